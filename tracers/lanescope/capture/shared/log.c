@@ -1,0 +1,267 @@
+#define _GNU_SOURCE
+#include "log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { CELL = 64, BODY = CELL - 4, FIRST_CHUNK = 64 << 10, LARGEST_CHUNK = 1 << 20, VERSION = 1 };
+
+/* The file's first cell. It stays mapped, so that losses can be counted on a full disk. */
+struct header {
+    char magic[8];
+    uint32_t version, pid;
+    uint64_t opened_ns, opened_epoch_ns;
+    uint64_t dropped;
+    uint32_t error;
+    uint32_t parent_pid, parent_serial; /* the log whose ids a forked child goes on using */
+    char api[12];
+};
+
+_Static_assert(sizeof(struct header) == CELL, "one cell");
+_Static_assert(sizeof(struct ls_call) == CELL, "one cell");
+_Static_assert(sizeof(struct ls_command) == CELL, "one cell");
+_Static_assert(sizeof(struct ls_shape) == CELL, "one cell");
+_Static_assert(sizeof(struct ls_stamps) == CELL, "one cell");
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct {
+    const char *api;
+    char dir[PATH_MAX - 64], path[PATH_MAX];
+    struct header *header;
+    char *chunk;
+    size_t chunk_size, used;
+    uint64_t file_size;
+    uint32_t pid, serial, parent_pid, parent_serial;
+    bool broken;
+} file;
+static ls_id last_id;
+static __thread uint32_t thread_id;
+
+static uint64_t read_clock(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
+}
+
+uint64_t ls_now(void) { return read_clock(CLOCK_MONOTONIC_RAW); }
+
+ls_id ls_new_id(void) { return __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED); }
+
+const char *ls_log_dir(void) { return file.dir; }
+
+bool ls_file_size_allowed(uint64_t size) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur == RLIM_INFINITY ||
+           size <= limit.rlim_cur;
+}
+
+/* A process may hold two tracers, or exec itself, so the pid alone does not name a log. */
+static int create_file(void) {
+    file.pid = (uint32_t)getpid();
+    for (file.serial = 0;; file.serial++) {
+        snprintf(file.path, sizeof file.path, "%s/%u-%u.log", file.dir, file.pid, file.serial);
+        int fd = open(file.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (fd >= 0 || errno != EEXIST)
+            return fd;
+    }
+}
+
+static int write_header(int fd) {
+    struct header *header = mmap(NULL, CELL, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (header == MAP_FAILED)
+        return errno;
+    *header = (struct header){
+        .magic = {'L', 'A', 'N', 'E', 'S', 'L', 'O', 'G'},
+        .version = VERSION,
+        .pid = file.pid,
+        .opened_ns = ls_now(),
+        .opened_epoch_ns = read_clock(CLOCK_REALTIME),
+        .parent_pid = file.parent_pid,
+        .parent_serial = file.parent_serial,
+    };
+    strncpy(header->api, file.api, sizeof header->api - 1);
+    file.header = header;
+    file.used = CELL;
+    return 0;
+}
+
+/* The blocks are reserved first: a store to a mapped hole on a full disk would raise SIGBUS. */
+static int map_chunk(int fd) {
+    size_t size = file.file_size < LARGEST_CHUNK ? file.file_size + FIRST_CHUNK : LARGEST_CHUNK;
+    if (!ls_file_size_allowed(file.file_size + size))
+        return EFBIG;
+    int error;
+    while ((error = posix_fallocate(fd, (off_t)file.file_size, (off_t)size)) == EINTR)
+        continue;
+    if (error)
+        return error;
+    char *chunk = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)file.file_size);
+    if (chunk == MAP_FAILED)
+        return errno;
+#ifdef MADV_POPULATE_WRITE
+    madvise(chunk, size, MADV_POPULATE_WRITE); /* one call is cheaper than a fault per page */
+#endif
+    if (file.chunk)
+        munmap(file.chunk, file.chunk_size);
+    file.chunk = chunk;
+    file.chunk_size = size;
+    file.used = 0;
+    file.file_size += size;
+    return file.header ? 0 : write_header(fd);
+}
+
+/* No descriptor is kept between chunks: programs close those that they do not know. */
+static void grow(void) {
+    int saved_errno = errno;
+    int fd = file.header ? open(file.path, O_RDWR | O_CLOEXEC) : create_file();
+    int error = fd < 0 ? errno : map_chunk(fd);
+    if (fd >= 0)
+        close(fd);
+    if (error) {
+        file.broken = true;
+        if (file.header)
+            file.header->error = (uint32_t)error;
+    }
+    errno = saved_errno;
+}
+
+static void append_locked(uint32_t tag, const void *body) {
+    if (file.used == file.chunk_size && !file.broken)
+        grow();
+    if (file.broken) {
+        if (file.header)
+            file.header->dropped++;
+        return;
+    }
+    char *cell = file.chunk + file.used;
+    memcpy(cell + sizeof tag, body, BODY);
+    __atomic_store_n((uint32_t *)cell, tag, __ATOMIC_RELEASE);
+    file.used += CELL;
+}
+
+static void append(enum ls_tag tag, const void *cell) {
+    pthread_mutex_lock(&lock);
+    append_locked(tag, (const char *)cell + sizeof(uint32_t));
+    pthread_mutex_unlock(&lock);
+}
+
+static void before_fork(void) { pthread_mutex_lock(&lock); }
+
+static void after_fork_in_parent(void) { pthread_mutex_unlock(&lock); }
+
+static void after_fork_in_child(void) {
+    if (file.header) {
+        file.parent_pid = file.pid;
+        file.parent_serial = file.serial;
+        munmap(file.header, CELL);
+        munmap(file.chunk, file.chunk_size);
+    }
+    file.header = NULL;
+    file.chunk = NULL;
+    file.chunk_size = file.used = file.file_size = 0;
+    thread_id = 0;
+    pthread_mutex_unlock(&lock);
+}
+
+bool ls_log_start(const char *api) {
+    const char *dir = getenv("LANESCOPE_LOG_DIR");
+    if (!dir || !*dir || strlen(dir) >= sizeof file.dir)
+        return false;
+    pthread_mutex_lock(&lock);
+    bool first = !file.api;
+    if (first) {
+        file.api = api;
+        strcpy(file.dir, dir);
+    }
+    pthread_mutex_unlock(&lock);
+    if (first)
+        pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    return true;
+}
+
+struct ls_call ls_call_begin(ls_id name, enum ls_call_kind kind) {
+    if (!thread_id)
+        thread_id = (uint32_t)syscall(SYS_gettid);
+    return (struct ls_call){
+        .id = ls_new_id(), .name = name, .kind = kind, .thread = thread_id, .start_ns = ls_now()};
+}
+
+void ls_call_end(struct ls_call *call, int32_t status) {
+    call->end_ns = ls_now();
+    call->status = status;
+    ls_log_call(call);
+}
+
+void ls_log_call(const struct ls_call *call) { append(LS_TAG_CALL, call); }
+
+void ls_log_command(const struct ls_command *command) { append(LS_TAG_COMMAND, command); }
+
+void ls_log_shape(const struct ls_shape *shape) { append(LS_TAG_SHAPE, shape); }
+
+void ls_log_stamps(const struct ls_stamps *stamps) { append(LS_TAG_STAMPS, stamps); }
+
+/* A cell of an id and three numbers. */
+static void append_triple(enum ls_tag tag, ls_id id, uint64_t a, uint64_t b, uint64_t c) {
+    struct {
+        uint32_t tag;
+        ls_id id;
+        uint64_t values[7];
+    } cell = {.id = id, .values = {a, b, c}};
+    append(tag, &cell);
+}
+
+void ls_log_offset(ls_id command, const uint64_t global_offset[3]) {
+    append_triple(LS_TAG_OFFSET, command, global_offset[0], global_offset[1], global_offset[2]);
+}
+
+void ls_log_clock(ls_id device, uint64_t before_ns, uint64_t after_ns, uint64_t ticks) {
+    append_triple(LS_TAG_CLOCK, device, before_ns, after_ns, ticks);
+}
+
+void ls_log_uses(ls_id command, const struct ls_use *uses, size_t count) {
+    for (size_t first = 0; first < count; first += 2) {
+        struct {
+            uint32_t tag;
+            ls_id command;
+            struct ls_use uses[2];
+            uint64_t unused;
+        } cell = {.command = command, .uses = {uses[first]}};
+        _Static_assert(sizeof cell == CELL, "one cell");
+        if (first + 1 < count)
+            cell.uses[1] = uses[first + 1];
+        append(LS_TAG_USES, &cell);
+    }
+}
+
+void ls_log_links(enum ls_relation relation, ls_id subject, const ls_id *events, size_t count) {
+    enum { PER_CELL = 13 };
+    for (size_t first = 0; first < count; first += PER_CELL) {
+        struct {
+            uint32_t tag, relation;
+            ls_id subject, events[PER_CELL];
+        } cell = {.relation = relation, .subject = subject};
+        size_t taken = count - first < PER_CELL ? count - first : PER_CELL;
+        memcpy(cell.events, events + first, taken * sizeof *events);
+        append(LS_TAG_LINKS, &cell);
+    }
+}
+
+void ls_log_text(const char *text, size_t size) {
+    pthread_mutex_lock(&lock);
+    for (size_t first = 0; first < size; first += BODY) {
+        char body[BODY] = {0};
+        memcpy(body, text + first, size - first < BODY ? size - first : BODY);
+        append_locked(LS_TAG_TEXT, body);
+    }
+    pthread_mutex_unlock(&lock);
+}
