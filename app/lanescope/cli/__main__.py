@@ -1,0 +1,7 @@
+"""`python -m lanescope.cli` is `lanescope`."""
+
+import sys
+
+from lanescope.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,107 @@
+"""Finds the command that was asked for, and turns its errors into messages."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from lanescope.trace.errors import InputError
+
+# Each is a module of this package, imported only when it is run.
+COMMANDS = {
+    "record": "Record an unmodified OpenCL or Level Zero program.",
+    "sim": "Simulate a launch file: .toml, Oclgrind's .sim or Talvos's .tcf.",
+    "replay": "Add lanes to captured dispatches, and check them against the device.",
+    "report": "Print a trace's summary and findings.",
+    "list": "List the device commands, by start time.",
+    "who": "List every write to an element of a buffer.",
+    "values": "Print a work-item's line and variables at a step.",
+    "origin": "Show where an element's value came from.",
+    "diff": "Compare two traces.",
+    "drivers": "Run a program on several drivers, and compare them.",
+    "occupancy": "Work out how many work-groups fit on a unit.",
+    "export": "Write a trace as .lanescope, Perfetto's .json or .csv.",
+    "merge": "Join traces that were recorded apart.",
+    "shot": "Draw a view to a PNG file, without a display.",
+    "doctor": "Say what works on this machine, and how to get the rest.",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # Lanescope does no linear algebra, and starting BLAS's threads slows every command.
+    threads_were_set = "OPENBLAS_NUM_THREADS" in os.environ
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    import_module("numpy")
+    if not threads_were_set:
+        del os.environ["OPENBLAS_NUM_THREADS"]  # a recorded program must not inherit it
+
+    try:
+        status = _run(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+    except InputError as error:
+        return _fail(str(error))
+    except MemoryError:
+        return _fail("there is not enough memory for this")
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except OSError as error:
+        # Python would fail again as it flushes stdout at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return 0
+        return _fail(f"{error.filename or 'cannot write the output'}: {error.strerror or error}")
+    return status
+
+
+def _run(words: list[str]) -> int:
+    if words and words[0] in COMMANDS:
+        name = words.pop(0)
+        command = import_module(f"lanescope.cli.{name}")
+        parser = _parser(f"lanescope {name}", COMMANDS[name], f"examples:\n{command.EXAMPLES}")
+    else:
+        _refuse_unknown_command(words)
+        command = import_module("lanescope.cli.window")
+        listing = "\n".join(f"  {name:<10} {about}" for name, about in COMMANDS.items())
+        parser = _parser(
+            "lanescope",
+            "Replay GPU compute traces. With no command, opens the window.",
+            f"commands (see lanescope COMMAND --help):\n{listing}\n\nexamples:\n{command.EXAMPLES}",
+        )
+        parser.add_argument("--version", action="version", version=_version())
+    command.add_arguments(parser)
+    status: int = command.run(parser.parse_args(words))
+    return status
+
+
+def _parser(name: str, description: str, epilog: str) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(
+        name,
+        description=description,
+        epilog=epilog,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+
+
+def _refuse_unknown_command(words: list[str]) -> None:
+    if words and words[0].isalpha() and not Path(words[0]).exists():
+        from difflib import get_close_matches
+
+        close = get_close_matches(words[0], COMMANDS, n=1)
+        hint = f"Did you mean '{close[0]}'?" if close else "See lanescope --help."
+        raise InputError(f"'{words[0]}' is neither a command nor a file. {hint}")
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return f"lanescope {version('lanescope')}"
+
+
+def _fail(message: str) -> int:
+    from lanescope.cli.terminal import printable
+
+    print(f"lanescope: {printable(message, lines=True)}", file=sys.stderr)
+    return 2

@@ -1,0 +1,55 @@
+"""What every command needs in order to talk to a terminal or a script."""
+
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import orjson
+
+from lanescope.trace.progress import Progress
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_QUIET_SECONDS = 1.0
+
+
+def printable(text: str, *, lines: bool = False) -> str:
+    """Text from a trace or a file, with nothing left in it that a terminal would obey."""
+    kept = "\n\t" if lines else ""
+    return _CONTROL.sub(lambda m: m[0] if m[0] in kept else repr(m[0])[1:-1], text)
+
+
+def print_json(value: Any) -> None:
+    """JSON has no NaN or infinity: they become null."""
+    options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_INDENT_2
+    print(orjson.dumps(value, option=options).decode())
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Progress]:
+    """Shows progress on stderr, if that is a terminal, once the work has proved to be long."""
+    started = time.monotonic()
+    show: Progress | None = None
+    with ExitStack() as stack:
+
+        def report(share: float) -> None:
+            nonlocal show
+            if show is None and time.monotonic() - started > _QUIET_SECONDS and sys.stderr.isatty():
+                show = _start_bar(stack, label)
+            if show is not None:
+                show(share)
+
+        yield report
+
+
+def _start_bar(stack: ExitStack, label: str) -> Progress:
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress as Bar
+
+    bar = Bar(console=Console(stderr=True), transient=True, redirect_stdout=False)
+    stack.enter_context(bar)
+    task = bar.add_task(escape(printable(label)), total=1)
+    return lambda share: bar.update(task, completed=share)

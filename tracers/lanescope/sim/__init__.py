@@ -1,0 +1,1 @@
+"""The SIMT simulator: launch files in, traces with lanes out."""

@@ -1,0 +1,74 @@
+"""What the engine is asked to run: one dispatch, with its memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from lanescope.devices.model import DeviceModel
+from lanescope.spirv.module import Module
+from numpy.typing import NDArray
+
+from lanescope.trace.geometry import Triple
+from lanescope.trace.table import NONE
+
+SCHEDULES = ("lockstep", "round-robin", "oldest-first", "random")
+DEFAULT_MAX_STEPS = 200_000_000
+DEFAULT_MAX_BYTES = 2 << 30
+
+
+@dataclass(eq=False)
+class Buffer:
+    """Global memory. A run changes `data` and `defined` in place, ready for the next dispatch."""
+
+    name: str
+    data: NDArray[np.uint8]
+    defined: NDArray[np.bool_] | None = None  # which bytes were ever written; None: all
+    dtype: str = ""  # numpy's name for an element; by default the parameter's
+    shape: tuple[int, ...] = ()
+    readable: bool = True
+    writable: bool = True
+    index: int = NONE  # its row in `Trace.buffers`
+    offset_bytes: int = 0  # where `data` starts in that row's buffer
+
+
+@dataclass(frozen=True)
+class Pointer:
+    buffer: Buffer
+    offset_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class LocalMemory:
+    size_bytes: int
+
+
+ArgumentValue = Pointer | LocalMemory | bytes | None
+"""The bytes of a parameter passed by value; None is a null pointer."""
+
+
+@dataclass(eq=False)
+class Job:
+    module: Module  # not yet specialised
+    kernel: str
+    global_size: Triple
+    local_size: Triple
+    device: DeviceModel
+    offset: Triple = (0, 0, 0)
+    dimensions: int = 3
+
+    arguments: Sequence[ArgumentValue] = ()  # for a kernel, one for each parameter
+    descriptors: dict[tuple[int, int, int], Buffer] = field(default_factory=dict)
+    push_constants: bytes = b""
+    specialisation: dict[int, bytes] = field(default_factory=dict)  # by SpecId
+    program_variables: dict[str, Buffer] = field(default_factory=dict)
+    """Program-scope variables in global memory. A run adds those that are missing, so give every
+    dispatch of one module the same dictionary."""
+
+    schedule: str = "lockstep"
+    seed: int = 0
+    registers: int | None = None  # for a work-item; None to have them estimated
+    max_steps: int = DEFAULT_MAX_STEPS
+    max_bytes: int = DEFAULT_MAX_BYTES  # of the record
+    halt_on_fault: bool = False
+    items_off: Sequence[Triple] = ()  # global ids of work-items that run nothing
+    only_groups: Sequence[int] | None = None  # the work-groups to run; None for all

@@ -1,0 +1,97 @@
+"""One model for every tracer, so that no view knows where a trace came from."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+from lanescope.trace.captures import Capture, Payload
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.run import (
+    Buffers,
+    Calls,
+    Commands,
+    Device,
+    Problem,
+    Program,
+    Queue,
+    Shapes,
+    Syncs,
+    Thread,
+    Uses,
+    Waits,
+)
+from lanescope.trace.steps import Steps
+from lanescope.trace.table import NONE
+
+
+class Source(StrEnum):
+    RECORDED = "recorded"  # measured, with wait lists and buffer uses
+    IMPORTED = "imported"  # measured by another profiler, which keeps neither
+    SIMULATED = "simulated"  # its times are modelled
+
+
+@dataclass(eq=False)
+class Trace:
+    """Do not change one that is in use: `dataclasses.replace` makes a new one, sharing columns."""
+
+    source: Source
+    title: str = ""
+    made_by: str = ""  # the tracer, or the dialect that was imported
+    epoch_ns: int = 0  # the wall clock at time 0, if known
+    timing_disturbed: bool = False  # by capturing
+    details: dict[str, Any] = field(default_factory=dict)  # to show, never to act on
+    problems: list[Problem] = field(default_factory=list)
+
+    names: list[str] = field(default_factory=list)
+    devices: list[Device] = field(default_factory=list)
+    queues: list[Queue] = field(default_factory=list)
+    threads: list[Thread] = field(default_factory=list)
+    programs: list[Program] = field(default_factory=list)
+    calls: Calls = field(default_factory=Calls)
+    commands: Commands = field(default_factory=Commands)
+    shapes: Shapes = field(default_factory=Shapes)
+    waits: Waits = field(default_factory=Waits)
+    syncs: Syncs = field(default_factory=Syncs)
+    buffers: Buffers = field(default_factory=Buffers)
+    uses: Uses = field(default_factory=Uses)
+
+    captures: list[Capture] = field(default_factory=list)
+    payloads: list[Payload] = field(default_factory=list)
+    dispatches: list[Dispatch] = field(default_factory=list)
+
+    @cached_property
+    def steps(self) -> Steps:
+        return Steps(self.commands, self.dispatches)
+
+    def dispatch_of(self, command: int) -> Dispatch | None:
+        return self._dispatches_by_command.get(command)
+
+    def capture_of(self, command: int) -> Capture | None:
+        return self._captures_by_command.get(command)
+
+    def name(self, index: int) -> str:
+        """A value of a `name` column, as text."""
+        return "" if index == NONE else self.names[index]
+
+    def command_name(self, command: int) -> str:
+        return self.name(self.commands.name[command])
+
+    def buffer_name(self, buffer: int) -> str:
+        return self.name(self.buffers.name[buffer]) or f"buffer{buffer}"
+
+    @cached_property
+    def _dispatches_by_command(self) -> dict[int, Dispatch]:
+        return {dispatch.command: dispatch for dispatch in self.dispatches}
+
+    @cached_property
+    def _captures_by_command(self) -> dict[int, Capture]:
+        return {capture.command: capture for capture in self.captures}
+
+
+class Names(dict[str, int]):
+    """Builds `Trace.names`: `names[text]` is the text's index, and `list(names)` the result."""
+
+    def __missing__(self, text: str) -> int:
+        self[text] = len(self)
+        return self[text]
