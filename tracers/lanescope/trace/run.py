@@ -154,7 +154,8 @@ class Commands(Table):
 
     def ran(self) -> NDArray[np.bool_]:
         """Which rows are kernels, transfers and fills that ran."""
-        return (self.kind <= CommandKind.UNMAP) & (self.start_ns != NO_TIME)
+        started: NDArray[np.bool_] = self.start_ns != NO_TIME
+        return started & (self.kind <= int(CommandKind.UNMAP))
 
     def timed(self) -> NDArray[np.bool_]:
         """Which rows have a start and an end that can be trusted."""

@@ -107,4 +107,6 @@ def spans(first: NDArray[Any], count: NDArray[Any]) -> NDArray[np.int64]:
     """The ranges `first[i] : first[i] + count[i]`, one after another."""
     ends = np.cumsum(count, dtype=np.int64)
     total = int(ends[-1]) if len(ends) else 0
-    return np.repeat(first.astype(np.int64) - ends + count, count) + np.arange(total)
+    rows: NDArray[np.int64] = np.repeat(first.astype(np.int64) - ends + count, count)
+    rows += np.arange(total)
+    return rows
