@@ -1,0 +1,39 @@
+"""Opens a trace, telling its format by its content."""
+
+from pathlib import Path
+
+from lanescope.trace.errors import InputError
+from lanescope.trace.file import MAGIC, load_trace
+from lanescope.trace.model import Trace
+from lanescope.trace.progress import Progress, ignore_progress
+
+TRACE_PATTERNS = ("*.lanescope", "*.json", "*.gz")
+"""The usual names, for a file dialog. `open_trace` itself pays no heed to a name."""
+
+
+def open_trace(
+    path: str | Path,
+    progress: Progress = ignore_progress,
+    *,
+    time_range_ns: tuple[int, int] | None = None,
+) -> Trace:
+    """Opens a `.lanescope` file, or imports another profiler's trace.
+
+    With `time_range_ns`, only what touches that range of the trace's time is kept.
+    Raises `InputError`, or whatever `progress` raises.
+    """
+    if _is_native(Path(path)):
+        return load_trace(path)
+    from lanescope.importers.read import import_trace
+
+    return import_trace(path, progress, time_range_ns=time_range_ns)
+
+
+def _is_native(path: Path) -> bool:
+    try:
+        if path.exists() and not (path.is_file() or path.is_dir()):
+            return False  # a pipe can be read only once, and cannot be mapped
+        with path.open("rb") as stream:
+            return stream.read(len(MAGIC)) == MAGIC
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from error
