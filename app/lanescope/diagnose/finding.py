@@ -1,0 +1,96 @@
+"""A finding: one cause, however often it recurs, with its evidence and its fix."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+SERIALISATION_KINDS = frozenset(
+    {
+        "host-sync",
+        "in-order-queue",
+        "false-dependency",
+        "head-of-line",
+        "shared-engine",
+        "host-scope-event",
+        "driver-serialised",
+    }
+)
+"""The kinds that say why kernels did not overlap."""
+
+
+class Severity(StrEnum):
+    """The gravest comes first."""
+
+    ERROR = "error"  # the program is wrong
+    WARNING = "warning"  # it is slow
+    NOTE = "note"
+
+    @property
+    def rank(self) -> int:
+        return list(Severity).index(self)
+
+
+class Confidence(StrEnum):
+    PROVEN = "proven"
+    LIKELY = "likely"
+
+
+@dataclass(eq=False)
+class Finding:
+    kind: str
+    severity: Severity
+    confidence: Confidence
+    title: str  # a few words, with no full stop, for a list of findings
+    message: str  # the evidence, in sentences with figures
+    fix: str
+    commands: NDArray[np.int64] | list[int] = field(default_factory=list)  # may be millions
+    saving_ns: int | None = None  # an upper bound
+    count: int = 1  # how many times the cause occurred
+    calls: NDArray[np.int64] | list[int] = field(default_factory=list)  # host calls to blame
+
+    # Where it is in a kernel. Of several places, the first is the one to show.
+    step: int | None = None  # trace-wide
+    file: str | None = None
+    lines: list[int] = field(default_factory=list)
+    work_items: list[tuple[int, int, int]] = field(default_factory=list)  # global ids
+    buffer: str | None = None
+    element: int | None = None
+
+    details: dict[str, Any] = field(default_factory=dict)  # its own figures, as JSON values
+
+    @property
+    def line(self) -> int | None:
+        return self.lines[0] if self.lines else None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "severity": self.severity.value,
+            "confidence": self.confidence.value,
+            "title": self.title,
+            "message": self.message,
+            "fix": self.fix,
+            "commands": np.asarray(self.commands, np.int64).tolist(),
+            "saving_ns": self.saving_ns,
+            "count": self.count,
+            "line": self.line,
+            "lines": self.lines,
+            "file": self.file,
+            "step": self.step,
+            "work_items": [list(item) for item in self.work_items],
+            "buffer": self.buffer,
+            "element": self.element,
+            "details": self.details,
+        }
+
+
+def in_order(findings: Iterable[Finding]) -> list[Finding]:
+    """Errors first, then the largest saving. Equals go by severity, then stay as they were."""
+    return sorted(
+        findings,
+        key=lambda f: (f.severity != Severity.ERROR, -(f.saving_ns or 0), f.severity.rank),
+    )

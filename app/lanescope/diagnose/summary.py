@@ -1,0 +1,70 @@
+"""A trace in a few figures."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.trace.model import Trace
+from lanescope.trace.run import CommandKind
+
+
+@dataclass
+class Summary:
+    commands: int  # kernels, transfers and fills that ran
+    kernels: int
+    queues: int  # that hold at least one of those commands
+    kernel_time_ns: int  # summed, less kernels with impossible stamps
+    max_kernel_concurrency: int  # on one device
+    span_ns: int  # from the first command's start to the last one's end
+    busy_ns: int  # how much of that some command was running
+
+    def to_json(self) -> dict[str, int]:
+        return asdict(self)
+
+
+def summarise(trace: Trace) -> Summary:
+    commands = trace.commands
+    ran = commands.ran()
+    timed = ran & commands.timed()
+    is_kernel = commands.kind == int(CommandKind.KERNEL)
+    kernels = timed & is_kernel
+    start, end = commands.start_ns[kernels], commands.end_ns[kernels]
+    device = command_devices(trace)[kernels]
+    starts, ends = commands.start_ns[timed], commands.end_ns[timed]
+    return Summary(
+        commands=int(ran.sum()),
+        kernels=int((ran & is_kernel).sum()),
+        queues=int(np.count_nonzero(np.bincount(commands.queue[ran] + 1)[1:])),
+        kernel_time_ns=int((end - start).sum()),
+        max_kernel_concurrency=max(
+            (
+                max_concurrency(start[device == index], end[device == index])
+                for index in range(-1, len(trace.devices))
+            ),
+        ),
+        span_ns=int(ends.max() - starts.min()) if len(starts) else 0,
+        busy_ns=covered_ns(starts, ends),
+    )
+
+
+def command_devices(trace: Trace) -> NDArray[np.int32]:
+    """Each command's device; NONE for one that has no queue."""
+    devices = np.array([*(queue.device for queue in trace.queues), -1], np.int32)
+    return devices[trace.commands.queue]
+
+
+def max_concurrency(start_ns: NDArray[np.int64], end_ns: NDArray[np.int64]) -> int:
+    """The most half-open intervals that hold one instant."""
+    lasting = end_ns > start_ns
+    starts, ends = np.sort(start_ns[lasting]), np.sort(end_ns[lasting])
+    running = np.arange(1, len(starts) + 1) - ends.searchsorted(starts, "right")
+    return int(running.max(initial=0))
+
+
+def covered_ns(start_ns: NDArray[np.int64], end_ns: NDArray[np.int64]) -> int:
+    """The length of the union of intervals."""
+    if not len(start_ns):
+        return 0
+    starts, ends = np.sort(start_ns), np.sort(end_ns)
+    return int(ends[-1] - starts[0] - np.maximum(starts[1:] - ends[:-1], 0).sum())
