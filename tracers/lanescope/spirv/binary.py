@@ -1,0 +1,93 @@
+"""Decodes SPIR-V's binary form into instructions."""
+
+import struct
+from collections.abc import Sequence
+
+from lanescope.spirv import grammar
+from lanescope.spirv.instruction import Instruction
+from lanescope.trace.errors import InputError
+
+HEADER_WORDS = 5
+_BYTE_ORDERS = {grammar.MAGIC.to_bytes(4, "little"): "<", grammar.MAGIC.to_bytes(4, "big"): ">"}
+
+
+def is_binary(content: bytes) -> bool:
+    return content[:4] in _BYTE_ORDERS
+
+
+def decode(content: bytes, name: str) -> list[Instruction]:
+    """Every instruction, in order. One that we do not know is named by its opcode."""
+    if len(content) % 4 or len(content) < 4 * HEADER_WORDS:
+        raise InputError(f"{name}: the SPIR-V binary is cut short")
+    words = struct.unpack(f"{_BYTE_ORDERS[content[:4]]}{len(content) // 4}I", content)
+    decoder = _Decoder()
+    instructions = []
+    at = HEADER_WORDS
+    while at < len(words):
+        end = at + (words[at] >> 16)
+        if end == at or end > len(words):
+            raise InputError(f"{name}: the SPIR-V binary is damaged or cut short at word {at}")
+        opcode = words[at] & 0xFFFF
+        try:
+            instructions.append(decoder.instruction(opcode, words[at + 1 : end]))
+        except (IndexError, KeyError, ValueError):
+            op = grammar.name_of("core", opcode)
+            raise InputError(f"{name}: {op} at word {at} has the wrong operands") from None
+        at = end
+    return instructions
+
+
+class _Decoder:
+    def __init__(self) -> None:
+        self.core = grammar.by_number("core")
+        self.sets: dict[int, str] = {}
+        self.wide: set[int] = set()  # 64-bit types and their values: literals take two words.
+
+    def instruction(self, opcode: int, words: Sequence[int]) -> Instruction:
+        op, signature = self.core.get(opcode) or (f"Op#{opcode}", "int*")
+        made = Instruction(op)
+        pending = signature.split()[::-1]
+        at = 0
+        while at < len(words):
+            kind = grammar.next_kind(pending) if pending else "int"
+            value: int | str = words[at]
+            word = words[at]
+            at += 1
+            if kind == "type":
+                made.type = word
+                continue
+            if kind == "result":
+                made.result = word
+                continue
+            if kind == "extended":
+                set_name = self.sets[made.operands.pop()]
+                made.kinds.pop()
+                name, signature = grammar.by_number(set_name).get(word) or (str(word), "id*")
+                made.op = f"{set_name}.{name}"
+                pending = signature.split()[::-1]
+                continue
+            if kind == "string":
+                text = struct.pack(f"<{len(words) - at + 1}I", *words[at - 1 :])
+                length = text.index(0)
+                value = text[:length].decode(errors="replace")
+                at += length // 4
+            elif kind in ("number", "case"):
+                if (made.type if kind == "number" else made.operands[0]) in self.wide:
+                    value = word | words[at] << 32
+                    at += 1
+            elif kind == "opcode":
+                pending = self.core[word][1].split()[:1:-1]
+            elif kind not in ("id", "int"):
+                pending += grammar.parameters_of(kind, word)[::-1]
+            made.operands.append(value)
+            made.kinds.append(kind)
+        # Compilers disagree about the operands of debug instructions, and nothing runs them.
+        if grammar.lacks_operand(pending) and "Debug" not in made.op:
+            raise ValueError
+        if op == "OpExtInstImport":
+            self.sets[made.result] = made.operands[0]
+        elif made.type in self.wide or (
+            op in ("OpTypeInt", "OpTypeFloat") and made.operands[0] > 32
+        ):
+            self.wide.add(made.result)
+        return made

@@ -1,0 +1,168 @@
+"""Turns a program in any language that we take into a Module."""
+
+import os
+import re
+import shutil
+import subprocess
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lanescope.spirv.build_options import BuildOptions, checked_build_options
+from lanescope.trace.errors import InputError
+
+if TYPE_CHECKING:
+    from lanescope.spirv.module import Module
+
+TIMEOUT_S = 120
+_LANGUAGES = {".cl": "opencl", ".comp": "glsl", ".glsl": "glsl", ".spvasm": "spirv"}
+_CLANG_FLAGS = (
+    "-c -x cl -target spir64 -emit-llvm -g -fgnu89-inline -fno-discard-value-names "
+    "-cl-kernel-arg-info -fdebug-compilation-dir=. -fno-color-diagnostics -ferror-limit=5"
+)
+
+
+def language_of(content: bytes, name: str) -> str:
+    """One of spirv, opencl and glsl: by the file's extension, or else by its content."""
+    if content[:4] in (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03"):
+        return "spirv"
+    if content[:4] == b"BC\xc0\xde":
+        raise InputError(f"{name} is LLVM bitcode; give its OpenCL C source or SPIR-V instead")
+    if language := _LANGUAGES.get(Path(name).suffix.lower()):
+        return language
+    if name.endswith(".spv") or re.search(rb"^\s*Op(Capability|MemoryModel)\b", content, re.M):
+        return "spirv"
+    return "glsl" if re.search(rb"^\s*#\s*version\b", content, re.M) else "opencl"
+
+
+def compile_program(
+    content: bytes | str, name: str, options: str = "", folder: Path | None = None
+) -> "Module":
+    """Includes are looked for from `folder`. With none, source that includes a file is refused."""
+    if isinstance(content, str):
+        content = content.encode()
+    language = language_of(content, name)
+    if language == "spirv":
+        from lanescope.spirv.reader import read_module
+
+        return read_module(content, name)
+    source = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    name = re.sub(r'["\\\x00-\x1f]', "_", name)
+    compiler = compile_opencl if language == "opencl" else compile_glsl
+    spirv = compiler(source, name, options, folder)
+
+    from lanescope.spirv.includes import split_sources
+    from lanescope.spirv.reader import read_module
+
+    module = read_module(spirv, name, split_sources(source, name))
+    if folder is not None:
+        for file in {each.file for each in module.instructions} - module.sources.keys():
+            if (folder / file).is_file():
+                module.sources[file] = (folder / file).read_text("utf-8-sig", errors="replace")
+    return module
+
+
+@cache
+def find_opencl_compiler() -> tuple[str, str] | None:
+    """A clang and an llvm-spirv of one LLVM release: each reads only its own release's bitcode."""
+    for version in range(25, 10, -1):
+        if (translator := shutil.which(f"llvm-spirv-{version}")) and (
+            clang := shutil.which(f"clang-{version}")
+        ):
+            return clang, translator
+    if translator := shutil.which("llvm-spirv"):
+        release = _release_of(translator)
+        for clang in filter(None, map(shutil.which, (f"clang-{release}", "clang"))):
+            if _release_of(clang) == release:
+                return clang, translator
+    return None
+
+
+def _release_of(program: str) -> str:
+    found = re.search(rb"version (\d+)", _run([program, "--version"], b"", None).stdout)
+    return found[1].decode() if found else ""
+
+
+def find_glsl_compiler() -> str | None:
+    return shutil.which("glslangValidator") or shutil.which("glslang")
+
+
+def _run(
+    command: list[str], given: bytes, folder: Path | None
+) -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run(
+            command, input=given, capture_output=True, cwd=folder, timeout=TIMEOUT_S, check=False
+        )
+    except subprocess.TimeoutExpired:
+        raise InputError(f"{Path(command[0]).name} did not finish in {TIMEOUT_S} s") from None
+    except OSError as error:
+        raise InputError(f"cannot run {command[0]}: {error.strerror}") from None
+
+
+def _options_for(source: str, name: str, options: str, folder: Path | None) -> BuildOptions:
+    parsed = checked_build_options(options)
+    if folder is None:
+        from lanescope.spirv.includes import includes_a_file
+
+        if includes_a_file(source):
+            raise InputError(
+                f"{name} includes another file, and stored source may not read this machine's files"
+            )
+        parsed.include_folders.clear()
+    return parsed
+
+
+def compile_opencl(source: str, name: str, options: str = "", folder: Path | None = None) -> bytes:
+    """A SPIR-V binary with line information, at -O0 unless the options say otherwise."""
+    parsed = _options_for(source, name, options, folder)
+    tools = find_opencl_compiler()
+    if tools is None:
+        raise InputError(
+            f"compiling {name} needs clang and llvm-spirv of the same release "
+            "(on Debian: apt install clang-15 llvm-spirv-15); SPIR-V needs neither"
+        )
+    clang, translator = tools
+    command = [clang, *_CLANG_FLAGS.split(), "-cl-std=CL1.2", parsed.optimisation]
+    # Keeps the place of clang's own headers on this machine out of the module.
+    command.append(f"-fdebug-prefix-map={Path(clang).resolve().parent.parent}=clang")
+    command += [*parsed.flags, *parsed.macros, *(f"-I{each}" for each in parsed.include_folders)]
+    compiled = _run([*command, "-", "-o", "-"], f'#line 1 "{name}"\n{source}\n'.encode(), folder)
+    if compiled.returncode:
+        raise InputError(f"{name} does not compile:\n{_errors(compiled.stderr)}")
+    flag = "--preserve-ocl-kernel-arg-type-metadata-through-string"
+    translated = _run([translator, flag, "-", "-o", "-"], compiled.stdout, None)
+    if translated.returncode or not translated.stdout:
+        hint = "" if parsed.optimisation == "-O0" else f" at {parsed.optimisation}; try -O0"
+        raise InputError(f"llvm-spirv cannot translate {name}{hint}:\n{_errors(translated.stderr)}")
+    return translated.stdout
+
+
+def compile_glsl(source: str, name: str, options: str = "", folder: Path | None = None) -> bytes:
+    import tempfile
+
+    parsed = _options_for(source, name, options, folder)
+    compiler = find_glsl_compiler()
+    if compiler is None:
+        raise InputError(f"compiling {name} needs glslang (on Debian: apt install glslang-tools)")
+    with tempfile.TemporaryDirectory() as scratch:
+        # The module names its source as the command line does, so give it no folder.
+        file = Path(name).name.lstrip("-")
+        Path(scratch, file).write_text(source, "utf-8")
+        command = [compiler, "-V", "--target-env", "vulkan1.1", "-g", "-S", "comp", *parsed.macros]
+        if folder is not None:
+            folders = (folder / each for each in (os.curdir, *parsed.include_folders))
+            command += [f"-I{each.resolve()}" for each in folders]
+        compiled = _run([*command, file, "-o", f"{file}.spv"], b"", Path(scratch))
+        if compiled.returncode:
+            log = re.sub(rb"(?m)^ERROR: (\S+:\d+): ", rb"\1: error: ", compiled.stdout)
+            log = log.removeprefix(file.encode()) if log.startswith(f"{file}\n".encode()) else log
+            raise InputError(f"{name} does not compile:\n{_errors(log + compiled.stderr)}")
+        return Path(scratch, f"{file}.spv").read_bytes()
+
+
+def _errors(log: bytes) -> str:
+    """The start of a compiler's log, from its first error."""
+    lines = log.decode(errors="replace").strip().splitlines()
+    first = next((at for at, line in enumerate(lines) if "error" in line.lower()), 0)
+    return "\n".join(line[:200] for line in lines[first : first + 16])

@@ -1,0 +1,110 @@
+"""Applies specialisation, and folds the integer constants on which array lengths may depend."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+
+from lanescope.spirv import grammar
+from lanescope.spirv.instruction import Instruction
+from lanescope.spirv.module import Module
+
+
+def _truncated_quotient(a: int, b: int) -> int:
+    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+
+
+_UNSIGNED: dict[str, Callable[..., int]] = {
+    "OpIAdd": operator.add,
+    "OpISub": operator.sub,
+    "OpIMul": operator.mul,
+    "OpUDiv": operator.floordiv,
+    "OpUMod": operator.mod,
+    "OpSNegate": operator.neg,
+    "OpNot": operator.invert,
+    "OpUConvert": int,
+    "OpShiftLeftLogical": lambda a, b: a << b % 64,
+    "OpShiftRightLogical": operator.rshift,
+    "OpBitwiseAnd": operator.and_,
+    "OpBitwiseOr": operator.or_,
+    "OpBitwiseXor": operator.xor,
+    "OpLogicalAnd": operator.and_,
+    "OpLogicalOr": operator.or_,
+    "OpLogicalNot": operator.not_,
+    "OpLogicalEqual": operator.eq,
+    "OpLogicalNotEqual": operator.ne,
+    "OpIEqual": operator.eq,
+    "OpINotEqual": operator.ne,
+    "OpULessThan": operator.lt,
+    "OpULessThanEqual": operator.le,
+    "OpUGreaterThan": operator.gt,
+    "OpUGreaterThanEqual": operator.ge,
+    "OpSelect": lambda condition, a, b: a if condition else b,
+}
+_SIGNED: dict[str, Callable[..., int]] = {
+    "OpSDiv": _truncated_quotient,
+    "OpSRem": lambda a, b: a - b * _truncated_quotient(a, b),
+    "OpSMod": operator.mod,
+    "OpSConvert": int,
+    "OpShiftRightArithmetic": lambda a, b: a >> b % 64,
+    "OpSLessThan": operator.lt,
+    "OpSLessThanEqual": operator.le,
+    "OpSGreaterThan": operator.gt,
+    "OpSGreaterThanEqual": operator.ge,
+}
+
+
+def settle(module: Module, constant: Instruction) -> Instruction:
+    """The constant as it is after specialisation. Notes a scalar's bits in `module.values`."""
+    op = constant.op
+    value = None
+    if op == "OpSpecConstantComposite":
+        return replace(constant, op="OpConstantComposite")
+    if op == "OpSpecConstantOp":
+        constant = replace(
+            constant,
+            op=grammar.name_of("core", constant.operands[0]),
+            operands=constant.operands[1:],
+            kinds=constant.kinds[1:],
+        )
+        value = _fold(module, constant)
+    elif op in ("OpConstant", "OpSpecConstant"):
+        value = constant.operands[0]
+    elif op.endswith(("ConstantTrue", "ConstantFalse")):
+        value = int(op.endswith("True"))
+    elif op == "OpConstantNull" and module.types[constant.type].kind in ("int", "float", "bool"):
+        value = 0
+    if spec_id := module.decoration(constant.result, "SpecId"):
+        module.spec_constants[spec_id[0]] = constant.result
+        value = module.specialisation.get(spec_id[0], value)
+    if value is None:
+        return constant
+    of = module.types[constant.type]
+    if of.kind == "bool":
+        module.values[constant.result] = int(bool(value))
+        op = "OpConstantTrue" if value else "OpConstantFalse"
+        return replace(constant, op=op, operands=[], kinds=[])
+    if of.kind not in ("int", "float"):
+        raise ValueError(f"{constant.op} needs an integer or float type, not {of}")
+    value = module.values[constant.result] = value & (1 << of.bits) - 1
+    return replace(constant, op="OpConstant", operands=[value], kinds=["number"])
+
+
+def _fold(module: Module, constant: Instruction) -> int | None:
+    if constant.op == "OpCompositeExtract":
+        part = constant.operands[0]
+        for index in constant.operands[1:]:
+            if module.definitions[part].op != "OpConstantComposite":
+                return None
+            part = module.definitions[part].operands[index]
+        return module.values.get(part)
+    function = _UNSIGNED.get(constant.op) or _SIGNED.get(constant.op)
+    if function is None or not all(each in module.values for each in constant.operands):
+        return None
+    arguments = []
+    for operand in constant.operands:
+        value, bits = module.values[operand], module.type_of(operand).bits
+        arguments.append(value - (value >> bits - 1 << bits) if constant.op in _SIGNED else value)
+    try:
+        return int(function(*arguments))
+    except ZeroDivisionError:
+        raise ValueError("this constant divides by zero") from None

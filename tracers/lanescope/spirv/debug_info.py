@@ -1,0 +1,107 @@
+"""Finds the source's own variables: their names, scopes and signedness."""
+
+from dataclasses import replace
+
+from lanescope.spirv.instruction import Instruction
+from lanescope.spirv.module import Module, SourceVariable
+
+_PREFIX = "OpenCL.DebugInfo.100.Debug"
+_SIGNED_ENCODINGS = {4: True, 5: True, 6: False, 7: False}
+_BASE_TYPE = {"TypePointer": 0, "TypeQualifier": 0, "TypeArray": 0, "TypeVector": 0, "Typedef": 1}
+_DEEPEST = 64  # A damaged module may chain its types or scopes into a ring.
+
+
+def find_variables(module: Module, instructions: list[Instruction]) -> None:
+    """Fills `source_variables` and `source_values`. Debug information never stops a module."""
+    if any(each.op.startswith(_PREFIX) for each in instructions):
+        _DebugInfo(module, instructions).find_variables()
+    elif module.text is None:
+        _find_named_variables(module)
+
+
+def _find_named_variables(module: Module) -> None:
+    """GLSL's compiler gives each variable an OpName and a type that has its sign."""
+    for result, each in module.definitions.items():
+        name = module.names.get(result, "").removesuffix(".addr")
+        if each.op not in ("OpVariable", "OpFunctionParameter") or name in ("", "param"):
+            continue
+        held = module.types[each.type].pointee
+        if held and not module.built_in(result):
+            knows_sign = module.addressing == "Logical" and held.scalar.kind == "int"
+            signed = held.scalar.signed if knows_sign else None
+            module.source_variables[result] = SourceVariable(
+                name, each.file, each.line, None, signed, str(held)
+            )
+
+
+class _DebugInfo:
+    def __init__(self, module: Module, instructions: list[Instruction]) -> None:
+        self.module = module
+        self.instructions = instructions
+        self.entries = {each.result: each for each in instructions if each.op.startswith(_PREFIX)}
+        self.last_lines: dict[int, int] = {}
+
+    def find_variables(self) -> None:
+        self.measure_scopes()
+        for entry in self.entries.values():
+            kind, operands = entry.op.removeprefix(_PREFIX), entry.operands
+            try:
+                if kind == "Declare":
+                    found = self.variable(self.entries[operands[0]])
+                    self.module.source_variables[operands[1]] = found
+                elif kind == "Value" and operands[1] not in self.module.values:
+                    self.module.source_values[operands[1]] = self.variable(
+                        self.entries[operands[0]]
+                    )
+                elif kind == "GlobalVariable" and self.module.strings[operands[0]]:
+                    found = replace(self.variable(entry), scope=None)
+                    self.module.source_variables[operands[7]] = found
+            except (KeyError, IndexError):
+                continue
+        for table in (self.module.source_variables, self.module.source_values):
+            for optimised_away in table.keys() - self.module.definitions.keys():
+                del table[optimised_away]
+
+    def measure_scopes(self) -> None:
+        """A scope ends on the last line of any instruction within it."""
+        scope = 0
+        for each in self.instructions:
+            if each.op == _PREFIX + "Scope" and each.operands:
+                scope = each.operands[0]
+            elif each.op in (_PREFIX + "NoScope", "OpFunctionEnd"):
+                scope = 0
+            elif each.op == "OpLine" and scope:
+                self.last_lines[scope] = max(self.last_lines.get(scope, 0), each.operands[1])
+        for scope, line in list(self.last_lines.items()):
+            for _ in range(_DEEPEST):
+                entry = self.entries.get(scope)
+                if not entry or entry.op != _PREFIX + "LexicalBlock" or len(entry.operands) < 4:
+                    break
+                scope = entry.operands[3]
+                self.last_lines[scope] = max(self.last_lines.get(scope, 0), line)
+
+    def variable(self, entry: Instruction) -> SourceVariable:
+        name, type_id, source, line, _, parent, *_ = (*entry.operands, *[0] * 6)
+        file = self.module.strings[self.entries[source].operands[0]].removeprefix("./")
+        last = self.last_lines.get(parent)
+        scope = (line, max(line, last)) if last else None
+        return SourceVariable(self.module.strings[name], file, line, scope, *self.describe(type_id))
+
+    def describe(self, type_id: int) -> tuple[bool | None, str]:
+        """The signedness of the integers at the bottom of a type, and the type's name."""
+        name = suffix = ""
+        for _ in range(_DEEPEST):
+            entry = self.entries.get(type_id)
+            if entry is None:
+                break
+            kind = entry.op.removeprefix(_PREFIX)
+            if not name and kind in ("TypeBasic", "Typedef", "TypeComposite", "TypeEnum"):
+                name = self.module.strings[entry.operands[0]]
+            elif not name:
+                suffix = {"TypePointer": "*", "TypeArray": "[]"}.get(kind, "") + suffix
+            if kind == "TypeBasic":
+                return _SIGNED_ENCODINGS.get(entry.operands[2]), name + suffix
+            if kind not in _BASE_TYPE:
+                break
+            type_id = entry.operands[_BASE_TYPE[kind]]
+        return None, (name or "void") + suffix

@@ -1,0 +1,37 @@
+"""One decoded SPIR-V instruction."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(slots=True, eq=False)
+class Instruction:
+    op: str
+    """Such as OpLoad; for an extended instruction its set and name, such as "OpenCL.std.fmax"."""
+    type: int = 0
+    result: int = 0
+    operands: list[Any] = field(default_factory=list)
+    """Ids, literals and enumerants as int (constants as raw bits), strings as str."""
+    kinds: list[str] = field(default_factory=list)
+    """For each operand "id", "int", "string", "number", "case", or its enumeration's name."""
+    listing_line: int = 0
+    file: str = ""
+    line: int = 0
+    """In `file`; 0 if unknown."""
+
+    @property
+    def ids(self) -> list[int]:
+        """The positions of the operands that are ids."""
+        return [position for position, kind in enumerate(self.kinds) if kind == "id"]
+
+    @property
+    def used(self) -> list[int]:
+        """The operands that are ids."""
+        return [each for each, kind in zip(self.operands, self.kinds, strict=True) if kind == "id"]
+
+    @property
+    def place(self) -> str:
+        """Where it stands, for messages."""
+        if self.line:
+            return f"{self.file}:{self.line}"
+        return f"line {self.listing_line} of the SPIR-V listing"

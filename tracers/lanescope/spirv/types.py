@@ -1,0 +1,150 @@
+"""SPIR-V types and how they lie in memory."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+Decorations = dict[str, list[Any]]
+"""A decoration's name to its operands."""
+
+POINTER_BYTES = 8
+_INTEGER_NAMES = {8: "char", 16: "short", 32: "int", 64: "long"}
+_FLOAT_NAMES = {16: "half", 32: "float", 64: "double"}
+
+
+@dataclass(eq=False, repr=False)
+class Type:
+    kind: str
+    """void, bool, int, float, vector, matrix, array, runtime_array, struct, pointer, function, or
+    the lower-case name of an opaque type: event, image, sampler..."""
+    id: int = 0
+    bits: int = 0
+    signed: bool = False
+    """As declared. Kernel modules declare every integer unsigned."""
+    element: "Type | None" = None
+    """A vector's component, a matrix's column, an array's element, a function's result."""
+    count: int = 0
+    stride: int = 0
+    """Bytes from one element to the next; for a pointer, its ArrayStride or 0."""
+    members: "list[Type]" = field(default_factory=list)
+    """A member with a MatrixStride is a copy of its type that has those strides."""
+    offsets: list[int] = field(default_factory=list)
+    pointee: "Type | None" = None
+    storage: str = ""
+    """A pointer's storage class, such as "CrossWorkgroup"."""
+    size: int = 0
+    alignment: int = 1
+
+    @cached_property
+    def scalar(self) -> "Type":
+        """The component type of a vector, matrix or array; any other type itself."""
+        return self.element.scalar if self.element and self.kind != "function" else self
+
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        """Of one component. Integers are unsigned; pointers and opaque values are uint64."""
+        scalar = self.scalar
+        if scalar.kind == "bool":
+            return np.dtype(np.bool_)
+        if scalar.kind == "float":
+            return np.dtype(f"f{scalar.size}")
+        return np.dtype(f"u{scalar.size}" if scalar.kind == "int" else np.uint64)
+
+    @cached_property
+    def components(self) -> int:
+        """How many scalars a value has."""
+        if self.kind in ("void", "function"):
+            return 0
+        if self.kind == "struct":
+            return sum(member.components for member in self.members)
+        return self.count * self.element.components if self.element else 1
+
+    @cached_property
+    def leaves(self) -> "list[tuple[int, Type]]":
+        """The byte offset and type of each scalar, in order."""
+        if self.kind in ("void", "function"):
+            return []
+        if self.kind == "struct":
+            parts = list(zip(self.offsets, self.members, strict=True))
+        elif self.element:
+            parts = [(index * self.stride, self.element) for index in range(self.count)]
+        else:
+            return [(0, self)]
+        return [(start + at, leaf) for start, part in parts for at, leaf in part.leaves]
+
+    def __repr__(self) -> str:
+        """As OpenCL C would spell it."""
+        if self.kind == "int":
+            name = _INTEGER_NAMES.get(self.bits, f"int{self.bits}_t")
+            return name if self.signed else f"u{name}"
+        if self.kind == "float":
+            return _FLOAT_NAMES[self.bits]
+        formats = {
+            "vector": "{0.element}{0.count}",
+            "matrix": "{0.element}x{0.count}",
+            "array": "{0.element}[{0.count}]",
+            "runtime_array": "{0.element}[]",
+            "pointer": "{0.pointee}*",
+        }
+        return formats.get(self.kind, self.kind).format(self)
+
+
+def scalar_type(kind: str, bits: int = 8, signed: bool = False) -> Type:
+    """A bool, int or float. An integer of an odd width takes the next larger size."""
+    if bits not in (_FLOAT_NAMES if kind == "float" else range(1, 65)):
+        raise ValueError(f"a type of {bits} bits is not supported")
+    size = max(8, 1 << (bits - 1).bit_length()) // 8
+    return Type(kind, bits=bits, signed=signed, size=size, alignment=size)
+
+
+def vector_type(element: Type, count: int, padded: bool = True) -> Type:
+    """OpenCL pads three components to four, and aligns a vector to its size."""
+    size = element.size * (1 << (count - 1).bit_length() if padded else count)
+    alignment = size if padded else element.alignment
+    return Type(
+        "vector", element=element, count=count, stride=element.size, size=size, alignment=alignment
+    )
+
+
+def array_type(kind: str, element: Type, count: int, stride: int = 0) -> Type:
+    """An array, runtime array or matrix."""
+    stride = stride or element.size
+    return Type(
+        kind,
+        element=element,
+        count=count,
+        stride=stride,
+        size=stride * count,
+        alignment=element.alignment,
+    )
+
+
+def struct_type(members: list[Type], decorations: list[Decorations], packed: bool) -> Type:
+    """Members lie at their Offset decorations, or else as in C."""
+    made = Type("struct")
+    end = 0
+    for member, marks in zip(members, decorations, strict=True):
+        if "MatrixStride" in marks:
+            member = _with_matrix_stride(member, marks["MatrixStride"][0], "RowMajor" in marks)
+        alignment = 1 if packed else member.alignment
+        offset = marks["Offset"][0] if "Offset" in marks else -(-end // alignment) * alignment
+        end = max(end, offset + member.size)
+        made.members.append(member)
+        made.offsets.append(offset)
+        made.alignment = max(made.alignment, alignment)
+    made.size = -(-end // made.alignment) * made.alignment
+    return made
+
+
+def _with_matrix_stride(member: Type, stride: int, row_major: bool) -> Type:
+    inner = member.element
+    if inner is None:
+        return member
+    if member.kind != "matrix":
+        return replace(member, element=_with_matrix_stride(inner, stride, row_major))
+    if row_major:
+        column = replace(inner, stride=stride)
+        return replace(member, element=column, stride=inner.stride, size=stride * inner.count)
+    return replace(member, stride=stride, size=stride * member.count)
