@@ -1,0 +1,41 @@
+"""How many work-groups fit on one unit, and which resource stops more."""
+
+import argparse
+
+import orjson
+
+from lanescope.devices.model import device_names, load_device
+from lanescope.devices.occupancy import occupancy
+from lanescope.trace.units import counted
+
+EXAMPLES = """\
+lanescope occupancy --device h100 --group-size 256 --registers 40 --local-bytes 8192
+lanescope occupancy --device my-gpu.toml --group-size 64 --json
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    devices = ", ".join(device_names())
+    add("--device", default="h100", metavar="NAME", help=f"{devices} or a .toml file")
+    add("--group-size", type=int, required=True, metavar="N", help="work-items in a work-group")
+    add("--registers", type=int, default=0, metavar="N", help="for one work-item")
+    add("--local-bytes", type=int, default=0, metavar="N", help="local memory for one work-group")
+    add("--json", action="store_true", help="print JSON")
+
+
+def run(args: argparse.Namespace) -> int:
+    device = load_device(args.device)
+    found = occupancy(device, args.group_size, args.registers, args.local_bytes)
+    if args.json:
+        print(orjson.dumps(found).decode())
+        return 0
+    groups = counted(found.groups_per_unit, "work-group")
+    print(f"{device.name}: {groups} on a unit, {found.occupancy:.0%} occupancy (modelled)")
+    print(
+        "Limited by" if found.groups_per_unit else "It does not fit:", ", ".join(found.limited_by)
+    )
+    print("\nWork-groups that each resource allows:")
+    for resource, fit in found.limits.items():
+        print(f"  {resource:<13}{fit:>6}{'  <- the limit' * (resource in found.limited_by)}")
+    return 0

@@ -1,0 +1,1 @@
+"""Device models (`model.load_device`) and the occupancy calculation (`occupancy.occupancy`)."""

@@ -1,0 +1,112 @@
+"""Reads the TOML that users write, with errors that name the file and the key."""
+
+import math
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from lanescope.trace.errors import InputError
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+
+
+def read_text(path: Path) -> str:
+    content = read_bytes(path)
+    try:
+        return content.decode(
+            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+        )
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}:{line}: this is not UTF-8 text") from None
+
+
+def parse_toml(text: str, where: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{where} is not valid TOML: {error}") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    return parse_toml(read_text(path), str(path))
+
+
+def did_you_mean(word: str, choices: Sequence[str]) -> str:
+    """The end of a message: the nearest choice, or else all of them."""
+    import difflib
+
+    near = difflib.get_close_matches(word, choices, n=1)
+    if near:
+        return f"; did you mean {near[0]!r}?"
+    return f"; the choices are {', '.join(choices)}" if choices else ""
+
+
+class TomlTable:
+    """Each getter checks one key. `finish` then refuses the keys that nobody asked for."""
+
+    def __init__(self, values: object, where: str) -> None:
+        if not isinstance(values, Mapping):
+            raise InputError(f"{where} must be a table of keys and values, not {values!r}")
+        self.values: Mapping[str, Any] = values
+        self.where = where
+        self.asked: list[str] = []
+
+    def __contains__(self, key: str) -> bool:
+        self.asked.append(key)
+        return key in self.values
+
+    def get(self, key: str, default: Any = None) -> Any:
+        """With no default, the key must be there."""
+        if key not in self and default is None:
+            stray = [each for each in self.values if each not in self.asked]
+            hint = f" (it has {', '.join(stray)})" if stray else ""
+            raise InputError(f"{self.where} needs {key!r}{hint}")
+        return self.values.get(key, default)
+
+    def refuse(self, key: str, wanted: str) -> NoReturn:
+        shown = repr(self.values.get(key))[:80]
+        raise InputError(f"{self.where}: {key} must be {wanted}, not {shown}")
+
+    def text(self, key: str, default: str | None = None) -> str:
+        value = self.get(key, default)
+        return value if isinstance(value, str) else self.refuse(key, "text in quotes")
+
+    def choice(self, key: str, choices: Sequence[str], default: str) -> str:
+        value = self.text(key, default)
+        if value != default and value not in choices:
+            raise InputError(f"{self.where}: {value!r} is no {key}{did_you_mean(value, choices)}")
+        return value
+
+    def flag(self, key: str, default: bool) -> bool:
+        value = self.get(key, default)
+        return value if isinstance(value, bool) else self.refuse(key, "true or false")
+
+    def integer(
+        self, key: str, default: int | None = None, least: int = 0, most: int = (1 << 63) - 1
+    ) -> int:
+        value = self.get(key, default)
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        if type(value) is not int or not least <= value <= most:
+            limit = f"to {most:,}" if most < (1 << 63) - 1 else "up"
+            self.refuse(key, f"a whole number from {least} {limit}")
+        return value
+
+    def positive(self, key: str, default: float) -> float:
+        value = self.get(key, default)
+        if type(value) not in (int, float) or not 1e-6 <= value < math.ldexp(1, 63):
+            self.refuse(key, "a number above 0")
+        return float(value)
+
+    def finish(self) -> None:
+        for key in self.values:
+            if key not in self.asked:
+                hint = did_you_mean(key, list(dict.fromkeys(self.asked)))
+                raise InputError(f"{self.where}: the key {key!r} is not known{hint}")
