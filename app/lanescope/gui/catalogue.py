@@ -1,0 +1,37 @@
+"""Every view and inspector page. A new one is a class and a row here."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from lanescope.gui.view import View
+
+
+class Area(Enum):
+    """A panel of the workspace. In a small window the last two join `LANES` as tabs."""
+
+    TIMELINE = auto()
+    CODE = auto()
+    LANES = auto()
+    UNDER_CODE = auto()
+    UNDER_LANES = auto()
+    INSPECTOR = auto()
+    TABLES = auto()  # beside the inspector; joins it as tabs while lanes are shown
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str  # for `Context.view_wanted` and `lanescope shot --view`
+    title: str
+    make: type[View]
+    area: Area = Area.INSPECTOR
+    needs_lanes: bool = False  # a page with no tab while the lane views are put away
+
+
+VIEWS: tuple[Entry, ...] = (
+    # Entry("code", "Code", CodeView, Area.CODE),
+    # Entry("lanes", "Lanes", LanesView, Area.LANES),
+    # Entry("occupancy", "Occupancy", OccupancyView, Area.UNDER_CODE),
+    # Entry("memory", "Memory", MemoryView, Area.UNDER_LANES),
+)
+
+PAGES: tuple[Entry, ...] = ()

@@ -1,0 +1,98 @@
+"""A card that shows one of its views at a time, under a header of tabs and controls."""
+
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFrame, QLayout, QStackedWidget, QVBoxLayout, QWidget
+
+from lanescope.gui.view import View
+from lanescope.gui.widgets import STRETCH, IconButton, Segments, column, row
+
+
+class Panel(QFrame):
+    maximise_toggled = Signal()
+    picture_wanted = Signal()
+
+    def __init__(self, *, buttons: bool = True) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self.views: dict[str, View] = {}
+        self.tabs = Segments([])
+        self.maximise = IconButton(
+            "arrow-expand", "Fill the window (M)", self.maximise_toggled.emit, size=14
+        )
+        self._picture = IconButton(
+            "camera-outline", "Save as an image", self.picture_wanted.emit, size=14
+        )
+        self._stack = QStackedWidget()
+        self._controls: QWidget | None = None
+        self._controls_below = False
+        self._header = row(self.tabs, STRETCH, self._picture, self.maximise, spacing=2)
+        self._header.setContentsMargins(6, 4, 6, 3)
+        self._second_row = row(STRETCH)
+        self._layout: QVBoxLayout = column(self._header, self._second_row, self._stack, spacing=0)
+        self._layout.setContentsMargins(0, 0, 0, 3)
+        self._layout.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)
+        self.setLayout(self._layout)
+        self.setMinimumSize(160, 70)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        if not buttons:
+            self._picture.hide()
+            self.maximise.hide()
+
+    @property
+    def current(self) -> str:
+        return list(self.views)[self.tabs.index] if self.views else ""
+
+    def set_views(self, views: dict[str, View], titles: dict[str, str]) -> None:
+        """Takes views, perhaps from another panel. The one in front stays, if it is among them."""
+        if list(views) == list(self.views):
+            return
+        front = self.current
+        self._set_controls(None)
+        for view in self.views.values():
+            if self._stack.indexOf(view) >= 0:
+                self._stack.removeWidget(view)
+        self.views = views
+        for view in views.values():
+            self._stack.addWidget(view)
+        tabs = Segments([titles[name] for name in views], "tab")
+        tabs.chosen.connect(lambda index: self.raise_view(list(self.views)[index]))
+        self._header.replaceWidget(self.tabs, tabs)
+        self.tabs.hide()
+        self.tabs.deleteLater()
+        self.tabs = tabs
+        if views:
+            self.raise_view(front if front in views else next(iter(views)))
+
+    def raise_view(self, name: str) -> None:
+        self.tabs.set_index(list(self.views).index(name))
+        self._stack.setCurrentWidget(self.views[name])
+        self._set_controls(self.views[name].controls_widget)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.LayoutRequest:
+            self._set_controls(self._controls)
+        return super().event(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._set_controls(self._controls)
+
+    def _set_controls(self, controls: QWidget | None) -> None:
+        """Puts them beside the tabs, or on a row of their own where that is too narrow."""
+        beside = self.tabs.sizeHint().width() + 2 * self.maximise.sizeHint().width() + 30
+        below = controls is not None and beside + controls.sizeHint().width() > self.width()
+        if controls is self._controls and below == self._controls_below:
+            return
+        if self._controls is not None and self._controls.parent() is self:
+            self._header.removeWidget(self._controls)
+            self._second_row.removeWidget(self._controls)
+            if self._controls is not controls:
+                self._controls.hide()
+        self._controls, self._controls_below = controls, below
+        self._second_row.setContentsMargins(8, 0, 6, 4 * below)
+        if controls is not None:
+            if below:
+                self._second_row.insertWidget(0, controls)
+            else:
+                self._header.insertWidget(2, controls)
+            controls.show()

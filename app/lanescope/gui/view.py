@@ -1,0 +1,167 @@
+"""The base of every view and inspector page."""
+
+import time
+from dataclasses import dataclass
+from typing import ClassVar
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from lanescope.gui.context import Context
+from lanescope.gui.legend import Legend
+from lanescope.gui.widgets import STRETCH, Button, Glyph, Scroller, column, frame, label, row
+from lanescope.replay.cursor import Change
+from lanescope.trace.model import Source
+from lanescope.trace.run import CommandKind
+from lanescope.trace.table import NONE
+
+FRAME_SECONDS = 1 / 60
+EVERYTHING = ~Change(0)
+
+
+@dataclass(frozen=True)
+class Empty:
+    """What a view says when it has no data: why, and how to get some."""
+
+    title: str
+    text: str = ""
+    icon: str = "information-outline"
+    action: str = ""  # a name from the table of actions, offered as a button
+    button: str = ""
+
+
+class View(QWidget):
+    """Follows the cursor and the theme, but only while visible, and at most once a frame.
+
+    A subclass puts its widgets in `body` and those for the panel's header in `controls`, and
+    implements `refresh`.
+    """
+
+    follows: ClassVar[Change] = ~(Change.HISTORY | Change.HOVER)
+    follows_findings: ClassVar[bool] = False
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self.context = context
+        self.body = column(spacing=0)
+        self.controls = row(spacing=4)
+        self.controls_widget = frame(self.controls)
+        self.legend = Legend()
+        content = column(self.body, self.legend, spacing=0)
+        content.setStretch(0, 1)
+        self.content = frame(content)
+        self.shown_empty: Empty | None = None
+        self._notice = Scroller()
+        self.setLayout(column(self.content, self._notice, spacing=0))
+        self._notice.hide()
+
+        self._pending: Change | None = EVERYTHING
+        self._restyled = False
+        self._refreshed_at = 0.0
+        self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self.flush)
+        context.changed.connect(self._follow)
+        context.theme_changed.connect(self._follow_theme)
+        context.flushing.connect(self.flush)
+        if self.follows_findings:
+            context.analysed.connect(self.invalidate)
+
+    def refresh(self, change: Change) -> None:
+        """Draws the cursor's place. `change` is all that changed since the last call."""
+        raise NotImplementedError
+
+    def empty(self) -> Empty | None:
+        """Asked before each `refresh`, which is skipped while there is nothing to show."""
+        return None
+
+    def restyle(self) -> None:
+        """Takes the theme's colours and fonts. It precedes the first `refresh` in each theme."""
+
+    def release(self) -> None:
+        """Drops what it holds of the last trace. Called as another opens, visible or not."""
+
+    def wants_front(self, change: Change) -> bool:
+        """Whether this change should raise its tab, as choosing an element raises its writes."""
+        return False
+
+    def invalidate(self, change: Change | None = None) -> None:
+        """Asks for a `refresh`, say after one of its own controls was used."""
+        self._pending = (self._pending or Change(0)) | (change or Change(0))
+        if self.isVisible() and not self._timer.isActive():
+            wait = self._refreshed_at + FRAME_SECONDS - time.monotonic()
+            self._timer.start(max(round(wait * 1000), 0))
+
+    def flush(self) -> None:
+        """Brings it up to date now, if it is visible."""
+        if self._pending is None or not self.isVisible():
+            return
+        self._timer.stop()
+        self._refreshed_at = time.monotonic()
+        self._show_empty(self.empty())
+        if self.shown_empty is not None:
+            return  # the changes stay pending until there is data
+        change, self._pending = self._pending, None
+        if not self._restyled:
+            self._restyled = True
+            self.restyle()
+            self.legend.fit()
+        self.refresh(change)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._pending is not None:
+            self._timer.start(0)
+
+    def _follow(self, change: Change) -> None:
+        if Change.TRACE in change:
+            self.release()
+        if change & self.follows or Change.TRACE in change:
+            self.invalidate(change)
+
+    def _follow_theme(self) -> None:
+        self._restyled = False
+        self.invalidate(EVERYTHING & ~(Change.TRACE | Change.DISPATCH))
+
+    def _show_empty(self, empty: Empty | None) -> None:
+        if empty == self.shown_empty:
+            return
+        self.shown_empty = empty
+        self.content.setVisible(empty is None)
+        self.controls_widget.setEnabled(empty is None)
+        self._notice.setVisible(empty is not None)
+        if empty is None:
+            return
+        centre = Qt.AlignmentFlag.AlignHCenter
+        lines = [label(empty.title, "strong", wrap=True), label(empty.text, "muted", wrap=True)]
+        for line in lines:
+            line.setAlignment(centre)
+        notice = column(STRETCH, row(STRETCH, Glyph(empty.icon, "faint", 28), STRETCH), *lines)
+        if empty.action:
+            button = Button(empty.button, lambda: self.context.action_wanted.emit(empty.action))
+            notice.addSpacing(4)
+            notice.addWidget(button, alignment=centre)
+        notice.addStretch(1)
+        notice.setContentsMargins(24, 6, 24, 6)
+        self._notice.fill(notice)
+
+
+def no_lanes(context: Context) -> Empty | None:
+    """The `empty` of a view that needs `cursor.dispatch`."""
+    trace, command = context.trace, context.cursor.current_command
+    if context.cursor.dispatch is not None:
+        return None
+    if command != NONE and trace.capture_of(command) is not None:
+        name = trace.command_name(command)[:80]
+        text = "It was captured, so the simulator can run it again and check the result."
+        return Empty(f"{name} has no lanes yet", text, "replay", "replay", "Replay this kernel")
+    if trace.dispatches:
+        is_kernel = command != NONE and trace.commands.kind[command] == CommandKind.KERNEL
+        title = "This kernel has no lanes" if is_kernel else "This step is not in a kernel"
+        text = "Other kernels in this trace have lanes."
+        return Empty(title, text, "view-week-outline", "to_lanes", "Go to the nearest")
+    if trace.captures:
+        text = "Double-click a captured kernel in the timeline, and the simulator runs it again."
+        return Empty("No kernel has been replayed yet", text, "replay", "replay_all", "Replay all")
+    how = "Record your program" if trace.source == Source.IMPORTED else "Record it again"
+    text = f"{how} with capture on and double-click a kernel, or open a launch file to simulate."
+    return Empty("This trace has no lanes", text, "view-week-outline", "record_again", "Record…")

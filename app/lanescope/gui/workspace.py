@@ -1,0 +1,160 @@
+"""Arranges the views to suit the trace and the size of the window."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QApplication, QSplitter, QWidget
+
+from lanescope.gui.catalogue import PAGES, VIEWS, Area
+from lanescope.gui.context import Context
+from lanescope.gui.panel import Panel
+from lanescope.gui.theme import theme
+from lanescope.gui.widgets import column
+from lanescope.replay.cursor import Change
+
+_LANE_AREAS = (Area.CODE, Area.LANES, Area.UNDER_CODE, Area.UNDER_LANES)
+_TILED_SIZE = (1150, 800)  # from here on, all the lane views fit at once
+
+
+class Workspace(QWidget):
+    picture_wanted = Signal(object)  # a `Panel`
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self.context = context
+        self.entries = {entry.name: entry for entry in (*VIEWS, *PAGES)}
+        self.views = {name: entry.make(context) for name, entry in self.entries.items()}
+        self.panels = {area: self._panel() for area in Area}
+        self.tiled: bool | None = None  # None: whichever fits
+        self.shares: dict[str, list[int]] = {}  # the sizes that the user has dragged, by layout
+        self._shows_lanes = False
+        self._maximised: Panel | None = None
+        self._layout_name = ""
+
+        across, down, panels = Qt.Orientation.Horizontal, Qt.Orientation.Vertical, self.panels
+        self._splitters: dict[str, QSplitter] = {}
+        left = self._split("left", down, panels[Area.CODE], panels[Area.UNDER_CODE])
+        right = self._split("right", down, panels[Area.LANES], panels[Area.UNDER_LANES])
+        middle = self._split("middle", across, left, right)
+        bottom = self._split("bottom", across, panels[Area.INSPECTOR], panels[Area.TABLES])
+        self.setLayout(column(self._split("rows", down, panels[Area.TIMELINE], middle, bottom)))
+
+        context.changed.connect(self._follow)
+        context.view_wanted.connect(self.show_view)
+        context.theme_changed.connect(self.arrange)
+        self.arrange()
+
+    @property
+    def is_tiled(self) -> bool:
+        width, height = (theme().px(length) for length in _TILED_SIZE)
+        fits = self.width() >= width and self.height() >= height
+        return fits if self.tiled is None else self.tiled
+
+    def panel_of(self, name: str) -> Panel | None:
+        return next((panel for panel in self.panels.values() if name in panel.views), None)
+
+    def focused_panel(self) -> Panel:
+        """The panel that has the keyboard, or else the main one."""
+        focus = QApplication.focusWidget()
+        for panel in self.panels.values():
+            if focus is not None and panel.isVisible() and panel.isAncestorOf(focus):
+                return panel
+        return self._maximised or self.panels[Area.LANES if self._shows_lanes else Area.TIMELINE]
+
+    def show_view(self, name: str) -> None:
+        if (entry := self.entries.get(name)) is None:
+            return
+        if self._maximised is not None and name not in self._maximised.views:
+            self._maximised = None
+        self._shows_lanes |= entry.area in _LANE_AREAS or entry.needs_lanes
+        self.arrange()
+        if (panel := self.panel_of(name)) is not None:
+            panel.raise_view(name)
+
+    def toggle_maximised(self, panel: Panel) -> None:
+        self._maximised = None if self._maximised is panel else panel
+        self.arrange()
+
+    def toggle_tiled(self) -> None:
+        self.tiled = not self.is_tiled
+        self.arrange()
+
+    def reset(self) -> None:
+        self.shares, self.tiled, self._maximised = {}, None, None
+        self._shows_lanes = bool(self.context.trace.dispatches)
+        self.arrange()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.arrange()
+
+    def arrange(self) -> None:
+        titles = {name: entry.title for name, entry in self.entries.items()}
+        for area, panel in self.panels.items():
+            views = {n: view for n, view in self.views.items() if self._area_of(n) == area}
+            panel.set_views(views, titles)
+            wanted = self._shows_lanes or area not in _LANE_AREAS
+            panel.setVisible(bool(views) and wanted and self._maximised in (None, panel))
+            panel.maximise.set_icon("arrow-collapse" if self._maximised else "arrow-expand")
+        for splitter in self._splitters.values():  # inner ones come first
+            parts = (splitter.widget(index) for index in range(splitter.count()))
+            splitter.setVisible(any(part is not None and not part.isHidden() for part in parts))
+
+        lanes = "tiled" if self.is_tiled else "tabs"
+        self._layout_name = f"{lanes}-{self._timeline_rows()}" if self._shows_lanes else "queues"
+        for name, sizes in self._default_sizes().items():
+            self._splitters[name].setSizes(self.shares.get(f"{self._layout_name}/{name}", sizes))
+
+    def _area_of(self, name: str) -> Area | None:
+        entry = self.entries[name]
+        if entry.needs_lanes and not self._shows_lanes:
+            return None
+        if entry.area in (Area.UNDER_CODE, Area.UNDER_LANES) and not self.is_tiled:
+            return Area.LANES
+        return Area.INSPECTOR if entry.area == Area.TABLES and self._shows_lanes else entry.area
+
+    def _timeline_rows(self) -> int:
+        trace = self.context.trace
+        return min(len(trace.queues) + 2 * len(trace.threads), 4)
+
+    def _default_sizes(self) -> dict[str, list[int]]:
+        height, px = self.height(), theme().px
+        if self._shows_lanes:
+            timeline = min(px(62 + 30 * max(self._timeline_rows(), 1)), height // 4)
+            bottom = max(height * 22 // 100, px(150))
+        else:
+            bottom = max(height * 32 // 100, px(225))
+            timeline = height - bottom
+        return {
+            "rows": [timeline, max(height - timeline - bottom - 12, 1), bottom],
+            "middle": [4400, 5600],
+            "left": [5600, 4400],
+            "right": [5000, 5000],
+            "bottom": [6200, 3800],
+        }
+
+    def _follow(self, change: Change) -> None:
+        if Change.TRACE in change:
+            self._shows_lanes = bool(self.context.trace.dispatches)
+            self._maximised = None
+            self.arrange()
+            return
+        for name, view in self.views.items():
+            if view.wants_front(change) and (panel := self.panel_of(name)) is not None:
+                panel.raise_view(name)
+
+    def _panel(self) -> Panel:
+        panel = Panel()
+        panel.maximise_toggled.connect(lambda: self.toggle_maximised(panel))
+        panel.picture_wanted.connect(lambda: self.picture_wanted.emit(panel))
+        return panel
+
+    def _split(self, name: str, orientation: Qt.Orientation, *parts: QWidget) -> QSplitter:
+        splitter = self._splitters[name] = QSplitter(orientation, handleWidth=6)
+        splitter.setChildrenCollapsible(False)
+        for part in parts:
+            splitter.addWidget(part)
+
+        def remember() -> None:
+            self.shares[f"{self._layout_name}/{name}"] = splitter.sizes()
+
+        splitter.splitterMoved.connect(remember)
+        return splitter

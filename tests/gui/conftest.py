@@ -1,0 +1,20 @@
+import os
+
+import pytest
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+@pytest.fixture
+def window(qtbot, tmp_path, monkeypatch):
+    """The real window, on its start page, with settings of its own."""
+    from lanescope.gui.window import MainWindow
+
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    made = MainWindow()
+    qtbot.addWidget(made, before_close_func=lambda w: setattr(w.context, "unsaved", False))
+    made.resize(1280, 720)
+    with qtbot.waitActive(made):
+        made.show()
+        made.activateWindow()
+    return made
