@@ -14,3 +14,8 @@ def all_findings(trace: Trace, progress: Progress = ignore_progress) -> list[Fin
         found += kernel.findings(trace)
     progress(1)
     return in_order(found)
+
+
+def overlap_verdict(trace: Trace, findings: list[Finding]) -> str:
+    """Why no finding says that kernels should overlap; empty if one does, or nothing is known."""
+    return ""

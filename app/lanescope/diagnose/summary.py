@@ -1,12 +1,15 @@
 """A trace in a few figures."""
 
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandKind
+from lanescope.trace.verdict import Agreement
 
 
 @dataclass
@@ -46,6 +49,15 @@ def summarise(trace: Trace) -> Summary:
         span_ns=int(ends.max() - starts.min()) if len(starts) else 0,
         busy_ns=covered_ns(starts, ends),
     )
+
+
+def lane_figures(dispatch: Dispatch) -> dict[str, Any]:
+    """A dispatch's simulated figures, as JSON."""
+    from lanescope.diagnose.kernel.metrics import lane_metrics
+
+    verdict = dispatch.verdict
+    matches = None if verdict is None else verdict.agreement != Agreement.DIFFERENT
+    return {**lane_metrics(dispatch).to_json(), "matches_device": matches}
 
 
 def command_devices(trace: Trace) -> NDArray[np.int32]:

@@ -1,0 +1,109 @@
+"""`lanescope list`: the device commands, by start time."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import orjson
+
+from lanescope.cli.terminal import printable, progress_bar
+from lanescope.diagnose.summary import lane_figures
+from lanescope.files import open_trace
+from lanescope.trace.model import Source, Trace
+from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind
+from lanescope.trace.table import NONE
+from lanescope.trace.units import duration
+
+EXAMPLES = """\
+  lanescope list run.lanescope
+  lanescope list run.lanescope --why
+  lanescope list profile.json.gz --json"""
+
+_ROWS_AT_ONCE = 10_000  # a trace may hold millions, so they are printed as they are made
+_KINDS = {int(kind): kind.name.lower() for kind in CommandKind}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("trace", metavar="TRACE", help="a trace, ours or another profiler's")
+    parser.add_argument("--why", action="store_true", help="say what each one last waited for")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(args: argparse.Namespace) -> int:
+    with progress_bar("Reading") as progress:
+        trace = open_trace(args.trace, progress)
+    rows = _with_causes(trace) if args.why else _rows(trace)
+    if args.json:
+        _print_json(rows)
+    else:
+        _print_table(trace, rows)
+    return 0
+
+
+def _rows(trace: Trace) -> Iterator[dict[str, Any]]:
+    order = trace.steps.order
+    for first in range(0, len(order), _ROWS_AT_ONCE):
+        ids = order[first : first + _ROWS_AT_ONCE]
+        part = trace.commands.take(ids)
+        columns = (ids, part.kind, part.name, part.queue, part.start_ns, part.end_ns, part.flags)
+        for command, kind, name, queue, start, end, flags in zip(
+            *map(np.ndarray.tolist, columns), strict=True
+        ):
+            dispatch = trace.dispatch_of(command)
+            yield {
+                "id": command,
+                "kind": _KINDS[kind],
+                "name": trace.name(name),
+                "queue": None if queue == NONE else queue,
+                "start_ns": start,
+                "duration_ns": None if end == NO_TIME else end - start,
+                "suspect": bool(flags & CommandFlag.SUSPECT.value),
+                "lanes": None if dispatch is None else lane_figures(dispatch),
+            }
+
+
+def _with_causes(trace: Trace) -> Iterator[dict[str, Any]]:
+    from lanescope.diagnose.causes import causes_of
+
+    causes = causes_of(trace)
+    for row in _rows(trace):
+        yield {**row, "waited_for": causes.explain(row["id"]).to_json()}
+
+
+def _print_json(rows: Iterator[dict[str, Any]]) -> None:
+    """One command a line."""
+    separator = ""
+    sys.stdout.write("[")
+    for row in rows:
+        text = orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+        sys.stdout.write(f"{separator}\n  {text}")
+        separator = ","
+    sys.stdout.write("\n]\n")
+
+
+def _print_table(trace: Trace, rows: Iterator[dict[str, Any]]) -> None:
+    if not len(trace.steps.order):
+        print("No command ran. See lanescope report for what is known of this trace.")
+        return
+    width = max(2, len(str(len(trace.commands))))
+    print(f"{'id':>{width}}  {'start (ms)':>14}  {'duration':>9}  queue  {'kind':<6}  name")
+    for row in rows:
+        length = "unknown" if row["duration_ns"] is None else duration(row["duration_ns"])
+        queue = "" if row["queue"] is None else row["queue"]
+        print(
+            f"{row['id']:>{width}}  {row['start_ns'] / 1e6:>14,.3f}  {length:>9}  {queue:>5}  "
+            f"{row['kind']:<6}  {printable(row['name'])}{_remark(row)}"
+        )
+        if "waited_for" in row:
+            print(f"{'':>{width}}  {printable(row['waited_for']['message'])}")
+    print(f"\nTimes are {'modelled' if trace.source == Source.SIMULATED else 'measured'}.")
+
+
+def _remark(row: dict[str, Any]) -> str:
+    if row["suspect"]:
+        return "  (impossible timestamps)"
+    if row["lanes"]:
+        return f"  (simulated: {row['lanes']['simt_efficiency']:.0%} of lanes active)"
+    return ""

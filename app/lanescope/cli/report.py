@@ -1,0 +1,162 @@
+"""`lanescope report`: a trace's summary and findings.
+
+It prints plain text itself, since importing a terminal library would double a short run's time.
+"""
+
+import argparse
+import os
+import shutil
+import sys
+import textwrap
+from dataclasses import asdict
+
+from lanescope.cli.terminal import print_json, printable, progress_bar
+from lanescope.diagnose.finding import Finding, Severity
+from lanescope.diagnose.findings import all_findings, overlap_verdict
+from lanescope.diagnose.summary import Summary, lane_figures, summarise
+from lanescope.files import open_trace
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.model import Source, Trace
+from lanescope.trace.units import counted, duration
+
+EXAMPLES = """\
+  lanescope report run.lanescope
+  lanescope report profile.json.gz --json
+  lanescope report run.lanescope --fail-on warning"""
+
+_BOLD, _DIM = "1", "2"
+_COLOURS = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.NOTE: "1;36"}
+_LISTED = 8  # commands, devices or dispatches; the JSON and `list` have them all
+_LABEL_WIDTH = 16
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("trace", metavar="TRACE", help="a trace, ours or another profiler's")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument(
+        "--fail-on",
+        choices=[severity.value for severity in Severity],
+        metavar="SEVERITY",
+        help="exit with 1 if a finding is this grave or graver: error, warning or note",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    with progress_bar("Reading") as progress:
+        trace = open_trace(args.trace, progress)
+    with progress_bar("Diagnosing") as progress:
+        findings = all_findings(trace, progress)
+    summary, overlap = summarise(trace), overlap_verdict(trace, findings)
+    if args.json:
+        print_json(
+            {
+                "source": trace.source.value,
+                "summary": summary.to_json(),
+                "overlap": overlap or None,
+                "problems": [asdict(problem) for problem in trace.problems],
+                "findings": [finding.to_json() for finding in findings],
+            }
+        )
+    else:
+        _print_summary(trace, summary, trace.title or args.trace, overlap)
+        _print_problems(trace)
+        _print_findings(findings)
+    limit = Severity(args.fail_on).rank if args.fail_on else -1
+    return int(any(finding.severity.rank <= limit for finding in findings))
+
+
+def _print_summary(trace: Trace, summary: Summary, title: str, overlap: str) -> None:
+    basis = "modelled" if trace.source == Source.SIMULATED else "measured"
+    print(_styled(printable(title), _BOLD))
+    _field("Source", f"{trace.source.value}{f' ({trace.made_by})' if trace.made_by else ''}")
+    devices = [f"{d.name} ({d.api})" if d.api else d.name for d in trace.devices]
+    _field("Devices", _some(list(dict.fromkeys(devices))))
+    _field(
+        "Commands",
+        f"{summary.commands:,}, with {counted(summary.kernels, 'kernel')}, "
+        f"on {counted(summary.queues, 'queue')}",
+    )
+    if summary.span_ns:
+        busy = summary.busy_ns / summary.span_ns
+        _field("Run time", f"{duration(summary.span_ns)}, busy for {busy:.0%} of it ({basis})")
+    if summary.kernel_time_ns:
+        _field(
+            "Kernel time",
+            f"{duration(summary.kernel_time_ns)}, with at most "
+            f"{counted(summary.max_kernel_concurrency, 'kernel')} at once ({basis})",
+        )
+    _field("Overlap", overlap)
+    if trace.timing_disturbed:
+        _field("Timing", "disturbed by capturing: record without --capture to judge speed")
+    for index, dispatch in enumerate(trace.dispatches[:_LISTED]):
+        _field("" if index else "Lanes", _lanes(dispatch))
+    if len(trace.dispatches) > _LISTED:
+        _field("", f"and {len(trace.dispatches) - _LISTED:,} more: see lanescope list")
+
+
+def _lanes(dispatch: Dispatch) -> str:
+    figures = lane_figures(dispatch)
+    verdict = f"; against the device: {dispatch.verdict.agreement}" if dispatch.verdict else ""
+    return (
+        f"{dispatch.kernel}: {figures['simt_efficiency']:.0%} of lanes active, "
+        f"{counted(figures['global_load_sectors'], 'sector')} loaded, "
+        f"{counted(figures['bank_conflicts'], 'bank conflict')} (simulated){verdict}"
+    )
+
+
+def _print_problems(trace: Trace) -> None:
+    if trace.problems:
+        print(f"\n{_styled('Problems with the trace', _BOLD)}")
+    for problem in trace.problems:
+        says_count = problem.count == 1 or f"{problem.count:,}" in problem.message
+        _paragraph("  - ", problem.message + ("" if says_count else f" ({problem.count:,} times)"))
+
+
+def _print_findings(findings: list[Finding]) -> None:
+    print(f"\n{_styled(counted(len(findings), 'finding') if findings else 'No findings', _BOLD)}")
+    for finding in findings:
+        severity = _styled(f"{finding.severity}:", _COLOURS[finding.severity])
+        tag = _styled(f"[{finding.kind}, {finding.confidence}]", _DIM)
+        print(f"\n{severity} {_styled(printable(finding.title), _BOLD)} {tag}")
+        _paragraph("  ", finding.message)
+        _paragraph("  Fix:     ", finding.fix)
+        if finding.saving_ns:
+            _paragraph("  Saving:  ", f"at most {duration(finding.saving_ns)} (modelled)")
+        _paragraph("  Where:   ", _place(finding))
+
+
+def _place(finding: Finding) -> str:
+    parts = []
+    if finding.line:
+        parts.append(f"{finding.file}:{finding.line}" if finding.file else f"line {finding.line}")
+    if finding.step is not None:
+        parts.append(f"step {finding.step}")
+    if total := len(finding.commands):
+        listed = ", ".join(map(str, finding.commands[:_LISTED]))
+        more = f" and {total - _LISTED:,} more" if total > _LISTED else ""
+        parts.append(f"command{'s' * (total > 1)} {listed}{more}")
+    return "; ".join(parts)
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    return ", ".join(names[:_LISTED]) + more
+
+
+def _field(label: str, text: str) -> None:
+    _paragraph(f"  {label}".ljust(_LABEL_WIDTH), text)
+
+
+def _paragraph(lead: str, text: str) -> None:
+    """Wraps text under its own first word. Empty text prints nothing."""
+    width = max(40, min(shutil.get_terminal_size((100, 24)).columns, 100))
+    wrapper = textwrap.TextWrapper(
+        width, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False
+    )
+    for line in wrapper.wrap(printable(text)):
+        print(line)
+
+
+def _styled(text: str, style: str) -> str:
+    plain = not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.getenv("TERM") == "dumb"
+    return text if plain else f"\x1b[{style}m{text}\x1b[0m"
