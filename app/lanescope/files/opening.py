@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from lanescope.files.cropping import crop
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import MAGIC, load_trace
 from lanescope.trace.model import Trace
@@ -23,10 +24,12 @@ def open_trace(
     Raises `InputError`, or whatever `progress` raises.
     """
     if _is_native(Path(path)):
-        return load_trace(path)
-    from lanescope.importers.read import import_trace
+        trace = load_trace(path)
+    else:
+        from lanescope.importers.read import import_trace
 
-    return import_trace(path, progress, time_range_ns=time_range_ns)
+        trace = import_trace(path, progress)
+    return trace if time_range_ns is None else crop(trace, *time_range_ns)
 
 
 def _is_native(path: Path) -> bool:

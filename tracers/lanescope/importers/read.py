@@ -1,13 +1,124 @@
-"""Imports another profiler's trace."""
+"""Imports another profiler's trace: text, then events, then a dialect's reading of them."""
 
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from lanescope.importers import chrome, exported, intercept, kineto, onetrace, stamps, unitrace
+from lanescope.importers.collect import collect
+from lanescope.importers.damage import Damage, as_problems
+from lanescope.importers.events import Events
+from lanescope.importers.numbers import Integers
+from lanescope.importers.pairing import follow
+from lanescope.importers.scan import Scanner
+from lanescope.importers.text import text_blocks
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
-from lanescope.trace.progress import Progress
+from lanescope.trace.progress import Progress, ignore_progress
+from lanescope.trace.run import NO_TIME, CommandFlag, Problem
+from lanescope.trace.table import Table
+from lanescope.trace.units import counted, duration
+
+DIALECTS = (exported, intercept, onetrace, unitrace, kineto, chrome)
+"""Each has `ARGUMENTS`, `recognises(events)` and `read(events)`. The first to recognise reads."""
+
+_READING_SHARE = 0.9
+_YEAR_2001_NS = 10**18
+_ROUNDING_NS = 1000  # several dialects keep whole microseconds
 
 
-def import_trace(
-    path: str | Path, progress: Progress, *, time_range_ns: tuple[int, int] | None = None
-) -> Trace:
-    raise InputError(f"{path} is not a Lanescope trace")
+def import_trace(path: str | Path, progress: Progress = ignore_progress) -> Trace:
+    try:
+        return _import(Path(path), progress)
+    except InputError as error:
+        raise InputError(f"cannot import {path}: {error}") from error
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from error
+
+
+def _import(path: Path, progress: Progress) -> Trace:
+    events = _read_events(path, lambda share: progress(share * _READING_SHARE))
+    progress(_READING_SHARE)
+    dialect = next(dialect for dialect in DIALECTS if dialect.recognises(events))
+    trace: Trace = dialect.read(events)
+    damage, not_drawn, programs = events.damage, +events.not_drawn, events.process_names()
+    del events
+    progress(0.95)
+    if dialect is not exported:  # whose commands were put in order, and checked, before
+        _order_commands(trace)
+        progress(0.97)
+        _check_stamps(trace, damage)
+        progress(0.99)
+        _start_at_zero(trace)
+        trace.title = path.name
+        if programs:
+            trace.details["Processes"] = ", ".join(list(dict.fromkeys(programs.values()))[:8])
+    if not_drawn:
+        parts = (counted(count, f"{sort} event") for sort, count in sorted(not_drawn.items()))
+        trace.details["Not drawn"] = ", ".join(parts)
+    progress(1)
+    return replace(trace, problems=as_problems(damage) + trace.problems)
+
+
+def _read_events(path: Path, progress: Progress) -> Events:
+    damage: Counter[Damage] = Counter()
+    wanted = frozenset(key for dialect in DIALECTS for key in dialect.ARGUMENTS)
+    with path.open("rb") as file:
+        events = collect(Scanner(text_blocks(file, progress, damage), damage), wanted, damage)
+    if not len(events.slices) and not exported.recognises(events):
+        causes = "".join(f". {problem.message}" for problem in as_problems(damage))
+        raise InputError(f'it has no slices (events whose "ph" is "X" or "B"){causes}')
+    return events
+
+
+def _order_commands(trace: Trace) -> None:
+    """Into the order of submission, as far as the file tells it."""
+    commands = trace.commands
+    submitted = np.where(commands.queued_ns != NO_TIME, commands.queued_ns, commands.start_ns)
+    called = follow(commands.call, trace.calls.start_ns, NO_TIME)
+    submitted = np.where(called != NO_TIME, called, submitted)
+    if (submitted[1:] > submitted[:-1]).all():
+        return
+    order = np.lexsort((commands.start_ns, commands.call, submitted))
+    row = np.empty_like(order)
+    row[order] = np.arange(len(order))
+    trace.commands = commands.take(order)
+    waits, syncs = trace.waits, trace.syncs
+    waits = waits.replace(command=row[waits.command], on=row[waits.on])
+    trace.waits = waits.take(np.argsort(waits.command, kind="stable"))
+    trace.syncs = syncs.replace(command=row[syncs.command]).take(np.argsort(syncs.call))
+
+
+def _check_stamps(trace: Trace, damage: Counter[Damage]) -> None:
+    suspect = stamps.impossible(trace)
+    damage[Damage.IMPOSSIBLE_STAMPS] += int(suspect.sum())
+    flags = trace.commands.flags | suspect * np.uint16(CommandFlag.SUSPECT)
+    trace.commands = trace.commands.replace(flags=flags)
+    for index, (count, lead_ns) in stamps.leads_ns(trace).items():
+        device = trace.devices[index]
+        device.clock_error_ns = lead_ns
+        if lead_ns > _ROUNDING_NS:
+            message = (
+                f"The clock of {device.name} is out by at least {duration(lead_ns)}: the file "
+                f"has {counted(count, 'command')} starting before being submitted"
+            )
+            trace.problems.append(Problem(message, count))
+
+
+def _start_at_zero(trace: Trace) -> None:
+    commands, calls = trace.commands, trace.calls
+    trusted = ~commands.has(CommandFlag.SUSPECT)
+    starts = (calls.start_ns, commands.start_ns[trusted], commands.queued_ns[trusted])
+    known = [int(t.min()) for times in starts if len(t := times[times != NO_TIME])]
+    origin = min(known, default=0)
+
+    def shifted(table: Table) -> dict[str, Integers]:
+        times = {name: column for name, column in table.given.items() if name.endswith("_ns")}
+        return {name: np.where(t == NO_TIME, NO_TIME, t - origin) for name, t in times.items()}
+
+    trace.commands = commands.replace(**shifted(commands))
+    trace.calls = calls.replace(**shifted(calls))
+    if trace.epoch_ns or origin > _YEAR_2001_NS:
+        trace.epoch_ns = origin if origin > _YEAR_2001_NS else trace.epoch_ns + origin

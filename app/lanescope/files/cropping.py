@@ -1,0 +1,67 @@
+"""Cuts a trace down to a range of time."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.trace.errors import InputError
+from lanescope.trace.model import Trace
+from lanescope.trace.run import NO_TIME, Problem
+from lanescope.trace.table import NONE
+from lanescope.trace.units import counted, duration
+
+
+def crop(trace: Trace, start_ns: int, end_ns: int) -> Trace:
+    """Keeps whole each command and call that touches the range, and those commands' calls.
+
+    Times stay as they were, and ids are counted again from 0.
+    """
+    if end_ns <= start_ns:
+        raise InputError("the range of time must end after it starts")
+    commands, calls = trace.commands, trace.calls
+    kept_calls = _touches(calls.start_ns, calls.end_ns, start_ns, end_ns)
+    kept = _touches(commands.start_ns, commands.end_ns, start_ns, end_ns)
+    kept |= ~commands.timed() & np.append(kept_calls, False)[commands.call]
+    kept_calls[commands.call[kept & (commands.call != NONE)]] = True
+    if not kept.any() and not kept_calls.any():
+        last = max(calls.end_ns.max(initial=0), commands.end_ns[commands.timed()].max(initial=0))
+        raise InputError(f"nothing happens in that range of time; the trace lasts {duration(last)}")
+
+    row, call = _new_rows(kept), _new_rows(kept_calls)
+    waits, syncs, uses = trace.waits, trace.syncs, trace.uses
+    waits = waits.replace(command=row[waits.command], on=row[waits.on])
+    syncs = syncs.replace(call=call[syncs.call], command=row[syncs.command])
+    problems = list(trace.problems)
+    if left_out := int((~kept).sum()):
+        message = f"The chosen range of time leaves out {counted(left_out, 'command')}"
+        problems.append(Problem(message, left_out))
+
+    def moved(parts: list[Any]) -> list[Any]:
+        staying = [part for part in parts if part.command == NONE or kept[part.command]]
+        return [replace(part, command=int(row[part.command])) for part in staying]
+
+    return replace(
+        trace,
+        problems=problems,
+        calls=calls.take(kept_calls),
+        commands=commands.replace(call=call[commands.call]).take(kept),
+        waits=waits.take((waits.command != NONE) & (waits.on != NONE)),
+        syncs=syncs.take((syncs.call != NONE) & (syncs.command != NONE)),
+        uses=uses.replace(command=row[uses.command]).take(kept[uses.command]),
+        buffers=trace.buffers.replace(call=call[trace.buffers.call]),
+        captures=moved(trace.captures),
+        payloads=moved(trace.payloads),
+        dispatches=moved(trace.dispatches),
+    )
+
+
+def _touches(start: NDArray[Any], end: NDArray[Any], low: int, high: int) -> NDArray[np.bool_]:
+    found: NDArray[np.bool_] = (start != NO_TIME) & (start < high) & ((end > low) | (start >= low))
+    return found
+
+
+def _new_rows(kept: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """Each row's new number. There is one more at the end, so that NONE gives NONE."""
+    return np.append(np.where(kept, np.cumsum(kept) - 1, NONE), NONE)

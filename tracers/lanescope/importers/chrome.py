@@ -1,0 +1,105 @@
+"""Plain Chrome trace JSON. A slice's category may mark it as a command; the rest are drawn."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from lanescope.importers.api_names import Work, copy_kind
+from lanescope.importers.draft import Draft
+from lanescope.importers.events import Events, Label, Mask
+from lanescope.importers.numbers import Integers, whole_number
+from lanescope.importers.pairing import distinct_rows, find, follow, latest
+from lanescope.trace.model import Trace
+from lanescope.trace.run import CommandKind, Device, Queue, Shapes
+from lanescope.trace.table import NONE
+
+ARGUMENTS = ("correlation", "bytes", "grid", "block", "registers per thread", "shared memory")
+
+_KINDS = {
+    "kernel": CommandKind.KERNEL,
+    "gpu_memcpy": CommandKind.COPY,
+    "memcpy": CommandKind.COPY,
+    "gpu_memset": CommandKind.FILL,
+    "memset": CommandKind.FILL,
+}
+_LARGEST_SIZE = (1 << 31) - 1
+
+
+def recognises(events: Events) -> bool:
+    return True
+
+
+def read(events: Events) -> Trace:
+    draft = Draft(events, "Chrome trace JSON")
+    is_command = events.labelled(kind_of)
+    draft.set_calls(~is_command)
+    set_commands(draft, is_command)
+    processes = events.process_names()
+    devices: dict[str, int] = {}
+
+    def make(row: int) -> Queue:
+        track = draft.track_of(row)
+        if track.process not in devices:
+            devices[track.process] = len(devices)
+            name = processes.get(track.process) or f"Device {track.process}".strip()
+            draft.trace.devices.append(Device(name))
+        name = events.thread_name(track) or f"Queue {track.thread}".strip()
+        return Queue(name, devices[track.process], whole_number(track.process))
+
+    draft.set_queues(events.slices.track[draft.command_rows].astype(np.int64), make)
+    link(draft, lambda label: True)
+    return draft.finished()
+
+
+def kind_of(label: Label) -> list[CommandKind]:
+    """The kinds of command that its categories name."""
+    words = label.category.lower().split(",")
+    return [_KINDS[word.strip()] for word in words if word.strip() in _KINDS]
+
+
+def set_commands(draft: Draft, chosen: Mask) -> None:
+    """With their sizes and shapes, under the keys that Kineto made usual."""
+    events, rows = draft.events, np.flatnonzero(chosen)
+    draft.set_commands(rows, _work)
+    if len(events.values("bytes")):
+        draft.change_commands(size_bytes=np.maximum(events.argument("bytes", rows), 0))
+    if not len(events.values("grid")):
+        return
+
+    def size(key: str, default: int = 0, item: int = 0) -> Integers:
+        return np.clip(events.argument(key, rows, default, item), 0, _LARGEST_SIZE)
+
+    columns = {"registers": size("registers per thread"), "local_bytes": size("shared memory")}
+    for item, axis in enumerate("xyz"):
+        columns[f"local_{axis}"] = size("block", min(item, 1), item)
+        columns[f"global_{axis}"] = size("grid", min(item, 1), item) * columns[f"local_{axis}"]
+    columns["dimensions"] = np.where(columns["global_z"] > 1, 3, 1 + (columns["global_y"] > 1))
+    first, shape = distinct_rows(*columns.values())
+    draft.trace.shapes = Shapes(**{name: column[first] for name, column in columns.items()})
+    draft.change_commands(shape=np.where(columns["global_x"] > 0, shape, NONE))
+
+
+def link(draft: Draft, may_launch: Callable[[Label], bool]) -> None:
+    """Finds each command's call: by `correlation`, or else along a flow."""
+    events, commands = draft.events, draft.trace.commands
+    if len(events.values("correlation")):
+        offered = events.argument("correlation", draft.call_rows)
+        offered = np.where(events.labelled(may_launch)[draft.call_rows], offered, NONE)
+        wanted = events.argument("correlation", draft.command_rows)
+        draft.link(np.where(wanted == NONE, NONE, find(offered, wanted)))
+    if not len(events.flows) or (draft.trace.commands.call != NONE).all():
+        return
+    sources, ends = (events.flows.take(events.flows.is_source == side) for side in (True, False))
+    track = events.slices.track[draft.command_rows]
+    command = latest(track, commands.start_ns, ends.track, ends.time_ns)
+    source = find(sources.id, ends.id, (sources.family, ends.family))
+    sender = follow(source, draft.calls_around(sources.track.astype(np.int64), sources.time_ns))
+    arrives = (follow(command, commands.end_ns) >= ends.time_ns) & (command != NONE)
+    call = np.full(len(commands), NONE)
+    call[command[arrives]] = sender[arrives]
+    draft.link(call)
+
+
+def _work(label: Label) -> Work:
+    kind = kind_of(label)[0]
+    return Work(label.name, copy_kind(label.name) if kind == CommandKind.COPY else kind)

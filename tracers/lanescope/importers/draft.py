@@ -1,0 +1,198 @@
+"""A trace under construction: the steps that every dialect takes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lanescope.importers.api_names import Work, call_kind
+from lanescope.importers.damage import Damage
+from lanescope.importers.events import Events, Label, Mask, Track
+from lanescope.importers.numbers import Integers, whole_number
+from lanescope.importers.pairing import distinct_rows, find, follow, latest
+from lanescope.trace.model import Names, Source, Trace
+from lanescope.trace.run import (
+    NO_TIME,
+    CallKind,
+    Calls,
+    CommandFlag,
+    CommandKind,
+    Commands,
+    Device,
+    Queue,
+    Shapes,
+    Thread,
+)
+from lanescope.trace.table import NONE
+
+
+class Draft:
+    """Its times are the file's, and its commands are in the file's order."""
+
+    def __init__(self, events: Events, made_by: str) -> None:
+        self.events = events
+        self.trace = Trace(Source.IMPORTED, made_by=made_by)
+        self.names = Names()
+        self.call_rows: Integers = np.empty(0, np.int64)  # the slice of each call
+        self.command_rows: Integers = np.empty(0, np.int64)
+
+    def finished(self) -> Trace:
+        return replace(self.trace, names=list(self.names))
+
+    def change_commands(self, **columns: ArrayLike) -> None:
+        self.trace.commands = self.trace.commands.replace(**columns)
+
+    def device(self, device: Device) -> int:
+        """The index of `device`, which is added unless there is an equal one."""
+        if device not in self.trace.devices:
+            self.trace.devices.append(device)
+        return self.trace.devices.index(device)
+
+    def set_calls(self, chosen: Mask, name_of: Callable[[str], str] = str) -> None:
+        """Makes a call of each chosen slice, in order of time, and a thread of each track."""
+        events, rows = self.events, np.flatnonzero(chosen)
+        start, end = events.slices.start_ns, events.slices.end_ns
+        rows = rows[np.argsort(start[rows], kind="stable")]
+        if (start[rows[1:]] == start[rows[:-1]]).any():  # then the outer call comes first
+            rows = rows[np.lexsort((~end[rows], start[rows]))]
+        slices = events.slices.take(rows)
+        labels, label = self._labels_of(rows)
+        names = [name_of(label.name) for label in labels]
+        first, thread = distinct_rows(slices.track)
+        processes = events.process_names()
+        self.trace.threads = [
+            self._thread(events.tracks[at], processes) for at in slices.track[first]
+        ]
+        self.trace.calls = Calls(
+            name=np.array([self.names[name] for name in names], np.int32)[label],
+            kind=np.array([call_kind(name) for name in names], np.uint8)[label],
+            thread=thread,
+            start_ns=slices.start_ns,
+            end_ns=np.where(slices.end_ns < slices.start_ns, NO_TIME, slices.end_ns),
+        )
+        self.call_rows = rows
+
+    def _thread(self, track: Track, processes: dict[str, str]) -> Thread:
+        number = whole_number(track.thread, NONE)
+        plain = track.thread if number == NONE else f"Thread {track.thread}"
+        name = self.events.thread_name(track) or plain or processes.get(track.process) or "Host"
+        return Thread(name, whole_number(track.process), max(number, 0))
+
+    def set_commands(self, rows: Integers, describe: Callable[[Label], Work]) -> None:
+        """Makes a command of each of the slices `rows`."""
+        labels, label = self._labels_of(rows)
+        self.command_rows = rows
+        self.trace.commands = Commands(
+            start_ns=self.events.slices.start_ns[rows], end_ns=self.events.slices.end_ns[rows]
+        )
+        self.describe_commands(list(map(describe, labels)), label)
+
+    def describe_commands(self, works: Sequence[Work], which: Integers) -> None:
+        """Says that command i is `works[which[i]]`."""
+        shaped = np.array([work.global_size[0] > 0 for work in works], bool)
+        self.trace.shapes = Shapes.from_rows([_shape(w) for w in works if w.global_size[0]])
+        self.change_commands(
+            name=np.array([self.names[work.name] for work in works], np.int32)[which],
+            kind=np.array([work.kind for work in works], np.uint8)[which],
+        )
+        if shaped.any():
+            self.change_commands(shape=np.where(shaped, np.cumsum(shaped) - 1, NONE)[which])
+        if any(work.size_bytes for work in works):
+            self.change_commands(size_bytes=np.array([work.size_bytes for work in works])[which])
+
+    def set_queues(self, key: Integers, make: Callable[[int], Queue]) -> None:
+        """Puts commands with one key on one queue, which is made from the first one's slice."""
+        first, queue = distinct_rows(key)
+        self.trace.queues = [make(int(row)) for row in self.command_rows[first]]
+        self.change_commands(queue=queue)
+
+    def track_of(self, row: int) -> Track:
+        return self.events.tracks[self.events.slices.track[row]]
+
+    def link(self, call: Integers) -> None:
+        """Names the call of each command that has none yet."""
+        commands, calls = self.trace.commands, self.trace.calls
+        if (call == NONE).all():
+            return
+        self.change_commands(call=np.where(commands.call == NONE, call, commands.call))
+        kind = calls.kind.copy()
+        linked = call[call != NONE]
+        kind[linked[kind[linked] == CallKind.OTHER]] = CallKind.ENQUEUE
+        self.trace.calls = calls.replace(kind=kind)
+
+    def flag(self, which: Mask, flag: CommandFlag) -> None:
+        if which.any():
+            self.change_commands(flags=self.trace.commands.flags | which * np.uint16(flag))
+
+    def calls_around(self, track: Integers, time_ns: Integers) -> Integers:
+        """The call that last began on each track, if it was still going on at each time."""
+        calls = self.trace.calls
+        call = latest(self.events.slices.track[self.call_rows], calls.start_ns, track, time_ns)
+        return np.where(follow(call, calls.end_ns, NO_TIME) >= time_ns, call, NONE)
+
+    def set_stages(self, queued: Mask, submitted: Mask) -> None:
+        """Takes each command's earlier times from the slices of its stages, which share its id."""
+        events, own = self.events, self.command_rows
+        for column, chosen in (("queued_ns", queued), ("submitted_ns", submitted)):
+            if len(rows := np.flatnonzero(chosen)):
+                ids = events.argument("id", own)
+                scopes = events.process_of(rows), events.process_of(own)
+                stage = np.where(ids == NONE, NONE, find(events.argument("id", rows), ids, scopes))
+                times = follow(stage, events.slices.start_ns[rows], NO_TIME)
+                self.change_commands(**{column: times})
+
+    def add_unknown_outcomes(self, calls: Integers, describe: Callable[[Label], Work]) -> None:
+        """Adds a command with no times for each of `calls`. It must be the last step."""
+        labels, label = self._labels_of(self.call_rows[calls])
+        works = list(map(describe, labels))
+        kind = np.array([work.kind for work in works], np.uint8)[label]
+        is_work = kind <= CommandKind.UNMAP
+        if not (count := int(is_work.sum())):
+            return
+        if not len(self.trace.commands):
+            self.events.damage[Damage.NO_DEVICE_TIMES] += count
+            return
+        self.events.damage[Damage.UNKNOWN_OUTCOME] += count
+        known = len(self.trace.commands)
+        unknown = Commands(
+            name=np.array([self.names[work.name] for work in works])[label][is_work],
+            kind=kind[is_work],
+            queue=np.full(count, 0 if len(self.trace.queues) == 1 else NONE),
+            flags=np.full(count, CommandFlag.UNKNOWN_OUTCOME),
+        )
+        self.trace.commands = Commands.concatenate([self.trace.commands, unknown])
+        self.link(np.concatenate([np.full(known, NONE), calls[is_work]]))
+
+    def _labels_of(self, rows: Integers) -> tuple[list[Label], Integers]:
+        label = self.events.slices.label[rows]
+        first, which = distinct_rows(label)
+        return [self.events.labels[at] for at in label[first]], which
+
+
+def merge_tiles(draft: Draft, tiled: Mask, ids: Integers) -> Integers:
+    """Widens the first slice of each command that was split over tiles to cover them all.
+
+    `tiled` and `ids` are by slice. Returns the other slices, which are no commands of their own.
+    """
+    slices, rows = draft.events.slices, np.flatnonzero(tiled & (ids != NONE))
+    if not len(rows):
+        return rows
+    first, group = distinct_rows(draft.events.process_of(rows), ids[rows])
+    np.minimum.at(slices.start_ns, rows[first][group], slices.start_ns[rows])
+    np.maximum.at(slices.end_ns, rows[first][group], slices.end_ns[rows])
+    return np.delete(rows, first)
+
+
+def _shape(work: Work) -> dict[str, int]:
+    sizes = {"global": work.global_size, "local": work.local_size, "offset": work.offset}
+    return {
+        "dimensions": work.dimensions,
+        "local_bytes": work.local_bytes,
+        "private_bytes": work.private_bytes,
+        **{
+            f"{column}_{axis}": size
+            for column, triple in sizes.items()
+            for axis, size in zip("xyz", triple, strict=True)
+        },
+    }

@@ -1,0 +1,109 @@
+"""A Chrome trace as columns, before any dialect has given it a meaning.
+
+Names and tracks repeat, so a dialect looks at each distinct one in Python, and at rows in numpy.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.importers.damage import Damage
+from lanescope.importers.numbers import Integers
+from lanescope.trace.run import NO_TIME
+from lanescope.trace.table import NONE, Column, Table
+
+Mask = NDArray[np.bool_]
+
+
+class Label(NamedTuple):
+    category: str
+    name: str
+
+
+class Track(NamedTuple):
+    """Ids as the file spells them."""
+
+    process: str
+    thread: str
+
+
+class Slices(Table):
+    label = Column(np.int32)
+    track = Column(np.int32)
+    start_ns = Column(np.int64)
+    end_ns = Column(np.int64, NO_TIME)
+
+
+class Flows(Table):
+    """The ends of arrows. Those with one `family` and `id` belong together."""
+
+    family = Column(np.int32)
+    id = Column(np.int64)
+    track = Column(np.int32)
+    time_ns = Column(np.int64)
+    is_source = Column(np.bool_)
+
+
+class Values(Table):
+    """The integers under one key of `args`, by slice. A list gives several rows."""
+
+    row = Column(np.int32)
+    value = Column(np.int64)
+
+
+@dataclass
+class Events:
+    slices: Slices
+    labels: list[Label]
+    tracks: list[Track]
+    flows: Flows
+    families: list[str]  # the flows' categories
+    arguments: dict[str, Values]
+    metadata: dict[str, dict[Track, dict[str, Any]]]  # the args of "M" events, by name
+    header: Callable[[str], Any]
+    damage: Counter[Damage]
+    not_drawn: Counter[str] = field(default_factory=Counter)
+
+    def labelled(self, test: Callable[[Label], object]) -> Mask:
+        """Which slices have a label that passes."""
+        return np.array([bool(test(label)) for label in self.labels], bool)[self.slices.label]
+
+    def named_ending(self, *endings: str) -> Mask:
+        return self.labelled(lambda label: label.name.endswith(endings))
+
+    def on_track(self, test: Callable[[Track], object]) -> Mask:
+        return np.array([bool(test(track)) for track in self.tracks], bool)[self.slices.track]
+
+    def by_track(self, values: Iterable[int], rows: Integers) -> Integers:
+        """Gives each of the slices `rows` the value of its track."""
+        return np.fromiter(values, np.int64)[self.slices.track[rows]]
+
+    def process_of(self, rows: Integers) -> Integers:
+        """A small number for each slice's process."""
+        numbers: dict[str, int] = {}
+        return self.by_track((numbers.setdefault(p, len(numbers)) for p, _ in self.tracks), rows)
+
+    def values(self, key: str) -> Values:
+        return self.arguments.get(key) or Values()
+
+    def argument(self, key: str, rows: Integers, default: int = NONE, item: int = 0) -> Integers:
+        """The value under `key` for each of the slices `rows`, or one item of it if a list."""
+        values = self.values(key)
+        if not len(values):
+            return np.broadcast_to(np.int64(default), len(rows))
+        at = np.minimum(values.row.searchsorted(rows.astype(np.int32)) + item, len(values) - 1)
+        found = values.row[at] == rows
+        if item:
+            found &= values.row[np.maximum(at - item, 0)] == rows
+        return np.where(found, values.value[at], default)
+
+    def thread_name(self, track: Track) -> str:
+        return str(self.metadata.get("thread_name", {}).get(track, {}).get("name", "")).strip()
+
+    def process_names(self) -> dict[str, str]:
+        named = self.metadata.get("process_name", {})
+        return {track.process: str(args.get("name", "")) for track, args in named.items()}

@@ -1,0 +1,189 @@
+"""The JSON that `lanescope export` writes: a Chrome trace that also describes its own tracks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from lanescope.importers.api_names import Work
+from lanescope.importers.draft import Draft
+from lanescope.importers.events import Events, Label
+from lanescope.importers.numbers import Integers
+from lanescope.importers.pairing import distinct_rows, find
+from lanescope.trace.errors import InputError
+from lanescope.trace.manifest import decode
+from lanescope.trace.model import Source, Trace
+from lanescope.trace.run import (
+    CallKind,
+    CommandKind,
+    Commands,
+    Device,
+    Problem,
+    Queue,
+    Shapes,
+    Syncs,
+    Thread,
+    Waits,
+)
+from lanescope.trace.table import NONE
+
+DESCRIPTION = "lanescope_trace"
+"""The metadata event whose `args` are a `Description`."""
+
+UNPLACED = "lanescope_command"
+"""A metadata event for a command that cannot be a slice. Its `tid` is the command's id."""
+
+COMMAND_CATEGORIES = {
+    CommandKind.KERNEL: "kernel",
+    CommandKind.FILL: "gpu_memset",
+    **{kind: f"gpu_memcpy,{kind.name.lower()}" for kind in CommandKind if 1 <= kind <= 3},
+    **{kind: f"command,{kind.name.lower()}" for kind in CommandKind if kind >= CommandKind.MAP},
+}
+CALL_CATEGORIES = {kind: f"call,{kind.name.lower()}" for kind in CallKind}
+
+COMMAND_COLUMNS = {
+    "queue": "queue",
+    "call": "call",
+    "queued_ns": "queued_ns",
+    "submitted_ns": "submitted_ns",
+    "flags": "flags",
+    "bytes": "size_bytes",
+}
+"""Keys of a command's `args`, and the columns that they hold."""
+SHAPE_TRIPLES = {"global size": "global", "local size": "local", "offset": "offset"}
+SHAPE_COLUMNS = ("dimensions", "local_bytes", "private_bytes", "registers")
+
+ARGUMENTS = ("id", "waits", "saw", "thread", "status", *COMMAND_COLUMNS)
+ARGUMENTS += (*SHAPE_TRIPLES, *SHAPE_COLUMNS)
+
+
+@dataclass
+class Description:
+    title: str = ""
+    made_by: str = ""
+    simulated: bool = False
+    epoch_ns: int = 0
+    timing_disturbed: bool = False
+    problems: list[Problem] = field(default_factory=list)
+    devices: list[Device] = field(default_factory=list)
+    queues: list[Queue] = field(default_factory=list)
+    threads: list[Thread] = field(default_factory=list)
+
+
+@dataclass
+class Unplaced:
+    """A command with no start or end, or with stamps that Perfetto would drop."""
+
+    id: int
+    name: str
+    columns: dict[str, int]
+    waits: list[int]
+
+
+def recognises(events: Events) -> bool:
+    return DESCRIPTION in events.metadata
+
+
+def read(events: Events) -> Trace:
+    try:
+        return _read(events)
+    except (ValueError, OverflowError, KeyError) as error:
+        raise InputError(f"its Lanescope metadata is damaged: {error}") from error
+
+
+def _read(events: Events) -> Trace:
+    about: Description = _decode(next(iter(events.metadata[DESCRIPTION].values())), Description)
+    if any(not 0 <= queue.device < len(about.devices) for queue in about.queues):
+        raise ValueError("a queue names a device that does not exist")
+    draft = Draft(events, about.made_by)
+    trace = draft.trace
+    trace.source = Source.SIMULATED if about.simulated else Source.IMPORTED
+    trace.title, trace.epoch_ns, trace.problems = about.title, about.epoch_ns, about.problems
+    trace.timing_disturbed = about.timing_disturbed
+    trace.devices, trace.queues = about.devices, about.queues
+
+    kinds = {category: kind for kind, category in COMMAND_CATEGORIES.items()}
+    is_command = events.labelled(lambda label: label.category in kinds)
+    draft.set_calls(~is_command)
+    _read_calls(draft, about.threads)
+    draft.set_commands(np.flatnonzero(is_command), lambda at: Work(at.name, kinds[at.category]))
+    _read_shapes(draft)
+    _read_commands(draft)
+    return draft.finished()
+
+
+def _decode(data: Any, kind: type) -> Any:
+    def no_arrays(name: str) -> Any:
+        raise ValueError("it names an array")
+
+    return decode(data, kind, no_arrays, kind.__name__.lower())
+
+
+def _within(index: Integers, length: int) -> Integers:
+    return np.where((index >= 0) & (index < length), index, NONE)
+
+
+def _by_label(draft: Draft, rows: Integers, value: Callable[[Label], int]) -> Integers:
+    return np.fromiter(map(value, draft.events.labels), np.int64)[draft.events.slices.label[rows]]
+
+
+def _read_calls(draft: Draft, threads: list[Thread]) -> None:
+    events, trace, rows = draft.events, draft.trace, draft.call_rows
+    kinds = {category: kind for kind, category in CALL_CATEGORIES.items()}
+    trace.calls = trace.calls.replace(
+        kind=_by_label(draft, rows, lambda label: kinds.get(label.category, CallKind.OTHER)),
+        queue=_within(events.argument("queue", rows), len(trace.queues)),
+        status=events.argument("status", rows, 0),
+    )
+    thread = _within(events.argument("thread", rows), len(threads))
+    if (thread != NONE).all():
+        trace.threads, trace.calls = threads, trace.calls.replace(thread=thread)
+
+
+def _read_shapes(draft: Draft) -> None:
+    events, rows = draft.events, draft.command_rows
+    if not len(events.values("global size")):
+        return
+    columns = {name: events.argument(name, rows, 0) for name in SHAPE_COLUMNS}
+    for key, name in SHAPE_TRIPLES.items():
+        for item, axis in enumerate("xyz"):
+            columns[f"{name}_{axis}"] = events.argument(key, rows, 0, item)
+    first, shape = distinct_rows(*columns.values())
+    draft.trace.shapes = Shapes(**{name: column[first] for name, column in columns.items()})
+    draft.change_commands(shape=np.where(events.argument("global size", rows) >= 0, shape, NONE))
+
+
+def _read_commands(draft: Draft) -> None:
+    """Links go by id, not by row, so that they hold in a file that has lost some events."""
+    events, trace, rows = draft.events, draft.trace, draft.command_rows
+    for key, column in COMMAND_COLUMNS.items():
+        default = Commands.schema[column].default
+        draft.change_commands(**{column: events.argument(key, rows, default)})
+    unplaced: list[Unplaced] = [
+        _decode(arguments, Unplaced) for arguments in events.metadata.get(UNPLACED, {}).values()
+    ]
+    extra = [{**one.columns, "name": draft.names[one.name], "shape": NONE} for one in unplaced]
+    commands = Commands.concatenate([trace.commands, Commands.from_rows(extra)])
+    if commands.kind.max(initial=0) > max(CommandKind):
+        raise ValueError("a command is of no known kind")
+    ids = np.concatenate([events.argument("id", rows), [one.id for one in unplaced]])
+    order = np.argsort(ids, kind="stable")
+    commands, ids = commands.take(order), ids[order].astype(np.int64)
+    call = find(events.argument("id", draft.call_rows), commands.call.astype(np.int64))
+    trace.commands = commands.replace(
+        call=np.where(commands.call == NONE, NONE, call),
+        queue=_within(commands.queue.astype(np.int64), len(trace.queues)),
+    )
+
+    waits, saw = events.values("waits"), events.values("saw")
+    edges = np.array([(one.id, on) for one in unplaced for on in one.waits], np.int64).reshape(
+        -1, 2
+    )
+    waiter = find(ids, np.append(events.argument("id", waits.row.astype(np.int64)), edges[:, 0]))
+    on = find(ids, np.append(waits.value, edges[:, 1]))
+    edge = np.flatnonzero((waiter != NONE) & (on != NONE))
+    edge = edge[np.argsort(waiter[edge], kind="stable")]
+    trace.waits = Waits(command=waiter[edge], on=on[edge])
+    call, command = find(draft.call_rows, saw.row), find(ids, saw.value)
+    trace.syncs = Syncs(call=call, command=command).take((call != NONE) & (command != NONE))

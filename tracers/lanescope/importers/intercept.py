@@ -1,0 +1,150 @@
+"""Intel's Intercept Layer for OpenCL Applications: clintercept_trace.json."""
+
+import re
+
+import numpy as np
+
+from lanescope.importers.api_names import Work, command_kind, transfer, triple
+from lanescope.importers.damage import Damage
+from lanescope.importers.draft import Draft
+from lanescope.importers.events import Events, Label, Track
+from lanescope.importers.numbers import whole_number
+from lanescope.importers.pairing import find, follow
+from lanescope.trace.model import Trace
+from lanescope.trace.run import CommandFlag, CommandKind, Device, Queue
+from lanescope.trace.table import NONE
+
+ARGUMENTS = ("id",)
+
+_QUEUE = re.compile(
+    r"(?P<order>IOQ|OOQ) \w+(?P<indices>(?:\.\d+)*) ?(?P<device>.*?)"
+    r"(?: \((?P<type>CL_DEVICE_TYPE[^)]*)\))?"
+    r"(?: \(?F:(?P<family>\d{1,9})(?: I:(?P<index>\d{1,9}))?\)?)?"
+)
+_STAGE = re.compile(r" \((Queued|Submitted|Execution)\)$")
+_DECORATION = re.compile(r" (?:SIMD\d+|SLM=|TPM=|SPILL=|GWO\[|GWS\[|S?LWS\[)")
+_TAGGED = re.compile(r"(cl\w+)\( (.*) \)")
+
+QueueKey = tuple[str, int]
+"""A process, and the layer's number for a queue in it, or NONE."""
+
+
+def recognises(events: Events) -> bool:
+    return "clintercept_start_time" in events.metadata or any(
+        _QUEUE.fullmatch(events.thread_name(track))
+        for track in events.metadata.get("thread_name", {})
+    )
+
+
+def read(events: Events) -> Trace:
+    draft = Draft(events, "Intel's intercept layer")
+    on_device = events.on_track(lambda track: not track.thread.isdecimal())
+    queued, submitted, executed = (
+        on_device & events.named_ending(f" ({stage})")
+        for stage in ("Queued", "Submitted", "Execution")
+    )
+    draft.set_calls(~on_device, _call_name)
+    draft.set_commands(np.flatnonzero(on_device & ~queued & ~submitted), _work)
+    draft.set_stages(queued, submitted)
+    _set_queues(draft, staged=bool(executed.any()))
+
+    calls, commands = draft.call_rows, draft.command_rows
+    call_ids, ids = events.argument("id", calls), events.argument("id", commands)
+    call = find(call_ids, ids, (events.process_of(calls), events.process_of(commands)))
+    call[ids == NONE] = NONE
+    draft.link(call)
+    blocking = events.labelled(_is_blocking)[calls]
+    draft.flag(follow(call, blocking, False).astype(bool), CommandFlag.BLOCKING)
+
+    unanswered = call_ids != NONE
+    unanswered[call[call != NONE]] = False
+    draft.add_unknown_outcomes(np.flatnonzero(unanswered), _enqueued_work)
+    return draft.finished()
+
+
+def _call_name(label: str) -> str:
+    tagged = _TAGGED.fullmatch(label)
+    return tagged[1] if tagged else label
+
+
+def _is_blocking(label: Label) -> bool:
+    tagged = _TAGGED.fullmatch(label.name)
+    return bool(tagged and "Kernel" not in tagged[1] and re.search(r"\bblocking\b", tagged[2]))
+
+
+def _enqueued_work(label: Label) -> Work:
+    tagged = _TAGGED.fullmatch(label.name)
+    kind = command_kind(name := _call_name(label.name))
+    return Work(tagged[2] if tagged and kind == CommandKind.KERNEL else name, kind)
+
+
+def _work(label: Label) -> Work:
+    text = _STAGE.sub("", label.name)
+    if work := transfer(text):
+        return work
+    if not (first := _DECORATION.search(text)):
+        return Work(text)
+
+    def part(pattern: str) -> str:
+        found = re.search(pattern, text[first.start() :])
+        return found[1] if found else ""
+
+    size = part(r" GWS\[([^\]]*)\]")
+    return Work(
+        text[: first.start()],
+        dimensions=min(size.count("x") + 1, 3),
+        global_size=triple(size),
+        local_size=triple(part(r" S?LWS\[([^\]]*)\]")),
+        offset=triple(part(r" GWO\[([^\]]*)\]"), rest=0),
+        local_bytes=whole_number(part(r" SLM=(\d+)")),
+        private_bytes=whole_number(part(r" TPM=(\d+)")),
+    )
+
+
+def _queue_key(track: Track, staged: bool) -> QueueKey:
+    """A track is QUEUE.1, -QUEUE in old versions, COUNT.QUEUE if staged, or a kernel's name."""
+    before, dot, after = track.thread.partition(".")
+    number = after if staged and dot else before.removeprefix("-")
+    return track.process, whole_number(number, NONE)
+
+
+def _set_queues(draft: Draft, staged: bool) -> None:
+    events = draft.events
+    labels = {
+        _queue_key(track, staged=False): found
+        for track in events.metadata.get("thread_name", {})
+        if (found := _QUEUE.fullmatch(events.thread_name(track)))
+    }
+    keys = [_queue_key(track, staged) for track in events.tracks]
+    if len(labels) == 1:
+        keys = [next(iter(labels)) if key[1] == NONE else key for key in keys]
+    numbers = {key: at for at, key in enumerate(sorted(set(keys)))}
+    devices: dict[tuple[str, str], int] = {}
+
+    def make(row: int) -> Queue:
+        process, number = key = keys[events.slices.track[row]]
+        queue = Queue("Unknown queue" if number == NONE else f"Queue {number}")
+        queue.process = whole_number(process)
+        label = labels.get(key)
+        if label:
+            queue.in_order = label["order"] == "IOQ"
+            if label["family"]:
+                queue.engine_ordinal = int(label["family"])
+                queue.engine_index = int(label["index"] or 0)
+        # A queue with no label is taken to be on the first device.
+        label = label or next(iter(labels.values()), None)
+        place = (label["indices"], label["device"]) if label else ("", "")
+        if place not in devices:
+            devices[place] = len(devices)
+            is_cpu = bool(label and "CPU" in (label["type"] or ""))
+            draft.trace.devices.append(Device(place[1] or "Device", "OpenCL", is_cpu=is_cpu))
+        queue.device = devices[place]
+        return queue
+
+    rows = draft.command_rows
+    draft.set_queues(events.by_track(map(numbers.__getitem__, keys), rows), make)
+    events.damage[Damage.QUEUE_LOST] += int(
+        events.by_track((n == NONE for _, n in keys), rows).sum()
+    )
+    if staged and not any(t.thread.endswith("0") for t in events.tracks if "." in t.thread):
+        events.damage[Damage.QUEUE_AMBIGUOUS] += sum(n % 10 == 0 for _, n in labels if n > 0)

@@ -1,0 +1,123 @@
+"""Intel's unitrace. Devices are processes, and a Level Zero track is a thread on an engine."""
+
+import re
+
+import numpy as np
+
+from lanescope.importers.api_names import Work, pti_work
+from lanescope.importers.draft import Draft, merge_tiles
+from lanescope.importers.events import Events, Label, Track
+from lanescope.importers.numbers import Integers, whole_number
+from lanescope.importers.pairing import distinct_rows, find, follow
+from lanescope.trace.model import Trace
+from lanescope.trace.run import CallKind, CommandFlag, Device, EngineGroup, Queue, Syncs
+from lanescope.trace.table import NONE
+
+ARGUMENTS = ("id",)
+
+_PROCESS = re.compile(r"(?:RANK \d+ )?(HOST|DEVICE)<([^>]*)>\s*(?:\[(.*)\])?\s*(.*)")
+_ENGINE = re.compile(r"Engine<(\d{1,9}),\s*(\d{1,9})>")
+_OPENCL = re.compile(r"\bCL\b")
+_TILE = re.compile(r"Tile #\d+: ")
+_FLOW = re.compile(r"(?:CL_)?Flow_(H2D|D2H)_?(-?\d*)")
+
+
+def recognises(events: Events) -> bool:
+    if any(map(_PROCESS.fullmatch, events.process_names().values())):
+        return True
+    # The oldest version wrote its metadata last, so a killed run has none.
+    on_device = any(label.category == "gpu_op" for label in events.labels)
+    return on_device and (len(events.values("id")) > 0 or any(map(_FLOW.match, events.families)))
+
+
+def read(events: Events) -> Trace:
+    draft = Draft(events, "unitrace")
+    on_device = events.labelled(lambda label: label.category == "gpu_op")
+    draft.set_calls(~on_device, lambda name: name.strip('"'))
+    ids = events.argument("id", np.arange(len(events.slices)))
+    tiled = on_device & events.labelled(lambda label: _TILE.match(label.name))
+    on_device[merge_tiles(draft, tiled, ids)] = False
+    rows = np.flatnonzero(on_device)
+    draft.set_commands(rows, lambda label: Work(label.name))
+
+    opencl = events.on_track(lambda track: _OPENCL.search(events.thread_name(track)))[rows]
+    first, which = distinct_rows(events.slices.label[rows], opencl.view(np.uint8))
+    labels = [events.labels[at] for at in events.slices.label[rows[first]]]
+    draft.describe_commands(list(map(_work, labels, opencl[first])), which)
+    draft.flag(~opencl, CommandFlag.HOST_SCOPE_EVENT | CommandFlag.INJECTED_EVENT)
+    _set_queues(draft)
+    _link(draft, ids[rows])
+    return draft.finished()
+
+
+def _work(label: Label, opencl: bool) -> Work:
+    return pti_work(_TILE.sub("", label.name).strip('"'), counts_groups=not opencl)
+
+
+def _set_queues(draft: Draft) -> None:
+    """Overlapping slices spill onto more tracks with the same label, which are one queue."""
+    events, trace = draft.events, draft.trace
+    keys = [(track.process, _queue_name(events, track)) for track in events.tracks]
+    numbers = {key: at for at, key in enumerate(dict.fromkeys(keys))}
+    processes = events.process_names()
+    devices: dict[object, int] = {}
+
+    def make(row: int) -> Queue:
+        process, name = keys[events.slices.track[row]]
+        found = _PROCESS.fullmatch(processes.get(process, ""))
+        place = (found[2], found[4]) if found else process  # ranks may share a device
+        if place not in devices:
+            devices[place] = len(devices)
+            title = (found[3] or f"Device {found[4]}".strip()) if found else "Device"
+            trace.devices.append(Device(title, "OpenCL" if _OPENCL.search(name) else "Level Zero"))
+        queue = Queue(name, devices[place], whole_number(process))
+        if engine := _ENGINE.search(name):
+            queue.engine_ordinal, queue.engine_index = int(engine[1]), int(engine[2])
+            _note_engine(trace.devices[queue.device], queue, computes="Copy" not in name)
+        return queue
+
+    draft.set_queues(events.by_track(map(numbers.__getitem__, keys), draft.command_rows), make)
+
+
+def _queue_name(events: Events, track: Track) -> str:
+    name = events.thread_name(track) or f"Track {track.thread}"
+    # Threads that share an OpenCL queue each get a track.
+    return name[name.index("CL Queue<") :] if "CL Queue<" in name else name
+
+
+def _note_engine(device: Device, queue: Queue, computes: bool) -> None:
+    """A group's size is not in the file, so it stays 0: not known."""
+    if all(group.ordinal != queue.engine_ordinal for group in device.engines):
+        device.engines.append(EngineGroup(queue.engine_ordinal or 0, 0, computes))
+
+
+def _link(draft: Draft, ids: Integers) -> None:
+    """H2D flows leave the call that submits, and D2H flows reach the call that saw the end."""
+    events, flows = draft.events, draft.events.flows
+    found = [_FLOW.match(family) for family in events.families]
+    ranks: dict[str, int] = {}
+    rank = np.array([ranks.setdefault(f[2] if f else "", len(ranks)) for f in found], np.int64)
+    rank = rank[flows.family]
+    direction = np.array([f[1] if f else "" for f in found], str)
+    to_device, to_host = (direction == "H2D")[flows.family], (direction == "D2H")[flows.family]
+
+    # Ids are counted by rank, which a device's slices do not state, but the flows beside them do.
+    rank_of_track = np.zeros(len(events.tracks), np.int64)
+    rank_of_track[:] = rank[to_device][0] if to_device.any() else 0
+    rank_of_track[flows.track[to_device]] = rank[to_device]
+    command_rank = rank_of_track[events.slices.track[draft.command_rows]]
+
+    sent = to_device & flows.is_source
+    sender = draft.calls_around(flows.track[sent].astype(np.int64), flows.time_ns[sent])
+    draft.link(follow(find(flows.id[sent], ids, (rank[sent], command_rank)), sender))
+    listed = events.values("id")  # in the first versions, calls listed ids themselves
+    caller = find(draft.call_rows, listed.row)
+    listed, caller = listed.take(caller != NONE), caller[caller != NONE]
+    draft.link(follow(find(listed.value, np.where(ids > 0, ids, NONE)), caller))
+
+    seen = to_host & ~flows.is_source
+    call = draft.calls_around(flows.track[seen].astype(np.int64), flows.time_ns[seen])
+    command = find(ids, flows.id[seen], (command_rank, rank[seen]))
+    waited = np.isin(follow(call, draft.trace.calls.kind), (CallKind.WAIT, CallKind.FINISH))
+    waited &= command != NONE
+    draft.trace.syncs = Syncs(call=call[waited], command=command[waited])
