@@ -126,6 +126,8 @@ def compile_opencl(source: str, name: str, options: str = "", folder: Path | Non
     command = [clang, *_CLANG_FLAGS.split(), "-cl-std=CL1.2", parsed.optimisation]
     # Keeps the place of clang's own headers on this machine out of the module.
     command.append(f"-fdebug-prefix-map={Path(clang).resolve().parent.parent}=clang")
+    standards = ["1.2", *(flag[-3:] for flag in parsed.flags if flag.startswith("-cl-std"))]
+    command.append(f"-D__OPENCL_VERSION__={max(standards).replace('.', '')}0")  # A driver's to set.
     command += [*parsed.flags, *parsed.macros, *(f"-I{each}" for each in parsed.include_folders)]
     compiled = _run([*command, "-", "-o", "-"], f'#line 1 "{name}"\n{source}\n'.encode(), folder)
     if compiled.returncode:

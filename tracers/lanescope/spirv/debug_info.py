@@ -56,7 +56,7 @@ class _DebugInfo:
                 elif kind == "GlobalVariable" and self.module.strings[operands[0]]:
                     found = replace(self.variable(entry), scope=None)
                     self.module.source_variables[operands[7]] = found
-            except (KeyError, IndexError):
+            except (KeyError, IndexError, ValueError):
                 continue
         for table in (self.module.source_variables, self.module.source_values):
             for optimised_away in table.keys() - self.module.definitions.keys():
@@ -81,7 +81,7 @@ class _DebugInfo:
                 self.last_lines[scope] = max(self.last_lines.get(scope, 0), line)
 
     def variable(self, entry: Instruction) -> SourceVariable:
-        name, type_id, source, line, _, parent, *_ = (*entry.operands, *[0] * 6)
+        name, type_id, source, line, _, parent = entry.operands[:6]
         file = self.module.strings[self.entries[source].operands[0]].removeprefix("./")
         last = self.last_lines.get(parent)
         scope = (line, max(line, last)) if last else None

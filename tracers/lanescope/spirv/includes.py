@@ -7,6 +7,7 @@ from pathlib import Path
 from lanescope.spirv.build_options import parse_build_options
 
 _DIRECTIVE = re.compile(r'\s*#\s*include\s*(?:"([^"\n]+)"|<([^>\n]+)>)(.*)')
+_BRANCH = re.compile(r"\s*#\s*(else|elif|endif)\b[^\\]*")
 _ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)
 _LINE = re.compile(r'\s*#\s*(?:line\s+)?([0-9]{1,6})(?:\s+"([^"]*)")?[\s0-9]*')
 _COMMENT_OR_TEXT = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
@@ -44,6 +45,9 @@ def _inline(source: str, name: str, folders: Sequence[Path], open_files: tuple[P
         if not directive:
             if _DIRECTIVE.match(lines[index]):  # Inside a comment.
                 lines[index] = lines[index].replace("#", "", 1)
+            elif size > len(source) and _BRANCH.fullmatch(code):
+                # The compiler skips a #line in a branch that it does not take.
+                lines[index] += f'\n#line {index + 2} "{name}"'
             continue
         wanted = directive[1] or directive[2]
         beside = [open_files[-1].parent] if open_files and directive[1] else []

@@ -38,7 +38,7 @@ def _parse_float(token: str, bits: int) -> int:
 
 
 def format_number(value: int, is_float: bool, bits: int, signed: bool) -> str:
-    """The shortest text that reads back as the same bits."""
+    """Short text that reads back as the same bits."""
     value &= (1 << bits) - 1
     negative = value >> bits - 1
     if not is_float:
@@ -49,7 +49,7 @@ def format_number(value: int, is_float: bool, bits: int, signed: bool) -> str:
         digits = f"{value << 64 - fraction_bits & (1 << 64) - 1:016x}".rstrip("0")
         mantissa = f"1.{digits}" if digits else "1"
         return f"{'-' * negative}0x{mantissa}p+{1 << bits - 2 - fraction_bits}"
-    for precision in range(3, 17):
+    for precision in range(3, 17 if bits > 16 else 0):  # spirv-as truncates a half: give it whole.
         text = repr(float(f"{number:.{precision}g}"))
         try:
             if _parse_float(text, bits) == value:
