@@ -1,0 +1,120 @@
+"""Makes a launch's buffers, with their first contents."""
+
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.devices.toml_table import read_bytes
+from lanescope.sim.job import Buffer
+from lanescope.sim.launch.elements import SCALAR_NAMES, Element, named_element, to_array
+from lanescope.sim.launch.model import BufferSpec, Fill, FromFile, Random, Series, Values
+from lanescope.trace.errors import InputError
+from lanescope.trace.units import counted, size
+
+MAX_BUFFER_BYTES = 1 << 31
+
+
+def make_buffer(name: str, spec: BufferSpec, pointed_at: Element | None) -> Buffer:
+    """`pointed_at` is what the first kernel to use it takes it for."""
+    element = named_element(spec.type) if spec.type else pointed_at or Element(np.dtype("uint8"))
+    shape, contents = spec.shape, spec.contents
+    given = None
+    if isinstance(contents, Values):
+        given = to_array(contents.values, element.dtype)
+    elif isinstance(contents, FromFile) and contents.path.suffix.lower() == ".npy":
+        given = _load_array(contents.path, element if spec.type else None, pointed_at)
+        if given.dtype != element.dtype:
+            element = Element(given.dtype)
+    elif isinstance(contents, FromFile):
+        given = np.frombuffer(read_bytes(contents.path), np.uint8)
+
+    if shape is not None:
+        size_bytes = prod(shape) * element.size_bytes
+        shape = (*shape[:-1], shape[-1] * element.scalars)
+    elif spec.size_bytes is not None:
+        size_bytes = spec.size_bytes
+    elif given is not None:
+        size_bytes, shape = given.nbytes, given.shape
+    else:
+        raise InputError("it needs a size: give count, shape or bytes")
+    if not 0 <= size_bytes <= MAX_BUFFER_BYTES:
+        raise InputError(
+            f"{size(size_bytes)} is more than the simulator's {size(MAX_BUFFER_BYTES)} for a "
+            "buffer; a small one shows the same behaviour"
+        )
+
+    count = -(-size_bytes // element.dtype.itemsize)
+    if given is None:
+        given = _generate(spec, element.dtype, count)
+    elif given.nbytes < size_bytes or (isinstance(contents, Values) and given.size != count):
+        held = given.nbytes // element.dtype.itemsize
+        raise InputError(f"it holds {counted(count, 'number')}, but is given {held:,}")
+    return Buffer(
+        name,
+        np.require(given.reshape(-1).view(np.uint8)[:size_bytes], requirements=["C", "W"]),
+        None if contents else np.zeros(size_bytes, np.bool_),
+        element.dtype.name if spec.type or pointed_at or element.dtype != np.uint8 else "",
+        shape if shape and len(shape) > 1 else (),
+        spec.readable,
+        spec.writable,
+    )
+
+
+def _generate(spec: BufferSpec, dtype: np.dtype[Any], count: int) -> NDArray[Any]:
+    match spec.contents:
+        case Fill(value):
+            return np.full(count, to_array([value], dtype)[0])
+        case Series(start, step, accumulate) if accumulate or dtype.kind != "f":
+            first, stride = to_array([start, step], dtype)
+            steps = np.full(count, stride)
+            steps[:1] = first
+            with np.errstate(all="ignore"):
+                return np.cumsum(steps, dtype=dtype, out=steps)
+        case Series(start, step):
+            to_array([start, step, start + step * max(count - 1, 0)], dtype)
+            return (start + step * np.arange(count, dtype=np.float64)).astype(dtype)
+        case Random(low, high, seed):
+            if not 0 < high - low < np.inf:
+                raise InputError("random needs a low bound and then a higher one")
+            generator = np.random.default_rng(seed)
+            if dtype.kind == "f":
+                to_array([low, high], dtype)
+                return generator.uniform(low, high, count).astype(dtype)
+            first = to_array([low, high - 1], dtype)[0]
+            most = min(int(high - low) - 1, (1 << 64) - 1)
+            offsets = generator.integers(0, most, count, np.uint64, endpoint=True)
+            return np.asarray(offsets.astype(dtype) + first)
+    return np.zeros(count, dtype)
+
+
+def _load_array(path: Path, wanted: Element | None, pointed_at: Element | None) -> NDArray[Any]:
+    try:
+        array: NDArray[Any] = np.lib.format.open_memmap(path, mode="r")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except Exception as error:  # numpy's header parser raises whatever its tokeniser does.
+        raise InputError(f"{path} is not a whole .npy file of numbers: {error}") from None
+    if array.dtype.name not in SCALAR_NAMES and array.dtype.kind != "b":
+        raise InputError(f"{path} holds {array.dtype}, which is not a type of OpenCL C")
+    if array.nbytes > MAX_BUFFER_BYTES:
+        raise InputError(f"{path} is larger than {size(MAX_BUFFER_BYTES)}")
+    own = np.dtype("uint8" if array.dtype.kind == "b" else array.dtype.name)
+    if wanted:
+        with np.errstate(all="ignore"):
+            converted = np.array(array, wanted.dtype, order="C")
+        if wanted.dtype.kind != "f" and not np.array_equal(converted, array):
+            raise InputError(f"{path} holds values that a {SCALAR_NAMES[wanted.dtype.name]} cannot")
+        return converted
+    taken = pointed_at.dtype if pointed_at else own
+    if taken.itemsize > 1 and (taken.itemsize, taken.kind == "f") != (
+        own.itemsize,
+        own.kind == "f",
+    ):
+        name = SCALAR_NAMES[taken.name]
+        raise InputError(
+            f'{path} holds {own} and the kernel takes {name}; add type = "{name}" to convert it'
+        )
+    return np.array(array, own, order="C")

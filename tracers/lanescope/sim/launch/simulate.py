@@ -1,0 +1,76 @@
+"""Runs a launch, and makes its trace."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import count
+
+from lanescope.sim.engine.run import run_job
+from lanescope.sim.job import Job
+from lanescope.sim.launch.binding import Binder, about
+from lanescope.sim.launch.dumps import format_dump
+from lanescope.sim.launch.elements import named_element
+from lanescope.sim.launch.model import Dump, Launch
+from lanescope.sim.launch.tracing import TraceBuilder
+from lanescope.trace.errors import InputError
+from lanescope.trace.model import Trace
+from lanescope.trace.progress import Progress, ignore_progress
+
+MAX_DISPATCHES = 100_000
+
+
+def simulate(
+    launch: Launch,
+    progress: Progress = ignore_progress,
+    output: Callable[[str], object] | None = None,
+) -> Trace:
+    """`output` is given what kernels print, and the dumps, as they come.
+
+    Raises InputError if the launch cannot run. A kernel's faults, and a run that meets its budget,
+    are in the trace instead; nothing runs after a dispatch that was stopped.
+    """
+    total = sum(spec.repeat for spec in launch.dispatches)
+    if total > MAX_DISPATCHES:
+        raise InputError(
+            f"{total:,} dispatches are more than a launch may have: {MAX_DISPATCHES:,}"
+        )
+    binder = Binder(launch)
+    jobs = [binder.job(spec) for spec in launch.dispatches]
+    buffers = [binder.buffer(name) for name in launch.buffers]
+    for dump in launch.dumps:
+        with about("dump"):
+            binder.buffer(dump.buffer)
+            named_element(dump.type or "uchar")
+
+    builder = TraceBuilder(launch, binder.device, buffers)
+    turn = count()
+    steps_left, bytes_left = launch.max_steps, launch.max_bytes
+    for action in _in_order(launch, jobs):
+        if isinstance(action, Dump):
+            if output:
+                output(format_dump(action, binder.buffer(action.buffer)))
+        elif builder.stopped:
+            builder.skip()
+        else:
+            job = replace(action, max_steps=max(steps_left, 1), max_bytes=max(bytes_left, 1))
+            dispatch = run_job(job, _part_of(progress, next(turn), total))
+            builder.add(job, dispatch)
+            steps_left -= dispatch.step_count
+            bytes_left -= builder.record_bytes(dispatch)
+            if output and dispatch.printed:
+                output(dispatch.printed)
+    return builder.trace()
+
+
+def _part_of(progress: Progress, turn: int, total: int) -> Progress:
+    return lambda share: progress((turn + share) / total)
+
+
+def _in_order(launch: Launch, jobs: list[Job]) -> Iterator[Job | Dump]:
+    dumps: dict[int, list[Dump]] = {}
+    for dump in launch.dumps:
+        after = len(jobs) if dump.after is None else min(dump.after, len(jobs))
+        dumps.setdefault(after, []).append(dump)
+    yield from dumps.get(0, [])
+    for done, (spec, job) in enumerate(zip(launch.dispatches, jobs, strict=True), 1):
+        yield from [job] * spec.repeat
+        yield from dumps.get(done, [])

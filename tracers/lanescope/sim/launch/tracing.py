@@ -1,0 +1,144 @@
+"""The run level of a simulated trace: one queue, on which dispatches follow one another."""
+
+import numpy as np
+
+from lanescope.devices.model import DeviceModel
+from lanescope.sim.job import Buffer, Job
+from lanescope.sim.launch.model import Launch
+from lanescope.trace import run
+from lanescope.trace.lanes import AccessKind, Dispatch, Space
+from lanescope.trace.model import Names, Source, Trace
+from lanescope.trace.table import NONE, Table
+
+_ACCESS = dict.fromkeys(AccessKind, run.Access.READ) | {
+    AccessKind.WRITE: run.Access.WRITE,
+    AccessKind.ATOMIC_WRITE: run.Access.WRITE,
+    AccessKind.ASYNC_WRITE: run.Access.WRITE,
+    AccessKind.ATOMIC_UPDATE: run.Access.READ | run.Access.WRITE,
+}
+
+
+class TraceBuilder:
+    def __init__(self, launch: Launch, device: DeviceModel, buffers: list[Buffer]) -> None:
+        self.launch = launch
+        self.device = device
+        self.names = Names()
+        self.buffers = [self._buffer_row(each, run.BufferKind.BUFFER) for each in buffers]
+        self.dispatches: list[Dispatch] = []
+        self.commands: list[dict[str, int]] = []
+        self.shapes: list[dict[str, int]] = []
+        self.uses: list[dict[str, int]] = []
+        self.now_ns = 0
+        self.skipped = 0
+
+    @property
+    def stopped(self) -> bool:
+        return bool(self.dispatches and self.dispatches[-1].stopped)
+
+    def skip(self) -> None:
+        self.skipped += 1
+
+    @staticmethod
+    def record_bytes(dispatch: Dispatch) -> int:
+        """Roughly the memory that a dispatch's record takes."""
+        tables = [part for part in vars(dispatch).values() if isinstance(part, Table)]
+        arrays = [column for table in tables for column in table.given.values()]
+        arrays += [each.initial for each in dispatch.allocations if each.initial is not None]
+        return dispatch.values.nbytes + sum(each.nbytes for each in arrays)
+
+    def _buffer_row(self, buffer: Buffer, kind: run.BufferKind) -> dict[str, int]:
+        return {
+            "name": self.names[buffer.name],
+            "kind": kind,
+            "size_bytes": len(buffer.data),
+            "from_host": buffer.defined is None,
+        }
+
+    def add(self, job: Job, dispatch: Dispatch) -> None:
+        dispatch.command = len(self.dispatches)
+        self.dispatches.append(dispatch)
+        start_ns = self.now_ns
+        self.now_ns += max(1, round(dispatch.ticks * 1000 / self.device.clock_mhz))
+        self.commands.append(
+            {
+                "kind": run.CommandKind.KERNEL,
+                "name": self.names[dispatch.kernel],
+                "queue": 0,
+                "start_ns": start_ns,
+                "end_ns": self.now_ns,
+                "flags": run.CommandFlag.USES_KNOWN,
+                "shape": dispatch.command,
+            }
+        )
+        shape = {"dimensions": job.dimensions, "local_bytes": dispatch.local_bytes}
+        shape["registers"] = 0 if dispatch.registers_estimated else dispatch.registers
+        sizes = {"global": job.global_size, "local": job.local_size, "offset": job.offset}
+        for name, triple in sizes.items():
+            shape |= {f"{name}_{axis}": size for axis, size in zip("xyz", triple, strict=True)}
+        self.shapes.append(shape)
+        self._add_program_variables(job, dispatch)
+        self._add_uses(dispatch)
+
+    def _add_program_variables(self, job: Job, dispatch: Dispatch) -> None:
+        """The engine makes these as it meets them, so their rows come after the run."""
+        for variable in job.program_variables.values():
+            if variable.index == NONE:
+                variable.index = len(self.buffers)
+                self.buffers.append(self._buffer_row(variable, run.BufferKind.PROGRAM_VARIABLE))
+                for each in dispatch.allocations:
+                    if (each.name, each.buffer, each.space) == (variable.name, NONE, Space.GLOBAL):
+                        each.buffer = variable.index
+
+    def _add_uses(self, dispatch: Dispatch) -> None:
+        batches = dispatch.batches
+        seen = np.zeros((len(dispatch.allocations), len(AccessKind)), np.bool_)
+        seen[batches.allocation, batches.kind] = True
+        for argument in dispatch.arguments:
+            if argument.allocation == NONE:
+                continue
+            allocation = dispatch.allocations[argument.allocation]
+            if allocation.buffer == NONE:
+                continue
+            access = 0
+            for kind in np.flatnonzero(seen[argument.allocation]):
+                access |= _ACCESS[AccessKind(int(kind))]
+            self.uses.append(
+                {
+                    "command": dispatch.command,
+                    "buffer": allocation.buffer,
+                    "size_bytes": allocation.size_bytes,
+                    "access": access,
+                    "certain": True,
+                    "parameter": self.names[argument.name],
+                }
+            )
+
+    def trace(self) -> Trace:
+        model = self.device
+        problems = [run.Problem(f"{d.kernel}: {d.stopped}") for d in self.dispatches if d.stopped]
+        if self.skipped:
+            problems.append(run.Problem("The dispatches after it were not run", self.skipped))
+        device = run.Device(
+            model.name,
+            "simulator",
+            model.vendor,
+            units=model.units,
+            subgroup_width=model.subgroup_width,
+            max_group_size=model.max_group_size,
+            local_bytes=model.max_local_bytes,
+        )
+        return Trace(
+            Source.SIMULATED,
+            title=self.launch.title,
+            made_by="Lanescope's simulator",
+            details={"device": model.name, "schedule": self.launch.schedule},
+            problems=problems,
+            names=list(self.names),
+            devices=[device],
+            queues=[run.Queue("Simulator", in_order=True)],
+            commands=run.Commands.from_rows(self.commands),
+            shapes=run.Shapes.from_rows(self.shapes),
+            buffers=run.Buffers.from_rows(self.buffers),
+            uses=run.Uses.from_rows(self.uses),
+            dispatches=self.dispatches,
+        )
