@@ -1,0 +1,196 @@
+"""For each address of a region, the accesses that one dispatch made to it, oldest first.
+
+With this, memory at any step is a look-up, and going back costs what going forward does.
+"""
+
+from functools import cached_property
+from math import gcd
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.replay import record
+from lanescope.replay.address import Region
+from lanescope.replay.arrays import Bools, Bytes, Ints, bisect_each, changes, divided, picked
+from lanescope.replay.derived import derived
+from lanescope.trace.lanes import WRITES, Dispatch
+from lanescope.trace.table import NONE, search, spans
+
+_FEW = 4096  # values are read from the record for so many entries, and from a table for more
+
+
+class AddressIndex:
+    """The region is cut into cells, and an access has an entry in each cell that it touches.
+
+    Without `cell_bytes`, cells are so small that every access covers its cells whole. Costs one
+    sort, and 4 bytes for each entry and for each cell.
+    """
+
+    def __init__(
+        self, dispatch: Dispatch, region: Region, writes: bool, cell_bytes: int | None = None
+    ) -> None:
+        self._dispatch = dispatch
+        batch, first, count = _stretches_of(dispatch, region, writes)
+        sizes = dispatch.batches.size_bytes[batch]
+        offsets = record.stretches(first, count, dispatch.accesses.offset)[0].astype(np.int64)
+        self._starts_in_region = starts_in_region(dispatch)
+        if (starts := self._starts_in_region[dispatch.batches.allocation[batch]]).any():
+            offsets += np.repeat(starts, count)
+        exact = record.common_size(sizes, offsets)
+        self.cell_bytes = cell_bytes or exact
+
+        accesses = spans(first, count)
+        cells = divided(offsets, self.cell_bytes)
+        if self.cell_bytes != exact or (sizes != exact).any():
+            reach = divided(offsets + np.repeat(sizes - 1, count), self.cell_bytes) - cells + 1
+            cells, accesses = spans(cells, reach), np.repeat(accesses, reach)
+        del offsets
+        self._lowest = int(cells.min()) if len(cells) else 0
+        cells -= self._lowest
+        keys = cells.view(np.uint64)
+        keys <<= 32
+        keys |= accesses.view(np.uint64)
+        del accesses
+        keys.sort()
+        self.accesses: NDArray[np.uint32] = keys.astype(np.uint32)
+        keys >>= 32
+
+        self._cell_count = int(cells[-1]) + 1 if len(cells) else 0
+        self._sparse = cells if self._cell_count > 4 * len(cells) + (1 << 20) else None
+        if self._sparse is None:
+            self._starts = np.zeros(self._cell_count + 1, np.uint32)
+            np.cumsum(np.bincount(cells), out=self._starts[1:])
+
+    def touching(self, offset: int, size_bytes: int, before: int) -> NDArray[np.uint32]:
+        """The accesses before row `before` that touch any of these bytes, oldest first."""
+        cells = np.arange(
+            offset // self.cell_bytes, (offset + size_bytes - 1) // self.cell_bytes + 1
+        )
+        first, end = self._entries(cells, before)
+        if len(cells) == 1:
+            return self.accesses[first[0] : end[0]]
+        found = np.sort(self.accesses[spans(first, end - first)])
+        return found[changes(found)]
+
+    def counts(self, offsets: Ints, before: int) -> Ints:
+        """How many accesses before row `before` touched the cell at each offset."""
+        first, end = self._entries(divided(offsets, self.cell_bytes), before)
+        return end - first
+
+    def last(self, offsets: Ints, before: int) -> Ints:
+        """The last access before row `before` to the cell at each offset, or NONE."""
+        first, end = self._entries(divided(offsets, self.cell_bytes), before)
+        return np.where(end > first, picked(self.accesses, end - 1, 0), np.int64(NONE))
+
+    def overlay(self, data: Bytes, offsets: Ints, before: int) -> Bools:
+        """Puts into each row of `data` what had been written at its offset. Says which bytes had.
+
+        Only for an index of writes with whole cells.
+        """
+        size = data.shape[1]
+        unit = gcd(self.cell_bytes, size, int(np.bitwise_or.reduce(offsets)))
+        words = data.view(f"u{unit}")
+        written = np.zeros(words.shape, np.bool_)
+        for part in range(words.shape[1] if len(self.accesses) and before else 0):
+            at = offsets + part * unit if part else offsets
+            cells = divided(at, self.cell_bytes)
+            first, end = self._entries(cells, before)
+            written[:, part] = hit = end > first
+            if len(offsets) > _FEW:
+                values = self._values.take(end - 1, mode="clip")
+            else:
+                values = np.zeros(len(cells), f"u{self.cell_bytes}")
+                values[hit] = self._read(self.accesses[end[hit] - 1], cells[hit])
+            if unit < self.cell_bytes:
+                values = values >> ((at & (self.cell_bytes - 1)) << 3).astype(values.dtype)
+            np.copyto(words[:, part], values, casting="unsafe", where=hit)
+        each_byte: Bools = (written.astype(words.dtype) * (256**unit // 255)).view(np.bool_)
+        return each_byte
+
+    def _entries(self, cells: Ints, before: int) -> tuple[Ints, Ints]:
+        cells = cells - self._lowest
+        if self._sparse is None:
+            first = self._starts.take(cells, mode="clip").astype(np.int64)
+            end = self._starts.take(cells + 1, mode="clip").astype(np.int64)
+        else:
+            first, end = self._sparse.searchsorted(cells), self._sparse.searchsorted(cells, "right")
+        if before < len(self._dispatch.accesses):
+            end = bisect_each(self.accesses, first, end, before)
+        return first, end
+
+    @cached_property
+    def _values(self) -> NDArray[Any]:
+        cells = self._sparse
+        if cells is None:
+            cells = np.repeat(np.arange(self._cell_count, dtype=np.uint32), np.diff(self._starts))
+        values = np.empty(len(cells), f"u{self.cell_bytes}")
+        for start in range(0, len(cells), 1 << 18):
+            part = slice(start, start + (1 << 18))
+            values[part] = self._read(self.accesses[part], cells[part] + np.int64(self._lowest))
+        return values
+
+    def _read(self, accesses: NDArray[np.uint32], cells: Ints) -> NDArray[Any]:
+        dispatch = self._dispatch
+        batch = record.batch_of(dispatch, accesses)
+        start = self._starts_in_region[dispatch.batches.allocation[batch]]
+        skipped = cells * self.cell_bytes - start - dispatch.accesses.offset[accesses]
+        positions = record.value_positions(dispatch, accesses, batch) + skipped
+        return record.words_at(dispatch.values, positions, self.cell_bytes)
+
+
+def index_of(
+    dispatch: Dispatch, region: Region, *, writes: bool, element_bytes: int | None = None
+) -> AddressIndex:
+    """The index of writes or of reads; with `element_bytes`, one with whole elements in a cell."""
+    build = _shared_index if region.group == NONE else _local_index
+    index = build(dispatch, region, writes, None)
+    if element_bytes and index.cell_bytes % element_bytes:
+        return build(dispatch, region, writes, element_bytes)
+    return index
+
+
+def allocations_in(dispatch: Dispatch, region: Region) -> list[int]:
+    if region.buffer == NONE:
+        return [region.allocation] if region.command == dispatch.command else []
+    return [row for row, each in enumerate(dispatch.allocations) if each.buffer == region.buffer]
+
+
+def starts_in_region(dispatch: Dispatch) -> Ints:
+    """Where each allocation starts in its region."""
+    return np.array([a.buffer_offset * (a.buffer != NONE) for a in dispatch.allocations], np.int64)
+
+
+@derived()
+def _shared_index(
+    dispatch: Dispatch, region: Region, writes: bool, cell: int | None
+) -> AddressIndex:
+    return AddressIndex(dispatch, region, writes, cell)
+
+
+@derived(keep=64)
+def _local_index(
+    dispatch: Dispatch, region: Region, writes: bool, cell: int | None
+) -> AddressIndex:
+    return AddressIndex(dispatch, region, writes, cell)
+
+
+def _stretches_of(dispatch: Dispatch, region: Region, writes: bool) -> tuple[Ints, Ints, Ints]:
+    """The batches that reach a region, and the first and the count of their accesses that do."""
+    batches, residency = dispatch.batches, dispatch.residency
+    low, high = 0, len(batches)
+    for row in np.flatnonzero(residency.group == region.group)[:1]:
+        low = search(batches.step, int(residency.from_step[row]), after=True)
+        if residency.last_step[row] != NONE:
+            high = search(batches.step, int(residency.last_step[row]), after=True)
+    wanted = np.isin(batches.allocation[low:high], allocations_in(dispatch, region))
+    wanted &= record.among(batches.kind[low:high], WRITES if writes else record.READS)
+    batch = np.flatnonzero(wanted) + low
+    first = batches.first[batch]
+    end = first + batches.count[batch]
+    if region.group != NONE:
+        lanes, each = dispatch.accesses.lane, dispatch.geometry.lanes_per_group
+        first = bisect_each(lanes, first, end, region.group * each)
+        end = bisect_each(lanes, first, end, (region.group + 1) * each)
+    some = end > first
+    return batch[some], first[some], (end - first)[some]

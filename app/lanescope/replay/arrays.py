@@ -1,0 +1,49 @@
+"""Array idioms that the queries and the kernel checks share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+Masks64 = NDArray[np.uint64]
+
+
+def changes(*columns: NDArray[Any]) -> Bools:
+    """Which rows differ from the one before in any column. The first row does."""
+    found = np.ones(len(columns[0]), np.bool_)
+    np.not_equal(columns[0][1:], columns[0][:-1], out=found[1:])
+    for column in columns[1:]:
+        found[1:] |= column[1:] != column[:-1]
+    return found
+
+
+def totals(index: NDArray[Any], weights: NDArray[Any] | None, length: int) -> Ints:
+    """The sum of `weights` for each value of `index` below `length`."""
+    return np.bincount(index, weights, length).astype(np.int64)
+
+
+def divided(values: NDArray[Any], divisor: int) -> NDArray[Any]:
+    """Floor division, as a shift where it can be one."""
+    shift = divisor.bit_length() - 1
+    found: NDArray[Any] = values >> shift if divisor == 1 << shift else values // divisor
+    return found
+
+
+def bisect_each(column: NDArray[Any], first: Ints, end: Ints, key: int | NDArray[Any]) -> Ints:
+    """For each sorted stretch `column[first:end]`, the first row that is not below `key`."""
+    low = first.astype(np.int64)
+    for bit in reversed(range(int((end - first).max(initial=0)).bit_length())):
+        probe = low + ((1 << bit) - 1)
+        below = (probe < end) & (column.take(probe, mode="clip") < key)
+        low += below.astype(np.int64) << bit if bit else below
+    return low
+
+
+def picked(column: NDArray[Any], rows: NDArray[Any], missing: int) -> NDArray[Any]:
+    """`column[rows]`, with `missing` for a negative row."""
+    if not len(column):
+        return np.full(rows.shape, missing, column.dtype)
+    return np.where(rows >= 0, column.take(rows, mode="clip"), column.dtype.type(missing))

@@ -1,0 +1,265 @@
+"""The bytes of a region at any moment of the whole run, as far as the trace can tell.
+
+Each byte is sought backwards, through copies, to the last command that wrote it or saw it. If
+that command's data was not kept, a later capture may still show it, unless it is overwritten first.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from lanescope.replay.address import Region
+from lanescope.replay.address_index import index_of
+from lanescope.replay.arrays import Bools, Bytes, Ints
+from lanescope.replay.record import accesses_through
+from lanescope.replay.touches import (
+    Touch,
+    TouchKind,
+    copy_source,
+    is_whole,
+    payloads_of,
+    touches_of,
+    walk,
+)
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.model import Trace
+from lanescope.trace.table import NONE, search
+
+
+class Status(IntEnum):
+    """Of a byte. That of an element is the greatest of its bytes'."""
+
+    KNOWN = 0
+    UNDEFINED = 1  # nothing has ever written it
+    UNKNOWN = 2  # it was written, or may have been, but the trace does not hold the data
+
+
+@dataclass(frozen=True)
+class Moment:
+    """`turn` commands have ended, and `dispatch`, the next, has made so many `accesses`."""
+
+    turn: int
+    dispatch: Dispatch | None = None
+    accesses: int = 0
+
+
+@dataclass(eq=False)
+class Contents:
+    """Two arrays of one shape."""
+
+    data: Bytes
+    status: Bytes
+
+    def copy(self) -> "Contents":
+        return Contents(self.data.copy(), self.status.copy())
+
+
+Shortcuts = dict[tuple[int, int, int, int], Contents]
+"""Runs of bytes that are known already, by buffer, the turn that wrote them, offset and length."""
+
+
+def moment_of(trace: Trace, step: int | None, access: int | None = None) -> Moment:
+    """Just after a trace-wide step, or the end; with `access`, just before that row of its."""
+    command, own_step = trace.steps.locate(trace.steps.count if step is None else step)
+    if command == NONE:
+        return Moment(0)
+    turn, dispatch = int(trace.steps.turn[command]), trace.dispatch_of(command)
+    if dispatch is None:
+        return Moment(turn + own_step)
+    if access is not None:
+        return Moment(turn, dispatch, access)
+    if own_step >= max(dispatch.step_count, 1) and not is_whole(trace, dispatch):
+        return Moment(turn + 1)
+    return Moment(turn, dispatch, accesses_through(dispatch, own_step))
+
+
+def own_moment(trace: Trace, region: Region, moment: Moment) -> Moment:
+    """Memory that one dispatch has to itself keeps, outside it, its first or its last state."""
+    dispatch = trace.dispatch_of(region.command)
+    if region.buffer != NONE or dispatch is None or dispatch is moment.dispatch:
+        return moment
+    turn = int(trace.steps.turn[dispatch.command])
+    return Moment(turn, dispatch, len(dispatch.accesses) if moment.turn > turn else 0)
+
+
+def contents_at(
+    trace: Trace,
+    region: Region,
+    moment: Moment,
+    offsets: Ints,
+    size_bytes: int,
+    shortcuts: Shortcuts | None = None,
+) -> Contents:
+    """A row of `size_bytes` bytes for each of the rising offsets."""
+    moment = own_moment(trace, region, moment)
+    contents = contents_before(trace, region, moment, offsets, size_bytes, shortcuts)
+    add_writes(contents, region, moment, offsets)
+    return contents
+
+
+def contents_before(
+    trace: Trace,
+    region: Region,
+    moment: Moment,
+    offsets: Ints,
+    size_bytes: int,
+    shortcuts: Shortcuts | None = None,
+) -> Contents:
+    """As `contents_at`, but for the writes of the moment's own dispatch."""
+    positions = (offsets[:, None] + np.arange(size_bytes)).ravel()
+    found = _Search(trace, len(positions), shortcuts or {})
+    if len(positions):
+        found.run(region, moment, positions)
+    shape = len(offsets), size_bytes
+    return Contents(found.data.reshape(shape), found.status.reshape(shape))
+
+
+def add_writes(contents: Contents, region: Region, moment: Moment, offsets: Ints) -> None:
+    if moment.dispatch is not None and moment.accesses:
+        index = index_of(moment.dispatch, region, writes=True)
+        contents.status *= ~index.overlay(contents.data, offsets, moment.accesses)
+
+
+@dataclass
+class _Wanted:
+    """Rising byte offsets in a buffer, where each goes in the result, and which are still open."""
+
+    buffer: int
+    turn: int
+    positions: Ints
+    places: Ints
+
+    def __post_init__(self) -> None:
+        self._open = np.ones(len(self.positions), np.bool_)
+        self._taken: set[tuple[int, int]] = set()
+        self.left = len(self.positions)
+        self.span = int(self.positions[0]), int(self.positions[-1]) + 1
+
+    def take(self, start: int, end: int) -> tuple[Ints, Ints]:
+        """Closes the open bytes within a range, and gives their offsets and places."""
+        if (start, end) in self._taken:
+            return self.positions[:0], self.places[:0]
+        self._taken.add((start, end))
+        rows = slice(*self.positions.searchsorted((start, end)))
+        found = self.positions[rows], self.places[rows]
+        if not (still := self._open[rows]).all():
+            found = found[0][still], found[1][still]
+        self._open[rows] = False
+        self.left -= len(found[0])
+        return found
+
+
+class _Search:
+    def __init__(self, trace: Trace, size: int, shortcuts: Shortcuts) -> None:
+        self.data = np.zeros(size, np.uint8)
+        self.status = np.full(size, Status.UNKNOWN, np.uint8)
+        self._trace, self._shortcuts = trace, shortcuts
+        self._pending: list[_Wanted] = []  # a chain of copies can be longer than Python's stack
+
+    def run(self, region: Region, moment: Moment, positions: Ints) -> None:
+        first = _Wanted(region.buffer, moment.turn, positions, np.arange(len(positions)))
+        for row, memory in enumerate(moment.dispatch.allocations if moment.dispatch else ()):
+            if memory.buffer == region.buffer and region.allocation in (row, NONE):
+                start = memory.buffer_offset if memory.buffer != NONE else 0
+                at, places = first.take(start, start + memory.size_bytes)
+                self._show(places, at - start, memory.initial, memory.defined)
+        if region.buffer == NONE or not first.left:
+            return
+        searched = []
+        self._pending.append(first)
+        while self._pending:
+            searched.append(wanted := self._pending.pop())
+            self._look_back(wanted)
+        for wanted in searched:
+            unknown = self.status[wanted.places] == Status.UNKNOWN
+            if unknown.any() and (self._trace.captures or self._trace.dispatches):
+                positions, places = wanted.positions[unknown], wanted.places[unknown]
+                self._look_ahead(_Wanted(wanted.buffer, wanted.turn, positions, places))
+
+    def _look_back(self, wanted: _Wanted) -> None:
+        trace = self._trace
+        for touch in walk(touches_of(trace, wanted.buffer), wanted.turn, *wanted.span, back=True):
+            if self._shows_end(touch):
+                at, places = wanted.take(touch.start, touch.end)
+                if len(at):
+                    self._after(touch, at, places)
+                if not wanted.left:
+                    return
+        at, places = wanted.take(*wanted.span)
+        if not trace.buffers.from_host[wanted.buffer] and not self._is_seen_first(wanted.buffer):
+            self.status[places] = Status.UNDEFINED
+        self._from_payloads(NONE, wanted.buffer, at, places)
+
+    def _look_ahead(self, wanted: _Wanted) -> None:
+        touches = touches_of(self._trace, wanted.buffer)
+        for touch in walk(touches, wanted.turn, *wanted.span, back=False):
+            at, places = wanted.take(touch.start, touch.end)
+            self._before(touch, at, places)
+            if not wanted.left:
+                return
+
+    def _is_seen_first(self, buffer: int) -> bool:
+        """Whether the first to touch a buffer saw all of it, and so knows how it began."""
+        touches, size = touches_of(self._trace, buffer), self._trace.buffers.size_bytes[buffer]
+        if not len(touches) or touches.kind[0] > TouchKind.SNAPSHOT:
+            return False
+        return bool(touches.end[0] - touches.start[0] == size)
+
+    def _shows_end(self, touch: Touch) -> bool:
+        if touch.kind == TouchKind.LANES:
+            dispatch = self._trace.dispatch_of(touch.command)
+            return dispatch is not None and is_whole(self._trace, dispatch)
+        if touch.kind == TouchKind.SNAPSHOT:
+            capture = self._trace.capture_of(touch.command)
+            return capture is not None and capture.snapshots[touch.part].after is not None
+        return True
+
+    def _before(self, touch: Touch, at: Ints, places: Ints) -> None:
+        dispatch = self._trace.dispatch_of(touch.command)
+        capture = self._trace.capture_of(touch.command)
+        if touch.kind == TouchKind.LANES and dispatch:
+            memory = dispatch.allocations[touch.part]
+            self._show(places, at - touch.start, memory.initial, memory.defined)
+        elif touch.kind == TouchKind.SNAPSHOT and capture:
+            snapshot = capture.snapshots[touch.part]
+            self._show(places, at - touch.start, snapshot.before, snapshot.defined)
+
+    def _after(self, touch: Touch, at: Ints, places: Ints) -> None:
+        trace = self._trace
+        dispatch, capture = trace.dispatch_of(touch.command), trace.capture_of(touch.command)
+        self._before(touch, at, places)
+        if touch.kind == TouchKind.LANES and dispatch:
+            contents = Contents(self.data[places, None], self.status[places, None])
+            end = Moment(touch.turn, dispatch, len(dispatch.accesses))
+            add_writes(contents, Region(touch.buffer), end, at)
+            self.data[places], self.status[places] = contents.data[:, 0], contents.status[:, 0]
+        elif touch.kind == TouchKind.SNAPSHOT and capture:
+            snapshot = capture.snapshots[touch.part]
+            defined = None if self._may_write(touch) else snapshot.defined
+            self._show(places, at - touch.start, snapshot.after, defined)
+        elif known := self._shortcuts.get((touch.buffer, touch.turn, int(at[0]), len(at))):
+            self.data[places], self.status[places] = known.data[0], known.status[0]
+        elif source := copy_source(trace, touch):
+            self._pending.append(_Wanted(source[0], touch.turn, at + source[1], places))
+        else:
+            self._from_payloads(touch.command, touch.buffer, at, places)
+
+    def _may_write(self, touch: Touch) -> bool:
+        touches = touches_of(self._trace, touch.buffer)
+        same_turn = slice(search(touches.turn, touch.turn), search(touches.turn, touch.turn + 1))
+        return bool((touches.kind[same_turn] == TouchKind.WRITE).any())
+
+    def _from_payloads(self, command: int, buffer: int, at: Ints, places: Ints) -> None:
+        for payload in payloads_of(self._trace, command, buffer):
+            start = payload.offset_bytes
+            rows = slice(*at.searchsorted((start, start + payload.size_bytes)))
+            if len(payload.data):
+                self._show(places[rows], (at[rows] - start) % len(payload.data), payload.data, None)
+
+    def _show(self, places: Ints, at: Ints, data: Bytes | None, defined: Bools | None) -> None:
+        if data is None:
+            self.status[places] = Status.UNDEFINED
+            return
+        self.data[places] = data[at]
+        self.status[places] = Status.KNOWN if defined is None else ~defined[at]

@@ -1,0 +1,47 @@
+"""How often each instruction ran, and for how many lanes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lanescope.replay.arrays import Ints, totals
+from lanescope.replay.derived import derived
+from lanescope.trace.lanes import Dispatch
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """A figure for each row of `Dispatch.code`."""
+
+    issued: Ints  # times that a subgroup ran it
+    lanes: Ints  # times that a lane did
+
+
+@derived(keep=4)
+def code_counts(dispatch: Dispatch, step: int | None = None) -> Counts:
+    """Counts up to and including one of the dispatch's own steps, or to its end."""
+    runs, rows = dispatch.runs, len(dispatch.code)
+    end = len(runs) if step is None else dispatch.run_at(step) + 1
+    first, length, lane_set = runs.code[:end], runs.length[:end], runs.lane_set[:end]
+    if step is not None and end:
+        length = np.append(length[:-1], min(step - runs.steps_before[end - 1], length[-1]))
+    first, after = first.astype(np.intp), np.add(first, length, dtype=np.intp)
+
+    def spread(per_set: Ints) -> Ints:
+        uniform = len(per_set) and (per_set == per_set[0]).all()
+        weights = None if uniform else per_set.astype(np.float64)[lane_set]
+        edges = totals(first, weights, rows + 1) - totals(after, weights, rows + 1)
+        return np.cumsum(edges[:-1]) * (int(per_set[0]) if uniform else 1)
+
+    subgroups, lanes = dispatch.lane_sets.count.astype(np.int64), _lanes_in_sets(dispatch)
+    issued = spread(subgroups)
+    return Counts(issued, issued if np.array_equal(subgroups, lanes) else spread(lanes))
+
+
+@derived()
+def _lanes_in_sets(dispatch: Dispatch) -> Ints:
+    sums = np.zeros(len(dispatch.masks) + 1, np.int64)
+    np.cumsum(np.bitwise_count(dispatch.masks.mask), out=sums[1:])
+    sets = dispatch.lane_sets
+    found: Ints = sums[sets.first + sets.count] - sums[sets.first]
+    return found

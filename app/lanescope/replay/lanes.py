@@ -1,0 +1,269 @@
+"""What each lane was doing at a step. Steps here are the dispatch's own.
+
+A lane's state at step N is what it did while step N ran. Step 0 is the start, with the first
+work-groups in place. A query costs what its result costs, after an index is built by the first.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lanescope.replay.arrays import Bytes, Ints, Masks64, picked
+from lanescope.replay.derived import derived
+from lanescope.replay.visits import visits_of
+from lanescope.trace.lanes import CodeKind, Dispatch, mask_bits
+from lanescope.trace.table import NONE
+
+NEVER = np.iinfo(np.int64).max
+
+
+class LaneState(IntEnum):
+    ACTIVE = 0
+    MASKED = 1  # its subgroup ran the step without it
+    AT_BARRIER = 2
+    STALLED = 3  # its subgroup waits for memory
+    READY = 4  # its subgroup could run, and waits for its turn
+    FINISHED = 5
+    NOT_RESIDENT = 6  # its work-group has no slot yet, or was never simulated
+    OFF = 7  # the user switched it off
+    UNUSED = 8  # the work-group does not fill its last subgroup
+
+    @property
+    def label(self) -> str:
+        return _LABELS[self]
+
+
+_LABELS = (
+    "active",
+    "masked off",
+    "at a barrier",
+    "waiting for memory",
+    "waiting its turn",
+    "finished",
+    "not yet resident",
+    "switched off",
+    "unused",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Raster:
+    """Column `c` stands for the steps `edges[c]` to `edges[c + 1] - 1`.
+
+    There are never more columns than steps. Where a column covers several steps and a subgroup
+    ran in any of them, it shows one of those: brief activity does not vanish as you zoom out.
+    """
+
+    states: Bytes  # a `LaneState` for each row and column
+    active: Bytes  # for each subgroup and column, how many lanes ran
+    edges: Ints
+
+
+def subgroup_count(dispatch: Dispatch) -> int:
+    return dispatch.geometry.group_count * dispatch.geometry.subgroups_per_group
+
+
+def lane_states(dispatch: Dispatch, step: int, subgroups: ArrayLike) -> Bytes:
+    """A `LaneState` for each lane of these subgroups, as an array of subgroups × width."""
+    rows = np.asarray(subgroups, np.int64)
+    return _Look(dispatch, rows, np.full(len(rows), step, np.int64)).of_lanes()
+
+
+def lane_state(dispatch: Dispatch, step: int, lane: int) -> LaneState:
+    subgroup, index = divmod(lane, dispatch.geometry.width)
+    return LaneState(lane_states(dispatch, step, [subgroup])[0, index])
+
+
+def subgroup_states(dispatch: Dispatch, step: int, subgroups: ArrayLike) -> Bytes:
+    """One `LaneState` for each subgroup: active if any lane is, else that of its live lanes."""
+    rows = np.asarray(subgroups, np.int64)
+    return _Look(dispatch, rows, np.full(len(rows), step, np.int64)).of_subgroups()
+
+
+def lane_raster(
+    dispatch: Dispatch, subgroups: ArrayLike, first_step: int, last_step: int, columns: int
+) -> Raster:
+    """A row for each lane of these subgroups, over the steps from first to last inclusive."""
+    look, edges = _sample(dispatch, subgroups, first_step, last_step, columns)
+    states = look.of_lanes().transpose(0, 2, 1).reshape(-1, len(edges) - 1)
+    return Raster(np.ascontiguousarray(states), np.bitwise_count(look.active), edges)
+
+
+def subgroup_raster(
+    dispatch: Dispatch, subgroups: ArrayLike, first_step: int, last_step: int, columns: int
+) -> Raster:
+    """As `lane_raster`, with one row for each subgroup: for when lanes are under a pixel high."""
+    look, edges = _sample(dispatch, subgroups, first_step, last_step, columns)
+    return Raster(look.of_subgroups(), np.bitwise_count(look.active), edges)
+
+
+def active_lanes(dispatch: Dispatch, step: int) -> Ints:
+    """The lanes that ran a step, rising."""
+    return dispatch.lanes_of(dispatch.run_at(step)) if step else np.empty(0, np.int64)
+
+
+def last_step_of(dispatch: Dispatch, step: int, lane: int) -> int:
+    """The last step up to `step` that a lane ran, or 0. `Dispatch.code_at` says where it is."""
+    subgroup, bit = divmod(lane, dispatch.geometry.width)
+    visits = visits_of(dispatch)
+    first = visits.rows_of(subgroup).start
+    end = int(visits.before(np.array(subgroup), np.array(dispatch.run_at(step) + 1)))
+    reach = 64
+    while end > first:
+        start = max(end - reach, first)
+        if len(ran := np.flatnonzero(visits.mask[start:end] & np.uint64(1 << bit))):
+            return min(int(visits.last_step(start + ran[-1:])[0]), step)
+        end, reach = start, reach * 8
+    return 0
+
+
+def step_edges(first_step: int, last_step: int, columns: int) -> Ints:
+    """Shares the steps out among at most `columns` columns, as `Raster.edges` does."""
+    steps = max(last_step - first_step + 1, 1)
+    columns = min(max(columns, 1), steps)
+    return first_step + np.arange(columns + 1) * steps // columns
+
+
+def used_lanes(dispatch: Dispatch, subgroups: Ints) -> Masks64:
+    """The mask of each subgroup's lanes that hold a work-item."""
+    geometry = dispatch.geometry
+    group, index = np.divmod(subgroups, geometry.subgroups_per_group)
+    used = np.clip(geometry.items_in_group(group) - index * geometry.width, 0, geometry.width)
+    low_bits = np.array([(1 << count) - 1 for count in range(geometry.width + 1)], np.uint64)
+    return low_bits.take(used)
+
+
+def _sample(
+    dispatch: Dispatch, subgroups: ArrayLike, first_step: int, last_step: int, columns: int
+) -> tuple["_Look", Ints]:
+    first_step = min(max(first_step, 0), dispatch.step_count)
+    edges = step_edges(first_step, min(last_step, dispatch.step_count), columns)
+    rows = np.asarray(subgroups, np.int64)[:, None]
+    first, last = edges[:-1], edges[1:] - 1
+    steps = np.broadcast_to(first, (len(rows), len(first)))
+    if (first != last).any():
+        visits, before = visits_of(dispatch), dispatch.runs.steps_before
+        low = visits.before(rows, np.maximum(before.searchsorted(first) - 1, 0))
+        high = visits.before(rows, before.searchsorted(last))
+        middle = before[visits.run.take((low + high) >> 1, mode="clip")] + 1
+        steps = np.where(high > low, np.clip(middle, first, last), first)
+    return _Look(dispatch, rows, steps), edges
+
+
+class _Events:
+    """Things that happened to subgroups or work-groups, ordered by owner and then by step."""
+
+    def __init__(self, owner: Ints, step: Ints, step_count: int) -> None:
+        self._stride = step_count + 2
+        self._keys = np.sort(owner * self._stride + step)
+
+    def before(self, owner: Ints, step: Ints | int) -> Ints:
+        """How many are ordered before this owner's at this step."""
+        found: Ints = self._keys.searchsorted(owner * self._stride + step)
+        return found
+
+    def last_step_before(self, owner: Ints, step: Ints) -> Ints:
+        """0 where the owner has none."""
+        key = picked(self._keys, self.before(owner, step) - 1, 0)
+        found: Ints = np.maximum(key - owner * self._stride, 0)
+        return found
+
+
+class _Arrivals:
+    """Which lanes ran an instruction of some kinds within a stretch of steps, once at most."""
+
+    def __init__(self, dispatch: Dispatch, *kinds: CodeKind) -> None:
+        visits = visits_of(dispatch)
+        rows = visits.ending_in(*kinds)
+        self._events = _Events(visits.subgroup[rows], visits.last_step(rows), dispatch.step_count)
+        self._sums = np.zeros(len(rows) + 1, np.uint64)
+        np.cumsum(visits.mask[rows], out=self._sums[1:])
+
+    def between(self, subgroup: Ints, after: Ints | int, before: Ints) -> Masks64:
+        sums, events = self._sums, self._events
+        return sums[events.before(subgroup, before)] - sums[events.before(subgroup, after + 1)]
+
+
+class _Index:
+    def __init__(self, dispatch: Dispatch) -> None:
+        self.exits = _Arrivals(dispatch, CodeKind.EXIT)
+        self.waits = _Arrivals(dispatch, CodeKind.BARRIER, CodeKind.COLLECTIVE)
+
+        barriers, residency, steps = dispatch.barriers, dispatch.residency, dispatch.step_count
+        whole = barriers.subgroup == NONE
+        groups = barriers.group[whole].astype(np.int64)
+        self.group_releases = _Events(groups, barriers.step[whole], steps)
+        self.subgroup_releases = _Events(barriers.subgroup[~whole], barriers.step[~whole], steps)
+        self.any_subgroup_releases = not whole.all()
+
+        order = np.argsort(residency.group)
+        self.groups = np.append(residency.group[order].astype(np.int64), NEVER)
+        self.from_step = np.append(residency.from_step[order], NEVER)
+        last_step = np.append(residency.last_step[order], NONE)
+        self.last_step = np.where(last_step == NONE, NEVER, last_step)
+
+
+@derived()
+def _index(dispatch: Dispatch) -> _Index:
+    return _Index(dispatch)
+
+
+class _Look:
+    """The masks of some subgroups, each at a step. `subgroup` broadcasts to the shape of `step`."""
+
+    def __init__(self, dispatch: Dispatch, subgroup: Ints, step: Ints) -> None:
+        index, visits, runs = _index(dispatch), visits_of(dispatch), dispatch.runs
+        self._width = dispatch.geometry.width
+        group = subgroup // dispatch.geometry.subgroups_per_group
+
+        run = runs.steps_before.searchsorted(step) - 1
+        visit = visits.latest(subgroup, run)
+        last_run = picked(visits.run, visit, NONE)
+        self.active: Masks64 = np.where(last_run == run, picked(visits.mask, visit, 0), 0)
+        stalled = picked(runs.ready_tick, last_run, 0) > picked(runs.tick, run, 0)
+
+        self._used = used_lanes(dispatch, subgroup)
+        self._off = np.zeros(subgroup.shape, np.uint64)
+        for lane in dispatch.lanes_off:
+            self._off[subgroup == lane // self._width] |= np.uint64(1 << lane % self._width)
+        self._finished = index.exits.between(subgroup, 0, step)
+        self._waiting = np.zeros(step.shape, np.uint64)
+        if np.isin(dispatch.code.kind, (CodeKind.BARRIER, CodeKind.COLLECTIVE)).any():
+            released = index.group_releases.last_step_before(group, step)
+            if index.any_subgroup_releases:
+                own = index.subgroup_releases.last_step_before(subgroup, step)
+                released = np.maximum(released, own)
+            self._waiting = index.waits.between(subgroup, released, step)
+
+        row = index.groups.searchsorted(group)
+        row = np.where(index.groups[row] == group, row, -1)
+        self._others = np.where(stalled, np.uint8(LaneState.STALLED), np.uint8(LaneState.READY))
+        self._others[self.active != 0] = LaneState.MASKED
+        self._others[np.maximum(step, 1) <= index.from_step[row]] = LaneState.NOT_RESIDENT
+        self._others[step > index.last_step[row]] = LaneState.FINISHED
+
+    def of_lanes(self) -> Bytes:
+        states = np.repeat(self._others[..., None], self._width, axis=-1)
+        for state, masks in (
+            (LaneState.AT_BARRIER, self._waiting * (self._others != LaneState.FINISHED)),
+            (LaneState.FINISHED, self._finished),
+            (LaneState.ACTIVE, self.active),
+            (LaneState.OFF, self._off),
+            (LaneState.UNUSED, ~self._used),
+        ):
+            bits = mask_bits(masks.ravel(), self._width).reshape(*masks.shape, self._width)
+            np.copyto(states, np.uint8(state), where=bits)
+        return states
+
+    def of_subgroups(self) -> Bytes:
+        states = self._others.copy()
+        live = self._used & ~self._off & ~self._finished
+        resident = (states != LaneState.NOT_RESIDENT) & (states != LaneState.FINISHED)
+        states[resident & (live & ~self._waiting == 0)] = LaneState.AT_BARRIER
+        states[live == 0] = LaneState.FINISHED
+        states[self.active != 0] = LaneState.ACTIVE
+        np.copyto(states, np.uint8(LaneState.OFF), where=self._used & ~self._off == 0)
+        np.copyto(states, np.uint8(LaneState.UNUSED), where=self._used == 0)
+        return states

@@ -1,0 +1,217 @@
+"""Which work-groups sat on which unit, and what the scheduler saw. Steps are the dispatch's own."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.devices.model import DeviceModel
+from lanescope.replay.arrays import Bytes, Ints, picked
+from lanescope.replay.derived import derived
+from lanescope.replay.lanes import NEVER, LaneState, step_edges, subgroup_states
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.table import NONE, search
+from lanescope.trace.units import counted
+
+_RULES = {
+    "lockstep": "Lockstep runs every resident subgroup that is at the earliest instruction.",
+    "round-robin": "Round-robin gives each ready subgroup of a unit its turn.",
+    "oldest-first": "Oldest-first picks the ready subgroup that has been on its unit longest.",
+    "random": "The random scheduler draws one of a unit's ready subgroups.",
+}
+_IDLE = (LaneState.READY, LaneState.STALLED, LaneState.AT_BARRIER)
+
+
+@dataclass(frozen=True, eq=False)
+class Machine:
+    """The device at one step."""
+
+    groups: Ints  # units × slots: the work-group in each, or NONE
+    subgroups: Ints  # units × slots × subgroups of a work-group: dispatch-wide, or NONE
+    states: Bytes  # a `LaneState` for each of `subgroups`; UNUSED in an empty slot
+    finished_groups: int
+    queued_groups: int  # they wait for a slot
+    next_group: int  # the first of those to get one, or NONE
+    occupancy: float  # resident subgroups over the most that the device holds
+
+    def count(self, state: LaneState, unit: int | None = None) -> int:
+        """How many subgroups are in a state, on one unit or on all."""
+        return int(np.count_nonzero((self.states if unit is None else self.states[unit]) == state))
+
+
+@dataclass(frozen=True, eq=False)
+class OccupancyCurve:
+    """Column `c` stands for the steps `edges[c]` to `edges[c + 1] - 1`, and holds their peak."""
+
+    groups: Ints  # resident on the whole device
+    occupancy: NDArray[np.floating[Any]]
+    edges: Ints
+
+
+@derived()
+def device_of(dispatch: Dispatch) -> DeviceModel:
+    """The device that a dispatch was simulated on."""
+    return DeviceModel.from_dict(dispatch.device, "the trace's device")
+
+
+def theoretical_occupancy(dispatch: Dispatch) -> float:
+    """The share of a unit's subgroup slots that this kernel fills, given enough work."""
+    subgroups = dispatch.groups_per_unit * dispatch.geometry.subgroups_per_group
+    return subgroups / device_of(dispatch).max_subgroups_per_unit
+
+
+def machine_at(dispatch: Dispatch, step: int) -> Machine:
+    seats, each = _seats(dispatch), dispatch.geometry.subgroups_per_group
+    now = max(step, 1)
+    groups = seats.occupants(np.arange(seats.count), np.array(now))
+    groups = groups.reshape(dispatch.units, dispatch.groups_per_unit)
+    taken = groups != NONE
+    subgroups = np.where(taken[..., None], groups[..., None] * each + np.arange(each), NONE)
+    states = np.full(subgroups.shape, LaneState.UNUSED, np.uint8)
+    states[taken] = subgroup_states(dispatch, step, subgroups[taken].ravel()).reshape(-1, each)
+    started = search(seats.arrivals, now)
+    return Machine(
+        groups,
+        subgroups,
+        states,
+        search(seats.departures, now),
+        dispatch.geometry.group_count - started,
+        int(seats.by_arrival[started]) if started < len(seats.by_arrival) else NONE,
+        float(np.count_nonzero(taken) * _share_of_one_group(dispatch)),
+    )
+
+
+def seat_of(dispatch: Dispatch, group: int) -> tuple[int, int] | None:
+    """The unit and slot that a work-group gets; None if it never runs."""
+    rows = np.flatnonzero(dispatch.residency.group == group)
+    if not len(rows):
+        return None
+    return int(dispatch.residency.unit[rows[0]]), int(dispatch.residency.slot[rows[0]])
+
+
+def residency_raster(
+    dispatch: Dispatch, first_step: int, last_step: int, columns: int, seats: Ints | None = None
+) -> tuple[Ints, Ints]:
+    """The work-group (or NONE) in each seat at each column's first step, and the columns' edges.
+
+    A seat is `unit * groups_per_unit + slot`. Without `seats`, there is a row for every one.
+    """
+    edges = step_edges(first_step, last_step, columns)
+    index = _seats(dispatch)
+    rows = np.arange(index.count) if seats is None else np.asarray(seats, np.int64)
+    return index.occupants(rows[:, None], np.maximum(edges[:-1], 1)), edges
+
+
+def occupancy_curve(
+    dispatch: Dispatch, first_step: int, last_step: int, columns: int
+) -> OccupancyCurve:
+    edges = step_edges(first_step, last_step, columns)
+    seats = _seats(dispatch)
+    rises = seats.arrivals[search(seats.arrivals, first_step) : search(seats.arrivals, last_step)]
+    groups = seats.resident(np.maximum(edges[:-1], 1))
+    np.maximum.at(groups, edges.searchsorted(rises + 1, "right") - 1, seats.resident(rises + 1))
+    return OccupancyCurve(groups, groups * _share_of_one_group(dispatch), edges)
+
+
+@derived()
+def achieved_occupancy(dispatch: Dispatch) -> float:
+    """The whole device's occupancy, averaged over the dispatch's ticks."""
+    residency = dispatch.residency
+    held = float(np.maximum(residency.end_tick - residency.start_tick, 0).sum())
+    return held / max(dispatch.ticks, 1) * _share_of_one_group(dispatch)
+
+
+def explain_choice(dispatch: Dispatch, step: int, subgroup: int | None = None) -> str:
+    """Why a step ran what it did; with `subgroup`, first why that one ran or did not."""
+    machine = machine_at(dispatch, step)
+    words = [] if subgroup is None else [_explain_subgroup(dispatch, step, subgroup, machine)]
+    if step == 0:
+        resident = counted(int((machine.groups != NONE).sum()), "work-group")
+        words.append(f"Nothing has run yet: {resident} in place.")
+    else:
+        words.append(_RULES.get(dispatch.schedule, ""))
+        idle = [f"{n:,} {state.label}" for state in _IDLE if (n := machine.count(state))]
+        ran = counted(machine.count(LaneState.ACTIVE), "subgroup")
+        words.append(f"{ran} ran; " + (", ".join(idle) or "no other had anything to do") + ".")
+        if waited := _idle_ticks(dispatch, step):
+            words.append(f"Before it, all had waited {counted(waited, 'tick')} for memory.")
+    if machine.next_group != NONE:
+        words.append(
+            f"{counted(machine.queued_groups, 'work-group')} to come: work-group "
+            f"{machine.next_group:,} takes the next free slot."
+        )
+    return " ".join(filter(None, words))
+
+
+def _explain_subgroup(dispatch: Dispatch, step: int, subgroup: int, machine: Machine) -> str:
+    state = LaneState(subgroup_states(dispatch, step, [subgroup])[0])
+    name, group = f"Subgroup {subgroup:,}", subgroup // dispatch.geometry.subgroups_per_group
+    seat = seat_of(dispatch, group)
+    if seat is None:
+        return f"{name} was not simulated."
+    unit, slot = seat
+    if state == LaneState.ACTIVE:
+        rivals = machine.count(LaneState.READY, unit)
+        over = f", ahead of {counted(rivals, 'other ready subgroup')}" if rivals else ""
+        return f"{name} ran on unit {unit}{over}."
+    if state == LaneState.READY and step:
+        if dispatch.schedule == "lockstep":
+            return f"{name} is further on, and waits for the others to catch up."
+        return f"{name} is ready on unit {unit}, and waits for its turn."
+    if state == LaneState.AT_BARRIER:
+        late = np.isin(machine.states[unit, slot], (LaneState.READY, LaneState.STALLED)).sum()
+        more = f" for {counted(int(late), 'more subgroup')} of its work-group" if late else ""
+        return f"{name} waits at a barrier{more}."
+    if state == LaneState.NOT_RESIDENT:
+        limit = " and ".join(dispatch.limited_by).replace("-", " ")
+        holds = counted(dispatch.groups_per_unit, "work-group")
+        return f"{name} has no slot yet: a unit holds {holds}, limited by {limit}."
+    if state == LaneState.STALLED:
+        return f"{name} cannot run until its load comes back from memory."
+    return f"{name} is {state.label}."
+
+
+def _idle_ticks(dispatch: Dispatch, step: int) -> int:
+    """For how long no unit issued anything before this step."""
+    runs, run = dispatch.runs, dispatch.run_at(step)
+    if dispatch.schedule == "lockstep" or run < 1 or runs.steps_before[run] + 1 != step:
+        return 0
+    recent = slice(max(run - dispatch.units, 0), run)
+    return max(int(runs.tick[run] - (runs.tick[recent] + runs.length[recent]).max()), 0)
+
+
+def _share_of_one_group(dispatch: Dispatch) -> float:
+    capacity = dispatch.units * device_of(dispatch).max_subgroups_per_unit
+    return dispatch.geometry.subgroups_per_group / capacity
+
+
+class _Seats:
+    def __init__(self, dispatch: Dispatch) -> None:
+        residency = dispatch.residency
+        self.count = dispatch.units * dispatch.groups_per_unit
+        self._stride = dispatch.step_count + 2
+        seat = residency.unit.astype(np.int64) * dispatch.groups_per_unit + residency.slot
+        last_step = np.where(residency.last_step == NONE, NEVER, residency.last_step)
+        order = np.lexsort((last_step, residency.from_step, seat))
+        self._seat, self._last_step = seat[order], last_step[order]
+        self._keys = self._seat * self._stride + residency.from_step[order]
+        self._group = residency.group[order].astype(np.int64)
+
+        order = np.lexsort((residency.group, residency.from_step))
+        self.by_arrival, self.arrivals = residency.group[order], residency.from_step[order]
+        self.departures = np.sort(last_step)
+
+    def occupants(self, seat: Ints, step: Ints) -> Ints:
+        row = self._keys.searchsorted(seat * self._stride + step) - 1
+        here = (picked(self._seat, row, NONE) == seat) & (step <= picked(self._last_step, row, 0))
+        return np.where(here, picked(self._group, row, NONE), NONE)
+
+    def resident(self, step: Ints) -> Ints:
+        found: Ints = self.arrivals.searchsorted(step) - self.departures.searchsorted(step)
+        return found
+
+
+@derived()
+def _seats(dispatch: Dispatch) -> _Seats:
+    return _Seats(dispatch)

@@ -1,0 +1,197 @@
+"""A region's elements at a trace-wide step: their values, their use, and who wrote them last."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from lanescope.replay import record
+from lanescope.replay.address import Address, Region
+from lanescope.replay.address_index import index_of
+from lanescope.replay.arrays import Bytes, Ints, totals
+from lanescope.replay.contents import (
+    Contents,
+    Moment,
+    add_writes,
+    contents_before,
+    moment_of,
+    own_moment,
+)
+from lanescope.replay.derived import derived
+from lanescope.replay.regions import layout_of
+from lanescope.replay.touches import Touches, TouchKind, touches_of
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.model import Trace
+from lanescope.trace.table import NONE
+
+
+@dataclass(eq=False)
+class Writers:
+    """Who wrote each element last. All are NONE where no command has, initial data aside."""
+
+    command: Ints
+    lane: Ints  # NONE too for a transfer, a fill or a kernel that was not simulated
+    step: Ints  # trace-wide; the elements written by the current step are those that equal it
+
+
+class Memory:
+    """Each array has a value for each of `elements`, and is worked out when first read.
+
+    Counts run from the start of the trace. A command without lanes counts once for each element
+    that it may reach; initial data does not count.
+    """
+
+    def __init__(
+        self, trace: Trace, region: Region, moment: Moment, elements: range, dtype: np.dtype[Any]
+    ) -> None:
+        self.region, self.elements, self.dtype = region, elements, dtype
+        self._trace, self._moment = trace, own_moment(trace, region, moment)
+        self._window = _Window(region, elements, dtype.itemsize)
+
+    def address(self, element: int) -> Address:
+        """Of an element, by its index in the whole region."""
+        return Address(self.region, element * self.dtype.itemsize, self.dtype.itemsize)
+
+    @cached_property
+    def values(self) -> NDArray[Any]:
+        """They mean something only where `status` is `Status.KNOWN`."""
+        return self._contents.data.view(self.dtype)[:, 0]
+
+    @cached_property
+    def status(self) -> Bytes:
+        """A `contents.Status`: known, never written, or written with data that was not kept."""
+        status = self._contents.status
+        worst = status[:, 0].copy()
+        for byte in range(1, status.shape[1]):
+            np.maximum(worst, status[:, byte], out=worst)
+        return worst
+
+    @cached_property
+    def write_counts(self) -> Ints:
+        return self._counts(writes=True)
+
+    @cached_property
+    def read_counts(self) -> Ints:
+        return self._counts(writes=False)
+
+    @cached_property
+    def writers(self) -> Writers:
+        moment = self._moment
+        before = _writers_before(self._trace, self._window, moment.turn)
+        found = Writers(before.command.copy(), before.lane.copy(), before.step.copy())
+        if moment.dispatch is not None:
+            _add_lanes(found, self._trace, moment.dispatch, self._window, moment.accesses)
+        return found
+
+    @cached_property
+    def _contents(self) -> Contents:
+        moment = self._moment
+        start = Moment(moment.turn, moment.dispatch)
+        contents = _contents_before(self._trace, self._window, start).copy()
+        add_writes(contents, self.region, moment, self._window.offsets)
+        return contents
+
+    def _counts(self, writes: bool) -> Ints:
+        moment, window = self._moment, self._window
+        counts = _counts_before(self._trace, window, moment.turn, writes)
+        if moment.dispatch is None:
+            return counts.copy()
+        index = index_of(moment.dispatch, self.region, writes=writes, element_bytes=window.size)
+        return counts + index.counts(window.offsets, moment.accesses)
+
+
+def memory_at(
+    trace: Trace,
+    region: Region,
+    step: int | None = None,
+    elements: range | None = None,
+    dtype: DTypeLike | None = None,
+) -> Memory:
+    """A region just after a step, or at the end; by default all of it, in its own type.
+
+    The cost follows the number of `elements`, which may have a stride: ask for those in view.
+    """
+    layout = layout_of(trace, region)
+    element_type = layout.dtype if dtype is None else np.dtype(dtype)
+    whole = range(layout.size_bytes // element_type.itemsize)
+    if elements is not None:
+        whole = whole[max(elements.start, 0) : max(elements.stop, 0) : elements.step]
+    return Memory(trace, region, moment_of(trace, step), whole, element_type)
+
+
+@dataclass(frozen=True)
+class _Window:
+    region: Region
+    elements: range
+    size: int  # of an element, in bytes
+
+    @cached_property
+    def offsets(self) -> Ints:
+        first, stride = self.elements.start * self.size, self.elements.step * self.size
+        return np.arange(first, first + len(self.elements) * stride, stride)
+
+    def rows(self, touches: Touches) -> tuple[Ints, Ints]:
+        """The stretch of elements that each touch reaches."""
+        first = self.offsets.searchsorted(touches.start - self.size, "right")
+        return first, np.maximum(self.offsets.searchsorted(touches.end), first)
+
+
+@derived(keep=8)
+def _contents_before(trace: Trace, window: _Window, moment: Moment) -> Contents:
+    return contents_before(trace, window.region, moment, window.offsets, window.size)
+
+
+@derived(keep=8)
+def _counts_before(trace: Trace, window: _Window, turn: int, writes: bool) -> Ints:
+    length = len(window.elements)
+    touches = _earlier(trace, window, turn, TouchKind.WRITE if writes else TouchKind.READ)
+    first, end = window.rows(touches)
+    counts = np.cumsum(totals(first, None, length + 1) - totals(end, None, length + 1))[:-1]
+    for dispatch in _earlier_dispatches(trace, window, turn):
+        index = index_of(dispatch, window.region, writes=writes, element_bytes=window.size)
+        counts += index.counts(window.offsets, len(dispatch.accesses))
+    return counts
+
+
+@derived(keep=4)
+def _writers_before(trace: Trace, window: _Window, turn: int) -> Writers:
+    found = Writers(*np.full((3, len(window.elements)), NONE))
+    touches = _earlier(trace, window, turn, TouchKind.WRITE)
+    first, end = window.rows(touches)
+    # Of the commands that wrote the same elements, only the last can show.
+    _, latest = np.unique((first << 32 | end)[::-1], return_index=True)
+    for row in np.sort(len(touches) - 1 - latest).tolist():
+        command, rows = int(touches.command[row]), slice(first[row], end[row])
+        found.command[rows], found.step[rows] = command, trace.steps.last(command)
+    for dispatch in _earlier_dispatches(trace, window, turn):
+        _add_lanes(found, trace, dispatch, window, len(dispatch.accesses))
+    return found
+
+
+def _add_lanes(
+    found: Writers, trace: Trace, dispatch: Dispatch, window: _Window, upto: int
+) -> None:
+    index = index_of(dispatch, window.region, writes=True, element_bytes=window.size)
+    access = index.last(window.offsets, upto)
+    rows = np.flatnonzero((access != NONE) & (found.step <= trace.steps.last(dispatch.command)))
+    access = access[rows]
+    step = dispatch.batches.step[record.batch_of(dispatch, access)]
+    found.command[rows] = dispatch.command
+    found.lane[rows] = dispatch.accesses.lane[access]
+    found.step[rows] = step + trace.steps.before(dispatch.command)
+
+
+def _earlier(trace: Trace, window: _Window, turn: int, kind: TouchKind) -> Touches:
+    if window.region.buffer == NONE:
+        return Touches()
+    touches = touches_of(trace, window.region.buffer)
+    return touches.take((touches.turn < turn) & (touches.kind == kind))
+
+
+def _earlier_dispatches(trace: Trace, window: _Window, turn: int) -> Iterator[Dispatch]:
+    for command in dict.fromkeys(_earlier(trace, window, turn, TouchKind.LANES).command.tolist()):
+        if dispatch := trace.dispatch_of(command):
+            yield dispatch

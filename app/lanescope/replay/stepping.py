@@ -1,0 +1,222 @@
+"""Every kind of step, in both directions, for the whole machine or for one subgroup."""
+
+from collections.abc import Collection, Iterable
+from enum import StrEnum
+
+import numpy as np
+
+from lanescope.replay.address import Address
+from lanescope.replay.arrays import Bools, Ints, changes
+from lanescope.replay.cursor import Breakpoint
+from lanescope.replay.derived import derived
+from lanescope.replay.history import history
+from lanescope.replay.visits import visits_of
+from lanescope.trace.lanes import CodeKind, Dispatch
+from lanescope.trace.model import Trace
+from lanescope.trace.table import NONE, search
+
+
+class Stride(StrEnum):
+    INSTRUCTION = "instruction"
+    LINE = "line"  # to the first instruction of another source line, entering calls
+    OVER = "over"  # the same, without entering calls
+    OUT = "out"  # to the caller: after the call, or going back, to the call itself
+    BARRIER = "barrier"
+    DIVERGENCE = "divergence"  # to a branch at which the lanes of a subgroup part
+    FINDING = "finding"
+    BREAKPOINT = "breakpoint"
+    WATCH = "watch"  # to a write to a watched address
+    STOP = "stop"  # to a breakpoint or a watched write, whichever is nearer
+
+
+# These visit commands without lanes too, and come to rest at the ends of the trace.
+_WALKS = (Stride.INSTRUCTION, Stride.LINE, Stride.OVER, Stride.OUT)
+
+
+def step_to(
+    trace: Trace,
+    step: int,
+    stride: Stride = Stride.INSTRUCTION,
+    *,
+    back: bool = False,
+    subgroup: int | None = None,
+    breakpoints: Collection[Breakpoint] = (),
+    watches: Collection[Address] = (),
+    findings: Iterable[int | None] = (),
+) -> int | None:
+    """The trace-wide step that a stride leads to, or None if there is none that way.
+
+    With `subgroup` (the lane in focus // the width), only steps that it ran count, but for
+    findings and watched writes. `findings` are their steps.
+    """
+    found: list[int | None] = []
+    if stride == Stride.FINDING:
+        found += findings
+    if stride in (Stride.WATCH, Stride.STOP):
+        found += [_next_write(trace, step, address, back) for address in watches]
+    if stride not in (Stride.FINDING, Stride.WATCH):
+        found.append(_through_commands(trace, step, stride, back, subgroup, breakpoints))
+    ahead = [each for each in found if each is not None and (each < step if back else each > step)]
+    return (max if back else min)(ahead, default=None)
+
+
+def _next_write(trace: Trace, step: int, address: Address, back: bool) -> int | None:
+    writes = history(trace, address)
+    index = writes.count_through(step - 1) - 1 if back else writes.count_through(step)
+    return writes[index].step if 0 <= index < len(writes) else None
+
+
+def _through_commands(
+    trace: Trace,
+    step: int,
+    stride: Stride,
+    back: bool,
+    subgroup: int | None,
+    breakpoints: Collection[Breakpoint],
+) -> int | None:
+    steps, walks = trace.steps, stride in _WALKS
+    command, own_step = steps.locate(step)
+    if command == NONE:
+        return None
+    turn = int(steps.turn[command])
+    turns = np.arange(len(steps.order)) if walks else _turns_with_lanes(trace)
+    for other in turns[turns <= turn][::-1] if back else turns[turns >= turn]:
+        command = int(steps.order[other])
+        dispatch = trace.dispatch_of(command)
+        if dispatch is None or not dispatch.step_count:
+            if walks and steps.last(command) != step:
+                return steps.last(command)
+            continue
+        start = own_step if other == turn else back * (dispatch.step_count + 1)
+        own = _Path(dispatch, subgroup).go(start, stride, back, breakpoints)
+        if own is not None:
+            return steps.before(command) + own
+    return (0 if back else steps.count) if walks else None
+
+
+def _turns_with_lanes(trace: Trace) -> Ints:
+    turns = np.array([trace.steps.turn[each.command] for each in trace.dispatches], np.int64)
+    return np.sort(turns[turns != NONE])
+
+
+class _Path:
+    """The steps of one dispatch, or those of them that a subgroup ran."""
+
+    def __init__(self, dispatch: Dispatch, subgroup: int | None) -> None:
+        self._dispatch, self._subgroup = dispatch, subgroup
+        self._runs: Ints | None = None
+        if subgroup is not None:
+            visits = visits_of(dispatch)
+            self._runs = visits.run[visits.rows_of(subgroup)]
+        self._lines, self._depths = _lines(dispatch), dispatch.code.depth
+
+    def go(
+        self, step: int, stride: Stride, back: bool, breakpoints: Collection[Breakpoint]
+    ) -> int | None:
+        code = self._dispatch.code
+        if stride == Stride.INSTRUCTION:
+            return self._find(step, np.ones(len(code), np.bool_), back)
+        if stride == Stride.BARRIER:
+            return self._find(
+                step, np.isin(code.kind, (CodeKind.BARRIER, CodeKind.COLLECTIVE)), back
+            )
+        if stride == Stride.DIVERGENCE:
+            return self._divergence(step, back)
+        if stride in (Stride.BREAKPOINT, Stride.STOP):
+            return self._find(step, _breaks(self._dispatch, breakpoints), back)
+        outside = not 0 < step <= self._dispatch.step_count
+        here = None if outside else self._find(step + 1, np.ones(len(code), np.bool_), back=True)
+        depth = 0 if here is None else int(self._depths[self._dispatch.code_at(here)])
+        if stride == Stride.OUT:
+            return self._out(step, depth, back)
+        visible = self._lines != NONE
+        if stride == Stride.OVER:
+            visible &= self._depths <= depth
+        return self._line_before(step, visible) if back else self._line_after(step, visible)
+
+    def _out(self, step: int, depth: int, back: bool) -> int | None:
+        """Out of the kernel itself is to its last step, or its first."""
+        if depth and (found := self._find(step, self._depths < depth, back)) is not None:
+            return found
+        every = np.ones(len(self._depths), np.bool_)
+        end = self._find(0 if back else self._dispatch.step_count + 1, every, not back)
+        return end if end is not None and (end < step if back else end > step) else None
+
+    def _line_after(self, step: int, visible: Bools) -> int | None:
+        here = self._find(step + 1, visible, back=True)
+        return self._find(step, visible & self._other_lines(here), back=False)
+
+    def _line_before(self, step: int, visible: Bools) -> int | None:
+        if (previous := self._find(step, visible, back=True)) is None:
+            return None
+        earlier = self._find(previous, visible & self._other_lines(previous), back=True)
+        return self._find(earlier or 0, visible, back=False)
+
+    def _other_lines(self, step: int | None) -> Bools:
+        line = NONE if step is None else self._lines[self._dispatch.code_at(step)]
+        found: Bools = self._lines != line
+        return found
+
+    def _divergence(self, step: int, back: bool) -> int | None:
+        steps = _split_steps(self._dispatch, self._subgroup)
+        index = search(steps, step) - 1 if back else search(steps, step, after=True)
+        return int(steps[index]) if 0 <= index < len(steps) else None
+
+    def _find(self, step: int, wanted: Bools, back: bool) -> int | None:
+        """The nearest step, beyond this one, that ran a wanted row of code."""
+        if not wanted.any():
+            return None
+        runs, only = self._dispatch.runs, self._runs
+        wanted_before = np.append(0, np.cumsum(wanted))
+        # `at` is the next place to look at going on, and one past it going back.
+        at = self._dispatch.run_at(step) + 1 if back else max(self._dispatch.run_at(step), 0)
+        at, count = (at, len(runs)) if only is None else (search(only, at), len(only))
+        reach = 64
+        while at > 0 if back else at < count:
+            part = slice(max(at - reach, 0), at) if back else slice(at, min(at + reach, count))
+            rows = part if only is None else only[part]
+            first = runs.code[rows]
+            hits = np.flatnonzero(wanted_before[first + runs.length[rows]] != wanted_before[first])
+            for hit in (hits[::-1] if back else hits)[:2] + part.start:
+                run = hit if only is None else only[hit]
+                code, length = int(runs.code[run]), int(runs.length[run])
+                steps = np.flatnonzero(wanted[code : code + length]) + runs.steps_before[run] + 1
+                if len(steps := steps[steps < step][::-1] if back else steps[steps > step]):
+                    return int(steps[0])
+            at, reach = part.start if back else part.stop, min(reach * 8, 1 << 16)
+        return None
+
+
+@derived()
+def _lines(dispatch: Dispatch) -> Ints:
+    """A number for each row's line, in its own copy of its function; NONE if it has no line."""
+    code = dispatch.code
+    line = code.line if code.line.any() else code.listing_line
+    _, numbers = np.unique(np.stack([code.call, code.file, line]), axis=1, return_inverse=True)
+    return np.where(line > 0, numbers.ravel(), NONE)
+
+
+def _breaks(dispatch: Dispatch, breakpoints: Collection[Breakpoint]) -> Bools:
+    """The first row of each stretch of code that belongs to one of these lines."""
+    code, lines = dispatch.code, _lines(dispatch)
+    rows = np.flatnonzero(lines != NONE)
+    rows = rows[np.argsort(code.call[rows], kind="stable")]
+    first = np.zeros(len(code), np.bool_)
+    first[rows[changes(lines[rows])]] = True
+    wanted = np.zeros(len(code), np.bool_)
+    for name, line in breakpoints:
+        files = [row for row, source in enumerate(dispatch.sources) if source.name == name]
+        if name:
+            wanted |= first & (code.line == line) & np.isin(code.file, files)
+        else:
+            wanted |= code.listing_line == line
+    return wanted
+
+
+@derived(keep=8)
+def _split_steps(dispatch: Dispatch, subgroup: int | None) -> Ints:
+    visits = visits_of(dispatch)
+    split = visits.splits[0]
+    if subgroup is not None:
+        split = split[visits.subgroup[split] == subgroup]
+    return np.sort(visits.last_step(split))
