@@ -8,3 +8,8 @@ Progress = Callable[[float], None]
 
 def ignore_progress(share: float) -> None:
     """The `Progress` of a caller who is not watching."""
+
+
+def part_of(progress: Progress, turn: int, total: int) -> Progress:
+    """The `Progress` of one of `total` equal parts of the work."""
+    return lambda share: progress((turn + share) / total)

@@ -11,9 +11,10 @@ from lanescope.sim.launch.dumps import format_dump
 from lanescope.sim.launch.elements import named_element
 from lanescope.sim.launch.model import Dump, Launch
 from lanescope.sim.launch.tracing import TraceBuilder
+from lanescope.sim.record_size import record_bytes
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
-from lanescope.trace.progress import Progress, ignore_progress
+from lanescope.trace.progress import Progress, ignore_progress, part_of
 
 MAX_DISPATCHES = 100_000
 
@@ -52,17 +53,13 @@ def simulate(
             builder.skip()
         else:
             job = replace(action, max_steps=max(steps_left, 1), max_bytes=max(bytes_left, 1))
-            dispatch = run_job(job, _part_of(progress, next(turn), total))
+            dispatch = run_job(job, part_of(progress, next(turn), total))
             builder.add(job, dispatch)
             steps_left -= dispatch.step_count
-            bytes_left -= builder.record_bytes(dispatch)
+            bytes_left -= record_bytes(dispatch)
             if output and dispatch.printed:
                 output(dispatch.printed)
     return builder.trace()
-
-
-def _part_of(progress: Progress, turn: int, total: int) -> Progress:
-    return lambda share: progress((turn + share) / total)
 
 
 def _in_order(launch: Launch, jobs: list[Job]) -> Iterator[Job | Dump]:

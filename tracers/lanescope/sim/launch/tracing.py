@@ -8,7 +8,7 @@ from lanescope.sim.launch.model import Launch
 from lanescope.trace import run
 from lanescope.trace.lanes import AccessKind, Dispatch, Space
 from lanescope.trace.model import Names, Source, Trace
-from lanescope.trace.table import NONE, Table
+from lanescope.trace.table import NONE
 
 _ACCESS = dict.fromkeys(AccessKind, run.Access.READ) | {
     AccessKind.WRITE: run.Access.WRITE,
@@ -37,14 +37,6 @@ class TraceBuilder:
 
     def skip(self) -> None:
         self.skipped += 1
-
-    @staticmethod
-    def record_bytes(dispatch: Dispatch) -> int:
-        """Roughly the memory that a dispatch's record takes."""
-        tables = [part for part in vars(dispatch).values() if isinstance(part, Table)]
-        arrays = [column for table in tables for column in table.given.values()]
-        arrays += [each.initial for each in dispatch.allocations if each.initial is not None]
-        return dispatch.values.nbytes + sum(each.nbytes for each in arrays)
 
     def _buffer_row(self, buffer: Buffer, kind: run.BufferKind) -> dict[str, int]:
         return {

@@ -1,0 +1,49 @@
+"""The device model that is most like a real device."""
+
+import re
+from dataclasses import replace
+
+from lanescope.devices.model import DeviceModel, device_names, load_device
+from lanescope.trace.run import Device
+
+_BY_MAKER = {
+    "h100": r"nvidia|cuda|geforce|tesla",
+    "mi250": r"\bamd\b|advanced micro|radeon|\bgfx|\bhip\b",
+    "arc-a770": r"intel|level zero",
+}
+_BY_WIDTH = {16: "arc-a770", 64: "mi250"}
+
+
+def nearest_model(device: Device) -> DeviceModel:
+    """Its maker's model, with the real GPU's units and subgroup width where those are known.
+
+    A CPU has no like among the models, so it gets a GPU's: `h100` unless its width says otherwise.
+    """
+    if device.api == "simulator" and device.name in device_names():
+        return load_device(device.name)
+    words = "" if device.is_cpu else f"{device.vendor} {device.name} {device.api}".lower()
+    makers = [name for name, pattern in _BY_MAKER.items() if re.search(pattern, words)]
+    model = load_device(makers[0] if makers else _BY_WIDTH.get(device.subgroup_width, "h100"))
+    if makers and makers[0] != "arc-a770" and 0 < device.units <= 1 << 16:
+        model = replace(model, units=device.units)  # Intel's drivers count vector engines instead.
+    if not device.is_cpu and 0 < device.subgroup_width <= 64 and makers != ["arc-a770"]:
+        model = replace(model, subgroup_width=device.subgroup_width)
+    return model
+
+
+def stretched(model: DeviceModel, group_size: int, local_bytes: int) -> DeviceModel:
+    """The model, with its limits raised where a work-group that really ran would not fit."""
+    subgroups = -(-group_size // model.subgroup_width)
+    taken = local_bytes + model.reserved_local_bytes + model.local_granule_bytes
+    if group_size > model.max_group_size or subgroups > model.max_subgroups_per_unit:
+        most = max(subgroups, model.max_subgroups_per_unit)
+        model = replace(
+            model,
+            max_group_size=max(group_size, model.max_group_size),
+            max_subgroups_per_unit=most,
+            registers_per_unit=model.registers_per_unit * -(-most // model.max_subgroups_per_unit),
+        )
+    if local_bytes > model.max_local_bytes:
+        room = max(taken, model.local_bytes_per_unit)
+        model = replace(model, max_local_bytes=local_bytes, local_bytes_per_unit=room)
+    return model

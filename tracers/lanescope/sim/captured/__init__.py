@@ -1,0 +1,1 @@
+"""Runs captured dispatches again in the simulator: see `replaying.replay_trace`."""

@@ -1,0 +1,92 @@
+"""What each byte of a replayed buffer is part of, so that floats can be compared as floats.
+
+A pointer's type is not enough: libraries pass `uchar *` and cast it. So the stores say too.
+"""
+
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.spirv.instruction import Instruction
+from lanescope.spirv.module import Module
+from lanescope.spirv.types import Type, scalar_type
+from lanescope.trace.lanes import WRITES, AccessKind, Dispatch
+from lanescope.trace.table import spans
+
+_LARGEST_PATTERN = 1 << 16
+
+
+class Kind(IntEnum):
+    """A float's first byte has its size as its kind, and its other bytes are EXACT."""
+
+    PADDING = 0
+    EXACT = 1
+    HALF = 2
+    FLOAT = 4
+    DOUBLE = 8
+
+
+def _pattern(of: Type | None) -> NDArray[np.uint8]:
+    if of is None or not 0 < of.size <= _LARGEST_PATTERN:
+        return np.array([Kind.EXACT], np.uint8)
+    pattern = np.zeros(of.size, np.uint8)
+    for offset, leaf in of.leaves:
+        pattern[offset : offset + leaf.size] = Kind.EXACT
+        if leaf.kind == "float":
+            pattern[offset] = leaf.size
+    return pattern
+
+
+def _stored_type(module: Module, instruction: Instruction) -> Type | None:
+    if "_half" in instruction.op and "vstore" in instruction.op:
+        return scalar_type("float", 16)
+    if instruction.op == "OpenCL.std.vstoren":
+        return module.type_of(instruction.operands[0]).scalar
+    if instruction.op == "OpStore":
+        stored = module.type_of(instruction.operands[1])
+        return stored if stored.scalar.kind == "float" else None  # Integers may carry floats' bits.
+    return None
+
+
+def _offsets(dispatch: Dispatch, batches: NDArray[np.intp]) -> NDArray[np.int64]:
+    rows = spans(dispatch.batches.first[batches], dispatch.batches.count[batches])
+    return dispatch.accesses.offset[rows].astype(np.int64)
+
+
+def write_batches(dispatch: Dispatch, allocation: int) -> NDArray[np.intp]:
+    batches = dispatch.batches
+    return np.flatnonzero((batches.allocation == allocation) & np.isin(batches.kind, WRITES))
+
+
+def written_bytes(dispatch: Dispatch, allocation: int, *, atomically: bool) -> NDArray[np.bool_]:
+    """Which bytes the dispatch updated with atomics, or else wrote in any other way."""
+    batches = write_batches(dispatch, allocation)
+    batches = batches[(dispatch.batches.kind[batches] == AccessKind.ATOMIC_UPDATE) == atomically]
+    sizes = dispatch.batches.size_bytes[batches]
+    written = np.zeros(dispatch.allocations[allocation].size_bytes, np.bool_)
+    for size in np.unique(sizes):
+        starts = _offsets(dispatch, batches[sizes == size])
+        written[spans(starts, np.full(len(starts), size))] = True
+    return written
+
+
+def byte_kinds(module: Module, dispatch: Dispatch, allocation: int) -> NDArray[np.uint8]:
+    parameters = module.entry_point(dispatch.kernel).parameters
+    kinds = np.full(dispatch.allocations[allocation].size_bytes, Kind.EXACT, np.uint8)
+    for parameter, argument in zip(parameters, dispatch.arguments, strict=True):
+        if argument.allocation == allocation:
+            pointed_at = kinds[argument.offset_bytes :]
+            pattern = _pattern(parameter.type.pointee)
+            pointed_at[:] = np.tile(pattern, -(-len(pointed_at) // len(pattern)))[: len(pointed_at)]
+
+    by_line = {each.listing_line: each for each in module.instructions}
+    batches = write_batches(dispatch, allocation)
+    places = np.stack([dispatch.batches.code[batches], dispatch.batches.size_bytes[batches]], 1)
+    for code, size in np.unique(places, axis=0):
+        instruction = by_line.get(int(dispatch.code.listing_line[code]))
+        if instruction and (stored := _stored_type(module, instruction)):
+            starts = _offsets(dispatch, batches[(places == (code, size)).all(axis=1)])
+            for at, kind in enumerate(np.resize(_pattern(stored), size)):
+                kinds[starts + at] = np.where(kinds[starts + at] == Kind.PADDING, 0, kind)
+    return kinds

@@ -1,0 +1,181 @@
+"""Makes the engine's job from a capture, or says why there can be none."""
+
+import shlex
+from math import prod
+
+import numpy as np
+
+from lanescope.devices.model import DeviceModel
+from lanescope.devices.nearest import nearest_model, stretched
+from lanescope.sim.captured.options import ReplayOptions
+from lanescope.sim.job import ArgumentValue, Buffer, Job, LocalMemory, Pointer
+from lanescope.sim.launch.sizes import choose_local_size, triple
+from lanescope.spirv.build_options import parse_build_options
+from lanescope.spirv.compilers import compile_program
+from lanescope.spirv.includes import includes_a_file, split_sources
+from lanescope.spirv.module import EntryPoint, Module, Parameter
+from lanescope.spirv.reader import read_module
+from lanescope.trace.captures import Capture, CapturedArgument
+from lanescope.trace.errors import InputError
+from lanescope.trace.geometry import Triple
+from lanescope.trace.model import Trace
+from lanescope.trace.run import CommandKind, Device, Program
+from lanescope.trace.table import NONE
+
+SOURCE_NAME = "program.cl"
+_ASSUMED_GROUP_SIZE = 256
+
+
+def refusal(trace: Trace, command: int) -> str:
+    """Why a command cannot be replayed, as far as can be told without compiling; else empty."""
+    if not 0 <= command < len(trace.commands) or trace.commands.kind[command] != CommandKind.KERNEL:
+        return "it is not a kernel"
+    capture = trace.capture_of(command)
+    if capture is None:
+        name = shlex.quote(trace.command_name(command))
+        return f"it was not captured; record again with --capture {name}"
+    if capture.refusal:
+        return capture.refusal
+    shape = trace.commands.shape[command]
+    if shape == NONE or trace.shapes.program[shape] == NONE:
+        return "the trace does not hold its program"
+    program = trace.programs[trace.shapes.program[shape]]
+    if not (program.source or program.spirv):
+        if program.is_vendor_binary:
+            return "its program is a vendor's binary, which holds neither source nor SPIR-V"
+        return "the trace holds neither its source nor its SPIR-V"
+    if includes_a_file(program.source):
+        return "its stored source includes another file, and a trace may not read this machine's"
+    return ""
+
+
+def sizes_of(trace: Trace, command: int, name: str) -> Triple:
+    """A kernel's "global", "local" or "offset"; 0 where it is not known."""
+    shape = trace.commands.shape[command]
+    return triple([int(getattr(trace.shapes, f"{name}_{axis}")[shape]) for axis in "xyz"], 0)
+
+
+def device_of(trace: Trace, command: int) -> Device:
+    queue = trace.commands.queue[command]
+    index = NONE if queue == NONE else trace.queues[queue].device
+    return trace.devices[index] if 0 <= index < len(trace.devices) else Device("")
+
+
+def _read_program(program: Program) -> Module:
+    if program.spirv:
+        sources = split_sources(program.source, SOURCE_NAME) if program.source else None
+        return read_module(program.spirv, SOURCE_NAME if program.source else "module.spv", sources)
+    # Options for the real driver's own compiler are left out.
+    options = parse_build_options(program.options)
+    flags = [flag for flag in options.flags if flag != "-Werror"]
+    return compile_program(program.source, SOURCE_NAME, shlex.join(flags + options.macros))
+
+
+class JobMaker:
+    """Reads each program once, and keeps its program-scope variables from job to job."""
+
+    def __init__(self, trace: Trace, options: ReplayOptions) -> None:
+        self.trace = trace
+        self.options = options
+        self.modules: dict[int, Module | InputError] = {}
+        self.program_variables: dict[int, dict[str, Buffer]] = {}
+
+    def module(self, program: int) -> Module:
+        if program not in self.modules:
+            try:
+                self.modules[program] = _read_program(self.trace.programs[program])
+            except InputError as error:
+                self.modules[program] = error
+        if isinstance(found := self.modules[program], InputError):
+            raise found
+        return found
+
+    def job(self, command: int) -> tuple[Job, list[Buffer]]:
+        """The buffers are fresh copies, one for each of the capture's snapshots."""
+        trace, options = self.trace, self.options
+        capture = trace.capture_of(command)
+        if (why := refusal(trace, command)) or capture is None:
+            raise InputError(why)
+        shape = trace.commands.shape[command]
+        program = int(trace.shapes.program[shape])
+        module = self.module(program)
+        entry = module.entry_point(trace.command_name(command))
+        if len(capture.arguments) != len(entry.parameters):
+            raise InputError(
+                f"it takes {len(entry.parameters)} arguments, and the capture holds "
+                f"{len(capture.arguments)}"
+            )
+        buffers = self.buffers(capture, entry)
+        arguments = [
+            _argument(parameter, captured, buffers)
+            for parameter, captured in zip(entry.parameters, capture.arguments, strict=True)
+        ]
+        global_size = triple([max(size, 1) for size in sizes_of(trace, command, "global")], 1)
+        local_size = self.local_size(command, entry, global_size)
+        registers = options.registers or int(trace.shapes.registers[shape]) or None
+        job = Job(
+            module,
+            entry.name,
+            global_size,
+            local_size,
+            options.device or self.model(command, module, local_size, arguments),
+            sizes_of(trace, command, "offset"),
+            int(trace.shapes.dimensions[shape]) or 3,
+            arguments,
+            program_variables=self.program_variables.setdefault(program, {}),
+            schedule=options.schedule,
+            seed=options.seed,
+            registers=options.registers if options.device else registers,
+            max_steps=options.max_steps,
+            max_bytes=options.max_bytes,
+            only_groups=options.groups,
+        )
+        return job, buffers
+
+    def buffers(self, capture: Capture, entry: EntryPoint) -> list[Buffer]:
+        """Each is named as the kernel's source names it."""
+        pairs = list(zip(capture.arguments, entry.parameters, strict=True))
+        names = {captured.snapshot: parameter.name for captured, parameter in reversed(pairs)}
+        return [
+            Buffer(
+                names.get(row) or self.trace.buffer_name(each.buffer),
+                np.array(each.before),
+                None if each.defined is None else np.array(each.defined),
+                index=each.buffer,
+                offset_bytes=each.offset_bytes,
+            )
+            for row, each in enumerate(capture.snapshots)
+        ]
+
+    def local_size(self, command: int, entry: EntryPoint, global_size: Triple) -> Triple:
+        recorded = sizes_of(self.trace, command, "local")
+        if recorded[0] > 0:
+            return triple([max(size, 1) for size in recorded], 1)
+        if self.options.local_size and not entry.local_size:
+            return triple(self.options.local_size, 1)
+        return entry.local_size or choose_local_size(global_size, _ASSUMED_GROUP_SIZE)
+
+    def model(
+        self, command: int, module: Module, local_size: Triple, arguments: list[ArgumentValue]
+    ) -> DeviceModel:
+        local_bytes = sum(each.size_bytes for each in arguments if isinstance(each, LocalMemory))
+        recorded = int(self.trace.shapes.local_bytes[self.trace.commands.shape[command]])
+        pointers = [module.types[each.type] for each in module.variables]
+        declared = sum(t.pointee.size for t in pointers if t.storage == "Workgroup" and t.pointee)
+        model = nearest_model(device_of(self.trace, command))
+        # A driver's own count may leave out the arguments; ours takes in other kernels' arrays.
+        return stretched(model, prod(local_size), max(recorded, local_bytes + declared))
+
+
+def _argument(
+    parameter: Parameter, captured: CapturedArgument, buffers: list[Buffer]
+) -> ArgumentValue:
+    if captured.snapshot != NONE:
+        return Pointer(buffers[captured.snapshot], captured.offset_bytes)
+    if captured.local_bytes:
+        return LocalMemory(captured.local_bytes)
+    if parameter.type.kind != "pointer" or parameter.by_value:
+        return captured.value
+    if any(captured.value):
+        raise InputError(f"{parameter.name} points to memory that was not captured")
+    return None

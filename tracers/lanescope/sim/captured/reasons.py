@@ -1,0 +1,56 @@
+"""Why a replay may differ from the device, the most likely reason first."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from lanescope.sim.captured.byte_kinds import written_bytes
+from lanescope.sim.captured.jobs import sizes_of
+from lanescope.sim.job import Job
+from lanescope.trace.lanes import AccessKind, Dispatch
+from lanescope.trace.model import Trace
+from lanescope.trace.run import Access
+from lanescope.trace.verdict import Verdict
+
+_GROUP_BUILT_INS = ("WorkgroupSize", "LocalInvocationId", "WorkgroupId", "NumWorkgroups")
+
+
+def likely_reason(trace: Trace, job: Job, dispatch: Dispatch, verdict: Verdict) -> str:
+    return next(_reasons(trace, job, dispatch, verdict))
+
+
+def _reasons(trace: Trace, job: Job, dispatch: Dispatch, verdict: Verdict) -> Iterator[str]:
+    module = job.module
+    built_ins = {module.built_in(each.result) or "" for each in module.variables}
+    memory = dispatch.allocations[verdict.allocation]
+    for fault in dispatch.faults:
+        line = dispatch.code.line[fault.code]
+        yield f"the kernel has a fault ({fault.kind}{f' at line {line}' * bool(line)})"
+    if not sizes_of(trace, dispatch.command, "local")[0] and built_ins & set(_GROUP_BUILT_INS):
+        yield "the kernel depends on its work-group size, and the driver may have chosen another"
+    if (other := _concurrent_writer(trace, dispatch.command, memory.buffer)) is not None:
+        yield f"command {other} ({trace.command_name(other)}) could write {memory.name} meanwhile"
+    if (dispatch.batches.kind == AccessKind.ATOMIC_UPDATE).any():
+        yield "its result depends on the order of its atomics, which no device promises"
+    if any(name.startswith("Sub") for name in built_ins) or any(
+        each.op.startswith("OpGroupNonUniform") for each in module.instructions
+    ):
+        yield f"it uses subgroups, and the device's may not have {job.device.subgroup_width} lanes"
+    if job.program_variables:
+        yield "it uses program-scope variables, whose contents a capture does not hold"
+    start = verdict.element * np.dtype(memory.dtype).itemsize
+    if not written_bytes(dispatch, verdict.allocation, atomically=False)[start]:
+        yield "the device wrote where the replay did not: the two took different branches"
+    if any(each.kind == "float" for each in module.types.values()):
+        yield "the device rounds or fuses floating-point operations otherwise, and the error grew"
+    yield "undefined behaviour (overflow, a shift or a division), or a fault in the driver or here"
+
+
+def _concurrent_writer(trace: Trace, command: int, buffer: int) -> int | None:
+    uses, commands = trace.uses, trace.commands
+    writers = uses.command[(uses.buffer == buffer) & (uses.access & int(Access.WRITE) != 0)]
+    writers = writers[(writers != command) & commands.timed()[writers]]
+    during = (commands.start_ns[writers] < commands.end_ns[command]) & (
+        commands.end_ns[writers] > commands.start_ns[command]
+    )
+    return int(writers[during][0]) if during.any() else None

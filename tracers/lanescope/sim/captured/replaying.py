@@ -1,0 +1,99 @@
+"""Adds lanes to a trace's captured dispatches, each with a verdict on how it matches the device."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from lanescope.sim.captured.jobs import JobMaker, sizes_of
+from lanescope.sim.captured.options import ReplayOptions
+from lanescope.sim.captured.reasons import likely_reason
+from lanescope.sim.captured.search import group_that_wrote
+from lanescope.sim.captured.verdicts import judge, usual_ulps
+from lanescope.sim.engine.run import run_job
+from lanescope.sim.launch.sizes import spell
+from lanescope.sim.record_size import record_bytes
+from lanescope.trace.errors import InputError
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.model import Trace
+from lanescope.trace.progress import Progress, ignore_progress, part_of
+from lanescope.trace.run import Problem
+from lanescope.trace.verdict import Agreement
+
+Explainer = Callable[[Trace, Dispatch], str]
+"""Gives a reason for a difference that only the checks can see, such as a race; or else ""."""
+
+
+@dataclass
+class Replay:
+    trace: Trace
+    replayed: list[Dispatch]
+    refused: dict[int, str]  # by command: why it has no lanes
+
+
+def replay_trace(
+    trace: Trace,
+    options: ReplayOptions,
+    progress: Progress = ignore_progress,
+    explain: Explainer | None = None,
+) -> Replay:
+    """The new trace keeps the lanes of dispatches that were not replayed this time."""
+    commands = options.commands
+    if commands is None:
+        commands = [capture.command for capture in trace.captures]
+    replayer = _Replayer(trace, options, explain)
+    replayed, refused = {}, {}
+    for turn, command in enumerate(sorted(set(commands))):
+        try:
+            replayed[command] = replayer.replay(command, part_of(progress, turn, len(commands)))
+        except InputError as error:
+            refused[command] = str(error)
+
+    dispatches = {each.command: each for each in trace.dispatches} | replayed
+    outdated = {_stop_problem(each).message for each in trace.dispatches if each.stopped}
+    problems = [each for each in trace.problems if each.message not in outdated]
+    problems += [_stop_problem(each) for each in dispatches.values() if each.stopped]
+    in_order = [dispatches[command] for command in sorted(dispatches)]
+    made = replace(trace, dispatches=in_order, problems=problems)
+    return Replay(made, list(replayed.values()), refused)
+
+
+def _stop_problem(dispatch: Dispatch) -> Problem:
+    return Problem(
+        f"The replay of {dispatch.kernel} (command {dispatch.command}): {dispatch.stopped}"
+    )
+
+
+class _Replayer:
+    def __init__(self, trace: Trace, options: ReplayOptions, explain: Explainer | None) -> None:
+        self.trace = trace
+        self.options = options
+        self.explain = explain
+        self.maker = JobMaker(trace, options)
+        self.bytes_left = options.max_bytes
+
+    def replay(self, command: int, progress: Progress) -> Dispatch:
+        trace, options = self.trace, self.options
+        if self.bytes_left <= 0:
+            raise InputError("the dispatches before it used up the size budget; replay it alone")
+        job, buffers = self.maker.job(command)
+        if options.element:
+            scratch, _ = self.maker.job(command)
+            job.only_groups = [group_that_wrote(trace, scratch, *options.element, progress)]
+        job.max_bytes = self.bytes_left
+        dispatch = run_job(job, progress)
+        dispatch.command = command
+        self.bytes_left -= record_bytes(dispatch)
+
+        capture = trace.capture_of(command)
+        assert capture is not None
+        program = trace.programs[trace.shapes.program[trace.commands.shape[command]]]
+        ulps = usual_ulps(job.module, program.options) if options.ulps is None else options.ulps
+        verdict = dispatch.verdict = judge(job, dispatch, capture, buffers, ulps)
+        if verdict and verdict.agreement is Agreement.DIFFERENT:
+            reason = self.explain and self.explain(replace(trace, dispatches=[dispatch]), dispatch)
+            reason = reason or likely_reason(trace, job, dispatch, verdict)
+            verdict.message += f" Likely reason: {reason}."
+        demanded = job.module.entry_point(job.kernel).local_size
+        if verdict and not (sizes_of(trace, command, "local")[0] or demanded):
+            size = spell(job.local_size[: job.dimensions])
+            verdict.message += f" The driver chose the work-group size; this assumes {size}."
+        return dispatch
