@@ -73,6 +73,14 @@ class Thread:
 
 
 @dataclass
+class SpecConstant:
+    """The little-endian bytes that a build gave to a specialisation constant."""
+
+    spec_id: int
+    value: bytes
+
+
+@dataclass
 class Program:
     """An OpenCL program or a Level Zero module. Equal contents have equal digests."""
 
@@ -81,6 +89,7 @@ class Program:
     source: str = ""
     spirv: bytes = b""
     is_vendor_binary: bool = False
+    constants: list[SpecConstant] = field(default_factory=list)
 
 
 class CallKind(IntEnum):
@@ -131,6 +140,7 @@ class CommandFlag(IntFlag):
     HOST_SCOPE_EVENT = 16  # it signals an event of host scope
     INJECTED_EVENT = 32  # that event is the tracer's, not the program's
     USES_KNOWN = 64  # `Uses` lists all the memory that it can reach
+    IN_ORDER_LIST = 128  # an in-order command list chains it to the command before
 
 
 class Commands(Table):
@@ -147,6 +157,7 @@ class Commands(Table):
     flags = Column(np.uint16)
     size_bytes = Column(np.int64)  # moved by a transfer or a fill; 0 if not known
     shape = Column(np.int32, into="shapes")
+    host_address = Column(np.uint64)  # where a read or a write has its data; 0 if not known
 
     def has(self, flag: CommandFlag) -> NDArray[np.bool_]:
         found: NDArray[np.bool_] = (self.flags & int(flag)) != 0
@@ -211,6 +222,7 @@ class Buffers(Table):
     size_bytes = Column(np.int64)
     call = Column(np.int32, into="calls")  # the call that made it
     from_host = Column(np.bool_)  # it was made with the host's data in it
+    host_visible = Column(np.bool_)  # the host can read and write it without a command
 
 
 class Access(IntFlag):

@@ -62,8 +62,12 @@ static bool occurrence_matches(uint64_t occurrence) {
     return false;
 }
 
+bool ls_capture_names(const char *kernel_name) {
+    return ls_capturing() && name_matches(kernel_name);
+}
+
 bool ls_capture_wanted(const char *kernel_name) {
-    if (!ls_capturing() || !name_matches(kernel_name))
+    if (!ls_capture_names(kernel_name))
         return false;
     if (!occurrences)
         return true;
@@ -73,6 +77,15 @@ bool ls_capture_wanted(const char *kernel_name) {
     ls_map_put(&launches, name, (void *)occurrence);
     pthread_mutex_unlock(&lock);
     return occurrence_matches(occurrence);
+}
+
+bool ls_capture_transfer_fits(uint64_t size) {
+    if (!ls_capturing())
+        return false;
+    pthread_mutex_lock(&lock);
+    bool fits = size <= budget / 2 && stored <= budget / 2 - size;
+    pthread_mutex_unlock(&lock);
+    return fits;
 }
 
 bool ls_capture_reserve(uint64_t size) {

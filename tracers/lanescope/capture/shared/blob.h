@@ -18,8 +18,12 @@ void ls_log_snapshot(ls_id command, ls_id buffer, const char *when, uint64_t off
                      const void *data, size_t size);
 
 bool ls_capturing(void);
+/* Whether any launch of the kernel may be chosen. */
+bool ls_capture_names(const char *kernel_name);
 /* Counts a launch of the kernel, and says whether the user chose it. */
 bool ls_capture_wanted(const char *kernel_name);
+/* Whether to keep an upload's data. Half of the budget is saved for the kernels. */
+bool ls_capture_transfer_fits(uint64_t size);
 /* Asks for room for copies in flight. On true, call ls_capture_release once they are stored. */
 bool ls_capture_reserve(uint64_t size);
 void ls_capture_release(uint64_t size);

@@ -6,15 +6,16 @@
  *   tracer     0        program (the process's name), loader (its path); log one at start-up
  *   device     its own  name, vendor, driver, platform, version, type ("gpu", "cpu", ...), units,
  *                       subgroup_size, max_group_size, local_bytes, global_bytes, clock_mhz,
- *                       ticks_per_second (1e9), timer_bits (64; of ls_log_clock), stamp_bits (64)
+ *                       ticks_per_second (1e9), timer_bits (64; of ls_log_clock), stamp_bits (64),
+ *                       identity (bytes; tells apart devices of one name, and is not kept)
  *   engine     device   many: ordinal, count, compute, copy
  *   queue      its own  device, in_order, ordinal, index, immediate, synchronous
  *   buffer     its own  size, kind ("buffer", "image", "device", "host", "shared"), access (what
  *                       kernels may do: ls_access), host_visible (the host can write it unseen),
  *                       initialised (it was created with contents), initial (a blob)
- *   program    its own  source, spirv or binary (a blob); options; directory (the working one, at
- *                       the build); log; failed; linked (program ids, separated by spaces)
- *   header     program  many: name, source (a blob)
+ *   program    its own  source, spirv or binary (a blob); options; log; rebuilds (the program
+ *                       whose code it has); linked (program ids, separated by spaces)
+ *   header     program  many: name; source (a blob), path and includer (a path), or program
  *   constant   program  many: index, value (bytes); a specialisation constant
  *   kernel     its own  name, program, device, registers, local_bytes, private_bytes, spill_bytes,
  *                       subgroup_size, max_group_size
@@ -25,6 +26,7 @@
  *   snapshot   command  many: buffer, when ("before", "after"), offset, blob (left out if it was
  *                       not stored). A write or an unmap logs its data as "after".
  *   pattern    command  value (bytes); of a fill
+ *   untraced   0        many: name, of a function that could submit work unseen
  *   problem    0        many: message; equal messages are counted
  */
 #ifndef LANESCOPE_FACT_H

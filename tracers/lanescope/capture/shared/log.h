@@ -87,7 +87,8 @@ struct ls_command {
     uint32_t kind, flags;
     ls_id list; /* the command list that it came from, or 0 */
     uint64_t bytes;
-    uint32_t unused[4];
+    uint64_t host_address; /* of a read or a write, or 0 */
+    uint64_t appended_ns;  /* when it was added to its list, for its first execution; or 0 */
 };
 
 /* A kernel's geometry, in work-items. Zeros mean unknown. */

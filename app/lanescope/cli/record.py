@@ -1,0 +1,104 @@
+"""`lanescope record`: runs a program under the tracers."""
+
+import argparse
+import signal
+import sys
+from pathlib import Path
+
+from lanescope.capture.options import DEFAULT_BUDGET_BYTES, RecordOptions, parse_size
+from lanescope.capture.recording import Recording
+from lanescope.cli.terminal import printable, progress_bar
+from lanescope.trace import units
+from lanescope.trace.errors import InputError
+from lanescope.trace.model import Trace
+from lanescope.trace.run import CommandKind
+
+EXAMPLES = """\
+  lanescope record -o run.lanescope -- ./program --its-own-options
+  lanescope record -o run.lanescope --driver oclgrind -- python script.py
+  lanescope record -o run.lanescope --capture 'blur*' --occurrence 1,100 -- ./program"""
+
+_FROM_THE_TERMINAL = 0x80  # SI_KERNEL
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s -o OUT [options] -- PROGRAM [ARGUMENT ...]"
+    parser.add_argument("-o", "--output", metavar="OUT", type=Path, required=True)
+    parser.add_argument(
+        "--driver", metavar="NAME", default="", help="the one OpenCL driver to use; see doctor"
+    )
+    parser.add_argument(
+        "--capture",
+        metavar="GLOB",
+        action="append",
+        default=[],
+        help="keep what is needed to replay the matching kernels; may be repeated",
+    )
+    parser.add_argument(
+        "--occurrence",
+        metavar="LIST",
+        default="",
+        help="capture only these launches of each kernel, counted from 1, such as 1,5-9,20-",
+    )
+    parser.add_argument(
+        "--budget",
+        metavar="SIZE",
+        default=f"{DEFAULT_BUDGET_BYTES >> 20}M",
+        help="the most captured data to keep for each process (default: %(default)s)",
+    )
+    parser.add_argument("--compress", action="store_true", help="write a smaller, slower file")
+    parser.add_argument("command", metavar="PROGRAM", nargs=argparse.REMAINDER)
+
+
+def run(args: argparse.Namespace) -> int:
+    command = args.command[1:] if args.command[:1] == ["--"] else args.command
+    if not command:
+        raise InputError("name the program to record, after --")
+    options = RecordOptions(
+        command,
+        args.output,
+        driver=args.driver,
+        capture=args.capture,
+        occurrences=args.occurrence,
+        budget_bytes=parse_size(args.budget),
+        compress=args.compress,
+    )
+    recording = Recording(options)
+    status = _wait(recording)
+    with progress_bar("Reading the logs") as progress:
+        trace = recording.finish(progress)
+    for line in _summary(trace, args.output):
+        print(f"lanescope: {printable(line)}", file=sys.stderr)
+    return status
+
+
+def _wait(recording: Recording) -> int:
+    """Outlives the signals that end the program, so as to save its trace. They stay blocked while
+    that is done, since a second Ctrl-C often follows the first."""
+    ending = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT}
+    for number in ending:  # for one that a library's thread takes
+        signal.signal(number, lambda number, _: recording.process.send_signal(number))
+    signal.pthread_sigmask(signal.SIG_BLOCK, {*ending, signal.SIGCHLD})
+    while (status := recording.status) is None:
+        arrived = signal.sigtimedwait({*ending, signal.SIGCHLD}, 0.2)
+        # The terminal has sent its own to the program too.
+        if arrived and arrived.si_signo in ending and arrived.si_code != _FROM_THE_TERMINAL:
+            recording.process.send_signal(arrived.si_signo)
+    return status
+
+
+def _summary(trace: Trace, output: Path) -> list[str]:
+    lines = [
+        problem.message + (f" ({problem.count:,})" if problem.count > 1 else "")
+        for problem in trace.problems
+    ]
+    kernels = int((trace.commands.kind == CommandKind.KERNEL).sum())
+    recorded = units.counted(len(trace.commands), "command")
+    recorded += f" ({units.counted(kernels, 'kernel')})"
+    if trace.devices:
+        recorded += " on " + ", ".join(dict.fromkeys(device.name for device in trace.devices))
+    lines.append(f"recorded {recorded} to {output}")
+    if captured := sum(not capture.refusal for capture in trace.captures):
+        launches = units.counted(captured, "launch", "launches")
+        lines.append(f"captured {launches} for lanescope replay; that disturbed the timing")
+    return lines

@@ -1,0 +1,129 @@
+"""The OpenCL drivers and loaders of this machine, found without loading any."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from lanescope.trace.errors import InputError
+
+_SYSTEM_VENDORS = "/etc/OpenCL/vendors"
+# Drivers that are often installed with no .icd file, and folders that the linker does not search.
+_UNREGISTERED = {
+    "nvidia": "libnvidia-opencl.so.1",
+    "oclgrind": "liboclgrind-rt-icd.so",
+    "intel-cpu": "libintelocl.so",
+}
+_OTHER_FOLDERS = ("/usr/lib/oclgrind", "/usr/lib64/oclgrind", "/usr/local/lib", f"{sys.prefix}/lib")
+
+
+@dataclass(frozen=True)
+class Driver:
+    name: str
+    library: str
+    registered: bool = True  # programs see it without --driver
+
+
+def list_drivers() -> list[Driver]:
+    """Those of every vendors folder, then well-known ones that are in none."""
+    chosen = os.environ.get("OCL_ICD_VENDORS") or os.environ.get("OPENCL_VENDOR_PATH")
+    active = Path(chosen or _SYSTEM_VENDORS)
+    prefixes = filter(None, ("/", sys.prefix, os.environ.get("CONDA_PREFIX")))
+    found: list[Driver] = []
+    for place in (active, *(Path(prefix, "etc/OpenCL/vendors") for prefix in prefixes)):
+        for file in sorted(place.glob("*.icd")) if place.is_dir() else [place]:
+            if file.suffix == ".icd" and (library := _read_icd(file)):
+                found.append(Driver(file.stem.lower(), library, place == active))
+    for library in filter(None, os.environ.get("OCL_ICD_FILENAMES", "").split(":")):
+        found.append(Driver(_name_of(library), library))
+    for name, file_name in _UNREGISTERED.items():
+        found += [Driver(name, str(path), False) for path in find_libraries(file_name)[:1]]
+
+    drivers: dict[str, Driver] = {}
+    seen: set[Path] = set()
+    for driver in found:
+        path = _locate(driver.library)
+        if path is None or path in seen:
+            continue
+        seen.add(path)
+        name, number = driver.name, 1
+        while name in drivers:
+            number += 1
+            name = f"{driver.name}-{number}"
+        drivers[name] = Driver(name, driver.library, driver.registered)
+    return list(drivers.values())
+
+
+def find_driver(name: str) -> Driver:
+    """By its name, by a part that only one name has, or by the path of an .icd file or library."""
+    drivers = list_drivers()
+    matches = [driver for driver in drivers if driver.name == name.lower()] or [
+        driver for driver in drivers if name and name.lower() in driver.name
+    ]
+    if len(matches) == 1:
+        return matches[0]
+    path = Path(name)
+    if path.is_file() and (path.suffix == ".icd" or ".so" in path.suffixes):
+        library = _read_icd(path) if path.suffix == ".icd" else str(path.absolute())
+        if not library:
+            raise InputError(f"{name} names no library")
+        return Driver(_name_of(name), library, False)
+    names = ", ".join(driver.name for driver in matches or drivers) or "none"
+    if matches:
+        raise InputError(f"'{name}' fits several OpenCL drivers: {names}")
+    raise InputError(f"there is no OpenCL driver called '{name}'; this machine has: {names}")
+
+
+def opencl_loaders() -> dict[Path, bool]:
+    """Each libOpenCL, in the order that the linker tries them, and whether it takes layers."""
+    paths = dict.fromkeys(path.resolve() for path in find_libraries("libOpenCL.so.1"))
+    return {path: b"OPENCL_LAYERS" in path.read_bytes() for path in paths}
+
+
+def find_libraries(file_name: str) -> list[Path]:
+    folders = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
+    paths = [
+        *(Path(folder, file_name) for folder in folders),
+        *(path for path in _linker_cache() if path.name == file_name),
+        *(Path(folder, file_name) for folder in _OTHER_FOLDERS),
+    ]
+    return [path.absolute() for path in paths if _is_native(path)]
+
+
+def _is_native(path: Path) -> bool:
+    """Whether it is an ELF file of this process's word size."""
+    try:
+        with path.open("rb") as file:
+            return file.read(5) == (b"\x7fELF\x02" if sys.maxsize > 2**32 else b"\x7fELF\x01")
+    except OSError:
+        return False
+
+
+@cache
+def _linker_cache() -> list[Path]:
+    program = shutil.which("ldconfig") or "/sbin/ldconfig"
+    try:
+        listing = subprocess.run([program, "-p"], capture_output=True, timeout=30).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return []
+    return [Path(os.fsdecode(path)) for path in re.findall(rb" => (.+)", listing)]
+
+
+def _locate(library: str) -> Path | None:
+    paths = [Path(library)] if "/" in library else find_libraries(library)
+    return next((path.resolve() for path in paths if _is_native(path)), None)
+
+
+def _read_icd(file: Path) -> str:
+    try:
+        return file.read_text("utf-8-sig", errors="replace").strip().partition("\n")[0].strip()
+    except OSError:
+        return ""
+
+
+def _name_of(path: str) -> str:
+    return Path(path).name.removeprefix("lib").partition(".")[0].lower()

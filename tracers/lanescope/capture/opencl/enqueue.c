@@ -1,0 +1,118 @@
+/* What all enqueues share, and the commands that only order others. */
+#include "layer.h"
+
+void enqueue_begin(struct enqueue *e, ls_id name, enum ls_command_kind kind, cl_command_queue queue,
+                   bool blocking, EVENT_PARAMETERS) {
+    *e = (struct enqueue){.call = ls_call_begin(name, LS_CALL_ENQUEUE),
+                          .queue = find_queue(queue),
+                          .wait_count = wait_count,
+                          .waits = waits,
+                          .event = event,
+                          .program_event = event};
+    e->call.blocking = blocking;
+    e->command = (struct ls_command){
+        .id = ls_new_id(), .call = e->call.id, .name = name, .kind = kind};
+    e->command.event = e->command.id;
+    e->command.flags = blocking ? LS_BLOCKING : 0;
+    if (!e->queue)
+        return;
+    e->call.queue = e->command.queue = e->queue->id;
+    if (!e->queue->timed) {
+        e->command.flags |= LS_UNTIMED;
+    } else if (!event) {
+        e->event = &e->own;
+        e->command.flags |= LS_EVENT_INJECTED;
+    }
+}
+
+void enqueue_use(struct enqueue *e, struct memory memory, uint8_t access, uint64_t offset,
+                 uint64_t size, bool sparse) {
+    if (!memory.buffer) {
+        e->command.flags |= LS_INDIRECT;
+        return;
+    }
+    struct ls_use use = {memory.buffer, -1, access, sparse, memory.offset + offset, size};
+    ls_log_uses(e->command.id, &use, 1);
+    /* The reader can work out what a plain fill or copy leaves behind. */
+    bool derivable = !sparse && (e->command.kind == LS_FILL || e->command.kind == LS_COPY);
+    if (access & LS_WRITES && !derivable && ls_capturing())
+        capture_transfer(e, memory, offset, size);
+}
+
+/* Logged before the driver sees it: the command may crash the process before the call returns. */
+void enqueue_submit(struct enqueue *e) {
+    ls_log_call(&e->call);
+    ls_log_command(&e->command);
+    log_waits(LS_COMMAND_WAITS, e->command.id, e->wait_count, e->waits);
+    if (e->snapshots)
+        capture_before(e);
+    e->call.start_ns = ls_now();
+}
+
+cl_int enqueue_end(struct enqueue *e, cl_int status) {
+    ls_call_end(&e->call, status);
+    if (e->snapshots)
+        capture_after(e, status);
+    cl_event event = status == CL_SUCCESS && e->queue && e->event ? *e->event : NULL;
+    if (event && e->program_event) {
+        /* With copies after the command, the program is given the last one's event, so that
+         * nothing that it does next can overtake them. */
+        *e->program_event = e->last_copy ? e->last_copy : event;
+        next.clRetainEvent(event);
+        if (e->last_copy)
+            next.clRetainEvent(e->last_copy);
+        event_given(*e->program_event, e->command.id, e->queue, e->last_copy ? event : NULL);
+    }
+    if (event)
+        harvest_later(e->queue, e->command.id, event, e->last_copy, e->snapshots);
+    if (e->call.blocking)
+        harvest(NULL);
+    return status;
+}
+
+static cl_int marker_with_wait_list(cl_command_queue queue, EVENT_PARAMETERS) {
+    BEGIN(e, "clEnqueueMarkerWithWaitList", LS_MARKER, false);
+    e.command.flags |= wait_count ? 0 : LS_WAITS_FOR_QUEUE;
+    return SUBMIT(e, next.clEnqueueMarkerWithWaitList(queue, EVENTS(e)));
+}
+
+static cl_int barrier_with_wait_list(cl_command_queue queue, EVENT_PARAMETERS) {
+    BEGIN(e, "clEnqueueBarrierWithWaitList", LS_BARRIER, false);
+    e.command.flags |= wait_count ? 0 : LS_WAITS_FOR_QUEUE;
+    return SUBMIT(e, next.clEnqueueBarrierWithWaitList(queue, EVENTS(e)));
+}
+
+static cl_int marker(cl_command_queue queue, cl_event *event) {
+    struct enqueue e;
+    enqueue_begin(&e, LS_NAME("clEnqueueMarker"), LS_MARKER, queue, false, 0, NULL, event);
+    e.command.flags |= LS_WAITS_FOR_QUEUE;
+    e.event = event; /* leaving it out is an error, which the program must still get */
+    return SUBMIT(e, next.clEnqueueMarker(queue, event));
+}
+
+static void begin_eventless(struct enqueue *e, ls_id name, cl_command_queue queue,
+                            cl_uint wait_count, const cl_event *waits) {
+    enqueue_begin(e, name, LS_BARRIER, queue, false, wait_count, waits, NULL);
+    e->event = NULL;
+    e->command.flags = LS_UNTIMED | (wait_count ? 0 : LS_WAITS_FOR_QUEUE);
+}
+
+static cl_int barrier(cl_command_queue queue) {
+    struct enqueue e;
+    begin_eventless(&e, LS_NAME("clEnqueueBarrier"), queue, 0, NULL);
+    return SUBMIT(e, next.clEnqueueBarrier(queue));
+}
+
+static cl_int wait_for_events(cl_command_queue queue, cl_uint wait_count, const cl_event *waits) {
+    struct enqueue e;
+    begin_eventless(&e, LS_NAME("clEnqueueWaitForEvents"), queue, wait_count, waits);
+    return SUBMIT(e, next.clEnqueueWaitForEvents(queue, wait_count, waits));
+}
+
+void hook_ordering(cl_icd_dispatch *table) {
+    table->clEnqueueMarkerWithWaitList = marker_with_wait_list;
+    table->clEnqueueBarrierWithWaitList = barrier_with_wait_list;
+    table->clEnqueueMarker = marker;
+    table->clEnqueueBarrier = barrier;
+    table->clEnqueueWaitForEvents = wait_for_events;
+}

@@ -1,0 +1,195 @@
+/* The events that the program holds: their ids, host waits, and what it may learn of them. */
+#include "layer.h"
+
+struct event {
+    ls_id id;
+    unsigned references; /* the program's */
+    bool unharvested;    /* so the tracer holds a reference too */
+    bool profiling_hidden;
+    bool seen_complete; /* by a poll of the program's */
+    cl_event kernel; /* answers for this one, which is really the last copy after it */
+};
+
+static struct ls_map events;
+
+static struct event find_event(cl_event handle) {
+    pthread_mutex_lock(&state_lock);
+    const struct event *found = ls_map_get(&events, LS_KEY(handle));
+    struct event event = found ? *found : (struct event){0};
+    pthread_mutex_unlock(&state_lock);
+    return event;
+}
+
+void event_given(cl_event handle, ls_id id, const struct queue *queue, cl_event kernel) {
+    struct event *event = malloc(sizeof *event);
+    if (event)
+        *event = (struct event){.id = id,
+                                .references = 1,
+                                .unharvested = queue,
+                                .profiling_hidden = queue && queue->profiling_hidden,
+                                .kernel = kernel};
+    free(remember(&events, handle, event));
+}
+
+void event_harvested_locked(cl_event handle, ls_id id) {
+    struct event *event = ls_map_get(&events, LS_KEY(handle));
+    if (event && event->id == id)
+        event->unharvested = false;
+}
+
+void log_waits(enum ls_relation relation, ls_id subject, cl_uint count, const cl_event *handles) {
+    ls_id ids[13];
+    size_t known = 0;
+    for (cl_uint i = 0; handles && i < count; i++) {
+        known += (ids[known] = find_event(handles[i]).id) != 0;
+        if (known == sizeof ids / sizeof *ids || i + 1 == count) {
+            ls_log_links(relation, subject, ids, known);
+            known = 0;
+        }
+    }
+}
+
+static cl_int retain_event(cl_event handle) {
+    pthread_mutex_lock(&state_lock);
+    struct event *event = ls_map_get(&events, LS_KEY(handle));
+    if (event)
+        event->references++;
+    pthread_mutex_unlock(&state_lock);
+    return next.clRetainEvent(handle);
+}
+
+static cl_int release_event(cl_event handle) {
+    pthread_mutex_lock(&state_lock);
+    struct event *event = ls_map_get(&events, LS_KEY(handle));
+    bool last = event && --event->references == 0;
+    if (last)
+        ls_map_take(&events, LS_KEY(handle));
+    pthread_mutex_unlock(&state_lock);
+    if (last) {
+        if (event->kernel)
+            next.clReleaseEvent(event->kernel);
+        free(event);
+    }
+    return next.clReleaseEvent(handle);
+}
+
+/* Once the program knows that a command has ended, so must the log. */
+static void log_if_unharvested(cl_event handle) {
+    struct event event = find_event(handle);
+    if (event.unharvested)
+        log_stamps(event.id, event.kernel ? event.kernel : handle, CL_COMPLETE);
+}
+
+/* A poll or a callback that finds an event complete orders what the host does next, as a wait does. */
+static void log_found_complete(ls_id name, ls_id event) {
+    struct ls_call call = ls_call_begin(name, LS_CALL_WAIT);
+    ls_log_links(LS_CALL_WAITS, call.id, &event, 1);
+    ls_call_end(&call, CL_SUCCESS);
+}
+
+static void polled_complete(cl_event handle) {
+    pthread_mutex_lock(&state_lock);
+    struct event *event = ls_map_get(&events, LS_KEY(handle));
+    ls_id news = event && !event->seen_complete ? event->id : 0;
+    if (news)
+        event->seen_complete = true;
+    pthread_mutex_unlock(&state_lock);
+    if (news) {
+        log_found_complete(LS_NAME("clGetEventInfo"), news);
+        log_if_unharvested(handle);
+    }
+}
+
+struct callback {
+    void (*function)(cl_event, cl_int, void *);
+    void *data;
+    ls_id event;
+};
+
+static void call_back(cl_event handle, cl_int status, void *data) {
+    struct callback callback = *(struct callback *)data;
+    free(data);
+    log_found_complete(LS_NAME("event callback"), callback.event);
+    callback.function(handle, status, callback.data);
+}
+
+static cl_int set_callback(cl_event handle, cl_int when, void (*function)(cl_event, cl_int, void *),
+                           void *data) {
+    ls_id event = find_event(handle).id;
+    struct callback *callback =
+        event && function && when == CL_COMPLETE ? malloc(sizeof *callback) : NULL;
+    if (!callback)
+        return next.clSetEventCallback(handle, when, function, data);
+    *callback = (struct callback){function, data, event};
+    cl_int status = next.clSetEventCallback(handle, when, call_back, callback);
+    if (status != CL_SUCCESS)
+        free(callback);
+    return status;
+}
+
+static cl_int get_event_info(cl_event handle, cl_event_info name, size_t capacity, void *out,
+                             size_t *size_out) {
+    struct event event = find_event(handle);
+    cl_event asked = event.kernel && name == CL_EVENT_COMMAND_TYPE ? event.kernel : handle;
+    cl_int status = next.clGetEventInfo(asked, name, capacity, out, size_out);
+    if (status != CL_SUCCESS || !out)
+        return status;
+    if (name == CL_EVENT_REFERENCE_COUNT && event.unharvested && *(cl_uint *)out > event.references)
+        --*(cl_uint *)out;
+    if (name == CL_EVENT_COMMAND_EXECUTION_STATUS && *(cl_int *)out == CL_COMPLETE)
+        polled_complete(handle);
+    return status;
+}
+
+static cl_int get_profiling_info(cl_event handle, cl_profiling_info name, size_t capacity,
+                                 void *out, size_t *size_out) {
+    struct event event = find_event(handle);
+    if (event.profiling_hidden)
+        return CL_PROFILING_INFO_NOT_AVAILABLE;
+    return next.clGetEventProfilingInfo(event.kernel ? event.kernel : handle, name, capacity, out,
+                                        size_out);
+}
+
+static cl_int wait_for_events(cl_uint count, const cl_event *handles) {
+    struct ls_call call = ls_call_begin(LS_NAME("clWaitForEvents"), LS_CALL_WAIT);
+    ls_log_call(&call);
+    log_waits(LS_CALL_WAITS, call.id, count, handles);
+    cl_int status = next.clWaitForEvents(count, handles);
+    ls_call_end(&call, status);
+    harvest(NULL);
+    for (cl_uint i = 0; status == CL_SUCCESS && i < count; i++)
+        log_if_unharvested(handles[i]);
+    return status;
+}
+
+static cl_event create_user_event(cl_context context, cl_int *status) {
+    cl_event handle = next.clCreateUserEvent(context, status);
+    if (handle)
+        event_given(handle, ls_new_id(), NULL, NULL);
+    return handle;
+}
+
+static cl_int set_user_event_status(cl_event handle, cl_int execution_status) {
+    struct ls_call call = ls_call_begin(LS_NAME("clSetUserEventStatus"), LS_CALL_OTHER);
+    ls_log_command(&(struct ls_command){.id = ls_new_id(),
+                                        .call = call.id,
+                                        .name = call.name,
+                                        .event = find_event(handle).id,
+                                        .kind = LS_USER_EVENT,
+                                        .flags = LS_UNTIMED});
+    ls_log_call(&call);
+    cl_int status = next.clSetUserEventStatus(handle, execution_status);
+    ls_call_end(&call, status);
+    return status;
+}
+
+void hook_events(cl_icd_dispatch *table) {
+    table->clRetainEvent = retain_event;
+    table->clReleaseEvent = release_event;
+    table->clGetEventInfo = get_event_info;
+    table->clGetEventProfilingInfo = get_profiling_info;
+    table->clSetEventCallback = set_callback;
+    table->clWaitForEvents = wait_for_events;
+    table->clCreateUserEvent = create_user_event;
+    table->clSetUserEventStatus = set_user_event_status;
+}

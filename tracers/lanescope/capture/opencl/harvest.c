@@ -1,0 +1,271 @@
+/* Collects the stamps of commands that have ended, without ever waiting for one.
+ *
+ * That is done when a wait of the program's returns, so that the log holds whatever the program
+ * knows to have ended, and by a thread that polls, so that a killed program loses little and
+ * events do not pile up. An event callback per command would cost more than a launch.
+ */
+#include "layer.h"
+
+#include <signal.h>
+#include <time.h>
+
+enum {
+    POLL_NS = 5000000,
+    IDLE_POLLS = 20, /* before the thread sleeps until it is woken */
+    /* An out-of-order queue is searched this far past unfinished commands, except now and then. */
+    LOOK_AHEAD = 32,
+    POLLS_PER_FULL_SEARCH = 50,
+};
+
+struct pending {
+    struct pending *next;
+    ls_id command;
+    cl_event event, last_copy;
+    struct snapshot *snapshots;
+};
+
+struct list {
+    struct pending *first, *last;
+};
+
+/* One harvest at a time. Taken before state_lock. */
+static pthread_mutex_t harvest_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* Under state_lock, as are each queue's pending commands. */
+static struct queue *busy_queues;
+static pthread_cond_t wake = PTHREAD_COND_INITIALIZER;
+static pthread_t poller;
+static bool registered, poller_started, poller_asleep, stopped;
+
+static bool read_stamp(cl_event event, cl_profiling_info name, uint64_t *stamp) {
+    return next.clGetEventProfilingInfo(event, name, sizeof *stamp, stamp, NULL) == CL_SUCCESS;
+}
+
+void log_stamps(ls_id command, cl_event event, cl_int execution_status) {
+    struct ls_stamps stamps = {.command = command, .seen_ns = ls_now()};
+    if (execution_status < 0) {
+        stamps.flags = LS_FAILED;
+    } else {
+        if (read_stamp(event, CL_PROFILING_COMMAND_QUEUED, &stamps.queued))
+            stamps.flags |= LS_HAS_QUEUED;
+        if (read_stamp(event, CL_PROFILING_COMMAND_SUBMIT, &stamps.submitted))
+            stamps.flags |= LS_HAS_SUBMITTED;
+        if (read_stamp(event, CL_PROFILING_COMMAND_START, &stamps.started) &&
+            read_stamp(event, CL_PROFILING_COMMAND_END, &stamps.ended))
+            stamps.flags |= LS_HAS_RUN;
+    }
+    ls_log_stamps(&stamps);
+}
+
+static void push(struct list *list, struct pending *pending) {
+    pending->next = NULL;
+    *(list->last ? &list->last->next : &list->first) = pending;
+    list->last = pending;
+}
+
+static cl_event final_event(const struct pending *pending) {
+    return pending->last_copy ? pending->last_copy : pending->event;
+}
+
+static bool log_if_ended(const struct queue *queue, struct pending *pending) {
+    cl_int status;
+    if (next.clGetEventInfo(final_event(pending), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status,
+                            &status, NULL) != CL_SUCCESS)
+        status = CL_INVALID_EVENT;
+    if (status > CL_COMPLETE)
+        return false;
+    log_stamps(pending->command, pending->event, status);
+    store_snapshots(queue, pending->command, pending->snapshots, status == CL_COMPLETE);
+    return true;
+}
+
+/* The queue's commands are taken off it meanwhile, so that enqueues go on unhindered. */
+static void harvest_queue(struct queue *queue, bool search_all, struct list *ended) {
+    pthread_mutex_lock(&state_lock);
+    struct list rest = {queue->first, queue->last}, unfinished = {0};
+    queue->first = queue->last = NULL;
+    pthread_mutex_unlock(&state_lock);
+
+    size_t misses = queue->in_order ? 1 : search_all ? SIZE_MAX : LOOK_AHEAD;
+    while (rest.first && misses) {
+        struct pending *pending = rest.first;
+        rest.first = pending->next;
+        bool has_ended = log_if_ended(queue, pending);
+        push(has_ended ? ended : &unfinished, pending);
+        misses -= !has_ended;
+    }
+    if (rest.first) {
+        unfinished.last->next = rest.first;
+        unfinished.last = rest.last;
+    }
+
+    pthread_mutex_lock(&state_lock);
+    if (unfinished.first) {
+        unfinished.last->next = queue->first;
+        queue->first = unfinished.first;
+        if (!queue->last)
+            queue->last = unfinished.last;
+    }
+    pthread_mutex_unlock(&state_lock);
+}
+
+static void forget_idle_queues(void) {
+    pthread_mutex_lock(&state_lock);
+    for (struct queue **link = &busy_queues; *link;) {
+        struct queue *queue = *link;
+        if ((queue->busy = queue->first))
+            link = &queue->next_busy;
+        else
+            *link = queue->next_busy;
+    }
+    pthread_mutex_unlock(&state_lock);
+}
+
+/* Outside harvest_lock: a release can run the program's destructor callbacks. */
+static void release_all(struct pending *pending) {
+    while (pending) {
+        struct pending *following = pending->next;
+        pthread_mutex_lock(&state_lock);
+        event_harvested_locked(final_event(pending), pending->command);
+        pthread_mutex_unlock(&state_lock);
+        next.clReleaseEvent(pending->event);
+        if (pending->last_copy)
+            next.clReleaseEvent(pending->last_copy);
+        free(pending);
+        pending = following;
+    }
+}
+
+static struct timespec from_now(long ns) {
+    struct timespec time;
+    clock_gettime(CLOCK_REALTIME, &time);
+    time.tv_sec += (time.tv_nsec + ns) / 1000000000;
+    time.tv_nsec = (time.tv_nsec + ns) % 1000000000;
+    return time;
+}
+
+/* Gives up in the end, in case the holder is stuck behind a driver's lock that this thread has. */
+static bool take_harvest_lock(void) {
+    if (pthread_mutex_trylock(&harvest_lock) == 0)
+        return true;
+    struct timespec deadline = from_now(10 * 1000000000L);
+    return pthread_mutex_timedlock(&harvest_lock, &deadline) == 0;
+}
+
+static void harvest_queues(const struct queue *finished, bool search_all, bool polling) {
+    if (!take_harvest_lock())
+        return;
+    pthread_mutex_lock(&state_lock);
+    struct queue *queue = busy_queues; /* others only add to the front */
+    pthread_mutex_unlock(&state_lock);
+    struct list ended = {0};
+    for (; queue; queue = queue->next_busy)
+        if (!polling || queue->device->thread_safe)
+            harvest_queue(queue, search_all || queue == finished, &ended);
+    forget_idle_queues();
+    pthread_mutex_unlock(&harvest_lock);
+    release_all(ended.first);
+}
+
+void harvest(const struct queue *finished) { harvest_queues(finished, false, false); }
+
+static void *poll_queues(void *unused) {
+    pthread_mutex_lock(&state_lock);
+    for (unsigned polls = 1, idle = 0; !stopped; polls++) {
+        idle = busy_queues ? 0 : idle + 1;
+        poller_asleep = idle > IDLE_POLLS;
+        struct timespec deadline = from_now(POLL_NS);
+        if (poller_asleep)
+            pthread_cond_wait(&wake, &state_lock);
+        else
+            pthread_cond_timedwait(&wake, &state_lock, &deadline);
+        if (stopped || poller_asleep)
+            continue;
+        pthread_mutex_unlock(&state_lock);
+        harvest_queues(NULL, polls % POLLS_PER_FULL_SEARCH == 0, true);
+        pthread_mutex_lock(&state_lock);
+    }
+    pthread_mutex_unlock(&state_lock);
+    return unused;
+}
+
+void stop_harvesting(void) {
+    pthread_mutex_lock(&state_lock);
+    bool was_stopped = stopped, join = poller_started && !pthread_equal(poller, pthread_self());
+    stopped = true;
+    pthread_cond_signal(&wake);
+    pthread_mutex_unlock(&state_lock);
+    if (was_stopped)
+        return;
+    struct timespec deadline = from_now(10 * 1000000000L);
+    if (join)
+        pthread_timedjoin_np(poller, NULL, &deadline);
+    harvest_queues(NULL, true, false);
+}
+
+/* exit() may be called from a signal handler that interrupted the lock's holder. */
+static void stop_at_exit(void) {
+    struct timespec deadline = from_now(1000000000L);
+    if (pthread_mutex_timedlock(&state_lock, &deadline) == 0) {
+        pthread_mutex_unlock(&state_lock);
+        stop_harvesting();
+    }
+}
+
+static void before_fork(void) { pthread_mutex_lock(&state_lock); }
+
+static void after_fork_in_parent(void) { pthread_mutex_unlock(&state_lock); }
+
+/* The parent's commands are not the child's to collect. */
+static void after_fork_in_child(void) {
+    for (; busy_queues; busy_queues = busy_queues->next_busy) {
+        busy_queues->first = busy_queues->last = NULL;
+        busy_queues->busy = false;
+    }
+    poller_started = poller_asleep = false;
+    harvest_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    wake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    pthread_mutex_unlock(&state_lock);
+}
+
+/* The thread must take none of the program's signals. */
+static void start_poller_locked(void) {
+    sigset_t all, earlier;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &earlier);
+    poller_started = pthread_create(&poller, NULL, poll_queues, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+    if (poller_started)
+        pthread_setname_np(poller, "lanescope");
+}
+
+void harvest_later(struct queue *queue, ls_id command, cl_event event, cl_event last_copy,
+                   struct snapshot *snapshots) {
+    struct pending *pending = malloc(sizeof *pending);
+    if (!pending)
+        return;
+    *pending = (struct pending){NULL, command, event, last_copy, snapshots};
+    pthread_mutex_lock(&state_lock);
+    *(queue->last ? &queue->last->next : &queue->first) = pending;
+    queue->last = pending;
+    if (!queue->busy) {
+        queue->busy = true;
+        queue->next_busy = busy_queues;
+        busy_queues = queue;
+    }
+    if (!poller_started && !stopped && queue->device->thread_safe)
+        start_poller_locked();
+    if (poller_asleep) {
+        poller_asleep = false;
+        pthread_cond_signal(&wake);
+    }
+    bool first = !registered;
+    registered = true;
+    pthread_mutex_unlock(&state_lock);
+    if (first) {
+        /* Registered this late, it runs before the driver's own teardown; clDeinitLayer does not.
+         * The layer is linked so that it is never unloaded, which makes atexit safe. */
+        atexit(stop_at_exit);
+        pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    }
+}

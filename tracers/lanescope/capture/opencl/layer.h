@@ -1,0 +1,193 @@
+/* An OpenCL loader layer that logs what a program asks of its devices, and when they did it.
+ *
+ * It adds profiling to queues and an event to commands, and hides both. Unless kernels are
+ * captured, it adds no command, wait or flush. `state_lock` is never held across a call into the
+ * driver, which may call the program back.
+ */
+#ifndef LANESCOPE_OPENCL_LAYER_H
+#define LANESCOPE_OPENCL_LAYER_H
+
+#define _GNU_SOURCE
+#define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_0_APIS
+#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
+#include <CL/cl_icd.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "blob.h"
+#include "map.h"
+
+/* The parameters that end every enqueue, and how a wrapper passes them on. */
+#define EVENT_PARAMETERS cl_uint wait_count, const cl_event *waits, cl_event *event
+#define EVENTS(e) (e).wait_count, (e).waits, (e).event
+
+/* layer.c */
+
+extern cl_icd_dispatch next;
+extern pthread_mutex_t state_lock;
+
+void *find(const struct ls_map *map, const void *handle);
+/* Returns what the handle stood for before: drivers reuse them. */
+void *remember(struct ls_map *map, const void *handle, void *value);
+/* Answers a clGet...Info query. */
+cl_int answer(const void *value, size_t size, size_t capacity, void *out, size_t *size_out);
+
+/* queues.c */
+
+struct device {
+    ls_id id;
+    cl_device_id handle;
+    cl_platform_id platform;
+    bool has_argument_info, thread_safe, intel;
+};
+
+struct queue {
+    ls_id id;
+    cl_command_queue handle;
+    cl_context context;
+    const struct device *device;
+    bool in_order, timed, profiling_hidden;
+    cl_queue_properties *properties; /* as the program gave them */
+    size_t properties_size;
+    /* harvest.c's */
+    struct pending *first, *last;
+    struct queue *next_busy;
+    bool busy;
+};
+
+typedef cl_command_queue (*create_queue_fn)(cl_context, cl_device_id, const cl_queue_properties *,
+                                            cl_int *);
+
+struct queue *find_queue(cl_command_queue handle);
+cl_command_queue create_queue(create_queue_fn create, cl_context context, cl_device_id device,
+                              const cl_queue_properties *properties, cl_int *status);
+void hook_queues(cl_icd_dispatch *table);
+
+/* events.c */
+
+/* `kernel` is the event that the program believes `handle` to be, or NULL; see capture.c. */
+void event_given(cl_event handle, ls_id id, const struct queue *queue, cl_event kernel);
+void event_harvested_locked(cl_event handle, ls_id id);
+void log_waits(enum ls_relation relation, ls_id subject, cl_uint count, const cl_event *events);
+void hook_events(cl_icd_dispatch *table);
+
+/* memory.c */
+
+enum memory_kind { MEMORY_BUFFER, MEMORY_IMAGE, MEMORY_SVM, MEMORY_USM };
+
+/* A memory object or allocation, as a range of a logged buffer. `buffer` is 0 if unknown. */
+struct memory {
+    ls_id buffer;
+    enum memory_kind kind;
+    uint8_t access;        /* what kernels may do */
+    uint64_t offset, size; /* a sub-buffer's place in its parent */
+    void *handle;          /* the cl_mem, or the allocation's first byte */
+};
+
+struct memory find_object(cl_mem handle);
+/* Also gives how far into the allocation the pointer is. */
+struct memory find_pointer(const void *pointer, uint64_t *offset);
+cl_mem object_created(struct ls_call *call, cl_mem handle, const void *contents, cl_int status,
+                      cl_int *status_out);
+void pointer_allocated(struct ls_call *call, void *pointer, size_t size, enum memory_kind kind,
+                       const char *label, bool host_visible, cl_int status);
+ls_id forget_pointer(const void *pointer);
+void hook_memory(cl_icd_dispatch *table);
+
+/* programs.c, includes.c */
+
+ls_id find_program(cl_program handle);
+cl_program program_from_il(cl_program handle, const void *il, size_t size);
+void log_includes(ls_id program, const char *source, const char *options);
+void hook_programs(cl_icd_dispatch *table);
+
+/* kernels.c */
+
+struct argument {
+    enum { ARGUMENT_UNSET, ARGUMENT_VALUE, ARGUMENT_LOCAL, ARGUMENT_MEMORY, ARGUMENT_POINTER } kind;
+    struct memory memory;
+    uint64_t offset; /* into `memory` */
+    size_t size, capacity;
+    void *value;
+};
+
+struct kernel {
+    ls_id name, program;
+    char *text;
+    bool indirect;
+    const struct kernel_on_device *described;
+    cl_uint argument_count;
+    struct argument arguments[];
+};
+
+void pointer_argument_set(cl_kernel handle, cl_uint index, const void *pointer);
+void hook_kernels(cl_icd_dispatch *table);
+
+/* enqueue.c */
+
+/* One enqueue call: begin, add uses, submit, call the driver with EVENTS(e), end. */
+struct enqueue {
+    struct ls_call call;
+    struct ls_command command;
+    struct queue *queue; /* NULL if the handle is invalid */
+    cl_uint wait_count;
+    const cl_event *waits;
+    cl_event *event; /* the program's or `own` */
+    cl_event *program_event, own;
+    /* capture.c's */
+    struct snapshot *snapshots;
+    cl_event last_copy;
+};
+
+void enqueue_begin(struct enqueue *e, ls_id name, enum ls_command_kind kind, cl_command_queue queue,
+                   bool blocking, EVENT_PARAMETERS);
+/* Logs a use outside a kernel's arguments; `offset` counts from the start of `memory`. */
+void enqueue_use(struct enqueue *e, struct memory memory, uint8_t access, uint64_t offset,
+                 uint64_t size, bool sparse);
+void enqueue_submit(struct enqueue *e);
+cl_int enqueue_end(struct enqueue *e, cl_int status);
+void hook_ordering(cl_icd_dispatch *table);
+
+#define BEGIN(e, function, kind, blocking) \
+    struct enqueue e;                      \
+    enqueue_begin(&e, LS_NAME(function), kind, queue, blocking, wait_count, waits, event)
+#define SUBMIT(e, call) (enqueue_submit(&e), enqueue_end(&e, call))
+
+/* transfers.c */
+
+void use_pointer(struct enqueue *e, const void *pointer, uint8_t access, size_t size);
+void use_pointer_copy(struct enqueue *e, void *to, const void *from, size_t size);
+void log_pattern(const struct enqueue *e, const void *pattern, size_t size);
+void use_objects(struct enqueue *e, cl_uint count, const cl_mem *objects, uint8_t access);
+void hook_transfers(cl_icd_dispatch *table);
+
+/* extensions.c */
+
+cl_int copy_usm(const struct queue *owner, cl_command_queue queue, void *to, const void *from,
+                size_t size, EVENT_PARAMETERS);
+void hook_extensions(cl_icd_dispatch *table);
+
+/* capture.c */
+
+void capture_kernel(struct enqueue *e, const struct kernel *kernel);
+void capture_transfer(struct enqueue *e, struct memory memory, uint64_t offset, uint64_t size);
+/* Enqueues the copies that go before the command, and those that go after it. */
+void capture_before(struct enqueue *e);
+void capture_after(struct enqueue *e, cl_int status);
+/* Frees snapshots whose copies have ended, and logs their contents if those are good. */
+void store_snapshots(const struct queue *queue, ls_id command, struct snapshot *first, bool good);
+
+/* harvest.c */
+
+/* Takes over the snapshots and a reference to each event. `last_copy` may be NULL. */
+void harvest_later(struct queue *queue, ls_id command, cl_event event, cl_event last_copy,
+                   struct snapshot *snapshots);
+/* Logs the commands that have ended. Everything on `finished`, if given, is known to have. */
+void harvest(const struct queue *finished);
+void log_stamps(ls_id command, cl_event event, cl_int execution_status);
+void stop_harvesting(void);
+
+#endif

@@ -1,0 +1,252 @@
+/* Buffers, images and shared allocations. */
+#include "layer.h"
+
+struct object {
+    struct memory memory;
+    unsigned references; /* the program's */
+    bool is_part;
+};
+
+static struct ls_map objects;
+static struct ls_ranges allocations; /* of struct memory */
+
+struct memory find_object(cl_mem handle) {
+    pthread_mutex_lock(&state_lock);
+    const struct object *object = ls_map_get(&objects, LS_KEY(handle));
+    struct memory memory = object ? object->memory : (struct memory){0};
+    pthread_mutex_unlock(&state_lock);
+    return memory;
+}
+
+struct memory find_pointer(const void *pointer, uint64_t *offset) {
+    pthread_mutex_lock(&state_lock);
+    const struct ls_range *range = ls_ranges_find(&allocations, pointer);
+    struct memory memory = range ? *(struct memory *)range->value : (struct memory){0};
+    *offset = range ? (uintptr_t)pointer - range->start : 0;
+    pthread_mutex_unlock(&state_lock);
+    return memory;
+}
+
+/* Any integer or handle, on a little-endian host; 0 if the driver gives none. */
+static uint64_t object_info(cl_mem handle, cl_mem_info name) {
+    uint64_t value = 0;
+    next.clGetMemObjectInfo(handle, name, name == CL_MEM_TYPE ? sizeof(cl_uint) : sizeof value,
+                            &value, NULL);
+    return value;
+}
+
+static struct ls_fact begin_buffer(const struct memory *memory, const char *label,
+                                   bool host_visible) {
+    struct ls_fact fact = ls_fact_begin("buffer", memory->buffer);
+    ls_fact_int(&fact, "size", (int64_t)memory->size);
+    ls_fact_text(&fact, "kind", label);
+    ls_fact_int(&fact, "access", memory->access);
+    ls_fact_int(&fact, "host_visible", host_visible);
+    return fact;
+}
+
+/* Sub-buffers, images of buffers and buffers over SVM all become ranges of what they alias. */
+static struct object describe_object(cl_mem handle, const void *contents) {
+    cl_mem_flags flags = object_info(handle, CL_MEM_FLAGS);
+    bool is_buffer = object_info(handle, CL_MEM_TYPE) == CL_MEM_OBJECT_BUFFER;
+    struct memory memory = {.kind = is_buffer ? MEMORY_BUFFER : MEMORY_IMAGE,
+                            .access = flags & CL_MEM_READ_ONLY    ? LS_READS
+                                      : flags & CL_MEM_WRITE_ONLY ? LS_WRITES
+                                                                  : LS_READS | LS_WRITES,
+                            .size = object_info(handle, CL_MEM_SIZE),
+                            .handle = handle};
+    struct memory whole = find_object((cl_mem)object_info(handle, CL_MEM_ASSOCIATED_MEMOBJECT));
+    uint64_t offset = whole.buffer ? object_info(handle, CL_MEM_OFFSET) : 0;
+    if (!whole.buffer && contents && flags & CL_MEM_USE_HOST_PTR)
+        whole = find_pointer(contents, &offset);
+    if (whole.buffer) {
+        memory.buffer = whole.buffer;
+        memory.offset = whole.offset + offset;
+        return (struct object){memory, 1, true};
+    }
+    memory.buffer = ls_new_id();
+    struct ls_fact fact = begin_buffer(&memory, is_buffer ? "buffer" : "image", false);
+    ls_fact_int(&fact, "initialised", contents != NULL);
+    if (contents && is_buffer && ls_capture_transfer_fits(memory.size))
+        ls_fact_data(&fact, "initial", contents, memory.size);
+    ls_fact_end(&fact);
+    return (struct object){memory, 1, false};
+}
+
+cl_mem object_created(struct ls_call *call, cl_mem handle, const void *contents, cl_int status,
+                      cl_int *status_out) {
+    call->end_ns = ls_now();
+    call->status = status;
+    struct object *object = handle ? malloc(sizeof *object) : NULL;
+    if (object) {
+        *object = describe_object(handle, contents);
+        call->object = object->memory.buffer;
+        call->kind = object->is_part ? LS_CALL_OTHER : LS_CALL_ALLOCATE;
+    }
+    if (handle)
+        free(remember(&objects, handle, object));
+    ls_log_call(call);
+    if (status_out)
+        *status_out = status;
+    return handle;
+}
+
+/* The body of a wrapper whose last parameter is `status_out`. */
+#define CREATE(function, contents, ...)                                           \
+    struct ls_call call = ls_call_begin(LS_NAME(#function), LS_CALL_ALLOCATE);    \
+    cl_int status = CL_SUCCESS;                                                   \
+    cl_mem handle = next.function(__VA_ARGS__, &status);                          \
+    return object_created(&call, handle, contents, status, status_out)
+
+static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
+                            cl_int *status_out) {
+    CREATE(clCreateBuffer, host, context, flags, size, host);
+}
+
+static cl_mem create_buffer_with_properties(cl_context context, const cl_mem_properties *properties,
+                                            cl_mem_flags flags, size_t size, void *host,
+                                            cl_int *status_out) {
+    CREATE(clCreateBufferWithProperties, host, context, properties, flags, size, host);
+}
+
+static cl_mem create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type,
+                                const void *region, cl_int *status_out) {
+    CREATE(clCreateSubBuffer, NULL, parent, flags, type, region);
+}
+
+static cl_mem create_image(cl_context context, cl_mem_flags flags, const cl_image_format *format,
+                           const cl_image_desc *description, void *host, cl_int *status_out) {
+    CREATE(clCreateImage, host, context, flags, format, description, host);
+}
+
+static cl_mem create_image_with_properties(cl_context context, const cl_mem_properties *properties,
+                                           cl_mem_flags flags, const cl_image_format *format,
+                                           const cl_image_desc *description, void *host,
+                                           cl_int *status_out) {
+    CREATE(clCreateImageWithProperties, host, context, properties, flags, format, description,
+           host);
+}
+
+static cl_mem create_image_2d(cl_context context, cl_mem_flags flags, const cl_image_format *format,
+                              size_t width, size_t height, size_t row_pitch, void *host,
+                              cl_int *status_out) {
+    CREATE(clCreateImage2D, host, context, flags, format, width, height, row_pitch, host);
+}
+
+static cl_mem create_image_3d(cl_context context, cl_mem_flags flags, const cl_image_format *format,
+                              size_t width, size_t height, size_t depth, size_t row_pitch,
+                              size_t slice_pitch, void *host, cl_int *status_out) {
+    CREATE(clCreateImage3D, host, context, flags, format, width, height, depth, row_pitch,
+           slice_pitch, host);
+}
+
+static cl_mem create_pipe(cl_context context, cl_mem_flags flags, cl_uint packet_size,
+                          cl_uint packets, const cl_pipe_properties *properties,
+                          cl_int *status_out) {
+    CREATE(clCreatePipe, NULL, context, flags, packet_size, packets, properties);
+}
+
+static cl_mem create_from_gl_buffer(cl_context context, cl_mem_flags flags, cl_GLuint name,
+                                    cl_int *status_out) {
+    CREATE(clCreateFromGLBuffer, NULL, context, flags, name);
+}
+
+static cl_mem create_from_gl_texture(cl_context context, cl_mem_flags flags, cl_GLenum target,
+                                     cl_GLint level, cl_GLuint name, cl_int *status_out) {
+    CREATE(clCreateFromGLTexture, NULL, context, flags, target, level, name);
+}
+
+static cl_int retain_object(cl_mem handle) {
+    pthread_mutex_lock(&state_lock);
+    struct object *object = ls_map_get(&objects, LS_KEY(handle));
+    if (object)
+        object->references++;
+    pthread_mutex_unlock(&state_lock);
+    return next.clRetainMemObject(handle);
+}
+
+static cl_int release_object(cl_mem handle) {
+    pthread_mutex_lock(&state_lock);
+    struct object *object = ls_map_get(&objects, LS_KEY(handle));
+    bool last = object && --object->references == 0;
+    if (last)
+        ls_map_take(&objects, LS_KEY(handle));
+    pthread_mutex_unlock(&state_lock);
+    if (!last)
+        return next.clReleaseMemObject(handle);
+    struct ls_call call = ls_call_begin(LS_NAME("clReleaseMemObject"),
+                                        object->is_part ? LS_CALL_OTHER : LS_CALL_FREE);
+    call.object = object->memory.buffer;
+    free(object);
+    cl_int status = next.clReleaseMemObject(handle);
+    ls_call_end(&call, status);
+    return status;
+}
+
+void pointer_allocated(struct ls_call *call, void *pointer, size_t size, enum memory_kind kind,
+                       const char *label, bool host_visible, cl_int status) {
+    struct memory *memory = pointer ? malloc(sizeof *memory) : NULL;
+    if (memory) {
+        *memory = (struct memory){ls_new_id(), kind, LS_READS | LS_WRITES, 0, size, pointer};
+        call->object = memory->buffer;
+        struct ls_fact fact = begin_buffer(memory, label, host_visible);
+        ls_fact_end(&fact);
+        pthread_mutex_lock(&state_lock);
+        free(ls_ranges_take(&allocations, pointer)); /* freed unseen, with its context */
+        if (!ls_ranges_add(&allocations, pointer, size, memory))
+            free(memory);
+        pthread_mutex_unlock(&state_lock);
+    }
+    ls_call_end(call, status);
+}
+
+ls_id forget_pointer(const void *pointer) {
+    pthread_mutex_lock(&state_lock);
+    struct memory *memory = ls_ranges_take(&allocations, pointer);
+    pthread_mutex_unlock(&state_lock);
+    ls_id buffer = memory ? memory->buffer : 0;
+    free(memory);
+    return buffer;
+}
+
+static void *svm_alloc(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint alignment) {
+    struct ls_call call = ls_call_begin(LS_NAME("clSVMAlloc"), LS_CALL_ALLOCATE);
+    void *pointer = next.clSVMAlloc(context, flags, size, alignment);
+    pointer_allocated(&call, pointer, size, MEMORY_SVM, "svm", flags & CL_MEM_SVM_FINE_GRAIN_BUFFER,
+                      pointer ? CL_SUCCESS : CL_MEM_OBJECT_ALLOCATION_FAILURE);
+    return pointer;
+}
+
+static void svm_free(cl_context context, void *pointer) {
+    struct ls_call call = ls_call_begin(LS_NAME("clSVMFree"), LS_CALL_FREE);
+    call.object = forget_pointer(pointer);
+    next.clSVMFree(context, pointer);
+    ls_call_end(&call, CL_SUCCESS);
+}
+
+static cl_int enqueue_svm_free(cl_command_queue queue, cl_uint count, void **pointers,
+                               void (*callback)(cl_command_queue, cl_uint, void **, void *),
+                               void *data, EVENT_PARAMETERS) {
+    BEGIN(e, "clEnqueueSVMFree", LS_OTHER, false);
+    for (cl_uint i = 0; !callback && pointers && i < count; i++)
+        forget_pointer(pointers[i]);
+    return SUBMIT(e, next.clEnqueueSVMFree(queue, count, pointers, callback, data, EVENTS(e)));
+}
+
+void hook_memory(cl_icd_dispatch *table) {
+    table->clCreateBuffer = create_buffer;
+    table->clCreateBufferWithProperties = create_buffer_with_properties;
+    table->clCreateSubBuffer = create_sub_buffer;
+    table->clCreateImage = create_image;
+    table->clCreateImageWithProperties = create_image_with_properties;
+    table->clCreateImage2D = create_image_2d;
+    table->clCreateImage3D = create_image_3d;
+    table->clCreatePipe = create_pipe;
+    table->clCreateFromGLBuffer = create_from_gl_buffer;
+    table->clCreateFromGLTexture = create_from_gl_texture;
+    table->clRetainMemObject = retain_object;
+    table->clReleaseMemObject = release_object;
+    table->clSVMAlloc = svm_alloc;
+    table->clSVMFree = svm_free;
+    table->clEnqueueSVMFree = enqueue_svm_free;
+}

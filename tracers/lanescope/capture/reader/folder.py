@@ -1,0 +1,125 @@
+"""Makes one trace of the logs of all the processes of a run."""
+
+from collections import Counter
+from collections.abc import Hashable
+from pathlib import Path
+
+import numpy as np
+
+from lanescope.capture.merge import join
+from lanescope.capture.reader.log import Log, read_log
+from lanescope.capture.reader.process import read_process
+from lanescope.trace.defined import mark_defined
+from lanescope.trace.errors import InputError
+from lanescope.trace.model import Source, Trace
+from lanescope.trace.progress import Progress, ignore_progress
+from lanescope.trace.run import CallKind, CommandKind, Problem
+from lanescope.trace.table import NONE
+
+# Logs whose clocks were started further apart than this come from different machines.
+_OTHER_HOST_NS = 10**9
+
+
+def read_logs(folder: Path, progress: Progress = ignore_progress) -> Trace:
+    """With no logs, the trace is empty and its `made_by` is too."""
+    problems = []
+    logs: dict[str, Log] = {}
+    for path in sorted(folder.glob("*.log")):
+        try:
+            if log := read_log(path):
+                logs[path.stem] = log
+        except (InputError, OSError) as error:
+            problems.append(Problem(f"A log could not be read: {error}"))
+    ordered = sorted(logs.values(), key=lambda log: int(log.header["opened_epoch_ns"]))
+    if not ordered:
+        return Trace(Source.RECORDED, problems=problems)
+
+    traces = []
+    for index, log in enumerate(ordered):
+        progress(index / len(ordered))
+        _inherit(log, logs.get(f"{log.header['parent_pid']}-{log.header['parent_serial']}"))
+        traces.append(read_process(log))
+
+    boots = [int(log.header["opened_epoch_ns"] - log.header["opened_ns"]) for log in ordered]
+    hosts = [next(host for host in boots if abs(host - boot) < _OTHER_HOST_NS) for boot in boots]
+    zero = int(ordered[0].header["opened_ns"]) + hosts[0]
+    for trace, host in zip(traces, hosts, strict=True):
+        zero = min(zero, int(trace.calls.start_ns.min(initial=zero - host)) + host)
+    keys = [_device_keys(log, host) for log, host in zip(ordered, hosts, strict=True)]
+    trace = join(traces, [host - zero for host in hosts], keys)
+    trace.epoch_ns = zero
+    trace.title = ordered[0].one("tracer").get(0, {}).get("program", "")
+    trace.made_by = f"Lanescope's {' and '.join(sorted({each.made_by for each in traces}))} tracer"
+    trace.problems += problems + _no_launches(trace, ordered)
+    if len(set(hosts)) > 1:
+        message = "Processes on different machines are aligned only as well as their wall clocks"
+        trace.problems.append(Problem(message))
+    _name_things(trace)
+    mark_defined(trace)
+    progress(1)
+    return trace
+
+
+def _inherit(log: Log, parent: Log | None) -> None:
+    """A forked child goes on using what its parent had made. Later ids may mean other things."""
+    if parent is None:
+        return
+    own = [log.records[name]["id"] for name in ("calls", "commands")]
+    own_facts = (key for kind in ("name", "device", "queue") for key in log.facts[kind])
+    first = min([*(int(ids.min()) for ids in own if len(ids)), *own_facts], default=0)
+    for kind in ("tracer", "name", "device", "engine", "queue", "buffer", "program", "kernel"):
+        for key, facts in parent.facts[kind].items():
+            if key < first:
+                log.facts[kind][key][:0] = facts
+
+
+def _device_keys(log: Log, host: int) -> list[Hashable]:
+    """Equal for devices of different processes that are the same hardware."""
+    seen: Counter[Hashable] = Counter()
+    keys: list[Hashable] = []
+    for fact in log.one("device").values():
+        key = (
+            host,
+            log.header["api"],
+            *(fact.get(name) for name in ("name", "driver", "identity")),
+        )
+        seen[key] += 1
+        keys.append((key, seen[key]))
+    return keys
+
+
+def _no_launches(trace: Trace, logs: list[Log]) -> list[Problem]:
+    if (trace.commands.kind == CommandKind.KERNEL).any():
+        return []
+    submissions = np.flatnonzero(trace.calls.kind == CallKind.ENQUEUE)
+    if not len(submissions):
+        return [Problem("The tracer loaded, but the program submitted nothing to a device")]
+    untraced = sorted({fact["name"] for log in logs for fact in log.many("untraced", 0)})
+    failed = submissions[trace.calls.status[submissions] != 0]
+    if len(failed):
+        call, status = trace.name(trace.calls.name[failed[0]]), trace.calls.status[failed[0]]
+        cause = f"{call} failed with error {status}"
+    elif "clEnqueueCommandBufferKHR" in trace.names:
+        cause = "they are inside command buffers, each of which is recorded as one command"
+    elif untraced:
+        cause = f"they went through an extension that is not traced ({', '.join(untraced)})"
+    elif trace.programs or not np.isin(submissions, trace.commands.call).all():
+        cause = "the program ended before its first, or used a launch call that is not traced"
+    else:
+        return []  # It only moves memory.
+    return [Problem(f"Submissions were seen, but no launches. The likely cause: {cause}")]
+
+
+def _name_things(trace: Trace) -> None:
+    """Numbers the queues. A buffer takes the name of a parameter that only ever stands for it."""
+    for number, queue in enumerate(trace.queues):
+        queue.name = f"{queue.name} {number}"
+    named = trace.uses.parameter != NONE
+    pairs = trace.uses.parameter[named].astype(np.int64) << 32 | trace.uses.buffer[named]
+    pairs, first = np.unique(pairs, return_index=True)
+    _, which, sharers = np.unique(pairs >> 32, return_inverse=True, return_counts=True)
+    alone = sharers[which] == 1
+    latest_first = pairs[alone][np.argsort(first[alone])[::-1]]
+    names = np.full(len(trace.buffers), NONE)
+    names[latest_first & 0xFFFFFFFF] = latest_first >> 32
+    trace.buffers = trace.buffers.replace(name=names)

@@ -1,0 +1,184 @@
+"""Reads one process's log, as shared/log.h and shared/fact.h lay it out."""
+
+import os
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from enum import IntEnum, IntFlag
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from lanescope.trace.errors import InputError
+from lanescope.trace.run import Problem
+
+CELL = 64
+VERSION = 1
+Records = NDArray[Any]
+Fact = dict[str, Any]
+
+
+def _layout(fields: str, size: int = CELL) -> np.dtype[Any]:
+    packed = np.dtype([tuple(each.split(":")) for each in fields.split()], align=True)
+    if padding := size - packed.itemsize:
+        return _layout(f"{fields} unused:V{padding}", size)
+    return packed
+
+
+HEADER = _layout(
+    "magic:S8 version:u4 pid:u4 opened_ns:i8 opened_epoch_ns:i8 dropped:i8 error:u4 "
+    "parent_pid:u4 parent_serial:u4 api:S12"
+)
+USE = _layout("buffer:u4 argument:i2 access:u1 sparse:u1 offset:i8 size:i8", 24)
+LAYOUTS = {  # in the order of their tags
+    "text": _layout("tag:u4 text:(60,)u1"),
+    "calls": _layout(
+        "tag:u4 id:u4 name:u4 queue:u4 object:u4 thread:u4 kind:u4 status:i4 start_ns:i8 end_ns:i8 "
+        "blocking:u4"
+    ),
+    "commands": _layout(
+        "tag:u4 id:u4 call:u4 queue:u4 name:u4 kernel:u4 event:u4 kind:u4 flags:u4 list:u4 "
+        "bytes:i8 host_address:u8 appended_ns:i8"
+    ),
+    "shapes": _layout("tag:u4 command:u4 global:(3,)i8 group:(3,)u4 dimensions:u4 local_bytes:i8"),
+    "offsets": _layout("tag:u4 command:u4 offset:(3,)i8"),
+    "uses": _layout("tag:u4 command:u4 pair:(48,)u1"),
+    "links": _layout("tag:u4 relation:u4 subject:u4 events:(13,)u4"),
+    "stamps": _layout(
+        "tag:u4 command:u4 queued:u8 submitted:u8 started:u8 ended:u8 seen_ns:i8 flags:u4"
+    ),
+    "clocks": _layout("tag:u4 device:u4 before_ns:i8 after_ns:i8 ticks:u8"),
+}
+
+
+class LoggedFlag(IntFlag):
+    BLOCKING = 1
+    WAITS_FOR_QUEUE = 2
+    EVENT_INJECTED = 4
+    HOST_SCOPE = 8
+    INDIRECT = 16
+    UNTIMED = 32
+    IN_ORDER = 64
+
+
+class StampFlag(IntFlag):
+    HAS_QUEUED = 1
+    HAS_SUBMITTED = 2
+    HAS_RUN = 4
+    FAILED = 8
+
+
+class Relation(IntEnum):
+    COMMAND_WAITS = 1
+    CALL_WAITS = 2
+    COMMAND_SIGNALS = 3
+
+
+def has(records: Records, flag: IntFlag) -> NDArray[np.bool_]:
+    found: NDArray[np.bool_] = records["flags"] & int(flag) != 0
+    return found
+
+
+class Ids:
+    """Finds rows by the ids that the log knows them by."""
+
+    def __init__(self, ids: Any) -> None:
+        ids = np.asarray(ids, np.uint32)
+        order = np.argsort(ids, kind="stable")
+        self._ids = np.append(np.uint32(0), ids[order])
+        self._rows = np.append(-1, order).astype(np.int32)
+
+    def rows(self, ids: Any) -> NDArray[np.int32]:
+        """The last row with each id; -1 for 0 and for one that is not there."""
+        ids = np.asarray(ids, np.uint32)
+        at = self._ids.searchsorted(ids, "right") - 1
+        return np.where((self._ids[at] == ids) & (ids != 0), self._rows[at], np.int32(-1))
+
+    def row(self, logged_id: int) -> int:
+        return int(self.rows([logged_id])[0])
+
+
+def gather(records: Records, rows: NDArray[np.int32]) -> Records:
+    """`records[rows]`, with zeros for a row of -1."""
+    found = np.zeros(len(rows), records.dtype)
+    found[rows >= 0] = records[rows[rows >= 0]]
+    return found
+
+
+@dataclass
+class Log:
+    path: Path
+    header: Any
+    records: dict[str, Records]
+    facts: dict[str, dict[int, list[Fact]]] = field(
+        default_factory=lambda: defaultdict(lambda: defaultdict(list))
+    )
+    problems: list[Problem] = field(default_factory=list)
+
+    def one(self, kind: str) -> dict[int, Fact]:
+        """Each id's facts of a kind, with later ones laid over earlier ones."""
+        return {
+            key: {name: value for fact in facts for name, value in fact.items()}
+            for key, facts in self.facts[kind].items()
+        }
+
+    def many(self, kind: str, key: int) -> list[Fact]:
+        return self.facts[kind].get(key, [])
+
+    def blob(self, name: str) -> bytes | None:
+        if not re.fullmatch(r"[0-9a-f]{32}", name):
+            return None
+        try:
+            return self.path.with_name(f"{name}.blob").read_bytes()
+        except OSError:
+            return None
+
+    def links(self, relation: Relation) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+        """Subjects, and an event for each."""
+        cells = self.records["links"]
+        cells = cells[cells["relation"] == relation]
+        rows, places = np.nonzero(cells["events"])
+        return cells["subject"][rows], cells["events"][rows, places]
+
+
+def read_log(path: Path) -> Log | None:
+    """None for a log that ends before its first record."""
+    count = path.stat().st_size // CELL
+    if count < 2:
+        return None
+    cells = np.memmap(path, f"V{CELL}", "r", shape=count).view(np.ndarray)
+    header = cells[:1].view(HEADER).copy()[0]
+    if not header["magic"]:
+        return None
+    if header["magic"] != b"LANESLOG" or header["version"] != VERSION:
+        raise InputError(f"{path} is not a log that this version of Lanescope wrote")
+    tags = cells[1:].view(np.uint32)[:: CELL // 4].copy()
+    records = {
+        name: cells[1:][tags == tag].view(layout)
+        for tag, (name, layout) in enumerate(LAYOUTS.items(), 1)
+    }
+    log = Log(path, header, records)
+    unreadable = _read_facts(log) + int((tags > len(LAYOUTS)).sum())
+    if unreadable:
+        log.problems.append(Problem("Records of a log could not be read", unreadable))
+    if header["error"]:
+        reason = os.strerror(int(header["error"]))
+        message = f"The log could not grow ({reason}), so the rest of the run's records were lost"
+        log.problems.append(Problem(message, max(int(header["dropped"]), 1)))
+    return log
+
+
+def _read_facts(log: Log) -> int:
+    """Returns how many were damaged. A last one that was cut short does not count."""
+    text = log.records.pop("text")["text"].tobytes().replace(b"\0", b"").decode(errors="replace")
+    damaged = 0
+    for line in text.split("\n")[:-1]:
+        try:
+            fact = orjson.loads(line)
+            log.facts[fact["fact"]][fact["id"]].append(fact)
+        except (orjson.JSONDecodeError, KeyError, TypeError):
+            damaged += 1
+    return damaged

@@ -1,0 +1,72 @@
+"""Which ranges each command may read and write, narrowed by what its kernel's code does."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from lanescope.capture.access.kernel import Parameter, kernel_parameters
+from lanescope.capture.reader.log import USE, Ids, Log, Records
+from lanescope.trace.model import Names, Trace
+from lanescope.trace.run import Access, Uses
+from lanescope.trace.table import NONE
+
+_BOTH = Access.READ | Access.WRITE
+
+
+def read_uses(trace: Trace, log: Log, commands: Records, buffer_ids: Ids, names: Names) -> Uses:
+    cells = log.records["uses"]
+    logged = np.ascontiguousarray(cells["pair"]).reshape(-1).view(USE)
+    command = Ids(commands["id"]).rows(cells["command"]).repeat(2)
+    buffer = buffer_ids.rows(logged["buffer"])
+    rows = np.flatnonzero((command >= 0) & (buffer >= 0))
+    rows = rows[np.argsort(command[rows], kind="stable")]
+    logged, command, buffer = logged[rows], command[rows], buffer[rows]
+
+    access, is_argument = logged["access"].copy(), logged["argument"] >= 0
+    certain = (logged["sparse"] == 0) & ~(is_argument & (access == _BOTH))
+    parameter = np.full(len(rows), NONE)
+    keys = commands["kernel"][command].astype(np.int64) << 16 | logged["argument"]
+    distinct, first, which = np.unique(keys[is_argument], return_index=True, return_inverse=True)
+    launches = dict(zip((distinct >> 16).tolist(), command[is_argument][first], strict=True))
+    kernels = _study_kernels(trace, log, launches)
+    found = [kernels[key >> 16].get(key & 0xFFFF, Parameter()) for key in distinct.tolist()]
+
+    parameter[is_argument] = np.array([names[p.name] if p.name else NONE for p in found])[which]
+    worked_out = np.full(len(rows), NONE)
+    worked_out[is_argument] = np.array([NONE if p.access is None else p.access for p in found])[
+        which
+    ]
+    known = worked_out != NONE
+    access[known], certain[known] = worked_out[known], True
+    return Uses(
+        command=command,
+        buffer=buffer,
+        offset_bytes=logged["offset"],
+        size_bytes=logged["size"],
+        access=access,
+        certain=certain,
+        parameter=parameter,
+    )
+
+
+def _study_kernels(
+    trace: Trace, log: Log, launches: dict[int, int]
+) -> dict[int, dict[int, Parameter]]:
+    """Each kernel's parameters by index, given one command that launched it."""
+    facts = log.one("kernel")
+
+    def study(kernel: int) -> dict[int, Parameter]:
+        shape = trace.commands.shape[launches[kernel]]
+        program = trace.shapes.program[shape] if shape != NONE else NONE
+        name = facts.get(kernel, {}).get("name", "")
+        listed = kernel_parameters(trace.programs[program], name) if program != NONE else []
+        parameters = dict(enumerate(listed))
+        for fact in log.many("parameter", kernel):
+            access = parameters.get(fact["index"], Parameter()).access
+            if access is None and fact.get("read_only"):
+                access = Access.READ
+            parameters[fact["index"]] = Parameter(fact.get("name", ""), access)
+        return parameters
+
+    with ThreadPoolExecutor(4) as pool:  # most of the time goes to the compiler's processes
+        return dict(zip(launches, pool.map(study, launches), strict=True))

@@ -1,0 +1,204 @@
+"""Runs a program under the tracers, and turns what they logged into a trace."""
+
+import os
+import select
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from lanescope.capture.drivers import find_driver, opencl_loaders
+from lanescope.capture.options import RecordOptions, capture_environment
+from lanescope.capture.reader.folder import read_logs
+from lanescope.capture.tracers import add_tracers, choose_driver
+from lanescope.trace.errors import InputError
+from lanescope.trace.file import save_trace
+from lanescope.trace.model import Trace
+from lanescope.trace.progress import Progress, ignore_progress
+from lanescope.trace.run import Problem
+
+# The only variables that a trace keeps: each changes which device runs, or how it schedules.
+KEPT_VARIABLES = (
+    "CUDA_VISIBLE_DEVICES",
+    "OMP_NUM_THREADS",
+    "ONEAPI_DEVICE_SELECTOR",
+    "OPENCV_OPENCL_DEVICE",
+    "POCL_CPU_MAX_CU_COUNT",
+    "POCL_DEVICES",
+    "POCL_MAX_PTHREAD_COUNT",
+    "PYOPENCL_CTX",
+    "SYCL_PI_LEVEL_ZERO_USE_IMMEDIATE_COMMANDLISTS",
+    "UR_L0_USE_IMMEDIATE_COMMANDLISTS",
+    "ZE_AFFINITY_MASK",
+    "ZE_FLAT_DEVICE_HIERARCHY",
+)
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
+
+
+class Recording:
+    """A program that is running, or has run, under the tracers. Making one starts it.
+
+    That can take seconds the first time, while the tracers compile. With `piped`, the program
+    gets no input, its output comes from `read_output`, and `stop` reaches its children too.
+    """
+
+    def __init__(self, options: RecordOptions, *, piped: bool = False) -> None:
+        if sys.platform != "linux":
+            raise InputError("recording needs Linux; traces open on any system")
+        if not options.command or not options.command[0]:
+            raise InputError("name the program to record")
+        if options.directory and not options.directory.is_dir():
+            raise InputError(f"the working directory {options.directory} does not exist")
+        self.options = options
+        self._piped = piped
+        self._stops = 0
+        self._environment = dict(os.environ) | capture_environment(options)
+        driver = find_driver(options.driver) if options.driver else None
+        self._missing_apis = add_tracers(self._environment)
+        self.logs = _make_log_folder(options.output)
+        self._environment["LANESCOPE_LOG_DIR"] = str(self.logs)
+        try:
+            if driver:
+                choose_driver(self._environment, driver, self.logs / "vendors")
+            self.process = self._start()
+        except (OSError, ValueError) as error:
+            shutil.rmtree(self.logs, ignore_errors=True)
+            raise InputError(_why_not_started(options.command[0], error)) from None
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            self.options.command,
+            cwd=self.options.directory,
+            env=self._environment,
+            stdin=subprocess.DEVNULL if self._piped else None,
+            stdout=subprocess.PIPE if self._piped else None,
+            stderr=subprocess.STDOUT if self._piped else None,
+            start_new_session=self._piped,
+            close_fds=self._piped,  # MPI launchers and make hand descriptors down
+        )
+
+    @property
+    def status(self) -> int | None:
+        """The exit status as a shell gives it, or None while the program runs."""
+        code = self.process.poll()
+        return code if code is None or code >= 0 else 128 - code
+
+    def read_output(self, timeout_s: float = 0.1) -> bytes | None:
+        """What the program has printed since the last call; None once it has ended and no more is
+        there. A piped program stalls unless this is called."""
+        ended, pipe = self.status is not None, self.process.stdout
+        if pipe and not pipe.closed:
+            if not select.select([pipe], [], [], 0 if ended else timeout_s)[0]:
+                return None if ended else b""
+            if chunk := os.read(pipe.fileno(), 1 << 16):
+                return chunk
+            pipe.close()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(timeout_s)
+        return None if ended else b""
+
+    def stop(self) -> None:
+        """Interrupts the program as Ctrl-C does. A second call terminates it; a third kills it."""
+        self._signal(_STOP_SIGNALS[min(self._stops, len(_STOP_SIGNALS) - 1)])
+        self._stops += 1
+
+    def discard(self) -> None:
+        """Kills the program, and leaves nothing behind."""
+        self._signal(signal.SIGKILL)
+        self._wait()
+        shutil.rmtree(self.logs, ignore_errors=True)
+
+    def finish(self, progress: Progress = ignore_progress) -> Trace:
+        """Waits for the program, and saves its trace. If that fails, the logs are kept."""
+        self._wait()
+        trace = read_logs(self.logs, progress)
+        self._describe(trace)
+        try:
+            save_trace(trace, self.options.output, compress=self.options.compress)
+        except InputError as error:
+            raise InputError(
+                f"{error}. Nothing is lost: lanescope merge {self.logs} -o OUT makes the trace."
+            ) from None
+        shutil.rmtree(self.logs, ignore_errors=True)
+        return trace
+
+    def _wait(self) -> None:
+        while self._piped and self.read_output() is not None:
+            pass
+        self.process.wait()
+        if self.process.stdout:
+            self.process.stdout.close()
+
+    def _signal(self, number: int) -> None:
+        if self.status is None:
+            with suppress(ProcessLookupError):
+                (os.killpg if self._piped else os.kill)(self.process.pid, number)
+
+    def _describe(self, trace: Trace) -> None:
+        command = [os.fsencode(word).decode(errors="replace") for word in self.options.command]
+        trace.title = " ".join([Path(command[0]).name, *command[1:]])[:200]
+        trace.details |= {
+            "command": command,
+            "exit_status": self.status,
+            "environment": {
+                name: os.fsencode(os.environ[name]).decode(errors="replace")
+                for name in KEPT_VARIABLES
+                if name in os.environ
+            },
+        }
+        if (number := -self.process.returncode) > 0:
+            reason = signal.strsignal(number) or "unknown"
+            trace.problems.append(Problem(f"The program was ended by signal {number} ({reason})"))
+        if not trace.made_by:
+            trace.problems.append(Problem(f"The tracer never loaded. {self._why_never_loaded()}"))
+        elif self.options.capture and not trace.captures:
+            trace.problems.append(Problem(_why_nothing_captured(trace, self.options)))
+
+    def _why_never_loaded(self) -> str:
+        causes = [f"{api} cannot be traced: {why}." for api, why in self._missing_apis.items()]
+        loaders = opencl_loaders()
+        if loaders and not any(loaders.values()):
+            causes.append(
+                "No OpenCL loader here takes layers (on Debian: apt install ocl-icd-libopencl1)."
+            )
+        if not shutil.disk_usage(self.logs).free:
+            causes.append("The disk was full.")
+        causes.append(
+            "The program may have made no OpenCL or Level Zero call, found no driver, cleared its "
+            "environment, run setuid or in a container, or called a driver without the loader."
+        )
+        return " ".join(causes)
+
+
+def _why_nothing_captured(trace: Trace, options: RecordOptions) -> str:
+    kernels = sorted(
+        {trace.name(name) for name in set(trace.commands.name[trace.commands.shape >= 0])}
+    )
+    wanted = " or ".join(f"'{glob}'" for glob in options.capture)
+    if options.occurrences:
+        wanted += f" at occurrence {options.occurrences}"
+    ran = ", ".join(kernels[:12]) + (", ..." if len(kernels) > 12 else "")
+    return f"Nothing was captured: no launch matches {wanted}. Kernels that ran: {ran or 'none'}"
+
+
+def _make_log_folder(output: Path) -> Path:
+    """Beside the trace, where ranks on other hosts can reach it, and a user can find it if the
+    recorder itself is killed. This also shows, before a long run, that the trace can be written."""
+    try:
+        if output.is_dir():
+            raise InputError(f"cannot write {output}: it is a folder")
+        is_device = output.exists() and not output.is_file()
+        parent = None if is_device else output.absolute().parent
+        return Path(tempfile.mkdtemp(prefix=f"{output.name[:100]}.logs-", dir=parent))
+    except OSError as error:
+        raise InputError(f"cannot write {output}: {error.strerror}") from None
+
+
+def _why_not_started(program: str, error: OSError | ValueError) -> str:
+    reason = error.strerror if isinstance(error, OSError) else str(error)
+    if isinstance(error, FileNotFoundError) and "/" not in program and Path(program).is_file():
+        reason = f"it is not on the PATH; write ./{program}"
+    return f"cannot run {program}: {reason}"

@@ -1,0 +1,96 @@
+"""Which bytes of captured buffers had ever been written. The rest hold garbage."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.trace.model import Trace
+from lanescope.trace.run import NO_TIME, Access, BufferKind, CommandFlag, CommandKind
+from lanescope.trace.table import search
+
+Mask = NDArray[np.bool_]
+
+
+class Defined:
+    """Follows a run, a command at a time. It errs towards "written": a kernel that may write a
+    range counts as having written all of it, unless the caller knows better."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        self._whole = trace.buffers.from_host | trace.buffers.host_visible
+        self._masks: dict[int, Mask] = {}  # only of buffers that are partly written
+        uses = trace.uses
+        self._followed = np.zeros(len(trace.buffers), np.bool_)
+        self._followed[[s.buffer for each in trace.captures for s in each.snapshots]] = True
+        copied = trace.commands.kind[uses.command] == CommandKind.COPY
+        self._followed[uses.buffer[copied & (uses.access == Access.READ)]] = True
+
+    def of(self, buffer: int, offset: int, size: int) -> Mask | None:
+        """None if every byte of the range has been written."""
+        if self._whole[buffer]:
+            return None
+        if buffer not in self._masks:
+            return np.zeros(size, np.bool_)
+        part = self._masks[buffer][offset : offset + size]
+        return None if part.all() else part.copy()
+
+    def write(self, buffer: int, offset: int, size: int, written: Mask | None = None) -> None:
+        """Marks a range, or those of its bytes that `written` picks."""
+        total = int(self._trace.buffers.size_bytes[buffer])
+        if self._whole[buffer] or not self._followed[buffer]:
+            return
+        if written is None and size >= total:
+            self._whole[buffer] = True
+            self._masks.pop(buffer, None)
+            return
+        if buffer not in self._masks:
+            self._masks[buffer] = np.zeros(total, np.bool_)
+        part = self._masks[buffer][offset : offset + size]
+        part |= True if written is None else written[: len(part)]
+
+    def run(self, command: int) -> None:
+        """Marks all that a command may have written."""
+        trace, uses = self._trace, self._trace.uses
+        rows = range(search(uses.command, command), search(uses.command, command, after=True))
+        places = [
+            (int(uses.buffer[row]), int(uses.offset_bytes[row]), int(uses.size_bytes[row]))
+            for row in rows
+        ]
+        kind, carried = trace.commands.kind[command], None
+        if kind == CommandKind.COPY and len(rows) == 2 and uses.certain[rows].all():
+            source, target = places if uses.access[rows[0]] == Access.READ else places[::-1]
+            carried = self.of(*source) if source[2] == target[2] else None
+        for row, place in zip(rows, places, strict=True):
+            if uses.access[row] & Access.WRITE:
+                self.write(*place, carried)
+        if not trace.commands.flags[command] & CommandFlag.USES_KNOWN and kind == CommandKind.OTHER:
+            self._whole[self._existing(command)] = True
+
+    def _existing(self, command: int) -> Mask:
+        made_earlier: Mask = self._trace.buffers.call < self._trace.commands.call[command]
+        return made_earlier & (self._trace.buffers.kind != BufferKind.IMAGE)
+
+
+def mark_defined(trace: Trace, replayed: Callable[[int, Defined], bool] | None = None) -> None:
+    """Sets `defined` in every snapshot.
+
+    `replayed(command, defined)` is called for each capture, once its snapshots are set. If it
+    marks exactly what the kernel wrote, it returns True, and nothing more is assumed.
+    """
+    captures = {capture.command: capture for capture in trace.captures if capture.snapshots}
+    if not captures:
+        return
+    commands, defined = trace.commands, Defined(trace)
+    # A command with no usable stamps takes its turn by when it was queued.
+    turn = np.where(commands.timed(), commands.start_ns, commands.queued_ns)
+    turn = np.where(turn == NO_TIME, np.maximum.accumulate(turn), turn)
+    for command in np.argsort(turn, kind="stable").tolist():
+        if capture := captures.pop(command, None):
+            for each in capture.snapshots:
+                each.defined = defined.of(each.buffer, each.offset_bytes, len(each.before))
+            if replayed and replayed(command, defined):
+                continue
+        if not captures:
+            break
+        defined.run(command)
