@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from lanescope.devices.model import DeviceModel
-from lanescope.spirv.module import Module
 from numpy.typing import NDArray
 
+from lanescope.devices.model import DeviceModel
+from lanescope.spirv.module import Module
 from lanescope.trace.geometry import Triple
 from lanescope.trace.table import NONE
 
@@ -67,7 +67,7 @@ class Job:
     schedule: str = "lockstep"
     seed: int = 0
     registers: int | None = None  # for a work-item; None to have them estimated
-    max_steps: int = DEFAULT_MAX_STEPS
+    max_steps: int | None = None  # None: as many as take about a minute
     max_bytes: int = DEFAULT_MAX_BYTES  # of the record
     halt_on_fault: bool = False
     items_off: Sequence[Triple] = ()  # global ids of work-items that run nothing

@@ -175,7 +175,7 @@ class Allocation:
     shape: tuple[int, ...] = ()  # in elements, where it is known to have rows
     buffer: int = NONE  # its row in `Trace.buffers`
     buffer_offset: int = 0  # where it starts in that buffer
-    initial: NDArray[np.uint8] | None = None  # None for local and private memory
+    initial: NDArray[np.uint8] | None = None  # None for local memory, and most private memory
     defined: NDArray[np.bool_] | None = None  # which initial bytes were ever written; None: all
     readable: bool = True
     writable: bool = True
@@ -245,6 +245,7 @@ class Dispatch:
     functions: list[str]
     arguments: list[Argument]
     allocations: list[Allocation]
+    module_name: str = ""
     push_constants: bytes = b""
     specialisation: dict[int, bytes] = field(default_factory=dict)
     lanes_off: list[int] = field(default_factory=list)  # switched off: they run nothing

@@ -1,0 +1,1 @@
+"""Runs one dispatch, with lanes as the numpy axis. `run.run_job` is the way in."""

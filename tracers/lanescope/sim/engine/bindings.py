@@ -1,0 +1,137 @@
+"""Turns a job's arguments and descriptors into a dispatch's arguments and allocations."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from lanescope.sim.job import ArgumentValue, Buffer, Job, LocalMemory, Pointer
+from lanescope.spirv.module import EntryPoint, Module, Parameter
+from lanescope.spirv.types import Type
+from lanescope.trace.errors import InputError
+from lanescope.trace.lanes import Allocation, Argument, Space
+from lanescope.trace.table import NONE
+
+_MAX_BUFFER_BYTES = 1 << 32  # offsets are recorded in 32 bits
+_SIGNED_NAME = re.compile(r"(signed |atomic_)?(char|short|int|long|ptrdiff_t|intptr_t)\d*\b")
+
+
+def element_dtype(held: Type, signed: bool | None = None) -> np.dtype[Any]:
+    """How to show the elements of memory that holds this type. Mixed structs show as bytes."""
+    scalars = _scalars(held)
+    if len({scalar.dtype for scalar in scalars}) != 1:
+        return np.dtype(np.uint8)
+    first = scalars[0]
+    if first.kind == "int" and (first.signed if signed is None else signed):
+        return np.dtype(f"i{first.size}")
+    return np.dtype(np.uint8) if first.kind == "bool" else first.dtype
+
+
+def _scalars(held: Type) -> list[Type]:
+    scalar = held.scalar
+    if scalar.kind == "struct":
+        return [each for member in scalar.members for each in _scalars(member)]
+    return [scalar] if scalar.size else []
+
+
+def is_signed(module: Module, parameter: Parameter) -> bool | None:
+    source = module.source_variables.get(parameter.id)
+    if source and source.signed is not None:
+        return source.signed
+    return bool(_SIGNED_NAME.match(parameter.type_name)) or None
+
+
+class Bindings:
+    def __init__(self, job: Job, module: Module, entry: EntryPoint) -> None:
+        self.arguments: list[Argument] = []
+        self.allocations: list[Allocation] = []
+        self.rows: dict[Buffer, int] = {}
+        self._module = module
+        if len(job.arguments) != len(entry.parameters):
+            raise InputError(
+                f"{entry.name} takes {len(entry.parameters)} arguments, "
+                f"but was given {len(job.arguments)}"
+            )
+        for parameter, given in zip(entry.parameters, job.arguments, strict=True):
+            self.arguments.append(self._argument(parameter, given))
+        for binding, buffer in sorted(job.descriptors.items()):
+            held = self._descriptor_type(binding)
+            row = self._allocate(buffer, Space.GLOBAL, element_dtype(held or Type("void")))
+            self.arguments.append(Argument(buffer.name, allocation=row, binding=binding))
+
+    def _argument(self, parameter: Parameter, given: ArgumentValue) -> Argument:
+        kind, name = parameter.type, parameter.name
+        argument = Argument(name, parameter.type_name)
+        if any(word in (kind.pointee or kind).kind for word in ("image", "sampler")):
+            raise InputError(
+                f"the parameter {name} is an image or a sampler: images are not supported"
+            )
+        if kind.pointee is None or parameter.by_value:
+            argument.value = _sized(name, given, kind.pointee or kind)
+            return argument
+
+        dtype = element_dtype(kind.pointee, is_signed(self._module, parameter))
+        if kind.storage == "Workgroup":
+            if not isinstance(given, LocalMemory):
+                raise InputError(f"{name} points to local memory, and needs a size in bytes")
+            argument.allocation = len(self.allocations)
+            self.allocations.append(Allocation(name, Space.LOCAL, given.size_bytes, dtype.name))
+        elif isinstance(given, Pointer):
+            space = Space.CONSTANT if kind.storage == "UniformConstant" else Space.GLOBAL
+            argument.allocation = self._allocate(given.buffer, space, dtype)
+            argument.offset_bytes = given.offset_bytes
+        elif given is not None:
+            raise InputError(f"{name} points to global memory, and needs a buffer")
+        return argument
+
+    def _allocate(self, buffer: Buffer, space: Space, dtype: np.dtype[Any]) -> int:
+        """A buffer that is given twice is one allocation."""
+        row = self.rows.get(buffer, NONE)
+        if row == NONE:
+            if len(buffer.data) >= _MAX_BUFFER_BYTES:
+                raise InputError(f"{buffer.name} is too large to simulate: the limit is 4 GiB")
+            row = self.rows[buffer] = len(self.allocations)
+            self.allocations.append(allocation_of(buffer, space, buffer.dtype or dtype.name))
+        elif space is Space.GLOBAL:
+            self.allocations[row].space = space
+            self.allocations[row].writable = buffer.writable
+        return row
+
+    def _descriptor_type(self, binding: tuple[int, int, int]) -> Type | None:
+        for variable in self._module.variables:
+            if descriptor_of(self._module, variable.result) == binding[:2]:
+                return self._module.types[variable.type].pointee
+        return None
+
+
+def descriptor_of(module: Module, variable: int) -> tuple[int, int] | None:
+    """A variable's descriptor set and binding."""
+    binding = module.decoration(variable, "Binding")
+    chosen = module.decoration(variable, "DescriptorSet") or [0]
+    return (chosen[0], binding[0]) if binding else None
+
+
+def allocation_of(buffer: Buffer, space: Space, dtype: str) -> Allocation:
+    return Allocation(
+        buffer.name,
+        space,
+        len(buffer.data),
+        dtype,
+        buffer.shape,
+        buffer.index,
+        buffer.offset_bytes,
+        initial=buffer.data.copy(),
+        defined=None if buffer.defined is None or buffer.defined.all() else buffer.defined.copy(),
+        readable=buffer.readable,
+        writable=buffer.writable and space is Space.GLOBAL,
+    )
+
+
+def _sized(name: str, given: ArgumentValue, kind: Type) -> bytes:
+    """Three components may come without the padding of a fourth."""
+    if not isinstance(given, bytes):
+        raise InputError(f"{name} is passed by value, and needs a value, not memory")
+    unpadded = kind.count * kind.stride if kind.kind == "vector" else kind.size
+    if len(given) not in (kind.size, unpadded):
+        raise InputError(f"{name} takes {kind.size} bytes, but was given {len(given)}")
+    return given.ljust(kind.size, b"\0")

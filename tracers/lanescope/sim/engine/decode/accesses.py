@@ -1,0 +1,231 @@
+"""Loads, stores and copies. Those of a variable that is in slots are only moves."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from lanescope.sim.engine.decode import transfers
+from lanescope.sim.engine.decode.builder import POINTER, Builder, Dtypes, Handler, dtypes_of
+from lanescope.sim.engine.decode.pointers import advanced, displaced, widened
+from lanescope.sim.engine.decode.symbols import Operand
+from lanescope.sim.engine.program import Role, Slots
+from lanescope.sim.engine.regions import Site, cell_dtype
+from lanescope.sim.operations.operation import cast
+from lanescope.sim.operations.rounding import to_half
+from lanescope.spirv.module import Instruction
+from lanescope.spirv.types import Type
+from lanescope.trace.lanes import CodeKind, Space
+from lanescope.trace.table import NONE
+
+_VOLATILE, _ALIGNED = 1, 2
+_PRIVATE = ("Function", "Private", "Input", "Output")
+_HALF = np.dtype(np.float16)
+
+
+def load(builder: Builder, pointer: int, alignment: int = 0, volatile: bool = False) -> Slots:
+    operand = builder.operand(pointer)
+    kind = _pointee(operand)
+    components = _components_in_variable(operand)
+    if components is None or operand.variable is None:
+        mark(builder, operand, CodeKind.LOAD, volatile)
+        return _load_memory(builder, pointer, address(builder, pointer), kind, alignment)
+    variable, slots = operand.variable, list(builder.zeros(kind))
+    for index, component in enumerate(components):
+        if component != NONE:
+            (slots[index],) = builder.new_slots([builder.dtypes[slots[index]]])
+            move = builder.move(slots[index], variable.slots[component])
+            builder.loaded[slots[index]] = (move, pointer, index)
+            check = partial(transfers.bind_assignment_check, variable)
+            builder.act(Role.CHECK, check, [variable.assigned[component]], detail=slots[index])
+    return tuple(slots)
+
+
+def store(builder: Builder, pointer: int, slots: Slots, alignment: int = 0) -> None:
+    operand = builder.operand(pointer)
+    kind = _pointee(operand)
+    if [builder.dtypes[slot] for slot in slots] != dtypes_of(kind):
+        raise ValueError(f"what it stores is not a {kind}")
+    kept = _put_back(builder, pointer, slots)
+    components = _components_in_variable(operand)
+    if components is None or operand.variable is None:
+        mark(builder, operand, CodeKind.STORE)
+        for slot in kept:
+            builder.loaded[slot][0].unused |= {slot}
+        start = address(builder, pointer)
+        for offset, part in _pieces(kind):
+            aligned = 1 if offset else alignment or kind.scalar.alignment
+            _store_piece(builder, displaced(builder, start, offset), slots[part], aligned)
+        return
+    for slot, component in zip(slots, components, strict=True):
+        if component != NONE and slot not in kept:
+            builder.move(operand.variable.slots[component], slot)
+            builder.move(operand.variable.assigned[component], builder.constant(np.True_))
+
+
+def address(builder: Builder, pointer: int) -> int:
+    """A slot to access memory through, once the indexes that led to it have been checked."""
+    slot = builder.scalar(pointer)
+    for bound in builder.operand(pointer).bounds:
+        check = partial(transfers.bind_bounds_check, bound)
+        (slot,) = builder.act(Role.OTHER, check, [slot, bound.index], [POINTER]).outputs
+    return slot
+
+
+def mark(builder: Builder, pointer: Operand, kind: CodeKind, volatile: bool = False) -> None:
+    """Notes an access through this pointer in the code table, and whether lanes wait for it."""
+    if pointer.type.storage in _PRIVATE:
+        return
+    builder.mark(kind, volatile)
+    if kind is not CodeKind.STORE and builder.segment.loads_from is not Space.GLOBAL:
+        is_local = pointer.type.storage == "Workgroup"
+        builder.segment.loads_from = Space.LOCAL if is_local else Space.GLOBAL
+
+
+def _pointee(pointer: Operand) -> Type:
+    if pointer.pointee is None:
+        raise ValueError(f"it needs a pointer, not a {pointer.type}")
+    return pointer.pointee
+
+
+def _components_in_variable(pointer: Operand) -> list[int] | None:
+    """Which of its variable's slots a pointer covers, or None if it is not to whole slots.
+
+    Clang moves three components as four: the fourth is NONE.
+    """
+    if pointer.variable is None:
+        return None
+    held = pointer.variable.type
+    found = {(offset, leaf.dtype): index for index, (offset, leaf) in enumerate(held.leaves)}
+    if held.kind == "vector" and held.count == 3:
+        found[3 * held.stride, held.dtype] = NONE
+    wanted = [(pointer.offset + offset, leaf.dtype) for offset, leaf in _pointee(pointer).leaves]
+    return [found[each] for each in wanted] if all(each in found for each in wanted) else None
+
+
+def _put_back(builder: Builder, pointer: int, slots: Slots) -> set[int]:
+    """`v.x = 1` loads all of `v` and stores it again. That is no use of the other components."""
+    kept = set()
+    for index, slot in enumerate(slots if len(slots) > 1 else ()):
+        op, *source = builder.loaded.get(slot, (None,))
+        if op and source == [pointer, index] and 0 < builder.code - op.code <= 2 * len(slots):
+            between = builder.symbols.steps[op.code + 1 : builder.code]
+            if all(step.instruction.op in _REARRANGING for step in between):
+                kept.add(slot)
+    return kept
+
+
+_REARRANGING = ("OpCompositeInsert", "OpVectorShuffle")
+
+
+def _pieces(kind: Type) -> Iterator[tuple[int, slice]]:
+    """A value's stretches without padding: the offset of each, and its components."""
+    leaves, first = kind.leaves, 0
+    for index, (offset, leaf) in enumerate(leaves, 1):
+        if index == len(leaves) or leaves[index][0] != offset + leaf.size:
+            yield leaves[first][0], slice(first, index)
+            first = index
+
+
+def _site(builder: Builder, dtypes: Dtypes, alignment: int) -> Site:
+    size = sum(dtype.itemsize for dtype in dtypes)
+    return Site(builder.code, dtypes[0] if len(dtypes) == 1 else cell_dtype(size), alignment)
+
+
+def _load_memory(builder: Builder, pointer: int, start: int, kind: Type, alignment: int) -> Slots:
+    dtypes, slots = dtypes_of(kind), list[int]()
+    for offset, part in _pieces(kind):
+        site = _site(builder, dtypes[part], 1 if offset else alignment or kind.scalar.alignment)
+        where = [displaced(builder, start, offset)]
+        op = builder.act(Role.LOAD, transfers.bind_load, where, dtypes[part], site)
+        builder.loaded |= {slot: (op, pointer, n) for n, slot in enumerate(op.outputs, len(slots))}
+        slots += op.outputs
+    return tuple(slots)
+
+
+def _store_piece(builder: Builder, start: int, slots: Sequence[int], alignment: int) -> None:
+    site = _site(builder, [builder.dtypes[slot] for slot in slots], alignment)
+    builder.act(Role.STORE, transfers.bind_store, [start, *slots], detail=site)
+
+
+def _options(operands: list[int]) -> tuple[int, bool]:
+    """The alignment that memory operands promise, or 0, and whether the access is volatile."""
+    flags = operands[0] if operands else 0
+    return operands[1] if flags & _ALIGNED else 0, bool(flags & _VOLATILE)
+
+
+def _lower_load(builder: Builder, instruction: Instruction) -> None:
+    pointer, *options = instruction.operands
+    builder.define(instruction, load(builder, pointer, *_options(options)))
+
+
+def _lower_store(builder: Builder, instruction: Instruction) -> None:
+    pointer, value, *options = instruction.operands
+    store(builder, pointer, builder.slots(value), _options(options)[0])
+
+
+def copy(builder: Builder, target: int, source: int, size: int) -> None:
+    """`size` is a slot."""
+    for pointer in (source, target):
+        mark(builder, builder.operand(pointer), CodeKind.COPY)
+    builder.act(
+        Role.COPY, transfers.bind_copy, [address(builder, target), address(builder, source), size]
+    )
+
+
+def _lower_copy(builder: Builder, instruction: Instruction) -> None:
+    target, source, *rest = instruction.operands
+    if instruction.op == "OpCopyMemorySized":
+        size = builder.scalar(rest[0])
+    else:
+        size = builder.constant(np.uint64(_pointee(builder.operand(source)).size))
+    copy(builder, target, source, size)
+
+
+def _vector_address(
+    builder: Builder, instruction: Instruction, count: int, offset: int, pointer: int
+) -> tuple[int, int]:
+    """For vloadn, vstoren and their halves: a slot with the address, and its alignment."""
+    size = _pointee(builder.operand(pointer)).size
+    is_aligned = "a_half" in instruction.op
+    stride = size * (4 if is_aligned and count == 3 else count)
+    start = advanced(builder, builder.scalar(pointer), widened(builder, offset), stride)
+    return start, stride if is_aligned else size
+
+
+def _vector_load(builder: Builder, instruction: Instruction) -> None:
+    offset, pointer = instruction.operands[:2]
+    dtypes = dtypes_of(builder.result_type(instruction))
+    held = [_HALF] * len(dtypes) if "half" in instruction.op else dtypes
+    start, alignment = _vector_address(builder, instruction, len(dtypes), offset, pointer)
+    mark(builder, builder.operand(pointer), CodeKind.LOAD)
+    site = _site(builder, held, alignment)
+    slots: Sequence[int] = builder.act(Role.LOAD, transfers.bind_load, [start], held, site).outputs
+    if held != dtypes:
+        slots = [builder.compute(partial(cast, dtype=dtypes[0]), [n], dtypes[0]) for n in slots]
+    builder.define(instruction, slots)
+
+
+def _vector_store(builder: Builder, instruction: Instruction) -> None:
+    value, offset, pointer, *mode = instruction.operands
+    slots: Sequence[int] = builder.slots(value)
+    if "half" in instruction.op:
+        rounding = mode[0] if mode else 0
+        slots = [builder.compute(lambda x: to_half(x, rounding), [n], _HALF) for n in slots]
+    start, alignment = _vector_address(builder, instruction, len(slots), offset, pointer)
+    mark(builder, builder.operand(pointer), CodeKind.STORE)
+    _store_piece(builder, start, slots, alignment)
+
+
+_VECTOR_LOADS = ("vloadn", "vload_half", "vload_halfn", "vloada_halfn")
+_VECTOR_STORES = ("vstoren", "vstore_half", "vstore_halfn", "vstorea_halfn")
+
+HANDLERS: dict[str, Handler] = {
+    "OpLoad": _lower_load,
+    "OpStore": _lower_store,
+    "OpCopyMemory": _lower_copy,
+    "OpCopyMemorySized": _lower_copy,
+    "OpenCL.std.prefetch": lambda *_: None,
+    **{f"OpenCL.std.{name}": _vector_load for name in _VECTOR_LOADS},
+    **{f"OpenCL.std.{name}{end}": _vector_store for name in _VECTOR_STORES for end in ("", "_r")},
+}

@@ -1,0 +1,222 @@
+"""Collects a program's slots, operations and segments while its instructions are lowered."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lanescope.sim.engine.decode.flow import Frame, Step
+from lanescope.sim.engine.decode.symbols import Operand, Symbols
+from lanescope.sim.engine.program import Binder, Exit, Op, Role, Segment, Slots
+from lanescope.sim.operations.operation import Function, Value
+from lanescope.spirv.module import Instruction, Module
+from lanescope.spirv.types import Type
+from lanescope.trace.errors import InputError
+from lanescope.trace.lanes import Allocation, CodeKind, Dispatch
+
+Handler = Callable[["Builder", Instruction], None]
+Dtypes = Sequence[np.dtype[Any]]
+
+POINTER = np.dtype(np.uint64)
+BOOL = np.dtype(np.bool_)
+MAX_COMPONENTS = 1 << 16
+_MAX_ALLOCATIONS = (1 << 15) - 1
+
+
+def refusal(instruction: Instruction, reason: str) -> InputError:
+    return InputError(f"{instruction.place}: {reason}")
+
+
+def dtypes_of(kind: Type) -> Dtypes:
+    if kind.components > MAX_COMPONENTS:
+        raise ValueError(f"a value of type {kind} is too large to hold")
+    return [leaf.dtype for _, leaf in kind.leaves]
+
+
+class Builder:
+    """`escaped` names the variables that must be in memory; lowering adds those that it finds."""
+
+    def __init__(
+        self,
+        module: Module,
+        dispatch: Dispatch,
+        escaped: set[tuple[Frame | None, int]],
+        lower_global: Handler,
+    ) -> None:
+        self.module = module
+        self.dispatch = dispatch
+        self.escaped = escaped
+        self._lower_global = lower_global
+        self.symbols = Symbols()
+        self.dtypes: list[np.dtype[Any]] = [BOOL]  # slot 0 takes results that nobody wants
+        self.constants: dict[int, Value] = {}
+        self._constant_slots: dict[tuple[str, bytes], int] = {}
+        self.loaded: dict[int, tuple[Op, int, int]] = {}
+        """For a slot that a load filled: the load, the pointer's id and the component."""
+
+        bound = 1 + max((each.allocation for each in dispatch.arguments), default=-1)
+        self.allocations = dispatch.allocations[:bound]
+        # Module-scope variables have the same numbers in every dispatch, as pointers to them last.
+        self.variable_numbers = {each.result: n for n, each in enumerate(module.variables, 1)}
+        self._first_free_number = len(self.variable_numbers) + 1
+        self.numbers = [self._first_free_number + row for row in range(bound)]
+        self.program_variables: list[int] = []
+
+        self.rows: list[dict[str, int]] = []  # of the code table
+        self.row_of: dict[Step, int] = {}
+        self.segments: list[Segment] = []
+        self.prologue = Segment(0)
+        self.segment = self.prologue
+        self.frame: Frame | None = None
+        self.code = 0
+
+    # Slots
+
+    def new_slots(self, dtypes: Dtypes) -> Slots:
+        self.dtypes += dtypes
+        return tuple(range(len(self.dtypes) - len(dtypes), len(self.dtypes)))
+
+    def constant(self, value: Value, label: str = "") -> int:
+        key = (value.dtype.str, value.tobytes())
+        if label or key not in self._constant_slots:
+            (slot,) = self.new_slots([value.dtype])
+            self.constants[slot] = value
+            if label:
+                self.symbols.labels[slot] = label
+                return slot
+            self._constant_slots[key] = slot
+        return self._constant_slots[key]
+
+    def zeros(self, kind: Type) -> Slots:
+        return tuple(self.constant(dtype.type(0)) for dtype in dtypes_of(kind))
+
+    def allocate(self, allocation: Allocation, variable: int = 0) -> int:
+        """Gives the number for pointers into it."""
+        number = self.variable_numbers.get(variable) or self._first_free_number + len(self.numbers)
+        if number >= _MAX_ALLOCATIONS:
+            raise ValueError(f"the kernel has more than {_MAX_ALLOCATIONS:,} variables in memory")
+        self.allocations.append(allocation)
+        self.numbers.append(number)
+        return number
+
+    # Ids
+
+    def operand(self, value: int) -> Operand:
+        if found := self.symbols.operand(self.frame, value):
+            return found
+        definition = self.module.definitions.get(value)
+        if definition is None or definition not in self._globals:
+            raise ValueError(f"%{self.module.listing_names.get(value, value)} has no value here")
+        with self.at_module_scope():
+            self._lower_global(self, definition)
+        return self.symbols.operands[None, value]
+
+    def slots(self, value: int) -> Slots:
+        """An id's components. Asking for a variable's address makes it escape to memory."""
+        operand = self.operand(value)
+        if operand.variable is None:
+            return operand.slots
+        self.escaped.add((operand.variable.frame, operand.variable.id))
+        return (self.constant(np.uint64(0)),)
+
+    def scalar(self, value: int) -> int:
+        slots = self.slots(value)
+        if len(slots) != 1:
+            raise ValueError(f"%{self.module.listing_names.get(value, value)} should be a scalar")
+        return slots[0]
+
+    def literal(self, value: int) -> int:
+        """The value of an id that has to be an integer constant."""
+        if value not in self.module.values:
+            raise ValueError(f"%{self.module.listing_names.get(value, value)} should be a constant")
+        return self.module.values[value]
+
+    def result_type(self, instruction: Instruction) -> Type:
+        return self.module.types[instruction.type]
+
+    def define(self, instruction: Instruction, slots: Sequence[int]) -> None:
+        kind = self.result_type(instruction)
+        if [self.dtypes[slot] for slot in slots] != dtypes_of(kind):
+            raise ValueError(f"its operands do not give a {kind}")
+        self.bind(instruction.result, Operand(kind, tuple(slots), kind.pointee))
+
+    def bind(self, value: int, operand: Operand) -> None:
+        self.symbols.operands[self.frame, value] = operand
+
+    @contextmanager
+    def at_module_scope(self) -> Iterator[None]:
+        """In here ids belong to no function, and operations run as a work-item starts."""
+        saved = self.frame, self.segment, self.code
+        self.frame, self.segment, self.code = None, self.prologue, 0
+        yield
+        self.frame, self.segment, self.code = saved
+
+    # Operations
+
+    def move(self, target: int, source: int) -> Op:
+        if self.dtypes[target] != self.dtypes[source]:
+            raise ValueError(
+                f"it has a {self.dtypes[source]} where a {self.dtypes[target]} belongs"
+            )
+        return self.add(Op(Role.MOVE, self.code, (target,), (source,)))
+
+    def compute(self, function: Function, inputs: Sequence[int], dtype: np.dtype[Any]) -> int:
+        if self.frame is None and all(slot in self.constants for slot in inputs):
+            with np.errstate(all="ignore"):
+                return self.constant(function(*(self.constants[slot] for slot in inputs)))
+        op = Op(Role.COMPUTE, self.code, self.new_slots([dtype]), tuple(inputs), function)
+        return self.add(op).outputs[0]
+
+    def compute_many(self, function: Function, inputs: Sequence[int], dtypes: Dtypes) -> Slots:
+        if self.frame is None and all(slot in self.constants for slot in inputs):
+            with np.errstate(all="ignore"):
+                return tuple(map(self.constant, function(*(self.constants[n] for n in inputs))))
+        outputs = self.new_slots(dtypes)
+        return self.add(
+            Op(Role.COMPUTE, self.code, outputs, tuple(inputs), function, many=True)
+        ).outputs
+
+    def act(
+        self,
+        role: Role,
+        bind: Binder,
+        inputs: Sequence[int],
+        dtypes: Dtypes = (),
+        detail: Any = None,
+    ) -> Op:
+        """An operation that needs the machine. With several outputs its function gives a tuple."""
+        outputs = self.new_slots(dtypes)
+        return self.add(
+            Op(role, self.code, outputs, tuple(inputs), None, bind, len(outputs) > 1, detail)
+        )
+
+    def add(self, op: Op) -> Op:
+        self.segment.ops.append(op)
+        return op
+
+    def mark(self, kind: CodeKind, volatile: bool = False) -> None:
+        if self.frame is not None:
+            self.rows[self.code].update(kind=kind, volatile=volatile)
+
+    def count_flops(self, flops: int) -> None:
+        if self.frame is not None:
+            self.rows[self.code]["flops"] = flops
+
+    # Segments
+
+    def start_segment(self) -> int:
+        self.segment = Segment(len(self.rows))
+        self.segments.append(self.segment)
+        return len(self.segments) - 1
+
+    def cut(self, way: Exit = Exit.JUMP) -> Segment:
+        """Ends the segment here, and gives it."""
+        ended = self.segment
+        ended.exit, ended.targets = way, [self.start_segment()]
+        return ended
+
+    @cached_property
+    def _globals(self) -> set[Instruction]:
+        return set(self.module.globals)

@@ -1,0 +1,80 @@
+"""Constants, and instructions that only rearrange components. None of them costs an operation."""
+
+import numpy as np
+
+from lanescope.sim.engine.decode.builder import Builder, Handler
+from lanescope.spirv.module import Instruction
+from lanescope.spirv.types import Type
+
+_UNDEFINED_COMPONENT = 0xFFFFFFFF
+
+
+def _number(builder: Builder, instruction: Instruction) -> None:
+    dtype = builder.result_type(instruction).dtype
+    bits = builder.module.values[instruction.result] % (1 << 8 * dtype.itemsize)
+    value = np.array(bits, f"u{dtype.itemsize}").view(dtype)[()]
+    builder.define(instruction, [builder.constant(value)])
+
+
+def _truth(builder: Builder, instruction: Instruction) -> None:
+    builder.define(instruction, [builder.constant(np.bool_(instruction.op == "OpConstantTrue"))])
+
+
+def _zeros(builder: Builder, instruction: Instruction) -> None:
+    builder.define(instruction, builder.zeros(builder.result_type(instruction)))
+
+
+def _construct(builder: Builder, instruction: Instruction) -> None:
+    builder.define(instruction, [slot for part in instruction.used for slot in builder.slots(part)])
+
+
+def _extract(builder: Builder, instruction: Instruction) -> None:
+    whole, *indexes = instruction.operands
+    builder.define(instruction, builder.slots(whole)[_part(builder.operand(whole).type, indexes)])
+
+
+def _insert(builder: Builder, instruction: Instruction) -> None:
+    part, whole, *indexes = instruction.operands
+    slots = list(builder.slots(whole))
+    slots[_part(builder.operand(whole).type, indexes)] = builder.slots(part)
+    builder.define(instruction, slots)
+
+
+def _shuffle(builder: Builder, instruction: Instruction) -> None:
+    first, second, *indexes = instruction.operands
+    slots = builder.slots(first) + builder.slots(second)
+    zero = builder.zeros(builder.result_type(instruction))[0]
+    builder.define(instruction, [zero if n == _UNDEFINED_COMPONENT else slots[n] for n in indexes])
+
+
+def _part(kind: Type, indexes: list[int]) -> slice:
+    """Which of a composite's components some literal indexes pick."""
+    start = 0
+    for index in indexes:
+        count = len(kind.members) if kind.kind == "struct" else kind.count
+        if index >= count:
+            raise ValueError(
+                f"a {kind} has no component {index}: they are numbered 0 to {count - 1}"
+            )
+        if kind.element is None:
+            start += sum(member.components for member in kind.members[:index])
+            kind = kind.members[index]
+        else:
+            kind = kind.element
+            start += index * kind.components
+    return slice(start, start + kind.components)
+
+
+HANDLERS: dict[str, Handler] = {
+    "OpConstant": _number,
+    "OpConstantTrue": _truth,
+    "OpConstantFalse": _truth,
+    "OpConstantNull": _zeros,
+    "OpUndef": _zeros,
+    "OpConstantComposite": _construct,
+    "OpCompositeConstruct": _construct,
+    "OpCopyLogical": _construct,
+    "OpCompositeExtract": _extract,
+    "OpCompositeInsert": _insert,
+    "OpVectorShuffle": _shuffle,
+}

@@ -1,0 +1,184 @@
+"""Variables and kernel parameters: where each lives, and what it starts with."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.sim.engine.bindings import descriptor_of, element_dtype
+from lanescope.sim.engine.decode import accesses
+from lanescope.sim.engine.decode.builder import BOOL, Builder, Handler, dtypes_of
+from lanescope.sim.engine.decode.built_ins import built_in_slots
+from lanescope.sim.engine.decode.symbols import Operand, Variable
+from lanescope.sim.engine.program import Slots
+from lanescope.sim.engine.regions import address_of
+from lanescope.spirv.module import Instruction, Parameter
+from lanescope.spirv.types import Type
+from lanescope.trace.lanes import Allocation, Argument, Space
+from lanescope.trace.table import NONE
+
+_MOST_COMPONENTS_IN_SLOTS = 64
+_MAX_VARIABLE_BYTES = 1 << 30
+_SPACES = {
+    "CrossWorkgroup": Space.GLOBAL,
+    "UniformConstant": Space.CONSTANT,
+    "PushConstant": Space.CONSTANT,
+    "Workgroup": Space.LOCAL,
+}
+
+
+def lower_variable(builder: Builder, instruction: Instruction) -> None:
+    pointer, value = builder.result_type(instruction), instruction.result
+    held = _pointee(pointer)
+    if any(word in held.scalar.kind for word in ("image", "sampler")):
+        raise ValueError("images are not supported")
+    if binding := descriptor_of(builder.module, value):
+        _bind_descriptor(builder, value, pointer, binding)
+    elif pointer.storage in _SPACES and not builder.module.built_in(value):
+        _declare_shared(builder, instruction, pointer)
+    elif pointer.storage in ("Uniform", "StorageBuffer"):
+        raise ValueError(f"{_name(builder, value)} has no Binding, so no buffer can be given to it")
+    else:
+        in_memory = held.components > _MOST_COMPONENTS_IN_SLOTS
+        declare_private(builder, value, pointer, in_memory=in_memory)
+        if built_in := builder.module.built_in(value):
+            accesses.store(builder, value, built_in_slots(builder, built_in, held))
+        elif instruction.used:
+            accesses.store(builder, value, builder.slots(instruction.used[0]))
+
+
+def declare_private(
+    builder: Builder,
+    value: int,
+    pointer: Type,
+    *,
+    in_memory: bool,
+    initial: NDArray[np.uint8] | None = None,
+) -> None:
+    held = _pointee(pointer)
+    variable = Variable(value, builder.frame, _name(builder, value), held)
+    builder.symbols.variables.append(variable)
+    if in_memory or (builder.frame, value) in builder.escaped:
+        variable.number = builder.allocate(
+            _allocation(builder, value, held, Space.PRIVATE, initial)
+        )
+        _bind_address(builder, value, pointer, variable.number)
+        return
+    variable.slots = builder.new_slots(dtypes_of(held))
+    variable.assigned = builder.new_slots([BOOL] * len(variable.slots))
+    for slot, flag, zero in zip(
+        variable.slots, variable.assigned, builder.zeros(held), strict=True
+    ):
+        builder.move(slot, zero)
+        builder.move(flag, builder.constant(np.False_))
+    builder.bind(value, Operand(pointer, (), held, variable, name=variable.name))
+
+
+def bind_parameter(builder: Builder, parameter: Parameter, argument: Argument) -> None:
+    kind, given = parameter.type, np.frombuffer(argument.value, np.uint8)
+    if parameter.by_value:
+        declare_private(builder, parameter.id, kind, in_memory=True, initial=given)
+    elif kind.pointee is not None:
+        address = np.uint64(0)
+        if argument.allocation != NONE:
+            address = address_of(builder.numbers[argument.allocation], argument.offset_bytes)
+        slot = builder.constant(address, parameter.name)
+        builder.bind(parameter.id, Operand(kind, (slot,), kind.pointee, name=parameter.name))
+    else:
+        slots = tuple(
+            builder.constant(given[offset : offset + leaf.size].view(leaf.dtype)[0], parameter.name)
+            for offset, leaf in kind.leaves
+        )
+        builder.bind(parameter.id, Operand(kind, slots))
+
+
+def _declare_shared(builder: Builder, instruction: Instruction, pointer: Type) -> None:
+    value, held, space = instruction.result, _pointee(pointer), _SPACES[pointer.storage]
+    allocation = _allocation(builder, value, held, space, None)
+    if space is Space.GLOBAL:
+        builder.program_variables.append(len(builder.allocations))
+    # Before its initialiser is read, which may hold its address.
+    _bind_address(builder, value, pointer, builder.allocate(allocation, value))
+    if space is Space.LOCAL:
+        return
+    allocation.initial = np.zeros(held.size, np.uint8)
+    if pointer.storage == "PushConstant":
+        given = builder.dispatch.push_constants[: held.size]
+        if len(given) < max((offset + leaf.size for offset, leaf in held.leaves), default=0):
+            raise ValueError(f"it needs {held.size} bytes of push constants, but has {len(given)}")
+        allocation.initial[: len(given)] = np.frombuffer(given, np.uint8)
+    elif instruction.used:
+        _write_constant(builder, instruction.used[0], held, allocation.initial)
+
+
+def _write_constant(builder: Builder, value: int, kind: Type, target: NDArray[np.uint8]) -> None:
+    """Part by part, as a table may have more components than there can be slots."""
+    definition = builder.module.definitions[value]
+    if definition.op == "OpConstantComposite":
+        for index, part in enumerate(definition.operands):
+            is_struct = kind.kind == "struct"
+            offset = kind.offsets[index] if is_struct else index * kind.stride
+            inner = kind.members[index] if is_struct else kind.element
+            assert inner is not None
+            _write_constant(builder, part, inner, target[offset:])
+    elif definition.op not in ("OpConstantNull", "OpUndef"):
+        for (offset, leaf), slot in zip(kind.leaves, builder.slots(value), strict=True):
+            target[offset : offset + leaf.size].view(leaf.dtype)[0] = builder.constants[slot]
+
+
+def _bind_descriptor(builder: Builder, value: int, pointer: Type, binding: tuple[int, int]) -> None:
+    """One that was given no buffer is a null pointer."""
+    addresses = {
+        each.binding[2]: int(address_of(builder.numbers[each.allocation]))
+        for each in builder.dispatch.arguments
+        if each.binding and each.binding[:2] == binding
+    }
+    held, name = _pointee(pointer), _name(builder, value)
+    is_array = held.element is not None and held.element.kind == "struct"
+    is_array = is_array and any("Block" in mark for mark in _marks(builder, held.scalar))
+    table = tuple(addresses.get(index, 0) for index in range(max(addresses, default=0) + 1))
+    slots: Slots = (builder.constant(np.uint64(table[0]), name),)
+    builder.bind(
+        value, Operand(pointer, slots, held, descriptors=table if is_array else None, name=name)
+    )
+
+
+def _marks(builder: Builder, kind: Type) -> list[str]:
+    return list(builder.module.decorations.get(kind.id, {}))
+
+
+def _bind_address(builder: Builder, value: int, pointer: Type, number: int) -> None:
+    name = _name(builder, value)
+    slot = builder.constant(address_of(number), f"&{name}")
+    builder.bind(value, Operand(pointer, (slot,), pointer.pointee, name=name))
+
+
+def _allocation(
+    builder: Builder, value: int, held: Type, space: Space, initial: NDArray[np.uint8] | None
+) -> Allocation:
+    name = _name(builder, value)
+    if held.size > _MAX_VARIABLE_BYTES:
+        raise ValueError(f"{name} takes {held.size:,} bytes, which is too much to simulate")
+    source = builder.module.source_variables.get(value)
+    dtype = element_dtype(held, source.signed if source else None)
+    shape: tuple[int, ...] = ()
+    if held.kind == "array" and held.element and held.element.kind == "array":
+        shape = (held.count, held.stride // dtype.itemsize)
+    writable = space is not Space.CONSTANT
+    return Allocation(name, space, held.size, dtype.name, shape, initial=initial, writable=writable)
+
+
+def _name(builder: Builder, value: int) -> str:
+    module = builder.module
+    if source := module.source_variables.get(value):
+        return source.name
+    if name := module.names.get(value):
+        return name.removeprefix("__spirv_BuiltIn")
+    return module.built_in(value) or f"%{module.listing_names.get(value, value)}"
+
+
+def _pointee(pointer: Type) -> Type:
+    if pointer.pointee is None:
+        raise ValueError("a variable's type should be a pointer")
+    return pointer.pointee
+
+
+HANDLERS: dict[str, Handler] = {"OpVariable": lower_variable}

@@ -1,0 +1,183 @@
+"""The one executor: it runs a segment for a set of lanes, and sends them on their ways."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from lanescope.sim.engine.admission import Admission
+from lanescope.sim.engine.barriers import BarrierWaits
+from lanescope.sim.engine.budget import Budget, cost_of_step
+from lanescope.sim.engine.faults import Stop
+from lanescope.sim.engine.machine import Machine
+from lanescope.sim.engine.program import Exit, Segment
+from lanescope.sim.engine.recorder import StepLog
+from lanescope.sim.engine.residents import LaneSet
+from lanescope.sim.engine.schedulers import Scheduler, Work
+from lanescope.sim.engine.spinning import Spinners
+from lanescope.sim.operations.operation import Value
+
+
+class Executor:
+    def __init__(
+        self,
+        machine: Machine,
+        scheduler: Scheduler,
+        admission: Admission,
+        spinners: Spinners,
+        log: StepLog,
+        budget: Budget,
+    ) -> None:
+        self._machine = machine
+        self._scheduler = scheduler
+        self._admission = admission
+        self._spinners = spinners
+        self._log = log
+        self._budget = budget
+        self._waits = BarrierWaits(machine)
+        self._segments = machine.program.segments
+        self._actions = [[machine.action(op) for op in each.ops] for each in self._segments]
+        self._live: frozenset[int] = frozenset()  # what the running lanes may still need
+        self.steps = 0
+
+    def run(self) -> str:
+        """Gives the reason if it stops before the kernel's end."""
+        try:
+            self._admit()
+            while work := self._next():
+                index, lanes = work
+                self._switch_to(lanes)
+                self._log.use(lanes)
+                if self._segments[index].length:
+                    self._scheduler.ran(index, lanes)
+                self._leave(self._advance(index), lanes)
+        except Stop as stop:
+            self.steps = stop.step
+            return str(stop)
+        return ""
+
+    def _next(self) -> Work | None:
+        spinners = self._spinners
+        while True:
+            work = self._scheduler.take()
+            if not spinners.spinning:
+                return work
+            if work is None:
+                self._machine.registers.put_away(self._live)
+                unstarted = self._admission.unstarted
+                for woken in spinners.wake(self._waits.segment_at, unstarted, self.steps):
+                    self._scheduler.add(*woken)
+            elif lanes := spinners.unheld(*work):
+                return work[0], lanes
+
+    def _switch_to(self, lanes: LaneSet) -> None:
+        if lanes is not self._machine.now.lanes:
+            self._machine.registers.put_away(self._live)
+            self._machine.now.lanes = lanes
+
+    def _advance(self, index: int) -> int:
+        """Runs segments while the lanes stay together and nobody is behind them. Gives the last.
+
+        All that a lone work-item does passes through this loop, so it keeps its state in locals.
+        """
+        now, registers, budget = self._machine.now, self._machine.registers, self._budget
+        values, prepared, note = registers.values, registers.prepared, self._log.segments.append
+        segments, actions, earliest = self._segments, self._actions, self._scheduler.earliest
+        jump, branch, array = Exit.JUMP, Exit.BRANCH, np.ndarray
+        cost = cost_of_step(now.lanes)
+        steps = self.steps
+        pause = budget.next_pause(steps, cost)
+        while True:
+            segment = segments[index]
+            if segment not in prepared:
+                registers.prepare(segment)
+            if segment.length:
+                if steps + segment.length > pause:
+                    pause = self._pause(index, steps, cost)
+                note(index)
+                now.base = steps + 1 - segment.code
+                steps += segment.length
+            for action in actions[index]:
+                action()
+
+            if segment.exit is jump:
+                following = segment.targets[0]
+            elif segment.exit is branch and type(chosen := values[segment.selector]) is not array:
+                following = segment.targets[0 if chosen else 1]
+            else:
+                break
+            if following >= earliest:
+                break
+            index = following
+        budget.spend(steps - self.steps, cost)
+        self.steps = steps
+        self._live = segment.live_after
+        return index
+
+    def _pause(self, index: int, steps: int, cost: int) -> int:
+        """Reports progress, and stops the run, if need be within this segment."""
+        segment, budget = self._segments[index], self._budget
+        budget.spend(steps - self.steps, cost)
+        self.steps = steps
+        budget.check(steps, self._admission.share_done)
+        allowed = budget.max_steps - steps
+        if allowed >= segment.length:
+            return budget.next_pause(steps, cost)
+        if allowed:
+            self._log.segments.append(index)
+            self._machine.now.base = steps + 1 - segment.code
+            for op, action in zip(segment.ops, self._actions[index], strict=True):
+                if op.code < segment.code + allowed:
+                    action()
+        raise budget.out_of_steps()
+
+    def _leave(self, index: int, lanes: LaneSet) -> None:
+        segment = self._segments[index]
+        match segment.exit:
+            case Exit.FINISH:
+                self._machine.residents.finish(lanes)
+                self._release(self._waits.release(self.steps))
+                self._admit()
+            case Exit.BARRIER | Exit.COLLECTIVE:
+                self._release(self._waits.arrive(index, lanes, self.steps))
+            case Exit.POLL:
+                start = segment.targets[0]
+                if going := self._spinners.go_round(start, segment.code, lanes):
+                    self._scheduler.add(start, going)
+            case _:
+                for work in branch_ways(segment, lanes, self._machine.registers.values):
+                    self._scheduler.add(*work)
+
+    def _release(self, released: list[Work]) -> None:
+        for index, lanes in released:
+            segment = self._segments[index]
+            following = segment.targets[0]
+            if segment.exit is Exit.COLLECTIVE:
+                joint = self._segments[following]
+                self._switch_to(lanes)
+                self._machine.registers.prepare(joint)
+                self._machine.now.base = self.steps - segment.last_code
+                for action in self._actions[following]:
+                    action()
+                self._live, following = joint.live_after, joint.targets[0]
+            self._scheduler.add(following, lanes)
+
+    def _admit(self) -> None:
+        for lanes in self._admission.refill(self.steps):
+            self._scheduler.add(0, lanes)
+
+
+def branch_ways(segment: Segment, lanes: LaneSet, values: list[Value]) -> Iterator[Work]:
+    """Where the lanes go after a segment that they have just run."""
+    if segment.exit is Exit.BRANCH:
+        taken = values[segment.selector]
+        choices = [taken, ~taken]
+    elif segment.exit is Exit.SWITCH:
+        selector = values[segment.selector]
+        matches = [selector == case for case in segment.cases]
+        choices = [~np.logical_or.reduce([selector != selector, *matches]), *matches]
+    else:
+        choices = [np.True_] * len(segment.targets)
+    for target, chosen in zip(segment.targets, choices, strict=True):
+        going = lanes.where(chosen) if isinstance(chosen, np.ndarray) else chosen and lanes
+        if going:
+            yield target, going

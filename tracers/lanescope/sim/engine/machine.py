@@ -1,0 +1,81 @@
+"""A program's state, and the one place where its operations become callable."""
+
+from collections.abc import Callable
+from operator import itemgetter
+
+from lanescope.sim.engine.async_copies import Copier
+from lanescope.sim.engine.faults import Faults
+from lanescope.sim.engine.memory import Memory
+from lanescope.sim.engine.program import Op, Program, Role
+from lanescope.sim.engine.recorder import BarrierLog
+from lanescope.sim.engine.regions import Region
+from lanescope.sim.engine.registers import Registers
+from lanescope.sim.engine.residents import Now, Residents
+from lanescope.sim.operations.operation import Function, Value
+
+Action = Callable[[], None]
+
+
+class Machine:
+    def __init__(self, program: Program, residents: Residents, halt_on_fault: bool = False) -> None:
+        self.program = program
+        self.residents = residents
+        self.geometry = residents.geometry
+        self.now = Now(residents)
+        self.registers = Registers(program, self.now)
+        self.faults = Faults(self.now, halt_on_fault)
+        self.regions: dict[int, Region] = {}  # by number; for whoever made the machine to fill
+        self.memory = Memory(self.regions, self.now, self.faults)
+        self.copier = Copier(self.memory, self.now, self.faults)
+        self.barrier_log = BarrierLog()
+        self.printed = bytearray()
+
+    def action(self, op: Op) -> Action:
+        values = self.registers.values
+        if op.role is Role.MOVE:
+            return _move(values, op.outputs[0], op.inputs[0])
+        function = op.bind(self, op) if op.bind else op.function
+        assert function is not None
+        if op.many or len(op.inputs) > 2 or not op.inputs:
+            return _general(values, function, op)
+        # Slot 0 takes the result of an operation that has none.
+        target = op.outputs[0] if op.outputs else 0
+        if len(op.inputs) == 1:
+            return _unary(values, function, target, *op.inputs)
+        return _binary(values, function, target, *op.inputs)
+
+
+def _move(values: list[Value], target: int, source: int) -> Action:
+    def move() -> None:
+        values[target] = values[source]
+
+    return move
+
+
+def _unary(values: list[Value], function: Function, target: int, a: int) -> Action:
+    def unary() -> None:
+        values[target] = function(values[a])
+
+    return unary
+
+
+def _binary(values: list[Value], function: Function, target: int, a: int, b: int) -> Action:
+    def binary() -> None:
+        values[target] = function(values[a], values[b])
+
+    return binary
+
+
+def _general(values: list[Value], function: Function, op: Op) -> Action:
+    inputs, outputs, many = op.inputs, op.outputs, op.many
+    gather = itemgetter(*inputs) if len(inputs) > 1 else lambda _: [values[n] for n in inputs]
+
+    def general() -> None:
+        result = function(*gather(values))
+        if many:
+            for slot, value in zip(outputs, result, strict=True):
+                values[slot] = value
+        elif outputs:
+            values[outputs[0]] = result
+
+    return general

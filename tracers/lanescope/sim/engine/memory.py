@@ -1,0 +1,284 @@
+"""Follows pointers to regions. A bad access is a fault, and touches nothing."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.sim.engine.faults import Faults
+from lanescope.sim.engine.regions import (
+    NUMBER_SHIFT,
+    LoneReader,
+    LoneWriter,
+    Reach,
+    Region,
+    Site,
+    cell_dtype,
+)
+from lanescope.sim.engine.residents import LaneSet, Now, Places
+from lanescope.sim.operations.operation import Function, Value
+from lanescope.trace.lanes import AccessKind, Allocation, FaultKind, Space
+from lanescope.trace.run import Access
+from lanescope.trace.units import counted
+
+REPORTED = np.uint64(0xFFFF << NUMBER_SHIFT)
+"""Stands for a pointer whose fault has been reported: an access through it is dropped."""
+
+_VERBS = {Access.READ: "reads", Access.WRITE: "writes", Access.READ | Access.WRITE: "updates"}
+
+Made = TypeVar("Made")
+
+
+class _ByNumber(dict[int, Made], Generic[Made]):
+    """A site's lone reader or writer for each allocation that it has met."""
+
+    def __init__(self, make: Callable[[int], Made]) -> None:
+        self._make = make
+
+    def __missing__(self, number: int) -> Made:
+        self[number] = made = self._make(number)
+        return made
+
+
+class Memory:
+    def __init__(self, regions: dict[int, Region], now: Now, faults: Faults) -> None:
+        self.regions = regions  # by number
+        self._now = now
+        self._faults = faults
+
+    @property
+    def stores(self) -> int:
+        """Grows whenever any memory may have changed."""
+        return sum(region.stores for region in self.regions.values())
+
+    def region_of(self, pointer: Value) -> Region | None:
+        return self.regions.get(int(pointer) >> NUMBER_SHIFT)
+
+    def loader(self, site: Site) -> Callable[[Value], Value]:
+        """A function that loads one number for the running lanes."""
+        now = self._now
+
+        def reader(number: int) -> LoneReader:
+            region = self.regions.get(number)
+            usable = region and region.allocation.readable
+            return region.lone_reader(site) if region and usable else lambda _: None
+
+        readers = _ByNumber(reader)
+
+        def load(pointer: Value) -> Value:
+            if now.lanes.lone:
+                address = int(pointer)
+                if (value := readers[address >> NUMBER_SHIFT](address)) is not None:
+                    return value
+            values = self.load(site, now.lanes, pointer)
+            return values[0] if self.is_uniform(pointer) else values
+
+        return load
+
+    def storer(self, site: Site) -> Callable[[Value, Value], None]:
+        now = self._now
+
+        def writer(number: int) -> LoneWriter:
+            region = self.regions.get(number)
+            usable = region and region.allocation.writable
+            return region.lone_writer(site) if region and usable else lambda *_: False
+
+        writers = _ByNumber(writer)
+
+        def store(pointer: Value, value: Value) -> None:
+            if now.lanes.lone:
+                address = int(pointer)
+                if writers[address >> NUMBER_SHIFT](address, value):
+                    return
+            self.store(site, now.lanes, pointer, now.lanes.array(value))
+
+        return store
+
+    def is_uniform(self, pointer: Value) -> bool:
+        """Whether all the running lanes are sure to find the same bytes there."""
+        if isinstance(pointer, np.ndarray):
+            return False
+        region = self.region_of(pointer)
+        shared = region is None or region.allocation.space in (Space.GLOBAL, Space.CONSTANT)
+        return shared or self._now.lanes.lone
+
+    def load(
+        self, site: Site, lanes: LaneSet, pointer: Value, kind: AccessKind = AccessKind.READ
+    ) -> NDArray[Any]:
+        """A load that faults gives zeros."""
+        parts = []
+        for region, reach in self._reach(site, lanes, pointer, Access.READ):
+            parts.append((reach.rows, region.read(site, reach, kind)))
+            self._check_defined(site, region, reach)
+        return _assemble(parts, lanes.count, site.dtype)
+
+    def store(
+        self,
+        site: Site,
+        lanes: LaneSet,
+        pointer: Value,
+        values: NDArray[Any],
+        kind: AccessKind = AccessKind.WRITE,
+    ) -> None:
+        for region, reach in self._reach(site, lanes, pointer, Access.WRITE):
+            region.write(site, reach, kind, values[reach.rows])
+
+    def update(
+        self, site: Site, pointer: Value, change: Function, operands: Sequence[NDArray[Any]]
+    ) -> NDArray[Any]:
+        """An atomic read, change and write by the running lanes. It gives what they read."""
+        lanes, parts = self._now.lanes, []
+        for region, reach in self._reach(site, lanes, pointer, Access.READ | Access.WRITE):
+            self._check_defined(site, region, reach)
+            given = [operand[reach.rows] for operand in operands]
+            parts.append((reach.rows, region.update(site, reach, change, given)))
+        return _assemble(parts, lanes.count, site.dtype)
+
+    def copy(
+        self,
+        site: Site,
+        lanes: LaneSet,
+        target: Value,
+        source: Value,
+        kinds: tuple[AccessKind, AccessKind] = (AccessKind.READ, AccessKind.WRITE),
+    ) -> None:
+        """Bytes that were never written stay so in the target: copying them is not using them."""
+        parts, undefined = [], None
+        for region, reach in self._reach(site, lanes, source, Access.READ):
+            parts.append((reach.rows, region.read(site, reach, kinds[0])))
+            if (missing := region.undefined(site, reach)) is not None:
+                if undefined is None:
+                    undefined = np.zeros((lanes.count, site.size), np.bool_)
+                undefined[reach.rows] = missing
+        values = _assemble(parts, lanes.count, cell_dtype(site.size))
+        for region, reach in self._reach(site, lanes, target, Access.WRITE):
+            missing = None if undefined is None else undefined[reach.rows]
+            region.write(site, reach, kinds[1], values[reach.rows], missing)
+
+    def _reach(
+        self, site: Site, lanes: LaneSet, pointer: Value, access: Access
+    ) -> Iterator[tuple[Region, Reach]]:
+        pointers = lanes.array(pointer)
+        region = self.region_of(pointers[0])
+        if region and _allows(region.allocation, access):
+            offsets = pointers - np.uint64(region.base)
+            if int(offsets.max()) <= region.size - site.size:
+                yield region, self._within(site, region, lanes, slice(None), offsets.view(np.intp))
+                return
+        numbers = pointers >> np.uint64(NUMBER_SHIFT)
+        for number in np.unique(numbers[pointers != REPORTED]).tolist():
+            rows = np.flatnonzero((numbers == number) & (pointers != REPORTED))
+            region = self.regions.get(number)
+            if region is None:
+                self._report_stray(site, lanes.numbers[rows], number, access)
+                continue
+            offsets = (pointers[rows] - np.uint64(region.base)).view(np.intp)
+            good = self._permitted(site, region, lanes.numbers[rows], offsets, access)
+            if good.any():
+                rows = rows[good]
+                yield region, self._within(site, region, lanes.part(rows), rows, offsets[good])
+
+    def _within(
+        self, site: Site, region: Region, lanes: LaneSet, rows: Places | slice, offsets: Places
+    ) -> Reach:
+        bits = int(np.bitwise_or.reduce(offsets)) if site.size > 1 or site.alignment > 1 else 0
+        if bits & site.alignment - 1:
+            # It still names bytes of its own allocation, and so is carried out.
+            bad = (offsets & site.alignment - 1) != 0
+            first = int(offsets[bad][0])
+            self._report(
+                FaultKind.MISALIGNED,
+                site,
+                region,
+                lanes.numbers[bad],
+                first,
+                f"An access that needs {site.alignment}-byte alignment is at byte {first:,} of "
+                f"{region.allocation.name}.",
+            )
+        return Reach(lanes, rows, offsets, not bits & site.size - 1)
+
+    def _permitted(
+        self, site: Site, region: Region, lanes: NDArray[np.uint32], offsets: Places, access: Access
+    ) -> NDArray[np.bool_]:
+        allocation = region.allocation
+        good = (offsets >= 0) & (offsets <= region.size - site.size)
+        if not good.all():
+            first = int(offsets[~good][0])
+            message = (
+                f"The kernel {_VERBS[access]} {_describe(allocation, first, site.size)}, but "
+                f"{allocation.name} has {_extent(allocation)}."
+            )
+            self._report(FaultKind.OUT_OF_BOUNDS, site, region, lanes[~good], first, message)
+        if good.any() and not _allows(allocation, access):
+            first = int(offsets[good][0])
+            message = (
+                f"The kernel {_VERBS[access]} {_describe(allocation, first, site.size)}, but "
+                f"{allocation.name} is {'read' if allocation.readable else 'write'}-only."
+            )
+            self._report(FaultKind.ACCESS_VIOLATION, site, region, lanes[good], first, message)
+            good[:] = False
+        return good
+
+    def _check_defined(self, site: Site, region: Region, reach: Reach) -> None:
+        undefined = region.undefined(site, reach)
+        if undefined is None:
+            return
+        bad = (undefined if site.needed is None else undefined & site.needed).any(axis=1)
+        if np.any(bad):
+            first = int(reach.offsets[bad][0])
+            what = _describe(region.allocation, first, site.size)
+            message = f"The kernel uses {what} before anything has been written there."
+            lanes = reach.lanes.numbers[bad]
+            self._report(FaultKind.UNINITIALISED_READ, site, region, lanes, first, message)
+
+    def _report_stray(
+        self, site: Site, lanes: NDArray[np.uint32], number: int, access: Access
+    ) -> None:
+        # A small negative offset from null borrows from the top bits.
+        how = "a null pointer" if number in (0, 0xFFFF) else "a pointer into no allocation"
+        message = f"The kernel {_VERBS[access]} {counted(site.size, 'byte')} through {how}."
+        self._faults.add(FaultKind.OUT_OF_BOUNDS, site.code, lanes, message)
+
+    def _report(
+        self,
+        kind: FaultKind,
+        site: Site,
+        region: Region,
+        lanes: NDArray[np.uint32],
+        offset: int,
+        message: str,
+    ) -> None:
+        self._faults.add(kind, site.code, lanes, message, allocation=region.row, offset=offset)
+
+
+def _allows(allocation: Allocation, access: Access) -> bool:
+    can_read = allocation.readable or access is Access.WRITE
+    return can_read and (allocation.writable or access is Access.READ)
+
+
+def _assemble(
+    parts: list[tuple[Places | slice, NDArray[Any]]], count: int, dtype: np.dtype[Any]
+) -> NDArray[Any]:
+    if len(parts) == 1 and len(parts[0][1]) == count:
+        return parts[0][1]
+    values = np.zeros(count, dtype)
+    for rows, part in parts:
+        values[rows] = part
+    return values
+
+
+def _describe(allocation: Allocation, offset: int, size: int) -> str:
+    """Some bytes of an allocation, as elements if they are whole ones."""
+    element = np.dtype(allocation.dtype).itemsize
+    if offset % element or size % element:
+        return f"{counted(size, 'byte')} at byte {offset:,} of {allocation.name}"
+    if offset == 0 and size == allocation.size_bytes:
+        return allocation.name
+    first, last = offset // element, (offset + size) // element - 1
+    return f"{allocation.name}[{first}{f'..{last}' if last > first else ''}]"
+
+
+def _extent(allocation: Allocation) -> str:
+    elements = allocation.size_bytes // np.dtype(allocation.dtype).itemsize
+    return f"{counted(elements, 'element')} ({counted(allocation.size_bytes, 'byte')})"

@@ -1,0 +1,57 @@
+"""The slots' values.
+
+Operations work on `values`, which holds the running lanes' values only. They are saved by place
+when other lanes take over, and not before: lanes that stay together never gather or scatter.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from lanescope.sim.engine.program import Program, Segment
+from lanescope.sim.engine.residents import LaneSet, Now
+from lanescope.sim.operations.operation import Value
+
+
+class Registers:
+    def __init__(self, program: Program, now: Now) -> None:
+        self._now = now
+        self.values: list[Value] = [program.constants.get(n) for n in range(len(program.dtypes))]
+        self.saved: dict[int, Value] = {}  # an array by place, or a scalar that all lanes share
+        self.prepared: set[Segment] = set()  # those that can run again without `prepare`
+        self._held: set[int] = set()
+        self._changed: set[int] = set()
+
+    def prepare(self, segment: Segment) -> None:
+        """Call before the running lanes run a segment."""
+        for slot in segment.reads - self._held:
+            self.values[slot] = self.read(slot, self._now.lanes)
+        self._held |= segment.reads | segment.writes
+        self._changed |= segment.writes
+        self.prepared.add(segment)
+
+    def read(self, slot: int, lanes: LaneSet) -> Value:
+        """What was last saved for these lanes; None if nothing was."""
+        saved = self.saved.get(slot)
+        return lanes.pick(saved) if isinstance(saved, np.ndarray) else saved
+
+    def put_away(self, needed: Iterable[int] | None = None) -> None:
+        """Saves what the running lanes changed: all of it, or what is still `needed`."""
+        for slot in self._changed if needed is None else self._changed.intersection(needed):
+            self._save(slot, self.values[slot])
+        self._held.clear()
+        self._changed.clear()
+        self.prepared.clear()
+
+    def _save(self, slot: int, value: Value) -> None:
+        lanes, saved = self._now.lanes, self.saved.get(slot)
+        if not isinstance(value, np.ndarray):
+            if saved is None or lanes.count == lanes.residents.running:
+                self.saved[slot] = value
+                return
+            if not isinstance(saved, np.ndarray) and saved.tobytes() == value.tobytes():
+                return
+        if not isinstance(saved, np.ndarray):
+            shared = 0 if saved is None else saved
+            saved = self.saved[slot] = np.full(lanes.residents.size, shared, value.dtype)
+        saved[lanes.picker] = value

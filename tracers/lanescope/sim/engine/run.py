@@ -1,0 +1,206 @@
+"""Runs a job, and gives all that was seen as a dispatch."""
+
+from math import prod
+
+import numpy as np
+
+from lanescope.devices.occupancy import occupancy
+from lanescope.sim.engine.admission import Admission
+from lanescope.sim.engine.bindings import Bindings, allocation_of
+from lanescope.sim.engine.budget import Budget
+from lanescope.sim.engine.decode.lower import decode
+from lanescope.sim.engine.decode.optimise import most_live_words, optimise
+from lanescope.sim.engine.executor import Executor
+from lanescope.sim.engine.machine import Machine
+from lanescope.sim.engine.program import Program
+from lanescope.sim.engine.recorder import AccessLog, StepLog
+from lanescope.sim.engine.regions import Region, copy_bytes
+from lanescope.sim.engine.residents import Residents
+from lanescope.sim.engine.schedulers import Interleaving, Lockstep, Scheduler
+from lanescope.sim.engine.spinning import Spinners
+from lanescope.sim.job import SCHEDULES, Buffer, Job
+from lanescope.spirv.module import Module
+from lanescope.trace.errors import InputError
+from lanescope.trace.geometry import Geometry
+from lanescope.trace.lanes import Dispatch, SourceFile, Space
+from lanescope.trace.progress import Progress, ignore_progress
+from lanescope.trace.units import size
+
+_MAX_LANES = 1 << 32  # lanes are recorded in 32 bits
+_MAX_PRIVATE_BYTES = 1 << 30  # of all resident lanes together
+_BASE_REGISTERS = 8  # for addresses and temporaries that SPIR-V does not show
+
+
+def run_job(job: Job, progress: Progress = ignore_progress) -> Dispatch:
+    """The dispatch's `command` is 0, for the caller to set."""
+    if job.schedule not in SCHEDULES:
+        raise InputError(f"there is no schedule {job.schedule!r}; give {', '.join(SCHEDULES)}")
+    module = specialised(job.module, job.specialisation)
+    bindings = Bindings(job, module, module.entry_point(job.kernel))
+    dispatch = _describe(job, module, bindings)
+    program = decode(module, dispatch)
+    optimise(program)
+    _attach_program_variables(job, program, bindings.rows)
+    dispatch.code, dispatch.functions = program.code, program.functions
+    dispatch.allocations = program.allocations
+    _fit(job, program, dispatch)
+    with np.errstate(all="ignore"):
+        _execute(job, program, dispatch, bindings.rows, progress)
+    return dispatch
+
+
+def specialised(module: Module, values: dict[int, bytes]) -> Module:
+    bits = {key: int.from_bytes(value, "little") for key, value in values.items()}
+    return module.specialise(module.specialisation | bits)
+
+
+def _describe(job: Job, module: Module, bindings: Bindings) -> Dispatch:
+    geometry = Geometry(
+        job.global_size, job.local_size, job.device.subgroup_width, job.offset, job.dimensions
+    )
+    if min(*job.global_size, *job.local_size) < 1:
+        raise InputError("the work size and the group size must be at least 1 in every dimension")
+    if geometry.group_count * geometry.lanes_per_group >= _MAX_LANES:
+        raise InputError(f"{prod(job.global_size):,} work-items are more than can be simulated")
+    lanes_off = [geometry.lane_of(item) for item in job.items_off]
+    if None in lanes_off:
+        item = job.items_off[lanes_off.index(None)]
+        raise InputError(f"there is no work-item {item} to switch off")
+    return Dispatch(
+        command=0,
+        kernel=module.entry_point(job.kernel).name,
+        geometry=geometry,
+        device=job.device.to_dict(),
+        schedule=job.schedule,
+        seed=job.seed,
+        units=job.device.units,
+        groups_per_unit=0,
+        limited_by=[],
+        registers=job.registers or 0,
+        registers_estimated=job.registers is None,
+        local_bytes=0,
+        module=module.content,
+        module_name=module.name,
+        listing=module.listing,
+        sources=[SourceFile(name, text) for name, text in module.sources.items()],
+        functions=[],
+        arguments=bindings.arguments,
+        allocations=bindings.allocations,
+        push_constants=job.push_constants,
+        specialisation={k: bits.to_bytes(8, "little") for k, bits in module.specialisation.items()},
+        lanes_off=sorted({lane for lane in lanes_off if lane is not None}),
+    )
+
+
+def _attach_program_variables(job: Job, program: Program, rows: dict[Buffer, int]) -> None:
+    """Such a variable starts as the last dispatch left it."""
+    for row in program.program_variables:
+        declared = program.allocations[row]
+        assert declared.initial is not None
+        fresh = Buffer(declared.name, declared.initial.copy(), None, declared.dtype, declared.shape)
+        buffer = job.program_variables.setdefault(declared.name, fresh)
+        program.allocations[row] = allocation_of(buffer, Space.GLOBAL, declared.dtype)
+        rows[buffer] = row
+
+
+def _fit(job: Job, program: Program, dispatch: Dispatch) -> None:
+    """Works out how many work-groups a unit holds."""
+    device, group_size = job.device, dispatch.geometry.group_size
+    dispatch.local_bytes = sum(a.size_bytes for a in program.allocations if a.space is Space.LOCAL)
+    if job.registers is None:
+        # A compiler would spill registers rather than refuse the launch.
+        dispatch.registers = min(_BASE_REGISTERS + most_live_words(program), device.max_registers)
+        while dispatch.registers > 1:
+            if occupancy(device, group_size, dispatch.registers, 0).limits["registers"]:
+                break
+            dispatch.registers -= 1
+    fit = occupancy(device, group_size, dispatch.registers, dispatch.local_bytes)
+    if not fit.groups_per_unit:
+        raise InputError(_misfit(job, dispatch, fit.limited_by))
+    dispatch.groups_per_unit, dispatch.limited_by = fit.groups_per_unit, fit.limited_by
+
+
+def _misfit(job: Job, dispatch: Dispatch, limits: list[str]) -> str:
+    device, items = job.device, dispatch.geometry.group_size
+    if "local-memory" in limits:
+        most = device.max_local_bytes
+        needs = f"{dispatch.local_bytes:,} bytes of local memory; the most is {most:,}"
+    elif items > device.max_group_size or "registers" not in limits:
+        most = min(device.max_group_size, device.max_subgroups_per_unit * device.subgroup_width)
+        needs = f"{items:,} work-items; the most is {most:,}"
+    else:
+        needs = f"{items:,} work-items with {dispatch.registers} registers each"
+    return f"a work-group of {dispatch.kernel} does not fit on {device.name}: it has {needs}"
+
+
+def _slot_count(program: Program, dispatch: Dispatch, groups: int) -> int:
+    slots = max(min(groups, dispatch.units * dispatch.groups_per_unit), 1)
+    private = [a.size_bytes for a in program.allocations if a.space is Space.PRIVATE]
+    each = sum(map(copy_bytes, private)) * dispatch.geometry.lanes_per_group
+    if each * slots <= _MAX_PRIVATE_BYTES:
+        return slots
+    if each > _MAX_PRIVATE_BYTES:
+        raise InputError(f"a work-group needs {size(each)} of private memory: too much to simulate")
+    slots = _MAX_PRIVATE_BYTES // each
+    dispatch.groups_per_unit = -(-slots // dispatch.units)
+    dispatch.limited_by = ["the simulator's private memory"]
+    return slots
+
+
+def _execute(
+    job: Job, program: Program, dispatch: Dispatch, rows: dict[Buffer, int], progress: Progress
+) -> None:
+    count = dispatch.geometry.group_count
+    groups = range(count) if job.only_groups is None else np.unique(job.only_groups).astype(int)
+    if len(groups) and not 0 <= groups[0] <= groups[-1] < count:
+        raise InputError(f"{dispatch.kernel} has work-groups 0 to {count - 1} only")
+    slots = _slot_count(program, dispatch, len(groups))
+    residents = Residents(dispatch.geometry, slots, dispatch.lanes_off)
+    machine = Machine(program, residents, job.halt_on_fault)
+    steps, accesses = StepLog(dispatch.units), AccessLog(machine.now)
+    regions = _make_regions(machine, rows, accesses)
+
+    scheduler: Scheduler = Lockstep(program.segments, residents, job.device)
+    if job.schedule != "lockstep":
+        scheduler = Interleaving(program.segments, residents, job.device, job.schedule, job.seed)
+    logs = (steps, accesses, machine.barrier_log)
+    budget = Budget(
+        job.max_steps,
+        job.max_bytes,
+        lambda: sum(log.size_bytes for log in logs) + len(machine.printed),
+        progress,
+    )
+    admission = Admission(machine, groups, dispatch.units)
+    spinners = Spinners(machine, job.device.independent_lanes)
+    executor = Executor(machine, scheduler, admission, spinners, steps, budget)
+    dispatch.stopped = executor.run()
+
+    for buffer, row in rows.items():
+        buffer.defined = regions[row].defined
+    dispatch.runs = scheduler.timed(steps.runs(program.segments, executor.steps), steps)
+    dispatch.ticks = int(dispatch.runs.ready_tick.max(initial=0))
+    dispatch.lane_sets, dispatch.masks = steps.tables()
+    dispatch.batches, dispatch.accesses, dispatch.values = accesses.tables()
+    dispatch.barriers = machine.barrier_log.table()
+    dispatch.async_copies = machine.copier.table()
+    dispatch.residency = admission.table(dispatch.runs, dispatch.ticks)
+    dispatch.faults = list(machine.faults.found.values())
+    dispatch.printed = machine.printed.decode(errors="replace")
+
+
+def _make_regions(machine: Machine, rows: dict[Buffer, int], log: AccessLog) -> list[Region]:
+    program, residents = machine.program, machine.residents
+    buffers = {row: buffer for buffer, row in rows.items()}
+    for row, allocation in enumerate(program.allocations):
+        private = allocation.space is Space.PRIVATE
+        region = Region(
+            row, program.numbers[row], allocation, machine.now, None if private else log
+        )
+        if row in buffers:
+            region.hold(buffers[row].data, buffers[row].defined)
+        elif private or allocation.space is Space.LOCAL:
+            region.replicate(residents.size if private else len(residents.group_in))
+        elif allocation.initial is not None:
+            region.hold(allocation.initial, None)
+        machine.regions[program.numbers[row]] = region
+    return list(machine.regions.values())
