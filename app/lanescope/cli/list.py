@@ -3,10 +3,11 @@
 import argparse
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from lanescope.cli.terminal import printable, progress_bar
 from lanescope.diagnose.summary import lane_figures
@@ -16,9 +17,12 @@ from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind
 from lanescope.trace.table import NONE
 from lanescope.trace.units import duration
 
+if TYPE_CHECKING:
+    from lanescope.diagnose.causes import Causes
+
 EXAMPLES = """\
   lanescope list run.lanescope
-  lanescope list run.lanescope --why
+  lanescope list run.lanescope --critical-path --why
   lanescope list profile.json.gz --json"""
 
 _ROWS_AT_ONCE = 10_000  # a trace may hold millions, so they are printed as they are made
@@ -28,28 +32,49 @@ _KINDS = {int(kind): kind.name.lower() for kind in CommandKind}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("trace", metavar="TRACE", help="a trace, ours or another profiler's")
     parser.add_argument("--why", action="store_true", help="say what each one last waited for")
+    parser.add_argument(
+        "--critical-path",
+        action="store_true",
+        help="list only the chain of commands that decided when the run ended",
+    )
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def run(args: argparse.Namespace) -> int:
     with progress_bar("Reading") as progress:
         trace = open_trace(args.trace, progress)
-    rows = _with_causes(trace) if args.why else _rows(trace)
+    order, footer = trace.steps.order, ""
+    if args.critical_path:
+        path = _causes(trace).critical_path()
+        order, footer = path.commands, f"{path.sentence} "
+    rows = _rows(trace, order)
+    if args.why:
+        causes = _causes(trace)
+        rows = ({**row, "waited_for": causes.explain(row["id"]).to_json()} for row in rows)
     if args.json:
         _print_json(rows)
-    else:
+    elif len(order):
         _print_table(trace, rows)
+        basis = "modelled" if trace.source == Source.SIMULATED else "measured"
+        print(f"\n{footer}Times are {basis}.")
+    else:
+        print(footer or "No command ran. See lanescope report for what is known of this trace.")
     return 0
 
 
-def _rows(trace: Trace) -> Iterator[dict[str, Any]]:
-    order = trace.steps.order
+def _causes(trace: Trace) -> "Causes":
+    from lanescope.diagnose.causes import causes_of
+
+    return causes_of(trace)
+
+
+def _rows(trace: Trace, order: NDArray[np.int64]) -> Iterator[dict[str, Any]]:
     for first in range(0, len(order), _ROWS_AT_ONCE):
         ids = order[first : first + _ROWS_AT_ONCE]
         part = trace.commands.take(ids)
         columns = (ids, part.kind, part.name, part.queue, part.start_ns, part.end_ns, part.flags)
         for command, kind, name, queue, start, end, flags in zip(
-            *map(np.ndarray.tolist, columns), strict=True
+            *(np.asarray(column).tolist() for column in columns), strict=True
         ):
             dispatch = trace.dispatch_of(command)
             yield {
@@ -64,14 +89,6 @@ def _rows(trace: Trace) -> Iterator[dict[str, Any]]:
             }
 
 
-def _with_causes(trace: Trace) -> Iterator[dict[str, Any]]:
-    from lanescope.diagnose.causes import causes_of
-
-    causes = causes_of(trace)
-    for row in _rows(trace):
-        yield {**row, "waited_for": causes.explain(row["id"]).to_json()}
-
-
 def _print_json(rows: Iterator[dict[str, Any]]) -> None:
     """One command a line."""
     separator = ""
@@ -84,9 +101,6 @@ def _print_json(rows: Iterator[dict[str, Any]]) -> None:
 
 
 def _print_table(trace: Trace, rows: Iterator[dict[str, Any]]) -> None:
-    if not len(trace.steps.order):
-        print("No command ran. See lanescope report for what is known of this trace.")
-        return
     width = max(2, len(str(len(trace.commands))))
     print(f"{'id':>{width}}  {'start (ms)':>14}  {'duration':>9}  queue  {'kind':<6}  name")
     for row in rows:
@@ -98,7 +112,6 @@ def _print_table(trace: Trace, rows: Iterator[dict[str, Any]]) -> None:
         )
         if "waited_for" in row:
             print(f"{'':>{width}}  {printable(row['waited_for']['message'])}")
-    print(f"\nTimes are {'modelled' if trace.source == Source.SIMULATED else 'measured'}.")
 
 
 def _remark(row: dict[str, Any]) -> str:

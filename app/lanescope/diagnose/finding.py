@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.diagnose.remedy import Cut, Overlap
+
 SERIALISATION_KINDS = frozenset(
     {
         "host-sync",
@@ -51,6 +53,7 @@ class Finding:
     saving_ns: int | None = None  # an upper bound
     count: int = 1  # how many times the cause occurred
     calls: NDArray[np.int64] | list[int] = field(default_factory=list)  # host calls to blame
+    remedy: Cut | Overlap | None = None
 
     # Where it is in a kernel. Of several places, the first is the one to show.
     step: int | None = None  # trace-wide

@@ -63,8 +63,8 @@ static cl_event upload(cl_command_queue on, cl_mem to, size_t at, size_t bytes, 
 static void widen(void) {
     cl_uint units;
     clGetDeviceInfo(device, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, NULL);
-    items = group * units * 8;
-    turns /= 8;
+    items = group * units * 32;
+    turns /= 32;
 }
 
 #define EACH for (int i = 0; i < N; i++)

@@ -1,0 +1,54 @@
+"""Kernels that were ready, unordered and small, and still ran one by one."""
+
+from collections.abc import Iterator
+
+from lanescope.diagnose.finding import Finding
+from lanescope.diagnose.run.analysis import Analysis
+from lanescope.diagnose.run.links import Reason
+from lanescope.diagnose.run.serial import Serial
+from lanescope.diagnose.run.wording import queue_name
+from lanescope.trace.run import CommandFlag
+
+_ONE_QUEUE_FIXES = {
+    "OpenCL": "Give each kernel a cl_command_queue of its own: some drivers run an out-of-order "
+    "queue in order. lanescope diff shows whether another driver does better.",
+    "Level Zero": "Give each kernel a queue or immediate list of its own, each with another "
+    "ze_command_queue_desc_t.index. lanescope diff shows whether another driver does better.",
+    "": "Give each kernel a queue of its own, or try another driver.",
+}
+_MANY_QUEUES_FIXES = {
+    "Level Zero": "Check that the queues differ in ze_command_queue_desc_t.index. If they do, fuse "
+    "the kernels into one launch, or compare another driver with lanescope diff.",
+    "CUDA": "Check that none is on the default stream, which waits for all streams made without "
+    "cudaStreamNonBlocking. Otherwise fuse the kernels into one launch.",
+    "": "They are on separate queues already. Fuse them into one launch, or compare another driver "
+    "with lanescope diff.",
+}
+
+
+def find(run: Analysis) -> Iterator[Finding]:
+    if run.trace.timing_disturbed:  # capturing puts kernels in order itself
+        return
+    serial = Serial(run, Reason.DRIVER)
+    if not serial.matters:
+        return
+    one_queue = serial.links.same_queue[serial.chosen].mean() >= 0.5
+    where = f"on {queue_name(run, serial.later[0])}, which is not in order" if one_queue else ""
+    cause = (
+        f"Each was ready {where or 'on a queue of its own'}, yet started only as the last ended."
+    )
+    scoped = run.commands.has(CommandFlag.HOST_SCOPE_EVENT)[serial.commands]
+    doubt = ""
+    if not run.recorded:
+        doubt = "An event that the trace leaves out may have ordered them."
+    elif (scoped & run.commands.has(CommandFlag.INJECTED_EVENT)[serial.commands]).any():
+        doubt = "The tracer gave them host-scope events, which may be the cause instead."
+    elif scoped.any():
+        doubt = "They signal host-scope events, which may be the cause instead."
+    yield serial.finding(
+        "driver-serialised",
+        "The driver runs ready kernels one by one",
+        cause,
+        _ONE_QUEUE_FIXES if one_queue else _MANY_QUEUES_FIXES,
+        doubt,
+    )

@@ -1,0 +1,121 @@
+"""The device idles between kernels because the host has not made its next call."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from lanescope.diagnose.finding import Confidence, Finding, Severity
+from lanescope.diagnose.remedy import Cut
+from lanescope.diagnose.rules.repeated_build import repeated_builds
+from lanescope.diagnose.rules.tiny_commands import LONGEST_LAUNCH_NS
+from lanescope.diagnose.run.analysis import Analysis
+from lanescope.diagnose.run.graph import Ints, Mask, next_marked, pick, previous_marked
+from lanescope.diagnose.run.intervals import Coverage, Moments
+from lanescope.diagnose.run.noise import beyond_noise
+from lanescope.diagnose.run.wording import commonest, in_its_terms, named
+from lanescope.trace.run import NO_TIME, CallKind
+from lanescope.trace.table import NONE
+from lanescope.trace.units import counted, duration
+
+_FIXES = {
+    "OpenCL": "Prepare the next commands while the device runs these: enqueue them before you call "
+    "clFinish or read back, and wait on the event of an earlier step instead.",
+    "Level Zero": "Prepare the next list while the device runs this one: submit it before you "
+    "synchronise, and wait on the event or fence of an earlier step instead.",
+    "CUDA": "Prepare the next launches while the device runs these: issue them before "
+    "cudaStreamSynchronize, move other work to another thread, or replay a CUDA graph.",
+    "": "Prepare the next commands while the device runs these, and submit them before you wait.",
+}
+_CHORES = {
+    CallKind.BUILD: "Build every program before the first kernel, or on another thread.",
+    CallKind.ALLOCATE: "Allocate once before the first kernel, and reuse the memory.",
+    CallKind.RELEASE: "Keep the memory and reuse it, and free it after the last kernel.",
+}
+
+
+def find(run: Analysis) -> Iterator[Finding]:
+    work, calls = run.work, run.trace.calls
+    gaps = np.flatnonzero(work.start_ns - work.idle_from_ns > LONGEST_LAUNCH_NS)
+    if not len(gaps) or run.trace.timing_disturbed:
+        return
+    gaps = gaps[_between_kernels(run)[gaps]]
+    from_ns, to_ns = work.idle_from_ns[gaps], _next_call_ns(run)[gaps]
+    to_ns = np.maximum(to_ns, from_ns)
+
+    # Time in calls that wait or submit is the driver's, and repeated builds are another finding.
+    excused = (calls.kind >= int(CallKind.ENQUEUE)) & (calls.kind <= int(CallKind.WAIT))
+    excused[repeated_builds(run)] = True
+    pauses_ns = to_ns - from_ns - _coverage(run, excused).within(from_ns, to_ns)
+    kept = (pauses_ns > LONGEST_LAUNCH_NS) & ~_hides_work(run, gaps, to_ns)
+    gaps, from_ns, to_ns, pauses_ns = gaps[kept], from_ns[kept], to_ns[kept], pauses_ns[kept]
+
+    chores = np.flatnonzero(
+        np.isin(calls.kind, list(_CHORES)) & ~excused & (calls.end_ns != NO_TIME)
+    )
+    spent_ns = Coverage(from_ns, to_ns).within(calls.start_ns[chores], calls.end_ns[chores])
+    chores, spent_ns = chores[spent_ns > 0], spent_ns[spent_ns > 0]
+    lost_ns = int(pauses_ns.sum())
+    chores_ns = min(int(spent_ns.sum()), lost_ns)
+    if not beyond_noise(pauses_ns, len(work), run.kernels.spans_ns, chores_ns):
+        return
+
+    commands = work.ids[gaps]
+    worst = commands[np.argmax(pauses_ns)]
+    message = (
+        f"The device had nothing to run for {duration(lost_ns)}, or "
+        f"{min(lost_ns / run.kernels.spans_ns, 1):.0%} of the time from the first kernel to the "
+        f"last, because the host had not made its next call. The longest of "
+        f"{counted(len(gaps), 'pause')} was {duration(pauses_ns.max())}, before "
+        f"{named(run, worst)}."
+    )
+    fix = in_its_terms(run, worst, _FIXES)
+    if chores_ns >= lost_ns / 4:
+        where = commonest(run, calls.name[chores], spent_ns)
+        message += f" The host spent {duration(chores_ns)} of that time in {where}."
+        chore = _CHORES[CallKind(int(np.bincount(calls.kind[chores], spent_ns).argmax()))]
+        fix = chore if chores_ns >= lost_ns * 0.75 else f"{chore} {fix}"
+    yield Finding(
+        "host-bound",
+        Severity.WARNING,
+        Confidence.PROVEN if run.recorded else Confidence.LIKELY,
+        "The device waits for the host",
+        message,
+        fix,
+        commands,
+        lost_ns,
+        len(gaps),
+        chores,
+        Cut(to_ns - pauses_ns, to_ns),
+    )
+
+
+def _between_kernels(run: Analysis) -> Mask:
+    """Setting up and collecting results are not pauses."""
+    kernel, device = run.is_kernel[run.work.ids], run.work.device
+    before_one = kernel | (next_marked(kernel, device) != NONE)
+    between: Mask = before_one & (previous_marked(kernel, device) != NONE)
+    return between
+
+
+def _next_call_ns(run: Analysis) -> Ints:
+    """For each command, when the host first had it, or one that ran later, queued or appended."""
+    work = run.work
+    handed_ns, queued_ns = run.order.handed_ns[work.ids], run.commands.queued_ns[work.ids]
+    called_ns = np.where(queued_ns == NO_TIME, handed_ns, np.minimum(handed_ns, queued_ns))
+    lifted = work.apart(work.device, np.where(handed_ns == NO_TIME, work.start_ns, called_ns))
+    lift = work.apart(work.device, work.start_ns) - work.start_ns
+    earliest = np.minimum.accumulate(lifted[::-1])[::-1] - lift
+    return np.where(handed_ns == NO_TIME, work.idle_from_ns, earliest)
+
+
+def _hides_work(run: Analysis, gaps: Ints, to_ns: Ints) -> Mask:
+    """Whether a command with no usable stamps may have been running in each gap."""
+    order = run.order
+    unseen = np.flatnonzero(run.is_work & ~run.timed & (order.handed_ns != NO_TIME))
+    nowhere = np.zeros(len(unseen), np.int64)
+    last = Moments(unseen, nowhere, order.handed_ns[unseen]).last_until(gaps * 0, to_ns)
+    return pick(order.known_ns, last, NO_TIME) > run.work.idle_from_ns[gaps]
+
+
+def _coverage(run: Analysis, chosen: Mask) -> Coverage:
+    return Coverage(run.trace.calls.start_ns[chosen], run.trace.calls.end_ns[chosen])

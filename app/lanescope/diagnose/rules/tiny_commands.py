@@ -1,0 +1,96 @@
+"""Many commands in a row, each shorter than what it costs to launch one."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from lanescope.diagnose.finding import Confidence, Finding, Severity
+from lanescope.diagnose.remedy import Cut
+from lanescope.diagnose.run.analysis import Analysis
+from lanescope.diagnose.run.graph import Ints
+from lanescope.diagnose.run.wording import commonest, in_its_terms
+from lanescope.trace.run import NO_TIME, CommandKind
+from lanescope.trace.table import NONE
+from lanescope.trace.units import counted, duration, size
+
+LONGEST_LAUNCH_NS = 50_000  # a longer pause is the host's own work
+_USUAL_LAUNCH_NS = 10_000  # part of a launch lies between the command's own stamps
+_MANY = 32
+_LEAST_SHARE = 0.1
+
+_KERNEL_FIXES = {
+    "OpenCL": "Fuse them into one clEnqueueNDRangeKernel with more work-items, or move the loop "
+    "into the kernel.",
+    "Level Zero": "Fuse them into one launch with more groups, or at least append them to one "
+    "command list and execute it once.",
+    "CUDA": "Fuse them into fewer kernels, or capture them once in a CUDA graph and replay it with "
+    "cudaGraphLaunch.",
+    "": "Fuse them into fewer, larger launches.",
+}
+_TRANSFER_FIXES = {
+    "OpenCL": "Lay the pieces side by side and use one clEnqueueFillBuffer, clEnqueueWriteBuffer "
+    "or clEnqueueReadBuffer, or let one kernel set them all.",
+    "Level Zero": "Lay the pieces side by side and use one zeCommandListAppendMemoryFill or "
+    "zeCommandListAppendMemoryCopy, or let one kernel set them all.",
+    "CUDA": "Lay the pieces side by side and use one cudaMemsetAsync or cudaMemcpyAsync, or let "
+    "one kernel set them all.",
+    "": "Lay the pieces side by side and move them with one command, or one kernel.",
+}
+
+
+def find(run: Analysis) -> Iterator[Finding]:
+    work = run.work
+    short = work.duration_ns < LONGEST_LAUNCH_NS
+    if short.sum() < _MANY:
+        return
+    gaps_ns = np.clip(work.start_ns - work.idle_from_ns, 0, LONGEST_LAUNCH_NS)
+    call_ns, gap_ns = _call_ns(run, work.ids[short]), np.median(gaps_ns[short])
+    tiny = short & (work.duration_ns < max(call_ns, gap_ns, _USUAL_LAUNCH_NS))
+    follows = tiny & np.roll(tiny, 1) & ~work.first
+    members = follows | np.roll(follows, -1)
+    from_ns = np.maximum(work.start_ns - gaps_ns, work.idle_from_ns)[follows]
+    to_ns = np.maximum(work.end_ns[follows], from_ns)
+    lost_ns = int((to_ns - from_ns).sum())
+    others_ns = work.total_ns - work.duration_ns[follows].sum()
+    if follows.sum() < _MANY - 1 or lost_ns < _LEAST_SHARE * (lost_ns + others_ns):
+        return
+
+    commands = work.ids[members]
+    kinds = run.commands.kind[commands]
+    only = {CommandKind.KERNEL: "kernel", CommandKind.FILL: "fill"}.get(kinds[0], "transfer")
+    what = only if (kinds == kinds[0]).all() else "command"
+    typical_bytes = np.median(run.commands.size_bytes[commands])
+    each = f" of about {size(typical_bytes)}" if typical_bytes else ""
+    idle_ns = np.median(np.maximum(work.start_ns - work.idle_from_ns, 0)[follows])
+    enqueue = f"took {duration(call_ns)} to enqueue, " if call_ns else ""
+    yield Finding(
+        "tiny-commands",
+        Severity.WARNING,
+        Confidence.PROVEN if run.recorded else Confidence.LIKELY,
+        f"{counted(len(commands), f'tiny {what}')}, mostly launch cost",
+        f"{counted(len(commands), what)}{each} ({commonest(run, run.commands.name[commands])}) "
+        f"are too short to repay their launches. The median one {enqueue}left the device idle for "
+        f"{duration(idle_ns)} and ran for "
+        f"{duration(np.median(work.duration_ns[members]))}. Together they took "
+        f"{duration(lost_ns + work.duration_ns[members & ~follows].sum())}.",
+        in_its_terms(
+            run,
+            commands[0],
+            _KERNEL_FIXES if run.is_kernel[commands].mean() >= 0.5 else _TRANSFER_FIXES,
+        ),
+        commands,
+        lost_ns,
+        len(commands),
+        remedy=Cut(from_ns, to_ns, shortens=True),
+    )
+
+
+def _call_ns(run: Analysis, commands: Ints) -> float:
+    """The median time of an enqueue, shared among the commands that it made; 0 if not known."""
+    calls = run.trace.calls
+    rows = run.commands.call[commands]
+    rows = rows[(rows != NONE) & ~run.order.blocking[commands]]
+    rows = rows[calls.end_ns[rows] != NO_TIME]
+    if not len(rows):
+        return 0
+    return float(np.median((calls.end_ns[rows] - calls.start_ns[rows]) / np.bincount(rows)[rows]))

@@ -1,0 +1,138 @@
+"""Two commands touch the same memory, one writes, and nothing orders them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from lanescope.diagnose.finding import Confidence, Finding, Severity
+from lanescope.diagnose.run.analysis import Analysis
+from lanescope.diagnose.run.graph import Edges, Ints, Mask, distinct, pick
+from lanescope.diagnose.run.wording import in_its_terms, named, queue_name, sentence
+from lanescope.trace.run import Access
+from lanescope.trace.units import counted
+
+_MOST_FINDINGS = 20  # the last takes in all the rest
+
+_FIXES = {
+    "OpenCL": "Pass the event of {first} in the event_wait_list of {second}, or call clFinish on "
+    "{queue} between them. clFlush is not enough.",
+    "Level Zero": "Let {first} signal an event, and pass it in phWaitEvents of {second}. Within "
+    "one list, zeCommandListAppendBarrier does the same; between queues, "
+    "zeCommandQueueSynchronize.",
+    "": "Make {second} wait for {first}.",
+}
+
+
+def find(run: Analysis) -> Iterator[Finding]:
+    dependence = run.dependence
+    rows = np.flatnonzero(dependence.certain)
+    if not len(rows):
+        return
+    racing = np.zeros(len(dependence.edges), np.bool_)
+    racing[rows] = run.order.unordered(dependence.edges[rows])
+    rows = np.flatnonzero(racing)
+    if not len(rows):
+        return
+    rows = rows[~_on_other_work_items(run, dependence.edges[rows])]
+    edges, name = dependence.edges[rows], run.commands.name.astype(np.int64) + 1
+    benign = _may_be_benign(run, rows, racing)
+
+    # One missing wait joins two sorts of command, whatever the buffers and however often.
+    low, high = (f(name[edges.before], name[edges.after]) for f in (np.minimum, np.maximum))
+    _, firsts, group = np.unique(
+        (low * (len(run.trace.names) + 1) + high) * 2 + benign,
+        return_index=True,
+        return_inverse=True,
+    )
+    by_appearance = np.argsort(np.argsort(firsts + benign[firsts] * len(rows)))
+    group = np.minimum(by_appearance[group], _MOST_FINDINGS - 1)
+    for index in distinct(group):
+        yield _finding(run, rows[group == index], bool(benign[group == index].all()))
+
+
+def _on_other_work_items(run: Analysis, edges: Edges) -> Mask:
+    """Launches whose global offsets keep their work-items apart are sharing out a buffer."""
+    shapes = run.trace.shapes
+    one, other = run.commands.shape[edges.before], run.commands.shape[edges.after]
+    apart = np.zeros(len(edges), np.bool_)
+    for offset, size in (
+        (shapes.offset_x, shapes.global_x),
+        (shapes.offset_y, shapes.global_y),
+        (shapes.offset_z, shapes.global_z),
+    ):
+        for a, b in ((one, other), (other, one)):
+            extent = pick(size, a, 0)
+            apart |= (extent > 0) & (pick(offset, a, 0) + extent <= pick(offset, b, 0))
+    return apart
+
+
+def _may_be_benign(run: Analysis, rows: Ints, racing: Mask) -> Mask:
+    """A kernel is known only to use some of each argument, so some conflicts are not errors:
+    launches of one kernel that just write, and a kernel that is fed a buffer piece by piece."""
+    dependence, uses, order = run.dependence, run.trace.uses, run.order
+    edges, name = dependence.edges, run.commands.name
+    same_kernel = dependence.of_kernels & (name[edges.before] == name[edges.after])
+
+    first_is_kernel = run.is_kernel[edges.before]
+    kernel_use = np.where(first_is_kernel, dependence.uses.before, dependence.uses.after)
+    other_use = np.where(first_is_kernel, dependence.uses.after, dependence.uses.before)
+    piece = first_is_kernel != run.is_kernel[edges.after]
+    piece &= uses.size_bytes[other_use] < uses.size_bytes[kernel_use]
+    by_device = ~racing & (order.known_ns[edges.before] > order.handed_ns[edges.after])
+    fed = np.zeros(len(uses), np.bool_)
+    fed[kernel_use[piece & by_device]] = True
+    launches = np.bincount(name[run.is_kernel] + 1, minlength=len(run.trace.names) + 1)
+    in_pieces = piece & fed[kernel_use] & (launches[name[uses.command[kernel_use]] + 1] > 1)
+    benign: Mask = (same_kernel & dependence.only_writes) | in_pieces
+    return benign[rows]
+
+
+def _finding(run: Analysis, rows: Ints, benign: bool) -> Finding:
+    trace, dependence = run.trace, run.dependence
+    edges = dependence.edges[rows]
+    shown = rows[np.argmax(dependence.flows[rows])]
+    first, second = dependence.edges.before[shown], dependence.edges.after[shown]
+    first_use, second_use = dependence.uses.before[shown], dependence.uses.after[shown]
+    buffer = trace.buffer_name(trace.uses.buffer[first_use])
+    parameter = trace.name(max(trace.uses.parameter[first_use], trace.uses.parameter[second_use]))
+    memory = f"{buffer} (the argument {parameter})" if parameter not in ("", buffer) else buffer
+    first_does = "writes" if trace.uses.access[first_use] & Access.WRITE else "reads"
+    second_does = "reads" if dependence.flows[shown] else "writes"
+    message = (
+        f"{sentence(named(run, first))} on {queue_name(run, first)} {first_does} {memory}, and "
+        f"{named(run, second)} on {queue_name(run, second)} {second_does} it. No event, barrier, "
+        f"queue or wait on the host orders them. {_outcome(run, first, second)}"
+    )
+    pairs = len(distinct(edges.before * len(run.commands) + edges.after))
+    if pairs > 1:
+        message += f" {counted(pairs, 'pair')} of commands are unordered like this."
+    if benign:
+        message += (
+            " It is harmless if they keep to different elements, which a launch does not show."
+        )
+    proven = not benign and not dependence.only_writes[rows].all()
+    proven |= not (run.is_kernel[edges.before] | run.is_kernel[edges.after]).all()
+    return Finding(
+        "unordered-access",
+        Severity.NOTE if benign else Severity.ERROR,
+        Confidence.PROVEN if proven else Confidence.LIKELY,
+        f"Unordered commands use {parameter or buffer}",
+        message,
+        in_its_terms(run, second, _FIXES).format(
+            first=named(run, first), second=named(run, second), queue=queue_name(run, first)
+        ),
+        distinct(np.append(edges.before, edges.after)),
+        count=pairs,
+        buffer=buffer,
+    )
+
+
+def _outcome(run: Analysis, first: int, second: int) -> str:
+    if not (run.timed[first] and run.timed[second]):
+        return "Either may run first."
+    commands = run.commands
+    if commands.end_ns[first] <= commands.start_ns[second]:
+        return "In this run they happened to go in that order."
+    if commands.end_ns[second] <= commands.start_ns[first]:
+        return "In this run the second one ran first."
+    return "In this run they overlapped."

@@ -1,0 +1,147 @@
+"""All that is worked out about one run, each part when it is first needed."""
+
+from functools import cached_property
+
+import numpy as np
+
+from lanescope.diagnose.run.dependence import Dependence
+from lanescope.diagnose.run.graph import Edges, Ints, Mask, greatest_before, pick, settle
+from lanescope.diagnose.run.intervals import Coverage
+from lanescope.diagnose.run.lineup import Lineup
+from lanescope.diagnose.run.load import Load
+from lanescope.diagnose.run.order import Order
+from lanescope.diagnose.summary import command_devices
+from lanescope.trace.model import Source, Trace
+from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind, Device
+from lanescope.trace.table import NONE
+
+
+class Analysis:
+    """Unless they say otherwise, its arrays have a value for each command."""
+
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.commands = commands = trace.commands
+        self.recorded = trace.source == Source.RECORDED
+        self.device = command_devices(trace).astype(np.int64)
+        self.is_kernel: Mask = commands.kind == int(CommandKind.KERNEL)
+        is_work = commands.kind <= int(CommandKind.UNMAP)
+        if self.recorded:  # where such a command is a migration, say, or a command buffer
+            is_work |= commands.kind == int(CommandKind.OTHER)
+        self.is_work: Mask = is_work
+        self.timed: Mask = is_work & commands.timed() & (commands.end_ns >= commands.start_ns)
+        """Whether it is work, with stamps that can be trusted."""
+
+    @cached_property
+    def order(self) -> Order:
+        return Order(self.trace)
+
+    @cached_property
+    def dependence(self) -> Dependence:
+        # A Level Zero command may be submitted before the one that it waits for. Only then is the
+        # order of submission not a possible order of execution.
+        turn = np.arange(len(self.commands))
+        waits = self.order.waits
+        if (waits.before > waits.after).any():
+            turn, _ = settle(turn, self.order.edges, np.ones_like(turn))
+        return Dependence(self.trace, turn)
+
+    @cached_property
+    def load(self) -> Load:
+        return Load(self.trace, self.device)
+
+    @cached_property
+    def work(self) -> Lineup:
+        return Lineup(self.commands, self.device, self.timed)
+
+    @cached_property
+    def kernels(self) -> Lineup:
+        if self.is_kernel[self.timed].all():
+            return self.work
+        return Lineup(self.commands, self.device, self.timed & self.is_kernel)
+
+    @cached_property
+    def host_waiting(self) -> Coverage:
+        """When the host was in a call that waits for a device."""
+        calls, rows = self.trace.calls, self.order.waiting_calls
+        return Coverage(calls.start_ns[rows], calls.end_ns[rows])
+
+    @cached_property
+    def has_end(self) -> Mask:
+        """Whether others can be seen to wait for it: timed work, or an event that the host set."""
+        is_event = self.commands.kind == int(CommandKind.HOST_EVENT)
+        ended: Mask = self.timed | (is_event & (self.commands.end_ns != NO_TIME))
+        return ended
+
+    @cached_property
+    def gate(self) -> Ints:
+        """Of all that it was ordered after, the last to end; or NONE."""
+        return self.last_before(self.order.edges, self.has_end)
+
+    @cached_property
+    def gated_by_queue(self) -> Mask:
+        """Whether its gate is simply ahead of it on an in-order queue or list."""
+        return self.in_order_with(self.gate, np.arange(len(self.gate)))
+
+    def in_order_with(self, earlier: Ints, later: Ints) -> Mask:
+        listed = self.commands.has(CommandFlag.IN_ORDER_LIST)
+        in_order = (self.order.chain[later] != NONE) | (listed[later] & listed[earlier])
+        same: Mask = pick(self.commands.queue, earlier) == self.commands.queue[later]
+        same &= in_order & (earlier != NONE)
+        return same
+
+    def last_before(self, edges: Edges, counted: Mask) -> Ints:
+        """Each command's `counted` predecessor that ended last, looking through the others."""
+        return _last_in(self._by_end, edges, counted)
+
+    def first_after(self, edges: Edges, counted: Mask) -> Ints:
+        """Likewise its successor that ended first."""
+        return _last_in(self._by_end[::-1], edges.reversed(), counted)
+
+    @cached_property
+    def _by_end(self) -> Ints:
+        rows = np.flatnonzero(self.has_end)
+        return rows[np.argsort(self.commands.end_ns[rows], kind="stable")]
+
+    def end_of(self, commands: Ints) -> Ints:
+        """NO_TIME for NONE."""
+        return pick(self.commands.end_ns, commands, NO_TIME)
+
+    def duration_of(self, commands: Ints) -> Ints:
+        return self.commands.end_ns[commands] - self.commands.start_ns[commands]
+
+    def device_of(self, command: int) -> Device:
+        index = self.device[command]
+        return Device("the device") if index == NONE else self.trace.devices[index]
+
+    @cached_property
+    def engine(self) -> Ints:
+        """A number that commands of one device, ordinal and index share; NONE if not known."""
+        numbers: dict[tuple[int, int | None, int], int] = {}
+        engines = [
+            NONE
+            if queue.engine_index is None
+            else numbers.setdefault(
+                (queue.device, queue.engine_ordinal, queue.engine_index), len(numbers)
+            )
+            for queue in self.trace.queues
+        ]
+        return pick(np.array(engines), self.commands.queue)
+
+
+def _last_in(ranked: Ints, edges: Edges, counted: Mask) -> Ints:
+    rank = np.full(len(counted), NONE)
+    if not len(edges):
+        return rank
+    rank[ranked] = np.arange(len(ranked))
+    rank[~counted] = NONE
+    return pick(ranked, greatest_before(rank, edges))
+
+
+def analysis_of(trace: Trace) -> Analysis:
+    """It is kept with the trace, and goes when the trace does."""
+    kept = vars(trace)
+    if "_analysis" not in kept:
+        kept["_analysis"] = Analysis(trace)
+    analysis: Analysis = kept["_analysis"]
+    return analysis

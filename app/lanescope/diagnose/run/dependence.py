@@ -1,0 +1,124 @@
+"""Which commands touch the same memory, so that their order matters."""
+
+import numpy as np
+
+from lanescope.diagnose.run.graph import (
+    Edges,
+    Ints,
+    Mask,
+    distinct,
+    next_marked,
+    pick,
+    previous_marked,
+)
+from lanescope.trace.model import Trace
+from lanescope.trace.run import Access, CommandFlag, CommandKind
+from lanescope.trace.table import NONE, spans
+
+_CELLS_FOR_A_USE = 4
+_FREE_CELLS = 2_000_000
+
+
+class Dependence:
+    """The conflicts between neighbouring uses of each byte; the others follow from them.
+
+    Its arrays have a value for each conflict. `turn` puts the commands in a possible order.
+    """
+
+    def __init__(self, trace: Trace, turn: Ints) -> None:
+        uses, commands = trace.uses, trace.commands
+        reads = (uses.access & int(Access.READ)) != 0
+        writes = (uses.access & int(Access.WRITE)) != 0
+        rows = np.flatnonzero((reads | writes) & (uses.buffer != NONE) & (uses.command != NONE))
+        rows = rows[~commands.has(CommandFlag.FAILED)[uses.command[rows]]]
+        rows = rows[np.argsort(turn[uses.command[rows]], kind="stable")]
+        low, high, walls = _addresses(trace, rows)
+        found = _conflicts(low, high, walls, reads[rows], writes[rows])
+        found = found[uses.command[rows[found.before]] != uses.command[rows[found.after]]]
+
+        self.uses = Edges(rows[found.before], rows[found.after])
+        """Rows of `Trace.uses`."""
+        first, second = self.uses.before, self.uses.after
+        self.edges = Edges(
+            uses.command[first].astype(np.int64), uses.command[second].astype(np.int64)
+        )
+        self.flows = writes[first] & reads[second]
+        """The second may read what the first wrote."""
+        self.only_writes = ~self.flows & ~(reads[first] & writes[second])
+        self.certain = uses.certain[first] & uses.certain[second]
+        self.certain &= low[found.before] < high[found.after]
+        self.certain &= low[found.after] < high[found.before]
+
+        is_kernel = commands.kind == int(CommandKind.KERNEL)
+        self.of_kernels = is_kernel[self.edges.before] & is_kernel[self.edges.after]
+        unknown = ~uses.certain[first] & ~uses.certain[second]
+        self.doubtful = self.of_kernels & (self.only_writes | unknown)
+        """Kernels that share a buffer, but are not seen to take anything from each other."""
+
+        through_host = _through_host(trace, turn)
+        self.needs = self.edges[~self.doubtful] + through_host
+        """The order that the results rest on."""
+        self.feeds = self.edges[self.flows] + through_host
+        """The part of it that no second buffer would undo."""
+
+
+def _addresses(trace: Trace, rows: Ints) -> tuple[Ints, Ints, Ints]:
+    """The uses' ranges with all buffers laid end to end, and where each buffer starts."""
+    uses = trace.uses
+    buffer, offset, size = uses.buffer[rows], uses.offset_bytes[rows], uses.size_bytes[rows]
+    extent = np.maximum(trace.buffers.size_bytes, 1)
+    np.maximum.at(extent, buffer, offset + np.maximum(size, 1))
+    walls = np.append(0, np.cumsum(extent))
+    low = walls[buffer] + offset
+    return low, np.where(size > 0, low + size, walls[buffer + 1]), walls
+
+
+def _conflicts(low: Ints, high: Ints, walls: Ints, reads: Mask, writes: Mask) -> Edges:
+    """Pairs of ranges, given in turn: each with the writes just before and after."""
+    use, cell = _cells(low, high, walls)
+    writing = writes[use]
+    last_write = previous_marked(writing, cell)
+    adjacent = last_write == np.arange(len(use)) - 1
+    found = Edges(pick(use, last_write), use)[(last_write != NONE) & (reads[use] | adjacent)]
+    next_write = next_marked(writing, cell)
+    found += Edges(use, pick(use, next_write))[(next_write != NONE) & ~writing]
+    if len(use) > len(low):
+        found = Edges(*np.divmod(distinct(found.before * len(low) + found.after), len(low)))
+    return found
+
+
+def _cells(low: Ints, high: Ints, walls: Ints) -> tuple[Ints, Ints]:
+    """Cuts memory at the ends of the ranges, and lists the ranges in each cell, cell by cell.
+
+    Many small ranges under many large ones would make that list quadratic. Cells are then joined,
+    though never across a wall, so that close neighbours may seem to conflict.
+    """
+    cuts = distinct(np.concatenate([distinct(low), distinct(high), walls]))
+    while True:
+        first = cuts.searchsorted(low, "right") - 1
+        count = cuts.searchsorted(high) - first
+        if count.sum() <= _FREE_CELLS + _CELLS_FOR_A_USE * len(low):
+            break
+        coarser = distinct(np.append(cuts[::4], walls))
+        if len(coarser) == len(cuts):
+            break
+        cuts = coarser
+    stride = len(low) + 1
+    keys = np.sort(spans(first, count) * stride + np.repeat(np.arange(len(low)), count))
+    cell, use = np.divmod(keys, stride)
+    return use, cell
+
+
+def _through_host(trace: Trace, turn: Ints) -> Edges:
+    """From each read-back to the uploads that are made from the memory that it filled."""
+    commands = trace.commands
+    is_read = commands.kind == int(CommandKind.READ)
+    is_upload = commands.kind == int(CommandKind.WRITE)
+    rows = np.flatnonzero((is_read | is_upload) & (commands.host_address != 0))
+    rows = rows[np.argsort(turn[rows], kind="stable")]
+    low = commands.host_address[rows].astype(np.int64)
+    high = low + np.maximum(commands.size_bytes[rows], 1)
+    walls = np.array([low.min(initial=0), high.max(initial=0)])
+    found = _conflicts(low, high, walls, is_upload[rows], is_read[rows])
+    edges = Edges(rows[found.before], rows[found.after])
+    return edges[is_read[edges.before] & is_upload[edges.after]]

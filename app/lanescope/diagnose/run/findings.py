@@ -1,0 +1,87 @@
+"""Applies the run-level rules, and settles what two of them both explain."""
+
+import numpy as np
+
+from lanescope.diagnose.finding import SERIALISATION_KINDS, Confidence, Finding, Severity
+from lanescope.diagnose.rules import (
+    copy_not_overlapped,
+    driver_serialised,
+    false_dependency,
+    head_of_line,
+    host_bound,
+    host_scope_event,
+    host_sync,
+    in_order_queue,
+    late_submit,
+    low_parallelism,
+    repeated_build,
+    shared_engine,
+    tiny_commands,
+    unordered_access,
+)
+from lanescope.diagnose.run.analysis import Analysis
+from lanescope.diagnose.run.links import Reason, links_of
+from lanescope.trace.progress import Progress
+
+RULES = (
+    unordered_access,
+    host_sync,
+    in_order_queue,
+    false_dependency,
+    head_of_line,
+    shared_engine,
+    host_scope_event,
+    driver_serialised,
+    low_parallelism,
+    tiny_commands,
+    repeated_build,
+    host_bound,
+    late_submit,
+    copy_not_overlapped,
+)
+
+_NO_HELP = {
+    Reason.DEPENDENT: "each kernel needs what the last one wrote",
+    Reason.NO_ROOM: "each kernel takes most of the device",
+}
+
+
+def run_findings(run: Analysis, progress: Progress) -> list[Finding]:
+    found: list[Finding] = []
+    for done, rule in enumerate(RULES):
+        progress(done / len(RULES))
+        found += rule.find(run)
+    serial = [finding for finding in found if finding.kind in SERIALISATION_KINDS]
+    for finding in found:
+        if finding.kind == "low-parallelism" and _better_overlapped(run, finding, serial):
+            finding.severity, finding.saving_ns, finding.remedy = Severity.NOTE, None, None
+        if run.trace.timing_disturbed and finding.saving_ns and len(finding.commands):
+            finding.confidence = Confidence.LIKELY
+            finding.message += " Capturing disturbed these times: record without it to be sure."
+    return found
+
+
+def _better_overlapped(run: Analysis, small: Finding, serial: list[Finding]) -> bool:
+    """Small kernels that could run side by side lose their time once, not twice."""
+    commands = np.asarray(small.commands)
+    own_ns = run.duration_of(commands).sum()
+    return any(
+        np.isin(commands, finding.commands).any()
+        and (finding.saving_ns is None or finding.saving_ns >= own_ns / 4)
+        for finding in serial
+    )
+
+
+def why_no_overlap_is_advised(run: Analysis) -> str:
+    kernels = run.kernels
+    if len(kernels) < 2:
+        return ""
+    reason = links_of(run).reason
+    times_ns = np.bincount(reason[1:], kernels.duration_ns[1:], len(Reason))
+    shares = times_ns / max(times_ns.sum(), 1)
+    if shares[Reason.OVERLAPS] >= 0.5:
+        return "The kernels already overlap."
+    if sum(shares[reason] for reason in _NO_HELP) < 0.8:
+        return ""
+    reasons = [text for reason, text in _NO_HELP.items() if shares[reason] >= 0.1]
+    return f"Overlap would not help: {', or '.join(reasons)}."

@@ -1,0 +1,73 @@
+"""Commands as their devices ran them."""
+
+from functools import cached_property
+
+import numpy as np
+
+from lanescope.diagnose.run.graph import Ints, Mask, starts_of_runs
+from lanescope.diagnose.run.intervals import Coverage
+from lanescope.trace.run import Commands
+
+# Neighbours on one queue may overlap at their edges, and stamps are rounded.
+_EDGE_NS = 1_000
+_EDGE_SHARE = 0.1
+
+
+class Lineup:
+    """Timed commands, by device and then by start. Its arrays are in that order."""
+
+    def __init__(self, commands: Commands, device: Ints, chosen: Mask) -> None:
+        ids = np.flatnonzero(chosen)
+        ids = ids[np.argsort(commands.start_ns[ids], kind="stable")]
+        self.ids = ids[np.argsort(device[ids], kind="stable")]
+        self.device = device[self.ids]
+        self.start_ns, self.end_ns = commands.start_ns[self.ids], commands.end_ns[self.ids]
+        self.duration_ns = self.end_ns - self.start_ns
+        self.first = starts_of_runs(self.device)
+        """Whether it is the first on its device."""
+        self.total_ns = int(self.duration_ns.sum())
+        self._from_ns = int(self.start_ns.min(initial=0))
+        self._to_ns = int(self.end_ns.max(initial=0))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def apart(self, device: Ints, time_ns: Ints) -> Ints:
+        """Times on an axis where the devices follow one another, so one scan serves them all."""
+        lift = device * (self._to_ns - self._from_ns + 1)
+        return np.clip(time_ns, self._from_ns, self._to_ns) + lift
+
+    def coverage(self, chosen: Mask) -> Coverage:
+        """When some of these ran, on the axis of `apart`."""
+        device = self.device[chosen]
+        return Coverage(
+            self.apart(device, self.start_ns[chosen]), self.apart(device, self.end_ns[chosen])
+        )
+
+    @cached_property
+    def idle_from_ns(self) -> Ints:
+        """When all before it on its device had ended. For the first, its own start."""
+        ends = self.apart(self.device, self.end_ns)
+        latest = np.maximum.accumulate(ends) - (ends - self.end_ns)
+        return np.where(self.first, self.start_ns, np.roll(latest, 1))
+
+    @cached_property
+    def joins(self) -> Mask:
+        """Whether it started while an earlier one still had far to go."""
+        shorter = np.minimum(self.duration_ns, np.roll(self.duration_ns, 1))
+        joins: Mask = self.idle_from_ns - self.start_ns > np.maximum(
+            _EDGE_NS, _EDGE_SHARE * shorter
+        )
+        return joins
+
+    @cached_property
+    def alone(self) -> Mask:
+        return ~self.joins & ~np.roll(self.joins, -1)
+
+    @cached_property
+    def spans_ns(self) -> int:
+        """The time from each device's first start to its last end, summed."""
+        if not len(self):
+            return 0
+        last_ends = np.maximum.reduceat(self.end_ns, np.flatnonzero(self.first))
+        return int((last_ends - self.start_ns[self.first]).sum())

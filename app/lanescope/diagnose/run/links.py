@@ -1,0 +1,186 @@
+"""Why each kernel ran after the one before it, rather than beside it."""
+
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+
+from lanescope.diagnose.run.analysis import Analysis
+from lanescope.diagnose.run.blocked import Blocked
+from lanescope.diagnose.run.graph import Ints, Mask, pick
+from lanescope.trace.run import NO_TIME, CommandFlag
+from lanescope.trace.table import NONE
+
+_PROMPT_NS = 100_000  # a kernel that starts this soon after another was waiting for it
+_PROMPT_SHARE = 0.5  # or within this share of the other's time, on a busy host
+
+
+class Reason(IntEnum):
+    NOT_KNOWN = 0
+    OVERLAPS = 1  # one of the two ran beside some kernel
+    NO_ROOM = 2
+    DEPENDENT = 3
+    BLOCKED = 4  # see `Blocked`
+    HOST_SYNC = 5
+    IN_ORDER = 6
+    EVENT = 7
+    SHARED_ENGINE = 8
+    HOST_SCOPE = 9
+    DRIVER = 10
+
+
+class Links:
+    """Its arrays follow `Analysis.kernels`: each kernel is `later`, after `earlier`."""
+
+    def __init__(self, run: Analysis) -> None:
+        self.run = run
+        kernels = run.kernels
+        self.later, self.earlier = kernels.ids, np.roll(kernels.ids, 1)
+        self.same_queue: Mask = run.commands.queue[self.later] == run.commands.queue[self.earlier]
+        self.same_queue &= run.commands.queue[self.later] != NONE
+        self.reason = np.zeros(len(kernels), np.uint8)
+
+        # Each step decides some links and leaves the rest open. Most traces need only a few.
+        process = pick(np.array([q.process for q in run.trace.queues]), run.commands.queue)
+        self._open = ~kernels.first & (process[self.later] == process[self.earlier])
+        for reason, test in (
+            (Reason.OVERLAPS, self._overlaps),
+            (Reason.DEPENDENT, self._dependent),
+            (Reason.NO_ROOM, lambda: ~self.has_room),
+            (Reason.HOST_SYNC, self._host_sync),
+            (Reason.NOT_KNOWN, self._submitted_late),
+            (Reason.BLOCKED, lambda: np.isin(self.later, self.blocked.commands)),
+            (Reason.IN_ORDER, lambda: run.in_order_with(self.earlier, self.later)),
+            (Reason.EVENT, self._ordered),
+            (Reason.NOT_KNOWN, self._held_by_something_else),
+            (Reason.SHARED_ENGINE, self._shared_engine),
+            (Reason.HOST_SCOPE, self._host_scope),
+            (Reason.DRIVER, self._never_overlaps),
+        ):
+            if self._open.any():
+                decided = self._open & test()
+                self.reason[decided] = reason
+                self._open &= ~decided
+        self._drop_waits_between_batches()
+
+    @cached_property
+    def blocked(self) -> Blocked:
+        return Blocked(self.run)
+
+    @cached_property
+    def has_room(self) -> Mask:
+        share = self.run.load.share
+        fit: Mask = share[self.earlier] + share[self.later] <= 1
+        return fit
+
+    @cached_property
+    def host_waited(self) -> Mask:
+        """Whether the host waited for the earlier kernel before it submitted the later."""
+        order = self.run.order
+        return order.known_ns[self.earlier] <= order.handed_ns[self.later]
+
+    def _overlaps(self) -> Mask:
+        alone = self.run.kernels.alone
+        return ~alone | ~np.roll(alone, 1)
+
+    def _dependent(self) -> Mask:
+        run = self.run
+        needed = run.last_before(run.dependence.needs, run.is_kernel & run.timed)
+        either: Mask = (needed[self.later] == self.earlier) | (needed[self.earlier] == self.later)
+        return either
+
+    def _host_sync(self) -> Mask:
+        """The wait is the cause only if, without it, the host would have come in time."""
+        run, waited = self.run, self.host_waited.copy()
+        earlier, later = self.earlier[waited], self.later[waited]
+        from_ns = pick(run.trace.calls.end_ns, run.commands.call[earlier], NO_TIME)
+        from_ns = np.where(from_ns == NO_TIME, run.commands.start_ns[earlier], from_ns)
+        to_ns = run.order.handed_ns[later]
+        own_ns = to_ns - from_ns - run.host_waiting.within(from_ns, to_ns)
+        waited[waited] = own_ns < run.duration_of(earlier)
+        return waited
+
+    def _submitted_late(self) -> Mask:
+        """A kernel whose call is not in the trace is taken to have been there if it was prompt."""
+        handed_ns = self.run.order.handed_ns[self.later]
+        late = handed_ns >= np.roll(self.run.kernels.end_ns, 1)
+        return np.where(handed_ns == NO_TIME, ~self._prompt, late)
+
+    @cached_property
+    def _prompt(self) -> Mask:
+        kernels = self.run.kernels
+        limit = np.maximum(_PROMPT_NS, _PROMPT_SHARE * np.roll(kernels.duration_ns, 1))
+        prompt: Mask = kernels.start_ns - kernels.idle_from_ns <= limit
+        return prompt
+
+    def _ordered(self) -> Mask:
+        run = self.run
+        after = run.last_before(run.order.edges, run.is_kernel & run.timed)
+        ordered: Mask = after[self.later] == self.earlier
+        return ordered
+
+    def _held_by_something_else(self) -> Mask:
+        """It was not ready, or not yet with the driver, while most of the earlier one ran."""
+        run, kernels = self.run, self.run.kernels
+        ready_ns = np.maximum(run.end_of(run.gate[self.later]), run.order.handed_ns[self.later])
+        last_chance_ns = np.roll(kernels.end_ns - kernels.duration_ns // 4, 1)
+        return (ready_ns > last_chance_ns) | ~self._prompt
+
+    def _shared_engine(self) -> Mask:
+        engine = self.run.engine
+        shared: Mask = (engine[self.later] == engine[self.earlier]) & (engine[self.later] != NONE)
+        shared &= ~self.same_queue & (self.engine_count != 1)
+        return shared & ~self._overlap_seen(engine)
+
+    @cached_property
+    def engine_count(self) -> Ints:
+        """How many indexes the later kernel's ordinal has; 0 if that is not known."""
+        trace = self.run.trace
+        counts = [
+            sum(g.count for g in trace.devices[q.device].engines if g.ordinal == q.engine_ordinal)
+            for q in trace.queues
+        ]
+        return pick(np.array(counts), self.run.commands.queue[self.later], 0)
+
+    def _host_scope(self) -> Mask:
+        """Within one queue, or where a tracer gave such events to all, the driver is as good a
+        suspect, unless other kernels clear it."""
+        scoped = self.run.commands.has(CommandFlag.HOST_SCOPE_EVENT)
+        here = scoped[self.earlier] | scoped[self.later]
+        if (self._open & ~here).any() or (self.run.kernels.joins & scoped[self.earlier]).any():
+            return np.zeros_like(here)
+        own = scoped & ~self.run.commands.has(CommandFlag.INJECTED_EVENT)
+        suspect = ~self.same_queue & (own[self.earlier] | own[self.later])
+        blamed: Mask = here & (self.engine_count != 1)
+        return blamed & (suspect | self.overlaps_without_host_scope)
+
+    @cached_property
+    def overlaps_without_host_scope(self) -> bool:
+        scoped = self.run.commands.has(CommandFlag.HOST_SCOPE_EVENT)
+        return bool((self.run.kernels.joins & ~scoped[self.earlier] & ~scoped[self.later]).any())
+
+    def _never_overlaps(self) -> Mask:
+        """If the driver ever overlapped kernels placed like these, chance kept these apart."""
+        within = self._overlap_seen(self.run.commands.queue.astype(np.int64))
+        kernels = self.run.kernels
+        across = np.isin(kernels.device, kernels.device[kernels.joins & ~self.same_queue])
+        return ~np.where(self.same_queue, within, across)
+
+    def _overlap_seen(self, place: Ints) -> Mask:
+        """Whether two kernels ever overlapped in the later one's queue, or engine."""
+        later = place[self.later]
+        return np.isin(later, later[self.run.kernels.joins & (later == place[self.earlier])])
+
+    def _drop_waits_between_batches(self) -> None:
+        """A wait after a batch changes nothing while the queue runs each batch one by one."""
+        serial = self.same_queue & (self.reason > Reason.HOST_SYNC)
+        beside = np.roll(serial, 1) | np.roll(serial, -1)
+        self.reason[(self.reason == Reason.HOST_SYNC) & self.same_queue & beside] = Reason.NOT_KNOWN
+
+
+def links_of(run: Analysis) -> Links:
+    kept = vars(run)
+    if "_links" not in kept:
+        kept["_links"] = Links(run)
+    links: Links = kept["_links"]
+    return links

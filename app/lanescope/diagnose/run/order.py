@@ -1,0 +1,201 @@
+"""What the program put in order: by queues, events and barriers, and by waiting on the host."""
+
+from functools import cached_property
+
+import numpy as np
+
+from lanescope.diagnose.run.graph import (
+    Edges,
+    Ints,
+    Mask,
+    distinct,
+    next_marked,
+    pick,
+    previous_marked,
+    reaches,
+    settle,
+)
+from lanescope.diagnose.run.intervals import Moments
+from lanescope.trace.model import Source, Trace
+from lanescope.trace.run import NO_TIME, CallKind, CommandFlag, CommandKind
+from lanescope.trace.table import NONE
+
+NEVER = int(np.iinfo(np.int64).max)
+_USUAL_CLOCK_ERROR_NS = 5_000
+
+
+class Order:
+    """Its arrays have a value for each command."""
+
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        commands = trace.commands
+        self.clock_error_ns = max(
+            [_USUAL_CLOCK_ERROR_NS, *(device.clock_error_ns or 0 for device in trace.devices)]
+        )
+
+        called_ns = pick(trace.calls.start_ns, commands.call, NO_TIME)
+        self.handed_ns = np.where(called_ns == NO_TIME, commands.queued_ns, called_ns)
+        """When the host handed it to its queue, or NO_TIME."""
+        host_events = commands.kind == int(CommandKind.HOST_EVENT)
+        self.handed_ns[host_events] = commands.end_ns[host_events]
+
+        # A queue that does not say is taken to be in order, as most are.
+        chains = [NONE if q.in_order is False else row for row, q in enumerate(trace.queues)]
+        self.chain = pick(np.array(chains), commands.queue)
+        """Its queue if that is in order, else NONE."""
+
+        self.by_queue = self._by_queue()
+        """The commands of each queue in turn."""
+        known = (trace.waits.on != NONE) & (trace.waits.command != NONE)
+        self.waits = Edges(
+            trace.waits.on[known].astype(np.int64), trace.waits.command[known].astype(np.int64)
+        )
+        self.edges = self._queue_edges() + self._barrier_edges() + self.waits
+
+    def _by_queue(self) -> Ints:
+        commands = self.trace.commands
+        queued = commands.queue != NONE
+        if self.trace.source == Source.RECORDED:
+            rows = np.flatnonzero(queued)
+        else:
+            # Another profiler's rows may be in any order, and its other slices order nothing.
+            rows = np.flatnonzero(queued & (commands.kind != int(CommandKind.OTHER)))
+            by_start = commands.timed() & ((self.chain != NONE) | (self.handed_ns == NO_TIME))
+            time_ns = np.where(by_start, commands.start_ns, self.handed_ns)
+            rows = rows[np.argsort(time_ns[rows], kind="stable")]
+        return rows[np.argsort(commands.queue[rows], kind="stable")]
+
+    def _queue_edges(self) -> Edges:
+        rows = self.by_queue[self.chain[self.by_queue] != NONE]
+        return Edges(rows[:-1], rows[1:])[self.chain[rows[:-1]] == self.chain[rows[1:]]]
+
+    def _barrier_edges(self) -> Edges:
+        commands = self.trace.commands
+        rows = self.by_queue[self.chain[self.by_queue] == NONE]
+        kind, queue = commands.kind[rows], commands.queue[rows]
+        holds = kind == int(CommandKind.BARRIER)
+        listed = np.zeros(len(commands), np.bool_)
+        listed[self.waits.after] = True
+        gathers = (holds | (kind == int(CommandKind.MARKER))) & ~listed[rows]
+        held = Edges(pick(rows, previous_marked(holds, queue)), rows)
+        gathered = Edges(rows, pick(rows, next_marked(gathers, queue)))
+        return held[held.before != NONE] + gathered[gathered.after != NONE]
+
+    @cached_property
+    def blocking(self) -> Mask:
+        """Whether its own call waited for it."""
+        commands = self.trace.commands
+        synchronous = np.array([*(queue.synchronous for queue in self.trace.queues), False])
+        waited: Mask = commands.has(CommandFlag.BLOCKING) | synchronous[commands.queue]
+        waited &= commands.call != NONE
+        return waited
+
+    @cached_property
+    def waiting_calls(self) -> Ints:
+        """The calls in which the host waited for a device, by the time at which they returned."""
+        calls = self.trace.calls
+        waits = (calls.kind == int(CallKind.FINISH)) | (calls.kind == int(CallKind.WAIT))
+        waits[self.trace.commands.call[self.blocking]] = True
+        waits[self.trace.syncs.call[self.trace.syncs.call != NONE]] = True
+        rows = np.flatnonzero(waits & (calls.end_ns != NO_TIME) & (calls.status == 0))
+        return rows[np.argsort(calls.end_ns[rows], kind="stable")]
+
+    @cached_property
+    def known_by(self) -> Ints:
+        """The first call whose return told the host that it had ended, or NONE."""
+        return np.append(self.waiting_calls, NONE)[self._knowledge[0]]
+
+    @cached_property
+    def known_ns(self) -> Ints:
+        """When that call returned, or NEVER."""
+        return pick(self.trace.calls.end_ns, self.known_by, NEVER)
+
+    @cached_property
+    def _knowledge(self) -> tuple[Ints, bool]:
+        """Places in `waiting_calls`. To know that a command has ended is to know its ancestors."""
+        commands, calls, syncs = self.trace.commands, self.trace.calls, self.trace.syncs
+        waiting, never = self.waiting_calls, len(self.waiting_calls)
+        place = np.full(len(calls) + 1, never)
+        place[waiting] = np.arange(never)
+
+        first = np.where(self.blocking, place[commands.call], never)
+        named = syncs.command != NONE
+        np.minimum.at(first, syncs.command[named], place[syncs.call[named]])
+        is_finish = calls.kind[waiting] == int(CallKind.FINISH)
+        finishes = waiting[is_finish & (calls.queue[waiting] != NONE)]
+        if len(finishes):
+            moments = Moments(finishes, calls.queue[finishes], calls.start_ns[finishes])
+            first = np.minimum(first, place[moments.first_from(commands.queue, self._after_ns())])
+        vague = is_finish & (calls.queue[waiting] == NONE)
+        if self.trace.source != Source.RECORDED:
+            vague |= (calls.kind[waiting] == int(CallKind.WAIT)) & ~np.isin(waiting, syncs.call)
+        if vague.any():
+            first = np.minimum(first, place[self._first_to_outlast(waiting[vague])])
+
+        # Along in-order queues one scan does what would take `settle` many passes.
+        rows = self.by_queue[self.chain[self.by_queue] != NONE][::-1]
+        lift = self.chain[rows] * (never + 1)
+        first[rows] = np.minimum.accumulate(first[rows] + lift) - lift
+        negated, exact = settle(-first, self.edges.reversed())
+        return -negated, exact
+
+    def _after_ns(self) -> Ints:
+        """A time by which it was on its queue."""
+        return np.where(self.handed_ns == NO_TIME, self.trace.commands.start_ns, self.handed_ns)
+
+    def _first_to_outlast(self, waits: Ints) -> Ints:
+        """For waits that do not say on what: the first begun after each command, and ended so."""
+        commands, calls = self.trace.commands, self.trace.calls
+        begun = np.maximum.accumulate(calls.start_ns[waits]).searchsorted(self._after_ns())
+        ended = calls.end_ns[waits].searchsorted(commands.end_ns - self.clock_error_ns)
+        return np.append(waits, NONE)[np.maximum(begun, np.where(commands.timed(), ended, 0))]
+
+    def unordered(self, pairs: Edges) -> Mask:
+        """Which pairs of commands nothing orders, either way. In doubt, a pair is ordered."""
+        early, late = np.minimum(pairs.before, pairs.after), np.maximum(pairs.before, pairs.after)
+        released_ns, exact = self._released
+        apart: Mask = (self.chain[early] != self.chain[late]) | (self.chain[early] == NONE)
+        apart &= self.known_ns[early] > released_ns[late]
+        apart &= self.known_ns[late] > released_ns[early]
+        rows = np.flatnonzero(apart)
+        if not len(rows):
+            return apart
+
+        count = len(self.chain)
+        keys = early[rows] * count + late[rows]
+        asked = distinct(keys)
+        ask = Edges(*np.divmod(asked, count))
+        linked, decided = self._reaches_first_of_chain(ask)
+        if (self.waits.before > self.waits.after).any():
+            linked_back, decided_back = reaches(self.edges, ask.reversed(), self.chain)
+            linked, decided = linked | linked_back, decided & decided_back
+        decided &= exact and self._knowledge[1]
+        commands, timed = self.trace.commands, self.trace.commands.timed()
+        seen_together = timed[ask.before] & timed[ask.after]
+        for one, other in ((ask.before, ask.after), (ask.after, ask.before)):
+            seen_together &= commands.start_ns[one] + self.clock_error_ns < commands.end_ns[other]
+        apart[rows] = (~linked & (decided | seen_together))[asked.searchsorted(keys)]
+        return apart
+
+    def _reaches_first_of_chain(self, pairs: Edges) -> tuple[Mask, Mask]:
+        """As `reaches`, for sorted pairs. Of those that lead from one command into one in-order
+        queue, the first is asked first: a path to it answers for the rest, however far off."""
+        chain = self.chain[pairs.after]
+        group = pairs.before * (len(self.trace.queues) + 1) + chain
+        order = np.argsort(group, kind="stable")
+        follows = np.zeros(len(pairs), np.bool_)
+        follows[order[1:]] = group[order[1:]] == group[order[:-1]]
+        follows &= chain != NONE
+        linked, decided = np.zeros_like(follows), np.ones_like(follows)
+        linked[~follows], decided[~follows] = reaches(self.edges, pairs[~follows], self.chain)
+        linked[order] |= follows[order] & (previous_marked(linked[order], group[order]) != NONE)
+        rest = follows & ~linked
+        if rest.any():
+            linked[rest], decided[rest] = reaches(self.edges, pairs[rest], self.chain)
+        return linked, decided
+
+    @cached_property
+    def _released(self) -> tuple[Ints, bool]:
+        """The last thing that the host did to let it run: for it, or for one of its ancestors."""
+        return settle(self.handed_ns, self.edges)
