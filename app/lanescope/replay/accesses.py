@@ -66,7 +66,7 @@ def requests_at(dispatch: Dispatch, step: int, subgroup: int) -> list[Request]:
         offsets = dispatch.accesses.offset[start + first : start + end].astype(np.int64)
         one = Requests(*np.array([[batch], [start + first], [end - first]]))
         local = dispatch.allocations[allocation].space == Space.LOCAL
-        touched, fewest = np.zeros((2, 1), int) if local else sectors(dispatch, device, one)
+        touched, fewest, _ = np.zeros((3, 1), int) if local else sectors(dispatch, device, one)
         lane = subgroup * width
         found.append(
             Request(

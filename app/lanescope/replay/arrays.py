@@ -47,3 +47,46 @@ def picked(column: NDArray[Any], rows: NDArray[Any], missing: int) -> NDArray[An
     if not len(column):
         return np.full(rows.shape, missing, column.dtype)
     return np.where(rows >= 0, column.take(rows, mode="clip"), column.dtype.type(missing))
+
+
+def distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """As `np.unique`, which hashes, and is several times slower than this on long arrays."""
+    ordered = np.sort(values[changes(values)])
+    return ordered[changes(ordered)]
+
+
+def stable_order(values: NDArray[Any]) -> Ints:
+    """A stable argsort of numbers from 0 up. Sorting keys that carry their row is much faster."""
+    bits = len(values).bit_length()
+    if int(values.max(initial=0)).bit_length() + bits > 63:
+        return np.argsort(values, kind="stable")
+    keys = values.astype(np.int64) << bits
+    keys |= np.arange(len(values))
+    keys.sort()
+    keys &= (1 << bits) - 1
+    return keys
+
+
+def numbered(*columns: NDArray[Any], compact: bool = False) -> tuple[Ints, int]:
+    """A number for each row that it shares with its equals, and a bound on those numbers.
+
+    The bound is small enough for a table. With `compact` every number below it is used.
+    """
+    numbers, bound = columns[0].astype(np.int64), int(columns[0].max(initial=0)) + 1
+    for column in columns[1:]:
+        radix = int(column.max(initial=0)) + 1
+        if (bound * radix).bit_length() > 62:
+            numbers, bound = numbered(numbers, compact=True)
+        numbers *= radix
+        numbers += column
+        bound *= radix
+    if bound > 8 * len(numbers) + 4096:
+        order = stable_order(numbers)
+        new = changes(numbers[order])
+        numbers[order] = np.cumsum(new) - 1
+        return numbers, int(new.sum())
+    if compact:
+        used = np.zeros(bound, np.bool_)
+        used[numbers] = True
+        return (np.cumsum(used) - 1)[numbers], int(used.sum())
+    return numbers, bound

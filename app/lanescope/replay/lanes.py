@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from lanescope.replay.arrays import Bytes, Ints, Masks64, picked
 from lanescope.replay.derived import derived
+from lanescope.replay.events import Events
 from lanescope.replay.visits import visits_of
 from lanescope.trace.lanes import CodeKind, Dispatch, mask_bits
 from lanescope.trace.table import NONE
@@ -152,32 +153,13 @@ def _sample(
     return _Look(dispatch, rows, steps), edges
 
 
-class _Events:
-    """Things that happened to subgroups or work-groups, ordered by owner and then by step."""
-
-    def __init__(self, owner: Ints, step: Ints, step_count: int) -> None:
-        self._stride = step_count + 2
-        self._keys = np.sort(owner * self._stride + step)
-
-    def before(self, owner: Ints, step: Ints | int) -> Ints:
-        """How many are ordered before this owner's at this step."""
-        found: Ints = self._keys.searchsorted(owner * self._stride + step)
-        return found
-
-    def last_step_before(self, owner: Ints, step: Ints) -> Ints:
-        """0 where the owner has none."""
-        key = picked(self._keys, self.before(owner, step) - 1, 0)
-        found: Ints = np.maximum(key - owner * self._stride, 0)
-        return found
-
-
 class _Arrivals:
     """Which lanes ran an instruction of some kinds within a stretch of steps, once at most."""
 
     def __init__(self, dispatch: Dispatch, *kinds: CodeKind) -> None:
         visits = visits_of(dispatch)
         rows = visits.ending_in(*kinds)
-        self._events = _Events(visits.subgroup[rows], visits.last_step(rows), dispatch.step_count)
+        self._events = Events(visits.subgroup[rows], visits.last_step(rows), dispatch.step_count)
         self._sums = np.zeros(len(rows) + 1, np.uint64)
         np.cumsum(visits.mask[rows], out=self._sums[1:])
 
@@ -194,8 +176,8 @@ class _Index:
         barriers, residency, steps = dispatch.barriers, dispatch.residency, dispatch.step_count
         whole = barriers.subgroup == NONE
         groups = barriers.group[whole].astype(np.int64)
-        self.group_releases = _Events(groups, barriers.step[whole], steps)
-        self.subgroup_releases = _Events(barriers.subgroup[~whole], barriers.step[~whole], steps)
+        self.group_releases = Events(groups, barriers.step[whole], steps)
+        self.subgroup_releases = Events(barriers.subgroup[~whole], barriers.step[~whole], steps)
         self.any_subgroup_releases = not whole.all()
 
         order = np.argsort(residency.group)

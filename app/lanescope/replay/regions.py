@@ -67,10 +67,10 @@ def layout_of(trace: Trace, region: Region) -> Layout:
         if dispatch is None:
             raise InputError(f"command {region.command} has no lanes")
         memory = dispatch.allocations[region.allocation]
-        return Layout(region, memory.name, memory.space, memory.size_bytes, *_type_of(memory))
+        return Layout(region, memory.name, memory.space, memory.size_bytes, *type_of(memory))
     name, size = trace.buffer_name(region.buffer), int(trace.buffers.size_bytes[region.buffer])
     if seen := _last_allocations(trace).get(region.buffer):
-        dtype, shape = _type_of(seen)
+        dtype, shape = type_of(seen)
         return Layout(region, name, seen.space, size, dtype, shape * (seen.size_bytes == size))
     return Layout(region, name, Space.GLOBAL, size, element_type_of(trace, region.buffer))
 
@@ -142,13 +142,14 @@ def _in_dispatch(trace: Trace, dispatch: Dispatch, name: str, group: int) -> Lay
             groups = counted(dispatch.geometry.group_count, "work-group")
             raise InputError(f"there is no work-group {group}: {dispatch.kernel} has {groups}")
         start = memory.buffer_offset if memory.buffer != NONE else 0
-        dtype, shape = _type_of(memory)
+        dtype, shape = type_of(memory)
         region, end = region_of(dispatch, row, group), start + memory.size_bytes
         return Layout(region, name, memory.space, end, dtype, shape * (not offset), start + offset)
     return None
 
 
-def _type_of(memory: Allocation) -> tuple[np.dtype[Any], tuple[int, ...]]:
+def type_of(memory: Allocation) -> tuple[np.dtype[Any], tuple[int, ...]]:
+    """An allocation's element type and shape, or bytes if the trace gives none that can be."""
     try:
         dtype = np.dtype(memory.dtype)
     except (TypeError, ValueError, SyntaxError):

@@ -4,14 +4,16 @@ A request is one subgroup's part of a batch. Most requests are plain, and their 
 address tell their cost; only the others are sorted.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.devices.model import DeviceModel
-from lanescope.replay.arrays import Bools, Ints, changes, divided, totals
+from lanescope.replay.arrays import Bools, Ints, changes, distinct, divided, totals
 from lanescope.replay.derived import derived
 from lanescope.replay.record import stretches
 from lanescope.trace.lanes import Dispatch
@@ -32,6 +34,14 @@ class Requests:
         return Requests(self.batch[rows], self.first[rows], self.count[rows])
 
 
+class Sectors(NamedTuple):
+    """A figure for each request."""
+
+    touched: Ints
+    fewest: Ints  # that could hold its bytes
+    scattered: Ints  # those beyond what adjacent addresses take; 0 if it leaves no gap
+
+
 @derived()
 def requests_of(dispatch: Dispatch) -> Requests:
     batches, lanes = dispatch.batches, dispatch.accesses.lane
@@ -47,28 +57,34 @@ def requests_of(dispatch: Dispatch) -> Requests:
     return Requests(np.repeat(np.arange(len(batches)), in_batch), edges[:-1], np.diff(edges))
 
 
-def sectors(dispatch: Dispatch, device: DeviceModel, requests: Requests) -> tuple[Ints, Ints]:
-    """For each request, the sectors that it touches and the fewest that could hold its bytes."""
-    touched, needed = np.empty((2, len(requests.first)), np.int64)
-    unit = device.sector_bytes
-    for part in _chunks(requests):
-        some = requests.take(part)
-        offsets, starts = _offsets(dispatch, some)
-        size = dispatch.batches.size_bytes[some.batch].astype(np.int64)
-        lowest = np.minimum.reduceat(offsets, starts).astype(np.int64)
-        span = np.maximum.reduceat(offsets, starts) - lowest + size
-        steps = np.diff(offsets, prepend=offsets[:1])
-        steps[starts] = size
-        solid = np.minimum.reduceat(steps, starts) == np.maximum.reduceat(steps, starts)
-        touched[part] = (lowest + span - 1) // unit - lowest // unit + 1
-        needed[part] = -(-span // unit)
-        if len(rest := np.flatnonzero(~solid & (span != size))):
-            request, offset = _distinct(dispatch, some.take(rest))
-            request_sector = _units_touched(request, offset, size[rest][request], unit)
-            touched[part][rest] = totals(request_sector[0], None, len(rest))
-            held = np.minimum(totals(request, None, len(rest)) * size[rest], span[rest])
-            needed[part][rest] = np.minimum(-(-held // unit), touched[part][rest])
-    return touched, needed
+def in_chunks(requests: Requests) -> Iterator[Requests]:
+    """Pieces of a size for `sectors` and `bank_conflicts`; the requests must be in order."""
+    ends = requests.first.searchsorted(np.arange(0, requests.first.max(initial=-1) + 1, _CHUNK))
+    for start, end in pairwise([*distinct(ends).tolist(), len(requests.first)]):
+        yield requests.take(slice(start, end))
+
+
+def sectors(dispatch: Dispatch, device: DeviceModel, requests: Requests) -> Sectors:
+    unit, (offsets, starts) = device.sector_bytes, _offsets(dispatch, requests)
+    size = dispatch.batches.size_bytes[requests.batch].astype(np.int64)
+    lowest, span = _extent(offsets, starts, size)
+    touched = divided(lowest + span - 1, unit) - divided(lowest, unit) + 1
+    found = Sectors(touched, divided(span + (unit - 1), unit), np.zeros(len(span), np.int64))
+    if len(offsets) == len(starts):
+        return found
+    gaps = np.ones(len(offsets), np.bool_)
+    gaps[1:] = offsets[1:] - offsets[:-1] != size[0]
+    gaps[starts] = False
+    solid = ~np.logical_or.reduceat(gaps, starts) & (size == size[0])
+    if len(rest := np.flatnonzero(~solid & (span != size))):
+        size, span = size[rest], span[rest]
+        request, offset = _distinct(dispatch, requests.take(rest))
+        count = totals(_units_touched(request, offset, size[request], unit)[0], None, len(rest))
+        held = np.minimum(totals(request, None, len(rest)) * size, span)
+        found.touched[rest], found.fewest[rest] = count, np.minimum(-(-held // unit), count)
+        adjacent = -(-requests.count[rest] * size // unit)
+        found.scattered[rest] = np.maximum(count - adjacent, 0) * (held < span)
+    return found
 
 
 def bank_conflicts(dispatch: Dispatch, device: DeviceModel, requests: Requests) -> Ints:
@@ -76,28 +92,26 @@ def bank_conflicts(dispatch: Dispatch, device: DeviceModel, requests: Requests) 
 
     A bank gives one word in a pass, to any number of lanes.
     """
-    conflicts = np.zeros(len(requests.first), np.int64)
     banks, unit = device.banks, device.bank_bytes
-    for part in _chunks(requests):
-        some = requests.take(part)
-        offsets, starts = _offsets(dispatch, some)
-        size = dispatch.batches.size_bytes[some.batch].astype(np.int64)
-        last_word = divided(np.maximum.reduceat(offsets, starts) + size - 1, unit)
-        first_word = divided(np.minimum.reduceat(offsets, starts), unit)
-        if len(rest := np.flatnonzero(last_word - first_word >= banks)):
-            request, offset = _distinct(dispatch, some.take(rest))
-            request, word = _units_touched(request, offset, size[rest][request], unit)
-            asked = totals(request * banks + word % banks, None, len(rest) * banks)
-            fewest = -(-totals(request, None, len(rest)) // banks)
-            conflicts[part][rest] = asked.reshape(-1, banks).max(axis=1) - fewest
+    size = dispatch.batches.size_bytes[requests.batch].astype(np.int64)
+    lowest, span = _extent(*_offsets(dispatch, requests), size)
+    conflicts = np.zeros(len(span), np.int64)
+    words = divided(lowest + span - 1, unit) - divided(lowest, unit) + 1
+    if len(rest := np.flatnonzero(words > banks)):
+        request, offset = _distinct(dispatch, requests.take(rest))
+        request, word = _units_touched(request, offset, size[rest][request], unit)
+        asked = totals(request * banks + word % banks, None, len(rest) * banks)
+        fewest = -(-totals(request, None, len(rest)) // banks)
+        conflicts[rest] = asked.reshape(-1, banks).max(axis=1) - fewest
     return conflicts
 
 
-def _chunks(requests: Requests) -> list[slice]:
-    ends = np.cumsum(requests.count)
-    total = int(ends[-1]) if len(ends) else 0
-    cuts = np.unique(np.append(ends.searchsorted(np.arange(0, total, _CHUNK), "right"), len(ends)))
-    return [slice(start, end) for start, end in pairwise(cuts)]
+def _extent(offsets: NDArray[np.uint32], starts: Ints, size: Ints) -> tuple[Ints, Ints]:
+    """Each request's lowest offset, and the bytes from there to the end of its highest access."""
+    if len(offsets) == len(starts):
+        return offsets.astype(np.int64), size
+    lowest = np.minimum.reduceat(offsets, starts).astype(np.int64)
+    return lowest, np.maximum.reduceat(offsets, starts) - lowest + size
 
 
 def _offsets(dispatch: Dispatch, requests: Requests) -> tuple[NDArray[np.uint32], Ints]:

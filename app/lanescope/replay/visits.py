@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lanescope.replay.arrays import Bools, Ints, Masks64
+from lanescope.replay.arrays import Bools, Ints, Masks64, stable_order
 from lanescope.replay.derived import derived
 from lanescope.trace.lanes import CodeKind, Dispatch
 from lanescope.trace.table import NONE, search, spans
@@ -15,13 +15,10 @@ _NEAR_VISITS = 4
 class Visits:
     """A visit is one subgroup in one run. They are ordered by subgroup, then by run.
 
-    Costs a sort, and 32 bytes for each visit. `only` limits it to some subgroups, and `run_count`
-    to the first runs.
+    Costs a sort, and 32 bytes for each visit. `only` limits it to some subgroups.
     """
 
-    def __init__(
-        self, dispatch: Dispatch, only: Ints | None = None, run_count: int | None = None
-    ) -> None:
+    def __init__(self, dispatch: Dispatch, only: Ints | None = None) -> None:
         self._dispatch = dispatch
         sets, masks = dispatch.lane_sets, dispatch.masks
         first, count = sets.first, sets.count.astype(np.int64)
@@ -29,12 +26,12 @@ class Visits:
             kept = np.flatnonzero(np.isin(masks.subgroup, only))
             first, end = kept.searchsorted(first), kept.searchsorted(first + count)
             count, masks = end - first, masks.take(kept)
-        lane_set = dispatch.runs.lane_set[:run_count]
+        lane_set = dispatch.runs.lane_set
         rows = spans(first[lane_set], count[lane_set])
         run = np.repeat(np.arange(len(lane_set)), count[lane_set])
         subgroup = masks.subgroup[rows]
         if (subgroup[1:] < subgroup[:-1]).any():
-            order = _stable_order(subgroup)
+            order = stable_order(subgroup)
             rows, run, subgroup = rows[order], run[order], subgroup[order]
         self.subgroup: Ints = subgroup.astype(np.int64)
         self.run: Ints = run
@@ -107,10 +104,3 @@ def visits_of(dispatch: Dispatch) -> Visits:
 def _has_bit(masks: Masks64, bit: int) -> Bools:
     found: Bools = (masks & np.uint64(1 << bit)) != 0
     return found
-
-
-def _stable_order(subgroup: np.ndarray) -> Ints:
-    """Sorting keys that carry their row is several times faster than a stable argsort."""
-    keys = subgroup.astype(np.uint64) << 32 | np.arange(len(subgroup), dtype=np.uint64)
-    keys.sort()
-    return (keys & 0xFFFFFFFF).astype(np.int64)

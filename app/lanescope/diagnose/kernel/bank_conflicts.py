@@ -1,0 +1,45 @@
+"""`bank-conflict`: lanes of a subgroup want different words from one bank of local memory."""
+
+from collections.abc import Iterator
+
+from lanescope.diagnose.finding import Finding, Severity
+from lanescope.diagnose.kernel.sites import by_line, first_requests, sites_of, usual_stride
+from lanescope.diagnose.kernel.subject import Subject
+from lanescope.replay import traffic
+from lanescope.replay.record import ATOMICS, among
+
+_EXTRA_PASSES = 0.5  # for each request of the line
+_WARNS_FROM = 0.1  # of all the dispatch's passes over local memory
+
+
+def find_bank_conflicts(subject: Subject) -> Iterator[Finding]:
+    dispatch, device, every = subject.dispatch, subject.device, sites_of(subject.dispatch)
+    passes = (every.requests * (every.sectors == 0)).sum() + every.conflicts.sum()
+    wanted = (every.conflicts >= _EXTRA_PASSES * every.requests) & ~among(every.kind, ATOMICS)
+    for sites in by_line(subject, wanted):
+        allocation, code = int(sites.allocation[0]), int(sites.code[0])
+        name = dispatch.allocations[allocation].name
+        conflicts, requests = int(sites.conflicts.sum()), int(sites.requests.sum())
+        examples = first_requests(dispatch, sites)
+        worst = int(traffic.bank_conflicts(dispatch, device, examples).argmax())
+        first = int(examples.first[worst])
+        stride = usual_stride(dispatch, first, int(examples.count[worst]))
+        apart = f", as neighbouring lanes are {stride:,} bytes apart" if stride else ""
+        yield subject.finding(
+            "bank-conflict",
+            Severity.WARNING if conflicts >= _WARNS_FROM * passes else Severity.NOTE,
+            f"Bank conflicts in {name}",
+            f"On {subject.line(code)}, lanes want different words of {name} from the same bank"
+            f"{apart}. Each of the {device.banks} banks gives one word at a time, so a subgroup's "
+            f"request takes {conflicts / requests:.3g} more passes than it needs.",
+            "Put neighbouring lanes in neighbouring words. For a column of a tile, make each row "
+            "one element longer, as in `tile[N][N + 1]`: an odd stride reaches every bank.",
+            codes=[code],
+            step=dispatch.batches.step[examples.batch[worst]],
+            lanes=dispatch.accesses.lane[first : first + 2].tolist(),
+            allocation=allocation,
+            offset_bytes=dispatch.accesses.offset[first],
+            count=requests,
+            rests_on_group_size=True,
+            details={"conflicts": conflicts, "stride_bytes": stride or None},
+        )

@@ -1,0 +1,50 @@
+"""`uncoalesced`: the lanes of a subgroup reach for scattered addresses of global memory."""
+
+from collections.abc import Iterator
+
+from lanescope.diagnose.finding import Finding, Severity
+from lanescope.diagnose.kernel.sites import by_line, first_requests, sites_of, usual_stride
+from lanescope.diagnose.kernel.subject import Subject
+from lanescope.replay import traffic
+from lanescope.replay.record import among
+from lanescope.trace.lanes import AccessKind, Space
+
+_WASTED_ON_THE_LINE = 0.45  # a stride of two elements wastes a half
+_WARNS_FROM = 0.1  # of all the dispatch's sectors
+
+
+def find_uncoalesced(subject: Subject) -> Iterator[Finding]:
+    dispatch, device, every = subject.dispatch, subject.device, sites_of(subject.dispatch)
+    scattered = every.scattered_sectors >= _WASTED_ON_THE_LINE * every.sectors
+    plain = among(every.kind, (AccessKind.READ, AccessKind.WRITE))
+    for sites in by_line(subject, plain & scattered & (every.sectors > 0)):
+        allocation, code = int(sites.allocation[0]), int(sites.code[0])
+        if (memory := dispatch.allocations[allocation]).space != Space.GLOBAL:
+            continue
+        sectors, wasted, requests = (
+            int(column.sum()) for column in (sites.sectors, sites.scattered_sectors, sites.requests)
+        )
+        examples = first_requests(dispatch, sites)
+        worst = int(traffic.sectors(dispatch, device, examples).scattered.argmax())
+        first = int(examples.first[worst])
+        stride = usual_stride(dispatch, first, int(examples.count[worst]))
+        apart = f"{stride:,} bytes apart" if stride else "scattered"
+        yield subject.finding(
+            "uncoalesced",
+            Severity.WARNING if wasted >= _WARNS_FROM * every.sectors.sum() else Severity.NOTE,
+            f"Uncoalesced access to {memory.name}",
+            f"On {subject.line(code)}, the addresses of neighbouring lanes in {memory.name} are "
+            f"{apart}. Memory moves in sectors of {device.sector_bytes} bytes, and a subgroup's "
+            f"request takes {sectors / requests:.3g} of them, where adjacent addresses would take "
+            f"{(sectors - wasted) / requests:.3g}.",
+            "Let neighbouring work-items use neighbouring elements: make the index that varies "
+            "fastest follow dimension 0, keep a struct of arrays in place of an array of structs, "
+            "or pass a tile through local memory.",
+            codes=[code],
+            step=dispatch.batches.step[examples.batch[worst]],
+            lanes=dispatch.accesses.lane[first : first + 2].tolist(),
+            allocation=allocation,
+            offset_bytes=dispatch.accesses.offset[first],
+            count=requests,
+            details={"sectors": sectors, "wasted_sectors": wasted, "stride_bytes": stride or None},
+        )

@@ -1,0 +1,175 @@
+"""`divergence`: the lanes of a subgroup part at a branch, and each side waits for the other.
+
+The lane slots lost in the whole dispatch are counted exactly. They are shared out among the
+branches by following a sample of the subgroups that diverge.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lanescope.diagnose.finding import Finding, Severity
+from lanescope.diagnose.kernel.subject import Subject
+from lanescope.replay.arrays import Ints, Masks64, changes, totals
+from lanescope.replay.counts import code_counts
+from lanescope.replay.lanes import subgroup_count, used_lanes
+from lanescope.replay.visits import Visits
+from lanescope.trace.lanes import Dispatch, mask_bits
+from lanescope.trace.table import NONE
+
+_REPORTS_FROM = 0.1  # of the dispatch's lane slots
+_LEADERS_WARN_FROM = 0.35  # for `if (local_id < k)`, which is how a work-group finishes a sum
+_SAMPLED_SUBGROUPS = 16
+_SAMPLED_MASKS = 16_000
+_EMPTY_SIDE = 4  # instructions
+_SERIAL_SECTION = 1000  # instructions that make `if (id == 0)` more than a guard
+_GOLDEN = 0.6180339887
+
+
+@dataclass
+class _Branch:
+    """What the sample shows of the branches of one source line."""
+
+    lost: int = 0
+    splits: list[int] = field(default_factory=list)  # rows of `Visits.splits`
+    ran: list[int] = field(default_factory=lambda: [0, 0])  # instructions on each side
+
+
+def find_divergence(subject: Subject) -> Iterator[Finding]:
+    dispatch, counts = subject.dispatch, code_counts(subject.dispatch)
+    slots = int(counts.issued.sum()) * subject.geometry.width
+    efficiency = counts.lanes.sum() / max(slots, 1)
+    if not slots or 1 - efficiency < _REPORTS_FROM or subject.geometry.group_size == 1:
+        return
+    lost, diverging = _losses(dispatch)
+    if lost < _REPORTS_FROM * slots:
+        return
+    if len(diverging) > _SAMPLED_SUBGROUPS:  # an even stride would keep step with the work-groups
+        diverging = diverging[
+            (np.arange(_SAMPLED_SUBGROUPS) * _GOLDEN % 1 * len(diverging)).astype(int)
+        ]
+    visits = Visits(dispatch, np.unique(diverging))
+    branches = _follow(subject, visits)
+    sampled = max(sum(branch.lost for branch in branches.values()), 1)
+    for branch in sorted(branches.values(), key=lambda each: -each.lost):
+        share = branch.lost / sampled * lost / slots
+        if share >= _REPORTS_FROM and (severity := _severity(subject, visits, branch, share)):
+            yield _finding(subject, visits, branch, severity, share, efficiency)
+
+
+def _losses(dispatch: Dispatch) -> tuple[int, Ints]:
+    """The lane slots in which a work-item was masked off, and the subgroups that had any."""
+    masks, sets, runs = dispatch.masks, dispatch.lane_sets, dispatch.runs
+    width, subgroups = dispatch.geometry.width, subgroup_count(dispatch)
+    if subgroups <= len(masks):
+        live = np.bitwise_count(used_lanes(dispatch, np.arange(subgroups)))[masks.subgroup]
+    else:
+        live = np.bitwise_count(used_lanes(dispatch, masks.subgroup.astype(np.int64)))
+    for lane in dispatch.lanes_off:
+        live[masks.subgroup == lane // width] -= 1
+    idle = live - np.bitwise_count(masks.mask)
+    sums = np.append(0, np.cumsum(idle, dtype=np.int64))
+    lost = (sums[sets.first + sets.count] - sums[sets.first]) @ totals(
+        runs.lane_set, runs.length, len(sets)
+    )
+    diverges = np.zeros(int(masks.subgroup.max()) + 1, np.bool_)
+    diverges[masks.subgroup[idle != 0]] = True
+    return int(lost), np.flatnonzero(diverges)
+
+
+def _follow(subject: Subject, visits: Visits) -> dict[int, _Branch]:
+    """Charges each idle lane to the branch that parted it from those that run."""
+    runs = subject.dispatch.runs
+    split_visits, went_on = visits.splits
+    starts = np.flatnonzero(changes(visits.subgroup, visits.mask))
+    ends = np.append(starts[1:], len(visits)) - 1
+    split_at = np.full(len(visits), NONE)
+    split_at[split_visits] = np.arange(len(split_visits))
+    last_run = visits.run[ends]
+    columns = (
+        visits.mask[starts],
+        np.add.reduceat(runs.length[visits.run].astype(np.int64), starts),
+        split_at[ends],
+        subject.places[runs.code[last_run] + runs.length[last_run] - 1],
+    )
+    firsts = np.flatnonzero(changes(visits.subgroup[starts])).tolist()
+    branches: dict[int, _Branch] = defaultdict(_Branch)
+    for first, end in zip(firsts, [*firsts[1:], len(starts)], strict=True):
+        rows = slice(first, min(end, first + _SAMPLED_MASKS // len(firsts)))
+        stack: list[tuple[int, int, _Branch]] = []  # the lanes at a branch, and one side of them
+        for mask, length, split, place in zip(*(c[rows].tolist() for c in columns), strict=True):
+            while stack and (mask & ~stack[-1][0] or mask == stack[-1][0]):
+                stack.pop()
+            inner = mask
+            for outer, side, branch in reversed(stack):
+                branch.lost += (outer & ~inner).bit_count() * length
+                branch.ran[not inner & side] += length
+                inner = outer
+            if split != NONE:
+                branches[place].splits.append(split)
+                if not stack or stack[-1][2] is not branches[place]:
+                    stack.append((mask, int(went_on[split]), branches[place]))
+    return branches
+
+
+def _severity(subject: Subject, visits: Visits, branch: _Branch, share: float) -> Severity | None:
+    """None for a bounds guard: one side does nothing, and the other is a box of work-items."""
+    splits = len(branch.splits)
+    if min(branch.ran) > _EMPTY_SIDE * splits:
+        return Severity.WARNING
+    visit, went_on = (column[branch.splits] for column in visits.splits)
+    sides = [went_on, visits.mask[visit] & ~went_on]
+    busy, idle = sides if branch.ran[0] > branch.ran[1] else sides[::-1]
+    busy_lanes, idle_lanes = (_lanes(subject, visits.subgroup[visit], m) for m in (busy, idle))
+    if len(busy_lanes) == 1 and max(branch.ran) > _SERIAL_SECTION:
+        return Severity.WARNING
+    inside = np.ones(len(idle_lanes), np.bool_)
+    ids = subject.geometry.global_id
+    for box, others in zip(ids(busy_lanes), ids(idle_lanes), strict=True):
+        inside &= (others >= box.min()) & (others <= box.max())
+    if not inside.any():
+        return None
+    leaders = (busy < (idle & (~idle + np.uint64(1)))).all()
+    return Severity.NOTE if leaders and share < _LEADERS_WARN_FROM else Severity.WARNING
+
+
+def _lanes(subject: Subject, subgroups: Ints, masks: Masks64) -> Ints:
+    row, bit = np.nonzero(mask_bits(masks, subject.geometry.width))
+    return subgroups[row] * subject.geometry.width + bit
+
+
+def _finding(
+    subject: Subject,
+    visits: Visits,
+    branch: _Branch,
+    severity: Severity,
+    share: float,
+    efficiency: float,
+) -> Finding:
+    visit, went_on = (column[branch.splits] for column in visits.splits)
+    first = visits.last_step(visit).argmin(keepdims=True)
+    visit, went_on = visit[first], went_on[first]
+    step = int(visits.last_step(visit)[0])
+    code = subject.dispatch.code_at(step)
+    one, other = (
+        int(_lanes(subject, visits.subgroup[visit], side)[0])
+        for side in (went_on, visits.mask[visit] & ~went_on)
+    )
+    return subject.finding(
+        "divergence",
+        severity,
+        f"Lanes diverge on {subject.line(code)}",
+        f"Lanes of one subgroup, such as {subject.item(one)} and {subject.item(other)}, go "
+        f"different ways on {subject.line(code)}. A subgroup runs one way at a time, with the "
+        f"other lanes masked off: that wastes about {share:.0%} of all lane slots, and the "
+        f"SIMT efficiency is {efficiency:.0%}.",
+        f"Arrange the work so that the {subject.geometry.width} lanes of a subgroup go the same "
+        "way and loop equally often: branch on what they share, sort the items, or launch only "
+        "those that have work. Two short sides can become a select.",
+        codes=[code],
+        step=step,
+        lanes=[one, other],
+        details={"lost_share": share, "simt_efficiency": float(efficiency)},
+    )

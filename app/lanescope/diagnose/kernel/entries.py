@@ -1,0 +1,115 @@
+"""Accesses to one allocation, cut into cells that each access covers whole."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.replay import record
+from lanescope.replay.arrays import Bools, Ints, divided
+from lanescope.replay.traffic import Requests
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.table import spans
+
+
+@dataclass(frozen=True, eq=False)
+class Entries:
+    """A row for each cell of each access, in the order executed."""
+
+    dispatch: Dispatch
+    cell_bytes: int
+    access: Ints
+    batch: Ints
+    cell: Ints  # for local memory, within the work-group's own copy
+    lane: Ints
+
+    def __len__(self) -> int:
+        return len(self.access)
+
+    def take(self, rows: Ints | Bools) -> "Entries":
+        columns = (self.access, self.batch, self.cell, self.lane)
+        return Entries(self.dispatch, self.cell_bytes, *(column[rows] for column in columns))
+
+    @cached_property
+    def kind(self) -> NDArray[np.uint8]:
+        return self.dispatch.batches.kind[self.batch]
+
+    @cached_property
+    def step(self) -> Ints:
+        return self.dispatch.batches.step[self.batch]
+
+    @cached_property
+    def code(self) -> NDArray[np.int32]:
+        return self.dispatch.batches.code[self.batch]
+
+    @cached_property
+    def group(self) -> Ints:
+        return divided(self.lane, self.dispatch.geometry.lanes_per_group)
+
+    @cached_property
+    def writes(self) -> Bools:
+        return record.is_write(self.kind)
+
+    @cached_property
+    def atomic(self) -> Bools:
+        return record.among(self.kind, record.ATOMICS)
+
+    @cached_property
+    def is_async(self) -> Bools:
+        return record.among(self.kind, record.ASYNC)
+
+    @cached_property
+    def value(self) -> NDArray[Any]:
+        dispatch = self.dispatch
+        positions = record.value_positions(dispatch, self.access, self.batch)
+        positions += self.cell * self.cell_bytes - dispatch.accesses.offset[self.access]
+        return record.words_at(dispatch.values, positions, self.cell_bytes)
+
+
+class Sweep:
+    """The cells and lanes of some stretches of accesses, and no more: enough for a first look."""
+
+    def __init__(self, dispatch: Dispatch, stretches: Requests) -> None:
+        self._dispatch, self._stretches = dispatch, stretches
+        self.kinds = dispatch.batches.kind[stretches.batch]  # of each stretch
+        sizes = dispatch.batches.size_bytes[stretches.batch]
+        offsets = record.stretches(stretches.first, stretches.count, dispatch.accesses.offset)[0]
+        self.cell_bytes = record.common_size(sizes, offsets)
+        self.cell: NDArray[Any] = divided(offsets, self.cell_bytes)
+        self._counts, self._reach = stretches.count, None
+        if (sizes != self.cell_bytes).any():
+            self._counts = stretches.count * (sizes // self.cell_bytes)
+            self._reach = np.repeat(sizes // self.cell_bytes, stretches.count)
+            self.cell = spans(self.cell, self._reach)
+
+    @cached_property
+    def lane(self) -> NDArray[np.uint32]:
+        first, count = self._stretches.first, self._stretches.count
+        return self._for_cells(record.stretches(first, count, self._dispatch.accesses.lane)[0])
+
+    def touches_each_cell_once(self) -> bool:
+        if (self.cell[1:] > self.cell[:-1]).all():
+            return True
+        cells = np.sort(self.cell)
+        return bool((cells[1:] != cells[:-1]).all())
+
+    def spread(self, per_stretch: NDArray[Any]) -> NDArray[Any]:
+        return np.repeat(per_stretch, self._counts)
+
+    def entries(self, rows: Ints | None = None) -> Entries:
+        access = self._for_cells(spans(self._stretches.first, self._stretches.count))
+        columns = (access, self.spread(self._stretches.batch), self.cell, self.lane)
+        picked = (np.asarray(each if rows is None else each[rows], np.int64) for each in columns)
+        return Entries(self._dispatch, self.cell_bytes, *picked)
+
+    def _for_cells(self, per_access: NDArray[Any]) -> NDArray[Any]:
+        return per_access if self._reach is None else np.repeat(per_access, self._reach)
+
+
+def whole_batches(dispatch: Dispatch, wanted: Bools) -> Requests:
+    """Some batches, as stretches of accesses."""
+    batch = np.flatnonzero(wanted)
+    count = dispatch.batches.count[batch].astype(np.int64)
+    return Requests(batch, dispatch.batches.first[batch], count)

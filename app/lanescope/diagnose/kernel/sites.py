@@ -1,0 +1,80 @@
+"""Memory traffic, summed for each site: one kind of access by one instruction to one allocation."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from lanescope.diagnose.kernel.subject import Subject
+from lanescope.replay import traffic
+from lanescope.replay.arrays import Bools
+from lanescope.replay.derived import derived
+from lanescope.replay.machine import device_of
+from lanescope.replay.record import ASYNC, among
+from lanescope.trace.lanes import AccessKind, Dispatch, Space
+from lanescope.trace.table import Column, Table
+
+_KINDS = len(AccessKind)
+_SUMS = ("requests", "size_bytes", "sectors", "fewest_sectors", "scattered_sectors", "conflicts")
+
+
+class Sites(Table):
+    code = Column(np.int64)
+    allocation = Column(np.int64)
+    kind = Column(np.uint8)
+    requests = Column(np.int64)
+    size_bytes = Column(np.int64)
+    sectors = Column(np.int64)
+    fewest_sectors = Column(np.int64)
+    scattered_sectors = Column(np.int64)
+    conflicts = Column(np.int64)
+
+
+@derived()
+def sites_of(dispatch: Dispatch) -> Sites:
+    batches, device = dispatch.batches, device_of(dispatch)
+    allocations = len(dispatch.allocations)
+    sums = {name: np.zeros(len(dispatch.code) * allocations * _KINDS, np.int64) for name in _SUMS}
+    is_local = np.array([each.space == Space.LOCAL for each in dispatch.allocations], np.bool_)
+    for requests in traffic.in_chunks(traffic.requests_of(dispatch)):
+        allocation, kind = batches.allocation[requests.batch], batches.kind[requests.batch]
+        site = (batches.code[requests.batch].astype(np.intp) * allocations + allocation) * _KINDS
+        site += kind
+        np.add.at(sums["requests"], site, 1)
+        np.add.at(sums["size_bytes"], site, requests.count * batches.size_bytes[requests.batch])
+        local = is_local[allocation]
+        if not local.all():
+            far = ~local if local.any() else slice(None)
+            costs = traffic.sectors(dispatch, device, requests.take(far))
+            for name, cost in zip(_SUMS[2:5], costs, strict=True):
+                np.add.at(sums[name], site[far], cost)
+        if (local := local & ~among(kind, ASYNC)).any():
+            conflicts = traffic.bank_conflicts(dispatch, device, requests.take(local))
+            np.add.at(sums["conflicts"], site[local], conflicts)
+    used = np.flatnonzero(sums["requests"])
+    code, allocation, kind = np.unravel_index(
+        used, (len(dispatch.code) or 1, allocations or 1, _KINDS)
+    )
+    columns = {name: column[used] for name, column in sums.items()}
+    return Sites(code=code, allocation=allocation, kind=kind, **columns)
+
+
+def by_line(subject: Subject, wanted: Bools) -> Iterator[Sites]:
+    """Some of the sites, gathered by source line and allocation."""
+    sites = sites_of(subject.dispatch).take(wanted)
+    key = subject.places[sites.code] * len(subject.dispatch.allocations) + sites.allocation
+    for each in dict.fromkeys(key.tolist()):
+        yield sites.take(key == each)
+
+
+def first_requests(dispatch: Dispatch, sites: Sites, most: int = 4096) -> traffic.Requests:
+    """The first requests of some sites of one allocation, among which to find an example."""
+    batches, requests = dispatch.batches, traffic.requests_of(dispatch)
+    wanted = np.isin(batches.code, sites.code) & (batches.allocation == sites.allocation[0])
+    return requests.take(np.flatnonzero(wanted[requests.batch])[:most])
+
+
+def usual_stride(dispatch: Dispatch, first: int, count: int) -> int:
+    """The distance in bytes between most neighbours in a request; 0 if there is none such."""
+    gaps = np.abs(np.diff(dispatch.accesses.offset[first : first + count].astype(np.int64)))
+    middle = int(np.sort(gaps)[len(gaps) // 2]) if len(gaps) else 0
+    return middle if (gaps == middle).sum() * 2 > len(gaps) else 0

@@ -1,0 +1,118 @@
+"""The dispatch that the rules examine, and the words in which they speak of it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lanescope.diagnose.finding import Confidence, Finding, Severity
+from lanescope.replay.arrays import Ints, numbered
+from lanescope.replay.machine import device_of
+from lanescope.replay.regions import type_of
+from lanescope.trace.lanes import Dispatch, Space
+from lanescope.trace.model import Trace
+from lanescope.trace.table import NONE
+
+
+class Subject:
+    def __init__(self, trace: Trace, dispatch: Dispatch) -> None:
+        self.trace, self.dispatch = trace, dispatch
+        self.geometry, self.device = dispatch.geometry, device_of(dispatch)
+        self.is_shader = any(argument.binding for argument in dispatch.arguments)
+
+    @cached_property
+    def places(self) -> Ints:
+        """A number for each row of code, shared by the rows of one source line."""
+        code = self.dispatch.code
+        line = np.where(code.line > 0, code.line, code.listing_line).astype(np.int64)
+        file = np.where(code.line > 0, code.file.astype(np.int64) + 2, 0)
+        return numbered(file, line, compact=True)[0]
+
+    @property
+    def group_size_is_assumed(self) -> bool:
+        """The program left it to the driver, whose choice cannot be seen."""
+        shape = self.trace.commands.shape[self.dispatch.command]
+        return bool(shape != NONE and self.trace.shapes.local_x[shape] == 0)
+
+    def line(self, code: int) -> str:
+        """Such as 'line 12'."""
+        if line := self.dispatch.code.line[code]:
+            return f"line {line}"
+        return f"line {self.dispatch.code.listing_line[code]} of the SPIR-V"
+
+    def item(self, lane: int) -> str:
+        return f"work-item {self.geometry.item(lane)}"
+
+    def element(self, allocation: int, offset_bytes: int) -> str:
+        """Such as 'out[7]'."""
+        name = self.dispatch.allocations[allocation].name
+        return f"{name}[{self._index(allocation, offset_bytes)}]"
+
+    def is_local(self, allocation: int) -> bool:
+        return self.dispatch.allocations[allocation].space == Space.LOCAL
+
+    def barrier_for(self, allocation: int) -> str:
+        """How the kernel's language spells the barrier that orders an allocation."""
+        if self.is_shader:
+            return "barrier()" if self.is_local(allocation) else "memoryBarrierBuffer(); barrier()"
+        return f"barrier(CLK_{'LOCAL' if self.is_local(allocation) else 'GLOBAL'}_MEM_FENCE)"
+
+    def finding(
+        self,
+        kind: str,
+        severity: Severity,
+        title: str,
+        message: str,
+        fix: str,
+        *,
+        codes: Sequence[int] = (),
+        step: int | None = None,
+        lanes: Sequence[int] = (),
+        allocation: int = NONE,
+        offset_bytes: int | None = None,
+        count: int = 1,
+        proven: bool = True,
+        rests_on_group_size: bool = False,
+        details: dict[str, Any] | None = None,
+    ) -> Finding:
+        """`step` is the dispatch's own, and belongs to the first of `codes` and of `lanes`."""
+        dispatch, code = self.dispatch, self.dispatch.code
+        if rests_on_group_size and self.group_size_is_assumed:
+            size = " × ".join(map(str, self.geometry.local_size[: self.geometry.dimensions]))
+            message += f" This assumes work-groups of {size}: the driver chose the real size."
+            proven = False
+        found = Finding(
+            kind,
+            severity,
+            Confidence.PROVEN if proven else Confidence.LIKELY,
+            title,
+            message,
+            fix,
+            [dispatch.command],
+            count=int(count),
+            lines=list(dict.fromkeys(int(code.line[c] or code.listing_line[c]) for c in codes)),
+            work_items=[self.geometry.item(lane) for lane in lanes],
+            details={"kernel": dispatch.kernel, **(details or {})},
+        )
+        if step is not None:
+            found.step = self.trace.steps.before(dispatch.command) + int(step)
+        if codes and code.line[codes[0]] and code.file[codes[0]] != NONE:
+            found.file = dispatch.sources[code.file[codes[0]]].name
+        if lanes:
+            found.details["lane"] = int(lanes[0])
+        if allocation != NONE:
+            memory = dispatch.allocations[allocation]
+            found.buffer = memory.name
+            found.details |= {"allocation": int(allocation), "space": memory.space.value}
+            if offset_bytes is not None:
+                found.element = self._index(allocation, offset_bytes)
+                found.details["offset_bytes"] = int(offset_bytes)
+        return found
+
+    def _index(self, allocation: int, offset_bytes: int) -> int:
+        return int(offset_bytes) // type_of(self.dispatch.allocations[allocation])[0].itemsize
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
