@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from lanescope.gui.inspector.details import DetailsPage
+from lanescope.gui.inspector.kernels import KernelsPage
+from lanescope.gui.timeline.view import TimelineView
 from lanescope.gui.view import View
 
 
@@ -28,10 +31,14 @@ class Entry:
 
 
 VIEWS: tuple[Entry, ...] = (
+    Entry("timeline", "Timeline", TimelineView, Area.TIMELINE),
     # Entry("code", "Code", CodeView, Area.CODE),
     # Entry("lanes", "Lanes", LanesView, Area.LANES),
     # Entry("occupancy", "Occupancy", OccupancyView, Area.UNDER_CODE),
     # Entry("memory", "Memory", MemoryView, Area.UNDER_LANES),
 )
 
-PAGES: tuple[Entry, ...] = ()
+PAGES: tuple[Entry, ...] = (
+    Entry("details", "Details", DetailsPage),
+    Entry("kernels", "Kernels", KernelsPage, Area.TABLES),
+)

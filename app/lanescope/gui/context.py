@@ -6,14 +6,18 @@ import numpy as np
 from PySide6.QtCore import QCoreApplication, QObject, Signal
 from PySide6.QtGui import QColor
 
+from lanescope.diagnose.causes import Causes, causes_of
 from lanescope.diagnose.finding import Finding
-from lanescope.diagnose.findings import all_findings
+from lanescope.diagnose.findings import all_findings, overlap_verdict
 from lanescope.diagnose.summary import Summary, summarise
+from lanescope.gui.inspector.statistics import clipped
 from lanescope.gui.style import apply_style
 from lanescope.gui.tasks import Tasks
 from lanescope.gui.theme import choose_theme, theme
+from lanescope.replay.address import Region
 from lanescope.replay.cursor import Change, Cursor, Move
 from lanescope.trace.model import Source, Trace
+from lanescope.trace.progress import Progress
 from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE
 
@@ -23,10 +27,11 @@ MAX_MARKED = 100_000
 
 class Context(QObject):
     changed = Signal(object)  # the cursor's `Change`
-    analysed = Signal()  # `summary`, `findings` or `finding` is another
+    analysed = Signal()  # `summary`, `causes`, `findings`, `finding` or `time_range` is another
     theme_changed = Signal()
     view_wanted = Signal(str)  # a name from the tables of views and of inspector pages
     action_wanted = Signal(str)  # a name from the table of actions
+    search_wanted = Signal(str)
     said = Signal(str)  # for the status bar
     failed = Signal(str)  # shown until it is dismissed
     flushing = Signal()
@@ -41,20 +46,33 @@ class Context(QObject):
         self.path: Path | None = None
         self.unsaved = False  # the trace exists in memory alone
         self.playing = False
+        self._forget()
+
+    def _forget(self) -> None:
         self.summary: Summary | None = None  # None while it is being worked out
+        self.causes: Causes | None = None  # likewise
         self.findings: list[Finding] | None = None  # likewise
+        self.overlap = ""  # a sentence on whether kernels ran together
         self.finding: Finding | None = None  # the chosen one
+        self.time_range: tuple[int, int] | None = None
+        self.range_summary: Summary | None = None
         self._kernel_places: dict[str, int] = {}
 
     @property
     def trace(self) -> Trace:
         return self.cursor.trace
 
+    @property
+    def title(self) -> str:
+        return self.trace.title or (self.path.name if self.path else "Trace")
+
+    def is_kernel(self, command: int) -> bool:
+        return command != NONE and self.trace.commands.kind[command] == CommandKind.KERNEL
+
     def open(self, trace: Trace, path: Path | None = None, *, keep_place: bool = False) -> None:
         """Shows a trace, and starts to look for its findings."""
         self.is_open, self.path, self.unsaved = True, path, False
-        self.summary = self.findings = self.finding = None
-        self._kernel_places = {}
+        self._forget()
         self.learn_kernels(trace)
         self.cursor.open(trace, keep_place=keep_place)
         self.analysed.emit()
@@ -63,13 +81,13 @@ class Context(QObject):
     def close_trace(self) -> None:
         self.tasks.cancel_all()
         self.is_open, self.path, self.unsaved = False, None, False
-        self.summary = self.findings = self.finding = None
+        self._forget()
         self.cursor.open(Trace(Source.RECORDED))
         self.analysed.emit()
 
     def choose_finding(self, finding: Finding | None, *, go: bool = True) -> None:
         """Marks its commands and, with `go`, moves to its step."""
-        self.finding = finding
+        self.finding, self.time_range = finding, None
         if finding is None:
             self.cursor.move(marked=())
         else:
@@ -77,6 +95,41 @@ class Context(QObject):
             move = Move(marked=marked, command=NONE, call=NONE)
             self.cursor.jump(**(move | self._place_of(finding) if go else move))
         self.analysed.emit()
+
+    def choose_range(self, time_range: tuple[int, int] | None) -> None:
+        if time_range == self.time_range:
+            return
+        self.time_range, self.range_summary, trace = time_range, None, self.trace
+        self.analysed.emit()
+
+        def show(summary: Summary) -> None:
+            self.range_summary = summary
+            self.analysed.emit()
+
+        if time_range is not None:
+            self.view_wanted.emit("details")
+            self.tasks.start(
+                "Summing up", lambda _: summarise(clipped(trace, time_range)), show, key="range"
+            )
+
+    def go_to_step(self, step: int, *, jump: bool = False) -> None:
+        """Where a step is a whole command, it also selects that command."""
+        command = self.trace.steps.locate(step)[0]
+        move = Move(step=step)
+        if self.trace.dispatch_of(command) is None:
+            move |= Move(command=command if step > 0 else NONE, call=NONE)
+        elif self.cursor.place.command not in (NONE, command):
+            move["command"] = command
+        (self.cursor.jump if jump else self.cursor.move)(**move)
+
+    def go_to_lanes(self) -> None:
+        steps, here = self.trace.steps, self.cursor.step
+        commands = (dispatch.command for dispatch in self.trace.dispatches)
+        self.select_command(min(commands, key=lambda command: abs(steps.before(command) - here)))
+
+    def show_region(self, region: Region) -> None:
+        self.cursor.jump(region=region)
+        self.view_wanted.emit("memory")
 
     def select_command(self, command: int) -> None:
         """Selects a command, and brings the cursor to it unless it is there."""
@@ -142,12 +195,19 @@ class Context(QObject):
         self.summary, trace = summary, self.trace
         self.analysed.emit()
         self.tasks.start(
-            "Looking for findings",
-            lambda progress: all_findings(trace, progress),
-            self._found,
-            key="analysis",
+            "Following waits", lambda _: causes_of(trace), self._caused, key="analysis"
         )
 
-    def _found(self, findings: list[Finding]) -> None:
-        self.findings = findings
+    def _caused(self, causes: Causes) -> None:
+        self.causes, trace = causes, self.trace
+        self.analysed.emit()
+
+        def find(progress: Progress) -> tuple[list[Finding], str]:
+            findings = all_findings(trace, progress)
+            return findings, overlap_verdict(trace, findings)
+
+        self.tasks.start("Looking for findings", find, self._found, key="analysis")
+
+    def _found(self, found: tuple[list[Finding], str]) -> None:
+        self.findings, self.overlap = found
         self.analysed.emit()

@@ -8,7 +8,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -27,6 +27,7 @@ class Task:
     done: Callable[[Any], object]
     failed: Callable[[str], object]
     key: object
+    started: float = field(default_factory=time.monotonic)
     share: float | None = None  # None until the work reports
     cancelled: bool = False
     result: Any = None
@@ -79,9 +80,8 @@ class Tasks(QObject):
         key: object = None,
     ) -> Task:
         """Runs `work(progress)`, then `done(result)`. It replaces a task with the same `key`."""
-        for other in self.running:
-            if key is not None and other.key == key:
-                other.cancel()
+        if key is not None:
+            self.cancel(key)
         task = Task(label, done, failed or self.failed.emit, key)
         self._threads[task] = threading.Thread(target=task.perform, args=(work,), daemon=True)
         self._threads[task].start()
@@ -101,11 +101,16 @@ class Tasks(QObject):
             self._timer.stop()
         self.changed.emit()
 
-    def wait(self) -> None:
-        """Blocks until no task is left, those that results start included."""
-        while running := self.running:
+    def wait(self, key: object = None) -> None:
+        """Blocks until no task, or none with `key`, is left; those that results start count too."""
+        while running := [task for task in self.running if key in (None, task.key)]:
             self._threads[running[0]].join()
             self.deliver()
+
+    def cancel(self, key: object) -> None:
+        for task in self._threads:
+            if task.key == key:
+                task.cancel()
 
     def cancel_all(self) -> None:
         for task in self._threads:

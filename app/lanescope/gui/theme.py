@@ -52,9 +52,13 @@ class Theme:
         return QFontMetrics(_font(self.px(size), bold, mono))
 
     def icon(self, name: str, colour: QColor | None = None) -> QIcon:
-        """A Material Design icon, such as 'play' or 'memory'."""
+        """A Material Design icon, such as 'play' or 'memory'; 'play mirrored' faces left."""
+        name, _, mirrored = name.partition(" ")
         found: QIcon = qtawesome.icon(
-            f"mdi6.{name}", color=colour or self.muted, color_disabled=self.faint
+            f"mdi6.{name}",
+            color=colour or self.muted,
+            color_disabled=self.faint,
+            hflip=bool(mirrored),
         )
         return found
 

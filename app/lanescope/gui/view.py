@@ -108,6 +108,12 @@ class View(QWidget):
             self.legend.fit()
         self.refresh(change)
 
+    def take_focus(self) -> None:
+        """Gives the keyboard to the first of its widgets that takes it."""
+        self.flush()
+        takers = (w for w in self.findChildren(QWidget) if w.isVisible())
+        next((w for w in takers if w.focusPolicy() == Qt.FocusPolicy.StrongFocus), self).setFocus()
+
     def showEvent(self, event: QShowEvent) -> None:
         if self._pending is not None:
             self._timer.start(0)

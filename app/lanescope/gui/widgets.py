@@ -109,11 +109,14 @@ class Scroller(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
     def fill(self, layout: QLayout) -> None:
+        self.empty()
+        self.setWidget(frame(layout))
+
+    def empty(self) -> None:
         if (old := self.takeWidget()) is not None:
             old.setParent(self)
             old.hide()
             old.deleteLater()  # one of its buttons may be what called us
-        self.setWidget(frame(layout))
 
 
 class Button(QPushButton):

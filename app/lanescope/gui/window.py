@@ -1,23 +1,251 @@
-"""The main window."""
+"""The main window: a toolbar over the start page, the workspace or a comparison."""
 
-from PySide6.QtGui import QCloseEvent, QShortcut
-from PySide6.QtWidgets import QMainWindow
+from functools import partial
+from pathlib import Path
 
+from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtGui import (
+    QAction,
+    QCloseEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QGuiApplication,
+    QKeyEvent,
+    QKeySequence,
+    QMouseEvent,
+)
+from PySide6.QtWidgets import QDialog, QMainWindow, QSplitter, QStackedWidget, QWidget
+
+from lanescope.gui.actions import ACTIONS, MENUS
 from lanescope.gui.context import Context
+from lanescope.gui.logo import logo
+from lanescope.gui.opener import Opener
+from lanescope.gui.palette import Choice, Palette
+from lanescope.gui.pictures import picture_of, save_picture
+from lanescope.gui.replayer import Replayer
+from lanescope.gui.samples import samples
+from lanescope.gui.settings import Settings
+from lanescope.gui.shortcuts import key_names, show_shortcuts
+from lanescope.gui.side import SidePanel
+from lanescope.gui.start import StartPage
+from lanescope.gui.status import Banner, StatusBar
+from lanescope.gui.tasks import Tasks
+from lanescope.gui.theme import THEMES, theme
+from lanescope.gui.toolbar import Toolbar
+from lanescope.gui.transport.player import Player
+from lanescope.gui.widgets import column, frame
 from lanescope.gui.workspace import Workspace
+from lanescope.replay.cursor import Change
+
+PRESENTATION_SCALE = 1.4
+_SIDE_WIDTH = 244
 
 
 class MainWindow(QMainWindow):
-    def __init__(self, theme_name: str = "dark") -> None:
+    def __init__(self, theme_name: str = "", settings: Settings | None = None) -> None:
+        """Only a window that is given `settings` writes them back when it closes."""
         super().__init__()
-        self.context = Context(self)
-        self.context.set_theme(theme_name)
-        self.workspace = Workspace(self.context)
-        self.workspace.setContentsMargins(6, 6, 6, 6)
-        self.setCentralWidget(self.workspace)
-        cursor = self.context.cursor
-        QShortcut("Right", self, lambda: cursor.move(step=cursor.step + 1))
-        QShortcut("Left", self, lambda: cursor.move(step=cursor.step - 1))
+        self.settings, self._remembers = settings or Settings(), settings is not None
+        self.context: Context = Context(self)
+        self.context.set_theme(theme_name or self._usual_theme())
+        self.player: Player = Player(self.context)
+        self.opener: Opener = Opener(self)
+        self.replayer: Replayer = Replayer(self)
+        self.action: dict[str, QAction] = {}
+        for action in ACTIONS:
+            made = self.action[action.name] = QAction(action.title, self)
+            made.setShortcuts([QKeySequence(key) for key in action.keys])
+            made.triggered.connect(partial(self.run, action.name))
+            self.addAction(made)
+        self._build()
+        self._restore()
+        self.context.changed.connect(self._follow)
+        self.context.action_wanted.connect(self.run)
+        self.context.failed.connect(self.banner.show_error)
+        self.show_page(self.start_page)
+
+    def _build(self) -> None:
+        self.workspace: Workspace = Workspace(self.context)
+        self.workspace.picture_wanted.connect(self.save_picture)
+        self.side = SidePanel(self.context)
+        self._side_card = frame(column(self.side, margin=1), "card")
+        self._side_card.setMinimumWidth(170)
+        self._trace_page = QSplitter(handleWidth=6, childrenCollapsible=False)
+        self._trace_page.addWidget(self._side_card)
+        self._trace_page.addWidget(self.workspace)
+        self._trace_page.setStretchFactor(1, 1)
+        self.start_page, self.banner = StartPage(self), Banner()
+        self.pages = QStackedWidget()
+        self.pages.addWidget(self.start_page)
+        self.pages.addWidget(self._trace_page)
+        centre = column(self.banner, self.pages)
+        centre.setStretch(1, 1)
+        centre.setContentsMargins(6, 2, 6, 0)
+        self.setCentralWidget(frame(centre))
+        self.toolbar, self.status = Toolbar(self), StatusBar(self.context)
+        self.setMenuWidget(self.toolbar)
+        self.setStatusBar(self.status)
+        self.setWindowIcon(logo())
+        self.setAcceptDrops(True)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+
+    def _restore(self) -> None:
+        settings = self.settings
+        if not self.restoreGeometry(QByteArray.fromHex(settings.geometry.encode())):
+            room = self.screen().availableSize()
+            self.resize(min(1600, room.width()), min(1000, room.height()))
+        self._trace_page.setSizes([settings.side_width or _SIDE_WIDTH, 1])
+        self.workspace.shares, self.workspace.tiled = settings.shares, settings.tiled
+
+    @property
+    def shows_workspace(self) -> bool:
+        return self.pages.currentWidget() is self._trace_page
+
+    @property
+    def is_presenting(self) -> bool:
+        return theme().scale != 1
+
+    def run(self, name: str, *_: object) -> None:
+        """Does an action from the table, if it can be done now."""
+        action = next(action for action in ACTIONS if action.name == name)
+        if action.enabled(self):
+            action.run(self)
+
+    def show_page(self, page: QWidget | None = None) -> None:
+        """By default the workspace, or with no trace open, the start page."""
+        page = page or (self._trace_page if self.context.is_open else self.start_page)
+        if self.pages.currentWidget() is not page:
+            self.player.pause()
+            self.pages.setCurrentWidget(page)
+            (self.workspace.views["timeline"] if self.shows_workspace else self).setFocus()
+        elif self.focusWidget() is None:
+            self.setFocus()
+        self.toolbar.show_transport(self.shows_workspace)
+        self._enable_actions()
+        self.show_title()
+
+    def show_title(self) -> None:
+        name = f"{self.context.title[:100]}{' (not saved)' * self.context.unsaved} – "
+        self.setWindowTitle(name * self.context.is_open + "Lanescope")
+
+    def toggle_start_page(self) -> None:
+        self.show_page(None if self.pages.currentWidget() is self.start_page else self.start_page)
+
+    def toggle_side(self) -> None:
+        self._side_card.setVisible(self._side_card.isHidden())
+
+    def reset_layout(self) -> None:
+        self._side_card.show()
+        self._trace_page.setSizes([_SIDE_WIDTH, self.width() - _SIDE_WIDTH])
+        self.workspace.reset()
+
+    def toggle_theme(self) -> None:
+        self.settings.theme = "light" if theme().is_dark else "dark"
+        self.context.set_theme(self.settings.theme, theme().scale)
+
+    def toggle_presenting(self) -> None:
+        """Large type on the whole screen, with the side panel and the status bar put away."""
+        presenting = not self.is_presenting
+        self._side_card.setVisible(not presenting)
+        self.status.setVisible(not presenting)
+        self.context.set_theme(theme().name, PRESENTATION_SCALE if presenting else 1.0)
+        state, full = self.windowState(), Qt.WindowState.WindowFullScreen
+        self.setWindowState(state | full if presenting else state & ~full)
+        self.toolbar.fit()
+
+    def save_picture(self, widget: QWidget) -> None:
+        """At twice the size at which it is laid out, to stay sharp on a slide."""
+        image = picture_of(widget, 2)
+        if (path := self.opener.ask_where("Save as an image", "PNG image (*.png)")) is not None:
+            self.context.tasks.start(
+                f"Writing {path.name}",
+                lambda _: save_picture(image, path),
+                lambda _: self.context.said.emit(f"Wrote {path}"),
+            )
+
+    def show_palette(self) -> Palette:
+        choices = [
+            Choice(a.title, "".join(key_names(a.keys[:1])), a.icon, partial(self.run, a.name))
+            for a in ACTIONS
+            if a.enabled(self) and a.name != "palette"
+        ]
+        choices += [
+            Choice(f"Open {Path(name).name}", "recent", "history", partial(self.opener.open, name))
+            for name in self.settings.recent
+        ]
+        choices += [
+            Choice(each.title, "sample", "flask-outline", partial(self.opener.open_sample, each))
+            for each in samples()
+        ]
+        return self._ask(choices, "A command, a sample, or a place such as 120, 2,0,0 or out[7]")
+
+    def ask_where_to_go(self) -> Palette:
+        return self._ask([], "A step (120), work-item (2,0,0), command (#4) or element (out[7])")
+
+    def show_shortcuts(self) -> QDialog:
+        sections = {
+            menu: [(a.title, key_names(a.keys[:1])) for a in ACTIONS if a.menu == menu and a.keys]
+            for menu in MENUS
+        }
+        return show_shortcuts(self, sections)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() != Qt.Key.Key_Escape:
+            super().keyPressEvent(event)
+        elif self.banner.isVisible():
+            self.banner.hide()
+        elif self.workspace.maximised is not None:
+            self.workspace.toggle_maximised(self.workspace.maximised)
+        elif self.is_presenting:
+            self.toggle_presenting()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        buttons = {Qt.MouseButton.BackButton: "back", Qt.MouseButton.ForwardButton: "forward"}
+        if event.button() in buttons:
+            self.run(buttons[event.button()])
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        event.acceptProposedAction()
+        self.opener.open(paths[0])
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.context.tasks.close()
+        if not self.opener.may_discard():
+            event.ignore()
+            return
+        self.player.pause()
+        self.context.tasks.wait("save")
+        for tasks in self.findChildren(Tasks):
+            tasks.close()
+        if self._remembers:
+            settings = self.settings
+            if not self.is_presenting:
+                settings.geometry = bytes(self.saveGeometry().data()).hex()
+            if self._side_card.isVisible():
+                settings.side_width = self._side_card.width()
+            settings.shares, settings.tiled = self.workspace.shares, self.workspace.tiled
+            settings.save()
+        super().closeEvent(event)
+
+    def _ask(self, choices: list[Choice], prompt: str) -> Palette:
+        palette = Palette(self, self.context, choices, prompt)
+        palette.show()
+        return palette
+
+    def _usual_theme(self) -> str:
+        is_light = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Light
+        return self.settings.theme if self.settings.theme in THEMES else ("dark", "light")[is_light]
+
+    def _follow(self, change: Change) -> None:
+        if Change.TRACE in change:
+            self.banner.hide()
+            self.show_page()
+        elif change & (Change.HISTORY | Change.SELECTION | Change.DISPATCH | Change.MEMORY):
+            self._enable_actions()
+
+    def _enable_actions(self) -> None:
+        for action in ACTIONS:
+            self.action[action.name].setEnabled(action.enabled(self))

@@ -27,7 +27,7 @@ class Workspace(QWidget):
         self.tiled: bool | None = None  # None: whichever fits
         self.shares: dict[str, list[int]] = {}  # the sizes that the user has dragged, by layout
         self._shows_lanes = False
-        self._maximised: Panel | None = None
+        self.maximised: Panel | None = None
         self._layout_name = ""
 
         across, down, panels = Qt.Orientation.Horizontal, Qt.Orientation.Vertical, self.panels
@@ -58,20 +58,22 @@ class Workspace(QWidget):
         for panel in self.panels.values():
             if focus is not None and panel.isVisible() and panel.isAncestorOf(focus):
                 return panel
-        return self._maximised or self.panels[Area.LANES if self._shows_lanes else Area.TIMELINE]
+        return self.maximised or self.panels[Area.LANES if self._shows_lanes else Area.TIMELINE]
 
-    def show_view(self, name: str) -> None:
+    def show_view(self, name: str, *, focus: bool = False) -> None:
         if (entry := self.entries.get(name)) is None:
             return
-        if self._maximised is not None and name not in self._maximised.views:
-            self._maximised = None
+        if self.maximised is not None and name not in self.maximised.views:
+            self.maximised = None
         self._shows_lanes |= entry.area in _LANE_AREAS or entry.needs_lanes
         self.arrange()
         if (panel := self.panel_of(name)) is not None:
             panel.raise_view(name)
+        if focus:
+            self.views[name].take_focus()
 
     def toggle_maximised(self, panel: Panel) -> None:
-        self._maximised = None if self._maximised is panel else panel
+        self.maximised = None if self.maximised is panel else panel
         self.arrange()
 
     def toggle_tiled(self) -> None:
@@ -79,7 +81,7 @@ class Workspace(QWidget):
         self.arrange()
 
     def reset(self) -> None:
-        self.shares, self.tiled, self._maximised = {}, None, None
+        self.shares, self.tiled, self.maximised = {}, None, None
         self._shows_lanes = bool(self.context.trace.dispatches)
         self.arrange()
 
@@ -92,8 +94,8 @@ class Workspace(QWidget):
             views = {n: view for n, view in self.views.items() if self._area_of(n) == area}
             panel.set_views(views, titles)
             wanted = self._shows_lanes or area not in _LANE_AREAS
-            panel.setVisible(bool(views) and wanted and self._maximised in (None, panel))
-            panel.maximise.set_icon("arrow-collapse" if self._maximised else "arrow-expand")
+            panel.setVisible(bool(views) and wanted and self.maximised in (None, panel))
+            panel.maximise.set_icon("arrow-collapse" if self.maximised else "arrow-expand")
         for splitter in self._splitters.values():  # inner ones come first
             parts = (splitter.widget(index) for index in range(splitter.count()))
             splitter.setVisible(any(part is not None and not part.isHidden() for part in parts))
@@ -134,7 +136,7 @@ class Workspace(QWidget):
     def _follow(self, change: Change) -> None:
         if Change.TRACE in change:
             self._shows_lanes = bool(self.context.trace.dispatches)
-            self._maximised = None
+            self.maximised = None
             self.arrange()
             return
         for name, view in self.views.items():

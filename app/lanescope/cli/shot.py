@@ -1,0 +1,69 @@
+"""Draws the window or one of its views to a PNG file, without a display."""
+
+import argparse
+import os
+import re
+from pathlib import Path
+
+from lanescope.cli.display import require_qt
+from lanescope.cli.terminal import progress_bar
+from lanescope.trace.errors import InputError
+
+EXAMPLES = """\
+lanescope shot run.lanescope --view timeline -o timeline.png
+lanescope shot matmul.lanescope --view lanes --step 120 --theme light -o lanes.png
+lanescope shot matmul.lanescope --go 'C[70]' --size 1280x720 --scale 2 -o window.png
+"""
+_SIDES = range(320, 8001)
+
+
+def _size(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d+)[x×](\d+)", text.lower())
+    if not found or not all(int(side) in _SIDES for side in found.groups()):
+        raise argparse.ArgumentTypeError(f"give WIDTHxHEIGHT, each {_SIDES[0]} to {_SIDES[-1]}")
+    return int(found[1]), int(found[2])
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("trace", type=Path, metavar="TRACE", help="a trace or a launch file")
+    add("-o", "--output", type=Path, required=True, metavar="OUT.png", help="the image to write")
+    views = "window (the default), timeline, code, lanes, occupancy, memory, or an inspector page"
+    add("--view", default="window", metavar="NAME", help=views)
+    add("--step", type=int, metavar="N", help="just after this step; by default, the end")
+    places = "also select a work-item (2,0,0), a command (#4) or an element (out[7])"
+    add("--go", action="append", default=[], metavar="PLACE", help=places)
+    add("--size", type=_size, default=(1600, 1000), metavar="WxH", help="by default, 1600x1000")
+    add("--scale", type=int, choices=(1, 2, 3), default=1, help="pixels for each unit of --size")
+    add("--theme", choices=("dark", "light"), default="dark")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.output.exists() and args.trace.exists() and args.output.samefile(args.trace):
+        raise InputError(f"{args.output} is the trace, and the image would replace it")
+    os.environ["QT_SCALE_FACTOR"] = str(args.scale)
+    require_qt()
+    from lanescope.gui.application import application
+    from lanescope.gui.launch import go_to, headless_window, shoot
+    from lanescope.gui.opener import load
+
+    with progress_bar("Reading") as progress:
+        trace = load(args.trace, progress)
+    count = trace.steps.count
+    if args.step is not None and not 0 <= args.step <= count:
+        raise InputError(f"there is no step {args.step}: this trace's run from 0 to {count}")
+    application(offscreen=True)
+    window = headless_window(trace, args.trace, args.size, args.theme)
+    try:
+        if args.step is not None:
+            window.context.go_to_step(args.step)
+        elif trace.dispatches:
+            window.context.cursor.move(
+                step=max(trace.steps.last(d.command) for d in trace.dispatches)
+            )
+        for place in args.go:
+            go_to(window, place)
+        shoot(window, args.view, args.output)
+    finally:
+        window.close()
+    return 0

@@ -1,0 +1,33 @@
+"""Opens the window."""
+
+import argparse
+from pathlib import Path
+
+from lanescope.cli.display import require_display, require_qt
+from lanescope.trace.errors import InputError
+
+EXAMPLES = """\
+lanescope                              # the start page, with the samples
+lanescope run.lanescope                # or another profiler's trace
+lanescope matmul.toml                  # simulates a launch file, and shows it
+lanescope good.lanescope bad.lanescope # compares two traces
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", nargs="?", type=Path, metavar="FILE", help="a trace or a launch file")
+    add("other", nargs="?", type=Path, metavar="OTHER", help="a second trace, to compare with")
+    add("--theme", choices=("dark", "light"), default="", help="by default, the last one used")
+
+
+def run(args: argparse.Namespace) -> int:
+    files = [path for path in (args.file, args.other) if path is not None]
+    for path in files:
+        if not path.exists():
+            raise InputError(f"cannot read {path}: there is no such file")
+    require_display()
+    require_qt()
+    from lanescope.gui.launch import run_window
+
+    return run_window(files, args.theme)

@@ -1,0 +1,154 @@
+"""Every command of the window. The menu, toolbar, palette and list of shortcuts all read this."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from lanescope.gui.catalogue import PAGES, VIEWS
+from lanescope.gui.dialogs.animation import AnimationDialog
+from lanescope.replay.stepping import Stride
+
+if TYPE_CHECKING:
+    from lanescope.gui.window import MainWindow
+
+MENUS = FILE, STEP, GO, VIEW, HELP = "File", "Step", "Go", "View", "Help"
+Test = Callable[["MainWindow"], bool]
+
+
+def always(window: "MainWindow") -> bool:
+    return True
+
+
+def has_trace(window: "MainWindow") -> bool:
+    return window.shows_workspace
+
+
+def has_lanes(window: "MainWindow") -> bool:
+    return window.shows_workspace and bool(window.context.trace.dispatches)
+
+
+@dataclass(frozen=True)
+class Action:
+    name: str
+    title: str
+    run: Callable[["MainWindow"], object]
+    keys: tuple[str, ...] = ()
+    icon: str = ""
+    menu: str = VIEW
+    enabled: Test = has_trace
+    toolbar: str = ""  # its word, if it has a button among the ways in
+    about: str = ""  # a line on what it is for, if it is on the start page
+
+
+def _both_ways(stride: Stride, where: str, keys: tuple[str, str]) -> Iterator[Action]:
+    """`where` has a place for the word 'next' or 'previous'."""
+    for back, key in zip((False, True), keys, strict=True):
+
+        def run(window: "MainWindow", back: bool = back) -> None:
+            window.player.step(stride, back=back)
+
+        title = where.format("previous" if back else "next", "back " * back)
+        icon = "arrow-collapse-left" if back else "arrow-collapse-right"
+        name = stride.value + "_back" * back
+        yield Action(name, title, run, (key,) if key else (), icon, STEP, has_lanes)
+
+
+def _views() -> Iterator[Action]:
+    for number, entry in enumerate((*VIEWS, *PAGES), 1):
+
+        def run(window: "MainWindow", name: str = entry.name) -> None:
+            window.workspace.show_view(name, focus=True)
+
+        keys = (str(number % 10),) if number <= 10 else ()
+        yield Action(f"show_{entry.name}", f"Show {entry.title}", run, keys, "dock-window")
+
+
+# fmt: off
+ACTIONS: tuple[Action, ...] = (
+    Action("open", "Open…", lambda w: w.opener.ask_and_open(), ("Ctrl+O",), "folder-open-outline",
+           FILE, always, "Open", "A trace, ours or another profiler's, or a launch file"),
+    Action("record", "Record a program…", lambda w: w.replayer.record(), ("Ctrl+Shift+R",),
+           "record-circle-outline", FILE, always, "Record",
+           "Any OpenCL or Level Zero program, unmodified"),
+    Action("record_again", "Record again, with capture on…",
+           lambda w: w.replayer.record(again=True), (), "record-circle-outline", FILE),
+    Action("reload", "Open again", lambda w: w.opener.reload(), ("Ctrl+Shift+O",), "refresh", FILE,
+           lambda w: has_trace(w) and w.context.path is not None),
+    Action("save", "Save the trace as…", lambda w: w.opener.save(), ("Ctrl+Shift+S",),
+           "content-save-outline", FILE),
+    Action("export", "Export for Perfetto or as CSV…", lambda w: w.opener.export(),
+           ("Ctrl+Shift+E",), "export", FILE),
+    Action("strip", "Save a stripped copy to share…", lambda w: w.opener.save_stripped(), (),
+           "incognito", FILE),
+    Action("picture", "Save this view as an image…",
+           lambda w: w.save_picture(w.workspace.focused_panel()), ("Ctrl+Shift+I",),
+           "camera-outline", FILE),
+    Action("window_picture", "Save the window as an image…", lambda w: w.save_picture(w), (),
+           "monitor-screenshot", FILE, always),
+    Action("animation", "Save steps as an animation…", lambda w: AnimationDialog(w).open(), (),
+           "filmstrip", FILE),
+    Action("close", "Close the trace", lambda w: w.opener.close(), ("Ctrl+W",), "close", FILE),
+    Action("quit", "Quit", lambda w: w.close(), ("Ctrl+Q",), "exit-to-app", FILE, always),
+
+    Action("step", "Step forward", lambda w: w.player.step(), ("Right",), "chevron-right", STEP),
+    Action("step_back", "Step back", lambda w: w.player.step(back=True), ("Left",),
+           "chevron-left", STEP),
+    Action("play", "Play or pause", lambda w: w.player.toggle(), ("Space",), "play", STEP),
+    Action("play_back", "Play backwards", lambda w: w.player.play(back=True), ("Shift+Space",),
+           "play mirrored", STEP),
+    Action("faster", "Play faster", lambda w: w.player.change_rate(1), (".",), "speedometer", STEP),
+    Action("slower", "Play slower", lambda w: w.player.change_rate(-1), (",",),
+           "speedometer-slow", STEP),
+    *_both_ways(Stride.LINE, "To the {0} source line", ("Shift+Right", "Shift+Left")),
+    *_both_ways(Stride.OVER, "Step {1}over calls", ("F10", "Shift+F10")),
+    *_both_ways(Stride.OUT, "Step {1}out of the call", ("F9", "Shift+F9")),
+    *_both_ways(Stride.BARRIER, "To the {0} barrier", ("Ctrl+Right", "Ctrl+Left")),
+    *_both_ways(Stride.DIVERGENCE, "To the {0} divergence", ("]", "[")),
+    *_both_ways(Stride.FINDING, "To the {0} finding", ("N", "Shift+N")),
+    *_both_ways(Stride.BREAKPOINT, "To the {0} breakpoint", ("F8", "Shift+F8")),
+    *_both_ways(Stride.WATCH, "To the {0} watched write", ("F7", "Shift+F7")),
+    Action("scope", "Step the machine or the subgroup", lambda w: w.player.toggle_scope(),
+           ("Ctrl+U",), "focus-field", STEP, has_lanes),
+
+    Action("start", "Go to the start", lambda w: w.player.go_to_end(back=True), ("Home",),
+           "page-first", GO),
+    Action("end", "Go to the end", lambda w: w.player.go_to_end(), ("End",), "page-last", GO),
+    Action("back", "Back", lambda w: w.context.cursor.go_back(), ("Alt+Left", "Back"),
+           "arrow-u-left-top", GO, lambda w: has_trace(w) and w.context.cursor.can_go_back),
+    Action("forward", "Forward", lambda w: w.context.cursor.go_forward(), ("Alt+Right", "Forward"),
+           "arrow-u-right-top", GO, lambda w: has_trace(w) and w.context.cursor.can_go_forward),
+    Action("go_to", "Go to a step, work-item or element…", lambda w: w.ask_where_to_go(),
+           ("G", "Ctrl+G"), "target", GO),
+    Action("search", "Search the timeline", lambda w: w.context.search_wanted.emit(""),
+           ("Ctrl+F", "/"), "magnify", GO),
+    Action("replay", "Open or replay this kernel's lanes", lambda w: w.replayer.open_lanes(),
+           ("Ctrl+L",), "replay", GO),
+    Action("replay_with", "Replay chosen work-groups…", lambda w: w.replayer.ask_and_replay(), (),
+           "replay", GO, lambda w: has_trace(w) and w.replayer.has_capture()),
+    Action("replay_all", "Replay every captured kernel", lambda w: w.replayer.replay_all(), (),
+           "replay", GO, lambda w: has_trace(w) and bool(w.context.trace.captures)),
+    Action("to_lanes", "Go to the nearest kernel with lanes", lambda w: w.context.go_to_lanes(),
+           (), "view-week-outline", GO, has_lanes),
+    Action("home", "Start page and samples", lambda w: w.toggle_start_page(), ("Ctrl+H",),
+           "home-outline", GO, always),
+
+    *_views(),
+    Action("maximise", "Fill the window with this view",
+           lambda w: w.workspace.toggle_maximised(w.workspace.focused_panel()), ("M",),
+           "arrow-expand"),
+    Action("tile", "Lane views as tiles or tabs", lambda w: w.workspace.toggle_tiled(),
+           ("Ctrl+T",), "view-grid-outline", enabled=has_lanes),
+    Action("side", "Show or hide the side panel", lambda w: w.toggle_side(), ("Ctrl+B",),
+           "dock-left"),
+    Action("reset", "Reset the layout", lambda w: w.reset_layout(), (), "view-dashboard-outline"),
+    Action("theme", "Light or dark theme", lambda w: w.toggle_theme(), ("Ctrl+Shift+T",),
+           "circle-half-full", enabled=always),
+    Action("present", "Presentation mode", lambda w: w.toggle_presenting(), ("F11",),
+           "presentation", enabled=always),
+
+    Action("palette", "Find a command…", lambda w: w.show_palette(), ("Ctrl+K", "Ctrl+Shift+P"),
+           "magnify", HELP, always),
+    Action("shortcuts", "Keyboard shortcuts", lambda w: w.show_shortcuts(), ("F1", "?"),
+           "keyboard-outline", HELP, always),
+)
+# fmt: on

@@ -1,0 +1,136 @@
+"""Calls and commands in words, for tooltips and the inspector alike."""
+
+from lanescope.gui.widgets import tip
+from lanescope.trace.model import Source, Trace
+from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind
+from lanescope.trace.table import NONE
+from lanescope.trace.units import duration, size
+
+Facts = list[tuple[str, str]]
+
+_KINDS = {
+    CommandKind.KERNEL: "Kernel",
+    CommandKind.WRITE: "Upload",
+    CommandKind.READ: "Download",
+    CommandKind.HOST_EVENT: "Host event",
+    CommandKind.OTHER: "Command",
+}
+_FLAGS = {
+    CommandFlag.BLOCKING: "blocks the host",
+    CommandFlag.SUSPECT: "impossible stamps",
+    CommandFlag.UNKNOWN_OUTCOME: "never seen to end",
+    CommandFlag.FAILED: "failed",
+    CommandFlag.HOST_SCOPE_EVENT: "host-scope event",
+    CommandFlag.INJECTED_EVENT: "event added by the tracer",
+}
+
+
+def timing_word(trace: Trace) -> str:
+    return "modelled" if trace.source == Source.SIMULATED else "measured"
+
+
+def command_kind(trace: Trace, command: int) -> str:
+    kind = CommandKind(min(int(trace.commands.kind[command]), CommandKind.OTHER))
+    return _KINDS.get(kind, kind.name.capitalize())
+
+
+def command_title(trace: Trace, command: int) -> str:
+    return trace.command_name(command) or command_kind(trace, command)
+
+
+def command_flags(trace: Trace, command: int) -> list[str]:
+    return [words for flag, words in _FLAGS.items() if trace.commands.flags[command] & flag]
+
+
+def moment(time_ns: int) -> str:
+    """A time from the trace's start, to the nanosecond."""
+    return f"{time_ns / 1e6:,.6f}".rstrip("0").rstrip(".") + " ms"
+
+
+def command_facts(trace: Trace, command: int) -> Facts:
+    commands = trace.commands
+    queued, submitted, start, end = (
+        int(column[command])
+        for column in (
+            commands.queued_ns,
+            commands.submitted_ns,
+            commands.start_ns,
+            commands.end_ns,
+        )
+    )
+    facts: Facts = []
+    if NO_TIME not in (start, end):
+        facts.append(("Duration", f"{duration(end - start)}, {timing_word(trace)}"))
+    if start != NO_TIME:
+        facts.append(("Start", moment(start)))
+    if commands.queue[command] != NONE:
+        facts.append(("Queue", trace.queues[commands.queue[command]].name))
+    stages = (
+        (("Queued for", queued, submitted), ("Submitted for", submitted, start))
+        if submitted != NO_TIME
+        else (("Queued for", queued, start),)
+    )
+    facts += [(name, duration(b - a)) for name, a, b in stages if NO_TIME not in (a, b) and b > a]
+    if moved := int(commands.size_bytes[command]):
+        rate = f", {moved / (end - start):.3g} GB/s" if NO_TIME < start < end else ""
+        facts.append(("Size", size(moved) + rate))
+    return facts + _shape_facts(trace, int(commands.shape[command]))
+
+
+def call_facts(trace: Trace, call: int) -> Facts:
+    calls = trace.calls
+    start, end = int(calls.start_ns[call]), int(calls.end_ns[call])
+    facts = [
+        ("Duration", "it never returned" if end == NO_TIME else duration(end - start)),
+        ("Start", moment(start)),
+    ]
+    if calls.thread[call] != NONE:
+        facts.append(("Thread", trace.threads[calls.thread[call]].name))
+    if calls.queue[call] != NONE:
+        facts.append(("Queue", trace.queues[calls.queue[call]].name))
+    if calls.status[call]:
+        facts.append(("Error code", str(calls.status[call])))
+    if calls.program[call] != NONE and (options := trace.programs[calls.program[call]].options):
+        facts.append(("Build options", options))
+    return facts
+
+
+def command_tip(trace: Trace, command: int) -> str:
+    hints = command_flags(trace, command)
+    if trace.dispatch_of(command) is not None:
+        hints.append("double-click for its lanes")
+    elif trace.capture_of(command) is not None:
+        hints.append("double-click to replay it")
+    hint = "; ".join(hints)
+    facts = command_facts(trace, command)
+    return tip(command_title(trace, command), facts, hint[:1].upper() + hint[1:])
+
+
+def call_tip(trace: Trace, call: int) -> str:
+    return tip(trace.name(trace.calls.name[call]), call_facts(trace, call))
+
+
+def _shape_facts(trace: Trace, shape: int) -> Facts:
+    if shape == NONE:
+        return []
+    row = {name: int(column[shape]) for name, column in trace.shapes.columns().items()}
+    axes = "xyz"[: row["dimensions"] or 3]
+
+    def sizes(name: str) -> str:
+        return " × ".join(f"{row[f'{name}_{axis}']:,}" for axis in axes)
+
+    facts = [
+        ("Work-items", row["global_x"] and sizes("global")),
+        (
+            "Group size",
+            sizes("local") if row["local_x"] else row["global_x"] and "the driver chose",
+        ),
+        (
+            "Offset",
+            any(row[f"offset_{axis}"] for axis in axes) and sizes("offset").replace(" ×", ","),
+        ),
+        ("Local memory", row["local_bytes"] and size(row["local_bytes"])),
+        ("Private memory", row["private_bytes"] and size(row["private_bytes"])),
+        ("Registers", row["registers"]),
+    ]
+    return [(name, str(value)) for name, value in facts if value]

@@ -1,0 +1,1 @@
+"""Dialogs: recording a program, replaying part of a kernel, saving an animation."""

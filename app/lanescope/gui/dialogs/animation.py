@@ -1,0 +1,121 @@
+"""Saves a stretch of steps as an animated GIF."""
+
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QComboBox, QProgressBar, QSpinBox, QWidget
+
+from lanescope.gui.dialogs.form import FormDialog
+from lanescope.gui.pictures import picture_of
+from lanescope.gui.widgets import Button
+from lanescope.trace.output import replacing
+from lanescope.trace.progress import Progress
+
+if TYPE_CHECKING:
+    from lanescope.gui.window import MainWindow
+
+MAX_FRAMES = 200
+_ABOUT = f"A GIF for slides. A stretch of more than {MAX_FRAMES} steps is sampled evenly."
+_RATES_HZ = (0.5, 1, 2, 5, 10, 25)
+
+
+class Still(NamedTuple):
+    size: tuple[int, int]
+    pixels: bytes  # RGBX, deflated: hundreds are kept
+
+
+class AnimationDialog(FormDialog):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window, "Save an animation", _ABOUT, width=440)
+        self._window, self._context = window, window.context
+        cursor, workspace = window.context.cursor, window.workspace
+        self._targets: dict[str, QWidget] = {"The whole window": window}
+        for panel in workspace.panels.values():
+            if panel.isVisible():
+                self._targets[workspace.entries[panel.current].title] = panel
+        self.view, self.rate = QComboBox(), QComboBox()
+        self.view.addItems(list(self._targets))
+        self.rate.addItems([f"{hz:g} a second" for hz in _RATES_HZ])
+        self.rate.setCurrentIndex(_RATES_HZ.index(2))
+        most = min(cursor.step_count, 2**31 - 1)
+        start = cursor.step if cursor.step < most else 0
+        self.first, self.last = QSpinBox(maximum=most), QSpinBox(maximum=most)
+        self.first.setValue(start)
+        self.last.setValue(min(start + 30, most))
+        self.add_field("View", self.view)
+        self.add_field("From step", self.first)
+        self.add_field("To step", self.last)
+        self.add_field("Frames", self.rate)
+        self._progress = QProgressBar(textVisible=False)
+        self.body.addWidget(self._progress)
+        self.go = Button("Save…", self._go, primary=True)
+        self.add_buttons(self.go)
+
+        self._steps: list[int] = []
+        self._stills: list[Still] = []
+        self._path, self._step_before = Path(), cursor.step
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self._take_still)
+
+    def done(self, result: int) -> None:
+        self._timer.stop()
+        if self._steps:
+            self._steps = []
+            self._context.go_to_step(self._step_before)
+        super().done(result)
+
+    def _go(self) -> None:
+        path = self._window.opener.ask_where("Save the animation", "Animated GIF (*.gif)")
+        if path is None:
+            return
+        first, span = self.first.value(), self.last.value() - self.first.value()
+        gaps = min(abs(span), MAX_FRAMES - 1)
+        self._steps = [first + round(span * index / max(gaps, 1)) for index in range(gaps + 1)]
+        self._path = path
+        self._progress.setMaximum(len(self._steps))
+        self.fields.setEnabled(False)
+        self.go.setEnabled(False)
+        self._timer.start()
+
+    def _take_still(self) -> None:
+        self._context.go_to_step(self._steps[len(self._stills)])
+        self._context.settle()
+        if not self._steps:  # it was cancelled meanwhile
+            return
+        image = picture_of(self._targets[self.view.currentText()])
+        image.convertTo(QImage.Format.Format_RGBX8888)
+        size = image.width(), image.height()
+        self._stills.append(Still(size, zlib.compress(image.constBits(), 1)))
+        self._progress.setValue(len(self._stills))
+        if len(self._stills) < len(self._steps):
+            self._timer.start()
+            return
+        stills, path, context = self._stills, self._path, self._context
+        rate_hz = _RATES_HZ[self.rate.currentIndex()]
+        context.tasks.start(
+            f"Writing {path.name}",
+            lambda progress: write_gif(stills, rate_hz, path, progress),
+            lambda _: context.said.emit(f"Wrote {path}"),
+            key=path,
+        )
+        self.accept()
+
+
+def write_gif(stills: list[Still], rate_hz: float, path: Path, progress: Progress) -> None:
+    from PIL import Image
+
+    def frames() -> Iterator[Image.Image]:
+        for index, still in enumerate(stills):
+            progress(index / len(stills))
+            image = Image.frombytes("RGB", still.size, zlib.decompress(still.pixels), "raw", "RGBX")
+            image = image.crop((0, 0, *stills[0].size))
+            yield image.quantize(255, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+
+    rest = frames()
+    with replacing(path) as stream:
+        options = {"append_images": rest, "duration": round(1000 / rate_hz), "loop": 0}
+        next(rest).save(stream, "GIF", save_all=True, **options)

@@ -1,0 +1,171 @@
+"""One command or one call: its figures, why it started when it did, and where it leads."""
+
+import numpy as np
+from PySide6.QtWidgets import QLayout, QWidget
+
+from lanescope.gui.context import Context
+from lanescope.gui.describe import (
+    call_facts,
+    command_facts,
+    command_flags,
+    command_kind,
+    command_title,
+)
+from lanescope.gui.inspector.occupancy import theoretical_occupancy
+from lanescope.gui.inspector.parts import (
+    MAX_LINKS,
+    call_chip,
+    command_chip,
+    command_links,
+    fact_grid,
+    links,
+    page,
+    paragraph,
+    side_by_side,
+    well,
+)
+from lanescope.gui.widgets import STRETCH, Badge, Button, Clickable, Glyph, label, row
+from lanescope.replay.address import Region
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.model import Source
+from lanescope.trace.run import Access
+from lanescope.trace.table import NONE, search
+from lanescope.trace.units import size
+from lanescope.trace.verdict import Agreement
+
+VERDICT_COLOURS = {
+    Agreement.IDENTICAL: "good",
+    Agreement.WITHIN_TOLERANCE: "good",
+    Agreement.DIFFERENT: "error",
+}
+_ACCESS = {
+    Access.READ: "reads",
+    Access.WRITE: "writes",
+    Access.READ | Access.WRITE: "reads, writes",
+}
+
+
+def command_page(context: Context, command: int) -> QLayout:
+    trace, dispatch = context.trace, context.trace.dispatch_of(command)
+    beside: list[QWidget | None] = [Badge(f"{command_kind(trace, command).lower()} #{command}")]
+    beside += [Badge(words, "warning") for words in command_flags(trace, command)]
+    if dispatch is not None and dispatch.verdict is not None:
+        agreement = dispatch.verdict.agreement
+        beside.append(Badge(f"against the device: {agreement}", VERDICT_COLOURS[agreement]))
+    wells = [part for part in (_cause(context, command), _replay(context, command)) if part]
+    return page(
+        Glyph("square-rounded", context.command_colour(command), 16),
+        command_title(trace, command),
+        [*beside, STRETCH, *_buttons(context, command)],
+        *([side_by_side(*wells)] if wells else []),
+        fact_grid(command_facts(trace, command)),
+        *(lane_parts(context, dispatch) if dispatch is not None else []),
+        *_neighbours(context, command),
+    )
+
+
+def call_page(context: Context, call: int) -> QLayout:
+    trace = context.trace
+    related = (
+        ("It submitted", np.flatnonzero(trace.commands.call == call)),
+        ("It waited for", trace.syncs.command[trace.syncs.call == call]),
+    )
+    return page(
+        Glyph("code-parentheses", size=16),
+        trace.name(trace.calls.name[call]),
+        [Badge("host call")],
+        fact_grid(call_facts(trace, call)),
+        *(
+            command_links(context, text, ids[:MAX_LINKS], len(ids))
+            for text, ids in related
+            if len(ids)
+        ),
+    )
+
+
+def lane_parts(context: Context, dispatch: Dispatch) -> list[QWidget]:
+    geometry = dispatch.geometry
+    facts = [
+        ("Simulated on", f"{dispatch.device.get('name', '')}, {dispatch.schedule}"),
+        ("Work-groups", f"{geometry.group_count:,} of {geometry.group_size:,} items"),
+        ("Subgroup", f"{geometry.width} lanes"),
+        ("Groups on a unit", f"{dispatch.groups_per_unit}, by {', '.join(dispatch.limited_by)}"),
+        ("Steps", f"{dispatch.step_count:,}"),
+        ("Ticks, modelled", f"{dispatch.ticks:,}"),
+    ]
+    parts = [fact_grid(facts)]
+    if dispatch.stopped:
+        parts.append(paragraph(f"It did not run to its end: {dispatch.stopped}", "error"))
+    if dispatch.printed:
+        parts.append(well("It printed", dispatch.printed[:4000].rstrip()))
+    return parts
+
+
+def _buttons(context: Context, command: int) -> list[QWidget]:
+    def button(text: str, action: str, primary: bool = True) -> QWidget:
+        return Button(text, lambda: context.action_wanted.emit(action), primary=primary)
+
+    capture = context.trace.capture_of(command)
+    can_replay = capture is not None and not capture.refusal
+    options = [button("Choose work-groups…", "replay_with", primary=False)] if can_replay else []
+    if context.trace.dispatch_of(command) is not None:
+        return options
+    if can_replay:
+        return [*options, button("Replay", "replay")]
+    can_record = any(device.api in ("OpenCL", "Level Zero") for device in context.trace.devices)
+    if capture is None and context.is_kernel(command) and can_record:
+        return [button("Record with capture…", "record_again", primary=False)]
+    return []
+
+
+def _cause(context: Context, command: int) -> QWidget | None:
+    if context.trace.source == Source.SIMULATED:
+        return None
+    if context.causes is None:
+        return well("Why it started then", "Working it out…")
+    cause = context.causes.explain(command)
+    chips = [command_chip(context, cause.command)] if cause.command != NONE else []
+    chips += [call_chip(context, cause.call)] if cause.call != NONE else []
+    return well("Why it started then", cause.sentence, *([links("See", chips)] if chips else []))
+
+
+def _replay(context: Context, command: int) -> QWidget | None:
+    dispatch, capture = context.trace.dispatch_of(command), context.trace.capture_of(command)
+    if dispatch is not None:
+        verdict = dispatch.verdict
+        return well("Replay against the device", verdict.message) if verdict else None
+    if capture is not None and capture.refusal:
+        return well("It cannot be replayed", capture.refusal)
+    if context.is_kernel(command) and (fit := theoretical_occupancy(context.trace, command)):
+        return well("Theoretical occupancy, modelled", fit)
+    return None
+
+
+def _neighbours(context: Context, command: int) -> list[QWidget]:
+    trace = context.trace
+    parts = [
+        command_links(context, text, ids[:MAX_LINKS], len(ids))
+        for text, ids in (
+            ("Waits for", trace.waits.on[trace.waits.command == command]),
+            ("Holds back", trace.waits.command[trace.waits.on == command]),
+        )
+        if len(ids)
+    ]
+    uses = range(
+        search(trace.uses.command, command), search(trace.uses.command, command, after=True)
+    )
+    if uses:
+        parts.append(links("Memory", [_use(context, use) for use in uses[:MAX_LINKS]], len(uses)))
+    return parts
+
+
+def _use(context: Context, use: int) -> QWidget:
+    trace, uses = context.trace, context.trace.uses
+    buffer = int(uses.buffer[use])
+    access = _ACCESS.get(Access(int(uses.access[use]) & 3), "unused")
+    note = f"{access}{'' if uses.certain[use] else ' at most'}, {size(int(uses.size_bytes[use]))}"
+    name = trace.name(uses.parameter[use]) or trace.buffer_name(buffer)
+    layout = row(
+        Glyph("memory", size=13), label(name[:32]), label(note, "small"), spacing=4, margin=2
+    )
+    return Clickable(layout, lambda: context.show_region(Region(buffer)))

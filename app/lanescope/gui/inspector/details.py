@@ -1,0 +1,45 @@
+"""The Details page: whatever is selected, and with nothing selected, the run in a few figures."""
+
+from PySide6.QtWidgets import QLayout
+
+from lanescope.diagnose.finding import Finding
+from lanescope.gui.context import Context
+from lanescope.gui.inspector.command import call_page, command_page
+from lanescope.gui.inspector.finding import finding_page
+from lanescope.gui.inspector.overview import overview_page, range_page
+from lanescope.gui.view import View
+from lanescope.gui.widgets import Scroller
+from lanescope.replay.cursor import Change
+from lanescope.trace.table import NONE
+
+
+class DetailsPage(View):
+    follows = Change.SELECTION
+    follows_findings = True
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._scroller = Scroller()
+        self.body.addWidget(self._scroller)
+
+    def wants_front(self, change: Change) -> bool:
+        return change & (Change.SELECTION | Change.MEMORY) == Change.SELECTION and (
+            self.context.finding is not None or self.context.cursor.dispatch is None
+        )
+
+    def release(self) -> None:
+        self._scroller.empty()
+
+    def refresh(self, change: Change) -> None:
+        self._scroller.fill(self._page(self.context, self.context.finding))
+
+    @staticmethod
+    def _page(context: Context, finding: Finding | None) -> QLayout:
+        place = context.cursor.place
+        if context.time_range is not None:
+            return range_page(context, *context.time_range)
+        if place.command != NONE:
+            return command_page(context, place.command)
+        if place.call != NONE:
+            return call_page(context, place.call)
+        return overview_page(context) if finding is None else finding_page(context, finding)

@@ -1,0 +1,60 @@
+"""A finding in full: its evidence, its fix and where it is."""
+
+from PySide6.QtWidgets import QLayout, QWidget
+
+from lanescope.diagnose.finding import Finding
+from lanescope.gui.context import Context
+from lanescope.gui.inspector.parts import (
+    MAX_LINKS,
+    SEVERITY_COLOURS,
+    SEVERITY_ICONS,
+    call_chip,
+    command_links,
+    links,
+    page,
+    side_by_side,
+    well,
+)
+from lanescope.gui.widgets import STRETCH, Badge, Clickable, Glyph, label, row
+from lanescope.trace.units import duration
+
+
+def finding_page(context: Context, finding: Finding) -> QLayout:
+    colour = SEVERITY_COLOURS[finding.severity]
+    beside = [Badge(finding.kind, colour), Badge(finding.confidence), STRETCH]
+    if finding.saving_ns:
+        beside.append(Badge(f"saves at most {duration(finding.saving_ns)}, modelled", "good"))
+    places = []
+    if finding.step is not None:
+        places.append(links("Where", _in_kernel(context, finding)))
+    elif total := len(finding.commands):
+        places.append(command_links(context, "Commands", finding.commands[:MAX_LINKS], total))
+    if total := len(finding.calls):
+        places.append(
+            links("Calls", [call_chip(context, int(c)) for c in finding.calls[:4]], total)
+        )
+    return page(
+        Glyph(SEVERITY_ICONS[finding.severity], colour, 18),
+        finding.title,
+        beside,
+        side_by_side(well("Evidence", finding.message), well("Fix", finding.fix)),
+        *places,
+    )
+
+
+def _in_kernel(context: Context, finding: Finding) -> list[QWidget]:
+    step = finding.step or 0
+    dispatch = context.trace.dispatch_of(context.trace.steps.locate(step)[0])
+
+    def chip(icon: str, text: str, lane: int | None = None) -> QWidget:
+        def go() -> None:
+            context.cursor.jump(step=step, lane=context.cursor.place.lane if lane is None else lane)
+
+        return Clickable(row(Glyph(icon, "accent", 13), label(text), spacing=4, margin=2), go)
+
+    line = f", line {finding.line}" if finding.line else ""
+    return [chip("debug-step-into", f"step {step:,}{line}")] + [
+        chip("target", "work-item ({}, {}, {})".format(*item), dispatch.geometry.lane_of(item))
+        for item in finding.work_items[:4]
+        if dispatch is not None
+    ]

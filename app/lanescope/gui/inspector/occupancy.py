@@ -1,0 +1,36 @@
+"""The theoretical occupancy of a kernel that has no lanes, from its launch alone."""
+
+from math import prod
+
+from lanescope.devices.nearest import nearest_model
+from lanescope.devices.occupancy import occupancy
+from lanescope.trace.model import Trace
+from lanescope.trace.table import NONE
+from lanescope.trace.units import counted
+
+_ASSUMED_GROUP_SIZE = 256
+
+
+def theoretical_occupancy(trace: Trace, command: int) -> str:
+    """A sentence that names what it assumes; empty where the trace does not hold the launch."""
+    shape, queue, shapes = (
+        trace.commands.shape[command],
+        trace.commands.queue[command],
+        trace.shapes,
+    )
+    if NONE in (shape, queue) or not 0 <= trace.queues[queue].device < len(trace.devices):
+        return ""
+    device = trace.devices[trace.queues[queue].device]
+    model, registers = nearest_model(device), max(int(shapes.registers[shape]), 0)
+    sides = (shapes.local_x, shapes.local_y, shapes.local_z)
+    known = prod(max(int(side[shape]), 1) for side in sides) if shapes.local_x[shape] > 0 else 0
+    local_bytes = max(int(shapes.local_bytes[shape]), 0)
+    fit = occupancy(model, known or _ASSUMED_GROUP_SIZE, registers, local_bytes)
+    caveats = [
+        "The real device is a CPU." * device.is_cpu,
+        f"A group size of {_ASSUMED_GROUP_SIZE} is assumed." * (not known),
+        "Registers are not known, and may lower it." * (not registers),
+    ]
+    groups, limits = counted(fit.groups_per_unit, "work-group"), " and ".join(fit.limited_by)
+    said = f"{fit.occupancy:.0%} on the {model.name} model: {groups} a unit, limited by {limits}."
+    return " ".join([said, *filter(None, caveats)])

@@ -1,0 +1,76 @@
+"""What the inspector's pages are put together from."""
+
+from collections.abc import Iterable, Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QBoxLayout, QLayout, QWidget
+
+from lanescope.gui.context import Context
+from lanescope.gui.describe import Facts, command_title
+from lanescope.gui.flow import Flow
+from lanescope.gui.widgets import STRETCH, Clickable, Elided, Glyph, column, frame, label, row
+
+Part = QWidget | QLayout
+MAX_LINKS = 12
+SEVERITY_ICONS = {"error": "close-octagon", "warning": "alert", "note": "information"}
+SEVERITY_COLOURS = {"error": "error", "warning": "warning", "note": "accent"}
+
+
+def page(icon: Glyph, title: str, beside: Sequence[QWidget | None], *parts: Part) -> QBoxLayout:
+    """A title, with badges and buttons `beside` it, over the parts."""
+    heading = row(icon, Elided(title[:300], "title"), *beside)
+    if STRETCH not in beside:
+        heading.addStretch(1)
+    layout = column(heading, *parts, STRETCH, spacing=8)
+    layout.setContentsMargins(14, 2, 14, 8)
+    return layout
+
+
+def fact_grid(facts: Facts, role: str = "") -> QWidget:
+    cells = (column(label(name, "small"), Elided(value, role), spacing=1) for name, value in facts)
+    return frame(Flow(map(frame, cells), gap=(24, 6)))
+
+
+def paragraph(text: str, role: str = "") -> QWidget:
+    made = label(text, role, wrap=True)
+    made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    return made
+
+
+def well(heading: str, text: str, *more: Part) -> QWidget:
+    layout = column(label(heading.upper(), "heading"), paragraph(text), *more, STRETCH, spacing=3)
+    layout.setContentsMargins(10, 7, 10, 8)
+    return frame(layout, "well")
+
+
+def side_by_side(*parts: QWidget) -> QLayout:
+    layout = row(spacing=8)
+    for part in parts:
+        layout.addWidget(part, 1)
+    return layout
+
+
+def links(heading: str, chips: Sequence[QWidget], total: int = 0) -> QWidget:
+    more = [label(f"and {total - len(chips):,} more", "small")] if total > len(chips) else []
+    return frame(Flow([label(heading, "small"), *chips, *more], gap=(4, 2)))
+
+
+def command_links(context: Context, heading: str, commands: Iterable[int], total: int) -> QWidget:
+    return links(heading, [command_chip(context, int(command)) for command in commands], total)
+
+
+def command_chip(context: Context, command: int) -> QWidget:
+    name = command_title(context.trace, command)
+    dot = Glyph("square-rounded", context.command_colour(command), 12)
+    layout = row(dot, label(_short(name)), label(f"#{command}", "small"), spacing=4, margin=2)
+    return Clickable(layout, lambda: context.select_command(command))
+
+
+def call_chip(context: Context, call: int) -> QWidget:
+    name = context.trace.name(context.trace.calls.name[call])
+    layout = row(Glyph("code-parentheses", size=12), label(_short(name)), spacing=4, margin=2)
+    return Clickable(layout, lambda: context.cursor.jump(call=call, command=-1))
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= 32 else name[:31] + "…"

@@ -1,0 +1,67 @@
+"""Runs the window, or draws it once without a display. The command line calls these."""
+
+import signal
+from pathlib import Path
+
+from PySide6.QtCore import QTimer
+
+from lanescope.gui.application import application
+from lanescope.gui.palette import destinations
+from lanescope.gui.pictures import picture_of, save_picture
+from lanescope.gui.settings import load_settings
+from lanescope.gui.window import MainWindow
+from lanescope.trace.errors import InputError
+from lanescope.trace.model import Trace
+
+
+def run_window(files: list[Path], theme: str) -> int:
+    running = application()
+    window = MainWindow(theme, load_settings())
+    window.show()
+    if files:
+        window.opener.open(files[0])
+    # Python hears of a signal only while it runs, so a timer gives it turns.
+    signal.signal(signal.SIGINT, lambda *_: window.close())
+    heartbeat = QTimer(window, interval=250)
+    heartbeat.timeout.connect(lambda: None)
+    heartbeat.start()
+    return running.exec()
+
+
+def headless_window(trace: Trace, path: Path, size: tuple[int, int], theme: str) -> MainWindow:
+    """The window on a trace, with all its findings in. Close it when done."""
+    window = MainWindow(theme)
+    window.resize(*size)
+    window.opener.show(trace, path)
+    window.move(50, 50)  # away from the pointer, which would light a button
+    window.show()
+    window.context.settle()
+    return window
+
+
+def go_to(window: MainWindow, place: str) -> None:
+    """Goes where the palette would for this text."""
+    choice = next(destinations(window.context, place), None)
+    if choice is None or choice.run is None:
+        raise InputError(choice.title if choice else f"this trace has no such place as {place!r}")
+    choice.run()
+
+
+def shoot(window: MainWindow, view: str, output: Path) -> None:
+    """Draws the whole window, or one view at the window's size."""
+    workspace, target = window.workspace, window.window()
+    if view != "window":
+        if view not in workspace.views:
+            known = ", ".join(["window", *workspace.views])
+            raise InputError(f"there is no view called {view!r}; give one of {known}")
+        workspace.show_view(view)
+        panel = workspace.panel_of(view)
+        assert panel is not None
+        workspace.toggle_maximised(panel)
+        window.context.settle()
+        window.resize(window.size() * 2 - panel.size())
+        target = panel
+    window.context.settle()
+    if window.banner.isVisible():
+        raise InputError(window.banner.text.text())
+    save_picture(picture_of(target, window.devicePixelRatioF()), output)

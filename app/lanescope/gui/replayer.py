@@ -1,0 +1,99 @@
+"""Leads from a kernel to its lanes: by going there, by replaying it, or by recording it again."""
+
+from typing import TYPE_CHECKING
+
+from lanescope.gui.describe import command_title
+from lanescope.sim.captured.options import ReplayOptions
+from lanescope.trace.model import Trace
+from lanescope.trace.progress import Progress
+from lanescope.trace.table import NONE
+from lanescope.trace.units import counted
+
+if TYPE_CHECKING:
+    from lanescope.gui.window import MainWindow
+    from lanescope.sim.captured.replaying import Replay
+
+
+class Replayer:
+    """The simulator and the tracers' launcher are imported on first use, to open faster."""
+
+    def __init__(self, window: "MainWindow") -> None:
+        self._window, self._context = window, window.context
+
+    @property
+    def command(self) -> int:
+        """The selected command, or else the one at the cursor."""
+        cursor = self._context.cursor
+        return cursor.current_command if cursor.place.command == NONE else cursor.place.command
+
+    def has_capture(self) -> bool:
+        return self._context.trace.capture_of(self.command) is not None
+
+    def open_lanes(self) -> None:
+        context, command = self._context, self.command
+        if not context.is_kernel(command):
+            context.said.emit("Select a kernel in the timeline first.")
+            return
+        context.select_command(command)
+        if context.trace.dispatch_of(command) is not None:
+            context.view_wanted.emit("lanes")
+        elif self.has_capture():
+            self.replay(ReplayOptions(commands=[command]))
+        else:
+            context.view_wanted.emit("details")
+            context.said.emit("This kernel was not captured, so it cannot be replayed.")
+
+    def ask_and_replay(self) -> None:
+        from lanescope.gui.dialogs.replay import ReplayDialog
+
+        ReplayDialog(self._window, self._context.trace, self.command, self.replay).open()
+
+    def replay_all(self) -> None:
+        self.replay(ReplayOptions())
+
+    def replay(self, options: ReplayOptions) -> None:
+        trace = self._context.trace
+
+        def work(progress: Progress) -> "Replay":
+            from lanescope.diagnose.replaying import replay
+
+            result = replay(trace, options, progress)
+            _ = result.trace.steps
+            return result
+
+        what = command_title(trace, options.commands[0]) if options.commands else "every capture"
+        tasks = self._context.tasks
+        tasks.start(f"Replaying {what}", work, lambda result: self._show(trace, result), key=self)
+
+    def record(self, *, again: bool = False) -> None:
+        from lanescope.gui.dialogs.record import RecordDialog
+
+        context, dialog = self._context, RecordDialog(self._window)
+        if again:
+            chosen = context.cursor.place.command
+            kernel = context.trace.command_name(chosen) if context.is_kernel(chosen) else ""
+            dialog.fill_from(context.trace, context.path, kernel)
+        dialog.open()
+
+    def _show(self, before: Trace, result: "Replay") -> None:
+        context = self._context
+        if context.trace is not before:
+            return
+        if result.replayed:
+            first, unsaved = result.replayed[0], context.unsaved
+            with context.cursor.together():
+                context.open(result.trace, context.path)
+                context.cursor.move(
+                    command=first.command, step=result.trace.steps.last(first.command)
+                )
+            context.unsaved = unsaved
+            context.view_wanted.emit("details")
+            verdicts = dict.fromkeys(d.verdict.agreement for d in result.replayed if d.verdict)
+            done = counted(len(result.replayed), "kernel")
+            context.said.emit(f"Replayed {done}; against the device: {', '.join(verdicts)}.")
+        if result.refused:
+            lines = [
+                f"{command_title(before, command)} (#{command}) cannot be replayed: {why}"
+                for command, why in result.refused.items()
+            ]
+            context.failed.emit("\n".join(lines))

@@ -1,0 +1,56 @@
+"""The samples that come with Lanescope. sample_traces/README.md describes their files. No Qt."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from lanescope.devices.toml_table import read_toml
+
+GROUPS = ("Inside a kernel", "Queues", "Bugs in a kernel", "Two drivers")
+
+
+@dataclass(frozen=True)
+class Sample:
+    path: Path
+    title: str
+    summary: str
+    group: str
+    order: int
+    made_on: str
+    finding: str  # the kind that it opens with
+    step: int | None  # where it opens
+    repaired: Path | None
+    compare_with: Path | None
+
+
+def sample_folder() -> Path:
+    """In a wheel it is inside the package, and in a checkout at the root."""
+    package = Path(__file__).parent.parent
+    installed = package / "sample_traces"
+    return installed if installed.is_dir() else package.parent.parent / "sample_traces"
+
+
+def samples() -> list[Sample]:
+    traces = sorted(sample_folder().glob("*.lanescope"))
+    found = [_read(path) for path in traces if path.with_suffix(".toml").exists()]
+    places = {group: place for place, group in enumerate(GROUPS)}
+    return sorted(found, key=lambda each: (places.get(each.group, len(places)), each.order))
+
+
+def _read(path: Path) -> Sample:
+    about = read_toml(path.with_suffix(".toml"))
+
+    def other(key: str) -> Path | None:
+        return path.with_stem(about[key]) if key in about else None
+
+    return Sample(
+        path,
+        about.get("title", path.stem),
+        about.get("summary", ""),
+        about.get("group", "Others"),
+        about.get("order", 0),
+        about.get("made_on", ""),
+        about.get("finding", ""),
+        about.get("step"),
+        other("repaired"),
+        other("compare_with"),
+    )

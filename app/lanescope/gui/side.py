@@ -1,0 +1,185 @@
+"""The side panel: the trace's findings, problems, dispatches and buffers."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLayout, QWidget
+
+from lanescope.diagnose.finding import Finding
+from lanescope.gui.context import Context
+from lanescope.gui.describe import command_title
+from lanescope.gui.inspector.command import VERDICT_COLOURS
+from lanescope.gui.inspector.parts import SEVERITY_COLOURS, SEVERITY_ICONS
+from lanescope.gui.view import View
+from lanescope.gui.widgets import (
+    STRETCH,
+    Badge,
+    Clickable,
+    Elided,
+    Glyph,
+    Scroller,
+    column,
+    frame,
+    label,
+    row,
+    tip,
+)
+from lanescope.replay.address import Region
+from lanescope.replay.cursor import Change
+from lanescope.trace.model import Source
+from lanescope.trace.run import Problem
+from lanescope.trace.units import counted, duration, size
+
+_AT_FIRST = 8  # rows in a section; each "more" adds four times as many
+_SOURCES = {Source.RECORDED: "measured", Source.IMPORTED: "imported", Source.SIMULATED: "simulated"}
+
+
+class SidePanel(View):
+    follows = Change.SELECTION | Change.DISPATCH | Change.MEMORY
+    follows_findings = True
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._scroller = Scroller()
+        self.body.addWidget(self._scroller)
+        self.entries: dict[Finding | Region | int, Clickable] = {}  # an int is a command
+        self._limits: dict[str, int] = {}
+        self._listed: list[Finding] | None = None
+        self._stale = True
+
+    def release(self) -> None:
+        self._scroller.empty()
+        self.entries, self._limits, self._listed, self._stale = {}, {}, None, True
+
+    def restyle(self) -> None:
+        self._stale = True
+
+    def refresh(self, change: Change) -> None:
+        context = self.context
+        if self._stale or self._listed is not context.findings:
+            self._stale, self._listed = False, context.findings
+            self._fill()
+        dispatch, place = context.cursor.dispatch, context.cursor.place
+        chosen = (context.finding, place.region, dispatch.command if dispatch else place.command)
+        for key, entry in self.entries.items():
+            entry.set_chosen(key in chosen)
+
+    def _fill(self) -> None:
+        trace, findings = self.context.trace, self.context.findings
+        scrolled, self.entries = self._scroller.verticalScrollBar().value(), {}
+        kernels = sorted(
+            {d.command for d in trace.dispatches} | {c.command for c in trace.captures}
+        )
+        layout = column(self._heading(), spacing=1, margin=6)
+        found = findings or []
+        self._section(layout, "Findings", found, lambda index: self._finding(found[index]), True)
+        if not findings:
+            icon = Glyph("timer-sand") if findings is None else Glyph("check-circle", "good")
+            text = "Looking…" if findings is None else "Nothing wrong was found."
+            layout.addLayout(row(icon, label(text, "muted", wrap=True), margin=7))
+        if self.context.overlap:
+            layout.addLayout(row(label(self.context.overlap, "note", wrap=True), margin=8))
+        self._section(layout, "Problems", trace.problems, lambda n: _problem(trace.problems[n]))
+        self._section(layout, "Dispatches", kernels, lambda index: self._dispatch(kernels[index]))
+        self._section(layout, "Buffers", range(len(trace.buffers)), self._buffer)
+        layout.addStretch(1)
+        self._scroller.fill(layout)
+        self._scroller.verticalScrollBar().setValue(scrolled)
+
+    def _heading(self) -> QLayout:
+        trace = self.context.trace
+        devices = ", ".join(dict.fromkeys(device.name for device in trace.devices[:8]))
+        badge = Badge(
+            _SOURCES[trace.source], "accent" if trace.source == Source.SIMULATED else "good"
+        )
+        about = row(badge, Elided(devices[:200], "small"), STRETCH)
+        return column(Elided(self.context.title[:200], "title"), about, spacing=5, margin=7)
+
+    def _section(
+        self,
+        layout: QLayout,
+        title: str,
+        items: Sequence[object],
+        make: Callable[[int], QWidget],
+        always: bool = False,
+    ) -> None:
+        if not items and not always:
+            return
+        count = label(f"{len(items):,}" if items else "", "small")
+        heading = row(label(title.upper(), "heading"), STRETCH, count)
+        heading.setContentsMargins(8, 10, 8, 3)
+        layout.addWidget(frame(heading))
+        shown = min(self._limits.get(title, _AT_FIRST), len(items))
+        for index in range(shown):
+            layout.addWidget(make(index))
+        if shown < len(items):
+            more = row(label(f"Show more of the other {len(items) - shown:,}", "small"), margin=7)
+            layout.addWidget(
+                Clickable(more, partial(self._show_more, title, shown + min(4 * shown, 200)))
+            )
+
+    def _show_more(self, section: str, limit: int) -> None:
+        self._limits[section], self._stale = limit, True
+        self.invalidate()
+
+    def _entry(
+        self, key: Finding | Region | int, layout: QLayout, go: Callable[[], object]
+    ) -> Clickable:
+        self.entries[key] = Clickable(layout, go)
+        return self.entries[key]
+
+    def _finding(self, finding: Finding) -> QWidget:
+        notes = [
+            finding.kind,
+            f"line {finding.line}" if finding.line else "",
+            f"saves ≤ {duration(finding.saving_ns)}" if finding.saving_ns else "",
+        ]
+        words = column(
+            label(finding.title, wrap=True),
+            label("  ·  ".join(filter(None, notes)), "small", wrap=True),
+            spacing=2,
+        )
+        icon = Glyph(SEVERITY_ICONS[finding.severity], SEVERITY_COLOURS[finding.severity])
+        layout = row(icon, words, spacing=8, margin=7)
+        layout.setAlignment(icon, Qt.AlignmentFlag.AlignTop)
+        return self._entry(finding, layout, lambda: self.context.choose_finding(finding))
+
+    def _dispatch(self, command: int) -> QWidget:
+        context, dispatch = self.context, self.context.trace.dispatch_of(command)
+        note: QWidget = label(
+            counted(dispatch.step_count, "step") if dispatch else "captured", "small"
+        )
+        if dispatch is not None and dispatch.verdict is not None:
+            note = Badge(dispatch.verdict.agreement, VERDICT_COLOURS[dispatch.verdict.agreement])
+        dot = Glyph("square-rounded", context.command_colour(command), 13)
+        name = Elided(command_title(context.trace, command)[:200])
+
+        def go() -> None:
+            context.select_command(command)
+            context.action_wanted.emit("replay")
+
+        return self._entry(command, _line(dot, name, note), go)
+
+    def _buffer(self, buffer: int) -> QWidget:
+        trace = self.context.trace
+        note = label(size(int(trace.buffers.size_bytes[buffer])), "small")
+        layout = _line(Glyph("memory", size=14), Elided(trace.buffer_name(buffer)[:200]), note)
+        return self._entry(Region(buffer), layout, lambda: self.context.show_region(Region(buffer)))
+
+
+def _line(icon: Glyph, name: QWidget, note: QWidget) -> QLayout:
+    layout = row(icon, name, STRETCH, note, spacing=7)
+    layout.setContentsMargins(8, 4, 7, 4)
+    return layout
+
+
+def _problem(problem: Problem) -> QWidget:
+    says_count = problem.count == 1 or f"{problem.count:,}" in problem.message
+    text = problem.message + ("" if says_count else f" ({problem.count:,} times)")
+    icon = Glyph("file-alert-outline", "warning", 15)
+    layout = row(icon, label(text[:400], "small", wrap=True), spacing=8, margin=7)
+    layout.setAlignment(icon, Qt.AlignmentFlag.AlignTop)
+    made = frame(layout)
+    made.setToolTip(tip(text))
+    return made

@@ -1,0 +1,82 @@
+"""The status bar, and the banner in which errors stay until they are dismissed."""
+
+import time
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QFrame, QProgressBar, QStatusBar
+
+from lanescope.gui.context import Context
+from lanescope.gui.widgets import STRETCH, Elided, Glyph, IconButton, frame, label, row
+from lanescope.replay.cursor import Change
+
+_QUIET_SECONDS = 0.3
+_MESSAGE_MS = 10_000
+
+
+class StatusBar(QStatusBar):
+    """Says what was last done, or else gives a hint; and shows long work, with a way to stop it."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(sizeGripEnabled=False)
+        self._context = context
+        self.message = Elided(role="small")
+        self.task = label(role="small")
+        self.progress = QProgressBar(textVisible=False)
+        self.progress.setFixedWidth(150)
+        self.cancel = IconButton("close", "Cancel", context.tasks.cancel_all, size=10)
+        self._work = frame(row(self.task, self.progress, self.cancel))
+        layout = row(self.message, STRETCH, self._work)
+        layout.setContentsMargins(10, 0, 6, 0)
+        self.addWidget(frame(layout), 1)
+        self._work.hide()
+        self._timer = QTimer(self, singleShot=True, interval=_MESSAGE_MS)
+        self._timer.timeout.connect(self._hint)
+        context.said.connect(self._say)
+        context.changed.connect(self._follow)
+        context.tasks.changed.connect(self._show_work)
+        self._hint()
+
+    def _say(self, text: str) -> None:
+        self.message.setText(text)
+        self._timer.start()
+
+    def _follow(self, change: Change) -> None:
+        if Change.TRACE in change:
+            self._hint()
+
+    def _hint(self) -> None:
+        hints = ["Drop a trace or a launch file here to open it"]
+        if self._context.trace.dispatches:
+            hints = ["← → step", "Shift: by line", "Ctrl: by barrier", "Space plays", "G goes to"]
+        elif self._context.is_open:
+            hints = ["W A S D or the wheel to move", "Shift+drag for a range", "← → step"]
+        self.message.setText("     ".join([*hints, "Ctrl+K finds any command"]))
+
+    def _show_work(self) -> None:
+        now = time.monotonic()
+        slow = [task for task in self._context.tasks.running if now - task.started > _QUIET_SECONDS]
+        self._work.setVisible(bool(slow))
+        if slow:
+            task = next((task for task in slow if task.share is not None), slow[0])
+            self.task.setText(f"{task.label[:80]}…")
+            self.progress.setRange(0, 0 if task.share is None else 1000)
+            self.progress.setValue(round(1000 * (task.share or 0)))
+
+
+class Banner(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("role", "banner")
+        self.text = label(wrap=True)
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.text.setAlignment(Qt.AlignmentFlag.AlignVCenter)
+        close = IconButton("close", "Dismiss (Esc)", self.hide, size=14)
+        layout = row(Glyph("alert-circle", "error", 18), self.text, close, spacing=10, margin=7)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self.hide()
+
+    def show_error(self, message: str) -> None:
+        lines = message[:1500].splitlines()
+        self.text.setText("\n".join(lines[:8] + ["…"] * (len(lines) > 8)))
+        self.show()

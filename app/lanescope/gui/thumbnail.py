@@ -1,0 +1,109 @@
+"""A small picture of a sample, drawn from its trace: its lanes, or else its queues."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from lanescope.gui.context import Context
+from lanescope.gui.samples import Sample
+from lanescope.gui.theme import faded, theme
+from lanescope.gui.timeline.build import Options, build_chart
+from lanescope.trace.file import load_trace
+from lanescope.trace.lanes import CodeKind, Dispatch, mask_bits
+from lanescope.trace.model import Source, Trace
+from lanescope.trace.run import CommandKind
+from lanescope.trace.table import NONE
+
+Cells = NDArray[np.int8]
+"""Rows of places in the theme's series; NONE for nothing, and `_GREY` for what is not a kernel."""
+
+_GREY, _COLUMNS, _MAX_ROWS = -2, 200, 8
+
+
+class Thumbnail(QWidget):
+    def __init__(self, context: Context, sample: Sample) -> None:
+        super().__init__()
+        self._context, self._sample = context, sample
+        self._cells: Cells | None = None
+        self._asked = False
+        self.setFixedHeight(theme().px(64))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if not self._asked:  # only those that are scrolled to are read
+            self._asked = True
+            paths = [path for path in (self._sample.path, self._sample.compare_with) if path]
+            self._context.tasks.start(
+                "Reading samples",
+                lambda _: np.concatenate([_cells(path) for path in paths]),
+                self._show,
+                failed=lambda message: None,  # opening it will say why
+            )
+        look = theme()
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(faded(look.window, 0.7))
+            painter.drawRoundedRect(self.rect(), 5, 5)
+            if self._cells is not None and len(self._cells):
+                _draw(painter, QRectF(self.rect()).adjusted(9, 8, -9, -7), self._cells)
+
+    def _show(self, cells: Cells) -> None:
+        self._cells = cells
+        self.update()
+
+
+def _draw(painter: QPainter, box: QRectF, cells: Cells) -> None:
+    look = theme()
+    height, width = min(box.height() / len(cells), look.px(14)), box.width() / _COLUMNS
+    top = box.center().y() - height * len(cells) / 2
+    for index, line in enumerate(cells):
+        starts = np.flatnonzero(np.diff(line, prepend=_GREY - 1))
+        for start, end in zip(starts.tolist(), [*starts[1:].tolist(), _COLUMNS], strict=True):
+            if (place := int(line[start])) != NONE:
+                painter.setBrush(look.transfer if place == _GREY else look.series_colour(place))
+                x, y = box.left() + start * width, top + index * height
+                painter.drawRoundedRect(QRectF(x, y, (end - start) * width, height - 1.5), 1.5, 1.5)
+
+
+@cache
+def _cells(path: Path) -> Cells:
+    trace = load_trace(path)
+    if trace.source == Source.SIMULATED and trace.dispatches and trace.dispatches[0].step_count:
+        return _lanes(trace.dispatches[0])
+    return _queues(trace)
+
+
+def _lanes(dispatch: Dispatch) -> Cells:
+    """The first subgroup's first lanes, coloured by what they do."""
+    runs = dispatch.runs
+    firsts = dispatch.masks.take(dispatch.lane_sets.first[runs.lane_set])
+    mine = np.flatnonzero(firsts.subgroup == firsts.subgroup[0])
+    ends = np.cumsum(runs.length[mine])
+    steps = np.arange(_COLUMNS) * min(int(ends[-1]), 2 * _COLUMNS) // _COLUMNS
+    at = ends.searchsorted(steps, "right")
+    code = runs.code[mine[at]] + steps - ends[at] + runs.length[mine[at]]
+    colours = np.zeros(256, np.int8)
+    colours[[CodeKind.LOAD, CodeKind.STORE, CodeKind.ATOMIC, CodeKind.BARRIER]] = 2, 1, 1, 3
+    active = mask_bits(firsts.mask[mine[at]], min(dispatch.geometry.width, _MAX_ROWS)).T
+    return np.where(active, colours[dispatch.code.kind[code]], NONE).astype(np.int8)
+
+
+def _queues(trace: Trace) -> Cells:
+    chart = build_chart(trace, Options(host=False, strips=False))
+    rows = [row for group in chart.groups for track in group.tracks for row in track.rows]
+    edges = np.linspace(*chart.first_zoom, _COLUMNS + 1).astype(np.int64)
+    is_kernel = trace.commands.kind == int(CommandKind.KERNEL)
+    names = list(dict.fromkeys(trace.commands.name[is_kernel].tolist()))
+    places = np.full(len(trace.names) + 1, _GREY, np.int8)
+    places[names] = np.arange(len(names)) % 100
+    cells = np.full((min(len(rows), _MAX_ROWS), _COLUMNS), NONE, np.int8)
+    for line, row in zip(cells, rows, strict=False):
+        index = row.sample(edges).shown
+        line[:] = np.where(index == NONE, NONE, places[trace.commands.name[row.ids[index]]])
+        line[:-1][(np.diff(index) != 0) & (np.diff(index, prepend=NONE)[:-1] == 0)] = NONE
+    return cells

@@ -1,0 +1,234 @@
+"""Sorts a trace's calls and commands into tracks. No Qt, and safe off the GUI thread."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import numpy as np
+
+from lanescope.diagnose.summary import command_devices
+from lanescope.gui.timeline.stacking import Times
+from lanescope.gui.timeline.tracks import (
+    Chart,
+    Group,
+    Holds,
+    Ids,
+    Level,
+    Row,
+    Track,
+    partition,
+    stacked_rows,
+)
+from lanescope.trace.model import Source, Trace
+from lanescope.trace.progress import Progress, ignore_progress
+from lanescope.trace.run import NO_TIME, CallKind, CommandFlag, CommandKind, Queue
+from lanescope.trace.table import NONE
+from lanescope.trace.units import counted
+
+MAX_TIME = 2**60  # impossible stamps are drawn here, so that differences fit in 64 bits
+MAX_FOLDED_ROWS = 12
+_MANY_TRACKS = 24
+_MANY_THREADS = 3
+
+
+class RowsBy(StrEnum):
+    QUEUE = "Queue"
+    ENGINE = "Engine"
+    KERNEL = "Kernel"
+
+
+@dataclass(frozen=True)
+class Options:
+    rows_by: RowsBy = RowsBy.QUEUE
+    stages: bool = False  # add each track's waiting commands
+    host: bool = True
+    strips: bool = True
+    folded: Mapping[str, bool] = field(default_factory=dict)  # by group, where the user has said
+
+
+def build_chart(trace: Trace, options: Options, progress: Progress = ignore_progress) -> Chart:
+    commands = trace.commands
+    placed = _placed_commands(trace)
+    groups = [_host(trace, options)] if options.host and len(trace.calls) else []
+    by_device = partition(command_devices(trace)[placed.ids] + 1)
+    for done, (device, part) in enumerate(by_device):
+        progress((done + 1) / (len(by_device) + 2))
+        mine = placed if len(by_device) == 1 else _take(placed, part)
+        groups.append(_device(trace, device - 1, mine, options, progress))
+
+    work = _take(placed, (commands.timed() & commands.ran())[placed.ids])
+    activity = Level(work.start, work.end)
+    called = trace.calls.start_ns[trace.calls.start_ns != NO_TIME]
+    on_device = _bounds(activity.start[:1], activity.end[-1:])
+    extent = _bounds(np.array(on_device or (), np.int64), called, trace.calls.end_ns) or (0, 1000)
+    return Chart(trace, groups, extent, _first_zoom(trace, on_device or extent), activity)
+
+
+def command_span(trace: Trace, command: int) -> tuple[int, int] | None:
+    """Where the timeline draws a command."""
+    start, end = _spans(trace, np.array([command]))
+    return None if start[0] == NO_TIME else (int(start[0]), int(end[0]))
+
+
+def queued_times(trace: Trace, ids: Ids) -> Times:
+    """The driver's own stamp, or else the start of the call."""
+    queued = trace.commands.queued_ns[ids]
+    if len(trace.calls) and (unknown := queued == NO_TIME).any():
+        calls = trace.commands.call[ids]
+        queued = np.where(unknown & (calls != NONE), trace.calls.start_ns[calls], queued)
+    return queued
+
+
+def _spans(trace: Trace, ids: Ids) -> tuple[Times, Times]:
+    """One that was never seen to run is an instant, where it was queued."""
+    commands = trace.commands
+    start = commands.start_ns[ids]
+    lost = np.flatnonzero(start == NO_TIME)
+    lost = lost[
+        (commands.flags[ids[lost]] & int(CommandFlag.UNKNOWN_OUTCOME | CommandFlag.FAILED)) > 0
+    ]
+    start[lost] = queued_times(trace, ids[lost])
+    np.clip(start, -MAX_TIME, MAX_TIME, out=start, where=start != NO_TIME)
+    return start, np.maximum(np.minimum(commands.end_ns[ids], MAX_TIME), start + 1)
+
+
+def _placed_commands(trace: Trace) -> Row:
+    ids = np.flatnonzero(trace.commands.kind != int(CommandKind.HOST_EVENT)).astype(np.int32)
+    start, end = _spans(trace, ids)
+    return _by_start(_take(Row(ids, start, end), start != NO_TIME))
+
+
+def _by_start(row: Row) -> Row:
+    if (row.start[1:] > row.start[:-1]).all():
+        return row
+    if len(row.ids) < 500_000:  # of two that start together, the outer one goes above
+        return _take(row, np.lexsort((-row.end, row.start)))
+    return _take(row, np.argsort(row.start, kind="stable"))
+
+
+def _take(row: Row, which: np.ndarray) -> Row:
+    if which.dtype == np.bool_ and which.all():
+        return row
+    return Row(row.ids[which], row.start[which], row.end[which])
+
+
+def _track(title: str, note: str, holds: Holds, of: Row, fold_above: int) -> Track:
+    rows = stacked_rows(of.ids, of.start, of.end)
+    level = Level(of.start, of.end) if len(rows) > MAX_FOLDED_ROWS else None
+    return Track(title, note, holds, rows, level, folded=len(rows) > fold_above)
+
+
+def _host(trace: Trace, options: Options) -> Group:
+    calls = trace.calls
+    ids = np.flatnonzero(calls.start_ns != NO_TIME).astype(np.int32)
+    start = np.clip(calls.start_ns[ids], -MAX_TIME, MAX_TIME)
+    end = np.maximum(np.minimum(calls.end_ns[ids], MAX_TIME), start + 1)
+    placed = _by_start(Row(ids, start, end))
+    threads = partition(calls.thread[placed.ids] + 1)
+    note = counted(len(threads), "thread")
+    folded = options.folded.get("host", len(threads) > _MANY_THREADS) if len(threads) > 1 else None
+    if folded:
+        submits = calls.kind[placed.ids] == int(CallKind.ENQUEUE)
+        threads = [max(threads, key=lambda thread: (submits[thread[1]].sum(), len(thread[1])))]
+        note = f"the one of {note} that submits most"
+    titles = ["Unknown thread", *(thread.name for thread in trace.threads)]
+    tracks = [_track(titles[key], "", Holds.CALLS, _take(placed, at), 2) for key, at in threads]
+    return Group("host", "Host", note, tracks, folded)
+
+
+def _device(trace: Trace, device: int, placed: Row, options: Options, progress: Progress) -> Group:
+    keys, describe = _keys(trace, placed.ids, options.rows_by)
+    parts = partition(keys)
+    key = f"{options.rows_by}{device}"
+    count = counted(len(parts), options.rows_by.lower())
+    folded = options.folded.get(key, len(parts) > _MANY_TRACKS) if len(parts) > 1 else None
+    members = [(f"All {count}", "", placed)]
+    if not folded:
+        members = [(*describe(value), _take(placed, part)) for value, part in parts]
+
+    tracks = []
+    for done, (title, note, mine) in enumerate(members):
+        progress(0.4 + 0.4 * done / len(members))
+        tracks.append(_track(title, note, Holds.COMMANDS, mine, 2 * MAX_FOLDED_ROWS))
+        if options.stages and len((waiting := _by_start(_waiting(trace, mine))).ids):
+            tracks.append(_track("", "waiting", Holds.WAITING, waiting, MAX_FOLDED_ROWS))
+    if options.strips and trace.source != Source.SIMULATED:
+        tracks += _strips(trace, placed)
+
+    if device == NONE:
+        return Group(key, "Unknown device", count, tracks, folded)
+    known = trace.devices[device]
+    note = "  ·  ".join(filter(None, (known.api, count)))
+    return Group(key, known.name or f"Device {device}", note, tracks, folded)
+
+
+def _keys(trace: Trace, ids: Ids, by: RowsBy) -> tuple[Ids, Callable[[int], tuple[str, str]]]:
+    """A key for each command, and what gives a key's title and note."""
+    if by == RowsBy.KERNEL:
+        is_kernel = trace.commands.kind[ids] == int(CommandKind.KERNEL)
+        others = len(trace.names)
+        names = np.where(is_kernel, trace.commands.name[ids], others)
+        return names, lambda name: ("Other commands" if name == others else trace.name(name), "")
+    queues = [*trace.queues, Queue("No queue")]
+    titles = [_engine(q) if by == RowsBy.ENGINE else (q.name, queue_note(q)) for q in queues]
+    first: dict[tuple[str, str], int] = {}
+    keys = np.arange(len(queues), dtype=np.int32)
+    if by == RowsBy.ENGINE:
+        keys = np.array([first.setdefault(title, n) for n, title in enumerate(titles)], np.int32)
+    return keys[trace.commands.queue[ids]], titles.__getitem__
+
+
+def queue_note(queue: Queue) -> str:
+    words = [
+        {True: "in order", False: "out of order", None: ""}[queue.in_order],
+        "immediate" * queue.immediate,
+        "synchronous" * queue.synchronous,
+        "" if queue.engine_ordinal is None else _engine(queue)[0].lower(),
+    ]
+    return ", ".join(filter(None, words))
+
+
+def _engine(queue: Queue) -> tuple[str, str]:
+    if queue.engine_ordinal is None:
+        return "Any engine", "the trace does not say"
+    return f"Engine {queue.engine_ordinal}.{queue.engine_index or 0}", "ordinal.index"
+
+
+def _waiting(trace: Trace, placed: Row) -> Row:
+    queued = queued_times(trace, placed.ids)
+    waited = (queued > -MAX_TIME) & (queued < placed.start) & trace.commands.timed()[placed.ids]
+    return _take(Row(placed.ids, queued, placed.start), waited)
+
+
+def _strips(trace: Trace, placed: Row) -> list[Track]:
+    commands = trace.commands
+    is_kernel = commands.timed() & (commands.kind == int(CommandKind.KERNEL))
+    lasts = commands.end_ns > commands.start_ns
+    strips = []
+    for title, of in (
+        ("Kernels running", _take(placed, (is_kernel & lasts)[placed.ids])),
+        ("Queue depth", _waiting(trace, placed)),
+    ):
+        if len(of.ids):
+            level = Level(of.start, of.end)
+            holds = Holds.COMMANDS if title == "Kernels running" else Holds.WAITING
+            strips.append(Track(title, f"up to {level.peak:,}", holds, level=level))
+    return strips
+
+
+def _bounds(*times: Times) -> tuple[int, int] | None:
+    known = [part for some in times if len(part := some[abs(some + 1) < MAX_TIME - 1])]
+    if not known:
+        return None
+    low, high = min(int(part.min()) for part in known), max(int(part.max()) for part in known)
+    return low, max(high, low + 1)
+
+
+def _first_zoom(trace: Trace, work: tuple[int, int]) -> tuple[int, int]:
+    """The devices' work and the calls that led to it, without a long start-up before them."""
+    start, end = work
+    if len(trace.steps.order):
+        queued = int(queued_times(trace, trace.steps.order[:1])[0])
+        if 0 < start - queued < end - start:
+            start = queued
+    return start, end

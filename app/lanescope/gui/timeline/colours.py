@@ -1,0 +1,77 @@
+"""The colours of many calls or commands at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtGui import QColor
+
+from lanescope.gui.context import Context
+from lanescope.gui.theme import mix, theme
+from lanescope.gui.timeline.stacking import Times
+from lanescope.gui.timeline.tracks import Holds, Ids
+from lanescope.trace.model import Trace
+from lanescope.trace.run import CallKind, CommandKind
+from lanescope.trace.table import NONE
+
+_DIMMED = 0.6
+
+
+@dataclass(eq=False)
+class Emphasis:
+    """What a search, a finding or the critical path picks out. The rest is dimmed."""
+
+    commands: NDArray[np.bool_]
+    calls: NDArray[np.bool_] | None  # None leaves the host's rows as they are
+    times: Times  # when they start, sorted, to mark those too small to see
+
+
+def call_colour(kind: int) -> QColor:
+    look = theme()
+    tint, share = {
+        CallKind.FINISH: (look.warning, 0.34),
+        CallKind.WAIT: (look.warning, 0.34),
+        CallKind.BUILD: (look.series[4], 0.42),
+        CallKind.ENQUEUE: (look.accent, 0.6),
+        CallKind.SUBMIT: (look.accent, 0.6),
+    }.get(CallKind(min(kind, max(CallKind))), (look.transfer, 0.42))
+    return mix(look.panel, tint, share)
+
+
+class Colours:
+    """Made anew for each trace and theme."""
+
+    def __init__(self, context: Context, trace: Trace) -> None:
+        look = theme()
+        self._context, self._trace = context, trace
+        self._places = np.full(len(trace.names) + 1, NONE, np.int16)  # filled as names are seen
+        self._transfer = len(look.series)
+        self._first_call = self._transfer + 2
+        plain = [*look.series, look.transfer, look.faint, *map(call_colour, CallKind)]
+        self._dimmed = len(plain)
+        self.palette = plain + [mix(colour, look.panel, _DIMMED) for colour in plain]
+        self.packed = np.array([colour.rgb() & 0xFFFFFF for colour in self.palette], np.uint32)
+
+    def of(self, holds: Holds, ids: Ids, emphasis: Emphasis | None) -> NDArray[np.int16]:
+        """Indexes into `palette`."""
+        if holds == Holds.CALLS:
+            kinds = np.minimum(self._trace.calls.kind[ids], max(CallKind))
+            colours = kinds.astype(np.int16) + self._first_call
+            picked = emphasis.calls if emphasis else None
+        else:
+            colours = self._of_commands(ids)
+            picked = emphasis.commands if emphasis else None
+        if picked is not None and holds != Holds.MODELLED:
+            colours[~picked[ids]] += self._dimmed
+        return colours
+
+    def is_dimmed(self, colour: int) -> bool:
+        return colour >= self._dimmed
+
+    def _of_commands(self, ids: Ids) -> NDArray[np.int16]:
+        names, kinds = self._trace.commands.name[ids], self._trace.commands.kind[ids]
+        is_kernel = kinds == int(CommandKind.KERNEL)
+        for name in set(names[is_kernel & (self._places[names] == NONE)].tolist()):
+            self._places[name] = self._context.kernel_place(self._trace.name(name)) % self._transfer
+        others = self._transfer + (kinds > int(CommandKind.UNMAP))
+        return np.where(is_kernel, self._places[names], others).astype(np.int16)

@@ -1,0 +1,49 @@
+"""Picks out calls and commands: by name, or from a list. No widgets."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lanescope.gui.timeline.colours import Emphasis
+from lanescope.gui.timeline.overlay import Item
+from lanescope.gui.timeline.tracks import Holds
+from lanescope.trace.model import Trace
+from lanescope.trace.run import NO_TIME
+
+
+class Matches:
+    """The calls and commands whose names hold some text, by start time. "Quotes" match whole."""
+
+    def __init__(self, trace: Trace, text: str) -> None:
+        wanted = text.casefold()
+        if len(wanted) > 2 and wanted[0] == wanted[-1] == '"':
+            named = [name == text[1:-1] for name in trace.names]
+        else:
+            named = [wanted in name.casefold() for name in trace.names]
+        hits = np.array([*named, False])
+        commands = hits[trace.commands.name] & (trace.commands.start_ns != NO_TIME)
+        calls = hits[trace.calls.name] & (trace.calls.start_ns != NO_TIME)
+        self._ids = np.concatenate([np.flatnonzero(commands), np.flatnonzero(calls)])
+        self._command_count = int(commands.sum())
+        times = np.concatenate([trace.commands.start_ns[commands], trace.calls.start_ns[calls]])
+        self._order = np.argsort(times, kind="stable")
+        self.emphasis = Emphasis(commands, calls, times[self._order])
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def item(self, index: int) -> Item:
+        place = self._order[index]
+        holds = Holds.COMMANDS if place < self._command_count else Holds.CALLS
+        return Item(holds, int(self._ids[place]))
+
+
+def emphasise(trace: Trace, commands: ArrayLike, calls: ArrayLike = ()) -> Emphasis:
+    picked, blamed = _mask(commands, len(trace.commands)), _mask(calls, len(trace.calls))
+    times = np.sort(trace.commands.start_ns[picked])
+    return Emphasis(picked, blamed if blamed.any() else None, times)
+
+
+def _mask(rows: ArrayLike, length: int) -> NDArray[np.bool_]:
+    mask = np.zeros(length, np.bool_)
+    mask[np.asarray(rows, np.int64)] = True
+    return mask

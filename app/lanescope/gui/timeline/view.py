@@ -1,0 +1,299 @@
+"""The Timeline view: joins the canvas to the cursor, the findings and its own controls."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QBrush, QResizeEvent, QShortcut
+from PySide6.QtWidgets import QLineEdit
+
+from lanescope.diagnose.finding import Finding
+from lanescope.gui.context import Context
+from lanescope.gui.legend import Key
+from lanescope.gui.theme import faded, theme
+from lanescope.gui.timeline.axis import Axis
+from lanescope.gui.timeline.build import Options, RowsBy, build_chart
+from lanescope.gui.timeline.canvas import Canvas
+from lanescope.gui.timeline.colours import Emphasis, call_colour
+from lanescope.gui.timeline.minimap import Minimap
+from lanescope.gui.timeline.modelled import modelled_groups
+from lanescope.gui.timeline.overlay import Arrow, Item, Link, arrow_colour, arrows_of
+from lanescope.gui.timeline.search import Matches, emphasise
+from lanescope.gui.timeline.tracks import Chart, Group, Holds
+from lanescope.gui.view import Empty, View
+from lanescope.gui.widgets import IconButton, Segments, label, tip
+from lanescope.replay.clock import step_at, time_at
+from lanescope.replay.cursor import Change
+from lanescope.trace.progress import Progress, ignore_progress
+from lanescope.trace.run import CallKind
+from lanescope.trace.table import NONE, search
+
+Result = TypeVar("Result")
+_AT_ONCE_ROWS = 30_000  # a trace with no more calls and commands needs no background task
+_SLIM_HEIGHT = 190
+
+
+class TimelineView(View):
+    follows = Change.STEP | Change.SELECTION
+    follows_findings = True
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.axis = Axis(self)
+        self.canvas = Canvas(context, self.axis)
+        self.minimap = Minimap(self.canvas)
+        self.body.addWidget(self.minimap)
+        self.body.addWidget(self.canvas, 1)
+        self.options = Options()
+        self.matches: Matches | None = None
+        self._match = NONE
+        self._extent: tuple[int, int] | None = None
+        self._finding: Finding | None = None  # the one that is drawn
+        self._modelled = False
+        self._arrows_for: tuple[Item | None, bool] | None = None
+        self._add_controls()
+
+        self.canvas.picked.connect(self._pick)
+        self.canvas.opened.connect(self._open)
+        self.canvas.ruler_clicked.connect(self._go_to_time)
+        self.canvas.range_chosen.connect(context.choose_range)
+        self.canvas.group_toggled.connect(self._fold)
+        self.canvas.cleared.connect(self._clear)
+        self.setFocusProxy(self.canvas)
+        context.search_wanted.connect(self._start_search)
+
+    def _add_controls(self) -> None:
+        self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
+        self.search.setToolTip(tip("Find calls and commands by name (Ctrl+F). Enter goes to each."))
+        self.search.textChanged.connect(self._search)
+        self.search.returnPressed.connect(lambda: self._next_match(1))
+        within = Qt.ShortcutContext.WidgetShortcut
+        QShortcut("Shift+Return", self.search, lambda: self._next_match(-1), context=within)
+        QShortcut("Escape", self.search, self._clear, context=within)
+        self.found = label(role="small")
+        self.rows_by = Segments([by.value for by in RowsBy])
+        self.rows_by.setToolTip(tip("One row for each queue, each engine or each kernel"))
+        self.rows_by.chosen.connect(lambda index: self._rebuild(rows_by=list(RowsBy)[index]))
+        about = "Show how long each command was queued and submitted"
+        self.stages = IconButton("", about, text="Stages", checkable=True, role="segment")
+        self.stages.toggled.connect(lambda on: self._rebuild(stages=on))
+        about = "Pick out the chain of waits that set the run's length"
+        self.critical = IconButton("", about, text="Critical path", checkable=True, role="segment")
+        self.critical.toggled.connect(self._emphasise)
+        fit = IconButton("fit-to-screen-outline", "Zoom to fit (F)", self.canvas.fit, size=15)
+        for widget in (self.found, self.search, self.rows_by, self.stages, self.critical, fit):
+            self.controls.addWidget(widget)
+
+    def empty(self) -> Empty | None:
+        if len(self.context.trace.commands) or len(self.context.trace.calls):
+            return None
+        text = (
+            "The problems in the side panel may say why. Record a program, or open another trace."
+        )
+        return Empty("This trace has no commands", text, "chart-gantt", "record", "Record…")
+
+    def release(self) -> None:
+        self.canvas.set_chart(None)
+        self.matches = self._finding = self._arrows_for = self.minimap.emphasis = None
+        self._modelled = False
+        self.options = replace(self.options, folded={})
+        self.search.clear()
+        self.critical.setChecked(False)
+
+    def restyle(self) -> None:
+        self.search.setFixedWidth(theme().px(150))
+        self.minimap.setFixedHeight(theme().px(22))
+        self.canvas.restyle()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        roomy = self.height() >= theme().px(_SLIM_HEIGHT)
+        self.minimap.setVisible(roomy)
+        self.legend.setVisible(roomy)
+
+    def refresh(self, change: Change) -> None:
+        if Change.TRACE in change:
+            self._rebuild()
+        context, marks = self.context, self.canvas.marks
+        if self.canvas.chart is None:
+            return
+        place = context.cursor.place
+        selected = Item(Holds.CALLS, place.call) if place.call != NONE else None
+        selected = Item(Holds.COMMANDS, place.command) if place.command != NONE else selected
+        marks.cursor_ns = time_at(context.trace, place.step) if place.step else None
+        if Change.STEP in change and marks.cursor_ns is not None and selected is None:
+            self.axis.reveal(marks.cursor_ns, marks.cursor_ns)
+        if selected is not None and selected != marks.selected:
+            self.canvas.reveal(selected)
+        marks.selected, marks.time_range = selected, context.time_range
+        if self._arrows_for != (wanted := (selected, context.causes is not None)):
+            self._arrows_for, marks.arrows = wanted, self._arrows(selected)
+        if context.finding is not self._finding:
+            self._show_finding(context.finding)
+        self.critical.setEnabled(context.causes is not None)
+        self.legend.set_keys(self._keys())
+        self.canvas.update()
+
+    def _work(
+        self, name: str, work: Callable[[Progress], Result], done: Callable[[Result], None]
+    ) -> None:
+        trace = self.context.trace
+        if len(trace.commands) + len(trace.calls) <= _AT_ONCE_ROWS:
+            done(work(ignore_progress))
+            return
+
+        def deliver(result: Result) -> None:
+            if self.context.trace is trace:
+                done(result)
+
+        self.context.tasks.start(name, work, deliver, key=(self, name))
+
+    def _rebuild(self, *, rows_by: RowsBy | None = None, stages: bool | None = None) -> None:
+        stages = self.options.stages if stages is None else stages
+        self.options = replace(self.options, rows_by=rows_by or self.options.rows_by, stages=stages)
+        work = partial(build_chart, self.context.trace, self.options)
+        self._work("Laying out the timeline", work, self._show_chart)
+
+    def _show_chart(self, chart: Chart) -> None:
+        self.canvas.set_chart(chart)
+        if chart.extent != self._extent:  # a replay adds lanes to the same run, and keeps the zoom
+            self._extent = self.axis.extent = chart.extent
+            self.axis.show(*chart.first_zoom)
+        self.invalidate()
+
+    def _fold(self, group: Group) -> None:
+        folded = {**self.options.folded, group.key: not group.folded}
+        self.options = replace(self.options, folded=folded)
+        self._rebuild()
+
+    def _arrows(self, selected: Item | None) -> list[Arrow]:
+        if selected is None:
+            return []
+        trace, causes = self.context.trace, self.context.causes
+        if selected.holds == Holds.CALLS:
+            made = (trace.commands.call == selected.identity).nonzero()[0]
+            return [Arrow(Link.CALL, selected, int(command)) for command in made[:50]]
+        arrows = arrows_of(trace, [selected.identity])
+        if causes is not None:
+            cause = causes.explain(selected.identity)
+            source = Item(Holds.COMMANDS, cause.command)
+            source = Item(Holds.CALLS, cause.call) if cause.command == NONE else source
+            if source.identity != NONE:
+                arrows = [arrow for arrow in arrows if arrow.source != source]
+                arrows.append(Arrow(Link.CAUSE, source, selected.identity, cause.from_ns))
+        return arrows
+
+    def _show_finding(self, finding: Finding | None) -> None:
+        self._finding, trace = finding, self.context.trace
+        self._show_modelled(None, [])
+        self._emphasise()
+        if finding is None or not len(finding.commands):
+            return
+        self.canvas.reveal(Item(Holds.COMMANDS, int(finding.commands[0])))
+        done = partial(self._show_modelled, finding)
+        self._work("Modelling the fix", lambda _: modelled_groups(trace, finding), done)
+
+    def _show_modelled(self, finding: Finding | None, groups: list[Group]) -> None:
+        if finding is None or finding is self._finding:
+            self._modelled = bool(groups)
+            self.canvas.set_extra(groups)
+            self.invalidate()
+
+    def _emphasise(self) -> None:
+        trace, causes, finding = self.context.trace, self.context.causes, self._finding
+        matches, critical = self.matches, self.critical.isChecked()
+
+        def work(_: Progress) -> Emphasis | None:
+            if matches is not None:
+                return matches.emphasis
+            if critical and causes is not None:
+                return emphasise(trace, causes.critical_path().commands)
+            if finding is not None and len(finding.commands):
+                return emphasise(trace, finding.commands, finding.calls)
+            return None
+
+        self._work("Picking out commands", work, self._show_emphasis)
+
+    def _show_emphasis(self, emphasis: Emphasis | None) -> None:
+        self.minimap.emphasis = emphasis
+        self.minimap.update()
+        self.canvas.set_emphasis(emphasis)
+        if self.critical.isChecked() and self.context.causes is not None:
+            self.context.said.emit(self.context.causes.critical_path().sentence)
+
+    def _start_search(self, text: str) -> None:
+        """With no text, it is the user who will type some."""
+        self.context.view_wanted.emit("timeline")
+        if text:
+            self.search.setText(text)
+        else:
+            self.search.setFocus()
+            self.search.selectAll()
+
+    def _search(self, text: str) -> None:
+        trace = self.context.trace
+        self._work(
+            "Searching", lambda _: Matches(trace, text) if text else None, self._show_matches
+        )
+
+    def _show_matches(self, matches: Matches | None) -> None:
+        self.matches, self._match = matches, NONE
+        self.found.setText("" if matches is None else f"{len(matches):,} found")
+        self._emphasise()
+
+    def _next_match(self, direction: int) -> None:
+        if not self.matches:
+            return
+        if self._match == NONE:
+            in_sight = search(self.matches.emphasis.times, int(self.axis.start_ns))
+            self._match = in_sight - (direction > 0)
+        self._match = (self._match + direction) % len(self.matches)
+        self.found.setText(f"{self._match + 1:,} of {len(self.matches):,}")
+        self._pick(self.matches.item(self._match))
+
+    def _pick(self, item: Item | None) -> None:
+        self.context.choose_range(None)
+        if item is None:
+            self.context.cursor.move(command=NONE, call=NONE)
+        elif item.holds == Holds.CALLS:
+            self.context.cursor.jump(call=item.identity, command=NONE)
+        else:
+            self.context.select_command(item.identity)
+
+    def _open(self, item: Item) -> None:
+        self._pick(item)
+        if item.holds == Holds.COMMANDS and self.context.is_kernel(item.identity):
+            self.context.action_wanted.emit("replay")
+        else:
+            self.canvas.reveal(item, zoom=True)
+
+    def _go_to_time(self, time_ns: int) -> None:
+        self.context.go_to_step(step_at(self.context.trace, time_ns))
+
+    def _clear(self) -> None:
+        self.search.clear()
+        self.canvas.setFocus()
+        self._pick(None)
+        self.context.choose_finding(None)
+
+    def _keys(self) -> list[Key]:
+        look, trace = theme(), self.context.trace
+        keys = [Key("kernel, coloured by name", look.series[0]), Key("transfer", look.transfer)]
+        if len(trace.calls):
+            keys += [
+                Key("host submits", call_colour(CallKind.ENQUEUE)),
+                Key("host waits", call_colour(CallKind.WAIT)),
+                Key("host builds", call_colour(CallKind.BUILD)),
+            ]
+        if self.options.stages:
+            keys.append(Key("queued", faded(look.series[0], 0.3)))
+            keys.append(Key("submitted", faded(look.series[0], 0.7)))
+        if self._modelled:
+            keys.append(Key("modelled", faded(look.series[0], 0.25), look.series[0]))
+        if trace.problems:
+            hatch = QBrush(look.series[0], Qt.BrushStyle.BDiagPattern)
+            keys.append(Key("doubtful stamps", hatch, look.error))
+        if any(arrow.link == Link.CAUSE for arrow in self.canvas.marks.arrows):
+            keys.append(Key("arrow: what it last waited for", arrow_colour(Link.CAUSE)))
+        return keys

@@ -1,0 +1,96 @@
+"""The bar along the top: ways in, history, the transport and the menu."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QSize
+from PySide6.QtGui import QKeySequence, QResizeEvent
+from PySide6.QtWidgets import QMenu, QToolButton, QWidget
+
+from lanescope.gui.actions import ACTIONS, MENUS
+from lanescope.gui.logo import logo
+from lanescope.gui.transport.bar import TransportBar
+from lanescope.gui.transport.scrubber import Scrubber
+from lanescope.gui.widgets import STRETCH, IconButton, column, frame, row
+
+if TYPE_CHECKING:
+    from lanescope.gui.window import MainWindow
+
+
+class Toolbar(QWidget):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__()
+        self._window = window
+        self.buttons: dict[str, IconButton] = {}
+        self.scrubber = Scrubber(window.context)
+        self.scrubber.grabbed.connect(window.player.pause)
+        self.scrubber.readout_clicked.connect(partial(window.run, "go_to"))
+        self.transport = TransportBar(window.player, self._button)
+        self._history = frame(row(self._button("back"), self._button("forward"), spacing=0))
+        self._ways_in = {
+            self._button(action.name, text=action.toolbar): action.toolbar
+            for action in ACTIONS
+            if action.toolbar
+        }
+        home = self._button("home", icon="")
+        home.setIcon(logo())
+        home.setIconSize(QSize(24, 24))
+        menu = IconButton("menu", "Menu", size=18)
+        menu.setMenu(self._menu())
+        menu.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self._row = row(
+            home, *self._ways_in, STRETCH, self._history, self.transport, STRETCH, spacing=2
+        )
+        for widget in (self._button("palette"), self._button("theme"), menu):
+            self._row.addWidget(widget)
+        self._row.setContentsMargins(6, 5, 6, 2)
+        self.setLayout(column(self._row, self.scrubber, spacing=0))
+        self.setMinimumWidth(700)
+
+    def show_transport(self, shown: bool) -> None:
+        for widget in (self.transport, self.scrubber, self._history):
+            widget.setVisible(shown)
+        self.fit()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.fit()
+
+    def fit(self) -> None:
+        """Drops the buttons' words where they would push the transport out."""
+        for with_words in (True, False):
+            for button, words in self._ways_in.items():
+                button.setText(words * with_words)
+            self._row.invalidate()
+            if self._row.sizeHint().width() <= self.width():
+                break
+
+    def _button(
+        self, name: str, *, icon: str | None = None, text: str = "", role: str = "", size: int = 18
+    ) -> IconButton:
+        action = next(action for action in ACTIONS if action.name == name)
+        keys = QKeySequence(action.keys[0]).toString() if action.keys else ""
+        about = action.title.rstrip("…") + (f" ({keys})" if keys else "")
+        icon = action.icon if icon is None else icon
+        clicked = partial(self._window.run, name)
+        button = self.buttons[name] = IconButton(
+            icon, about, clicked, text=text, role=role, size=size
+        )
+        self._window.action[name].enabledChanged.connect(button.setEnabled)
+        return button
+
+    def _menu(self) -> QMenu:
+        menu = QMenu(self)
+        for title in MENUS:
+            part = menu.addMenu(title)
+            part.addActions([self._window.action[a.name] for a in ACTIONS if a.menu == title])
+        recent = QMenu("Open recent", menu)
+        menu.insertMenu(menu.actions()[1], recent)
+
+        def list_recent() -> None:
+            recent.clear()
+            for name in self._window.settings.recent:
+                recent.addAction(name.replace("&", "&&"), partial(self._window.opener.open, name))
+            recent.setEnabled(not recent.isEmpty())
+
+        menu.aboutToShow.connect(list_recent)
+        return menu

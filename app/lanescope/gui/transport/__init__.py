@@ -1,0 +1,1 @@
+"""Stepping, playing and scrubbing."""

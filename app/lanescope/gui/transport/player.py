@@ -1,0 +1,195 @@
+"""Moves the cursor: by any kind of step, or in time."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+
+from lanescope.gui.context import Context
+from lanescope.replay.cursor import Change
+from lanescope.replay.stepping import Stride, step_to
+from lanescope.trace.progress import Progress
+
+STRIDES = {
+    Stride.INSTRUCTION: "Instruction",
+    Stride.LINE: "Source line",
+    Stride.OVER: "Over calls",
+    Stride.OUT: "Out of call",
+    Stride.BARRIER: "Barrier",
+    Stride.DIVERGENCE: "Divergence",
+    Stride.FINDING: "Finding",
+    Stride.BREAKPOINT: "Breakpoint",
+    Stride.WATCH: "Watched write",
+}
+RATES_HZ = (0.5, 1, 2, 5, 10, 30, 60, 300, 3_000, 30_000)
+"""Steps a second. Beyond what the screen can show, a frame takes several."""
+
+_NOTHING = {
+    Stride.BREAKPOINT: " Click beside a line of code to set one.",
+    Stride.WATCH: " Watch an element in the Memory view first.",
+}
+_AT_ONCE_ROWS = 300_000  # in a larger record, the first search builds an index in the background
+_FRAME_BUDGET_SECONDS = 0.008
+
+
+class Player(QObject):
+    changed = Signal()
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.context = context
+        self.stride = Stride.INSTRUCTION
+        self.subgroup_only = False
+        self.rate_hz: float = 5
+        self.direction = 0  # 1 or -1 while playing
+        self._stop_at: int | None = None
+        self._owed = 0.0  # steps that are due
+        self._ticked_at = 0.0
+        self._timer = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._tick)
+        context.changed.connect(self._follow)
+
+    def set_stride(self, stride: Stride) -> None:
+        self.stride = stride
+        self.changed.emit()
+
+    def toggle_scope(self) -> None:
+        self.subgroup_only = not self.subgroup_only
+        self.changed.emit()
+
+    def set_rate(self, rate_hz: float) -> None:
+        self.rate_hz = rate_hz
+        self.changed.emit()
+
+    def change_rate(self, by: int) -> None:
+        index = RATES_HZ.index(self.rate_hz) + by
+        self.set_rate(RATES_HZ[min(max(index, 0), len(RATES_HZ) - 1)])
+
+    def step(self, stride: Stride | None = None, *, back: bool = False) -> None:
+        """One step of a kind; by default, the chosen kind."""
+        self.pause()
+        stride, here = stride or self.stride, self.context.cursor.step
+        find = self._finder(stride, back)
+
+        def arrive(step: int | None) -> None:
+            if step is not None:
+                self.context.go_to_step(step)
+            elif stride not in (Stride.INSTRUCTION, Stride.LINE, Stride.OVER, Stride.OUT):
+                what = STRIDES.get(stride, "breakpoint or watched write").lower()
+                way = "before" if back else "after"
+                self.context.said.emit(
+                    f"There is no {what} {way} this step.{_NOTHING.get(stride, '')}"
+                )
+
+        if self._is_plain(stride):
+            arrive(find(here))
+        else:
+            self._search(lambda _: find(here), arrive)
+
+    def go_to_end(self, *, back: bool = False) -> None:
+        self.pause()
+        self.context.go_to_step(0 if back else self.context.cursor.step_count, jump=True)
+
+    def play(self, *, back: bool = False) -> None:
+        """Starts, from the other end if it is at this one; or pauses, if it is playing that way."""
+        direction, cursor = -1 if back else 1, self.context.cursor
+        was = self.direction
+        self.pause()
+        if was == direction:
+            return
+        if cursor.step == (0 if back else cursor.step_count):
+            self.context.go_to_step(cursor.step_count if back else 0)
+        self.direction, self.context.playing, self._owed = direction, True, 1.0
+        self.changed.emit()
+        self._look_ahead()
+
+    def toggle(self) -> None:
+        self.play(back=self.direction < 0)
+
+    def pause(self) -> None:
+        self._timer.stop()
+        if self.direction:
+            self.direction, self.context.playing = 0, False
+            self.changed.emit()
+
+    def _look_ahead(self) -> None:
+        """Finds where playing must stop, and only then starts the clock."""
+        self._timer.stop()
+        cursor, back = self.context.cursor, self.direction < 0
+        here, has_stops = cursor.step, bool(cursor.breakpoints or cursor.watches)
+        find_stop, find_next = self._finder(Stride.STOP, back), self._finder(self.stride, back)
+
+        def work(_: Progress) -> int | None:
+            find_next(here)  # builds its index
+            return find_stop(here) if has_stops else None
+
+        def start(stop_at: int | None) -> None:
+            if self.direction:
+                self._stop_at, self._ticked_at = stop_at, time.monotonic()
+                self._timer.start()
+
+        self._search(work, start)
+
+    def _tick(self) -> None:
+        now, cursor, back = time.monotonic(), self.context.cursor, self.direction < 0
+        self._owed += min(now - self._ticked_at, 0.25) * self.rate_hz
+        self._ticked_at = now
+        due, self._owed = int(self._owed), self._owed % 1
+        step, end = cursor.step, 0 if back else cursor.step_count
+        if self._stop_at is not None and (self._stop_at - step) * self.direction > 0:
+            end = self._stop_at
+        if self._is_plain(self.stride):
+            step += due * self.direction
+        else:
+            find = self._finder(self.stride, back)
+            while due and time.monotonic() - now < _FRAME_BUDGET_SECONDS:
+                if (found := find(step)) is None:
+                    end = step if (end - step) * self.direction > 0 else end
+                    break
+                step, due = found, due - 1
+        if (step - end) * self.direction >= 0:
+            step = end
+            self.pause()
+        if step != cursor.step:
+            self.context.go_to_step(step)
+
+    def _is_plain(self, stride: Stride) -> bool:
+        whole = not self.subgroup_only or self.context.cursor.dispatch is None
+        return stride == Stride.INSTRUCTION and whole
+
+    def _finder(self, stride: Stride, back: bool) -> Callable[[int], int | None]:
+        """From a step to the next. Any thread may call it."""
+        cursor = self.context.cursor
+        if self._is_plain(stride):
+            count = cursor.step_count
+            return lambda step: min(max(step + (-1 if back else 1), 0), count)
+        dispatch = cursor.dispatch if self.subgroup_only else None
+        return partial(
+            step_to,
+            cursor.trace,
+            stride=stride,
+            back=back,
+            subgroup=None if dispatch is None else cursor.place.lane // dispatch.geometry.width,
+            breakpoints=cursor.breakpoints,
+            watches=cursor.watches,
+            findings=[finding.step for finding in self.context.findings or ()],
+        )
+
+    def _search(
+        self, work: Callable[[Progress], int | None], done: Callable[[int | None], None]
+    ) -> None:
+        rows = sum(len(each.accesses) + len(each.masks) for each in self.context.trace.dispatches)
+        if rows <= _AT_ONCE_ROWS:
+            done(work(lambda share: None))
+        else:
+            self.context.tasks.start("Looking for the step", work, done, key=self)
+
+    def _follow(self, change: Change) -> None:
+        if Change.TRACE in change:
+            self.pause()
+            self.context.tasks.cancel(self)
+            if not self.context.trace.dispatches:
+                self.set_stride(Stride.INSTRUCTION)
+        elif Change.STOPS in change and self.direction:
+            self._look_ahead()
