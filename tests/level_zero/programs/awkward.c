@@ -67,8 +67,10 @@ static void abrupt(int signal_number) {
     while (data[ITEMS - 1] < 2)
         usleep(1000);
     usleep(400000);
-    if (signal_number)
+    if (signal_number) {
+        signal(signal_number, SIG_DFL); /* the driver's compiler installs handlers */
         raise(signal_number);
+    }
 }
 
 static void tiny(List list, Queue queue, int times) {

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from lanescope.capture.build import library
-from lanescope.capture.drivers import Driver, opencl_loaders
+from lanescope.capture.drivers import Driver, opencl_loaders, registered_libraries
 from lanescope.trace.errors import InputError
 
 APIS = {"opencl": "OpenCL", "level_zero": "Level Zero"}
@@ -14,7 +14,7 @@ APIS = {"opencl": "OpenCL", "level_zero": "Level Zero"}
 _CHEAP_AUDIT_GLIBC = (2, 35)
 
 
-def add_tracers(environment: dict[str, str]) -> dict[str, str]:
+def add_tracers(environment: dict[str, str], scratch: Path) -> dict[str, str]:
     """Changes `environment`, and returns the APIs that cannot be traced, each with the reason."""
     with ThreadPoolExecutor() as pool:
         builds = {name: pool.submit(library, name) for name in (*APIS, "loader_swap")}
@@ -23,12 +23,11 @@ def add_tracers(environment: dict[str, str]) -> dict[str, str]:
         raise InputError("; ".join(dict.fromkeys(missing.values())))
 
     if "OpenCL" not in missing:
-        # The layer named first is nearest to the driver, and so sees what it is really asked.
-        _prepend(environment, "OPENCL_LAYERS", builds["opencl"].result())
-        _swap_loaders(environment, builds["loader_swap"].result())
+        # The layer named last is nearest to the program, and so sees its calls as it made them.
+        _append(environment, "OPENCL_LAYERS", builds["opencl"].result())
+        _swap_loaders(environment, builds["loader_swap"].result(), scratch)
     if "Level Zero" not in missing:
-        _prepend(environment, "LD_PRELOAD", builds["level_zero"].result())
-        environment["ZE_ENABLE_TRACING_LAYER"] = "1"
+        _append(environment, "LD_PRELOAD", builds["level_zero"].result())
         # A program built with the address sanitizer would refuse to start behind a preload.
         options = environment.get("ASAN_OPTIONS", "")
         environment["ASAN_OPTIONS"] = f"verify_asan_link_order=0:{options}".rstrip(":")
@@ -37,27 +36,37 @@ def add_tracers(environment: dict[str, str]) -> dict[str, str]:
 
 def choose_driver(environment: dict[str, str], driver: Driver, folder: Path) -> None:
     """Makes `driver` the only OpenCL driver that loaders find, through a new `folder`."""
-    folder.mkdir()
-    (folder / "chosen.icd").write_bytes(os.fsencode(driver.library) + b"\n")
-    environment["OCL_ICD_VENDORS"] = environment["OPENCL_VENDOR_PATH"] = f"{folder}/"
+    _register(environment, [driver.library], folder)
     environment.pop("OCL_ICD_FILENAMES", None)
 
 
-def _swap_loaders(environment: dict[str, str], auditor: Path) -> None:
+def _register(environment: dict[str, str], libraries: list[str], folder: Path) -> None:
+    folder.mkdir()
+    for number in range(len(libraries)):
+        (folder / f"{number}.icd").touch()
+    for file, name in zip(folder.iterdir(), libraries, strict=True):  # in the loader's order
+        file.write_bytes(os.fsencode(name) + b"\n")
+    environment["OCL_ICD_VENDORS"] = environment["OPENCL_VENDOR_PATH"] = f"{folder}/"
+
+
+def _swap_loaders(environment: dict[str, str], auditor: Path, scratch: Path) -> None:
     loaders = opencl_loaders()
     capable = [path for path, takes_layers in loaders.items() if takes_layers]
     release = tuple(int(part) for part in platform.libc_ver()[1].split(".") if part.isdigit())
     if not capable or (release < _CHEAP_AUDIT_GLIBC and all(loaders.values())):
         return
     environment["LANESCOPE_OPENCL_LOADER"] = str(capable[0])
-    _prepend(environment, "LD_AUDIT", auditor)
+    _append(environment, "LD_AUDIT", auditor)
     if not next(iter(loaders.values())):
-        # Keep the platforms in the order in which the program's own loader lists them.
+        # The program must find the drivers that its own loader would, in the same order. The
+        # system's loader sorts them, and may not read this variable.
         environment.setdefault("OCL_ICD_PLATFORM_SORT", "none")
+        if environment.get("OCL_ICD_FILENAMES"):
+            _register(environment, registered_libraries(), scratch / "all-vendors")
 
 
-def _prepend(environment: dict[str, str], variable: str, path: Path) -> None:
+def _append(environment: dict[str, str], variable: str, path: Path) -> None:
     """A recording inside a recording must not load a tracer twice."""
     ours = path.name.partition("-")[0]
     others = [each for each in environment.get(variable, "").split(":") if each]
-    environment[variable] = ":".join([str(path), *(each for each in others if ours not in each)])
+    environment[variable] = ":".join([*(each for each in others if ours not in each), str(path)])

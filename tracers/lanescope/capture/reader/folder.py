@@ -101,12 +101,14 @@ def _no_launches(trace: Trace, logs: list[Log]) -> list[Problem]:
         cause = f"{call} failed with error {status}"
     elif "clEnqueueCommandBufferKHR" in trace.names:
         cause = "they are inside command buffers, each of which is recorded as one command"
+    elif "zeCommandListAppendGraphExt" in trace.names:
+        cause = "they are inside graphs, each replay of which is recorded as one command"
     elif untraced:
         cause = f"they went through an extension that is not traced ({', '.join(untraced)})"
     elif trace.programs or not np.isin(submissions, trace.commands.call).all():
-        cause = "the program ended before its first, or used a launch call that is not traced"
+        cause = "the program made none, or made them with a call that is newer than the tracer"
     else:
-        return []  # It only moves memory.
+        cause = "the program only moves memory"
     return [Problem(f"Submissions were seen, but no launches. The likely cause: {cause}")]
 
 

@@ -1,0 +1,190 @@
+"""Builds the Level Zero test programs, and runs them on the test driver, traced or not."""
+
+import hashlib
+import json
+import os
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from lanescope.spirv.compilers import compile_opencl
+from lanescope.trace.file import load_trace
+from lanescope.trace.model import Trace
+from lanescope.trace.run import CommandFlag, CommandKind
+
+HERE = Path(__file__).parent
+ROOT = HERE.parent.parent
+WITH_DRIVER = HERE / "with-driver"
+PROGRAMS = HERE / "programs"
+SOURCES = ROOT / "sample_traces" / "sources"
+TRACER = ROOT / "tracers" / "lanescope" / "capture" / "level_zero"
+BUILT = ROOT / "build" / "level-zero-programs"
+STRICT = ["-Wall", "-Wextra", "-Werror"]
+TIMEOUT_S = 120
+
+ORDINARY = [
+    "pipeline",
+    "shapes",
+    "repeat",
+    "pile-up",
+    "reset-first",
+    "immediate",
+    "synchronous",
+    "wait-first",
+    "indirect",
+    "cooperative",
+    "own-timing",
+    "copy-engine",
+    "native",
+    "virtual-memory",
+]
+NEWEST = ["in-order", "counters", "counters-in-list", "launches", "nested", "graph"]
+
+
+def _built(name, inputs, make):
+    """Made once for each content of the inputs, even when several processes ask at once."""
+    key = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()[:16]
+    target = BUILT / key / name
+    if not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_suffix(f".{os.getpid()}")
+        make(partial)
+        partial.replace(target)
+    return target
+
+
+@cache
+def program(source, *flags):
+    headers = [PROGRAMS / "scenario.h", SOURCES / "level_zero.h", TRACER / "newer.h"]
+    compiler = ["cc", "-std=gnu2x", "-D_GNU_SOURCE", "-g", *STRICT, f"-I{SOURCES}", f"-I{TRACER}"]
+
+    def make(path):
+        command = [*compiler, *flags, source, "-o", path, "-lze_loader", "-ldl", "-pthread"]
+        subprocess.run(command, check=True, timeout=TIMEOUT_S)
+
+    return _built(re.sub(r"\W+", "-", source.stem + "".join(flags)), [source, *headers], make)
+
+
+@cache
+def module(source):
+    def make(path):
+        if source.suffix == ".spvasm":
+            command = ["spirv-as", "--target-env", "spv1.0", source, "-o", path]
+            subprocess.run(command, check=True, timeout=TIMEOUT_S)
+        else:
+            path.write_bytes(compile_opencl(source.read_text(), source.name))
+
+    return _built(f"{source.stem}.spv", [source], make)
+
+
+def scenario(name, number=5, flags=()):
+    """The command that runs one of the scenarios in programs/."""
+    file = "newest" if name in NEWEST else "ordinary" if name in ORDINARY else "awkward"
+    kernels = "kernels.cl"
+    if name == "specialised":
+        file, kernels = "ordinary", "specialised.spvasm"
+    return [program(PROGRAMS / f"{file}.c", *flags), module(PROGRAMS / kernels), name, str(number)]
+
+
+def engines(form):
+    return [program(SOURCES / "engines.c"), module(SOURCES / "engines.cl"), form]
+
+
+@cache
+def on_test_driver():
+    """The variable that `with-driver` sets; asking once spares each run the script."""
+    asking = [WITH_DRIVER, "printenv", "ZE_ENABLE_ALT_DRIVERS"]
+    done = subprocess.run(asking, stdout=subprocess.PIPE, text=True, check=True, timeout=TIMEOUT_S)
+    return {"ZE_ENABLE_ALT_DRIVERS": done.stdout.strip()}
+
+
+@dataclass
+class Run:
+    status: int
+    stdout: str
+    stderr: str
+    log: list[dict]  # the test driver's own
+    path: Path | None = None
+    trace: Trace | None = None
+
+    @property
+    def kernels_run(self):
+        return sum(map(int, re.findall(r"^kernels: (\d+)$", self.stdout, re.M)))
+
+    def logged(self, *ops):
+        return [line for line in self.log if line["op"] in ops]
+
+    def rows(self, *kinds):
+        """Commands of some kinds, by start time."""
+        rows = np.flatnonzero(np.isin(self.trace.commands.kind, kinds))
+        return rows[np.argsort(self.trace.commands.start_ns[rows], kind="stable")]
+
+    @property
+    def kernels(self):
+        return self.rows(CommandKind.KERNEL)
+
+    def names(self, rows):
+        return [self.trace.name(name) for name in self.trace.commands.name[rows]]
+
+    def flagged(self, flag: CommandFlag):
+        return np.flatnonzero(self.trace.commands.has(flag)).tolist()
+
+    @property
+    def problems(self):
+        return {problem.message: problem.count for problem in self.trace.problems}
+
+
+def run(command, folder, status=0, driver=None, **variables):
+    """Untraced. `driver` holds the variables that choose another than the test driver."""
+    log = folder / f"driver-{os.urandom(4).hex()}.jsonl"
+    environment = {
+        **os.environ,
+        "LANESCOPE_CFLAGS": " ".join(STRICT),
+        "ZE_TEST_LOG": log,
+        **(on_test_driver() if driver is None else driver),
+        **variables,
+    }
+    done = subprocess.run(
+        list(map(str, command)),
+        env={name: str(value) for name, value in environment.items()},
+        cwd=folder,
+        capture_output=True,
+        text=True,
+        timeout=TIMEOUT_S,
+    )
+    assert status is None or done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    lines = log.read_text().splitlines() if log.exists() else []
+    return Run(done.returncode, done.stdout, done.stderr, [json.loads(line) for line in lines])
+
+
+def record(command, folder, *options, **settings):
+    path = folder / f"{os.urandom(4).hex()}.lanescope"
+    recorder = [sys.executable, "-m", "lanescope.cli", "record", "-o", path, *options, "--"]
+    done = run([*recorder, *command], folder, **settings)
+    assert path.exists(), done.stderr
+    done.path, done.trace = path, load_trace(path)
+    return done
+
+
+def assert_kernels_match_the_drivers_log(done, tick_ns=1e9 / 19.2e6, bits=32):
+    """Each kernel that the driver ran is there once, on its engine, with its exact duration."""
+    truth = sorted(done.logged("kernel"), key=lambda line: line["start_ns"])
+    commands, rows = done.trace.commands, done.kernels
+    assert len(rows) == len(truth) > 0
+    assert commands.timed()[rows].all()
+    queues = [done.trace.queues[queue] for queue in commands.queue[rows]]
+    durations = commands.end_ns[rows] - commands.start_ns[rows]
+    errors = [device.clock_error_ns for device in done.trace.devices]
+    for engine in {(line["pid"], line["ordinal"], line["index"]) for line in truth}:
+        own = [line for line in truth if (line["pid"], line["ordinal"], line["index"]) == engine]
+        mine = [(q.process, q.engine_ordinal, q.engine_index) == engine for q in queues]
+        ticks = np.array([(line["end_ticks"] - line["start_ticks"]) % 2**bits for line in own])
+        assert np.abs(durations[mine] - ticks * tick_ns).max() <= 1
+        late = commands.start_ns[rows][mine] - [line["start_ns"] for line in own]
+        assert np.ptp(late) <= 2 * max(errors) + 100_000

@@ -1,0 +1,244 @@
+/* `record --capture`: copies of a kernel's buffers before and after it, and of what the host sends.
+ *
+ * The device makes the copies, in the program's own list; the host never waits. The program's event
+ * is signalled after the last copy, so that nothing overwrites a buffer sooner. In a regular list
+ * the copies are added once, and read after each execution. */
+#include "tracer.h"
+
+struct range {
+    ls_id buffer;
+    const char *start;
+    uint64_t offset, size;
+};
+
+struct capture {
+    char *kernel;        /* its name; NULL for a transfer */
+    const char *skipped; /* why no copies were added */
+    struct range *ranges;
+    size_t range_count, bytes;
+    struct event *done;
+    struct captured_argument {
+        const char *kind;
+        struct argument given;
+        struct range place;
+    } *arguments;
+    uint32_t argument_count;
+    struct argument pattern;
+};
+
+void capture_free(struct capture *capture) {
+    if (!capture)
+        return;
+    for (uint32_t i = 0; i < capture->argument_count; i++)
+        free(capture->arguments[i].given.value);
+    event_drop(capture->done);
+    free(capture->pattern.value);
+    free(capture->arguments);
+    free(capture->ranges);
+    free(capture->kernel);
+    free(capture);
+}
+
+struct event *capture_event(const struct op *op) { return op->capture ? op->capture->done : NULL; }
+
+static struct argument copy_value(const void *value, size_t size) {
+    void *copy = value ? malloc(size ?: 1) : NULL;
+    return (struct argument){size, copy ? memcpy(copy, value, size) : NULL};
+}
+
+void capture_pattern(struct op *op, const void *pattern, size_t size) {
+    if (ls_capturing() && NEW(op->capture))
+        op->capture->pattern = copy_value(pattern, size);
+}
+
+static void add_range(struct capture *capture, struct range range) {
+    for (size_t i = 0; i < capture->range_count; i++)
+        if (capture->ranges[i].buffer == range.buffer)
+            return;
+    capture->ranges[capture->range_count++] = range;
+    capture->bytes += range.size;
+}
+
+static const char *value_kind(const struct argument *argument) {
+    for (size_t at = 0; at < argument->size; at += sizeof(void *))
+        if (buffer_at(pointer_at(argument, at)))
+            return "structure that holds pointers";
+    return "value";
+}
+
+/* A kernel may index backwards from a pointer, so the whole allocation is kept. */
+static void take_argument(struct capture *capture, const struct kernel *kernel, uint32_t index) {
+    const struct argument *given = &kernel->arguments[index];
+    struct captured_argument *argument = &capture->arguments[capture->argument_count++];
+    const char *pointer = pointer_at(given, 0);
+    const struct ls_range *range = buffer_at(pointer);
+    switch (argument_kind(kernel, index)) {
+    case PARAMETER_VALUE:
+        argument->kind = value_kind(given);
+        argument->given = copy_value(given->value, given->size);
+        break;
+    case PARAMETER_LOCAL:
+        argument->kind = "local";
+        argument->place.size = given->size;
+        break;
+    case PARAMETER_HANDLE:
+        argument->kind = "image or sampler";
+        break;
+    case PARAMETER_POINTER:
+        argument->kind = range ? "buffer" : pointer ? "pointer to plain host memory" : "null";
+        if (range) {
+            ls_id buffer = ((struct buffer *)range->value)->id;
+            uint64_t offset = (uintptr_t)pointer - range->start;
+            argument->place = (struct range){buffer, pointer, offset, range->size - offset};
+            add_range(capture, (struct range){buffer, pointer - offset, 0, range->size});
+        }
+    }
+}
+
+/* An immediate launch runs once, so its occurrence can be counted now. */
+static bool plan_kernel(struct call *call) {
+    const struct kernel *kernel = call->kernel;
+    struct capture *capture;
+    if (!(call->queue ? ls_capture_wanted : ls_capture_names)(kernel->text) || !NEW(capture))
+        return false;
+    capture->kernel = strdup(kernel->text);
+    capture->arguments = calloc(kernel->count + 1, sizeof *capture->arguments);
+    capture->ranges = calloc(kernel->count + 1, sizeof *capture->ranges);
+    if (!capture->kernel || !capture->arguments || !capture->ranges) {
+        capture_free(capture);
+        return false;
+    }
+    for (uint32_t i = 0; i < kernel->count; i++)
+        take_argument(capture, kernel, i);
+    if (!call->op->shape.global[0])
+        capture->skipped = "its size was not known when it was launched";
+    call->op->capture = capture;
+    return true;
+}
+
+static bool plan_upload(struct call *call) {
+    struct op *op = call->op;
+    const struct ls_use *use = op->use_count ? &op->uses[op->use_count - 1] : NULL;
+    if (op->command.kind != LS_WRITE || !use || use->access != LS_WRITES || !NEW(op->capture) ||
+        !NEW(op->capture->ranges))
+        return false;
+    add_range(op->capture, (struct range){use->buffer, call->destination, use->offset, use->size});
+    return true;
+}
+
+static const char *make_room(struct call *call) {
+    struct op *op = call->op;
+    size_t size = op->capture->bytes * (op->capture->kernel ? 2 : 1);
+    if (call->list->mutable)
+        return "its command list can be changed after it is closed";
+    if ((!op->capture->kernel && !ls_capture_transfer_fits(size)) || !ls_capture_reserve(size))
+        return LS_OVER_BUDGET;
+    if ((op->room = room_new(call->list->context, size)))
+        op->room->reserved = true;
+    else
+        ls_capture_release(size);
+    if (!op->room || !(op->capture->done = probe_new(call->list->context, true)))
+        return "the driver had no memory for the copies";
+    return NULL;
+}
+
+static bool copy_ranges(ze_command_list_handle_t list, const struct capture *capture, char *to) {
+    for (size_t i = 0; i < capture->range_count; to += capture->ranges[i++].size)
+        if (ze.zeCommandListAppendMemoryCopy(list, to, capture->ranges[i].start,
+                                             capture->ranges[i].size, NULL, 0, NULL))
+            return false;
+    return true;
+}
+
+void capture_before(struct call *call) {
+    if (!ls_capturing() || !(call->kernel ? plan_kernel(call) : plan_upload(call)))
+        return;
+    struct capture *capture = call->op->capture;
+    if (capture->skipped || (capture->skipped = make_room(call)))
+        return;
+    ze_command_list_handle_t list = call->list->handle;
+    pthread_mutex_unlock(&tracer_lock); /* an append to an immediate list may block */
+    bool added = !capture->kernel ||
+                 ((!WAIT_COUNT_OF(call) ||
+                   !ze.zeCommandListAppendBarrier(list, NULL, WAIT_COUNT_OF(call), WAITS_OF(call))) &&
+                  append_barrier(list, NULL) && copy_ranges(list, capture, call->op->room->bytes) &&
+                  append_barrier(list, NULL));
+    pthread_mutex_lock(&tracer_lock);
+    if (added)
+        SIGNAL_OF(call) = NULL;
+    else
+        capture->skipped = "the driver refused to copy its buffers";
+}
+
+void capture_after(struct call *call) {
+    const struct op *op = call->op;
+    struct capture *capture = op->capture;
+    if (!capture || !capture->done || capture->skipped)
+        return;
+    ze_command_list_handle_t list = call->list->handle;
+    char *to = op->room->bytes + op->room->size - capture->bytes;
+    pthread_mutex_unlock(&tracer_lock);
+    bool added = append_barrier(list, NULL) && copy_ranges(list, capture, to) &&
+                 append_barrier(list, capture->done);
+    if (op->signal)
+        append_barrier(list, op->signal);
+    pthread_mutex_lock(&tracer_lock);
+    if (!added)
+        capture->skipped = "the driver refused to copy its buffers";
+}
+
+static void log_arguments(const struct capture *capture, ls_id command) {
+    for (uint32_t i = 0; i < capture->argument_count; i++) {
+        const struct captured_argument *argument = &capture->arguments[i];
+        struct ls_fact fact = ls_fact_begin("argument", command);
+        ls_fact_int(&fact, "index", i);
+        ls_fact_text(&fact, "kind", argument->kind);
+        if (argument->given.value)
+            ls_fact_bytes(&fact, "value", argument->given.value, argument->given.size);
+        if (argument->place.buffer) {
+            ls_fact_int(&fact, "buffer", argument->place.buffer);
+            ls_fact_int(&fact, "offset", (int64_t)argument->place.offset);
+        }
+        ls_fact_int(&fact, "size", (int64_t)(argument->place.size ?: argument->given.size));
+        ls_fact_end(&fact);
+    }
+}
+
+void capture_submit(struct call *call, struct op *op, ls_id command, bool counted) {
+    const struct capture *capture = op->capture;
+    if (capture->pattern.value) {
+        struct ls_fact fact = ls_fact_begin("pattern", command);
+        ls_fact_bytes(&fact, "value", capture->pattern.value, capture->pattern.size);
+        ls_fact_end(&fact);
+        return;
+    }
+    bool wanted = !capture->kernel || counted || ls_capture_wanted(capture->kernel);
+    if (wanted && capture->kernel)
+        ls_log_capture(command, capture->skipped);
+    if (capture->skipped || !capture->done) {
+        if (!capture->kernel)
+            capture_store(op, command, NULL);
+        return;
+    }
+    if (wanted)
+        log_arguments(capture, command);
+    struct pending *pending = pending_add(call, call->queue, capture->done);
+    if (pending && wanted) {
+        pending->command = command;
+        pending->room = room_keep(op->room);
+        pending->captured = op;
+        op->references++;
+    }
+}
+
+/* With no room, the snapshots are logged as left out. */
+void capture_store(const struct op *op, ls_id command, const struct room *room) {
+    const struct capture *capture = op->capture;
+    size_t at = 0;
+    for (int after = !capture->kernel; after < 2; after++)
+        for (size_t i = 0; i < capture->range_count; at += capture->ranges[i++].size)
+            ls_log_snapshot(command, capture->ranges[i].buffer, after ? "after" : "before",
+                            capture->ranges[i].offset,
+                            room && !capture->skipped ? room->bytes + at : NULL,
+                            capture->ranges[i].size);
+}

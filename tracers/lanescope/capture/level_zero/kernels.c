@@ -1,0 +1,276 @@
+/* Modules and kernels. A launch takes a kernel's arguments and group size as they are then. */
+#include "tracer.h"
+
+struct module {
+    ls_id id;
+    struct device *device;
+    Signature *signatures;
+    struct module *next_part;
+};
+
+static struct ls_map modules, kernels;
+
+struct kernel *kernel_of(ze_kernel_handle_t handle) { return ls_map_get(&kernels, LS_KEY(handle)); }
+
+static void log_constants(ls_id program, const ze_module_constants_t *constants, const void *code,
+                          size_t size) {
+    for (uint32_t i = 0; constants && i < constants->numConstants; i++) {
+        size_t bytes = constant_size(code, size, constants->pConstantIds[i]);
+        if (!bytes || !constants->pConstantValues[i])
+            continue;
+        struct ls_fact fact = ls_fact_begin("constant", program);
+        ls_fact_int(&fact, "index", constants->pConstantIds[i]);
+        ls_fact_bytes(&fact, "value", constants->pConstantValues[i], bytes);
+        ls_fact_end(&fact);
+    }
+}
+
+static ls_id log_program(ze_module_format_t format, const void *code, size_t size,
+                         const char *options, const ze_module_constants_t *constants) {
+    ls_id id = ls_new_id();
+    struct ls_fact fact = ls_fact_begin("program", id);
+    if (code)
+        ls_fact_code(&fact, format == ZE_MODULE_FORMAT_IL_SPIRV ? "spirv" : "binary", code, size);
+    ls_fact_text(&fact, "options", options);
+    ls_fact_end(&fact);
+    log_constants(id, constants, code, size);
+    return id;
+}
+
+/* A module may be linked from several. Its kernels then belong to the part that defines them. */
+static void add_part(struct module **last, ze_module_format_t format, const void *code, size_t size,
+                     const char *options, const ze_module_constants_t *constants) {
+    struct module *part;
+    if (!NEW(part))
+        return;
+    part->id = log_program(format, code, size, options, constants);
+    part->signatures = format == ZE_MODULE_FORMAT_IL_SPIRV ? signatures_read(code, size) : NULL;
+    part->next_part = *last;
+    *last = part;
+}
+
+static void module_free(struct module *module) {
+    for (struct module *next; module; module = next) {
+        next = module->next_part;
+        signatures_free(module->signatures);
+        free(module);
+    }
+}
+
+void module_creating(struct call *call) {
+    const ze_module_desc_t *desc = ARG(call, 2, ze_module_desc_t *);
+    const ze_module_program_exp_desc_t *parts =
+        desc ? find_chained(desc->pNext, ZE_STRUCTURE_TYPE_MODULE_PROGRAM_EXP_DESC) : NULL;
+    if (parts && parts->pInputModules && parts->inputSizes)
+        for (uint32_t i = parts->count; i--;)
+            add_part(&call->module, desc->format, parts->pInputModules[i], parts->inputSizes[i],
+                     parts->pBuildFlags ? parts->pBuildFlags[i] : desc->pBuildFlags,
+                     parts->pConstants ? parts->pConstants[i] : NULL);
+    else if (desc)
+        add_part(&call->module, desc->format, desc->pInputModule, desc->inputSize,
+                 desc->pBuildFlags, desc->pConstants);
+    call_begin(call, LS_CALL_BUILD);
+    call->log.object = call->module ? call->module->id : 0;
+    ls_log_call(&call->log);
+}
+
+static void log_failure(struct call *call) {
+    struct ls_fact fact = ls_fact_begin("program", call->module->id);
+    ls_fact_int(&fact, "failed", true);
+    ze_module_build_log_handle_t *log = ARG(call, 4, ze_module_build_log_handle_t *);
+    size_t size = 0;
+    if (call->result == ZE_RESULT_ERROR_MODULE_BUILD_FAILURE && log && *log &&
+        !ze.zeModuleBuildLogGetString(*log, &size, NULL) && (call->scratch = calloc(1, size + 1)) &&
+        !ze.zeModuleBuildLogGetString(*log, &size, call->scratch))
+        ls_fact_text(&fact, "log", call->scratch);
+    ls_fact_end(&fact);
+}
+
+void module_created(struct call *call) {
+    plain_after(call);
+    if (!call->module)
+        return;
+    if (call->result) {
+        log_failure(call);
+        module_free(call->module);
+        return;
+    }
+    call->module->device = device_of(ARG(call, 1, ze_device_handle_t));
+    module_free(ls_map_take(&modules, LS_KEY(MADE(call, 3))));
+    ls_map_put(&modules, LS_KEY(MADE(call, 3)), call->module);
+}
+
+void module_destroying(struct call *call) { module_free(ls_map_take(&modules, KEY(call, 0))); }
+
+static void kernel_free(struct kernel *kernel) {
+    if (!kernel)
+        return;
+    for (uint32_t i = 0; kernel->arguments && i < kernel->count; i++)
+        free(kernel->arguments[i].value);
+    free(kernel->arguments);
+    free(kernel->parameters);
+    free(kernel->text);
+    free(kernel);
+}
+
+static void log_kernel(const struct kernel *kernel, const ze_kernel_properties_t *about,
+                       ls_id program) {
+    struct ls_fact fact = ls_fact_begin("kernel", kernel->id);
+    ls_fact_text(&fact, "name", kernel->text);
+    ls_fact_int(&fact, "program", program);
+    ls_fact_int(&fact, "device", kernel->device ? kernel->device->id : 0);
+    ls_fact_int(&fact, "local_bytes", about->localMemSize);
+    ls_fact_int(&fact, "private_bytes", about->privateMemSize);
+    ls_fact_int(&fact, "spill_bytes", about->spillMemSize);
+    ls_fact_int(&fact, "subgroup_size", about->maxSubgroupSize);
+    ls_fact_int(&fact, "max_group_size", about->maxSubgroupSize * about->maxNumSubgroups);
+    ls_fact_end(&fact);
+}
+
+void kernel_created(struct call *call) {
+    plain_after(call);
+    const struct module *module = ls_map_get(&modules, KEY(call, 0)), *part = module;
+    struct kernel *kernel;
+    if (call->result || !NEW(kernel))
+        return;
+    const char *name = ARG(call, 1, ze_kernel_desc_t *)->pKernelName;
+    const Signature *signature = NULL;
+    while (part && !(signature = signatures_find(part->signatures, name)))
+        part = part->next_part;
+    ze_kernel_properties_t about = {.stype = ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES};
+    ze.zeKernelGetProperties(MADE(call, 2), &about);
+
+    *kernel = (struct kernel){
+        .id = ls_new_id(),
+        .name = ls_name(name),
+        .text = strdup(name),
+        .count = signature ? signature->count : about.numKernelArgs,
+        .group = {about.requiredGroupSizeX, about.requiredGroupSizeY, about.requiredGroupSizeZ},
+        .device = module ? module->device : NULL,
+    };
+    kernel->arguments = calloc(kernel->count + 1, sizeof *kernel->arguments);
+    if (signature && kernel->count && (kernel->parameters = calloc(kernel->count, sizeof(Parameter))))
+        memcpy(kernel->parameters, signature->parameters, kernel->count * sizeof(Parameter));
+    kernel_free(ls_map_take(&kernels, LS_KEY(MADE(call, 2))));
+    if (kernel->text && kernel->arguments && ls_map_put(&kernels, LS_KEY(MADE(call, 2)), kernel))
+        log_kernel(kernel, &about, part ? part->id : module ? module->id : 0);
+    else
+        kernel_free(kernel);
+}
+
+void kernel_destroying(struct call *call) { kernel_free(ls_map_take(&kernels, KEY(call, 0))); }
+
+static void store(struct argument *argument, const void *value, size_t size) {
+    if (!value || size != argument->size || !argument->value) {
+        free(argument->value);
+        argument->value = value ? malloc(size ?: 1) : NULL;
+    }
+    argument->size = size;
+    if (value && argument->value)
+        memcpy(argument->value, value, size);
+}
+
+void argument_set(struct call *call) {
+    struct kernel *kernel = kernel_of(ARG(call, 0, ze_kernel_handle_t));
+    uint32_t index = ARG(call, 1, uint32_t);
+    if (kernel && !call->result && index < kernel->count)
+        store(&kernel->arguments[index], ARG(call, 3, void *), ARG(call, 2, size_t));
+}
+
+/* These come without sizes. For a vendor's binary, only its driver knows them. */
+void kernel_take_arguments(struct kernel *kernel, ze_kernel_handle_t handle, void **values) {
+    for (uint32_t i = 0; i < kernel->count; i++) {
+        Parameter parameter = kernel->parameters ? kernel->parameters[i] : (Parameter){0};
+        if (!kernel->parameters && !(kernel->device && kernel->device->argument_size &&
+                                     !kernel->device->argument_size(handle, i, &parameter.size)))
+            kernel->indirect = true;
+        if (parameter.kind == PARAMETER_LOCAL && values[i])
+            store(&kernel->arguments[i], NULL, *(size_t *)values[i]);
+        else
+            store(&kernel->arguments[i], parameter.size ? values[i] : NULL, parameter.size);
+    }
+}
+
+static void set_three(struct call *call, uint32_t values[3]) {
+    for (int i = 0; i < 3; i++)
+        values[i] = ARG(call, i + 1, uint32_t);
+}
+
+void group_size_set(struct call *call) {
+    struct kernel *kernel = kernel_of(ARG(call, 0, ze_kernel_handle_t));
+    if (kernel && !call->result)
+        set_three(call, kernel->group);
+}
+
+void offset_set(struct call *call) {
+    struct kernel *kernel = kernel_of(ARG(call, 0, ze_kernel_handle_t));
+    if (kernel && !call->result)
+        set_three(call, kernel->offset);
+}
+
+void indirect_access_set(struct call *call) {
+    struct kernel *kernel = kernel_of(ARG(call, 0, ze_kernel_handle_t));
+    if (kernel && !call->result)
+        kernel->indirect = ARG(call, 1, uint32_t);
+}
+
+void *pointer_at(const struct argument *argument, size_t offset) {
+    void *pointer = NULL;
+    if (argument->value && offset + sizeof pointer <= argument->size)
+        memcpy(&pointer, (char *)argument->value + offset, sizeof pointer);
+    return pointer;
+}
+
+/* Without SPIR-V we go by looks: no value means local memory, and an address is a pointer. */
+ParameterKind argument_kind(const struct kernel *kernel, uint32_t index) {
+    const struct argument *argument = &kernel->arguments[index];
+    if (kernel->parameters)
+        return kernel->parameters[index].kind;
+    if (argument->size != sizeof(void *))
+        return argument->value ? PARAMETER_VALUE : PARAMETER_LOCAL;
+    return !argument->value || buffer_at(pointer_at(argument, 0)) ? PARAMETER_POINTER
+                                                                  : PARAMETER_VALUE;
+}
+
+static void describe_argument(struct op *op, const struct kernel *kernel, uint32_t index) {
+    const struct argument *argument = &kernel->arguments[index];
+    struct ls_use use = {.argument = (int16_t)index, .access = LS_READS | LS_WRITES};
+    void *pointer = pointer_at(argument, 0);
+    switch (argument_kind(kernel, index)) {
+    case PARAMETER_LOCAL:
+        op->shape.local_bytes += argument->size;
+        break;
+    case PARAMETER_POINTER:
+        if (pointer && !buffer_at(pointer))
+            op->command.flags |= LS_INDIRECT;
+        buffer_use(op, pointer, use);
+        break;
+    case PARAMETER_HANDLE:
+        op->command.flags |= LS_INDIRECT;
+        break;
+    case PARAMETER_VALUE: /* SYCL passes pointers inside structures */
+        use.argument = -1;
+        for (size_t at = 0; at + sizeof pointer <= argument->size; at += sizeof pointer)
+            buffer_use(op, pointer_at(argument, at), use);
+    }
+}
+
+/* NULL groups: the device will read them from memory, so the global size is not known. */
+void kernel_describe(struct op *op, const struct kernel *kernel, const ze_group_count_t *groups) {
+    op->command.name = kernel->name;
+    op->command.kernel = kernel->id;
+    if (kernel->indirect)
+        op->command.flags |= LS_INDIRECT;
+    ze_group_count_t given = groups ? *groups : (ze_group_count_t){0};
+    uint32_t counts[] = {given.groupCountX, given.groupCountY, given.groupCountZ};
+    op->shape.dimensions = 1;
+    for (uint32_t i = 0; i < 3; i++) {
+        op->shape.group[i] = kernel->group[i];
+        op->shape.global[i] = (uint64_t)counts[i] * kernel->group[i];
+        op->offset[i] = kernel->offset[i];
+        if (counts[i] > 1 || kernel->group[i] > 1 || kernel->offset[i])
+            op->shape.dimensions = i + 1;
+    }
+    for (uint32_t i = 0; i < kernel->count; i++)
+        describe_argument(op, kernel, i);
+}

@@ -1,0 +1,194 @@
+/* The lives of queues and command lists. An immediate list is both. */
+#include "tracer.h"
+
+static struct ls_map queues, lists, open_graphs;
+
+struct list *list_of(ze_command_list_handle_t handle) { return ls_map_get(&lists, LS_KEY(handle)); }
+
+struct queue *queue_of(ze_command_queue_handle_t handle) {
+    return ls_map_get(&queues, LS_KEY(handle));
+}
+
+/* For both calls that take a context, a device and a queue's descriptor. */
+static struct queue *queue_new(struct call *call, bool immediate) {
+    const ze_command_queue_desc_t *desc = ARG(call, 2, ze_command_queue_desc_t *);
+    struct context *context = context_of(ARG(call, 0, ze_context_handle_t));
+    struct device *device = device_of(ARG(call, 1, ze_device_handle_t));
+    struct queue *queue;
+    if (!context || !device || !NEW(queue))
+        return NULL;
+    *queue = (struct queue){
+        .id = ls_new_id(),
+        .context = context,
+        .device = device,
+        .ordinal = desc->ordinal,
+        .synchronous = desc->mode == ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS,
+    };
+    struct ls_fact fact = ls_fact_begin("queue", call->log.queue = queue->id);
+    ls_fact_int(&fact, "device", device->id);
+    ls_fact_int(&fact, "in_order", immediate && desc->flags & QUEUE_FLAG_IN_ORDER);
+    ls_fact_int(&fact, "ordinal", desc->ordinal);
+    ls_fact_int(&fact, "index", desc->index);
+    ls_fact_int(&fact, "immediate", immediate);
+    ls_fact_int(&fact, "synchronous", queue->synchronous);
+    ls_fact_end(&fact);
+    device_read_clock(device);
+    pending_start();
+    return queue;
+}
+
+void queue_created(struct call *call) {
+    struct queue *queue = call->result ? NULL : queue_new(call, false);
+    if (queue) {
+        queue_release(ls_map_take(&queues, LS_KEY(MADE(call, 3))));
+        ls_map_put(&queues, LS_KEY(MADE(call, 3)), queue);
+    }
+    plain_after(call);
+}
+
+void queue_destroying(struct call *call) {
+    queue_release(ls_map_take(&queues, KEY(call, 0)));
+    plain_before(call);
+}
+
+static void list_clear(struct list *list) {
+    while (list->count)
+        op_drop(list->ops[--list->count]);
+    free(list->timers.slots);
+    list->timers = (struct ls_map){0};
+    list->updated = false;
+}
+
+static void list_free(struct list *list) {
+    if (!list)
+        return;
+    list_clear(list);
+    queue_release(list->queue);
+    free(list->ops);
+    free(list);
+}
+
+static struct list *list_new(ze_command_list_handle_t handle, struct list like) {
+    struct list *list;
+    list_free(ls_map_take(&lists, LS_KEY(handle)));
+    if (!like.context || !like.device || !NEW(list))
+        return NULL;
+    *list = like;
+    list->handle = handle;
+    list->id = ls_new_id();
+    ls_map_put(&lists, LS_KEY(handle), list);
+    return list;
+}
+
+void list_created(struct call *call) {
+    const ze_command_list_desc_t *desc = ARG(call, 2, ze_command_list_desc_t *);
+    if (!call->result)
+        list_new(MADE(call, 3), (struct list){
+                                    .context = context_of(ARG(call, 0, ze_context_handle_t)),
+                                    .device = device_of(ARG(call, 1, ze_device_handle_t)),
+                                    .ordinal = desc->commandQueueGroupOrdinal,
+                                    .in_order = desc->flags & LIST_FLAG_IN_ORDER,
+                                });
+    plain_after(call);
+}
+
+void immediate_list_created(struct call *call) {
+    struct queue *queue = call->result ? NULL : queue_new(call, true);
+    if (queue) {
+        bool in_order = ARG(call, 2, ze_command_queue_desc_t *)->flags & QUEUE_FLAG_IN_ORDER;
+        queue->immediate = list_new(MADE(call, 3), (struct list){.context = queue->context,
+                                                                 .device = queue->device,
+                                                                 .queue = queue,
+                                                                 .ordinal = queue->ordinal,
+                                                                 .in_order = in_order});
+    }
+    plain_after(call);
+}
+
+/* A clone signals the same events as its original, ours included. */
+void list_cloned(struct call *call) {
+    const struct list *original = call->result ? NULL : list_of(ARG(call, 0, void *));
+    struct list *clone = original ? list_new(MADE(call, 1), (struct list){
+                                                                .context = original->context,
+                                                                .device = original->device,
+                                                                .ordinal = original->ordinal,
+                                                                .in_order = original->in_order,
+                                                            })
+                                  : NULL;
+    for (size_t i = 0; clone && i < original->count; i++)
+        list_store(clone, original->ops[i]);
+    plain_after(call);
+}
+
+void list_store(struct list *list, struct op *op) {
+    if (list->count == list->capacity) {
+        struct op **larger = realloc(list->ops, (2 * list->count + 8) * sizeof op);
+        if (!larger) {
+            ls_problem("The tracer ran out of memory, and lost commands");
+            return;
+        }
+        list->ops = larger;
+        list->capacity = 2 * list->count + 8;
+    }
+    op->references++;
+    list->ops[list->count++] = op;
+    if (op->role == OP_RESET)
+        ls_map_take(&list->timers, LS_KEY(op->subject));
+    else if (op->timer && op->timer == op->signal)
+        ls_map_put(&list->timers, LS_KEY(op->timer), op);
+}
+
+void list_resetting(struct call *call) {
+    struct list *list = list_of(ARG(call, 0, ze_command_list_handle_t));
+    if (list)
+        list_clear(list);
+    plain_before(call);
+}
+
+void list_destroying(struct call *call) {
+    list_free(ls_map_take(&lists, KEY(call, 0)));
+    plain_before(call);
+}
+
+/* The program has just asked for the id of its next command, so we must add none before it. */
+void list_made_mutable(struct call *call) {
+    struct list *list = list_of(ARG(call, 0, ze_command_list_handle_t));
+    if (list)
+        list->mutable = true;
+}
+
+void list_updated(struct call *call) {
+    struct list *list = list_of(ARG(call, 0, ze_command_list_handle_t));
+    if (!list || list->updated)
+        return;
+    list->updated = true;
+    ls_problem("A command list was changed after it was closed; its commands are shown with the "
+               "kernels, sizes and events that they had at first");
+}
+
+/* While a graph is being built, appends to an immediate list are kept, not run. */
+bool list_in_graph(const struct list *list) {
+    return list->graph && ls_map_get(&open_graphs, list->graph);
+}
+
+/* A list joins a graph by waiting for an event that was signalled in it. */
+bool list_joins_graph(struct list *list, const struct op *op) {
+    for (uint32_t i = 0; open_graphs.count && i < op->wait_count; i++)
+        if (op->waits[i] && op->waits[i]->graph && ls_map_get(&open_graphs, op->waits[i]->graph))
+            list->graph = op->waits[i]->graph;
+    if (op->signal)
+        op->signal->graph = list->graph;
+    return list_in_graph(list);
+}
+
+void graph_begun(struct call *call) {
+    struct list *list = list_of(ARG(call, 0, ze_command_list_handle_t));
+    if (list && !call->result)
+        ls_map_put(&open_graphs, list->graph = ls_new_id(), list);
+}
+
+void graph_ended(struct call *call) {
+    struct list *list = list_of(ARG(call, 0, ze_command_list_handle_t));
+    if (list && list->graph && !call->result)
+        ls_map_take(&open_graphs, list->graph);
+}

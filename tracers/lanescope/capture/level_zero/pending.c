@@ -1,0 +1,294 @@
+/* Reads the stamps of finished commands: when the program has waited, before it wipes an event, and
+ * from a thread of ours, so that they are in the log even if the program is killed. Never waits. */
+#define _GNU_SOURCE
+#include <signal.h>
+#include <time.h>
+
+#include "tracer.h"
+
+/* Commands may end out of order, so a scan looks past this many that have not ended. */
+enum { LOOK_AHEAD = 8, POLL_NS = 5000000, IDLE_POLLS = 200 };
+
+static struct queue *active; /* those with pendings */
+static uint64_t last_number;
+static pthread_cond_t work = PTHREAD_COND_INITIALIZER;
+static bool polling, asleep, exiting;
+
+uint64_t pending_horizon(void) { return last_number + 1; }
+
+struct pending *pending_add(struct call *call, struct queue *queue, struct event *event) {
+    struct pending *pending;
+    pending_settle(event->pending);
+    if (!NEW(pending))
+        return NULL;
+    pending->queue = queue;
+    pending->event = event_keep(event);
+    event->pending = pending;
+    event->needs_reset = true;
+    *(queue->first ? &queue->last->next : &queue->first) = pending;
+    queue->last = pending;
+    if (!queue->active) {
+        queue->active = true;
+        queue->next_active = active;
+        active = queue;
+    }
+    *(call->first ? &call->last->next_of_call : &call->first) = pending;
+    return call->last = pending;
+}
+
+void pending_make_gate(struct pending *pending) {
+    pending->gate = true;
+    pending->queue->gates++;
+}
+
+/* It stays on its queue until the next scan, holding nothing. */
+static void retire(struct pending *pending) {
+    struct event *origin = pending->origin;
+    if (pending->event->pending == pending)
+        pending->event->pending = NULL;
+    if (origin && origin->carrier == pending)
+        origin->carrier = NULL;
+    if (origin)
+        origin->copies--;
+    if (pending->own_list)
+        ze.zeCommandListDestroy(pending->own_list);
+    event_drop(origin);
+    event_drop(pending->event);
+    room_drop(pending->room);
+    op_drop(pending->captured);
+    pending->queue->gates -= pending->gate;
+    pending->done = true;
+}
+
+void pending_move(struct pending *from, struct pending *to, struct room *room) {
+    if (to && from->command) {
+        struct event *origin = from->origin ?: from->event->owner ? NULL : from->event;
+        to->command = from->command;
+        to->room = room_keep(room);
+        to->lost = !room;
+        if ((to->origin = event_keep(origin)))
+            origin->copies++;
+        to->captured = from->captured;
+        from->captured = NULL;
+    }
+    retire(from);
+}
+
+static void deliver(struct pending *pending, const ze_kernel_timestamp_data_t *stamps) {
+    if (pending->captured) {
+        capture_store(pending->captured, pending->command, pending->room);
+    } else if (pending->command) {
+        ls_log_stamps(&(struct ls_stamps){
+            .command = pending->command,
+            .started = stamps ? stamps->kernelStart : 0,
+            .ended = stamps ? stamps->kernelEnd : 0,
+            .seen_ns = ls_now(),
+            .flags = stamps ? LS_HAS_RUN : 0,
+        });
+        struct event *source = pending->origin ?: pending->event;
+        if (stamps && !source->owner)
+            source->last = *stamps, source->has_last = true;
+    }
+    if (pending->event->owner && pending->event->pending == pending)
+        probe_reset(pending->event);
+    retire(pending);
+}
+
+static bool seen_before(const struct event *event, const ze_kernel_timestamp_data_t *stamps) {
+    return event->has_last && event->last.kernelStart == stamps->kernelStart &&
+           event->last.kernelEnd == stamps->kernelEnd;
+}
+
+/* Unless it is known to have run, stamps are taken only if they cannot be an earlier use's. */
+static bool read_pending(struct pending *pending, bool has_run) {
+    struct event *event = pending->event;
+    ze_kernel_timestamp_result_t result;
+    if (pending->room || pending->lost || !pending->command) {
+        if (!has_run && ze.zeEventQueryStatus(event->handle))
+            return false;
+        bool stamped = pending->room && !pending->captured;
+        deliver(pending, stamped ? &((ze_kernel_timestamp_result_t *)pending->room->bytes)->global : NULL);
+        return true;
+    }
+    if (!has_run && (event->copies || (event->counter_based && !pending->number)))
+        return false;
+    bool stamped = !ze.zeEventQueryKernelTimestamp(event->handle, &result);
+    if (!has_run && (!stamped || seen_before(event, &result.global)))
+        return false;
+    deliver(pending, stamped ? &result.global : NULL);
+    return true;
+}
+
+static bool scan(struct queue *queue, uint64_t horizon, size_t look_ahead) {
+    bool any = false;
+    struct pending **link = &queue->first, *kept = NULL;
+    for (struct pending *pending; (pending = *link);) {
+        if (!pending->done)
+            any |= read_pending(pending, pending->number && pending->number < horizon);
+        if (pending->done && pending->number) { /* its call no longer points to it */
+            *link = pending->next;
+            free(pending);
+            continue;
+        }
+        if (!pending->done && (pending->gate || !look_ahead--))
+            return any;
+        kept = pending;
+        link = &pending->next;
+    }
+    queue->last = kept;
+    return any;
+}
+
+void queue_harvest(struct queue *queue, uint64_t horizon) {
+    if (scan(queue, horizon, LOOK_AHEAD))
+        device_read_clock(queue->device);
+}
+
+/* Whether the pending is done now. Its queue is read first, since its event may be stale behind a
+ * gate, and earlier stamps of that event may be waiting there. */
+bool pending_poll(struct pending *pending) {
+    struct event *event = event_keep(pending->event);
+    struct queue *queue = pending->queue;
+    scan(queue, 0, 0);
+    bool done = event->pending != pending || (!queue->gates && read_pending(pending, false));
+    event_drop(event);
+    return done;
+}
+
+void pending_settle(struct pending *pending) {
+    if (!pending || pending_poll(pending))
+        return;
+    struct event *event = pending->event;
+    ze_kernel_timestamp_result_t result;
+    bool signalled = !pending->queue->gates && pending->number && !ze.zeEventQueryStatus(event->handle);
+    if (signalled && ze.zeEventQueryKernelTimestamp(event->handle, &result))
+        deliver(pending, NULL);
+    else if (signalled && !seen_before(event, &result.global))
+        deliver(pending, &result.global);
+    else
+        retire(pending);
+}
+
+void pending_arm(struct call *call) {
+    for (struct pending *pending = call->first; pending; pending = pending->next_of_call) {
+        pending->number = ++last_number;
+        /* What the driver refused will never run; but a copy of stamps that we added will. */
+        if (call->result && !pending->done && !(pending->gate && call->op))
+            retire(pending);
+    }
+    if (asleep && call->first)
+        pthread_cond_signal(&work);
+}
+
+/* A queue outlives its handle for as long as it has pendings. */
+void queue_release(struct queue *queue) {
+    if (!queue)
+        return;
+    queue_harvest(queue, 0);
+    queue->immediate = NULL;
+    queue->destroyed = true;
+    if (!queue->active)
+        free(queue);
+}
+
+/* NULL means every device. */
+void harvest_device(const struct device *device, uint64_t horizon) {
+    for (struct queue **link = &active, *queue; (queue = *link);) {
+        if (!device || queue->device == device)
+            queue_harvest(queue, horizon);
+        if (queue->first) {
+            link = &queue->next_active;
+            continue;
+        }
+        *link = queue->next_active;
+        queue->active = false;
+        if (queue->destroyed)
+            free(queue);
+    }
+}
+
+/* NULL means every context. What has not ended by now keeps an unknown outcome. */
+void harvest_for_the_last_time(const struct context *context) {
+    for (struct queue *queue = active; queue; queue = queue->next_active) {
+        if (context && queue->context != context)
+            continue;
+        queue->device->clock_read_ns = 0;
+        if (scan(queue, 0, SIZE_MAX) || context)
+            device_read_clock(queue->device);
+        for (struct pending *pending = queue->first; context && pending; pending = pending->next)
+            if (!pending->done)
+                retire(pending);
+    }
+}
+
+static void *poll_queues(void *unused) {
+    call_depth = 1;
+    pthread_mutex_lock(&tracer_lock);
+    for (int idle = 0; !exiting;) {
+        harvest_device(NULL, 0);
+        idle = active ? 0 : idle + 1;
+        if ((asleep = idle > IDLE_POLLS))
+            pthread_cond_wait(&work, &tracer_lock);
+        asleep = false;
+        pthread_mutex_unlock(&tracer_lock);
+        nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
+        pthread_mutex_lock(&tracer_lock);
+    }
+    pthread_mutex_unlock(&tracer_lock);
+    return unused;
+}
+
+/* This runs before the driver is torn down, because it was registered after the driver started.
+ * A signal handler may have called exit while its own thread held the lock. */
+static void finish(void) {
+    struct timespec limit;
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_sec += 2;
+    if (pthread_mutex_timedlock(&tracer_lock, &limit))
+        return;
+    exiting = true;
+    if (!call_depth++) /* else the driver's own locks may be held */
+        harvest_for_the_last_time(NULL);
+    call_depth--;
+    pthread_mutex_unlock(&tracer_lock);
+}
+
+/* A driver forks from inside a traced call, but never from inside one of ours. */
+static void before_fork(void) { pthread_mutex_lock(&tracer_lock); }
+
+static void after_fork_in_parent(void) { pthread_mutex_unlock(&tracer_lock); }
+
+/* The parent's commands are the parent's to report. */
+static void after_fork_in_child(void) {
+    for (; active; active = active->next_active) {
+        for (struct pending *pending = active->first; pending; pending = pending->next)
+            if (!pending->done)
+                pending->event->pending = NULL;
+        active->first = NULL;
+        active->gates = 0;
+        active->active = false;
+    }
+    polling = asleep = false;
+    work = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    pthread_mutex_unlock(&tracer_lock);
+}
+
+void pending_start(void) {
+    static bool registered;
+    if (!registered) {
+        atexit(finish);
+        pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+        registered = true;
+    }
+    if (polling)
+        return;
+    sigset_t all, own; /* the program's signals are not for our thread */
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &own);
+    pthread_t thread;
+    if ((polling = !pthread_create(&thread, NULL, poll_queues, NULL))) {
+        pthread_setname_np(thread, "lanescope");
+        pthread_detach(thread);
+    }
+    pthread_sigmask(SIG_SETMASK, &own, NULL);
+}

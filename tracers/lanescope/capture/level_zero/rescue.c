@@ -1,0 +1,158 @@
+/* Saves stamps that would be wiped before the host could read them, by having the device copy them.
+ *
+ * Nothing here waits for an event: the host might reset it first, and the program would hang.
+ * Order comes from barriers alone. */
+#include "tracer.h"
+
+enum { STAMPS = sizeof(ze_kernel_timestamp_result_t) };
+
+static bool copy_stamps(ze_command_list_handle_t list, struct event *event, struct room *room) {
+    return !ze.zeCommandListAppendQueryKernelTimestamps(list, 1, &event->handle, room->bytes, NULL,
+                                                        NULL, 0, NULL);
+}
+
+bool append_barrier(ze_command_list_handle_t list, const struct event *signal) {
+    return !ze.zeCommandListAppendBarrier(list, signal ? signal->handle : NULL, 0, NULL);
+}
+
+/* Copying stamps takes a kernel, which a copy engine cannot run. */
+static struct op *stamp_copy_new(const struct list *list, struct event *event) {
+    if (list->mutable || list_in_graph(list) || !device_computes(list->device, list->ordinal))
+        return NULL;
+    struct op *op = op_new(OP_COPY_STAMPS);
+    if (op && (op->timer = probe_new(list->context, true)) &&
+        (op->room = room_new(list->context, STAMPS))) {
+        op->subject = event_keep(event);
+        NOTE_INJECTED("copy an event's timestamps");
+        return op;
+    }
+    op_drop(op);
+    return NULL;
+}
+
+/* Before the program's own append, which resets or reuses the event. */
+void rescue_in_list(struct call *call, struct event *event) {
+    struct op *op = stamp_copy_new(call->list, event);
+    if (!op)
+        return;
+    pthread_mutex_unlock(&tracer_lock); /* an append to an immediate list may block */
+    bool added = copy_stamps(call->list->handle, event, op->room) &&
+                 append_barrier(call->list->handle, op->timer);
+    pthread_mutex_lock(&tracer_lock);
+    if (added)
+        op_place(call, op);
+    op_drop(op);
+}
+
+/* A counter-based event may be reused or destroyed while its command is still to run. The copy
+ * goes on that command's own list, which is in order, so it adds no order of its own. The lock
+ * keeps other threads off that list meanwhile. `call` is the append that reuses it, or NULL. */
+void rescue_from_reuse(struct event *event, struct call *call) {
+    if (!event->pending || pending_poll(event->pending))
+        return;
+    struct list *list = event->pending->queue->immediate;
+    if (!list || !list->in_order)
+        return;
+    if (call && list == call->list) {
+        rescue_in_list(call, event);
+        return;
+    }
+    struct op *op = list->users || list->queue->synchronous ? NULL : stamp_copy_new(list, event);
+    if (op && copy_stamps(list->handle, event, op->room) && append_barrier(list->handle, op->timer)) {
+        struct call own = {.list = list, .queue = list->queue};
+        op_place(&own, op);
+        pending_arm(&own);
+    }
+    op_drop(op);
+}
+
+/* A list of ours that runs between two executions of one of the program's. */
+struct collector {
+    struct call *call;
+    ze_command_list_handle_t list;
+    struct event *done;
+    bool refused;
+};
+
+static bool collector_open(struct collector *collector) {
+    struct queue *queue = collector->call->queue;
+    ze_command_list_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC,
+                                   .commandQueueGroupOrdinal = queue->ordinal};
+    if (!collector->done && !collector->refused)
+        collector->refused =
+            !(collector->done = probe_new(queue->context, true)) ||
+            ze.zeCommandListCreate(queue->context->handle, queue->device->handle, &desc,
+                                   &collector->list) ||
+            !append_barrier(collector->list, NULL);
+    return !collector->refused;
+}
+
+/* Room with a copy of what the pending is to deliver, or NULL. */
+static struct room *copy_of(struct collector *collector, const struct pending *earlier) {
+    const struct queue *queue = earlier->queue;
+    const struct room *old = earlier->room;
+    if (old ? earlier->captured && !ls_capture_reserve(old->size)
+            : !device_computes(queue->device, queue->ordinal))
+        return NULL;
+    struct room *room = room_new(queue->context, old ? old->size : STAMPS);
+    if (earlier->captured && room)
+        room->reserved = true;
+    else if (earlier->captured)
+        ls_capture_release(old->size);
+    if (room && (old ? !ze.zeCommandListAppendMemoryCopy(collector->list, room->bytes, old->bytes,
+                                                         old->size, NULL, 0, NULL)
+                     : copy_stamps(collector->list, earlier->event, room)))
+        return room;
+    room_drop(room);
+    return NULL;
+}
+
+/* Moves what an earlier execution left in an event to where the next cannot overwrite it. */
+static void collect(struct collector *collector, struct event *event) {
+    struct pending *earlier = event ? event->pending : NULL;
+    if (!earlier || pending_poll(earlier))
+        return;
+    if (earlier->queue != collector->call->queue || !collector_open(collector)) {
+        pending_settle(earlier);
+        return;
+    }
+    struct room *room = earlier->command ? copy_of(collector, earlier) : NULL;
+    pending_move(earlier, pending_add(collector->call, earlier->queue, collector->done), room);
+    collector->done->pending = NULL; /* it serves them all */
+    room_drop(room);
+}
+
+static void reset_probe(struct collector *collector, struct event *event) {
+    if (event && event->owner && event->needs_reset)
+        ze.zeCommandListAppendEventReset(collector->list, event->handle);
+}
+
+/* Needed only when a list is executed again before its last execution has ended. */
+ze_command_list_handle_t rescue_from_rerun(struct call *call, struct list *list) {
+    struct collector collector = {.call = call};
+    for (size_t i = 0; i < list->count; i++) {
+        struct op *op = list->ops[i];
+        collect(&collector, op->timer);
+        collect(&collector, op->signal);
+        collect(&collector, capture_event(op));
+    }
+    struct pending *gate = NULL;
+    if (collector.list && !collector.refused) {
+        append_barrier(collector.list, NULL);
+        for (size_t i = 0; i < list->count; i++) {
+            reset_probe(&collector, list->ops[i]->timer);
+            reset_probe(&collector, capture_event(list->ops[i]));
+        }
+        if (append_barrier(collector.list, collector.done) && !ze.zeCommandListClose(collector.list))
+            gate = pending_add(call, call->queue, collector.done);
+    }
+    if (gate) {
+        pending_make_gate(gate);
+        gate->own_list = collector.list;
+        NOTE_INJECTED("save the timestamps of a list that runs again");
+    } else if (collector.list) {
+        ze.zeCommandListDestroy(collector.list);
+    }
+    event_drop(collector.done);
+    return gate ? collector.list : NULL;
+}

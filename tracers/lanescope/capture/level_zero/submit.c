@@ -1,0 +1,319 @@
+/* From an append to an op, and from each submission of an op to a command.
+ *
+ * Commands are logged before the driver sees them: the call may block or crash, and another thread
+ * may wait for their events, and reset them, before it returns. */
+#include "tracer.h"
+
+struct op *op_new(enum op_role role) {
+    struct op *op;
+    if (NEW(op))
+        op->references = 1, op->role = role;
+    return op;
+}
+
+void op_drop(struct op *op) {
+    if (!op || --op->references)
+        return;
+    for (uint32_t i = 0; i < op->wait_count; i++)
+        event_drop(op->waits[i]);
+    event_drop(op->signal);
+    event_drop(op->timer);
+    event_drop(op->subject);
+    room_drop(op->room);
+    capture_free(op->capture);
+    free(op->waits);
+    free(op->uses);
+    free(op);
+}
+
+static struct op *command_new(struct call *call, enum ls_command_kind kind, uint32_t flags,
+                              ze_event_handle_t signal, uint32_t count, ze_event_handle_t *waits) {
+    struct op *op = op_new(OP_COMMAND);
+    if (!op)
+        return NULL;
+    op->command = (struct ls_command){.name = call->log.name, .kind = kind, .flags = flags};
+    op->command.appended_ns = call->queue ? 0 : call->log.start_ns;
+    op->signal = event_keep(event_of(signal));
+    if (op->signal && op->signal->host_scope)
+        op->command.flags |= LS_HOST_SCOPE;
+    if (count && waits && (op->waits = calloc(count, sizeof *op->waits)))
+        for (; op->wait_count < count; op->wait_count++)
+            op->waits[op->wait_count] = event_keep(event_of(waits[op->wait_count]));
+    return op;
+}
+
+static struct op *marker_new(struct call *call, ze_event_handle_t signal) {
+    return command_new(call, LS_MARKER, LS_UNTIMED | LS_WAITS_FOR_QUEUE, signal, 0, NULL);
+}
+
+static struct op *wait_new(struct call *call, uint32_t count, ze_event_handle_t *waits) {
+    return count ? command_new(call, LS_BARRIER, LS_UNTIMED, NULL, count, waits) : NULL;
+}
+
+static void log_waits(const struct op *op, ls_id command) {
+    for (uint32_t i = 0; i < op->wait_count;) {
+        ls_id ids[13];
+        size_t count = 0;
+        for (; i < op->wait_count && count < sizeof ids / sizeof *ids; i++)
+            if (op->waits[i]) {
+                op->waits[i]->awaited = true;
+                ids[count++] = op->waits[i]->id;
+            }
+        ls_log_links(LS_COMMAND_WAITS, command, ids, count);
+    }
+}
+
+static ls_id log_command(struct call *call, struct op *op, const struct list *from) {
+    struct ls_command command = op->command;
+    command.id = ls_new_id();
+    command.call = call->log.id;
+    command.queue = call->queue->id;
+    command.list = from->queue ? 0 : from->id;
+    command.flags |= (from->in_order && !from->queue ? LS_IN_ORDER : 0) |
+                     (call->queue->synchronous ? LS_BLOCKING : 0) | (from->updated ? LS_INDIRECT : 0);
+    op->command.appended_ns = 0; /* it counts for the first execution alone */
+    log_waits(op, command.id);
+    command.event = op->signal ? event_signal(op->signal) : 0;
+    ls_log_command(&command);
+    if (op->shape.dimensions) {
+        op->shape.command = command.id;
+        ls_log_shape(&op->shape);
+    }
+    if (op->offset[0] || op->offset[1] || op->offset[2])
+        ls_log_offset(command.id, op->offset);
+    ls_log_uses(command.id, op->uses, op->use_count);
+    if (call->signals)
+        ls_log_links(LS_COMMAND_SIGNALS, command.id, &call->signals, 1);
+    return command.id;
+}
+
+static void submit_command(struct call *call, struct op *op, const struct list *from) {
+    if (op->signal)
+        pending_settle(op->signal->pending);
+    struct pending *carrier = op->timer && op->timer->reset_follows ? op->timer->carrier : NULL;
+    ls_id id = log_command(call, op, from);
+    struct pending *pending = carrier;
+    if (carrier)
+        op->timer->carrier = NULL;
+    else if (op->timer)
+        pending = pending_add(call, call->queue, op->timer);
+    if (pending)
+        pending->command = id;
+    if (op->capture)
+        capture_submit(call, op, id, from->queue);
+}
+
+/* One list may wait for an event and reset it, before another that signals it is submitted. */
+static bool awaits_signal(const struct event *event) { return event->awaited && !event->signalled; }
+
+static void submit_reset(struct event *event) {
+    pending_settle(event->pending);
+    if (awaits_signal(event))
+        event->reset_follows = true;
+    else
+        event_renew(event);
+}
+
+static void submit_stamp_copy(struct call *call, struct op *op) {
+    struct pending *copy = pending_add(call, call->queue, op->timer);
+    struct event *event = op->subject;
+    if (!copy)
+        return;
+    pending_make_gate(copy);
+    if (event->pending) {
+        pending_move(event->pending, copy, op->room);
+    } else if (awaits_signal(event) && !event->carrier) {
+        copy->room = room_keep(op->room);
+        copy->origin = event_keep(event);
+        event->copies++;
+        event->carrier = copy;
+    }
+}
+
+static void submit(struct call *call, struct op *op, const struct list *from) {
+    if (!op)
+        return;
+    if (op->role == OP_COMMAND)
+        submit_command(call, op, from);
+    else if (op->role == OP_RESET)
+        submit_reset(op->subject);
+    else
+        submit_stamp_copy(call, op);
+}
+
+void op_place(struct call *call, struct op *op) {
+    if (call->queue)
+        submit(call, op, call->list);
+    else
+        list_store(call->list, op);
+}
+
+static void begin_submission(struct call *call, struct queue *queue) {
+    call_begin(call, queue ? LS_CALL_ENQUEUE : LS_CALL_APPEND);
+    if (!(call->queue = queue))
+        return;
+    queue->seen_idle = false;
+    call->log.queue = queue->id;
+    call->log.blocking = queue->synchronous;
+    if (queue->synchronous)
+        ls_log_call(&call->log);
+}
+
+static void end_submission(struct call *call) {
+    plain_after(call);
+    if (call->list)
+        call->list->users--;
+    if (!call->queue)
+        return;
+    pending_arm(call);
+    if (call->queue->synchronous)
+        queue_harvest(call->queue, call->result ? 0 : pending_horizon());
+}
+
+static bool begin_on_list(struct call *call) {
+    call->list = list_of(ARG(call, 0, ze_command_list_handle_t));
+    begin_submission(call, call->list ? call->list->queue : NULL);
+    if (call->list)
+        call->list->users++;
+    else if (ARG(call, 0, void *))
+        ls_problem("Commands were appended to a list that the tracer did not see made");
+    return call->list;
+}
+
+/* Makes the op the call's, unless it is only going into a graph. */
+static bool take(struct call *call, struct op *op) {
+    call->op = op;
+    if (op && list_joins_graph(call->list, op)) {
+        call->log.kind = LS_CALL_APPEND;
+        call->queue = NULL;
+        call->op = NULL;
+        op_drop(op);
+    }
+    return call->op;
+}
+
+static void choose_timer(struct call *call) {
+    struct op *op = call->op;
+    if (op->command.flags & LS_UNTIMED)
+        return;
+    if (!SIGNAL_OF(call) && (op->timer = probe_new(call->list->context, false))) {
+        SIGNAL_OF(call) = op->timer->handle;
+        op->command.flags |= op->signal ? 0 : LS_EVENT_INJECTED;
+    } else if (SIGNAL_OF(call) && op->signal && op->signal->timestamps) {
+        op->timer = event_keep(op->signal);
+    } else {
+        op->command.flags |= LS_UNTIMED;
+        if (op->signal)
+            ls_problem("A command has no times, because its event can carry no timestamps (it is "
+                       "shared between processes, or the driver refused them)");
+    }
+}
+
+/* Saves the stamps that the op is about to wipe from one of the program's events. */
+static void protect(struct call *call, struct event *event, bool resets) {
+    if (!event || !event->timestamps)
+        return;
+    if (!call->queue) {
+        if (resets || (call->list->in_order && ls_map_get(&call->list->timers, LS_KEY(event))))
+            rescue_in_list(call, event);
+    } else if (!resets) {
+        rescue_from_reuse(event, call);
+    } else if (event->pending ? !pending_poll(event->pending) : awaits_signal(event)) {
+        rescue_in_list(call, event);
+    }
+}
+
+void appending(struct call *call) {
+    if (!begin_on_list(call) || !take(call, command_new(call, LS_OTHER, 0, SIGNAL_OF(call),
+                                                        WAIT_COUNT_OF(call), WAITS_OF(call))))
+        return;
+    call->hook->describe(call);
+    protect(call, call->op->signal, false);
+    capture_before(call);
+    choose_timer(call);
+    if (call->queue)
+        op_place(call, call->op);
+}
+
+void appending_signal(struct call *call) {
+    if (!begin_on_list(call) || !take(call, marker_new(call, ARG(call, 1, ze_event_handle_t))))
+        return;
+    protect(call, call->op->signal, false);
+    if (call->queue)
+        op_place(call, call->op);
+}
+
+void appending_wait(struct call *call) {
+    if (begin_on_list(call) &&
+        take(call, wait_new(call, ARG(call, 1, uint32_t), ARG(call, 2, ze_event_handle_t *))) &&
+        call->queue)
+        op_place(call, call->op);
+}
+
+void appending_reset(struct call *call) {
+    struct event *event = event_of(ARG(call, 1, ze_event_handle_t));
+    if (!begin_on_list(call) || !event || event->counter_based || !take(call, op_new(OP_RESET)))
+        return;
+    call->op->subject = event_keep(event);
+    protect(call, event, true);
+    if (call->queue)
+        op_place(call, call->op);
+}
+
+void appended(struct call *call) {
+    if (call->op && !call->result) {
+        capture_after(call);
+        if (!call->queue)
+            op_place(call, call->op);
+    }
+    end_submission(call);
+    op_drop(call->op);
+}
+
+/* Submits the lists in arguments 1 and 2, and puts a list of ours before each that needs one. */
+static void submit_lists(struct call *call) {
+    uint32_t count = ARG(call, 1, uint32_t), total = 0;
+    ze_command_list_handle_t *given = ARG(call, 2, ze_command_list_handle_t *);
+    ze_command_list_handle_t *all = call->scratch = given ? calloc(2 * (size_t)count, sizeof *all) : NULL;
+    for (uint32_t i = 0; all && i < count; i++) {
+        struct list *list = list_of(given[i]);
+        if (list && (all[total] = rescue_from_rerun(call, list)))
+            total++;
+        all[total++] = given[i];
+        for (size_t k = 0; list && k < list->count; k++)
+            submit(call, list->ops[k], list);
+    }
+    if (total > count) {
+        ARG(call, 1, uint32_t) = total;
+        ARG(call, 2, ze_command_list_handle_t *) = all;
+    }
+}
+
+void executing(struct call *call) {
+    begin_submission(call, queue_of(ARG(call, 0, ze_command_queue_handle_t)));
+    if (!call->queue)
+        return;
+    call->fence = ARG(call, 3, ze_fence_handle_t);
+    call->signals = fence_submitted(call->fence);
+    submit_lists(call);
+}
+
+void executing_on_list(struct call *call) {
+    if (!begin_on_list(call) || !call->queue || list_in_graph(call->list))
+        return;
+    struct op *wait = wait_new(call, WAIT_COUNT_OF(call), WAITS_OF(call));
+    struct op *signal = SIGNAL_OF(call) ? marker_new(call, SIGNAL_OF(call)) : NULL;
+    if (signal)
+        protect(call, signal->signal, false);
+    submit(call, wait, call->list);
+    submit_lists(call);
+    submit(call, signal, call->list);
+    op_drop(wait);
+    op_drop(signal);
+}
+
+void executed(struct call *call) {
+    end_submission(call);
+    if (!call->result)
+        fence_armed(call->fence);
+}

@@ -1,0 +1,351 @@
+/* The Level Zero tracer: callbacks of the loader's tracing layer, which write the shared log.
+ *
+ * An append becomes an op. Each submission of an op becomes a command in the log, and a "pending"
+ * that waits on its queue until the command's stamps can be read. Stamps come from the program's
+ * own signal event, or from a "probe", an event of ours, where it gave none.
+ *
+ * One lock guards everything here. Hooks run with it held; the program's calls run without it. */
+#ifndef LANESCOPE_TRACER_H
+#define LANESCOPE_TRACER_H
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "blob.h"
+#include "map.h"
+#include "newer.h"
+#include "signature.h"
+
+#define NEW(pointer) ((pointer) = calloc(1, sizeof *(pointer)))
+
+/* The calls that we make ourselves, found in the program's own loader. */
+#define LOADER_CALLS(X)                                                                            \
+    X(zeDriverGetProperties) X(zeDriverGetExtensionFunctionAddress) X(zeDeviceGet)                 \
+    X(zeDeviceGetSubDevices) X(zeDeviceGetProperties) X(zeDeviceGetComputeProperties)              \
+    X(zeDeviceGetMemoryProperties) X(zeDeviceGetCommandQueueGroupProperties)                       \
+    X(zeDeviceGetGlobalTimestamps) X(zeKernelGetProperties) X(zeEventPoolCreate)                   \
+    X(zeEventPoolDestroy) X(zeEventCreate) X(zeEventDestroy) X(zeEventHostReset)                   \
+    X(zeEventQueryStatus) X(zeEventQueryKernelTimestamp) X(zeMemAllocHost) X(zeMemFree)            \
+    X(zeCommandListCreate) X(zeCommandListClose) X(zeCommandListDestroy)                           \
+    X(zeCommandListAppendBarrier) X(zeCommandListAppendMemoryCopy)                                 \
+    X(zeCommandListAppendEventReset) X(zeCommandListAppendQueryKernelTimestamps)                   \
+    X(zeModuleBuildLogGetString) X(zeMemGetAddressRange)
+
+typedef ze_result_t (*CounterEventCreate)(ze_context_handle_t, ze_device_handle_t,
+                                          const CounterEventDesc *, ze_event_handle_t *);
+
+extern struct loader {
+#define DECLARE(name) __typeof__(name) *name;
+    LOADER_CALLS(DECLARE)
+#undef DECLARE
+    CounterEventCreate zeEventCounterBasedCreate; /* NULL in old loaders */
+} ze;
+
+extern pthread_mutex_t tracer_lock;
+/* How many traced calls this thread is inside. Only the outermost is the program's. */
+extern __thread int call_depth;
+
+struct device {
+    ze_device_handle_t handle;
+    ls_id id;
+    uint32_t compute_ordinals; /* a bit for each */
+    uint64_t clock_read_ns;
+    bool no_clock;
+    ze_result_t (*argument_size)(ze_kernel_handle_t, uint32_t, uint32_t *); /* Intel's, or NULL */
+};
+
+/* What we have made in one of the program's contexts. */
+struct context {
+    ze_context_handle_t handle;
+    struct pool *pools;
+    struct event *idle_probes[2]; /* without and with host scope */
+    struct slab *slabs;
+    struct room *idle_rooms;
+    uint32_t tried_flags, accepted_flags; /* a bit for each sort of event pool */
+    bool destroyed, no_probes;
+    struct context *older;
+};
+
+struct event {
+    ze_event_handle_t handle;
+    int references;
+    ls_id id; /* of its present use: it changes at each reset and reuse */
+    struct program_pool *pool;
+    uint32_t added_flags; /* by us, to a counter-based event */
+    bool timestamps, counter_based, host_scope;
+    bool signalled, awaited, seen_by_host; /* in its present use, in the order of submission */
+    bool reset_follows;      /* a reset was submitted before the signal that it comes after */
+    struct pending *pending; /* what waits for its stamps */
+    struct pending *carrier; /* the copy of stamps that goes with `reset_follows` */
+    int copies;              /* earlier stamps are on their way to us: it may still show them */
+    bool has_last;
+    ze_kernel_timestamp_data_t last; /* stamps already used, which it may still show */
+    ls_id graph;                     /* the graph in which it was last signalled */
+
+    struct context *owner; /* set for probes alone */
+    struct event *next_idle;
+    bool needs_reset;
+};
+
+/* Host memory into which the device copies stamps or buffers. */
+struct room {
+    struct context *context;
+    char *bytes;
+    size_t size;
+    int references;
+    bool reserved; /* it counts against the capture budget */
+    struct room *next_idle;
+};
+
+struct queue {
+    ls_id id;
+    struct context *context;
+    struct device *device;
+    uint32_t ordinal;
+    bool synchronous, active, destroyed;
+    bool seen_idle; /* by the host, since its last submission */
+    int gates;      /* among its pendings */
+    struct list *immediate; /* the list whose queue this is */
+    struct pending *first, *last;
+    struct queue *next_active;
+};
+
+struct list {
+    ze_command_list_handle_t handle;
+    ls_id id, graph;
+    struct context *context;
+    struct device *device;
+    struct queue *queue; /* an immediate list's own */
+    uint32_t ordinal;
+    bool in_order, mutable, updated;
+    int users;          /* threads inside a call on it */
+    struct op **ops;    /* of a regular list */
+    size_t count, capacity;
+    struct ls_map timers; /* the program's events that time one of those ops */
+};
+
+struct argument {
+    size_t size;
+    void *value; /* NULL for local memory, a null pointer, or one that was never set */
+};
+
+struct kernel {
+    ls_id id, name;
+    char *text;
+    uint32_t count, group[3], offset[3];
+    Parameter *parameters; /* NULL where the module is not SPIR-V */
+    struct argument *arguments;
+    struct device *device;
+    bool indirect;
+};
+
+struct buffer {
+    ls_id id;
+    bool on_host;
+};
+
+enum op_role {
+    OP_COMMAND,
+    OP_RESET,       /* the device resets `subject` */
+    OP_COPY_STAMPS, /* ours: the device copies the stamps of `subject` into `room` */
+};
+
+struct op {
+    int references;
+    enum op_role role;
+    struct ls_command command; /* without the ids of one execution */
+    struct ls_shape shape;
+    uint64_t offset[3];
+    struct event *signal; /* the program's */
+    struct event *timer;  /* `signal`, a probe, or NULL */
+    struct event *subject, **waits;
+    uint32_t wait_count, use_count;
+    struct ls_use *uses;
+    struct room *room;
+    struct capture *capture;
+};
+
+struct pending {
+    struct pending *next, *next_of_call;
+    struct queue *queue;
+    struct event *event; /* it is ready when this is signalled */
+    ls_id command;       /* 0 if it only keeps a probe in order */
+    struct room *room;   /* holds the stamps or buffers, in place of `event` */
+    struct event *origin; /* the program's event whose stamps are in `room` */
+    struct op *captured;  /* the op whose buffers are in `room` */
+    ze_command_list_handle_t own_list; /* to destroy once it has run */
+    uint64_t number;                   /* 0 until the call that submits it has returned */
+    bool gate; /* events are reset here, so what follows on the queue is stale until then */
+    bool lost; /* its stamps or buffers could not be saved */
+    bool done;
+};
+
+/* One of the program's calls, from before it to after it. */
+struct call {
+    struct hook *hook;
+    void **arguments; /* a pointer to each, through which it can be changed */
+    void *direct;     /* the driver's function, if the program got it by name */
+    ze_result_t result;
+    struct ls_call log;
+    struct list *list;
+    struct queue *queue;
+    struct op *op;
+    struct kernel *kernel;
+    struct module *module;
+    struct event *event;
+    ze_fence_handle_t fence;
+    const char *destination;      /* of a copy */
+    struct pending *first, *last; /* those that it added */
+    bool blocks;                  /* a wait, not a poll */
+    uint64_t horizon;
+    ls_id signals; /* the fence that its commands signal, or what it waits for */
+    void *scratch; /* freed afterwards */
+    union {
+        ze_event_pool_desc_t pool;
+        CounterEventDesc counter;
+    } changed;
+    uint32_t own_flags; /* as the program gave them */
+};
+
+#define ARG(call, index, type) (*(type *)(call)->arguments[index])
+#define KEY(call, index) LS_KEY(ARG(call, index, void *))
+/* The handle that a call has made, which it returns through an argument. */
+#define MADE(call, index) (*ARG(call, index, void **))
+
+typedef void Step(struct call *call);
+
+struct hook {
+    const char *name;
+    int count; /* of arguments */
+    Step *before, *after;
+    Step *describe; /* of an append: fills in `call->op` */
+    ls_id name_id;
+};
+
+/* hooks.c */
+bool hooks_register(void *layer, void *tracer);
+void hook_enter(struct hook *hook, void **arguments, void *direct);
+void hook_leave(ze_result_t result);
+struct hook *hook_named(const char *name);
+void call_begin(struct call *call, enum ls_call_kind kind);
+Step plain_before, plain_after;
+
+/* Shows, as a host call, something that we add to the program's work. */
+#define NOTE_INJECTED(text) note_injected(LS_NAME("lanescope: " text))
+void note_injected(ls_id name);
+
+/* extensions.c */
+Step extension_found;
+
+/* devices.c */
+struct device *device_of(ze_device_handle_t handle);
+void device_read_clock(struct device *device);
+bool device_computes(const struct device *device, uint32_t ordinal);
+Step devices_listed;
+
+/* probes.c. Each `new` returns NULL if the driver refuses. */
+struct context *context_of(ze_context_handle_t handle);
+struct event *probe_new(struct context *context, bool host_scope);
+void probe_reset(struct event *probe);
+void probe_recycle(struct event *probe);
+struct room *room_new(struct context *context, size_t size);
+struct room *room_keep(struct room *room);
+void room_drop(struct room *room);
+Step context_destroying;
+
+/* events.c */
+struct event *event_of(ze_event_handle_t handle);
+struct event *event_keep(struct event *event);
+void event_drop(struct event *event);
+void event_renew(struct event *event);
+/* The id under which a signal of the event is logged now. */
+ls_id event_signal(struct event *event);
+Step pool_creating, pool_created, pool_destroying, pool_flags_read;
+Step event_created, counter_event_creating, counter_event_created, event_destroying;
+Step counter_flags_read, event_resetting, event_signalling;
+
+/* memory.c */
+const struct ls_range *buffer_at(const void *address);
+void buffer_use(struct op *op, const void *address, struct ls_use use);
+Step allocating, shared_allocated, device_allocated, host_allocated, memory_mapped, memory_opened;
+Step freeing, freeing_with_policy;
+
+/* kernels.c */
+struct kernel *kernel_of(ze_kernel_handle_t handle);
+void kernel_take_arguments(struct kernel *kernel, ze_kernel_handle_t handle, void **values);
+void kernel_describe(struct op *op, const struct kernel *kernel, const ze_group_count_t *groups);
+ParameterKind argument_kind(const struct kernel *kernel, uint32_t index);
+/* The bytes at an offset in an argument, as an address; NULL if it has too few. */
+void *pointer_at(const struct argument *argument, size_t offset);
+Step module_creating, module_created, module_destroying, kernel_created, kernel_destroying;
+Step argument_set, group_size_set, offset_set, indirect_access_set;
+
+/* appends.c: the `describe` steps. */
+Step describe_launch, describe_launch_with_arguments, describe_indirect_launch, describe_launches;
+Step describe_copy, describe_copy_from_context, describe_box_copy, describe_fill;
+Step describe_image_copy, describe_image_read, describe_image_write;
+Step describe_barrier, describe_timestamp, describe_graph, describe_other;
+
+/* lists.c */
+struct list *list_of(ze_command_list_handle_t handle);
+struct queue *queue_of(ze_command_queue_handle_t handle);
+bool list_in_graph(const struct list *list);
+bool list_joins_graph(struct list *list, const struct op *op);
+void list_store(struct list *list, struct op *op);
+Step queue_created, queue_destroying, list_created, immediate_list_created, list_cloned;
+Step list_resetting, list_destroying, list_made_mutable, list_updated, graph_begun, graph_ended;
+
+/* submit.c */
+struct op *op_new(enum op_role role);
+void op_drop(struct op *op);
+/* Submits an op if the call's list is immediate, and else keeps it for each execution. */
+void op_place(struct call *call, struct op *op);
+Step appending, appended, appending_signal, appending_wait, appending_reset;
+Step executing, executing_on_list, executed;
+
+/* rescue.c */
+bool append_barrier(ze_command_list_handle_t list, const struct event *signal);
+void rescue_in_list(struct call *call, struct event *event);
+void rescue_from_reuse(struct event *event, struct call *call);
+ze_command_list_handle_t rescue_from_rerun(struct call *call, struct list *list);
+
+/* pending.c */
+struct pending *pending_add(struct call *call, struct queue *queue, struct event *event);
+/* Makes `to` deliver what `from` was to. */
+void pending_move(struct pending *from, struct pending *to, struct room *room);
+void pending_make_gate(struct pending *pending);
+bool pending_poll(struct pending *pending);
+/* The last look at a pending, whose event is about to lose its stamps. */
+void pending_settle(struct pending *pending);
+void pending_arm(struct call *call);
+uint64_t pending_horizon(void);
+/* Reads what is ready. Those armed before `horizon` are known to have run. */
+void queue_harvest(struct queue *queue, uint64_t horizon);
+void queue_release(struct queue *queue);
+void harvest_device(const struct device *device, uint64_t horizon);
+void harvest_for_the_last_time(const struct context *context);
+void pending_start(void);
+
+/* waits.c */
+ls_id fence_submitted(ze_fence_handle_t handle);
+void fence_armed(ze_fence_handle_t handle);
+Step queue_waiting, list_waiting, queue_waited, device_waiting, device_waited;
+Step event_waiting, event_polling, event_waited;
+Step fence_created, fence_destroying, fence_resetting, fence_waiting, fence_polling, fence_waited;
+
+/* capture.c */
+void capture_pattern(struct op *op, const void *pattern, size_t size);
+void capture_before(struct call *call);
+void capture_after(struct call *call);
+void capture_submit(struct call *call, struct op *op, ls_id command, bool counted);
+struct event *capture_event(const struct op *op);
+void capture_store(const struct op *op, ls_id command, const struct room *room);
+void capture_free(struct capture *capture);
+
+/* The last three arguments of nearly every append. */
+#define SIGNAL_OF(call) ARG(call, (call)->hook->count - 3, ze_event_handle_t)
+#define WAIT_COUNT_OF(call) ARG(call, (call)->hook->count - 2, uint32_t)
+#define WAITS_OF(call) ARG(call, (call)->hook->count - 1, ze_event_handle_t *)
+
+#endif
