@@ -51,7 +51,8 @@ class Op:
     function: Function | None = None
     bind: Binder | None = None
     many: bool = False  # the function gives a tuple, not one value
-    detail: Any = None  # an access's Site; an exchange across lanes; the slot that a check guards
+    detail: Any = None
+    """An access's `Site`, an `Exchange`, the slot that a check guards, or a declared `Variable`."""
     unused: frozenset[int] = frozenset()  # outputs that no result depends on
 
     @property

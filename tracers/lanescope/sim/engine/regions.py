@@ -94,6 +94,16 @@ class Region:
         self.defined.reshape(shape)[slots, :, : self.size] = initial is not None
         self._complete &= initial is not None
 
+    def contents(self) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
+        """A copy of replicated memory, and of which of its bytes are defined."""
+        assert self.defined is not None
+        return self.data.copy(), self.defined.copy()
+
+    def restore(self, data: NDArray[np.uint8], defined: NDArray[np.bool_]) -> None:
+        assert self.defined is not None
+        self.data[:], self.defined[:] = data, defined
+        self._complete = False
+
     def read(self, site: Site, reach: Reach, kind: AccessKind) -> NDArray[Any]:
         cells, index = self._cells(self.data, site.dtype, reach)
         values: NDArray[Any] = cells.take(index) if cells.flags.contiguous else cells[index]

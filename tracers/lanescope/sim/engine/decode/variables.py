@@ -67,7 +67,7 @@ def declare_private(
     for slot, flag, zero in zip(
         variable.slots, variable.assigned, builder.zeros(held), strict=True
     ):
-        builder.move(slot, zero)
+        builder.move(slot, zero).detail = variable
         builder.move(flag, builder.constant(np.False_))
     builder.bind(value, Operand(pointer, (), held, variable, name=variable.name))
 

@@ -1,0 +1,92 @@
+"""`lanescope values`: a work-item's line and variables at a step."""
+
+import argparse
+
+from lanescope.cli.options import add_step, checked_step
+from lanescope.cli.terminal import print_json, printable, progress_bar
+from lanescope.files import open_trace
+from lanescope.replay.values import LaneValues, values_at
+from lanescope.trace.errors import InputError
+from lanescope.trace.geometry import Triple
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.model import Trace
+from lanescope.trace.table import NONE
+
+EXAMPLES = """\
+  lanescope values run.lanescope --step 120 --item 7,0,0
+  lanescope values run.lanescope --item 3,2 --json"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("trace", metavar="TRACE")
+    add_step(parser)
+    parser.add_argument(
+        "--item", type=_item, metavar="X,Y,Z", help="the work-item's global id (default: the first)"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(args: argparse.Namespace) -> int:
+    trace = open_trace(args.trace)
+    dispatch, own_step = _dispatch_at(trace, checked_step(trace, args.step))
+    item = args.item or dispatch.geometry.offset
+    with progress_bar("Finding values") as progress:
+        found = values_at(dispatch, own_step, _lane_of(dispatch, item), progress)
+    last_step = trace.steps.before(dispatch.command) + found.step if found.step else None
+    if args.json:
+        values = {each.name: each.value for each in found.variables}
+        print_json(
+            {"line": found.line, "values": values, "kernel": dispatch.kernel, "step": last_step}
+        )
+    elif last_step is None:
+        print(printable(f"Work-item {item} of {dispatch.kernel} has not run by then."))
+    else:
+        print(printable(f"Work-item {item} of {dispatch.kernel} last ran at step {last_step:,}."))
+        _print_values(dispatch, found)
+    return 0
+
+
+def _item(text: str) -> Triple:
+    try:
+        x, y, z, *others = *map(int, text.strip("()[] ").split(",")), 0, 0
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not X,Y,Z, such as 7,0,0") from None
+    if len(others) > 2:
+        raise argparse.ArgumentTypeError(f"{text!r} has more than three coordinates")
+    return x, y, z
+
+
+def _dispatch_at(trace: Trace, step: int | None) -> tuple[Dispatch, int]:
+    """Without a step, the end of the last dispatch that has lanes."""
+    if not trace.dispatches:
+        raise InputError(
+            "this trace has no lanes; `lanescope sim` and `lanescope replay` give them"
+        )
+    if step is None:
+        step = max(trace.steps.last(each.command) for each in trace.dispatches)
+    command, own_step = trace.steps.locate(step)
+    if (dispatch := trace.dispatch_of(command)) is None:
+        name = trace.command_name(command) if command != NONE else "nothing"
+        raise InputError(f"step {step} is {name} (command {command}), which has no lanes")
+    return dispatch, own_step
+
+
+def _lane_of(dispatch: Dispatch, item: Triple) -> int:
+    geometry = dispatch.geometry
+    if (lane := geometry.lane_of(item)) is None:
+        last = tuple(a + n - 1 for a, n in zip(geometry.offset, geometry.global_size, strict=True))
+        raise InputError(
+            f"{dispatch.kernel} has work-items {geometry.offset} to {last}, not {item}"
+        )
+    return lane
+
+
+def _print_values(dispatch: Dispatch, found: LaneValues) -> None:
+    file = int(dispatch.code.file[found.code])
+    lines = dispatch.sources[file].text.split("\n") if file != NONE else []
+    if found.line:
+        text = lines[found.line - 1].strip() if found.line <= len(lines) else ""
+        print(printable(f"line {found.line}: {text.expandtabs(1)}"))
+    width = max((len(each.name) for each in found.variables), default=0)
+    for each in found.variables:
+        print(printable(f"  {each.name:<{width}} = {each.text}"))

@@ -1,0 +1,160 @@
+"""Where a value came from: a tree that opens backwards, a level at a time as it is asked for.
+
+It leads through arithmetic, loads, other lanes' stores, copies and earlier dispatches, to ids,
+constants and inputs. Steps here are trace-wide.
+"""
+
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from lanescope.replay import record
+from lanescope.replay.address import Address, address_of
+from lanescope.replay.history import Write, Writer, bytes_at, last_write
+from lanescope.replay.regions import Element, layout_of
+from lanescope.replay.registers.naming import component_name, indexed
+from lanescope.replay.registers.nodes import Explanation, Origin, OriginKind
+from lanescope.replay.registers.reruns import naming_of
+from lanescope.replay.registers.tracing import LaneTracer
+from lanescope.replay.values import Reading
+from lanescope.sim.engine.rerun.history import Deed
+from lanescope.trace.lanes import AccessKind, Dispatch
+from lanescope.trace.model import Trace
+from lanescope.trace.table import NONE
+
+__all__ = ["Origin", "OriginKind", "origin_of_element", "origin_of_value"]
+
+
+def origin_of_element(trace: Trace, element: Element, step: int | None = None) -> Origin:
+    """As it was just after a step, or at the end."""
+    return replace(_element(trace, element.address, element.dtype, step), what=element.name)
+
+
+def origin_of_value(
+    trace: Trace, dispatch: Dispatch, step: int, lane: int, reading: Reading
+) -> Origin:
+    """Of a reading that `values` gave for this lane at one of the dispatch's own steps."""
+    holder, tracer = reading.holder, _tracer(trace, dispatch, lane)
+    variable, now = holder.variable, tracer.after(step)
+
+    def part(index: int) -> Origin:
+        if variable is None or not variable.number:
+            slots = variable.slots if variable else holder.slots
+            return tracer.slot(slots[index], now, holder.with_sign)
+        offset, leaf = holder.type.leaves[index]
+        row = naming_of(dispatch).program.numbers.index(variable.number)
+        found = tracer.private(row, offset, _flat(reading.value)[index], leaf.size, now)
+        return replace(found, what=component_name(holder.name, holder.type, index))
+
+    if holder.points_to:
+        return Origin(holder.name, OriginKind.CONSTANT, reading.value, "a variable's address")
+    if holder.type.components == 1:
+        return part(0)
+    parts = range(holder.type.components if reading.value is not None else 0)
+    return Origin(
+        holder.name,
+        OriginKind.VARIABLE,
+        reading.value,
+        explain=lambda: ("", list(map(part, parts))),
+    )
+
+
+def _flat(value: Any) -> list[Any]:
+    if isinstance(value, dict | list):
+        parts = value.values() if isinstance(value, dict) else value
+        return [leaf for each in parts for leaf in _flat(each)]
+    return [value]
+
+
+def _tracer(trace: Trace, dispatch: Dispatch, lane: int) -> LaneTracer:
+    return LaneTracer(trace, dispatch, lane, partial(_element, trace))
+
+
+def _element(
+    trace: Trace,
+    address: Address,
+    dtype: np.dtype[Any],
+    step: int | None,
+    access: int | None = None,
+) -> Origin:
+    write, data = last_write(trace, address, step, access), bytes_at(trace, address, step, access)
+    shown = None if data is None or len(data) != dtype.itemsize else np.frombuffer(data, dtype)[0]
+    layout = layout_of(trace, address.region)
+    name = indexed(layout.name, address.offset_bytes // layout.dtype.itemsize, layout.shape)
+    if write is None:
+        return Origin(name, OriginKind.UNDEFINED, None, "never written", address=address)
+    found = Origin(
+        name,
+        OriginKind.ELEMENT,
+        shown,
+        _note(trace, write),
+        write.by,
+        write.command,
+        write.step if write.command != NONE else None,
+        write.lane,
+        write.item,
+        write.line,
+        address,
+        write.certain,
+    )
+    if source := write.source:
+        return replace(
+            found, explain=lambda: ("", [_element(trace, source, dtype, write.step - 1)])
+        )
+    dispatch = trace.dispatch_of(write.command)
+    if write.lane == NONE or dispatch is None or not dispatch.module:
+        return found
+    if write.kind is AccessKind.ASYNC_WRITE:
+        return replace(
+            found, explain=partial(_async_source, trace, dispatch, write, address, dtype)
+        )
+
+    stored = cache(partial(_stored, trace, dispatch, write, address))
+
+    def indexes() -> list[Origin]:
+        deed = stored()[1]
+        return _tracer(trace, dispatch, write.lane).indexes(deed) if deed else []
+
+    return replace(found, explain=lambda: stored()[0], find_indexes=indexes)
+
+
+def _place(dispatch: Dispatch, access: int, address: Address) -> tuple[int, int, int]:
+    """An access's batch and allocation, and where an address lies in that allocation."""
+    batch = int(record.batch_of(dispatch, np.array([access]))[0])
+    row = int(dispatch.batches.allocation[batch])
+    return batch, row, address.offset_bytes - address_of(dispatch, row, 0, 0, 0).offset_bytes
+
+
+def _stored(
+    trace: Trace, dispatch: Dispatch, write: Write, address: Address
+) -> tuple[Explanation, Deed | None]:
+    _, row, offset = _place(dispatch, write.access, address)
+    step = write.step - trace.steps.before(write.command)
+    return _tracer(trace, dispatch, write.lane).written(step, row, offset, address.size_bytes)
+
+
+def _async_source(
+    trace: Trace, dispatch: Dispatch, write: Write, address: Address, dtype: np.dtype[Any]
+) -> Explanation:
+    """An async copy's reads are the batch before its writes, in the same order."""
+    batches, offsets = dispatch.batches, dispatch.accesses.offset
+    batch, _, offset = _place(dispatch, write.access, address)
+    reads = batch - 1
+    if batches.kind[reads] != AccessKind.ASYNC_READ or batches.count[reads] != batches.count[batch]:
+        return "", []
+    access = write.access - int(batches.count[batch])
+    start = int(offsets[access]) + offset - int(offsets[write.access])
+    source = address_of(dispatch, int(batches.allocation[reads]), write.lane, start, dtype.itemsize)
+    return "", [_element(trace, source, dtype, write.step, access)]
+
+
+def _note(trace: Trace, write: Write) -> str:
+    if write.command == NONE:
+        return "initial data"
+    if write.lane != NONE:
+        return "an async copy" if write.kind is AccessKind.ASYNC_WRITE else ""
+    who = {Writer.HOST: "the host", Writer.COPY: "a copy", Writer.FILL: "a fill"}.get(write.by)
+    who = f"{who or trace.command_name(write.command)} (command {write.command})"
+    return f"written by {who}" if write.certain else f"{who} may have written it"

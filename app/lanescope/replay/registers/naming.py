@@ -1,0 +1,182 @@
+"""Shows slots as the user knows them: under their names, with their signs, pointers as elements."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from lanescope.replay.regions import type_of
+from lanescope.sim.engine.bindings import is_signed
+from lanescope.sim.engine.decode.flow import Frame
+from lanescope.sim.engine.decode.symbols import Variable
+from lanescope.sim.engine.regions import NUMBER_SHIFT, address_of
+from lanescope.sim.engine.rerun.decoded import Decoded
+from lanescope.sim.operations.operation import Value, signed
+from lanescope.spirv.types import Type
+from lanescope.trace.lanes import CodeKind
+from lanescope.trace.table import NONE
+
+_SIGNED_OPS = ("OpSConvert", "OpSDiv", "OpSRem", "OpSMod", "OpSNegate", "OpConvertFToS")
+_UNSIGNED_OPS = ("OpUConvert", "OpUDiv", "OpUMod", "OpConvertFToU", "OpShiftRightLogical")
+_DEEPEST_GUESS = 8
+_MOST_PARTS_IN_TEXT = 16
+
+
+class Naming:
+    def __init__(self, decoded: Decoded) -> None:
+        self.decoded = decoded
+        self.module = decoded.module
+        self.program = decoded.program
+        self.has_source = bool(self.module.source_variables or self.module.source_values)
+        self._rows = {number: row for row, number in enumerate(self.program.numbers)}
+
+    def id_name(self, value: int) -> str:
+        return f"%{self.module.listing_names.get(value, value)}"
+
+    def variable_name(self, variable: Variable) -> str | None:
+        """None for one that the compiler made."""
+        if source := self.module.source_variables.get(variable.id):
+            return source.name
+        hidden = self.has_source or self.module.built_in(variable.id)
+        return None if hidden else self.id_name(variable.id)
+
+    @cached_property
+    def variable_in(self) -> dict[int, tuple[Variable, int]]:
+        """For a slot of a variable, that variable and which of its components the slot is."""
+        variables = self.program.symbols.variables
+        return {slot: (each, n) for each in variables for n, slot in enumerate(each.slots)}
+
+    @cached_property
+    def code_of(self) -> dict[tuple[Frame, int], int]:
+        """The row of code from which an id has its value.
+
+        A call or a work-group function has none until the lanes go on to the next instruction.
+        """
+        rows: dict[tuple[Frame, int], int] = {}
+        pending: dict[Frame, int] = {}
+        kinds = self.program.code.kind.tolist()
+        for row, step in enumerate(self.program.symbols.steps):
+            if step.frame in pending:
+                rows[step.frame, pending.pop(step.frame)] = row
+            rows[step.frame, step.instruction.result] = row
+            if step.callee or kinds[row] == CodeKind.COLLECTIVE:
+                pending[step.frame] = step.instruction.result
+        return rows
+
+    def is_signed(self, value: int, depth: int = 0) -> bool:
+        """Of an id's integers, or of those that it points to.
+
+        Kernel SPIR-V has no signs, so this follows the id back to a variable that has one.
+        """
+        module, made = self.module, self.module.definitions[value]
+        source = module.source_variables.get(value) or module.source_values.get(value)
+        if source and source.signed is not None:
+            return source.signed
+        if made.op == "OpFunctionParameter":
+            return value in self._signed_parameters.values() or self._declared(value)
+        if self._declared(value) or made.op in _SIGNED_OPS or ".s_" in made.op:
+            return True
+        if module.addressing == "Logical" or made.op in _UNSIGNED_OPS or depth == _DEEPEST_GUESS:
+            return False
+        used = made.used[:1] if "Chain" in made.op or made.op == "OpLoad" else made.used
+        known = [
+            each for each in used if each in module.definitions and module.definitions[each].type
+        ]
+        return module.decoration(value, "NoSignedWrap") is not None or any(
+            self.is_signed(each, depth + 1) for each in known[:3]
+        )
+
+    def argument_is_signed(self, name: str) -> bool:
+        return name in self._signed_parameters
+
+    @cached_property
+    def _signed_parameters(self) -> dict[str, int]:
+        given = self.module.entry_point(self.decoded.dispatch.kernel).parameters
+        return {each.name: each.id for each in given if is_signed(self.module, each)}
+
+    def _declared(self, value: int) -> bool:
+        kind = self.module.type_of(value)
+        return (kind.pointee or kind).scalar.signed
+
+    def locate(self, pointer: Value) -> tuple[int, int] | None:
+        """The allocation that a pointer is into, and its offset there."""
+        number = int(pointer) >> NUMBER_SHIFT
+        if number not in self._rows:
+            return None
+        return self._rows[number], int(pointer) - int(address_of(number))
+
+    def element(self, row: int, offset: int) -> str:
+        """Such as `tile[3]`."""
+        allocation = self.decoded.dispatch.allocations[row]
+        dtype, shape = type_of(allocation)
+        if offset == 0 and allocation.size_bytes == dtype.itemsize and allocation.buffer == NONE:
+            return allocation.name
+        index, extra = divmod(offset, dtype.itemsize)
+        return indexed(allocation.name, index, shape) + (f" + {extra} bytes" if extra else "")
+
+    def shown(self, kind: Type, components: Iterator[Value], with_sign: bool) -> Any:
+        """A value as numpy numbers, in lists and dictionaries; a pointer as text.
+
+        A component that is None, as it was never written, stays None.
+        """
+        if kind.kind == "struct":
+            names = [
+                self.module.member_names.get((kind.id, n), str(n)) for n in range(len(kind.members))
+            ]
+            return {
+                name: self.shown(
+                    member, components, with_sign or self.module.addressing != "Logical"
+                )
+                for name, member in zip(names, kind.members, strict=True)
+            }
+        if kind.element:
+            return [self.shown(kind.element, components, with_sign) for _ in range(kind.count)]
+        value = next(components)
+        if value is None:
+            return None
+        if kind.kind == "pointer":
+            place = self.locate(value)
+            return f"&{self.element(*place)}" if place else hex(value) if value else "NULL"
+        return signed(value) if kind.kind == "int" and (with_sign or kind.signed) else value
+
+
+def indexed(name: str, index: int, shape: tuple[int, ...]) -> str:
+    """Such as `out[7]`, or where it has rows, `tile[1][7]`."""
+    indexes = np.unravel_index(index, shape) if shape and 0 <= index < prod(shape) else [index]
+    return name + "".join(f"[{each}]" for each in indexes)
+
+
+def plain(shown: Any) -> Any:
+    """What `Naming.shown` gives, in Python's own types."""
+    if isinstance(shown, dict):
+        return {name: plain(each) for name, each in shown.items()}
+    if isinstance(shown, list):
+        return [plain(each) for each in shown]
+    return shown.item() if isinstance(shown, np.generic) else shown
+
+
+def text_of(shown: Any) -> str:
+    if isinstance(shown, dict | list):
+        parts = list(shown.values() if isinstance(shown, dict) else shown)
+        texts = [text_of(each) for each in parts[:_MOST_PARTS_IN_TEXT]]
+        inside = ", ".join(texts + ["…"] * (len(parts) > len(texts)))
+        return f"{{{inside}}}" if isinstance(shown, dict) else f"({inside})"
+    if isinstance(shown, np.bool_):
+        return str(shown).lower()
+    return "?" if shown is None else str(shown)
+
+
+def component_name(name: str, kind: Type, component: int) -> str:
+    """Such as `v.y` or `table[3]`. A struct's members are named by their numbers."""
+    if kind.element:
+        index, component = divmod(component, kind.element.components)
+        is_short = kind.kind == "vector" and kind.count <= 4
+        part = f".{'xyzw'[index]}" if is_short else f"[{index}]"
+        return component_name(name + part, kind.element, component)
+    for index, member in enumerate(kind.members):
+        if component < member.components:
+            return component_name(f"{name}.{index}", member, component)
+        component -= member.components
+    return name

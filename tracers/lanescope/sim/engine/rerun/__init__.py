@@ -1,0 +1,1 @@
+"""Register values on demand: one work-group is run again along its recorded steps."""
