@@ -34,7 +34,7 @@ def read(events: Events) -> Trace:
     is_command = events.labelled(kind_of)
     draft.set_calls(~is_command)
     set_commands(draft, is_command)
-    processes = events.process_names()
+    processes = events.process_names
     devices: dict[str, int] = {}
 
     def make(row: int) -> Queue:

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from itertools import compress, repeat
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from lanescope.importers.damage import Damage
 from lanescope.importers.events import Events, Flows, Label, Slices, Track, Values
 from lanescope.importers.numbers import Integers, integers, nanoseconds, whole_number
 from lanescope.importers.pairing import pair_ends
-from lanescope.importers.scan import Event, Scanner
+from lanescope.importers.scan import AnyEvent, Event, Scanner
 from lanescope.trace.run import NO_TIME
 from lanescope.trace.table import Table
 
@@ -23,7 +24,6 @@ TIME_ARGUMENTS = frozenset({"appended", "submitted"})
 """Keys of `args` that hold microseconds as text, or nanoseconds as an integer."""
 
 _NOT_DRAWN = {"i": "instant", "I": "instant", "R": "instant", "n": "instant", "C": "counter"}
-_NO_ARGUMENTS: dict[str, Any] = {}
 # unitrace repeats each flow's id in its category, which would make every category distinct.
 _ID_IN_CATEGORY = re.compile(r"(?<=Flow_[HD]2[DH])_\d+")
 
@@ -35,15 +35,11 @@ class Numbering(dict[Hashable, int]):
         self[key] = len(self)
         return self[key]
 
-    def of(self, *columns: Sequence[Any]) -> NDArray[np.int32]:
-        """Numbers the rows of some columns."""
+    def of(self, events: list[AnyEvent], key: Callable[[AnyEvent], Any]) -> NDArray[np.int32]:
         try:
-            return self._of(zip(*columns, strict=True), len(columns[0]))
+            return np.fromiter(map(self.__getitem__, map(key, events)), np.int32, len(events))
         except TypeError:  # a list or an object where a name should be
-            return self._of(zip(*(map(_text, c) for c in columns), strict=True), len(columns[0]))
-
-    def _of(self, keys: Iterable[Hashable], count: int) -> NDArray[np.int32]:
-        return np.fromiter(map(self.__getitem__, keys), np.int32, count)
+            return self.of(events, lambda event: tuple(map(_text, key(event))))
 
 
 def collect(scanner: Scanner, wanted: frozenset[str], damage: Counter[Damage]) -> Events:
@@ -58,26 +54,24 @@ class _Collector:
     def __init__(self, wanted: frozenset[str], damage: Counter[Damage]) -> None:
         self.wanted = wanted
         self.damage = damage
-        self.labels, self.tracks, self.families = Numbering(), Numbering(), Numbering()
+        # One look-up for each event is the cheapest: its category, name, process and thread.
+        self.kinds, self.flow_kinds = Numbering(), Numbering()
         self.stacks, self.flow_ids = Numbering(), Numbering()
-        self.slices: list[Slices] = []
+        self.slices: list[Slices] = []  # until the end, `label` holds the kind
         self.slice_count = 0
         self.flows: list[Flows] = []
         self.arguments: dict[str, list[Values]] = defaultdict(list)
         self.halves: list[Integers] = []  # rows of: stack, time, slice (or -1 for an end)
-        self.metadata: dict[str, dict[Track, dict[str, Any]]] = defaultdict(dict)
+        self.thread_names: dict[Track, str] = {}
+        self.process_names: dict[str, str] = {}
+        self.notes: dict[str, list[dict[str, Any]]] = defaultdict(list)
         self.not_drawn: Counter[str] = Counter()
 
-    def add(self, events: list[Any]) -> None:
-        try:
-            phases = _column(events, "ph")
-            distinct = set(phases)
-        except TypeError:
-            events = [event if isinstance(event, dict) else {"ph": None} for event in events]
-            phases = [ph if isinstance(ph, str) else None for ph in _column(events, "ph")]
-            distinct = set(phases)
+    def add(self, events: list[AnyEvent]) -> None:
+        phases = [event.ph for event in events]
+        distinct = set(phases)
 
-        def having(*wanted: Any) -> list[Event]:
+        def having(*wanted: Any) -> list[AnyEvent]:
             if distinct.isdisjoint(wanted):
                 return []
             if distinct.issubset(wanted):
@@ -88,85 +82,95 @@ class _Collector:
         self._add_halves(having("B", "E", "b", "e"))
         self._add_flows(having("s", "t", "f"))
         for event in having("M"):
-            track = Track(_text(event.get("pid")), _text(event.get("tid")))
-            arguments = event.get("args")
-            self.metadata[_text(event.get("name"))][track] = (
-                arguments if isinstance(arguments, dict) else {}
-            )
+            self._add_metadata(event)
         # Some writers close the array with an empty object.
-        self.damage[Damage.NOT_AN_EVENT] += sum(map(bool, having(None)))
+        self.damage[Damage.NOT_AN_EVENT] += sum(event != Event() for event in having(None))
         for phase in distinct.difference("XBEbestfM", [None]):
-            self.not_drawn[_NOT_DRAWN.get(phase, "other")] += phases.count(phase)
+            self.not_drawn[_NOT_DRAWN.get(phase or "", "other")] += phases.count(phase)
 
-    def _timed(self, events: list[Event], *keys: str) -> tuple[list[Event], list[Integers]]:
-        """The events that have a time under each key, and those times."""
+    def _add_metadata(self, event: AnyEvent) -> None:
+        track, arguments = Track(_text(event.pid), _text(event.tid)), event.args or {}
+        match _text(event.name):
+            case "thread_name":
+                self.thread_names[track] = _text(arguments.get("name")).strip()
+            case "process_name":
+                self.process_names[track.process] = _text(arguments.get("name"))
+            case name:
+                self.notes[name].append(arguments)
+
+    def _timed(
+        self, events: list[AnyEvent], *more: list[Any]
+    ) -> tuple[list[AnyEvent], list[Integers]]:
+        """The events that have a `ts` and a time in each of `more`, and those times."""
         if not events:
             return events, []
-        times = [nanoseconds(_column(events, key)) for key in keys]
+        times = [nanoseconds(column) for column in ([event.ts for event in events], *more)]
         good = np.logical_and.reduce([column != NO_TIME for column in times])
         if good.all():
             return events, times
         self.damage[Damage.NO_TIME] += int((~good).sum())
         return list(compress(events, good)), [column[good] for column in times]
 
-    def _add_complete(self, events: list[Event]) -> None:
-        events, times = self._timed(events, "ts", "dur")
+    def _add_complete(self, events: list[AnyEvent]) -> None:
+        events, times = self._timed(events, [event.dur for event in events])
         if events:
             self._add_slices(events, times[0], times[0] + times[1])
 
-    def _add_halves(self, events: list[Event]) -> None:
-        events, times = self._timed(events, "ts")
+    def _add_halves(self, events: list[AnyEvent]) -> None:
+        events, times = self._timed(events)
         if not events:
             return
         for event in events:
-            if event["ph"] in "be":  # these pair by id, and are on no thread
-                event["stack"] = f"{event.get('cat')} {event.get('id', event.get('id2'))}"
-                event["tid"] = _text(event.get("cat")) or "async"
-        stack = self.stacks.of(*(_column(events, key) for key in ("pid", "tid", "stack")))
-        begins = np.array([event["ph"] in "Bb" for event in events])
+            if event.ph in ("b", "e"):  # these pair by category and id, and are on no thread
+                event.tid, event.id = _text(event.cat) or "async", event.id or event.id2
+            else:
+                event.id = None
+        stack = self.stacks.of(events, attrgetter("pid", "tid", "id"))
+        begins = np.array([event.ph in ("B", "b") for event in events])
         row = np.where(begins, self.slice_count + np.cumsum(begins) - 1, -1)
         self.halves.append(np.stack([stack, times[0], row]))
         start = times[0][begins]
         self._add_slices(list(compress(events, begins)), start, np.full_like(start, NO_TIME))
 
-    def _add_slices(self, events: list[Event], start: Integers, end: Integers) -> None:
-        label = self.labels.of(_column(events, "cat"), _column(events, "name"))
-        track = self.tracks.of(_column(events, "pid"), _column(events, "tid"))
-        self.slices.append(Slices(label=label, track=track, start_ns=start, end_ns=end))
+    def _add_slices(self, events: list[AnyEvent], start: Integers, end: Integers) -> None:
+        kind = self.kinds.of(events, attrgetter("cat", "name", "pid", "tid"))
+        self.slices.append(Slices(label=kind, start_ns=start, end_ns=end))
         rows = np.arange(self.slice_count, self.slice_count + len(events))
         self.slice_count += len(events)
 
-        arguments = _column(events, "args", _NO_ARGUMENTS)
-        if set(map(type, arguments)) != {dict}:
-            arguments = [args if type(args) is dict else _NO_ARGUMENTS for args in arguments]
+        arguments: list[Any] = [event.args or () for event in events]
+        if not any(arguments):
+            return
+        # Those of one size mostly have the same keys, so few look-ups find nothing.
+        sizes = np.fromiter(map(len, arguments), np.int64, len(arguments))
+        for size in np.flatnonzero(np.bincount(sizes)[1:]) + 1:
+            alike = sizes == size
+            self._add_arguments(rows[alike], list(compress(arguments, alike.tolist())))
+
+    def _add_arguments(self, rows: Integers, arguments: list[dict[str, Any]]) -> None:
         for key in self.wanted.intersection(set().union(*arguments)):
-            values = _column(arguments, key)
+            values = list(map(dict.get, arguments, repeat(key)))
             if key in TIME_ARGUMENTS:
                 values = [int(nanoseconds([v])[0]) if type(v) is str else v for v in values]
             row, value = integers(rows, values)
             self.arguments[key].append(Values(row=row, value=value))
 
-    def _add_flows(self, events: list[Event]) -> None:
-        events, times = self._timed(events, "ts")
+    def _add_flows(self, events: list[AnyEvent]) -> None:
+        events, times = self._timed(events)
         if not events:
             return
-        ids = _column(events, "id")
+        ids = [event.id for event in events]
         try:
             numbers = np.fromiter(ids, np.int64)
         except (ValueError, TypeError, OverflowError):
             numbers = np.array([whole_number(id, -1) for id in ids], np.int64)
             for at in np.flatnonzero(numbers < 0):
                 numbers[at] = -2 - self.flow_ids[_text(ids[at])]
-        categories = "\n".join(map(repr, _column(events, "cat", "")))
-        self.flows.append(
-            Flows(
-                family=self.families.of(_ID_IN_CATEGORY.sub("", categories).split("\n")),
-                id=numbers,
-                track=self.tracks.of(_column(events, "pid"), _column(events, "tid")),
-                time_ns=times[0],
-                is_source=[phase == "s" for phase in _column(events, "ph")],
-            )
-        )
+        if "Flow_" in f"{events[0].cat} {events[-1].cat}":
+            for event in events:
+                event.cat = _ID_IN_CATEGORY.sub("", _text(event.cat))
+        kind = self.flow_kinds.of(events, attrgetter("cat", "ph", "pid", "tid"))
+        self.flows.append(Flows(family=kind, id=numbers, time_ns=times[0]))
 
     def finish(self, scanner: Scanner) -> Events:
         slices, flows = _drain(Slices, self.slices), _drain(Flows, self.flows)
@@ -178,26 +182,35 @@ class _Collector:
             self.damage[Damage.UNCLOSED] += int((row >= 0).sum()) - len(begins)
             self.damage[Damage.UNOPENED] += int((row < 0).sum()) - len(ends)
 
-        # One file may spell a thread both as 7 and as "7".
-        tracks = Numbering()
-        spelled = [tracks[Track(*texts)] for texts in _texts(self.tracks)]
-        renumber = np.array(spelled, np.int32)
+        # As text, since one file may spell a thread both as 7 and as "7".
+        labels, tracks, families = Numbering(), Numbering(), Numbering()
+        kinds = [(labels[c, n], tracks[p, t]) for c, n, p, t in _texts(self.kinds)]
+        label, track = np.array(kinds, np.int32).reshape(-1, 2).T
+        flow_kinds = [
+            (families[_ID_IN_CATEGORY.sub("", category)], phase == "s", tracks[process, thread])
+            for category, phase, process, thread in _texts(self.flow_kinds)
+        ]
+        family, is_source, flow_track = np.array(flow_kinds, np.int32).reshape(-1, 3).T
         return Events(
-            slices=slices.replace(track=renumber[slices.track]),
-            labels=[Label(*texts) for texts in _texts(self.labels)],
+            slices=slices.replace(label=label[slices.label], track=track[slices.label]),
+            labels=[Label(*texts) for texts in _texts(labels)],
             tracks=[Track(*texts) for texts in _texts(tracks)],
-            flows=flows.replace(track=renumber[flows.track]),
-            families=[texts[0].strip("'") for texts in _texts(self.families)],
-            arguments={key: _drain(Values, parts) for key, parts in self.arguments.items()},
-            metadata=dict(self.metadata),
+            flows=flows.replace(
+                family=family[flows.family],
+                is_source=is_source[flows.family],
+                track=flow_track[flows.family],
+            ),
+            families=list(map(str, families)),
+            arguments={
+                key: _by_row(_drain(Values, parts)) for key, parts in self.arguments.items()
+            },
+            thread_names=self.thread_names,
+            process_names=self.process_names,
+            notes=dict(self.notes),
             header=scanner.header,
             damage=self.damage,
             not_drawn=self.not_drawn,
         )
-
-
-def _column(events: Iterable[Event], key: str, default: Any = None) -> list[Any]:
-    return list(map(dict.get, events, repeat(key), repeat(default)))
 
 
 def _text(value: Any) -> str:
@@ -207,6 +220,12 @@ def _text(value: Any) -> str:
 
 def _texts(keys: Iterable[Any]) -> Iterable[list[str]]:
     return ([_text(part) for part in key] for key in keys)
+
+
+def _by_row(values: Values) -> Values:
+    if (values.row[1:] >= values.row[:-1]).all():
+        return values
+    return values.take(np.argsort(values.row, kind="stable"))
 
 
 def _drain(kind: type[AnyTable], parts: list[AnyTable]) -> AnyTable:

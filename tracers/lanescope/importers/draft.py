@@ -60,7 +60,7 @@ class Draft:
         labels, label = self._labels_of(rows)
         names = [name_of(label.name) for label in labels]
         first, thread = distinct_rows(slices.track)
-        processes = events.process_names()
+        processes = events.process_names
         self.trace.threads = [
             self._thread(events.tracks[at], processes) for at in slices.track[first]
         ]
@@ -108,7 +108,7 @@ class Draft:
         self.change_commands(queue=queue)
 
     def track_of(self, row: int) -> Track:
-        return self.events.tracks[self.events.slices.track[row]]
+        return self.events.tracks[int(self.events.slices.track[row])]
 
     def link(self, call: Integers) -> None:
         """Names the call of each command that has none yet."""

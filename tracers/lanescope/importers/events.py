@@ -63,7 +63,9 @@ class Events:
     flows: Flows
     families: list[str]  # the flows' categories
     arguments: dict[str, Values]
-    metadata: dict[str, dict[Track, dict[str, Any]]]  # the args of "M" events, by name
+    thread_names: dict[Track, str]
+    process_names: dict[str, str]
+    notes: dict[str, list[dict[str, Any]]]  # the args of the other "M" events, by name
     header: Callable[[str], Any]
     damage: Counter[Damage]
     not_drawn: Counter[str] = field(default_factory=Counter)
@@ -102,8 +104,4 @@ class Events:
         return np.where(found, values.value[at], default)
 
     def thread_name(self, track: Track) -> str:
-        return str(self.metadata.get("thread_name", {}).get(track, {}).get("name", "")).strip()
-
-    def process_names(self) -> dict[str, str]:
-        named = self.metadata.get("process_name", {})
-        return {track.process: str(args.get("name", "")) for track, args in named.items()}
+        return self.thread_names.get(track, "")

@@ -32,7 +32,7 @@ DESCRIPTION = "lanescope_trace"
 """The metadata event whose `args` are a `Description`."""
 
 UNPLACED = "lanescope_command"
-"""A metadata event for a command that cannot be a slice. Its `tid` is the command's id."""
+"""A metadata event for a command that cannot be a slice."""
 
 COMMAND_CATEGORIES = {
     CommandKind.KERNEL: "kernel",
@@ -82,7 +82,7 @@ class Unplaced:
 
 
 def recognises(events: Events) -> bool:
-    return DESCRIPTION in events.metadata
+    return DESCRIPTION in events.notes
 
 
 def read(events: Events) -> Trace:
@@ -93,7 +93,7 @@ def read(events: Events) -> Trace:
 
 
 def _read(events: Events) -> Trace:
-    about: Description = _decode(next(iter(events.metadata[DESCRIPTION].values())), Description)
+    about: Description = _decode(events.notes[DESCRIPTION][0], Description)
     if any(not 0 <= queue.device < len(about.devices) for queue in about.queues):
         raise ValueError("a queue names a device that does not exist")
     draft = Draft(events, about.made_by)
@@ -143,7 +143,7 @@ def _read_calls(draft: Draft, threads: list[Thread]) -> None:
 
 def _read_shapes(draft: Draft) -> None:
     events, rows = draft.events, draft.command_rows
-    if not len(events.values("global size")):
+    if not any(events.values(key) for key in (*SHAPE_TRIPLES, *SHAPE_COLUMNS)):
         return
     columns = {name: events.argument(name, rows, 0) for name in SHAPE_COLUMNS}
     for key, name in SHAPE_TRIPLES.items():
@@ -151,7 +151,7 @@ def _read_shapes(draft: Draft) -> None:
             columns[f"{name}_{axis}"] = events.argument(key, rows, 0, item)
     first, shape = distinct_rows(*columns.values())
     draft.trace.shapes = Shapes(**{name: column[first] for name, column in columns.items()})
-    draft.change_commands(shape=np.where(events.argument("global size", rows) >= 0, shape, NONE))
+    draft.change_commands(shape=np.where(np.any(list(columns.values()), axis=0), shape, NONE))
 
 
 def _read_commands(draft: Draft) -> None:
@@ -160,9 +160,7 @@ def _read_commands(draft: Draft) -> None:
     for key, column in COMMAND_COLUMNS.items():
         default = Commands.schema[column].default
         draft.change_commands(**{column: events.argument(key, rows, default)})
-    unplaced: list[Unplaced] = [
-        _decode(arguments, Unplaced) for arguments in events.metadata.get(UNPLACED, {}).values()
-    ]
+    unplaced: list[Unplaced] = [_decode(one, Unplaced) for one in events.notes.get(UNPLACED, [])]
     extra = [{**one.columns, "name": draft.names[one.name], "shape": NONE} for one in unplaced]
     commands = Commands.concatenate([trace.commands, Commands.from_rows(extra)])
     if commands.kind.max(initial=0) > max(CommandKind):

@@ -30,9 +30,8 @@ QueueKey = tuple[str, int]
 
 
 def recognises(events: Events) -> bool:
-    return "clintercept_start_time" in events.metadata or any(
-        _QUEUE.fullmatch(events.thread_name(track))
-        for track in events.metadata.get("thread_name", {})
+    return "clintercept_start_time" in events.notes or any(
+        _QUEUE.fullmatch(events.thread_name(track)) for track in events.thread_names
     )
 
 
@@ -112,7 +111,7 @@ def _set_queues(draft: Draft, staged: bool) -> None:
     events = draft.events
     labels = {
         _queue_key(track, staged=False): found
-        for track in events.metadata.get("thread_name", {})
+        for track in events.thread_names
         if (found := _QUEUE.fullmatch(events.thread_name(track)))
     }
     keys = [_queue_key(track, staged) for track in events.tracks]

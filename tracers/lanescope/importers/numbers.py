@@ -7,8 +7,8 @@ from decimal import Decimal
 from itertools import chain
 from typing import Any
 
+import msgspec
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
 from lanescope.trace.run import NO_TIME
@@ -18,38 +18,43 @@ Integers = NDArray[np.int64]
 PAIR = 1 << 62
 """Marks the id `k.c` (execution c of appended command k), which is `PAIR | k << 30 | c`."""
 
-_MAX_MICROSECONDS = 4 * 10**15  # the year 2096; the sum of two still fits in int64 nanoseconds
-_EXACT_MICROSECONDS = 2.0**43
-_DECIMALS = re.compile(r"(?:\d{1,16}\.\d+,)*")
+EXACT_MICROSECONDS = 2.0**43
+"""Below this, a double tells nanoseconds apart."""
+
+_MAX_US = 4 * 10**15  # the year 2096; the sum of two still fits in int64 nanoseconds
+_FLOATS = msgspec.json.Decoder(list[float])
 _ID = re.compile(r"(\d{1,9})\.(\d{1,9})|(-?\d{1,18})")
 
 
 def nanoseconds(microseconds: Sequence[Any]) -> Integers:
     """Numbers, or numbers as text. Anything else, or out of range, gives NO_TIME."""
-    with suppress(ValueError, TypeError, OverflowError):
-        if type(microseconds[0]) is str and len(microseconds[0]) > 13:
-            text = ",".join(microseconds) + ","
-            if _DECIMALS.fullmatch(text):
-                parts = np.array(orjson.loads(f"[{text[:-1].replace('.', ',0.')}]"), np.float64)
-                return _join(parts[0::2], parts[1::2])
-        values = np.array(microseconds, np.float64)
-        rounded = (np.abs(values) > _EXACT_MICROSECONDS).any() and str in map(type, microseconds)
-        if values.ndim == 1 and not rounded:
-            fraction, whole = np.modf(values)
-            return _join(whole, fraction)
+    with suppress(ValueError, TypeError, OverflowError, msgspec.DecodeError):
+        whole, fraction = _split(microseconds)
+        if len(whole) == len(fraction) == len(microseconds) and np.abs(whole).max() < _MAX_US:
+            result: Integers = whole.astype(np.int64) * 1000
+            return result + np.rint(fraction * 1000).astype(np.int64)
     return np.array([_one_time(value) for value in microseconds], np.int64)
 
 
-def _join(whole: NDArray[Any], fraction: NDArray[Any]) -> Integers:
-    good = np.abs(whole) < _MAX_MICROSECONDS
-    result = np.where(good, whole, 0).astype(np.int64) * 1000
-    result += np.rint(np.where(good, fraction, 0) * 1000).astype(np.int64)
-    return np.where(good, result, NO_TIME)
+def _split(numbers: Sequence[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The whole parts and the fractions: a double can hold either, but not always their sum."""
+    if type(numbers[0]) is not str:
+        values = np.fromiter(numbers, np.float64, len(numbers))
+        if np.abs(values).max() < EXACT_MICROSECONDS or str not in set(map(type, numbers)):
+            fraction, whole = np.modf(values)
+            return whole, fraction
+    if set(map(type, numbers)) != {str}:
+        numbers = [f"{number}.0" if type(number) is int else str(number) for number in numbers]
+    text = ",".join(numbers)
+    if text.count(".") != len(numbers) or any(sign in text for sign in "-eE"):
+        raise ValueError("not all are plain decimals")
+    parts = np.array(_FLOATS.decode(f"[{text.replace('.', ',0.')}]"))
+    return parts[0::2], parts[1::2]
 
 
 def _one_time(value: Any) -> int:
     with suppress(ArithmeticError, ValueError, TypeError):
-        if abs(exact := Decimal(value)) < _MAX_MICROSECONDS:
+        if abs(exact := Decimal(value)) < _MAX_US:
             return round(exact * 1000)
     return NO_TIME
 
@@ -66,7 +71,7 @@ def integers(rows: Integers, values: list[Any]) -> tuple[Integers, Integers]:
             flat = np.fromiter(chain.from_iterable(values), np.int64)
             return np.repeat(rows, list(map(len, values))), flat
         if sorts <= {int, str}:
-            return rows, np.array(values, np.int64)
+            return rows, np.fromiter(values, np.int64, len(values))
     lists = list(map(_integers_in, values))
     flat = np.fromiter(chain.from_iterable(lists), np.int64)
     return np.repeat(rows, list(map(len, lists))), flat

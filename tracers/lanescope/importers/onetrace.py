@@ -27,7 +27,7 @@ def recognises(events: Events) -> bool:
     clocks = _clocks(events)
     if "CLOCK_MONOTONIC_RAW" in clocks or "QueryPerformanceCounter" in clocks:
         return True
-    return any(name in events.metadata for name in _START_TIMES[1:]) or (
+    return any(name in events.notes for name in _START_TIMES[1:]) or (
         not any(label.category for label in events.labels)
         and len(events.values("id")) > 0
         and any(_TRACK.fullmatch(track.thread) for track in events.tracks)
@@ -71,7 +71,7 @@ def read(events: Events) -> Trace:
 
 
 def _clocks(events: Events) -> dict[str, object]:
-    return next(iter(events.metadata.get("start_time", {}).values()), {})
+    return events.notes.get("start_time", [{}])[0]
 
 
 def _is_host(track: Track) -> bool:

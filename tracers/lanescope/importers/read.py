@@ -43,7 +43,7 @@ def _import(path: Path, progress: Progress) -> Trace:
     progress(_READING_SHARE)
     dialect = next(dialect for dialect in DIALECTS if dialect.recognises(events))
     trace: Trace = dialect.read(events)
-    damage, not_drawn, programs = events.damage, +events.not_drawn, events.process_names()
+    damage, not_drawn, programs = events.damage, +events.not_drawn, events.process_names
     del events
     progress(0.95)
     if dialect is not exported:  # whose commands were put in order, and checked, before
@@ -66,7 +66,9 @@ def _read_events(path: Path, progress: Progress) -> Events:
     damage: Counter[Damage] = Counter()
     wanted = frozenset(key for dialect in DIALECTS for key in dialect.ARGUMENTS)
     with path.open("rb") as file:
-        events = collect(Scanner(text_blocks(file, progress, damage), damage), wanted, damage)
+        events = collect(
+            Scanner(text_blocks(file, progress, damage), wanted, damage), wanted, damage
+        )
     if not len(events.slices) and not exported.recognises(events):
         causes = "".join(f". {problem.message}" for problem in as_problems(damage))
         raise InputError(f'it has no slices (events whose "ph" is "X" or "B"){causes}')

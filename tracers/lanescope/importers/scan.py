@@ -8,19 +8,45 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any, Generic, TypedDict, TypeVar
 
-import orjson
+import msgspec
 
 from lanescope.importers.damage import Damage
+from lanescope.importers.numbers import EXACT_MICROSECONDS
 from lanescope.trace.errors import InputError
 
-Event = dict[str, Any]
+Time = TypeVar("Time")
+Arguments = TypeVar("Arguments")
+
+
+class Event(msgspec.Struct, Generic[Time, Arguments], gc=False):
+    """Decoding into these takes half the time that dictionaries take.
+
+    A decimal of no stated type comes as text: a double cannot hold the nanoseconds of a time
+    since 1970, and the intercept layer has tracks called 9.1 and 9.10.
+    """
+
+    ph: str | None = None
+    cat: Any = None
+    name: Any = None
+    pid: Any = None
+    tid: Any = None
+    ts: Time | None = None
+    dur: float | None = None
+    id: Any = None
+    id2: Any = None
+    args: Arguments | None = None
+    traceEvents: None = None  # fails on a second file appended to the first, so it is noticed
+
+
+AnyEvent = Event[Any, dict[str, Any]]
+
+_SmallTime = Annotated[float, msgspec.Meta(lt=EXACT_MICROSECONDS)]
 
 MAX_PIECE_CHARACTERS = 64 << 20
 """For one event, and for what is kept of the text around the array of events."""
 
-_EXACT_MICROSECONDS = 2.0**43  # from here on, a double cannot tell nanoseconds apart
 _KEEPING_DECIMALS = json.JSONDecoder(parse_float=str, strict=False)
 _ARRAY = re.compile(r'"traceEvents"\s*:\s*\[')
 _EVENT_FIRST = re.compile(r'\{\s*"(ph|name|cat|pid|tid|ts|dur|args)"')
@@ -33,20 +59,24 @@ _RAW_BACKSLASH = re.compile(r'(\\["\\/]|\\u[0-9a-fA-F]{4})|\\')
 
 
 class Scanner:
-    """Decimals come as floats where a float holds all that they say, and otherwise as text."""
-
-    def __init__(self, blocks: Iterator[str], damage: Counter[Damage]) -> None:
+    def __init__(
+        self, blocks: Iterator[str], wanted: frozenset[str], damage: Counter[Damage]
+    ) -> None:
+        """Keys of a slice's `args` that are not `wanted` may be left out, which is faster."""
+        some: Any = TypedDict("Wanted", dict.fromkeys(wanted, Any), total=False)  # type: ignore[misc]
+        self._whole = msgspec.json.Decoder(list[AnyEvent], float_hook=str)
+        self._exact = msgspec.json.Decoder(list[Event[Any, some]], float_hook=str)
+        self._fast = msgspec.json.Decoder(list[Event[_SmallTime, some]], float_hook=str)
         self._blocks = blocks
         self._damage = damage
         self._text = ""
         self._ended = False
         self._wrapped = False
         self._closed = False
-        self._keep_decimals = False
         self._around = ""  # the wrapper's text, before and after the events
         self._last_was_whole = True
 
-    def batches(self) -> Iterator[list[Any]]:
+    def batches(self) -> Iterator[list[AnyEvent]]:
         self._find_events()
         while self._text or not self._ended:
             waiting = len(self._text)
@@ -106,7 +136,7 @@ class Scanner:
         if len(self._around) < MAX_PIECE_CHARACTERS:
             self._around += text
 
-    def _take_block(self) -> list[Any]:
+    def _take_block(self) -> list[AnyEvent]:
         text = self._text
         start = _after_filler(text, 0)
         for reach in (1 << 10, 1 << 15, len(text)):
@@ -115,25 +145,24 @@ class Scanner:
         else:
             return []
         try:
-            events = self._parse(f"[{text[start : cuts[-1].start() + 1]}]")
-        except (ValueError, RecursionError):
+            events = self._decode_array(f"[{text[start : cuts[-1].start() + 1]}]")
+        except (msgspec.DecodeError, ValueError, RecursionError):
             return []
         self._text = text[cuts[-1].end() :]
         self._closed = False
         return events
 
-    def _parse(self, array: str) -> list[Any]:
-        # The intercept layer's staged tracks are decimals, of which 9.10 and 9.1 are two.
-        self._keep_decimals = self._keep_decimals or "(Execution)" in array
-        if not self._keep_decimals:
-            events: list[Any] = orjson.loads(array)
-            self._keep_decimals = _has_rounded_times(events)
-        if self._keep_decimals:
-            events = _KEEPING_DECIMALS.decode(array)
-        return events
+    def _decode_array(self, array: str) -> list[AnyEvent]:
+        if '"M"' in array:  # metadata needs all its keys
+            return self._whole.decode(array)
+        try:
+            return self._fast.decode(array)
+        except msgspec.ValidationError:  # large times fail at the first event, so this is cheap
+            return self._exact.decode(array)
 
-    def _take_one_by_one(self) -> list[Any]:
-        text, events, at = self._text, [], 0
+    def _take_one_by_one(self) -> list[AnyEvent]:
+        text, at = self._text, 0
+        events: list[AnyEvent] = []
         while (at := _after_filler(text, at)) < len(text):
             if text[at] == "]":
                 if len(text) - at < 256 and not self._ended:
@@ -154,7 +183,7 @@ class Scanner:
             self._last_was_whole = event is not None or "]" in text[at:end][-64:]
             if event is not None:
                 inner = event.get("traceEvents")  # a second file, appended to the first
-                events += inner if isinstance(inner, list) else [event]
+                events += map(_as_event, inner if isinstance(inner, list) else [event])
                 self._closed = self._closed and isinstance(inner, list)
             if after == end == len(text) and re.search(r"\]\s*\}?\s*$", text[at:][-64:]):
                 self._closed = True
@@ -162,7 +191,7 @@ class Scanner:
         self._text = text[at:]
         return events
 
-    def _repair(self, piece: str) -> Event | None:
+    def _repair(self, piece: str) -> dict[str, Any] | None:
         """Tracers write names without escaping them."""
         attempts = (
             _RAW_BACKSLASH.sub(lambda found: found[1] or r"\\", piece),
@@ -175,6 +204,16 @@ class Scanner:
                 return event
         self._damage[Damage.UNREADABLE] += 1
         return None
+
+
+def _as_event(item: Any) -> AnyEvent:
+    """Whatever is of the wrong type is left out."""
+    if not isinstance(item, dict):
+        return Event(name=item)
+    event: AnyEvent = Event(**{key: item.get(key) for key in Event.__struct_fields__})
+    event.ph = event.ph if isinstance(event.ph, str) else None
+    event.args = event.args if isinstance(event.args, dict) else None
+    return event
 
 
 def _decode(text: str, at: int) -> tuple[Any, int]:
@@ -206,8 +245,3 @@ def _next_object(text: str, at: int) -> int:
     """Where the next object after `at` begins that is not some key's value."""
     starts = (found.start() for found in _OBJECT.finditer(text, at) if not found[1])
     return next((start for start in starts if start > at), len(text))
-
-
-def _has_rounded_times(events: list[Any]) -> bool:
-    stamps = [event.get("ts") for event in events if type(event) is dict]
-    return max([stamp for stamp in stamps if type(stamp) is float], default=0) > _EXACT_MICROSECONDS

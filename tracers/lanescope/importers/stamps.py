@@ -64,7 +64,8 @@ def _stuck(trace: Trace, trusted: Mask) -> Mask:
     empty = trusted & (commands.end_ns == commands.start_ns)
     early = empty & (commands.start_ns < called)
     instants, counts = np.unique(commands.start_ns[early], return_counts=True)
-    return empty & np.isin(commands.start_ns, instants[counts > 1])
+    found: Mask = empty & np.isin(commands.start_ns, instants[counts > 1])
+    return found
 
 
 def _longer_than_the_run(trace: Trace, trusted: Mask) -> Mask:

@@ -23,7 +23,7 @@ _FLOW = re.compile(r"(?:CL_)?Flow_(H2D|D2H)_?(-?\d*)")
 
 
 def recognises(events: Events) -> bool:
-    if any(map(_PROCESS.fullmatch, events.process_names().values())):
+    if any(map(_PROCESS.fullmatch, events.process_names.values())):
         return True
     # The oldest version wrote its metadata last, so a killed run has none.
     on_device = any(label.category == "gpu_op" for label in events.labels)
@@ -59,7 +59,7 @@ def _set_queues(draft: Draft) -> None:
     events, trace = draft.events, draft.trace
     keys = [(track.process, _queue_name(events, track)) for track in events.tracks]
     numbers = {key: at for at, key in enumerate(dict.fromkeys(keys))}
-    processes = events.process_names()
+    processes = events.process_names
     devices: dict[object, int] = {}
 
     def make(row: int) -> Queue:

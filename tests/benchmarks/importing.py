@@ -1,0 +1,180 @@
+"""Import against Perfetto's importer, and a 1 GB file of 10M commands.
+
+tests/perfetto.py says how to get the peer. Each import runs in a process of its own.
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+
+from tests.perfetto import load_in_perfetto, perfetto_folder
+
+QUEUES = 8
+BLOCK = 50_000
+
+
+def _blocks(count):
+    """Ids, queues, kernel numbers, starts and durations: each queue's commands in a row."""
+    random = np.random.default_rng(0)
+    for first in range(0, count, BLOCK):
+        ids = np.arange(first, min(first + BLOCK, count))
+        starts = 1000 + ids * 10_000 + random.integers(0, 2000, len(ids))
+        lengths = random.integers(1000, 70_000, len(ids))
+        columns = (ids, ids % QUEUES + 1, random.integers(0, 40, len(ids)), starts, lengths)
+        yield zip(*(column.tolist() for column in columns), strict=True)
+
+
+def _us(ns):
+    return f"{ns // 1000}.{ns % 1000:03}"
+
+
+def write_intercept(path, commands, with_calls):
+    with path.open("w") as out:
+        out.write('[\n{"ph":"M","name":"clintercept_start_time","pid":7,"tid":0,"args":{}},\n')
+        for queue in range(1, QUEUES + 1):
+            name = {"name": f"IOQ 0x{queue}000.0.0 Generated (CL_DEVICE_TYPE_GPU)"}
+            out.write(f'{{"ph":"M","name":"thread_name","pid":7,"tid":{queue}.1,')
+            out.write(f'"args":{json.dumps(name)}}},\n')
+        for block in _blocks(commands):
+            lines = []
+            for id, queue, kernel, start, length in block:
+                if with_calls:
+                    lines.append(
+                        f'{{"ph":"X","pid":7,"tid":70,"name":"clEnqueueNDRangeKernel( k{kernel} )",'
+                        f'"ts":{_us(start - 900)},"dur":0.800,"args":{{"id":{id}}}}},\n'
+                    )
+                lines.append(
+                    f'{{"ph":"X","pid":7,"tid":{queue}.1,"name":"generated_kernel_{kernel}",'
+                    f'"ts":{_us(start)},"dur":{_us(length)},"args":{{"id":{id}}}}},\n'
+                )
+            out.writelines(lines)
+        out.write('{"ph":"M","name":"clintercept_eof","pid":7,"tid":0}\n]\n')
+
+
+def write_kineto(path, commands, base_ns):
+    """A launch and a kernel for each command, with the flow between them and Kineto's `args`."""
+    with path.open("w") as out:
+        out.write('{"schemaVersion": 1, "traceEvents": [\n')
+        for block in _blocks(commands):
+            for id, queue, kernel, start, length in block:
+                host = f'"pid": 70, "tid": 70, "ts": {_us(base_ns + start - 900)}'
+                device = f'"pid": 0, "tid": {queue}, "ts": {_us(base_ns + start)}'
+                out.write(
+                    f'{{"ph": "X", "cat": "cuda_runtime", "name": "cudaLaunchKernel", {host}, '
+                    f'"dur": 0.8, "args": {{"External id": {id}, "correlation": {id}}}}},\n'
+                    f'{{"ph": "s", "id": {id}, {host}, "cat": "ac2g", "name": "ac2g"}},\n'
+                    f'{{"ph": "X", "cat": "kernel", "name": "kernel_{kernel}", {device}, '
+                    f'"dur": {_us(length)}, "args": {{"External id": {id}, "device": 0, '
+                    f'"stream": {queue}, "correlation": {id}, "registers per thread": 32, '
+                    f'"shared memory": 0, "grid": [{kernel + 1}, 1, 1], "block": [128, 1, 1]}}}},\n'
+                    f'{{"ph": "f", "id": {id}, {device}, "cat": "ac2g", "name": "ac2g", '
+                    '"bp": "e"},\n'
+                )
+        out.write('{"ph": "M", "name": "process_name", "pid": 0, "args": {"name": "GPU"}}\n]}\n')
+
+
+def write_plain(path, commands):
+    with path.open("w") as out:
+        out.write('{"traceEvents": [\n')
+        for block in _blocks(commands):
+            out.writelines(
+                f'{{"ph": "X", "cat": "kernel", "name": "kernel_{kernel}", "pid": 1, '
+                f'"tid": {queue}, "ts": {_us(start)}, "dur": {_us(length)}}},\n'
+                for _, queue, kernel, start, length in block
+            )
+        out.write('{"ph": "M", "name": "process_name", "pid": 1, "args": {"name": "GPU"}}\n]}\n')
+
+
+def measure_here(path):
+    """Imports on a second thread, as the window does, while this one tries to run every 2 ms."""
+    from lanescope.files import open_trace
+
+    reports, traces, stalls = [time.perf_counter()], [], []
+
+    def work():
+        traces.append(open_trace(path, lambda share: reports.append(time.perf_counter())))
+
+    worker = threading.Thread(target=work)
+    worker.start()
+    while worker.is_alive():
+        before = time.perf_counter()
+        time.sleep(0.002)
+        stalls.append(time.perf_counter() - before)
+    status = Path("/proc/self/status").read_text()
+    return {
+        "seconds": time.perf_counter() - reports[0],
+        "cpu_seconds": time.process_time(),
+        "peak_mb": int(re.search(r"VmHWM:\s*(\d+)", status)[1]) >> 10,
+        "slices": len(traces[0].commands) + len(traces[0].calls),
+        "stall_ms": max(stalls) * 1000,
+        "cancel_ms": np.diff(reports).max() * 1000,
+    }
+
+
+def measure(path):
+    command = [sys.executable, "-m", "tests.benchmarks.importing", "--measure", str(path)]
+    environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+    return json.loads(subprocess.check_output(command, env=environment, timeout=900))
+
+
+def against_perfetto(path):
+    cases = {
+        "Plain Chrome JSON": lambda: write_plain(path, 10**6),
+        "Intercept layer": lambda: write_intercept(path, 500_000, with_calls=True),
+        "Kineto, with 1M flow events": lambda: write_kineto(path, 500_000, 0),
+        "The same, times since 1970": lambda: write_kineto(path, 500_000, 17 * 10**17),
+    }
+    print("| 1M slices | Size | Lanescope | Perfetto | Time ratio | Memory ratio |")
+    print("|---|---|---|---|---|---|")
+    for name, write in cases.items():
+        write()
+        ours = measure(path)
+        assert ours["slices"] == 10**6
+        peer = "not found | | "
+        if perfetto_folder():
+            seconds, peak_mb, _ = load_in_perfetto(path)
+            ratios = f"{ours['seconds'] / seconds:.2f} | {ours['peak_mb'] / peak_mb:.2f}"
+            peer = f"{seconds:.1f} s, {peak_mb} MB | {ratios}"
+        figures = f"{ours['seconds']:.1f} s ({ours['cpu_seconds']:.1f} CPU), {ours['peak_mb']} MB"
+        print(f"| {name} | {path.stat().st_size / 1e6:.0f} MB | {figures} | {peer} |", flush=True)
+
+
+def large(path):
+    write_intercept(path, 10**7, with_calls=False)
+    ours = measure(path)
+    assert ours["slices"] == 10**7
+    print("\n| 10M commands | Import | Peak | Longest stall of another thread | Longest cancel |")
+    print("|---|---|---|---|---|")
+    print(
+        f"| {path.stat().st_size / 1e9:.2f} GB | {ours['seconds']:.1f} s "
+        f"({ours['cpu_seconds']:.1f} CPU) | {ours['peak_mb']} MB | {ours['stall_ms']:.0f} ms | "
+        f"{ours['cancel_ms']:.0f} ms |"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=("peer", "large"))
+    parser.add_argument("--measure", help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    if args.measure:
+        print(json.dumps(measure_here(args.measure)))
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        if args.only != "large":
+            against_perfetto(Path(folder) / "trace.json")
+        if args.only != "peer":
+            large(Path(folder) / "trace.json")
+
+
+if __name__ == "__main__":
+    main()
