@@ -20,7 +20,7 @@ from lanescope.replay.lanes import (
     subgroup_raster,
     subgroup_states,
 )
-from lanescope.replay.memory import memory_at
+from lanescope.replay.memory import Block, memory_at
 from lanescope.replay.regions import regions_of
 from lanescope.replay.stepping import Stride, step_to
 from lanescope.trace.table import NONE
@@ -102,7 +102,7 @@ def test_a_column_of_many_steps_shows_one_of_them_and_loses_no_activity():
         lanes = slice(subgroups[row] * 4, subgroups[row] * 4 + 4)
         seen = [frame.lanes[lanes] for frame in frames[slice(*raster.edges[column : column + 2])]]
         shown = raster.states[row * 4 : row * 4 + 4, column].tolist()
-        assert shown in seen
+        assert shown == seen[raster.steps[row, column] - raster.edges[column]]
         assert raster.active[row, column] == shown.count(LaneState.ACTIVE)
         ran = any(LaneState.ACTIVE in each for each in seen)
         assert (LaneState.ACTIVE in shown) == (state == LaneState.ACTIVE) == ran
@@ -143,7 +143,16 @@ def test_part_of_a_large_sparse_buffer():
     expected[slots] = np.arange(6000)
     np.add.at(counts, slots, 1)
     (layout,) = regions_of(trace)
-    for elements in (range(9000), range(0, 10**7, 70), range(1_539_990, 1_540_010), range(5, 5)):
+    block = Block(range(1, 10**6, 770), range(-4, 5000, 4), 1999)
+    wanted = [row * 1999 + column for row in (1, 771) for column in range(0, 1999, 4)]
+    assert memory_at(trace, layout.region, None, block).elements.tolist() == wanted
+    for elements in (
+        block,
+        range(9000),
+        range(0, 10**7, 70),
+        range(1_539_990, 1_540_010),
+        range(5, 5),
+    ):
         memory = memory_at(trace, layout.region, None, elements)
         assert memory.values.tolist() == expected[memory.elements].tolist()
         assert memory.write_counts.tolist() == counts[memory.elements].tolist()

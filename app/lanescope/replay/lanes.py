@@ -59,6 +59,7 @@ class Raster:
 
     states: Bytes  # a `LaneState` for each row and column
     active: Bytes  # for each subgroup and column, how many lanes ran
+    steps: Ints  # for each subgroup and column, the step that it shows
     edges: Ints
 
 
@@ -89,7 +90,7 @@ def lane_raster(
     """A row for each lane of these subgroups, over the steps from first to last inclusive."""
     look, edges = _sample(dispatch, subgroups, first_step, last_step, columns)
     states = look.of_lanes().transpose(0, 2, 1).reshape(-1, len(edges) - 1)
-    return Raster(np.ascontiguousarray(states), np.bitwise_count(look.active), edges)
+    return Raster(np.ascontiguousarray(states), np.bitwise_count(look.active), look.steps, edges)
 
 
 def subgroup_raster(
@@ -97,7 +98,7 @@ def subgroup_raster(
 ) -> Raster:
     """As `lane_raster`, with one row for each subgroup: for when lanes are under a pixel high."""
     look, edges = _sample(dispatch, subgroups, first_step, last_step, columns)
-    return Raster(look.of_subgroups(), np.bitwise_count(look.active), edges)
+    return Raster(look.of_subgroups(), np.bitwise_count(look.active), look.steps, edges)
 
 
 def active_lanes(dispatch: Dispatch, step: int) -> Ints:
@@ -197,7 +198,7 @@ class _Look:
 
     def __init__(self, dispatch: Dispatch, subgroup: Ints, step: Ints) -> None:
         index, visits, runs = _index(dispatch), visits_of(dispatch), dispatch.runs
-        self._width = dispatch.geometry.width
+        self.steps, self._width = step, dispatch.geometry.width
         group = subgroup // dispatch.geometry.subgroups_per_group
 
         run = runs.steps_before.searchsorted(step) - 1

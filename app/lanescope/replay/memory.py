@@ -28,6 +28,15 @@ from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 
 
+@dataclass(frozen=True)
+class Block:
+    """Some rows and columns of a region whose rows are `width` elements long."""
+
+    rows: range
+    columns: range
+    width: int
+
+
 @dataclass(eq=False)
 class Writers:
     """Who wrote each element last. All are NONE where no command has, initial data aside."""
@@ -45,11 +54,16 @@ class Memory:
     """
 
     def __init__(
-        self, trace: Trace, region: Region, moment: Moment, elements: range, dtype: np.dtype[Any]
+        self, trace: Trace, window: "_Window", moment: Moment, dtype: np.dtype[Any]
     ) -> None:
-        self.region, self.elements, self.dtype = region, elements, dtype
-        self._trace, self._moment = trace, own_moment(trace, region, moment)
-        self._window = _Window(region, elements, dtype.itemsize)
+        self.region, self.dtype = window.region, dtype
+        self._trace, self._window = trace, window
+        self._moment = own_moment(trace, window.region, moment)
+
+    @property
+    def elements(self) -> Ints:
+        """Their indexes in the whole region, rising."""
+        return self._window.elements
 
     def address(self, element: int) -> Address:
         """Of an element, by its index in the whole region."""
@@ -107,31 +121,41 @@ def memory_at(
     trace: Trace,
     region: Region,
     step: int | None = None,
-    elements: range | None = None,
+    elements: range | Block | None = None,
     dtype: DTypeLike | None = None,
 ) -> Memory:
     """A region just after a step, or at the end; by default all of it, in its own type.
 
-    The cost follows the number of `elements`, which may have a stride: ask for those in view.
+    The cost follows the number of `elements`, which may have strides: ask for those in view.
+    Those outside the region are dropped.
     """
     layout = layout_of(trace, region)
     element_type = layout.dtype if dtype is None else np.dtype(dtype)
-    whole = range(layout.size_bytes // element_type.itemsize)
-    if elements is not None:
-        whole = whole[max(elements.start, 0) : max(elements.stop, 0) : elements.step]
-    return Memory(trace, region, moment_of(trace, step), whole, element_type)
+    count = layout.size_bytes // element_type.itemsize
+    if not isinstance(elements, Block):
+        elements = Block(range(1), range(count) if elements is None else elements, count)
+    window = _window(trace, region, elements, element_type.itemsize, count)
+    return Memory(trace, window, moment_of(trace, step), element_type)
 
 
-@dataclass(frozen=True)
+@derived(keep=8)
+def _window(trace: Trace, region: Region, block: Block, size: int, count: int) -> "_Window":
+    def within(wanted: range, end: int) -> Ints:
+        found = np.arange(wanted.start, min(wanted.stop, end), wanted.step)
+        return found[found.searchsorted(0) :]
+
+    rows = within(block.rows, count // max(block.width, 1) + 1)
+    elements = (rows[:, None] * block.width + within(block.columns, block.width)).ravel()
+    elements = elements[: elements.searchsorted(count)]
+    return _Window(region, size, elements, elements * size)
+
+
+@dataclass(frozen=True, eq=False)
 class _Window:
     region: Region
-    elements: range
     size: int  # of an element, in bytes
-
-    @cached_property
-    def offsets(self) -> Ints:
-        first, stride = self.elements.start * self.size, self.elements.step * self.size
-        return np.arange(first, first + len(self.elements) * stride, stride)
+    elements: Ints
+    offsets: Ints
 
     def rows(self, touches: Touches) -> tuple[Ints, Ints]:
         """The stretch of elements that each touch reaches."""

@@ -39,7 +39,7 @@ class Sectors(NamedTuple):
 
     touched: Ints
     fewest: Ints  # that could hold its bytes
-    scattered: Ints  # those beyond what adjacent addresses take; 0 if it leaves no gap
+    scattered: Ints  # those beyond what they would take if adjacent lanes had adjacent addresses
 
 
 @derived()
@@ -82,7 +82,9 @@ def sectors(dispatch: Dispatch, device: DeviceModel, requests: Requests) -> Sect
         count = totals(_units_touched(request, offset, size[request], unit)[0], None, len(rest))
         held = np.minimum(totals(request, None, len(rest)) * size, span)
         found.touched[rest], found.fewest[rest] = count, np.minimum(-(-held // unit), count)
-        adjacent = -(-requests.count[rest] * size // unit)
+        first, lanes = requests.first[rest], dispatch.accesses.lane
+        abreast = lanes[first + requests.count[rest] - 1] - lanes[first] + 1
+        adjacent = -(-abreast * size // unit)
         found.scattered[rest] = np.maximum(count - adjacent, 0) * (held < span)
     return found
 

@@ -30,8 +30,9 @@ _GOLDEN = 0.6180339887
 
 @dataclass
 class _Branch:
-    """What the sample shows of the branches of one source line."""
+    """What the sample shows of one branch instruction."""
 
+    place: int
     lost: int = 0
     splits: list[int] = field(default_factory=list)  # rows of `Visits.splits`
     ran: list[int] = field(default_factory=lambda: [0, 0])  # instructions on each side
@@ -53,9 +54,14 @@ def find_divergence(subject: Subject) -> Iterator[Finding]:
     visits = Visits(dispatch, np.unique(diverging))
     branches = _follow(subject, visits)
     sampled = max(sum(branch.lost for branch in branches.values()), 1)
+    by_line: dict[int, list[tuple[float, Severity, _Branch]]] = defaultdict(list)
     for branch in sorted(branches.values(), key=lambda each: -each.lost):
         share = branch.lost / sampled * lost / slots
-        if share >= _REPORTS_FROM and (severity := _severity(subject, visits, branch, share)):
+        if severity := _severity(subject, visits, branch, share):
+            by_line[branch.place].append((share, severity, branch))
+    for alike in by_line.values():
+        if (share := sum(each[0] for each in alike)) >= _REPORTS_FROM:
+            _, severity, branch = alike[0]
             yield _finding(subject, visits, branch, severity, share, efficiency)
 
 
@@ -87,19 +93,22 @@ def _follow(subject: Subject, visits: Visits) -> dict[int, _Branch]:
     ends = np.append(starts[1:], len(visits)) - 1
     split_at = np.full(len(visits), NONE)
     split_at[split_visits] = np.arange(len(split_visits))
-    last_run = visits.run[ends]
+    last_code = (runs.code + runs.length - 1)[visits.run[ends]]
     columns = (
         visits.mask[starts],
         np.add.reduceat(runs.length[visits.run].astype(np.int64), starts),
         split_at[ends],
-        subject.places[runs.code[last_run] + runs.length[last_run] - 1],
+        subject.dispatch.code.listing_line[last_code],
+        subject.places[last_code],
     )
     firsts = np.flatnonzero(changes(visits.subgroup[starts])).tolist()
-    branches: dict[int, _Branch] = defaultdict(_Branch)
+    branches: dict[int, _Branch] = {}
     for first, end in zip(firsts, [*firsts[1:], len(starts)], strict=True):
         rows = slice(first, min(end, first + _SAMPLED_MASKS // len(firsts)))
         stack: list[tuple[int, int, _Branch]] = []  # the lanes at a branch, and one side of them
-        for mask, length, split, place in zip(*(c[rows].tolist() for c in columns), strict=True):
+        for mask, length, split, listed, place in zip(
+            *(c[rows].tolist() for c in columns), strict=True
+        ):
             while stack and (mask & ~stack[-1][0] or mask == stack[-1][0]):
                 stack.pop()
             inner = mask
@@ -108,9 +117,10 @@ def _follow(subject: Subject, visits: Visits) -> dict[int, _Branch]:
                 branch.ran[not inner & side] += length
                 inner = outer
             if split != NONE:
-                branches[place].splits.append(split)
-                if not stack or stack[-1][2] is not branches[place]:
-                    stack.append((mask, int(went_on[split]), branches[place]))
+                branch = branches.get(listed) or branches.setdefault(listed, _Branch(place))
+                branch.splits.append(split)
+                if not stack or stack[-1][2] is not branch:
+                    stack.append((mask, int(went_on[split]), branch))
     return branches
 
 
