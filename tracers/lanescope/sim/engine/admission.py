@@ -32,7 +32,7 @@ class Admission:
 
     def refill(self, step: int) -> list[LaneSet]:
         """Retires the work-groups that have finished, and gives the lanes of those that start."""
-        residents, started = self._machine.residents, []
+        residents, started = self._machine.residents, list[LaneSet]()
         while True:
             self._retire(step)
             slots = np.flatnonzero(residents.group_in == NONE)[: self.unstarted]

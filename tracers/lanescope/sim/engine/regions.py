@@ -144,7 +144,7 @@ class Region:
     ) -> NDArray[Any]:
         """Lane by lane, stores `change(old, *operands)` unless that is None. Gives the old."""
         cells, index = self._cells(self.data, site.dtype, reach)
-        before, after = np.empty((2, len(index)), site.dtype)
+        before, after = np.empty(len(index), site.dtype), np.empty(len(index), site.dtype)
         stored = np.ones(len(index), np.bool_)
         for row, (cell, *given) in enumerate(zip(index.tolist(), *operands, strict=True)):
             before[row] = old = cells[cell]

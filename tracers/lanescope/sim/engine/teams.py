@@ -37,7 +37,8 @@ class Teams:
         return wrapped
 
     def first_position(self) -> NDArray[np.intp]:
-        return self.position[self.is_first][self._row]
+        first: NDArray[np.intp] = self.position[self.is_first][self._row]
+        return first
 
     def combine(self, function: np.ufunc, identity: Any, how: int, value: Value) -> NDArray[Any]:
         """In the order of the lanes, which matters for floating point."""

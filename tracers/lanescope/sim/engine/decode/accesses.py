@@ -68,7 +68,7 @@ def address(builder: Builder, pointer: int) -> int:
     slot = builder.scalar(pointer)
     for bound in builder.operand(pointer).bounds:
         check = partial(transfers.bind_bounds_check, bound)
-        (slot,) = builder.act(Role.OTHER, check, [slot, bound.index], [POINTER]).outputs
+        (slot,) = builder.act(Role.OTHER, check, [slot, bound.slot], [POINTER]).outputs
     return slot
 
 

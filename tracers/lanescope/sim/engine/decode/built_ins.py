@@ -115,7 +115,7 @@ def built_in_slots(builder: Builder, name: str, kind: Type) -> Slots:
     compute = _IDS.get("SubgroupMaxSize" if is_vulkan and name == "SubgroupSize" else name)
     if compute is None:
         raise ValueError(f"the built-in {name} is not supported")
-    dtypes, slots = dtypes_of(kind), []
+    dtypes, slots = dtypes_of(kind), list[int]()
     if not 1 <= len(dtypes) <= (4 if name.endswith("Mask") else 3):
         raise ValueError(f"the built-in {name} cannot be a {kind}")
     for axis, dtype in enumerate(dtypes):

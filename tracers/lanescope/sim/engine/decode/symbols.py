@@ -24,7 +24,7 @@ class Variable:
 class Bound(NamedTuple):
     """An index into an array of known length, on the way to a pointer."""
 
-    index: int  # a slot
+    slot: int
     length: int
     name: str
 

@@ -19,7 +19,7 @@ class Position(NamedTuple):
     """Just before an event."""
 
     window: int
-    index: int
+    event: int
 
 
 class Deed(NamedTuple):
@@ -77,7 +77,7 @@ class GroupHistory:
         for window in windows:
             events, writing = self._window(window)
             indexes = writing.get(key, [])
-            end = bisect_left(indexes, before.index) if window == before.window else len(indexes)
+            end = bisect_left(indexes, before.event) if window == before.window else len(indexes)
             for index in reversed(indexes[:end]):
                 numbers = events[index].lanes.numbers
                 row = int(numbers.searchsorted(np.uint32(lane)))

@@ -1,0 +1,52 @@
+# `make run` opens the window, and `make test` checks everything. Both set up what they need.
+PYTHON ?= python3
+export PYTHON
+BIN := .venv/bin
+
+.PHONY: run test lint test-clients bench samples pictures wheel dev
+
+run:
+	@scripts/system-packages window
+	@scripts/system-packages tools || echo "Going on without them: see 'lanescope doctor'."
+	@$(MAKE) --no-print-directory .venv/installed
+	$(BIN)/lanescope $(FILE)
+
+test: lint
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+lint: dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Installs about 2 GB of third-party clients and drivers under build/.
+test-clients: dev
+	tests/clients/run
+
+bench: dev
+	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+samples: dev
+	$(BIN)/python scripts/remake_samples.py $(ONLY)
+
+pictures: dev
+	$(BIN)/python scripts/remake_pictures.py
+
+wheel: dev
+	$(BIN)/hatchling build --target wheel
+
+dev:
+	@scripts/system-packages window tools tests
+	@$(MAKE) --no-print-directory .venv/installed-dev
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q --disable-pip-version-check -e .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q --disable-pip-version-check -e '.[dev]'
+	@touch $@ .venv/installed
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
