@@ -23,5 +23,6 @@ class Overlap:
     from_ns: NDArray[np.int64]
     to_ns: NDArray[np.int64]
     keeps_events: bool = True
+    least_share: float = 0  # of the device, for a kernel: 1/2 where there are two engines
     copies_only: bool = False  # kernels stay one by one, and buffers are doubled
     pinned: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))  # stay put

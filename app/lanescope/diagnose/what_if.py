@@ -77,7 +77,7 @@ def _overlapped(run: Analysis, ids: Ints, overlap: Overlap) -> tuple[Ints, Ints]
     start_ns, end_ns = run.commands.start_ns[ids], run.commands.end_ns[ids]
     edges = run.dependence.feeds if overlap.copies_only else run.dependence.needs
     if overlap.keeps_events:
-        edges += run.order.waits
+        edges += run.events
     place = np.full(len(run.commands), NONE)
     place[ids] = np.arange(len(ids))
     edges = edges[place[edges.after] != NONE]
@@ -127,7 +127,7 @@ def _schedule(
         followers[one].append(other)
     unmet = np.bincount(after[within], minlength=len(ids)).tolist()
     whole = overlap.copies_only | ~run.is_kernel[ids]
-    shares = np.where(whole, 1, run.load.least_share(ids)).tolist()
+    shares = np.where(whole, 1, run.load.least_share(ids).clip(min=overlap.least_share)).tolist()
     engines = (stretch * 4 + np.minimum(run.commands.kind[ids], CommandKind.COPY)).tolist()
     lengths, starts = run.duration_of(ids).tolist(), ready_ns.tolist()
 

@@ -83,6 +83,12 @@ class Analysis:
         """Whether its gate is simply ahead of it on an in-order queue or list."""
         return self.in_order_with(self.gate, np.arange(len(self.gate)))
 
+    @cached_property
+    def events(self) -> Edges:
+        """The waits, less those that an in-order queue or list implies."""
+        waits = self.order.waits
+        return waits[~self.in_order_with(waits.before, waits.after)]
+
     def in_order_with(self, earlier: Ints, later: Ints) -> Mask:
         listed = self.commands.has(CommandFlag.IN_ORDER_LIST)
         in_order = (self.order.chain[later] != NONE) | (listed[later] & listed[earlier])

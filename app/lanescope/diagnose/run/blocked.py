@@ -17,7 +17,7 @@ class Blocked:
         self.run = run
         rows = np.empty(0, np.int64)
         # Without buffer uses, what follows a blocked command most likely needs it.
-        if len(run.order.waits) and len(run.trace.uses):
+        if len(run.events) and len(run.trace.uses):
             rows = run.order.by_queue[run.timed[run.order.by_queue]]
         self.commands = self.head = self.awaited = rows
         self.ready_ns = self.freed_ns = self.lost_ns = rows
@@ -33,7 +33,7 @@ class Blocked:
         freed_ns = run.end_of(awaited)
 
         ready_ns = run.order.handed_ns[rows]
-        for edges in (run.order.waits, run.dependence.needs):
+        for edges in (run.events, run.dependence.needs):
             ready_ns = np.maximum(ready_ns, run.end_of(run.last_before(edges, run.has_end)[rows]))
         ahead_of_head = np.where(first, NONE, np.roll(head, 1))
         in_order = run.in_order_with(head, rows)
@@ -59,7 +59,7 @@ class Blocked:
         """Rather than for a barrier in its own queue, which holds back both on purpose."""
         run = self.run
         elsewhere = run.commands.queue[awaited] != run.commands.queue[head]
-        named = run.last_before(run.order.waits, run.has_end)[head] == awaited
+        named = run.last_before(run.events, run.has_end)[head] == awaited
         either: Mask = elsewhere | named
         return either
 

@@ -62,6 +62,7 @@ class Links:
                 self.reason[decided] = reason
                 self._open &= ~decided
         self._drop_waits_between_batches()
+        self._prefer_the_particular()
 
     @cached_property
     def blocked(self) -> Blocked:
@@ -176,6 +177,16 @@ class Links:
         serial = self.same_queue & (self.reason > Reason.HOST_SYNC)
         beside = np.roll(serial, 1) | np.roll(serial, -1)
         self.reason[(self.reason == Reason.HOST_SYNC) & self.same_queue & beside] = Reason.NOT_KNOWN
+
+    def _prefer_the_particular(self) -> None:
+        """An engine or an event scope that keeps two queues apart explains each one's own kernels
+        too: the driver is blamed only where nothing else is."""
+        unordered = self.reason >= Reason.SHARED_ENGINE
+        if unordered.any():
+            stretch = np.cumsum(~unordered)
+            first = np.full(stretch[-1] + 1, Reason.DRIVER, np.uint8)
+            np.minimum.at(first, stretch[unordered], self.reason[unordered])
+            self.reason[unordered] = first[stretch[unordered]]
 
 
 def links_of(run: Analysis) -> Links:

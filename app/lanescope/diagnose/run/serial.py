@@ -45,13 +45,17 @@ class Serial:
         opens = ~(self.chosen | dependent)
         firsts = np.flatnonzero(opens)
         kept = np.logical_or.reduceat(self.chosen, firsts)
-        work = np.add.reduceat(kernels.duration_ns * run.load.least_share(kernels.ids), firsts)
+        engines = links.engine_count[self.chosen].max() if reason == Reason.SHARED_ENGINE else 0
+        least_share = 1 / engines if engines else 0
+        shares = run.load.least_share(kernels.ids).clip(min=least_share)
+        work = np.add.reduceat(kernels.duration_ns * shares, firsts)
         in_turn_ns = np.add.reduceat(kernels.duration_ns, firsts)[kept]
         self.stretches = Overlap(
             kernels.device[firsts[kept]],
             kernels.start_ns[firsts[kept]],
             np.maximum.reduceat(kernels.end_ns, firsts)[kept],
             keeps_events=reason != Reason.EVENT,
+            least_share=least_share,
         )
         least_ns = np.maximum(self._longest_chains(), work[kept].astype(np.int64))
         gain_ns = np.maximum(in_turn_ns - least_ns, 0).sum()

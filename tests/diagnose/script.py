@@ -1,0 +1,120 @@
+"""Writes small run-level traces by hand, for cases that need exact times. Times are in ms."""
+
+from lanescope.diagnose.finding import SERIALISATION_KINDS
+from lanescope.diagnose.findings import all_findings
+from lanescope.trace.model import Names, Source, Trace
+from lanescope.trace.run import (
+    NO_TIME,
+    Access,
+    Buffers,
+    CallKind,
+    Calls,
+    CommandFlag,
+    CommandKind,
+    Commands,
+    Device,
+    EngineGroup,
+    Queue,
+    Shapes,
+    Syncs,
+    Thread,
+    Uses,
+    Waits,
+)
+
+BUFFER_BYTES = 1 << 20
+MS = 1_000_000
+
+
+def ns(ms):
+    return NO_TIME if ms is None else round(ms * MS)
+
+
+class Script:
+    """The host's clock is `now`; each call moves it on by a microsecond."""
+
+    def __init__(self, api="OpenCL", engines=None, units=64, source=Source.RECORDED):
+        groups = [EngineGroup(0, engines)] if engines is not None else []
+        self.devices = [Device("GPU", api, units=units, subgroup_width=32, engines=groups)]
+        self.source, self.now = source, 0
+        self.names, self.buffers, self.queues = Names(), Names(), []
+        self.calls, self.commands, self.shapes = [], [], []
+        self.waits, self.syncs, self.uses = [], [], []
+
+    def queue(self, in_order=True, index=None, **more):
+        ordinal = None if index is None else 0
+        name = f"Queue {len(self.queues)}"
+        self.queues.append(
+            Queue(name, in_order=in_order, engine_ordinal=ordinal, engine_index=index, **more)
+        )
+        return len(self.queues) - 1
+
+    def call(self, name, kind, until=0, **more):
+        start, self.now = self.now, max(self.now + 0.001, until)
+        times = {"start_ns": ns(start), "end_ns": ns(self.now)}
+        self.calls.append({"name": self.names[name], "kind": kind, "thread": 0, **times, **more})
+        return len(self.calls) - 1
+
+    def finish(self, queue, until=0):
+        return self.call("finish", CallKind.FINISH, until, queue=queue)
+
+    def wait(self, command, until=0):
+        self.syncs.append({"call": self.call("wait", CallKind.WAIT, until), "command": command})
+
+    def add(self, kind, queue, start=None, end=None, *, name="", after=(), flags=0, **more):
+        """`reads` and `writes` hold buffers' names, or (name, offset, size)."""
+        row = len(self.commands)
+        for access, key in ((Access.READ, "reads"), (Access.WRITE, "writes")):
+            for use in more.pop(key, ()):
+                buffer, offset, size = (use, 0, BUFFER_BYTES) if isinstance(use, str) else use
+                place = {"buffer": self.buffers[buffer], "offset_bytes": offset, "size_bytes": size}
+                certain = more.get("certain", True)
+                self.uses.append({"command": row, "access": access, "certain": certain, **place})
+        more.pop("certain", None)
+        if self.source == Source.RECORDED and more.pop("uses_known", True):
+            flags |= CommandFlag.USES_KNOWN
+        self.waits += [{"command": row, "on": other} for other in after]
+        call = self.call("enqueue", CallKind.ENQUEUE, end if flags & CommandFlag.BLOCKING else 0)
+        self.commands.append(
+            {"kind": kind, "name": self.names[name or kind.name.lower()], "queue": queue}
+            | {"call": call, "start_ns": ns(start), "end_ns": ns(end), "flags": flags, **more}
+        )
+        return row
+
+    def kernel(self, queue, start, end, *, groups=1, group=512, **more):
+        self.shapes.append({"global_x": groups * group, "local_x": group})
+        return self.add(CommandKind.KERNEL, queue, start, end, shape=len(self.shapes) - 1, **more)
+
+    def trace(self, **more):
+        buffers = [{"name": self.names[name], "size_bytes": BUFFER_BYTES} for name in self.buffers]
+        return Trace(
+            self.source,
+            names=list(self.names),
+            devices=self.devices,
+            queues=self.queues,
+            threads=[Thread("main")],
+            calls=Calls.from_rows(self.calls),
+            commands=Commands.from_rows(self.commands),
+            shapes=Shapes.from_rows(self.shapes),
+            waits=Waits.from_rows(self.waits),
+            syncs=Syncs.from_rows(self.syncs),
+            buffers=Buffers.from_rows(buffers),
+            uses=Uses.from_rows(self.uses),
+            **more,
+        )
+
+    def findings(self, **more):
+        return all_findings(self.trace(**more))
+
+
+def kinds(findings):
+    return [finding.kind for finding in findings]
+
+
+def serialisation(findings):
+    return [kind for kind in kinds(findings) if kind in SERIALISATION_KINDS]
+
+
+def only(findings, kind):
+    [finding] = [finding for finding in findings if finding.kind == kind]
+    return finding
