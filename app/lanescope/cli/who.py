@@ -3,12 +3,11 @@
 import argparse
 from typing import Any
 
+from lanescope.cli import options
 from lanescope.cli.terminal import print_json, printable
 from lanescope.files import open_trace
-from lanescope.replay.element_types import C_TYPES
 from lanescope.replay.history import Write, Writer, bytes_at, history
-from lanescope.replay.regions import Element, element_at, find_element
-from lanescope.trace.errors import InputError
+from lanescope.replay.regions import Element, element_at
 from lanescope.trace.lanes import AccessKind
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandKind
@@ -30,31 +29,16 @@ _HOW = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("trace", metavar="TRACE")
-    parser.add_argument(
-        "element",
-        metavar="'BUFFER[INDEX]'",
-        help="BUFFER is a buffer's name, a kernel parameter's or a local array's",
-    )
-    parser.add_argument(
-        "--step", type=int, metavar="N", help="just after step N (default: the end)"
-    )
-    parser.add_argument(
-        "--group", type=int, default=0, metavar="N", help="whose local memory (default: 0)"
-    )
-    parser.add_argument(
-        "--type", choices=C_TYPES, metavar="TYPE", help="read elements as float, uint, char, ..."
-    )
+    options.add_element(parser)
+    options.add_step(parser)
     parser.add_argument("--all", action="store_true", help="list every write of a long history")
     parser.add_argument("--json", action="store_true", help="print JSON, with every write")
 
 
 def run(args: argparse.Namespace) -> int:
     trace = open_trace(args.trace)
-    if args.step is not None and not 0 <= args.step <= trace.steps.count:
-        raise InputError(f"there is no step {args.step}: the steps are 0 to {trace.steps.count}")
-    element = find_element(trace, args.element, args.group, C_TYPES.get(args.type))
-    writes = history(trace, element.address, args.step)
-    data = bytes_at(trace, element.address, args.step)
+    step, element = options.checked_step(trace, args.step), options.chosen_element(trace, args)
+    writes, data = history(trace, element.address, step), bytes_at(trace, element.address, step)
     if args.json:
         listed = [_as_json(trace, element, write) for write in writes]
         print_json({"value": element.value(data), "type": element.dtype.name, "writes": listed})

@@ -83,7 +83,7 @@ def sectors(dispatch: Dispatch, device: DeviceModel, requests: Requests) -> Sect
         held = np.minimum(totals(request, None, len(rest)) * size, span)
         found.touched[rest], found.fewest[rest] = count, np.minimum(-(-held // unit), count)
         first, lanes = requests.first[rest], dispatch.accesses.lane
-        abreast = lanes[first + requests.count[rest] - 1] - lanes[first] + 1
+        abreast = lanes[first + requests.count[rest] - 1] - lanes[first] + np.int64(1)
         adjacent = -(-abreast * size // unit)
         found.scattered[rest] = np.maximum(count - adjacent, 0) * (held < span)
     return found

@@ -31,62 +31,69 @@ class AtomicOrder:
     tested: (
         Bools  # and the kernel branches after that read, as it does to wait for a lock or a flag
     )
-    acquired_step: Ints
 
 
 def atomic_order(subject: Subject, pairs: Pairs) -> AtomicOrder:
-    dispatch = subject.dispatch
+    dispatch, batches = subject.dispatch, subject.dispatch.batches
     if (signals := _signals(subject)) is None:
-        none = np.zeros(len(pairs), np.bool_)
-        return AtomicOrder(none, none, np.zeros(len(pairs), np.int64))
-    releases, acquires, signalling = signals
+        return AtomicOrder(*np.zeros((2, len(pairs)), np.bool_))
     first, second = batch_of(dispatch, pairs.earlier), batch_of(dispatch, pairs.later)
-    first_group, second_group = (
-        divided(dispatch.accesses.lane[access].astype(np.int64), subject.geometry.lanes_per_group)
-        for access in (pairs.earlier, pairs.later)
-    )
-    start, end = dispatch.batches.step[first], dispatch.batches.step[second]
-    released = releases.first_step_from(first_group, start)
-    acquired = acquires.last_step_before(second_group, end)
-    # A lock that a volatile store opens, or a flag that a volatile load polls, is an atomic too.
-    both_signal = signalling[first] & signalling[second]
-    possible = (released <= acquired) | both_signal
+    first_group, second_group = _groups(subject, pairs.earlier), _groups(subject, pairs.later)
+    released = signals.releases.first_step_from(first_group, batches.step[first])
+    possible = released <= signals.acquires.last_step_before(second_group, batches.step[second])
 
     runs = dispatch.runs
-    branches = (runs.steps_before + runs.length)[
-        dispatch.code.kind[runs.code + runs.length - 1] == CodeKind.BRANCH
-    ]
-    tested = branches.searchsorted(end) > branches.searchsorted(released)
-    return AtomicOrder(possible, possible & tested | both_signal, acquired)
+    ends_in_branch = dispatch.code.kind[runs.code + runs.length - 1] == CodeKind.BRANCH
+    branches = (runs.steps_before + runs.length)[ends_in_branch]
+    tested = branches.searchsorted(batches.step[second]) > branches.searchsorted(released)
+
+    on_the_lock = signals.signals(first, first_group) & signals.signals(second, second_group)
+    on_the_lock &= signals.atomic[first] | signals.atomic[second]
+    return AtomicOrder(possible | on_the_lock, possible & tested | on_the_lock)
+
+
+class _Signals:
+    """When work-groups may have acquired, and when they may have released."""
+
+    def __init__(self, subject: Subject, atomic: Bools) -> None:
+        dispatch, batches = subject.dispatch, subject.dispatch.batches
+        self._batches, self.atomic = batches, atomic
+        # Older code polls a flag with a volatile load.
+        polls = dispatch.code.volatile[batches.code]
+        polls &= np.isin(batches.allocation, distinct(batches.allocation[atomic]))
+        polls = (polls | atomic) & among(batches.kind, READS)
+        self._polls = polls & np.isin(
+            batches.code, used_results(dispatch, distinct(batches.code[polls]))
+        )
+        self._polled = np.isin(batches.allocation, distinct(batches.allocation[self._polls]))
+
+        requests = requests_of(dispatch)
+        requests = requests.take(self._polled[requests.batch])
+        batch, group = requests.batch, _groups(subject, requests.first)
+
+        def events(rows: Bools) -> Events:
+            return Events(group[rows], batches.step[batch[rows]], dispatch.step_count)
+
+        self.acquires = events(self._polls[batch])
+        self.releases = events(self.signals(batch, group) & is_write(batches.kind[batch]))
+
+    def signals(self, batch: Ints, group: Ints) -> Bools:
+        """Whether these accesses work a lock or a flag. A plain store may open a lock."""
+        opens = self.acquires.last_step_before(group, self._batches.step[batch]) > 0
+        opens &= is_write(self._batches.kind[batch])
+        found: Bools = self._polled[batch] & (self.atomic[batch] | self._polls[batch] | opens)
+        return found
 
 
 @derived()
-def _signals(subject: Subject) -> tuple[Events, Events, Bools] | None:
-    """When work-groups may have released, when they may have acquired, and in which batches."""
-    dispatch, batches = subject.dispatch, subject.dispatch.batches
-    atomic = among(batches.kind, ATOMICS)
-    if not atomic.any():
-        return None
-    volatile = dispatch.code.volatile[batches.code]
-    signalling = atomic | volatile & np.isin(
-        batches.allocation, distinct(batches.allocation[atomic])
-    )
-    heeded = np.isin(batches.code, used_results(dispatch, distinct(batches.code[signalling])))
+def _signals(subject: Subject) -> _Signals | None:
+    atomic = among(subject.dispatch.batches.kind, ATOMICS)
+    return _Signals(subject, atomic) if atomic.any() else None
 
-    def events(wanted: Bools) -> Events:
-        requests = requests_of(dispatch)
-        requests = requests.take(wanted[requests.batch])
-        lane = dispatch.accesses.lane[requests.first].astype(np.int64)
-        group = divided(lane, subject.geometry.lanes_per_group)
-        return Events(group, batches.step[requests.batch], dispatch.step_count)
 
-    acquires = signalling & among(batches.kind, READS) & heeded
-    polled = np.isin(batches.allocation, distinct(batches.allocation[acquires]))
-    return (
-        events(signalling & is_write(batches.kind) & polled),
-        events(acquires),
-        signalling & polled,
-    )
+def _groups(subject: Subject, accesses: Ints) -> Ints:
+    lanes = subject.dispatch.accesses.lane[accesses].astype(np.int64)
+    return divided(lanes, subject.geometry.lanes_per_group)
 
 
 def used_results(dispatch: Dispatch, codes: Ints) -> list[int]:

@@ -17,6 +17,7 @@ from lanescope.replay.arrays import Bools, Ints, distinct, numbered
 from lanescope.replay.derived import derived
 from lanescope.replay.events import Events
 from lanescope.replay.record import ASYNC, among
+from lanescope.trace.lanes import FaultKind
 from lanescope.trace.table import NONE, Column, Table
 
 
@@ -134,6 +135,9 @@ def _with_async_copies(subject: Subject, allocation: int) -> Iterator[tuple[Entr
         copies.waited_step[copy] == NONE, dispatch.step_count, copies.waited_step[copy]
     )
     since = ordering_of(subject, allocation).of_groups.last_step_before(group, step)
+    if any(fault.kind == FaultKind.EVENT_MISUSE for fault in dispatch.faults):
+        # A copy that nobody waits for is that error already; its races would say no more.
+        until[copies.waited_step[copy] == NONE] = 0
     alone = subject.geometry.items_in_group(group) == 1
 
     where = numbered(entries.group, entries.cell)[0]
