@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+
+from lanescope.sim.job import SCHEDULES, LocalMemory
+from lanescope.trace.errors import InputError
+from lanescope.trace.lanes import CodeKind
+from tests.sim.engine.support import run, zeros
+
+UNEVEN = """kernel void k(global int *o, local int *t) {
+  int l = get_local_id(0), n = get_local_size(0), sum = 0;
+  t[l] = get_global_id(0);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int j = 0; j <= get_group_id(0) % 5; j++) sum += t[(l + j) % n] + o[get_global_id(0)];
+  o[get_global_id(0)] = sum;
+}"""
+TICKETS = "kernel void k(global int *o) { o[1 + get_global_id(0)] = o[0] * 0 + atomic_inc(o); }"
+
+
+@pytest.mark.parametrize("schedule", SCHEDULES)
+def test_more_work_than_hardware_keeps_to_the_occupancy(schedule):
+    out = zeros(16 * 21)
+    dispatch = run(UNEVEN, len(out), 16, out, LocalMemory(30_000), schedule=schedule)
+    assert out.tolist() == [
+        sum(i // 16 * 16 + (i + j) % 16 for j in range(i // 16 % 5 + 1)) for i in range(len(out))
+    ]
+    assert (dispatch.groups_per_unit, dispatch.limited_by) == (2, ["local-memory"])
+    seats = dispatch.residency
+    assert seats.group.tolist() == list(range(21))
+    for unit, slot in np.ndindex(4, 2):
+        here = seats.take((seats.unit == unit) & (seats.slot == slot))
+        assert len(here) and (here.from_step[1:] == here.last_step[:-1]).all()
+
+    assert (np.diff(dispatch.runs.tick) >= 0).all()
+    for row, before in enumerate(dispatch.runs.steps_before):
+        groups = dispatch.lanes_of(row) // 16
+        assert (np.diff(dispatch.lanes_of(row)) > 0).all()
+        assert ((seats.from_step[groups] <= before) & (before < seats.last_step[groups])).all()
+
+
+@pytest.mark.parametrize("schedule", SCHEDULES[1:])
+def test_a_unit_issues_one_subgroup_at_a_time_and_a_load_stalls_it(schedule):
+    dispatch = run(UNEVEN, 192, 32, zeros(192), LocalMemory(128), schedule=schedule)
+    runs, busy_until, ready_at = dispatch.runs, {}, {}
+    for row in range(len(runs)):
+        end = runs.tick[row] + runs.length[row]
+        loads = dispatch.code.kind[runs.code[row] + runs.length[row] - 1] == CodeKind.LOAD
+        assert (runs.ready_tick[row] > end) == loads
+        for subgroup in dispatch.masks_of(row).subgroup.tolist():
+            unit = dispatch.residency.unit[subgroup // 4]
+            assert runs.tick[row] >= max(busy_until.get(unit, 0), ready_at.get(subgroup, 0))
+            busy_until[unit], ready_at[subgroup] = end, runs.ready_tick[row]
+
+
+def test_more_resident_subgroups_hide_latency():
+    ticks = [
+        run(UNEVEN, 256, 8, zeros(256), LocalMemory(size), schedule="round-robin").ticks
+        for size in (65_536, 32)
+    ]
+    assert ticks[1] < ticks[0]
+
+
+def tickets(schedule, seed=0):
+    out = zeros(65)
+    dispatch = run(TICKETS, 64, 64, out, schedule=schedule, seed=seed)
+    atomics = np.repeat(dispatch.code.kind[dispatch.batches.code], dispatch.batches.count)
+    recorded = dispatch.accesses.lane[atomics == CodeKind.ATOMIC]
+    assert np.argsort(out[1:]).tolist() == recorded.tolist()
+    return out.tolist()
+
+
+def test_the_order_recorded_is_the_order_executed_and_a_seed_repeats_it():
+    assert tickets("lockstep") == [64, *range(64)]
+    assert tickets("random", 1) == tickets("random", 1) != tickets("random", 2)
+
+
+def test_chosen_groups_run_alone():
+    out = zeros(32)
+    run("kernel void k(global int *o) { o[get_global_id(0)] = 1; }", 32, 8, out, only_groups=[3, 1])
+    assert out.reshape(4, 8).sum(axis=1).tolist() == [0, 8, 0, 8]
+
+
+@pytest.mark.parametrize(
+    ("group", "local_bytes", "cause"),
+    [(512, 4, "512 work-items; the most is 256"), (8, 70_000, "70,000 bytes of local memory")],
+)
+def test_a_group_that_does_not_fit_is_refused(group, local_bytes, cause):
+    with pytest.raises(InputError, match=cause):
+        run(UNEVEN, 512, group, zeros(512), LocalMemory(local_bytes))
