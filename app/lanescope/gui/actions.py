@@ -66,7 +66,7 @@ def _views() -> Iterator[Action]:
 # fmt: off
 ACTIONS: tuple[Action, ...] = (
     Action("open", "Open…", lambda w: w.opener.ask_and_open(), ("Ctrl+O",), "folder-open-outline",
-           FILE, always, "Open", "A trace, ours or another profiler's, or a launch file"),
+           FILE, always, "Open", "A trace from any profiler, or a launch file"),
     Action("record", "Record a program…", lambda w: w.replayer.record(), ("Ctrl+Shift+R",),
            "record-circle-outline", FILE, always, "Record",
            "Any OpenCL or Level Zero program, unmodified"),

@@ -33,6 +33,7 @@ class _Model(QAbstractTableModel):
         self.fields: Sequence[Field] = []
         self.colour: Callable[[int], QColor] | None = None
         self.order: NDArray[np.int64] = np.arange(0)
+        self._sorted_by, self._arrow = -1, ""
 
     def rowCount(self, parent: Index | None = None) -> int:
         return len(self.order)
@@ -56,19 +57,21 @@ class _Model(QAbstractTableModel):
             return None
         field = self.fields[section]
         shown: dict[int, object] = {
-            _Role.DisplayRole: field.title,
+            _Role.DisplayRole: field.title + self._arrow * (section == self._sorted_by),
             _Role.TextAlignmentRole: _alignment(field),
         }
         return shown.get(role)
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         self.beginResetModel()
+        descending = order == Qt.SortOrder.DescendingOrder
+        self._sorted_by, self._arrow = column, " ↓" if descending else " ↑"
         self.order = np.arange(len(self.fields[0].values) if self.fields else 0)
         if 0 <= column < len(self.fields):
             values = self.fields[column].values
             keys = values if isinstance(values, np.ndarray) else np.array(values, object)
             self.order = np.argsort(keys, kind="stable")
-            self.order = self.order[:: -1 if order == Qt.SortOrder.DescendingOrder else 1]
+            self.order = self.order[:: -1 if descending else 1]
         self.endResetModel()
 
 
@@ -88,6 +91,7 @@ class Table(QTableView):
         self.verticalHeader().hide()
         self.horizontalHeader().setHighlightSections(False)
         self.setSortingEnabled(True)
+        self.horizontalHeader().setSortIndicatorShown(False)  # the titles say it instead
         self.sortByColumn(sorted_by, Qt.SortOrder.DescendingOrder)
         self.clicked.connect(self._choose)
 
@@ -117,7 +121,7 @@ class Table(QTableView):
             self.chosen.emit(int(self._model.order[index.row()]))
 
     def _fit(self) -> None:
-        used = 0
+        used = self.viewport().width() // 8  # the first column keeps a share of any more room
         for column, field in enumerate(self._model.fields):
             used += theme().px(field.width)
             if column:

@@ -17,12 +17,12 @@ from lanescope.trace.file import load_trace
 from lanescope.trace.lanes import CodeKind, Dispatch, mask_bits
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import CommandKind
-from lanescope.trace.table import NONE
+from lanescope.trace.table import NONE, spans
 
 Cells = NDArray[np.int8]
 """Rows of places in the theme's series; NONE for nothing, and `_GREY` for what is not a kernel."""
 
-_GREY, _COLUMNS, _MAX_ROWS = -2, 200, 8
+_GREY, _COLUMNS, _MAX_ROWS = -2, 100, 8
 
 
 class Thumbnail(QWidget):
@@ -79,18 +79,20 @@ def _cells(path: Path) -> Cells:
 
 
 def _lanes(dispatch: Dispatch) -> Cells:
-    """The first subgroup's first lanes, coloured by what they do."""
-    runs = dispatch.runs
-    firsts = dispatch.masks.take(dispatch.lane_sets.first[runs.lane_set])
-    mine = np.flatnonzero(firsts.subgroup == firsts.subgroup[0])
-    ends = np.cumsum(runs.length[mine])
-    steps = np.arange(_COLUMNS) * min(int(ends[-1]), 2 * _COLUMNS) // _COLUMNS
-    at = ends.searchsorted(steps, "right")
-    code = runs.code[mine[at]] + steps - ends[at] + runs.length[mine[at]]
+    """The first lanes of the subgroup whose masks vary most, coloured by what they do."""
+    runs, rows = dispatch.runs, min(dispatch.geometry.width, _MAX_ROWS)
+    counts = dispatch.lane_sets.count[runs.lane_set]
+    masks = dispatch.masks.take(spans(dispatch.lane_sets.first[runs.lane_set], counts))
+    kinds = np.unique(masks.subgroup.astype(np.int64) << rows | (masks.mask % 2**rows).astype(int))
+    mine = masks.subgroup == np.bincount(kinds >> rows).argmax()
+    run = np.repeat(np.arange(len(runs)), counts)[mine]
+    code = spans(runs.code[run], runs.length[run])
+    at = np.arange(_COLUMNS) * len(code) // _COLUMNS
     colours = np.zeros(256, np.int8)
     colours[[CodeKind.LOAD, CodeKind.STORE, CodeKind.ATOMIC, CodeKind.BARRIER]] = 2, 1, 1, 3
-    active = mask_bits(firsts.mask[mine[at]], min(dispatch.geometry.width, _MAX_ROWS)).T
-    return np.where(active, colours[dispatch.code.kind[code]], NONE).astype(np.int8)
+    doing = np.maximum.reduceat(colours[dispatch.code.kind[code]], at)
+    active = mask_bits(np.repeat(masks.mask[mine], runs.length[run])[at], rows).T
+    return np.where(active, doing, NONE).astype(np.int8)
 
 
 def _queues(trace: Trace) -> Cells:

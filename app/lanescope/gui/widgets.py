@@ -150,7 +150,7 @@ class IconButton(QToolButton):
         size: int = 16,
     ) -> None:
         super().__init__()
-        self._icon, self._size = icon, size
+        self._icon, self._size, self._dressed_in = icon, size, theme()
         self.setProperty("role", role)
         self.setText(text.replace("&", "&&"))
         self.setToolTip(tip(about) if about else "")
@@ -170,7 +170,7 @@ class IconButton(QToolButton):
             self._dress()
 
     def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.StyleChange:
+        if event.type() == QEvent.Type.StyleChange and self._dressed_in is not theme():
             self._dress()
         super().changeEvent(event)
 
@@ -181,7 +181,7 @@ class IconButton(QToolButton):
             super().keyPressEvent(event)
 
     def _dress(self) -> None:
-        look = theme()
+        look = self._dressed_in = theme()
         if self._icon:
             colour = look.accent if self.isChecked() else look.muted
             colour = look.on_accent if self.property("role") == "primary" else colour

@@ -130,7 +130,7 @@ class Workspace(QWidget):
             "middle": [4400, 5600],
             "left": [5600, 4400],
             "right": [5000, 5000],
-            "bottom": [6200, 3800],
+            "bottom": [6700, 3300],
         }
 
     def _follow(self, change: Change) -> None:

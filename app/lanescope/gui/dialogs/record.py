@@ -85,7 +85,7 @@ class RecordDialog(FormDialog):
         self.command.setText(shlex.join(words))
         self.command.setCursorPosition(0)
         if path is not None and isinstance(folder, str):
-            self.folder.setText(str(path.absolute().parent / folder).removesuffix("/."))
+            self.folder.setText(os.path.normpath(path.absolute().parent / folder))
         said = self.command.text()
         shown = (
             said if len(said) < 600 else f"{said[:600]}… and {len(said) - 600:,} more characters"

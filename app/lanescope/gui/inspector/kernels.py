@@ -55,11 +55,11 @@ class KernelsPage(View):
         self._names = found.names
         share = found.total_ns / max(int(found.total_ns.sum()), 1)
         fields = [
-            Field("Name", found.names, width=150),
-            Field("Runs", found.count, "{:,}".format, 72),
+            Field("Name", found.names, width=110),
+            Field("Runs", found.count, "{:,}".format, 62),
             Field("Total", found.total_ns, duration),
             Field("Mean", found.total_ns / found.count, duration),
-            Field("Share", share, "{:.1%}".format, 64),
+            Field("Share", share, "{:.1%}".format, 62),
             Field("Longest", found.most_ns, duration, 76),
             Field("Shortest", found.least_ns, duration, 80),
         ]

@@ -38,7 +38,9 @@ def paragraph(text: str, role: str = "") -> QWidget:
 
 
 def well(heading: str, text: str, *more: Part) -> QWidget:
-    layout = column(label(heading.upper(), "heading"), paragraph(text), *more, STRETCH, spacing=3)
+    layout = column(
+        label(heading.upper(), "heading"), paragraph(text, "prose"), *more, STRETCH, spacing=3
+    )
     layout.setContentsMargins(10, 7, 10, 8)
     return frame(layout, "well")
 

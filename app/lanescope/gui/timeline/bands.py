@@ -29,13 +29,11 @@ class Bands:
 
     def __init__(self, groups: Sequence[Group], room: int, *, headers: bool) -> None:
         self._groups, self._headers = groups, headers
-        least, most = theme().px(17), theme().px(44)
-        self._place(least)
-        if self.height < room:
-            spare, tight = room - self.height, self.height
-            self._place(most)
-            if self.height > room:
-                self._place(least + (most - least) * spare // (self.height - tight + len(self.all)))
+        heights = range(theme().px(17), theme().px(44) + 1)
+        fitting = (
+            bisect_right(heights, room, key=self._place) if self._place(heights[0]) < room else 0
+        )
+        self._place(heights[max(fitting - 1, 0)])
         self._tops = [band.top for band in self.all]
         self._found: dict[tuple[Holds, int], Band | None] = {}
 
@@ -54,7 +52,7 @@ class Bands:
             )
         return self._found[holds, identity]
 
-    def _place(self, row_height: int) -> None:
+    def _place(self, row_height: int) -> int:
         px = theme().px
         self.all: list[Band] = []
         self.extents: dict[Track, tuple[int, int]] = {}
@@ -71,12 +69,13 @@ class Bands:
                 y = max(y + 2, top + px(16))
                 self.extents[track] = top, y
         self.height = y
+        return y
 
 
 def _rows(track: Track, height: int) -> list[tuple[Row | None, int]]:
     px = theme().px
     if not track.rows or (track.folded and track.level is not None):
-        return [(None, min(height, px(30)))]
+        return [(None, min(height * 4 // 5, px(30)))]
     if track.holds == Holds.WAITING:
         return [(row, px(3 if track.folded else 7)) for row in track.rows]
     height = min(height, px(24)) if track.holds == Holds.CALLS else height

@@ -119,7 +119,7 @@ class Canvas(QWidget):
 
     @property
     def gutter(self) -> int:
-        return min(theme().px(150), self.width() // 3)
+        return min(theme().px(164), self.width() // 3)
 
     @property
     def top(self) -> int:

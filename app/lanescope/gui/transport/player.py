@@ -114,15 +114,22 @@ class Player(QObject):
             self.changed.emit()
 
     def _look_ahead(self) -> None:
-        """Finds where playing must stop, and only then starts the clock."""
+        """Finds the breakpoint, watched write or fault that will stop it, then starts the clock."""
         self._timer.stop()
         cursor, back = self.context.cursor, self.direction < 0
         here, has_stops = cursor.step, bool(cursor.breakpoints or cursor.watches)
+        faults = [
+            cursor.trace.steps.before(dispatch.command) + fault.step
+            for dispatch in cursor.trace.dispatches
+            for fault in dispatch.faults
+        ]
         find_stop, find_next = self._finder(Stride.STOP, back), self._finder(self.stride, back)
 
         def work(_: Progress) -> int | None:
             find_next(here)  # builds its index
-            return find_stop(here) if has_stops else None
+            stops = [find_stop(here) if has_stops else None, *faults]
+            ahead = [step for step in stops if step and (step < here if back else step > here)]
+            return (max if back else min)(ahead, default=None)
 
         def start(stop_at: int | None) -> None:
             if self.direction:
@@ -151,6 +158,8 @@ class Player(QObject):
         if (step - end) * self.direction >= 0:
             step = end
             self.pause()
+            if step == self._stop_at:
+                self.context.said.emit("Stopped at a breakpoint, a watched write or a fault.")
         if step != cursor.step:
             self.context.go_to_step(step)
 

@@ -1,0 +1,92 @@
+"""Drives the real window as a user would."""
+
+import numpy as np
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QKeySequence, QWheelEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel
+
+from lanescope.gui.timeline.overlay import Item
+from lanescope.gui.timeline.tracks import Holds
+from lanescope.trace import run
+from lanescope.trace.model import Source, Trace
+
+LEFT = Qt.MouseButton.LeftButton
+PLAIN = Qt.KeyboardModifier.NoModifier
+MS = 1_000_000
+
+
+def opened(window, source):
+    """Opens a file or shows a trace, waits for its findings, and gives the cursor."""
+    (window.opener.show if isinstance(source, Trace) else window.opener.open)(source)
+    window.context.settle()
+    assert not window.banner.isVisible(), window.banner.text.text()
+    return window.context.cursor
+
+
+def press(window, *keys):
+    for key in keys:
+        target = QApplication.activePopupWidget() or window
+        combination = QKeySequence(key)[0]
+        QTest.keyClick(
+            target.focusWidget() or target, combination.key(), combination.keyboardModifiers()
+        )
+        window.context.settle()
+
+
+def type_text(window, text):
+    target = QApplication.activePopupWidget() or window
+    QTest.keyClicks(target.focusWidget(), text)
+    window.context.settle()
+
+
+def click(window, widget, point=None):
+    assert widget.isVisible()
+    QTest.mouseClick(widget, LEFT, PLAIN, point or widget.rect().center())
+    window.context.settle()
+
+
+def drag(window, widget, start, end, modifier=PLAIN):
+    QTest.mousePress(widget, LEFT, modifier, start)
+    QTest.mouseMove(widget, (start + end) / 2)
+    QTest.mouseMove(widget, end)
+    QTest.mouseRelease(widget, LEFT, modifier, end)
+    window.context.settle()
+
+
+def turn_wheel(widget, point, notches):
+    at, phase = QPointF(point), Qt.ScrollPhase.NoScrollPhase
+    turn = QPoint(0, 120 * notches)
+    event = QWheelEvent(at, at, QPoint(), turn, Qt.MouseButton.NoButton, PLAIN, phase, False)
+    QApplication.sendEvent(widget, event)
+
+
+def words_in(widget):
+    return " | ".join(each.text() for each in widget.findChildren(QLabel) if each.isVisible())
+
+
+def button(widget, text):
+    buttons = widget.findChildren(QAbstractButton)
+    return next(each for each in buttons if each.text().startswith(text) and each.isVisible())
+
+
+def place_of(canvas, command):
+    return canvas.centre_of(Item(Holds.COMMANDS, command))
+
+
+def queue_trace(spans, names=("blur",), queues=None):
+    """An imported trace of kernels, from (queue, start, end) in milliseconds."""
+    queue, start, end = np.array(spans).T
+    return Trace(
+        Source.IMPORTED,
+        names=list(names),
+        devices=[run.Device("A device", "OpenCL")],
+        queues=[run.Queue(f"Queue {n}") for n in range(queues or int(queue.max()) + 1)],
+        commands=run.Commands(
+            kind=np.zeros(len(queue)),
+            name=np.arange(len(queue)) % len(names),
+            queue=queue,
+            start_ns=start * MS,
+            end_ns=end * MS,
+        ),
+    )
