@@ -6,6 +6,7 @@ from lanescope.trace.model import Names, Source, Trace
 from lanescope.trace.run import (
     NO_TIME,
     Access,
+    BufferKind,
     Buffers,
     CallKind,
     Calls,
@@ -62,9 +63,9 @@ class Script:
         self.syncs.append({"call": self.call("wait", CallKind.WAIT, until), "command": command})
 
     def add(self, kind, queue, start=None, end=None, *, name="", after=(), flags=0, **more):
-        """`reads` and `writes` hold buffers' names, or (name, offset, size)."""
+        """`reads` and `writes` hold buffers' names, or (name, offset, size). "pool" is USM."""
         row = len(self.commands)
-        for access, key in ((Access.READ, "reads"), (Access.WRITE, "writes")):
+        for access, key in ((Access.WRITE, "writes"), (Access.READ, "reads")):
             for use in more.pop(key, ()):
                 buffer, offset, size = (use, 0, BUFFER_BYTES) if isinstance(use, str) else use
                 place = {"buffer": self.buffers[buffer], "offset_bytes": offset, "size_bytes": size}
@@ -86,7 +87,11 @@ class Script:
         return self.add(CommandKind.KERNEL, queue, start, end, shape=len(self.shapes) - 1, **more)
 
     def trace(self, **more):
-        buffers = [{"name": self.names[name], "size_bytes": BUFFER_BYTES} for name in self.buffers]
+        buffers = [
+            {"name": self.names[name], "size_bytes": BUFFER_BYTES}
+            | {"kind": BufferKind.SHARED_POINTER if name == "pool" else BufferKind.BUFFER}
+            for name in self.buffers
+        ]
         return Trace(
             self.source,
             names=list(self.names),

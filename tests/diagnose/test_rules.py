@@ -9,7 +9,7 @@ from lanescope.diagnose.findings import all_findings, overlap_verdict
 from lanescope.trace.errors import Cancelled
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import CallKind, CommandFlag, CommandKind, Program, SpecConstant
-from tests.diagnose.script import MS, Script, kinds, ns, only, serialisation
+from tests.diagnose.script import BUFFER_BYTES, MS, Script, kinds, ns, only, serialisation
 
 
 def in_turn(script, queues, count=4, each=lambda i: {"writes": [f"out{i}"]}, sync=False):
@@ -301,6 +301,38 @@ def test_kernels_that_all_write_one_buffer_do_not_hide_the_cause():
     found = in_turn(script, [script.queue(False)], each=lambda i: {"writes": ["x"]}).findings()
     assert (found[0].kind, found[0].confidence) == ("driver-serialised", "likely")
     assert only(found, "unordered-access").severity == "note"
+
+
+def pointer(slot):
+    return ("pool", 4096 * slot, BUFFER_BYTES - 4096 * slot)
+
+
+def test_objects_in_one_usm_allocation_are_likely_independent():
+    script = Script()
+    found = in_turn(
+        script, [script.queue(False)], each=lambda i: {"writes": [pointer(i)]}
+    ).findings()
+    assert (found[0].kind, found[0].confidence) == ("driver-serialised", "likely")
+    assert "unordered-access" not in kinds(found)
+
+
+@pytest.mark.parametrize("slots", [range(5), range(4, -1, -1)])
+def test_a_pipeline_in_one_usm_allocation_is_seen(slots):
+    def each(i):
+        return {"reads": [pointer(slots[i])], "writes": [pointer(slots[i + 1])]}
+
+    assert serialisation(one_queue(each=each).findings()) == []
+
+
+def test_a_launch_that_blocks_in_the_driver_is_named():
+    script = Script()
+    for i in range(4):
+        script.kernel(script.queue(), 0.1 + 10 * i, 10 + 10 * i, queued_ns=ns(0.05 + 10 * i))
+        script.now = 0.2 + 10 * i
+        script.calls[-1]["end_ns"] = ns(script.now)
+    finding = only(script.findings(), "driver-serialised")
+    assert "clEnqueueMigrateMemObjects" in finding.fix
+    assert list(finding.calls) == [1, 2, 3]
 
 
 def test_a_far_upload_is_ordered_through_a_long_chain_of_events():

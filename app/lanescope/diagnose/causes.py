@@ -88,7 +88,7 @@ class Causes:
 
         submitted_ns = run.commands.submitted_ns[ids]
         held = ids[(submitted_ns > start_ns - delay_ns // 4) & unexplained]
-        self._held_by_host[held] = True
+        self._held_by_host[held] = ~run.stalled[held]
 
         ends = Moments(work.ids, work.device, work.end_ns)
         own_ns = run.duration_of(ids)
@@ -191,6 +191,8 @@ class Causes:
         return Cause(kind, text, NONE, call, handed_ns)
 
     def _unexplained(self, command: int) -> str:
+        if self.run.stalled[command]:
+            return "The driver kept the host in that call, as when it first allocates or copies."
         if self._held_by_host[command]:
             return "For most of that time it was queued but not submitted, as before a flush."
         return "Nothing that we can see held it: a driver may compile or page in at a launch."
@@ -241,12 +243,15 @@ class Causes:
         handed_ns = np.where(set_by_host, run.end_of(self.command), run.order.handed_ns)[path[1:]]
         host_ns = np.clip(np.where(on_host, handed_ns, end_ns[:-1]) - end_ns[:-1], 0, gaps_ns).sum()
         total_ns = end_ns[-1] - start_ns[0]
+        lead = ""
+        if (lead_ns := start_ns[0] - work.start_ns.min()) > total_ns / 20:
+            lead = f" The {duration(lead_ns)} before it went at the host's pace."
         return CriticalPath(
             path,
             f"The critical path has {counted(len(path), 'command')} and takes "
             f"{duration(total_ns)}: {duration(total_ns - gaps_ns.sum())} running, "
             f"{duration(host_ns)} waiting for the host, and {duration(gaps_ns.sum() - host_ns)} in "
-            "the driver.",
+            f"the driver.{lead}",
         )
 
 

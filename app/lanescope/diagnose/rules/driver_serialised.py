@@ -6,7 +6,7 @@ from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.links import Reason
 from lanescope.diagnose.run.serial import Serial
-from lanescope.diagnose.run.wording import queue_name
+from lanescope.diagnose.run.wording import commonest, queue_name
 from lanescope.trace.run import CommandFlag
 
 _ONE_QUEUE_FIXES = {
@@ -24,6 +24,12 @@ _MANY_QUEUES_FIXES = {
     "": "They are on separate queues already. Fuse them into one launch, or compare another driver "
     "with lanescope diff.",
 }
+_STALL_FIXES = {
+    "OpenCL": "Put every buffer on the device before the first launch, with "
+    "clEnqueueMigrateMemObjects or clEnqueueWriteBuffer, and give each kernel its own queue.",
+    "": "Put every buffer on the device before the first launch, and give each kernel its own "
+    "queue.",
+}
 
 
 def find(run: Analysis) -> Iterator[Finding]:
@@ -31,6 +37,9 @@ def find(run: Analysis) -> Iterator[Finding]:
         return
     serial = Serial(run, Reason.DRIVER)
     if not serial.matters:
+        return
+    if run.stalled[serial.later].mean() > 0.5:
+        yield _stalled(run, serial)
         return
     one_queue = serial.links.same_queue[serial.chosen].mean() >= 0.5
     where = f"on {queue_name(run, serial.later[0])}, which is not in order" if one_queue else ""
@@ -52,3 +61,17 @@ def find(run: Analysis) -> Iterator[Finding]:
         _ONE_QUEUE_FIXES if one_queue else _MANY_QUEUES_FIXES,
         doubt,
     )
+
+
+def _stalled(run: Analysis, serial: Serial) -> Finding:
+    calls = run.commands.call[serial.later[run.stalled[serial.later]]]
+    finding = serial.finding(
+        "driver-serialised",
+        "The driver blocks each launch until the last ends",
+        f"Nothing ordered them, but {commonest(run, run.trace.calls.name[calls])} kept the host "
+        "until the kernel before had ended. A driver does that when it must first allocate or "
+        "upload a buffer that is new to the device.",
+        _STALL_FIXES,
+    )
+    finding.calls = calls
+    return finding

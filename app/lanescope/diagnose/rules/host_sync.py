@@ -7,8 +7,7 @@ from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.graph import distinct
 from lanescope.diagnose.run.links import Reason
 from lanescope.diagnose.run.serial import Serial
-from lanescope.diagnose.run.wording import commonest, in_its_terms
-from lanescope.trace.units import counted
+from lanescope.diagnose.run.wording import commonest, in_its_terms, times
 
 _FIXES = {
     "OpenCL": "Enqueue them all first, with CL_FALSE for blocking transfers, call clFlush on each "
@@ -41,7 +40,7 @@ def find(run: Analysis) -> Iterator[Finding]:
         "host-sync",
         "The host waits after each kernel",
         f"The host submitted the next only after it had waited for the last, "
-        f"{counted(len(serial.later), 'time')}, in {where}.",
+        f"{times(len(serial.later))}, in {where}.",
         _FIXES,
     )
     finding.calls = calls

@@ -43,9 +43,9 @@ def find(run: Analysis) -> Iterator[Finding]:
         Severity.WARNING if lost_ns >= _WARNING_NS else Severity.NOTE,
         Confidence.PROVEN,
         "The same program is built again",
-        f"{counted(count, 'program')} that had been built already "
-        f"{'was' if count == 1 else 'were'} built {counted(again, 'more time')}, from the same "
-        f"code with the same options. Those calls ({where}) took {duration(lost_ns)}.",
+        f"{'One program was' if count == 1 else f'{count:,} programs were'} built "
+        f"{counted(again, 'more time')} than needed, from the same code with the same options. "
+        f"Those calls ({where}) took {duration(lost_ns)}.",
         for_api(api, _FIXES) + " If a runtime builds it for you, turn on its program cache.",
         saving_ns=lost_ns,
         count=again,

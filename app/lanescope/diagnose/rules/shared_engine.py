@@ -20,7 +20,7 @@ def find(run: Analysis) -> Iterator[Finding]:
         "shared-engine",
         "The queues share one engine",
         f"Nothing ordered them, but their queues all have ordinal {queue.engine_ordinal} and index "
-        f"{queue.engine_index}{f', of the {engines} indexes that it has' if engines else ''}.",
+        f"{queue.engine_index}{f', of {engines} engines' if engines else ''}.",
         {
             "Level Zero": f"Give each queue or immediate list its own "
             f"ze_command_queue_desc_t.index, {spread}.",

@@ -14,8 +14,10 @@ from lanescope.trace.table import NONE
 from lanescope.trace.units import counted, duration, size
 
 LONGEST_LAUNCH_NS = 50_000  # a longer pause is the host's own work
+_LONGEST_LOOP_NS = 300_000  # unless it is the usual one, as in a loop that an interpreter runs
 _USUAL_LAUNCH_NS = 10_000  # part of a launch lies between the command's own stamps
 _MANY = 32
+_STRAY_SHARE = 0.02
 _LEAST_SHARE = 0.1
 
 _KERNEL_FIXES = {
@@ -43,9 +45,14 @@ def find(run: Analysis) -> Iterator[Finding]:
     short = work.duration_ns < LONGEST_LAUNCH_NS
     if short.sum() < _MANY:
         return
-    gaps_ns = np.clip(work.start_ns - work.idle_from_ns, 0, LONGEST_LAUNCH_NS)
-    call_ns, gap_ns = _call_ns(run, work.ids[short]), np.median(gaps_ns[short])
+    idle_ns = np.maximum(work.start_ns - work.idle_from_ns, 0)
+    call_ns, gap_ns = _call_ns(run, work.ids[short]), np.median(idle_ns[short])
+    gaps_ns = np.minimum(idle_ns, max(LONGEST_LAUNCH_NS, min(int(3 * gap_ns), _LONGEST_LOOP_NS)))
     tiny = short & (work.duration_ns < max(call_ns, gap_ns, _USUAL_LAUNCH_NS))
+    # Judged by name and by kind, so that a slow one still counts and a stray one does not.
+    names, kinds = run.commands.name[work.ids] + 1, run.commands.kind[work.ids]
+    tiny = short & (2 * np.bincount(names, tiny) > np.bincount(names, short))[names]
+    tiny &= (np.bincount(kinds, tiny) >= _STRAY_SHARE * tiny.sum())[kinds]
     follows = tiny & np.roll(tiny, 1) & ~work.first
     members = follows | np.roll(follows, -1)
     from_ns = np.maximum(work.start_ns - gaps_ns, work.idle_from_ns)[follows]
@@ -56,12 +63,11 @@ def find(run: Analysis) -> Iterator[Finding]:
         return
 
     commands = work.ids[members]
-    kinds = run.commands.kind[commands]
+    kinds = kinds[members]
     only = {CommandKind.KERNEL: "kernel", CommandKind.FILL: "fill"}.get(kinds[0], "transfer")
     what = only if (kinds == kinds[0]).all() else "command"
     typical_bytes = np.median(run.commands.size_bytes[commands])
     each = f" of about {size(typical_bytes)}" if typical_bytes else ""
-    idle_ns = np.median(np.maximum(work.start_ns - work.idle_from_ns, 0)[follows])
     enqueue = f"took {duration(call_ns)} to enqueue, " if call_ns else ""
     yield Finding(
         "tiny-commands",
@@ -70,7 +76,7 @@ def find(run: Analysis) -> Iterator[Finding]:
         f"{counted(len(commands), f'tiny {what}')}, mostly launch cost",
         f"{counted(len(commands), what)}{each} ({commonest(run, run.commands.name[commands])}) "
         f"are too short to repay their launches. The median one {enqueue}left the device idle for "
-        f"{duration(idle_ns)} and ran for "
+        f"{duration(np.median(idle_ns[follows]))} and ran for "
         f"{duration(np.median(work.duration_ns[members]))}. Together they took "
         f"{duration(lost_ns + work.duration_ns[members & ~follows].sum())}.",
         in_its_terms(

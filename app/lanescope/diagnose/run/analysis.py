@@ -15,6 +15,8 @@ from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind, Device
 from lanescope.trace.table import NONE
 
+_STALL_NS = 1_000_000
+
 
 class Analysis:
     """Unless they say otherwise, its arrays have a value for each command."""
@@ -62,9 +64,20 @@ class Analysis:
 
     @cached_property
     def host_waiting(self) -> Coverage:
-        """When the host was in a call that waits for a device."""
+        """When the host was in a call that waits for a device, or that stalled."""
         calls, rows = self.trace.calls, self.order.waiting_calls
-        return Coverage(calls.start_ns[rows], calls.end_ns[rows])
+        return Coverage(
+            np.append(calls.start_ns[rows], self.order.handed_ns[self.stalled]),
+            np.append(calls.end_ns[rows], self.commands.queued_ns[self.stalled]),
+        )
+
+    @cached_property
+    def stalled(self) -> Mask:
+        """Whether the driver kept the host in its call for long before it even queued it."""
+        handed_ns = self.order.handed_ns
+        stalled: Mask = self.commands.queued_ns > handed_ns + _STALL_NS
+        stalled &= (handed_ns != NO_TIME) & self.timed
+        return stalled
 
     @cached_property
     def has_end(self) -> Mask:

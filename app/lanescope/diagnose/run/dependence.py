@@ -12,7 +12,7 @@ from lanescope.diagnose.run.graph import (
     previous_marked,
 )
 from lanescope.trace.model import Trace
-from lanescope.trace.run import Access, CommandFlag, CommandKind
+from lanescope.trace.run import Access, BufferKind, CommandFlag, CommandKind
 from lanescope.trace.table import NONE, spans
 
 _CELLS_FOR_A_USE = 4
@@ -31,8 +31,14 @@ class Dependence:
         writes = (uses.access & int(Access.WRITE)) != 0
         rows = np.flatnonzero((reads | writes) & (uses.buffer != NONE) & (uses.command != NONE))
         rows = rows[~commands.has(CommandFlag.FAILED)[uses.command[rows]]]
-        rows = rows[np.argsort(turn[uses.command[rows]], kind="stable")]
+        # Within a command, reads go first: its own write must not hide what it reads.
+        place = turn[uses.command[rows]] * 4 + writes[rows] + ~reads[rows]
+        rows = rows[np.argsort(place, kind="stable")]
         low, high, walls = _addresses(trace, rows)
+        whole_high, high = high, _within_objects(trace, rows, low, high)
+        self.may_reach_further = np.zeros(len(commands), np.bool_)
+        """For each command, whether one of its pointers was taken to stop at the next."""
+        self.may_reach_further[uses.command[rows[high < whole_high]]] = True
         found = _conflicts(low, high, walls, reads[rows], writes[rows])
         found = found[uses.command[rows[found.before]] != uses.command[rows[found.after]]]
 
@@ -71,6 +77,21 @@ def _addresses(trace: Trace, rows: Ints) -> tuple[Ints, Ints, Ints]:
     walls = np.append(0, np.cumsum(extent))
     low = walls[buffer] + offset
     return low, np.where(size > 0, low + size, walls[buffer + 1]), walls
+
+
+def _within_objects(trace: Trace, rows: Ints, low: Ints, high: Ints) -> Ints:
+    """A kernel's SVM or USM pointer has no length, and runtimes carve many objects out of one
+    allocation. So it is taken to end where the next that any kernel is given begins, though not
+    before it has a byte for each work-item."""
+    uses, commands = trace.uses, trace.commands
+    pointer = trace.buffers.kind[uses.buffer[rows]] == int(BufferKind.SHARED_POINTER)
+    pointer &= commands.kind[uses.command[rows]] == int(CommandKind.KERNEL)
+    if not pointer.any():
+        return high
+    starts = np.append(distinct(low[pointer]), high.max())
+    items = pick(trace.shapes.global_x, commands.shape[uses.command[rows]], 1).clip(min=1)
+    following = starts[starts.searchsorted(low + items).clip(max=len(starts) - 1)]
+    return np.where(pointer, np.minimum(high, following), high)
 
 
 def _conflicts(low: Ints, high: Ints, walls: Ints, reads: Mask, writes: Mask) -> Edges:

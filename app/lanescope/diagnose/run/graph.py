@@ -90,6 +90,19 @@ def path_to(node: int, parent: Ints) -> Ints:
     return upwards[::-1]
 
 
+def strands(edges: Edges, count: int) -> Ints:
+    """Parts the nodes into paths, and numbers those: two nodes of one path need no search."""
+    edges = edges[edges.before < edges.after]
+    parent = np.full(count, NONE)
+    np.maximum.at(parent, edges.after, edges.before)
+    heir = np.full(count + 1, count)
+    np.minimum.at(heir, parent, np.arange(count))
+    parent[heir[parent] != np.arange(count)] = NONE
+    negated_first = -np.arange(count)
+    _follow(negated_first, parent, None)
+    return negated_first
+
+
 def reaches(edges: Edges, pairs: Edges, chain: Ints) -> tuple[Mask, Mask]:
     """For each pair, whether a path leads from its first node to its second, and whether that
     was decided within the budget.

@@ -14,6 +14,7 @@ from lanescope.diagnose.run.graph import (
     previous_marked,
     reaches,
     settle,
+    strands,
 )
 from lanescope.diagnose.run.intervals import Moments
 from lanescope.trace.model import Source, Trace
@@ -158,6 +159,9 @@ class Order:
         apart: Mask = (self.chain[early] != self.chain[late]) | (self.chain[early] == NONE)
         apart &= self.known_ns[early] > released_ns[late]
         apart &= self.known_ns[late] > released_ns[early]
+        if apart.any():
+            strand = strands(self.edges, len(self.chain))
+            apart &= strand[early] != strand[late]
         rows = np.flatnonzero(apart)
         if not len(rows):
             return apart

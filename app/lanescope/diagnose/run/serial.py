@@ -104,7 +104,7 @@ class Serial:
             Severity.WARNING,
             Confidence.PROVEN if room_known and not doubts else Confidence.LIKELY,
             title,
-            " ".join([message, room, *(doubts or ["Neither of two neighbours needs the other."])]),
+            " ".join([message, room, *(doubts or ["None needs the one before it."])]),
             in_its_terms(run, first, fixes),
             self.commands,
             self.saving_ns,
@@ -158,6 +158,8 @@ class Serial:
                 "Their arguments show no dependence, but they may reach other memory through "
                 "pointers."
             )
+        if run.dependence.may_reach_further[self.commands].any():
+            return "They point into different parts of one allocation, and may reach each other's."
         if self._host_saw_results():
             return (
                 "They share no written memory, but the host could see results between them, and "

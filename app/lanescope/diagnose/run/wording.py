@@ -70,5 +70,9 @@ def for_api(api: str, texts: Mapping[str, str]) -> str:
     return texts.get(api, texts[""])
 
 
+def times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
+
+
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]

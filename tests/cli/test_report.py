@@ -1,0 +1,97 @@
+"""`report` and `list`, as a user or a script runs them."""
+
+import subprocess
+import sys
+
+import pytest
+
+from lanescope.trace.file import save_trace
+from lanescope.trace.model import Source, Trace
+from lanescope.trace.run import Problem
+from tests.diagnose.script import Script
+from tests.support import SAMPLES, lanescope, lanescope_json
+
+SERIAL = SAMPLES / "small_kernels_in_order_nvidia.lanescope"
+SIMULATED = SAMPLES / "fill_idx.lanescope"
+
+
+def test_the_report_as_json():
+    report = lanescope_json("report", SERIAL)
+    assert {"commands": 5, "kernels": 4, "max_kernel_concurrency": 1}.items() <= report[
+        "summary"
+    ].items()
+    first = report["findings"][0]
+    assert (first["kind"], first["commands"], first["line"]) == (
+        "in-order-queue",
+        [0, 1, 2, 3],
+        None,
+    )
+    assert 0 < first["saving_ns"] < report["summary"]["kernel_time_ns"]
+
+
+def test_the_report_says_where_its_figures_come_from():
+    text = lanescope("report", SERIAL).stdout
+    assert "(measured)" in text
+    assert "at most" in text and "(modelled)" in text
+    assert "\x1b" not in text
+    assert "(simulated)" in lanescope("report", SIMULATED).stdout
+
+
+@pytest.mark.parametrize(
+    ("sample", "severity", "status"),
+    [
+        ("init_missing_finish", "error", 1),
+        ("init_missing_finish", "note", 1),
+        ("init_lone_item", "error", 0),
+        ("init_lone_item", "warning", 1),
+        ("init_finished", "note", 0),
+        ("init_finished", "fatal", 2),
+    ],
+)
+def test_fail_on(sample, severity, status):
+    lanescope("report", SAMPLES / f"{sample}.lanescope", "--fail-on", severity, status=status)
+
+
+def test_the_list_as_json():
+    rows = lanescope_json("list", SERIAL)
+    assert [row["kind"] for row in rows] == ["kernel"] * 4 + ["read"]
+    assert [row["start_ns"] for row in rows] == sorted(row["start_ns"] for row in rows)
+    assert rows[0]["lanes"] is None
+    lanes = lanescope_json("list", SIMULATED)[-1]["lanes"]
+    assert 0 < lanes["simt_efficiency"] <= 1
+    assert lanes["matches_device"] is None
+
+
+def test_the_list_explains_the_critical_path():
+    rows = lanescope_json("list", SERIAL, "--critical-path", "--why")
+    assert [row["waited_for"]["command"] for row in rows[1:4]] == [0, 1, 2]
+    assert "The critical path has 5 commands" in lanescope("list", SERIAL, "--critical-path").stdout
+
+
+def test_a_traces_text_cannot_steer_the_terminal(tmp_path):
+    odd = "a\x1b[2J\nb[red]{0}"
+    script = Script()
+    queue = script.queue()
+    script.queues[0].name = script.devices[0].name = odd
+    script.kernel(queue, 1, 11, name=odd), script.kernel(queue, 11, 21, name=odd)
+    save_trace(script.trace(title=odd, problems=[Problem(odd)]), tmp_path / "odd")
+    for words in (["report"], ["list", "--why"]):
+        text = lanescope(*words, tmp_path / "odd").stdout
+        assert "\x1b" not in text
+        assert r"a\x1b[2J\nb[red]{0}" in text
+    assert lanescope_json("list", tmp_path / "odd")[0]["name"] == odd
+
+
+def test_an_empty_trace(tmp_path):
+    save_trace(Trace(Source.RECORDED), tmp_path / "empty")
+    assert lanescope_json("list", tmp_path / "empty") == []
+    assert "No findings" in lanescope("report", tmp_path / "empty").stdout
+
+
+def test_a_report_on_a_simulation_imports_nothing_that_it_does_not_need():
+    code = (
+        "import sys; from lanescope.cli.main import main; main(sys.argv[1:]); "
+        "print({'rich', 'PySide6', 'lanescope.diagnose.run'} & set(sys.modules), file=sys.stderr)"
+    )
+    command = [sys.executable, "-c", code, "report", SIMULATED]
+    assert subprocess.run(command, capture_output=True, text=True, timeout=60).stderr == "set()\n"
