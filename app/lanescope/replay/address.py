@@ -1,8 +1,12 @@
 """Names for places in memory that mean the same throughout a trace."""
 
 from dataclasses import dataclass
+from math import prod
+from typing import Any
 
-from lanescope.trace.lanes import Dispatch, Space
+import numpy as np
+
+from lanescope.trace.lanes import Allocation, Dispatch, Space
 from lanescope.trace.table import NONE
 
 
@@ -45,3 +49,15 @@ def address_of(
     region = region_of(dispatch, allocation, lane // dispatch.geometry.lanes_per_group)
     start = dispatch.allocations[allocation].buffer_offset if region.buffer != NONE else 0
     return Address(region, start + offset_bytes, size_bytes)
+
+
+def type_of(memory: Allocation) -> tuple[np.dtype[Any], tuple[int, ...]]:
+    """An allocation's element type and shape, or bytes if the trace gives none that can be."""
+    try:
+        dtype = np.dtype(memory.dtype)
+    except (TypeError, ValueError, SyntaxError):
+        dtype = np.dtype(np.uint8)
+    if dtype.kind not in "iuf":
+        dtype = np.dtype(np.uint8)
+    fits = prod(memory.shape) * dtype.itemsize == memory.size_bytes
+    return dtype, tuple(memory.shape) if fits else ()

@@ -1,35 +1,26 @@
 """The element type of a buffer that no simulated kernel used, from its kernels' signatures."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from lanescope.replay.derived import derived
+from lanescope.sim.launch.elements import SCALARS
+from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE
 
-C_TYPES = {
-    "char": "int8",
-    "uchar": "uint8",
-    "short": "int16",
-    "ushort": "uint16",
-    "int": "int32",
-    "uint": "uint32",
-    "long": "int64",
-    "ulong": "uint64",
-    "half": "float16",
-    "float": "float32",
-    "double": "float64",
-}
+C_TYPES = SCALARS
 _POINTER = re.compile(
     rf"\b(unsigned\s+)?(?:atomic_)?({'|'.join(C_TYPES)})\d*\b[\w\s]*\*(?:[\w\s]*\s)?(\w+)\s*[,)]"
 )
 
 
 def element_type_of(trace: Trace, buffer: int) -> np.dtype[Any]:
-    """Bytes, if no kernel's source names it, nor a buffer that it was copied from or to."""
+    """Bytes, if no kernel's code names it, nor a buffer that it was copied from or to."""
     return np.dtype(_declared_types(trace).get(buffer, "uint8"))
 
 
@@ -61,8 +52,20 @@ def _declared_types(trace: Trace) -> dict[int, str]:
 
 @derived()
 def _parameter_types(trace: Trace, program: int, kernel: str) -> dict[str, str]:
+    if module := trace.programs[program].spirv:
+        with suppress(InputError):
+            return _types_in_module(module, kernel)
     signature = re.search(rf"\b{re.escape(kernel)}\s*\([^{{;]*", trace.programs[program].source)
     return {
         name: C_TYPES.get("u" + base if unsigned else base, "uint8")
         for unsigned, base, name in _POINTER.findall(signature[0] if signature else "")
     }
+
+
+def _types_in_module(spirv: bytes, kernel: str) -> dict[str, str]:
+    from lanescope.sim.launch.binding import parameter_element
+    from lanescope.spirv.reader import read_module
+
+    module = read_module(spirv)
+    pointers = [each for each in module.entry_point(kernel).parameters if each.type.pointee]
+    return {each.name: parameter_element(module, each).dtype.name for each in pointers}

@@ -2,12 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from math import prod
 from typing import Any
 
 import numpy as np
 
-from lanescope.replay.address import Address, Region, region_of
+from lanescope.replay.address import Address, Region, region_of, type_of
 from lanescope.replay.derived import derived
 from lanescope.replay.element_types import element_type_of
 from lanescope.trace.errors import InputError
@@ -146,18 +145,6 @@ def _in_dispatch(trace: Trace, dispatch: Dispatch, name: str, group: int) -> Lay
         region, end = region_of(dispatch, row, group), start + memory.size_bytes
         return Layout(region, name, memory.space, end, dtype, shape * (not offset), start + offset)
     return None
-
-
-def type_of(memory: Allocation) -> tuple[np.dtype[Any], tuple[int, ...]]:
-    """An allocation's element type and shape, or bytes if the trace gives none that can be."""
-    try:
-        dtype = np.dtype(memory.dtype)
-    except (TypeError, ValueError, SyntaxError):
-        dtype = np.dtype(np.uint8)
-    if dtype.kind not in "iuf":
-        dtype = np.dtype(np.uint8)
-    fits = prod(memory.shape) * dtype.itemsize == memory.size_bytes
-    return dtype, tuple(memory.shape) if fits else ()
 
 
 @derived()

@@ -8,6 +8,7 @@ from lanescope.diagnose.kernel.coalescing import find_uncoalesced
 from lanescope.diagnose.kernel.divergence import find_divergence
 from lanescope.diagnose.kernel.faults import find_faults
 from lanescope.diagnose.kernel.occupancy import find_low_occupancy
+from lanescope.diagnose.kernel.parallelism import find_low_parallelism
 from lanescope.diagnose.kernel.races import find_races
 from lanescope.diagnose.kernel.redundant_stores import find_redundant_stores
 from lanescope.diagnose.kernel.strong_barriers import find_strong_barriers
@@ -19,6 +20,7 @@ from lanescope.trace.progress import Progress, ignore_progress
 RULES: tuple[Callable[[Subject], Iterator[Finding]], ...] = (
     find_faults,
     find_races,
+    find_low_parallelism,
     find_low_occupancy,
     find_divergence,
     find_uncoalesced,

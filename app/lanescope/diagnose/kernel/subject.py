@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from lanescope.diagnose.finding import Confidence, Finding, Severity
+from lanescope.replay.address import type_of
 from lanescope.replay.arrays import Ints, numbered
 from lanescope.replay.machine import device_of
-from lanescope.replay.regions import type_of
 from lanescope.trace.lanes import Dispatch, Space
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
