@@ -78,10 +78,12 @@ class Copier:
             for index in range(min(int(counts.max()), _MOST_EVENTS))
         ]
         lists = self._agreed(code, loaded, "wait_group_events")
+        # Work-items that have parted wait one after another, and only the first finds the event.
+        diverged = any(f.kind is FaultKind.BARRIER_DIVERGENCE for f in self._faults.found.values())
         for row, group in enumerate(self._groups(leaders)):
             events = {int(each[row]) for each in lists[: counts[row]]}
             pending = self._pending.get(group, [])
-            if events - {copy.event for copy in pending}:
+            if events - {copy.event for copy in pending} and not diverged:
                 message = "The kernel waits for an event that no async copy in flight has given it."
                 who = lanes.numbers[leaders[row : row + 1]]
                 self._faults.add(FaultKind.EVENT_MISUSE, code, who, message)

@@ -216,7 +216,8 @@ class Memory:
                 f"The kernel {_VERBS[access]} {_describe(allocation, first, site.size)}, but "
                 f"{allocation.name} is {'read' if allocation.readable else 'write'}-only."
             )
-            self._report(FaultKind.ACCESS_VIOLATION, site, region, lanes[good], first, message)
+            if site.needed is None or site.needed.any():  # `v[i].x = 1` loads `v[i]` to no purpose.
+                self._report(FaultKind.ACCESS_VIOLATION, site, region, lanes[good], first, message)
             good[:] = False
         return good
 

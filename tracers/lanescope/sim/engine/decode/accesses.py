@@ -50,10 +50,8 @@ def store(builder: Builder, pointer: int, slots: Slots, alignment: int = 0) -> N
     components = _components_in_variable(operand)
     if components is None or operand.variable is None:
         mark(builder, operand, CodeKind.STORE)
-        for slot in kept:
-            builder.loaded[slot][0].unused |= {slot}
         start = address(builder, pointer)
-        for offset, part in _pieces(kind):
+        for offset, part in _pieces(kind, [slot in kept for slot in slots]):
             aligned = 1 if offset else alignment or kind.scalar.alignment
             _store_piece(builder, displaced(builder, start, offset), slots[part], aligned)
         return
@@ -118,11 +116,14 @@ def _put_back(builder: Builder, pointer: int, slots: Slots) -> set[int]:
 _REARRANGING = ("OpCompositeInsert", "OpVectorShuffle")
 
 
-def _pieces(kind: Type) -> Iterator[tuple[int, slice]]:
+def _pieces(kind: Type, skipped: Sequence[bool] = ()) -> Iterator[tuple[int, slice]]:
     """A value's stretches without padding: the offset of each, and its components."""
     leaves, first = kind.leaves, 0
+    skipped = skipped if not all(skipped) else [False] * len(leaves)
     for index, (offset, leaf) in enumerate(leaves, 1):
-        if index == len(leaves) or leaves[index][0] != offset + leaf.size:
+        if skipped[index - 1]:
+            first = index
+        elif index == len(leaves) or skipped[index] or leaves[index][0] != offset + leaf.size:
             yield leaves[first][0], slice(first, index)
             first = index
 

@@ -118,7 +118,7 @@ def _retype(builder: Builder, instruction: Instruction) -> None:
     """The same pointer, or the same value, under another type."""
     source, kind = builder.operand(instruction.operands[0]), builder.result_type(instruction)
     if kind.pointee is not source.type.pointee:
-        source = replace(source, pointee=kind.pointee, bounds=())
+        source = replace(source, pointee=kind.pointee)
     builder.bind(instruction.result, replace(source, type=kind))
 
 

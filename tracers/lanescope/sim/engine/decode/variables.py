@@ -133,7 +133,8 @@ def _bind_descriptor(builder: Builder, value: int, pointer: Type, binding: tuple
     }
     held, name = _pointee(pointer), _name(builder, value)
     is_array = held.element is not None and held.element.kind == "struct"
-    is_array = is_array and any("Block" in mark for mark in _marks(builder, held.scalar))
+    is_block = any("Block" in mark for mark in _marks(builder, held.scalar))
+    is_array = is_array and (is_block or len(addresses) > 1)  # People leave the decoration out.
     table = tuple(addresses.get(index, 0) for index in range(max(addresses, default=0) + 1))
     slots: Slots = (builder.constant(np.uint64(table[0]), name),)
     builder.bind(
