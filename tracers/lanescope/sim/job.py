@@ -12,7 +12,6 @@ from lanescope.trace.geometry import Triple
 from lanescope.trace.table import NONE
 
 SCHEDULES = ("lockstep", "round-robin", "oldest-first", "random")
-DEFAULT_MAX_STEPS = 200_000_000
 DEFAULT_MAX_BYTES = 2 << 30
 
 

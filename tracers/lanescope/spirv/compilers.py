@@ -20,6 +20,11 @@ _CLANG_FLAGS = (
     "-c -x cl -target spir64 -emit-llvm -g -fgnu89-inline -fno-discard-value-names "
     "-cl-kernel-arg-info -fdebug-compilation-dir=. -fno-color-diagnostics -ferror-limit=5"
 )
+_TRANSLATOR_FLAGS = (
+    "--preserve-ocl-kernel-arg-type-metadata-through-string "
+    "--spirv-ext=+SPV_INTEL_arbitrary_precision_integers"
+)
+_FREEZE = re.compile(rb"= freeze (.+?) (%[\w.]+|undef|poison)(?=,|$)", re.MULTILINE)
 
 
 def language_of(content: bytes, name: str) -> str:
@@ -129,14 +134,24 @@ def compile_opencl(source: str, name: str, options: str = "", folder: Path | Non
     standards = ["1.2", *(flag[-3:] for flag in parsed.flags if flag.startswith("-cl-std"))]
     command.append(f"-D__OPENCL_VERSION__={max(standards).replace('.', '')}0")  # A driver's to set.
     command += [*parsed.flags, *parsed.macros, *(f"-I{each}" for each in parsed.include_folders)]
-    compiled = _run([*command, "-", "-o", "-"], f'#line 1 "{name}"\n{source}\n'.encode(), folder)
+    text = f'#line 1 "{name}"\n{source}\n'.encode()
+    compiled = _run([*command, "-", "-o", "-"], text, folder)
     if compiled.returncode:
         raise InputError(f"{name} does not compile:\n{_errors(compiled.stderr)}")
-    flag = "--preserve-ocl-kernel-arg-type-metadata-through-string"
-    translated = _run([translator, flag, "-", "-o", "-"], compiled.stdout, None)
+    translate = [translator, *_TRANSLATOR_FLAGS.split(), "-", "-o", "-"]
+    translated = _run(translate, compiled.stdout, None)
+    if translated.returncode:
+        # llvm-spirv fails on some variables' debug information, on `freeze`, and on vectorised
+        # reductions. Without them the code does the same, and keeps its lines.
+        plainer = ["-S", "-gline-tables-only", "-fno-vectorize", "-fno-slp-vectorize"]
+        assembly = _run([*command, *plainer, "-", "-o", "-"], text, folder).stdout
+        assembly = _FREEZE.sub(rb"= bitcast \1 \2 to \1", assembly)
+        assemble = [clang, "-c", "-x", "ir", "-target", "spir64", "-emit-llvm", "-", "-o", "-"]
+        translated = _run(translate, _run(assemble, assembly, None).stdout, None)
     if translated.returncode or not translated.stdout:
         hint = "" if parsed.optimisation == "-O0" else f" at {parsed.optimisation}; try -O0"
-        raise InputError(f"llvm-spirv cannot translate {name}{hint}:\n{_errors(translated.stderr)}")
+        log = _errors(translated.stderr.partition(b"PLEASE submit")[0])
+        raise InputError(f"llvm-spirv cannot translate {name}{hint}:\n{log}")
     return translated.stdout
 
 

@@ -237,6 +237,8 @@ class _Reader:
             made.stride = (self.module.decoration(type_id, "ArrayStride") or [0])[0]
             if not forward:
                 made.pointee = self.type(each.operands[1])
+                if (held := made.pointee.scalar).is_odd and held.bits <= 8 * held.size - 8:
+                    raise ValueError(f"integers of {held.bits} bits cannot be in memory; try -O0")
         else:
             made = declared[each.result] = self.make_type(each)
             made.id = each.result

@@ -42,6 +42,11 @@ class Type:
         """The component type of a vector, matrix or array; any other type itself."""
         return self.element.scalar if self.element and self.kind != "function" else self
 
+    @property
+    def is_odd(self) -> bool:
+        """An integer that does not fill its size, such as the 33 bits of an optimised sum."""
+        return self.kind == "int" and self.bits != 8 * self.size
+
     @cached_property
     def dtype(self) -> np.dtype[Any]:
         """Of one component. Integers are unsigned; pointers and opaque values are uint64."""

@@ -64,7 +64,11 @@ def device_of(trace: Trace, command: int) -> Device:
 def _read_program(program: Program) -> Module:
     if program.spirv:
         sources = split_sources(program.source, SOURCE_NAME) if program.source else None
-        return read_module(program.spirv, SOURCE_NAME if program.source else "module.spv", sources)
+        name = SOURCE_NAME if program.source else "module.spv"
+        constants = {
+            each.spec_id: int.from_bytes(each.value, "little") for each in program.constants
+        }
+        return read_module(program.spirv, name, sources, constants)
     # Options for the real driver's own compiler are left out.
     options = parse_build_options(program.options)
     flags = [flag for flag in options.flags if flag != "-Werror"]
@@ -172,7 +176,7 @@ def _argument(
 ) -> ArgumentValue:
     if captured.snapshot != NONE:
         return Pointer(buffers[captured.snapshot], captured.offset_bytes)
-    if captured.local_bytes:
+    if parameter.type.storage == "Workgroup":  # A null pointer is set just as 8 local bytes are.
         return LocalMemory(captured.local_bytes)
     if parameter.type.kind != "pointer" or parameter.by_value:
         return captured.value

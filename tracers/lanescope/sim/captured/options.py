@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lanescope.devices.model import DeviceModel
-from lanescope.sim.job import DEFAULT_MAX_BYTES, DEFAULT_MAX_STEPS
+from lanescope.sim.job import DEFAULT_MAX_BYTES
 
 
 @dataclass
@@ -18,5 +18,5 @@ class ReplayOptions:
     groups: Sequence[int] | None = None  # only these work-groups, numbered with x fastest
     element: tuple[str, int] | None = None  # only the one that wrote this parameter's or buffer's
     ulps: int | None = None  # by default as much as the kernel's functions are allowed
-    max_steps: int = DEFAULT_MAX_STEPS  # for each dispatch
+    max_steps: int | None = None  # for each dispatch
     max_bytes: int = DEFAULT_MAX_BYTES  # for all together

@@ -9,8 +9,10 @@ from lanescope.sim.captured.reasons import likely_reason
 from lanescope.sim.captured.search import group_that_wrote
 from lanescope.sim.captured.verdicts import judge, usual_ulps
 from lanescope.sim.engine.run import run_job
+from lanescope.sim.job import Buffer
 from lanescope.sim.launch.sizes import spell
 from lanescope.sim.record_size import record_bytes
+from lanescope.trace.defined import Defined, mark_defined
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
@@ -39,13 +41,14 @@ def replay_trace(
     commands = options.commands
     if commands is None:
         commands = [capture.command for capture in trace.captures]
-    replayer = _Replayer(trace, options, explain)
-    replayed, refused = {}, {}
-    for turn, command in enumerate(sorted(set(commands))):
-        try:
-            replayed[command] = replayer.replay(command, part_of(progress, turn, len(commands)))
-        except InputError as error:
-            refused[command] = str(error)
+    # Replaying tells which bytes each kernel really wrote, and so refines the later snapshots.
+    captures = [replace(c, snapshots=[replace(s) for s in c.snapshots]) for c in trace.captures]
+    trace = replace(trace, captures=captures)
+    replayer = _Replayer(trace, set(commands), options, explain, progress)
+    mark_defined(trace, replayer.visit)
+    for command in sorted(replayer.waiting):
+        replayer.visit(command, None)
+    replayed, refused = replayer.replayed, replayer.refused
 
     dispatches = {each.command: each for each in trace.dispatches} | replayed
     outdated = {_stop_problem(each).message for each in trace.dispatches if each.stopped}
@@ -63,14 +66,45 @@ def _stop_problem(dispatch: Dispatch) -> Problem:
 
 
 class _Replayer:
-    def __init__(self, trace: Trace, options: ReplayOptions, explain: Explainer | None) -> None:
+    def __init__(
+        self,
+        trace: Trace,
+        commands: set[int],
+        options: ReplayOptions,
+        explain: Explainer | None,
+        progress: Progress,
+    ) -> None:
         self.trace = trace
+        self.waiting = commands
         self.options = options
         self.explain = explain
+        self.progress = progress
         self.maker = JobMaker(trace, options)
         self.bytes_left = options.max_bytes
+        self.replayed: dict[int, Dispatch] = {}
+        self.refused: dict[int, str] = {}
 
-    def replay(self, command: int, progress: Progress) -> Dispatch:
+    def visit(self, command: int, defined: Defined | None) -> bool:
+        """Replays a command if it was chosen. Says whether it marked exactly what that wrote."""
+        if command not in self.waiting:
+            return False
+        done = len(self.replayed) + len(self.refused)
+        progress = part_of(self.progress, done, done + len(self.waiting))
+        self.waiting.remove(command)
+        try:
+            dispatch, buffers = self.replay(command, progress)
+        except InputError as error:
+            self.refused[command] = str(error)
+            return False
+        self.replayed[command] = dispatch
+        agrees = dispatch.verdict and dispatch.verdict.agreement is not Agreement.DIFFERENT
+        if not (defined and agrees and len(dispatch.residency) == dispatch.geometry.group_count):
+            return False
+        for each in buffers:
+            defined.write(each.index, each.offset_bytes, len(each.data), each.defined)
+        return True
+
+    def replay(self, command: int, progress: Progress) -> tuple[Dispatch, list[Buffer]]:
         trace, options = self.trace, self.options
         if self.bytes_left <= 0:
             raise InputError("the dispatches before it used up the size budget; replay it alone")
@@ -96,4 +130,4 @@ class _Replayer:
         if verdict and not (sizes_of(trace, command, "local")[0] or demanded):
             size = spell(job.local_size[: job.dimensions])
             verdict.message += f" The driver chose the work-group size; this assumes {size}."
-        return dispatch
+        return dispatch, buffers

@@ -150,7 +150,7 @@ def _compare(
 
 
 def _floats_at(data: NDArray[np.uint8], starts: NDArray[np.intp], size: int) -> NDArray[Any]:
-    return data[starts[:, None] + np.arange(size)].view(f"f{size:d}").reshape(-1)
+    return np.ravel(data[starts[:, None] + np.arange(size)].view(f"f{size:d}"))
 
 
 def _typical(values: NDArray[Any]) -> float:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lanescope.devices.model import DeviceModel, load_device
-from lanescope.sim.job import DEFAULT_MAX_BYTES, DEFAULT_MAX_STEPS, LocalMemory
+from lanescope.sim.job import DEFAULT_MAX_BYTES, LocalMemory
 from lanescope.spirv.compilers import compile_program
 from lanescope.spirv.module import Module
 
@@ -134,7 +134,7 @@ class Launch:
     seed: int = 0
     registers: int | None = None
     build_options: str = ""
-    max_steps: int = DEFAULT_MAX_STEPS  # for all the dispatches together
+    max_steps: int | None = None  # for all the dispatches; by default a minute or so for each
     max_bytes: int = DEFAULT_MAX_BYTES
     halt_on_fault: bool = False
 

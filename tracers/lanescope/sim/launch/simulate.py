@@ -44,7 +44,7 @@ def simulate(
 
     builder = TraceBuilder(launch, binder.device, buffers)
     turn = count()
-    steps_left, bytes_left = launch.max_steps, launch.max_bytes
+    steps, bytes_left = 0, launch.max_bytes
     for action in _in_order(launch, jobs):
         if isinstance(action, Dump):
             if output:
@@ -52,10 +52,11 @@ def simulate(
         elif builder.stopped:
             builder.skip()
         else:
-            job = replace(action, max_steps=max(steps_left, 1), max_bytes=max(bytes_left, 1))
+            steps_left = launch.max_steps and max(launch.max_steps - steps, 1)
+            job = replace(action, max_steps=steps_left, max_bytes=max(bytes_left, 1))
             dispatch = run_job(job, part_of(progress, next(turn), total))
             builder.add(job, dispatch)
-            steps_left -= dispatch.step_count
+            steps += dispatch.step_count
             bytes_left -= record_bytes(dispatch)
             if output and dispatch.printed:
                 output(dispatch.printed)

@@ -42,7 +42,7 @@ def launch_from_table(values: object, folder: Path, where: str) -> model.Launch:
         seed=top.integer("seed", 0),
         registers=top.integer("registers", least=1, most=1 << 16) if "registers" in top else None,
         build_options=top.text("build_options", ""),
-        max_steps=top.integer("max_steps", usual.max_steps, 1),
+        max_steps=top.integer("max_steps", least=1) if "max_steps" in top else None,
         max_bytes=top.integer("max_bytes", usual.max_bytes, 1),
         halt_on_fault=top.flag("halt_on_fault", False),
     )

@@ -5,8 +5,10 @@ lanes. Integers are held unsigned. Callers run these under `np.errstate(all="ign
 """
 
 from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
 
+from lanescope.sim.operations.odd_widths import narrowed
 from lanescope.sim.operations.operation import Operation, Signature, Table
 from lanescope.spirv.types import Decorations, Type
 
@@ -20,6 +22,12 @@ _MODULES = {
 }
 
 
+@cache
+def _table(module: str) -> Table:
+    table: Table = import_module(f"{__name__}.{module}").TABLE
+    return table
+
+
 def find(
     op: str, result: Type, operands: Sequence[Type], decorations: Decorations | None = None
 ) -> Operation | None:
@@ -27,11 +35,11 @@ def find(
 
     `decorations` are the result's: they may ask for a rounding mode or for saturation.
     """
-    if any(each.scalar.kind == "int" and each.scalar.bits % 8 for each in (result, *operands)):
-        return None
     set_name, _, name = op.rpartition(".")
     for module in _MODULES.get(set_name, ()):
-        table: Table = import_module(f"{__name__}.{module}").TABLE
-        if name in table:
-            return table[name](Signature(result, operands, decorations or {}))
+        if name in (table := _table(module)):
+            signature = Signature(result, operands, decorations or {})
+            if any(each.scalar.is_odd for each in (result, *operands)):
+                return narrowed(name, table[name](signature), signature)
+            return table[name](signature)
     return None
