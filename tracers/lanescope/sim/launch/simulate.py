@@ -39,8 +39,10 @@ def simulate(
     buffers = [binder.buffer(name) for name in launch.buffers]
     for dump in launch.dumps:
         with about("dump"):
-            binder.buffer(dump.buffer)
-            named_element(dump.type or "uchar")
+            buffer = binder.buffer(dump.buffer)
+            element = named_element(dump.type) if dump.type else None
+            if element and dump.style == "talvos":  # Scripts fill with zeros of any type.
+                buffer.dtype = element.dtype.name
 
     builder = TraceBuilder(launch, binder.device, buffers)
     turn = count()

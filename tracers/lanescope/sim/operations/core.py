@@ -65,11 +65,14 @@ def _remainder(a: Value, b: Value) -> Value:
 
 
 def _shift(shift: Function) -> Row:
+    """SPIR-V leaves a count past the width undefined. It wraps here, as in OpenCL C."""
+
     def row(signature: Signature) -> Operation:
         dtype = signature.result.dtype
+        last = dtype.type(8 * dtype.itemsize - 1)
         if signature.operands[1].dtype == dtype:
-            return Operation(shift)
-        return Operation(lambda a, count: shift(a, count.astype(dtype)))
+            return Operation(lambda a, count: shift(a, count & last))
+        return Operation(lambda a, count: shift(a, count.astype(dtype) & last))
 
     return row
 
