@@ -32,7 +32,7 @@ int main(int count, char **words) {
               "[ROUNDS]\n", stderr);
         return 2;
     }
-    uint32_t rounds = count > 3 ? (uint32_t)atoi(words[3]) : 40000;
+    uint32_t rounds = count > 3 ? (uint32_t)atoi(words[3]) : 15000;
 
     open_device();
     ze_kernel_handle_t kernel = new_kernel(load_module(words[1], NULL), "churn", GROUP);

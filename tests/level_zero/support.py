@@ -180,7 +180,7 @@ def assert_kernels_match_the_drivers_log(done, tick_ns=1e9 / 19.2e6, bits=32):
     assert commands.timed()[rows].all()
     queues = [done.trace.queues[queue] for queue in commands.queue[rows]]
     durations = commands.end_ns[rows] - commands.start_ns[rows]
-    errors = [device.clock_error_ns for device in done.trace.devices]
+    errors = [done.trace.devices[queue.device].clock_error_ns for queue in queues]
     for engine in {(line["pid"], line["ordinal"], line["index"]) for line in truth}:
         own = [line for line in truth if (line["pid"], line["ordinal"], line["index"]) == engine]
         mine = [(q.process, q.engine_ordinal, q.engine_index) == engine for q in queues]

@@ -13,7 +13,7 @@ def overlaps(kernels):
     return any(b["start_ns"] < a["end_ns"] for a, b in pairwise(ordered))
 
 
-def churned(state, rounds=40_000):
+def churned(state, rounds=15_000):
     for _ in range(rounds):
         state ^= state << 13 & 0xFFFFFFFF
         state ^= state >> 17

@@ -56,10 +56,11 @@ def test_a_thousand_queues_with_recycled_handles(tmp_path):
     assert len(done.logged("pool")) == 1  # our events are reused
 
 
-def test_none_of_many_tiny_kernels_is_dropped(tmp_path):
-    done = record(scenario("tiny-appends", 20_000), tmp_path)
+@pytest.mark.parametrize("pattern", ["tiny-appends", "tiny-pile-up"])
+def test_none_of_many_tiny_kernels_is_dropped(tmp_path, pattern):
+    done = record(scenario(pattern, 10_000), tmp_path)
     assert_kernels_match_the_drivers_log(done)
-    assert len(done.kernels) == 20_001
+    assert len(done.kernels) == 10_001
 
 
 def test_a_full_disk_does_not_stop_the_program(tmp_path):

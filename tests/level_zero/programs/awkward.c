@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -73,33 +74,46 @@ static void abrupt(int signal_number) {
     }
 }
 
-static void tiny(List list, Queue queue, int times) {
-    int *data = zeros();
-    Kernel kernel = bound("add", data, 1);
-    List direct = new_immediate(on_engine(0, 0), 0);
-    launch(direct, bound("add", zeros(), 1), NULL, NULL); /* lets the driver compile it */
-    drain(direct);
+/* Launches on an immediate list, or executions of a list of one launch; `batch` between waits. */
+static void tiny(int times, int batch, int executes) {
+    Kernel kernel = bound("add", zeros(), 1);
+    Queue queue = new_queue(on_engine(0, 0));
+    List closed = new_list(0, 0), direct = new_immediate(on_engine(0, 0), 0);
+    Event done = host_event();
+    launch(closed, kernel, NULL, NULL);
+    CHECK(zeCommandListClose(closed));
+    execute(queue, closed); /* lets the driver compile it */
+    finish(queue);
+
     uint64_t start_ns = now_ns();
-    if (queue) {
-        launch(list, kernel, NULL, NULL);
-        CHECK(zeCommandListClose(list));
-    }
-    for (int i = 0; i < times; i++) {
-        if (!queue) {
+    for (int i = 1; i <= times; i++) {
+        int waits = i % batch == 0 || i == times;
+        if (executes)
+            execute(queue, closed);
+        else
             launch(direct, kernel, NULL, NULL);
-            continue;
+        if (waits && executes) {
+            finish(queue);
+        } else if (waits) {
+            CHECK(zeCommandListAppendBarrier(direct, done, 0, NULL));
+            CHECK(zeEventHostSynchronize(done, FOREVER));
+            CHECK(zeEventHostReset(done));
         }
-        execute(queue, list);
-        finish(queue);
     }
-    drain(direct);
-    fprintf(stderr, "loop ns: %lu\n", now_ns() - start_ns);
+    uint64_t loop_ns = now_ns() - start_ns;
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    fprintf(stderr, "loop ns: %lu, peak KiB: %ld\n", loop_ns, usage.ru_maxrss);
     kernels_run = times + 1;
 }
 
-static void tiny_appends(int times) { tiny(NULL, NULL, times); }
+static void tiny_appends(int times) { tiny(times, times, 0); }
 
-static void tiny_executions(int times) { tiny(new_list(0, 0), new_queue(on_engine(0, 0)), times); }
+static void tiny_batches(int times) { tiny(times, 100, 0); }
+
+static void tiny_executions(int times) { tiny(times, 1, 1); }
+
+static void tiny_pile_up(int times) { tiny(times, times, 1); }
 
 /* Kernels and fills, back to back, for some milliseconds. */
 static void steady(int milliseconds) {
@@ -193,7 +207,9 @@ int main(int count, char **words) {
         {"crowd", crowd},
         {"abrupt", abrupt},
         {"tiny-appends", tiny_appends},
+        {"tiny-batches", tiny_batches},
         {"tiny-executions", tiny_executions},
+        {"tiny-pile-up", tiny_pile_up},
         {"steady", steady},
         {"polling", polling},
         {"refused", refused},

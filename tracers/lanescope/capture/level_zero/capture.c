@@ -144,8 +144,7 @@ static const char *make_room(struct call *call) {
 
 static bool copy_ranges(ze_command_list_handle_t list, const struct capture *capture, char *to) {
     for (size_t i = 0; i < capture->range_count; to += capture->ranges[i++].size)
-        if (ze.zeCommandListAppendMemoryCopy(list, to, capture->ranges[i].start,
-                                             capture->ranges[i].size, NULL, 0, NULL))
+        if (!append_copy(list, to, capture->ranges[i].start, capture->ranges[i].size))
             return false;
     return true;
 }
@@ -160,7 +159,7 @@ void capture_before(struct call *call) {
     pthread_mutex_unlock(&tracer_lock); /* an append to an immediate list may block */
     bool added = !capture->kernel ||
                  ((!WAIT_COUNT_OF(call) ||
-                   !ze.zeCommandListAppendBarrier(list, NULL, WAIT_COUNT_OF(call), WAITS_OF(call))) &&
+                   injected(ze.zeCommandListAppendBarrier(list, NULL, WAIT_COUNT_OF(call), WAITS_OF(call)))) &&
                   append_barrier(list, NULL) && copy_ranges(list, capture, call->op->room->bytes) &&
                   append_barrier(list, NULL));
     pthread_mutex_lock(&tracer_lock);

@@ -99,6 +99,13 @@ static bool seen_before(const struct event *event, const ze_kernel_timestamp_dat
            event->last.kernelEnd == stamps->kernelEnd;
 }
 
+/* False if the device copied nothing, or an event that was not signalled: that holds 0 or 1. */
+static bool take_stamps(struct room *room, ze_kernel_timestamp_result_t *result) {
+    memcpy(result, room->bytes, sizeof *result);
+    memset(room->bytes, 0, sizeof *result);
+    return result->global.kernelStart > 1 || result->global.kernelEnd > 1;
+}
+
 /* Unless it is known to have run, stamps are taken only if they cannot be an earlier use's. */
 static bool read_pending(struct pending *pending, bool has_run) {
     struct event *event = pending->event;
@@ -106,8 +113,8 @@ static bool read_pending(struct pending *pending, bool has_run) {
     if (pending->room || pending->lost || !pending->command) {
         if (!has_run && ze.zeEventQueryStatus(event->handle))
             return false;
-        bool stamped = pending->room && !pending->captured;
-        deliver(pending, stamped ? &((ze_kernel_timestamp_result_t *)pending->room->bytes)->global : NULL);
+        bool stamped = pending->room && !pending->captured && take_stamps(pending->room, &result);
+        deliver(pending, stamped ? &result.global : NULL);
         return true;
     }
     if (!has_run && (event->copies || (event->counter_based && !pending->number)))

@@ -125,6 +125,8 @@ struct room *room_new(struct context *context, size_t size) {
         free(room);
         return NULL;
     }
+    if (size <= STAMPS)
+        memset(room->bytes, 0, STAMPS);
     room->context = context;
     room->size = size;
     return room_keep(room);

@@ -6,13 +6,23 @@
 
 enum { STAMPS = sizeof(ze_kernel_timestamp_result_t) };
 
+bool injected(ze_result_t result) {
+    if (result)
+        ls_problem("The driver refused a call that the tracer added, so times or captures are missing");
+    return !result;
+}
+
 static bool copy_stamps(ze_command_list_handle_t list, struct event *event, struct room *room) {
-    return !ze.zeCommandListAppendQueryKernelTimestamps(list, 1, &event->handle, room->bytes, NULL,
-                                                        NULL, 0, NULL);
+    return injected(ze.zeCommandListAppendQueryKernelTimestamps(list, 1, &event->handle, room->bytes,
+                                                                NULL, NULL, 0, NULL));
 }
 
 bool append_barrier(ze_command_list_handle_t list, const struct event *signal) {
-    return !ze.zeCommandListAppendBarrier(list, signal ? signal->handle : NULL, 0, NULL);
+    return injected(ze.zeCommandListAppendBarrier(list, signal ? signal->handle : NULL, 0, NULL));
+}
+
+bool append_copy(ze_command_list_handle_t list, void *to, const void *from, size_t size) {
+    return injected(ze.zeCommandListAppendMemoryCopy(list, to, from, size, NULL, 0, NULL));
 }
 
 /* Copying stamps takes a kernel, which a copy engine cannot run. */
@@ -81,8 +91,8 @@ static bool collector_open(struct collector *collector) {
     if (!collector->done && !collector->refused)
         collector->refused =
             !(collector->done = probe_new(queue->context, true)) ||
-            ze.zeCommandListCreate(queue->context->handle, queue->device->handle, &desc,
-                                   &collector->list) ||
+            !injected(ze.zeCommandListCreate(queue->context->handle, queue->device->handle, &desc,
+                                             &collector->list)) ||
             !append_barrier(collector->list, NULL);
     return !collector->refused;
 }
@@ -99,8 +109,7 @@ static struct room *copy_of(struct collector *collector, const struct pending *e
         room->reserved = true;
     else if (earlier->captured)
         ls_capture_release(old->size);
-    if (room && (old ? !ze.zeCommandListAppendMemoryCopy(collector->list, room->bytes, old->bytes,
-                                                         old->size, NULL, 0, NULL)
+    if (room && (old ? append_copy(collector->list, room->bytes, old->bytes, old->size)
                      : copy_stamps(collector->list, earlier->event, room)))
         return room;
     room_drop(room);
@@ -124,7 +133,7 @@ static void collect(struct collector *collector, struct event *event) {
 
 static void reset_probe(struct collector *collector, struct event *event) {
     if (event && event->owner && event->needs_reset)
-        ze.zeCommandListAppendEventReset(collector->list, event->handle);
+        injected(ze.zeCommandListAppendEventReset(collector->list, event->handle));
 }
 
 /* Needed only when a list is executed again before its last execution has ended. */
@@ -143,7 +152,7 @@ ze_command_list_handle_t rescue_from_rerun(struct call *call, struct list *list)
             reset_probe(&collector, list->ops[i]->timer);
             reset_probe(&collector, capture_event(list->ops[i]));
         }
-        if (append_barrier(collector.list, collector.done) && !ze.zeCommandListClose(collector.list))
+        if (append_barrier(collector.list, collector.done) && injected(ze.zeCommandListClose(collector.list)))
             gate = pending_add(call, call->queue, collector.done);
     }
     if (gate) {

@@ -305,6 +305,9 @@ Step appending, appended, appending_signal, appending_wait, appending_reset;
 Step executing, executing_on_list, executed;
 
 /* rescue.c */
+/* Whether a call of ours succeeded. The user is told if not. */
+bool injected(ze_result_t result);
+bool append_copy(ze_command_list_handle_t list, void *to, const void *from, size_t size);
 bool append_barrier(ze_command_list_handle_t list, const struct event *signal);
 void rescue_in_list(struct call *call, struct event *event);
 void rescue_from_reuse(struct event *event, struct call *call);

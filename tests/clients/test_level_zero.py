@@ -1,0 +1,91 @@
+"""Level Zero with what others ship: a current loader, SYCL, and Intel's GPU driver."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from lanescope.trace.run import CommandFlag
+from tests.level_zero.support import (
+    NEWEST,
+    PROGRAMS,
+    assert_kernels_match_the_drivers_log,
+    module,
+    record,
+    run,
+    scenario,
+)
+from tests.support import lanescope, lanescope_json
+
+CLIENTS = Path(os.environ.get("LANESCOPE_CLIENTS", "")).absolute()
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("LANESCOPE_CLIENTS"), reason="needs `make test-clients`"
+)
+
+CURRENT_LOADER = {"LD_LIBRARY_PATH": f"{CLIENTS}/level-zero/lib:{CLIENTS}/venv/lib"}
+# In this mode the driver compiles and accepts everything, runs nothing and gives no timestamps.
+INTEL_SIMULATION = {
+    "LD_LIBRARY_PATH": f"{CLIENTS}/intel-gpu/usr/lib/x86_64-linux-gnu",
+    "NEOReadDebugKeys": 1,
+    "SetCommandStreamReceiver": 1,
+    "ProductFamilyOverride": "tgllp",
+    "SCENARIO_EXPECT_NOTHING": 1,
+}
+
+
+def sycl(*properties):
+    script = Path(__file__).parent / "programs" / "sycl_level_zero.py"
+    return [CLIENTS / "venv/bin/python", script, module(PROGRAMS / "kernels.cl"), *properties]
+
+
+@pytest.mark.parametrize("name", ["pipeline", "pile-up", *NEWEST])
+def test_the_newest_calls_through_a_current_loaders_layer(tmp_path, name):
+    done = record(scenario(name), tmp_path, **CURRENT_LOADER)
+    assert done.trace.commands.timed()[done.kernels].sum() == done.kernels_run
+    assert done.problems == {}
+    assert done.logged("misuse") == []
+    if name != "graph":
+        assert_kernels_match_the_drivers_log(done)
+
+
+@pytest.mark.parametrize("adapter", [1, 2])
+@pytest.mark.parametrize("properties", [(), ("in_order",), ("in_order", "enable_profiling")])
+def test_sycl_is_recorded_whole(tmp_path, adapter, properties):
+    settings = {**CURRENT_LOADER, "SYCL_UR_USE_LEVEL_ZERO_V2": adapter - 1}
+    done = record(sycl(*properties), tmp_path, **settings)
+    assert_kernels_match_the_drivers_log(done)
+    assert done.names(done.kernels) == ["slow", *["add"] * 50, "twice"]
+    assert done.problems == {}
+    assert done.logged("misuse") == []
+    assert ("zeCommandListAppendLaunchKernelWithArguments" in done.trace.names) == (adapter == 2)
+    findings = lanescope_json("report", done.path)["findings"]
+    assert [finding for finding in findings if finding["severity"] == "error"] == []
+
+
+@pytest.mark.parametrize("adapter", [1, 2])
+def test_sycl_is_replayed_and_matches_its_device(tmp_path, adapter):
+    settings = {**CURRENT_LOADER, "SYCL_UR_USE_LEVEL_ZERO_V2": adapter - 1}
+    done = record(sycl("in_order"), tmp_path, "--capture", "*", "--occurrence", "1", **settings)
+    lanescope("replay", done.path, "-o", tmp_path / "replayed.lanescope")
+    rows = lanescope_json("list", tmp_path / "replayed.lanescope")
+    assert [row["lanes"]["matches_device"] for row in rows if row["lanes"]] == [True] * 3
+
+
+@pytest.mark.parametrize("options", [(), ("--capture", "*")])
+@pytest.mark.parametrize(
+    "name", ["pipeline", "repeat", "pile-up", "reset-first", "immediate", "indirect", "own-timing"]
+)
+def test_intels_driver_accepts_what_we_inject(tmp_path, name, options):
+    plain = run(scenario(name), tmp_path, driver=INTEL_SIMULATION)
+    done = record(scenario(name), tmp_path, *options, driver=INTEL_SIMULATION)
+    assert done.stdout == plain.stdout
+    assert done.trace.devices[0].name.startswith("Intel")
+    assert len(done.kernels) == done.kernels_run
+    assert not done.trace.commands.timed()[done.kernels].any()
+    assert not any("refused" in text or "would not" in text for text in done.problems), (
+        done.problems
+    )
+    if name == "pile-up":
+        assert "lanescope: copy an event's timestamps" in done.trace.names
+        assert "lanescope: save the timestamps of a list that runs again" in done.trace.names
+        assert len(done.flagged(CommandFlag.INJECTED_EVENT)) == 5

@@ -1,0 +1,54 @@
+"""Why Level Zero kernels ran one by one: each cause is found, and gone from its repaired twin."""
+
+import pytest
+
+from tests.level_zero.support import engines, record, scenario
+from tests.support import lanescope_json
+
+SERIALISING = {"ZE_TEST_QUIRKS": "host-scope-serialises"}
+CAUSES = {
+    "host-sync",
+    "in-order-queue",
+    "false-dependency",
+    "head-of-line",
+    "shared-engine",
+    "host-scope-event",
+    "driver-serialised",
+}
+
+
+def findings(command, folder, **switches):
+    return lanescope_json("report", record(command, folder, **switches).path)["findings"]
+
+
+@pytest.mark.parametrize(
+    ("form", "switches", "expected"),
+    [
+        ("host-sync", {}, ["host-sync"]),
+        ("one-index", {}, ["shared-engine"]),
+        ("two-indexes", {}, []),
+        ("host-scope", SERIALISING, ["host-scope-event"]),
+        ("device-scope", SERIALISING, []),
+        ("host-scope", {}, []),
+    ],
+)
+def test_the_cause_and_no_other(tmp_path, form, switches, expected):
+    kinds = [finding["kind"] for finding in findings(engines(form), tmp_path, **switches)]
+    assert [kind for kind in kinds if kind in CAUSES] == expected
+
+
+def test_one_engine_gets_no_advice_of_another_index_and_no_promise(tmp_path):
+    found = findings(engines("two-indexes"), tmp_path, ZE_TEST_ENGINES=1)
+    (finding,) = [finding for finding in found if finding["kind"] in CAUSES]
+    assert "its own ze_command_queue_desc_t.index" not in finding["fix"]
+    assert "fuse" in finding["fix"].lower()
+    assert not finding["saving_ns"]
+
+
+@pytest.mark.parametrize(
+    "name", ["pipeline", "pile-up", "immediate", "wait-first", "copy-engine", "counters", "nested"]
+)
+def test_ordered_dependent_work_raises_no_alarm(tmp_path, name):
+    for finding in findings(scenario(name), tmp_path):
+        assert finding["severity"] != "error", finding
+        assert finding["kind"] not in CAUSES, finding
