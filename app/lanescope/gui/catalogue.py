@@ -3,9 +3,16 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from lanescope.gui.code.view import CodeView
 from lanescope.gui.inspector.details import DetailsPage
 from lanescope.gui.inspector.kernels import KernelsPage
+from lanescope.gui.lanes.view import LanesView
+from lanescope.gui.memory.view import MemoryView
+from lanescope.gui.memory.writes import WritesPage
+from lanescope.gui.occupancy.view import OccupancyView
 from lanescope.gui.timeline.view import TimelineView
+from lanescope.gui.values.origin import OriginPage
+from lanescope.gui.values.page import ValuesPage
 from lanescope.gui.view import View
 
 
@@ -32,13 +39,16 @@ class Entry:
 
 VIEWS: tuple[Entry, ...] = (
     Entry("timeline", "Timeline", TimelineView, Area.TIMELINE),
-    # Entry("code", "Code", CodeView, Area.CODE),
-    # Entry("lanes", "Lanes", LanesView, Area.LANES),
-    # Entry("occupancy", "Occupancy", OccupancyView, Area.UNDER_CODE),
-    # Entry("memory", "Memory", MemoryView, Area.UNDER_LANES),
+    Entry("code", "Code", CodeView, Area.CODE),
+    Entry("lanes", "Lanes", LanesView, Area.LANES),
+    Entry("occupancy", "Occupancy", OccupancyView, Area.UNDER_CODE),
+    Entry("memory", "Memory", MemoryView, Area.UNDER_LANES),
 )
 
 PAGES: tuple[Entry, ...] = (
     Entry("details", "Details", DetailsPage),
+    Entry("values", "Values", ValuesPage, needs_lanes=True),
+    Entry("writes", "Writes", WritesPage, needs_lanes=True),
+    Entry("origin", "Origin", OriginPage, needs_lanes=True),
     Entry("kernels", "Kernels", KernelsPage, Area.TABLES),
 )

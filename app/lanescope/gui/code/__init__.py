@@ -1,0 +1,1 @@
+"""The Code view: source and SPIR-V, with counts, findings and values."""

@@ -1,0 +1,139 @@
+"""The strip under the code: the lane in focus, among its subgroup, and its operands."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QPainter, QWheelEvent
+
+from lanescope.gui.code.chips import Chip, draw_chips, spot_among
+from lanescope.gui.context import Context
+from lanescope.gui.simt import words
+from lanescope.gui.simt.canvas import (
+    CENTRE,
+    RIGHT,
+    Canvas,
+    Spot,
+    outline,
+    pill,
+    write,
+    write_elided,
+)
+from lanescope.gui.simt.states import ACTIVE_KEYS, state_tiles
+from lanescope.gui.theme import ink_on, theme
+from lanescope.gui.widgets import tip
+from lanescope.replay.arrays import Bytes
+from lanescope.replay.lanes import LaneState
+from lanescope.trace.lanes import Dispatch
+
+
+@dataclass
+class Focus:
+    dispatch: Dispatch
+    lane: int
+    states: Bytes  # of its subgroup
+    code: int  # the last that it ran, or NONE
+    note: str = ""
+    chips: list[Chip] = field(default_factory=list)
+
+
+class FocusStrip(Canvas):
+    """Click or drag along the lanes to see the same instruction in each."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.focus: Focus | None = None
+        self.chip_spots: list[Spot] = []
+        self.keys = {
+            Qt.Key.Key_Up: partial(self._switch, -1),
+            Qt.Key.Key_Down: partial(self._switch, 1),
+        }
+        self.restyle()
+
+    def restyle(self) -> None:
+        self._tiles = state_tiles()
+        self.setFixedHeight(theme().px(52))
+
+    def lane_box(self, index: int) -> QRectF:
+        assert self.focus is not None
+        px, width = theme().px, len(self.focus.states)
+        each = max(min(self.width() * 0.42 // width, px(19)), 3)
+        return QRectF(14 + index * each, px(10), each - 1 - (each > 9), px(15))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if event.angleDelta().y():
+            self._switch(-1 if event.angleDelta().y() > 0 else 1)
+
+    def drag(self, start: QPointF, point: QPointF, moved: QPointF) -> None:
+        if (lane := self._lane_at(QPointF(point.x(), start.y()))) is not None:
+            self.context.cursor.move(lane=lane)
+
+    def draw(self, painter: QPainter) -> None:
+        if (focus := self.focus) is None:
+            return
+        look, dispatch, px = theme(), focus.dispatch, theme().px
+        geometry = dispatch.geometry
+        pill(painter, QRectF(self.rect()).adjusted(6, 3, -6, -2), look.raised, 6)
+        active = ACTIVE_KEYS[dispatch.code.kind[focus.code]] if len(dispatch.code) else 0
+        keys = np.where(focus.states == LaneState.ACTIVE, active, focus.states).tolist()
+        painter.setFont(look.font(10, mono=True))
+        for index, key in enumerate(keys):
+            paint, box = self._tiles.paints[key], self.lane_box(index)
+            painter.fillRect(box, paint.brush())
+            if box.width() >= px(13):
+                ink = ink_on(paint.fill) if key == active else look.muted
+                write(painter, box, ink, str(index), align=CENTRE)
+        own = focus.lane % geometry.width
+        outline(painter, self.lane_box(own), look.text, 2)
+
+        line = self.lane_box(len(keys))
+        line.setRight(self.width() - 14)
+        line.adjust(8, 0, 0, 0)
+        painter.setFont(look.font(12, bold=True))
+        used = write_elided(painter, line, look.text, words.lane_title(geometry, focus.lane))
+        painter.setFont(look.font(11))
+        label = LaneState(focus.states[own]).label
+        ran = int((focus.states == LaneState.ACTIVE).sum())
+        texts = (f"{label} · {ran} of {geometry.width} lanes ran", label)
+        write(painter, line.adjusted(used + 8, 0, 0, 0), look.muted, *texts, align=RIGHT)
+
+        line = QRectF(14, px(29), self.width() - 28, px(18))
+        painter.setFont(look.font(11, mono=bool(focus.chips)))
+        used = write_elided(painter, line, look.muted, focus.note)
+        self.chip_spots = draw_chips(painter, line.adjusted(used + 8, 0, 0, 0), focus.chips)
+
+    def spot_at(self, point: QPointF) -> Spot | None:
+        if (focus := self.focus) is None:
+            return None
+        geometry = focus.dispatch.geometry
+        if (lane := self._lane_at(point)) is not None:
+            index = lane % geometry.width
+            rows = [("Now", LaneState(focus.states[index]).label), *words.lane_rows(geometry, lane)]
+            hint = "Click or drag to see its values"
+            describe = partial(tip, words.lane_title(geometry, lane), rows, hint)
+            return Spot(
+                describe, partial(self.context.cursor.jump, lane=lane), lane, self.lane_box(index)
+            )
+        rows = [
+            *words.code_rows(focus.dispatch, focus.code),
+            *((c.name, c.value) for c in focus.chips),
+        ]
+        describe = partial(
+            tip, words.lane_title(geometry, focus.lane), rows, "Click to see every lane's values"
+        )
+        whole = Spot(describe, partial(self.context.view_wanted.emit, "values"))
+        return spot_among(self.chip_spots, point.x(), point.y()) or whole
+
+    def _lane_at(self, point: QPointF) -> int | None:
+        if self.focus is None or point.y() > theme().px(28):
+            return None
+        geometry, first = self.focus.dispatch.geometry, self.lane_box(0)
+        index = int((point.x() - first.left()) // (self.lane_box(1).left() - first.left()))
+        lane = self.focus.lane - self.focus.lane % geometry.width + index
+        return lane if 0 <= index < geometry.width and words.holds_item(geometry, lane) else None
+
+    def _switch(self, way: int) -> None:
+        if self.focus is not None:
+            cursor = self.context.cursor
+            cursor.move(lane=words.neighbour(self.focus.dispatch.geometry, cursor.place.lane, way))

@@ -1,0 +1,78 @@
+"""What the lane in focus has just computed, loaded and stored."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from lanescope.gui.code.chips import Chip
+from lanescope.gui.context import Context
+from lanescope.gui.memory.shapes import element_named
+from lanescope.gui.simt import words
+from lanescope.gui.theme import theme
+from lanescope.gui.values.question import ask_of_value
+from lanescope.gui.widgets import tip
+from lanescope.replay.accesses import Slot, store_slot
+from lanescope.replay.values import LaneValues, Reading, values_at
+from lanescope.trace.errors import InputError
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.model import Trace
+from lanescope.trace.table import NONE
+
+_LONGEST = 28  # characters of a value
+
+
+@dataclass(frozen=True)
+class Operands:
+    dispatch: Dispatch
+    lane: int
+    values: LaneValues
+    slot: Slot | None
+    problem: str = ""  # why there are no values
+
+    def of_instruction(self, context: Context) -> list[Chip]:
+        values = self.values
+        result = [self._chip(context, values.result, is_result=True)] if values.result else []
+        operands = [self._chip(context, each, is_result=False) for each in values.operands]
+        return [*self._slot_chips(context), *result, *operands]
+
+    def of_line(self, context: Context) -> list[Chip]:
+        """The latest first, since those at the end may not fit."""
+        used = reversed(self.values.on_line[: -1 if self.slot else None])
+        chips = (self._chip(context, each, is_result=each.name.endswith("←")) for each in used)
+        return [*self._slot_chips(context), *chips]
+
+    def _chip(self, context: Context, reading: Reading, *, is_result: bool) -> Chip:
+        text = reading.text if len(reading.text) <= _LONGEST else reading.text[:_LONGEST] + "…"
+        rows = [("Value", reading.text), ("Type", reading.holder.type_name)]
+        return Chip(
+            reading.name,
+            text,
+            theme().cursor if is_result else theme().accent,
+            tip(reading.name.removesuffix(" ←"), rows, "Click to see where it came from"),
+            partial(ask_of_value, context, self.dispatch, self.values.step, self.lane, reading),
+        )
+
+    def _slot_chips(self, context: Context) -> list[Chip]:
+        if (slot := self.slot) is None:
+            return []
+        element = element_named(context.trace, slot.address)
+        before, stored, after = (
+            words.data_text(data, element.dtype) for data in (slot.before, slot.stored, slot.after)
+        )
+        rows = [("Before", "never written" if slot.before is None else before), ("After", after)]
+        text = f"{before} → {after}"
+        if slot.after != slot.stored:
+            rows.append(("This lane stored", f"{stored}, and a later lane overwrote it"))
+            text = f"{before} → {stored} → {after}"
+        describe = tip(element.name, rows, "Click to list its writes")
+        select = partial(context.cursor.jump, address=element.address)
+        return [Chip(element.name, text, theme().series[1], describe, select)]
+
+
+def operands_at(trace: Trace, dispatch: Dispatch, step: int, lane: int, last: int) -> Operands:
+    """`last` is the last step that the lane ran, up to `step`."""
+    slot = store_slot(trace, trace.steps.before(dispatch.command) + last, lane) if last else None
+    try:
+        return Operands(dispatch, lane, values_at(dispatch, step, lane), slot)
+    except InputError as error:
+        nothing = LaneValues(NONE, last, None, [], None, [], [])
+        return Operands(dispatch, lane, nothing, slot, str(error))

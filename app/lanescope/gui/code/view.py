@@ -1,0 +1,188 @@
+"""The Code view."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QComboBox, QSplitter
+
+from lanescope.gui.code.focus import Focus, FocusStrip
+from lanescope.gui.code.gutter import Figures, Line, figures_of, findings_by_line
+from lanescope.gui.code.operands import Operands, operands_at
+from lanescope.gui.code.pane import Marks, Pane
+from lanescope.gui.context import Context
+from lanescope.gui.simt import words
+from lanescope.gui.simt.fetch import Fetcher
+from lanescope.gui.theme import theme
+from lanescope.gui.view import Empty, View, no_lanes
+from lanescope.gui.widgets import Segments, label
+from lanescope.replay.cursor import Change
+from lanescope.replay.lanes import lane_states, last_step_of
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.table import NONE
+
+SOURCE, SPIRV, BOTH = range(3)
+_ROOM_FOR_BOTH = 1000
+
+
+class CodeView(View):
+    follows = Change.STEP | Change.DISPATCH | Change.LANE | Change.STOPS
+    follows_findings = True
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.source, self.listing, self.strip = Pane(context), Pane(context), FocusStrip(context)
+        self._panes = QSplitter(handleWidth=4, childrenCollapsible=False)
+        self._panes.addWidget(self.source)
+        self._panes.addWidget(self.listing)
+        self.alarm = label("", "error", wrap=True)
+        self.alarm.setContentsMargins(14, 2, 14, 0)
+        self.body.addWidget(self._panes, 1)
+        self.body.addWidget(self.alarm)
+        self.body.addWidget(self.strip)
+
+        self.files = QComboBox(maximumWidth=130)
+        self.files.activated.connect(self._choose_file)
+        self.modes = Segments(["Source", "SPIR-V", "Both"])
+        self.modes.chosen.connect(self._choose_mode)
+        self.controls.addWidget(self.files)
+        self.controls.addWidget(self.modes)
+        self._mode: int | None = None  # None: whichever suits the width
+        self._dispatch: Dispatch | None = None
+        self._lanes, self._values = Fetcher(context, "Counting"), Fetcher(context, "Finding values")
+
+    def empty(self) -> Empty | None:
+        return no_lanes(self.context)
+
+    def release(self) -> None:
+        self._lanes.reset()
+        self._values.reset()
+        self._dispatch = self.strip.focus = None
+        self.strip.chip_spots = []
+        for pane in (self.source, self.listing):
+            pane.open(None)
+            pane.marks = Marks()
+
+    def restyle(self) -> None:
+        self.strip.restyle()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.invalidate()
+
+    def refresh(self, change: Change) -> None:
+        context, cursor = self.context, self.context.cursor
+        dispatch, step, lane = cursor.dispatch, cursor.dispatch_step, cursor.place.lane
+        assert dispatch is not None
+        if dispatch is not self._dispatch:
+            self._open(dispatch)
+        self._arrange(dispatch)
+        findings = findings_by_line(context.trace, dispatch, context.findings or ())
+        self.source.findings = self.listing.findings = findings
+        self._mark(dispatch, step, reveal=bool(change & (Change.STEP | Change.LANE)))
+
+        def work() -> tuple[dict[Line, Figures], Focus, int]:
+            last = last_step_of(dispatch, step, lane)
+            states = lane_states(dispatch, step, [lane // dispatch.geometry.width])[0]
+            return figures_of(dispatch), Focus(dispatch, lane, states, dispatch.code_at(last)), last
+
+        def show(found: tuple[dict[Line, Figures], Focus, int]) -> None:
+            figures, focus, last = found
+            self.source.figures = self.listing.figures = figures
+            self._show_focus(focus, "Finding its values…")
+            topic = dispatch.command, lane // dispatch.geometry.lanes_per_group
+            find = partial(operands_at, context.trace, dispatch, step, lane, last)
+            self._values.get(topic, find, partial(self._show_operands, focus, step))
+
+        self._lanes.get(dispatch.command, work, show)
+
+    def _open(self, dispatch: Dispatch) -> None:
+        self._lanes.cancel()
+        self._values.cancel()
+        self._dispatch, self.strip.focus = dispatch, None
+        self.files.clear()
+        for row, source in enumerate(dispatch.sources):
+            if source.text and source.text != dispatch.listing and row in dispatch.code.file:
+                self.files.addItem(source.name.rpartition("/")[2], row)
+        self.source.open(dispatch, self.files.currentData() if self.files.count() else NONE)
+        is_written = (
+            not self.files.count()
+            and dispatch.sources
+            and dispatch.sources[0].text == dispatch.listing
+        )
+        self.listing.open(dispatch, 0 if is_written else NONE)
+        for pane in (self.source, self.listing):
+            pane.figures, pane.marks = {}, Marks()
+
+    def _arrange(self, dispatch: Dispatch) -> None:
+        roomy = self.width() >= theme().px(_ROOM_FOR_BOTH)
+        mode = self._mode if self._mode is not None else BOTH if roomy else SOURCE
+        mode = mode if self.files.count() else SPIRV
+        self.modes.set_index(mode)
+        self.modes.setVisible(self.files.count() > 0)
+        self.files.setVisible(self.files.count() > 1)
+        stacked = self.width() < theme().px(600) and self.height() > theme().px(400)
+        way = Qt.Orientation.Vertical if stacked else Qt.Orientation.Horizontal
+        if (
+            mode == BOTH and not (self.source.isVisible() and self.listing.isVisible())
+        ) or way != self._panes.orientation():
+            self.source.show()
+            self.listing.show()
+            self._panes.setOrientation(way)
+            self._panes.setSizes([1000, 1000])
+        self.source.setVisible(mode != SPIRV)
+        self.listing.setVisible(mode != SOURCE)
+
+    def _choose_mode(self, mode: int) -> None:
+        self._mode = mode
+        self.invalidate(Change.STEP)
+
+    def _choose_file(self) -> None:
+        self.source.open(self._dispatch, self.files.currentData())
+        self.invalidate()
+
+    def _mark(self, dispatch: Dispatch, step: int, *, reveal: bool) -> None:
+        """Before the first step, the kernel's first line is brought into sight."""
+        code, table = dispatch.code_at(step), dispatch.code
+        shown = dispatch.code_at(min(max(step, 1), dispatch.step_count))
+        if reveal and shown != NONE and (index := self.files.findData(int(table.file[shown]))) >= 0:
+            self.files.setCurrentIndex(index)
+            self.source.open(dispatch, self.files.currentData())
+        alarms = [fault.message for fault in dispatch.faults if fault.step == step]
+        for pane in (self.source, self.listing):
+            pane.marks = Marks(self._line(pane, code), bool(alarms))
+            if reveal:
+                pane.reveal(self._line(pane, shown))
+            pane.update()
+        if code != NONE and table.line[code] and self.files.count():
+            same = (table.line == table.line[code]) & (table.file == table.file[code])
+            self.listing.marks.related = set(table.listing_line[same].tolist())
+        if dispatch.stopped and step == dispatch.step_count:
+            alarms.append(f"Stopped here: {dispatch.stopped}")
+        self.alarm.setText(" ".join(alarms[:2])[:400])
+        self.alarm.setVisible(bool(alarms))
+
+    def _line(self, pane: Pane, code: int) -> int:
+        if code == NONE or self._dispatch is None:
+            return 0
+        table = self._dispatch.code
+        if pane is self.listing:
+            return int(table.listing_line[code])
+        return int(table.line[code]) if table.file[code] == pane.file else 0
+
+    def _show_focus(self, focus: Focus, note: str) -> None:
+        focus.note, self.strip.focus = note, focus
+        self.strip.update()
+        for pane in (self.source, self.listing):
+            pane.marks.focus = self._line(pane, focus.code)
+            pane.update()
+
+    def _show_operands(self, focus: Focus, step: int, operands: Operands) -> None:
+        if focus is not self.strip.focus:
+            return
+        if focus.code == NONE:
+            self._show_focus(focus, "It has run nothing yet." + " Press → to step." * (step == 0))
+            return
+        focus.chips = operands.of_instruction(self.context)
+        self._show_focus(focus, operands.problem or words.opcode(focus.dispatch, focus.code))
+        self.listing.marks.chips = {self.listing.marks.focus: focus.chips}
+        self.source.marks.chips = {self.source.marks.focus: operands.of_line(self.context)}

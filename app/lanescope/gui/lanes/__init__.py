@@ -1,0 +1,1 @@
+"""The Lanes view: what every lane did at every step."""

@@ -1,0 +1,215 @@
+"""Lanes down, steps across, under a strip that says which line each step ran."""
+
+from functools import partial
+from itertools import groupby
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QImage, QPainter
+
+from lanescope.gui.context import Context
+from lanescope.gui.lanes.picture import Picture
+from lanescope.gui.simt import words
+from lanescope.gui.simt.canvas import CENTRE, RIGHT, Spot, outline, pill, write
+from lanescope.gui.simt.steps import StepsCanvas
+from lanescope.gui.theme import ink_on, theme
+from lanescope.gui.widgets import tip
+from lanescope.replay.lanes import lane_state
+from lanescope.trace.lanes import Dispatch
+
+_LEAST_LANE = 2.5  # pixels, when a dispatch opens
+_CLOSE = (18, 16)  # the pixels of a step and of a lane, close up
+
+
+class LanesCanvas(StepsCanvas):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.picture: Picture | None = None
+        self.now: QImage | None = None
+        self.cell_texts: dict[tuple[int, int], list[str]] = {}  # by step and lane
+        self._lines: list[tuple[QRectF, list[str]]] = []
+        self._untouched = True  # the rows still follow the canvas's height
+        self.keys[Qt.Key.Key_Up] = partial(self._switch, -1)
+        self.keys[Qt.Key.Key_Down] = partial(self._switch, 1)
+        self.keys[Qt.Key.Key_Z] = self.close_up
+
+    @property
+    def now_width(self) -> int:
+        return theme().px(10)
+
+    def margins(self) -> tuple[int, int]:
+        look, widest = theme(), "0"
+        if self.dispatch is not None:
+            geometry = self.dispatch.geometry
+            ends = map(sum, zip(geometry.global_size, geometry.offset, strict=True))
+            widest = ",".join(map(str, list(ends)[: words.used_dimensions(geometry)]))
+        labels = max(look.metrics(11, mono=True).horizontalAdvance(widest), look.px(22))
+        return look.px(30) + labels + self.now_width + 14, self.ruler + look.px(18)
+
+    def open(self, dispatch: Dispatch | None, rows: int = 1) -> None:
+        self.picture = self.now = None
+        self.cell_texts, self._untouched = {}, True
+        super().open(dispatch, rows)
+
+    def lay_out(self) -> None:
+        length = self.rows.length
+        super().lay_out()
+        if self.dispatch is not None and self._untouched:
+            width = self.dispatch.geometry.width
+            length = max(self.rows.pixels / theme().px(_LEAST_LANE) // width, 1) * width
+            self.rows.show(self.rows.start, length)
+            self.rows.reveal(self.context.cursor.place.lane)
+        self._laid_length = self.rows.length
+
+    def show_picture(self, picture: Picture) -> None:
+        self._untouched &= self.rows.length == self._laid_length
+        self.picture, self._lines = picture, self._line_boxes()
+
+    def zoom(self, factor: float) -> None:
+        """Lanes follow once the steps can be told apart, so that cells keep a good shape."""
+        if (factor < 1 and self.steps.shows_all) or self.steps.size > self.rows.size:
+            self.rows.zoom(factor, self.rows.at(self.context.cursor.place.lane + 0.5))
+        super().zoom(factor)
+
+    def close_up(self) -> None:
+        cursor, px = self.context.cursor, theme().px
+        self.steps.centre(cursor.dispatch_step - 1, self.steps.pixels / px(_CLOSE[0] * 2.5))
+        self.rows.centre(cursor.place.lane, self.rows.pixels / px(_CLOSE[1]))
+        self.moved.emit()
+
+    def cell(self, step: int, lane: int) -> QRectF:
+        steps, rows = self.steps, self.rows
+        corner = QPointF(steps.at(step - 1), rows.at(lane))
+        width, height = steps.at(step) - corner.x(), rows.at(lane + 1) - corner.y()
+        return QRectF(corner.x(), corner.y(), max(width, 1), max(height, 1))
+
+    def draw(self, painter: QPainter) -> None:
+        if self.dispatch is None or self.picture is None:
+            return
+        look, area, cursor = theme(), self.area, self.context.cursor
+        painter.drawImage(area.topLeft(), self.picture.image)
+        if self.now is not None:
+            painter.drawImage(QPointF(area.left() - self.now_width - 4, area.top()), self.now)
+        painter.setFont(look.font(10))
+        write(
+            painter,
+            QRectF(0, self.ruler, area.left() - 8, look.px(16)),
+            look.muted,
+            "line",
+            align=RIGHT,
+        )
+        for box, texts in self._lines:
+            pill(painter, box, look.raised)
+            write(painter, box.adjusted(1, 0, -1, 0), look.muted, *texts, align=CENTRE)
+        self._draw_texts(painter, self.picture)
+        self.draw_frame(painter)
+        painter.setClipRect(QRectF(0, area.top() - 2, self.width(), area.height() + 4))
+        self._draw_labels(painter, self.dispatch)
+        for lane, colour in ((cursor.hovered_lane, look.muted), (cursor.place.lane, look.accent)):
+            if lane is not None and lane in self.rows.shown:
+                box = self.cell(1, lane)
+                box.setLeft(area.left() - self.now_width - 4)
+                box.setRight(area.right())
+                outline(painter, box, look.text if colour == look.accent else colour, 1)
+                label = self._label_box(lane)
+                label.moveTop(min(max(label.top(), area.top()), area.bottom() - label.height()))
+                pill(painter, label.adjusted(-2, 0, 3, 0), colour)
+                name = self._name(self.dispatch, lane)
+                write(painter, label, ink_on(colour), name, align=RIGHT)
+
+    def spot_at(self, point: QPointF) -> Spot | None:
+        dispatch, picture = self.dispatch, self.picture
+        index, lane = self.steps.index(point.x()), self.rows.index(point.y())
+        if dispatch is None or picture is None:
+            return None
+        if lane is None:
+            above = index is not None and point.y() < self.rows.origin
+            return self.ruler_spot(dispatch, (index or 0) + 1) if above else None
+        if index is None and point.x() > self.steps.origin:
+            return None
+        geometry, cursor = dispatch.geometry, self.context.cursor
+        step = cursor.dispatch_step
+        if index is not None:
+            step = picture.step_shown(lane // geometry.width, index + 1)
+
+        def describe() -> str:
+            state = lane_state(dispatch, step, lane).label
+            rows = [(f"Step {self.before + step:,}", state), *words.lane_rows(geometry, lane)]
+            rows += words.code_rows(dispatch, dispatch.code_at(step))
+            return tip(words.lane_title(geometry, lane), rows, "Click to go there")
+
+        focus = lane if words.holds_item(geometry, lane) else cursor.place.lane
+        go = partial(cursor.jump, step=self.before + step, lane=focus)
+        return Spot(describe, go, lane, None if index is None else self.cell(step, lane))
+
+    def _switch(self, way: int) -> None:
+        if self.dispatch is not None:
+            cursor = self.context.cursor
+            cursor.move(lane=words.neighbour(self.dispatch.geometry, cursor.place.lane, way))
+
+    def _line_boxes(self) -> list[tuple[QRectF, list[str]]]:
+        """Each stretch of steps on one line; close up, each instruction."""
+        dispatch, steps, area = self.dispatch, self.steps, self.area
+        if dispatch is None:
+            return []
+        shown = steps.shown[:: max(int(2 / steps.size), 1)]
+        codes = ((index, dispatch.code_at(index + 1)) for index in shown)
+        close, found = steps.size >= theme().px(70), []
+        for _, group in groupby(codes, lambda c: c[0] if close else words.place_of(dispatch, c[1])):
+            (first, code), *rest = group
+            left = max(steps.at(first), area.left())
+            right = min(steps.at((rest[-1][0] if rest else first) + shown.step), area.right())
+            if right - left >= 4:
+                file, line = words.place_of(dispatch, code)
+                text = (
+                    words.opcode(dispatch, code) if close else words.line_text(dispatch, file, line)
+                )
+                box = QRectF(left, self.ruler, right - left - 1, theme().px(16))
+                found.append(
+                    (box, [f"{line}  {text}", f"{line}  {text[2:12]}…" if close else "", str(line)])
+                )
+        return [(box, [text for text in texts if text]) for box, texts in found]
+
+    def _draw_texts(self, painter: QPainter, picture: Picture) -> None:
+        painter.setFont(theme().font(11 if self.rows.size >= theme().px(14) else 9, mono=True))
+        area = self.area
+        for (step, lane), texts in self.cell_texts.items():
+            if area.contains((box := self.cell(step, lane)).adjusted(1, 1, -1, -1)):
+                ink = ink_on(picture.image.pixelColor((box.center() - area.topLeft()).toPoint()))
+                write(painter, box.adjusted(1, 0, -2, -1), ink, *texts, align=CENTRE)
+
+    def _name(self, dispatch: Dispatch, lane: int) -> str:
+        geometry = dispatch.geometry
+        return words.short_item(geometry, lane) if words.holds_item(geometry, lane) else "–"
+
+    def _label_box(self, lane: int) -> QRectF:
+        px, middle = theme().px, self.cell(1, lane).center().y()
+        return QRectF(
+            px(30), middle - px(7), self.steps.origin - self.now_width - 11 - px(30), px(14)
+        )
+
+    def _draw_labels(self, painter: QPainter, dispatch: Dispatch) -> None:
+        look, rows, area, geometry = theme(), self.rows, self.area, dispatch.geometry
+        each = geometry.lanes_per_group
+        painter.setFont(look.font(10))
+        if rows.size * each >= look.px(14):
+            for group in range(rows.shown.start // each, -(-rows.shown.stop // each)):
+                top = max(rows.at(group * each), area.top())
+                length = min(rows.at((group + 1) * each), area.bottom()) - top - 2
+                pill(painter, QRectF(8, top, look.px(16), length), look.raised)
+                painter.save()
+                painter.translate(8, top + length)
+                painter.rotate(-90)
+                names = (f"work-group {group:,}", f"group {group:,}", f"{group:,}")
+                write(
+                    painter, QRectF(2, 0, length - 4, look.px(16)), look.muted, *names, align=CENTRE
+                )
+                painter.restore()
+        painter.setFont(look.font(11 if rows.size >= look.px(13) else 10, mono=True))
+        cursor = self.context.cursor
+        taken = [cursor.place.lane, cursor.hovered_lane]
+        unit = 1 if rows.size * geometry.width > look.px(28) else geometry.width
+        for lane in rows.ticks(look.px(11 if rows.size >= look.px(11) else 18), unit):
+            box = self._label_box(lane)
+            clear = all(t is None or abs(t - lane) * rows.size >= look.px(11) for t in taken)
+            if clear and area.top() - 3 <= box.top() and box.bottom() <= area.bottom() + 3:
+                write(painter, box, look.muted, self._name(dispatch, lane), align=RIGHT)

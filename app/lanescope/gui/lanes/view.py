@@ -1,0 +1,109 @@
+"""The Lanes view."""
+
+from copy import copy
+
+from PySide6.QtGui import QImage
+
+from lanescope.gui.context import Context
+from lanescope.gui.lanes.canvas import LanesCanvas
+from lanescope.gui.lanes.picture import Picture, picture_of
+from lanescope.gui.legend import Key
+from lanescope.gui.simt.fetch import Fetcher
+from lanescope.gui.simt.states import state_keys, state_tiles
+from lanescope.gui.view import Empty, View, no_lanes
+from lanescope.gui.widgets import IconButton, label
+from lanescope.replay.cursor import Change
+from lanescope.trace.lanes import Dispatch
+
+
+def no_steps(context: Context) -> Empty | None:
+    """The `empty` of a view that needs a dispatch that ran."""
+    dispatch = context.cursor.dispatch
+    if dispatch is None or dispatch.step_count:
+        return no_lanes(context)
+    why = dispatch.stopped or "It has no work-items, or all of them are switched off."
+    return Empty(f"{dispatch.kernel[:80]} ran no steps", why, "view-week-outline")
+
+
+class LanesView(View):
+    follows = Change.STEP | Change.DISPATCH | Change.LANE | Change.HOVER
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.canvas = canvas = LanesCanvas(context)
+        self.body.addWidget(canvas)
+        self.scope = label("", "small")
+        self.controls.addWidget(self.scope)
+        for icon, about, action in (
+            ("magnify-minus-outline", "Zoom out (S)", lambda: canvas.zoom(1 / 2)),
+            (
+                "magnify-plus-outline",
+                "Zoom in (W, or the wheel; with Ctrl, the lanes)",
+                lambda: canvas.zoom(2),
+            ),
+            ("target", "Close up on this step and lane (Z)", canvas.close_up),
+            ("fit-to-screen-outline", "Show every lane and step (F)", canvas.fit),
+        ):
+            self.controls.addWidget(IconButton(icon, about, action, size=14))
+        self._fetcher = Fetcher(context, "Reading the lanes")
+        self._tiles = state_tiles()
+        self._drawn: object = None  # what the canvas's picture shows
+        canvas.moved.connect(lambda: self.invalidate(Change.MEMORY))
+
+    def empty(self) -> Empty | None:
+        return no_steps(self.context)
+
+    def release(self) -> None:
+        self._fetcher.reset()
+        self.canvas.open(None)
+
+    def restyle(self) -> None:
+        self._tiles, self._drawn = state_tiles(), None
+        self.canvas.lay_out()
+
+    def refresh(self, change: Change) -> None:
+        canvas, cursor = self.canvas, self.context.cursor
+        dispatch = cursor.dispatch
+        assert dispatch is not None
+        if dispatch is not canvas.dispatch:
+            self._fetcher.cancel()
+            self._drawn = None
+            canvas.open(dispatch, dispatch.geometry.group_count * dispatch.geometry.lanes_per_group)
+        if Change.STEP in change:
+            canvas.steps.reveal(max(cursor.dispatch_step - 1, 0))
+        if Change.LANE in change:
+            canvas.rows.reveal(cursor.place.lane)
+        if change != Change.HOVER:
+            self._fetch(dispatch)
+        canvas.update()
+
+    def _fetch(self, dispatch: Dispatch) -> None:
+        canvas, tiles, step = self.canvas, self._tiles, self.context.cursor.dispatch_step
+        steps, lanes, width = copy(canvas.steps), copy(canvas.rows), canvas.now_width
+        wanted = vars(steps), vars(lanes)
+        known = canvas.picture if wanted == self._drawn else None
+
+        def work() -> tuple[Picture, QImage]:
+            picture = known or picture_of(dispatch, steps, lanes, tiles)
+            return picture, picture.now(dispatch, step, tiles, width)
+
+        def show(found: tuple[Picture, QImage]) -> None:
+            picture, canvas.now = found
+            if picture is not known:
+                self._drawn = wanted
+                canvas.show_picture(picture)
+                self._describe(dispatch, picture)
+            canvas.update()
+
+        self._fetcher.get(dispatch.command, work, show)
+
+    def _describe(self, dispatch: Dispatch, picture: Picture) -> None:
+        rows, geometry = self.canvas.rows, dispatch.geometry
+        scope = f"{len(rows.shown):,} of " * (len(rows.shown) < rows.total)
+        scope += f"{rows.total:,} lanes"
+        every = round(len(rows.shown) / geometry.width / len(picture.subgroups))
+        if not picture.by_lane:
+            scope += f", one subgroup in {every:,}" if every > 1 else ", by subgroup"
+        self.scope.setText(scope + " ")
+        stopped = [Key(f"Stopped early: {dispatch.stopped[:70]}")] if dispatch.stopped else []
+        self.legend.set_keys([*state_keys(dispatch, self._tiles), *stopped])

@@ -1,0 +1,105 @@
+"""Colours for memory cells."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtGui import QColor
+
+from lanescope.gui.legend import Key
+from lanescope.gui.simt import words
+from lanescope.gui.simt.tiles import Paint, Texture, Tiles
+from lanescope.gui.theme import mix, theme
+from lanescope.replay.contents import Status
+from lanescope.replay.memory_map import OUTSIDE, Cells, Measure
+from lanescope.trace.table import NONE
+
+TITLES = {
+    Measure.VALUE: "Value",
+    Measure.WRITES: "Write count",
+    Measure.READS: "Read count",
+    Measure.WRITER: "Last writer",
+}
+_HEAT, _SERIES = 128, 10
+NEVER_WRITTEN, NOT_KEPT, NOTHING, COMMAND, NOT_FINITE, BLANK = range(
+    _HEAT + _SERIES, _HEAT + _SERIES + 6
+)
+
+
+@dataclass(frozen=True)
+class Range:
+    low: float = 0
+    high: float = 0
+
+    def __str__(self) -> str:
+        ends = dict.fromkeys(
+            words.spellings(end)[int(isinstance(end, float)) * 2] for end in (self.low, self.high)
+        )
+        return " to ".join(ends)
+
+
+def memory_tiles() -> Tiles:
+    look = theme()
+    heat = [QColor(*rgb) for rgb in look.heat_table()[:: 256 // _HEAT].tolist()]
+    others = (
+        Paint(look.panel, Texture.HATCHED, mix(look.panel, look.faint, 0.7)),
+        Paint(look.raised, Texture.DOTTED, look.muted),
+        Paint(mix(look.panel, look.muted, 0.14)),
+        Paint(look.transfer),
+        Paint(look.panel, Texture.CROSSED, look.error),
+        Paint(look.panel),
+    )
+    series = (look.series_colour(index) for index in range(_SERIES))
+    return Tiles([*map(Paint, heat), *map(Paint, series), *others], look.panel)
+
+
+def range_of(measure: Measure, *maps: Cells) -> Range:
+    """Over several moments, so that a cell keeps its colour while it keeps its value."""
+    if measure != Measure.VALUE:
+        return Range(1, max(int(cells.figure.max(initial=1)) for cells in maps))
+    known = np.concatenate(
+        [c.figure[(c.status == Status.KNOWN) & np.isfinite(c.figure)] for c in maps]
+    )
+    return Range(known.min().item(), known.max().item()) if len(known) else Range()
+
+
+def keys_of(cells: Cells, measure: Measure, ends: Range, lanes_alike: int) -> NDArray[Any]:
+    """Writers whose lanes are in one stretch of `lanes_alike` share a colour."""
+    figure, status = cells.figure, cells.status
+    if measure == Measure.WRITER:
+        keys = np.where(figure == NONE, COMMAND, _HEAT + figure // lanes_alike % _SERIES)
+        keys[cells.written_step == NONE] = NOTHING
+    else:
+        with np.errstate(all="ignore"):  # halves, since the difference of two doubles may overflow
+            share = (figure.astype(np.float64) / 2 - ends.low / 2) / (ends.high / 2 - ends.low / 2)
+        alone = 0.3 if measure != Measure.VALUE or ends.low else 0.0
+        keys = (np.clip(np.nan_to_num(share, nan=alone), 0, 1) * (_HEAT - 1)).astype(np.int64)
+        if measure == Measure.VALUE:
+            keys[~np.isfinite(figure)] = NOT_FINITE
+            keys[status == Status.UNKNOWN] = NOT_KEPT
+        else:
+            keys[figure == 0] = NOTHING
+    keys[(status == Status.UNDEFINED) & ((measure != Measure.READS) | (keys == NOTHING))] = (
+        NEVER_WRITTEN
+    )
+    keys[status == OUTSIDE] = BLANK
+    return keys
+
+
+def legend_of(measure: Measure, tiles: Tiles, seen: set[int]) -> list[Key]:
+    look = theme()
+    names = {NEVER_WRITTEN: "never written"}
+    if measure == Measure.WRITER:
+        keys = [Key("work-group (subgroup, if local)", look.series[:5])]
+        names |= {NOTHING: "initial data"}
+    elif measure == Measure.VALUE:
+        keys = [Key("high", look.heat, low="low")]
+    else:
+        keys = [Key("most", look.heat, low="once")]
+        names |= {NOTHING: "never read" if measure == Measure.READS else "initial data"}
+    rare = {NOT_KEPT: "not captured", NOT_FINITE: "NaN or infinite", COMMAND: "a whole command"}
+    names |= {key: name for key, name in rare.items() if key in seen}
+    keys += [Key(name, tiles.paints[key].brush(), look.border) for key, name in names.items()]
+    keys += [Key("◥ never read")] * (measure != Measure.READS)
+    return [*keys, Key("just written", None, look.cursor)]

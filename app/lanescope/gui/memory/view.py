@@ -1,0 +1,320 @@
+"""The Memory view."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QComboBox, QInputDialog, QMenu, QToolButton
+
+from lanescope.gui.context import Context
+from lanescope.gui.memory import colouring
+from lanescope.gui.memory.canvas import MemoryCanvas
+from lanescope.gui.memory.shapes import TYPES, known_width, retyped
+from lanescope.gui.memory.sheet import Content, Sheet
+from lanescope.gui.memory.traffic import Traffic, traffic_at
+from lanescope.gui.simt.fetch import Fetcher
+from lanescope.gui.view import Empty, View
+from lanescope.gui.widgets import IconButton
+from lanescope.replay.address import Region, region_of
+from lanescope.replay.cursor import Change
+from lanescope.replay.memory_map import Cells, Measure, cells_at, final_cells, peaks_at
+from lanescope.replay.regions import Layout, layout_of
+from lanescope.trace.lanes import Space
+from lanescope.trace.progress import Progress
+from lanescope.trace.table import NONE
+
+MOST_TOGETHER = 8
+_MOST_LISTED = 500
+_MOST_POOLED = 1 << 25  # elements; beyond this a map stays a sample
+_REST_MS = 300
+
+
+def _any_group(region: Region) -> Region:
+    return replace(region, group=min(region.group, 0))
+
+
+class MemoryView(View):
+    follows = (
+        Change.STEP | Change.DISPATCH | Change.LANE | Change.MEMORY | Change.STOPS | Change.HOVER
+    )
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.canvas = MemoryCanvas(context)
+        self.canvas.moved.connect(self._look_again)
+        self.canvas.title_clicked.connect(
+            lambda region: self.show_alone(None if self._alone else region)
+        )
+        self.body.addWidget(self.canvas)
+        self.regions, self.measures = QComboBox(), QComboBox()
+        self.regions.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.regions.setMinimumContentsLength(7)
+        self.regions.setAccessibleName("Which memory")
+        self.regions.activated.connect(lambda: self.show_alone(self.regions.currentData()))
+        self.measures.addItems(list(colouring.TITLES.values()))
+        self.measures.setAccessibleName("Colour by")
+        self.measures.currentIndexChanged.connect(self._look_again)
+        self.shape_menu = QMenu(self)
+        self.shape_menu.aboutToShow.connect(self._fill_shape_menu)
+        shape = IconButton("table-cog", "Element type and row length", size=14)
+        shape.setMenu(self.shape_menu)
+        shape.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        for control in (self.regions, self.measures, shape):
+            self.controls.addWidget(control)
+
+        self._fetcher = Fetcher(context, "Indexing memory")
+        self._rest = QTimer(self, singleShot=True, interval=_REST_MS)
+        self._rest.timeout.connect(self._find_peaks)
+        context.flushing.connect(self._hurry)
+        self.release()
+
+    @property
+    def measure(self) -> Measure:
+        return list(Measure)[self.measures.currentIndex()]
+
+    def empty(self) -> Empty | None:
+        if len(self.context.trace.buffers) or self._own_regions():
+            return None
+        text = "Buffers are kept by Record and by the simulator, and this kernel has none."
+        return Empty("There is no memory to show", text, "memory")
+
+    def release(self) -> None:
+        self._fetcher.reset()
+        self._rest.stop()
+        self.context.tasks.cancel(self)
+        self.canvas.sheets, self.canvas.traffic, self.canvas.lane_spots = [], None, []
+        self._alone: Region | None = None
+        self._group, self._step = 0, 0
+        self._types: dict[Region, str] = {}
+        self._widths: dict[Region, int] = {}  # 0 wraps it as one row
+        self._seen: set[int] = set()
+
+    def restyle(self) -> None:
+        self.canvas.tiles = colouring.memory_tiles()
+        self.canvas.lay_out()
+
+    def show_alone(self, region: Region | None) -> None:
+        """With None, all of the kernel's memory together."""
+        self._alone = region and _any_group(region)
+        self._look_again()
+
+    def refresh(self, change: Change) -> None:
+        canvas, cursor = self.canvas, self.context.cursor
+        if change and not change & ~(Change.HOVER | Change.STOPS):
+            canvas.update()
+            return
+        dispatch, place = cursor.dispatch, cursor.place
+        own = self._own_regions()
+        if dispatch is not None and change & (Change.LANE | Change.DISPATCH):
+            self._group = place.lane // dispatch.geometry.lanes_per_group
+        if self._alone and self._alone.buffer == NONE and self._alone not in own:
+            self._alone = None
+        if Change.MEMORY in change and (region := place.region) is not None:
+            if region.group != NONE and region.command == cursor.current_command:
+                self._group = region.group
+            chosen = _any_group(region)
+            in_sight = not self._alone and place.address and chosen in own[:MOST_TOGETHER]
+            if not in_sight and (region.buffer != NONE or chosen in own):
+                self._alone = chosen
+        self._list_regions(own)
+        self._set_sheets([self._alone] if self._alone else own[:MOST_TOGETHER])
+        if Change.MEMORY in change:
+            canvas.reveal_selection()
+        self._fetch()
+        canvas.update()
+
+    def _look_again(self) -> None:
+        self.invalidate(Change.SELECTION)
+
+    def _own_regions(self) -> list[Region]:
+        """Those of the current command; without any, the trace's first buffers."""
+        trace, cursor = self.context.trace, self.context.cursor
+        if (dispatch := cursor.dispatch) is not None:
+            rows = enumerate(dispatch.allocations)
+            found = [region_of(dispatch, row) for row, each in rows if each.space != Space.PRIVATE]
+        else:
+            used = trace.uses.buffer[trace.uses.command == cursor.current_command]
+            found = [Region(buffer) for buffer in used.tolist() if buffer != NONE]
+        first = [Region(buffer) for buffer in range(min(len(trace.buffers), MOST_TOGETHER))]
+        return list(dict.fromkeys(found or first))
+
+    def _list_regions(self, own: list[Region]) -> None:
+        trace, box = self.context.trace, self.regions
+        others = map(Region, range(min(len(trace.buffers), _MOST_LISTED)))
+        listed = [None, *dict.fromkeys([*own, *others, *filter(None, [self._alone])])]
+        if not self.canvas.sheets or listed != self._listed:
+            self._listed = listed
+            box.clear()
+            box.addItem("All" if len(own) <= MOST_TOGETHER else f"First {MOST_TOGETHER}")
+            for region in filter(None, listed):
+                box.addItem(layout_of(trace, region).name[:60], region)
+            box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + 24)
+        box.setCurrentIndex(listed.index(self._alone))
+
+    def _set_sheets(self, regions: list[Region]) -> None:
+        canvas, dispatch = self.canvas, self.context.cursor.dispatch
+        wanted: list[tuple[Layout, int | None]] = []
+        for region in regions:
+            own = replace(region, group=self._group) if region.group != NONE else region
+            layout = retyped(layout_of(self.context.trace, own), self._types.get(region))
+            wanted.append((layout, self._widths.get(region, known_width(layout, dispatch)) or None))
+        has_lanes = dispatch is not None
+        if (
+            wanted == [(s.layout, s.given_width) for s in canvas.sheets]
+            and has_lanes == canvas.has_lanes
+        ):
+            return
+        old = {
+            (_any_group(s.layout.region), s.layout.dtype, s.given_width): s for s in canvas.sheets
+        }
+        canvas.sheets, canvas.has_lanes = [], has_lanes
+        for layout, width in wanted:
+            sheet = old.get((_any_group(layout.region), layout.dtype, width)) or Sheet(
+                layout, width
+            )
+            sheet.layout = layout
+            canvas.sheets.append(sheet)
+        canvas.lay_out()
+
+    def _lanes_alike(self, layout: Layout) -> int:
+        trace, dispatch = self.context.trace, self.context.cursor.dispatch
+        if (dispatch := dispatch or next(iter(trace.dispatches), None)) is None:
+            return 1
+        geometry = dispatch.geometry
+        return geometry.width if layout.space == Space.LOCAL else geometry.lanes_per_group
+
+    def _finder(self, sheet: Sheet, since: int) -> Callable[[Progress | None], Content]:
+        """Holds nothing that changes, so any thread may call it. With a progress, it pools."""
+        trace, step, measure = self.context.trace, self.context.cursor.step, self.measure
+        layout, block, roomy = sheet.layout, sheet.block(len(self.canvas.sheets)), sheet.is_roomy
+        alike, what = self._lanes_alike(layout), (block, layout.dtype, measure)
+
+        def find(progress: Progress | None) -> Content:
+            cells: Cells
+            if progress is None:
+                cells = cells_at(trace, layout.region, step, *what, unread=roomy)
+            else:
+                cells = peaks_at(trace, layout.region, step, *what, progress)
+            ends = colouring.range_of(measure, cells, final_cells(trace, layout.region, *what))
+            keys = colouring.keys_of(cells, measure, ends, alike)
+            return Content(block, measure, cells, ends, keys, cells.written_step > since)
+
+        return find
+
+    def _fetch(self) -> None:
+        canvas, cursor = self.canvas, self.context.cursor
+        dispatch, step, own_step, lane = (
+            cursor.dispatch,
+            cursor.step,
+            cursor.dispatch_step,
+            cursor.place.lane,
+        )
+        stepped = step != self._step
+        since = self._step if self.context.playing and self._step < step else step - 1
+        self._step, sheets = step, [sheet for sheet in canvas.sheets if sheet.count]
+        finders = [self._finder(sheet, max(since, 0)) for sheet in sheets]
+        self._rest.stop()
+        self.context.tasks.cancel(self)
+
+        def work() -> tuple[list[Content], Traffic | None]:
+            return [find(None) for find in finders], dispatch and traffic_at(
+                dispatch, own_step, lane
+            )
+
+        def show(found: tuple[list[Content], Traffic | None]) -> None:
+            contents, canvas.traffic = found
+            self._show(sheets, contents)
+            if stepped and any(content.fresh.any() for content in contents):
+                canvas.flash.begin()
+            if self._sampled():
+                self._rest.start()
+
+        regions = tuple((_any_group(s.layout.region), s.layout.dtype, s.is_roomy) for s in sheets)
+        self._fetcher.get((dispatch and dispatch.command, regions, self.measure), work, show)
+
+    def _show(self, sheets: list[Sheet], contents: list[Content]) -> None:
+        for sheet, content in zip(sheets, contents, strict=True):
+            if content.block.width == sheet.width:
+                sheet.content = content
+                self._seen |= set(np.flatnonzero(np.bincount(content.keys.ravel())).tolist())
+        self.legend.set_keys(colouring.legend_of(self.measure, self.canvas.tiles, self._seen))
+        self.canvas.update()
+
+    def _sampled(self) -> list[Sheet]:
+        return [
+            sheet
+            for sheet in self.canvas.sheets
+            if sheet.content
+            and (sheet.content.block.rows.step > 1 or sheet.content.block.columns.step > 1)
+            and len(sheet.rows.shown) * len(sheet.columns.shown) <= _MOST_POOLED
+        ]
+
+    def _hurry(self) -> None:
+        if self._rest.isActive():
+            self._rest.stop()
+            self._find_peaks()
+
+    def _find_peaks(self) -> None:
+        """Once the cursor rests, replaces each sample by the peak of its patch."""
+        if self.context.playing or not self.isVisible():
+            return
+        sheets = self._sampled()
+        finders = [self._finder(sheet, max(self._step - 1, 0)) for sheet in sheets]
+        self.context.tasks.start(
+            "Looking at every element",
+            lambda progress: [replace(find(progress), pooled=True) for find in finders],
+            partial(self._show, sheets),
+            key=self,
+        )
+
+    def _fill_shape_menu(self) -> None:
+        self.shape_menu.clear()
+        sheets = self.canvas.sheets
+        for sheet in sheets:
+            name, region = (
+                sheet.layout.name[:40].replace("&", "&&"),
+                _any_group(sheet.layout.region),
+            )
+            menu = self.shape_menu.addMenu(name) if len(sheets) > 1 else self.shape_menu
+            for title, width in (("As declared", None), ("One dimension", 0)):
+                self._offer(
+                    menu,
+                    title,
+                    self._widths.get(region) == width,
+                    partial(self._set_width, region, width),
+                )
+            self._offer(
+                menu, "Rows of…", bool(self._widths.get(region)), partial(self._ask_width, sheet)
+            )
+            menu.addSeparator()
+            for dtype in TYPES:
+                self._offer(
+                    menu, dtype, sheet.layout.dtype == dtype, partial(self._set_type, region, dtype)
+                )
+
+    def _offer(self, menu: QMenu, title: str, chosen: bool, choose: Callable[[], None]) -> None:
+        action = menu.addAction(title, lambda: choose())
+        action.setCheckable(True)
+        action.setChecked(chosen)
+
+    def _ask_width(self, sheet: Sheet) -> None:
+        most = min(max(sheet.count, 1), 2**31 - 1)
+        width, given = QInputDialog.getInt(
+            self, "Row length", "Elements in a row", sheet.width, 1, most
+        )
+        if given:
+            self._set_width(_any_group(sheet.layout.region), width)
+
+    def _set_width(self, region: Region, width: int | None) -> None:
+        self._widths.pop(region, None)
+        if width is not None:
+            self._widths[region] = width
+        self._look_again()
+
+    def _set_type(self, region: Region, dtype: str) -> None:
+        self._types[region] = dtype
+        self._look_again()

@@ -1,0 +1,161 @@
+"""The inspector page that lists every write to the selected element."""
+
+from PySide6.QtGui import QColor
+
+from lanescope.gui.context import Context
+from lanescope.gui.memory.shapes import element_named
+from lanescope.gui.simt import words
+from lanescope.gui.simt.fetch import Fetcher
+from lanescope.gui.simt.rows import LazyTable, Row
+from lanescope.gui.theme import faded, theme
+from lanescope.gui.values.question import ask_of_element
+from lanescope.gui.view import Empty, View
+from lanescope.gui.widgets import IconButton, label
+from lanescope.replay.cursor import Change, Move
+from lanescope.replay.history import History, Write, Writer, bytes_at, history
+from lanescope.replay.regions import Element
+from lanescope.trace.table import NONE
+from lanescope.trace.units import counted
+
+_COLUMNS = (("Step", 80), ("Written by", 210), ("Value", 130), ("Line", 50), ("Code", 200))
+_WHO = {Writer.HOST: "the host", Writer.COPY: "a copy", Writer.FILL: "a fill"}
+
+
+class WritesPage(View):
+    follows = Change.STEP | Change.MEMORY | Change.STOPS
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.table = LazyTable(_COLUMNS, numbers=(0, 2, 3))
+        self.table.chosen.connect(self._go_to)
+        self.body.addWidget(self.table)
+        self.title, self.count = label("", "mono"), label("", "small")
+        about = "Stop playing at each write to it; F7 goes to the next"
+        self.watch = IconButton(
+            "eye-outline",
+            about,
+            self._toggle_watch,
+            text="Watch",
+            checkable=True,
+            role="segment",
+            size=14,
+        )
+        self.origin = IconButton(
+            "family-tree",
+            "Where did this value come from?",
+            self._ask,
+            text="Origin",
+            role="segment",
+            size=14,
+        )
+        for control in (self.title, self.count, self.watch, self.origin):
+            self.controls.addWidget(control)
+        self._fetcher = Fetcher(context, "Indexing writes")
+        self._element: Element | None = None
+        self._writes: History | None = None
+        self._done = 0  # how many have been made by now
+
+    def wants_front(self, change: Change) -> bool:
+        return Change.MEMORY in change and self.context.cursor.place.address is not None
+
+    def empty(self) -> Empty | None:
+        has_element = self.context.cursor.place.address is not None
+        self.title.setVisible(has_element)
+        self.count.setVisible(has_element)
+        if has_element:
+            return None
+        return Empty("Click an element in the Memory view to list every write to it", "", "memory")
+
+    def release(self) -> None:
+        self._fetcher.reset()
+        self._element = self._writes = None
+        self.table.fill(0, self._row)
+
+    def restyle(self) -> None:
+        self.table.restyle()
+
+    def refresh(self, change: Change) -> None:
+        trace, cursor = self.context.trace, self.context.cursor
+        address, step = cursor.place.address, cursor.step
+        assert address is not None
+        self.watch.setChecked(address in cursor.watches)
+        known = (
+            self._writes if self._writes is not None and self._writes.address == address else None
+        )
+
+        def work() -> tuple[History, int, bytes | None]:
+            writes = history(trace, address) if known is None else known
+            return writes, writes.count_through(step), bytes_at(trace, address, step)
+
+        def show(found: tuple[History, int, bytes | None]) -> None:
+            writes, done, data = found
+            self._element = element = element_named(trace, address)
+            moved, self._done = done != self._done or writes is not self._writes, done
+            if writes is not self._writes:
+                self._writes = writes
+                self.table.fill(len(writes), self._row)
+            if moved:
+                self.table.redo(max(done - 1, 0))
+            value = (
+                f"= {words.data_text(data, element.dtype)}"
+                if data is not None
+                else "is not captured"
+                if done
+                else "is not written yet"
+            )
+            self.title.setText(f"{element.name[-40:]} {value}" if writes else element.name[-40:])
+            so_far = f"{done:,} of " * (done < len(writes))
+            self.count.setText(
+                f"  {so_far}{counted(len(writes), 'write')}  " if writes else "is never written"
+            )
+
+        self._fetcher.get(address.region, work, show)
+
+    def _row(self, index: int) -> Row:
+        assert self._writes is not None and self._element is not None
+        write, look = self._writes[index], theme()
+        dispatch, code = self.context.trace.dispatch_of(write.command), ""
+        line = write.line
+        if dispatch is not None and write.code != NONE:
+            file, line = words.place_of(dispatch, write.code)
+            code = words.line_text(dispatch, file, line)
+        value = (
+            "not captured"
+            if write.data is None
+            else words.data_text(write.data, self._element.dtype)
+        )
+        texts = (f"{write.step:,}", self._who(write), value, str(line or ""), code)
+        is_last = index == self._done - 1
+        ground: QColor | None = faded(look.cursor, 0.15) if is_last else None
+        return Row(texts, look.text if index < self._done else look.muted, ground)
+
+    def _who(self, write: Write) -> str:
+        trace = self.context.trace
+        if write.command == NONE:
+            return "initial data"
+        name = trace.command_name(write.command)
+        if write.item is not None:
+            of = f" of {name}" * (len(trace.commands) > 1)
+            return f"work-item {words.coordinates(write.item)}{of}"
+        doubt = "perhaps " * (not write.certain)
+        return f"{doubt}{_WHO.get(write.by, name)}, command #{write.command}"
+
+    def _go_to(self, index: int) -> None:
+        assert self._writes is not None
+        write = self._writes[index]
+        move = Move(step=write.step)
+        if write.lane != NONE:
+            move["lane"] = write.lane
+        if write.command != NONE and (
+            write.lane == NONE or self.context.cursor.place.command != NONE
+        ):
+            move["command"] = write.command
+        self.context.cursor.jump(**move)
+
+    def _toggle_watch(self) -> None:
+        if (address := self.context.cursor.place.address) is not None:
+            self.context.cursor.toggle_watch(address)
+
+    def _ask(self) -> None:
+        if self._element is not None:
+            ask_of_element(self.context, self._element)

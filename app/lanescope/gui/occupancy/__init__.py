@@ -1,0 +1,1 @@
+"""The Occupancy view: the machine, residency over time, its limits and a roofline."""

@@ -1,0 +1,142 @@
+"""Where each unit, slot and lane of the device is drawn."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QPointF, QRectF
+
+from lanescope.gui.simt.tiles import GAP
+from lanescope.gui.theme import theme
+from lanescope.trace.lanes import Dispatch
+
+_LARGEST_CELL, _LEAST_LANE = 22, 3
+
+
+@dataclass(frozen=True)
+class Floor:
+    """Units hold slots, and slots hold cells: each a lane, or where room is short, a subgroup.
+
+    Cells are numbered by unit, slot, subgroup and lane. Lengths are in pixels.
+    """
+
+    units: int
+    unit_columns: int
+    slots: int
+    slot_columns: int
+    cells: int  # of a slot
+    cell_columns: int
+    by_lane: bool
+    cell: int = 1
+    label: int = 0  # the room left of a slot for its work-group's number
+    title: int = 0  # the room above a unit's slots
+    padding: int = 2
+
+    @property
+    def slot_size(self) -> tuple[int, int]:
+        return self.cell_columns * self.cell, -(-self.cells // self.cell_columns) * self.cell
+
+    @property
+    def slot_pitch(self) -> tuple[int, int]:
+        (width, height), gap = self.slot_size, self.padding - 1
+        return self.label + width + gap, max(height + gap, theme().px(10) * bool(self.label))
+
+    @property
+    def unit_size(self) -> tuple[int, int]:
+        (across, down), margin = self.slot_pitch, self.padding + 1
+        rows = -(-self.slots // self.slot_columns)
+        return max(
+            self.slot_columns * across + margin, 3 * self.title
+        ), self.title + rows * down + margin
+
+    @property
+    def size(self) -> tuple[int, int]:
+        (width, height), rows = self.unit_size, -(-self.units // self.unit_columns)
+        return self.unit_columns * (width + self.padding), rows * (height + self.padding)
+
+    def unit_box(self, unit: int) -> QRectF:
+        (width, height), (row, column) = self.unit_size, divmod(unit, self.unit_columns)
+        return QRectF(column * (width + self.padding), row * (height + self.padding), width, height)
+
+    def slot_box(self, unit: int, slot: int) -> QRectF:
+        (across, down), (row, column) = self.slot_pitch, divmod(slot, self.slot_columns)
+        corner = self.unit_box(unit).topLeft() + QPointF(
+            self.padding + self.label, self.padding + self.title
+        )
+        return QRectF(corner.x() + column * across, corner.y() + row * down, *self.slot_size)
+
+    def cell_box(self, unit: int, slot: int, cell: int) -> QRectF:
+        (row, column), side = divmod(cell, self.cell_columns), self.cell - (self.cell >= 4)
+        corner = self.slot_box(unit, slot).topLeft()
+        return QRectF(corner.x() + column * self.cell, corner.y() + row * self.cell, side, side)
+
+    def unit_at(self, point: QPointF) -> int | None:
+        width, height = (length + self.padding for length in self.unit_size)
+        unit = int(point.y() // height) * self.unit_columns + int(point.x() // width)
+        return unit if 0 <= unit < self.units and self.unit_box(unit).contains(point) else None
+
+    @cached_property
+    def pixels(self) -> NDArray[np.int32]:
+        """The cell, or a gap, at every pixel."""
+        y, x = np.indices(self.slot_size[::-1])
+        cells = y // self.cell * self.cell_columns + x // self.cell
+        is_gap = (self.cell >= 4) & (np.maximum(y % self.cell, x % self.cell) == self.cell - 1)
+        slot = np.where(is_gap | (cells >= self.cells), GAP, cells)
+
+        def repeated(
+            part: NDArray[np.int32], boxes: list[QRectF], size: tuple[int, int], each: int
+        ) -> NDArray[np.int32]:
+            whole = np.full(size[::-1], GAP, np.int32)
+            for index, box in enumerate(boxes):
+                left, top, width, height = box.toRect().getRect()
+                whole[top : top + height, left : left + width] = part + (part != GAP) * index * each
+            return whole
+
+        unit = repeated(
+            slot, [self.slot_box(0, s) for s in range(self.slots)], self.unit_size, self.cells
+        )
+        return repeated(
+            unit, [self.unit_box(u) for u in range(self.units)], self.size, self.slots * self.cells
+        )
+
+
+def floor_for(dispatch: Dispatch, width: int, height: int) -> Floor:
+    """The most detailed that fits. Of a device too large for even the least, the first units."""
+    look, geometry, slots = theme(), dispatch.geometry, max(dispatch.groups_per_unit, 1)
+    subgroups, units = geometry.subgroups_per_group, dispatch.units
+    label = look.metrics(9).horizontalAdvance(str(geometry.group_count - 1)) + 4
+    styles = (
+        (True, _LEAST_LANE + 1, (label, look.px(15), 5)),
+        (True, _LEAST_LANE, (0, look.px(15), 3)),
+        (False, 5, (label, look.px(15), 5)),
+        (False, 1, (0, 0, 2)),
+    )
+    while True:
+        for by_lane, least, trim in styles:
+            cells = subgroups * geometry.width if by_lane else subgroups
+            most = min(
+                math.isqrt(width * height // (units * slots * cells)), look.px(_LARGEST_CELL)
+            )
+            rows = [geometry.width] if by_lane else _splits(subgroups)
+            for cell in range(most, least - 1, -1):
+                fitting = []
+                for slot_columns, cell_columns in ((a, b) for a in _splits(slots) for b in rows):
+                    shape = (slots, slot_columns, cells, cell_columns, by_lane, cell, *trim)
+                    across = width // Floor(1, 1, *shape).size[0]
+                    if across:
+                        even = -(-units // -(-units // across))
+                        fitting += [f for f in [Floor(units, even, *shape)] if f.size[1] <= height]
+                if fitting:
+                    return min(
+                        fitting, key=lambda f: abs(math.log(f.unit_size[0] / f.unit_size[1]))
+                    )
+        if units == 1:
+            return Floor(1, 1, slots, math.isqrt(slots), subgroups, math.isqrt(subgroups), False)
+        units //= 2
+
+
+def _splits(count: int) -> list[int]:
+    """Row lengths that leave few places empty."""
+    return sorted({-(-count // rows) for rows in (1, 2, 3, 4, 8, 16, 32, count)})

@@ -1,0 +1,107 @@
+"""The logical grid: every work-item where its id puts it."""
+
+import math
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QImage, QPainter
+
+from lanescope.gui.simt import words
+from lanescope.gui.simt.canvas import CENTRE, write
+from lanescope.gui.simt.span import Span
+from lanescope.gui.simt.tiles import GAP, Tiles, with_gaps
+from lanescope.gui.theme import ink_on, theme
+from lanescope.replay.arrays import Bytes, Ints
+from lanescope.replay.grid import Grid
+from lanescope.trace.geometry import Geometry
+from lanescope.trace.table import NONE
+
+_MOST_CELLS = 4000  # of a larger grid, evenly spaced work-items stand for the rest
+_LARGEST_CELL = 30
+
+
+class ItemMap:
+    def __init__(self, geometry: Geometry, box: QRectF) -> None:
+        self.grid = grid = Grid(geometry, _row_length(geometry, box))
+        self.rows, self.columns = Span(grid.height), Span(grid.width)
+        side = min(box.width() / grid.width, box.height() / grid.height, theme().px(_LARGEST_CELL))
+        side = side // 1 if side >= 3 else side
+        for span, origin in ((self.columns, box.left()), (self.rows, box.top())):
+            span.place(origin, max(span.total * side, 12), math.inf)
+        self.box = QRectF(box.left(), box.top(), self.columns.pixels, self.rows.pixels)
+
+        every = math.ceil(math.sqrt(geometry.item_count / _MOST_CELLS))
+        strides = [
+            max(min(every, span.total), int(1 / span.size)) for span in (self.rows, self.columns)
+        ]
+        rows, columns = np.arange(0, grid.height, strides[0]), np.arange(0, grid.width, strides[1])
+        self.lanes = grid.lanes(rows, columns)
+        group = np.maximum(self.lanes, 0) // geometry.lanes_per_group
+        self._cells = (
+            self._pixels(self.rows, strides[0], group[:, 0]),
+            self._pixels(self.columns, strides[1], group[0]),
+        )
+
+    @property
+    def share(self) -> int:
+        """One work-item in so many is looked at."""
+        return round(self.grid.geometry.item_count / self.lanes.size)
+
+    def image(self, keys: Bytes, tiles: Tiles) -> QImage:
+        return tiles.grid(
+            np.where(self.lanes == NONE, len(tiles.paints), keys.astype(int)), *self._cells
+        )
+
+    def lane_at(self, point: QPointF) -> int | None:
+        row, column = self.rows.index(point.y()), self.columns.index(point.x())
+        if row is None or column is None:
+            return None
+        lane = int(self.grid.lanes(np.array([row]), np.array([column]))[0, 0])
+        return None if lane == NONE else lane
+
+    def cell(self, lane: int) -> QRectF:
+        row, column = self.grid.place(lane)
+        x, y = self.columns.at(column), self.rows.at(row)
+        return QRectF(
+            x, y, max(self.columns.at(column + 1) - x - 1, 2), max(self.rows.at(row + 1) - y - 1, 2)
+        )
+
+    def draw_ids(self, painter: QPainter, keys: Bytes, tiles: Tiles) -> None:
+        if min(self.rows.size, self.columns.size) < theme().px(16) or self.lanes.size > 300:
+            return
+        painter.setFont(theme().font(10, mono=True))
+        for lane, key in zip(self.lanes.ravel().tolist(), keys.ravel().tolist(), strict=True):
+            if lane != NONE:
+                name = words.short_item(self.grid.geometry, lane)
+                write(painter, self.cell(lane), ink_on(tiles.paints[key].fill), name, align=CENTRE)
+
+    @staticmethod
+    def _pixels(span: Span, stride: int, groups: Ints) -> Ints:
+        """Work-groups are set further apart than work-items."""
+        cells = things = span.indexes() // stride
+        apart = with_gaps(things, groups[things]) == GAP
+        if span.size >= 5:
+            cells = np.where(np.roll(apart, -1) | np.roll(apart, 1), GAP, with_gaps(things, things))
+        return (
+            np.where(apart, GAP, cells)
+            if apart.sum() * 5 <= len(things)
+            else with_gaps(things, things)
+            if span.size >= 5
+            else things
+        )
+
+
+def _row_length(geometry: Geometry, box: QRectF) -> int:
+    count, group = geometry.item_count, geometry.local_size[0]
+    if count != geometry.global_size[0]:
+        return geometry.global_size[0]
+    parts = [group >> power for power in range(1, group.bit_length()) if not group % (1 << power)]
+    lengths = [min(group << power, count) for power in range(count.bit_length())]
+    lengths += [part for part in parts if part >= geometry.width]
+
+    def cell(length: int) -> float:
+        return min(
+            box.width() / length, box.height() / -(-count // length), theme().px(_LARGEST_CELL)
+        )
+
+    return max(lengths, key=cell)

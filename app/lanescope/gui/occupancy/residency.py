@@ -1,0 +1,177 @@
+"""Which work-group held each slot at each step, under the curve of the device's occupancy."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QImage, QPainter, QPainterPath, QPen
+
+from lanescope.gui.context import Context
+from lanescope.gui.simt import words
+from lanescope.gui.simt.canvas import RIGHT, Spot, outline, write
+from lanescope.gui.simt.span import Span
+from lanescope.gui.simt.steps import StepsCanvas
+from lanescope.gui.simt.tiles import GAP, Paint, Texture, Tiles, with_gaps
+from lanescope.gui.theme import faded, ink_on, mix, theme
+from lanescope.gui.widgets import tip
+from lanescope.replay.arrays import Ints
+from lanescope.replay.machine import (
+    OccupancyCurve,
+    occupancy_curve,
+    residency_raster,
+    theoretical_occupancy,
+)
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.table import NONE
+
+_MOST_LABELS = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Stays:
+    image: QImage
+    seats: Ints
+    groups: Ints  # for each of `seats`, at each pixel across
+    curve: OccupancyCurve
+    columns: Ints  # of `curve`, at each pixel across
+
+
+def stay_tiles(context: Context, dispatch: Dispatch) -> Tiles:
+    look, colour = theme(), context.kernel_colour(dispatch.kernel)
+    held = [Paint(mix(look.panel, colour, share)) for share in (0.85, 0.62)]
+    return Tiles([*held, Paint(look.panel, Texture.DOTTED, look.border)], look.panel)
+
+
+def stays_of(dispatch: Dispatch, steps: Span, seats: Span, tiles: Tiles) -> Stays:
+    seat, shown = seats.indexes(), steps.shown
+    asked, rows = np.unique(seat, return_inverse=True)
+    for count in (1, dispatch.groups_per_unit):
+        if seats.size * count >= 4:
+            rows = with_gaps(rows, seat // count)
+            break
+    span = (shown.start + 1, shown.stop, steps.pixels + 2)
+    groups, edges = residency_raster(dispatch, *span, asked)
+    columns = np.clip(edges.searchsorted(steps.indexes() + 1, "right") - 1, 0, len(edges) - 2)
+    groups = groups[:, columns]
+    changes = np.diff(groups, axis=1, prepend=groups[:, :1]) != 0
+    keys = np.where(groups == NONE, 2, changes.cumsum(axis=1) % 2)
+    keys[changes & (changes.sum(axis=1, keepdims=True) * 6 < len(columns))] = len(tiles.paints)
+    image = tiles.grid(keys, rows, np.arange(len(columns)))
+    return Stays(image, asked, groups, occupancy_curve(dispatch, *span), columns)
+
+
+class ResidencyCanvas(StepsCanvas):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.stays: Stays | None = None
+
+    def margins(self) -> tuple[int, int]:
+        px = theme().px
+        return px(58), self.ruler + min(max(self.height() // 5, px(30)), px(80)) + 8
+
+    def open(self, dispatch: Dispatch | None, rows: int = 1) -> None:
+        self.stays = None
+        super().open(dispatch, rows)
+
+    def draw(self, painter: QPainter) -> None:
+        if self.dispatch is None or self.stays is None:
+            return
+        look, area, rows, each = theme(), self.area, self.rows, self.dispatch.groups_per_unit
+        painter.drawImage(area.topLeft(), self.stays.image)
+        self._draw_curve(painter, self.dispatch, self.stays)
+        painter.setFont(look.font(10))
+        for seat in rows.ticks(look.px(13), each):
+            top = rows.at(seat)
+            box = QRectF(0, top, area.left() - 6, max(rows.size, look.px(11)))
+            if area.top() <= top and box.bottom() <= self.height():
+                write(painter, box, look.muted, f"unit {seat // each:,}", align=RIGHT)
+        self._draw_groups(painter, self.dispatch, self.stays)
+        self.draw_frame(painter)
+
+    def spot_at(self, point: QPointF) -> Spot | None:
+        dispatch, stays = self.dispatch, self.stays
+        index, seat = self.steps.index(point.x()), self.rows.index(point.y())
+        if dispatch is None or stays is None or index is None:
+            return None
+        x, step = (
+            min(int(point.x()) - self.steps.origin, len(stays.columns) - 1),
+            self.before + index + 1,
+        )
+        go = partial(self.context.cursor.jump, step=step)
+        if seat is None:
+            column = stays.columns[x]
+            rows = [
+                ("Occupancy", f"{stays.curve.occupancy[column]:.0%}"),
+                ("Resident work-groups", f"{stays.curve.groups[column]:,}"),
+            ]
+            return Spot(partial(tip, f"Step {step:,}", rows, "Click or drag to go there"), go)
+        unit, slot = divmod(seat, dispatch.groups_per_unit)
+        group = int(stays.groups[min(stays.seats.searchsorted(seat), len(stays.seats) - 1), x])
+        rows = [("Sits on", f"unit {unit}, slot {slot}")]
+        if group == NONE:
+            return Spot(partial(tip, f"Slot {slot} of unit {unit} is free at step {step:,}"), go)
+        table = dispatch.residency
+        row = int(np.argmax(table.group == group))
+        last = (
+            "the run stopped"
+            if table.last_step[row] == NONE
+            else f"{self.before + table.last_step[row]:,}"
+        )
+        rows += [("Id", words.coordinates(np.array(dispatch.geometry.group_id(group)).tolist()))]
+        rows += [("Steps", f"{self.before + table.from_step[row] + 1:,} to {last}")]
+        rows += [("Ticks, modelled", f"{table.start_tick[row]:,} to {table.end_tick[row]:,}")]
+        lane = group * dispatch.geometry.lanes_per_group
+        return Spot(
+            partial(tip, f"Work-group {group:,}", rows, "Click to go there"),
+            partial(go, lane=lane),
+            lane,
+        )
+
+    def _draw_curve(self, painter: QPainter, dispatch: Dispatch, stays: Stays) -> None:
+        look, area = theme(), self.area
+        box = QRectF(area.left(), self.ruler + 3, area.width(), area.top() - self.ruler - 11)
+        colour = self.context.kernel_colour(dispatch.kernel)
+        heights = box.bottom() - box.height() * stays.curve.occupancy[stays.columns]
+        path = QPainterPath(box.bottomLeft())
+        starts = np.flatnonzero(np.diff(heights, prepend=GAP)).tolist()
+        for start, end in zip(starts, [*starts[1:], len(heights)], strict=True):
+            path.lineTo(box.left() + start, heights[start])
+            path.lineTo(box.left() + end, heights[start])
+        path.lineTo(box.bottomRight())
+        painter.fillRect(box, look.raised)
+        painter.fillPath(path, faded(colour, 0.3))
+        painter.strokePath(path, QPen(colour, 1))
+        most = box.bottom() - box.height() * theoretical_occupancy(dispatch)
+        painter.setPen(QPen(look.text, 1, Qt.PenStyle.DashLine))
+        painter.drawLine(QPointF(box.left(), most), QPointF(box.right(), most))
+        painter.setFont(look.font(10))
+        for text, y in (("100%", box.top() + 3), ("0%", box.bottom() - 3)):
+            write(painter, QRectF(0, y - 7, box.left() - 6, 14), look.muted, text, align=RIGHT)
+
+    def _draw_groups(self, painter: QPainter, dispatch: Dispatch, stays: Stays) -> None:
+        """Names them where there is room, and outlines those of the lanes pointed out."""
+        look, area, cursor, groups = theme(), self.area, self.context.cursor, stays.groups
+        painter.save()
+        painter.setClipRect(area.adjusted(-1, -1, 1, 1))
+
+        def bar(row: int, first: int, end: int) -> QRectF:
+            top, bottom = (self.rows.at(int(stays.seats[row]) + down) for down in (0, 1))
+            return QRectF(area.left() + first, top, end - first, max(bottom - top - 1, 1))
+
+        if self.rows.size >= look.px(9):
+            painter.setFont(look.font(10 if self.rows.size >= look.px(13) else 8))
+            ink = ink_on(self.context.kernel_colour(dispatch.kernel))
+            edges = np.argwhere(np.diff(groups, axis=1, prepend=-2, append=-2))[
+                :_MOST_LABELS
+            ].tolist()
+            for (row, first), (next_row, end) in pairwise(edges):
+                if row == next_row and (group := groups[row, first]) != NONE:
+                    write(painter, bar(row, first + 4, end), ink, f"group {group:,}", f"{group:,}")
+        for lane, colour in ((cursor.place.lane, look.text), (cursor.hovered_lane, look.cursor)):
+            if lane is not None:
+                rows, xs = np.nonzero(groups == lane // dispatch.geometry.lanes_per_group)
+                if len(rows):
+                    outline(painter, bar(int(rows[0]), int(xs[0]), int(xs[-1]) + 1), colour, 1)
+        painter.restore()

@@ -1,0 +1,192 @@
+"""The Occupancy view."""
+
+from copy import copy
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QWidget
+
+from lanescope.gui.context import Context
+from lanescope.gui.lanes.view import no_steps
+from lanescope.gui.legend import Key
+from lanescope.gui.occupancy.machine import Frame, MachineCanvas, frame_at
+from lanescope.gui.occupancy.residency import ResidencyCanvas, Stays, stay_tiles, stays_of
+from lanescope.gui.simt.caption import Caption
+from lanescope.gui.simt.fetch import Fetcher
+from lanescope.gui.simt.states import state_keys, state_tiles
+from lanescope.gui.theme import theme
+from lanescope.gui.view import Empty, View
+from lanescope.gui.widgets import Segments
+from lanescope.replay.cursor import Change
+from lanescope.replay.machine import achieved_occupancy, explain_choice, theoretical_occupancy
+from lanescope.trace.lanes import Dispatch
+
+if TYPE_CHECKING:
+    from lanescope.gui.occupancy.limits import Limits
+    from lanescope.gui.occupancy.roofs import Points, Roofs
+
+MACHINE, OVER_TIME, LIMITS, ROOFLINE = range(4)
+_ROOM_FOR_BOTH = 520  # from this height, the machine has its history under it
+
+
+class OccupancyView(View):
+    follows = Change.STEP | Change.DISPATCH | Change.LANE | Change.HOVER
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.machine, self.residency = MachineCanvas(context), ResidencyCanvas(context)
+        self.limits: Limits | None = None
+        self.roofs: Roofs | None = None
+        self.caption = Caption(context)
+        self.body.addWidget(self.machine, 3)
+        self.body.addWidget(self.residency, 2)
+        self.body.addWidget(self.caption)
+        self.modes = Segments(["Machine", "Over time", "Limits", "Roofline"])
+        self.controls.addWidget(self.modes)
+        for signal in (self.modes.chosen, self.machine.moved, self.residency.moved):
+            signal.connect(lambda *_: self.invalidate(Change.SELECTION))
+        self._now, self._history = (
+            Fetcher(context, "Reading the machine"),
+            Fetcher(context, "Reading residency"),
+        )
+        self._drawn: object = None  # what `residency` shows
+        self._plotted: object = None  # what a plot shows
+
+    def empty(self) -> Empty | None:
+        return no_steps(self.context)
+
+    def release(self) -> None:
+        self._now.reset()
+        self._history.reset()
+        self.machine.open(None)
+        self.residency.open(None)
+        self._drawn = self._plotted = None
+        if self.limits is not None:
+            self.limits.open(None)
+        if self.roofs is not None:
+            self.roofs.open([])
+
+    def restyle(self) -> None:
+        self.machine.tiles = state_tiles()
+        self.machine.open(None)
+        self.residency.lay_out()
+        self._drawn = self._plotted = None
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.invalidate(Change.SELECTION)
+
+    def refresh(self, change: Change) -> None:
+        dispatch, mode = self.context.cursor.dispatch, self.modes.index
+        assert dispatch is not None
+        self.machine.update()
+        self.residency.update()
+        if change == Change.HOVER:
+            return
+        tall = self.height() >= theme().px(_ROOM_FOR_BOTH)
+        parts: list[tuple[QWidget | None, bool]] = [
+            (self.machine, mode == MACHINE),
+            (self.residency, mode == OVER_TIME or (mode == MACHINE and tall)),
+            (self.limits, mode == LIMITS),
+            (self.roofs, mode == ROOFLINE),
+        ]
+        for part, shown in sorted(parts, key=lambda each: each[1]):
+            if part is not None:
+                part.setVisible(shown)
+        if self.residency.isVisible():
+            self._show_history(dispatch, change)
+        if self._plotted != (dispatch, mode):
+            self._now.cancel()
+        if mode == MACHINE:
+            self._show_machine(dispatch)
+        elif self._plotted != (dispatch, mode):
+            (self._describe_history, self._show_limits, self._show_roofs)[mode - 1](dispatch)
+        self._plotted = dispatch, mode
+
+    def _show_machine(self, dispatch: Dispatch) -> None:
+        canvas, cursor = self.machine, self.context.cursor
+        self.legend.set_keys(state_keys(dispatch, canvas.tiles))
+        if canvas.plan is None or canvas.plan.dispatch is not dispatch:
+            canvas.open(dispatch)
+        plan, step, subgroup = (
+            canvas.plan,
+            cursor.dispatch_step,
+            cursor.place.lane // dispatch.geometry.width,
+        )
+        assert plan is not None
+
+        def show(found: tuple[Frame, str]) -> None:
+            canvas.show_frame(found[0])
+            self.caption.set_text(found[1])
+
+        self._now.get(
+            dispatch.command,
+            lambda: (frame_at(plan, step, canvas.tiles), explain_choice(dispatch, step, subgroup)),
+            show,
+        )
+
+    def _show_history(self, dispatch: Dispatch, change: Change) -> None:
+        canvas = self.residency
+        if canvas.dispatch is not dispatch:
+            self._history.cancel()
+            self._drawn = None
+            canvas.open(dispatch, dispatch.units * dispatch.groups_per_unit)
+        if Change.STEP in change:
+            canvas.steps.reveal(max(self.context.cursor.dispatch_step - 1, 0))
+        steps, seats = copy(canvas.steps), copy(canvas.rows)
+
+        def show(stays: Stays) -> None:
+            canvas.stays = stays
+            canvas.update()
+
+        if (vars(steps), vars(seats)) != self._drawn:
+            self._drawn, tiles = (vars(steps), vars(seats)), stay_tiles(self.context, dispatch)
+            self._history.get(
+                dispatch.command, partial(stays_of, dispatch, steps, seats, tiles), show
+            )
+
+    def _describe_history(self, dispatch: Dispatch) -> None:
+        held, _, free = stay_tiles(self.context, dispatch).paints
+        most, limit = (
+            theoretical_occupancy(dispatch),
+            " and ".join(dispatch.limited_by).replace("-", " "),
+        )
+        self.legend.set_keys(
+            [
+                Key("a work-group in a slot", held.fill),
+                Key("free slot", free.brush(), theme().border),
+                Key("╌ the most that fits"),
+            ]
+        )
+        self.caption.set_text(
+            f"Occupancy averaged {achieved_occupancy(dispatch):.0%} over the modelled time. With "
+            f"enough work this kernel reaches {most:.0%}, limited by {limit}."
+        )
+
+    def _show_limits(self, dispatch: Dispatch) -> None:
+        from lanescope.gui.occupancy.limits import Limits
+
+        if self.limits is None:
+            self.limits = Limits(self.context)
+            self.limits.changed.connect(partial(self._describe_plot, self.limits))
+            self.body.insertWidget(0, self.limits, 1)
+        self.limits.open(dispatch)
+        self._describe_plot(self.limits)
+
+    def _show_roofs(self, dispatch: Dispatch) -> None:
+        from lanescope.gui.occupancy.roofs import Roofs, points_of
+
+        if self.roofs is None:
+            self.roofs = Roofs(self.context)
+            self.body.insertWidget(0, self.roofs, 1)
+        roofs = self.roofs
+
+        def show(points: "Points") -> None:
+            roofs.open(points)
+            self._describe_plot(roofs)
+
+        self._now.get("roofline", partial(points_of, self.context.trace, dispatch), show)
+
+    def _describe_plot(self, plot: "Limits | Roofs") -> None:
+        self.legend.set_keys(plot.keys())
+        self.caption.set_text(plot.caption())

@@ -1,0 +1,1 @@
+"""What the views of lanes, code, the machine and memory share."""

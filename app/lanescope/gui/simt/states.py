@@ -1,0 +1,82 @@
+"""How each state of a lane looks, in every view. Textures tell them apart without colour."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from lanescope.gui.legend import Key
+from lanescope.gui.simt.tiles import Paint, Texture, Tiles
+from lanescope.gui.theme import mix, theme
+from lanescope.replay.arrays import Bytes
+from lanescope.replay.lanes import LaneState
+from lanescope.trace.lanes import CodeKind, Dispatch
+
+SHADES = 4
+
+
+class Doing(IntEnum):
+    """Keys beyond those of `LaneState`: what an active lane did."""
+
+    LOAD = len(LaneState)
+    STORE = LOAD + 1
+    SYNC = LOAD + 2
+    PART = LOAD + 3  # the first of `SHADES`: a subgroup ran with ever more of its lanes
+
+
+_DOING = {
+    CodeKind.LOAD: Doing.LOAD,
+    CodeKind.STORE: Doing.STORE,
+    CodeKind.ATOMIC: Doing.STORE,
+    CodeKind.COPY: Doing.STORE,
+    CodeKind.BARRIER: Doing.SYNC,
+    CodeKind.COLLECTIVE: Doing.SYNC,
+}
+ACTIVE_KEYS: Bytes = np.array([_DOING.get(kind, LaneState.ACTIVE) for kind in CodeKind], np.uint8)
+"""The key of a lane that ran an instruction, by its `CodeKind`."""
+
+
+def state_tiles() -> Tiles:
+    look = theme()
+    blue, orange, green, _, violet = look.series[:5]
+    panel, red = look.panel, look.error
+    paints = {
+        LaneState.ACTIVE: Paint(mix(panel, blue, 0.85)),
+        LaneState.MASKED: Paint(mix(panel, red, 0.14), Texture.HATCHED, mix(panel, red, 0.62)),
+        LaneState.AT_BARRIER: Paint(
+            mix(panel, violet, 0.2), Texture.UPRIGHT, mix(panel, violet, 0.62)
+        ),
+        LaneState.STALLED: Paint(mix(panel, green, 0.14), Texture.DOTTED, mix(panel, green, 0.8)),
+        LaneState.READY: Paint(mix(panel, blue, 0.2)),
+        LaneState.FINISHED: Paint(mix(panel, look.muted, 0.17), Texture.RULED, look.border),
+        LaneState.NOT_RESIDENT: Paint(mix(panel, look.muted, 0.07)),
+        LaneState.OFF: Paint(panel, Texture.CROSSED, look.faint),
+        LaneState.UNUSED: Paint(panel, Texture.DOTTED, look.border),
+        Doing.LOAD: Paint(mix(green, look.text, 0.3), Texture.RULED, green),
+        Doing.STORE: Paint(orange),
+        Doing.SYNC: Paint(mix(violet, look.text, 0.15), Texture.UPRIGHT, violet),
+    }
+    parts = [
+        Paint(mix(panel, blue, share), Texture.HATCHED, mix(mix(panel, red, 0.62), blue, share))
+        for share in np.linspace(0.3, 0.72, SHADES).tolist()
+    ]
+    return Tiles([*paints.values(), *parts], panel)
+
+
+def state_keys(dispatch: Dispatch, tiles: Tiles) -> list[Key]:
+    """A legend of what can be seen in this dispatch."""
+    doings = set(ACTIVE_KEYS[dispatch.code.kind].tolist())
+    geometry, seats = dispatch.geometry, dispatch.units * dispatch.groups_per_unit
+    states = {
+        LaneState.MASKED: bool((dispatch.code.kind == CodeKind.BRANCH).any()),
+        LaneState.AT_BARRIER: Doing.SYNC in doings,
+        LaneState.STALLED: dispatch.schedule != "lockstep",
+        LaneState.READY: True,
+        LaneState.FINISHED: True,
+        LaneState.NOT_RESIDENT: geometry.group_count > min(seats, len(dispatch.residency)),
+        LaneState.OFF: bool(dispatch.lanes_off),
+        LaneState.UNUSED: geometry.group_count * geometry.lanes_per_group > geometry.item_count,
+    }
+    names: dict[int, str] = {LaneState.ACTIVE: "ran"}
+    names |= {doing: doing.name.lower() for doing in (Doing.LOAD, Doing.STORE) if doing in doings}
+    names |= {state: state.label for state, possible in states.items() if possible}
+    return [Key(name, tiles.paints[key].brush(), theme().border) for key, name in names.items()]

@@ -1,0 +1,1 @@
+"""The inspector pages that show values, and where they came from."""

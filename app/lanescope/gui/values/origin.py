@@ -1,0 +1,228 @@
+"""The inspector page that opens a value backwards, to ids, constants and inputs."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from PySide6.QtGui import QColor, QResizeEvent
+from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
+from shiboken6 import isValid
+
+from lanescope.gui.context import Context
+from lanescope.gui.memory.shapes import element_named
+from lanescope.gui.simt import words
+from lanescope.gui.theme import theme
+from lanescope.gui.values.question import Answer, questions_of
+from lanescope.gui.view import Empty, View
+from lanescope.gui.widgets import IconButton, tip
+from lanescope.replay.cursor import Change, Move
+from lanescope.replay.origin import Origin, OriginKind, origin_of_element
+from lanescope.trace.table import NONE
+
+_TITLES = ("Value", "From", "Work-item", "Line", "Step")
+_SHARES = (0.34, 0.33, 0.18, 0.06)
+_FIRST_LEVELS = 3
+_MOST_CHILDREN = 256
+_ICONS = {
+    OriginKind.ELEMENT: ("memory", 1),
+    OriginKind.VARIABLE: ("variable", 0),
+    OriginKind.COMPUTED: ("calculator-variant-outline", 4),
+    OriginKind.ID: ("pound", 2),
+    OriginKind.CONSTANT: ("numeric", 2),
+    OriginKind.ARGUMENT: ("import", 2),
+    OriginKind.UNDEFINED: ("help-circle-outline", 6),
+}
+
+
+@dataclass
+class Branch:
+    """An origin with all that is slow to find already found, some levels down."""
+
+    origin: Origin
+    is_index: bool
+    how: str = ""
+    children: list["Branch"] | None = None  # None: not looked for yet
+
+
+def grow(origin: Origin, levels: int, *, is_index: bool = False) -> Branch:
+    if not levels:
+        return Branch(origin, is_index, origin.how)
+    sources, indexes = origin.sources[:_MOST_CHILDREN], origin.indexes[:_MOST_CHILDREN]
+    below = levels - 1 if len(sources) <= 4 else 0
+    children = [grow(source, below) for source in sources]
+    children += [grow(index, 0, is_index=True) for index in indexes]
+    return Branch(origin, is_index, origin.how, children)
+
+
+class Node(QTreeWidgetItem):
+    def __init__(self, branch: Branch) -> None:
+        super().__init__()
+        self.branch = branch
+
+
+class OriginPage(View):
+    """The tree stays as it is while its nodes move the cursor."""
+
+    follows = Change.MEMORY
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.tree = tree = QTreeWidget(
+            columnCount=len(_TITLES), uniformRowHeights=True, indentation=14
+        )
+        tree.setHeaderLabels(_TITLES)
+        tree.setProperty("role", "mono")
+        tree.setExpandsOnDoubleClick(False)
+        tree.itemExpanded.connect(self._open)
+        tree.itemClicked.connect(self._go_to)
+        tree.itemActivated.connect(self._go_to)
+        self.body.addWidget(tree)
+        self.again = IconButton(
+            "refresh",
+            "Ask about the selected element as it is at this step",
+            self._ask_of_selection,
+            text="As it is now",
+            role="segment",
+            size=14,
+        )
+        self.deeper = IconButton(
+            "unfold-more-horizontal",
+            "Open the chosen value three more levels",
+            self._open_chosen,
+            text="Open further",
+            role="segment",
+            size=14,
+        )
+        self.controls.addWidget(self.again)
+        self.controls.addWidget(self.deeper)
+        self._answer: Answer | None = None  # None: that of the selected element
+        self._stale = True
+        self._root: Branch | None = None
+        questions_of(context).asked.connect(self._ask)
+        context.changed.connect(self._notice_selection)
+
+    def empty(self) -> Empty | None:
+        if self._answer or self._root or self.context.cursor.place.address is not None:
+            return None
+        return Empty(
+            "Click a value beside the code, or an element, to see where it came from",
+            "",
+            "family-tree",
+        )
+
+    def release(self) -> None:
+        self.context.tasks.cancel(self)
+        self._answer, self._root, self._stale = None, None, True
+        self.tree.clear()
+
+    def restyle(self) -> None:
+        if self._root is not None:
+            self._plant(self._root)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        for column, share in enumerate(_SHARES):
+            self.tree.setColumnWidth(column, round((self.width() - 20) * share))
+
+    def refresh(self, change: Change) -> None:
+        trace, place, answer = self.context.trace, self.context.cursor.place, self._answer
+        self.again.setVisible(answer is None and place.address is not None)
+        if answer is None and place.address is not None:
+            answer = partial(
+                origin_of_element, trace, element_named(trace, place.address), place.step
+            )
+        if self._stale and answer is not None:
+            self._stale = False
+            self.tree.clear()
+            self.tree.addTopLevelItem(QTreeWidgetItem(["Looking…"]))
+            self.context.tasks.start(
+                "Following the value back",
+                lambda _: grow(answer(), _FIRST_LEVELS),
+                self._plant,
+                failed=self._fail,
+                key=self,
+            )
+
+    def _ask(self, answer: Answer | None) -> None:
+        self._answer, self._stale = answer, True
+        self.invalidate()
+
+    def _ask_of_selection(self) -> None:
+        self._ask(None)
+
+    def _notice_selection(self, change: Change) -> None:
+        if Change.MEMORY in change and self.context.cursor.place.address is not None:
+            self._ask(None)
+
+    def _fail(self, message: str) -> None:
+        self.tree.clear()
+        self.tree.addTopLevelItem(item := QTreeWidgetItem([message]))
+        item.setFirstColumnSpanned(True)
+
+    def _plant(self, root: Branch) -> None:
+        self._root = root
+        self.tree.clear()
+        self.tree.addTopLevelItem(node := self._node(root))
+        self._fill(node)
+
+    def _fill(self, node: Node) -> None:
+        node.takeChildren()
+        if (children := node.branch.children) is None:
+            return
+        node.setChildIndicatorPolicy(Node.ChildIndicatorPolicy.DontShowIndicatorWhenChildless)
+        for child in map(self._node, children):
+            node.addChild(child)
+            self._fill(child)
+        node.setExpanded(True)
+
+    def _open(self, node: QTreeWidgetItem, levels: int = 1) -> None:
+        if not isinstance(node, Node) or (levels == 1 and node.branch.children is not None):
+            return
+        branch, root = node.branch, self._root
+
+        def show(grown: Branch) -> None:
+            if self._root is root and isValid(node):
+                branch.children = grown.children
+                self._fill(node)
+
+        self.context.tasks.start(
+            "Following the value back", lambda _: grow(branch.origin, levels), show
+        )
+
+    def _open_chosen(self) -> None:
+        if node := self.tree.currentItem() or self.tree.topLevelItem(0):
+            depth = _depth(node.branch) if isinstance(node, Node) else 0
+            self._open(node, min(depth + _FIRST_LEVELS, 9))
+
+    def _node(self, branch: Branch) -> Node:
+        look, origin, node, trace = theme(), branch.origin, Node(branch), self.context.trace
+        who = "" if origin.item is None else words.coordinates(origin.item)
+        if origin.command != NONE and len(trace.commands) > 1:
+            who = f"{who} {trace.command_name(origin.command)} #{origin.command}".strip()
+        source = ", ".join(filter(None, (branch.how, origin.note)))
+        if not source and origin.kind in (OriginKind.ID, OriginKind.CONSTANT, OriginKind.ARGUMENT):
+            source = origin.kind.value
+        value = origin.what if origin.what == origin.text else f"{origin.what} = {origin.text}"
+        step = "" if origin.step is None else f"{origin.step:,}"
+        texts = ("index: " * branch.is_index + value, source, who, str(origin.line or ""), step)
+        rows = [(title, text) for title, text in zip(_TITLES[1:], texts[1:], strict=True) if text]
+        describe = tip(texts[0], rows, "Click to go to that step" * bool(step))
+        for column, text in enumerate(texts):
+            ink: QColor = look.text if column == 0 and not branch.is_index else look.muted
+            node.setText(column, text[:300])
+            node.setToolTip(column, describe)
+            node.setForeground(column, ink)
+        icon, hue = _ICONS[origin.kind]
+        node.setIcon(0, look.icon(icon, look.series[hue]))
+        if not origin.is_leaf or origin.find_indexes is not list:
+            node.setChildIndicatorPolicy(Node.ChildIndicatorPolicy.ShowIndicator)
+        return node
+
+    def _go_to(self, node: QTreeWidgetItem) -> None:
+        if isinstance(node, Node) and (origin := node.branch.origin).step is not None:
+            move = Move(step=origin.step)
+            if origin.lane != NONE:
+                move["lane"] = origin.lane
+            self.context.cursor.jump(**move)
+
+
+def _depth(branch: Branch) -> int:
+    return max((1 + _depth(child) for child in branch.children or ()), default=0)

@@ -1,0 +1,94 @@
+"""The inspector page that shows every variable across the lanes."""
+
+from functools import partial
+
+import numpy as np
+
+from lanescope.gui.context import Context
+from lanescope.gui.lanes.view import no_steps
+from lanescope.gui.simt import words
+from lanescope.gui.simt.fetch import Fetcher
+from lanescope.gui.simt.states import state_tiles
+from lanescope.gui.values.table import Sheet, ValuesTable
+from lanescope.gui.view import Empty, View
+from lanescope.gui.widgets import Segments
+from lanescope.replay.cursor import Change
+from lanescope.replay.grid import states_of
+from lanescope.replay.lanes import LaneState
+from lanescope.replay.values import across_lanes, values_at
+from lanescope.trace.lanes import Dispatch
+
+_MOST_ROWS = 200
+
+
+class ValuesPage(View):
+    follows = Change.STEP | Change.DISPATCH | Change.LANE | Change.HOVER
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.table = ValuesTable(context)
+        self.body.addWidget(self.table)
+        self.modes = Segments(["Variables", "With operands"])
+        self.controls.addWidget(self.modes)
+        for signal in (self.modes.chosen, self.table.moved):
+            signal.connect(lambda *_: self.invalidate(Change.SELECTION))
+        self._fetcher = Fetcher(context, "Finding values")
+        self._dispatch: Dispatch | None = None
+
+    def empty(self) -> Empty | None:
+        dispatch = self.context.cursor.dispatch
+        if dispatch is not None and not dispatch.module:
+            return Empty("This trace does not hold the kernel, so its values cannot be worked out")
+        return no_steps(self.context)
+
+    def release(self) -> None:
+        self._fetcher.reset()
+        self._dispatch = None
+        self.table.open(None)
+
+    def restyle(self) -> None:
+        self.table.tiles = state_tiles()
+
+    def refresh(self, change: Change) -> None:
+        cursor, table = self.context.cursor, self.table
+        dispatch, lane = cursor.dispatch, cursor.place.lane
+        assert dispatch is not None
+        table.update()
+        if change == Change.HOVER:
+            return
+        if dispatch is not self._dispatch:
+            self._fetcher.cancel()
+            self._dispatch = dispatch
+            table.open(dispatch)
+        if change & (Change.LANE | Change.DISPATCH):
+            table.lanes.reveal(lane)
+        shown, each = table.lanes.shown, dispatch.geometry.lanes_per_group
+        topic = dispatch.command, lane // each, shown.start // each, (shown.stop - 1) // each
+        find = partial(_sheet, dispatch, cursor.dispatch_step, lane, shown, bool(self.modes.index))
+        self._fetcher.get(topic, find, table.show_sheet)
+
+
+def _sheet(dispatch: Dispatch, step: int, focus: int, shown: range, with_operands: bool) -> Sheet:
+    """The rows are those of the lane in focus."""
+    geometry, values = dispatch.geometry, values_at(dispatch, step, focus)
+    operands = [*filter(None, [values.result]), *values.operands] * with_operands
+    holders = list(
+        {each.name: each.holder for each in (*operands, *reversed(values.variables))}.values()
+    )
+    holders = holders[:_MOST_ROWS]
+    lanes = [lane for lane in shown if words.holds_item(geometry, lane)]
+    states = dict(
+        zip(
+            lanes, map(LaneState, states_of(dispatch, step, np.array(lanes, np.int64))), strict=True
+        )
+    )
+    idle = (LaneState.NOT_RESIDENT, LaneState.OFF)
+    columns = {  # a lane at a time, since each work-group is run again once for all its lanes
+        lane: [
+            None if states[lane] in idle else across_lanes(dispatch, step, holder, [lane])[0]
+            for holder in holders
+        ]
+        for lane in lanes
+    }
+    readings = [{lane: columns[lane][row] for lane in lanes} for row in range(len(holders))]
+    return Sheet(dispatch, step, holders, len({each.name for each in operands}), readings, states)

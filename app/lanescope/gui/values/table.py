@@ -1,0 +1,213 @@
+"""Variables down, work-items across. Only the columns in sight are worked out."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QPainter, QResizeEvent, QWheelEvent
+
+from lanescope.gui.context import Context
+from lanescope.gui.simt import words
+from lanescope.gui.simt.canvas import CENTRE, RIGHT, Canvas, Spot, pill, write, write_elided
+from lanescope.gui.simt.span import Span
+from lanescope.gui.simt.states import state_tiles
+from lanescope.gui.theme import faded, ink_on, theme
+from lanescope.gui.values.question import ask_of_value
+from lanescope.gui.widgets import tip
+from lanescope.replay.lanes import LaneState
+from lanescope.replay.values import Holder, Reading
+from lanescope.trace.lanes import Dispatch
+
+Readings = dict[int, Reading | None]
+"""By lane."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    dispatch: Dispatch
+    step: int
+    holders: list[Holder]
+    operands: int  # how many of the first belong to the current instruction
+    readings: list[Readings]
+    states: dict[int, LaneState]
+
+
+class ValuesTable(Canvas):
+    moved = Signal()  # other lanes are in sight
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.sheet: Sheet | None = None
+        self.lanes, self.rows = Span(), Span()
+        self.tiles = state_tiles()
+        self._column = 48
+        self.keys = {
+            Qt.Key.Key_Up: lambda: self._pan(0, -self.rows.size),
+            Qt.Key.Key_Down: lambda: self._pan(0, self.rows.size),
+            Qt.Key.Key_A: partial(self._switch, -1),
+            Qt.Key.Key_D: partial(self._switch, 1),
+        }
+
+    def open(self, dispatch: Dispatch | None) -> None:
+        self.sheet, self._column = None, 48
+        self.lanes = Span(
+            dispatch.geometry.group_count * dispatch.geometry.lanes_per_group if dispatch else 1
+        )
+        self._lay_out()
+
+    def show_sheet(self, sheet: Sheet) -> None:
+        """Columns only ever widen, so that they keep still while stepping."""
+        self.sheet, self.rows.total = sheet, max(len(sheet.holders), 1)
+        texts = [each.text for row in sheet.readings for each in row.values() if each]
+        texts += [
+            words.short_item(sheet.dispatch.geometry, lane) for lane in list(sheet.states)[-1:]
+        ]
+        self._column = max(self._column, 14 + 7 * min(max(map(len, texts), default=0), 12))
+        self._lay_out()
+        self.update()
+
+    def cell(self, row: int, lane: int) -> QRectF:
+        return QRectF(
+            self.lanes.at(lane), self.rows.at(row), self.lanes.size - 2, self.rows.size - 2
+        )
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._lay_out()
+        self.moved.emit()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        turn = event.angleDelta()
+        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier or (
+            self.rows.shows_all and not turn.x()
+        ):
+            turn = turn.transposed()
+        self._pan(-turn.x(), -turn.y() / 3)
+
+    def drag(self, start: QPointF, point: QPointF, moved: QPointF) -> None:
+        if start.y() >= self.height() - 8:
+            self.lanes.drag_bar(point.x())
+        elif start.x() >= self.width() - 10:
+            self.rows.drag_bar(point.y())
+        else:
+            self.lanes.pan(-moved.x())
+            self.rows.pan(-moved.y())
+        self.moved.emit()
+
+    def draw(self, painter: QPainter) -> None:
+        if (sheet := self.sheet) is None:
+            return
+        look, left, top = theme(), self.lanes.origin, self.rows.origin
+        painter.setFont(look.font(11))
+        write(painter, QRectF(0, 0, left - 10, top - 3), look.muted, "work-item", align=RIGHT)
+        if not sheet.holders:
+            box = QRectF(left, top, self.lanes.pixels, look.px(40))
+            write(
+                painter,
+                box,
+                look.muted,
+                "The work-item in focus has no values yet. Press → to step.",
+            )
+        painter.setClipRect(left, 0, self.lanes.pixels, self.height())
+        self._draw_heads(painter, sheet)
+        for row in self.rows.shown[: len(sheet.holders)]:
+            holder = sheet.holders[row]
+            painter.setClipRect(0, top, left, self.rows.pixels)
+            box = QRectF(12, self.rows.at(row), left - 20, self.rows.size - 2)
+            painter.setFont(look.font(12, mono=True))
+            ink = look.cursor if row < sheet.operands else look.text
+            box.adjust(write_elided(painter, box, ink, holder.name) + 6, 0, 0, 0)
+            painter.setFont(look.font(10))
+            write(painter, box, look.muted, holder.type_name, align=RIGHT)
+            painter.setClipRect(left, top, self.lanes.pixels, self.rows.pixels)
+            self._draw_row(painter, sheet, row)
+        painter.setClipping(False)
+        self.lanes.draw_bar(painter, self.height(), Qt.Orientation.Horizontal)
+        self.rows.draw_bar(painter, self.width() - 3, Qt.Orientation.Vertical)
+
+    def spot_at(self, point: QPointF) -> Spot | None:
+        sheet, lane, row = self.sheet, self.lanes.index(point.x()), self.rows.index(point.y())
+        if sheet is None:
+            return None
+        is_name = point.x() < self.lanes.origin
+        lane = self.context.cursor.place.lane if is_name else lane
+        if lane is None or lane not in sheet.states:
+            return None
+        geometry = sheet.dispatch.geometry
+        title, rows = (
+            words.lane_title(geometry, lane),
+            [("Now", sheet.states[lane].label), *words.lane_rows(geometry, lane)],
+        )
+        focus = partial(self.context.cursor.jump, lane=lane)
+        reading = (
+            sheet.readings[row].get(lane) if row is not None and row < len(sheet.holders) else None
+        )
+        if row is None or reading is None:
+            return Spot(partial(tip, title, rows, "Click to put it in focus"), focus, lane)
+        rows = [(reading.name, reading.text), ("Type", reading.holder.type_name), *rows]
+        if lane != self.context.cursor.place.lane:
+            hint = "Click to put it in focus, and again to see where this came from"
+            return Spot(partial(tip, title, rows, hint), focus, lane, self.cell(row, lane))
+        ask = partial(ask_of_value, self.context, sheet.dispatch, sheet.step, lane, reading)
+        return Spot(
+            partial(tip, title, rows, "Click to see where it came from"),
+            ask,
+            lane,
+            self.cell(row, lane),
+        )
+
+    def _lay_out(self) -> None:
+        px = theme().px
+        for span, origin, end, size in (
+            (self.lanes, px(170), self.width() - 10, px(self._column)),
+            (self.rows, px(21), self.height() - 5, px(19)),
+        ):
+            span.place(origin, end - origin, size)
+            span.show(span.start, 0)
+
+    def _pan(self, across: float, down: float) -> None:
+        self.lanes.pan(across)
+        self.rows.pan(down)
+        self.moved.emit()
+
+    def _switch(self, way: int) -> None:
+        if self.sheet is not None:
+            cursor = self.context.cursor
+            cursor.move(lane=words.neighbour(self.sheet.dispatch.geometry, cursor.place.lane, way))
+
+    def _draw_heads(self, painter: QPainter, sheet: Sheet) -> None:
+        look, cursor = theme(), self.context.cursor
+        painter.setFont(look.font(11, mono=True))
+        for lane, state in sheet.states.items():
+            box = QRectF(self.lanes.at(lane), 0, self.lanes.size - 2, self.rows.origin - 3)
+            paint = self.tiles.paints[state]
+            painter.fillRect(box, paint.brush())
+            name = words.short_item(sheet.dispatch.geometry, lane)
+            write(painter, box, ink_on(paint.fill), name, align=CENTRE)
+            if lane in (cursor.place.lane, cursor.hovered_lane):
+                box.setBottom(min(self.rows.at(len(sheet.holders)), self.height() - 5) - 2)
+                painter.setPen(look.text if lane == cursor.place.lane else look.faint)
+                painter.drawRect(box.adjusted(0, 0, -1, 0))
+
+    def _draw_row(self, painter: QPainter, sheet: Sheet, row: int) -> None:
+        """Numbers are tinted by their size within the row, so that patterns show."""
+        look, readings = theme(), sheet.readings[row]
+        numbers = {
+            lane: float(r.value)
+            for lane, r in readings.items()
+            if r and isinstance(r.value, int | float) and abs(r.value) < 1e300
+        }
+        low, high = min(numbers.values(), default=0), max(numbers.values(), default=0)
+        painter.setFont(look.font(11, mono=True))
+        for lane, reading in readings.items():
+            box = self.cell(row, lane)
+            tint: QColor = faded(look.muted, 0.07)
+            if lane in numbers and high > low:
+                tint = faded(look.series[4], 0.1 + 0.38 * (numbers[lane] - low) / (high - low))
+            pill(painter, box, tint)
+            box.adjust(3, 0, -5, 0)
+            if reading is None:
+                write(painter, box, look.faint, "–", align=RIGHT)
+                continue
+            shorter = words.spellings(reading.value) if isinstance(reading.value, float) else []
+            if not write(painter, box, look.text, reading.text, *shorter, align=RIGHT):
+                write_elided(painter, box, look.text, reading.text)

@@ -1,0 +1,50 @@
+"""A dispatch's work-items as a flat sheet: x across, y and then z down."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lanescope.replay.arrays import Bytes, Ints
+from lanescope.replay.lanes import LaneState, lane_states
+from lanescope.trace.geometry import Geometry
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.table import NONE
+
+
+@dataclass(frozen=True)
+class Grid:
+    geometry: Geometry
+    width: int  # the work size in x; or for a launch in x alone, wherever its rows are to wrap
+
+    @property
+    def height(self) -> int:
+        return -(-self.geometry.item_count // self.width)
+
+    def lanes(self, rows: Ints, columns: Ints) -> Ints:
+        """The lane of each row and column; NONE past the last work-item."""
+        geometry = self.geometry
+        index = rows[:, None] * self.width + columns
+        inside = index < geometry.item_count
+        ids = np.unravel_index(index * inside, geometry.global_size, order="F")
+        (gx, x), (gy, y), (gz, z) = map(np.divmod, ids, geometry.local_size)
+        group = gx + geometry.groups[0] * (gy + geometry.groups[1] * gz)
+        size_x, size_y, _ = geometry.size_of_group(group)
+        return np.where(
+            inside, group * geometry.lanes_per_group + x + size_x * (y + size_y * z), NONE
+        )
+
+    def place(self, lane: int) -> tuple[int, int]:
+        """The row and column of a lane that holds a work-item."""
+        geometry = self.geometry
+        x, y, z = (
+            at - offset for at, offset in zip(geometry.item(lane), geometry.offset, strict=True)
+        )
+        return divmod(x + geometry.global_size[0] * (y + geometry.global_size[1] * z), self.width)
+
+
+def states_of(dispatch: Dispatch, step: int, lanes: Ints) -> Bytes:
+    """A `LaneState` for each of any lanes; UNUSED for NONE."""
+    subgroup, index = np.divmod(np.maximum(lanes, 0), dispatch.geometry.width)
+    subgroups, row = np.unique(subgroup, return_inverse=True)
+    states = lane_states(dispatch, step, subgroups)[row.reshape(lanes.shape), index]
+    return np.where(lanes == NONE, np.uint8(LaneState.UNUSED), states)

@@ -1,0 +1,123 @@
+"""A region laid out in rows, reduced to as many cells as a screen can show."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.replay.address import Region
+from lanescope.replay.arrays import Bools, Bytes, Ints
+from lanescope.replay.contents import Status
+from lanescope.replay.derived import derived
+from lanescope.replay.memory import Block, memory_at
+from lanescope.trace.model import Trace
+from lanescope.trace.progress import Progress
+from lanescope.trace.table import NONE
+
+OUTSIDE = len(Status)
+"""The status of a cell past the region's end, in its last row."""
+
+_AT_ONCE = 1 << 18  # elements
+
+
+class Measure(StrEnum):
+    VALUE = "value"
+    WRITES = "writes"
+    READS = "reads"
+    WRITER = "writer"
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Each array is rows × columns. With strides, a cell stands for a patch of elements."""
+
+    figure: NDArray[Any]  # the value, the count, or the last writer's lane
+    status: Bytes  # a `Status`, or OUTSIDE
+    written_step: Ints  # NONE where no command has written
+    unread: Bools | None  # None unless it was asked for
+
+
+def cells_at(
+    trace: Trace,
+    region: Region,
+    step: int | None,
+    block: Block,
+    dtype: np.dtype[Any],
+    measure: Measure,
+    *,
+    unread: bool = False,
+) -> Cells:
+    """The block's elements just after a step: with strides, the first of each patch."""
+    memory = memory_at(trace, region, step, block, dtype)
+    shape = len(block.rows), len(block.columns)
+
+    def laid_out(flat: NDArray[Any], rest: int) -> NDArray[Any]:
+        whole = np.full(shape[0] * shape[1], rest, flat.dtype)
+        whole[: len(flat)] = flat
+        return whole.reshape(shape)
+
+    figure = {
+        Measure.VALUE: lambda: memory.values,
+        Measure.WRITES: lambda: memory.write_counts,
+        Measure.READS: lambda: memory.read_counts,
+        Measure.WRITER: lambda: memory.writers.lane,
+    }[measure]()
+    return Cells(
+        laid_out(figure, 0),
+        laid_out(memory.status, OUTSIDE),
+        laid_out(memory.writers.step, NONE),
+        laid_out(memory.read_counts == 0, False) if unread else None,
+    )
+
+
+@derived(keep=16)
+def final_cells(
+    trace: Trace, region: Region, block: Block, dtype: np.dtype[Any], measure: Measure
+) -> Cells:
+    """At the end of the trace."""
+    return cells_at(trace, region, None, block, dtype, measure)
+
+
+def peaks_at(
+    trace: Trace,
+    region: Region,
+    step: int,
+    block: Block,
+    dtype: np.dtype[Any],
+    measure: Measure,
+    progress: Progress,
+) -> Cells:
+    """As `cells_at`, but each cell holds the peak of its patch, so that one hot element shows.
+
+    It costs what all the patches' elements cost.
+    """
+    rows, columns = block.rows, block.columns
+    band = max(_AT_ONCE // (rows.step * (columns.stop - columns.start)), 1) * rows.step
+    parts = []
+    for first in range(rows.start, rows.stop, band):
+        progress((first - rows.start) / (rows.stop - rows.start))
+        dense = Block(
+            range(first, min(first + band, rows.stop)),
+            range(columns.start, columns.stop),
+            block.width,
+        )
+        cells = cells_at(trace, region, step, dense, dtype, measure)
+        figure = cells.figure
+        if measure == Measure.VALUE:
+            lowest = -np.inf if dtype.kind == "f" else np.iinfo(dtype).min
+            figure = np.where(cells.status == Status.KNOWN, figure, dtype.type(lowest))
+        layers = (
+            (np.maximum, figure),
+            (np.minimum, cells.status),
+            (np.maximum, cells.written_step),
+        )
+        parts.append([_pooled(keep, layer, rows.step, columns.step) for keep, layer in layers])
+    figure, status, written_step = (np.concatenate(layer) for layer in zip(*parts, strict=True))
+    return Cells(figure, status, written_step, None)
+
+
+def _pooled(keep: np.ufunc, layer: NDArray[Any], down: int, across: int) -> NDArray[Any]:
+    layer = keep.reduceat(layer, np.arange(0, layer.shape[1], across), axis=1)
+    return keep.reduceat(layer, np.arange(0, layer.shape[0], down), axis=0)
