@@ -58,7 +58,7 @@ int main(int argc, char **argv) {
     check(clGetDeviceInfo(device, CL_DEVICE_TYPE, sizeof type, &type, NULL), "asking its type");
     cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
     check(status, "creating the context");
-    cl_int rounds = argc > 2 ? atoi(argv[2]) : type & CL_DEVICE_TYPE_CPU ? 15000 : 1500000;
+    cl_int rounds = argc > 2 ? atoi(argv[2]) : type & CL_DEVICE_TYPE_CPU ? 40000 : 1500000;
 
     cl_command_queue queues[KERNELS];
     cl_kernel kernels[KERNELS];

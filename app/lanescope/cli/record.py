@@ -1,12 +1,12 @@
 """`lanescope record`: runs a program under the tracers."""
 
 import argparse
-import signal
 import sys
 from pathlib import Path
 
 from lanescope.capture.options import DEFAULT_BUDGET_BYTES, RecordOptions, parse_size
 from lanescope.capture.recording import Recording
+from lanescope.capture.signals import wait_passing_signals
 from lanescope.cli.terminal import printable, progress_bar
 from lanescope.trace import units
 from lanescope.trace.errors import InputError
@@ -17,8 +17,6 @@ EXAMPLES = """\
   lanescope record -o run.lanescope -- ./program --its-own-options
   lanescope record -o run.lanescope --driver oclgrind -- python script.py
   lanescope record -o run.lanescope --capture 'blur*' --occurrence 1,100 -- ./program"""
-
-_FROM_THE_TERMINAL = 0x80  # SI_KERNEL
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,26 +62,11 @@ def run(args: argparse.Namespace) -> int:
         compress=args.compress,
     )
     recording = Recording(options)
-    status = _wait(recording)
+    status = wait_passing_signals(recording)
     with progress_bar("Reading the logs") as progress:
         trace = recording.finish(progress)
     for line in _summary(trace, args.output):
         print(f"lanescope: {printable(line)}", file=sys.stderr)
-    return status
-
-
-def _wait(recording: Recording) -> int:
-    """Outlives the signals that end the program, so as to save its trace. They stay blocked while
-    that is done, since a second Ctrl-C often follows the first."""
-    ending = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT}
-    for number in ending:  # for one that a library's thread takes
-        signal.signal(number, lambda number, _: recording.process.send_signal(number))
-    signal.pthread_sigmask(signal.SIG_BLOCK, {*ending, signal.SIGCHLD})
-    while (status := recording.status) is None:
-        arrived = signal.sigtimedwait({*ending, signal.SIGCHLD}, 0.2)
-        # The terminal has sent its own to the program too.
-        if arrived and arrived.si_signo in ending and arrived.si_code != _FROM_THE_TERMINAL:
-            recording.process.send_signal(arrived.si_signo)
     return status
 
 

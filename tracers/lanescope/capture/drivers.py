@@ -30,16 +30,14 @@ class Driver:
 
 def list_drivers() -> list[Driver]:
     """Those of every vendors folder, then well-known ones that are in none."""
-    chosen = os.environ.get("OCL_ICD_VENDORS") or os.environ.get("OPENCL_VENDOR_PATH")
-    active = Path(chosen or _SYSTEM_VENDORS)
+    active = _active_vendors()
     prefixes = filter(None, ("/", sys.prefix, os.environ.get("CONDA_PREFIX")))
     found: list[Driver] = []
     for place in (active, *(Path(prefix, "etc/OpenCL/vendors") for prefix in prefixes)):
         for file in sorted(place.glob("*.icd")) if place.is_dir() else [place]:
             if file.suffix == ".icd" and (library := _read_icd(file)):
                 found.append(Driver(file.stem.lower(), library, place == active))
-    for library in filter(None, os.environ.get("OCL_ICD_FILENAMES", "").split(":")):
-        found.append(Driver(_name_of(library), library))
+    found += [Driver(_name_of(library), library) for library in _named_libraries()]
     for name, file_name in _UNREGISTERED.items():
         found += [Driver(name, str(path), False) for path in find_libraries(file_name)[:1]]
 
@@ -47,7 +45,7 @@ def list_drivers() -> list[Driver]:
     seen: set[Path] = set()
     for driver in found:
         path = _locate(driver.library)
-        if path is None or path in seen:
+        if path in seen:
             continue
         seen.add(path)
         name, number = driver.name, 1
@@ -56,6 +54,23 @@ def list_drivers() -> list[Driver]:
             name = f"{driver.name}-{number}"
         drivers[name] = Driver(name, driver.library, driver.registered)
     return list(drivers.values())
+
+
+def registered_libraries() -> list[str]:
+    """Those that a loader made from Khronos's source loads, in its order."""
+    folder = _active_vendors()
+    files = [file for file in folder.iterdir() if file.suffix == ".icd"] if folder.is_dir() else []
+    libraries = filter(None, [*_named_libraries(), *map(_read_icd, files)])
+    return list({_locate(library): library for library in libraries}.values())
+
+
+def _active_vendors() -> Path:
+    chosen = os.environ.get("OCL_ICD_VENDORS") or os.environ.get("OPENCL_VENDOR_PATH")
+    return Path(chosen or _SYSTEM_VENDORS)
+
+
+def _named_libraries() -> list[str]:
+    return [each for each in os.environ.get("OCL_ICD_FILENAMES", "").split(":") if each]
 
 
 def find_driver(name: str) -> Driver:
@@ -89,7 +104,7 @@ def find_libraries(file_name: str) -> list[Path]:
     paths = [
         *(Path(folder, file_name) for folder in folders),
         *(path for path in _linker_cache() if path.name == file_name),
-        *(Path(folder, file_name) for folder in _OTHER_FOLDERS),
+        *(Path(folder, file_name) for folder in (*_system_folders(), *_OTHER_FOLDERS)),
     ]
     return [path.absolute() for path in paths if _is_native(path)]
 
@@ -113,9 +128,14 @@ def _linker_cache() -> list[Path]:
     return [Path(os.fsdecode(path)) for path in re.findall(rb" => (.+)", listing)]
 
 
-def _locate(library: str) -> Path | None:
+def _system_folders() -> list[Path]:
+    """The linker's cache lists libraries by their sonames alone."""
+    return list(dict.fromkeys(path.parent for path in _linker_cache()))
+
+
+def _locate(library: str) -> Path:
     paths = [Path(library)] if "/" in library else find_libraries(library)
-    return next((path.resolve() for path in paths if _is_native(path)), None)
+    return next((path.resolve() for path in paths if _is_native(path)), Path(library))
 
 
 def _read_icd(file: Path) -> str:
@@ -126,4 +146,5 @@ def _read_icd(file: Path) -> str:
 
 
 def _name_of(path: str) -> str:
-    return Path(path).name.removeprefix("lib").partition(".")[0].lower()
+    known = (name for name, file_name in _UNREGISTERED.items() if Path(path).name == file_name)
+    return next(known, Path(path).name.removeprefix("lib").partition(".")[0].lower())

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from lanescope.capture.drivers import find_driver, opencl_loaders
@@ -57,16 +57,18 @@ class Recording:
         self._stops = 0
         self._environment = dict(os.environ) | capture_environment(options)
         driver = find_driver(options.driver) if options.driver else None
-        self._missing_apis = add_tracers(self._environment)
         self.logs = _make_log_folder(options.output)
         self._environment["LANESCOPE_LOG_DIR"] = str(self.logs)
-        try:
-            if driver:
-                choose_driver(self._environment, driver, self.logs / "vendors")
-            self.process = self._start()
-        except (OSError, ValueError) as error:
-            shutil.rmtree(self.logs, ignore_errors=True)
-            raise InputError(_why_not_started(options.command[0], error)) from None
+        with ExitStack() as unless_started:
+            unless_started.callback(shutil.rmtree, self.logs, ignore_errors=True)
+            try:
+                self._missing_apis = add_tracers(self._environment, self.logs)
+                if driver:
+                    choose_driver(self._environment, driver, self.logs / "vendors")
+                self.process = self._start()
+            except (OSError, ValueError) as error:
+                raise InputError(_why_not_started(options.command[0], error)) from None
+            unless_started.pop_all()
 
     def _start(self) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
@@ -138,15 +140,15 @@ class Recording:
                 (os.killpg if self._piped else os.kill)(self.process.pid, number)
 
     def _describe(self, trace: Trace) -> None:
-        command = [os.fsencode(word).decode(errors="replace") for word in self.options.command]
+        command = [_text(word) for word in self.options.command]
         trace.title = " ".join([Path(command[0]).name, *command[1:]])[:200]
         trace.details |= {
             "command": command,
+            # From the trace's own folder, so that it says little about this machine.
+            "folder": _text(os.path.relpath(self.options.directory or ".", self.logs.parent)),
             "exit_status": self.status,
             "environment": {
-                name: os.fsencode(os.environ[name]).decode(errors="replace")
-                for name in KEPT_VARIABLES
-                if name in os.environ
+                name: _text(os.environ[name]) for name in KEPT_VARIABLES if name in os.environ
             },
         }
         if (number := -self.process.returncode) > 0:
@@ -171,6 +173,11 @@ class Recording:
             "environment, run setuid or in a container, or called a driver without the loader."
         )
         return " ".join(causes)
+
+
+def _text(word: str) -> str:
+    """Arguments and variables need not be UTF-8."""
+    return os.fsencode(word).decode(errors="replace")
 
 
 def _why_nothing_captured(trace: Trace, options: RecordOptions) -> str:

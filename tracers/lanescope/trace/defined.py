@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.trace.model import Trace
-from lanescope.trace.run import NO_TIME, Access, BufferKind, CommandFlag, CommandKind
+from lanescope.trace.run import NO_TIME, Access, CommandFlag, CommandKind
 from lanescope.trace.table import search
 
 Mask = NDArray[np.bool_]
@@ -69,7 +69,7 @@ class Defined:
 
     def _existing(self, command: int) -> Mask:
         made_earlier: Mask = self._trace.buffers.call < self._trace.commands.call[command]
-        return made_earlier & (self._trace.buffers.kind != BufferKind.IMAGE)
+        return made_earlier
 
 
 def mark_defined(trace: Trace, replayed: Callable[[int, Defined], bool] | None = None) -> None:

@@ -26,13 +26,6 @@ static void add_snapshot(struct enqueue *e, struct memory memory, uint64_t offse
     e->event = &e->own;
 }
 
-static bool reserve(uint64_t size) {
-    if (ls_capture_reserve(size))
-        return true;
-    harvest(NULL);
-    return ls_capture_reserve(size);
-}
-
 static void log_argument(ls_id command, cl_uint index, const struct argument *argument) {
     struct ls_fact fact = ls_fact_begin("argument", command);
     ls_fact_int(&fact, "index", index);
@@ -73,7 +66,7 @@ void capture_kernel(struct enqueue *e, const struct kernel *kernel) {
     uint64_t size = 0;
     for (cl_uint i = 0; i < kernel->argument_count; i++)
         size += needs_snapshot(kernel, i) ? 2 * kernel->arguments[i].memory.size : 0;
-    bool fits = reserve(size);
+    bool fits = ls_capture_reserve(size);
     ls_log_capture(e->command.id, fits ? NULL : LS_OVER_BUDGET);
     for (cl_uint i = 0; fits && i < kernel->argument_count; i++) {
         const struct memory *memory = &kernel->arguments[i].memory;
@@ -88,7 +81,7 @@ void capture_kernel(struct enqueue *e, const struct kernel *kernel) {
 /* Taken from the device: the host's data need not be there until the wait list has ended. */
 void capture_transfer(struct enqueue *e, struct memory memory, uint64_t offset, uint64_t size) {
     if (e->queue && memory.kind != MEMORY_IMAGE && size && ls_capture_transfer_fits(size) &&
-        reserve(size))
+        ls_capture_reserve(size))
         add_snapshot(e, memory, offset, size, false);
 }
 

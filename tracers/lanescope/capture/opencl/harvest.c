@@ -1,8 +1,9 @@
 /* Collects the stamps of commands that have ended, without ever waiting for one.
  *
  * That is done when a wait of the program's returns, so that the log holds whatever the program
- * knows to have ended, and by a thread that polls, so that a killed program loses little and
- * events do not pile up. An event callback per command would cost more than a launch.
+ * knows to have ended; every so many enqueues, so that events do not pile up; and by a thread
+ * that polls while the program does neither, so that a killed program loses little. Polling
+ * beside a busy program would fight it for the driver's locks.
  */
 #include "layer.h"
 
@@ -10,11 +11,12 @@
 #include <time.h>
 
 enum {
-    POLL_NS = 5000000,
+    POLL_NS = 10000000,
+    ENQUEUES_PER_HARVEST = 128,
     IDLE_POLLS = 20, /* before the thread sleeps until it is woken */
     /* An out-of-order queue is searched this far past unfinished commands, except now and then. */
     LOOK_AHEAD = 32,
-    POLLS_PER_FULL_SEARCH = 50,
+    HARVESTS_PER_FULL_SEARCH = 20,
 };
 
 struct pending {
@@ -36,6 +38,7 @@ static struct queue *busy_queues;
 static pthread_cond_t wake = PTHREAD_COND_INITIALIZER;
 static pthread_t poller;
 static bool registered, poller_started, poller_asleep, stopped;
+static unsigned enqueues_since_harvest, harvests;
 
 static bool read_stamp(cl_event event, cl_profiling_info name, uint64_t *stamp) {
     return next.clGetEventProfilingInfo(event, name, sizeof *stamp, stamp, NULL) == CL_SUCCESS;
@@ -152,10 +155,11 @@ static bool take_harvest_lock(void) {
     return pthread_mutex_timedlock(&harvest_lock, &deadline) == 0;
 }
 
+/* Releases harvest_lock, which the caller has taken. */
 static void harvest_queues(const struct queue *finished, bool search_all, bool polling) {
-    if (!take_harvest_lock())
-        return;
     pthread_mutex_lock(&state_lock);
+    enqueues_since_harvest = 0;
+    search_all |= ++harvests % HARVESTS_PER_FULL_SEARCH == 0 && polling;
     struct queue *queue = busy_queues; /* others only add to the front */
     pthread_mutex_unlock(&state_lock);
     struct list ended = {0};
@@ -167,11 +171,15 @@ static void harvest_queues(const struct queue *finished, bool search_all, bool p
     release_all(ended.first);
 }
 
-void harvest(const struct queue *finished) { harvest_queues(finished, false, false); }
+void harvest(const struct queue *finished) {
+    if (take_harvest_lock())
+        harvest_queues(finished, false, false);
+}
 
 static void *poll_queues(void *unused) {
     pthread_mutex_lock(&state_lock);
-    for (unsigned polls = 1, idle = 0; !stopped; polls++) {
+    for (unsigned idle = 0; !stopped;) {
+        unsigned harvests_before = harvests;
         idle = busy_queues ? 0 : idle + 1;
         poller_asleep = idle > IDLE_POLLS;
         struct timespec deadline = from_now(POLL_NS);
@@ -179,10 +187,11 @@ static void *poll_queues(void *unused) {
             pthread_cond_wait(&wake, &state_lock);
         else
             pthread_cond_timedwait(&wake, &state_lock, &deadline);
-        if (stopped || poller_asleep)
+        if (stopped || !busy_queues || harvests != harvests_before)
             continue;
         pthread_mutex_unlock(&state_lock);
-        harvest_queues(NULL, polls % POLLS_PER_FULL_SEARCH == 0, true);
+        if (pthread_mutex_trylock(&harvest_lock) == 0)
+            harvest_queues(NULL, false, true);
         pthread_mutex_lock(&state_lock);
     }
     pthread_mutex_unlock(&state_lock);
@@ -200,7 +209,8 @@ void stop_harvesting(void) {
     struct timespec deadline = from_now(10 * 1000000000L);
     if (join)
         pthread_timedjoin_np(poller, NULL, &deadline);
-    harvest_queues(NULL, true, false);
+    if (take_harvest_lock())
+        harvest_queues(NULL, true, false);
 }
 
 /* exit() may be called from a signal handler that interrupted the lock's holder. */
@@ -259,9 +269,13 @@ void harvest_later(struct queue *queue, ls_id command, cl_event event, cl_event 
         poller_asleep = false;
         pthread_cond_signal(&wake);
     }
-    bool first = !registered;
+    bool first = !registered, due = ++enqueues_since_harvest >= ENQUEUES_PER_HARVEST;
     registered = true;
     pthread_mutex_unlock(&state_lock);
+    /* Captured memory is read by a blocking call, which has no place inside an enqueue: that may
+     * have been made by one of the driver's own threads, in a callback. */
+    if (due && !ls_capturing() && pthread_mutex_trylock(&harvest_lock) == 0)
+        harvest_queues(NULL, false, false);
     if (first) {
         /* Registered this late, it runs before the driver's own teardown; clDeinitLayer does not.
          * The layer is linked so that it is never unloaded, which makes atexit safe. */

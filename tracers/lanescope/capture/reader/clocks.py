@@ -70,8 +70,14 @@ class _Brackets:
         return self.misses(offset + drift * self.low_at, offset + drift * self.high_at)
 
 
-def align(device: Fact, stamps: Records, calls: Records, samples: Records) -> Aligned:
-    """`stamps` and `calls` have a row for each of the device's commands that ran."""
+def align(
+    device: Fact, stamps: Records, calls: Records, samples: Records, releases_ns: Times
+) -> Aligned:
+    """`stamps` and `calls` have a row for each of the device's commands that ran.
+
+    `releases_ns` is when the host signalled events, in order. NVIDIA's driver queues a command
+    that waits for one only then, long after its call.
+    """
     began, seen = calls["start_ns"], np.maximum(stamps["seen_ns"], calls["start_ns"])
     returned = np.where(calls["end_ns"] > 0, calls["end_ns"], seen)
     if _is_stuck(stamps):
@@ -97,6 +103,8 @@ def align(device: Fact, stamps: Records, calls: Records, samples: Records) -> Al
         brackets(began, started, ended, seen),
         brackets(samples["before_ns"], sampled, sampled, samples["after_ns"]),
     )
+    held = releases_ns.searchsorted(began) < releases_ns.searchsorted(seen)
+    returned = np.where(held, seen, returned)
     in_call = brackets(began, queued, queued, returned).take(has_queued)
     knots, offsets, error = _fit(_join(firm, in_call), -base)
     missed = in_call.misses(*(np.interp(at, knots, offsets) for at in (in_call.low_at,) * 2))
@@ -115,7 +123,7 @@ def align(device: Fact, stamps: Records, calls: Records, samples: Records) -> Al
     misplaced = (start < began - slack) | (start > seen + slack)
     suspect = misplaced | (duration < 0) | (start + duration > seen + slack)
     queued = to_host(queued)
-    misqueued = has_queued & ((queued < began - slack) | (queued > returned + slack))
+    misqueued = has_queued & ((queued < began - slack) | (queued > seen + slack))
     suspect |= misqueued
 
     start = np.where(misplaced, began, start)
@@ -174,6 +182,10 @@ def _join(a: _Brackets, b: _Brackets) -> _Brackets:
 
 def _fit(brackets: _Brackets, same_clock: int) -> tuple[Floats, Floats, int]:
     """The offset, as knots to interpolate, and how far it may be wrong."""
+    # A command that outlasts its own bracket says nothing about the offset.
+    width = (brackets.high_at - brackets.low_at) * _LARGEST_DRIFT + TOLERANCE_NS
+    possible = brackets.low <= brackets.high + width
+    brackets = brackets.take(possible) if possible.any() else brackets
     if brackets.low.max() <= same_clock <= brackets.high.min():
         low, high = brackets.middle(0)
         return np.zeros(1), np.array([float(same_clock)]), round(high - low)

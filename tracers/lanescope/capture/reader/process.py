@@ -115,7 +115,7 @@ class _Process:
         return rows
 
     def _device(self, fact: Fact) -> Device:
-        driver = " ".join(fact.get(key, "").strip() for key in ("platform", "driver"))
+        platform, driver = fact.get("platform", "").strip(), fact.get("driver", "").strip()
         widths = (
             kernel.get("subgroup_size", 0)
             for kernel in self.log.one("kernel").values()
@@ -125,7 +125,7 @@ class _Process:
             name=fact.get("name", "").strip() or "unknown device",
             api=self.api,
             vendor=fact.get("vendor", "").strip(),
-            driver=driver.strip(),
+            driver=driver if platform in driver else f"{platform} {driver}".strip(),
             is_cpu=fact.get("type") == "cpu",
             units=fact.get("units", 0),
             subgroup_width=fact.get("subgroup_size") or next(widths, 0),
@@ -223,10 +223,15 @@ class _Process:
         times["queued_ns"] = calls["start_ns"].copy()
         devices = np.array([*(queue.device for queue in self.trace.queues), NONE])[queues]
         samples, ran = self.log.records["clocks"], has(stamps, StampFlag.HAS_RUN)
+        # NVIDIA's barriers have stamps of 0.
+        ran &= (stamps["started"] != 0) | (kinds <= CommandKind.UNMAP)
+        by_host = kinds == CommandKind.HOST_EVENT
+        releases = calls["start_ns"][by_host]
         for index, (device_id, fact) in enumerate(self.devices.items()):
             if not len(own := np.flatnonzero(ran & (devices == index))):
                 continue
-            aligned = align(fact, stamps[own], calls[own], samples[samples["device"] == device_id])
+            own_samples = samples[samples["device"] == device_id]
+            aligned = align(fact, stamps[own], calls[own], own_samples, releases)
             for name, column in times.items():
                 column[own] = getattr(aligned, name)
             flags[own[aligned.suspect]] |= CommandFlag.SUSPECT
@@ -243,8 +248,7 @@ class _Process:
         appended = self.commands["appended_ns"] > 0
         times["queued_ns"][appended] = self.commands["appended_ns"][appended]
         times["submitted_ns"][appended] = calls["start_ns"][appended]
-        by_host = kinds == CommandKind.HOST_EVENT
-        times["start_ns"][by_host] = times["end_ns"][by_host] = calls["start_ns"][by_host]
+        times["start_ns"][by_host] = times["end_ns"][by_host] = releases
 
         untimed, failed = has(self.commands, LoggedFlag.UNTIMED), has(stamps, StampFlag.FAILED)
         unknown = (rows < 0) & ~untimed & ~by_host

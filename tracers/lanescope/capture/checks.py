@@ -1,0 +1,103 @@
+"""Tries what recording needs on this machine."""
+
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from lanescope.capture.build import find_compiler, library
+from lanescope.capture.drivers import Driver, find_libraries, list_drivers, opencl_loaders
+from lanescope.capture.options import RecordOptions
+from lanescope.capture.recording import Recording
+from lanescope.capture.tracers import APIS
+from lanescope.trace import units
+from lanescope.trace.errors import InputError
+
+_PROBE_TIMEOUT_S = 60
+_LEVEL_ZERO_DRIVERS = ("libze_intel_gpu.so.1", "libze_intel_npu.so.1", "libze_intel_vpu.so.1")
+
+
+@dataclass
+class Check:
+    subject: str
+    works: bool
+    detail: str
+    remedy: str = ""
+
+
+def recording_checks() -> Iterator[Check]:
+    """Compiles the tracers, and records one kernel on each OpenCL driver."""
+    if sys.platform != "linux":
+        yield Check("Recording", False, "needs Linux; traces open on any system")
+        return
+    compiler = find_compiler()
+    if compiler is None:
+        yield Check("C compiler", False, "none found", "apt install gcc libc6-dev")
+    else:
+        yield Check("C compiler", True, " ".join(compiler))
+    tracers = {name: _tracer(name) for name in APIS}
+    yield tracers["opencl"]
+    yield _opencl_loader()
+    drivers = list_drivers()
+    if not drivers:
+        yield Check("OpenCL drivers", False, "none found", "apt install pocl-opencl-icd")
+    for driver in drivers:
+        yield _try_driver(driver)
+    yield tracers["level_zero"]
+    yield _library("Level Zero loader", ["libze_loader.so.1"], "apt install libze1")
+    yield _library("Level Zero driver", _LEVEL_ZERO_DRIVERS, "needs an Intel GPU and its driver")
+
+
+def _tracer(name: str) -> Check:
+    try:
+        library(name)
+    except InputError as error:
+        return Check(f"{APIS[name]} tracer", False, str(error))
+    return Check(f"{APIS[name]} tracer", True, "compiled")
+
+
+def _opencl_loader() -> Check:
+    loaders = opencl_loaders()
+    capable = [path for path, takes_layers in loaders.items() if takes_layers]
+    if not capable:
+        detail = f"{next(iter(loaders))} ignores layers" if loaders else "none found"
+        return Check("OpenCL loader", False, detail, "apt install ocl-icd-libopencl1")
+    default = next(iter(loaders))
+    swapped = "" if loaders[default] else f", in place of {default}, which ignores layers"
+    return Check("OpenCL loader", True, f"{capable[0]}{swapped}")
+
+
+def _library(subject: str, names: Sequence[str], remedy: str) -> Check:
+    found = [path for name in names for path in find_libraries(name)]
+    if not found:
+        return Check(subject, False, "none found", remedy)
+    return Check(subject, True, str(found[0]))
+
+
+def _try_driver(driver: Driver) -> Check:
+    subject = f"--driver {driver.name}"
+    with tempfile.TemporaryDirectory() as scratch:
+        command = [sys.executable, "-m", "lanescope.capture.probe"]
+        try:
+            options = RecordOptions(command, Path(scratch, "probe.lanescope"), driver.name)
+            recording = Recording(options, piped=True)
+        except InputError:
+            return Check(subject, False, f"{driver.library} is there, but cannot be recorded yet")
+        output, deadline = b"", time.monotonic() + _PROBE_TIMEOUT_S
+        while (chunk := recording.read_output()) is not None:
+            output += chunk
+            if time.monotonic() > deadline:
+                recording.discard()
+                return Check(subject, False, f"one kernel took more than {_PROBE_TIMEOUT_S} s")
+        trace = recording.finish()
+    if recording.status and (lines := output.decode(errors="replace").strip().splitlines()):
+        return Check(subject, False, f"{driver.library}: {lines[-1]}")
+    if trace.problems or not trace.devices:
+        return Check(subject, False, "; ".join(problem.message for problem in trace.problems))
+    device = trace.devices[0]
+    detail = f"{device.name}, {units.counted(device.units, 'unit')} ({device.driver})"
+    if not driver.registered:
+        detail += "; programs see it only with --driver"
+    return Check(subject, True, detail)
