@@ -32,7 +32,8 @@ def nanoseconds(microseconds: Sequence[Any]) -> Integers:
         whole, fraction = _split(microseconds)
         if len(whole) == len(fraction) == len(microseconds) and np.abs(whole).max() < _MAX_US:
             result: Integers = whole.astype(np.int64) * 1000
-            return result + np.rint(fraction * 1000).astype(np.int64)
+            result += np.rint(fraction * 1000).astype(np.int64)
+            return result
     return np.array([_one_time(value) for value in microseconds], np.int64)
 
 

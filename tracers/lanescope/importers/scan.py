@@ -43,6 +43,7 @@ class Event(msgspec.Struct, Generic[Time, Arguments], gc=False):
 AnyEvent = Event[Any, dict[str, Any]]
 
 _SmallTime = Annotated[float, msgspec.Meta(lt=EXACT_MICROSECONDS)]
+_Decoder = msgspec.json.Decoder[list[Event[Any, Any]]]
 
 MAX_PIECE_CHARACTERS = 64 << 20
 """For one event, and for what is kept of the text around the array of events."""
@@ -65,8 +66,8 @@ class Scanner:
         """Keys of a slice's `args` that are not `wanted` may be left out, which is faster."""
         some: Any = TypedDict("Wanted", dict.fromkeys(wanted, Any), total=False)  # type: ignore[misc]
         self._whole = msgspec.json.Decoder(list[AnyEvent], float_hook=str)
-        self._exact = msgspec.json.Decoder(list[Event[Any, some]], float_hook=str)
-        self._fast = msgspec.json.Decoder(list[Event[_SmallTime, some]], float_hook=str)
+        self._exact: _Decoder = msgspec.json.Decoder(list[Event[Any, some]], float_hook=str)
+        self._fast: _Decoder = msgspec.json.Decoder(list[Event[_SmallTime, some]], float_hook=str)
         self._blocks = blocks
         self._damage = damage
         self._text = ""

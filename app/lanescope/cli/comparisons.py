@@ -1,0 +1,139 @@
+"""What `diff` and `drivers` share: their options, and the ways in which they report."""
+
+import argparse
+import math
+from collections.abc import Sequence
+
+from lanescope.cli.prose import BOLD, CYAN, DIM, GREEN, RED, paragraph, styled
+from lanescope.cli.terminal import printable
+from lanescope.compare.model import Change, Comparison, Difference, Kind, Options, Side
+from lanescope.compare.timing import spelled_ratio, spelled_spread
+from lanescope.trace.output import replacing
+from lanescope.trace.units import counted, duration
+
+_MOST_TIMINGS = 8
+_NAME_WIDTH = 28
+
+
+def add_comparison_arguments(parser: argparse.ArgumentParser) -> None:
+    reports = parser.add_argument_group("reports")
+    reports.add_argument("--json", action="store_true", help="print JSON")
+    reports.add_argument("--junit", metavar="FILE", help="write JUnit XML, for CI")
+    reports.add_argument("--html", metavar="FILE", help="write one page, to attach to a bug")
+    limits = parser.add_argument_group("tolerances", "Floats agree if they are within any one.")
+    limits.add_argument(
+        "--ulps",
+        type=_whole,
+        metavar="N",
+        help="units in the last place (default: what OpenCL allows the kernel's functions)",
+    )
+    limits.add_argument("--atol", type=_amount, default=0.0, metavar="X", help="absolute")
+    limits.add_argument("--rtol", type=_amount, default=0.0, metavar="X", help="relative")
+    parser.add_argument(
+        "--timing-threshold",
+        type=lambda text: _amount(text.removesuffix("%")) / 100,
+        metavar="PERCENT",
+        help="fail if a kernel or transfer is clearly slower by more than this",
+    )
+    parser.add_argument(
+        "--no-replay", action="store_true", help="do not simulate to find the line and the cause"
+    )
+
+
+def _amount(text: str) -> float:
+    try:
+        if 0 <= (value := float(text)) < math.inf:
+            return value
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of 0 or more")
+
+
+def _whole(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 19):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
+    return int(text)
+
+
+def options_of(args: argparse.Namespace) -> Options:
+    return Options(args.ulps, args.atol, args.rtol, args.timing_threshold, not args.no_replay)
+
+
+def write_reports(args: argparse.Namespace, comparisons: Sequence[Comparison]) -> None:
+    if args.junit:
+        from lanescope.compare.junit import junit
+
+        with replacing(args.junit) as stream:
+            stream.write(junit(comparisons))
+    if args.html:
+        from lanescope.compare.page import page
+
+        with replacing(args.html) as stream:
+            stream.write(page(comparisons).encode())
+
+
+def print_comparison(comparison: Comparison) -> None:
+    _print_side("A", comparison.a)
+    _print_side("B", comparison.b)
+    for difference in comparison.differences:
+        _print_difference(comparison, difference)
+    _print_timings(comparison)
+    pairs = comparison.alignment
+    matched = (
+        f"{counted(len(pairs.a), 'command')} matched, {len(pairs.only_a):,} only in A, "
+        f"{len(pairs.only_b):,} only in B."
+    )
+    print()
+    paragraph("", " ".join([matched, *comparison.notes]))
+    print(styled(comparison.verdict, RED if comparison.matters else GREEN))
+
+
+def _print_side(letter: str, side: Side) -> None:
+    summary = side.summary
+    print(styled(f"{letter}  {printable(side.name)}", BOLD))
+    paragraph(
+        "   ",
+        f"{side.devices or 'No device'}: {counted(summary.commands, 'command')} in "
+        f"{duration(summary.span_ns)}, at most "
+        f"{counted(summary.max_kernel_concurrency, 'kernel')} at once",
+    )
+    for problem in side.trace.problems:
+        paragraph("   Problem: ", problem.message)
+
+
+def _print_difference(comparison: Comparison, difference: Difference) -> None:
+    kind = styled(f"{difference.kind}:", RED if difference.matters else CYAN)
+    note = "" if difference.matters else " " + styled("[note]", DIM)
+    print(f"\n{kind} {styled(printable(difference.title), BOLD)}{note}")
+    paragraph("  ", difference.message)
+    first = comparison.first_difference
+    if difference.kind != Kind.OUTPUT or not first:
+        return
+    if first.writer and first.writer.line:
+        place = f"{first.writer.file or 'SPIR-V'}:{first.writer.line}"
+        paragraph("  Written: ", f"{place}  {first.writer.source}")
+    if first.cause:
+        paragraph("  Fix:     ", first.cause.fix)
+
+
+def _print_timings(comparison: Comparison) -> None:
+    rows = [["Median (spread)", "Samples", "A", "B", "B is"]]
+    for timing in comparison.timings[:_MOST_TIMINGS]:
+        name = printable(timing.name)
+        clear = timing.change in (Change.SLOWER, Change.FASTER)
+        rows.append(
+            [
+                name if len(name) <= _NAME_WIDTH else name[: _NAME_WIDTH - 1] + "…",
+                f"{timing.a.samples:,} / {timing.b.samples:,}",
+                spelled_spread(timing.a),
+                spelled_spread(timing.b),
+                spelled_ratio(timing.ratio) if clear else timing.change.value,
+            ]
+        )
+    if len(rows) == 1:
+        return
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    header, *lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    print("", styled(header, DIM), *lines, sep="\n")
+    if more := len(comparison.timings) - len(lines):
+        print(styled(f"and {more:,} more: see --json", DIM))

@@ -1,0 +1,43 @@
+"""`lanescope diff`: how a trace differs from a baseline."""
+
+import argparse
+
+from lanescope.cli.comparisons import (
+    add_comparison_arguments,
+    options_of,
+    print_comparison,
+    write_reports,
+)
+from lanescope.cli.terminal import print_json, progress_bar
+from lanescope.compare.comparing import compare
+from lanescope.files import open_trace
+from lanescope.trace.progress import part_of
+
+EXAMPLES = """\
+  lanescope diff before.lanescope after.lanescope
+  lanescope diff pocl.lanescope nvidia.lanescope --rtol 1e-5 --html report.html
+  lanescope diff main.json branch.json --timing-threshold 10 --junit results.xml
+
+The status is 1 if B differs in output or structure, has a new error, or has lost concurrency."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("a", metavar="A", help="the baseline: a trace, ours or another profiler's")
+    parser.add_argument("b", metavar="B", help="the trace to judge")
+    add_comparison_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with progress_bar("Comparing") as progress:
+        a = open_trace(args.a, part_of(progress, 0, 3))
+        b = open_trace(args.b, part_of(progress, 1, 3))
+        comparison = compare(a, b, options_of(args), part_of(progress, 2, 3))
+    comparison.a.label, comparison.b.label = (
+        path.encode(errors="replace").decode() for path in (args.a, args.b)
+    )
+    write_reports(args, [comparison])
+    if args.json:
+        print_json(comparison.to_json())
+    else:
+        print_comparison(comparison)
+    return int(comparison.matters)

@@ -1,0 +1,112 @@
+"""`lanescope drivers`: runs a program on several OpenCL drivers, and compares them."""
+
+import argparse
+import sys
+import tempfile
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+
+from lanescope.capture.drivers import find_driver, list_drivers
+from lanescope.capture.options import DEFAULT_BUDGET_BYTES, RecordOptions, parse_size
+from lanescope.cli.comparisons import (
+    add_comparison_arguments,
+    options_of,
+    print_comparison,
+    write_reports,
+)
+from lanescope.cli.terminal import print_json, printable
+from lanescope.compare.driver_runs import compare_drivers, run_on_drivers
+from lanescope.trace.errors import InputError
+
+EXAMPLES = """\
+  lanescope drivers -- ./program
+  lanescope drivers --driver pocl --driver nvidia --runs 5 --junit results.xml -- ./program
+  lanescope drivers --capture 'blur*' -o traces --html report.html -- python script.py
+
+Each driver is compared with the first. The status is 1 if any differs in a way that matters."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [options] -- PROGRAM [ARGUMENT ...]"
+    parser.add_argument(
+        "--driver",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="give two or more; the first is the baseline (default: all that doctor lists)",
+    )
+    parser.add_argument(
+        "--runs", type=int, default=3, metavar="N", help="timed runs on each (default: %(default)s)"
+    )
+    parser.add_argument("-o", "--output", metavar="FOLDER", type=Path, help="keep the traces here")
+    parser.add_argument("--timeout", type=float, metavar="SECONDS", help="for each run")
+    capture = parser.add_argument_group("outputs", "They are captured in runs of their own.")
+    choice = capture.add_mutually_exclusive_group()
+    choice.add_argument(
+        "--capture", metavar="GLOB", action="append", help="of these kernels (default: all)"
+    )
+    choice.add_argument("--no-capture", action="store_true", help="do not compare outputs")
+    capture.add_argument("--occurrence", metavar="LIST", default="", help="as for record")
+    capture.add_argument(
+        "--budget", metavar="SIZE", default=str(DEFAULT_BUDGET_BYTES), help="as for record"
+    )
+    add_comparison_arguments(parser)
+    parser.add_argument("command", metavar="PROGRAM", nargs=argparse.REMAINDER)
+
+
+def run(args: argparse.Namespace) -> int:
+    command = args.command[1:] if args.command[:1] == ["--"] else args.command
+    if not command:
+        raise InputError("name the program to run, after --")
+    if args.runs < 1 or (args.timeout is not None and not args.timeout > 0):
+        raise InputError("--runs and --timeout must be more than 0")
+    drivers = _labelled(args.driver or _installed())
+    with ExitStack() as stack:
+        folder = args.output or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot make the folder {folder}: {error.strerror}") from error
+        template = RecordOptions(
+            command,
+            folder,
+            capture=[] if args.no_capture else args.capture or ["*"],
+            occurrences=args.occurrence,
+            budget_bytes=parse_size(args.budget),
+        )
+        results = run_on_drivers(template, drivers, args.runs, args.timeout, _announce)
+        comparisons = compare_drivers(results, options_of(args))
+        write_reports(args, comparisons)
+    if args.json:
+        print_json({"drivers": list(drivers), "comparisons": [c.to_json() for c in comparisons]})
+    else:
+        for comparison in comparisons:
+            print()
+            print_comparison(comparison)
+    return int(any(comparison.matters for comparison in comparisons))
+
+
+def _installed() -> list[str]:
+    """Those that programs see by themselves come first."""
+    return [each.name for each in sorted(list_drivers(), key=lambda each: not each.registered)]
+
+
+def _labelled(names: list[str]) -> dict[str, str]:
+    """One driver may be named twice, to see how it differs from itself."""
+    if len(names) < 2:
+        raise InputError(
+            f"comparing needs two drivers, and there is {f'only {names[0]}' if names else 'none'}. "
+            "lanescope doctor lists this machine's; Oclgrind and PoCL run anywhere"
+        )
+    seen: Counter[str] = Counter()
+    labels = {}
+    for name in names:
+        label = find_driver(name).name
+        seen[label] += 1
+        labels[label if seen[label] == 1 else f"{label}.{seen[label]}"] = name
+    return labels
+
+
+def _announce(text: str) -> None:
+    print(f"lanescope: {printable(text)}", file=sys.stderr, flush=True)

@@ -1,0 +1,124 @@
+"""Whether kernels that ran together on one side ran one by one on the other."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lanescope.compare.model import Difference, Kind, Rows, Side
+from lanescope.compare.structure import spelled_queues
+from lanescope.diagnose.finding import SERIALISATION_KINDS
+from lanescope.diagnose.summary import command_devices, covered_ns, max_concurrency
+from lanescope.importers.pairing import follow
+from lanescope.trace.model import Trace
+from lanescope.trace.run import NO_TIME, CallKind, CommandKind
+
+_OVERLAPPING = 1.2  # kernels running on average, while any is
+_SERIAL = 1.03  # the edges of kernels overlap a little, and clocks are not exact
+_LARGE_FALL = 1.5
+_LONGEST_PREEMPTION_NS = 20_000_000
+_CONVINCING_RUNS = 3
+
+
+@dataclass(eq=False)
+class _Overlap:
+    trace: Trace
+    kernels: Rows
+    mean: float
+    most: int
+
+
+def concurrency_differences(
+    a: Side, b: Side, runs_a: Sequence[Trace], runs_b: Sequence[Trace]
+) -> Iterator[Difference]:
+    """With several runs, the worst on one side must be better than the best on the other."""
+    overlaps = [sorted(map(_overlap, runs), key=lambda o: o.mean) for runs in (runs_a, runs_b)]
+    for lost, (high, low) in ((True, overlaps), (False, overlaps[::-1])):
+        more, fewer = high[0], low[-1]
+        serial = fewer.mean <= _SERIAL
+        fell = more.mean >= _LARGE_FALL * fewer.mean and more.most > fewer.most
+        if more.mean < _OVERLAPPING or len(fewer.kernels) < 2 or not (serial or fell):
+            continue
+        good, bad = (_called("A", a, b), _called("B", b, a))[:: 1 if lost else -1]
+        title = f"Kernels overlap in {good} and {'not' if serial else 'less'} in {bad}"
+        message = f"In {good[0]}, {_spelled(more)}. In {bad[0]}, "
+        message += "they run one after another." if serial else f"{_spelled(fewer)}."
+        repeats = min(len(runs_a), len(runs_b))
+        if repeats > 1:
+            message += f" That holds in each of {repeats} runs."
+        doubt = "" if repeats >= _CONVINCING_RUNS else _doubt(more, fewer, serial)
+        cause = next(
+            (f for f in (b if lost else a).findings if f.kind in SERIALISATION_KINDS), None
+        )
+        if doubt:
+            message += f" {doubt}"
+        elif cause:
+            message += f" The cause there is {cause.kind}: {cause.message}"
+        yield Difference(
+            Kind.CONCURRENCY,
+            title,
+            message,
+            lost and not doubt,
+            _kernels(a.trace),
+            _kernels(b.trace),
+        )
+
+
+def _called(letter: str, side: Side, other: Side) -> str:
+    return f"{letter} ({side.devices})" if side.devices not in ("", other.devices) else letter
+
+
+def _spelled(overlap: _Overlap) -> str:
+    return f"up to {overlap.most} kernels run at once, {overlap.mean:.1f} on average"
+
+
+def _kernels(trace: Trace) -> Rows:
+    return np.flatnonzero(trace.commands.timed() & (trace.commands.kind == CommandKind.KERNEL))
+
+
+def _overlap(trace: Trace) -> _Overlap:
+    kernels = _kernels(trace)
+    start, end = trace.commands.start_ns[kernels], trace.commands.end_ns[kernels]
+    device = command_devices(trace)[kernels]
+    parts = [(start[device == index], end[device == index]) for index in np.unique(device)]
+    busy = sum(covered_ns(*part) for part in parts)
+    most = max((max_concurrency(*part) for part in parts), default=0)
+    return _Overlap(trace, kernels, int((end - start).sum()) / busy if busy else 1, most)
+
+
+def _doubt(more: _Overlap, fewer: _Overlap, serial: bool) -> str:
+    """Why one run of each does not settle it; empty if it does."""
+    if fewer.trace.timing_disturbed and not more.trace.timing_disturbed:
+        return "Capturing may be the cause: compare runs that were recorded alike."
+    if _setting(more) != _setting(fewer):
+        return ""
+    # The operating system schedules a CPU device, and anywhere it may hold up the host.
+    on_cpu = any(device.is_cpu for device in fewer.trace.devices)
+    if (serial or not on_cpu) and _longest_hold_ns(fewer) > on_cpu * _LONGEST_PREEMPTION_NS:
+        return ""
+    return "The device and the submissions are the same, and a busy machine can cause this."
+
+
+def _setting(overlap: _Overlap) -> object:
+    """The devices, the queues, the events, and between which kernels the host waits."""
+    trace, calls = overlap.trace, overlap.trace.calls
+    waits = np.sort(calls.start_ns[np.isin(calls.kind, (CallKind.FINISH, CallKind.WAIT))])
+    called = np.sort(follow(trace.commands.call[overlap.kernels], calls.start_ns, NO_TIME))
+    one_thread = len(trace.threads) == 1
+    return (
+        [(device.name, device.driver, device.units) for device in trace.devices],
+        spelled_queues(trace),
+        len({(queue.engine_ordinal, queue.engine_index) for queue in trace.queues}),
+        len(trace.waits),
+        np.count_nonzero(np.diff(waits.searchsorted(called))) if one_thread else None,
+    )
+
+
+def _longest_hold_ns(overlap: _Overlap) -> int:
+    """The longest that a kernel, already submitted, stood by while others ran."""
+    commands = overlap.trace.commands.take(overlap.kernels)
+    order = np.argsort(commands.start_ns, kind="stable")
+    start, end = commands.start_ns[order], commands.end_ns[order]
+    submitted = follow(commands.call[order], overlap.trace.calls.end_ns, NO_TIME)
+    until = np.minimum(np.maximum.accumulate(end)[:-1], start[1:])
+    return int((until - np.maximum(submitted[1:], start[0])).max(initial=0))

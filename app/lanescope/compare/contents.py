@@ -1,0 +1,95 @@
+"""A dispatch's arguments before and after it, whether it was captured or simulated."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.compare.model import Rows
+from lanescope.replay.arrays import Bools, Bytes
+from lanescope.replay.record import is_write, value_positions
+from lanescope.trace.lanes import AccessKind, Dispatch, Space
+from lanescope.trace.model import Trace
+from lanescope.trace.table import NONE, spans
+
+
+@dataclass(eq=False)
+class Memory:
+    """From where an argument points to the end of what was kept."""
+
+    buffer: int
+    offset_bytes: int  # in the buffer
+    before: Bytes
+    after: Bytes
+    defined: Bools | None
+
+    def cut(self, start: int, end: int | None = None) -> "Memory":
+        defined = None if self.defined is None else self.defined[start:end]
+        before, after = self.before[start:end], self.after[start:end]
+        return Memory(self.buffer, self.offset_bytes + start, before, after, defined)
+
+
+def arguments_of(trace: Trace, command: int) -> list[Memory | bytes] | None:
+    """Memory, or a value's bytes. None if what the dispatch wrote is not known."""
+    if capture := trace.capture_of(command):
+        kept = [
+            Memory(s.buffer, s.offset_bytes, s.before, s.after, s.defined)
+            for s in capture.snapshots
+            if s.after is not None and len(s.after) == len(s.before)
+        ]
+        if not kept or len(kept) < len(capture.snapshots):
+            return None
+        return [
+            one.value if one.snapshot == NONE else kept[one.snapshot].cut(one.offset_bytes)
+            for one in capture.arguments
+        ]
+    dispatch = trace.dispatch_of(command)
+    if dispatch is None or dispatch.stopped:
+        return None
+    return [
+        (
+            memory.cut(one.offset_bytes)
+            if (memory := simulated(dispatch, one.allocation))
+            else one.value
+        )
+        for one in dispatch.arguments
+    ]
+
+
+def simulated(dispatch: Dispatch, allocation: int) -> Memory | None:
+    """An allocation as the simulator found it and left it."""
+    if allocation == NONE:
+        return None
+    memory = dispatch.allocations[allocation]
+    if memory.initial is None or memory.space not in (Space.GLOBAL, Space.CONSTANT):
+        return None
+    accesses, batch = accesses_to(dispatch, allocation, is_write(dispatch.batches.kind))
+    size = dispatch.batches.size_bytes[batch]
+    after = np.array(memory.initial)
+    stored = dispatch.values[spans(value_positions(dispatch, accesses, batch), size)]
+    after[spans(dispatch.accesses.offset[accesses], size)] = stored  # the last write wins
+    return Memory(memory.buffer, memory.buffer_offset, memory.initial, after, memory.defined)
+
+
+def accesses_to(dispatch: Dispatch, allocation: int, chosen: Bools) -> tuple[Rows, Rows]:
+    """The accesses of the `chosen` batches to one allocation, and the batch of each."""
+    batches = dispatch.batches
+    rows = np.flatnonzero(chosen & (batches.allocation == allocation))
+    return spans(batches.first[rows], batches.count[rows]), np.repeat(rows, batches.count[rows])
+
+
+def bytes_read(dispatch: Dispatch, allocation: int) -> Bools:
+    """Which bytes the dispatch read before it had written them itself."""
+    kind = dispatch.batches.kind
+    reads = ~is_write(kind) | (kind == AccessKind.ATOMIC_UPDATE)
+
+    def first(chosen: Bools) -> NDArray[np.int64]:
+        accesses, batch = accesses_to(dispatch, allocation, chosen)
+        size = dispatch.batches.size_bytes[batch]
+        found = np.full(dispatch.allocations[allocation].size_bytes, len(kind))
+        found[spans(dispatch.accesses.offset[accesses], size)[::-1]] = np.repeat(batch, size)[::-1]
+        return found
+
+    read = first(reads)
+    inputs: Bools = (read < len(kind)) & (read <= first(is_write(kind)))
+    return inputs

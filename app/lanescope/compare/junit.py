@@ -1,0 +1,45 @@
+"""Comparisons as JUnit XML: a suite for each, and a test for each kind of difference."""
+
+import re
+from collections.abc import Sequence
+from xml.etree import ElementTree
+
+from lanescope.compare.model import Comparison, Kind
+
+_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+def junit(comparisons: Sequence[Comparison]) -> bytes:
+    suites = ElementTree.Element("testsuites", name="lanescope")
+    suites.extend(map(_suite, comparisons))
+    for total in ("tests", "failures", "errors", "skipped"):
+        suites.set(total, str(sum(int(suite.attrib[total]) for suite in suites)))
+    ElementTree.indent(suites)
+    text: bytes = ElementTree.tostring(suites, "utf-8", xml_declaration=True)
+    return text + b"\n"
+
+
+def _suite(comparison: Comparison) -> ElementTree.Element:
+    name = _text(f"{comparison.a.name} against {comparison.b.name}")
+    suite = ElementTree.Element("testsuite", name=name, tests=str(len(Kind)), errors="0")
+    for kind in Kind:
+        case = ElementTree.SubElement(suite, "testcase", classname=name, name=kind.value)
+        found = [each for each in comparison.differences if each.kind == kind]
+        if failing := [each for each in found if each.matters]:
+            title = _text("; ".join(each.title for each in failing))
+            failure = ElementTree.SubElement(case, "failure", message=title, type=kind.value)
+            failure.text = _text("\n\n".join(each.message for each in failing))
+        elif kind == Kind.OUTPUT and not comparison.outputs_compared:
+            ElementTree.SubElement(
+                case, "skipped", message="no dispatch was captured on both sides"
+            )
+        if notes := [each.message for each in found if not each.matters]:
+            ElementTree.SubElement(case, "system-out").text = _text("\n\n".join(notes))
+    suite.set("failures", str(len(suite.findall("*/failure"))))
+    suite.set("skipped", str(len(suite.findall("*/skipped"))))
+    return suite
+
+
+def _text(text: str) -> str:
+    """XML cannot hold most control characters, even as references."""
+    return _NOT_XML.sub(lambda found: ascii(found[0])[1:-1], text)

@@ -1,0 +1,149 @@
+"""What a side's stored kernels can tell: their parameters, and their lanes on a replay."""
+
+import re
+from dataclasses import replace
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from lanescope.compare.model import Lanes
+from lanescope.compare.tolerance import Layout
+from lanescope.replay.arrays import Bools
+from lanescope.replay.element_types import element_type_of
+from lanescope.sim.captured.byte_kinds import byte_kinds
+from lanescope.sim.captured.jobs import JobMaker, refusal, sizes_of
+from lanescope.sim.captured.options import ReplayOptions
+from lanescope.sim.captured.replaying import replay_trace
+from lanescope.sim.captured.verdicts import usual_ulps
+from lanescope.sim.engine.bindings import element_dtype
+from lanescope.spirv.module import Module, Parameter
+from lanescope.trace.errors import InputError
+from lanescope.trace.model import Trace
+from lanescope.trace.progress import Progress
+from lanescope.trace.run import Access, Program
+from lanescope.trace.table import NONE, search
+
+_MOST_ITEMS = 1 << 20  # of a larger launch, one work-group is replayed
+_SIGNED = re.compile(r"(signed |atomic_)?(char|short|int|long)\d*\b")
+_MOST_STEPS = 2_000_000
+
+
+class Kernels:
+    def __init__(self, trace: Trace, side: str) -> None:
+        self.trace, self.side = trace, side
+        self._maker = JobMaker(trace, ReplayOptions())
+        self._layouts: dict[tuple[int, str, int], Layout] = {}
+
+    def program(self, command: int) -> Program:
+        row = self._program_row(command)
+        return Program() if row == NONE else self.trace.programs[row]
+
+    def _program_row(self, command: int) -> int:
+        shape = self.trace.commands.shape[command]
+        return NONE if shape == NONE else int(self.trace.shapes.program[shape])
+
+    def _module(self, command: int) -> Module | None:
+        if refusal(self.trace, command):
+            return None
+        try:
+            module = self._maker.module(self._program_row(command))
+            module.entry_point(self.trace.command_name(command))
+        except InputError:
+            return None
+        return module
+
+    def _parameter(self, command: int, argument: int) -> Parameter | None:
+        module = self._module(command)
+        listed = module.entry_point(self.trace.command_name(command)).parameters if module else []
+        return listed[argument] if argument < len(listed) else None
+
+    def layout(self, command: int, argument: int, buffer: int) -> Layout:
+        """Kept for the kernel's later launches, with what a replay has added to it."""
+        key = (self._program_row(command), self.trace.command_name(command), argument)
+        if key not in self._layouts:
+            self._layouts[key] = self._find_layout(command, argument, buffer)
+        return self._layouts[key]
+
+    def _find_layout(self, command: int, argument: int, buffer: int) -> Layout:
+        trace = self.trace
+        if (module := self._module(command)) and (own := self._parameter(command, argument)):
+            ulps = usual_ulps(module, self.program(command).options)
+            return Layout(own.name or trace.buffer_name(buffer), _declared_dtype(own), ulps)
+        if (dispatch := trace.dispatch_of(command)) and argument < len(dispatch.arguments):
+            given = dispatch.arguments[argument]
+            return Layout(given.name, np.dtype(dispatch.allocations[given.allocation].dtype))
+        named = [int(trace.uses.parameter[row]) for row in self._uses(command, buffer)]
+        name = trace.name(named[0] if named else NONE) or trace.buffer_name(buffer)
+        return Layout(name, element_type_of(trace, buffer))
+
+    def may_read(self, command: int, buffer: int) -> bool:
+        access = [self.trace.uses.access[row] for row in self._uses(command, buffer)]
+        return not access or any(each & Access.READ for each in access)
+
+    def _uses(self, command: int, buffer: int) -> list[int]:
+        uses = self.trace.uses
+        rows = range(search(uses.command, command), search(uses.command, command, after=True))
+        return [row for row in rows if uses.buffer[row] == buffer]
+
+    def lanes(
+        self, command: int, place: tuple[int, int], garbage: dict[int, Bools], progress: Progress
+    ) -> Lanes:
+        """Replays a dispatch, or raises `InputError`.
+
+        Of a large one, only the work-group that wrote `place`, an argument's byte, is replayed.
+        `garbage` marks more of the arguments' bytes as never written.
+        """
+        trace = self.trace
+        if not trace.capture_of(command) and trace.dispatch_of(command):
+            return Lanes(self.side, trace, command, whole=True)
+        if why := refusal(trace, command):
+            raise InputError(why)
+        trace = _with_garbage(trace, command, garbage)
+        small = prod(max(size, 1) for size in sizes_of(trace, command, "global")) <= _MOST_ITEMS
+        own = self._parameter(command, place[0])
+        element = (own.name, place[1] // _declared_dtype(own).itemsize) if own else None
+        for whole in (True, False) if small else (False,):
+            options = ReplayOptions([command], element=None if whole else element)
+            replay = replay_trace(trace, replace(options, max_steps=_MOST_STEPS), progress)
+            if replay.refused:
+                raise InputError(replay.refused[command])
+            if not replay.replayed[0].stopped or replay.replayed[0].faults:
+                break
+        return Lanes(self.side, replay.trace, command, whole)
+
+    def learn(self, lanes: Lanes, argument: int, buffer: int) -> None:
+        """Libraries pass `uchar *` and cast it, so only the stores show where the floats are."""
+        module, dispatch = self._module(lanes.command), lanes.trace.dispatch_of(lanes.command)
+        if module and dispatch:
+            own, layout = dispatch.arguments[argument], self.layout(lanes.command, argument, buffer)
+            layout.kinds = byte_kinds(module, dispatch, own.allocation)[own.offset_bytes :]
+            sizes = np.flatnonzero(np.bincount(layout.kinds)[2:]) + 2
+            declared = self._parameter(lanes.command, argument)
+            pointee = declared and declared.type.pointee
+            if pointee and pointee.size == 1 and len(sizes) == 1:
+                layout.dtype = np.dtype(f"f{sizes[0]}")
+                if not lanes.whole:  # the other work-groups store what this one does
+                    layout.kinds = None
+
+
+def _declared_dtype(parameter: Parameter) -> np.dtype[Any]:
+    """SPIR-V for kernels has no signed types, so the source's name for the type decides."""
+    signed = bool(_SIGNED.match(parameter.type_name))
+    pointee = parameter.type.pointee
+    return element_dtype(pointee, signed) if pointee else np.dtype(np.uint8)
+
+
+def _with_garbage(trace: Trace, command: int, garbage: dict[int, Bools]) -> Trace:
+    capture = trace.capture_of(command)
+    assert capture is not None
+    snapshots = list(capture.snapshots)
+    for argument, mask in garbage.items():
+        own = capture.arguments[argument]
+        snapshot = snapshots[own.snapshot]
+        defined = np.ones(len(snapshot.before), bool)
+        defined[own.offset_bytes :][: len(mask)] = ~mask
+        defined &= True if snapshot.defined is None else snapshot.defined
+        snapshots[own.snapshot] = replace(snapshot, defined=defined)
+    changed = replace(capture, snapshots=snapshots)
+    return replace(trace, captures=[changed if c is capture else c for c in trace.captures])

@@ -1,0 +1,249 @@
+"""What a comparison is asked, and what it answers. A is the baseline, and B is judged."""
+
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.diagnose.finding import Finding
+from lanescope.diagnose.summary import Summary
+from lanescope.trace.model import Trace
+
+Rows = NDArray[np.int64]
+
+_LISTED_COMMANDS = 100  # in JSON
+
+
+@dataclass(frozen=True)
+class Options:
+    """Two floats agree if they are within any one of the tolerances."""
+
+    ulps: int | None = None  # by default, what OpenCL allows the kernel's functions
+    absolute: float = 0.0
+    relative: float = 0.0
+    timing_threshold: float | None = None  # the share by which B may be slower, such as 0.1
+    replay: bool = True  # to name the work-item, the line and the cause
+
+
+class Kind(StrEnum):
+    """In the order in which they are told."""
+
+    OUTPUT = "output"
+    CONCURRENCY = "concurrency"
+    STRUCTURE = "structure"
+    FINDINGS = "findings"
+    TIMING = "timing"
+
+
+@dataclass(eq=False)
+class Difference:
+    kind: Kind
+    title: str  # a few words, with no full stop
+    message: str
+    matters: bool  # it gives exit status 1
+    commands_a: Rows | list[int] = field(default_factory=list)  # may be millions
+    commands_b: Rows | list[int] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind.value,
+            "title": self.title,
+            "message": self.message,
+            "matters": self.matters,
+            "commands_a": [int(id) for id in self.commands_a[:_LISTED_COMMANDS]],
+            "commands_b": [int(id) for id in self.commands_b[:_LISTED_COMMANDS]],
+        }
+
+
+@dataclass(eq=False)
+class Alignment:
+    """Which kernels, transfers and fills are the same one in both traces."""
+
+    a: Rows  # rising; command a[i] of A is command b[i] of B
+    b: Rows
+    only_a: Rows
+    only_b: Rows
+    in_b: Rows  # for every command of A: its match, or NONE
+    in_a: Rows
+
+
+@dataclass
+class Spread:
+    """Of some durations. With several runs, each run's median is one sample."""
+
+    samples: int
+    least_ns: int
+    low_ns: int  # the first quartile
+    median_ns: int
+    high_ns: int
+    most_ns: int
+
+
+class Change(StrEnum):
+    SLOWER = "slower"
+    FASTER = "faster"
+    WITHIN_NOISE = "within noise"
+    TOO_FEW = "too few samples"
+
+
+@dataclass(eq=False)
+class Timing:
+    """One kernel at one size, or one sort of transfer."""
+
+    name: str
+    a: Spread
+    b: Spread
+    change: Change
+    commands_a: Rows
+    commands_b: Rows
+
+    @property
+    def ratio(self) -> float:
+        return max(self.b.median_ns, 1) / max(self.a.median_ns, 1)
+
+    def to_json(self) -> dict[str, Any]:
+        spreads = {"a": asdict(self.a), "b": asdict(self.b)}
+        return {"name": self.name, **spreads, "ratio": self.ratio, "change": self.change.value}
+
+
+@dataclass(eq=False)
+class BufferDifference:
+    """One argument's memory after the dispatch, in elements from where the argument points."""
+
+    name: str
+    a: NDArray[Any]
+    b: NDArray[Any]
+    differs: NDArray[np.bool_]  # beyond the tolerance, and written by this dispatch
+    argument: int
+
+
+@dataclass
+class Writer:
+    """The last store to an element, in the simulator."""
+
+    step: int  # trace-wide, in `Lanes.trace`
+    lane: int
+    work_item: tuple[int, int, int]
+    file: str | None
+    line: int | None
+    source: str  # that line's text
+
+
+@dataclass(eq=False)
+class Lanes:
+    """One side's trace, with the dispatch replayed."""
+
+    side: str  # "A" or "B"
+    trace: Trace
+    command: int
+    whole: bool  # or only the work-group that wrote the first element
+
+
+@dataclass(eq=False)
+class FirstDifference:
+    """The first dispatch whose output differs though what it read agrees.
+
+    If there is no such dispatch, it is the first whose output differs at all.
+    """
+
+    kernel: str
+    command_a: int
+    command_b: int
+    buffers: list[BufferDifference]  # those that differ; `index` is in the first
+    index: int
+    differing_input: str = ""  # empty if what it read agrees
+    lanes: Lanes | None = None
+    writer: Writer | None = None
+    cause: Finding | None = None  # a race, an uninitialised read or the like, in `lanes.trace`
+    explanation: str = ""
+
+    @property
+    def values(self) -> tuple[Any, Any]:
+        return self.buffers[0].a[self.index], self.buffers[0].b[self.index]
+
+    def to_json(self) -> dict[str, Any]:
+        a, b = (value.item() for value in self.values)
+        return {
+            "kernel": self.kernel,
+            "buffer": self.buffers[0].name,
+            "index": self.index,
+            "a": a,
+            "b": b,
+            "a_text": str(self.values[0]),  # JSON has no NaN or infinity
+            "b_text": str(self.values[1]),
+            "line": self.writer and self.writer.line,
+            "file": self.writer and self.writer.file,
+            "global_id": self.writer and list(self.writer.work_item),
+            "command_a": self.command_a,
+            "command_b": self.command_b,
+            "differing_elements": sum(int(each.differs.sum()) for each in self.buffers),
+            "inputs_agree": not self.differing_input,
+            "cause": self.cause and self.cause.to_json(),
+            "explanation": self.explanation,
+        }
+
+
+@dataclass(eq=False)
+class Side:
+    trace: Trace
+    summary: Summary
+    findings: list[Finding]
+    label: str = ""  # its file or its driver, for reports
+
+    @property
+    def devices(self) -> str:
+        return ", ".join(dict.fromkeys(device.name for device in self.trace.devices))
+
+    @property
+    def name(self) -> str:
+        return self.label or self.trace.title or "untitled"
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "title": self.trace.title,
+            "source": self.trace.source.value,
+            "devices": self.devices,
+            "summary": self.summary.to_json(),
+            "problems": [asdict(problem) for problem in self.trace.problems],
+        }
+
+
+@dataclass(eq=False)
+class Comparison:
+    a: Side
+    b: Side
+    alignment: Alignment
+    differences: list[Difference]  # those that matter first
+    timings: list[Timing]  # by total time
+    first_difference: FirstDifference | None
+    outputs_compared: int  # dispatches
+    notes: list[str]  # what was, and what could not be, compared
+
+    @property
+    def matters(self) -> bool:
+        return any(difference.matters for difference in self.differences)
+
+    @property
+    def verdict(self) -> str:
+        count = sum(difference.matters for difference in self.differences)
+        if not count:
+            return "No difference that matters"
+        return f"{count:,} difference{' matters' if count == 1 else 's matter'}"
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "matters": self.matters,
+            "differences": [difference.to_json() for difference in self.differences],
+            "first_difference": self.first_difference and self.first_difference.to_json(),
+            "a": self.a.to_json(),
+            "b": self.b.to_json(),
+            "matched": len(self.alignment.a),
+            "only_in_a": len(self.alignment.only_a),
+            "only_in_b": len(self.alignment.only_b),
+            "outputs_compared": self.outputs_compared,
+            "timings": [timing.to_json() for timing in self.timings],
+            "notes": self.notes,
+        }
