@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QPainter
 
-from lanescope.gui.simt.canvas import Spot, pill, write
+from lanescope.gui.simt.canvas import RIGHT, Spot, pill, write
 from lanescope.gui.theme import faded, mix, theme
+
+_GAP = 4
 
 
 @dataclass(frozen=True)
@@ -18,24 +20,36 @@ class Chip:
     tip: str
     click: Callable[[], object] | None = None
 
+    def width(self) -> int:
+        return theme().metrics(11, mono=True).horizontalAdvance(self.name + self.value) + 14
+
+
+def fitting(room: float, chips: Iterable[Chip]) -> list[Chip]:
+    found = []
+    for chip in chips:
+        if chip.width() <= room:
+            found.append(chip)
+            room -= chip.width() + _GAP
+    return found
+
 
 def draw_chips(painter: QPainter, room: QRectF, chips: Iterable[Chip]) -> list[Spot]:
     """Draws those that fit, from the left."""
     look, x, spots = theme(), room.left(), []
     painter.setFont(look.font(11, mono=True))
-    measure = painter.fontMetrics().horizontalAdvance
-    for chip in chips:
-        name = measure(chip.name) + 5 * bool(chip.name)
-        box = QRectF(x, room.top() + 1, name + measure(chip.value) + 10, room.height() - 2)
-        if box.right() > room.right():
-            continue
+    for chip in fitting(room.width(), chips):
+        box = QRectF(x, room.top() + 1, chip.width(), room.height() - 2)
         pill(painter, box, faded(chip.colour, 0.16), 4)
         write(painter, box.adjusted(5, 0, 0, 0), look.muted, chip.name)
         write(
-            painter, box.adjusted(5 + name, 0, 0, 0), mix(chip.colour, look.text, 0.35), chip.value
+            painter,
+            box.adjusted(0, 0, -5, 0),
+            mix(chip.colour, look.text, 0.45),
+            chip.value,
+            align=RIGHT,
         )
         spots.append(Spot(chip.tip.__str__, chip.click, box=box))
-        x = box.right() + 4
+        x = box.right() + _GAP
     return spots
 
 

@@ -117,7 +117,7 @@ class FocusStrip(Canvas):
             )
         rows = [
             *words.code_rows(focus.dispatch, focus.code),
-            *((c.name, c.value) for c in focus.chips),
+            *((c.name.rstrip(":"), c.value) for c in focus.chips),
         ]
         describe = partial(
             tip, words.lane_title(geometry, focus.lane), rows, "Click to see every lane's values"

@@ -31,7 +31,8 @@ class Operands:
     def of_instruction(self, context: Context) -> list[Chip]:
         values = self.values
         result = [self._chip(context, values.result, is_result=True)] if values.result else []
-        operands = [self._chip(context, each, is_result=False) for each in values.operands]
+        named = {each.name: each for each in values.operands}
+        operands = [self._chip(context, each, is_result=False) for each in named.values()]
         return [*self._slot_chips(context), *result, *operands]
 
     def of_line(self, context: Context) -> list[Chip]:
@@ -41,10 +42,11 @@ class Operands:
         return [*self._slot_chips(context), *chips]
 
     def _chip(self, context: Context, reading: Reading, *, is_result: bool) -> Chip:
-        text = reading.text if len(reading.text) <= _LONGEST else reading.text[:_LONGEST] + "…"
+        text = words.short_value(reading.value, reading.text)
+        text = text if len(text) <= _LONGEST else text[:_LONGEST] + "…"
         rows = [("Value", reading.text), ("Type", reading.holder.type_name)]
         return Chip(
-            reading.name,
+            reading.name if reading.name.endswith("←") else f"{reading.name}:",
             text,
             theme().cursor if is_result else theme().accent,
             tip(reading.name.removesuffix(" ←"), rows, "Click to see where it came from"),
@@ -58,14 +60,15 @@ class Operands:
         before, stored, after = (
             words.data_text(data, element.dtype) for data in (slot.before, slot.stored, slot.after)
         )
-        rows = [("Before", "never written" if slot.before is None else before), ("After", after)]
+        before = "unset" if slot.before is None else before
+        rows = [("Before", before), ("After", after)]
         text = f"{before} → {after}"
         if slot.after != slot.stored:
             rows.append(("This lane stored", f"{stored}, and a later lane overwrote it"))
             text = f"{before} → {stored} → {after}"
         describe = tip(element.name, rows, "Click to list its writes")
         select = partial(context.cursor.jump, address=element.address)
-        return [Chip(element.name, text, theme().series[1], describe, select)]
+        return [Chip(f"{element.name}:", text, theme().series[1], describe, select)]
 
 
 def operands_at(trace: Trace, dispatch: Dispatch, step: int, lane: int, last: int) -> Operands:

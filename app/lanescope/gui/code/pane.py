@@ -82,6 +82,11 @@ class Pane(Canvas):
     def line_box(self, line: int) -> QRectF:
         return QRectF(0, self.lines.at(line - 1), self.width(), self.lines.size)
 
+    def room_beside(self, line: int) -> float:
+        """In pixels, after its text."""
+        columns, text = self.columns, "".join(self._text.lines[line - 1 : line]).rstrip()
+        return columns.pixels - max(len(text) - columns.start, 0) * columns.size - 10
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._lay_out()
         self.reveal(self.marks.current)
@@ -185,15 +190,14 @@ class Pane(Canvas):
         px, digit = look.px, look.metrics(11, mono=True).horizontalAdvance("0")
         roomy = self.width() >= px(330)
         number = px(8) + digit * max(len(str(self.lines.total)), 2)
-        widths = (px(8), number, px(36) * roomy, px(34) * roomy, px(18))
+        widths = (px(8), number, px(36) * roomy, px(36) * roomy, px(18))
         self._edges = [sum(widths[: column + 1]) for column in range(len(widths))]
         character = look.metrics(12, mono=True).horizontalAdvance("0" * 100) / 100
         for span, origin, end, size in (
             (self.lines, px(16), self.height() - 4, px(18)),
             (self.columns, self._edges[-1], self.width() - 8, character),
         ):
-            span.place(origin, end - origin, size)
-            span.show(span.start, 0)
+            span.fix(origin, end - origin, size)
 
     def _draw_gutter(self, painter: QPainter, line: int, most: int) -> None:
         look, marks, edges, box = theme(), self.marks, self._edges, self.line_box(line)
@@ -221,11 +225,16 @@ class Pane(Canvas):
         write(painter, cell(1).adjusted(0, 0, -4, 0), ink, str(line), align=RIGHT)
         if figures and edges[2] > edges[1]:
             painter.setFont(look.font(10))
-            bar = cell(2).adjusted(4, 3, 2, -3)
-            bar.setLeft(bar.right() - max(bar.width() * figures.runs / max(most, 1), 2))
-            pill(painter, bar, faded(look.series[0], 0.24), 2)
-            write(painter, cell(2), look.muted, words.brief(figures.runs), align=RIGHT)
-            share = figures.metrics.simt_efficiency
+            heat = (figures.runs / max(most, 1)) ** 0.7
+            pill(painter, cell(2).adjusted(5, 1, 3, -1), faded(look.series[0], 0.04 + 0.32 * heat))
+            write(
+                painter,
+                cell(2),
+                mix(look.muted, look.text, heat),
+                words.brief(figures.runs),
+                align=RIGHT,
+            )
+            share = round(figures.metrics.simt_efficiency, 9)
             painter.setFont(look.font(10, bold=share < _POOR))
             ink = look.error if share < _POOR else look.muted if share < 1 else look.faint
             write(painter, cell(3), ink, f"{min(share, 0.99) if share < 1 else 1:.0%}", align=RIGHT)
@@ -238,19 +247,20 @@ class Pane(Canvas):
         look, box = theme(), self.line_box(line)
         painter.setFont(look.font(12, mono=True))
         metrics = painter.fontMetrics()
-        x = self.columns.origin - self.columns.start * self.columns.size
-        y = box.center().y() + (metrics.ascent() - metrics.descent()) / 2
+        columns, x = self.columns, float(self.columns.origin)
+        y = round(box.center().y() + (metrics.ascent() - metrics.descent()) / 2)
         ran = not (self.is_listing and self.figures) or (self.file, line) in self.figures
+        is_cut = len(self._text.lines[line - 1].rstrip()) > columns.start + columns.length
+        first, end = int(columns.start), int(columns.start + columns.length) - is_cut
         for text, role in self._text.pieces(line - 1):
-            dimmed = not ran and role != Role.COMMENT
-            painter.setPen(mix(role.colour(), look.panel, 0.3 * dimmed))
-            painter.drawText(QPointF(x, round(y)), text)
-            x += (
-                len(text) * self.columns.size if text.isascii() else metrics.horizontalAdvance(text)
-            )
-        right = self.columns.origin + self.columns.pixels
-        if x > right:
-            painter.fillRect(QRectF(right - 12, box.top(), 12, box.height()), look.panel)
-            write(painter, QRectF(right - 12, box.top(), 12, box.height()), look.muted, "…")
-        room = QRectF(x + 10, box.top(), right - x - 10, box.height())
-        self.chip_spots += draw_chips(painter, room, self.marks.chips.get(line, ()))
+            shown = text[max(first, 0) : max(end, 0)]
+            first, end = first - len(text), end - len(text)
+            painter.setPen(mix(role.colour(), look.panel, 0.3 * (not ran and role != Role.COMMENT)))
+            painter.drawText(QPointF(x, y), shown)
+            x += len(shown) * columns.size if shown.isascii() else metrics.horizontalAdvance(shown)
+        if is_cut:
+            painter.setPen(look.muted)
+            painter.drawText(QPointF(x, y), "…")
+        room = self.room_beside(line)
+        box = QRectF(columns.origin + columns.pixels - room, box.top(), room, box.height())
+        self.chip_spots += draw_chips(painter, box, self.marks.chips.get(line, ()))

@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QComboBox, QSplitter
 
+from lanescope.gui.code.chips import fitting
 from lanescope.gui.code.focus import Focus, FocusStrip
 from lanescope.gui.code.gutter import Figures, Line, figures_of, findings_by_line
 from lanescope.gui.code.operands import Operands, operands_at
@@ -182,7 +183,14 @@ class CodeView(View):
         if focus.code == NONE:
             self._show_focus(focus, "It has run nothing yet." + " Press → to step." * (step == 0))
             return
-        focus.chips = operands.of_instruction(self.context)
-        self._show_focus(focus, operands.problem or words.opcode(focus.dispatch, focus.code))
-        self.listing.marks.chips = {self.listing.marks.focus: focus.chips}
-        self.source.marks.chips = {self.source.marks.focus: operands.of_line(self.context)}
+        own, line = operands.of_instruction(self.context), self.source.marks.focus
+        on_line = operands.of_line(self.context) if self.source.isVisible() and line else []
+        beside = fitting(self.source.room_beside(line), on_line)
+        self.listing.marks.chips, self.source.marks.chips = (
+            {self.listing.marks.focus: own},
+            {line: beside},
+        )
+        rest = [chip for chip in on_line if chip not in beside]
+        focus.chips = list({chip.name: chip for chip in (*rest, *own)}.values())
+        note = f"line {line}" if rest else words.opcode(focus.dispatch, focus.code)
+        self._show_focus(focus, operands.problem or note)

@@ -1,23 +1,23 @@
 """Lanes down, steps across, under a strip that says which line each step ran."""
 
 from functools import partial
-from itertools import groupby
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QImage, QPainter
 
 from lanescope.gui.context import Context
 from lanescope.gui.lanes.picture import Picture
+from lanescope.gui.lanes.strip import LineStrip
 from lanescope.gui.simt import words
 from lanescope.gui.simt.canvas import CENTRE, RIGHT, Spot, outline, pill, write
 from lanescope.gui.simt.steps import StepsCanvas
-from lanescope.gui.theme import ink_on, theme
+from lanescope.gui.theme import faded, ink_on, theme
 from lanescope.gui.widgets import tip
 from lanescope.replay.lanes import lane_state
 from lanescope.trace.lanes import Dispatch
 
 _LEAST_LANE = 2.5  # pixels, when a dispatch opens
-_CLOSE = (18, 16)  # the pixels of a step and of a lane, close up
+_CLOSE = (64, 16)  # the pixels of a step and of a lane, close up
 
 
 class LanesCanvas(StepsCanvas):
@@ -26,7 +26,7 @@ class LanesCanvas(StepsCanvas):
         self.picture: Picture | None = None
         self.now: QImage | None = None
         self.cell_texts: dict[tuple[int, int], list[str]] = {}  # by step and lane
-        self._lines: list[tuple[QRectF, list[str]]] = []
+        self._strip: LineStrip | None = None
         self._untouched = True  # the rows still follow the canvas's height
         self.keys[Qt.Key.Key_Up] = partial(self._switch, -1)
         self.keys[Qt.Key.Key_Down] = partial(self._switch, 1)
@@ -62,7 +62,9 @@ class LanesCanvas(StepsCanvas):
 
     def show_picture(self, picture: Picture) -> None:
         self._untouched &= self.rows.length == self._laid_length
-        self.picture, self._lines = picture, self._line_boxes()
+        assert self.dispatch is not None
+        box = QRectF(self.area.left(), self.ruler, self.area.width(), theme().px(16))
+        self.picture, self._strip = picture, LineStrip(self.dispatch, self.steps, box)
 
     def zoom(self, factor: float) -> None:
         """Lanes follow once the steps can be told apart, so that cells keep a good shape."""
@@ -72,7 +74,7 @@ class LanesCanvas(StepsCanvas):
 
     def close_up(self) -> None:
         cursor, px = self.context.cursor, theme().px
-        self.steps.centre(cursor.dispatch_step - 1, self.steps.pixels / px(_CLOSE[0] * 2.5))
+        self.steps.centre(cursor.dispatch_step - 1, self.steps.pixels / px(_CLOSE[0]))
         self.rows.centre(cursor.place.lane, self.rows.pixels / px(_CLOSE[1]))
         self.moved.emit()
 
@@ -83,7 +85,7 @@ class LanesCanvas(StepsCanvas):
         return QRectF(corner.x(), corner.y(), max(width, 1), max(height, 1))
 
     def draw(self, painter: QPainter) -> None:
-        if self.dispatch is None or self.picture is None:
+        if self.dispatch is None or self.picture is None or self._strip is None:
             return
         look, area, cursor = theme(), self.area, self.context.cursor
         painter.drawImage(area.topLeft(), self.picture.image)
@@ -97,9 +99,7 @@ class LanesCanvas(StepsCanvas):
             "line",
             align=RIGHT,
         )
-        for box, texts in self._lines:
-            pill(painter, box, look.raised)
-            write(painter, box.adjusted(1, 0, -1, 0), look.muted, *texts, align=CENTRE)
+        self._strip.draw(painter)
         self._draw_texts(painter, self.picture)
         self.draw_frame(painter)
         painter.setClipRect(QRectF(0, area.top() - 2, self.width(), area.height() + 4))
@@ -109,7 +109,8 @@ class LanesCanvas(StepsCanvas):
                 box = self.cell(1, lane)
                 box.setLeft(area.left() - self.now_width - 4)
                 box.setRight(area.right())
-                outline(painter, box, look.text if colour == look.accent else colour, 1)
+                edge = look.text if colour == look.accent else colour
+                outline(painter, box, faded(edge, 1 if self.rows.size >= 6 else 0.55), 1)
                 label = self._label_box(lane)
                 label.moveTop(min(max(label.top(), area.top()), area.bottom() - label.height()))
                 pill(painter, label.adjusted(-2, 0, 3, 0), colour)
@@ -141,38 +142,20 @@ class LanesCanvas(StepsCanvas):
         go = partial(cursor.jump, step=self.before + step, lane=focus)
         return Spot(describe, go, lane, None if index is None else self.cell(step, lane))
 
+    @property
+    def has_room_for_values(self) -> bool:
+        px = theme().px
+        return self.steps.size >= px(34) and self.rows.size >= px(11)
+
     def _switch(self, way: int) -> None:
         if self.dispatch is not None:
             cursor = self.context.cursor
             cursor.move(lane=words.neighbour(self.dispatch.geometry, cursor.place.lane, way))
 
-    def _line_boxes(self) -> list[tuple[QRectF, list[str]]]:
-        """Each stretch of steps on one line; close up, each instruction."""
-        dispatch, steps, area = self.dispatch, self.steps, self.area
-        if dispatch is None:
-            return []
-        shown = steps.shown[:: max(int(2 / steps.size), 1)]
-        codes = ((index, dispatch.code_at(index + 1)) for index in shown)
-        close, found = steps.size >= theme().px(70), []
-        for _, group in groupby(codes, lambda c: c[0] if close else words.place_of(dispatch, c[1])):
-            (first, code), *rest = group
-            left = max(steps.at(first), area.left())
-            right = min(steps.at((rest[-1][0] if rest else first) + shown.step), area.right())
-            if right - left >= 4:
-                file, line = words.place_of(dispatch, code)
-                text = (
-                    words.opcode(dispatch, code) if close else words.line_text(dispatch, file, line)
-                )
-                box = QRectF(left, self.ruler, right - left - 1, theme().px(16))
-                found.append(
-                    (box, [f"{line}  {text}", f"{line}  {text[2:12]}…" if close else "", str(line)])
-                )
-        return [(box, [text for text in texts if text]) for box, texts in found]
-
     def _draw_texts(self, painter: QPainter, picture: Picture) -> None:
         painter.setFont(theme().font(11 if self.rows.size >= theme().px(14) else 9, mono=True))
         area = self.area
-        for (step, lane), texts in self.cell_texts.items():
+        for (step, lane), texts in self.cell_texts.items() if self.has_room_for_values else ():
             if area.contains((box := self.cell(step, lane)).adjusted(1, 1, -1, -1)):
                 ink = ink_on(picture.image.pixelColor((box.center() - area.topLeft()).toPoint()))
                 write(painter, box.adjusted(1, 0, -2, -1), ink, *texts, align=CENTRE)

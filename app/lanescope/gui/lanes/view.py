@@ -8,11 +8,14 @@ from lanescope.gui.context import Context
 from lanescope.gui.lanes.canvas import LanesCanvas
 from lanescope.gui.lanes.picture import Picture, picture_of
 from lanescope.gui.legend import Key
+from lanescope.gui.simt import words
 from lanescope.gui.simt.fetch import Fetcher
 from lanescope.gui.simt.states import state_keys, state_tiles
 from lanescope.gui.view import Empty, View, no_lanes
 from lanescope.gui.widgets import IconButton, label
 from lanescope.replay.cursor import Change
+from lanescope.replay.recent import outcomes
+from lanescope.replay.values import Reading
 from lanescope.trace.lanes import Dispatch
 
 
@@ -23,6 +26,18 @@ def no_steps(context: Context) -> Empty | None:
         return no_lanes(context)
     why = dispatch.stopped or "It has no work-items, or all of them are switched off."
     return Empty(f"{dispatch.kernel[:80]} ran no steps", why, "view-week-outline")
+
+
+def _spellings(reading: Reading) -> list[str]:
+    value, text = reading.value, words.short_value(reading.value, reading.text)
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return [*words.spellings(value), "…"]
+    if text.startswith("&"):  # a pointer's index says more than its buffer's name
+        return [
+            text,
+            *(f"&…{text[-end:]}" for end in (len(text) - text.find("["), 4) if end < len(text)),
+        ]
+    return [text, f"{text[:6]}…", "…"]
 
 
 class LanesView(View):
@@ -44,8 +59,9 @@ class LanesView(View):
             ("target", "Close up on this step and lane (Z)", canvas.close_up),
             ("fit-to-screen-outline", "Show every lane and step (F)", canvas.fit),
         ):
-            self.controls.addWidget(IconButton(icon, about, action, size=14))
+            self.controls.addWidget(IconButton(icon, about, action, size=16))
         self._fetcher = Fetcher(context, "Reading the lanes")
+        self._values = Fetcher(context, "Finding values")
         self._tiles = state_tiles()
         self._drawn: object = None  # what the canvas's picture shows
         canvas.moved.connect(lambda: self.invalidate(Change.MEMORY))
@@ -55,6 +71,7 @@ class LanesView(View):
 
     def release(self) -> None:
         self._fetcher.reset()
+        self._values.reset()
         self.canvas.open(None)
 
     def restyle(self) -> None:
@@ -67,6 +84,7 @@ class LanesView(View):
         assert dispatch is not None
         if dispatch is not canvas.dispatch:
             self._fetcher.cancel()
+            self._values.cancel()
             self._drawn = None
             canvas.open(dispatch, dispatch.geometry.group_count * dispatch.geometry.lanes_per_group)
         if Change.STEP in change:
@@ -93,9 +111,34 @@ class LanesView(View):
                 self._drawn = wanted
                 canvas.show_picture(picture)
                 self._describe(dispatch, picture)
+                self._fetch_values(dispatch)
             canvas.update()
 
         self._fetcher.get(dispatch.command, work, show)
+
+    def _fetch_values(self, dispatch: Dispatch) -> None:
+        """Close up, each cell holds what its lane computed."""
+        canvas = self.canvas
+        if not canvas.has_room_for_values or not dispatch.module:
+            return
+        steps, lanes, each = (
+            canvas.steps.shown,
+            canvas.rows.shown,
+            dispatch.geometry.lanes_per_group,
+        )
+
+        def work() -> dict[tuple[int, int], list[str]]:
+            return {
+                (index + 1, lane): _spellings(reading)
+                for index in steps
+                for lane, reading in outcomes(dispatch, index + 1, lanes).items()
+            }
+
+        def show(texts: dict[tuple[int, int], list[str]]) -> None:
+            canvas.cell_texts = texts
+            canvas.update()
+
+        self._values.get((dispatch.command, lanes.start // each, lanes[-1] // each), work, show)
 
     def _describe(self, dispatch: Dispatch, picture: Picture) -> None:
         rows, geometry = self.canvas.rows, dispatch.geometry

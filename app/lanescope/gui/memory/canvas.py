@@ -59,14 +59,20 @@ class MemoryCanvas(Canvas):
             width, height, merit = room.width() / columns, room.height() / rows, 1.0
             for index, sheet in enumerate(sheets):
                 row, column = divmod(index, columns)
-                box = QRectF(room.left() + column * width, top + row * height, width - 4, height)
+                box = QRectF(
+                    room.left() + column * width, room.top() + row * height, width - 4, height
+                )
                 axes = len(sheets) == 1 or min(width, height) >= theme().px(190)
                 merit *= min(sheet.place(box, axes=axes), theme().px(16)) * min(width / 110, 1)
             return merit
 
         if self.sheets:
             trials = [Sheet(sheet.layout, sheet.given_width) for sheet in self.sheets]
-            place(self.sheets, max(range(1, len(trials) + 1), key=partial(place, trials)))
+            columns = max(range(1, len(trials) + 1), key=partial(place, trials))
+            place(trials, columns)
+            spare = room.bottom() - max(sheet.area.bottom() for sheet in trials) - 8
+            room.translate(0, min(max(spare * 0.6, 0), theme().px(48)) // 1 * self.has_lanes)
+            place(self.sheets, columns)  # lower, so that the lanes' lines can be followed
 
     def zoom(self, factor: float) -> None:
         """The sheet with the selection, about that; or else every sheet."""

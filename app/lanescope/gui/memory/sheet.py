@@ -28,7 +28,7 @@ from lanescope.trace.table import NONE
 NameWriter = Callable[[int, int], str]
 """From a trace-wide step and a lane, to its work-item."""
 
-_LARGEST = (68, 32)  # of a cell, in pixels
+_LARGEST = (68, 40)  # of a cell, in pixels
 _MOST_CELLS = 10_000  # that are looked up for one frame, shared among the sheets
 _LEAST_MARKED = 8  # pixels
 
@@ -90,7 +90,7 @@ class Sheet:
             self.rows, self.columns, self.content = Span(-(-count // width)), Span(width), None
         x, y = min(across / width, largest[0]), min(down / self.rows.total, largest[1])
         x, y = min(x, y * (2.6 if y >= look.px(11) else 1)), min(y, x)
-        self._fitted = (x // 1, y // 1) if y >= 4 else (x, y)
+        self._fitted = (x // 1, y // 1) if y >= 6 else (x, y)
         self.columns.place(box.left() + left, across, x)
         self.rows.place(box.top() + top, down, y)
         self.zoom(1, box.topLeft())
@@ -263,19 +263,20 @@ class Sheet:
                 painter.drawConvexPolygon(corner.translated(xs[column + 1] - 1, ys[row]))
         if self.rows.size < look.px(11) or self.columns.size < look.px(15):
             return
-        painter.setFont(
-            look.font(
-                11 if self.rows.size >= look.px(18) and self.columns.size >= look.px(30) else 9,
-                mono=True,
-            )
-        )
+        size = 11 if self.rows.size >= look.px(18) and self.columns.size >= look.px(34) else 9
+        painter.setFont(look.font(size, mono=True))
+        room = (self.columns.size - 3) // (painter.fontMetrics().horizontalAdvance("0" * 10) / 10)
+        figures, texts = cells.figure.tolist(), {}
         has_text = (content.keys < colouring.NEVER_WRITTEN) | (content.keys == colouring.NOT_FINITE)
-        figures = cells.figure.tolist()
         for row, column in np.argwhere(has_text).tolist():
-            texts = words.spellings(figure := figures[row][column])
             if content.measure == Measure.WRITER:
-                texts = [name_writer(int(cells.written_step[row, column]), figure)]
-            box = QRectF(
-                xs[column], ys[row], xs[column + 1] - xs[column] - 1, ys[row + 1] - ys[row] - 1
-            )
-            write(painter, box, inks[keys[row][column]], *texts, align=CENTRE)
+                ways = [name_writer(int(cells.written_step[row, column]), figures[row][column])]
+            else:
+                ways = words.spellings(figures[row][column])
+            texts[row, column] = next((way for way in ways if len(way) <= room), "…")
+        if 4 * list(texts.values()).count("…") > len(texts):
+            return
+        for (row, column), text in texts.items():
+            painter.setPen(inks[keys[row][column]])
+            width, height = xs[column + 1] - xs[column] - 1, ys[row + 1] - ys[row] - 1
+            painter.drawText(QRectF(xs[column], ys[row], width, height), CENTRE, text)

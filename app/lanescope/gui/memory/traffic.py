@@ -18,6 +18,7 @@ from lanescope.gui.widgets import tip
 from lanescope.replay.accesses import Request, batches_at, requests_at
 from lanescope.replay.address import Address
 from lanescope.replay.machine import device_of
+from lanescope.replay.recent import last_request_step
 from lanescope.replay.record import ATOMICS
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.units import counted
@@ -32,6 +33,7 @@ class Traffic:
     dispatch: Dispatch
     subgroup: int
     requests: list[Request]
+    steps_ago: int
 
     def caption(self) -> list[str]:
         """Ever shorter."""
@@ -67,14 +69,17 @@ class Traffic:
 
 
 def traffic_at(dispatch: Dispatch, step: int, lane: int) -> Traffic:
-    """Of the subgroup in focus; or if only others used memory, of the first of those."""
+    """What this step did; or if it used no memory, what the subgroup in focus did last."""
     subgroup = lane // dispatch.geometry.width
-    requests, batches = requests_at(dispatch, step, subgroup), batches_at(dispatch, step)
-    if batches and not requests and dispatch.batches.count[batches[0]]:
+    at = last_request_step(dispatch, step, subgroup)
+    if (
+        at != step
+        and (batches := batches_at(dispatch, step))
+        and dispatch.batches.count[batches[0]]
+    ):
         first = dispatch.accesses.lane[dispatch.batches.first[batches[0]]]
-        subgroup = int(first) // dispatch.geometry.width
-        requests = requests_at(dispatch, step, subgroup)
-    return Traffic(dispatch, subgroup, requests)
+        at, subgroup = step, int(first) // dispatch.geometry.width
+    return Traffic(dispatch, subgroup, requests_at(dispatch, at, subgroup), step - at)
 
 
 def draw_traffic(
@@ -91,12 +96,17 @@ def draw_traffic(
     painter.setFont(look.font(11))
     request = traffic.requests[-1] if traffic.requests else None
     wasteful = request and (request.bank_conflicts or request.sectors > request.fewest_sectors)
-    write(painter, line, look.warning if wasteful else look.muted, *traffic.caption())
+    ago = f"{counted(traffic.steps_ago, 'step')} ago: " * bool(request and traffic.steps_ago)
+    captions = (ago + text for text in traffic.caption())
+    write(painter, line, look.warning if wasteful else look.muted, *captions)
+    strength = 0.45 if ago else 1
 
     each = min((width - 20) / geometry.width, px(88))
     uses = {int(lane): (r, row) for r in traffic.requests for row, lane in enumerate(r.lanes[:256])}
+    painter.setOpacity(strength)
     for request in traffic.requests:
         _draw_sectors(painter, dispatch, request, sheets)
+    painter.setOpacity(1)
     painter.setFont(look.font(10))
     spots = []
     for index in range(geometry.width):
@@ -108,7 +118,8 @@ def draw_traffic(
             address, (kind, number, colour) = request.addresses[row], _route(request, row)
             strong = lane in (cursor.hovered_lane, cursor.place.lane)
             if (target := cell_of(sheets, address)) is not None:
-                _draw_link(painter, box, target, colour, strong=strong)
+                _draw_link(painter, box, target, faded(colour, strength), strong=strong)
+            colour = mix(look.panel, colour, strength**1.3)
             pill(painter, box, colour)
             texts = (
                 f"{index} → {kind} {number}",
@@ -116,7 +127,13 @@ def draw_traffic(
                 f"{kind[0]}{number}",
                 str(number),
             )
-            write(painter, box, ink_on(colour), *texts, align=CENTRE)
+            write(
+                painter,
+                box.adjusted(each / 12, 0, -each / 12, 0),
+                ink_on(colour),
+                *texts,
+                align=CENTRE,
+            )
             element = element_named(context.trace, address)
             value = words.data_text(request.data[row].tobytes(), element.dtype)
             action = "Stores" if request.writes else "Loads"
@@ -172,7 +189,9 @@ def _draw_link(
     path.cubicTo(start + bend, end - bend, end)
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.strokePath(path, QPen(colour if strong else faded(colour, 0.7), 2 if strong else 1))
+    painter.strokePath(
+        path, QPen(colour if strong else faded(colour, 0.8 * colour.alphaF()), 2 if strong else 1)
+    )
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(mix(colour, theme().text, 0.4))
     painter.drawEllipse(end, 2.2, 2.2)

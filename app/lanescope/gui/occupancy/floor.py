@@ -1,8 +1,9 @@
 """Where each unit, slot and lane of the device is drawn."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,10 +34,15 @@ class Floor:
     label: int = 0  # the room left of a slot for its work-group's number
     title: int = 0  # the room above a unit's slots
     padding: int = 2
+    stretch: int = 0  # by which a cell is taller than it is wide
+
+    @property
+    def cell_height(self) -> int:
+        return self.cell + self.stretch
 
     @property
     def slot_size(self) -> tuple[int, int]:
-        return self.cell_columns * self.cell, -(-self.cells // self.cell_columns) * self.cell
+        return self.cell_columns * self.cell, -(-self.cells // self.cell_columns) * self.cell_height
 
     @property
     def slot_pitch(self) -> tuple[int, int]:
@@ -68,9 +74,10 @@ class Floor:
         return QRectF(corner.x() + column * across, corner.y() + row * down, *self.slot_size)
 
     def cell_box(self, unit: int, slot: int, cell: int) -> QRectF:
-        (row, column), side = divmod(cell, self.cell_columns), self.cell - (self.cell >= 4)
+        (row, column), gap = divmod(cell, self.cell_columns), self.cell >= 4
         corner = self.slot_box(unit, slot).topLeft()
-        return QRectF(corner.x() + column * self.cell, corner.y() + row * self.cell, side, side)
+        x, y = corner.x() + column * self.cell, corner.y() + row * self.cell_height
+        return QRectF(x, y, self.cell - gap, self.cell_height - gap)
 
     def unit_at(self, point: QPointF) -> int | None:
         width, height = (length + self.padding for length in self.unit_size)
@@ -81,8 +88,8 @@ class Floor:
     def pixels(self) -> NDArray[np.int32]:
         """The cell, or a gap, at every pixel."""
         y, x = np.indices(self.slot_size[::-1])
-        cells = y // self.cell * self.cell_columns + x // self.cell
-        is_gap = (self.cell >= 4) & (np.maximum(y % self.cell, x % self.cell) == self.cell - 1)
+        cells = y // self.cell_height * self.cell_columns + x // self.cell
+        is_gap = (self.cell >= 4) & (((y + 1) % self.cell_height == 0) | ((x + 1) % self.cell == 0))
         slot = np.where(is_gap | (cells >= self.cells), GAP, cells)
 
         def repeated(
@@ -106,35 +113,46 @@ def floor_for(dispatch: Dispatch, width: int, height: int) -> Floor:
     """The most detailed that fits. Of a device too large for even the least, the first units."""
     look, geometry, slots = theme(), dispatch.geometry, max(dispatch.groups_per_unit, 1)
     subgroups, units = geometry.subgroups_per_group, dispatch.units
-    label = look.metrics(9).horizontalAdvance(str(geometry.group_count - 1)) + 4
-    styles = (
-        (True, _LEAST_LANE + 1, (label, look.px(15), 5)),
-        (True, _LEAST_LANE, (0, look.px(15), 3)),
-        (False, 5, (label, look.px(15), 5)),
-        (False, 1, (0, 0, 2)),
-    )
+    label = look.metrics(9).horizontalAdvance("0" * len(str(geometry.group_count - 1))) + 4
+    full, title = (label, look.px(15), 5), (0, look.px(15), 3)
     while True:
-        for by_lane, least, trim in styles:
+        for by_lane, least, trims in (
+            (True, _LEAST_LANE, (full, title)),
+            (False, 4, (full, title)),
+            (False, 1, ((0, 0, 2),)),
+        ):
             cells = subgroups * geometry.width if by_lane else subgroups
-            most = min(
-                math.isqrt(width * height // (units * slots * cells)), look.px(_LARGEST_CELL)
-            )
             rows = [geometry.width] if by_lane else _splits(subgroups)
-            for cell in range(most, least - 1, -1):
-                fitting = []
-                for slot_columns, cell_columns in ((a, b) for a in _splits(slots) for b in rows):
-                    shape = (slots, slot_columns, cells, cell_columns, by_lane, cell, *trim)
-                    across = width // Floor(1, 1, *shape).size[0]
-                    if across:
-                        even = -(-units // -(-units // across))
-                        fitting += [f for f in [Floor(units, even, *shape)] if f.size[1] <= height]
-                if fitting:
-                    return min(
-                        fitting, key=lambda f: abs(math.log(f.unit_size[0] / f.unit_size[1]))
-                    )
+            shapes = [
+                Floor(units, 1, slots, slot_columns, cells, cell_columns, by_lane, least, *trim)
+                for slot_columns, cell_columns, trim in product(_splits(slots), rows, trims)
+            ]
+            if fitting := [floor for shape in shapes if (floor := _grown(shape, width, height))]:
+                return max(fitting, key=_merit)
         if units == 1:
             return Floor(1, 1, slots, math.isqrt(slots), subgroups, math.isqrt(subgroups), False)
         units //= 2
+
+
+def _grown(floor: Floor, width: int, height: int) -> Floor | None:
+    """With the largest cells that fit; None if even its own do not."""
+    best = None
+    for cell in range(floor.cell, theme().px(_LARGEST_CELL) + 1):
+        across = width // replace(floor, cell=cell).size[0]
+        even = -(-floor.units // -(-floor.units // across)) if across else 0
+        if not even or (larger := replace(floor, cell=cell, unit_columns=even)).size[1] > height:
+            break
+        best = larger
+    if best is None:
+        return None
+    taller = (replace(best, stretch=more) for more in range(best.cell // 2, -1, -1))
+    return next(each for each in taller if each.size[1] <= height)
+
+
+def _merit(floor: Floor) -> float:
+    """Large cells, work-groups' numbers, and units that are not thin."""
+    thinness = abs(math.log(floor.unit_size[0] / floor.unit_size[1]))
+    return floor.cell * floor.cell_height * (1.6 if floor.label else 1) / (1 + thinness / 10)
 
 
 def _splits(count: int) -> list[int]:

@@ -25,7 +25,7 @@ class ItemMap:
         self.grid = grid = Grid(geometry, _row_length(geometry, box))
         self.rows, self.columns = Span(grid.height), Span(grid.width)
         side = min(box.width() / grid.width, box.height() / grid.height, theme().px(_LARGEST_CELL))
-        side = side // 1 if side >= 3 else side
+        side = side // 1 if side >= 5 else side
         for span, origin in ((self.columns, box.left()), (self.rows, box.top())):
             span.place(origin, max(span.total * side, 12), math.inf)
         self.box = QRectF(box.left(), box.top(), self.columns.pixels, self.rows.pixels)
@@ -78,17 +78,13 @@ class ItemMap:
     @staticmethod
     def _pixels(span: Span, stride: int, groups: Ints) -> Ints:
         """Work-groups are set further apart than work-items."""
-        cells = things = span.indexes() // stride
-        apart = with_gaps(things, groups[things]) == GAP
+        cells = span.indexes() // stride
+        apart = with_gaps(cells, groups[cells]) == GAP
         if span.size >= 5:
-            cells = np.where(np.roll(apart, -1) | np.roll(apart, 1), GAP, with_gaps(things, things))
-        return (
-            np.where(apart, GAP, cells)
-            if apart.sum() * 5 <= len(things)
-            else with_gaps(things, things)
-            if span.size >= 5
-            else things
-        )
+            return np.where(
+                np.roll(apart, 1) & (apart.sum() * 12 <= len(cells)), GAP, with_gaps(cells, cells)
+            )
+        return np.where(apart & (apart.sum() * 6 <= len(cells)), GAP, cells)
 
 
 def _row_length(geometry: Geometry, box: QRectF) -> int:

@@ -12,6 +12,7 @@ from lanescope.devices.occupancy import Occupancy, occupancy
 from lanescope.gui.context import Context
 from lanescope.gui.legend import Key
 from lanescope.gui.occupancy.plot import Plot
+from lanescope.gui.simt import words
 from lanescope.gui.simt.canvas import Spot
 from lanescope.gui.theme import faded, theme
 from lanescope.gui.widgets import row, tip
@@ -22,7 +23,7 @@ from lanescope.trace.units import counted, size
 Needs = tuple[int, int, int]
 """Work-items in a group, registers for each, and bytes of local memory."""
 
-_AXES = (("group size, items", 1), ("registers an item", 1), ("local memory, KiB", 1024))
+_AXES = (("group size, items", 1), ("registers per item", 1), ("local memory, KiB", 1024))
 _MOST_POINTS = 256
 
 
@@ -62,7 +63,7 @@ class Limits(QWidget):
                 (top * part / 4, f"{top * part / 4:.4g}" if top < 8 else f"{top * part / 4:.0f}")
                 for part in (0, 2, 4)
             ]
-            plot.set_axis("bottom", -top * 0.05, top * 1.05, ticks)
+            plot.set_axis("bottom", -top * 0.07, top * 1.12, ticks)
             plot.set_axis(
                 "left", 0, 108, [(share, f"{share}%" * (axis == 0)) for share in range(0, 101, 25)]
             )
@@ -146,6 +147,6 @@ def _values(device: DeviceModel, axis: int, *marked: Needs) -> list[int]:
 
 
 def _outcome(found: Occupancy) -> str:
-    limit = " and ".join(found.limited_by).replace("-", " ")
+    limit = words.limits(found.limited_by)
     held = counted(found.groups_per_unit, "work-group")
     return f"a unit holds {held}: {found.occupancy:.0%} occupancy, limited by {limit}"

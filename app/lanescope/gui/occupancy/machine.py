@@ -55,6 +55,8 @@ def frame_at(plan: Plan, step: int, tiles: Tiles) -> Frame:
         states = states_of(
             dispatch, step, np.where(subgroups == NONE, NONE, subgroups * width + np.arange(width))
         )
+    states = states.copy()
+    states[machine.groups[: plan.floor.units] == NONE] = LaneState.NOT_RESIDENT
     active = ACTIVE_KEYS[dispatch.code.kind[dispatch.code_at(step)] if step else 0]
     floor, items = (
         np.where(each == LaneState.ACTIVE, active, each)
@@ -87,7 +89,7 @@ class MachineCanvas(Canvas):
             return
         top = theme().px(19)
         width, height = max(self.width() - 20, 40), max(self.height() - top - 2, 20)
-        floor = floor_for(dispatch, width * 7 // 10, height)
+        floor = floor_for(dispatch, width * 2 // 3, height)
         left = max(10 + floor.size[0] + 14, width * 0.45)
         items = ItemMap(
             dispatch.geometry, QRectF(left, top, max(width + 10 - left, 12), height - 4)
@@ -177,7 +179,7 @@ class MachineCanvas(Canvas):
     def _unit_spot(self, frame: Frame, unit: int) -> Spot:
         dispatch, machine = frame.plan.dispatch, frame.machine
         groups = machine.groups[unit][machine.groups[unit] != NONE].tolist()
-        limit = " and ".join(dispatch.limited_by).replace("-", " ")
+        limit = words.limits(dispatch.limited_by)
         rows = [("Slots", f"{len(groups)} of {dispatch.groups_per_unit} taken; limited by {limit}")]
         rows += [
             (s.label.capitalize(), counted(machine.count(s, unit), "subgroup")) for s in _COUNTED
@@ -265,7 +267,7 @@ class MachineCanvas(Canvas):
                     place.left() - floor.label,
                     place.top() - 1,
                     floor.label - 3,
-                    max(floor.cell, look.px(9)),
+                    max(floor.cell_height, look.px(9)),
                 )
                 if group != NONE:
                     write(painter, label, look.muted, str(group), align=RIGHT)

@@ -32,6 +32,7 @@ class Plot(pyqtgraph.PlotWidget):  # type: ignore[misc]
         for side, title in (("bottom", across), ("left", up)):
             axis = self.plotItem.getAxis(side)
             axis.enableAutoSIPrefix(False)
+            axis.setZValue(-1000)
             axis.setPen(look.border)
             axis.setTextPen(look.muted)
             axis.setTickPen(look.border)
@@ -52,7 +53,13 @@ class Plot(pyqtgraph.PlotWidget):  # type: ignore[misc]
         pen = pyqtgraph.mkPen(colour if hollow else look.panel, width=1.5)
         brush = None if hollow else colour
         dot = pyqtgraph.ScatterPlotItem(
-            [x], [y], symbol="d" if hollow else "o", size=look.px(12), pen=pen, brush=brush
+            [x],
+            [y],
+            symbol="d" if hollow else "o",
+            size=look.px(12),
+            pen=pen,
+            brush=brush,
+            antialias=True,
         )
         self.plotItem.addItem(dot)
 

@@ -40,7 +40,7 @@ class Stays:
 
 def stay_tiles(context: Context, dispatch: Dispatch) -> Tiles:
     look, colour = theme(), context.kernel_colour(dispatch.kernel)
-    held = [Paint(mix(look.panel, colour, share)) for share in (0.85, 0.62)]
+    held = [Paint(mix(look.panel, colour, share)) for share in (0.85, 0.68)]
     return Tiles([*held, Paint(look.panel, Texture.DOTTED, look.border)], look.panel)
 
 
@@ -162,7 +162,7 @@ class ResidencyCanvas(StepsCanvas):
 
         if self.rows.size >= look.px(9):
             painter.setFont(look.font(10 if self.rows.size >= look.px(13) else 8))
-            ink = ink_on(self.context.kernel_colour(dispatch.kernel))
+            ink = ink_on(mix(look.panel, self.context.kernel_colour(dispatch.kernel), 0.85))
             edges = np.argwhere(np.diff(groups, axis=1, prepend=-2, append=-2))[
                 :_MOST_LABELS
             ].tolist()

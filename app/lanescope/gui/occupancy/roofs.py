@@ -62,6 +62,7 @@ class Roofs(QWidget):
             [left, ridge, right],
             [left + slope, peak, peak],
             pen=pen,
+            antialias=True,
             fillLevel=low,
             brush=faded(look.muted, 0.08),
         )

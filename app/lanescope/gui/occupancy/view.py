@@ -12,6 +12,7 @@ from lanescope.gui.lanes.view import no_steps
 from lanescope.gui.legend import Key
 from lanescope.gui.occupancy.machine import Frame, MachineCanvas, frame_at
 from lanescope.gui.occupancy.residency import ResidencyCanvas, Stays, stay_tiles, stays_of
+from lanescope.gui.simt import words
 from lanescope.gui.simt.caption import Caption
 from lanescope.gui.simt.fetch import Fetcher
 from lanescope.gui.simt.states import state_keys, state_tiles
@@ -83,6 +84,13 @@ class OccupancyView(View):
         self.residency.update()
         if change == Change.HOVER:
             return
+        self.caption.set_lines(
+            3
+            if mode == MACHINE
+            and self.height() > theme().px(300)
+            and self.width() < theme().px(800)
+            else 2
+        )
         tall = self.height() >= theme().px(_ROOM_FOR_BOTH)
         parts: list[tuple[QWidget | None, bool]] = [
             (self.machine, mode == MACHINE),
@@ -105,7 +113,7 @@ class OccupancyView(View):
 
     def _show_machine(self, dispatch: Dispatch) -> None:
         canvas, cursor = self.machine, self.context.cursor
-        self.legend.set_keys(state_keys(dispatch, canvas.tiles))
+        self.legend.set_keys(state_keys(dispatch, canvas.tiles, with_slots=True))
         if canvas.plan is None or canvas.plan.dispatch is not dispatch:
             canvas.open(dispatch)
         plan, step, subgroup = (
@@ -149,7 +157,7 @@ class OccupancyView(View):
         held, _, free = stay_tiles(self.context, dispatch).paints
         most, limit = (
             theoretical_occupancy(dispatch),
-            " and ".join(dispatch.limited_by).replace("-", " "),
+            words.limits(dispatch.limited_by),
         )
         self.legend.set_keys(
             [

@@ -1,4 +1,4 @@
-"""Two lines of words under a drawing. Their height is fixed, so the drawing keeps still."""
+"""A few lines of words under a drawing. Their height is fixed, so the drawing keeps still."""
 
 from functools import partial
 
@@ -16,27 +16,29 @@ class Caption(Canvas):
         super().__init__(context)
         self.text = ""
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.set_text("")
+        self.set_lines(2)
+
+    def set_lines(self, lines: int) -> None:
+        self._lines = lines
+        self.setFixedHeight(theme().px(15) * lines + 4)
 
     def set_text(self, text: str) -> None:
         self.text = text
-        self.setFixedHeight(theme().px(34))
         self.setAccessibleName(text)
         self.update()
 
     def draw(self, painter: QPainter) -> None:
         look = theme()
         painter.setFont(look.font(11))
-        line, words = QRectF(10, 3, self.width() - 20, look.px(15)), self.text.split()
-        first = len(words)
-        while (
-            first > 1
-            and painter.fontMetrics().horizontalAdvance(" ".join(words[:first])) > line.width()
-        ):
-            first -= 1
-        for part in (words[:first], words[first:]):
-            write_elided(painter, line, look.text, " ".join(part))
-            line.translate(0, line.height())
+        measure, words = painter.fontMetrics().horizontalAdvance, self.text.split()
+        box = QRectF(10, 3, self.width() - 20, look.px(15))
+        for lines_left in reversed(range(self._lines)):
+            count = len(words)
+            while lines_left and count > 1 and measure(" ".join(words[:count])) > box.width():
+                count -= 1
+            write_elided(painter, box, look.text, " ".join(words[:count]))
+            words = words[count:]
+            box.translate(0, box.height())
 
     def spot_at(self, point: QPointF) -> Spot | None:
         first, _, rest = self.text.partition(". ")

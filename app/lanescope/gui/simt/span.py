@@ -19,6 +19,7 @@ class Span:
         self.start, self.length = 0.0, float(self.total)
         self.origin, self.pixels = 0, 1
         self.largest = math.inf  # pixels for one thing
+        self._is_whole, self._owed = False, 0.0
 
     @property
     def size(self) -> float:
@@ -37,8 +38,17 @@ class Span:
         self.origin, self.pixels, self.largest = round(origin), max(round(pixels), 1), largest
         self.show(self.start, self.length)
 
+    def fix(self, origin: float, room: float, size: float) -> None:
+        """For text: as many whole things of one size as there is room for."""
+        self.origin, self.largest = round(origin), size
+        self.length = max(room // size, 1)
+        self.pixels = round(self.length * size)
+        self._is_whole = True
+        self.show(self.start, self.length)
+
     def show(self, start: float, length: float) -> None:
-        self.length = self._allowed(length)
+        if not self._is_whole:
+            self.length = self._allowed(length)
         self.start = max(min(start, self.total - self.length), 0.0)
 
     def zoom(self, factor: float, pixel: float) -> None:
@@ -47,7 +57,10 @@ class Span:
         self.show(self.start + share * (self.length - length), length)
 
     def pan(self, pixels: float) -> None:
-        self.show(self.start + pixels / self.size, self.length)
+        by = pixels / self.size
+        if self._is_whole:
+            self._owed, by = math.modf(self._owed + by * 1.0001)
+        self.show(self.start + by, self.length)
 
     def centre(self, index: float, length: float | None = None) -> None:
         length = self._allowed(length or self.length)

@@ -47,8 +47,10 @@ def state_tiles() -> Tiles:
         ),
         LaneState.STALLED: Paint(mix(panel, green, 0.14), Texture.DOTTED, mix(panel, green, 0.8)),
         LaneState.READY: Paint(mix(panel, blue, 0.2)),
-        LaneState.FINISHED: Paint(mix(panel, look.muted, 0.17), Texture.RULED, look.border),
-        LaneState.NOT_RESIDENT: Paint(mix(panel, look.muted, 0.07)),
+        LaneState.FINISHED: Paint(
+            mix(panel, look.muted, 0.2), Texture.RULED, mix(panel, look.muted, 0.36)
+        ),
+        LaneState.NOT_RESIDENT: Paint(mix(panel, look.muted, 0.08)),
         LaneState.OFF: Paint(panel, Texture.CROSSED, look.faint),
         LaneState.UNUSED: Paint(panel, Texture.DOTTED, look.border),
         Doing.LOAD: Paint(mix(green, look.text, 0.3), Texture.RULED, green),
@@ -62,7 +64,7 @@ def state_tiles() -> Tiles:
     return Tiles([*paints.values(), *parts], panel)
 
 
-def state_keys(dispatch: Dispatch, tiles: Tiles) -> list[Key]:
+def state_keys(dispatch: Dispatch, tiles: Tiles, *, with_slots: bool = False) -> list[Key]:
     """A legend of what can be seen in this dispatch."""
     doings = set(ACTIVE_KEYS[dispatch.code.kind].tolist())
     geometry, seats = dispatch.geometry, dispatch.units * dispatch.groups_per_unit
@@ -79,4 +81,7 @@ def state_keys(dispatch: Dispatch, tiles: Tiles) -> list[Key]:
     names: dict[int, str] = {LaneState.ACTIVE: "ran"}
     names |= {doing: doing.name.lower() for doing in (Doing.LOAD, Doing.STORE) if doing in doings}
     names |= {state: state.label for state, possible in states.items() if possible}
+    if with_slots:
+        queued = states[LaneState.NOT_RESIDENT]
+        names[LaneState.NOT_RESIDENT] = "free slot, or queued" if queued else "free slot"
     return [Key(name, tiles.paints[key].brush(), theme().border) for key, name in names.items()]

@@ -97,8 +97,23 @@ def spellings(value: float) -> list[str]:
     """Ever shorter ways to write a number, for a cell that may be narrow."""
     if not isinstance(value, float):
         return [str(value)] if abs(value) < 10_000 else [str(value), brief(value)]
-    fixed = [f"{value:.0f}"] if 10 <= abs(value) < 10_000 else []
-    return [f"{value:.5g}", f"{value:.4g}", f"{value:.3g}", *fixed, f"{value:.2g}"]
+    found = [f"{value:.5g}", f"{value:.4g}", f"{value:.3g}"]
+    if abs(value) < 0.995:
+        return [*found, f"{value:.2f}", f"{value:.2f}".replace("0.", ".")]
+    return [*found, f"{value:.0f}" if 10 <= abs(value) < 10_000 else f"{value:.2g}"]
+
+
+def short_value(value: object, text: str) -> str:
+    """`text`, with fewer digits where the value is floating-point."""
+    if isinstance(value, list) and all(isinstance(each, float) for each in value):
+        return "(" + ", ".join(f"{each:.3g}" for each in value) + ")"
+    return f"{value:.7g}" if isinstance(value, float) and len(text) > 12 else text
+
+
+def limits(resources: Sequence[str]) -> str:
+    """What stops a unit from holding more work-groups."""
+    names = {"groups": "work-group slots", "subgroups": "subgroup slots"}
+    return " and ".join(names.get(each, each.replace("-", " ")) for each in resources)
 
 
 def brief(count: float) -> str:

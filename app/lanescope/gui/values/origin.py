@@ -1,5 +1,6 @@
 """The inspector page that opens a value backwards, to ids, constants and inputs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,12 +11,14 @@ from shiboken6 import isValid
 from lanescope.gui.context import Context
 from lanescope.gui.memory.shapes import element_named
 from lanescope.gui.simt import words
+from lanescope.gui.simt.fetch import Fetcher
 from lanescope.gui.theme import theme
 from lanescope.gui.values.question import Answer, questions_of
 from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import IconButton, tip
 from lanescope.replay.cursor import Change, Move
 from lanescope.replay.origin import Origin, OriginKind, origin_of_element
+from lanescope.trace.errors import InputError
 from lanescope.trace.table import NONE
 
 _TITLES = ("Value", "From", "Work-item", "Line", "Step")
@@ -60,9 +63,9 @@ class Node(QTreeWidgetItem):
 
 
 class OriginPage(View):
-    """The tree stays as it is while its nodes move the cursor."""
+    """An element's tree follows the cursor until it is used: then its nodes move the cursor."""
 
-    follows = Change.MEMORY
+    follows = Change.MEMORY | Change.STEP
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -71,6 +74,7 @@ class OriginPage(View):
         )
         tree.setHeaderLabels(_TITLES)
         tree.setProperty("role", "mono")
+        tree.setStyleSheet("QTreeView::item { padding: 1px 4px; }")
         tree.setExpandsOnDoubleClick(False)
         tree.itemExpanded.connect(self._open)
         tree.itemClicked.connect(self._go_to)
@@ -95,7 +99,8 @@ class OriginPage(View):
         self.controls.addWidget(self.again)
         self.controls.addWidget(self.deeper)
         self._answer: Answer | None = None  # None: that of the selected element
-        self._stale = True
+        self._stale, self._walked = True, False
+        self._fetcher = Fetcher(context, "Following the value back")
         self._root: Branch | None = None
         questions_of(context).asked.connect(self._ask)
         context.changed.connect(self._notice_selection)
@@ -110,7 +115,7 @@ class OriginPage(View):
         )
 
     def release(self) -> None:
-        self.context.tasks.cancel(self)
+        self._fetcher.reset()
         self._answer, self._root, self._stale = None, None, True
         self.tree.clear()
 
@@ -124,25 +129,31 @@ class OriginPage(View):
 
     def refresh(self, change: Change) -> None:
         trace, place, answer = self.context.trace, self.context.cursor.place, self._answer
-        self.again.setVisible(answer is None and place.address is not None)
+        self.again.setVisible(answer is None and place.address is not None and self._walked)
         if answer is None and place.address is not None:
-            answer = partial(
-                origin_of_element, trace, element_named(trace, place.address), place.step
-            )
+            self._stale |= Change.STEP in change and not self._walked
+            element = element_named(trace, place.address)
+            answer = partial(origin_of_element, trace, element, place.step)
         if self._stale and answer is not None:
             self._stale = False
-            self.tree.clear()
-            self.tree.addTopLevelItem(QTreeWidgetItem(["Looking…"]))
-            self.context.tasks.start(
-                "Following the value back",
-                lambda _: grow(answer(), _FIRST_LEVELS),
-                self._plant,
-                failed=self._fail,
-                key=self,
-            )
+            self._find(lambda: grow(answer(), _FIRST_LEVELS), self._plant)
+
+    def _find(self, work: Callable[[], Branch], done: Callable[[Branch], None]) -> None:
+        def attempt() -> Branch | str:
+            try:
+                return work()
+            except InputError as error:
+                return str(error)
+
+        def show(found: Branch | str) -> None:
+            self._say(found) if isinstance(found, str) else done(found)
+
+        self._fetcher.get(object(), attempt, show)  # any value may lead to a slow work-group
 
     def _ask(self, answer: Answer | None) -> None:
-        self._answer, self._stale = answer, True
+        self._fetcher.cancel()
+        self._answer, self._stale, self._walked = answer, True, False
+        self._say("Looking…")
         self.invalidate()
 
     def _ask_of_selection(self) -> None:
@@ -152,7 +163,8 @@ class OriginPage(View):
         if Change.MEMORY in change and self.context.cursor.place.address is not None:
             self._ask(None)
 
-    def _fail(self, message: str) -> None:
+    def _say(self, message: str) -> None:
+        self._root = None
         self.tree.clear()
         self.tree.addTopLevelItem(item := QTreeWidgetItem([message]))
         item.setFirstColumnSpanned(True)
@@ -183,9 +195,8 @@ class OriginPage(View):
                 branch.children = grown.children
                 self._fill(node)
 
-        self.context.tasks.start(
-            "Following the value back", lambda _: grow(branch.origin, levels), show
-        )
+        self._walked = True
+        self._find(partial(grow, branch.origin, levels), show)
 
     def _open_chosen(self) -> None:
         if node := self.tree.currentItem() or self.tree.topLevelItem(0):
@@ -218,7 +229,7 @@ class OriginPage(View):
 
     def _go_to(self, node: QTreeWidgetItem) -> None:
         if isinstance(node, Node) and (origin := node.branch.origin).step is not None:
-            move = Move(step=origin.step)
+            self._walked, move = True, Move(step=origin.step)
             if origin.lane != NONE:
                 move["lane"] = origin.lane
             self.context.cursor.jump(**move)

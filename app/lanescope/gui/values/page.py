@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from PySide6.QtGui import QShowEvent
 
 from lanescope.gui.context import Context
 from lanescope.gui.lanes.view import no_steps
@@ -34,6 +35,11 @@ class ValuesPage(View):
             signal.connect(lambda *_: self.invalidate(Change.SELECTION))
         self._fetcher = Fetcher(context, "Finding values")
         self._dispatch: Dispatch | None = None
+        self._was_raised = False
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._was_raised = True
+        super().showEvent(event)
 
     def empty(self) -> Empty | None:
         dispatch = self.context.cursor.dispatch
@@ -41,7 +47,17 @@ class ValuesPage(View):
             return Empty("This trace does not hold the kernel, so its values cannot be worked out")
         return no_steps(self.context)
 
+    def wants_front(self, change: Change) -> bool:
+        """Once for each trace: when the user first steps into a kernel, with nothing selected."""
+        context, cursor = self.context, self.context.cursor
+        dispatch, busy = cursor.dispatch, context.finding or cursor.place.address
+        if self._was_raised or busy or change & Change.SELECTION or Change.STEP not in change:
+            return False
+        self._was_raised = dispatch is not None and 0 < cursor.dispatch_step < dispatch.step_count
+        return self._was_raised
+
     def release(self) -> None:
+        self._was_raised = False
         self._fetcher.reset()
         self._dispatch = None
         self.table.open(None)

@@ -58,12 +58,25 @@ class ValuesTable(Canvas):
     def show_sheet(self, sheet: Sheet) -> None:
         """Columns only ever widen, so that they keep still while stepping."""
         self.sheet, self.rows.total = sheet, max(len(sheet.holders), 1)
-        texts = [each.text for row in sheet.readings for each in row.values() if each]
+        texts = [
+            words.short_value(each.value, each.text)
+            for row in sheet.readings
+            for each in row.values()
+            if each
+        ]
         texts += [
             words.short_item(sheet.dispatch.geometry, lane) for lane in list(sheet.states)[-1:]
         ]
-        self._column = max(self._column, 14 + 7 * min(max(map(len, texts), default=0), 12))
+        column, focus = (
+            14 + 7 * min(max(map(len, texts), default=0), 16),
+            self.context.cursor.place.lane,
+        )
+        widens, had_focus = column > self._column, focus in self.lanes.shown
+        self._column = max(self._column, column)
         self._lay_out()
+        if widens and had_focus:
+            self.lanes.reveal(focus)
+            self.moved.emit()
         self.update()
 
     def cell(self, row: int, lane: int) -> QRectF:
@@ -158,11 +171,10 @@ class ValuesTable(Canvas):
     def _lay_out(self) -> None:
         px = theme().px
         for span, origin, end, size in (
-            (self.lanes, px(170), self.width() - 10, px(self._column)),
+            (self.lanes, px(150), self.width() - 10, px(self._column)),
             (self.rows, px(21), self.height() - 5, px(19)),
         ):
-            span.place(origin, end - origin, size)
-            span.show(span.start, 0)
+            span.fix(origin, end - origin, size)
 
     def _pan(self, across: float, down: float) -> None:
         self.lanes.pan(across)
@@ -208,6 +220,7 @@ class ValuesTable(Canvas):
             if reading is None:
                 write(painter, box, look.faint, "–", align=RIGHT)
                 continue
+            short = words.short_value(reading.value, reading.text)
             shorter = words.spellings(reading.value) if isinstance(reading.value, float) else []
-            if not write(painter, box, look.text, reading.text, *shorter, align=RIGHT):
-                write_elided(painter, box, look.text, reading.text)
+            if not write(painter, box, look.text, reading.text, short, *shorter, align=RIGHT):
+                write_elided(painter, box, look.text, short)
