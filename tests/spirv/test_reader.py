@@ -96,6 +96,12 @@ def test_text_keeps_the_users_names_and_lines():
     )
 
 
+@pytest.mark.parametrize(("end", "encoding"), [("\r\n", "utf-16"), ("\r", "latin-1")])
+def test_text_reads_the_same_however_it_was_saved(end, encoding):
+    saved = FILL_IDX.replace("is x", "é x").replace("\n", end).encode(encoding)
+    assert code(read_module(saved)) == code(read_module(FILL_IDX))
+
+
 def test_opencl_layout_parameters_and_variables(kernel):
     nodes, _, packed, *_ = parameters = kernel.entry_point("k").parameters
     assert [each.type_name for each in parameters] == ["Node*", "int*", "Packed", "long", "half*"]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lanescope.spirv.build_options import BuildOptions, checked_build_options
+from lanescope.spirv.encoding import decode_source
 from lanescope.trace.errors import InputError
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def compile_program(
         from lanescope.spirv.reader import read_module
 
         return read_module(content, name)
-    source = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    source = decode_source(content)
     name = re.sub(r'["\\\x00-\x1f]', "_", name)
     compiler = compile_opencl if language == "opencl" else compile_glsl
     spirv = compiler(source, name, options, folder)
@@ -63,7 +64,7 @@ def compile_program(
     if folder is not None:
         for file in {each.file for each in module.instructions} - module.sources.keys():
             if (folder / file).is_file():
-                module.sources[file] = (folder / file).read_text("utf-8-sig", errors="replace")
+                module.sources[file] = decode_source((folder / file).read_bytes())
     return module
 
 

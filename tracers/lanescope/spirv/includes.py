@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lanescope.spirv.build_options import parse_build_options
+from lanescope.spirv.encoding import decode_source
 
 _DIRECTIVE = re.compile(r'\s*#\s*include\s*(?:"([^"\n]+)"|<([^>\n]+)>)(.*)')
 _BRANCH = re.compile(r"\s*#\s*(else|elif|endif)\b[^\\]*")
@@ -57,7 +58,7 @@ def _inline(source: str, name: str, folders: Sequence[Path], open_files: tuple[P
         elif path.resolve() in open_files:
             text = ""
         else:
-            text = path.read_text("utf-8-sig", errors="replace")
+            text = decode_source(path.read_bytes())
             text = _inline(text, wanted, folders, (*open_files, path.resolve()))
             text, once = _ONCE.subn("", f'#line 1 "{wanted}"\n{text}')
             if once:

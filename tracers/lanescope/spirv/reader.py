@@ -6,6 +6,7 @@ It checks only what running needs: real compilers' output often fails the offici
 from collections.abc import Iterator, Mapping
 
 from lanescope.spirv import binary, constants, debug_info, grammar, types
+from lanescope.spirv.encoding import decode_source
 from lanescope.spirv.entry_points import describe_entry_point
 from lanescope.spirv.instruction import Instruction
 from lanescope.spirv.module import Block, Function, Module
@@ -41,10 +42,8 @@ def read_module(
     else:
         from lanescope.spirv.text import assemble
 
-        try:
-            text = content.decode("utf-8-sig").replace("\r\n", "\n")
-        except UnicodeDecodeError:
-            raise InputError(f"{name} is neither a SPIR-V binary nor UTF-8 text") from None
+        if "\0" in (text := decode_source(content)):
+            raise InputError(f"{name} is neither a SPIR-V binary nor text")
         assembly = assemble(text, name)
         module = Module(name, content, assembly.binary, text, names=assembly.names)
         instructions = binary.decode(assembly.binary, name)

@@ -11,6 +11,7 @@ from lanescope.sim.job import LocalMemory
 from lanescope.sim.launch import model
 from lanescope.sim.launch.toml_reader import ACCESS
 from lanescope.spirv.binary import is_binary
+from lanescope.spirv.encoding import decode_source
 from lanescope.trace.output import replacing
 
 _SETTINGS = ("title", "schedule", "seed", "registers", "build_options")
@@ -134,10 +135,8 @@ def _dispatch(launch: model.Launch, spec: model.DispatchSpec, folder: Path) -> d
         table["push"] = _value(spec.push_constants)
     if program.path is None:
         binary = is_binary(program.content)
-        text = (
-            launch.module_of(spec).listing if binary else program.content.decode(errors="replace")
-        )
-        table["source"] = tomlkit.string(text.replace("\r\n", "\n"), multiline=True)
+        text = launch.module_of(spec).listing if binary else decode_source(program.content)
+        table["source"] = tomlkit.string(text, multiline=True)
     if arguments := {name: _value(each) for name, each in spec.arguments.items() if each != name}:
         table["args"] = arguments
     if spec.constants:
