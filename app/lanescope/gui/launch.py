@@ -18,10 +18,10 @@ def run_window(files: list[Path], theme: str) -> int:
     running = application()
     window = MainWindow(theme, load_settings())
     window.show()
-    if files:
-        window.opener.open(files[0])
+    window.opener.open_all(files)
     # Python hears of a signal only while it runs, so a timer gives it turns.
-    signal.signal(signal.SIGINT, lambda *_: window.close())
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
     heartbeat = QTimer(window, interval=250)
     heartbeat.timeout.connect(lambda: None)
     heartbeat.start()

@@ -89,8 +89,27 @@ class Opener(QObject):
         label = f"{'Simulating' if is_launch(path) else 'Opening'} {path.name}"
         self._context.tasks.start(label, lambda progress: load(path, progress), show, key=self)
 
+    def open_all(self, paths: list[Path]) -> None:
+        """Opens one file, or compares the first two."""
+        if len(paths) > 1:
+            self._window.compare_page.compare(paths[0], paths[1])
+        elif paths:
+            self.open(paths[0])
+
     def open_sample(self, sample: Sample) -> None:
-        self.open(sample.path, sample)
+        if sample.compare_with is None:
+            self.open(sample.path, sample)
+        else:
+            self.open_all([sample.path, sample.compare_with])
+
+    def ask_and_compare(self) -> None:
+        """The trace in sight, if there is one, is the baseline."""
+        context = self._context
+        name = context.path.stem if context.path else context.title
+        shown = (context.trace, name) if self._window.shows_workspace else None
+        a = shown or self.ask_for_file("Compare: the baseline, A")
+        if a and (b := self.ask_for_file("Compare: the trace to judge, B")):
+            self._window.compare_page.compare(a, b)
 
     def reload(self) -> None:
         if self._context.path is not None:

@@ -106,10 +106,7 @@ class SidePanel(View):
     ) -> None:
         if not items and not always:
             return
-        count = label(f"{len(items):,}" if items else "", "small")
-        heading = row(label(title.upper(), "heading"), STRETCH, count)
-        heading.setContentsMargins(8, 10, 8, 3)
-        layout.addWidget(frame(heading))
+        layout.addWidget(heading(title, len(items)))
         shown = min(self._limits.get(title, _AT_FIRST), len(items))
         for index in range(shown):
             layout.addWidget(make(index))
@@ -135,14 +132,8 @@ class SidePanel(View):
             f"line {finding.line}" if finding.line else "",
             f"saves ≤ {duration(finding.saving_ns)}" if finding.saving_ns else "",
         ]
-        words = column(
-            label(finding.title, wrap=True),
-            label("  ·  ".join(filter(None, notes)), "small", wrap=True),
-            spacing=2,
-        )
         icon = Glyph(SEVERITY_ICONS[finding.severity], SEVERITY_COLOURS[finding.severity])
-        layout = row(icon, words, spacing=8, margin=7)
-        layout.setAlignment(icon, Qt.AlignmentFlag.AlignTop)
+        layout = note_entry(icon, finding.title, "  ·  ".join(filter(None, notes)))
         return self._entry(finding, layout, lambda: self.context.choose_finding(finding))
 
     def _dispatch(self, command: int) -> QWidget:
@@ -166,6 +157,21 @@ class SidePanel(View):
         note = label(size(int(trace.buffers.size_bytes[buffer])), "small")
         layout = _line(Glyph("memory", size=14), Elided(trace.buffer_name(buffer)[:200]), note)
         return self._entry(Region(buffer), layout, lambda: self.context.show_region(Region(buffer)))
+
+
+def heading(title: str, count: int) -> QWidget:
+    layout = row(
+        label(title.upper(), "heading"), STRETCH, label(f"{count:,}" * bool(count), "small")
+    )
+    layout.setContentsMargins(8, 10, 8, 3)
+    return frame(layout)
+
+
+def note_entry(icon: Glyph, title: str, note: str) -> QLayout:
+    words = column(label(title, wrap=True), label(note, "small", wrap=True), spacing=2)
+    layout = row(icon, words, spacing=8, margin=7)
+    layout.setAlignment(icon, Qt.AlignmentFlag.AlignTop)
+    return layout
 
 
 def _line(icon: Glyph, name: QWidget, note: QWidget) -> QLayout:

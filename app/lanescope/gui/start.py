@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QLabel, QLayout, QWidget
 
 from lanescope.gui.actions import ACTIONS, Action
@@ -32,6 +32,7 @@ from lanescope.gui.widgets import (
 if TYPE_CHECKING:
     from lanescope.gui.window import MainWindow
 
+_WAYS, _TILE, _GAP = 340, 250, 10  # widths
 _PITCH = (
     "Replay a GPU program from its queues down to one lane's one store, forwards and backwards."
 )
@@ -43,17 +44,35 @@ class StartPage(QWidget):
         self._window = window
         self._ways, self._samples = Scroller(), Scroller()
         self.tiles: dict[str, Clickable] = {}  # by the sample's name
+        self._unfolded: set[str] = set()
+        self._columns = 0
         self.setLayout(row(self._ways, self._samples, spacing=0))
         window.context.theme_changed.connect(self._restyle)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._ways.setFixedWidth(theme().px(340))
+        self._ways.setFixedWidth(theme().px(_WAYS))
         self._ways.fill(self._left())
-        if not self.tiles:
-            self._samples.fill(self._gallery())
+        self._fill_gallery()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fill_gallery()
+
+    def _fill_gallery(self) -> None:
+        """Each group starts with one row, so that every kind of user sees theirs."""
+        room = self.width() - theme().px(_WAYS) - 36
+        columns = max(room // (theme().px(_TILE) + _GAP), 1)
+        if self.isVisible() and columns != self._columns:
+            scrolled = self._samples.verticalScrollBar().value()
+            self._columns, self.tiles = columns, {}
+            self._samples.fill(self._gallery(columns))
+            self._samples.verticalScrollBar().setValue(scrolled)
+
+    def _unfold(self, group: str) -> None:
+        self._unfolded.add(group)
+        self._restyle()
 
     def _restyle(self) -> None:
-        self.tiles = {}
+        self._columns = 0
         if self.isVisible():
             self.showEvent(QShowEvent())
 
@@ -89,19 +108,23 @@ class StartPage(QWidget):
         layout = row(Glyph(action.icon, "accent", 22), words, spacing=12, margin=8)
         return Clickable(layout, partial(self._window.run, action.name))
 
-    def _gallery(self) -> QLayout:
+    def _gallery(self, columns: int) -> QLayout:
         everything = samples()
         twins = {sample.repaired for sample in everything}
-        twins |= {sample.compare_with for sample in everything if sample.path not in twins}
         layout = column(spacing=8)
         layout.setContentsMargins(12, 8, 24, 20)
-        listed = [
-            sample for sample in everything if sample.path not in twins or sample.compare_with
-        ]
+        listed = [each for each in everything if each.path not in twins or each.compare_with]
         for group, members in groupby(listed, lambda sample: sample.group):
-            layout.addSpacing(12)
-            layout.addWidget(label(group, "title"))
-            layout.addWidget(frame(Flow(map(self._tile, members), (10, 10), theme().px(250))))
+            tiles = list(members)
+            heading = row(label(group, "title"), STRETCH)
+            if group not in self._unfolded and len(tiles) > columns:
+                more = Button(f"Show all {len(tiles)}", partial(self._unfold, group))
+                more.setProperty("role", "link")
+                heading.addWidget(more)
+                del tiles[columns:]
+            layout.addSpacing(8)
+            layout.addLayout(heading)
+            layout.addWidget(frame(Flow(map(self._tile, tiles), (_GAP, _GAP), theme().px(_TILE))))
         layout.addStretch(1)
         return layout
 
@@ -116,7 +139,7 @@ class StartPage(QWidget):
         layout = column(
             Thumbnail(self._window.context, sample),
             label(sample.title, "strong", wrap=True),
-            label(sample.summary, "note", wrap=True),
+            label(sample.summary.replace("`", ""), "note", wrap=True),
             STRETCH,
             foot,
             spacing=5,

@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QFrame, QProgressBar, QStatusBar
 
 from lanescope.gui.context import Context
 from lanescope.gui.widgets import STRETCH, Elided, Glyph, IconButton, frame, label, row
-from lanescope.replay.cursor import Change
 
 _QUIET_SECONDS = 0.3
 _MESSAGE_MS = 10_000
@@ -32,25 +31,19 @@ class StatusBar(QStatusBar):
         self._timer = QTimer(self, singleShot=True, interval=_MESSAGE_MS)
         self._timer.timeout.connect(self._hint)
         context.said.connect(self._say)
-        context.changed.connect(self._follow)
         context.tasks.changed.connect(self._show_work)
-        self._hint()
+        self._hints = ""
 
     def _say(self, text: str) -> None:
         self.message.setText(text)
         self._timer.start()
 
-    def _follow(self, change: Change) -> None:
-        if Change.TRACE in change:
-            self._hint()
+    def set_hints(self, hints: list[str]) -> None:
+        self._hints = "      ".join([*hints, "Ctrl+K finds any command"])
+        self._hint()
 
     def _hint(self) -> None:
-        hints = ["Drop a trace or a launch file here to open it"]
-        if self._context.trace.dispatches:
-            hints = ["← → step", "Shift: by line", "Ctrl: by barrier", "Space plays", "G goes to"]
-        elif self._context.is_open:
-            hints = ["W A S D or the wheel to move", "Shift+drag for a range", "← → step"]
-        self.message.setText("     ".join([*hints, "Ctrl+K finds any command"]))
+        self.message.setText(self._hints)
 
     def _show_work(self) -> None:
         now = time.monotonic()

@@ -31,7 +31,7 @@ class Thumbnail(QWidget):
         self._context, self._sample = context, sample
         self._cells: Cells | None = None
         self._asked = False
-        self.setFixedHeight(theme().px(64))
+        self.setFixedHeight(theme().px(60))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if not self._asked:  # only those that are scrolled to are read
@@ -89,7 +89,7 @@ def _lanes(dispatch: Dispatch) -> Cells:
     code = spans(runs.code[run], runs.length[run])
     at = np.arange(_COLUMNS) * len(code) // _COLUMNS
     colours = np.zeros(256, np.int8)
-    colours[[CodeKind.LOAD, CodeKind.STORE, CodeKind.ATOMIC, CodeKind.BARRIER]] = 2, 1, 1, 3
+    colours[[CodeKind.LOAD, CodeKind.STORE, CodeKind.ATOMIC, CodeKind.BARRIER]] = 2, 1, 1, 4
     doing = np.maximum.reduceat(colours[dispatch.code.kind[code]], at)
     active = mask_bits(np.repeat(masks.mask[mine], runs.length[run])[at], rows).T
     return np.where(active, doing, NONE).astype(np.int8)

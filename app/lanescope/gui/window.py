@@ -1,7 +1,8 @@
 """The main window: a toolbar over the start page, the workspace or a comparison."""
 
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtGui import (
@@ -36,6 +37,9 @@ from lanescope.gui.transport.player import Player
 from lanescope.gui.widgets import column, frame
 from lanescope.gui.workspace import Workspace
 from lanescope.replay.cursor import Change
+
+if TYPE_CHECKING:
+    from lanescope.gui.comparison.page import ComparePage
 
 PRESENTATION_SCALE = 1.4
 _SIDE_WIDTH = 244
@@ -101,6 +105,19 @@ class MainWindow(QMainWindow):
     def shows_workspace(self) -> bool:
         return self.pages.currentWidget() is self._trace_page
 
+    @cached_property
+    def compare_page(self) -> "ComparePage":
+        """Made on first use, so that the window opens sooner."""
+        from lanescope.gui.comparison.page import ComparePage
+
+        page = ComparePage(self)
+        self.pages.addWidget(page)
+        return page
+
+    @property
+    def shows_comparison(self) -> bool:
+        return self.pages.currentWidget() not in (self.start_page, self._trace_page)
+
     @property
     def is_presenting(self) -> bool:
         return theme().scale != 1
@@ -121,15 +138,24 @@ class MainWindow(QMainWindow):
         elif self.focusWidget() is None:
             self.setFocus()
         self.toolbar.show_transport(self.shows_workspace)
+        self.status.set_hints(self._hints())
         self._enable_actions()
         self.show_title()
 
     def show_title(self) -> None:
         name = f"{self.context.title[:100]}{' (not saved)' * self.context.unsaved} – "
-        self.setWindowTitle(name * self.context.is_open + "Lanescope")
+        name = "Compare – " if self.shows_comparison else name * self.context.is_open
+        self.setWindowTitle(name + "Lanescope")
 
     def toggle_start_page(self) -> None:
         self.show_page(None if self.pages.currentWidget() is self.start_page else self.start_page)
+
+    def show_comparison(self) -> None:
+        """Returns to the last one; or if there is none or it is in sight, asks for another."""
+        if self.compare_page.compared.comparison is None or self.shows_comparison:
+            self.opener.ask_and_compare()
+        else:
+            self.show_page(self.compare_page)
 
     def toggle_side(self) -> None:
         self._side_card.setVisible(self._side_card.isHidden())
@@ -210,7 +236,7 @@ class MainWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         event.acceptProposedAction()
-        self.opener.open(paths[0])
+        self.opener.open_all(paths)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self.opener.may_discard():
@@ -234,6 +260,15 @@ class MainWindow(QMainWindow):
         palette = Palette(self, self.context, choices, prompt)
         palette.show()
         return palette
+
+    def _hints(self) -> list[str]:
+        if self.shows_comparison:
+            return ["W A S D or the wheel to move both", "Double-click a command to open its trace"]
+        if not self.shows_workspace:
+            return ["Drop a trace or a launch file here to open it, or two traces to compare them"]
+        if self.context.trace.dispatches:
+            return ["← → step", "Shift: by line", "Ctrl: by barrier", "Space plays", "G goes to"]
+        return ["W A S D or the wheel to move", "Shift+drag for a range", "← → step"]
 
     def _usual_theme(self) -> str:
         is_light = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Light

@@ -3,6 +3,7 @@
 import numpy as np
 from PySide6.QtWidgets import QLayout, QWidget
 
+from lanescope.diagnose.summary import lane_figures
 from lanescope.gui.context import Context
 from lanescope.gui.describe import (
     call_facts,
@@ -87,13 +88,22 @@ def lane_parts(context: Context, dispatch: Dispatch) -> list[QWidget]:
     geometry = dispatch.geometry
     facts = [
         ("Simulated on", f"{dispatch.device.get('name', '')}, {dispatch.schedule}"),
-        ("Work-groups", f"{geometry.group_count:,} of {geometry.group_size:,} items"),
+        ("Work-groups", f"{geometry.group_count:,}"),
+        ("Items in each", f"{geometry.group_size:,}"),
         ("Subgroup", f"{geometry.width} lanes"),
         ("Groups on a unit", f"{dispatch.groups_per_unit}, by {', '.join(dispatch.limited_by)}"),
         ("Steps", f"{dispatch.step_count:,}"),
         ("Ticks, modelled", f"{dispatch.ticks:,}"),
     ]
     parts = [fact_grid(facts)]
+    if context.findings is not None:  # the checks have counted these by now
+        figures = lane_figures(dispatch)
+        counts = [
+            ("Lanes active", f"{figures['simt_efficiency']:.0%}"),
+            ("Sectors loaded", f"{figures['global_load_sectors']:,}"),
+            ("Bank conflicts", f"{figures['bank_conflicts']:,}"),
+        ]
+        parts = [fact_grid(counts + facts)]
     if dispatch.stopped:
         parts.append(paragraph(f"It did not run to its end: {dispatch.stopped}", "error"))
     if dispatch.printed:

@@ -38,9 +38,8 @@ def paragraph(text: str, role: str = "") -> QWidget:
 
 
 def well(heading: str, text: str, *more: Part) -> QWidget:
-    layout = column(
-        label(heading.upper(), "heading"), paragraph(text, "prose"), *more, STRETCH, spacing=3
-    )
+    prose = [paragraph(text, "prose")] if text else []
+    layout = column(label(heading.upper(), "heading"), *prose, *more, STRETCH, spacing=3)
     layout.setContentsMargins(10, 7, 10, 8)
     return frame(layout, "well")
 

@@ -26,6 +26,7 @@ from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import IconButton, Segments, label, tip
 from lanescope.replay.clock import step_at, time_at
 from lanescope.replay.cursor import Change
+from lanescope.trace.model import Source
 from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.run import CallKind
 from lanescope.trace.table import NONE, search
@@ -115,6 +116,8 @@ class TimelineView(View):
     def refresh(self, change: Change) -> None:
         if Change.TRACE in change:
             self._rebuild()
+            for control in (self.rows_by, self.stages, self.critical):
+                control.setVisible(self.context.trace.source != Source.SIMULATED)
         context, marks = self.context, self.canvas.marks
         if self.canvas.chart is None:
             return

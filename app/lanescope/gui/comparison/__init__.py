@@ -1,0 +1,1 @@
+"""Two traces side by side: their timelines, what changed, and the elements that differ."""

@@ -1,0 +1,177 @@
+"""The list of differences, the chosen one in full, and the table of timings."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtWidgets import QLayout, QWidget
+
+from lanescope.compare.model import Comparison, Difference, Kind, Side, Spread, Timing
+from lanescope.gui.comparison.state import Compared, ComparedView, Pair
+from lanescope.gui.context import Context
+from lanescope.gui.describe import command_facts, command_title
+from lanescope.gui.inspector.parts import fact_grid, page, paragraph, side_by_side, well
+from lanescope.gui.side import heading, note_entry
+from lanescope.gui.table import Field, Table
+from lanescope.gui.widgets import (
+    STRETCH,
+    Badge,
+    Button,
+    Clickable,
+    Elided,
+    Glyph,
+    Scroller,
+    column,
+    label,
+    row,
+    tip,
+)
+from lanescope.trace.table import NONE
+from lanescope.trace.units import counted, duration
+
+_MAX_LISTED = 100
+
+
+class Differences(ComparedView):
+    def __init__(self, context: Context, compared: Compared) -> None:
+        super().__init__(context, compared)
+        self._scroller = Scroller()
+        self.body.addWidget(self._scroller)
+        self.entries: dict[Difference, Clickable] = {}
+
+    def load(self, comparison: Comparison) -> None:
+        self.entries = {}
+        verdict = label(comparison.verdict, "title", wrap=True)
+        layout = column(row(verdict, margin=7), spacing=1, margin=6)
+        for index, side in enumerate((comparison.a, comparison.b)):
+            layout.addWidget(self._side(index, side))
+        buttons = (
+            ("Swap", "compare_swap"),
+            ("Other…", "compare_other"),
+            ("Report…", "compare_save"),
+        )
+        tools = [Button(text, partial(self.context.action_wanted.emit, to)) for text, to in buttons]
+        for tool in tools:
+            tool.setProperty("role", "link")
+        layout.addLayout(row(*tools, STRETCH, margin=4))
+        layout.addWidget(heading("Differences", len(comparison.differences)))
+        for each in comparison.differences[:_MAX_LISTED]:
+            note = each.kind + "  ·  matters" * each.matters
+            choose = partial(self.compared.choose, each)
+            self.entries[each] = Clickable(note_entry(_icon(each), each.title, note), choose)
+            layout.addWidget(self.entries[each])
+        for note in comparison.notes:
+            layout.addLayout(row(label(note, "small", wrap=True), margin=8))
+        layout.addStretch(1)
+        self._scroller.fill(layout)
+
+    def show_choice(self, comparison: Comparison) -> None:
+        for difference, entry in self.entries.items():
+            entry.set_chosen(difference is self.compared.chosen)
+
+    def _side(self, index: int, side: Side) -> QWidget:
+        words = column(
+            Elided(side.name[:200], middle=True), Elided(side.devices[:200], "small"), spacing=1
+        )
+        layout = row(Badge("AB"[index], "accent"), words, spacing=8, margin=6)
+        entry = Clickable(layout, lambda: self.compared.side_wanted.emit(index, NONE))
+        entry.setToolTip(tip("Open this trace alone"))
+        return entry
+
+
+class Explanation(ComparedView):
+    def __init__(self, context: Context, compared: Compared) -> None:
+        super().__init__(context, compared)
+        self._scroller = Scroller()
+        self.body.addWidget(self._scroller)
+
+    def show_choice(self, comparison: Comparison) -> None:
+        chosen = self.compared.chosen
+        if isinstance(chosen, Difference):
+            self._scroller.fill(self._difference(comparison, chosen))
+        elif isinstance(chosen, Timing):
+            spreads = side_by_side(well("In A", _spread(chosen.a)), well("In B", _spread(chosen.b)))
+            icon = Glyph("timer-outline", size=18)
+            self._scroller.fill(page(icon, chosen.name, [Badge(chosen.change)], spreads))
+        else:
+            self._scroller.fill(
+                _overview(comparison) if chosen is None else _pair(comparison, chosen)
+            )
+
+    def _difference(self, comparison: Comparison, difference: Difference) -> QLayout:
+        first, ways = comparison.first_difference, row(STRETCH)
+        if difference.kind == Kind.OUTPUT and first and first.command_a in difference.commands_a:
+            if first.cause is not None:
+                ways.addWidget(Button("Show the cause", self.compared.cause_wanted.emit))
+            if first.writer is not None:
+                go = partial(self.compared.element_chosen.emit, 0, first.index)
+                ways.addWidget(Button("Go to the store", go, primary=True))
+                ways.insertWidget(
+                    0, Elided(f"{first.writer.line}   {first.writer.source[:200]}", "mono")
+                )
+        message = paragraph(difference.message, "prose")
+        return page(_icon(difference), difference.title, [Badge(difference.kind)], ways, message)
+
+
+class Timings(ComparedView):
+    def __init__(self, context: Context, compared: Compared) -> None:
+        super().__init__(context, compared)
+        self._timings: list[Timing] = []
+        self.table = Table()
+        self.table.chosen.connect(lambda index: compared.choose(self._timings[index]))
+        self.body.addWidget(self.table)
+        self.body.setContentsMargins(6, 0, 4, 0)
+
+    def load(self, comparison: Comparison) -> None:
+        timings = self._timings = comparison.timings
+        fields = [
+            Field("Median of", [each.name for each in timings], width=70),
+            Field("A", np.array([each.a.median_ns for each in timings]), duration, 66),
+            Field("B", np.array([each.b.median_ns for each in timings]), duration, 66),
+            Field("Change", [each.change.value for each in timings], width=112),
+            Field("B / A", np.array([each.ratio for each in timings]), "{:.3g}×".format, 66),
+            Field("Runs", np.array([each.b.samples for each in timings]), "{:,}".format, 60),
+        ]
+        trace = comparison.a.trace
+        self.table.fill(
+            fields, lambda n: self.context.command_colour(timings[n].commands_a[0], trace)
+        )
+
+
+def _icon(difference: Difference) -> Glyph:
+    return (
+        Glyph("not-equal-variant", "error")
+        if difference.matters
+        else Glyph("information", "accent")
+    )
+
+
+def _spread(spread: Spread) -> str:
+    return (
+        f"{counted(spread.samples, 'sample')}, with a median of {duration(spread.median_ns)}. Half "
+        f"lie from {duration(spread.low_ns)} to {duration(spread.high_ns)}, and all from "
+        f"{duration(spread.least_ns)} to {duration(spread.most_ns)}."
+    )
+
+
+def _overview(comparison: Comparison) -> QLayout:
+    alignment, a, b = comparison.alignment, comparison.a.summary, comparison.b.summary
+    figures = [
+        ("Matched", f"{len(alignment.a):,}"),
+        ("Only in A", f"{len(alignment.only_a):,}"),
+        ("Only in B", f"{len(alignment.only_b):,}"),
+        ("Run time", f"{duration(a.span_ns)} → {duration(b.span_ns)}"),
+        ("Most at once", f"{a.max_kernel_concurrency:,} → {b.max_kernel_concurrency:,}"),
+    ]
+    return page(Glyph("compare", size=18), comparison.verdict, [], fact_grid(figures, "figure"))
+
+
+def _pair(comparison: Comparison, pair: Pair) -> QLayout:
+    title, wells = "", []
+    for letter, side, command in zip("AB", (comparison.a, comparison.b), pair, strict=True):
+        if command == NONE:
+            wells.append(well(f"In {letter}", "It has no match here."))
+        else:
+            title = command_title(side.trace, command)
+            facts = fact_grid(command_facts(side.trace, command))
+            wells.append(well(f"In {letter}, #{command}", "", facts))
+    return page(Glyph("link-variant", size=18), title, [], side_by_side(*wells))

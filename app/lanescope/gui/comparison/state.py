@@ -1,0 +1,76 @@
+"""What the parts of the Compare page share."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import QObject, Signal
+
+from lanescope.compare.model import Comparison, Difference, Timing
+from lanescope.gui.context import Context
+from lanescope.gui.timeline.build import Options, build_chart
+from lanescope.gui.timeline.tracks import Chart
+from lanescope.gui.view import View
+from lanescope.replay.cursor import Change
+
+Pair = tuple[int, int]
+"""A command of A and its match in B. Either may be NONE."""
+
+
+def charts_of(comparison: Comparison) -> list[Chart]:
+    """Safe off the GUI thread."""
+    charts = []
+    for letter, side in zip("AB", (comparison.a, comparison.b), strict=True):
+        chart = build_chart(side.trace, Options(host=False))
+        groups = [replace(g, title=f"{letter}  {g.title}", folded=None) for g in chart.groups]
+        charts.append(replace(chart, groups=groups))
+    return charts
+
+
+class Compared(QObject):
+    changed = Signal()
+    element_chosen = Signal(int, int)  # a differing buffer, and an index in it
+    cause_wanted = Signal()
+    side_wanted = Signal(int, int)  # 0 for A or 1 for B, and a command or NONE
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.comparison: Comparison | None = None
+        self.charts: list[Chart] = []
+        self.chosen: Difference | Timing | Pair | None = None
+
+    def show(self, comparison: Comparison | None, charts: list[Chart]) -> None:
+        self.comparison, self.charts = comparison, charts
+        self.choose(next(iter(comparison.differences), None) if comparison else None)
+
+    def choose(self, chosen: Difference | Timing | Pair | None) -> None:
+        self.chosen = chosen
+        self.changed.emit()
+
+
+class ComparedView(View):
+    """A view of the comparison, not of the cursor."""
+
+    follows = Change(0)
+
+    def __init__(self, context: Context, compared: Compared) -> None:
+        super().__init__(context)
+        self.compared = compared
+        self._drawn: Comparison | None = None
+        compared.changed.connect(self.invalidate)
+
+    def restyle(self) -> None:
+        self._drawn = None
+
+    def refresh(self, change: Change) -> None:
+        if (comparison := self.compared.comparison) is None:
+            return
+        if comparison is not self._drawn or Change.TRACE in change:  # kernels' colours follow it
+            self._drawn = comparison
+            self.context.learn_kernels(comparison.a.trace)
+            self.load(comparison)
+        self.show_choice(comparison)
+
+    def load(self, comparison: Comparison) -> None:
+        """Draws another comparison, or this one in other colours."""
+
+    def show_choice(self, comparison: Comparison) -> None:
+        """Follows `compared.chosen`."""
