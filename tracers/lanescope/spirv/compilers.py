@@ -4,6 +4,8 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +17,8 @@ from lanescope.trace.errors import InputError
 if TYPE_CHECKING:
     from lanescope.spirv.module import Module
 
+Finished = subprocess.CompletedProcess[bytes]
+
 TIMEOUT_S = 120
 _LANGUAGES = {".cl": "opencl", ".comp": "glsl", ".glsl": "glsl", ".spvasm": "spirv"}
 _CLANG_FLAGS = (
@@ -23,7 +27,8 @@ _CLANG_FLAGS = (
 )
 _TRANSLATOR_FLAGS = (
     "--preserve-ocl-kernel-arg-type-metadata-through-string "
-    "--spirv-ext=+SPV_INTEL_arbitrary_precision_integers"
+    "--spirv-ext=+SPV_INTEL_arbitrary_precision_integers,+SPV_INTEL_subgroups,"
+    "+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max"
 )
 _FREEZE = re.compile(rb"= freeze (.+?) (%[\w.]+|undef|poison)(?=,|$)", re.MULTILINE)
 
@@ -93,17 +98,32 @@ def find_glsl_compiler() -> str | None:
     return shutil.which("glslangValidator") or shutil.which("glslang")
 
 
-def _run(
-    command: list[str], given: bytes, folder: Path | None
-) -> subprocess.CompletedProcess[bytes]:
+@contextmanager
+def _started(command: list[str], folder: Path | None) -> Iterator[Callable[[bytes], Finished]]:
+    """Starts a tool, and gives the function that hands it its input and waits for it."""
+    pipe = subprocess.PIPE
     try:
-        return subprocess.run(
-            command, input=given, capture_output=True, cwd=folder, timeout=TIMEOUT_S, check=False
-        )
-    except subprocess.TimeoutExpired:
-        raise InputError(f"{Path(command[0]).name} did not finish in {TIMEOUT_S} s") from None
+        process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder)
     except OSError as error:
         raise InputError(f"cannot run {command[0]}: {error.strerror}") from None
+
+    def finish(given: bytes) -> Finished:
+        try:
+            output, log = process.communicate(given, TIMEOUT_S)
+        except subprocess.TimeoutExpired:
+            raise InputError(f"{Path(command[0]).name} did not finish in {TIMEOUT_S} s") from None
+        return subprocess.CompletedProcess(command, process.returncode, output, log)
+
+    with process:
+        try:
+            yield finish
+        finally:
+            process.kill()
+
+
+def _run(command: list[str], given: bytes, folder: Path | None) -> Finished:
+    with _started(command, folder) as finish:
+        return finish(given)
 
 
 def _options_for(source: str, name: str, options: str, folder: Path | None) -> BuildOptions:
@@ -136,11 +156,14 @@ def compile_opencl(source: str, name: str, options: str = "", folder: Path | Non
     command.append(f"-D__OPENCL_VERSION__={max(standards).replace('.', '')}0")  # A driver's to set.
     command += [*parsed.flags, *parsed.macros, *(f"-I{each}" for each in parsed.include_folders)]
     text = f'#line 1 "{name}"\n{source}\n'.encode()
-    compiled = _run([*command, "-", "-o", "-"], text, folder)
-    if compiled.returncode:
-        raise InputError(f"{name} does not compile:\n{_errors(compiled.stderr)}")
     translate = [translator, *_TRANSLATOR_FLAGS.split(), "-", "-o", "-"]
-    translated = _run(translate, compiled.stdout, None)
+    with _started(
+        translate, None
+    ) as finish:  # Most of its time goes on loading LLVM: overlap that.
+        compiled = _run([*command, "-", "-o", "-"], text, folder)
+        if compiled.returncode:
+            raise InputError(f"{name} does not compile:\n{_errors(compiled.stderr)}")
+        translated = finish(compiled.stdout)
     if translated.returncode:
         # llvm-spirv fails on some variables' debug information, on `freeze`, and on vectorised
         # reductions. Without them the code does the same, and keeps its lines.
