@@ -158,6 +158,38 @@ def test_part_of_a_large_sparse_buffer():
         assert memory.write_counts.tolist() == counts[memory.elements].tolist()
 
 
+def test_a_large_window_follows_steps_and_jumps_both_ways():
+    source = """kernel void k(global uint *a) {
+        uint i = get_global_id(0);
+        for (uint k = 0; k < 3 + i % 4; k++)
+            a[(i * 7 + k * 1001) % 6007] = i << 8 | k;
+    }"""
+    trace = run(source, 5120, 256, buffers=zeros(6007, "a"))
+    (dispatch,), (layout,) = trace.dispatches, regions_of(trace)
+    stores = dispatch.batches.step.tolist()
+    for step in [
+        *stores[:4],
+        stores[-2],
+        *stores[-4:-9:-1],
+        0,
+        stores[5],
+        stores[5] + 1,
+        stores[1],
+    ]:
+        values, counts = np.zeros((2, 6007), np.uint32)
+        for batch in np.flatnonzero(dispatch.batches.step <= step):
+            rows = dispatch.batches.first[batch] + np.arange(dispatch.batches.count[batch])
+            slots = dispatch.accesses.offset[rows] // 4
+            values[slots] = dispatch.batch_values(batch).view(np.uint32)[:, 0]
+            np.add.at(counts, slots, 1)
+        for dtype in ("uint32", "uint8", "uint64"):
+            memory = memory_at(trace, layout.region, step, dtype=dtype)
+            assert memory.values.tobytes() == values.tobytes()[: memory.values.nbytes]
+        memory = memory_at(trace, layout.region, step)
+        assert np.array_equal(memory.write_counts, counts)
+        assert np.array_equal(memory.writers.lane[counts > 0], values[counts > 0] >> 8)
+
+
 def test_occupancy_over_time():
     trace = mixed_trace("oldest-first")
     dispatch, frames = trace.dispatches[0], replay_of(trace).frames

@@ -5,19 +5,22 @@ With this, memory at any step is a look-up, and going back costs what going forw
 
 from functools import cached_property
 from math import gcd
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.replay import record
 from lanescope.replay.address import Region
-from lanescope.replay.arrays import Bools, Bytes, Ints, bisect_each, changes, divided, picked
+from lanescope.replay.arrays import Bools, Bytes, Ints, bisect_each, distinct, divided
+from lanescope.replay.cuts import Cuts
 from lanescope.replay.derived import derived
 from lanescope.trace.lanes import WRITES, Dispatch
 from lanescope.trace.table import NONE, search, spans
 
 _FEW = 4096  # values are read from the record for so many entries, and from a table for more
+_RECENT = 8
+_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
 class AddressIndex:
@@ -31,6 +34,7 @@ class AddressIndex:
         self, dispatch: Dispatch, region: Region, writes: bool, cell_bytes: int | None = None
     ) -> None:
         self._dispatch = dispatch
+        self._recent: dict[tuple[int, int], tuple[Ints, Cuts]] = {}
         batch, first, count = _stretches_of(dispatch, region, writes)
         sizes = dispatch.batches.size_bytes[batch]
         offsets = record.stretches(first, count, dispatch.accesses.offset)[0].astype(np.int64)
@@ -64,60 +68,63 @@ class AddressIndex:
 
     def touching(self, offset: int, size_bytes: int, before: int) -> NDArray[np.uint32]:
         """The accesses before row `before` that touch any of these bytes, oldest first."""
-        cells = np.arange(
-            offset // self.cell_bytes, (offset + size_bytes - 1) // self.cell_bytes + 1
-        )
-        first, end = self._entries(cells, before)
-        if len(cells) == 1:
-            return self.accesses[first[0] : end[0]]
-        found = np.sort(self.accesses[spans(first, end - first)])
-        return found[changes(found)]
+        offsets = np.arange(offset - offset % self.cell_bytes, offset + size_bytes, self.cell_bytes)
+        found = self._seek(offsets, 0, before)
+        if len(offsets) == 1:
+            return self.accesses[found.first[0] : found.cut[0]]
+        return distinct(self.accesses[spans(found.first, found.cut - found.first)])
 
     def counts(self, offsets: Ints, before: int) -> Ints:
         """How many accesses before row `before` touched the cell at each offset."""
-        first, end = self._entries(divided(offsets, self.cell_bytes), before)
-        return end - first
+        found = self._seek(offsets, 0, before)
+        return found.cut - found.first
 
     def last(self, offsets: Ints, before: int) -> Ints:
         """The last access before row `before` to the cell at each offset, or NONE."""
-        first, end = self._entries(divided(offsets, self.cell_bytes), before)
-        return np.where(end > first, picked(self.accesses, end - 1, 0), np.int64(NONE))
+        return self._seek(offsets, 0, before).behind
 
     def overlay(self, data: Bytes, offsets: Ints, before: int) -> Bools:
         """Puts into each row of `data` what had been written at its offset. Says which bytes had.
 
         Only for an index of writes with whole cells.
         """
-        size = data.shape[1]
-        unit = gcd(self.cell_bytes, size, int(np.bitwise_or.reduce(offsets)))
+        unit = gcd(self.cell_bytes, data.shape[1], int(np.bitwise_or.reduce(offsets)))
         words = data.view(f"u{unit}")
         written = np.zeros(words.shape, np.bool_)
         for part in range(words.shape[1] if len(self.accesses) and before else 0):
-            at = offsets + part * unit if part else offsets
-            cells = divided(at, self.cell_bytes)
-            first, end = self._entries(cells, before)
-            written[:, part] = hit = end > first
+            found, at = self._seek(offsets, part * unit, before), offsets + part * unit
+            written[:, part] = hit = found.behind != NONE
             if len(offsets) > _FEW:
-                values = self._values.take(end - 1, mode="clip")
+                values = self._values.take(found.cut - 1, mode="clip")
             else:
-                values = np.zeros(len(cells), f"u{self.cell_bytes}")
-                values[hit] = self._read(self.accesses[end[hit] - 1], cells[hit])
+                values = np.zeros(len(at), f"u{self.cell_bytes}")
+                values[hit] = self._read(found.behind[hit], divided(at[hit], self.cell_bytes))
             if unit < self.cell_bytes:
                 values = values >> ((at & (self.cell_bytes - 1)) << 3).astype(values.dtype)
             np.copyto(words[:, part], values, casting="unsafe", where=hit)
         each_byte: Bools = (written.astype(words.dtype) * (256**unit // 255)).view(np.bool_)
         return each_byte
 
-    def _entries(self, cells: Ints, before: int) -> tuple[Ints, Ints]:
-        cells = cells - self._lowest
-        if self._sparse is None:
-            first = self._starts.take(cells, mode="clip").astype(np.int64)
-            end = self._starts.take(cells + 1, mode="clip").astype(np.int64)
+    def _seek(self, offsets: Ints, shift: int, before: int) -> Cuts:
+        """A view asks about the same offsets at step after step, so start from its last answer."""
+        key = id(offsets), shift
+        _, known = self._recent.get(key, (None, None))
+        if known is None:
+            cells = divided(offsets + shift, self.cell_bytes) - self._lowest
+            if self._sparse is None:
+                first = self._starts.take(cells, mode="clip").astype(np.int64)
+                end = self._starts.take(cells + 1, mode="clip").astype(np.int64)
+            else:
+                first, end = (self._sparse.searchsorted(cells, side) for side in _SIDES)
+            at_end = before >= len(self._dispatch.accesses)
+            cut = end if at_end else bisect_each(self.accesses, first, end, before)
+            found = Cuts.at(self.accesses, first, end, cut)
         else:
-            first, end = self._sparse.searchsorted(cells), self._sparse.searchsorted(cells, "right")
-        if before < len(self._dispatch.accesses):
-            end = bisect_each(self.accesses, first, end, before)
-        return first, end
+            found = known.moved(self.accesses, before)
+        if len(offsets) > _FEW:
+            others = [each for each in self._recent.items() if each[0] != key][-_RECENT:]
+            self._recent = dict([*others, (key, (offsets, found))])  # which keeps that id in use
+        return found
 
     @cached_property
     def _values(self) -> NDArray[Any]:
@@ -130,7 +137,7 @@ class AddressIndex:
             values[part] = self._read(self.accesses[part], cells[part] + np.int64(self._lowest))
         return values
 
-    def _read(self, accesses: NDArray[np.uint32], cells: Ints) -> NDArray[Any]:
+    def _read(self, accesses: NDArray[Any], cells: Ints) -> NDArray[Any]:
         dispatch = self._dispatch
         batch = record.batch_of(dispatch, accesses)
         start = self._starts_in_region[dispatch.batches.allocation[batch]]

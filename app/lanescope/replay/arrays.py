@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
@@ -50,9 +50,27 @@ def picked(column: NDArray[Any], rows: NDArray[Any], missing: int) -> NDArray[An
 
 
 def distinct(values: NDArray[Any]) -> NDArray[Any]:
-    """As `np.unique`, which hashes, and is several times slower than this on long arrays."""
+    """As `np.unique`, which is several times slower, and on first use imports for 40 ms."""
     ordered = np.sort(values[changes(values)])
     return ordered[changes(ordered)]
+
+
+def is_any(values: NDArray[Any], wanted: ArrayLike) -> Bools:
+    """As `np.isin`, for numbers from 0 up that are small enough to index a table."""
+    listed = np.asarray(wanted, np.int64)
+    table = np.zeros(listed.max(initial=0) + 2, np.bool_)
+    table[listed] = True
+    return table.take(values, mode="clip")
+
+
+def sums_of_stretches(values: NDArray[Any], first: Ints, count: NDArray[Any]) -> Ints:
+    """The sum of `values[first : first + count]`, for each stretch."""
+    ends = first + count
+    if len(first) and count.all() and ends[-1] == len(values) and (first[1:] == ends[:-1]).all():
+        sums: Ints = np.add.reduceat(values, first, dtype=np.int64)
+        return sums
+    sums = np.append(0, np.cumsum(values, dtype=np.int64))
+    return sums[ends] - sums[first]
 
 
 def stable_order(values: NDArray[Any]) -> Ints:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lanescope.replay.arrays import Ints, totals
+from lanescope.replay.arrays import Ints, sums_of_stretches, totals
 from lanescope.replay.derived import derived
 from lanescope.trace.lanes import Dispatch
 
@@ -40,8 +40,5 @@ def code_counts(dispatch: Dispatch, step: int | None = None) -> Counts:
 
 @derived()
 def _lanes_in_sets(dispatch: Dispatch) -> Ints:
-    sums = np.zeros(len(dispatch.masks) + 1, np.int64)
-    np.cumsum(np.bitwise_count(dispatch.masks.mask), out=sums[1:])
     sets = dispatch.lane_sets
-    found: Ints = sums[sets.first + sets.count] - sums[sets.first]
-    return found
+    return sums_of_stretches(np.bitwise_count(dispatch.masks.mask), sets.first, sets.count)

@@ -161,6 +161,7 @@ class _Arrivals:
         visits = visits_of(dispatch)
         rows = visits.ending_in(*kinds)
         self._events = Events(visits.subgroup[rows], visits.last_step(rows), dispatch.step_count)
+        self.happen = len(rows) > 0
         self._sums = np.zeros(len(rows) + 1, np.uint64)
         np.cumsum(visits.mask[rows], out=self._sums[1:])
 
@@ -213,7 +214,7 @@ class _Look:
             self._off[subgroup == lane // self._width] |= np.uint64(1 << lane % self._width)
         self._finished = index.exits.between(subgroup, 0, step)
         self._waiting = np.zeros(step.shape, np.uint64)
-        if np.isin(dispatch.code.kind, (CodeKind.BARRIER, CodeKind.COLLECTIVE)).any():
+        if index.waits.happen:
             released = index.group_releases.last_step_before(group, step)
             if index.any_subgroup_releases:
                 own = index.subgroup_releases.last_step_before(subgroup, step)

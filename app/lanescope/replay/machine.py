@@ -61,6 +61,7 @@ def theoretical_occupancy(dispatch: Dispatch) -> float:
     return subgroups / device_of(dispatch).max_subgroups_per_unit
 
 
+@derived(keep=2)
 def machine_at(dispatch: Dispatch, step: int) -> Machine:
     seats, each = _seats(dispatch), dispatch.geometry.subgroups_per_group
     now = max(step, 1)

@@ -200,7 +200,8 @@ def _add_lanes(
 ) -> None:
     index = index_of(dispatch, window.region, writes=True, element_bytes=window.size)
     access = index.last(window.offsets, upto)
-    rows = np.flatnonzero((access != NONE) & (found.step <= trace.steps.last(dispatch.command)))
+    later = (access != NONE) & (found.step <= trace.steps.last(dispatch.command))
+    rows = slice(None) if later.all() else np.flatnonzero(later)
     access = access[rows]
     step = dispatch.batches.step[record.batch_of(dispatch, access)]
     found.command[rows] = dispatch.command

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.replay.arrays import Bools, Ints
+from lanescope.replay.derived import derived
 from lanescope.trace.lanes import WRITES, AccessKind, Dispatch
 from lanescope.trace.table import search, spans
 
@@ -35,7 +36,15 @@ def accesses_through(dispatch: Dispatch, step: int) -> int:
     return int(dispatch.batches.first[batch])
 
 
+@derived()
+def each_batch_is_one_access(dispatch: Dispatch) -> bool:
+    """As with a lone work-item, whose batches number millions."""
+    return len(dispatch.batches) == len(dispatch.accesses) and bool(dispatch.batches.count.all())
+
+
 def batch_of(dispatch: Dispatch, accesses: NDArray[Any]) -> Ints:
+    if each_batch_is_one_access(dispatch):
+        return accesses.astype(np.int64)
     found: Ints = dispatch.batches.first.searchsorted(accesses.astype(np.int64), "right") - 1
     return found
 
@@ -71,6 +80,8 @@ def stretches(
         return [column[rows] for column in columns]
     last = np.append(joins, len(first)) - 1
     starts, ends = first[np.append(0, joins)].tolist(), (first[last] + count[last]).tolist()
+    if not len(joins):
+        return [column[starts[0] : ends[0]] for column in columns]
     return [
         np.concatenate([column[start:end] for start, end in zip(starts, ends, strict=True)])
         for column in columns

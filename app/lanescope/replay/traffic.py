@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from lanescope.devices.model import DeviceModel
 from lanescope.replay.arrays import Bools, Ints, changes, distinct, divided, totals
 from lanescope.replay.derived import derived
-from lanescope.replay.record import stretches
+from lanescope.replay.record import each_batch_is_one_access, stretches
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import spans
 
@@ -45,7 +45,7 @@ class Sectors(NamedTuple):
 @derived()
 def requests_of(dispatch: Dispatch) -> Requests:
     batches, lanes = dispatch.batches, dispatch.accesses.lane
-    if len(batches) == len(lanes) and batches.count.all():
+    if each_batch_is_one_access(dispatch):
         return Requests(np.arange(len(lanes)), batches.first, np.ones(len(lanes), np.int64))
     starts = np.ones(len(lanes) + 1, np.bool_)
     for start in range(0, len(lanes), _CHUNK):
@@ -57,25 +57,35 @@ def requests_of(dispatch: Dispatch) -> Requests:
     return Requests(np.repeat(np.arange(len(batches)), in_batch), edges[:-1], np.diff(edges))
 
 
-def in_chunks(requests: Requests) -> Iterator[Requests]:
-    """Pieces of a size for `sectors` and `bank_conflicts`; the requests must be in order."""
-    ends = requests.first.searchsorted(np.arange(0, requests.first.max(initial=-1) + 1, _CHUNK))
-    for start, end in pairwise([*distinct(ends).tolist(), len(requests.first)]):
+def request_chunks(dispatch: Dispatch) -> Iterator[Requests]:
+    """All the requests, in pieces of a size for `sectors` and `bank_conflicts`."""
+    count = len(dispatch.accesses)
+    if each_batch_is_one_access(dispatch):
+        for start in range(0, count, _CHUNK // 4):
+            rows = np.arange(start, min(start + _CHUNK // 4, count))
+            yield Requests(rows, rows, np.ones(len(rows), np.int64))
+        return
+    requests = requests_of(dispatch)
+    cuts = requests.first.searchsorted(np.append(np.arange(0, count, _CHUNK), count))
+    for start, end in pairwise(distinct(cuts).tolist()):
         yield requests.take(slice(start, end))
 
 
 def sectors(dispatch: Dispatch, device: DeviceModel, requests: Requests) -> Sectors:
     unit, (offsets, starts) = device.sector_bytes, _offsets(dispatch, requests)
     size = dispatch.batches.size_bytes[requests.batch].astype(np.int64)
-    lowest, span = _extent(offsets, starts, size)
+    gaps = np.ones(len(offsets), np.bool_)
+    np.not_equal(offsets[1:] - offsets[:-1], int(size[0]), out=gaps[1:])
+    gaps[starts] = False
+    solid = size == size[0]
+    if gaps.any():
+        solid &= ~np.logical_or.reduceat(gaps, starts)
+    if solid.all():
+        lowest, span = offsets[starts].astype(np.int64), requests.count * size
+    else:
+        lowest, span = _extent(offsets, starts, size)
     touched = divided(lowest + span - 1, unit) - divided(lowest, unit) + 1
     found = Sectors(touched, divided(span + (unit - 1), unit), np.zeros(len(span), np.int64))
-    if len(offsets) == len(starts):
-        return found
-    gaps = np.ones(len(offsets), np.bool_)
-    gaps[1:] = offsets[1:] - offsets[:-1] != size[0]
-    gaps[starts] = False
-    solid = ~np.logical_or.reduceat(gaps, starts) & (size == size[0])
     if len(rest := np.flatnonzero(~solid & (span != size))):
         size, span = size[rest], span[rest]
         request, offset = _distinct(dispatch, requests.take(rest))

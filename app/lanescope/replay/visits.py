@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lanescope.replay.arrays import Bools, Ints, Masks64, stable_order
+from lanescope.replay.arrays import Bools, Ints, Masks64, is_any, stable_order
 from lanescope.replay.derived import derived
 from lanescope.trace.lanes import CodeKind, Dispatch
 from lanescope.trace.table import NONE, search, spans
@@ -23,7 +23,7 @@ class Visits:
         sets, masks = dispatch.lane_sets, dispatch.masks
         first, count = sets.first, sets.count.astype(np.int64)
         if only is not None:
-            kept = np.flatnonzero(np.isin(masks.subgroup, only))
+            kept = np.flatnonzero(is_any(masks.subgroup, only))
             first, end = kept.searchsorted(first), kept.searchsorted(first + count)
             count, masks = end - first, masks.take(kept)
         lane_set = dispatch.runs.lane_set
@@ -60,7 +60,7 @@ class Visits:
     def ending_in(self, *kinds: CodeKind) -> Ints:
         """The visits whose last instruction is of one of these kinds."""
         runs = self._dispatch.runs
-        wanted = np.isin(self._dispatch.code.kind, kinds)
+        wanted = is_any(self._dispatch.code.kind, kinds)
         return np.flatnonzero(wanted[runs.code + runs.length - 1][self.run])
 
     def last_step(self, visit: Ints) -> Ints:

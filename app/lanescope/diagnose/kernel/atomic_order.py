@@ -13,7 +13,7 @@ import numpy as np
 
 from lanescope.diagnose.kernel.pairs import Pairs
 from lanescope.diagnose.kernel.subject import Subject
-from lanescope.replay.arrays import Bools, Ints, distinct, divided
+from lanescope.replay.arrays import Bools, Ints, distinct, divided, is_any
 from lanescope.replay.derived import derived
 from lanescope.replay.events import Events
 from lanescope.replay.record import ATOMICS, READS, among, batch_of, is_write
@@ -60,12 +60,12 @@ class _Signals:
         self._batches, self.atomic = batches, atomic
         # Older code polls a flag with a volatile load.
         polls = dispatch.code.volatile[batches.code]
-        polls &= np.isin(batches.allocation, distinct(batches.allocation[atomic]))
+        polls &= is_any(batches.allocation, batches.allocation[atomic])
         polls = (polls | atomic) & among(batches.kind, READS)
-        self._polls = polls & np.isin(
+        self._polls = polls & is_any(
             batches.code, used_results(dispatch, distinct(batches.code[polls]))
         )
-        self._polled = np.isin(batches.allocation, distinct(batches.allocation[self._polls]))
+        self._polled = is_any(batches.allocation, batches.allocation[self._polls])
 
         requests = requests_of(dispatch)
         requests = requests.take(self._polled[requests.batch])

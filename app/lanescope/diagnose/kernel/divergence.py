@@ -12,7 +12,7 @@ import numpy as np
 
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.kernel.subject import Subject
-from lanescope.replay.arrays import Ints, Masks64, changes, totals
+from lanescope.replay.arrays import Ints, Masks64, changes, sums_of_stretches, totals
 from lanescope.replay.counts import code_counts
 from lanescope.replay.lanes import subgroup_count, used_lanes
 from lanescope.replay.visits import Visits
@@ -21,8 +21,8 @@ from lanescope.trace.table import NONE
 
 _REPORTS_FROM = 0.1  # of the dispatch's lane slots
 _LEADERS_WARN_FROM = 0.35  # for `if (local_id < k)`, which is how a work-group finishes a sum
-_SAMPLED_SUBGROUPS = 16
-_SAMPLED_MASKS = 16_000
+_SAMPLED_SUBGROUPS = 12
+_SAMPLED_MASKS = 9_000
 _EMPTY_SIDE = 4  # instructions
 _SERIAL_SECTION = 1000  # instructions that make `if (id == 0)` more than a guard
 _GOLDEN = 0.6180339887
@@ -51,7 +51,7 @@ def find_divergence(subject: Subject) -> Iterator[Finding]:
         diverging = diverging[
             (np.arange(_SAMPLED_SUBGROUPS) * _GOLDEN % 1 * len(diverging)).astype(int)
         ]
-    visits = Visits(dispatch, np.unique(diverging))
+    visits = Visits(dispatch, diverging)
     branches = _follow(subject, visits)
     sampled = max(sum(branch.lost for branch in branches.values()), 1)
     by_line: dict[int, list[tuple[float, Severity, _Branch]]] = defaultdict(list)
@@ -69,17 +69,15 @@ def _losses(dispatch: Dispatch) -> tuple[int, Ints]:
     """The lane slots in which a work-item was masked off, and the subgroups that had any."""
     masks, sets, runs = dispatch.masks, dispatch.lane_sets, dispatch.runs
     width, subgroups = dispatch.geometry.width, subgroup_count(dispatch)
-    if subgroups <= len(masks):
-        live = np.bitwise_count(used_lanes(dispatch, np.arange(subgroups)))[masks.subgroup]
+    if dispatch.geometry.item_count == subgroups * width:
+        live = np.full(len(masks), width, np.uint8)
     else:
         live = np.bitwise_count(used_lanes(dispatch, masks.subgroup.astype(np.int64)))
     for lane in dispatch.lanes_off:
         live[masks.subgroup == lane // width] -= 1
     idle = live - np.bitwise_count(masks.mask)
-    sums = np.append(0, np.cumsum(idle, dtype=np.int64))
-    lost = (sums[sets.first + sets.count] - sums[sets.first]) @ totals(
-        runs.lane_set, runs.length, len(sets)
-    )
+    idle_in_set = sums_of_stretches(idle, sets.first, sets.count)
+    lost = idle_in_set @ totals(runs.lane_set, runs.length, len(sets))
     diverges = np.zeros(int(masks.subgroup.max()) + 1, np.bool_)
     diverges[masks.subgroup[idle != 0]] = True
     return int(lost), np.flatnonzero(diverges)

@@ -106,7 +106,12 @@ def _shared_in_local(subject: Subject, allocation: int) -> Entries | None:
         return None
     sweep = Sweep(dispatch, requests.take(kept))
     epoch = (np.cumsum(written) - 1)[epoch[kept]]
-    return _shared(sweep, *numbered(sweep.spread(epoch), sweep.cell))
+    epochs, cells = int(epoch.max()) + 1, int(sweep.cell.max()) + 1
+    if epochs * cells > 8 * len(sweep.cell):
+        return _shared(sweep, *numbered(sweep.spread(epoch), sweep.cell))
+    bucket = sweep.spread(epoch * cells)
+    bucket += sweep.cell
+    return _shared(sweep, bucket, epochs * cells)
 
 
 def _shared(sweep: Sweep, bucket: Ints, bucket_count: int) -> Entries | None:

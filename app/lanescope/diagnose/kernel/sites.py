@@ -6,7 +6,7 @@ import numpy as np
 
 from lanescope.diagnose.kernel.subject import Subject
 from lanescope.replay import traffic
-from lanescope.replay.arrays import Bools
+from lanescope.replay.arrays import Bools, is_any
 from lanescope.replay.derived import derived
 from lanescope.replay.machine import device_of
 from lanescope.replay.record import ASYNC, among
@@ -35,7 +35,7 @@ def sites_of(dispatch: Dispatch) -> Sites:
     allocations = len(dispatch.allocations)
     sums = {name: np.zeros(len(dispatch.code) * allocations * _KINDS, np.int64) for name in _SUMS}
     is_local = np.array([each.space == Space.LOCAL for each in dispatch.allocations], np.bool_)
-    for requests in traffic.in_chunks(traffic.requests_of(dispatch)):
+    for requests in traffic.request_chunks(dispatch):
         allocation, kind = batches.allocation[requests.batch], batches.kind[requests.batch]
         site = (batches.code[requests.batch].astype(np.intp) * allocations + allocation) * _KINDS
         site += kind
@@ -69,7 +69,7 @@ def by_line(subject: Subject, wanted: Bools) -> Iterator[Sites]:
 def first_requests(dispatch: Dispatch, sites: Sites, most: int = 4096) -> traffic.Requests:
     """The first requests of some sites of one allocation, among which to find an example."""
     batches, requests = dispatch.batches, traffic.requests_of(dispatch)
-    wanted = np.isin(batches.code, sites.code) & (batches.allocation == sites.allocation[0])
+    wanted = is_any(batches.code, sites.code) & (batches.allocation == sites.allocation[0])
     return requests.take(np.flatnonzero(wanted[requests.batch])[:most])
 
 

@@ -36,16 +36,17 @@ def find_unread_stores(subject: Subject) -> Iterator[Finding]:
         if allocation in unordered_entries(subject):
             continue
         here = dispatch.batches.allocation == allocation
-        batches = whole_batches(dispatch, here)
-        if subject.is_local(allocation):
-            sample = _Stores(subject, _of_some_groups(subject, batches), local=True)
+        if local := subject.is_local(allocation):
+            sample = _Stores(
+                subject, _of_some_groups(subject, whole_batches(dispatch, here)), local
+            )
             if not len(sample.places_unread(_UNREAD_IN_SAMPLE)):
                 continue
-        elif Sweep(
-            dispatch, batches.take(is_write(dispatch.batches.kind[here]))
-        ).touches_each_cell_once():
-            continue
-        stores = _Stores(subject, batches, subject.is_local(allocation))
+        else:
+            writes = whole_batches(dispatch, here & is_write(dispatch.batches.kind))
+            if Sweep(dispatch, writes).touches_each_cell_once():
+                continue
+        stores = _Stores(subject, whole_batches(dispatch, here), local)
         for place in stores.places_unread(_UNREAD).tolist():
             yield _finding(subject, allocation, stores, place)
 
@@ -79,7 +80,8 @@ def _of_some_groups(subject: Subject, batches: Requests) -> Requests:
     """The accesses of the first work-groups to run each store. They clear most kernels."""
     dispatch, each = subject.dispatch, subject.geometry.lanes_per_group
     stores = batches.take(dispatch.batches.kind[batches.batch] == AccessKind.WRITE)
-    _, first = np.unique(dispatch.batches.code[stores.batch], return_index=True)
+    order = stable_order(codes := dispatch.batches.code[stores.batch])
+    first = order[changes(codes[order])]
     lanes, end, parts = dispatch.accesses.lane, batches.first + batches.count, []
     for group in list(dict.fromkeys((lanes[stores.first[first]] // each).tolist()))[
         :_SAMPLED_GROUPS
