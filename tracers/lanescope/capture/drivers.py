@@ -12,6 +12,8 @@ from pathlib import Path
 from lanescope.trace.errors import InputError
 
 _SYSTEM_VENDORS = "/etc/OpenCL/vendors"
+_LOADER = "libOpenCL.so.1"
+_LOADERS_ASIDE = (("/usr/local", "cuda*/lib64"), (sys.prefix, "lib/*/*/nvidia/*/lib"))
 # Drivers that are often installed with no .icd file, and folders that the linker does not search.
 _UNREGISTERED = {
     "nvidia": "libnvidia-opencl.so.1",
@@ -93,10 +95,30 @@ def find_driver(name: str) -> Driver:
     raise InputError(f"there is no OpenCL driver called '{name}'; this machine has: {names}")
 
 
-def opencl_loaders() -> dict[Path, bool]:
+def opencl_loaders(program: str = "") -> dict[Path, bool]:
     """Each libOpenCL, in the order that the linker tries them, and whether it takes layers."""
-    paths = dict.fromkeys(path.resolve() for path in find_libraries("libOpenCL.so.1"))
+    found = [*_linked_loader(program), *find_libraries(_LOADER)]
+    for prefix, pattern in _LOADERS_ASIDE:
+        found += filter(_is_native, Path(prefix).glob(f"{pattern}/{_LOADER}"))
+    paths = dict.fromkeys(path.resolve() for path in found)
     return {path: b"OPENCL_LAYERS" in path.read_bytes() for path in paths}
+
+
+def _linked_loader(program: str) -> list[Path]:
+    """The one that a program would get, which may be through a search path of its own."""
+    if not _is_native(Path(program)):
+        return []
+    listed = re.findall(rb"libOpenCL\S* => (/.+) \(", _output_of("ldd", program))
+    return [Path(os.fsdecode(path)) for path in listed]
+
+
+def _output_of(*command: str) -> bytes:
+    try:
+        return subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=30
+        ).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return b""
 
 
 def find_libraries(file_name: str) -> list[Path]:
@@ -120,11 +142,7 @@ def _is_native(path: Path) -> bool:
 
 @cache
 def _linker_cache() -> list[Path]:
-    program = shutil.which("ldconfig") or "/sbin/ldconfig"
-    try:
-        listing = subprocess.run([program, "-p"], capture_output=True, timeout=30).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        return []
+    listing = _output_of(shutil.which("ldconfig") or "/sbin/ldconfig", "-p")
     return [Path(os.fsdecode(path)) for path in re.findall(rb" => (.+)", listing)]
 
 

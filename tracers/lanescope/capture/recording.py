@@ -62,13 +62,22 @@ class Recording:
         with ExitStack() as unless_started:
             unless_started.callback(shutil.rmtree, self.logs, ignore_errors=True)
             try:
-                self._missing_apis = add_tracers(self._environment, self.logs)
+                self._missing_apis = add_tracers(self._environment, self._program(), self.logs)
                 if driver:
                     choose_driver(self._environment, driver, self.logs / "vendors")
                 self.process = self._start()
             except (OSError, ValueError) as error:
                 raise InputError(_why_not_started(options.command[0], error)) from None
             unless_started.pop_all()
+
+    def _program(self) -> str:
+        name = self.options.command[0]
+        return (
+            shutil.which(
+                str(Path(self.options.directory or ".", name).absolute()) if "/" in name else name
+            )
+            or ""
+        )
 
     def _start(self) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
@@ -170,7 +179,8 @@ class Recording:
             causes.append("The disk was full.")
         causes.append(
             "The program may have made no OpenCL or Level Zero call, found no driver, cleared its "
-            "environment, run setuid or in a container, or called a driver without the loader."
+            "environment, run setuid or in a container, or used a loader that ignores layers (set "
+            "LANESCOPE_OPENCL_LOADER to the path of the system's libOpenCL.so.1)."
         )
         return " ".join(causes)
 

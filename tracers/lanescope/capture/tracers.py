@@ -1,7 +1,6 @@
 """The environment that puts the tracers into a program and all of its children."""
 
 import os
-import platform
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,14 +9,12 @@ from lanescope.capture.drivers import Driver, opencl_loaders, registered_librari
 from lanescope.trace.errors import InputError
 
 APIS = {"opencl": "OpenCL", "level_zero": "Level Zero"}
-# Before this release, auditing slowed every call from one library into another.
-_CHEAP_AUDIT_GLIBC = (2, 35)
 
 
-def add_tracers(environment: dict[str, str], scratch: Path) -> dict[str, str]:
+def add_tracers(environment: dict[str, str], program: str, scratch: Path) -> dict[str, str]:
     """Changes `environment`, and returns the APIs that cannot be traced, each with the reason."""
     with ThreadPoolExecutor() as pool:
-        builds = {name: pool.submit(library, name) for name in (*APIS, "loader_swap")}
+        builds = {name: pool.submit(library, name) for name in APIS}
     missing = {api: str(error) for name, api in APIS.items() if (error := builds[name].exception())}
     if len(missing) == len(APIS):
         raise InputError("; ".join(dict.fromkeys(missing.values())))
@@ -25,7 +22,7 @@ def add_tracers(environment: dict[str, str], scratch: Path) -> dict[str, str]:
     if "OpenCL" not in missing:
         # The layer named last is nearest to the program, and so sees its calls as it made them.
         _append(environment, "OPENCL_LAYERS", builds["opencl"].result())
-        _swap_loaders(environment, builds["loader_swap"].result(), scratch)
+        _swap_loaders(environment, program, scratch)
     if "Level Zero" not in missing:
         _append(environment, "LD_PRELOAD", builds["level_zero"].result())
         # A program built with the address sanitizer would refuse to start behind a preload.
@@ -49,17 +46,21 @@ def _register(environment: dict[str, str], libraries: list[str], folder: Path) -
     environment["OCL_ICD_VENDORS"] = environment["OPENCL_VENDOR_PATH"] = f"{folder}/"
 
 
-def _swap_loaders(environment: dict[str, str], auditor: Path, scratch: Path) -> None:
-    loaders = opencl_loaders()
-    capable = [path for path, takes_layers in loaders.items() if takes_layers]
-    release = tuple(int(part) for part in platform.libc_ver()[1].split(".") if part.isdigit())
-    if not capable or (release < _CHEAP_AUDIT_GLIBC and all(loaders.values())):
+def _swap_loaders(environment: dict[str, str], program: str, scratch: Path) -> None:
+    """Only where a loader that ignores layers is in sight, or the user names the one to use:
+    under an auditor, a library with much thread-local storage may fail to load."""
+    loaders = opencl_loaders(program)
+    chosen = environment.get("LANESCOPE_OPENCL_LOADER")
+    capable = [str(path) for path, takes_layers in loaders.items() if takes_layers]
+    if not chosen and (not capable or all(loaders.values())):
         return
-    environment["LANESCOPE_OPENCL_LOADER"] = str(capable[0])
-    _append(environment, "LD_AUDIT", auditor)
-    if not next(iter(loaders.values())):
+    environment["LANESCOPE_OPENCL_LOADER"] = chosen or capable[0]
+    _append(environment, "LD_AUDIT", library("loader_swap"))
+    tunables = f"glibc.rtld.optional_static_tls=32768:{environment.get('GLIBC_TUNABLES', '')}"
+    environment["GLIBC_TUNABLES"] = tunables.rstrip(":")
+    if not next(iter(loaders.values()), True):
         # The program must find the drivers that its own loader would, in the same order. The
-        # system's loader sorts them, and may not read this variable.
+        # system's loader sorts them, and may not read OCL_ICD_FILENAMES.
         environment.setdefault("OCL_ICD_PLATFORM_SORT", "none")
         if environment.get("OCL_ICD_FILENAMES"):
             _register(environment, registered_libraries(), scratch / "all-vendors")

@@ -20,6 +20,7 @@ Times = NDArray[np.int64]
 TOLERANCE_NS = 100_000  # a stamp further than this outside its bracket is impossible
 _NOISE_NS = 2_000  # brackets that disagree by less do not show drift
 _LARGEST_DRIFT = 1e-3
+_CRYSTAL_DRIFT = 1e-4
 _SHORTEST_PIECE_NS = 1e9
 _MOST_SPLITS = 6
 _MOST_BRACKETS = 20_000  # that the search for the drift looks at
@@ -216,7 +217,33 @@ def _fit_pieces(brackets: _Brackets, splits: int) -> tuple[list[float], list[flo
         return _fit_pieces(brackets.take(plausible), 0)
     low, high = brackets.middle(drift)
     offsets = [(low + high) / 2 + drift * at for at in (first, last)]
-    return [first, last], offsets, (high - low) / 2 + min(float(missed.max()), TOLERANCE_NS)
+    error = (high - low) / 2 + min(float(missed.max()), TOLERANCE_NS)
+    for other in _rival_drifts(brackets, drift):
+        for rival in brackets.middle(other):
+            apart = (
+                abs(rival + other * first - offsets[0]),
+                abs(rival + other * last - offsets[1]),
+            )
+            error = max(error, *apart)
+    return [first, last], offsets, error
+
+
+def _rival_drifts(brackets: _Brackets, drift: float) -> list[float]:
+    """The least and greatest that fit as well, within what a crystal does. Calls early in a long
+    run say little about its end, and the stated error must allow for that."""
+
+    def conflict(rate: float) -> float:
+        low = (brackets.low - rate * brackets.low_at).max()
+        return float(low - (brackets.high - rate * brackets.high_at).min())
+
+    allowed, rivals = max(conflict(drift), 0), []
+    for step in (-_CRYSTAL_DRIFT, _CRYSTAL_DRIFT):
+        fits, too_far = drift, drift + step
+        for _ in range(16):
+            half = (fits + too_far) / 2
+            fits, too_far = (half, too_far) if conflict(half) <= allowed else (fits, half)
+        rivals.append(too_far)
+    return rivals
 
 
 def _find_drift(brackets: _Brackets) -> float:

@@ -1,0 +1,71 @@
+"""Builds the test programs, and records them on a real driver."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from lanescope.capture.drivers import find_driver
+from lanescope.capture.options import RecordOptions
+from lanescope.capture.recording import Recording
+from lanescope.capture.tracers import choose_driver
+from lanescope.trace.file import load_trace
+from lanescope.trace.model import Trace
+from lanescope.trace.run import CommandKind
+
+PROGRAMS = Path(__file__).parent / "programs"
+DRIVER = os.environ.get("LANESCOPE_TEST_DRIVER", "pocl")
+WARNINGS = ["-Wall", "-Wextra", "-Werror"]
+
+
+def compile_c(source, target, *flags):
+    command = ["cc", *WARNINGS, "-g", str(source), "-o", str(target), *map(str, flags)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    return target
+
+
+@dataclass
+class Run:
+    trace: Trace
+    output: str
+    status: int
+
+
+def record(folder, *command, driver=DRIVER, **options):
+    """The trace is read back from its file, so that every test checks that too."""
+    words, path = [str(word) for word in command], folder / "run.lanescope"
+    recording = Recording(RecordOptions(words, path, driver, **options), piped=True)
+    try:
+        output = b"".join(iter(recording.read_output, None))
+        recording.finish()
+    finally:
+        recording.discard()
+    return Run(load_trace(path), output.decode(), recording.status)
+
+
+def untraced(folder, *command, driver=DRIVER):
+    environment = dict(os.environ)
+    choose_driver(environment, find_driver(driver), folder / "untraced-vendors")
+    return subprocess.check_output(command, env=environment, text=True, timeout=120)
+
+
+def kernels(trace):
+    return np.flatnonzero(trace.commands.kind == CommandKind.KERNEL)
+
+
+def kinds(trace):
+    return [CommandKind(kind).name for kind in trace.commands.kind]
+
+
+def uses_of(trace, command):
+    """(buffer, offset, size, access) for each."""
+    uses = trace.uses.take(trace.uses.command == command)
+    columns = (uses.buffer, uses.offset_bytes, uses.size_bytes, uses.access)
+    return [tuple(row) for row in np.column_stack(columns).tolist()]
+
+
+def problems(trace):
+    return " | ".join(f"{problem.message} ({problem.count})" for problem in trace.problems)
