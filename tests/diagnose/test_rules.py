@@ -211,6 +211,23 @@ def test_only_the_same_build_is_repeated(second, repeated):
     assert kinds(found) == ["repeated-build" if repeated else "host-bound"]
 
 
+def test_repeated_builds_between_kernels_do_not_hide_the_waits():
+    script = Script()
+    for row in range(3):
+        script.call("clBuildProgram", CallKind.BUILD, 50 * row + 40, program=row)
+        script.kernel(script.queue(), script.now, script.now + 10)
+        script.finish(row, script.now + 10)
+    found = script.findings(programs=[Program("abc")] * 3)
+    assert kinds(found) == ["host-sync", "repeated-build", "low-parallelism"]
+
+
+def test_a_cpu_driver_is_not_blamed_for_a_moment_without_a_second_core():
+    script = Script(units=2)
+    script.devices[0].is_cpu = True
+    script.kernel(script.queue(), 1, 3), script.kernel(script.queue(), 3, 5)
+    assert script.findings() == []
+
+
 def test_a_driver_that_overlaps_elsewhere_is_not_blamed():
     script = Script()
     queue = script.queue(in_order=False)

@@ -1,15 +1,9 @@
-"""`lanescope report`: a trace's summary and findings.
-
-It prints plain text itself, since importing a terminal library would double a short run's time.
-"""
+"""`lanescope report`: a trace's summary and findings."""
 
 import argparse
-import os
-import shutil
-import sys
-import textwrap
 from dataclasses import asdict
 
+from lanescope.cli.prose import BOLD, CYAN, DIM, RED, paragraph, styled
 from lanescope.cli.terminal import print_json, printable, progress_bar
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.findings import all_findings, overlap_verdict
@@ -24,8 +18,7 @@ EXAMPLES = """\
   lanescope report profile.json.gz --json
   lanescope report run.lanescope --fail-on warning"""
 
-_BOLD, _DIM = "1", "2"
-_COLOURS = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.NOTE: "1;36"}
+_COLOURS = {Severity.ERROR: RED, Severity.WARNING: "1;33", Severity.NOTE: CYAN}
 _LISTED = 8  # commands, devices or dispatches; the JSON and `list` have them all
 _LABEL_WIDTH = 16
 
@@ -67,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _print_summary(trace: Trace, summary: Summary, title: str, overlap: str) -> None:
     basis = "modelled" if trace.source == Source.SIMULATED else "measured"
-    print(_styled(printable(title), _BOLD))
+    print(styled(printable(title), BOLD))
     _field("Source", f"{trace.source.value}{f' ({trace.made_by})' if trace.made_by else ''}")
     devices = [f"{d.name} ({d.api})" if d.api else d.name for d in trace.devices]
     _field("Devices", _some(list(dict.fromkeys(devices))))
@@ -106,23 +99,23 @@ def _lanes(dispatch: Dispatch) -> str:
 
 def _print_problems(trace: Trace) -> None:
     if trace.problems:
-        print(f"\n{_styled('Problems with the trace', _BOLD)}")
+        print(f"\n{styled('Problems with the trace', BOLD)}")
     for problem in trace.problems:
         says_count = problem.count == 1 or f"{problem.count:,}" in problem.message
-        _paragraph("  - ", problem.message + ("" if says_count else f" ({problem.count:,} times)"))
+        paragraph("  - ", problem.message + ("" if says_count else f" ({problem.count:,} times)"))
 
 
 def _print_findings(findings: list[Finding]) -> None:
-    print(f"\n{_styled(counted(len(findings), 'finding') if findings else 'No findings', _BOLD)}")
+    print(f"\n{styled(counted(len(findings), 'finding') if findings else 'No findings', BOLD)}")
     for finding in findings:
-        severity = _styled(f"{finding.severity}:", _COLOURS[finding.severity])
-        tag = _styled(f"[{finding.kind}, {finding.confidence}]", _DIM)
-        print(f"\n{severity} {_styled(printable(finding.title), _BOLD)} {tag}")
-        _paragraph("  ", finding.message)
-        _paragraph("  Fix:     ", finding.fix)
+        severity = styled(f"{finding.severity}:", _COLOURS[finding.severity])
+        tag = styled(f"[{finding.kind}, {finding.confidence}]", DIM)
+        print(f"\n{severity} {styled(printable(finding.title), BOLD)} {tag}")
+        paragraph("  ", finding.message)
+        paragraph("  Fix:     ", finding.fix)
         if finding.saving_ns:
-            _paragraph("  Saving:  ", f"at most {duration(finding.saving_ns)} (modelled)")
-        _paragraph("  Where:   ", _place(finding))
+            paragraph("  Saving:  ", f"at most {duration(finding.saving_ns)} (modelled)")
+        paragraph("  Where:   ", _place(finding))
 
 
 def _place(finding: Finding) -> str:
@@ -144,19 +137,4 @@ def _some(names: list[str]) -> str:
 
 
 def _field(label: str, text: str) -> None:
-    _paragraph(f"  {label}".ljust(_LABEL_WIDTH), text)
-
-
-def _paragraph(lead: str, text: str) -> None:
-    """Wraps text under its own first word. Empty text prints nothing."""
-    width = max(40, min(shutil.get_terminal_size((100, 24)).columns, 100))
-    wrapper = textwrap.TextWrapper(
-        width, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False
-    )
-    for line in wrapper.wrap(printable(text)):
-        print(line)
-
-
-def _styled(text: str, style: str) -> str:
-    plain = not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.getenv("TERM") == "dumb"
-    return text if plain else f"\x1b[{style}m{text}\x1b[0m"
+    paragraph(f"  {label}".ljust(_LABEL_WIDTH), text)

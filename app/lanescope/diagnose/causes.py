@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.diagnose.run.analysis import Analysis, analysis_of
+from lanescope.diagnose.run.analysis import Analysis, analysis_of, kept_with
 from lanescope.diagnose.run.graph import Ints, Mask, path_to, pick
 from lanescope.diagnose.run.intervals import Moments
 from lanescope.diagnose.run.wording import named, queue_name, short
@@ -257,11 +257,6 @@ class Causes:
 
 def causes_of(trace: Trace) -> Causes:
     """The first call does the work, in n log n time; all questions are quick after it."""
-    run = analysis_of(trace)
-    kept = vars(run)
-    if "_causes" not in kept:
-        causes = Causes(run)
-        causes.critical_path()
-        kept["_causes"] = causes
-    found: Causes = kept["_causes"]
-    return found
+    causes = kept_with(analysis_of(trace), Causes)
+    causes.critical_path()
+    return causes

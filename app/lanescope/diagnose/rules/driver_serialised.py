@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.links import Reason
+from lanescope.diagnose.run.noise import LONGEST_PREEMPTION_NS
 from lanescope.diagnose.run.serial import Serial
 from lanescope.diagnose.run.wording import commonest, queue_name
 from lanescope.trace.run import CommandFlag
@@ -38,6 +39,9 @@ def find(run: Analysis) -> Iterator[Finding]:
     serial = Serial(run, Reason.DRIVER)
     if not serial.matters:
         return
+    on_cpu = run.device_of(serial.later[0]).is_cpu
+    if on_cpu and run.duration_of(serial.earlier).sum() < LONGEST_PREEMPTION_NS:
+        return  # the driver's other threads may just not have been given a core
     if run.stalled[serial.later].mean() > 0.5:
         yield _stalled(run, serial)
         return

@@ -6,12 +6,10 @@ import numpy as np
 
 from lanescope.diagnose.finding import Confidence, Finding, Severity
 from lanescope.diagnose.remedy import Cut
-from lanescope.diagnose.rules.repeated_build import repeated_builds
-from lanescope.diagnose.rules.tiny_commands import LONGEST_LAUNCH_NS
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.graph import Ints, Mask, next_marked, pick, previous_marked
 from lanescope.diagnose.run.intervals import Coverage, Moments
-from lanescope.diagnose.run.noise import beyond_noise
+from lanescope.diagnose.run.noise import LONGEST_LAUNCH_NS, beyond_noise
 from lanescope.diagnose.run.wording import commonest, in_its_terms, named
 from lanescope.trace.run import NO_TIME, CallKind
 from lanescope.trace.table import NONE
@@ -44,7 +42,7 @@ def find(run: Analysis) -> Iterator[Finding]:
 
     # Time in calls that wait or submit is the driver's, and repeated builds are another finding.
     excused = (calls.kind >= int(CallKind.ENQUEUE)) & (calls.kind <= int(CallKind.WAIT))
-    excused[repeated_builds(run)] = True
+    excused[run.repeated_builds] = True
     pauses_ns = to_ns - from_ns - _coverage(run, excused).within(from_ns, to_ns)
     kept = (pauses_ns > LONGEST_LAUNCH_NS) & ~_hides_work(run, gaps, to_ns)
     gaps, from_ns, to_ns, pauses_ns = gaps[kept], from_ns[kept], to_ns[kept], pauses_ns[kept]

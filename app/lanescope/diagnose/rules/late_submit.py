@@ -6,10 +6,9 @@ import numpy as np
 
 from lanescope.diagnose.finding import Confidence, Finding, Severity
 from lanescope.diagnose.remedy import Cut
-from lanescope.diagnose.rules.tiny_commands import LONGEST_LAUNCH_NS
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.graph import pick
-from lanescope.diagnose.run.noise import beyond_noise
+from lanescope.diagnose.run.noise import LONGEST_LAUNCH_NS, beyond_noise
 from lanescope.diagnose.run.order import NEVER
 from lanescope.diagnose.run.wording import in_its_terms, named, sentence
 from lanescope.trace.run import NO_TIME, CallKind

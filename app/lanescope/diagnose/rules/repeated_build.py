@@ -1,6 +1,5 @@
 """The same program or module is built again."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,11 +7,9 @@ import numpy as np
 from lanescope.diagnose.finding import Confidence, Finding, Severity
 from lanescope.diagnose.remedy import Cut
 from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.graph import Ints, pick
+from lanescope.diagnose.run.builds import identity
 from lanescope.diagnose.run.intervals import Coverage
 from lanescope.diagnose.run.wording import commonest, for_api
-from lanescope.trace.run import NO_TIME, CallKind, Program
-from lanescope.trace.table import NONE
 from lanescope.trace.units import counted, duration
 
 _WARNING_NS = 1_000_000  # a faster one was answered from a cache
@@ -28,13 +25,13 @@ _FIXES = {
 
 def find(run: Analysis) -> Iterator[Finding]:
     calls, trace = run.trace.calls, run.trace
-    repeats = repeated_builds(run)
+    repeats = run.repeated_builds
     if not len(repeats):
         return
     from_ns, to_ns = calls.start_ns[repeats], calls.end_ns[repeats]
     lost_ns = Coverage(from_ns, to_ns).total_ns
     programs = [trace.programs[row] for row in np.unique(calls.program[repeats])]
-    count = len(set(map(_identity, programs)))
+    count = len(set(map(identity, programs)))
     where = commonest(run, calls.name[repeats], to_ns - from_ns + 1)
     again = int(np.bincount(calls.name[repeats] + 1).max())
     api = {"cl": "OpenCL", "ze": "Level Zero"}.get(where[:2], "")
@@ -52,29 +49,3 @@ def find(run: Analysis) -> Iterator[Finding]:
         calls=repeats,
         remedy=Cut(from_ns, to_ns),
     )
-
-
-def repeated_builds(run: Analysis) -> Ints:
-    """The calls that built what their process had built before, for each device that it uses."""
-    trace, calls = run.trace, run.trace.calls
-    builds = (calls.kind == int(CallKind.BUILD)) & (calls.program != NONE)
-    rows = np.flatnonzero(builds & (calls.status == 0) & (calls.end_ns != NO_TIME))
-    rows = rows[np.argsort(calls.start_ns[rows], kind="stable")]
-    processes = pick(np.array([thread.process for thread in trace.threads]), calls.thread[rows])
-    devices: dict[int, set[int]] = defaultdict(set)
-    for queue in trace.queues:
-        devices[queue.process].add(queue.device)
-
-    seen: dict[tuple[int, int, str], int] = defaultdict(int)
-    repeats = []
-    for row, process in zip(rows.tolist(), processes.tolist(), strict=True):
-        program = trace.programs[calls.program[row]]
-        key = (process, int(calls.name[row]), _identity(program))
-        seen[key] += 1
-        if program.digest and seen[key] > max(len(devices[process]), 1):
-            repeats.append(row)
-    return np.array(repeats, np.int64)
-
-
-def _identity(program: Program) -> str:
-    return repr((program.digest, program.options, program.constants))

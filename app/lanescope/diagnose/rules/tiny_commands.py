@@ -8,13 +8,13 @@ from lanescope.diagnose.finding import Confidence, Finding, Severity
 from lanescope.diagnose.remedy import Cut
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.graph import Ints
+from lanescope.diagnose.run.noise import LONGEST_LAUNCH_NS
 from lanescope.diagnose.run.wording import commonest, in_its_terms
 from lanescope.trace.run import NO_TIME, CommandKind
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted, duration, size
 
-LONGEST_LAUNCH_NS = 50_000  # a longer pause is the host's own work
-_LONGEST_LOOP_NS = 300_000  # unless it is the usual one, as in a loop that an interpreter runs
+_LONGEST_LOOP_NS = 300_000  # a usual pause this long is still launch cost, as in an interpreter
 _USUAL_LAUNCH_NS = 10_000  # part of a launch lies between the command's own stamps
 _MANY = 32
 _STRAY_SHARE = 0.02

@@ -1,9 +1,12 @@
 """All that is worked out about one run, each part when it is first needed."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
+from lanescope.diagnose.run.builds import repeated_builds
 from lanescope.diagnose.run.dependence import Dependence
 from lanescope.diagnose.run.graph import Edges, Ints, Mask, greatest_before, pick, settle
 from lanescope.diagnose.run.intervals import Coverage
@@ -16,6 +19,9 @@ from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind, Device
 from lanescope.trace.table import NONE
 
 _STALL_NS = 1_000_000
+
+Owner = TypeVar("Owner")
+Made = TypeVar("Made")
 
 
 class Analysis:
@@ -70,6 +76,11 @@ class Analysis:
             np.append(calls.start_ns[rows], self.order.handed_ns[self.stalled]),
             np.append(calls.end_ns[rows], self.commands.queued_ns[self.stalled]),
         )
+
+    @cached_property
+    def repeated_builds(self) -> Ints:
+        """Rows of `Trace.calls`."""
+        return repeated_builds(self.trace)
 
     @cached_property
     def stalled(self) -> Mask:
@@ -157,10 +168,14 @@ def _last_in(ranked: Ints, edges: Edges, counted: Mask) -> Ints:
     return pick(ranked, greatest_before(rank, edges))
 
 
+def kept_with(owner: Owner, make: Callable[[Owner], Made]) -> Made:
+    """`make(owner)`, made once. It is kept in its owner, and so goes when that does."""
+    made = vars(owner).setdefault("_diagnosis", {})
+    if make not in made:
+        made[make] = make(owner)
+    result: Made = made[make]
+    return result
+
+
 def analysis_of(trace: Trace) -> Analysis:
-    """It is kept with the trace, and goes when the trace does."""
-    kept = vars(trace)
-    if "_analysis" not in kept:
-        kept["_analysis"] = Analysis(trace)
-    analysis: Analysis = kept["_analysis"]
-    return analysis
+    return kept_with(trace, Analysis)

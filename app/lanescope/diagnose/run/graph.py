@@ -43,7 +43,8 @@ def settle(values: Ints, edges: Edges, weights: Ints | None = None) -> tuple[Int
     do. If the budget ends first, the values are lower bounds and the second result is false.
     """
     values = values.copy()
-    for _ in range(min(_LEAST_ROUNDS + _FREE_WORK // (len(values) + len(edges) + 1), _MOST_ROUNDS)):
+    rounds = _LEAST_ROUNDS + _FREE_WORK // (len(values) + len(edges) + 1)
+    for _ in range(min(rounds, _MOST_ROUNDS, len(values) + 1)):  # only a cycle needs more than that
         offered = values[edges.before]
         if weights is not None:
             offered += weights[edges.after]
@@ -119,7 +120,7 @@ def reaches(edges: Edges, pairs: Edges, chain: Ints) -> tuple[Mask, Mask]:
     found = np.zeros(len(pairs), np.bool_)
     pair, node = np.arange(len(pairs)), pairs.after
     budget = _FREE_WORK + 8 * (len(edges) + len(pairs))
-    for _ in range(10 * _MOST_ROUNDS):
+    for _ in range(min(10 * _MOST_ROUNDS, count)):
         budget -= int(degree[node].sum())
         if not len(pair) or budget < 0:
             break

@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from lanescope.diagnose.run.analysis import Analysis
+from lanescope.diagnose.run.analysis import Analysis, kept_with
 from lanescope.diagnose.run.blocked import Blocked
 from lanescope.diagnose.run.graph import Ints, Mask, pick
+from lanescope.diagnose.run.intervals import Coverage
 from lanescope.trace.run import NO_TIME, CommandFlag
 from lanescope.trace.table import NONE
 
@@ -98,6 +99,8 @@ class Links:
         from_ns = np.where(from_ns == NO_TIME, run.commands.start_ns[earlier], from_ns)
         to_ns = run.order.handed_ns[later]
         own_ns = to_ns - from_ns - run.host_waiting.within(from_ns, to_ns)
+        calls, builds = run.trace.calls, run.repeated_builds  # which are a finding of their own
+        own_ns -= Coverage(calls.start_ns[builds], calls.end_ns[builds]).within(from_ns, to_ns)
         waited[waited] = own_ns < run.duration_of(earlier)
         return waited
 
@@ -190,8 +193,4 @@ class Links:
 
 
 def links_of(run: Analysis) -> Links:
-    kept = vars(run)
-    if "_links" not in kept:
-        kept["_links"] = Links(run)
-    links: Links = kept["_links"]
-    return links
+    return kept_with(run, Links)

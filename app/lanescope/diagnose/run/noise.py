@@ -4,7 +4,8 @@ import numpy as np
 
 from lanescope.diagnose.run.graph import Ints
 
-_LONGEST_PREEMPTION_NS = 15_000_000
+LONGEST_LAUNCH_NS = 50_000  # a longer pause is the host's own work
+LONGEST_PREEMPTION_NS = 15_000_000
 _LEAST_RECURRENCE = 0.02  # pauses for each command
 _LEAST_SHARE = 0.25
 _LEAST_NS = 1_000_000
@@ -13,7 +14,7 @@ _LEAST_NS = 1_000_000
 def beyond_noise(pauses_ns: Ints, commands: int, run_ns: int, explained_ns: int = 0) -> bool:
     """Whether pauses take much of a run, counting only those that chance does not explain:
     the very long, those that recur, and `explained_ns` that a known call accounts for."""
-    long = pauses_ns > _LONGEST_PREEMPTION_NS
+    long = pauses_ns > LONGEST_PREEMPTION_NS
     sure_ns = int(pauses_ns[long].sum())
     others = pauses_ns[~long]
     if len(others) >= max(3, _LEAST_RECURRENCE * commands):
