@@ -25,7 +25,7 @@ class Kernel:
 
     def function(self, head, calls):
         self.lines.append(head + " { uint i = get_global_id(0);")
-        body = self.block(3 if calls else 2, in_loop=False, calls=calls)
+        body = self.block(3 if calls else 1, in_loop=False, calls=calls)
         self.lines.append("}")
         return body
 

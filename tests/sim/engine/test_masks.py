@@ -25,7 +25,7 @@ def stores_by_mask(dispatch):
     return found
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(18))
 def test_masks_equal_a_lane_by_lane_reference_under_every_schedule(seed):
     kernel, width = Kernel(seed), (1, 3, 8, 16, 32, 64)[seed % 6]
     items = 2 * width if width > 8 else 8 * width

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.replay.regions import type_of
+from lanescope.replay.address import type_of
 from lanescope.sim.engine.bindings import is_signed
 from lanescope.sim.engine.decode.flow import Frame
 from lanescope.sim.engine.decode.symbols import Variable

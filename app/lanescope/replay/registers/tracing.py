@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.replay.address import Address, address_of
+from lanescope.replay.address import Address, address_of, type_of
 from lanescope.replay.history import Writer
-from lanescope.replay.regions import type_of
 from lanescope.replay.registers.expressions import expression
 from lanescope.replay.registers.naming import component_name
 from lanescope.replay.registers.nodes import Explanation, Origin, OriginKind

@@ -10,9 +10,8 @@ import numpy as np
 
 from lanescope.sim.engine.faults import Faults
 from lanescope.sim.engine.memory import Memory
-from lanescope.sim.engine.recorder import run_starts
 from lanescope.sim.engine.regions import Site
-from lanescope.sim.engine.residents import LaneSet, Now, Places
+from lanescope.sim.engine.residents import LaneSet, Now, Places, run_starts
 from lanescope.sim.operations.operation import Value
 from lanescope.trace.lanes import AccessKind, AsyncCopies, FaultKind
 from lanescope.trace.table import NONE, spans

@@ -8,11 +8,11 @@ from lanescope.sim.engine.admission import Admission
 from lanescope.sim.engine.barriers import BarrierWaits
 from lanescope.sim.engine.budget import Budget, cost_of_step
 from lanescope.sim.engine.faults import Stop
-from lanescope.sim.engine.machine import Machine
+from lanescope.sim.engine.machine import Action, Machine
 from lanescope.sim.engine.program import Exit, Segment
 from lanescope.sim.engine.recorder import StepLog
 from lanescope.sim.engine.residents import LaneSet
-from lanescope.sim.engine.schedulers import Scheduler, Work
+from lanescope.sim.engine.schedulers import NEVER, Scheduler, Work
 from lanescope.sim.engine.spinning import Spinners
 from lanescope.sim.operations.operation import Value
 
@@ -36,6 +36,10 @@ class Executor:
         self._waits = BarrierWaits(machine)
         self._segments = machine.program.segments
         self._actions = [[machine.action(op) for op in each.ops] for each in self._segments]
+        self._plans = [
+            _plan(segment, actions)
+            for segment, actions in zip(self._segments, self._actions, strict=True)
+        ]
         self._live: frozenset[int] = frozenset()  # what the running lanes may still need
         self.steps = 0
 
@@ -47,8 +51,7 @@ class Executor:
                 index, lanes = work
                 self._switch_to(lanes)
                 self._log.use(lanes)
-                if self._segments[index].length:
-                    self._scheduler.ran(index, lanes)
+                self._scheduler.ran(index, lanes)
                 self._leave(self._advance(index), lanes)
         except Stop as stop:
             self.steps = stop.step
@@ -80,31 +83,32 @@ class Executor:
         All that a lone work-item does passes through this loop, so it keeps its state in locals.
         """
         now, registers, budget = self._machine.now, self._machine.registers, self._budget
-        values, prepared, note = registers.values, registers.prepared, self._log.segments.append
-        segments, actions, earliest = self._segments, self._actions, self._scheduler.earliest
-        jump, branch, array = Exit.JUMP, Exit.BRANCH, np.ndarray
+        values, prepared, note = (
+            registers.values,
+            registers.prepared,
+            self._log.segments.pending.append,
+        )
+        plans, earliest, array = self._plans, self._scheduler.earliest, np.ndarray
         cost = cost_of_step(now.lanes)
         steps = self.steps
         pause = budget.next_pause(steps, cost)
         while True:
-            segment = segments[index]
+            segment, actions, length, last_code, selector, taken, following = plans[index]
             if segment not in prepared:
                 registers.prepare(segment)
-            if segment.length:
-                if steps + segment.length > pause:
-                    pause = self._pause(index, steps, cost)
+            if length:
+                steps += length
+                if steps > pause:
+                    pause = self._pause(index, steps - length, cost)
                 note(index)
-                now.base = steps + 1 - segment.code
-                steps += segment.length
-            for action in actions[index]:
+                now.base = steps - last_code
+            for action in actions:
                 action()
-
-            if segment.exit is jump:
-                following = segment.targets[0]
-            elif segment.exit is branch and type(chosen := values[segment.selector]) is not array:
-                following = segment.targets[0 if chosen else 1]
-            else:
-                break
+            if selector:
+                if type(chosen := values[selector]) is array:
+                    break
+                if chosen:
+                    following = taken
             if following >= earliest:
                 break
             index = following
@@ -123,7 +127,7 @@ class Executor:
         if allowed >= segment.length:
             return budget.next_pause(steps, cost)
         if allowed:
-            self._log.segments.append(index)
+            self._log.segments.pending.append(index)
             self._machine.now.base = steps + 1 - segment.code
             for op, action in zip(segment.ops, self._actions[index], strict=True):
                 if op.code < segment.code + allowed:
@@ -164,6 +168,17 @@ class Executor:
     def _admit(self) -> None:
         for lanes in self._admission.refill(self.steps):
             self._scheduler.add(0, lanes)
+
+
+def _plan(
+    segment: Segment, actions: list[Action]
+) -> tuple[Segment, list[Action], int, int, int, int, int]:
+    """What `_advance` needs: lastly a branch's selector or 0, and where true and false lead."""
+    if segment.exit is Exit.BRANCH:
+        ways = segment.selector, segment.targets[0], segment.targets[1]
+    else:
+        ways = 0, NEVER, segment.targets[0] if segment.exit is Exit.JUMP else NEVER
+    return segment, actions, segment.length, segment.last_code, *ways
 
 
 def branch_ways(segment: Segment, lanes: LaneSet, values: list[Value]) -> Iterator[Work]:

@@ -1,7 +1,7 @@
 """Follows pointers to regions. A bad access is a fault, and touches nothing."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,19 +27,6 @@ REPORTED = np.uint64(0xFFFF << NUMBER_SHIFT)
 
 _VERBS = {Access.READ: "reads", Access.WRITE: "writes", Access.READ | Access.WRITE: "updates"}
 
-Made = TypeVar("Made")
-
-
-class _ByNumber(dict[int, Made], Generic[Made]):
-    """A site's lone reader or writer for each allocation that it has met."""
-
-    def __init__(self, make: Callable[[int], Made]) -> None:
-        self._make = make
-
-    def __missing__(self, number: int) -> Made:
-        self[number] = made = self._make(number)
-        return made
-
 
 class Memory:
     def __init__(self, regions: dict[int, Region], now: Now, faults: Faults) -> None:
@@ -57,43 +44,39 @@ class Memory:
 
     def loader(self, site: Site) -> Callable[[Value], Value]:
         """A function that loads one number for the running lanes."""
-        now = self._now
-
-        def reader(number: int) -> LoneReader:
-            region = self.regions.get(number)
-            usable = region and region.allocation.readable
-            return region.lone_reader(site) if region and usable else lambda _: None
-
-        readers = _ByNumber(reader)
+        read: LoneReader = _declined
 
         def load(pointer: Value) -> Value:
-            if now.lanes.lone:
-                address = int(pointer)
-                if (value := readers[address >> NUMBER_SHIFT](address)) is not None:
-                    return value
-            values = self.load(site, now.lanes, pointer)
+            nonlocal read
+            value = read(pointer)
+            if value is None and (region := self._lone_region(pointer, Access.READ)):
+                read = region.lone_reader(site)
+                value = read(pointer)
+            if value is not None:
+                return value
+            values = self.load(site, self._now.lanes, pointer)
             return values[0] if self.is_uniform(pointer) else values
 
         return load
 
     def storer(self, site: Site) -> Callable[[Value, Value], None]:
-        now = self._now
-
-        def writer(number: int) -> LoneWriter:
-            region = self.regions.get(number)
-            usable = region and region.allocation.writable
-            return region.lone_writer(site) if region and usable else lambda *_: False
-
-        writers = _ByNumber(writer)
+        write: LoneWriter = _declined
 
         def store(pointer: Value, value: Value) -> None:
-            if now.lanes.lone:
-                address = int(pointer)
-                if writers[address >> NUMBER_SHIFT](address, value):
+            nonlocal write
+            if write(pointer, value):
+                return
+            if region := self._lone_region(pointer, Access.WRITE):
+                write = region.lone_writer(site)
+                if write(pointer, value):
                     return
-            self.store(site, now.lanes, pointer, now.lanes.array(value))
+            self.store(site, self._now.lanes, pointer, self._now.lanes.array(value))
 
         return store
+
+    def _lone_region(self, pointer: Value, access: Access) -> Region | None:
+        region = self.region_of(pointer) if self._now.lanes.lone else None
+        return region if region and _allows(region.allocation, access) else None
 
     def is_uniform(self, pointer: Value) -> bool:
         """Whether all the running lanes are sure to find the same bytes there."""
@@ -251,6 +234,10 @@ class Memory:
         message: str,
     ) -> None:
         self._faults.add(kind, site.code, lanes, message, allocation=region.row, offset=offset)
+
+
+def _declined(*_: Value) -> Any:
+    """The lone reader or writer of a site that has none yet."""
 
 
 def _allows(allocation: Allocation, access: Access) -> bool:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from operator import index as as_int
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.sim.engine.recorder import AccessLog
+from lanescope.sim.engine.recorder import KEYS, AccessLog
 from lanescope.sim.engine.residents import LaneSet, Now, Places
 from lanescope.sim.operations.operation import Function, Value
 from lanescope.trace.lanes import AccessKind, Allocation, Space
@@ -21,9 +22,9 @@ OFFSET_BIAS = 1 << NUMBER_SHIFT - 1
 _COPY_ALIGNMENT = 8
 _NUMBER_SIZES = (1, 2, 4, 8)
 
-LoneReader = Callable[[int], Value]
-"""Loads from an address for one lane. It gives None for what needs a closer look."""
-LoneWriter = Callable[[int, Value], bool]
+LoneReader = Callable[[Value], Value]
+"""Loads through a pointer for one lane. It gives None for other lanes, and for anything unusual."""
+LoneWriter = Callable[[Value, Value], bool]
 """Stores likewise, and says whether it did."""
 
 
@@ -163,44 +164,45 @@ class Region:
         return before
 
     def lone_reader(self, site: Site) -> LoneReader:
-        """A lone work-item may make millions of accesses, so these paths avoid arrays."""
-        now, base, stride, copy = self._now, self.base, self._stride, self._copy_field()
-        size, limit, low_bits = site.size, self.size - site.size, _low_bits(site)
-        cells, raw = _whole_cells(self.data, site.dtype), self.data.data
-        log = self._log and self._log.adder(site.code, self.row, AccessKind.READ, size)
+        """For the running lane. It may make millions of accesses, so this avoids arrays."""
+        now, lanes, base, size = self._now, self._now.lanes, self.base, site.size
+        limit, low_bits, lane = self.size - size, _low_bits(site), int(lanes.numbers[0]) << 32
+        cells, defined = self._own_copy(site)
+        note, tag = self._lone_log(site, AccessKind.READ)
 
-        def read(address: int) -> Value:
-            offset = address - base
+        def read(pointer: Value) -> Value:
+            if now.lanes is not lanes:
+                return None
+            offset = as_int(pointer) - base
             if offset & low_bits or not 0 <= offset <= limit:
                 return None
-            lane = now.lanes.first
-            at = offset + stride * lane[copy] if stride else offset
-            if not self._complete and 0 in self._defined_bytes[at : at + size]:
+            if not self._complete and 0 in defined()[offset : offset + size]:
                 return None
-            if log:
-                log(lane[0], offset, raw[at : at + size])
-            return cells[at // size]
+            value = cells[offset // size]
+            if note:
+                note((now.base * KEYS + tag, lane + offset, value))
+            return value
 
         return read
 
     def lone_writer(self, site: Site) -> LoneWriter:
-        now, base, stride, copy = self._now, self.base, self._stride, self._copy_field()
-        size, limit, low_bits = site.size, self.size - site.size, _low_bits(site)
-        cells, raw, ones = _whole_cells(self.data, site.dtype), self.data.data, b"\1" * size
-        log = self._log and self._log.adder(site.code, self.row, AccessKind.WRITE, size)
+        now, lanes, base, size = self._now, self._now.lanes, self.base, site.size
+        limit, low_bits, lane = self.size - size, _low_bits(site), int(lanes.numbers[0]) << 32
+        (cells, defined), ones = self._own_copy(site), b"\1" * size
+        note, tag = self._lone_log(site, AccessKind.WRITE)
 
-        def write(address: int, value: Value) -> bool:
-            offset = address - base
+        def write(pointer: Value, value: Value) -> bool:
+            if now.lanes is not lanes:
+                return False
+            offset = as_int(pointer) - base
             if offset & low_bits or not 0 <= offset <= limit:
                 return False
-            lane = now.lanes.first
-            at = offset + stride * lane[copy] if stride else offset
-            cells[at // size] = value
+            cells[offset // size] = value
             self.stores += 1
             if not self._complete:
-                self._defined_bytes[at : at + size] = ones
-            if log:
-                log(lane[0], offset, raw[at : at + size])
+                defined()[offset : offset + size] = ones
+            if note:
+                note((now.base * KEYS + tag, lane + offset, value))
             return True
 
         return write
@@ -214,14 +216,21 @@ class Region:
         positions += offsets
         return positions
 
-    @cached_property
-    def _defined_bytes(self) -> memoryview:
-        assert self.defined is not None
-        return self.defined.view(np.uint8).data
+    def _own_copy(self, site: Site) -> tuple[NDArray[Any], Callable[[], memoryview]]:
+        """The running lane's cells, and a way to its defined bytes, which may not exist yet."""
+        start = int(self.positions(self._now.lanes, np.zeros(1, np.intp))[0])
 
-    def _copy_field(self) -> int:
-        """Which part of `LaneSet.first` tells a lane's copy."""
-        return 1 if self.allocation.space is Space.LOCAL else 2
+        @cache
+        def defined() -> memoryview:
+            assert self.defined is not None
+            return self.defined.view(np.uint8).data[start:]
+
+        return _whole_cells(self.data[start:], site.dtype), defined
+
+    def _lone_log(self, site: Site, kind: AccessKind) -> tuple[Function | None, int]:
+        if self._log is None:
+            return None, 0
+        return self._log.lone.extend, self._log.tag(site.code, self.row, kind, site.size)
 
     def _cells(
         self, storage: NDArray[Any], dtype: np.dtype[Any], reach: Reach

@@ -52,9 +52,20 @@ class LaneSet:
         return self.places // self.residents.geometry.lanes_per_group
 
     @cached_property
-    def first(self) -> tuple[int, int, int]:
-        """The first lane's number, slot and place."""
-        return int(self.numbers[0]), int(self.slots[0]), int(self.places[0])
+    def masks(self) -> tuple[Places, NDArray[Any]]:
+        """The subgroups, as `place // width`, that have any of these lanes, and their masks."""
+        residents = self.residents
+        width = residents.geometry.width
+        if width in (8, 16, 32, 64) and residents.in_order and self.count * 64 > residents.size:
+            active = np.zeros(residents.size, np.bool_)
+            active[self.picker] = True
+            masks = np.packbits(active, bitorder="little").view(f"<u{width // 8}")
+            (subgroups,) = (masks != 0).nonzero()
+            return subgroups, masks[subgroups]
+        subgroups = self.places // width
+        bits = np.uint64(1) << (self.places - subgroups * width).view(np.uint64)
+        (starts,) = run_starts(subgroups).nonzero()
+        return subgroups[starts], np.bitwise_or.reduceat(bits, starts)
 
     def pick(self, by_place: NDArray[Any]) -> Value:
         """A copy of these lanes' elements."""
@@ -72,7 +83,7 @@ class LaneSet:
         return array[0] if self.lone else array
 
     def where(self, chosen: NDArray[np.bool_]) -> "LaneSet | None":
-        rows = np.flatnonzero(chosen)
+        (rows,) = chosen.nonzero()
         return self.part(rows) if len(rows) else None
 
     def part(self, rows: Places) -> "LaneSet":
@@ -89,6 +100,7 @@ class Residents:
         self.started_in = np.zeros(slots, np.int64)  # how many lanes each work-group began with
         self.running_in = np.zeros(slots, np.int64)
         self.running = 0
+        self.admissions = 0  # a lane set is good only until its slots get other work-groups
         self.in_order = True  # whether lane numbers rise with places
         self.lane_at = np.zeros(self.size, np.uint32)
         self.present = np.zeros(self.size, np.bool_)
@@ -105,6 +117,7 @@ class Residents:
         self.lane_at.reshape(-1, width)[slots] = numbers
         self.present.reshape(-1, width)[slots] = present
         self.group_in[slots] = groups
+        self.admissions += 1
         self.started_in[slots] = self.running_in[slots] = np.count_nonzero(present, axis=1)
         self.running = int(self.running_in.sum())
         self.in_order = bool((np.diff(self.group_in[self.group_in != NONE]) > 0).all())
@@ -140,6 +153,14 @@ class Residents:
         if whole and whole.count == count and all(_descends(part, whole) for part in parts):
             return whole
         return self.lane_set(np.sort(np.concatenate([p.places for p in parts]), kind="stable"))
+
+
+def run_starts(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which elements differ from the one before."""
+    starts = np.empty(len(values), np.bool_)
+    starts[0] = True
+    np.not_equal(values[1:], values[:-1], out=starts[1:])
+    return starts
 
 
 def _descends(lanes: LaneSet | None, ancestor: LaneSet) -> bool:

@@ -44,6 +44,8 @@ def run_job(job: Job, progress: Progress = ignore_progress) -> Dispatch:
     dispatch.code, dispatch.functions = program.code, program.functions
     dispatch.allocations = program.allocations
     _fit(job, program, dispatch)
+    # Freeing a large block makes glibc keep later ones, so that temporaries stop faulting in.
+    np.empty(30 << 20, np.uint8)
     with np.errstate(all="ignore"):
         _execute(job, program, dispatch, bindings.rows, progress)
     return dispatch
@@ -157,7 +159,7 @@ def _execute(
     slots = _slot_count(program, dispatch, len(groups))
     residents = Residents(dispatch.geometry, slots, dispatch.lanes_off)
     machine = Machine(program, residents, job.halt_on_fault)
-    steps, accesses = StepLog(dispatch.units), AccessLog(machine.now)
+    steps, accesses = StepLog(), AccessLog(machine.now)
     regions = _make_regions(machine, rows, accesses)
 
     scheduler: Scheduler = Lockstep(program.segments, residents, job.device)
@@ -167,7 +169,7 @@ def _execute(
     budget = Budget(
         job.max_steps,
         job.max_bytes,
-        lambda: sum(log.size_bytes for log in logs) + len(machine.printed),
+        lambda: sum(log.settle() for log in logs) + len(machine.printed),
         progress,
     )
     admission = Admission(machine, groups, dispatch.units)

@@ -4,25 +4,26 @@ Every scheduler gives a subgroup its earliest segment, with all its lanes that a
 subgroup's masks are the same under all of them.
 """
 
-from array import array
+import random
 from collections import deque
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lanescope.devices.model import DeviceModel
+from lanescope.sim.engine.column_log import ColumnLog
 from lanescope.sim.engine.program import Segment
 from lanescope.sim.engine.recorder import StepLog
 from lanescope.sim.engine.residents import LaneSet, Residents
-from lanescope.trace.lanes import Runs, Space
+from lanescope.trace.lanes import Runs, Space, mask_bits
 
 Work = tuple[int, LaneSet]
 """A segment's index, and lanes that are about to run it."""
 
-_NEVER = 1 << 62
-_NOWHERE = np.iinfo(np.int32).max
+NEVER = 1 << 62
+"""Later than any tick, and than any segment."""
 
 
 class Scheduler(Protocol):
@@ -35,7 +36,7 @@ class Scheduler(Protocol):
     def take(self) -> Work | None: ...
 
     def ran(self, segment: int, lanes: LaneSet) -> None:
-        """Called before lanes that were taken run a segment that has steps."""
+        """Called before lanes that were taken, and are now recorded, run a segment."""
 
     def timed(self, runs: Runs, log: StepLog) -> Runs:
         """The runs with their ticks."""
@@ -53,7 +54,9 @@ class Lockstep:
         self._residents = residents
         self._latencies = _latencies(segments, device)
         self._pending: dict[int, list[LaneSet]] = {}
-        self.earliest = _NEVER
+        self._units = device.units
+        self._busiest: list[int] = []  # for each recorded set, the most subgroups on one unit
+        self.earliest = NEVER
 
     def add(self, segment: int, lanes: LaneSet) -> None:
         self._pending.setdefault(segment, []).append(lanes)
@@ -63,15 +66,19 @@ class Lockstep:
             return None
         segment = min(self._pending)
         lanes = self._residents.merge(self._pending.pop(segment))
-        self.earliest = min(self._pending, default=_NEVER)
+        self.earliest = min(self._pending, default=NEVER)
         return segment, lanes
 
     def ran(self, segment: int, lanes: LaneSet) -> None:
-        """Ticks follow from the record."""
+        """Ticks follow from the record, and from how each set of lanes is spread."""
+        if lanes.row == len(self._busiest):
+            slots = lanes.masks[0] // self._residents.geometry.subgroups_per_group
+            units = slots - slots // self._units * self._units  # `%` is five times slower
+            self._busiest.append(int(np.bincount(units).max()))
 
     def timed(self, runs: Runs, log: StepLog) -> Runs:
         """A run takes as long as its busiest unit, or if that is longer, as one of its loads."""
-        issuing = log.busiest().astype(np.int64)[runs.lane_set]
+        issuing = np.array(self._busiest, np.int64)[runs.lane_set]
         issuing *= runs.length
         ticks = log.for_each_run(self._latencies)
         ticks += runs.length
@@ -81,7 +88,10 @@ class Lockstep:
 
 
 class Interleaving:
-    """Each unit issues one ready subgroup at a time, an instruction a tick. Loads stall it."""
+    """Each unit issues one ready subgroup at a time, an instruction a tick. Loads stall it.
+
+    Subgroups are numbered here by place. Those that issue at one tick and segment run together.
+    """
 
     earliest = -1
 
@@ -95,34 +105,37 @@ class Interleaving:
     ) -> None:
         geometry = residents.geometry
         self._residents = residents
-        self._width = geometry.width
         self._lengths = [segment.length for segment in segments]
         self._latencies = _latencies(segments, device)
         self._policy = policy
-        self._random = np.random.default_rng(seed % (1 << 64))
+        self._random = random.Random(seed)
         self._tick = 0
         self._end = 0  # of the run that was last issued
         self._issued: deque[Work] = deque()
-        self._ticks = array("q")  # pairs: a run's first tick, and when its lanes are ready
+        self._ticks = ColumnLog(np.int64)  # pairs: a run's first tick, and when it is ready again
+        # A set that comes round again is the same object, and so is recorded only once.
+        self._lanes_of = lru_cache(4096)(self._make_lanes)
 
-        # Subgroups, laid out with a row for each unit. Those that pad the rows are never ready.
-        slots = len(residents.group_in)
-        units = min(device.units, slots)
-        rounds, each = -(-slots // units), geometry.subgroups_per_group
-        count = rounds * units * each
-        grid = np.arange(count).reshape(rounds, units, each)
-        self._on_unit = grid.transpose(1, 0, 2).reshape(units, -1)
-        self._unit_of = np.arange(count) // each % units
-        self._segment_at = np.full((count, self._width), _NOWHERE, np.int32)
-        self._stalled_until = np.zeros(count, np.int64)
-        self._ready_at = np.full(count, _NEVER)  # never, for one that has nothing to run
-        self._last_issued = np.full(count, -1)
-        self._busy_until = np.zeros(units, np.int64)
+        count = residents.size // geometry.width
+        self._unit_of = [n // geometry.subgroups_per_group % device.units for n in range(count)]
+        self._masks: list[dict[int, int]] = [{} for _ in range(count)]  # by segment
+        self._ready_at = [0] * count
+        self._last_issued = [-1] * count
+
+        units = range(min(device.units, len(residents.group_in)))
+        self._runnable: list[set[int]] = [set() for _ in units]  # the subgroups with any mask
+        self._busy_until = [0 for _ in units]
+        self._issues_at = [NEVER for _ in units]
+        self._changed: set[int] = set()  # units whose `_issues_at` is out of date
 
     def add(self, segment: int, lanes: LaneSet) -> None:
-        self._segment_at.reshape(-1)[lanes.places] = segment
-        subgroups = lanes.places // self._width
-        self._ready_at[subgroups] = np.maximum(self._stalled_until[subgroups], self._end)
+        subgroups, masks = lanes.masks
+        for subgroup, mask in zip(subgroups.tolist(), masks.tolist(), strict=True):
+            pending, unit = self._masks[subgroup], self._unit_of[subgroup]
+            pending[segment] = pending.get(segment, 0) | mask
+            self._ready_at[subgroup] = max(self._ready_at[subgroup], self._end)
+            self._runnable[unit].add(subgroup)
+            self._changed.add(unit)
 
     def take(self) -> Work | None:
         if not self._issued:
@@ -131,45 +144,54 @@ class Interleaving:
         return self._issued.popleft() if self._issued else None
 
     def ran(self, segment: int, lanes: LaneSet) -> None:
-        subgroups = lanes.places // self._width
+        if not self._lengths[segment]:
+            return
         self._end = self._tick + self._lengths[segment]
         ready = self._end + self._latencies[segment]
-        self._busy_until[self._unit_of[subgroups]] = self._end
-        self._stalled_until[subgroups] = ready
-        self._ready_at[subgroups] = np.maximum(self._ready_at[subgroups], ready)
-        self._last_issued[subgroups] = self._tick
-        self._ticks.extend((self._tick, ready))
+        for subgroup in lanes.masks[0].tolist():
+            self._busy_until[self._unit_of[subgroup]] = self._end
+            self._ready_at[subgroup] = ready
+            self._last_issued[subgroup] = self._tick
+        self._ticks.pending += (self._tick, ready)
 
     def timed(self, runs: Runs, log: StepLog) -> Runs:
-        tick, ready = np.frombuffer(self._ticks, np.int64).reshape(-1, 2)[: len(runs)].T
+        tick, ready = self._ticks.column().reshape(-1, 2)[: len(runs)].T
         return runs.replace(tick=tick.copy(), ready_tick=ready.copy())
 
     def _issue(self) -> None:
         """Goes on to the next tick at which any unit can issue, and lets each choose."""
-        ready_at = self._ready_at[self._on_unit]
-        can_issue = np.maximum(ready_at.min(axis=1), self._busy_until)
-        if (tick := int(can_issue.min())) >= _NEVER:
+        for unit in self._changed:
+            ready = min(map(self._ready_at.__getitem__, self._runnable[unit]), default=NEVER)
+            self._issues_at[unit] = max(ready, self._busy_until[unit])
+        self._changed.clear()
+        if (tick := min(self._issues_at)) == NEVER:
             return
-        self._tick = max(self._tick, tick)
-        units = np.flatnonzero(can_issue <= self._tick)
-        candidates = self._on_unit[units]
-        rank = np.where(ready_at[units] <= self._tick, self._rank(candidates), _NEVER)
-        chosen = np.sort(candidates[np.arange(len(units)), rank.argmin(axis=1)])
+        self._tick = tick = max(self._tick, tick)
+        chosen: dict[int, list[tuple[int, int]]] = {}
+        for unit in [unit for unit, at in enumerate(self._issues_at) if at <= tick]:
+            subgroup = self._choose(
+                sorted(n for n in self._runnable[unit] if self._ready_at[n] <= tick)
+            )
+            pending = self._masks[subgroup]
+            segment = min(pending)
+            chosen.setdefault(segment, []).append((subgroup, pending.pop(segment)))
+            if not pending:
+                self._runnable[unit].remove(subgroup)
+            self._changed.add(unit)
+        for segment, masks in sorted(chosen.items()):
+            lanes = self._lanes_of(self._residents.admissions, tuple(sorted(masks)))
+            self._issued.append((segment, lanes))
 
-        segments = self._segment_at[chosen]
-        earliest = segments.min(axis=1)
-        for segment in sorted(set(earliest.tolist())):
-            rows, bits = np.nonzero((segments == segment) & (earliest == segment)[:, None])
-            places = chosen[rows] * self._width + bits
-            self._segment_at.reshape(-1)[places] = _NOWHERE
-            self._issued.append((segment, self._residents.lane_set(places)))
-        self._ready_at[chosen[self._segment_at[chosen].min(axis=1) == _NOWHERE]] = _NEVER
-
-    def _rank(self, subgroups: NDArray[np.intp]) -> NDArray[np.int64]:
-        """Of a unit's ready subgroups, the one with the lowest rank is chosen."""
+    def _choose(self, ready: list[int]) -> int:
         if self._policy == "round-robin":
-            return self._last_issued[subgroups]
+            return min(ready, key=self._last_issued.__getitem__)
         if self._policy == "oldest-first":
-            first_lanes = self._residents.lane_at.take(subgroups * self._width, mode="clip")
-            return first_lanes.astype(np.int64)
-        return self._random.integers(1 << 30, size=subgroups.shape)
+            first_lanes = self._residents.lane_at[:: self._residents.geometry.width]
+            return min(ready, key=first_lanes.item)
+        return ready[int(self._random.random() * len(ready))]
+
+    def _make_lanes(self, _admissions: int, masks: tuple[tuple[int, int], ...]) -> LaneSet:
+        width = self._residents.geometry.width
+        subgroups, bits = np.array(masks, np.uint64).T
+        rows, within = mask_bits(bits, width).nonzero()
+        return self._residents.lane_set(subgroups.astype(np.intp)[rows] * width + within)

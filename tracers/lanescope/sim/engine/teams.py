@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.sim.engine.recorder import run_starts
-from lanescope.sim.engine.residents import LaneSet
+from lanescope.sim.engine.residents import LaneSet, run_starts
 from lanescope.sim.operations.operation import Value
 
 REDUCE, INCLUSIVE_SCAN, EXCLUSIVE_SCAN, CLUSTERED_REDUCE = range(4)

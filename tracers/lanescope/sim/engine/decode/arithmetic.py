@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from lanescope.sim import operations
 from lanescope.sim.engine.decode import accesses
 from lanescope.sim.engine.decode.builder import Builder, Dtypes, dtypes_of
 from lanescope.sim.engine.program import Slots
@@ -16,7 +15,7 @@ def lower_pure(builder: Builder, instruction: Instruction, op: str, used: Sequen
     """Lowers an instruction as `op` on the ids `used`, and says whether that is a pure one."""
     kind = builder.result_type(instruction)
     types = [builder.operand(each).type for each in used]
-    operation = operations.find(op, kind, types, builder.module.decorations.get(instruction.result))
+    operation = builder.operation(op, kind, types, instruction.result)
     if operation is None:
         return False
     operands = [builder.slots(each) for each in (used[:-1] if operation.stores else used)]

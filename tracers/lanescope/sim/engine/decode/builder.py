@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from lanescope.sim import operations
 from lanescope.sim.engine.decode.flow import Frame, Step
 from lanescope.sim.engine.decode.symbols import Operand, Symbols
 from lanescope.sim.engine.program import Binder, Exit, Op, Role, Segment, Slots
-from lanescope.sim.operations.operation import Function, Value
+from lanescope.sim.operations.operation import Function, Operation, Value
 from lanescope.spirv.module import Instruction, Module
 from lanescope.spirv.types import Type
 from lanescope.trace.errors import InputError
@@ -53,6 +54,7 @@ class Builder:
         self.dtypes: list[np.dtype[Any]] = [BOOL]  # slot 0 takes results that nobody wants
         self.constants: dict[int, Value] = {}
         self._constant_slots: dict[tuple[str, bytes], int] = {}
+        self._operations: dict[tuple[object, ...], Operation | None] = {}
         self.loaded: dict[int, tuple[Op, int, int]] = {}
         """For a slot that a load filled: the load, the pointer's id and the component."""
 
@@ -154,6 +156,16 @@ class Builder:
         self.frame, self.segment, self.code = saved
 
     # Operations
+
+    def operation(
+        self, op: str, result: Type, operands: Sequence[Type], value: int = 0
+    ) -> Operation | None:
+        """For the id `value`. Like instructions share one, so that repeats can be seen."""
+        decorations = self.module.decorations.get(value, {})
+        key = (op, result, *operands, repr(decorations))
+        if key not in self._operations:
+            self._operations[key] = operations.find(op, result, operands, decorations)
+        return self._operations[key]
 
     def move(self, target: int, source: int) -> Op:
         if self.dtypes[target] != self.dtypes[source]:

@@ -1,8 +1,9 @@
 """Makes a program cheaper to run without changing its steps, masks, accesses or faults."""
 
+from collections import Counter
 from collections.abc import Iterable
 
-from lanescope.sim.engine.program import Exit, Op, Program, Role, Segment
+from lanescope.sim.engine.program import Exit, Op, Program, Role, Segment, Slots
 from lanescope.trace.table import NONE
 
 
@@ -113,12 +114,19 @@ def _remove_dead_ops(program: Program, note_unused: bool) -> list[frozenset[int]
 
 
 def _propagate_copies(segment: Segment) -> None:
-    """Code at -O0 is mostly loads of variables, which leave their moves dead."""
+    """Code at -O0 is mostly loads of variables, and converts an index anew for each use of it."""
+    versions = Counter[int]()
+    computed: dict[tuple[object, ...], Slots] = {}
     source_of: dict[int, int] = {}
     copies_of: dict[int, list[int]] = {}
     for op in segment.ops:
         op.inputs = tuple(source_of.get(slot, slot) for slot in op.inputs)
+        if op.function and not op.many:
+            key = (op.function, *((slot, versions[slot]) for slot in op.inputs))
+            if (earlier := computed.setdefault(key, op.outputs)) is not op.outputs:
+                op.role, op.function, op.inputs = Role.MOVE, None, earlier
         for slot in op.outputs:
+            versions[slot] += 1
             source_of.pop(slot, None)
             for copy in copies_of.pop(slot, ()):
                 if source_of.get(copy) == slot:

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from lanescope.sim import operations
 from lanescope.sim.engine.decode.builder import BOOL, POINTER, Builder, Handler
 from lanescope.sim.engine.decode.symbols import Bound, Operand
 from lanescope.sim.engine.machine import Machine
@@ -30,7 +29,7 @@ def widened(builder: Builder, value: int, op: str = "OpSConvert") -> int:
         raise ValueError(f"an index should be an integer, not a {kind}")
     if kind.dtype == POINTER:
         return builder.scalar(value)
-    conversion = operations.find(op, _LONG, [kind])
+    conversion = builder.operation(op, _LONG, [kind])
     if conversion is None:
         raise ValueError(f"an index of {kind.bits} bits is not supported")
     return builder.compute(conversion.function, [builder.scalar(value)], POINTER)

@@ -10,8 +10,8 @@ from lanescope.sim.engine.decode.builder import POINTER, Builder, Handler
 from lanescope.sim.engine.decode.pointers import widened
 from lanescope.sim.engine.machine import Machine
 from lanescope.sim.engine.program import Exit, Op, Role
-from lanescope.sim.engine.recorder import run_starts
 from lanescope.sim.engine.regions import Site, cell_dtype
+from lanescope.sim.engine.residents import run_starts
 from lanescope.sim.operations.operation import Function
 from lanescope.spirv.module import Instruction
 from lanescope.trace.lanes import CodeKind, FaultKind, Fence, Scope

@@ -63,16 +63,17 @@ class RecordedRegion(Region):
             self._dispatch.accesses.offset,
         )
 
-        def read(address: int) -> Value:
+        own, lane = now.lanes, int(now.lanes.numbers[0])
+
+        def read(pointer: Value) -> Value:
+            if now.lanes is not own:
+                return None
             step = now.base + site.code
             batch = int(steps.searchsorted(step))
             if batch == len(steps) or steps[batch] != step or batches.allocation[batch] != self.row:
                 return None
             first = batches.first[batch]
-            if (
-                lanes.item(first) != now.lanes.first[0]
-                or offsets.item(first) != address - self.base
-            ):
+            if lanes.item(first) != lane or offsets.item(first) != int(pointer) - self.base:
                 return None
             return np.frombuffer(values, site.dtype, 1, batches.first_value[batch])[0]
 
