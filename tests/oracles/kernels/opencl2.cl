@@ -19,6 +19,7 @@ KERNEL {
   if (id % 3) SAME(get_fence(p), id % 3 == 1 ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE);
   counters[id] += id;
   SAME(first[id], id ? id : 7);
+  SAME(get_global_size(3), 1); SAME(get_num_groups(3 + id % 2), 1); SAME(get_local_id(7), 0);
   SAME(get_global_linear_id(), id); SAME(get_local_linear_id(), lid);
   SAME(get_enqueued_local_size(0), 4); SAME(ctz((uint)A | 64), popcount(((uint)A | 64) - 1 & ~((uint)A | 64)));
 

@@ -6,7 +6,7 @@ KERNEL {
     if (d != id % 4) continue;
     EXACT(get_global_id(d)); EXACT(get_local_id(d)); EXACT(get_group_id(d));
     EXACT(get_global_offset(d));
-    if (d == 3) break;
+    if (d == 3) break;  // Both drivers give 0 for these, and the standard 1.
     EXACT(get_global_size(d)); EXACT(get_local_size(d)); EXACT(get_num_groups(d));
   }
   EXACT(get_work_dim());

@@ -39,8 +39,7 @@ def normalise(a: Vector) -> Vector:
 
 
 def pick(parts: Vector, index: Value) -> Value:
-    """An index past the end gives 0, as `get_global_id(3)` must."""
-    parts = [*parts, parts[0].dtype.type(0)]
+    """An index past the end gives the last component."""
     if not index.ndim:
         return parts[min(int(index), len(parts) - 1)]
     table = np.stack(np.broadcast_arrays(index, *parts)[1:])

@@ -1,8 +1,10 @@
-"""Constants, and instructions that only rearrange components. None of them costs an operation."""
+"""Constants, and instructions that only rearrange components."""
 
 import numpy as np
 
+from lanescope.sim.engine.decode.arithmetic import lower_pure
 from lanescope.sim.engine.decode.builder import Builder, Handler
+from lanescope.sim.operations.linear import pick
 from lanescope.spirv.module import Instruction
 from lanescope.spirv.types import Type
 
@@ -30,7 +32,32 @@ def _construct(builder: Builder, instruction: Instruction) -> None:
 
 def _extract(builder: Builder, instruction: Instruction) -> None:
     whole, *indexes = instruction.operands
+    beyond = _beyond_last_dimension(builder, whole)
+    if beyond is not None and indexes[0] >= len(builder.slots(whole)):
+        builder.define(instruction, [beyond])
+        return
     builder.define(instruction, builder.slots(whole)[_part(builder.operand(whole).type, indexes)])
+
+
+def _extract_dynamic(builder: Builder, instruction: Instruction) -> None:
+    whole, index = instruction.operands
+    if (beyond := _beyond_last_dimension(builder, whole)) is None:
+        lower_pure(builder, instruction, instruction.op, instruction.used)
+        return
+    inputs = [builder.scalar(index), *builder.slots(whole), beyond]
+    picked = builder.compute(lambda n, *parts: pick(parts, n), inputs, builder.dtypes[beyond])
+    builder.define(instruction, [picked])
+
+
+def _beyond_last_dimension(builder: Builder, value: int) -> int | None:
+    """OpenCL C defines `get_global_id(3)` as 0 and `get_global_size(3)` as 1; SPIR-V does not."""
+    module = builder.module
+    made = module.definitions.get(value)
+    built_in = made and made.op == "OpLoad" and module.built_in(made.operands[0])
+    if not built_in or module.text is not None or module.addressing == "Logical":
+        return None
+    is_size = built_in.endswith("Size") or built_in == "NumWorkgroups"
+    return builder.constant(module.type_of(value).dtype.type(is_size))
 
 
 def _insert(builder: Builder, instruction: Instruction) -> None:
@@ -75,6 +102,7 @@ HANDLERS: dict[str, Handler] = {
     "OpCompositeConstruct": _construct,
     "OpCopyLogical": _construct,
     "OpCompositeExtract": _extract,
+    "OpVectorExtractDynamic": _extract_dynamic,
     "OpCompositeInsert": _insert,
     "OpVectorShuffle": _shuffle,
 }
