@@ -14,7 +14,7 @@ from lanescope.trace.file import load_trace, save_trace
 from lanescope.trace.run import Device
 from lanescope.trace.verdict import Agreement
 from tests.oracles.drivers import environment, host_command
-from tests.support import lanescope, lanescope_json
+from tests.support import SAMPLES, lanescope, lanescope_json
 
 ITEMS = 2048
 SOURCE = """\
@@ -94,6 +94,13 @@ def test_the_command_adds_lanes_and_says_how_each_compares(recorded, tmp_path):
     # Only the replay of `halves` can tell that the odd elements were never written.
     part = load_trace(tmp_path / "out").dispatches[2].allocations[0]
     assert part.defined.reshape(-1, 8).tolist() == [[True] * 4 + [False] * 4] * (ITEMS // 2)
+
+
+def test_captures_from_a_real_nvidia_gpu():
+    edges = replay(load_trace(SAMPLES / "edges_nvidia.lanescope"))
+    assert len(edges.replayed) >= 3
+    assert all(each.verdict.agreement != Agreement.DIFFERENT for each in edges.replayed)
+    assert {each.device["name"] for each in edges.replayed} == {"h100"}
 
 
 def test_a_wrong_integer_is_found_with_its_place(trace):

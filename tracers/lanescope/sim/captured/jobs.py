@@ -1,6 +1,7 @@
 """Makes the engine's job from a capture, or says why there can be none."""
 
 import shlex
+from dataclasses import replace
 from math import prod
 
 import numpy as np
@@ -122,7 +123,7 @@ class JobMaker:
             entry.name,
             global_size,
             local_size,
-            options.device or self.model(command, module, local_size, arguments),
+            options.device or self.model(command, module, entry, local_size, arguments),
             sizes_of(trace, command, "offset"),
             int(trace.shapes.dimensions[shape]) or 3,
             arguments,
@@ -160,13 +161,20 @@ class JobMaker:
         return entry.local_size or choose_local_size(global_size, _ASSUMED_GROUP_SIZE)
 
     def model(
-        self, command: int, module: Module, local_size: Triple, arguments: list[ArgumentValue]
+        self,
+        command: int,
+        module: Module,
+        entry: EntryPoint,
+        local_size: Triple,
+        arguments: list[ArgumentValue],
     ) -> DeviceModel:
         local_bytes = sum(each.size_bytes for each in arguments if isinstance(each, LocalMemory))
         recorded = int(self.trace.shapes.local_bytes[self.trace.commands.shape[command]])
         pointers = [module.types[each.type] for each in module.variables]
         declared = sum(t.pointee.size for t in pointers if t.storage == "Workgroup" and t.pointee)
         model = nearest_model(device_of(self.trace, command))
+        if 1 <= (demanded := entry.modes.get("SubgroupSize", [0])[0]) <= 64:
+            model = replace(model, subgroup_width=demanded)
         # A driver's own count may leave out the arguments; ours takes in other kernels' arrays.
         return stretched(model, prod(local_size), max(recorded, local_bytes + declared))
 

@@ -125,9 +125,10 @@ def _compare(
         for at in range(size):
             differs[starts + at] = False
         apart = ulps_apart(a, b)
+        most = USUAL_ULPS if (size, ulps) == (Kind.HALF, ROUGH_ULPS) else ulps  # Half has few.
         # A sum that cancels keeps the absolute error of its terms, which are like its neighbours.
-        close = abs(a.astype(np.float64) - b) <= ulps * np.finfo(a.dtype).eps * typical
-        near = (close | (apart <= ulps)) & (np.isnan(a) == np.isnan(b))
+        close = abs(a.astype(np.float64) - b) <= most * np.finfo(a.dtype).eps * typical
+        near = (close | (apart <= most)) & (np.isnan(a) == np.isnan(b))
         found.max_ulps = max(found.max_ulps, min(int(apart.max()), (1 << 63) - 1))
         found.inexact += int(near.sum())
         found.wrong += int((~near).sum())
