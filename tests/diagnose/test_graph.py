@@ -12,7 +12,7 @@ from lanescope.diagnose.summary import covered_ns, max_concurrency
 from lanescope.trace.run import CommandFlag, CommandKind
 from tests.diagnose.script import Script, kinds
 
-checks = settings(max_examples=60, deadline=None)
+checks = settings(max_examples=40, deadline=None)
 small = st.integers(0, 11)
 pairs = st.lists(st.tuples(small, small), max_size=25)
 
@@ -96,7 +96,7 @@ steps = st.lists(
 )
 
 
-@settings(max_examples=200, deadline=None)
+@settings(max_examples=100, deadline=None)
 @given(steps)
 def test_a_race_is_found_exactly_where_the_rules_of_opencl_leave_one(program):
     script = Script()

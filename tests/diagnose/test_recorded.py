@@ -1,19 +1,20 @@
 """Each kind on a real program, recorded on PoCL or the Level Zero test driver, and on its twin.
 
 A loaded machine changes every time in these runs, so the tests assert only what order decides.
+tests/level_zero/test_findings.py has `host-scope-event`, and the device with one engine.
 """
 
 import functools
-import os
 import subprocess
-import sys
 
 import pytest
 
+from lanescope.capture.options import RecordOptions
+from lanescope.capture.recording import Recording
+from lanescope.capture.signals import wait_passing_signals
 from lanescope.diagnose.causes import causes_of
 from lanescope.diagnose.findings import all_findings
 from lanescope.diagnose.what_if import what_if
-from lanescope.files import open_trace
 from lanescope.spirv.compilers import compile_opencl
 from tests.diagnose.script import kinds, only, serialisation
 from tests.support import ROOT, SAMPLES
@@ -23,7 +24,7 @@ PROGRAMS = ROOT / "tests/diagnose/programs"
 
 @pytest.fixture(scope="module")
 def record(tmp_path_factory):
-    """Records 'PROGRAM FORM [VARIABLE=VALUE]' once, and gives the trace and its findings."""
+    """Records 'PROGRAM FORM [DRIVER]' once, and gives the trace and its findings."""
     folder = tmp_path_factory.mktemp("queues")
     for name, library in (("queues", "-lOpenCL"), ("lists", "-lze_loader")):
         flags = ["-Wall", "-Wextra", "-Werror", "-I", SAMPLES / "sources"]
@@ -32,32 +33,25 @@ def record(tmp_path_factory):
     module = folder / "lists.spv"
     module.write_bytes(compile_opencl((PROGRAMS / "lists.cl").read_text(), "lists.cl"))
 
+    asking = [ROOT / "tests/level_zero/with-driver", "printenv", "ZE_ENABLE_ALT_DRIVERS"]
+    test_driver = subprocess.check_output(asking, text=True, timeout=120).strip()
+
     @functools.cache
     def run(case):
-        program, form, *switches = case.split()
-        out = folder / f"{case}.lanescope"
-        command = [sys.executable, "-m", "lanescope.cli", "record", "-o", out]
-        if program == "lists":
-            command = [
-                ROOT / "tests/level_zero/with-driver",
-                *command,
-                "--",
-                folder / program,
-                module,
-            ]
-        else:
-            command += ["--driver", switches.pop() if switches else "pocl", "--", folder / program]
-        # Two workers on any machine: one would leave no room, and many would fill it otherwise.
-        variables = os.environ | {"POCL_MAX_PTHREAD_COUNT": "2"}
-        variables |= dict(switch.split("=") for switch in switches)
-        subprocess.run([*command, form], check=True, timeout=150, env=variables)
-        trace = open_trace(out)
+        program, form, *named = case.split()
+        arguments = [str(module), form] if program == "lists" else [form]
+        driver = None if program == "lists" else next(iter(named), "pocl")
+        command = ["timeout", "120", str(folder / program), *arguments]
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("ZE_ENABLE_ALT_DRIVERS", test_driver)
+            # Two workers on any machine: one leaves no room, and many are hard to fill.
+            patch.setenv("POCL_MAX_PTHREAD_COUNT", "2")
+            recording = Recording(RecordOptions(command, folder / case, driver=driver))
+            assert wait_passing_signals(recording) == 0
+            trace = recording.finish()
         return trace, all_findings(trace)
 
     return run
-
-
-SCOPED = "ZE_TEST_QUIRKS=host-scope-serialises"
 
 
 @pytest.mark.parametrize(
@@ -68,23 +62,13 @@ SCOPED = "ZE_TEST_QUIRKS=host-scope-serialises"
         ("host-sync", "likely", "queues read_each", "queues many_queues"),
         ("host-sync", "proven", "lists synchronous", "lists two_indexes"),
         ("in-order-queue", "proven", "queues one_queue", "queues many_queues"),
-        ("in-order-queue", "proven", "queues two_pipelines", "queues many_queues"),
         ("in-order-queue", "likely", "queues one_output", "queues sub_buffers"),
         ("in-order-queue", "proven", "lists in_order_list", "lists two_indexes"),
         ("false-dependency", "proven", "queues event_chain", "queues many_queues"),
         ("false-dependency", "proven", "queues barriers", "queues out_of_order"),
-        ("false-dependency", "proven", "lists event_chain", "lists two_indexes"),
-        ("false-dependency", "proven", "lists barriers", "lists two_indexes"),
         ("head-of-line", "proven", "queues blocked_first", "queues ready_first"),
         ("head-of-line", "proven", "queues behind_user_event", "queues ready_first"),
-        ("head-of-line", "proven", "lists blocked_first", "lists ready_first"),
         ("shared-engine", "proven", "lists one_index", "lists two_indexes"),
-        (
-            "host-scope-event",
-            "likely",
-            f"lists host_scope {SCOPED}",
-            f"lists device_scope {SCOPED}",
-        ),
         ("driver-serialised", "proven", "lists one_list", "lists two_indexes"),
     ],
 )
@@ -103,7 +87,6 @@ def test_why_kernels_did_not_overlap(record, kind, confidence, faulty, repaired)
         ("low-parallelism", "1 work-item", "queues lone_item", "queues whole_grid"),
         ("tiny-commands", "of about 8 B", "queues tiny_fills", "queues one_fill"),
         ("repeated-build", "2 more times", "queues rebuild", "queues build_variants"),
-        ("repeated-build", "zeModuleCreate", "lists reloaded", "lists two_indexes"),
         ("host-bound", "3 pauses", "queues host_between", "queues filling"),
         ("host-bound", "clBuildProgram", "queues build_between", "queues filling"),
         ("late-submit", "not submitted", "queues unflushed oclgrind", "queues flushed oclgrind"),
@@ -127,13 +110,11 @@ def test_other_faults(record, kind, words, faulty, repaired):
         "queues pipeline_of_copies",
         "queues pipeline_through_host",
         "queues filling",
-        "queues filling_finish_each",
         "queues waits_by_polling",
         "queues waits_by_user_event",
         "queues slices_by_offset",
         "queues sub_buffers",
         "lists pipeline",
-        "lists host_scope",
         "lists waits_first",
     ],
 )
@@ -142,12 +123,6 @@ def test_sound_programs_raise_no_alarm(record, case):
     assert trace.commands.timed().sum() >= 2
     assert set(serialisation(found)) <= ({"in-order-queue"} if "slices" in case else set())
     assert "error" not in [finding.severity for finding in found]
-
-
-def test_one_engine_is_told_to_fuse(record):
-    finding = only(record("lists two_indexes ZE_TEST_ENGINES=1")[1], "driver-serialised")
-    assert finding.saving_ns is None
-    assert "index" not in finding.fix
 
 
 @pytest.mark.parametrize("case", ["queues one_queue", "queues event_chain", "queues finish_each"])

@@ -49,7 +49,7 @@ def what_if(trace: Trace, finding: Finding) -> Schedule | None:
         label = f"Modelled: with this fix, {len(ids):,} commands end {duration(saving_ns)} sooner"
     kept = np.flatnonzero((end_ns > start_ns) | (run.duration_of(ids) == 0))
     kept = kept[np.argsort(start_ns[kept], kind="stable")]
-    row = _rows(start_ns[kept], end_ns[kept])
+    row = lowest_free_rows(start_ns[kept], end_ns[kept])
     rows = int(row.max(initial=0)) + 1
     return Schedule(ids[kept], start_ns[kept], end_ns[kept], row, rows, saving_ns, label)
 
@@ -162,7 +162,7 @@ class _Pool:
         return self.now_ns
 
 
-def _rows(start_ns: Ints, end_ns: Ints) -> Ints:
+def lowest_free_rows(start_ns: Ints, end_ns: Ints) -> Ints:
     """The lowest free row for each interval, given by start."""
     taken: list[tuple[int, int]] = []
     free: list[int] = []

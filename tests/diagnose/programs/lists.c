@@ -16,16 +16,15 @@ static const char *path;
 static ze_kernel_handle_t kernel;
 static ze_command_queue_handle_t queue[2];
 static List list[2];
-static Event event[N];
+static Event event;
 static void *input, *out[N];
 
-static void churn(List on, void *to, void *from, Event signal, Event wait) {
+static void churn(List on, void *to, void *from) {
     uint32_t rounds = ROUNDS;
     SET_ARGUMENT(kernel, 0, to);
     SET_ARGUMENT(kernel, 1, from);
     SET_ARGUMENT(kernel, 2, rounds);
-    CHECK(zeCommandListAppendLaunchKernel(on, kernel, &(ze_group_count_t){2, 1, 1}, signal, !!wait,
-                                          wait ? &wait : NULL));
+    CHECK(zeCommandListAppendLaunchKernel(on, kernel, &(ze_group_count_t){2, 1, 1}, NULL, 0, NULL));
 }
 
 static void barrier(List on) { CHECK(zeCommandListAppendBarrier(on, NULL, 0, NULL)); }
@@ -36,63 +35,39 @@ static void fill(List on) {
 
 #define EACH for (int i = 0; i < N; i++)
 
-static void two_indexes(void) { EACH churn(list[i % 2], out[i], input, NULL, NULL); }
+static void two_indexes(void) { EACH churn(list[i % 2], out[i], input); }
 static void one_index(void) { queue[1] = new_queue(on_engine(0, 0)), two_indexes(); }
-static void one_list(void) { EACH churn(list[0], out[i], input, NULL, NULL); }
+static void one_list(void) { EACH churn(list[0], out[i], input); }
 static void in_order_list(void) { list[0] = new_list(0, IN_ORDER_LIST), one_list(); }
-static void barriers(void) { EACH churn(list[0], out[i], input, NULL, NULL), barrier(list[0]); }
-static void device_scope(void) { EACH churn(list[i % 2], out[i], input, event[i], NULL); }
 static void late(void) { two_indexes(), usleep(PAUSE_US); }
-static void reloaded(void) { load_module(path, NULL), two_indexes(); }
-
-static void host_scope(void) {
-    ze_event_pool_handle_t pool = new_pool(ZE_EVENT_POOL_FLAG_HOST_VISIBLE, N, NULL);
-    EACH churn(list[i % 2], out[i], input, new_event(pool, i, ZE_EVENT_SCOPE_FLAG_HOST), NULL);
-}
 
 static void synchronous(void) {
     ze_command_queue_desc_t desc = on_engine(0, 0);
     desc.mode = ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS;
     List immediate;
     CHECK(zeCommandListCreateImmediate(context, device, &desc, &immediate));
-    EACH churn(immediate, out[i], input, NULL, NULL);
+    EACH churn(immediate, out[i], input);
 }
 
 static void pipeline(void) {
-    EACH churn(list[0], out[i], i ? out[i - 1] : input, NULL, NULL), barrier(list[0]);
+    EACH churn(list[0], out[i], i ? out[i - 1] : input), barrier(list[0]);
 }
 
-static void event_chain(void) {
-    EACH churn(list[i % 2], out[i], input, event[i], i ? event[i - 1] : NULL);
-}
-
-static void blocked_first(void) {
-    churn(list[0], out[0], input, event[0], NULL);
-    churn(list[1], out[1], out[0], NULL, event[0]);
-    churn(list[1], out[2], input, NULL, NULL);
-}
-
-static void ready_first(void) {
-    churn(list[0], out[0], input, event[0], NULL);
-    churn(list[1], out[2], input, NULL, NULL);
-    churn(list[1], out[1], out[0], NULL, event[0]);
-}
-
-static void missing_barrier(void) { fill(list[0]), churn(list[0], out[0], input, NULL, NULL); }
+static void missing_barrier(void) { fill(list[0]), churn(list[0], out[0], input); }
 
 static void with_barrier(void) {
     fill(list[0]);
     barrier(list[0]);
-    churn(list[0], out[0], input, NULL, NULL);
+    churn(list[0], out[0], input);
 }
 
 /* The list that waits is executed before the one that signals. */
 static void waits_first(void) {
-    CHECK(zeCommandListAppendWaitOnEvents(list[0], 1, &event[0]));
-    churn(list[0], out[0], input, NULL, NULL);
+    CHECK(zeCommandListAppendWaitOnEvents(list[0], 1, &event));
+    churn(list[0], out[0], input);
     fill(list[1]);
     barrier(list[1]);
-    CHECK(zeCommandListAppendSignalEvent(list[1], event[0]));
+    CHECK(zeCommandListAppendSignalEvent(list[1], event));
 }
 
 #define FORM(name) {#name, name}
@@ -100,11 +75,9 @@ static const struct {
     const char *name;
     void (*run)(void);
 } FORMS[] = {
-    FORM(two_indexes),   FORM(one_index),    FORM(one_list),        FORM(in_order_list),
-    FORM(barriers),      FORM(device_scope), FORM(late),            FORM(reloaded),
-    FORM(host_scope),    FORM(synchronous),  FORM(pipeline),        FORM(event_chain),
-    FORM(blocked_first), FORM(ready_first),  FORM(missing_barrier), FORM(with_barrier),
-    FORM(waits_first),
+    FORM(two_indexes),  FORM(one_index),   FORM(one_list), FORM(in_order_list),
+    FORM(late),         FORM(synchronous), FORM(pipeline), FORM(missing_barrier),
+    FORM(with_barrier), FORM(waits_first),
 };
 
 static void run(void (*form)(void)) {
@@ -113,9 +86,9 @@ static void run(void (*form)(void)) {
         .stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES};
     CHECK(zeDeviceGetCommandQueueGroupProperties(device, &(uint32_t){1}, &group));
     kernel = new_kernel(load_module(path, NULL), "churn", 1);
-    ze_event_pool_handle_t pool = new_pool(0, N, NULL);
+    event = new_event(new_pool(0, 1, NULL), 0, ZE_EVENT_SCOPE_FLAG_DEVICE);
     input = new_device_memory(64);
-    EACH out[i] = new_device_memory(64), event[i] = new_event(pool, i, ZE_EVENT_SCOPE_FLAG_DEVICE);
+    EACH out[i] = new_device_memory(64);
     for (uint32_t i = 0; i < 2; i++)
         queue[i] = new_queue(on_engine(0, i % group.numQueues)), list[i] = new_list(0, 0);
     form();

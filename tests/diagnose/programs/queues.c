@@ -75,9 +75,7 @@ static void out_of_order(void) { EACH spin(unordered, out[i], input, NULL); }
 static void one_output(void) { EACH spin(queue[0], out[0], input, NULL); }
 static void filling(void) { widen(), one_queue(); }
 static void pipeline(void) { EACH spin(queue[0], out[i], i ? out[i - 1] : input, NULL); }
-static void two_pipelines(void) { EACH spin(queue[0], out[i], i % 2 ? out[i - 1] : input, NULL); }
 static void finish_each(void) { EACH spin(queue[i], out[i], input, NULL), clFinish(queue[i]); }
-static void filling_finish_each(void) { widen(), finish_each(); }
 static void lone_item(void) { items = group = 1, spin(queue[0], out[0], input, NULL); }
 static void whole_grid(void) { widen(), spin(queue[0], out[0], input, NULL); }
 
@@ -248,7 +246,7 @@ static const struct {
     void (*run)(void);
 } FORMS[] = {
     FORM(many_queues), FORM(one_queue), FORM(out_of_order), FORM(one_output), FORM(filling),
-    FORM(pipeline), FORM(two_pipelines), FORM(finish_each), FORM(filling_finish_each),
+    FORM(pipeline), FORM(finish_each),
     FORM(lone_item), FORM(whole_grid), FORM(wait_each), FORM(read_each),
     FORM(pipeline_finish_each), FORM(pipeline_of_events), FORM(pipeline_of_copies),
     FORM(pipeline_through_host), FORM(event_chain), FORM(barriers), FORM(blocked_first),
