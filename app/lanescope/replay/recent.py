@@ -1,11 +1,37 @@
 """What a subgroup did lately, for views that keep it in sight. Steps are the dispatch's own."""
 
-from lanescope.replay.lanes import active_lanes
-from lanescope.replay.values import Reading, across_lanes, values_at
+from lanescope.replay.address import Region, region_of
+from lanescope.replay.arrays import Bytes
+from lanescope.replay.derived import derived
+from lanescope.replay.lanes import active_lanes, lane_states
+from lanescope.replay.values import LaneValues, Reading, across_lanes, values_at
 from lanescope.trace.lanes import CodeKind, Dispatch
+from lanescope.trace.model import Trace
 from lanescope.trace.table import search
 
 _REACH = 64  # batches
+
+
+def settled_step(dispatch: Dispatch, step: int) -> int:
+    """The first step at which every lane was in the state that it is in at `step`."""
+    return int(dispatch.runs.steps_before[dispatch.run_at(step)]) + 1 if step else 0
+
+
+def subgroup_lanes(dispatch: Dispatch, step: int, subgroup: int) -> Bytes:
+    """A `LaneState` for each of its lanes."""
+    return _subgroup_lanes(dispatch, settled_step(dispatch, step), subgroup)
+
+
+@derived(keep=8)
+def _subgroup_lanes(dispatch: Dispatch, step: int, subgroup: int) -> Bytes:
+    states: Bytes = lane_states(dispatch, step, [subgroup])[0]
+    return states
+
+
+@derived(keep=4)
+def lane_values(dispatch: Dispatch, step: int, lane: int) -> LaneValues:
+    """As `values_at`, worked out once for all the views that show the lane in focus."""
+    return values_at(dispatch, step, lane)
 
 
 def last_request_step(dispatch: Dispatch, step: int, subgroup: int) -> int:
@@ -39,3 +65,15 @@ def outcomes(dispatch: Dispatch, step: int, lanes: range) -> dict[int, Reading]:
         return {}
     readings = across_lanes(dispatch, step, shown.holder, wanted)
     return {lane: each for lane, each in zip(wanted, readings, strict=True) if each is not None}
+
+
+def is_untouched(trace: Trace, region: Region, one_step: int, other_step: int) -> bool:
+    """True only if nothing used a region between two trace-wide steps. False may mean unsure."""
+    (command, first), (last_command, last) = map(trace.steps.locate, sorted((one_step, other_step)))
+    dispatch = trace.dispatch_of(command)
+    if dispatch is None or command != last_command or last >= dispatch.step_count:
+        return one_step == other_step
+    rows = slice(*(search(dispatch.batches.step, step, after=True) for step in (first, last)))
+    used = set(dispatch.batches.allocation[rows][: _REACH + 1].tolist())
+    alike = (region_of(dispatch, allocation, region.group) == region for allocation in used)
+    return rows.stop - rows.start <= _REACH and not any(alike)

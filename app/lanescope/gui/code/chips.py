@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QPainter
@@ -12,14 +13,15 @@ from lanescope.gui.theme import faded, mix, theme
 _GAP = 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Chip:
     name: str
     value: str
     colour: QColor
-    tip: str
+    tip: Callable[[], str]
     click: Callable[[], object] | None = None
 
+    @cached_property
     def width(self) -> int:
         return theme().metrics(11, mono=True).horizontalAdvance(self.name + self.value) + 14
 
@@ -27,9 +29,9 @@ class Chip:
 def fitting(room: float, chips: Iterable[Chip]) -> list[Chip]:
     found = []
     for chip in chips:
-        if chip.width() <= room:
+        if chip.width <= room:
             found.append(chip)
-            room -= chip.width() + _GAP
+            room -= chip.width + _GAP
     return found
 
 
@@ -38,7 +40,7 @@ def draw_chips(painter: QPainter, room: QRectF, chips: Iterable[Chip]) -> list[S
     look, x, spots = theme(), room.left(), []
     painter.setFont(look.font(11, mono=True))
     for chip in fitting(room.width(), chips):
-        box = QRectF(x, room.top() + 1, chip.width(), room.height() - 2)
+        box = QRectF(x, room.top() + 1, chip.width, room.height() - 2)
         pill(painter, box, faded(chip.colour, 0.16), 4)
         write(painter, box.adjusted(5, 0, 0, 0), look.muted, chip.name)
         write(
@@ -48,7 +50,7 @@ def draw_chips(painter: QPainter, room: QRectF, chips: Iterable[Chip]) -> list[S
             chip.value,
             align=RIGHT,
         )
-        spots.append(Spot(chip.tip.__str__, chip.click, box=box))
+        spots.append(Spot(chip.tip, chip.click, box=box))
         x = box.right() + _GAP
     return spots
 

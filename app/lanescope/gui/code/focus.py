@@ -26,6 +26,7 @@ from lanescope.gui.widgets import tip
 from lanescope.replay.arrays import Bytes
 from lanescope.replay.lanes import LaneState
 from lanescope.trace.lanes import Dispatch
+from lanescope.trace.table import NONE
 
 
 @dataclass
@@ -72,16 +73,26 @@ class FocusStrip(Canvas):
     def draw(self, painter: QPainter) -> None:
         if (focus := self.focus) is None:
             return
-        look, dispatch, px = theme(), focus.dispatch, theme().px
-        geometry = dispatch.geometry
+        look, px, kinds = theme(), theme().px, focus.dispatch.code.kind
+        active = int(ACTIVE_KEYS[kinds[focus.code]]) if focus.code != NONE else 0
+        shows = focus.dispatch.geometry, focus.lane, focus.states.tobytes(), active
+        self.layers.draw(
+            painter, "lanes", QRectF(self.rect()), shows, partial(self._draw_lanes, focus, active)
+        )
+        line = QRectF(14, px(29), self.width() - 28, px(18))
+        painter.setFont(look.font(11, mono=bool(focus.chips)))
+        used = write_elided(painter, line, look.muted, focus.note)
+        self.chip_spots = draw_chips(painter, line.adjusted(used + 8, 0, 0, 0), focus.chips)
+
+    def _draw_lanes(self, focus: Focus, active: int, painter: QPainter) -> None:
+        look, geometry = theme(), focus.dispatch.geometry
         pill(painter, QRectF(self.rect()).adjusted(6, 3, -6, -2), look.raised, 6)
-        active = ACTIVE_KEYS[dispatch.code.kind[focus.code]] if len(dispatch.code) else 0
         keys = np.where(focus.states == LaneState.ACTIVE, active, focus.states).tolist()
         painter.setFont(look.font(10, mono=True))
         for index, key in enumerate(keys):
             paint, box = self._tiles.paints[key], self.lane_box(index)
             painter.fillRect(box, paint.brush())
-            if box.width() >= px(13):
+            if box.width() >= look.px(13):
                 ink = ink_on(paint.fill) if key == active else look.muted
                 write(painter, box, ink, str(index), align=CENTRE)
         own = focus.lane % geometry.width
@@ -93,15 +104,9 @@ class FocusStrip(Canvas):
         painter.setFont(look.font(12, bold=True))
         used = write_elided(painter, line, look.text, words.lane_title(geometry, focus.lane))
         painter.setFont(look.font(11))
-        label = LaneState(focus.states[own]).label
-        ran = int((focus.states == LaneState.ACTIVE).sum())
+        label, ran = LaneState(focus.states[own]).label, keys.count(active)
         texts = (f"{label} · {ran} of {geometry.width} lanes ran", label)
         write(painter, line.adjusted(used + 8, 0, 0, 0), look.muted, *texts, align=RIGHT)
-
-        line = QRectF(14, px(29), self.width() - 28, px(18))
-        painter.setFont(look.font(11, mono=bool(focus.chips)))
-        used = write_elided(painter, line, look.muted, focus.note)
-        self.chip_spots = draw_chips(painter, line.adjusted(used + 8, 0, 0, 0), focus.chips)
 
     def spot_at(self, point: QPointF) -> Spot | None:
         if (focus := self.focus) is None:

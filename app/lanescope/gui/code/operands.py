@@ -11,7 +11,8 @@ from lanescope.gui.theme import theme
 from lanescope.gui.values.question import ask_of_value
 from lanescope.gui.widgets import tip
 from lanescope.replay.accesses import Slot, store_slot
-from lanescope.replay.values import LaneValues, Reading, values_at
+from lanescope.replay.recent import lane_values
+from lanescope.replay.values import LaneValues, Reading
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
@@ -49,7 +50,7 @@ class Operands:
             reading.name if reading.name.endswith("←") else f"{reading.name}:",
             text,
             theme().cursor if is_result else theme().accent,
-            tip(reading.name.removesuffix(" ←"), rows, "Click to see where it came from"),
+            partial(tip, reading.name.removesuffix(" ←"), rows, "Click to see where it came from"),
             partial(ask_of_value, context, self.dispatch, self.values.step, self.lane, reading),
         )
 
@@ -66,7 +67,7 @@ class Operands:
         if slot.after != slot.stored:
             rows.append(("This lane stored", f"{stored}, and a later lane overwrote it"))
             text = f"{before} → {stored} → {after}"
-        describe = tip(element.name, rows, "Click to list its writes")
+        describe = partial(tip, element.name, rows, "Click to list its writes")
         select = partial(context.cursor.jump, address=element.address)
         return [Chip(f"{element.name}:", text, theme().series[1], describe, select)]
 
@@ -75,7 +76,7 @@ def operands_at(trace: Trace, dispatch: Dispatch, step: int, lane: int, last: in
     """`last` is the last step that the lane ran, up to `step`."""
     slot = store_slot(trace, trace.steps.before(dispatch.command) + last, lane) if last else None
     try:
-        return Operands(dispatch, lane, values_at(dispatch, step, lane), slot)
+        return Operands(dispatch, lane, lane_values(dispatch, step, lane), slot)
     except InputError as error:
         nothing = LaneValues(NONE, last, None, [], None, [], [])
         return Operands(dispatch, lane, nothing, slot, str(error))

@@ -56,12 +56,13 @@ class Pane(Canvas):
             Qt.Key.Key_D: partial(self._scroll, 60, 0),
             Qt.Key.Key_B: lambda: self.marks.current and self._toggle(self.marks.current),
         }
-        self._lay_out()
+        self.lay_out()
 
     def open(self, dispatch: Dispatch | None, file: int = NONE) -> None:
         if dispatch is self.dispatch and file == self.file:
             return
         self.dispatch, self.file, self.chip_spots = dispatch, file, []
+        self.layers.clear()
         lines = [] if dispatch is None else words.text_lines(dispatch, file)
         self.name = "" if dispatch is None or file == NONE else dispatch.sources[file].name
         self.is_listing = (
@@ -70,7 +71,7 @@ class Pane(Canvas):
         self._text = Coloured(lines, self.name, spirv=self.is_listing)
         self.lines = Span(len(lines))
         self.columns = Span(max(map(len, self._text.lines), default=0) + 1)
-        self._lay_out()
+        self.lay_out()
 
     def reveal(self, line: int) -> None:
         """Keeps a line in sight, with a little of what surrounds it."""
@@ -88,7 +89,7 @@ class Pane(Canvas):
         return columns.pixels - max(len(text) - columns.start, 0) * columns.size - 10
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._lay_out()
+        self.lay_out()
         self.reveal(self.marks.current)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -109,7 +110,6 @@ class Pane(Canvas):
     def draw(self, painter: QPainter) -> None:
         if self.dispatch is None:
             return
-        self._lay_out()
         look, edges, top = theme(), self._edges, self.lines.origin
         painter.setFont(look.font(10))
         for title, column in (("runs", 2), ("active", 3)):
@@ -118,15 +118,28 @@ class Pane(Canvas):
                 write(painter, box, look.muted, title, align=RIGHT)
         box = QRectF(self.columns.origin, 0, self.columns.pixels, top)
         write_elided(painter, box, look.muted, self.name or "SPIR-V")
-        figures = (each for (file, _), each in self.figures.items() if file == self.file)
-        most = max((each.runs for each in figures), default=1)
+        breakpoints, marks, columns = self.context.cursor.breakpoints, self.marks, self.columns
         self.chip_spots = []
         for index in self.lines.shown[: len(self._text.lines)]:
-            painter.setClipRect(0, top, self.width(), self.height())
-            self._draw_gutter(painter, index + 1, most)
-            painter.setClipRect(self.columns.origin, top, self.columns.pixels, self.height())
-            self._draw_text(painter, index + 1)
-        painter.setClipping(False)
+            line, box = index + 1, self.line_box(index + 1)
+            stripe = look.accent if line == marks.focus else None
+            if line == marks.current:
+                stripe = look.error if marks.faulted else look.cursor
+            shows = (
+                *(
+                    self._text,
+                    columns.state,
+                    stripe,
+                    line in marks.related,
+                    self.figures.get((self.file, line)),
+                ),
+                *(self.findings.get((self.file, line)), (self.name, line) in breakpoints),
+            )
+            self.layers.draw(painter, line, box, shows, partial(self._draw_line, line, stripe))
+            if line in marks.chips:
+                box.setLeft(columns.origin + columns.pixels - self.room_beside(line))
+                box.setRight(columns.origin + columns.pixels)
+                self.chip_spots += draw_chips(painter, box, marks.chips[line])
         self.lines.draw_bar(painter, self.width() - 3, Qt.Orientation.Vertical)
         self.columns.draw_bar(painter, self.height(), Qt.Orientation.Horizontal)
 
@@ -185,7 +198,7 @@ class Pane(Canvas):
             "Looking for the step", lambda _: find(here) or find(start), arrive, key=self
         )
 
-    def _lay_out(self) -> None:
+    def lay_out(self) -> None:
         look = theme()
         px, digit = look.px, look.metrics(11, mono=True).horizontalAdvance("0")
         roomy = self.width() >= px(330)
@@ -199,18 +212,17 @@ class Pane(Canvas):
         ):
             span.fix(origin, end - origin, size)
 
-    def _draw_gutter(self, painter: QPainter, line: int, most: int) -> None:
+    def _draw_line(self, line: int, stripe: QColor | None, painter: QPainter) -> None:
+        self._draw_gutter(painter, line, stripe)
+        self._draw_text(painter, line)
+
+    def _draw_gutter(self, painter: QPainter, line: int, stripe: QColor | None) -> None:
         look, marks, edges, box = theme(), self.marks, self._edges, self.line_box(line)
 
         def cell(column: int) -> QRectF:
             left = edges[column - 1]
             return QRectF(left, box.top(), edges[column] - left, box.height())
 
-        stripe: QColor | None = None
-        if line == marks.current:
-            stripe = look.error if marks.faulted else look.cursor
-        elif line == marks.focus:
-            stripe = look.accent
         if stripe is not None or line in marks.related:
             painter.fillRect(box, faded(stripe or look.cursor, 0.15 if stripe else 0.05))
             painter.fillRect(
@@ -225,6 +237,7 @@ class Pane(Canvas):
         write(painter, cell(1).adjusted(0, 0, -4, 0), ink, str(line), align=RIGHT)
         if figures and edges[2] > edges[1]:
             painter.setFont(look.font(10))
+            most = max(each.runs for each in self.figures.values())
             heat = (figures.runs / max(most, 1)) ** 0.7
             pill(painter, cell(2).adjusted(5, 1, 3, -1), faded(look.series[0], 0.04 + 0.32 * heat))
             write(
@@ -261,6 +274,3 @@ class Pane(Canvas):
         if is_cut:
             painter.setPen(look.muted)
             painter.drawText(QPointF(x, y), "…")
-        room = self.room_beside(line)
-        box = QRectF(columns.origin + columns.pixels - room, box.top(), room, box.height())
-        self.chip_spots += draw_chips(painter, box, self.marks.chips.get(line, ()))

@@ -18,7 +18,8 @@ from lanescope.gui.theme import theme
 from lanescope.gui.view import Empty, View, no_lanes
 from lanescope.gui.widgets import Segments, label
 from lanescope.replay.cursor import Change
-from lanescope.replay.lanes import lane_states, last_step_of
+from lanescope.replay.lanes import last_step_of
+from lanescope.replay.recent import subgroup_lanes
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
 
@@ -50,6 +51,7 @@ class CodeView(View):
         self.controls.addWidget(self.modes)
         self._mode: int | None = None  # None: whichever suits the width
         self._dispatch: Dispatch | None = None
+        self._arranged: object = None
         self._lanes, self._values = Fetcher(context, "Counting"), Fetcher(context, "Finding values")
 
     def empty(self) -> Empty | None:
@@ -66,6 +68,8 @@ class CodeView(View):
 
     def restyle(self) -> None:
         self.strip.restyle()
+        self.source.lay_out()
+        self.listing.lay_out()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.invalidate()
@@ -76,14 +80,16 @@ class CodeView(View):
         assert dispatch is not None
         if dispatch is not self._dispatch:
             self._open(dispatch)
-        self._arrange(dispatch)
-        findings = findings_by_line(context.trace, dispatch, context.findings or ())
-        self.source.findings = self.listing.findings = findings
+        if self._arranged != (arranged := (self.size(), self._mode, theme(), context.findings)):
+            self._arranged = arranged
+            self._arrange(dispatch)
+            findings = findings_by_line(context.trace, dispatch, context.findings or ())
+            self.source.findings = self.listing.findings = findings
         self._mark(dispatch, step, reveal=bool(change & (Change.STEP | Change.LANE)))
 
         def work() -> tuple[dict[Line, Figures], Focus, int]:
             last = last_step_of(dispatch, step, lane)
-            states = lane_states(dispatch, step, [lane // dispatch.geometry.width])[0]
+            states = subgroup_lanes(dispatch, step, lane // dispatch.geometry.width)
             return figures_of(dispatch), Focus(dispatch, lane, states, dispatch.code_at(last)), last
 
         def show(found: tuple[dict[Line, Figures], Focus, int]) -> None:
@@ -99,7 +105,7 @@ class CodeView(View):
     def _open(self, dispatch: Dispatch) -> None:
         self._lanes.cancel()
         self._values.cancel()
-        self._dispatch, self.strip.focus = dispatch, None
+        self._dispatch, self.strip.focus, self._arranged = dispatch, None, None
         self.files.clear()
         for row, source in enumerate(dispatch.sources):
             if source.text and source.text != dispatch.listing and row in dispatch.code.file:

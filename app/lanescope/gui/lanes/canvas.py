@@ -47,6 +47,7 @@ class LanesCanvas(StepsCanvas):
 
     def open(self, dispatch: Dispatch | None, rows: int = 1) -> None:
         self.picture = self.now = None
+        self.layers.clear()
         self.cell_texts, self._untouched = {}, True
         super().open(dispatch, rows)
 
@@ -85,12 +86,26 @@ class LanesCanvas(StepsCanvas):
         return QRectF(corner.x(), corner.y(), max(width, 1), max(height, 1))
 
     def draw(self, painter: QPainter) -> None:
-        if self.dispatch is None or self.picture is None or self._strip is None:
+        if self.dispatch is None or self.picture is None:
             return
-        look, area, cursor = theme(), self.area, self.context.cursor
-        painter.drawImage(area.topLeft(), self.picture.image)
+        area, cursor, whole = self.area, self.context.cursor, QRectF(self.rect())
+        spans = self.steps.state, self.rows.state
+        self.layers.draw(
+            painter,
+            "cells",
+            whole,
+            (self.picture, self.cell_texts, spans),
+            partial(self._draw_cells, self.picture),
+        )
         if self.now is not None:
             painter.drawImage(QPointF(area.left() - self.now_width - 4, area.top()), self.now)
+        self.draw_frame(painter)
+        shows = self.dispatch.geometry, cursor.hovered_lane, cursor.place.lane, spans
+        self.layers.draw(painter, "lanes", whole, shows, partial(self._draw_lanes, self.dispatch))
+
+    def _draw_cells(self, picture: Picture, painter: QPainter) -> None:
+        look, area = theme(), self.area
+        painter.drawImage(area.topLeft(), picture.image)
         painter.setFont(look.font(10))
         write(
             painter,
@@ -99,11 +114,14 @@ class LanesCanvas(StepsCanvas):
             "line",
             align=RIGHT,
         )
-        self._strip.draw(painter)
-        self._draw_texts(painter, self.picture)
-        self.draw_frame(painter)
+        if self._strip is not None:
+            self._strip.draw(painter)
+        self._draw_texts(painter, picture)
+
+    def _draw_lanes(self, dispatch: Dispatch, painter: QPainter) -> None:
+        look, area, cursor = theme(), self.area, self.context.cursor
         painter.setClipRect(QRectF(0, area.top() - 2, self.width(), area.height() + 4))
-        self._draw_labels(painter, self.dispatch)
+        self._draw_labels(painter, dispatch)
         for lane, colour in ((cursor.hovered_lane, look.muted), (cursor.place.lane, look.accent)):
             if lane is not None and lane in self.rows.shown:
                 box = self.cell(1, lane)
@@ -114,7 +132,7 @@ class LanesCanvas(StepsCanvas):
                 label = self._label_box(lane)
                 label.moveTop(min(max(label.top(), area.top()), area.bottom() - label.height()))
                 pill(painter, label.adjusted(-2, 0, 3, 0), colour)
-                name = self._name(self.dispatch, lane)
+                name = self._name(dispatch, lane)
                 write(painter, label, ink_on(colour), name, align=RIGHT)
 
     def spot_at(self, point: QPointF) -> Spot | None:

@@ -33,7 +33,11 @@ class Picture:
 
     def now(self, dispatch: Dispatch, step: int, tiles: Tiles, width: int) -> QImage:
         """The same rows at one step."""
-        _, keys = _keys(dispatch, self.subgroups, self.by_lane, range(step, step + 1), 1)
+        column = int(self.raster.edges.searchsorted(step))
+        if self.raster.edges[column : column + 2].tolist() == [step, step + 1]:
+            keys = self.keys[:, column : column + 1]
+        else:
+            keys = _keys(dispatch, self.subgroups, self.by_lane, range(step, step + 1), 1)[1]
         return tiles.grid(keys, self.rows, np.zeros(width, np.int64))
 
 

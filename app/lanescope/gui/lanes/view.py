@@ -98,7 +98,7 @@ class LanesView(View):
     def _fetch(self, dispatch: Dispatch) -> None:
         canvas, tiles, step = self.canvas, self._tiles, self.context.cursor.dispatch_step
         steps, lanes, width = copy(canvas.steps), copy(canvas.rows), canvas.now_width
-        wanted = vars(steps), vars(lanes)
+        wanted = steps.state, lanes.state
         known = canvas.picture if wanted == self._drawn else None
 
         def work() -> tuple[Picture, QImage]:

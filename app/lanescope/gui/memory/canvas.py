@@ -10,7 +10,7 @@ from lanescope.gui.code.chips import spot_among
 from lanescope.gui.context import Context
 from lanescope.gui.memory.colouring import memory_tiles
 from lanescope.gui.memory.sheet import Sheet
-from lanescope.gui.memory.traffic import HEIGHT, Traffic, cell_of, draw_traffic
+from lanescope.gui.memory.traffic import HEIGHT, Traffic, cell_of, draw_caption, draw_traffic
 from lanescope.gui.simt import words
 from lanescope.gui.simt.canvas import Canvas, Spot, outline
 from lanescope.gui.simt.fade import Fade
@@ -118,19 +118,35 @@ class MemoryCanvas(Canvas):
 
     def draw(self, painter: QPainter) -> None:
         look, cursor = theme(), self.context.cursor
-        for sheet in self.sheets:
-            sheet.draw(painter, self.tiles, self._name_writer)
-            painter.setClipRect(sheet.area.adjusted(-2, -2, 2, 2))
-            for box in sheet.fresh_boxes():
-                glow = max(self.flash.left * 0.9, 0 if sheet.rows.size >= 4 else 0.55)
-                painter.fillRect(box, faded(look.cursor, glow))
-                if sheet.rows.size >= 4:
-                    outline(painter, box.adjusted(1, 1, -1, -1), look.cursor, 1.5)
-            painter.setClipping(False)
+        for index, sheet in enumerate(self.sheets):
+            box = sheet.box.adjusted(-2, 0, 4, 0)
+            self.layers.draw(painter, ("axes", index), box, sheet.state, sheet.draw_axes)
+            self.layers.draw(
+                painter,
+                index,
+                box,
+                (sheet.state, sheet.content),
+                partial(sheet.draw, self.tiles, self._name_writer),
+            )
+            self._draw_fresh(painter, sheet)
         self.lane_spots = []
-        if self.traffic is not None:
-            self.lane_spots = draw_traffic(
-                painter, self.context, self.traffic, self.sheets, self.width()
+        if (traffic := self.traffic) is not None:
+            draw_caption(painter, traffic, self.width())
+            uses = (
+                traffic.requests,
+                traffic.subgroup,
+                traffic.dispatch.geometry,
+                bool(traffic.steps_ago),
+            )
+            shows = (
+                uses,
+                [sheet.state for sheet in self.sheets],
+                cursor.place.lane,
+                cursor.hovered_lane,
+            )
+            draw = partial(draw_traffic, self.context, traffic, self.sheets, self.width())
+            self.lane_spots = (
+                self.layers.draw(painter, "lanes", QRectF(self.rect()), shows, draw) or []
             )
         for address in cursor.watches:
             if (box := cell_of(self.sheets, address)) is not None:
@@ -165,6 +181,14 @@ class MemoryCanvas(Canvas):
             self._writer(sheet, element),
             sheet.cell(element),
         )
+
+    def _draw_fresh(self, painter: QPainter, sheet: Sheet) -> None:
+        colour, small = theme().cursor, sheet.rows.size < 5
+        glow = faded(colour, max(self.flash.left * 0.9, 0.55 * small))
+        for box in sheet.fresh_boxes():
+            painter.fillRect(box := box.intersected(sheet.area), glow)
+            if not small and not box.isEmpty():
+                outline(painter, box.adjusted(1, 1, -1, -1), colour, 2)
 
     def _sheet_at(self, point: QPointF) -> Sheet | None:
         return next((sheet for sheet in self.sheets if sheet.box.contains(point)), None)

@@ -17,6 +17,7 @@ from lanescope.gui.simt.canvas import CENTRE, RIGHT, write, write_elided
 from lanescope.gui.simt.span import Span
 from lanescope.gui.simt.tiles import Tiles, with_gaps
 from lanescope.gui.theme import faded, ink_on, theme
+from lanescope.replay.address import Region
 from lanescope.replay.arrays import Ints
 from lanescope.replay.contents import Status
 from lanescope.replay.memory import Block
@@ -35,12 +36,14 @@ _LEAST_MARKED = 8  # pixels
 
 @dataclass(frozen=True, eq=False)
 class Content:
+    region: Region
     block: Block
     measure: Measure
+    roomy: bool  # its cells are large enough to be marked
     cells: Cells
     ends: colouring.Range
     keys: NDArray[Any]
-    fresh: NDArray[np.bool_]  # just written
+    step: int
     pooled: bool = False  # each cell is the peak of its patch, and not a sample of it
 
 
@@ -54,7 +57,7 @@ class Sheet:
         self.magnified = 1.0
         self.content: Content | None = None
         self._fitted = (1.0, 1.0)
-        self._drawn: tuple[object, QImage] | None = None
+        self.since = 0  # what was written after this step is fresh
 
     @property
     def width(self) -> int:
@@ -139,9 +142,12 @@ class Sheet:
         right = columns.at(min(column + count, self.width))
         return QRectF(x, y, max(right - x - gap, 1), max(rows.at(row + 1) - y - gap, 1))
 
-    def draw(self, painter: QPainter, tiles: Tiles, name_writer: NameWriter) -> None:
+    @property
+    def state(self) -> tuple[object, ...]:
+        return self.layout, self.rows.state, self.columns.state
+
+    def draw(self, tiles: Tiles, name_writer: NameWriter, painter: QPainter) -> None:
         self._draw_title(painter)
-        self._draw_axes(painter)
         if (content := self.content) is None:
             return
         area = self.area
@@ -156,10 +162,11 @@ class Sheet:
 
     def fresh_boxes(self) -> list[QRectF]:
         """The cells that were just written; small ones are joined along their rows."""
-        if (content := self.content) is None:
+        content = self.content
+        if content is None or not (fresh := content.cells.written_step > self.since).any():
             return []
         rows, columns = content.block.rows, content.block.columns
-        edges = np.diff(content.fresh.astype(np.int8), axis=1, prepend=0, append=0)
+        edges = np.diff(fresh.astype(np.int8), axis=1, prepend=0, append=0)
         (row, first), end = np.nonzero(edges == 1), np.nonzero(edges == -1)[1]
         boxes = []
         for y, x, after in zip(row.tolist()[:2000], first.tolist(), end.tolist(), strict=False):
@@ -178,14 +185,11 @@ class Sheet:
             found[(found < 0) | (found >= len(asked))] = NONE
             return with_gaps(found, things) if self._has_gaps else found
 
-        wanted = content, tiles, vars(self.rows).copy(), vars(self.columns).copy()
-        if self._drawn is None or self._drawn[0] != wanted:
-            rows, columns = (
-                cells(self.rows, content.block.rows),
-                cells(self.columns, content.block.columns),
-            )
-            self._drawn = wanted, tiles.grid(content.keys, rows, columns)
-        return self._drawn[1]
+        rows, columns = (
+            cells(self.rows, content.block.rows),
+            cells(self.columns, content.block.columns),
+        )
+        return tiles.grid(content.keys, rows, columns)
 
     def _draw_title(self, painter: QPainter) -> None:
         look, layout, box = theme(), self.layout, self.title_box
@@ -209,7 +213,7 @@ class Sheet:
         texts = (f"{shape} {layout.dtype}, {whose}{ends}", short + ends, short, space)
         write(painter, box.translated(0, 1), look.muted, *texts)
 
-    def _draw_axes(self, painter: QPainter) -> None:
+    def draw_axes(self, painter: QPainter) -> None:
         look, area = theme(), self.area
         if area.left() < self.box.left() + 2:
             return
@@ -277,6 +281,11 @@ class Sheet:
         if 4 * list(texts.values()).count("…") > len(texts):
             return
         for (row, column), text in texts.items():
-            painter.setPen(inks[keys[row][column]])
             width, height = xs[column + 1] - xs[column] - 1, ys[row + 1] - ys[row] - 1
-            painter.drawText(QRectF(xs[column], ys[row], width, height), CENTRE, text)
+            write(
+                painter,
+                QRectF(xs[column], ys[row], width, height),
+                inks[keys[row][column]],
+                text,
+                align=CENTRE,
+            )

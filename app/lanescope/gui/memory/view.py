@@ -19,7 +19,8 @@ from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import IconButton
 from lanescope.replay.address import Region, region_of
 from lanescope.replay.cursor import Change
-from lanescope.replay.memory_map import Cells, Measure, cells_at, final_cells, peaks_at
+from lanescope.replay.memory_map import Measure, cells_at, final_cells, peaks_at
+from lanescope.replay.recent import is_untouched
 from lanescope.replay.regions import Layout, layout_of
 from lanescope.trace.lanes import Space
 from lanescope.trace.progress import Progress
@@ -92,6 +93,9 @@ class MemoryView(View):
         self._types: dict[Region, str] = {}
         self._widths: dict[Region, int] = {}  # 0 wraps it as one row
         self._seen: set[int] = set()
+        self._explained: object = None
+        self._command = NONE
+        self.canvas.layers.clear()
 
     def restyle(self) -> None:
         self.canvas.tiles = colouring.memory_tiles()
@@ -107,6 +111,14 @@ class MemoryView(View):
         if change and not change & ~(Change.HOVER | Change.STOPS):
             canvas.update()
             return
+        if change != Change.STEP or cursor.current_command != self._command:
+            self._command = cursor.current_command
+            self._choose_sheets(change)
+        self._fetch()
+        canvas.update()
+
+    def _choose_sheets(self, change: Change) -> None:
+        cursor = self.context.cursor
         dispatch, place = cursor.dispatch, cursor.place
         own = self._own_regions()
         if dispatch is not None and change & (Change.LANE | Change.DISPATCH):
@@ -123,9 +135,7 @@ class MemoryView(View):
         self._list_regions(own)
         self._set_sheets([self._alone] if self._alone else own[:MOST_TOGETHER])
         if Change.MEMORY in change:
-            canvas.reveal_selection()
-        self._fetch()
-        canvas.update()
+            self.canvas.reveal_selection()
 
     def _look_again(self) -> None:
         self.invalidate(Change.SELECTION)
@@ -187,48 +197,54 @@ class MemoryView(View):
         geometry = dispatch.geometry
         return geometry.width if layout.space == Space.LOCAL else geometry.lanes_per_group
 
-    def _finder(self, sheet: Sheet, since: int) -> Callable[[Progress | None], Content]:
+    def _finder(self, sheet: Sheet) -> Callable[[Progress | None], Content]:
         """Holds nothing that changes, so any thread may call it. With a progress, it pools."""
         trace, step, measure = self.context.trace, self.context.cursor.step, self.measure
         layout, block, roomy = sheet.layout, sheet.block(len(self.canvas.sheets)), sheet.is_roomy
         alike, what = self._lanes_alike(layout), (block, layout.dtype, measure)
+        last = sheet.content
+        if last and (last.region, last.block, last.measure, last.roomy) != (
+            layout.region,
+            block,
+            measure,
+            roomy,
+        ):
+            last = None
 
         def find(progress: Progress | None) -> Content:
-            cells: Cells
-            if progress is None:
-                cells = cells_at(trace, layout.region, step, *what, unread=roomy)
-            else:
+            if progress is not None:
                 cells = peaks_at(trace, layout.region, step, *what, progress)
+            elif last and is_untouched(trace, layout.region, last.step, step):
+                return last
+            else:
+                cells = cells_at(trace, layout.region, step, *what, unread=roomy)
             ends = colouring.range_of(measure, cells, final_cells(trace, layout.region, *what))
             keys = colouring.keys_of(cells, measure, ends, alike)
-            return Content(block, measure, cells, ends, keys, cells.written_step > since)
+            return Content(
+                layout.region, block, measure, roomy, cells, ends, keys, step, progress is not None
+            )
 
         return find
 
     def _fetch(self) -> None:
         canvas, cursor = self.canvas, self.context.cursor
-        dispatch, step, own_step, lane = (
-            cursor.dispatch,
-            cursor.step,
-            cursor.dispatch_step,
-            cursor.place.lane,
-        )
-        stepped = step != self._step
+        dispatch, step, stepped = cursor.dispatch, cursor.step, cursor.step != self._step
         since = self._step if self.context.playing and self._step < step else step - 1
         self._step, sheets = step, [sheet for sheet in canvas.sheets if sheet.count]
-        finders = [self._finder(sheet, max(since, 0)) for sheet in sheets]
+        finders = [self._finder(sheet) for sheet in sheets]
+        asked = cursor.dispatch_step, cursor.place.lane, canvas.traffic
         self._rest.stop()
         self.context.tasks.cancel(self)
 
         def work() -> tuple[list[Content], Traffic | None]:
-            return [find(None) for find in finders], dispatch and traffic_at(
-                dispatch, own_step, lane
-            )
+            return [find(None) for find in finders], dispatch and traffic_at(dispatch, *asked)
 
         def show(found: tuple[list[Content], Traffic | None]) -> None:
             contents, canvas.traffic = found
+            for sheet in sheets:
+                sheet.since = max(since, 0)
             self._show(sheets, contents)
-            if stepped and any(content.fresh.any() for content in contents):
+            if stepped and any(each.cells.written_step.max() > max(since, 0) for each in contents):
                 canvas.flash.begin()
             if self._sampled():
                 self._rest.start()
@@ -238,10 +254,12 @@ class MemoryView(View):
 
     def _show(self, sheets: list[Sheet], contents: list[Content]) -> None:
         for sheet, content in zip(sheets, contents, strict=True):
-            if content.block.width == sheet.width:
+            if content.block.width == sheet.width and content is not sheet.content:
                 sheet.content = content
                 self._seen |= set(np.flatnonzero(np.bincount(content.keys.ravel())).tolist())
-        self.legend.set_keys(colouring.legend_of(self.measure, self.canvas.tiles, self._seen))
+        if self._explained != (explained := (self.measure, self.canvas.tiles, set(self._seen))):
+            self._explained = explained
+            self.legend.set_keys(colouring.legend_of(*explained))
         self.canvas.update()
 
     def _sampled(self) -> list[Sheet]:
@@ -249,6 +267,7 @@ class MemoryView(View):
             sheet
             for sheet in self.canvas.sheets
             if sheet.content
+            and not sheet.content.pooled
             and (sheet.content.block.rows.step > 1 or sheet.content.block.columns.step > 1)
             and len(sheet.rows.shown) * len(sheet.columns.shown) <= _MOST_POOLED
         ]
@@ -263,10 +282,10 @@ class MemoryView(View):
         if self.context.playing or not self.isVisible():
             return
         sheets = self._sampled()
-        finders = [self._finder(sheet, max(self._step - 1, 0)) for sheet in sheets]
+        finders = [self._finder(sheet) for sheet in sheets]
         self.context.tasks.start(
             "Looking at every element",
-            lambda progress: [replace(find(progress), pooled=True) for find in finders],
+            lambda progress: [find(progress) for find in finders],
             partial(self._show, sheets),
             key=self,
         )

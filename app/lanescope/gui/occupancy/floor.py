@@ -85,6 +85,10 @@ class Floor:
         return unit if 0 <= unit < self.units and self.unit_box(unit).contains(point) else None
 
     @cached_property
+    def outlines(self) -> list[QRectF]:
+        return [self.unit_box(unit).adjusted(0, 0, -1, -1) for unit in range(self.units)]
+
+    @cached_property
     def pixels(self) -> NDArray[np.int32]:
         """The cell, or a gap, at every pixel."""
         y, x = np.indices(self.slot_size[::-1])

@@ -1,10 +1,10 @@
 """The device at one step: units, slots and lanes, beside the grid of work-items."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QPointF, QRectF, Signal
 from PySide6.QtGui import QColor, QImage, QPainter, QPen, QResizeEvent
 
 from lanescope.gui.context import Context
@@ -21,6 +21,7 @@ from lanescope.replay.arrays import Bytes
 from lanescope.replay.grid import states_of
 from lanescope.replay.lanes import LaneState, lane_state
 from lanescope.replay.machine import Machine, device_of, explain_choice, machine_at
+from lanescope.replay.recent import settled_step
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted
@@ -42,34 +43,50 @@ class Frame:
     plan: Plan
     step: int
     machine: Machine
+    floor_states: Bytes
+    item_states: Bytes
+    active: int  # the key of the lanes that ran
     floor: QImage
     items: QImage
-    item_keys: Bytes
+    subgroup: int
+    why: str
 
 
-def frame_at(plan: Plan, step: int, tiles: Tiles) -> Frame:
-    dispatch, machine = plan.dispatch, machine_at(plan.dispatch, step)
-    states, width = machine.states[: plan.floor.units], dispatch.geometry.width
+def frame_at(plan: Plan, step: int, subgroup: int, tiles: Tiles, last: Frame | None) -> Frame:
+    """Takes from the `last` frame what has not changed."""
+    dispatch, settled = plan.dispatch, settled_step(plan.dispatch, step)
+    active = int(ACTIVE_KEYS[dispatch.code.kind[dispatch.code_at(step)] if step else 0])
+    if last is None or settled_step(dispatch, last.step) != settled:
+        machine, last = machine_at(dispatch, step), None
+        states = _states(plan, machine, step)
+    else:
+        machine, states = last.machine, (last.floor_states, last.item_states)
+    if last is not None and last.subgroup == subgroup and settled not in (step, last.step):
+        why = last.why
+    else:
+        why = explain_choice(dispatch, step, subgroup)
+    if last is not None and last.active == active:
+        return replace(last, step=step, subgroup=subgroup, why=why)
+    floor, items = (np.where(each == LaneState.ACTIVE, active, each) for each in states)
+    images = tiles.scatter(floor, plan.floor.pixels), plan.items.image(items, tiles)
+    return Frame(plan, step, machine, *states, active, *images, subgroup, why)
+
+
+def _states(plan: Plan, machine: Machine, step: int) -> tuple[Bytes, Bytes]:
+    """Of the floor's cells, and of the grid's."""
+    dispatch, units, items = plan.dispatch, plan.floor.units, plan.items.lanes
     if plan.floor.by_lane:
-        subgroups = machine.subgroups[: plan.floor.units, ..., None]
-        states = states_of(
-            dispatch, step, np.where(subgroups == NONE, NONE, subgroups * width + np.arange(width))
+        subgroups, width = machine.subgroups[:units, ..., None], dispatch.geometry.width
+        lanes = np.where(subgroups == NONE, NONE, subgroups * width + np.arange(width))
+        both = states_of(dispatch, step, np.append(lanes, items))
+        floor, grid = (
+            both[: lanes.size].reshape(lanes.shape),
+            both[lanes.size :].reshape(items.shape),
         )
-    states = states.copy()
-    states[machine.groups[: plan.floor.units] == NONE] = LaneState.NOT_RESIDENT
-    active = ACTIVE_KEYS[dispatch.code.kind[dispatch.code_at(step)] if step else 0]
-    floor, items = (
-        np.where(each == LaneState.ACTIVE, active, each)
-        for each in (states, states_of(dispatch, step, plan.items.lanes))
-    )
-    return Frame(
-        plan,
-        step,
-        machine,
-        tiles.scatter(floor, plan.floor.pixels),
-        plan.items.image(items, tiles),
-        items,
-    )
+    else:
+        floor, grid = machine.states[:units].copy(), states_of(dispatch, step, items)
+    floor[machine.groups[:units] == NONE] = LaneState.NOT_RESIDENT
+    return floor, grid
 
 
 class MachineCanvas(Canvas):
@@ -85,6 +102,7 @@ class MachineCanvas(Canvas):
 
     def open(self, dispatch: Dispatch | None) -> None:
         self.plan = self.frame = self._before = None
+        self.layers.clear()
         if dispatch is None:
             return
         top = theme().px(19)
@@ -100,7 +118,7 @@ class MachineCanvas(Canvas):
         if frame.plan is not self.plan:
             return
         before, self.frame = self.frame, frame
-        if before is not None and before.step != frame.step:
+        if before is not None and before.floor is not frame.floor:
             hurried = self.fade.left > 0.35  # steps that come this fast would only blur
             self._before = None if hurried else before
             self.fade.begin()
@@ -133,11 +151,23 @@ class MachineCanvas(Canvas):
                 painter.drawImage(plan.corner, shown.floor)
                 painter.drawImage(plan.items.box.topLeft(), shown.items)
         painter.setOpacity(1)
-        plan.items.draw_ids(painter, frame.item_keys, self.tiles)
-        self._draw_headings(painter, frame)
-        self._draw_units(painter, frame)
+        machine, whole = frame.machine, QRectF(self.rect())
+        running = (machine.states == LaneState.ACTIVE).any(axis=(1, 2)).tolist()
+        seated = plan, machine.groups.tobytes(), machine.finished_groups
+        self.layers.draw(
+            painter,
+            "ids",
+            plan.items.box,
+            (plan, frame.item_states.tobytes(), frame.active),
+            partial(self._draw_ids, frame),
+        )
+        self.layers.draw(
+            painter, "units", whole, (seated, running), partial(self._draw_units, frame, running)
+        )
+        self.layers.draw(
+            painter, "words", whole, (seated, cursor.place.lane), partial(self._draw_words, frame)
+        )
         self._draw_arrivals(painter, frame)
-        self._join(painter, plan, cursor.place.lane, look.text, joined=False)
         if cursor.hovered_lane is not None:
             self._join(painter, plan, cursor.hovered_lane, look.cursor, joined=True)
 
@@ -228,29 +258,33 @@ class MachineCanvas(Canvas):
             painter.setFont(look.font(11))
             write(painter, box, look.muted, *texts)
 
-    def _draw_units(self, painter: QPainter, frame: Frame) -> None:
-        look, floor, machine = theme(), frame.plan.floor, frame.machine
-        running = (machine.states == LaneState.ACTIVE).any(axis=(1, 2)).tolist()
-        painter.save()
+    def _draw_ids(self, frame: Frame, painter: QPainter) -> None:
+        keys = np.where(frame.item_states == LaneState.ACTIVE, frame.active, frame.item_states)
+        frame.plan.items.draw_ids(painter, keys, self.tiles)
+
+    def _draw_units(self, frame: Frame, running: list[bool], painter: QPainter) -> None:
+        look, floor = theme(), frame.plan.floor
         painter.translate(frame.plan.corner)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, bool(floor.title))
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        for unit in range(floor.units):
-            box, groups = floor.unit_box(unit), machine.groups[unit].tolist()
-            painter.setPen(faded(look.series[0], 0.7) if running[unit] else look.border)
-            if not floor.title:
-                painter.drawRect(box.adjusted(0, 0, -1, -1))
-                continue
-            painter.drawRoundedRect(box.adjusted(0.5, 0.5, -0.5, -0.5), 5, 5)
+        for colour, state in ((faded(look.series[0], 0.7), True), (look.border, False)):
+            boxes = [box for box, own in zip(floor.outlines, running, strict=False) if own == state]
+            painter.setPen(colour)
+            if floor.title:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                for box in boxes:
+                    painter.drawRoundedRect(box.translated(0.5, 0.5), 5, 5)
+            elif boxes:
+                painter.drawRects(boxes)
+
+    def _draw_words(self, frame: Frame, painter: QPainter) -> None:
+        look, floor = theme(), frame.plan.floor
+        self._draw_headings(painter, frame)
+        self._join(painter, frame.plan, self.context.cursor.place.lane, look.text, joined=False)
+        painter.translate(frame.plan.corner)
+        for unit, box in enumerate(floor.outlines if floor.title else ()):
+            groups = frame.machine.groups[unit].tolist()
             painter.setFont(look.font(10))
-            title = QRectF(box.left() + 6, box.top() + 2, box.width() - 12, floor.title)
-            write(
-                painter,
-                title,
-                look.text if running[unit] else look.muted,
-                f"Unit {unit}",
-                str(unit),
-            )
+            title = QRectF(box.left() + 6, box.top() + 2, box.width() - 10, floor.title)
+            write(painter, title, look.text, f"Unit {unit}", str(unit))
             taken = f"{floor.slots - groups.count(NONE)}/{floor.slots}"
             write(
                 painter,
@@ -262,16 +296,12 @@ class MachineCanvas(Canvas):
             )
             painter.setFont(look.font(9))
             for slot, group in enumerate(groups if floor.label else ()):
-                place = floor.slot_box(unit, slot)
-                label = QRectF(
-                    place.left() - floor.label,
-                    place.top() - 1,
-                    floor.label - 3,
-                    max(floor.cell_height, look.px(9)),
-                )
                 if group != NONE:
+                    place, height = floor.slot_box(unit, slot), max(floor.cell_height, look.px(9))
+                    label = QRectF(
+                        place.left() - floor.label, place.top() - 1, floor.label - 2, height
+                    )
                     write(painter, label, look.muted, str(group), align=RIGHT)
-        painter.restore()
 
     def _draw_arrivals(self, painter: QPainter, frame: Frame) -> None:
         """A work-group that has just got a slot flies there from the grid."""

@@ -78,17 +78,34 @@ class ResidencyCanvas(StepsCanvas):
     def draw(self, painter: QPainter) -> None:
         if self.dispatch is None or self.stays is None:
             return
-        look, area, rows, each = theme(), self.area, self.rows, self.dispatch.groups_per_unit
-        painter.drawImage(area.topLeft(), self.stays.image)
-        self._draw_curve(painter, self.dispatch, self.stays)
+        cursor = self.context.cursor
+        shows = (
+            self.stays,
+            self.steps.state,
+            self.rows.state,
+            cursor.place.lane,
+            cursor.hovered_lane,
+        )
+        self.layers.draw(
+            painter,
+            "stays",
+            QRectF(self.rect()),
+            shows,
+            partial(self._draw_stays, self.dispatch, self.stays),
+        )
+        self.draw_frame(painter)
+
+    def _draw_stays(self, dispatch: Dispatch, stays: Stays, painter: QPainter) -> None:
+        look, area, rows, each = theme(), self.area, self.rows, dispatch.groups_per_unit
+        painter.drawImage(area.topLeft(), stays.image)
+        self._draw_curve(painter, dispatch, stays)
         painter.setFont(look.font(10))
         for seat in rows.ticks(look.px(13), each):
             top = rows.at(seat)
             box = QRectF(0, top, area.left() - 6, max(rows.size, look.px(11)))
             if area.top() <= top and box.bottom() <= self.height():
                 write(painter, box, look.muted, f"unit {seat // each:,}", align=RIGHT)
-        self._draw_groups(painter, self.dispatch, self.stays)
-        self.draw_frame(painter)
+        self._draw_groups(painter, dispatch, stays)
 
     def spot_at(self, point: QPointF) -> Spot | None:
         dispatch, stays = self.dispatch, self.stays

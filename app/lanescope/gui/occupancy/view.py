@@ -20,7 +20,7 @@ from lanescope.gui.theme import theme
 from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import Segments
 from lanescope.replay.cursor import Change
-from lanescope.replay.machine import achieved_occupancy, explain_choice, theoretical_occupancy
+from lanescope.replay.machine import achieved_occupancy, theoretical_occupancy
 from lanescope.trace.lanes import Dispatch
 
 if TYPE_CHECKING:
@@ -113,7 +113,8 @@ class OccupancyView(View):
 
     def _show_machine(self, dispatch: Dispatch) -> None:
         canvas, cursor = self.machine, self.context.cursor
-        self.legend.set_keys(state_keys(dispatch, canvas.tiles, with_slots=True))
+        if self._plotted != (dispatch, MACHINE):
+            self.legend.set_keys(state_keys(dispatch, canvas.tiles, with_slots=True))
         if canvas.plan is None or canvas.plan.dispatch is not dispatch:
             canvas.open(dispatch)
         plan, step, subgroup = (
@@ -123,14 +124,14 @@ class OccupancyView(View):
         )
         assert plan is not None
 
-        def show(found: tuple[Frame, str]) -> None:
-            canvas.show_frame(found[0])
-            self.caption.set_text(found[1])
+        last = canvas.frame
+
+        def show(frame: Frame) -> None:
+            canvas.show_frame(frame)
+            self.caption.set_text(frame.why)
 
         self._now.get(
-            dispatch.command,
-            lambda: (frame_at(plan, step, canvas.tiles), explain_choice(dispatch, step, subgroup)),
-            show,
+            dispatch.command, partial(frame_at, plan, step, subgroup, canvas.tiles, last), show
         )
 
     def _show_history(self, dispatch: Dispatch, change: Change) -> None:
@@ -147,8 +148,8 @@ class OccupancyView(View):
             canvas.stays = stays
             canvas.update()
 
-        if (vars(steps), vars(seats)) != self._drawn:
-            self._drawn, tiles = (vars(steps), vars(seats)), stay_tiles(self.context, dispatch)
+        if (steps.state, seats.state) != self._drawn:
+            self._drawn, tiles = (steps.state, seats.state), stay_tiles(self.context, dispatch)
             self._history.get(
                 dispatch.command, partial(stays_of, dispatch, steps, seats, tiles), show
             )

@@ -2,26 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
 from PySide6.QtGui import (
     QColor,
+    QFont,
     QHelpEvent,
     QKeyEvent,
     QMouseEvent,
     QPainter,
     QPaintEvent,
-    QPen,
+    QStaticText,
 )
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from lanescope.gui.context import Context
+from lanescope.gui.simt.layers import Layers
 from lanescope.gui.theme import theme
 
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 CENTRE = Qt.AlignmentFlag.AlignCenter
 _DRAG_PIXELS = 4
+_SMOOTH, _NO_PEN = QPainter.RenderHint.Antialiasing, Qt.PenStyle.NoPen
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class Canvas(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self.context = context
+        self.layers = Layers()
         self.keys: dict[int, Callable[[], object]] = {}
         self.pointer: QPointF | None = None
         self._pressed: QPointF | None = None
@@ -122,37 +127,55 @@ class Canvas(QWidget):
 
 def outline(painter: QPainter, box: QRectF, colour: QColor, width: float = 1.5) -> None:
     """Just outside `box`."""
-    pen = QPen(colour, width)
-    pen.setJoinStyle(Qt.PenJoinStyle.MiterJoin)
-    painter.setPen(pen)
-    painter.setBrush(Qt.BrushStyle.NoBrush)
-    painter.drawRect(box.adjusted(-width / 2, -width / 2, width / 2, width / 2))
+    x, y, across, down = box.getRect()
+    for edge in (
+        (x - width, y - width, across + 2 * width, width),
+        (x - width, y + down, across + 2 * width, width),
+        (x - width, y, width, down),
+        (x + across, y, width, down),
+    ):
+        painter.fillRect(QRectF(*edge), colour)
 
 
 def pill(painter: QPainter, box: QRectF, colour: QColor, radius: float = 3) -> None:
     painter.save()
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setRenderHint(_SMOOTH)
+    painter.setPen(_NO_PEN)
     painter.setBrush(colour)
     painter.drawRoundedRect(box, radius, radius)
     painter.restore()
+
+
+@lru_cache(maxsize=8192)
+def _shaped(described_font: str, text: str) -> tuple[QStaticText, float, float]:
+    font, shaped = QFont(), QStaticText(text.replace("\n", " "))
+    font.fromString(described_font)
+    shaped.setTextFormat(Qt.TextFormat.PlainText)
+    shaped.prepare(font=font)
+    return shaped, shaped.size().width(), shaped.size().height()
 
 
 def write(
     painter: QPainter, box: QRectF, colour: QColor, *texts: str, align: Qt.AlignmentFlag = LEFT
 ) -> bool:
     """Draws the first of `texts` that fits, and says whether any did."""
-    measure = painter.fontMetrics().horizontalAdvance
+    font, (left, top, width, height) = painter.font().toString(), box.getRect()
     for text in texts:
-        if measure(text) <= box.width():
+        shaped, across, down = _shaped(font, text[:400])
+        if across <= width:
+            spare = (
+                0 if align is LEFT else width - across if align is RIGHT else (width - across) / 2
+            )
             painter.setPen(colour)
-            painter.drawText(box, align | Qt.TextFlag.TextDontClip, text)
+            painter.drawStaticText(round(left + spare), round(top + (height - down) / 2), shaped)
             return True
     return False
 
 
 def write_elided(painter: QPainter, box: QRectF, colour: QColor, text: str) -> float:
     """Draws as much as fits, and gives its width."""
+    if write(painter, box, colour, text):
+        return _shaped(painter.font().toString(), text[:400])[1]
     metrics = painter.fontMetrics()
     shown = metrics.elidedText(text[:400], Qt.TextElideMode.ElideRight, int(box.width()))
     painter.setPen(colour)

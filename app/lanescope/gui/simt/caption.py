@@ -1,5 +1,6 @@
 """A few lines of words under a drawing. Their height is fixed, so the drawing keeps still."""
 
+from bisect import bisect
 from functools import partial
 
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -23,19 +24,24 @@ class Caption(Canvas):
         self.setFixedHeight(theme().px(15) * lines + 4)
 
     def set_text(self, text: str) -> None:
-        self.text = text
-        self.setAccessibleName(text)
-        self.update()
+        if text != self.text:
+            self.text = text
+            self.setAccessibleName(text)
+            self.update()
 
     def draw(self, painter: QPainter) -> None:
+        self.layers.draw(painter, "text", QRectF(self.rect()), self.text, self._draw_text)
+
+    def _draw_text(self, painter: QPainter) -> None:
         look = theme()
         painter.setFont(look.font(11))
         measure, words = painter.fontMetrics().horizontalAdvance, self.text.split()
         box = QRectF(10, 3, self.width() - 20, look.px(15))
         for lines_left in reversed(range(self._lines)):
-            count = len(words)
-            while lines_left and count > 1 and measure(" ".join(words[:count])) > box.width():
-                count -= 1
+            fit = bisect(
+                range(1, len(words) + 1), box.width(), key=lambda n: measure(" ".join(words[:n]))
+            )
+            count = max(fit, 1) if lines_left else len(words)
             write_elided(painter, box, look.text, " ".join(words[:count]))
             words = words[count:]
             box.translate(0, box.height())

@@ -31,6 +31,10 @@ class Span:
         return range(int(self.start), min(math.ceil(self.start + self.length - 1e-9), self.total))
 
     @property
+    def state(self) -> tuple[float, ...]:
+        return self.total, self.start, self.length, self.origin, self.pixels
+
+    @property
     def shows_all(self) -> bool:
         return self.length >= self.total
 

@@ -150,10 +150,11 @@ class StepsCanvas(Canvas):
         painter.setFont(look.font(11))
         write(painter, QRectF(0, 0, area.left() - 8, self.ruler), look.muted, "step", align=RIGHT)
         room = painter.fontMetrics().horizontalAdvance(f"{self.before + steps.shown.stop:,}")
-        for index in steps.ticks(room + look.px(24), shift=self.before + 1):
+        before = self.before
+        for index in steps.ticks(room + look.px(24), shift=before + 1):
             box = QRectF(steps.at(index + 0.5) - room / 2 - 2, 0, room + 4, self.ruler)
             inside = box.left() > area.left() - 6 and box.right() < self.width()
             if inside and not box.intersects(flag):
-                write(painter, box, look.muted, f"{self.before + index + 1:,}", align=CENTRE)
+                write(painter, box, look.muted, f"{before + index + 1:,}", align=CENTRE)
         steps.draw_bar(painter, self.height(), Qt.Orientation.Horizontal)
         self.rows.draw_bar(painter, self.width() - 3, Qt.Orientation.Vertical)

@@ -59,7 +59,8 @@ class Tiles:
 
     def grid(self, keys: NDArray[Any], rows: Ints, columns: Ints) -> QImage:
         """`rows` and `columns` give the cell, or `GAP`, of each row and column of pixels."""
-        padded = np.pad(keys.astype(np.uint16), (0, 1), constant_values=len(self.paints))
+        padded = np.full((keys.shape[0] + 1, keys.shape[1] + 1), len(self.paints), np.uint16)
+        padded[:-1, :-1] = keys
         return self._paint((padded * _SIDE**2).take(columns, axis=1).take(rows, axis=0))
 
     def scatter(self, keys: NDArray[Any], cells: NDArray[Any]) -> QImage:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ def coordinates(item: Sequence[int]) -> str:
     return "({}, {}, {})".format(*item)
 
 
+@lru_cache(maxsize=4096)
 def short_item(geometry: Geometry, lane: int) -> str:
     """A global id, without the dimensions that the launch does not use."""
     return ",".join(map(str, geometry.item(lane)[: used_dimensions(geometry)]))
@@ -30,6 +32,7 @@ def used_dimensions(geometry: Geometry) -> int:
     return max((axis + 1 for axis, end in enumerate(ends) if end > 1), default=1)
 
 
+@lru_cache(maxsize=4096)
 def holds_item(geometry: Geometry, lane: int) -> bool:
     group, index = divmod(lane, geometry.lanes_per_group)
     return 0 <= group < geometry.group_count and index < int(geometry.items_in_group(group))
@@ -41,6 +44,7 @@ def neighbour(geometry: Geometry, lane: int, way: int) -> int:
     return next((other for other in lanes if holds_item(geometry, other)), lane)
 
 
+@lru_cache(maxsize=1024)
 def lane_title(geometry: Geometry, lane: int) -> str:
     if not holds_item(geometry, lane):
         return "A lane with no work-item"

@@ -1,8 +1,8 @@
 """The inspector page that shows every variable across the lanes."""
 
 from functools import partial
+from itertools import groupby
 
-import numpy as np
 from PySide6.QtGui import QShowEvent
 
 from lanescope.gui.context import Context
@@ -10,13 +10,13 @@ from lanescope.gui.lanes.view import no_steps
 from lanescope.gui.simt import words
 from lanescope.gui.simt.fetch import Fetcher
 from lanescope.gui.simt.states import state_tiles
-from lanescope.gui.values.table import Sheet, ValuesTable
+from lanescope.gui.values.table import Readings, Sheet, ValuesTable
 from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import Segments
 from lanescope.replay.cursor import Change
-from lanescope.replay.grid import states_of
 from lanescope.replay.lanes import LaneState
-from lanescope.replay.values import across_lanes, values_at
+from lanescope.replay.recent import lane_values, subgroup_lanes
+from lanescope.replay.values import across_lanes
 from lanescope.trace.lanes import Dispatch
 
 _MOST_ROWS = 200
@@ -86,25 +86,24 @@ class ValuesPage(View):
 
 def _sheet(dispatch: Dispatch, step: int, focus: int, shown: range, with_operands: bool) -> Sheet:
     """The rows are those of the lane in focus."""
-    geometry, values = dispatch.geometry, values_at(dispatch, step, focus)
+    geometry, values = dispatch.geometry, lane_values(dispatch, step, focus)
     operands = [*filter(None, [values.result]), *values.operands] * with_operands
     holders = list(
         {each.name: each.holder for each in (*operands, *reversed(values.variables))}.values()
     )
     holders = holders[:_MOST_ROWS]
     lanes = [lane for lane in shown if words.holds_item(geometry, lane)]
-    states = dict(
-        zip(
-            lanes, map(LaneState, states_of(dispatch, step, np.array(lanes, np.int64))), strict=True
+    states = {
+        lane: LaneState(
+            subgroup_lanes(dispatch, step, lane // geometry.width)[lane % geometry.width]
         )
-    )
-    idle = (LaneState.NOT_RESIDENT, LaneState.OFF)
-    columns = {  # a lane at a time, since each work-group is run again once for all its lanes
-        lane: [
-            None if states[lane] in idle else across_lanes(dispatch, step, holder, [lane])[0]
-            for holder in holders
-        ]
         for lane in lanes
     }
-    readings = [{lane: columns[lane][row] for lane in lanes} for row in range(len(holders))]
+    idle = (LaneState.NOT_RESIDENT, LaneState.OFF)
+    readings: list[Readings] = [dict.fromkeys(lanes) for _ in holders]
+    started = (lane for lane in lanes if states[lane] not in idle)
+    for _, group in groupby(started, lambda lane: lane // geometry.lanes_per_group):
+        together = list(group)  # each work-group is run again once, for all its lanes
+        for row, holder in zip(readings, holders, strict=True):
+            row |= zip(together, across_lanes(dispatch, step, holder, together), strict=True)
     return Sheet(dispatch, step, holders, len({each.name for each in operands}), readings, states)

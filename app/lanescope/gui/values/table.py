@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QPainter, QResizeEvent, QWheelEvent
 
 from lanescope.gui.context import Context
 from lanescope.gui.simt import words
-from lanescope.gui.simt.canvas import CENTRE, RIGHT, Canvas, Spot, pill, write, write_elided
+from lanescope.gui.simt.canvas import CENTRE, RIGHT, Canvas, Spot, outline, write, write_elided
 from lanescope.gui.simt.span import Span
 from lanescope.gui.simt.states import state_tiles
 from lanescope.gui.theme import faded, ink_on, theme
@@ -50,6 +50,7 @@ class ValuesTable(Canvas):
 
     def open(self, dispatch: Dispatch | None) -> None:
         self.sheet, self._column = None, 48
+        self.layers.clear()
         self.lanes = Span(
             dispatch.geometry.group_count * dispatch.geometry.lanes_per_group if dispatch else 1
         )
@@ -59,7 +60,7 @@ class ValuesTable(Canvas):
         """Columns only ever widen, so that they keep still while stepping."""
         self.sheet, self.rows.total = sheet, max(len(sheet.holders), 1)
         texts = [
-            words.short_value(each.value, each.text)
+            each.text if len(each.text) <= 12 else words.short_value(each.value, each.text)
             for row in sheet.readings
             for each in row.values()
             if each
@@ -120,20 +121,32 @@ class ValuesTable(Canvas):
                 look.muted,
                 "The work-item in focus has no values yet. Press → to step.",
             )
-        painter.setClipRect(left, 0, self.lanes.pixels, self.height())
-        self._draw_heads(painter, sheet)
+        cursor, width, lanes = self.context.cursor, self.width(), self.lanes.state
+        heads = QRectF(left, 0, self.lanes.pixels, top)
+        self.layers.draw(
+            painter,
+            "heads",
+            heads,
+            (sheet.dispatch.geometry, sheet.states, lanes),
+            partial(self._draw_heads, sheet),
+        )
         for row in self.rows.shown[: len(sheet.holders)]:
-            holder = sheet.holders[row]
-            painter.setClipRect(0, top, left, self.rows.pixels)
-            box = QRectF(12, self.rows.at(row), left - 20, self.rows.size - 2)
-            painter.setFont(look.font(12, mono=True))
-            ink = look.cursor if row < sheet.operands else look.text
-            box.adjust(write_elided(painter, box, ink, holder.name) + 6, 0, 0, 0)
-            painter.setFont(look.font(10))
-            write(painter, box, look.muted, holder.type_name, align=RIGHT)
-            painter.setClipRect(left, top, self.lanes.pixels, self.rows.pixels)
-            self._draw_row(painter, sheet, row)
-        painter.setClipping(False)
+            holder, texts = (
+                sheet.holders[row],
+                [each and each.text for each in sheet.readings[row].values()],
+            )
+            shows = holder.type_name, row < sheet.operands, texts, list(sheet.states)[:1], lanes
+            box = QRectF(0, self.rows.at(row), width - 10, self.rows.size)
+            self.layers.draw(painter, holder.name, box, shows, partial(self._draw_row, sheet, row))
+        for lane, colour in ((cursor.hovered_lane, look.faint), (cursor.place.lane, look.text)):
+            if lane is not None and lane in self.lanes.shown:
+                bottom = self.rows.at(min(len(sheet.holders), self.rows.shown.stop))
+                outline(
+                    painter,
+                    QRectF(self.lanes.at(lane), 1, self.lanes.size - 2, bottom - 3),
+                    colour,
+                    1,
+                )
         self.lanes.draw_bar(painter, self.height(), Qt.Orientation.Horizontal)
         self.rows.draw_bar(painter, self.width() - 3, Qt.Orientation.Vertical)
 
@@ -186,23 +199,25 @@ class ValuesTable(Canvas):
             cursor = self.context.cursor
             cursor.move(lane=words.neighbour(self.sheet.dispatch.geometry, cursor.place.lane, way))
 
-    def _draw_heads(self, painter: QPainter, sheet: Sheet) -> None:
-        look, cursor = theme(), self.context.cursor
-        painter.setFont(look.font(11, mono=True))
+    def _draw_heads(self, sheet: Sheet, painter: QPainter) -> None:
+        painter.setFont(theme().font(11, mono=True))
         for lane, state in sheet.states.items():
-            box = QRectF(self.lanes.at(lane), 0, self.lanes.size - 2, self.rows.origin - 3)
+            box = QRectF(self.lanes.at(lane), 1, self.lanes.size - 2, self.rows.origin - 4)
             paint = self.tiles.paints[state]
             painter.fillRect(box, paint.brush())
             name = words.short_item(sheet.dispatch.geometry, lane)
             write(painter, box, ink_on(paint.fill), name, align=CENTRE)
-            if lane in (cursor.place.lane, cursor.hovered_lane):
-                box.setBottom(min(self.rows.at(len(sheet.holders)), self.height() - 5) - 2)
-                painter.setPen(look.text if lane == cursor.place.lane else look.faint)
-                painter.drawRect(box.adjusted(0, 0, -1, 0))
 
-    def _draw_row(self, painter: QPainter, sheet: Sheet, row: int) -> None:
+    def _draw_row(self, sheet: Sheet, row: int, painter: QPainter) -> None:
         """Numbers are tinted by their size within the row, so that patterns show."""
-        look, readings = theme(), sheet.readings[row]
+        look, holder, readings = theme(), sheet.holders[row], sheet.readings[row]
+        box = QRectF(12, self.rows.at(row), self.lanes.origin - 20, self.rows.size - 2)
+        painter.setFont(look.font(12, mono=True))
+        used = write_elided(
+            painter, box, look.cursor if row < sheet.operands else look.text, holder.name
+        )
+        painter.setFont(look.font(10))
+        write(painter, box.adjusted(used + 6, 0, 0, 0), look.muted, holder.type_name, align=RIGHT)
         numbers = {
             lane: float(r.value)
             for lane, r in readings.items()
@@ -215,7 +230,7 @@ class ValuesTable(Canvas):
             tint: QColor = faded(look.muted, 0.07)
             if lane in numbers and high > low:
                 tint = faded(look.series[4], 0.1 + 0.38 * (numbers[lane] - low) / (high - low))
-            pill(painter, box, tint)
+            painter.fillRect(box, tint)
             box.adjust(3, 0, -5, 0)
             if reading is None:
                 write(painter, box, look.faint, "–", align=RIGHT)

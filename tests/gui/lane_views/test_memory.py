@@ -1,0 +1,180 @@
+import numpy as np
+from PySide6.QtCore import QPoint
+
+from lanescope.gui.memory import colouring
+from lanescope.gui.theme import theme
+from lanescope.replay.lanes import LaneState, lane_state
+from lanescope.replay.memory import memory_at
+from lanescope.replay.regions import find_layout
+from lanescope.trace.lanes import CodeKind
+from tests.gui.driving import click, opened, press, turn_wheel
+from tests.gui.lane_views.looking import (
+    chips,
+    click_element,
+    click_row,
+    colours_in,
+    go,
+    middle,
+    sample,
+    sheet,
+    table_rows,
+    tip_at,
+    view,
+)
+from tests.replay.kernels import run, zeros
+
+STRIDED = """kernel void strided(global int *a, global int *b) {
+    local int tile[64];
+    int i = get_global_id(0);
+    tile[i * 4] = a[i * 8];
+    b[0] = i;
+}"""
+
+
+def colour_by(window, title):
+    view(window, "memory").measures.setCurrentText(title)
+    window.context.settle()
+
+
+def test_an_element_of_the_product_leads_to_its_store_and_back_through_a_barrier(window):
+    trace = sample("matmul")
+    cursor, (dispatch,) = opened(window, trace), trace.dispatches
+    a, b = (memory_at(trace, find_layout(trace, name).region).values for name in "AB")
+    go(window, step=0)
+
+    click_element(window, "C", 5 * 24 + 13)
+    writes = window.workspace.views["writes"]
+    assert writes.isVisible()
+    ((_, who, value, line, text),) = table_rows(writes.table)
+    assert (who, line, text) == ("work-item (13, 5, 0)", "23", "C[y * n + x] = sum;")
+    assert np.isclose(float(value), (a.reshape(24, 24) @ b.reshape(24, 24))[5, 13], rtol=1e-5)
+
+    click_row(window, writes.table, 0)
+    code = view(window, "code")
+    assert dispatch.code.kind[dispatch.code_at(cursor.step)] == CodeKind.STORE
+    assert dispatch.geometry.item(cursor.place.lane) == (13, 5, 0)
+    assert code.source.marks.current == 23
+    assert chips(window)["C[5][13]"] == f"unset → {value}"
+
+    press(window, "Left")
+    assert sheet(window, "C").content.keys[5, 13] == colouring.NEVER_WRITTEN
+    press(window, "Ctrl+Left")
+    assert code.source.marks.current == 21
+    assert dispatch.code.kind[dispatch.code_at(cursor.step)] == CodeKind.BARRIER
+    press(window, "Ctrl+Left")
+    after = sheet(window, "tile_b").content.cells.figure.copy()
+    assert code.source.marks.current == 17
+    assert (after == b.reshape(24, 24)[16:, 8:16]).all()
+    press(window, "Left", "Left")
+    assert code.source.marks.current == 16
+    assert lane_state(dispatch, cursor.step, cursor.place.lane) == LaneState.ACTIVE
+    assert (sheet(window, "tile_b").content.cells.figure == b.reshape(24, 24)[8:16, 8:16]).all()
+
+
+def test_cells_match_a_fresh_query_after_any_walk(window):
+    """The view keeps a sheet while nothing touches its region."""
+    trace = sample("reduction")
+    cursor = opened(window, trace)
+    memory = view(window, "memory")
+    colour_by(window, "Read count")
+    draw, step = np.random.default_rng(1), 1900
+    for _ in range(50):
+        step += int(draw.integers(-6, 14))
+        go(window, step=step)
+        for each in memory.canvas.sheets:
+            counts = memory_at(trace, each.layout.region, cursor.step).read_counts
+            assert (each.content.cells.figure.ravel()[: len(counts)] == counts).all()
+
+
+def test_a_store_flashes_and_unwritten_and_unread_cells_are_marked(window):
+    cursor = opened(window, sample("fill_idx"))
+    canvas = view(window, "memory").canvas
+    go(window, step=4)
+    (buffer,) = canvas.sheets
+    inside = buffer.cell(9).adjusted(4, 4, -4, -4)
+    hatching = canvas.tiles.paints[colouring.NEVER_WRITTEN]
+    assert colours_in(canvas, inside) == {hatching.fill.name(), hatching.ink.name()}
+    assert "never written" in tip_at(canvas, middle(inside))
+
+    cursor.move(step=5)
+    window.workspace.views["memory"].flush()
+    assert canvas.flash.left > 0
+    window.context.settle()
+    assert theme().cursor.name() in colours_in(canvas, buffer.cell(9))
+    assert buffer.content.cells.unread.all()
+    assert "never read" in tip_at(canvas, middle(inside))
+    assert "work-item (9, 0, 0) of fill_idx, at step 5" in tip_at(canvas, middle(inside))
+    press(window, "Right")
+    assert theme().cursor.name() not in colours_in(canvas, buffer.cell(9))
+
+
+def test_counts_writers_sectors_and_banks(window):
+    trace = run(STRIDED, 8, 8, buffers=zeros(64, "a", "b"))
+    opened(window, trace)
+    canvas, (load, local, store) = view(window, "memory").canvas, trace.dispatches[0].batches.step
+
+    go(window, step=load)
+    assert canvas.traffic.caption()[0] == "8 lanes load from a: 8 sectors of 32 B, where 1 would do"
+    assert "Loads a[24] = 0 Sector 3" in tip_at(canvas, middle(canvas.lane_spots[3].box))
+    go(window, step=local)
+    assert canvas.traffic.caption()[0] == "8 lanes store to tile: 2 banks of 8, 3 conflicts"
+    click(window, canvas, middle(canvas.lane_spots[3].box))
+    assert window.workspace.views["writes"].title.text() == "tile[12] = 0"
+
+    go(window, step=store)
+    assert chips(window)["b[0]"] == "0 → 3 → 7"
+    for title, first, second in (("Write count", 8, 0), ("Last writer", 7, -1), ("Value", 7, 0)):
+        colour_by(window, title)
+        assert sheet(window, "b").content.cells.figure.ravel()[:2].tolist() == [first, second]
+    click_element(window, "b", 0)
+    rows = table_rows(window.workspace.views["writes"].table)
+    assert [row[1] for row in rows] == [
+        "initial data",
+        *(f"work-item ({i}, 0, 0)" for i in range(8)),
+    ]
+
+
+def test_a_watch_stops_at_each_write(window):
+    cursor = opened(window, sample("matmul"))
+    go(window, step=0)
+    click_element(window, "tile_a", 3)
+    writes = window.workspace.views["writes"]
+    click(window, writes.watch)
+    for row in table_rows(writes.table):
+        press(window, "F7")
+        assert f"{cursor.step:,}" == row[0]
+    assert writes.count.text().strip() == "3 writes"
+    view(window, "memory").canvas.setFocus()
+    press(window, "B")
+    assert not cursor.watches
+
+
+def test_one_hot_cell_among_a_million_shows_and_can_be_zoomed_to(window):
+    source = "kernel void hot(global int *a) { a[777777] = 5; }"
+    opened(window, run(source, 4, 4, buffers=zeros(1 << 20, "a")))
+    colour_by(window, "Write count")
+    canvas, cells = view(window, "memory").canvas, sheet(window, "a")
+    assert cells.content.pooled
+    assert cells.content.cells.figure.max() == 4
+
+    for _ in range(12):
+        turn_wheel(canvas, middle(cells.cell(777777)), 2)
+    window.context.settle()
+    assert "a[777777] Value 5 Writes so far 4" in tip_at(canvas, middle(cells.cell(777777)))
+
+
+def test_one_buffer_alone_as_another_type_and_by_keys(window):
+    cursor = opened(window, sample("matmul"))
+    memory = view(window, "memory")
+    click(window, memory.canvas, sheet(window, "B").title_box.topLeft().toPoint() + QPoint(4, 8))
+    assert [each.layout.name for each in memory.canvas.sheets] == ["B"]
+    assert sheet(window, "B").width == 24
+
+    memory.shape_menu.aboutToShow.emit()
+    next(each for each in memory.shape_menu.actions() if each.text() == "uint32").trigger()
+    assert sheet(window, "B").content.cells.figure[0, 8] == np.float32(1).view(np.uint32)
+    memory.canvas.setFocus()
+    press(window, "D", "D", "Down")
+    assert cursor.place.address.offset_bytes == 4 * 25
+    click(window, window.workspace.views["writes"].origin)
+    assert window.workspace.views["origin"].tree.topLevelItem(0).text(0) == "B[1][1] = 3.125"
