@@ -45,7 +45,7 @@ def find(run: Analysis) -> Iterator[Finding]:
         message += " They may share memory in a way that cannot be seen."
 
     to_ns = np.maximum(run.commands.end_ns[commands], run.commands.end_ns[blocked.head])
-    saving_ns = to_ns - blocked.freed_ns - run.duration_of(blocked.head)
+    saving_ns = np.maximum(to_ns - blocked.freed_ns - run.duration_of(blocked.head), gains_ns)
     saving_ns = np.maximum(saving_ns, (blocked.freed_ns - blocked.ready_ns) * blocked.followed)
     beside = run.timed[blocked.awaited] & (run.device[blocked.awaited] == run.device[commands])
     awaited_from_ns = np.where(beside, run.commands.start_ns[blocked.awaited], blocked.ready_ns)
