@@ -52,5 +52,6 @@ KERNEL {
   if (lid == 3) { one = C; published = &grid[group][0]; }
   barrier(CLK_LOCAL_MEM_FENCE);
   EXACT(grid[lid % 4][lid / 4]); EXACT(neighbour(shared, lid)); EXACT(one); EXACT(published[1]);
+  EXACT(((local uint *)grid)[15 - lid]);
   EXACT(((local uchar *)shared)[63 - lid]);
 }

@@ -6,6 +6,7 @@ from lanescope.spirv import grammar
 from lanescope.spirv.instruction import Instruction
 from lanescope.spirv.module import EntryPoint, Function, Module, Parameter
 
+_DONT_INLINE = grammar.number_of("FunctionControl", "DontInline")
 _BY_VALUE = grammar.number_of("FunctionParameterAttribute", "ByVal")
 
 
@@ -26,7 +27,15 @@ def describe_entry_point(module: Module, declaration: Instruction) -> EntryPoint
         modes,
         _parameters(module, function, name),
         _local_size(module, modes),
+        _is_optimised(module, function),
     )
+
+
+def _is_optimised(module: Module, kernel: Function) -> bool:
+    """At -O0 clang forbids the inlining of every function. Hand-written text has no linkage."""
+    compiled = module.text is None or module.decoration(kernel.id, "LinkageAttributes")
+    inlinable = not module.definitions[kernel.id].operands[0] & _DONT_INLINE
+    return bool(compiled) and inlinable and module.addressing in ("Physical32", "Physical64")
 
 
 def _unwrap(module: Module, function: Function, name: str) -> Function:

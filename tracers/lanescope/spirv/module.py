@@ -63,6 +63,8 @@ class EntryPoint:
     parameters: list[Parameter]
     local_size: tuple[int, int, int] | None
     """The work-group size that the module demands."""
+    optimised: bool
+    """By LLVM, so that its instructions need not follow the source's types."""
 
 
 @dataclass

@@ -86,7 +86,8 @@ def _access_chain(builder: Builder, instruction: Instruction) -> None:
             offset += known * kind.stride
         else:
             scaled.append((widened(builder, index), kind.stride))
-            if kind.count:
+            # An optimiser rewrites `((int *)tile)[i]` as `tile[0][i]`, which is no error.
+            if kind.count and not builder.module.entry_point(builder.dispatch.kernel).optimised:
                 bounds += (Bound(scaled[-1][0], kind.count, name or f"a {kind}"),)
         kind, name = kind.element, name and f"a row of {name}"
 
