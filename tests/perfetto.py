@@ -22,7 +22,10 @@ def load_in_perfetto(path, *queries):
     selects = [f"select 'R' || ':' || {value} as x from {rest}" for value, rest in queries]
     loader = Path(__file__).with_name("perfetto_load.js")
     output = subprocess.check_output(
-        ["node", loader, perfetto_folder(), path, *selects], text=True, timeout=600
+        ["node", loader, perfetto_folder(), path, *selects],
+        text=True,
+        timeout=600,
+        stderr=subprocess.DEVNULL,
     )
     figures = re.search(r"seconds (\S+) peak_mb (\d+)", output)
     return float(figures[1]), int(figures[2]), re.findall(r"^R:(.*)", output, re.MULTILINE)

@@ -126,19 +126,19 @@ def measure(path):
     return json.loads(subprocess.check_output(command, env=environment, timeout=900))
 
 
-def against_perfetto(path):
+def against_perfetto(path, slices):
     cases = {
-        "Plain Chrome JSON": lambda: write_plain(path, 10**6),
-        "Intercept layer": lambda: write_intercept(path, 500_000, with_calls=True),
-        "Kineto, with 1M flow events": lambda: write_kineto(path, 500_000, 0),
-        "The same, times since 1970": lambda: write_kineto(path, 500_000, 17 * 10**17),
+        "Plain Chrome JSON": lambda: write_plain(path, slices),
+        "Intercept layer": lambda: write_intercept(path, slices // 2, with_calls=True),
+        "Kineto, with as many flow events": lambda: write_kineto(path, slices // 2, 0),
+        "The same, times since 1970": lambda: write_kineto(path, slices // 2, 17 * 10**17),
     }
-    print("| 1M slices | Size | Lanescope | Perfetto | Time ratio | Memory ratio |")
+    print(f"| {slices:,} slices | Size | Lanescope | Perfetto | Time ratio | Memory ratio |")
     print("|---|---|---|---|---|---|")
     for name, write in cases.items():
         write()
         ours = measure(path)
-        assert ours["slices"] == 10**6
+        assert ours["slices"] == slices
         peer = "not found | | "
         if perfetto_folder():
             seconds, peak_mb, _ = load_in_perfetto(path)
@@ -164,6 +164,7 @@ def large(path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=("peer", "large"))
+    parser.add_argument("--slices", type=int, default=10**6, help="against the peer")
     parser.add_argument("--measure", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.measure:
@@ -171,7 +172,7 @@ def main():
         return
     with tempfile.TemporaryDirectory() as folder:
         if args.only != "large":
-            against_perfetto(Path(folder) / "trace.json")
+            against_perfetto(Path(folder) / "trace.json", args.slices)
         if args.only != "peer":
             large(Path(folder) / "trace.json")
 

@@ -78,13 +78,8 @@ def print_comparison(comparison: Comparison) -> None:
     for difference in comparison.differences:
         _print_difference(comparison, difference)
     _print_timings(comparison)
-    pairs = comparison.alignment
-    matched = (
-        f"{counted(len(pairs.a), 'command')} matched, {len(pairs.only_a):,} only in A, "
-        f"{len(pairs.only_b):,} only in B."
-    )
     print()
-    paragraph("", " ".join([matched, *comparison.notes]))
+    paragraph("", comparison.coverage)
     print(styled(comparison.verdict, RED if comparison.matters else GREEN))
 
 

@@ -1,6 +1,7 @@
 """`lanescope diff`: how a trace differs from a baseline."""
 
 import argparse
+from pathlib import Path
 
 from lanescope.cli.comparisons import (
     add_comparison_arguments,
@@ -32,12 +33,16 @@ def run(args: argparse.Namespace) -> int:
         a = open_trace(args.a, part_of(progress, 0, 3))
         b = open_trace(args.b, part_of(progress, 1, 3))
         comparison = compare(a, b, options_of(args), part_of(progress, 2, 3))
-    comparison.a.label, comparison.b.label = (
-        path.encode(errors="replace").decode() for path in (args.a, args.b)
-    )
+    comparison.a.label, comparison.b.label = _labels(Path(args.a), Path(args.b))
     write_reports(args, [comparison])
     if args.json:
         print_json(comparison.to_json())
     else:
         print_comparison(comparison)
     return int(comparison.matters)
+
+
+def _labels(a: Path, b: Path) -> list[str]:
+    """Reports get shared, so they hold no more of a path than tells the two apart."""
+    kept = 1 if a.name != b.name else 2
+    return [str(Path(*path.parts[-kept:])).encode(errors="replace").decode() for path in (a, b)]

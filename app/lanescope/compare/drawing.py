@@ -65,14 +65,12 @@ def timeline(trace: Trace, span_ns: int, unmatched: Rows, colours: dict[str, int
                 inside = escape(_shortened(text, int(width / 7)))
                 parts.append(f'<text class="inside" x="{x + 5:.1f}" y="{y + 13}">{inside}</text>')
         top += height + 4
-    for quarter in range(5):
-        x, anchor = (
-            _LEFT + (_WIDTH - _LEFT) * quarter / 4,
-            ("start", *["middle"] * 3, "end")[quarter],
-        )
+    power = 10 ** max(len(str(span_ns)) - 2, 0)
+    step = next(n * power for n in (1, 2, 5, 10, 20) if n * power * 8 > span_ns)
+    for tick in range(0, max(int(span_ns * 0.98), 1), step):
         parts.append(
-            f'<text class="label" x="{x}" y="{top + 11}" text-anchor="{anchor}">'
-            f"{duration(span_ns * quarter / 4) if quarter else 0}</text>"
+            f'<text class="label" x="{_LEFT + tick * scale:.1f}" y="{top + 11}" '
+            f'text-anchor="middle">{duration(tick) if tick else 0}</text>'
         )
     return _svg(_WIDTH, top + 16, "Timeline", parts)
 
@@ -88,6 +86,7 @@ def spreads(timing: Timing) -> str:
             for ns in (one.least_ns, one.low_ns, one.median_ns, one.high_ns, one.most_ns)
         )
         return (
+            f'<rect class="band" y="{y - 4}" width="{width}" height="8" rx="4"/>'
             f'<g class="{side}"><rect x="{least:.1f}" y="{y - 0.5}" width="{most - least:.1f}" '
             f'height="1"/><rect x="{low:.1f}" y="{y - 4}" width="{high - low:.1f}" height="8" '
             f'opacity=".4"/><circle cx="{median:.1f}" cy="{y}" r="3"/></g>'

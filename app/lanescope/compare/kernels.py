@@ -1,6 +1,5 @@
 """What a side's stored kernels can tell: their parameters, and their lanes on a replay."""
 
-import re
 from dataclasses import replace
 from math import prod
 from typing import Any
@@ -12,11 +11,13 @@ from lanescope.compare.tolerance import Layout
 from lanescope.replay.arrays import Bools
 from lanescope.replay.element_types import element_type_of
 from lanescope.sim.captured.byte_kinds import byte_kinds
-from lanescope.sim.captured.jobs import JobMaker, refusal, sizes_of
+from lanescope.sim.captured.jobs import JobMaker, refusal
 from lanescope.sim.captured.options import ReplayOptions
-from lanescope.sim.captured.replaying import replay_trace
+from lanescope.sim.captured.search import group_that_wrote
 from lanescope.sim.captured.verdicts import usual_ulps
-from lanescope.sim.engine.bindings import element_dtype
+from lanescope.sim.engine.bindings import element_dtype, is_signed
+from lanescope.sim.engine.run import run_job
+from lanescope.sim.job import Job, Pointer
 from lanescope.spirv.module import Module, Parameter
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
@@ -25,14 +26,13 @@ from lanescope.trace.run import Access, Program
 from lanescope.trace.table import NONE, search
 
 _MOST_ITEMS = 1 << 20  # of a larger launch, one work-group is replayed
-_SIGNED = re.compile(r"(signed |atomic_)?(char|short|int|long)\d*\b")
 _MOST_STEPS = 2_000_000
 
 
 class Kernels:
     def __init__(self, trace: Trace, side: str) -> None:
         self.trace, self.side = trace, side
-        self._maker = JobMaker(trace, ReplayOptions())
+        self._maker = JobMaker(trace, ReplayOptions(max_steps=_MOST_STEPS))
         self._layouts: dict[tuple[int, str, int], Layout] = {}
 
     def program(self, command: int) -> Program:
@@ -69,7 +69,7 @@ class Kernels:
         trace = self.trace
         if (module := self._module(command)) and (own := self._parameter(command, argument)):
             ulps = usual_ulps(module, self.program(command).options)
-            return Layout(own.name or trace.buffer_name(buffer), _declared_dtype(own), ulps)
+            return Layout(own.name or trace.buffer_name(buffer), _declared_dtype(module, own), ulps)
         if (dispatch := trace.dispatch_of(command)) and argument < len(dispatch.arguments):
             given = dispatch.arguments[argument]
             return Layout(given.name, np.dtype(dispatch.allocations[given.allocation].dtype))
@@ -97,20 +97,29 @@ class Kernels:
         trace = self.trace
         if not trace.capture_of(command) and trace.dispatch_of(command):
             return Lanes(self.side, trace, command, whole=True)
-        if why := refusal(trace, command):
-            raise InputError(why)
-        trace = _with_garbage(trace, command, garbage)
-        small = prod(max(size, 1) for size in sizes_of(trace, command, "global")) <= _MOST_ITEMS
-        own = self._parameter(command, place[0])
-        element = (own.name, place[1] // _declared_dtype(own).itemsize) if own else None
-        for whole in (True, False) if small else (False,):
-            options = ReplayOptions([command], element=None if whole else element)
-            replay = replay_trace(trace, replace(options, max_steps=_MOST_STEPS), progress)
-            if replay.refused:
-                raise InputError(replay.refused[command])
-            if not replay.replayed[0].stopped or replay.replayed[0].faults:
-                break
-        return Lanes(self.side, replay.trace, command, whole)
+        job = self._job(command, garbage)
+        dispatch = run_job(job, progress) if prod(job.global_size) <= _MOST_ITEMS else None
+        whole = dispatch is not None and not (dispatch.stopped and not dispatch.faults)
+        if dispatch is None or not whole:
+            own = job.module.entry_point(job.kernel).parameters[place[0]]
+            index = place[1] // _declared_dtype(job.module, own).itemsize
+            group = group_that_wrote(trace, self._job(command, garbage), own.name, index, progress)
+            dispatch = run_job(replace(self._job(command, garbage), only_groups=[group]), progress)
+        dispatch.command = command
+        others = [each for each in trace.dispatches if each.command != command]
+        dispatches = sorted([*others, dispatch], key=lambda each: each.command)
+        return Lanes(self.side, replace(trace, dispatches=dispatches), command, whole)
+
+    def _job(self, command: int, garbage: dict[int, Bools]) -> Job:
+        """With buffers of its own, since running a job changes them."""
+        job, _ = self._maker.job(command)
+        for argument, mask in garbage.items():
+            if isinstance(pointer := job.arguments[argument], Pointer):
+                buffer = pointer.buffer
+                if buffer.defined is None:
+                    buffer.defined = np.ones(len(buffer.data), bool)
+                buffer.defined[pointer.offset_bytes :][: len(mask)] &= ~mask
+        return job
 
     def learn(self, lanes: Lanes, argument: int, buffer: int) -> None:
         """Libraries pass `uchar *` and cast it, so only the stores show where the floats are."""
@@ -127,23 +136,6 @@ class Kernels:
                     layout.kinds = None
 
 
-def _declared_dtype(parameter: Parameter) -> np.dtype[Any]:
-    """SPIR-V for kernels has no signed types, so the source's name for the type decides."""
-    signed = bool(_SIGNED.match(parameter.type_name))
+def _declared_dtype(module: Module, parameter: Parameter) -> np.dtype[Any]:
     pointee = parameter.type.pointee
-    return element_dtype(pointee, signed) if pointee else np.dtype(np.uint8)
-
-
-def _with_garbage(trace: Trace, command: int, garbage: dict[int, Bools]) -> Trace:
-    capture = trace.capture_of(command)
-    assert capture is not None
-    snapshots = list(capture.snapshots)
-    for argument, mask in garbage.items():
-        own = capture.arguments[argument]
-        snapshot = snapshots[own.snapshot]
-        defined = np.ones(len(snapshot.before), bool)
-        defined[own.offset_bytes :][: len(mask)] = ~mask
-        defined &= True if snapshot.defined is None else snapshot.defined
-        snapshots[own.snapshot] = replace(snapshot, defined=defined)
-    changed = replace(capture, snapshots=snapshots)
-    return replace(trace, captures=[changed if c is capture else c for c in trace.captures])
+    return element_dtype(pointee, is_signed(module, parameter)) if pointee else np.dtype(np.uint8)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.summary import Summary
 from lanescope.trace.model import Trace
+from lanescope.trace.units import counted
 
 Rows = NDArray[np.int64]
 
@@ -232,6 +233,15 @@ class Comparison:
         if not count:
             return "No difference that matters"
         return f"{count:,} difference{' matters' if count == 1 else 's matter'}"
+
+    @property
+    def coverage(self) -> str:
+        """What was matched and compared, in sentences."""
+        pairs = self.alignment
+        matched = f"{counted(len(pairs.a), 'command')} matched"
+        if len(pairs.only_a) or len(pairs.only_b):
+            matched += f", with {len(pairs.only_a):,} only in A and {len(pairs.only_b):,} only in B"
+        return " ".join([f"{matched}.", *self.notes])
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -41,13 +41,9 @@ def page(comparisons: Sequence[Comparison]) -> str:
 
 
 def _article(comparison: Comparison) -> Iterator[str]:
-    pairs = comparison.alignment
     yield '<p class="brand">Lanescope comparison</p>'
     yield f'<h1 class="{"bad" if comparison.matters else "good"}">{comparison.verdict}</h1>'
-    yield (
-        f'<p class="muted">{counted(len(pairs.a), "command")} matched, {len(pairs.only_a):,} only '
-        f"in A, {len(pairs.only_b):,} only in B. {escape(' '.join(comparison.notes))}</p>"
-    )
+    yield f'<p class="muted">{escape(comparison.coverage)}</p>'
     yield f'<div class="sides">{_side("a", comparison.a)}{_side("b", comparison.b)}</div>'
     if comparison.differences:
         yield "<h2>Differences</h2>"
@@ -75,6 +71,10 @@ def _side(letter: str, side: Side) -> str:
     return f'<div class="card"><h3>{_badge(letter)}{escape(side.name)}</h3><dl>{rows}</dl></div>'
 
 
+def _prose(text: str) -> str:
+    return re.sub("`([^`]+)`", r"<code>\1</code>", escape(text))
+
+
 def _badge(letter: str) -> str:
     return f'<span class="badge {letter}">{letter.upper()}</span>'
 
@@ -84,7 +84,7 @@ def _difference(difference: Difference) -> str:
     return (
         f'<div class="card difference{" matters" * difference.matters}"><h3>'
         f'{escape(difference.title)}<span class="tag">{tag}</span></h3>'
-        f"<p>{escape(difference.message)}</p></div>"
+        f"<p>{_prose(difference.message)}</p></div>"
     )
 
 
@@ -92,7 +92,7 @@ def _first_difference(first: FirstDifference) -> Iterator[str]:
     yield f"<h2>Where they part: <code>{escape(first.kernel)}</code></h2>"
     yield from _source(first)
     if first.cause:
-        yield f'<p class="card"><b>Fix.</b> {escape(first.cause.fix)}</p>'
+        yield f'<p class="card"><b>Fix.</b> {_prose(first.cause.fix)}</p>'
     for buffer in first.buffers[:4]:
         picture, size = drawing.element_map(buffer)
         yield (

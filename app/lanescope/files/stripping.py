@@ -8,7 +8,7 @@ from lanescope.trace.run import Program
 
 # The folders of a path: absolute, from home, from here, or on Windows. Its last part stays.
 _FOLDERS = re.compile(
-    r"""(?<![\w/.)\]>])(?:~|\.{1,2})?/(?:[^/\s'"](?:[^/\n'":,]*[^/\s'"])?/)+"""
+    r"""(?<![\w/.)\]>])(?:~|\.{1,2})?/(?:[^/\s'"](?:[^/\n'":,]*[^/\s'"])?(?<! \.\.)(?<! [.~])/)+"""
     r"""|(?:\b[A-Za-z]:|\\\\[\w.$-]+)[\\/](?:[^\\/\n'":]+[\\/]+)*"""
 )
 

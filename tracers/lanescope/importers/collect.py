@@ -24,6 +24,7 @@ TIME_ARGUMENTS = frozenset({"appended", "submitted"})
 """Keys of `args` that hold microseconds as text, or nanoseconds as an integer."""
 
 _NOT_DRAWN = {"i": "instant", "I": "instant", "R": "instant", "n": "instant", "C": "counter"}
+_WHOLE_POINT = re.compile(r"^(-?\d+)\.0$")
 # unitrace repeats each flow's id in its category, which would make every category distinct.
 _ID_IN_CATEGORY = re.compile(r"(?<=Flow_[HD]2[DH])_\d+")
 
@@ -89,7 +90,7 @@ class _Collector:
             self.not_drawn[_NOT_DRAWN.get(phase or "", "other")] += phases.count(phase)
 
     def _add_metadata(self, event: AnyEvent) -> None:
-        track, arguments = Track(_text(event.pid), _text(event.tid)), event.args or {}
+        track, arguments = _track(event.pid, event.tid), event.args or {}
         match _text(event.name):
             case "thread_name":
                 self.thread_names[track] = _text(arguments.get("name")).strip()
@@ -184,11 +185,11 @@ class _Collector:
 
         # As text, since one file may spell a thread both as 7 and as "7".
         labels, tracks, families = Numbering(), Numbering(), Numbering()
-        kinds = [(labels[c, n], tracks[p, t]) for c, n, p, t in _texts(self.kinds)]
+        kinds = [(labels[c, n], tracks[_track(p, t)]) for c, n, p, t in _texts(self.kinds)]
         label, track = np.array(kinds, np.int32).reshape(-1, 2).T
         flow_kinds = [
-            (families[_ID_IN_CATEGORY.sub("", category)], phase == "s", tracks[process, thread])
-            for category, phase, process, thread in _texts(self.flow_kinds)
+            (families[_ID_IN_CATEGORY.sub("", category)], phase == "s", tracks[_track(pid, tid)])
+            for category, phase, pid, tid in _texts(self.flow_kinds)
         ]
         family, is_source, flow_track = np.array(flow_kinds, np.int32).reshape(-1, 3).T
         return Events(
@@ -216,6 +217,11 @@ class _Collector:
 def _text(value: Any) -> str:
     text = "" if value is None else str(value)
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _track(pid: Any, tid: Any) -> Track:
+    """Tools that hold every number as a float write 7 as 7.0."""
+    return Track(*(_WHOLE_POINT.sub(r"\1", _text(id)) for id in (pid, tid)))
 
 
 def _texts(keys: Iterable[Any]) -> Iterable[list[str]]:

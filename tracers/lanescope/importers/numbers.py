@@ -23,7 +23,7 @@ EXACT_MICROSECONDS = 2.0**43
 
 _MAX_US = 4 * 10**15  # the year 2096; the sum of two still fits in int64 nanoseconds
 _FLOATS = msgspec.json.Decoder(list[float])
-_ID = re.compile(r"(\d{1,9})\.(\d{1,9})|(-?\d{1,18})")
+_ID = re.compile(r"(\d{1,9})\.(?!0$)(\d{1,9})|(-?\d{1,18})(?:\.0)?")
 
 
 def nanoseconds(microseconds: Sequence[Any]) -> Integers:

@@ -54,6 +54,7 @@ _EVENT_FIRST = re.compile(r'\{\s*"(ph|name|cat|pid|tid|ts|dur|args)"')
 _BETWEEN = re.compile(r"\}\s*,\s*(?=\{)")
 _FILLER = re.compile(r"[\s,\[}\ufeff]*")
 _MORE_KEYS = re.compile(r'\]\s*,\s*"')
+_CLOSER = re.compile(r"[}\n,]\s*\]\s*\}?\s*$")
 _OBJECT = re.compile(r'(:\s{0,80})?\{\s*"')
 _NAME = re.compile(r'("(?:name|tid)"\s*:\s*")(.{0,8192}?)("\s*(?:,\s*"[\w ]+"\s*:|\}))')
 _RAW_BACKSLASH = re.compile(r'(\\["\\/]|\\u[0-9a-fA-F]{4})|\\')
@@ -181,12 +182,12 @@ class Scanner:
                 if not self._ended and (end == len(text) or after == len(text)):
                     break  # the rest of it is yet to be read
                 event, after = self._repair(text[at:end]), end
-            self._last_was_whole = event is not None or "]" in text[at:end][-64:]
+            self._last_was_whole = event is not None
             if event is not None:
                 inner = event.get("traceEvents")  # a second file, appended to the first
                 events += map(_as_event, inner if isinstance(inner, list) else [event])
                 self._closed = self._closed and isinstance(inner, list)
-            if after == end == len(text) and re.search(r"\]\s*\}?\s*$", text[at:][-64:]):
+            if after == end == len(text) and _CLOSER.search(text[at:][-64:]):
                 self._closed = True
             at = after
         self._text = text[at:]

@@ -1,0 +1,22 @@
+#define ID get_global_id(0)
+
+kernel void twice(global float *out, global const float *in) { out[ID] = 2 * in[ID]; }
+
+kernel void half_of(global float *out, global const float *in) {
+    if (ID < 256)
+        out[ID] = in[ID];
+}
+
+kernel void first_half(global float *out, global const float *in) { out[ID] = in[ID % 256]; }
+
+/* Stands in for a driver's fault, or its rounding: SKEW changes one element. */
+kernel void skewed(global float *out, global const float *in) {
+    float value = in[ID];
+    if (ID == 300)
+        value = as_float(as_int(value) + SKEW);
+    out[ID] = value; /* the store */
+}
+
+kernel void skewed_bytes(global uchar *out, global const float *in) {
+    ((global float *)out)[ID] = as_float(as_int(in[ID]) + SKEW);
+}

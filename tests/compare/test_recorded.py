@@ -1,0 +1,190 @@
+"""Real runs: PoCL against itself, against Oclgrind, and against Level Zero."""
+
+import functools
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from lanescope.compare import kernels
+from lanescope.compare.comparing import compare
+from lanescope.compare.explaining import writer_of
+from lanescope.compare.model import Kind, Options
+from lanescope.trace.run import Program
+from tests.capture.support import compile_c, record
+from tests.level_zero import support as level_zero
+from tests.support import SAMPLES, lanescope, lanescope_json
+
+PROGRAMS = Path(__file__).parent / "programs"
+SOURCE = PROGRAMS / "kernels.cl"
+STORE_LINE = 1 + next(n for n, s in enumerate(SOURCE.read_text().split("\n")) if "the store" in s)
+PIPELINE = "twice,b1,b0 skewed,b2,b1 twice,b3,b2"
+
+
+@pytest.fixture(scope="module")
+def launches(tmp_path_factory):
+    return compile_c(PROGRAMS / "launches.c", tmp_path_factory.mktemp("bin") / "run", "-lOpenCL")
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory, launches):
+    @functools.cache
+    def captured(steps, skew=0, garbage=1, driver="pocl", capture="*", source=SOURCE):
+        """glibc fills new memory with a byte that `garbage` chooses."""
+        command = [launches, source, f"-DSKEW={skew}", *steps.split()]
+        with mock.patch.dict(os.environ, MALLOC_PERTURB_=str(garbage)):
+            done = record(
+                tmp_path_factory.mktemp("run"), *command, driver=driver, capture=[capture]
+            )
+        assert done.status == 0, done.output
+        return done.trace
+
+    return captured
+
+
+def test_two_drivers_that_agree(run):
+    comparison = compare(run(PIPELINE), run(PIPELINE, garbage=2, driver="oclgrind"))
+    assert (comparison.outputs_compared, comparison.first_difference) == (3, None)
+    assert not comparison.matters
+
+
+def test_the_first_dispatch_that_differs_is_named_and_not_its_victim(run):
+    comparison = compare(run(PIPELINE), run(PIPELINE, skew=100_000, garbage=2))
+    first = comparison.first_difference
+    assert (first.kernel, first.buffers[0].name, first.index) == ("skewed", "out", 300)
+    assert (first.writer.line, first.writer.work_item) == (STORE_LINE, (300, 0, 0))
+    assert first.buffers[0].differs.nonzero()[0].tolist() == [300]
+    assert (first.differing_input, first.cause) == ("", None)
+    assert "build options differ" in first.explanation
+    assert "2 of 3 dispatches differ" in comparison.differences[0].message
+    assert writer_of(first.lanes, first.buffers[0], 7).work_item == (7, 0, 0)
+
+
+def test_of_a_large_launch_one_work_group_is_replayed(run, monkeypatch):
+    monkeypatch.setattr(kernels, "_MOST_ITEMS", 100)
+    first = compare(run(PIPELINE), run(PIPELINE, skew=100_000, garbage=2)).first_difference
+    assert (first.lanes.whole, first.writer.work_item) == (False, (300, 0, 0))
+
+
+def test_with_no_source_the_element_is_still_named(run):
+    a, b = (
+        replace(trace, programs=[Program(is_vendor_binary=True)])
+        for trace in (run(PIPELINE), run(PIPELINE, skew=100_000, garbage=2))
+    )
+    first = compare(a, b).first_difference
+    assert (first.kernel, first.index // 4, first.writer) == ("skewed", 300, None)
+    assert "vendor's binary" in first.explanation
+
+
+@pytest.mark.parametrize(
+    ("options", "agree"),
+    [
+        (Options(ulps=99_999), False),
+        (Options(ulps=100_000), True),
+        (Options(ulps=0, relative=0.01), True),
+        (Options(ulps=0, absolute=2), True),
+        (Options(ulps=0, absolute=0.1), False),
+    ],
+)
+def test_tolerances(run, options, agree):
+    comparison = compare(run(PIPELINE), run(PIPELINE, skew=100_000, garbage=2), options)
+    assert (comparison.first_difference is None) == agree
+
+
+def test_rounding_passes_by_default_even_behind_a_byte_pointer(run):
+    a, b = (run("skewed_bytes,b1,b0 twice,b2,b1", skew=skew) for skew in (0, 3))
+    comparison = compare(a, b)
+    assert not comparison.matters
+    assert "by at most 3 ULPs" in comparison.coverage
+    assert compare(a, b, Options(ulps=2)).first_difference.buffers[0].a.dtype == "float32"
+
+
+def test_garbage_counts_only_when_a_kernel_reads_it(run):
+    steps = "half_of,b1,b0 first_half,b2,b1 twice,b3,b1"
+    comparison = compare(run(steps), run(steps, garbage=99))
+    first = comparison.first_difference
+    assert (first.kernel, first.index, first.differing_input) == ("twice", 256, "")
+    assert first.cause.kind == "uninitialised-read"
+    assert "dispatches differ" not in comparison.differences[0].message
+
+
+def test_a_cause_in_a_kernel_that_was_not_captured_is_not_pinned_on_the_next(run):
+    a, b = (run(PIPELINE, skew=skew, capture="twice") for skew in (0, 100_000))
+    first = compare(a, b).first_difference
+    assert (first.command_a, first.differing_input) == (2, "in[300]")
+
+
+def test_opencl_against_level_zero(run, tmp_path):
+    steps = " ".join(f"churn,b{n},20" for n in range(1, 5))
+    opencl = run(steps, source=SAMPLES / "sources/engines.cl")
+    same, other = (
+        level_zero.record([*level_zero.engines("one-index"), rounds], tmp_path, "--capture", "*")
+        for rounds in ("20", "21")
+    )
+    comparison = compare(opencl, same.trace)
+    assert (len(comparison.alignment.a), comparison.outputs_compared) == (4, 4)
+    assert not comparison.matters
+    assert compare(opencl, other.trace).first_difference.differing_input == "rounds"
+
+
+def test_two_runs_of_a_concurrent_program_do_not_differ(tmp_path):
+    program = compile_c(SAMPLES / "sources/small_kernels.c", tmp_path / "small", "-lOpenCL")
+    runs = [record(tmp_path, program, "queue-each", 300).trace for _ in range(4)]
+    assert not any(compare(a, b).matters for a in runs for b in runs)
+
+
+def test_drivers_runs_each_several_times(launches, tmp_path):
+    words = ["--driver", "pocl", "--driver", "oclgrind", "--runs", 2, "-o", tmp_path, "--json"]
+    done = lanescope("drivers", *words, "--", launches, SOURCE, "-DSKEW=0", "twice,b1,b0")
+    [comparison] = json.loads(done.stdout)["comparisons"]
+    assert (comparison["a"]["name"], comparison["b"]["name"]) == ("pocl", "oclgrind")
+    assert (comparison["outputs_compared"], comparison["timings"][0]["a"]["samples"]) == (1, 2)
+    assert len(list(tmp_path.glob("*.lanescope"))) == 8
+
+
+def test_drivers_reports_a_hang_on_one(launches, tmp_path):
+    script = 'test -e ran && exec sleep 60; touch ran; exec "$@"'
+    words = ["--driver", "oclgrind", "--driver", "oclgrind", "--runs", 1, "--no-capture"]
+    program = ["sh", "-c", script, "sh", launches, SOURCE, "-DSKEW=0", "twice,b1,b0"]
+    done = lanescope("drivers", *words, "--timeout", 8, "--", *program, status=1, cwd=tmp_path)
+    assert "was stopped after 8 s" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--driver", "pocl", "--", "true"], "needs two drivers"),
+        (["--driver", "pocl", "--driver", "nonesuch", "--", "true"], "no OpenCL driver called"),
+        (["--driver", "pocl", "--driver", "pocl", "--", "false"], "submitted no command"),
+    ],
+)
+def test_drivers_names_bad_use(words, cause):
+    assert cause in lanescope("drivers", *words, status=2).stderr
+
+
+def sample_pair(name):
+    return [SAMPLES / f"{name}_{driver}.lanescope" for driver in ("pocl", "nvidia")]
+
+
+def test_the_sample_that_overlaps_on_one_driver_says_so_first():
+    pocl, nvidia = sample_pair("small_kernels_out_of_order")
+    for traces, status in (((pocl, nvidia), 1), ((nvidia, pocl), 0)):
+        result = lanescope_json("diff", *traces, status=status)
+        assert (result["differences"][0]["kind"], result["first_difference"]) == (
+            Kind.CONCURRENCY,
+            None,
+        )
+
+
+def test_the_sample_with_a_missing_barrier_names_the_line_and_the_race():
+    first = lanescope_json("diff", *sample_pair("warp_sum"), status=1)["first_difference"]
+    named = [first[key] for key in ("kernel", "buffer", "index", "a", "b", "line")]
+    assert named == ["sum", "totals", 0, 7, 64, 12]
+    assert (first["cause"]["kind"], first["cause"]["line"]) == ("data-race", 8)
+
+
+def test_the_sample_pipeline_agrees_on_both_drivers():
+    assert "and agree" in lanescope("diff", *sample_pair("edges")).stdout

@@ -1,0 +1,206 @@
+"""Alignment, structure, concurrency, findings and timing, on traces with exact times."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from lanescope.compare import edits
+from lanescope.compare.comparing import compare
+from lanescope.compare.model import Change, Kind, Options
+from lanescope.files import open_trace
+from lanescope.sim.launch.reading import read_launch
+from lanescope.sim.launch.simulate import simulate
+from lanescope.trace.model import Source
+from lanescope.trace.run import CommandFlag, CommandKind, Thread
+from tests.diagnose.script import Script
+from tests.support import SAMPLES, shared_file
+
+
+def serial(names, lengths=None, **more):
+    script, now = Script(), 1
+    queue = script.queue()
+    for name, length in zip(names, lengths or [1] * len(names), strict=True):
+        script.kernel(queue, now, now + length, name=name, reads=["x"], writes=["x"], **more)
+        now += length
+    return script.trace()
+
+
+def together(overlap, length=1, on_cpu=False, queues=1):
+    script = Script()
+    script.devices[0].is_cpu = on_cpu
+    made = [script.queue(in_order=False) for _ in range(queues)]
+    for n in range(4):
+        start = 1 + (0 if overlap else n * length)
+        script.kernel(made[n % queues], start, start + length, name="k", writes=[f"out{n}"])
+    return script.trace()
+
+
+def titles(comparison, kind=Kind.STRUCTURE):
+    return [each.title for each in comparison.differences if each.kind == kind]
+
+
+def slow_longest_common(a, b):
+    row = [0] * (len(b) + 1)
+    for x in a:
+        above = list(row)
+        for at, y in enumerate(b):
+            row[at + 1] = above[at] + 1 if x == y else max(above[at + 1], row[at])
+    return row[-1]
+
+
+@settings(deadline=None, derandomize=True)
+@given(*[st.lists(st.integers(0, 3), max_size=40)] * 2)
+def test_the_common_subsequence_is_the_longest(a, b):
+    in_a, in_b = edits.common_subsequence(np.array(a, np.int64), np.array(b, np.int64))
+    assert [a[at] for at in in_a] == [b[at] for at in in_b]
+    assert (np.diff(in_a) > 0).all()
+    assert (np.diff(in_b) > 0).all()
+    assert len(in_a) == slow_longest_common(a, b)
+
+
+def test_a_trace_does_not_differ_from_itself():
+    trace = open_trace(SAMPLES / "edges_nvidia.lanescope")
+    assert compare(trace, trace, Options(timing_threshold=0)).differences == []
+
+
+def test_a_launch_missing_from_a_loop_is_found_in_its_place():
+    loop = "abc" * 30
+    comparison = compare(serial(loop), serial(loop[:40] + loop[41:] + "z"))
+    assert (comparison.alignment.only_a.tolist(), comparison.alignment.only_b.tolist()) == (
+        [40],
+        [89],
+    )
+    assert titles(comparison) == ["1 launch of b missing from B", "1 launch of z only in B"]
+    assert comparison.matters
+
+
+def test_past_the_search_limit_counts_are_still_right(monkeypatch):
+    monkeypatch.setattr(edits, "MAX_EDITS", 2)
+    comparison = compare(serial("abc" * 30), serial("abcac" * 15))
+    assert titles(comparison) == ["15 launches of b missing from B"]
+
+
+def test_a_moved_command_is_matched_and_matters_only_from_one_thread():
+    a, b = serial("abcde"), serial("acdeb")
+    comparison = compare(a, b)
+    assert comparison.alignment.b.tolist() == [0, 4, 1, 2, 3]
+    assert (titles(comparison), comparison.matters) == (
+        ["1 command submitted in another order"],
+        True,
+    )
+    calls = b.calls.replace(thread=[0, 1, 0, 1, 0])
+    assert not compare(a, replace(b, calls=calls, threads=[Thread("x"), Thread("y")])).matters
+
+
+def test_geometry_differs_only_where_both_tell_it():
+    a = serial("ab", groups=4, group=64)
+    assert (
+        titles(compare(a, serial("ab", groups=2, group=128)))[0] == "a has another work-group size"
+    )
+    assert titles(compare(a, serial("ab", groups=8, group=64)))[1] == "b has another global size"
+    untold = replace(a, shapes=a.shapes.replace(local_x=[0, 0]))
+    no_shapes = replace(a, commands=a.commands.replace(shape=[-1, -1]))
+    assert titles(compare(a, untold)) == titles(compare(no_shapes, a)) == []
+    assert len(compare(no_shapes, a).timings) == 2
+
+
+def test_transfers_match_across_apis_by_kind_and_size():
+    def transfer(name, kind, size_bytes, **more):
+        script = Script(**more)
+        script.add(kind, script.queue(), 1, 2, name=name, size_bytes=size_bytes)
+        return script.trace()
+
+    a = transfer("clEnqueueWriteBuffer", CommandKind.WRITE, 64)
+    assert not compare(a, transfer("zeCopy", CommandKind.WRITE, 64, api="Level Zero")).matters
+    assert not compare(a, transfer("zeCopy", CommandKind.COPY, 0, source=Source.IMPORTED)).matters
+    assert titles(compare(a, transfer("zeCopy", CommandKind.WRITE, 65))) == [
+        "write has another size"
+    ]
+
+
+def test_a_new_failure_or_exit_status_matters():
+    good, failed = serial("a"), serial("a", flags=CommandFlag.FAILED)
+    assert (compare(good, failed).matters, compare(failed, good).matters) == (True, False)
+    assert compare(*(replace(good, details={"exit_status": n}) for n in (0, 139))).matters
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "matters"),
+    [
+        (together(True), together(False), True),
+        (together(False), together(True), False),
+        (together(True, on_cpu=True), together(False, on_cpu=True), False),
+        (together(True, 30, on_cpu=True), together(False, 30, on_cpu=True), True),
+        (together(True, on_cpu=True, queues=4), together(False, on_cpu=True), True),
+        (together(True), replace(together(False), timing_disturbed=True), False),
+    ],
+    ids=["lost", "gained", "a busy CPU", "too long for chance", "other queues", "captured"],
+)
+def test_lost_concurrency_matters_unless_chance_explains_it(a, b, matters):
+    comparison = compare(a, b)
+    assert (comparison.differences[0].kind, comparison.matters) == (Kind.CONCURRENCY, matters)
+
+
+def test_repeats_settle_concurrency_either_way():
+    yes, no = together(True, on_cpu=True), together(False, on_cpu=True)
+    assert compare(yes, no, repeats=([yes, yes], [no, no])).matters
+    assert not titles(compare(yes, no, repeats=([yes, yes], [no, yes])), Kind.CONCURRENCY)
+
+
+def test_only_a_new_error_matters():
+    good, bad = (
+        open_trace(SAMPLES / f"init_{n}.lanescope") for n in ("finished", "missing_finish")
+    )
+    [new] = [each for each in compare(good, bad).differences if each.matters]
+    assert "unordered-access" in new.message
+    assert not compare(bad, good).matters
+    assert not compare(replace(good, source=Source.IMPORTED), bad).matters
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "change", "matters"),
+    [
+        ([1], [9], Change.TOO_FEW, False),
+        ([1, 2, 3], [2, 3, 4], Change.WITHIN_NOISE, False),
+        ([1, 1.1, 1.2], [2, 2.1, 2.2], Change.SLOWER, True),
+        ([1, 1.01, 1.02], [1.05, 1.06, 1.07], Change.SLOWER, False),
+        ([1] * 11 + [50], [2] * 12, Change.SLOWER, True),
+        ([2, 2.1, 2.2], [1, 1.1, 1.2], Change.FASTER, False),
+    ],
+)
+def test_timing_matters_only_past_a_threshold_and_the_noise(a, b, change, matters):
+    a, b = serial("k" * len(a), a), serial("k" * len(b), b)
+    comparison = compare(a, b, Options(timing_threshold=0.1))
+    assert (comparison.timings[0].change, comparison.matters) == (change, matters)
+    assert not compare(a, b).matters
+
+
+def test_imported_traces():
+    def matters(*names):
+        return compare(*(open_trace(shared_file(f"traces/cli_{n}.json")) for n in names)).matters
+
+    assert matters("multi_queue", "finish_each")
+    assert matters("ooq", "ooq_chain")
+    assert not matters("multi_queue", "2022_multi_queue")
+    assert not matters("inorder", "multi_queue")
+
+
+def test_simulated_traces_compare_their_memory(tmp_path):
+    def simulated(barrier):
+        (tmp_path / "k.cl").write_text(
+            "kernel void turn(global int *out) {\n local int slot[64];\n int i = get_local_id(0);\n"
+            f" slot[i] = 0;\n barrier(CLK_LOCAL_MEM_FENCE);\n if (i < 32) {{ slot[i] = -1; }}\n"
+            f" {barrier}\n out[i] = slot[63 - i] + {len(barrier) > 0:d};\n}}\n"
+        )
+        (tmp_path / "k.sim").write_text("k.cl\nturn\n64 1 1\n64 1 1\n<size=256 fill=0>\n")
+        return simulate(read_launch(tmp_path / "k.sim"))
+
+    good, racy = simulated("barrier(CLK_LOCAL_MEM_FENCE);"), simulated("")
+    assert not compare(good, good).matters
+    comparison = compare(good, racy)
+    first = comparison.first_difference
+    assert (first.values, first.writer.line, first.cause.kind) == ((1, 0), 8, "data-race")
+    assert [each.kind for each in comparison.differences if each.matters] == ["output", "findings"]
