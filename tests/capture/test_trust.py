@@ -82,6 +82,12 @@ def test_ctrl_c_ends_the_program_and_keeps_the_trace(processes, tmp_path, send):
     assert "never signalled (2)" in problems(trace)
 
 
+def test_a_process_that_outlives_the_program_is_reported(processes, tmp_path):
+    trace = record(tmp_path, "sh", "-c", '("$0" hangs &) | read line', processes).trace
+    os.kill(trace.queues[0].process, signal.SIGKILL)
+    assert "outlived the program" in problems(trace)
+
+
 def test_the_logs_of_a_killed_recorder_can_be_made_a_trace(processes, tmp_path):
     with start_hanging(processes, tmp_path / "run.lanescope") as recorder:
         os.killpg(recorder.pid, signal.SIGKILL)

@@ -186,7 +186,13 @@ static void refused(void) {
 
 static void overlap(void) {
     cl_command_queue queues[] = {queue, new_queue(0)};
-    cl_kernel kernels[] = {spinner(30000000), spinner(30000000)};
+    cl_kernel kernels[] = {spinner(1), spinner(1)};
+    for (int i = 0; i < 2; i++) { /* NVIDIA's driver blocks while it first places a buffer */
+        OK(clSetKernelArg(kernels[i], 1, sizeof(int), &(int){1}));
+        launch(queues[i], kernels[i], 1, NULL, NULL);
+        OK(clFinish(queues[i]));
+        OK(clSetKernelArg(kernels[i], 1, sizeof(int), &(int){30000000}));
+    }
     for (int i = 0; i < 2; i++) {
         launch(queues[i], kernels[i], 1, NULL, NULL);
         OK(clFlush(queues[i]));

@@ -163,6 +163,9 @@ class Recording:
         if (number := -self.process.returncode) > 0:
             reason = signal.strsignal(number) or "unknown"
             trace.problems.append(Problem(f"The program was ended by signal {number} ({reason})"))
+        if running := sum(map(_is_running, {thread.process for thread in trace.threads})):
+            message = "Processes outlived the program, and what they did later is missing"
+            trace.problems.append(Problem(message, running))
         if not trace.made_by:
             trace.problems.append(Problem(f"The tracer never loaded. {self._why_never_loaded()}"))
         elif self.options.capture and not trace.captures:
@@ -183,6 +186,14 @@ class Recording:
             "LANESCOPE_OPENCL_LOADER to the path of the system's libOpenCL.so.1)."
         )
         return " ".join(causes)
+
+
+def _is_running(process: int) -> bool:
+    """Whether it still writes a log: its id alone may have been reused, or be another host's."""
+    try:
+        return b".logs-" in Path(f"/proc/{process}/maps").read_bytes()
+    except OSError:
+        return False
 
 
 def _text(word: str) -> str:

@@ -32,7 +32,7 @@ void *remember(struct ls_map *map, const void *handle, void *value) {
     return earlier;
 }
 
-cl_int answer(const void *value, size_t size, size_t capacity, void *out, size_t *size_out) {
+static cl_int answer(const void *value, size_t size, size_t capacity, void *out, size_t *size_out) {
     if (out && capacity < size)
         return CL_INVALID_VALUE;
     if (out && size)

@@ -32,8 +32,6 @@ extern pthread_mutex_t state_lock;
 void *find(const struct ls_map *map, const void *handle);
 /* Returns what the handle stood for before: drivers reuse them. */
 void *remember(struct ls_map *map, const void *handle, void *value);
-/* Answers a clGet...Info query. */
-cl_int answer(const void *value, size_t size, size_t capacity, void *out, size_t *size_out);
 
 /* queues.c */
 
@@ -44,22 +42,22 @@ struct device {
     bool has_argument_info, thread_safe, intel;
 };
 
+typedef cl_command_queue (*create_queue_fn)(cl_context, cl_device_id, const cl_queue_properties *,
+                                            cl_int *);
+
 struct queue {
     ls_id id;
     cl_command_queue handle;
     cl_context context;
     const struct device *device;
     bool in_order, timed, profiling_hidden;
-    cl_queue_properties *properties; /* as the program gave them */
-    size_t properties_size;
+    create_queue_fn create; /* with `properties`, what the program called; NULL for the old call */
+    cl_queue_properties *properties;
     /* harvest.c's */
     struct pending *first, *last;
     struct queue *next_busy;
     bool busy;
 };
-
-typedef cl_command_queue (*create_queue_fn)(cl_context, cl_device_id, const cl_queue_properties *,
-                                            cl_int *);
 
 struct queue *find_queue(cl_command_queue handle);
 cl_command_queue create_queue(create_queue_fn create, cl_context context, cl_device_id device,

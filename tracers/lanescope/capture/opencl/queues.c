@@ -179,10 +179,12 @@ cl_command_queue create_queue(create_queue_fn create, cl_context context, cl_dev
         handle = create(context, device, properties, &status);
     queue_created(&call, handle, hidden, status, status_out);
 
-    struct queue *queue = hidden && properties ? find(&queues, handle) : NULL;
+    struct queue *queue = hidden ? find(&queues, handle) : NULL;
     size_t size = (count + 1) * sizeof *properties;
-    if (queue && (queue->properties = malloc(size)))
-        memcpy(queue->properties, properties, queue->properties_size = size);
+    if (queue)
+        queue->create = create;
+    if (queue && properties && (queue->properties = malloc(size)))
+        memcpy(queue->properties, properties, size);
     return handle;
 }
 
@@ -193,6 +195,20 @@ static cl_command_queue create_with_properties(cl_context context, cl_device_id 
                         status);
 }
 
+/* Drivers echo a property list in ways of their own, so ask a queue made as the program asked. */
+static cl_int ask_twin(const struct queue *queue, size_t capacity, void *out, size_t *size_out) {
+    cl_int status;
+    cl_device_id device = queue->device->handle;
+    cl_command_queue twin = queue->create
+                                ? queue->create(queue->context, device, queue->properties, &status)
+                                : next.clCreateCommandQueue(queue->context, device, 0, &status);
+    if (!twin)
+        return status;
+    status = next.clGetCommandQueueInfo(twin, CL_QUEUE_PROPERTIES_ARRAY, capacity, out, size_out);
+    next.clReleaseCommandQueue(twin);
+    return status;
+}
+
 static cl_int get_queue_info(cl_command_queue handle, cl_command_queue_info name, size_t capacity,
                              void *out, size_t *size_out) {
     const struct queue *queue = find(&queues, handle);
@@ -200,7 +216,7 @@ static cl_int get_queue_info(cl_command_queue handle, cl_command_queue_info name
     size_t size;
     if (hidden && name == CL_QUEUE_PROPERTIES_ARRAY &&
         next.clGetCommandQueueInfo(handle, name, 0, NULL, &size) == CL_SUCCESS && size)
-        return answer(queue->properties, queue->properties_size, capacity, out, size_out);
+        return ask_twin(queue, capacity, out, size_out);
     cl_int status = next.clGetCommandQueueInfo(handle, name, capacity, out, size_out);
     if (hidden && name == CL_QUEUE_PROPERTIES && status == CL_SUCCESS && out)
         *(cl_bitfield *)out &= ~(cl_bitfield)CL_QUEUE_PROFILING_ENABLE;
