@@ -29,7 +29,8 @@ int main(int count, char **words) {
                                                      : 0;
     if (!one_index && !waits && !scope && strcmp(form, "two-indexes")) {
         fputs("usage: engines MODULE.spv one-index|two-indexes|host-sync|host-scope|device-scope "
-              "[ROUNDS]\n", stderr);
+              "[ROUNDS]\n",
+              stderr);
         return 2;
     }
     uint32_t rounds = count > 3 ? (uint32_t)atoi(words[3]) : 15000;

@@ -71,13 +71,13 @@ def program(source, *flags):
 
 
 @cache
-def module(source):
+def module(source, options=""):
     def make(path):
         if source.suffix == ".spvasm":
             command = ["spirv-as", "--target-env", "spv1.0", source, "-o", path]
             subprocess.run(command, check=True, timeout=TIMEOUT_S)
         else:
-            path.write_bytes(compile_opencl(source.read_text(), source.name))
+            path.write_bytes(compile_opencl(source.read_text(), source.name, options))
 
     return _built(f"{source.stem}.spv", [source], make)
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from tests.level_zero.support import WITH_DRIVER, engines, run, scenario
+from tests.level_zero.support import PROGRAMS, WITH_DRIVER, engines, module, run, scenario
 
 
 def overlaps(kernels):
@@ -52,6 +52,12 @@ def test_only_different_engines_overlap(tmp_path, form, switches, together):
 @pytest.mark.parametrize("switch", [{"ZE_TEST_ENGINES": "many"}, {"ZE_TEST_QUIRKS": "nonsense"}])
 def test_a_bad_switch_is_named(tmp_path, switch):
     assert next(iter(switch)) in run(scenario("repeat"), tmp_path, status=1, **switch).stderr
+
+
+def test_built_ins_that_pocl_lacks_are_supplied(tmp_path):
+    program, _, *words = scenario("synchronous")
+    generic = module(PROGRAMS / "generic.cl", "-cl-std=CL2.0")
+    assert run([program, generic, *words], tmp_path).kernels_run == 5
 
 
 def test_misuse_is_refused_and_logged(tmp_path):

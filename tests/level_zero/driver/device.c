@@ -34,7 +34,8 @@ static void start(void) { ready = switches_read() && pocl_open(); }
 
 ze_result_t zeInit(ze_init_flags_t flags) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (flags && !(flags & ZE_INIT_FLAG_GPU_ONLY)) return FAILED(UNINITIALIZED);
+    if (flags && !(flags & ZE_INIT_FLAG_GPU_ONLY))
+        return FAILED(UNINITIALIZED);
     pthread_once(&once, start);
     return ready ? OK : FAILED(UNINITIALIZED);
 }
@@ -49,8 +50,10 @@ ze_result_t init_drivers(uint32_t *count, ze_driver_handle_t *drivers, const voi
 }
 
 ze_result_t zeDriverGet(uint32_t *count, ze_driver_handle_t *drivers) {
-    if (!ready) return FAILED(UNINITIALIZED);
-    if (listed(count, drivers, 1)) *drivers = &the_driver;
+    if (!ready)
+        return FAILED(UNINITIALIZED);
+    if (listed(count, drivers, 1))
+        *drivers = &the_driver;
     return OK;
 }
 
@@ -78,7 +81,8 @@ ze_result_t zeDriverGetExtensionProperties(ze_driver_handle_t, uint32_t *count,
         {"ZE_experimental_immediate_command_list_append", ZE_MAKE_VERSION(1, 0)},
         {"ZE_experimental_command_list_clone", ZE_MAKE_VERSION(1, 0)},
     };
-    for (uint32_t i = listed(count, out, LENGTH(all)); i--;) out[i] = all[i];
+    for (uint32_t i = listed(count, out, LENGTH(all)); i--;)
+        out[i] = all[i];
     return OK;
 }
 
@@ -90,7 +94,8 @@ ze_result_t last_error(ze_driver_handle_t, const char **text) {
 ze_context_handle_t default_context(ze_driver_handle_t) { return &the_default_context; }
 
 ze_result_t zeDeviceGet(ze_driver_handle_t, uint32_t *count, ze_device_handle_t *devices) {
-    if (listed(count, devices, 1)) *devices = &the_device;
+    if (listed(count, devices, 1))
+        *devices = &the_device;
     return OK;
 }
 
@@ -171,7 +176,8 @@ ze_result_t zeDeviceGetMemoryAccessProperties(ze_device_handle_t,
 
 ze_result_t zeDeviceGetCacheProperties(ze_device_handle_t, uint32_t *count,
                                        ze_device_cache_properties_t *out) {
-    if (listed(count, out, 1)) DESCRIBE(out, .cacheSize = 1 << 20);
+    if (listed(count, out, 1))
+        DESCRIBE(out, .cacheSize = 1 << 20);
     return OK;
 }
 
@@ -203,7 +209,8 @@ ze_result_t zeDeviceCanAccessPeer(ze_device_handle_t, ze_device_handle_t, ze_boo
 }
 
 ze_result_t zeDeviceGetGlobalTimestamps(ze_device_handle_t, uint64_t *host, uint64_t *device) {
-    if (switches.no_clock_pairs) return FAILED(UNSUPPORTED_FEATURE);
+    if (switches.no_clock_pairs)
+        return FAILED(UNSUPPORTED_FEATURE);
     *host = host_now();
     *device = timer_at(*host, switches.global_bits);
     return OK;
@@ -221,6 +228,7 @@ ze_result_t zeContextCreateEx(ze_driver_handle_t driver, const ze_context_desc_t
 }
 
 ze_result_t zeContextDestroy(ze_context_handle_t context) {
-    if (context != &the_default_context) free(context);
+    if (context != &the_default_context)
+        free(context);
     return OK;
 }

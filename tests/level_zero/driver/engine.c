@@ -34,12 +34,14 @@ static bool exclusive_running, device_lost, exiting;
 static void wake_blocked_engines(void) {
     for (int ordinal = 0; ordinal < ORDINALS; ordinal++)
         for (uint32_t i = 0; i < switches.engines[ordinal]; i++)
-            if (engines[ordinal][i].blocked) pthread_cond_signal(&engines[ordinal][i].wake);
+            if (engines[ordinal][i].blocked)
+                pthread_cond_signal(&engines[ordinal][i].wake);
 }
 
 void signal_set(Signal *signal) {
     signal->signalled = true;
-    if (signal->host_waiters) pthread_cond_broadcast(&progress);
+    if (signal->host_waiters)
+        pthread_cond_broadcast(&progress);
     wake_blocked_engines();
 }
 
@@ -61,7 +63,8 @@ static ze_result_t wait_until(bool (*done)(const void *), const void *what, uint
     return device_lost ? FAILED(DEVICE_LOST) : OK;
 }
 
-static ze_result_t lock_and_wait(bool (*done)(const void *), const void *what, uint64_t timeout_ns) {
+static ze_result_t lock_and_wait(bool (*done)(const void *), const void *what,
+                                 uint64_t timeout_ns) {
     pthread_mutex_lock(&lock);
     ze_result_t result = wait_until(done, what, timeout_ns);
     pthread_mutex_unlock(&lock);
@@ -85,9 +88,11 @@ ze_result_t signal_wait(Signal *const *holder, uint64_t timeout_ns) {
 }
 
 static bool is_ready(const Job *job) {
-    if (exclusive_running || (job->exclusive && running)) return false;
+    if (exclusive_running || (job->exclusive && running))
+        return false;
     for (uint32_t i = 0; job->op && i < job->op->wait_count; i++)
-        if (!job->events[i]->signalled) return false;
+        if (!job->events[i]->signalled)
+            return false;
     return true;
 }
 
@@ -95,7 +100,8 @@ static Queue *next_queue(Engine *engine) {
     Queue *best = NULL;
     engine->blocked = false;
     for (Queue *queue = engine->queues; queue; queue = queue->next) {
-        if (!queue->first) continue;
+        if (!queue->first)
+            continue;
         if (!is_ready(queue->first))
             engine->blocked = true;
         else if (!best || queue->first->number < best->first->number)
@@ -123,10 +129,14 @@ static bool perform(const Op *op, uint32_t engine, int64_t *start_ns) {
     if (op->kind == OP_KERNEL && !(op->indirect_count && *op->indirect_count <= op->position))
         return pocl_run(op->kernel, op->indirect_groups ? op->indirect_groups : &op->groups, engine,
                         start_ns);
-    if (op->kind == OP_COPY) copy_box(op);
-    if (op->kind == OP_FILL) fill(op);
-    if (op->kind == OP_TIMESTAMP) *(uint64_t *)op->to = timer_at(*start_ns, switches.global_bits);
-    if (op->kind == OP_HOST_FUNCTION) op->function(op->to);
+    if (op->kind == OP_COPY)
+        copy_box(op);
+    if (op->kind == OP_FILL)
+        fill(op);
+    if (op->kind == OP_TIMESTAMP)
+        *(uint64_t *)op->to = timer_at(*start_ns, switches.global_bits);
+    if (op->kind == OP_HOST_FUNCTION)
+        op->function(op->to);
     return true;
 }
 
@@ -155,7 +165,8 @@ static void stamp_and_log(const Job *job, const Queue *queue, int64_t start_ns, 
     if (job->signal && job->signal->signalled && !job->counter_based)
         /* As on hardware, nothing fails; but whoever reads the event cannot tell the runs apart. */
         log_line("\"op\": \"signalled-twice\"");
-    if (job->signal) job->signal->stamps = (ze_kernel_timestamp_result_t){{start, end}, {start, end}};
+    if (job->signal)
+        job->signal->stamps = (ze_kernel_timestamp_result_t){{start, end}, {start, end}};
     log_line("\"op\": \"%s\", \"name\": \"%s\", \"queue\": %u, \"ordinal\": %u, \"index\": %u, "
              "\"start_ns\": %ld, \"end_ns\": %ld, \"start_ticks\": %lu, \"end_ticks\": %lu, "
              "\"waits\": %u, \"signals\": %s, \"host_scope\": %s",
@@ -190,13 +201,18 @@ static void *run_engine(void *own) {
             continue;
         }
         Job *job = queue->first;
-        if (job->op) run_job(job, queue);
-        if (job->signal) signal_set(job->signal);
-        if (switches.host_scope_serialises) wake_blocked_engines();
+        if (job->op)
+            run_job(job, queue);
+        if (job->signal)
+            signal_set(job->signal);
+        if (switches.host_scope_serialises)
+            wake_blocked_engines();
         queue->first = job->next;
         unfinished--;
-        if (!queue->first || exiting) pthread_cond_broadcast(&progress);
-        for (uint32_t i = 0; job->op && i < job->op->event_count; i++) signal_drop(job->events[i]);
+        if (!queue->first || exiting)
+            pthread_cond_broadcast(&progress);
+        for (uint32_t i = 0; job->op && i < job->op->event_count; i++)
+            signal_drop(job->events[i]);
         signal_drop(job->signal);
         op_drop(job->op);
         free(job);
@@ -210,8 +226,10 @@ void queue_submit(Queue *queue, Op *op, Fence *fence) {
     Job *job = calloc(1, sizeof *job + count * sizeof(Signal *));
     job->op = op;
     pthread_mutex_lock(&lock);
-    for (uint32_t i = 0; i < count; i++) job->events[i] = signal_keep(op->events[i]->signal);
-    if (fence) job->signal = signal_keep(fence->signal);
+    for (uint32_t i = 0; i < count; i++)
+        job->events[i] = signal_keep(op->events[i]->signal);
+    if (fence)
+        job->signal = signal_keep(fence->signal);
     if (op && op->signal) {
         Event *event = op->signal;
         if (event->counter_based) {
@@ -258,11 +276,13 @@ ze_result_t zeCommandQueueCreate(ze_context_handle_t, ze_device_handle_t,
         return misuse("no such ordinal and index");
     Engine *engine = &engines[desc->ordinal][desc->index];
     pthread_mutex_lock(&lock);
-    if (!count) atexit(let_engines_rest);
-    if (!engine->started) start_engine(engine);
-    *NEW(*out) = (Queue){engine->queues, .number = count++, .ordinal = desc->ordinal,
-                         .index = desc->index,
-                         .synchronous = desc->mode == ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS};
+    if (!count)
+        atexit(let_engines_rest);
+    if (!engine->started)
+        start_engine(engine);
+    *NEW(*out) =
+        (Queue){engine->queues, .number = count++, .ordinal = desc->ordinal, .index = desc->index,
+                .synchronous = desc->mode == ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS};
     engine->queues = *out;
     pthread_mutex_unlock(&lock);
     return OK;
@@ -273,7 +293,8 @@ ze_result_t zeCommandQueueDestroy(Queue *queue) {
     if (!exiting) {
         wait_until(is_empty, queue, UINT64_MAX);
         Queue **link = &engines[queue->ordinal][queue->index].queues;
-        while (*link != queue) link = &(*link)->next;
+        while (*link != queue)
+            link = &(*link)->next;
         *link = queue->next;
         free(queue);
     }

@@ -21,7 +21,8 @@ Signal *signal_keep(Signal *signal) {
 }
 
 void signal_drop(Signal *signal) {
-    if (signal && !--signal->references) free(signal);
+    if (signal && !--signal->references)
+        free(signal);
 }
 
 static ze_result_t signal_clear(Signal *signal) {
@@ -34,7 +35,8 @@ static ze_result_t signal_clear(Signal *signal) {
 
 ze_result_t zeEventPoolCreate(ze_context_handle_t context, const ze_event_pool_desc_t *desc,
                               uint32_t, ze_device_handle_t *, ze_event_pool_handle_t *out) {
-    if (!desc->count) return FAILED(INVALID_SIZE);
+    if (!desc->count)
+        return FAILED(INVALID_SIZE);
     if ((desc->flags & POOL_TIMESTAMPS) == POOL_TIMESTAMPS)
         return misuse("asked for both kinds of timestamp in one pool");
     if (desc->flags & POOL_TIMESTAMPS && switches.no_timestamp_pools)
@@ -62,7 +64,8 @@ ze_result_t pool_flags(ze_event_pool_handle_t pool, uint32_t *flags) {
 }
 
 ze_result_t zeEventCreate(ze_event_pool_handle_t pool, const ze_event_desc_t *desc, Event **out) {
-    if (desc->index >= pool->count) return misuse("made an event beyond the end of its pool");
+    if (desc->index >= pool->count)
+        return misuse("made an event beyond the end of its pool");
     *NEW(*out) = (Event){pool,       signal_new(pool->counter_based), desc->signal,
                          desc->wait, pool->flags & POOL_TIMESTAMPS,   pool->counter_based};
     return OK;
@@ -73,7 +76,8 @@ ze_result_t counter_event_create(ze_context_handle_t, ze_device_handle_t,
     bool timestamps = desc->flags & (COUNTER_FLAG_TIMESTAMP | COUNTER_FLAG_MAPPED_TIMESTAMP);
     if (timestamps && desc->flags & COUNTER_FLAG_IPC)
         return misuse("asked for timestamps on a shared counter-based event");
-    if (timestamps && switches.no_timestamp_pools) return FAILED(OUT_OF_DEVICE_MEMORY);
+    if (timestamps && switches.no_timestamp_pools)
+        return FAILED(OUT_OF_DEVICE_MEMORY);
     *NEW(*out) = (Event){NULL, signal_new(true), desc->signal, desc->wait, timestamps, true};
     return OK;
 }
@@ -100,7 +104,8 @@ ze_result_t event_wait_scope(Event *event, uint32_t *scope) {
 }
 
 ze_result_t zeEventHostSignal(Event *event) {
-    if (event->counter_based) return misuse("signalled a counter-based event from the host");
+    if (event->counter_based)
+        return misuse("signalled a counter-based event from the host");
     pthread_mutex_lock(&lock);
     signal_set(event->signal);
     pthread_mutex_unlock(&lock);
@@ -108,7 +113,8 @@ ze_result_t zeEventHostSignal(Event *event) {
 }
 
 ze_result_t zeEventHostReset(Event *event) {
-    if (event->counter_based) return misuse("reset a counter-based event");
+    if (event->counter_based)
+        return misuse("reset a counter-based event");
     return signal_clear(event->signal);
 }
 
@@ -119,10 +125,12 @@ ze_result_t zeEventHostSynchronize(Event *event, uint64_t timeout_ns) {
 ze_result_t zeEventQueryStatus(Event *event) { return zeEventHostSynchronize(event, 0); }
 
 ze_result_t zeEventQueryKernelTimestamp(Event *event, ze_kernel_timestamp_result_t *out) {
-    if (!event->timestamps) return misuse("asked for the stamps of an event that has none");
+    if (!event->timestamps)
+        return misuse("asked for the stamps of an event that has none");
     pthread_mutex_lock(&lock);
     bool ready = event->signal->signalled && !switches.no_stamps;
-    if (ready) *out = event->signal->stamps;
+    if (ready)
+        *out = event->signal->stamps;
     pthread_mutex_unlock(&lock);
     return ready ? OK : ZE_RESULT_NOT_READY;
 }

@@ -2,8 +2,10 @@
 #include "driver.h"
 
 void op_drop(Op *op) {
-    if (!op || --op->references) return;
-    if (op->kernel) zeKernelDestroy(op->kernel);
+    if (!op || --op->references)
+        return;
+    if (op->kernel)
+        zeKernelDestroy(op->kernel);
     free(op->events);
     free(op->owned);
     free(op);
@@ -12,7 +14,8 @@ void op_drop(Op *op) {
 /* Runs or stores an op, and takes a reference to it. */
 static void add(List *list, Op *op) {
     op->references++;
-    if (list->graph) list = list->graph;
+    if (list->graph)
+        list = list->graph;
     if (list->queue) {
         queue_submit(list->queue, op, NULL);
         return;
@@ -23,14 +26,17 @@ static void add(List *list, Op *op) {
 }
 
 static ze_result_t check(const List *list, const Op *op) {
-    if (!list) return FAILED(INVALID_NULL_HANDLE);
-    if (list->closed) return misuse("appended to a closed list");
+    if (!list)
+        return FAILED(INVALID_NULL_HANDLE);
+    if (list->closed)
+        return misuse("appended to a closed list");
     if (list->ordinal == COPY_ORDINAL && (op->kind == OP_KERNEL || op->kind == OP_QUERY))
         return misuse("gave a copy engine work for a compute engine");
     if (op->signal && op->signal->counter_based && !list->in_order)
         return misuse("signalled a counter-based event from a list that is not in order");
     for (uint32_t i = 0; i < op->event_count; i++)
-        if (!op->events[i]) return FAILED(INVALID_NULL_HANDLE);
+        if (!op->events[i])
+            return FAILED(INVALID_NULL_HANDLE);
     return OK;
 }
 
@@ -42,11 +48,14 @@ ze_result_t list_append(List *list, Op wanted, SIGNAL_AND_WAITS) {
     op->wait_count = wait_count;
     op->event_count += wait_count;
     op->events = op->event_count ? calloc(op->event_count, sizeof(Event *)) : NULL;
-    for (uint32_t i = 0; waits && i < wait_count; i++) op->events[i] = waits[i];
-    for (uint32_t i = 0; i < wanted.event_count; i++) op->events[wait_count + i] = wanted.events[i];
+    for (uint32_t i = 0; waits && i < wait_count; i++)
+        op->events[i] = waits[i];
+    for (uint32_t i = 0; i < wanted.event_count; i++)
+        op->events[wait_count + i] = wanted.events[i];
 
     ze_result_t result = check(list, op);
-    if (!result) add(list, op);
+    if (!result)
+        add(list, op);
     op_drop(op);
     if (!result && list->queue && list->queue->synchronous)
         result = list_synchronize(list, UINT64_MAX);
@@ -56,7 +65,8 @@ ze_result_t list_append(List *list, Op wanted, SIGNAL_AND_WAITS) {
 ze_result_t zeCommandListCreate(ze_context_handle_t context, ze_device_handle_t,
                                 const ze_command_list_desc_t *desc, List **out) {
     uint32_t ordinal = desc->commandQueueGroupOrdinal;
-    if (ordinal >= ORDINALS || !switches.engines[ordinal]) return misuse("no such ordinal");
+    if (ordinal >= ORDINALS || !switches.engines[ordinal])
+        return misuse("no such ordinal");
     *NEW(*out) = (List){context, .ordinal = ordinal, .in_order = desc->flags & LIST_FLAG_IN_ORDER};
     return OK;
 }
@@ -73,12 +83,14 @@ ze_result_t zeCommandListCreateImmediate(ze_context_handle_t context, ze_device_
 
 ze_result_t list_clone(List *list, List **out) {
     *NEW(*out) = (List){list->context, .ordinal = list->ordinal, .in_order = list->in_order};
-    for (size_t i = 0; i < list->count; i++) add(*out, list->ops[i]);
+    for (size_t i = 0; i < list->count; i++)
+        add(*out, list->ops[i]);
     return zeCommandListClose(*out);
 }
 
 ze_result_t zeCommandListReset(List *list) {
-    while (list->count) op_drop(list->ops[--list->count]);
+    while (list->count)
+        op_drop(list->ops[--list->count]);
     list->closed = false;
     return OK;
 }
@@ -89,7 +101,8 @@ ze_result_t zeCommandListClose(List *list) {
 }
 
 ze_result_t zeCommandListDestroy(List *list) {
-    if (list->queue) zeCommandQueueDestroy(list->queue);
+    if (list->queue)
+        zeCommandQueueDestroy(list->queue);
     zeCommandListReset(list);
     free(list->ops);
     free(list);
@@ -97,7 +110,8 @@ ze_result_t zeCommandListDestroy(List *list) {
 }
 
 ze_result_t list_synchronize(List *list, uint64_t timeout_ns) {
-    if (!list->queue) return misuse("waited for a list that is not immediate");
+    if (!list->queue)
+        return misuse("waited for a list that is not immediate");
     return zeCommandQueueSynchronize(list->queue, timeout_ns);
 }
 
@@ -121,10 +135,13 @@ ze_result_t list_is_immediate(List *list, ze_bool_t *immediate) {
 }
 
 static ze_result_t check_runnable(uint32_t count, List **lists, uint32_t ordinal) {
-    if (!lists) return FAILED(INVALID_NULL_POINTER);
+    if (!lists)
+        return FAILED(INVALID_NULL_POINTER);
     for (uint32_t i = 0; i < count; i++) {
-        if (!lists[i]->closed) return misuse("executed a list that is immediate or not closed");
-        if (lists[i]->ordinal != ordinal) return misuse("executed a list on another ordinal");
+        if (!lists[i]->closed)
+            return misuse("executed a list that is immediate or not closed");
+        if (lists[i]->ordinal != ordinal)
+            return misuse("executed a list on another ordinal");
     }
     return count ? OK : FAILED(INVALID_SIZE);
 }
@@ -132,21 +149,29 @@ static ze_result_t check_runnable(uint32_t count, List **lists, uint32_t ordinal
 ze_result_t zeCommandQueueExecuteCommandLists(Queue *queue, uint32_t count, List **lists,
                                               Fence *fence) {
     ze_result_t result = check_runnable(count, lists, queue->ordinal);
-    if (result) return result;
+    if (result)
+        return result;
     for (uint32_t i = 0; i < count; i++)
-        for (size_t k = 0; k < lists[i]->count; k++) add(&(List){.queue = queue}, lists[i]->ops[k]);
-    if (fence) queue_submit(queue, NULL, fence);
+        for (size_t k = 0; k < lists[i]->count; k++)
+            add(&(List){.queue = queue}, lists[i]->ops[k]);
+    if (fence)
+        queue_submit(queue, NULL, fence);
     return queue->synchronous ? zeCommandQueueSynchronize(queue, UINT64_MAX) : OK;
 }
 
 ze_result_t append_lists(List *list, uint32_t count, List **lists, SIGNAL_AND_WAITS) {
-    if (!list->queue) return misuse("appended lists to a list that is not immediate");
+    if (!list->queue)
+        return misuse("appended lists to a list that is not immediate");
     ze_result_t result = check_runnable(count, lists, list->ordinal);
-    if (!result && wait_count) result = zeCommandListAppendWaitOnEvents(list, wait_count, waits);
-    if (result) return result;
+    if (!result && wait_count)
+        result = zeCommandListAppendWaitOnEvents(list, wait_count, waits);
+    if (result)
+        return result;
     for (uint32_t i = 0; i < count; i++)
-        for (size_t k = 0; k < lists[i]->count; k++) add(list, lists[i]->ops[k]);
-    if (signal) return zeCommandListAppendSignalEvent(list, signal);
+        for (size_t k = 0; k < lists[i]->count; k++)
+            add(list, lists[i]->ops[k]);
+    if (signal)
+        return zeCommandListAppendSignalEvent(list, signal);
     return list->queue->synchronous ? list_synchronize(list, UINT64_MAX) : OK;
 }
 
@@ -157,13 +182,15 @@ ze_result_t append_lists_with(List *list, uint32_t count, List **lists, const vo
 
 /* A graph is a regular list, and holds what was appended to one immediate list. */
 ze_result_t graph_begin(List *list, const void *) {
-    if (!list->queue || list->graph) return misuse("began a graph on the wrong list");
+    if (!list->queue || list->graph)
+        return misuse("began a graph on the wrong list");
     NEW(list->graph)->ordinal = list->ordinal;
     return OK;
 }
 
 ze_result_t graph_end(List *list, const void *, List **graph) {
-    if (!list->graph) return misuse("ended a graph that was not begun");
+    if (!list->graph)
+        return misuse("ended a graph that was not begun");
     *graph = list->graph;
     list->graph = NULL;
     return OK;
@@ -179,7 +206,8 @@ ze_result_t graph_append(List *list, List *graph, const void *, SIGNAL_AND_WAITS
 
 ze_result_t zeCommandListAppendMemoryCopy(List *list, void *to, const void *from, size_t size,
                                           SIGNAL_AND_WAITS) {
-    if (!to || !from) return FAILED(INVALID_NULL_POINTER);
+    if (!to || !from)
+        return FAILED(INVALID_NULL_POINTER);
     Op op = {.kind = OP_COPY, .to = to, .from = from, .width = size, .rows = 1, .slices = 1};
     return list_append(list, op, signal, wait_count, waits);
 }
@@ -199,9 +227,10 @@ static size_t corner(const ze_copy_region_t *box, size_t pitch, size_t slice_pit
     return box->originX + box->originY * pitch + box->originZ * slice_pitch;
 }
 
-ze_result_t zeCommandListAppendMemoryCopyRegion(List *list, void *to, const ze_copy_region_t *to_box,
-                                                uint32_t to_pitch, uint32_t to_slice,
-                                                const void *from, const ze_copy_region_t *from_box,
+ze_result_t zeCommandListAppendMemoryCopyRegion(List *list, void *to,
+                                                const ze_copy_region_t *to_box, uint32_t to_pitch,
+                                                uint32_t to_slice, const void *from,
+                                                const ze_copy_region_t *from_box,
                                                 uint32_t from_pitch, uint32_t from_slice,
                                                 SIGNAL_AND_WAITS) {
     Op op = {
@@ -219,8 +248,10 @@ ze_result_t zeCommandListAppendMemoryCopyRegion(List *list, void *to, const ze_c
 
 ze_result_t zeCommandListAppendMemoryFill(List *list, void *to, const void *pattern,
                                           size_t pattern_size, size_t size, SIGNAL_AND_WAITS) {
-    if (!to || !pattern) return FAILED(INVALID_NULL_POINTER);
-    if (!pattern_size) return FAILED(INVALID_SIZE);
+    if (!to || !pattern)
+        return FAILED(INVALID_NULL_POINTER);
+    if (!pattern_size)
+        return FAILED(INVALID_SIZE);
     Op op = {.kind = OP_FILL, .to = to, .width = size, .pattern_size = pattern_size};
     op.owned = memcpy(malloc(pattern_size), pattern, pattern_size);
     return list_append(list, op, signal, wait_count, waits);
@@ -242,7 +273,8 @@ ze_result_t zeCommandListAppendMemoryRangesBarrier(List *list, uint32_t, const s
 }
 
 ze_result_t zeCommandListAppendSignalEvent(List *list, Event *event) {
-    if (!event) return FAILED(INVALID_NULL_HANDLE);
+    if (!event)
+        return FAILED(INVALID_NULL_HANDLE);
     return list_append(list, (Op){.kind = OP_SIGNAL}, event, 0, NULL);
 }
 
@@ -251,7 +283,8 @@ ze_result_t zeCommandListAppendWaitOnEvents(List *list, uint32_t count, Event **
 }
 
 ze_result_t zeCommandListAppendEventReset(List *list, Event *event) {
-    if (event && event->counter_based) return misuse("reset a counter-based event");
+    if (event && event->counter_based)
+        return misuse("reset a counter-based event");
     Op op = {.kind = OP_RESET, .events = &event, .event_count = 1};
     return list_append(list, op, NULL, 0, NULL);
 }
@@ -260,7 +293,8 @@ ze_result_t zeCommandListAppendQueryKernelTimestamps(List *list, uint32_t count,
                                                      void *to, const size_t *given,
                                                      SIGNAL_AND_WAITS) {
     for (uint32_t i = 0; i < count; i++)
-        if (!events[i]->timestamps) return misuse("asked for the stamps of an event that has none");
+        if (!events[i]->timestamps)
+            return misuse("asked for the stamps of an event that has none");
     size_t *offsets = calloc(count, sizeof *offsets);
     for (uint32_t i = 0; i < count; i++)
         offsets[i] = given ? given[i] : i * sizeof(ze_kernel_timestamp_result_t);
@@ -269,7 +303,8 @@ ze_result_t zeCommandListAppendQueryKernelTimestamps(List *list, uint32_t count,
 }
 
 ze_result_t zeCommandListAppendWriteGlobalTimestamp(List *list, uint64_t *to, SIGNAL_AND_WAITS) {
-    return list_append(list, (Op){.kind = OP_TIMESTAMP, .to = (char *)to}, signal, wait_count, waits);
+    return list_append(list, (Op){.kind = OP_TIMESTAMP, .to = (char *)to}, signal, wait_count,
+                       waits);
 }
 
 ze_result_t append_host_function(List *list, HostFunction function, void *data, const void *,

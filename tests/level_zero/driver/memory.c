@@ -41,7 +41,8 @@ static Allocation look_up(const void *address, bool forget) {
     Allocation key = {.start = (char *)address, .size = 1}, result = {0};
     pthread_mutex_lock(&allocations_lock);
     Allocation **node = tfind(&key, &allocations, by_range), *found = node ? *node : NULL;
-    if (found) result = *found;
+    if (found)
+        result = *found;
     if (found && forget) {
         tdelete(&key, &allocations, by_range);
         free(found);
@@ -52,8 +53,10 @@ static Allocation look_up(const void *address, bool forget) {
 
 static ze_result_t allocate(size_t size, size_t alignment, ze_memory_type_t type,
                             ze_device_handle_t device, void **out) {
-    if (!size || size > 1ull << 32) return FAILED(UNSUPPORTED_SIZE);
-    if (alignment & (alignment - 1)) return FAILED(UNSUPPORTED_ALIGNMENT);
+    if (!size || size > 1ull << 32)
+        return FAILED(UNSUPPORTED_SIZE);
+    if (alignment & (alignment - 1))
+        return FAILED(UNSUPPORTED_ALIGNMENT);
     if (posix_memalign(out, alignment > ALIGNMENT ? alignment : ALIGNMENT, size))
         return FAILED(OUT_OF_HOST_MEMORY);
     memset(*out, GARBAGE, size);
@@ -79,7 +82,8 @@ ze_result_t zeMemAllocHost(ze_context_handle_t, const ze_host_mem_alloc_desc_t *
 
 ze_result_t zeMemFree(ze_context_handle_t, void *pointer) {
     char *start = look_up(pointer, true).start;
-    if (!start) return misuse("freed what is not an allocation");
+    if (!start)
+        return misuse("freed what is not an allocation");
     free(start);
     return OK;
 }
@@ -97,16 +101,20 @@ ze_result_t zeMemGetAllocProperties(ze_context_handle_t, const void *pointer,
     out->type = found.type;
     out->id = found.id;
     out->pageSize = PAGE;
-    if (device) *device = found.device;
+    if (device)
+        *device = found.device;
     return OK;
 }
 
 ze_result_t zeMemGetAddressRange(ze_context_handle_t, const void *pointer, void **start,
                                  size_t *size) {
     Allocation found = look_up(pointer, false);
-    if (!found.start) return FAILED(INVALID_ARGUMENT);
-    if (start) *start = found.start;
-    if (size) *size = found.size;
+    if (!found.start)
+        return FAILED(INVALID_ARGUMENT);
+    if (start)
+        *start = found.start;
+    if (size)
+        *size = found.size;
     return OK;
 }
 

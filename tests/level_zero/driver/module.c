@@ -29,7 +29,8 @@ static void specialise(uint32_t *words, size_t count, const ze_module_constants_
     } *ids = calloc(bound, sizeof *ids);
     for (uint32_t *at = words + SPIRV_HEADER_WORDS; at < words + count; at += *at >> 16) {
         uint32_t opcode = *at & 0xffff, length = *at >> 16;
-        if (length < 3 || at[1] >= bound) continue;
+        if (length < 3 || at[1] >= bound)
+            continue;
         const void *value = at[2] < bound ? ids[at[2]].value : NULL;
         if (opcode == DECORATE && length == 4 && at[2] == SPEC_ID) {
             for (uint32_t i = 0; i < constants->numConstants; i++)
@@ -57,7 +58,8 @@ static ze_result_t build(Module *module, const ze_module_desc_t *desc, char **lo
         *log = strdup("the module is not SPIR-V, or has no kernel");
         return FAILED(MODULE_BUILD_FAILURE);
     }
-    if (desc->pConstants) specialise(module->words, module->size / 4, desc->pConstants);
+    if (desc->pConstants)
+        specialise(module->words, module->size / 4, desc->pConstants);
     void *program = pocl_build(module->words, module->size, log);
     if (!program) {
         signatures_free(first);
@@ -79,8 +81,10 @@ static void give_log(ze_module_build_log_handle_t *log, char *text) {
 
 ze_result_t zeModuleCreate(ze_context_handle_t, ze_device_handle_t, const ze_module_desc_t *desc,
                            Module **out, ze_module_build_log_handle_t *log) {
-    if (!desc || !desc->pInputModule) return FAILED(INVALID_NULL_POINTER);
-    if (!desc->inputSize) return FAILED(INVALID_SIZE);
+    if (!desc || !desc->pInputModule)
+        return FAILED(INVALID_NULL_POINTER);
+    if (!desc->inputSize)
+        return FAILED(INVALID_SIZE);
     Module *module;
     char *text = NULL;
     ze_result_t result = build(NEW(module), desc, &text);
@@ -97,7 +101,8 @@ ze_result_t zeModuleCreate(ze_context_handle_t, ze_device_handle_t, const ze_mod
 
 Entry *module_entry(Module *module, const char *name) {
     for (uint32_t i = 0; i < module->entry_count; i++)
-        if (!strcmp(module->entries[i].signature->name, name)) return &module->entries[i];
+        if (!strcmp(module->entries[i].signature->name, name))
+            return &module->entries[i];
     return NULL;
 }
 
@@ -108,13 +113,16 @@ ze_result_t zeModuleDynamicLink(uint32_t, Module **, ze_module_build_log_handle_
 
 ze_result_t zeModuleGetNativeBinary(Module *module, size_t *size, uint8_t *binary) {
     *size = sizeof NATIVE_MARK + module->size;
-    if (binary) memcpy(mempcpy(binary, NATIVE_MARK, sizeof NATIVE_MARK), module->words, module->size);
+    if (binary)
+        memcpy(mempcpy(binary, NATIVE_MARK, sizeof NATIVE_MARK), module->words, module->size);
     return OK;
 }
 
 ze_result_t zeModuleGetKernelNames(Module *module, uint32_t *count, const char **names) {
-    if (!*count || !names || *count > module->entry_count) *count = module->entry_count;
-    for (uint32_t i = 0; names && i < *count; i++) names[i] = module->entries[i].signature->name;
+    if (!*count || !names || *count > module->entry_count)
+        *count = module->entry_count;
+    for (uint32_t i = 0; names && i < *count; i++)
+        names[i] = module->entries[i].signature->name;
     return OK;
 }
 
@@ -125,7 +133,8 @@ ze_result_t zeModuleGetProperties(Module *, ze_module_properties_t *out) {
 
 ze_result_t zeModuleBuildLogGetString(ze_module_build_log_handle_t log, size_t *size, char *text) {
     *size = strlen(log->text) + 1;
-    if (text) strcpy(text, log->text);
+    if (text)
+        strcpy(text, log->text);
     return OK;
 }
 

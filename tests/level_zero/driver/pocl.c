@@ -22,14 +22,17 @@ static bool find_device(void *library) {
     void *(*address_of)(const char *) = dlsym(library, "clGetExtensionFunctionAddress");
     clIcdGetPlatformIDsKHR_fn platforms = address_of ? address_of("clIcdGetPlatformIDsKHR") : NULL;
     cl_platform_id platform;
-    if (!platforms || platforms(1, &platform, NULL)) return false;
+    if (!platforms || platforms(1, &platform, NULL))
+        return false;
     cl = *(cl_icd_dispatch **)platform;
 
     /* PoCL's "basic" device runs a kernel in the calling thread, so an engine is one thread. */
     bool chosen = getenv("POCL_DEVICES");
-    if (!chosen) setenv("POCL_DEVICES", "basic", 1);
+    if (!chosen)
+        setenv("POCL_DEVICES", "basic", 1);
     cl_int error = cl->clGetDeviceIDs(platform, CL_DEVICE_TYPE_CPU, 1, &device, NULL);
-    if (!chosen) unsetenv("POCL_DEVICES");
+    if (!chosen)
+        unsetenv("POCL_DEVICES");
     return !error;
 }
 
@@ -52,7 +55,8 @@ bool pocl_open(void) {
 static char *read_whole(int file, size_t *size) {
     *size = lseek(file, 0, SEEK_END);
     char *bytes = calloc(1, *size + 1);
-    if (pread(file, bytes, *size, 0) < 0) *size = 0;
+    if (pread(file, bytes, *size, 0) < 0)
+        *size = 0;
     close(file);
     return bytes;
 }
@@ -66,22 +70,23 @@ static char *translate(const uint32_t *words, size_t *size, char **log) {
         files[i] = memfd_create("translator", MFD_CLOEXEC);
         posix_spawn_file_actions_adddup2(&actions, files[i], i);
     }
-    char *command[] = {TRANSLATOR, "-r", "--spirv-target-env=CL1.2", "/dev/stdin", "-o", "-", NULL};
-    char *environment[] = {NULL};
+    char *command[] = {DRIVER_SOURCES "/translate", TRANSLATOR, NULL};
+    char *environment[] = {"PATH=/usr/bin:/bin", NULL};
     pid_t child;
     int status = 0; /* stays 0 if the program has the kernel reap its children */
     if (pwrite(files[0], words, *size, 0) == (ssize_t)*size &&
         !posix_spawn(&child, command[0], &actions, NULL, command, environment))
         waitpid(child, &status, 0);
     else
-        dprintf(files[2], "cannot run " TRANSLATOR);
+        dprintf(files[2], "cannot run %s", command[0]);
     posix_spawn_file_actions_destroy(&actions);
     close(files[0]);
 
     char *messages = read_whole(files[2], size), *bitcode = read_whole(files[1], size);
     bool good = !status && *size;
     free(good ? messages : bitcode);
-    if (!good) *log = messages;
+    if (!good)
+        *log = messages;
     return good ? bitcode : NULL;
 }
 
@@ -91,7 +96,8 @@ void *pocl_build(const uint32_t *words, size_t size, char **log) {
         program = cl->clCreateProgramWithIL(context, words, size, NULL);
     } else {
         const unsigned char *bitcode = (unsigned char *)translate(words, &size, log);
-        if (!bitcode) return NULL;
+        if (!bitcode)
+            return NULL;
         program = cl->clCreateProgramWithBinary(context, 1, &device, &size, &bitcode, NULL, NULL);
         free((void *)bitcode);
     }
@@ -100,7 +106,8 @@ void *pocl_build(const uint32_t *words, size_t size, char **log) {
         return NULL;
     }
     const char *options = reads_spirv ? "" : "-x spir -spir-std=1.2";
-    if (!cl->clBuildProgram(program, 1, &device, options, NULL, NULL)) return program;
+    if (!cl->clBuildProgram(program, 1, &device, options, NULL, NULL))
+        return program;
     cl->clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     *log = calloc(1, size + 1);
     cl->clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, size, *log, NULL);
@@ -109,14 +116,17 @@ void *pocl_build(const uint32_t *words, size_t size, char **log) {
 }
 
 bool pocl_describe(Kernel *kernel) {
-    cl_kernel own = cl->clCreateKernel(kernel->entry->program, kernel->entry->signature->name, NULL);
-    if (!own) return false;
+    cl_kernel own =
+        cl->clCreateKernel(kernel->entry->program, kernel->entry->signature->name, NULL);
+    if (!own)
+        return false;
     size_t required[3] = {0};
     cl_ulong local = 0;
     cl->clGetKernelWorkGroupInfo(own, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required,
                                  required, NULL);
     cl->clGetKernelWorkGroupInfo(own, device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local, &local, NULL);
-    for (int i = 0; i < 3; i++) kernel->required_size[i] = required[i];
+    for (int i = 0; i < 3; i++)
+        kernel->required_size[i] = required[i];
     kernel->local_bytes = local;
     cl->clReleaseKernel(own);
     return true;
@@ -148,8 +158,10 @@ bool pocl_run(const Kernel *kernel, const ze_group_count_t *groups, uint32_t eng
         offset[i] = kernel->offset[i];
         local[i] = kernel->group_size[i];
         global[i] = local[i] * counts[i];
-        if (!global[i]) return true;
-        if (global[i] > 1 || offset[i]) dimensions = i + 1;
+        if (!global[i])
+            return true;
+        if (global[i] > 1 || offset[i])
+            dimensions = i + 1;
     }
     cl_event done;
     cl_int error = set_arguments(entry->on_engine[engine], kernel);
@@ -164,7 +176,8 @@ bool pocl_run(const Kernel *kernel, const ze_group_count_t *groups, uint32_t eng
     /* PoCL compiles at the first launch, which is not the kernel's time. Its clock is ours. */
     cl_ulong started = 0;
     cl->clGetEventProfilingInfo(done, CL_PROFILING_COMMAND_START, sizeof started, &started, NULL);
-    if ((int64_t)started > *start_ns && (int64_t)started <= host_now()) *start_ns = started;
+    if ((int64_t)started > *start_ns && (int64_t)started <= host_now())
+        *start_ns = started;
     cl->clReleaseEvent(done);
     return !error;
 }

@@ -13,10 +13,12 @@ static int log_file = -1;
 
 static int64_t number(const char *name, int64_t usual, int64_t least, int64_t most) {
     const char *text = getenv(name);
-    if (!text || !*text) return usual;
+    if (!text || !*text)
+        return usual;
     char *end;
     int64_t value = strtoll(text, &end, 10);
-    if (!*end && value >= least && value <= most) return value;
+    if (!*end && value >= least && value <= most)
+        return value;
     fprintf(stderr, "test driver: %s must be a number from %ld to %ld\n", name, least, most);
     understood = false;
     return usual;
@@ -39,7 +41,8 @@ static void read_quirks(void) {
     char *words = strdup(text ? text : ""), *rest;
     for (char *word = strtok_r(words, ",", &rest); word; word = strtok_r(NULL, ",", &rest)) {
         size_t i = 0;
-        while (i < LENGTH(quirks) && strcmp(word, quirks[i].name)) i++;
+        while (i < LENGTH(quirks) && strcmp(word, quirks[i].name))
+            i++;
         if (i < LENGTH(quirks)) {
             *quirks[i].on = true;
         } else {
@@ -62,7 +65,8 @@ bool switches_read(void) {
     const char *path = getenv("ZE_TEST_LOG");
     if (path && *path) {
         log_file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
-        if (log_file < 0) perror("test driver: ZE_TEST_LOG");
+        if (log_file < 0)
+            perror("test driver: ZE_TEST_LOG");
         understood &= log_file >= 0;
     }
     return understood;
@@ -79,20 +83,23 @@ uint64_t timer_at(int64_t host_ns, uint32_t bits) {
     static _Atomic int64_t first_ns;
     int64_t unset = 0;
     atomic_compare_exchange_strong(&first_ns, &unset, host_ns);
-    if (switches.stuck_timer) return 0;
+    if (switches.stuck_timer)
+        return 0;
     __int128 ns = host_ns - first_ns - switches.wrap_ms * 1000000;
     uint64_t ticks = ns * switches.hertz * (1000000 + switches.drift_ppm) / 1000000000000000;
     return ticks & UINT64_MAX >> (64 - bits);
 }
 
 void log_line(const char *format, ...) {
-    if (log_file < 0) return;
+    if (log_file < 0)
+        return;
     char *fields;
     va_list values;
     va_start(values, format);
     int length = vasprintf(&fields, format, values);
     va_end(values);
-    if (length < 0) return;
+    if (length < 0)
+        return;
     dprintf(log_file, "{\"pid\": %d, %s}\n", getpid(), fields);
     free(fields);
 }

@@ -127,7 +127,8 @@ static void steady(int milliseconds) {
     }
     CHECK(zeCommandListAppendMemoryFill(list, data, &(int){0}, sizeof(int), BYTES, NULL, 0, NULL));
     CHECK(zeCommandListClose(list));
-    for (uint64_t end_ns = now_ns() + milliseconds * 1000000ull; !kernels_run || now_ns() < end_ns;) {
+    for (uint64_t end_ns = now_ns() + milliseconds * 1000000ull;
+         !kernels_run || now_ns() < end_ns;) {
         execute(queue, list);
         finish(queue);
         kernels_run += 4;
@@ -152,7 +153,8 @@ static void polling(int) {
 
 /* Calls that the driver refuses, among ones that it accepts. */
 static void refused(int) {
-    ze_module_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_MODULE_DESC, .inputSize = 8,
+    ze_module_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_MODULE_DESC,
+                             .inputSize = 8,
                              .pInputModule = (const uint8_t *)"not SPIR-V"};
     ze_module_handle_t bad;
     ze_module_build_log_handle_t log;

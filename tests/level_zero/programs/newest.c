@@ -1,7 +1,9 @@
 /* Scenarios that need calls from after specification 1.4. */
 #include "scenario.h"
 
-static List in_order(ze_command_queue_desc_t desc) { return new_immediate(desc, QUEUE_FLAG_IN_ORDER); }
+static List in_order(ze_command_queue_desc_t desc) {
+    return new_immediate(desc, QUEUE_FLAG_IN_ORDER);
+}
 
 static void wait_for(List list) {
     CHECK(NEWER("zeCommandListHostSynchronize", List, uint64_t)(list, FOREVER));
@@ -11,8 +13,8 @@ static Event counter_event(void) {
     CounterEventDesc desc = {STYPE_COUNTER_BASED_EVENT, NULL, 1 | 2 | COUNTER_FLAG_HOST_VISIBLE,
                              ZE_EVENT_SCOPE_FLAG_HOST, 0};
     Event event;
-    CHECK(NEWER("zeEventCounterBasedCreate", void *, void *, void *, Event *)(context, device, &desc,
-                                                                              &event));
+    CHECK(NEWER("zeEventCounterBasedCreate", void *, void *, void *, Event *)(context, device,
+                                                                              &desc, &event));
     return event;
 }
 
@@ -99,8 +101,8 @@ static void launches(int) {
         (void *[]){&data, &total, &local_bytes}, NULL, NULL, 0, NULL));
     CHECK(NEWER("zeCommandListAppendMemoryCopyWithParameters", List, void *, void *, size_t, void *,
                 EVENTS)(list, copy, total, BYTES, NULL, NULL, 0, NULL));
-    CHECK(NEWER("zeCommandListAppendHostFunction", List, HostFunction, void *, void *, EVENTS)(
-        list, count_call, &calls, NULL, NULL, 0, NULL));
+    CHECK(NEWER("zeCommandListAppendHostFunction", List, HostFunction, void *, void *,
+                EVENTS)(list, count_call, &calls, NULL, NULL, 0, NULL));
     CHECK(NEWER("zeDeviceSynchronize", void *)(device));
     EXPECT(*copy == 5 * ITEMS && calls == 1);
     kernels_run = 2;
@@ -114,8 +116,8 @@ static void nested(int) {
     launch(closed, bound("add", data, 1), NULL, NULL);
     CHECK(zeCommandListClose(closed));
     CHECK(NEWER("zeCommandListCreateCloneExp", List, List *)(closed, &clone));
-    CHECK(NEWER("zeCommandListImmediateAppendCommandListsExp", List, uint32_t, List *, EVENTS)(
-        list, 2, (List[]){closed, clone}, NULL, 1, &gate));
+    CHECK(NEWER("zeCommandListImmediateAppendCommandListsExp", List, uint32_t, List *,
+                EVENTS)(list, 2, (List[]){closed, clone}, NULL, 1, &gate));
     CHECK(NEWER("zeCommandListImmediateAppendCommandListsWithParameters", List, uint32_t, List *,
                 void *, EVENTS)(list, 1, &closed, NULL, done, 0, NULL));
     CHECK(zeEventHostSignal(gate));
@@ -134,8 +136,8 @@ static void graph(int times) {
     CHECK(NEWER("zeCommandListEndGraphCaptureExt", List, void *, void **)(list, NULL, &built));
     CHECK(NEWER("zeGraphInstantiateExt", void *, void *, void **)(built, NULL, &executable));
     for (int i = 0; i < times; i++)
-        CHECK(NEWER("zeCommandListAppendGraphExt", List, void *, void *, EVENTS)(list, executable,
-                                                                                 NULL, NULL, 0, NULL));
+        CHECK(NEWER("zeCommandListAppendGraphExt", List, void *, void *,
+                    EVENTS)(list, executable, NULL, NULL, 0, NULL));
     launch(list, bound("add", data, 100), NULL, NULL);
     wait_for(list);
     expect_all(data, times + 100);
@@ -144,8 +146,12 @@ static void graph(int times) {
 
 int main(int count, char **words) {
     static const struct scenario all[] = {
-        {"in-order", in_order_lists}, {"counters", counters}, {"counters-in-list", counters_in_list},
-        {"launches", launches},       {"nested", nested},     {"graph", graph},
+        {"in-order", in_order_lists},
+        {"counters", counters},
+        {"counters-in-list", counters_in_list},
+        {"launches", launches},
+        {"nested", nested},
+        {"graph", graph},
         {0},
     };
     return run_scenario(all, count, words);

@@ -61,7 +61,8 @@ static void shapes(int) {
     CHECK(zeKernelSetGroupSize(kernel, 4, 2, 1));
     CHECK(zeKernelSetGlobalOffsetExp(kernel, 0, 2, 0));
     List list = new_immediate(on_engine(0, 0), 0);
-    CHECK(zeCommandListAppendLaunchKernel(list, kernel, &(ze_group_count_t){2, 3, 1}, NULL, 0, NULL));
+    CHECK(
+        zeCommandListAppendLaunchKernel(list, kernel, &(ze_group_count_t){2, 3, 1}, NULL, 0, NULL));
     barrier(list);
     ze_copy_region_t from = {8, 3, 0, 16, 2, 1}, to = {0, 0, 0, 16, 2, 1};
     CHECK(zeCommandListAppendMemoryCopyRegion(list, corner, &to, 16, 0, out, &from, 32, 0, NULL, 0,
@@ -263,7 +264,8 @@ static void copy_engine(int) {
 
 /* The module is loaded again from the vendor's binary. */
 static void native(int) {
-    ze_module_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_MODULE_DESC, .format = ZE_MODULE_FORMAT_NATIVE};
+    ze_module_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_MODULE_DESC,
+                             .format = ZE_MODULE_FORMAT_NATIVE};
     CHECK(zeModuleGetNativeBinary(module, &desc.inputSize, NULL));
     uint8_t *binary = malloc(desc.inputSize);
     CHECK(zeModuleGetNativeBinary(module, &desc.inputSize, binary));
@@ -275,8 +277,8 @@ static void native(int) {
 
 /* The module's specialisation constant 3 is what `add` adds. */
 static void specialised(int value) {
-    module = load_module(module_path, &(ze_module_constants_t){1, (uint32_t[]){3},
-                                                               (const void *[]){&value}});
+    module = load_module(module_path,
+                         &(ze_module_constants_t){1, (uint32_t[]){3}, (const void *[]){&value}});
     int *data = zeros();
     List list = new_immediate(on_engine(0, 0), 0);
     launch(list, bound("add", data, 0), NULL, NULL);
@@ -293,7 +295,8 @@ static void virtual_memory(int) {
     CHECK(zeVirtualMemQueryPageSize(context, device, BYTES, &desc.size));
     CHECK(zeVirtualMemReserve(context, NULL, desc.size, &start));
     CHECK(zePhysicalMemCreate(context, device, &desc, &physical));
-    CHECK(zeVirtualMemMap(context, start, desc.size, physical, 0, ZE_MEMORY_ACCESS_ATTRIBUTE_READWRITE));
+    CHECK(zeVirtualMemMap(context, start, desc.size, physical, 0,
+                          ZE_MEMORY_ACCESS_ATTRIBUTE_READWRITE));
     int *inside = (int *)start + ITEMS;
     List list = new_immediate(on_engine(0, 0), 0);
     CHECK(zeCommandListAppendMemoryFill(list, inside, &one, sizeof one, BYTES, NULL, 0, NULL));
@@ -308,14 +311,22 @@ static void virtual_memory(int) {
 
 int main(int count, char **words) {
     static const struct scenario all[] = {
-        {"pipeline", pipeline},       {"shapes", shapes},
-        {"repeat", repeat},           {"pile-up", pile_up},
-        {"reset-first", reset_first}, {"immediate", immediate},
-        {"synchronous", synchronous}, {"wait-first", wait_first},
-        {"indirect", indirect},       {"cooperative", cooperative},
-        {"own-timing", own_timing},   {"copy-engine", copy_engine},
-        {"native", native},           {"specialised", specialised},
-        {"virtual-memory", virtual_memory}, {0},
+        {"pipeline", pipeline},
+        {"shapes", shapes},
+        {"repeat", repeat},
+        {"pile-up", pile_up},
+        {"reset-first", reset_first},
+        {"immediate", immediate},
+        {"synchronous", synchronous},
+        {"wait-first", wait_first},
+        {"indirect", indirect},
+        {"cooperative", cooperative},
+        {"own-timing", own_timing},
+        {"copy-engine", copy_engine},
+        {"native", native},
+        {"specialised", specialised},
+        {"virtual-memory", virtual_memory},
+        {0},
     };
     return run_scenario(all, count, words);
 }

@@ -13,12 +13,12 @@ typedef ze_event_handle_t Event;
 typedef ze_kernel_handle_t Kernel;
 
 #define EVENTS Event, uint32_t, Event *
-#define EXPECT(fact)                                                      \
-    do {                                                                  \
-        if (!(fact) && !getenv("SCENARIO_EXPECT_NOTHING")) {              \
+#define EXPECT(fact)                                                     \
+    do {                                                                 \
+        if (!(fact) && !getenv("SCENARIO_EXPECT_NOTHING")) {             \
             fprintf(stderr, "line %d: not true: %s\n", __LINE__, #fact); \
-            exit(1);                                                      \
-        }                                                                 \
+            exit(1);                                                     \
+        }                                                                \
     } while (0)
 
 enum { ITEMS = 64, BYTES = ITEMS * sizeof(int), UNSUPPORTED = 77 };
@@ -63,7 +63,8 @@ static inline void launch(List list, Kernel kernel, Event signal, Event wait) {
 static inline void barrier(List list) { CHECK(zeCommandListAppendBarrier(list, NULL, 0, NULL)); }
 
 static inline Event host_event(void) {
-    return new_event(new_pool(ZE_EVENT_POOL_FLAG_HOST_VISIBLE, 1, NULL), 0, ZE_EVENT_SCOPE_FLAG_HOST);
+    return new_event(new_pool(ZE_EVENT_POOL_FLAG_HOST_VISIBLE, 1, NULL), 0,
+                     ZE_EVENT_SCOPE_FLAG_HOST);
 }
 
 /* The second index of ordinal 0, on a device that has one. */

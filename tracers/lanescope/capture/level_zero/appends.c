@@ -25,11 +25,13 @@ void describe_launch_with_arguments(struct call *call) {
 
 void describe_indirect_launch(struct call *call) {
     launch(call, ARG(call, 1, ze_kernel_handle_t), NULL);
-    buffer_use(call->op, ARG(call, 2, void *),
-               (struct ls_use){.argument = -1, .access = LS_READS, .size = sizeof(ze_group_count_t)});
+    buffer_use(
+        call->op, ARG(call, 2, void *),
+        (struct ls_use){.argument = -1, .access = LS_READS, .size = sizeof(ze_group_count_t)});
 }
 
-/* They share one event, and only the device knows how many ran: one command, under the call's name. */
+/* They share one event, and only the device knows how many ran: one command, under the call's name.
+ */
 void describe_launches(struct call *call) {
     call->op->command.kind = LS_KERNEL;
     call->op->command.flags |= LS_INDIRECT;
@@ -43,7 +45,9 @@ static bool on_host(const void *address) {
 static void touch(struct op *op, const void *address, uint8_t access, size_t span) {
     if (span)
         buffer_use(op, address,
-                   (struct ls_use){.argument = -1, .access = access, .size = span,
+                   (struct ls_use){.argument = -1,
+                                   .access = access,
+                                   .size = span,
                                    .sparse = span != op->command.bytes});
 }
 

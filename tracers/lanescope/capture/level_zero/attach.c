@@ -47,7 +47,8 @@ static bool start_tracer(void *layer) {
         __typeof__(zelTracerSetEnabled) *set_enabled;
         void *room_for_newer_calls[32];
     } api = {0};
-    ze_result_t (*get_table)(ze_api_version_t, void *) = dlsym(layer, "zelGetTracerApiProcAddrTable");
+    ze_result_t (*get_table)(ze_api_version_t, void *) =
+        dlsym(layer, "zelGetTracerApiProcAddrTable");
     zel_tracer_desc_t desc = {.stype = ZEL_STRUCTURE_TYPE_TRACER_EXP_DESC, .pUserData = &ze};
     zel_tracer_handle_t tracer;
     return get_table && !get_table(ZE_API_VERSION_1_0, &api) && !api.create(&desc, &tracer) &&

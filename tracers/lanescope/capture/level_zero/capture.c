@@ -158,8 +158,8 @@ void capture_before(struct call *call) {
     ze_command_list_handle_t list = call->list->handle;
     pthread_mutex_unlock(&tracer_lock); /* an append to an immediate list may block */
     bool added = !capture->kernel ||
-                 ((!WAIT_COUNT_OF(call) ||
-                   injected(ze.zeCommandListAppendBarrier(list, NULL, WAIT_COUNT_OF(call), WAITS_OF(call)))) &&
+                 ((!WAIT_COUNT_OF(call) || injected(ze.zeCommandListAppendBarrier(
+                                               list, NULL, WAIT_COUNT_OF(call), WAITS_OF(call)))) &&
                   append_barrier(list, NULL) && copy_ranges(list, capture, call->op->room->bytes) &&
                   append_barrier(list, NULL));
     pthread_mutex_lock(&tracer_lock);

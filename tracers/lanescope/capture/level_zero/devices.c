@@ -55,9 +55,10 @@ static void describe_hardware(struct ls_fact *fact, ze_device_handle_t handle) {
     about.name[sizeof about.name - 1] = '\0';
     ls_fact_text(fact, "name", about.name);
     ls_fact_text(fact, "vendor", about.vendorId == 0x8086 ? "Intel" : NULL);
-    ls_fact_text(fact, "type", about.type == ZE_DEVICE_TYPE_GPU   ? "gpu"
-                               : about.type == ZE_DEVICE_TYPE_CPU ? "cpu"
-                                                                  : "accelerator");
+    ls_fact_text(fact, "type",
+                 about.type == ZE_DEVICE_TYPE_GPU   ? "gpu"
+                 : about.type == ZE_DEVICE_TYPE_CPU ? "cpu"
+                                                    : "accelerator");
     ls_fact_bytes(fact, "identity", &about.uuid, sizeof about.uuid);
     ls_fact_int(fact, "units", about.numSlices * about.numSubslicesPerSlice);
     ls_fact_int(fact, "clock_mhz", about.coreClockRate);

@@ -102,7 +102,8 @@ void pool_created(struct call *call) {
         return;
     pool->own_flags = call->own_flags;
     pool->counter_based = find_chained(desc->pNext, STYPE_COUNTER_BASED_POOL);
-    pool->timestamps = desc->flags & POOL_TIMESTAMPS && desc->flags & ZE_EVENT_POOL_FLAG_HOST_VISIBLE;
+    pool->timestamps =
+        desc->flags & POOL_TIMESTAMPS && desc->flags & ZE_EVENT_POOL_FLAG_HOST_VISIBLE;
     free(ls_map_take(&pools, LS_KEY(MADE(call, 4))));
     ls_map_put(&pools, LS_KEY(MADE(call, 4)), pool);
 }
@@ -180,7 +181,8 @@ void counter_event_creating(struct call *call) {
     call->own_flags = desc->flags;
     call->changed.counter = *desc;
     call->changed.counter.flags |= COUNTER_FLAG_TIMESTAMP | COUNTER_FLAG_HOST_VISIBLE;
-    /* No flags means "for immediate lists". A chain gives it storage that has no room for stamps. */
+    /* No flags means "for immediate lists". A chain gives it storage that has no room for stamps.
+     */
     if (!desc->flags)
         call->changed.counter.flags |= COUNTER_FLAG_IMMEDIATE;
     if (!(desc->flags & (COUNTER_TIMESTAMPS | COUNTER_FLAG_IPC)) && !desc->next &&

@@ -22,9 +22,9 @@ struct slot {
     struct hook *hook;
 };
 
-#define COUNTER_CREATE(name) \
-    WRAP(name, (void *context, void *device, void *desc, Event *made), (context, device, desc, made), \
-         &context, &device, &desc, &made)
+#define COUNTER_CREATE(name)                                           \
+    WRAP(name, (void *context, void *device, void *desc, Event *made), \
+         (context, device, desc, made), &context, &device, &desc, &made)
 #define TWO_HANDLES(name) WRAP(name, (List list, void *a), (list, a), &list, &a)
 #define THREE_HANDLES(name) WRAP(name, (List list, void *a, void *b), (list, a, b), &list, &a, &b)
 #define GRAPH(name)                                           \
@@ -87,7 +87,8 @@ static const struct entry {
     ENTRY("zeCommandListAppendMemoryFillWithParameters", NULL, fill_with),
     ENTRY("zeCommandListAppendHostFunction", NULL, host_function),
     ENTRY("zeCommandListBeginGraphCaptureExt", NULL, begin_graph),
-    ENTRY("zeCommandListBeginGraphCaptureExp", "zeCommandListBeginGraphCaptureExt", begin_graph_exp),
+    ENTRY("zeCommandListBeginGraphCaptureExp", "zeCommandListBeginGraphCaptureExt",
+          begin_graph_exp),
     ENTRY("zeCommandListBeginCaptureIntoGraphExt", NULL, begin_into_graph),
     ENTRY("zeCommandListBeginCaptureIntoGraphExp", "zeCommandListBeginCaptureIntoGraphExt",
           begin_into_graph_exp),

@@ -149,7 +149,8 @@ void kernel_created(struct call *call) {
         .device = module ? module->device : NULL,
     };
     kernel->arguments = calloc(kernel->count + 1, sizeof *kernel->arguments);
-    if (signature && kernel->count && (kernel->parameters = calloc(kernel->count, sizeof(Parameter))))
+    if (signature && kernel->count &&
+        (kernel->parameters = calloc(kernel->count, sizeof(Parameter))))
         memcpy(kernel->parameters, signature->parameters, kernel->count * sizeof(Parameter));
     kernel_free(ls_map_take(&kernels, LS_KEY(MADE(call, 2))));
     if (kernel->text && kernel->arguments && ls_map_put(&kernels, LS_KEY(MADE(call, 2)), kernel))

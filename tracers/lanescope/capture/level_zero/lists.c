@@ -68,14 +68,20 @@ static void list_free(struct list *list) {
     free(list);
 }
 
-static struct list *list_new(ze_command_list_handle_t handle, struct list like) {
+static struct list *list_new(ze_command_list_handle_t handle, const struct list *like) {
     struct list *list;
     list_free(ls_map_take(&lists, LS_KEY(handle)));
-    if (!like.context || !like.device || !NEW(list))
+    if (!like->context || !like->device || !NEW(list))
         return NULL;
-    *list = like;
-    list->handle = handle;
-    list->id = ls_new_id();
+    *list = (struct list){
+        .handle = handle,
+        .id = ls_new_id(),
+        .context = like->context,
+        .device = like->device,
+        .queue = like->queue,
+        .ordinal = like->ordinal,
+        .in_order = like->in_order,
+    };
     ls_map_put(&lists, LS_KEY(handle), list);
     return list;
 }
@@ -83,7 +89,7 @@ static struct list *list_new(ze_command_list_handle_t handle, struct list like) 
 void list_created(struct call *call) {
     const ze_command_list_desc_t *desc = ARG(call, 2, ze_command_list_desc_t *);
     if (!call->result)
-        list_new(MADE(call, 3), (struct list){
+        list_new(MADE(call, 3), &(struct list){
                                     .context = context_of(ARG(call, 0, ze_context_handle_t)),
                                     .device = device_of(ARG(call, 1, ze_device_handle_t)),
                                     .ordinal = desc->commandQueueGroupOrdinal,
@@ -96,11 +102,11 @@ void immediate_list_created(struct call *call) {
     struct queue *queue = call->result ? NULL : queue_new(call, true);
     if (queue) {
         bool in_order = ARG(call, 2, ze_command_queue_desc_t *)->flags & QUEUE_FLAG_IN_ORDER;
-        queue->immediate = list_new(MADE(call, 3), (struct list){.context = queue->context,
-                                                                 .device = queue->device,
-                                                                 .queue = queue,
-                                                                 .ordinal = queue->ordinal,
-                                                                 .in_order = in_order});
+        queue->immediate = list_new(MADE(call, 3), &(struct list){.context = queue->context,
+                                                                  .device = queue->device,
+                                                                  .queue = queue,
+                                                                  .ordinal = queue->ordinal,
+                                                                  .in_order = in_order});
     }
     plain_after(call);
 }
@@ -108,13 +114,7 @@ void immediate_list_created(struct call *call) {
 /* A clone signals the same events as its original, ours included. */
 void list_cloned(struct call *call) {
     const struct list *original = call->result ? NULL : list_of(ARG(call, 0, void *));
-    struct list *clone = original ? list_new(MADE(call, 1), (struct list){
-                                                                .context = original->context,
-                                                                .device = original->device,
-                                                                .ordinal = original->ordinal,
-                                                                .in_order = original->in_order,
-                                                            })
-                                  : NULL;
+    struct list *clone = original ? list_new(MADE(call, 1), original) : NULL;
     for (size_t i = 0; clone && i < original->count; i++)
         list_store(clone, original->ops[i]);
     plain_after(call);

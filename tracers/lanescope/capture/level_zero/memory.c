@@ -23,19 +23,27 @@ void buffer_use(struct op *op, const void *address, struct ls_use use) {
     uses[op->use_count++] = use;
 }
 
+/* What the program did not free goes with its context, and its addresses may be used again. */
+void buffers_forget(ze_context_handle_t context) {
+    for (size_t i = buffers.count; i--;)
+        if (((struct buffer *)buffers.items[i].value)->context == context)
+            free(ls_ranges_take(&buffers, (void *)buffers.items[i].start));
+}
+
 void allocating(struct call *call) { call_begin(call, LS_CALL_ALLOCATE); }
 
 static void allocated(struct call *call, const void *start, size_t size, ze_memory_type_t type) {
     struct buffer *buffer;
     if (start && size && NEW(buffer)) {
-        *buffer = (struct buffer){ls_new_id(), type == ZE_MEMORY_TYPE_HOST};
-        free(ls_ranges_take(&buffers, start)); /* one that went with its context */
+        *buffer = (struct buffer){ls_new_id(), ARG(call, 0, ze_context_handle_t),
+                                  type == ZE_MEMORY_TYPE_HOST};
         if (ls_ranges_add(&buffers, start, size, buffer)) {
             struct ls_fact fact = ls_fact_begin("buffer", call->log.object = buffer->id);
             ls_fact_int(&fact, "size", (int64_t)size);
-            ls_fact_text(&fact, "kind", type == ZE_MEMORY_TYPE_HOST     ? "host"
-                                        : type == ZE_MEMORY_TYPE_DEVICE ? "device"
-                                                                        : "shared");
+            ls_fact_text(&fact, "kind",
+                         type == ZE_MEMORY_TYPE_HOST     ? "host"
+                         : type == ZE_MEMORY_TYPE_DEVICE ? "device"
+                                                         : "shared");
             ls_fact_int(&fact, "host_visible", type != ZE_MEMORY_TYPE_DEVICE);
             ls_fact_end(&fact);
         } else {

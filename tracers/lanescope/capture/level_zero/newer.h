@@ -42,7 +42,8 @@ typedef void (*HostFunction)(void *data);
 
 static inline void *find_chained(const void *next, uint32_t stype) {
     for (Chained *link = (Chained *)next; link; link = link->next)
-        if (link->stype == stype) return link;
+        if (link->stype == stype)
+            return link;
     return NULL;
 }
 

@@ -9,7 +9,8 @@
 /* Commands may end out of order, so a scan looks past this many that have not ended. */
 enum { LOOK_AHEAD = 8, POLL_NS = 5000000, IDLE_POLLS = 200 };
 
-static struct queue *active; /* those with pendings */
+static struct queue *active;  /* those with pendings */
+static struct pending *spare; /* freeing on our thread would contend for the program's heap */
 static uint64_t last_number;
 static pthread_cond_t work = PTHREAD_COND_INITIALIZER;
 static bool polling, asleep, exiting;
@@ -17,12 +18,13 @@ static bool polling, asleep, exiting;
 uint64_t pending_horizon(void) { return last_number + 1; }
 
 struct pending *pending_add(struct call *call, struct queue *queue, struct event *event) {
-    struct pending *pending;
     pending_settle(event->pending);
-    if (!NEW(pending))
+    struct pending *pending = spare ?: malloc(sizeof *pending);
+    if (!pending)
         return NULL;
-    pending->queue = queue;
-    pending->event = event_keep(event);
+    if (spare)
+        spare = spare->next;
+    *pending = (struct pending){.queue = queue, .event = event_keep(event)};
     event->pending = pending;
     event->needs_reset = true;
     *(queue->first ? &queue->last->next : &queue->first) = pending;
@@ -134,7 +136,8 @@ static bool scan(struct queue *queue, uint64_t horizon, size_t look_ahead) {
             any |= read_pending(pending, pending->number && pending->number < horizon);
         if (pending->done && pending->number) { /* its call no longer points to it */
             *link = pending->next;
-            free(pending);
+            pending->next = spare;
+            spare = pending;
             continue;
         }
         if (!pending->done && (pending->gate || !look_ahead--))
@@ -167,7 +170,8 @@ void pending_settle(struct pending *pending) {
         return;
     struct event *event = pending->event;
     ze_kernel_timestamp_result_t result;
-    bool signalled = !pending->queue->gates && pending->number && !ze.zeEventQueryStatus(event->handle);
+    bool signalled =
+        !pending->queue->gates && pending->number && !ze.zeEventQueryStatus(event->handle);
     if (signalled && ze.zeEventQueryKernelTimestamp(event->handle, &result))
         deliver(pending, NULL);
     else if (signalled && !seen_before(event, &result.global))

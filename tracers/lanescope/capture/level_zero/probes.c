@@ -58,7 +58,8 @@ static struct event *probe_create(struct context *context, bool host_scope) {
     if (!pool || !NEW(probe) || ze.zeEventCreate(pool->handle, &desc, &probe->handle)) {
         free(probe);
         context->no_probes = true;
-        ls_problem("The driver would not give the tracer more events, so some commands have no times");
+        ls_problem(
+            "The driver would not give the tracer more events, so some commands have no times");
         return NULL;
     }
     pool->events[pool->count++] = probe->handle;
@@ -99,8 +100,9 @@ void probe_recycle(struct event *probe) {
 static char *host_memory(struct context *context, size_t size) {
     ze_host_mem_alloc_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC};
     void *bytes;
-    return context->destroyed || ze.zeMemAllocHost(context->handle, &desc, size, 64, &bytes) ? NULL
-                                                                                             : bytes;
+    return context->destroyed || ze.zeMemAllocHost(context->handle, &desc, size, 64, &bytes)
+               ? NULL
+               : bytes;
 }
 
 static char *from_slab(struct context *context) {
@@ -169,6 +171,7 @@ static void destroy_events(struct context *context) {
 
 void context_destroying(struct call *call) {
     struct context *context = ls_map_take(&contexts, KEY(call, 0));
+    buffers_forget(ARG(call, 0, ze_context_handle_t));
     if (!context)
         return;
     harvest_for_the_last_time(context);

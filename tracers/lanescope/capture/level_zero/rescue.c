@@ -8,13 +8,14 @@ enum { STAMPS = sizeof(ze_kernel_timestamp_result_t) };
 
 bool injected(ze_result_t result) {
     if (result)
-        ls_problem("The driver refused a call that the tracer added, so times or captures are missing");
+        ls_problem(
+            "The driver refused a call that the tracer added, so times or captures are missing");
     return !result;
 }
 
 static bool copy_stamps(ze_command_list_handle_t list, struct event *event, struct room *room) {
-    return injected(ze.zeCommandListAppendQueryKernelTimestamps(list, 1, &event->handle, room->bytes,
-                                                                NULL, NULL, 0, NULL));
+    return injected(ze.zeCommandListAppendQueryKernelTimestamps(list, 1, &event->handle,
+                                                                room->bytes, NULL, NULL, 0, NULL));
 }
 
 bool append_barrier(ze_command_list_handle_t list, const struct event *signal) {
@@ -68,7 +69,8 @@ void rescue_from_reuse(struct event *event, struct call *call) {
         return;
     }
     struct op *op = list->users || list->queue->synchronous ? NULL : stamp_copy_new(list, event);
-    if (op && copy_stamps(list->handle, event, op->room) && append_barrier(list->handle, op->timer)) {
+    if (op && copy_stamps(list->handle, event, op->room) &&
+        append_barrier(list->handle, op->timer)) {
         struct call own = {.list = list, .queue = list->queue};
         op_place(&own, op);
         pending_arm(&own);
@@ -152,7 +154,8 @@ ze_command_list_handle_t rescue_from_rerun(struct call *call, struct list *list)
             reset_probe(&collector, list->ops[i]->timer);
             reset_probe(&collector, capture_event(list->ops[i]));
         }
-        if (append_barrier(collector.list, collector.done) && injected(ze.zeCommandListClose(collector.list)))
+        if (append_barrier(collector.list, collector.done) &&
+            injected(ze.zeCommandListClose(collector.list)))
             gate = pending_add(call, call->queue, collector.done);
     }
     if (gate) {

@@ -55,9 +55,11 @@ static void lay_out(Reader *reader, Id *type, const uint32_t *members, uint32_t 
     for (uint32_t i = 0; i < count; i++) {
         const Id *member = id(reader, members[i]);
         uint32_t alignment = member->alignment ? member->alignment : sizeof(void *);
-        if (type->packed) alignment = 1;
+        if (type->packed)
+            alignment = 1;
         size = round_up(size, alignment) + size_of(member);
-        if (alignment > widest) widest = alignment;
+        if (alignment > widest)
+            widest = alignment;
     }
     type->size = round_up(size, widest);
     type->alignment = widest;
@@ -81,7 +83,8 @@ static void read_type(Reader *reader, uint32_t opcode, const uint32_t *operands,
         type->is_pointer = true;
         type->size = type->alignment = sizeof(void *);
         type->as_pointer = (Parameter){PARAMETER_POINTER, sizeof(void *)};
-        if (operands[1] == STORAGE_WORKGROUP) type->as_pointer.kind = PARAMETER_LOCAL;
+        if (operands[1] == STORAGE_WORKGROUP)
+            type->as_pointer.kind = PARAMETER_LOCAL;
         if (operands[1] == STORAGE_FUNCTION) /* a structure passed by value */
             type->as_pointer = (Parameter){PARAMETER_VALUE, size_of(id(reader, operands[2]))};
     }
@@ -89,7 +92,8 @@ static void read_type(Reader *reader, uint32_t opcode, const uint32_t *operands,
 
 static bool add_entry(Reader *reader, const uint32_t *operands, uint32_t count) {
     Signature *entry = calloc(1, sizeof *entry);
-    if (!entry) return false;
+    if (!entry)
+        return false;
     *reader->last = id(reader, operands[1])->entry = entry;
     reader->last = &entry->next;
     entry->name = strndup((const char *)(operands + 2), (count - 2) * sizeof *operands);
@@ -98,7 +102,8 @@ static bool add_entry(Reader *reader, const uint32_t *operands, uint32_t count) 
 
 static bool add_parameter(Signature *entry, const Id *type) {
     Parameter *grown = realloc(entry->parameters, (entry->count + 1) * sizeof *grown);
-    if (!grown) return false;
+    if (!grown)
+        return false;
     entry->parameters = grown;
     Parameter plain = {type->size ? PARAMETER_VALUE : PARAMETER_HANDLE, size_of(type)};
     grown[entry->count++] = type->is_pointer ? type->as_pointer : plain;
@@ -107,7 +112,8 @@ static bool add_parameter(Signature *entry, const Id *type) {
 
 static bool read_instruction(Reader *reader, uint32_t opcode, const uint32_t *operands,
                              uint32_t count) {
-    if (opcode == OP_ENTRY_POINT && count >= 3) return add_entry(reader, operands, count);
+    if (opcode == OP_ENTRY_POINT && count >= 3)
+        return add_entry(reader, operands, count);
     if (opcode == OP_FUNCTION_PARAMETER && count >= 1 && reader->current)
         return add_parameter(reader->current, id(reader, operands[0]));
     if (opcode == OP_FUNCTION && count >= 2)
@@ -129,7 +135,8 @@ static bool read_instruction(Reader *reader, uint32_t opcode, const uint32_t *op
 static bool read_module(Reader *reader, const void *module, size_t bytes) {
     size_t total = bytes / sizeof(uint32_t);
     uint32_t *words = module && total >= SPIRV_HEADER_WORDS ? malloc(bytes) : NULL;
-    if (!words) return false;
+    if (!words)
+        return false;
     memcpy(words, module, bytes); /* the caller's bytes need not be aligned */
 
     reader->bound = words[3];
@@ -149,7 +156,8 @@ static bool read_module(Reader *reader, const void *module, size_t bytes) {
 
 Signature *signatures_read(const void *module, size_t bytes) {
     Reader reader = {0};
-    if (read_module(&reader, module, bytes)) return reader.first;
+    if (read_module(&reader, module, bytes))
+        return reader.first;
     signatures_free(reader.first);
     return NULL;
 }
@@ -162,7 +170,8 @@ size_t constant_size(const void *module, size_t bytes, uint32_t constant) {
 }
 
 const Signature *signatures_find(const Signature *first, const char *name) {
-    while (first && strcmp(first->name, name)) first = first->next;
+    while (first && strcmp(first->name, name))
+        first = first->next;
     return first;
 }
 

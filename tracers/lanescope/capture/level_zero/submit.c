@@ -5,9 +5,9 @@
 #include "tracer.h"
 
 struct op *op_new(enum op_role role) {
-    struct op *op;
-    if (NEW(op))
-        op->references = 1, op->role = role;
+    struct op *op = malloc(sizeof *op); /* calloc would miss the thread's cache */
+    if (op)
+        *op = (struct op){.references = 1, .role = role};
     return op;
 }
 
@@ -70,7 +70,8 @@ static ls_id log_command(struct call *call, struct op *op, const struct list *fr
     command.queue = call->queue->id;
     command.list = from->queue ? 0 : from->id;
     command.flags |= (from->in_order && !from->queue ? LS_IN_ORDER : 0) |
-                     (call->queue->synchronous ? LS_BLOCKING : 0) | (from->updated ? LS_INDIRECT : 0);
+                     (call->queue->synchronous ? LS_BLOCKING : 0) |
+                     (from->updated ? LS_INDIRECT : 0);
     op->command.appended_ns = 0; /* it counts for the first execution alone */
     log_waits(op, command.id);
     command.event = op->signal ? event_signal(op->signal) : 0;
@@ -274,7 +275,8 @@ void appended(struct call *call) {
 static void submit_lists(struct call *call) {
     uint32_t count = ARG(call, 1, uint32_t), total = 0;
     ze_command_list_handle_t *given = ARG(call, 2, ze_command_list_handle_t *);
-    ze_command_list_handle_t *all = call->scratch = given ? calloc(2 * (size_t)count, sizeof *all) : NULL;
+    ze_command_list_handle_t *all = call->scratch =
+        given ? calloc(2 * (size_t)count, sizeof *all) : NULL;
     for (uint32_t i = 0; all && i < count; i++) {
         struct list *list = list_of(given[i]);
         if (list && (all[total] = rescue_from_rerun(call, list)))

@@ -18,6 +18,8 @@
 #include "signature.h"
 
 #define NEW(pointer) ((pointer) = calloc(1, sizeof *(pointer)))
+/* We are preloaded, so this cheapest model is open to us. */
+#define PER_THREAD __thread __attribute__((tls_model("initial-exec")))
 
 /* The calls that we make ourselves, found in the program's own loader. */
 #define LOADER_CALLS(X)                                                                            \
@@ -44,7 +46,7 @@ extern struct loader {
 
 extern pthread_mutex_t tracer_lock;
 /* How many traced calls this thread is inside. Only the outermost is the program's. */
-extern __thread int call_depth;
+extern PER_THREAD int call_depth;
 
 struct device {
     ze_device_handle_t handle;
@@ -142,6 +144,7 @@ struct kernel {
 
 struct buffer {
     ls_id id;
+    ze_context_handle_t context;
     bool on_host;
 };
 
@@ -268,6 +271,7 @@ Step counter_flags_read, event_resetting, event_signalling;
 /* memory.c */
 const struct ls_range *buffer_at(const void *address);
 void buffer_use(struct op *op, const void *address, struct ls_use use);
+void buffers_forget(ze_context_handle_t context);
 Step allocating, shared_allocated, device_allocated, host_allocated, memory_mapped, memory_opened;
 Step freeing, freeing_with_policy;
 

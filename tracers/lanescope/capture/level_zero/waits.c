@@ -1,4 +1,5 @@
-/* The host's waits. A poll is logged only when it first succeeds, so a busy loop adds one record. */
+/* The host's waits. A poll is logged only when it first succeeds, so a busy loop adds one record.
+ */
 #include "tracer.h"
 
 struct fence {
