@@ -58,12 +58,12 @@ def cells_at(
         whole[: len(flat)] = flat
         return whole.reshape(shape)
 
-    figure = {
-        Measure.VALUE: lambda: memory.values,
-        Measure.WRITES: lambda: memory.write_counts,
-        Measure.READS: lambda: memory.read_counts,
-        Measure.WRITER: lambda: memory.writers.lane,
-    }[measure]()
+    if measure == Measure.WRITER:
+        figure = memory.writers.lane
+    elif measure == Measure.VALUE:
+        figure = memory.values
+    else:
+        figure = memory.write_counts if measure == Measure.WRITES else memory.read_counts
     return Cells(
         laid_out(figure, 0),
         laid_out(memory.status, OUTSIDE),

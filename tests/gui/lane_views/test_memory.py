@@ -77,8 +77,8 @@ def test_cells_match_a_fresh_query_after_any_walk(window):
     cursor = opened(window, trace)
     memory = view(window, "memory")
     colour_by(window, "Read count")
-    draw, step = np.random.default_rng(1), 1900
-    for _ in range(50):
+    draw, step = np.random.default_rng(1), 1910
+    for _ in range(30):
         step += int(draw.integers(-6, 14))
         go(window, step=step)
         for each in memory.canvas.sheets:

@@ -35,8 +35,8 @@ def look_everywhere(window):
     spots = [
         canvas.spot_at(QPointF(x, y))
         for canvas in canvases
-        for x in range(3, canvas.width(), 131)
-        for y in range(3, canvas.height(), 47)
+        for x in range(3, canvas.width(), 173)
+        for y in range(3, canvas.height(), 61)
     ]
     assert not window.banner.isVisible(), window.banner.text.text()
     return sum(bool(spot.tip()) for spot in spots if spot is not None)

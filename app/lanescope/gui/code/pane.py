@@ -54,7 +54,7 @@ class Pane(Canvas):
             Qt.Key.Key_PageDown: lambda: self._scroll(0, self.lines.pixels),
             Qt.Key.Key_A: partial(self._scroll, -60, 0),
             Qt.Key.Key_D: partial(self._scroll, 60, 0),
-            Qt.Key.Key_B: lambda: self.marks.current and self._toggle(self.marks.current),
+            Qt.Key.Key_B: lambda: self._toggle(self.marks.current),
         }
         self.lay_out()
 
@@ -178,7 +178,8 @@ class Pane(Canvas):
         self.update()
 
     def _toggle(self, line: int) -> None:
-        self.context.cursor.toggle_breakpoint(Breakpoint(self.name, line))
+        if line:
+            self.context.cursor.toggle_breakpoint(Breakpoint(self.name, line))
 
     def _go_to(self, line: int) -> None:
         """After its last run, to its first."""

@@ -58,7 +58,7 @@ _ROLES = (
 
 
 class SpirvLexer(RegexLexer):
-    tokens: ClassVar[dict[str, list[Any]]] = {  # type: ignore[misc]
+    tokens: ClassVar[dict[str, list[Any]]] = {
         "root": [
             (r";.*", Comment),
             (r'"(?:\\.|[^"\\\n])*"', String),

@@ -13,7 +13,7 @@ from lanescope.gui.code.operands import Operands, operands_at
 from lanescope.gui.code.pane import Marks, Pane
 from lanescope.gui.context import Context
 from lanescope.gui.simt import words
-from lanescope.gui.simt.fetch import Fetcher
+from lanescope.gui.simt.fetch import Fetcher, rerun_topic
 from lanescope.gui.theme import theme
 from lanescope.gui.view import Empty, View, no_lanes
 from lanescope.gui.widgets import Segments, label
@@ -43,7 +43,8 @@ class CodeView(View):
         self.body.addWidget(self.alarm)
         self.body.addWidget(self.strip)
 
-        self.files = QComboBox(maximumWidth=130)
+        self.files = QComboBox()
+        self.files.setMaximumWidth(130)
         self.files.activated.connect(self._choose_file)
         self.modes = Segments(["Source", "SPIR-V", "Both"])
         self.modes.chosen.connect(self._choose_mode)
@@ -58,8 +59,8 @@ class CodeView(View):
         return no_lanes(self.context)
 
     def release(self) -> None:
-        self._lanes.reset()
-        self._values.reset()
+        self._lanes.cancel()
+        self._values.cancel()
         self._dispatch = self.strip.focus = None
         self.strip.chip_spots = []
         for pane in (self.source, self.listing):
@@ -96,7 +97,7 @@ class CodeView(View):
             figures, focus, last = found
             self.source.figures = self.listing.figures = figures
             self._show_focus(focus, "Finding its values…")
-            topic = dispatch.command, lane // dispatch.geometry.lanes_per_group
+            topic = rerun_topic(dispatch, range(step, step + 1), range(lane, lane + 1))
             find = partial(operands_at, context.trace, dispatch, step, lane, last)
             self._values.get(topic, find, partial(self._show_operands, focus, step))
 

@@ -28,6 +28,7 @@ class LanesCanvas(StepsCanvas):
         self.cell_texts: dict[tuple[int, int], list[str]] = {}  # by step and lane
         self._strip: LineStrip | None = None
         self._untouched = True  # the rows still follow the canvas's height
+        self._laid_length = 0.0
         self.keys[Qt.Key.Key_Up] = partial(self._switch, -1)
         self.keys[Qt.Key.Key_Down] = partial(self._switch, 1)
         self.keys[Qt.Key.Key_Z] = self.close_up
@@ -52,7 +53,6 @@ class LanesCanvas(StepsCanvas):
         super().open(dispatch, rows)
 
     def lay_out(self) -> None:
-        length = self.rows.length
         super().lay_out()
         if self.dispatch is not None and self._untouched:
             width = self.dispatch.geometry.width
@@ -197,6 +197,11 @@ class LanesCanvas(StepsCanvas):
                 top = max(rows.at(group * each), area.top())
                 length = min(rows.at((group + 1) * each), area.bottom()) - top - 2
                 pill(painter, QRectF(8, top, look.px(16), length), look.raised)
+                box = QRectF(8, top, look.px(16), length)
+                if length < look.px(52) and write(
+                    painter, box, look.muted, str(group), align=CENTRE
+                ):
+                    continue
                 painter.save()
                 painter.translate(8, top + length)
                 painter.rotate(-90)

@@ -1,6 +1,7 @@
 """The Lanes view."""
 
 from copy import copy
+from itertools import groupby
 
 from PySide6.QtGui import QImage
 
@@ -9,7 +10,7 @@ from lanescope.gui.lanes.canvas import LanesCanvas
 from lanescope.gui.lanes.picture import Picture, picture_of
 from lanescope.gui.legend import Key
 from lanescope.gui.simt import words
-from lanescope.gui.simt.fetch import Fetcher
+from lanescope.gui.simt.fetch import Fetcher, rerun_topic
 from lanescope.gui.simt.states import state_keys, state_tiles
 from lanescope.gui.view import Empty, View, no_lanes
 from lanescope.gui.widgets import IconButton, label
@@ -70,8 +71,8 @@ class LanesView(View):
         return no_steps(self.context)
 
     def release(self) -> None:
-        self._fetcher.reset()
-        self._values.reset()
+        self._fetcher.cancel()
+        self._values.cancel()
         self.canvas.open(None)
 
     def restyle(self) -> None:
@@ -121,24 +122,29 @@ class LanesView(View):
         canvas = self.canvas
         if not canvas.has_room_for_values or not dispatch.module:
             return
-        steps, lanes, each = (
+        shown, lanes, each = (
             canvas.steps.shown,
             canvas.rows.shown,
             dispatch.geometry.lanes_per_group,
         )
+        steps = range(shown.start + 1, shown.stop + 1)
 
         def work() -> dict[tuple[int, int], list[str]]:
+            groups = [list(group) for _, group in groupby(lanes, lambda lane: lane // each)]
             return {
-                (index + 1, lane): _spellings(reading)
-                for index in steps
-                for lane, reading in outcomes(dispatch, index + 1, lanes).items()
+                (step, lane): _spellings(reading)
+                for group in groups  # outermost, so that each is run again only once
+                for step in steps
+                for lane, reading in outcomes(
+                    dispatch, step, range(group[0], group[-1] + 1)
+                ).items()
             }
 
         def show(texts: dict[tuple[int, int], list[str]]) -> None:
             canvas.cell_texts = texts
             canvas.update()
 
-        self._values.get((dispatch.command, lanes.start // each, lanes[-1] // each), work, show)
+        self._values.get(rerun_topic(dispatch, steps, lanes), work, show)
 
     def _describe(self, dispatch: Dispatch, picture: Picture) -> None:
         rows, geometry = self.canvas.rows, dispatch.geometry

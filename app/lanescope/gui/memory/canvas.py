@@ -18,11 +18,13 @@ from lanescope.gui.theme import faded, theme
 from lanescope.gui.widgets import tip
 from lanescope.replay.contents import Status
 from lanescope.replay.memory import memory_at
+from lanescope.replay.memory_map import Measure
 from lanescope.replay.registers.naming import indexed
 from lanescope.trace.table import NONE
 from lanescope.trace.units import size
 
 _Key = Qt.Key
+_QUICK_TO_INDEX = 1_000_000  # accesses
 _STATUSES = {Status.UNDEFINED: "never written", Status.UNKNOWN: "not captured"}
 
 
@@ -119,12 +121,12 @@ class MemoryCanvas(Canvas):
     def draw(self, painter: QPainter) -> None:
         look, cursor = theme(), self.context.cursor
         for index, sheet in enumerate(self.sheets):
-            box = sheet.box.adjusted(-2, 0, 4, 0)
-            self.layers.draw(painter, ("axes", index), box, sheet.state, sheet.draw_axes)
+            room = sheet.box.adjusted(-2, 0, 4, 0)
+            self.layers.draw(painter, ("axes", index), room, sheet.state, sheet.draw_axes)
             self.layers.draw(
                 painter,
                 index,
-                box,
+                room,
                 (sheet.state, sheet.content),
                 partial(sheet.draw, self.tiles, self._name_writer),
             )
@@ -141,8 +143,8 @@ class MemoryCanvas(Canvas):
             shows = (
                 uses,
                 [sheet.state for sheet in self.sheets],
-                cursor.place.lane,
-                cursor.hovered_lane,
+                [lane for lane in (cursor.place.lane, cursor.hovered_lane) if traffic.has(lane)],
+                traffic.has(cursor.place.lane),
             )
             draw = partial(draw_traffic, self.context, traffic, self.sheets, self.width())
             self.lane_spots = (
@@ -188,7 +190,7 @@ class MemoryCanvas(Canvas):
         for box in sheet.fresh_boxes():
             painter.fillRect(box := box.intersected(sheet.area), glow)
             if not small and not box.isEmpty():
-                outline(painter, box.adjusted(1, 1, -1, -1), colour, 2)
+                outline(painter, box.adjusted(1, 1, -1, -1), colour, 1 + (sheet.rows.size >= 14))
 
     def _sheet_at(self, point: QPointF) -> Sheet | None:
         return next((sheet for sheet in self.sheets if sheet.box.contains(point)), None)
@@ -225,13 +227,14 @@ class MemoryCanvas(Canvas):
         trace, layout = self.context.trace, sheet.layout
         elements = range(element, element + 1)
         memory = memory_at(trace, layout.region, self.context.cursor.step, elements, layout.dtype)
-        value = _STATUSES.get(Status(memory.status[0]), words.number(memory.values[0].item(), 9))
-        reads = f"{memory.read_counts[0]:,}" if memory.read_counts[0] else "never read"
-        rows = [
-            ("Value", value),
-            ("Writes so far", f"{memory.write_counts[0]:,}"),
-            ("Reads so far", reads),
-        ]
+        value = _STATUSES.get(Status(memory.status[0]), str(memory.values[0]))
+        rows = [("Value", value), ("Writes so far", f"{memory.write_counts[0]:,}")]
+        content, accesses = sheet.content, sum(len(each.accesses) for each in trace.dispatches)
+        if accesses < _QUICK_TO_INDEX or (
+            content and (content.roomy or content.measure == Measure.READS)
+        ):
+            reads = memory.read_counts[0]
+            rows.append(("Reads so far", f"{reads:,}" if reads else "never read"))
         writers = memory.writers
         if (command := int(writers.command[0])) != NONE:
             who, dispatch = trace.command_name(command), trace.dispatch_of(command)

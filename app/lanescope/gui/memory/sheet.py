@@ -92,11 +92,20 @@ class Sheet:
         if width != self.width or self.rows.total != -(-count // width):
             self.rows, self.columns, self.content = Span(-(-count // width)), Span(width), None
         x, y = min(across / width, largest[0]), min(down / self.rows.total, largest[1])
-        x, y = min(x, y * (2.6 if y >= look.px(11) else 1)), min(y, x)
+        x, y = (
+            min(
+                x,
+                y * (2.6 if y >= look.px(11) else 1.6 if y >= 6 and self.rows.total > width else 1),
+            ),
+            min(y, x),
+        )
         self._fitted = (x // 1, y // 1) if y >= 6 else (x, y)
-        self.columns.place(box.left() + left, across, x)
-        self.rows.place(box.top() + top, down, y)
-        self.zoom(1, box.topLeft())
+        for span, origin, room in (
+            (self.columns, box.left() + left, across),
+            (self.rows, box.top() + top, down),
+        ):
+            span.origin, span.pixels = round(origin), round(room)
+        self.zoom(1, QPointF(self.columns.origin, self.rows.origin))
         return y
 
     def zoom(self, factor: float, about: QPointF) -> None:

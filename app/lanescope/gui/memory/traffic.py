@@ -25,6 +25,7 @@ from lanescope.replay.machine import device_of
 from lanescope.replay.recent import last_request_step
 from lanescope.replay.record import ATOMICS
 from lanescope.trace.lanes import Dispatch
+from lanescope.trace.table import NONE
 from lanescope.trace.units import counted
 
 HEIGHT = 40
@@ -50,6 +51,9 @@ class Traffic:
     requests: list[Request]
     step: int
     steps_ago: int
+
+    def has(self, lane: int | None) -> bool:
+        return lane is not None and lane // self.dispatch.geometry.width == self.subgroup
 
     def caption(self) -> list[str]:
         """Ever shorter."""
@@ -109,6 +113,15 @@ def draw_caption(painter: QPainter, traffic: Traffic, width: int) -> None:
     wasteful = request and (request.bank_conflicts or request.sectors > request.fewest_sectors)
     ago = f"{counted(traffic.steps_ago, 'step')} ago: " * bool(request and traffic.steps_ago)
     captions = (ago + text for text in traffic.caption())
+    for fault in traffic.dispatch.faults:
+        if fault.step == traffic.step + traffic.steps_ago and fault.allocation != NONE:
+            write_elided(
+                painter,
+                line.adjusted(used + 8, 0, 0, 0),
+                look.error,
+                f"A bad access in this step. {fault.message}",
+            )
+            return
     write(
         painter,
         line.adjusted(used + 8, 0, 0, 0),
@@ -125,7 +138,9 @@ def draw_traffic(
     An access that is over is dimmed, and keeps only the lines of the lanes pointed out.
     """
     look, dispatch, cursor = theme(), traffic.dispatch, context.cursor
-    geometry, uses = dispatch.geometry, {}
+    geometry = dispatch.geometry
+    uses: dict[int, Use] = {}
+    joined: set[tuple[int, int, int]] = set()  # lanes that meet in one pixel share a line
     for request in traffic.requests:
         routes = _routes(request)
         uses |= {
@@ -154,13 +169,20 @@ def draw_traffic(
             if (strong or not traffic.steps_ago) and (
                 target := cell_of(sheets, request.addresses[row])
             ):
-                _draw_link(painter, box, target, colour, strong=strong and not traffic.steps_ago)
+                end = number, int(target.x()), int(target.y())
+                if strong or target.height() >= 3 or end not in joined:
+                    _draw_link(
+                        painter, box, target, colour, strong=strong and not traffic.steps_ago
+                    )
+                joined.add(end)
             colour = mix(look.panel, colour, 0.35) if traffic.steps_ago else colour
-            ink, texts = (
-                ink_on(colour),
-                [f"{index} → {kind} {number}", f"{kind} {number}", str(number)],
-            )
-        pill(painter, box, colour) if each > 24 else painter.fillRect(box, colour)
+            further = number - min(route.number for _, _, route in uses.values())
+            texts = [f"{index} → {kind} {number}", f"{kind} {number}", str(number), f"+{further}"]
+            ink = ink_on(colour)
+        if each > 24:
+            pill(painter, box, colour)
+        else:
+            painter.fillRect(box, colour)
         write(painter, box.adjusted(each / 14, 0, -each / 14, 0), ink, *texts, align=CENTRE)
         if lane == cursor.place.lane:
             outline(painter, box, look.text, 1)

@@ -58,7 +58,7 @@ class MemoryView(View):
         self.regions.activated.connect(lambda: self.show_alone(self.regions.currentData()))
         self.measures.addItems(list(colouring.TITLES.values()))
         self.measures.setAccessibleName("Colour by")
-        self.measures.currentIndexChanged.connect(self._look_again)
+        self.measures.currentIndexChanged.connect(self._recolour)
         self.shape_menu = QMenu(self)
         self.shape_menu.aboutToShow.connect(self._fill_shape_menu)
         shape = IconButton("table-cog", "Element type and row length", size=14)
@@ -84,7 +84,7 @@ class MemoryView(View):
         return Empty("There is no memory to show", text, "memory")
 
     def release(self) -> None:
-        self._fetcher.reset()
+        self._fetcher.cancel()
         self._rest.stop()
         self.context.tasks.cancel(self)
         self.canvas.sheets, self.canvas.traffic, self.canvas.lane_spots = [], None, []
@@ -94,6 +94,7 @@ class MemoryView(View):
         self._widths: dict[Region, int] = {}  # 0 wraps it as one row
         self._seen: set[int] = set()
         self._explained: object = None
+        self._listed: list[Region | None] = []
         self._command = NONE
         self.canvas.layers.clear()
 
@@ -137,6 +138,10 @@ class MemoryView(View):
         if Change.MEMORY in change:
             self.canvas.reveal_selection()
 
+    def _recolour(self) -> None:
+        self._seen = set()
+        self._look_again()
+
     def _look_again(self) -> None:
         self.invalidate(Change.SELECTION)
 
@@ -156,7 +161,7 @@ class MemoryView(View):
         trace, box = self.context.trace, self.regions
         others = map(Region, range(min(len(trace.buffers), _MOST_LISTED)))
         listed = [None, *dict.fromkeys([*own, *others, *filter(None, [self._alone])])]
-        if not self.canvas.sheets or listed != self._listed:
+        if listed != self._listed:
             self._listed = listed
             box.clear()
             box.addItem("All" if len(own) <= MOST_TOGETHER else f"First {MOST_TOGETHER}")
@@ -237,7 +242,9 @@ class MemoryView(View):
         self.context.tasks.cancel(self)
 
         def work() -> tuple[list[Content], Traffic | None]:
-            return [find(None) for find in finders], dispatch and traffic_at(dispatch, *asked)
+            return [find(None) for find in finders], traffic_at(
+                dispatch, *asked
+            ) if dispatch else None
 
         def show(found: tuple[list[Content], Traffic | None]) -> None:
             contents, canvas.traffic = found

@@ -67,7 +67,7 @@ class WritesPage(View):
         return Empty("Click an element in the Memory view to list every write to it", "", "memory")
 
     def release(self) -> None:
-        self._fetcher.reset()
+        self._fetcher.cancel()
         self._element = self._writes = None
         self.table.fill(0, self._row)
 

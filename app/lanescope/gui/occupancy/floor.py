@@ -101,7 +101,7 @@ class Floor:
         ) -> NDArray[np.int32]:
             whole = np.full(size[::-1], GAP, np.int32)
             for index, box in enumerate(boxes):
-                left, top, width, height = box.toRect().getRect()
+                left, top, (height, width) = int(box.x()), int(box.y()), part.shape
                 whole[top : top + height, left : left + width] = part + (part != GAP) * index * each
             return whole
 

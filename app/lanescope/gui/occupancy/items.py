@@ -75,6 +75,23 @@ class ItemMap:
                 name = words.short_item(self.grid.geometry, lane)
                 write(painter, self.cell(lane), ink_on(tiles.paints[key].fill), name, align=CENTRE)
 
+    def draw_slices(self, painter: QPainter) -> None:
+        """In three dimensions, brackets the rows of each z."""
+        look, geometry = theme(), self.grid.geometry
+        _, height, depth = geometry.global_size
+        if depth == 1:
+            return
+        painter.setFont(look.font(10))
+        x = self.box.right() + 3
+        for row in self.rows.ticks(look.px(14), height):
+            top, bottom = self.rows.at(row), self.rows.at(row + height)
+            painter.fillRect(QRectF(x, top + 1, 2, max(bottom - top - 3, 1)), look.faint)
+            z, box = (
+                geometry.offset[2] + row // height,
+                QRectF(x + 5, top, look.px(30), max(bottom - top, look.px(10))),
+            )
+            write(painter, box, look.muted, f"z {z}", str(z))
+
     @staticmethod
     def _pixels(span: Span, stride: int, groups: Ints) -> Ints:
         """Work-groups are set further apart than work-items."""

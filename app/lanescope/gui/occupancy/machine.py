@@ -109,8 +109,9 @@ class MachineCanvas(Canvas):
         width, height = max(self.width() - 20, 40), max(self.height() - top - 2, 20)
         floor = floor_for(dispatch, width * 2 // 3, height)
         left = max(10 + floor.size[0] + 14, width * 0.45)
+        slices = theme().px(34) * (dispatch.geometry.global_size[2] > 1)
         items = ItemMap(
-            dispatch.geometry, QRectF(left, top, max(width + 10 - left, 12), height - 4)
+            dispatch.geometry, QRectF(left, top, max(width + 10 - left - slices, 12), height - 4)
         )
         self.plan = Plan(dispatch, floor, QPointF(10, top), items)
 
@@ -125,7 +126,7 @@ class MachineCanvas(Canvas):
         self.update()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.open(self.plan and self.plan.dispatch)
+        self.open(self.plan.dispatch if self.plan else None)
         self.moved.emit()
 
     def lane_box(self, lane: int) -> QRectF | None:
@@ -265,7 +266,10 @@ class MachineCanvas(Canvas):
     def _draw_units(self, frame: Frame, running: list[bool], painter: QPainter) -> None:
         look, floor = theme(), frame.plan.floor
         painter.translate(frame.plan.corner)
-        for colour, state in ((faded(look.series[0], 0.7), True), (look.border, False)):
+        for colour, state in (
+            (faded(look.series[0], 0.7 if floor.title else 0.35), True),
+            (look.border, False),
+        ):
             boxes = [box for box, own in zip(floor.outlines, running, strict=False) if own == state]
             painter.setPen(colour)
             if floor.title:
@@ -278,6 +282,7 @@ class MachineCanvas(Canvas):
     def _draw_words(self, frame: Frame, painter: QPainter) -> None:
         look, floor = theme(), frame.plan.floor
         self._draw_headings(painter, frame)
+        frame.plan.items.draw_slices(painter)
         self._join(painter, frame.plan, self.context.cursor.place.lane, look.text, joined=False)
         painter.translate(frame.plan.corner)
         for unit, box in enumerate(floor.outlines if floor.title else ()):

@@ -125,7 +125,7 @@ class ResidencyCanvas(StepsCanvas):
             ]
             return Spot(partial(tip, f"Step {step:,}", rows, "Click or drag to go there"), go)
         unit, slot = divmod(seat, dispatch.groups_per_unit)
-        group = int(stays.groups[min(stays.seats.searchsorted(seat), len(stays.seats) - 1), x])
+        group = int(stays.groups[min(int(stays.seats.searchsorted(seat)), len(stays.seats) - 1), x])
         rows = [("Sits on", f"unit {unit}, slot {slot}")]
         if group == NONE:
             return Spot(partial(tip, f"Slot {slot} of unit {unit} is free at step {step:,}"), go)

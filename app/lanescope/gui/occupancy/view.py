@@ -58,8 +58,8 @@ class OccupancyView(View):
         return no_steps(self.context)
 
     def release(self) -> None:
-        self._now.reset()
-        self._history.reset()
+        self._now.cancel()
+        self._history.cancel()
         self.machine.open(None)
         self.residency.open(None)
         self._drawn = self._plotted = None
@@ -84,13 +84,9 @@ class OccupancyView(View):
         self.residency.update()
         if change == Change.HOVER:
             return
-        self.caption.set_lines(
-            3
-            if mode == MACHINE
-            and self.height() > theme().px(300)
-            and self.width() < theme().px(800)
-            else 2
-        )
+        queues = dispatch.geometry.group_count > dispatch.units * dispatch.groups_per_unit
+        wordy = mode == MACHINE and (queues or self.height() > theme().px(300))
+        self.caption.set_lines(3 if wordy and self.width() < theme().px(800) else 2)
         tall = self.height() >= theme().px(_ROOM_FOR_BOTH)
         parts: list[tuple[QWidget | None, bool]] = [
             (self.machine, mode == MACHINE),

@@ -127,7 +127,7 @@ class Canvas(QWidget):
 
 def outline(painter: QPainter, box: QRectF, colour: QColor, width: float = 1.5) -> None:
     """Just outside `box`."""
-    x, y, across, down = box.getRect()
+    x, y, across, down = box.x(), box.y(), box.width(), box.height()
     for edge in (
         (x - width, y - width, across + 2 * width, width),
         (x - width, y + down, across + 2 * width, width),
@@ -159,7 +159,7 @@ def write(
     painter: QPainter, box: QRectF, colour: QColor, *texts: str, align: Qt.AlignmentFlag = LEFT
 ) -> bool:
     """Draws the first of `texts` that fits, and says whether any did."""
-    font, (left, top, width, height) = painter.font().toString(), box.getRect()
+    font, width = painter.font().toString(), box.width()
     for text in texts:
         shaped, across, down = _shaped(font, text[:400])
         if across <= width:
@@ -167,7 +167,9 @@ def write(
                 0 if align is LEFT else width - across if align is RIGHT else (width - across) / 2
             )
             painter.setPen(colour)
-            painter.drawStaticText(round(left + spare), round(top + (height - down) / 2), shaped)
+            painter.drawStaticText(
+                round(box.x() + spare), round(box.y() + (box.height() - down) / 2), shaped
+            )
             return True
     return False
 

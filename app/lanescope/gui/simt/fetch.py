@@ -1,33 +1,36 @@
 """Runs a view's query at once while that is quick, and otherwise off the GUI thread."""
 
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import TypeVar
 
 from lanescope.gui.context import Context
+from lanescope.replay.derived import derived
+from lanescope.trace.errors import InputError
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.model import Trace
 
 Result = TypeVar("Result")
 _SMALL_ROWS = 200_000  # in a record of this size, even the query that builds an index is quick
+_ROWS_FOR_A_STEP = 20  # what running one again costs
 _QUICK_SECONDS = 0.04
+_NEAR_STEPS = 512
 
 
 class Fetcher:
-    """A `topic` names the indexes that a query needs: once one was quick, the next will be."""
+    """A `topic` names the indexes that a query needs: if the last was quick, the next will be."""
 
     def __init__(self, context: Context, label: str) -> None:
         self._context, self._label = context, label
-        self._quick: dict[Hashable, bool] = {}
+        self._last: tuple[object, bool] | None = None  # its topic, and whether it was quick
         self._next: Callable[[], None] | None = None
 
-    @property
-    def busy(self) -> bool:
-        return any(task.key is self for task in self._context.tasks.running)
-
     def get(
-        self, topic: Hashable, work: Callable[[], Result], done: Callable[[Result], object]
+        self, topic: object, work: Callable[[], Result], done: Callable[[Result], object]
     ) -> None:
         """While one query is under way, only the latest of those that follow is kept."""
-        if self.busy:
+        context = self._context
+        if any(task.key is self for task in context.tasks.running):
             self._next = lambda: self.get(topic, work, done)
             return
 
@@ -36,27 +39,34 @@ class Fetcher:
             return work(), time.thread_time() - start < _QUICK_SECONDS
 
         def finish(found: tuple[Result, bool]) -> None:
-            result, self._quick[topic] = found
-            following, self._next = self._next, None
-            done(result)
+            self._last, following, self._next = (topic, found[1]), self._next, None
+            done(found[0])
             if following is not None:
                 following()
 
-        self._next = None
-        if self._quick.get(topic, self._is_small()):
+        self._next, last = None, self._last
+        if not (last[1] if last and last[0] == topic else _is_small(context.trace)):
+            context.tasks.start(self._label, lambda _: timed(), finish, key=self)
+            return
+        try:
             finish(timed())
-        else:
-            self._context.tasks.start(self._label, lambda _: timed(), finish, key=self)
+        except InputError as error:
+            context.failed.emit(str(error))
 
     def cancel(self) -> None:
         self._context.tasks.cancel(self)
-        self._next = None
+        self._last = self._next = None
 
-    def reset(self) -> None:
-        self.cancel()
-        self._quick = {}
 
-    def _is_small(self) -> bool:
-        trace = self._context.trace
-        rows = sum(len(d.accesses) + len(d.masks) + 20 * len(d.runs) for d in trace.dispatches)
-        return rows + len(trace.commands) <= _SMALL_ROWS
+def rerun_topic(dispatch: Dispatch, steps: range, lanes: range) -> object:
+    """For values: they are quick only near a step to which their work-groups were run before."""
+    each = dispatch.geometry.lanes_per_group
+    return dispatch.command, steps[-1] // _NEAR_STEPS, lanes[0] // each, lanes[-1] // each
+
+
+@derived()
+def _is_small(trace: Trace) -> bool:
+    rows = (
+        len(d.accesses) + len(d.masks) + _ROWS_FOR_A_STEP * d.step_count for d in trace.dispatches
+    )
+    return sum(rows) + len(trace.commands) <= _SMALL_ROWS

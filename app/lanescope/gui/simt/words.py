@@ -93,10 +93,6 @@ def code_rows(dispatch: Dispatch, code: int) -> Rows:
     return [(f"Line {line}", source), *[("SPIR-V", spirv)] * (source != spirv)]
 
 
-def number(value: float, digits: int = 7) -> str:
-    return f"{value:.{digits}g}" if isinstance(value, float) else str(value)
-
-
 def spellings(value: float) -> list[str]:
     """Ever shorter ways to write a number, for a cell that may be narrow."""
     if not isinstance(value, float):
@@ -133,6 +129,6 @@ def data_text(data: bytes | None, dtype: np.dtype[Any]) -> str:
         return "?"
     if len(data) % dtype.itemsize:
         return f"0x{data[::-1].hex()}"
-    values = np.frombuffer(data, dtype).tolist()
-    text = ", ".join(map(number, values[:4])) + ", …" * (len(values) > 4)
+    values = np.frombuffer(data, dtype)
+    text = ", ".join(map(str, values[:4])) + ", …" * (len(values) > 4)
     return text if len(values) == 1 else f"({text})"

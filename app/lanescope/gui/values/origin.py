@@ -69,9 +69,9 @@ class OriginPage(View):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.tree = tree = QTreeWidget(
-            columnCount=len(_TITLES), uniformRowHeights=True, indentation=14
-        )
+        self.tree = tree = QTreeWidget()
+        tree.setUniformRowHeights(True)
+        tree.setIndentation(14)
         tree.setHeaderLabels(_TITLES)
         tree.setProperty("role", "mono")
         tree.setStyleSheet("QTreeView::item { padding: 1px 4px; }")
@@ -115,7 +115,7 @@ class OriginPage(View):
         )
 
     def release(self) -> None:
-        self._fetcher.reset()
+        self._fetcher.cancel()
         self._answer, self._root, self._stale = None, None, True
         self.tree.clear()
 

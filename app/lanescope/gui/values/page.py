@@ -8,7 +8,7 @@ from PySide6.QtGui import QShowEvent
 from lanescope.gui.context import Context
 from lanescope.gui.lanes.view import no_steps
 from lanescope.gui.simt import words
-from lanescope.gui.simt.fetch import Fetcher
+from lanescope.gui.simt.fetch import Fetcher, rerun_topic
 from lanescope.gui.simt.states import state_tiles
 from lanescope.gui.values.table import Readings, Sheet, ValuesTable
 from lanescope.gui.view import Empty, View
@@ -58,7 +58,7 @@ class ValuesPage(View):
 
     def release(self) -> None:
         self._was_raised = False
-        self._fetcher.reset()
+        self._fetcher.cancel()
         self._dispatch = None
         self.table.open(None)
 
@@ -78,9 +78,12 @@ class ValuesPage(View):
             table.open(dispatch)
         if change & (Change.LANE | Change.DISPATCH):
             table.lanes.reveal(lane)
-        shown, each = table.lanes.shown, dispatch.geometry.lanes_per_group
-        topic = dispatch.command, lane // each, shown.start // each, (shown.stop - 1) // each
-        find = partial(_sheet, dispatch, cursor.dispatch_step, lane, shown, bool(self.modes.index))
+        shown, step = table.lanes.shown, cursor.dispatch_step
+        topic = [
+            rerun_topic(dispatch, range(step, step + 1), lanes)
+            for lanes in (shown, range(lane, lane + 1))
+        ]
+        find = partial(_sheet, dispatch, step, lane, shown, bool(self.modes.index))
         self._fetcher.get(topic, find, table.show_sheet)
 
 
