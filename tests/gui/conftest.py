@@ -11,10 +11,14 @@ def window(qtbot, tmp_path, monkeypatch):
     from lanescope.gui.window import MainWindow
 
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
-    made = MainWindow()
-    qtbot.addWidget(made, before_close_func=lambda w: setattr(w.context, "unsaved", False))
+    made = MainWindow("dark")
+    qtbot.addWidget(made, before_close_func=forget_changes)
     made.resize(1280, 720)
     with qtbot.waitActive(made):
         made.show()
         made.activateWindow()
     return made
+
+
+def forget_changes(window):
+    window.context.unsaved = window.context.bench.unsaved = False

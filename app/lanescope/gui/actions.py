@@ -27,6 +27,10 @@ def has_lanes(window: "MainWindow") -> bool:
     return window.shows_workspace and bool(window.context.trace.dispatches)
 
 
+def has_launch(window: "MainWindow") -> bool:
+    return window.shows_workspace and window.context.bench.launch is not None
+
+
 @dataclass(frozen=True)
 class Action:
     name: str
@@ -54,13 +58,16 @@ def _both_ways(stride: Stride, where: str, keys: tuple[str, str]) -> Iterator[Ac
 
 
 def _views() -> Iterator[Action]:
-    for number, entry in enumerate((*VIEWS, *PAGES), 1):
+    for number, entry in enumerate(sorted((*VIEWS, *PAGES), key=lambda e: e.needs_launch), 1):
 
         def run(window: "MainWindow", name: str = entry.name) -> None:
             window.workspace.show_view(name, focus=True)
 
         keys = (str(number % 10),) if number <= 10 else ()
-        yield Action(f"show_{entry.name}", f"Show {entry.title}", run, keys, "dock-window")
+        enabled = has_launch if entry.needs_launch else has_trace
+        yield Action(
+            f"show_{entry.name}", f"Show {entry.title}", run, keys, "dock-window", VIEW, enabled
+        )
 
 
 # fmt: off
@@ -72,8 +79,18 @@ ACTIONS: tuple[Action, ...] = (
            "Any OpenCL or Level Zero program, unmodified"),
     Action("record_again", "Record again, with capture on…",
            lambda w: w.replayer.record(again=True), (), "record-circle-outline", FILE),
+    Action("simulate", "Simulate a kernel", lambda w: w.classroom.simulate(), ("Ctrl+E",),
+           "code-braces", FILE, always, "Simulate", "Edit a kernel, and watch its lanes run"),
+    Action("run", "Run the kernel again", lambda w: w.context.bench.run(), ("F5",), "play-outline",
+           FILE, has_launch),
+    Action("save_launch", "Save the kernel and its launch", lambda w: w.classroom.save(),
+           ("Ctrl+S",), "content-save-outline", FILE, has_launch),
+    Action("switch_lane", "Switch the work-item in focus off or on",
+           lambda w: w.classroom.switch_lane(), ("X",), "power", STEP, has_launch),
     Action("compare", "Compare two traces…", lambda w: w.show_comparison(), ("Ctrl+D",), "compare",
            FILE, always, "Compare", "Where two drivers, or two runs, part"),
+    Action("lessons", "Lessons…", lambda w: w.classroom.choose_lesson(), ("Ctrl+Shift+L",),
+           "school-outline", FILE, always, "Lessons", "Learn SIMT by predicting and changing"),
     Action("compare_other", "Compare other traces…", lambda w: w.opener.ask_and_compare(), (),
            "compare", FILE, always),
     Action("compare_swap", "Swap A and B", lambda w: w.compare_page.swap(), (), "swap-vertical",

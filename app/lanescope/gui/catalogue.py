@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from lanescope.gui.classroom.editor import EditorView
+from lanescope.gui.classroom.launch_page import LaunchPage
+from lanescope.gui.classroom.runs_page import RunsPage
 from lanescope.gui.code.view import CodeView
 from lanescope.gui.inspector.details import DetailsPage
 from lanescope.gui.inspector.kernels import KernelsPage
@@ -35,11 +38,13 @@ class Entry:
     make: type[View]
     area: Area = Area.INSPECTOR
     needs_lanes: bool = False  # a page with no tab while the lane views are put away
+    needs_launch: bool = False  # one with no tab unless a launch is being edited
 
 
 VIEWS: tuple[Entry, ...] = (
     Entry("timeline", "Timeline", TimelineView, Area.TIMELINE),
     Entry("code", "Code", CodeView, Area.CODE),
+    Entry("editor", "Edit", EditorView, Area.CODE, needs_launch=True),
     Entry("lanes", "Lanes", LanesView, Area.LANES),
     Entry("occupancy", "Occupancy", OccupancyView, Area.UNDER_CODE),
     Entry("memory", "Memory", MemoryView, Area.UNDER_LANES),
@@ -51,4 +56,6 @@ PAGES: tuple[Entry, ...] = (
     Entry("writes", "Writes", WritesPage, needs_lanes=True),
     Entry("origin", "Origin", OriginPage, needs_lanes=True),
     Entry("kernels", "Kernels", KernelsPage, Area.TABLES),
+    Entry("launch", "Launch", LaunchPage, needs_launch=True),
+    Entry("runs", "Runs", RunsPage, needs_launch=True),
 )

@@ -5,11 +5,13 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtCore import QCoreApplication, QObject, Signal
 from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QWidget
 
 from lanescope.diagnose.causes import Causes, causes_of
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.findings import all_findings, overlap_verdict
 from lanescope.diagnose.summary import Summary, summarise
+from lanescope.gui.classroom.bench import Bench
 from lanescope.gui.inspector.statistics import clipped
 from lanescope.gui.style import apply_style
 from lanescope.gui.tasks import Tasks
@@ -42,6 +44,7 @@ class Context(QObject):
         self.cursor.observe(self._follow)
         self.tasks = Tasks(self)
         self.tasks.failed.connect(self.failed)
+        self.bench = Bench(self)
         self.is_open = False
         self.path: Path | None = None
         self.unsaved = False  # the trace exists in memory alone
@@ -159,7 +162,8 @@ class Context(QObject):
 
     def set_theme(self, name: str, scale: float = 1.0) -> None:
         choose_theme(name, scale)
-        apply_style(theme())
+        if isinstance(window := self.parent(), QWidget):
+            apply_style(theme(), window)
         self.theme_changed.emit()
 
     def settle(self) -> None:

@@ -1,6 +1,7 @@
 """Opens traces and launch files in the background, and saves and exports them."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,10 @@ from lanescope.files.cropping import crop
 from lanescope.files.exporting import export_trace
 from lanescope.files.stripping import strip
 from lanescope.gui.samples import Sample, sample_folder
+from lanescope.lessons.editing import launch_of_program
+from lanescope.lessons.lesson import is_lesson
 from lanescope.replay.cursor import Place
+from lanescope.sim.launch.model import Launch
 from lanescope.sim.launch.reading import SUFFIXES, read_launch
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
@@ -21,7 +25,7 @@ from lanescope.trace.progress import Progress
 if TYPE_CHECKING:
     from lanescope.gui.window import MainWindow
 
-_PROGRAMS = (".cl", ".comp", ".glsl", ".spv", ".spvasm")  # the launch reader says what they need
+_PROGRAMS = (".cl", ".comp", ".glsl", ".spv", ".spvasm")  # these are given a first launch
 _LAUNCH_PATTERNS = tuple(f"*{suffix}" for suffix in SUFFIXES)
 _OPENS = f"Traces and launch files ({' '.join(TRACE_PATTERNS + _LAUNCH_PATTERNS)});;All files (*)"
 NATIVE = "Lanescope trace (*.lanescope)"
@@ -34,14 +38,20 @@ def is_launch(path: Path) -> bool:
 
 def load(path: Path, progress: Progress) -> Trace:
     """A trace of any format, or the trace of a launch file. Safe off the GUI thread."""
+    return _load_with_launch(path, progress)[0]
+
+
+def _load_with_launch(path: Path, progress: Progress) -> tuple[Trace, Launch | None]:
+    launch = None
     if is_launch(path):
         from lanescope.sim.launch.simulate import simulate
 
-        trace = simulate(read_launch(path), progress)
+        launch = launch_of_program(path) if path.suffix.lower() in _PROGRAMS else read_launch(path)
+        trace = simulate(launch, progress)
     else:
         trace = open_trace(path, progress)
     _ = trace.steps  # sorts every command, which the GUI thread must not be left to do
-    return trace
+    return trace, launch
 
 
 class Opener(QObject):
@@ -78,16 +88,22 @@ class Opener(QObject):
     def open(self, name: str | Path, sample: Sample | None = None) -> None:
         """The open trace stays open until the new one is ready, and for good if it fails."""
         path = Path(name)
+        if is_lesson(path):
+            self._window.classroom.open_lesson(path)
+            return
         if not self.may_discard():
             return
 
-        def show(trace: Trace) -> None:
+        def show(loaded: tuple[Trace, Launch | None]) -> None:
+            trace, launch = loaded
             self.show(trace, path, sample)
+            if launch is not None and trace.dispatches:
+                self._context.bench.take(launch, trace)
             if path.parent != sample_folder():
                 self._window.settings.remember(path)
 
         label = f"{'Simulating' if is_launch(path) else 'Opening'} {path.name}"
-        self._context.tasks.start(label, lambda progress: load(path, progress), show, key=self)
+        self._context.tasks.start(label, partial(_load_with_launch, path), show, key=self)
 
     def open_all(self, paths: list[Path]) -> None:
         """Opens one file, or compares the first two."""
@@ -131,17 +147,17 @@ class Opener(QObject):
             self._context.close_trace()
 
     def may_discard(self) -> bool:
-        """Asks about a trace that exists in memory alone, and saves it if that is the answer."""
+        """Asks about edits and a trace that exist in memory alone, and saves them if told to."""
+        if not self._window.classroom.may_discard():
+            return False
         if not self._context.unsaved:
             return True
         answers = QMessageBox.StandardButton
-        answer = QMessageBox.question(
-            self._window,
-            "Save this trace?",
-            "This trace has not been saved.",
-            answers.Save | answers.Discard | answers.Cancel,
-            answers.Save,
-        )
+        box = QMessageBox(self._window, text="This trace has not been saved.")
+        box.setWindowTitle("Save this trace?")
+        box.setStandardButtons(answers.Save | answers.Discard | answers.Cancel)
+        answer = box.exec()
+        box.deleteLater()
         if answer == answers.Save:
             self.save()
             self._context.tasks.wait("save")

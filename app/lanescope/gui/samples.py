@@ -36,6 +36,14 @@ def samples() -> list[Sample]:
     return sorted(found, key=lambda each: (places.get(each.group, len(places)), each.order))
 
 
+def launch_of_sample(trace: Path | None) -> Path | None:
+    """The launch file that a simulated sample was made from."""
+    if trace is None or trace.parent != sample_folder() or not trace.with_suffix(".toml").exists():
+        return None
+    words = read_toml(trace.with_suffix(".toml")).get("remake", "").split()
+    return trace.parent / words[2] if words[:2] == ["lanescope", "sim"] else None
+
+
 def _read(path: Path) -> Sample:
     about = read_toml(path.with_suffix(".toml"))
 

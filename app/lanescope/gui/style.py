@@ -5,7 +5,7 @@ from string import Template
 
 from PySide6.QtCore import QTemporaryDir
 from PySide6.QtGui import QColor, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from lanescope.gui.theme import Theme, mix
 
@@ -14,17 +14,13 @@ _GLYPHS = ("chevron-down", "chevron-up", "chevron-right", "check-bold")
 _glyph_folder = QTemporaryDir()  # a style sheet takes its pictures from files only
 
 
-def apply_style(look: Theme) -> None:
-    application = QApplication.instance()
-    assert isinstance(application, QApplication)
-    sheet = _sheet(look)
-    if application.styleSheet() == sheet:
-        return
-    if not application.styleSheet():
-        application.setStyle("Fusion")
-    application.setPalette(_palette(look))
-    application.setFont(look.font())
-    application.setStyleSheet(sheet)
+def apply_style(look: Theme, window: QWidget) -> None:
+    """The sheet goes on the window: on the application, a change takes several times as long."""
+    if QApplication.style().objectName() != "fusion":
+        QApplication.setStyle("Fusion")
+    QApplication.setPalette(_palette(look))
+    QApplication.setFont(look.font())
+    window.setStyleSheet(_sheet(look))
 
 
 def _sheet(look: Theme) -> str:

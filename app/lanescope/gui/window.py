@@ -18,6 +18,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QDialog, QMainWindow, QSplitter, QStackedWidget, QWidget
 
 from lanescope.gui.actions import ACTIONS, MENUS
+from lanescope.gui.classroom.room import Classroom
 from lanescope.gui.context import Context
 from lanescope.gui.logo import logo
 from lanescope.gui.opener import Opener
@@ -30,8 +31,9 @@ from lanescope.gui.shortcuts import key_names, show_shortcuts
 from lanescope.gui.side import SidePanel
 from lanescope.gui.start import StartPage
 from lanescope.gui.status import Banner, StatusBar
+from lanescope.gui.style import apply_style
 from lanescope.gui.tasks import Tasks
-from lanescope.gui.theme import THEMES, theme
+from lanescope.gui.theme import THEMES, choose_theme, theme
 from lanescope.gui.toolbar import Toolbar
 from lanescope.gui.transport.player import Player
 from lanescope.gui.widgets import column, frame
@@ -51,7 +53,7 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.settings, self._remembers = settings or Settings(), settings is not None
         self.context: Context = Context(self)
-        self.context.set_theme(theme_name or self._usual_theme())
+        choose_theme(theme_name or self._usual_theme())
         self.player: Player = Player(self.context)
         self.opener: Opener = Opener(self)
         self.replayer: Replayer = Replayer(self)
@@ -62,8 +64,10 @@ class MainWindow(QMainWindow):
             made.triggered.connect(partial(self.run, action.name))
             self.addAction(made)
         self._build()
+        apply_style(theme(), self)  # after building, so that each widget is styled once
         self._restore()
         self.context.changed.connect(self._follow)
+        self.context.bench.changed.connect(self._enable_actions)
         self.context.action_wanted.connect(self.run)
         self.context.failed.connect(self.banner.show_error)
         self.show_page(self.start_page)
@@ -72,8 +76,9 @@ class MainWindow(QMainWindow):
         self.workspace: Workspace = Workspace(self.context)
         self.workspace.picture_wanted.connect(self.save_picture)
         self.side = SidePanel(self.context)
-        self._side_card = frame(column(self.side, margin=1), "card")
-        self._side_card.setMinimumWidth(170)
+        self.side.setMinimumWidth(170)
+        self.classroom: Classroom = Classroom(self, self.side)
+        self._side_card = frame(column(self.classroom, margin=1), "card")
         self._trace_page = QSplitter(handleWidth=6, childrenCollapsible=False)
         self._trace_page.addWidget(self._side_card)
         self._trace_page.addWidget(self.workspace)
@@ -172,7 +177,7 @@ class MainWindow(QMainWindow):
     def toggle_presenting(self) -> None:
         """Large type on the whole screen, with the side panel and the status bar put away."""
         presenting = not self.is_presenting
-        self._side_card.setVisible(not presenting)
+        self._side_card.setVisible(not presenting or self.classroom.sitting.lesson is not None)
         self.status.setVisible(not presenting)
         self.context.set_theme(theme().name, PRESENTATION_SCALE if presenting else 1.0)
         state, full = self.windowState(), Qt.WindowState.WindowFullScreen

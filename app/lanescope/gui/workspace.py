@@ -27,6 +27,7 @@ class Workspace(QWidget):
         self.tiled: bool | None = None  # None: whichever fits
         self.shares: dict[str, list[int]] = {}  # the sizes that the user has dragged, by layout
         self._shows_lanes = False
+        self._edits = False
         self.maximised: Panel | None = None
         self._layout_name = ""
 
@@ -40,6 +41,7 @@ class Workspace(QWidget):
 
         context.changed.connect(self._follow)
         context.view_wanted.connect(self.show_view)
+        context.bench.changed.connect(self._follow_bench)
         context.theme_changed.connect(self.arrange)
         self.arrange()
 
@@ -109,6 +111,8 @@ class Workspace(QWidget):
         entry = self.entries[name]
         if entry.needs_lanes and not self._shows_lanes:
             return None
+        if entry.needs_launch and not self._edits:
+            return None
         if entry.area in (Area.UNDER_CODE, Area.UNDER_LANES) and not self.is_tiled:
             return Area.LANES
         return Area.INSPECTOR if entry.area == Area.TABLES and self._shows_lanes else entry.area
@@ -142,6 +146,11 @@ class Workspace(QWidget):
         for name, view in self.views.items():
             if view.wants_front(change) and (panel := self.panel_of(name)) is not None:
                 panel.raise_view(name)
+
+    def _follow_bench(self) -> None:
+        if self._edits != (edits := self.context.bench.launch is not None):
+            self._edits = edits
+            self.arrange()
 
     def _panel(self) -> Panel:
         panel = Panel()

@@ -1,9 +1,9 @@
 """Puts intervals on rows, so that none hides another."""
 
-import heapq
-
 import numpy as np
 from numpy.typing import NDArray
+
+from lanescope.diagnose.what_if import lowest_free_rows
 
 Times = NDArray[np.int64]
 _ONE_BY_ONE = 50_000  # about 30 ms of Python
@@ -18,7 +18,7 @@ def stack(start: Times, end: Times) -> NDArray[np.int32]:
     crowded = np.flatnonzero(np.append(follows, False) | np.append(False, follows))
     start, end = start[crowded], end[crowded]
     if len(crowded) <= _ONE_BY_ONE:
-        rows[crowded] = _lowest_free(start, end)
+        rows[crowded] = lowest_free_rows(start, end)
         return rows
     by_end = np.argsort(end, kind="stable")
     depth = np.arange(len(start)) - end[by_end].searchsorted(start, "right")
@@ -30,18 +30,6 @@ def group_order(keys: NDArray[np.integer]) -> NDArray[np.int64]:
     """A stable argsort. numpy sorts 16-bit keys by radix, which is several times faster."""
     small = len(keys) and int(keys.max()) < 2**15
     return np.argsort(keys.astype(np.int16) if small else keys, kind="stable")
-
-
-def _lowest_free(start: Times, end: Times) -> list[int]:
-    busy: list[tuple[int, int]] = []
-    free: list[int] = []
-    rows = []
-    for begins, ends in zip(start.tolist(), end.tolist(), strict=True):
-        while busy and busy[0][0] <= begins:
-            heapq.heappush(free, heapq.heappop(busy)[1])
-        rows.append(heapq.heappop(free) if free else len(busy))
-        heapq.heappush(busy, (ends, rows[-1]))
-    return rows
 
 
 def _is_clear(start: Times, end: Times, rows: Times) -> bool:
