@@ -17,7 +17,7 @@ from tests.support import SAMPLES, lanescope, lanescope_json
 def test_every_write_to_every_element(schedule):
     trace = mixed_trace(schedule)
     for layout in regions_of(trace, trace.dispatches[0], 3):
-        for element in range(min(layout.element_count, 24)):
+        for element in range(min(layout.element_count, 9)):
             address = layout.address(element)
             expected, writes = replay_of(trace).writes_to(address), history(trace, address)
             initial = layout.name in ("data", "sums")

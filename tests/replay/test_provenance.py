@@ -124,6 +124,14 @@ def test_work_groups_that_were_not_replayed_may_have_written(folder):
     assert story(trace, "data[12]")[1:] == [("kernel", BUMP, 1007, True)]
 
 
+def test_a_buffers_type_comes_from_the_source_or_else_the_spirv(folder):
+    captured = open_trace(folder / "captured")
+    only_spirv = replace(captured, programs=[replace(p, source="") for p in captured.programs])
+    for trace in (open_trace(folder / "plain"), only_spirv):
+        assert {find_layout(trace, name).dtype.name for name in ("data", LAST)} == {"int32"}
+    assert lanescope_json("who", folder / "captured", "in[28]", "--type", "uchar")["value"] == 70
+
+
 def test_a_later_capture_shows_an_upload_whose_data_was_not_kept(folder):
     trace = replace(open_trace(folder / "captured"), payloads=[])
     assert [each[2] for each in story(trace, "in[5]")] == [None, 50]
@@ -135,8 +143,8 @@ def commands_of(kinds):
     return Commands(kind=kinds, start_ns=times, end_ns=times + 1)
 
 
-def test_a_value_is_followed_through_thousands_of_copies():
-    count = 3000
+def test_a_value_is_followed_through_more_copies_than_pythons_stack_holds():
+    count = 1200
     command = np.arange(count).repeat(2)
     trace = Trace(
         Source.RECORDED,

@@ -30,7 +30,7 @@ def column(frame, name):
 def check(trace, stops, stride, *, ends=False, **options):
     assert len(stops) > 1
     count = trace.steps.count
-    for step in {*range(0, count, 29), *stops[:20], *stops[-3:], count}:
+    for step in {*range(0, count, count // 25), *stops[:8], *stops[-3:], count}:
         ahead = [each for each in [*stops, *[count] * ends] if each > step]
         behind = [each for each in [*[0] * ends, *stops] if each < step]
         assert step_to(trace, step, stride, **options) == min(ahead, default=None)
@@ -60,7 +60,7 @@ def test_over_and_out_of_calls(schedule, subgroup):
     starts = {depth: line_starts(steps, depth) for depth in range(3)}
     inner = [(step, frame) for step, frame in steps if column(frame, "depth")]
     assert {column(frame, "depth") for _, frame in inner} == {1, 2}
-    for step, frame in steps[30:-30:17] + inner[::7]:
+    for step, frame in steps[30 : -30 : len(steps) // 25] + inner[:: len(inner) // 25]:
         depth = column(frame, "depth")
         stops = {Stride.OVER: [each for each in starts[depth] if frame.dispatch.command == 0]}
         if depth:

@@ -57,8 +57,8 @@ def run(args: argparse.Namespace) -> int:
     if skipped:
         rows.insert(1 + _SHOWN_AT_EACH_END, ("...", "", f"{skipped:,} more; --all lists them"))
     step_width, value_width = (max(len(row[column]) for row in rows) for column in (0, 1))
-    for step, value, author in rows:
-        print(printable(f"  {step:>{step_width}}  {value:>{value_width}}  {author}"))
+    for at, value, author in rows:
+        print(printable(f"  {at:>{step_width}}  {value:>{value_width}}  {author}"))
     if any(w.data is None or (w.by == Writer.KERNEL and w.lane == NONE) for w in shown):
         record = "" if trace.captures else "record with --capture and "
         print(f"For values and work-items, {record}run `lanescope replay`.")

@@ -68,9 +68,10 @@ def sums_of_stretches(values: NDArray[Any], first: Ints, count: NDArray[Any]) ->
     ends = first + count
     if len(first) and count.all() and ends[-1] == len(values) and (first[1:] == ends[:-1]).all():
         sums: Ints = np.add.reduceat(values, first, dtype=np.int64)
-        return sums
-    sums = np.append(0, np.cumsum(values, dtype=np.int64))
-    return sums[ends] - sums[first]
+    else:
+        before = np.append(0, np.cumsum(values, dtype=np.int64))
+        sums = before[ends] - before[first]
+    return sums
 
 
 def stable_order(values: NDArray[Any]) -> Ints:

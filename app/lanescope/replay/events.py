@@ -12,6 +12,9 @@ class Events:
         self._stride = step_count + 2
         self._keys = np.sort(owner * self._stride + step)
 
+    def __len__(self) -> int:
+        return len(self._keys)
+
     def before(self, owner: Ints, step: Ints | int) -> Ints:
         """How many are ordered before this owner's at this step."""
         found: Ints = self._keys.searchsorted(owner * self._stride + step)

@@ -134,7 +134,8 @@ def used_lanes(dispatch: Dispatch, subgroups: Ints) -> Masks64:
     group, index = np.divmod(subgroups, geometry.subgroups_per_group)
     used = np.clip(geometry.items_in_group(group) - index * geometry.width, 0, geometry.width)
     low_bits = np.array([(1 << count) - 1 for count in range(geometry.width + 1)], np.uint64)
-    return low_bits.take(used)
+    masks: Masks64 = low_bits[used]
+    return masks
 
 
 def _sample(
@@ -180,7 +181,6 @@ class _Index:
         groups = barriers.group[whole].astype(np.int64)
         self.group_releases = Events(groups, barriers.step[whole], steps)
         self.subgroup_releases = Events(barriers.subgroup[~whole], barriers.step[~whole], steps)
-        self.any_subgroup_releases = not whole.all()
 
         order = np.argsort(residency.group)
         self.groups = np.append(residency.group[order].astype(np.int64), NEVER)
@@ -216,7 +216,7 @@ class _Look:
         self._waiting = np.zeros(step.shape, np.uint64)
         if index.waits.happen:
             released = index.group_releases.last_step_before(group, step)
-            if index.any_subgroup_releases:
+            if index.subgroup_releases:
                 own = index.subgroup_releases.last_step_before(subgroup, step)
                 released = np.maximum(released, own)
             self._waiting = index.waits.between(subgroup, released, step)

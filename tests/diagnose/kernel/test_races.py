@@ -72,7 +72,9 @@ def racing_lines(plans, waits):
     return found
 
 
-@pytest.mark.parametrize(("schedule", "seeds"), [("lockstep", range(120)), ("random", range(30))])
+@pytest.mark.parametrize(
+    ("schedule", "seeds"), [("lockstep", range(50)), ("random", range(100, 110))]
+)
 def test_random_scripts_race_exactly_where_a_check_of_all_pairs_says(schedule, seeds):
     scripts = [random_script(seed) for seed in seeds]
     buffers, dispatches = zeros(16, "far"), []

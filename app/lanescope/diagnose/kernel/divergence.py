@@ -127,7 +127,7 @@ def _severity(subject: Subject, visits: Visits, branch: _Branch, share: float) -
     splits = len(branch.splits)
     if min(branch.ran) > _EMPTY_SIDE * splits:
         return Severity.WARNING
-    visit, went_on = (column[branch.splits] for column in visits.splits)
+    visit, went_on = visits.splits[0][branch.splits], visits.splits[1][branch.splits]
     sides = [went_on, visits.mask[visit] & ~went_on]
     busy, idle = sides if branch.ran[0] > branch.ran[1] else sides[::-1]
     busy_lanes, idle_lanes = (_lanes(subject, visits.subgroup[visit], m) for m in (busy, idle))
@@ -156,9 +156,8 @@ def _finding(
     share: float,
     efficiency: float,
 ) -> Finding:
-    visit, went_on = (column[branch.splits] for column in visits.splits)
-    first = visits.last_step(visit).argmin(keepdims=True)
-    visit, went_on = visit[first], went_on[first]
+    first = [branch.splits[visits.last_step(visits.splits[0][branch.splits]).argmin()]]
+    visit, went_on = visits.splits[0][first], visits.splits[1][first]
     step = int(visits.last_step(visit)[0])
     code = subject.dispatch.code_at(step)
     one, other = (

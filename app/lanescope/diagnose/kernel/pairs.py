@@ -60,9 +60,8 @@ def races_of(subject: Subject) -> list[Race]:
             places = subject.places[entries.code[one]], subject.places[entries.code[other]]
             key = np.minimum(*places) << 32 | np.maximum(*places)
             for each in distinct(key).tolist():
-                found.setdefault((allocation, *divmod(each, 1 << 32)), []).append(
-                    pairs.take(key == each)
-                )
+                where = allocation, each >> 32, each & 0xFFFFFFFF
+                found.setdefault(where, []).append(pairs.take(key == each))
     return [
         Race(allocation, (one, other), Pairs.concatenate(parts))
         for (allocation, one, other), parts in found.items()
@@ -113,8 +112,11 @@ def _candidates(level: Unordered, writes: Ints) -> list[Ints]:
 def _conflict(entries: Entries, one: Ints, other: Ints) -> Bools:
     writes, atomic = entries.writes, entries.atomic
     plain_writes = writes[one] & writes[other] & ~atomic[one] & ~atomic[other]
-    found: Bools = (writes[one] | writes[other]) & ~(atomic[one] & atomic[other])
-    return found & ~(plain_writes & (entries.value[one] == entries.value[other]))
+    excused = atomic[one] & atomic[other] | plain_writes & (
+        entries.value[one] == entries.value[other]
+    )
+    found: Bools = (writes[one] | writes[other]) & ~excused
+    return found
 
 
 def _with_async_copies(subject: Subject, allocation: int) -> Iterator[tuple[Entries, Ints, Ints]]:

@@ -15,7 +15,7 @@ from lanescope.diagnose.kernel.entries import Entries, Sweep, whole_batches
 from lanescope.diagnose.kernel.ordering import Ordering
 from lanescope.diagnose.kernel.sites import sites_of
 from lanescope.diagnose.kernel.subject import Subject
-from lanescope.replay.arrays import Bools, Ints, divided, numbered
+from lanescope.replay.arrays import Bools, Ints, changes, divided, numbered
 from lanescope.replay.derived import derived
 from lanescope.replay.record import ASYNC, ATOMICS, among, is_write
 from lanescope.replay.traffic import requests_of
@@ -55,8 +55,9 @@ def unordered_entries(subject: Subject) -> dict[int, list[Unordered]]:
     found = {}
     for allocation, entries in shared_entries(subject).items():
         own = entries.take(~entries.is_async) if entries.is_async.any() else entries
-        levels = list(within_groups(own, ordering_of(subject, allocation)))
-        if not subject.is_local(allocation):
+        far = not subject.is_local(allocation)
+        levels = list(within_groups(own, ordering_of(subject, allocation), far=far))
+        if far:
             levels += _unordered(entries, [entries.cell], entries.group)
         if levels:
             found[allocation] = levels
@@ -67,8 +68,18 @@ def ordering_of(subject: Subject, allocation: int) -> Ordering:
     return _ordering(subject, Fence.LOCAL if subject.is_local(allocation) else Fence.GLOBAL)
 
 
-def within_groups(entries: Entries, ordering: Ordering) -> Iterator[Unordered]:
-    epoch = ordering.group_epoch(entries.group, entries.step)
+def within_groups(entries: Entries, ordering: Ordering, *, far: bool) -> Iterator[Unordered]:
+    """`far` says that the entries are of global memory."""
+    starts = np.flatnonzero(changes(entries.batch, entries.group))
+    group, lengths = entries.group[starts], np.diff(starts, append=len(entries))
+    epoch = ordering.group_epoch(group, entries.dispatch.batches.step[entries.batch[starts]])
+    if far and len(ordering.of_groups):
+        # As few work-groups share a cell, a small table that leaves the work-group out clears most.
+        passed = np.repeat(epoch - ordering.group_epoch(group, np.zeros_like(group)), lengths)
+        table = numbered(passed, entries.cell)
+        if not len(_contested(*table, entries.lane, entries.writes, entries.atomic)):
+            return
+    epoch = np.repeat(epoch, lengths)
     if not ordering.orders_subgroups:
         yield from _unordered(entries, [epoch, entries.cell], entries.lane)
         return

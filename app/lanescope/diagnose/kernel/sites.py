@@ -51,11 +51,9 @@ def sites_of(dispatch: Dispatch) -> Sites:
             conflicts = traffic.bank_conflicts(dispatch, device, requests.take(local))
             np.add.at(sums["conflicts"], site[local], conflicts)
     used = np.flatnonzero(sums["requests"])
-    code, allocation, kind = np.unravel_index(
-        used, (len(dispatch.code) or 1, allocations or 1, _KINDS)
-    )
-    columns = {name: column[used] for name, column in sums.items()}
-    return Sites(code=code, allocation=allocation, kind=kind, **columns)
+    shape = len(dispatch.code) or 1, allocations or 1, _KINDS
+    keys = dict(zip(("code", "allocation", "kind"), np.unravel_index(used, shape), strict=True))
+    return Sites(**keys, **{name: column[used] for name, column in sums.items()})
 
 
 def by_line(subject: Subject, wanted: Bools) -> Iterator[Sites]:

@@ -60,7 +60,10 @@ def _is_needed(subject: Subject, ignored: Bools) -> bool:
     for allocation, entries in shared_entries(subject).items():
         if not subject.is_local(allocation):
             with_them, without = (
-                [(len(level.entries), level.bucket_count) for level in within_groups(entries, each)]
+                [
+                    (len(level.entries), level.bucket_count)
+                    for level in within_groups(entries, each, far=True)
+                ]
                 for each in (ordering_of(subject, allocation), weaker)
             )
             if with_them != without:

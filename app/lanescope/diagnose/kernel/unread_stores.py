@@ -14,18 +14,20 @@ from lanescope.replay.arrays import (
     Ints,
     bisect_each,
     changes,
+    distinct,
+    is_any,
     numbered,
     stable_order,
     totals,
 )
-from lanescope.replay.record import READS, among, is_write
+from lanescope.replay.record import READS, among, is_write, stretches
 from lanescope.replay.traffic import Requests
 from lanescope.trace.lanes import AccessKind
 
 # The last round of a loop, or the corners of a tile, go unread in sound kernels too.
 _UNREAD = 0.9
 _UNREAD_IN_SAMPLE = 0.5
-_SAMPLED_GROUPS = 4
+_PAGE_BITS = 12
 
 
 def find_unread_stores(subject: Subject) -> Iterator[Finding]:
@@ -36,17 +38,15 @@ def find_unread_stores(subject: Subject) -> Iterator[Finding]:
         if allocation in unordered_entries(subject):
             continue
         here = dispatch.batches.allocation == allocation
-        if local := subject.is_local(allocation):
-            sample = _Stores(
-                subject, _of_some_groups(subject, whole_batches(dispatch, here)), local
-            )
-            if not len(sample.places_unread(_UNREAD_IN_SAMPLE)):
-                continue
-        else:
+        if not (local := subject.is_local(allocation)):
             writes = whole_batches(dispatch, here & is_write(dispatch.batches.kind))
             if Sweep(dispatch, writes).touches_each_cell_once():
                 continue
-        stores = _Stores(subject, whole_batches(dispatch, here), local)
+        batches = whole_batches(dispatch, here)
+        sample = (_of_some_groups if local else _of_some_pages)(subject, batches)
+        if not len(_Stores(subject, sample, local).places_unread(_UNREAD_IN_SAMPLE)):
+            continue
+        stores = _Stores(subject, batches, local)
         for place in stores.places_unread(_UNREAD).tolist():
             yield _finding(subject, allocation, stores, place)
 
@@ -77,19 +77,34 @@ class _Stores:
 
 
 def _of_some_groups(subject: Subject, batches: Requests) -> Requests:
-    """The accesses of the first work-groups to run each store. They clear most kernels."""
-    dispatch, each = subject.dispatch, subject.geometry.lanes_per_group
-    stores = batches.take(dispatch.batches.kind[batches.batch] == AccessKind.WRITE)
-    order = stable_order(codes := dispatch.batches.code[stores.batch])
-    first = order[changes(codes[order])]
-    lanes, end, parts = dispatch.accesses.lane, batches.first + batches.count, []
-    for group in list(dict.fromkeys((lanes[stores.first[first]] // each).tolist()))[
-        :_SAMPLED_GROUPS
-    ]:
+    """The accesses of the first work-group to run each store. They clear most kernels."""
+    lanes, each = subject.dispatch.accesses.lane, subject.geometry.lanes_per_group
+    end, parts = batches.first + batches.count, []
+    for group in distinct(lanes[_first_stores(subject, batches)] // each).tolist():
         low = bisect_each(lanes, batches.first, end, group * each)
         high = bisect_each(lanes, low, end, (group + 1) * each)
         parts.append(np.stack([batches.batch, low, high - low])[:, high > low])
     return Requests(*np.concatenate(parts, axis=1))
+
+
+def _of_some_pages(subject: Subject, batches: Requests) -> Requests:
+    """The same for global memory: the accesses near the first address of each store."""
+    offsets = subject.dispatch.accesses.offset
+    pages = offsets[_first_stores(subject, batches)] >> _PAGE_BITS
+    rows = np.flatnonzero(
+        is_any(stretches(batches.first, batches.count, offsets)[0] >> _PAGE_BITS, pages)
+    )
+    ends = np.cumsum(batches.count)
+    owner = ends.searchsorted(rows, "right")
+    accesses = rows + (batches.first + batches.count - ends)[owner]
+    return Requests(batches.batch[owner], accesses, np.ones(len(rows), np.int64))
+
+
+def _first_stores(subject: Subject, batches: Requests) -> Ints:
+    """The first access of each instruction that stores."""
+    stores = batches.take(subject.dispatch.batches.kind[batches.batch] == AccessKind.WRITE)
+    order = stable_order(codes := subject.dispatch.batches.code[stores.batch])
+    return stores.first[order[changes(codes[order])]]
 
 
 def _finding(subject: Subject, allocation: int, stores: _Stores, place: int) -> Finding:
