@@ -133,7 +133,7 @@ def test_a_new_failure_or_exit_status_matters():
         (together(True), together(False), True),
         (together(False), together(True), False),
         (together(True, on_cpu=True), together(False, on_cpu=True), False),
-        (together(True, 30, on_cpu=True), together(False, 30, on_cpu=True), True),
+        (together(True, 50, on_cpu=True), together(False, 50, on_cpu=True), True),
         (together(True, on_cpu=True, queues=4), together(False, on_cpu=True), True),
         (together(True), replace(together(False), timing_disturbed=True), False),
     ],

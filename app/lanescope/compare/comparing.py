@@ -98,7 +98,7 @@ def _output_notes(outputs: "Outputs | None") -> Iterator[str]:
     if not outputs or not outputs.compared:
         yield (
             "Outputs were not compared: no dispatch was captured on both sides. "
-            "Record both with --capture '*'."
+            "Record both with `--capture '*'`."
         )
         return
     compared = counted(outputs.compared, "dispatch", "dispatches")
@@ -117,4 +117,4 @@ def _timing_notes(a: Trace, b: Trace) -> Iterator[str]:
     elif modelled:
         yield "The times on both sides are modelled."
     elif a.timing_disturbed or b.timing_disturbed:
-        yield "Capturing disturbed the times: record without --capture to judge speed."
+        yield "Capturing disturbed the times: record without `--capture` to judge speed."

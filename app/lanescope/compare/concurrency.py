@@ -10,13 +10,14 @@ from lanescope.compare.structure import spelled_queues
 from lanescope.diagnose.finding import SERIALISATION_KINDS
 from lanescope.diagnose.summary import command_devices, covered_ns, max_concurrency
 from lanescope.importers.pairing import follow
-from lanescope.trace.model import Trace
+from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import NO_TIME, CallKind, CommandKind
 
 _OVERLAPPING = 1.2  # kernels running on average, while any is
 _SERIAL = 1.03  # the edges of kernels overlap a little, and clocks are not exact
 _LARGE_FALL = 1.5
-_LONGEST_PREEMPTION_NS = 20_000_000
+_LONGEST_PREEMPTION_NS = 100_000_000
+_USUAL_PREEMPTION_NS = 20_000_000  # for an import, whose unseen events may be what changed
 _CONVINCING_RUNS = 3
 
 
@@ -94,7 +95,9 @@ def _doubt(more: _Overlap, fewer: _Overlap, serial: bool) -> str:
         return ""
     # The operating system schedules a CPU device, and anywhere it may hold up the host.
     on_cpu = any(device.is_cpu for device in fewer.trace.devices)
-    if (serial or not on_cpu) and _longest_hold_ns(fewer) > on_cpu * _LONGEST_PREEMPTION_NS:
+    imported = fewer.trace.source == Source.IMPORTED
+    chance_ns = on_cpu * (_USUAL_PREEMPTION_NS if imported else _LONGEST_PREEMPTION_NS)
+    if (serial or not on_cpu) and _longest_hold_ns(fewer) > chance_ns:
         return ""
     return "The device and the submissions are the same, and a busy machine can cause this."
 

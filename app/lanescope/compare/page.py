@@ -43,7 +43,7 @@ def page(comparisons: Sequence[Comparison]) -> str:
 def _article(comparison: Comparison) -> Iterator[str]:
     yield '<p class="brand">Lanescope comparison</p>'
     yield f'<h1 class="{"bad" if comparison.matters else "good"}">{comparison.verdict}</h1>'
-    yield f'<p class="muted">{escape(comparison.coverage)}</p>'
+    yield f'<p class="muted">{_prose(comparison.coverage)}</p>'
     yield f'<div class="sides">{_side("a", comparison.a)}{_side("b", comparison.b)}</div>'
     if comparison.differences:
         yield "<h2>Differences</h2>"
