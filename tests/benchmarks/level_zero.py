@@ -21,7 +21,7 @@ PATTERNS = {
 
 
 def figures(done):
-    seconds, peak_kib = re.search(r"loop ns: (\d+), peak KiB: (\d+)", done.stderr).groups()
+    seconds, peak_kib = re.search(r"loop ns: (\d+), peak KiB: (\d+)", done.output).groups()
     return int(seconds) / 1e9, int(peak_kib) / 1024
 
 

@@ -9,13 +9,13 @@ from lanescope.trace.run import CommandFlag
 from tests.level_zero.support import (
     NEWEST,
     PROGRAMS,
+    ask,
     assert_kernels_match_the_drivers_log,
     module,
     record,
     run,
     scenario,
 )
-from tests.support import lanescope, lanescope_json
 
 CLIENTS = Path(os.environ.get("LANESCOPE_CLIENTS", "")).absolute()
 pytestmark = pytest.mark.skipif(
@@ -58,27 +58,27 @@ def test_sycl_is_recorded_whole(tmp_path, adapter, properties):
     assert done.problems == {}
     assert done.logged("misuse") == []
     assert ("zeCommandListAppendLaunchKernelWithArguments" in done.trace.names) == (adapter == 2)
-    findings = lanescope_json("report", done.path)["findings"]
+    findings = ask("report", done.path, "--json")["findings"]
     assert [finding for finding in findings if finding["severity"] == "error"] == []
 
 
 @pytest.mark.parametrize("adapter", [1, 2])
 def test_sycl_is_replayed_and_matches_its_device(tmp_path, adapter):
     settings = {**CURRENT_LOADER, "SYCL_UR_USE_LEVEL_ZERO_V2": adapter - 1}
-    done = record(sycl("in_order"), tmp_path, "--capture", "*", "--occurrence", "1", **settings)
-    lanescope("replay", done.path, "-o", tmp_path / "replayed.lanescope")
-    rows = lanescope_json("list", tmp_path / "replayed.lanescope")
+    done = record(sycl("in_order"), tmp_path, {"capture": ["*"], "occurrences": "1"}, **settings)
+    ask("replay", done.path, "-o", tmp_path / "replayed.lanescope")
+    rows = ask("list", tmp_path / "replayed.lanescope", "--json")
     assert [row["lanes"]["matches_device"] for row in rows if row["lanes"]] == [True] * 3
 
 
-@pytest.mark.parametrize("options", [(), ("--capture", "*")])
+@pytest.mark.parametrize("options", [{}, {"capture": ["*"]}])
 @pytest.mark.parametrize(
     "name", ["pipeline", "repeat", "pile-up", "reset-first", "immediate", "indirect", "own-timing"]
 )
 def test_intels_driver_accepts_what_we_inject(tmp_path, name, options):
     plain = run(scenario(name), tmp_path, driver=INTEL_SIMULATION)
-    done = record(scenario(name), tmp_path, *options, driver=INTEL_SIMULATION)
-    assert done.stdout == plain.stdout
+    done = record(scenario(name), tmp_path, options, driver=INTEL_SIMULATION)
+    assert done.output == plain.output
     assert done.trace.devices[0].name.startswith("Intel")
     assert len(done.kernels) == done.kernels_run
     assert not done.trace.commands.timed()[done.kernels].any()

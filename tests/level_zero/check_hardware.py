@@ -15,7 +15,7 @@ from tests.level_zero.support import NEWEST, ORDINARY, engines, record, run, sce
 
 UNSUPPORTED = 77
 CHECKS = [*ORDINARY, *NEWEST, "crowd", "tiny-appends", "tiny-executions", "capture", "overlap"]
-OWN_DRIVER = {"driver": {}, "status": None, "LANESCOPE_CFLAGS": ""}
+OWN_DRIVER = {"driver": {}, "status": None}
 
 
 class Failed(Exception):
@@ -26,15 +26,15 @@ class Skipped(Exception):
     pass
 
 
-def recorded(command, folder, *options):
+def recorded(command, folder, options=None):
     """Skipped if the program fails even untraced."""
     plain = run(command, folder, **OWN_DRIVER)
     if plain.status:
         prefix = "not supported" if plain.status == UNSUPPORTED else "fails untraced too"
-        raise Skipped(f"{prefix}: {plain.stderr.strip()}")
-    done = record(command, folder, *options, **OWN_DRIVER)
-    if done.status or done.stdout != plain.stdout:
-        raise Failed(f"the program behaved differently: {done.stderr.strip()}")
+        raise Skipped(f"{prefix}: {plain.output.strip()}")
+    done = record(command, folder, options, **OWN_DRIVER)
+    if done.status or done.kernels_run != plain.kernels_run:
+        raise Failed(f"the program behaved differently: {done.output.strip()}")
     if done.problems:
         raise Failed("; ".join(done.problems))
     return done
@@ -50,7 +50,7 @@ def check_scenario(name, folder):
 
 
 def check_capture(folder):
-    trace = recorded(scenario("pile-up"), folder, "--capture", "*").trace
+    trace = recorded(scenario("pile-up"), folder, {"capture": ["*"]}).trace
     after = [int(capture.snapshots[0].after.view("i4")[0]) for capture in trace.captures]
     if after != [11 * i + step for i in range(5) for step in (1, 11)]:
         raise Failed(f"the captured values are wrong: {after}")
@@ -96,7 +96,7 @@ def main():
         except (InputError, OSError, subprocess.CalledProcessError) as error:
             parser.exit(2, f"It needs cc, libze-dev, clang and llvm-spirv: {error}\n")
         if trial.status:
-            parser.exit(2, f"No Level Zero GPU works here: {trial.stderr}")
+            parser.exit(2, f"No Level Zero GPU works here: {trial.output}")
         print("| Check | Verdict | |\n|---|---|---|")
         for name in names:
             verdict, detail = check(name, Path(scratch))

@@ -25,7 +25,7 @@ def remake(name):
         shutil.copy(module, folder)
         command = [f"./{program.name}", module.name, form]
         run(command, folder)  # so that PoCL's compiling is not in the sample
-        done = record(command, folder, "--compress", **switches)
+        done = record(command, folder, {"compress": True}, **switches)
         shutil.copy(done.path, ROOT / "sample_traces" / f"{name}.lanescope")
 
 

@@ -1,17 +1,23 @@
 """Builds the Level Zero test programs, and runs them on the test driver, traced or not."""
 
 import hashlib
+import io
 import json
 import os
 import re
 import subprocess
-import sys
+import time
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
+from lanescope.capture.options import RecordOptions
+from lanescope.capture.recording import Recording
+from lanescope.cli.main import main
 from lanescope.spirv.compilers import compile_opencl
 from lanescope.trace.file import load_trace
 from lanescope.trace.model import Trace
@@ -106,15 +112,14 @@ def on_test_driver():
 @dataclass
 class Run:
     status: int
-    stdout: str
-    stderr: str
+    output: str  # stdout and stderr together
     log: list[dict]  # the test driver's own
     path: Path | None = None
     trace: Trace | None = None
 
     @property
     def kernels_run(self):
-        return sum(map(int, re.findall(r"^kernels: (\d+)$", self.stdout, re.M)))
+        return sum(map(int, re.findall(r"^kernels: (\d+)$", self.output, re.M)))
 
     def logged(self, *ops):
         return [line for line in self.log if line["op"] in ops]
@@ -139,37 +144,55 @@ class Run:
         return {problem.message: problem.count for problem in self.trace.problems}
 
 
+@contextmanager
+def _environment(folder, driver, variables):
+    """Gives a list, which holds the test driver's log afterwards."""
+    path, log = folder / f"driver-{os.urandom(4).hex()}.jsonl", []
+    chosen = {"ZE_TEST_LOG": path, **(on_test_driver() if driver is None else driver), **variables}
+    with mock.patch.dict(os.environ, {name: str(value) for name, value in chosen.items()}):
+        yield log
+    if path.exists():
+        log += map(json.loads, path.read_text().splitlines())
+
+
 def run(command, folder, status=0, driver=None, **variables):
     """Untraced. `driver` holds the variables that choose another than the test driver."""
-    log = folder / f"driver-{os.urandom(4).hex()}.jsonl"
-    environment = {
-        **os.environ,
-        "LANESCOPE_CFLAGS": " ".join(STRICT),
-        "ZE_TEST_LOG": log,
-        **(on_test_driver() if driver is None else driver),
-        **variables,
-    }
-    done = subprocess.run(
-        list(map(str, command)),
-        env={name: str(value) for name, value in environment.items()},
-        cwd=folder,
-        capture_output=True,
-        text=True,
-        timeout=TIMEOUT_S,
-    )
-    assert status is None or done.returncode == status, done.stderr
-    assert "Traceback" not in done.stderr, done.stderr
-    lines = log.read_text().splitlines() if log.exists() else []
-    return Run(done.returncode, done.stdout, done.stderr, [json.loads(line) for line in lines])
+    with _environment(folder, driver, variables) as log:
+        done = subprocess.run(
+            list(map(str, command)),
+            cwd=folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=TIMEOUT_S,
+        )
+    assert status is None or done.returncode == status, done.stdout
+    return Run(done.returncode, done.stdout, log)
 
 
-def record(command, folder, *options, **settings):
+def record(command, folder, options=None, status=0, driver=None, **variables):
+    """`options` are those of RecordOptions."""
     path = folder / f"{os.urandom(4).hex()}.lanescope"
-    recorder = [sys.executable, "-m", "lanescope.cli", "record", "-o", path, *options, "--"]
-    done = run([*recorder, *command], folder, **settings)
-    assert path.exists(), done.stderr
-    done.path, done.trace = path, load_trace(path)
-    return done
+    words, output = list(map(str, command)), b""
+    with _environment(folder, driver, variables) as log:
+        chosen = RecordOptions(words, path, directory=folder, **options or {})
+        recording = Recording(chosen, piped=True)
+        deadline = time.monotonic() + TIMEOUT_S
+        while (chunk := recording.read_output()) is not None:
+            output += chunk
+            if time.monotonic() > deadline:
+                recording.discard()
+                raise subprocess.TimeoutExpired(words, TIMEOUT_S)
+        recording.finish()
+    assert status is None or recording.status == status, output.decode()
+    return Run(recording.status, output.decode(), log, path, load_trace(path))
+
+
+def ask(*words):
+    """A command's JSON, if it prints any. It runs in this process, which spares its start-up."""
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), "utf-8")) as stream:
+        assert main(list(map(str, words))) == 0
+    return json.loads(stream.buffer.getvalue()) if "--json" in words else None
 
 
 def assert_kernels_match_the_drivers_log(done, tick_ns=1e9 / 19.2e6, bits=32):

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 
 from lanescope.trace.run import CommandKind
-from tests.level_zero.support import assert_kernels_match_the_drivers_log, record, scenario
-from tests.support import lanescope, lanescope_json
+from tests.level_zero.support import ask, assert_kernels_match_the_drivers_log, record, scenario
 
 
-def captured(name, folder, *options, number=5):
-    done = record(scenario(name, number), folder, "--capture", *(options or ["*"]))
+def captured(name, folder, glob="*", number=5, **options):
+    done = record(scenario(name, number), folder, {"capture": [glob], **options})
     assert done.logged("misuse") == []
     return done
 
@@ -22,8 +21,8 @@ def first_values(trace):
 
 def replayed(done):
     out = done.path.with_name("replayed.lanescope")
-    lanescope("replay", done.path, "-o", out)
-    return out, [row for row in lanescope_json("list", out) if row["kind"] == "kernel"]
+    ask("replay", done.path, "-o", out)
+    return out, [row for row in ask("list", out, "--json") if row["kind"] == "kernel"]
 
 
 def test_a_pipeline_is_recorded_replayed_and_matches_its_device(tmp_path):
@@ -37,7 +36,7 @@ def test_a_pipeline_is_recorded_replayed_and_matches_its_device(tmp_path):
 
     out, kernels = replayed(done)
     assert [row["lanes"]["matches_device"] for row in kernels] == [True] * 3
-    history = lanescope_json("who", out, "data[9]")
+    history = ask("who", out, "data[9]", "--json")
     assert [(write["by"], write["value"]) for write in history["writes"]] == [
         ("host", 9),
         ("kernel", 10),
@@ -68,7 +67,7 @@ def test_a_kernels_input_is_copied_after_what_it_waits_for(tmp_path):
     ("name", "expected"), [("pile-up", [(1, 11), (22, 23)]), ("immediate", [(1, 3), (10, 15)])]
 )
 def test_choosing_by_occurrence(tmp_path, name, expected):
-    assert first_values(captured(name, tmp_path, "add", "--occurrence", "2,5").trace) == expected
+    assert first_values(captured(name, tmp_path, "add", occurrences="2,5").trace) == expected
 
 
 def test_choosing_by_name(tmp_path):
@@ -77,7 +76,7 @@ def test_choosing_by_name(tmp_path):
 
 
 def test_what_does_not_fit_the_budget_is_said(tmp_path):
-    done = captured("repeat", tmp_path, "*", "--budget", "1K")
+    done = captured("repeat", tmp_path, budget_bytes=1024)
     kept = [capture for capture in done.trace.captures if not capture.refusal]
     assert 0 < len(kept) < 10
     assert done.problems == {

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from lanescope.trace.run import CommandFlag, CommandKind
-from tests.level_zero.support import assert_kernels_match_the_drivers_log, record, scenario
-from tests.support import lanescope_json
+from tests.level_zero.support import ask, assert_kernels_match_the_drivers_log, record, scenario
 
 IMPOSSIBLE = "Commands have impossible timestamps, and are left out of totals"
 
@@ -29,9 +28,9 @@ def test_a_kernel_across_the_wrap_has_its_exact_duration(tmp_path, bits, pairs):
 
 
 def test_a_timer_that_wraps_many_times(tmp_path):
-    done = record(scenario("steady", 2000), tmp_path, ZE_TEST_TIMER_BITS=24, ZE_TEST_WRAP_MS=1)
+    done = record(scenario("steady", 1000), tmp_path, ZE_TEST_TIMER_BITS=23, ZE_TEST_WRAP_MS=1)
     assert (np.diff([line["start_ticks"] for line in done.logged("kernel")]) < 0).sum() >= 2
-    assert_kernels_match_the_drivers_log(done, bits=24)
+    assert_kernels_match_the_drivers_log(done, bits=23)
 
 
 @pytest.mark.parametrize("pairs", ["", "no-clock-pairs"])
@@ -48,7 +47,7 @@ def test_a_stuck_timer_is_said_and_shows_no_concurrency(tmp_path):
     done = record(scenario("repeat"), tmp_path, ZE_TEST_QUIRKS="stuck-timer")
     assert done.flagged(CommandFlag.SUSPECT) == np.sort(done.kernels).tolist()
     assert any("same timestamps" in message for message in done.problems)
-    assert lanescope_json("report", done.path)["summary"]["max_kernel_concurrency"] <= 1
+    assert ask("report", done.path, "--json")["summary"]["max_kernel_concurrency"] <= 1
 
 
 def test_stamps_from_before_the_submission_are_suspect_and_the_program_goes_on(tmp_path):

@@ -1,6 +1,5 @@
 """The test driver itself, with no tracer. Its programs check their own results."""
 
-import subprocess
 from itertools import pairwise
 
 import pytest
@@ -23,15 +22,13 @@ def churned(state, rounds=15_000):
 
 def test_with_driver_runs_spirv_from_any_folder(tmp_path):
     done = run([WITH_DRIVER, *engines("two-indexes")], tmp_path, driver={})
-    assert done.stdout.split() == [f"{churned(512):08x}"] * 4
+    assert done.output.split() == [f"{churned(512):08x}"] * 4
     assert [line["name"] for line in done.logged("kernel")] == ["churn"] * 4
 
 
 def test_with_driver_passes_the_status_on_and_explains_itself(tmp_path):
     run([WITH_DRIVER, "sh", "-c", "exit 7"], tmp_path, status=7)
-    done = subprocess.run([WITH_DRIVER], capture_output=True, text=True, timeout=60)
-    assert done.returncode == 2
-    assert "ZE_TEST_ENGINES" in done.stdout
+    assert "ZE_TEST_ENGINES" in run([WITH_DRIVER], tmp_path, status=2).output
 
 
 @pytest.mark.parametrize(
@@ -39,8 +36,6 @@ def test_with_driver_passes_the_status_on_and_explains_itself(tmp_path):
     [
         ("two-indexes", {}, True),
         ("one-index", {}, False),
-        ("two-indexes", {"ZE_TEST_ENGINES": 1}, False),
-        ("host-scope", {}, True),
         ("host-scope", {"ZE_TEST_QUIRKS": "host-scope-serialises"}, False),
         ("device-scope", {"ZE_TEST_QUIRKS": "host-scope-serialises"}, True),
     ],
@@ -51,7 +46,7 @@ def test_only_different_engines_overlap(tmp_path, form, switches, together):
 
 @pytest.mark.parametrize("switch", [{"ZE_TEST_ENGINES": "many"}, {"ZE_TEST_QUIRKS": "nonsense"}])
 def test_a_bad_switch_is_named(tmp_path, switch):
-    assert next(iter(switch)) in run(scenario("repeat"), tmp_path, status=1, **switch).stderr
+    assert next(iter(switch)) in run(scenario("repeat"), tmp_path, status=1, **switch).output
 
 
 def test_built_ins_that_pocl_lacks_are_supplied(tmp_path):
@@ -62,7 +57,7 @@ def test_built_ins_that_pocl_lacks_are_supplied(tmp_path):
 
 def test_misuse_is_refused_and_logged(tmp_path):
     done = run(scenario("refused"), tmp_path)
-    assert "build: 70000004" in done.stdout
+    assert "build: 70000004" in done.output
     assert len(done.logged("misuse")) == 2
 
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from tests.level_zero.support import engines, record, scenario
-from tests.support import lanescope_json
+from tests.level_zero.support import ask, engines, record, scenario
 
 SERIALISING = {"ZE_TEST_QUIRKS": "host-scope-serialises"}
 CAUSES = {
@@ -18,7 +17,7 @@ CAUSES = {
 
 
 def findings(command, folder, **switches):
-    return lanescope_json("report", record(command, folder, **switches).path)["findings"]
+    return ask("report", record(command, folder, **switches).path, "--json")["findings"]
 
 
 @pytest.mark.parametrize(

@@ -170,7 +170,7 @@ def test_our_pools_go_with_the_context(recorded):
 
 def test_the_programs_own_timing_is_the_traces(recorded):
     done = recorded("own-timing")
-    ticks = int(re.search(r"own ticks: (\d+)", done.stderr)[1])
+    ticks = int(re.search(r"own ticks: (\d+)", done.output)[1])
     commands, (kernel,) = done.trace.commands, done.kernels
     assert commands.end_ns[kernel] - commands.start_ns[kernel] == round(ticks * 1e9 / 19.2e6)
 

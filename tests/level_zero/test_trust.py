@@ -10,11 +10,25 @@ from lanescope.capture.reader.folder import read_logs
 from lanescope.trace.run import CallKind, CommandFlag, CommandKind
 from tests.level_zero.support import (
     STRICT,
+    WITH_DRIVER,
+    ask,
     assert_kernels_match_the_drivers_log,
     record,
     run,
     scenario,
 )
+
+
+def test_the_real_commands_from_any_folder(tmp_path):
+    recorder = [sys.executable, "-m", "lanescope.cli", "record", "-o", "run.lanescope", "--"]
+    done = run([WITH_DRIVER, *recorder, *scenario("pipeline")], tmp_path, driver={})
+    assert done.kernels_run == 3
+    assert ask("report", tmp_path / "run.lanescope", "--json")["summary"]["kernels"] == 3
+
+
+def test_the_tracer_compiles_without_warnings(monkeypatch):
+    monkeypatch.setenv("LANESCOPE_CFLAGS", " ".join(STRICT))
+    assert library("level_zero").exists()
 
 
 def test_eight_threads_and_a_child_make_one_trace(tmp_path):
@@ -29,14 +43,14 @@ def test_eight_threads_and_a_child_make_one_trace(tmp_path):
 @pytest.mark.parametrize("ending", [0, signal.SIGKILL, signal.SIGSEGV, signal.SIGINT])
 def test_what_had_finished_survives_a_bad_end(tmp_path, ending):
     done = record(scenario("abrupt", int(ending)), tmp_path, status=None)
-    assert done.status in (128 + ending if ending else 0, -ending)
+    assert done.status == (128 + ending if ending else 0)
     assert done.trace.commands.timed()[done.kernels].sum() == 2
     assert len(done.flagged(CommandFlag.UNKNOWN_OUTCOME)) == 2
 
 
 def test_refused_calls_fail_the_same_way_and_leave_no_command(tmp_path):
     done = record(scenario("refused"), tmp_path)
-    assert done.stdout == run(scenario("refused"), tmp_path).stdout
+    assert done.output == run(scenario("refused"), tmp_path).output
     assert_kernels_match_the_drivers_log(done)
     calls = done.trace.calls
     assert calls.kind[calls.status != 0].tolist() == [CallKind.BUILD, *[CallKind.ENQUEUE] * 2]
@@ -76,7 +90,7 @@ def test_a_full_disk_does_not_stop_the_program(tmp_path):
 
 def test_submissions_without_launches_are_said(tmp_path):
     done = record(scenario("no-launches"), tmp_path)
-    assert "Submissions were seen, but no launches" in done.stderr
+    assert any("Submissions were seen, but no launches" in message for message in done.problems)
 
 
 LATE = """
@@ -120,7 +134,7 @@ def test_the_sanitizers_find_nothing(tmp_path, monkeypatch, sanitizer):
     }
     names = ["pipeline", "pile-up", "immediate", "wait-first", "counters", "nested", "crowd"]
     runs = [run(scenario(name, 6, flags), tmp_path, **variables) for name in names]
-    assert not any("Sanitizer" in done.stderr for done in runs)
+    assert not any("Sanitizer" in done.output for done in runs)
     commands = read_logs(tmp_path).commands
     timed = commands.timed() & (commands.kind == CommandKind.KERNEL)
     assert timed.sum() == sum(done.kernels_run for done in runs)

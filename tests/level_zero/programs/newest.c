@@ -26,6 +26,14 @@ static Event pooled_counter_event(void) {
     return new_event(new_pool(ZE_EVENT_POOL_FLAG_HOST_VISIBLE, 1, &counting), 0, 0);
 }
 
+/* A tracer's change to a pool must not show, where the loader can ask. */
+static void expect_own_pool_flags(void) {
+    ze_result_t (*flags_of)(void *, uint32_t *) = dlsym(RTLD_DEFAULT, "zeEventPoolGetFlags");
+    uint32_t flags;
+    if (flags_of && !flags_of(new_pool(0, 1, NULL), &flags))
+        EXPECT(flags == 0);
+}
+
 /* No event and no barrier: only the lists' flags order these. */
 static void in_order_lists(int times) {
     int *data = zeros();
@@ -46,6 +54,7 @@ static void in_order_lists(int times) {
 
 /* Events are reused, on their own list and on another, and destroyed, all while still pending. */
 static void counters(int times) {
+    expect_own_pool_flags();
     int *data = zeros();
     Kernel kernel = bound("add", data, 1);
     List lists[] = {in_order(on_engine(0, 0)), in_order(second_engine())};
