@@ -121,7 +121,7 @@ def test_opencl_against_level_zero(run, tmp_path):
     steps = " ".join(f"churn,b{n},20" for n in range(1, 5))
     opencl = run(steps, source=SAMPLES / "sources/engines.cl")
     same, other = (
-        level_zero.record([*level_zero.engines("one-index"), rounds], tmp_path, "--capture", "*")
+        level_zero.record([*level_zero.engines("one-index"), rounds], tmp_path, {"capture": ["*"]})
         for rounds in ("20", "21")
     )
     comparison = compare(opencl, same.trace)
