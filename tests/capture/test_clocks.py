@@ -41,7 +41,7 @@ def test_the_stated_error_holds(offset, ppm, count, period_ns, duration_ns):
     assert not aligned.suspect.any()
     assert (aligned.start_ns[1:] >= aligned.end_ns[:-1]).all()
     assert np.abs(aligned.start_ns - start).max() <= aligned.error_ns + 1
-    assert aligned.error_ns < 100_000
+    assert aligned.error_ns < 20_000 + 2e-4 * (start[-1] + duration_ns - start[0])
 
 
 def test_durations_stay_the_devices_own_under_drift():

@@ -103,7 +103,7 @@ def test_waits_of_commands_and_of_the_host(commands, tmp_path):
     assert " ".join(kinds(trace)) == "KERNEL KERNEL MARKER BARRIER HOST_EVENT READ"
     edges = np.column_stack([trace.waits.command, trace.waits.on]).tolist()
     assert edges == [[0, 4], [1, 0], [2, 0], [2, 1]]
-    assert times.start_ns[0] >= times.end_ns[4] - trace.devices[0].clock_error_ns
+    assert times.start_ns[0] >= times.end_ns[4]
     names = [trace.name(name) for name in trace.calls.name[trace.syncs.call]]
     seen = dict(zip(names, trace.syncs.command.tolist(), strict=True))
     assert seen == {"clGetEventInfo": 0, "event callback": 1, "clWaitForEvents": 2}

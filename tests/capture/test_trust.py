@@ -16,7 +16,7 @@ from lanescope.capture.recording import Recording
 from lanescope.trace.check import check_trace
 from lanescope.trace.file import load_trace
 from lanescope.trace.run import NO_TIME, CommandFlag
-from tests.capture.support import DRIVER, PROGRAMS, compile_c, kernels, problems, record
+from tests.capture.support import DRIVER, PROGRAMS, compile_c, kernels, problems, record, uses_of
 from tests.support import lanescope
 
 
@@ -145,6 +145,7 @@ def test_fifty_thousand_kernels_lose_none(commands, tmp_path):
     trace = record(tmp_path, commands, "repeated", 25_000).trace
     assert trace.commands.timed()[kernels(trace)].sum() == 50_000
     assert len(trace.shapes) == 2 and not trace.problems
+    assert uses_of(trace, 49_998) == uses_of(trace, 0) != uses_of(trace, 49_999)
 
 
 def test_a_loader_that_ignores_layers_is_replaced(commands, tmp_path):

@@ -223,8 +223,35 @@ static const struct kernel_on_device *describe(cl_kernel handle, struct kernel *
     return described;
 }
 
-static void log_argument_uses(struct enqueue *e, const struct kernel *kernel) {
-    struct ls_use uses[kernel->argument_count + 1];
+/* All that is logged of a launch besides its command and uses. It has no padding, to be hashed. */
+struct launch {
+    struct ls_shape shape;
+    uint64_t offsets[3];
+};
+
+/* Most launches repeat a recent one, and then only name it. That halves the log. */
+static void log_unless_repeated(struct enqueue *e, struct launch *launch, const struct ls_use *uses,
+                                size_t count) {
+    static __thread struct recent {
+        uint64_t hash;
+        ls_id command;
+        uint32_t thread; /* which differs in a forked child, whose log is another */
+    } recents[64];
+    uint64_t hash = ls_hash(launch, sizeof *launch).low ^ ls_hash(uses, count * sizeof *uses).high;
+    struct recent *recent = &recents[hash % 64];
+    if (recent->hash == hash && recent->thread == e->call.thread) {
+        e->command.like = recent->command;
+        return;
+    }
+    *recent = (struct recent){hash, e->command.id, e->call.thread};
+    launch->shape.command = e->command.id;
+    ls_log_shape(&launch->shape);
+    if (launch->offsets[0] || launch->offsets[1] || launch->offsets[2])
+        ls_log_offset(e->command.id, launch->offsets);
+    ls_log_uses(e->command.id, uses, count);
+}
+
+static size_t list_uses(struct enqueue *e, const struct kernel *kernel, struct ls_use *uses) {
     size_t count = 0;
     bool indirect = kernel->indirect;
     for (cl_uint i = 0; i < kernel->argument_count; i++) {
@@ -240,8 +267,8 @@ static void log_argument_uses(struct enqueue *e, const struct kernel *kernel) {
                                         .offset = memory->offset + argument->offset,
                                         .size = memory->size - argument->offset};
     }
-    ls_log_uses(e->command.id, uses, count);
     e->command.flags |= indirect ? LS_INDIRECT : 0;
+    return count;
 }
 
 static void log_launch(struct enqueue *e, cl_kernel handle, cl_uint dimensions,
@@ -255,19 +282,15 @@ static void log_launch(struct enqueue *e, cl_kernel handle, cl_uint dimensions,
     e->command.kernel = described->id;
     if (!group && described->required_group[0])
         group = described->required_group;
-    struct ls_shape shape = {.command = e->command.id,
-                             .dimensions = dimensions,
-                             .local_bytes = local_argument_bytes(kernel)};
-    uint64_t offsets[3] = {0};
+    struct launch launch = {
+        .shape = {.dimensions = dimensions, .local_bytes = local_argument_bytes(kernel)}};
     for (cl_uint i = 0; i < 3; i++) {
-        shape.global[i] = i < dimensions ? global[i] : 1;
-        shape.group[i] = !group ? 0 : i < dimensions ? (uint32_t)group[i] : 1;
-        offsets[i] = offset && i < dimensions ? offset[i] : 0;
+        launch.shape.global[i] = i < dimensions ? global[i] : 1;
+        launch.shape.group[i] = !group ? 0 : i < dimensions ? (uint32_t)group[i] : 1;
+        launch.offsets[i] = offset && i < dimensions ? offset[i] : 0;
     }
-    ls_log_shape(&shape);
-    if (offsets[0] || offsets[1] || offsets[2])
-        ls_log_offset(e->command.id, offsets);
-    log_argument_uses(e, kernel);
+    struct ls_use uses[kernel->argument_count + 1];
+    log_unless_repeated(e, &launch, uses, list_uses(e, kernel, uses));
     if (ls_capture_wanted(kernel->text))
         capture_kernel(e, kernel);
 }

@@ -72,12 +72,18 @@ class _Brackets:
 
 
 def align(
-    device: Fact, stamps: Records, calls: Records, samples: Records, releases_ns: Times
+    device: Fact,
+    stamps: Records,
+    calls: Records,
+    samples: Records,
+    releases_ns: Times,
+    earliest_ns: Times | None = None,
 ) -> Aligned:
     """`stamps` and `calls` have a row for each of the device's commands that ran.
 
     `releases_ns` is when the host signalled events, in order. NVIDIA's driver queues a command
-    that waits for one only then, long after its call.
+    that waits for one only then, long after its call. `earliest_ns` is when each command could
+    start, where that is later than its call.
     """
     began, seen = calls["start_ns"], np.maximum(stamps["seen_ns"], calls["start_ns"])
     returned = np.where(calls["end_ns"] > 0, calls["end_ns"], seen)
@@ -101,7 +107,7 @@ def align(
         return _Brackets(*(part.astype(np.float64) for part in parts))
 
     firm = _join(
-        brackets(began, started, ended, seen),
+        brackets(began if earliest_ns is None else earliest_ns, started, ended, seen),
         brackets(samples["before_ns"], sampled, sampled, samples["after_ns"]),
     )
     held = releases_ns.searchsorted(began) < releases_ns.searchsorted(seen)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from lanescope.trace.errors import InputError
 from lanescope.trace.run import Problem
+from lanescope.trace.table import spans
 
 CELL = 64
 VERSION = 1
@@ -40,8 +41,8 @@ LAYOUTS = {  # in the order of their tags
         "blocking:u4"
     ),
     "commands": _layout(
-        "tag:u4 id:u4 call:u4 queue:u4 name:u4 kernel:u4 event:u4 kind:u4 flags:u4 list:u4 "
-        "bytes:i8 host_address:u8 appended_ns:i8"
+        "tag:u4 id:u4 call:u4 queue:u4 name:u4 kernel:u4 event:u4 like:u4 kind:u2 flags:u2 "
+        "list:u4 bytes:i8 host_address:u8 appended_ns:i8"
     ),
     "shapes": _layout("tag:u4 command:u4 global:(3,)i8 group:(3,)u4 dimensions:u4 local_bytes:i8"),
     "offsets": _layout("tag:u4 command:u4 offset:(3,)i8"),
@@ -80,6 +81,19 @@ class Relation(IntEnum):
 def has(records: Records, flag: IntFlag) -> NDArray[np.bool_]:
     found: NDArray[np.bool_] = records["flags"] & int(flag) != 0
     return found
+
+
+def described_by(commands: Records) -> NDArray[np.uint32]:
+    """For each command, the id under which its shape, offset and uses are logged."""
+    return np.where(commands["like"] != 0, commands["like"], commands["id"])
+
+
+def matches(keys: NDArray[Any], wanted: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Every pair of a row of `wanted` and a row of `keys` that are equal, in the order of both."""
+    order = np.argsort(keys, kind="stable")
+    first = keys[order].searchsorted(wanted)
+    count = keys[order].searchsorted(wanted, "right") - first
+    return np.arange(len(wanted)).repeat(count), order[spans(first, count)]
 
 
 class Ids:

@@ -16,8 +16,10 @@ from lanescope.capture.reader.log import (
     Records,
     Relation,
     StampFlag,
+    described_by,
     gather,
     has,
+    matches,
 )
 from lanescope.capture.reader.programs import Programs
 from lanescope.capture.reader.uses import read_uses
@@ -41,7 +43,7 @@ from lanescope.trace.run import (
     Thread,
     Waits,
 )
-from lanescope.trace.table import NONE, spans
+from lanescope.trace.table import NONE
 
 # By the values of ls_call_kind and ls_command_kind.
 _CALL_KINDS = "OTHER ENQUEUE SUBMIT FINISH WAIT BUILD ALLOCATE RELEASE OTHER"
@@ -227,11 +229,12 @@ class _Process:
         ran &= (stamps["started"] != 0) | (kinds <= CommandKind.UNMAP)
         by_host = kinds == CommandKind.HOST_EVENT
         releases = calls["start_ns"][by_host]
+        earliest = self._earliest_starts(calls["start_ns"], by_host)
         for index, (device_id, fact) in enumerate(self.devices.items()):
             if not len(own := np.flatnonzero(ran & (devices == index))):
                 continue
             own_samples = samples[samples["device"] == device_id]
-            aligned = align(fact, stamps[own], calls[own], own_samples, releases)
+            aligned = align(fact, stamps[own], calls[own], own_samples, releases, earliest[own])
             for name, column in times.items():
                 column[own] = getattr(aligned, name)
             flags[own[aligned.suspect]] |= CommandFlag.SUSPECT
@@ -262,6 +265,18 @@ class _Process:
         )
         return times
 
+    def _earliest_starts(
+        self, began: NDArray[np.int64], by_host: NDArray[np.bool_]
+    ) -> NDArray[np.int64]:
+        """A command starts after its call began, and after the host signalled what it waits for."""
+        subjects, events = self.log.links(Relation.COMMAND_WAITS)
+        waiters = self.command_ids.rows(subjects)
+        signals = Ids(self.commands["event"][by_host][::-1]).rows(events)  # the first of each
+        held = (waiters >= 0) & (signals >= 0)
+        earliest = began.copy()
+        np.maximum.at(earliest, waiters[held], began[by_host][::-1][signals[held]])
+        return earliest
+
     def _report(self, rows: NDArray[np.bool_], message: str) -> None:
         if count := int(rows.sum()):
             self.trace.problems.append(Problem(message, count))
@@ -269,11 +284,11 @@ class _Process:
     def _read_shapes(self) -> NDArray[np.int64]:
         """Sets the table, in which equal launches share a row, and returns each command's row."""
         records = self.log.records
-        found = Ids(records["shapes"]["command"]).rows(self.commands["id"])
+        found = Ids(records["shapes"]["command"]).rows(described_by(self.commands))
         launches = self.commands[found >= 0]
         shapes = records["shapes"][found[found >= 0]]
         offsets = gather(
-            records["offsets"], Ids(records["offsets"]["command"]).rows(launches["id"])
+            records["offsets"], Ids(records["offsets"]["command"]).rows(described_by(launches))
         )
         keys = np.column_stack(
             [
@@ -330,18 +345,15 @@ class _Process:
         signallers = np.concatenate(
             [np.arange(len(self.commands)), self.command_ids.rows(subjects)]
         )
-        order = np.argsort(events, kind="stable")
-        order = order[signallers[order] >= 0]
-        events, signallers = events[order], signallers[order]
+        events, signallers = events[signallers >= 0], signallers[signallers >= 0]
 
         def resolve(relation: Relation, ids: Ids) -> tuple[NDArray[Any], NDArray[np.int32]]:
             """Pairs of waiter and signaller, and the waiters for which there is none."""
             subjects, wanted = self.log.links(relation)
             rows = ids.rows(subjects)
-            first = events.searchsorted(wanted)
-            count = np.where(rows >= 0, events.searchsorted(wanted, "right") - first, 0)
-            pairs = np.column_stack([rows.repeat(count), signallers[spans(first, count)]])
-            return pairs, rows[(rows >= 0) & (count == 0)]
+            rows, wanted = rows[rows >= 0], wanted[rows >= 0]
+            links, found = matches(events, wanted)
+            return np.column_stack([rows[links], signallers[found]]), np.delete(rows, links)
 
         waits, stranded = resolve(Relation.COMMAND_WAITS, self.command_ids)
         waits = _distinct(np.concatenate([waits, self._list_order()]))

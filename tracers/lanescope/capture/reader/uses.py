@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from lanescope.capture.access.kernel import Parameter, kernel_parameters
-from lanescope.capture.reader.log import USE, Ids, Log, Records
+from lanescope.capture.reader.log import USE, Ids, Log, Records, described_by, matches
 from lanescope.trace.model import Names, Trace
 from lanescope.trace.run import Access, Uses
 from lanescope.trace.table import NONE
@@ -16,11 +16,10 @@ _BOTH = Access.READ | Access.WRITE
 def read_uses(trace: Trace, log: Log, commands: Records, buffer_ids: Ids, names: Names) -> Uses:
     cells = log.records["uses"]
     logged = np.ascontiguousarray(cells["pair"]).reshape(-1).view(USE)
-    command = Ids(commands["id"]).rows(cells["command"]).repeat(2)
+    known_buffer = buffer_ids.rows(logged["buffer"]) >= 0
+    command, rows = matches(cells["command"].repeat(2)[known_buffer], described_by(commands))
+    logged = logged[known_buffer][rows]
     buffer = buffer_ids.rows(logged["buffer"])
-    rows = np.flatnonzero((command >= 0) & (buffer >= 0))
-    rows = rows[np.argsort(command[rows], kind="stable")]
-    logged, command, buffer = logged[rows], command[rows], buffer[rows]
 
     access, is_argument = logged["access"].copy(), logged["argument"] >= 0
     certain = (logged["sparse"] == 0) & ~(is_argument & (access == _BOTH))

@@ -46,6 +46,10 @@ static struct {
 } file;
 static ls_id last_id;
 static __thread uint32_t thread_id;
+static __thread struct {
+    ls_id id;
+    uint64_t offset; /* in the file */
+} open_call;
 
 static uint64_t read_clock(clockid_t clock) {
     struct timespec now;
@@ -169,7 +173,7 @@ static void after_fork_in_child(void) {
     file.header = NULL;
     file.chunk = NULL;
     file.chunk_size = file.used = file.file_size = 0;
-    thread_id = 0;
+    thread_id = open_call.id = 0;
     pthread_mutex_unlock(&lock);
 }
 
@@ -202,7 +206,32 @@ void ls_call_end(struct ls_call *call, int32_t status) {
     ls_log_call(call);
 }
 
-void ls_log_call(const struct ls_call *call) { append(LS_TAG_CALL, call); }
+/* The thread's open call, if its cell is in the chunk that is mapped. */
+static struct ls_call *open_cell_locked(ls_id id) {
+    uint64_t chunk_start = file.file_size - file.chunk_size;
+    if (!id || open_call.id != id || open_call.offset < chunk_start)
+        return NULL;
+    return (struct ls_call *)(file.chunk + (open_call.offset - chunk_start));
+}
+
+void ls_log_call(const struct ls_call *call) {
+    pthread_mutex_lock(&lock);
+    struct ls_call *cell = open_cell_locked(call->id);
+    if (cell) {
+        struct ls_call still_open = *call;
+        still_open.tag = LS_TAG_CALL;
+        still_open.end_ns = 0;
+        *cell = still_open;
+        __atomic_store_n(&cell->end_ns, call->end_ns, __ATOMIC_RELEASE);
+    } else {
+        append_locked(LS_TAG_CALL, (const char *)call + sizeof call->tag);
+        if (!call->end_ns && !file.broken) {
+            open_call.id = call->id;
+            open_call.offset = file.file_size - file.chunk_size + file.used - CELL;
+        }
+    }
+    pthread_mutex_unlock(&lock);
+}
 
 void ls_log_command(const struct ls_command *command) { append(LS_TAG_COMMAND, command); }
 

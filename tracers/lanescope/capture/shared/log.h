@@ -41,7 +41,8 @@ enum ls_call_kind {
     LS_CALL_APPEND, /* adds to a list that is submitted later */
 };
 
-/* A call that may never return is logged before it starts too, with end_ns 0. The last wins. */
+/* A call that may never return is logged before it starts too, with end_ns 0. When it is
+ * logged again, that cell is brought up to date if it is still at hand. Otherwise the last wins. */
 struct ls_call {
     uint32_t tag;
     ls_id id, name, queue, object;
@@ -84,7 +85,8 @@ struct ls_command {
     ls_id name;   /* from ls_name */
     ls_id kernel; /* a "kernel" fact, or 0 */
     ls_id event;  /* what it signals; a reused handle needs a new id at each use */
-    uint32_t kind, flags;
+    ls_id like;   /* an earlier launch whose shape, offset and uses stand for its own, or 0 */
+    uint16_t kind, flags;
     ls_id list; /* the command list that it came from, or 0 */
     uint64_t bytes;
     uint64_t host_address; /* of a read or a write, or 0 */
