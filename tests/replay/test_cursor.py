@@ -49,6 +49,8 @@ def test_the_place_is_always_one_that_the_trace_has():
     cursor.move(step=-4, lane=11, command=7, address=Address(Region(9), 0, 4))  # lane 11 is unused
     assert (cursor.step, cursor.place.lane, cursor.place.command) == (0, 0, NONE)
     assert cursor.place.address is None
+    cursor.move(address=Address(Region(1), 48, 4))
+    assert (cursor.place.region, cursor.place.address) == (Region(1), None)
     cursor.move(step=9, lane=60, address=Address(Region(0), 0, 4))
     cursor.toggle_watch(cursor.place.address)
     cursor.open(mixed_trace("round-robin"), keep_place=True)

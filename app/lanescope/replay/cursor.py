@@ -128,7 +128,7 @@ class Cursor:
         self.trace = trace
         self.place = self._valid(self.place if keep_place else Place())
         self.hovered_lane = None
-        self.watches = frozenset(a for a in self.watches if keep_place and self._has(a.region))
+        self.watches = frozenset(a for a in self.watches if keep_place and self._holds(a))
         self._behind, self._ahead = [], []
         self._tell(~Change(0))
 
@@ -197,6 +197,7 @@ class Cursor:
             if group >= geometry.group_count or index >= geometry.items_in_group(group):
                 lane = 0
         region = place.region if place.region and self._has(place.region) else None
+        address = place.address
         return Place(
             step,
             int(place.command) if 0 <= place.command < len(trace.commands) else NONE,
@@ -204,7 +205,7 @@ class Cursor:
             tuple(place.marked) if max(place.marked, default=-1) < len(trace.commands) else (),
             lane,
             region,
-            place.address if place.address and place.address.region == region else None,
+            address if address and address.region == region and self._holds(address) else None,
         )
 
     def _has(self, region: Region) -> bool:
@@ -216,6 +217,14 @@ class Cursor:
             and 0 <= region.allocation < len(dispatch.allocations)
             and region.group < dispatch.geometry.group_count
         )
+
+    def _holds(self, address: Address) -> bool:
+        region, end = address.region, address.offset_bytes + address.size_bytes
+        if not self._has(region):
+            return False
+        if dispatch := self.trace.dispatch_of(region.command):
+            return end <= dispatch.allocations[region.allocation].size_bytes
+        return bool(end <= self.trace.buffers.size_bytes[region.buffer])
 
     def _arrive(self, place: Place, change: Change | None = None) -> None:
         change = change or Change(0)
