@@ -24,7 +24,7 @@ def host_command(plans, folder):
 
 
 def environment(driver):
-    return os.environ | {"OCL_ICD_VENDORS": DRIVERS[driver]}
+    return os.environ | {"OCL_ICD_VENDORS": DRIVERS[driver], "POCL_WORK_GROUP_METHOD": "loops"}
 
 
 def run_on_driver(driver, plans, folder):

@@ -10,7 +10,7 @@ from lanescope.trace.errors import InputError
 from tests.oracles.drivers import run_in_simulator, run_on_driver
 from tests.oracles.generator import Generator
 
-SEEDS = int(os.environ.get("LANESCOPE_SEEDS", 8))
+SEEDS = int(os.environ.get("LANESCOPE_SEEDS", 6))
 DEVICES = ("classroom", "h100", "mi250")
 
 

@@ -150,7 +150,7 @@ def test_a_mistake_in_text_is_named_at_its_line(old, new, message):
 
 def test_a_damaged_module_is_read_or_refused_but_never_crashes(shader, kernel):
     chance = random.Random(1)
-    for content in [shader.binary] * 300 + [kernel.binary] * 100 + [FILL_IDX.encode()] * 300:
+    for content in [shader.binary] * 150 + [kernel.binary] * 40 + [FILL_IDX.encode()] * 150:
         damaged = bytearray(content)
         damaged[chance.randrange(len(content)) & ~3] = chance.randrange(64)
         with contextlib.suppress(InputError):

@@ -106,7 +106,7 @@ def _chosen(trace: Trace, args: argparse.Namespace) -> list[int]:
 def _rows(done: Replay) -> list[dict[str, Any]]:
     outcomes = {each.command: _outcome(each) for each in done.replayed}
     for command, why in done.refused.items():
-        outcomes[command] = {"verdict": "not replayed", "message": f"{why[0].upper()}{why[1:]}"}
+        outcomes[command] = {"verdict": "not replayed", "message": f"Because {why}"}
     return [
         {"command": command, "kernel": done.trace.command_name(command), **outcomes[command]}
         for command in sorted(outcomes)
@@ -121,7 +121,7 @@ def _outcome(dispatch: Dispatch) -> dict[str, Any]:
         return {"verdict": verdict.agreement.value, "message": verdict.message, **found}
     why = "The capture holds no output to compare with what was replayed."
     if dispatch.stopped:
-        why = f"{dispatch.stopped.rstrip('.')}. --groups or --element replays a part of it."
+        why = f"It stopped, as {dispatch.stopped}. --groups or --element replays a part of it."
     return {"verdict": "not compared", "message": why, **found}
 
 

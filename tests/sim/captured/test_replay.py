@@ -57,7 +57,7 @@ def recorded(tmp_path_factory):
     (folder / "lib/scale.h").write_text("int scaled(int x) { return x * FACTOR; }\n")
     buffers = {"in": np.linspace(-9, 9, ITEMS, dtype="f4").tobytes(), "total": bytes(4)}
     buffers |= {"part": 4 * ITEMS, "bytes": 4 * ITEMS, "points": bytes(64), "own": bytes(260)}
-    options = f"-I {folder / 'lib'} -D FACTOR=3"
+    options = f"-I {folder / 'lib'} -D FACTOR=3 -cl-opt-disable"
     plan = {"source": SOURCE, "options": options, "buffers": buffers, "dispatches": DISPATCHES}
     path, command = folder / "run.lanescope", host_command([plan], folder)
     lanescope("record", "-o", path, "--capture", "*", "--", *command, env=environment("pocl"))

@@ -106,9 +106,9 @@ class _Replayer:
 
     def replay(self, command: int, progress: Progress) -> tuple[Dispatch, list[Buffer]]:
         trace, options = self.trace, self.options
+        job, buffers = self.maker.job(command)
         if self.bytes_left <= 0:
             raise InputError("the dispatches before it used up the size budget; replay it alone")
-        job, buffers = self.maker.job(command)
         if options.element:
             scratch, _ = self.maker.job(command)
             job.only_groups = [group_that_wrote(trace, scratch, *options.element, progress)]
