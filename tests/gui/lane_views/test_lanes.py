@@ -101,14 +101,15 @@ def test_hovering_joins_a_work_item_to_its_lane_and_the_reverse(window):
         cursor.hover(None)
         hover(window, canvas, point)
         assert cursor.hovered_lane == lane
-        assert f"Sits on unit {unit}, slot {slot}" in tip_at(canvas, point)
+        assert f"unit {unit}, slot {slot}, lane 5" in tip_at(canvas, point)
     click(window, canvas, on_unit)
     assert cursor.place.lane == lane
     assert page.caption.text == explain_choice(dispatch, 500, lane // 8)
 
     queued = dispatch.geometry.lane_of((40, 30, 0))
     assert canvas.lane_box(queued) is None
-    assert "has no slot yet" in tip_at(canvas, middle(canvas.plan.items.cell(queued)))
+    hover(window, canvas, middle(canvas.plan.items.cell(queued)))
+    assert "has no slot yet" in page.caption.text
 
     click(window, button(window, "Over time"))
     history = page.residency

@@ -146,11 +146,13 @@ class MemoryView(View):
         self.invalidate(Change.SELECTION)
 
     def _own_regions(self) -> list[Region]:
-        """Those of the current command; without any, the trace's first buffers."""
+        """A dispatch's. Without lanes: every buffer, or if they are many, the current command's."""
         trace, cursor = self.context.trace, self.context.cursor
         if (dispatch := cursor.dispatch) is not None:
             rows = enumerate(dispatch.allocations)
             found = [region_of(dispatch, row) for row, each in rows if each.space != Space.PRIVATE]
+        elif len(trace.buffers) <= MOST_TOGETHER:
+            found = []
         else:
             used = trace.uses.buffer[trace.uses.command == cursor.current_command]
             found = [Region(buffer) for buffer in used.tolist() if buffer != NONE]

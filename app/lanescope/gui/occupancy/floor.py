@@ -156,7 +156,8 @@ def _grown(floor: Floor, width: int, height: int) -> Floor | None:
 def _merit(floor: Floor) -> float:
     """Large cells, work-groups' numbers, and units that are not thin."""
     thinness = abs(math.log(floor.unit_size[0] / floor.unit_size[1]))
-    return floor.cell * floor.cell_height * (1.6 if floor.label else 1) / (1 + thinness / 10)
+    numbered = 1 if not floor.label else 3 if floor.cell >= 6 else 1.6
+    return floor.cell * floor.cell_height * numbered / (1 + thinness / 10)
 
 
 def _splits(count: int) -> list[int]:

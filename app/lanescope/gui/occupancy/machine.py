@@ -194,14 +194,13 @@ class MachineCanvas(Canvas):
         dispatch, geometry = frame.plan.dispatch, frame.plan.dispatch.geometry
 
         def describe() -> str:
-            rows = [
-                ("Now", lane_state(dispatch, frame.step, lane).label),
-                *words.lane_rows(geometry, lane),
-            ]
+            """It is brief, so as not to hide the line to the grid. The caption says why."""
             seats = np.argwhere(frame.machine.groups == lane // geometry.lanes_per_group).tolist()
-            rows += [("Sits on", f"unit {unit}, slot {slot}") for unit, slot in seats]
-            rows.append(("Why", explain_choice(dispatch, frame.step, lane // geometry.width)))
-            return tip(words.lane_title(geometry, lane), rows, "Click to put it in focus")
+            places = [
+                f"unit {unit}, slot {slot}, lane {lane % geometry.width}" for unit, slot in seats
+            ]
+            state = lane_state(dispatch, frame.step, lane).label
+            return tip(words.lane_title(geometry, lane), hint=": ".join([*places, state]))
 
         if not words.holds_item(geometry, lane):
             return Spot(describe)

@@ -83,6 +83,8 @@ class OccupancyView(View):
         self.machine.update()
         self.residency.update()
         if change == Change.HOVER:
+            if mode == MACHINE:
+                self._show_machine(dispatch)
             return
         queues = dispatch.geometry.group_count > dispatch.units * dispatch.groups_per_unit
         wordy = mode == MACHINE and (queues or self.height() > theme().px(300))
@@ -113,10 +115,11 @@ class OccupancyView(View):
             self.legend.set_keys(state_keys(dispatch, canvas.tiles, with_slots=True))
         if canvas.plan is None or canvas.plan.dispatch is not dispatch:
             canvas.open(dispatch)
+        lane = cursor.place.lane if cursor.hovered_lane is None else cursor.hovered_lane
         plan, step, subgroup = (
             canvas.plan,
             cursor.dispatch_step,
-            cursor.place.lane // dispatch.geometry.width,
+            lane // dispatch.geometry.width,
         )
         assert plan is not None
 
