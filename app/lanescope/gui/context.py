@@ -44,6 +44,7 @@ class Context(QObject):
         self.cursor.observe(self._follow)
         self.tasks = Tasks(self)
         self.tasks.failed.connect(self.failed)
+        self.tasks.changed.connect(self._notice_stop)
         self.bench = Bench(self)
         self.is_open = False
         self.path: Path | None = None
@@ -55,6 +56,7 @@ class Context(QObject):
         self.summary: Summary | None = None  # None while it is being worked out
         self.causes: Causes | None = None  # likewise
         self.findings: list[Finding] | None = None  # likewise
+        self.analysing = False  # with no findings, false means that it was cancelled or failed
         self.overlap = ""  # a sentence on whether kernels ran together
         self.finding: Finding | None = None  # the chosen one
         self.time_range: tuple[int, int] | None = None
@@ -78,8 +80,12 @@ class Context(QObject):
         self._forget()
         self.learn_kernels(trace)
         self.cursor.open(trace, keep_place=keep_place)
-        self.analysed.emit()
+        self.analyse()
+
+    def analyse(self) -> None:
+        trace, self.analysing = self.trace, True
         self.tasks.start("Summing up", lambda _: summarise(trace), self._summed, key="analysis")
+        self.analysed.emit()
 
     def close_trace(self) -> None:
         self.tasks.cancel_all()
@@ -214,4 +220,10 @@ class Context(QObject):
 
     def _found(self, found: tuple[list[Finding], str]) -> None:
         self.findings, self.overlap = found
+        self.analysing = False
         self.analysed.emit()
+
+    def _notice_stop(self) -> None:
+        if self.analysing and all(task.key != "analysis" for task in self.tasks.running):
+            self.analysing = False
+            self.analysed.emit()

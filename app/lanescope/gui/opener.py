@@ -160,7 +160,7 @@ class Opener(QObject):
         box.deleteLater()
         if answer == answers.Save:
             self.save()
-            self._context.tasks.wait("save")
+            self._context.tasks.wait(writers_only=True)
             return not self._context.unsaved
         return answer == answers.Discard
 
@@ -209,7 +209,7 @@ class Opener(QObject):
             f"Writing {path.name}",
             lambda progress: export_trace(make(), path, progress),
             done,
-            key="save",
+            writes=True,
         )
 
     def _folder(self) -> Path:

@@ -1,7 +1,7 @@
 """A card that shows one of its views at a time, under a header of tabs and controls."""
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtGui import QFocusEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QLayout, QStackedWidget, QVBoxLayout, QWidget
 
 from lanescope.gui.view import View
@@ -73,6 +73,11 @@ class Panel(QFrame):
         if event.type() == QEvent.Type.LayoutRequest:
             self._set_controls(self._controls)
         return super().event(event)
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        """A click on the header gives the keys to the view, not to its controls."""
+        if self.views:
+            self.views[self.current].take_focus()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._set_controls(self._controls)

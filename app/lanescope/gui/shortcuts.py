@@ -20,6 +20,15 @@ TIMELINE: list[Shortcut] = [
     ("Open a kernel's lanes", ["Enter", "Double click"]),
     ("Clear the selection", ["Esc"]),
 ]
+LANE_VIEWS: list[Shortcut] = [
+    ("Zoom in and out", ["W", "S", "Wheel"]),
+    ("Zoom the lanes", ["Ctrl+Wheel"]),
+    ("Pan, or to the next element", ["A", "D", "Drag"]),
+    ("To the next work-item or row", ["↑", "↓"]),
+    ("Show all", ["F"]),
+    ("Close up on this step and lane", ["Z"]),
+    ("Breakpoint, or watch the element", ["B"]),
+]
 
 
 def key_names(keys: Sequence[str]) -> list[str]:
@@ -32,7 +41,7 @@ def show_shortcuts(parent: QWidget, sections: dict[str, list[Shortcut]]) -> QDia
     dialog.setWindowTitle("Keyboard shortcuts")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     layout = column(margin=20)
-    for title, shortcuts in (sections | {"In the timeline": TIMELINE}).items():
+    for title, shortcuts in (sections | {"Timeline": TIMELINE, "Lane views": LANE_VIEWS}).items():
         lines = (frame(row(Elided(name), STRETCH, *map(Badge, keys))) for name, keys in shortcuts)
         layout.addWidget(label(title, "title"))
         layout.addWidget(frame(Flow(lines, (32, 5), theme().px(310))))

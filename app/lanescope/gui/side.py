@@ -45,20 +45,20 @@ class SidePanel(View):
         self.body.addWidget(self._scroller)
         self.entries: dict[Finding | Region | int, Clickable] = {}  # an int is a command
         self._limits: dict[str, int] = {}
-        self._listed: list[Finding] | None = None
+        self._analysing = False
         self._stale = True
 
     def release(self) -> None:
         self._scroller.empty()
-        self.entries, self._limits, self._listed, self._stale = {}, {}, None, True
+        self.entries, self._limits, self._stale = {}, {}, True
 
     def restyle(self) -> None:
         self._stale = True
 
     def refresh(self, change: Change) -> None:
         context = self.context
-        if self._stale or self._listed is not context.findings:
-            self._stale, self._listed = False, context.findings
+        if self._stale or self._analysing != context.analysing:
+            self._stale, self._analysing = False, context.analysing
             self._fill()
         dispatch, place = context.cursor.dispatch, context.cursor.place
         chosen = (context.finding, place.region, dispatch.command if dispatch else place.command)
@@ -74,7 +74,10 @@ class SidePanel(View):
         layout = column(self._heading(), spacing=1, margin=6)
         found = findings or []
         self._section(layout, "Findings", found, lambda index: self._finding(found[index]), True)
-        if not findings:
+        if findings is None and not self._analysing:
+            again = row(Glyph("refresh"), label("Stopped. Look again", "muted"), STRETCH, margin=7)
+            layout.addWidget(Clickable(again, self.context.analyse))
+        elif not findings:
             icon = Glyph("timer-sand") if findings is None else Glyph("check-circle", "good")
             text = "Looking…" if findings is None else "Nothing wrong was found."
             layout.addLayout(row(icon, label(text, "muted", wrap=True), margin=7))

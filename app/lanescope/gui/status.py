@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QProgressBar, QStatusBar
 
 from lanescope.gui.context import Context
+from lanescope.gui.tasks import Task
 from lanescope.gui.widgets import STRETCH, Elided, Glyph, IconButton, frame, label, row
 
 _QUIET_SECONDS = 0.3
@@ -18,11 +19,12 @@ class StatusBar(QStatusBar):
     def __init__(self, context: Context) -> None:
         super().__init__(sizeGripEnabled=False)
         self._context = context
+        self._shown: Task | None = None
         self.message = Elided(role="small")
         self.task = label(role="small")
         self.progress = QProgressBar(textVisible=False)
         self.progress.setFixedWidth(150)
-        self.cancel = IconButton("close", "Cancel", context.tasks.cancel_all, size=10)
+        self.cancel = IconButton("close", "Cancel", self._cancel, size=10)
         self._work = frame(row(self.task, self.progress, self.cancel))
         layout = row(self.message, STRETCH, self._work)
         layout.setContentsMargins(10, 0, 6, 0)
@@ -45,12 +47,17 @@ class StatusBar(QStatusBar):
     def _hint(self) -> None:
         self.message.setText(self._hints)
 
+    def _cancel(self) -> None:
+        if self._shown is not None:
+            self._shown.cancel()
+
     def _show_work(self) -> None:
         now = time.monotonic()
         slow = [task for task in self._context.tasks.running if now - task.started > _QUIET_SECONDS]
         self._work.setVisible(bool(slow))
+        self._shown = None
         if slow:
-            task = next((task for task in slow if task.share is not None), slow[0])
+            task = self._shown = next((task for task in slow if task.share is not None), slow[0])
             self.task.setText(f"{task.label[:80]}…")
             self.progress.setRange(0, 0 if task.share is None else 1000)
             self.progress.setValue(round(1000 * (task.share or 0)))

@@ -30,6 +30,7 @@ def _sheet(look: Theme) -> str:
     values["accent_hover"] = mix(look.accent, look.text, 0.2).name()
     values["error_tint"] = mix(look.panel, look.error, 0.14).name()
     values |= {f"px{size}": f"{look.px(size)}px" for size in range(1, 41)}
+    values["sans"] = look.font().families()[0]
     values["mono"] = look.font(mono=True).families()[0]
     for glyph in _GLYPHS:
         path = _glyph_folder.filePath(f"{look.name}-{glyph}.png")

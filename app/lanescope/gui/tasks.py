@@ -27,6 +27,7 @@ class Task:
     done: Callable[[Any], object]
     failed: Callable[[str], object]
     key: object
+    writes: bool
     started: float = field(default_factory=time.monotonic)
     share: float | None = None  # None until the work reports
     cancelled: bool = False
@@ -78,11 +79,15 @@ class Tasks(QObject):
         *,
         failed: Callable[[str], object] | None = None,
         key: object = None,
+        writes: bool = False,
     ) -> Task:
-        """Runs `work(progress)`, then `done(result)`. It replaces a task with the same `key`."""
+        """Runs `work(progress)`, then `done(result)`. It replaces a task with the same `key`.
+
+        One that `writes` a file outlives its trace, and the window waits for it before closing.
+        """
         if key is not None:
             self.cancel(key)
-        task = Task(label, done, failed or self.failed.emit, key)
+        task = Task(label, done, failed or self.failed.emit, key, writes)
         self._threads[task] = threading.Thread(target=task.perform, args=(work,), daemon=True)
         self._threads[task].start()
         self._timer.start()
@@ -101,9 +106,9 @@ class Tasks(QObject):
             self._timer.stop()
         self.changed.emit()
 
-    def wait(self, key: object = None) -> None:
-        """Blocks until no task, or none with `key`, is left; those that results start count too."""
-        while running := [task for task in self.running if key in (None, task.key)]:
+    def wait(self, *, writers_only: bool = False) -> None:
+        """Blocks until no task is left, those that results start included."""
+        while running := [task for task in self.running if task.writes or not writers_only]:
             self._threads[running[0]].join()
             self.deliver()
 
@@ -113,8 +118,10 @@ class Tasks(QObject):
                 task.cancel()
 
     def cancel_all(self) -> None:
+        """All but those that write a file."""
         for task in self._threads:
-            task.cancel()
+            if not task.writes:
+                task.cancel()
 
     def close(self) -> None:
         """Gives work a moment to clean up. What never reports is left to end with the process."""

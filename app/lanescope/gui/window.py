@@ -96,7 +96,6 @@ class MainWindow(QMainWindow):
         self.setStatusBar(self.status)
         self.setWindowIcon(logo())
         self.setAcceptDrops(True)
-        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 
     def _restore(self) -> None:
         settings = self.settings
@@ -192,6 +191,7 @@ class MainWindow(QMainWindow):
                 f"Writing {path.name}",
                 lambda _: save_picture(image, path),
                 lambda _: self.context.said.emit(f"Wrote {path}"),
+                writes=True,
             )
 
     def show_palette(self) -> Palette:
@@ -248,7 +248,7 @@ class MainWindow(QMainWindow):
             event.ignore()
             return
         self.player.pause()
-        self.context.tasks.wait("save")
+        self.context.tasks.wait(writers_only=True)
         for tasks in self.findChildren(Tasks):
             tasks.close()
         if self._remembers:

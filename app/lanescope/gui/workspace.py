@@ -96,6 +96,8 @@ class Workspace(QWidget):
             views = {n: view for n, view in self.views.items() if self._area_of(n) == area}
             panel.set_views(views, titles)
             wanted = self._shows_lanes or area not in _LANE_AREAS
+            if area is Area.TIMELINE and self._edits and len(self.context.trace.commands) < 2:
+                wanted = False  # one bar says nothing, and the editor needs the room
             panel.setVisible(bool(views) and wanted and self.maximised in (None, panel))
             panel.maximise.set_icon("arrow-collapse" if self.maximised else "arrow-expand")
         for splitter in self._splitters.values():  # inner ones come first

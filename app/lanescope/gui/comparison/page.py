@@ -88,7 +88,9 @@ class ComparePage(QSplitter):
                 stream.write(page([shown]).encode(errors="replace"))
 
         said = f"Wrote {path}"
-        context.tasks.start(f"Writing {path.name}", write, lambda _: context.said.emit(said))
+        context.tasks.start(
+            f"Writing {path.name}", write, lambda _: context.said.emit(said), writes=True
+        )
 
     def _panel(self, views: dict[str, View]) -> Panel:
         panel = Panel()

@@ -100,7 +100,7 @@ class AnimationDialog(FormDialog):
             f"Writing {path.name}",
             lambda progress: write_gif(stills, rate_hz, path, progress),
             lambda _: context.said.emit(f"Wrote {path}"),
-            key=path,
+            writes=True,
         )
         self.accept()
 

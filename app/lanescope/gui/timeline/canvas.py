@@ -196,6 +196,9 @@ class Canvas(QWidget):
             painter.drawPixmap(0, 0, self._picture)
             if frame is not None:
                 paint_marks(painter, frame, self.marks)
+            else:
+                painter.setPen(theme().muted)
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "Not laid out yet")
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:

@@ -1,5 +1,7 @@
 """The whole run in one strip, with the part in sight framed."""
 
+import numpy as np
+from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
@@ -9,8 +11,16 @@ from lanescope.gui.timeline.axis import Scale
 from lanescope.gui.timeline.canvas import Canvas
 from lanescope.gui.timeline.colours import Emphasis
 from lanescope.gui.timeline.painting import draw_area, draw_ticks
+from lanescope.gui.timeline.tracks import Chart
 from lanescope.gui.widgets import tip
+from lanescope.replay.derived import derived
 from lanescope.trace.units import duration
+
+
+@derived(keep=1)
+def _shares(chart: Chart, width: int) -> NDArray[np.float64]:
+    edges = np.linspace(*chart.extent, width + 1).astype(np.int64)
+    return np.sqrt(chart.activity.sample(edges) / max(chart.activity.peak, 2))
 
 
 class Minimap(QWidget):
@@ -38,8 +48,7 @@ class Minimap(QWidget):
             whole = f"Whole run, {duration(scale.span_ns)}"
             painter.drawText(caption, Qt.AlignmentFlag.AlignVCenter, whole)
             painter.fillRect(box, look.raised)
-            levels = chart.activity.sample(scale.edges(scale.width))
-            shares = (levels / max(chart.activity.peak, 2)) ** 0.5
+            shares = _shares(chart, scale.width)
             draw_area(painter, box.adjusted(0, 3, 0, 0), shares, look.transfer)
             if self.emphasis is not None:
                 draw_ticks(painter, scale, self.emphasis.times, box.top(), look.cursor)

@@ -18,7 +18,7 @@ from lanescope.trace.table import NONE
 from lanescope.trace.units import duration
 
 _MAX_ARROWS = 60
-_MAX_WAITS = 200_000  # more take too long to search in each frame
+_MAX_BANDS, _MAX_WAITS = 100, 200_000  # more take too long to search in each frame
 
 
 class Item(NamedTuple):
@@ -77,7 +77,8 @@ def item_box(frame: Frame, item: Item) -> QRectF | None:
 
 def paint_quiet_arrows(painter: QPainter, frame: Frame) -> None:
     """Every arrow, faintly, while there are few enough to follow."""
-    if len(frame.in_sight) <= _MAX_ARROWS // 2 and len(frame.trace.waits) <= _MAX_WAITS:
+    few = len(frame.in_sight) <= _MAX_ARROWS // 2 and len(frame.bands.all) <= _MAX_BANDS
+    if few and len(frame.trace.waits) <= _MAX_WAITS:
         painter.setClipRect(frame.plot)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for arrow in arrows_of(frame.trace, frame.in_sight):

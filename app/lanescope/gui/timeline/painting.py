@@ -12,6 +12,7 @@ from lanescope.gui.theme import faded, ink_on, mix, theme
 from lanescope.gui.timeline.axis import Scale
 from lanescope.gui.timeline.bands import Band, Bands
 from lanescope.gui.timeline.colours import Colours, Emphasis
+from lanescope.gui.timeline.text import draw_text
 from lanescope.gui.timeline.tracks import Holds, Level, Row, Track
 from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME, CommandFlag
@@ -19,8 +20,8 @@ from lanescope.trace.table import NONE
 from lanescope.trace.units import duration
 
 _FEW = 48  # a row with no more in sight is drawn shape by shape, and any other as an image
-_MIDDLE = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
-_DOUBTFUL = CommandFlag.SUSPECT | CommandFlag.UNKNOWN_OUTCOME | CommandFlag.FAILED
+_ROUNDED = 40  # shapes in a frame: round corners cost ten times as much as square ones
+_DOUBTFUL = int(CommandFlag.SUSPECT | CommandFlag.UNKNOWN_OUTCOME | CommandFlag.FAILED)
 
 
 @dataclass
@@ -36,6 +37,7 @@ class Frame:
     top: int  # of the rows, under the ruler
     scroll: int
     origin_ns: int  # the time that the ruler calls 0
+    rounded: bool = True
     in_sight: list[int] = field(default_factory=list)  # the commands wide enough for arrows
 
     def y(self, band_y: float) -> float:
@@ -52,7 +54,6 @@ class Frame:
 
 
 def paint_frame(painter: QPainter, frame: Frame) -> None:
-    look = theme()
     bands = frame.bands.between(frame.scroll, frame.scroll + frame.size.height() - frame.top)
     _ruler(painter, frame)
     painter.setClipRect(frame.size.adjusted(0, frame.top, 0, 0))
@@ -63,8 +64,9 @@ def paint_frame(painter: QPainter, frame: Frame) -> None:
             _header(painter, frame, band)
 
     painter.setClipRect(frame.plot)
-    painter.setFont(look.font(11))
     edges = frame.scale.edges(round(frame.scale.width * painter.device().devicePixelRatioF()))
+    spans = (band.row.between(int(edges[0]), int(edges[-1])) for band in bands if band.row)
+    frame.rounded = sum(len(seen) for seen in spans if len(seen) <= _FEW) <= _ROUNDED
     for band in bands:
         if band.track is not None and band.row is not None:
             _row(painter, frame, band, band.track.holds, band.row, edges)
@@ -93,13 +95,12 @@ def draw_area(painter: QPainter, box: QRectF, shares: NDArray[np.float64], colou
 
 def _ruler(painter: QPainter, frame: Frame) -> None:
     look, scale = theme(), frame.scale
-    painter.setFont(look.font(11))
     for x, text in scale.ticks(look.px(84), frame.origin_ns):
-        painter.fillRect(QRectF(round(x), 4, 1, frame.size.height()), look.grid)
-        painter.fillRect(QRectF(round(x), 4, 1, frame.top - 4), look.border)
-        if x + 5 + look.metrics(11).horizontalAdvance(text) < scale.right:
-            painter.setPen(look.muted)
-            painter.drawText(QRectF(x + 5, 0, 200, frame.top), _MIDDLE, text)
+        painter.fillRect(round(x), 4, 1, frame.size.height(), look.grid)
+        painter.fillRect(round(x), 4, 1, max(frame.top - 4, 0), look.border)
+        if frame.top:
+            box = QRectF(x + 5, 0, scale.right - x - 5, frame.top)
+            draw_text(painter, box, text, look.muted, 11, whole=True)
     painter.fillRect(0, frame.top - 1, frame.size.width(), 1, look.border)
 
 
@@ -111,9 +112,8 @@ def _header(painter: QPainter, frame: Frame, band: Band) -> None:
     if group.folded is not None:
         _chevron(painter, box.center().y(), group.folded)
     box.setLeft(look.px(22))
-    _text(painter, box, group.title, look.good if modelled else look.text, 11, bold=True)
-    box.setLeft(box.left() + look.metrics(11, bold=True).horizontalAdvance(group.title) + 10)
-    _text(painter, box, group.note, look.muted, 11)
+    draw_text(painter, box, group.title, look.good if modelled else look.text, 11, bold=True)
+    draw_text(painter, box, group.note, look.muted, 11)
 
 
 def _title(painter: QPainter, frame: Frame, track: Track) -> None:
@@ -125,15 +125,15 @@ def _title(painter: QPainter, frame: Frame, track: Track) -> None:
     colour = look.text if track.rows else look.muted
     if track.title and track.note and box.height() >= look.px(32):
         box.setHeight(box.height() / 2)
-        _text(painter, box.translated(0, box.height() / 2 - look.px(7)), track.title, colour, 12)
+        draw_text(
+            painter, box.translated(0, box.height() / 2 - look.px(7)), track.title, colour, 12
+        )
         below = box.translated(0, box.height() / 2 + look.px(8))
-        _text(painter, below, track.note, look.muted, 10)
+        draw_text(painter, below, track.note, look.muted, 10)
         box.setHeight(box.height() * 2)
     else:
-        _text(painter, box, track.title, colour, 12)
-        rest = box.adjusted(look.metrics(12).horizontalAdvance(track.title) + 6, 1, 0, 0)
-        if rest.width() >= look.metrics(10).horizontalAdvance(track.note):
-            _text(painter, rest, track.note, look.muted, 10)
+        draw_text(painter, box, track.title, colour, 12)
+        draw_text(painter, box, track.note, look.muted, 10, whole=True)
     if len(track.rows) > 1:
         _chevron(painter, box.center().y(), track.folded)
 
@@ -142,16 +142,6 @@ def _chevron(painter: QPainter, middle: float, folded: bool) -> None:
     side = theme().px(14)
     box = QRect(theme().px(5), round(middle - side / 2), side, side)
     theme().icon("chevron-right" if folded else "chevron-down").paint(painter, box)
-
-
-def _text(
-    painter: QPainter, box: QRectF, text: str, colour: QColor, size: int, *, bold: bool = False
-) -> None:
-    metrics = theme().metrics(size, bold=bold)
-    shown = metrics.elidedText(text[:300], Qt.TextElideMode.ElideRight, int(box.width()))
-    painter.setFont(theme().font(size, bold=bold))
-    painter.setPen(colour)
-    painter.drawText(box, _MIDDLE, shown)
 
 
 def _strip(painter: QPainter, frame: Frame, band: Band, level: Level, edges: np.ndarray) -> None:
@@ -214,8 +204,8 @@ def _shape(
             painter.fillRect(box, faded(colour, 0.7))
         return
     doubtful = holds == Holds.COMMANDS and frame.trace.commands.flags[identity] & _DOUBTFUL
-    if box.width() < 5 and not doubtful:
-        painter.fillRect(box, colour)
+    if not doubtful and (box.width() < 5 or not (frame.rounded or holds == Holds.MODELLED)):
+        painter.fillRect(box.adjusted(0, 0, -(box.width() > 4), 0), colour)
         return
     box.setWidth(max(box.width() - 1, 6 if doubtful else 0))
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -253,10 +243,8 @@ def _caption(
             after += "  ·  lanes"
         elif trace.capture_of(identity) is not None:
             after += "  ·  captured"
-    _text(painter, box, name, ink, 11, bold=not is_call)
-    box.setLeft(box.left() + look.metrics(11, bold=not is_call).horizontalAdvance(name[:300]) + 8)
-    if box.width() > look.metrics(11).horizontalAdvance(after):
-        _text(painter, box, after, faded(ink, 0.75), 11)
+    draw_text(painter, box, name, ink, 11, bold=not is_call)
+    draw_text(painter, box, after, faded(ink, 0.75), 11, whole=True)
 
 
 def draw_ticks(painter: QPainter, scale: Scale, times: np.ndarray, y: float, ink: QColor) -> None:

@@ -45,7 +45,8 @@ class Row:
         return range(search(self.end, from_ns, after=True), search(self.start, to_ns))
 
     def sample(self, edges: Times) -> Sample:
-        ended, begun = self.end.searchsorted(edges, "right"), self.start.searchsorted(edges)
+        ended = self.end.searchsorted(edges, "right")
+        begun = ended + ((ended < len(self.ids)) & (self.start.take(ended, mode="clip") < edges))
         first, last = ended[:-1], begun[1:] - 1
         present = first <= last
         first = np.minimum(first, len(self.ids) - 1)
@@ -80,7 +81,8 @@ class Level:
     """How many intervals hold each moment."""
 
     def __init__(self, start: Times, end: Times) -> None:
-        self.start, self.end = np.sort(start), np.sort(end)
+        # They are nearly in order, which the stable sort turns to account.
+        self.start, self.end = np.sort(start, kind="stable"), np.sort(end, kind="stable")
         after_start = np.arange(1, len(start) + 1) - self.end.searchsorted(self.start, "right")
         self._peaks = [after_start.astype(np.int32)]  # then those of ever larger blocks
         while len(self._peaks[-1]) > _BLOCK:
@@ -93,9 +95,8 @@ class Level:
 
     def sample(self, edges: Times) -> NDArray[np.int64]:
         """The highest level in each pixel. Among thousands, a peak may show in the pixel before."""
-        left = edges[:-1]
-        level = self.start.searchsorted(left, "right") - self.end.searchsorted(left, "right")
         begun = self.start.searchsorted(edges)
+        level = begun[:-1] - self.end.searchsorted(edges[:-1], "right")
         counts = np.diff(begun)
         for depth, peaks in enumerate(self._peaks):
             block = _BLOCK**depth

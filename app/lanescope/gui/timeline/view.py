@@ -70,9 +70,8 @@ class TimelineView(View):
         self.search.setToolTip(tip("Find calls and commands by name (Ctrl+F). Enter goes to each."))
         self.search.textChanged.connect(self._search)
         self.search.returnPressed.connect(lambda: self._next_match(1))
-        within = Qt.ShortcutContext.WidgetShortcut
-        QShortcut("Shift+Return", self.search, lambda: self._next_match(-1), context=within)
-        QShortcut("Escape", self.search, self._clear, context=within)
+        for key, act in (("Shift+Return", lambda: self._next_match(-1)), ("Escape", self._clear)):
+            QShortcut(key, self.search, act).setContext(Qt.ShortcutContext.WidgetShortcut)
         self.found = label(role="small")
         self.rows_by = Segments([by.value for by in RowsBy])
         self.rows_by.setToolTip(tip("One row for each queue, each engine or each kernel"))

@@ -1,0 +1,56 @@
+"""Text for the timeline. A frame has hundreds of labels, so each is shaped once and kept."""
+
+from functools import lru_cache
+
+from PySide6.QtCore import QPoint, QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter
+
+from lanescope.gui.theme import theme
+
+_KEPT = 4096
+_MAX_CHARACTERS = 300
+
+
+def draw_text(
+    painter: QPainter,
+    box: QRectF,
+    text: str,
+    colour: QColor,
+    size: int,
+    *,
+    bold: bool = False,
+    whole: bool = False,
+) -> None:
+    """Draws one line, cut short to fit or else left out if it must be `whole`. Takes the room
+    that the whole line needs, and a gap, off the left of `box`."""
+    text, room, scale = text[:_MAX_CHARACTERS], int(box.width()), theme().scale
+    width = _width(text, size, bold, scale)
+    if text and (width <= room or (room > 12 and not whole)):
+        ratio = painter.device().devicePixelRatioF()
+        fitted = width if width <= room else room - room % 6  # so that zooming reuses them
+        image = _image(text, fitted, colour.rgba(), size, bold, scale, ratio)
+        top = box.center().y() - image.height() / ratio / 2
+        painter.drawImage(QPoint(round(box.left()), round(top)), image)
+    box.setLeft(box.left() + width + 8 * bool(text))
+
+
+@lru_cache(_KEPT)
+def _width(text: str, size: int, bold: bool, scale: float) -> int:
+    return theme().metrics(size, bold=bold).horizontalAdvance(text) + 1
+
+
+@lru_cache(_KEPT // 4)
+def _image(
+    text: str, width: int, rgba: int, size: int, bold: bool, scale: float, ratio: float
+) -> QImage:
+    metrics = theme().metrics(size, bold=bold)
+    layout = QImage.Format.Format_ARGB32_Premultiplied
+    image = QImage(round((width + 1) * ratio), round(metrics.height() * ratio), layout)
+    image.setDevicePixelRatio(ratio)
+    image.fill(0)
+    with QPainter(image) as painter:
+        painter.setFont(theme().font(size, bold=bold))
+        painter.setPen(QColor.fromRgba(rgba))
+        shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, width)
+        painter.drawText(0, metrics.ascent(), shown)
+    return image
