@@ -1,0 +1,222 @@
+"""Opening, saving and closing, and the window's comforts."""
+
+import gc
+import json
+import threading
+import time
+import weakref
+
+import pytest
+from PIL import Image
+from PySide6.QtCore import QEvent, QMimeData, QPointF, Qt, QTimer, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage
+from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QMessageBox
+
+from lanescope.gui.actions import ACTIONS
+from lanescope.gui.dialogs.animation import AnimationDialog
+from lanescope.gui.samples import samples
+from lanescope.gui.settings import load_settings
+from lanescope.gui.theme import theme
+from lanescope.gui.widgets import Clickable
+from lanescope.gui.window import MainWindow
+from lanescope.trace.file import load_trace
+from tests.gui.driving import (
+    LEFT,
+    PLAIN,
+    click,
+    opened,
+    press,
+    queue_trace,
+    type_text,
+    words_in,
+)
+from tests.support import SAMPLES
+
+REDUCTION = SAMPLES / "reduction.lanescope"
+
+
+def save_as(path):
+    """Answers the next file dialog."""
+
+    def answer():
+        dialog = QApplication.activeModalWidget()
+        dialog.findChild(QLineEdit).setText(str(path))
+        dialog.accept()
+
+    QTimer.singleShot(0, answer)
+
+
+def test_a_sample_opens_with_one_click(window):
+    window.context.settle()
+    name, tile = next(iter(window.start_page.tiles.items()))
+    click(window, tile)
+    assert window.shows_workspace
+    assert window.context.path == SAMPLES / f"{name}.lanescope"
+
+
+def test_samples_open_on_their_findings_and_are_let_go_of_afterwards(window):
+    traces = []
+    for sample in samples()[::6]:
+        if sample.compare_with is None:
+            window.opener.open_sample(sample)
+            window.context.settle()
+            assert not window.banner.isVisible(), window.banner.text.text()
+            assert not sample.finding or window.context.finding.kind == sample.finding
+            traces.append(weakref.ref(window.context.trace))
+    press(window, "Ctrl+W")
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.collect()
+    assert len(traces) > 3
+    assert not [trace() for trace in traces if trace() is not None]
+
+
+def test_a_bad_file_says_why_and_leaves_the_trace_open(window, tmp_path):
+    trace = opened(window, REDUCTION).trace
+    (tmp_path / "cut.lanescope").write_bytes(REDUCTION.read_bytes()[:500])
+    window.opener.open(tmp_path / "cut.lanescope")
+    window.context.settle()
+    assert "cut short" in words_in(window.banner)
+    assert window.context.trace is trace
+    press(window, "Escape")
+    assert not window.banner.isVisible()
+
+
+def test_a_dropped_file_opens(window):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(REDUCTION)])
+    for kind in (QDragEnterEvent, QDropEvent):
+        event = kind(QPointF(9, 9), Qt.DropAction.CopyAction, data, LEFT, PLAIN)
+        QApplication.sendEvent(window, event)
+    window.context.settle()
+    assert window.context.path == REDUCTION
+
+
+@pytest.mark.parametrize("how", ["cancel", "close"])
+def test_long_work_shows_progress_and_can_be_ended(window, qtbot, how):
+    ended, results = threading.Event(), []
+
+    def work(progress):
+        try:
+            while True:
+                progress(0.25)
+                time.sleep(0.005)
+        finally:
+            ended.set()
+
+    window.context.tasks.start("Importing", work, results.append)
+    qtbot.waitUntil(lambda: window.status.progress.isVisible())
+    assert window.status.progress.value() == 250
+    if how == "cancel":
+        click(window, window.status.cancel)
+        qtbot.waitUntil(lambda: ended.is_set() and not window.status.progress.isVisible())
+    else:
+        window.close()
+        assert ended.is_set()
+    assert not results
+
+
+def test_a_search_for_findings_that_was_stopped_can_be_started_again(window):
+    window.opener.show(queue_trace([(0, 0, 1)]))
+    window.context.tasks.cancel_all()
+    window.context.tasks.deliver()
+    window.context.settle()
+    assert "Stopped" in words_in(window.side)
+    click(window, window.side.findChildren(Clickable)[-1])
+    assert window.context.findings is not None
+
+
+def test_the_palette_runs_a_command_and_both_themes_draw(window):
+    opened(window, REDUCTION)
+    dark = window.grab().toImage().pixelColor(2, 300)
+    press(window, "Ctrl+K")
+    type_text(window, "dark theme")
+    press(window, "Return")
+    assert dark.lightness() < 40 < 200 < window.grab().toImage().pixelColor(2, 300).lightness()
+
+
+def test_no_key_is_given_twice_and_all_are_listed(window):
+    keys = [key.toString() for action in window.action.values() for key in action.shortcuts()]
+    assert len(keys) == len(set(keys))
+    assert all(keys)
+    listed = words_in(window.show_shortcuts())
+    assert all(action.title in listed for action in ACTIONS if action.keys)
+
+
+def test_no_label_reads_markup(window):
+    opened(window, SAMPLES / "init_missing_finish.lanescope")
+    labels = [each for each in window.findChildren(QLabel) if each.text()]
+    assert len(labels) > 20
+    assert {each.textFormat() for each in labels} == {Qt.TextFormat.PlainText}
+
+
+def test_presentation_mode_enlarges_the_type_and_ends_with_escape(window):
+    opened(window, REDUCTION)
+    height = window.toolbar.height()
+    press(window, "F11")
+    assert window.toolbar.height() > height * 1.2
+    assert not window.side.isVisible()
+    press(window, "Escape")
+    assert (theme().scale, window.side.isVisible()) == (1, True)
+
+
+def test_the_layout_suits_the_trace_and_fits_a_small_screen(window):
+    timeline = window.workspace.panel_of("timeline")
+    opened(window, queue_trace([(0, 0, 1)]))
+    assert timeline.height() > 350
+    opened(window, SAMPLES / "matmul.lanescope")
+    assert timeline.height() < 120
+    assert window.size().toTuple() == (1280, 720)
+
+
+def test_theme_layout_and_recent_files_are_remembered(window, qtbot, tmp_path):
+    (copy := tmp_path / "mine.lanescope").write_bytes(REDUCTION.read_bytes())
+    qtbot.addWidget(first := MainWindow(settings=load_settings()))
+    first.show()
+    opened(first, copy)
+    for action in ("theme", "tile"):
+        first.run(action)
+    first.close()
+    window.context.set_theme("dark")
+
+    qtbot.addWidget(second := MainWindow(settings=load_settings()))
+    second.show()
+    second.context.settle()
+    assert (theme().name, second.workspace.tiled) == ("light", True)
+    assert "mine.lanescope" in words_in(second.start_page)
+    for damage in ('{"recent": 7}', '{"shares": {"a": ["b"]}}', "[", ""):
+        next((tmp_path / "config").rglob("window.json")).write_text(damage)
+        assert load_settings().recent == []
+
+
+def test_saving_and_exporting(window, tmp_path):
+    opened(window, queue_trace([(0, 0, 1), (0, 5, 6)]))
+    for action, name in (("save", "kept"), ("export", "out"), ("picture", "view")):
+        save_as(tmp_path / name)
+        window.run(action)
+    size = window.workspace.focused_panel().size()
+    press(window, "Ctrl+W")
+    assert len(load_trace(tmp_path / "kept.lanescope").commands) == 2
+    events = json.loads((tmp_path / "out.json").read_text())["traceEvents"]
+    assert sum(event.get("name") == "blur" for event in events) == 2
+    assert QImage(tmp_path / "view.png").size() == size * 2
+
+
+def test_an_unsaved_trace_is_not_closed_without_asking(window):
+    opened(window, queue_trace([(0, 0, 1)]))
+    window.context.unsaved = True
+    cancel = QMessageBox.StandardButton.Cancel
+    QTimer.singleShot(0, lambda: QApplication.activeModalWidget().button(cancel).click())
+    assert not window.close()
+
+
+def test_an_animation_has_a_frame_for_each_step(window, qtbot, tmp_path):
+    cursor = opened(window, queue_trace([(0, 0, 1), (0, 2, 3), (1, 4, 5)]))
+    window.run("animation")
+    dialog = window.findChild(AnimationDialog)
+    dialog.view.setCurrentText("Timeline")
+    save_as(tmp_path / "steps")
+    dialog.go.click()
+    qtbot.waitUntil((tmp_path / "steps.gif").exists, timeout=60_000)
+    with Image.open(tmp_path / "steps.gif") as animation:
+        assert (animation.n_frames, animation.info["duration"]) == (4, 500)
+    assert cursor.step == 0
