@@ -6,6 +6,7 @@ long as simulating that work-group did; later ones take milliseconds.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
 from lanescope.replay.derived import derived
@@ -23,6 +24,7 @@ from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.table import NONE
 
 _MOST_COMPONENTS = 4096
+_READINGS_KEPT = 1024  # for each holder
 
 
 @dataclass(frozen=True)
@@ -93,8 +95,13 @@ def across_lanes(
 
     Each work-group among them has to be run again, so ask for those on screen.
     """
-    naming = naming_of(dispatch)
-    return [_read(naming, _state(dispatch, step, lane), holder, lane) for lane in lanes]
+    naming, lanes_per_group = naming_of(dispatch), dispatch.geometry.lanes_per_group
+    found: list[Reading | None] = []
+    for _, group in groupby(lanes, lambda lane: lane // lanes_per_group):
+        members = list(group)
+        state = _state(dispatch, step, members[0])
+        found += [_read(naming, state, holder, lane) for lane in members]
+    return found
 
 
 def _state(dispatch: Dispatch, step: int, lane: int, progress: Progress = ignore_progress) -> State:
@@ -126,11 +133,22 @@ def _read(naming: Naming, state: State, holder: Holder, lane: int) -> Reading | 
         return Reading(holder, f"&{holder.points_to}", f"&{holder.points_to}")
     if holder.type.components > _MOST_COMPONENTS:
         return Reading(holder, None, f"{holder.type}, too large to show")
-    components = list(_components(state, holder, lane))
-    if all(each is None for each in components):
-        return None
-    shown = naming.shown(holder.type, iter(components), holder.with_sign)
-    return Reading(holder, plain(shown), text_of(shown))
+    components = tuple(_components(state, holder, lane))
+    # Most values are those of a neighbour, or of the step before.
+    key = tuple(None if each is None else each.tobytes() for each in components)
+    known = _known_readings(naming, holder)
+    if key not in known:
+        if len(known) > _READINGS_KEPT or len(key) > _READINGS_KEPT // 64:
+            known.clear()
+        shown = naming.shown(holder.type, iter(components), holder.with_sign)
+        has_value = any(each is not None for each in key)
+        known[key] = Reading(holder, plain(shown), text_of(shown)) if has_value else None
+    return known[key]
+
+
+@derived(keep=256)
+def _known_readings(naming: Naming, holder: Holder) -> dict[object, Reading | None]:
+    return {}
 
 
 def _components(state: State, holder: Holder, lane: int) -> Iterator[Value]:
@@ -158,7 +176,7 @@ def _visible(naming: Naming, state: State, code: int, lane: int) -> list[Holder]
         and _in_scope(module.source_variables.get(variable.id), line)
         and (holder := _variable_holder(naming, variable))
     ]
-    ids = [value for owner, value in symbols.operands if owner is frame and value > 0]
+    ids = _ids_of(naming, frame)
     if not naming.has_source:
         plain_ids = (each for each in ids if module.definitions[each].op != "OpVariable")
         return holders + [
@@ -169,16 +187,24 @@ def _visible(naming: Naming, state: State, code: int, lane: int) -> list[Holder]
         for each in ids
         if (source := module.source_values.get(each))
         and _in_scope(source, line)
-        and (holder := _id_holder(naming, frame, each, source))
+        and (holder := _id_holder(naming, frame, each, as_source=True))
     ]
     assigned.sort(key=lambda each: 0 if each.code == NONE else state.step_of(each.code, lane))
     return holders + assigned
+
+
+@derived()
+def _ids_of(naming: Naming, frame: Frame) -> list[int]:
+    """Of compiled code, only those that stand for one of the source's variables."""
+    ids = [n for owner, n in naming.program.symbols.operands if owner is frame and n > 0]
+    return [n for n in ids if not naming.has_source or n in naming.module.source_values]
 
 
 def _in_scope(source: SourceVariable | None, line: int) -> bool:
     return not (source and source.scope and line) or source.scope[0] <= line <= source.scope[1]
 
 
+@derived()
 def _variable_holder(naming: Naming, variable: Variable) -> Holder | None:
     if (name := naming.variable_name(variable)) is None:
         return None
@@ -187,12 +213,12 @@ def _variable_holder(naming: Naming, variable: Variable) -> Holder | None:
     return Holder(name, type_name, variable.type, naming.is_signed(variable.id), variable=variable)
 
 
-def _id_holder(
-    naming: Naming, frame: Frame, value: int, source: SourceVariable | None = None
-) -> Holder | None:
+@derived()
+def _id_holder(naming: Naming, frame: Frame, value: int, as_source: bool = False) -> Holder | None:
     operand = naming.program.symbols.operand(frame, value)
     if operand is None or not (operand.slots or operand.variable):
         return None
+    source = naming.module.source_values[value] if as_source else None
     name = source.name if source else naming.id_name(value)
     type_name = source.type_name if source else str(operand.type)
     code = naming.code_of.get((frame, value), NONE)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lanescope.replay.address import type_of
+from lanescope.replay.derived import derived
 from lanescope.sim.engine.bindings import is_signed
 from lanescope.sim.engine.decode.flow import Frame
 from lanescope.sim.engine.decode.symbols import Variable
@@ -65,6 +66,7 @@ class Naming:
                 pending[step.frame] = step.instruction.result
         return rows
 
+    @derived()
     def is_signed(self, value: int, depth: int = 0) -> bool:
         """Of an id's integers, or of those that it points to.
 
@@ -107,6 +109,7 @@ class Naming:
             return None
         return self._rows[number], int(pointer) - int(address_of(number))
 
+    @derived(keep=4096)
     def element(self, row: int, offset: int) -> str:
         """Such as `tile[3]`."""
         allocation = self.decoded.dispatch.allocations[row]

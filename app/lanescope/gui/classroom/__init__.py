@@ -1,0 +1,1 @@
+"""Edit and run, and the lessons that are built on it."""

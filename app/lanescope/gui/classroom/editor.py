@@ -1,0 +1,107 @@
+"""The Edit view: the kernel's text, and under it what is wrong or whether the change helped."""
+
+from functools import partial
+
+from lanescope.diagnose.finding import Severity
+from lanescope.gui.classroom.text_area import TextArea
+from lanescope.gui.classroom.words import prose, set_prose
+from lanescope.gui.context import Context
+from lanescope.gui.view import View
+from lanescope.gui.widgets import Clickable, IconButton, column
+from lanescope.lessons.advice import Complaint, complaint_about
+from lanescope.lessons.editing import source_of, with_source
+from lanescope.lessons.figures import did_it_help
+from lanescope.replay.cursor import Change
+
+# How long typing must pause. A compiler is too slow to start for every half-typed line.
+_SPIRV_DELAY_MS, _COMPILER_DELAY_MS = 100, 500
+_LONGEST_MESSAGE = 400
+
+
+class EditorView(View):
+    follows = Change.TRACE
+    follows_findings = True
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._bench = context.bench
+        self._is_filling = False
+        self._complaint: Complaint | None = None
+        self.area = TextArea()
+        self.area.textChanged.connect(self._edited)
+        self.message, self.advice = prose(role="prose"), prose(role="note")
+        self._foot = Clickable(
+            column(self.message, self.advice, spacing=2, margin=6), self._go_to_fault
+        )
+        self.body.addWidget(self.area, 1)
+        self.body.addWidget(self._foot)
+        for icon, about, action in (
+            ("play-outline", "Run (F5)", "run"),
+            ("content-save-outline", "Save the kernel and its launch (Ctrl+S)", "save_launch"),
+        ):
+            self.controls.addWidget(
+                IconButton(icon, about, partial(context.action_wanted.emit, action))
+            )
+        self._bench.changed.connect(self.invalidate)
+
+    def restyle(self) -> None:
+        self._is_filling = True
+        self.area.restyle()
+        self._is_filling = False
+
+    def refresh(self, change: Change) -> None:
+        if (launch := self._bench.launch) is None:
+            return
+        name = launch.dispatches[self._bench.index].program.name
+        text = source_of(launch, self._bench.index)
+        self._is_filling = True
+        if name != self.area.highlighter.file_name:
+            self.area.highlighter.file_name = name
+            self.area.setPlainText(text)
+        elif text != self.area.toPlainText():
+            self.area.replace_text(text)
+        self._is_filling = False
+        self._show_state(name)
+
+    def _edited(self) -> None:
+        bench = self._bench
+        if bench.launch is not None and not self._is_filling:
+            launch = with_source(bench.launch, self.area.toPlainText(), bench.index)
+            name = self.area.highlighter.file_name = launch.dispatches[bench.index].program.name
+            bench.edit(
+                launch,
+                "the kernel",
+                _SPIRV_DELAY_MS if name.endswith(".spvasm") else _COMPILER_DELAY_MS,
+            )
+
+    def _show_state(self, name: str) -> None:
+        bench = self._bench
+        errors = [each for each in self.context.findings or () if each.severity is Severity.ERROR]
+        lines, self._complaint = set[int](), None
+        if bench.error:
+            self._complaint = complaint_about(bench.error, name)
+            lines = {self._complaint.line or 0}
+        elif errors and not bench.is_stale:
+            self._complaint = Complaint(errors[0].title, errors[0].line, errors[0].fix)
+            lines = {line for each in errors if each.file in (name, None) for line in each.lines}
+        self.area.mark_lines(lines)
+        if complaint := self._complaint:
+            where = f"Line {complaint.line}: " if complaint.line else ""
+            self._say(where + complaint.message[:_LONGEST_MESSAGE], complaint.advice, "error")
+        elif bench.is_waiting:
+            self._say("F5 runs it.", "", "note")
+        elif len(bench.outcomes) > 1:
+            self._say(did_it_help(*bench.outcomes[-2:]), "", "note")
+        else:
+            self._say("It runs again as you type.", "", "note")
+
+    def _say(self, message: str, advice: str, role: str) -> None:
+        self.message.setProperty("role", role)
+        self.message.style().polish(self.message)
+        set_prose(self.message, message)
+        set_prose(self.advice, advice)
+
+    def _go_to_fault(self) -> None:
+        if self._complaint and self._complaint.line:
+            self.area.go_to_line(self._complaint.line)
+            self.area.setFocus()

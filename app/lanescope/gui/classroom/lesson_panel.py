@@ -1,0 +1,161 @@
+"""A lesson's current step: what it says, what it asks, and how the answer was marked."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QBoxLayout, QLayout, QLineEdit, QWidget
+
+from lanescope.gui.classroom.sitting import Sitting
+from lanescope.gui.classroom.words import prose
+from lanescope.gui.context import Context
+from lanescope.gui.widgets import (
+    STRETCH,
+    Button,
+    Clickable,
+    Elided,
+    Glyph,
+    IconButton,
+    Scroller,
+    column,
+    frame,
+    label,
+    row,
+)
+from lanescope.lessons.marking import Mark
+
+
+class LessonPanel(QWidget):
+    def __init__(self, context: Context, sitting: Sitting) -> None:
+        super().__init__()
+        self._context, self._sitting = context, sitting
+        self._place: object = None
+        self._answer, self._shows_hint = "", False
+        self.entry: QLineEdit | None = None
+        self.choices: dict[str, Clickable] = {}
+        self.buttons: dict[str, Button] = {}
+        self._scroller = Scroller()
+        self._progress = Elided(role="small")
+        self.back = IconButton("chevron-left", "The step before", partial(self._move, -1))
+        self.onward = IconButton("chevron-right", "The next step", partial(self._move, 1))
+        again = IconButton("restore", "Start this step again", sitting.start_again)
+        foot = row(self.back, self._progress, self.onward, STRETCH, again, spacing=2, margin=4)
+        self.setLayout(column(self._scroller, foot, spacing=0))
+        sitting.changed.connect(self._fill)
+        context.theme_changed.connect(self._fill)
+
+    def _fill(self) -> None:
+        sitting = self._sitting
+        if sitting.lesson is None:
+            return
+        step, mark = sitting.step, sitting.marks.get(sitting.index)
+        if self._place != (place := (sitting.lesson.path, sitting.index)):
+            self._place, self._answer, self._shows_hint = place, "", False
+        self.buttons, self.choices, self.entry = {}, {}, None
+        heading = label(sitting.lesson.title.upper(), "heading", wrap=True)
+        question = column(prose(step.ask, "strong"), spacing=6, margin=10)
+        self._add_answers(question, mark)
+        layout = column(
+            column(heading, label(step.title, "title", wrap=True), spacing=2), spacing=10
+        )
+        layout.setContentsMargins(12, 6, 12, 8)
+        for widget in (prose(step.text), frame(question, "well")):
+            layout.addWidget(widget)
+        self._add_response(layout, mark)
+        layout.addStretch(1)
+        self._scroller.fill(layout)
+        if mark or self._shows_hint or sitting.notice:
+            QTimer.singleShot(0, self, self._scroll_to_end)
+
+        count = len(sitting.lesson.steps)
+        self._progress.setText(f"Step {sitting.index + 1} of {count}")
+        self.back.setEnabled(sitting.index > 0)
+        self.onward.setEnabled(sitting.index < count - 1)
+
+    def _add_answers(self, layout: QBoxLayout, mark: Mark | None) -> None:
+        step = self._sitting.step
+        for words in step.goals:
+            met = mark.goals_met.get(words) if mark else None
+            icon, colour = {
+                True: ("check-circle", "good"),
+                False: ("close-circle-outline", "error"),
+            }.get(met, ("circle-outline", "faint"))
+            layout.addLayout(_line(icon, colour, words, "prose"))
+        for words in step.choices:
+            chosen = words == self._answer
+            line = _line("radiobox-marked" if chosen else "radiobox-blank", "accent", words, "")
+            line.setContentsMargins(4, 3, 4, 3)
+            self.choices[words] = Clickable(line, partial(self._choose, words))
+            layout.addWidget(self.choices[words])
+        actions = row(spacing=4)
+        if step.predict is not None:
+            self.entry = QLineEdit(self._answer, placeholderText="A number")
+            self.entry.setAccessibleName("Your prediction")
+            self.entry.textEdited.connect(partial(setattr, self, "_answer"))
+            self.entry.returnPressed.connect(self._submit)
+            actions.addWidget(self.entry, 1)
+        runs_it = not step.goals and not self._sitting.is_changed
+        actions.addWidget(
+            self._button(
+                "Find out" if runs_it else "Check",
+                self._submit,
+                "" if mark and mark.right else "primary",
+            )
+        )
+        if not (mark and mark.right) and not self._shows_hint:
+            actions.addWidget(self._button("Hint", self._hint, "link"))
+        actions.addStretch(0)
+        layout.addLayout(actions)
+
+    def _add_response(self, layout: QBoxLayout, mark: Mark | None) -> None:
+        sitting, step = self._sitting, self._sitting.step
+        if sitting.notice:
+            layout.addLayout(_line("alert-outline", "warning", sitting.notice, "warning"))
+        elif mark:
+            icon, colour = ("check-circle", "good") if mark.right else ("close-circle", "error")
+            layout.addLayout(_line(icon, colour, mark.words, colour))
+        if mark and (mark.right or not step.goals):
+            layout.addWidget(prose(step.explanation))
+            assert sitting.lesson is not None
+            if sitting.index + 1 < len(sitting.lesson.steps):
+                onward = self._button("Next", partial(self._move, 1), "primary")
+            else:
+                onward = self._button(
+                    "Other lessons", partial(self._context.action_wanted.emit, "lessons"), "primary"
+                )
+            layout.addWidget(onward)
+        elif self._shows_hint:
+            layout.addLayout(_line("lightbulb-on-outline", "cursor", step.hint, ""))
+            if step.goals:
+                layout.addWidget(self._button("Show the solution", sitting.solve, "link"))
+
+    def _button(self, text: str, clicked: Callable[[], object], role: str) -> Button:
+        button = self.buttons[text] = Button(text, clicked)
+        button.setProperty("role", role)
+        return button
+
+    def _choose(self, words: str) -> None:
+        self._answer = words
+        self._fill()
+        self.choices[words].setFocus()
+
+    def _hint(self) -> None:
+        self._shows_hint = True
+        self._fill()
+
+    def _submit(self) -> None:
+        self._sitting.submit(self._answer)
+
+    def _move(self, steps: int) -> None:
+        self._sitting.go_to(self._sitting.index + steps)
+
+    def _scroll_to_end(self) -> None:
+        bar = self._scroller.verticalScrollBar()
+        bar.setValue(bar.maximum())
+
+
+def _line(icon: str, colour: str, text: str, role: str) -> QLayout:
+    line = row(spacing=6)
+    line.addWidget(Glyph(icon, colour), alignment=Qt.AlignmentFlag.AlignTop)
+    line.addWidget(prose(text, role), 1)
+    return line

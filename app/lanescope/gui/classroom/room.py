@@ -1,0 +1,158 @@
+"""The window's ways into editing and lessons, and its care that no edit is lost."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMessageBox, QStackedWidget, QWidget
+
+from lanescope.devices.toml_table import read_bytes
+from lanescope.gui.classroom.chooser import LessonChooser
+from lanescope.gui.classroom.lesson_panel import LessonPanel
+from lanescope.gui.classroom.sitting import Sitting
+from lanescope.gui.samples import launch_of_sample
+from lanescope.gui.theme import theme
+from lanescope.gui.widgets import STRETCH, IconButton, Segments, column, frame, row
+from lanescope.lessons.fields import with_dispatch
+from lanescope.lessons.lesson import Lesson, built_in_lessons, read_lesson
+from lanescope.sim.launch.model import Launch
+from lanescope.sim.launch.reading import read_launch
+from lanescope.spirv.compilers import find_opencl_compiler
+from lanescope.trace.errors import InputError
+from lanescope.trace.output import replacing
+
+if TYPE_CHECKING:
+    from lanescope.gui.window import MainWindow
+
+_LESSON_WIDTH = 290
+
+
+class Classroom(QWidget):
+    """The side of the window: the findings, and during a lesson, a tab for that too."""
+
+    def __init__(self, window: "MainWindow", findings: QWidget) -> None:
+        super().__init__()
+        self._window, self._context, self._bench = window, window.context, window.context.bench
+        self.sitting = Sitting(self._context, self)
+        self.panel = LessonPanel(self._context, self.sitting)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.panel)
+        self._pages.addWidget(findings)
+        self._tabs = Segments(("Lesson", "Findings"), "tab")
+        self._tabs.chosen.connect(self._pages.setCurrentIndex)
+        leave = IconButton("close", "Leave the lesson, and keep the kernel", self.sitting.end)
+        self._head = frame(row(self._tabs, STRETCH, leave, margin=4))
+        self.setLayout(column(self._head, self._pages, spacing=0))
+        self.sitting.changed.connect(self._follow_sitting)
+        self._context.theme_changed.connect(self._fit)
+        self._follow_sitting()
+
+    def choose_lesson(self) -> LessonChooser:
+        chooser = LessonChooser(self._window, self.begin, self._copy)
+        chooser.open()
+        return chooser
+
+    def open_lesson(self, path: Path) -> None:
+        try:
+            self.begin(read_lesson(path))
+        except InputError as error:
+            self._context.failed.emit(str(error))
+
+    def begin(self, lesson: Lesson) -> None:
+        if self._window.opener.may_discard():
+            self.sitting.begin(lesson)
+
+    def simulate(self) -> None:
+        """Edits the launch that is open, or that of the sample in sight, or else a new one."""
+        if self._bench.launch is not None:
+            self._window.show_page()
+            self._show_editor()
+        elif self._window.opener.may_discard():
+            sample = self._window.shows_workspace and launch_of_sample(self._context.path)
+            self.sitting.end()
+            self._bench.ran.connect(self._show_editor, Qt.ConnectionType.SingleShotConnection)
+            self._bench.take(read_launch(sample) if sample else _first_launch())
+
+    def switch_lane(self) -> None:
+        """Switches the work-item in focus off, or on again."""
+        bench, cursor = self._bench, self._context.cursor
+        if bench.launch is None or cursor.dispatch is None:
+            return
+        item = cursor.dispatch.geometry.item(cursor.place.lane)
+        off = [(*each, 0, 0)[:3] for each in bench.launch.dispatches[bench.index].items_off]
+        others = [each for each in off if each != item]
+        switched = others if item in off else [*off, item]
+        dimensions = cursor.dispatch.geometry.dimensions
+        launch = with_dispatch(
+            bench.launch, bench.index, items_off=[e[:dimensions] for e in switched]
+        )
+        bench.edit(launch, f"work-item {item} {'on' if item in off else 'off'}")
+
+    def save(self) -> bool:
+        """The kernel goes into the launch file, so the file that it came from is never changed."""
+        from lanescope.sim.launch.toml_writer import save_launch
+
+        bench = self._bench
+        if bench.launch is None:
+            return False
+        stem = Path(bench.launch.dispatches[0].program.name).stem + "_edited"
+        path = bench.path or self._window.opener.ask_where("Save", "Launch file (*.toml)", stem)
+        if path is None:
+            return False
+        try:
+            save_launch(bench.launch, path)
+        except InputError as error:
+            self._context.failed.emit(str(error))
+            return False
+        bench.path, bench.unsaved = path, False
+        self._window.settings.remember(path)
+        self._context.said.emit(f"Wrote {path}")
+        bench.changed.emit()
+        return True
+
+    def may_discard(self) -> bool:
+        if not self._bench.unsaved:
+            return True
+        answers = QMessageBox.StandardButton
+        answer = QMessageBox.question(
+            self._window,
+            "Save your changes?",
+            "You have changed the kernel or its launch.",
+            answers.Save | answers.Discard | answers.Cancel,
+            answers.Save,
+        )
+        return self.save() if answer == answers.Save else answer == answers.Discard
+
+    def _show_editor(self) -> None:
+        self._context.view_wanted.emit("launch")
+        self._window.workspace.show_view("editor", focus=True)
+
+    def _copy(self, lesson: Lesson) -> None:
+        path = self._window.opener.ask_where("Copy the lesson", "Lesson (*.toml)", lesson.path.stem)
+        if path is not None:
+
+            def write(_: object) -> None:
+                with replacing(path) as stream:
+                    stream.write(read_bytes(lesson.path))
+
+            self._context.tasks.start(
+                "Copying", write, lambda _: self._context.said.emit(f"Wrote {path}")
+            )
+
+    def _follow_sitting(self) -> None:
+        page = int(self.sitting.lesson is None)
+        self._head.setVisible(not page)
+        self._tabs.set_index(page)
+        self._pages.setCurrentIndex(page)
+        self._fit()
+
+    def _fit(self) -> None:
+        self.setMinimumWidth(0 if self.sitting.lesson is None else theme().px(_LESSON_WIDTH))
+
+
+def _first_launch() -> Launch:
+    """With no compiler, the first lesson's kernel, which is in SPIR-V."""
+    start = built_in_lessons()[0].steps[1].start
+    if find_opencl_compiler() is None and isinstance(start, Launch):
+        return start
+    return read_launch(Path(__file__).with_name("first.toml"))

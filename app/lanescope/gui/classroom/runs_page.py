@@ -1,0 +1,50 @@
+"""The Runs page: each run beside the last, the latest first."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QGridLayout, QLabel
+
+from lanescope.gui.context import Context
+from lanescope.gui.view import View
+from lanescope.gui.widgets import STRETCH, Elided, Scroller, column, label
+from lanescope.lessons.figures import FIGURES, Figure, Outcome, did_it_help
+from lanescope.replay.cursor import Change
+
+
+class RunsPage(View):
+    follows = Change.TRACE
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._scroller = Scroller()
+        self.body.addWidget(self._scroller)
+        context.bench.changed.connect(self.invalidate)
+
+    def refresh(self, change: Change) -> None:
+        outcomes = self.context.bench.outcomes
+        grid = QGridLayout()
+        grid.setHorizontalSpacing(16)
+        grid.setVerticalSpacing(4)
+        grid.setColumnStretch(0, 1)
+        grid.addWidget(label("what changed", "small"), 0, 0)
+        for place, figure in enumerate(FIGURES, 1):
+            grid.addWidget(label(figure.title, "small"), 0, place, Qt.AlignmentFlag.AlignRight)
+        pairs = zip([None, *outcomes], outcomes, strict=False)
+        for line, (last, this) in enumerate(reversed(list(pairs)), 1):
+            grid.addWidget(Elided(this.change or ("nothing" if last else "the first run")), line, 0)
+            for place, figure in enumerate(FIGURES, 1):
+                grid.addWidget(_cell(figure, last, this), line, place, Qt.AlignmentFlag.AlignRight)
+        verdict = "Change the kernel or the launch, and the new run is set beside this one."
+        if len(outcomes) > 1:
+            verdict = did_it_help(*outcomes[-2:])
+        layout = column(Elided(verdict, "strong"), grid, STRETCH)
+        layout.setContentsMargins(12, 4, 12, 6)
+        self._scroller.fill(layout)
+
+
+def _cell(figure: Figure, last: Outcome | None, this: Outcome) -> QLabel:
+    text = figure.form.format(value := this.figures[figure.measure])
+    if last is None or figure.form.format(before := last.figures[figure.measure]) == text:
+        return label(text)
+    judgement = figure.better * (1 if value > before else -1)
+    role = {1: "good", -1: "error"}.get(judgement, "")
+    return label(f"{'▲' if value > before else '▼'} {text}", role)

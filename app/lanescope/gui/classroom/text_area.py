@@ -1,0 +1,124 @@
+"""A plain code editor: line numbers, colours, indentation, and lines marked as faulty."""
+
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtGui import (
+    QKeyEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QSyntaxHighlighter,
+    QTextCursor,
+    QTextFormat,
+)
+from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
+
+from lanescope.gui.code.syntax import Coloured
+from lanescope.gui.theme import faded, theme
+
+_INDENT = "  "
+_FONT_SIZE = 12
+
+
+class TextArea(QPlainTextEdit):
+    """Tab indents; Escape gives the keyboard back to the window."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("role", "editor")
+        self.setAccessibleName("The kernel's text")
+        self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.faulty_lines: set[int] = set()
+        self.highlighter = _Highlighter(self)
+        self._numbers = _LineNumbers(self)
+        self.updateRequest.connect(lambda *_: self._numbers.update())
+        self.blockCountChanged.connect(self._fit_numbers)
+
+    def restyle(self) -> None:
+        self.document().setDefaultFont(theme().font(_FONT_SIZE, mono=True))
+        self.setTabStopDistance(4 * theme().metrics(_FONT_SIZE, mono=True).horizontalAdvance("0"))
+        self.highlighter.rehighlight()
+        self._fit_numbers()
+
+    def replace_text(self, text: str) -> None:
+        """As one edit, which can be undone, and which shows the first line that changed."""
+        old = self.toPlainText()
+        same = next((n for n, (a, b) in enumerate(zip(old, text, strict=False)) if a != b), 0)
+        cursor = self.textCursor()
+        cursor.select(QTextCursor.SelectionType.Document)
+        cursor.insertText(text)
+        self.go_to_line(text.count("\n", 0, same) + 1)
+
+    def go_to_line(self, line: int) -> None:
+        self.setTextCursor(QTextCursor(self.document().findBlockByNumber(line - 1)))
+        self.centerCursor()
+
+    def mark_lines(self, lines: set[int]) -> None:
+        self.faulty_lines = lines
+        marks = []
+        for line in lines:
+            if (block := self.document().findBlockByNumber(line - 1)).isValid():
+                mark = QTextEdit.ExtraSelection()
+                mark.cursor = QTextCursor(block)
+                mark.format.setBackground(faded(theme().error, 0.18))
+                mark.format.setProperty(QTextFormat.Property.FullWidthSelection, True)
+                marks.append(mark)
+        self.setExtraSelections(marks)
+        self._numbers.update()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        plain = not event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
+        if plain and event.key() == Qt.Key.Key_Tab:
+            self.insertPlainText(_INDENT)
+        elif plain and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            cursor = self.textCursor()
+            before = cursor.block().text()[: cursor.positionInBlock()]
+            indent = before[: len(before) - len(before.lstrip())]
+            self.insertPlainText("\n" + indent + _INDENT * before.rstrip().endswith("{"))
+        elif event.key() == Qt.Key.Key_Escape:
+            self.window().setFocus()
+        else:
+            super().keyPressEvent(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_numbers()
+
+    def _fit_numbers(self) -> None:
+        digits = "0" * (max(len(str(self.blockCount())), 2) + 2)
+        width = theme().metrics(11, mono=True).horizontalAdvance(digits)
+        self.setViewportMargins(width, 0, 0, 0)
+        self._numbers.setGeometry(0, self.viewport().y(), width, self.viewport().height())
+
+
+class _LineNumbers(QWidget):
+    def __init__(self, area: TextArea) -> None:
+        super().__init__(area)
+        self._area = area
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        area, look = self._area, theme()
+        block = area.firstVisibleBlock()
+        with QPainter(self) as painter:
+            painter.setFont(look.font(11, mono=True))
+            while block.isValid():
+                box = area.blockBoundingGeometry(block).translated(area.contentOffset()).toRect()
+                if box.top() > self.height():
+                    break
+                line = block.blockNumber() + 1
+                painter.setPen(look.error if line in area.faulty_lines else look.faint)
+                place = QRect(0, box.top(), self.width() - look.px(6), box.height())
+                flags = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+                painter.drawText(place, flags, str(line))
+                block = block.next()
+
+
+class _Highlighter(QSyntaxHighlighter):
+    def __init__(self, area: TextArea) -> None:
+        super().__init__(area.document())
+        self.file_name = ""
+
+    def highlightBlock(self, text: str) -> None:
+        start, spirv = 0, self.file_name.endswith(".spvasm")
+        for piece, role in Coloured([text], self.file_name, spirv=spirv).pieces(0):
+            self.setFormat(start, len(piece), role.colour())
+            start += len(piece)

@@ -1,0 +1,54 @@
+"""A kernel that does not build: the line at fault, and what to do about it."""
+
+import re
+from dataclasses import dataclass
+
+_PLACE = re.compile(
+    r"(?:^|[\s:])(?P<file>[^\s:]+):(?P<line>\d+):(?:\d+:)?\s*(?:error:\s*)?(?P<what>.*)"
+)
+_ADVICE = {
+    r"undeclared identifier": (
+        "Every name must be declared before it is used, with a type: `int i = get_global_id(0);`. "
+        "Check the spelling too."
+    ),
+    r"expected ';'": "Every statement ends with a semicolon.",
+    r"expected '[)}\]]'": "A bracket that was opened has not been closed.",
+    r"implicit declaration|undeclared function": (
+        "No function has that name. A work-item asks for its place with `get_global_id(0)`, "
+        "`get_local_id(0)` and `get_group_id(0)`."
+    ),
+    r"must reside in": (
+        "A kernel's pointer must say which memory it points to: `global` for a buffer, `local` for "
+        "memory that one work-group shares."
+    ),
+    r"read-only variable|cannot assign to variable .* const": (
+        "That memory is declared `const` or `constant`, so the kernel may only read it."
+    ),
+    r"'__local' variable cannot have an initializer": (
+        "A work-group shares its local memory, so no one work-item can initialise it. Store to it, "
+        "and then call `barrier`."
+    ),
+    r"too (few|many) arguments|no matching function": (
+        "Check the number and types of the arguments. `get_global_id` takes a dimension, 0 to 2, "
+        "and `barrier` takes a fence, such as `CLK_LOCAL_MEM_FENCE`."
+    ),
+    r"has no component": "An id has three components: 0 is x, 1 is y and 2 is z.",
+    r"has no value here|is not defined|never defined": (
+        "In SPIR-V each %name is given its value once, on a line `%name = ...` before its uses."
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Complaint:
+    message: str
+    line: int | None = None
+    advice: str = ""
+
+
+def complaint_about(error: str, file: str) -> Complaint:
+    """From an error's text: its first mention of a line of `file`, or else all of it."""
+    found = next((each for each in _PLACE.finditer(error) if each["file"] == file), None)
+    message = found["what"] if found else error
+    advice = next((words for sign, words in _ADVICE.items() if re.search(sign, message)), "")
+    return Complaint(message, int(found["line"]) if found else None, advice)

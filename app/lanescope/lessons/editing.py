@@ -1,0 +1,93 @@
+"""A launch's kernel as text that can be edited, and launches made to fit a kernel."""
+
+from dataclasses import replace
+from math import prod
+from pathlib import Path
+
+from lanescope.devices.toml_table import read_bytes
+from lanescope.lessons.fields import with_dispatch
+from lanescope.sim.job import LocalMemory
+from lanescope.sim.launch.model import (
+    ArgumentSpec,
+    BufferSpec,
+    DispatchSpec,
+    KernelSource,
+    Launch,
+    Series,
+)
+from lanescope.spirv.binary import is_binary
+from lanescope.spirv.encoding import decode_source
+from lanescope.spirv.module import Parameter
+from lanescope.trace.errors import InputError
+
+MAX_ITEMS = 1 << 22
+"""In the editor, where a run starts with every change."""
+
+_USUAL_ITEMS = 64
+
+
+def source_of(launch: Launch, index: int = 0) -> str:
+    """A binary is shown as its listing."""
+    spec = launch.dispatches[index]
+    content = spec.program.content
+    return launch.module_of(spec).listing if is_binary(content) else decode_source(content)
+
+
+def with_source(launch: Launch, text: str, index: int = 0) -> Launch:
+    """Every dispatch of that program gets the new text."""
+    old = launch.dispatches[index].program
+    name = str(Path(old.name).with_suffix(".spvasm")) if is_binary(old.content) else old.name
+    new = KernelSource(name, text.encode())
+    dispatches = [replace(d, program=new) if d.program == old else d for d in launch.dispatches]
+    return replace(
+        launch, dispatches=dispatches, folder=old.path.parent if old.path else launch.folder
+    )
+
+
+def launch_of_program(path: Path) -> Launch:
+    """A first launch for a kernel that comes without one."""
+    spec = DispatchSpec(
+        KernelSource(path.name, read_bytes(path), path), global_size=(_USUAL_ITEMS,)
+    )
+    launch = Launch([spec], title=path.name, folder=path.parent, device="classroom")
+    if kernels := launch.module_of(spec).entry_points:
+        spec.kernel = kernels[0].name if len(kernels) > 1 else ""
+    return fitted(launch)
+
+
+def fitted(launch: Launch) -> Launch:
+    """Gives a value to each parameter that has none, and drops those of parameters that are gone.
+
+    It compiles the kernels, and so raises InputError with the compiler's words.
+    """
+    for index, spec in enumerate(launch.dispatches):
+        entry = launch.module_of(spec).entry_point(spec.kernel)
+        items = prod(spec.global_size or spec.groups) * prod(spec.local_size if spec.groups else ())
+        if items > MAX_ITEMS:
+            raise InputError(
+                f"{items:,} work-items are a great many to watch: each leaves a record of all that "
+                f"it does. The editor runs up to {MAX_ITEMS:,}, and `lanescope sim` more."
+            )
+        if entry.model != "Kernel":
+            continue
+        arguments, buffers = {}, dict(launch.buffers)
+        for parameter in entry.parameters:
+            name = parameter.name
+            arguments[name] = (
+                spec.arguments[name] if name in spec.arguments else _usual(parameter, items)
+            )
+            if arguments[name] == name and name not in buffers:
+                buffers[name] = BufferSpec(shape=(items,), contents=Series())
+        launch = replace(with_dispatch(launch, index, arguments=arguments), buffers=buffers)
+    return launch
+
+
+def _usual(parameter: Parameter, items: int) -> ArgumentSpec:
+    kind = parameter.type
+    if kind.pointee is None or parameter.by_value:
+        held = kind.pointee or kind
+        is_count = held.kind == "int" and held.bits >= 32
+        return items if is_count else 1 if held.components == 1 else (1,) * held.components
+    if kind.storage == "Workgroup":
+        return LocalMemory(max(kind.pointee.size, 1) * min(items, 256))
+    return parameter.name

@@ -1,0 +1,78 @@
+"""A run's main figures, and whether a change helped."""
+
+import zlib
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lanescope.lessons.measures import MEASURES, Run
+from lanescope.replay.address import Region
+from lanescope.replay.memory import memory_at
+from lanescope.trace.model import Trace
+from lanescope.trace.units import counted
+
+
+class Figure(NamedTuple):
+    measure: str
+    title: str
+    form: str
+    better: int  # 1 if more is better, -1 if less is, 0 if it is neither
+
+
+FIGURES = (
+    Figure("items", "work-items", "{:,.0f}", 0),
+    Figure("ticks", "ticks, modelled", "{:,.0f}", -1),
+    Figure("efficiency", "lanes active", "{:.0f}%", 1),
+    Figure("occupancy", "occupancy", "{:.0f}%", 1),
+    Figure("sectors", "sectors/request", "{:.3g}", -1),
+    Figure("conflicts", "bank conflicts", "{:,.0f}", -1),
+    Figure("errors", "errors", "{:.0f}", -1),
+)
+_MOST_BYTES_COMPARED = 16 << 20
+
+
+@dataclass(frozen=True)
+class Outcome:
+    change: str  # what was changed since the run before
+    figures: dict[str, float]
+    results: dict[str, int]  # a checksum of each buffer at the end
+
+
+def outcome_of(trace: Trace, change: str) -> Outcome:
+    run = Run(trace)
+    results = {
+        trace.buffer_name(row): zlib.crc32(
+            memory_at(trace, Region(row), trace.steps.count).values.tobytes()
+        )
+        for row, size in enumerate(trace.buffers.size_bytes.tolist())
+        if size <= _MOST_BYTES_COMPARED
+    }
+    return Outcome(change, {f.measure: MEASURES[f.measure](run, "") for f in FIGURES}, results)
+
+
+def did_it_help(last: Outcome, this: Outcome) -> str:
+    """A sentence. Time is compared for each work-item where the amount of work changed."""
+    before, after = last.figures, this.figures
+    same_work = before["items"] == after["items"]
+    ratio = after["ticks"] / max(before["ticks"], 1) * before["items"] / after["items"]
+    each = "" if same_work else " for each work-item"
+    if round(ratio, 2) == 1:
+        parts = [f"As fast as the last run{each}"]
+    elif ratio > 1:
+        parts = [f"{ratio:.3g}× slower{each} than the last run"]
+    else:
+        parts = [f"{1 / max(ratio, 1e-9):.3g}× faster{each} than the last run"]
+    for key, what in (("sectors", "sectors a request"), ("conflicts", "bank conflicts")):
+        if before[key] != after[key] and (before[key] or key == "conflicts"):
+            more = "more" if after[key] > before[key] else "fewer"
+            parts.append(f"{more} {what}, which ticks leave out")
+    if after["errors"] != before["errors"]:
+        parts.append(
+            f"{counted(int(after['errors']), 'error')}, where it had {before['errors']:.0f}"
+        )
+    if differing := [
+        name for name, sum_ in this.results.items() if last.results.get(name, sum_) != sum_
+    ]:
+        parts.append(f"other values in {', '.join(differing[:3])}")
+    elif this.results and this.results.keys() == last.results.keys():
+        parts.append("the same results")
+    return "; ".join(parts) + "."

@@ -1,0 +1,165 @@
+"""A lesson, read from its TOML file. docs/teaching.md describes the format."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from lanescope.devices.toml_table import TomlTable, read_toml
+from lanescope.lessons.conditions import Condition, Term, parse_condition, parse_term
+from lanescope.lessons.editing import source_of, with_source
+from lanescope.lessons.fields import with_field
+from lanescope.sim.launch.model import Launch
+from lanescope.sim.launch.toml_reader import launch_from_table
+from lanescope.trace.errors import InputError
+
+FORMAT = 1
+LIBRARY = Path(__file__).with_name("library")
+
+
+@dataclass(frozen=True)
+class Change:
+    """What a step does once a prediction is made, or what solves it."""
+
+    fields: dict[str, str] = field(default_factory=dict)
+    replacements: list[tuple[str, str]] = field(default_factory=list)  # in the kernel's text
+    trace: str = ""  # to open in place of a launch
+    go_to: str = ""  # the first step whose instruction has this text
+    focus: int | None = None  # the work-item with this x
+
+    def __str__(self) -> str:
+        parts = [f"{key} {text or 'cleared'}" for key, text in self.fields.items()]
+        return ", ".join(["the kernel"] * bool(self.replacements) + parts)
+
+    def applied(self, launch: Launch) -> Launch:
+        for key, text in self.fields.items():
+            launch = with_field(launch, key, text)
+        for old, new in self.replacements:
+            if old not in (source := source_of(launch)):
+                raise InputError(f"the kernel does not have the text {old!r}")
+            launch = with_source(launch, source.replace(old, new, 1))
+        return launch
+
+
+@dataclass(frozen=True)
+class Step:
+    """It has one of `predict`, `choices` and `goals`."""
+
+    title: str
+    text: str
+    ask: str
+    hint: str
+    explanation: str
+    start: Launch | str  # or the name of a trace
+    show: list[str]  # views to bring to the front
+    change: Change
+    predict: Term | None = None
+    within: float = 0.0
+    choices: dict[str, Condition] = field(default_factory=dict)  # by what the learner reads
+    goals: dict[str, Condition] = field(default_factory=dict)  # likewise
+
+
+@dataclass(frozen=True)
+class Lesson:
+    path: Path
+    title: str
+    summary: str
+    steps: list[Step]
+
+
+@cache
+def built_in_lessons() -> list[Lesson]:
+    return [read_lesson(path) for path in sorted(LIBRARY.glob("*.toml"))]
+
+
+def is_lesson(path: Path) -> bool:
+    """A launch file is TOML too, but has no steps."""
+    try:
+        return path.suffix.lower() == ".toml" and "step" in read_toml(path)
+    except InputError:
+        return False
+
+
+def read_lesson(path: Path) -> Lesson:
+    top = TomlTable(read_toml(path), path.name)
+    if top.integer("format", FORMAT, 1) > FORMAT:
+        raise InputError(f"{path.name} is of a newer format than this Lanescope reads; upgrade it")
+    title, summary, tables = top.text("title"), top.text("summary", ""), top.get("step")
+    top.finish()
+    if not isinstance(tables, list) or not tables:
+        top.refuse("step", "one or more [[step]] tables")
+    steps: list[Step] = []
+    left: Launch | str | None = None  # by the step before
+    for number, values in enumerate(tables, 1):
+        table = TomlTable(values, f"{path.name}: step {number}")
+        steps.append(step := _step(table, left, path.parent, title))
+        left = step.change.trace or step.start
+        if isinstance(left, Launch):
+            left = _applied(step.change, left, table.where)
+    return Lesson(path, title, summary, steps)
+
+
+def _step(table: TomlTable, left: Launch | str | None, folder: Path, title: str) -> Step:
+    where = table.where
+    start = table.text("trace", "") or left
+    if "launch" in table:
+        start = launch_from_table(table.get("launch"), folder, f"{where}: launch")
+        start.title = start.title or title
+    if start is None:
+        raise InputError(f"{where}: the first step needs a [step.launch] table or a trace")
+    if isinstance(start, Launch):
+        start = _applied(_change(table, "first"), start, where)
+    if sum(key in table for key in ("predict", "choices", "goals")) != 1:
+        raise InputError(f"{where}: it needs one of predict, choices and goals")
+    show = table.get("show", [])
+    step = Step(
+        table.text("title"),
+        table.text("text", ""),
+        table.text("ask"),
+        table.text("hint"),
+        table.text("explanation", ""),
+        start,
+        [str(each) for each in (show if isinstance(show, list) else [show])],
+        _change(table, "solution" if "goals" in table else "then"),
+        parse_term(table.text("predict"), where) if "predict" in table else None,
+        table.positive("within", 1e-6),
+        _conditions(table, "choices"),
+        _conditions(table, "goals"),
+    )
+    table.finish()
+    return step
+
+
+def _applied(change: Change, launch: Launch, where: str) -> Launch:
+    try:
+        return change.applied(launch)
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+
+
+def _conditions(table: TomlTable, key: str) -> dict[str, Condition]:
+    listed = TomlTable(table.get(key, {}), f"{table.where}: {key}")
+    if key in table and not listed.values:
+        table.refuse(key, "a table with at least one line")
+    return {words: parse_condition(listed.text(words), listed.where) for words in listed.values}
+
+
+def _change(step: TomlTable, key: str) -> Change:
+    table = TomlTable(step.get(key, {}), f"{step.where}: {key}")
+    fields = TomlTable(table.get("set", {}), f"{table.where}: set").values
+    pairs = table.get("replace", [])
+    if not isinstance(pairs, list) or not all(map(_is_pair_of_texts, pairs)):
+        table.refuse("replace", 'a list of pairs: [["old", "new"]]')
+    change = Change(
+        {name: str(value) for name, value in fields.items()},
+        [(old, new) for old, new in pairs],
+        table.text("trace", ""),
+        table.text("go_to", ""),
+        table.integer("focus") if "focus" in table else None,
+    )
+    table.finish()
+    return change
+
+
+def _is_pair_of_texts(value: Any) -> bool:
+    return isinstance(value, list) and [type(each) for each in value] == [str, str]

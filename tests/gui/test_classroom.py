@@ -1,0 +1,167 @@
+"""The editor and the lessons, by mouse and keys."""
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMessageBox
+
+from lanescope.lessons.lesson import built_in_lessons
+from lanescope.lessons.measures import MEASURES, Run
+from lanescope.sim.launch.reading import read_launch
+from tests.lessons.test_library import ANSWERS
+from tests.support import SAMPLES
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+def measure(window, name, argument=""):
+    return MEASURES[name](Run(window.context.trace), argument)
+
+
+@pytest.fixture
+def editing(window, qtbot):
+    qtbot.mouseClick(window.toolbar.buttons["simulate"], LEFT)
+    window.context.settle()
+    return window
+
+
+def type_into(qtbot, window, key, text):
+    window.workspace.show_view("launch")
+    window.context.settle()
+    entry = window.workspace.views["launch"].entries[key]
+    entry.selectAll()
+    qtbot.keyClicks(entry, text)
+    qtbot.keyClick(entry, Qt.Key.Key_Return)
+    window.run("run")
+    window.context.settle()
+
+
+def retype(qtbot, window, old, new):
+    area = window.workspace.views["editor"].area
+    area.moveCursor(area.textCursor().MoveOperation.Start)
+    assert area.find(old)
+    with qtbot.waitSignal(window.context.bench.ran, timeout=60_000):
+        qtbot.keyClicks(area, new)
+    window.context.settle()
+
+
+def test_typing_runs_the_kernel_again_and_sets_it_beside_the_last_run(editing, qtbot):
+    assert measure(editing, "value", "c[3]") == 3.5
+    retype(qtbot, editing, "+ b[i]", "* b[i]")
+    assert measure(editing, "value", "c[3]") == 1.5
+    assert "other values in c" in editing.workspace.views["editor"].message.text()
+
+
+def test_an_error_appears_at_its_line_and_the_last_run_stays(editing, qtbot):
+    trace, editor = editing.context.trace, editing.workspace.views["editor"]
+    retype(qtbot, editing, "b[i];", "b[j];")
+    assert editor.area.faulty_lines == {7} and "must be declared" in editor.advice.text()
+    assert editing.context.trace is trace
+    retype(qtbot, editing, "b[j];", "b[i + 1];")
+    assert editor.area.faulty_lines == {7} and measure(editing, "findings", "out-of-bounds") == 1
+
+
+def test_the_controls_change_the_launch(editing, qtbot):
+    type_into(qtbot, editing, "lanes", "16")
+    type_into(qtbot, editing, "data.a", "10, 20, ...")
+    type_into(qtbot, editing, "offset", "2")
+    assert measure(editing, "lanes") == 16 and measure(editing, "written", "c") == 58
+    assert measure(editing, "value", "c[2]") == 30.5
+    assert len(editing.context.bench.outcomes) == 4
+
+
+def test_an_absurd_work_size_gets_a_friendly_answer(editing, qtbot):
+    type_into(qtbot, editing, "global", "100000x100000")
+    assert "10,000,000,000 work-items" in editing.workspace.views["launch"].verdict.text()
+    assert measure(editing, "items") == 64
+
+
+def test_the_lane_in_focus_is_switched_off_and_on(editing, qtbot):
+    editing.context.cursor.move(lane=5)
+    for written in (59, 60):
+        editing.setFocus()
+        with qtbot.waitSignal(editing.context.bench.ran, timeout=60_000):
+            qtbot.keyClick(editing, Qt.Key.Key_X)
+        assert measure(editing, "written", "c") == written
+
+
+def test_edits_are_not_lost_without_asking(editing, qtbot, monkeypatch, tmp_path):
+    retype(qtbot, editing, "+ b[i]", "- b[i]")
+    answers = iter([QMessageBox.StandardButton.Cancel, QMessageBox.StandardButton.Save])
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: next(answers))
+    monkeypatch.setattr(editing.opener, "ask_where", lambda *_: tmp_path / "mine.toml")
+    assert not editing.close() and editing.context.bench.unsaved
+    editing.opener.open(SAMPLES / "matmul.lanescope")
+    editing.context.settle()
+    assert editing.context.bench.launch is None
+    assert b"a[i] - b[i]" in read_launch(tmp_path / "mine.toml").dispatches[0].program.content
+
+
+def test_a_sample_and_a_bare_kernel_can_be_edited(window, tmp_path):
+    window.opener.open(SAMPLES / "matmul.lanescope")
+    window.context.settle()
+    window.run("simulate")
+    window.context.settle()
+    assert "tile_a" in window.workspace.views["editor"].area.toPlainText()
+    (tmp_path / "k.cl").write_text(
+        "kernel void k(global int *p, int n) { p[get_global_id(0)] += n; }"
+    )
+    window.opener.open(tmp_path / "k.cl")
+    window.context.settle()
+    assert measure(window, "value", "p[3]") == 67 and window.context.bench.launch
+
+
+def answer(qtbot, window, text):
+    panel = window.classroom.panel
+    if panel.entry is not None:
+        panel.entry.selectAll()
+        qtbot.keyClicks(panel.entry, text)
+    elif text:
+        qtbot.mouseClick(panel.choices[text], LEFT)
+    press(qtbot, window, "Find out" if "Find out" in panel.buttons else "Check")
+    return window.classroom.sitting.marks[window.classroom.sitting.index].right
+
+
+def press(qtbot, window, button):
+    qtbot.mouseClick(window.classroom.panel.buttons[button], LEFT)
+    window.context.settle()
+
+
+@pytest.mark.parametrize("number", [0, 3, 8])
+def test_a_lesson_is_played_through_in_the_window(window, qtbot, number):
+    lesson = built_in_lessons()[number]
+    qtbot.mouseClick(window.classroom.choose_lesson().entries[number], LEFT)
+    window.context.settle()
+    for index, (step, right) in enumerate(
+        zip(lesson.steps, ANSWERS[lesson.path.stem], strict=True)
+    ):
+        if step.goals:
+            assert not answer(qtbot, window, "")
+            press(qtbot, window, "Hint")
+            press(qtbot, window, "Show the solution")
+        else:
+            assert not answer(qtbot, window, next(iter(step.choices.keys() - {right}), "999"))
+        assert answer(qtbot, window, right)
+        if index + 1 < len(lesson.steps):
+            press(qtbot, window, "Next")
+
+
+def test_a_learners_own_solution_counts_and_is_kept(window, qtbot):
+    window.classroom.begin(built_in_lessons()[3])
+    window.context.settle()
+    window.classroom.sitting.go_to(2)
+    window.context.settle()
+    retype(qtbot, window, "data[i] =", "if (i >= n) return; data[i] =")
+    assert answer(qtbot, window, "")
+    press(qtbot, window, "Next")
+    qtbot.mouseClick(window.classroom.panel.back, LEFT)
+    window.context.settle()
+    assert "return;" in window.workspace.views["editor"].area.toPlainText()
+
+
+def test_a_broken_lesson_file_leaves_the_trace_open(editing, tmp_path):
+    trace, path = editing.context.trace, tmp_path / "mine.toml"
+    path.write_text(built_in_lessons()[1].path.read_text().replace("ticks <", "tiks <"))
+    said = []
+    editing.context.failed.connect(said.append)
+    editing.opener.open(path)
+    assert "step 1" in said[0] and "ticks" in said[0] and editing.context.trace is trace

@@ -1,0 +1,49 @@
+"""Plays every lesson through, with right and wrong answers."""
+
+import pytest
+
+from lanescope.files import open_trace
+from lanescope.lessons.editing import fitted
+from lanescope.lessons.lesson import built_in_lessons
+from lanescope.lessons.marking import mark, placed
+from lanescope.lessons.measures import Run
+from lanescope.sim.launch.simulate import simulate
+from tests.support import SAMPLES
+
+# What a learner who has understood would answer, worked out from each lesson's text.
+ANSWERS = {
+    "1_one_instruction": ["16", "", "16", "", "3", "4", "8", "It does not go down", "12"],
+    "2_divergence": ["Nearly twice as long", "55", "", "No", "More than 6 times"],
+    "3_work_and_hardware": ["It stays the same", "2", "", "1", "25%"],
+    "4_guards_and_bounds": ["4", "", "", ""],
+    "5_occupancy": ["It is more than twice as fast", "2", "", "2"],
+    "6_coalescing_and_banks": ["4", "2", "", "56", ""],
+    "7_barriers_and_races": ["No", "", "Yes", "Yes", "", "No"],
+    "8_one_item_or_a_grid": ["It is no faster", "", "32", ""],
+    "9_queues": ["1", "1", "Yes", "It falls to about a quarter", "1"],
+}
+
+
+def run_of(start):
+    is_trace = isinstance(start, str)
+    trace = open_trace(SAMPLES / f"{start}.lanescope") if is_trace else simulate(fitted(start))
+    return Run(trace, trace.steps.count)
+
+
+@pytest.mark.parametrize("lesson", built_in_lessons(), ids=lambda lesson: lesson.path.stem)
+def test_right_answers_pass_and_wrong_ones_do_not(lesson):
+    for step, answer in zip(lesson.steps, ANSWERS[lesson.path.stem], strict=True):
+        before, change = run_of(step.start), step.change
+        start = change.trace or step.start
+        after = placed(run_of(start if isinstance(start, str) else change.applied(start)), change)
+        right = mark(step, answer, after, before)
+        assert right.right, (step.title, right)
+        if step.goals:
+            assert not mark(step, "", before, before).right, step.title
+        for wrong in step.choices.keys() - {answer} or ["1000"] * bool(step.predict):
+            assert not mark(step, wrong, after, before).right, step.title
+
+
+def test_the_first_lesson_needs_no_compiler(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert all(run_of(step.start).dispatch.step_count for step in built_in_lessons()[0].steps)
