@@ -176,5 +176,7 @@ def test_one_buffer_alone_as_another_type_and_by_keys(window):
     memory.canvas.setFocus()
     press(window, "D", "D", "Down")
     assert cursor.place.address.offset_bytes == 4 * 25
+    shown = f"B[1][1] = {np.float32(3.125).view(np.uint32)}"
+    assert window.workspace.views["writes"].title.text() == shown
     click(window, window.workspace.views["writes"].origin)
-    assert window.workspace.views["origin"].tree.topLevelItem(0).text(0) == "B[1][1] = 3.125"
+    assert window.workspace.views["origin"].tree.topLevelItem(0).text(0) == shown

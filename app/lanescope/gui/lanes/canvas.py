@@ -172,7 +172,7 @@ class LanesCanvas(StepsCanvas):
 
     def _draw_texts(self, painter: QPainter, picture: Picture) -> None:
         painter.setFont(theme().font(11 if self.rows.size >= theme().px(14) else 9, mono=True))
-        area = self.area
+        area = QRectF(self.area.topLeft(), picture.image.size())
         for (step, lane), texts in self.cell_texts.items() if self.has_room_for_values else ():
             if area.contains((box := self.cell(step, lane)).adjusted(1, 1, -1, -1)):
                 ink = ink_on(picture.image.pixelColor((box.center() - area.topLeft()).toPoint()))

@@ -6,12 +6,13 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QComboBox, QInputDialog, QMenu, QToolButton
+from PySide6.QtWidgets import QComboBox, QToolButton
 
 from lanescope.gui.context import Context
 from lanescope.gui.memory import colouring
 from lanescope.gui.memory.canvas import MemoryCanvas
-from lanescope.gui.memory.shapes import TYPES, known_width, retyped
+from lanescope.gui.memory.shape_menu import ShapeMenu
+from lanescope.gui.memory.shapes import any_group, choices_of, chosen_layout, known_width
 from lanescope.gui.memory.sheet import Content, Sheet
 from lanescope.gui.memory.traffic import Traffic, traffic_at
 from lanescope.gui.simt.fetch import Fetcher
@@ -30,10 +31,6 @@ MOST_TOGETHER = 8
 _MOST_LISTED = 500
 _MOST_POOLED = 1 << 25  # elements; beyond this a map stays a sample
 _REST_MS = 300
-
-
-def _any_group(region: Region) -> Region:
-    return replace(region, group=min(region.group, 0))
 
 
 class MemoryView(View):
@@ -59,8 +56,8 @@ class MemoryView(View):
         self.measures.addItems(list(colouring.TITLES.values()))
         self.measures.setAccessibleName("Colour by")
         self.measures.currentIndexChanged.connect(self._recolour)
-        self.shape_menu = QMenu(self)
-        self.shape_menu.aboutToShow.connect(self._fill_shape_menu)
+        self.shape_menu = ShapeMenu(self.canvas)
+        self.shape_menu.changed.connect(self._look_again)
         shape = IconButton("table-cog", "Element type and row length", size=14)
         shape.setMenu(self.shape_menu)
         shape.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
@@ -90,8 +87,8 @@ class MemoryView(View):
         self.canvas.sheets, self.canvas.traffic, self.canvas.lane_spots = [], None, []
         self._alone: Region | None = None
         self._group, self._step = 0, 0
-        self._types: dict[Region, str] = {}
-        self._widths: dict[Region, int] = {}  # 0 wraps it as one row
+        choices = choices_of(self.context.trace)
+        choices.types, choices.widths = {}, {}
         self._seen: set[int] = set()
         self._explained: object = None
         self._listed: list[Region | None] = []
@@ -104,7 +101,7 @@ class MemoryView(View):
 
     def show_alone(self, region: Region | None) -> None:
         """With None, all of the kernel's memory together."""
-        self._alone = region and _any_group(region)
+        self._alone = region and any_group(region)
         self._look_again()
 
     def refresh(self, change: Change) -> None:
@@ -129,7 +126,7 @@ class MemoryView(View):
         if Change.MEMORY in change and (region := place.region) is not None:
             if region.group != NONE and region.command == cursor.current_command:
                 self._group = region.group
-            chosen = _any_group(region)
+            chosen = any_group(region)
             in_sight = not self._alone and place.address and chosen in own[:MOST_TOGETHER]
             if not in_sight and (region.buffer != NONE or chosen in own):
                 self._alone = chosen
@@ -174,11 +171,12 @@ class MemoryView(View):
 
     def _set_sheets(self, regions: list[Region]) -> None:
         canvas, dispatch = self.canvas, self.context.cursor.dispatch
+        widths = choices_of(self.context.trace).widths
         wanted: list[tuple[Layout, int | None]] = []
         for region in regions:
             own = replace(region, group=self._group) if region.group != NONE else region
-            layout = retyped(layout_of(self.context.trace, own), self._types.get(region))
-            wanted.append((layout, self._widths.get(region, known_width(layout, dispatch)) or None))
+            layout = chosen_layout(self.context.trace, own)
+            wanted.append((layout, widths.get(region, known_width(layout, dispatch)) or None))
         has_lanes = dispatch is not None
         if (
             wanted == [(s.layout, s.given_width) for s in canvas.sheets]
@@ -186,13 +184,11 @@ class MemoryView(View):
         ):
             return
         old = {
-            (_any_group(s.layout.region), s.layout.dtype, s.given_width): s for s in canvas.sheets
+            (any_group(s.layout.region), s.layout.dtype, s.given_width): s for s in canvas.sheets
         }
         canvas.sheets, canvas.has_lanes = [], has_lanes
         for layout, width in wanted:
-            sheet = old.get((_any_group(layout.region), layout.dtype, width)) or Sheet(
-                layout, width
-            )
+            sheet = old.get((any_group(layout.region), layout.dtype, width)) or Sheet(layout, width)
             sheet.layout = layout
             canvas.sheets.append(sheet)
         canvas.lay_out()
@@ -258,7 +254,7 @@ class MemoryView(View):
             if self._sampled():
                 self._rest.start()
 
-        regions = tuple((_any_group(s.layout.region), s.layout.dtype, s.is_roomy) for s in sheets)
+        regions = tuple((any_group(s.layout.region), s.layout.dtype, s.is_roomy) for s in sheets)
         self._fetcher.get((dispatch and dispatch.command, regions, self.measure), work, show)
 
     def _show(self, sheets: list[Sheet], contents: list[Content]) -> None:
@@ -298,51 +294,3 @@ class MemoryView(View):
             partial(self._show, sheets),
             key=self,
         )
-
-    def _fill_shape_menu(self) -> None:
-        self.shape_menu.clear()
-        sheets = self.canvas.sheets
-        for sheet in sheets:
-            name, region = (
-                sheet.layout.name[:40].replace("&", "&&"),
-                _any_group(sheet.layout.region),
-            )
-            menu = self.shape_menu.addMenu(name) if len(sheets) > 1 else self.shape_menu
-            for title, width in (("As declared", None), ("One dimension", 0)):
-                self._offer(
-                    menu,
-                    title,
-                    self._widths.get(region) == width,
-                    partial(self._set_width, region, width),
-                )
-            self._offer(
-                menu, "Rows of…", bool(self._widths.get(region)), partial(self._ask_width, sheet)
-            )
-            menu.addSeparator()
-            for dtype in TYPES:
-                self._offer(
-                    menu, dtype, sheet.layout.dtype == dtype, partial(self._set_type, region, dtype)
-                )
-
-    def _offer(self, menu: QMenu, title: str, chosen: bool, choose: Callable[[], None]) -> None:
-        action = menu.addAction(title, lambda: choose())
-        action.setCheckable(True)
-        action.setChecked(chosen)
-
-    def _ask_width(self, sheet: Sheet) -> None:
-        most = min(max(sheet.count, 1), 2**31 - 1)
-        width, given = QInputDialog.getInt(
-            self, "Row length", "Elements in a row", sheet.width, 1, most
-        )
-        if given:
-            self._set_width(_any_group(sheet.layout.region), width)
-
-    def _set_width(self, region: Region, width: int | None) -> None:
-        self._widths.pop(region, None)
-        if width is not None:
-            self._widths[region] = width
-        self._look_again()
-
-    def _set_type(self, region: Region, dtype: str) -> None:
-        self._types[region] = dtype
-        self._look_again()

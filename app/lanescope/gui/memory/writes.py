@@ -89,12 +89,13 @@ class WritesPage(View):
 
         def show(found: tuple[History, int, bytes | None]) -> None:
             writes, done, data = found
-            self._element = element = element_named(trace, address)
+            element = element_named(trace, address)
+            retyped, self._element = element != self._element, element
             moved, self._done = done != self._done or writes is not self._writes, done
             if writes is not self._writes:
                 self._writes = writes
                 self.table.fill(len(writes), self._row)
-            if moved:
+            if moved or retyped:
                 self.table.redo(max(done - 1, 0))
             value = (
                 f"= {words.data_text(data, element.dtype)}"

@@ -206,6 +206,8 @@ class ValuesTable(Canvas):
             paint = self.tiles.paints[state]
             painter.fillRect(box, paint.brush())
             name = words.short_item(sheet.dispatch.geometry, lane)
+            spare = max(box.width() - theme().px(7 * len(name) + 6), 0) / 2
+            painter.fillRect(box.adjusted(spare, 0, -spare, 0), paint.fill)
             write(painter, box, ink_on(paint.fill), name, align=CENTRE)
 
     def _draw_row(self, sheet: Sheet, row: int, painter: QPainter) -> None:

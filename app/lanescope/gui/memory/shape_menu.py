@@ -1,0 +1,71 @@
+"""The menu that reads a region as another type, or in rows of another length."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QInputDialog, QMenu
+
+from lanescope.gui.memory.canvas import MemoryCanvas
+from lanescope.gui.memory.shapes import TYPES, any_group, choices_of, element_named
+from lanescope.gui.memory.sheet import Sheet
+from lanescope.replay.address import Region
+
+
+class ShapeMenu(QMenu):
+    changed = Signal()
+
+    def __init__(self, canvas: MemoryCanvas) -> None:
+        super().__init__(canvas)
+        self._canvas, self._cursor = canvas, canvas.context.cursor
+        self.aboutToShow.connect(self._fill)
+
+    def _fill(self) -> None:
+        self.clear()
+        sheets, widths = self._canvas.sheets, choices_of(self._cursor.trace).widths
+        for sheet in sheets:
+            name, region = sheet.layout.name[:40].replace("&", "&&"), any_group(sheet.layout.region)
+            menu = self.addMenu(name) if len(sheets) > 1 else self
+            for title, width in (("As declared", None), ("One dimension", 0)):
+                _offer(
+                    menu,
+                    title,
+                    widths.get(region) == width,
+                    partial(self._set_width, region, width),
+                )
+            _offer(menu, "Rows of…", bool(widths.get(region)), partial(self._ask_width, sheet))
+            menu.addSeparator()
+            for dtype in TYPES:
+                _offer(
+                    menu, dtype, sheet.layout.dtype == dtype, partial(self._set_type, region, dtype)
+                )
+
+    def _ask_width(self, sheet: Sheet) -> None:
+        most = min(max(sheet.count, 1), 2**31 - 1)
+        width, given = QInputDialog.getInt(
+            self._canvas, "Row length", "Elements in a row", sheet.width, 1, most
+        )
+        if given:
+            self._set_width(any_group(sheet.layout.region), width)
+
+    def _set_width(self, region: Region, width: int | None) -> None:
+        widths = choices_of(self._cursor.trace).widths
+        widths.pop(region, None)
+        if width is not None:
+            widths[region] = width
+        self.changed.emit()
+
+    def _set_type(self, region: Region, dtype: str) -> None:
+        """The selected element is chosen anew, since it has another size or meaning."""
+        cursor, address = self._cursor, self._cursor.place.address
+        choices_of(cursor.trace).types[region] = dtype
+        if address is not None and any_group(address.region) == region:
+            cursor.move(address=None)
+            cursor.move(address=element_named(cursor.trace, address).address)
+        self.changed.emit()
+
+
+def _offer(menu: QMenu, title: str, chosen: bool, choose: Callable[[], None]) -> None:
+    action = menu.addAction(title, lambda: choose())
+    action.setCheckable(True)
+    action.setChecked(chosen)
