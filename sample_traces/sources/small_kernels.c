@@ -74,7 +74,8 @@ int main(int argc, char **argv) {
             program = build(context);
         kernels[k] = clCreateKernel(program, "iterate", &status);
         check(status, "creating a kernel");
-        results[k] = clCreateBuffer(context, CL_MEM_WRITE_ONLY, ITEMS * sizeof(float), NULL, &status);
+        results[k] =
+            clCreateBuffer(context, CL_MEM_WRITE_ONLY, ITEMS * sizeof(float), NULL, &status);
         check(status, "creating a buffer");
         check(clSetKernelArg(kernels[k], 0, sizeof(cl_mem), &results[k]), "setting out");
         check(clSetKernelArg(kernels[k], 1, sizeof rounds, &rounds), "setting rounds");

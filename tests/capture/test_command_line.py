@@ -23,6 +23,12 @@ def test_input_output_and_status_pass_through(tmp_path):
     assert load_trace(tmp_path / "t").details["exit_status"] == 3
 
 
+def test_the_program_gets_no_variables_of_pythons(tmp_path):
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(("LC_", "LANG"))}
+    seen = lanescope("record", "-o", tmp_path / "t", "--", "env", env=environment).stdout
+    assert "LC_CTYPE" not in seen and ("OPENBLAS" in seen) == ("OPENBLAS" in str(environment))
+
+
 def test_only_listed_variables_are_stored(commands, tmp_path):
     environment = os.environ | {"API_TOKEN": "hunter2-hunter2", "POCL_MAX_PTHREAD_COUNT": "1"}
     words = ["record", "-o", "t", "--driver", DRIVER, "--capture", "*", "--"]

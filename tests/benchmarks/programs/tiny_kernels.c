@@ -58,8 +58,8 @@ int main(int argc, char **argv) {
         clFinish(queue);
         for (int i = 0; timed && i < per_finish; i++) {
             cl_ulong stamp;
-            for (int which = CL_PROFILING_COMMAND_QUEUED; which <= CL_PROFILING_COMMAND_END; which++)
-                clGetEventProfilingInfo(events[i], which, sizeof stamp, &stamp, NULL);
+            for (int name = CL_PROFILING_COMMAND_QUEUED; name <= CL_PROFILING_COMMAND_END; name++)
+                clGetEventProfilingInfo(events[i], name, sizeof stamp, &stamp, NULL);
             clReleaseEvent(events[i]);
         }
     }

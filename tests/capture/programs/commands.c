@@ -88,7 +88,8 @@ static void geometry(void) {
 
 static void images(void) {
     cl_image_format format = {CL_R, CL_FLOAT};
-    cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 16, .image_height = 16};
+    cl_image_desc shape = {
+        .image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 16, .image_height = 16};
     cl_mem image = MADE(clCreateImage(context, CL_MEM_READ_WRITE, &format, &shape, NULL, &status));
     cl_mem buffer = new_buffer(NULL);
     size_t zero[] = {0, 0, 0}, region[] = {16, 16, 1};
@@ -145,7 +146,7 @@ static void ordering(void) {
     print_ends(other, c);
 }
 
-/* The gate opens only after a blocking write on another queue, to a buffer that the kernel reads. */
+/* The gate opens only after another queue's blocking write to a buffer that the kernel reads. */
 static void gated_upload(void) {
     cl_mem in = new_buffer(NULL), out = new_buffer(NULL);
     cl_event gate = MADE(clCreateUserEvent(context, &status)), done;
@@ -204,7 +205,8 @@ static void overlap(void) {
 /* repeated COUNT: each launch adds 1 in place, and also reads a buffer that never changes. */
 static void repeated(void) {
     cl_mem total = new_buffer(numbers);
-    cl_kernel count = adder(total, total, 1), same = adder(new_buffer(NULL), new_buffer(numbers), 0);
+    cl_kernel count = adder(total, total, 1);
+    cl_kernel same = adder(new_buffer(NULL), new_buffer(numbers), 0);
     cl_kernel spin = spinner(1);
     for (int i = 0; i < atoi(arguments[2]); i++) {
         launch(queue, arguments[3] ? same : count, N, NULL, NULL);

@@ -13,7 +13,7 @@ from lanescope.trace.errors import InputError
 
 _SYSTEM_VENDORS = "/etc/OpenCL/vendors"
 _LOADER = "libOpenCL.so.1"
-_LOADERS_ASIDE = (("/usr/local", "cuda*/lib64"), (sys.prefix, "lib/*/*/nvidia/*/lib"))
+_LOADERS_ASIDE = {"/usr/local": "cuda*/lib64", sys.prefix: "lib/*/*/nvidia/*/lib"}
 # Drivers that are often installed with no .icd file, and folders that the linker does not search.
 _UNREGISTERED = {
     "nvidia": "libnvidia-opencl.so.1",
@@ -98,8 +98,8 @@ def find_driver(name: str) -> Driver:
 def opencl_loaders(program: str = "") -> dict[Path, bool]:
     """Each libOpenCL, in the order that the linker tries them, and whether it takes layers."""
     found = [*_linked_loader(program), *find_libraries(_LOADER)]
-    for prefix, pattern in _LOADERS_ASIDE:
-        found += filter(_is_native, Path(prefix).glob(f"{pattern}/{_LOADER}"))
+    for prefix, pattern in _LOADERS_ASIDE.items():
+        found += [path for path in Path(prefix).glob(f"{pattern}/{_LOADER}") if _is_native(path)]
     paths = dict.fromkeys(path.resolve() for path in found)
     return {path: b"OPENCL_LAYERS" in path.read_bytes() for path in paths}
 
@@ -126,7 +126,7 @@ def find_libraries(file_name: str) -> list[Path]:
     paths = [
         *(Path(folder, file_name) for folder in folders),
         *(path for path in _linker_cache() if path.name == file_name),
-        *(Path(folder, file_name) for folder in (*_system_folders(), *_OTHER_FOLDERS)),
+        *(Path(folder, file_name) for folder in [*map(str, _system_folders()), *_OTHER_FOLDERS]),
     ]
     return [path.absolute() for path in paths if _is_native(path)]
 

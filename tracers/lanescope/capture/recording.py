@@ -55,7 +55,7 @@ class Recording:
         self.options = options
         self._piped = piped
         self._stops = 0
-        self._environment = dict(os.environ) | capture_environment(options)
+        self._environment = _own_environment() | capture_environment(options)
         driver = find_driver(options.driver) if options.driver else None
         self.logs = _make_log_folder(options.output)
         self._environment["LANESCOPE_LOG_DIR"] = str(self.logs)
@@ -72,12 +72,9 @@ class Recording:
 
     def _program(self) -> str:
         name = self.options.command[0]
-        return (
-            shutil.which(
-                str(Path(self.options.directory or ".", name).absolute()) if "/" in name else name
-            )
-            or ""
-        )
+        if "/" in name:
+            return str(Path(self.options.directory or ".", name).absolute())
+        return shutil.which(name) or ""
 
     def _start(self) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
@@ -186,6 +183,16 @@ class Recording:
             "LANESCOPE_OPENCL_LOADER to the path of the system's libOpenCL.so.1)."
         )
         return " ".join(causes)
+
+
+def _own_environment() -> dict[str, str]:
+    """Without the locale that Python sets for itself where it was started with none."""
+    environment = dict(os.environ)
+    with suppress(OSError):
+        given = b"\0" + Path("/proc/self/environ").read_bytes()
+        if environment.get("LC_CTYPE") == "C.UTF-8" and b"\0LC_CTYPE=" not in given:
+            del environment["LC_CTYPE"]
+    return environment
 
 
 def _is_running(process: int) -> bool:

@@ -2,6 +2,7 @@
 
 import shlex
 from functools import lru_cache
+from threading import Lock
 from typing import TYPE_CHECKING
 
 from lanescope.capture.access.source import Parameter, source_parameters
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Parameter", "kernel_parameters", "spirv_of"]
 
+# So that threads which study kernels of one program compile it once.
+_COMPILING = [Lock() for _ in range(16)]
+
 
 def kernel_parameters(program: Program, kernel: str) -> list[Parameter]:
     """Empty if the code does not say. Reading the text takes a millisecond, and needs no tools;
@@ -23,7 +27,10 @@ def kernel_parameters(program: Program, kernel: str) -> list[Parameter]:
     from lanescope.capture.access.spirv import spirv_parameters
 
     module = _read(spirv_of(program))
-    from_code = spirv_parameters(module, kernel) if module else []
+    try:
+        from_code = spirv_parameters(module, kernel) if module else []
+    except LookupError:  # A driver may accept a module that is not valid.
+        from_code = []
     if len(from_code) != len(from_text):
         return from_code or from_text
     pairs = zip(from_code, from_text, strict=True)
@@ -32,7 +39,10 @@ def kernel_parameters(program: Program, kernel: str) -> list[Parameter]:
 
 def spirv_of(program: Program) -> bytes:
     """Empty where there is no compiler, or it refuses the source."""
-    return program.spirv or (_compile(program.source, program.options) if program.source else b"")
+    if program.spirv or not program.source:
+        return program.spirv
+    with _COMPILING[hash(program.source) % len(_COMPILING)]:
+        return _compile(program.source, program.options)
 
 
 @lru_cache(maxsize=64)

@@ -18,6 +18,7 @@ _TOKEN = re.compile(r"\w+|\+\+|--|->|&&|\|\||##|<<=|>>=|[-+*/%&|^<>=!]=|\S")
 _UPDATES = {"++", "--", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="}
 _RISKY = _UPDATES | {"=", "&", "##", "{", "}"}
 _COMPONENTS = re.compile(r"[xyzw]{1,4}|[rgba]{1,4}|[sS][0-9a-fA-F]+|lo|hi|even|odd")
+_SCALAR = r"(u?(char|short|int|long)|half|float|double)\d*|unsigned|size_t|sampler_t"
 _OPENING = {"(": ")", "[": "]", "{": "}"}
 _CONDITION = "#"  # stands for an #if, #else or the like
 _BOTH = Access.READ | Access.WRITE
@@ -52,7 +53,10 @@ def source_parameters(source: str, options: str, kernel: str) -> list[Parameter]
     for token in tokens[opening + 1 : partner[opening]]:
         if token in (_CONDITION, "(") or "," in text.macros.get(token, ()):
             return []
-        declarations.append([]) if token == "," else declarations[-1].append(token)
+        if token == ",":
+            declarations.append([])
+        else:
+            declarations[-1].append(token)
     if any(len(declaration) < 2 for declaration in declarations):
         return []
     body = range(partner[opening] + 1, partner[partner[opening] + 1])
@@ -128,9 +132,6 @@ def _study(text: _Text, declaration: list[str], body: range, expansions: set[str
     if access is None and "const" in words and not _casts_pointers(text, body, expansions):
         return Parameter(name, Access.READ)
     return Parameter(name, access)
-
-
-_SCALAR = r"(u?(char|short|int|long)|half|float|double)\d*|unsigned|size_t|sampler_t"
 
 
 def _casts_pointers(text: _Text, body: range, expansions: set[str]) -> bool:

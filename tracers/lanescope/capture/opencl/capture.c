@@ -178,10 +178,13 @@ static void *read_copy(cl_command_queue on, struct snapshot *s) {
         return data;
     }
     void *data = on && s->copy ? malloc(s->size) : NULL;
-    if (data && (s->memory.kind == MEMORY_BUFFER
-                     ? next.clEnqueueReadBuffer(on, s->copy, CL_TRUE, 0, s->size, data, 0, NULL, NULL)
-                     : next.clEnqueueSVMMemcpy(on, CL_TRUE, data, s->copy, s->size, 0, NULL,
-                                               NULL)) == CL_SUCCESS)
+    if (!data)
+        return NULL;
+    cl_int status =
+        s->memory.kind == MEMORY_BUFFER
+            ? next.clEnqueueReadBuffer(on, s->copy, CL_TRUE, 0, s->size, data, 0, NULL, NULL)
+            : next.clEnqueueSVMMemcpy(on, CL_TRUE, data, s->copy, s->size, 0, NULL, NULL);
+    if (status == CL_SUCCESS)
         return data;
     free(data);
     return NULL;

@@ -80,7 +80,7 @@ static void log_if_unharvested(cl_event handle) {
         log_stamps(event.id, event.kernel ? event.kernel : handle, CL_COMPLETE);
 }
 
-/* A poll or a callback that finds an event complete orders what the host does next, as a wait does. */
+/* A poll or callback that finds an event complete orders the host's next steps, as a wait does. */
 static void log_found_complete(ls_id name, ls_id event) {
     struct ls_call call = ls_call_begin(name, LS_CALL_WAIT);
     ls_log_links(LS_CALL_WAITS, call.id, &event, 1);

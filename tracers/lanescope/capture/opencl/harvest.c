@@ -89,7 +89,9 @@ static void harvest_queue(struct queue *queue, bool search_all, struct list *end
     queue->first = queue->last = NULL;
     pthread_mutex_unlock(&state_lock);
 
-    size_t misses = queue->in_order ? 1 : search_all ? SIZE_MAX : LOOK_AHEAD;
+    /* Threads that share an in-order queue may have listed their commands out of its order. */
+    size_t misses = queue->in_order ? (search_all ? LOOK_AHEAD : 1)
+                                    : (search_all ? SIZE_MAX : LOOK_AHEAD);
     while (rest.first && misses) {
         struct pending *pending = rest.first;
         rest.first = pending->next;

@@ -41,7 +41,8 @@ void *ls_map_get(const struct ls_map *map, uint64_t key) {
 }
 
 static bool double_map(struct ls_map *map) {
-    struct ls_map larger = {.capacity = map->capacity ? 2 * map->capacity : 64, .count = map->count};
+    size_t capacity = map->capacity ? 2 * map->capacity : 64;
+    struct ls_map larger = {.capacity = capacity, .count = map->count};
     if (!(larger.slots = calloc(larger.capacity, sizeof *larger.slots)))
         return false;
     for (size_t i = 0; i < map->capacity; i++)

@@ -1,0 +1,56 @@
+"""Turns waits for events into waits for the commands that signal them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.capture.reader.log import Ids, LoggedFlag, Relation, has, matches
+from lanescope.capture.reader.submissions import Submissions, report
+from lanescope.trace.model import Trace
+from lanescope.trace.run import CommandFlag, Syncs, Waits
+
+
+def read_edges(trace: Trace, run: Submissions) -> None:
+    """Sets the trace's waits and syncs."""
+    subjects, extra = run.log.links(Relation.COMMAND_SIGNALS)
+    events = np.concatenate([run.commands["event"], extra])
+    signallers = np.concatenate([np.arange(len(run.commands)), run.command_ids.rows(subjects)])
+    events, signallers = events[signallers >= 0], signallers[signallers >= 0]
+
+    def resolve(relation: Relation, ids: Ids) -> tuple[NDArray[Any], NDArray[np.int32]]:
+        """Pairs of waiter and signaller, and the waiters for which there is none."""
+        subjects, wanted = run.log.links(relation)
+        rows = ids.rows(subjects)
+        rows, wanted = rows[rows >= 0], wanted[rows >= 0]
+        links, found = matches(events, wanted)
+        return np.column_stack([rows[links], signallers[found]]), np.delete(rows, links)
+
+    waits, stranded = resolve(Relation.COMMAND_WAITS, run.command_ids)
+    waits = _distinct(np.concatenate([waits, _list_order(trace, run)]))
+    trace.waits = Waits(command=waits[:, 0], on=waits[:, 1])
+    report(
+        trace,
+        trace.commands.has(CommandFlag.UNKNOWN_OUTCOME)[np.unique(stranded)],
+        "Commands wait for an event that was never signalled",
+    )
+    syncs = _distinct(resolve(Relation.CALL_WAITS, run.call_ids)[0])
+    syncs = syncs[run.calls["end_ns"][syncs[:, 0]] > 0]
+    trace.syncs = Syncs(call=syncs[:, 0], command=syncs[:, 1])
+
+
+def _list_order(trace: Trace, run: Submissions) -> NDArray[np.int64]:
+    """The edges of in-order lists on queues that do not order them anyway."""
+    ordered = np.array([*(bool(queue.in_order) for queue in trace.queues), True])
+    chained = has(run.commands, LoggedFlag.IN_ORDER) & ~ordered[trace.commands.queue]
+    rows = np.flatnonzero(chained & (run.commands["list"] != 0))
+    rows = rows[np.argsort(run.commands["list"][rows], kind="stable")]
+    lists, calls = run.commands["list"][rows], run.call_rows[rows]
+    same = (lists[1:] == lists[:-1]) & (calls[1:] == calls[:-1])
+    return np.column_stack([rows[1:][same], rows[:-1][same]])
+
+
+def _distinct(pairs: NDArray[Any]) -> NDArray[np.int64]:
+    """Sorted, and without repeats."""
+    packed = np.unique(pairs[:, 0].astype(np.int64) << 32 | pairs[:, 1])
+    return np.column_stack([packed >> 32, packed & 0xFFFFFFFF])
