@@ -95,3 +95,17 @@ def test_the_views_move_on_to_the_next_dispatch(window):
         "total",
         "partial",
     ]
+
+
+def test_a_paint_between_a_new_theme_and_the_refresh_leaves_no_old_colours(window):
+    window.resize(1600, 1000)
+    opened(window, sample("reduction"))
+    go(window, step=2007)
+    canvases = [each for each in window.workspace.findChildren(Canvas) if each.isVisible()]
+    window.context.set_theme("light")
+    window.grab()
+    window.context.settle()
+    for canvas in canvases:
+        kept = canvas.grab().toImage()
+        canvas.layers.clear()
+        assert canvas.grab().toImage() == kept, canvas

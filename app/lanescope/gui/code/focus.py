@@ -54,6 +54,7 @@ class FocusStrip(Canvas):
 
     def restyle(self) -> None:
         self._tiles = state_tiles()
+        self.layers.clear()
         self.setFixedHeight(theme().px(52))
 
     def lane_box(self, index: int) -> QRectF:

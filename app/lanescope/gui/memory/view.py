@@ -97,6 +97,7 @@ class MemoryView(View):
 
     def restyle(self) -> None:
         self.canvas.tiles = colouring.memory_tiles()
+        self.canvas.layers.clear()
         self.canvas.lay_out()
 
     def show_alone(self, region: Region | None) -> None:

@@ -64,6 +64,8 @@ class ValuesPage(View):
 
     def restyle(self) -> None:
         self.table.tiles = state_tiles()
+        self.table.layers.clear()
+        self.table.lay_out()
 
     def refresh(self, change: Change) -> None:
         cursor, table = self.context.cursor, self.table

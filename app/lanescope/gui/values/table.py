@@ -54,7 +54,7 @@ class ValuesTable(Canvas):
         self.lanes = Span(
             dispatch.geometry.group_count * dispatch.geometry.lanes_per_group if dispatch else 1
         )
-        self._lay_out()
+        self.lay_out()
 
     def show_sheet(self, sheet: Sheet) -> None:
         """Columns only ever widen, so that they keep still while stepping."""
@@ -74,7 +74,7 @@ class ValuesTable(Canvas):
         )
         widens, had_focus = column > self._column, focus in self.lanes.shown
         self._column = max(self._column, column)
-        self._lay_out()
+        self.lay_out()
         if widens and had_focus:
             self.lanes.reveal(focus)
             self.moved.emit()
@@ -86,7 +86,7 @@ class ValuesTable(Canvas):
         )
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._lay_out()
+        self.lay_out()
         self.moved.emit()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -181,7 +181,7 @@ class ValuesTable(Canvas):
             self.cell(row, lane),
         )
 
-    def _lay_out(self) -> None:
+    def lay_out(self) -> None:
         px = theme().px
         for span, origin, end, size in (
             (self.lanes, px(150), self.width() - 10, px(self._column)),
