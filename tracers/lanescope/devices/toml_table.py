@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from lanescope.trace.errors import InputError
+from lanescope.trace.input import read_whole
+
+MAX_FILE_BYTES = 64 << 20
+"""Of a launch, device or lesson file, or a program."""
 
 
 def read_bytes(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    return read_whole(path, MAX_FILE_BYTES)
 
 
 def read_text(path: Path) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from io import BufferedReader
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from lanescope.importers.pairing import follow
 from lanescope.importers.scan import Scanner
 from lanescope.importers.text import text_blocks
 from lanescope.trace.errors import InputError
+from lanescope.trace.input import reading
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.run import NO_TIME, CommandFlag, Problem
@@ -30,16 +32,15 @@ _ROUNDING_NS = 1000  # several dialects keep whole microseconds
 
 
 def import_trace(path: str | Path, progress: Progress = ignore_progress) -> Trace:
-    try:
-        return _import(Path(path), progress)
-    except InputError as error:
-        raise InputError(f"cannot import {path}: {error}") from error
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from error
+    with reading(path) as file:
+        try:
+            return _import(file, Path(path).name, progress)
+        except InputError as error:
+            raise InputError(f"cannot import {path}: {error}") from error
 
 
-def _import(path: Path, progress: Progress) -> Trace:
-    events = _read_events(path, lambda share: progress(share * _READING_SHARE))
+def _import(file: BufferedReader, title: str, progress: Progress) -> Trace:
+    events = _read_events(file, lambda share: progress(share * _READING_SHARE))
     progress(_READING_SHARE)
     dialect = next(dialect for dialect in DIALECTS if dialect.recognises(events))
     trace: Trace = dialect.read(events)
@@ -52,7 +53,7 @@ def _import(path: Path, progress: Progress) -> Trace:
         _check_stamps(trace, damage)
         progress(0.99)
         _start_at_zero(trace)
-        trace.title = path.name
+        trace.title = title
         if programs:
             trace.details["Processes"] = ", ".join(list(dict.fromkeys(programs.values()))[:8])
     if not_drawn:
@@ -62,13 +63,10 @@ def _import(path: Path, progress: Progress) -> Trace:
     return replace(trace, problems=as_problems(damage) + trace.problems)
 
 
-def _read_events(path: Path, progress: Progress) -> Events:
+def _read_events(file: BufferedReader, progress: Progress) -> Events:
     damage: Counter[Damage] = Counter()
     wanted = frozenset(key for dialect in DIALECTS for key in dialect.ARGUMENTS)
-    with path.open("rb") as file:
-        events = collect(
-            Scanner(text_blocks(file, progress, damage), wanted, damage), wanted, damage
-        )
+    events = collect(Scanner(text_blocks(file, progress, damage), wanted, damage), wanted, damage)
     if not len(events.slices) and not exported.recognises(events):
         causes = "".join(f". {problem.message}" for problem in as_problems(damage))
         raise InputError(f'it has no slices (events whose "ph" is "X" or "B"){causes}')

@@ -1,77 +1,75 @@
-"""Checks that a trace's rows refer to rows that exist, so that no reader has to.
+"""Checks that a trace's parts agree with one another, so that no reader has to."""
 
-The lanes and offsets of accesses are left unread: they are most of a large file.
-"""
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
-from dataclasses import fields
-
-import numpy as np
-
-from lanescope.trace.lanes import AccessKind, Dispatch
+from lanescope.trace.bounds import check_indexes, never_falls, row_of, within
+from lanescope.trace.captures import Capture, Payload
+from lanescope.trace.check_lanes import check_dispatch
 from lanescope.trace.model import Trace
-from lanescope.trace.table import NONE, Table
+from lanescope.trace.run import Access, BufferKind, CallKind, CommandKind, Queue
+
+Part = TypeVar("Part")
+
+_NEEDED = frozenset(
+    ("waits.command", "waits.on", "syncs.call", "syncs.command", "uses.command", "uses.buffer")
+)
 
 
 def check_trace(trace: Trace) -> None:
     """Raises ValueError, naming the part that is wrong."""
-    _check_tables(trace)
-    for queue in trace.queues:
-        _check_index("a queue's device", queue.device, len(trace.devices))
-    for capture in trace.captures:
-        _check_index("a capture's command", capture.command, len(trace.commands))
-        for snapshot in capture.snapshots:
-            _check_index("a snapshot's buffer", snapshot.buffer, len(trace.buffers))
-        for argument in capture.arguments:
-            _check_index("an argument's snapshot", argument.snapshot, len(capture.snapshots), NONE)
-    for payload in trace.payloads:
-        _check_index("a payload's command", payload.command, len(trace.commands), NONE)
-        _check_index("a payload's buffer", payload.buffer, len(trace.buffers))
-    for dispatch in trace.dispatches:
-        _check_index("a dispatch's command", dispatch.command, len(trace.commands))
-        _check_dispatch(dispatch, len(trace.buffers))
+    check_indexes(trace, _NEEDED)
+    within("calls.kind", trace.calls.kind, 0, max(CallKind))
+    within("commands.kind", trace.commands.kind, 0, max(CommandKind))
+    within("shapes.dimensions", trace.shapes.dimensions, 0, 3)
+    within("buffers.kind", trace.buffers.kind, 0, max(BufferKind))
+    within("buffers.size_bytes", trace.buffers.size_bytes)
+    within("uses.access", trace.uses.access, 0, Access.READ | Access.WRITE)
+    within("uses.offset_bytes", trace.uses.offset_bytes)
+    within("uses.size_bytes", trace.uses.size_bytes)
+    never_falls("uses.command", trace.uses.command)
+    _check_each(trace, "queues", trace.queues, _check_queue)
+    _check_each(trace, "captures", trace.captures, _check_capture)
+    _check_each(trace, "payloads", trace.payloads, _check_payload)
+    _check_each(trace, "dispatches", trace.dispatches, check_dispatch)
+    if len({dispatch.command for dispatch in trace.dispatches}) < len(trace.dispatches):
+        raise ValueError("two dispatches belong to one command")
 
 
-def _check_dispatch(dispatch: Dispatch, buffer_count: int) -> None:
-    _check_tables(dispatch)
-    geometry = dispatch.geometry
-    if min(*geometry.global_size, *geometry.local_size) < 1 or not 1 <= geometry.width <= 64:
-        raise ValueError("a dispatch has an impossible geometry")
-    for allocation in dispatch.allocations:
-        _check_index("an allocation's buffer", allocation.buffer, buffer_count, NONE)
-        for contents in (allocation.initial, allocation.defined):
-            if contents is not None and len(contents) != allocation.size_bytes:
-                raise ValueError(f"the contents of {allocation.name} have the wrong length")
-    for argument in dispatch.arguments:
-        _check_index("an argument", argument.allocation, len(dispatch.allocations), NONE)
-    for fault in dispatch.faults:
-        _check_index("a fault's code", fault.code, len(dispatch.code))
-        _check_index("a fault's allocation", fault.allocation, len(dispatch.allocations), NONE)
-
-    runs, sets, batches = dispatch.runs, dispatch.lane_sets, dispatch.batches
-    if len(runs) and (runs.code + runs.length).max() > len(dispatch.code):
-        raise ValueError("a run goes past the end of its code")
-    if len(sets) and (sets.first + sets.count).max() > len(dispatch.masks):
-        raise ValueError("a set of lanes goes past the end of the masks")
-    if batches.count.sum(dtype=np.int64) != len(dispatch.accesses):
-        raise ValueError("the batches do not add up to the accesses")
-    if len(batches):
-        copies = 2 if batches.kind[-1] == AccessKind.ATOMIC_UPDATE else 1
-        size = copies * int(batches.count[-1]) * int(batches.size_bytes[-1])
-        if int(batches.first_value[-1]) + size > len(dispatch.values):
-            raise ValueError("a batch goes past the end of the values")
+def _check_each(
+    trace: Trace, name: str, parts: Sequence[Part], check: Callable[[Part, Trace], None]
+) -> None:
+    for index, part in enumerate(parts):
+        try:
+            check(part, trace)
+        except ValueError as error:
+            raise ValueError(f"in {name}[{index}], {error}") from None
 
 
-def _check_tables(owner: Trace | Dispatch) -> None:
-    for part in fields(owner):
-        table = getattr(owner, part.name)
-        if not isinstance(table, Table) or not len(table):
-            continue
-        for name, values in table.given.items():
-            if target := table.schema[name].into:
-                for extreme in (values.min(), values.max()):
-                    _check_index(f"{part.name}.{name}", extreme, len(getattr(owner, target)), NONE)
+def _check_queue(queue: Queue, trace: Trace) -> None:
+    row_of("device", queue.device, trace.devices)
 
 
-def _check_index(what: str, index: int, length: int, lowest: int = 0) -> None:
-    if not lowest <= index < length:
-        raise ValueError(f"{what} names row {index}, which does not exist")
+def _check_capture(capture: Capture, trace: Trace) -> None:
+    row_of("command", capture.command, trace.commands)
+    for snapshot in capture.snapshots:
+        row_of("a snapshot's buffer", snapshot.buffer, trace.buffers)
+        size_bytes = len(snapshot.before)
+        room = int(trace.buffers.size_bytes[snapshot.buffer]) - size_bytes
+        within("a snapshot's offset_bytes", snapshot.offset_bytes, 0, room)
+        for contents in (snapshot.after, snapshot.defined):
+            if contents is not None and len(contents) != size_bytes:
+                raise ValueError("the parts of a snapshot differ in length")
+    for argument in capture.arguments:
+        row_of("an argument's snapshot", argument.snapshot, capture.snapshots, optional=True)
+        within("an argument's offset_bytes", argument.offset_bytes)
+        within("an argument's local_bytes", argument.local_bytes)
+
+
+def _check_payload(payload: Payload, trace: Trace) -> None:
+    row_of("command", payload.command, trace.commands, optional=True)
+    row_of("buffer", payload.buffer, trace.buffers)
+    within("offset_bytes", payload.offset_bytes)
+    within("size_bytes", payload.size_bytes)
+    if payload.size_bytes and not len(payload.data):
+        raise ValueError("data is empty")

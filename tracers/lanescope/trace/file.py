@@ -1,5 +1,6 @@
 """The `.lanescope` file: a zip of a JSON manifest and `.npy` columns. See docs/format.md."""
 
+import os
 import struct
 import zipfile
 import zlib
@@ -11,16 +12,25 @@ import orjson
 
 from lanescope.trace.check import check_trace
 from lanescope.trace.errors import InputError
+from lanescope.trace.input import reading
 from lanescope.trace.manifest import decode, encode
-from lanescope.trace.members import MemberReader, MemberWriter, member_info
+from lanescope.trace.members import (
+    MANIFEST,
+    MAX_INFLATION,
+    MemberReader,
+    MemberWriter,
+    inflate,
+    member_info,
+    too_inflated,
+)
 from lanescope.trace.model import Trace
 from lanescope.trace.output import replacing
 
 FORMAT = "lanescope"
 VERSION = 1
-MANIFEST = "manifest.json"
 MAGIC = b"PK\x03\x04"
-MAX_MANIFEST_BYTES = 1 << 30
+FREE_MANIFEST_BYTES = 16 << 20
+"""Beyond this the manifest may have `MAX_INFLATION` times the file's size."""
 
 # What zipfile and numpy raise for a file that is damaged.
 _DAMAGE = (
@@ -41,34 +51,43 @@ def save_trace(trace: Trace, path: str | Path, *, compress: bool = False) -> Non
     with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         body = encode(trace, MemberWriter(archive, compress).store)
         manifest = orjson.dumps({"format": FORMAT, "version": VERSION, "trace": body})
-        archive.writestr(member_info(MANIFEST, compress=True), manifest)
+        deflate = _may_hold(archive.start_dir, len(manifest)) or _may_hold(
+            archive.start_dir + len(zlib.compress(manifest)), len(manifest)
+        )
+        archive.writestr(member_info(MANIFEST, deflate), manifest)
 
 
 def load_trace(path: str | Path) -> Trace:
     """Opens a `.lanescope` file, mapping its columns in place."""
     try:
-        with Path(path).open("rb") as stream:
+        with reading(path) as stream:
             if stream.read(len(MAGIC)) != MAGIC:
                 raise InputError(f"{path} is not a Lanescope trace")
             if not zipfile.is_zipfile(stream):
                 raise InputError(f"{path} is cut short: its table of contents is missing")
             with zipfile.ZipFile(stream) as archive:
-                body = _read_manifest(archive, path)
+                body = _read_manifest(archive, path, os.fstat(stream.fileno()).st_size)
                 trace: Trace = decode(body, Trace, MemberReader(archive, stream).fetch, "trace")
         check_trace(trace)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from error
     except _DAMAGE as error:
         raise InputError(f"{path} is damaged: {error}") from error
     return trace
 
 
-def _read_manifest(archive: zipfile.ZipFile, path: str | Path) -> Any:
+def _may_hold(file_bytes: int, manifest_bytes: int) -> bool:
+    return manifest_bytes <= FREE_MANIFEST_BYTES + MAX_INFLATION * file_bytes
+
+
+def _read_manifest(archive: zipfile.ZipFile, path: str | Path, file_bytes: int) -> Any:
     if MANIFEST not in archive.namelist():
         raise InputError(f"{path} is a zip file, but not a Lanescope trace: it has no {MANIFEST}")
-    if archive.getinfo(MANIFEST).file_size > MAX_MANIFEST_BYTES:
-        raise ValueError(f"its manifest is larger than {MAX_MANIFEST_BYTES >> 30} GiB")
-    manifest = orjson.loads(archive.read(MANIFEST))
+    info = archive.getinfo(MANIFEST)
+    if not _may_hold(file_bytes, info.file_size):
+        raise ValueError(too_inflated(file_bytes, info.file_size))
+    try:
+        manifest = orjson.loads(inflate(archive, info))
+    except orjson.JSONDecodeError as error:
+        raise ValueError(f"its manifest is not JSON: {error}") from error
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise InputError(f"{path} is a zip file, but not a Lanescope trace")
     version = manifest.get("version")

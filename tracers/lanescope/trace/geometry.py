@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+MAX_LANES = 1 << 32  # lanes are recorded in 32 bits
+
 Triple = tuple[int, int, int]
 Coordinates = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]
 
@@ -48,6 +50,10 @@ class Geometry:
     @property
     def lanes_per_group(self) -> int:
         return self.subgroups_per_group * self.width
+
+    @property
+    def lane_count(self) -> int:
+        return self.group_count * self.lanes_per_group
 
     def group_id(self, group: ArrayLike) -> Coordinates:
         return _unravel(np.asarray(group, np.int64), *self.groups[:2])

@@ -74,6 +74,8 @@ def decode(data: Any, hint: Any, fetch: Fetch, place: str) -> Any:
     if hint is bytes:
         return b"" if data == "" else _array(data, np.dtype(np.uint8), fetch, place).tobytes()
     if issubclass(hint, Enum):
+        if data not in [member.value for member in hint]:
+            raise ManifestError(f"{place} should be one of: {', '.join(hint)}")
         return hint(data)
     if issubclass(hint, Table) or is_dataclass(hint):
         return _record(_expect(data, dict, place), hint, fetch, place)

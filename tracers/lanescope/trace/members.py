@@ -5,19 +5,28 @@ import io
 import mmap
 import struct
 import zipfile
+import zlib
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from lanescope.trace.units import size
+
+MANIFEST = "manifest.json"
 ALIGNMENT = 64
-MAX_INFLATED_BYTES = 16 << 30
-"""For all the deflated members of a file together: they are read into memory."""
+MAX_INFLATION = 200
+"""Deflated members are read into memory. Together they may have this many times the file's size,
+beyond `FREE_BYTES`. The writer leaves a member as it is rather than go past that."""
+FREE_BYTES = 512 << 20
+MAX_SUMMED_BYTES = 16 << 20
+"""In a larger file the checksums of stored members are not tested: that would read all of it."""
 
 _LOCAL_HEADER = struct.Struct("<26xHH")  # ends with the lengths of the name and the extra field
 _ZIP64_EXTRA_BYTES = 20
 _PADDING_FIELD = 0xD935  # the extra field that Android's zipalign uses
+_HEADER_BYTES = 128  # of a .npy file
 _CHUNK_BYTES = 8 << 20
 
 
@@ -29,6 +38,14 @@ def member_info(name: str, compress: bool) -> zipfile.ZipInfo:
     return info
 
 
+def inflate(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
+    """Takes no more memory than the entry declares, whatever its data would inflate to."""
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"its member {info.filename} is neither stored nor deflated")
+    with archive.open(info) as member:
+        return member.read(info.file_size)
+
+
 class MemberWriter:
     """Stores arrays, each content once."""
 
@@ -36,6 +53,7 @@ class MemberWriter:
         self._archive = archive
         self._compress = compress
         self._count = 0
+        self._inflated_bytes = 0
         self._alike: dict[tuple[str, int, bytes], list[tuple[NDArray[Any], str]]] = {}
 
     def store(self, array: NDArray[Any]) -> str:
@@ -53,8 +71,12 @@ class MemberWriter:
         return name
 
     def _write(self, name: str, array: NDArray[Any]) -> None:
-        info = member_info(name, self._compress)
-        if not self._compress:
+        inflated = self._inflated_bytes + array.nbytes + _HEADER_BYTES
+        allowed = FREE_BYTES + MAX_INFLATION * self._archive.start_dir
+        info = member_info(name, self._compress and inflated <= allowed)
+        if info.compress_type:
+            self._inflated_bytes = inflated
+        else:
             used = self._archive.start_dir + _LOCAL_HEADER.size + len(name) + _ZIP64_EXTRA_BYTES
             padding = -(used + 4) % ALIGNMENT
             info.extra = struct.pack("<HH", _PADDING_FIELD, padding) + bytes(padding)
@@ -73,9 +95,10 @@ class MemberReader:
         self._archive = archive
         self._mapping = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
         self._arrays: dict[str, NDArray[Any]] = {}
-        inflated = sum(info.file_size for info in archive.infolist() if info.compress_type)
-        if inflated > MAX_INFLATED_BYTES:
-            raise ValueError(f"it inflates to more than {MAX_INFLATED_BYTES >> 30} GiB")
+        arrays = (info for info in archive.infolist() if info.filename != MANIFEST)
+        inflated = sum(info.file_size for info in arrays if info.compress_type)
+        if inflated > FREE_BYTES + MAX_INFLATION * len(self._mapping):
+            raise ValueError(too_inflated(len(self._mapping), inflated))
 
     def fetch(self, name: str) -> NDArray[Any]:
         if name not in self._arrays:
@@ -88,10 +111,17 @@ class MemberReader:
         except KeyError:
             raise ValueError(f"its member {name} is missing") from None
         if info.compress_type != zipfile.ZIP_STORED:
-            return memoryview(self._archive.read(info))
+            return memoryview(inflate(self._archive, info))
         lengths = _LOCAL_HEADER.unpack_from(self._mapping, info.header_offset)
         start = info.header_offset + _LOCAL_HEADER.size + sum(lengths)
-        return memoryview(self._mapping)[start : start + info.file_size]
+        contents = memoryview(self._mapping)[start : start + info.file_size]
+        if len(self._mapping) <= MAX_SUMMED_BYTES and zlib.crc32(contents) != info.CRC:
+            raise ValueError(f"its member {name} fails its checksum")
+        return contents
+
+
+def too_inflated(file_bytes: int, inflated_bytes: int) -> str:
+    return f"its {size(file_bytes)} would inflate to {size(inflated_bytes)}, which no trace does"
 
 
 def _parse(name: str, contents: memoryview) -> NDArray[Any]:

@@ -8,6 +8,10 @@ from typing import BinaryIO
 
 from lanescope.trace.errors import InputError
 
+MAX_SYNCED_BYTES = 1 << 20
+"""A small file, such as one that was typed, reaches the disk before it replaces the old one, and
+so survives a power cut too. Waiting for a large trace could take longer than making it."""
+
 
 @contextmanager
 def replacing(path: str | Path) -> Iterator[BinaryIO]:
@@ -18,10 +22,13 @@ def replacing(path: str | Path) -> Iterator[BinaryIO]:
                 yield stream
             return
         target = Path(os.path.realpath(path))
-        partial = target.with_name(f".{target.name[:200]}.{os.urandom(4).hex()}.partial")
+        partial = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.partial")
         try:
             with partial.open("xb") as stream:
                 yield stream
+                if stream.tell() <= MAX_SYNCED_BYTES and target.exists():
+                    stream.flush()
+                    os.fsync(stream.fileno())
             if target.exists():
                 partial.chmod(target.stat().st_mode)
             partial.replace(target)

@@ -21,12 +21,11 @@ from lanescope.sim.engine.spinning import Spinners
 from lanescope.sim.job import SCHEDULES, Buffer, Job
 from lanescope.spirv.module import Module
 from lanescope.trace.errors import InputError
-from lanescope.trace.geometry import Geometry
+from lanescope.trace.geometry import MAX_LANES, Geometry
 from lanescope.trace.lanes import Dispatch, SourceFile, Space
 from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.units import size
 
-_MAX_LANES = 1 << 32  # lanes are recorded in 32 bits
 _MAX_PRIVATE_BYTES = 1 << 30  # of all resident lanes together
 _BASE_REGISTERS = 8  # for addresses and temporaries that SPIR-V does not show
 
@@ -62,7 +61,7 @@ def _describe(job: Job, module: Module, bindings: Bindings) -> Dispatch:
     )
     if min(*job.global_size, *job.local_size) < 1:
         raise InputError("the work size and the group size must be at least 1 in every dimension")
-    if geometry.group_count * geometry.lanes_per_group >= _MAX_LANES:
+    if geometry.lane_count >= MAX_LANES:
         raise InputError(f"{prod(job.global_size):,} work-items are more than can be simulated")
     lanes_off = [geometry.lane_of(item) for item in job.items_off]
     if None in lanes_off:

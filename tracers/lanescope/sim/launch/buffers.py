@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.devices.toml_table import read_bytes
 from lanescope.sim.job import Buffer
 from lanescope.sim.launch.elements import SCALAR_NAMES, Element, named_element, to_array
 from lanescope.sim.launch.model import BufferSpec, Fill, FromFile, Random, Series, Values
 from lanescope.trace.errors import InputError
+from lanescope.trace.input import read_whole
 from lanescope.trace.units import counted, size
 
 MAX_BUFFER_BYTES = 1 << 31
@@ -29,7 +29,7 @@ def make_buffer(name: str, spec: BufferSpec, pointed_at: Element | None) -> Buff
         if given.dtype != element.dtype:
             element = Element(given.dtype)
     elif isinstance(contents, FromFile):
-        given = np.frombuffer(read_bytes(contents.path), np.uint8)
+        given = np.frombuffer(read_whole(contents.path, MAX_BUFFER_BYTES), np.uint8)
 
     if shape is not None:
         size_bytes = prod(shape) * element.size_bytes

@@ -1,0 +1,172 @@
+"""Checks that the parts of a dispatch agree with one another."""
+
+from math import prod
+
+import numpy as np
+
+from lanescope.trace.bounds import LARGEST, check_indexes, each_row, never_falls, row_of, within
+from lanescope.trace.geometry import MAX_LANES, Geometry
+from lanescope.trace.lanes import AccessKind, Allocation, CodeKind, Dispatch, Fence, Scope, Space
+from lanescope.trace.model import Trace
+from lanescope.trace.table import NONE
+
+MAX_CHECKED_ROWS = 1 << 22
+"""Of a longer table only this many rows are read, so that a huge file still opens at once."""
+
+_MAX_UNITS = _MAX_GROUP_SIZE = 1 << 16
+_ELEMENTS = frozenset(np.dtype(code).name for code in "?bBhHiIqQefd")
+_NEEDED = frozenset(
+    ("code.function", "runs.code", "runs.lane_set", "batches.code", "batches.allocation")
+) | {"barriers.code"}
+_HEAD = slice(MAX_CHECKED_ROWS)
+
+
+def check_dispatch(dispatch: Dispatch, trace: Trace) -> None:
+    row_of("command", dispatch.command, trace.commands)
+    _check_geometry(dispatch.geometry)
+    check_indexes(dispatch, _NEEDED)
+    within("units", dispatch.units, 1, _MAX_UNITS)
+    within("groups_per_unit", dispatch.groups_per_unit, 1, 1 << 30)
+    for name in ("registers", "local_bytes", "ticks"):
+        within(name, getattr(dispatch, name))
+    for allocation in dispatch.allocations:
+        _check_allocation(allocation, trace)
+    _check_lists(dispatch)
+    _check_code(dispatch)
+    _check_runs(dispatch)
+    _check_masks(dispatch)
+    _check_batches(dispatch)
+    _check_accesses(dispatch)
+    _check_waiting(dispatch)
+    _check_residency(dispatch)
+
+
+def _check_geometry(geometry: Geometry) -> None:
+    within("geometry.width", geometry.width, 1, 64)
+    within("geometry.dimensions", geometry.dimensions, 1, 3)
+    for size in (*geometry.global_size, *geometry.local_size):
+        within("a size in geometry", size, 1, MAX_LANES)
+    for offset in geometry.offset:
+        within("geometry.offset", offset)
+    within("the size of a work-group", geometry.group_size, 1, _MAX_GROUP_SIZE)
+    within("the number of lanes", geometry.lane_count, 1, MAX_LANES - 1)
+
+
+def _check_allocation(allocation: Allocation, trace: Trace) -> None:
+    name, size_bytes = allocation.name, allocation.size_bytes
+    row_of(f"the buffer of {name}", allocation.buffer, trace.buffers, optional=True)
+    within(f"the size of {name}", size_bytes, 0, 1 << 32)  # offsets are recorded in 32 bits
+    within(f"the buffer_offset of {name}", allocation.buffer_offset)
+    if allocation.buffer != NONE:
+        whole = int(trace.buffers.size_bytes[allocation.buffer])
+        within(f"the end of {name}", allocation.buffer_offset + size_bytes, 0, whole)
+    if allocation.dtype not in _ELEMENTS:
+        raise ValueError(f"the dtype of {name} is {allocation.dtype!r}, which is no type of number")
+    for extent in (*allocation.shape, prod(allocation.shape)):
+        within(f"the shape of {name}", extent, 0, max(size_bytes, 1))
+    for contents in (allocation.initial, allocation.defined):
+        if contents is not None and len(contents) != size_bytes:
+            raise ValueError(f"the contents of {name} have the wrong length")
+    if allocation.initial is None and allocation.space in (Space.GLOBAL, Space.CONSTANT):
+        raise ValueError(f"the contents of {name} are missing")
+
+
+def _check_lists(dispatch: Dispatch) -> None:
+    allocations, last_lane = dispatch.allocations, dispatch.geometry.lane_count - 1
+    for argument in dispatch.arguments:
+        row_of("an argument's allocation", argument.allocation, allocations, optional=True)
+        within("an argument's offset_bytes", argument.offset_bytes)
+    for fault in dispatch.faults:
+        row_of("a fault's code", fault.code, dispatch.code)
+        row_of("a fault's allocation", fault.allocation, allocations, optional=True)
+        within("a fault's step", fault.step)
+        within("a fault's count", fault.count)
+        for lane in fault.lanes:
+            within("a fault's lane", lane, 0, last_lane)
+    for lane in dispatch.lanes_off:
+        within("lanes_off", lane, 0, last_lane)
+    if verdict := dispatch.verdict:
+        row_of("verdict.allocation", verdict.allocation, allocations, optional=True)
+        within("verdict.element", verdict.element, NONE)
+
+
+def _check_code(dispatch: Dispatch) -> None:
+    code = dispatch.code
+    within("code.kind", code.kind, 0, max(CodeKind))
+    within("code.line", code.line)
+    within("code.listing_line", code.listing_line)
+    # Depth falls along a chain of calls, so every chain ends.
+    depth = np.where(code.call == NONE, 0, code.depth[code.call].astype(np.int32) + 1)
+    each_row("code.depth is not one more than its call's", code.depth == depth)
+
+
+def _check_runs(dispatch: Dispatch) -> None:
+    runs = dispatch.runs.take(_HEAD)
+    within("runs.length", runs.length, 1, len(dispatch.code))
+    each_row("runs goes past the end of code", runs.code <= len(dispatch.code) - runs.length)
+    follows = runs.steps_before == np.cumsum(runs.length, dtype=np.int64) - runs.length
+    each_row("runs.steps_before is not the sum of the lengths before it", follows)
+    within("runs.tick", runs.tick, 0, dispatch.ticks)
+    within("runs.ready_tick", runs.ready_tick, 0, dispatch.ticks)
+    never_falls("runs.tick", runs.tick)
+
+
+def _check_masks(dispatch: Dispatch) -> None:
+    sets, masks = dispatch.lane_sets.take(_HEAD), dispatch.masks.take(_HEAD)
+    geometry, total = dispatch.geometry, len(dispatch.masks)
+    within("lane_sets.first", sets.first, 0, total)
+    within("lane_sets.count", sets.count, 1, total)
+    each_row("lane_sets goes past the end of masks", sets.first + sets.count <= total)
+    within("masks.subgroup", masks.subgroup, 0, geometry.lane_count // geometry.width - 1)
+    within("masks.mask", masks.mask, 1, (1 << geometry.width) - 1)
+
+
+def _check_batches(dispatch: Dispatch) -> None:
+    if dispatch.batches.count.sum(dtype=np.int64) != len(dispatch.accesses):
+        raise ValueError("batches.count does not add up to the accesses")
+    batches, total = dispatch.batches.take(_HEAD), len(dispatch.values)
+    within("batches.step", batches.step, 1, dispatch.step_count)
+    never_falls("batches.step", batches.step)
+    within("batches.kind", batches.kind, 0, max(AccessKind))
+    within("batches.size_bytes", batches.size_bytes, 1, total)
+    within("batches.count", batches.count, 1)
+    count = batches.count.astype(np.int64)
+    each_row("batches.first leaves a gap", batches.first == np.cumsum(count) - count)
+    within("batches.first_value", batches.first_value, 0, total)
+    size_bytes = count * batches.size_bytes << (batches.kind == AccessKind.ATOMIC_UPDATE)
+    each_row("batches goes past the end of values", size_bytes <= total - batches.first_value)
+
+
+def _check_accesses(dispatch: Dispatch) -> None:
+    accesses, batches = dispatch.accesses.take(_HEAD), dispatch.batches.take(_HEAD)
+    within("accesses.lane", accesses.lane, 0, dispatch.geometry.lane_count - 1)
+    batches = batches.take(slice(batches.first.searchsorted(len(accesses))))
+    if len(batches):
+        room = [0 if a.space is Space.PRIVATE else a.size_bytes for a in dispatch.allocations]
+        highest = np.maximum.reduceat(accesses.offset, batches.first)
+        inside = highest <= np.array(room)[batches.allocation] - batches.size_bytes
+        each_row("batches has an access outside its allocation", inside)
+
+
+def _check_waiting(dispatch: Dispatch) -> None:
+    barriers, copies, geometry = dispatch.barriers, dispatch.async_copies, dispatch.geometry
+    for name, table in (("barriers", barriers), ("async_copies", copies)):
+        within(f"{name}.step", table.step, 0, dispatch.step_count)
+        within(f"{name}.group", table.group, 0, geometry.group_count - 1)
+    never_falls("barriers.step", barriers.step)
+    inside = barriers.subgroup // geometry.subgroups_per_group == barriers.group
+    each_row("barriers.subgroup is outside its group", inside | (barriers.subgroup == NONE))
+    within("barriers.fence", barriers.fence, 0, Fence.LOCAL | Fence.GLOBAL)
+    within("barriers.memory_scope", barriers.memory_scope, 0, max(Scope))
+    within("async_copies.waited_step", copies.waited_step, NONE, dispatch.step_count)
+
+
+def _check_residency(dispatch: Dispatch) -> None:
+    seats = dispatch.residency
+    within("residency.group", seats.group, 0, dispatch.geometry.group_count - 1)
+    within("residency.unit", seats.unit, 0, dispatch.units - 1)
+    within("residency.slot", seats.slot, 0, dispatch.groups_per_unit - 1)
+    within("residency.from_step", seats.from_step, 0, dispatch.step_count)
+    within("residency.last_step", seats.last_step, NONE, dispatch.step_count)
+    within("residency.start_tick", seats.start_tick, 0, LARGEST)
+    within("residency.end_tick", seats.end_tick, 0, LARGEST)

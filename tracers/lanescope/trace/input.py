@@ -1,0 +1,52 @@
+"""Opens what a user names as input, which may be a folder, a device or a pipe."""
+
+import io
+import os
+import select
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lanescope.trace.errors import InputError
+from lanescope.trace.units import size
+
+PIPE_WAIT_S = 3.0
+"""For a writer to open a named pipe. One that has may then take as long as it likes."""
+_BLOCK_BYTES = 1 << 20
+
+
+@contextmanager
+def reading(path: str | Path) -> Iterator[io.BufferedReader]:
+    """A file or a pipe. A failure to open or read it becomes an InputError."""
+    if "\0" in str(path):
+        raise InputError(f"cannot read {path}: a file's name cannot hold a zero byte")
+    try:
+        with open(path, "rb", opener=_without_waiting) as stream:
+            os.set_blocking(stream.fileno(), True)
+            mode = os.fstat(stream.fileno()).st_mode
+            if stat.S_ISFIFO(mode):
+                select.select([stream], [], [], PIPE_WAIT_S)
+                if not stream.peek(1):
+                    raise InputError(f"cannot read {path}: it is a pipe, and nothing writes to it")
+            elif not stat.S_ISREG(mode):
+                raise InputError(f"cannot read {path}: it is a device, not a file")
+            yield stream
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from error
+
+
+def read_whole(path: str | Path, most_bytes: int) -> bytes:
+    with reading(path) as stream:
+        total = os.fstat(stream.fileno()).st_size  # 0 for a pipe
+        blocks = [stream.read(total)] if 0 < total <= most_bytes else []
+        while total <= most_bytes and (block := stream.read(_BLOCK_BYTES)):
+            blocks.append(block)
+            total += len(block)
+    if total > most_bytes:
+        raise InputError(f"{path} is too large: such a file may have up to {size(most_bytes)}")
+    return b"".join(blocks)
+
+
+def _without_waiting(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NONBLOCK | os.O_NOCTTY)
