@@ -48,6 +48,7 @@ def open_window():
     window.context.failed.connect(lambda message: (print(message, flush=True), os._exit(1)))
     window.resize(1600, 1000)
     window.show()
+    window.context.settle()
     return window
 
 

@@ -21,7 +21,6 @@ _FLAGS = {
     CommandFlag.UNKNOWN_OUTCOME: "never seen to end",
     CommandFlag.FAILED: "failed",
     CommandFlag.HOST_SCOPE_EVENT: "host-scope event",
-    CommandFlag.INJECTED_EVENT: "event added by the tracer",
 }
 
 
@@ -74,6 +73,8 @@ def command_facts(trace: Trace, command: int) -> Facts:
     if moved := int(commands.size_bytes[command]):
         rate = f", {moved / (end - start):.3g} GB/s" if NO_TIME < start < end else ""
         facts.append(("Size", size(moved) + rate))
+    if commands.flags[command] & CommandFlag.INJECTED_EVENT:
+        facts.append(("Its event", "the tracer's"))
     return facts + _shape_facts(trace, int(commands.shape[command]))
 
 

@@ -24,6 +24,7 @@ from lanescope.replay.regions import find_element
 from lanescope.trace.errors import InputError
 
 _NUMBER = r"\s*(\d{1,18})\s*"
+_LINES = 14
 _MOVES = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 
@@ -56,7 +57,7 @@ class Palette(QDialog):
         self._list.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
         self._list.itemClicked.connect(self._run)
         self.setLayout(column(self.entry, self._list, margin=8))
-        self.resize(theme().px(580), theme().px(400 if choices else 150))
+        self.setFixedWidth(theme().px(580))
         self.move(parent.mapToGlobal(QPoint((parent.width() - self.width()) // 2, 70)))
         self.entry.setFocus()
         self._filter("")
@@ -78,6 +79,10 @@ class Palette(QDialog):
             item.setIcon(0, theme().icon(choice.icon or "circle-small"))
             item.setForeground(1, theme().muted)
             item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        lines = min(len(self.shown), _LINES)
+        self._list.setVisible(bool(lines))
+        listed = lines * self._list.sizeHintForRow(0) + 8 * bool(lines)
+        self.setFixedHeight(self.entry.sizeHint().height() + 16 + listed)
         self._list.setCurrentIndex(self._list.model().index(0, 0))
 
     def _run(self) -> None:

@@ -85,6 +85,13 @@ class SidePanel(View):
             layout.addLayout(row(label(self.context.overlap, "note", wrap=True), margin=8))
         self._section(layout, "Problems", trace.problems, lambda n: _problem(trace.problems[n]))
         self._section(layout, "Dispatches", kernels, lambda index: self._dispatch(kernels[index]))
+        if any(trace.dispatch_of(command) is None for command in kernels):
+            every = row(
+                Glyph("replay", "accent", 14), label("Replay all", "muted"), STRETCH, margin=7
+            )
+            layout.addWidget(
+                Clickable(every, partial(self.context.action_wanted.emit, "replay_all"))
+            )
         self._section(layout, "Buffers", range(len(trace.buffers)), self._buffer)
         layout.addStretch(1)
         self._scroller.fill(layout)

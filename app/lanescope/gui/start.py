@@ -130,7 +130,7 @@ class StartPage(QWidget):
 
     def _tile(self, sample: Sample) -> QWidget:
         opener = self._window.opener
-        foot = row(Elided(f"Made on {sample.made_on}" * bool(sample.made_on), "small"), STRETCH)
+        foot = row(Elided(f"On {sample.made_on}" * bool(sample.made_on), "small"), STRETCH)
         if sample.repaired is not None:
             fixed = Button("Repaired", partial(opener.open, sample.repaired))
             fixed.setProperty("role", "link")

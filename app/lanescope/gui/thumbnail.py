@@ -23,6 +23,7 @@ Cells = NDArray[np.int8]
 """Rows of places in the theme's series; NONE for nothing, and `_GREY` for what is not a kernel."""
 
 _GREY, _COLUMNS, _MAX_ROWS = -2, 100, 8
+_GAP = np.full((1, _COLUMNS), NONE, np.int8)  # between two traces
 
 
 class Thumbnail(QWidget):
@@ -39,7 +40,7 @@ class Thumbnail(QWidget):
             paths = [path for path in (self._sample.path, self._sample.compare_with) if path]
             self._context.tasks.start(
                 "Reading samples",
-                lambda _: np.concatenate([_cells(path) for path in paths]),
+                lambda _: np.concatenate([part for p in paths for part in (_GAP, _cells(p))][1:]),
                 self._show,
                 failed=lambda message: None,  # opening it will say why
             )
@@ -99,6 +100,10 @@ def _queues(trace: Trace) -> Cells:
     chart = build_chart(trace, Options(host=False, strips=False))
     rows = [row for group in chart.groups for track in group.tracks for row in track.rows]
     edges = np.linspace(*chart.first_zoom, _COLUMNS + 1).astype(np.int64)
+    if trace.captures:  # capturing leaves long gaps, so give each command the same width
+        moments = np.unique([chart.activity.start, chart.activity.end])
+        at = np.cumsum([0, *(4 if chart.activity.at(int(t)) else 1 for t in moments[:-1])])
+        edges = np.interp(np.linspace(0, at[-1], _COLUMNS + 1), at, moments).astype(np.int64)
     is_kernel = trace.commands.kind == int(CommandKind.KERNEL)
     names = list(dict.fromkeys(trace.commands.name[is_kernel].tolist()))
     places = np.full(len(trace.names) + 1, _GREY, np.int8)

@@ -96,8 +96,8 @@ class Workspace(QWidget):
             views = {n: view for n, view in self.views.items() if self._area_of(n) == area}
             panel.set_views(views, titles)
             wanted = self._shows_lanes or area not in _LANE_AREAS
-            if area is Area.TIMELINE and self._edits and len(self.context.trace.commands) < 2:
-                wanted = False  # one bar says nothing, and the editor needs the room
+            if area == Area.TIMELINE and self._timeline_is_spare():
+                wanted = self.maximised is panel
             panel.setVisible(bool(views) and wanted and self.maximised in (None, panel))
             panel.maximise.set_icon("arrow-collapse" if self.maximised else "arrow-expand")
         for splitter in self._splitters.values():  # inner ones come first
@@ -119,6 +119,12 @@ class Workspace(QWidget):
             return Area.LANES
         return Area.INSPECTOR if entry.area == Area.TABLES and self._shows_lanes else entry.area
 
+    def _timeline_is_spare(self) -> bool:
+        """One kernel's bar says little, and the editor and large type need the room."""
+        trace = self.context.trace
+        crowded = self._edits or (theme().scale > 1 and bool(trace.dispatches))
+        return crowded and len(trace.commands) < 2
+
     def _timeline_rows(self) -> int:
         trace = self.context.trace
         return min(len(trace.queues) + 2 * len(trace.threads), 4)
@@ -127,6 +133,7 @@ class Workspace(QWidget):
         height, px = self.height(), theme().px
         if self._shows_lanes:
             timeline = min(px(62 + 30 * max(self._timeline_rows(), 1)), height // 4)
+            timeline *= not self._timeline_is_spare()
             bottom = max(height * 22 // 100, px(150))
         else:
             bottom = max(height * 32 // 100, px(225))

@@ -19,8 +19,9 @@ from lanescope.gui.timeline.tracks import (
     partition,
     stacked_rows,
 )
+from lanescope.replay.derived import derived
 from lanescope.trace.model import Source, Trace
-from lanescope.trace.progress import Progress, ignore_progress
+from lanescope.trace.progress import Progress, ignore_progress, part_of
 from lanescope.trace.run import NO_TIME, CallKind, CommandFlag, CommandKind, Queue
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted
@@ -50,14 +51,21 @@ def build_chart(trace: Trace, options: Options, progress: Progress = ignore_prog
     commands = trace.commands
     placed = _placed_commands(trace)
     groups = [_host(trace, options)] if options.host and len(trace.calls) else []
-    by_device = partition(command_devices(trace)[placed.ids] + 1)
-    for done, (device, part) in enumerate(by_device):
-        progress((done + 1) / (len(by_device) + 2))
-        mine = placed if len(by_device) == 1 else _take(placed, part)
-        groups.append(_device(trace, device - 1, mine, options, progress))
+    on_devices = [(0, placed)] if len(placed.ids) else []
+    if (
+        any(queue.device for queue in trace.queues)
+        or not trace.queues
+        or commands.queue.min(initial=0) < 0
+    ):
+        parts = partition(command_devices(trace)[placed.ids] + 1)
+        on_devices = [(key - 1, _take(placed, part)) for key, part in parts]
+    for done, (device, mine) in enumerate(on_devices):
+        groups.append(
+            _device(trace, device, mine, options, part_of(progress, done, len(on_devices)))
+        )
 
     work = _take(placed, (commands.timed() & commands.ran())[placed.ids])
-    activity = Level(work.start, work.end)
+    activity = _level(work)
     called = trace.calls.start_ns[trace.calls.start_ns != NO_TIME]
     on_device = _bounds(activity.start[:1], activity.end[-1:])
     extent = _bounds(np.array(on_device or (), np.int64), called, trace.calls.end_ns) or (0, 1000)
@@ -81,21 +89,22 @@ def queued_times(trace: Trace, ids: Ids) -> Times:
 
 def _spans(trace: Trace, ids: Ids) -> tuple[Times, Times]:
     """One that was never seen to run is an instant, where it was queued."""
-    commands = trace.commands
-    start = commands.start_ns[ids]
-    lost = np.flatnonzero(start == NO_TIME)
-    lost = lost[
-        (commands.flags[ids[lost]] & int(CommandFlag.UNKNOWN_OUTCOME | CommandFlag.FAILED)) > 0
-    ]
+    commands = trace.commands if len(ids) == len(trace.commands) else trace.commands.take(ids)
+    start, end = commands.start_ns, commands.end_ns
+    if len(ids) and max(start.max(), end.max()) < MAX_TIME and start.min() > -MAX_TIME:
+        return start, end if (end > start).all() else np.maximum(end, start + 1)
+    lost = (start == NO_TIME) & commands.has(CommandFlag.UNKNOWN_OUTCOME | CommandFlag.FAILED)
+    start = start.copy()
     start[lost] = queued_times(trace, ids[lost])
     np.clip(start, -MAX_TIME, MAX_TIME, out=start, where=start != NO_TIME)
-    return start, np.maximum(np.minimum(commands.end_ns[ids], MAX_TIME), start + 1)
+    return start, np.maximum(np.minimum(end, MAX_TIME), start + 1)
 
 
 def _placed_commands(trace: Trace) -> Row:
-    ids = np.flatnonzero(trace.commands.kind != int(CommandKind.HOST_EVENT)).astype(np.int32)
+    ids = np.arange(len(trace.commands), dtype=np.int32)
     start, end = _spans(trace, ids)
-    return _by_start(_take(Row(ids, start, end), start != NO_TIME))
+    drawn = (start != NO_TIME) & (trace.commands.kind != int(CommandKind.HOST_EVENT))
+    return _by_start(_take(Row(ids, start, end), drawn))
 
 
 def _by_start(row: Row) -> Row:
@@ -112,9 +121,15 @@ def _take(row: Row, which: np.ndarray) -> Row:
     return Row(row.ids[which], row.start[which], row.end[which])
 
 
+@derived()
+def _level(of: Row) -> Level:
+    """Kept, since the minimap and a strip often show the very same commands."""
+    return Level(of.start, of.end)
+
+
 def _track(title: str, note: str, holds: Holds, of: Row, fold_above: int) -> Track:
     rows = stacked_rows(of.ids, of.start, of.end)
-    level = Level(of.start, of.end) if len(rows) > MAX_FOLDED_ROWS else None
+    level = _level(of) if len(rows) > MAX_FOLDED_ROWS else None
     return Track(title, note, holds, rows, level, folded=len(rows) > fold_above)
 
 
@@ -148,7 +163,7 @@ def _device(trace: Trace, device: int, placed: Row, options: Options, progress: 
 
     tracks = []
     for done, (title, note, mine) in enumerate(members):
-        progress(0.4 + 0.4 * done / len(members))
+        progress(done / (len(members) + 1))
         tracks.append(_track(title, note, Holds.COMMANDS, mine, 2 * MAX_FOLDED_ROWS))
         if options.stages and len((waiting := _by_start(_waiting(trace, mine))).ids):
             tracks.append(_track("", "waiting", Holds.WAITING, waiting, MAX_FOLDED_ROWS))
@@ -195,6 +210,8 @@ def _engine(queue: Queue) -> tuple[str, str]:
 
 
 def _waiting(trace: Trace, placed: Row) -> Row:
+    if not len(trace.calls) and trace.commands.queued_ns.max() == NO_TIME:
+        return _take(placed, placed.ids[:0])
     queued = queued_times(trace, placed.ids)
     waited = (queued > -MAX_TIME) & (queued < placed.start) & trace.commands.timed()[placed.ids]
     return _take(Row(placed.ids, queued, placed.start), waited)
@@ -210,7 +227,7 @@ def _strips(trace: Trace, placed: Row) -> list[Track]:
         ("Queue depth", _waiting(trace, placed)),
     ):
         if len(of.ids):
-            level = Level(of.start, of.end)
+            level = _level(of)
             holds = Holds.COMMANDS if title == "Kernels running" else Holds.WAITING
             strips.append(Track(title, f"up to {level.peak:,}", holds, level=level))
     return strips

@@ -32,9 +32,9 @@ def call_colour(kind: int) -> QColor:
         CallKind.FINISH: (look.warning, 0.34),
         CallKind.WAIT: (look.warning, 0.34),
         CallKind.BUILD: (look.series[4], 0.42),
-        CallKind.ENQUEUE: (look.accent, 0.6),
-        CallKind.SUBMIT: (look.accent, 0.6),
-    }.get(CallKind(min(kind, max(CallKind))), (look.transfer, 0.42))
+        CallKind.ENQUEUE: (look.accent, 0.38),
+        CallKind.SUBMIT: (look.accent, 0.38),
+    }.get(CallKind(min(kind, max(CallKind))), (look.transfer, 0.32))
     return mix(look.panel, tint, share)
 
 

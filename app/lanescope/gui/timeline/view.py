@@ -82,7 +82,7 @@ class TimelineView(View):
         about = "Pick out the chain of waits that set the run's length"
         self.critical = IconButton("", about, text="Critical path", checkable=True, role="segment")
         self.critical.toggled.connect(self._emphasise)
-        fit = IconButton("fit-to-screen-outline", "Zoom to fit (F)", self.canvas.fit, size=15)
+        fit = IconButton("fit-to-screen-outline", "Zoom to fit (F)", self.canvas.fit, size=14)
         for widget in (self.found, self.search, self.rows_by, self.stages, self.critical, fit):
             self.controls.addWidget(widget)
 
