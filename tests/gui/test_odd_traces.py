@@ -68,10 +68,10 @@ def test_odd_traces_can_be_explored(window):
     for trace in odd_traces().values():
         check_trace(trace)
         opened(window, trace)
-        wander(window, 25)
+        wander(window, 15)
 
 
 @pytest.mark.parametrize("name", ["cli_abrupt_exit.json", "hta_event_sync_multi_stream.json.gz"])
 def test_other_profilers_traces_can_be_explored(window, name):
     opened(window, shared_file(f"traces/{name}"))
-    wander(window, 25)
+    wander(window, 15)

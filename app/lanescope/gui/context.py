@@ -23,6 +23,7 @@ from lanescope.trace.progress import Progress
 from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE
 
+_MANY_COMMANDS = 200_000
 MAX_MARKED = 100_000
 """Of a finding's commands: the cursor keeps them as Python objects."""
 
@@ -84,7 +85,13 @@ class Context(QObject):
 
     def analyse(self) -> None:
         trace, self.analysing = self.trace, True
-        self.tasks.start("Summing up", lambda _: summarise(trace), self._summed, key="analysis")
+
+        def work(progress: Progress) -> Summary:
+            if len(trace.commands) > _MANY_COMMANDS:
+                self.tasks.let_others_finish()  # the first picture must not share the processor
+            return summarise(trace)
+
+        self.tasks.start("Summing up", work, self._summed, key="analysis")
         self.analysed.emit()
 
     def close_trace(self) -> None:

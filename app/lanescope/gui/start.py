@@ -5,7 +5,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QLabel, QLayout, QWidget
 
@@ -47,21 +47,27 @@ class StartPage(QWidget):
         self._unfolded: set[str] = set()
         self._columns = 0
         self.setLayout(row(self._ways, self._samples, spacing=0))
+        self._soon = QTimer(self, singleShot=True, interval=40)
+        for signal in (self._soon.timeout, window.context.tasks.changed, window.context.flushing):
+            signal.connect(self._fill_gallery)
         window.context.theme_changed.connect(self._restyle)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._ways.setFixedWidth(theme().px(_WAYS))
         self._ways.fill(self._left())
-        self._fill_gallery()
+        self._soon.start()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._fill_gallery()
+        self._soon.start()
 
     def _fill_gallery(self) -> None:
         """Each group starts with one row, so that every kind of user sees theirs."""
         room = self.width() - theme().px(_WAYS) - 36
         columns = max(room // (theme().px(_TILE) + _GAP), 1)
-        if self.isVisible() and columns != self._columns:
+        opening = any(
+            task.key is self._window.opener for task in self._window.context.tasks.running
+        )
+        if self.isVisible() and columns != self._columns and not opening:
             scrolled = self._samples.verticalScrollBar().value()
             self._columns, self.tiles = columns, {}
             self._samples.fill(self._gallery(columns))

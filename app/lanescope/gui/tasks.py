@@ -18,7 +18,7 @@ from lanescope.trace.progress import Progress
 
 Result = TypeVar("Result")
 _POLL_MS = 8
-_CLOSING_SECONDS = 3.0
+_CLOSING_SECONDS = 1.5
 
 
 @dataclass(eq=False)
@@ -111,6 +111,15 @@ class Tasks(QObject):
         while running := [task for task in self.running if task.writes or not writers_only]:
             self._threads[running[0]].join()
             self.deliver()
+
+    def let_others_finish(self) -> None:
+        """For work that can wait to call, on its own thread."""
+        time.sleep(0.1)  # views start their tasks on their next frame
+        while any(
+            thread.is_alive() and not task.cancelled and thread is not threading.current_thread()
+            for task, thread in list(self._threads.items())
+        ):
+            time.sleep(0.05)
 
     def cancel(self, key: object) -> None:
         for task in self._threads:
