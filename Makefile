@@ -39,6 +39,7 @@ wheel: dev
 dev:
 	@scripts/system-packages window tools tests
 	@$(MAKE) --no-print-directory .venv/installed-dev
+	@$(BIN)/python -m compileall -q app tracers # Tests start the command hundreds of times.
 
 .venv/installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q --disable-pip-version-check -e .

@@ -8,8 +8,12 @@ from lanescope.lessons.advice import complaint_about
 from lanescope.lessons.editing import fitted, source_of, with_source
 from lanescope.lessons.fields import fields_of, with_field
 from lanescope.lessons.lesson import built_in_lessons, read_lesson
+from lanescope.lessons.marking import mark
+from lanescope.lessons.measures import MEASURES
 from lanescope.sim.launch.simulate import simulate
 from lanescope.trace.errors import InputError
+from tests.lessons.test_library import run_of
+from tests.support import ROOT
 
 GUARDS = built_in_lessons()[3]
 TEXT = GUARDS.path.read_text()
@@ -77,3 +81,11 @@ def test_a_mistake_in_spirv_has_its_line():
         fitted(with_source(launch, source_of(launch).replace("%slot %value", "%slot %valeu")))
     complaint = complaint_about(str(refusal.value), "fill_idx.spvasm")
     assert complaint.line == 26 and complaint.advice
+
+
+def test_the_manual_s_lesson_works_and_names_every_measure(tmp_path):
+    page = (ROOT / "docs" / "teaching.md").read_text()
+    (tmp_path / "l.toml").write_text(page.split("```toml")[1].split("```")[0])
+    for step, answer in zip(read_lesson(tmp_path / "l.toml").steps, ["8", ""], strict=True):
+        assert mark(step, answer, run_of(step.change.applied(step.start)), run_of(step.start)).right
+    assert [name for name in MEASURES if f"`{name}" not in page] == []

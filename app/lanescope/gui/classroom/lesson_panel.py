@@ -24,6 +24,12 @@ from lanescope.gui.widgets import (
 )
 from lanescope.lessons.marking import Mark
 
+_GOAL_MARKS = {
+    True: ("check-circle", "good"),
+    False: ("close-circle-outline", "error"),
+    None: ("circle-outline", "faint"),
+}
+
 
 class LessonPanel(QWidget):
     def __init__(self, context: Context, sitting: Sitting) -> None:
@@ -76,11 +82,7 @@ class LessonPanel(QWidget):
         step = self._sitting.step
         for words in step.goals:
             met = mark.goals_met.get(words) if mark else None
-            icon, colour = {
-                True: ("check-circle", "good"),
-                False: ("close-circle-outline", "error"),
-            }.get(met, ("circle-outline", "faint"))
-            layout.addLayout(_line(icon, colour, words, "prose"))
+            layout.addLayout(_line(*_GOAL_MARKS[met], words, "prose"))
         for words in step.choices:
             chosen = words == self._answer
             line = _line("radiobox-marked" if chosen else "radiobox-blank", "accent", words, "")

@@ -1,0 +1,79 @@
+"""Remakes the pictures in docs/pictures from the samples, with the real window and no display."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from lanescope.gui.application import application
+from lanescope.gui.launch import go_to
+from lanescope.gui.pictures import picture_of, save_picture
+from lanescope.gui.window import MainWindow
+from lanescope.lessons.lesson import built_in_lessons
+
+ROOT = Path(__file__).parent.parent
+
+
+def sample(name: str) -> Path:
+    return ROOT / "sample_traces" / f"{name}.lanescope"
+
+
+def opened(window: MainWindow, name: str) -> None:
+    window.opener.open(sample(name))
+    window.context.settle()
+
+
+def lanes(window: MainWindow) -> None:
+    opened(window, "reduction")
+    go_to(window, "2007")
+    go_to(window, "2,0,0")
+
+
+def finding(window: MainWindow) -> None:
+    opened(window, "small_kernels_out_of_order_nvidia")
+
+
+def replay(window: MainWindow) -> None:
+    opened(window, "edges_nvidia")
+    window.run("replay_all")
+    window.context.settle()
+    window.run("to_lanes")
+
+
+def compare(window: MainWindow) -> None:
+    window.opener.open_all([sample("warp_sum_pocl"), sample("warp_sum_nvidia")])
+
+
+def lesson(window: MainWindow) -> None:
+    window.classroom.begin(built_in_lessons()[1])
+    window.context.settle()
+    window.classroom.panel.choices["Nearly twice as long"].clicked.emit()
+    window.classroom.panel.buttons["Find out"].click()
+    window.context.settle()
+    go_to(window, "30")
+    window.context.view_wanted.emit("runs")
+
+
+PICTURES: list[tuple[Callable[[MainWindow], None], str, tuple[int, int]]] = [
+    (lanes, "dark", (1600, 1000)),
+    (finding, "dark", (1280, 720)),
+    (replay, "dark", (1600, 1000)),
+    (compare, "dark", (1280, 720)),
+    (lesson, "light", (1280, 720)),
+]
+
+
+def main() -> None:
+    application(offscreen=True)
+    for arrange, theme, size in PICTURES:
+        window = MainWindow(theme)
+        window.resize(*size)
+        window.move(50, 50)  # away from the pointer, which would light a button
+        window.show()
+        arrange(window)
+        window.context.settle()
+        save_picture(picture_of(window, 1), ROOT / "docs" / "pictures" / f"{arrange.__name__}.png")
+        window.context.unsaved = False
+        window.close()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""How soon a lesson has run again and been drawn, from the key that changed it."""
+
+import time
+from statistics import median
+
+from PySide6.QtCore import QCoreApplication, Qt
+from PySide6.QtTest import QTest
+
+from lanescope.gui.application import application
+from lanescope.gui.window import MainWindow
+from lanescope.lessons.lesson import built_in_lessons
+
+
+def timed(window, edit):
+    times = []
+    for turn in range(9):
+        trace, started = window.context.trace, time.perf_counter()
+        edit(turn)
+        while window.context.trace is trace:
+            assert time.perf_counter() - started < 30, window.context.bench.error
+            QCoreApplication.processEvents()
+            time.sleep(0.001)
+        window.context.settle()
+        window.repaint()
+        times.append(time.perf_counter() - started)
+    return f"{median(times) * 1000:.0f} ms"
+
+
+def main():
+    application(offscreen=True)
+    window = MainWindow("dark")
+    window.resize(1280, 720)
+    window.show()
+    views, sitting = window.workspace.views, window.classroom.sitting
+
+    def enter(lesson, step):
+        sitting.begin(built_in_lessons()[lesson])
+        sitting.go_to(step)
+        window.context.settle()
+
+    def retype(turn):
+        area = views["editor"].area
+        area.moveCursor(area.textCursor().MoveOperation.Start)
+        assert area.find(f"OpConstant %uint {1 - turn % 2}")
+        area.insertPlainText(f"OpConstant %uint {turn % 2}")
+
+    def resize(turn):
+        entry = views["launch"].entries["global"]
+        entry.setText(str(16 + 16 * (turn % 2)))
+        QTest.keyClick(entry, Qt.Key.Key_Return)
+
+    print("| Edit | Until it is on screen |\n|---|--:|")
+    enter(0, 3)
+    print(f"| SPIR-V text, with the pause for typing | {timed(window, retype)} |")
+    enter(1, 3)
+    print(f"| The work size of an OpenCL C kernel | {timed(window, resize)} |")
+    window.context.bench.unsaved = False
+    window.close()
+
+
+if __name__ == "__main__":
+    main()
