@@ -419,3 +419,29 @@ class TestFieldReports:
         zeros = trace.commands.start_ns * 0
         stuck = replace(trace, commands=trace.commands.replace(start_ns=zeros, end_ns=zeros))
         assert all_findings(stuck) == []
+
+
+def test_a_loop_that_comes_back_to_each_buffer_casts_no_doubt():
+    found = one_queue(count=12, each=lambda i: {"writes": [f"out{i % 4}"]}).findings()
+    assert only(found, "in-order-queue").confidence == "proven"
+
+
+def test_a_pause_within_a_chain_is_no_saving():
+    script = Script()
+    queue = script.queue()
+    for start, state in ((1, "a"), (211, "a"), (221, "b"), (231, "b")):
+        script.kernel(queue, start, start + 10, reads=[state], writes=[state])
+    finding = only(script.findings(), "in-order-queue")
+    assert finding.saving_ns == 20 * MS
+    assert "With 2 more kernels, they form chains" in finding.message
+
+
+def test_one_slow_enqueue_does_not_speak_for_many_that_block():
+    script = Script()
+    queue = script.queue()
+    for i in range(100):
+        start = 0.02 * (i + 1)
+        script.add(CommandKind.WRITE, queue, start, start + 0.001, flags=CommandFlag.BLOCKING)
+    script.kernel(queue, 5, 5.01)
+    script.calls[-1]["end_ns"] = ns(4.9)
+    assert "to enqueue" not in only(script.findings(), "tiny-commands").message

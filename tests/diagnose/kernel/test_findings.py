@@ -165,3 +165,8 @@ def test_a_place_is_reported_once_over_calls_and_dispatches():
 @pytest.mark.parametrize("launch", [{}, {"max_steps": 1}, {"off": [[0], [1]]}])
 def test_a_kernel_that_does_nothing(launch):
     assert findings(run("kernel void k() {}", 2, 2, **launch)) == []
+
+
+@pytest.mark.parametrize("body", ["b[i % 4]++;", "float old = b[0];\n b[0] = old + 1;"])
+def test_a_lost_update_is_a_race_and_no_redundant_store(body):
+    assert [each.kind for each in found_in(body)] == ["data-race"]

@@ -64,13 +64,11 @@ def _first_item(subject: Subject, local: bool) -> str:
 
 
 def _overwriters(subject: Subject, allocation: int) -> set[int]:
-    """The lines whose writes race with other writes: that values are repeated there is chance."""
+    """The lines whose writes race with an earlier access, as in `x++`. That values are repeated
+    there is chance, and letting one work-item store would be no fix."""
     dispatch, found = subject.dispatch, set[int]()
     for race in races_of(subject):
         if race.allocation == allocation:
-            one, other = (
-                is_write(dispatch.batches.kind[batch_of(dispatch, access)])
-                for access in (race.pairs.earlier, race.pairs.later)
-            )
-            found.update(race.places if (one & other).any() else ())
+            later = dispatch.batches.kind[batch_of(dispatch, race.pairs.later)]
+            found.update(race.places if is_write(later).any() else ())
     return found

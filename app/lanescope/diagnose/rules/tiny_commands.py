@@ -97,6 +97,6 @@ def _call_ns(run: Analysis, commands: Ints) -> float:
     rows = run.commands.call[commands]
     rows = rows[(rows != NONE) & ~run.order.blocking[commands]]
     rows = rows[calls.end_ns[rows] != NO_TIME]
-    if not len(rows):
+    if 2 * len(rows) < len(commands):  # The few that did not block do not speak for the rest.
         return 0
     return float(np.median((calls.end_ns[rows] - calls.start_ns[rows]) / np.bincount(rows)[rows]))

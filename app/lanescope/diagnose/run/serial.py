@@ -17,6 +17,7 @@ from lanescope.trace.units import counted, duration
 
 LEAST_SHARE = 0.05  # of the kernels' time: a smaller gain is not worth a finding
 LEAST_GAIN_NS = 100_000
+_LEAST_PAUSE_NS = 1_000_000
 _LEAST_KERNEL_NS = 20_000  # shorter ones end before the next could be launched beside them
 _LEAST_UNSEEN_KERNEL_NS = 500_000  # where nothing is known of their size
 
@@ -61,14 +62,30 @@ class Serial:
         gain_ns = np.maximum(in_turn_ns - least_ns, 0).sum()
         self.matters = gain_ns >= max(LEAST_GAIN_NS, LEAST_SHARE * kernels.total_ns)
         spans_ns = self.stretches.to_ns - self.stretches.from_ns
+        if self.matters and (pauses_ns := self._pauses(dependent)).any():
+            least_ns = np.maximum(least_ns, self._longest_chains(pauses_ns))
         self.saving_ns = int(np.maximum(spans_ns - least_ns, 0).sum())
+        in_stretches = np.diff(firsts, append=len(opens))[kept].sum()
+        self.chained = int(in_stretches) - len(self.commands)
+        """How many more kernels the stretches hold, through true dependence alone."""
+
+    def _pauses(self, dependent: Mask) -> Ints:
+        """For each command, a long idle time after the kernel that it needs, which no overlap
+        removes: a driver may compile a kernel at its first launch."""
+        run, work = self.run, self.run.work
+        pauses_ns = np.zeros(len(run.commands), np.int64)
+        idle_ns = work.start_ns - work.idle_from_ns
+        pauses_ns[work.ids] = np.where(idle_ns >= _LEAST_PAUSE_NS, idle_ns, 0)
+        follows = np.zeros(len(run.commands), np.bool_)
+        follows[run.kernels.ids[dependent & ~self.links.host_waited]] = True
+        return np.where(follows, pauses_ns, 0)
 
     def _long_enough(self) -> bool:
         sized = self.run.load.items[self.commands] > 0
         least_ns = np.where(sized, _LEAST_KERNEL_NS, _LEAST_UNSEEN_KERNEL_NS)
         return bool((self.run.duration_of(self.commands) >= least_ns).mean() > 0.25)
 
-    def _longest_chains(self) -> Ints:
+    def _longest_chains(self, pauses_ns: Ints | int = 0) -> Ints:
         run, stretches = self.run, self.stretches
         count, work = len(stretches.device), run.work
         found = Moments(np.arange(count), stretches.device, stretches.from_ns).last_until(
@@ -80,6 +97,7 @@ class Serial:
         stretch[ids] = found[inside]
         weight = np.zeros(len(run.commands), np.int64)
         weight[ids] = work.duration_ns[inside]
+        weight += pauses_ns
         needs = run.dependence.needs
         needs = needs[(stretch[needs.before] == stretch[needs.after]) & (weight[needs.after] > 0)]
         ends, _ = settle(weight, needs, weight)
@@ -98,6 +116,11 @@ class Serial:
             f"{counted(len(self.commands), 'kernel')} ({names}) ran one by one, for "
             f"{duration(run.duration_of(self.commands).sum())} in all. {cause}"
         )
+        if self.chained:
+            message += (
+                f" With {counted(self.chained, 'more kernel')}, they form chains that could run "
+                "side by side."
+            )
         room, room_known = self._room()
         finding = Finding(
             kind,
@@ -139,10 +162,11 @@ class Serial:
                 "lanescope record would prove whether it does."
             )
         shared = run.dependence.doubtful
-        sharers = np.zeros(len(run.commands), np.bool_)
-        sharers[self.commands] = True
+        # Only neighbours count: a loop over several buffers comes back to each.
+        before = np.full(len(run.commands), NONE)
+        before[self.later] = self.earlier
         edges = run.dependence.edges
-        shared = shared & sharers[edges.before] & sharers[edges.after]
+        shared = shared & (before[edges.after] == edges.before)
         if shared.any():
             buffer = run.trace.buffer_name(
                 run.trace.uses.buffer[run.dependence.uses.after[shared][0]]
