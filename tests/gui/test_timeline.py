@@ -171,6 +171,14 @@ def test_a_serialised_run_opens_on_its_cause_and_a_modelled_schedule(window):
     assert timeline.canvas.frame().bands.all[-1].track.holds != Holds.MODELLED
 
 
+def test_a_finding_about_calls_alone_picks_them_out(window):
+    opened(window, SAMPLES / "small_kernels_finish_each_nvidia.lanescope")
+    finding = next(each for each in window.context.findings if each.kind == "repeated-build")
+    click(window, window.side.entries[finding])
+    emphasis = window.workspace.views["timeline"].canvas.frame().emphasis
+    assert emphasis.calls.nonzero()[0].tolist() == sorted(finding.calls)
+
+
 def test_a_double_click_on_a_kernel_leads_to_its_lanes(window):
     cursor = opened(window, SAMPLES / "reduction.lanescope")
     canvas = window.workspace.views["timeline"].canvas

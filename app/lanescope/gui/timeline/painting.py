@@ -14,7 +14,7 @@ from lanescope.gui.timeline.bands import Band, Bands
 from lanescope.gui.timeline.colours import Colours, Emphasis
 from lanescope.gui.timeline.text import draw_text
 from lanescope.gui.timeline.tracks import Holds, Level, Row, Track
-from lanescope.trace.model import Trace
+from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import NO_TIME, CommandFlag
 from lanescope.trace.table import NONE
 from lanescope.trace.units import duration
@@ -239,6 +239,8 @@ def _caption(
     if holds == Holds.COMMANDS:
         if trace.commands.flags[identity] & _DOUBTFUL:
             ink, after = look.text, "its stamps cannot be trusted"
+        elif trace.source == Source.SIMULATED:
+            after += ", modelled"
         elif trace.dispatch_of(identity) is not None:
             after += "  ·  lanes"
         elif trace.capture_of(identity) is not None:

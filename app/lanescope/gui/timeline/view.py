@@ -190,9 +190,12 @@ class TimelineView(View):
         self._finding, trace = finding, self.context.trace
         self._show_modelled(None, [])
         self._emphasise()
-        if finding is None or not len(finding.commands):
+        if finding is None:
             return
-        self.canvas.reveal(Item(Holds.COMMANDS, int(finding.commands[0])))
+        if len(finding.commands):
+            self.canvas.reveal(Item(Holds.COMMANDS, int(finding.commands[0])))
+        elif len(finding.calls):
+            self.canvas.reveal(Item(Holds.CALLS, int(finding.calls[0])))
         done = partial(self._show_modelled, finding)
         self._work("Modelling the fix", lambda _: modelled_groups(trace, finding), done)
 
@@ -211,7 +214,7 @@ class TimelineView(View):
                 return matches.emphasis
             if critical and causes is not None:
                 return emphasise(trace, causes.critical_path().commands)
-            if finding is not None and len(finding.commands):
+            if finding is not None and (len(finding.commands) or len(finding.calls)):
                 return emphasise(trace, finding.commands, finding.calls)
             return None
 
