@@ -43,5 +43,6 @@ def _open(path: Path) -> Trace:
         return open_trace(path)
     trace = read_logs(path)
     if not trace.made_by:
-        raise InputError(f"{path} is a folder with no logs of Lanescope's in it")
+        causes = "".join(f". {problem.message}" for problem in trace.problems[:3])
+        raise InputError(f"{path} is a folder with no readable logs of Lanescope's in it{causes}")
     return trace

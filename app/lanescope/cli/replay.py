@@ -115,7 +115,11 @@ def _rows(done: Replay) -> list[dict[str, Any]]:
 
 def _outcome(dispatch: Dispatch) -> dict[str, Any]:
     verdict, whole = dispatch.verdict, dispatch.geometry.group_count
-    found = {"device": dispatch.device["name"], "groups": len(dispatch.residency), "of": whole}
+    found = {
+        "device": dispatch.device.get("name", ""),
+        "groups": len(dispatch.residency),
+        "of": whole,
+    }
     if verdict:
         found |= {"max_ulps": verdict.max_ulps, "differing": verdict.differing_elements}
         return {"verdict": verdict.agreement.value, "message": verdict.message, **found}

@@ -11,6 +11,7 @@ from lanescope.compare.comparing import compare
 from lanescope.compare.model import Comparison, Difference, Kind, Options
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
+from lanescope.trace.output import replacing
 
 _KEPT_OUTPUT_BYTES = 1 << 20
 _LAST_LINES = 5
@@ -66,7 +67,8 @@ def _record(options: RecordOptions, timeout_s: float | None) -> tuple[Trace, str
         recording.discard()
         raise
     trace = recording.finish()
-    Path(options.output).with_suffix(".txt").write_bytes(printed)
+    with replacing(Path(options.output).with_suffix(".txt")) as stream:
+        stream.write(printed)
     if stops:
         failure = f"was stopped after {timeout_s:g} s."
     elif not len(trace.commands):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from lanescope.trace.bounds import check_indexes, never_falls, row_of, within
+from lanescope.trace.bounds import LARGEST, check_indexes, never_falls, row_of, within
 from lanescope.trace.captures import Capture, Payload
 from lanescope.trace.check_lanes import check_dispatch
 from lanescope.trace.model import Trace
@@ -19,6 +19,7 @@ _NEEDED = frozenset(
 def check_trace(trace: Trace) -> None:
     """Raises ValueError, naming the part that is wrong."""
     check_indexes(trace, _NEEDED)
+    within("epoch_ns", trace.epoch_ns, -LARGEST // 2)
     within("calls.kind", trace.calls.kind, 0, max(CallKind))
     within("commands.kind", trace.commands.kind, 0, max(CommandKind))
     within("shapes.dimensions", trace.shapes.dimensions, 0, 3)

@@ -1,5 +1,6 @@
 """Writes a file so that a kill or a full disk leaves the old one whole."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,12 +14,22 @@ MAX_SYNCED_BYTES = 1 << 20
 so survives a power cut too. Waiting for a large trace could take longer than making it."""
 
 
+class _Unseekable(io.FileIO):
+    """A pipe or a device. /dev/null claims that it can seek, and is then always at 0."""
+
+    def seekable(self) -> bool:
+        return False
+
+    def tell(self) -> int:
+        raise io.UnsupportedOperation("tell")
+
+
 @contextmanager
 def replacing(path: str | Path) -> Iterator[BinaryIO]:
     """A stream whose contents take the place of `path` when the block ends without an error."""
     try:
         if Path(path).exists() and not Path(path).is_file():
-            with Path(path).open("wb") as stream:  # a pipe or a device cannot be renamed over
+            with io.BufferedWriter(_Unseekable(path, "w")) as stream:  # it cannot be renamed over
                 yield stream
             return
         target = Path(os.path.realpath(path))

@@ -9,6 +9,7 @@ import numpy as np
 from lanescope.capture.merge import join
 from lanescope.capture.reader.log import Log, read_log
 from lanescope.capture.reader.process import read_process
+from lanescope.trace.check import check_trace
 from lanescope.trace.defined import mark_defined
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Source, Trace
@@ -18,6 +19,8 @@ from lanescope.trace.table import NONE
 
 # Logs whose clocks were started further apart than this come from different machines.
 _OTHER_HOST_NS = 10**9
+# A log is mapped into the program, whose stray writes can reach it.
+_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OverflowError)
 
 
 def read_logs(folder: Path, progress: Progress = ignore_progress) -> Trace:
@@ -31,14 +34,21 @@ def read_logs(folder: Path, progress: Progress = ignore_progress) -> Trace:
         except (InputError, OSError) as error:
             problems.append(Problem(f"A log could not be read: {error}"))
     ordered = sorted(logs.values(), key=lambda log: int(log.header["opened_epoch_ns"]))
-    if not ordered:
-        return Trace(Source.RECORDED, problems=problems)
-
-    traces = []
+    traces, read = [], []
     for index, log in enumerate(ordered):
         progress(index / len(ordered))
-        _inherit(log, logs.get(f"{log.header['parent_pid']}-{log.header['parent_serial']}"))
-        traces.append(read_process(log))
+        try:
+            _inherit(log, logs.get(f"{log.header['parent_pid']}-{log.header['parent_serial']}"))
+            check_trace(each := read_process(log))
+        except _DAMAGE as error:
+            cause = f"a record lacks {error}" if isinstance(error, KeyError) else error
+            problems.append(Problem(f"The log {log.path.name} is damaged: {cause}"))
+        else:
+            traces.append(each)
+            read.append(log)
+    if not traces:
+        return Trace(Source.RECORDED, problems=problems)
+    ordered = read
 
     boots = [int(log.header["opened_epoch_ns"] - log.header["opened_ns"]) for log in ordered]
     hosts = [next(host for host in boots if abs(host - boot) < _OTHER_HOST_NS) for boot in boots]
@@ -94,7 +104,7 @@ def _no_launches(trace: Trace, logs: list[Log]) -> list[Problem]:
     submissions = np.flatnonzero(trace.calls.kind == CallKind.ENQUEUE)
     if not len(submissions):
         return [Problem("The tracer loaded, but the program submitted nothing to a device")]
-    untraced = sorted({fact["name"] for log in logs for fact in log.many("untraced", 0)})
+    untraced = sorted({fact.get("name", "") for log in logs for fact in log.many("untraced", 0)})
     failed = submissions[trace.calls.status[submissions] != 0]
     if len(failed):
         call, status = trace.name(trace.calls.name[failed[0]]), trace.calls.status[failed[0]]

@@ -6,6 +6,7 @@ import numpy as np
 
 from lanescope.capture.access.kernel import Parameter, kernel_parameters
 from lanescope.capture.reader.log import USE, Ids, Log, Records, described_by, matches
+from lanescope.trace.bounds import LARGEST
 from lanescope.trace.model import Names, Trace
 from lanescope.trace.run import Access, Uses
 from lanescope.trace.table import NONE
@@ -21,7 +22,7 @@ def read_uses(trace: Trace, log: Log, commands: Records, buffer_ids: Ids, names:
     logged = logged[known_buffer][rows]
     buffer = buffer_ids.rows(logged["buffer"])
 
-    access, is_argument = logged["access"].copy(), logged["argument"] >= 0
+    access, is_argument = logged["access"] & int(_BOTH), logged["argument"] >= 0
     certain = (logged["sparse"] == 0) & ~(is_argument & (access == _BOTH))
     parameter = np.full(len(rows), NONE)
     keys = commands["kernel"][command].astype(np.int64) << 16 | logged["argument"]
@@ -40,8 +41,8 @@ def read_uses(trace: Trace, log: Log, commands: Records, buffer_ids: Ids, names:
     return Uses(
         command=command,
         buffer=buffer,
-        offset_bytes=logged["offset"],
-        size_bytes=logged["size"],
+        offset_bytes=logged["offset"].clip(0, LARGEST),
+        size_bytes=logged["size"].clip(0, LARGEST),
         access=access,
         certain=certain,
         parameter=parameter,

@@ -25,6 +25,7 @@ from lanescope.trace.table import NONE
 
 SOURCE_NAME = "program.cl"
 _ASSUMED_GROUP_SIZE = 256
+_NO_PROBING = ("-D__has_include(file)=0", "-D__has_include_next(file)=0")  # of this machine's files
 
 
 def refusal(trace: Trace, command: int) -> str:
@@ -73,7 +74,8 @@ def _read_program(program: Program) -> Module:
     # Options for the real driver's own compiler are left out.
     options = parse_build_options(program.options)
     flags = [flag for flag in options.flags if flag != "-Werror"]
-    return compile_program(program.source, SOURCE_NAME, shlex.join(flags + options.macros))
+    words = [*flags, *options.macros, *_NO_PROBING]
+    return compile_program(program.source, SOURCE_NAME, shlex.join(words))
 
 
 class JobMaker:

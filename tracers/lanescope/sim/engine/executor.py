@@ -6,6 +6,7 @@ import numpy as np
 
 from lanescope.sim.engine.admission import Admission
 from lanescope.sim.engine.barriers import BarrierWaits
+from lanescope.sim.engine.blame import MISFITS, misfit_of
 from lanescope.sim.engine.budget import Budget, cost_of_step
 from lanescope.sim.engine.faults import Stop
 from lanescope.sim.engine.machine import Action, Machine
@@ -102,8 +103,12 @@ class Executor:
                     pause = self._pause(index, steps - length, cost)
                 note(index)
                 now.base = steps - last_code
-            for action in actions:
-                action()
+            try:
+                for action in actions:
+                    action()
+            except MISFITS as error:
+                op = segment.ops[actions.index(action)]
+                raise misfit_of(self._machine.program, op) from error
             if selector:
                 if type(chosen := values[selector]) is array:
                     break

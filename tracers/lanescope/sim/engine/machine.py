@@ -4,6 +4,7 @@ from collections.abc import Callable
 from operator import itemgetter
 
 from lanescope.sim.engine.async_copies import Copier
+from lanescope.sim.engine.blame import MISFITS, misfit_of
 from lanescope.sim.engine.faults import Faults
 from lanescope.sim.engine.memory import Memory
 from lanescope.sim.engine.program import Op, Program, Role
@@ -31,6 +32,12 @@ class Machine:
         self.printed = bytearray()
 
     def action(self, op: Op) -> Action:
+        try:
+            return self._action(op)
+        except MISFITS as error:
+            raise misfit_of(self.program, op) from error
+
+    def _action(self, op: Op) -> Action:
         values = self.registers.values
         if op.role is Role.MOVE:
             return _move(values, op.outputs[0], op.inputs[0])

@@ -7,6 +7,7 @@ import numpy as np
 from lanescope.devices.occupancy import occupancy
 from lanescope.sim.engine.admission import Admission
 from lanescope.sim.engine.bindings import Bindings, allocation_of
+from lanescope.sim.engine.blame import failing_as
 from lanescope.sim.engine.budget import Budget
 from lanescope.sim.engine.decode.lower import decode
 from lanescope.sim.engine.decode.optimise import most_live_words, optimise
@@ -34,6 +35,11 @@ def run_job(job: Job, progress: Progress = ignore_progress) -> Dispatch:
     """The dispatch's `command` is 0, for the caller to set."""
     if job.schedule not in SCHEDULES:
         raise InputError(f"there is no schedule {job.schedule!r}; give {', '.join(SCHEDULES)}")
+    with failing_as(f"{job.module.name} cannot be simulated; is it valid? Try spirv-val on it"):
+        return _run(job, progress)
+
+
+def _run(job: Job, progress: Progress) -> Dispatch:
     module = specialised(job.module, job.specialisation)
     bindings = Bindings(job, module, module.entry_point(job.kernel))
     dispatch = _describe(job, module, bindings)

@@ -4,9 +4,7 @@ Every private variable is first assumed to fit in slots. Lowering finds those wh
 escapes, and is then done again with them in memory.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
+from lanescope.sim.engine.blame import blaming
 from lanescope.sim.engine.decode import (
     accesses,
     atomics,
@@ -67,7 +65,7 @@ def _bind_inputs(builder: Builder, entry: EntryPoint, kernel: Frame) -> None:
             builder.operand(variable.result)
     builder.frame = kernel
     for parameter, argument in zip(entry.parameters, builder.dispatch.arguments, strict=False):
-        with _blaming(builder.module.definitions[parameter.id]):
+        with blaming(builder.module.definitions[parameter.id]):
             variables.bind_parameter(builder, parameter, argument)
 
 
@@ -78,7 +76,7 @@ def _lower_nodes(builder: Builder, nodes: list[Node]) -> None:
         first[node] = builder.start_segment()
         for item in node.items:
             if isinstance(item, Edge):
-                with _blaming(item.branch.instruction):
+                with blaming(item.branch.instruction):
                     control.lower_edge(builder, item)
                 continue
             if stalls and builder.segment.loads_from:
@@ -105,7 +103,7 @@ def _begin_step(builder: Builder, step: Step) -> None:
 
 def _lower_instruction(builder: Builder, instruction: Instruction) -> None:
     op = instruction.op
-    with _blaming(instruction):
+    with blaming(instruction):
         if op == "OpBitcast" and pointers.is_between_pointers(builder, instruction):
             op = "OpCopyObject"
         if handler := _HANDLERS.get(op):
@@ -114,17 +112,6 @@ def _lower_instruction(builder: Builder, instruction: Instruction) -> None:
             raise refusal(instruction, f"{op} is not supported: Lanescope cannot simulate images")
         elif not (instruction.type and lower_pure(builder, instruction, op, instruction.used)):
             raise refusal(instruction, f"{op} is not supported")
-
-
-@contextmanager
-def _blaming(instruction: Instruction) -> Iterator[None]:
-    """Modules are not validated, so a handler may meet operands of any shape."""
-    try:
-        yield
-    except ValueError as error:
-        raise refusal(instruction, f"{instruction.op}: {error}") from error
-    except (LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
-        raise refusal(instruction, f"{instruction.op} has operands that do not fit it") from error
 
 
 def _finish(builder: Builder) -> Program:

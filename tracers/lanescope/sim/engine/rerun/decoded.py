@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lanescope.sim.engine.blame import failing_as
 from lanescope.sim.engine.decode.lower import decode
 from lanescope.sim.engine.decode.optimise import note_reads_and_writes
 from lanescope.sim.engine.run import specialised
@@ -22,7 +23,8 @@ class Decoded:
         module = read_module(dispatch.module, dispatch.module_name, sources)
         self.dispatch = dispatch
         self.module = specialised(module, dispatch.specialisation)
-        self.program = program = decode(self.module, dispatch)
+        with failing_as(f"the trace's copy of {dispatch.kernel} is damaged"):
+            self.program = program = decode(self.module, dispatch)
         same = np.array_equal(program.code.listing_line, dispatch.code.listing_line)
         if not same or len(program.allocations) != len(dispatch.allocations):
             raise InputError(
