@@ -1,10 +1,13 @@
 """Finds the command that was asked for, and turns its errors into messages."""
 
 import argparse
+import io
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -27,6 +30,7 @@ COMMANDS = {
     "merge": "Join traces that were recorded apart.",
     "shot": "Draw a view to a PNG file, without a display.",
     "doctor": "Say what works on this machine, and how to get the rest.",
+    "completion": "Print a script that completes commands in bash, zsh or fish.",
 }
 
 
@@ -38,9 +42,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not threads_were_set:
         del os.environ["OPENBLAS_NUM_THREADS"]  # a recorded program must not inherit it
 
+    _prepare_output()
     try:
-        status = _run(list(sys.argv[1:] if argv is None else argv))
-        sys.stdout.flush()
+        try:
+            status = _run(list(sys.argv[1:] if argv is None else argv))
+        finally:
+            sys.stdout.flush()
     except InputError as error:
         return _fail(str(error))
     except MemoryError:
@@ -54,6 +61,16 @@ def main(argv: Sequence[str] | None = None) -> int:
             return 0
         return _fail(f"{error.filename or 'cannot write the output'}: {error.strerror or error}")
     return status
+
+
+def _prepare_output() -> None:
+    """A stream may be closed, or have an encoding that lacks a character of some name."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:
+            setattr(sys, name, Path(os.devnull).open("w", errors="replace"))  # noqa: SIM115
+        elif isinstance(stream, io.TextIOWrapper) and stream.encoding.lower() != "utf-8":
+            stream.reconfigure(errors="backslashreplace")
 
 
 def _run(words: list[str]) -> int:
@@ -80,7 +97,7 @@ def _parser(name: str, description: str, epilog: str) -> argparse.ArgumentParser
     return argparse.ArgumentParser(
         name,
         description=description,
-        epilog=epilog,
+        epilog=re.sub(r"(?m)^(?=lanescope\b)", "  ", epilog),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
 
@@ -103,5 +120,6 @@ def _version() -> str:
 def _fail(message: str) -> int:
     from lanescope.cli.terminal import printable
 
-    print(f"lanescope: {printable(message, lines=True)}", file=sys.stderr)
+    with suppress(OSError):
+        print(f"lanescope: {printable(message, lines=True)}", file=sys.stderr)
     return 2
