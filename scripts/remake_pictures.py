@@ -22,9 +22,9 @@ def opened(window: MainWindow, name: str) -> None:
 
 
 def lanes(window: MainWindow) -> None:
-    opened(window, "reduction")
-    go_to(window, "2007")
-    go_to(window, "2,0,0")
+    opened(window, "mandelbrot")
+    go_to(window, "1330")
+    go_to(window, "27,22,0")
 
 
 def finding(window: MainWindow) -> None:
@@ -35,7 +35,9 @@ def replay(window: MainWindow) -> None:
     opened(window, "edges_nvidia")
     window.run("replay_all")
     window.context.settle()
-    window.run("to_lanes")
+    window.context.cursor.move(step=window.context.cursor.step_count)
+    go_to(window, "slope[330]")
+    window.context.view_wanted.emit("origin")
 
 
 def compare(window: MainWindow) -> None:

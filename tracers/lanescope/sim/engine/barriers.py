@@ -5,10 +5,9 @@ from numpy.typing import NDArray
 
 from lanescope.sim.engine.machine import Machine
 from lanescope.sim.engine.program import Exit
-from lanescope.sim.engine.recorder import line_of
 from lanescope.sim.engine.residents import LaneSet, Places
 from lanescope.sim.engine.schedulers import Work
-from lanescope.trace.lanes import FaultKind
+from lanescope.trace.lanes import Code, FaultKind
 from lanescope.trace.table import NONE
 
 
@@ -73,7 +72,7 @@ class BarrierWaits:
         arrived = np.flatnonzero(waiting == index)
         elsewhere = waiting[(waiting != index) & (waiting != NONE)]
         if len(elsewhere):
-            line = line_of(program.code, program.segments[elsewhere[0]].last_code)
+            line = _line_of(program.code, program.segments[elsewhere[0]].last_code)
             others = f"others wait at another, on {line}"
         else:
             others = "the others finish without it"
@@ -85,3 +84,9 @@ class BarrierWaits:
         lanes = residents.lane_at[slot * len(waiting) + arrived]
         kind = FaultKind.BARRIER_DIVERGENCE
         self._machine.faults.add(kind, segment.last_code, lanes, message, step=step)
+
+
+def _line_of(code: Code, row: int) -> str:
+    """Where a row of code stands, for a message."""
+    line = int(code.line[row])
+    return f"line {line}" if line else f"line {code.listing_line[row]} of the SPIR-V"

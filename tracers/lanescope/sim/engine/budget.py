@@ -10,6 +10,9 @@ from lanescope.trace.units import size
 DEFAULT_WORK = 300_000_000
 """With no limit on steps, the work that a run may do: about a minute's, whatever its width."""
 
+COST_OF_SWITCH = 500
+"""Of going back to the scheduler for other lanes, in steps of a lone work-item."""
+
 _WORK_BETWEEN_PAUSES = 200_000
 _UNLIMITED = 1 << 39  # all that the access log has bits for
 

@@ -7,7 +7,7 @@ import numpy as np
 from lanescope.sim.engine.admission import Admission
 from lanescope.sim.engine.barriers import BarrierWaits
 from lanescope.sim.engine.blame import MISFITS, misfit_of
-from lanescope.sim.engine.budget import Budget, cost_of_step
+from lanescope.sim.engine.budget import COST_OF_SWITCH, Budget, cost_of_step
 from lanescope.sim.engine.faults import Stop
 from lanescope.sim.engine.machine import Action, Machine
 from lanescope.sim.engine.program import Exit, Segment
@@ -51,6 +51,7 @@ class Executor:
             while work := self._next():
                 index, lanes = work
                 self._switch_to(lanes)
+                self._budget.spend(1, COST_OF_SWITCH)
                 self._log.use(lanes)
                 self._scheduler.ran(index, lanes)
                 self._leave(self._advance(index), lanes)

@@ -14,7 +14,6 @@ from lanescope.trace.lanes import (
     AccessKind,
     Barriers,
     Batches,
-    Code,
     LaneSets,
     Masks,
     Runs,
@@ -203,9 +202,3 @@ class BarrierLog:
             group=self._groups.column(),
             subgroup=self._subgroups.column(),
         )
-
-
-def line_of(code: Code, row: int) -> str:
-    """Where a row of code stands, for a message."""
-    line = int(code.line[row])
-    return f"line {line}" if line else f"line {code.listing_line[row]} of the SPIR-V"
