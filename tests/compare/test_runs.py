@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from lanescope.compare import edits
 from lanescope.compare.comparing import compare
 from lanescope.compare.model import Change, Kind, Options
+from lanescope.compare.tolerance import Layout, beyond_tolerance
 from lanescope.files import open_trace
+from lanescope.sim.captured.floats import ROUGH_ULPS
 from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.simulate import simulate
 from lanescope.trace.model import Source
@@ -204,3 +206,27 @@ def test_simulated_traces_compare_their_memory(tmp_path):
     first = comparison.first_difference
     assert (first.values, first.writer.line, first.cause.kind) == ((1, 0), 8, "data-race")
     assert [each.kind for each in comparison.differences if each.matters] == ["output", "findings"]
+
+
+def test_a_list_that_atomics_append_to_may_come_in_any_order(tmp_path):
+    def appended(value):
+        (tmp_path / "k.cl").write_text(
+            "kernel void append(global int *count, global int *list) {\n"
+            f" int i = get_global_id(0);\n list[atomic_inc(count)] = {value};\n}}\n"
+        )
+        (tmp_path / "k.sim").write_text(
+            "k.cl\nappend\n300 1 1\n4 1 1\n<size=4 fill=0>\n<size=2048 fill=0>\n"
+        )
+        return simulate(read_launch(tmp_path / "k.sim"))
+
+    up, down, lenient = appended("i"), appended("299 - i"), Options(any_order=("l*",))
+    assert "--any-order list" in compare(up, down).first_difference.explanation
+    assert not compare(up, down, lenient).matters
+    assert compare(up, down, Options(any_order=("count",))).matters
+    assert compare(up, appended("300 - i"), lenient).matters
+
+
+def test_rough_mathematics_does_not_excuse_any_half():
+    a, b = (np.float16([value]).view(np.uint8) for value in (1, 2))
+    layout = Layout("out", np.dtype("f2"), ROUGH_ULPS)
+    assert beyond_tolerance(a, b, np.ones(2, bool), layout, Options())[0].any()

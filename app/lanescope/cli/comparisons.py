@@ -30,6 +30,13 @@ def add_comparison_arguments(parser: argparse.ArgumentParser) -> None:
     limits.add_argument("--atol", type=_amount, default=0.0, metavar="X", help="absolute")
     limits.add_argument("--rtol", type=_amount, default=0.0, metavar="X", help="relative")
     parser.add_argument(
+        "--any-order",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="kernel parameters whose elements may come in any order, as when atomics append them",
+    )
+    parser.add_argument(
         "--timing-threshold",
         type=lambda text: _amount(text.removesuffix("%")) / 100,
         metavar="PERCENT",
@@ -56,7 +63,8 @@ def _whole(text: str) -> int:
 
 
 def options_of(args: argparse.Namespace) -> Options:
-    return Options(args.ulps, args.atol, args.rtol, args.timing_threshold, not args.no_replay)
+    limits = args.ulps, args.atol, args.rtol, args.timing_threshold
+    return Options(*limits, replay=not args.no_replay, any_order=tuple(args.any_order))
 
 
 def write_reports(args: argparse.Namespace, comparisons: Sequence[Comparison]) -> None:
@@ -113,7 +121,12 @@ def _print_difference(comparison: Comparison, difference: Difference) -> None:
 
 def _print_timings(comparison: Comparison) -> None:
     rows = [["Median (spread)", "Samples", "A", "B", "B is"]]
-    for timing in comparison.timings[:_MOST_TIMINGS]:
+    timings = comparison.timings
+    if all(timing.change == Change.TOO_FEW for timing in timings):
+        if timings:
+            print(styled("\nToo few launches to judge durations: --json lists them.", DIM))
+        return
+    for timing in timings[:_MOST_TIMINGS]:
         name = printable(timing.name)
         clear = timing.change in (Change.SLOWER, Change.FASTER)
         rows.append(
@@ -125,10 +138,8 @@ def _print_timings(comparison: Comparison) -> None:
                 spelled_ratio(timing.ratio) if clear else timing.change.value,
             ]
         )
-    if len(rows) == 1:
-        return
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     header, *lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
     print("", styled(header, DIM), *lines, sep="\n")
-    if more := len(comparison.timings) - len(lines):
+    if more := len(timings) - len(lines):
         print(styled(f"and {more:,} more: see --json", DIM))

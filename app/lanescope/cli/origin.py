@@ -6,6 +6,7 @@ from typing import Any
 from lanescope.cli.options import add_element, add_step, checked_step, chosen_element
 from lanescope.cli.terminal import print_json, printable
 from lanescope.files import open_trace
+from lanescope.replay.history import Writer
 from lanescope.replay.origin import Origin, OriginKind, origin_of_element
 from lanescope.trace.errors import InputError
 from lanescope.trace.table import NONE
@@ -49,6 +50,9 @@ def run(args: argparse.Namespace) -> int:
         print_json(tree)
     else:
         _print(tree, "", "", None)
+        if _ends_at_a_kernel(tree):
+            record = "" if trace.captures else "record with --capture and "
+            print(f"To follow it into a kernel, {record}run `lanescope replay`.")
     return 0
 
 
@@ -91,6 +95,12 @@ def _describe(origin: Origin) -> Tree:
         "more": not origin.is_leaf,  # it has sources that were not opened
         "from": [],
     }
+
+
+def _ends_at_a_kernel(tree: Tree) -> bool:
+    """Whether some value was written by a kernel that has no lanes."""
+    unseen = tree["by"] == Writer.KERNEL and tree["step"] is None
+    return unseen or any(map(_ends_at_a_kernel, tree["from"]))
 
 
 def _print(tree: Tree, branch: str, indent: str, parent_item: object) -> None:

@@ -8,8 +8,8 @@ import numpy as np
 from lanescope.compare.edits import common_subsequence
 from lanescope.compare.keys import Keys
 from lanescope.compare.model import Alignment, Rows
-from lanescope.importers.pairing import find
 from lanescope.trace.captures import Capture
+from lanescope.trace.joins import find
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE

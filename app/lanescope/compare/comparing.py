@@ -78,7 +78,9 @@ def _outputs(a: Trace, b: Trace, options: Options, progress: Progress) -> "Outpu
 def _output_difference(first: FirstDifference, outputs: "Outputs") -> Difference:
     buffer, (a, b) = first.buffers[0], first.values
     message = f"{buffer.name}[{first.index}] is {a!s} in A and {b!s} in B"
-    message += "." if first.differing_input else ", though all that the kernel read agrees."
+    read_garbage = first.cause is not None and first.cause.kind == "uninitialised-read"
+    agreed = not (first.differing_input or read_garbage)
+    message += ", though all that the kernel read agrees." if agreed else "."
     count = int(buffer.differs.sum())
     message += (
         f" {count:,} of {counted(len(buffer.differs), 'element')} differ{'s' * (count == 1)}."

@@ -9,7 +9,7 @@ from lanescope.compare.model import Difference, Kind, Rows, Side
 from lanescope.compare.structure import spelled_queues
 from lanescope.diagnose.finding import SERIALISATION_KINDS
 from lanescope.diagnose.summary import command_devices, covered_ns, max_concurrency
-from lanescope.importers.pairing import follow
+from lanescope.trace.joins import follow
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import NO_TIME, CallKind, CommandKind
 

@@ -11,7 +11,7 @@ from lanescope.compare.model import BufferDifference, FirstDifference, Lanes, Wr
 from lanescope.diagnose import kernel
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.replay.record import is_write
-from lanescope.sim.captured.verdicts import ulps_apart
+from lanescope.sim.captured.floats import ulps_apart
 from lanescope.trace.lanes import AccessKind, Dispatch
 from lanescope.trace.table import NONE
 
@@ -127,6 +127,12 @@ def _other_reasons(first: FirstDifference, a: Kernels, b: Kernels, rounded: bool
             reasons.append(f"The {what} size differs: {sizes[0]} and {sizes[1]}.")
     if first.lanes and (_dispatch(first.lanes).batches.kind == AccessKind.ATOMIC_UPDATE).any():
         reasons.append("The kernel uses atomics, whose order a device may choose.")
+        buffer = first.buffers[0]
+        if np.array_equal(np.sort(buffer.a[buffer.differs]), np.sort(buffer.b[buffer.differs])):
+            reasons.append(
+                "Both sides hold the same values in another order: if that is allowed, pass "
+                f"--any-order {buffer.name}."
+            )
     x, y = first.values
     if x.dtype.kind == "f" and abs(float(x) - float(y)) <= _ROUNDING * abs(float(x)):
         apart = int(ulps_apart(np.array([x]), np.array([y]))[0])

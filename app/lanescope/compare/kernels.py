@@ -11,10 +11,10 @@ from lanescope.compare.tolerance import Layout
 from lanescope.replay.arrays import Bools
 from lanescope.replay.element_types import element_type_of
 from lanescope.sim.captured.byte_kinds import byte_kinds
+from lanescope.sim.captured.floats import usual_ulps
 from lanescope.sim.captured.jobs import JobMaker, refusal
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.captured.search import group_that_wrote
-from lanescope.sim.captured.verdicts import usual_ulps
 from lanescope.sim.engine.bindings import element_dtype, is_signed
 from lanescope.sim.engine.run import run_job
 from lanescope.sim.job import Job, Pointer

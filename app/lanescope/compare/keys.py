@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lanescope.compare.model import Rows
-from lanescope.importers.pairing import distinct_rows, follow
+from lanescope.trace.joins import distinct_rows, follow
 from lanescope.trace.model import Names, Trace
 from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE

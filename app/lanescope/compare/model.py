@@ -26,6 +26,7 @@ class Options:
     relative: float = 0.0
     timing_threshold: float | None = None  # the share by which B may be slower, such as 0.1
     replay: bool = True  # to name the work-item, the line and the cause
+    any_order: tuple[str, ...] = ()  # globs for parameters whose elements may come in any order
 
 
 class Kind(StrEnum):

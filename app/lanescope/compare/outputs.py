@@ -1,6 +1,7 @@
 """Finds the first dispatch whose output differs although the bytes that it read agree."""
 
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from lanescope.compare.contents import Memory, arguments_of, bytes_read
 from lanescope.compare.explaining import explain
 from lanescope.compare.kernels import Kernels
 from lanescope.compare.model import Alignment, BufferDifference, FirstDifference, Lanes, Options
-from lanescope.compare.tolerance import Layout, beyond_tolerance
+from lanescope.compare.tolerance import Layout, beyond_tolerance, same_in_any_order
 from lanescope.replay.arrays import Bools
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
@@ -142,6 +143,9 @@ class _Search:
             if not (written & (x.after != y.after)).any():
                 continue
             layout = self.stored_as[x.buffer, x.offset_bytes] = self._layout(pair, index)
+            any_order = any(fnmatchcase(layout.name, glob) for glob in self.options.any_order)
+            if any_order and same_in_any_order(x.after, y.after, written, layout, self.options):
+                continue
             differs, ulps = beyond_tolerance(x.after, y.after, written, layout, self.options)
             most_ulps = max(most_ulps, ulps)
             if differs.any():

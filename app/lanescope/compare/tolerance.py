@@ -1,6 +1,6 @@
 """Which differing bytes are more than rounding."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,13 @@ import numpy as np
 from lanescope.compare.model import Options
 from lanescope.replay.arrays import Bools, Bytes
 from lanescope.sim.captured.byte_kinds import Kind
-from lanescope.sim.captured.verdicts import USUAL_ULPS, ulps_apart
-
-_TYPICAL_SAMPLE = 100_000
+from lanescope.sim.captured.floats import (
+    TYPICAL_SAMPLE,
+    USUAL_ULPS,
+    typical_size,
+    ulps_apart,
+    within_rounding,
+)
 
 
 @dataclass(eq=False)
@@ -48,22 +52,24 @@ def beyond_tolerance(
         places = places[:, None] + np.arange(size)
         x, y = (data[places].view(f"f{size:d}").ravel() for data in (a, b))
         apart = ulps_apart(x, y)
+        if options.ulps is None:
+            sample = every[counted[every]][:TYPICAL_SAMPLE, None] + np.arange(size)
+            near = within_rounding(x, y, layout.ulps, typical_size(a[sample].view(x.dtype)))
+        else:
+            near = (apart <= options.ulps) & (np.isnan(x) == np.isnan(y))
         with np.errstate(all="ignore"):
             allowed = options.absolute + options.relative * np.maximum(abs(x), abs(y), dtype=float)
-            if options.ulps is None:
-                # A sum that cancels keeps the error of its terms, which are like its neighbours.
-                sample = every[counted[every]][:_TYPICAL_SAMPLE, None] + np.arange(size)
-                allowed += (
-                    layout.ulps * float(np.finfo(x.dtype).eps) * _typical(a[sample].view(x.dtype))
-                )
-            close = np.isfinite(x) & np.isfinite(y) & (abs(x.astype(float) - y) <= allowed)
-        near = apart <= (layout.ulps if options.ulps is None else options.ulps)
-        near = close | (near & (np.isnan(x) == np.isnan(y)))
+            near |= np.isfinite(x) & np.isfinite(y) & (abs(x.astype(float) - y) <= allowed)
         differs[places[near]] = False
         passed = max(passed, int(apart[near].max(initial=0)))
     return differs, passed
 
 
-def _typical(values: np.ndarray[Any, Any]) -> float:
-    sizes = abs(values[np.isfinite(values)].astype(float))
-    return float(np.median(sizes)) if len(sizes) else 0.0
+def same_in_any_order(a: Bytes, b: Bytes, written: Bools, layout: Layout, options: Options) -> bool:
+    """Whether the written elements agree once each side's are sorted."""
+    size = layout.dtype.itemsize
+    whole = len(a) - len(a) % size
+    chosen = written[:whole].reshape(-1, size).any(axis=1)
+    x, y = (np.sort(side[:whole].view(layout.dtype)[chosen]).view(np.uint8) for side in (a, b))
+    differs, _ = beyond_tolerance(x, y, np.ones(len(x), bool), replace(layout, kinds=None), options)
+    return not differs.any()

@@ -8,7 +8,7 @@ from lanescope.importers.api_names import Work, copy_kind
 from lanescope.importers.draft import Draft
 from lanescope.importers.events import Events, Label, Mask
 from lanescope.importers.numbers import Integers, whole_number
-from lanescope.importers.pairing import distinct_rows, find, follow, latest
+from lanescope.trace.joins import distinct_rows, find, follow, latest
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandKind, Device, Queue, Shapes
 from lanescope.trace.table import NONE

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from lanescope.importers.damage import Damage
 from lanescope.importers.events import Events, Flows, Label, Slices, Track, Values
 from lanescope.importers.numbers import Integers, integers, nanoseconds, whole_number
-from lanescope.importers.pairing import pair_ends
 from lanescope.importers.scan import AnyEvent, Event, Scanner
+from lanescope.trace.joins import pair_ends
 from lanescope.trace.run import NO_TIME
 from lanescope.trace.table import Table
 

@@ -10,7 +10,7 @@ from lanescope.importers.api_names import Work, call_kind
 from lanescope.importers.damage import Damage
 from lanescope.importers.events import Events, Label, Mask, Track
 from lanescope.importers.numbers import Integers, whole_number
-from lanescope.importers.pairing import distinct_rows, find, follow, latest
+from lanescope.trace.joins import distinct_rows, find, follow, latest
 from lanescope.trace.model import Names, Source, Trace
 from lanescope.trace.run import (
     NO_TIME,

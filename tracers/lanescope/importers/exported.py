@@ -10,8 +10,8 @@ from lanescope.importers.api_names import Work
 from lanescope.importers.draft import Draft
 from lanescope.importers.events import Events, Label
 from lanescope.importers.numbers import Integers
-from lanescope.importers.pairing import distinct_rows, find
 from lanescope.trace.errors import InputError
+from lanescope.trace.joins import distinct_rows, find
 from lanescope.trace.manifest import decode
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import (

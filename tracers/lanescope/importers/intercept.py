@@ -9,7 +9,7 @@ from lanescope.importers.damage import Damage
 from lanescope.importers.draft import Draft
 from lanescope.importers.events import Events, Label, Track
 from lanescope.importers.numbers import whole_number
-from lanescope.importers.pairing import find, follow
+from lanescope.trace.joins import find, follow
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandFlag, CommandKind, Device, Queue
 from lanescope.trace.table import NONE

@@ -9,7 +9,7 @@ from lanescope.importers import chrome
 from lanescope.importers.draft import Draft
 from lanescope.importers.events import Events, Label
 from lanescope.importers.numbers import Integers, whole_number
-from lanescope.importers.pairing import distinct_rows, find, follow, latest
+from lanescope.trace.joins import distinct_rows, find, follow, latest
 from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME, CallKind, CommandFlag, Device, Queue, Syncs, Waits
 from lanescope.trace.table import NONE

@@ -9,7 +9,7 @@ from lanescope.importers.damage import Damage
 from lanescope.importers.draft import Draft, merge_tiles
 from lanescope.importers.events import Events, Label, Mask, Track
 from lanescope.importers.numbers import PAIR, Integers, whole_number
-from lanescope.importers.pairing import distinct_rows, find, follow
+from lanescope.trace.joins import distinct_rows, find, follow
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandFlag, CommandKind, Device, Queue
 from lanescope.trace.table import NONE

@@ -12,11 +12,11 @@ from lanescope.importers.collect import collect
 from lanescope.importers.damage import Damage, as_problems
 from lanescope.importers.events import Events
 from lanescope.importers.numbers import Integers
-from lanescope.importers.pairing import follow
 from lanescope.importers.scan import Scanner
 from lanescope.importers.text import text_blocks
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import reading
+from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.run import NO_TIME, CommandFlag, Problem

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lanescope.importers.events import Mask
-from lanescope.importers.pairing import follow
+from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME, CallKind, CommandKind
 from lanescope.trace.table import NONE

@@ -8,7 +8,7 @@ from lanescope.importers.api_names import Work, pti_work
 from lanescope.importers.draft import Draft, merge_tiles
 from lanescope.importers.events import Events, Label, Track
 from lanescope.importers.numbers import Integers, whole_number
-from lanescope.importers.pairing import distinct_rows, find, follow
+from lanescope.trace.joins import distinct_rows, find, follow
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CallKind, CommandFlag, Device, EngineGroup, Queue, Syncs
 from lanescope.trace.table import NONE

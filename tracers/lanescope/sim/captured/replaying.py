@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from lanescope.sim.captured.floats import usual_ulps
 from lanescope.sim.captured.jobs import JobMaker, sizes_of
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.captured.reasons import likely_reason
 from lanescope.sim.captured.search import group_that_wrote
-from lanescope.sim.captured.verdicts import judge, usual_ulps
+from lanescope.sim.captured.verdicts import judge
 from lanescope.sim.engine.run import run_job
 from lanescope.sim.job import Buffer
 from lanescope.sim.launch.sizes import spell

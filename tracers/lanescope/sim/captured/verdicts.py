@@ -7,32 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.sim.captured.byte_kinds import Kind, byte_kinds, written_bytes
+from lanescope.sim.captured.floats import TYPICAL_SAMPLE, typical_size, ulps_apart, within_rounding
 from lanescope.sim.job import Buffer, Job
-from lanescope.spirv.module import Module
 from lanescope.trace.captures import Capture, Snapshot
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted
 from lanescope.trace.verdict import Agreement, Verdict
-
-USUAL_ULPS = 16  # the most that OpenCL allows any function of the full profile
-ROUGH_ULPS = 8192  # what it allows the half_ functions, and relaxed mathematics
-
-
-def usual_ulps(module: Module, build_options: str) -> int:
-    rough = ("OpenCL.std.native_", "OpenCL.std.half_", "OpenCL.std.fast_")
-    relaxed = "-cl-fast-relaxed-math" in build_options or "-cl-unsafe-math" in build_options
-    if relaxed or any(each.op.startswith(rough) for each in module.instructions):
-        return ROUGH_ULPS
-    return USUAL_ULPS
-
-
-def ulps_apart(a: NDArray[Any], b: NDArray[Any]) -> NDArray[np.uint64]:
-    """How many floats lie from one to the other. Zeros are all equal, and so are NaNs."""
-    sign = np.uint64(1 << 8 * a.itemsize - 1)
-    bits = (each.view(f"u{a.itemsize}").astype(np.uint64) for each in (a, b))
-    x, y = (np.where(each & sign, sign - (each ^ sign), sign + each) for each in bits)
-    return np.where(np.isnan(a) & np.isnan(b), np.uint64(0), np.maximum(x, y) - np.minimum(x, y))
 
 
 @dataclass
@@ -117,18 +98,14 @@ def _compare(
     firsts: list[tuple[int, str]] = []
     for size in (Kind.DOUBLE, Kind.FLOAT, Kind.HALF):
         starts = np.flatnonzero(kinds[: max(len(kinds) - size + 1, 0)] == size)
-        typical = _typical(_floats_at(theirs, starts[written[starts]][:100_000], size))
+        typical = typical_size(_floats_at(theirs, starts[written[starts]][:TYPICAL_SAMPLE], size))
         starts = starts[np.any([differs[starts + at] for at in range(size)], axis=0)]
         if not len(starts):
             continue
         a, b = _floats_at(ours, starts, size), _floats_at(theirs, starts, size)
         for at in range(size):
             differs[starts + at] = False
-        apart = ulps_apart(a, b)
-        most = USUAL_ULPS if (size, ulps) == (Kind.HALF, ROUGH_ULPS) else ulps  # Half has few.
-        # A sum that cancels keeps the absolute error of its terms, which are like its neighbours.
-        close = abs(a.astype(np.float64) - b) <= most * np.finfo(a.dtype).eps * typical
-        near = (close | (apart <= most)) & (np.isnan(a) == np.isnan(b))
+        apart, near = ulps_apart(a, b), within_rounding(a, b, ulps, typical)
         found.max_ulps = max(found.max_ulps, min(int(apart.max()), (1 << 63) - 1))
         found.inexact += int(near.sum())
         found.wrong += int((~near).sum())
@@ -152,8 +129,3 @@ def _compare(
 
 def _floats_at(data: NDArray[np.uint8], starts: NDArray[np.intp], size: int) -> NDArray[Any]:
     return np.ravel(data[starts[:, None] + np.arange(size)].view(f"f{size:d}"))
-
-
-def _typical(values: NDArray[Any]) -> float:
-    sizes = abs(values[np.isfinite(values)].astype(np.float64))
-    return float(np.median(sizes)) if len(sizes) else 0.0

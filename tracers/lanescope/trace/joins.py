@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.importers.numbers import Integers
 from lanescope.trace.table import NONE
 
+Integers = NDArray[np.int64]
 Keys = NDArray[Any]
 
 
