@@ -87,7 +87,7 @@ def test_the_lane_in_focus_is_switched_off_and_on(editing, qtbot):
 def test_edits_are_not_lost_without_asking(editing, qtbot, monkeypatch, tmp_path):
     retype(qtbot, editing, "+ b[i]", "- b[i]")
     answers = iter([QMessageBox.StandardButton.Cancel, QMessageBox.StandardButton.Save])
-    monkeypatch.setattr(QMessageBox, "question", lambda *_: next(answers))
+    monkeypatch.setattr(QMessageBox, "exec", lambda *_: next(answers))
     monkeypatch.setattr(editing.opener, "ask_where", lambda *_: tmp_path / "mine.toml")
     assert not editing.close() and editing.context.bench.unsaved
     editing.opener.open(SAMPLES / "matmul.lanescope")

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
-from PySide6.QtWidgets import QFileDialog, QMessageBox
+from PySide6.QtWidgets import QFileDialog
 
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.files import TRACE_PATTERNS, open_trace
 from lanescope.files.cropping import crop
 from lanescope.files.exporting import export_trace
 from lanescope.files.stripping import strip
+from lanescope.gui.dialogs.saving import may_lose
 from lanescope.gui.samples import Sample, sample_folder
 from lanescope.lessons.editing import launch_of_program
 from lanescope.lessons.lesson import is_lesson
@@ -150,19 +151,15 @@ class Opener(QObject):
         """Asks about edits and a trace that exist in memory alone, and saves them if told to."""
         if not self._window.classroom.may_discard():
             return False
-        if not self._context.unsaved:
-            return True
-        answers = QMessageBox.StandardButton
-        box = QMessageBox(self._window, text="This trace has not been saved.")
-        box.setWindowTitle("Save this trace?")
-        box.setStandardButtons(answers.Save | answers.Discard | answers.Cancel)
-        answer = box.exec()
-        box.deleteLater()
-        if answer == answers.Save:
-            self.save()
-            self._context.tasks.wait(writers_only=True)
-            return not self._context.unsaved
-        return answer == answers.Discard
+        text = "This trace has not been saved."
+        return not self._context.unsaved or may_lose(
+            self._window, "Save this trace?", text, self._save_and_wait
+        )
+
+    def _save_and_wait(self) -> bool:
+        self.save()
+        self._context.tasks.wait(writers_only=True)
+        return not self._context.unsaved
 
     def save(self) -> None:
         context, trace = self._context, self._context.trace

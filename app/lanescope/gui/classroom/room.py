@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMessageBox, QStackedWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from lanescope.devices.toml_table import read_bytes
 from lanescope.gui.classroom.chooser import LessonChooser
 from lanescope.gui.classroom.lesson_panel import LessonPanel
 from lanescope.gui.classroom.sitting import Sitting
+from lanescope.gui.dialogs.saving import may_lose
 from lanescope.gui.samples import launch_of_sample
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import STRETCH, IconButton, Segments, column, frame, row
@@ -111,17 +112,10 @@ class Classroom(QWidget):
         return True
 
     def may_discard(self) -> bool:
-        if not self._bench.unsaved:
-            return True
-        answers = QMessageBox.StandardButton
-        answer = QMessageBox.question(
-            self._window,
-            "Save your changes?",
-            "You have changed the kernel or its launch.",
-            answers.Save | answers.Discard | answers.Cancel,
-            answers.Save,
+        text = "You have changed the kernel or its launch."
+        return not self._bench.unsaved or may_lose(
+            self._window, "Save your changes?", text, self.save
         )
-        return self.save() if answer == answers.Save else answer == answers.Discard
 
     def _show_editor(self) -> None:
         self._context.view_wanted.emit("launch")
