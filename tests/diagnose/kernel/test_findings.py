@@ -170,3 +170,13 @@ def test_a_kernel_that_does_nothing(launch):
 @pytest.mark.parametrize("body", ["b[i % 4]++;", "float old = b[0];\n b[0] = old + 1;"])
 def test_a_lost_update_is_a_race_and_no_redundant_store(body):
     assert [each.kind for each in found_in(body)] == ["data-race"]
+
+
+@pytest.mark.parametrize(
+    ("update", "advice"),
+    [("if (l < s) t[l] += t[l + s];", "inside the loop"), ("t[l % 4]++;", "atomic")],
+)
+def test_the_fix_for_a_race_within_one_line_fits_its_cause(update, advice):
+    body = f"local int t[64]; t[l] = i; {BARRIER}\n for (int s = 32; s; s /= 2)\n {update}"
+    (race,) = [each for each in found_in(body) if each.kind == "data-race"]
+    assert advice in race.fix

@@ -12,7 +12,7 @@ from lanescope.diagnose.kernel.subject import Subject, capitalised
 from lanescope.replay.arrays import distinct
 from lanescope.replay.record import ASYNC, ATOMICS, batch_of
 from lanescope.trace.lanes import WRITES, CodeKind, Fence
-from lanescope.trace.table import NONE
+from lanescope.trace.table import NONE, spans
 from lanescope.trace.units import counted
 
 
@@ -137,6 +137,11 @@ def _explain(subject: Subject, allocation: int, first: _Side, second: _Side) -> 
             "Let one work-item write it, give each its own element, or update it with an atomic."
         )
     if subject.places[first.code] == subject.places[second.code]:
+        if first.writes and not second.writes and _has_run_before(subject, second):
+            return why, (
+                f"Put {barrier} after {subject.line(first.code)}, inside the loop and where every "
+                "work-item reaches it, so that each pass ends before the next begins."
+            )
         return why, (
             f"Update it with an atomic; or read into a variable, put {barrier} before the write, "
             "and another before the next read."
@@ -147,6 +152,14 @@ def _explain(subject: Subject, allocation: int, first: _Side, second: _Side) -> 
         f"{subject.line(second.code)} {'next ' * _comes_round(subject, first, second)}runs, where "
         f"every work-item reaches it.{reuse}"
     )
+
+
+def _has_run_before(subject: Subject, side: _Side) -> bool:
+    """Whether its work-item has been at that instruction before, as in a loop."""
+    batches = subject.dispatch.batches
+    rows = (batches.code == side.code) & (batches.step < side.step)
+    accesses = spans(batches.first[rows], batches.count[rows])
+    return bool((subject.dispatch.accesses.lane[accesses] == side.lane).any())
 
 
 def _comes_round(subject: Subject, first: _Side, second: _Side) -> bool:
