@@ -8,7 +8,7 @@ from lanescope.diagnose.finding import Confidence, Finding, Severity, in_order
 from lanescope.diagnose.findings import all_findings, overlap_verdict
 from lanescope.trace.errors import Cancelled
 from lanescope.trace.model import Source, Trace
-from lanescope.trace.run import CallKind, CommandFlag, CommandKind, Program, SpecConstant
+from lanescope.trace.run import Buffers, CallKind, CommandFlag, CommandKind, Program, SpecConstant
 from tests.diagnose.script import BUFFER_BYTES, MS, Script, kinds, ns, only, serialisation
 
 
@@ -445,3 +445,18 @@ def test_one_slow_enqueue_does_not_speak_for_many_that_block():
     script.kernel(queue, 5, 5.01)
     script.calls[-1]["end_ns"] = ns(4.9)
     assert "to enqueue" not in only(script.findings(), "tiny-commands").message
+
+
+@pytest.mark.parametrize(("made_in_advance", "expected"), [(False, []), (True, ["host-sync"])])
+def test_a_buffer_made_from_a_read_back_depends_on_it(made_in_advance, expected):
+    script = Script()
+    queue, made = script.queue(), []
+    for i in range(4):
+        made.append(script.call("create", CallKind.ALLOCATE))
+        script.kernel(queue, 1 + 10 * i, 10.8 + 10 * i, reads=[f"b{i}"], writes=[f"b{i}"])
+        back = {"host_address": 1 << 30, "size_bytes": 64, "flags": CommandFlag.BLOCKING}
+        script.add(CommandKind.READ, queue, 10.8 + 10 * i, 10.9 + 10 * i, reads=[f"b{i}"], **back)
+    trace = script.trace()
+    calls = made[:1] * 4 if made_in_advance else made
+    trace.buffers = Buffers(size_bytes=[BUFFER_BYTES] * 4, call=calls, host_address=[1 << 30] * 4)
+    assert serialisation(all_findings(trace)) == expected

@@ -223,6 +223,7 @@ class Buffers(Table):
     call = Column(np.int32, into="calls")  # the call that made it
     from_host = Column(np.bool_)  # it was made with the host's data in it
     host_visible = Column(np.bool_)  # the host can read and write it without a command
+    host_address = Column(np.uint64)  # of the data that it was made with; 0 if not known
 
 
 class Access(IntFlag):

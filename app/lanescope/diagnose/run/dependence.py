@@ -131,15 +131,26 @@ def _cells(low: Ints, high: Ints, walls: Ints) -> tuple[Ints, Ints]:
 
 
 def _through_host(trace: Trace, turn: Ints) -> Edges:
-    """From each read-back to the uploads that are made from the memory that it filled."""
-    commands = trace.commands
-    is_read = commands.kind == int(CommandKind.READ)
-    is_upload = commands.kind == int(CommandKind.WRITE)
-    rows = np.flatnonzero((is_read | is_upload) & (commands.host_address != 0))
-    rows = rows[np.argsort(turn[rows], kind="stable")]
-    low = commands.host_address[rows].astype(np.int64)
-    high = low + np.maximum(commands.size_bytes[rows], 1)
+    """From each read-back to the uploads that are made from the memory that it filled.
+
+    A buffer that is made from the host's data is an upload too, for which its first user stands.
+    """
+    commands, buffers, uses = trace.commands, trace.buffers, trace.uses
+    moves = (commands.kind == int(CommandKind.READ)) | (commands.kind == int(CommandKind.WRITE))
+    moved = np.flatnonzero(moves & (commands.host_address != 0))
+    seeded = np.flatnonzero(
+        (pick(buffers.host_address, uses.buffer, 0) != 0) & (uses.command != NONE)
+    )
+    made, first = np.unique(uses.buffer[seeded], return_index=True)
+
+    rows = np.append(moved, uses.command[seeded[first]])
+    low = np.append(commands.host_address[moved], buffers.host_address[made]).astype(np.int64)
+    high = low + np.append(commands.size_bytes[moved], buffers.size_bytes[made]).clip(min=1)
+    is_read = np.append(commands.kind[moved] == int(CommandKind.READ), np.zeros(len(made), bool))
+    order = np.argsort(turn[rows], kind="stable")
     walls = np.array([low.min(initial=0), high.max(initial=0)])
-    found = _conflicts(low, high, walls, is_upload[rows], is_read[rows])
-    edges = Edges(rows[found.before], rows[found.after])
-    return edges[is_read[edges.before] & is_upload[edges.after]]
+    found = _conflicts(low[order], high[order], walls, ~is_read[order], is_read[order])
+    before, after = order[found.before], order[found.after]
+    call = np.append(commands.call[moved], buffers.call[made])
+    in_time = (after < len(moved)) | (call[before] < call[after])
+    return Edges(rows[before], rows[after])[is_read[before] & ~is_read[after] & in_time]

@@ -67,6 +67,8 @@ static struct object describe_object(cl_mem handle, const void *contents) {
     memory.buffer = ls_new_id();
     struct ls_fact fact = begin_buffer(&memory, is_buffer ? "buffer" : "image", false);
     ls_fact_int(&fact, "initialised", contents != NULL);
+    if (contents)
+        ls_fact_int(&fact, "host_address", (int64_t)((uintptr_t)contents & INT64_MAX));
     if (contents && is_buffer && ls_capture_transfer_fits(memory.size))
         ls_fact_data(&fact, "initial", contents, memory.size);
     ls_fact_end(&fact);

@@ -163,6 +163,7 @@ class _Process:
             size_bytes=[fact.get("size", 0) for fact in facts.values()],
             call=np.append(allocations, NONE)[found],
             from_host=[bool(fact.get("initialised")) for fact in facts.values()],
+            host_address=[fact.get("host_address", 0) for fact in facts.values()],
             host_visible=[bool(fact.get("host_visible")) for fact in facts.values()],
         )
 

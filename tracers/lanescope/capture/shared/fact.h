@@ -12,7 +12,8 @@
  *   queue      its own  device, in_order, ordinal, index, immediate, synchronous
  *   buffer     its own  size, kind ("buffer", "image", "device", "host", "shared"), access (what
  *                       kernels may do: ls_access), host_visible (the host can write it unseen),
- *                       initialised (it was created with contents), initial (a blob)
+ *                       initialised (it was created with contents), host_address (where they
+ *                       were), initial (a blob)
  *   program    its own  source, spirv or binary (a blob); options; log; rebuilds (the program
  *                       whose code it has); linked (program ids, separated by spaces)
  *   header     program  many: name; source (a blob), path and includer (a path), or program
