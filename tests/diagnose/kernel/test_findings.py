@@ -180,3 +180,10 @@ def test_the_fix_for_a_race_within_one_line_fits_its_cause(update, advice):
     body = f"local int t[64]; t[l] = i; {BARRIER}\n for (int s = 32; s; s /= 2)\n {update}"
     (race,) = [each for each in found_in(body) if each.kind == "data-race"]
     assert advice in race.fix
+
+
+@pytest.mark.parametrize(("space", "kinds"), [("LOCAL", []), ("GLOBAL", ["data-race"])])
+def test_a_barrier_may_take_its_flags_from_a_variable(space, kinds):
+    body = f"""local int t[64]; t[l] = i; cl_mem_fence_flags flags = CLK_{space}_MEM_FENCE;
+    barrier(flags); mem_fence(flags); b[i] = t[63 - l];"""
+    assert [each.kind for each in found_in(body)] == kinds

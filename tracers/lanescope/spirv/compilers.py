@@ -30,6 +30,16 @@ _TRANSLATOR_FLAGS = (
     "--spirv-ext=+SPV_INTEL_arbitrary_precision_integers,+SPV_INTEL_subgroups,"
     "+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max"
 )
+# llvm-spirv takes only constants for a fence's flags, so these macros choose among the four.
+_CONSTANT_FENCES = [
+    f"-D{name}(f,...)=("
+    + "".join(f"((f)&3)=={flags}?{name}({flags},##__VA_ARGS__):" for flags in (3, 2, 1))
+    + f"{name}(0,##__VA_ARGS__))"
+    for name in (
+        *("barrier", "work_group_barrier", "sub_group_barrier"),
+        *("mem_fence", "read_mem_fence", "write_mem_fence"),
+    )
+]
 _FREEZE = re.compile(rb"= freeze (.+?) (%[\w.]+|undef|poison)(?=,|$)", re.MULTILINE)
 
 
@@ -165,10 +175,13 @@ def compile_opencl(source: str, name: str, options: str = "", folder: Path | Non
             raise InputError(f"{name} does not compile:\n{_errors(compiled.stderr)}")
         translated = finish(compiled.stdout)
     if translated.returncode:
-        # llvm-spirv fails on some variables' debug information, on `freeze`, and on vectorised
-        # reductions. Without them the code does the same, and keeps its lines.
+        # llvm-spirv fails on some variables' debug information, on `freeze`, on vectorised
+        # reductions and on fences with variable flags. Without them the code does the same, and
+        # keeps its lines.
         plainer = ["-S", "-gline-tables-only", "-fno-vectorize", "-fno-slp-vectorize"]
-        assembly = _run([*command, *plainer, "-", "-o", "-"], text, folder).stdout
+        assembly = _run(
+            [*command, *plainer, *_CONSTANT_FENCES, "-", "-o", "-"], text, folder
+        ).stdout
         assembly = _FREEZE.sub(rb"= bitcast \1 \2 to \1", assembly)
         assemble = [clang, "-c", "-x", "ir", "-target", "spir64", "-emit-llvm", "-", "-o", "-"]
         translated = _run(translate, _run(assemble, assembly, None).stdout, None)
