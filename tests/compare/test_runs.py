@@ -169,6 +169,8 @@ def test_only_a_new_error_matters():
         ([1, 2, 3], [2, 3, 4], Change.WITHIN_NOISE, False),
         ([1, 1.1, 1.2], [2, 2.1, 2.2], Change.SLOWER, True),
         ([1, 1.01, 1.02], [1.05, 1.06, 1.07], Change.SLOWER, False),
+        ([0.001] * 3, [0.003] * 3, Change.WITHIN_NOISE, False),
+        ([0.001] * 12, [0.003] * 12, Change.SLOWER, True),
         ([1] * 11 + [50], [2] * 12, Change.SLOWER, True),
         ([2, 2.1, 2.2], [1, 1.1, 1.2], Change.FASTER, False),
     ],

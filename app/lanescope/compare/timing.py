@@ -13,6 +13,7 @@ from lanescope.trace.units import duration
 MOST_TIMINGS = 2000
 FEWEST_SAMPLES = 3
 _ENOUGH_FOR_QUARTILES = 10  # with fewer, the whole ranges must lie apart
+_JITTER_NS = 5_000  # and differ by this: a cold cache alone moves a few samples so far
 _WORTH_TELLING = 0.1
 _MOST_TOLD = 8
 
@@ -75,6 +76,8 @@ def _change(a: Spread, b: Spread) -> Change:
     samples = min(a.samples, b.samples)
     if samples < FEWEST_SAMPLES:
         return Change.TOO_FEW
+    if samples < _ENOUGH_FOR_QUARTILES and abs(a.median_ns - b.median_ns) < _JITTER_NS:
+        return Change.WITHIN_NOISE
     (low_a, high_a), (low_b, high_b) = (
         (s.low_ns, s.high_ns) if samples >= _ENOUGH_FOR_QUARTILES else (s.least_ns, s.most_ns)
         for s in (a, b)
