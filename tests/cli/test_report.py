@@ -95,3 +95,9 @@ def test_a_report_on_a_simulation_imports_nothing_that_it_does_not_need():
     )
     command = [sys.executable, "-c", code, "report", SIMULATED]
     assert subprocess.run(command, capture_output=True, text=True, timeout=60).stderr == "set()\n"
+
+
+def test_origin_says_how_to_get_into_a_kernel_with_no_lanes():
+    hint = "run `lanescope replay`"
+    assert hint in lanescope("origin", SAMPLES / "edges_pocl.lanescope", "slope[518]").stdout
+    assert hint not in lanescope("origin", SAMPLES / "fill_idx.lanescope", "buf0[3]").stdout

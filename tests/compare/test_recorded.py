@@ -13,6 +13,7 @@ from lanescope.compare import kernels
 from lanescope.compare.comparing import compare
 from lanescope.compare.explaining import writer_of
 from lanescope.compare.model import Kind, Options
+from lanescope.trace.file import load_trace
 from lanescope.trace.run import Program
 from tests.capture.support import compile_c, record
 from tests.level_zero import support as level_zero
@@ -188,3 +189,19 @@ def test_the_sample_with_a_missing_barrier_names_the_line_and_the_race():
 
 def test_the_sample_pipeline_agrees_on_both_drivers():
     assert "and agree" in lanescope("diff", *sample_pair("edges")).stdout
+
+
+def test_a_work_group_size_that_the_driver_chose_is_named_as_a_reason():
+    a, b = (load_trace(path) for path in sample_pair("warp_sum"))
+    without_replay = Options(replay=False)
+    assert "to the driver" not in compare(a, b, without_replay).first_difference.explanation
+    for axis in "xyz":
+        setattr(b.shapes, f"local_{axis}", getattr(b.shapes, f"local_{axis}") * 0)
+    assert "to the driver" in compare(a, b, without_replay).first_difference.explanation
+
+
+def test_a_build_that_fails_is_named(launches, tmp_path):
+    trace = tmp_path / "run.lanescope"
+    done = lanescope("record", "-o", trace, "--", launches, SOURCE, "-DSKEW=)", status=1)
+    assert "CL_BUILD_PROGRAM_FAILURE" in done.stderr
+    assert "Refused       clBuildProgram failed" in lanescope("report", trace).stdout

@@ -11,6 +11,7 @@ from lanescope.diagnose.summary import Summary, lane_figures, summarise
 from lanescope.files import open_trace
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Source, Trace
+from lanescope.trace.statuses import failed_work, spelled_failure
 from lanescope.trace.units import counted, duration
 
 EXAMPLES = """\
@@ -79,6 +80,9 @@ def _print_summary(trace: Trace, summary: Summary, title: str, overlap: str) -> 
             f"{counted(summary.max_kernel_concurrency, 'kernel')} at once ({basis})",
         )
     _field("Overlap", overlap)
+    if len(failed := failed_work(trace)):
+        more = f", and {counted(len(failed) - 1, 'more call')} failed" if len(failed) > 1 else ""
+        _field("Refused", spelled_failure(trace, failed[0]) + more)
     if trace.timing_disturbed:
         _field("Timing", "disturbed by capturing: record without --capture to judge speed")
     for index, dispatch in enumerate(trace.dispatches[:_LISTED]):

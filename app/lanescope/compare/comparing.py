@@ -60,7 +60,7 @@ def compare(
     outputs = _outputs(*(captured or (a, b)), options, part_of(progress, 4, 5))
     if outputs and outputs.first:
         differences.append(_output_difference(outputs.first, outputs))
-    notes += _output_notes(outputs)
+    notes += _output_notes(outputs, all(trace.captures for trace in captured or (a, b)))
     differences.sort(key=lambda each: (not each.matters, list(Kind).index(each.kind)))
     progress(1)
     first, compared = (outputs.first, outputs.compared) if outputs else (None, 0)
@@ -96,12 +96,10 @@ def _output_difference(first: FirstDifference, outputs: "Outputs") -> Difference
     return Difference(Kind.OUTPUT, title, message, True, [first.command_a], [first.command_b])
 
 
-def _output_notes(outputs: "Outputs | None") -> Iterator[str]:
+def _output_notes(outputs: "Outputs | None", both_captured: bool) -> Iterator[str]:
     if not outputs or not outputs.compared:
-        yield (
-            "Outputs were not compared: no dispatch was captured on both sides. "
-            "Record both with `--capture '*'`."
-        )
+        advice = "" if both_captured else " Record both with `--capture '*'`."
+        yield f"Outputs were not compared: no dispatch was captured on both sides.{advice}"
         return
     compared = counted(outputs.compared, "dispatch", "dispatches")
     yield f"The outputs of {compared} were compared{'' if outputs.first else ', and agree'}."

@@ -125,6 +125,10 @@ def _other_reasons(first: FirstDifference, a: Kernels, b: Kernels, rounded: bool
         ]
         if all(sizes) and sizes[0] != sizes[1]:
             reasons.append(f"The {what} size differs: {sizes[0]} and {sizes[1]}.")
+    if any(map(Kernels.rests_on_the_drivers_groups, (a, b), (first.command_a, first.command_b))):
+        reasons.append(
+            "The launch leaves the work-group size to the driver, and the kernel may depend on it."
+        )
     if first.lanes and (_dispatch(first.lanes).batches.kind == AccessKind.ATOMIC_UPDATE).any():
         reasons.append("The kernel uses atomics, whose order a device may choose.")
         buffer = first.buffers[0]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from lanescope.compare.keys import spelled_shape
 from lanescope.compare.model import Lanes
 from lanescope.compare.tolerance import Layout
 from lanescope.replay.arrays import Bools
@@ -14,6 +15,7 @@ from lanescope.sim.captured.byte_kinds import byte_kinds
 from lanescope.sim.captured.floats import usual_ulps
 from lanescope.sim.captured.jobs import JobMaker, refusal
 from lanescope.sim.captured.options import ReplayOptions
+from lanescope.sim.captured.reasons import knows_its_group
 from lanescope.sim.captured.search import group_that_wrote
 from lanescope.sim.engine.bindings import element_dtype, is_signed
 from lanescope.sim.engine.run import run_job
@@ -52,6 +54,11 @@ class Kernels:
         except InputError:
             return None
         return module
+
+    def rests_on_the_drivers_groups(self, command: int) -> bool:
+        """Whether the launch left its work-group size open, and the program can tell it."""
+        module = None if spelled_shape(self.trace, command, "local") else self._module(command)
+        return module is not None and knows_its_group(module)
 
     def _parameter(self, command: int, argument: int) -> Parameter | None:
         module = self._module(command)

@@ -143,7 +143,7 @@ def _through_host(trace: Trace, turn: Ints) -> Edges:
     )
     made, first = np.unique(uses.buffer[seeded], return_index=True)
 
-    rows = np.append(moved, uses.command[seeded[first]])
+    rows = np.append(moved, uses.command[seeded[first]]).astype(np.int64)
     low = np.append(commands.host_address[moved], buffers.host_address[made]).astype(np.int64)
     high = low + np.append(commands.size_bytes[moved], buffers.size_bytes[made]).clip(min=1)
     is_read = np.append(commands.kind[moved] == int(CommandKind.READ), np.zeros(len(made), bool))

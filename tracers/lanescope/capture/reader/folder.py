@@ -15,6 +15,7 @@ from lanescope.trace.errors import InputError
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.run import CallKind, CommandKind, Problem
+from lanescope.trace.statuses import failed_work, spelled_failure
 from lanescope.trace.table import NONE
 
 # Logs whose clocks were started further apart than this come from different machines.
@@ -103,12 +104,12 @@ def _no_launches(trace: Trace, logs: list[Log]) -> list[Problem]:
         return []
     submissions = np.flatnonzero(trace.calls.kind == CallKind.ENQUEUE)
     if not len(submissions):
-        return [Problem("The tracer loaded, but the program submitted nothing to a device")]
+        why = "".join(f": {spelled_failure(trace, call)}" for call in failed_work(trace)[:1])
+        return [Problem(f"The tracer loaded, but the program submitted nothing to a device{why}")]
     untraced = sorted({fact.get("name", "") for log in logs for fact in log.many("untraced", 0)})
     failed = submissions[trace.calls.status[submissions] != 0]
     if len(failed):
-        call, status = trace.name(trace.calls.name[failed[0]]), trace.calls.status[failed[0]]
-        cause = f"{call} failed with error {status}"
+        cause = spelled_failure(trace, failed[0])
     elif "clEnqueueCommandBufferKHR" in trace.names:
         cause = "they are inside command buffers, each of which is recorded as one command"
     elif "zeCommandListAppendGraphExt" in trace.names:

@@ -7,12 +7,18 @@ import numpy as np
 from lanescope.sim.captured.byte_kinds import written_bytes
 from lanescope.sim.captured.jobs import sizes_of
 from lanescope.sim.job import Job
+from lanescope.spirv.module import Module
 from lanescope.trace.lanes import AccessKind, Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.run import Access
 from lanescope.trace.verdict import Verdict
 
 _GROUP_BUILT_INS = ("WorkgroupSize", "LocalInvocationId", "WorkgroupId", "NumWorkgroups")
+
+
+def knows_its_group(module: Module) -> bool:
+    """Whether the program can tell how the work was divided into work-groups."""
+    return any(module.built_in(each.result) in _GROUP_BUILT_INS for each in module.variables)
 
 
 def likely_reason(trace: Trace, job: Job, dispatch: Dispatch, verdict: Verdict) -> str:
@@ -26,7 +32,7 @@ def _reasons(trace: Trace, job: Job, dispatch: Dispatch, verdict: Verdict) -> It
     for fault in dispatch.faults:
         line = dispatch.code.line[fault.code]
         yield f"the kernel has a fault ({fault.kind}{f' at line {line}' * bool(line)})"
-    if not sizes_of(trace, dispatch.command, "local")[0] and built_ins & set(_GROUP_BUILT_INS):
+    if not sizes_of(trace, dispatch.command, "local")[0] and knows_its_group(module):
         yield "the kernel depends on its work-group size, and the driver may have chosen another"
     if (other := _concurrent_writer(trace, dispatch.command, memory.buffer)) is not None:
         yield f"command {other} ({trace.command_name(other)}) could write {memory.name} meanwhile"
