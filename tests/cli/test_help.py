@@ -1,0 +1,41 @@
+import argparse
+import shlex
+import shutil
+import subprocess
+from importlib import import_module
+
+import pytest
+
+from lanescope.cli.main import COMMANDS, main
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_has_examples_whose_options_exist(name, capsys):
+    with pytest.raises(SystemExit):
+        main([name, "--help"])
+    lines = capsys.readouterr().out.partition("examples:\n")[2].splitlines()
+    examples = [shlex.split(line) for line in lines if line.startswith(f"  lanescope {name}")]
+    assert examples
+    import_module(f"lanescope.cli.{name}").add_arguments(parser := argparse.ArgumentParser())
+    for words in examples:
+        ours = words[: words.index("--")] if "--" in words else words
+        options = {word.partition("=")[0] for word in ours if word.startswith("--")}
+        assert options <= parser._option_string_actions.keys()
+
+
+ASK = {
+    "bash": 'source "$0"; COMP_WORDS=(lanescope report --f); COMP_CWORD=2; _shtab_lanescope; '
+    'echo "${COMPREPLY[@]}"',
+    "fish": 'function lanescope; end; source $argv[1]; complete -C "lanescope report --f"',
+    "zsh": 'zsh -n "$0" && grep -o -e --fail-on "$0"',  # it completes only in a terminal
+}
+
+
+@pytest.mark.parametrize("shell", ASK)
+def test_completion(shell, tmp_path, capsys):
+    if not shutil.which(shell):
+        pytest.skip(f"{shell} is not installed")
+    assert main(["completion", shell]) == 0
+    (script := tmp_path / "script").write_text(capsys.readouterr().out)
+    done = subprocess.run([shell, "-c", ASK[shell], script], capture_output=True, timeout=60)
+    assert done.stdout.split()[0] == b"--fail-on"

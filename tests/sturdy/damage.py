@@ -1,0 +1,236 @@
+"""Seeded damage to each sort of file. Whatever reads it may refuse, but only with an InputError.
+
+Each trial takes a `random.Random` and an empty folder. `python -m tests.sturdy` runs many more.
+"""
+
+import contextlib
+import copy
+import io
+import json
+import re
+import shutil
+import tomllib
+import zipfile
+from functools import cache
+
+import numpy as np
+import tomlkit
+
+from lanescope.capture.reader.folder import read_logs
+from lanescope.cli.main import main
+from lanescope.lessons.lesson import read_lesson
+from lanescope.sim.launch.model import KernelSource
+from lanescope.sim.launch.reading import read_launch
+from lanescope.sim.launch.simulate import simulate
+from lanescope.trace.errors import InputError
+from lanescope.trace.file import load_trace, save_trace
+from tests.support import ROOT, SAMPLES
+
+FIXTURES = ROOT / "tests" / "fixtures" / "v1"
+ELEMENTS = {
+    "simulated": "out[3]",
+    "replayed": "totals[0]",
+    "captured": "totals[0]",
+    "opencl": "out[0]",
+    "level_zero": "buffer0[0]",
+    "imported": "buffer0[0]",
+}
+NUMBERS = (-(2**63), -(2**31), -2, -1, 0, 1, 2, 3, 7, 64, 255, 2**16, 2**31 - 1, 2**40, 2**63 - 1)
+ODDITIES = ("", "é\0<b>", "/", "float128", "1x", [], [[]], ["a"], {}, {"a": 1}, 0.5, 1e308, True)
+
+
+def changed_somewhere(chance, tree, oddities=ODDITIES):
+    """A copy of parsed JSON or TOML, with one part removed or replaced."""
+    tree = copy.deepcopy(tree)
+    owner, key = chance.choice(list(_places(tree)))
+    if chance.random() < 0.15:
+        del owner[key]
+    elif isinstance(owner[key], int) and chance.random() < 0.8:
+        owner[key] = chance.choice((*NUMBERS, owner[key] + 1, owner[key] - 1))
+    elif isinstance(owner[key], str) and chance.random() < 0.6:
+        owner[key] = changed_word(chance, owner[key])
+    else:
+        owner[key] = chance.choice((*oddities, *NUMBERS[2:6]))
+    return tree
+
+
+def _places(tree):
+    for key in tree if isinstance(tree, dict) else range(min(len(tree), 4)):
+        yield tree, key
+        if isinstance(tree[key], dict | list):
+            yield from _places(tree[key])
+
+
+def changed_word(chance, text):
+    words = re.split(r"([\w%.-]+)", text)
+    at = chance.randrange(len(words)) | 1 if len(words) > 1 else 0
+    alike = [word for word in words[1::2] if word[0] == "".join(words[at : at + 1])[:1]]
+    words[at : at + 1] = [
+        str(chance.choice(chance.choice([NUMBERS, ODDITIES, *[alike or "x"] * 4])))
+    ]
+    return "".join(words)
+
+
+def command(*words):
+    """Runs a command in this process."""
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        assert main([str(word) for word in words]) in (0, 1, 2)
+
+
+def inconsistent_trace(chance, path):
+    """Writes a well-formed file in which one cell or field is wrong. Gives its fixture's name."""
+    name = chance.choice([*ELEMENTS, "simulated", "simulated", "replayed"])
+    with zipfile.ZipFile(FIXTURES / f"{name}.lanescope") as archive:
+        members = {member: archive.read(member) for member in archive.namelist()}
+    manifest = json.loads(members["manifest.json"])
+    if chance.random() < 0.4:
+        manifest["trace"] = changed_somewhere(chance, manifest["trace"], (*ODDITIES, None))
+    else:
+        places = [(owner, key) for owner, key in _places(manifest) if str(owner[key]) in members]
+        owner, key = chance.choice(places)
+        column = np.load(io.BytesIO(members[owner[key]]))
+        if len(column):
+            number = np.array(chance.choice(NUMBERS)).astype(column.dtype)
+            column[chance.choice([0, -1, chance.randrange(len(column)), slice(None)])] = number
+        np.save(stream := io.BytesIO(), column)
+        owner[key], members["changed.npy"] = "changed.npy", stream.getvalue()
+    members["manifest.json"] = json.dumps(manifest)
+    with zipfile.ZipFile(path, "w") as archive:
+        for member, contents in members.items():
+            archive.writestr(member, contents)
+    return name
+
+
+def trace(chance, folder):
+    name = inconsistent_trace(chance, path := folder / "damaged.lanescope")
+    opened, whole = load_trace(path), FIXTURES / f"{name}.lanescope"
+    command("report", path, *chance.choice([[], ["--json"]]))
+    command("list", path, "--why", *chance.choice([[], ["--json"]]))
+    command("export", path, "-o", folder / chance.choice(["a.json", "a.csv"]))
+    command("export", path, "--from", "1ns", "--to", "1s", "-o", folder / "a.lanescope")
+    command("merge", path, whole, "-o", folder / "b.lanescope")
+    command("diff", whole, path, "--html", folder / "a.html", "--junit", folder / "a.xml")
+    command("who", path, ELEMENTS[name], "--all")
+    if opened.dispatches:
+        command("values", path, "--item", "1", "--step", opened.steps.count // 2)
+        command("origin", path, ELEMENTS[name], "--depth", 3)
+    elif opened.captures:
+        command("replay", path, "--max-steps", 2000, "-o", folder / "c.lanescope")
+
+
+def window(chance, folder):
+    inconsistent_trace(chance, path := folder / "damaged.lanescope")
+    load_trace(path)
+    view = chance.choice(["window", "timeline", "lanes", "occupancy", "memory"])
+    command("shot", path, "--view", view, "--size", "800x500", "-o", folder / "a.png")
+
+
+def _simulated(launch, folder):
+    """What the simulator makes of anything must open again."""
+    launch.max_steps = 1000
+    save_trace(simulate(launch, output=len), folder / "made.lanescope")
+    try:
+        load_trace(folder / "made.lanescope")
+    except InputError as error:
+        raise AssertionError(error) from error
+
+
+@cache
+def _module():
+    return load_trace(FIXTURES / "simulated.lanescope").dispatches[0]
+
+
+def _run_program(name, content, folder, launch=FIXTURES / "launch.toml"):
+    launch = read_launch(launch)
+    launch.dispatches[0].program = KernelSource(name, content)
+    _simulated(launch, folder)
+
+
+def spirv_binary(chance, folder):
+    words = np.frombuffer(_module().module, np.uint32).copy()
+    at = chance.randrange(chance.choice([0, len(words) * 2 // 3]), len(words))
+    near = int(words[at]) + chance.randint(-6, 6)
+    words[at] = chance.choice([near, near, chance.randrange(words[3]), *NUMBERS[3::5]]) % 2**32
+    _run_program("count.spv", words.tobytes(), folder)
+
+
+def spirv_text(chance, folder):
+    if chance.random() < 0.5:
+        text = changed_word(chance, (SAMPLES / "sources" / "fill_idx.spvasm").read_text())
+        _run_program("a.spvasm", text.encode(), folder, SAMPLES / "sources" / "fill_idx.toml")
+    else:
+        lines = [line for line in _module().listing.splitlines() if "Debug" not in line]
+        at = chance.randrange(len(lines) // 3, len(lines))
+        words, other = lines[at].split(), chance.choice(lines[at - 20 : at + 5]).split()
+        if words and other:
+            index = chance.randrange(len(words))
+            words[index] = other[min(index, len(other) - 1)]
+        lines[at] = " ".join(words)
+        _run_program("a.spvasm", "\n".join(lines).encode(), folder)
+
+
+def _with_one_damaged(chance, folder, name):
+    """The fixtures' text files, with the kernel compiled already where that will do."""
+    source = (FIXTURES / "count.cl").read_bytes()
+    (folder / "count.cl").write_bytes(source if name == "lesson.toml" else _module().module)
+    for each in FIXTURES.glob("*.toml"):
+        shutil.copy(each, folder)
+    text = (folder / name).read_text()
+    if chance.random() < 0.2:
+        text = changed_word(chance, text)
+    else:
+        text = tomlkit.dumps(changed_somewhere(chance, tomllib.loads(text)))
+    (folder / name).write_text(text)
+
+
+def launch(chance, folder):
+    _with_one_damaged(chance, folder, "launch.toml")
+    _simulated(read_launch(folder / "launch.toml"), folder)
+
+
+def device(chance, folder):
+    _with_one_damaged(chance, folder, "device.toml")
+    _simulated(read_launch(folder / "launch.toml"), folder)
+
+
+def lesson(chance, folder):
+    _with_one_damaged(chance, folder, "lesson.toml")
+    read_lesson(folder / "lesson.toml")
+
+
+FOREIGN_LAUNCHES = {
+    "a.sim": "fill.spvasm\nfill_idx\n16 1 1\n8 1 1\n<size=64 uint range=0:1:15 dump>\n",
+    "b.sim": "fill.spvasm\nfill_idx\n2 1 1\n2 1 1\n<size=8 float hex dump> 1 2\n",
+    "a.tcf": "MODULE fill.spvasm\nENTRY fill_idx\nBUFFER buf0 64 SERIES INT32 1 2\n"
+    "BUFFER b 8 DATA FLOAT 1 2\nDESCRIPTOR_SET 0 0 0 buf0\nSPECIALIZE 1 INT32 4\n"
+    "LOOP 2 DISPATCH 4 1 1 ENDLOOP\nDUMP UINT32v2 buf0\n",
+}
+
+
+def foreign_launch(chance, folder):
+    shutil.copy(SAMPLES / "sources" / "fill_idx.spvasm", folder / "fill.spvasm")
+    name = chance.choice(list(FOREIGN_LAUNCHES))
+    (folder / name).write_text(changed_word(chance, FOREIGN_LAUNCHES[name]))
+    _simulated(read_launch(folder / name), folder)
+
+
+def tracer_log(chance, folder, logs):
+    """`logs` is a real recording's folder. What is made of it must open again."""
+    for each in logs.iterdir():
+        if each.suffix == ".blob":
+            shutil.copy(each, folder)
+    (log,) = logs.glob("*.log")
+    content = bytearray(log.read_bytes().rstrip(b"\0") + bytes(64))
+    if chance.random() < 0.5:
+        at = chance.choice(list(re.finditer(rb'(?<=[":])\w', content))).start()
+        content[at] = chance.choice(b"09-x")
+    else:
+        at = chance.randrange(len(content) // 4) * 4
+        content[at : at + 4] = (chance.choice(NUMBERS) % 2**32).to_bytes(4, "little")
+    (folder / log.name).write_bytes(content)
+    save_trace(read_logs(folder), folder / "made.lanescope")
+    try:
+        load_trace(folder / "made.lanescope")
+    except InputError as error:
+        raise AssertionError(error) from error
+    command("report", folder / "made.lanescope")
