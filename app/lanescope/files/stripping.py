@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 from lanescope.trace.model import Trace
 from lanescope.trace.run import Program
@@ -23,16 +24,25 @@ def strip(trace: Trace) -> Trace:
         trace,
         title=title.rpartition("/")[2],
         details={},
-        problems=[replace(one, message=without_folders(one.message)) for one in trace.problems],
+        made_by=without_folders(trace.made_by),
+        problems=_without_paths(trace.problems),
         names=[without_folders(name) for name in trace.names],
-        devices=[replace(one, driver=without_folders(one.driver)) for one in trace.devices],
-        queues=[replace(one, name=without_folders(one.name)) for one in trace.queues],
-        threads=[replace(one, name=without_folders(one.name)) for one in trace.threads],
+        devices=_without_paths(trace.devices),
+        queues=_without_paths(trace.queues),
+        threads=_without_paths(trace.threads),
         programs=[Program(p.digest, is_vendor_binary=p.is_vendor_binary) for p in trace.programs],
         captures=[],
         payloads=[],
         dispatches=[],
     )
+
+
+def _without_paths(records: list[Any]) -> list[Any]:
+    """In every text of each record."""
+    return [
+        replace(one, **{k: without_folders(v) for k, v in vars(one).items() if isinstance(v, str)})
+        for one in records
+    ]
 
 
 def without_folders(text: str) -> str:

@@ -11,6 +11,8 @@ from lanescope.trace.table import NONE, Table
 
 LARGEST = 1 << 62
 """For a size or a count, so that the sum of two still fits in 64 bits."""
+MAX_BUFFER_BYTES = 1 << 50
+"""More than any address space, and little enough to lay buffers end to end."""
 
 Numbers = int | NDArray[Any]
 

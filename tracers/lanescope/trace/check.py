@@ -3,11 +3,21 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from lanescope.trace.bounds import LARGEST, check_indexes, never_falls, row_of, within
+import numpy as np
+
+from lanescope.trace.bounds import (
+    LARGEST,
+    MAX_BUFFER_BYTES,
+    check_indexes,
+    each_row,
+    never_falls,
+    row_of,
+    within,
+)
 from lanescope.trace.captures import Capture, Payload
 from lanescope.trace.check_lanes import check_dispatch
 from lanescope.trace.model import Trace
-from lanescope.trace.run import Access, BufferKind, CallKind, CommandKind, Queue
+from lanescope.trace.run import Access, BufferKind, CallKind, CommandKind, Commands, Queue
 
 Part = TypeVar("Part")
 
@@ -22,12 +32,13 @@ def check_trace(trace: Trace) -> None:
     within("epoch_ns", trace.epoch_ns, -LARGEST // 2)
     within("calls.kind", trace.calls.kind, 0, max(CallKind))
     within("commands.kind", trace.commands.kind, 0, max(CommandKind))
+    _check_times(trace.commands)
     within("shapes.dimensions", trace.shapes.dimensions, 0, 3)
     within("buffers.kind", trace.buffers.kind, 0, max(BufferKind))
-    within("buffers.size_bytes", trace.buffers.size_bytes)
+    within("buffers.size_bytes", trace.buffers.size_bytes, 0, MAX_BUFFER_BYTES)
     within("uses.access", trace.uses.access, 0, Access.READ | Access.WRITE)
-    within("uses.offset_bytes", trace.uses.offset_bytes)
-    within("uses.size_bytes", trace.uses.size_bytes)
+    within("uses.offset_bytes", trace.uses.offset_bytes, 0, MAX_BUFFER_BYTES)
+    within("uses.size_bytes", trace.uses.size_bytes, 0, MAX_BUFFER_BYTES)
     never_falls("uses.command", trace.uses.command)
     _check_each(trace, "queues", trace.queues, _check_queue)
     _check_each(trace, "captures", trace.captures, _check_capture)
@@ -35,6 +46,14 @@ def check_trace(trace: Trace) -> None:
     _check_each(trace, "dispatches", trace.dispatches, check_dispatch)
     if len({dispatch.command for dispatch in trace.dispatches}) < len(trace.dispatches):
         raise ValueError("two dispatches belong to one command")
+
+
+def _check_times(commands: Commands) -> None:
+    """The difference of two trusted times must fit in 64 bits."""
+    for name in ("start_ns", "end_ns"):
+        possible = np.abs(getattr(commands, name)) < LARGEST  # NO_TIME stays negative
+        if not possible.all():
+            each_row(f"commands.{name} is over a century out", possible | ~commands.timed())
 
 
 def _check_each(

@@ -4,7 +4,7 @@ from math import prod
 
 import numpy as np
 
-from lanescope.trace.bounds import LARGEST, check_indexes, each_row, never_falls, row_of, within
+from lanescope.trace.bounds import check_indexes, each_row, never_falls, row_of, within
 from lanescope.trace.geometry import MAX_LANES, Geometry
 from lanescope.trace.lanes import AccessKind, Allocation, CodeKind, Dispatch, Fence, Scope, Space
 from lanescope.trace.model import Trace
@@ -158,6 +158,9 @@ def _check_waiting(dispatch: Dispatch) -> None:
     each_row("barriers.subgroup is outside its group", inside | (barriers.subgroup == NONE))
     within("barriers.fence", barriers.fence, 0, Fence.LOCAL | Fence.GLOBAL)
     within("barriers.memory_scope", barriers.memory_scope, 0, max(Scope))
+    batches = dispatch.batches.take(_HEAD)
+    if (copied := batches.kind >= AccessKind.ASYNC_READ).any():
+        each_row("batches names no async copy", ~copied | np.isin(batches.step, copies.step))
     within("async_copies.waited_step", copies.waited_step, NONE, dispatch.step_count)
 
 
@@ -168,5 +171,5 @@ def _check_residency(dispatch: Dispatch) -> None:
     within("residency.slot", seats.slot, 0, dispatch.groups_per_unit - 1)
     within("residency.from_step", seats.from_step, 0, dispatch.step_count)
     within("residency.last_step", seats.last_step, NONE, dispatch.step_count)
-    within("residency.start_tick", seats.start_tick, 0, LARGEST)
-    within("residency.end_tick", seats.end_tick, 0, LARGEST)
+    within("residency.start_tick", seats.start_tick)
+    within("residency.end_tick", seats.end_tick)

@@ -55,7 +55,8 @@ def read_logs(folder: Path, progress: Progress = ignore_progress) -> Trace:
     hosts = [next(host for host in boots if abs(host - boot) < _OTHER_HOST_NS) for boot in boots]
     zero = int(ordered[0].header["opened_ns"]) + hosts[0]
     for trace, host in zip(traces, hosts, strict=True):
-        zero = min(zero, int(trace.calls.start_ns.min(initial=zero - host)) + host)
+        starts = trace.calls.start_ns[trace.calls.start_ns >= 0]  # the clock counts from boot
+        zero = min(zero, int(starts.min(initial=zero - host)) + host)
     keys = [_device_keys(log, host) for log, host in zip(ordered, hosts, strict=True)]
     trace = join(traces, [host - zero for host in hosts], keys)
     trace.epoch_ns = zero

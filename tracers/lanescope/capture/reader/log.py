@@ -12,12 +12,14 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from lanescope.trace.bounds import LARGEST
 from lanescope.trace.errors import InputError
 from lanescope.trace.run import Problem
 from lanescope.trace.table import spans
 
 CELL = 64
 VERSION = 1
+_LATEST_NS = 1 << 60  # 36 years after boot
 Records = NDArray[Any]
 Fact = dict[str, Any]
 
@@ -169,6 +171,8 @@ def read_log(path: Path) -> Log | None:
         return None
     if header["magic"] != b"LANESLOG" or header["version"] != VERSION:
         raise InputError(f"{path} is not a log that this version of Lanescope wrote")
+    if not 0 <= header["opened_ns"] <= _LATEST_NS or not 0 <= header["opened_epoch_ns"] < LARGEST:
+        raise InputError(f"{path} is damaged: the times in its header are impossible")
     tags = cells[1:].view(np.uint32)[:: CELL // 4].copy()
     records = {
         name: cells[1:][tags == tag].view(layout)

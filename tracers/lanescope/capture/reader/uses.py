@@ -6,7 +6,7 @@ import numpy as np
 
 from lanescope.capture.access.kernel import Parameter, kernel_parameters
 from lanescope.capture.reader.log import USE, Ids, Log, Records, described_by, matches
-from lanescope.trace.bounds import LARGEST
+from lanescope.trace.bounds import MAX_BUFFER_BYTES
 from lanescope.trace.model import Names, Trace
 from lanescope.trace.run import Access, Uses
 from lanescope.trace.table import NONE
@@ -41,8 +41,8 @@ def read_uses(trace: Trace, log: Log, commands: Records, buffer_ids: Ids, names:
     return Uses(
         command=command,
         buffer=buffer,
-        offset_bytes=logged["offset"].clip(0, LARGEST),
-        size_bytes=logged["size"].clip(0, LARGEST),
+        offset_bytes=logged["offset"].clip(0, MAX_BUFFER_BYTES),
+        size_bytes=logged["size"].clip(0, MAX_BUFFER_BYTES),
         access=access,
         certain=certain,
         parameter=parameter,

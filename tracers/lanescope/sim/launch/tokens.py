@@ -12,6 +12,8 @@ from lanescope.sim.launch.elements import SCALAR_NAMES
 from lanescope.sim.launch.model import KernelSource, Number
 from lanescope.trace.errors import InputError
 
+_MOST_SPACES = 16  # in the name of a file
+
 
 class Tokens:
     def __init__(self, text: str, path: Path, comment: str, word: str) -> None:
@@ -57,9 +59,15 @@ class Tokens:
 
     def file(self, what: str) -> Path:
         """Beside the launch file, or else in the working directory, as the other tools have it."""
-        name = self.take(what)
-        found = next(filter(os.path.isfile, (self.path.parent / name, Path(name))), None)
-        return found or self.refuse(f"unable to open file {name[:200]}")
+        words, line = [self.take(what)], self.words[self.at - 1][0]
+        following = self.words[self.at : self.at + _MOST_SPACES]
+        words += [word for number, word in following if number == line]
+        for spaces in range(len(words)):
+            name = " ".join(words[: spaces + 1])
+            if found := next(filter(os.path.isfile, (self.path.parent / name, Path(name))), None):
+                self.at += spaces
+                return found
+        return self.refuse(f"unable to open file {words[0][:200]}")
 
     def program(self) -> KernelSource:
         path = self.file("the program's file name")
