@@ -9,6 +9,7 @@ from lanescope.sim.engine.barriers import BarrierWaits
 from lanescope.sim.engine.blame import MISFITS, misfit_of
 from lanescope.sim.engine.budget import COST_OF_SWITCH, Budget, cost_of_step
 from lanescope.sim.engine.faults import Stop
+from lanescope.sim.engine.fusing import FusedLoop, fuse_loop
 from lanescope.sim.engine.machine import Action, Machine
 from lanescope.sim.engine.program import Exit, Segment
 from lanescope.sim.engine.recorder import StepLog
@@ -42,6 +43,8 @@ class Executor:
             for segment, actions in zip(self._segments, self._actions, strict=True)
         ]
         self._live: frozenset[int] = frozenset()  # what the running lanes may still need
+        self._fused: dict[int, FusedLoop] = {}  # by the segment that starts each
+        self._hot: set[int] = set()  # the segments at which a lone work-item was paused
         self.steps = 0
 
     def run(self) -> str:
@@ -82,7 +85,7 @@ class Executor:
     def _advance(self, index: int) -> int:
         """Runs segments while the lanes stay together and nobody is behind them. Gives the last.
 
-        All that a lone work-item does passes through this loop, so it keeps its state in locals.
+        A lone work-item may pass through here millions of times, so the state is kept in locals.
         """
         now, registers, budget = self._machine.now, self._machine.registers, self._budget
         values, prepared, note = (
@@ -94,22 +97,29 @@ class Executor:
         cost = cost_of_step(now.lanes)
         steps = self.steps
         pause = budget.next_pause(steps, cost)
+        fused = self._fused if now.lanes.lone else {}
         while True:
-            segment, actions, length, last_code, selector, taken, following = plans[index]
-            if segment not in prepared:
-                registers.prepare(segment)
-            if length:
-                steps += length
-                if steps > pause:
-                    pause = self._pause(index, steps - length, cost)
-                note(index)
-                now.base = steps - last_code
-            try:
-                for action in actions:
-                    action()
-            except MISFITS as error:
-                op = segment.ops[actions.index(action)]
-                raise misfit_of(self._machine.program, op) from error
+            loop = fused.get(index) if fused else None
+            if loop and loop.end < earliest and steps + loop.length <= pause:
+                registers.prepare_any(loop.segments)
+                index, steps = loop.run(steps, pause - loop.length)
+                segment, *_, selector, taken, following = plans[index]
+            else:
+                segment, actions, length, last_code, selector, taken, following = plans[index]
+                if segment not in prepared:
+                    registers.prepare(segment)
+                if length:
+                    steps += length
+                    if steps > pause:
+                        pause = self._pause(index, steps - length, cost)
+                    note(index)
+                    now.base = steps - last_code
+                try:
+                    for action in actions:
+                        action()
+                except MISFITS as error:
+                    op = segment.ops[actions.index(action)]
+                    raise misfit_of(self._machine.program, op) from error
             if selector:
                 if type(chosen := values[selector]) is array:
                     break
@@ -129,6 +139,10 @@ class Executor:
         budget.spend(steps - self.steps, cost)
         self.steps = steps
         budget.check(steps, self._admission.share_done)
+        if self._machine.now.lanes.lone and index not in self._hot:
+            self._hot.add(index)
+            if loop := fuse_loop(self._machine, index, self._log.segments.pending.append):
+                self._fused[loop.start] = loop
         allowed = budget.max_steps - steps
         if allowed >= segment.length:
             return budget.next_pause(steps, cost)

@@ -31,6 +31,11 @@ class Machine:
         self.barrier_log = BarrierLog()
         self.printed = bytearray()
 
+    def function(self, op: Op) -> Function:
+        function = op.bind(self, op) if op.bind else op.function
+        assert function is not None
+        return function
+
     def action(self, op: Op) -> Action:
         try:
             return self._action(op)
@@ -41,8 +46,7 @@ class Machine:
         values = self.registers.values
         if op.role is Role.MOVE:
             return _move(values, op.outputs[0], op.inputs[0])
-        function = op.bind(self, op) if op.bind else op.function
-        assert function is not None
+        function = self.function(op)
         if op.many or len(op.inputs) > 2 or not op.inputs:
             return _general(values, function, op)
         # Slot 0 takes the result of an operation that has none.

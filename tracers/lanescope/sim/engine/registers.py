@@ -16,6 +16,7 @@ from lanescope.sim.operations.operation import Value
 class Registers:
     def __init__(self, program: Program, now: Now) -> None:
         self._now = now
+        self._dtypes = program.dtypes
         self.values: list[Value] = [program.constants.get(n) for n in range(len(program.dtypes))]
         self.saved: dict[int, Value] = {}  # an array by place, or a scalar that all lanes share
         self.prepared: set[Segment] = set()  # those that can run again without `prepare`
@@ -29,6 +30,15 @@ class Registers:
         self._held |= segment.reads | segment.writes
         self._changed |= segment.writes
         self.prepared.add(segment)
+
+    def prepare_any(self, segments: Iterable[Segment]) -> None:
+        """Call before the running lanes run only some of these segments' operations."""
+        for segment in segments:
+            for slot in segment.writes - self._held:  # one that is not reached keeps its value
+                saved = self.read(slot, self._now.lanes)
+                self.values[slot] = self._dtypes[slot].type(0) if saved is None else saved
+                self._held.add(slot)
+            self.prepare(segment)
 
     def read(self, slot: int, lanes: LaneSet) -> Value:
         """What was last saved for these lanes; None if nothing was."""

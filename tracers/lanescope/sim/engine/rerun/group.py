@@ -145,30 +145,23 @@ class GroupRerun:
             return Unfinished()
         self._join(index, lanes, before)
         machine, last = self._machine, segment.code + done - 1
-        self._switch(index, lanes)
-        for slot in (
-            segment.writes - segment.reads
-        ):  # those that it does not reach keep their values
-            earlier = machine.registers.read(slot, lanes)
-            machine.registers.values[slot] = (
-                machine.program.dtypes[slot].type(0) if earlier is None else earlier
-            )
+        self._switch(lanes)
+        machine.registers.prepare_any([segment])
         machine.now.base = before + 1 - segment.code
         for op, action in zip(segment.ops, self._actions[index], strict=True):
             if op.code <= last:
                 action()
         return Unfinished(segment.code, last, machine.now.base, frozenset(lanes.numbers.tolist()))
 
-    def _switch(self, index: int, lanes: LaneSet) -> None:
+    def _switch(self, lanes: LaneSet) -> None:
         self._machine.registers.put_away()
         self._machine.now.lanes = lanes
-        self._machine.registers.prepare(self._segments[index])
 
     def _execute(self, index: int, lanes: LaneSet, base: int) -> None:
         now, registers, segment = self._machine.now, self._machine.registers, self._segments[index]
         if lanes is not now.lanes:
-            self._switch(index, lanes)
-        elif segment not in registers.prepared:
+            self._switch(lanes)
+        if segment not in registers.prepared:
             registers.prepare(segment)
         now.base = base
         if self._note is None:
