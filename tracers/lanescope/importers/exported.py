@@ -146,6 +146,7 @@ def _read_shapes(draft: Draft) -> None:
     if not any(events.values(key) for key in (*SHAPE_TRIPLES, *SHAPE_COLUMNS)):
         return
     columns = {name: events.argument(name, rows, 0) for name in SHAPE_COLUMNS}
+    columns["dimensions"] = np.clip(columns["dimensions"], 0, 3)
     for key, name in SHAPE_TRIPLES.items():
         for item, axis in enumerate("xyz"):
             columns[f"{name}_{axis}"] = events.argument(key, rows, 0, item)

@@ -12,9 +12,10 @@ _BRANCH = re.compile(r"\s*#\s*(else|elif|endif)\b[^\\]*")
 _ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)
 _LINE = re.compile(r'\s*#\s*(?:line\s+)?([0-9]{1,6})(?:\s+"([^"]*)")?[\s0-9]*')
 _COMMENT_OR_TEXT = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
-_GAP = r"(?:[^\S\r\n]|\0|/\*(?:[^*]|\*(?!/))*+\*/)*+"
+# No possessive quantifiers: Python 3.11.2, which Debian 12 has, matches them wrongly on groups.
+_GAP = r"(?:[^\S\r\n]|\0|/\*[^*]*\*+(?:[^/*][^*]*\*+)*/)*"
 _READS_A_FILE = re.compile(
-    rf"(?:^|[\r\n\ufeff]|\*/)(?:[^\S\r\n]|\0)*+(?:#|%:){_GAP}(?:include|import|embed|__include)"
+    rf"(?:^|[\r\n\ufeff]|\*/)(?:[^\S\r\n]|\0)*(?:#|%:){_GAP}(?:include|import|embed|__include)"
 )
 _LARGEST = 1 << 24
 

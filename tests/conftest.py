@@ -1,0 +1,5 @@
+import signal
+
+# A shell starts background jobs with SIGINT ignored, and the programs that tests interrupt would
+# inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
