@@ -35,7 +35,8 @@ def replay(window: MainWindow) -> None:
     opened(window, "edges_nvidia")
     window.run("replay_all")
     window.context.settle()
-    window.context.cursor.move(step=window.context.cursor.step_count)
+    go_to(window, "232")
+    go_to(window, "10,10,0")
     go_to(window, "slope[330]")
     window.context.view_wanted.emit("origin")
 
