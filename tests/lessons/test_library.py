@@ -4,6 +4,7 @@ import pytest
 
 from lanescope.files import open_trace
 from lanescope.lessons.editing import fitted
+from lanescope.lessons.figures import did_it_help, outcome_of
 from lanescope.lessons.lesson import built_in_lessons
 from lanescope.lessons.marking import mark, placed
 from lanescope.lessons.measures import Run
@@ -47,3 +48,12 @@ def test_right_answers_pass_and_wrong_ones_do_not(lesson):
 def test_the_first_lesson_needs_no_compiler(monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert all(run_of(step.start).dispatch.step_count for step in built_in_lessons()[0].steps)
+
+
+def test_more_work_items_that_save_no_time_are_not_called_faster():
+    step = built_in_lessons()[7].steps[0]
+    last, this = (
+        outcome_of(run_of(start).trace, "")
+        for start in (step.start, step.change.applied(step.start))
+    )
+    assert did_it_help(last, this).startswith("As fast as the last run, with 32× the work-items")

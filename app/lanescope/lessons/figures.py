@@ -50,18 +50,17 @@ def outcome_of(trace: Trace, change: str) -> Outcome:
 
 
 def did_it_help(last: Outcome, this: Outcome) -> str:
-    """A sentence. Time is compared for each work-item where the amount of work changed."""
     before, after = last.figures, this.figures
-    same_work = before["items"] == after["items"]
-    ratio = after["ticks"] / max(before["ticks"], 1) * before["items"] / after["items"]
-    each = "" if same_work else " for each work-item"
+    ratio = after["ticks"] / max(before["ticks"], 1)
     if round(ratio, 2) == 1:
-        parts = [f"As fast as the last run{each}"]
+        parts = ["As fast as the last run"]
     elif ratio > 1:
-        parts = [f"{ratio:.3g}× slower{each} than the last run"]
+        parts = [f"{ratio:.3g}× slower than the last run"]
     else:
-        parts = [f"{1 / max(ratio, 1e-9):.3g}× faster{each} than the last run"]
-    for key, what in (("sectors", "sectors a request"), ("conflicts", "bank conflicts")):
+        parts = [f"{1 / max(ratio, 1e-9):.3g}× faster than the last run"]
+    if before["items"] != after["items"]:
+        parts[0] += f", with {after['items'] / before['items']:.3g}× the work-items"
+    for key, what in (("sectors", "sectors per request"), ("conflicts", "bank conflicts")):
         if before[key] != after[key] and (before[key] or key == "conflicts"):
             more = "more" if after[key] > before[key] else "fewer"
             parts.append(f"{more} {what}, which ticks leave out")
