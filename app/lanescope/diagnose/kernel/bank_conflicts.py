@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lanescope.diagnose.finding import Finding, Severity
-from lanescope.diagnose.kernel.sites import by_line, first_requests, sites_of, usual_stride
+from lanescope.diagnose.kernel.sites import by_line, sites_of, worst_request
 from lanescope.diagnose.kernel.subject import Subject
 from lanescope.replay import traffic
 from lanescope.replay.record import ATOMICS, among
@@ -20,10 +20,10 @@ def find_bank_conflicts(subject: Subject) -> Iterator[Finding]:
         allocation, code = int(sites.allocation[0]), int(sites.code[0])
         name = dispatch.allocations[allocation].name
         conflicts, requests = int(sites.conflicts.sum()), int(sites.requests.sum())
-        examples = first_requests(dispatch, sites)
-        worst = int(traffic.bank_conflicts(dispatch, device, examples).argmax())
-        first = int(examples.first[worst])
-        stride = usual_stride(dispatch, first, int(examples.count[worst]))
+        worst = worst_request(
+            dispatch, sites, lambda each: traffic.bank_conflicts(dispatch, device, each)
+        )
+        stride = worst.stride_bytes
         apart = f", as neighbouring lanes are {stride:,} bytes apart" if stride else ""
         yield subject.finding(
             "bank-conflict",
@@ -35,10 +35,10 @@ def find_bank_conflicts(subject: Subject) -> Iterator[Finding]:
             "Put neighbouring lanes in neighbouring words. For a column of a tile, make each row "
             "one element longer, as in `tile[N][N + 1]`: an odd stride reaches every bank.",
             codes=[code],
-            step=dispatch.batches.step[examples.batch[worst]],
-            lanes=dispatch.accesses.lane[first : first + 2].tolist(),
+            step=worst.step,
+            lanes=worst.lanes,
             allocation=allocation,
-            offset_bytes=dispatch.accesses.offset[first],
+            offset_bytes=worst.offset_bytes,
             count=requests,
             rests_on_group_size=True,
             details={"conflicts": conflicts, "stride_bytes": stride or None},

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lanescope.diagnose.finding import Finding, Severity
-from lanescope.diagnose.kernel.sites import by_line, first_requests, sites_of, usual_stride
+from lanescope.diagnose.kernel.sites import by_line, sites_of, worst_request
 from lanescope.diagnose.kernel.subject import Subject
 from lanescope.replay import traffic
 from lanescope.replay.record import among
@@ -24,10 +24,10 @@ def find_uncoalesced(subject: Subject) -> Iterator[Finding]:
         sectors, wasted, requests = (
             int(column.sum()) for column in (sites.sectors, sites.scattered_sectors, sites.requests)
         )
-        examples = first_requests(dispatch, sites)
-        worst = int(traffic.sectors(dispatch, device, examples).scattered.argmax())
-        first = int(examples.first[worst])
-        stride = usual_stride(dispatch, first, int(examples.count[worst]))
+        worst = worst_request(
+            dispatch, sites, lambda each: traffic.sectors(dispatch, device, each).scattered
+        )
+        stride = worst.stride_bytes
         apart = f"{stride:,} bytes apart" if stride else "scattered"
         yield subject.finding(
             "uncoalesced",
@@ -41,10 +41,10 @@ def find_uncoalesced(subject: Subject) -> Iterator[Finding]:
             "fastest follow dimension 0, keep a struct of arrays in place of an array of structs, "
             "or pass a tile through local memory.",
             codes=[code],
-            step=dispatch.batches.step[examples.batch[worst]],
-            lanes=dispatch.accesses.lane[first : first + 2].tolist(),
+            step=worst.step,
+            lanes=worst.lanes,
             allocation=allocation,
-            offset_bytes=dispatch.accesses.offset[first],
+            offset_bytes=worst.offset_bytes,
             count=requests,
             details={"sectors": sectors, "wasted_sectors": wasted, "stride_bytes": stride or None},
         )

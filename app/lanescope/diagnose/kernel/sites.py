@@ -1,8 +1,10 @@
 """Memory traffic, summed for each site: one kind of access by one instruction to one allocation."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lanescope.diagnose.kernel.subject import Subject
 from lanescope.replay import traffic
@@ -14,6 +16,7 @@ from lanescope.trace.lanes import AccessKind, Dispatch, Space
 from lanescope.trace.table import Column, Table
 
 _KINDS = len(AccessKind)
+_MOST_EXAMPLES = 4096
 _SUMS = ("requests", "size_bytes", "sectors", "fewest_sectors", "scattered_sectors", "conflicts")
 
 
@@ -64,14 +67,33 @@ def by_line(subject: Subject, wanted: Bools) -> Iterator[Sites]:
         yield sites.take(key == each)
 
 
-def first_requests(dispatch: Dispatch, sites: Sites, most: int = 4096) -> traffic.Requests:
-    """The first requests of some sites of one allocation, among which to find an example."""
-    batches, requests = dispatch.batches, traffic.requests_of(dispatch)
+class Example(NamedTuple):
+    """A request that a finding can lead to."""
+
+    step: int
+    lanes: list[int]  # its first two
+    offset_bytes: int
+    stride_bytes: int  # between most neighbours; 0 if there is none such
+
+
+def worst_request(
+    dispatch: Dispatch, sites: Sites, cost: Callable[[traffic.Requests], NDArray[Any]]
+) -> Example:
+    """The dearest among the first requests of some sites of one allocation."""
+    batches, accesses, requests = dispatch.batches, dispatch.accesses, traffic.requests_of(dispatch)
     wanted = is_any(batches.code, sites.code) & (batches.allocation == sites.allocation[0])
-    return requests.take(np.flatnonzero(wanted[requests.batch])[:most])
+    examples = requests.take(np.flatnonzero(wanted[requests.batch])[:_MOST_EXAMPLES])
+    worst = int(cost(examples).argmax())
+    first = int(examples.first[worst])
+    return Example(
+        int(batches.step[examples.batch[worst]]),
+        accesses.lane[first : first + 2].tolist(),
+        int(accesses.offset[first]),
+        _usual_stride(dispatch, first, int(examples.count[worst])),
+    )
 
 
-def usual_stride(dispatch: Dispatch, first: int, count: int) -> int:
+def _usual_stride(dispatch: Dispatch, first: int, count: int) -> int:
     """The distance in bytes between most neighbours in a request; 0 if there is none such."""
     gaps = np.abs(np.diff(dispatch.accesses.offset[first : first + count].astype(np.int64)))
     middle = int(np.sort(gaps)[len(gaps) // 2]) if len(gaps) else 0
