@@ -21,4 +21,4 @@ def window(qtbot, tmp_path, monkeypatch):
 
 
 def forget_changes(window):
-    window.context.unsaved = window.context.bench.unsaved = False
+    window.context.bench.unsaved = False

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QMessageBox
 from lanescope.gui.actions import ACTIONS
 from lanescope.gui.dialogs.animation import AnimationDialog
 from lanescope.gui.samples import samples
-from lanescope.gui.settings import load_settings
+from lanescope.gui.settings import Settings, load_settings
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import Clickable
 from lanescope.gui.window import MainWindow
@@ -183,9 +183,18 @@ def test_theme_layout_and_recent_files_are_remembered(window, qtbot, tmp_path):
     second.context.settle()
     assert (theme().name, second.workspace.tiled) == ("light", True)
     assert "mine.lanescope" in words_in(second.start_page)
-    for damage in ('{"recent": 7}', '{"shares": {"a": ["b"]}}', "[", ""):
-        next((tmp_path / "config").rglob("window.json")).write_text(damage)
-        assert load_settings().recent == []
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [b'{"recent": 7}', b'{"side_width": 99999999999}', b'{"theme": "\xff"}', b"[", b""],
+)
+def test_damaged_settings_are_passed_over(tmp_path, monkeypatch, damage):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    Settings(theme="light").save()
+    assert load_settings().theme == "light"
+    (tmp_path / "lanescope" / "window.json").write_bytes(damage)
+    assert load_settings() == Settings()
 
 
 def test_saving_and_exporting(window, tmp_path):
@@ -201,9 +210,19 @@ def test_saving_and_exporting(window, tmp_path):
     assert QImage(tmp_path / "view.png").size() == size * 2
 
 
-def test_an_unsaved_trace_is_not_closed_without_asking(window):
-    opened(window, queue_trace([(0, 0, 1)]))
-    window.context.unsaved = True
+@pytest.mark.parametrize(("action", "suffix"), [("save", ".lanescope"), ("picture", ".png")])
+def test_the_name_that_is_offered_has_its_own_formats_suffix(window, tmp_path, action, suffix):
+    (source := tmp_path / "run.json.gz").write_bytes(REDUCTION.read_bytes())
+    opened(window, source)
+    QTimer.singleShot(0, lambda: QApplication.activeModalWidget().accept())
+    window.run(action)
+    window.context.settle()
+    assert {path.name for path in tmp_path.iterdir()} == {source.name, f"run.json{suffix}"}
+
+
+def test_an_edited_kernel_is_not_closed_without_asking(window):
+    press(window, "Ctrl+E")
+    window.run("switch_lane")
     cancel = QMessageBox.StandardButton.Cancel
     QTimer.singleShot(0, lambda: QApplication.activeModalWidget().button(cancel).click())
     assert not window.close()

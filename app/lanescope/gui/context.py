@@ -49,7 +49,6 @@ class Context(QObject):
         self.bench = Bench(self)
         self.is_open = False
         self.path: Path | None = None
-        self.unsaved = False  # the trace exists in memory alone
         self.playing = False
         self._forget()
 
@@ -77,7 +76,7 @@ class Context(QObject):
 
     def open(self, trace: Trace, path: Path | None = None, *, keep_place: bool = False) -> None:
         """Shows a trace, and starts to look for its findings."""
-        self.is_open, self.path, self.unsaved = True, path, False
+        self.is_open, self.path = True, path
         self._forget()
         self.learn_kernels(trace)
         self.cursor.open(trace, keep_place=keep_place)
@@ -96,7 +95,7 @@ class Context(QObject):
 
     def close_trace(self) -> None:
         self.tasks.cancel_all()
-        self.is_open, self.path, self.unsaved = False, None, False
+        self.is_open, self.path = False, None
         self._forget()
         self.cursor.open(Trace(Source.RECORDED))
         self.analysed.emit()

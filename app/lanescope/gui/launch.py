@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QTimer
 
 from lanescope.gui.application import application
-from lanescope.gui.palette import destinations
+from lanescope.gui.frame.palette import destinations
 from lanescope.gui.pictures import picture_of, save_picture
 from lanescope.gui.settings import load_settings
 from lanescope.gui.window import MainWindow

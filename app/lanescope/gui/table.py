@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from lanescope.gui.theme import theme
-from lanescope.gui.widgets import tip
+from lanescope.gui.widgets import ENTER_KEYS, tip
 
 Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
@@ -111,7 +111,7 @@ class Table(QTableView):
         self._fit()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        if event.key() in ENTER_KEYS:
             self._choose(self.currentIndex())
         else:
             super().keyPressEvent(event)

@@ -20,24 +20,24 @@ from PySide6.QtWidgets import QDialog, QMainWindow, QSplitter, QStackedWidget, Q
 from lanescope.gui.actions import ACTIONS, MENUS
 from lanescope.gui.classroom.room import Classroom
 from lanescope.gui.context import Context
-from lanescope.gui.logo import logo
-from lanescope.gui.opener import Opener
-from lanescope.gui.palette import Choice, Palette
-from lanescope.gui.pictures import picture_of, save_picture
-from lanescope.gui.replayer import Replayer
+from lanescope.gui.documents.opener import Opener
+from lanescope.gui.documents.replayer import Replayer
+from lanescope.gui.documents.saver import Saver
+from lanescope.gui.frame.logo import logo
+from lanescope.gui.frame.palette import Choice, Palette
+from lanescope.gui.frame.shortcuts import key_names, show_shortcuts
+from lanescope.gui.frame.side import SidePanel
+from lanescope.gui.frame.status import Banner, StatusBar
+from lanescope.gui.frame.toolbar import Toolbar
+from lanescope.gui.frame.workspace import Workspace
 from lanescope.gui.samples import samples
 from lanescope.gui.settings import Settings
-from lanescope.gui.shortcuts import key_names, show_shortcuts
-from lanescope.gui.side import SidePanel
-from lanescope.gui.start import StartPage
-from lanescope.gui.status import Banner, StatusBar
+from lanescope.gui.start.page import StartPage
 from lanescope.gui.style import apply_style
 from lanescope.gui.tasks import Tasks
 from lanescope.gui.theme import THEMES, choose_theme, theme
-from lanescope.gui.toolbar import Toolbar
 from lanescope.gui.transport.player import Player
 from lanescope.gui.widgets import column, frame
-from lanescope.gui.workspace import Workspace
 from lanescope.replay.cursor import Change
 
 if TYPE_CHECKING:
@@ -56,6 +56,7 @@ class MainWindow(QMainWindow):
         choose_theme(theme_name or self._usual_theme())
         self.player: Player = Player(self.context)
         self.opener: Opener = Opener(self)
+        self.saver: Saver = Saver(self)
         self.replayer: Replayer = Replayer(self)
         self.action: dict[str, QAction] = {}
         for action in ACTIONS:
@@ -74,7 +75,7 @@ class MainWindow(QMainWindow):
 
     def _build(self) -> None:
         self.workspace: Workspace = Workspace(self.context)
-        self.workspace.picture_wanted.connect(self.save_picture)
+        self.workspace.picture_wanted.connect(self.saver.save_picture)
         self.side = SidePanel(self.context)
         self.side.setMinimumWidth(170)
         self.classroom: Classroom = Classroom(self, self.side)
@@ -147,9 +148,12 @@ class MainWindow(QMainWindow):
         self.show_title()
 
     def show_title(self) -> None:
-        name = f"{self.context.title[:100]}{' (not saved)' * self.context.unsaved} – "
-        name = "Compare – " if self.shows_comparison else name * self.context.is_open
-        self.setWindowTitle(name + "Lanescope")
+        if self.shows_comparison:
+            self.setWindowTitle("Compare – Lanescope")
+        elif self.context.is_open:
+            self.setWindowTitle(f"{self.context.title[:100]} – Lanescope")
+        else:
+            self.setWindowTitle("Lanescope")
 
     def toggle_start_page(self) -> None:
         self.show_page(None if self.pages.currentWidget() is self.start_page else self.start_page)
@@ -182,17 +186,6 @@ class MainWindow(QMainWindow):
         state, full = self.windowState(), Qt.WindowState.WindowFullScreen
         self.setWindowState(state | full if presenting else state & ~full)
         self.toolbar.fit()
-
-    def save_picture(self, widget: QWidget) -> None:
-        """At twice the size at which it is laid out, to stay sharp on a slide."""
-        image = picture_of(widget, 2)
-        if (path := self.opener.ask_where("Save as an image", "PNG image (*.png)")) is not None:
-            self.context.tasks.start(
-                f"Writing {path.name}",
-                lambda _: save_picture(image, path),
-                lambda _: self.context.said.emit(f"Wrote {path}"),
-                writes=True,
-            )
 
     def show_palette(self) -> Palette:
         choices = [

@@ -10,7 +10,6 @@ from lanescope.gui.comparison.state import Compared, ComparedView, Pair
 from lanescope.gui.context import Context
 from lanescope.gui.describe import command_facts, command_title
 from lanescope.gui.inspector.parts import fact_grid, page, paragraph, side_by_side, well
-from lanescope.gui.side import heading, note_entry
 from lanescope.gui.table import Field, Table
 from lanescope.gui.widgets import (
     STRETCH,
@@ -22,6 +21,9 @@ from lanescope.gui.widgets import (
     Scroller,
     column,
     label,
+    link_button,
+    list_entry,
+    list_heading,
     row,
     tip,
 )
@@ -49,15 +51,14 @@ class Differences(ComparedView):
             ("Other…", "compare_other"),
             ("Report…", "compare_save"),
         )
-        tools = [Button(text, partial(self.context.action_wanted.emit, to)) for text, to in buttons]
-        for tool in tools:
-            tool.setProperty("role", "link")
+        run = self.context.action_wanted.emit
+        tools = [link_button(text, partial(run, action)) for text, action in buttons]
         layout.addLayout(row(*tools, STRETCH, margin=4))
-        layout.addWidget(heading("Differences", len(comparison.differences)))
+        layout.addWidget(list_heading("Differences", len(comparison.differences)))
         for each in comparison.differences[:_MAX_LISTED]:
             note = each.kind + "  ·  matters" * each.matters
             choose = partial(self.compared.choose, each)
-            self.entries[each] = Clickable(note_entry(_icon(each), each.title, note), choose)
+            self.entries[each] = Clickable(list_entry(_icon(each), each.title, note), choose)
             layout.addWidget(self.entries[each])
         for note in comparison.notes:
             layout.addLayout(row(label(note, "small", wrap=True), margin=8))

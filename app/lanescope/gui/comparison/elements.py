@@ -14,7 +14,7 @@ from lanescope.gui.legend import Key
 from lanescope.gui.theme import faded, theme
 from lanescope.gui.timeline.painting import draw_pixels
 from lanescope.gui.view import Empty
-from lanescope.gui.widgets import tip
+from lanescope.gui.widgets import ENTER_KEYS, tip
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted
 
@@ -136,7 +136,7 @@ class ElementMap(QWidget):
             self.chosen.emit(index)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self._buffer is not None:
+        if event.key() in ENTER_KEYS and self._buffer is not None:
             self.chosen.emit(int(self._buffer.differs.argmax()))
         else:
             super().keyPressEvent(event)

@@ -14,8 +14,8 @@ from lanescope.gui.comparison.changes import Differences, Explanation, Timings
 from lanescope.gui.comparison.elements import Elements
 from lanescope.gui.comparison.state import Compared, charts_of
 from lanescope.gui.comparison.timelines import Timelines
+from lanescope.gui.frame.panel import Panel
 from lanescope.gui.opener import load
-from lanescope.gui.panel import Panel
 from lanescope.gui.timeline.tracks import Chart
 from lanescope.gui.view import View
 from lanescope.gui.widgets import column, frame
@@ -78,8 +78,8 @@ class ComparePage(QSplitter):
             self.compare((shown.b.trace, shown.b.name), (shown.a.trace, shown.a.name))
 
     def save_report(self) -> None:
-        shown, context = self.compared.comparison, self._context
-        path = self._window.opener.ask_where("Save a report", "Web page (*.html)", "comparison")
+        shown, saver = self.compared.comparison, self._window.saver
+        path = saver.ask_where("Save a report", "Web page (*.html)", "comparison")
         if shown is None or path is None:
             return
 
@@ -87,16 +87,13 @@ class ComparePage(QSplitter):
             with replacing(path) as stream:
                 stream.write(page([shown]).encode(errors="replace"))
 
-        said = f"Wrote {path}"
-        context.tasks.start(
-            f"Writing {path.name}", write, lambda _: context.said.emit(said), writes=True
-        )
+        saver.write(path, write)
 
     def _panel(self, views: dict[str, View]) -> Panel:
         panel = Panel()
         panel.maximise.hide()
         panel.set_views(views, {title: title for title in views})
-        panel.picture_wanted.connect(lambda: self._window.save_picture(panel))
+        panel.picture_wanted.connect(lambda: self._window.saver.save_picture(panel))
         return panel
 
     def _show(self, comparison: Comparison, charts: list[Chart]) -> None:

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -69,7 +70,7 @@ class AnimationDialog(FormDialog):
         super().done(result)
 
     def _go(self) -> None:
-        path = self._window.opener.ask_where("Save the animation", "Animated GIF (*.gif)")
+        path = self._window.saver.ask_where("Save the animation", "Animated GIF (*.gif)")
         if path is None:
             return
         first, span = self.first.value(), self.last.value() - self.first.value()
@@ -94,14 +95,8 @@ class AnimationDialog(FormDialog):
         if len(self._stills) < len(self._steps):
             self._timer.start()
             return
-        stills, path, context = self._stills, self._path, self._context
         rate_hz = _RATES_HZ[self.rate.currentIndex()]
-        context.tasks.start(
-            f"Writing {path.name}",
-            lambda progress: write_gif(stills, rate_hz, path, progress),
-            lambda _: context.said.emit(f"Wrote {path}"),
-            writes=True,
-        )
+        self._window.saver.write(self._path, partial(write_gif, self._stills, rate_hz, self._path))
         self.accept()
 
 

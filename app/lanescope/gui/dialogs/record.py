@@ -18,6 +18,7 @@ from lanescope.capture.drivers import list_drivers
 from lanescope.capture.options import RecordOptions
 from lanescope.capture.recording import Recording
 from lanescope.gui.dialogs.form import FormDialog
+from lanescope.gui.opener import with_steps
 from lanescope.gui.tasks import Tasks
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import Button, Elided, IconButton, label, row
@@ -183,9 +184,7 @@ class RecordDialog(FormDialog):
             if sent < self._stops:
                 sent += 1
                 recording.stop()
-        trace = recording.finish()
-        _ = trace.steps
-        return trace
+        return with_steps(recording.finish())
 
     def _stop(self) -> None:
         self._stops += 1

@@ -11,13 +11,12 @@ from PySide6.QtWidgets import QLabel, QLayout, QWidget
 
 from lanescope.gui.actions import ACTIONS, Action
 from lanescope.gui.flow import Flow
-from lanescope.gui.logo import logo
+from lanescope.gui.frame.logo import logo
 from lanescope.gui.samples import Sample, samples
+from lanescope.gui.start.thumbnail import Thumbnail
 from lanescope.gui.theme import theme
-from lanescope.gui.thumbnail import Thumbnail
 from lanescope.gui.widgets import (
     STRETCH,
-    Button,
     Clickable,
     Elided,
     Glyph,
@@ -25,6 +24,7 @@ from lanescope.gui.widgets import (
     column,
     frame,
     label,
+    link_button,
     row,
     tip,
 )
@@ -124,8 +124,7 @@ class StartPage(QWidget):
             tiles = list(members)
             heading = row(label(group, "title"), STRETCH)
             if group not in self._unfolded and len(tiles) > columns:
-                more = Button(f"Show all {len(tiles)}", partial(self._unfold, group))
-                more.setProperty("role", "link")
+                more = link_button(f"Show all {len(tiles)}", partial(self._unfold, group))
                 heading.addWidget(more)
                 del tiles[columns:]
             layout.addSpacing(8)
@@ -138,8 +137,7 @@ class StartPage(QWidget):
         opener = self._window.opener
         foot = row(Elided(f"On {sample.made_on}" * bool(sample.made_on), "small"), STRETCH)
         if sample.repaired is not None:
-            fixed = Button("Repaired", partial(opener.open, sample.repaired))
-            fixed.setProperty("role", "link")
+            fixed = link_button("Repaired", partial(opener.open, sample.repaired))
             fixed.setToolTip(tip("Open the same program with the fault mended"))
             foot.addWidget(fixed, alignment=Qt.AlignmentFlag.AlignRight)
         layout = column(

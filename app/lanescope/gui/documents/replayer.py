@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from lanescope.gui.describe import command_title
+from lanescope.gui.opener import with_steps
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
@@ -58,7 +59,7 @@ class Replayer:
             from lanescope.diagnose.replaying import replay
 
             result = replay(trace, options, progress)
-            _ = result.trace.steps
+            with_steps(result.trace)
             return result
 
         what = command_title(trace, options.commands[0]) if options.commands else "every capture"
@@ -80,20 +81,21 @@ class Replayer:
         if context.trace is not before:
             return
         if result.replayed:
-            first, unsaved = result.replayed[0], context.unsaved
+            first = result.replayed[0].command
             with context.cursor.together():
                 context.open(result.trace, context.path)
-                context.cursor.move(
-                    command=first.command, step=result.trace.steps.last(first.command)
-                )
-            context.unsaved = unsaved
+                context.cursor.move(command=first, step=result.trace.steps.last(first))
             context.view_wanted.emit("details")
-            verdicts = dict.fromkeys(d.verdict.agreement for d in result.replayed if d.verdict)
-            done = counted(len(result.replayed), "kernel")
-            context.said.emit(f"Replayed {done}; against the device: {', '.join(verdicts)}.")
+            context.said.emit(_outcome(result))
         if result.refused:
             lines = [
                 f"{command_title(before, command)} (#{command}) cannot be replayed: {why}"
                 for command, why in result.refused.items()
             ]
             context.failed.emit("\n".join(lines))
+
+
+def _outcome(result: "Replay") -> str:
+    done = f"Replayed {counted(len(result.replayed), 'kernel')}"
+    verdicts = dict.fromkeys(each.verdict.agreement for each in result.replayed if each.verdict)
+    return f"{done}; against the device: {', '.join(verdicts)}." if verdicts else f"{done}."

@@ -22,6 +22,8 @@ from lanescope.gui.widgets import (
     column,
     frame,
     label,
+    list_entry,
+    list_heading,
     row,
     tip,
 )
@@ -116,7 +118,7 @@ class SidePanel(View):
     ) -> None:
         if not items and not always:
             return
-        layout.addWidget(heading(title, len(items)))
+        layout.addWidget(list_heading(title, len(items)))
         shown = min(self._limits.get(title, _AT_FIRST), len(items))
         for index in range(shown):
             layout.addWidget(make(index))
@@ -143,7 +145,7 @@ class SidePanel(View):
             f"saves ≤ {duration(finding.saving_ns)}" if finding.saving_ns else "",
         ]
         icon = Glyph(SEVERITY_ICONS[finding.severity], SEVERITY_COLOURS[finding.severity])
-        layout = note_entry(icon, finding.title, "  ·  ".join(filter(None, notes)))
+        layout = list_entry(icon, finding.title, "  ·  ".join(filter(None, notes)))
         return self._entry(finding, layout, lambda: self.context.choose_finding(finding))
 
     def _dispatch(self, command: int) -> QWidget:
@@ -167,21 +169,6 @@ class SidePanel(View):
         note = label(size(int(trace.buffers.size_bytes[buffer])), "small")
         layout = _line(Glyph("memory", size=14), Elided(trace.buffer_name(buffer)[:200]), note)
         return self._entry(Region(buffer), layout, lambda: self.context.show_region(Region(buffer)))
-
-
-def heading(title: str, count: int) -> QWidget:
-    layout = row(
-        label(title.upper(), "heading"), STRETCH, label(f"{count:,}" * bool(count), "small")
-    )
-    layout.setContentsMargins(8, 10, 8, 3)
-    return frame(layout)
-
-
-def note_entry(icon: Glyph, title: str, note: str) -> QLayout:
-    words = column(label(title, wrap=True), label(note, "small", wrap=True), spacing=2)
-    layout = row(icon, words, spacing=8, margin=7)
-    layout.setAlignment(icon, Qt.AlignmentFlag.AlignTop)
-    return layout
 
 
 def _line(icon: Glyph, name: QWidget, note: QWidget) -> QLayout:

@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
 from lanescope.gui.actions import ACTIONS, MENUS
-from lanescope.gui.logo import logo
+from lanescope.gui.frame.logo import logo
 from lanescope.gui.transport.bar import TransportBar
 from lanescope.gui.transport.scrubber import Scrubber
 from lanescope.gui.widgets import STRETCH, IconButton, column, frame, row

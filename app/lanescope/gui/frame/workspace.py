@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QApplication, QSplitter, QWidget
 
 from lanescope.gui.catalogue import PAGES, VIEWS, Area
 from lanescope.gui.context import Context
-from lanescope.gui.panel import Panel
+from lanescope.gui.frame.panel import Panel
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import column
 from lanescope.replay.cursor import Change

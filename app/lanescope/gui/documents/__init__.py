@@ -1,0 +1,1 @@
+"""Gets traces into the window and files out of it: opening, replaying and saving."""

@@ -1,0 +1,1 @@
+"""The start page, with its gallery of samples."""

@@ -1,0 +1,120 @@
+"""Text, tooltips, badges and icons. What a trace says stays text in all of them, never HTML."""
+
+from collections.abc import Iterable
+from html import escape
+
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QLabel,
+    QSizePolicy,
+    QWidget,
+)
+
+from lanescope.gui.theme import faded, theme
+
+_TIP_CHARACTERS = 300
+_TIP_WRAPS_FROM = 60  # characters
+
+
+def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
+    """Plain text. The roles are in style.qss: muted, small, strong, heading, title, mono, …"""
+    made = QLabel()
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setText(text)
+    made.setProperty("role", role)
+    made.setWordWrap(wrap)
+    if wrap:
+        made.setMinimumWidth(1)  # or one long word would widen all around it
+        made.setAlignment(Qt.AlignmentFlag.AlignTop)
+    return made
+
+
+def tip(title: str, rows: Iterable[tuple[str, str]] = (), hint: str = "") -> str:
+    """A tooltip. Qt reads tooltips as HTML, so every one that quotes a trace is made here."""
+
+    def safe(text: str) -> str:
+        return escape(text if len(text) <= _TIP_CHARACTERS else text[:_TIP_CHARACTERS] + "…")
+
+    def cell(text: str) -> str:
+        layout = "width=340" if len(text) > _TIP_WRAPS_FROM else "style=white-space:pre"
+        return f"<td {layout}>{safe(text)}</td>"
+
+    muted = theme().muted.name()
+    table = "".join(
+        f"<tr><td style='color:{muted}; white-space:pre'>{safe(name)}  </td>{cell(value)}</tr>"
+        for name, value in rows
+    )
+    weight = 600 if table or hint else 400
+    html = f"<table style='font-weight:{weight}'><tr>{cell(title)}</tr></table>"
+    if table:
+        html += f"<table>{table}</table>"
+    if hint:
+        html += f"<table style='color:{muted}'><tr>{cell(hint)}</tr></table>"
+    return html
+
+
+class Elided(QLabel):
+    """One line of plain text that gives way with an ellipsis, and then has a tooltip."""
+
+    def __init__(self, text: str = "", role: str = "", *, middle: bool = False) -> None:
+        super().__init__()
+        self._mode = Qt.TextElideMode.ElideMiddle if middle else Qt.TextElideMode.ElideRight
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setProperty("role", role)
+        self.setText(text)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(10, self.fontMetrics().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        shown = self.fontMetrics().elidedText(self.text(), self._mode, self.width())
+        self.setToolTip("" if shown == self.text() else tip(self.text()))
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment() | Qt.TextFlag.TextSingleLine, shown)
+
+
+class Badge(QWidget):
+    """A word on a tint. `colour` is a colour, or the name of one of the theme's."""
+
+    def __init__(self, text: str, colour: str | QColor = "muted") -> None:
+        super().__init__()
+        self.text, self.colour = text, colour
+        self.setAccessibleName(text)
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+
+    def sizeHint(self) -> QSize:
+        width = theme().metrics(11, bold=True).horizontalAdvance(self.text)
+        return QSize(width + theme().px(12), theme().px(18))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colour = _colour(self.colour)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(faded(colour, 0.15))
+            painter.drawRoundedRect(QRectF(self.rect()), 4, 4)
+            painter.setPen(colour)
+            painter.setFont(theme().font(11, bold=True))
+            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, self.text)
+
+
+class Glyph(QWidget):
+    """An icon that is only looked at. `colour` is as for `Badge`."""
+
+    def __init__(self, icon: str, colour: str | QColor = "muted", size: int = 16) -> None:
+        super().__init__()
+        self.icon, self.colour, self._size = icon, colour, size
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+
+    def sizeHint(self) -> QSize:
+        return QSize(theme().px(self._size), theme().px(self._size))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            theme().icon(self.icon, _colour(self.colour)).paint(painter, self.rect())
+
+
+def _colour(colour: str | QColor) -> QColor:
+    found: QColor = getattr(theme(), colour) if isinstance(colour, str) else colour
+    return found
