@@ -21,6 +21,11 @@ def printable(text: str, *, lines: bool = False) -> str:
     return _CONTROL.sub(lambda m: m[0] if m[0] in kept else repr(m[0])[1:-1], text)
 
 
+def say(text: str) -> None:
+    """Our own words go to stderr, so that stdout holds only the answer."""
+    print(f"lanescope: {printable(text)}", file=sys.stderr, flush=True)
+
+
 def print_json(value: Any) -> None:
     """JSON has no NaN or infinity: they become null."""
     options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_INDENT_2

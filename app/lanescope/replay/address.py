@@ -47,17 +47,11 @@ def address_of(
 ) -> Address:
     """The address that a lane means by an offset into an allocation."""
     region = region_of(dispatch, allocation, lane // dispatch.geometry.lanes_per_group)
-    start = dispatch.allocations[allocation].buffer_offset if region.buffer != NONE else 0
-    return Address(region, start + offset_bytes, size_bytes)
+    return Address(region, dispatch.allocations[allocation].start_bytes + offset_bytes, size_bytes)
 
 
 def type_of(memory: Allocation) -> tuple[np.dtype[Any], tuple[int, ...]]:
-    """An allocation's element type and shape, or bytes if the trace gives none that can be."""
-    try:
-        dtype = np.dtype(memory.dtype)
-    except (TypeError, ValueError, SyntaxError):
-        dtype = np.dtype(np.uint8)
-    if dtype.kind not in "iuf":
-        dtype = np.dtype(np.uint8)
+    """An allocation's element type, and its shape if that accounts for every byte."""
+    dtype = np.dtype("uint8" if memory.dtype == "bool" else memory.dtype)
     fits = prod(memory.shape) * dtype.itemsize == memory.size_bytes
     return dtype, tuple(memory.shape) if fits else ()

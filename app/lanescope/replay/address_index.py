@@ -165,7 +165,7 @@ def allocations_in(dispatch: Dispatch, region: Region) -> list[int]:
 
 def starts_in_region(dispatch: Dispatch) -> Ints:
     """Where each allocation starts in its region."""
-    return np.array([a.buffer_offset * (a.buffer != NONE) for a in dispatch.allocations], np.int64)
+    return np.array([memory.start_bytes for memory in dispatch.allocations], np.int64)
 
 
 @derived()

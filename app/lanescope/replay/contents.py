@@ -161,7 +161,7 @@ class _Search:
         first = _Wanted(region.buffer, moment.turn, positions, np.arange(len(positions)))
         for row, memory in enumerate(moment.dispatch.allocations if moment.dispatch else ()):
             if memory.buffer == region.buffer and region.allocation in (row, NONE):
-                start = memory.buffer_offset if memory.buffer != NONE else 0
+                start = memory.start_bytes
                 at, places = first.take(start, start + memory.size_bytes)
                 self._show(places, at - start, memory.initial, memory.defined)
         if region.buffer == NONE or not first.left:

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from lanescope.sim.launch.elements import SCALARS
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandKind
+from lanescope.trace.structs import Struct
 from lanescope.trace.table import NONE
 
 C_TYPES = SCALARS
@@ -19,53 +20,72 @@ _POINTER = re.compile(
 )
 
 
+class _Declared(NamedTuple):
+    dtype: str = "uint8"
+    struct: Struct | None = None
+
+
 def element_type_of(trace: Trace, buffer: int) -> np.dtype[Any]:
     """Bytes, if no kernel's code names it, nor a buffer that it was copied from or to."""
-    return np.dtype(_declared_types(trace).get(buffer, "uint8"))
+    return np.dtype(_declared_types(trace).get(buffer, _Declared()).dtype)
+
+
+def struct_in(trace: Trace, buffer: int) -> Struct | None:
+    """Known only where the trace holds the kernel's SPIR-V."""
+    return _declared_types(trace).get(buffer, _Declared()).struct
 
 
 @derived()
-def _declared_types(trace: Trace) -> dict[int, str]:
+def _declared_types(trace: Trace) -> dict[int, _Declared]:
     uses, commands = trace.uses, trace.commands
     named = uses.take((uses.parameter != NONE) & (commands.shape[uses.command] != NONE))
-    program = trace.shapes.program[commands.shape[named.command]]
-    columns = (named.buffer, program, commands.name[named.command], named.parameter)
-    found: dict[int, str] = {}
-    for buffer, row, kernel, name in dict.fromkeys(zip(*map(list, columns), strict=True)):
-        if row != NONE:
-            types = _parameter_types(trace, int(row), trace.name(kernel))
-            if dtype := types.get(trace.name(name)):
-                found[int(buffer)] = dtype
+    programs = trace.shapes.program[commands.shape[named.command]]
+    columns = (named.buffer, programs, commands.name[named.command], named.parameter)
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    found: dict[int, _Declared] = {}
+    for buffer, program, kernel, parameter in dict.fromkeys(rows):
+        if program != NONE:
+            types = _parameter_types(trace, program, trace.name(kernel))
+            if declared := types.get(trace.name(parameter)):
+                found[buffer] = declared
+    _spread_through_copies(trace, found)
+    return found
 
-    copies = uses.take(commands.kind[uses.command] == CommandKind.COPY)
+
+def _spread_through_copies(trace: Trace, found: dict[int, _Declared]) -> None:
+    copies = trace.uses.take(trace.commands.kind[trace.uses.command] == CommandKind.COPY)
     pairs = np.flatnonzero(copies.command[1:] == copies.command[:-1])
     links = set(zip(copies.buffer[pairs].tolist(), copies.buffer[pairs + 1].tolist(), strict=True))
-    while news := {
+    while learnt := {
         other: found[one]
         for link in sorted(links)
         for one, other in (link, link[::-1])
         if one in found and other not in found
     }:
-        found |= news
-    return found
+        found |= learnt
 
 
 @derived()
-def _parameter_types(trace: Trace, program: int, kernel: str) -> dict[str, str]:
+def _parameter_types(trace: Trace, program: int, kernel: str) -> dict[str, _Declared]:
     if module := trace.programs[program].spirv:
         with suppress(InputError):
             return _types_in_module(module, kernel)
     signature = re.search(rf"\b{re.escape(kernel)}\s*\([^{{;]*", trace.programs[program].source)
     return {
-        name: C_TYPES.get("u" + base if unsigned else base, "uint8")
+        name: _Declared(C_TYPES.get("u" + base if unsigned else base, "uint8"))
         for unsigned, base, name in _POINTER.findall(signature[0] if signature else "")
     }
 
 
-def _types_in_module(spirv: bytes, kernel: str) -> dict[str, str]:
+def _types_in_module(spirv: bytes, kernel: str) -> dict[str, _Declared]:
     from lanescope.sim.launch.binding import parameter_element
     from lanescope.spirv.reader import read_module
+    from lanescope.spirv.structs import struct_of
 
-    module = read_module(spirv)
-    pointers = [each for each in module.entry_point(kernel).parameters if each.type.pointee]
-    return {each.name: parameter_element(module, each).dtype.name for each in pointers}
+    module, found = read_module(spirv), {}
+    for parameter in module.entry_point(kernel).parameters:
+        if pointee := parameter.type.pointee:
+            dtype = parameter_element(module, parameter).dtype
+            struct = struct_of(module, pointee, signed=dtype.kind == "i")
+            found[parameter.name] = _Declared(dtype.name, struct)
+    return found

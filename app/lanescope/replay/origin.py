@@ -13,13 +13,13 @@ import numpy as np
 from lanescope.replay import record
 from lanescope.replay.address import Address, address_of
 from lanescope.replay.history import Write, Writer, bytes_at, last_write
-from lanescope.replay.regions import Element, layout_of
-from lanescope.replay.registers.naming import component_name, indexed
+from lanescope.replay.regions import Element, element_at
 from lanescope.replay.registers.nodes import Explanation, Origin, OriginKind
 from lanescope.replay.registers.reruns import naming_of
 from lanescope.replay.registers.tracing import LaneTracer
 from lanescope.replay.values import Reading
 from lanescope.sim.engine.rerun.history import Deed
+from lanescope.spirv.structs import unpadded
 from lanescope.trace.lanes import AccessKind, Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
@@ -37,27 +37,28 @@ def origin_of_value(
 ) -> Origin:
     """Of a reading that `values` gave for this lane at one of the dispatch's own steps."""
     holder, tracer = reading.holder, _tracer(trace, dispatch, lane)
-    variable, now = holder.variable, tracer.after(step)
+    variable, now, naming = holder.variable, tracer.after(step), naming_of(dispatch)
+    components = [] if reading.value is None else unpadded(naming.module, holder.type)
 
     def part(index: int) -> Origin:
         if variable is None or not variable.number:
             slots = variable.slots if variable else holder.slots
             return tracer.slot(slots[index], now, holder.with_sign)
         offset, leaf = holder.type.leaves[index]
-        row = naming_of(dispatch).program.numbers.index(variable.number)
-        found = tracer.private(row, offset, _flat(reading.value)[index], leaf.size, now)
-        return replace(found, what=component_name(holder.name, holder.type, index))
+        row = naming.program.numbers.index(variable.number)
+        value = _flat(reading.value)[components.index(index)]
+        found = tracer.private(row, offset, value, leaf.size, now)
+        return replace(found, what=naming.component(holder.name, holder.type, index))
 
     if holder.points_to:
         return Origin(holder.name, OriginKind.CONSTANT, reading.value, "a variable's address")
     if holder.type.components == 1:
         return part(0)
-    parts = range(holder.type.components if reading.value is not None else 0)
     return Origin(
         holder.name,
         OriginKind.VARIABLE,
         reading.value,
-        explain=lambda: ("", list(map(part, parts))),
+        explain=lambda: ("", list(map(part, components))),
     )
 
 
@@ -81,8 +82,7 @@ def _element(
 ) -> Origin:
     write, data = last_write(trace, address, step, access), bytes_at(trace, address, step, access)
     shown = None if data is None or len(data) != dtype.itemsize else np.frombuffer(data, dtype)[0]
-    layout = layout_of(trace, address.region)
-    name = indexed(layout.name, address.offset_bytes // layout.dtype.itemsize, layout.shape)
+    name = element_at(trace, address).name
     if write is None:
         return Origin(name, OriginKind.UNDEFINED, None, "never written", address=address)
     found = Origin(

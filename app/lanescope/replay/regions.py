@@ -1,51 +1,69 @@
 """The memory that a trace has: its names and types, and how users spell an element."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from lanescope.replay.address import Address, Region, region_of, type_of
 from lanescope.replay.derived import derived
-from lanescope.replay.element_types import element_type_of
+from lanescope.replay.element_types import element_type_of, struct_in
+from lanescope.replay.scalars import Shape, scalar_at, shape_in_structs
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Allocation, Dispatch, Space
 from lanescope.trace.model import Trace
+from lanescope.trace.structs import Member, Struct
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted
 
-_ELEMENT = re.compile(r"(.+?)((?:\[[\s\d,+-]+\])+)", re.ASCII)
-
-
-@dataclass(frozen=True)
-class Layout:
-    region: Region
-    name: str
-    space: Space
-    size_bytes: int
-    dtype: np.dtype[Any]
-    shape: tuple[int, ...] = ()  # in elements, where it is known to have rows
-    start_bytes: int = 0  # where element 0 lies, for a parameter that points into a buffer
-
-    @property
-    def element_count(self) -> int:
-        return max(self.size_bytes - self.start_bytes, 0) // self.dtype.itemsize
-
-    def address(self, element: int) -> Address:
-        size = self.dtype.itemsize
-        return Address(self.region, self.start_bytes + element * size, size)
+_ELEMENT = re.compile(
+    r"(?P<name>.+?)(?P<indexes>(?:\[[\s\d,+-]+\])+)(?P<member>\.[\w.\[\]]+)?", re.ASCII
+)
+_MOST_LISTED = 12
 
 
 @dataclass(frozen=True)
 class Element:
-    name: str  # such as "out[7]"
+    name: str  # such as "out[7]" or "particles[3].mass"
     address: Address
     dtype: np.dtype[Any]
 
     def value(self, data: bytes | None) -> int | float | None:
         """Some bytes of this element's type, as a number."""
         return None if data is None else np.frombuffer(data, self.dtype)[0].item()
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a region is read. An element is one number: vectors and structs are flattened."""
+
+    region: Region
+    name: str
+    space: Space
+    size_bytes: int
+    dtype: np.dtype[Any]
+    shape: Shape = ()  # in elements, where it is known to have rows
+    start_bytes: int = 0  # where element 0 lies, for a parameter that points into a buffer
+    struct: Struct | None = None
+
+    @property
+    def element_count(self) -> int:
+        return self.count_of(self.dtype.itemsize)
+
+    def count_of(self, size_bytes: int) -> int:
+        """How many things of this size it holds."""
+        return max(self.size_bytes - self.start_bytes, 0) // size_bytes
+
+    def address(self, element: int) -> Address:
+        size = self.dtype.itemsize
+        return Address(self.region, self.start_bytes + element * size, size)
+
+    def element_at(self, offset_bytes: int) -> Element:
+        """The element, or the member of a struct, that holds a byte of the region."""
+        offset = offset_bytes - self.start_bytes
+        name, start, dtype = scalar_at(self.name, self.dtype, self.shape, self.struct, offset)
+        return Element(name, Address(self.region, self.start_bytes + start, dtype.itemsize), dtype)
 
 
 def regions_of(trace: Trace, dispatch: Dispatch | None = None, group: int = 0) -> list[Layout]:
@@ -65,47 +83,53 @@ def layout_of(trace: Trace, region: Region) -> Layout:
         dispatch = trace.dispatch_of(region.command)
         if dispatch is None:
             raise InputError(f"command {region.command} has no lanes")
-        memory = dispatch.allocations[region.allocation]
-        return Layout(region, memory.name, memory.space, memory.size_bytes, *type_of(memory))
+        return _layout_of_allocation(region, dispatch.allocations[region.allocation])
     name, size = trace.buffer_name(region.buffer), int(trace.buffers.size_bytes[region.buffer])
-    if seen := _last_allocations(trace).get(region.buffer):
-        dtype, shape = type_of(seen)
-        return Layout(region, name, seen.space, size, dtype, shape * (seen.size_bytes == size))
-    return Layout(region, name, Space.GLOBAL, size, element_type_of(trace, region.buffer))
+    seen = _last_allocations(trace).get(region.buffer)
+    if seen is None:
+        dtype, struct = element_type_of(trace, region.buffer), struct_in(trace, region.buffer)
+        return Layout(region, name, Space.GLOBAL, size, dtype, struct=struct)
+    dtype, shape = type_of(seen)
+    shape = shape if seen.size_bytes == size else ()
+    struct = _if_aligned(seen.struct, seen.start_bytes)
+    return Layout(region, name, seen.space, size, dtype, shape, struct=struct)
 
 
 def element_at(trace: Trace, address: Address) -> Element:
     """The element in which an address starts."""
-    layout = layout_of(trace, address.region)
-    index = address.offset_bytes // layout.dtype.itemsize
-    return Element(f"{layout.name}[{index}]", layout.address(index), layout.dtype)
+    return layout_of(trace, address.region).element_at(address.offset_bytes)
 
 
 def find_element(trace: Trace, text: str, group: int = 0, dtype: str | None = None) -> Element:
-    """Reads `NAME[INDEX]`, or `NAME[ROW][COLUMN]` where the shape is known.
+    """Reads `NAME[INDEX]`, `NAME[INDEX].MEMBER`, or `NAME[ROW][COLUMN]` where the shape is known.
 
     NAME is a buffer's, or else a parameter's or a local array's in the last kernel that has one.
+    With a MEMBER, the index counts structs or vectors; without one, it counts numbers.
     """
-    if not (match := _ELEMENT.fullmatch(text.strip())):
+    text = text.strip()
+    if not (match := _ELEMENT.fullmatch(text)):
         raise InputError(f"{text!r} is not an element: write it as BUFFER[INDEX], such as 'out[7]'")
     try:
-        indexes = [int(each) for each in re.split(r"\]\[|,", match[2][1:-1])]
+        indexes = [int(each) for each in re.split(r"\]\[|,", match["indexes"][1:-1])]
     except ValueError:
         raise InputError(f"the index in {text!r} is not a whole number") from None
-    layout = find_layout(trace, match[1].strip(), group)
-    element_type = np.dtype(dtype) if dtype else layout.dtype
-    count = max(layout.size_bytes - layout.start_bytes, 0) // element_type.itemsize
-    shape = layout.shape if len(indexes) > 1 and element_type == layout.dtype else (count,)
-    if len(indexes) != len(shape):
-        dimensions = counted(max(len(shape), 1), "dimension")
-        raise InputError(f"{match[1]} has {dimensions}, and {text!r} gives {len(indexes)} indexes")
-    if not all(0 <= index < size for index, size in zip(indexes, shape, strict=True)):
-        held = " × ".join(f"{size:,}" for size in shape)
-        raise InputError(f"{text} is outside {match[1]}, which has {held} {element_type} elements")
-    offset = layout.start_bytes + int(np.ravel_multi_index(indexes, shape)) * element_type.itemsize
-    return Element(
-        text.strip(), Address(layout.region, offset, element_type.itemsize), element_type
-    )
+    layout = find_layout(trace, match["name"].strip(), group)
+    if match["member"]:
+        struct, member = _member(layout, match["member"])
+        element_type = np.dtype(dtype or member.dtype)
+        shape = shape_in_structs(layout.shape, layout.dtype, struct)
+        index = _flat_index(text, indexes, shape, layout.count_of(struct.size_bytes), "elements")
+        offset = index * struct.size_bytes + member.offset_bytes
+        if offset + element_type.itemsize > layout.count_of(1):
+            raise InputError(f"as {element_type}, {text} goes past the end of {layout.name}")
+    else:
+        element_type = np.dtype(dtype or layout.dtype)
+        shape = layout.shape if element_type == layout.dtype else ()
+        count = layout.count_of(element_type.itemsize)
+        index = _flat_index(text, indexes, shape, count, f"{element_type} elements")
+        offset = index * element_type.itemsize
+    address = Address(layout.region, layout.start_bytes + offset, element_type.itemsize)
+    return Element(text, address, element_type)
 
 
 def find_layout(trace: Trace, name: str, group: int = 0) -> Layout:
@@ -113,25 +137,54 @@ def find_layout(trace: Trace, name: str, group: int = 0) -> Layout:
     for buffer in reversed(range(len(trace.buffers))):
         if trace.buffer_name(buffer) == name:
             return layout_of(trace, Region(buffer))
-    uses, turns = trace.uses, trace.steps.turn
-    rows = np.flatnonzero(
-        uses.parameter == (trace.names.index(name) if name in trace.names else -2)
-    )
-    rows = rows[uses.buffer[rows] != NONE]
-    use = int(rows[turns[uses.command[rows]].argmax()]) if len(rows) else NONE
+    turns, use = trace.steps.turn, _last_use(trace, name)
     for dispatch in sorted(trace.dispatches, key=lambda each: -turns[each.command]):
-        if use != NONE and turns[dispatch.command] < turns[uses.command[use]]:
+        if use != NONE and turns[dispatch.command] < turns[trace.uses.command[use]]:
             break
-        if found := _in_dispatch(trace, dispatch, name, group):
+        if found := _in_dispatch(dispatch, name, group):
             return found
-    if use != NONE:
-        whole = layout_of(trace, Region(int(uses.buffer[use])))
-        start = int(uses.offset_bytes[use])
-        return Layout(whole.region, name, whole.space, whole.size_bytes, whole.dtype, (), start)
-    raise InputError(f"there is no buffer or kernel parameter called {name!r}; {_known(trace)}")
+    if use == NONE:
+        known = _known(trace)
+        raise InputError(f"there is no buffer or kernel parameter called {name!r}; {known}")
+    whole = layout_of(trace, Region(int(trace.uses.buffer[use])))
+    start = int(trace.uses.offset_bytes[use])
+    struct = _if_aligned(whole.struct, start)
+    return replace(whole, name=name, shape=(), start_bytes=start, struct=struct)
 
 
-def _in_dispatch(trace: Trace, dispatch: Dispatch, name: str, group: int) -> Layout | None:
+def _member(layout: Layout, name: str) -> tuple[Struct, Member]:
+    if layout.struct is None:
+        raise InputError(f"{layout.name} has no {name}: it is not known to hold structs or vectors")
+    members = {member.name: member for member in layout.struct.members}
+    if name not in members:
+        inner = [each for each in members if each.startswith((f"{name}.", f"{name}["))]
+        problem = f"{name} is not one number" if inner else f"{layout.name} has no {name}"
+        raise InputError(f"{problem}; choose from {_listed(inner or list(members))}")
+    return layout.struct, members[name]
+
+
+def _flat_index(text: str, indexes: list[int], shape: Shape, count: int, noun: str) -> int:
+    """One index counts through all the rows."""
+    name, shape = text.partition("[")[0], shape if shape and len(indexes) > 1 else (count,)
+    if len(indexes) != len(shape):
+        dimensions = counted(len(shape), "dimension")
+        raise InputError(f"{name} has {dimensions}, and {text!r} gives {len(indexes)} indexes")
+    if not all(0 <= index < size for index, size in zip(indexes, shape, strict=True)):
+        held = " × ".join(f"{size:,}" for size in shape)
+        raise InputError(f"{text} is outside {name}, which has {held} {noun}")
+    return int(np.ravel_multi_index(indexes, shape))
+
+
+def _last_use(trace: Trace, parameter: str) -> int:
+    """The row of `Trace.uses` in which a kernel last had a parameter of this name, or NONE."""
+    if parameter not in trace.names:
+        return NONE
+    uses = trace.uses
+    rows = np.flatnonzero(uses.parameter == trace.names.index(parameter))
+    return int(rows[trace.steps.turn[uses.command[rows]].argmax()]) if len(rows) else NONE
+
+
+def _in_dispatch(dispatch: Dispatch, name: str, group: int) -> Layout | None:
     named = [(a.allocation, a.offset_bytes) for a in dispatch.arguments if a.name == name]
     named += [(row, 0) for row, each in enumerate(dispatch.allocations) if each.name == name]
     for row, offset in named:
@@ -140,11 +193,21 @@ def _in_dispatch(trace: Trace, dispatch: Dispatch, name: str, group: int) -> Lay
         if memory.space == Space.LOCAL and not 0 <= group < dispatch.geometry.group_count:
             groups = counted(dispatch.geometry.group_count, "work-group")
             raise InputError(f"there is no work-group {group}: {dispatch.kernel} has {groups}")
-        start = memory.buffer_offset if memory.buffer != NONE else 0
-        dtype, shape = type_of(memory)
-        region, end = region_of(dispatch, row, group), start + memory.size_bytes
-        return Layout(region, name, memory.space, end, dtype, shape * (not offset), start + offset)
+        whole = _layout_of_allocation(region_of(dispatch, row, group), memory)
+        shape = () if offset else whole.shape
+        return replace(whole, name=name, shape=shape, start_bytes=whole.start_bytes + offset)
     return None
+
+
+def _layout_of_allocation(region: Region, memory: Allocation) -> Layout:
+    (dtype, shape), start = type_of(memory), memory.start_bytes
+    end = start + memory.size_bytes
+    return Layout(region, memory.name, memory.space, end, dtype, shape, start, memory.struct)
+
+
+def _if_aligned(struct: Struct | None, start_bytes: int) -> Struct | None:
+    """Structs that repeat from one place in a buffer do so from another only if it is in step."""
+    return struct if struct and start_bytes % struct.size_bytes == 0 else None
 
 
 @derived()
@@ -154,10 +217,14 @@ def _last_allocations(trace: Trace) -> dict[int, Allocation]:
 
 
 def _known(trace: Trace) -> str:
-    names = [trace.buffer_name(buffer) for buffer in range(min(len(trace.buffers), 12))]
-    names += [trace.name(name) for name in np.unique(trace.uses.parameter)[:12]]
+    names = [trace.buffer_name(buffer) for buffer in range(min(len(trace.buffers), _MOST_LISTED))]
+    names += [trace.name(name) for name in np.unique(trace.uses.parameter)[:_MOST_LISTED]]
     for dispatch in trace.dispatches[-4:]:
         names += [each.name for each in dispatch.allocations if each.space != Space.PRIVATE]
     if not (names := list(dict.fromkeys(filter(None, names)))):
         return "this trace has no buffers, which only `lanescope record` and `lanescope sim` keep"
-    return "this trace has " + ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
+    return f"this trace has {_listed(names)}"
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[: 2 * _MOST_LISTED]) + (", ..." if len(names) > 2 * _MOST_LISTED else "")

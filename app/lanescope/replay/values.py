@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import Any
 
 from lanescope.replay.derived import derived
-from lanescope.replay.registers.naming import Naming, component_name, plain, text_of
+from lanescope.replay.registers.naming import Naming, plain, text_of
 from lanescope.replay.registers.reruns import history_of, naming_of
 from lanescope.sim.engine.decode.flow import Frame
 from lanescope.sim.engine.decode.symbols import Operand, Variable
@@ -227,15 +227,15 @@ def _id_holder(naming: Naming, frame: Frame, value: int, as_source: bool = False
     )
     if variable := operand.variable:
         whole = naming.variable_name(variable) or naming.id_name(variable.id)
-        return replace(holder, points_to=_part_name(whole, variable, operand))
+        return replace(holder, points_to=_part_name(naming, whole, variable, operand))
     return holder
 
 
-def _part_name(whole: str, variable: Variable, pointer: Operand) -> str:
+def _part_name(naming: Naming, whole: str, variable: Variable, pointer: Operand) -> str:
     offsets = [offset for offset, _ in variable.type.leaves]
     if pointer.pointee is None or pointer.pointee.components > 1 or pointer.offset not in offsets:
         return whole
-    return component_name(whole, variable.type, offsets.index(pointer.offset))
+    return naming.component(whole, variable.type, offsets.index(pointer.offset))
 
 
 def _used_on_line(naming: Naming, state: State, code: int, lane: int) -> list[Reading]:
@@ -270,6 +270,6 @@ def _target_name(naming: Naming, state: State, frame: Frame, pointer: int, lane:
         return None
     if variable := operand.variable:
         name = naming.variable_name(variable)
-        return name and _part_name(name, variable, operand)
+        return name and _part_name(naming, name, variable, operand)
     place = naming.locate(state.slot(operand.slots[0], lane))
-    return place and naming.element(*place)
+    return place and naming.target(*place, operand.pointee)

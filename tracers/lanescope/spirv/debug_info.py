@@ -1,13 +1,15 @@
-"""Finds the source's own variables: their names, scopes and signedness."""
+"""Finds the source's own variables: their names, scopes, signedness and members."""
 
 from dataclasses import replace
 
 from lanescope.spirv.instruction import Instruction
 from lanescope.spirv.module import Module, SourceVariable
+from lanescope.spirv.types import Type
 
 _PREFIX = "OpenCL.DebugInfo.100.Debug"
 _SIGNED_ENCODINGS = {4: True, 5: True, 6: False, 7: False}
 _BASE_TYPE = {"TypePointer": 0, "TypeQualifier": 0, "TypeArray": 0, "TypeVector": 0, "Typedef": 1}
+_STRUCTURE = 1  # the tag of a composite type that is not a union or a class
 _DEEPEST = 64  # A damaged module may chain its types or scopes into a ring.
 
 
@@ -49,13 +51,16 @@ class _DebugInfo:
                 if kind == "Declare":
                     found = self.variable(self.entries[operands[0]])
                     self.module.source_variables[operands[1]] = found
+                    self.name_members_of(operands[1], self.entries[operands[0]])
                 elif kind == "Value" and operands[1] not in self.module.values:
                     self.module.source_values[operands[1]] = self.variable(
                         self.entries[operands[0]]
                     )
+                    self.name_members_of(operands[1], self.entries[operands[0]])
                 elif kind == "GlobalVariable" and self.module.strings[operands[0]]:
                     found = replace(self.variable(entry), scope=None)
                     self.module.source_variables[operands[7]] = found
+                    self.name_members_of(operands[7], entry)
             except (KeyError, IndexError, ValueError):
                 continue
         for table in (self.module.source_variables, self.module.source_values):
@@ -86,6 +91,42 @@ class _DebugInfo:
         last = self.last_lines.get(parent)
         scope = (line, max(line, last)) if last else None
         return SourceVariable(self.module.strings[name], file, line, scope, *self.describe(type_id))
+
+    def name_members_of(self, value: int, variable: Instruction) -> None:
+        self.name_members(self.module.type_of(value), variable.operands[1])
+
+    def name_members(self, kind: Type, type_id: int) -> None:
+        """Of the struct at the bottom of a type. A member is matched by its offset and size."""
+        for _ in range(_DEEPEST):
+            kind = kind.pointee or kind.element or kind
+        if kind.kind != "struct" or (kind.id, 0) in self.module.member_names:
+            return
+        if (composite := self.composite(type_id)) is None:
+            return
+        values, tag, size = self.module.values, composite.operands[1], composite.operands[7]
+        if values[size] != 8 * kind.size:
+            return
+        declared = {}
+        for member in reversed(composite.operands[9:]):  # Of a union's, the first is kept.
+            name, member_type, _, _, _, _, offset, size = self.entries[member].operands[:8]
+            declared[values[offset], values[size]] = self.module.strings[name], member_type
+        for index, (member, offset) in enumerate(zip(kind.members, kind.offsets, strict=True)):
+            if found := declared.get((8 * offset, 8 * member.size)):
+                self.module.member_names[kind.id, index] = found[0] or str(index)
+                self.module.member_signs[kind.id, index] = self.describe(found[1])[0]
+                self.name_members(member, found[1])
+            elif tag == _STRUCTURE and not any(start == 8 * offset for start, _ in declared):
+                self.module.member_names[kind.id, index] = ""
+
+    def composite(self, type_id: int) -> Instruction | None:
+        """The struct or union at the bottom of a type."""
+        for _ in range(_DEEPEST):
+            entry = self.entries[type_id]
+            kind = entry.op.removeprefix(_PREFIX)
+            if kind not in _BASE_TYPE:
+                return entry if kind == "TypeComposite" else None
+            type_id = entry.operands[_BASE_TYPE[kind]]
+        return None
 
     def describe(self, type_id: int) -> tuple[bool | None, str]:
         """The signedness of the integers at the bottom of a type, and the type's name."""

@@ -111,6 +111,9 @@ class Module:
     names: dict[int, str] = field(default_factory=dict)
     """The user's %names (without the %), or else OpName's, which need not be unique."""
     member_names: dict[tuple[int, int], str] = field(default_factory=dict)
+    """By a struct's id and the member's number. Padding has an empty name."""
+    member_signs: dict[tuple[int, int], bool | None] = field(default_factory=dict)
+    """As `SourceVariable.signed`, for the same members."""
     strings: dict[int, str] = field(default_factory=dict)
     decorations: dict[int, Decorations] = field(default_factory=dict)
     member_decorations: dict[tuple[int, int], Decorations] = field(default_factory=dict)

@@ -8,6 +8,7 @@ from lanescope.trace.bounds import check_indexes, each_row, never_falls, row_of,
 from lanescope.trace.geometry import MAX_LANES, Geometry
 from lanescope.trace.lanes import AccessKind, Allocation, CodeKind, Dispatch, Fence, Scope, Space
 from lanescope.trace.model import Trace
+from lanescope.trace.structs import Struct
 from lanescope.trace.table import NONE
 
 MAX_CHECKED_ROWS = 1 << 22
@@ -60,8 +61,9 @@ def _check_allocation(allocation: Allocation, trace: Trace) -> None:
     if allocation.buffer != NONE:
         whole = int(trace.buffers.size_bytes[allocation.buffer])
         within(f"the end of {name}", allocation.buffer_offset + size_bytes, 0, whole)
-    if allocation.dtype not in _ELEMENTS:
-        raise ValueError(f"the dtype of {name} is {allocation.dtype!r}, which is no type of number")
+    _check_dtype(allocation.dtype, name)
+    if struct := allocation.struct:
+        _check_struct(struct, name)
     for extent in (*allocation.shape, prod(allocation.shape)):
         within(f"the shape of {name}", extent, 0, max(size_bytes, 1))
     for contents in (allocation.initial, allocation.defined):
@@ -69,6 +71,19 @@ def _check_allocation(allocation: Allocation, trace: Trace) -> None:
             raise ValueError(f"the contents of {name} have the wrong length")
     if allocation.initial is None and allocation.space in (Space.GLOBAL, Space.CONSTANT):
         raise ValueError(f"the contents of {name} are missing")
+
+
+def _check_struct(struct: Struct, name: str) -> None:
+    within(f"the size of the structs in {name}", struct.size_bytes, 1, 1 << 32)
+    for member in struct.members:
+        _check_dtype(member.dtype, name + member.name)
+        room = struct.size_bytes - np.dtype(member.dtype).itemsize
+        within(f"the offset of {name}{member.name}", member.offset_bytes, 0, room)
+
+
+def _check_dtype(dtype: str, name: str) -> None:
+    if dtype not in _ELEMENTS:
+        raise ValueError(f"the dtype of {name} is {dtype!r}, which is no type of number")
 
 
 def _check_lists(dispatch: Dispatch) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.trace.geometry import Geometry
+from lanescope.trace.structs import Struct
 from lanescope.trace.table import NONE, Column, Table, search
 from lanescope.trace.verdict import Verdict
 
@@ -179,6 +180,12 @@ class Allocation:
     defined: NDArray[np.bool_] | None = None  # which initial bytes were ever written; None: all
     readable: bool = True
     writable: bool = True
+    struct: Struct | None = None  # where the source sees it as structs or vectors
+
+    @property
+    def start_bytes(self) -> int:
+        """Where it starts in its buffer; 0 for memory that belongs to none."""
+        return 0 if self.buffer == NONE else self.buffer_offset
 
 
 @dataclass

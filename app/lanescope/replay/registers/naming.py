@@ -2,22 +2,23 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from math import prod
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from lanescope.replay.address import type_of
 from lanescope.replay.derived import derived
+from lanescope.replay.scalars import indexed as indexed
+from lanescope.replay.scalars import scalar_in
 from lanescope.sim.engine.bindings import is_signed
 from lanescope.sim.engine.decode.flow import Frame
 from lanescope.sim.engine.decode.symbols import Variable
 from lanescope.sim.engine.regions import NUMBER_SHIFT, address_of
 from lanescope.sim.engine.rerun.decoded import Decoded
 from lanescope.sim.operations.operation import Value, signed
+from lanescope.spirv.structs import component_name, member_name
 from lanescope.spirv.types import Type
 from lanescope.trace.lanes import CodeKind
-from lanescope.trace.table import NONE
 
 _SIGNED_OPS = ("OpSConvert", "OpSDiv", "OpSRem", "OpSMod", "OpSNegate", "OpConvertFToS")
 _UNSIGNED_OPS = ("OpUConvert", "OpUDiv", "OpUMod", "OpConvertFToU", "OpShiftRightLogical")
@@ -111,13 +112,20 @@ class Naming:
 
     @derived(keep=4096)
     def element(self, row: int, offset: int) -> str:
-        """Such as `tile[3]`."""
-        allocation = self.decoded.dispatch.allocations[row]
-        dtype, shape = type_of(allocation)
-        if offset == 0 and allocation.size_bytes == dtype.itemsize and allocation.buffer == NONE:
-            return allocation.name
-        index, extra = divmod(offset, dtype.itemsize)
-        return indexed(allocation.name, index, shape) + (f" + {extra} bytes" if extra else "")
+        """Such as `tile[3]`, or `particles[3].mass`."""
+        name, start, _ = scalar_in(self.decoded.dispatch.allocations[row], offset)
+        return name + (f" + {offset - start} bytes" if offset != start else "")
+
+    def target(self, row: int, offset: int, pointee: Type | None) -> str:
+        """As `element`, but a whole struct or vector is `ps[3]`, and not `ps[3].position.x`."""
+        name = self.element(row, offset)
+        if pointee is None or pointee.kind not in ("struct", "vector"):
+            return name
+        return name.removesuffix(self.component("", pointee, 0))
+
+    def component(self, name: str, kind: Type, component: int) -> str:
+        """One scalar of a variable, such as `v.y`, `table[3]` or `p.mass`."""
+        return name + component_name(self.module, kind, component)
 
     def shown(self, kind: Type, components: Iterator[Value], with_sign: bool) -> Any:
         """A value as numpy numbers, in lists and dictionaries; a pointer as text.
@@ -125,30 +133,28 @@ class Naming:
         A component that is None, as it was never written, stays None.
         """
         if kind.kind == "struct":
-            names = [
-                self.module.member_names.get((kind.id, n), str(n)) for n in range(len(kind.members))
-            ]
-            return {
-                name: self.shown(
-                    member, components, with_sign or self.module.addressing != "Logical"
-                )
-                for name, member in zip(names, kind.members, strict=True)
-            }
+            return self._members(kind, components, with_sign)
         if kind.element:
             return [self.shown(kind.element, components, with_sign) for _ in range(kind.count)]
         value = next(components)
         if value is None:
             return None
         if kind.kind == "pointer":
-            place = self.locate(value)
-            return f"&{self.element(*place)}" if place else hex(value) if value else "NULL"
+            if place := self.locate(value):
+                return f"&{self.target(*place, kind.pointee)}"
+            return hex(value) if value else "NULL"
         return signed(value) if kind.kind == "int" and (with_sign or kind.signed) else value
 
-
-def indexed(name: str, index: int, shape: tuple[int, ...]) -> str:
-    """Such as `out[7]`, or where it has rows, `tile[1][7]`."""
-    indexes = np.unravel_index(index, shape) if shape and 0 <= index < prod(shape) else [index]
-    return name + "".join(f"[{each}]" for each in indexes)
+    def _members(self, kind: Type, components: Iterator[Value], with_sign: bool) -> dict[str, Any]:
+        """Kernel SPIR-V has no signs, so a member that the source does not describe has one."""
+        module, members = self.module, {}
+        for index, member in enumerate(kind.members):
+            sign = module.member_signs.get((kind.id, index))
+            if sign is None:
+                sign = with_sign or module.addressing != "Logical"
+            members[member_name(module, kind, index)] = self.shown(member, components, sign)
+        members.pop("", None)  # padding
+        return members
 
 
 def plain(shown: Any) -> Any:
@@ -161,25 +167,16 @@ def plain(shown: Any) -> Any:
 
 
 def text_of(shown: Any) -> str:
-    if isinstance(shown, dict | list):
-        parts = list(shown.values() if isinstance(shown, dict) else shown)
-        texts = [text_of(each) for each in parts[:_MOST_PARTS_IN_TEXT]]
-        inside = ", ".join(texts + ["…"] * (len(parts) > len(texts)))
-        return f"{{{inside}}}" if isinstance(shown, dict) else f"({inside})"
+    if isinstance(shown, dict):
+        members = (f"{name}: {text_of(each)}" for name, each in shown.items())
+        return f"{{{_first_few(members, len(shown))}}}"
+    if isinstance(shown, list):
+        return f"({_first_few(map(text_of, shown), len(shown))})"
     if isinstance(shown, np.bool_):
         return str(shown).lower()
     return "?" if shown is None else str(shown)
 
 
-def component_name(name: str, kind: Type, component: int) -> str:
-    """Such as `v.y` or `table[3]`. A struct's members are named by their numbers."""
-    if kind.element:
-        index, component = divmod(component, kind.element.components)
-        is_short = kind.kind == "vector" and kind.count <= 4
-        part = f".{'xyzw'[index]}" if is_short else f"[{index}]"
-        return component_name(name + part, kind.element, component)
-    for index, member in enumerate(kind.members):
-        if component < member.components:
-            return component_name(f"{name}.{index}", member, component)
-        component -= member.components
-    return name
+def _first_few(texts: Iterator[str], count: int) -> str:
+    more = ", …" if count > _MOST_PARTS_IN_TEXT else ""
+    return ", ".join(islice(texts, _MOST_PARTS_IN_TEXT)) + more

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.replay.address import Address, address_of, type_of
+from lanescope.replay.address import Address, address_of
 from lanescope.replay.history import Writer
 from lanescope.replay.registers.expressions import expression
-from lanescope.replay.registers.naming import component_name
 from lanescope.replay.registers.nodes import Explanation, Origin, OriginKind
 from lanescope.replay.registers.reruns import history_of, naming_of
+from lanescope.replay.scalars import scalar_in
 from lanescope.sim.engine.program import Role
 from lanescope.sim.engine.rerun.history import Deed, Position
 from lanescope.sim.engine.rerun.recorded import recorded_reads
@@ -97,7 +97,7 @@ class LaneTracer:
         variable, component = self._naming.variable_in[slot]
         if (name := self._naming.variable_name(variable)) is None:
             return None
-        name = component_name(name, variable.type, component)
+        name = self._naming.component(name, variable.type, component)
         if deed.op.role is Role.MOVE and deed.op.detail is variable:
             return Origin(name, OriginKind.UNDEFINED, None, "never given a value")
         with_sign = self._naming.is_signed(variable.id)
@@ -165,7 +165,7 @@ class LaneTracer:
                         dispatch, row, self._lane, offset + skipped, shown.itemsize
                     )
                     access = int(dispatch.batches.first[batch] + rows[0])
-                    dtype = type_of(memory)[0]
+                    dtype = scalar_in(memory, offset + skipped).dtype
                     alike = dtype.str.replace("i", "u") == shown.dtype.str.replace("i", "u")
                     step = self._steps_before + deed.event.step
                     return self._element(address, dtype if alike else shown.dtype, step, access)
@@ -184,7 +184,7 @@ class LaneTracer:
 
     def _stored(self, deed: Deed, row: int, offset: int, size: int) -> Explanation:
         skipped, op = self._overlap(deed, row, offset, size) or 0, deed.op
-        dtype = type_of(self._dispatch.allocations[row])[0]
+        dtype = scalar_in(self._dispatch.allocations[row], offset).dtype
         with_sign = dtype.kind == "i"
         if op.role is Role.COPY:
             unknown = np.zeros((), dtype if dtype.itemsize == size else np.uint8)[()]

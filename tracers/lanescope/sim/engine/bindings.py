@@ -7,6 +7,7 @@ import numpy as np
 
 from lanescope.sim.job import ArgumentValue, Buffer, Job, LocalMemory, Pointer
 from lanescope.spirv.module import EntryPoint, Module, Parameter
+from lanescope.spirv.structs import struct_of
 from lanescope.spirv.types import Type
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Allocation, Argument, Space
@@ -57,6 +58,7 @@ class Bindings:
         for binding, buffer in sorted(job.descriptors.items()):
             held = self._descriptor_type(binding)
             row = self._allocate(buffer, Space.GLOBAL, element_dtype(held or Type("void")))
+            self.allocations[row].struct = struct_of(module, held) if held else None
             self.arguments.append(Argument(buffer.name, allocation=row, binding=binding))
 
     def _argument(self, parameter: Parameter, given: ArgumentValue) -> Argument:
@@ -70,7 +72,8 @@ class Bindings:
             argument.value = _sized(name, given, kind.pointee or kind)
             return argument
 
-        dtype = element_dtype(kind.pointee, is_signed(self._module, parameter))
+        signed = is_signed(self._module, parameter)
+        dtype = element_dtype(kind.pointee, signed)
         if kind.storage == "Workgroup":
             if not isinstance(given, LocalMemory):
                 raise InputError(f"{name} points to local memory, and needs a size in bytes")
@@ -82,6 +85,9 @@ class Bindings:
             argument.offset_bytes = given.offset_bytes
         elif given is not None:
             raise InputError(f"{name} points to global memory, and needs a buffer")
+        struct = struct_of(self._module, kind.pointee, signed)
+        if struct and argument.allocation != NONE and not argument.offset_bytes % struct.size_bytes:
+            self.allocations[argument.allocation].struct = struct
         return argument
 
     def _allocate(self, buffer: Buffer, space: Space, dtype: np.dtype[Any]) -> int:

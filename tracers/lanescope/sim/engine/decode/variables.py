@@ -11,6 +11,7 @@ from lanescope.sim.engine.decode.symbols import Operand, Variable
 from lanescope.sim.engine.program import Slots
 from lanescope.sim.engine.regions import address_of
 from lanescope.spirv.module import Instruction, Parameter
+from lanescope.spirv.structs import struct_of
 from lanescope.spirv.types import Type
 from lanescope.trace.lanes import Allocation, Argument, Space
 from lanescope.trace.table import NONE
@@ -159,12 +160,15 @@ def _allocation(
     if held.size > _MAX_VARIABLE_BYTES:
         raise ValueError(f"{name} takes {held.size:,} bytes, which is too much to simulate")
     source = builder.module.source_variables.get(value)
-    dtype = element_dtype(held, source.signed if source else None)
+    signed = source.signed if source else None
+    dtype, struct = element_dtype(held, signed), struct_of(builder.module, held, signed)
     shape: tuple[int, ...] = ()
     if held.kind == "array" and held.element and held.element.kind == "array":
         shape = (held.count, held.stride // dtype.itemsize)
     writable = space is not Space.CONSTANT
-    return Allocation(name, space, held.size, dtype.name, shape, initial=initial, writable=writable)
+    return Allocation(
+        name, space, held.size, dtype.name, shape, initial=initial, writable=writable, struct=struct
+    )
 
 
 def _name(builder: Builder, value: int) -> str:
