@@ -1,15 +1,14 @@
 """Names the work-item and the line behind a differing element, and the likely cause."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from lanescope.compare.contents import accesses_to, simulated
 from lanescope.compare.kernels import Kernels
 from lanescope.compare.keys import spelled_shape
 from lanescope.compare.model import BufferDifference, FirstDifference, Lanes, Writer
-from lanescope.diagnose import kernel
-from lanescope.diagnose.finding import Finding, Severity
+from lanescope.diagnose.finding import Finding
+from lanescope.diagnose.kernel.findings import dispatch_errors
+from lanescope.diagnose.phrases import spelled_lines
 from lanescope.replay.record import is_write
 from lanescope.sim.captured.floats import ulps_apart
 from lanescope.trace.lanes import AccessKind, Dispatch
@@ -70,9 +69,8 @@ def explain(
             "the host's data, or in a kernel that was not captured."
         )
     elif first.cause:
-        lines = " and ".join(map(str, sorted(first.cause.lines[:2])))
-        where = f" on line{'s' * ('and' in lines)} {lines}" if lines else ""
-        sentences += [f"{_CAUSES[first.cause.kind]}{where} explains it.", first.cause.message]
+        cause = f"{_CAUSES[first.cause.kind]} on {spelled_lines(first.cause.lines)}"
+        sentences += [f"{cause} explains it.", first.cause.message]
     else:
         if isinstance(lanes, Lanes):
             where = "" if lanes.whole else " in the work-group that was replayed"
@@ -93,22 +91,16 @@ def _dispatch(lanes: Lanes) -> Dispatch:
 
 def _cause(lanes: Lanes, buffer: BufferDifference) -> Finding | None:
     """An error on this buffer, or on memory that the kernel reads and so may pass on to it."""
-    dispatch, batches = _dispatch(lanes), _dispatch(lanes).batches
-    own = dispatch.arguments[buffer.argument].allocation
+    dispatch = _dispatch(lanes)
+    batches, own = dispatch.batches, dispatch.arguments[buffer.argument].allocation
     reach = {own, *np.unique(batches.allocation[~is_write(batches.kind)]).tolist()}
-    alone = replace(lanes.trace, dispatches=[dispatch])
-    shift = lanes.trace.steps.before(lanes.command) - alone.steps.before(lanes.command)
     causes = [
-        finding
-        for finding in kernel.findings(alone)
-        if finding.kind in _CAUSES
-        and finding.severity == Severity.ERROR
-        and (finding.kind != "data-race" or finding.details.get("allocation") in reach)
+        error
+        for error in dispatch_errors(lanes.trace, dispatch)
+        if error.kind in _CAUSES
+        and (error.kind != "data-race" or error.details["allocation"] in reach)
     ]
-    if not causes:
-        return None
-    cause = min(causes, key=lambda finding: finding.details.get("allocation") != own)
-    return replace(cause, step=None if cause.step is None else cause.step + shift)
+    return min(causes, key=lambda error: error.details.get("allocation") != own, default=None)
 
 
 def _other_reasons(first: FirstDifference, a: Kernels, b: Kernels, rounded: bool) -> list[str]:

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.diagnose.run.analysis import Analysis, analysis_of, kept_with
-from lanescope.diagnose.run.graph import Ints, Mask, path_to, pick
+from lanescope.diagnose.run.analysis import Analysis, analysis_of
+from lanescope.diagnose.run.graph import path_to, pick
 from lanescope.diagnose.run.intervals import Moments
 from lanescope.diagnose.run.wording import named, queue_name, short
+from lanescope.replay.arrays import Bools, Ints
+from lanescope.replay.derived import derived
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import NO_TIME, CommandKind
 from lanescope.trace.table import NONE
@@ -63,7 +65,7 @@ class Causes:
     def __init__(self, run: Analysis) -> None:
         self.run = run
         gate_ns, handed_ns = run.end_of(run.gate), run.order.handed_ns
-        self._gated: Mask = (run.gate != NONE) & (gate_ns >= handed_ns)
+        self._gated: Bools = (run.gate != NONE) & (gate_ns >= handed_ns)
         self._ready_ns = np.maximum(gate_ns, handed_ns)
         self.kind = np.zeros(len(run.commands), np.uint8)
         self.kind[handed_ns != NO_TIME] = WaitedFor.HOST
@@ -106,7 +108,7 @@ class Causes:
             WaitedFor.NOTHING,
         )
 
-    def _was_full(self, ids: Ints, freed: Ints) -> Mask:
+    def _was_full(self, ids: Ints, freed: Ints) -> Bools:
         """Whether the kernels that ran until `freed` ended left no room for each command."""
         run, kernels = self.run, self.run.kernels
         if not len(ids):
@@ -123,7 +125,7 @@ class Causes:
         ]
         # On a CPU a transfer needs a core too.
         needs = np.where(run.is_kernel[ids], run.load.share[ids], on_cpu * 0.01)
-        full: Mask = (load > 0) & (load + needs > 1.001)
+        full: Bools = (load > 0) & (load + needs > 1.001)
         return full
 
     def explain(self, command: int) -> Cause:
@@ -255,8 +257,9 @@ class Causes:
         )
 
 
+@derived()
 def causes_of(trace: Trace) -> Causes:
     """The first call does the work, in n log n time; all questions are quick after it."""
-    causes = kept_with(analysis_of(trace), Causes)
+    causes = Causes(analysis_of(trace))
     causes.critical_path()
     return causes

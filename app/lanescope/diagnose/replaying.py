@@ -1,28 +1,32 @@
-"""Replays captured dispatches, with the kernel checks at hand to explain a difference."""
+"""Replays captured dispatches, and blames a mismatch with the device on the kernel's own errors.
 
+The replaying is `sim.captured`'s. That lies beneath the kernel rules, so the two are joined here.
+"""
+
+from lanescope.diagnose.phrases import spelled_lines
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.captured.replaying import Replay, replay_trace
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress
 
-_EXPLAINING = {"data-race": "a data race", "uninitialised-read": "a read of unwritten memory"}
+_REASONS = {
+    "data-race": "a data race on {memory}",
+    "uninitialised-read": "a read of unwritten memory in {memory}",
+}
 
 
 def replay(
     trace: Trace, options: ReplayOptions | None = None, progress: Progress = ignore_progress
 ) -> Replay:
-    return replay_trace(trace, options or ReplayOptions(), progress, _explain)
+    return replay_trace(trace, options or ReplayOptions(), progress, _error_to_blame)
 
 
-def _explain(trace: Trace, dispatch: Dispatch) -> str:
-    from lanescope.diagnose import kernel
+def _error_to_blame(trace: Trace, dispatch: Dispatch) -> str:
+    from lanescope.diagnose.kernel.findings import dispatch_errors
 
-    for finding in kernel.findings(trace):
-        if finding.kind in _EXPLAINING and dispatch.command in finding.commands:
-            lines = " and ".join(map(str, dict.fromkeys(finding.lines[:2])))
-            where = f" at line{'s' * ('and' in lines)} {lines}" if lines else ""
-            return (
-                _EXPLAINING[finding.kind] + f" on {finding.buffer}" * bool(finding.buffer) + where
-            )
+    for error in dispatch_errors(trace, dispatch):
+        if error.kind in _REASONS:
+            reason = _REASONS[error.kind].format(memory=error.buffer or "a private variable")
+            return f"{reason} at {spelled_lines(error.lines)}"
     return ""

@@ -9,8 +9,9 @@ import numpy as np
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.remedy import Cut, Overlap
 from lanescope.diagnose.run.analysis import Analysis, analysis_of
-from lanescope.diagnose.run.graph import Edges, Ints
+from lanescope.diagnose.run.graph import Edges
 from lanescope.diagnose.run.intervals import Coverage
+from lanescope.replay.arrays import Ints
 from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME, CommandKind
 from lanescope.trace.table import NONE

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lanescope.diagnose.kernel import findings
+from lanescope.diagnose.kernel.findings import kernel_findings
 from tests.replay.kernels import line_of, run, zeros
 
 HEAD = """kernel void k(global float *a, global float *b, int n) {
@@ -19,7 +19,7 @@ TRANSPOSE = f"""local float t[32][%d];
 def found_in(body, size=256, local=64, n=250, device="h100", **launch):
     buffers = zeros(16384, "b") | {"a": {"count": 16384, "series": [0, 1]}}
     options = {"device": device, "buffers": buffers, "args": {"n": n}} | launch
-    return findings(run(HEAD + body + "\n}", size, local, **options))
+    return kernel_findings(run(HEAD + body + "\n}", size, local, **options))
 
 
 SOUND = {
@@ -156,7 +156,7 @@ def test_a_place_is_reported_once_over_calls_and_dispatches():
     source = """void put(global int *a, int at) { a[at] = 1; }
     kernel void k(global int *a) { put(a, 4); put(a, 5); }"""
     trace = run(source, 1, 1, buffers={"a": {"count": 8, "access": "read", "fill": 0}}, repeat=3)
-    (found,) = findings(trace)
+    (found,) = kernel_findings(trace)
     assert (found.kind, found.line, found.count) == ("access-violation", 1, 6)
     assert found.commands == [0, 1, 2]
     assert trace.dispatches[0].code.line[trace.dispatches[0].code_at(found.step)] == 1
@@ -164,7 +164,7 @@ def test_a_place_is_reported_once_over_calls_and_dispatches():
 
 @pytest.mark.parametrize("launch", [{}, {"max_steps": 1}, {"off": [[0], [1]]}])
 def test_a_kernel_that_does_nothing(launch):
-    assert findings(run("kernel void k() {}", 2, 2, **launch)) == []
+    assert kernel_findings(run("kernel void k() {}", 2, 2, **launch)) == []
 
 
 @pytest.mark.parametrize("body", ["b[i % 4]++;", "float old = b[0];\n b[0] = old + 1;"])

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from lanescope.diagnose.kernel import findings
+from lanescope.diagnose.kernel.findings import kernel_findings
 from tests.replay.kernels import SCHEDULES, SMALL_DEVICE, line_of, run, zeros
 
 SCRIPTED = """\
@@ -89,7 +89,9 @@ def test_random_scripts_race_exactly_where_a_check_of_all_pairs_says(schedule, s
     clean = 0
     for script, dispatch in zip(scripts, trace.dispatches, strict=True):
         races = [
-            f for f in findings(replace(trace, dispatches=[dispatch])) if f.kind == "data-race"
+            f
+            for f in kernel_findings(replace(trace, dispatches=[dispatch]))
+            if f.kind == "data-race"
         ]
         assert {frozenset(race.lines) for race in races} == racing_lines(*script), script
         assert all(race.confidence == "proven" for race in races)
@@ -106,7 +108,7 @@ def races(body, size=16, local=8, **launch):
     buffers = zeros(64, "b", "flag") | {"a": {"count": 64, "series": [1, 1]}}
     trace = run(source, size, local, buffers=buffers, **launch)
     assert not trace.dispatches[0].faults
-    return [each for each in findings(trace) if each.kind == "data-race"]
+    return [each for each in kernel_findings(trace) if each.kind == "data-race"]
 
 
 @pytest.mark.parametrize("schedule", SCHEDULES)
@@ -203,7 +205,7 @@ def test_a_shaders_barrier_orders_buffers_only_with_a_fence(fence, count):
             a[8 + l] = a[7 - l];
         }}"""
     options = {"program": "k.comp", "descriptors": {"0": "a"}, "dispatch": [{}]}
-    found = findings(run(source, 8, 8, buffers=zeros(16, "a"), **options))
+    found = kernel_findings(run(source, 8, 8, buffers=zeros(16, "a"), **options))
     assert ["memoryBarrierBuffer" in each.fix for each in found] == [True] * count
 
 
@@ -215,6 +217,6 @@ def test_a_race_that_rests_on_an_assumed_group_size_is_only_likely():
         a[16 + i] = a[15 - i];
     }"""
     trace = run(source, 16, 8, buffers=zeros(32, "a"))
-    (race,) = findings(replace(trace, shapes=trace.shapes.replace(local_x=[0])))
+    (race,) = kernel_findings(replace(trace, shapes=trace.shapes.replace(local_x=[0])))
     assert race.confidence == "likely"
     assert "assumes work-groups of 8" in race.message

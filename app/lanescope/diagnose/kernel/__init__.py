@@ -1,5 +1,8 @@
-"""Errors and waste inside a kernel, found in its record. One rule in each file."""
+"""The lane level: errors and waste inside a kernel. See docs/kernel-findings.md.
 
-from lanescope.diagnose.kernel.rules import findings
+The rules read the record of one dispatch, through a `subject.Subject`.
 
-__all__ = ["findings"]
+- For cost, `sites` sums the traffic of each instruction, and `metrics` totals it.
+- For races, `entries` cuts accesses into cells, `sharing` keeps those that `ordering` (barriers)
+  does not order, `races` pairs them, and `atomic_order` asks whether atomics order a pair.
+"""

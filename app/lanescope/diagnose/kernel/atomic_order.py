@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lanescope.diagnose.kernel.pairs import Pairs
+from lanescope.diagnose.kernel.races import Pairs
 from lanescope.diagnose.kernel.subject import Subject
 from lanescope.replay.arrays import Bools, Ints, distinct, divided, is_any
 from lanescope.replay.derived import derived

@@ -112,7 +112,3 @@ class Subject:
 
     def _index(self, allocation: int, offset_bytes: int) -> int:
         return int(offset_bytes) // type_of(self.dispatch.allocations[allocation])[0].itemsize
-
-
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]

@@ -1,27 +1,24 @@
 """All that is worked out about one run, each part when it is first needed."""
 
-from collections.abc import Callable
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
 from lanescope.diagnose.run.builds import repeated_builds
 from lanescope.diagnose.run.dependence import Dependence
-from lanescope.diagnose.run.graph import Edges, Ints, Mask, greatest_before, pick, settle
+from lanescope.diagnose.run.graph import Edges, greatest_before, pick, settle
 from lanescope.diagnose.run.intervals import Coverage
 from lanescope.diagnose.run.lineup import Lineup
 from lanescope.diagnose.run.load import Load
 from lanescope.diagnose.run.order import Order
 from lanescope.diagnose.summary import command_devices
+from lanescope.replay.arrays import Bools, Ints
+from lanescope.replay.derived import derived
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind, Device
 from lanescope.trace.table import NONE
 
 _STALL_NS = 1_000_000
-
-Owner = TypeVar("Owner")
-Made = TypeVar("Made")
 
 
 class Analysis:
@@ -32,12 +29,12 @@ class Analysis:
         self.commands = commands = trace.commands
         self.recorded = trace.source == Source.RECORDED
         self.device = command_devices(trace).astype(np.int64)
-        self.is_kernel: Mask = commands.kind == int(CommandKind.KERNEL)
+        self.is_kernel: Bools = commands.kind == int(CommandKind.KERNEL)
         is_work = commands.kind <= int(CommandKind.UNMAP)
         if self.recorded:  # where such a command is a migration, say, or a command buffer
             is_work |= commands.kind == int(CommandKind.OTHER)
-        self.is_work: Mask = is_work
-        self.timed: Mask = is_work & commands.timed() & (commands.end_ns >= commands.start_ns)
+        self.is_work: Bools = is_work
+        self.timed: Bools = is_work & commands.timed() & (commands.end_ns >= commands.start_ns)
         """Whether it is work, with stamps that can be trusted."""
 
     @cached_property
@@ -83,18 +80,18 @@ class Analysis:
         return repeated_builds(self.trace)
 
     @cached_property
-    def stalled(self) -> Mask:
+    def stalled(self) -> Bools:
         """Whether the driver kept the host in its call for long before it even queued it."""
         handed_ns = self.order.handed_ns
-        stalled: Mask = self.commands.queued_ns > handed_ns + _STALL_NS
+        stalled: Bools = self.commands.queued_ns > handed_ns + _STALL_NS
         stalled &= (handed_ns != NO_TIME) & self.timed
         return stalled
 
     @cached_property
-    def has_end(self) -> Mask:
+    def has_end(self) -> Bools:
         """Whether others can be seen to wait for it: timed work, or an event that the host set."""
         is_event = self.commands.kind == int(CommandKind.HOST_EVENT)
-        ended: Mask = self.timed | (is_event & (self.commands.end_ns != NO_TIME))
+        ended: Bools = self.timed | (is_event & (self.commands.end_ns != NO_TIME))
         return ended
 
     @cached_property
@@ -103,7 +100,7 @@ class Analysis:
         return self.last_before(self.order.edges, self.has_end)
 
     @cached_property
-    def gated_by_queue(self) -> Mask:
+    def gated_by_queue(self) -> Bools:
         """Whether its gate is simply ahead of it on an in-order queue or list."""
         return self.in_order_with(self.gate, np.arange(len(self.gate)))
 
@@ -113,18 +110,18 @@ class Analysis:
         waits = self.order.waits
         return waits[~self.in_order_with(waits.before, waits.after)]
 
-    def in_order_with(self, earlier: Ints, later: Ints) -> Mask:
+    def in_order_with(self, earlier: Ints, later: Ints) -> Bools:
         listed = self.commands.has(CommandFlag.IN_ORDER_LIST)
         in_order = (self.order.chain[later] != NONE) | (listed[later] & listed[earlier])
-        same: Mask = pick(self.commands.queue, earlier) == self.commands.queue[later]
+        same: Bools = pick(self.commands.queue, earlier) == self.commands.queue[later]
         same &= in_order & (earlier != NONE)
         return same
 
-    def last_before(self, edges: Edges, counted: Mask) -> Ints:
+    def last_before(self, edges: Edges, counted: Bools) -> Ints:
         """Each command's `counted` predecessor that ended last, looking through the others."""
         return _last_in(self._by_end, edges, counted)
 
-    def first_after(self, edges: Edges, counted: Mask) -> Ints:
+    def first_after(self, edges: Edges, counted: Bools) -> Ints:
         """Likewise its successor that ended first."""
         return _last_in(self._by_end[::-1], edges.reversed(), counted)
 
@@ -159,7 +156,7 @@ class Analysis:
         return pick(np.array(engines), self.commands.queue)
 
 
-def _last_in(ranked: Ints, edges: Edges, counted: Mask) -> Ints:
+def _last_in(ranked: Ints, edges: Edges, counted: Bools) -> Ints:
     rank = np.full(len(counted), NONE)
     if not len(edges):
         return rank
@@ -168,14 +165,6 @@ def _last_in(ranked: Ints, edges: Edges, counted: Mask) -> Ints:
     return pick(ranked, greatest_before(rank, edges))
 
 
-def kept_with(owner: Owner, make: Callable[[Owner], Made]) -> Made:
-    """`make(owner)`, made once. It is kept in its owner, and so goes when that does."""
-    made = vars(owner).setdefault("_diagnosis", {})
-    if make not in made:
-        made[make] = make(owner)
-    result: Made = made[make]
-    return result
-
-
+@derived()
 def analysis_of(trace: Trace) -> Analysis:
-    return kept_with(trace, Analysis)
+    return Analysis(trace)

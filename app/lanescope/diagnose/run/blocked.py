@@ -3,7 +3,8 @@
 import numpy as np
 
 from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.graph import Ints, Mask, pick, starts_of_runs
+from lanescope.diagnose.run.graph import pick
+from lanescope.replay.arrays import Bools, Ints, changes
 from lanescope.trace.run import NO_TIME, CommandFlag
 from lanescope.trace.table import NONE
 
@@ -27,7 +28,7 @@ class Blocked:
 
     def _find(self, rows: Ints) -> None:
         run, commands = self.run, self.run.commands
-        first = starts_of_runs(commands.queue[rows])
+        first = changes(commands.queue[rows])
         head = np.where(first, NONE, np.roll(rows, 1))
         awaited = pick(run.gate, head)
         freed_ns = run.end_of(awaited)
@@ -55,12 +56,12 @@ class Blocked:
         self.lost_ns = self._room(self.commands, self.ready_ns, self.freed_ns)
         """For how long it could have run meanwhile."""
 
-    def _waits_for_event(self, head: Ints, awaited: Ints) -> Mask:
+    def _waits_for_event(self, head: Ints, awaited: Ints) -> Bools:
         """Rather than for a barrier in its own queue, which holds back both on purpose."""
         run = self.run
         elsewhere = run.commands.queue[awaited] != run.commands.queue[head]
         named = run.last_before(run.events, run.has_end)[head] == awaited
-        either: Mask = elsewhere | named
+        either: Bools = elsewhere | named
         return either
 
     def _room(self, commands: Ints, from_ns: Ints, to_ns: Ints) -> Ints:

@@ -4,7 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from lanescope.diagnose.run.graph import Ints, pick
+from lanescope.diagnose.run.graph import pick
+from lanescope.replay.arrays import Ints
 from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME, CallKind, Program
 from lanescope.trace.table import NONE

@@ -2,15 +2,8 @@
 
 import numpy as np
 
-from lanescope.diagnose.run.graph import (
-    Edges,
-    Ints,
-    Mask,
-    distinct,
-    next_marked,
-    pick,
-    previous_marked,
-)
+from lanescope.diagnose.run.graph import Edges, next_marked, pick, previous_marked
+from lanescope.replay.arrays import Bools, Ints, distinct
 from lanescope.trace.model import Trace
 from lanescope.trace.run import Access, BufferKind, CommandFlag, CommandKind
 from lanescope.trace.table import NONE, spans
@@ -94,7 +87,7 @@ def _within_objects(trace: Trace, rows: Ints, low: Ints, high: Ints) -> Ints:
     return np.where(pointer, np.minimum(high, following), high)
 
 
-def _conflicts(low: Ints, high: Ints, walls: Ints, reads: Mask, writes: Mask) -> Edges:
+def _conflicts(low: Ints, high: Ints, walls: Ints, reads: Bools, writes: Bools) -> Edges:
     """Pairs of ranges, given in turn: each with the writes just before and after."""
     use, cell = _cells(low, high, walls)
     writing = writes[use]

@@ -3,7 +3,9 @@
 import numpy as np
 
 from lanescope.diagnose.finding import SERIALISATION_KINDS, Confidence, Finding, Severity
-from lanescope.diagnose.rules import (
+from lanescope.diagnose.run.analysis import Analysis, analysis_of
+from lanescope.diagnose.run.links import Reason, links_of
+from lanescope.diagnose.run.rules import (
     copy_not_overlapped,
     driver_serialised,
     false_dependency,
@@ -19,8 +21,7 @@ from lanescope.diagnose.rules import (
     tiny_commands,
     unordered_access,
 )
-from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.links import Reason, links_of
+from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
 
 RULES = (
@@ -46,7 +47,8 @@ _NO_HELP = {
 }
 
 
-def run_findings(run: Analysis, progress: Progress) -> list[Finding]:
+def run_findings(trace: Trace, progress: Progress) -> list[Finding]:
+    run = analysis_of(trace)
     found: list[Finding] = []
     for done, rule in enumerate(RULES):
         progress(done / len(RULES))
@@ -72,7 +74,8 @@ def _better_overlapped(run: Analysis, small: Finding, serial: list[Finding]) -> 
     )
 
 
-def why_no_overlap_is_advised(run: Analysis) -> str:
+def why_no_overlap_is_advised(trace: Trace) -> str:
+    run = analysis_of(trace)
     kernels = run.kernels
     if len(kernels) < 2:
         return ""

@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.replay.arrays import Bools, Ints, distinct
 from lanescope.trace.table import NONE, spans
-
-Ints = NDArray[np.int64]
-Mask = NDArray[np.bool_]
 
 _LEAST_ROUNDS = 8
 _FREE_WORK = 2_000_000  # edge visits that any graph may spend, so that small ones come out exact
@@ -104,7 +102,7 @@ def strands(edges: Edges, count: int) -> Ints:
     return negated_first
 
 
-def reaches(edges: Edges, pairs: Edges, chain: Ints) -> tuple[Mask, Mask]:
+def reaches(edges: Edges, pairs: Edges, chain: Ints) -> tuple[Bools, Bools]:
     """For each pair, whether a path leads from its first node to its second, and whether that
     was decided within the budget.
 
@@ -144,20 +142,7 @@ def _floors(edges: Edges, count: int) -> Ints:
     return np.maximum.accumulate(np.where(closed, np.arange(count), 0))
 
 
-def distinct(values: Ints) -> Ints:
-    """As `np.unique`, whose hashing is many times slower than a sort on large integer arrays."""
-    ordered = np.sort(values)
-    return ordered[starts_of_runs(ordered)]
-
-
-def starts_of_runs(values: NDArray[Any]) -> Mask:
-    """Which values differ from the one before. The first does."""
-    starts = np.ones(len(values), np.bool_)
-    starts[1:] = values[1:] != values[:-1]
-    return starts
-
-
-def previous_marked(marked: Mask, group: NDArray[Any]) -> Ints:
+def previous_marked(marked: Bools, group: NDArray[Any]) -> Ints:
     """For each place, the nearest marked place before it in its run of `group`, or NONE."""
     places = np.full(len(marked), NONE)
     places[1:] = np.maximum.accumulate(np.where(marked, np.arange(len(marked)), NONE))[:-1]
@@ -165,7 +150,7 @@ def previous_marked(marked: Mask, group: NDArray[Any]) -> Ints:
     return places
 
 
-def next_marked(marked: Mask, group: NDArray[Any]) -> Ints:
+def next_marked(marked: Bools, group: NDArray[Any]) -> Ints:
     """As `previous_marked`, but after it."""
     places = previous_marked(marked[::-1], group[::-1])[::-1]
     return np.where(places == NONE, NONE, len(marked) - 1 - places)

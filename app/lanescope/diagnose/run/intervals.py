@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.diagnose.run.graph import Ints, pick
+from lanescope.diagnose.run.graph import pick
+from lanescope.replay.arrays import Ints
 from lanescope.trace.table import NONE
 
 

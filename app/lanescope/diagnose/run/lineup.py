@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from lanescope.diagnose.run.graph import Ints, Mask, starts_of_runs
 from lanescope.diagnose.run.intervals import Coverage
+from lanescope.replay.arrays import Bools, Ints, changes
 from lanescope.trace.run import Commands
 
 # Neighbours on one queue may overlap at their edges, and stamps are rounded.
@@ -16,14 +16,14 @@ _EDGE_SHARE = 0.1
 class Lineup:
     """Timed commands, by device and then by start. Its arrays are in that order."""
 
-    def __init__(self, commands: Commands, device: Ints, chosen: Mask) -> None:
+    def __init__(self, commands: Commands, device: Ints, chosen: Bools) -> None:
         ids = np.flatnonzero(chosen)
         ids = ids[np.argsort(commands.start_ns[ids], kind="stable")]
         self.ids = ids[np.argsort(device[ids], kind="stable")]
         self.device = device[self.ids]
         self.start_ns, self.end_ns = commands.start_ns[self.ids], commands.end_ns[self.ids]
         self.duration_ns = self.end_ns - self.start_ns
-        self.first = starts_of_runs(self.device)
+        self.first = changes(self.device)
         """Whether it is the first on its device."""
         self.total_ns = int(self.duration_ns.sum())
         self._from_ns = int(self.start_ns.min(initial=0))
@@ -37,7 +37,7 @@ class Lineup:
         lift = device * (self._to_ns - self._from_ns + 1)
         return np.clip(time_ns, self._from_ns, self._to_ns) + lift
 
-    def coverage(self, chosen: Mask) -> Coverage:
+    def coverage(self, chosen: Bools) -> Coverage:
         """When some of these ran, on the axis of `apart`."""
         device = self.device[chosen]
         return Coverage(
@@ -52,16 +52,16 @@ class Lineup:
         return np.where(self.first, self.start_ns, np.roll(latest, 1))
 
     @cached_property
-    def joins(self) -> Mask:
+    def joins(self) -> Bools:
         """Whether it started while an earlier one still had far to go."""
         shorter = np.minimum(self.duration_ns, np.roll(self.duration_ns, 1))
-        joins: Mask = self.idle_from_ns - self.start_ns > np.maximum(
+        joins: Bools = self.idle_from_ns - self.start_ns > np.maximum(
             _EDGE_NS, _EDGE_SHARE * shorter
         )
         return joins
 
     @cached_property
-    def alone(self) -> Mask:
+    def alone(self) -> Bools:
         return ~self.joins & ~np.roll(self.joins, -1)
 
     @cached_property

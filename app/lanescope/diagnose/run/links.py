@@ -5,10 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from lanescope.diagnose.run.analysis import Analysis, kept_with
+from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.blocked import Blocked
-from lanescope.diagnose.run.graph import Ints, Mask, pick
+from lanescope.diagnose.run.graph import pick
 from lanescope.diagnose.run.intervals import Coverage
+from lanescope.replay.arrays import Bools, Ints
+from lanescope.replay.derived import derived
 from lanescope.trace.run import NO_TIME, CommandFlag
 from lanescope.trace.table import NONE
 
@@ -37,7 +39,7 @@ class Links:
         self.run = run
         kernels = run.kernels
         self.later, self.earlier = kernels.ids, np.roll(kernels.ids, 1)
-        self.same_queue: Mask = run.commands.queue[self.later] == run.commands.queue[self.earlier]
+        self.same_queue: Bools = run.commands.queue[self.later] == run.commands.queue[self.earlier]
         self.same_queue &= run.commands.queue[self.later] != NONE
         self.reason = np.zeros(len(kernels), np.uint8)
 
@@ -70,28 +72,28 @@ class Links:
         return Blocked(self.run)
 
     @cached_property
-    def has_room(self) -> Mask:
+    def has_room(self) -> Bools:
         share = self.run.load.share
-        fit: Mask = share[self.earlier] + share[self.later] <= 1
+        fit: Bools = share[self.earlier] + share[self.later] <= 1
         return fit
 
     @cached_property
-    def host_waited(self) -> Mask:
+    def host_waited(self) -> Bools:
         """Whether the host waited for the earlier kernel before it submitted the later."""
         order = self.run.order
         return order.known_ns[self.earlier] <= order.handed_ns[self.later]
 
-    def _overlaps(self) -> Mask:
+    def _overlaps(self) -> Bools:
         alone = self.run.kernels.alone
         return ~alone | ~np.roll(alone, 1)
 
-    def _dependent(self) -> Mask:
+    def _dependent(self) -> Bools:
         run = self.run
         needed = run.last_before(run.dependence.needs, run.is_kernel & run.timed)
-        either: Mask = (needed[self.later] == self.earlier) | (needed[self.earlier] == self.later)
+        either: Bools = (needed[self.later] == self.earlier) | (needed[self.earlier] == self.later)
         return either
 
-    def _host_sync(self) -> Mask:
+    def _host_sync(self) -> Bools:
         """The wait is the cause only if, without it, the host would have come in time."""
         run, waited = self.run, self.host_waited.copy()
         earlier, later = self.earlier[waited], self.later[waited]
@@ -104,35 +106,35 @@ class Links:
         waited[waited] = own_ns < run.duration_of(earlier)
         return waited
 
-    def _submitted_late(self) -> Mask:
+    def _submitted_late(self) -> Bools:
         """A kernel whose call is not in the trace is taken to have been there if it was prompt."""
         handed_ns = self.run.order.handed_ns[self.later]
         late = handed_ns >= np.roll(self.run.kernels.end_ns, 1)
         return np.where(handed_ns == NO_TIME, ~self._prompt, late)
 
     @cached_property
-    def _prompt(self) -> Mask:
+    def _prompt(self) -> Bools:
         kernels = self.run.kernels
         limit = np.maximum(_PROMPT_NS, _PROMPT_SHARE * np.roll(kernels.duration_ns, 1))
-        prompt: Mask = kernels.start_ns - kernels.idle_from_ns <= limit
+        prompt: Bools = kernels.start_ns - kernels.idle_from_ns <= limit
         return prompt
 
-    def _ordered(self) -> Mask:
+    def _ordered(self) -> Bools:
         run = self.run
         after = run.last_before(run.order.edges, run.is_kernel & run.timed)
-        ordered: Mask = after[self.later] == self.earlier
+        ordered: Bools = after[self.later] == self.earlier
         return ordered
 
-    def _held_by_something_else(self) -> Mask:
+    def _held_by_something_else(self) -> Bools:
         """It was not ready, or not yet with the driver, while most of the earlier one ran."""
         run, kernels = self.run, self.run.kernels
         ready_ns = np.maximum(run.end_of(run.gate[self.later]), run.order.handed_ns[self.later])
         last_chance_ns = np.roll(kernels.end_ns - kernels.duration_ns // 4, 1)
         return (ready_ns > last_chance_ns) | ~self._prompt
 
-    def _shared_engine(self) -> Mask:
+    def _shared_engine(self) -> Bools:
         engine = self.run.engine
-        shared: Mask = (engine[self.later] == engine[self.earlier]) & (engine[self.later] != NONE)
+        shared: Bools = (engine[self.later] == engine[self.earlier]) & (engine[self.later] != NONE)
         shared &= ~self.same_queue & (self.engine_count != 1)
         return shared & ~self._overlap_seen(engine)
 
@@ -146,7 +148,7 @@ class Links:
         ]
         return pick(np.array(counts), self.run.commands.queue[self.later], 0)
 
-    def _host_scope(self) -> Mask:
+    def _host_scope(self) -> Bools:
         """Within one queue, or where a tracer gave such events to all, the driver is as good a
         suspect, unless other kernels clear it."""
         scoped = self.run.commands.has(CommandFlag.HOST_SCOPE_EVENT)
@@ -155,7 +157,7 @@ class Links:
             return np.zeros_like(here)
         own = scoped & ~self.run.commands.has(CommandFlag.INJECTED_EVENT)
         suspect = ~self.same_queue & (own[self.earlier] | own[self.later])
-        blamed: Mask = here & (self.engine_count != 1)
+        blamed: Bools = here & (self.engine_count != 1)
         return blamed & (suspect | self.overlaps_without_host_scope)
 
     @cached_property
@@ -163,14 +165,14 @@ class Links:
         scoped = self.run.commands.has(CommandFlag.HOST_SCOPE_EVENT)
         return bool((self.run.kernels.joins & ~scoped[self.earlier] & ~scoped[self.later]).any())
 
-    def _never_overlaps(self) -> Mask:
+    def _never_overlaps(self) -> Bools:
         """If the driver ever overlapped kernels placed like these, chance kept these apart."""
         within = self._overlap_seen(self.run.commands.queue.astype(np.int64))
         kernels = self.run.kernels
         across = np.isin(kernels.device, kernels.device[kernels.joins & ~self.same_queue])
         return ~np.where(self.same_queue, within, across)
 
-    def _overlap_seen(self, place: Ints) -> Mask:
+    def _overlap_seen(self, place: Ints) -> Bools:
         """Whether two kernels ever overlapped in the later one's queue, or engine."""
         later = place[self.later]
         return np.isin(later, later[self.run.kernels.joins & (later == place[self.earlier])])
@@ -192,5 +194,6 @@ class Links:
             self.reason[unordered] = first[stretch[unordered]]
 
 
+@derived()
 def links_of(run: Analysis) -> Links:
-    return kept_with(run, Links)
+    return Links(run)

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.diagnose.run.graph import Ints, pick
+from lanescope.diagnose.run.graph import pick
+from lanescope.replay.arrays import Ints
 from lanescope.trace.model import Trace
 from lanescope.trace.run import Device
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lanescope.diagnose.run.graph import Ints
+from lanescope.replay.arrays import Ints
 
 LONGEST_LAUNCH_NS = 50_000  # a longer pause is the host's own work
 LONGEST_PREEMPTION_NS = 15_000_000

@@ -6,9 +6,6 @@ import numpy as np
 
 from lanescope.diagnose.run.graph import (
     Edges,
-    Ints,
-    Mask,
-    distinct,
     next_marked,
     pick,
     previous_marked,
@@ -17,6 +14,7 @@ from lanescope.diagnose.run.graph import (
     strands,
 )
 from lanescope.diagnose.run.intervals import Moments
+from lanescope.replay.arrays import Bools, Ints, distinct
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import NO_TIME, CallKind, CommandFlag, CommandKind
 from lanescope.trace.table import NONE
@@ -84,11 +82,11 @@ class Order:
         return held[held.before != NONE] + gathered[gathered.after != NONE]
 
     @cached_property
-    def blocking(self) -> Mask:
+    def blocking(self) -> Bools:
         """Whether its own call waited for it."""
         commands = self.trace.commands
         synchronous = np.array([*(queue.synchronous for queue in self.trace.queues), False])
-        waited: Mask = commands.has(CommandFlag.BLOCKING) | synchronous[commands.queue]
+        waited: Bools = commands.has(CommandFlag.BLOCKING) | synchronous[commands.queue]
         waited &= commands.call != NONE
         return waited
 
@@ -152,11 +150,11 @@ class Order:
         ended = calls.end_ns[waits].searchsorted(commands.end_ns - self.clock_error_ns)
         return np.append(waits, NONE)[np.maximum(begun, np.where(commands.timed(), ended, 0))]
 
-    def unordered(self, pairs: Edges) -> Mask:
+    def unordered(self, pairs: Edges) -> Bools:
         """Which pairs of commands nothing orders, either way. In doubt, a pair is ordered."""
         early, late = np.minimum(pairs.before, pairs.after), np.maximum(pairs.before, pairs.after)
         released_ns, exact = self._released
-        apart: Mask = (self.chain[early] != self.chain[late]) | (self.chain[early] == NONE)
+        apart: Bools = (self.chain[early] != self.chain[late]) | (self.chain[early] == NONE)
         apart &= self.known_ns[early] > released_ns[late]
         apart &= self.known_ns[late] > released_ns[early]
         if apart.any():
@@ -182,7 +180,7 @@ class Order:
         apart[rows] = (~linked & (decided | seen_together))[asked.searchsorted(keys)]
         return apart
 
-    def _reaches_first_of_chain(self, pairs: Edges) -> tuple[Mask, Mask]:
+    def _reaches_first_of_chain(self, pairs: Edges) -> tuple[Bools, Bools]:
         """As `reaches`, for sorted pairs. Of those that lead from one command into one in-order
         queue, the first is asked first: a path to it answers for the rest, however far off."""
         chain = self.chain[pairs.after]

@@ -7,10 +7,11 @@ import numpy as np
 from lanescope.diagnose.finding import Confidence, Finding, Severity
 from lanescope.diagnose.remedy import Overlap
 from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.graph import Ints, Mask, pick, settle
+from lanescope.diagnose.run.graph import pick, settle
 from lanescope.diagnose.run.intervals import Moments
 from lanescope.diagnose.run.links import Reason, links_of
 from lanescope.diagnose.run.wording import commonest, in_its_terms
+from lanescope.replay.arrays import Bools, Ints
 from lanescope.trace.run import Access, CommandFlag, CommandKind
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted, duration
@@ -32,7 +33,7 @@ class Serial:
     def __init__(self, run: Analysis, reason: Reason) -> None:
         self.run, self.links, self.reason = run, links_of(run), reason
         links, kernels = self.links, run.kernels
-        self.chosen: Mask = links.reason == reason
+        self.chosen: Bools = links.reason == reason
         """Which of the links."""
         self.earlier, self.later = links.earlier[self.chosen], links.later[self.chosen]
         self.commands = kernels.ids[self.chosen | np.roll(self.chosen, -1)]
@@ -69,7 +70,7 @@ class Serial:
         self.chained = int(in_stretches) - len(self.commands)
         """How many more kernels the stretches hold, through true dependence alone."""
 
-    def _pauses(self, dependent: Mask) -> Ints:
+    def _pauses(self, dependent: Bools) -> Ints:
         """For each command, a long idle time after the kernel that it needs, which no overlap
         removes: a driver may compile a kernel at its first launch."""
         run, work = self.run, self.run.work

@@ -68,11 +68,3 @@ def for_api(api: str, texts: Mapping[str, str]) -> str:
     if api == "HIP" and api not in texts and "CUDA" in texts:
         return texts["CUDA"].replace("cuda", "hip").replace("CUDA", "HIP")
     return texts.get(api, texts[""])
-
-
-def times(count: int) -> str:
-    return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
-
-
-def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:]

@@ -13,7 +13,7 @@ _WASTED_ON_THE_LINE = 0.45  # a stride of two elements wastes a half
 _WARNS_FROM = 0.1  # of all the dispatch's sectors
 
 
-def find_uncoalesced(subject: Subject) -> Iterator[Finding]:
+def find(subject: Subject) -> Iterator[Finding]:
     dispatch, device, every = subject.dispatch, subject.device, sites_of(subject.dispatch)
     scattered = every.scattered_sectors >= _WASTED_ON_THE_LINE * every.sectors
     plain = among(every.kind, (AccessKind.READ, AccessKind.WRITE))

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from lanescope.diagnose.finding import Confidence, Finding, Severity
+from lanescope.diagnose.phrases import capitalised
 from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.graph import Edges, Ints, Mask, distinct, pick
-from lanescope.diagnose.run.wording import in_its_terms, named, queue_name, sentence
+from lanescope.diagnose.run.graph import Edges, pick
+from lanescope.diagnose.run.wording import in_its_terms, named, queue_name
+from lanescope.replay.arrays import Bools, Ints, distinct
 from lanescope.trace.run import Access
 from lanescope.trace.units import counted
 
@@ -50,7 +52,7 @@ def find(run: Analysis) -> Iterator[Finding]:
         yield _finding(run, rows[group == index], bool(benign[group == index].all()))
 
 
-def _on_other_work_items(run: Analysis, edges: Edges) -> Mask:
+def _on_other_work_items(run: Analysis, edges: Edges) -> Bools:
     """Launches whose global offsets keep their work-items apart are sharing out a buffer."""
     shapes = run.trace.shapes
     one, other = run.commands.shape[edges.before], run.commands.shape[edges.after]
@@ -66,7 +68,7 @@ def _on_other_work_items(run: Analysis, edges: Edges) -> Mask:
     return apart
 
 
-def _may_be_benign(run: Analysis, rows: Ints, racing: Mask) -> Mask:
+def _may_be_benign(run: Analysis, rows: Ints, racing: Bools) -> Bools:
     """A kernel is known only to use some of each argument, so some conflicts are not errors:
     launches of one kernel that just write, and a kernel that is fed a buffer piece by piece."""
     dependence, uses, order = run.dependence, run.trace.uses, run.order
@@ -83,7 +85,7 @@ def _may_be_benign(run: Analysis, rows: Ints, racing: Mask) -> Mask:
     fed[kernel_use[piece & by_device]] = True
     launches = np.bincount(name[run.is_kernel] + 1, minlength=len(run.trace.names) + 1)
     in_pieces = piece & fed[kernel_use] & (launches[name[uses.command[kernel_use]] + 1] > 1)
-    benign: Mask = (same_kernel & dependence.only_writes) | in_pieces
+    benign: Bools = (same_kernel & dependence.only_writes) | in_pieces
     return benign[rows]
 
 
@@ -99,7 +101,7 @@ def _finding(run: Analysis, rows: Ints, benign: bool) -> Finding:
     first_does = "writes" if trace.uses.access[first_use] & Access.WRITE else "reads"
     second_does = "reads" if dependence.flows[shown] else "writes"
     message = (
-        f"{sentence(named(run, first))} on {queue_name(run, first)} {first_does} {memory}, and "
+        f"{capitalised(named(run, first))} on {queue_name(run, first)} {first_does} {memory}, and "
         f"{named(run, second)} on {queue_name(run, second)} {second_does} it. No event, barrier, "
         f"queue or wait on the host orders them. {_outcome(run, first, second)}"
     )

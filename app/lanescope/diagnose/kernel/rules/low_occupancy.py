@@ -13,7 +13,7 @@ _LOW = 0.5
 _SUBGROUPS_OF_WORK = 8  # with less work than this, the size of its groups hardly matters
 
 
-def find_low_occupancy(subject: Subject) -> Iterator[Finding]:
+def find(subject: Subject) -> Iterator[Finding]:
     dispatch, geometry, device = subject.dispatch, subject.geometry, subject.device
     share, fit = theoretical_occupancy(dispatch), dispatch.groups_per_unit
     filled = geometry.group_size / geometry.lanes_per_group

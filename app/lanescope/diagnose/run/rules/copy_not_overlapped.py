@@ -7,16 +7,9 @@ import numpy as np
 from lanescope.diagnose.finding import Confidence, Finding, Severity
 from lanescope.diagnose.remedy import Overlap
 from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.graph import (
-    Edges,
-    Ints,
-    Mask,
-    distinct,
-    next_marked,
-    pick,
-    previous_marked,
-)
+from lanescope.diagnose.run.graph import Edges, next_marked, pick, previous_marked
 from lanescope.diagnose.run.wording import in_its_terms
+from lanescope.replay.arrays import Bools, Ints, distinct
 from lanescope.trace.run import CommandFlag, CommandKind
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted, duration, size
@@ -107,14 +100,14 @@ def find(run: Analysis) -> Iterator[Finding]:
     )
 
 
-def _held(run: Analysis, earlier: Ints, later: Ints) -> Mask:
+def _held(run: Analysis, earlier: Ints, later: Ints) -> Bools:
     order = run.order
     return run.in_order_with(earlier, later) | (order.known_ns[earlier] <= order.handed_ns[later])
 
 
 def _free(
     run: Analysis, edges: Edges, before: Ints, transfer: Ints, after: Ints
-) -> tuple[Mask, Mask]:
+) -> tuple[Bools, Bools]:
     """Whether each transfer could run beside the kernel before it, and beside the one after."""
     if not run.recorded:
         kind = run.commands.kind[transfer]

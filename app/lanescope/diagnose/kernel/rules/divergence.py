@@ -38,7 +38,7 @@ class _Branch:
     ran: list[int] = field(default_factory=lambda: [0, 0])  # instructions on each side
 
 
-def find_divergence(subject: Subject) -> Iterator[Finding]:
+def find(subject: Subject) -> Iterator[Finding]:
     dispatch, counts = subject.dispatch, code_counts(subject.dispatch)
     slots = int(counts.issued.sum()) * subject.geometry.width
     efficiency = counts.lanes.sum() / max(slots, 1)

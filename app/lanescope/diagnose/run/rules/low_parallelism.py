@@ -7,8 +7,8 @@ import numpy as np
 from lanescope.diagnose.finding import Confidence, Finding, Severity
 from lanescope.diagnose.remedy import Cut
 from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.graph import Ints
 from lanescope.diagnose.run.wording import commonest, in_its_terms, short
+from lanescope.replay.arrays import Ints
 from lanescope.trace.units import counted, duration
 
 _FAR_FEWER = 4  # times fewer work-groups than units

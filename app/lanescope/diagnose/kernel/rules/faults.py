@@ -58,7 +58,7 @@ _UNINITIALISED_FIXES = {
 _ITEMS_NAMED = 3
 
 
-def find_faults(subject: Subject) -> Iterator[Finding]:
+def find(subject: Subject) -> Iterator[Finding]:
     alike: dict[tuple[FaultKind, int, int], list[Fault]] = {}
     for fault in sorted(subject.dispatch.faults, key=lambda each: each.step):
         key = fault.kind, int(subject.places[fault.code]), fault.allocation

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from lanescope.diagnose.finding import Confidence, Finding, Severity
+from lanescope.diagnose.phrases import capitalised
 from lanescope.diagnose.remedy import Overlap
 from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.graph import distinct
 from lanescope.diagnose.run.links import links_of
 from lanescope.diagnose.run.serial import LEAST_GAIN_NS, LEAST_SHARE, without_second_engine
-from lanescope.diagnose.run.wording import in_its_terms, named, queue_name, sentence
+from lanescope.diagnose.run.wording import in_its_terms, named, queue_name
+from lanescope.replay.arrays import distinct
 from lanescope.trace.run import CommandFlag
 from lanescope.trace.units import duration
 
@@ -32,7 +33,8 @@ def find(run: Analysis) -> Iterator[Finding]:
     worst = int(np.argmax(gains_ns))
     ready, head, awaited = commands[worst], blocked.head[worst], blocked.awaited[worst]
     message = (
-        f"{sentence(named(run, ready))} needs nothing from {named(run, head)}, but stood behind it "
+        f"{capitalised(named(run, ready))} needs nothing from {named(run, head)}, but stood "
+        "behind it "
         f"on {queue_name(run, ready)} while that waited for {named(run, awaited)}. The device had "
         f"room for it for {duration(blocked.lost_ns[worst])} of that time."
     )

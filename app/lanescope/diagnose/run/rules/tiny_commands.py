@@ -7,9 +7,9 @@ import numpy as np
 from lanescope.diagnose.finding import Confidence, Finding, Severity
 from lanescope.diagnose.remedy import Cut
 from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.graph import Ints
 from lanescope.diagnose.run.noise import LONGEST_LAUNCH_NS
 from lanescope.diagnose.run.wording import commonest, in_its_terms
+from lanescope.replay.arrays import Ints
 from lanescope.trace.run import NO_TIME, CommandKind
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted, duration, size

@@ -13,7 +13,7 @@ _LONG_ALONE = 1_000  # instructions
 _LONG = 10_000  # instructions for each subgroup
 
 
-def find_low_parallelism(subject: Subject) -> Iterator[Finding]:
+def find(subject: Subject) -> Iterator[Finding]:
     dispatch, geometry, device = subject.dispatch, subject.geometry, subject.device
     lone = geometry.item_count == 1
     few = lone or geometry.group_count * _FAR_FEWER <= device.units

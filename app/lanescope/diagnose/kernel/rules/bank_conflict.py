@@ -12,7 +12,7 @@ _EXTRA_PASSES = 0.5  # for each request of the line
 _WARNS_FROM = 0.1  # of all the dispatch's passes over local memory
 
 
-def find_bank_conflicts(subject: Subject) -> Iterator[Finding]:
+def find(subject: Subject) -> Iterator[Finding]:
     dispatch, device, every = subject.dispatch, subject.device, sites_of(subject.dispatch)
     passes = (every.requests * (every.sectors == 0)).sum() + every.conflicts.sum()
     wanted = (every.conflicts >= _EXTRA_PASSES * every.requests) & ~among(every.kind, ATOMICS)

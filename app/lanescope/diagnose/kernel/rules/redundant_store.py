@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from lanescope.diagnose.finding import Finding, Severity
-from lanescope.diagnose.kernel.pairs import first_in_bucket, races_of
+from lanescope.diagnose.kernel.races import first_in_bucket, races_of
 from lanescope.diagnose.kernel.sharing import unordered_entries
 from lanescope.diagnose.kernel.subject import Subject
 from lanescope.replay.arrays import distinct
@@ -15,7 +15,7 @@ from lanescope.trace.lanes import AccessKind
 _WARNS_FROM = 0.5  # of the line's stores
 
 
-def find_redundant_stores(subject: Subject) -> Iterator[Finding]:
+def find(subject: Subject) -> Iterator[Finding]:
     dispatch, batches = subject.dispatch, subject.dispatch.batches
     for allocation, levels in unordered_entries(subject).items():
         found = []

@@ -7,7 +7,7 @@ import numpy as np
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.kernel.atomic_order import used_results
 from lanescope.diagnose.kernel.ordering import Ordering
-from lanescope.diagnose.kernel.pairs import races_of
+from lanescope.diagnose.kernel.races import races_of
 from lanescope.diagnose.kernel.sharing import ordering_of, shared_entries, within_groups
 from lanescope.diagnose.kernel.sites import sites_of
 from lanescope.diagnose.kernel.subject import Subject
@@ -17,7 +17,7 @@ from lanescope.trace.lanes import Fence
 from lanescope.trace.units import counted
 
 
-def find_strong_barriers(subject: Subject) -> Iterator[Finding]:
+def find(subject: Subject) -> Iterator[Finding]:
     dispatch, barriers = subject.dispatch, subject.dispatch.barriers
     fenced = barriers.fence & int(Fence.GLOBAL) != 0
     if not fenced.any() or dispatch.stopped or dispatch.faults or races_of(subject):

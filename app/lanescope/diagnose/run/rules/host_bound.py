@@ -7,10 +7,11 @@ import numpy as np
 from lanescope.diagnose.finding import Confidence, Finding, Severity
 from lanescope.diagnose.remedy import Cut
 from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.graph import Ints, Mask, next_marked, pick, previous_marked
+from lanescope.diagnose.run.graph import next_marked, pick, previous_marked
 from lanescope.diagnose.run.intervals import Coverage, Moments
 from lanescope.diagnose.run.noise import LONGEST_LAUNCH_NS, beyond_noise
 from lanescope.diagnose.run.wording import commonest, in_its_terms, named
+from lanescope.replay.arrays import Bools, Ints
 from lanescope.trace.run import NO_TIME, CallKind
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted, duration
@@ -87,11 +88,11 @@ def find(run: Analysis) -> Iterator[Finding]:
     )
 
 
-def _between_kernels(run: Analysis) -> Mask:
+def _between_kernels(run: Analysis) -> Bools:
     """Setting up and collecting results are not pauses."""
     kernel, device = run.is_kernel[run.work.ids], run.work.device
     before_one = kernel | (next_marked(kernel, device) != NONE)
-    between: Mask = before_one & (previous_marked(kernel, device) != NONE)
+    between: Bools = before_one & (previous_marked(kernel, device) != NONE)
     return between
 
 
@@ -106,7 +107,7 @@ def _next_call_ns(run: Analysis) -> Ints:
     return np.where(handed_ns == NO_TIME, work.idle_from_ns, earliest)
 
 
-def _hides_work(run: Analysis, gaps: Ints, to_ns: Ints) -> Mask:
+def _hides_work(run: Analysis, gaps: Ints, to_ns: Ints) -> Bools:
     """Whether a command with no usable stamps may have been running in each gap."""
     order = run.order
     unseen = np.flatnonzero(run.is_work & ~run.timed & (order.handed_ns != NO_TIME))
@@ -115,5 +116,5 @@ def _hides_work(run: Analysis, gaps: Ints, to_ns: Ints) -> Mask:
     return pick(order.known_ns, last, NO_TIME) > run.work.idle_from_ns[gaps]
 
 
-def _coverage(run: Analysis, chosen: Mask) -> Coverage:
+def _coverage(run: Analysis, chosen: Bools) -> Coverage:
     return Coverage(run.trace.calls.start_ns[chosen], run.trace.calls.end_ns[chosen])

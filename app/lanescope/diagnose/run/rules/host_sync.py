@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from lanescope.diagnose.finding import Finding
+from lanescope.diagnose.phrases import times
 from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.graph import distinct
 from lanescope.diagnose.run.links import Reason
 from lanescope.diagnose.run.serial import Serial
-from lanescope.diagnose.run.wording import commonest, in_its_terms, times
+from lanescope.diagnose.run.wording import commonest, in_its_terms
+from lanescope.replay.arrays import distinct
 
 _FIXES = {
     "OpenCL": "Enqueue them all first, with CL_FALSE for blocking transfers, call clFlush on each "

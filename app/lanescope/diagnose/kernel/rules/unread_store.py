@@ -30,7 +30,7 @@ _UNREAD_IN_SAMPLE = 0.5
 _PAGE_BITS = 12
 
 
-def find_unread_stores(subject: Subject) -> Iterator[Finding]:
+def find(subject: Subject) -> Iterator[Finding]:
     dispatch, sites = subject.dispatch, sites_of(subject.dispatch)
     if dispatch.stopped or dispatch.faults:  # the reads may be among what did not happen
         return

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from lanescope.diagnose.finding import Confidence, Finding, Severity
+from lanescope.diagnose.phrases import capitalised
 from lanescope.diagnose.remedy import Cut
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.graph import pick
 from lanescope.diagnose.run.noise import LONGEST_LAUNCH_NS, beyond_noise
 from lanescope.diagnose.run.order import NEVER
-from lanescope.diagnose.run.wording import in_its_terms, named, sentence
+from lanescope.diagnose.run.wording import in_its_terms, named
 from lanescope.trace.run import NO_TIME, CallKind
 from lanescope.trace.table import NONE
 from lanescope.trace.units import duration
@@ -54,7 +55,7 @@ def find(run: Analysis) -> Iterator[Finding]:
         return
     worst = commands[np.argmax(delays_ns)]
     message = (
-        f"{sentence(named(run, worst))} was queued but not submitted for "
+        f"{capitalised(named(run, worst))} was queued but not submitted for "
         f"{duration(delays_ns.max())}, while the device had nothing to run."
     )
     if len(commands) > 1:

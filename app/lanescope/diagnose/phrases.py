@@ -1,0 +1,18 @@
+"""Small pieces of English that findings of both levels use."""
+
+from collections.abc import Iterable
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the names in the rest of the text as they are."""
+    return text[:1].upper() + text[1:]
+
+
+def times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
+
+
+def spelled_lines(lines: Iterable[int]) -> str:
+    """Such as 'line 4' or 'lines 4, 6 and 9'."""
+    *others, last = sorted(set(lines))
+    return f"lines {', '.join(map(str, others))} and {last}" if others else f"line {last}"

@@ -1,1 +1,0 @@
-"""The run-level rules, one a file. Each has `find(run)`, which yields its findings."""
