@@ -5,8 +5,9 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QTextDocument
 from PySide6.QtTest import QTest
 
-from lanescope.gui.timeline.overlay import Link
+from lanescope.gui.timeline.overlay import Item, Link
 from lanescope.gui.timeline.tracks import Holds
+from lanescope.trace.run import Calls
 from tests.gui.driving import (
     MS,
     button,
@@ -196,3 +197,14 @@ def test_names_stay_text(window):
     assert name in tooltip.toPlainText()
     click(window, canvas, place_of(canvas, 0))
     assert name in words_in(window.workspace.views["details"])
+
+
+def test_a_failed_call_shows_its_error_by_name(window):
+    trace = queue_trace([(0, 0, 10)], ["blur", "clEnqueueNDRangeKernel"])
+    trace.calls = Calls(name=[1], start_ns=[0], end_ns=[5 * MS], status=[-54])
+    opened(window, trace)
+    canvas = window.workspace.views["timeline"].canvas
+    point = canvas.centre_of(Item(Holds.CALLS, 0))
+    assert "CL_INVALID_WORK_GROUP_SIZE" in canvas.tip_at(QPointF(point))
+    click(window, canvas, point)
+    assert "CL_INVALID_WORK_GROUP_SIZE" in words_in(window.workspace.views["details"])

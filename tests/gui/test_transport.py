@@ -5,6 +5,7 @@ from itertools import pairwise
 import pytest
 from PySide6.QtCore import QPoint
 
+from lanescope.gui.transport import player
 from lanescope.replay.cursor import Breakpoint
 from lanescope.replay.regions import find_element
 from lanescope.trace.lanes import CodeKind
@@ -151,3 +152,12 @@ def test_go_to_a_step_and_to_a_work_item_that_is_not_there(window, cursor):
     type_text(window, "(0, 7, 0)")
     press(window, "Return", "Escape")
     assert cursor.place.lane == 0
+
+
+def test_cancelling_the_search_that_precedes_playing_pauses(window, cursor, qtbot, monkeypatch):
+    monkeypatch.setattr(player, "_AT_ONCE_ROWS", 0)
+    window.run("play")
+    assert window.context.playing
+    window.context.tasks.cancel_all()
+    qtbot.waitUntil(lambda: not window.context.playing)
+    assert cursor.step == 0

@@ -121,6 +121,7 @@ def test_a_search_for_findings_that_was_stopped_can_be_started_again(window):
     window.context.tasks.deliver()
     window.context.settle()
     assert "Stopped" in words_in(window.side)
+    assert "Stopped" in words_in(window.workspace.views["details"])
     click(window, window.side.findChildren(Clickable)[-1])
     assert window.context.findings is not None
 

@@ -11,8 +11,8 @@ from lanescope.diagnose.causes import Causes, causes_of
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.findings import all_findings, overlap_verdict
 from lanescope.diagnose.summary import Summary, summarise
+from lanescope.diagnose.totals import clipped
 from lanescope.gui.classroom.bench import Bench
-from lanescope.gui.inspector.statistics import clipped
 from lanescope.gui.style import apply_style
 from lanescope.gui.tasks import Tasks
 from lanescope.gui.theme import choose_theme, theme
@@ -23,12 +23,16 @@ from lanescope.trace.progress import Progress
 from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE
 
-_MANY_COMMANDS = 200_000
-MAX_MARKED = 100_000
-"""Of a finding's commands: the cursor keeps them as Python objects."""
+_MANY_COMMANDS = 200_000  # with more, the analysis waits for the first picture
+_MAX_MARKED = 100_000  # of a finding's commands: the cursor keeps them as Python objects
 
 
 class Context(QObject):
+    """The cursor, the open trace's analysis, the kernels' colours and the background tasks.
+
+    Views never call one another: they change the cursor, or emit one of the `wanted` signals.
+    """
+
     changed = Signal(object)  # the cursor's `Change`
     analysed = Signal()  # `summary`, `causes`, `findings`, `finding` or `time_range` is another
     theme_changed = Signal()
@@ -37,7 +41,7 @@ class Context(QObject):
     search_wanted = Signal(str)
     said = Signal(str)  # for the status bar
     failed = Signal(str)  # shown until it is dismissed
-    flushing = Signal()
+    flushing = Signal()  # views are to catch up now, not on their next frame
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -77,12 +81,14 @@ class Context(QObject):
     def open(self, trace: Trace, path: Path | None = None, *, keep_place: bool = False) -> None:
         """Shows a trace, and starts to look for its findings."""
         self.is_open, self.path = True, path
+        self.tasks.cancel("range")
         self._forget()
         self.learn_kernels(trace)
         self.cursor.open(trace, keep_place=keep_place)
         self.analyse()
 
     def analyse(self) -> None:
+        """Works out the summary, then the causes, then the findings, and announces each."""
         trace, self.analysing = self.trace, True
 
         def work(progress: Progress) -> Summary:
@@ -100,15 +106,15 @@ class Context(QObject):
         self.cursor.open(Trace(Source.RECORDED))
         self.analysed.emit()
 
-    def choose_finding(self, finding: Finding | None, *, go: bool = True) -> None:
-        """Marks its commands and, with `go`, moves to its step."""
+    def choose_finding(self, finding: Finding | None) -> None:
+        """Marks its commands, and moves to its step if it has one."""
         self.finding, self.time_range = finding, None
         if finding is None:
             self.cursor.move(marked=())
         else:
-            marked = tuple(np.asarray(finding.commands[:MAX_MARKED]).tolist())
+            marked = tuple(np.asarray(finding.commands[:_MAX_MARKED]).tolist())
             move = Move(marked=marked, command=NONE, call=NONE)
-            self.cursor.jump(**(move | self._place_of(finding) if go else move))
+            self.cursor.jump(**(move | self._place_of(finding)))
         self.analysed.emit()
 
     def choose_range(self, time_range: tuple[int, int] | None) -> None:
@@ -158,6 +164,7 @@ class Context(QObject):
         return theme().series_colour(self.kernel_place(name))
 
     def kernel_place(self, name: str) -> int:
+        """A kernel's number among those seen so far, which picks its colour."""
         return self._kernel_places.setdefault(name, len(self._kernel_places))
 
     def command_colour(self, command: int, trace: Trace | None = None) -> QColor:
@@ -201,8 +208,8 @@ class Context(QObject):
         return move
 
     def _follow(self, change: Change) -> None:
-        dropped = self.finding is not None and len(self.finding.commands) > 0
-        if dropped and Change.SELECTION in change and not self.cursor.place.marked:
+        has_marks = self.finding is not None and len(self.finding.commands) > 0
+        if has_marks and Change.SELECTION in change and not self.cursor.place.marked:
             self.finding = None  # going back has left it
             self.analysed.emit()
         self.changed.emit(change)
@@ -230,6 +237,7 @@ class Context(QObject):
         self.analysed.emit()
 
     def _notice_stop(self) -> None:
-        if self.analysing and all(task.key != "analysis" for task in self.tasks.running):
+        """A task that is cancelled or fails calls nothing of ours."""
+        if self.analysing and not self.tasks.is_running("analysis"):
             self.analysing = False
             self.analysed.emit()

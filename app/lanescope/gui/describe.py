@@ -3,6 +3,7 @@
 from lanescope.gui.widgets import tip
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind
+from lanescope.trace.statuses import spelled_failure
 from lanescope.trace.table import NONE
 from lanescope.trace.units import duration, size
 
@@ -48,15 +49,8 @@ def moment(time_ns: int) -> str:
 
 def command_facts(trace: Trace, command: int) -> Facts:
     commands = trace.commands
-    queued, submitted, start, end = (
-        int(column[command])
-        for column in (
-            commands.queued_ns,
-            commands.submitted_ns,
-            commands.start_ns,
-            commands.end_ns,
-        )
-    )
+    queued, submitted = int(commands.queued_ns[command]), int(commands.submitted_ns[command])
+    start, end = int(commands.start_ns[command]), int(commands.end_ns[command])
     facts: Facts = []
     if NO_TIME not in (start, end):
         facts.append(("Duration", f"{duration(end - start)}, {timing_word(trace)}"))
@@ -64,12 +58,11 @@ def command_facts(trace: Trace, command: int) -> Facts:
         facts.append(("Start", moment(start)))
     if commands.queue[command] != NONE:
         facts.append(("Queue", trace.queues[commands.queue[command]].name))
-    stages = (
-        (("Queued for", queued, submitted), ("Submitted for", submitted, start))
-        if submitted != NO_TIME
-        else (("Queued for", queued, start),)
-    )
-    facts += [(name, duration(b - a)) for name, a, b in stages if NO_TIME not in (a, b) and b > a]
+    left_queue = start if submitted == NO_TIME else submitted
+    if NO_TIME < queued < left_queue:
+        facts.append(("Queued for", duration(left_queue - queued)))
+    if NO_TIME < submitted < start:
+        facts.append(("Submitted for", duration(start - submitted)))
     if moved := int(commands.size_bytes[command]):
         rate = f", {moved / (end - start):.3g} GB/s" if NO_TIME < start < end else ""
         facts.append(("Size", size(moved) + rate))
@@ -89,11 +82,14 @@ def call_facts(trace: Trace, call: int) -> Facts:
         facts.append(("Thread", trace.threads[calls.thread[call]].name))
     if calls.queue[call] != NONE:
         facts.append(("Queue", trace.queues[calls.queue[call]].name))
-    if calls.status[call]:
-        facts.append(("Error code", str(calls.status[call])))
     if calls.program[call] != NONE and (options := trace.programs[calls.program[call]].options):
         facts.append(("Build options", options))
     return facts
+
+
+def call_failure(trace: Trace, call: int) -> str:
+    """Empty if it succeeded."""
+    return spelled_failure(trace, call) if trace.calls.status[call] else ""
 
 
 def command_tip(trace: Trace, command: int) -> str:
@@ -108,7 +104,8 @@ def command_tip(trace: Trace, command: int) -> str:
 
 
 def call_tip(trace: Trace, call: int) -> str:
-    return tip(trace.name(trace.calls.name[call]), call_facts(trace, call))
+    name = trace.name(trace.calls.name[call])
+    return tip(name, call_facts(trace, call), call_failure(trace, call))
 
 
 def _shape_facts(trace: Trace, shape: int) -> Facts:
@@ -117,21 +114,20 @@ def _shape_facts(trace: Trace, shape: int) -> Facts:
     row = {name: int(column[shape]) for name, column in trace.shapes.columns().items()}
     axes = "xyz"[: row["dimensions"] or 3]
 
-    def sizes(name: str) -> str:
-        return " × ".join(f"{row[f'{name}_{axis}']:,}" for axis in axes)
+    def sizes(name: str, between: str = " × ") -> str:
+        return between.join(f"{row[f'{name}_{axis}']:,}" for axis in axes)
 
-    facts = [
-        ("Work-items", row["global_x"] and sizes("global")),
-        (
-            "Group size",
-            sizes("local") if row["local_x"] else row["global_x"] and "the driver chose",
-        ),
-        (
-            "Offset",
-            any(row[f"offset_{axis}"] for axis in axes) and sizes("offset").replace(" ×", ","),
-        ),
-        ("Local memory", row["local_bytes"] and size(row["local_bytes"])),
-        ("Private memory", row["private_bytes"] and size(row["private_bytes"])),
-        ("Registers", row["registers"]),
-    ]
-    return [(name, str(value)) for name, value in facts if value]
+    facts = []
+    if row["global_x"]:
+        facts.append(("Work-items", sizes("global")))
+    if row["global_x"] or row["local_x"]:
+        facts.append(("Group size", sizes("local") if row["local_x"] else "the driver chose"))
+    if any(row[f"offset_{axis}"] for axis in axes):
+        facts.append(("Offset", sizes("offset", ", ")))
+    if row["local_bytes"]:
+        facts.append(("Local memory", size(row["local_bytes"])))
+    if row["private_bytes"]:
+        facts.append(("Private memory", size(row["private_bytes"])))
+    if row["registers"]:
+        facts.append(("Registers", str(row["registers"])))
+    return facts

@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QTimer
 
 from lanescope.gui.application import application
+from lanescope.gui.frame.errors import ErrorReporter
 from lanescope.gui.frame.palette import destinations
 from lanescope.gui.pictures import picture_of, save_picture
 from lanescope.gui.settings import load_settings
@@ -17,6 +18,7 @@ from lanescope.trace.model import Trace
 def run_window(files: list[Path], theme: str) -> int:
     running = application()
     window = MainWindow(theme, load_settings())
+    ErrorReporter(window.context).install()
     window.show()
     window.opener.open_all(files)
     # Python hears of a signal only while it runs, so a timer gives it turns.
@@ -31,6 +33,7 @@ def run_window(files: list[Path], theme: str) -> int:
 def headless_window(trace: Trace, path: Path, size: tuple[int, int], theme: str) -> MainWindow:
     """The window on a trace, with all its findings in. Close it when done."""
     window = MainWindow(theme)
+    ErrorReporter(window.context).install()
     window.resize(*size)
     window.opener.show(trace, path)
     window.move(50, 50)  # away from the pointer, which would light a button
@@ -59,7 +62,8 @@ def shoot(window: MainWindow, view: str, output: Path) -> None:
         assert panel is not None
         workspace.toggle_maximised(panel)
         window.context.settle()
-        window.resize(window.size() * 2 - panel.size())
+        around = window.size() - panel.size()
+        window.resize(window.size() + around)
         target = panel
     window.context.settle()
     if window.banner.isVisible():

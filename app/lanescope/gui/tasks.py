@@ -21,6 +21,18 @@ _POLL_MS = 8
 _CLOSING_SECONDS = 1.5
 
 
+def explained(error: BaseException, subject: str) -> str:
+    """What the banner says of an exception. `subject` is what met it, such as 'Comparing'."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return f"{subject}: there is not enough memory for this"
+    return (
+        f"{subject} met an unexpected error ({type(error).__name__}: {error}). The trace may be "
+        "damaged, or this is a bug in Lanescope; the terminal has the details."
+    )
+
+
 @dataclass(eq=False)
 class Task:
     label: str
@@ -48,16 +60,16 @@ class Task:
             self.result = work(self.report)
         except Cancelled:
             self.cancelled = True
-        except InputError as error:
-            self.error = str(error)
-        except MemoryError:
-            self.error = f"{self.label}: there is not enough memory for this"
+        except (InputError, MemoryError) as error:
+            self.error = explained(error, self.label)
         except Exception as error:  # a fault of ours must not take the open trace with it
             traceback.print_exc()
-            self.error = f"{self.label} failed: {type(error).__name__}: {error}"
+            self.error = explained(error, self.label)
 
 
 class Tasks(QObject):
+    """Starts threads, and polls them from the GUI thread until all have ended."""
+
     changed = Signal()  # often, while any task runs
     failed = Signal(str)  # for a task with no `failed` of its own
 
@@ -70,6 +82,9 @@ class Tasks(QObject):
     @property
     def running(self) -> list[Task]:
         return [task for task in self._threads if not task.cancelled]
+
+    def is_running(self, key: object) -> bool:
+        return any(task.key == key for task in self.running)
 
     def start(
         self,
@@ -113,7 +128,7 @@ class Tasks(QObject):
             self.deliver()
 
     def let_others_finish(self) -> None:
-        """For work that can wait to call, on its own thread."""
+        """Work that is in no hurry calls this, on its own thread, to give way to the rest."""
         time.sleep(0.1)  # views start their tasks on their next frame
         while any(
             thread.is_alive() and not task.cancelled and thread is not threading.current_thread()

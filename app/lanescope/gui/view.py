@@ -13,7 +13,6 @@ from lanescope.gui.legend import Legend
 from lanescope.gui.widgets import STRETCH, Button, Glyph, Scroller, column, frame, label, row
 from lanescope.replay.cursor import Change
 from lanescope.trace.model import Source
-from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE
 
 FRAME_SECONDS = 1 / 60
@@ -29,6 +28,9 @@ class Empty:
     icon: str = "information-outline"
     action: str = ""  # a name from the table of actions, offered as a button
     button: str = ""
+
+
+_FAILED = Empty("This view could not be drawn", "It will try again as you move.", "alert-outline")
 
 
 class View(QWidget):
@@ -102,11 +104,17 @@ class View(QWidget):
         if self.shown_empty is not None:
             return  # the changes stay pending until there is data
         change, self._pending = self._pending, None
-        if not self._restyled:
-            self._restyled = True
-            self.restyle()
-            self.legend.fit()
-        self.refresh(change)
+        try:
+            if not self._restyled:
+                self._restyled = True
+                self.restyle()
+                self.legend.fit()
+            self.refresh(change)
+        except Exception:  # what it drew before would pass for the present; the next move retries
+            self._pending = change
+            self._timer.stop()
+            self._show_empty(_FAILED)
+            raise
 
     def take_focus(self) -> None:
         """Gives the keyboard to the first of its widgets that takes it."""
@@ -161,7 +169,7 @@ def no_lanes(context: Context) -> Empty | None:
         text = "It was captured, so the simulator can run it again and check the result."
         return Empty(f"{name} has no lanes yet", text, "replay", "replay", "Replay this kernel")
     if trace.dispatches:
-        is_kernel = command != NONE and trace.commands.kind[command] == CommandKind.KERNEL
+        is_kernel = context.is_kernel(command)
         title = "This kernel has no lanes" if is_kernel else "This step is not in a kernel"
         text = "Other kernels in this trace have lanes."
         return Empty(title, text, "view-week-outline", "to_lanes", "Go to the nearest")

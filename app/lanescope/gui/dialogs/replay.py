@@ -1,6 +1,5 @@
 """Asks which part of a captured kernel to replay, and on what."""
 
-import re
 from collections.abc import Callable
 
 from PySide6.QtWidgets import QComboBox, QWidget
@@ -8,6 +7,7 @@ from PySide6.QtWidgets import QComboBox, QWidget
 from lanescope.devices.model import device_names, load_device
 from lanescope.gui.dialogs.form import FormDialog
 from lanescope.gui.widgets import Button
+from lanescope.replay.notation import parse_element, parse_group_size, parse_numbers
 from lanescope.sim.captured.jobs import sizes_of
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.job import SCHEDULES
@@ -15,7 +15,6 @@ from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 
 _ABOUT = "A kernel too large to replay whole can be replayed a few work-groups at a time."
-_MAX_GROUPS = 1_000_000
 
 
 class ReplayDialog(FormDialog):
@@ -38,46 +37,22 @@ class ReplayDialog(FormDialog):
 
     def _go(self) -> None:
         try:
-            options = ReplayOptions(
-                commands=[self._command],
-                device=load_device(self.device.currentText())
-                if self.device.currentIndex()
-                else None,
-                schedule=self.schedule.currentText(),
-                local_size=_size(self.local_size.text()),
-                groups=_groups(self.groups.text()),
-                element=_element(self.element.text()),
-            )
-            if options.groups and options.element:
-                raise InputError("Give work-groups or an element, but not both.")
+            options = self._options()
         except InputError as error:
             self.show_error(str(error))
         else:
             self._run(options)
             self.accept()
 
-
-def _groups(text: str) -> list[int] | None:
-    groups: set[int] = set()
-    for part in filter(str.strip, text.split(",")):
-        found = re.fullmatch(r"\s*(\d{1,10})\s*(?:-\s*(\d{1,10})\s*)?", part)
-        span = range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
-        if not 0 < len(span) <= _MAX_GROUPS:
-            raise InputError(f"{part.strip()!r} is not a work-group or a range, such as 4-7.")
-        groups.update(span)
-    return sorted(groups) or None
-
-
-def _element(text: str) -> tuple[str, int] | None:
-    found = re.fullmatch(r"\s*(.+?)\s*\[\s*(\d{1,18})\s*\]\s*", text)
-    if text.strip() and not found:
-        raise InputError(f"{text!r} is not an element; write it as out[17].")
-    return (found[1], int(found[2])) if found else None
-
-
-def _size(text: str) -> list[int]:
-    if text.strip() and not re.fullmatch(
-        r"\s*[1-9]\d{0,8}(\s*[x×, ]\s*[1-9]\d{0,8}){0,2}\s*", text
-    ):
-        raise InputError(f"{text!r} is not a group size; write it as 64 or 16 x 16.")
-    return [int(number) for number in re.findall(r"\d+", text)]
+    def _options(self) -> ReplayOptions:
+        options = ReplayOptions(commands=[self._command], schedule=self.schedule.currentText())
+        if self.device.currentIndex():
+            options.device = load_device(self.device.currentText())
+        if size := self.local_size.text().strip():
+            options.local_size = parse_group_size(size)
+        if element := self.element.text().strip():
+            options.element = parse_element(element)
+        options.groups = parse_numbers(self.groups.text()) or None
+        if options.groups and options.element:
+            raise InputError("Give work-groups or an element, but not both.")
+        return options

@@ -3,16 +3,17 @@
 import numpy as np
 from PySide6.QtWidgets import QLayout, QWidget
 
+from lanescope.diagnose.launch_occupancy import launch_occupancy
 from lanescope.diagnose.summary import lane_figures
 from lanescope.gui.context import Context
 from lanescope.gui.describe import (
     call_facts,
+    call_failure,
     command_facts,
     command_flags,
     command_kind,
     command_title,
 )
-from lanescope.gui.inspector.occupancy import theoretical_occupancy
 from lanescope.gui.inspector.parts import (
     MAX_LINKS,
     call_chip,
@@ -20,6 +21,7 @@ from lanescope.gui.inspector.parts import (
     command_links,
     fact_grid,
     links,
+    not_yet,
     page,
     paragraph,
     side_by_side,
@@ -53,7 +55,7 @@ def command_page(context: Context, command: int) -> QLayout:
     if dispatch is not None and dispatch.verdict is not None:
         agreement = dispatch.verdict.agreement
         beside.append(Badge(f"against the device: {agreement}", VERDICT_COLOURS[agreement]))
-    wells = [part for part in (_cause(context, command), _replay(context, command)) if part]
+    wells = [part for part in (_cause(context, command), _lanes_note(context, command)) if part]
     return page(
         Glyph("square-rounded", context.command_colour(command), 16),
         command_title(trace, command),
@@ -67,21 +69,13 @@ def command_page(context: Context, command: int) -> QLayout:
 
 def call_page(context: Context, call: int) -> QLayout:
     trace = context.trace
-    related = (
-        ("It submitted", np.flatnonzero(trace.commands.call == call)),
-        ("It waited for", trace.syncs.command[trace.syncs.call == call]),
-    )
-    return page(
-        Glyph("code-parentheses", size=16),
-        trace.name(trace.calls.name[call]),
-        [Badge("host call")],
-        fact_grid(call_facts(trace, call)),
-        *(
-            command_links(context, text, ids[:MAX_LINKS], len(ids))
-            for text, ids in related
-            if len(ids)
-        ),
-    )
+    parts = [fact_grid(call_facts(trace, call))]
+    if failure := call_failure(trace, call):
+        parts.insert(0, paragraph(failure, "error"))
+    parts += command_links(context, "It submitted", np.flatnonzero(trace.commands.call == call))
+    parts += command_links(context, "It waited for", trace.syncs.command[trace.syncs.call == call])
+    name = trace.name(trace.calls.name[call])
+    return page(Glyph("code-parentheses", size=16), name, [Badge("host call")], *parts)
 
 
 def lane_parts(context: Context, dispatch: Dispatch) -> list[QWidget]:
@@ -95,7 +89,7 @@ def lane_parts(context: Context, dispatch: Dispatch) -> list[QWidget]:
         ("Steps", f"{dispatch.step_count:,}"),
         ("Ticks, modelled", f"{dispatch.ticks:,}"),
     ]
-    parts = [fact_grid(facts)]
+    counts = []
     if context.findings is not None:  # the checks have counted these by now
         figures = lane_figures(dispatch)
         counts = [
@@ -103,7 +97,7 @@ def lane_parts(context: Context, dispatch: Dispatch) -> list[QWidget]:
             ("Sectors loaded", f"{figures['global_load_sectors']:,}"),
             ("Bank conflicts", f"{figures['bank_conflicts']:,}"),
         ]
-        parts = [fact_grid(counts + facts)]
+    parts = [fact_grid(counts + facts)]
     if dispatch.stopped:
         parts.append(paragraph(f"It did not run to its end: {dispatch.stopped}", "error"))
     if dispatch.printed:
@@ -132,39 +126,32 @@ def _cause(context: Context, command: int) -> QWidget | None:
     if context.trace.source == Source.SIMULATED:
         return None
     if context.causes is None:
-        return well("Why it started then", "Working it out…")
+        return well("Why it started then", not_yet(context, "Working it out…"))
     cause = context.causes.explain(command)
     chips = [command_chip(context, cause.command)] if cause.command != NONE else []
     chips += [call_chip(context, cause.call)] if cause.call != NONE else []
     return well("Why it started then", cause.sentence, *([links("See", chips)] if chips else []))
 
 
-def _replay(context: Context, command: int) -> QWidget | None:
+def _lanes_note(context: Context, command: int) -> QWidget | None:
+    """How its replay went, or why it can have none, or else what its launch alone tells."""
     dispatch, capture = context.trace.dispatch_of(command), context.trace.capture_of(command)
     if dispatch is not None:
         verdict = dispatch.verdict
         return well("Replay against the device", verdict.message) if verdict else None
     if capture is not None and capture.refusal:
         return well("It cannot be replayed", capture.refusal)
-    if context.is_kernel(command) and (fit := theoretical_occupancy(context.trace, command)):
+    if context.is_kernel(command) and (fit := launch_occupancy(context.trace, command)):
         return well("Theoretical occupancy, modelled", fit)
     return None
 
 
 def _neighbours(context: Context, command: int) -> list[QWidget]:
-    trace = context.trace
-    parts = [
-        command_links(context, text, ids[:MAX_LINKS], len(ids))
-        for text, ids in (
-            ("Waits for", trace.waits.on[trace.waits.command == command]),
-            ("Holds back", trace.waits.command[trace.waits.on == command]),
-        )
-        if len(ids)
-    ]
-    uses = range(
-        search(trace.uses.command, command), search(trace.uses.command, command, after=True)
-    )
-    if uses:
+    """Links to the commands and the memory that it has to do with."""
+    waits, users = context.trace.waits, context.trace.uses.command
+    parts = command_links(context, "Waits for", waits.on[waits.command == command])
+    parts += command_links(context, "Holds back", waits.command[waits.on == command])
+    if uses := range(search(users, command), search(users, command, after=True)):
         parts.append(links("Memory", [_use(context, use) for use in uses[:MAX_LINKS]], len(uses)))
     return parts
 

@@ -2,7 +2,6 @@
 
 from PySide6.QtWidgets import QLayout
 
-from lanescope.diagnose.finding import Finding
 from lanescope.gui.context import Context
 from lanescope.gui.inspector.command import call_page, command_page
 from lanescope.gui.inspector.finding import finding_page
@@ -31,11 +30,11 @@ class DetailsPage(View):
         self._scroller.empty()
 
     def refresh(self, change: Change) -> None:
-        self._scroller.fill(self._page(self.context, self.context.finding))
+        self._scroller.fill(self._page())
 
-    @staticmethod
-    def _page(context: Context, finding: Finding | None) -> QLayout:
-        place = context.cursor.place
+    def _page(self) -> QLayout:
+        context = self.context
+        place, finding = context.cursor.place, context.finding
         if context.time_range is not None:
             return range_page(context, *context.time_range)
         if place.command != NONE:

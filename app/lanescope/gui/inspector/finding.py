@@ -5,7 +5,6 @@ from PySide6.QtWidgets import QLayout, QWidget
 from lanescope.diagnose.finding import Finding
 from lanescope.gui.context import Context
 from lanescope.gui.inspector.parts import (
-    MAX_LINKS,
     SEVERITY_COLOURS,
     SEVERITY_ICONS,
     call_chip,
@@ -27,12 +26,10 @@ def finding_page(context: Context, finding: Finding) -> QLayout:
     places = []
     if finding.step is not None:
         places.append(links("Where", _in_kernel(context, finding)))
-    elif total := len(finding.commands):
-        places.append(command_links(context, "Commands", finding.commands[:MAX_LINKS], total))
-    if total := len(finding.calls):
-        places.append(
-            links("Calls", [call_chip(context, int(c)) for c in finding.calls[:4]], total)
-        )
+    else:
+        places += command_links(context, "Commands", finding.commands)
+    if calls := [call_chip(context, int(call)) for call in finding.calls[:4]]:
+        places.append(links("Calls", calls, len(finding.calls)))
     return page(
         Glyph(SEVERITY_ICONS[finding.severity], colour, 18),
         finding.title,

@@ -2,8 +2,8 @@
 
 from PySide6.QtGui import QColor
 
+from lanescope.diagnose.totals import Totals, clipped, totals
 from lanescope.gui.context import Context
-from lanescope.gui.inspector.statistics import Totals, clipped, totals
 from lanescope.gui.table import Field, Table
 from lanescope.gui.theme import theme
 from lanescope.gui.view import View
@@ -29,6 +29,7 @@ class KernelsPage(View):
         self._stale = True
 
     def release(self) -> None:
+        self.context.tasks.cancel(self)
         self.table.fill([])
         self._stale = True
 

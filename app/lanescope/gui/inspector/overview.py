@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QLayout
 from lanescope.gui.context import Context
 from lanescope.gui.describe import Facts, moment, timing_word
 from lanescope.gui.inspector.command import lane_parts
-from lanescope.gui.inspector.parts import fact_grid, page, paragraph
+from lanescope.gui.inspector.parts import fact_grid, not_yet, page, paragraph
 from lanescope.gui.widgets import STRETCH, Badge, Button, Glyph
 from lanescope.trace.model import Source
 from lanescope.trace.units import duration
@@ -17,7 +17,7 @@ def overview_page(context: Context) -> QLayout:
     if trace.source == Source.SIMULATED and len(trace.dispatches) == 1:
         return page(icon, title, [Badge("simulated")], *lane_parts(context, trace.dispatches[0]))
     if summary is None:
-        return page(icon, title, [], paragraph("Summing up…", "muted"))
+        return page(icon, title, [], paragraph(not_yet(context, "Summing up…"), "muted"))
     figures = [
         ("Commands", f"{summary.commands:,}"),
         ("Kernels", f"{summary.kernels:,}"),

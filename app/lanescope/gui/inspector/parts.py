@@ -1,7 +1,9 @@
 """What the inspector's pages are put together from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QLayout, QWidget
 
@@ -9,6 +11,7 @@ from lanescope.gui.context import Context
 from lanescope.gui.describe import Facts, command_title
 from lanescope.gui.flow import Flow
 from lanescope.gui.widgets import STRETCH, Clickable, Elided, Glyph, column, frame, label, row
+from lanescope.trace.table import NONE
 
 Part = QWidget | QLayout
 MAX_LINKS = 12
@@ -27,6 +30,7 @@ def page(icon: Glyph, title: str, beside: Sequence[QWidget | None], *parts: Part
 
 
 def fact_grid(facts: Facts, role: str = "") -> QWidget:
+    """Each value under its name, in as many lines as they need."""
     cells = (column(label(name, "small"), Elided(value, role), spacing=1) for name, value in facts)
     return frame(Flow(map(frame, cells), gap=(24, 6)))
 
@@ -37,7 +41,13 @@ def paragraph(text: str, role: str = "") -> QWidget:
     return made
 
 
+def not_yet(context: Context, working: str) -> str:
+    """What stands in for a result of the analysis, which may have been stopped."""
+    return working if context.analysing else "Stopped. The side panel can start it again."
+
+
 def well(heading: str, text: str, *more: Part) -> QWidget:
+    """A shaded box with a heading."""
     prose = [paragraph(text, "prose")] if text else []
     layout = column(label(heading.upper(), "heading"), *prose, *more, STRETCH, spacing=3)
     layout.setContentsMargins(10, 7, 10, 8)
@@ -56,11 +66,16 @@ def links(heading: str, chips: Sequence[QWidget], total: int = 0) -> QWidget:
     return frame(Flow([label(heading, "small"), *chips, *more], gap=(4, 2)))
 
 
-def command_links(context: Context, heading: str, commands: Iterable[int], total: int) -> QWidget:
-    return links(heading, [command_chip(context, int(command)) for command in commands], total)
+def command_links(
+    context: Context, heading: str, commands: NDArray[np.integer] | list[int]
+) -> list[QWidget]:
+    """A line of links to the first few, or nothing if there are none."""
+    chips = [command_chip(context, int(command)) for command in commands[:MAX_LINKS]]
+    return [links(heading, chips, len(commands))] if chips else []
 
 
 def command_chip(context: Context, command: int) -> QWidget:
+    """A small link that selects it."""
     name = command_title(context.trace, command)
     dot = Glyph("square-rounded", context.command_colour(command), 12)
     layout = row(dot, label(_short(name)), label(f"#{command}", "small"), spacing=4, margin=2)
@@ -70,7 +85,7 @@ def command_chip(context: Context, command: int) -> QWidget:
 def call_chip(context: Context, call: int) -> QWidget:
     name = context.trace.name(context.trace.calls.name[call])
     layout = row(Glyph("code-parentheses", size=12), label(_short(name)), spacing=4, margin=2)
-    return Clickable(layout, lambda: context.cursor.jump(call=call, command=-1))
+    return Clickable(layout, lambda: context.cursor.jump(call=call, command=NONE))
 
 
 def _short(name: str) -> str:

@@ -64,9 +64,7 @@ class StartPage(QWidget):
         """Each group starts with one row, so that every kind of user sees theirs."""
         room = self.width() - theme().px(_WAYS) - 36
         columns = max(room // (theme().px(_TILE) + _GAP), 1)
-        opening = any(
-            task.key is self._window.opener for task in self._window.context.tasks.running
-        )
+        opening = self._window.context.tasks.is_running(self._window.opener)
         if self.isVisible() and columns != self._columns and not opening:
             scrolled = self._samples.verticalScrollBar().value()
             self._columns, self.tiles = columns, {}

@@ -9,7 +9,8 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from lanescope.gui.context import Context
 from lanescope.replay.cursor import Change
 from lanescope.replay.stepping import Stride, step_to
-from lanescope.trace.progress import Progress
+from lanescope.replay.stops import next_stop
+from lanescope.trace.progress import Progress, ignore_progress
 
 STRIDES = {
     Stride.INSTRUCTION: "Instruction",
@@ -25,12 +26,13 @@ STRIDES = {
 RATES_HZ = (0.5, 1, 2, 5, 10, 30, 60, 300, 3_000, 30_000)
 """Steps a second. Beyond what the screen can show, a frame takes several."""
 
-_NOTHING = {
+_HOW_TO_SET = {
     Stride.BREAKPOINT: " Click beside a line of code to set one.",
     Stride.WATCH: " Watch an element in the Memory view first.",
 }
 _AT_ONCE_ROWS = 300_000  # in a larger record, the first search builds an index in the background
 _FRAME_BUDGET_SECONDS = 0.008
+_LONGEST_TICK_SECONDS = 0.25  # after a stall, playing goes on without catching up
 
 
 class Player(QObject):
@@ -49,6 +51,8 @@ class Player(QObject):
         self._timer = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
         context.changed.connect(self._follow)
+        context.failed.connect(self.pause)
+        context.tasks.changed.connect(self._notice_stall)
 
     def set_stride(self, stride: Stride) -> None:
         self.stride = stride
@@ -76,11 +80,9 @@ class Player(QObject):
             if step is not None:
                 self.context.go_to_step(step)
             elif stride not in (Stride.INSTRUCTION, Stride.LINE, Stride.OVER, Stride.OUT):
-                what = STRIDES.get(stride, "breakpoint or watched write").lower()
-                way = "before" if back else "after"
-                self.context.said.emit(
-                    f"There is no {what} {way} this step.{_NOTHING.get(stride, '')}"
-                )
+                what, way = STRIDES[stride].lower(), "before" if back else "after"
+                advice = _HOW_TO_SET.get(stride, "")
+                self.context.said.emit(f"There is no {what} {way} this step.{advice}")
 
         if self._is_plain(stride):
             arrive(find(here))
@@ -117,19 +119,19 @@ class Player(QObject):
         """Finds the breakpoint, watched write or fault that will stop it, then starts the clock."""
         self._timer.stop()
         cursor, back = self.context.cursor, self.direction < 0
-        here, has_stops = cursor.step, bool(cursor.breakpoints or cursor.watches)
-        faults = [
-            cursor.trace.steps.before(dispatch.command) + fault.step
-            for dispatch in cursor.trace.dispatches
-            for fault in dispatch.faults
-        ]
-        find_stop, find_next = self._finder(Stride.STOP, back), self._finder(self.stride, back)
+        here, find_next = cursor.step, self._finder(self.stride, back)
+        find_stop = partial(
+            next_stop,
+            cursor.trace,
+            back=back,
+            subgroup=self._subgroup,
+            breakpoints=cursor.breakpoints,
+            watches=cursor.watches,
+        )
 
         def work(_: Progress) -> int | None:
-            find_next(here)  # builds its index
-            stops = [find_stop(here) if has_stops else None, *faults]
-            ahead = [step for step in stops if step and (step < here if back else step > here)]
-            return (max if back else min)(ahead, default=None)
+            find_next(here)  # builds its index, which the first tick would otherwise wait for
+            return find_stop(here)
 
         def start(stop_at: int | None) -> None:
             if self.direction:
@@ -138,9 +140,14 @@ class Player(QObject):
 
         self._search(work, start)
 
+    def _notice_stall(self) -> None:
+        """If the look ahead was cancelled, the clock will never start."""
+        if self.direction and not (self._timer.isActive() or self.context.tasks.is_running(self)):
+            self.pause()
+
     def _tick(self) -> None:
         now, cursor, back = time.monotonic(), self.context.cursor, self.direction < 0
-        self._owed += min(now - self._ticked_at, 0.25) * self.rate_hz
+        self._owed += min(now - self._ticked_at, _LONGEST_TICK_SECONDS) * self.rate_hz
         self._ticked_at = now
         due, self._owed = int(self._owed), self._owed % 1
         step, end = cursor.step, 0 if back else cursor.step_count
@@ -163,9 +170,16 @@ class Player(QObject):
         if step != cursor.step:
             self.context.go_to_step(step)
 
+    @property
+    def _subgroup(self) -> int | None:
+        """The one that stepping is limited to, if it is."""
+        cursor = self.context.cursor
+        dispatch = cursor.dispatch if self.subgroup_only else None
+        return None if dispatch is None else cursor.place.lane // dispatch.geometry.width
+
     def _is_plain(self, stride: Stride) -> bool:
-        whole = not self.subgroup_only or self.context.cursor.dispatch is None
-        return stride == Stride.INSTRUCTION and whole
+        """Whether the next step is this one plus one, so that no search is needed."""
+        return stride == Stride.INSTRUCTION and self._subgroup is None
 
     def _finder(self, stride: Stride, back: bool) -> Callable[[int], int | None]:
         """From a step to the next. Any thread may call it."""
@@ -173,13 +187,12 @@ class Player(QObject):
         if self._is_plain(stride):
             count = cursor.step_count
             return lambda step: min(max(step + (-1 if back else 1), 0), count)
-        dispatch = cursor.dispatch if self.subgroup_only else None
         return partial(
             step_to,
             cursor.trace,
             stride=stride,
             back=back,
-            subgroup=None if dispatch is None else cursor.place.lane // dispatch.geometry.width,
+            subgroup=self._subgroup,
             breakpoints=cursor.breakpoints,
             watches=cursor.watches,
             findings=[finding.step for finding in self.context.findings or ()],
@@ -190,7 +203,7 @@ class Player(QObject):
     ) -> None:
         rows = sum(len(each.accesses) + len(each.masks) for each in self.context.trace.dispatches)
         if rows <= _AT_ONCE_ROWS:
-            done(work(lambda share: None))
+            done(work(ignore_progress))
         else:
             self.context.tasks.start("Looking for the step", work, done, key=self)
 

@@ -11,13 +11,10 @@ from lanescope.trace.units import counted
 _ASSUMED_GROUP_SIZE = 256
 
 
-def theoretical_occupancy(trace: Trace, command: int) -> str:
+def launch_occupancy(trace: Trace, command: int) -> str:
     """A sentence that names what it assumes; empty where the trace does not hold the launch."""
-    shape, queue, shapes = (
-        trace.commands.shape[command],
-        trace.commands.queue[command],
-        trace.shapes,
-    )
+    shapes = trace.shapes
+    shape, queue = trace.commands.shape[command], trace.commands.queue[command]
     if NONE in (shape, queue) or not 0 <= trace.queues[queue].device < len(trace.devices):
         return ""
     device = trace.devices[trace.queues[queue].device]

@@ -1,4 +1,4 @@
-"""Totals for each kernel, and for a range of time. No Qt."""
+"""Totals for each kernel, and for a range of time."""
 
 from dataclasses import dataclass, replace
 
