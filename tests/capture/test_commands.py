@@ -35,7 +35,7 @@ def test_clpeak_is_recorded_whole(tmp_path):
 def test_the_program_cannot_tell_that_profiling_is_on(commands, tmp_path):
     run = record(tmp_path, commands, "properties")
     assert run.output == untraced(tmp_path, commands, "properties")
-    assert run.output.count("profiling -7") == 5
+    assert run.output.count("profiling -7") == 6
     assert run.trace.commands.timed()[kernels(run.trace)].all()
 
 

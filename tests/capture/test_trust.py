@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from lanescope.capture.build import library
+from lanescope.capture.build import SOURCES, library
 from lanescope.capture.drivers import opencl_loaders
 from lanescope.capture.options import RecordOptions
 from lanescope.capture.reader.folder import read_logs
@@ -36,6 +36,19 @@ def test_eight_threads_and_child_processes_make_one_trace(processes, tmp_path):
     assert (np.diff(trace.calls.start_ns[commands.call]) >= 0).all()
     assert (trace.calls.queue[commands.call] == commands.queue).all()
     assert (trace.calls.name >= 0).all()
+
+
+@pytest.mark.skipif(DRIVER != "pocl", reason="few drivers can split a device")
+def test_threads_that_meet_a_device_at_once_see_one_device(processes, tmp_path):
+    trace = record(tmp_path, processes, "first_queues").trace
+    assert np.bincount([queue.device for queue in trace.queues]).tolist() == [1] + [8] * 50
+
+
+def test_a_forked_child_inherits_no_lock_that_another_thread_held(tmp_path):
+    shared = SOURCES / "shared"
+    flags = [f"-I{shared}", *shared.glob("*.c"), "-pthread"]
+    program = compile_c(PROGRAMS / "forks.c", tmp_path / "forks", *flags)
+    subprocess.run([program], env={"LANESCOPE_LOG_DIR": tmp_path}, check=True, timeout=120)
 
 
 def test_ranks_make_one_trace(processes, tmp_path):

@@ -37,6 +37,37 @@ static void describe(cl_command_queue on) {
     OK(clReleaseEvent(done));
 }
 
+static void called_back(cl_event event, cl_int state, void *flag) {
+    (void)event, (void)state;
+    __atomic_store_n((int *)flag, 1, __ATOMIC_RELEASE);
+}
+
+static void await(int *flag) {
+    while (!__atomic_load_n(flag, __ATOMIC_ACQUIRE))
+        usleep(100);
+}
+
+static void describe_when_done(cl_event event, cl_int state, void *flag) {
+    cl_uint type;
+    cl_ulong stamp;
+    OK(clGetEventInfo(event, CL_EVENT_COMMAND_TYPE, sizeof type, &type, NULL));
+    printf("called back: type %x, profiling %d\n", type,
+           clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof stamp, &stamp, NULL));
+    called_back(event, state, flag);
+}
+
+/* A callback may ask about an event that the program has released. */
+static void describe_released_event(void) {
+    static int called;
+    cl_event gate = MADE(clCreateUserEvent(context, &status)), done;
+    launch(queue, spinner(1), 1, gate, &done);
+    OK(clSetEventCallback(done, CL_COMPLETE, describe_when_done, &called));
+    OK(clReleaseEvent(done));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(queue));
+    await(&called);
+}
+
 static void properties(void) {
     const cl_queue_properties *lists[] = {
         NULL,
@@ -49,6 +80,7 @@ static void properties(void) {
     describe(new_queue(PROFILED));
     for (int i = 0; i < 4; i++)
         describe(MADE(clCreateCommandQueueWithProperties(context, device, lists[i], &status)));
+    describe_released_event();
 }
 
 static void transfers(void) {
@@ -119,11 +151,6 @@ static void svm(void) {
     clSVMFree(context, out);
 }
 
-static void called_back(cl_event event, cl_int state, void *flag) {
-    (void)event, (void)state;
-    __atomic_store_n((int *)flag, 1, __ATOMIC_RELEASE);
-}
-
 static void ordering(void) {
     cl_command_queue other = new_queue(UNORDERED);
     cl_mem a = new_buffer(numbers), b = new_buffer(NULL), c = new_buffer(NULL);
@@ -141,8 +168,7 @@ static void ordering(void) {
     for (cl_int state = CL_QUEUED; state != CL_COMPLETE; usleep(100))
         OK(clGetEventInfo(first, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL));
     OK(clWaitForEvents(1, &marker));
-    while (!__atomic_load_n(&called, __ATOMIC_ACQUIRE))
-        usleep(100);
+    await(&called);
     print_ends(other, c);
 }
 

@@ -40,6 +40,30 @@ static void threads(void) {
         pthread_join(ids[i], NULL);
 }
 
+static pthread_barrier_t all_ready;
+
+static void *make_queue(void *on) {
+    pthread_barrier_wait(&all_ready);
+    return clCreateCommandQueue(context, on, 0, NULL);
+}
+
+/* Threads make the first queues of each of many devices at the same moment. */
+static void first_queues(void) {
+    enum { DEVICES = 50 };
+    cl_device_partition_property one_unit[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, 0, 0};
+    pthread_t ids[THREADS];
+    pthread_barrier_init(&all_ready, NULL, THREADS);
+    for (int made = 0; made < DEVICES; made++) {
+        cl_device_id part;
+        OK(clCreateSubDevices(device, one_unit, 1, &part, NULL));
+        context = MADE(clCreateContext(NULL, 1, &part, NULL, NULL, &status));
+        for (int i = 0; i < THREADS; i++)
+            pthread_create(&ids[i], NULL, make_queue, part);
+        for (int i = 0; i < THREADS; i++)
+            pthread_join(ids[i], NULL);
+    }
+}
+
 static void three_kernels(void) {
     for (int i = 0; i < 3; i++)
         launch(queue, spinner(1000), 1, NULL, NULL);
@@ -139,6 +163,6 @@ int main(int count, char **words) {
         (struct scenario[]){SCENARIO(threads), SCENARIO(three_kernels), SCENARIO(family),
                             SCENARIO(ends), SCENARIO(hangs), SCENARIO(never_waits),
                             SCENARIO(fills_the_disk), SCENARIO(short_lived_queues),
-                            SCENARIO(steady), {0}},
+                            SCENARIO(steady), SCENARIO(first_queues), {0}},
         words);
 }

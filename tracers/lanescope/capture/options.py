@@ -24,7 +24,7 @@ class RecordOptions:
 
 
 def capture_environment(options: RecordOptions) -> dict[str, str]:
-    """The settings that shared/blob.h reads."""
+    """The settings that shared/capturing.h reads."""
     if options.occurrences and not options.capture:
         raise InputError("occurrences choose among captured launches: name kernels to capture too")
     if not all(glob.strip() for glob in options.capture):

@@ -30,8 +30,7 @@ void describe_indirect_launch(struct call *call) {
         (struct ls_use){.argument = -1, .access = LS_READS, .size = sizeof(ze_group_count_t)});
 }
 
-/* They share one event, and only the device knows how many ran: one command, under the call's name.
- */
+/* They share one event, and only the device knows how many ran. So they are one command. */
 void describe_launches(struct call *call) {
     call->op->command.kind = LS_KERNEL;
     call->op->command.flags |= LS_INDIRECT;
@@ -121,7 +120,7 @@ void describe_other(struct call *call) { unknown_memory(call, LS_OTHER, LS_UNTIM
 
 void describe_barrier(struct call *call) {
     call->op->command.kind = LS_BARRIER;
-    call->op->command.flags |= LS_UNTIMED | (WAIT_COUNT_OF(call) ? 0 : LS_WAITS_FOR_QUEUE);
+    call->op->command.flags |= LS_UNTIMED;
 }
 
 void describe_timestamp(struct call *call) {

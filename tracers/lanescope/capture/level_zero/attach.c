@@ -56,11 +56,7 @@ static bool start_tracer(void *layer) {
 }
 
 static bool attach_to(void *loader, const char *path) {
-    struct ls_fact fact = ls_fact_begin("tracer", 0);
-    ls_fact_text(&fact, "program", program_invocation_short_name);
-    ls_fact_text(&fact, "loader", path);
-    ls_fact_end(&fact);
-
+    ls_log_tracer();
     void *layer = open_layer(path);
     if (!layer)
         ls_problem("The Level Zero loader has no tracing layer (" LAYER "), so nothing was traced");

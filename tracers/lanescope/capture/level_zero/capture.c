@@ -17,11 +17,7 @@ struct capture {
     struct range *ranges;
     size_t range_count, bytes;
     struct event *done;
-    struct captured_argument {
-        const char *kind;
-        struct argument given;
-        struct range place;
-    } *arguments;
+    struct ls_argument *arguments; /* their values are our own copies */
     uint32_t argument_count;
     struct argument pattern;
 };
@@ -30,7 +26,7 @@ void capture_free(struct capture *capture) {
     if (!capture)
         return;
     for (uint32_t i = 0; i < capture->argument_count; i++)
-        free(capture->arguments[i].given.value);
+        free(capture->arguments[i].value);
     event_drop(capture->done);
     free(capture->pattern.value);
     free(capture->arguments);
@@ -41,14 +37,14 @@ void capture_free(struct capture *capture) {
 
 struct event *capture_event(const struct op *op) { return op->capture ? op->capture->done : NULL; }
 
-static struct argument copy_value(const void *value, size_t size) {
+static void *copy_value(const void *value, size_t size) {
     void *copy = value ? malloc(size ?: 1) : NULL;
-    return (struct argument){size, copy ? memcpy(copy, value, size) : NULL};
+    return copy ? memcpy(copy, value, size) : NULL;
 }
 
 void capture_pattern(struct op *op, const void *pattern, size_t size) {
     if (ls_capturing() && NEW(op->capture))
-        op->capture->pattern = copy_value(pattern, size);
+        op->capture->pattern = (struct argument){size, copy_value(pattern, size)};
 }
 
 static void add_range(struct capture *capture, struct range range) {
@@ -69,17 +65,18 @@ static const char *value_kind(const struct argument *argument) {
 /* A kernel may index backwards from a pointer, so the whole allocation is kept. */
 static void take_argument(struct capture *capture, const struct kernel *kernel, uint32_t index) {
     const struct argument *given = &kernel->arguments[index];
-    struct captured_argument *argument = &capture->arguments[capture->argument_count++];
+    struct ls_argument *argument = &capture->arguments[capture->argument_count++];
     const char *pointer = pointer_at(given, 0);
     const struct ls_range *range = buffer_at(pointer);
     switch (argument_kind(kernel, index)) {
     case PARAMETER_VALUE:
         argument->kind = value_kind(given);
-        argument->given = copy_value(given->value, given->size);
+        argument->value = copy_value(given->value, given->size);
+        argument->size = given->size;
         break;
     case PARAMETER_LOCAL:
         argument->kind = "local";
-        argument->place.size = given->size;
+        argument->size = given->size;
         break;
     case PARAMETER_HANDLE:
         argument->kind = "image or sampler";
@@ -87,10 +84,10 @@ static void take_argument(struct capture *capture, const struct kernel *kernel, 
     case PARAMETER_POINTER:
         argument->kind = range ? "buffer" : pointer ? "pointer to plain host memory" : "null";
         if (range) {
-            ls_id buffer = ((struct buffer *)range->value)->id;
-            uint64_t offset = (uintptr_t)pointer - range->start;
-            argument->place = (struct range){buffer, pointer, offset, range->size - offset};
-            add_range(capture, (struct range){buffer, pointer - offset, 0, range->size});
+            argument->buffer = ((struct buffer *)range->value)->id;
+            argument->offset = (uintptr_t)pointer - range->start;
+            add_range(capture,
+                      (struct range){argument->buffer, pointer - argument->offset, 0, range->size});
         }
     }
 }
@@ -186,29 +183,10 @@ void capture_after(struct call *call) {
         capture->skipped = "the driver refused to copy its buffers";
 }
 
-static void log_arguments(const struct capture *capture, ls_id command) {
-    for (uint32_t i = 0; i < capture->argument_count; i++) {
-        const struct captured_argument *argument = &capture->arguments[i];
-        struct ls_fact fact = ls_fact_begin("argument", command);
-        ls_fact_int(&fact, "index", i);
-        ls_fact_text(&fact, "kind", argument->kind);
-        if (argument->given.value)
-            ls_fact_bytes(&fact, "value", argument->given.value, argument->given.size);
-        if (argument->place.buffer) {
-            ls_fact_int(&fact, "buffer", argument->place.buffer);
-            ls_fact_int(&fact, "offset", (int64_t)argument->place.offset);
-        }
-        ls_fact_int(&fact, "size", (int64_t)(argument->place.size ?: argument->given.size));
-        ls_fact_end(&fact);
-    }
-}
-
 void capture_submit(struct call *call, struct op *op, ls_id command, bool counted) {
     const struct capture *capture = op->capture;
     if (capture->pattern.value) {
-        struct ls_fact fact = ls_fact_begin("pattern", command);
-        ls_fact_bytes(&fact, "value", capture->pattern.value, capture->pattern.size);
-        ls_fact_end(&fact);
+        ls_log_pattern(command, capture->pattern.value, capture->pattern.size);
         return;
     }
     bool wanted = !capture->kernel || counted || ls_capture_wanted(capture->kernel);
@@ -219,8 +197,8 @@ void capture_submit(struct call *call, struct op *op, ls_id command, bool counte
             capture_store(op, command, NULL);
         return;
     }
-    if (wanted)
-        log_arguments(capture, command);
+    for (uint32_t i = 0; wanted && i < capture->argument_count; i++)
+        ls_log_argument(command, i, capture->arguments[i]);
     struct pending *pending = pending_add(call, call->queue, capture->done);
     if (pending && wanted) {
         pending->command = command;

@@ -55,13 +55,9 @@ static void describe_hardware(struct ls_fact *fact, ze_device_handle_t handle) {
     about.name[sizeof about.name - 1] = '\0';
     ls_fact_text(fact, "name", about.name);
     ls_fact_text(fact, "vendor", about.vendorId == 0x8086 ? "Intel" : NULL);
-    ls_fact_text(fact, "type",
-                 about.type == ZE_DEVICE_TYPE_GPU   ? "gpu"
-                 : about.type == ZE_DEVICE_TYPE_CPU ? "cpu"
-                                                    : "accelerator");
+    ls_fact_int(fact, "is_cpu", about.type == ZE_DEVICE_TYPE_CPU);
     ls_fact_bytes(fact, "identity", &about.uuid, sizeof about.uuid);
     ls_fact_int(fact, "units", about.numSlices * about.numSubslicesPerSlice);
-    ls_fact_int(fact, "clock_mhz", about.coreClockRate);
     ls_fact_int(fact, "timer_bits", about.timestampValidBits ?: 64);
     ls_fact_int(fact, "stamp_bits", about.kernelTimestampValidBits ?: 64);
     /* A driver from before specification 1.2 answers in nanoseconds a tick. */
@@ -73,17 +69,14 @@ static void describe_hardware(struct ls_fact *fact, ze_device_handle_t handle) {
 
 static void describe_limits(struct ls_fact *fact, ze_device_handle_t handle) {
     ze_device_compute_properties_t compute = {.stype = ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES};
-    if (!ze.zeDeviceGetComputeProperties(handle, &compute)) {
-        uint32_t widest = 0;
-        for (uint32_t i = 0; i < compute.numSubGroupSizes && i < ZE_SUBGROUPSIZE_COUNT; i++)
-            widest = compute.subGroupSizes[i] > widest ? compute.subGroupSizes[i] : widest;
-        ls_fact_int(fact, "subgroup_size", widest);
-        ls_fact_int(fact, "max_group_size", compute.maxTotalGroupSize);
-        ls_fact_int(fact, "local_bytes", compute.maxSharedLocalMemory);
-    }
-    ze_device_memory_properties_t memory = {.stype = ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES};
-    if (!ze.zeDeviceGetMemoryProperties(handle, &(uint32_t){1}, &memory))
-        ls_fact_int(fact, "global_bytes", (int64_t)memory.totalSize);
+    if (ze.zeDeviceGetComputeProperties(handle, &compute))
+        return;
+    uint32_t widest = 0;
+    for (uint32_t i = 0; i < compute.numSubGroupSizes && i < ZE_SUBGROUPSIZE_COUNT; i++)
+        widest = compute.subGroupSizes[i] > widest ? compute.subGroupSizes[i] : widest;
+    ls_fact_int(fact, "subgroup_size", widest);
+    ls_fact_int(fact, "max_group_size", compute.maxTotalGroupSize);
+    ls_fact_int(fact, "local_bytes", compute.maxSharedLocalMemory);
 }
 
 static void describe_engines(struct device *device) {
@@ -100,7 +93,6 @@ static void describe_engines(struct device *device) {
         ls_fact_int(&fact, "ordinal", i);
         ls_fact_int(&fact, "count", groups[i].numQueues);
         ls_fact_int(&fact, "compute", computes);
-        ls_fact_int(&fact, "copy", !!(groups[i].flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY));
         ls_fact_end(&fact);
     }
 }

@@ -99,23 +99,16 @@ static const struct entry {
     {NULL, NULL, NULL, NULL},
 };
 
-/* It is named as the likely cause if no launch is seen. */
-static void note_untraced(const char *name) {
-    if (!strstr(name, "Append"))
-        return;
-    struct ls_fact fact = ls_fact_begin("untraced", 0);
-    ls_fact_text(&fact, "name", name);
-    ls_fact_end(&fact);
-}
-
 void extension_found(struct call *call) {
     if (call->result || !MADE(call, 2))
         return;
+    const char *name = ARG(call, 1, const char *);
     const struct entry *entry = entries;
-    while (entry->asked && strcmp(entry->asked, ARG(call, 1, const char *)))
+    while (entry->asked && strcmp(entry->asked, name))
         entry++;
     if (!entry->asked) {
-        note_untraced(ARG(call, 1, const char *));
+        if (strstr(name, "Append")) /* the likely cause, if no launch is seen */
+            ls_log_untraced(name);
         return;
     }
     if (!entry->slot->real)

@@ -16,12 +16,9 @@ static void log_constants(ls_id program, const ze_module_constants_t *constants,
                           size_t size) {
     for (uint32_t i = 0; constants && i < constants->numConstants; i++) {
         size_t bytes = constant_size(code, size, constants->pConstantIds[i]);
-        if (!bytes || !constants->pConstantValues[i])
-            continue;
-        struct ls_fact fact = ls_fact_begin("constant", program);
-        ls_fact_int(&fact, "index", constants->pConstantIds[i]);
-        ls_fact_bytes(&fact, "value", constants->pConstantValues[i], bytes);
-        ls_fact_end(&fact);
+        if (bytes && constants->pConstantValues[i])
+            ls_log_constant(program, constants->pConstantIds[i], constants->pConstantValues[i],
+                            bytes);
     }
 }
 
@@ -74,24 +71,11 @@ void module_creating(struct call *call) {
     ls_log_call(&call->log);
 }
 
-static void log_failure(struct call *call) {
-    struct ls_fact fact = ls_fact_begin("program", call->module->id);
-    ls_fact_int(&fact, "failed", true);
-    ze_module_build_log_handle_t *log = ARG(call, 4, ze_module_build_log_handle_t *);
-    size_t size = 0;
-    if (call->result == ZE_RESULT_ERROR_MODULE_BUILD_FAILURE && log && *log &&
-        !ze.zeModuleBuildLogGetString(*log, &size, NULL) && (call->scratch = calloc(1, size + 1)) &&
-        !ze.zeModuleBuildLogGetString(*log, &size, call->scratch))
-        ls_fact_text(&fact, "log", call->scratch);
-    ls_fact_end(&fact);
-}
-
 void module_created(struct call *call) {
     plain_after(call);
     if (!call->module)
         return;
     if (call->result) {
-        log_failure(call);
         module_free(call->module);
         return;
     }
@@ -121,9 +105,7 @@ static void log_kernel(const struct kernel *kernel, const ze_kernel_properties_t
     ls_fact_int(&fact, "device", kernel->device ? kernel->device->id : 0);
     ls_fact_int(&fact, "local_bytes", about->localMemSize);
     ls_fact_int(&fact, "private_bytes", about->privateMemSize);
-    ls_fact_int(&fact, "spill_bytes", about->spillMemSize);
     ls_fact_int(&fact, "subgroup_size", about->maxSubgroupSize);
-    ls_fact_int(&fact, "max_group_size", about->maxSubgroupSize * about->maxNumSubgroups);
     ls_fact_end(&fact);
 }
 

@@ -38,14 +38,8 @@ static void allocated(struct call *call, const void *start, size_t size, ze_memo
         *buffer = (struct buffer){ls_new_id(), ARG(call, 0, ze_context_handle_t),
                                   type == ZE_MEMORY_TYPE_HOST};
         if (ls_ranges_add(&buffers, start, size, buffer)) {
-            struct ls_fact fact = ls_fact_begin("buffer", call->log.object = buffer->id);
-            ls_fact_int(&fact, "size", (int64_t)size);
-            ls_fact_text(&fact, "kind",
-                         type == ZE_MEMORY_TYPE_HOST     ? "host"
-                         : type == ZE_MEMORY_TYPE_DEVICE ? "device"
-                                                         : "shared");
-            ls_fact_int(&fact, "host_visible", type != ZE_MEMORY_TYPE_DEVICE);
-            ls_fact_end(&fact);
+            call->log.object = buffer->id;
+            ls_log_pointer(buffer->id, size, type != ZE_MEMORY_TYPE_DEVICE);
         } else {
             free(buffer);
         }

@@ -1,13 +1,10 @@
 /* Reads the stamps of finished commands: when the program has waited, before it wipes an event, and
  * from a thread of ours, so that they are in the log even if the program is killed. Never waits. */
-#define _GNU_SOURCE
-#include <signal.h>
-#include <time.h>
-
+#include "thread.h"
 #include "tracer.h"
 
 /* Commands may end out of order, so a scan looks past this many that have not ended. */
-enum { LOOK_AHEAD = 8, POLL_NS = 5000000, IDLE_POLLS = 200 };
+enum { LOOK_AHEAD = 8, POLL_NS = 5000000, IDLE_POLLS = 200, EXIT_PATIENCE_MS = 2000 };
 
 static struct queue *active;  /* those with pendings */
 static struct pending *spare; /* freeing on our thread would contend for the program's heap */
@@ -252,10 +249,7 @@ static void *poll_queues(void *unused) {
 /* This runs before the driver is torn down, because it was registered after the driver started.
  * A signal handler may have called exit while its own thread held the lock. */
 static void finish(void) {
-    struct timespec limit;
-    clock_gettime(CLOCK_REALTIME, &limit);
-    limit.tv_sec += 2;
-    if (pthread_mutex_timedlock(&tracer_lock, &limit))
+    if (!ls_lock_within(&tracer_lock, EXIT_PATIENCE_MS))
         return;
     exiting = true;
     if (!call_depth++) /* else the driver's own locks may be held */
@@ -291,15 +285,7 @@ void pending_start(void) {
         pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
         registered = true;
     }
-    if (polling)
-        return;
-    sigset_t all, own; /* the program's signals are not for our thread */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &own);
     pthread_t thread;
-    if ((polling = !pthread_create(&thread, NULL, poll_queues, NULL))) {
-        pthread_setname_np(thread, "lanescope");
+    if (!polling && (polling = ls_thread_start(&thread, poll_queues)))
         pthread_detach(thread);
-    }
-    pthread_sigmask(SIG_SETMASK, &own, NULL);
 }

@@ -43,7 +43,7 @@ static struct op *command_new(struct call *call, enum ls_command_kind kind, uint
 }
 
 static struct op *marker_new(struct call *call, ze_event_handle_t signal) {
-    return command_new(call, LS_MARKER, LS_UNTIMED | LS_WAITS_FOR_QUEUE, signal, 0, NULL);
+    return command_new(call, LS_MARKER, LS_UNTIMED, signal, 0, NULL);
 }
 
 static struct op *wait_new(struct call *call, uint32_t count, ze_event_handle_t *waits) {
@@ -51,16 +51,14 @@ static struct op *wait_new(struct call *call, uint32_t count, ze_event_handle_t 
 }
 
 static void log_waits(const struct op *op, ls_id command) {
-    for (uint32_t i = 0; i < op->wait_count;) {
-        ls_id ids[13];
-        size_t count = 0;
-        for (; i < op->wait_count && count < sizeof ids / sizeof *ids; i++)
-            if (op->waits[i]) {
-                op->waits[i]->awaited = true;
-                ids[count++] = op->waits[i]->id;
-            }
-        ls_log_links(LS_COMMAND_WAITS, command, ids, count);
+    struct ls_links links = {.relation = LS_COMMAND_WAITS, .subject = command};
+    for (uint32_t i = 0; i < op->wait_count; i++) {
+        if (op->waits[i]) {
+            op->waits[i]->awaited = true;
+            ls_links_add(&links, op->waits[i]->id);
+        }
     }
+    ls_links_end(&links);
 }
 
 static ls_id log_command(struct call *call, struct op *op, const struct list *from) {
@@ -78,13 +76,10 @@ static ls_id log_command(struct call *call, struct op *op, const struct list *fr
     ls_log_command(&command);
     if (op->shape.dimensions) {
         op->shape.command = command.id;
-        ls_log_shape(&op->shape);
+        ls_log_shape(&op->shape, op->offset);
     }
-    if (op->offset[0] || op->offset[1] || op->offset[2])
-        ls_log_offset(command.id, op->offset);
     ls_log_uses(command.id, op->uses, op->use_count);
-    if (call->signals)
-        ls_log_links(LS_COMMAND_SIGNALS, command.id, &call->signals, 1);
+    ls_log_link(LS_COMMAND_SIGNALS, command.id, call->signals);
     return command.id;
 }
 

@@ -13,6 +13,7 @@
 #include <string.h>
 
 #include "blob.h"
+#include "capturing.h"
 #include "map.h"
 #include "newer.h"
 #include "signature.h"
@@ -25,14 +26,13 @@
 #define LOADER_CALLS(X)                                                                            \
     X(zeDriverGetProperties) X(zeDriverGetExtensionFunctionAddress) X(zeDeviceGet)                 \
     X(zeDeviceGetSubDevices) X(zeDeviceGetProperties) X(zeDeviceGetComputeProperties)              \
-    X(zeDeviceGetMemoryProperties) X(zeDeviceGetCommandQueueGroupProperties)                       \
+    X(zeDeviceGetCommandQueueGroupProperties) X(zeMemGetAddressRange)                              \
     X(zeDeviceGetGlobalTimestamps) X(zeKernelGetProperties) X(zeEventPoolCreate)                   \
     X(zeEventPoolDestroy) X(zeEventCreate) X(zeEventDestroy) X(zeEventHostReset)                   \
     X(zeEventQueryStatus) X(zeEventQueryKernelTimestamp) X(zeMemAllocHost) X(zeMemFree)            \
     X(zeCommandListCreate) X(zeCommandListClose) X(zeCommandListDestroy)                           \
     X(zeCommandListAppendBarrier) X(zeCommandListAppendMemoryCopy)                                 \
-    X(zeCommandListAppendEventReset) X(zeCommandListAppendQueryKernelTimestamps)                   \
-    X(zeModuleBuildLogGetString) X(zeMemGetAddressRange)
+    X(zeCommandListAppendEventReset) X(zeCommandListAppendQueryKernelTimestamps)
 
 typedef ze_result_t (*CounterEventCreate)(ze_context_handle_t, ze_device_handle_t,
                                           const CounterEventDesc *, ze_event_handle_t *);

@@ -1,5 +1,4 @@
-/* The host's waits. A poll is logged only when it first succeeds, so a busy loop adds one record.
- */
+/* The host's waits. A poll is logged only when it first succeeds: a busy loop adds one record. */
 #include "tracer.h"
 
 struct fence {
@@ -27,7 +26,8 @@ static void end_wait(struct call *call, bool *seen) {
     if (call->result) /* it timed out, and so orders nothing */
         call->log.kind = LS_CALL_OTHER;
     if (call->blocks || news) {
-        ls_log_links(LS_CALL_WAITS, call->log.id, &call->signals, call->signals && !call->result);
+        if (!call->result)
+            ls_log_link(LS_CALL_WAITS, call->log.id, call->signals);
         plain_after(call);
     }
     *seen |= news;

@@ -26,34 +26,25 @@ static void add_snapshot(struct enqueue *e, struct memory memory, uint64_t offse
     e->event = &e->own;
 }
 
-static void log_argument(ls_id command, cl_uint index, const struct argument *argument) {
-    struct ls_fact fact = ls_fact_begin("argument", command);
-    ls_fact_int(&fact, "index", index);
+static struct ls_argument as_logged(const struct argument *argument) {
+    const struct memory *memory = &argument->memory;
     switch (argument->kind) {
     case ARGUMENT_VALUE:
-        ls_fact_text(&fact, "kind", "value");
-        ls_fact_bytes(&fact, "value", argument->value, argument->size);
-        break;
+        return (struct ls_argument){"value", .value = argument->value, .size = argument->size};
     case ARGUMENT_LOCAL:
-        ls_fact_text(&fact, "kind", "local");
-        ls_fact_int(&fact, "size", (int64_t)argument->size);
-        break;
+        return (struct ls_argument){"local", .size = argument->size};
     case ARGUMENT_MEMORY:
-        ls_fact_text(&fact, "kind", argument->memory.kind == MEMORY_IMAGE ? "image" : "buffer");
-        ls_fact_int(&fact, "buffer", argument->memory.buffer);
-        ls_fact_int(&fact, "offset", (int64_t)(argument->memory.offset + argument->offset));
-        ls_fact_int(&fact, "size", (int64_t)(argument->memory.size - argument->offset));
-        break;
+        return (struct ls_argument){memory->kind == MEMORY_IMAGE ? "image" : "buffer",
+                                    .buffer = memory->buffer,
+                                    .offset = memory->offset + argument->offset};
     case ARGUMENT_POINTER:
-        ls_fact_text(&fact, "kind", "pointer to the host's own memory");
-        break;
-    case ARGUMENT_UNSET:
-        ls_fact_text(&fact, "kind", "value that was never set");
-        break;
+        return (struct ls_argument){.kind = "pointer to the host's own memory"};
+    default:
+        return (struct ls_argument){.kind = "value that was never set"};
     }
-    ls_fact_end(&fact);
 }
 
+/* Memory that several arguments share is copied once. */
 static bool needs_snapshot(const struct kernel *kernel, cl_uint index) {
     const struct argument *argument = &kernel->arguments[index];
     for (const struct argument *earlier = kernel->arguments; earlier < argument; earlier++)
@@ -70,7 +61,7 @@ void capture_kernel(struct enqueue *e, const struct kernel *kernel) {
     ls_log_capture(e->command.id, fits ? NULL : LS_OVER_BUDGET);
     for (cl_uint i = 0; fits && i < kernel->argument_count; i++) {
         const struct memory *memory = &kernel->arguments[i].memory;
-        log_argument(e->command.id, i, &kernel->arguments[i]);
+        ls_log_argument(e->command.id, i, as_logged(&kernel->arguments[i]));
         if (needs_snapshot(kernel, i)) {
             add_snapshot(e, *memory, 0, memory->size, true);
             add_snapshot(e, *memory, 0, memory->size, false);
@@ -83,6 +74,12 @@ void capture_transfer(struct enqueue *e, struct memory memory, uint64_t offset, 
     if (e->queue && memory.kind != MEMORY_IMAGE && size && ls_capture_transfer_fits(size) &&
         ls_capture_reserve(size))
         add_snapshot(e, memory, offset, size, false);
+}
+
+void capture_pattern(const struct enqueue *e, const void *pattern, size_t size) {
+    enum { LARGEST_PATTERN = 128 }; /* the driver is about to refuse a larger one */
+    if (pattern && size <= LARGEST_PATTERN && ls_capturing())
+        ls_log_pattern(e->command.id, pattern, size);
 }
 
 static void free_copy(const struct queue *queue, struct snapshot *snapshot) {

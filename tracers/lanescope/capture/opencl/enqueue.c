@@ -25,20 +25,6 @@ void enqueue_begin(struct enqueue *e, ls_id name, enum ls_command_kind kind, cl_
     }
 }
 
-void enqueue_use(struct enqueue *e, struct memory memory, uint8_t access, uint64_t offset,
-                 uint64_t size, bool sparse) {
-    if (!memory.buffer) {
-        e->command.flags |= LS_INDIRECT;
-        return;
-    }
-    struct ls_use use = {memory.buffer, -1, access, sparse, memory.offset + offset, size};
-    ls_log_uses(e->command.id, &use, 1);
-    /* The reader can work out what a plain fill or copy leaves behind. */
-    bool derivable = !sparse && (e->command.kind == LS_FILL || e->command.kind == LS_COPY);
-    if (access & LS_WRITES && !derivable && ls_capturing())
-        capture_transfer(e, memory, offset, size);
-}
-
 /* Logged before the driver sees it: the command may crash the process before the call returns. */
 void enqueue_submit(struct enqueue *e) {
     ls_log_call(&e->call);
@@ -72,20 +58,17 @@ cl_int enqueue_end(struct enqueue *e, cl_int status) {
 
 static cl_int marker_with_wait_list(cl_command_queue queue, EVENT_PARAMETERS) {
     BEGIN(e, "clEnqueueMarkerWithWaitList", LS_MARKER, false);
-    e.command.flags |= wait_count ? 0 : LS_WAITS_FOR_QUEUE;
     return SUBMIT(e, next.clEnqueueMarkerWithWaitList(queue, EVENTS(e)));
 }
 
 static cl_int barrier_with_wait_list(cl_command_queue queue, EVENT_PARAMETERS) {
     BEGIN(e, "clEnqueueBarrierWithWaitList", LS_BARRIER, false);
-    e.command.flags |= wait_count ? 0 : LS_WAITS_FOR_QUEUE;
     return SUBMIT(e, next.clEnqueueBarrierWithWaitList(queue, EVENTS(e)));
 }
 
 static cl_int marker(cl_command_queue queue, cl_event *event) {
     struct enqueue e;
     enqueue_begin(&e, LS_NAME("clEnqueueMarker"), LS_MARKER, queue, false, 0, NULL, event);
-    e.command.flags |= LS_WAITS_FOR_QUEUE;
     e.event = event; /* leaving it out is an error, which the program must still get */
     return SUBMIT(e, next.clEnqueueMarker(queue, event));
 }
@@ -94,7 +77,7 @@ static void begin_eventless(struct enqueue *e, ls_id name, cl_command_queue queu
                             cl_uint wait_count, const cl_event *waits) {
     enqueue_begin(e, name, LS_BARRIER, queue, false, wait_count, waits, NULL);
     e->event = NULL;
-    e->command.flags = LS_UNTIMED | (wait_count ? 0 : LS_WAITS_FOR_QUEUE);
+    e->command.flags = LS_UNTIMED;
 }
 
 static cl_int barrier(cl_command_queue queue) {

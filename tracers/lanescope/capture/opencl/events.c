@@ -4,10 +4,11 @@
 struct event {
     ls_id id;
     unsigned references; /* the program's */
+    unsigned callbacks;  /* still to return: they may ask about it after its last release */
     bool unharvested;    /* so the tracer holds a reference too */
     bool profiling_hidden;
     bool seen_complete; /* by a poll of the program's */
-    cl_event kernel; /* answers for this one, which is really the last copy after it */
+    cl_event kernel;    /* answers for this one, which is really the last copy after it */
 };
 
 static struct ls_map events;
@@ -38,30 +39,21 @@ void event_harvested_locked(cl_event handle, ls_id id) {
 }
 
 void log_waits(enum ls_relation relation, ls_id subject, cl_uint count, const cl_event *handles) {
-    ls_id ids[13];
-    size_t known = 0;
-    for (cl_uint i = 0; handles && i < count; i++) {
-        known += (ids[known] = find_event(handles[i]).id) != 0;
-        if (known == sizeof ids / sizeof *ids || i + 1 == count) {
-            ls_log_links(relation, subject, ids, known);
-            known = 0;
-        }
+    struct ls_links links = {.relation = relation, .subject = subject};
+    for (cl_uint i = 0; handles && i < count; i++)
+        ls_links_add(&links, find_event(handles[i]).id);
+    ls_links_end(&links);
+}
+
+/* Adds to the event's counts, and forgets it when both are 0. */
+static void count_holders(cl_event handle, int references, int callbacks) {
+    pthread_mutex_lock(&state_lock);
+    struct event *event = ls_map_get(&events, LS_KEY(handle));
+    if (event) {
+        event->references += references;
+        event->callbacks += callbacks;
     }
-}
-
-static cl_int retain_event(cl_event handle) {
-    pthread_mutex_lock(&state_lock);
-    struct event *event = ls_map_get(&events, LS_KEY(handle));
-    if (event)
-        event->references++;
-    pthread_mutex_unlock(&state_lock);
-    return next.clRetainEvent(handle);
-}
-
-static cl_int release_event(cl_event handle) {
-    pthread_mutex_lock(&state_lock);
-    struct event *event = ls_map_get(&events, LS_KEY(handle));
-    bool last = event && --event->references == 0;
+    bool last = event && !event->references && !event->callbacks;
     if (last)
         ls_map_take(&events, LS_KEY(handle));
     pthread_mutex_unlock(&state_lock);
@@ -70,6 +62,15 @@ static cl_int release_event(cl_event handle) {
             next.clReleaseEvent(event->kernel);
         free(event);
     }
+}
+
+static cl_int retain_event(cl_event handle) {
+    count_holders(handle, 1, 0);
+    return next.clRetainEvent(handle);
+}
+
+static cl_int release_event(cl_event handle) {
+    count_holders(handle, -1, 0);
     return next.clReleaseEvent(handle);
 }
 
@@ -83,7 +84,7 @@ static void log_if_unharvested(cl_event handle) {
 /* A poll or callback that finds an event complete orders the host's next steps, as a wait does. */
 static void log_found_complete(ls_id name, ls_id event) {
     struct ls_call call = ls_call_begin(name, LS_CALL_WAIT);
-    ls_log_links(LS_CALL_WAITS, call.id, &event, 1);
+    ls_log_link(LS_CALL_WAITS, call.id, event);
     ls_call_end(&call, CL_SUCCESS);
 }
 
@@ -111,6 +112,9 @@ static void call_back(cl_event handle, cl_int status, void *data) {
     free(data);
     log_found_complete(LS_NAME("event callback"), callback.event);
     callback.function(handle, status, callback.data);
+    /* If the callback released the event, a driver may have given its handle to another. */
+    if (find_event(handle).id == callback.event)
+        count_holders(handle, 0, -1);
 }
 
 static cl_int set_callback(cl_event handle, cl_int when, void (*function)(cl_event, cl_int, void *),
@@ -121,9 +125,12 @@ static cl_int set_callback(cl_event handle, cl_int when, void (*function)(cl_eve
     if (!callback)
         return next.clSetEventCallback(handle, when, function, data);
     *callback = (struct callback){function, data, event};
+    count_holders(handle, 0, 1);
     cl_int status = next.clSetEventCallback(handle, when, call_back, callback);
-    if (status != CL_SUCCESS)
+    if (status != CL_SUCCESS) {
+        count_holders(handle, 0, -1);
         free(callback);
+    }
     return status;
 }
 

@@ -74,28 +74,28 @@ static void *real_function(enum extension index, cl_platform_id platform) {
 #define NAME_OF(wrapper) LS_NAME(names[INDEX_OF_##wrapper])
 
 /* The body of a wrapper with `size` and `status_out`. */
-#define ALLOCATE(wrapper, label, host_visible, ...)                                      \
-    struct ls_call call = ls_call_begin(NAME_OF(wrapper), LS_CALL_ALLOCATE);             \
-    cl_int status = CL_SUCCESS;                                                          \
-    void *pointer = IN_CONTEXT(wrapper)(__VA_ARGS__, &status);                           \
-    pointer_allocated(&call, pointer, size, MEMORY_USM, label, host_visible, status);    \
-    if (status_out)                                                                      \
-        *status_out = status;                                                            \
+#define ALLOCATE(wrapper, host_visible, ...)                                   \
+    struct ls_call call = ls_call_begin(NAME_OF(wrapper), LS_CALL_ALLOCATE);   \
+    cl_int status = CL_SUCCESS;                                                \
+    void *pointer = IN_CONTEXT(wrapper)(__VA_ARGS__, &status);                 \
+    pointer_allocated(&call, pointer, size, MEMORY_USM, host_visible, status); \
+    if (status_out)                                                            \
+        *status_out = status;                                                  \
     return pointer
 
 static void *allocate_host(cl_context context, const cl_ulong *properties, size_t size,
                            cl_uint alignment, cl_int *status_out) {
-    ALLOCATE(allocate_host, "host", true, context, properties, size, alignment);
+    ALLOCATE(allocate_host, true, context, properties, size, alignment);
 }
 
 static void *allocate_device(cl_context context, cl_device_id device, const cl_ulong *properties,
                              size_t size, cl_uint alignment, cl_int *status_out) {
-    ALLOCATE(allocate_device, "device", false, context, device, properties, size, alignment);
+    ALLOCATE(allocate_device, false, context, device, properties, size, alignment);
 }
 
 static void *allocate_shared(cl_context context, cl_device_id device, const cl_ulong *properties,
                              size_t size, cl_uint alignment, cl_int *status_out) {
-    ALLOCATE(allocate_shared, "shared", true, context, device, properties, size, alignment);
+    ALLOCATE(allocate_shared, true, context, device, properties, size, alignment);
 }
 
 static cl_int free_with(cl_int (*real)(cl_context, void *), ls_id name, cl_context context,
@@ -140,7 +140,7 @@ static cl_int usm_fill(cl_command_queue queue, void *to, const void *pattern, si
                        size_t size, EVENT_PARAMETERS) {
     BEGIN(e, "clEnqueueMemFillINTEL", LS_FILL, false);
     use_pointer(&e, to, LS_WRITES, size);
-    log_pattern(&e, pattern, pattern_size);
+    capture_pattern(&e, pattern, pattern_size);
     return SUBMIT(e, ON_QUEUE(usm_fill)(queue, to, pattern, pattern_size, size, EVENTS(e)));
 }
 
@@ -148,7 +148,7 @@ static cl_int usm_set(cl_command_queue queue, void *to, cl_int value, size_t siz
                       EVENT_PARAMETERS) {
     BEGIN(e, "clEnqueueMemsetINTEL", LS_FILL, false);
     use_pointer(&e, to, LS_WRITES, size);
-    log_pattern(&e, &(uint8_t){(uint8_t)value}, 1);
+    capture_pattern(&e, &(uint8_t){(uint8_t)value}, 1);
     return SUBMIT(e, ON_QUEUE(usm_set)(queue, to, value, size, EVENTS(e)));
 }
 
@@ -249,11 +249,8 @@ static void *wrap(const char *name, void *real) {
             __atomic_store_n(&differs[i], true, __ATOMIC_RELEASE);
         return wrappers[i];
     }
-    if (real && strncmp(name, "clEnqueue", 9) == 0) {
-        struct ls_fact fact = ls_fact_begin("untraced", 0);
-        ls_fact_text(&fact, "name", name);
-        ls_fact_end(&fact);
-    }
+    if (real && strncmp(name, "clEnqueue", 9) == 0)
+        ls_log_untraced(name);
     return real;
 }
 

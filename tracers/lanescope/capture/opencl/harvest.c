@@ -7,11 +7,13 @@
  */
 #include "layer.h"
 
-#include <signal.h>
-#include <time.h>
+#include "thread.h"
 
 enum {
-    POLL_NS = 10000000,
+    POLL_MS = 10,
+    /* For a thread that may be stuck behind a driver's lock that the caller has. */
+    PATIENCE_MS = 10000,
+    EXIT_PATIENCE_MS = 1000,
     ENQUEUES_PER_HARVEST = 128,
     IDLE_POLLS = 20, /* before the thread sleeps until it is woken */
     /* An out-of-order queue is searched this far past unfinished commands, except now and then. */
@@ -118,7 +120,8 @@ static void forget_idle_queues(void) {
     pthread_mutex_lock(&state_lock);
     for (struct queue **link = &busy_queues; *link;) {
         struct queue *queue = *link;
-        if ((queue->busy = queue->first))
+        queue->busy = queue->first != NULL;
+        if (queue->busy)
             link = &queue->next_busy;
         else
             *link = queue->next_busy;
@@ -141,32 +144,20 @@ static void release_all(struct pending *pending) {
     }
 }
 
-static struct timespec from_now(long ns) {
-    struct timespec time;
-    clock_gettime(CLOCK_REALTIME, &time);
-    time.tv_sec += (time.tv_nsec + ns) / 1000000000;
-    time.tv_nsec = (time.tv_nsec + ns) % 1000000000;
-    return time;
-}
-
-/* Gives up in the end, in case the holder is stuck behind a driver's lock that this thread has. */
-static bool take_harvest_lock(void) {
-    if (pthread_mutex_trylock(&harvest_lock) == 0)
-        return true;
-    struct timespec deadline = from_now(10 * 1000000000L);
-    return pthread_mutex_timedlock(&harvest_lock, &deadline) == 0;
-}
+enum occasion { ON_CALL, ON_POLL, AT_END };
 
 /* Releases harvest_lock, which the caller has taken. */
-static void harvest_queues(const struct queue *finished, bool search_all, bool polling) {
+static void harvest_queues(enum occasion occasion, const struct queue *finished) {
     pthread_mutex_lock(&state_lock);
     enqueues_since_harvest = 0;
-    search_all |= ++harvests % HARVESTS_PER_FULL_SEARCH == 0 && polling;
+    harvests++;
+    bool search_all =
+        occasion == AT_END || (occasion == ON_POLL && harvests % HARVESTS_PER_FULL_SEARCH == 0);
     struct queue *queue = busy_queues; /* others only add to the front */
     pthread_mutex_unlock(&state_lock);
     struct list ended = {0};
     for (; queue; queue = queue->next_busy)
-        if (!polling || queue->device->thread_safe)
+        if (occasion != ON_POLL || queue->device->thread_safe)
             harvest_queue(queue, search_all || queue == finished, &ended);
     forget_idle_queues();
     pthread_mutex_unlock(&harvest_lock);
@@ -174,8 +165,8 @@ static void harvest_queues(const struct queue *finished, bool search_all, bool p
 }
 
 void harvest(const struct queue *finished) {
-    if (take_harvest_lock())
-        harvest_queues(finished, false, false);
+    if (ls_lock_within(&harvest_lock, PATIENCE_MS))
+        harvest_queues(ON_CALL, finished);
 }
 
 static void *poll_queues(void *unused) {
@@ -184,7 +175,7 @@ static void *poll_queues(void *unused) {
         unsigned harvests_before = harvests;
         idle = busy_queues ? 0 : idle + 1;
         poller_asleep = idle > IDLE_POLLS;
-        struct timespec deadline = from_now(POLL_NS);
+        struct timespec deadline = ls_deadline(POLL_MS);
         if (poller_asleep)
             pthread_cond_wait(&wake, &state_lock);
         else
@@ -193,7 +184,7 @@ static void *poll_queues(void *unused) {
             continue;
         pthread_mutex_unlock(&state_lock);
         if (pthread_mutex_trylock(&harvest_lock) == 0)
-            harvest_queues(NULL, false, true);
+            harvest_queues(ON_POLL, NULL);
         pthread_mutex_lock(&state_lock);
     }
     pthread_mutex_unlock(&state_lock);
@@ -208,17 +199,16 @@ void stop_harvesting(void) {
     pthread_mutex_unlock(&state_lock);
     if (was_stopped)
         return;
-    struct timespec deadline = from_now(10 * 1000000000L);
+    struct timespec deadline = ls_deadline(PATIENCE_MS);
     if (join)
         pthread_timedjoin_np(poller, NULL, &deadline);
-    if (take_harvest_lock())
-        harvest_queues(NULL, true, false);
+    if (ls_lock_within(&harvest_lock, PATIENCE_MS))
+        harvest_queues(AT_END, NULL);
 }
 
 /* exit() may be called from a signal handler that interrupted the lock's holder. */
 static void stop_at_exit(void) {
-    struct timespec deadline = from_now(1000000000L);
-    if (pthread_mutex_timedlock(&state_lock, &deadline) == 0) {
+    if (ls_lock_within(&state_lock, EXIT_PATIENCE_MS)) {
         pthread_mutex_unlock(&state_lock);
         stop_harvesting();
     }
@@ -240,22 +230,17 @@ static void after_fork_in_child(void) {
     pthread_mutex_unlock(&state_lock);
 }
 
-/* The thread must take none of the program's signals. */
-static void start_poller_locked(void) {
-    sigset_t all, earlier;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &earlier);
-    poller_started = pthread_create(&poller, NULL, poll_queues, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
-    if (poller_started)
-        pthread_setname_np(poller, "lanescope");
-}
+void handle_forks(void) { pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child); }
 
 void harvest_later(struct queue *queue, ls_id command, cl_event event, cl_event last_copy,
                    struct snapshot *snapshots) {
     struct pending *pending = malloc(sizeof *pending);
-    if (!pending)
+    if (!pending) { /* The device may still be writing to the snapshots, so they must stay. */
+        next.clReleaseEvent(event);
+        if (last_copy)
+            next.clReleaseEvent(last_copy);
         return;
+    }
     *pending = (struct pending){NULL, command, event, last_copy, snapshots};
     pthread_mutex_lock(&state_lock);
     *(queue->last ? &queue->last->next : &queue->first) = pending;
@@ -266,7 +251,7 @@ void harvest_later(struct queue *queue, ls_id command, cl_event event, cl_event 
         busy_queues = queue;
     }
     if (!poller_started && !stopped && queue->device->thread_safe)
-        start_poller_locked();
+        poller_started = ls_thread_start(&poller, poll_queues);
     if (poller_asleep) {
         poller_asleep = false;
         pthread_cond_signal(&wake);
@@ -277,11 +262,9 @@ void harvest_later(struct queue *queue, ls_id command, cl_event event, cl_event 
     /* Captured memory is read by a blocking call, which has no place inside an enqueue: that may
      * have been made by one of the driver's own threads, in a callback. */
     if (due && !ls_capturing() && pthread_mutex_trylock(&harvest_lock) == 0)
-        harvest_queues(NULL, false, false);
-    if (first) {
-        /* Registered this late, it runs before the driver's own teardown; clDeinitLayer does not.
-         * The layer is linked so that it is never unloaded, which makes atexit safe. */
+        harvest_queues(ON_CALL, NULL);
+    /* Registered this late, it runs before the driver's own teardown; clDeinitLayer does not.
+     * The layer is linked so that it is never unloaded, which makes atexit safe. */
+    if (first)
         atexit(stop_at_exit);
-        pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-    }
 }

@@ -87,7 +87,7 @@ static void store(struct search *search, const char *includer, const char *name)
     ls_fact_text(&fact, "path", path);
     ls_fact_code(&fact, "source", text, strlen(text));
     ls_fact_end(&fact);
-    uint64_t key = ls_hash(path, strlen(path)).low | 1;
+    uint64_t key = ls_key_of(path, strlen(path));
     if (!ls_map_get(&search->seen, key) && search->seen.count < MOST_FILES &&
         ls_map_put(&search->seen, key, search))
         scan(search, path, text);

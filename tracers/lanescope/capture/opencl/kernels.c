@@ -1,26 +1,17 @@
-/* Kernels, their arguments and their launches. */
+/* Kernel objects, and the arguments that they hold for their next launch. */
 #include "layer.h"
 
-enum {
-    KERNEL_SPILL_MEM_SIZE_INTEL = 0x4109,
-    KERNEL_REGISTER_COUNT_INTEL = 0x425B,
-};
-
-/* Shared by all kernel objects of one name and build: some runtimes make one for each launch. */
-struct kernel_on_device {
-    ls_id id;
-    const struct device *device;
-    size_t required_group[3];
-};
-
 /* Entries stay until their handle is reused. */
-static struct ls_map kernels, descriptions;
+static struct ls_map kernels;
+
+struct kernel *find_kernel(cl_kernel handle) { return find(&kernels, handle); }
 
 static void free_kernel(struct kernel *kernel) {
-    for (cl_uint i = 0; kernel && i < kernel->argument_count; i++)
+    if (!kernel)
+        return;
+    for (cl_uint i = 0; i < kernel->argument_count; i++)
         free(kernel->arguments[i].value);
-    if (kernel)
-        free(kernel->text);
+    free(kernel->text);
     free(kernel);
 }
 
@@ -78,7 +69,7 @@ static void set_value(struct argument *argument, const void *value, size_t size)
 static cl_kernel clone_kernel(cl_kernel original_handle, cl_int *status) {
     cl_kernel handle = next.clCloneKernel(original_handle, status);
     struct kernel *kernel = handle ? add_kernel(handle) : NULL;
-    const struct kernel *original = find(&kernels, original_handle);
+    const struct kernel *original = find_kernel(original_handle);
     if (!kernel || !original)
         return handle;
     kernel->indirect = original->indirect;
@@ -94,7 +85,7 @@ static cl_kernel clone_kernel(cl_kernel original_handle, cl_int *status) {
 
 /* Needs no lock of its own: the API forbids setting one kernel's arguments from two threads. */
 static struct argument *find_argument(cl_kernel handle, cl_uint index) {
-    struct kernel *kernel = find(&kernels, handle);
+    struct kernel *kernel = find_kernel(handle);
     return kernel && index < kernel->argument_count ? &kernel->arguments[index] : NULL;
 }
 
@@ -140,184 +131,10 @@ static cl_int set_svm_argument(cl_kernel handle, cl_uint index, const void *poin
 static cl_int set_execution_info(cl_kernel handle, cl_kernel_exec_info name, size_t size,
                                  const void *value) {
     cl_int status = next.clSetKernelExecInfo(handle, name, size, value);
-    struct kernel *kernel = status == CL_SUCCESS ? find(&kernels, handle) : NULL;
+    struct kernel *kernel = status == CL_SUCCESS ? find_kernel(handle) : NULL;
     if (kernel && (size != sizeof(cl_bool) || *(const cl_bool *)value))
         kernel->indirect = true;
     return status;
-}
-
-static uint64_t local_argument_bytes(const struct kernel *kernel) {
-    uint64_t bytes = 0;
-    for (cl_uint i = 0; i < kernel->argument_count; i++)
-        if (kernel->arguments[i].kind == ARGUMENT_LOCAL)
-            bytes += kernel->arguments[i].size;
-    return bytes;
-}
-
-static int64_t resource(cl_kernel handle, const struct device *device,
-                        cl_kernel_work_group_info name) {
-    int64_t value = 0;
-    next.clGetKernelWorkGroupInfo(handle, device->handle, name, sizeof value, &value, NULL);
-    return value;
-}
-
-static void log_parameters(ls_id id, cl_kernel handle, cl_uint count) {
-    for (cl_uint i = 0; i < count; i++) {
-        char name[256] = "", type[256] = "";
-        cl_kernel_arg_type_qualifier qualifiers = 0;
-        if (next.clGetKernelArgInfo(handle, i, CL_KERNEL_ARG_NAME, 255, name, NULL) != CL_SUCCESS)
-            return;
-        next.clGetKernelArgInfo(handle, i, CL_KERNEL_ARG_TYPE_NAME, 255, type, NULL);
-        next.clGetKernelArgInfo(handle, i, CL_KERNEL_ARG_TYPE_QUALIFIER, sizeof qualifiers,
-                                &qualifiers, NULL);
-        struct ls_fact fact = ls_fact_begin("parameter", id);
-        ls_fact_int(&fact, "index", i);
-        ls_fact_text(&fact, "name", name);
-        ls_fact_text(&fact, "type", type);
-        ls_fact_int(&fact, "read_only", (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0);
-        ls_fact_end(&fact);
-    }
-}
-
-static void log_kernel(ls_id id, cl_kernel handle, const struct kernel *kernel,
-                       const struct device *device) {
-    /* The driver's figure takes in the local arguments as they are now. */
-    int64_t local_bytes =
-        resource(handle, device, CL_KERNEL_LOCAL_MEM_SIZE) - (int64_t)local_argument_bytes(kernel);
-    struct ls_fact fact = ls_fact_begin("kernel", id);
-    ls_fact_text(&fact, "name", kernel->text);
-    ls_fact_int(&fact, "program", kernel->program);
-    ls_fact_int(&fact, "device", device->id);
-    ls_fact_int(&fact, "local_bytes", local_bytes > 0 ? local_bytes : 0);
-    ls_fact_int(&fact, "private_bytes", resource(handle, device, CL_KERNEL_PRIVATE_MEM_SIZE));
-    ls_fact_int(&fact, "max_group_size", resource(handle, device, CL_KERNEL_WORK_GROUP_SIZE));
-    ls_fact_int(&fact, "subgroup_size",
-                resource(handle, device, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE));
-    if (device->intel) {
-        ls_fact_int(&fact, "registers", resource(handle, device, KERNEL_REGISTER_COUNT_INTEL));
-        ls_fact_int(&fact, "spill_bytes", resource(handle, device, KERNEL_SPILL_MEM_SIZE_INTEL));
-    }
-    ls_fact_end(&fact);
-    if (device->has_argument_info)
-        log_parameters(id, handle, kernel->argument_count);
-}
-
-static const struct kernel_on_device *describe(cl_kernel handle, struct kernel *kernel,
-                                               const struct device *device) {
-    const struct kernel_on_device *known = __atomic_load_n(&kernel->described, __ATOMIC_ACQUIRE);
-    if (known && known->device == device)
-        return known;
-    ls_id identity[] = {kernel->program, kernel->name, device->id};
-    void *key = (void *)(uintptr_t)(ls_hash(identity, sizeof identity).low | 1);
-    struct kernel_on_device *described = find(&descriptions, key);
-    if (!described && (described = calloc(1, sizeof *described))) {
-        described->id = ls_new_id();
-        described->device = device;
-        next.clGetKernelWorkGroupInfo(handle, device->handle, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
-                                      sizeof described->required_group, described->required_group,
-                                      NULL);
-        log_kernel(described->id, handle, kernel, device);
-        remember(&descriptions, key, described);
-    }
-    __atomic_store_n(&kernel->described, described, __ATOMIC_RELEASE);
-    return described;
-}
-
-/* All that is logged of a launch besides its command and uses. It has no padding, to be hashed. */
-struct launch {
-    struct ls_shape shape;
-    uint64_t offsets[3];
-};
-
-/* Most launches repeat a recent one, and then only name it. That halves the log. */
-static void log_unless_repeated(struct enqueue *e, struct launch *launch, const struct ls_use *uses,
-                                size_t count) {
-    static __thread struct recent {
-        uint64_t hash;
-        ls_id command;
-        uint32_t thread; /* which differs in a forked child, whose log is another */
-    } recents[64];
-    uint64_t hash = ls_hash(launch, sizeof *launch).low ^ ls_hash(uses, count * sizeof *uses).high;
-    struct recent *recent = &recents[hash % 64];
-    if (recent->hash == hash && recent->thread == e->call.thread) {
-        e->command.like = recent->command;
-        return;
-    }
-    *recent = (struct recent){hash, e->command.id, e->call.thread};
-    launch->shape.command = e->command.id;
-    ls_log_shape(&launch->shape);
-    if (launch->offsets[0] || launch->offsets[1] || launch->offsets[2])
-        ls_log_offset(e->command.id, launch->offsets);
-    ls_log_uses(e->command.id, uses, count);
-}
-
-static size_t list_uses(struct enqueue *e, const struct kernel *kernel, struct ls_use *uses) {
-    size_t count = 0;
-    bool indirect = kernel->indirect;
-    for (cl_uint i = 0; i < kernel->argument_count; i++) {
-        const struct argument *argument = &kernel->arguments[i];
-        const struct memory *memory = &argument->memory;
-        indirect |= argument->kind == ARGUMENT_POINTER;
-        if (argument->kind != ARGUMENT_MEMORY)
-            continue;
-        indirect |= memory->kind == MEMORY_SVM || memory->kind == MEMORY_USM;
-        uses[count++] = (struct ls_use){.buffer = memory->buffer,
-                                        .argument = (int16_t)i,
-                                        .access = memory->access,
-                                        .offset = memory->offset + argument->offset,
-                                        .size = memory->size - argument->offset};
-    }
-    e->command.flags |= indirect ? LS_INDIRECT : 0;
-    return count;
-}
-
-static void log_launch(struct enqueue *e, cl_kernel handle, cl_uint dimensions,
-                       const size_t *offset, const size_t *global, const size_t *group) {
-    struct kernel *kernel = find(&kernels, handle);
-    const struct kernel_on_device *described =
-        kernel && e->queue ? describe(handle, kernel, e->queue->device) : NULL;
-    if (!described || !global || dimensions > 3)
-        return;
-    e->command.name = kernel->name;
-    e->command.kernel = described->id;
-    if (!group && described->required_group[0])
-        group = described->required_group;
-    struct launch launch = {
-        .shape = {.dimensions = dimensions, .local_bytes = local_argument_bytes(kernel)}};
-    for (cl_uint i = 0; i < 3; i++) {
-        launch.shape.global[i] = i < dimensions ? global[i] : 1;
-        launch.shape.group[i] = !group ? 0 : i < dimensions ? (uint32_t)group[i] : 1;
-        launch.offsets[i] = offset && i < dimensions ? offset[i] : 0;
-    }
-    struct ls_use uses[kernel->argument_count + 1];
-    log_unless_repeated(e, &launch, uses, list_uses(e, kernel, uses));
-    if (ls_capture_wanted(kernel->text))
-        capture_kernel(e, kernel);
-}
-
-static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
-                     const size_t *offset, const size_t *global, const size_t *group,
-                     EVENT_PARAMETERS) {
-    BEGIN(e, "clEnqueueNDRangeKernel", LS_KERNEL, false);
-    log_launch(&e, kernel, dimensions, offset, global, group);
-    return SUBMIT(e, next.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, group,
-                                                 EVENTS(e)));
-}
-
-static cl_int launch_task(cl_command_queue queue, cl_kernel kernel, EVENT_PARAMETERS) {
-    BEGIN(e, "clEnqueueTask", LS_KERNEL, false);
-    log_launch(&e, kernel, 1, NULL, &(size_t){1}, &(size_t){1});
-    return SUBMIT(e, next.clEnqueueTask(queue, kernel, EVENTS(e)));
-}
-
-static cl_int launch_native(cl_command_queue queue, void (*function)(void *), void *arguments,
-                            size_t size, cl_uint count, const cl_mem *objects, const void **places,
-                            EVENT_PARAMETERS) {
-    BEGIN(e, "clEnqueueNativeKernel", LS_OTHER, false);
-    e.command.flags |= LS_INDIRECT;
-    use_objects(&e, count, objects, LS_READS | LS_WRITES);
-    return SUBMIT(e, next.clEnqueueNativeKernel(queue, function, arguments, size, count, objects,
-                                                places, EVENTS(e)));
 }
 
 void hook_kernels(cl_icd_dispatch *table) {
@@ -327,7 +144,4 @@ void hook_kernels(cl_icd_dispatch *table) {
     table->clSetKernelArg = set_argument;
     table->clSetKernelArgSVMPointer = set_svm_argument;
     table->clSetKernelExecInfo = set_execution_info;
-    table->clEnqueueNDRangeKernel = launch;
-    table->clEnqueueTask = launch_task;
-    table->clEnqueueNativeKernel = launch_native;
 }

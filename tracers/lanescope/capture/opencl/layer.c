@@ -1,8 +1,7 @@
-/* The entry points that a loader looks for. */
+/* The entry points that a loader looks for, and the state that the whole layer shares. */
 #include "layer.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 
 #define EXPORT __attribute__((visibility("default")))
 
@@ -32,6 +31,15 @@ void *remember(struct ls_map *map, const void *handle, void *value) {
     return earlier;
 }
 
+void *remember_first(struct ls_map *map, const void *handle, void *value) {
+    pthread_mutex_lock(&state_lock);
+    void *first = ls_map_get(map, LS_KEY(handle));
+    if (!first)
+        ls_map_put(map, LS_KEY(handle), value);
+    pthread_mutex_unlock(&state_lock);
+    return first ? first : value;
+}
+
 static cl_int answer(const void *value, size_t size, size_t capacity, void *out, size_t *size_out) {
     if (out && capacity < size)
         return CL_INVALID_VALUE;
@@ -47,22 +55,21 @@ static cl_int answer(const void *value, size_t size, size_t capacity, void *out,
 static void adopt_loader(cl_uint entries, const cl_icd_dispatch *target) {
     size_t size = entries * sizeof(void *);
     memcpy(&next, target, size < sizeof next ? size : sizeof next);
-    Dl_info loader = {0};
+    Dl_info loader;
     if (dladdr((void *)next.clGetPlatformIDs, &loader))
         dlopen(loader.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-
-    struct ls_fact fact = ls_fact_begin("tracer", 0);
-    ls_fact_text(&fact, "program", program_invocation_short_name);
-    ls_fact_text(&fact, "loader", loader.dli_fname);
-    ls_fact_end(&fact);
+    ls_log_tracer();
+    handle_forks();
 
     hook_queues(&hooks);
     hook_events(&hooks);
     hook_memory(&hooks);
     hook_programs(&hooks);
     hook_kernels(&hooks);
+    hook_launches(&hooks);
     hook_ordering(&hooks);
     hook_transfers(&hooks);
+    hook_mappings(&hooks);
     hook_extensions(&hooks);
 }
 

@@ -18,6 +18,7 @@
 #include <string.h>
 
 #include "blob.h"
+#include "capturing.h"
 #include "map.h"
 
 /* The parameters that end every enqueue, and how a wrapper passes them on. */
@@ -26,21 +27,29 @@
 
 /* layer.c */
 
-extern cl_icd_dispatch next;
+extern cl_icd_dispatch next; /* the calls of the next layer, or of the driver */
 extern pthread_mutex_t state_lock;
 
+/* Look-ups under state_lock. */
 void *find(const struct ls_map *map, const void *handle);
 /* Returns what the handle stood for before: drivers reuse them. */
 void *remember(struct ls_map *map, const void *handle, void *value);
+/* For threads that may describe one thing at once. Returns the value of whichever came first. */
+void *remember_first(struct ls_map *map, const void *handle, void *value);
 
-/* queues.c */
+/* devices.c */
 
 struct device {
     ls_id id;
     cl_device_id handle;
     cl_platform_id platform;
-    bool has_argument_info, thread_safe, intel;
+    bool has_argument_info, thread_safe, intel_gpu;
 };
+
+/* Logs the device when it is first met. NULL only when out of memory. */
+const struct device *find_device(cl_device_id handle);
+
+/* queues.c */
 
 typedef cl_command_queue (*create_queue_fn)(cl_context, cl_device_id, const cl_queue_properties *,
                                             cl_int *);
@@ -91,7 +100,7 @@ struct memory find_pointer(const void *pointer, uint64_t *offset);
 cl_mem object_created(struct ls_call *call, cl_mem handle, const void *contents, cl_int status,
                       cl_int *status_out);
 void pointer_allocated(struct ls_call *call, void *pointer, size_t size, enum memory_kind kind,
-                       const char *label, bool host_visible, cl_int status);
+                       bool host_visible, cl_int status);
 ls_id forget_pointer(const void *pointer);
 void hook_memory(cl_icd_dispatch *table);
 
@@ -116,13 +125,18 @@ struct kernel {
     ls_id name, program;
     char *text;
     bool indirect;
-    const struct kernel_on_device *described;
+    const struct kernel_on_device *described; /* launches.c's */
     cl_uint argument_count;
     struct argument arguments[];
 };
 
+struct kernel *find_kernel(cl_kernel handle);
 void pointer_argument_set(cl_kernel handle, cl_uint index, const void *pointer);
 void hook_kernels(cl_icd_dispatch *table);
+
+/* launches.c */
+
+void hook_launches(cl_icd_dispatch *table);
 
 /* enqueue.c */
 
@@ -142,25 +156,36 @@ struct enqueue {
 
 void enqueue_begin(struct enqueue *e, ls_id name, enum ls_command_kind kind, cl_command_queue queue,
                    bool blocking, EVENT_PARAMETERS);
-/* Logs a use outside a kernel's arguments; `offset` counts from the start of `memory`. */
-void enqueue_use(struct enqueue *e, struct memory memory, uint8_t access, uint64_t offset,
-                 uint64_t size, bool sparse);
 void enqueue_submit(struct enqueue *e);
 cl_int enqueue_end(struct enqueue *e, cl_int status);
 void hook_ordering(cl_icd_dispatch *table);
 
+/* For a wrapper whose parameters are `queue` and EVENT_PARAMETERS: declares `e`, and begins. */
 #define BEGIN(e, function, kind, blocking) \
     struct enqueue e;                      \
     enqueue_begin(&e, LS_NAME(function), kind, queue, blocking, wait_count, waits, event)
+/* Submits, makes the driver's call, and ends with its status. */
 #define SUBMIT(e, call) (enqueue_submit(&e), enqueue_end(&e, call))
 
-/* transfers.c */
+/* uses.c: what a command touches outside a kernel's arguments. All but the first set its size. */
 
-void use_pointer(struct enqueue *e, const void *pointer, uint8_t access, size_t size);
-void use_pointer_copy(struct enqueue *e, void *to, const void *from, size_t size);
-void log_pattern(const struct enqueue *e, const void *pattern, size_t size);
+/* `offset` counts from the start of `memory`. */
+void use_memory(struct enqueue *e, struct memory memory, uint8_t access, uint64_t offset,
+                uint64_t size, bool sparse);
+void use_buffer(struct enqueue *e, cl_mem buffer, uint8_t access, size_t offset, size_t size);
+void use_rectangle(struct enqueue *e, cl_mem buffer, uint8_t access, const size_t *origin,
+                   const size_t *region, size_t row_pitch, size_t slice_pitch);
+void use_image(struct enqueue *e, cl_mem image, uint8_t access, const size_t *region);
+/* With an access of 0, only their sizes count. */
 void use_objects(struct enqueue *e, cl_uint count, const cl_mem *objects, uint8_t access);
+void use_pointer(struct enqueue *e, const void *pointer, uint8_t access, size_t size);
+/* Also tells a write and a read from a copy. */
+void use_pointer_copy(struct enqueue *e, void *to, const void *from, size_t size);
+
+/* transfers.c, mappings.c */
+
 void hook_transfers(cl_icd_dispatch *table);
+void hook_mappings(cl_icd_dispatch *table);
 
 /* extensions.c */
 
@@ -172,6 +197,7 @@ void hook_extensions(cl_icd_dispatch *table);
 
 void capture_kernel(struct enqueue *e, const struct kernel *kernel);
 void capture_transfer(struct enqueue *e, struct memory memory, uint64_t offset, uint64_t size);
+void capture_pattern(const struct enqueue *e, const void *pattern, size_t size);
 /* Enqueues the copies that go before the command, and those that go after it. */
 void capture_before(struct enqueue *e);
 void capture_after(struct enqueue *e, cl_int status);
@@ -186,6 +212,7 @@ void harvest_later(struct queue *queue, ls_id command, cl_event event, cl_event 
 /* Logs the commands that have ended. Everything on `finished`, if given, is known to have. */
 void harvest(const struct queue *finished);
 void log_stamps(ls_id command, cl_event event, cl_int execution_status);
+void handle_forks(void);
 void stop_harvesting(void);
 
 #endif

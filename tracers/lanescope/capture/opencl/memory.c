@@ -4,7 +4,7 @@
 struct object {
     struct memory memory;
     unsigned references; /* the program's */
-    bool is_part;
+    bool is_part;        /* of another object or allocation */
 };
 
 static struct ls_map objects;
@@ -35,14 +35,16 @@ static uint64_t object_info(cl_mem handle, cl_mem_info name) {
     return value;
 }
 
-static struct ls_fact begin_buffer(const struct memory *memory, const char *label,
-                                   bool host_visible) {
+/* `contents` is the host's data that the object was made with, or NULL. */
+static void log_object(const struct memory *memory, const void *contents) {
     struct ls_fact fact = ls_fact_begin("buffer", memory->buffer);
     ls_fact_int(&fact, "size", (int64_t)memory->size);
-    ls_fact_text(&fact, "kind", label);
-    ls_fact_int(&fact, "access", memory->access);
-    ls_fact_int(&fact, "host_visible", host_visible);
-    return fact;
+    ls_fact_text(&fact, "kind", memory->kind == MEMORY_BUFFER ? "buffer" : "image");
+    ls_fact_int(&fact, "initialised", contents != NULL);
+    ls_fact_int(&fact, "host_address", (int64_t)((uintptr_t)contents & INT64_MAX));
+    if (contents && memory->kind == MEMORY_BUFFER && ls_capture_transfer_fits(memory->size))
+        ls_fact_data(&fact, "initial", contents, memory->size);
+    ls_fact_end(&fact);
 }
 
 /* Sub-buffers, images of buffers and buffers over SVM all become ranges of what they alias. */
@@ -62,17 +64,11 @@ static struct object describe_object(cl_mem handle, const void *contents) {
     if (whole.buffer) {
         memory.buffer = whole.buffer;
         memory.offset = whole.offset + offset;
-        return (struct object){memory, 1, true};
+        return (struct object){memory, .references = 1, .is_part = true};
     }
     memory.buffer = ls_new_id();
-    struct ls_fact fact = begin_buffer(&memory, is_buffer ? "buffer" : "image", false);
-    ls_fact_int(&fact, "initialised", contents != NULL);
-    if (contents)
-        ls_fact_int(&fact, "host_address", (int64_t)((uintptr_t)contents & INT64_MAX));
-    if (contents && is_buffer && ls_capture_transfer_fits(memory.size))
-        ls_fact_data(&fact, "initial", contents, memory.size);
-    ls_fact_end(&fact);
-    return (struct object){memory, 1, false};
+    log_object(&memory, contents);
+    return (struct object){memory, .references = 1};
 }
 
 cl_mem object_created(struct ls_call *call, cl_mem handle, const void *contents, cl_int status,
@@ -186,13 +182,12 @@ static cl_int release_object(cl_mem handle) {
 }
 
 void pointer_allocated(struct ls_call *call, void *pointer, size_t size, enum memory_kind kind,
-                       const char *label, bool host_visible, cl_int status) {
+                       bool host_visible, cl_int status) {
     struct memory *memory = pointer ? malloc(sizeof *memory) : NULL;
     if (memory) {
         *memory = (struct memory){ls_new_id(), kind, LS_READS | LS_WRITES, 0, size, pointer};
         call->object = memory->buffer;
-        struct ls_fact fact = begin_buffer(memory, label, host_visible);
-        ls_fact_end(&fact);
+        ls_log_pointer(memory->buffer, size, host_visible);
         pthread_mutex_lock(&state_lock);
         free(ls_ranges_take(&allocations, pointer)); /* freed unseen, with its context */
         if (!ls_ranges_add(&allocations, pointer, size, memory))
@@ -214,7 +209,7 @@ ls_id forget_pointer(const void *pointer) {
 static void *svm_alloc(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint alignment) {
     struct ls_call call = ls_call_begin(LS_NAME("clSVMAlloc"), LS_CALL_ALLOCATE);
     void *pointer = next.clSVMAlloc(context, flags, size, alignment);
-    pointer_allocated(&call, pointer, size, MEMORY_SVM, "svm", flags & CL_MEM_SVM_FINE_GRAIN_BUFFER,
+    pointer_allocated(&call, pointer, size, MEMORY_SVM, flags & CL_MEM_SVM_FINE_GRAIN_BUFFER,
                       pointer ? CL_SUCCESS : CL_MEM_OBJECT_ALLOCATION_FAILURE);
     return pointer;
 }

@@ -92,12 +92,8 @@ static cl_program create_with_built_in_kernels(cl_context context, cl_uint count
 
 static cl_int set_constant(cl_program handle, cl_uint index, size_t size, const void *value) {
     cl_int status = next.clSetProgramSpecializationConstant(handle, index, size, value);
-    if (status == CL_SUCCESS) {
-        struct ls_fact fact = ls_fact_begin("constant", find_program(handle));
-        ls_fact_int(&fact, "index", index);
-        ls_fact_bytes(&fact, "value", value, size);
-        ls_fact_end(&fact);
-    }
+    if (status == CL_SUCCESS)
+        ls_log_constant(find_program(handle), index, value, size);
     return status;
 }
 

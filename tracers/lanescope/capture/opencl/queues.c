@@ -1,95 +1,10 @@
-/* Devices and queues. Profiling is switched on here, and hidden from the program. */
+/* Queues. Profiling is switched on here, and hidden from the program. */
 #include "layer.h"
 
-enum {
-    DEVICE_UUID_KHR = 0x106A,
-    DEVICE_COMPUTE_CAPABILITY_MAJOR_NV = 0x4000,
-    DEVICE_COMPUTE_CAPABILITY_MINOR_NV = 0x4001,
-    DEVICE_WARP_SIZE_NV = 0x4003,
-    DEVICE_WAVEFRONT_WIDTH_AMD = 0x4043,
-    VENDOR_AMD = 0x1002,
-    VENDOR_NVIDIA = 0x10de,
-    VENDOR_INTEL = 0x8086,
-};
-
 /* Entries stay until their handle is reused: events can outlive the program's last reference. */
-static struct ls_map devices, queues;
+static struct ls_map queues;
 
-/* Any of the driver's integer types, on a little-endian host; 0 if it gives none. */
-static int64_t device_number(cl_device_id device, cl_device_info name) {
-    int64_t value = 0;
-    size_t size = 0;
-    if (next.clGetDeviceInfo(device, name, 0, NULL, &size) == CL_SUCCESS && size <= sizeof value)
-        next.clGetDeviceInfo(device, name, size, &value, NULL);
-    return value;
-}
-
-static void add_text(struct ls_fact *fact, const char *key, cl_device_id device,
-                     cl_device_info name) {
-    char text[512] = "";
-    next.clGetDeviceInfo(device, name, sizeof text - 1, text, NULL);
-    ls_fact_text(fact, key, text);
-}
-
-static void add_numbers(struct ls_fact *fact, cl_device_id device) {
-    ls_fact_int(fact, "units", device_number(device, CL_DEVICE_MAX_COMPUTE_UNITS));
-    ls_fact_int(fact, "max_group_size", device_number(device, CL_DEVICE_MAX_WORK_GROUP_SIZE));
-    ls_fact_int(fact, "local_bytes", device_number(device, CL_DEVICE_LOCAL_MEM_SIZE));
-    ls_fact_int(fact, "global_bytes", device_number(device, CL_DEVICE_GLOBAL_MEM_SIZE));
-    ls_fact_int(fact, "clock_mhz", device_number(device, CL_DEVICE_MAX_CLOCK_FREQUENCY));
-    int64_t vendor = device_number(device, CL_DEVICE_VENDOR_ID);
-    if (vendor == VENDOR_AMD)
-        ls_fact_int(fact, "subgroup_size", device_number(device, DEVICE_WAVEFRONT_WIDTH_AMD));
-    if (vendor == VENDOR_NVIDIA) {
-        ls_fact_int(fact, "subgroup_size", device_number(device, DEVICE_WARP_SIZE_NV));
-        ls_fact_int(fact, "compute_capability",
-                    10 * device_number(device, DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
-                        device_number(device, DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
-    }
-}
-
-static struct device *describe_device(cl_device_id handle) {
-    struct device *device = calloc(1, sizeof *device);
-    if (!device)
-        return NULL;
-    device->id = ls_new_id();
-    device->handle = handle;
-    next.clGetDeviceInfo(handle, CL_DEVICE_PLATFORM, sizeof(void *), &device->platform, NULL);
-    char platform[256] = "", version[512] = "";
-    next.clGetPlatformInfo(device->platform, CL_PLATFORM_NAME, 255, platform, NULL);
-    next.clGetPlatformInfo(device->platform, CL_PLATFORM_VERSION, 511, version, NULL);
-    device->has_argument_info = strncmp(version, "OpenCL 1.2", 10) >= 0;
-    /* Oclgrind takes no locks, and runs commands only inside the program's own waits. */
-    device->thread_safe = !strstr(platform, "Oclgrind");
-    cl_device_type type = (cl_device_type)device_number(handle, CL_DEVICE_TYPE);
-    device->intel = device_number(handle, CL_DEVICE_VENDOR_ID) == VENDOR_INTEL &&
-                    type & CL_DEVICE_TYPE_GPU;
-
-    struct ls_fact fact = ls_fact_begin("device", device->id);
-    add_text(&fact, "name", handle, CL_DEVICE_NAME);
-    add_text(&fact, "vendor", handle, CL_DEVICE_VENDOR);
-    add_text(&fact, "driver", handle, CL_DRIVER_VERSION);
-    add_text(&fact, "version", handle, CL_DEVICE_VERSION);
-    ls_fact_text(&fact, "platform", platform);
-    ls_fact_text(&fact, "type",
-                 type & CL_DEVICE_TYPE_CPU   ? "cpu"
-                 : type & CL_DEVICE_TYPE_GPU ? "gpu"
-                                             : "accelerator");
-    add_numbers(&fact, handle);
-    char uuid[16];
-    if (next.clGetDeviceInfo(handle, DEVICE_UUID_KHR, sizeof uuid, uuid, NULL) == CL_SUCCESS)
-        ls_fact_bytes(&fact, "identity", uuid, sizeof uuid);
-    ls_fact_end(&fact);
-    return device;
-}
-
-static const struct device *find_device(cl_device_id handle) {
-    struct device *device = find(&devices, handle);
-    if (!device && (device = describe_device(handle)))
-        remember(&devices, handle, device);
-    return device;
-}
-
+/* NULL for a handle that the driver refuses. */
 static struct queue *describe_queue(cl_command_queue handle, bool profiling_hidden) {
     cl_device_id device;
     cl_command_queue_properties flags = 0;
@@ -98,7 +13,6 @@ static struct queue *describe_queue(cl_command_queue handle, bool profiling_hidd
     struct queue *queue = calloc(1, sizeof *queue);
     if (!queue || !(queue->device = find_device(device))) {
         free(queue);
-        remember(&queues, handle, NULL);
         return NULL;
     }
     next.clGetCommandQueueInfo(handle, CL_QUEUE_PROPERTIES, sizeof flags, &flags, NULL);
@@ -108,32 +22,49 @@ static struct queue *describe_queue(cl_command_queue handle, bool profiling_hidd
     queue->in_order = !(flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     queue->timed = flags & CL_QUEUE_PROFILING_ENABLE;
     queue->profiling_hidden = profiling_hidden;
+    return queue;
+}
 
+static void log_queue(const struct queue *queue) {
     struct ls_fact fact = ls_fact_begin("queue", queue->id);
     ls_fact_int(&fact, "device", queue->device->id);
     ls_fact_int(&fact, "in_order", queue->in_order);
     ls_fact_end(&fact);
+}
 
+/* One that was made by a call that we do not see is described when it is first used. */
+struct queue *find_queue(cl_command_queue handle) {
+    struct queue *queue = find(&queues, handle);
+    struct queue *made = queue || !handle ? NULL : describe_queue(handle, false);
+    if (!made)
+        return queue;
+    queue = remember_first(&queues, handle, made);
+    if (queue == made)
+        log_queue(made);
+    else
+        free(made);
+    return queue;
+}
+
+/* Frees the queue that had the handle before, unless harvest.c still has it. */
+static void replace_queue(cl_command_queue handle, struct queue *queue) {
+    struct queue *earlier = remember(&queues, handle, queue);
     pthread_mutex_lock(&state_lock);
-    struct queue *earlier = ls_map_take(&queues, LS_KEY(handle));
     if (earlier && !earlier->busy) {
         free(earlier->properties);
         free(earlier);
     }
-    ls_map_put(&queues, LS_KEY(handle), queue);
     pthread_mutex_unlock(&state_lock);
-    return queue;
-}
-
-struct queue *find_queue(cl_command_queue handle) {
-    struct queue *queue = find(&queues, handle);
-    return queue || !handle ? queue : describe_queue(handle, false);
 }
 
 static cl_command_queue queue_created(struct ls_call *call, cl_command_queue handle, bool hidden,
                                       cl_int status, cl_int *status_out) {
     struct queue *queue = handle ? describe_queue(handle, hidden) : NULL;
-    call->queue = queue ? queue->id : 0;
+    replace_queue(handle, queue);
+    if (queue) {
+        log_queue(queue);
+        call->queue = queue->id;
+    }
     ls_call_end(call, status);
     if (status_out)
         *status_out = status;
@@ -153,6 +84,23 @@ static cl_command_queue create_command_queue(cl_context context, cl_device_id de
     return queue_created(&call, handle, hidden, status, status_out);
 }
 
+/* Copies `count` names and values to a list with room for three more, and asks for profiling
+ * there. False if the program has asked itself, or if the queue is the device's own. */
+static bool add_profiling(cl_queue_properties *timed, const cl_queue_properties *properties,
+                          size_t count) {
+    size_t flags_at = count;
+    for (size_t i = 0; i < count; i++) {
+        timed[i] = properties[i];
+        if (i % 2 == 0 && properties[i] == CL_QUEUE_PROPERTIES)
+            flags_at = i;
+    }
+    timed[count] = timed[count + 1] = timed[count + 2] = 0;
+    cl_queue_properties flags = timed[flags_at + 1];
+    timed[flags_at] = CL_QUEUE_PROPERTIES;
+    timed[flags_at + 1] |= CL_QUEUE_PROFILING_ENABLE;
+    return !(flags & (CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_ON_DEVICE));
+}
+
 cl_command_queue create_queue(create_queue_fn create, cl_context context, cl_device_id device,
                               const cl_queue_properties *properties, cl_int *status_out) {
     struct ls_call call =
@@ -161,16 +109,7 @@ cl_command_queue create_queue(create_queue_fn create, cl_context context, cl_dev
     while (properties && properties[count])
         count += 2;
     cl_queue_properties timed[count + 3];
-    memset(timed, 0, sizeof timed);
-    size_t flags_at = count;
-    for (size_t i = 0; i < count; i++) {
-        timed[i] = properties[i];
-        if (i % 2 == 0 && properties[i] == CL_QUEUE_PROPERTIES)
-            flags_at = i;
-    }
-    bool add = !(timed[flags_at + 1] & (CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_ON_DEVICE));
-    timed[flags_at] = CL_QUEUE_PROPERTIES;
-    timed[flags_at + 1] |= CL_QUEUE_PROFILING_ENABLE;
+    bool add = add_profiling(timed, properties, count);
 
     cl_int status;
     cl_command_queue handle = add ? create(context, device, timed, &status) : NULL;

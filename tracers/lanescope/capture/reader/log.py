@@ -18,7 +18,7 @@ from lanescope.trace.run import Problem
 from lanescope.trace.table import spans
 
 CELL = 64
-VERSION = 1
+VERSION = 2
 _LATEST_NS = 1 << 60  # 36 years after boot
 Records = NDArray[Any]
 Fact = dict[str, Any]
@@ -59,12 +59,11 @@ LAYOUTS = {  # in the order of their tags
 
 class LoggedFlag(IntFlag):
     BLOCKING = 1
-    WAITS_FOR_QUEUE = 2
-    EVENT_INJECTED = 4
-    HOST_SCOPE = 8
-    INDIRECT = 16
-    UNTIMED = 32
-    IN_ORDER = 64
+    EVENT_INJECTED = 2
+    HOST_SCOPE = 4
+    INDIRECT = 8
+    UNTIMED = 16
+    IN_ORDER = 32
 
 
 class StampFlag(IntFlag):

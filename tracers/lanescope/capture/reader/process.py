@@ -102,7 +102,7 @@ class _Process:
             api=self.api,
             vendor=fact.get("vendor", "").strip(),
             driver=driver if platform in driver else f"{platform} {driver}".strip(),
-            is_cpu=fact.get("type") == "cpu",
+            is_cpu=bool(fact.get("is_cpu")),
             units=fact.get("units", 0),
             subgroup_width=fact.get("subgroup_size") or next(widths, 0),
             max_group_size=fact.get("max_group_size", 0),

@@ -3,120 +3,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
+#include "capturing.h"
 #include "map.h"
-
-/* Copies in flight may prove equal to stored ones, so they may exceed a small budget. */
-#define LEAST_IN_FLIGHT ((uint64_t)512 << 20)
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_once_t once = PTHREAD_ONCE_INIT;
-static char *globs; /* each ends in a NUL */
-static size_t globs_size;
-static char *occurrences;
-static uint64_t budget = UINT64_MAX, stored, in_flight;
-static bool spent;             /* new contents have been refused */
-static struct ls_map launches; /* a count for each name */
-
-static void read_settings(void) {
-    const char *text = getenv("LANESCOPE_CAPTURE");
-    if (text && *text && (globs = strdup(text))) {
-        globs_size = strlen(globs) + 1;
-        for (char *end = globs; (end = strchr(end, '\n'));)
-            *end++ = 0;
-    }
-    if ((text = getenv("LANESCOPE_CAPTURE_OCCURRENCES")) && *text)
-        occurrences = strdup(text);
-    if ((text = getenv("LANESCOPE_CAPTURE_BUDGET")))
-        budget = strtoull(text, NULL, 10);
-}
-
-bool ls_capturing(void) {
-    pthread_once(&once, read_settings);
-    return globs;
-}
-
-static bool name_matches(const char *name) {
-    for (const char *glob = globs; glob < globs + globs_size; glob += strlen(glob) + 1)
-        if (fnmatch(glob, name, 0) == 0)
-            return true;
-    return false;
-}
-
-static bool occurrence_matches(uint64_t occurrence) {
-    uint64_t first, last;
-    int length;
-    for (const char *rest = occurrences;
-         sscanf(rest, "%" SCNu64 "-%" SCNu64 "%n", &first, &last, &length) == 2;
-         rest += length + (rest[length] == ','))
-        if (first <= occurrence && occurrence <= last)
-            return true;
-    return false;
-}
-
-bool ls_capture_names(const char *kernel_name) {
-    return ls_capturing() && name_matches(kernel_name);
-}
-
-bool ls_capture_wanted(const char *kernel_name) {
-    if (!ls_capture_names(kernel_name))
-        return false;
-    if (!occurrences)
-        return true;
-    ls_id name = ls_name(kernel_name);
-    pthread_mutex_lock(&lock);
-    uintptr_t occurrence = (uintptr_t)ls_map_get(&launches, name) + 1;
-    ls_map_put(&launches, name, (void *)occurrence);
-    pthread_mutex_unlock(&lock);
-    return occurrence_matches(occurrence);
-}
-
-bool ls_capture_transfer_fits(uint64_t size) {
-    if (!ls_capturing())
-        return false;
-    pthread_mutex_lock(&lock);
-    bool fits = size <= budget / 2 && stored <= budget / 2 - size;
-    pthread_mutex_unlock(&lock);
-    return fits;
-}
-
-bool ls_capture_reserve(uint64_t size) {
-    pthread_once(&once, read_settings);
-    pthread_mutex_lock(&lock);
-    uint64_t limit = budget > LEAST_IN_FLIGHT ? budget : LEAST_IN_FLIGHT;
-    /* A buffer that a kernel only reads is copied twice and stored once. */
-    bool fits = size / 2 <= budget - (spent ? stored : 0) && in_flight + size <= limit;
-    if (fits)
-        in_flight += size;
-    pthread_mutex_unlock(&lock);
-    return fits;
-}
-
-void ls_capture_release(uint64_t size) {
-    pthread_mutex_lock(&lock);
-    in_flight -= size;
-    pthread_mutex_unlock(&lock);
-}
-
-static bool charge(uint64_t size) {
-    pthread_once(&once, read_settings);
-    pthread_mutex_lock(&lock);
-    bool fits = size <= budget - stored;
-    if (fits)
-        stored += size;
-    else if (size <= budget)
-        spent = true;
-    pthread_mutex_unlock(&lock);
-    return fits;
-}
 
 /* Under a temporary name first, so that a blob that exists is whole. */
 static bool write_file(const char *path, const char *data, size_t size) {
@@ -147,8 +41,11 @@ static bool store(struct ls_fact *fact, const char *key, const void *data, size_
     snprintf(name, sizeof name, "%016" PRIx64 "%016" PRIx64, hash.high, hash.low);
     snprintf(path, sizeof path, "%s/%s.blob", ls_log_dir(), name);
     bool kept = access(path, F_OK) == 0;
-    if (!kept && (!budgeted || charge(size)) && !(kept = write_file(path, data, size)))
-        ls_problem("Code or buffer contents could not be written to the disk");
+    if (!kept && (!budgeted || ls_capture_charge(size))) {
+        kept = write_file(path, data, size);
+        if (!kept)
+            ls_problem("Code or buffer contents could not be written to the disk");
+    }
     if (kept)
         ls_fact_text(fact, key, name);
     errno = saved_errno;
@@ -171,11 +68,5 @@ void ls_log_snapshot(ls_id command, ls_id buffer, const char *when, uint64_t off
     ls_fact_int(&fact, "offset", (int64_t)offset);
     if (data)
         ls_fact_data(&fact, "blob", data, size);
-    ls_fact_end(&fact);
-}
-
-void ls_log_capture(ls_id command, const char *skipped) {
-    struct ls_fact fact = ls_fact_begin("capture", command);
-    ls_fact_text(&fact, "skipped", skipped);
     ls_fact_end(&fact);
 }

@@ -1,8 +1,8 @@
 #define _GNU_SOURCE
 #include "fact.h"
 
+#include <errno.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -81,25 +81,69 @@ void ls_fact_end(struct ls_fact *fact) {
     free(fact->text);
 }
 
-void ls_problem(const char *message) {
-    struct ls_fact fact = ls_fact_begin("problem", 0);
-    ls_fact_text(&fact, "message", message);
+static void log_text(const char *kind, ls_id id, const char *key, const char *text) {
+    struct ls_fact fact = ls_fact_begin(kind, id);
+    ls_fact_text(&fact, key, text);
     ls_fact_end(&fact);
 }
 
 ls_id ls_name(const char *text) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static struct ls_map names; /* by hash */
-    uint64_t key = ls_hash(text, strlen(text)).low | 1;
-    pthread_mutex_lock(&lock);
+    static struct ls_map names;
+    uint64_t key = ls_key_of(text, strlen(text));
+    pthread_mutex_lock(&ls_lock);
     ls_id id = (ls_id)(uintptr_t)ls_map_get(&names, key);
-    if (!id) {
+    bool is_new = !id;
+    if (is_new) {
         id = ls_new_id();
         ls_map_put(&names, key, (void *)(uintptr_t)id);
-        struct ls_fact fact = ls_fact_begin("name", id);
-        ls_fact_text(&fact, "text", text);
-        ls_fact_end(&fact);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&ls_lock);
+    if (is_new)
+        log_text("name", id, "text", text);
     return id;
 }
+
+void ls_log_tracer(void) { log_text("tracer", 0, "program", program_invocation_short_name); }
+
+void ls_log_pointer(ls_id buffer, uint64_t size, bool host_visible) {
+    struct ls_fact fact = ls_fact_begin("buffer", buffer);
+    ls_fact_int(&fact, "size", (int64_t)size);
+    ls_fact_text(&fact, "kind", "pointer");
+    ls_fact_int(&fact, "host_visible", host_visible);
+    ls_fact_end(&fact);
+}
+
+void ls_log_constant(ls_id program, uint32_t index, const void *value, size_t size) {
+    struct ls_fact fact = ls_fact_begin("constant", program);
+    ls_fact_int(&fact, "index", index);
+    ls_fact_bytes(&fact, "value", value, size);
+    ls_fact_end(&fact);
+}
+
+void ls_log_capture(ls_id command, const char *skipped) {
+    log_text("capture", command, "skipped", skipped);
+}
+
+void ls_log_argument(ls_id command, uint32_t index, struct ls_argument argument) {
+    struct ls_fact fact = ls_fact_begin("argument", command);
+    ls_fact_int(&fact, "index", index);
+    ls_fact_text(&fact, "kind", argument.kind);
+    if (argument.value)
+        ls_fact_bytes(&fact, "value", argument.value, argument.size);
+    if (argument.buffer) {
+        ls_fact_int(&fact, "buffer", argument.buffer);
+        ls_fact_int(&fact, "offset", (int64_t)argument.offset);
+    }
+    ls_fact_int(&fact, "size", (int64_t)argument.size);
+    ls_fact_end(&fact);
+}
+
+void ls_log_pattern(ls_id command, const void *pattern, size_t size) {
+    struct ls_fact fact = ls_fact_begin("pattern", command);
+    ls_fact_bytes(&fact, "value", pattern, size);
+    ls_fact_end(&fact);
+}
+
+void ls_log_untraced(const char *function) { log_text("untraced", 0, "name", function); }
+
+void ls_problem(const char *message) { log_text("problem", 0, "message", message); }

@@ -3,27 +3,25 @@
  * Keys may be left out. A later fact of the same kind and id adds to the earlier one, except for
  * the kinds marked "many".
  *
- *   tracer     0        program (the process's name), loader (its path); log one at start-up
- *   device     its own  name, vendor, driver, platform, version, type ("gpu", "cpu", ...), units,
- *                       subgroup_size, max_group_size, local_bytes, global_bytes, clock_mhz,
- *                       ticks_per_second (1e9), timer_bits (64; of ls_log_clock), stamp_bits (64),
- *                       identity (bytes; tells apart devices of one name, and is not kept)
- *   engine     device   many: ordinal, count, compute, copy
+ *   tracer     0        program (the process's name)
+ *   name       its own  text
+ *   device     its own  name, vendor, driver, platform, is_cpu, units, subgroup_size,
+ *                       max_group_size, local_bytes, ticks_per_second (1e9), timer_bits (64; of
+ *                       ls_log_clock), stamp_bits (64), identity (bytes; tells apart devices of
+ *                       one name, and is not kept)
+ *   engine     device   many: ordinal, count, compute
  *   queue      its own  device, in_order, ordinal, index, immediate, synchronous
- *   buffer     its own  size, kind ("buffer", "image", "device", "host", "shared"), access (what
- *                       kernels may do: ls_access), host_visible (the host can write it unseen),
- *                       initialised (it was created with contents), host_address (where they
- *                       were), initial (a blob)
+ *   buffer     its own  size, kind ("buffer", "image", "pointer"), host_visible (the host can write
+ *                       it unseen), initialised (it was created with contents), host_address
+ *                       (where they were), initial (a blob)
  *   program    its own  source, spirv or binary (a blob); options; log; rebuilds (the program
  *                       whose code it has); linked (program ids, separated by spaces)
  *   header     program  many: name; source (a blob), path and includer (a path), or program
  *   constant   program  many: index, value (bytes); a specialisation constant
- *   kernel     its own  name, program, device, registers, local_bytes, private_bytes, spill_bytes,
- *                       subgroup_size, max_group_size
- *   parameter  kernel   many: index, name, type, read_only
+ *   kernel     its own  name, program, device, registers, local_bytes, private_bytes, subgroup_size
+ *   parameter  kernel   many: index, name, read_only
  *   capture    command  skipped (why it was left out); without that key, it was captured
- *   argument   command  many: index, kind ("value", "buffer", "local", "null", or what cannot be
- *                       replayed, such as "image"), value (bytes), buffer, offset, size
+ *   argument   command  many: index, and the fields of ls_argument
  *   snapshot   command  many: buffer, when ("before", "after"), offset, blob (left out if it was
  *                       not stored). A write or an unmap logs its data as "after".
  *   pattern    command  value (bytes); of a fill
@@ -48,6 +46,36 @@ void ls_fact_text(struct ls_fact *fact, const char *key, const char *value);
 void ls_fact_bytes(struct ls_fact *fact, const char *key, const void *value, size_t size);
 void ls_fact_end(struct ls_fact *fact);
 
+/* The same id for the same text. */
+ls_id ls_name(const char *text);
+
+/* ls_name for a string that is constant at its place of use, without the look-up. */
+#define LS_NAME(text)                                                            \
+    __extension__({                                                              \
+        static ls_id cached_;                                                    \
+        ls_id name_ = __atomic_load_n(&cached_, __ATOMIC_ACQUIRE);               \
+        if (!name_)                                                              \
+            __atomic_store_n(&cached_, name_ = ls_name(text), __ATOMIC_RELEASE); \
+        name_;                                                                   \
+    })
+
+/* Of a captured launch. */
+struct ls_argument {
+    const char *kind; /* "value", "buffer", "local", "null", or what cannot be replayed: "image" */
+    void *value;      /* a value's bytes, or NULL */
+    ls_id buffer;     /* with `offset`, where it points; or 0 */
+    uint64_t offset;
+    uint64_t size; /* of a value, or of local memory */
+};
+
+/* The facts that both tracers log in the same way. */
+void ls_log_tracer(void); /* once, at start-up */
+void ls_log_pointer(ls_id buffer, uint64_t size, bool host_visible); /* SVM or USM */
+void ls_log_constant(ls_id program, uint32_t index, const void *value, size_t size);
+void ls_log_capture(ls_id command, const char *skipped); /* NULL, or why it was left out */
+void ls_log_argument(ls_id command, uint32_t index, struct ls_argument argument);
+void ls_log_pattern(ls_id command, const void *pattern, size_t size);
+void ls_log_untraced(const char *function);
 /* Tells the user of something that the tracer could not do. */
 void ls_problem(const char *message);
 

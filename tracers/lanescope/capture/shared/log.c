@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { CELL = 64, BODY = CELL - 4, FIRST_CHUNK = 64 << 10, LARGEST_CHUNK = 1 << 20, VERSION = 1 };
+enum { CELL = 64, BODY = CELL - 4, FIRST_CHUNK = 64 << 10, LARGEST_CHUNK = 1 << 20, VERSION = 2 };
 
 /* The file's first cell. It stays mapped, so that losses can be counted on a full disk. */
 struct header {
@@ -33,7 +32,7 @@ _Static_assert(sizeof(struct ls_command) == CELL, "one cell");
 _Static_assert(sizeof(struct ls_shape) == CELL, "one cell");
 _Static_assert(sizeof(struct ls_stamps) == CELL, "one cell");
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+pthread_mutex_t ls_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
     const char *api;
     char dir[PATH_MAX - 64], path[PATH_MAX];
@@ -154,14 +153,14 @@ static void append_locked(uint32_t tag, const void *body) {
 }
 
 static void append(enum ls_tag tag, const void *cell) {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&ls_lock);
     append_locked(tag, (const char *)cell + sizeof(uint32_t));
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&ls_lock);
 }
 
-static void before_fork(void) { pthread_mutex_lock(&lock); }
+static void before_fork(void) { pthread_mutex_lock(&ls_lock); }
 
-static void after_fork_in_parent(void) { pthread_mutex_unlock(&lock); }
+static void after_fork_in_parent(void) { pthread_mutex_unlock(&ls_lock); }
 
 static void after_fork_in_child(void) {
     if (file.header) {
@@ -174,20 +173,20 @@ static void after_fork_in_child(void) {
     file.chunk = NULL;
     file.chunk_size = file.used = file.file_size = 0;
     thread_id = open_call.id = 0;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&ls_lock);
 }
 
 bool ls_log_start(const char *api) {
     const char *dir = getenv("LANESCOPE_LOG_DIR");
     if (!dir || !*dir || strlen(dir) >= sizeof file.dir)
         return false;
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&ls_lock);
     bool first = !file.api;
     if (first) {
         file.api = api;
         strcpy(file.dir, dir);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&ls_lock);
     if (first)
         pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     return true;
@@ -215,7 +214,7 @@ static struct ls_call *open_cell_locked(ls_id id) {
 }
 
 void ls_log_call(const struct ls_call *call) {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&ls_lock);
     struct ls_call *cell = open_cell_locked(call->id);
     if (cell) {
         struct ls_call still_open = *call;
@@ -230,12 +229,10 @@ void ls_log_call(const struct ls_call *call) {
             open_call.offset = file.file_size - file.chunk_size + file.used - CELL;
         }
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&ls_lock);
 }
 
 void ls_log_command(const struct ls_command *command) { append(LS_TAG_COMMAND, command); }
-
-void ls_log_shape(const struct ls_shape *shape) { append(LS_TAG_SHAPE, shape); }
 
 void ls_log_stamps(const struct ls_stamps *stamps) { append(LS_TAG_STAMPS, stamps); }
 
@@ -249,8 +246,10 @@ static void append_triple(enum ls_tag tag, ls_id id, uint64_t a, uint64_t b, uin
     append(tag, &cell);
 }
 
-void ls_log_offset(ls_id command, const uint64_t global_offset[3]) {
-    append_triple(LS_TAG_OFFSET, command, global_offset[0], global_offset[1], global_offset[2]);
+void ls_log_shape(const struct ls_shape *shape, const uint64_t offset[3]) {
+    append(LS_TAG_SHAPE, shape);
+    if (offset[0] || offset[1] || offset[2])
+        append_triple(LS_TAG_OFFSET, shape->command, offset[0], offset[1], offset[2]);
 }
 
 void ls_log_clock(ls_id device, uint64_t before_ns, uint64_t after_ns, uint64_t ticks) {
@@ -272,25 +271,38 @@ void ls_log_uses(ls_id command, const struct ls_use *uses, size_t count) {
     }
 }
 
-void ls_log_links(enum ls_relation relation, ls_id subject, const ls_id *events, size_t count) {
-    enum { PER_CELL = 13 };
-    for (size_t first = 0; first < count; first += PER_CELL) {
-        struct {
-            uint32_t tag, relation;
-            ls_id subject, events[PER_CELL];
-        } cell = {.relation = relation, .subject = subject};
-        size_t taken = count - first < PER_CELL ? count - first : PER_CELL;
-        memcpy(cell.events, events + first, taken * sizeof *events);
-        append(LS_TAG_LINKS, &cell);
-    }
+void ls_links_end(struct ls_links *links) {
+    if (!links->count)
+        return;
+    struct {
+        uint32_t tag, relation;
+        ls_id subject, events[LS_LINKS_PER_CELL];
+    } cell = {.relation = links->relation, .subject = links->subject};
+    _Static_assert(sizeof cell == CELL, "one cell");
+    memcpy(cell.events, links->events, links->count * sizeof(ls_id));
+    append(LS_TAG_LINKS, &cell);
+    links->count = 0;
+}
+
+void ls_links_add(struct ls_links *links, ls_id event) {
+    if (event)
+        links->events[links->count++] = event;
+    if (links->count == LS_LINKS_PER_CELL)
+        ls_links_end(links);
+}
+
+void ls_log_link(enum ls_relation relation, ls_id subject, ls_id event) {
+    struct ls_links links = {.relation = relation, .subject = subject};
+    ls_links_add(&links, event);
+    ls_links_end(&links);
 }
 
 void ls_log_text(const char *text, size_t size) {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&ls_lock);
     for (size_t first = 0; first < size; first += BODY) {
         char body[BODY] = {0};
         memcpy(body, text + first, size - first < BODY ? size - first : BODY);
         append_locked(LS_TAG_TEXT, body);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&ls_lock);
 }

@@ -5,11 +5,12 @@
  * 0 marks the end. Frequent records are one cell each. Rare ones are facts (fact.h).
  *
  * Every function may be called from any thread, keeps errno, and never fails the program: once
- * the disk is full, records are counted and dropped. log.py mirrors these layouts.
+ * the disk is full, records are counted and dropped. reader/log.py mirrors these layouts.
  */
 #ifndef LANESCOPE_LOG_H
 #define LANESCOPE_LOG_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -70,12 +71,11 @@ enum ls_command_kind {
 
 enum ls_command_flag {
     LS_BLOCKING = 1 << 0,
-    LS_WAITS_FOR_QUEUE = 1 << 1, /* waits for all earlier commands of its queue */
-    LS_EVENT_INJECTED = 1 << 2,  /* the signal event is the tracer's, not the program's */
-    LS_HOST_SCOPE = 1 << 3,      /* the signal event flushes caches for the host */
-    LS_INDIRECT = 1 << 4,        /* may reach memory that is not among its uses */
-    LS_UNTIMED = 1 << 5,         /* stamps are not to be expected */
-    LS_IN_ORDER = 1 << 6,        /* chained to its list's last command, whatever the queue says */
+    LS_EVENT_INJECTED = 1 << 1, /* the signal event is the tracer's, not the program's */
+    LS_HOST_SCOPE = 1 << 2,     /* the signal event flushes caches for the host */
+    LS_INDIRECT = 1 << 3,       /* may reach memory that is not among its uses */
+    LS_UNTIMED = 1 << 4,        /* stamps are not to be expected */
+    LS_IN_ORDER = 1 << 5,       /* chained to its list's last command, whatever the queue says */
 };
 
 /* One execution. `call` is the call that submitted it. */
@@ -121,6 +121,16 @@ enum ls_relation {
     LS_COMMAND_SIGNALS,   /* a command signals more than its `event`: a fence, say */
 };
 
+enum { LS_LINKS_PER_CELL = 13 };
+
+/* Relates one subject to any number of events: set the first two fields, add, and end. */
+struct ls_links {
+    enum ls_relation relation;
+    ls_id subject;
+    ls_id events[LS_LINKS_PER_CELL];
+    uint32_t count;
+};
+
 enum ls_stamp_flag {
     LS_HAS_QUEUED = 1 << 0,
     LS_HAS_SUBMITTED = 1 << 1,
@@ -138,23 +148,15 @@ struct ls_stamps {
     uint32_t unused[3];
 };
 
+/* Guards all the state in this folder. It is held across fork, so a child finds it free. */
+extern pthread_mutex_t ls_lock;
+
 /* Opens nothing yet. False if this process is not being recorded. `api` must stay valid. */
 bool ls_log_start(const char *api);
 const char *ls_log_dir(void);
 
 uint64_t ls_now(void); /* CLOCK_MONOTONIC_RAW, in ns */
 ls_id ls_new_id(void);
-ls_id ls_name(const char *text); /* the same id for the same text */
-
-/* ls_name for a string that is constant at its place of use, without the look-up. */
-#define LS_NAME(text)                                                  \
-    __extension__({                                                    \
-        static ls_id cached_;                                          \
-        ls_id name_ = __atomic_load_n(&cached_, __ATOMIC_ACQUIRE);     \
-        if (!name_)                                                    \
-            __atomic_store_n(&cached_, name_ = ls_name(text), __ATOMIC_RELEASE); \
-        name_;                                                         \
-    })
 
 /* Fills id, name, kind, thread and start_ns; logs nothing. */
 struct ls_call ls_call_begin(ls_id name, enum ls_call_kind kind);
@@ -163,10 +165,12 @@ void ls_call_end(struct ls_call *call, int32_t status);
 
 void ls_log_call(const struct ls_call *call);
 void ls_log_command(const struct ls_command *command);
-void ls_log_shape(const struct ls_shape *shape);
-void ls_log_offset(ls_id command, const uint64_t global_offset[3]);
+void ls_log_shape(const struct ls_shape *shape, const uint64_t global_offset[3]);
 void ls_log_uses(ls_id command, const struct ls_use *uses, size_t count);
-void ls_log_links(enum ls_relation relation, ls_id subject, const ls_id *events, size_t count);
+/* These two leave out an event of 0. */
+void ls_log_link(enum ls_relation relation, ls_id subject, ls_id event);
+void ls_links_add(struct ls_links *links, ls_id event);
+void ls_links_end(struct ls_links *links);
 void ls_log_stamps(const struct ls_stamps *stamps);
 /* The device's timer read `ticks` at some moment between two host times. */
 void ls_log_clock(ls_id device, uint64_t before_ns, uint64_t after_ns, uint64_t ticks);

@@ -1,0 +1,91 @@
+/* What a device says about itself. */
+#include "layer.h"
+
+enum {
+    DEVICE_UUID_KHR = 0x106A,
+    DEVICE_WARP_SIZE_NV = 0x4003,
+    DEVICE_WAVEFRONT_WIDTH_AMD = 0x4043,
+    VENDOR_AMD = 0x1002,
+    VENDOR_NVIDIA = 0x10de,
+    VENDOR_INTEL = 0x8086,
+};
+
+/* An answer of the driver's; empty if it gives none. */
+struct text {
+    char letters[512];
+};
+
+static struct ls_map devices;
+
+/* Any of the driver's integer types, on a little-endian host; 0 if it gives none. */
+static int64_t device_number(cl_device_id device, cl_device_info name) {
+    int64_t value = 0;
+    size_t size = 0;
+    if (next.clGetDeviceInfo(device, name, 0, NULL, &size) == CL_SUCCESS && size <= sizeof value)
+        next.clGetDeviceInfo(device, name, size, &value, NULL);
+    return value;
+}
+
+static struct text device_text(cl_device_id device, cl_device_info name) {
+    struct text text = {""};
+    next.clGetDeviceInfo(device, name, sizeof text.letters - 1, text.letters, NULL);
+    return text;
+}
+
+static struct text platform_text(cl_platform_id platform, cl_platform_info name) {
+    struct text text = {""};
+    next.clGetPlatformInfo(platform, name, sizeof text.letters - 1, text.letters, NULL);
+    return text;
+}
+
+static void log_device(const struct device *device) {
+    cl_device_id handle = device->handle;
+    struct ls_fact fact = ls_fact_begin("device", device->id);
+    ls_fact_text(&fact, "name", device_text(handle, CL_DEVICE_NAME).letters);
+    ls_fact_text(&fact, "vendor", device_text(handle, CL_DEVICE_VENDOR).letters);
+    ls_fact_text(&fact, "driver", device_text(handle, CL_DRIVER_VERSION).letters);
+    ls_fact_text(&fact, "platform", platform_text(device->platform, CL_PLATFORM_NAME).letters);
+    ls_fact_int(&fact, "is_cpu", !!(device_number(handle, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU));
+    ls_fact_int(&fact, "units", device_number(handle, CL_DEVICE_MAX_COMPUTE_UNITS));
+    ls_fact_int(&fact, "max_group_size", device_number(handle, CL_DEVICE_MAX_WORK_GROUP_SIZE));
+    ls_fact_int(&fact, "local_bytes", device_number(handle, CL_DEVICE_LOCAL_MEM_SIZE));
+    int64_t vendor = device_number(handle, CL_DEVICE_VENDOR_ID);
+    if (vendor == VENDOR_AMD)
+        ls_fact_int(&fact, "subgroup_size", device_number(handle, DEVICE_WAVEFRONT_WIDTH_AMD));
+    if (vendor == VENDOR_NVIDIA)
+        ls_fact_int(&fact, "subgroup_size", device_number(handle, DEVICE_WARP_SIZE_NV));
+    char uuid[16];
+    if (next.clGetDeviceInfo(handle, DEVICE_UUID_KHR, sizeof uuid, uuid, NULL) == CL_SUCCESS)
+        ls_fact_bytes(&fact, "identity", uuid, sizeof uuid);
+    ls_fact_end(&fact);
+}
+
+static struct device *describe_device(cl_device_id handle) {
+    struct device *device = calloc(1, sizeof *device);
+    if (!device)
+        return NULL;
+    device->id = ls_new_id();
+    device->handle = handle;
+    next.clGetDeviceInfo(handle, CL_DEVICE_PLATFORM, sizeof(void *), &device->platform, NULL);
+    struct text name = platform_text(device->platform, CL_PLATFORM_NAME);
+    struct text version = platform_text(device->platform, CL_PLATFORM_VERSION);
+    device->has_argument_info = strncmp(version.letters, "OpenCL 1.2", 10) >= 0;
+    /* Oclgrind takes no locks, and runs commands only inside the program's own waits. */
+    device->thread_safe = !strstr(name.letters, "Oclgrind");
+    device->intel_gpu = device_number(handle, CL_DEVICE_VENDOR_ID) == VENDOR_INTEL &&
+                        device_number(handle, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU;
+    return device;
+}
+
+const struct device *find_device(cl_device_id handle) {
+    struct device *device = find(&devices, handle);
+    struct device *made = device ? NULL : describe_device(handle);
+    if (!made)
+        return device;
+    device = remember_first(&devices, handle, made);
+    if (device == made)
+        log_device(made);
+    else
+        free(made);
+    return device;
+}

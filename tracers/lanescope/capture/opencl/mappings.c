@@ -1,0 +1,106 @@
+/* Maps and unmaps. A map reads its range, and the unmap of a writable one writes it. */
+#include "layer.h"
+
+/* A mapped range, until it is unmapped. One pointer can be mapped several times over. */
+struct mapping {
+    struct mapping *earlier;
+    uint64_t offset, size;
+    bool writable, sparse;
+};
+
+static struct ls_map mappings;
+
+static void *mapped(void *pointer, cl_map_flags flags, uint64_t offset, uint64_t size,
+                    bool sparse) {
+    struct mapping *mapping = pointer ? malloc(sizeof *mapping) : NULL;
+    if (!mapping)
+        return pointer;
+    pthread_mutex_lock(&state_lock);
+    *mapping = (struct mapping){ls_map_get(&mappings, LS_KEY(pointer)), offset, size,
+                                flags != CL_MAP_READ, sparse};
+    if (!ls_map_put(&mappings, LS_KEY(pointer), mapping))
+        free(mapping);
+    pthread_mutex_unlock(&state_lock);
+    return pointer;
+}
+
+/* What the host wrote to a mapping reaches the buffer here. */
+static void use_unmapped(struct enqueue *e, struct memory memory, const void *pointer) {
+    pthread_mutex_lock(&state_lock);
+    struct mapping *mapping = ls_map_take(&mappings, LS_KEY(pointer));
+    if (mapping && mapping->earlier)
+        ls_map_put(&mappings, LS_KEY(pointer), mapping->earlier);
+    pthread_mutex_unlock(&state_lock);
+    if (mapping)
+        e->command.bytes = mapping->size;
+    if (mapping && mapping->writable)
+        use_memory(e, memory, LS_WRITES, mapping->offset, mapping->size, mapping->sparse);
+    free(mapping);
+}
+
+static void *map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, cl_map_flags flags,
+                        size_t offset, size_t size, EVENT_PARAMETERS, cl_int *status_out) {
+    BEGIN(e, "clEnqueueMapBuffer", LS_MAP, blocking);
+    e.command.bytes = size;
+    if (!(flags & CL_MAP_WRITE_INVALIDATE_REGION))
+        use_buffer(&e, buffer, LS_READS, offset, size);
+    enqueue_submit(&e);
+    cl_int status = CL_SUCCESS;
+    void *pointer =
+        next.clEnqueueMapBuffer(queue, buffer, blocking, flags, offset, size, EVENTS(e), &status);
+    enqueue_end(&e, status);
+    if (status_out)
+        *status_out = status;
+    return mapped(pointer, flags, offset, size, false);
+}
+
+static void *map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, cl_map_flags flags,
+                       const size_t *origin, const size_t *region, size_t *row, size_t *slice,
+                       EVENT_PARAMETERS, cl_int *status_out) {
+    BEGIN(e, "clEnqueueMapImage", LS_MAP, blocking);
+    use_image(&e, image, LS_READS, region);
+    enqueue_submit(&e);
+    cl_int status = CL_SUCCESS;
+    void *pointer = next.clEnqueueMapImage(queue, image, blocking, flags, origin, region, row,
+                                           slice, EVENTS(e), &status);
+    enqueue_end(&e, status);
+    if (status_out)
+        *status_out = status;
+    uint64_t size = find_object(image).size;
+    return mapped(pointer, flags, 0, size, e.command.bytes < size);
+}
+
+static cl_int unmap(cl_command_queue queue, cl_mem object, void *pointer, EVENT_PARAMETERS) {
+    BEGIN(e, "clEnqueueUnmapMemObject", LS_UNMAP, false);
+    use_unmapped(&e, find_object(object), pointer);
+    return SUBMIT(e, next.clEnqueueUnmapMemObject(queue, object, pointer, EVENTS(e)));
+}
+
+static cl_int svm_map(cl_command_queue queue, cl_bool blocking, cl_map_flags flags, void *pointer,
+                      size_t size, EVENT_PARAMETERS) {
+    BEGIN(e, "clEnqueueSVMMap", LS_MAP, blocking);
+    e.command.bytes = size;
+    if (!(flags & CL_MAP_WRITE_INVALIDATE_REGION))
+        use_pointer(&e, pointer, LS_READS, size);
+    cl_int status =
+        SUBMIT(e, next.clEnqueueSVMMap(queue, blocking, flags, pointer, size, EVENTS(e)));
+    uint64_t offset;
+    if (status == CL_SUCCESS && find_pointer(pointer, &offset).buffer)
+        mapped(pointer, flags, offset, size, false);
+    return status;
+}
+
+static cl_int svm_unmap(cl_command_queue queue, void *pointer, EVENT_PARAMETERS) {
+    BEGIN(e, "clEnqueueSVMUnmap", LS_UNMAP, false);
+    uint64_t offset;
+    use_unmapped(&e, find_pointer(pointer, &offset), pointer);
+    return SUBMIT(e, next.clEnqueueSVMUnmap(queue, pointer, EVENTS(e)));
+}
+
+void hook_mappings(cl_icd_dispatch *table) {
+    table->clEnqueueMapBuffer = map_buffer;
+    table->clEnqueueMapImage = map_image;
+    table->clEnqueueUnmapMemObject = unmap;
+    table->clEnqueueSVMMap = svm_map;
+    table->clEnqueueSVMUnmap = svm_unmap;
+}

@@ -1,0 +1,74 @@
+/* The ranges of buffers that a transfer, or any command but a kernel, reads and writes. */
+#include "layer.h"
+
+void use_memory(struct enqueue *e, struct memory memory, uint8_t access, uint64_t offset,
+                uint64_t size, bool sparse) {
+    if (!memory.buffer) {
+        e->command.flags |= LS_INDIRECT;
+        return;
+    }
+    struct ls_use use = {memory.buffer, -1, access, sparse, memory.offset + offset, size};
+    ls_log_uses(e->command.id, &use, 1);
+    /* The reader can work out what a plain fill or copy leaves behind. */
+    bool derivable = !sparse && (e->command.kind == LS_FILL || e->command.kind == LS_COPY);
+    if (access & LS_WRITES && !derivable && ls_capturing())
+        capture_transfer(e, memory, offset, size);
+}
+
+void use_buffer(struct enqueue *e, cl_mem buffer, uint8_t access, size_t offset, size_t size) {
+    e->command.bytes = size;
+    use_memory(e, find_object(buffer), access, offset, size, false);
+}
+
+/* Logged as the range from its first byte to its last. */
+void use_rectangle(struct enqueue *e, cl_mem buffer, uint8_t access, const size_t *origin,
+                   const size_t *region, size_t row_pitch, size_t slice_pitch) {
+    if (!origin || !region)
+        return;
+    row_pitch = row_pitch ? row_pitch : region[0];
+    slice_pitch = slice_pitch ? slice_pitch : row_pitch * region[1];
+    size_t offset = origin[2] * slice_pitch + origin[1] * row_pitch + origin[0];
+    size_t span = (region[2] - 1) * slice_pitch + (region[1] - 1) * row_pitch + region[0];
+    e->command.bytes = region[0] * region[1] * region[2];
+    use_memory(e, find_object(buffer), access, offset, span, span != e->command.bytes);
+}
+
+/* An image's layout is the driver's secret, so any part counts as some of the whole. */
+void use_image(struct enqueue *e, cl_mem image, uint8_t access, const size_t *region) {
+    struct memory memory = find_object(image);
+    size_t pixel = 0;
+    if (memory.buffer && region) {
+        next.clGetImageInfo(image, CL_IMAGE_ELEMENT_SIZE, sizeof pixel, &pixel, NULL);
+        e->command.bytes = pixel * region[0] * region[1] * region[2];
+    }
+    use_memory(e, memory, access, 0, memory.size, e->command.bytes < memory.size);
+}
+
+void use_objects(struct enqueue *e, cl_uint count, const cl_mem *objects, uint8_t access) {
+    for (cl_uint i = 0; objects && i < count; i++) {
+        struct memory memory = find_object(objects[i]);
+        e->command.bytes += memory.size;
+        if (access)
+            use_memory(e, memory, access, 0, memory.size, true);
+    }
+}
+
+/* A pointer outside every allocation is the host's own memory. */
+void use_pointer(struct enqueue *e, const void *pointer, uint8_t access, size_t size) {
+    uint64_t offset;
+    struct memory memory = find_pointer(pointer, &offset);
+    e->command.bytes = size;
+    if (memory.buffer)
+        use_memory(e, memory, access, offset, size, false);
+}
+
+void use_pointer_copy(struct enqueue *e, void *to, const void *from, size_t size) {
+    uint64_t offset;
+    bool to_device = find_pointer(to, &offset).buffer;
+    bool from_device = find_pointer(from, &offset).buffer;
+    e->command.kind = to_device == from_device ? LS_COPY : to_device ? LS_WRITE : LS_READ;
+    if (to_device != from_device)
+        e->command.host_address = (uintptr_t)(to_device ? from : to);
+    use_pointer(e, from, LS_READS, size);
+    use_pointer(e, to, LS_WRITES, size);
+}

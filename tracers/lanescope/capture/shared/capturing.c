@@ -1,0 +1,113 @@
+#define _GNU_SOURCE
+#include "capturing.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "map.h"
+
+/* Copies in flight may prove equal to stored ones, so they may exceed a small budget. */
+#define LEAST_IN_FLIGHT ((uint64_t)512 << 20)
+
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static char *globs; /* each ends in a NUL */
+static size_t globs_size;
+static char *occurrences;
+static uint64_t budget = UINT64_MAX, stored, in_flight;
+static bool spent;             /* new contents have been refused */
+static struct ls_map launches; /* a count for each name */
+
+static void read_settings(void) {
+    const char *text = getenv("LANESCOPE_CAPTURE");
+    if (text && *text && (globs = strdup(text))) {
+        globs_size = strlen(globs) + 1;
+        for (char *end = globs; (end = strchr(end, '\n'));)
+            *end++ = 0;
+    }
+    if ((text = getenv("LANESCOPE_CAPTURE_OCCURRENCES")) && *text)
+        occurrences = strdup(text);
+    if ((text = getenv("LANESCOPE_CAPTURE_BUDGET")))
+        budget = strtoull(text, NULL, 10);
+}
+
+bool ls_capturing(void) {
+    pthread_once(&once, read_settings);
+    return globs;
+}
+
+static bool name_matches(const char *name) {
+    for (const char *glob = globs; glob < globs + globs_size; glob += strlen(glob) + 1)
+        if (fnmatch(glob, name, 0) == 0)
+            return true;
+    return false;
+}
+
+static bool occurrence_matches(uint64_t occurrence) {
+    uint64_t first, last;
+    int length;
+    for (const char *rest = occurrences;
+         sscanf(rest, "%" SCNu64 "-%" SCNu64 "%n", &first, &last, &length) == 2;
+         rest += length + (rest[length] == ','))
+        if (first <= occurrence && occurrence <= last)
+            return true;
+    return false;
+}
+
+bool ls_capture_names(const char *kernel_name) {
+    return ls_capturing() && name_matches(kernel_name);
+}
+
+bool ls_capture_wanted(const char *kernel_name) {
+    if (!ls_capture_names(kernel_name))
+        return false;
+    if (!occurrences)
+        return true;
+    ls_id name = ls_name(kernel_name);
+    pthread_mutex_lock(&ls_lock);
+    uintptr_t occurrence = (uintptr_t)ls_map_get(&launches, name) + 1;
+    ls_map_put(&launches, name, (void *)occurrence);
+    pthread_mutex_unlock(&ls_lock);
+    return occurrence_matches(occurrence);
+}
+
+bool ls_capture_transfer_fits(uint64_t size) {
+    if (!ls_capturing())
+        return false;
+    pthread_mutex_lock(&ls_lock);
+    bool fits = size <= budget / 2 && stored <= budget / 2 - size;
+    pthread_mutex_unlock(&ls_lock);
+    return fits;
+}
+
+bool ls_capture_reserve(uint64_t size) {
+    pthread_once(&once, read_settings);
+    pthread_mutex_lock(&ls_lock);
+    uint64_t limit = budget > LEAST_IN_FLIGHT ? budget : LEAST_IN_FLIGHT;
+    /* A buffer that a kernel only reads is copied twice and stored once. */
+    bool fits = size / 2 <= budget - (spent ? stored : 0) && in_flight + size <= limit;
+    if (fits)
+        in_flight += size;
+    pthread_mutex_unlock(&ls_lock);
+    return fits;
+}
+
+void ls_capture_release(uint64_t size) {
+    pthread_mutex_lock(&ls_lock);
+    in_flight -= size;
+    pthread_mutex_unlock(&ls_lock);
+}
+
+bool ls_capture_charge(uint64_t size) {
+    pthread_once(&once, read_settings);
+    pthread_mutex_lock(&ls_lock);
+    bool fits = size <= budget - stored;
+    if (fits)
+        stored += size;
+    else if (size <= budget)
+        spent = true;
+    pthread_mutex_unlock(&ls_lock);
+    return fits;
+}
