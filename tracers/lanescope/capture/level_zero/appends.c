@@ -37,8 +37,7 @@ void describe_launches(struct call *call) {
 }
 
 static bool on_host(const void *address) {
-    const struct ls_range *range = buffer_at(address);
-    return !range || ((struct buffer *)range->value)->on_host;
+    return ((struct buffer *)buffer_at(address)->value)->on_host;
 }
 
 static void touch(struct op *op, const void *address, uint8_t access, size_t span) {
@@ -50,16 +49,22 @@ static void touch(struct op *op, const void *address, uint8_t access, size_t spa
                                    .sparse = span != op->command.bytes});
 }
 
+/* Plain host memory has no place in the trace, so a copy from or to it is the host's doing. */
+static enum ls_command_kind direction(const void *to, const void *from) {
+    if (!buffer_at(from))
+        return LS_WRITE;
+    if (!buffer_at(to))
+        return LS_READ;
+    if (on_host(from) == on_host(to))
+        return LS_COPY;
+    return on_host(from) ? LS_WRITE : LS_READ;
+}
+
 static void copy(struct call *call, const void *to, size_t to_span, const void *from,
                  size_t from_span, size_t bytes) {
     struct op *op = call->op;
     op->command.bytes = bytes;
-    /* Plain host memory has no place in the trace, so a copy from or to it is the host's doing. */
-    op->command.kind = !buffer_at(from)                ? LS_WRITE
-                       : !buffer_at(to)                ? LS_READ
-                       : on_host(from) && !on_host(to) ? LS_WRITE
-                       : on_host(to) && !on_host(from) ? LS_READ
-                                                       : LS_COPY;
+    op->command.kind = direction(to, from);
     touch(op, from, LS_READS, from_span);
     touch(op, to, LS_WRITES, to_span);
     op->command.host_address = LS_KEY(!buffer_at(from) ? from : !buffer_at(to) ? to : NULL);

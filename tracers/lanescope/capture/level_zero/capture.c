@@ -96,7 +96,8 @@ static void take_argument(struct capture *capture, const struct kernel *kernel, 
 static bool plan_kernel(struct call *call) {
     const struct kernel *kernel = call->kernel;
     struct capture *capture;
-    if (!(call->queue ? ls_capture_wanted : ls_capture_names)(kernel->text) || !NEW(capture))
+    bool chosen = call->queue ? ls_capture_wanted(kernel->text) : ls_capture_names(kernel->text);
+    if (!chosen || !NEW(capture))
         return false;
     capture->kernel = strdup(kernel->text);
     capture->arguments = calloc(kernel->count + 1, sizeof *capture->arguments);
@@ -146,6 +147,16 @@ static bool copy_ranges(ze_command_list_handle_t list, const struct capture *cap
     return true;
 }
 
+/* Behind the kernel's own waits, and all that is before it in the list. */
+static bool copy_before(const struct call *call, ze_command_list_handle_t list) {
+    uint32_t count = WAIT_COUNT_OF(call);
+    if (count && !injected(ze.zeCommandListAppendBarrier(list, NULL, count, WAITS_OF(call))))
+        return false;
+    return append_barrier(list, NULL) &&
+           copy_ranges(list, call->op->capture, call->op->room->bytes) &&
+           append_barrier(list, NULL);
+}
+
 void capture_before(struct call *call) {
     if (!ls_capturing() || !(call->kernel ? plan_kernel(call) : plan_upload(call)))
         return;
@@ -154,14 +165,10 @@ void capture_before(struct call *call) {
         return;
     ze_command_list_handle_t list = call->list->handle;
     pthread_mutex_unlock(&tracer_lock); /* an append to an immediate list may block */
-    bool added = !capture->kernel ||
-                 ((!WAIT_COUNT_OF(call) || injected(ze.zeCommandListAppendBarrier(
-                                               list, NULL, WAIT_COUNT_OF(call), WAITS_OF(call)))) &&
-                  append_barrier(list, NULL) && copy_ranges(list, capture, call->op->room->bytes) &&
-                  append_barrier(list, NULL));
+    bool added = !capture->kernel || copy_before(call, list);
     pthread_mutex_lock(&tracer_lock);
     if (added)
-        SIGNAL_OF(call) = NULL;
+        SIGNAL_OF(call) = NULL; /* capture_after signals it */
     else
         capture->skipped = "the driver refused to copy its buffers";
 }

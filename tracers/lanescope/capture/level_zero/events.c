@@ -56,6 +56,9 @@ ls_id event_signal(struct event *event) {
     return id;
 }
 
+/* One list may wait for an event and reset it, before another that signals it is submitted. */
+bool event_awaits_signal(const struct event *event) { return event->awaited && !event->signalled; }
+
 /* A callback cannot undo a failure that our flags caused, so each sort is tried out once first. */
 static bool accepted(struct call *call, uint32_t sort, bool (*try_out)(struct call *)) {
     struct context *context = context_of(ARG(call, 0, ze_context_handle_t));
@@ -95,25 +98,6 @@ void pool_creating(struct call *call) {
     }
 }
 
-void pool_created(struct call *call) {
-    const ze_event_pool_desc_t *desc = ARG(call, 1, ze_event_pool_desc_t *);
-    struct program_pool *pool;
-    if (call->result || !NEW(pool))
-        return;
-    pool->own_flags = call->own_flags;
-    pool->counter_based = find_chained(desc->pNext, STYPE_COUNTER_BASED_POOL);
-    pool->timestamps =
-        desc->flags & POOL_TIMESTAMPS && desc->flags & ZE_EVENT_POOL_FLAG_HOST_VISIBLE;
-    free(ls_map_take(&pools, LS_KEY(MADE(call, 4))));
-    ls_map_put(&pools, LS_KEY(MADE(call, 4)), pool);
-}
-
-void pool_flags_read(struct call *call) {
-    const struct program_pool *pool = ls_map_get(&pools, KEY(call, 0));
-    if (pool && !call->result)
-        *ARG(call, 1, uint32_t *) = pool->own_flags;
-}
-
 static void forget(struct event *event) {
     if (!event)
         return;
@@ -125,14 +109,36 @@ static void forget(struct event *event) {
 }
 
 /* Events that the program did not destroy go with their pool. */
-void pool_destroying(struct call *call) {
-    struct program_pool *pool = ls_map_take(&pools, KEY(call, 0));
+static void forget_pool(ze_event_pool_handle_t handle) {
+    struct program_pool *pool = ls_map_take(&pools, LS_KEY(handle));
+    /* Taking an event out of the map may move another into its slot. */
     for (size_t i = 0; pool && pool->events && i < events.capacity; i++)
         for (struct event *event; (event = events.slots[i].value) && event->pool == pool;) {
             pool->events--;
             forget(ls_map_take(&events, LS_KEY(event->handle)));
         }
     free(pool);
+}
+
+void pool_destroying(struct call *call) { forget_pool(ARG(call, 0, ze_event_pool_handle_t)); }
+
+void pool_created(struct call *call) {
+    const ze_event_pool_desc_t *desc = ARG(call, 1, ze_event_pool_desc_t *);
+    struct program_pool *pool;
+    if (call->result || !NEW(pool))
+        return;
+    pool->own_flags = call->own_flags;
+    pool->counter_based = find_chained(desc->pNext, STYPE_COUNTER_BASED_POOL);
+    pool->timestamps =
+        desc->flags & POOL_TIMESTAMPS && desc->flags & ZE_EVENT_POOL_FLAG_HOST_VISIBLE;
+    forget_pool(MADE(call, 4)); /* one that went with its context */
+    ls_map_put(&pools, LS_KEY(MADE(call, 4)), pool);
+}
+
+void pool_flags_read(struct call *call) {
+    const struct program_pool *pool = ls_map_get(&pools, KEY(call, 0));
+    if (pool && !call->result)
+        *ARG(call, 1, uint32_t *) = pool->own_flags;
 }
 
 static void forget_handle(ze_event_handle_t handle) {
@@ -181,10 +187,10 @@ void counter_event_creating(struct call *call) {
     call->own_flags = desc->flags;
     call->changed.counter = *desc;
     call->changed.counter.flags |= COUNTER_FLAG_TIMESTAMP | COUNTER_FLAG_HOST_VISIBLE;
-    /* No flags means "for immediate lists". A chain gives it storage that has no room for stamps.
-     */
+    /* No flags means "for immediate lists". */
     if (!desc->flags)
         call->changed.counter.flags |= COUNTER_FLAG_IMMEDIATE;
+    /* A chain gives it storage that has no room for stamps. */
     if (!(desc->flags & (COUNTER_TIMESTAMPS | COUNTER_FLAG_IPC)) && !desc->next &&
         accepted(call, SORT_COUNTER_EVENT, try_counter_event)) {
         ARG(call, 2, CounterEventDesc *) = &call->changed.counter;

@@ -33,7 +33,7 @@ static struct queue *queue_new(struct call *call, bool immediate) {
     ls_fact_int(&fact, "synchronous", queue->synchronous);
     ls_fact_end(&fact);
     device_read_clock(device);
-    pending_start();
+    poller_start();
     return queue;
 }
 

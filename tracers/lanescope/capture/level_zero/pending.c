@@ -1,16 +1,13 @@
 /* Reads the stamps of finished commands: when the program has waited, before it wipes an event, and
- * from a thread of ours, so that they are in the log even if the program is killed. Never waits. */
-#include "thread.h"
+ * when poller.c asks. It never waits. */
 #include "tracer.h"
 
 /* Commands may end out of order, so a scan looks past this many that have not ended. */
-enum { LOOK_AHEAD = 8, POLL_NS = 5000000, IDLE_POLLS = 200, EXIT_PATIENCE_MS = 2000 };
+enum { LOOK_AHEAD = 8 };
 
 static struct queue *active;  /* those with pendings */
 static struct pending *spare; /* freeing on our thread would contend for the program's heap */
 static uint64_t last_number;
-static pthread_cond_t work = PTHREAD_COND_INITIALIZER;
-static bool polling, asleep, exiting;
 
 uint64_t pending_horizon(void) { return last_number + 1; }
 
@@ -61,7 +58,9 @@ static void retire(struct pending *pending) {
 
 void pending_move(struct pending *from, struct pending *to, struct room *room) {
     if (to && from->command) {
-        struct event *origin = from->origin ?: from->event->owner ? NULL : from->event;
+        struct event *origin = from->origin;
+        if (!origin && !from->event->owner)
+            origin = from->event;
         to->command = from->command;
         to->room = room_keep(room);
         to->lost = !room;
@@ -85,8 +84,10 @@ static void deliver(struct pending *pending, const ze_kernel_timestamp_data_t *s
             .flags = stamps ? LS_HAS_RUN : 0,
         });
         struct event *source = pending->origin ?: pending->event;
-        if (stamps && !source->owner)
-            source->last = *stamps, source->has_last = true;
+        if (stamps && !source->owner) {
+            source->last = *stamps;
+            source->has_last = true;
+        }
     }
     if (pending->event->owner && pending->event->pending == pending)
         probe_reset(pending->event);
@@ -125,6 +126,7 @@ static bool read_pending(struct pending *pending, bool has_run) {
     return true;
 }
 
+/* Reads the queue's pendings in order, up to a gate that has not run. True if any was read. */
 static bool scan(struct queue *queue, uint64_t horizon, size_t look_ahead) {
     bool any = false;
     struct pending **link = &queue->first, *kept = NULL;
@@ -184,8 +186,8 @@ void pending_arm(struct call *call) {
         if (call->result && !pending->done && !(pending->gate && call->op))
             retire(pending);
     }
-    if (asleep && call->first)
-        pthread_cond_signal(&work);
+    if (call->first)
+        poller_wake();
 }
 
 /* A queue outlives its handle for as long as it has pendings. */
@@ -229,42 +231,10 @@ void harvest_for_the_last_time(const struct context *context) {
     }
 }
 
-static void *poll_queues(void *unused) {
-    call_depth = 1;
-    pthread_mutex_lock(&tracer_lock);
-    for (int idle = 0; !exiting;) {
-        harvest_device(NULL, 0);
-        idle = active ? 0 : idle + 1;
-        if ((asleep = idle > IDLE_POLLS))
-            pthread_cond_wait(&work, &tracer_lock);
-        asleep = false;
-        pthread_mutex_unlock(&tracer_lock);
-        nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
-        pthread_mutex_lock(&tracer_lock);
-    }
-    pthread_mutex_unlock(&tracer_lock);
-    return unused;
-}
+bool pending_any(void) { return active; }
 
-/* This runs before the driver is torn down, because it was registered after the driver started.
- * A signal handler may have called exit while its own thread held the lock. */
-static void finish(void) {
-    if (!ls_lock_within(&tracer_lock, EXIT_PATIENCE_MS))
-        return;
-    exiting = true;
-    if (!call_depth++) /* else the driver's own locks may be held */
-        harvest_for_the_last_time(NULL);
-    call_depth--;
-    pthread_mutex_unlock(&tracer_lock);
-}
-
-/* A driver forks from inside a traced call, but never from inside one of ours. */
-static void before_fork(void) { pthread_mutex_lock(&tracer_lock); }
-
-static void after_fork_in_parent(void) { pthread_mutex_unlock(&tracer_lock); }
-
-/* The parent's commands are the parent's to report. */
-static void after_fork_in_child(void) {
+/* For a forked child: the parent's commands are the parent's to report. */
+void pending_disown_all(void) {
     for (; active; active = active->next_active) {
         for (struct pending *pending = active->first; pending; pending = pending->next)
             if (!pending->done)
@@ -273,19 +243,4 @@ static void after_fork_in_child(void) {
         active->gates = 0;
         active->active = false;
     }
-    polling = asleep = false;
-    work = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    pthread_mutex_unlock(&tracer_lock);
-}
-
-void pending_start(void) {
-    static bool registered;
-    if (!registered) {
-        atexit(finish);
-        pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-        registered = true;
-    }
-    pthread_t thread;
-    if (!polling && (polling = ls_thread_start(&thread, poll_queues)))
-        pthread_detach(thread);
 }

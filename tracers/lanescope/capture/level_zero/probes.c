@@ -2,7 +2,7 @@
  * follows the work in flight and not the length of the run. */
 #include "tracer.h"
 
-enum { POOL_EVENTS = 256, SLAB_ROOMS = 128, STAMPS = sizeof(ze_kernel_timestamp_result_t) };
+enum { POOL_EVENTS = 256, SLAB_ROOMS = 128 };
 
 struct pool {
     struct pool *older;
@@ -108,27 +108,30 @@ static char *host_memory(struct context *context, size_t size) {
 static char *from_slab(struct context *context) {
     struct slab *slab = context->slabs;
     if (!slab || slab->count == SLAB_ROOMS) {
-        if (!NEW(slab) || !(slab->bytes = host_memory(context, SLAB_ROOMS * STAMPS))) {
+        if (!NEW(slab) || !(slab->bytes = host_memory(context, SLAB_ROOMS * STAMP_BYTES))) {
             free(slab);
             return NULL;
         }
         slab->older = context->slabs;
         context->slabs = slab;
     }
-    return slab->bytes + STAMPS * slab->count++;
+    return slab->bytes + STAMP_BYTES * slab->count++;
 }
 
+/* Small rooms are cut from slabs, and reused. Each larger one is an allocation of its own. */
 struct room *room_new(struct context *context, size_t size) {
-    struct room *room = size <= STAMPS ? context->idle_rooms : NULL;
-    if (room) {
+    bool small = size <= STAMP_BYTES;
+    struct room *room = small ? context->idle_rooms : NULL;
+    if (room)
         context->idle_rooms = room->next_idle;
-    } else if (!NEW(room) ||
-               !(room->bytes = size <= STAMPS ? from_slab(context) : host_memory(context, size))) {
+    else if (NEW(room))
+        room->bytes = small ? from_slab(context) : host_memory(context, size);
+    if (!room || !room->bytes) {
         free(room);
         return NULL;
     }
-    if (size <= STAMPS)
-        memset(room->bytes, 0, STAMPS);
+    if (small)
+        memset(room->bytes, 0, STAMP_BYTES);
     room->context = context;
     room->size = size;
     return room_keep(room);
@@ -147,7 +150,7 @@ void room_drop(struct room *room) {
     if (room->reserved)
         ls_capture_release(room->size);
     room->reserved = false;
-    if (!context->destroyed && room->size <= STAMPS) {
+    if (!context->destroyed && room->size <= STAMP_BYTES) {
         room->next_idle = context->idle_rooms;
         context->idle_rooms = room;
         return;

@@ -4,8 +4,6 @@
  * Order comes from barriers alone. */
 #include "tracer.h"
 
-enum { STAMPS = sizeof(ze_kernel_timestamp_result_t) };
-
 bool injected(ze_result_t result) {
     if (result)
         ls_problem(
@@ -32,7 +30,7 @@ static struct op *stamp_copy_new(const struct list *list, struct event *event) {
         return NULL;
     struct op *op = op_new(OP_COPY_STAMPS);
     if (op && (op->timer = probe_new(list->context, true)) &&
-        (op->room = room_new(list->context, STAMPS))) {
+        (op->room = room_new(list->context, STAMP_BYTES))) {
         op->subject = event_keep(event);
         NOTE_INJECTED("copy an event's timestamps");
         return op;
@@ -106,7 +104,7 @@ static struct room *copy_of(struct collector *collector, const struct pending *e
     if (old ? earlier->captured && !ls_capture_reserve(old->size)
             : !device_computes(queue->device, queue->ordinal))
         return NULL;
-    struct room *room = room_new(queue->context, old ? old->size : STAMPS);
+    struct room *room = room_new(queue->context, old ? old->size : STAMP_BYTES);
     if (earlier->captured && room)
         room->reserved = true;
     else if (earlier->captured)

@@ -1,30 +1,5 @@
-/* From an append to an op, and from each submission of an op to a command.
- *
- * Commands are logged before the driver sees them: the call may block or crash, and another thread
- * may wait for their events, and reset them, before it returns. */
+/* The program's calls that append to a list or execute one: each makes ops, or submits them. */
 #include "tracer.h"
-
-struct op *op_new(enum op_role role) {
-    struct op *op = malloc(sizeof *op); /* calloc would miss the thread's cache */
-    if (op)
-        *op = (struct op){.references = 1, .role = role};
-    return op;
-}
-
-void op_drop(struct op *op) {
-    if (!op || --op->references)
-        return;
-    for (uint32_t i = 0; i < op->wait_count; i++)
-        event_drop(op->waits[i]);
-    event_drop(op->signal);
-    event_drop(op->timer);
-    event_drop(op->subject);
-    room_drop(op->room);
-    capture_free(op->capture);
-    free(op->waits);
-    free(op->uses);
-    free(op);
-}
 
 static struct op *command_new(struct call *call, enum ls_command_kind kind, uint32_t flags,
                               ze_event_handle_t signal, uint32_t count, ze_event_handle_t *waits) {
@@ -48,100 +23,6 @@ static struct op *marker_new(struct call *call, ze_event_handle_t signal) {
 
 static struct op *wait_new(struct call *call, uint32_t count, ze_event_handle_t *waits) {
     return count ? command_new(call, LS_BARRIER, LS_UNTIMED, NULL, count, waits) : NULL;
-}
-
-static void log_waits(const struct op *op, ls_id command) {
-    struct ls_links links = {.relation = LS_COMMAND_WAITS, .subject = command};
-    for (uint32_t i = 0; i < op->wait_count; i++) {
-        if (op->waits[i]) {
-            op->waits[i]->awaited = true;
-            ls_links_add(&links, op->waits[i]->id);
-        }
-    }
-    ls_links_end(&links);
-}
-
-static ls_id log_command(struct call *call, struct op *op, const struct list *from) {
-    struct ls_command command = op->command;
-    command.id = ls_new_id();
-    command.call = call->log.id;
-    command.queue = call->queue->id;
-    command.list = from->queue ? 0 : from->id;
-    command.flags |= (from->in_order && !from->queue ? LS_IN_ORDER : 0) |
-                     (call->queue->synchronous ? LS_BLOCKING : 0) |
-                     (from->updated ? LS_INDIRECT : 0);
-    op->command.appended_ns = 0; /* it counts for the first execution alone */
-    log_waits(op, command.id);
-    command.event = op->signal ? event_signal(op->signal) : 0;
-    ls_log_command(&command);
-    if (op->shape.dimensions) {
-        op->shape.command = command.id;
-        ls_log_shape(&op->shape, op->offset);
-    }
-    ls_log_uses(command.id, op->uses, op->use_count);
-    ls_log_link(LS_COMMAND_SIGNALS, command.id, call->signals);
-    return command.id;
-}
-
-static void submit_command(struct call *call, struct op *op, const struct list *from) {
-    if (op->signal)
-        pending_settle(op->signal->pending);
-    struct pending *carrier = op->timer && op->timer->reset_follows ? op->timer->carrier : NULL;
-    ls_id id = log_command(call, op, from);
-    struct pending *pending = carrier;
-    if (carrier)
-        op->timer->carrier = NULL;
-    else if (op->timer)
-        pending = pending_add(call, call->queue, op->timer);
-    if (pending)
-        pending->command = id;
-    if (op->capture)
-        capture_submit(call, op, id, from->queue);
-}
-
-/* One list may wait for an event and reset it, before another that signals it is submitted. */
-static bool awaits_signal(const struct event *event) { return event->awaited && !event->signalled; }
-
-static void submit_reset(struct event *event) {
-    pending_settle(event->pending);
-    if (awaits_signal(event))
-        event->reset_follows = true;
-    else
-        event_renew(event);
-}
-
-static void submit_stamp_copy(struct call *call, struct op *op) {
-    struct pending *copy = pending_add(call, call->queue, op->timer);
-    struct event *event = op->subject;
-    if (!copy)
-        return;
-    pending_make_gate(copy);
-    if (event->pending) {
-        pending_move(event->pending, copy, op->room);
-    } else if (awaits_signal(event) && !event->carrier) {
-        copy->room = room_keep(op->room);
-        copy->origin = event_keep(event);
-        event->copies++;
-        event->carrier = copy;
-    }
-}
-
-static void submit(struct call *call, struct op *op, const struct list *from) {
-    if (!op)
-        return;
-    if (op->role == OP_COMMAND)
-        submit_command(call, op, from);
-    else if (op->role == OP_RESET)
-        submit_reset(op->subject);
-    else
-        submit_stamp_copy(call, op);
-}
-
-void op_place(struct call *call, struct op *op) {
-    if (call->queue)
-        submit(call, op, call->list);
-    else
-        list_store(call->list, op);
 }
 
 static void begin_submission(struct call *call, struct queue *queue) {
@@ -188,6 +69,7 @@ static bool take(struct call *call, struct op *op) {
     return call->op;
 }
 
+/* The event that is to carry the op's stamps: the program's own, or else a probe. */
 static void choose_timer(struct call *call) {
     struct op *op = call->op;
     if (op->command.flags & LS_UNTIMED)
@@ -214,14 +96,19 @@ static void protect(struct call *call, struct event *event, bool resets) {
             rescue_in_list(call, event);
     } else if (!resets) {
         rescue_from_reuse(event, call);
-    } else if (event->pending ? !pending_poll(event->pending) : awaits_signal(event)) {
+    } else if (event->pending ? !pending_poll(event->pending) : event_awaits_signal(event)) {
         rescue_in_list(call, event);
     }
 }
 
+/* An op on an immediate list is submitted before the driver's call, by the `appending` steps. One
+ * on a regular list is stored after it, by `appended`, and only if the driver took it. */
 void appending(struct call *call) {
-    if (!begin_on_list(call) || !take(call, command_new(call, LS_OTHER, 0, SIGNAL_OF(call),
-                                                        WAIT_COUNT_OF(call), WAITS_OF(call))))
+    if (!begin_on_list(call))
+        return;
+    struct op *op =
+        command_new(call, LS_OTHER, 0, SIGNAL_OF(call), WAIT_COUNT_OF(call), WAITS_OF(call));
+    if (!take(call, op))
         return;
     call->hook->describe(call);
     protect(call, call->op->signal, false);
@@ -278,7 +165,7 @@ static void submit_lists(struct call *call) {
             total++;
         all[total++] = given[i];
         for (size_t k = 0; list && k < list->count; k++)
-            submit(call, list->ops[k], list);
+            op_submit(call, list->ops[k], list);
     }
     if (total > count) {
         ARG(call, 1, uint32_t) = total;
@@ -302,9 +189,9 @@ void executing_on_list(struct call *call) {
     struct op *signal = SIGNAL_OF(call) ? marker_new(call, SIGNAL_OF(call)) : NULL;
     if (signal)
         protect(call, signal->signal, false);
-    submit(call, wait, call->list);
+    op_submit(call, wait, call->list);
     submit_lists(call);
-    submit(call, signal, call->list);
+    op_submit(call, signal, call->list);
     op_drop(wait);
     op_drop(signal);
 }

@@ -1,10 +1,8 @@
 /* The Level Zero tracer: callbacks of the loader's tracing layer, which write the shared log.
  *
- * An append becomes an op. Each submission of an op becomes a command in the log, and a "pending"
- * that waits on its queue until the command's stamps can be read. Stamps come from the program's
- * own signal event, or from a "probe", an event of ours, where it gave none.
- *
- * One lock guards everything here. Hooks run with it held; the program's calls run without it. */
+ * hooks.c lists the steps that run before and after each call. objects.h has what they keep, and
+ * explains its terms. One lock guards it all: steps run with it held, the program's calls without.
+ */
 #ifndef LANESCOPE_TRACER_H
 #define LANESCOPE_TRACER_H
 
@@ -14,9 +12,7 @@
 
 #include "blob.h"
 #include "capturing.h"
-#include "map.h"
-#include "newer.h"
-#include "signature.h"
+#include "objects.h"
 
 #define NEW(pointer) ((pointer) = calloc(1, sizeof *(pointer)))
 /* We are preloaded, so this cheapest model is open to us. */
@@ -47,142 +43,6 @@ extern struct loader {
 extern pthread_mutex_t tracer_lock;
 /* How many traced calls this thread is inside. Only the outermost is the program's. */
 extern PER_THREAD int call_depth;
-
-struct device {
-    ze_device_handle_t handle;
-    ls_id id;
-    uint32_t compute_ordinals; /* a bit for each */
-    uint64_t clock_read_ns;
-    bool no_clock;
-    ze_result_t (*argument_size)(ze_kernel_handle_t, uint32_t, uint32_t *); /* Intel's, or NULL */
-};
-
-/* What we have made in one of the program's contexts. */
-struct context {
-    ze_context_handle_t handle;
-    struct pool *pools;
-    struct event *idle_probes[2]; /* without and with host scope */
-    struct slab *slabs;
-    struct room *idle_rooms;
-    uint32_t tried_flags, accepted_flags; /* a bit for each sort of event pool */
-    bool destroyed, no_probes;
-    struct context *older;
-};
-
-struct event {
-    ze_event_handle_t handle;
-    int references;
-    ls_id id; /* of its present use: it changes at each reset and reuse */
-    struct program_pool *pool;
-    uint32_t added_flags; /* by us, to a counter-based event */
-    bool timestamps, counter_based, host_scope;
-    bool signalled, awaited, seen_by_host; /* in its present use, in the order of submission */
-    bool reset_follows;      /* a reset was submitted before the signal that it comes after */
-    struct pending *pending; /* what waits for its stamps */
-    struct pending *carrier; /* the copy of stamps that goes with `reset_follows` */
-    int copies;              /* earlier stamps are on their way to us: it may still show them */
-    bool has_last;
-    ze_kernel_timestamp_data_t last; /* stamps already used, which it may still show */
-    ls_id graph;                     /* the graph in which it was last signalled */
-
-    struct context *owner; /* set for probes alone */
-    struct event *next_idle;
-    bool needs_reset;
-};
-
-/* Host memory into which the device copies stamps or buffers. */
-struct room {
-    struct context *context;
-    char *bytes;
-    size_t size;
-    int references;
-    bool reserved; /* it counts against the capture budget */
-    struct room *next_idle;
-};
-
-struct queue {
-    ls_id id;
-    struct context *context;
-    struct device *device;
-    uint32_t ordinal;
-    bool synchronous, active, destroyed;
-    bool seen_idle; /* by the host, since its last submission */
-    int gates;      /* among its pendings */
-    struct list *immediate; /* the list whose queue this is */
-    struct pending *first, *last;
-    struct queue *next_active;
-};
-
-struct list {
-    ze_command_list_handle_t handle;
-    ls_id id, graph;
-    struct context *context;
-    struct device *device;
-    struct queue *queue; /* an immediate list's own */
-    uint32_t ordinal;
-    bool in_order, mutable, updated;
-    int users;          /* threads inside a call on it */
-    struct op **ops;    /* of a regular list */
-    size_t count, capacity;
-    struct ls_map timers; /* the program's events that time one of those ops */
-};
-
-struct argument {
-    size_t size;
-    void *value; /* NULL for local memory, a null pointer, or one that was never set */
-};
-
-struct kernel {
-    ls_id id, name;
-    char *text;
-    uint32_t count, group[3], offset[3];
-    Parameter *parameters; /* NULL where the module is not SPIR-V */
-    struct argument *arguments;
-    struct device *device;
-    bool indirect;
-};
-
-struct buffer {
-    ls_id id;
-    ze_context_handle_t context;
-    bool on_host;
-};
-
-enum op_role {
-    OP_COMMAND,
-    OP_RESET,       /* the device resets `subject` */
-    OP_COPY_STAMPS, /* ours: the device copies the stamps of `subject` into `room` */
-};
-
-struct op {
-    int references;
-    enum op_role role;
-    struct ls_command command; /* without the ids of one execution */
-    struct ls_shape shape;
-    uint64_t offset[3];
-    struct event *signal; /* the program's */
-    struct event *timer;  /* `signal`, a probe, or NULL */
-    struct event *subject, **waits;
-    uint32_t wait_count, use_count;
-    struct ls_use *uses;
-    struct room *room;
-    struct capture *capture;
-};
-
-struct pending {
-    struct pending *next, *next_of_call;
-    struct queue *queue;
-    struct event *event; /* it is ready when this is signalled */
-    ls_id command;       /* 0 if it only keeps a probe in order */
-    struct room *room;   /* holds the stamps or buffers, in place of `event` */
-    struct event *origin; /* the program's event whose stamps are in `room` */
-    struct op *captured;  /* the op whose buffers are in `room` */
-    ze_command_list_handle_t own_list; /* to destroy once it has run */
-    uint64_t number;                   /* 0 until the call that submits it has returned */
-    bool gate; /* events are reset here, so what follows on the queue is stale until then */
-    bool lost; /* its stamps or buffers could not be saved */
-    bool done;
-};
 
 /* One of the program's calls, from before it to after it. */
 struct call {
@@ -264,6 +124,7 @@ void event_drop(struct event *event);
 void event_renew(struct event *event);
 /* The id under which a signal of the event is logged now. */
 ls_id event_signal(struct event *event);
+bool event_awaits_signal(const struct event *event);
 Step pool_creating, pool_created, pool_destroying, pool_flags_read;
 Step event_created, counter_event_creating, counter_event_created, event_destroying;
 Step counter_flags_read, event_resetting, event_signalling;
@@ -275,6 +136,10 @@ void buffers_forget(ze_context_handle_t context);
 Step allocating, shared_allocated, device_allocated, host_allocated, memory_mapped, memory_opened;
 Step freeing, freeing_with_policy;
 
+/* modules.c */
+struct module *module_of(ze_module_handle_t handle);
+Step module_creating, module_created, module_destroying;
+
 /* kernels.c */
 struct kernel *kernel_of(ze_kernel_handle_t handle);
 void kernel_take_arguments(struct kernel *kernel, ze_kernel_handle_t handle, void **values);
@@ -282,7 +147,7 @@ void kernel_describe(struct op *op, const struct kernel *kernel, const ze_group_
 ParameterKind argument_kind(const struct kernel *kernel, uint32_t index);
 /* The bytes at an offset in an argument, as an address; NULL if it has too few. */
 void *pointer_at(const struct argument *argument, size_t offset);
-Step module_creating, module_created, module_destroying, kernel_created, kernel_destroying;
+Step kernel_created, kernel_destroying;
 Step argument_set, group_size_set, offset_set, indirect_access_set;
 
 /* appends.c: the `describe` steps. */
@@ -300,11 +165,15 @@ void list_store(struct list *list, struct op *op);
 Step queue_created, queue_destroying, list_created, immediate_list_created, list_cloned;
 Step list_resetting, list_destroying, list_made_mutable, list_updated, graph_begun, graph_ended;
 
-/* submit.c */
+/* ops.c */
 struct op *op_new(enum op_role role);
 void op_drop(struct op *op);
+/* Submits the op, which may be NULL, to the call's queue. */
+void op_submit(struct call *call, struct op *op, const struct list *from);
 /* Submits an op if the call's list is immediate, and else keeps it for each execution. */
 void op_place(struct call *call, struct op *op);
+
+/* submit.c */
 Step appending, appended, appending_signal, appending_wait, appending_reset;
 Step executing, executing_on_list, executed;
 
@@ -325,6 +194,7 @@ void pending_make_gate(struct pending *pending);
 bool pending_poll(struct pending *pending);
 /* The last look at a pending, whose event is about to lose its stamps. */
 void pending_settle(struct pending *pending);
+/* Numbers the pendings that a call added, once it has returned. */
 void pending_arm(struct call *call);
 uint64_t pending_horizon(void);
 /* Reads what is ready. Those armed before `horizon` are known to have run. */
@@ -332,7 +202,12 @@ void queue_harvest(struct queue *queue, uint64_t horizon);
 void queue_release(struct queue *queue);
 void harvest_device(const struct device *device, uint64_t horizon);
 void harvest_for_the_last_time(const struct context *context);
-void pending_start(void);
+bool pending_any(void);
+void pending_disown_all(void);
+
+/* poller.c */
+void poller_start(void);
+void poller_wake(void);
 
 /* waits.c */
 ls_id fence_submitted(ze_fence_handle_t handle);
@@ -345,6 +220,7 @@ Step fence_created, fence_destroying, fence_resetting, fence_waiting, fence_poll
 void capture_pattern(struct op *op, const void *pattern, size_t size);
 void capture_before(struct call *call);
 void capture_after(struct call *call);
+/* `counted`: the launch's occurrence was counted, and chosen, when it was appended. */
 void capture_submit(struct call *call, struct op *op, ls_id command, bool counted);
 struct event *capture_event(const struct op *op);
 void capture_store(const struct op *op, ls_id command, const struct room *room);
