@@ -53,7 +53,7 @@ class Finding:
     saving_ns: int | None = None  # an upper bound
     count: int = 1  # how many times the cause occurred
     calls: NDArray[np.int64] | list[int] = field(default_factory=list)  # host calls to blame
-    remedy: Cut | Overlap | None = None
+    remedy: Cut | Overlap | None = None  # for `what_if`
 
     # Where it is in a kernel. Of several places, the first is the one to show.
     step: int | None = None  # trace-wide
@@ -68,6 +68,10 @@ class Finding:
     @property
     def line(self) -> int | None:
         return self.lines[0] if self.lines else None
+
+    def demote_to_note(self) -> None:
+        """A note promises no time."""
+        self.severity, self.saving_ns, self.remedy = Severity.NOTE, None, None
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -18,7 +18,7 @@ from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind, Device
 from lanescope.trace.table import NONE
 
-_STALL_NS = 1_000_000
+_STALL_NS = 1_000_000  # no driver needs so long just to queue a command
 
 
 class Analysis:
@@ -34,6 +34,7 @@ class Analysis:
         if self.recorded:  # where such a command is a migration, say, or a command buffer
             is_work |= commands.kind == int(CommandKind.OTHER)
         self.is_work: Bools = is_work
+        """Whether it takes a device's time, rather than only ordering other commands."""
         self.timed: Bools = is_work & commands.timed() & (commands.end_ns >= commands.start_ns)
         """Whether it is work, with stamps that can be trusted."""
 
@@ -46,8 +47,7 @@ class Analysis:
         # A Level Zero command may be submitted before the one that it waits for. Only then is the
         # order of submission not a possible order of execution.
         turn = np.arange(len(self.commands))
-        waits = self.order.waits
-        if (waits.before > waits.after).any():
+        if self.order.waits_for_later:
             turn, _ = settle(turn, self.order.edges, np.ones_like(turn))
         return Dependence(self.trace, turn)
 
@@ -57,6 +57,7 @@ class Analysis:
 
     @cached_property
     def work(self) -> Lineup:
+        """The commands that are `timed`."""
         return Lineup(self.commands, self.device, self.timed)
 
     @cached_property
@@ -111,6 +112,7 @@ class Analysis:
         return waits[~self.in_order_with(waits.before, waits.after)]
 
     def in_order_with(self, earlier: Ints, later: Ints) -> Bools:
+        """Whether each pair shares an in-order queue or list."""
         listed = self.commands.has(CommandFlag.IN_ORDER_LIST)
         in_order = (self.order.chain[later] != NONE) | (listed[later] & listed[earlier])
         same: Bools = pick(self.commands.queue, earlier) == self.commands.queue[later]
@@ -157,6 +159,7 @@ class Analysis:
 
 
 def _last_in(ranked: Ints, edges: Edges, counted: Bools) -> Ints:
+    """Each command's `counted` predecessor that comes last in `ranked`."""
     rank = np.full(len(counted), NONE)
     if not len(edges):
         return rank

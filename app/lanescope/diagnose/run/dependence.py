@@ -8,6 +8,7 @@ from lanescope.trace.model import Trace
 from lanescope.trace.run import Access, BufferKind, CommandFlag, CommandKind
 from lanescope.trace.table import NONE, spans
 
+# The budget of `_cells`.
 _CELLS_FOR_A_USE = 4
 _FREE_CELLS = 2_000_000
 
@@ -22,31 +23,29 @@ class Dependence:
         uses, commands = trace.uses, trace.commands
         reads = (uses.access & int(Access.READ)) != 0
         writes = (uses.access & int(Access.WRITE)) != 0
-        rows = np.flatnonzero((reads | writes) & (uses.buffer != NONE) & (uses.command != NONE))
-        rows = rows[~commands.has(CommandFlag.FAILED)[uses.command[rows]]]
-        # Within a command, reads go first: its own write must not hide what it reads.
-        place = turn[uses.command[rows]] * 4 + writes[rows] + ~reads[rows]
-        rows = rows[np.argsort(place, kind="stable")]
-        low, high, walls = _addresses(trace, rows)
-        whole_high, high = high, _within_objects(trace, rows, low, high)
+        rows = _uses_in_turn(trace, turn, reads, writes)
+        low, whole_high, walls = _addresses(trace, rows)
+        high = _within_objects(trace, rows, low, whole_high)
         self.may_reach_further = np.zeros(len(commands), np.bool_)
         """For each command, whether one of its pointers was taken to stop at the next."""
         self.may_reach_further[uses.command[rows[high < whole_high]]] = True
         found = _conflicts(low, high, walls, reads[rows], writes[rows])
         found = found[uses.command[rows[found.before]] != uses.command[rows[found.after]]]
 
-        self.uses = Edges(rows[found.before], rows[found.after])
-        """Rows of `Trace.uses`."""
-        first, second = self.uses.before, self.uses.after
+        first, second = rows[found.before], rows[found.after]
+        self.uses = Edges(first, second)
+        """As rows of `Trace.uses`."""
         self.edges = Edges(
             uses.command[first].astype(np.int64), uses.command[second].astype(np.int64)
         )
+        """As commands."""
         self.flows = writes[first] & reads[second]
         """The second may read what the first wrote."""
         self.only_writes = ~self.flows & ~(reads[first] & writes[second])
-        self.certain = uses.certain[first] & uses.certain[second]
-        self.certain &= low[found.before] < high[found.after]
-        self.certain &= low[found.after] < high[found.before]
+        """Neither reads what the other writes."""
+        overlap = (low[found.before] < high[found.after]) & (low[found.after] < high[found.before])
+        self.certain = uses.certain[first] & uses.certain[second] & overlap
+        """Both uses are known, and they share a byte, not just a joined cell (see `_cells`)."""
 
         is_kernel = commands.kind == int(CommandKind.KERNEL)
         self.of_kernels = is_kernel[self.edges.before] & is_kernel[self.edges.after]
@@ -54,11 +53,21 @@ class Dependence:
         self.doubtful = self.of_kernels & (self.only_writes | unknown)
         """Kernels that share a buffer, but are not seen to take anything from each other."""
 
-        through_host = _through_host(trace, turn)
-        self.needs = self.edges[~self.doubtful] + through_host
+        self.through_host = _through_host(trace, turn)
+        """From each read-back to the uploads of its data. These edges are not among the above."""
+        self.needs = self.edges[~self.doubtful] + self.through_host
         """The order that the results rest on."""
-        self.feeds = self.edges[self.flows] + through_host
+        self.feeds = self.edges[self.flows] + self.through_host
         """The part of it that no second buffer would undo."""
+
+
+def _uses_in_turn(trace: Trace, turn: Ints, reads: Bools, writes: Bools) -> Ints:
+    """Within a command, reads go first: its own write must not hide what it reads."""
+    uses = trace.uses
+    rows = np.flatnonzero((reads | writes) & (uses.buffer != NONE) & (uses.command != NONE))
+    rows = rows[~trace.commands.has(CommandFlag.FAILED)[uses.command[rows]]]
+    place = turn[uses.command[rows]] * 3 + writes[rows] + ~reads[rows]  # read, both, write
+    return rows[np.argsort(place, kind="stable")]
 
 
 def _addresses(trace: Trace, rows: Ints) -> tuple[Ints, Ints, Ints]:
@@ -88,7 +97,10 @@ def _within_objects(trace: Trace, rows: Ints, low: Ints, high: Ints) -> Ints:
 
 
 def _conflicts(low: Ints, high: Ints, walls: Ints, reads: Bools, writes: Bools) -> Edges:
-    """Pairs of ranges, given in turn: each with the writes just before and after."""
+    """Pairs each range with the writes to its bytes just before and just after it.
+
+    The ranges are given in the order of their commands.
+    """
     use, cell = _cells(low, high, walls)
     writing = writes[use]
     last_write = previous_marked(writing, cell)
@@ -142,6 +154,7 @@ def _through_host(trace: Trace, turn: Ints) -> Edges:
     is_read = np.append(commands.kind[moved] == int(CommandKind.READ), np.zeros(len(made), bool))
     order = np.argsort(turn[rows], kind="stable")
     walls = np.array([low.min(initial=0), high.max(initial=0)])
+    # It is the host's memory here, which a read-back writes and an upload reads.
     found = _conflicts(low[order], high[order], walls, ~is_read[order], is_read[order])
     before, after = order[found.before], order[found.after]
     call = np.append(commands.call[moved], buffers.call[made])

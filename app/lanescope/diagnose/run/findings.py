@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lanescope.diagnose.finding import SERIALISATION_KINDS, Confidence, Finding, Severity
+from lanescope.diagnose.finding import SERIALISATION_KINDS, Confidence, Finding
 from lanescope.diagnose.run.analysis import Analysis, analysis_of
 from lanescope.diagnose.run.links import Reason, links_of
 from lanescope.diagnose.run.rules import (
@@ -45,6 +45,10 @@ _NO_HELP = {
     Reason.DEPENDENT: "each kernel needs what the last one wrote",
     Reason.NO_ROOM: "each kernel takes most of the device",
 }
+# Shares of the kernels' time.
+_ALREADY_OVERLAPS = 0.5
+_NO_HELP_OVERALL = 0.8
+_WORTH_NAMING = 0.1
 
 
 def run_findings(trace: Trace, progress: Progress) -> list[Finding]:
@@ -56,7 +60,7 @@ def run_findings(trace: Trace, progress: Progress) -> list[Finding]:
     serial = [finding for finding in found if finding.kind in SERIALISATION_KINDS]
     for finding in found:
         if finding.kind == "low-parallelism" and _better_overlapped(run, finding, serial):
-            finding.severity, finding.saving_ns, finding.remedy = Severity.NOTE, None, None
+            finding.demote_to_note()
         if run.trace.timing_disturbed and finding.saving_ns and len(finding.commands):
             finding.confidence = Confidence.LIKELY
             finding.message += " Capturing disturbed these times: record without it to be sure."
@@ -64,7 +68,7 @@ def run_findings(trace: Trace, progress: Progress) -> list[Finding]:
 
 
 def _better_overlapped(run: Analysis, small: Finding, serial: list[Finding]) -> bool:
-    """Small kernels that could run side by side lose their time once, not twice."""
+    """Whether another finding already advises running these small kernels side by side."""
     commands = np.asarray(small.commands)
     own_ns = run.duration_of(commands).sum()
     return any(
@@ -79,12 +83,11 @@ def why_no_overlap_is_advised(trace: Trace) -> str:
     kernels = run.kernels
     if len(kernels) < 2:
         return ""
-    reason = links_of(run).reason
-    times_ns = np.bincount(reason[1:], kernels.duration_ns[1:], len(Reason))
+    times_ns = np.bincount(links_of(run).reason[1:], kernels.duration_ns[1:], len(Reason))
     shares = times_ns / max(times_ns.sum(), 1)
-    if shares[Reason.OVERLAPS] >= 0.5:
+    if shares[Reason.OVERLAPS] >= _ALREADY_OVERLAPS:
         return "The kernels already overlap."
-    if sum(shares[reason] for reason in _NO_HELP) < 0.8:
+    if sum(shares[reason] for reason in _NO_HELP) < _NO_HELP_OVERALL:
         return ""
-    reasons = [text for reason, text in _NO_HELP.items() if shares[reason] >= 0.1]
+    reasons = [text for reason, text in _NO_HELP.items() if shares[reason] >= _WORTH_NAMING]
     return f"Overlap would not help: {', or '.join(reasons)}."

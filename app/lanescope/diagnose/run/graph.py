@@ -1,7 +1,7 @@
 """Questions about a graph of millions of commands, answered without a loop over its nodes."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from lanescope.trace.table import NONE, spans
 _LEAST_ROUNDS = 8
 _FREE_WORK = 2_000_000  # edge visits that any graph may spend, so that small ones come out exact
 _MOST_ROUNDS = 2_000
+_LONGEST_SEARCH = 20_000  # edges along one path
 
 
 @dataclass
@@ -34,11 +35,16 @@ class Edges:
         return Edges(self.after, self.before)
 
 
-def settle(values: Ints, edges: Edges, weights: Ints | None = None) -> tuple[Ints, bool]:
+class Settled(NamedTuple):
+    values: Ints
+    exact: bool  # otherwise the budget ended first, and the values are lower bounds
+
+
+def settle(values: Ints, edges: Edges, weights: Ints | None = None) -> Settled:
     """Raises each node to the greatest of its predecessors, plus its own weight.
 
     Each round follows every node's best edge to any depth, by pointer doubling, so a few rounds
-    do. If the budget ends first, the values are lower bounds and the second result is false.
+    do.
     """
     values = values.copy()
     rounds = _LEAST_ROUNDS + _FREE_WORK // (len(values) + len(edges) + 1)
@@ -47,17 +53,18 @@ def settle(values: Ints, edges: Edges, weights: Ints | None = None) -> tuple[Int
         if weights is not None:
             offered += weights[edges.after]
         if (offered <= values[edges.after]).all():
-            return values, True
+            return Settled(values, True)
         best = np.full(len(values), np.iinfo(np.int64).min)
         np.maximum.at(best, edges.after, offered)
         chosen = edges[offered == best[edges.after]]
         parent = np.full(len(values), NONE)
         parent[chosen.after] = chosen.before
         _follow(values, parent, None if weights is None else weights.copy())
-    return values, False
+    return Settled(values, False)
 
 
 def _follow(values: Ints, parent: Ints, distance: Ints | None) -> None:
+    """Raises each node to the greatest of its ancestors in a forest. It overwrites all three."""
     nodes = np.flatnonzero(parent != NONE)
     above = parent[nodes]
     for _ in range(len(nodes).bit_length()):  # which also ends it on a cycle
@@ -95,7 +102,7 @@ def strands(edges: Edges, count: int) -> Ints:
     parent = np.full(count, NONE)
     np.maximum.at(parent, edges.after, edges.before)
     heir = np.full(count + 1, count)
-    np.minimum.at(heir, parent, np.arange(count))
+    np.minimum.at(heir, parent, np.arange(count))  # only a node's first child continues its path
     parent[heir[parent] != np.arange(count)] = NONE
     negated_first = -np.arange(count)
     _follow(negated_first, parent, None)
@@ -117,8 +124,8 @@ def reaches(edges: Edges, pairs: Edges, chain: Ints) -> tuple[Bools, Bools]:
 
     found = np.zeros(len(pairs), np.bool_)
     pair, node = np.arange(len(pairs)), pairs.after
-    budget = _FREE_WORK + 8 * (len(edges) + len(pairs))
-    for _ in range(min(10 * _MOST_ROUNDS, count)):
+    budget = _FREE_WORK + _LEAST_ROUNDS * (len(edges) + len(pairs))
+    for _ in range(min(_LONGEST_SEARCH, count)):
         budget -= int(degree[node].sum())
         if not len(pair) or budget < 0:
             break

@@ -9,12 +9,16 @@ from lanescope.replay.arrays import Bools, Ints, changes
 from lanescope.trace.run import Commands
 
 # Neighbours on one queue may overlap at their edges, and stamps are rounded.
-_EDGE_NS = 1_000
+EDGE_NS = 1_000
 _EDGE_SHARE = 0.1
+_LONG_PAUSE_NS = 1_000_000
 
 
 class Lineup:
-    """Timed commands, by device and then by start. Its arrays are in that order."""
+    """Timed commands, by device and then by start. Its arrays are in that order.
+
+    So `np.roll(array, 1)` gives each command the value of the one before it, unless it is `first`.
+    """
 
     def __init__(self, commands: Commands, device: Ints, chosen: Bools) -> None:
         ids = np.flatnonzero(chosen)
@@ -32,36 +36,48 @@ class Lineup:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def apart(self, device: Ints, time_ns: Ints) -> Ints:
+    def on_one_axis(self, device: Ints, time_ns: Ints) -> Ints:
         """Times on an axis where the devices follow one another, so one scan serves them all."""
         lift = device * (self._to_ns - self._from_ns + 1)
         return np.clip(time_ns, self._from_ns, self._to_ns) + lift
 
     def coverage(self, chosen: Bools) -> Coverage:
-        """When some of these ran, on the axis of `apart`."""
+        """When some of these ran, on the axis of `on_one_axis`."""
         device = self.device[chosen]
         return Coverage(
-            self.apart(device, self.start_ns[chosen]), self.apart(device, self.end_ns[chosen])
+            self.on_one_axis(device, self.start_ns[chosen]),
+            self.on_one_axis(device, self.end_ns[chosen]),
         )
 
     @cached_property
     def idle_from_ns(self) -> Ints:
         """When all before it on its device had ended. For the first, its own start."""
-        ends = self.apart(self.device, self.end_ns)
+        ends = self.on_one_axis(self.device, self.end_ns)
         latest = np.maximum.accumulate(ends) - (ends - self.end_ns)
         return np.where(self.first, self.start_ns, np.roll(latest, 1))
+
+    @property
+    def idle_ns(self) -> Ints:
+        """For how long its device had run none of these when it started."""
+        return (self.start_ns - self.idle_from_ns).clip(min=0)
+
+    @property
+    def long_pause_ns(self) -> Ints:
+        """The same, but 0 where a launch or a wait could have taken so long."""
+        idle_ns = self.idle_ns
+        return np.where(idle_ns >= _LONG_PAUSE_NS, idle_ns, 0)
 
     @cached_property
     def joins(self) -> Bools:
         """Whether it started while an earlier one still had far to go."""
         shorter = np.minimum(self.duration_ns, np.roll(self.duration_ns, 1))
-        joins: Bools = self.idle_from_ns - self.start_ns > np.maximum(
-            _EDGE_NS, _EDGE_SHARE * shorter
-        )
+        edge_ns = np.maximum(EDGE_NS, _EDGE_SHARE * shorter)
+        joins: Bools = self.idle_from_ns - self.start_ns > edge_ns
         return joins
 
     @cached_property
     def alone(self) -> Bools:
+        """Whether it overlapped no other."""
         return ~self.joins & ~np.roll(self.joins, -1)
 
     @cached_property

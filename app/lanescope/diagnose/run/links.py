@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.blocked import Blocked
+from lanescope.diagnose.run.blocked import blocked_commands
 from lanescope.diagnose.run.graph import pick
 from lanescope.diagnose.run.intervals import Coverage
 from lanescope.replay.arrays import Bools, Ints
@@ -19,11 +19,14 @@ _PROMPT_SHARE = 0.5  # or within this share of the other's time, on a busy host
 
 
 class Reason(IntEnum):
+    """From `IN_ORDER` on, the later kernel was with the driver in time; and from `SHARED_ENGINE`
+    on, nothing ordered the two. Of those last reasons, the lower is the more particular."""
+
     NOT_KNOWN = 0
     OVERLAPS = 1  # one of the two ran beside some kernel
     NO_ROOM = 2
     DEPENDENT = 3
-    BLOCKED = 4  # see `Blocked`
+    BLOCKED = 4  # see `blocked`
     HOST_SYNC = 5
     IN_ORDER = 6
     EVENT = 7
@@ -52,7 +55,7 @@ class Links:
             (Reason.NO_ROOM, lambda: ~self.has_room),
             (Reason.HOST_SYNC, self._host_sync),
             (Reason.NOT_KNOWN, self._submitted_late),
-            (Reason.BLOCKED, lambda: np.isin(self.later, self.blocked.commands)),
+            (Reason.BLOCKED, lambda: np.isin(self.later, blocked_commands(run).command)),
             (Reason.IN_ORDER, lambda: run.in_order_with(self.earlier, self.later)),
             (Reason.EVENT, self._ordered),
             (Reason.NOT_KNOWN, self._held_by_something_else),
@@ -66,10 +69,6 @@ class Links:
                 self._open &= ~decided
         self._drop_waits_between_batches()
         self._prefer_the_particular()
-
-    @cached_property
-    def blocked(self) -> Blocked:
-        return Blocked(self.run)
 
     @cached_property
     def has_room(self) -> Bools:
@@ -120,6 +119,7 @@ class Links:
         return prompt
 
     def _ordered(self) -> Bools:
+        """By events and barriers, perhaps through commands that are not kernels."""
         run = self.run
         after = run.last_before(run.order.edges, run.is_kernel & run.timed)
         ordered: Bools = after[self.later] == self.earlier
@@ -166,7 +166,8 @@ class Links:
         return bool((self.run.kernels.joins & ~scoped[self.earlier] & ~scoped[self.later]).any())
 
     def _never_overlaps(self) -> Bools:
-        """If the driver ever overlapped kernels placed like these, chance kept these apart."""
+        """Whether the driver never overlapped kernels placed like these. If it did, it was chance
+        that kept these apart."""
         within = self._overlap_seen(self.run.commands.queue.astype(np.int64))
         kernels = self.run.kernels
         across = np.isin(kernels.device, kernels.device[kernels.joins & ~self.same_queue])

@@ -8,6 +8,9 @@ from lanescope.replay.arrays import Ints
 from lanescope.trace.model import Trace
 from lanescope.trace.run import Device
 
+FULL = 1.001
+"""The load above which a device has no room: 1, and a little for rounding."""
+
 # A GPU unit has more slots than this, but with this many work-items its arithmetic is busy.
 _ITEMS_TO_FILL_A_UNIT = 512
 _USUAL_WIDTH = 32
@@ -22,7 +25,8 @@ class Load:
 
     def __init__(self, trace: Trace, device: Ints) -> None:
         shapes, shape = trace.shapes, trace.commands.shape
-        on_cpu = np.array([*(d.is_cpu for d in trace.devices), False])[device]
+        # A last entry answers for NONE, the device of a command that has no queue.
+        self.on_cpu = on_cpu = np.array([*(d.is_cpu for d in trace.devices), False])[device]
         self.units = np.array([*map(_units, trace.devices), 0], np.int32)[device]
 
         global_size = _product(shapes.global_x, shapes.global_y, shapes.global_z)

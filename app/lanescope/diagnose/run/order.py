@@ -6,6 +6,7 @@ import numpy as np
 
 from lanescope.diagnose.run.graph import (
     Edges,
+    Settled,
     next_marked,
     pick,
     previous_marked,
@@ -50,7 +51,10 @@ class Order:
         self.waits = Edges(
             trace.waits.on[known].astype(np.int64), trace.waits.command[known].astype(np.int64)
         )
+        self.waits_for_later = bool((self.waits.before > self.waits.after).any())
+        """Whether any command waits for one that was submitted after it."""
         self.edges = self._queue_edges() + self._barrier_edges() + self.waits
+        """All the order that the devices keep. What the host waited for is in `known_by`."""
 
     def _by_queue(self) -> Ints:
         commands = self.trace.commands
@@ -70,6 +74,8 @@ class Order:
         return Edges(rows[:-1], rows[1:])[self.chain[rows[:-1]] == self.chain[rows[1:]]]
 
     def _barrier_edges(self) -> Edges:
+        """On an out-of-order queue a barrier holds back what follows it. With no wait list, a
+        barrier or a marker also gathers all that precedes it."""
         commands = self.trace.commands
         rows = self.by_queue[self.chain[self.by_queue] == NONE]
         kind, queue = commands.kind[rows], commands.queue[rows]
@@ -103,7 +109,7 @@ class Order:
     @cached_property
     def known_by(self) -> Ints:
         """The first call whose return told the host that it had ended, or NONE."""
-        return np.append(self.waiting_calls, NONE)[self._knowledge[0]]
+        return np.append(self.waiting_calls, NONE)[self._first_waits.values]
 
     @cached_property
     def known_ns(self) -> Ints:
@@ -111,8 +117,11 @@ class Order:
         return pick(self.trace.calls.end_ns, self.known_by, NEVER)
 
     @cached_property
-    def _knowledge(self) -> tuple[Ints, bool]:
-        """Places in `waiting_calls`. To know that a command has ended is to know its ancestors."""
+    def _first_waits(self) -> Settled:
+        """`known_by`, as places in `waiting_calls`, whose length stands for none.
+
+        To know that a command has ended is to know that its ancestors have.
+        """
         commands, calls, syncs = self.trace.commands, self.trace.calls, self.trace.syncs
         waiting, never = self.waiting_calls, len(self.waiting_calls)
         place = np.full(len(calls) + 1, never)
@@ -125,7 +134,9 @@ class Order:
         finishes = waiting[is_finish & (calls.queue[waiting] != NONE)]
         if len(finishes):
             moments = Moments(finishes, calls.queue[finishes], calls.start_ns[finishes])
-            first = np.minimum(first, place[moments.first_from(commands.queue, self._after_ns())])
+            first = np.minimum(
+                first, place[moments.first_from(commands.queue, self._on_queue_by_ns())]
+            )
         vague = is_finish & (calls.queue[waiting] == NONE)
         if self.trace.source != Source.RECORDED:
             vague |= (calls.kind[waiting] == int(CallKind.WAIT)) & ~np.isin(waiting, syncs.call)
@@ -137,48 +148,53 @@ class Order:
         lift = self.chain[rows] * (never + 1)
         first[rows] = np.minimum.accumulate(first[rows] + lift) - lift
         negated, exact = settle(-first, self.edges.reversed())
-        return -negated, exact
+        return Settled(-negated, exact)
 
-    def _after_ns(self) -> Ints:
+    def _on_queue_by_ns(self) -> Ints:
         """A time by which it was on its queue."""
         return np.where(self.handed_ns == NO_TIME, self.trace.commands.start_ns, self.handed_ns)
 
     def _first_to_outlast(self, waits: Ints) -> Ints:
-        """For waits that do not say on what: the first begun after each command, and ended so."""
+        """Of waits that do not say what they are for, the first that began after each command
+        was queued and returned after it had ended."""
         commands, calls = self.trace.commands, self.trace.calls
-        begun = np.maximum.accumulate(calls.start_ns[waits]).searchsorted(self._after_ns())
+        begun = np.maximum.accumulate(calls.start_ns[waits]).searchsorted(self._on_queue_by_ns())
         ended = calls.end_ns[waits].searchsorted(commands.end_ns - self.clock_error_ns)
         return np.append(waits, NONE)[np.maximum(begun, np.where(commands.timed(), ended, 0))]
 
     def unordered(self, pairs: Edges) -> Bools:
         """Which pairs of commands nothing orders, either way. In doubt, a pair is ordered."""
         early, late = np.minimum(pairs.before, pairs.after), np.maximum(pairs.before, pairs.after)
-        released_ns, exact = self._released
+        count, released_ns = len(self.chain), self._released.values
+
+        # Cheap tests clear most pairs: one in-order queue, a wait on the host, one plain path.
         apart: Bools = (self.chain[early] != self.chain[late]) | (self.chain[early] == NONE)
         apart &= self.known_ns[early] > released_ns[late]
         apart &= self.known_ns[late] > released_ns[early]
         if apart.any():
-            strand = strands(self.edges, len(self.chain))
+            strand = strands(self.edges, count)
             apart &= strand[early] != strand[late]
-        rows = np.flatnonzero(apart)
-        if not len(rows):
-            return apart
-
-        count = len(self.chain)
-        keys = early[rows] * count + late[rows]
-        asked = distinct(keys)
-        ask = Edges(*np.divmod(asked, count))
-        linked, decided = self._reaches_first_of_chain(ask)
-        if (self.waits.before > self.waits.after).any():
-            linked_back, decided_back = reaches(self.edges, ask.reversed(), self.chain)
-            linked, decided = linked | linked_back, decided & decided_back
-        decided &= exact and self._knowledge[1]
-        commands, timed = self.trace.commands, self.trace.commands.timed()
-        seen_together = timed[ask.before] & timed[ask.after]
-        for one, other in ((ask.before, ask.after), (ask.after, ask.before)):
-            seen_together &= commands.start_ns[one] + self.clock_error_ns < commands.end_ns[other]
-        apart[rows] = (~linked & (decided | seen_together))[asked.searchsorted(keys)]
+        if apart.any():
+            keys = early[apart] * count + late[apart]
+            asked = distinct(keys)
+            answers = self._have_no_path(Edges(*np.divmod(asked, count)))
+            apart[apart] = answers[asked.searchsorted(keys)]
         return apart
+
+    def _have_no_path(self, pairs: Edges) -> Bools:
+        """Where a search ran out of budget, the stamps must show that the pair had no order."""
+        linked, decided = self._reaches_first_of_chain(pairs)
+        if self.waits_for_later:
+            linked_back, decided_back = reaches(self.edges, pairs.reversed(), self.chain)
+            linked, decided = linked | linked_back, decided & decided_back
+        decided &= self._released.exact and self._first_waits.exact
+
+        commands, timed = self.trace.commands, self.trace.commands.timed()
+        seen_together = timed[pairs.before] & timed[pairs.after]
+        for one, other in ((pairs.before, pairs.after), (pairs.after, pairs.before)):
+            seen_together &= commands.start_ns[one] + self.clock_error_ns < commands.end_ns[other]
+        unlinked: Bools = ~linked & (decided | seen_together)
+        return unlinked
 
     def _reaches_first_of_chain(self, pairs: Edges) -> tuple[Bools, Bools]:
         """As `reaches`, for sorted pairs. Of those that lead from one command into one in-order
@@ -198,6 +214,6 @@ class Order:
         return linked, decided
 
     @cached_property
-    def _released(self) -> tuple[Ints, bool]:
+    def _released(self) -> Settled:
         """The last thing that the host did to let it run: for it, or for one of its ancestors."""
         return settle(self.handed_ns, self.edges)

@@ -45,11 +45,10 @@ def find(run: Analysis) -> Iterator[Finding]:
     if run.stalled[serial.later].mean() > 0.5:
         yield _stalled(run, serial)
         return
-    one_queue = serial.links.same_queue[serial.chosen].mean() >= 0.5
-    where = f"on {queue_name(run, serial.later[0])}, which is not in order" if one_queue else ""
-    cause = (
-        f"Each was ready {where or 'on a queue of its own'}, yet started only as the last ended."
-    )
+    one_queue = serial.same_queue.mean() >= 0.5
+    where = "a queue of its own"
+    if one_queue:
+        where = f"{queue_name(run, serial.later[0])}, which is not in order"
     scoped = run.commands.has(CommandFlag.HOST_SCOPE_EVENT)[serial.commands]
     doubt = ""
     if not run.recorded:
@@ -61,7 +60,7 @@ def find(run: Analysis) -> Iterator[Finding]:
     yield serial.finding(
         "driver-serialised",
         "The driver runs ready kernels one by one",
-        cause,
+        f"Each was ready on {where}, yet started only as the last ended.",
         _ONE_QUEUE_FIXES if one_queue else _MANY_QUEUES_FIXES,
         doubt,
     )

@@ -31,7 +31,7 @@ def find(run: Analysis) -> Iterator[Finding]:
     if not serial.matters:
         return
     earlier, later = serial.earlier[0], serial.later[0]
-    by_barrier = serial.links.same_queue[serial.chosen][0] and later not in run.events.after
+    by_barrier = serial.same_queue[0] and later not in run.events.after
     means = "a barrier" if by_barrier else "an event"
     yield serial.finding(
         "false-dependency",

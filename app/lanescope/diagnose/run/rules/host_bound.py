@@ -25,6 +25,7 @@ _FIXES = {
     "cudaStreamSynchronize, move other work to another thread, or replay a CUDA graph.",
     "": "Prepare the next commands while the device runs these, and submit them before you wait.",
 }
+_DRIVERS_OWN = (CallKind.ENQUEUE, CallKind.SUBMIT, CallKind.FINISH, CallKind.WAIT)
 _CHORES = {
     CallKind.BUILD: "Build every program before the first kernel, or on another thread.",
     CallKind.ALLOCATE: "Allocate once before the first kernel, and reuse the memory.",
@@ -34,17 +35,18 @@ _CHORES = {
 
 def find(run: Analysis) -> Iterator[Finding]:
     work, calls = run.work, run.trace.calls
-    gaps = np.flatnonzero(work.start_ns - work.idle_from_ns > LONGEST_LAUNCH_NS)
+    gaps = np.flatnonzero(work.idle_ns > LONGEST_LAUNCH_NS)  # places in `work`
     if not len(gaps) or run.trace.timing_disturbed:
         return
     gaps = gaps[_between_kernels(run)[gaps]]
-    from_ns, to_ns = work.idle_from_ns[gaps], _next_call_ns(run)[gaps]
-    to_ns = np.maximum(to_ns, from_ns)
+    from_ns = work.idle_from_ns[gaps]
+    to_ns = np.maximum(_next_call_ns(run)[gaps], from_ns)
 
     # Time in calls that wait or submit is the driver's, and repeated builds are another finding.
-    excused = (calls.kind >= int(CallKind.ENQUEUE)) & (calls.kind <= int(CallKind.WAIT))
+    excused = np.isin(calls.kind, _DRIVERS_OWN)
     excused[run.repeated_builds] = True
-    pauses_ns = to_ns - from_ns - _coverage(run, excused).within(from_ns, to_ns)
+    excused_ns = Coverage(calls.start_ns[excused], calls.end_ns[excused]).within(from_ns, to_ns)
+    pauses_ns = to_ns - from_ns - excused_ns
     kept = (pauses_ns > LONGEST_LAUNCH_NS) & ~_hides_work(run, gaps, to_ns)
     gaps, from_ns, to_ns, pauses_ns = gaps[kept], from_ns[kept], to_ns[kept], pauses_ns[kept]
 
@@ -80,11 +82,11 @@ def find(run: Analysis) -> Iterator[Finding]:
         "The device waits for the host",
         message,
         fix,
-        commands,
-        lost_ns,
-        len(gaps),
-        chores,
-        Cut(to_ns - pauses_ns, to_ns),
+        commands=commands,
+        saving_ns=lost_ns,
+        count=len(gaps),
+        calls=chores,
+        remedy=Cut(to_ns - pauses_ns, to_ns),
     )
 
 
@@ -97,12 +99,12 @@ def _between_kernels(run: Analysis) -> Bools:
 
 
 def _next_call_ns(run: Analysis) -> Ints:
-    """For each command, when the host first had it, or one that ran later, queued or appended."""
+    """For each of `work`, the earliest that the host enqueued it or any that ran after it."""
     work = run.work
     handed_ns, queued_ns = run.order.handed_ns[work.ids], run.commands.queued_ns[work.ids]
     called_ns = np.where(queued_ns == NO_TIME, handed_ns, np.minimum(handed_ns, queued_ns))
-    lifted = work.apart(work.device, np.where(handed_ns == NO_TIME, work.start_ns, called_ns))
-    lift = work.apart(work.device, work.start_ns) - work.start_ns
+    lifted = work.on_one_axis(work.device, np.where(handed_ns == NO_TIME, work.start_ns, called_ns))
+    lift = work.on_one_axis(work.device, work.start_ns) - work.start_ns
     earliest = np.minimum.accumulate(lifted[::-1])[::-1] - lift
     return np.where(handed_ns == NO_TIME, work.idle_from_ns, earliest)
 
@@ -111,10 +113,6 @@ def _hides_work(run: Analysis, gaps: Ints, to_ns: Ints) -> Bools:
     """Whether a command with no usable stamps may have been running in each gap."""
     order = run.order
     unseen = np.flatnonzero(run.is_work & ~run.timed & (order.handed_ns != NO_TIME))
-    nowhere = np.zeros(len(unseen), np.int64)
-    last = Moments(unseen, nowhere, order.handed_ns[unseen]).last_until(gaps * 0, to_ns)
+    submissions = Moments(unseen, np.zeros_like(unseen), order.handed_ns[unseen])
+    last = submissions.last_until(np.zeros_like(gaps), to_ns)
     return pick(order.known_ns, last, NO_TIME) > run.work.idle_from_ns[gaps]
-
-
-def _coverage(run: Analysis, chosen: Bools) -> Coverage:
-    return Coverage(run.trace.calls.start_ns[chosen], run.trace.calls.end_ns[chosen])

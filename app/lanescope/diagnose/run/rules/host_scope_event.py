@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.links import Reason
+from lanescope.diagnose.run.links import Reason, links_of
 from lanescope.diagnose.run.serial import Serial
 from lanescope.trace.run import CommandFlag
 
@@ -28,7 +28,7 @@ def find(run: Analysis) -> Iterator[Finding]:
     injected, doubt = ours[serial.commands].any(), ""
     if injected:
         doubt = "The tracer added those events, so it may itself be the cause."
-    elif serial.links.overlaps_without_host_scope:
+    elif links_of(run).overlaps_without_host_scope:
         cause += " Kernels without such events did overlap."
     else:
         doubt = "No kernels without such events overlapped here, so the driver may be the cause."

@@ -46,7 +46,7 @@ def find(run: Analysis) -> Iterator[Finding]:
     )
     finding.calls = calls
     if finding.remedy:
-        if serial.links.same_queue[serial.chosen].all():
+        if serial.same_queue.all():
             finding.fix += in_its_terms(run, serial.later[0], _ALSO_SPREAD)
         finding.fix += _NOT_YOURS
     yield finding

@@ -12,6 +12,7 @@ from lanescope.diagnose.run.graph import pick
 from lanescope.diagnose.run.noise import LONGEST_LAUNCH_NS, beyond_noise
 from lanescope.diagnose.run.order import NEVER
 from lanescope.diagnose.run.wording import in_its_terms, named
+from lanescope.replay.arrays import Ints
 from lanescope.trace.run import NO_TIME, CallKind
 from lanescope.trace.table import NONE
 from lanescope.trace.units import duration
@@ -26,31 +27,19 @@ _FIXES = {
 
 
 def find(run: Analysis) -> Iterator[Finding]:
-    work, calls = run.work, run.trace.calls
+    work = run.work
     queued_ns, submitted_ns = run.commands.queued_ns[work.ids], run.commands.submitted_ns[work.ids]
     rows = np.flatnonzero((queued_ns != NO_TIME) & (submitted_ns > queued_ns + LONGEST_LAUNCH_NS))
     rows = rows[work.first[rows] | (submitted_ns[rows] > work.idle_from_ns[rows])]
     if not len(rows):
         return
-    commands = work.ids[rows]
-    from_ns = np.maximum(queued_ns[rows], np.where(work.first, NO_TIME, work.idle_from_ns)[rows])
-    from_ns = np.maximum(from_ns, run.end_of(run.gate[commands]))
-
-    # The delay is the host's only until it next flushes or waits; after that it is the driver's.
-    flushing = calls.kind == int(CallKind.SUBMIT)
-    flushing[run.order.waiting_calls] = True
-    own = run.commands.call[commands]
-    appended = queued_ns[rows] + run.order.clock_error_ns < run.order.handed_ns[commands]
-    flushes_ns = np.append(np.sort(calls.start_ns[flushing]), NEVER)
-    flushed_ns = flushes_ns[flushes_ns.searchsorted(run.order.handed_ns[commands])]
-    flushed_ns = np.where(appended, run.order.handed_ns[commands], flushed_ns)
-    from_ns = np.maximum(from_ns, pick(calls.end_ns, np.where(appended, NONE, own), NO_TIME))
-    to_ns = np.minimum(np.minimum(submitted_ns[rows], flushed_ns), work.start_ns[rows])
-
+    from_ns, to_ns = _held_by_host(run, work.ids[rows])
+    from_ns = np.maximum(from_ns, np.where(work.first, NO_TIME, work.idle_from_ns)[rows])
     late = to_ns > from_ns + LONGEST_LAUNCH_NS
-    commands, from_ns, to_ns = commands[late], from_ns[late], to_ns[late]
-    delays_ns = to_ns - from_ns
-    run_ns = work.spans_ns + int(delays_ns[work.first[rows[late]]].sum())
+    rows, from_ns, to_ns = rows[late], from_ns[late], to_ns[late]
+
+    commands, delays_ns = work.ids[rows], to_ns - from_ns
+    run_ns = work.spans_ns + int(delays_ns[work.first[rows]].sum())
     if not beyond_noise(delays_ns, len(work), run_ns):
         return
     worst = commands[np.argmax(delays_ns)]
@@ -69,8 +58,26 @@ def find(run: Analysis) -> Iterator[Finding]:
         "Commands are submitted late",
         message,
         in_its_terms(run, worst, _FIXES),
-        commands,
-        int(delays_ns.sum()),
-        len(commands),
+        commands=commands,
+        saving_ns=int(delays_ns.sum()),
+        count=len(commands),
         remedy=Cut(from_ns, to_ns),
     )
+
+
+def _held_by_host(run: Analysis, commands: Ints) -> tuple[Ints, Ints]:
+    """From when each could have run, until the host next flushed or waited. Any delay after that
+    is the driver's."""
+    calls, own = run.trace.calls, run.commands.take(commands)
+    handed_ns = run.order.handed_ns[commands]
+    # A Level Zero command is queued when it is appended, and handed over when its list is executed.
+    appended = own.queued_ns + run.order.clock_error_ns < handed_ns
+
+    returned_ns = pick(calls.end_ns, np.where(appended, NONE, own.call), NO_TIME)
+    from_ns = np.max([own.queued_ns, returned_ns, run.end_of(run.gate[commands])], axis=0)
+
+    flushing = calls.kind == int(CallKind.SUBMIT)
+    flushing[run.order.waiting_calls] = True
+    flushes_ns = np.append(np.sort(calls.start_ns[flushing]), NEVER)
+    flushed_ns = np.where(appended, handed_ns, flushes_ns[flushes_ns.searchsorted(handed_ns)])
+    return from_ns, np.min([flushed_ns, own.submitted_ns, own.start_ns], axis=0)

@@ -14,7 +14,7 @@ from lanescope.trace.units import counted, duration
 _FAR_FEWER = 4  # times fewer work-groups than units
 _SURELY_FEW_GROUPS = 1  # where the units are not known
 _LEAST_NS = 50_000  # a shorter kernel is mostly its launch
-_LAUNCH_NS = 2_000
+_SHORTEST_NS = 2_000  # that any kernel takes
 _LEAST_SHARE = 0.1  # of the devices' busy time
 
 _FIXES = {
@@ -39,7 +39,8 @@ def find(run: Analysis) -> Iterator[Finding]:
     if not few.any():
         return
 
-    # Judged by name, so that one launch which was preempted, or which missed the rest, is not.
+    # Launches are judged by name: most must be long, and most of their time must be spent alone.
+    # So one that was preempted, or that happened to miss the others, is not blamed.
     names = run.commands.name[kernels.ids] + 1
     size = int(names.max()) + 1
     long = np.bincount(names[few], kernels.duration_ns[few] >= _LEAST_NS, size)
@@ -55,32 +56,32 @@ def _finding(run: Analysis, commands: Ints) -> Finding:
     load, durations_ns = run.load, run.duration_of(commands)
     longest = commands[np.argmax(durations_ns)]
     name, lone = short(run.trace.command_name(longest)), load.items[longest] == 1
+    units, sized = load.units[longest], load.group_size_known[longest]
     size = counted(load.items[longest], "work-item")
-    if not lone and load.group_size_known[longest]:
+    if sized and not lone:
         size += f" in {counted(load.groups[longest], 'work-group')}"
-    units = load.units[longest]
+    if units:
+        size += f" on a device of {units:,} units"
+    launches, names = counted(len(commands), "launch", "launches"), run.commands.name[commands]
+    if (names != names[0]).any():
+        launches += f" like it ({commonest(run, names, durations_ns)})"
+
     # On a GPU even one unit runs a subgroup of work-items for the price of one.
     width = max(run.device_of(longest).subgroup_width, 1)
     share = load.least_share(commands) * np.minimum(load.items[commands] / width, 1)
-    cut_ns = np.maximum(durations_ns * (1 - share) - _LAUNCH_NS, 0).astype(np.int64)
+    cut_ns = np.maximum(durations_ns * (1 - share) - _SHORTEST_NS, 0).astype(np.int64)
     ends_ns = run.commands.end_ns[commands]
-    certain = lone or (units and load.group_size_known[longest])
-    names = run.commands.name[commands]
-    launches = counted(len(commands), "launch", "launches")
-    if (names != names[0]).any():
-        launches += f" like it ({commonest(run, names, durations_ns)})"
     return Finding(
         "low-parallelism",
         Severity.WARNING,
-        Confidence.PROVEN if run.recorded and certain else Confidence.LIKELY,
+        Confidence.PROVEN if run.recorded and (lone or (units and sized)) else Confidence.LIKELY,
         f"{name} runs on one work-item" if lone else f"{name} leaves most of the device idle",
-        f"Kernel {name} ran with {size}{f' on a device of {units:,} units' if units else ''}, and "
-        f"nothing ran beside it. {launches} took "
+        f"Kernel {name} ran with {size}, and nothing ran beside it. {launches} took "
         f"{duration(durations_ns.sum())}: {durations_ns.sum() / run.work.total_ns:.0%} of the time "
         "for which the device was busy.",
         in_its_terms(run, longest, _FIXES),
-        commands,
-        int(cut_ns.sum()),
-        len(commands),
+        commands=commands,
+        saving_ns=int(cut_ns.sum()),
+        count=len(commands),
         remedy=Cut(ends_ns - cut_ns, ends_ns, shortens=True),
     )

@@ -33,16 +33,17 @@ def find(run: Analysis) -> Iterator[Finding]:
     programs = [trace.programs[row] for row in np.unique(calls.program[repeats])]
     count = len(set(map(identity, programs)))
     where = commonest(run, calls.name[repeats], to_ns - from_ns + 1)
+    # A build may take several calls, such as one to compile and one to link.
     again = int(np.bincount(calls.name[repeats] + 1).max())
     api = {"cl": "OpenCL", "ze": "Level Zero"}.get(where[:2], "")
+    programs_were = "One program was" if count == 1 else f"{count:,} programs were"
     yield Finding(
         "repeated-build",
         Severity.WARNING if lost_ns >= _WARNING_NS else Severity.NOTE,
         Confidence.PROVEN,
         "The same program is built again",
-        f"{'One program was' if count == 1 else f'{count:,} programs were'} built "
-        f"{counted(again, 'more time')} than needed, from the same code with the same options. "
-        f"Those calls ({where}) took {duration(lost_ns)}.",
+        f"{programs_were} built {counted(again, 'more time')} than needed, from the same code with "
+        f"the same options. Those calls ({where}) took {duration(lost_ns)}.",
         for_api(api, _FIXES) + " If a runtime builds it for you, turn on its program cache.",
         saving_ns=lost_ns,
         count=again,

@@ -13,7 +13,7 @@ def find(run: Analysis) -> Iterator[Finding]:
     if not serial.matters:
         return
     queue = run.trace.queues[run.commands.queue[serial.later[0]]]
-    engines = int(serial.links.engine_count[serial.chosen][0])
+    engines = int(serial.engine_count[0])
     spread = f"from 0 to {engines - 1}" if engines else "if the device has more than one"
     unknown = "The trace does not count the engines: with only one, fuse the kernels instead."
     yield serial.finding(

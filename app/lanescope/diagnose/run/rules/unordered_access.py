@@ -10,6 +10,7 @@ from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.graph import Edges, pick
 from lanescope.diagnose.run.wording import in_its_terms, named, queue_name
 from lanescope.replay.arrays import Bools, Ints, distinct
+from lanescope.trace.joins import distinct_rows
 from lanescope.trace.run import Access
 from lanescope.trace.units import counted
 
@@ -36,20 +37,21 @@ def find(run: Analysis) -> Iterator[Finding]:
     if not len(rows):
         return
     rows = rows[~_on_other_work_items(run, dependence.edges[rows])]
-    edges, name = dependence.edges[rows], run.commands.name.astype(np.int64) + 1
     benign = _may_be_benign(run, rows, racing)
-
-    # One missing wait joins two sorts of command, whatever the buffers and however often.
-    low, high = (f(name[edges.before], name[edges.after]) for f in (np.minimum, np.maximum))
-    _, firsts, group = np.unique(
-        (low * (len(run.trace.names) + 1) + high) * 2 + benign,
-        return_index=True,
-        return_inverse=True,
-    )
-    by_appearance = np.argsort(np.argsort(firsts + benign[firsts] * len(rows)))
-    group = np.minimum(by_appearance[group], _MOST_FINDINGS - 1)
+    group = _grouped(run, dependence.edges[rows], benign)
     for index in distinct(group):
         yield _finding(run, rows[group == index], bool(benign[group == index].all()))
+
+
+def _grouped(run: Analysis, edges: Edges, benign: Bools) -> Ints:
+    """The number of each conflict's finding: errors first, and then as they first appear.
+
+    One missing wait joins two sorts of command, whatever the buffers and however often.
+    """
+    one, other = run.commands.name[edges.before], run.commands.name[edges.after]
+    firsts, group = distinct_rows(np.minimum(one, other), np.maximum(one, other), benign)
+    number = np.argsort(np.lexsort((firsts, benign[firsts])))
+    return np.minimum(number[group], _MOST_FINDINGS - 1)
 
 
 def _on_other_work_items(run: Analysis, edges: Edges) -> Bools:
@@ -80,6 +82,7 @@ def _may_be_benign(run: Analysis, rows: Ints, racing: Bools) -> Bools:
     other_use = np.where(first_is_kernel, dependence.uses.after, dependence.uses.before)
     piece = first_is_kernel != run.is_kernel[edges.after]
     piece &= uses.size_bytes[other_use] < uses.size_bytes[kernel_use]
+    # It is fed by pieces if it is launched often, and waits on the device for some other piece.
     by_device = ~racing & (order.known_ns[edges.before] > order.handed_ns[edges.after])
     fed = np.zeros(len(uses), np.bool_)
     fed[kernel_use[piece & by_device]] = True
@@ -112,8 +115,9 @@ def _finding(run: Analysis, rows: Ints, benign: bool) -> Finding:
         message += (
             " It is harmless if they keep to different elements, which a launch does not show."
         )
-    proven = not benign and not dependence.only_writes[rows].all()
-    proven |= not (run.is_kernel[edges.before] | run.is_kernel[edges.after]).all()
+    # Two transfers surely touch the same bytes. A kernel may write only some of its argument.
+    between_transfers = ~run.is_kernel[edges.before] & ~run.is_kernel[edges.after]
+    proven = between_transfers.any() or not (benign or dependence.only_writes[rows].all())
     return Finding(
         "unordered-access",
         Severity.NOTE if benign else Severity.ERROR,
@@ -123,7 +127,7 @@ def _finding(run: Analysis, rows: Ints, benign: bool) -> Finding:
         in_its_terms(run, second, _FIXES).format(
             first=named(run, first), second=named(run, second), queue=queue_name(run, first)
         ),
-        distinct(np.append(edges.before, edges.after)),
+        commands=distinct(np.append(edges.before, edges.after)),
         count=pairs,
         buffer=buffer,
     )
