@@ -1,10 +1,10 @@
 """Drives the real window as a user would."""
 
 import numpy as np
-from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
 from PySide6.QtGui import QKeySequence, QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel
+from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QLineEdit
 
 from lanescope.gui.timeline.overlay import Item
 from lanescope.gui.timeline.tracks import Holds
@@ -90,3 +90,14 @@ def queue_trace(spans, names=("blur",), queues=None):
             end_ns=end * MS,
         ),
     )
+
+
+def choose_file(path):
+    """Answers the next file dialog."""
+
+    def answer():
+        dialog = QApplication.activeModalWidget()
+        dialog.findChild(QLineEdit).setText(str(path))
+        dialog.accept()
+
+    QTimer.singleShot(0, answer)

@@ -1,10 +1,27 @@
 """Two traces side by side."""
 
+from dataclasses import replace
+
+import numpy as np
 from PySide6.QtCore import QPointF
 
+from lanescope.gui.comparison.page import Named
+from lanescope.gui.dialogs.tolerances import TolerancesDialog
 from lanescope.gui.samples import samples
+from lanescope.trace.file import load_trace, save_trace
 from lanescope.trace.lanes import CodeKind
-from tests.gui.driving import button, click, place_of, turn_wheel, words_in
+from tests.gui.driving import (
+    button,
+    choose_file,
+    click,
+    opened,
+    place_of,
+    press,
+    queue_trace,
+    turn_wheel,
+    words_in,
+)
+from tests.support import SAMPLES
 
 
 def compared(window, name):
@@ -49,3 +66,42 @@ def test_a_differing_element_leads_to_its_store_and_back(window):
     click(window, window.toolbar.buttons["compare"])
     click(window, button(page, "Show the cause"))
     assert window.context.finding.kind == "data-race"
+
+
+def test_tolerances_change_the_verdict_and_stay_in_sight(window):
+    page = compared(window, "warp_sum_pocl")
+    click(window, button(page, "Tolerances"))
+    dialog = window.findChild(TolerancesDialog)
+    dialog.relative.setText("-1")
+    dialog.go.click()
+    assert "Relative: '-1'" in dialog.error.text()
+    dialog.reject()
+
+    # The same recording, with each output float moved by a few thousandths.
+    a, b = (load_trace(SAMPLES / "edges_nvidia.lanescope") for _ in "ab")
+    for snapshot in b.captures[0].snapshots:
+        if (snapshot.before != snapshot.after).any():
+            snapshot.after = (snapshot.after.view("f4") * np.float32(1.003)).view("u1")
+    page.compare(Named(a, "a"), Named(b, "b"))
+    window.context.settle()
+    assert page.compared.comparison.first_difference is not None
+    window.run("compare_tolerances")
+    dialog = window.findChildren(TolerancesDialog)[-1]
+    dialog.relative.setText("0.01")
+    dialog.go.click()
+    window.context.settle()
+    click(window, button(page, "Swap"))
+    assert page.compared.comparison.first_difference is None
+    assert "may differ by 0.01 of their size" in words_in(page.differences)
+
+
+def test_the_older_recording_is_the_baseline_of_the_open_trace(window, tmp_path):
+    for folder, epoch_ns in (("old", 1), ("new", 2)):
+        (tmp_path / folder).mkdir()
+        trace = replace(queue_trace([(0, 0, 1)]), epoch_ns=epoch_ns)
+        save_trace(trace, tmp_path / folder / "run.lanescope")
+    opened(window, tmp_path / "new" / "run.lanescope")
+    choose_file(tmp_path / "old" / "run.lanescope")
+    press(window, "Ctrl+D")
+    comparison = window.compare_page.compared.comparison
+    assert (comparison.a.name, comparison.b.name) == ("old/run", "run")

@@ -59,6 +59,11 @@ def test_output_is_shown_as_it_comes_and_stop_ends_the_program(window, qtbot, tm
     button(dialog, "Stop").click()
     qtbot.waitUntil(dialog.error.isVisible, timeout=LONG_MS)
     assert "signal 2" in dialog.error.text()
+    assert dialog.go.text().startswith("Record")  # there is no trace worth showing
+
+    dialog.reject()
+    window.run("record")
+    assert "<b>hello" in window.findChildren(RecordDialog)[-1].log.toPlainText()
 
 
 @pytest.mark.parametrize(

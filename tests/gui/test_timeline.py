@@ -164,7 +164,8 @@ def test_a_serialised_run_opens_on_its_cause_and_a_modelled_schedule(window):
     click(window, timeline.stages)
     tracks = timeline.canvas.chart.groups[-1].tracks
     assert any(track.holds == Holds.WAITING and track.rows for track in tracks)
-    click(window, timeline.critical)
+    window.run("critical_path")
+    window.context.settle()
     picked = timeline.canvas.frame().emphasis.commands.nonzero()[0]
     assert sorted(picked) == sorted(context.causes.critical_path().commands)
     press(window, "Escape")

@@ -161,3 +161,15 @@ def test_cancelling_the_search_that_precedes_playing_pauses(window, cursor, qtbo
     window.context.tasks.cancel_all()
     qtbot.waitUntil(lambda: not window.context.playing)
     assert cursor.step == 0
+
+
+def test_the_next_finding_is_chosen_with_its_work_item(window, tmp_path):
+    (tmp_path / "k.cl").write_text("kernel void k(global int *out) { out[get_global_id(0)] = 1; }")
+    (tmp_path / "k.sim").write_text("k.cl\nk\n8 1 1\n8 1 1\n<size=16 fill=0>\n")
+    cursor = opened(window, tmp_path / "k.sim")
+    error = window.context.finding
+    window.context.choose_finding(None)
+    cursor.move(step=error.step - 1, lane=0)
+    press(window, "N")
+    assert window.context.finding is error
+    assert cursor.place.lane == 4

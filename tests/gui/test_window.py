@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 from PySide6.QtCore import QEvent, QMimeData, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage
-from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QMessageBox
+from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
 
 from lanescope.gui.actions import ACTIONS
 from lanescope.gui.dialogs.animation import AnimationDialog
@@ -23,6 +23,7 @@ from lanescope.trace.file import load_trace
 from tests.gui.driving import (
     LEFT,
     PLAIN,
+    choose_file,
     click,
     opened,
     press,
@@ -33,17 +34,6 @@ from tests.gui.driving import (
 from tests.support import SAMPLES
 
 REDUCTION = SAMPLES / "reduction.lanescope"
-
-
-def save_as(path):
-    """Answers the next file dialog."""
-
-    def answer():
-        dialog = QApplication.activeModalWidget()
-        dialog.findChild(QLineEdit).setText(str(path))
-        dialog.accept()
-
-    QTimer.singleShot(0, answer)
 
 
 def test_a_sample_opens_with_one_click(window):
@@ -201,7 +191,7 @@ def test_damaged_settings_are_passed_over(tmp_path, monkeypatch, damage):
 def test_saving_and_exporting(window, tmp_path):
     opened(window, queue_trace([(0, 0, 1), (0, 5, 6)]))
     for action, name in (("save", "kept"), ("export", "out"), ("picture", "view")):
-        save_as(tmp_path / name)
+        choose_file(tmp_path / name)
         window.run(action)
     size = window.workspace.focused_panel().size()
     press(window, "Ctrl+W")
@@ -234,9 +224,41 @@ def test_an_animation_has_a_frame_for_each_step(window, qtbot, tmp_path):
     window.run("animation")
     dialog = window.findChild(AnimationDialog)
     dialog.view.setCurrentText("Timeline")
-    save_as(tmp_path / "steps")
+    choose_file(tmp_path / "steps")
     dialog.go.click()
     qtbot.waitUntil((tmp_path / "steps.gif").exists, timeout=60_000)
     with Image.open(tmp_path / "steps.gif") as animation:
         assert (animation.n_frames, animation.info["duration"]) == (4, 500)
     assert cursor.step == 0
+
+
+def test_tab_goes_in_reading_order_and_the_side_panel_is_one_stop(window):
+    opened(window, SAMPLES / "edges_nvidia.lanescope")
+    first, second, *_ = window.side.entries.values()
+    first.setFocus()
+    press(window, "Down")
+    assert second.hasFocus()
+    press(window, "Tab")
+    assert window.workspace.panel_of("timeline").tabs.buttons[0].hasFocus()
+    press(window, "Tab")
+    assert window.workspace.views["timeline"].search.hasFocus()
+    press(window, "Shift+Tab", "Shift+Tab")
+    assert first.hasFocus()
+
+
+def test_kernels_that_were_not_replayed_are_not_called_clean(window):
+    opened(window, SAMPLES / "edges_nvidia.lanescope")
+    assert "Replay the kernels to check" in words_in(window.side)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"), [("nonsense", "Nothing matches"), ("#99", "no command"), ("zip[1].x", "zip")]
+)
+def test_the_palette_says_why_it_leads_nowhere(window, text, said):
+    opened(window, REDUCTION)
+    palette = window.ask_where_to_go()
+    type_text(window, text)
+    (choice,) = palette.shown
+    assert said in choice.title
+    assert choice.run is None
+    palette.close()

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 
 from lanescope.gui.catalogue import PAGES, VIEWS
 from lanescope.gui.dialogs.animation import AnimationDialog
+from lanescope.gui.timeline.build import RowsBy
 from lanescope.replay.stepping import Stride
+from lanescope.trace.model import Source
 
 if TYPE_CHECKING:
     from lanescope.gui.window import MainWindow
@@ -31,6 +33,14 @@ def has_launch(window: "MainWindow") -> bool:
     return window.shows_workspace and window.context.bench.launch is not None
 
 
+def has_comparison(window: "MainWindow") -> bool:
+    return window.shows_comparison
+
+
+def has_queues(window: "MainWindow") -> bool:
+    return window.shows_workspace and window.context.trace.source != Source.SIMULATED
+
+
 @dataclass(frozen=True)
 class Action:
     name: str
@@ -45,19 +55,20 @@ class Action:
 
 
 def _both_ways(stride: Stride, where: str, keys: tuple[str, str]) -> Iterator[Action]:
-    """`where` has a place for the word 'next' or 'previous'."""
+    """In `where`, {next} becomes 'next' or 'previous', and {back} nothing or 'back '."""
     for back, key in zip((False, True), keys, strict=True):
 
         def run(window: "MainWindow", back: bool = back) -> None:
             window.player.step(stride, back=back)
 
-        title = where.format("previous" if back else "next", "back " * back)
+        title = where.format(next="previous" if back else "next", back="back " if back else "")
         icon = "arrow-collapse-left" if back else "arrow-collapse-right"
-        name = stride.value + "_back" * back
-        yield Action(name, title, run, (key,) if key else (), icon, STEP, has_lanes)
+        name = f"{stride}_back" if back else stride.value
+        yield Action(name, title, run, (key,), icon, STEP, has_lanes)
 
 
 def _views() -> Iterator[Action]:
+    """The first ten have the keys 1 to 0."""
     for number, entry in enumerate(sorted((*VIEWS, *PAGES), key=lambda e: e.needs_launch), 1):
 
         def run(window: "MainWindow", name: str = entry.name) -> None:
@@ -68,6 +79,16 @@ def _views() -> Iterator[Action]:
         yield Action(
             f"show_{entry.name}", f"Show {entry.title}", run, keys, "dock-window", VIEW, enabled
         )
+
+
+def _rows_by() -> Iterator[Action]:
+    for index, by in enumerate(RowsBy):
+
+        def run(window: "MainWindow", index: int = index) -> None:
+            window.workspace.timeline().rows_by.buttons[index].click()
+
+        title = f"Timeline: a row for each {by.lower()}"
+        yield Action(f"rows_by_{by.lower()}", title, run, (), "chart-gantt", VIEW, has_queues)
 
 
 # fmt: off
@@ -94,9 +115,11 @@ ACTIONS: tuple[Action, ...] = (
     Action("compare_other", "Compare other traces…", lambda w: w.opener.ask_and_compare(), (),
            "compare", FILE, always),
     Action("compare_swap", "Swap A and B", lambda w: w.compare_page.swap(), (), "swap-vertical",
-           VIEW, lambda w: w.shows_comparison),
+           VIEW, has_comparison),
+    Action("compare_tolerances", "Compare with other tolerances…",
+           lambda w: w.compare_page.ask_tolerances(), (), "plus-minus", VIEW, has_comparison),
     Action("compare_save", "Save the comparison as a web page…",
-           lambda w: w.compare_page.save_report(), (), "web", FILE, lambda w: w.shows_comparison),
+           lambda w: w.compare_page.save_report(), (), "web", FILE, has_comparison),
     Action("reload", "Open again", lambda w: w.opener.reload(), ("Ctrl+Shift+O",), "refresh", FILE,
            lambda w: has_trace(w) and w.context.path is not None),
     Action("save", "Save the trace as…", lambda w: w.saver.save(), ("Ctrl+Shift+S",),
@@ -124,14 +147,14 @@ ACTIONS: tuple[Action, ...] = (
     Action("faster", "Play faster", lambda w: w.player.change_rate(1), (".",), "speedometer", STEP),
     Action("slower", "Play slower", lambda w: w.player.change_rate(-1), (",",),
            "speedometer-slow", STEP),
-    *_both_ways(Stride.LINE, "To the {0} source line", ("Shift+Right", "Shift+Left")),
-    *_both_ways(Stride.OVER, "Step {1}over calls", ("F10", "Shift+F10")),
-    *_both_ways(Stride.OUT, "Step {1}out of the call", ("F9", "Shift+F9")),
-    *_both_ways(Stride.BARRIER, "To the {0} barrier", ("Ctrl+Right", "Ctrl+Left")),
-    *_both_ways(Stride.DIVERGENCE, "To the {0} divergence", ("]", "[")),
-    *_both_ways(Stride.FINDING, "To the {0} finding", ("N", "Shift+N")),
-    *_both_ways(Stride.BREAKPOINT, "To the {0} breakpoint", ("F8", "Shift+F8")),
-    *_both_ways(Stride.WATCH, "To the {0} watched write", ("F7", "Shift+F7")),
+    *_both_ways(Stride.LINE, "To the {next} source line", ("Shift+Right", "Shift+Left")),
+    *_both_ways(Stride.OVER, "Step {back}over calls", ("F10", "Shift+F10")),
+    *_both_ways(Stride.OUT, "Step {back}out of the call", ("F9", "Shift+F9")),
+    *_both_ways(Stride.BARRIER, "To the {next} barrier", ("Ctrl+Right", "Ctrl+Left")),
+    *_both_ways(Stride.DIVERGENCE, "To the {next} divergence", ("]", "[")),
+    *_both_ways(Stride.FINDING, "To the {next} finding", ("N", "Shift+N")),
+    *_both_ways(Stride.BREAKPOINT, "To the {next} breakpoint", ("F8", "Shift+F8")),
+    *_both_ways(Stride.WATCH, "To the {next} watched write", ("F7", "Shift+F7")),
     Action("scope", "Step the machine or the subgroup", lambda w: w.player.toggle_scope(),
            ("Ctrl+U",), "focus-field", STEP, has_lanes),
 
@@ -158,6 +181,12 @@ ACTIONS: tuple[Action, ...] = (
            "home-outline", GO, always),
 
     *_views(),
+    Action("critical_path", "Timeline: pick out the critical path",
+           lambda w: w.workspace.timeline().critical.click(), (), "vector-polyline", VIEW,
+           has_queues),
+    Action("stages", "Timeline: show how long commands were queued",
+           lambda w: w.workspace.timeline().stages.click(), (), "timer-sand", VIEW, has_queues),
+    *_rows_by(),
     Action("maximise", "Fill the window with this view",
            lambda w: w.workspace.toggle_maximised(w.workspace.focused_panel()), ("M",),
            "arrow-expand"),
@@ -177,3 +206,5 @@ ACTIONS: tuple[Action, ...] = (
            "keyboard-outline", HELP, always),
 )
 # fmt: on
+
+ACTIONS_BY_NAME = {action.name: action for action in ACTIONS}

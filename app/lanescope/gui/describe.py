@@ -12,7 +12,7 @@ Facts = list[tuple[str, str]]
 _KINDS = {
     CommandKind.KERNEL: "Kernel",
     CommandKind.WRITE: "Upload",
-    CommandKind.READ: "Download",
+    CommandKind.READ: "Read-back",
     CommandKind.HOST_EVENT: "Host event",
     CommandKind.OTHER: "Command",
 }
@@ -67,7 +67,7 @@ def command_facts(trace: Trace, command: int) -> Facts:
         rate = f", {moved / (end - start):.3g} GB/s" if NO_TIME < start < end else ""
         facts.append(("Size", size(moved) + rate))
     if commands.flags[command] & CommandFlag.INJECTED_EVENT:
-        facts.append(("Its event", "the tracer's"))
+        facts.append(("Timed by", "an event that the tracer added"))
     return facts + _shape_facts(trace, int(commands.shape[command]))
 
 

@@ -48,14 +48,19 @@ class Flow(QLayout):
         for item, place in zip(self._items, self._places(rect.width()), strict=True):
             item.setGeometry(place.translated(rect.topLeft()))
 
+    def _width_of(self, item: QLayoutItem, room: int) -> int:
+        if not self._column_width:
+            return min(item.sizeHint().width(), room)
+        across = self._gap[0]
+        columns = max((room + across) // (self._column_width + across), 1)
+        return (room + across) // columns - across
+
     def _places(self, room: int) -> list[QRect]:
         across, down = self._gap
-        columns = max((room + across) // (self._column_width + across), 1)
         lines: list[list[QRect]] = [[]]
         x = 0
         for item in self._items:
-            width = min(item.sizeHint().width(), room)
-            width = (room + across) // columns - across if self._column_width else width
+            width = self._width_of(item, room)
             if x and x + width > room:
                 x = 0
                 lines.append([])

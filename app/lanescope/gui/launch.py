@@ -7,7 +7,7 @@ from PySide6.QtCore import QTimer
 
 from lanescope.gui.application import application
 from lanescope.gui.frame.errors import ErrorReporter
-from lanescope.gui.frame.palette import destinations
+from lanescope.gui.frame.places import destinations
 from lanescope.gui.pictures import picture_of, save_picture
 from lanescope.gui.settings import load_settings
 from lanescope.gui.window import MainWindow
@@ -44,7 +44,7 @@ def headless_window(trace: Trace, path: Path, size: tuple[int, int], theme: str)
 
 def go_to(window: MainWindow, place: str) -> None:
     """Goes where the palette would for this text."""
-    choice = next(destinations(window.context, place), None)
+    choice = next(iter(destinations(window.context, place)), None)
     if choice is None or choice.run is None:
         raise InputError(choice.title if choice else f"this trace has no such place as {place!r}")
     choice.run()

@@ -10,7 +10,15 @@ from PySide6.QtWidgets import QApplication, QWidget
 from lanescope.gui.theme import Theme, mix
 
 _SHEET = Path(__file__).with_name("style.qss")
-_GLYPHS = ("chevron-down", "chevron-up", "chevron-right", "check-bold")
+_GLYPHS = (
+    "chevron-down",
+    "chevron-up",
+    "chevron-right",
+    "check-bold",
+    "arrow-left",
+    "arrow-right",
+    "arrow-up",
+)
 _glyph_folder = QTemporaryDir()  # a style sheet takes its pictures from files only
 
 

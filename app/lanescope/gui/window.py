@@ -17,14 +17,15 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QDialog, QMainWindow, QSplitter, QStackedWidget, QWidget
 
-from lanescope.gui.actions import ACTIONS, MENUS
+from lanescope.gui.actions import ACTIONS, ACTIONS_BY_NAME
 from lanescope.gui.classroom.room import Classroom
 from lanescope.gui.context import Context
 from lanescope.gui.documents.opener import Opener
 from lanescope.gui.documents.replayer import Replayer
 from lanescope.gui.documents.saver import Saver
 from lanescope.gui.frame.logo import logo
-from lanescope.gui.frame.palette import Choice, Palette
+from lanescope.gui.frame.palette import Palette
+from lanescope.gui.frame.places import Choice
 from lanescope.gui.frame.shortcuts import key_names, show_shortcuts
 from lanescope.gui.frame.side import SidePanel
 from lanescope.gui.frame.status import Banner, StatusBar
@@ -38,6 +39,7 @@ from lanescope.gui.tasks import Tasks
 from lanescope.gui.theme import THEMES, choose_theme, theme
 from lanescope.gui.transport.player import Player
 from lanescope.gui.widgets import column, frame
+from lanescope.gui.widgets.focus import focus_next, tab_stops
 from lanescope.replay.cursor import Change
 
 if TYPE_CHECKING:
@@ -106,6 +108,15 @@ class MainWindow(QMainWindow):
         self._trace_page.setSizes([settings.side_width or _SIDE_WIDTH, 1])
         self.workspace.shares, self.workspace.tiled = settings.shares, settings.tiled
 
+    def _save_settings(self) -> None:
+        settings = self.settings
+        if not self.is_presenting:
+            settings.geometry = bytes(self.saveGeometry().data()).hex()
+        if self._side_card.isVisible():
+            settings.side_width = self._side_card.width()
+        settings.shares, settings.tiled = self.workspace.shares, self.workspace.tiled
+        settings.save()
+
     @property
     def shows_workspace(self) -> bool:
         return self.pages.currentWidget() is self._trace_page
@@ -129,7 +140,7 @@ class MainWindow(QMainWindow):
 
     def run(self, name: str, *_: object) -> None:
         """Does an action from the table, if it can be done now."""
-        action = next(action for action in ACTIONS if action.name == name)
+        action = ACTIONS_BY_NAME[name]
         if action.enabled(self):
             action.run(self)
 
@@ -207,11 +218,14 @@ class MainWindow(QMainWindow):
         return self._ask([], "A step (120), work-item (2,0,0), command (#4) or element (out[7])")
 
     def show_shortcuts(self) -> QDialog:
-        sections = {
-            menu: [(a.title, key_names(a.keys[:1])) for a in ACTIONS if a.menu == menu and a.keys]
-            for menu in MENUS
-        }
-        return show_shortcuts(self, sections)
+        return show_shortcuts(self)
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        """The side panel is one stop, in which the arrow keys move."""
+        current, side = self.focusWidget(), list(tab_stops(self.side))
+        passed = set(side) - {current} if current in side else set(side[1:])
+        focus_next([each for each in tab_stops(self) if each not in passed], current, forward)
+        return True
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() != Qt.Key.Key_Escape:
@@ -245,13 +259,7 @@ class MainWindow(QMainWindow):
         for tasks in self.findChildren(Tasks):
             tasks.close()
         if self._remembers:
-            settings = self.settings
-            if not self.is_presenting:
-                settings.geometry = bytes(self.saveGeometry().data()).hex()
-            if self._side_card.isVisible():
-                settings.side_width = self._side_card.width()
-            settings.shares, settings.tiled = self.workspace.shares, self.workspace.tiled
-            settings.save()
+            self._save_settings()
         super().closeEvent(event)
 
     def _ask(self, choices: list[Choice], prompt: str) -> Palette:
@@ -269,8 +277,10 @@ class MainWindow(QMainWindow):
         return ["W A S D or the wheel to move", "Shift+drag for a range", "← → step"]
 
     def _usual_theme(self) -> str:
+        if self.settings.theme in THEMES:
+            return self.settings.theme
         is_light = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Light
-        return self.settings.theme if self.settings.theme in THEMES else ("dark", "light")[is_light]
+        return "light" if is_light else "dark"
 
     def _follow(self, change: Change) -> None:
         if Change.TRACE in change:

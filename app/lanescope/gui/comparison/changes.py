@@ -1,14 +1,16 @@
 """The list of differences, the chosen one in full, and the table of timings."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 from PySide6.QtWidgets import QLayout, QWidget
 
-from lanescope.compare.model import Comparison, Difference, Kind, Side, Spread, Timing
+from lanescope.compare.model import Comparison, Difference, Kind, Options, Side, Spread, Timing
 from lanescope.gui.comparison.state import Compared, ComparedView, Pair
 from lanescope.gui.context import Context
-from lanescope.gui.describe import command_facts, command_title
+from lanescope.gui.describe import command_facts, command_title, timing_word
+from lanescope.gui.flow import Flow
 from lanescope.gui.inspector.parts import fact_grid, page, paragraph, side_by_side, well
 from lanescope.gui.table import Field, Table
 from lanescope.gui.widgets import (
@@ -20,6 +22,7 @@ from lanescope.gui.widgets import (
     Glyph,
     Scroller,
     column,
+    frame,
     label,
     link_button,
     list_entry,
@@ -31,9 +34,17 @@ from lanescope.trace.table import NONE
 from lanescope.trace.units import counted, duration
 
 _MAX_LISTED = 100
+_TOOLS = {
+    "Swap": "compare_swap",
+    "Other…": "compare_other",
+    "Tolerances…": "compare_tolerances",
+    "Report…": "compare_save",
+}
 
 
 class Differences(ComparedView):
+    """The side of the page: the verdict, both traces, and the list."""
+
     def __init__(self, context: Context, compared: Compared) -> None:
         super().__init__(context, compared)
         self._scroller = Scroller()
@@ -46,22 +57,17 @@ class Differences(ComparedView):
         layout = column(row(verdict, margin=7), spacing=1, margin=6)
         for index, side in enumerate((comparison.a, comparison.b)):
             layout.addWidget(self._side(index, side))
-        buttons = (
-            ("Swap", "compare_swap"),
-            ("Other…", "compare_other"),
-            ("Report…", "compare_save"),
-        )
         run = self.context.action_wanted.emit
-        tools = [link_button(text, partial(run, action)) for text, action in buttons]
-        layout.addLayout(row(*tools, STRETCH, margin=4))
+        tools = [link_button(text, partial(run, action)) for text, action in _TOOLS.items()]
+        layout.addLayout(row(frame(Flow(tools, gap=(0, 4))), margin=3))
         layout.addWidget(list_heading("Differences", len(comparison.differences)))
         for each in comparison.differences[:_MAX_LISTED]:
-            note = each.kind + "  ·  matters" * each.matters
+            note = f"{each.kind}  ·  matters" if each.matters else each.kind
             choose = partial(self.compared.choose, each)
             self.entries[each] = Clickable(list_entry(_icon(each), each.title, note), choose)
             layout.addWidget(self.entries[each])
-        for note in comparison.notes:
-            layout.addLayout(row(label(note, "small", wrap=True), margin=8))
+        for note in (*_tolerance_notes(self.compared.tolerances), *comparison.notes):
+            layout.addLayout(row(label(note.replace("`", ""), "small", wrap=True), margin=8))
         layout.addStretch(1)
         self._scroller.fill(layout)
 
@@ -70,9 +76,9 @@ class Differences(ComparedView):
             entry.set_chosen(difference is self.compared.chosen)
 
     def _side(self, index: int, side: Side) -> QWidget:
-        words = column(
-            Elided(side.name[:200], middle=True), Elided(side.devices[:200], "small"), spacing=1
-        )
+        ran = f"Ran for {duration(side.summary.span_ns)}, {timing_word(side.trace)}"
+        name, devices = Elided(side.name[:200], middle=True), Elided(side.devices[:200], "small")
+        words = column(name, devices, Elided(ran, "small"), spacing=1)
         layout = row(Badge("AB"[index], "accent"), words, spacing=8, margin=6)
         entry = Clickable(layout, lambda: self.compared.side_wanted.emit(index, NONE))
         entry.setToolTip(tip("Open this trace alone"))
@@ -80,6 +86,8 @@ class Differences(ComparedView):
 
 
 class Explanation(ComparedView):
+    """Whatever is chosen, in full."""
+
     def __init__(self, context: Context, compared: Compared) -> None:
         super().__init__(context, compared)
         self._scroller = Scroller()
@@ -93,10 +101,10 @@ class Explanation(ComparedView):
             spreads = side_by_side(well("In A", _spread(chosen.a)), well("In B", _spread(chosen.b)))
             icon = Glyph("timer-outline", size=18)
             self._scroller.fill(page(icon, chosen.name, [Badge(chosen.change)], spreads))
+        elif chosen is not None:
+            self._scroller.fill(_pair(comparison, chosen))
         else:
-            self._scroller.fill(
-                _overview(comparison) if chosen is None else _pair(comparison, chosen)
-            )
+            self._scroller.fill(_overview(comparison))
 
     def _difference(self, comparison: Comparison, difference: Difference) -> QLayout:
         first, ways = comparison.first_difference, row(STRETCH)
@@ -139,11 +147,23 @@ class Timings(ComparedView):
 
 
 def _icon(difference: Difference) -> Glyph:
-    return (
-        Glyph("not-equal-variant", "error")
-        if difference.matters
-        else Glyph("information", "accent")
-    )
+    if difference.matters:
+        return Glyph("not-equal-variant", "error")
+    return Glyph("information", "accent")
+
+
+def _tolerance_notes(options: Options) -> Iterator[str]:
+    """The verdict rests on those that were changed, so they are always in sight."""
+    if options.ulps is not None:
+        yield f"Floats may differ by {counted(options.ulps, 'ULP')}."
+    if options.absolute:
+        yield f"Floats may differ by {options.absolute:g}."
+    if options.relative:
+        yield f"Floats may differ by {options.relative:g} of their size."
+    if options.any_order:
+        yield f"Elements of {', '.join(options.any_order)} may come in any order."
+    if options.timing_threshold is not None:
+        yield f"B may be {options.timing_threshold * 100:g}% slower."
 
 
 def _spread(spread: Spread) -> str:

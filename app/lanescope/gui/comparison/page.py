@@ -1,7 +1,8 @@
 """The Compare page: runs a comparison, lays it out, and leads from it into the lanes."""
 
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter
@@ -14,6 +15,7 @@ from lanescope.gui.comparison.changes import Differences, Explanation, Timings
 from lanescope.gui.comparison.elements import Elements
 from lanescope.gui.comparison.state import Compared, charts_of
 from lanescope.gui.comparison.timelines import Timelines
+from lanescope.gui.dialogs.tolerances import TolerancesDialog
 from lanescope.gui.frame.panel import Panel
 from lanescope.gui.opener import load
 from lanescope.gui.timeline.tracks import Chart
@@ -28,8 +30,19 @@ from lanescope.trace.table import NONE
 if TYPE_CHECKING:
     from lanescope.gui.window import MainWindow
 
-Source = Path | tuple[Trace, str]
-"""A file, or a trace that is open already and its name."""
+
+class Named(NamedTuple):
+    """A trace that is open already."""
+
+    trace: Trace
+    name: str
+
+
+Source = Path | Named
+
+
+def _opened(source: Source, progress: Progress) -> Named:
+    return Named(load(source, progress), source.stem) if isinstance(source, Path) else source
 
 
 class ComparePage(QSplitter):
@@ -59,28 +72,37 @@ class ComparePage(QSplitter):
         self.setStretchFactor(1, 1)
         self.setSizes([244, 1000])
 
-    def compare(self, a: Source, b: Source) -> None:
+    def compare(
+        self, a: Source, b: Source, tolerances: Options | None = None, *, older_first: bool = False
+    ) -> None:
+        """With `older_first`, the baseline is whichever was recorded first, where that is known."""
+        options = tolerances or self.compared.tolerances
+
         def work(progress: Progress) -> tuple[Comparison, list[Chart]]:
-            sides = [
-                (load(each, part_of(progress, turn, 3)), each.stem)
-                if isinstance(each, Path)
-                else each
-                for turn, each in enumerate((a, b))
-            ]
-            found = compare(sides[0][0], sides[1][0], Options(), part_of(progress, 2, 3))
-            found.a.label, found.b.label = sides[0][1], sides[1][1]
+            sides = [_opened(each, part_of(progress, turn, 3)) for turn, each in enumerate((a, b))]
+            if sides[0].name == sides[1].name and isinstance(b, Path):
+                sides[1] = Named(sides[1].trace, f"{b.absolute().parent.name}/{b.stem}")
+            if older_first and all(side.trace.epoch_ns for side in sides):
+                sides.sort(key=lambda side: side.trace.epoch_ns)
+            found = compare(sides[0].trace, sides[1].trace, options, part_of(progress, 2, 3))
+            found.a.label, found.b.label = (side.name for side in sides)
             return found, charts_of(found)
 
-        self._context.tasks.start("Comparing", work, lambda done: self._show(*done), key=self)
+        tasks = self._context.tasks
+        tasks.start("Comparing", work, lambda done: self._show(*done, options), key=self)
 
     def swap(self) -> None:
-        if (shown := self.compared.comparison) is not None:
-            self.compare((shown.b.trace, shown.b.name), (shown.a.trace, shown.a.name))
+        a, b = self._sides()
+        self.compare(b, a)
+
+    def ask_tolerances(self) -> None:
+        again = partial(self.compare, *self._sides())
+        TolerancesDialog(self._window, self.compared.tolerances, again).open()
 
     def save_report(self) -> None:
-        shown, saver = self.compared.comparison, self._window.saver
+        shown, saver = self._shown, self._window.saver
         path = saver.ask_where("Save a report", "Web page (*.html)", "comparison")
-        if shown is None or path is None:
+        if path is None:
             return
 
         def write(_: Progress) -> None:
@@ -89,6 +111,16 @@ class ComparePage(QSplitter):
 
         saver.write(path, write)
 
+    @property
+    def _shown(self) -> Comparison:
+        """The page is in sight only once it has one."""
+        assert self.compared.comparison is not None
+        return self.compared.comparison
+
+    def _sides(self) -> tuple[Named, Named]:
+        a, b = self._shown.a, self._shown.b
+        return Named(a.trace, a.name), Named(b.trace, b.name)
+
     def _panel(self, views: dict[str, View]) -> Panel:
         panel = Panel()
         panel.maximise.hide()
@@ -96,8 +128,8 @@ class ComparePage(QSplitter):
         panel.picture_wanted.connect(lambda: self._window.saver.save_picture(panel))
         return panel
 
-    def _show(self, comparison: Comparison, charts: list[Chart]) -> None:
-        self.compared.show(comparison, charts)
+    def _show(self, comparison: Comparison, charts: list[Chart], tolerances: Options) -> None:
+        self.compared.show(comparison, charts, tolerances)
         self._tables.raise_view("Elements" if comparison.first_difference else "Timings")
         self._window.banner.hide()
         self._window.show_page(self)
@@ -111,20 +143,18 @@ class ComparePage(QSplitter):
         return True
 
     def _open_side(self, index: int, command: int) -> None:
-        if (shown := self.compared.comparison) is None:
-            return
-        if self._open((shown.a, shown.b)[index].trace, "AB"[index]) and command != NONE:
+        if self._open(self._sides()[index].trace, "AB"[index]) and command != NONE:
             self._context.select_command(command)
             if self._context.is_kernel(command):
                 self._context.action_wanted.emit("replay")
 
     def _open_cause(self) -> None:
-        first = self.compared.comparison.first_difference if self.compared.comparison else None
+        first = self._shown.first_difference
         if first and first.lanes and self._open(first.lanes.trace, first.lanes.side):
             self._context.choose_finding(first.cause)
 
     def _open_element(self, buffer: int, index: int) -> None:
-        first = self.compared.comparison.first_difference if self.compared.comparison else None
+        first = self._shown.first_difference
         if first is None or (lanes := first.lanes) is None:
             self._context.failed.emit(first.explanation if first else "")
             return

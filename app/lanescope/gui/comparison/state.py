@@ -5,6 +5,7 @@ from dataclasses import replace
 from PySide6.QtCore import QObject, Signal
 
 from lanescope.compare.model import Comparison, Difference, Timing
+from lanescope.compare.model import Options as Tolerances
 from lanescope.gui.context import Context
 from lanescope.gui.timeline.build import Options, build_chart
 from lanescope.gui.timeline.tracks import Chart
@@ -26,6 +27,8 @@ def charts_of(comparison: Comparison) -> list[Chart]:
 
 
 class Compared(QObject):
+    """The comparison in sight, and what is chosen in it."""
+
     changed = Signal()
     element_chosen = Signal(int, int)  # a differing buffer, and an index in it
     cause_wanted = Signal()
@@ -35,11 +38,12 @@ class Compared(QObject):
         super().__init__(parent)
         self.comparison: Comparison | None = None
         self.charts: list[Chart] = []
+        self.tolerances = Tolerances()  # they carry over to the next comparison
         self.chosen: Difference | Timing | Pair | None = None
 
-    def show(self, comparison: Comparison | None, charts: list[Chart]) -> None:
-        self.comparison, self.charts = comparison, charts
-        self.choose(next(iter(comparison.differences), None) if comparison else None)
+    def show(self, comparison: Comparison, charts: list[Chart], tolerances: Tolerances) -> None:
+        self.comparison, self.charts, self.tolerances = comparison, charts, tolerances
+        self.choose(next(iter(comparison.differences), None))
 
     def choose(self, chosen: Difference | Timing | Pair | None) -> None:
         self.chosen = chosen

@@ -59,16 +59,14 @@ class Timelines(ComparedView):
 
     def show_choice(self, comparison: Comparison) -> None:
         chosen = self.compared.chosen
-        for side, (canvas, chart) in enumerate(
-            zip(self.canvases, self.compared.charts, strict=True)
-        ):
+        for side, canvas in enumerate(self.canvases):
             emphasis = canvas.marks.selected = None
             if isinstance(chosen, tuple):
-                canvas.marks.selected = (
-                    None if chosen[side] == NONE else Item(Holds.COMMANDS, chosen[side])
-                )
+                if chosen[side] != NONE:
+                    canvas.marks.selected = Item(Holds.COMMANDS, chosen[side])
             elif chosen is not None and (len(chosen.commands_a) or len(chosen.commands_b)):
-                emphasis = emphasise(chart.trace, (chosen.commands_a, chosen.commands_b)[side])
+                commands = (chosen.commands_a, chosen.commands_b)[side]
+                emphasis = emphasise(self.compared.charts[side].trace, commands)
             canvas.set_emphasis(emphasis)
         self.ribbons.update()
 
@@ -102,7 +100,8 @@ class Ribbons(QWidget):
             seen = [row.between(scale.time(scale.left), scale.time(scale.right)) for row in rows]
             stride = sum(map(len, seen)) // _MAX_RIBBONS + 1
             for row, part in zip(rows, seen, strict=True):
-                ids = row.ids[part.start + -part.start % stride : part.stop : stride]
+                first = part.start + -part.start % stride  # a multiple, so that panning keeps them
+                ids = row.ids[first : part.stop : stride]
                 ids = ids[chart.trace.commands.take(np.asarray(ids)).ran()]
                 pairs |= {self._timelines.pair_of(side, command) for command in ids.tolist()}
         return sorted(pairs)

@@ -1,1 +1,1 @@
-"""Dialogs: recording a program, replaying part of a kernel, saving an animation."""
+"""The dialogs that ask before recording, replaying, comparing and saving."""

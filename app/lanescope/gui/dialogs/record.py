@@ -7,7 +7,7 @@ import re
 import shlex
 from collections import deque
 from collections.abc import Callable
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 _ABOUT = "Runs an unmodified OpenCL or Level Zero program, and shows what its devices did."
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f]")
 _SHOWN_CHARACTERS = 20_000  # of each moment's output, so that a flood cannot stall the window
+_QUOTED_CHARACTERS = 600
 
 
 class RecordDialog(FormDialog):
@@ -44,7 +45,7 @@ class RecordDialog(FormDialog):
         self._chunks: deque[bytes] = deque(maxlen=16)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._result: tuple[Trace, Path] | None = None
-        self._stops = 0
+        self._stops = 0  # how often the user has asked; each sends a harsher signal
 
         self.command = self._add_path("Command", "./program --its arguments", self._pick_program)
         self.folder = self._add_path("Run in", str(Path.cwd()), self._pick_folder)
@@ -61,6 +62,7 @@ class RecordDialog(FormDialog):
         self.log = QPlainTextEdit(readOnly=True, maximumBlockCount=5000)
         self.log.setPlaceholderText("The program's output appears here.")
         self.log.setProperty("role", "mono")
+        self.log.setPlainText(window.replayer.last_output)
         self.log.setMinimumHeight(theme().px(140))
         self.body.addWidget(self.warning)
         self.body.addWidget(self.log, 1)
@@ -87,10 +89,9 @@ class RecordDialog(FormDialog):
         self.command.setCursorPosition(0)
         if path is not None and isinstance(folder, str):
             self.folder.setText(os.path.normpath(path.absolute().parent / folder))
-        said = self.command.text()
-        shown = (
-            said if len(said) < 600 else f"{said[:600]}… and {len(said) - 600:,} more characters"
-        )
+        shown = self.command.text()
+        if (more := len(shown) - _QUOTED_CHARACTERS) > 0:
+            shown = f"{shown[:_QUOTED_CHARACTERS]}… and {more:,} more characters"
         self.warning.setText(
             f"This command comes from the trace. Read it before you run it: {shown}"
         )
@@ -102,6 +103,10 @@ class RecordDialog(FormDialog):
             self._stop()
         else:
             super().reject()
+
+    def done(self, result: int) -> None:
+        self._window.replayer.last_output = self.log.toPlainText()
+        super().done(result)
 
     def _add_path(self, title: str, example: str, pick: Callable[[], None]) -> QLineEdit:
         entry = QLineEdit(placeholderText=example)
@@ -127,13 +132,14 @@ class RecordDialog(FormDialog):
             return _typed_path(self.output.text())
         program = next(iter(self.command.text().split()), "").rpartition("/")[2]
         stem = re.sub(r"[^\w-]", "", program.partition(".")[0])[:60] or "trace"
-        paths = (Path.cwd() / f"{stem}{f'-{n}' * (n > 1)}.lanescope" for n in count(1))
-        return next(path for path in paths if not _exists(path))
+        stems = chain([stem], (f"{stem}-{number}" for number in count(2)))
+        paths = (Path.cwd() / f"{each}.lanescope" for each in stems)
+        return next(path for path in paths if not os.path.lexists(path))
 
     def _edited(self) -> None:
         self._result, path = None, self._output_path()
         self.output.setPlaceholderText(str(path))
-        self.go.setText("Record, replacing that file" if _exists(path) else "Record")
+        self.go.setText("Record, replacing that file" if os.path.lexists(path) else "Record")
         self.go.setEnabled(bool(self.command.text().strip()))
 
     def _go(self) -> None:
@@ -205,12 +211,8 @@ class RecordDialog(FormDialog):
             self.log.moveCursor(QTextCursor.MoveOperation.End)
             self.log.insertPlainText(_TERMINAL_CODES.sub("", text))
             self.log.ensureCursorVisible()
-        if self.tasks.running and self._recording is None:
-            self.state.setText("Starting… The first time, the tracers are compiled.")
-        elif self.tasks.running and self._recording is not None:
-            self.state.setText(
-                "Running…" if self._recording.status is None else "Making the trace…"
-            )
+        if self.tasks.running:
+            self.state.setText(_stage(self._recording))
 
     def _failed(self, message: str) -> None:
         self._set_running(False)
@@ -225,20 +227,26 @@ class RecordDialog(FormDialog):
             return
         said = [f"The program ended with status {status}."] if status else []
         self.show_error(" ".join(said + [problem.message for problem in trace.problems[:3]]))
-        self._result = trace, path
-        self.go.setText("Show the trace")
+        if len(trace.commands) or len(trace.calls):
+            self._result = trace, path
+            self.go.setText("Show the trace")
 
     def _show_trace(self, trace: Trace, path: Path) -> None:
         self._window.settings.remember(path)
         if self._window.opener.may_discard():
             self._window.opener.show(trace, path)
-        self._window.context.said.emit(f"Recorded to {path}")
+        said = f"Recorded to {path}."
+        if lines := self.log.toPlainText().strip().splitlines():
+            said += f" Record still holds the output, which ends: {lines[-1][:200]}"
+        self._window.context.said.emit(said)
         self.accept()
+
+
+def _stage(recording: Recording | None) -> str:
+    if recording is None:
+        return "Starting… The first time, the tracers are compiled."
+    return "Running…" if recording.status is None else "Making the trace…"
 
 
 def _typed_path(text: str) -> Path:
     return Path(os.path.expanduser(text.strip()))  # noqa: PTH111  (pathlib's raises for ~nobody)
-
-
-def _exists(path: Path) -> bool:
-    return os.path.lexists(path)

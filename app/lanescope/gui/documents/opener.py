@@ -74,13 +74,18 @@ class Opener(QObject):
             self.open_all([sample.path, sample.compare_with])
 
     def ask_and_compare(self) -> None:
-        """The trace in sight, if there is one, is the baseline."""
-        context = self._context
-        name = context.path.stem if context.path else context.title
-        shown = (context.trace, name) if self._window.shows_workspace else None
-        a = shown or self._ask_for_file("Compare: the baseline, A")
-        if a and (b := self._ask_for_file("Compare: the trace to judge, B")):
-            self._window.compare_page.compare(a, b)
+        """Asks for two traces, or for one to set against the trace in sight."""
+        from lanescope.gui.comparison.page import Named
+
+        context, page = self._context, self._window.compare_page
+        if self._window.shows_workspace:
+            shown = Named(context.trace, context.path.stem if context.path else context.title)
+            if other := self._ask_for_file("Compare with; the older trace will be the baseline"):
+                page.compare(shown, other, older_first=True)
+        elif (a := self._ask_for_file("Compare: the baseline, A")) and (
+            b := self._ask_for_file("Compare: the trace to judge, B")
+        ):
+            page.compare(a, b)
 
     def reload(self) -> None:
         if self._context.path is not None:

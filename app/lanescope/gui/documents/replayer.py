@@ -20,6 +20,7 @@ class Replayer:
 
     def __init__(self, window: "MainWindow") -> None:
         self._window, self._context = window, window.context
+        self.last_output = ""  # of the program that was last recorded
 
     @property
     def command(self) -> int:
@@ -86,7 +87,7 @@ class Replayer:
                 context.open(result.trace, context.path)
                 context.cursor.move(command=first, step=result.trace.steps.last(first))
             context.view_wanted.emit("details")
-            context.said.emit(_outcome(result))
+            context.said.emit(f"{_outcome(result)} Ctrl+Shift+S saves the trace with its lanes.")
         if result.refused:
             lines = [
                 f"{command_title(before, command)} (#{command}) cannot be replayed: {why}"

@@ -1,9 +1,6 @@
 """The command palette: type a few letters of any command, or a place to go to."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QKeyEvent
@@ -17,22 +14,12 @@ from PySide6.QtWidgets import (
 )
 
 from lanescope.gui.context import Context
-from lanescope.gui.describe import command_title
+from lanescope.gui.frame.places import Choice, destinations, refusal
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import column
-from lanescope.replay.regions import find_element
-from lanescope.trace.errors import InputError
 
-_NUMBER = r"\s*(\d{1,18})\s*"
 _LINES = 14
 _MOVES = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
-
-
-class Choice(NamedTuple):
-    title: str
-    note: str
-    icon: str
-    run: Callable[[], object] | None  # None if it only explains
 
 
 class Palette(QDialog):
@@ -73,6 +60,8 @@ class Palette(QDialog):
         named = [c for c in self._choices if all(word in c.title.casefold() for word in words)]
         named.sort(key=lambda choice: not choice.title.casefold().startswith(text.casefold()))
         self.shown = [*destinations(self._context, text.strip()), *named]
+        if text.strip() and not self.shown:
+            self.shown = [refusal("Nothing matches", "places look like 120, #4, 2,0,0 or out[7]")]
         self._list.clear()
         for choice in self.shown:
             item = QTreeWidgetItem(self._list, [choice.title, choice.note])
@@ -81,8 +70,8 @@ class Palette(QDialog):
             item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         lines = min(len(self.shown), _LINES)
         self._list.setVisible(bool(lines))
-        listed = lines * self._list.sizeHintForRow(0) + 8 * bool(lines)
-        self.setFixedHeight(self.entry.sizeHint().height() + 16 + listed)
+        self._list.setFixedHeight(lines * self._list.sizeHintForRow(0) + 2)
+        self.adjustSize()
         self._list.setCurrentIndex(self._list.model().index(0, 0))
 
     def _run(self) -> None:
@@ -90,41 +79,3 @@ class Palette(QDialog):
         if index >= 0 and (run := self.shown[index].run) is not None:
             self.close()
             run()
-
-
-def destinations(context: Context, text: str) -> Iterator[Choice]:
-    """Where `120`, `2,0,0`, `#4` or `out[7]` could lead."""
-    if not context.is_open:
-        return
-    trace, cursor = context.trace, context.cursor
-    if found := re.fullmatch(f"(?:step)?{_NUMBER}", text):
-        step = min(int(found[1]), cursor.step_count)
-        go = partial(context.go_to_step, step, jump=True)
-        yield Choice(f"Go to step {step:,}", f"of {cursor.step_count:,}", "debug-step-into", go)
-    if (found := re.fullmatch(f"#{_NUMBER}", text)) and int(found[1]) < len(trace.commands):
-        command = int(found[1])
-        go = partial(context.select_command, command)
-        yield Choice(f"Go to command #{command}", command_title(trace, command)[:40], "pound", go)
-    found = re.fullmatch(rf"(?:item)?\s*\(?{_NUMBER}(?:,{_NUMBER})?(?:,{_NUMBER})?\)?", text)
-    if found and cursor.dispatch is not None:
-        x, y, z = (int(number or 0) for number in found.groups())
-        geometry = cursor.dispatch.geometry
-        if (lane := geometry.lane_of((x, y, z))) is not None:
-            note = f"subgroup {lane // geometry.width}, lane {lane % geometry.width}"
-            switch = partial(cursor.jump, lane=lane)
-            yield Choice(f"Switch to work-item ({x}, {y}, {z})", note, "target", switch)
-        elif found[2]:
-            note = "the work size is {} × {} × {}".format(*geometry.global_size)
-            yield Choice(f"There is no work-item ({x}, {y}, {z})", note, "alert-outline", None)
-    if text.endswith("]"):
-        try:
-            element = find_element(trace, text)
-        except InputError as error:
-            yield Choice(str(error), "", "alert-outline", None)
-        else:
-
-            def show() -> None:
-                cursor.jump(address=element.address)
-                context.view_wanted.emit("memory")
-
-            yield Choice(f"Show {element.name} and its writes", "", "memory", show)

@@ -12,7 +12,7 @@ class Panel(QFrame):
     maximise_toggled = Signal()
     picture_wanted = Signal()
 
-    def __init__(self, *, buttons: bool = True) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.setProperty("role", "card")
         self.views: dict[str, View] = {}
@@ -35,9 +35,6 @@ class Panel(QFrame):
         self.setLayout(self._layout)
         self.setMinimumSize(160, 70)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        if not buttons:
-            self._picture.hide()
-            self.maximise.hide()
 
     @property
     def current(self) -> str:
@@ -94,7 +91,7 @@ class Panel(QFrame):
             if self._controls is not controls:
                 self._controls.hide()
         self._controls, self._controls_below = controls, below
-        self._second_row.setContentsMargins(8, 0, 6, 4 * below)
+        self._second_row.setContentsMargins(8, 0, 6, 4 if below else 0)
         if controls is not None:
             if below:
                 self._second_row.insertWidget(0, controls)

@@ -6,12 +6,23 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QDialog, QWidget
 
+from lanescope.gui.actions import ACTIONS, MENUS
 from lanescope.gui.flow import Flow
 from lanescope.gui.theme import theme
-from lanescope.gui.widgets import STRETCH, Badge, Elided, Scroller, column, frame, label, row
+from lanescope.gui.widgets import (
+    STRETCH,
+    Badge,
+    Button,
+    Elided,
+    Scroller,
+    column,
+    frame,
+    label,
+    row,
+)
 
 Shortcut = tuple[str, list[str]]
-TIMELINE: list[Shortcut] = [
+_TIMELINE: list[Shortcut] = [
     ("Zoom in and out", ["W", "S", "Wheel"]),
     ("Pan", ["A", "D", "Drag"]),
     ("Scroll the rows", ["↑", "↓", "Shift+Wheel"]),
@@ -20,7 +31,7 @@ TIMELINE: list[Shortcut] = [
     ("Open a kernel's lanes", ["Enter", "Double click"]),
     ("Clear the selection", ["Esc"]),
 ]
-LANE_VIEWS: list[Shortcut] = [
+_LANE_VIEWS: list[Shortcut] = [
     ("Zoom in and out", ["W", "S", "Wheel"]),
     ("Zoom the lanes", ["Ctrl+Wheel"]),
     ("Pan, or to the next element", ["A", "D", "Drag"]),
@@ -36,22 +47,39 @@ def key_names(keys: Sequence[str]) -> list[str]:
     return [name.replace("Left", "←").replace("Right", "→") for name in names]
 
 
-def show_shortcuts(parent: QWidget, sections: dict[str, list[Shortcut]]) -> QDialog:
+def show_shortcuts(parent: QWidget) -> QDialog:
     dialog = QDialog(parent)
     dialog.setWindowTitle("Keyboard shortcuts")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    sections = {menu: _cells_of(menu) for menu in MENUS}
+    sections["Timeline"] = [_line(*shortcut) for shortcut in _TIMELINE]
+    sections["Lane views"] = [_line(*shortcut) for shortcut in _LANE_VIEWS]
     layout = column(margin=20)
-    for title, shortcuts in (sections | {"Timeline": TIMELINE, "Lane views": LANE_VIEWS}).items():
-        lines = (frame(row(Elided(name), STRETCH, *map(Badge, keys))) for name, keys in shortcuts)
+    for title, cells in sections.items():
         layout.addWidget(label(title, "title"))
-        layout.addWidget(frame(Flow(lines, (32, 5), theme().px(310))))
+        layout.addWidget(frame(Flow(cells, (32, 5), theme().px(310))))
         layout.addSpacing(10)
     scroller = Scroller()
     scroller.fill(layout)
     scroller.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-    dialog.setLayout(column(scroller))
-    dialog.resize(
-        min(theme().px(1060), parent.width() - 40), min(theme().px(700), parent.height() - 40)
-    )
+    close = row(STRETCH, Button("Close", dialog.accept), margin=10)
+    dialog.setLayout(column(scroller, close, spacing=0))
+    width, height = theme().px(1060), theme().px(700)
+    dialog.resize(min(width, parent.width() - 40), min(height, parent.height() - 40))
     dialog.show()
     return dialog
+
+
+def _cells_of(menu: str) -> list[QWidget]:
+    """An action shares a cell with its reverse, and such pairs come first."""
+    cells: dict[str, list[QWidget]] = {}
+    for action in ACTIONS:
+        if action.menu == menu and action.keys:
+            line = _line(action.title, key_names(action.keys[:1]))
+            cells.setdefault(action.name.removesuffix("_back"), []).append(line)
+    by_size = sorted(cells.values(), key=len, reverse=True)
+    return [frame(column(*lines, STRETCH, spacing=5)) for lines in by_size]
+
+
+def _line(title: str, keys: list[str]) -> QWidget:
+    return frame(row(Elided(title), STRETCH, *map(Badge, keys)))

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TypeVar
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QLayout, QWidget
 
 from lanescope.diagnose.finding import Finding
@@ -27,6 +28,7 @@ from lanescope.gui.widgets import (
     row,
     tip,
 )
+from lanescope.gui.widgets.focus import reveal
 from lanescope.replay.address import Region
 from lanescope.replay.cursor import Change
 from lanescope.trace.model import Source
@@ -34,6 +36,8 @@ from lanescope.trace.run import Problem
 from lanescope.trace.units import counted, duration, size
 
 _AT_FIRST = 8  # rows in a section; each "more" adds four times as many
+_MOST_ADDED = 200
+Item = TypeVar("Item")
 _SOURCES = {Source.RECORDED: "measured", Source.IMPORTED: "imported", Source.SIMULATED: "simulated"}
 
 
@@ -46,58 +50,79 @@ class SidePanel(View):
         self._scroller = Scroller()
         self.body.addWidget(self._scroller)
         self.entries: dict[Finding | Region | int, Clickable] = {}  # an int is a command
-        self._limits: dict[str, int] = {}
+        self._limits: dict[str, int] = {}  # how many rows each section shows
+        self._revealed: Finding | None = None
         self._analysing = False
         self._stale = True
 
     def release(self) -> None:
         self._scroller.empty()
         self.entries, self._limits, self._stale = {}, {}, True
+        self._revealed = None
 
     def restyle(self) -> None:
         self._stale = True
 
     def refresh(self, change: Change) -> None:
-        context = self.context
+        context, finding = self.context, self.context.finding
+        if finding is not None and finding not in self.entries and context.findings:
+            self._list_through(finding, context.findings)
         if self._stale or self._analysing != context.analysing:
             self._stale, self._analysing = False, context.analysing
             self._fill()
         dispatch, place = context.cursor.dispatch, context.cursor.place
-        chosen = (context.finding, place.region, dispatch.command if dispatch else place.command)
+        chosen = (finding, place.region, dispatch.command if dispatch else place.command)
         for key, entry in self.entries.items():
             entry.set_chosen(key in chosen)
+        if finding is not None and finding is not self._revealed and finding in self.entries:
+            QTimer.singleShot(0, self.entries[finding], partial(reveal, self.entries[finding]))
+        self._revealed = finding
+
+    def _list_through(self, finding: Finding, findings: list[Finding]) -> None:
+        if finding in findings:
+            self._limits["Findings"] = max(findings.index(finding) + 1, _AT_FIRST)
+            self._stale = True
 
     def _fill(self) -> None:
-        trace, findings = self.context.trace, self.context.findings
+        trace, findings = self.context.trace, self.context.findings or []
         scrolled, self.entries = self._scroller.verticalScrollBar().value(), {}
-        kernels = sorted(
-            {d.command for d in trace.dispatches} | {c.command for c in trace.captures}
-        )
+        replayed = {dispatch.command for dispatch in trace.dispatches}
+        unreplayed = {capture.command for capture in trace.captures} - replayed
         layout = column(self._heading(), spacing=1, margin=6)
-        found = findings or []
-        self._section(layout, "Findings", found, lambda index: self._finding(found[index]), True)
-        if findings is None and not self._analysing:
-            again = row(Glyph("refresh"), label("Stopped. Look again", "muted"), STRETCH, margin=7)
-            layout.addWidget(Clickable(again, self.context.analyse))
-        elif not findings:
-            icon = Glyph("timer-sand") if findings is None else Glyph("check-circle", "good")
-            text = "Looking…" if findings is None else "Nothing wrong was found."
-            layout.addLayout(row(icon, label(text, "muted", wrap=True), margin=7))
+        if not findings:
+            layout.addWidget(list_heading("Findings", 0))
+            layout.addWidget(self._no_findings(bool(unreplayed)))
+        self._section(layout, "Findings", findings, self._finding)
         if self.context.overlap:
             layout.addLayout(row(label(self.context.overlap, "note", wrap=True), margin=8))
-        self._section(layout, "Problems", trace.problems, lambda n: _problem(trace.problems[n]))
-        self._section(layout, "Dispatches", kernels, lambda index: self._dispatch(kernels[index]))
-        if any(trace.dispatch_of(command) is None for command in kernels):
-            every = row(
-                Glyph("replay", "accent", 14), label("Replay all", "muted"), STRETCH, margin=7
-            )
-            layout.addWidget(
-                Clickable(every, partial(self.context.action_wanted.emit, "replay_all"))
-            )
+        self._section(layout, "Problems", trace.problems, _problem)
+        self._section(layout, "Dispatches", sorted(replayed | unreplayed), self._dispatch)
+        if unreplayed:
+            icon, text = Glyph("replay", "accent", 14), label("Replay all", "muted")
+            replay = partial(self.context.action_wanted.emit, "replay_all")
+            layout.addWidget(Clickable(row(icon, text, STRETCH, margin=7), replay))
         self._section(layout, "Buffers", range(len(trace.buffers)), self._buffer)
         layout.addStretch(1)
         self._scroller.fill(layout)
         self._scroller.verticalScrollBar().setValue(scrolled)
+
+    def _no_findings(self, can_replay: bool) -> QWidget:
+        """Says why there are none, and what was not looked at."""
+        if self.context.findings is None and not self._analysing:
+            again = row(Glyph("refresh"), label("Stopped. Look again", "muted"), STRETCH, margin=7)
+            return Clickable(again, self.context.analyse)
+        icon = Glyph("information-outline")
+        if self.context.findings is None:
+            icon, text = Glyph("timer-sand"), "Looking…"
+        elif can_replay:
+            text = "None so far. Replay the kernels to check inside them."
+        elif not self.context.trace.dispatches:
+            text = "None between commands. The kernels were not checked inside."
+        else:
+            icon, text = Glyph("check-circle", "good"), "Nothing wrong was found."
+        layout = row(icon, label(text, "muted", wrap=True), margin=7)
+        layout.setAlignment(icon, Qt.AlignmentFlag.AlignTop)
+        return frame(layout)
 
     def _heading(self) -> QLayout:
         trace = self.context.trace
@@ -109,24 +134,20 @@ class SidePanel(View):
         return column(Elided(self.context.title[:200], "title"), about, spacing=5, margin=7)
 
     def _section(
-        self,
-        layout: QLayout,
-        title: str,
-        items: Sequence[object],
-        make: Callable[[int], QWidget],
-        always: bool = False,
+        self, layout: QLayout, title: str, items: Sequence[Item], make: Callable[[Item], QWidget]
     ) -> None:
-        if not items and not always:
+        if not items:
             return
         layout.addWidget(list_heading(title, len(items)))
-        shown = min(self._limits.get(title, _AT_FIRST), len(items))
-        for index in range(shown):
-            layout.addWidget(make(index))
-        if shown < len(items):
-            more = row(label(f"Show more of the other {len(items) - shown:,}", "small"), margin=7)
-            layout.addWidget(
-                Clickable(more, partial(self._show_more, title, shown + min(4 * shown, 200)))
-            )
+        limit = self._limits.get(title, _AT_FIRST)
+        shown = len(items) if len(items) <= limit + 1 else limit  # a last one needs no more room
+        for item in items[:shown]:
+            layout.addWidget(make(item))
+        if rest := len(items) - shown:
+            more = min(4 * shown, _MOST_ADDED, rest)
+            text = f"Show {more} more" + (f" of {rest:,}" if more < rest else "")
+            show = partial(self._show_more, title, shown + more)
+            layout.addWidget(Clickable(row(label(text, "small"), margin=7), show))
 
     def _show_more(self, section: str, limit: int) -> None:
         self._limits[section], self._stale = limit, True

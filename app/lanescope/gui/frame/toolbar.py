@@ -7,7 +7,7 @@ from PySide6.QtCore import QSize
 from PySide6.QtGui import QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
-from lanescope.gui.actions import ACTIONS, MENUS
+from lanescope.gui.actions import ACTIONS, ACTIONS_BY_NAME, MENUS
 from lanescope.gui.frame.logo import logo
 from lanescope.gui.transport.bar import TransportBar
 from lanescope.gui.transport.scrubber import Scrubber
@@ -59,7 +59,7 @@ class Toolbar(QWidget):
         """Drops the buttons' words where they would push the transport out."""
         for with_words in (True, False):
             for button, words in self._ways_in.items():
-                button.setText(words * with_words)
+                button.setText(words if with_words else "")
             self._row.invalidate()
             if self._row.sizeHint().width() <= self.width():
                 break
@@ -67,7 +67,7 @@ class Toolbar(QWidget):
     def _button(
         self, name: str, *, icon: str | None = None, text: str = "", role: str = "", size: int = 18
     ) -> IconButton:
-        action = next(action for action in ACTIONS if action.name == name)
+        action = ACTIONS_BY_NAME[name]
         keys = QKeySequence(action.keys[0]).toString() if action.keys else ""
         about = action.title.rstrip("…") + (f" ({keys})" if keys else "")
         icon = action.icon if icon is None else icon

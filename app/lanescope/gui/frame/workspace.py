@@ -8,6 +8,7 @@ from lanescope.gui.catalogue import PAGES, VIEWS, Area
 from lanescope.gui.context import Context
 from lanescope.gui.frame.panel import Panel
 from lanescope.gui.theme import theme
+from lanescope.gui.timeline.view import TimelineView
 from lanescope.gui.widgets import column
 from lanescope.replay.cursor import Change
 
@@ -27,7 +28,7 @@ class Workspace(QWidget):
         self.tiled: bool | None = None  # None: whichever fits
         self.shares: dict[str, list[int]] = {}  # the sizes that the user has dragged, by layout
         self._shows_lanes = False
-        self._edits = False
+        self._edits = False  # a launch is open in the editor
         self.maximised: Panel | None = None
         self._layout_name = ""
 
@@ -50,6 +51,14 @@ class Workspace(QWidget):
         width, height = (theme().px(length) for length in _TILED_SIZE)
         fits = self.width() >= width and self.height() >= height
         return fits if self.tiled is None else self.tiled
+
+    def timeline(self) -> TimelineView:
+        """Brings it into sight, and up to date."""
+        view = self.views["timeline"]
+        assert isinstance(view, TimelineView)
+        self.show_view("timeline")
+        view.flush()
+        return view
 
     def panel_of(self, name: str) -> Panel | None:
         return next((panel for panel in self.panels.values() if name in panel.views), None)
@@ -130,10 +139,11 @@ class Workspace(QWidget):
         return min(len(trace.queues) + 2 * len(trace.threads), 4)
 
     def _default_sizes(self) -> dict[str, list[int]]:
+        """By splitter. Qt scales sizes that are too large, so those in thousands are shares."""
         height, px = self.height(), theme().px
         if self._shows_lanes:
             timeline = min(px(62 + 30 * max(self._timeline_rows(), 1)), height // 4)
-            timeline *= not self._timeline_is_spare()
+            timeline = 0 if self._timeline_is_spare() else timeline
             bottom = max(height * 22 // 100, px(150))
         else:
             bottom = max(height * 32 // 100, px(225))

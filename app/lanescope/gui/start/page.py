@@ -1,5 +1,6 @@
 """The start page: the ways in, recent files, and the samples."""
 
+import os
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -53,11 +54,15 @@ class StartPage(QWidget):
         window.context.theme_changed.connect(self._restyle)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._ways.setFixedWidth(theme().px(_WAYS))
-        self._ways.fill(self._left())
-        self._soon.start()
+        self._fill()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        self._soon.start()
+
+    def _fill(self) -> None:
+        """The gallery follows a moment later, so that opening a file can forestall it."""
+        self._ways.setFixedWidth(theme().px(_WAYS))
+        self._ways.fill(self._left())
         self._soon.start()
 
     def _fill_gallery(self) -> None:
@@ -76,9 +81,9 @@ class StartPage(QWidget):
         self._restyle()
 
     def _restyle(self) -> None:
-        self._columns = 0
+        self._columns = 0  # so that the gallery is made again
         if self.isVisible():
-            self.showEvent(QShowEvent())
+            self._fill()
 
     def _left(self) -> QLayout:
         mark = QLabel()
@@ -92,7 +97,7 @@ class StartPage(QWidget):
         for action in ACTIONS:
             if action.about:
                 layout.addWidget(self._way(action))
-        recent = [Path(name) for name in self._window.settings.recent if Path(name).exists()]
+        recent = [Path(name) for name in self._window.settings.recent if os.path.lexists(name)]
         if recent:
             layout.addSpacing(12)
             layout.addLayout(row(label("RECENT", "heading"), margin=8))
@@ -133,7 +138,7 @@ class StartPage(QWidget):
 
     def _tile(self, sample: Sample) -> QWidget:
         opener = self._window.opener
-        foot = row(Elided(f"On {sample.made_on}" * bool(sample.made_on), "small"), STRETCH)
+        foot = row(Elided(sample.made_on and f"On {sample.made_on}", "small"), STRETCH)
         if sample.repaired is not None:
             fixed = link_button("Repaired", partial(opener.open, sample.repaired))
             fixed.setToolTip(tip("Open the same program with the fault mended"))

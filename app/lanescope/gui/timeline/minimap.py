@@ -34,7 +34,8 @@ class Minimap(QWidget):
         self._grip_ns: float | None = None  # from the frame's start, while it is dragged
         self._axis.moved.connect(self.update)
         self.setCursor(Qt.CursorShape.SizeHorCursor)
-        self.setToolTip(tip("The whole run. Drag the frame to pan, or drag beside it to zoom."))
+        about = "The whole trace, host calls included. Drag the frame to pan, or beside it to zoom."
+        self.setToolTip(tip(about))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if (chart := self._canvas.chart) is None:
@@ -45,7 +46,7 @@ class Minimap(QWidget):
             painter.setFont(look.font(11))
             painter.setPen(look.muted)
             caption = QRectF(look.px(22), 0, scale.left, box.height() + 2)
-            whole = f"Whole run, {duration(scale.span_ns)}"
+            whole = f"Whole trace, {duration(scale.span_ns)}"
             painter.drawText(caption, Qt.AlignmentFlag.AlignVCenter, whole)
             painter.fillRect(box, look.raised)
             shares = _shares(chart, scale.width)

@@ -77,7 +77,10 @@ class Player(QObject):
         find = self._finder(stride, back)
 
         def arrive(step: int | None) -> None:
-            if step is not None:
+            if step is not None and stride == Stride.FINDING:
+                findings = self.context.findings or []
+                self.context.choose_finding(next((f for f in findings if f.step == step), None))
+            elif step is not None:
                 self.context.go_to_step(step)
             elif stride not in (Stride.INSTRUCTION, Stride.LINE, Stride.OVER, Stride.OUT):
                 what, way = STRIDES[stride].lower(), "before" if back else "after"

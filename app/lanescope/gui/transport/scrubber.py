@@ -39,8 +39,7 @@ class Scrubber(QWidget):
         return QSize(200, theme().px(20))
 
     def readout(self, step: int) -> str:
-        noun = "step" if self._context.trace.dispatches else "command"
-        return f"{noun} {step:,} of {self._context.cursor.step_count:,}"
+        return f"step {step:,} of {self._context.cursor.step_count:,}"
 
     def x_of(self, step: int) -> float:
         bar = self._bar()

@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from lanescope.gui.theme import theme
+from lanescope.gui.widgets.focus import focus_next, tab_stops
 from lanescope.gui.widgets.labels import tip
 from lanescope.gui.widgets.layouts import row
 
@@ -154,6 +155,7 @@ class Clickable(QFrame):
         if event.key() in ENTER_KEYS:
             self.clicked.emit()
         elif event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):
-            self.focusNextPrevChild(event.key() == Qt.Key.Key_Down)
+            neighbours = list(tab_stops(self.parentWidget() or self))
+            focus_next(neighbours, self, event.key() == Qt.Key.Key_Down)
         else:
             super().keyPressEvent(event)
