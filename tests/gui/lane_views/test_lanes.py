@@ -4,7 +4,7 @@ from PySide6.QtCore import QPoint, QPointF
 
 from lanescope.devices.occupancy import occupancy
 from lanescope.diagnose.roofline import roofline
-from lanescope.gui.simt.states import state_tiles
+from lanescope.gui.lane_common.states import state_tiles
 from lanescope.replay.grid import Grid
 from lanescope.replay.lanes import LaneState, lane_states, subgroup_count
 from lanescope.replay.machine import device_of, explain_choice, machine_at

@@ -2,6 +2,7 @@ import numpy as np
 from PySide6.QtCore import QPoint
 
 from lanescope.gui.memory import colouring
+from lanescope.gui.memory.traffic_caption import captions
 from lanescope.gui.theme import theme
 from lanescope.replay.lanes import LaneState, lane_state
 from lanescope.replay.memory import memory_at
@@ -114,11 +115,11 @@ def test_counts_writers_sectors_and_banks(window):
     canvas, (load, local, store) = view(window, "memory").canvas, trace.dispatches[0].batches.step
 
     go(window, step=load)
-    assert canvas.traffic.caption()[0] == "8 lanes load from a: 8 sectors of 32 B, where 1 would do"
-    assert "Loads a[24] = 0 Sector 3" in tip_at(canvas, middle(canvas.lane_spots[3].box))
+    assert captions(canvas.traffic)[0] == "8 lanes load from a: 8 sectors of 32 B, where 1 would do"
+    assert "Loads a[24] = 0 Sector 3" in tip_at(canvas, middle(canvas.lane_row.box(3)))
     go(window, step=local)
-    assert canvas.traffic.caption()[0] == "8 lanes store to tile: 2 banks of 8, 3 conflicts"
-    click(window, canvas, middle(canvas.lane_spots[3].box))
+    assert captions(canvas.traffic)[0] == "8 lanes store to tile: 2 banks of 8, 3 conflicts"
+    click(window, canvas, middle(canvas.lane_row.box(3)))
     assert window.workspace.views["writes"].title.text() == "tile[12] = 0"
 
     go(window, step=store)

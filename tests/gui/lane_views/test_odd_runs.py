@@ -3,7 +3,7 @@
 import pytest
 from PySide6.QtCore import QPointF
 
-from lanescope.gui.simt.canvas import Canvas
+from lanescope.gui.lane_common.canvas import Canvas
 from tests.gui.driving import opened, press, words_in
 from tests.gui.lane_views.looking import go, sample, view
 from tests.replay.kernels import run, zeros

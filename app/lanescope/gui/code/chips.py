@@ -7,7 +7,8 @@ from functools import cached_property
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QPainter
 
-from lanescope.gui.simt.canvas import RIGHT, Spot, pill, write
+from lanescope.gui.lane_common.canvas import Spot
+from lanescope.gui.lane_common.painting import RIGHT, pill, write
 from lanescope.gui.theme import faded, mix, theme
 
 _GAP = 4
@@ -43,17 +44,8 @@ def draw_chips(painter: QPainter, room: QRectF, chips: Iterable[Chip]) -> list[S
         box = QRectF(x, room.top() + 1, chip.width, room.height() - 2)
         pill(painter, box, faded(chip.colour, 0.16), 4)
         write(painter, box.adjusted(5, 0, 0, 0), look.muted, chip.name)
-        write(
-            painter,
-            box.adjusted(0, 0, -5, 0),
-            mix(chip.colour, look.text, 0.45),
-            chip.value,
-            align=RIGHT,
-        )
+        ink = mix(chip.colour, look.text, 0.45)
+        write(painter, box.adjusted(0, 0, -5, 0), ink, chip.value, align=RIGHT)
         spots.append(Spot(chip.tip, chip.click, box=box))
         x = box.right() + _GAP
     return spots
-
-
-def spot_among(spots: Iterable[Spot], x: float, y: float) -> Spot | None:
-    return next((spot for spot in spots if spot.box is not None and spot.box.contains(x, y)), None)

@@ -3,30 +3,21 @@
 from dataclasses import dataclass, field
 from functools import partial
 
-import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QWheelEvent
 
-from lanescope.gui.code.chips import Chip, draw_chips, spot_among
+from lanescope.gui.code.chips import Chip, draw_chips
 from lanescope.gui.context import Context
-from lanescope.gui.simt import words
-from lanescope.gui.simt.canvas import (
-    CENTRE,
-    RIGHT,
-    Canvas,
-    Spot,
-    outline,
-    pill,
-    write,
-    write_elided,
-)
-from lanescope.gui.simt.states import ACTIVE_KEYS, state_tiles
+from lanescope.gui.lane_common import words
+from lanescope.gui.lane_common.canvas import Canvas, Spot, spot_among
+from lanescope.gui.lane_common.painting import CENTRE, RIGHT, outline, pill, write, write_elided
+from lanescope.gui.lane_common.states import active_key, keys_of, state_tiles
 from lanescope.gui.theme import ink_on, theme
 from lanescope.gui.widgets import tip
 from lanescope.replay.arrays import Bytes
+from lanescope.replay.items import holds_item
 from lanescope.replay.lanes import LaneState
 from lanescope.trace.lanes import Dispatch
-from lanescope.trace.table import NONE
 
 
 @dataclass
@@ -47,8 +38,8 @@ class FocusStrip(Canvas):
         self.focus: Focus | None = None
         self.chip_spots: list[Spot] = []
         self.keys = {
-            Qt.Key.Key_Up: partial(self._switch, -1),
-            Qt.Key.Key_Down: partial(self._switch, 1),
+            Qt.Key.Key_Up: partial(self.focus_next_item, -1),
+            Qt.Key.Key_Down: partial(self.focus_next_item, 1),
         }
         self.restyle()
 
@@ -65,7 +56,7 @@ class FocusStrip(Canvas):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         if event.angleDelta().y():
-            self._switch(-1 if event.angleDelta().y() > 0 else 1)
+            self.focus_next_item(-1 if event.angleDelta().y() > 0 else 1)
 
     def drag(self, start: QPointF, point: QPointF, moved: QPointF) -> None:
         if (lane := self._lane_at(QPointF(point.x(), start.y()))) is not None:
@@ -74,8 +65,7 @@ class FocusStrip(Canvas):
     def draw(self, painter: QPainter) -> None:
         if (focus := self.focus) is None:
             return
-        look, px, kinds = theme(), theme().px, focus.dispatch.code.kind
-        active = int(ACTIVE_KEYS[kinds[focus.code]]) if focus.code != NONE else 0
+        look, px, active = theme(), theme().px, active_key(focus.dispatch, focus.code)
         shows = focus.dispatch.geometry, focus.lane, focus.states.tobytes(), active
         self.layers.draw(
             painter, "lanes", QRectF(self.rect()), shows, partial(self._draw_lanes, focus, active)
@@ -88,7 +78,7 @@ class FocusStrip(Canvas):
     def _draw_lanes(self, focus: Focus, active: int, painter: QPainter) -> None:
         look, geometry = theme(), focus.dispatch.geometry
         pill(painter, QRectF(self.rect()).adjusted(6, 3, -6, -2), look.raised, 6)
-        keys = np.where(focus.states == LaneState.ACTIVE, active, focus.states).tolist()
+        keys = keys_of(focus.states, active).tolist()
         painter.setFont(look.font(10, mono=True))
         for index, key in enumerate(keys):
             paint, box = self._tiles.paints[key], self.lane_box(index)
@@ -129,7 +119,7 @@ class FocusStrip(Canvas):
             tip, words.lane_title(geometry, focus.lane), rows, "Click to see every lane's values"
         )
         whole = Spot(describe, partial(self.context.view_wanted.emit, "values"))
-        return spot_among(self.chip_spots, point.x(), point.y()) or whole
+        return spot_among(self.chip_spots, point) or whole
 
     def _lane_at(self, point: QPointF) -> int | None:
         if self.focus is None or point.y() > theme().px(28):
@@ -137,9 +127,4 @@ class FocusStrip(Canvas):
         geometry, first = self.focus.dispatch.geometry, self.lane_box(0)
         index = int((point.x() - first.left()) // (self.lane_box(1).left() - first.left()))
         lane = self.focus.lane - self.focus.lane % geometry.width + index
-        return lane if 0 <= index < geometry.width and words.holds_item(geometry, lane) else None
-
-    def _switch(self, way: int) -> None:
-        if self.focus is not None:
-            cursor = self.context.cursor
-            cursor.move(lane=words.neighbour(self.focus.dispatch.geometry, cursor.place.lane, way))
+        return lane if 0 <= index < geometry.width and holds_item(geometry, lane) else None

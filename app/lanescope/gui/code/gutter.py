@@ -4,14 +4,22 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QPainter
+
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.kernel.metrics import Metrics, line_metrics, listing_metrics
-from lanescope.gui.simt.words import Rows
+from lanescope.gui.inspector.parts import SEVERITY_ICONS
+from lanescope.gui.lane_common.painting import RIGHT, pill, write
+from lanescope.gui.lane_common.words import Rows, brief
+from lanescope.gui.theme import faded, mix, theme
 from lanescope.replay.counts import code_counts
 from lanescope.replay.derived import derived
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
+
+_POOR = 0.75  # a share of active lanes below this is pointed out
 
 Line = tuple[int, int]
 """A row of `Dispatch.sources`, or NONE for the listing, and a line of it."""
@@ -69,3 +77,28 @@ def findings_by_line(
         for line in lines:
             found.setdefault(line, []).append(finding)
     return found
+
+
+def draw_runs(painter: QPainter, box: QRectF, runs: int, most: int) -> None:
+    """On a tint that is strongest for the line that ran `most` often."""
+    look, heat = theme(), (runs / max(most, 1)) ** 0.7
+    painter.setFont(look.font(10))
+    pill(painter, box.adjusted(5, 1, 3, -1), faded(look.series[0], 0.04 + 0.32 * heat))
+    write(painter, box, mix(look.muted, look.text, heat), brief(runs), align=RIGHT)
+
+
+def draw_efficiency(painter: QPainter, box: QRectF, share: float) -> None:
+    """It reads 100% only if no lane was ever masked off."""
+    look, share = theme(), round(share, 9)
+    painter.setFont(look.font(10, bold=share < _POOR))
+    if share >= 1:
+        write(painter, box, look.faint, "100%", align=RIGHT)
+    else:
+        ink = look.error if share < _POOR else look.muted
+        write(painter, box, ink, f"{min(share, 0.99):.0%}", align=RIGHT)
+
+
+def draw_severity(painter: QPainter, box: QRectF, finding: Finding) -> None:
+    look, severity = theme(), finding.severity.value
+    icon = look.icon(SEVERITY_ICONS[severity], look.severity_colour(severity))
+    icon.paint(painter, box.adjusted(3, 2, -1, -2).toRect())

@@ -5,10 +5,10 @@ from functools import partial
 
 from lanescope.gui.code.chips import Chip
 from lanescope.gui.context import Context
-from lanescope.gui.memory.shapes import element_named
-from lanescope.gui.simt import words
+from lanescope.gui.lane_common import words
+from lanescope.gui.lane_common.elements import element_named
+from lanescope.gui.lane_common.question import ask_of_value
 from lanescope.gui.theme import theme
-from lanescope.gui.values.question import ask_of_value
 from lanescope.gui.widgets import tip
 from lanescope.replay.accesses import Slot, store_slot
 from lanescope.replay.recent import lane_values
@@ -38,7 +38,8 @@ class Operands:
 
     def of_line(self, context: Context) -> list[Chip]:
         """The latest first, since those at the end may not fit."""
-        used = reversed(self.values.on_line[: -1 if self.slot else None])
+        on_line = self.values.on_line
+        used = reversed(on_line[:-1] if self.slot else on_line)  # the slot stands for the last
         chips = (self._chip(context, each, is_result=each.name.endswith("←")) for each in used)
         return [*self._slot_chips(context), *chips]
 

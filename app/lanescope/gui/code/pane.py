@@ -2,27 +2,28 @@
 
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QResizeEvent, QWheelEvent
 
 from lanescope.diagnose.finding import Finding
-from lanescope.gui.code.chips import Chip, draw_chips, spot_among
-from lanescope.gui.code.gutter import Figures, Line
+from lanescope.gui.code.chips import Chip, draw_chips
+from lanescope.gui.code.gutter import Figures, Line, draw_efficiency, draw_runs, draw_severity
 from lanescope.gui.code.syntax import Coloured, Role
 from lanescope.gui.context import Context
-from lanescope.gui.inspector.parts import SEVERITY_ICONS
-from lanescope.gui.simt import words
-from lanescope.gui.simt.canvas import RIGHT, Canvas, Spot, pill, write, write_elided
-from lanescope.gui.simt.span import Span
+from lanescope.gui.lane_common.canvas import Spot, spot_among
+from lanescope.gui.lane_common.painting import RIGHT, pill, write, write_elided
+from lanescope.gui.lane_common.scrolling import ScrollingCanvas
+from lanescope.gui.lane_common.span import Span
 from lanescope.gui.theme import faded, mix, theme
 from lanescope.gui.widgets import tip
 from lanescope.replay.cursor import Breakpoint
+from lanescope.replay.listing import line_text, text_lines
 from lanescope.replay.stepping import Stride, step_to
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
-
-_POOR = 0.75  # a share of active lanes below this is pointed out
 
 
 @dataclass
@@ -36,7 +37,17 @@ class Marks:
     chips: dict[int, list[Chip]] = field(default_factory=dict)
 
 
-class Pane(Canvas):
+class Edges(NamedTuple):
+    """Where each of the gutter's columns ends, in pixels. A narrow pane has no runs or active."""
+
+    stripe: int
+    number: int
+    runs: int
+    active: int
+    finding: int
+
+
+class Pane(ScrollingCanvas):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.dispatch: Dispatch | None = None
@@ -48,22 +59,38 @@ class Pane(Canvas):
         self.chip_spots: list[Spot] = []
         self._text = Coloured([], "", spirv=True)
         self.keys = {
-            Qt.Key.Key_Up: lambda: self._scroll(0, -self.lines.size),
-            Qt.Key.Key_Down: lambda: self._scroll(0, self.lines.size),
-            Qt.Key.Key_PageUp: lambda: self._scroll(0, -self.lines.pixels),
-            Qt.Key.Key_PageDown: lambda: self._scroll(0, self.lines.pixels),
-            Qt.Key.Key_A: partial(self._scroll, -60, 0),
-            Qt.Key.Key_D: partial(self._scroll, 60, 0),
+            Qt.Key.Key_Up: lambda: self.pan(0, -self.lines.size),
+            Qt.Key.Key_Down: lambda: self.pan(0, self.lines.size),
+            Qt.Key.Key_PageUp: lambda: self.pan(0, -self.lines.pixels),
+            Qt.Key.Key_PageDown: lambda: self.pan(0, self.lines.pixels),
+            Qt.Key.Key_A: partial(self.pan, -60, 0),
+            Qt.Key.Key_D: partial(self.pan, 60, 0),
             Qt.Key.Key_B: lambda: self._toggle(self.marks.current),
         }
+        self.moved.connect(self.update)
         self.lay_out()
+
+    @property
+    def spans(self) -> tuple[Span, Span]:
+        return self.columns, self.lines
+
+    def lay_out(self) -> None:
+        look = theme()
+        px, digit = look.px, look.metrics(11, mono=True).horizontalAdvance("0")
+        number = px(8) + digit * max(len(str(self.lines.total)), 2)
+        figure = px(36) if self.width() >= px(330) else 0
+        self._edges = Edges(*accumulate((px(8), number, figure, figure, px(18))))
+        left, top = self._edges.finding, px(16)
+        character = look.metrics(12, mono=True).horizontalAdvance("0" * 100) / 100
+        self.lines.fix(top, self.height() - 4 - top, px(18))
+        self.columns.fix(left, self.width() - 8 - left, character)
 
     def open(self, dispatch: Dispatch | None, file: int = NONE) -> None:
         if dispatch is self.dispatch and file == self.file:
             return
         self.dispatch, self.file, self.chip_spots = dispatch, file, []
         self.layers.clear()
-        lines = [] if dispatch is None else words.text_lines(dispatch, file)
+        lines = [] if dispatch is None else text_lines(dispatch, file)
         self.name = "" if dispatch is None or file == NONE else dispatch.sources[file].name
         self.is_listing = (
             dispatch is None or file == NONE or dispatch.sources[file].text == dispatch.listing
@@ -96,93 +123,56 @@ class Pane(Canvas):
         turn = event.angleDelta()
         if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             turn = turn.transposed()
-        self._scroll(-turn.x() / 2, -turn.y() / 2)
-
-    def drag(self, start: QPointF, point: QPointF, moved: QPointF) -> None:
-        if start.x() >= self.width() - 12:
-            self.lines.drag_bar(point.y())
-        elif start.y() >= self.height() - 8:
-            self.columns.drag_bar(point.x())
-        else:
-            self._scroll(-moved.x(), -moved.y())
-        self.update()
+        self.pan(-turn.x() / 2, -turn.y() / 2)
 
     def draw(self, painter: QPainter) -> None:
         if self.dispatch is None:
             return
-        look, edges, top = theme(), self._edges, self.lines.origin
-        painter.setFont(look.font(10))
-        for title, column in (("runs", 2), ("active", 3)):
-            box = QRectF(0, 0, edges[column], top)
-            if edges[column] > edges[column - 1]:
-                write(painter, box, look.muted, title, align=RIGHT)
-        box = QRectF(self.columns.origin, 0, self.columns.pixels, top)
-        write_elided(painter, box, look.muted, self.name or "SPIR-V")
-        breakpoints, marks, columns = self.context.cursor.breakpoints, self.marks, self.columns
+        self._draw_headings(painter)
+        right = self.columns.origin + self.columns.pixels
         self.chip_spots = []
         for index in self.lines.shown[: len(self._text.lines)]:
             line, box = index + 1, self.line_box(index + 1)
-            stripe = look.accent if line == marks.focus else None
-            if line == marks.current:
-                stripe = look.error if marks.faulted else look.cursor
-            shows = (
-                *(
-                    self._text,
-                    columns.state,
-                    stripe,
-                    line in marks.related,
-                    self.figures.get((self.file, line)),
-                ),
-                *(self.findings.get((self.file, line)), (self.name, line) in breakpoints),
-            )
-            self.layers.draw(painter, line, box, shows, partial(self._draw_line, line, stripe))
-            if line in marks.chips:
-                box.setLeft(columns.origin + columns.pixels - self.room_beside(line))
-                box.setRight(columns.origin + columns.pixels)
-                self.chip_spots += draw_chips(painter, box, marks.chips[line])
-        self.lines.draw_bar(painter, self.width() - 3, Qt.Orientation.Vertical)
-        self.columns.draw_bar(painter, self.height(), Qt.Orientation.Horizontal)
+            self.layers.draw(painter, line, box, self._shows(line), partial(self._draw_line, line))
+            if line in self.marks.chips:
+                box.setLeft(right - self.room_beside(line))
+                box.setRight(right)
+                self.chip_spots += draw_chips(painter, box, self.marks.chips[line])
+        self.draw_bars(painter)
 
     def spot_at(self, point: QPointF) -> Spot | None:
         index = self.lines.index(point.y())
         if self.dispatch is None or index is None or index >= len(self._text.lines):
             return None
-        if chip := spot_among(self.chip_spots, point.x(), point.y()):
+        if chip := spot_among(self.chip_spots, point):
             return chip
         line, context = index + 1, self.context
-        figures, findings = (
-            self.figures.get((self.file, line)),
-            self.findings.get((self.file, line)),
-        )
-        if findings and self._edges[3] <= point.x() < self._edges[4]:
+        figures = self.figures.get((self.file, line))
+        findings = self.findings.get((self.file, line))
+        if findings and self._edges.active <= point.x() < self._edges.finding:
             rows = [(each.severity.value.capitalize(), each.title) for each in findings]
             describe = partial(tip, f"Line {line}", rows, "Click to read why")
             following = findings.index(context.finding) + 1 if context.finding in findings else 0
             return Spot(
                 describe, partial(context.choose_finding, findings[following % len(findings)])
             )
-        if point.x() < self._edges[1]:
-            is_set = Breakpoint(self.name, line) in context.cursor.breakpoints
+        if point.x() < self._edges.number:
+            is_set = self._has_breakpoint(line)
             if figures or is_set:
                 hint = "Click to remove the breakpoint" if is_set else "Click to set a breakpoint"
                 return Spot(partial(tip, f"Line {line}", hint=hint), partial(self._toggle, line))
         if figures is None:
             return Spot(partial(tip, f"Line {line}", hint="No instruction of this line ran"))
-        title = f"{line}  {words.line_text(self.dispatch, self.file, line)}"
+        title = f"{line}  {line_text(self.dispatch, self.file, line)}"
         describe = partial(tip, title, figures.rows(), "Click to go to when it next runs")
         return Spot(describe, partial(self._go_to, line))
-
-    def _scroll(self, across: float, down: float) -> None:
-        self.columns.pan(across)
-        self.lines.pan(down)
-        self.update()
 
     def _toggle(self, line: int) -> None:
         if line:
             self.context.cursor.toggle_breakpoint(Breakpoint(self.name, line))
 
     def _go_to(self, line: int) -> None:
-        """After its last run, to its first."""
+        """To the step at which a line next runs; after its last run, to its first."""
         context, dispatch = self.context, self.dispatch
         assert dispatch is not None
         trace, here = context.trace, context.cursor.step
@@ -199,63 +189,64 @@ class Pane(Canvas):
             "Looking for the step", lambda _: find(here) or find(start), arrive, key=self
         )
 
-    def lay_out(self) -> None:
-        look = theme()
-        px, digit = look.px, look.metrics(11, mono=True).horizontalAdvance("0")
-        roomy = self.width() >= px(330)
-        number = px(8) + digit * max(len(str(self.lines.total)), 2)
-        widths = (px(8), number, px(36) * roomy, px(36) * roomy, px(18))
-        self._edges = [sum(widths[: column + 1]) for column in range(len(widths))]
-        character = look.metrics(12, mono=True).horizontalAdvance("0" * 100) / 100
-        for span, origin, end, size in (
-            (self.lines, px(16), self.height() - 4, px(18)),
-            (self.columns, self._edges[-1], self.width() - 8, character),
-        ):
-            span.fix(origin, end - origin, size)
+    def _has_breakpoint(self, line: int) -> bool:
+        return Breakpoint(self.name, line) in self.context.cursor.breakpoints
 
-    def _draw_line(self, line: int, stripe: QColor | None, painter: QPainter) -> None:
-        self._draw_gutter(painter, line, stripe)
+    def _stripe(self, line: int) -> QColor | None:
+        """The colour of the current line, or of that of the lane in focus."""
+        look = theme()
+        if line == self.marks.current:
+            return look.error if self.marks.faulted else look.cursor
+        return look.accent if line == self.marks.focus else None
+
+    def _shows(self, line: int) -> object:
+        """All that `_draw_line` depends on."""
+        return (
+            self._text,
+            self.columns.state,
+            self._stripe(line),
+            self._has_breakpoint(line),
+            line in self.marks.related,
+            bool(self.figures),
+            self.figures.get((self.file, line)),
+            self.findings.get((self.file, line)),
+        )
+
+    def _draw_headings(self, painter: QPainter) -> None:
+        look, edges, height = theme(), self._edges, self.lines.origin
+        painter.setFont(look.font(10))
+        if edges.runs > edges.number:
+            write(painter, QRectF(0, 0, edges.runs, height), look.muted, "runs", align=RIGHT)
+            write(painter, QRectF(0, 0, edges.active, height), look.muted, "active", align=RIGHT)
+        box = QRectF(self.columns.origin, 0, self.columns.pixels, height)
+        write_elided(painter, box, look.muted, self.name or "SPIR-V")
+
+    def _draw_line(self, line: int, painter: QPainter) -> None:
+        self._draw_gutter(painter, line)
         self._draw_text(painter, line)
 
-    def _draw_gutter(self, painter: QPainter, line: int, stripe: QColor | None) -> None:
-        look, marks, edges, box = theme(), self.marks, self._edges, self.line_box(line)
-
-        def cell(column: int) -> QRectF:
-            left = edges[column - 1]
-            return QRectF(left, box.top(), edges[column] - left, box.height())
-
-        if stripe is not None or line in marks.related:
+    def _draw_gutter(self, painter: QPainter, line: int) -> None:
+        look, box, stripe = theme(), self.line_box(line), self._stripe(line)
+        number, runs, active, icon = (
+            QRectF(left, box.top(), right - left, box.height())
+            for left, right in pairwise(self._edges)
+        )
+        if stripe is not None or line in self.marks.related:
             painter.fillRect(box, faded(stripe or look.cursor, 0.15 if stripe else 0.05))
-            painter.fillRect(
-                QRectF(1, box.top(), 3, box.height()), stripe or faded(look.cursor, 0.3)
-            )
-        painter.setFont(look.font(11, mono=True))
+            edge = QRectF(1, box.top(), 3, box.height())
+            painter.fillRect(edge, stripe or faded(look.cursor, 0.3))
         figures = self.figures.get((self.file, line))
         ink = stripe or (look.muted if figures else look.faint)
-        if Breakpoint(self.name, line) in self.context.cursor.breakpoints:
-            pill(painter, cell(1).adjusted(0, 2, 0, -2), look.error, look.px(7))
+        if self._has_breakpoint(line):
+            pill(painter, number.adjusted(0, 2, 0, -2), look.error, look.px(7))
             ink = look.panel
-        write(painter, cell(1).adjusted(0, 0, -4, 0), ink, str(line), align=RIGHT)
-        if figures and edges[2] > edges[1]:
-            painter.setFont(look.font(10))
-            most = max(each.runs for each in self.figures.values())
-            heat = (figures.runs / max(most, 1)) ** 0.7
-            pill(painter, cell(2).adjusted(5, 1, 3, -1), faded(look.series[0], 0.04 + 0.32 * heat))
-            write(
-                painter,
-                cell(2),
-                mix(look.muted, look.text, heat),
-                words.brief(figures.runs),
-                align=RIGHT,
-            )
-            share = round(figures.metrics.simt_efficiency, 9)
-            painter.setFont(look.font(10, bold=share < _POOR))
-            ink = look.error if share < _POOR else look.muted if share < 1 else look.faint
-            write(painter, cell(3), ink, f"{min(share, 0.99) if share < 1 else 1:.0%}", align=RIGHT)
+        painter.setFont(look.font(11, mono=True))
+        write(painter, number.adjusted(0, 0, -4, 0), ink, str(line), align=RIGHT)
+        if figures and runs.width():
+            draw_runs(painter, runs, figures.runs, max(each.runs for each in self.figures.values()))
+            draw_efficiency(painter, active, figures.metrics.simt_efficiency)
         if findings := self.findings.get((self.file, line)):
-            severity = findings[0].severity.value
-            icon = look.icon(SEVERITY_ICONS[severity], look.severity_colour(severity))
-            icon.paint(painter, cell(4).adjusted(3, 2, -1, -2).toRect())
+            draw_severity(painter, icon, findings[0])
 
     def _draw_text(self, painter: QPainter, line: int) -> None:
         look, box = theme(), self.line_box(line)
@@ -263,13 +254,14 @@ class Pane(Canvas):
         metrics = painter.fontMetrics()
         columns, x = self.columns, float(self.columns.origin)
         y = round(box.center().y() + (metrics.ascent() - metrics.descent()) / 2)
-        ran = not (self.is_listing and self.figures) or (self.file, line) in self.figures
+        never_ran = self.is_listing and self.figures and (self.file, line) not in self.figures
         is_cut = len(self._text.lines[line - 1].rstrip()) > columns.start + columns.length
         first, end = int(columns.start), int(columns.start + columns.length) - is_cut
         for text, role in self._text.pieces(line - 1):
             shown = text[max(first, 0) : max(end, 0)]
             first, end = first - len(text), end - len(text)
-            painter.setPen(mix(role.colour(), look.panel, 0.3 * (not ran and role != Role.COMMENT)))
+            fading = 0.3 if never_ran and role != Role.COMMENT else 0
+            painter.setPen(mix(role.colour(), look.panel, fading))
             painter.drawText(QPointF(x, y), shown)
             x += len(shown) * columns.size if shown.isascii() else metrics.horizontalAdvance(shown)
         if is_cut:

@@ -14,19 +14,8 @@ from lanescope.gui.theme import mix, theme
 _LONGEST_LINE = 1000
 _MOST_AT_ONCE = 60_000  # characters; a longer text is coloured a line at a time, as it is shown
 _OPENCL_WORDS = {"kernel", "global", "local", "constant", "private", "read_only", "write_only"}
-_OPENCL_TYPES = {
-    "uchar",
-    "ushort",
-    "uint",
-    "ulong",
-    "half",
-    "char",
-    "short",
-    "int",
-    "long",
-    "float",
-    "double",
-}
+_OPENCL_TYPES = {"char", "short", "int", "long", "half", "float", "double"}
+_OPENCL_TYPES |= {"uchar", "ushort", "uint", "ulong"}
 
 
 class Role(Enum):
@@ -39,7 +28,7 @@ class Role(Enum):
 
     def colour(self) -> QColor:
         look = theme()
-        hues = {Role.KEYWORD: 4, Role.TYPE: 2, Role.CALL: 0, Role.LITERAL: 1}
+        hues = {Role.KEYWORD: 4, Role.TYPE: 2, Role.CALL: 0, Role.LITERAL: 1}  # in `look.series`
         if self in hues:
             return mix(look.series[hues[self]], look.text, 0.2 if look.is_dark else 0.3)
         return mix(look.muted, look.faint, 0.4) if self == Role.COMMENT else look.text
@@ -95,7 +84,8 @@ class Coloured:
         for (kind, text), (_, following) in zip(tokens, [*tokens[1:], (Text, "")], strict=True):
             role = _role(kind, text, following)
             for number, part in enumerate(text.split("\n")):
-                found += [[]] * bool(number)
+                if number:
+                    found.append([])
                 line = found[-1]
                 if line and (line[-1][1] == role or part.isspace()):
                     line[-1] = (line[-1][0] + part, line[-1][1])

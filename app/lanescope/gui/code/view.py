@@ -12,19 +12,19 @@ from lanescope.gui.code.gutter import Figures, Line, figures_of, findings_by_lin
 from lanescope.gui.code.operands import Operands, operands_at
 from lanescope.gui.code.pane import Marks, Pane
 from lanescope.gui.context import Context
-from lanescope.gui.simt import words
-from lanescope.gui.simt.fetch import Fetcher, rerun_topic
+from lanescope.gui.lane_common.fetch import Fetcher, rerun_topic
 from lanescope.gui.theme import theme
 from lanescope.gui.view import Empty, View, no_lanes
 from lanescope.gui.widgets import Segments, label
 from lanescope.replay.cursor import Change
 from lanescope.replay.lanes import last_step_of
+from lanescope.replay.listing import opcode
 from lanescope.replay.recent import subgroup_lanes
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
 
 SOURCE, SPIRV, BOTH = range(3)
-_ROOM_FOR_BOTH = 1000
+_ROOM_FOR_BOTH = 1000  # pixels across
 
 
 class CodeView(View):
@@ -52,7 +52,7 @@ class CodeView(View):
         self.controls.addWidget(self.modes)
         self._mode: int | None = None  # None: whichever suits the width
         self._dispatch: Dispatch | None = None
-        self._arranged: object = None
+        self._arranged: object = None  # what the panes were last arranged for
         self._lanes, self._values = Fetcher(context, "Counting"), Fetcher(context, "Finding values")
 
     def empty(self) -> Empty | None:
@@ -112,12 +112,9 @@ class CodeView(View):
             if source.text and source.text != dispatch.listing and row in dispatch.code.file:
                 self.files.addItem(source.name.rpartition("/")[2], row)
         self.source.open(dispatch, self.files.currentData() if self.files.count() else NONE)
-        is_written = (
-            not self.files.count()
-            and dispatch.sources
-            and dispatch.sources[0].text == dispatch.listing
-        )
-        self.listing.open(dispatch, 0 if is_written else NONE)
+        # A kernel written in SPIR-V is its own listing, whose lines then go by its file's name.
+        is_assembly = any(source.text == dispatch.listing for source in dispatch.sources[:1])
+        self.listing.open(dispatch, 0 if is_assembly and not self.files.count() else NONE)
         for pane in (self.source, self.listing):
             pane.figures, pane.marks = {}, Marks()
 
@@ -130,9 +127,8 @@ class CodeView(View):
         self.files.setVisible(self.files.count() > 1)
         stacked = self.width() < theme().px(600) and self.height() > theme().px(400)
         way = Qt.Orientation.Vertical if stacked else Qt.Orientation.Horizontal
-        if (
-            mode == BOTH and not (self.source.isVisible() and self.listing.isVisible())
-        ) or way != self._panes.orientation():
+        shows_both = self.source.isVisible() and self.listing.isVisible()
+        if (mode == BOTH and not shows_both) or way != self._panes.orientation():
             self.source.show()
             self.listing.show()
             self._panes.setOrientation(way)
@@ -185,6 +181,7 @@ class CodeView(View):
             pane.update()
 
     def _show_operands(self, focus: Focus, step: int, operands: Operands) -> None:
+        """Values go beside their line. The strip has those that do not fit, and the operands."""
         if focus is not self.strip.focus:
             return
         if focus.code == NONE:
@@ -193,11 +190,9 @@ class CodeView(View):
         own, line = operands.of_instruction(self.context), self.source.marks.focus
         on_line = operands.of_line(self.context) if self.source.isVisible() and line else []
         beside = fitting(self.source.room_beside(line), on_line)
-        self.listing.marks.chips, self.source.marks.chips = (
-            {self.listing.marks.focus: own},
-            {line: beside},
-        )
+        self.listing.marks.chips = {self.listing.marks.focus: own}
+        self.source.marks.chips = {line: beside}
         rest = [chip for chip in on_line if chip not in beside]
         focus.chips = list({chip.name: chip for chip in (*rest, *own)}.values())
-        note = f"line {line}" if rest else words.opcode(focus.dispatch, focus.code)
+        note = f"line {line}" if rest else opcode(focus.dispatch, focus.code)
         self._show_focus(focus, operands.problem or note)

@@ -6,31 +6,34 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QImage, QPainter
 
 from lanescope.gui.context import Context
+from lanescope.gui.lane_common import words
+from lanescope.gui.lane_common.canvas import Spot
+from lanescope.gui.lane_common.painting import CENTRE, RIGHT, outline, pill, write
+from lanescope.gui.lane_common.steps import StepsCanvas
 from lanescope.gui.lanes.picture import Picture
 from lanescope.gui.lanes.strip import LineStrip
-from lanescope.gui.simt import words
-from lanescope.gui.simt.canvas import CENTRE, RIGHT, Spot, outline, pill, write
-from lanescope.gui.simt.steps import StepsCanvas
 from lanescope.gui.theme import faded, ink_on, theme
 from lanescope.gui.widgets import tip
+from lanescope.replay.items import holds_item, id_limits
 from lanescope.replay.lanes import lane_state
+from lanescope.trace.geometry import Geometry
 from lanescope.trace.lanes import Dispatch
 
 _LEAST_LANE = 2.5  # pixels, when a dispatch opens
-_CLOSE = (64, 16)  # the pixels of a step and of a lane, close up
+_CLOSE_STEP, _CLOSE_LANE = 64, 16  # pixels, close up
 
 
 class LanesCanvas(StepsCanvas):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.picture: Picture | None = None
-        self.now: QImage | None = None
+        self.now: QImage | None = None  # the narrow column that shows the current step
         self.cell_texts: dict[tuple[int, int], list[str]] = {}  # by step and lane
         self._strip: LineStrip | None = None
-        self._untouched = True  # the rows still follow the canvas's height
-        self._laid_length = 0.0
-        self.keys[Qt.Key.Key_Up] = partial(self._switch, -1)
-        self.keys[Qt.Key.Key_Down] = partial(self._switch, 1)
+        self._untouched = True  # until the user zooms the rows, they suit the canvas's height
+        self._laid_length = 0.0  # the rows' length as `lay_out` left it
+        self.keys[Qt.Key.Key_Up] = partial(self.focus_next_item, -1)
+        self.keys[Qt.Key.Key_Down] = partial(self.focus_next_item, 1)
         self.keys[Qt.Key.Key_Z] = self.close_up
 
     @property
@@ -40,9 +43,7 @@ class LanesCanvas(StepsCanvas):
     def margins(self) -> tuple[int, int]:
         look, widest = theme(), "0"
         if self.dispatch is not None:
-            geometry = self.dispatch.geometry
-            ends = map(sum, zip(geometry.global_size, geometry.offset, strict=True))
-            widest = ",".join(map(str, list(ends)[: words.used_dimensions(geometry)]))
+            widest = ",".join(map(str, id_limits(self.dispatch.geometry)))
         labels = max(look.metrics(11, mono=True).horizontalAdvance(widest), look.px(22))
         return look.px(30) + labels + self.now_width + 14, self.ruler + look.px(18)
 
@@ -75,8 +76,8 @@ class LanesCanvas(StepsCanvas):
 
     def close_up(self) -> None:
         cursor, px = self.context.cursor, theme().px
-        self.steps.centre(cursor.dispatch_step - 1, self.steps.pixels / px(_CLOSE[0]))
-        self.rows.centre(cursor.place.lane, self.rows.pixels / px(_CLOSE[1]))
+        self.steps.centre(cursor.dispatch_step - 1, self.steps.pixels / px(_CLOSE_STEP))
+        self.rows.centre(cursor.place.lane, self.rows.pixels / px(_CLOSE_LANE))
         self.moved.emit()
 
     def cell(self, step: int, lane: int) -> QRectF:
@@ -90,13 +91,8 @@ class LanesCanvas(StepsCanvas):
             return
         area, cursor, whole = self.area, self.context.cursor, QRectF(self.rect())
         spans = self.steps.state, self.rows.state
-        self.layers.draw(
-            painter,
-            "cells",
-            whole,
-            (self.picture, self.cell_texts, spans),
-            partial(self._draw_cells, self.picture),
-        )
+        shows: object = self.picture, self.cell_texts, spans
+        self.layers.draw(painter, "cells", whole, shows, partial(self._draw_cells, self.picture))
         if self.now is not None:
             painter.drawImage(QPointF(area.left() - self.now_width - 4, area.top()), self.now)
         self.draw_frame(painter)
@@ -107,33 +103,31 @@ class LanesCanvas(StepsCanvas):
         look, area = theme(), self.area
         painter.drawImage(area.topLeft(), picture.image)
         painter.setFont(look.font(10))
-        write(
-            painter,
-            QRectF(0, self.ruler, area.left() - 8, look.px(16)),
-            look.muted,
-            "line",
-            align=RIGHT,
-        )
+        heading = QRectF(0, self.ruler, area.left() - 8, look.px(16))
+        write(painter, heading, look.muted, "line", align=RIGHT)
         if self._strip is not None:
             self._strip.draw(painter)
-        self._draw_texts(painter, picture)
+        if self.has_room_for_values:
+            self._draw_texts(painter, picture)
 
     def _draw_lanes(self, dispatch: Dispatch, painter: QPainter) -> None:
         look, area, cursor = theme(), self.area, self.context.cursor
         painter.setClipRect(QRectF(0, area.top() - 2, self.width(), area.height() + 4))
-        self._draw_labels(painter, dispatch)
-        for lane, colour in ((cursor.hovered_lane, look.muted), (cursor.place.lane, look.accent)):
+        self._draw_groups(painter, dispatch.geometry)
+        self._draw_names(painter, dispatch.geometry)
+        for lane, colour, edge in (
+            (cursor.hovered_lane, look.muted, look.muted),
+            (cursor.place.lane, look.accent, look.text),
+        ):
             if lane is not None and lane in self.rows.shown:
                 box = self.cell(1, lane)
                 box.setLeft(area.left() - self.now_width - 4)
                 box.setRight(area.right())
-                edge = look.text if colour == look.accent else colour
                 outline(painter, box, faded(edge, 1 if self.rows.size >= 6 else 0.55), 1)
                 label = self._label_box(lane)
                 label.moveTop(min(max(label.top(), area.top()), area.bottom() - label.height()))
                 pill(painter, label.adjusted(-2, 0, 3, 0), colour)
-                name = self._name(dispatch, lane)
-                write(painter, label, ink_on(colour), name, align=RIGHT)
+                write(painter, label, ink_on(colour), _name(dispatch.geometry, lane), align=RIGHT)
 
     def spot_at(self, point: QPointF) -> Spot | None:
         dispatch, picture = self.dispatch, self.picture
@@ -141,8 +135,9 @@ class LanesCanvas(StepsCanvas):
         if dispatch is None or picture is None:
             return None
         if lane is None:
-            above = index is not None and point.y() < self.rows.origin
-            return self.ruler_spot(dispatch, (index or 0) + 1) if above else None
+            if index is None or point.y() >= self.rows.origin:
+                return None
+            return self.ruler_spot(dispatch, index + 1)
         if index is None and point.x() > self.steps.origin:
             return None
         geometry, cursor = dispatch.geometry, self.context.cursor
@@ -156,7 +151,7 @@ class LanesCanvas(StepsCanvas):
             rows += words.code_rows(dispatch, dispatch.code_at(step))
             return tip(words.lane_title(geometry, lane), rows, "Click to go there")
 
-        focus = lane if words.holds_item(geometry, lane) else cursor.place.lane
+        focus = lane if holds_item(geometry, lane) else cursor.place.lane
         go = partial(cursor.jump, step=self.before + step, lane=focus)
         return Spot(describe, go, lane, None if index is None else self.cell(step, lane))
 
@@ -165,22 +160,13 @@ class LanesCanvas(StepsCanvas):
         px = theme().px
         return self.steps.size >= px(34) and self.rows.size >= px(11)
 
-    def _switch(self, way: int) -> None:
-        if self.dispatch is not None:
-            cursor = self.context.cursor
-            cursor.move(lane=words.neighbour(self.dispatch.geometry, cursor.place.lane, way))
-
     def _draw_texts(self, painter: QPainter, picture: Picture) -> None:
         painter.setFont(theme().font(11 if self.rows.size >= theme().px(14) else 9, mono=True))
         area = QRectF(self.area.topLeft(), picture.image.size())
-        for (step, lane), texts in self.cell_texts.items() if self.has_room_for_values else ():
+        for (step, lane), texts in self.cell_texts.items():
             if area.contains((box := self.cell(step, lane)).adjusted(1, 1, -1, -1)):
                 ink = ink_on(picture.image.pixelColor((box.center() - area.topLeft()).toPoint()))
                 write(painter, box.adjusted(1, 0, -2, -1), ink, *texts, align=CENTRE)
-
-    def _name(self, dispatch: Dispatch, lane: int) -> str:
-        geometry = dispatch.geometry
-        return words.short_item(geometry, lane) if words.holds_item(geometry, lane) else "–"
 
     def _label_box(self, lane: int) -> QRectF:
         px, middle = theme().px, self.cell(1, lane).center().y()
@@ -188,34 +174,38 @@ class LanesCanvas(StepsCanvas):
             px(30), middle - px(7), self.steps.origin - self.now_width - 11 - px(30), px(14)
         )
 
-    def _draw_labels(self, painter: QPainter, dispatch: Dispatch) -> None:
-        look, rows, area, geometry = theme(), self.rows, self.area, dispatch.geometry
-        each = geometry.lanes_per_group
+    def _draw_groups(self, painter: QPainter, geometry: Geometry) -> None:
+        """A bar beside each work-group's lanes. Its name is turned to run along it."""
+        look, rows, area, each = theme(), self.rows, self.area, geometry.lanes_per_group
+        if rows.size * each < look.px(14):
+            return
         painter.setFont(look.font(10))
-        if rows.size * each >= look.px(14):
-            for group in range(rows.shown.start // each, -(-rows.shown.stop // each)):
-                top = max(rows.at(group * each), area.top())
-                length = min(rows.at((group + 1) * each), area.bottom()) - top - 2
-                pill(painter, QRectF(8, top, look.px(16), length), look.raised)
-                box = QRectF(8, top, look.px(16), length)
-                if length < look.px(52) and write(
-                    painter, box, look.muted, str(group), align=CENTRE
-                ):
-                    continue
-                painter.save()
-                painter.translate(8, top + length)
-                painter.rotate(-90)
-                names = (f"work-group {group:,}", f"group {group:,}", f"{group:,}")
-                write(
-                    painter, QRectF(2, 0, length - 4, look.px(16)), look.muted, *names, align=CENTRE
-                )
-                painter.restore()
+        for group in range(rows.shown.start // each, -(-rows.shown.stop // each)):
+            top = max(rows.at(group * each), area.top())
+            length = min(rows.at((group + 1) * each), area.bottom()) - top - 2
+            bar = QRectF(8, top, look.px(16), length)
+            pill(painter, bar, look.raised)
+            if length < look.px(52) and write(painter, bar, look.muted, str(group), align=CENTRE):
+                continue
+            painter.save()
+            painter.translate(bar.bottomLeft())
+            painter.rotate(-90)
+            names = (f"work-group {group:,}", f"group {group:,}", f"{group:,}")
+            write(painter, QRectF(2, 0, length - 4, bar.width()), look.muted, *names, align=CENTRE)
+            painter.restore()
+
+    def _draw_names(self, painter: QPainter, geometry: Geometry) -> None:
+        """As many as fit, and none too near the lanes that are pointed out."""
+        look, rows, area, cursor = theme(), self.rows, self.area, self.context.cursor
         painter.setFont(look.font(11 if rows.size >= look.px(13) else 10, mono=True))
-        cursor = self.context.cursor
-        taken = [cursor.place.lane, cursor.hovered_lane]
+        taken = [lane for lane in (cursor.place.lane, cursor.hovered_lane) if lane is not None]
         unit = 1 if rows.size * geometry.width > look.px(28) else geometry.width
         for lane in rows.ticks(look.px(11 if rows.size >= look.px(11) else 18), unit):
             box = self._label_box(lane)
-            clear = all(t is None or abs(t - lane) * rows.size >= look.px(11) for t in taken)
+            clear = all(abs(other - lane) * rows.size >= look.px(11) for other in taken)
             if clear and area.top() - 3 <= box.top() and box.bottom() <= area.bottom() + 3:
-                write(painter, box, look.muted, self._name(dispatch, lane), align=RIGHT)
+                write(painter, box, look.muted, _name(geometry, lane), align=RIGHT)
+
+
+def _name(geometry: Geometry, lane: int) -> str:
+    return words.short_item(geometry, lane) if holds_item(geometry, lane) else "–"

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from PySide6.QtGui import QImage
 
-from lanescope.gui.simt.span import Span
-from lanescope.gui.simt.states import ACTIVE_KEYS, SHADES, Doing
-from lanescope.gui.simt.tiles import GAP, Tiles, with_gaps
+from lanescope.gui.lane_common.span import Span
+from lanescope.gui.lane_common.states import ACTIVE_KEYS, SHADES, Doing, keys_of
+from lanescope.gui.lane_common.tiles import GAP, Tiles, with_gaps
 from lanescope.replay.arrays import Bytes, Ints
-from lanescope.replay.lanes import LaneState, Raster, lane_raster, subgroup_raster, used_lanes
+from lanescope.replay.lanes import Raster, lane_raster, subgroup_raster, used_lanes
+from lanescope.replay.listing import codes_at
 from lanescope.trace.lanes import Dispatch
 
 _ROOM_FOR_GAPS = 6  # pixels
@@ -46,6 +47,7 @@ def picture_of(dispatch: Dispatch, steps: Span, lanes: Span, tiles: Tiles) -> Pi
     subgroups, rows = np.unique(lane // geometry.width, return_inverse=True)
     if by_lane := lanes.size >= 1:
         rows = rows * geometry.width + lane % geometry.width
+    # Gaps go between the smallest of lanes, subgroups and work-groups that have room for them.
     for count in (1, geometry.width, geometry.lanes_per_group):
         if lanes.size * count >= _ROOM_FOR_GAPS * (1 if count == 1 else 2):
             rows = with_gaps(rows, lane // count)
@@ -64,14 +66,11 @@ def _keys(
 ) -> tuple[Raster, Bytes]:
     query = lane_raster if by_lane else subgroup_raster
     raster = query(dispatch, subgroups, steps.start, steps.stop - 1, columns)
-    runs = dispatch.runs
-    run = np.maximum(runs.steps_before.searchsorted(raster.steps) - 1, 0)
-    code = runs.code[run] + raster.steps - runs.steps_before[run] - 1
-    active = ACTIVE_KEYS[dispatch.code.kind.take(code, mode="clip")]
+    active = ACTIVE_KEYS[dispatch.code.kind.take(codes_at(dispatch, raster.steps), mode="clip")]
     if by_lane:
         active = np.repeat(active, dispatch.geometry.width, axis=0)
     else:
         used = np.maximum(np.bitwise_count(used_lanes(dispatch, subgroups)), 1)[:, None]
         shade = Doing.PART + raster.active.astype(np.int32) * SHADES // used
         active = np.where(raster.active < used, shade, active).astype(np.uint8)
-    return raster, np.where(raster.states == LaneState.ACTIVE, active, raster.states)
+    return raster, keys_of(raster.states, active)

@@ -6,10 +6,10 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter, QPen, QPolygonF
 
-from lanescope.gui.simt import words
-from lanescope.gui.simt.canvas import CENTRE, pill, write
-from lanescope.gui.simt.span import Span
+from lanescope.gui.lane_common.painting import CENTRE, pill, write
+from lanescope.gui.lane_common.span import Span
 from lanescope.gui.theme import theme
+from lanescope.replay.listing import codes_at, line_text, opcode, place_of
 from lanescope.trace.lanes import Dispatch
 
 _ROOM_FOR_LINES, _ROOM_FOR_OPCODES = 2, 44  # pixels of a step
@@ -38,25 +38,25 @@ class LineStrip:
             painter.drawPolyline(self._curve)
 
     def _plot(self, dispatch: Dispatch, steps: Span) -> None:
-        runs, step, box = dispatch.runs, steps.indexes() + 1, self._box.adjusted(0, 2, 0, -3)
-        run = runs.steps_before.searchsorted(step) - 1
+        box = self._box.adjusted(0, 2, 0, -3)
         lines = np.where(dispatch.code.line > 0, dispatch.code.line, dispatch.code.listing_line)
         ranks = np.unique(lines, return_inverse=True)[1]
-        shares = ranks[runs.code[run] + step - runs.steps_before[run] - 1] / max(ranks.max(), 1)
+        shares = ranks[codes_at(dispatch, steps.indexes() + 1)] / max(ranks.max(), 1)
         for x, share in enumerate(shares.tolist()):
             self._curve.append(QPointF(box.left() + x, box.top() + share * box.height()))
 
     def _label(self, dispatch: Dispatch, steps: Span) -> None:
         close, whole = steps.size >= theme().px(_ROOM_FOR_OPCODES), self._box
-        codes = ((index, dispatch.code_at(index + 1)) for index in steps.shown)
-        for _, group in groupby(codes, lambda c: c[0] if close else words.place_of(dispatch, c[1])):
-            (first, code), *rest = group
-            left = max(steps.at(first), whole.left())
-            right = min(steps.at(first + len(rest) + 1), whole.right())
-            file, line = words.place_of(dispatch, code)
-            texts = [f"{line}  {words.line_text(dispatch, file, line)}"]
+        codes = {index: dispatch.code_at(index + 1) for index in steps.shown}
+        for _, group in groupby(codes, lambda at: at if close else place_of(dispatch, codes[at])):
+            indexes = list(group)
+            code = codes[indexes[0]]
+            left = max(steps.at(indexes[0]), whole.left())
+            right = min(steps.at(indexes[-1] + 1), whole.right())
+            file, line = place_of(dispatch, code)
+            texts = [f"{line}  {line_text(dispatch, file, line)}"]
             if close:
-                name = words.opcode(dispatch, code).removeprefix("Op")
+                name = opcode(dispatch, code).removeprefix("Op")
                 texts = [f"{line}  Op{name}", name, *(f"{name[:end]}…" for end in (12, 9, 7, 5))]
             box = QRectF(left, whole.top(), max(right - left - 1, 1), whole.height())
             self._labels.append((box, [*texts, str(line)]))

@@ -1,32 +1,23 @@
 """The Lanes view."""
 
 from copy import copy
-from itertools import groupby
 
 from PySide6.QtGui import QImage
 
 from lanescope.gui.context import Context
+from lanescope.gui.lane_common import words
+from lanescope.gui.lane_common.empty import no_steps
+from lanescope.gui.lane_common.fetch import Fetcher, rerun_topic
+from lanescope.gui.lane_common.states import state_legend, state_tiles
 from lanescope.gui.lanes.canvas import LanesCanvas
 from lanescope.gui.lanes.picture import Picture, picture_of
 from lanescope.gui.legend import Key
-from lanescope.gui.simt import words
-from lanescope.gui.simt.fetch import Fetcher, rerun_topic
-from lanescope.gui.simt.states import state_keys, state_tiles
-from lanescope.gui.view import Empty, View, no_lanes
+from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import IconButton, label
 from lanescope.replay.cursor import Change
-from lanescope.replay.recent import outcomes
+from lanescope.replay.value_tables import outcomes_by_step
 from lanescope.replay.values import Reading
 from lanescope.trace.lanes import Dispatch
-
-
-def no_steps(context: Context) -> Empty | None:
-    """The `empty` of a view that needs a dispatch that ran."""
-    dispatch = context.cursor.dispatch
-    if dispatch is None or dispatch.step_count:
-        return no_lanes(context)
-    why = dispatch.stopped or "It has no work-items, or all of them are switched off."
-    return Empty(f"{dispatch.kernel[:80]} ran no steps", why, "view-week-outline")
 
 
 def _spellings(reading: Reading) -> list[str]:
@@ -34,10 +25,8 @@ def _spellings(reading: Reading) -> list[str]:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return [*words.spellings(value), "…"]
     if text.startswith("&"):  # a pointer's index says more than its buffer's name
-        return [
-            text,
-            *(f"&…{text[-end:]}" for end in (len(text) - text.find("["), 4) if end < len(text)),
-        ]
+        endings = (len(text) - text.find("["), 4)
+        return [text, *(f"&…{text[-length:]}" for length in endings if length < len(text))]
     return [text, f"{text[:6]}…", "…"]
 
 
@@ -60,7 +49,7 @@ class LanesView(View):
             ("target", "Close up on this step and lane (Z)", canvas.close_up),
             ("fit-to-screen-outline", "Show every lane and step (F)", canvas.fit),
         ):
-            self.controls.addWidget(IconButton(icon, about, action, size=16))
+            self.controls.addWidget(IconButton(icon, about, action))
         self._fetcher = Fetcher(context, "Reading the lanes")
         self._values = Fetcher(context, "Finding values")
         self._tiles = state_tiles()
@@ -87,9 +76,9 @@ class LanesView(View):
             self._fetcher.cancel()
             self._values.cancel()
             self._drawn = None
-            canvas.open(dispatch, dispatch.geometry.group_count * dispatch.geometry.lanes_per_group)
+            canvas.open(dispatch, dispatch.geometry.lane_count)
         if Change.STEP in change:
-            canvas.steps.reveal(max(cursor.dispatch_step - 1, 0))
+            canvas.reveal_cursor()
         if Change.LANE in change:
             canvas.rows.reveal(cursor.place.lane)
         if change != Change.HOVER:
@@ -122,23 +111,12 @@ class LanesView(View):
         canvas = self.canvas
         if not canvas.has_room_for_values or not dispatch.module:
             return
-        shown, lanes, each = (
-            canvas.steps.shown,
-            canvas.rows.shown,
-            dispatch.geometry.lanes_per_group,
-        )
+        shown, lanes = canvas.steps.shown, canvas.rows.shown
         steps = range(shown.start + 1, shown.stop + 1)
 
         def work() -> dict[tuple[int, int], list[str]]:
-            groups = [list(group) for _, group in groupby(lanes, lambda lane: lane // each)]
-            return {
-                (step, lane): _spellings(reading)
-                for group in groups  # outermost, so that each is run again only once
-                for step in steps
-                for lane, reading in outcomes(
-                    dispatch, step, range(group[0], group[-1] + 1)
-                ).items()
-            }
+            readings = outcomes_by_step(dispatch, steps, lanes)
+            return {cell: _spellings(reading) for cell, reading in readings.items()}
 
         def show(texts: dict[tuple[int, int], list[str]]) -> None:
             canvas.cell_texts = texts
@@ -155,4 +133,4 @@ class LanesView(View):
             scope += f", one subgroup in {every:,}" if every > 1 else ", by subgroup"
         self.scope.setText(scope + " ")
         stopped = [Key(f"Stopped early: {dispatch.stopped[:70]}")] if dispatch.stopped else []
-        self.legend.set_keys([*state_keys(dispatch, self._tiles), *stopped])
+        self.legend.set_keys([*state_legend(dispatch, self._tiles), *stopped])

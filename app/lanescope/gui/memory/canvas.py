@@ -1,25 +1,27 @@
 """Several regions side by side, or one alone, under the lanes that use them."""
 
-from collections.abc import Iterator
 from functools import partial
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter, QResizeEvent, QWheelEvent
 
-from lanescope.gui.code.chips import spot_among
 from lanescope.gui.context import Context
+from lanescope.gui.lane_common import words
+from lanescope.gui.lane_common.canvas import Canvas, Spot, wheel_zoom, zoom_keys
+from lanescope.gui.lane_common.fade import Fade
+from lanescope.gui.lane_common.painting import outline
 from lanescope.gui.memory.colouring import memory_tiles
-from lanescope.gui.memory.sheet import Sheet
-from lanescope.gui.memory.traffic import HEIGHT, Traffic, cell_of, draw_caption, draw_traffic
-from lanescope.gui.simt import words
-from lanescope.gui.simt.canvas import Canvas, Spot, outline
-from lanescope.gui.simt.fade import Fade
-from lanescope.gui.theme import faded, theme
+from lanescope.gui.memory.sheet import Sheet, cell_of
+from lanescope.gui.memory.sheet_painting import draw_axes, draw_fresh, draw_sheet
+from lanescope.gui.memory.traffic import HEIGHT, LaneRow
+from lanescope.gui.memory.traffic_caption import draw_caption
+from lanescope.gui.theme import theme
 from lanescope.gui.widgets import tip
 from lanescope.replay.contents import Status
-from lanescope.replay.memory import memory_at
+from lanescope.replay.memory import Memory, memory_at
 from lanescope.replay.memory_map import Measure
 from lanescope.replay.registers.naming import indexed
+from lanescope.replay.subgroup_traffic import Traffic
 from lanescope.trace.table import NONE
 from lanescope.trace.units import size
 
@@ -29,7 +31,6 @@ _STATUSES = {Status.UNDEFINED: "never written", Status.UNKNOWN: "not captured"}
 
 
 class MemoryCanvas(Canvas):
-    moved = Signal()  # other elements are in sight
     title_clicked = Signal(object)  # a `Region`
 
     def __init__(self, context: Context) -> None:
@@ -39,10 +40,8 @@ class MemoryCanvas(Canvas):
         self.has_lanes = False
         self.tiles = memory_tiles()
         self.flash = Fade(self, context, 0.5)
-        self.lane_spots: list[Spot] = []
         self.keys = {
-            **dict.fromkeys((_Key.Key_W, _Key.Key_Plus, _Key.Key_Equal), partial(self.zoom, 1.6)),
-            **dict.fromkeys((_Key.Key_S, _Key.Key_Minus), partial(self.zoom, 1 / 1.6)),
+            **zoom_keys(self.zoom),
             _Key.Key_F: partial(self.zoom, 0),
             _Key.Key_A: partial(self._select_beside, 0, -1),
             _Key.Key_D: partial(self._select_beside, 0, 1),
@@ -51,36 +50,32 @@ class MemoryCanvas(Canvas):
             _Key.Key_B: self.toggle_watch,
         }
 
+    @property
+    def lane_row(self) -> LaneRow | None:
+        return LaneRow(self.context, self.traffic, self.width()) if self.traffic else None
+
     def lay_out(self) -> None:
         """Of the ways to share out the room, takes the one with the largest cells."""
+        if not self.sheets:
+            return
         top = theme().px(HEIGHT) if self.has_lanes else 2
         room = QRectF(10, top, self.width() - 14, self.height() - top)
-
-        def place(sheets: list[Sheet], columns: int) -> float:
-            rows = -(-len(sheets) // columns)
-            width, height, merit = room.width() / columns, room.height() / rows, 1.0
-            for index, sheet in enumerate(sheets):
-                row, column = divmod(index, columns)
-                box = QRectF(
-                    room.left() + column * width, room.top() + row * height, width - 4, height
-                )
-                axes = len(sheets) == 1 or min(width, height) >= theme().px(190)
-                merit *= min(sheet.place(box, axes=axes), theme().px(16)) * min(width / 110, 1)
-            return merit
-
-        if self.sheets:
-            trials = [Sheet(sheet.layout, sheet.given_width) for sheet in self.sheets]
-            columns = max(range(1, len(trials) + 1), key=partial(place, trials))
-            place(trials, columns)
+        trials = [Sheet(sheet.layout, sheet.given_width) for sheet in self.sheets]
+        columns = max(range(1, len(trials) + 1), key=partial(_place, trials, room))
+        if self.has_lanes:  # spare room goes above, so that the lanes' lines can be followed
+            _place(trials, room, columns)
             spare = room.bottom() - max(sheet.area.bottom() for sheet in trials) - 8
-            room.translate(0, min(max(spare * 0.6, 0), theme().px(48)) // 1 * self.has_lanes)
-            place(self.sheets, columns)  # lower, so that the lanes' lines can be followed
+            room.translate(0, int(min(max(spare * 0.6, 0), theme().px(48))))
+        _place(self.sheets, room, columns)
 
     def zoom(self, factor: float) -> None:
-        """The sheet with the selection, about that; or else every sheet."""
-        selected = next(self._selected(), None)
-        for sheet in [selected[0]] if selected and factor else self.sheets:
-            sheet.zoom(factor, sheet.cell(selected[1] if selected else 0).center())
+        """The sheet with the selection, about that; or else every sheet. 0 shows all of each."""
+        if factor and (selected := self._selected()):
+            sheet, element = selected
+            sheet.zoom(factor, sheet.cell(element).center())
+        else:
+            for sheet in self.sheets:
+                sheet.zoom(factor, sheet.cell(0).center())
         self.moved.emit()
 
     def toggle_watch(self) -> None:
@@ -88,7 +83,8 @@ class MemoryCanvas(Canvas):
             self.context.cursor.toggle_watch(address)
 
     def reveal_selection(self) -> None:
-        for sheet, element in self._selected():
+        if selected := self._selected():
+            sheet, element = selected
             sheet.reveal(element)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -104,7 +100,7 @@ class MemoryCanvas(Canvas):
         elif abs(turn.x()) > abs(turn.y()):
             sheet.pan(-turn.x() / 2, 0)
         else:
-            sheet.zoom(1.3 ** (turn.y() / 120), point)
+            sheet.zoom(wheel_zoom(event), point)
         self.moved.emit()
 
     def drag(self, start: QPointF, point: QPointF, moved: QPointF) -> None:
@@ -122,34 +118,13 @@ class MemoryCanvas(Canvas):
         look, cursor = theme(), self.context.cursor
         for index, sheet in enumerate(self.sheets):
             room = sheet.box.adjusted(-2, 0, 4, 0)
-            self.layers.draw(painter, ("axes", index), room, sheet.state, sheet.draw_axes)
-            self.layers.draw(
-                painter,
-                index,
-                room,
-                (sheet.state, sheet.content),
-                partial(sheet.draw, self.tiles, self._name_writer),
-            )
-            self._draw_fresh(painter, sheet)
-        self.lane_spots = []
-        if (traffic := self.traffic) is not None:
-            draw_caption(painter, traffic, self.width())
-            uses = (
-                traffic.requests,
-                traffic.subgroup,
-                traffic.dispatch.geometry,
-                bool(traffic.steps_ago),
-            )
-            shows = (
-                uses,
-                [sheet.state for sheet in self.sheets],
-                [lane for lane in (cursor.place.lane, cursor.hovered_lane) if traffic.has(lane)],
-                traffic.has(cursor.place.lane),
-            )
-            draw = partial(draw_traffic, self.context, traffic, self.sheets, self.width())
-            self.lane_spots = (
-                self.layers.draw(painter, "lanes", QRectF(self.rect()), shows, draw) or []
-            )
+            self.layers.draw(painter, ("axes", index), room, sheet.state, partial(draw_axes, sheet))
+            draw = partial(draw_sheet, cursor.trace, sheet, self.tiles)
+            self.layers.draw(painter, ("cells", index), room, (sheet.state, sheet.content), draw)
+            draw_fresh(painter, sheet, self.flash.left)
+        if self.traffic is not None:
+            draw_caption(painter, self.traffic, self.width())
+            self._draw_lanes(painter, self.traffic)
         for address in cursor.watches:
             if (box := cell_of(self.sheets, address)) is not None:
                 outline(painter, box, look.error, 2)
@@ -161,7 +136,7 @@ class MemoryCanvas(Canvas):
 
     def spot_at(self, point: QPointF) -> Spot | None:
         if (sheet := self._sheet_at(point)) is None:
-            return spot_among(self.lane_spots, point.x(), point.y())
+            return lane_row.spot_at(point) if (lane_row := self.lane_row) else None
         layout = sheet.layout
         if sheet.title_box.contains(point):
             rows = [
@@ -170,69 +145,64 @@ class MemoryCanvas(Canvas):
                 ("Space", layout.space.value),
             ]
             hint = "Click to see it alone" if len(self.sheets) > 1 else "Click to see all"
-            return Spot(
-                partial(tip, layout.name, rows, hint),
-                partial(self.title_clicked.emit, layout.region),
-            )
+            click = partial(self.title_clicked.emit, layout.region)
+            return Spot(partial(tip, layout.name, rows, hint), click)
         if sheet.content is None or (element := sheet.element_at(point)) is None:
             return None
+        describe = partial(self._describe, sheet, element)
         select = partial(self.context.cursor.jump, address=layout.address(element))
-        return Spot(
-            partial(self._describe, sheet, element),
-            select,
-            self._writer(sheet, element),
-            sheet.cell(element),
+        return Spot(describe, select, self._writer(sheet, element), sheet.cell(element))
+
+    def _draw_lanes(self, painter: QPainter, traffic: Traffic) -> None:
+        pointed_out = self.context.cursor.place.lane, self.context.cursor.hovered_lane
+        shows = (
+            (traffic.dispatch.geometry, traffic.subgroup, traffic.requests, traffic.steps_ago > 0),
+            [sheet.state for sheet in self.sheets],
+            [lane if traffic.has(lane) else None for lane in pointed_out],
         )
 
-    def _draw_fresh(self, painter: QPainter, sheet: Sheet) -> None:
-        colour, small = theme().cursor, sheet.rows.size < 5
-        glow = faded(colour, max(self.flash.left * 0.9, 0.55 * small))
-        for box in sheet.fresh_boxes():
-            painter.fillRect(box := box.intersected(sheet.area), glow)
-            if not small and not box.isEmpty():
-                outline(painter, box.adjusted(1, 1, -1, -1), colour, 1 + (sheet.rows.size >= 14))
+        def draw(layer: QPainter) -> None:
+            LaneRow(self.context, traffic, self.width()).draw(self.sheets, layer)
+
+        self.layers.draw(painter, "lanes", QRectF(self.rect()), shows, draw)
 
     def _sheet_at(self, point: QPointF) -> Sheet | None:
         return next((sheet for sheet in self.sheets if sheet.box.contains(point)), None)
 
-    def _selected(self) -> Iterator[tuple[Sheet, int]]:
+    def _selected(self) -> tuple[Sheet, int] | None:
+        """The sheet that has the selected element, and its index."""
         address = self.context.cursor.place.address
         for sheet in self.sheets:
             if address is not None and sheet.layout.region == address.region:
-                yield sheet, address.offset_bytes // sheet.layout.dtype.itemsize
+                return sheet, address.offset_bytes // sheet.layout.dtype.itemsize
+        return None
 
     def _select_beside(self, down: int, across: int) -> None:
         if not self.sheets:
             return
-        sheet, element = next(self._selected(), (self.sheets[0], None))
+        sheet, element = self._selected() or (self.sheets[0], None)
         element = 0 if element is None else element + down * sheet.width + across
         if 0 <= element < sheet.count:
             self.context.cursor.move(address=sheet.layout.address(element))
 
+    def _memory(self, sheet: Sheet, element: int) -> Memory:
+        cursor, layout, elements = self.context.cursor, sheet.layout, range(element, element + 1)
+        return memory_at(cursor.trace, layout.region, cursor.step, elements, layout.dtype)
+
     def _writer(self, sheet: Sheet, element: int) -> int | None:
         """The lane of the current dispatch that wrote an element last."""
-        cursor, elements = self.context.cursor, range(element, element + 1)
-        memory = memory_at(
-            cursor.trace, sheet.layout.region, cursor.step, elements, sheet.layout.dtype
-        )
-        lane, command = int(memory.writers.lane[0]), memory.writers.command[0]
-        return lane if lane != NONE and command == cursor.current_command else None
-
-    def _name_writer(self, step: int, lane: int) -> str:
-        trace = self.context.trace
-        dispatch = trace.dispatch_of(trace.steps.locate(step)[0])
-        return "" if dispatch is None else words.short_item(dispatch.geometry, lane)
+        writers = self._memory(sheet, element).writers
+        lane, command = int(writers.lane[0]), writers.command[0]
+        return lane if lane != NONE and command == self.context.cursor.current_command else None
 
     def _describe(self, sheet: Sheet, element: int) -> str:
-        trace, layout = self.context.trace, sheet.layout
-        elements = range(element, element + 1)
-        memory = memory_at(trace, layout.region, self.context.cursor.step, elements, layout.dtype)
+        trace, layout, memory = self.context.trace, sheet.layout, self._memory(sheet, element)
         value = _STATUSES.get(Status(memory.status[0]), str(memory.values[0]))
         rows = [("Value", value), ("Writes so far", f"{memory.write_counts[0]:,}")]
-        content, accesses = sheet.content, sum(len(each.accesses) for each in trace.dispatches)
-        if accesses < _QUICK_TO_INDEX or (
-            content and (content.roomy or content.measure == Measure.READS)
-        ):
+        query = sheet.content and sheet.content.query
+        reads_are_indexed = query and (query.roomy or query.measure == Measure.READS)
+        accesses = sum(len(each.accesses) for each in trace.dispatches)
+        if reads_are_indexed or accesses < _QUICK_TO_INDEX:
             reads = memory.read_counts[0]
             rows.append(("Reads so far", f"{reads:,}" if reads else "never read"))
         writers = memory.writers
@@ -243,3 +213,15 @@ class MemoryCanvas(Canvas):
                 who = f"work-item {words.coordinates(item)} of {who}"
             rows.append(("Last writer", f"{who}, at step {writers.step[0]:,}"))
         return tip(indexed(layout.name, element, layout.shape), rows, "Click to list its writes")
+
+
+def _place(sheets: list[Sheet], room: QRectF, columns: int) -> float:
+    """Puts sheets in a grid. Gives its merit: large cells, and room for the titles."""
+    rows = -(-len(sheets) // columns)
+    width, height, merit = room.width() / columns, room.height() / rows, 1.0
+    axes = len(sheets) == 1 or min(width, height) >= theme().px(190)
+    for index, sheet in enumerate(sheets):
+        row, column = divmod(index, columns)
+        box = QRectF(room.left() + column * width, room.top() + row * height, width - 4, height)
+        merit *= min(sheet.place(box, axes=axes), theme().px(16)) * min(width / 110, 1)
+    return merit

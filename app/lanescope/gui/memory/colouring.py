@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtGui import QColor
 
+from lanescope.gui.lane_common.tiles import Paint, Texture, Tiles
 from lanescope.gui.legend import Key
-from lanescope.gui.simt import words
-from lanescope.gui.simt.tiles import Paint, Texture, Tiles
 from lanescope.gui.theme import mix, theme
 from lanescope.replay.contents import Status
 from lanescope.replay.memory_map import OUTSIDE, Cells, Measure
@@ -21,6 +20,7 @@ TITLES = {
     Measure.READS: "Read count",
     Measure.WRITER: "Last writer",
 }
+# A cell's key is a level of heat, or one of a series of colours for writers, or one of the rest.
 _HEAT, _SERIES = 128, 10
 NEVER_WRITTEN, NOT_KEPT, NOTHING, COMMAND, NOT_FINITE, BLANK = range(
     _HEAT + _SERIES, _HEAT + _SERIES + 6
@@ -33,10 +33,10 @@ class Range:
     high: float = 0
 
     def __str__(self) -> str:
-        ends = dict.fromkeys(
-            words.spellings(end)[int(isinstance(end, float)) * 2] for end in (self.low, self.high)
+        ends = (
+            f"{end:.3g}" if isinstance(end, float) else str(end) for end in (self.low, self.high)
         )
-        return " to ".join(ends)
+        return " to ".join(dict.fromkeys(ends))
 
 
 def memory_tiles() -> Tiles:
@@ -73,16 +73,17 @@ def keys_of(cells: Cells, measure: Measure, ends: Range, lanes_alike: int) -> ND
     else:
         with np.errstate(all="ignore"):  # halves, since the difference of two doubles may overflow
             share = (figure.astype(np.float64) / 2 - ends.low / 2) / (ends.high / 2 - ends.low / 2)
-        alone = 0.3 if measure != Measure.VALUE or ends.low else 0.0
+        alone = 0.3 if measure != Measure.VALUE or ends.low else 0.0  # where all are equal
         keys = (np.clip(np.nan_to_num(share, nan=alone), 0, 1) * (_HEAT - 1)).astype(np.int64)
         if measure == Measure.VALUE:
             keys[~np.isfinite(figure)] = NOT_FINITE
             keys[status == Status.UNKNOWN] = NOT_KEPT
         else:
             keys[figure == 0] = NOTHING
-    keys[(status == Status.UNDEFINED) & ((measure != Measure.READS) | (keys == NOTHING))] = (
-        NEVER_WRITTEN
-    )
+    never_written = status == Status.UNDEFINED
+    if measure == Measure.READS:
+        never_written &= keys == NOTHING  # a read of such a cell is worth seeing
+    keys[never_written] = NEVER_WRITTEN
     keys[status == OUTSIDE] = BLANK
     return keys
 
@@ -101,5 +102,6 @@ def legend_of(measure: Measure, tiles: Tiles, seen: set[int]) -> list[Key]:
     rare = {NOT_KEPT: "not captured", NOT_FINITE: "NaN or infinite", COMMAND: "a whole command"}
     names |= {key: name for key, name in rare.items() if key in seen}
     keys += [Key(name, tiles.paints[key].brush(), look.border) for key, name in names.items()]
-    keys += [Key("◥ never read")] * (measure != Measure.READS)
+    if measure != Measure.READS:
+        keys.append(Key("◥ never read"))
     return [*keys, Key("just written", None, look.cursor)]

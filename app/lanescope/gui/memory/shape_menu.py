@@ -6,10 +6,13 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QInputDialog, QMenu
 
+from lanescope.gui.lane_common.elements import any_group, choices_of, element_named
 from lanescope.gui.memory.canvas import MemoryCanvas
-from lanescope.gui.memory.shapes import TYPES, any_group, choices_of, element_named
 from lanescope.gui.memory.sheet import Sheet
 from lanescope.replay.address import Region
+
+_TYPES = [f"{kind}{bits}" for kind in ("uint", "int") for bits in (8, 16, 32, 64)]
+_TYPES += ["float16", "float32", "float64"]
 
 
 class ShapeMenu(QMenu):
@@ -22,23 +25,22 @@ class ShapeMenu(QMenu):
 
     def _fill(self) -> None:
         self.clear()
-        sheets, widths = self._canvas.sheets, choices_of(self._cursor.trace).widths
+        for submenu in self.findChildren(QMenu):  # which `clear` only hides
+            submenu.deleteLater()
+        sheets = self._canvas.sheets
         for sheet in sheets:
-            name, region = sheet.layout.name[:40].replace("&", "&&"), any_group(sheet.layout.region)
-            menu = self.addMenu(name) if len(sheets) > 1 else self
-            for title, width in (("As declared", None), ("One dimension", 0)):
-                _offer(
-                    menu,
-                    title,
-                    widths.get(region) == width,
-                    partial(self._set_width, region, width),
-                )
-            _offer(menu, "Rows of…", bool(widths.get(region)), partial(self._ask_width, sheet))
-            menu.addSeparator()
-            for dtype in TYPES:
-                _offer(
-                    menu, dtype, sheet.layout.dtype == dtype, partial(self._set_type, region, dtype)
-                )
+            name = sheet.layout.name[:40].replace("&", "&&")
+            self._offer_shapes(self.addMenu(name) if len(sheets) > 1 else self, sheet)
+
+    def _offer_shapes(self, menu: QMenu, sheet: Sheet) -> None:
+        region = any_group(sheet.layout.region)
+        chosen = choices_of(self._cursor.trace).widths.get(region)
+        for title, width in (("As declared", None), ("One dimension", 0)):
+            _offer(menu, title, chosen == width, partial(self._set_width, region, width))
+        _offer(menu, "Rows of…", bool(chosen), partial(self._ask_width, sheet))
+        menu.addSeparator()
+        for dtype in _TYPES:
+            _offer(menu, dtype, sheet.layout.dtype == dtype, partial(self._set_type, region, dtype))
 
     def _ask_width(self, sheet: Sheet) -> None:
         most = min(max(sheet.count, 1), 2**31 - 1)

@@ -1,248 +1,155 @@
-"""The current instruction's lanes, joined to the addresses that they use."""
+"""The row of lanes above the memory, each joined to the address that it uses."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle
 from typing import NamedTuple
 
-import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
 from lanescope.gui.context import Context
-from lanescope.gui.memory.shapes import element_named
-from lanescope.gui.memory.sheet import Sheet
-from lanescope.gui.simt import words
-from lanescope.gui.simt.canvas import CENTRE, Spot, outline, pill, write, write_elided
+from lanescope.gui.lane_common import words
+from lanescope.gui.lane_common.canvas import Spot
+from lanescope.gui.lane_common.elements import element_named
+from lanescope.gui.lane_common.painting import CENTRE, outline, pill, write
+from lanescope.gui.memory.sheet import Sheet, cell_of
 from lanescope.gui.theme import ink_on, mix, theme
 from lanescope.gui.widgets import tip
-from lanescope.replay.accesses import Request, batches_at, requests_at
+from lanescope.replay.accesses import Request
 from lanescope.replay.address import Address
 from lanescope.replay.cursor import Move
-from lanescope.replay.machine import device_of
-from lanescope.replay.recent import last_request_step
-from lanescope.replay.record import ATOMICS
+from lanescope.replay.items import holds_item
+from lanescope.replay.subgroup_traffic import Traffic, in_conflict, moved_bytes
 from lanescope.trace.lanes import Dispatch
-from lanescope.trace.table import NONE
-from lanescope.trace.units import counted
 
 HEIGHT = 40
 _MOST = 256  # of a request's accesses: an async copy has any number
 
 
-class Route(NamedTuple):
-    kind: str  # "sector" or "bank"
-    number: int
+class Access(NamedTuple):
+    request: Request
+    row: int  # in the request's arrays
+    through: str  # "sector" or "bank"
+    number: int  # of that sector or bank
     colour: QColor
 
+    @property
+    def address(self) -> Address:
+        return self.request.addresses[self.row]
 
-Use = tuple[Request, int, Route]
-"""A lane's access, with its row in the request."""
 
+class LaneRow:
+    """A box for each lane of one subgroup, with its sector or bank."""
 
-@dataclass(frozen=True, eq=False)
-class Traffic:
-    """One subgroup's part in one step."""
-
-    dispatch: Dispatch
-    subgroup: int
-    requests: list[Request]
-    step: int
-    steps_ago: int
-
-    def has(self, lane: int | None) -> bool:
-        return lane is not None and lane // self.dispatch.geometry.width == self.subgroup
-
-    def caption(self) -> list[str]:
-        """Ever shorter."""
-        if not self.requests:
-            return ["This step uses no global or local memory", "No access in this step", "–"]
-        request, device = self.requests[-1], device_of(self.dispatch)
-        lanes = len(np.unique(request.lanes))
-        verb = (
-            ("update{}" if request.kind in ATOMICS else "store{} to")
-            if request.writes
-            else "load{} from"
-        )
-        name = self.dispatch.allocations[request.allocation].name[:24]
-        who = f"{counted(lanes, 'lane')} {verb.format('s' * (lanes == 1))} {name}"
-        if request.bank_of is not None:
-            banks = counted(len(np.unique(request.bank_of)), "bank")
-            cost = (
-                counted(request.bank_conflicts, "conflict")
-                if request.bank_conflicts
-                else "no conflict"
-            )
-            return [f"{who}: {banks} of {device.banks}, {cost}", f"{banks}, {cost}", cost]
-        cost = counted(request.sectors, "sector")
-        spare = f", where {request.fewest_sectors} would do" * (
-            request.sectors > request.fewest_sectors
-        )
-        return [
-            f"{who}: {cost} of {device.sector_bytes} B{spare}",
-            f"{who}: {cost}",
-            cost + spare,
-            cost,
+    def __init__(self, context: Context, traffic: Traffic, width: int) -> None:
+        self._context, self._traffic = context, traffic
+        self._geometry = geometry = traffic.dispatch.geometry
+        first = traffic.subgroup * geometry.width
+        self._lanes = range(first, first + geometry.width)
+        self._pitch = min((width - 20) / geometry.width, theme().px(88))
+        self._accesses = [
+            access for each in traffic.requests for access in _accesses(traffic.dispatch, each)
         ]
+        self._by_lane = {int(each.request.lanes[each.row]): each for each in self._accesses}
 
+    def box(self, lane: int) -> QRectF:
+        px, gap = theme().px, 2 if self._pitch > 12 else 1
+        left = round(10 + (lane - self._lanes.start) * self._pitch)
+        return QRectF(left, px(19), int(self._pitch) - gap, px(15))
 
-def traffic_at(dispatch: Dispatch, step: int, lane: int, last: Traffic | None) -> Traffic:
-    """What this step did; or if it used no memory, what the subgroup in focus did last."""
-    subgroup = lane // dispatch.geometry.width
-    at = last_request_step(dispatch, step, subgroup)
-    if (
-        at != step
-        and (batches := batches_at(dispatch, step))
-        and dispatch.batches.count[batches[0]]
-    ):
-        first = dispatch.accesses.lane[dispatch.batches.first[batches[0]]]
-        at, subgroup = step, int(first) // dispatch.geometry.width
-    if last is not None and (last.dispatch, last.subgroup, last.step) == (dispatch, subgroup, at):
-        return replace(last, steps_ago=step - at)
-    return Traffic(dispatch, subgroup, requests_at(dispatch, at, subgroup), at, step - at)
+    def draw(self, sheets: Sequence[Sheet], painter: QPainter) -> None:
+        """An access that is over is dimmed, and keeps only the lines of the lanes pointed out."""
+        painter.setOpacity(0.5 if self._traffic.steps_ago else 1)
+        self._draw_moved(painter, sheets)
+        painter.setOpacity(1)
+        self._draw_links(painter, sheets)
+        painter.setFont(theme().font(10))
+        for lane in self._lanes:
+            self._draw_box(painter, lane)
 
+    def spot_at(self, point: QPointF) -> Spot | None:
+        lane = next((lane for lane in self._lanes if self.box(lane).contains(point)), None)
+        if lane is None or not holds_item(self._geometry, lane):
+            return None
+        return Spot(
+            partial(self._describe, lane), partial(self._select, lane), lane, self.box(lane)
+        )
 
-def draw_caption(painter: QPainter, traffic: Traffic, width: int) -> None:
-    look, request = theme(), traffic.requests[-1] if traffic.requests else None
-    painter.setFont(look.font(11, bold=True))
-    line = QRectF(10, 0, width - 20, look.px(17))
-    used = write_elided(painter, line, look.text, f"Subgroup {traffic.subgroup:,}")
-    painter.setFont(look.font(11))
-    wasteful = request and (request.bank_conflicts or request.sectors > request.fewest_sectors)
-    ago = f"{counted(traffic.steps_ago, 'step')} ago: " * bool(request and traffic.steps_ago)
-    captions = (ago + text for text in traffic.caption())
-    for fault in traffic.dispatch.faults:
-        if fault.step == traffic.step + traffic.steps_ago and fault.allocation != NONE:
-            write_elided(
-                painter,
-                line.adjusted(used + 8, 0, 0, 0),
-                look.error,
-                f"A bad access in this step. {fault.message}",
-            )
-            return
-    write(
-        painter,
-        line.adjusted(used + 8, 0, 0, 0),
-        look.warning if wasteful else look.muted,
-        *captions,
-    )
-
-
-def draw_traffic(
-    context: Context, traffic: Traffic, sheets: Sequence[Sheet], width: int, painter: QPainter
-) -> list[Spot]:
-    """A box for each lane, with its sector or bank, and a line from there to its cell.
-
-    An access that is over is dimmed, and keeps only the lines of the lanes pointed out.
-    """
-    look, dispatch, cursor = theme(), traffic.dispatch, context.cursor
-    geometry = dispatch.geometry
-    uses: dict[int, Use] = {}
-    joined: set[tuple[int, int, int]] = set()  # lanes that meet in one pixel share a line
-    for request in traffic.requests:
-        routes = _routes(request)
-        uses |= {
-            lane: (request, row, routes[row])
-            for row, lane in enumerate(request.lanes[:_MOST].tolist())
+    def _draw_moved(self, painter: QPainter, sheets: Sequence[Sheet]) -> None:
+        """Outlines all that memory has to move: whole sectors; for local memory, the words used."""
+        dispatch = self._traffic.dispatch
+        colours = {
+            (each.address.region, moved_bytes(dispatch, each.request, each.row)): each.colour
+            for each in self._accesses
         }
-        painter.setOpacity(0.5 if traffic.steps_ago else 1)
-        _draw_moved(painter, dispatch, request, routes, sheets)
-    painter.setOpacity(1)
-    painter.setFont(look.font(10))
-    each, spots = min((width - 20) / geometry.width, look.px(88)), []
-    for index in range(geometry.width):
-        lane = traffic.subgroup * geometry.width + index
-        box = QRectF(
-            round(10 + index * each), look.px(19), int(each) - 1 - (each > 12), look.px(15)
-        )
-        colour, ink, texts, use = (
-            look.raised,
-            look.muted,
-            [f"lane {index}", str(index)],
-            uses.get(lane),
-        )
-        if use is not None:
-            request, row, (kind, number, colour) = use
-            strong = lane in (cursor.hovered_lane, cursor.place.lane)
-            if (strong or not traffic.steps_ago) and (
-                target := cell_of(sheets, request.addresses[row])
-            ):
-                end = number, int(target.x()), int(target.y())
-                if strong or target.height() >= 3 or end not in joined:
-                    _draw_link(
-                        painter, box, target, colour, strong=strong and not traffic.steps_ago
-                    )
-                joined.add(end)
-            colour = mix(look.panel, colour, 0.35) if traffic.steps_ago else colour
-            further = number - min(route.number for _, _, route in uses.values())
-            texts = [f"{index} → {kind} {number}", f"{kind} {number}", str(number), f"+{further}"]
-            ink = ink_on(colour)
-        if each > 24:
+        for sheet in sheets:
+            for (region, offsets), colour in colours.items():
+                if region == sheet.layout.region:
+                    _outline_bytes(painter, sheet, offsets, colour)
+
+    def _draw_links(self, painter: QPainter, sheets: Sequence[Sheet]) -> None:
+        cursor, is_over = self._context.cursor, self._traffic.steps_ago > 0
+        joined = set()  # lanes that meet in one pixel share a line
+        for lane, access in sorted(self._by_lane.items()):
+            pointed_out = lane in (cursor.hovered_lane, cursor.place.lane)
+            if (is_over and not pointed_out) or not (cell := cell_of(sheets, access.address)):
+                continue
+            end = access.number, int(cell.x()), int(cell.y())
+            if pointed_out or cell.height() >= 3 or end not in joined:
+                strong = pointed_out and not is_over
+                _draw_link(painter, self.box(lane), cell, access.colour, strong=strong)
+            joined.add(end)
+
+    def _draw_box(self, painter: QPainter, lane: int) -> None:
+        look, box, index = theme(), self.box(lane), lane - self._lanes.start
+        colour, ink, texts = look.raised, look.muted, [f"lane {index}", str(index)]
+        if (access := self._by_lane.get(lane)) is not None:
+            colour = access.colour
+            if self._traffic.steps_ago:
+                colour = mix(look.panel, colour, 0.35)
+            ink, name = ink_on(colour), f"{access.through} {access.number}"
+            further = access.number - min(each.number for each in self._by_lane.values())
+            texts = [f"{index} → {name}", name, str(access.number), f"+{further}"]
+        if self._pitch > 24:
             pill(painter, box, colour)
         else:
             painter.fillRect(box, colour)
-        write(painter, box.adjusted(each / 14, 0, -each / 14, 0), ink, *texts, align=CENTRE)
-        if lane == cursor.place.lane:
+        margin = self._pitch / 14
+        write(painter, box.adjusted(margin, 0, -margin, 0), ink, *texts, align=CENTRE)
+        if lane == self._context.cursor.place.lane:
             outline(painter, box, look.text, 1)
-        if words.holds_item(geometry, lane):
-            spots.append(
-                Spot(
-                    partial(_describe, context, dispatch, lane, use),
-                    partial(_select, context, lane, use),
-                    lane,
-                    box,
-                )
-            )
-    return spots
+
+    def _describe(self, lane: int) -> str:
+        rows = words.lane_rows(self._geometry, lane)
+        if (access := self._by_lane.get(lane)) is not None:
+            element = element_named(self._context.trace, access.address)
+            value = words.data_text(access.request.data[access.row].tobytes(), element.dtype)
+            verb = "Stores" if access.request.writes else "Loads"
+            rows.append((verb, f"{element.name} = {value}"))
+            rows.append((access.through.capitalize(), f"{access.number:,}"))
+        return tip(words.lane_title(self._geometry, lane), rows, "Click to put it in focus")
+
+    def _select(self, lane: int) -> None:
+        move = Move(lane=lane)
+        if (access := self._by_lane.get(lane)) is not None:
+            move["address"] = element_named(self._context.trace, access.address).address
+        self._context.cursor.jump(**move)
 
 
-def _describe(context: Context, dispatch: Dispatch, lane: int, use: Use | None) -> str:
-    rows = words.lane_rows(dispatch.geometry, lane)
-    if use is not None:
-        request, row, route = use
-        element = element_named(context.trace, request.addresses[row])
-        value = words.data_text(request.data[row].tobytes(), element.dtype)
-        rows.append(("Stores" if request.writes else "Loads", f"{element.name} = {value}"))
-        rows.append((route.kind.capitalize(), f"{route.number:,}"))
-    return tip(words.lane_title(dispatch.geometry, lane), rows, "Click to put it in focus")
-
-
-def _select(context: Context, lane: int, use: Use | None) -> None:
-    move = Move(lane=lane)
-    if use is not None:
-        move["address"] = element_named(context.trace, use[0].addresses[use[1]]).address
-    context.cursor.jump(**move)
-
-
-def cell_of(sheets: Sequence[Sheet], address: Address) -> QRectF | None:
-    """Where an address is drawn, if it is in sight."""
-    for sheet in sheets:
-        if sheet.layout.region == address.region:
-            size = sheet.layout.dtype.itemsize
-            box = sheet.cell(address.offset_bytes // size, max(address.size_bytes // size, 1))
-            return box.intersected(sheet.area) if box.intersects(sheet.area) else None
-    return None
-
-
-def _routes(request: Request) -> list[Route]:
+def _accesses(dispatch: Dispatch, request: Request) -> list[Access]:
     """Lanes in one sector share a colour. Lanes that queue for one bank are red."""
     look = theme()
     if request.bank_of is not None:
-        banks = request.bank_of[:_MOST].tolist()
-        rivals = Counter(
-            bank for bank, _ in set(zip(banks, request.offsets.tolist(), strict=False))
-        )
-        queued = [request.bank_conflicts and rivals[bank] > 1 for bank in banks]
+        queued = in_conflict(dispatch, request)
         return [
-            Route("bank", bank, look.error if waits else look.series[2])
-            for bank, waits in zip(banks, queued, strict=True)
+            Access(request, row, "bank", bank, look.error if queued[row] else look.series[2])
+            for row, bank in enumerate(request.bank_of[:_MOST].tolist())
         ]
     assert request.sector_of is not None
     sectors = request.sector_of[:_MOST].tolist()
     colours = dict(zip(sorted(set(sectors)), cycle(look.series[hue] for hue in (0, 2, 4, 7))))
-    return [Route("sector", sector, colours[sector]) for sector in sectors]
+    return [Access(request, row, "sector", each, colours[each]) for row, each in enumerate(sectors)]
 
 
 def _draw_link(
@@ -260,32 +167,12 @@ def _draw_link(
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
 
 
-def _draw_moved(
-    painter: QPainter,
-    dispatch: Dispatch,
-    request: Request,
-    routes: list[Route],
-    sheets: Sequence[Sheet],
-) -> None:
-    """Outlines all that memory has to move: whole sectors; for local memory, the words used."""
-    sector, region = device_of(dispatch).sector_bytes, request.addresses[0].region
-    moved = {}
-    for address, offset, route in zip(
-        request.addresses, request.offsets.tolist(), routes, strict=False
-    ):
-        start, length = address.offset_bytes, address.size_bytes
-        if request.sector_of is not None:
-            start, length = (
-                start - offset % sector,
-                -(-(offset % sector + length) // sector) * sector,
-            )
-        moved[start, length] = route.colour
-    for sheet in (sheet for sheet in sheets if sheet.layout.region == region):
-        size, area = sheet.layout.dtype.itemsize, sheet.area
-        for (start, length), colour in moved.items():
-            first = start // size
-            end = min(first + max(length // size, 1), sheet.count)
-            while first < end:
-                if not (box := sheet.cell(first, end - first).intersected(area)).isEmpty():
-                    outline(painter, box, colour, 2 if sheet.is_roomy else 1)
-                first += sheet.width - first % sheet.width
+def _outline_bytes(painter: QPainter, sheet: Sheet, offsets: range, colour: QColor) -> None:
+    """With a box in each row that they reach."""
+    size = sheet.layout.dtype.itemsize
+    first = offsets.start // size
+    end = min(first + max(len(offsets) // size, 1), sheet.count)
+    while first < end:
+        if not (box := sheet.cell(first, end - first).intersected(sheet.area)).isEmpty():
+            outline(painter, box, colour, 2 if sheet.is_roomy else 1)
+        first += sheet.width - first % sheet.width

@@ -1,18 +1,17 @@
 """The inspector page that lists every write to the selected element."""
 
-from PySide6.QtGui import QColor
-
 from lanescope.gui.context import Context
-from lanescope.gui.memory.shapes import element_named
-from lanescope.gui.simt import words
-from lanescope.gui.simt.fetch import Fetcher
-from lanescope.gui.simt.rows import LazyTable, Row
+from lanescope.gui.lane_common import words
+from lanescope.gui.lane_common.elements import element_named
+from lanescope.gui.lane_common.fetch import Fetcher
+from lanescope.gui.lane_common.question import ask_of_element
+from lanescope.gui.memory.lazy_table import LazyTable, Row
 from lanescope.gui.theme import faded, theme
-from lanescope.gui.values.question import ask_of_element
 from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import IconButton, label
 from lanescope.replay.cursor import Change, Move
 from lanescope.replay.history import History, Write, Writer, bytes_at, history
+from lanescope.replay.listing import line_text, place_of
 from lanescope.replay.regions import Element
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted
@@ -79,12 +78,12 @@ class WritesPage(View):
         address, step = cursor.place.address, cursor.step
         assert address is not None
         self.watch.setChecked(address in cursor.watches)
-        known = (
-            self._writes if self._writes is not None and self._writes.address == address else None
-        )
+        known = self._writes
 
         def work() -> tuple[History, int, bytes | None]:
-            writes = history(trace, address) if known is None else known
+            writes = known
+            if writes is None or writes.address != address:
+                writes = history(trace, address)
             return writes, writes.count_through(step), bytes_at(trace, address, step)
 
         def show(found: tuple[History, int, bytes | None]) -> None:
@@ -97,20 +96,22 @@ class WritesPage(View):
                 self.table.fill(len(writes), self._row)
             if moved or retyped:
                 self.table.redo(max(done - 1, 0))
-            value = (
-                f"= {words.data_text(data, element.dtype)}"
-                if data is not None
-                else "is not captured"
-                if done
-                else "is not written yet"
-            )
-            self.title.setText(f"{element.name[-40:]} {value}" if writes else element.name[-40:])
-            so_far = f"{done:,} of " * (done < len(writes))
-            self.count.setText(
-                f"  {so_far}{counted(len(writes), 'write')}  " if writes else "is never written"
-            )
+            self._show_heading(element, data, len(writes))
 
         self._fetcher.get(address.region, work, show)
+
+    def _show_heading(self, element: Element, data: bytes | None, count: int) -> None:
+        name = element.name[-40:]
+        if not count:
+            self.title.setText(name)
+            self.count.setText("is never written")
+            return
+        value = "is not captured" if self._done else "is not written yet"
+        if data is not None:
+            value = f"= {words.data_text(data, element.dtype)}"
+        so_far = f"{self._done:,} of " if self._done < count else ""
+        self.title.setText(f"{name} {value}")
+        self.count.setText(f"  {so_far}{counted(count, 'write')}  ")
 
     def _row(self, index: int) -> Row:
         assert self._writes is not None and self._element is not None
@@ -118,16 +119,14 @@ class WritesPage(View):
         dispatch, code = self.context.trace.dispatch_of(write.command), ""
         line = write.line
         if dispatch is not None and write.code != NONE:
-            file, line = words.place_of(dispatch, write.code)
-            code = words.line_text(dispatch, file, line)
-        value = (
-            "not captured"
-            if write.data is None
-            else words.data_text(write.data, self._element.dtype)
-        )
+            file, line = place_of(dispatch, write.code)
+            code = line_text(dispatch, file, line)
+        value = "not captured"
+        if write.data is not None:
+            value = words.data_text(write.data, self._element.dtype)
         texts = (f"{write.step:,}", self._who(write), value, str(line or ""), code)
         is_last = index == self._done - 1
-        ground: QColor | None = faded(look.cursor, 0.15) if is_last else None
+        ground = faded(look.cursor, 0.15) if is_last else None
         return Row(texts, look.text if index < self._done else look.muted, ground)
 
     def _who(self, write: Write) -> str:

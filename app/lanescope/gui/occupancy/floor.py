@@ -1,4 +1,4 @@
-"""Where each unit, slot and lane of the device is drawn."""
+"""The floor plan of the device: where each unit, slot and lane is drawn."""
 
 import math
 from dataclasses import dataclass, replace
@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF
 
-from lanescope.gui.simt.tiles import GAP
+from lanescope.gui.lane_common.tiles import GAP
 from lanescope.gui.theme import theme
 from lanescope.trace.lanes import Dispatch
 
-_LARGEST_CELL, _LEAST_LANE = 22, 3
+_LARGEST_CELL, _LEAST_LANE = 22, 3  # pixels
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Floor:
     cells: int  # of a slot
     cell_columns: int
     by_lane: bool
-    cell: int = 1
+    cell: int = 1  # its width
     label: int = 0  # the room left of a slot for its work-group's number
     title: int = 0  # the room above a unit's slots
     padding: int = 2
@@ -53,9 +53,8 @@ class Floor:
     def unit_size(self) -> tuple[int, int]:
         (across, down), margin = self.slot_pitch, self.padding + 1
         rows = -(-self.slots // self.slot_columns)
-        return max(
-            self.slot_columns * across + margin, 3 * self.title
-        ), self.title + rows * down + margin
+        width = max(self.slot_columns * across + margin, 3 * self.title)
+        return width, self.title + rows * down + margin
 
     @property
     def size(self) -> tuple[int, int]:
@@ -84,6 +83,14 @@ class Floor:
         unit = int(point.y() // height) * self.unit_columns + int(point.x() // width)
         return unit if 0 <= unit < self.units and self.unit_box(unit).contains(point) else None
 
+    def cell_at(self, point: QPointF) -> tuple[int, int] | None:
+        """The slot and its cell, at a point in a unit. A gap belongs to the cell before it."""
+        x, y = int(point.x()), int(point.y())
+        number = int(self.pixels[y, x])
+        if number == GAP:
+            number = int(self.pixels[max(y - 1, 0), max(x - 1, 0)])
+        return None if number == GAP else divmod(number % (self.slots * self.cells), self.cells)
+
     @cached_property
     def outlines(self) -> list[QRectF]:
         return [self.unit_box(unit).adjusted(0, 0, -1, -1) for unit in range(self.units)]
@@ -95,22 +102,21 @@ class Floor:
         cells = y // self.cell_height * self.cell_columns + x // self.cell
         is_gap = (self.cell >= 4) & (((y + 1) % self.cell_height == 0) | ((x + 1) % self.cell == 0))
         slot = np.where(is_gap | (cells >= self.cells), GAP, cells)
+        slots = [self.slot_box(0, index) for index in range(self.slots)]
+        unit = _repeated(slot, slots, self.unit_size, self.cells)
+        units = [self.unit_box(index) for index in range(self.units)]
+        return _repeated(unit, units, self.size, self.slots * self.cells)
 
-        def repeated(
-            part: NDArray[np.int32], boxes: list[QRectF], size: tuple[int, int], each: int
-        ) -> NDArray[np.int32]:
-            whole = np.full(size[::-1], GAP, np.int32)
-            for index, box in enumerate(boxes):
-                left, top, (height, width) = int(box.x()), int(box.y()), part.shape
-                whole[top : top + height, left : left + width] = part + (part != GAP) * index * each
-            return whole
 
-        unit = repeated(
-            slot, [self.slot_box(0, s) for s in range(self.slots)], self.unit_size, self.cells
-        )
-        return repeated(
-            unit, [self.unit_box(u) for u in range(self.units)], self.size, self.slots * self.cells
-        )
+def _repeated(
+    part: NDArray[np.int32], boxes: list[QRectF], size: tuple[int, int], cells: int
+) -> NDArray[np.int32]:
+    """A copy of a part's pixels in each box, with its `cells` numbered on from the last copy's."""
+    whole, (height, width) = np.full(size[::-1], GAP, np.int32), part.shape
+    for index, box in enumerate(boxes):
+        left, top = int(box.x()), int(box.y())
+        whole[top : top + height, left : left + width] = part + (part != GAP) * index * cells
+    return whole
 
 
 def floor_for(dispatch: Dispatch, width: int, height: int) -> Floor:
@@ -118,12 +124,13 @@ def floor_for(dispatch: Dispatch, width: int, height: int) -> Floor:
     look, geometry, slots = theme(), dispatch.geometry, max(dispatch.groups_per_unit, 1)
     subgroups, units = geometry.subgroups_per_group, dispatch.units
     label = look.metrics(9).horizontalAdvance("0" * len(str(geometry.group_count - 1))) + 4
-    full, title = (label, look.px(15), 5), (0, look.px(15), 3)
+    # A floor's label, title and padding.
+    numbered, titled, bare = (label, look.px(15), 5), (0, look.px(15), 3), (0, 0, 2)
     while True:
         for by_lane, least, trims in (
-            (True, _LEAST_LANE, (full, title)),
-            (False, 4, (full, title)),
-            (False, 1, ((0, 0, 2),)),
+            (True, _LEAST_LANE, (numbered, titled)),
+            (False, 4, (numbered, titled)),
+            (False, 1, (bare,)),
         ):
             cells = subgroups * geometry.width if by_lane else subgroups
             rows = [geometry.width] if by_lane else _splits(subgroups)
@@ -143,8 +150,11 @@ def _grown(floor: Floor, width: int, height: int) -> Floor | None:
     best = None
     for cell in range(floor.cell, theme().px(_LARGEST_CELL) + 1):
         across = width // replace(floor, cell=cell).size[0]
-        even = -(-floor.units // -(-floor.units // across)) if across else 0
-        if not even or (larger := replace(floor, cell=cell, unit_columns=even)).size[1] > height:
+        if not across:
+            break
+        rows = math.ceil(floor.units / across)
+        larger = replace(floor, cell=cell, unit_columns=math.ceil(floor.units / rows))
+        if larger.size[1] > height:
             break
         best = larger
     if best is None:

@@ -6,10 +6,10 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QImage, QPainter
 
-from lanescope.gui.simt import words
-from lanescope.gui.simt.canvas import CENTRE, write
-from lanescope.gui.simt.span import Span
-from lanescope.gui.simt.tiles import GAP, Tiles, with_gaps
+from lanescope.gui.lane_common import words
+from lanescope.gui.lane_common.painting import CENTRE, write
+from lanescope.gui.lane_common.span import Span
+from lanescope.gui.lane_common.tiles import GAP, Tiles, with_gaps
 from lanescope.gui.theme import ink_on, theme
 from lanescope.replay.arrays import Bytes, Ints
 from lanescope.replay.grid import Grid
@@ -21,6 +21,8 @@ _LARGEST_CELL = 30
 
 
 class ItemMap:
+    """Fits the grid into a box. `lanes` has the lane, or NONE, of each cell that is looked at."""
+
     def __init__(self, geometry: Geometry, box: QRectF) -> None:
         self.grid = grid = Grid(geometry, _row_length(geometry, box))
         self.rows, self.columns = Span(grid.height), Span(grid.width)
@@ -48,9 +50,7 @@ class ItemMap:
         return round(self.grid.geometry.item_count / self.lanes.size)
 
     def image(self, keys: Bytes, tiles: Tiles) -> QImage:
-        return tiles.grid(
-            np.where(self.lanes == NONE, len(tiles.paints), keys.astype(int)), *self._cells
-        )
+        return tiles.grid(np.where(self.lanes == NONE, tiles.gap, keys.astype(int)), *self._cells)
 
     def lane_at(self, point: QPointF) -> int | None:
         row, column = self.rows.index(point.y()), self.columns.index(point.x())
@@ -86,25 +86,24 @@ class ItemMap:
         for row in self.rows.ticks(look.px(14), height):
             top, bottom = self.rows.at(row), self.rows.at(row + height)
             painter.fillRect(QRectF(x, top + 1, 2, max(bottom - top - 3, 1)), look.faint)
-            z, box = (
-                geometry.offset[2] + row // height,
-                QRectF(x + 5, top, look.px(30), max(bottom - top, look.px(10))),
-            )
+            z = geometry.offset[2] + row // height
+            box = QRectF(x + 5, top, look.px(30), max(bottom - top, look.px(10)))
             write(painter, box, look.muted, f"z {z}", str(z))
 
     @staticmethod
     def _pixels(span: Span, stride: int, groups: Ints) -> Ints:
-        """Work-groups are set further apart than work-items."""
+        """The cell at each pixel. Work-groups are set further apart, unless they are too many."""
         cells = span.indexes() // stride
-        apart = with_gaps(cells, groups[cells]) == GAP
-        if span.size >= 5:
-            return np.where(
-                np.roll(apart, 1) & (apart.sum() * 12 <= len(cells)), GAP, with_gaps(cells, cells)
-            )
-        return np.where(apart & (apart.sum() * 6 <= len(cells)), GAP, cells)
+        ends_group = with_gaps(cells, groups[cells]) == GAP
+        if span.size < 5:
+            is_roomy = ends_group.sum() * 6 <= len(cells)
+            return np.where(ends_group & is_roomy, GAP, cells)
+        is_roomy = ends_group.sum() * 12 <= len(cells)
+        return np.where(np.roll(ends_group, 1) & is_roomy, GAP, with_gaps(cells, cells))
 
 
 def _row_length(geometry: Geometry, box: QRectF) -> int:
+    """The work size in x. A launch in x alone wraps where its cells come out largest."""
     count, group = geometry.item_count, geometry.local_size[0]
     if count != geometry.global_size[0]:
         return geometry.global_size[0]

@@ -1,6 +1,7 @@
 """Occupancy against group size, registers and local memory. A click tries another value."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyqtgraph
@@ -10,21 +11,41 @@ from PySide6.QtWidgets import QWidget
 from lanescope.devices.model import DeviceModel
 from lanescope.devices.occupancy import Occupancy, occupancy
 from lanescope.gui.context import Context
+from lanescope.gui.lane_common import words
+from lanescope.gui.lane_common.canvas import Spot
 from lanescope.gui.legend import Key
 from lanescope.gui.occupancy.plot import Plot
-from lanescope.gui.simt import words
-from lanescope.gui.simt.canvas import Spot
 from lanescope.gui.theme import faded, theme
 from lanescope.gui.widgets import row, tip
 from lanescope.replay.machine import achieved_occupancy, device_of
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.units import counted, size
 
-Needs = tuple[int, int, int]
-"""Work-items in a group, registers for each, and bytes of local memory."""
-
-_AXES = (("group size, items", 1), ("registers per item", 1), ("local memory, KiB", 1024))
 _MOST_POINTS = 256
+
+
+class Needs(NamedTuple):
+    """What a work-group needs. There is a plot for each field."""
+
+    items: int
+    registers: int  # for each item
+    local_bytes: int
+
+    def changed(self, axis: int, value: int) -> "Needs":
+        return self._replace(**{self._fields[axis]: value})
+
+
+class Axis(NamedTuple):
+    title: str
+    unit: int  # of its numbers, in those of `Needs`
+    stretch: int  # its plot's share of the width
+
+
+_AXES = (
+    Axis("group size, items", 1, 13),
+    Axis("registers per item", 1, 10),
+    Axis("local memory, KiB", 1024, 10),
+)
 
 
 class Limits(QWidget):
@@ -35,8 +56,8 @@ class Limits(QWidget):
         self._context = context
         self.plots = [Plot(partial(self._spot, axis)) for axis in range(len(_AXES))]
         layout = row(spacing=0, margin=2)
-        for plot, share in zip(self.plots, (13, 10, 10), strict=True):
-            layout.addWidget(plot, share)
+        for plot, axis in zip(self.plots, _AXES, strict=True):
+            layout.addWidget(plot, axis.stretch)
         self.setLayout(layout)
         self.dispatch: Dispatch | None = None
         self.tried: Needs | None = None
@@ -44,81 +65,71 @@ class Limits(QWidget):
     def open(self, dispatch: Dispatch | None) -> None:
         self.tried = self.tried if dispatch is self.dispatch else None
         self.dispatch = dispatch
-        if dispatch is None:
-            return
-        look, device, own = theme(), device_of(dispatch), _needs(dispatch)
-        colour, needs = self._context.kernel_colour(dispatch.kernel), self.tried or own
-        for axis, (plot, (title, unit)) in enumerate(zip(self.plots, _AXES, strict=True)):
-            values = _values(device, axis, own, needs)
-            shares = [
-                100 * occupancy(device, *_with(needs, axis, value)).occupancy for value in values
-            ]
-            plot.start(title, "occupancy" * (axis == 0))
-            x, y = np.repeat(values, 2)[:-1] / unit, np.repeat(shares, 2)[1:]
-            plot.plotItem.plot(
-                x, y, pen=pyqtgraph.mkPen(colour, width=2), fillLevel=0, brush=faded(colour, 0.14)
-            )
-            top = values[-1] / unit
-            ticks = [
-                (top * part / 4, f"{top * part / 4:.4g}" if top < 8 else f"{top * part / 4:.0f}")
-                for part in (0, 2, 4)
-            ]
-            plot.set_axis("bottom", -top * 0.07, top * 1.12, ticks)
-            plot.set_axis(
-                "left", 0, 108, [(share, f"{share}%" * (axis == 0)) for share in range(0, 101, 25)]
-            )
-            plot.plotItem.getAxis("left").setWidth(look.px(50) if axis == 0 else 2)
-            plot.dot(own[axis] / unit, 100 * occupancy(device, *own).occupancy, look.cursor)
-            if self.tried:
-                plot.dot(
-                    needs[axis] / unit,
-                    100 * occupancy(device, *needs).occupancy,
-                    look.text,
-                    hollow=True,
-                )
+        if dispatch is not None:
+            for axis in range(len(_AXES)):
+                self._draw(dispatch, axis)
 
     def keys(self) -> list[Key]:
-        return [
-            Key("this kernel", theme().cursor),
-            Key(
-                "◇ what if: click a plot to try a value, or this kernel's dot to go back"
-                if self.tried
-                else "Click a plot to try another value"
-            ),
-        ]
+        hint = "Click a plot to try another value"
+        if self.tried:
+            hint = "◇ what if: click a plot to try a value, or this kernel's dot to go back"
+        return [Key("this kernel", theme().cursor), Key(hint)]
 
     def caption(self) -> str:
         assert self.dispatch is not None
         dispatch, needs = self.dispatch, self.tried or _needs(self.dispatch)
-        estimated = " (estimated)" * (
-            dispatch.registers_estimated and needs[1] == dispatch.registers
-        )
-        registers = counted(needs[1], "register") + estimated
-        uses = f"{counted(needs[0], 'item')}, {registers} and {size(needs[2])} of local memory"
+        registers = counted(needs.registers, "register")
+        if dispatch.registers_estimated and needs.registers == dispatch.registers:
+            registers += " (estimated)"
+        items, local = counted(needs.items, "item"), size(needs.local_bytes)
+        uses = f"{items}, {registers} and {local} of local memory"
         result = _outcome(occupancy(device_of(dispatch), *needs))
         if self.tried:
             return f"What if: with {uses}, {result}."
         mean = achieved_occupancy(dispatch)
         return f"With {uses}, {result}. This launch averaged {mean:.0%} (modelled)."
 
+    def _draw(self, dispatch: Dispatch, axis: int) -> None:
+        look, plot, (title, unit, _) = theme(), self.plots[axis], _AXES[axis]
+        device, own = device_of(dispatch), _needs(dispatch)
+        colour, needs = self._context.kernel_colour(dispatch.kernel), self.tried or own
+
+        def per_cent(needs: Needs) -> float:
+            return 100 * occupancy(device, *needs).occupancy
+
+        values = _values(device, axis, own, needs)
+        shares = [per_cent(needs.changed(axis, value)) for value in values]
+        is_first = axis == 0  # it alone labels the axis that all share
+        plot.start(title, "occupancy" if is_first else "")
+        x, y = np.repeat(values, 2)[:-1] / unit, np.repeat(shares, 2)[1:]  # as stairs
+        pen = pyqtgraph.mkPen(colour, width=2)
+        plot.plotItem.plot(x, y, pen=pen, fillLevel=0, brush=faded(colour, 0.14))
+        top = values[-1] / unit
+        ticks = [(at, f"{at:.4g}" if top < 8 else f"{at:.0f}") for at in (0, top / 2, top)]
+        plot.set_axis("bottom", -top * 0.07, top * 1.12, ticks)
+        ticks = [(share, f"{share}%" if is_first else "") for share in range(0, 101, 25)]
+        plot.set_axis("left", 0, 108, ticks)
+        plot.plotItem.getAxis("left").setWidth(look.px(50) if is_first else 2)
+        plot.dot(own[axis] / unit, per_cent(own), look.cursor)
+        if self.tried:
+            plot.dot(needs[axis] / unit, per_cent(needs), look.text, hollow=True)
+
     def _spot(self, axis: int, point: QPointF) -> Spot | None:
         if (dispatch := self.dispatch) is None:
             return None
         device, own = device_of(dispatch), _needs(dispatch)
-        values, at = _values(device, axis, own), point.x() * _AXES[axis][1]
+        values, at = _values(device, axis, own), point.x() * _AXES[axis].unit
         near_own = abs(at - own[axis]) < values[-1] * 0.03
         value = own[axis] if near_own else min(values, key=lambda each: abs(each - at))
-        needs = _with(self.tried or own, axis, value)
+        needs = (self.tried or own).changed(axis, value)
         rows = [
-            ("Group size", f"{needs[0]:,}"),
-            ("Registers", str(needs[1])),
-            ("Local memory", size(needs[2])),
+            ("Group size", f"{needs.items:,}"),
+            ("Registers", str(needs.registers)),
+            ("Local memory", size(needs.local_bytes)),
         ]
         title = _outcome(occupancy(device, *needs)).capitalize()
-        return Spot(
-            partial(tip, title, rows, "Click to try it in all three plots"),
-            partial(self._try, needs),
-        )
+        describe = partial(tip, title, rows, "Click to try it in all three plots")
+        return Spot(describe, partial(self._try, needs))
 
     def _try(self, needs: Needs) -> None:
         assert self.dispatch is not None
@@ -128,15 +139,11 @@ class Limits(QWidget):
 
 
 def _needs(dispatch: Dispatch) -> Needs:
-    return dispatch.geometry.group_size, dispatch.registers, dispatch.local_bytes
-
-
-def _with(needs: Needs, axis: int, value: int) -> Needs:
-    items, registers, local = (value if index == axis else need for index, need in enumerate(needs))
-    return items, registers, local
+    return Needs(dispatch.geometry.group_size, dispatch.registers, dispatch.local_bytes)
 
 
 def _values(device: DeviceModel, axis: int, *marked: Needs) -> list[int]:
+    """Those at which an axis is plotted: evenly spaced ones, and those of `marked`."""
     first, most, granule = (
         (1, device.max_group_size, device.subgroup_width),
         (0, device.max_registers, 1),

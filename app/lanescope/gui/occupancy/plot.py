@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, QPointF, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent
 from PySide6.QtWidgets import QToolTip
 
-from lanescope.gui.simt.canvas import Spot
+from lanescope.gui.lane_common.canvas import Spot
 from lanescope.gui.theme import theme
 
 

@@ -9,11 +9,12 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QImage, QPainter, QPainterPath, QPen
 
 from lanescope.gui.context import Context
-from lanescope.gui.simt import words
-from lanescope.gui.simt.canvas import RIGHT, Spot, outline, write
-from lanescope.gui.simt.span import Span
-from lanescope.gui.simt.steps import StepsCanvas
-from lanescope.gui.simt.tiles import GAP, Paint, Texture, Tiles, with_gaps
+from lanescope.gui.lane_common import words
+from lanescope.gui.lane_common.canvas import Spot
+from lanescope.gui.lane_common.painting import RIGHT, outline, write
+from lanescope.gui.lane_common.span import Span
+from lanescope.gui.lane_common.steps import StepsCanvas
+from lanescope.gui.lane_common.tiles import GAP, Paint, Texture, Tiles, with_gaps
 from lanescope.gui.theme import faded, ink_on, mix, theme
 from lanescope.gui.widgets import tip
 from lanescope.replay.arrays import Ints
@@ -27,10 +28,13 @@ from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
 
 _MOST_LABELS = 400
+_FREE = 2  # the key of an empty slot; a slot's work-groups take the keys 0 and 1 in turn
 
 
 @dataclass(frozen=True, eq=False)
 class Stays:
+    """The work-groups' stays that are in sight. Seats number the slots of all the units."""
+
     image: QImage
     seats: Ints
     groups: Ints  # for each of `seats`, at each pixel across
@@ -56,8 +60,9 @@ def stays_of(dispatch: Dispatch, steps: Span, seats: Span, tiles: Tiles) -> Stay
     columns = np.clip(edges.searchsorted(steps.indexes() + 1, "right") - 1, 0, len(edges) - 2)
     groups = groups[:, columns]
     changes = np.diff(groups, axis=1, prepend=groups[:, :1]) != 0
-    keys = np.where(groups == NONE, 2, changes.cumsum(axis=1) % 2)
-    keys[changes & (changes.sum(axis=1, keepdims=True) * 6 < len(columns))] = len(tiles.paints)
+    keys = np.where(groups == NONE, _FREE, changes.cumsum(axis=1) % 2)
+    has_room_for_gaps = changes.sum(axis=1, keepdims=True) * 6 < len(columns)
+    keys[changes & has_room_for_gaps] = tiles.gap
     image = tiles.grid(keys, rows, np.arange(len(columns)))
     return Stays(image, asked, groups, occupancy_curve(dispatch, *span), columns)
 
@@ -79,20 +84,10 @@ class ResidencyCanvas(StepsCanvas):
         if self.dispatch is None or self.stays is None:
             return
         cursor = self.context.cursor
-        shows = (
-            self.stays,
-            self.steps.state,
-            self.rows.state,
-            cursor.place.lane,
-            cursor.hovered_lane,
-        )
-        self.layers.draw(
-            painter,
-            "stays",
-            QRectF(self.rect()),
-            shows,
-            partial(self._draw_stays, self.dispatch, self.stays),
-        )
+        lanes = cursor.place.lane, cursor.hovered_lane
+        shows = self.stays, self.steps.state, self.rows.state, lanes
+        draw = partial(self._draw_stays, self.dispatch, self.stays)
+        self.layers.draw(painter, "stays", QRectF(self.rect()), shows, draw)
         self.draw_frame(painter)
 
     def _draw_stays(self, dispatch: Dispatch, stays: Stays, painter: QPainter) -> None:
@@ -112,10 +107,8 @@ class ResidencyCanvas(StepsCanvas):
         index, seat = self.steps.index(point.x()), self.rows.index(point.y())
         if dispatch is None or stays is None or index is None:
             return None
-        x, step = (
-            min(int(point.x()) - self.steps.origin, len(stays.columns) - 1),
-            self.before + index + 1,
-        )
+        x = min(int(point.x()) - self.steps.origin, len(stays.columns) - 1)
+        step = self.before + index + 1
         go = partial(self.context.cursor.jump, step=step)
         if seat is None:
             column = stays.columns[x]
@@ -125,26 +118,24 @@ class ResidencyCanvas(StepsCanvas):
             ]
             return Spot(partial(tip, f"Step {step:,}", rows, "Click or drag to go there"), go)
         unit, slot = divmod(seat, dispatch.groups_per_unit)
-        group = int(stays.groups[min(int(stays.seats.searchsorted(seat)), len(stays.seats) - 1), x])
-        rows = [("Sits on", f"unit {unit}, slot {slot}")]
-        if group == NONE:
+        row = min(int(stays.seats.searchsorted(seat)), len(stays.seats) - 1)
+        if (group := int(stays.groups[row, x])) == NONE:
             return Spot(partial(tip, f"Slot {slot} of unit {unit} is free at step {step:,}"), go)
+        rows = [("Sits on", f"unit {unit}, slot {slot}"), *self._stay_rows(dispatch, group)]
+        lane = group * dispatch.geometry.lanes_per_group
+        describe = partial(tip, f"Work-group {group:,}", rows, "Click to go there")
+        return Spot(describe, partial(go, lane=lane), lane)
+
+    def _stay_rows(self, dispatch: Dispatch, group: int) -> words.Rows:
         table = dispatch.residency
         row = int(np.argmax(table.group == group))
-        last = (
-            "the run stopped"
-            if table.last_step[row] == NONE
-            else f"{self.before + table.last_step[row]:,}"
-        )
-        rows += [("Id", words.coordinates(np.array(dispatch.geometry.group_id(group)).tolist()))]
-        rows += [("Steps", f"{self.before + table.from_step[row] + 1:,} to {last}")]
-        rows += [("Ticks, modelled", f"{table.start_tick[row]:,} to {table.end_tick[row]:,}")]
-        lane = group * dispatch.geometry.lanes_per_group
-        return Spot(
-            partial(tip, f"Work-group {group:,}", rows, "Click to go there"),
-            partial(go, lane=lane),
-            lane,
-        )
+        first, last = self.before + table.from_step[row] + 1, table.last_step[row]
+        end = "the run stopped" if last == NONE else f"{self.before + last:,}"
+        return [
+            ("Id", words.coordinates([int(each) for each in dispatch.geometry.group_id(group)])),
+            ("Steps", f"{first:,} to {end}"),
+            ("Ticks, modelled", f"{table.start_tick[row]:,} to {table.end_tick[row]:,}"),
+        ]
 
     def _draw_curve(self, painter: QPainter, dispatch: Dispatch, stays: Stays) -> None:
         look, area = theme(), self.area
@@ -180,10 +171,9 @@ class ResidencyCanvas(StepsCanvas):
         if self.rows.size >= look.px(9):
             painter.setFont(look.font(10 if self.rows.size >= look.px(13) else 8))
             ink = ink_on(mix(look.panel, self.context.kernel_colour(dispatch.kernel), 0.85))
-            edges = np.argwhere(np.diff(groups, axis=1, prepend=-2, append=-2))[
-                :_MOST_LABELS
-            ].tolist()
-            for (row, first), (next_row, end) in pairwise(edges):
+            no_group = NONE - 1  # so that each row has an edge at both of its ends
+            edges = np.argwhere(np.diff(groups, axis=1, prepend=no_group, append=no_group))
+            for (row, first), (next_row, end) in pairwise(edges[:_MOST_LABELS].tolist()):
                 if row == next_row and (group := groups[row, first]) != NONE:
                     write(painter, bar(row, first + 4, end), ink, f"group {group:,}", f"{group:,}")
         for lane, colour in ((cursor.place.lane, look.text), (cursor.hovered_lane, look.cursor)):

@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QWidget
 
 from lanescope.diagnose.roofline import Roofline, roofline
 from lanescope.gui.context import Context
+from lanescope.gui.lane_common.canvas import Spot
 from lanescope.gui.legend import Key
 from lanescope.gui.occupancy.plot import Plot
-from lanescope.gui.simt.canvas import Spot
 from lanescope.gui.theme import faded, theme
 from lanescope.gui.widgets import row, tip
 from lanescope.trace.lanes import Dispatch
@@ -122,6 +122,7 @@ def _units(line: Roofline) -> tuple[str, str]:
 
 
 def _place(line: Roofline) -> tuple[float, float]:
+    """A kernel that uses no memory is put far to the right."""
     return math.log10(line.intensity or line.ridge * 100), math.log10(line.rate)
 
 

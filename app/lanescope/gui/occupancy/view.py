@@ -8,14 +8,15 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from lanescope.gui.context import Context
-from lanescope.gui.lanes.view import no_steps
+from lanescope.gui.lane_common import words
+from lanescope.gui.lane_common.empty import no_steps
+from lanescope.gui.lane_common.fetch import Fetcher
+from lanescope.gui.lane_common.states import state_legend, state_tiles
 from lanescope.gui.legend import Key
-from lanescope.gui.occupancy.machine import Frame, MachineCanvas, frame_at
+from lanescope.gui.occupancy.caption import Caption
+from lanescope.gui.occupancy.frame import Frame, frame_at
+from lanescope.gui.occupancy.machine import MachineCanvas
 from lanescope.gui.occupancy.residency import ResidencyCanvas, Stays, stay_tiles, stays_of
-from lanescope.gui.simt import words
-from lanescope.gui.simt.caption import Caption
-from lanescope.gui.simt.fetch import Fetcher
-from lanescope.gui.simt.states import state_keys, state_tiles
 from lanescope.gui.theme import theme
 from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import Segments
@@ -23,7 +24,7 @@ from lanescope.replay.cursor import Change
 from lanescope.replay.machine import achieved_occupancy, theoretical_occupancy
 from lanescope.trace.lanes import Dispatch
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # the plots are imported on first use, since pyqtgraph is slow to load
     from lanescope.gui.occupancy.limits import Limits
     from lanescope.gui.occupancy.roofs import Points, Roofs
 
@@ -47,12 +48,10 @@ class OccupancyView(View):
         self.controls.addWidget(self.modes)
         for signal in (self.modes.chosen, self.machine.moved, self.residency.moved):
             signal.connect(lambda *_: self.invalidate(Change.SELECTION))
-        self._now, self._history = (
-            Fetcher(context, "Reading the machine"),
-            Fetcher(context, "Reading residency"),
-        )
+        self._now = Fetcher(context, "Reading the machine")
+        self._history = Fetcher(context, "Reading residency")
         self._drawn: object = None  # what `residency` shows
-        self._plotted: object = None  # what a plot shows
+        self._plotted: object = None  # the dispatch and mode that the legend is of
 
     def empty(self) -> Empty | None:
         return no_steps(self.context)
@@ -86,52 +85,58 @@ class OccupancyView(View):
             if mode == MACHINE:
                 self._show_machine(dispatch)
             return
+        self._arrange(dispatch, mode)
+        if self.residency.isVisible():
+            self._show_history(dispatch, change)
+        if self._plotted != (dispatch, mode):
+            self._plotted = dispatch, mode
+            self._enter_mode(dispatch, mode)
+        if mode == MACHINE:
+            self._show_machine(dispatch)
+
+    def _arrange(self, dispatch: Dispatch, mode: int) -> None:
+        px = theme().px
         queues = dispatch.geometry.group_count > dispatch.units * dispatch.groups_per_unit
-        wordy = mode == MACHINE and (queues or self.height() > theme().px(300))
-        self.caption.set_lines(3 if wordy and self.width() < theme().px(800) else 2)
-        tall = self.height() >= theme().px(_ROOM_FOR_BOTH)
+        wordy = mode == MACHINE and (queues or self.height() > px(300))
+        self.caption.set_lines(3 if wordy and self.width() < px(800) else 2)
+        tall = self.height() >= px(_ROOM_FOR_BOTH)
         parts: list[tuple[QWidget | None, bool]] = [
             (self.machine, mode == MACHINE),
             (self.residency, mode == OVER_TIME or (mode == MACHINE and tall)),
             (self.limits, mode == LIMITS),
             (self.roofs, mode == ROOFLINE),
         ]
+        # Hiding comes first, so that no part is laid out in room that it will not keep.
         for part, shown in sorted(parts, key=lambda each: each[1]):
             if part is not None:
                 part.setVisible(shown)
-        if self.residency.isVisible():
-            self._show_history(dispatch, change)
-        if self._plotted != (dispatch, mode):
-            self._now.cancel()
+
+    def _enter_mode(self, dispatch: Dispatch, mode: int) -> None:
+        """Shows what does not change with the step."""
+        self._now.cancel()
         if mode == MACHINE:
-            self._show_machine(dispatch)
-        elif self._plotted != (dispatch, mode):
-            (self._describe_history, self._show_limits, self._show_roofs)[mode - 1](dispatch)
-        self._plotted = dispatch, mode
+            self.legend.set_keys(state_legend(dispatch, self.machine.tiles, with_slots=True))
+        elif mode == OVER_TIME:
+            self._describe_history(dispatch)
+        elif mode == LIMITS:
+            self._show_limits(dispatch)
+        else:
+            self._show_roofs(dispatch)
 
     def _show_machine(self, dispatch: Dispatch) -> None:
         canvas, cursor = self.machine, self.context.cursor
-        if self._plotted != (dispatch, MACHINE):
-            self.legend.set_keys(state_keys(dispatch, canvas.tiles, with_slots=True))
         if canvas.plan is None or canvas.plan.dispatch is not dispatch:
             canvas.open(dispatch)
         lane = cursor.place.lane if cursor.hovered_lane is None else cursor.hovered_lane
-        plan, step, subgroup = (
-            canvas.plan,
-            cursor.dispatch_step,
-            lane // dispatch.geometry.width,
-        )
-        assert plan is not None
-
-        last = canvas.frame
+        step, subgroup = cursor.dispatch_step, lane // dispatch.geometry.width
+        assert canvas.plan is not None
 
         def show(frame: Frame) -> None:
             canvas.show_frame(frame)
             self.caption.set_text(frame.why)
 
-        self._now.get(
-            dispatch.command, partial(frame_at, plan, step, subgroup, canvas.tiles, last), show
-        )
+        find = partial(frame_at, canvas.plan, step, subgroup, canvas.tiles, canvas.frame)
+        self._now.get(dispatch.command, find, show)
 
     def _show_history(self, dispatch: Dispatch, change: Change) -> None:
         canvas = self.residency
@@ -140,7 +145,7 @@ class OccupancyView(View):
             self._drawn = None
             canvas.open(dispatch, dispatch.units * dispatch.groups_per_unit)
         if Change.STEP in change:
-            canvas.steps.reveal(max(self.context.cursor.dispatch_step - 1, 0))
+            canvas.reveal_cursor()
         steps, seats = copy(canvas.steps), copy(canvas.rows)
 
         def show(stays: Stays) -> None:
@@ -155,10 +160,7 @@ class OccupancyView(View):
 
     def _describe_history(self, dispatch: Dispatch) -> None:
         held, _, free = stay_tiles(self.context, dispatch).paints
-        most, limit = (
-            theoretical_occupancy(dispatch),
-            words.limits(dispatch.limited_by),
-        )
+        most, limit = theoretical_occupancy(dispatch), words.limits(dispatch.limited_by)
         self.legend.set_keys(
             [
                 Key("a work-group in a slot", held.fill),

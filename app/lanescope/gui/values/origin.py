@@ -4,16 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from PySide6.QtGui import QColor, QResizeEvent
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 from shiboken6 import isValid
 
 from lanescope.gui.context import Context
-from lanescope.gui.memory.shapes import element_named
-from lanescope.gui.simt import words
-from lanescope.gui.simt.fetch import Fetcher
+from lanescope.gui.lane_common import words
+from lanescope.gui.lane_common.elements import element_named
+from lanescope.gui.lane_common.fetch import Fetcher
+from lanescope.gui.lane_common.question import Answer, questions_of
 from lanescope.gui.theme import theme
-from lanescope.gui.values.question import Answer, questions_of
 from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import IconButton, tip
 from lanescope.replay.cursor import Change, Move
@@ -22,10 +22,12 @@ from lanescope.trace.errors import InputError
 from lanescope.trace.table import NONE
 
 _TITLES = ("Value", "From", "Work-item", "Line", "Step")
-_SHARES = (0.34, 0.33, 0.18, 0.06)
+_SHARES = (0.34, 0.33, 0.18, 0.06)  # of the width; the last column takes the rest
 _FIRST_LEVELS = 3
 _MOST_CHILDREN = 256
-_ICONS = {
+_FEW_SOURCES = 4  # a value with more is opened only one level
+_DEEPEST = 9  # levels that one click opens
+_ICONS = {  # and each one's place in the theme's series of colours
     OriginKind.ELEMENT: ("memory", 1),
     OriginKind.VARIABLE: ("variable", 0),
     OriginKind.COMPUTED: ("calculator-variant-outline", 4),
@@ -50,7 +52,7 @@ def grow(origin: Origin, levels: int, *, is_index: bool = False) -> Branch:
     if not levels:
         return Branch(origin, is_index, origin.how)
     sources, indexes = origin.sources[:_MOST_CHILDREN], origin.indexes[:_MOST_CHILDREN]
-    below = levels - 1 if len(sources) <= 4 else 0
+    below = levels - 1 if len(sources) <= _FEW_SOURCES else 0
     children = [grow(source, below) for source in sources]
     children += [grow(index, 0, is_index=True) for index in indexes]
     return Branch(origin, is_index, origin.how, children)
@@ -83,7 +85,7 @@ class OriginPage(View):
         self.again = IconButton(
             "refresh",
             "Ask about the selected element as it is at this step",
-            self._ask_of_selection,
+            partial(self._ask, None),
             text="As it is now",
             role="segment",
             size=14,
@@ -99,7 +101,8 @@ class OriginPage(View):
         self.controls.addWidget(self.again)
         self.controls.addWidget(self.deeper)
         self._answer: Answer | None = None  # None: that of the selected element
-        self._stale, self._walked = True, False
+        self._stale = True  # the tree is not that of the answer
+        self._walked = False  # the user has opened or clicked a node
         self._fetcher = Fetcher(context, "Following the value back")
         self._root: Branch | None = None
         questions_of(context).asked.connect(self._ask)
@@ -121,7 +124,7 @@ class OriginPage(View):
 
     def restyle(self) -> None:
         if self._root is not None:
-            self._plant(self._root)
+            self._show_tree(self._root)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         for column, share in enumerate(_SHARES):
@@ -136,7 +139,7 @@ class OriginPage(View):
             answer = partial(origin_of_element, trace, element, place.step)
         if self._stale and answer is not None:
             self._stale = False
-            self._find(lambda: grow(answer(), _FIRST_LEVELS), self._plant)
+            self._find(lambda: grow(answer(), _FIRST_LEVELS), self._show_tree)
 
     def _find(self, work: Callable[[], Branch], done: Callable[[Branch], None]) -> None:
         def attempt() -> Branch | str:
@@ -146,7 +149,10 @@ class OriginPage(View):
                 return str(error)
 
         def show(found: Branch | str) -> None:
-            self._say(found) if isinstance(found, str) else done(found)
+            if isinstance(found, str):
+                self._say(found)
+            else:
+                done(found)
 
         self._fetcher.get(object(), attempt, show)  # any value may lead to a slow work-group
 
@@ -155,9 +161,6 @@ class OriginPage(View):
         self._answer, self._stale, self._walked = answer, True, False
         self._say("Looking…")
         self.invalidate()
-
-    def _ask_of_selection(self) -> None:
-        self._ask(None)
 
     def _notice_selection(self, change: Change) -> None:
         if Change.MEMORY in change and self.context.cursor.place.address is not None:
@@ -169,7 +172,7 @@ class OriginPage(View):
         self.tree.addTopLevelItem(item := QTreeWidgetItem([message]))
         item.setFirstColumnSpanned(True)
 
-    def _plant(self, root: Branch) -> None:
+    def _show_tree(self, root: Branch) -> None:
         self._root = root
         self.tree.clear()
         self.tree.addTopLevelItem(node := self._node(root))
@@ -201,7 +204,7 @@ class OriginPage(View):
     def _open_chosen(self) -> None:
         if node := self.tree.currentItem() or self.tree.topLevelItem(0):
             depth = _depth(node.branch) if isinstance(node, Node) else 0
-            self._open(node, min(depth + _FIRST_LEVELS, 9))
+            self._open(node, min(depth + _FIRST_LEVELS, _DEEPEST))
 
     def _node(self, branch: Branch) -> Node:
         look, origin, node, trace = theme(), branch.origin, Node(branch), self.context.trace
@@ -217,7 +220,7 @@ class OriginPage(View):
         rows = [(title, text) for title, text in zip(_TITLES[1:], texts[1:], strict=True) if text]
         describe = tip(texts[0], rows, "Click to go to that step" * bool(step))
         for column, text in enumerate(texts):
-            ink: QColor = look.text if column == 0 and not branch.is_index else look.muted
+            ink = look.text if column == 0 and not branch.is_index else look.muted
             node.setText(column, text[:300])
             node.setToolTip(column, describe)
             node.setForeground(column, ink)

@@ -1,25 +1,19 @@
 """The inspector page that shows every variable across the lanes."""
 
 from functools import partial
-from itertools import groupby
 
 from PySide6.QtGui import QShowEvent
 
 from lanescope.gui.context import Context
-from lanescope.gui.lanes.view import no_steps
-from lanescope.gui.simt import words
-from lanescope.gui.simt.fetch import Fetcher, rerun_topic
-from lanescope.gui.simt.states import state_tiles
-from lanescope.gui.values.table import Readings, Sheet, ValuesTable
+from lanescope.gui.lane_common.empty import no_steps
+from lanescope.gui.lane_common.fetch import Fetcher, rerun_topic
+from lanescope.gui.lane_common.states import state_tiles
+from lanescope.gui.values.table import ValuesTable
 from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import Segments
 from lanescope.replay.cursor import Change
-from lanescope.replay.lanes import LaneState
-from lanescope.replay.recent import lane_values, subgroup_lanes
-from lanescope.replay.values import across_lanes
+from lanescope.replay.value_tables import variables_at
 from lanescope.trace.lanes import Dispatch
-
-_MOST_ROWS = 200
 
 
 class ValuesPage(View):
@@ -85,30 +79,7 @@ class ValuesPage(View):
             rerun_topic(dispatch, range(step, step + 1), lanes)
             for lanes in (shown, range(lane, lane + 1))
         ]
-        find = partial(_sheet, dispatch, step, lane, shown, bool(self.modes.index))
-        self._fetcher.get(topic, find, table.show_sheet)
-
-
-def _sheet(dispatch: Dispatch, step: int, focus: int, shown: range, with_operands: bool) -> Sheet:
-    """The rows are those of the lane in focus."""
-    geometry, values = dispatch.geometry, lane_values(dispatch, step, focus)
-    operands = [*filter(None, [values.result]), *values.operands] * with_operands
-    holders = list(
-        {each.name: each.holder for each in (*operands, *reversed(values.variables))}.values()
-    )
-    holders = holders[:_MOST_ROWS]
-    lanes = [lane for lane in shown if words.holds_item(geometry, lane)]
-    states = {
-        lane: LaneState(
-            subgroup_lanes(dispatch, step, lane // geometry.width)[lane % geometry.width]
+        find = partial(
+            variables_at, dispatch, step, lane, shown, with_operands=self.modes.index > 0
         )
-        for lane in lanes
-    }
-    idle = (LaneState.NOT_RESIDENT, LaneState.OFF)
-    readings: list[Readings] = [dict.fromkeys(lanes) for _ in holders]
-    started = (lane for lane in lanes if states[lane] not in idle)
-    for _, group in groupby(started, lambda lane: lane // geometry.lanes_per_group):
-        together = list(group)  # each work-group is run again once, for all its lanes
-        for row, holder in zip(readings, holders, strict=True):
-            row |= zip(together, across_lanes(dispatch, step, holder, together), strict=True)
-    return Sheet(dispatch, step, holders, len({each.name for each in operands}), readings, states)
+        self._fetcher.get(topic, find, table.show_variables)

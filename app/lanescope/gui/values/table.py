@@ -1,79 +1,63 @@
 """Variables down, work-items across. Only the columns in sight are worked out."""
 
-from dataclasses import dataclass
 from functools import partial
 
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QPainter, QResizeEvent, QWheelEvent
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QPainter, QResizeEvent, QWheelEvent
 
 from lanescope.gui.context import Context
-from lanescope.gui.simt import words
-from lanescope.gui.simt.canvas import CENTRE, RIGHT, Canvas, Spot, outline, write, write_elided
-from lanescope.gui.simt.span import Span
-from lanescope.gui.simt.states import state_tiles
+from lanescope.gui.lane_common import words
+from lanescope.gui.lane_common.canvas import Spot
+from lanescope.gui.lane_common.painting import CENTRE, RIGHT, outline, write, write_elided
+from lanescope.gui.lane_common.question import ask_of_value
+from lanescope.gui.lane_common.scrolling import RIGHT_BAR, ScrollingCanvas
+from lanescope.gui.lane_common.span import Span
+from lanescope.gui.lane_common.states import state_tiles
 from lanescope.gui.theme import faded, ink_on, theme
-from lanescope.gui.values.question import ask_of_value
 from lanescope.gui.widgets import tip
-from lanescope.replay.lanes import LaneState
-from lanescope.replay.values import Holder, Reading
+from lanescope.replay.value_tables import Variables
 from lanescope.trace.lanes import Dispatch
 
-Readings = dict[int, Reading | None]
-"""By lane."""
+_NARROWEST_COLUMN, _CHARACTER = 48, 7  # pixels
+_MOST_CHARACTERS = 16
 
 
-@dataclass(frozen=True, eq=False)
-class Sheet:
-    dispatch: Dispatch
-    step: int
-    holders: list[Holder]
-    operands: int  # how many of the first belong to the current instruction
-    readings: list[Readings]
-    states: dict[int, LaneState]
-
-
-class ValuesTable(Canvas):
-    moved = Signal()  # other lanes are in sight
-
+class ValuesTable(ScrollingCanvas):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.sheet: Sheet | None = None
+        self.variables: Variables | None = None
         self.lanes, self.rows = Span(), Span()
         self.tiles = state_tiles()
-        self._column = 48
+        self._column_width = _NARROWEST_COLUMN
         self.keys = {
-            Qt.Key.Key_Up: lambda: self._pan(0, -self.rows.size),
-            Qt.Key.Key_Down: lambda: self._pan(0, self.rows.size),
-            Qt.Key.Key_A: partial(self._switch, -1),
-            Qt.Key.Key_D: partial(self._switch, 1),
+            Qt.Key.Key_Up: lambda: self.pan(0, -self.rows.size),
+            Qt.Key.Key_Down: lambda: self.pan(0, self.rows.size),
+            Qt.Key.Key_A: partial(self.focus_next_item, -1),
+            Qt.Key.Key_D: partial(self.focus_next_item, 1),
         }
 
+    @property
+    def spans(self) -> tuple[Span, Span]:
+        return self.lanes, self.rows
+
     def open(self, dispatch: Dispatch | None) -> None:
-        self.sheet, self._column = None, 48
+        self.variables, self._column_width = None, _NARROWEST_COLUMN
         self.layers.clear()
-        self.lanes = Span(
-            dispatch.geometry.group_count * dispatch.geometry.lanes_per_group if dispatch else 1
-        )
+        self.lanes = Span(dispatch.geometry.lane_count if dispatch else 1)
         self.lay_out()
 
-    def show_sheet(self, sheet: Sheet) -> None:
+    def lay_out(self) -> None:
+        px = theme().px
+        left, top = px(150), px(21)
+        self.lanes.fix(left, self.width() - RIGHT_BAR - left, px(self._column_width))
+        self.rows.fix(top, self.height() - 5 - top, px(19))
+
+    def show_variables(self, variables: Variables) -> None:
         """Columns only ever widen, so that they keep still while stepping."""
-        self.sheet, self.rows.total = sheet, max(len(sheet.holders), 1)
-        texts = [
-            each.text if len(each.text) <= 12 else words.short_value(each.value, each.text)
-            for row in sheet.readings
-            for each in row.values()
-            if each
-        ]
-        texts += [
-            words.short_item(sheet.dispatch.geometry, lane) for lane in list(sheet.states)[-1:]
-        ]
-        column, focus = (
-            14 + 7 * min(max(map(len, texts), default=0), 16),
-            self.context.cursor.place.lane,
-        )
-        widens, had_focus = column > self._column, focus in self.lanes.shown
-        self._column = max(self._column, column)
+        self.variables, self.rows.total = variables, max(len(variables.holders), 1)
+        width, focus = _column_width(variables), self.context.cursor.place.lane
+        widens, had_focus = width > self._column_width, focus in self.lanes.shown
+        self._column_width = max(self._column_width, width)
         self.lay_out()
         if widens and had_focus:
             self.lanes.reveal(focus)
@@ -81,155 +65,96 @@ class ValuesTable(Canvas):
         self.update()
 
     def cell(self, row: int, lane: int) -> QRectF:
-        return QRectF(
-            self.lanes.at(lane), self.rows.at(row), self.lanes.size - 2, self.rows.size - 2
-        )
+        lanes, rows = self.spans
+        return QRectF(lanes.at(lane), rows.at(row), lanes.size - 2, rows.size - 2)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.lay_out()
         self.moved.emit()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        turn = event.angleDelta()
-        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier or (
-            self.rows.shows_all and not turn.x()
-        ):
+        turn, shifted = event.angleDelta(), event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        if shifted or (self.rows.shows_all and not turn.x()):
             turn = turn.transposed()
-        self._pan(-turn.x(), -turn.y() / 3)
-
-    def drag(self, start: QPointF, point: QPointF, moved: QPointF) -> None:
-        if start.y() >= self.height() - 8:
-            self.lanes.drag_bar(point.x())
-        elif start.x() >= self.width() - 10:
-            self.rows.drag_bar(point.y())
-        else:
-            self.lanes.pan(-moved.x())
-            self.rows.pan(-moved.y())
-        self.moved.emit()
+        self.pan(-turn.x(), -turn.y() / 3)
 
     def draw(self, painter: QPainter) -> None:
-        if (sheet := self.sheet) is None:
+        if (variables := self.variables) is None:
             return
-        look, left, top = theme(), self.lanes.origin, self.rows.origin
+        look, cursor, (lanes, rows) = theme(), self.context.cursor, self.spans
         painter.setFont(look.font(11))
-        write(painter, QRectF(0, 0, left - 10, top - 3), look.muted, "work-item", align=RIGHT)
-        if not sheet.holders:
-            box = QRectF(left, top, self.lanes.pixels, look.px(40))
-            write(
-                painter,
-                box,
-                look.muted,
-                "The work-item in focus has no values yet. Press → to step.",
-            )
-        cursor, width, lanes = self.context.cursor, self.width(), self.lanes.state
-        heads = QRectF(left, 0, self.lanes.pixels, top)
-        self.layers.draw(
-            painter,
-            "heads",
-            heads,
-            (sheet.dispatch.geometry, sheet.states, lanes),
-            partial(self._draw_heads, sheet),
-        )
-        for row in self.rows.shown[: len(sheet.holders)]:
-            holder, texts = (
-                sheet.holders[row],
-                [each and each.text for each in sheet.readings[row].values()],
-            )
-            shows = holder.type_name, row < sheet.operands, texts, list(sheet.states)[:1], lanes
-            box = QRectF(0, self.rows.at(row), width - 10, self.rows.size)
-            self.layers.draw(painter, holder.name, box, shows, partial(self._draw_row, sheet, row))
+        corner = QRectF(0, 0, lanes.origin - 10, rows.origin - 3)
+        write(painter, corner, look.muted, "work-item", align=RIGHT)
+        if not variables.holders:
+            box = QRectF(lanes.origin, rows.origin, lanes.pixels, look.px(40))
+            note = "The work-item in focus has no values yet. Press → to step."
+            write(painter, box, look.muted, note)
+        heads = QRectF(lanes.origin, 0, lanes.pixels, rows.origin)
+        shows: object = variables.dispatch.geometry, variables.states, lanes.state
+        self.layers.draw(painter, "heads", heads, shows, partial(self._draw_heads, variables))
+        for row in rows.shown[: len(variables.holders)]:
+            holder, readings = variables.holders[row], variables.readings[row]
+            texts = {lane: each and each.text for lane, each in readings.items()}
+            shows = holder.type_name, row < variables.operands, texts, lanes.state
+            box = QRectF(0, rows.at(row), self.width() - RIGHT_BAR, rows.size)
+            draw = partial(self._draw_row, variables, row)
+            self.layers.draw(painter, ("row", holder.name), box, shows, draw)
+        bottom = rows.at(min(len(variables.holders), rows.shown.stop))
         for lane, colour in ((cursor.hovered_lane, look.faint), (cursor.place.lane, look.text)):
-            if lane is not None and lane in self.lanes.shown:
-                bottom = self.rows.at(min(len(sheet.holders), self.rows.shown.stop))
-                outline(
-                    painter,
-                    QRectF(self.lanes.at(lane), 1, self.lanes.size - 2, bottom - 3),
-                    colour,
-                    1,
-                )
-        self.lanes.draw_bar(painter, self.height(), Qt.Orientation.Horizontal)
-        self.rows.draw_bar(painter, self.width() - 3, Qt.Orientation.Vertical)
+            if lane is not None and lane in lanes.shown:
+                outline(painter, QRectF(lanes.at(lane), 1, lanes.size - 2, bottom - 3), colour, 1)
+        self.draw_bars(painter)
 
     def spot_at(self, point: QPointF) -> Spot | None:
-        sheet, lane, row = self.sheet, self.lanes.index(point.x()), self.rows.index(point.y())
-        if sheet is None:
+        """A row's name stands for its value in the lane in focus."""
+        variables, cursor, row = self.variables, self.context.cursor, self.rows.index(point.y())
+        lane = cursor.place.lane if point.x() < self.lanes.origin else self.lanes.index(point.x())
+        if variables is None or lane is None or lane not in variables.states:
             return None
-        is_name = point.x() < self.lanes.origin
-        lane = self.context.cursor.place.lane if is_name else lane
-        if lane is None or lane not in sheet.states:
-            return None
-        geometry = sheet.dispatch.geometry
-        title, rows = (
-            words.lane_title(geometry, lane),
-            [("Now", sheet.states[lane].label), *words.lane_rows(geometry, lane)],
-        )
-        focus = partial(self.context.cursor.jump, lane=lane)
-        reading = (
-            sheet.readings[row].get(lane) if row is not None and row < len(sheet.holders) else None
-        )
-        if row is None or reading is None:
-            return Spot(partial(tip, title, rows, "Click to put it in focus"), focus, lane)
-        rows = [(reading.name, reading.text), ("Type", reading.holder.type_name), *rows]
-        if lane != self.context.cursor.place.lane:
+        dispatch = variables.dispatch
+        describe = partial(tip, words.lane_title(dispatch.geometry, lane))
+        facts = [("Now", variables.states[lane].label), *words.lane_rows(dispatch.geometry, lane)]
+        focus = partial(cursor.jump, lane=lane)
+        if row is None or not variables.holders or not (reading := variables.readings[row][lane]):
+            return Spot(partial(describe, facts, "Click to put it in focus"), focus, lane)
+        facts = [(reading.name, reading.text), ("Type", reading.holder.type_name), *facts]
+        if lane != cursor.place.lane:
             hint = "Click to put it in focus, and again to see where this came from"
-            return Spot(partial(tip, title, rows, hint), focus, lane, self.cell(row, lane))
-        ask = partial(ask_of_value, self.context, sheet.dispatch, sheet.step, lane, reading)
-        return Spot(
-            partial(tip, title, rows, "Click to see where it came from"),
-            ask,
-            lane,
-            self.cell(row, lane),
-        )
+            return Spot(partial(describe, facts, hint), focus, lane, self.cell(row, lane))
+        hint = "Click to see where it came from"
+        ask = partial(ask_of_value, self.context, dispatch, variables.step, lane, reading)
+        return Spot(partial(describe, facts, hint), ask, lane, self.cell(row, lane))
 
-    def lay_out(self) -> None:
-        px = theme().px
-        for span, origin, end, size in (
-            (self.lanes, px(150), self.width() - 10, px(self._column)),
-            (self.rows, px(21), self.height() - 5, px(19)),
-        ):
-            span.fix(origin, end - origin, size)
-
-    def _pan(self, across: float, down: float) -> None:
-        self.lanes.pan(across)
-        self.rows.pan(down)
-        self.moved.emit()
-
-    def _switch(self, way: int) -> None:
-        if self.sheet is not None:
-            cursor = self.context.cursor
-            cursor.move(lane=words.neighbour(self.sheet.dispatch.geometry, cursor.place.lane, way))
-
-    def _draw_heads(self, sheet: Sheet, painter: QPainter) -> None:
+    def _draw_heads(self, variables: Variables, painter: QPainter) -> None:
+        """Each has its lane's state as its texture, which is left plain behind the name."""
         painter.setFont(theme().font(11, mono=True))
-        for lane, state in sheet.states.items():
+        for lane, state in variables.states.items():
             box = QRectF(self.lanes.at(lane), 1, self.lanes.size - 2, self.rows.origin - 4)
             paint = self.tiles.paints[state]
             painter.fillRect(box, paint.brush())
-            name = words.short_item(sheet.dispatch.geometry, lane)
-            spare = max(box.width() - theme().px(7 * len(name) + 6), 0) / 2
+            name = words.short_item(variables.dispatch.geometry, lane)
+            spare = max(box.width() - theme().px(_CHARACTER * len(name) + 6), 0) / 2
             painter.fillRect(box.adjusted(spare, 0, -spare, 0), paint.fill)
             write(painter, box, ink_on(paint.fill), name, align=CENTRE)
 
-    def _draw_row(self, sheet: Sheet, row: int, painter: QPainter) -> None:
+    def _draw_row(self, variables: Variables, row: int, painter: QPainter) -> None:
         """Numbers are tinted by their size within the row, so that patterns show."""
-        look, holder, readings = theme(), sheet.holders[row], sheet.readings[row]
+        look, holder, readings = theme(), variables.holders[row], variables.readings[row]
         box = QRectF(12, self.rows.at(row), self.lanes.origin - 20, self.rows.size - 2)
         painter.setFont(look.font(12, mono=True))
-        used = write_elided(
-            painter, box, look.cursor if row < sheet.operands else look.text, holder.name
-        )
+        ink = look.cursor if row < variables.operands else look.text
+        used = write_elided(painter, box, ink, holder.name)
         painter.setFont(look.font(10))
         write(painter, box.adjusted(used + 6, 0, 0, 0), look.muted, holder.type_name, align=RIGHT)
-        numbers = {
-            lane: float(r.value)
-            for lane, r in readings.items()
-            if r and isinstance(r.value, int | float) and abs(r.value) < 1e300
+        numbers = {  # those whose differences are finite
+            lane: float(each.value)
+            for lane, each in readings.items()
+            if each and isinstance(each.value, int | float) and abs(each.value) < 1e300
         }
         low, high = min(numbers.values(), default=0), max(numbers.values(), default=0)
         painter.setFont(look.font(11, mono=True))
         for lane, reading in readings.items():
-            box = self.cell(row, lane)
-            tint: QColor = faded(look.muted, 0.07)
+            box, tint = self.cell(row, lane), faded(look.muted, 0.07)
             if lane in numbers and high > low:
                 tint = faded(look.series[4], 0.1 + 0.38 * (numbers[lane] - low) / (high - low))
             painter.fillRect(box, tint)
@@ -241,3 +166,16 @@ class ValuesTable(Canvas):
             shorter = words.spellings(reading.value) if isinstance(reading.value, float) else []
             if not write(painter, box, look.text, reading.text, short, *shorter, align=RIGHT):
                 write_elided(painter, box, look.text, short)
+
+
+def _column_width(variables: Variables) -> int:
+    """Room for the longest value, and for the last work-item's name."""
+    texts = [
+        each.text if len(each.text) <= 12 else words.short_value(each.value, each.text)
+        for row in variables.readings
+        for each in row.values()
+        if each
+    ]
+    if variables.states:
+        texts.append(words.short_item(variables.dispatch.geometry, max(variables.states)))
+    return 14 + _CHARACTER * min(max(map(len, texts), default=0), _MOST_CHARACTERS)

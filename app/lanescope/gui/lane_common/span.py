@@ -6,20 +6,25 @@ import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter
 
-from lanescope.gui.simt.canvas import pill
+from lanescope.gui.lane_common.painting import pill
 from lanescope.gui.theme import theme
 from lanescope.replay.arrays import Ints
 
 
 class Span:
-    """Thing `i` lies from `at(i)` to `at(i + 1)`."""
+    """One axis of a view. The things are steps, lanes, lines, rows of memory and the like.
+
+    Of `total` things, `length` are in sight from `start` on, and both may be fractions. They take
+    `pixels` pixels from `origin` on: thing `i` lies from `at(i)` to `at(i + 1)`.
+    """
 
     def __init__(self, total: int = 1) -> None:
         self.total = max(total, 1)
         self.start, self.length = 0.0, float(self.total)
         self.origin, self.pixels = 0, 1
         self.largest = math.inf  # pixels for one thing
-        self._is_whole, self._owed = False, 0.0
+        self._is_fixed = False  # see `fix`
+        self._owed = 0.0  # the part of a thing that a fixed span has yet to be panned by
 
     @property
     def size(self) -> float:
@@ -32,6 +37,7 @@ class Span:
 
     @property
     def state(self) -> tuple[float, ...]:
+        """Equal for two spans that draw alike."""
         return self.total, self.start, self.length, self.origin, self.pixels
 
     @property
@@ -47,22 +53,31 @@ class Span:
         self.origin, self.largest = round(origin), size
         self.length = max(room // size, 1)
         self.pixels = round(self.length * size)
-        self._is_whole = True
+        self._is_fixed = True
         self.show(self.start, self.length)
 
     def show(self, start: float, length: float) -> None:
-        if not self._is_whole:
+        if not self._is_fixed:
             self.length = self._allowed(length)
         self.start = max(min(start, self.total - self.length), 0.0)
 
+    def resize(self, size: float, pixel: float) -> None:
+        """Gives each thing `size` pixels. The one at `pixel` stays there."""
+        held = self.start + (pixel - self.origin) / self.size
+        self.largest, self.length = size, self.pixels / size
+        start = held - (pixel - self.origin) / self.size
+        self.start = max(min(start, self.total - self.length), 0)
+
     def zoom(self, factor: float, pixel: float) -> None:
+        """The thing at `pixel` stays there."""
         share = min(max((pixel - self.origin) / self.pixels, 0), 1)
         length = self._allowed(self.length / factor)
         self.show(self.start + share * (self.length - length), length)
 
     def pan(self, pixels: float) -> None:
         by = pixels / self.size
-        if self._is_whole:
+        if self._is_fixed:
+            # The factor keeps a pan by one thing's size from being rounded down to nothing.
             self._owed, by = math.modf(self._owed + by * 1.0001)
         self.show(self.start + by, self.length)
 
@@ -80,6 +95,7 @@ class Span:
         return self.origin + math.ceil(pixel - 0.5)
 
     def index(self, pixel: float) -> int | None:
+        """The thing at a pixel."""
         offset = math.floor(pixel) - self.origin
         index = math.floor(self.start + (offset + 0.5) / self.size)
         return index if 0 <= offset < self.pixels and index < self.total else None
@@ -90,7 +106,10 @@ class Span:
         return found[found < self.total]
 
     def ticks(self, room: float, unit: int = 0, shift: int = 0) -> range:
-        """Things at least `room` pixels apart: at round numbers, or at `unit` doubled often."""
+        """Things to label, at least `room` pixels apart.
+
+        Each, plus `shift`, is a round number; or with `unit`, a multiple of it by a power of two.
+        """
         least = max(room / self.size, 1)
         if unit:
             every = unit << max(math.ceil(math.log2(least / unit)), 0)
@@ -115,3 +134,11 @@ class Span:
 
     def _allowed(self, length: float) -> float:
         return max(min(length, self.total), self.pixels / self.largest, 1)
+
+
+def covered_area(columns: Span, rows: Span) -> QRectF:
+    """Where there are things, which may be less than the room that they were given."""
+    width, height = (
+        min(span.at(span.total) - span.origin, span.pixels) for span in (columns, rows)
+    )
+    return QRectF(columns.origin, rows.origin, width, height)

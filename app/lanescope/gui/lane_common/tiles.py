@@ -14,7 +14,7 @@ from lanescope.replay.arrays import Ints
 GAP = -1
 """In place of a cell's number: the panel shows through."""
 
-_SIDE = 4
+_SIDE = 4  # of the square of pixels that a texture repeats
 _Y, _X = np.indices((_SIDE, _SIDE))
 
 
@@ -55,17 +55,18 @@ class Tiles:
 
     def __init__(self, paints: Sequence[Paint], gap: QColor) -> None:
         self.paints = list(paints)
+        self.gap = len(paints)  # the key of a cell that is left blank
         self._tiles = np.stack([paint.tile() for paint in (*paints, Paint(gap))]).ravel()
 
     def grid(self, keys: NDArray[Any], rows: Ints, columns: Ints) -> QImage:
         """`rows` and `columns` give the cell, or `GAP`, of each row and column of pixels."""
-        padded = np.full((keys.shape[0] + 1, keys.shape[1] + 1), len(self.paints), np.uint16)
+        padded = np.full((keys.shape[0] + 1, keys.shape[1] + 1), self.gap, np.uint16)
         padded[:-1, :-1] = keys
         return self._paint((padded * _SIDE**2).take(columns, axis=1).take(rows, axis=0))
 
     def scatter(self, keys: NDArray[Any], cells: NDArray[Any]) -> QImage:
         """`cells` gives the place in `keys`, or `GAP`, of every pixel."""
-        padded = np.append(keys.ravel(), len(self.paints)).astype(np.uint16)
+        padded = np.append(keys.ravel(), self.gap).astype(np.uint16)
         return self._paint((padded * _SIDE**2).take(cells))
 
     def _paint(self, places: NDArray[np.uint16]) -> QImage:
@@ -79,6 +80,7 @@ def with_gaps(cells: Ints, things: Ints) -> Ints:
 
 @lru_cache(maxsize=16)
 def _phases(height: int, width: int) -> NDArray[np.uint16]:
+    """Each pixel's place within its texture's square."""
     found = np.arange(height)[:, None] % _SIDE * _SIDE + np.arange(width) % _SIDE
     return found.astype(np.uint16)
 

@@ -7,7 +7,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter
 
 from lanescope.gui.context import Context
-from lanescope.gui.simt.canvas import Canvas, Spot, write_elided
+from lanescope.gui.lane_common.canvas import Canvas, Spot
+from lanescope.gui.lane_common.painting import write_elided
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import tip
 

@@ -1,15 +1,19 @@
-"""How each state of a lane looks, in every view. Textures tell them apart without colour."""
+"""How each state of a lane looks, in every view. Textures tell them apart without colour.
+
+A lane's key into `state_tiles` is its `LaneState`, or if it ran something of note, a `Doing`.
+"""
 
 from enum import IntEnum
 
 import numpy as np
 
+from lanescope.gui.lane_common.tiles import Paint, Texture, Tiles
 from lanescope.gui.legend import Key
-from lanescope.gui.simt.tiles import Paint, Texture, Tiles
 from lanescope.gui.theme import mix, theme
 from lanescope.replay.arrays import Bytes
 from lanescope.replay.lanes import LaneState
 from lanescope.trace.lanes import CodeKind, Dispatch
+from lanescope.trace.table import NONE
 
 SHADES = 4
 
@@ -33,6 +37,16 @@ _DOING = {
 }
 ACTIVE_KEYS: Bytes = np.array([_DOING.get(kind, LaneState.ACTIVE) for kind in CodeKind], np.uint8)
 """The key of a lane that ran an instruction, by its `CodeKind`."""
+
+
+def active_key(dispatch: Dispatch, code: int) -> int:
+    """The key of the lanes that ran a row of code, which may be NONE."""
+    return int(LaneState.ACTIVE if code == NONE else ACTIVE_KEYS[dispatch.code.kind[code]])
+
+
+def keys_of(states: Bytes, active: int | Bytes) -> Bytes:
+    """Those lanes that are active get the key `active`."""
+    return np.where(states == LaneState.ACTIVE, active, states)
 
 
 def state_tiles() -> Tiles:
@@ -61,11 +75,11 @@ def state_tiles() -> Tiles:
         Paint(mix(panel, blue, share), Texture.HATCHED, mix(mix(panel, red, 0.62), blue, share))
         for share in np.linspace(0.3, 0.72, SHADES).tolist()
     ]
-    return Tiles([*paints.values(), *parts], panel)
+    return Tiles([*(paints[key] for key in sorted(paints)), *parts], panel)
 
 
-def state_keys(dispatch: Dispatch, tiles: Tiles, *, with_slots: bool = False) -> list[Key]:
-    """A legend of what can be seen in this dispatch."""
+def state_legend(dispatch: Dispatch, tiles: Tiles, *, with_slots: bool = False) -> list[Key]:
+    """Of the states that this dispatch can be in."""
     doings = set(ACTIVE_KEYS[dispatch.code.kind].tolist())
     geometry, seats = dispatch.geometry, dispatch.units * dispatch.groups_per_unit
     states = {
@@ -76,7 +90,7 @@ def state_keys(dispatch: Dispatch, tiles: Tiles, *, with_slots: bool = False) ->
         LaneState.FINISHED: True,
         LaneState.NOT_RESIDENT: geometry.group_count > min(seats, len(dispatch.residency)),
         LaneState.OFF: bool(dispatch.lanes_off),
-        LaneState.UNUSED: geometry.group_count * geometry.lanes_per_group > geometry.item_count,
+        LaneState.UNUSED: geometry.lane_count > geometry.item_count,
     }
     names: dict[int, str] = {LaneState.ACTIVE: "ran"}
     names |= {doing: doing.name.lower() for doing in (Doing.LOAD, Doing.STORE) if doing in doings}

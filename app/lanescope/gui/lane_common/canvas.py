@@ -1,31 +1,31 @@
 """A widget that is painted whole, and on which anything can be hovered, clicked and dragged."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import partial
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
-    QColor,
-    QFont,
     QHelpEvent,
     QKeyEvent,
     QMouseEvent,
     QPainter,
     QPaintEvent,
-    QStaticText,
+    QWheelEvent,
 )
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from lanescope.gui.context import Context
-from lanescope.gui.simt.layers import Layers
+from lanescope.gui.lane_common.layers import Layers
+from lanescope.gui.lane_common.painting import outline
 from lanescope.gui.theme import theme
+from lanescope.replay.items import next_item_lane
 
-LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-CENTRE = Qt.AlignmentFlag.AlignCenter
-_DRAG_PIXELS = 4
-_SMOOTH, _NO_PEN = QPainter.RenderHint.Antialiasing, Qt.PenStyle.NoPen
+Keys = dict[int, Callable[[], object]]
+"""What each `Qt.Key` does."""
+
+_DRAG_PIXELS = 4  # a press that moves less is a click
 
 
 @dataclass(frozen=True)
@@ -39,12 +39,16 @@ class Spot:
 
 
 class Canvas(QWidget):
+    """A subclass implements `draw` and `spot_at`, and may fill `keys` and implement `drag`."""
+
+    moved = Signal()  # other things are in sight, which its view must fetch
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self.context = context
         self.layers = Layers()
-        self.keys: dict[int, Callable[[], object]] = {}
-        self.pointer: QPointF | None = None
+        self.keys: Keys = {}
+        self._pointer: QPointF | None = None
         self._pressed: QPointF | None = None
         self._dragging = False
         self._hovered_box: QRectF | None = None
@@ -59,6 +63,12 @@ class Canvas(QWidget):
 
     def drag(self, start: QPointF, point: QPointF, moved: QPointF) -> None:
         """The pointer, pressed at `start`, has just `moved` to `point`."""
+
+    def focus_next_item(self, way: int) -> None:
+        """Puts the next work-item in focus, or with -1, the one before."""
+        cursor = self.context.cursor
+        if cursor.dispatch is not None:
+            cursor.move(lane=next_item_lane(cursor.dispatch.geometry, cursor.place.lane, way))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
@@ -78,18 +88,18 @@ class Canvas(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
-            self._pressed = self.pointer = event.position()
+            self._pressed = self._pointer = event.position()
             self._dragging = False
         else:
             event.ignore()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         point = event.position()
-        if self._pressed is None or self.pointer is None:
-            self.pointer = point
+        if self._pressed is None or self._pointer is None:
+            self._pointer = point
             self._hover(self.spot_at(point))
         elif self._dragging or (point - self._pressed).manhattanLength() > _DRAG_PIXELS:
-            moved, self.pointer = point - self.pointer, point
+            moved, self._pointer = point - self._pointer, point
             self._dragging, self._hovered_box = True, None
             self.drag(self._pressed, point, moved)
 
@@ -102,7 +112,7 @@ class Canvas(QWidget):
             spot.click()
 
     def leaveEvent(self, event: QEvent) -> None:
-        self.pointer = None
+        self._pointer = None
         self._hover(None)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -125,61 +135,17 @@ class Canvas(QWidget):
         QToolTip.showText(self.cursor().pos(), spot.tip() if spot else "", self)
 
 
-def outline(painter: QPainter, box: QRectF, colour: QColor, width: float = 1.5) -> None:
-    """Just outside `box`."""
-    x, y, across, down = box.x(), box.y(), box.width(), box.height()
-    for edge in (
-        (x - width, y - width, across + 2 * width, width),
-        (x - width, y + down, across + 2 * width, width),
-        (x - width, y, width, down),
-        (x + across, y, width, down),
-    ):
-        painter.fillRect(QRectF(*edge), colour)
+def spot_among(spots: Iterable[Spot], point: QPointF) -> Spot | None:
+    return next((spot for spot in spots if spot.box is not None and spot.box.contains(point)), None)
 
 
-def pill(painter: QPainter, box: QRectF, colour: QColor, radius: float = 3) -> None:
-    painter.save()
-    painter.setRenderHint(_SMOOTH)
-    painter.setPen(_NO_PEN)
-    painter.setBrush(colour)
-    painter.drawRoundedRect(box, radius, radius)
-    painter.restore()
+def zoom_keys(zoom: Callable[[float], object]) -> Keys:
+    key = Qt.Key
+    closer: Keys = dict.fromkeys((key.Key_W, key.Key_Plus, key.Key_Equal), partial(zoom, 1.6))
+    further: Keys = dict.fromkeys((key.Key_S, key.Key_Minus), partial(zoom, 1 / 1.6))
+    return closer | further
 
 
-@lru_cache(maxsize=8192)
-def _shaped(described_font: str, text: str) -> tuple[QStaticText, float, float]:
-    font, shaped = QFont(), QStaticText(text.replace("\n", " "))
-    font.fromString(described_font)
-    shaped.setTextFormat(Qt.TextFormat.PlainText)
-    shaped.prepare(font=font)
-    return shaped, shaped.size().width(), shaped.size().height()
-
-
-def write(
-    painter: QPainter, box: QRectF, colour: QColor, *texts: str, align: Qt.AlignmentFlag = LEFT
-) -> bool:
-    """Draws the first of `texts` that fits, and says whether any did."""
-    font, width = painter.font().toString(), box.width()
-    for text in texts:
-        shaped, across, down = _shaped(font, text[:400])
-        if across <= width:
-            spare = (
-                0 if align is LEFT else width - across if align is RIGHT else (width - across) / 2
-            )
-            painter.setPen(colour)
-            painter.drawStaticText(
-                round(box.x() + spare), round(box.y() + (box.height() - down) / 2), shaped
-            )
-            return True
-    return False
-
-
-def write_elided(painter: QPainter, box: QRectF, colour: QColor, text: str) -> float:
-    """Draws as much as fits, and gives its width."""
-    if write(painter, box, colour, text):
-        return _shaped(painter.font().toString(), text[:400])[1]
-    metrics = painter.fontMetrics()
-    shown = metrics.elidedText(text[:400], Qt.TextElideMode.ElideRight, int(box.width()))
-    painter.setPen(colour)
-    painter.drawText(box, LEFT | Qt.TextFlag.TextSingleLine, shown)
-    return metrics.horizontalAdvance(shown)
+def wheel_zoom(event: QWheelEvent) -> float:
+    """The factor that a turn of the wheel asks for. Qt counts 120 for each notch."""
+    return math.pow(1.3, event.angleDelta().y() / 120)

@@ -12,7 +12,7 @@ from lanescope.trace.model import Trace
 
 Result = TypeVar("Result")
 _SMALL_ROWS = 200_000  # in a record of this size, even the query that builds an index is quick
-_ROWS_FOR_A_STEP = 20  # what running one again costs
+_ROWS_FOR_A_STEP = 20  # running a step again costs as much as indexing this many rows
 _QUICK_SECONDS = 0.04
 _NEAR_STEPS = 512
 
@@ -22,7 +22,8 @@ class Fetcher:
 
     def __init__(self, context: Context, label: str) -> None:
         self._context, self._label = context, label
-        self._last: tuple[object, bool] | None = None  # its topic, and whether it was quick
+        self._topic: object = None  # of the last query
+        self._was_quick = False
         self._next: Callable[[], None] | None = None
 
     def get(
@@ -39,13 +40,15 @@ class Fetcher:
             return work(), time.thread_time() - start < _QUICK_SECONDS
 
         def finish(found: tuple[Result, bool]) -> None:
-            self._last, following, self._next = (topic, found[1]), self._next, None
-            done(found[0])
+            result, self._was_quick = found
+            self._topic, following, self._next = topic, self._next, None
+            done(result)
             if following is not None:
                 following()
 
-        self._next, last = None, self._last
-        if not (last[1] if last and last[0] == topic else _is_small(context.trace)):
+        self._next = None
+        is_quick = self._was_quick if topic == self._topic else _is_small(context.trace)
+        if not is_quick:
             context.tasks.start(self._label, lambda _: timed(), finish, key=self)
             return
         try:
@@ -55,7 +58,7 @@ class Fetcher:
 
     def cancel(self) -> None:
         self._context.tasks.cancel(self)
-        self._last = self._next = None
+        self._topic = self._next = None
 
 
 def rerun_topic(dispatch: Dispatch, steps: range, lanes: range) -> object:

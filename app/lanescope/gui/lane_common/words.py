@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.replay.derived import derived
+from lanescope.replay.items import holds_item, id_limits
+from lanescope.replay.listing import instruction, line_text, place_of
 from lanescope.trace.geometry import Geometry
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
 
 Rows = list[tuple[str, str]]
+"""The names and values in a tooltip."""
 
 
 def coordinates(item: Sequence[int]) -> str:
@@ -22,26 +24,7 @@ def coordinates(item: Sequence[int]) -> str:
 @lru_cache(maxsize=4096)
 def short_item(geometry: Geometry, lane: int) -> str:
     """A global id, without the dimensions that the launch does not use."""
-    return ",".join(map(str, geometry.item(lane)[: used_dimensions(geometry)]))
-
-
-def used_dimensions(geometry: Geometry) -> int:
-    ends = (
-        size + offset for size, offset in zip(geometry.global_size, geometry.offset, strict=True)
-    )
-    return max((axis + 1 for axis, end in enumerate(ends) if end > 1), default=1)
-
-
-@lru_cache(maxsize=4096)
-def holds_item(geometry: Geometry, lane: int) -> bool:
-    group, index = divmod(lane, geometry.lanes_per_group)
-    return 0 <= group < geometry.group_count and index < int(geometry.items_in_group(group))
-
-
-def neighbour(geometry: Geometry, lane: int, way: int) -> int:
-    """The next lane that holds a work-item, upwards or downwards; at the end, `lane` itself."""
-    lanes = range(lane + way, lane + way * (geometry.lanes_per_group + 1), way)
-    return next((other for other in lanes if holds_item(geometry, other)), lane)
+    return ",".join(map(str, geometry.item(lane)[: len(id_limits(geometry))]))
 
 
 @lru_cache(maxsize=1024)
@@ -59,38 +42,13 @@ def lane_rows(geometry: Geometry, lane: int) -> Rows:
     ]
 
 
-@derived()
-def text_lines(dispatch: Dispatch, file: int) -> list[str]:
-    """Of a source file, or with NONE, of the SPIR-V listing."""
-    text = dispatch.listing if file == NONE else dispatch.sources[file].text
-    return text.removesuffix("\n").replace("\r", "").expandtabs(4).split("\n")
-
-
-def line_text(dispatch: Dispatch, file: int, line: int) -> str:
-    lines = text_lines(dispatch, file)
-    return " ".join(lines[line - 1][:400].split()) if 0 < line <= len(lines) else ""
-
-
-def instruction(dispatch: Dispatch, code: int) -> str:
-    return line_text(dispatch, NONE, int(dispatch.code.listing_line[code]))
-
-
-def opcode(dispatch: Dispatch, code: int) -> str:
-    return next((word for word in instruction(dispatch, code).split() if word[:2] == "Op"), "")
-
-
-def place_of(dispatch: Dispatch, code: int) -> tuple[int, int]:
-    """The file and line of a row of code; in the listing, where it has no source."""
-    file, line = int(dispatch.code.file[code]), int(dispatch.code.line[code])
-    return (file, line) if line and file != NONE else (NONE, int(dispatch.code.listing_line[code]))
-
-
 def code_rows(dispatch: Dispatch, code: int) -> Rows:
     if code == NONE:
         return []
     file, line = place_of(dispatch, code)
     source, spirv = line_text(dispatch, file, line), instruction(dispatch, code)
-    return [(f"Line {line}", source), *[("SPIR-V", spirv)] * (source != spirv)]
+    rows = [(f"Line {line}", source)]
+    return rows if source == spirv else [*rows, ("SPIR-V", spirv)]
 
 
 def spellings(value: float) -> list[str]:
@@ -118,9 +76,12 @@ def limits(resources: Sequence[str]) -> str:
 
 def brief(count: float) -> str:
     """Four characters or so, such as 576, 4.6k or 12M."""
-    power = min(int(math.log10(abs(count) * 1.0005) // 3), 6) if abs(count) >= 1000 else 0
+    power = 0
+    if abs(count) >= 1000:
+        power = min(int(math.log10(abs(count) * 1.0005) // 3), 6)  # 999,600 is 1.0M, not 1000k
     scaled = count / 1000**power
-    return f"{scaled:.{int(power > 0 and abs(scaled) < 9.95)}f}{' kMGTPE'[power]}".strip()
+    decimals = 1 if power and abs(scaled) < 9.95 else 0
+    return f"{scaled:.{decimals}f}{' kMGTPE'[power]}".strip()
 
 
 def data_text(data: bytes | None, dtype: np.dtype[Any]) -> str:

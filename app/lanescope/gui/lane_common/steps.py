@@ -2,33 +2,32 @@
 
 from functools import partial
 
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QResizeEvent, QWheelEvent
 
 from lanescope.gui.context import Context
-from lanescope.gui.simt.canvas import CENTRE, RIGHT, Canvas, Spot, pill, write
-from lanescope.gui.simt.span import Span
-from lanescope.gui.simt.words import code_rows
+from lanescope.gui.lane_common.canvas import Spot, wheel_zoom, zoom_keys
+from lanescope.gui.lane_common.painting import CENTRE, RIGHT, pill, write
+from lanescope.gui.lane_common.scrolling import BOTTOM_BAR, RIGHT_BAR, ScrollingCanvas
+from lanescope.gui.lane_common.span import Span, covered_area
+from lanescope.gui.lane_common.words import code_rows
 from lanescope.gui.theme import faded, ink_on, theme
 from lanescope.gui.widgets import tip
 from lanescope.trace.lanes import Dispatch
 
 _Key = Qt.Key
-_BAR = 8
+_WIDEST_STEP, _TALLEST_ROW = 260, 44  # pixels
 
 
-class StepsCanvas(Canvas):
+class StepsCanvas(ScrollingCanvas):
     """Thing `i` of `steps` is the dispatch's step `i + 1`."""
-
-    moved = Signal()  # other steps or rows are in sight
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.dispatch: Dispatch | None = None
         self.steps, self.rows = Span(), Span()
         self.keys = {
-            **dict.fromkeys((_Key.Key_W, _Key.Key_Plus, _Key.Key_Equal), partial(self.zoom, 1.6)),
-            **dict.fromkeys((_Key.Key_S, _Key.Key_Minus), partial(self.zoom, 1 / 1.6)),
+            **zoom_keys(self.zoom),
             _Key.Key_A: partial(self.pan, -80, 0),
             _Key.Key_D: partial(self.pan, 80, 0),
             _Key.Key_PageUp: lambda: self.pan(0, -self.rows.pixels),
@@ -37,15 +36,17 @@ class StepsCanvas(Canvas):
         }
 
     @property
+    def spans(self) -> tuple[Span, Span]:
+        return self.steps, self.rows
+
+    @property
     def ruler(self) -> int:
+        """Its height."""
         return theme().px(18)
 
     @property
     def area(self) -> QRectF:
-        steps, rows = self.steps, self.rows
-        right = min(steps.at(steps.total) - steps.origin, steps.pixels)
-        bottom = min(rows.at(rows.total) - rows.origin, rows.pixels)
-        return QRectF(steps.origin, rows.origin, right, bottom)
+        return covered_area(self.steps, self.rows)
 
     @property
     def before(self) -> int:
@@ -64,8 +65,8 @@ class StepsCanvas(Canvas):
     def lay_out(self) -> None:
         (left, top), px = self.margins(), theme().px
         for span, origin, room, largest in (
-            (self.steps, left, self.width() - left - _BAR - 2, px(260)),
-            (self.rows, top, self.height() - top - _BAR + 2, px(44)),
+            (self.steps, left, self.width() - left - RIGHT_BAR, px(_WIDEST_STEP)),
+            (self.rows, top, self.height() - top - BOTTOM_BAR, px(_TALLEST_ROW)),
         ):
             whole = span.shows_all
             span.place(origin, room, largest)
@@ -77,10 +78,8 @@ class StepsCanvas(Canvas):
         self.steps.zoom(factor, self.steps.at(self.context.cursor.dispatch_step - 0.5))
         self.moved.emit()
 
-    def pan(self, across: float, down: float) -> None:
-        self.steps.pan(across)
-        self.rows.pan(down)
-        self.moved.emit()
+    def reveal_cursor(self) -> None:
+        self.steps.reveal(max(self.context.cursor.dispatch_step - 1, 0))
 
     def fit(self) -> None:
         self.steps.show(0, self.steps.total)
@@ -94,13 +93,13 @@ class StepsCanvas(Canvas):
     def wheelEvent(self, event: QWheelEvent) -> None:
         turn, point, held = event.angleDelta(), event.position(), event.modifiers()
         if held & Qt.KeyboardModifier.ControlModifier:
-            self.rows.zoom(1.3 ** (turn.y() / 120), point.y())
+            self.rows.zoom(wheel_zoom(event), point.y())
         elif held & Qt.KeyboardModifier.ShiftModifier or point.x() < self.steps.origin:
             self.rows.pan(-(turn.y() or turn.x()) / 2)
         elif abs(turn.x()) > abs(turn.y()):
             self.steps.pan(-turn.x() / 2)
         else:
-            self.steps.zoom(1.3 ** (turn.y() / 120), point.x())
+            self.steps.zoom(wheel_zoom(event), point.x())
         self.moved.emit()
 
     def drag(self, start: QPointF, point: QPointF, moved: QPointF) -> None:
@@ -108,13 +107,8 @@ class StepsCanvas(Canvas):
         if start.y() < self.rows.origin:
             x = min(max(point.x(), steps.origin), self.area.right() - 1)
             self.context.go_to_step(self.before + (steps.index(x) or 0) + 1)
-        elif start.x() >= self.width() - _BAR - 2:
-            self.rows.drag_bar(point.y())
-        elif start.y() >= self.height() - _BAR + 2:
-            steps.drag_bar(point.x())
         else:
-            self.pan(-moved.x(), -moved.y())
-        self.moved.emit()
+            super().drag(start, point, moved)
 
     def ruler_spot(self, dispatch: Dispatch, step: int) -> Spot:
         rows = code_rows(dispatch, dispatch.code_at(step))
@@ -124,37 +118,40 @@ class StepsCanvas(Canvas):
 
     def draw_frame(self, painter: QPainter) -> None:
         """The ruler, the cursor, a veil over the steps to come, and the scroll bars."""
-        look, steps, area = theme(), self.steps, self.area
-        step = self.context.cursor.dispatch_step
-        left, right = steps.at(step - 1), steps.at(step)
-        to_come = area.intersected(QRectF(right, 0, 1e5, 1e5))
-        painter.fillRect(to_come, faded(look.panel, 0.36))
+        right = self.steps.at(self.context.cursor.dispatch_step)
+        to_come = self.area.intersected(QRectF(right, 0, 1e5, 1e5))
+        painter.fillRect(to_come, faded(theme().panel, 0.36))
+        self._draw_ruler(painter, avoiding=self._draw_cursor(painter))
+        self.draw_bars(painter)
 
+    def _draw_cursor(self, painter: QPainter) -> QRectF:
+        """Gives the box of its flag on the ruler, which is empty if it is out of sight."""
+        look, area, step = theme(), self.area, self.context.cursor.dispatch_step
+        left, right = self.steps.at(step - 1), self.steps.at(step)
+        if not area.left() <= right <= area.right() + self.steps.size:
+            return QRectF()
         painter.setFont(look.font(11, bold=True))
         text = f"{self.before + step:,}" if step else "start"
         width = painter.fontMetrics().horizontalAdvance(text) + 12
         middle = (left + right) / 2 if step else right
         x = min(max(middle - width / 2, area.left()), self.width() - width - 2)
         flag = QRectF(x, 1, width, self.ruler - 3)
-        if area.left() <= right <= area.right() + steps.size:
-            pill(painter, flag, look.cursor, 4)
-            write(painter, flag, ink_on(look.cursor), text, align=CENTRE)
-            painter.save()
-            painter.setClipRect(QRectF(area.left() - 2, 0, area.width() + 4, area.bottom()))
-            for edge in (left - 1, right - 1) if step and right - left >= 6 else (right - 1,):
-                painter.fillRect(QRectF(edge, self.ruler - 2, 2, area.bottom()), look.cursor)
-            painter.restore()
-        else:
-            flag = QRectF()
+        pill(painter, flag, look.cursor, 4)
+        write(painter, flag, ink_on(look.cursor), text, align=CENTRE)
+        painter.save()
+        painter.setClipRect(QRectF(area.left() - 2, 0, area.width() + 4, area.bottom()))
+        for edge in (left, right) if step and right - left >= 6 else (right,):
+            painter.fillRect(QRectF(edge - 1, self.ruler - 2, 2, area.bottom()), look.cursor)
+        painter.restore()
+        return flag
 
+    def _draw_ruler(self, painter: QPainter, avoiding: QRectF) -> None:
+        look, steps, before = theme(), self.steps, self.before
         painter.setFont(look.font(11))
-        write(painter, QRectF(0, 0, area.left() - 8, self.ruler), look.muted, "step", align=RIGHT)
-        room = painter.fontMetrics().horizontalAdvance(f"{self.before + steps.shown.stop:,}")
-        before = self.before
+        write(painter, QRectF(0, 0, steps.origin - 8, self.ruler), look.muted, "step", align=RIGHT)
+        room = painter.fontMetrics().horizontalAdvance(f"{before + steps.shown.stop:,}")
         for index in steps.ticks(room + look.px(24), shift=before + 1):
             box = QRectF(steps.at(index + 0.5) - room / 2 - 2, 0, room + 4, self.ruler)
-            inside = box.left() > area.left() - 6 and box.right() < self.width()
-            if inside and not box.intersects(flag):
+            inside = box.left() > steps.origin - 6 and box.right() < self.width()
+            if inside and not box.intersects(avoiding):
                 write(painter, box, look.muted, f"{before + index + 1:,}", align=CENTRE)
-        steps.draw_bar(painter, self.height(), Qt.Orientation.Horizontal)
-        self.rows.draw_bar(painter, self.width() - 3, Qt.Orientation.Vertical)

@@ -1,0 +1,61 @@
+"""What the cells of one sheet hold at a step. It may be worked out on any thread."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from lanescope.gui.memory import colouring
+from lanescope.replay.memory import Block
+from lanescope.replay.memory_map import Cells, Measure, cells_at, final_cells, peaks_at
+from lanescope.replay.recent import is_untouched
+from lanescope.replay.regions import Layout
+from lanescope.trace.model import Trace
+from lanescope.trace.progress import Progress
+
+
+@dataclass(frozen=True)
+class Query:
+    layout: Layout
+    block: Block
+    measure: Measure
+    roomy: bool  # its cells are large enough to be marked as never read
+    lanes_alike: int
+
+    @property
+    def patch(self) -> int:
+        """How many elements each cell stands for."""
+        return self.block.rows.step * self.block.columns.step
+
+
+@dataclass(frozen=True, eq=False)
+class Content:
+    query: Query
+    step: int
+    cells: Cells
+    ends: colouring.Range
+    keys: NDArray[Any]  # into `memory_tiles`
+    pooled: bool  # each cell is the peak of its patch, and not a sample of it
+
+
+def content_at(trace: Trace, query: Query, step: int, last: Content | None) -> Content:
+    """The `last` content, if that still holds."""
+    region, dtype = query.layout.region, query.layout.dtype
+    if last and last.query == query and is_untouched(trace, region, last.step, step):
+        return last
+    cells = cells_at(trace, region, step, query.block, dtype, query.measure, unread=query.roomy)
+    return _coloured(trace, query, step, cells, pooled=False)
+
+
+def pooled_content_at(trace: Trace, query: Query, step: int, progress: Progress) -> Content:
+    region, dtype = query.layout.region, query.layout.dtype
+    cells = peaks_at(trace, region, step, query.block, dtype, query.measure, progress)
+    return _coloured(trace, query, step, cells, pooled=True)
+
+
+def _coloured(trace: Trace, query: Query, step: int, cells: Cells, *, pooled: bool) -> Content:
+    layout, measure = query.layout, query.measure
+    at_end = final_cells(trace, layout.region, query.block, layout.dtype, measure)
+    ends = colouring.range_of(measure, cells, at_end)
+    keys = colouring.keys_of(cells, measure, ends, query.lanes_alike)
+    return Content(query, step, cells, ends, keys, pooled)

@@ -1,0 +1,180 @@
+"""Draws a sheet: its title and axes, its cells, and what is written in them."""
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPolygonF
+
+from lanescope.gui.lane_common import words
+from lanescope.gui.lane_common.painting import CENTRE, RIGHT, outline, write, write_elided
+from lanescope.gui.lane_common.span import Span
+from lanescope.gui.lane_common.tiles import GAP, Tiles, with_gaps
+from lanescope.gui.memory import colouring
+from lanescope.gui.memory.content import Content
+from lanescope.gui.memory.sheet import Sheet
+from lanescope.gui.theme import faded, ink_on, theme
+from lanescope.replay.arrays import Ints
+from lanescope.replay.contents import Status
+from lanescope.replay.memory_map import Measure
+from lanescope.trace.lanes import Space
+from lanescope.trace.model import Trace
+
+_MOST_FRESH = 2000  # boxes
+
+
+def draw_sheet(trace: Trace, sheet: Sheet, tiles: Tiles, painter: QPainter) -> None:
+    _draw_title(painter, sheet)
+    if (content := sheet.content) is None:
+        return
+    area, block = sheet.area, content.query.block
+    rows = _cell_at_each_pixel(sheet.rows, block.rows, sheet.has_gaps)
+    columns = _cell_at_each_pixel(sheet.columns, block.columns, sheet.has_gaps)
+    painter.drawImage(area.topLeft(), tiles.grid(content.keys, rows, columns))
+    if sheet.is_roomy and content.query.patch == 1:
+        painter.save()
+        painter.setClipRect(area)
+        details = _Details(sheet, content, tiles)
+        details.draw_unread(painter)
+        details.draw_texts(painter, trace)
+        painter.restore()
+    sheet.rows.draw_bar(painter, area.right() + 6, Qt.Orientation.Vertical)
+    sheet.columns.draw_bar(painter, area.bottom() + 6, Qt.Orientation.Horizontal)
+
+
+def draw_axes(sheet: Sheet, painter: QPainter) -> None:
+    """A region that is only wrapped gives each row's first index, and each column's offset."""
+    look, area, left = theme(), sheet.area, sheet.box.left()
+    if area.left() < left + 2:
+        return
+    painter.setFont(look.font(10))
+    for row in sheet.rows.ticks(look.px(13), 1):
+        box = QRectF(left, sheet.rows.at(row + 0.5) - 7, area.left() - left - 4, 14)
+        if area.top() <= box.center().y() <= area.bottom():
+            index = row if sheet.given_width else row * sheet.width
+            write(painter, box, look.muted, f"{index:,}", align=RIGHT)
+    sign = "" if sheet.given_width or sheet.rows.total == 1 else "+"
+    room = painter.fontMetrics().horizontalAdvance(f"{sign}{sheet.width:,}") + 6
+    for column in sheet.columns.ticks(room, 1):
+        middle = sheet.columns.at(column + 0.5)
+        box = QRectF(middle - room / 2, area.top() - look.px(14), room, look.px(13))
+        if area.left() <= middle <= area.right() and box.right() <= sheet.box.right() + 4:
+            write(painter, box, look.muted, f"{sign}{column:,}", align=CENTRE)
+
+
+def draw_fresh(painter: QPainter, sheet: Sheet, flash: float) -> None:
+    """Outlines what was just written. Cells too small for that stay lit when the flash is over."""
+    colour, small = theme().cursor, sheet.rows.size < 5
+    glow = faded(colour, max(flash * 0.9, 0.55 if small else 0))
+    for whole in _fresh_boxes(sheet):
+        box = whole.intersected(sheet.area)
+        painter.fillRect(box, glow)
+        if not small and not box.isEmpty():
+            outline(painter, box.adjusted(1, 1, -1, -1), colour, 2 if sheet.rows.size >= 14 else 1)
+
+
+def _fresh_boxes(sheet: Sheet) -> list[QRectF]:
+    """Neighbours in a row share one."""
+    content = sheet.content
+    if content is None or not (fresh := content.cells.written_step > sheet.since).any():
+        return []
+    rows, columns = content.query.block.rows, content.query.block.columns
+    edges = np.diff(fresh.astype(np.int8), axis=1, prepend=0, append=0)
+    stretches = np.column_stack([*np.nonzero(edges == 1), np.nonzero(edges == -1)[1]])
+    boxes = []
+    for row, first, end in stretches[:_MOST_FRESH].tolist():
+        box = sheet.cell(rows[row] * sheet.width + columns[first], (end - first) * columns.step)
+        boxes.append(box.adjusted(0, 0, 0, (rows.step - 1) * sheet.rows.size))
+    return boxes
+
+
+def _cell_at_each_pixel(span: Span, fetched: range, has_gaps: bool) -> Ints:
+    things = span.indexes()
+    cells = (things - fetched.start) // fetched.step
+    cells[(cells < 0) | (cells >= len(fetched))] = GAP
+    return with_gaps(cells, things) if has_gaps else cells
+
+
+def _draw_title(painter: QPainter, sheet: Sheet) -> None:
+    look, layout, box = theme(), sheet.layout, sheet.title_box
+    painter.setFont(look.font(12, bold=True))
+    box.adjust(write_elided(painter, box, look.text, layout.name) + 6, 0, -2, 0)
+    shape = " × ".join(f"{size:,}" for size in layout.shape or (sheet.count,))
+    whose, short = layout.space.value, str(layout.dtype)
+    if layout.space == Space.LOCAL:
+        group = layout.region.group
+        whose, short = f"local to work-group {group:,}", f"local, group {group:,}"
+    scale = _scale(sheet.content) if sheet.content else ""
+    texts = (f"{shape} {layout.dtype}, {whose}{scale}", short + scale, short, layout.space.value)
+    painter.setFont(look.font(10))
+    write(painter, box.translated(0, 1), look.muted, *texts)
+
+
+def _scale(content: Content) -> str:
+    """What the colours range over, and what each cell stands for."""
+    text, query = "", content.query
+    if query.measure != Measure.WRITER and (content.keys < colouring.NEVER_WRITTEN).any():
+        text = f" · {content.ends}"
+    if query.patch > 1:
+        text += f" · peak of {query.patch:,}" if content.pooled else f" · 1 in {query.patch:,}"
+    return text
+
+
+class _Details:
+    """What goes into cells that are large enough, and are one element each."""
+
+    def __init__(self, sheet: Sheet, content: Content, tiles: Tiles) -> None:
+        self._sheet, self._content = sheet, content
+        rows, columns = content.query.block.rows, content.query.block.columns
+        self._xs = [sheet.columns.at(column) for column in range(columns.start, columns.stop + 1)]
+        self._ys = [sheet.rows.at(row) for row in range(rows.start, rows.stop + 1)]
+        self._keys: list[list[int]] = content.keys.tolist()
+        self._inks: dict[int, QColor] = {
+            key: ink_on(tiles.paints[key].fill) for key in np.unique(content.keys).tolist()
+        }
+
+    def draw_unread(self, painter: QPainter) -> None:
+        """A corner on each cell that was written and never read."""
+        cells = self._content.cells
+        if cells.unread is None or self._content.query.measure == Measure.READS:
+            return
+        side = min(self._sheet.rows.size / 3, theme().px(6))
+        corner = QPolygonF([QPointF(-side, 0), QPointF(0, 0), QPointF(0, side)])
+        brushes = {key: faded(ink, 0.5) for key, ink in self._inks.items()}
+        painter.setPen(Qt.PenStyle.NoPen)
+        for row, column in np.argwhere(cells.unread & (cells.status != Status.UNDEFINED)).tolist():
+            painter.setBrush(brushes[self._keys[row][column]])
+            painter.drawConvexPolygon(corner.translated(self._xs[column + 1] - 1, self._ys[row]))
+
+    def draw_texts(self, painter: QPainter, trace: Trace) -> None:
+        """None, if more than a quarter of them do not fit."""
+        look, xs, ys = theme(), self._xs, self._ys
+        width, height = self._sheet.columns.size, self._sheet.rows.size
+        if height < look.px(11) or width < look.px(15):
+            return
+        is_large = height >= look.px(18) and width >= look.px(34)
+        painter.setFont(look.font(11 if is_large else 9, mono=True))
+        character = painter.fontMetrics().horizontalAdvance("0" * 10) / 10
+        texts = self._texts(trace, int((width - 3) // character))
+        if 4 * list(texts.values()).count("…") > len(texts):
+            return
+        for (row, column), text in texts.items():
+            x, y = xs[column], ys[row]
+            box = QRectF(x, y, xs[column + 1] - x - 1, ys[row + 1] - y - 1)
+            write(painter, box, self._inks[self._keys[row][column]], text, align=CENTRE)
+
+    def _texts(self, trace: Trace, characters: int) -> dict[tuple[int, int], str]:
+        content, texts = self._content, {}
+        figures = content.cells.figure.tolist()
+        has_text = (content.keys < colouring.NEVER_WRITTEN) | (content.keys == colouring.NOT_FINITE)
+        for row, column in np.argwhere(has_text).tolist():
+            if content.query.measure == Measure.WRITER:
+                step = int(content.cells.written_step[row, column])
+                ways = [_writer_name(trace, step, figures[row][column])]
+            else:
+                ways = words.spellings(figures[row][column])
+            texts[row, column] = next((way for way in ways if len(way) <= characters), "…")
+        return texts
+
+
+def _writer_name(trace: Trace, step: int, lane: int) -> str:
+    dispatch = trace.dispatch_of(trace.steps.locate(step)[0])
+    return "" if dispatch is None else words.short_item(dispatch.geometry, lane)

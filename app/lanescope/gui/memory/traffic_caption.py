@@ -1,0 +1,66 @@
+"""The line above the Memory view's lanes, which says what their access cost."""
+
+import numpy as np
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QPainter
+
+from lanescope.gui.lane_common.painting import write, write_elided
+from lanescope.gui.theme import theme
+from lanescope.replay.accesses import Request
+from lanescope.replay.machine import device_of
+from lanescope.replay.record import ATOMICS
+from lanescope.replay.subgroup_traffic import Traffic
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.table import NONE
+from lanescope.trace.units import counted
+
+
+def draw_caption(painter: QPainter, traffic: Traffic, width: int) -> None:
+    look = theme()
+    painter.setFont(look.font(11, bold=True))
+    line = QRectF(10, 0, width - 20, look.px(17))
+    line.adjust(
+        write_elided(painter, line, look.text, f"Subgroup {traffic.subgroup:,}") + 8, 0, 0, 0
+    )
+    painter.setFont(look.font(11))
+    for fault in traffic.dispatch.faults:
+        if fault.step == traffic.step + traffic.steps_ago and fault.allocation != NONE:
+            write_elided(painter, line, look.error, f"A bad access in this step. {fault.message}")
+            return
+    wasteful = any(
+        each.bank_conflicts or each.sectors > each.fewest_sectors for each in traffic.requests[-1:]
+    )
+    write(painter, line, look.warning if wasteful else look.muted, *captions(traffic))
+
+
+def captions(traffic: Traffic) -> list[str]:
+    """Ever shorter."""
+    if not traffic.requests:
+        return ["This step uses no global or local memory", "No access in this step", "–"]
+    ago = f"{counted(traffic.steps_ago, 'step')} ago: " if traffic.steps_ago else ""
+    return [ago + text for text in _costs(traffic.dispatch, traffic.requests[-1])]
+
+
+def _costs(dispatch: Dispatch, request: Request) -> list[str]:
+    device, what = device_of(dispatch), _what(dispatch, request)
+    if request.bank_of is not None:
+        banks, conflicts = counted(len(np.unique(request.bank_of)), "bank"), request.bank_conflicts
+        cost = counted(conflicts, "conflict") if conflicts else "no conflict"
+        return [f"{what}: {banks} of {device.banks}, {cost}", f"{banks}, {cost}", cost]
+    cost, fewest = counted(request.sectors, "sector"), request.fewest_sectors
+    spare = f", where {fewest} would do" if request.sectors > fewest else ""
+    whole = f"{what}: {cost} of {device.sector_bytes} B{spare}"
+    return [whole, f"{what}: {cost}", cost + spare, cost]
+
+
+def _what(dispatch: Dispatch, request: Request) -> str:
+    """Such as '8 lanes load from a'."""
+    lanes = len(np.unique(request.lanes))
+    if not request.writes:
+        one, many = "loads from", "load from"
+    elif request.kind in ATOMICS:
+        one, many = "updates", "update"
+    else:
+        one, many = "stores to", "store to"
+    name = dispatch.allocations[request.allocation].name[:24]
+    return f"{counted(lanes, 'lane')} {one if lanes == 1 else many} {name}"

@@ -1,0 +1,90 @@
+"""All that the picture of the machine needs at one step. It may be worked out on any thread."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QImage
+
+from lanescope.gui.lane_common.states import active_key, keys_of
+from lanescope.gui.lane_common.tiles import Tiles
+from lanescope.gui.occupancy.floor import Floor, floor_for
+from lanescope.gui.occupancy.items import ItemMap
+from lanescope.gui.theme import theme
+from lanescope.replay.arrays import Bytes
+from lanescope.replay.grid import states_of
+from lanescope.replay.lanes import LaneState
+from lanescope.replay.machine import Machine, explain_choice, machine_at
+from lanescope.replay.recent import settled_step
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.table import NONE
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Where things go on a canvas of one size: units on the left, work-items on the right."""
+
+    dispatch: Dispatch
+    floor: Floor
+    corner: QPointF  # of the floor
+    items: ItemMap
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    plan: Plan
+    step: int
+    machine: Machine
+    floor_states: Bytes
+    item_states: Bytes
+    active: int  # the key of the lanes that ran
+    floor: QImage
+    items: QImage
+    subgroup: int
+    why: str  # that subgroup ran, or did not
+
+
+def plan_for(dispatch: Dispatch, canvas_width: int, canvas_height: int) -> Plan:
+    top = theme().px(19)
+    width, height = max(canvas_width - 20, 40), max(canvas_height - top - 2, 20)
+    floor = floor_for(dispatch, width * 2 // 3, height)
+    left = max(10 + floor.size[0] + 14, width * 0.45)
+    z_labels = theme().px(34) if dispatch.geometry.global_size[2] > 1 else 0
+    room = QRectF(left, top, max(width + 10 - left - z_labels, 12), height - 4)
+    return Plan(dispatch, floor, QPointF(10, top), ItemMap(dispatch.geometry, room))
+
+
+def frame_at(plan: Plan, step: int, subgroup: int, tiles: Tiles, last: Frame | None) -> Frame:
+    """Within a run of instructions no lane changes state, so much of the `last` frame stays."""
+    dispatch, settled = plan.dispatch, settled_step(plan.dispatch, step)
+    active = active_key(dispatch, dispatch.code_at(step))
+    if last is None or settled_step(dispatch, last.step) != settled:
+        machine, why = machine_at(dispatch, step), explain_choice(dispatch, step, subgroup)
+        floor_states, item_states = _states(plan, machine, step)
+    else:
+        # The first step of a run has words of its own, on how long the machine had waited.
+        same_words = last.subgroup == subgroup and settled not in (step, last.step)
+        why = last.why if same_words else explain_choice(dispatch, step, subgroup)
+        if last.active == active:
+            return replace(last, step=step, subgroup=subgroup, why=why)
+        machine, floor_states, item_states = last.machine, last.floor_states, last.item_states
+    floor = tiles.scatter(keys_of(floor_states, active), plan.floor.pixels)
+    items = plan.items.image(keys_of(item_states, active), tiles)
+    return Frame(
+        plan, step, machine, floor_states, item_states, active, floor, items, subgroup, why
+    )
+
+
+def _states(plan: Plan, machine: Machine, step: int) -> tuple[Bytes, Bytes]:
+    """Of the floor's cells, and of the grid's."""
+    dispatch, units, items = plan.dispatch, plan.floor.units, plan.items.lanes
+    if plan.floor.by_lane:
+        subgroups, width = machine.subgroups[:units, ..., None], dispatch.geometry.width
+        lanes = np.where(subgroups == NONE, NONE, subgroups * width + np.arange(width))
+        both = states_of(dispatch, step, np.append(lanes, items))  # one query costs half of two
+        floor = both[: lanes.size].reshape(lanes.shape)
+        grid = both[lanes.size :].reshape(items.shape)
+    else:
+        floor, grid = machine.states[:units].copy(), states_of(dispatch, step, items)
+    floor[machine.groups[:units] == NONE] = LaneState.NOT_RESIDENT
+    return floor, grid

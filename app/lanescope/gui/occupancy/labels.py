@@ -1,0 +1,80 @@
+"""The headings, outlines and numbers around the cells of the machine's picture."""
+
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QPainter
+
+from lanescope.gui.lane_common.painting import RIGHT, write
+from lanescope.gui.occupancy.frame import Frame
+from lanescope.gui.theme import faded, theme
+from lanescope.replay.items import id_limits
+from lanescope.replay.machine import device_of
+from lanescope.trace.table import NONE
+from lanescope.trace.units import counted
+
+
+def draw_headings(painter: QPainter, frame: Frame, width: int) -> None:
+    plan, machine, height = frame.plan, frame.machine, theme().px(17)
+    dispatch, geometry, left = plan.dispatch, plan.dispatch.geometry, plan.items.box.left()
+
+    units = counted(dispatch.units, "unit")
+    if plan.floor.units < dispatch.units:
+        units = f"first {plan.floor.units:,} of {units}"
+    full = f"{machine.occupancy:.0%} occupied"
+    cell = "lane" if plan.floor.by_lane else "subgroup"
+    notes = (f"{units} · {full} · a cell is a {cell}", f"{units} · {full}", full)
+    _draw_heading(painter, QRectF(10, 0, left - 18, height), device_of(dispatch).name[:16], *notes)
+
+    sizes = " × ".join(f"{size:,}" for size in geometry.global_size[: len(id_limits(geometry))])
+    if plan.items.share > 1:
+        sizes += f", 1 in {plan.items.share:,}"
+    done, queued = f"{machine.finished_groups:,} groups done", f"{machine.queued_groups:,} queued"
+    notes = (f"{sizes} · {done}, {queued}", f"{sizes} · {queued}", sizes)
+    _draw_heading(painter, QRectF(left, 0, width - left - 6, height), "Work-items", *notes)
+
+
+def draw_unit_outlines(frame: Frame, running: list[bool], painter: QPainter) -> None:
+    """Those of the units that are `running` stand out."""
+    look, floor = theme(), frame.plan.floor
+    painter.translate(frame.plan.corner)
+    lit = faded(look.series[0], 0.7 if floor.title else 0.35)
+    for colour, runs in ((lit, True), (look.border, False)):
+        boxes = [box for unit, box in enumerate(floor.outlines) if running[unit] == runs]
+        painter.setPen(colour)
+        if floor.title:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for box in boxes:
+                painter.drawRoundedRect(box.translated(0.5, 0.5), 5, 5)
+        elif boxes:
+            painter.drawRects(boxes)
+
+
+def draw_unit_labels(painter: QPainter, frame: Frame) -> None:
+    """Each unit's title and its work-groups' numbers, as far as the floor has room for them."""
+    look, floor = theme(), frame.plan.floor
+    if not floor.title:
+        return
+    painter.translate(frame.plan.corner)
+    for unit, box in enumerate(floor.outlines):
+        groups = frame.machine.groups[unit].tolist()
+        painter.setFont(look.font(10))
+        title = QRectF(box.left() + 6, box.top() + 2, box.width() - 10, floor.title)
+        write(painter, title, look.text, f"Unit {unit}", str(unit))
+        title.adjust(look.px(40), 0, 0, 0)
+        taken = f"{floor.slots - groups.count(NONE)}/{floor.slots}"
+        write(painter, title, look.muted, f"{taken} slots", taken, align=RIGHT)
+        painter.setFont(look.font(9))
+        for slot, group in enumerate(groups):
+            if floor.label and group != NONE:
+                place, height = floor.slot_box(unit, slot), max(floor.cell_height, look.px(9))
+                label = QRectF(place.left() - floor.label, place.top() - 1, floor.label - 2, height)
+                write(painter, label, look.muted, str(group), align=RIGHT)
+
+
+def _draw_heading(painter: QPainter, box: QRectF, title: str, *notes: str) -> None:
+    """A title, and the first of `notes` that fits after it."""
+    look = theme()
+    painter.setFont(look.font(11, bold=True))
+    write(painter, box, look.text, title)
+    box.adjust(painter.fontMetrics().horizontalAdvance(title) + 6, 0, 0, 0)
+    painter.setFont(look.font(11))
+    write(painter, box, look.muted, *notes)

@@ -1,1 +1,0 @@
-"""What the views of lanes, code, the machine and memory share."""

@@ -1,0 +1,45 @@
+"""A dispatch's source and SPIR-V listing as lines of text. `code` is a row of `Dispatch.code`."""
+
+import numpy as np
+
+from lanescope.replay.arrays import Ints
+from lanescope.replay.derived import derived
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.table import NONE
+
+_LONGEST_LINE = 400
+
+
+@derived()
+def text_lines(dispatch: Dispatch, file: int) -> list[str]:
+    """Of a source file, or with NONE, of the SPIR-V listing."""
+    text = dispatch.listing if file == NONE else dispatch.sources[file].text
+    return text.removesuffix("\n").replace("\r", "").expandtabs(4).split("\n")
+
+
+def line_text(dispatch: Dispatch, file: int, line: int) -> str:
+    """With single spaces; empty if there is no such line."""
+    lines = text_lines(dispatch, file)
+    return " ".join(lines[line - 1][:_LONGEST_LINE].split()) if 0 < line <= len(lines) else ""
+
+
+def instruction(dispatch: Dispatch, code: int) -> str:
+    return line_text(dispatch, NONE, int(dispatch.code.listing_line[code]))
+
+
+def opcode(dispatch: Dispatch, code: int) -> str:
+    return next((word for word in instruction(dispatch, code).split() if word.startswith("Op")), "")
+
+
+def place_of(dispatch: Dispatch, code: int) -> tuple[int, int]:
+    """The file and line of a row of code; in the listing, where it has no source."""
+    file, line = int(dispatch.code.file[code]), int(dispatch.code.line[code])
+    return (file, line) if line and file != NONE else (NONE, int(dispatch.code.listing_line[code]))
+
+
+def codes_at(dispatch: Dispatch, steps: Ints) -> Ints:
+    """As `Dispatch.code_at`, for many of the dispatch's own steps, each from 1 up."""
+    runs = dispatch.runs
+    run = np.maximum(runs.steps_before.searchsorted(steps) - 1, 0)
+    codes: Ints = runs.code[run] + steps - runs.steps_before[run] - 1
+    return codes
