@@ -11,15 +11,18 @@ from lanescope.trace.model import Trace
 from lanescope.trace.structs import Struct
 from lanescope.trace.table import NONE
 
-MAX_CHECKED_ROWS = 1 << 22
-"""Of a longer table only this many rows are read, so that a huge file still opens at once."""
-
 _MAX_UNITS = _MAX_GROUP_SIZE = 1 << 16
 _ELEMENTS = frozenset(np.dtype(code).name for code in "?bBhHiIqQefd")
 _NEEDED = frozenset(
-    ("code.function", "runs.code", "runs.lane_set", "batches.code", "batches.allocation")
-) | {"barriers.code"}
-_HEAD = slice(MAX_CHECKED_ROWS)
+    {
+        "code.function",
+        "runs.code",
+        "runs.lane_set",
+        "batches.code",
+        "batches.allocation",
+        "barriers.code",
+    }
+)
 
 
 def check_dispatch(dispatch: Dispatch, trace: Trace) -> None:
@@ -74,7 +77,8 @@ def _check_allocation(allocation: Allocation, trace: Trace) -> None:
 
 
 def _check_struct(struct: Struct, name: str) -> None:
-    within(f"the size of the structs in {name}", struct.size_bytes, 1, 1 << 32)
+    within(f"the size of the structs in {name}", struct.size_bytes, 1, (1 << 31) - 1)
+    within(f"the number of members in {name}", len(struct.members), 1)
     for member in struct.members:
         _check_dtype(member.dtype, name + member.name)
         room = struct.size_bytes - np.dtype(member.dtype).itemsize
@@ -116,7 +120,7 @@ def _check_code(dispatch: Dispatch) -> None:
 
 
 def _check_runs(dispatch: Dispatch) -> None:
-    runs = dispatch.runs.take(_HEAD)
+    runs = dispatch.runs
     within("runs.length", runs.length, 1, len(dispatch.code))
     each_row("runs goes past the end of code", runs.code <= len(dispatch.code) - runs.length)
     follows = runs.steps_before == np.cumsum(runs.length, dtype=np.int64) - runs.length
@@ -127,7 +131,7 @@ def _check_runs(dispatch: Dispatch) -> None:
 
 
 def _check_masks(dispatch: Dispatch) -> None:
-    sets, masks = dispatch.lane_sets.take(_HEAD), dispatch.masks.take(_HEAD)
+    sets, masks = dispatch.lane_sets, dispatch.masks
     geometry, total = dispatch.geometry, len(dispatch.masks)
     within("lane_sets.first", sets.first, 0, total)
     within("lane_sets.count", sets.count, 1, total)
@@ -139,7 +143,7 @@ def _check_masks(dispatch: Dispatch) -> None:
 def _check_batches(dispatch: Dispatch) -> None:
     if dispatch.batches.count.sum(dtype=np.int64) != len(dispatch.accesses):
         raise ValueError("batches.count does not add up to the accesses")
-    batches, total = dispatch.batches.take(_HEAD), len(dispatch.values)
+    batches, total = dispatch.batches, len(dispatch.values)
     within("batches.step", batches.step, 1, dispatch.step_count)
     never_falls("batches.step", batches.step)
     within("batches.kind", batches.kind, 0, max(AccessKind))
@@ -153,9 +157,8 @@ def _check_batches(dispatch: Dispatch) -> None:
 
 
 def _check_accesses(dispatch: Dispatch) -> None:
-    accesses, batches = dispatch.accesses.take(_HEAD), dispatch.batches.take(_HEAD)
+    accesses, batches = dispatch.accesses, dispatch.batches
     within("accesses.lane", accesses.lane, 0, dispatch.geometry.lane_count - 1)
-    batches = batches.take(slice(batches.first.searchsorted(len(accesses))))
     if len(batches):
         room = [0 if a.space is Space.PRIVATE else a.size_bytes for a in dispatch.allocations]
         highest = np.maximum.reduceat(accesses.offset, batches.first)
@@ -173,7 +176,7 @@ def _check_waiting(dispatch: Dispatch) -> None:
     each_row("barriers.subgroup is outside its group", inside | (barriers.subgroup == NONE))
     within("barriers.fence", barriers.fence, 0, Fence.LOCAL | Fence.GLOBAL)
     within("barriers.memory_scope", barriers.memory_scope, 0, max(Scope))
-    batches = dispatch.batches.take(_HEAD)
+    batches = dispatch.batches
     if (copied := batches.kind >= AccessKind.ASYNC_READ).any():
         each_row("batches names no async copy", ~copied | np.isin(batches.step, copies.step))
     within("async_copies.waited_step", copies.waited_step, NONE, dispatch.step_count)
