@@ -74,7 +74,6 @@ def main() -> None:
         arrange(window)
         window.context.settle()
         save_picture(picture_of(window, 1), ROOT / "docs" / "pictures" / f"{arrange.__name__}.png")
-        window.context.unsaved = False
         window.close()
 
 

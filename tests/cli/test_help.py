@@ -14,7 +14,9 @@ def test_help_has_examples_whose_options_exist(name, capsys):
     with pytest.raises(SystemExit):
         main([name, "--help"])
     lines = capsys.readouterr().out.partition("examples:\n")[2].splitlines()
-    examples = [shlex.split(line) for line in lines if line.startswith(f"  lanescope {name}")]
+    examples = [
+        shlex.split(line, comments=True) for line in lines if line.startswith(f"  lanescope {name}")
+    ]
     assert examples
     import_module(f"lanescope.cli.{name}").add_arguments(parser := argparse.ArgumentParser())
     for words in examples:
@@ -23,9 +25,18 @@ def test_help_has_examples_whose_options_exist(name, capsys):
         assert options <= parser._option_string_actions.keys()
 
 
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_option_says_what_it_is_for(name):
+    import_module(f"lanescope.cli.{name}").add_arguments(parser := argparse.ArgumentParser())
+    assert [each.dest for each in parser._actions if not (each.help or each.choices)] == []
+
+
+BASH = (
+    'source "$0"; COMP_WORDS=(lanescope {words}); COMP_CWORD={last}; _shtab_lanescope; '
+    'echo "${{COMPREPLY[@]}}"'
+)
 ASK = {
-    "bash": 'source "$0"; COMP_WORDS=(lanescope report --f); COMP_CWORD=2; _shtab_lanescope; '
-    'echo "${COMPREPLY[@]}"',
+    "bash": BASH.format(words="report --f", last=2),
     "fish": 'function lanescope; end; source $argv[1]; complete -C "lanescope report --f"',
     "zsh": 'zsh -n "$0" && grep -o -e --fail-on "$0"',  # it completes only in a terminal
 }
@@ -39,3 +50,13 @@ def test_completion(shell, tmp_path, capsys):
     (script := tmp_path / "script").write_text(capsys.readouterr().out)
     done = subprocess.run([shell, "-c", ASK[shell], script], capture_output=True, timeout=60)
     assert done.stdout.split()[0] == b"--fail-on"
+
+
+@pytest.mark.parametrize(
+    ("words", "name"), [("sim --device cla", "classroom"), ("shot --view ti", "timeline")]
+)
+def test_names_are_completed(words, name, tmp_path, capsys):
+    assert main(["completion", "bash"]) == 0
+    (script := tmp_path / "script").write_text(capsys.readouterr().out)
+    ask = ["bash", "-c", BASH.format(words=words, last=3), script]
+    assert subprocess.run(ask, capture_output=True, text=True, timeout=60).stdout.split() == [name]

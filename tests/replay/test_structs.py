@@ -7,13 +7,14 @@ import pytest
 from lanescope.replay.history import bytes_at
 from lanescope.replay.origin import origin_of_element, origin_of_value
 from lanescope.replay.regions import element_at, find_element
+from lanescope.replay.shown import ElementReader, plain
 from lanescope.replay.values import values_at
 from lanescope.sim.launch.simulate import simulate
 from lanescope.sim.launch.toml_reader import launch_from_table
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import load_trace, save_trace
 from tests.replay.kernels import run, zeros
-from tests.support import ROOT, lanescope
+from tests.support import ROOT, lanescope, lanescope_json
 
 SOURCE = """\
 typedef struct { float x, y; } Point;
@@ -45,7 +46,7 @@ def moved():
 
 def value(trace, text):
     element = find_element(trace, text)
-    return element.value(bytes_at(trace, element.address))
+    return plain(ElementReader(trace, element).value(bytes_at(trace, element.address), None))
 
 
 def names(origin):
@@ -76,11 +77,19 @@ def test_rows_of_structs_in_local_memory():
     assert element_at(moved(), find_element(moved(), "tile[6].y").address).name == "tile[1][2].y"
 
 
-def test_a_plain_index_counts_numbers():
-    assert (
-        find_element(moved(), "points[7]").address == find_element(moved(), "points[3].y").address
-    )
-    assert element_at(moved(), find_element(moved(), "ps[18]").address).name == "byte 18 of ps[0]"
+def test_a_plain_index_counts_structs_but_not_vectors():
+    assert value(moved(), "points[3]") == {"x": 6.0, "y": 7.0}
+    assert value(moved(), "ps[3]")["at[1].y"] == 14.0
+    assert value(moved(), "v[30]") == value(moved(), "v[3].s6") == -6
+    whole = origin_of_element(moved(), find_element(moved(), "ps[3]"))
+    assert whole.value["id"] == -3 and "p.id" in names(whole)
+
+
+def test_with_a_type_it_counts_numbers():
+    number = find_element(moved(), "points[7]", dtype="float32")
+    assert number.address == find_element(moved(), "points[3].y").address
+    padding = find_element(moved(), "ps[18]", dtype="uint8")
+    assert element_at(moved(), padding.address).name == "byte 18 of ps[0]"
 
 
 def test_an_origin_leads_through_members():
@@ -136,7 +145,7 @@ def test_a_shaders_structs():
     [
         ("ps[3].pos", r"\.pos is not one number; choose from \.pos\.x, \.pos\.y"),
         ("ps[3].mass", r"ps has no \.mass; choose from .*\.alive"),
-        ("ps[8].id", "outside ps, which has 8 elements"),
+        ("ps[8].id", "outside ps, which has 8 structs"),
         ("ids[1].x", "not known to hold structs"),
     ],
 )
@@ -148,5 +157,8 @@ def test_refusals(text, cause):
 def test_members_are_kept_in_the_file(tmp_path):
     save_trace(moved(), path := tmp_path / "a.lanescope")
     assert value(load_trace(path), "ps[3].id") == -3
-    assert "lies in points[3].y" in lanescope("who", path, "points[7]").stderr
-    assert not lanescope("who", path, "points[3].y").stderr
+    assert "it is v[3].s6" in lanescope("who", path, "v[30]").stderr
+    assert not lanescope("who", path, "v[3].s6").stderr
+    assert "points[3] = {x: 6.0, y: 7.0}" in lanescope("who", path, "points[3]").stdout
+    # Nothing wrote its x.
+    assert lanescope_json("who", path, "tile[1][2]")["value"] == {"x": None, "y": 26.0}

@@ -1,17 +1,19 @@
-"""Prints the script with which a shell completes Lanescope's commands and options."""
+"""`lanescope completion`: the script with which a shell completes our commands and options."""
 
 import argparse
 from importlib import import_module
 from pathlib import Path
 
+from lanescope.capture.drivers import list_drivers
 from lanescope.cli.main import COMMANDS
+from lanescope.cli.shot import VIEWS
+from lanescope.devices.model import device_names
 
 EXAMPLES = """\
 lanescope completion bash > ~/.local/share/bash-completion/completions/lanescope
 lanescope completion zsh > ~/.zfunc/_lanescope    # a folder in $fpath
-lanescope completion fish > ~/.config/fish/completions/lanescope.fish
-"""
-_FILES = ("TRACE", "LAUNCH", "FILE", "OUT", "A", "B", "PROGRAM")  # as metavars
+lanescope completion fish > ~/.config/fish/completions/lanescope.fish"""
+_FILES = ("TRACE", "LAUNCH", "FILE", "OUT", "OUT.png", "A", "B", "PROGRAM")  # as metavars
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,12 +26,16 @@ def run(args: argparse.Namespace) -> int:
     top = argparse.ArgumentParser("lanescope")
     top.add_argument("--version", action="store_true", help="print the version")
     top.add_argument("--theme", choices=("dark", "light"), help="of the window")
+    drivers = [driver.name for driver in list_drivers()]
+    names = {"device": device_names(), "driver": drivers, "view": list(VIEWS)}
     commands = top.add_subparsers(help="command")
     for name, about in COMMANDS.items():
         parser = commands.add_parser(name, help=about, description=about)
         import_module(f"lanescope.cli.{name}").add_arguments(parser)
         for action in parser._actions:
-            if action.type is Path or action.metavar in _FILES:
+            if action.dest in names:
+                action.choices = names[action.dest]
+            elif action.type is Path or action.metavar in _FILES:
                 vars(action)["complete"] = shtab.FILE
     print(_with_files(shtab.complete(top, args.shell), args.shell))
     return 0

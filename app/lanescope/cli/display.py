@@ -9,10 +9,13 @@ from pathlib import Path
 
 from lanescope.trace.errors import InputError
 
+QT_PACKAGES = (
+    "libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon-x11-0 libxcb-cursor0 "
+    "libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 fonts-dejavu-core"
+)
 _LIBRARIES = (
-    "On Debian or Ubuntu: sudo apt install libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 "
-    "libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 "
-    "fonts-dejavu-core. Commands such as `lanescope report TRACE` need none of them."
+    f"On Debian or Ubuntu: sudo apt install {QT_PACKAGES}. "
+    "Commands such as `lanescope report TRACE` need none of them."
 )
 _NO_DISPLAY = (
     "Run it on a desktop or over `ssh -X`, or copy the trace to one. Without a display, "

@@ -10,13 +10,15 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from lanescope.capture.checks import Check, recording_checks
+from lanescope.cli.display import QT_PACKAGES
+from lanescope.cli.options import add_json
 from lanescope.cli.terminal import print_json, printable
 from lanescope.spirv.compilers import compile_opencl, find_glsl_compiler, find_opencl_compiler
 from lanescope.trace.errors import InputError
 
 EXAMPLES = """\
-  lanescope doctor
-  lanescope doctor --json"""
+lanescope doctor
+lanescope doctor --json"""
 
 _SHOW_A_WINDOW = (
     "from PySide6 import QtCore, QtWidgets; app = QtWidgets.QApplication([]); "
@@ -25,7 +27,7 @@ _SHOW_A_WINDOW = (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -84,9 +86,9 @@ def _window_checks() -> Iterator[Check]:
         return
     if done.returncode:
         lines = [line for line in done.stderr.splitlines() if "Error" in line or "qt." in line]
-        remedy = "apt install libegl1 libgl1 libxcb-cursor0 libxkbcommon-x11-0"
-        yield Check("Qt", False, lines[0] if lines else "it does not start", remedy)
+        cause = lines[0] if lines else "it does not start"
+        yield Check("Qt", False, cause, f"apt install {QT_PACKAGES}")
     else:
-        yield Check("Qt", True, done.stdout.strip())
+        yield Check("Qt", True, done.stdout.strip().removesuffix(" on offscreen"))
     if headless:
         yield Check("Display", False, "there is none", "lanescope shot draws views without one")

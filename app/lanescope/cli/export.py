@@ -2,27 +2,28 @@
 
 import argparse
 import re
-import sys
 from decimal import Decimal
 
-from lanescope.cli.terminal import printable, progress_bar
+from lanescope.cli.options import add_trace
+from lanescope.cli.terminal import progress_bar, say
 from lanescope.files import open_trace
 from lanescope.files.exporting import export_format, export_trace
 from lanescope.files.stripping import strip
+from lanescope.trace.units import counted
 
 EXAMPLES = """\
-  lanescope export run.lanescope -o run.json       for Perfetto
-  lanescope export run.lanescope -o run.csv        for a spreadsheet
-  lanescope export huge.json.gz -o huge.lanescope  import once, open at once from then on
-  lanescope export huge.json --from 2s --to 2.5s -o part.lanescope
-  lanescope export run.lanescope --strip --compress -o shareable.lanescope"""
+lanescope export run.lanescope -o run.json        # for Perfetto
+lanescope export run.lanescope -o run.csv         # for a spreadsheet
+lanescope export huge.json.gz -o huge.lanescope   # import once, open at once from then on
+lanescope export huge.json --from 2s --to 2.5s -o part.lanescope
+lanescope export run.lanescope --strip --compress -o shareable.lanescope"""
 
 _UNITS_NS = {"ns": 1, "us": 10**3, "µs": 10**3, "μs": 10**3, "ms": 10**6, "s": 10**9}
 _FOREVER_NS = 1 << 62
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("trace", metavar="TRACE")
+    add_trace(parser)
     parser.add_argument(
         "-o",
         "--output",
@@ -56,7 +57,13 @@ def run(args: argparse.Namespace) -> int:
     with progress_bar(f"Writing {args.output}") as progress:
         export_trace(trace, args.output, progress, compress=args.compress)
     for problem in trace.problems:
-        print(f"lanescope: {printable(problem.message)}", file=sys.stderr)
+        say(problem.message)
+    say(f"wrote {counted(len(trace.commands), 'command')} to {args.output}")
+    if args.strip:
+        say(
+            "it holds no buffer contents, source, lanes, build options or folders; times, sizes "
+            "and the names of kernels, parameters and devices stay"
+        )
     return 0
 
 

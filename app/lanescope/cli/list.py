@@ -9,6 +9,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from lanescope.cli.options import add_json, add_trace
 from lanescope.cli.terminal import printable, progress_bar
 from lanescope.diagnose.summary import lane_figures
 from lanescope.files import open_trace
@@ -21,23 +22,23 @@ if TYPE_CHECKING:
     from lanescope.diagnose.causes import Causes
 
 EXAMPLES = """\
-  lanescope list run.lanescope
-  lanescope list run.lanescope --critical-path --why
-  lanescope list profile.json.gz --json"""
+lanescope list run.lanescope
+lanescope list run.lanescope --critical-path --why
+lanescope list profile.json.gz --json"""
 
 _ROWS_AT_ONCE = 10_000  # a trace may hold millions, so they are printed as they are made
 _KINDS = {int(kind): kind.name.lower() for kind in CommandKind}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("trace", metavar="TRACE", help="a trace, ours or another profiler's")
+    add_trace(parser)
     parser.add_argument("--why", action="store_true", help="say what each one last waited for")
     parser.add_argument(
         "--critical-path",
         action="store_true",
         help="list only the chain of commands that decided when the run ended",
     )
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -4,8 +4,8 @@ import argparse
 import io
 import os
 import re
-import signal
 import sys
+import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -29,23 +29,23 @@ COMMANDS = {
     "export": "Write a trace as .lanescope, Perfetto's .json or .csv.",
     "merge": "Join traces that were recorded apart.",
     "shot": "Draw a view to a PNG file, without a display.",
+    "samples": "Copy the samples and their sources into a folder.",
     "doctor": "Say what works on this machine, and how to get the rest.",
     "completion": "Print a script that completes commands in bash, zsh or fish.",
 }
+_JUDGES = ("diff", "drivers", "report")
+"""Their status is a verdict, so a pipe into `head` must not turn it into 0."""
+_BAD_INPUT, _OUR_FAULT, _INTERRUPTED, _PIPE_CLOSED = 2, 3, 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # Lanescope does no linear algebra, and starting BLAS's threads slows every command.
-    threads_were_set = "OPENBLAS_NUM_THREADS" in os.environ
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    import_module("numpy")
-    if not threads_were_set:
-        del os.environ["OPENBLAS_NUM_THREADS"]  # a recorded program must not inherit it
-
+    _import_numpy()
     _prepare_output()
+    words = list(sys.argv[1:] if argv is None else argv)
+    status = _PIPE_CLOSED if words and words[0] in _JUDGES else 0  # if stdout closes early
     try:
         try:
-            status = _run(list(sys.argv[1:] if argv is None else argv))
+            status = _run(words)
         finally:
             sys.stdout.flush()
     except InputError as error:
@@ -53,14 +53,27 @@ def main(argv: Sequence[str] | None = None) -> int:
     except MemoryError:
         return _fail("there is not enough memory for this")
     except KeyboardInterrupt:
-        return 128 + signal.SIGINT
+        return _INTERRUPTED
     except OSError as error:
         # Python would fail again as it flushes stdout at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
-            return 0
+            return status
         return _fail(f"{error.filename or 'cannot write the output'}: {error.strerror or error}")
+    except Exception:
+        traceback.print_exc()
+        _fail("this is a fault in Lanescope itself; please report it with the lines above")
+        return _OUR_FAULT
     return status
+
+
+def _import_numpy() -> None:
+    """Lanescope does no linear algebra, and starting BLAS's threads slows every command."""
+    threads_were_set = "OPENBLAS_NUM_THREADS" in os.environ
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    import_module("numpy")
+    if not threads_were_set:
+        del os.environ["OPENBLAS_NUM_THREADS"]  # a recorded program must not inherit it
 
 
 def _prepare_output() -> None:
@@ -81,7 +94,7 @@ def _run(words: list[str]) -> int:
     else:
         _refuse_unknown_command(words)
         command = import_module("lanescope.cli.window")
-        listing = "\n".join(f"  {name:<10} {about}" for name, about in COMMANDS.items())
+        listing = "\n".join(f"  {name:<11} {about}" for name, about in COMMANDS.items())
         parser = _parser(
             "lanescope",
             "Replay GPU compute traces. With no command, opens the window.",
@@ -122,4 +135,4 @@ def _fail(message: str) -> int:
 
     with suppress(OSError):
         print(f"lanescope: {printable(message, lines=True)}", file=sys.stderr)
-    return 2
+    return _BAD_INPUT

@@ -1,40 +1,38 @@
 """`lanescope merge`: joins traces, or makes one of the logs that a killed recorder left."""
 
 import argparse
-import sys
 from pathlib import Path
 
 from lanescope.capture.merge import merge
 from lanescope.capture.reader.folder import read_logs
-from lanescope.cli.terminal import printable
-from lanescope.files.opening import open_trace
-from lanescope.trace import units
+from lanescope.cli.options import add_trace_output
+from lanescope.cli.terminal import say
+from lanescope.files import open_trace
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import save_trace
 from lanescope.trace.model import Trace
+from lanescope.trace.units import counted
 
 EXAMPLES = """\
-  lanescope merge rank*.lanescope -o all.lanescope
-  lanescope merge before.lanescope after.lanescope --together -o both.lanescope
-  lanescope merge run.lanescope.logs-k3x9/ -o run.lanescope"""
+lanescope merge rank*.lanescope -o all.lanescope
+lanescope merge before.lanescope after.lanescope --together -o both.lanescope
+lanescope merge run.lanescope.logs-k3x9/ -o run.lanescope"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "traces", metavar="TRACE", nargs="+", type=Path, help="a trace, or a folder of logs"
     )
-    parser.add_argument("-o", "--output", metavar="OUT", type=Path, required=True)
+    add_trace_output(parser)
     parser.add_argument(
         "--together", action="store_true", help="start all at time 0, not by the wall clock"
     )
-    parser.add_argument("--compress", action="store_true", help="write a smaller, slower file")
 
 
 def run(args: argparse.Namespace) -> int:
     merged = merge([_open(path) for path in args.traces], together=args.together)
     save_trace(merged, args.output, compress=args.compress)
-    commands = units.counted(len(merged.commands), "command")
-    print(printable(f"lanescope: wrote {commands} to {args.output}"), file=sys.stderr)
+    say(f"wrote {counted(len(merged.commands), 'command')} to {args.output}")
     return 0
 
 

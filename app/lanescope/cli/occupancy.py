@@ -1,17 +1,16 @@
-"""How many work-groups fit on one unit, and which resource stops more."""
+"""`lanescope occupancy`: how many work-groups fit on one unit, and which resource stops more."""
 
 import argparse
 
-import orjson
-
+from lanescope.cli.options import add_json
+from lanescope.cli.terminal import print_json, printable
 from lanescope.devices.model import device_names, load_device
 from lanescope.devices.occupancy import occupancy
 from lanescope.trace.units import counted
 
 EXAMPLES = """\
 lanescope occupancy --device h100 --group-size 256 --registers 40 --local-bytes 8192
-lanescope occupancy --device my-gpu.toml --group-size 64 --json
-"""
+lanescope occupancy --device my-gpu.toml --group-size 64 --json"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,17 +20,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--group-size", type=int, required=True, metavar="N", help="work-items in a work-group")
     add("--registers", type=int, default=0, metavar="N", help="for one work-item")
     add("--local-bytes", type=int, default=0, metavar="N", help="local memory for one work-group")
-    add("--json", action="store_true", help="print JSON")
+    add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     device = load_device(args.device)
     found = occupancy(device, args.group_size, args.registers, args.local_bytes)
     if args.json:
-        print(orjson.dumps(found).decode())
+        print_json(found)
         return 0
     groups = counted(found.groups_per_unit, "work-group")
-    print(f"{device.name}: {groups} on a unit, {found.occupancy:.0%} occupancy (modelled)")
+    name = printable(device.name)
+    print(f"{name}: {groups} on a unit, {found.occupancy:.0%} occupancy (modelled)")
     print(
         "Limited by" if found.groups_per_unit else "It does not fit:", ", ".join(found.limited_by)
     )

@@ -1,18 +1,85 @@
 """Options that several commands take, and their checks."""
 
 import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
 
-from lanescope.cli.terminal import say
-from lanescope.replay.element_types import C_TYPES
-from lanescope.replay.regions import Element, element_at, find_element
 from lanescope.trace.errors import InputError
+from lanescope.trace.file import check_may_save, looks_like_trace
 from lanescope.trace.model import Trace
+
+Parsed = TypeVar("Parsed")
+
+
+def at_least(least: int) -> Callable[[str], int]:
+    """The `type` of an option that is a whole number."""
+
+    def number(text: str) -> int:
+        if not least <= int(text) < 1 << 63:
+            raise argparse.ArgumentTypeError(f"must be from {least} to 2**63")
+        return int(text)
+
+    return number
+
+
+def parsed_by(parse: Callable[[str], Parsed]) -> Callable[[str], Parsed]:
+    """The `type` of an option whose parser raises InputError."""
+
+    def parsed(text: str) -> Parsed:
+        try:
+            return parse(text)
+        except InputError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return parsed
+
+
+def add_trace(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("trace", metavar="TRACE", help="a trace, ours or another profiler's")
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_trace_output(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    output = parsed_by(_trace_output)
+    add("-o", "--output", type=output, required=True, metavar="OUT", help="the trace to write")
+    add("--compress", action="store_true", help="write a smaller trace that is slower to open")
+
+
+def _trace_output(text: str) -> Path:
+    check_may_save(Path(text))
+    return Path(text)
+
+
+def other_output(text: str) -> Path:
+    """For `parsed_by`: a report or a picture, which must not take the place of a trace."""
+    path = Path(text)
+    if looks_like_trace(path):
+        raise InputError(f"{path} is a trace, and would be replaced")
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+    return path
+
+
+def add_program(parser: argparse.ArgumentParser) -> None:
+    about = "after --, the program to run and its own arguments"
+    parser.add_argument("command", metavar="PROGRAM", nargs=argparse.REMAINDER, help=about)
+
+
+def program_of(args: argparse.Namespace) -> list[str]:
+    command: list[str] = args.command[1:] if args.command[:1] == ["--"] else args.command
+    if not command:
+        raise InputError("name the program to run, after --")
+    return command
 
 
 def add_step(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--step", type=int, metavar="N", help="just after step N (default: the end)"
-    )
+    about = "just after step N (default: the end)"
+    parser.add_argument("--step", type=int, metavar="N", help=about)
 
 
 def checked_step(trace: Trace, step: int | None) -> int | None:
@@ -21,28 +88,8 @@ def checked_step(trace: Trace, step: int | None) -> int | None:
     return step
 
 
-def add_element(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "element",
-        metavar="'BUFFER[INDEX]'",
-        help="BUFFER is a buffer's name, a kernel parameter's or a local array's; a struct's or "
-        "vector's member may follow, as in 'particles[3].mass'",
-    )
-    parser.add_argument(
-        "--group", type=int, default=0, metavar="N", help="whose local memory (default: 0)"
-    )
-    parser.add_argument(
-        "--type", choices=C_TYPES, metavar="TYPE", help="read elements as float, uint, char, ..."
-    )
-
-
-def chosen_element(trace: Trace, args: argparse.Namespace) -> Element:
-    """Warns of a plain index into structs or vectors, which the source would read otherwise."""
-    element = find_element(trace, args.element, args.group, C_TYPES.get(args.type))
-    member = element_at(trace, element.address).name
-    if "]." in member and "]." not in element.name and not args.type:
-        say(
-            f"{element.name} counts {element.dtype} elements, and lies in {member}. "
-            "To count structs or vectors, name a member in that way."
-        )
-    return element
+def override(settings: object, args: argparse.Namespace, *names: str) -> None:
+    """Sets those of these attributes that the user gave as options."""
+    for name in names:
+        if (value := getattr(args, name)) is not None:
+            setattr(settings, name, value)

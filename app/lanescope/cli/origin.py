@@ -1,20 +1,21 @@
 """`lanescope origin`: where an element's value came from."""
 
 import argparse
+from collections.abc import Iterator
 from typing import Any
 
-from lanescope.cli.options import add_element, add_step, checked_step, chosen_element
+from lanescope.cli.elements import add_element, chosen_element, how_to_get_lanes
+from lanescope.cli.options import add_json, add_step, add_trace, at_least, checked_step
 from lanescope.cli.terminal import print_json, printable
 from lanescope.files import open_trace
 from lanescope.replay.history import Writer
 from lanescope.replay.origin import Origin, OriginKind, origin_of_element
-from lanescope.trace.errors import InputError
 from lanescope.trace.table import NONE
 
 EXAMPLES = """\
-  lanescope origin run.lanescope 'out[7]'
-  lanescope origin run.lanescope 'out[7]' --depth 12 --indexes
-  lanescope origin run.lanescope 'tile[2][3]' --group 5 --step 120 --json"""
+lanescope origin run.lanescope 'out[7]'
+lanescope origin run.lanescope 'out[7]' --depth 12 --indexes
+lanescope origin run.lanescope 'tile[2][3]' --group 5 --step 120 --json"""
 
 _DEFAULT_DEPTH = 8
 _MAX_DEPTH = 120  # a JSON reader is seldom asked to nest deeper than twice this
@@ -24,12 +25,12 @@ Tree = dict[str, Any]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("trace", metavar="TRACE")
+    add_trace(parser)
     add_element(parser)
     add_step(parser)
     parser.add_argument(
         "--depth",
-        type=int,
+        type=at_least(0),
         default=_DEFAULT_DEPTH,
         metavar="N",
         help=f"how many levels to open (default: {_DEFAULT_DEPTH}; at most {_MAX_DEPTH})",
@@ -37,12 +38,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--indexes", action="store_true", help="also follow the indexes that chose each element"
     )
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.depth < 0:
-        raise InputError("--depth cannot be negative")
     trace = open_trace(args.trace)
     root = origin_of_element(trace, chosen_element(trace, args), checked_step(trace, args.step))
     tree = _open(root, min(args.depth, _MAX_DEPTH), args.indexes)
@@ -50,9 +49,8 @@ def run(args: argparse.Namespace) -> int:
         print_json(tree)
     else:
         _print(tree, "", "", None)
-        if _ends_at_a_kernel(tree):
-            record = "" if trace.captures else "record with --capture and "
-            print(f"To follow it into a kernel, {record}run `lanescope replay`.")
+        if kernels := list(_kernels_without_lanes(tree)):
+            print(f"To follow it into a kernel, {how_to_get_lanes(trace, kernels)}.")
     return 0
 
 
@@ -66,14 +64,12 @@ def _open(root: Origin, depth: int, with_indexes: bool) -> Tree:
             if count > _MAX_NODES:
                 return top
             tree.update(how=origin.how, more=False)
-            for key, children in (
-                ("from", origin.sources),
-                ("indexes", with_indexes and origin.indexes),
-            ):
-                for child in children or ():
+            branches = {"from": origin.sources, "indexes": origin.indexes if with_indexes else []}
+            for key, children in branches.items():
+                for child in children:
                     tree.setdefault(key, []).append(_describe(child))
                     following.append((child, tree[key][-1]))
-                    count += 1
+                count += len(children)
         level = following
     return top
 
@@ -97,10 +93,12 @@ def _describe(origin: Origin) -> Tree:
     }
 
 
-def _ends_at_a_kernel(tree: Tree) -> bool:
-    """Whether some value was written by a kernel that has no lanes."""
-    unseen = tree["by"] == Writer.KERNEL and tree["step"] is None
-    return unseen or any(map(_ends_at_a_kernel, tree["from"]))
+def _kernels_without_lanes(tree: Tree) -> Iterator[int]:
+    """The commands at which a value can be followed no further."""
+    if tree["by"] == Writer.KERNEL and tree["step"] is None:
+        yield tree["command"]
+    for source in tree["from"]:
+        yield from _kernels_without_lanes(source)
 
 
 def _print(tree: Tree, branch: str, indent: str, parent_item: object) -> None:

@@ -1,27 +1,26 @@
 """`lanescope record`: runs a program under the tracers."""
 
 import argparse
-import sys
 from pathlib import Path
 
 from lanescope.capture.options import DEFAULT_BUDGET_BYTES, RecordOptions, parse_size
 from lanescope.capture.recording import Recording
 from lanescope.capture.signals import wait_passing_signals
-from lanescope.cli.terminal import printable, progress_bar
-from lanescope.trace import units
-from lanescope.trace.errors import InputError
+from lanescope.cli.options import add_program, add_trace_output, program_of
+from lanescope.cli.terminal import progress_bar, say
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandKind
+from lanescope.trace.units import counted
 
 EXAMPLES = """\
-  lanescope record -o run.lanescope -- ./program --its-own-options
-  lanescope record -o run.lanescope --driver oclgrind -- python script.py
-  lanescope record -o run.lanescope --capture 'blur*' --occurrence 1,100 -- ./program"""
+lanescope record -o run.lanescope -- ./program --its-own-options
+lanescope record -o run.lanescope --driver oclgrind -- python script.py
+lanescope record -o run.lanescope --capture 'blur*' --occurrence 1,100 -- ./program"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s -o OUT [options] -- PROGRAM [ARGUMENT ...]"
-    parser.add_argument("-o", "--output", metavar="OUT", type=Path, required=True)
+    add_trace_output(parser)
     parser.add_argument(
         "--driver", metavar="NAME", default="", help="the one OpenCL driver to use; see doctor"
     )
@@ -44,16 +43,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=f"{DEFAULT_BUDGET_BYTES >> 20}M",
         help="the most captured data to keep for each process (default: %(default)s)",
     )
-    parser.add_argument("--compress", action="store_true", help="write a smaller, slower file")
-    parser.add_argument("command", metavar="PROGRAM", nargs=argparse.REMAINDER)
+    add_program(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    command = args.command[1:] if args.command[:1] == ["--"] else args.command
-    if not command:
-        raise InputError("name the program to record, after --")
     options = RecordOptions(
-        command,
+        program_of(args),
         args.output,
         driver=args.driver,
         capture=args.capture,
@@ -66,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
     with progress_bar("Reading the logs") as progress:
         trace = recording.finish(progress)
     for line in _summary(trace, args.output):
-        print(f"lanescope: {printable(line)}", file=sys.stderr)
+        say(line)
     return status
 
 
@@ -76,12 +71,12 @@ def _summary(trace: Trace, output: Path) -> list[str]:
         for problem in trace.problems
     ]
     kernels = int((trace.commands.kind == CommandKind.KERNEL).sum())
-    recorded = units.counted(len(trace.commands), "command")
-    recorded += f" ({units.counted(kernels, 'kernel')})"
+    recorded = counted(len(trace.commands), "command")
+    recorded += f" ({counted(kernels, 'kernel')})"
     if trace.devices:
         recorded += " on " + ", ".join(dict.fromkeys(device.name for device in trace.devices))
     lines.append(f"recorded {recorded} to {output}")
     if captured := sum(not capture.refusal for capture in trace.captures):
-        launches = units.counted(captured, "launch", "launches")
+        launches = counted(captured, "launch", "launches")
         lines.append(f"captured {launches} for lanescope replay; that disturbed the timing")
     return lines

@@ -1,16 +1,17 @@
-"""Simulates a recorded trace's captured dispatches, and checks each against the real device."""
+"""`lanescope replay`: simulates captured dispatches, and checks each against the real device."""
 
 import argparse
-import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from lanescope.cli.sim import add_machine_arguments, at_least
+from lanescope.cli.machine import MACHINE_OPTIONS, add_machine_arguments
+from lanescope.cli.options import add_json, add_trace_output, at_least, override, parsed_by
 from lanescope.cli.terminal import print_json, printable, progress_bar
 from lanescope.devices.model import load_device
 from lanescope.diagnose.replaying import replay
-from lanescope.files.opening import open_trace
+from lanescope.files import open_trace
+from lanescope.replay.notation import parse_element, parse_group_size, parse_numbers
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.captured.replaying import Replay
 from lanescope.trace.errors import InputError
@@ -22,57 +23,39 @@ EXAMPLES = """\
 lanescope record -o run.lanescope --capture 'blur*' -- ./program
 lanescope replay run.lanescope -o lanes.lanescope
 lanescope replay run.lanescope -o lanes.lanescope --command 12 --groups 0,8-11
-lanescope replay run.lanescope -o lanes.lanescope --kernel blur --element 'out[70123]'
-"""
-_MOST_LISTED = 1 << 24
-
-
-def _numbers(text: str) -> list[int]:
-    found: list[int] = []
-    for part in text.split(","):
-        span = re.fullmatch(r" *([0-9]{1,10})(?:-([0-9]{1,10}))? *", part)
-        numbers = range(int(span[1]), int(span[2] or span[1]) + 1) if span else range(0)
-        if not 0 < len(numbers) <= _MOST_LISTED:
-            raise argparse.ArgumentTypeError("give numbers and rising ranges, such as 0,8-11")
-        found += numbers
-    return found
-
-
-def _size(text: str) -> list[int]:
-    if not re.fullmatch(r"[1-9][0-9]{0,4}([,x][1-9][0-9]{0,4}){0,2}", text):
-        raise argparse.ArgumentTypeError("give one to three sizes, such as 16,16")
-    return [int(each) for each in re.split("[,x]", text)]
-
-
-def _element(text: str) -> tuple[str, int]:
-    found = re.fullmatch(r"(.+)\[ *([0-9]{1,18}) *\]", text)
-    if not found:
-        raise argparse.ArgumentTypeError("give a buffer and an index, such as 'out[17]'")
-    return found[1], int(found[2])
+lanescope replay run.lanescope -o lanes.lanescope --kernel blur --element 'out[70123]'"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("trace", type=Path, metavar="TRACE", help="recorded with --capture")
+    add_trace_output(parser)
     add_machine_arguments(parser)
     add("--kernel", metavar="GLOB", help="replay only kernels of this name")
-    add("--command", type=_numbers, metavar="IDS", help="replay only these, as `list` numbers them")
+    numbers, element = parsed_by(parse_numbers), parsed_by(parse_element)
+    add("--command", type=numbers, metavar="IDS", help="replay only these, as `list` numbers them")
     part = parser.add_mutually_exclusive_group().add_argument
-    part("--groups", type=_numbers, metavar="LIST", help="only these work-groups, x fastest")
-    part("--element", type=_element, metavar="'BUFFER[INDEX]'", help="only the one that wrote it")
-    add("--local-size", type=_size, metavar="X,Y,Z", help="where the program left it to the driver")
+    part("--groups", type=numbers, metavar="LIST", help="only these work-groups, x fastest")
+    part(
+        "--element",
+        type=element,
+        metavar="'BUFFER[INDEX]'",
+        help="only the work-group that wrote this element",
+    )
+    add(
+        "--local-size",
+        type=parsed_by(parse_group_size),
+        metavar="X,Y,Z",
+        help="the size of a work-group, where the program left it to the driver",
+    )
     add("--ulps", type=at_least(0), metavar="N", help="how far apart floats may be")
-    add("--compress", action="store_true", help="write a smaller trace that is slower to open")
-    add("--json", action="store_true", help="print JSON")
+    add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     trace = open_trace(args.trace)
     options = ReplayOptions(_chosen(trace, args), load_device(args.device) if args.device else None)
-    keys = ("schedule", "seed", "registers", "max_steps", "max_bytes", "local_size", "ulps")
-    for key in (*keys, "groups", "element"):
-        if getattr(args, key) is not None:
-            setattr(options, key, getattr(args, key))
+    override(options, args, *MACHINE_OPTIONS, "local_size", "ulps", "groups", "element")
     with progress_bar("Replaying") as progress:
         done = replay(trace, options, progress)
     rows = _rows(done)
@@ -106,7 +89,7 @@ def _chosen(trace: Trace, args: argparse.Namespace) -> list[int]:
 def _rows(done: Replay) -> list[dict[str, Any]]:
     outcomes = {each.command: _outcome(each) for each in done.replayed}
     for command, why in done.refused.items():
-        outcomes[command] = {"verdict": "not replayed", "message": f"Because {why}"}
+        outcomes[command] = {"verdict": "not replayed", "message": f"It cannot be, because {why}"}
     return [
         {"command": command, "kernel": done.trace.command_name(command), **outcomes[command]}
         for command in sorted(outcomes)

@@ -1,4 +1,4 @@
-"""Draws the window or one of its views to a PNG file, without a display."""
+"""`lanescope shot`: draws the window or one of its views to a PNG file, without a display."""
 
 import argparse
 import os
@@ -6,14 +6,27 @@ import re
 from pathlib import Path
 
 from lanescope.cli.display import require_qt
+from lanescope.cli.options import add_step, checked_step, other_output, parsed_by
 from lanescope.cli.terminal import progress_bar
 from lanescope.trace.errors import InputError
 
 EXAMPLES = """\
 lanescope shot run.lanescope --view timeline -o timeline.png
 lanescope shot matmul.lanescope --view lanes --step 120 --theme light -o lanes.png
-lanescope shot matmul.lanescope --go 'C[70]' --size 1280x720 --scale 2 -o window.png
-"""
+lanescope shot matmul.lanescope --go 'C[70]' --size 1280x720 --scale 2 -o window.png"""
+VIEWS = (
+    "window",
+    "timeline",
+    "code",
+    "lanes",
+    "occupancy",
+    "memory",
+    "details",
+    "values",
+    "writes",
+    "origin",
+    "kernels",
+)
 _SIDES = range(320, 8001)
 
 
@@ -27,15 +40,16 @@ def _size(text: str) -> tuple[int, int]:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("trace", type=Path, metavar="TRACE", help="a trace or a launch file")
-    add("-o", "--output", type=Path, required=True, metavar="OUT.png", help="the image to write")
-    views = "window (the default), timeline, code, lanes, occupancy, memory, or an inspector page"
+    image = parsed_by(other_output)
+    add("-o", "--output", type=image, required=True, metavar="OUT.png", help="the image to write")
+    views = f"{', '.join(VIEWS)} (default: %(default)s)"
     add("--view", default="window", metavar="NAME", help=views)
-    add("--step", type=int, metavar="N", help="just after this step; by default, the end")
+    add_step(parser)
     places = "also select a work-item (2,0,0), a command (#4) or an element (out[7])"
     add("--go", action="append", default=[], metavar="PLACE", help=places)
     add("--size", type=_size, default=(1600, 1000), metavar="WxH", help="by default, 1600x1000")
     add("--scale", type=int, choices=(1, 2, 3), default=1, help="pixels for each unit of --size")
-    add("--theme", choices=("dark", "light"), default="dark")
+    add("--theme", choices=("dark", "light"), default="dark", help="by default, dark")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -49,18 +63,14 @@ def run(args: argparse.Namespace) -> int:
 
     with progress_bar("Reading") as progress:
         trace = load(args.trace, progress)
-    count = trace.steps.count
-    if args.step is not None and not 0 <= args.step <= count:
-        raise InputError(f"there is no step {args.step}: this trace's run from 0 to {count}")
+    step = checked_step(trace, args.step)
     application(offscreen=True)
     window = headless_window(trace, args.trace, args.size, args.theme)
     try:
-        if args.step is not None:
-            window.context.go_to_step(args.step)
+        if step is not None:
+            window.context.go_to_step(step)
         elif trace.dispatches:
-            window.context.cursor.move(
-                step=max(trace.steps.last(d.command) for d in trace.dispatches)
-            )
+            window.context.cursor.move(step=trace.last_simulated_step)
         for place in args.go:
             go_to(window, place)
         shoot(window, args.view, args.output)

@@ -2,7 +2,7 @@
 
 import argparse
 
-from lanescope.cli.options import add_step, checked_step
+from lanescope.cli.options import add_json, add_step, add_trace, checked_step
 from lanescope.cli.terminal import print_json, printable, progress_bar
 from lanescope.files import open_trace
 from lanescope.replay.values import LaneValues, values_at
@@ -13,17 +13,17 @@ from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 
 EXAMPLES = """\
-  lanescope values run.lanescope --step 120 --item 7,0,0
-  lanescope values run.lanescope --item 3,2 --json"""
+lanescope values run.lanescope --step 120 --item 7,0,0
+lanescope values run.lanescope --item 3,2 --json"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("trace", metavar="TRACE")
+    add_trace(parser)
     add_step(parser)
     parser.add_argument(
         "--item", type=_item, metavar="X,Y,Z", help="the work-item's global id (default: the first)"
     )
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -63,7 +63,7 @@ def _dispatch_at(trace: Trace, step: int | None) -> tuple[Dispatch, int]:
             "this trace has no lanes; `lanescope sim` and `lanescope replay` give them"
         )
     if step is None:
-        step = max(trace.steps.last(each.command) for each in trace.dispatches)
+        step = trace.last_simulated_step
     command, own_step = trace.steps.locate(step)
     if (dispatch := trace.dispatch_of(command)) is None:
         name = trace.command_name(command) if command != NONE else "nothing"

@@ -3,11 +3,13 @@
 import argparse
 from typing import Any
 
-from lanescope.cli import options
+from lanescope.cli.elements import add_element, chosen_element, how_to_get_lanes
+from lanescope.cli.options import add_step, add_trace, checked_step
 from lanescope.cli.terminal import print_json, printable
 from lanescope.files import open_trace
-from lanescope.replay.history import Write, Writer, bytes_at, history
-from lanescope.replay.regions import Element, element_at
+from lanescope.replay.history import History, Write, Writer, bytes_at, history
+from lanescope.replay.regions import element_at
+from lanescope.replay.shown import ElementReader, plain, text_of
 from lanescope.trace.lanes import AccessKind
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandKind
@@ -15,9 +17,10 @@ from lanescope.trace.table import NONE
 from lanescope.trace.units import counted
 
 EXAMPLES = """\
-  lanescope who run.lanescope 'out[7]'
-  lanescope who run.lanescope 'out[7]' --step 120 --json
-  lanescope who run.lanescope 'tile[2][3]' --group 5"""
+lanescope who run.lanescope 'out[7]'
+lanescope who run.lanescope 'out[7]' --step 120 --json
+lanescope who run.lanescope 'tile[2][3]' --group 5
+lanescope who run.lanescope 'particles[3].mass'"""
 
 _SHOWN_AT_EACH_END = 20
 _HOW = {
@@ -28,48 +31,57 @@ _HOW = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("trace", metavar="TRACE")
-    options.add_element(parser)
-    options.add_step(parser)
+    add_trace(parser)
+    add_element(parser)
+    add_step(parser)
     parser.add_argument("--all", action="store_true", help="list every write of a long history")
     parser.add_argument("--json", action="store_true", help="print JSON, with every write")
 
 
 def run(args: argparse.Namespace) -> int:
     trace = open_trace(args.trace)
-    step, element = options.checked_step(trace, args.step), options.chosen_element(trace, args)
-    writes, data = history(trace, element.address, step), bytes_at(trace, element.address, step)
+    step, element = checked_step(trace, args.step), chosen_element(trace, args)
+    writes, reader = history(trace, element.address, step), ElementReader(trace, element)
+    now = reader.value(bytes_at(trace, element.address, step), step)
     if args.json:
-        listed = [_as_json(trace, element, write) for write in writes]
-        print_json({"value": element.value(data), "type": element.dtype.name, "writes": listed})
+        listed = [_as_json(trace, write, reader.value(write.data, write.step)) for write in writes]
+        kind = "struct" if element.members else element.dtype.name
+        print_json({"value": plain(now), "type": kind, "writes": listed})
         return 0
 
-    when = "at the end" if args.step is None else f"after step {args.step:,}"
+    when = "at the end" if step is None else f"after step {step:,}"
     if not writes:
         print(printable(f"{element.name} has never been written, {when}."))
         return 0
-    held = "is not known" if data is None else f"= {_value(element, data)}"
+    held = "is not known" if now is None else f"= {text_of(now)}"
     print(printable(f"{element.name} {held} {when}; {counted(len(writes), 'write')}:"))
-    skipped = 0 if args.all else max(len(writes) - 2 * _SHOWN_AT_EACH_END, 0)
-    shown = [*writes[:_SHOWN_AT_EACH_END], *writes[-_SHOWN_AT_EACH_END:]] if skipped else [*writes]
-    rows = [("step", "value", "by")]
-    rows += [(f"{w.step:,}", _value(element, w.data), _author(trace, w)) for w in shown]
-    if skipped:
-        rows.insert(1 + _SHOWN_AT_EACH_END, ("...", "", f"{skipped:,} more; --all lists them"))
-    step_width, value_width = (max(len(row[column]) for row in rows) for column in (0, 1))
-    for at, value, author in rows:
-        print(printable(f"  {at:>{step_width}}  {value:>{value_width}}  {author}"))
-    if any(w.data is None or (w.by == Writer.KERNEL and w.lane == NONE) for w in shown):
-        record = "" if trace.captures else "record with --capture and "
-        print(f"For values and work-items, {record}run `lanescope replay`.")
+    _print_writes(trace, writes, reader, every=args.all)
     return 0
 
 
-def _as_json(trace: Trace, element: Element, write: Write) -> dict[str, Any]:
+def _print_writes(trace: Trace, writes: History, reader: ElementReader, *, every: bool) -> None:
+    skipped = 0 if every else max(len(writes) - 2 * _SHOWN_AT_EACH_END, 0)
+    shown = [*writes[:_SHOWN_AT_EACH_END], *writes[-_SHOWN_AT_EACH_END:]] if skipped else [*writes]
+    rows = [("step", "value", "by")]
+    for write in shown:
+        value = text_of(reader.value(write.data, write.step))
+        rows.append((f"{write.step:,}", value, _author(trace, write)))
+    if skipped:
+        rows.insert(1 + _SHOWN_AT_EACH_END, ("...", "", f"{skipped:,} more; --all lists them"))
+    step_width, value_width = (max(len(row[column]) for row in rows) for column in (0, 1))
+    for step, value, author in rows:
+        print(printable(f"  {step:>{step_width}}  {value:>{value_width}}  {author}"))
+    unclear = [w for w in shown if w.data is None or (w.by == Writer.KERNEL and w.lane == NONE)]
+    if unclear:
+        commands = [write.command for write in unclear if write.command != NONE]
+        print(f"For values and work-items, {how_to_get_lanes(trace, commands)}.")
+
+
+def _as_json(trace: Trace, write: Write, value: Any) -> dict[str, Any]:
     return {
         "by": write.by.value,
         "command": None if write.command == NONE else write.command,
-        "value": element.value(write.data),
+        "value": plain(value),
         "global_id": write.item,
         "line": write.line,
         "step": None if write.lane == NONE else write.step,
@@ -77,10 +89,6 @@ def _as_json(trace: Trace, element: Element, write: Write) -> dict[str, Any]:
         "source": element_at(trace, write.source).name if write.source else None,
         "description": _author(trace, write),
     }
-
-
-def _value(element: Element, data: bytes | None) -> str:
-    return "?" if data is None else str(element.dtype.type(element.value(data)))
 
 
 def _author(trace: Trace, write: Write) -> str:

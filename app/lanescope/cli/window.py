@@ -1,4 +1,4 @@
-"""Opens the window."""
+"""`lanescope [FILE]`: opens the window."""
 
 import argparse
 from pathlib import Path
@@ -7,16 +7,18 @@ from lanescope.cli.display import require_display, require_qt
 from lanescope.trace.errors import InputError
 
 EXAMPLES = """\
-lanescope                              # the start page, with the samples
-lanescope run.lanescope                # or another profiler's trace
-lanescope matmul.toml                  # simulates a launch file, and shows it
-lanescope good.lanescope bad.lanescope # compares two traces
-"""
+lanescope                                        # the start page, with the samples
+lanescope record -o run.lanescope -- ./program   # measures a real run
+lanescope report run.lanescope                   # what is wrong, and the fix
+lanescope run.lanescope                          # or another profiler's trace
+lanescope matmul.toml                            # simulates a launch file, and shows it
+lanescope kernel.cl                              # edits a kernel, and runs it as you type
+lanescope good.lanescope bad.lanescope           # compares two traces"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", nargs="?", type=Path, metavar="FILE", help="a trace or a launch file")
+    add("file", nargs="?", type=Path, metavar="FILE", help="a trace, launch file, kernel or lesson")
     add("other", nargs="?", type=Path, metavar="OTHER", help="a second trace, to compare with")
     add("--theme", choices=("dark", "light"), default="", help="by default, the last one used")
 

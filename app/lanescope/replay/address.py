@@ -1,12 +1,9 @@
 """Names for places in memory that mean the same throughout a trace."""
 
 from dataclasses import dataclass
-from math import prod
-from typing import Any
 
-import numpy as np
-
-from lanescope.trace.lanes import Allocation, Dispatch, Space
+from lanescope.trace.lanes import Dispatch, Space
+from lanescope.trace.scalars import type_of as type_of
 from lanescope.trace.table import NONE
 
 
@@ -48,10 +45,3 @@ def address_of(
     """The address that a lane means by an offset into an allocation."""
     region = region_of(dispatch, allocation, lane // dispatch.geometry.lanes_per_group)
     return Address(region, dispatch.allocations[allocation].start_bytes + offset_bytes, size_bytes)
-
-
-def type_of(memory: Allocation) -> tuple[np.dtype[Any], tuple[int, ...]]:
-    """An allocation's element type, and its shape if that accounts for every byte."""
-    dtype = np.dtype("uint8" if memory.dtype == "bool" else memory.dtype)
-    fits = prod(memory.shape) * dtype.itemsize == memory.size_bytes
-    return dtype, tuple(memory.shape) if fits else ()

@@ -25,13 +25,8 @@ class Grid:
         geometry = self.geometry
         index = rows[:, None] * self.width + columns
         inside = index < geometry.item_count
-        ids = np.unravel_index(index * inside, geometry.global_size, order="F")
-        (gx, x), (gy, y), (gz, z) = map(np.divmod, ids, geometry.local_size)
-        group = gx + geometry.groups[0] * (gy + geometry.groups[1] * gz)
-        size_x, size_y, _ = geometry.size_of_group(group)
-        return np.where(
-            inside, group * geometry.lanes_per_group + x + size_x * (y + size_y * z), NONE
-        )
+        place = np.unravel_index(index * inside, geometry.global_size, order="F")
+        return np.where(inside, geometry.lanes_at(*place), NONE)
 
     def place(self, lane: int) -> tuple[int, int]:
         """The row and column of a lane that holds a work-item."""

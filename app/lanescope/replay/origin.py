@@ -29,6 +29,16 @@ __all__ = ["Origin", "OriginKind", "origin_of_element", "origin_of_value"]
 
 def origin_of_element(trace: Trace, element: Element, step: int | None = None) -> Origin:
     """As it was just after a step, or at the end."""
+    if members := element.members:
+        parts = {name: origin_of_element(trace, member, step) for name, member in members.items()}
+        return Origin(
+            element.name,
+            OriginKind.ELEMENT,
+            {name: part.shown for name, part in parts.items()},
+            "a struct",
+            address=element.address,
+            explain=lambda: ("", list(parts.values())),
+        )
     return replace(_element(trace, element.address, element.dtype, step), what=element.name)
 
 

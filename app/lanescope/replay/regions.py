@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.replay.address import Address, Region, region_of, type_of
+from lanescope.replay.address import Address, Region, region_of
+from lanescope.replay.arrays import Ints
 from lanescope.replay.derived import derived
 from lanescope.replay.element_types import element_type_of, struct_in
-from lanescope.replay.scalars import Shape, scalar_at, shape_in_structs
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Allocation, Dispatch, Space
 from lanescope.trace.model import Trace
+from lanescope.trace.scalars import Shape, scalar_at, shape_in_structs, type_of
 from lanescope.trace.structs import Member, Struct
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted
@@ -25,18 +26,32 @@ _MOST_LISTED = 12
 
 @dataclass(frozen=True)
 class Element:
+    """One number, or one struct."""
+
     name: str  # such as "out[7]" or "particles[3].mass"
     address: Address
-    dtype: np.dtype[Any]
+    dtype: np.dtype[Any]  # a struct's has a field for each number, such as "position.x"
 
     def value(self, data: bytes | None) -> int | float | None:
-        """Some bytes of this element's type, as a number."""
+        """Some bytes of this element's type, as a number. For a struct, ask its `members`."""
+        if self.dtype.names:
+            example = f"{self.name}.{self.dtype.names[0]}"
+            raise InputError(f"{self.name} is a struct: name one of its members, such as {example}")
         return None if data is None else np.frombuffer(data, self.dtype)[0].item()
+
+    @property
+    def members(self) -> dict[str, "Element"]:
+        """Those of a struct; a number has none."""
+        region, start = self.address.region, self.address.offset_bytes
+        return {
+            name: Element(f"{self.name}.{name}", Address(region, start + at, dtype.itemsize), dtype)
+            for name, (dtype, at, *_) in (self.dtype.fields or {}).items()
+        }
 
 
 @dataclass(frozen=True)
 class Layout:
-    """How a region is read. An element is one number: vectors and structs are flattened."""
+    """How a region is read. Its `dtype` and `shape` flatten vectors and structs into numbers."""
 
     region: Region
     name: str
@@ -104,7 +119,8 @@ def find_element(trace: Trace, text: str, group: int = 0, dtype: str | None = No
     """Reads `NAME[INDEX]`, `NAME[INDEX].MEMBER`, or `NAME[ROW][COLUMN]` where the shape is known.
 
     NAME is a buffer's, or else a parameter's or a local array's in the last kernel that has one.
-    With a MEMBER, the index counts structs or vectors; without one, it counts numbers.
+    INDEX counts structs, as in the source. It counts vectors only if a MEMBER follows.
+    With `dtype` and no MEMBER, it counts numbers of that type, whatever the memory holds.
     """
     text = text.strip()
     if not (match := _ELEMENT.fullmatch(text)):
@@ -114,14 +130,15 @@ def find_element(trace: Trace, text: str, group: int = 0, dtype: str | None = No
     except ValueError:
         raise InputError(f"the index in {text!r} is not a whole number") from None
     layout = find_layout(trace, match["name"].strip(), group)
+    struct = layout.struct
     if match["member"]:
         struct, member = _member(layout, match["member"])
         element_type = np.dtype(dtype or member.dtype)
-        shape = shape_in_structs(layout.shape, layout.dtype, struct)
-        index = _flat_index(text, indexes, shape, layout.count_of(struct.size_bytes), "elements")
-        offset = index * struct.size_bytes + member.offset_bytes
+        offset = _start_of_struct(text, indexes, layout, struct) + member.offset_bytes
         if offset + element_type.itemsize > layout.count_of(1):
             raise InputError(f"as {element_type}, {text} goes past the end of {layout.name}")
+    elif struct and not struct.is_vector and not dtype:
+        element_type, offset = _dtype_of(struct), _start_of_struct(text, indexes, layout, struct)
     else:
         element_type = np.dtype(dtype or layout.dtype)
         shape = layout.shape if element_type == layout.dtype else ()
@@ -152,6 +169,11 @@ def find_layout(trace: Trace, name: str, group: int = 0) -> Layout:
     return replace(whole, name=name, shape=(), start_bytes=start, struct=struct)
 
 
+def buffers_passed_as(trace: Trace, parameter: str) -> list[int]:
+    """Every buffer that any kernel was given for a parameter of this name."""
+    return sorted(set(trace.uses.buffer[_uses_of(trace, parameter)].tolist()))
+
+
 def _member(layout: Layout, name: str) -> tuple[Struct, Member]:
     if layout.struct is None:
         raise InputError(f"{layout.name} has no {name}: it is not known to hold structs or vectors")
@@ -161,6 +183,24 @@ def _member(layout: Layout, name: str) -> tuple[Struct, Member]:
         problem = f"{name} is not one number" if inner else f"{layout.name} has no {name}"
         raise InputError(f"{problem}; choose from {_listed(inner or list(members))}")
     return layout.struct, members[name]
+
+
+def _start_of_struct(text: str, indexes: list[int], layout: Layout, struct: Struct) -> int:
+    shape = shape_in_structs(layout.shape, layout.dtype, struct)
+    count, noun = layout.count_of(struct.size_bytes), "vectors" if struct.is_vector else "structs"
+    return _flat_index(text, indexes, shape, count, noun) * struct.size_bytes
+
+
+def _dtype_of(struct: Struct) -> np.dtype[Any]:
+    members = {member.name.removeprefix("."): member for member in struct.members}
+    return np.dtype(
+        {
+            "names": list(members),
+            "formats": [member.dtype for member in members.values()],
+            "offsets": [member.offset_bytes for member in members.values()],
+            "itemsize": struct.size_bytes,
+        }
+    )
 
 
 def _flat_index(text: str, indexes: list[int], shape: Shape, count: int, noun: str) -> int:
@@ -175,13 +215,16 @@ def _flat_index(text: str, indexes: list[int], shape: Shape, count: int, noun: s
     return int(np.ravel_multi_index(indexes, shape))
 
 
-def _last_use(trace: Trace, parameter: str) -> int:
-    """The row of `Trace.uses` in which a kernel last had a parameter of this name, or NONE."""
+def _uses_of(trace: Trace, parameter: str) -> Ints:
+    """The rows of `Trace.uses` in which a kernel had a parameter of this name."""
     if parameter not in trace.names:
-        return NONE
-    uses = trace.uses
-    rows = np.flatnonzero(uses.parameter == trace.names.index(parameter))
-    return int(rows[trace.steps.turn[uses.command[rows]].argmax()]) if len(rows) else NONE
+        return np.empty(0, np.int64)
+    return np.flatnonzero(trace.uses.parameter == trace.names.index(parameter))
+
+
+def _last_use(trace: Trace, parameter: str) -> int:
+    rows = _uses_of(trace, parameter)
+    return int(rows[trace.steps.turn[trace.uses.command[rows]].argmax()]) if len(rows) else NONE
 
 
 def _in_dispatch(dispatch: Dispatch, name: str, group: int) -> Layout | None:

@@ -10,8 +10,9 @@ from itertools import groupby
 from typing import Any
 
 from lanescope.replay.derived import derived
-from lanescope.replay.registers.naming import Naming, plain, text_of
+from lanescope.replay.registers.naming import Naming
 from lanescope.replay.registers.reruns import history_of, naming_of
+from lanescope.replay.shown import plain, text_of
 from lanescope.sim.engine.decode.flow import Frame
 from lanescope.sim.engine.decode.symbols import Operand, Variable
 from lanescope.sim.engine.program import Slots

@@ -20,7 +20,7 @@ def struct_of(module: Module, held: Type, signed: bool | None = None) -> Struct 
     is_named = held.kind == "vector" or (held.id, 0) in module.member_names
     if not is_named or not 0 < held.components <= _MOST_MEMBERS or _is_open_ended(held):
         return None
-    return Struct(size_bytes, tuple(_members(module, held, "", 0, signed)))
+    return Struct(size_bytes, tuple(_members(module, held, "", 0, signed)), held.kind == "vector")
 
 
 def component_name(module: Module, kind: Type, component: int) -> str:

@@ -74,6 +74,25 @@ def load_trace(path: str | Path) -> Trace:
     return trace
 
 
+def looks_like_trace(path: Path) -> bool:
+    """By its first bytes alone. A pipe is not read."""
+    if not path.is_file():
+        return False
+    with reading(path) as stream:
+        return stream.read(len(MAGIC)) == MAGIC
+
+
+def check_may_save(path: Path) -> None:
+    """Refuses a name that looks like a slip, before any work is done."""
+    if path.suffix.lower() in (".json", ".csv", ".gz"):
+        raise InputError(
+            f"{path} would hold a .lanescope file; write that, and `lanescope export` converts it"
+        )
+    holds_something = path.is_file() and path.stat().st_size
+    if holds_something and path.suffix != ".lanescope" and not looks_like_trace(path):
+        raise InputError(f"{path} exists and is not a trace; choose another name, or delete it")
+
+
 def _may_hold(file_bytes: int, manifest_bytes: int) -> bool:
     return manifest_bytes <= FREE_MANIFEST_BYTES + MAX_INFLATION * file_bytes
 

@@ -95,10 +95,15 @@ class Geometry:
         place = [n - offset for n, offset in zip(item, self.offset, strict=True)]
         if not all(0 <= n < size for n, size in zip(place, self.global_size, strict=True)):
             return None
-        (gx, x), (gy, y), (gz, z) = map(divmod, place, self.local_size)
+        return int(self.lanes_at(*place))
+
+    def lanes_at(self, *place: ArrayLike) -> NDArray[np.int64]:
+        """The lanes at these x, y and z, which count from `offset` and lie within the size."""
+        (gx, x), (gy, y), (gz, z) = map(np.divmod, place, self.local_size)
         group = gx + self.groups[0] * (gy + self.groups[1] * gz)
-        size_x, size_y, _ = (int(size) for size in self.size_of_group(group))
-        return group * self.lanes_per_group + x + size_x * (y + size_y * z)
+        size_x, size_y, _ = self.size_of_group(group)
+        lanes: NDArray[np.int64] = group * self.lanes_per_group + x + size_x * (y + size_y * z)
+        return lanes
 
 
 def _unravel(index: NDArray[np.int64], size_x: Any, size_y: Any) -> Coordinates:

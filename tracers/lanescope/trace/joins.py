@@ -52,7 +52,7 @@ def follow(rows: Keys, column: Keys, default: int = NONE) -> Integers:
     """`column[rows]`, with `default` where a row is NONE."""
     if not len(column):
         return np.full(len(rows), default)
-    return np.where(rows == NONE, default, column[rows])
+    return np.where(rows == NONE, default, column[rows].astype(np.int64, copy=False))
 
 
 def distinct_rows(*columns: Keys) -> tuple[Integers, Integers]:

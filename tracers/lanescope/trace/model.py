@@ -64,6 +64,11 @@ class Trace:
     def steps(self) -> Steps:
         return Steps(self.commands, self.dispatches)
 
+    @property
+    def last_simulated_step(self) -> int:
+        """The end of the last dispatch that has lanes; 0 if none has."""
+        return max((self.steps.last(each.command) for each in self.dispatches), default=0)
+
     def dispatch_of(self, command: int) -> Dispatch | None:
         return self._dispatches_by_command.get(command)
 

@@ -29,6 +29,29 @@ _FROM_30 = """
 """
 _OPENCL_ERRORS = dict(enumerate(_FROM_1.split(), 1)) | dict(enumerate(_FROM_30.split(), 30))
 
+_FROM_0X70000001 = """
+    DEVICE_LOST OUT_OF_HOST_MEMORY OUT_OF_DEVICE_MEMORY MODULE_BUILD_FAILURE MODULE_LINK_FAILURE
+    DEVICE_REQUIRES_RESET DEVICE_IN_LOW_POWER_STATE
+"""
+_FROM_0X78000001 = """
+    UNINITIALIZED UNSUPPORTED_VERSION UNSUPPORTED_FEATURE INVALID_ARGUMENT INVALID_NULL_HANDLE
+    HANDLE_OBJECT_IN_USE INVALID_NULL_POINTER INVALID_SIZE UNSUPPORTED_SIZE UNSUPPORTED_ALIGNMENT
+    INVALID_SYNCHRONIZATION_OBJECT INVALID_ENUMERATION UNSUPPORTED_ENUMERATION
+    UNSUPPORTED_IMAGE_FORMAT INVALID_NATIVE_BINARY INVALID_GLOBAL_NAME INVALID_KERNEL_NAME
+    INVALID_FUNCTION_NAME INVALID_GROUP_SIZE_DIMENSION INVALID_GLOBAL_WIDTH_DIMENSION
+    INVALID_KERNEL_ARGUMENT_INDEX INVALID_KERNEL_ARGUMENT_SIZE INVALID_KERNEL_ATTRIBUTE_VALUE
+    INVALID_MODULE_UNLINKED INVALID_COMMAND_LIST_TYPE OVERLAPPING_REGIONS
+"""
+_LEVEL_ZERO_ERRORS = {
+    **dict(enumerate(_FROM_0X70000001.split(), 0x70000001)),
+    0x70010000: "INSUFFICIENT_PERMISSIONS",
+    0x70010001: "NOT_AVAILABLE",
+    0x70020000: "DEPENDENCY_UNAVAILABLE",
+    **dict(enumerate(_FROM_0X78000001.split(), 0x78000001)),
+    0x7FFFFFFE: "UNKNOWN",
+}
+_ZE_NOT_READY = 1  # the answer to a poll, and no failure
+
 
 def failed_work(trace: Trace) -> NDArray[np.intp]:
     """The rows of the builds and submissions that were refused."""
@@ -40,7 +63,14 @@ def failed_work(trace: Trace) -> NDArray[np.intp]:
 def spelled_failure(trace: Trace, call: int) -> str:
     """Such as 'clBuildProgram failed with error -11 (CL_BUILD_PROGRAM_FAILURE)'."""
     name, status = trace.name(trace.calls.name[call]), int(trace.calls.status[call])
-    if name.startswith("ze"):
-        return f"{name} failed with error {status:#x}"
-    known = f" (CL_{_OPENCL_ERRORS[-status]})" if -status in _OPENCL_ERRORS else ""
-    return f"{name} failed with error {status}{known}"
+    if name.startswith("ze") and status == _ZE_NOT_READY:
+        return f"{name} returned ZE_RESULT_NOT_READY"
+    return f"{name} failed with error {_spelled_error(name, status)}"
+
+
+def _spelled_error(function: str, status: int) -> str:
+    if function.startswith("ze"):
+        known = _LEVEL_ZERO_ERRORS.get(status)
+        return f"{status:#x} (ZE_RESULT_ERROR_{known})" if known else f"{status:#x}"
+    known = _OPENCL_ERRORS.get(-status) if function.startswith("cl") else None
+    return f"{status} (CL_{known})" if known else str(status)

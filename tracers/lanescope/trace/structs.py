@@ -18,3 +18,4 @@ class Struct:
 
     size_bytes: int
     members: tuple[Member, ...]
+    is_vector: bool = False

@@ -2,14 +2,9 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
-import numpy as np
-
 from lanescope.replay.derived import derived
-from lanescope.replay.scalars import indexed as indexed
-from lanescope.replay.scalars import scalar_in
 from lanescope.sim.engine.bindings import is_signed
 from lanescope.sim.engine.decode.flow import Frame
 from lanescope.sim.engine.decode.symbols import Variable
@@ -19,11 +14,12 @@ from lanescope.sim.operations.operation import Value, signed
 from lanescope.spirv.structs import component_name, member_name
 from lanescope.spirv.types import Type
 from lanescope.trace.lanes import CodeKind
+from lanescope.trace.scalars import indexed as indexed
+from lanescope.trace.scalars import scalar_in
 
 _SIGNED_OPS = ("OpSConvert", "OpSDiv", "OpSRem", "OpSMod", "OpSNegate", "OpConvertFToS")
 _UNSIGNED_OPS = ("OpUConvert", "OpUDiv", "OpUMod", "OpConvertFToU", "OpShiftRightLogical")
 _DEEPEST_GUESS = 8
-_MOST_PARTS_IN_TEXT = 16
 
 
 class Naming:
@@ -155,28 +151,3 @@ class Naming:
             members[member_name(module, kind, index)] = self.shown(member, components, sign)
         members.pop("", None)  # padding
         return members
-
-
-def plain(shown: Any) -> Any:
-    """What `Naming.shown` gives, in Python's own types."""
-    if isinstance(shown, dict):
-        return {name: plain(each) for name, each in shown.items()}
-    if isinstance(shown, list):
-        return [plain(each) for each in shown]
-    return shown.item() if isinstance(shown, np.generic) else shown
-
-
-def text_of(shown: Any) -> str:
-    if isinstance(shown, dict):
-        members = (f"{name}: {text_of(each)}" for name, each in shown.items())
-        return f"{{{_first_few(members, len(shown))}}}"
-    if isinstance(shown, list):
-        return f"({_first_few(map(text_of, shown), len(shown))})"
-    if isinstance(shown, np.bool_):
-        return str(shown).lower()
-    return "?" if shown is None else str(shown)
-
-
-def _first_few(texts: Iterator[str], count: int) -> str:
-    more = ", …" if count > _MOST_PARTS_IN_TEXT else ""
-    return ", ".join(islice(texts, _MOST_PARTS_IN_TEXT)) + more

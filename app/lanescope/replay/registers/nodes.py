@@ -8,7 +8,7 @@ from typing import Any
 
 from lanescope.replay.address import Address
 from lanescope.replay.history import Writer
-from lanescope.replay.registers.naming import plain, text_of
+from lanescope.replay.shown import plain, text_of
 from lanescope.trace.geometry import Triple
 from lanescope.trace.table import NONE
 

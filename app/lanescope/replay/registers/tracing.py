@@ -12,7 +12,6 @@ from lanescope.replay.history import Writer
 from lanescope.replay.registers.expressions import expression
 from lanescope.replay.registers.nodes import Explanation, Origin, OriginKind
 from lanescope.replay.registers.reruns import history_of, naming_of
-from lanescope.replay.scalars import scalar_in
 from lanescope.sim.engine.program import Role
 from lanescope.sim.engine.rerun.history import Deed, Position
 from lanescope.sim.engine.rerun.recorded import recorded_reads
@@ -21,6 +20,7 @@ from lanescope.sim.operations.operation import Value, signed
 from lanescope.spirv.module import Instruction
 from lanescope.trace.lanes import Dispatch, Space
 from lanescope.trace.model import Trace
+from lanescope.trace.scalars import scalar_in
 
 ElementOrigin = Callable[[Address, np.dtype[Any], int, int], Origin]
 """From an address, its type, and the trace-wide step and the access that read it."""

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanescope.replay.address import type_of
 from lanescope.trace.lanes import Allocation
 from lanescope.trace.structs import Struct
 from lanescope.trace.table import NONE
@@ -17,6 +16,13 @@ class Scalar(NamedTuple):
     name: str
     offset_bytes: int  # where it starts
     dtype: np.dtype[Any]
+
+
+def type_of(memory: Allocation) -> tuple[np.dtype[Any], Shape]:
+    """An allocation's element type, and its shape if that accounts for every byte."""
+    dtype = np.dtype("uint8" if memory.dtype == "bool" else memory.dtype)
+    fits = prod(memory.shape) * dtype.itemsize == memory.size_bytes
+    return dtype, tuple(memory.shape) if fits else ()
 
 
 def scalar_at(
