@@ -63,6 +63,6 @@ def test_a_trace_never_replaces_another_sort_of_file(words, tmp_path):
 
 def test_a_trace_of_any_name_is_replaced_by_a_trace_but_not_by_a_picture(tmp_path):
     for _ in range(2):
-        lanescope("merge", RACE, "-o", old := tmp_path / "old")
+        lanescope("merge", SAMPLES / "edges_pocl.lanescope", "-o", old := tmp_path / "old")
     assert "is a trace" in lanescope("shot", RACE, "-o", old, status=2).stderr
     assert "export" in lanescope("merge", RACE, "-o", tmp_path / "a.json", status=2).stderr

@@ -45,8 +45,14 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 def add_trace_output(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    output = parsed_by(_trace_output)
-    add("-o", "--output", type=output, required=True, metavar="OUT", help="the trace to write")
+    add(
+        "-o",
+        "--output",
+        type=_trace_output,
+        required=True,
+        metavar="OUT",
+        help="the trace to write",
+    )
     add("--compress", action="store_true", help="write a smaller trace that is slower to open")
 
 
@@ -56,7 +62,7 @@ def _trace_output(text: str) -> Path:
 
 
 def other_output(text: str) -> Path:
-    """For `parsed_by`: a report or a picture, which must not take the place of a trace."""
+    """The `type` of a report or a picture, which must not take the place of a trace."""
     path = Path(text)
     if looks_like_trace(path):
         raise InputError(f"{path} is a trace, and would be replaced")

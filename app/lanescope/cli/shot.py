@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from lanescope.cli.display import require_qt
-from lanescope.cli.options import add_step, checked_step, other_output, parsed_by
+from lanescope.cli.options import add_step, checked_step, other_output
 from lanescope.cli.terminal import progress_bar
 from lanescope.trace.errors import InputError
 
@@ -40,8 +40,14 @@ def _size(text: str) -> tuple[int, int]:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("trace", type=Path, metavar="TRACE", help="a trace or a launch file")
-    image = parsed_by(other_output)
-    add("-o", "--output", type=image, required=True, metavar="OUT.png", help="the image to write")
+    add(
+        "-o",
+        "--output",
+        type=other_output,
+        required=True,
+        metavar="OUT.png",
+        help="the image to write",
+    )
     views = f"{', '.join(VIEWS)} (default: %(default)s)"
     add("--view", default="window", metavar="NAME", help=views)
     add_step(parser)
