@@ -71,3 +71,11 @@ def test_functions_of_a_whole_team(scope, size, schedule):
 
 def test_functions_of_the_lanes_that_are_running():
     check(SOME_LANES, WIDTH, 2, "lockstep")
+
+
+@pytest.mark.parametrize("count", [42, 43])  # 3 x 43 is also the span of the three first lanes.
+def test_an_async_copy_is_recorded_under_each_groups_first_lane(count):
+    source = f"""kernel void k(global int *in) {{ local int t[{count}];
+      event_t e = async_work_group_copy(t, in, {count}, 0); wait_group_events(1, &e); }}"""
+    dispatch = run(source, 3 * 64, 64, np.zeros(count, np.int32))
+    assert dispatch.accesses.lane.tolist() == np.repeat([0, 64, 128], count).tolist() * 2

@@ -21,7 +21,11 @@ _MAX_ANCESTORS = 8  # each keeps its parent's arrays alive, and a loop splits wi
 
 
 class LaneSet:
-    """Some resident lanes, by rising lane number. A value has one element for each."""
+    """Some resident lanes, by rising lane number. A value has one element for each.
+
+    An async copy makes a set in which a lane comes once for each element that it moves. Such a set
+    is for memory accesses only: `picker` and `masks` take every lane to come once.
+    """
 
     def __init__(self, residents: "Residents", places: Places, parent: "LaneSet | None" = None):
         self.residents = residents
@@ -45,7 +49,7 @@ class LaneSet:
     @cached_property
     def numbers(self) -> NDArray[np.uint32]:
         """Their lane numbers in the dispatch."""
-        return np.atleast_1d(self.pick(self.residents.lane_at))
+        return self.residents.lane_at.take(self.places)
 
     @cached_property
     def slots(self) -> Places:
