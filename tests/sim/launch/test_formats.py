@@ -11,6 +11,7 @@ from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.toml_reader import parse_launch
 from lanescope.sim.launch.toml_writer import launch_to_toml, save_launch
 from lanescope.trace.errors import InputError
+from tests.sim.engine.support import run, zeros
 from tests.support import SAMPLES
 
 KERNEL = """\
@@ -178,3 +179,21 @@ MISTAKES = [
 def test_a_mistake_is_refused_in_words_that_name_it(read, text, old, new, message):
     with pytest.raises(InputError, match=message):
         first_job(read("launch", text.replace(old, new)))
+
+
+@pytest.mark.parametrize("options", ["-O0", "-O2"])
+def test_a_typedef_has_its_own_sign_with_or_without_a_launch_file(options):
+    source = """typedef int place; typedef uint intensity;
+      kernel void k(global place *a, global intensity *b) { *a = *b; }"""
+    text = f"global = 1\nbuild_options = '{options}'\nsource = '''{source}'''\n"
+    job = first_job(parse_launch(text + "buffers = { a.count = 1, b.count = 1 }"))
+    assert [each.buffer.dtype for each in job.arguments] == ["int32", "uint32"]
+    dispatch = run(source, 1, 1, zeros(1), zeros(1), options=options)
+    assert [each.dtype for each in dispatch.allocations] == ["int32", "uint32"]
+
+
+def test_random_floats_stay_below_their_high_bound():
+    launch = parse_launch(
+        "dispatch = []\nbuffers.a = { type = 'half', count = 50000, random = [0, 1] }"
+    )
+    assert 0.99 < Binder(launch).buffer("a").data.view(np.float16).max() < 1

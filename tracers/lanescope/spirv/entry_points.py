@@ -7,7 +7,6 @@ from lanescope.spirv.instruction import Instruction
 from lanescope.spirv.module import EntryPoint, Function, Module, Parameter
 
 _DONT_INLINE = grammar.number_of("FunctionControl", "DontInline")
-_BY_VALUE = grammar.number_of("FunctionParameterAttribute", "ByVal")
 
 
 def describe_entry_point(module: Module, declaration: Instruction) -> EntryPoint:
@@ -63,7 +62,7 @@ def _parameters(module: Module, function: Function, kernel: str) -> list[Paramet
     parameters = []
     for index, each in enumerate(function.parameters):
         of = module.types[each.type]
-        by_value = _BY_VALUE in (module.decoration(each.result, "FuncParamAttr") or [])
+        by_value = module.is_by_value(each.result)
         parameters.append(
             Parameter(
                 each.result,

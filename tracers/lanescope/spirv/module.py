@@ -20,6 +20,8 @@ __all__ = [
     "SourceVariable",
 ]
 
+_BY_VALUE = grammar.number_of("FunctionParameterAttribute", "ByVal")
+
 
 @dataclass(eq=False)
 class Block:
@@ -146,8 +148,22 @@ class Module:
     def type_of(self, value: int) -> Type:
         return self.types[self.definitions[value].type]
 
+    def spelling(self, value: int) -> str:
+        """An id as the listing shows it, such as %sum."""
+        return f"%{self.listing_names.get(value, value)}"
+
     def decoration(self, target: int, name: str) -> list[Any] | None:
         return self.decorations.get(target, {}).get(name)
+
+    def descriptor_of(self, variable: int) -> tuple[int, int] | None:
+        """A shader variable's descriptor set and binding."""
+        binding = self.decoration(variable, "Binding")
+        descriptor_set = self.decoration(variable, "DescriptorSet") or [0]
+        return (descriptor_set[0], binding[0]) if binding else None
+
+    def is_by_value(self, parameter: int) -> bool:
+        """Whether a pointer parameter stands for a struct that is passed by value."""
+        return _BY_VALUE in (self.decoration(parameter, "FuncParamAttr") or [])
 
     def built_in(self, target: int) -> str | None:
         """Such as "GlobalInvocationId"."""

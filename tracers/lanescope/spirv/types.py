@@ -43,6 +43,11 @@ class Type:
         return self.element.scalar if self.element and self.kind != "function" else self
 
     @property
+    def is_image(self) -> bool:
+        """An image or a sampler, or an array of them."""
+        return self.scalar.kind in ("image", "sampler", "sampledimage")
+
+    @property
     def is_odd(self) -> bool:
         """An integer that does not fill its size, such as the 33 bits of an optimised sum."""
         return self.kind == "int" and self.bits != 8 * self.size

@@ -17,36 +17,46 @@ _MAX_BUFFER_BYTES = 1 << 32  # offsets are recorded in 32 bits
 _SIGNED_NAME = re.compile(r"(signed |atomic_)?(char|short|int|long|ptrdiff_t|intptr_t)\d*\b")
 
 
+def specialised(module: Module, values: dict[int, bytes]) -> Module:
+    """The module with these bytes for its specialisation constants, by SpecId."""
+    bits = {key: int.from_bytes(value, "little") for key, value in values.items()}
+    return module.specialise(module.specialisation | bits)
+
+
 def element_dtype(held: Type, signed: bool | None = None) -> np.dtype[Any]:
     """How to show the elements of memory that holds this type. Mixed structs show as bytes."""
-    scalars = _scalars(held)
-    if len({scalar.dtype for scalar in scalars}) != 1:
-        return np.dtype(np.uint8)
-    first = scalars[0]
-    if first.kind == "int" and (first.signed if signed is None else signed):
-        return np.dtype(f"i{first.size}")
-    return np.dtype(np.uint8) if first.kind == "bool" else first.dtype
+    dtypes = _scalar_dtypes(held, signed)
+    return dtypes.pop() if len(dtypes) == 1 else np.dtype(np.uint8)
 
 
-def _scalars(held: Type) -> list[Type]:
+def _scalar_dtypes(held: Type, signed: bool | None) -> set[np.dtype[Any]]:
     scalar = held.scalar
     if scalar.kind == "struct":
-        return [each for member in scalar.members for each in _scalars(member)]
-    return [scalar] if scalar.size else []
+        return set().union(*(_scalar_dtypes(member, signed) for member in scalar.members))
+    if scalar.kind == "int" and (scalar.signed or signed):
+        return {np.dtype(f"i{scalar.size}")}
+    return {np.dtype(np.uint8) if scalar.kind in ("bool", "void") else scalar.dtype}
 
 
 def is_signed(module: Module, parameter: Parameter) -> bool | None:
-    source = module.source_variables.get(parameter.id)
-    if source and source.signed is not None:
-        return source.signed
-    return bool(_SIGNED_NAME.match(parameter.type_name)) or None
+    """Whether a parameter holds or points to signed integers; None if the module does not say.
+
+    Kernel SPIR-V has no signed types, but debug information has, and sees through typedefs.
+    """
+    for variable in (*module.source_variables.values(), *module.source_values.values()):
+        same = (variable.name, variable.type_name) == (parameter.name, parameter.type_name)
+        if same and variable.signed is not None:
+            return variable.signed
+    return True if _SIGNED_NAME.match(parameter.type_name) else None
 
 
 class Bindings:
+    """A job's arguments, checked against the kernel's parameters, and the memory that they name."""
+
     def __init__(self, job: Job, module: Module, entry: EntryPoint) -> None:
         self.arguments: list[Argument] = []
         self.allocations: list[Allocation] = []
-        self.rows: dict[Buffer, int] = {}
+        self.rows: dict[Buffer, int] = {}  # in `allocations`
         self._module = module
         if len(job.arguments) != len(entry.parameters):
             raise InputError(
@@ -64,7 +74,7 @@ class Bindings:
     def _argument(self, parameter: Parameter, given: ArgumentValue) -> Argument:
         kind, name = parameter.type, parameter.name
         argument = Argument(name, parameter.type_name)
-        if any(word in (kind.pointee or kind).kind for word in ("image", "sampler")):
+        if (kind.pointee or kind).is_image:
             raise InputError(
                 f"the parameter {name} is an image or a sampler: images are not supported"
             )
@@ -105,16 +115,9 @@ class Bindings:
 
     def _descriptor_type(self, binding: tuple[int, int, int]) -> Type | None:
         for variable in self._module.variables:
-            if descriptor_of(self._module, variable.result) == binding[:2]:
+            if self._module.descriptor_of(variable.result) == binding[:2]:
                 return self._module.types[variable.type].pointee
         return None
-
-
-def descriptor_of(module: Module, variable: int) -> tuple[int, int] | None:
-    """A variable's descriptor set and binding."""
-    binding = module.decoration(variable, "Binding")
-    chosen = module.decoration(variable, "DescriptorSet") or [0]
-    return (chosen[0], binding[0]) if binding else None
 
 
 def allocation_of(buffer: Buffer, space: Space, dtype: str) -> Allocation:

@@ -6,7 +6,7 @@ import numpy as np
 
 from lanescope.devices.occupancy import occupancy
 from lanescope.sim.engine.admission import Admission
-from lanescope.sim.engine.bindings import Bindings, allocation_of
+from lanescope.sim.engine.bindings import Bindings, allocation_of, specialised
 from lanescope.sim.engine.blame import failing_as
 from lanescope.sim.engine.budget import Budget
 from lanescope.sim.engine.decode.lower import decode
@@ -54,11 +54,6 @@ def _run(job: Job, progress: Progress) -> Dispatch:
     with np.errstate(all="ignore"):
         _execute(job, program, dispatch, bindings.rows, progress)
     return dispatch
-
-
-def specialised(module: Module, values: dict[int, bytes]) -> Module:
-    bits = {key: int.from_bytes(value, "little") for key, value in values.items()}
-    return module.specialise(module.specialisation | bits)
 
 
 def _describe(job: Job, module: Module, bindings: Bindings) -> Dispatch:

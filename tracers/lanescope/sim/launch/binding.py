@@ -1,9 +1,11 @@
 """Turns a launch's dispatches into the engine's jobs: finds each parameter its value."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from lanescope.devices.toml_table import did_you_mean
+from lanescope.sim.engine.bindings import is_signed, specialised
 from lanescope.sim.job import SCHEDULES, ArgumentValue, Buffer, Job, LocalMemory, Pointer
 from lanescope.sim.launch.buffers import make_buffer
 from lanescope.sim.launch.elements import Element, element_of, pack
@@ -16,6 +18,7 @@ from lanescope.trace.errors import InputError
 
 @contextmanager
 def about(subject: str) -> Iterator[None]:
+    """Starts the message of any InputError with its subject."""
     try:
         yield
     except InputError as error:
@@ -24,11 +27,16 @@ def about(subject: str) -> Iterator[None]:
 
 def parameter_element(module: Module, parameter: Parameter) -> Element:
     """What a parameter holds or points to, with the sign that the source gave it."""
-    signed = parameter.type_name.startswith(("char", "short", "int", "long", "signed"))
-    for variable in module.source_variables.values():  # It sees through typedefs.
-        if (variable.name, variable.type_name) == (parameter.name, parameter.type_name):
-            signed = signed or bool(variable.signed)
-    return element_of(parameter.type.pointee or parameter.type, signed)
+    return element_of(parameter.type.pointee or parameter.type, is_signed(module, parameter))
+
+
+class _Resource(NamedTuple):
+    """A shader's variable that takes a buffer."""
+
+    variable: int
+    place: tuple[int, int]  # its descriptor set and binding
+    held: Type
+    names: list[str]  # that a launch may call it: its own, its last member's and its block's
 
 
 class Binder:
@@ -56,12 +64,12 @@ class Binder:
     def job(self, spec: DispatchSpec) -> Job:
         launch, module = self.launch, self.launch.module_of(spec)
         constants = _constants(module, spec)
-        special = module.specialise({k: int.from_bytes(v, "little") for k, v in constants.items()})
+        special = specialised(module, constants)
         entry = special.entry_point(spec.kernel)
         with about(entry.name):
             geometry = geometry_of(spec, entry, self.device)
-            resources = _resources(special)
-            takes = [each.name for each in entry.parameters] + list(resources)
+            takes = [each.name for each in entry.parameters]
+            takes += [name for each in _resources(special) for name in each.names]
             for name in spec.arguments.keys() - takes:
                 raise InputError(f"it has no parameter {name!r}{did_you_mean(name, takes)}")
             return Job(
@@ -73,7 +81,7 @@ class Binder:
                 geometry.offset,
                 geometry.dimensions,
                 arguments=[self.argument(module, each, spec) for each in entry.parameters],
-                descriptors=self.descriptors(special, entry, resources, spec),
+                descriptors=self.descriptors(special, entry, spec),
                 push_constants=_push_constants(special, entry, spec),
                 specialisation=constants,
                 program_variables=self.program_variables.setdefault(module.content, {}),
@@ -88,7 +96,7 @@ class Binder:
         name, of = parameter.name, parameter.type
         given: ArgumentSpec = spec.arguments.get(name, name)
         with about(f"parameter {name} ({parameter.type_name})"):
-            if of.kind in ("image", "sampler", "sampledimage", "pipe", "queue"):
+            if of.is_image or of.kind in ("pipe", "queue"):
                 raise InputError(f"the simulator does not support {of.kind}s")
             if of.storage == "Workgroup":
                 if not isinstance(given, LocalMemory):
@@ -110,30 +118,34 @@ class Binder:
             return Pointer(buffer, given.offset_bytes)
 
     def descriptors(
-        self, module: Module, entry: EntryPoint, resources: Mapping[str, int], spec: DispatchSpec
+        self, module: Module, entry: EntryPoint, spec: DispatchSpec
     ) -> dict[Binding, Buffer]:
         names = dict(spec.descriptors or {})
         elements: dict[tuple[int, int], Element] = {}
-        for variable in dict.fromkeys(resources.values()):
-            place = _descriptor_of(module, variable)
-            held = _held_by(module, variable)
-            if held.scalar.kind in ("image", "sampler", "sampledimage"):
+        for resource in _resources(module):
+            if resource.held.is_image:
                 raise InputError("the simulator does not support images")
-            elements.setdefault(place, element_of(held, None))
-            aliases = [name for name, each in resources.items() if each == variable]
-            given = [spec.arguments[name] for name in aliases if name in spec.arguments]
-            if not given and spec.descriptors is None:
-                given = [name for name in aliases if name in self.launch.buffers]
-                if not given and variable in _used_by(module, entry):
-                    raise InputError(
-                        f"nothing is bound to {aliases[0]} (set {place[0]}, binding {place[1]}); "
-                        "give a buffer that name, or bind one under [descriptors]"
-                    )
-            for name in given[:1]:
-                if not isinstance(name, str):
-                    raise InputError(f"{aliases[0]} takes a buffer's name, not {name!r}")
-                names[*place, 0] = name
+            elements.setdefault(resource.place, element_of(resource.held, None))
+            if (name := self._buffer_name_for(resource, spec)) is not None:
+                names[*resource.place, 0] = name
+            elif spec.descriptors is None and resource.variable in _used_by(module, entry):
+                descriptor_set, binding = resource.place
+                raise InputError(
+                    f"nothing is bound to {resource.names[0]} (set {descriptor_set}, binding "
+                    f"{binding}); give a buffer that name, or bind one under [descriptors]"
+                )
         return {at: self.buffer(name, elements.get(at[:2])) for at, name in names.items()}
+
+    def _buffer_name_for(self, resource: _Resource, spec: DispatchSpec) -> str | None:
+        """The one under [args], or else, if there are no [descriptors], one of its own names."""
+        for name in resource.names:
+            if name in spec.arguments:
+                if not isinstance(given := spec.arguments[name], str):
+                    raise InputError(f"{name} takes a buffer's name, not {given!r}")
+                return given
+        if spec.descriptors is not None:
+            return None
+        return next((name for name in resource.names if name in self.launch.buffers), None)
 
 
 def _held_by(module: Module, variable: int) -> Type:
@@ -141,29 +153,27 @@ def _held_by(module: Module, variable: int) -> Type:
     return of.pointee or of
 
 
-def _descriptor_of(module: Module, variable: int) -> tuple[int, int]:
-    marks = module.decorations[variable]
-    return marks.get("DescriptorSet", [0])[0], marks["Binding"][0]
-
-
-def _resources(module: Module) -> dict[str, int]:
-    """A shader's descriptor variables by each name they have: own, last member's and block's."""
-    found: dict[str, int] = {}
+def _resources(module: Module) -> list[_Resource]:
+    found: list[_Resource] = []
+    taken: set[str] = set()
     for each in module.variables:
-        if module.decoration(each.result, "Binding"):
+        if place := module.descriptor_of(each.result):
             block = _held_by(module, each.result)
             names = (
                 module.names.get(each.result),
                 module.member_names.get((block.id, len(block.members) - 1)),
                 module.names.get(block.id) if module.text is None else None,
             )
-            free = [name for name in names if name and name not in found]
-            for name in free or ["binding{}_{}".format(*_descriptor_of(module, each.result))]:
-                found[name] = each.result
+            free = [name for name in names if name and name not in taken]
+            taken.update(free)
+            found.append(
+                _Resource(each.result, place, block, free or ["binding{}_{}".format(*place)])
+            )
     return found
 
 
 def _used_by(module: Module, entry: EntryPoint) -> set[int]:
+    """The ids that a kernel uses, or any function that it calls."""
     used: set[int] = set()
     waiting = [entry.function]
     while waiting:

@@ -81,8 +81,9 @@ def _generate(spec: BufferSpec, dtype: np.dtype[Any], count: int) -> NDArray[Any
                 raise InputError("random needs a low bound and then a higher one")
             generator = np.random.default_rng(seed)
             if dtype.kind == "f":
-                to_array([low, high], dtype)
-                return generator.uniform(low, high, count).astype(dtype)
+                least, beyond = to_array([low, high], dtype)
+                drawn = generator.uniform(low, high, count).astype(dtype)
+                return np.minimum(drawn, np.nextafter(beyond, least))  # Rounding may reach `high`.
             first = to_array([low, high - 1], dtype)[0]
             most = min(int(high - low) - 1, (1 << 64) - 1)
             offsets = generator.integers(0, most, count, np.uint64, endpoint=True)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.devices.toml_table import did_you_mean
+from lanescope.sim.engine.bindings import element_dtype
 from lanescope.sim.launch.model import Data, Number
 from lanescope.spirv.types import Type
 from lanescope.trace.errors import InputError
@@ -66,17 +67,8 @@ def element_of(of: Type, signed: bool | None) -> Element:
             of = of.members[0]
     if of.kind == "struct" and of.members and of.members[-1].kind == "runtime_array":
         return Element(element_of(of.members[-1], signed).dtype)
-    dtypes = _scalar_dtypes(of, signed)
-    dtype = dtypes.pop() if len(dtypes) == 1 else np.dtype(np.uint8)
+    dtype = element_dtype(of, signed)
     return Element(dtype, max(1, size // dtype.itemsize))
-
-
-def _scalar_dtypes(of: Type, signed: bool | None) -> set[np.dtype[Any]]:
-    if of.scalar.kind == "struct":
-        return set().union(*(_scalar_dtypes(member, signed) for member in of.scalar.members))
-    if of.scalar.kind == "int" and (of.scalar.signed or signed):
-        return {np.dtype(f"i{of.scalar.size}")}
-    return {np.dtype(np.uint8) if of.scalar.kind in ("bool", "void") else of.dtype}
 
 
 def to_array(values: Sequence[Number], dtype: np.dtype[Any]) -> NDArray[Any]:

@@ -66,7 +66,7 @@ def _argument(
     tokens: Tokens, launch: model.Launch, module: Module, parameter: Parameter
 ) -> model.ArgumentSpec:
     name, of = parameter.name, parameter.type
-    if of.kind in ("image", "sampler"):
+    if of.is_image:
         tokens.refuse(f"{name}: the simulator does not support images or samplers")
     words = _descriptor(tokens, name)
     is_buffer = of.storage in ("CrossWorkgroup", "UniformConstant")

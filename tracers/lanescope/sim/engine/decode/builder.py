@@ -110,7 +110,7 @@ class Builder:
             return found
         definition = self.module.definitions.get(value)
         if definition is None or definition not in self._globals:
-            raise ValueError(f"%{self.module.listing_names.get(value, value)} has no value here")
+            raise ValueError(f"{self.module.spelling(value)} has no value here")
         with self.at_module_scope():
             self._lower_global(self, definition)
         return self.symbols.operands[None, value]
@@ -126,13 +126,13 @@ class Builder:
     def scalar(self, value: int) -> int:
         slots = self.slots(value)
         if len(slots) != 1:
-            raise ValueError(f"%{self.module.listing_names.get(value, value)} should be a scalar")
+            raise ValueError(f"{self.module.spelling(value)} should be a scalar")
         return slots[0]
 
     def literal(self, value: int) -> int:
         """The value of an id that has to be an integer constant."""
         if value not in self.module.values:
-            raise ValueError(f"%{self.module.listing_names.get(value, value)} should be a constant")
+            raise ValueError(f"{self.module.spelling(value)} should be a constant")
         return self.module.values[value]
 
     def result_type(self, instruction: Instruction) -> Type:

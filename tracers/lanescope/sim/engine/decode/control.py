@@ -11,11 +11,9 @@ from lanescope.sim.engine.decode.flow import ENDS, Edge
 from lanescope.sim.engine.decode.symbols import Operand
 from lanescope.sim.engine.decode.variables import declare_private
 from lanescope.sim.engine.program import Exit, Slots
-from lanescope.spirv import grammar
 from lanescope.spirv.module import Instruction
 from lanescope.trace.lanes import CodeKind
 
-_BY_VALUE = grammar.number_of("FunctionParameterAttribute", "ByVal")
 _MANGLED = re.compile(r"_Z(\d+)(.*)")
 
 
@@ -79,7 +77,7 @@ def _call(builder: Builder, instruction: Instruction) -> None:
     builder.frame = callee
     for parameter, operand in zip(callee.function.parameters, operands, strict=True):
         builder.bind(parameter.result, operand)
-        if _BY_VALUE in (builder.module.decoration(parameter.result, "FuncParamAttr") or []):
+        if builder.module.is_by_value(parameter.result):
             _copy_argument(builder, parameter.result, operand)
     builder.frame = caller
 

@@ -3,14 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.sim.engine.bindings import descriptor_of, element_dtype
+from lanescope.sim.engine.bindings import element_dtype
 from lanescope.sim.engine.decode import accesses
 from lanescope.sim.engine.decode.builder import BOOL, Builder, Handler, dtypes_of
 from lanescope.sim.engine.decode.built_ins import built_in_slots
 from lanescope.sim.engine.decode.symbols import Operand, Variable
-from lanescope.sim.engine.program import Slots
 from lanescope.sim.engine.regions import address_of
-from lanescope.spirv.module import Instruction, Parameter
+from lanescope.spirv.module import Instruction, Module, Parameter
 from lanescope.spirv.structs import struct_of
 from lanescope.spirv.types import Type
 from lanescope.trace.lanes import Allocation, Argument, Space
@@ -29,9 +28,9 @@ _SPACES = {
 def lower_variable(builder: Builder, instruction: Instruction) -> None:
     pointer, value = builder.result_type(instruction), instruction.result
     held = _pointee(pointer)
-    if any(word in held.scalar.kind for word in ("image", "sampler")):
+    if held.is_image:
         raise ValueError("images are not supported")
-    if binding := descriptor_of(builder.module, value):
+    if binding := builder.module.descriptor_of(value):
         _bind_descriptor(builder, value, pointer, binding)
     elif pointer.storage in _SPACES and not builder.module.built_in(value):
         _declare_shared(builder, instruction, pointer)
@@ -133,18 +132,23 @@ def _bind_descriptor(builder: Builder, value: int, pointer: Type, binding: tuple
         if each.binding and each.binding[:2] == binding
     }
     held, name = _pointee(pointer), _name(builder, value)
-    is_array = held.element is not None and held.element.kind == "struct"
-    is_block = any("Block" in mark for mark in _marks(builder, held.scalar))
-    is_array = is_array and (is_block or len(addresses) > 1)  # People leave the decoration out.
+    is_array = _is_array_of_buffers(builder.module, held, len(addresses))
     table = tuple(addresses.get(index, 0) for index in range(max(addresses, default=0) + 1))
-    slots: Slots = (builder.constant(np.uint64(table[0]), name),)
+    slots = (builder.constant(np.uint64(table[0]), name),)
     builder.bind(
         value, Operand(pointer, slots, held, descriptors=table if is_array else None, name=name)
     )
 
 
-def _marks(builder: Builder, kind: Type) -> list[str]:
-    return list(builder.module.decorations.get(kind.id, {}))
+def _is_array_of_buffers(module: Module, held: Type, buffers_bound: int) -> bool:
+    """Whether an array of structs has a buffer for each element, and not one for the whole.
+
+    The struct's decoration says so. Hand-written modules leave that out, but bind several buffers.
+    """
+    if held.element is None or held.element.kind != "struct":
+        return False
+    decorations = module.decorations.get(held.element.id, {})
+    return "Block" in decorations or "BufferBlock" in decorations or buffers_bound > 1
 
 
 def _bind_address(builder: Builder, value: int, pointer: Type, number: int) -> None:
@@ -177,7 +181,7 @@ def _name(builder: Builder, value: int) -> str:
         return source.name
     if name := module.names.get(value):
         return name.removeprefix("__spirv_BuiltIn")
-    return module.built_in(value) or f"%{module.listing_names.get(value, value)}"
+    return module.built_in(value) or module.spelling(value)
 
 
 def _pointee(pointer: Type) -> Type:

@@ -4,10 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
+from lanescope.sim.engine.bindings import specialised
 from lanescope.sim.engine.blame import failing_as
 from lanescope.sim.engine.decode.lower import decode
 from lanescope.sim.engine.decode.optimise import note_reads_and_writes
-from lanescope.sim.engine.run import specialised
 from lanescope.spirv.reader import read_module
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
