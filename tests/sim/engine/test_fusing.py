@@ -1,9 +1,11 @@
 """A fused loop must leave the record that the executor's own would have."""
 
+import re
+
 import numpy as np
 import pytest
 
-from lanescope.sim.engine import budget, executor
+from lanescope.sim.engine import budget, executor, fusing
 from tests.sim.engine.branching import Kernel
 from tests.sim.engine.support import run
 
@@ -41,3 +43,17 @@ def test_a_fused_loop_leaves_the_same_record(monkeypatch, settings):
     monkeypatch.setattr(executor, "fuse_loop", counted)
     assert [record(*case, **settings) for case in cases] == plain
     assert trips
+
+
+def test_the_generated_text_holds_only_our_own_words_and_integers(monkeypatch):
+    texts = []
+
+    def compiled(text, names):
+        texts.append(text)
+        exec(text, names)
+
+    monkeypatch.setattr(budget, "_WORK_BETWEEN_PAUSES", 500)
+    monkeypatch.setattr(fusing, "exec", compiled, raising=False)
+    record(MIXED, 4)
+    ours = "def run steps limit values index while and if else note now base last return"
+    assert set(re.findall(r"\b(?![vf]?\d+\b)\w+|['\"]", "\n".join(texts))) == set(ours.split())

@@ -38,56 +38,58 @@ def decode(content: bytes, name: str) -> list[Instruction]:
 
 
 class _Decoder:
+    """Raises IndexError, KeyError or ValueError for words that do not fit the grammar."""
+
     def __init__(self) -> None:
         self.core = grammar.by_number("core")
-        self.sets: dict[int, str] = {}
+        self.sets: dict[int, str] = {}  # the name of each extended set, by its id
         self.wide: set[int] = set()  # 64-bit types and their values: literals take two words.
 
     def instruction(self, opcode: int, words: Sequence[int]) -> Instruction:
         op, signature = self.core.get(opcode) or (f"Op#{opcode}", "int*")
-        made = Instruction(op)
-        pending = signature.split()[::-1]
+        made, pending = Instruction(op), grammar.stacked(signature)
         at = 0
         while at < len(words):
-            kind = grammar.next_kind(pending) if pending else "int"
-            value: int | str = words[at]
-            word = words[at]
-            at += 1
-            if kind == "type":
-                made.type = word
-                continue
-            if kind == "result":
-                made.result = word
-                continue
-            if kind == "extended":
-                set_name = self.sets[made.operands.pop()]
-                made.kinds.pop()
-                name, signature = grammar.by_number(set_name).get(word) or (str(word), "id*")
-                made.op = f"{set_name}.{name}"
-                pending = signature.split()[::-1]
-                continue
-            if kind == "string":
-                text = struct.pack(f"<{len(words) - at + 1}I", *words[at - 1 :])
-                length = text.index(0)
-                value = text[:length].decode(errors="replace")
-                at += length // 4
-            elif kind in ("number", "case"):
-                if (made.type if kind == "number" else made.operands[0]) in self.wide:
-                    value = word | words[at] << 32
-                    at += 1
-            elif kind == "opcode":
-                pending = self.core[word][1].split()[:1:-1]
-            elif kind not in ("id", "int"):
-                pending += grammar.parameters_of(kind, word)[::-1]
-            made.operands.append(value)
-            made.kinds.append(kind)
+            at += self.operand(made, pending, words, at)
         # Compilers disagree about the operands of debug instructions, and nothing runs them.
         if grammar.lacks_operand(pending) and "Debug" not in made.op:
-            raise ValueError
+            raise ValueError("an operand is missing")
+        declares_wide = op in ("OpTypeInt", "OpTypeFloat") and made.operands[0] > 32
         if op == "OpExtInstImport":
             self.sets[made.result] = made.operands[0]
-        elif made.type in self.wide or (
-            op in ("OpTypeInt", "OpTypeFloat") and made.operands[0] > 32
-        ):
+        elif declares_wide or made.type in self.wide:
             self.wide.add(made.result)
         return made
+
+    def operand(self, made: Instruction, pending: list[str], words: Sequence[int], at: int) -> int:
+        """Adds the operand at `words[at]`, and gives the number of words that it takes."""
+        kind = grammar.next_kind(pending) if pending else "int"
+        word = words[at]
+        if kind in ("type", "result"):
+            if not word:
+                raise ValueError("0 is not an id")
+            setattr(made, kind, word)
+            return 1
+        if kind == "extended":  # The set, which came just before, becomes part of the name.
+            set_name = self.sets[made.operands.pop()]
+            made.kinds.pop()
+            name, signature = grammar.by_number(set_name).get(word) or (str(word), "id*")
+            made.op, pending[:] = f"{set_name}.{name}", grammar.stacked(signature)
+            return 1
+
+        value: int | str = word
+        taken = 1
+        if kind == "string":
+            text = struct.pack(f"<{len(words) - at}I", *words[at:])
+            length = text.index(0)
+            value, taken = text[:length].decode(errors="replace"), length // 4 + 1
+        elif kind in ("number", "case"):
+            if (made.type if kind == "number" else made.operands[0]) in self.wide:
+                value, taken = word | words[at + 1] << 32, 2
+        elif kind == "opcode":
+            pending[:] = grammar.stacked_without_result(self.core[word][1])
+        elif kind not in ("id", "int"):
+            pending += reversed(grammar.parameters_of(kind, word))
+        made.operands.append(value)
+        made.kinds.append(kind)
+        return taken

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from lanescope.spirv import grammar
+from lanescope.spirv.blame import CannotRun
 from lanescope.spirv.instruction import Instruction
 from lanescope.spirv.module import Module
 
@@ -84,7 +85,7 @@ def settle(module: Module, constant: Instruction) -> Instruction:
         op = "OpConstantTrue" if value else "OpConstantFalse"
         return replace(constant, op=op, operands=[], kinds=[])
     if of.kind not in ("int", "float"):
-        raise ValueError(f"{constant.op} needs an integer or float type, not {of}")
+        raise CannotRun(f"{constant.op} needs an integer or float type, not {of}")
     value = module.values[constant.result] = value & (1 << of.bits) - 1
     return replace(constant, op="OpConstant", operands=[value], kinds=["number"])
 
@@ -107,4 +108,4 @@ def _fold(module: Module, constant: Instruction) -> int | None:
     try:
         return int(function(*arguments))
     except ZeroDivisionError:
-        raise ValueError("this constant divides by zero") from None
+        raise CannotRun("this constant divides by zero") from None

@@ -3,6 +3,7 @@
 from typing import Any
 
 from lanescope.spirv import grammar
+from lanescope.spirv.blame import CannotRun
 from lanescope.spirv.instruction import Instruction
 from lanescope.spirv.module import EntryPoint, Function, Module, Parameter
 
@@ -12,7 +13,7 @@ _DONT_INLINE = grammar.number_of("FunctionControl", "DontInline")
 def describe_entry_point(module: Module, declaration: Instruction) -> EntryPoint:
     model, function_id, name = declaration.operands[:3]
     if function_id not in module.functions or not module.functions[function_id].blocks:
-        raise ValueError(f"the entry point {name!r} is not a function with a body")
+        raise CannotRun(f"the entry point {name!r} is not a function with a body")
     modes = {
         grammar.name_of("ExecutionMode", each.operands[1]): each.operands[2:]
         for each in module.instructions
@@ -81,5 +82,7 @@ def _local_size(module: Module, modes: dict[str, list[Any]]) -> tuple[int, int, 
     for each in module.globals:
         if each.op == "OpConstantComposite" and module.built_in(each.result) == "WorkgroupSize":
             ids = each.operands
+    if ids and (len(ids) != 3 or not all(each in module.values for each in ids)):
+        raise CannotRun("the work-group size must be three integer constants")
     size = [module.values[each] for each in ids] if ids else modes.get("LocalSize")
     return (size[0], size[1], size[2]) if size else None

@@ -47,8 +47,18 @@ def parameters_of(kind: str, value: int) -> list[str]:
     return rows[value][1].split() if value in rows else []
 
 
+def stacked(signature: str) -> list[str]:
+    """The kinds of the operands that are still to come, as a stack with the next on top."""
+    return signature.split()[::-1]
+
+
+def stacked_without_result(signature: str) -> list[str]:
+    """For the instruction inside an OpSpecConstantOp, which has the type and the result itself."""
+    return stacked(signature)[:-2]
+
+
 def next_kind(pending: list[str]) -> str:
-    """Takes the next operand's kind from a signature held as a stack, last operand first."""
+    """Takes the next operand's kind from the stack."""
     kind = pending.pop()
     if kind[-1] == "*":
         pending.append(kind)
@@ -60,4 +70,5 @@ def next_kind(pending: list[str]) -> str:
 
 
 def lacks_operand(pending: list[str]) -> bool:
+    """Whether the stack still holds an operand that is not optional."""
     return bool(pending) and pending[-1][-1] not in "*?"

@@ -6,6 +6,7 @@ It checks only what running needs: real compilers' output often fails the offici
 from collections.abc import Iterator, Mapping
 
 from lanescope.spirv import binary, constants, debug_info, grammar, types
+from lanescope.spirv.blame import UNFORESEEN, CannotRun, fail_unforeseen
 from lanescope.spirv.encoding import decode_source
 from lanescope.spirv.entry_points import describe_entry_point
 from lanescope.spirv.instruction import Instruction
@@ -80,7 +81,7 @@ class _Reader:
                 else:
                     self.add(each)
             if self.function:
-                raise ValueError("the last function has no OpFunctionEnd")
+                raise CannotRun("the last function has no OpFunctionEnd")
             known = {each.result for each in self.instructions}
             for each in self.blaming(module.instructions):
                 self.check_uses(each, known)
@@ -89,10 +90,10 @@ class _Reader:
                     entry_point = describe_entry_point(module, each)
                     if entry_point.model in ("Kernel", "GLCompute"):
                         module.entry_points.append(entry_point)
-        except ValueError as error:
+        except CannotRun as error:
             raise InputError(f"{self.place()}: {error}") from None
-        except (KeyError, IndexError, TypeError):
-            raise InputError(f"{self.place()}: {self.current.op} has wrong operands") from None
+        except UNFORESEEN as error:
+            fail_unforeseen(self.place(), self.current.op, error)
         if self.text_is_source and module.text is not None:
             module.sources[module.name] = module.text
         debug_info.find_variables(module, self.instructions)
@@ -112,7 +113,7 @@ class _Reader:
 
     def type(self, value: int) -> Type:
         if value not in self.module.types:
-            raise ValueError(f"{self.spell(value)} is not a type that is declared above this line")
+            raise CannotRun(f"{self.spell(value)} is not a type that is declared above this line")
         return self.module.types[value]
 
     def check_uses(self, each: Instruction, known: set[int]) -> None:
@@ -120,7 +121,7 @@ class _Reader:
             return
         for value in each.used:
             if value not in known:
-                raise ValueError(f"{self.spell(value)} is used here but never defined")
+                raise CannotRun(f"{self.spell(value)} is used here but never defined")
 
     def note_debug(self, each: Instruction) -> None:
         module, op, operands = self.module, each.op, each.operands
@@ -153,7 +154,7 @@ class _Reader:
             self.type(each.type)
         if each.result:
             if each.result in module.definitions:
-                raise ValueError(f"{self.spell(each.result)} is defined twice; give each a name")
+                raise CannotRun(f"{self.spell(each.result)} is defined twice; give each a name")
             module.definitions[each.result] = each
         if self.function:
             self.add_to_function(self.function, each)
@@ -169,16 +170,16 @@ class _Reader:
             module.addressing = grammar.name_of("AddressingModel", each.operands[0])
         elif op in ("OpVariable", "OpUndef") or "Constant" in op:
             if op == "OpVariable" and self.type(each.type).kind != "pointer":
-                raise ValueError("a variable's type must be a pointer")
+                raise CannotRun("a variable's type must be a pointer")
             module.definitions[each.result] = constants.settle(module, each)
             module.globals.append(module.definitions[each.result])
         elif op in _TERMINATORS or op in ("OpLabel", "OpStore", "OpLoad", "OpFunctionEnd"):
-            raise ValueError(f"{op} must be inside a function")
+            raise CannotRun(f"{op} must be inside a function")
 
     def add_to_function(self, function: Function, each: Instruction) -> None:
         op = each.op
         if op in ("OpLabel", "OpFunctionEnd") and self.block:
-            raise ValueError("the block above must end with a branch or a return")
+            raise CannotRun("the block above must end with a branch or a return")
         if op == "OpLabel":
             self.block = Block(each.result)
             function.blocks.append(self.block)
@@ -190,7 +191,7 @@ class _Reader:
         elif op == "OpFunctionParameter":
             function.parameters.append(each)
         elif self.block is None:
-            raise ValueError(f"{op} is outside any block; a block starts with an OpLabel")
+            raise CannotRun(f"{op} is outside any block; a block starts with an OpLabel")
         else:
             self.block.instructions.append(each)
             if op in _TERMINATORS:
@@ -237,7 +238,7 @@ class _Reader:
             if not forward:
                 made.pointee = self.type(each.operands[1])
                 if (held := made.pointee.scalar).is_odd and held.bits <= 8 * held.size - 8:
-                    raise ValueError(f"integers of {held.bits} bits cannot be in memory; try -O0")
+                    raise CannotRun(f"integers of {held.bits} bits cannot be in memory; try -O0")
         else:
             made = declared[each.result] = self.make_type(each)
             made.id = each.result
@@ -255,7 +256,7 @@ class _Reader:
             case "int" | "float":
                 return types.scalar_type(kind, operands[0], kind == "int" and bool(operands[1]))
             case "vector" | "matrix" if not 2 <= operands[1] <= 16:
-                raise ValueError(f"a {kind} has 2 to 16 parts, not {operands[1]}")
+                raise CannotRun(f"a {kind} has 2 to 16 parts, not {operands[1]}")
             case "vector":
                 padded = module.addressing in ("Physical32", "Physical64")
                 return types.vector_type(self.type(operands[0]), operands[1], padded)
@@ -263,7 +264,7 @@ class _Reader:
                 return types.array_type(kind, self.type(operands[0]), operands[1])
             case "array":
                 if operands[1] not in module.values:
-                    raise ValueError("an array's length must be an integer constant")
+                    raise CannotRun("an array's length must be an integer constant")
                 length = module.values[operands[1]]
                 return types.array_type(kind, self.type(operands[0]), length, stride)
             case "runtimearray":

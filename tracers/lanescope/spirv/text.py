@@ -100,7 +100,7 @@ class _Assembler:
             result, tokens = tokens[0], tokens[2:]
         op, *operands = tokens
         opcode, signature = _look_up("core", op, "a SPIR-V instruction")
-        pending = signature.split()[::-1]
+        pending = grammar.stacked(signature)
         if result is None and "result" in pending:
             raise ValueError(f"{op} gives a result: write '%name = {op} ...'")
         if result is not None:
@@ -149,10 +149,10 @@ class _Assembler:
                 return [parse_number(token, False, 32)]
             set_name = self.sets[before[-1]]
             number, signature = _look_up(set_name, token, f"an instruction of {set_name}")
-            pending[:] = signature.split()[::-1]
+            pending[:] = grammar.stacked(signature)
         elif kind == "opcode":
             number, signature = _look_up("core", f"Op{token}", "a SPIR-V instruction")
-            pending[:] = signature.split()[:1:-1]
+            pending[:] = grammar.stacked_without_result(signature)
         else:
             number = 0
             for word in token.split("|") if kind in grammar.MASKS else [token]:
@@ -160,7 +160,7 @@ class _Assembler:
                     number |= parse_number(word, False, 32)
                 else:
                     number |= _look_up(kind, word, f"a {kind}")[0]
-            pending += grammar.parameters_of(kind, number)[::-1]
+            pending += reversed(grammar.parameters_of(kind, number))
         return [number]
 
     def number(self, token: str, type_id: int | None) -> list[int]:

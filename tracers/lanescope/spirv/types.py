@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from lanescope.spirv.blame import CannotRun
+
 Decorations = dict[str, list[Any]]
 """A decoration's name to its operands."""
 
@@ -104,7 +106,7 @@ class Type:
 def scalar_type(kind: str, bits: int = 8, signed: bool = False) -> Type:
     """A bool, int or float. An integer of an odd width takes the next larger size."""
     if bits not in (_FLOAT_NAMES if kind == "float" else range(1, 65)):
-        raise ValueError(f"a type of {bits} bits is not supported")
+        raise CannotRun(f"a type of {bits} bits is not supported")
     size = max(8, 1 << (bits - 1).bit_length()) // 8
     return Type(kind, bits=bits, signed=signed, size=size, alignment=size)
 

@@ -10,40 +10,47 @@ from lanescope.trace.units import size
 DEFAULT_WORK = 300_000_000
 """With no limit on steps, the work that a run may do: about a minute's, whatever its width."""
 
-COST_OF_SWITCH = 500
-"""Of going back to the scheduler for other lanes, in steps of a lone work-item."""
-
+_COST_OF_SWITCH = 500  # of going back to the scheduler for other lanes
 _WORK_BETWEEN_PAUSES = 200_000
 _UNLIMITED = 1 << 39  # all that the access log has bits for
 
 
-def cost_of_step(lanes: LaneSet) -> int:
-    """Roughly, in steps of a lone work-item."""
-    return 1 if lanes.lone else 8 + lanes.count // 200
-
-
 class Budget:
+    """Counts work, and so tells the executor when to pause and have the limits checked.
+
+    The unit of work is one step of a lone work-item. Wall time would do as well, but a run must
+    stop at the same step on every machine. `recorded` gives the size of the record in bytes.
+    """
+
     def __init__(
         self, max_steps: int | None, max_bytes: int, recorded: Callable[[], int], progress: Progress
     ) -> None:
         self.max_steps = _UNLIMITED if max_steps is None else min(max_steps, _UNLIMITED)
+        self.pause_after = 0
+        """The last step that may run before `check` is called."""
         self._max_work = DEFAULT_WORK if max_steps is None else None
         self._max_bytes = max_bytes
         self._recorded = recorded
         self._progress = progress
         self._work = 0
-        self._interval = max(min(_WORK_BETWEEN_PAUSES, max_bytes >> 12), 1)
-        self._pause_at = self._interval
+        self._steps_counted = 0  # in `_work`
+        self._cost_of_step = 1  # for the running lanes
+        # A small size budget needs checking more often.
+        self._work_between_pauses = max(min(_WORK_BETWEEN_PAUSES, max_bytes >> 12), 1)
+        self._work_at_pause = self._work_between_pauses
 
-    def spend(self, steps: int, cost: int) -> None:
-        self._work += steps * cost
-
-    def next_pause(self, steps: int, cost: int) -> int:
-        """The last step that may run before `check` is called."""
-        return min(steps + (self._pause_at - self._work) // cost, self.max_steps)
+    def switch_to(self, lanes: LaneSet, steps: int) -> None:
+        """The steps after the first `steps` are run by these lanes."""
+        self._count(steps)
+        self._work += _COST_OF_SWITCH
+        self._cost_of_step = 1 if lanes.lone else 8 + lanes.count // 200
+        self._plan_pause(steps)
 
     def check(self, steps: int, share_done: float) -> None:
-        self._pause_at = self._work + self._interval
+        """Reports progress, and raises Stop if the record or the work has passed its limit."""
+        self._count(steps)
+        self._work_at_pause = self._work + self._work_between_pauses
+        self._plan_pause(steps)
         self._progress(share_done)
         if self._recorded() > self._max_bytes:
             raise Stop(steps, f"its record passed the size budget of {size(self._max_bytes)}")
@@ -55,3 +62,11 @@ class Budget:
 
     def out_of_steps(self) -> Stop:
         return Stop(self.max_steps, f"it reached the step budget of {self.max_steps:,}")
+
+    def _count(self, steps: int) -> None:
+        self._work += (steps - self._steps_counted) * self._cost_of_step
+        self._steps_counted = steps
+
+    def _plan_pause(self, steps: int) -> None:
+        affordable = (self._work_at_pause - self._work) // self._cost_of_step
+        self.pause_after = min(steps + affordable, self.max_steps)

@@ -6,20 +6,24 @@ import numpy as np
 
 from lanescope.sim.engine.admission import Admission
 from lanescope.sim.engine.barriers import BarrierWaits
-from lanescope.sim.engine.blame import MISFITS, misfit_of
-from lanescope.sim.engine.budget import COST_OF_SWITCH, Budget, cost_of_step
+from lanescope.sim.engine.budget import Budget
 from lanescope.sim.engine.faults import Stop
 from lanescope.sim.engine.fusing import FusedLoop, fuse_loop
-from lanescope.sim.engine.machine import Action, Machine
+from lanescope.sim.engine.machine import Machine
 from lanescope.sim.engine.program import Exit, Segment
 from lanescope.sim.engine.recorder import StepLog
 from lanescope.sim.engine.residents import LaneSet
-from lanescope.sim.engine.schedulers import NEVER, Scheduler, Work
+from lanescope.sim.engine.schedulers import Scheduler, Work
 from lanescope.sim.engine.spinning import Spinners
 from lanescope.sim.operations.operation import Value
+from lanescope.spirv.blame import UNFORESEEN
+
+_JUMP, _BRANCH, _ARRAY = Exit.JUMP, Exit.BRANCH, np.ndarray  # too slow to look up in `_advance`
 
 
 class Executor:
+    """Takes work from the scheduler until none is left. Segments are known by their indexes."""
+
     def __init__(
         self,
         machine: Machine,
@@ -30,19 +34,17 @@ class Executor:
         budget: Budget,
     ) -> None:
         self._machine = machine
+        self._now = machine.now
+        self._registers = machine.registers
+        self._segments = machine.program.segments
+        self._actions = machine.actions
         self._scheduler = scheduler
         self._admission = admission
         self._spinners = spinners
         self._log = log
         self._budget = budget
         self._waits = BarrierWaits(machine)
-        self._segments = machine.program.segments
-        self._actions = [[machine.action(op) for op in each.ops] for each in self._segments]
-        self._plans = [
-            _plan(segment, actions)
-            for segment, actions in zip(self._segments, self._actions, strict=True)
-        ]
-        self._live: frozenset[int] = frozenset()  # what the running lanes may still need
+        self._live: frozenset[int] = frozenset()  # the slots that the running lanes may still need
         self._fused: dict[int, FusedLoop] = {}  # by the segment that starts each
         self._hot: set[int] = set()  # the segments at which a lone work-item was paused
         self.steps = 0
@@ -53,8 +55,8 @@ class Executor:
             self._admit()
             while work := self._next():
                 index, lanes = work
-                self._switch_to(lanes)
-                self._budget.spend(1, COST_OF_SWITCH)
+                self._machine.switch_to(lanes, self._live)
+                self._budget.switch_to(lanes, self.steps)
                 self._log.use(lanes)
                 self._scheduler.ran(index, lanes)
                 self._leave(self._advance(index), lanes)
@@ -64,98 +66,97 @@ class Executor:
         return ""
 
     def _next(self) -> Work | None:
+        """The scheduler's choice, less spinning subgroups, which wake when nothing else can run."""
         spinners = self._spinners
         while True:
             work = self._scheduler.take()
             if not spinners.spinning:
                 return work
             if work is None:
-                self._machine.registers.put_away(self._live)
+                self._registers.put_away(self._live)
                 unstarted = self._admission.unstarted
                 for woken in spinners.wake(self._waits.segment_at, unstarted, self.steps):
                     self._scheduler.add(*woken)
             elif lanes := spinners.unheld(*work):
                 return work[0], lanes
 
-    def _switch_to(self, lanes: LaneSet) -> None:
-        if lanes is not self._machine.now.lanes:
-            self._machine.registers.put_away(self._live)
-            self._machine.now.lanes = lanes
-
     def _advance(self, index: int) -> int:
         """Runs segments while the lanes stay together and nobody is behind them. Gives the last.
 
-        A lone work-item may pass through here millions of times, so the state is kept in locals.
+        A lone work-item may go round here millions of times. So the usual way round calls nothing
+        but the segment's actions: a method for each half would make it a third slower.
         """
-        now, registers, budget = self._machine.now, self._machine.registers, self._budget
-        values, prepared, note = (
-            registers.values,
-            registers.prepared,
-            self._log.segments.pending.append,
-        )
-        plans, earliest, array = self._plans, self._scheduler.earliest, np.ndarray
-        cost = cost_of_step(now.lanes)
-        steps = self.steps
-        pause = budget.next_pause(steps, cost)
+        segments, registers, earliest = self._segments, self._registers, self._scheduler.earliest
+        now, budget, note, values = self._now, self._budget, self._log.note, registers.values
         fused = self._fused if now.lanes.lone else {}
         while True:
-            loop = fused.get(index) if fused else None
-            if loop and loop.end < earliest and steps + loop.length <= pause:
-                registers.prepare_any(loop.segments)
-                index, steps = loop.run(steps, pause - loop.length)
-                segment, *_, selector, taken, following = plans[index]
+            # Run the segment, or the whole loop that it starts.
+            if index in fused and self._has_room_for(fused[index]):
+                index = self._run_fused(fused[index])
+                segment = segments[index]
             else:
-                segment, actions, length, last_code, selector, taken, following = plans[index]
-                if segment not in prepared:
+                segment = segments[index]
+                if segment not in registers.prepared:
                     registers.prepare(segment)
-                if length:
-                    steps += length
-                    if steps > pause:
-                        pause = self._pause(index, steps - length, cost)
+                if segment.length:
+                    steps = self.steps + segment.length
+                    if steps > budget.pause_after:
+                        self._pause_before(index)
                     note(index)
-                    now.base = steps - last_code
+                    now.base = self.steps - segment.code + 1
+                    self.steps = steps
                 try:
-                    for action in actions:
+                    for action in self._actions[index]:
                         action()
-                except MISFITS as error:
-                    op = segment.ops[actions.index(action)]
-                    raise misfit_of(self._machine.program, op) from error
-            if selector:
-                if type(chosen := values[selector]) is array:
-                    break
-                if chosen:
-                    following = taken
+                except UNFORESEEN as error:
+                    self._machine.fail_at(index, action, error)
+
+            # Go straight on if all the lanes go one way. A condition that is no array is shared.
+            if segment.exit is _JUMP:
+                following = segment.targets[0]
+            elif segment.exit is _BRANCH and type(taken := values[segment.selector]) is not _ARRAY:
+                following = segment.targets[0 if taken else 1]
+            else:
+                return index
             if following >= earliest:
-                break
+                return index
             index = following
-        budget.spend(steps - self.steps, cost)
-        self.steps = steps
-        self._live = segment.live_after
+
+    def _has_room_for(self, loop: FusedLoop) -> bool:
+        """Whether a whole trip can run without passing other lanes, or the next pause."""
+        ahead_of_nobody = loop.end < self._scheduler.earliest
+        return ahead_of_nobody and self.steps + loop.length <= self._budget.pause_after
+
+    def _run_fused(self, loop: FusedLoop) -> int:
+        """Gives the last segment that it ran."""
+        self._registers.prepare_any(loop.segments)
+        index, self.steps = loop.run(self.steps, self._budget.pause_after - loop.length)
         return index
 
-    def _pause(self, index: int, steps: int, cost: int) -> int:
-        """Reports progress, and stops the run, if need be within this segment."""
-        segment, budget = self._segments[index], self._budget
-        budget.spend(steps - self.steps, cost)
-        self.steps = steps
-        budget.check(steps, self._admission.share_done)
-        if self._machine.now.lanes.lone and index not in self._hot:
-            self._hot.add(index)
-            if loop := fuse_loop(self._machine, index, self._log.segments.pending.append):
-                self._fused[loop.start] = loop
-        allowed = budget.max_steps - steps
+    def _pause_before(self, index: int) -> None:
+        """Reports progress, and stops the run at its budget, if need be within this segment."""
+        self._budget.check(self.steps, self._admission.share_done)
+        self._fuse_around(index)
+        segment, allowed = self._segments[index], self._budget.max_steps - self.steps
         if allowed >= segment.length:
-            return budget.next_pause(steps, cost)
+            return
         if allowed:
-            self._log.segments.pending.append(index)
-            self._machine.now.base = steps + 1 - segment.code
-            for op, action in zip(segment.ops, self._actions[index], strict=True):
-                if op.code < segment.code + allowed:
-                    action()
-        raise budget.out_of_steps()
+            self._log.note(index)
+            self._now.base = self.steps + 1 - segment.code
+            self._machine.run_part(index, segment.code + allowed - 1)
+        raise self._budget.out_of_steps()
+
+    def _fuse_around(self, index: int) -> None:
+        """Pauses sample where the time goes: a lone work-item that meets one is in a hot loop."""
+        if self._now.lanes.lone and index not in self._hot:
+            self._hot.add(index)
+            if loop := fuse_loop(self._machine, index, self._log.note):
+                self._fused[loop.start] = loop
 
     def _leave(self, index: int, lanes: LaneSet) -> None:
+        """Hands lanes that have run a segment to whoever holds them next."""
         segment = self._segments[index]
+        self._live = segment.live_after
         match segment.exit:
             case Exit.FINISH:
                 self._machine.residents.finish(lanes)
@@ -168,37 +169,32 @@ class Executor:
                 if going := self._spinners.go_round(start, segment.code, lanes):
                     self._scheduler.add(start, going)
             case _:
-                for work in branch_ways(segment, lanes, self._machine.registers.values):
+                for work in branch_ways(segment, lanes, self._registers.values):
                     self._scheduler.add(*work)
 
     def _release(self, released: list[Work]) -> None:
+        """Lets lanes go on from the segments in which they waited."""
         for index, lanes in released:
             segment = self._segments[index]
-            following = segment.targets[0]
             if segment.exit is Exit.COLLECTIVE:
-                joint = self._segments[following]
-                self._switch_to(lanes)
-                self._machine.registers.prepare(joint)
-                self._machine.now.base = self.steps - segment.last_code
-                for action in self._actions[following]:
-                    action()
-                self._live, following = joint.live_after, joint.targets[0]
-            self._scheduler.add(following, lanes)
+                segment = self._run_collective(segment, lanes)
+            self._scheduler.add(segment.targets[0], lanes)
+
+    def _run_collective(self, waited_in: Segment, lanes: LaneSet) -> Segment:
+        """Works out a work-group function for all who waited, in a segment that takes no step."""
+        index = waited_in.targets[0]
+        segment = self._segments[index]
+        self._machine.switch_to(lanes, self._live)
+        self._registers.prepare(segment)
+        self._now.base = self.steps - waited_in.last_code
+        for action in self._actions[index]:
+            action()
+        self._live = segment.live_after
+        return segment
 
     def _admit(self) -> None:
         for lanes in self._admission.refill(self.steps):
             self._scheduler.add(0, lanes)
-
-
-def _plan(
-    segment: Segment, actions: list[Action]
-) -> tuple[Segment, list[Action], int, int, int, int, int]:
-    """What `_advance` needs: lastly a branch's selector or 0, and where true and false lead."""
-    if segment.exit is Exit.BRANCH:
-        ways = segment.selector, segment.targets[0], segment.targets[1]
-    else:
-        ways = 0, NEVER, segment.targets[0] if segment.exit is Exit.JUMP else NEVER
-    return segment, actions, segment.length, segment.last_code, *ways
 
 
 def branch_ways(segment: Segment, lanes: LaneSet, values: list[Value]) -> Iterator[Work]:
@@ -207,9 +203,8 @@ def branch_ways(segment: Segment, lanes: LaneSet, values: list[Value]) -> Iterat
         taken = values[segment.selector]
         choices = [taken, ~taken]
     elif segment.exit is Exit.SWITCH:
-        selector = values[segment.selector]
-        matches = [selector == case for case in segment.cases]
-        choices = [~np.logical_or.reduce([selector != selector, *matches]), *matches]
+        matches = [values[segment.selector] == case for case in segment.cases]
+        choices = [~np.logical_or.reduce(matches), *matches]
     else:
         choices = [np.True_] * len(segment.targets)
     for target, chosen in zip(segment.targets, choices, strict=True):

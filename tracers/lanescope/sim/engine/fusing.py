@@ -1,17 +1,37 @@
-"""Turns a lone work-item's hot loop into one Python function, which halves its cost.
+"""Turns a lone work-item's hot loop into one generated Python function.
 
-Slots become local variables, and the executor's bookkeeping becomes a few additions. The text that
-is compiled holds only integers and the words in this file: nothing in it comes from the module.
+With one lane, numpy has no work to hide the executor's own behind: a call for each operation, a
+list look-up for each operand, and the bookkeeping between segments. Here slots become local
+variables and the bookkeeping a few additions, which only generated code can do. A loop looks like:
+
+    def run(steps, limit):
+        v4 = values[4]
+        ...
+        index = 1
+        while index == 1 and steps <= limit:
+            if index == 1:
+                steps += 5
+                note(1)
+                v9 = f3(v4, v7)
+                last, index = 1, 2 if v9 else 4
+            if index == 2:
+                ...
+        values[4] = v4
+        return last, steps
+
+Nothing that a module's author wrote can reach that text. It is made of the words in this file and
+of our own integers, each formatted with `:d`, which refuses anything else. Constants stay in
+`values`, each `f` is the function that the executor would have called, and there are no built-ins.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from lanescope.sim.engine.machine import Machine
 from lanescope.sim.engine.program import Exit, Op, Role, Segment
 from lanescope.trace.table import NONE
 
-_MOST_OPS = 2000
+_MOST_OPS = 2000  # a longer loop would take long to compile
 
 
 class FusedLoop(NamedTuple):
@@ -27,58 +47,87 @@ class FusedLoop(NamedTuple):
 
 
 def fuse_loop(machine: Machine, inside: int, note: Callable[[int], None]) -> FusedLoop | None:
-    """The loop around a segment, if it holds no other loop and nothing that waits."""
-    segments = machine.program.segments
-    end = next((n for n in range(inside, len(segments)) if segments[n].loop_start != NONE), NONE)
-    start = segments[end].loop_start
-    body = segments[start : end + 1]
-    if end == NONE or start > inside or any(each.loop_start != NONE for each in body[:-1]):
+    """The loop around a segment, if it can be fused. It gives `note` each segment that it runs."""
+    indexes = _innermost_loop(machine.program.segments, inside)
+    body = [machine.program.segments[index] for index in indexes]
+    only_branches = all(each.exit in (Exit.JUMP, Exit.BRANCH) for each in body)
+    if not body or not only_branches or sum(len(each.ops) for each in body) > _MOST_OPS:
         return None
-    if any(each.exit not in (Exit.JUMP, Exit.BRANCH) for each in body):
-        return None
-    if sum(len(each.ops) for each in body) > _MOST_OPS:
-        return None
-
-    names: dict[str, Any] = {"values": machine.registers.values, "now": machine.now, "note": note}
-    used = {slot for each in body for op in each.ops for slot in (*op.inputs, *op.outputs)}
-    selectors = {each.selector for each in body if each.exit is Exit.BRANCH}
-    kept = selectors.union(*(each.writes for each in body))
-    trip = [
-        line for n, each in enumerate(body, start) for line in _segment(machine, n, each, names)
-    ]
-    lines = [
-        "def run(steps, limit):",
-        *(f" v{slot:d} = values[{slot:d}]" for slot in used | selectors),
-        f" index = {start:d}",
-        f" while index == {start:d} and steps <= limit:",
-        *(f"  {line}" for line in trip),
-        *(f" values[{slot:d}] = v{slot:d}" for slot in kept),
-        " return last, steps",
-    ]
-    exec("\n".join(lines), names)
-    return FusedLoop(start, end, body, sum(each.length for each in body), names["run"])
+    writer = _Writer(machine, note)
+    exec("\n".join(writer.function(indexes)), writer.names)
+    length = sum(each.length for each in body)
+    return FusedLoop(indexes[0], indexes[-1], body, length, writer.names["run"])
 
 
-def _segment(
-    machine: Machine, index: int, segment: Segment, names: dict[str, Any]
-) -> Iterator[str]:
-    yield f"if index == {index:d}:"
-    if segment.length:
-        yield f" steps += {segment.length:d}; note({index:d})"
-        if any(op.bind for op in segment.ops):
-            yield f" now.base = steps - {segment.last_code:d}"
-    for op in segment.ops:
-        yield " " + _statement(machine, op, names)
-    way = f"{segment.targets[0]:d}"
-    if segment.exit is Exit.BRANCH:
-        way += f" if v{segment.selector:d} else {segment.targets[1]:d}"
-    yield f" last = {index:d}; index = {way}"
+def _innermost_loop(segments: list[Segment], inside: int) -> range:
+    """The segments of the loop around one. Empty if there is none, or if it holds another."""
+    ends = [index for index, each in enumerate(segments) if each.loop_start != NONE]
+    for end in ends:
+        start = segments[end].loop_start
+        if start <= inside <= end and not any(start <= other < end for other in ends):
+            return range(start, end + 1)
+    return range(0)
 
 
-def _statement(machine: Machine, op: Op, names: dict[str, Any]) -> str:
-    value = ", ".join(f"v{slot:d}" for slot in op.inputs)
-    if op.role is not Role.MOVE:
-        name = f"f{len(names):d}"
-        names[name], value = machine.function(op), f"{name}({value})"
-    targets = ", ".join(f"v{slot:d}" for slot in op.outputs) + "," * op.many
-    return f"{targets} = {value}" if op.outputs else value
+class _Writer:
+    """Gives the function's lines, and collects in `names` the objects that they mention."""
+
+    def __init__(self, machine: Machine, note: Callable[[int], None]) -> None:
+        self._machine = machine
+        self._segments = machine.program.segments
+        self.names: dict[str, Any] = {
+            "__builtins__": {},
+            "values": machine.registers.values,
+            "now": machine.now,
+            "note": note,
+        }
+
+    def function(self, indexes: range) -> Iterator[str]:
+        """Within a trip every jump is forwards, so one pass over the segments finds each."""
+        body = [self._segments[index] for index in indexes]
+        used = {slot for each in body for op in each.ops for slot in (*op.inputs, *op.outputs)}
+        selectors = {each.selector for each in body if each.exit is Exit.BRANCH}
+        needed_after = selectors.union(*(each.writes for each in body))
+        trip = (line for index in indexes for line in self._segment(index))
+        yield "def run(steps, limit):"
+        yield from _indented(
+            [
+                *(f"v{slot:d} = values[{slot:d}]" for slot in used | selectors),
+                f"index = {indexes.start:d}",
+                f"while index == {indexes.start:d} and steps <= limit:",
+                *_indented(trip),
+                *(f"values[{slot:d}] = v{slot:d}" for slot in needed_after),
+                "return last, steps",
+            ]
+        )
+
+    def _segment(self, index: int) -> list[str]:
+        segment, lines = self._segments[index], list[str]()
+        if segment.length:
+            lines += [f"steps += {segment.length:d}", f"note({index:d})"]
+            if any(op.bind for op in segment.ops):  # Only these ask what step it is.
+                lines.append(f"now.base = steps - {segment.last_code:d}")
+        lines += map(self._statement, segment.ops)
+        target = f"{segment.targets[0]:d}"
+        if segment.exit is Exit.BRANCH:
+            target += f" if v{segment.selector:d} else {segment.targets[1]:d}"
+        lines.append(f"last, index = {index:d}, {target}")
+        return [f"if index == {index:d}:", *_indented(lines)]
+
+    def _statement(self, op: Op) -> str:
+        expression = _variables(op.inputs)
+        if op.role is not Role.MOVE:
+            name = f"f{len(self.names):d}"
+            self.names[name] = self._machine.function(op)
+            expression = f"{name}({expression})"
+        if op.many:
+            return f"[{_variables(op.outputs)}] = {expression}"
+        return f"{_variables(op.outputs)} = {expression}" if op.outputs else expression
+
+
+def _variables(slots: Iterable[int]) -> str:
+    return ", ".join(f"v{slot:d}" for slot in slots)
+
+
+def _indented(lines: Iterable[str]) -> list[str]:
+    return [f"    {line}" for line in lines]

@@ -1,23 +1,28 @@
 """A program's state, and the one place where its operations become callable."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from operator import itemgetter
+from typing import NoReturn
 
 from lanescope.sim.engine.async_copies import Copier
-from lanescope.sim.engine.blame import MISFITS, misfit_of
 from lanescope.sim.engine.faults import Faults
 from lanescope.sim.engine.memory import Memory
 from lanescope.sim.engine.program import Op, Program, Role
 from lanescope.sim.engine.recorder import BarrierLog
 from lanescope.sim.engine.regions import Region
 from lanescope.sim.engine.registers import Registers
-from lanescope.sim.engine.residents import Now, Residents
+from lanescope.sim.engine.residents import LaneSet, Now, Residents
 from lanescope.sim.operations.operation import Function, Value
+from lanescope.spirv.blame import fail_unforeseen
 
 Action = Callable[[], None]
+"""Carries out one operation for the running lanes: from slots, into slots."""
 
 
 class Machine:
+    """The registers and memory of the resident work-groups, on which operations act."""
+
     def __init__(self, program: Program, residents: Residents, halt_on_fault: bool = False) -> None:
         self.program = program
         self.residents = residents
@@ -31,18 +36,37 @@ class Machine:
         self.barrier_log = BarrierLog()
         self.printed = bytearray()
 
+    @cached_property
+    def actions(self) -> list[list[Action]]:
+        """For each segment, one for each operation. Fill `regions` before asking."""
+        return [[self._action(op) for op in each.ops] for each in self.program.segments]
+
     def function(self, op: Op) -> Function:
+        """From an operation's inputs to its outputs. A move has none."""
         function = op.bind(self, op) if op.bind else op.function
         assert function is not None
         return function
 
-    def action(self, op: Op) -> Action:
-        try:
-            return self._action(op)
-        except MISFITS as error:
-            raise misfit_of(self.program, op) from error
+    def switch_to(self, lanes: LaneSet, needed: Iterable[int] | None = None) -> None:
+        """Makes these the running lanes. Of the others' slots, those still `needed` are saved."""
+        if lanes is not self.now.lanes:
+            self.registers.put_away(needed)
+            self.now.lanes = lanes
+
+    def run_part(self, index: int, last_code: int) -> None:
+        """Runs a segment's operations up to and including those of one row of code."""
+        for op, action in zip(self.program.segments[index].ops, self.actions[index], strict=True):
+            if op.code <= last_code:
+                action()
+
+    def fail_at(self, index: int, action: Action, error: Exception) -> NoReturn:
+        """Names the instruction that one of a segment's actions came from."""
+        op = self.program.segments[index].ops[self.actions[index].index(action)]
+        instruction = self.program.symbols.steps[op.code].instruction
+        fail_unforeseen(instruction.place, instruction.op, error)
 
     def _action(self, op: Op) -> Action:
+        """Most operations have one or two inputs, and a closure of their own saves a loop."""
         values = self.registers.values
         if op.role is Role.MOVE:
             return _move(values, op.outputs[0], op.inputs[0])

@@ -32,7 +32,9 @@ class StepLog:
     """Which segments ran, and for which lanes."""
 
     def __init__(self) -> None:
-        self.segments = ColumnLog(np.int32)  # the executor appends to this
+        self._segments = ColumnLog(np.int32)
+        self.note = self._segments.pending.append
+        """Takes the index of a segment that is about to run."""
         self._changes = ColumnLog(np.int64)  # pairs: how many runs came before, and the new set
         self._counts = ColumnLog(np.int32)
         self._subgroups = ColumnLog(np.uint32)
@@ -40,9 +42,9 @@ class StepLog:
 
     def settle(self) -> int:
         """Gives the bytes that its tables will take."""
-        for log in (self.segments, self._changes, self._counts):
+        for log in (self._segments, self._changes, self._counts):
             log.settle()
-        return len(self.segments) * _row_bytes(Runs) + len(self._masks) * _row_bytes(Masks)
+        return len(self._segments) * _row_bytes(Runs) + len(self._masks) * _row_bytes(Masks)
 
     def use(self, lanes: LaneSet) -> None:
         """The segments that follow are run by these lanes."""
@@ -52,7 +54,7 @@ class StepLog:
             self._counts.pending.append(len(masks))
             self._subgroups.extend(lanes.residents.lane_at[::width][resident] // width)
             self._masks.extend(masks)
-        self._changes.pending += (len(self.segments), lanes.row)
+        self._changes.pending += (len(self._segments), lanes.row)
 
     def tables(self) -> tuple[LaneSets, Masks]:
         counts = self._counts.column()
@@ -61,7 +63,7 @@ class StepLog:
 
     def runs(self, segments: Sequence[Segment], last_step: int) -> Runs:
         """Without their ticks. The last is cut short if the run stopped within it."""
-        ran = self.segments.column()
+        ran = self._segments.column()
         length = np.array([segment.length for segment in segments], np.int32)[ran]
         steps_before = np.cumsum(length, dtype=np.int64)
         steps_before -= length
@@ -76,7 +78,7 @@ class StepLog:
         )
 
     def for_each_run(self, by_segment: Sequence[int]) -> NDArray[np.int64]:
-        found: NDArray[np.int64] = np.array(by_segment, np.int64)[self.segments.column()]
+        found: NDArray[np.int64] = np.array(by_segment, np.int64)[self._segments.column()]
         return found
 
 

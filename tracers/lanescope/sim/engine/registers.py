@@ -34,6 +34,8 @@ class Registers:
     def prepare_any(self, segments: Iterable[Segment]) -> None:
         """Call before the running lanes run only some of these segments' operations."""
         for segment in segments:
+            if segment in self.prepared:
+                continue
             for slot in segment.writes - self._held:  # one that is not reached keeps its value
                 saved = self.read(slot, self._now.lanes)
                 self.values[slot] = self._dtypes[slot].type(0) if saved is None else saved

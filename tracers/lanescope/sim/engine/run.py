@@ -7,7 +7,6 @@ import numpy as np
 from lanescope.devices.occupancy import occupancy
 from lanescope.sim.engine.admission import Admission
 from lanescope.sim.engine.bindings import Bindings, allocation_of, specialised
-from lanescope.sim.engine.blame import failing_as
 from lanescope.sim.engine.budget import Budget
 from lanescope.sim.engine.decode.lower import decode
 from lanescope.sim.engine.decode.optimise import most_live_words, optimise
@@ -20,6 +19,7 @@ from lanescope.sim.engine.residents import Residents
 from lanescope.sim.engine.schedulers import Interleaving, Lockstep, Scheduler
 from lanescope.sim.engine.spinning import Spinners
 from lanescope.sim.job import SCHEDULES, Buffer, Job
+from lanescope.spirv.blame import guarding
 from lanescope.spirv.module import Module
 from lanescope.trace.errors import InputError
 from lanescope.trace.geometry import MAX_LANES, Geometry
@@ -35,7 +35,7 @@ def run_job(job: Job, progress: Progress = ignore_progress) -> Dispatch:
     """The dispatch's `command` is 0, for the caller to set."""
     if job.schedule not in SCHEDULES:
         raise InputError(f"there is no schedule {job.schedule!r}; give {', '.join(SCHEDULES)}")
-    with failing_as(f"{job.module.name} cannot be simulated; is it valid? Try spirv-val on it"):
+    with guarding(job.module.name, f"simulating {job.kernel}"):
         return _run(job, progress)
 
 

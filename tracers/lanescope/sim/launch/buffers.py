@@ -83,7 +83,7 @@ def _generate(spec: BufferSpec, dtype: np.dtype[Any], count: int) -> NDArray[Any
             if dtype.kind == "f":
                 least, beyond = to_array([low, high], dtype)
                 drawn = generator.uniform(low, high, count).astype(dtype)
-                return np.minimum(drawn, np.nextafter(beyond, least))  # Rounding may reach `high`.
+                return drawn.clip(max=np.nextafter(beyond, least))  # Rounding may reach `high`.
             first = to_array([low, high - 1], dtype)[0]
             most = min(int(high - low) - 1, (1 << 64) - 1)
             offsets = generator.integers(0, most, count, np.uint64, endpoint=True)

@@ -9,6 +9,7 @@ from functools import cache
 from importlib import import_module
 
 from lanescope.sim.operations.odd_widths import narrowed
+from lanescope.sim.operations.operand_types import check_types
 from lanescope.sim.operations.operation import Operation, Signature, Table
 from lanescope.spirv.types import Decorations, Type
 
@@ -33,12 +34,14 @@ def find(
 ) -> Operation | None:
     """How to compute an instruction, or None if it is not a pure one that we know.
 
-    `decorations` are the result's: they may ask for a rounding mode or for saturation.
+    `decorations` are the result's: they may ask for a rounding mode or for saturation. Raises
+    CannotRun for operands of the wrong types.
     """
     set_name, _, name = op.rpartition(".")
     for module in _MODULES.get(set_name, ()):
         if name in (table := _table(module)):
             signature = Signature(result, operands, decorations or {})
+            check_types(op, signature)
             if any(each.scalar.is_odd for each in (result, *operands)):
                 return narrowed(name, table[name](signature), signature)
             return table[name](signature)

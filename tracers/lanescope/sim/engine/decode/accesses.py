@@ -13,6 +13,7 @@ from lanescope.sim.engine.program import Role, Slots
 from lanescope.sim.engine.regions import Site, cell_dtype
 from lanescope.sim.operations.operation import cast
 from lanescope.sim.operations.rounding import to_half
+from lanescope.spirv.blame import CannotRun
 from lanescope.spirv.module import Instruction
 from lanescope.spirv.types import Type
 from lanescope.trace.lanes import CodeKind, Space
@@ -45,7 +46,7 @@ def store(builder: Builder, pointer: int, slots: Slots, alignment: int = 0) -> N
     operand = builder.operand(pointer)
     kind = _pointee(operand)
     if [builder.dtypes[slot] for slot in slots] != dtypes_of(kind):
-        raise ValueError(f"what it stores is not a {kind}")
+        raise CannotRun(f"what it stores is not a {kind}")
     kept = _put_back(builder, pointer, slots)
     components = _components_in_variable(operand)
     if components is None or operand.variable is None:
@@ -82,7 +83,7 @@ def mark(builder: Builder, pointer: Operand, kind: CodeKind, volatile: bool = Fa
 
 def _pointee(pointer: Operand) -> Type:
     if pointer.pointee is None:
-        raise ValueError(f"it needs a pointer, not a {pointer.type}")
+        raise CannotRun(f"it needs a pointer, not a {pointer.type}")
     return pointer.pointee
 
 

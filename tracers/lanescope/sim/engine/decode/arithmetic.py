@@ -8,6 +8,7 @@ from lanescope.sim.engine.decode.builder import Builder, Dtypes, dtypes_of
 from lanescope.sim.engine.program import Slots
 from lanescope.sim.operations import Operation
 from lanescope.sim.operations.operation import Value
+from lanescope.spirv.blame import CannotRun
 from lanescope.spirv.module import Instruction
 
 
@@ -28,7 +29,7 @@ def lower_pure(builder: Builder, instruction: Instruction, op: str, used: Sequen
 
     builder.count_flops(operation.flops * len(dtypes))
     if any(len(operand) not in (1, len(dtypes)) for operand in operands):
-        raise ValueError(f"its operands do not have the components of a {kind}")
+        raise CannotRun(f"its operands do not have the components of a {kind}")
     columns = [[each[index % len(each)] for each in operands] for index in range(len(dtypes))]
     if operation.stores:
         pairs = [

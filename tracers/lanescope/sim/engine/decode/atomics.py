@@ -12,6 +12,7 @@ from lanescope.sim.engine.machine import Machine
 from lanescope.sim.engine.program import Op, Role, Slots
 from lanescope.sim.engine.regions import Site
 from lanescope.sim.operations.operation import Function, Value
+from lanescope.spirv.blame import CannotRun
 from lanescope.spirv.module import Instruction
 from lanescope.trace.lanes import AccessKind, CodeKind
 
@@ -59,7 +60,7 @@ def _act(
     pointer = instruction.operands[0]
     mark(builder, builder.operand(pointer), CodeKind.ATOMIC)
     if any(builder.dtypes[slot] != dtype for slot in operands):
-        raise ValueError("its operands are not of the type that it points to")
+        raise CannotRun("its operands are not of the type that it points to")
     is_signed = instruction.op in ("OpAtomicSMin", "OpAtomicSMax")
     held = np.dtype(f"i{dtype.itemsize}") if is_signed else dtype
     site = Site(builder.code, held, dtype.itemsize)

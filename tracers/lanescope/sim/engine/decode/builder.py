@@ -12,9 +12,9 @@ from lanescope.sim.engine.decode.flow import Frame, Step
 from lanescope.sim.engine.decode.symbols import Operand, Symbols
 from lanescope.sim.engine.program import Binder, Exit, Op, Role, Segment, Slots
 from lanescope.sim.operations.operation import Function, Operation, Value
+from lanescope.spirv.blame import CannotRun
 from lanescope.spirv.module import Instruction, Module
 from lanescope.spirv.types import Type
-from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Allocation, CodeKind, Dispatch
 
 Handler = Callable[["Builder", Instruction], None]
@@ -26,13 +26,9 @@ MAX_COMPONENTS = 1 << 16
 _MAX_ALLOCATIONS = (1 << 15) - 1
 
 
-def refusal(instruction: Instruction, reason: str) -> InputError:
-    return InputError(f"{instruction.place}: {reason}")
-
-
 def dtypes_of(kind: Type) -> Dtypes:
     if kind.components > MAX_COMPONENTS:
-        raise ValueError(f"a value of type {kind} is too large to hold")
+        raise CannotRun(f"a value of type {kind} is too large to hold")
     return [leaf.dtype for _, leaf in kind.leaves]
 
 
@@ -98,7 +94,7 @@ class Builder:
         """Gives the number for pointers into it."""
         number = self.variable_numbers.get(variable) or self._first_free_number + len(self.numbers)
         if number >= _MAX_ALLOCATIONS:
-            raise ValueError(f"the kernel has more than {_MAX_ALLOCATIONS:,} variables in memory")
+            raise CannotRun(f"the kernel has more than {_MAX_ALLOCATIONS:,} variables in memory")
         self.allocations.append(allocation)
         self.numbers.append(number)
         return number
@@ -110,7 +106,7 @@ class Builder:
             return found
         definition = self.module.definitions.get(value)
         if definition is None or definition not in self._globals:
-            raise ValueError(f"{self.module.spelling(value)} has no value here")
+            raise CannotRun(f"{self.module.spelling(value)} has no value here")
         with self.at_module_scope():
             self._lower_global(self, definition)
         return self.symbols.operands[None, value]
@@ -126,13 +122,13 @@ class Builder:
     def scalar(self, value: int) -> int:
         slots = self.slots(value)
         if len(slots) != 1:
-            raise ValueError(f"{self.module.spelling(value)} should be a scalar")
+            raise CannotRun(f"{self.module.spelling(value)} should be a scalar")
         return slots[0]
 
     def literal(self, value: int) -> int:
         """The value of an id that has to be an integer constant."""
         if value not in self.module.values:
-            raise ValueError(f"{self.module.spelling(value)} should be a constant")
+            raise CannotRun(f"{self.module.spelling(value)} should be a constant")
         return self.module.values[value]
 
     def result_type(self, instruction: Instruction) -> Type:
@@ -141,7 +137,7 @@ class Builder:
     def define(self, instruction: Instruction, slots: Sequence[int]) -> None:
         kind = self.result_type(instruction)
         if [self.dtypes[slot] for slot in slots] != dtypes_of(kind):
-            raise ValueError(f"its operands do not give a {kind}")
+            raise CannotRun(f"its operands do not give a {kind}")
         self.bind(instruction.result, Operand(kind, tuple(slots), kind.pointee))
 
     def bind(self, value: int, operand: Operand) -> None:
@@ -169,9 +165,7 @@ class Builder:
 
     def move(self, target: int, source: int) -> Op:
         if self.dtypes[target] != self.dtypes[source]:
-            raise ValueError(
-                f"it has a {self.dtypes[source]} where a {self.dtypes[target]} belongs"
-            )
+            raise CannotRun(f"it has a {self.dtypes[source]} where a {self.dtypes[target]} belongs")
         return self.add(Op(Role.MOVE, self.code, (target,), (source,)))
 
     def compute(self, function: Function, inputs: Sequence[int], dtype: np.dtype[Any]) -> int:

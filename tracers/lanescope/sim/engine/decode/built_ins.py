@@ -12,6 +12,7 @@ from lanescope.sim.engine.machine import Machine
 from lanescope.sim.engine.program import Op, Role, Slots
 from lanescope.sim.engine.residents import LaneSet
 from lanescope.sim.operations.operation import Function, Value, cast
+from lanescope.spirv.blame import CannotRun
 from lanescope.spirv.types import Type
 from lanescope.trace.geometry import Geometry
 
@@ -114,10 +115,10 @@ def built_in_slots(builder: Builder, name: str, kind: Type) -> Slots:
     is_vulkan = builder.module.entry_point(builder.dispatch.kernel).model != "Kernel"
     compute = _IDS.get("SubgroupMaxSize" if is_vulkan and name == "SubgroupSize" else name)
     if compute is None:
-        raise ValueError(f"the built-in {name} is not supported")
+        raise CannotRun(f"the built-in {name} is not supported")
     dtypes, slots = dtypes_of(kind), list[int]()
     if not 1 <= len(dtypes) <= (4 if name.endswith("Mask") else 3):
-        raise ValueError(f"the built-in {name} cannot be a {kind}")
+        raise CannotRun(f"the built-in {name} cannot be a {kind}")
     for axis, dtype in enumerate(dtypes):
         slots += builder.act(
             Role.BUILT_IN, partial(_bind, compute, axis, dtype), (), [dtype]

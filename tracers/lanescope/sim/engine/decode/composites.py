@@ -5,6 +5,7 @@ import numpy as np
 from lanescope.sim.engine.decode.arithmetic import lower_pure
 from lanescope.sim.engine.decode.builder import Builder, Handler
 from lanescope.sim.operations.linear import pick
+from lanescope.spirv.blame import CannotRun
 from lanescope.spirv.module import Instruction
 from lanescope.spirv.types import Type
 
@@ -70,6 +71,8 @@ def _insert(builder: Builder, instruction: Instruction) -> None:
 def _shuffle(builder: Builder, instruction: Instruction) -> None:
     first, second, *indexes = instruction.operands
     slots = builder.slots(first) + builder.slots(second)
+    if beyond := [n for n in indexes if n >= len(slots) and n != _UNDEFINED_COMPONENT]:
+        raise CannotRun(f"its vectors have components 0 to {len(slots) - 1}, and no {beyond[0]}")
     zero = builder.zeros(builder.result_type(instruction))[0]
     builder.define(instruction, [zero if n == _UNDEFINED_COMPONENT else slots[n] for n in indexes])
 
@@ -80,7 +83,7 @@ def _part(kind: Type, indexes: list[int]) -> slice:
     for index in indexes:
         count = len(kind.members) if kind.kind == "struct" else kind.count
         if index >= count:
-            raise ValueError(
+            raise CannotRun(
                 f"a {kind} has no component {index}: they are numbered 0 to {count - 1}"
             )
         if kind.element is None:

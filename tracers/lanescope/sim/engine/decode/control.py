@@ -11,8 +11,10 @@ from lanescope.sim.engine.decode.flow import ENDS, Edge
 from lanescope.sim.engine.decode.symbols import Operand
 from lanescope.sim.engine.decode.variables import declare_private
 from lanescope.sim.engine.program import Exit, Slots
+from lanescope.spirv.blame import CannotRun
 from lanescope.spirv.module import Instruction
 from lanescope.trace.lanes import CodeKind
+from lanescope.trace.units import counted
 
 _MANGLED = re.compile(r"_Z(\d+)(.*)")
 
@@ -24,7 +26,7 @@ def lower_edge(builder: Builder, edge: Edge) -> None:
         if phi.op == "OpPhi":
             values = dict(zip(phi.operands[1::2], phi.operands[::2], strict=True))
             if edge.source not in values:
-                raise ValueError(f"the OpPhi at {phi.place} has no value for this way in")
+                raise CannotRun(f"the OpPhi at {phi.place} has no value for this way in")
             _assign(builder, _incoming(builder, phi), builder.slots(values[edge.source]))
 
 
@@ -37,6 +39,8 @@ def _incoming(builder: Builder, phi: Instruction) -> Slots:
 
 
 def _assign(builder: Builder, targets: Slots, sources: Slots) -> None:
+    if len(targets) != len(sources):
+        raise CannotRun("it hands on a value of another type than is wanted there")
     for target, source in zip(targets, sources, strict=True):
         builder.move(target, source)
 
@@ -58,11 +62,11 @@ def _branch(builder: Builder, instruction: Instruction) -> None:
     builder.mark(CodeKind.BRANCH)
     if instruction.op == "OpBranchConditional":
         if dtype != BOOL:
-            raise ValueError("its condition should be a bool")
+            raise CannotRun("its condition should be a bool")
         segment.exit = Exit.BRANCH
     elif cases := [case % (1 << 8 * dtype.itemsize) for case in instruction.operands[2::2]]:
         if len(set(cases)) < len(cases):
-            raise ValueError("two of its cases are the same")
+            raise CannotRun("two of its cases are the same")
         segment.exit, segment.cases = Exit.SWITCH, cases
 
 
@@ -71,6 +75,9 @@ def _call(builder: Builder, instruction: Instruction) -> None:
     if callee is None:
         _call_import(builder, instruction)
         return
+    if len(given) != len(callee.function.parameters):
+        takes = counted(len(callee.function.parameters), "argument")
+        raise CannotRun(f"{callee.function.name} takes {takes}, not {len(given)}")
     builder.mark(CodeKind.CALL)
     builder.define(instruction, builder.new_slots(dtypes_of(builder.result_type(instruction))))
     operands, caller = [builder.operand(each) for each in given], builder.frame
@@ -100,7 +107,7 @@ def _call_import(builder: Builder, instruction: Instruction) -> None:
     for op in (f"OpenCL.std.{plain}", "Op" + name.removeprefix("__spirv_")):
         if lower_pure(builder, instruction, op, instruction.operands[1:]):
             return
-    raise ValueError(f"it calls {name}, which has no body and is not a built-in that is supported")
+    raise CannotRun(f"it calls {name}, which has no body and is not a built-in that is supported")
 
 
 def _end(builder: Builder, instruction: Instruction) -> None:

@@ -4,7 +4,6 @@ Every private variable is first assumed to fit in slots. Lowering finds those wh
 escapes, and is then done again with them in memory.
 """
 
-from lanescope.sim.engine.blame import blaming
 from lanescope.sim.engine.decode import (
     accesses,
     atomics,
@@ -17,11 +16,13 @@ from lanescope.sim.engine.decode import (
     variables,
 )
 from lanescope.sim.engine.decode.arithmetic import lower_pure
-from lanescope.sim.engine.decode.builder import Builder, Handler, refusal
+from lanescope.sim.engine.decode.builder import Builder, Handler
 from lanescope.sim.engine.decode.flow import Edge, Frame, Node, Step, flow_graph
 from lanescope.sim.engine.decode.order import ordered
 from lanescope.sim.engine.program import Program
+from lanescope.spirv.blame import blaming
 from lanescope.spirv.module import EntryPoint, Instruction, Module
+from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Code, Dispatch
 from lanescope.trace.table import NONE
 
@@ -108,10 +109,9 @@ def _lower_instruction(builder: Builder, instruction: Instruction) -> None:
             op = "OpCopyObject"
         if handler := _HANDLERS.get(op):
             handler(builder, instruction)
-        elif "Image" in op or "Sampler" in op:
-            raise refusal(instruction, f"{op} is not supported: Lanescope cannot simulate images")
         elif not (instruction.type and lower_pure(builder, instruction, op, instruction.used)):
-            raise refusal(instruction, f"{op} is not supported")
+            why = ": Lanescope cannot simulate images" if "Image" in op or "Sampler" in op else ""
+            raise InputError(f"{instruction.place}: {op} is not supported{why}")
 
 
 def _finish(builder: Builder) -> Program:

@@ -13,6 +13,7 @@ from lanescope.sim.engine.program import Op, Role
 from lanescope.sim.engine.regions import NUMBER_SHIFT, OFFSET_BIAS
 from lanescope.sim.operations.operation import Function, Value, cast, signed
 from lanescope.spirv import grammar
+from lanescope.spirv.blame import CannotRun
 from lanescope.spirv.module import Instruction
 from lanescope.spirv.types import Type, scalar_type
 from lanescope.trace.lanes import Allocation, Space
@@ -26,12 +27,12 @@ def widened(builder: Builder, value: int, op: str = "OpSConvert") -> int:
     """A slot that holds an integer as 64 bits."""
     kind = builder.operand(value).type
     if kind.kind not in ("int", "pointer"):
-        raise ValueError(f"an index should be an integer, not a {kind}")
+        raise CannotRun(f"an index should be an integer, not a {kind}")
     if kind.dtype == POINTER:
         return builder.scalar(value)
     conversion = builder.operation(op, _LONG, [kind])
     if conversion is None:
-        raise ValueError(f"an index of {kind.bits} bits is not supported")
+        raise CannotRun(f"an index of {kind.bits} bits is not supported")
     return builder.compute(conversion.function, [builder.scalar(value)], POINTER)
 
 
@@ -59,7 +60,7 @@ def _access_chain(builder: Builder, instruction: Instruction) -> None:
     base = builder.operand(start)
     kind, bounds, name = base.pointee, base.bounds, base.name
     if kind is None:
-        raise ValueError("its base should be a pointer")
+        raise CannotRun("its base should be a pointer")
     offset, scaled = 0, []  # constant bytes; then slots, each with its stride
     origin = None
     if base.descriptors is not None and indexes and kind.element:
@@ -75,13 +76,13 @@ def _access_chain(builder: Builder, instruction: Instruction) -> None:
         known = _known(builder, index)
         if kind.kind == "struct":
             if known is None or not 0 <= known < len(kind.members):
-                raise ValueError("a struct's index should be a constant that names a member")
+                raise CannotRun("a struct's index should be a constant that names a member")
             offset += kind.offsets[known]
             member = builder.module.member_names.get((kind.id, known))
             kind, name = kind.members[known], member or (name and f"a member of {name}")
             continue
         if kind.element is None:
-            raise ValueError(f"it has more indexes than its base has levels: a {kind} has no parts")
+            raise CannotRun(f"it has more indexes than its base has levels: a {kind} has no parts")
         if known is not None and (0 <= known < kind.count or not kind.count):
             offset += known * kind.stride
         else:

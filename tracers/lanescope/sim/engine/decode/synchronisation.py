@@ -13,6 +13,7 @@ from lanescope.sim.engine.program import Exit, Op, Role
 from lanescope.sim.engine.regions import Site, cell_dtype
 from lanescope.sim.engine.residents import run_starts
 from lanescope.sim.operations.operation import Function
+from lanescope.spirv.blame import CannotRun
 from lanescope.spirv.module import Instruction
 from lanescope.trace.lanes import CodeKind, FaultKind, Fence, Scope
 
@@ -94,7 +95,7 @@ def _async_copy(builder: Builder, instruction: Instruction) -> None:
     _, target, source, count, stride, event = instruction.operands
     pointer = builder.operand(target)
     if pointer.pointee is None or not pointer.pointee.size:
-        raise ValueError("its target should be a pointer to a number or a vector")
+        raise CannotRun("its target should be a pointer to a number or a vector")
     site = Site(builder.code, cell_dtype(pointer.pointee.size))
     strided_source = pointer.type.storage == "Workgroup"
     inputs = [

@@ -9,6 +9,7 @@ from lanescope.sim.engine.decode.builder import BOOL, Builder, Handler, dtypes_o
 from lanescope.sim.engine.decode.built_ins import built_in_slots
 from lanescope.sim.engine.decode.symbols import Operand, Variable
 from lanescope.sim.engine.regions import address_of
+from lanescope.spirv.blame import CannotRun
 from lanescope.spirv.module import Instruction, Module, Parameter
 from lanescope.spirv.structs import struct_of
 from lanescope.spirv.types import Type
@@ -29,13 +30,13 @@ def lower_variable(builder: Builder, instruction: Instruction) -> None:
     pointer, value = builder.result_type(instruction), instruction.result
     held = _pointee(pointer)
     if held.is_image:
-        raise ValueError("images are not supported")
+        raise CannotRun("images are not supported")
     if binding := builder.module.descriptor_of(value):
         _bind_descriptor(builder, value, pointer, binding)
     elif pointer.storage in _SPACES and not builder.module.built_in(value):
         _declare_shared(builder, instruction, pointer)
     elif pointer.storage in ("Uniform", "StorageBuffer"):
-        raise ValueError(f"{_name(builder, value)} has no Binding, so no buffer can be given to it")
+        raise CannotRun(f"{_name(builder, value)} has no Binding, so no buffer can be given to it")
     else:
         in_memory = held.components > _MOST_COMPONENTS_IN_SLOTS
         declare_private(builder, value, pointer, in_memory=in_memory)
@@ -103,7 +104,7 @@ def _declare_shared(builder: Builder, instruction: Instruction, pointer: Type) -
     if pointer.storage == "PushConstant":
         given = builder.dispatch.push_constants[: held.size]
         if len(given) < max((offset + leaf.size for offset, leaf in held.leaves), default=0):
-            raise ValueError(f"it needs {held.size} bytes of push constants, but has {len(given)}")
+            raise CannotRun(f"it needs {held.size} bytes of push constants, but has {len(given)}")
         allocation.initial[: len(given)] = np.frombuffer(given, np.uint8)
     elif instruction.used:
         _write_constant(builder, instruction.used[0], held, allocation.initial)
@@ -162,7 +163,7 @@ def _allocation(
 ) -> Allocation:
     name = _name(builder, value)
     if held.size > _MAX_VARIABLE_BYTES:
-        raise ValueError(f"{name} takes {held.size:,} bytes, which is too much to simulate")
+        raise CannotRun(f"{name} takes {held.size:,} bytes, which is too much to simulate")
     source = builder.module.source_variables.get(value)
     signed = source.signed if source else None
     dtype, struct = element_dtype(held, signed), struct_of(builder.module, held, signed)
@@ -186,7 +187,7 @@ def _name(builder: Builder, value: int) -> str:
 
 def _pointee(pointer: Type) -> Type:
     if pointer.pointee is None:
-        raise ValueError("a variable's type should be a pointer")
+        raise CannotRun("a variable's type should be a pointer")
     return pointer.pointee
 
 

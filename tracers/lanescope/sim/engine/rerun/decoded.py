@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from lanescope.sim.engine.bindings import specialised
-from lanescope.sim.engine.blame import failing_as
 from lanescope.sim.engine.decode.lower import decode
 from lanescope.sim.engine.decode.optimise import note_reads_and_writes
+from lanescope.spirv.blame import guarding
 from lanescope.spirv.reader import read_module
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
@@ -23,7 +23,7 @@ class Decoded:
         module = read_module(dispatch.module, dispatch.module_name, sources)
         self.dispatch = dispatch
         self.module = specialised(module, dispatch.specialisation)
-        with failing_as(f"the trace's copy of {dispatch.kernel} is damaged"):
+        with guarding(self.module.name, f"decoding the trace's copy of {dispatch.kernel}"):
             self.program = program = decode(self.module, dispatch)
         same = np.array_equal(program.code.listing_line, dispatch.code.listing_line)
         if not same or len(program.allocations) != len(dispatch.allocations):

@@ -51,7 +51,7 @@ class GroupRerun:
         self._lock = threading.Lock()
         self._segments = decoded.program.segments
         self._machine = machine = _machine(decoded)
-        self._actions = [[machine.action(op) for op in each.ops] for each in self._segments]
+        self._actions = machine.actions
         self._has_edges = [self._leads_to_edge(index) for index in range(len(self._segments))]
         self._lanes_of = lru_cache(1024)(self._find_lanes)
         self._waiting: dict[int, NDArray[np.bool_]] = {}
@@ -145,22 +145,17 @@ class GroupRerun:
             return Unfinished()
         self._join(index, lanes, before)
         machine, last = self._machine, segment.code + done - 1
-        self._switch(lanes)
+        machine.registers.put_away()
+        machine.switch_to(lanes)
         machine.registers.prepare_any([segment])
         machine.now.base = before + 1 - segment.code
-        for op, action in zip(segment.ops, self._actions[index], strict=True):
-            if op.code <= last:
-                action()
+        machine.run_part(index, last)
         return Unfinished(segment.code, last, machine.now.base, frozenset(lanes.numbers.tolist()))
-
-    def _switch(self, lanes: LaneSet) -> None:
-        self._machine.registers.put_away()
-        self._machine.now.lanes = lanes
 
     def _execute(self, index: int, lanes: LaneSet, base: int) -> None:
         now, registers, segment = self._machine.now, self._machine.registers, self._segments[index]
         if lanes is not now.lanes:
-            self._switch(lanes)
+            self._machine.switch_to(lanes)
         if segment not in registers.prepared:
             registers.prepare(segment)
         now.base = base
