@@ -1,6 +1,7 @@
 """Runs that are concurrent, cut short or badly timed, and faults that other tracers have had."""
 
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -120,6 +121,28 @@ def test_stop_interrupts_and_shows_the_call_that_hung(processes, tmp_path):
     assert recording.status == 130
     assert trace.name(calls.name[-1]) == "clFinish" and calls.end_ns[-1] == NO_TIME
     assert [path.name for path in tmp_path.iterdir()] == ["run.lanescope"]
+
+
+def test_stop_leaves_no_child_that_ignored_it(tmp_path):
+    """A shell's background jobs ignore SIGINT. This one holds a pipe open while it lives."""
+    os.mkfifo(pipe := tmp_path / "pipe")
+    command = ["sh", "-c", 'sleep 900 > "$0" & wait', str(pipe)]
+    recording = Recording(RecordOptions(command, str(tmp_path / "run.lanescope")), piped=True)
+    with pipe.open("rb") as stream:
+        recording.stop()
+        recording.finish()
+        assert select.select([stream], [], [], 60)[0] and stream.read() == b""
+
+
+def test_damaged_logs_do_not_mean_that_the_tracer_never_loaded(commands, tmp_path):
+    script = '"$0" geometry; for log in "$LANESCOPE_LOG_DIR"/*.log; do echo spoilt 1<> "$log"; done'
+    trace = record(tmp_path, "sh", "-c", script, commands, capture=["*"]).trace
+    assert "A log could not be read" in problems(trace) and len(trace.problems) == 1
+
+
+def test_a_program_may_delete_the_logs(tmp_path):
+    trace = record(tmp_path, "sh", "-c", 'rm -r "$LANESCOPE_LOG_DIR"').trace
+    assert "deleted with their folder" in problems(trace)
 
 
 def test_a_log_is_readable_wherever_it_is_cut(commands, tmp_path):

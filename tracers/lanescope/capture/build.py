@@ -21,10 +21,6 @@ _HEADER_PACKAGES = {"CL/": "opencl-c-headers", "level_zero/": "libze-dev"}
 _TIMEOUT_S = 300
 
 
-class MissingHeaders(InputError):
-    """An API's headers are not installed."""
-
-
 def library(name: str) -> Path:
     """The shared library made from one folder here. $LANESCOPE_CFLAGS adds compiler flags."""
     folders = [SOURCES / name]
@@ -101,6 +97,6 @@ def _compile(arguments: list[str], target: Path) -> None:
 def _explain(log: str) -> InputError:
     for prefix, package in _HEADER_PACKAGES.items():
         if missing := re.search(rf"fatal error: '?({prefix}[\w/]+\.h)", log):
-            return MissingHeaders(f"{missing[1]} is missing (on Debian: apt install {package})")
+            return InputError(f"{missing[1]} is missing (on Debian: apt install {package})")
     errors = [line for line in log.splitlines() if "error" in line] or log.splitlines()
     return InputError("the tracer could not be compiled:\n" + "\n".join(errors[:5]))

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lanescope.capture.build import find_compiler, library
-from lanescope.capture.drivers import Driver, find_libraries, list_drivers, opencl_loaders
+from lanescope.capture.drivers import Driver, list_drivers, opencl_loaders
+from lanescope.capture.libraries import find_libraries
 from lanescope.capture.options import RecordOptions
 from lanescope.capture.recording import Recording
 from lanescope.capture.tracers import APIS

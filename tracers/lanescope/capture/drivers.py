@@ -1,26 +1,23 @@
 """The OpenCL drivers and loaders of this machine, found without loading any."""
 
 import os
-import re
-import shutil
-import subprocess
 import sys
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
+from lanescope.capture.libraries import find_libraries, is_native, linked_libraries, locate
 from lanescope.trace.errors import InputError
 
 _SYSTEM_VENDORS = "/etc/OpenCL/vendors"
 _LOADER = "libOpenCL.so.1"
+# Where CUDA keeps loaders that a program may open by path.
 _LOADERS_ASIDE = {"/usr/local": "cuda*/lib64", sys.prefix: "lib/*/*/nvidia/*/lib"}
-# Drivers that are often installed with no .icd file, and folders that the linker does not search.
+# Drivers that are often installed with no .icd file.
 _UNREGISTERED = {
     "nvidia": "libnvidia-opencl.so.1",
     "oclgrind": "liboclgrind-rt-icd.so",
     "intel-cpu": "libintelocl.so",
 }
-_OTHER_FOLDERS = ("/usr/lib/oclgrind", "/usr/lib64/oclgrind", "/usr/local/lib", f"{sys.prefix}/lib")
 
 
 @dataclass(frozen=True)
@@ -42,11 +39,15 @@ def list_drivers() -> list[Driver]:
     found += [Driver(_name_of(library), library) for library in _named_libraries()]
     for name, file_name in _UNREGISTERED.items():
         found += [Driver(name, str(path), False) for path in find_libraries(file_name)[:1]]
+    return _distinct(found)
 
+
+def _distinct(found: list[Driver]) -> list[Driver]:
+    """The first driver of each library, with a number after a name that is taken."""
     drivers: dict[str, Driver] = {}
     seen: set[Path] = set()
     for driver in found:
-        path = _locate(driver.library)
+        path = locate(driver.library)
         if path in seen:
             continue
         seen.add(path)
@@ -63,7 +64,7 @@ def registered_libraries() -> list[str]:
     folder = _active_vendors()
     files = [file for file in folder.iterdir() if file.suffix == ".icd"] if folder.is_dir() else []
     libraries = filter(None, [*_named_libraries(), *map(_read_icd, files)])
-    return list({_locate(library): library for library in libraries}.values())
+    return list({locate(library): library for library in libraries}.values())
 
 
 def _active_vendors() -> Path:
@@ -97,63 +98,11 @@ def find_driver(name: str) -> Driver:
 
 def opencl_loaders(program: str = "") -> dict[Path, bool]:
     """Each libOpenCL, in the order that the linker tries them, and whether it takes layers."""
-    found = [*_linked_loader(program), *find_libraries(_LOADER)]
+    found = [*linked_libraries(program, "libOpenCL"), *find_libraries(_LOADER)]
     for prefix, pattern in _LOADERS_ASIDE.items():
-        found += [path for path in Path(prefix).glob(f"{pattern}/{_LOADER}") if _is_native(path)]
+        found += [path for path in Path(prefix).glob(f"{pattern}/{_LOADER}") if is_native(path)]
     paths = dict.fromkeys(path.resolve() for path in found)
     return {path: b"OPENCL_LAYERS" in path.read_bytes() for path in paths}
-
-
-def _linked_loader(program: str) -> list[Path]:
-    """The one that a program would get, which may be through a search path of its own."""
-    if not _is_native(Path(program)):
-        return []
-    listed = re.findall(rb"libOpenCL\S* => (/.+) \(", _output_of("ldd", program))
-    return [Path(os.fsdecode(path)) for path in listed]
-
-
-def _output_of(*command: str) -> bytes:
-    try:
-        return subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=30
-        ).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        return b""
-
-
-def find_libraries(file_name: str) -> list[Path]:
-    folders = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
-    paths = [
-        *(Path(folder, file_name) for folder in folders),
-        *(path for path in _linker_cache() if path.name == file_name),
-        *(Path(folder, file_name) for folder in [*map(str, _system_folders()), *_OTHER_FOLDERS]),
-    ]
-    return [path.absolute() for path in paths if _is_native(path)]
-
-
-def _is_native(path: Path) -> bool:
-    """Whether it is an ELF file of this process's word size."""
-    try:
-        with path.open("rb") as file:
-            return file.read(5) == (b"\x7fELF\x02" if sys.maxsize > 2**32 else b"\x7fELF\x01")
-    except OSError:
-        return False
-
-
-@cache
-def _linker_cache() -> list[Path]:
-    listing = _output_of(shutil.which("ldconfig") or "/sbin/ldconfig", "-p")
-    return [Path(os.fsdecode(path)) for path in re.findall(rb" => (.+)", listing)]
-
-
-def _system_folders() -> list[Path]:
-    """The linker's cache lists libraries by their sonames alone."""
-    return list(dict.fromkeys(path.parent for path in _linker_cache()))
-
-
-def _locate(library: str) -> Path:
-    paths = [Path(library)] if "/" in library else find_libraries(library)
-    return next((path.resolve() for path in paths if _is_native(path)), Path(library))
 
 
 def _read_icd(file: Path) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.trace.errors import InputError
+from lanescope.trace.joins import follow
 from lanescope.trace.model import Names, Source, Trace
 from lanescope.trace.run import NO_TIME, Device, Problem
 from lanescope.trace.table import NONE, Table
@@ -76,7 +77,6 @@ def join(
         [_shifted(_submitted(t), s) for t, s in zip(traces, shifts_ns, strict=True)]
     )
     parts: dict[str, list[Any]] = {name: [] for name in _TABLES}
-    problems: Counter[str] = Counter()
 
     for index, (trace, shift) in enumerate(zip(traces, shifts_ns, strict=True)):
         rows: Rows = {"calls": calls[index], "commands": commands[index]}
@@ -99,8 +99,6 @@ def join(
         whole.programs += trace.programs
         whole.timing_disturbed |= trace.timing_disturbed
         _add_contents(whole, trace, rows)
-        for problem in trace.problems:
-            problems[problem.message] += problem.count
 
     for name, tables in parts.items():
         setattr(whole, name, type(tables[0]).concatenate(tables))
@@ -111,13 +109,21 @@ def join(
         whole.waits = whole.waits.take(np.argsort(whole.waits.command, kind="stable"))
         whole.syncs = whole.syncs.take(np.argsort(whole.syncs.call, kind="stable"))
     whole.names = list(names)
-    whole.problems = [Problem(*each) for each in problems.items()]
+    whole.problems = _summed(traces)
     return whole
+
+
+def _summed(traces: Sequence[Trace]) -> list[Problem]:
+    counts: Counter[str] = Counter()
+    for trace in traces:
+        for problem in trace.problems:
+            counts[problem.message] += problem.count
+    return [Problem(message, count) for message, count in counts.items()]
 
 
 def _submitted(trace: Trace) -> NDArray[np.int64]:
     commands = trace.commands
-    called = np.append(trace.calls.start_ns, NO_TIME)[commands.call]
+    called = follow(commands.call, trace.calls.start_ns, NO_TIME)
     return np.where(called != NO_TIME, called, commands.start_ns)
 
 
@@ -155,6 +161,7 @@ def _add_device(whole: Trace, known: dict[Hashable, int], key: Hashable, device:
 
 def _add_contents(whole: Trace, trace: Trace, rows: Rows) -> None:
     def moved(item: Any, **parts: Any) -> Any:
+        """A copy of a dataclass, with the new rows of its command and its buffer."""
         own = {part.name for part in fields(item)} & {"command", "buffer"}
         places = {name: int(rows[f"{name}s"][getattr(item, name)]) for name in own}
         return replace(item, **places, **parts)

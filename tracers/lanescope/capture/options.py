@@ -9,6 +9,7 @@ from lanescope.trace.errors import InputError
 
 DEFAULT_BUDGET_BYTES = 512 << 20
 _LARGEST = 2**63 - 1
+_PREFIXES = {None: 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
 
 
 @dataclass(frozen=True)
@@ -63,4 +64,4 @@ def parse_size(text: str) -> int:
     found = re.fullmatch(r"\s*([0-9]{1,18}(?:\.[0-9]*)?)\s*(?:([kmgt])i?)?b?\s*", text.lower())
     if not found:
         raise InputError(f"'{text}' is not a size; write it as 4096, 64K, 200M or 2G")
-    return min(int(float(found[1]) * (1 << 10 * " kmgt".index(found[2] or " "))), _LARGEST)
+    return min(int(float(found[1]) * _PREFIXES[found[2]]), _LARGEST)

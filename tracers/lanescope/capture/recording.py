@@ -10,7 +10,8 @@ import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from lanescope.capture.drivers import find_driver, opencl_loaders
+from lanescope.capture.description import describe_run, explain_gaps
+from lanescope.capture.drivers import find_driver
 from lanescope.capture.options import RecordOptions, capture_environment
 from lanescope.capture.reader.folder import read_logs
 from lanescope.capture.tracers import add_tracers, choose_driver
@@ -18,23 +19,7 @@ from lanescope.trace.errors import InputError
 from lanescope.trace.file import save_trace
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress
-from lanescope.trace.run import Problem
 
-# The only variables that a trace keeps: each changes which device runs, or how it schedules.
-KEPT_VARIABLES = (
-    "CUDA_VISIBLE_DEVICES",
-    "OMP_NUM_THREADS",
-    "ONEAPI_DEVICE_SELECTOR",
-    "OPENCV_OPENCL_DEVICE",
-    "POCL_CPU_MAX_CU_COUNT",
-    "POCL_DEVICES",
-    "POCL_MAX_PTHREAD_COUNT",
-    "PYOPENCL_CTX",
-    "SYCL_PI_LEVEL_ZERO_USE_IMMEDIATE_COMMANDLISTS",
-    "UR_L0_USE_IMMEDIATE_COMMANDLISTS",
-    "ZE_AFFINITY_MASK",
-    "ZE_FLAT_DEVICE_HIERARCHY",
-)
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
 
 
@@ -50,14 +35,14 @@ class Recording:
             raise InputError("recording needs Linux; traces open on any system")
         if not options.command or not options.command[0]:
             raise InputError("name the program to record")
-        if options.directory and not options.directory.is_dir():
+        if options.directory and not Path(options.directory).is_dir():
             raise InputError(f"the working directory {options.directory} does not exist")
         self.options = options
         self._piped = piped
         self._stops = 0
         self._environment = _own_environment() | capture_environment(options)
         driver = find_driver(options.driver) if options.driver else None
-        self.logs = _make_log_folder(options.output)
+        self.logs = _make_log_folder(Path(options.output))
         self._environment["LANESCOPE_LOG_DIR"] = str(self.logs)
         with ExitStack() as unless_started:
             unless_started.callback(shutil.rmtree, self.logs, ignore_errors=True)
@@ -122,8 +107,12 @@ class Recording:
     def finish(self, progress: Progress = ignore_progress) -> Trace:
         """Waits for the program, and saves its trace. If that fails, the logs are kept."""
         self._wait()
+        if self._piped and self._stops:  # Its children may have ignored what ended it.
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, signal.SIGKILL)
         trace = read_logs(self.logs, progress)
-        self._describe(trace)
+        describe_run(trace, self.options, self.logs, self.status)
+        explain_gaps(trace, self.options, self.logs, self.process.returncode, self._missing_apis)
         try:
             save_trace(trace, self.options.output, compress=self.options.compress)
         except InputError as error:
@@ -145,45 +134,6 @@ class Recording:
             with suppress(ProcessLookupError):
                 (os.killpg if self._piped else os.kill)(self.process.pid, number)
 
-    def _describe(self, trace: Trace) -> None:
-        command = [_text(word) for word in self.options.command]
-        trace.title = " ".join([Path(command[0]).name, *command[1:]])[:200]
-        trace.details |= {
-            "command": command,
-            # From the trace's own folder, so that it says little about this machine.
-            "folder": _text(os.path.relpath(self.options.directory or ".", self.logs.parent)),
-            "exit_status": self.status,
-            "environment": {
-                name: _text(os.environ[name]) for name in KEPT_VARIABLES if name in os.environ
-            },
-        }
-        if (number := -self.process.returncode) > 0:
-            reason = signal.strsignal(number) or "unknown"
-            trace.problems.append(Problem(f"The program was ended by signal {number} ({reason})"))
-        if running := sum(map(_is_running, {thread.process for thread in trace.threads})):
-            message = "Processes outlived the program, and what they did later is missing"
-            trace.problems.append(Problem(message, running))
-        if not trace.made_by:
-            trace.problems.append(Problem(f"The tracer never loaded. {self._why_never_loaded()}"))
-        elif self.options.capture and not trace.captures:
-            trace.problems.append(Problem(_why_nothing_captured(trace, self.options)))
-
-    def _why_never_loaded(self) -> str:
-        causes = [f"{api} cannot be traced: {why}." for api, why in self._missing_apis.items()]
-        loaders = opencl_loaders()
-        if loaders and not any(loaders.values()):
-            causes.append(
-                "No OpenCL loader here takes layers (on Debian: apt install ocl-icd-libopencl1)."
-            )
-        if not shutil.disk_usage(self.logs).free:
-            causes.append("The disk was full.")
-        causes.append(
-            "The program may have made no OpenCL or Level Zero call, found no driver, cleared its "
-            "environment, run setuid or in a container, or used a loader that ignores layers (set "
-            "LANESCOPE_OPENCL_LOADER to the path of the system's libOpenCL.so.1)."
-        )
-        return " ".join(causes)
-
 
 def _own_environment() -> dict[str, str]:
     """Without the locale that Python sets for itself where it was started with none."""
@@ -193,30 +143,6 @@ def _own_environment() -> dict[str, str]:
         if environment.get("LC_CTYPE") == "C.UTF-8" and b"\0LC_CTYPE=" not in given:
             del environment["LC_CTYPE"]
     return environment
-
-
-def _is_running(process: int) -> bool:
-    """Whether it still writes a log: its id alone may have been reused, or be another host's."""
-    try:
-        return b".logs-" in Path(f"/proc/{process}/maps").read_bytes()
-    except OSError:
-        return False
-
-
-def _text(word: str) -> str:
-    """Arguments and variables need not be UTF-8."""
-    return os.fsencode(word).decode(errors="replace")
-
-
-def _why_nothing_captured(trace: Trace, options: RecordOptions) -> str:
-    kernels = sorted(
-        {trace.name(name) for name in set(trace.commands.name[trace.commands.shape >= 0])}
-    )
-    wanted = " or ".join(f"'{glob}'" for glob in options.capture)
-    if options.occurrences:
-        wanted += f" at occurrence {options.occurrences}"
-    ran = ", ".join(kernels[:12]) + (", ..." if len(kernels) > 12 else "")
-    return f"Nothing was captured: no launch matches {wanted}. Kernels that ran: {ran or 'none'}"
 
 
 def _make_log_folder(output: Path) -> Path:

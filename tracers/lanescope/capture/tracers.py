@@ -38,10 +38,12 @@ def choose_driver(environment: dict[str, str], driver: Driver, folder: Path) -> 
 
 
 def _register(environment: dict[str, str], libraries: list[str], folder: Path) -> None:
+    """Points loaders to a new vendors folder. They read it unsorted, so the files are made first,
+    and then filled in the order that the folder lists them."""
     folder.mkdir()
     for number in range(len(libraries)):
         (folder / f"{number}.icd").touch()
-    for file, name in zip(folder.iterdir(), libraries, strict=True):  # in the loader's order
+    for file, name in zip(folder.iterdir(), libraries, strict=True):
         file.write_bytes(os.fsencode(name) + b"\n")
     environment["OCL_ICD_VENDORS"] = environment["OPENCL_VENDOR_PATH"] = f"{folder}/"
 

@@ -12,8 +12,6 @@ from lanescope.trace.run import Program
 if TYPE_CHECKING:
     from lanescope.spirv.module import Module
 
-__all__ = ["Parameter", "kernel_parameters", "spirv_of"]
-
 # So that threads which study kernels of one program compile it once.
 _COMPILING = [Lock() for _ in range(16)]
 

@@ -106,32 +106,37 @@ def _study(text: _Text, declaration: list[str], body: range, expansions: set[str
     name = declaration[declaration.index("[") - 1 if "[" in declaration else -1]
     words = {word.removeprefix("__") for word in declaration[: marks[0] if marks else -1]}
     if not marks:
-        if "write_only" in words or "read_write" in words:
-            return Parameter(name, Access.WRITE if "write_only" in words else _BOTH)
-        if "read_only" in words or any(re.fullmatch(r"image\dd\w*_t", word) for word in words):
-            return Parameter(name, Access.READ)
-        # A value, unless a typedef or a macro hides a pointer.
-        is_value = any(re.fullmatch(_SCALAR, word) for word in words)
-        return Parameter(name, Access(0) if is_value else None)
-
-    access: Access | None = Access(0)
-    if len(marks) > 1 or name in expansions or expansions & _RISKY:
-        access = None
-    for at in body:
-        if (
-            access is not None
-            and text.tokens[at] == name
-            and text.tokens[at - 1] not in (".", "->")
-        ):
-            use = _use(text, at)
-            access = None if use is None else access | use
+        return Parameter(name, _access_without_pointer(words))
     if "local" in words:
         return Parameter(name, Access(0))
+    obscure = len(marks) > 1 or name in expansions or expansions & _RISKY
+    access = None if obscure else _all_uses(text, name, body)
     if access is None and "constant" in words:
         return Parameter(name, Access.READ)
     if access is None and "const" in words and not _casts_pointers(text, body, expansions):
         return Parameter(name, Access.READ)
     return Parameter(name, access)
+
+
+def _access_without_pointer(words: set[str]) -> Access | None:
+    """Of an image or a value. Another type may be a typedef or a macro that hides a pointer."""
+    if "write_only" in words:
+        return Access.WRITE
+    if "read_write" in words:
+        return _BOTH
+    if "read_only" in words or any(re.fullmatch(r"image\dd\w*_t", word) for word in words):
+        return Access.READ
+    return Access(0) if any(re.fullmatch(_SCALAR, word) for word in words) else None
+
+
+def _all_uses(text: _Text, name: str, body: range) -> Access | None:
+    access = Access(0)
+    for at in body:
+        if text.tokens[at] == name and text.tokens[at - 1] not in (".", "->"):
+            if (use := _use(text, at)) is None:
+                return None
+            access |= use
+    return access
 
 
 def _casts_pointers(text: _Text, body: range, expansions: set[str]) -> bool:

@@ -1,104 +1,145 @@
 """What `--capture` kept: kernels' arguments and memory, and the data of uploads."""
 
 from collections import Counter
-from functools import cache
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.capture.access.kernel import spirv_of
-from lanescope.capture.reader.log import Fact, Ids, Log
+from lanescope.capture.reader.ids import Ids
+from lanescope.capture.reader.log import Fact
+from lanescope.capture.reader.submissions import Submissions
 from lanescope.trace.captures import Capture, CapturedArgument, Payload, Snapshot
 from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME, Access, CommandKind, Problem
 from lanescope.trace.table import NONE, search
 
 Bytes = NDArray[np.uint8]
-_OVER_BUDGET = "it did not fit the size budget"
 
 
-class _Blobs:
-    """Equal contents are read once, and shared."""
-
-    def __init__(self, log: Log) -> None:
-        self._log = log
-        self.get = cache(self._read)
-
-    def _read(self, name: str) -> Bytes | None:
-        content = self._log.blob(name)
-        return None if content is None else np.frombuffer(content, np.uint8)
+class _Piece(NamedTuple):
+    buffer: int
+    offset: int
+    data: Bytes
 
 
-def read_captures(trace: Trace, log: Log, command_ids: Ids, buffer_ids: Ids) -> None:
-    """Adds them to the trace, with SPIR-V for their programs and a problem for those left out."""
-    blobs = _Blobs(log)
-    left_out: Counter[tuple[str, str]] = Counter()
-    texts = log.one("name")
-    names = dict(log.records["commands"][["id", "name"]].tolist()) if log.facts["capture"] else {}
-    for logged_id, fact in log.one("capture").items():
-        if (command := command_ids.row(logged_id)) == NONE:
-            continue
-        capture = Capture(command, refusal=fact.get("skipped", ""))
-        if not capture.refusal:
-            capture.refusal = _fill(capture, log, logged_id, buffer_ids, blobs)
-        if capture.refusal:
-            capture.arguments, capture.snapshots = [], []
-            left_out[texts.get(names[logged_id], {}).get("text", ""), capture.refusal] += 1
-        else:
-            capture.refusal = _keep_code(trace, command)
-        trace.captures.append(capture)
-    trace.captures.sort(key=lambda capture: capture.command)
-    trace.timing_disturbed = bool(trace.captures or log.facts["snapshot"])
-    for (name, reason), count in left_out.items():
-        trace.problems.append(Problem(f"Launches of {name} were not captured: {reason}", count))
+class _LeftOut(Exception):
+    """Why a chosen launch was not captured."""
 
 
-def _fill(capture: Capture, log: Log, logged_id: int, buffer_ids: Ids, blobs: _Blobs) -> str:
-    """Returns why that cannot be done, if so."""
-    pieces: dict[str, list[tuple[int, int, Bytes]]] = {"before": [], "after": []}
-    for fact in log.many("snapshot", logged_id):
-        if (data := blobs.get(fact.get("blob", ""))) is None:
-            return _OVER_BUDGET
-        pieces[fact["when"]].append((buffer_ids.row(fact["buffer"]), fact.get("offset", 0), data))
-    after = {(buffer, offset, len(data)): data for buffer, offset, data in _joined(pieces["after"])}
-    capture.snapshots = [
-        Snapshot(buffer, offset, data, after.get((buffer, offset, len(data))))
-        for buffer, offset, data in _joined(pieces["before"])
-        if buffer != NONE
-    ]
-    for fact in sorted(log.many("argument", logged_id), key=lambda fact: fact["index"]):
+class Contents:
+    def __init__(self, trace: Trace, run: Submissions, buffer_ids: Ids) -> None:
+        self._trace, self._run, self._log, self._buffer_ids = trace, run, run.log, buffer_ids
+        self._blobs: dict[str, Bytes | None] = {}  # equal contents are read once, and shared
+
+    def add_captures(self) -> None:
+        """With SPIR-V for their programs, and a problem for those that were left out."""
+        trace, names = self._trace, self._log.one("name")
+        left_out: Counter[str] = Counter()
+        for logged_id, fact in self._log.one("capture").items():
+            if (command := self._run.command_ids.row(logged_id)) == NONE:
+                continue
+            try:
+                trace.captures.append(self._capture(command, fact))
+            except _LeftOut as reason:
+                trace.captures.append(Capture(command, refusal=str(reason)))
+                name = names.get(self._run.commands["name"][command], {}).get("text", "")
+                left_out[f"Launches of {name} were not captured: {reason}"] += 1
+        trace.captures.sort(key=lambda capture: capture.command)
+        trace.timing_disturbed = bool(trace.captures or self._log.facts["snapshot"])
+        trace.problems += [Problem(message, count) for message, count in left_out.items()]
+
+    def add_payloads(self) -> None:
+        """Needs the trace's captures and uses."""
+        payloads = [*self._initial_data(), *self._uploads(), *self._patterns()]
+        self._trace.payloads = sorted(payloads, key=lambda payload: payload.command)
+        if self._trace.captures:
+            _report_missing_uploads(self._trace, payloads)
+
+    def _blob(self, name: str) -> Bytes | None:
+        if name not in self._blobs:
+            content = self._log.blob(name)
+            self._blobs[name] = None if content is None else np.frombuffer(content, np.uint8)
+        return self._blobs[name]
+
+    def _piece(self, snapshot: Fact) -> _Piece | None:
+        if (data := self._blob(snapshot.get("blob", ""))) is None:
+            return None
+        return _Piece(self._buffer_ids.row(snapshot["buffer"]), snapshot.get("offset", 0), data)
+
+    def _capture(self, command: int, fact: Fact) -> Capture:
+        if "skipped" in fact:
+            raise _LeftOut(fact["skipped"])
+        snapshots = self._snapshots(fact["id"])
+        logged = sorted(self._log.many("argument", fact["id"]), key=lambda each: each["index"])
+        arguments = [self._argument(each, snapshots) for each in logged]
+        return Capture(command, arguments, snapshots, refusal=_keep_code(self._trace, command))
+
+    def _snapshots(self, logged_id: int) -> list[Snapshot]:
+        pieces: dict[str, list[_Piece]] = {"before": [], "after": []}
+        for fact in self._log.many("snapshot", logged_id):
+            if (piece := self._piece(fact)) is None:
+                raise _LeftOut("it did not fit the size budget")
+            pieces[fact["when"]].append(piece)
+        after = {(p.buffer, p.offset, len(p.data)): p.data for p in _joined(pieces["after"])}
+        return [
+            Snapshot(buffer, offset, data, after.get((buffer, offset, len(data))))
+            for buffer, offset, data in _joined(pieces["before"])
+            if buffer != NONE
+        ]
+
+    def _argument(self, fact: Fact, snapshots: list[Snapshot]) -> CapturedArgument:
         kind = fact["kind"]
-        if kind not in ("value", "local", "null", "buffer"):
+        if kind == "local":
+            return CapturedArgument(local_bytes=fact["size"])
+        if kind in ("value", "null"):
+            return CapturedArgument(value=bytes.fromhex(fact.get("value", "")))
+        if kind != "buffer":
             article = "an" if kind[0] in "aeiou" else "a"
-            return f"argument {fact['index']} is {article} {kind}"
-        argument = _argument(fact, capture.snapshots, buffer_ids)
-        if argument is None:
-            return "its memory was never read back, as the run ended first or memory ran out"
-        capture.arguments.append(argument)
-    return ""
+            raise _LeftOut(f"argument {fact['index']} is {article} {kind}")
+        buffer = self._buffer_ids.row(fact["buffer"])
+        for index, snapshot in enumerate(snapshots):
+            offset = fact.get("offset", 0) - snapshot.offset_bytes
+            if snapshot.buffer == buffer and 0 <= offset < len(snapshot.before):
+                return CapturedArgument(index, offset)
+        raise _LeftOut("its memory was never read back, as the run ended first or memory ran out")
+
+    def _initial_data(self) -> Iterator[Payload]:
+        for logged_id, fact in self._log.one("buffer").items():
+            if (data := self._blob(fact.get("initial", ""))) is not None:
+                yield Payload(NONE, self._buffer_ids.row(logged_id), 0, len(data), data)
+
+    def _uploads(self) -> Iterator[Payload]:
+        for logged_id, facts in self._log.facts["snapshot"].items():
+            command = self._run.command_ids.row(logged_id)
+            if command == NONE or self._trace.commands.kind[command] == CommandKind.KERNEL:
+                continue
+            for piece in filter(None, map(self._piece, facts)):
+                if piece.buffer != NONE:
+                    yield Payload(command, piece.buffer, piece.offset, len(piece.data), piece.data)
+
+    def _patterns(self) -> Iterator[Payload]:
+        uses = self._trace.uses
+        for logged_id, fact in self._log.one("pattern").items():
+            command = self._run.command_ids.row(logged_id)
+            pattern = np.frombuffer(bytes.fromhex(fact["value"]), np.uint8)
+            first, end = search(uses.command, command), search(uses.command, command, after=True)
+            for use in range(first, end):
+                offset, size = int(uses.offset_bytes[use]), int(uses.size_bytes[use])
+                yield Payload(command, int(uses.buffer[use]), offset, size, pattern)
 
 
-def _argument(fact: Fact, snapshots: list[Snapshot], buffer_ids: Ids) -> CapturedArgument | None:
-    if fact["kind"] == "local":
-        return CapturedArgument(local_bytes=fact["size"])
-    if fact["kind"] != "buffer":
-        return CapturedArgument(value=bytes.fromhex(fact.get("value", "")))
-    buffer = buffer_ids.row(fact["buffer"])
-    for index, snapshot in enumerate(snapshots):
-        offset = fact.get("offset", 0) - snapshot.offset_bytes
-        if snapshot.buffer == buffer and 0 <= offset < len(snapshot.before):
-            return CapturedArgument(index, offset)
-    return None
-
-
-def _joined(pieces: list[tuple[int, int, Bytes]]) -> list[tuple[int, int, Bytes]]:
+def _joined(pieces: list[_Piece]) -> list[_Piece]:
     """Overlapping ranges of a buffer become one, so that arguments alias as they really did."""
-    joined: list[tuple[int, int, Bytes]] = []
-    for buffer, offset, data in sorted(pieces, key=lambda piece: piece[:2]):
-        if joined and joined[-1][0] == buffer and offset < joined[-1][1] + len(joined[-1][2]):
-            _, start, head = joined.pop()
-            offset, data = start, np.concatenate([head, data[start + len(head) - offset :]])
-        joined.append((buffer, offset, data))
+    joined: list[_Piece] = []
+    for piece in sorted(pieces, key=lambda piece: (piece.buffer, piece.offset)):
+        last = joined[-1] if joined and joined[-1].buffer == piece.buffer else None
+        if last and (overlap := last.offset + len(last.data) - piece.offset) > 0:
+            joined[-1] = last._replace(data=np.concatenate([last.data, piece.data[overlap:]]))
+        else:
+            joined.append(piece)
     return joined
 
 
@@ -114,31 +155,6 @@ def _keep_code(trace: Trace, command: int) -> str:
         return "its program was linked from several modules, or its code could not be stored"
     program.spirv = spirv_of(program)
     return ""
-
-
-def read_payloads(trace: Trace, log: Log, command_ids: Ids, buffer_ids: Ids) -> list[Payload]:
-    """Needs the trace's uses."""
-    blobs, payloads, commands, uses = _Blobs(log), [], trace.commands, trace.uses
-    for logged_id, fact in log.one("buffer").items():
-        if (data := blobs.get(fact.get("initial", ""))) is not None:
-            payloads.append(Payload(NONE, buffer_ids.row(logged_id), 0, len(data), data))
-    for logged_id, facts in log.facts["snapshot"].items():
-        command = command_ids.row(logged_id)
-        if command == NONE or commands.kind[command] == CommandKind.KERNEL:
-            continue
-        for fact in facts:
-            data, buffer = blobs.get(fact.get("blob", "")), buffer_ids.row(fact["buffer"])
-            if data is not None and buffer != NONE:
-                payloads.append(Payload(command, buffer, fact.get("offset", 0), len(data), data))
-    for logged_id, fact in log.one("pattern").items():
-        command = command_ids.row(logged_id)
-        pattern = np.frombuffer(bytes.fromhex(fact["value"]), np.uint8)
-        for use in range(search(uses.command, command), search(uses.command, command, after=True)):
-            place = (uses.buffer[use], uses.offset_bytes[use], uses.size_bytes[use])
-            payloads.append(Payload(command, int(place[0]), int(place[1]), int(place[2]), pattern))
-    if trace.captures:
-        _report_missing_uploads(trace, payloads)
-    return sorted(payloads, key=lambda payload: payload.command)
 
 
 def _report_missing_uploads(trace: Trace, payloads: list[Payload]) -> None:

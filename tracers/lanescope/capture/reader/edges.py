@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.capture.reader.log import Ids, LoggedFlag, Relation, has, matches
+from lanescope.capture.reader.ids import Ids, matches
+from lanescope.capture.reader.log import LoggedFlag, Relation, has
 from lanescope.capture.reader.submissions import Submissions, report
+from lanescope.trace.joins import distinct_rows
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandFlag, Syncs, Waits
 
@@ -52,5 +54,5 @@ def _list_order(trace: Trace, run: Submissions) -> NDArray[np.int64]:
 
 def _distinct(pairs: NDArray[Any]) -> NDArray[np.int64]:
     """Sorted, and without repeats."""
-    packed = np.unique(pairs[:, 0].astype(np.int64) << 32 | pairs[:, 1])
-    return np.column_stack([packed >> 32, packed & 0xFFFFFFFF])
+    first, _ = distinct_rows(pairs[:, 0], pairs[:, 1])
+    return pairs[first]

@@ -12,6 +12,7 @@ from lanescope.capture.reader.process import read_process
 from lanescope.trace.check import check_trace
 from lanescope.trace.defined import mark_defined
 from lanescope.trace.errors import InputError
+from lanescope.trace.joins import distinct_rows, find, follow
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.run import CallKind, CommandKind, Problem
@@ -22,54 +23,73 @@ from lanescope.trace.table import NONE
 _OTHER_HOST_NS = 10**9
 # A log is mapped into the program, whose stray writes can reach it.
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OverflowError)
+# The kinds of fact that a forked child may refer to in its parent's log.
+_INHERITED = (
+    *("tracer", "name", "device", "engine", "queue", "buffer"),
+    *("program", "header", "constant", "kernel", "parameter"),
+)
 
 
 def read_logs(folder: Path, progress: Progress = ignore_progress) -> Trace:
-    """With no logs, the trace is empty and its `made_by` is too."""
-    problems = []
-    logs: dict[str, Log] = {}
-    for path in sorted(folder.glob("*.log")):
+    """With no readable log, the trace is empty and its `made_by` is too."""
+    problems: list[Problem] = []
+    found = _open_logs(folder, problems)
+    logs, traces = [], []
+    for index, log in enumerate(found.values()):
+        progress(index / len(found))
         try:
-            if log := read_log(path):
-                logs[path.stem] = log
-        except (InputError, OSError) as error:
-            problems.append(Problem(f"A log could not be read: {error}"))
-    ordered = sorted(logs.values(), key=lambda log: int(log.header["opened_epoch_ns"]))
-    traces, read = [], []
-    for index, log in enumerate(ordered):
-        progress(index / len(ordered))
-        try:
-            _inherit(log, logs.get(f"{log.header['parent_pid']}-{log.header['parent_serial']}"))
+            _inherit(log, found.get(f"{log.header['parent_pid']}-{log.header['parent_serial']}"))
             check_trace(each := read_process(log))
         except _DAMAGE as error:
             cause = f"a record lacks {error}" if isinstance(error, KeyError) else error
             problems.append(Problem(f"The log {log.path.name} is damaged: {cause}"))
         else:
+            logs.append(log)
             traces.append(each)
-            read.append(log)
     if not traces:
         return Trace(Source.RECORDED, problems=problems)
-    ordered = read
 
-    boots = [int(log.header["opened_epoch_ns"] - log.header["opened_ns"]) for log in ordered]
-    hosts = [next(host for host in boots if abs(host - boot) < _OTHER_HOST_NS) for boot in boots]
-    zero = int(ordered[0].header["opened_ns"]) + hosts[0]
-    for trace, host in zip(traces, hosts, strict=True):
-        starts = trace.calls.start_ns[trace.calls.start_ns >= 0]  # the clock counts from boot
-        zero = min(zero, int(starts.min(initial=zero - host)) + host)
-    keys = [_device_keys(log, host) for log, host in zip(ordered, hosts, strict=True)]
-    trace = join(traces, [host - zero for host in hosts], keys)
-    trace.epoch_ns = zero
-    trace.title = ordered[0].one("tracer").get(0, {}).get("program", "")
+    trace = _join_processes(logs, traces)
+    trace.title = logs[0].program_name
     trace.made_by = f"Lanescope's {' and '.join(sorted({each.made_by for each in traces}))} tracer"
-    trace.problems += problems + _no_launches(trace, ordered)
-    if len(set(hosts)) > 1:
-        message = "Processes on different machines are aligned only as well as their wall clocks"
-        trace.problems.append(Problem(message))
-    _name_things(trace)
+    trace.problems += problems + _no_launches(trace, logs)
+    for number, queue in enumerate(trace.queues):
+        queue.name = f"{queue.name} {number}"
+    _name_buffers(trace)
     mark_defined(trace)
     progress(1)
     return trace
+
+
+def _open_logs(folder: Path, problems: list[Problem]) -> dict[str, Log]:
+    """By name, in the order that they were started."""
+    logs = []
+    for path in sorted(folder.glob("*.log")):
+        try:
+            if log := read_log(path):
+                logs.append(log)
+        except (InputError, OSError) as error:
+            problems.append(Problem(f"A log could not be read: {error}"))
+    logs.sort(key=lambda log: int(log.header["opened_epoch_ns"]))
+    return {log.path.stem: log for log in logs}
+
+
+def _join_processes(logs: list[Log], traces: list[Trace]) -> Trace:
+    """Logs count time from their machine's boot. A machine is known by the wall clock at its boot,
+    as its first log gives it, so that the processes of one machine keep their exact relation."""
+    boots = [int(log.header["opened_epoch_ns"] - log.header["opened_ns"]) for log in logs]
+    hosts = [next(host for host in boots if abs(host - boot) < _OTHER_HOST_NS) for boot in boots]
+    zero = int(logs[0].header["opened_ns"]) + hosts[0]
+    for trace, host in zip(traces, hosts, strict=True):
+        starts = trace.calls.start_ns[trace.calls.start_ns >= 0]
+        zero = min(zero, int(starts.min(initial=zero - host)) + host)
+    keys = [_device_keys(log, host) for log, host in zip(logs, hosts, strict=True)]
+    whole = join(traces, [host - zero for host in hosts], keys)
+    whole.epoch_ns = zero
+    if len(set(hosts)) > 1:
+        message = "Processes on different machines are aligned only as well as their wall clocks"
+        whole.problems.append(Problem(message))
+    return whole
 
 
 def _inherit(log: Log, parent: Log | None) -> None:
@@ -79,7 +99,7 @@ def _inherit(log: Log, parent: Log | None) -> None:
     own = [log.records[name]["id"] for name in ("calls", "commands")]
     own_facts = (key for kind in ("name", "device", "queue") for key in log.facts[kind])
     first = min([*(int(ids.min()) for ids in own if len(ids)), *own_facts], default=0)
-    for kind in ("tracer", "name", "device", "engine", "queue", "buffer", "program", "kernel"):
+    for kind in _INHERITED:
         for key, facts in parent.facts[kind].items():
             if key < first:
                 log.facts[kind][key][:0] = facts
@@ -124,16 +144,12 @@ def _no_launches(trace: Trace, logs: list[Log]) -> list[Problem]:
     return [Problem(f"Submissions were seen, but no launches. The likely cause: {cause}")]
 
 
-def _name_things(trace: Trace) -> None:
-    """Numbers the queues. A buffer takes the name of a parameter that only ever stands for it."""
-    for number, queue in enumerate(trace.queues):
-        queue.name = f"{queue.name} {number}"
+def _name_buffers(trace: Trace) -> None:
+    """A buffer takes the name of the first parameter that only ever stands for it."""
     named = trace.uses.parameter != NONE
-    pairs = trace.uses.parameter[named].astype(np.int64) << 32 | trace.uses.buffer[named]
-    pairs, first = np.unique(pairs, return_index=True)
-    _, which, sharers = np.unique(pairs >> 32, return_inverse=True, return_counts=True)
-    alone = sharers[which] == 1
-    latest_first = pairs[alone][np.argsort(first[alone])[::-1]]
-    names = np.full(len(trace.buffers), NONE)
-    names[latest_first & 0xFFFFFFFF] = latest_first >> 32
+    parameter, buffer = trace.uses.parameter[named], trace.uses.buffer[named]
+    first = np.sort(distinct_rows(parameter, buffer)[0])
+    parameter, buffer = parameter[first], buffer[first]
+    alone = np.bincount(parameter)[parameter] == 1
+    names = follow(find(buffer[alone], np.arange(len(trace.buffers))), parameter[alone])
     trace.buffers = trace.buffers.replace(name=names)

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from lanescope.trace.bounds import LARGEST
 from lanescope.trace.errors import InputError
 from lanescope.trace.run import Problem
-from lanescope.trace.table import spans
 
 CELL = 64
 VERSION = 2
@@ -25,6 +24,7 @@ Fact = dict[str, Any]
 
 
 def _layout(fields: str, size: int = CELL) -> np.dtype[Any]:
+    """A C struct of `name:type` fields, padded to `size`."""
     packed = np.dtype([tuple(each.split(":")) for each in fields.split()], align=True)
     if padding := size - packed.itemsize:
         return _layout(f"{fields} unused:V{padding}", size)
@@ -89,42 +89,10 @@ def described_by(commands: Records) -> NDArray[np.uint32]:
     return np.where(commands["like"] != 0, commands["like"], commands["id"])
 
 
-def matches(keys: NDArray[Any], wanted: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Every pair of a row of `wanted` and a row of `keys` that are equal, in the order of both."""
-    order = np.argsort(keys, kind="stable")
-    first = keys[order].searchsorted(wanted)
-    count = keys[order].searchsorted(wanted, "right") - first
-    return np.arange(len(wanted)).repeat(count), order[spans(first, count)]
-
-
-class Ids:
-    """Finds rows by the ids that the log knows them by."""
-
-    def __init__(self, ids: Any) -> None:
-        ids = np.asarray(ids, np.uint32)
-        order = np.argsort(ids, kind="stable")
-        self._ids = np.append(np.uint32(0), ids[order])
-        self._rows = np.append(-1, order).astype(np.int32)
-
-    def rows(self, ids: Any) -> NDArray[np.int32]:
-        """The last row with each id; -1 for 0 and for one that is not there."""
-        ids = np.asarray(ids, np.uint32)
-        at = self._ids.searchsorted(ids, "right") - 1
-        return np.where((self._ids[at] == ids) & (ids != 0), self._rows[at], np.int32(-1))
-
-    def row(self, logged_id: int) -> int:
-        return int(self.rows([logged_id])[0])
-
-
-def gather(records: Records, rows: NDArray[np.int32]) -> Records:
-    """`records[rows]`, with zeros for a row of -1."""
-    found = np.zeros(len(rows), records.dtype)
-    found[rows >= 0] = records[rows[rows >= 0]]
-    return found
-
-
 @dataclass
 class Log:
+    """`records` are by the names in LAYOUTS, and `facts` by kind and then by id."""
+
     path: Path
     header: Any
     records: dict[str, Records]
@@ -143,7 +111,12 @@ class Log:
     def many(self, kind: str, key: int) -> list[Fact]:
         return self.facts[kind].get(key, [])
 
+    @property
+    def program_name(self) -> str:
+        return str(self.one("tracer").get(0, {}).get("program", ""))
+
     def blob(self, name: str) -> bytes | None:
+        """None if it was not stored."""
         if not re.fullmatch(r"[0-9a-f]{32}", name):
             return None
         try:

@@ -1,19 +1,22 @@
 """Makes a trace of one process's log."""
 
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.capture.reader.contents import read_captures, read_payloads
+from lanescope.capture.reader.contents import Contents
 from lanescope.capture.reader.edges import read_edges
-from lanescope.capture.reader.log import Fact, Ids, Log, LoggedFlag, has
+from lanescope.capture.reader.ids import Ids
+from lanescope.capture.reader.log import Fact, Log, LoggedFlag, has
 from lanescope.capture.reader.programs import Programs
 from lanescope.capture.reader.shapes import read_shapes
 from lanescope.capture.reader.submissions import Submissions
 from lanescope.capture.reader.times import read_times
 from lanescope.capture.reader.uses import read_uses
 from lanescope.capture.tracers import APIS
+from lanescope.trace.joins import follow
 from lanescope.trace.model import Names, Source, Trace
 from lanescope.trace.run import (
     NO_TIME,
@@ -32,7 +35,7 @@ from lanescope.trace.run import (
 )
 from lanescope.trace.table import NONE
 
-# By the values of ls_call_kind and ls_command_kind.
+# In the order of ls_call_kind and ls_command_kind. Appends and migrations count as OTHER.
 _CALL_KINDS = "OTHER ENQUEUE SUBMIT FINISH WAIT BUILD ALLOCATE RELEASE OTHER"
 _COMMAND_KINDS = "KERNEL WRITE READ COPY FILL MAP UNMAP MARKER BARRIER OTHER HOST_EVENT OTHER"
 _FLAGS = {
@@ -49,7 +52,7 @@ def read_process(log: Log) -> Trace:
     return _Process(log).read()
 
 
-def _translate(values: NDArray[Any], names: str, kinds: Any) -> NDArray[np.uint8]:
+def _translate(values: NDArray[Any], names: str, kinds: type[IntEnum]) -> NDArray[np.uint8]:
     return np.array([kinds[name] for name in names.split()], np.uint8).take(values, mode="clip")
 
 
@@ -63,7 +66,7 @@ class _Process:
         self.names = Names()
         texts = log.one("name")
         self.name_ids = Ids(list(texts))
-        self.name_rows = np.array([*(self.names[fact["text"]] for fact in texts.values()), NONE])
+        self.name_rows = np.array([self.names[fact["text"]] for fact in texts.values()])
         self.devices = log.one("device")
         self.queue_ids = Ids(list(log.facts["queue"]))
         self.buffer_ids = Ids(list(log.facts["buffer"]))
@@ -79,16 +82,16 @@ class _Process:
         trace.commands = read_times(trace, self.run, self.devices)
         read_edges(trace, self.run)
         trace.programs = self.programs.programs
-        read_captures(trace, log, self.run.command_ids, self.buffer_ids)
+        contents = Contents(trace, self.run, self.buffer_ids)
+        contents.add_captures()
         trace.uses = read_uses(trace, log, self.run.commands, self.buffer_ids, self.names)
-        trace.payloads = read_payloads(trace, log, self.run.command_ids, self.buffer_ids)
+        contents.add_payloads()
         trace.problems += [Problem(fact["message"]) for fact in log.many("problem", 0)]
         trace.names = list(self.names)
         return trace
 
     def _names(self, ids: NDArray[np.uint32]) -> NDArray[np.int64]:
-        rows: NDArray[np.int64] = self.name_rows[self.name_ids.rows(ids)]
-        return rows
+        return follow(self.name_ids.rows(ids), self.name_rows)
 
     def _device(self, fact: Fact) -> Device:
         platform, driver = fact.get("platform", "").strip(), fact.get("driver", "").strip()
@@ -131,7 +134,7 @@ class _Process:
     def _read_calls(self) -> None:
         calls = self.run.calls
         threads, thread_rows = np.unique(calls["thread"], return_inverse=True)
-        name = self.log.one("tracer").get(0, {}).get("program") or "process"
+        name = self.log.program_name or "process"
         self.trace.threads = [
             Thread(name if thread == self.pid else f"{name} thread {thread}", self.pid, thread)
             for thread in threads.tolist()
@@ -161,7 +164,7 @@ class _Process:
                 for fact in facts.values()
             ],
             size_bytes=[fact.get("size", 0) for fact in facts.values()],
-            call=np.append(allocations, NONE)[found],
+            call=follow(found, allocations),
             from_host=[bool(fact.get("initialised")) for fact in facts.values()],
             host_address=[fact.get("host_address", 0) for fact in facts.values()],
             host_visible=[bool(fact.get("host_visible")) for fact in facts.values()],

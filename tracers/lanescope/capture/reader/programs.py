@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lanescope.capture.reader.log import Fact, Log
 from lanescope.trace.run import Program, SpecConstant
+from lanescope.trace.table import NONE
 
 _DEPTH = 8  # how far an include's name may climb with ".."
 
@@ -22,7 +23,7 @@ class Programs:
 
     def row(self, logged_id: int) -> int:
         if logged_id not in self._facts:
-            return -1
+            return NONE
         if logged_id not in self._rows:
             self._rows[logged_id] = len(self.programs)
             self.programs.append(self._read(logged_id))
@@ -32,6 +33,7 @@ class Programs:
         return str(self._facts.get(logged_id, {}).get("log", ""))
 
     def _read(self, logged_id: int) -> Program:
+        # This build, then each earlier one of the same program. The first holds the code.
         lineage = [self._facts.get(logged_id, {"id": logged_id})]
         while 0 < (earlier := lineage[-1].get("rebuilds", 0)) < lineage[-1]["id"]:
             lineage.append(self._facts.get(earlier, {"id": earlier}))

@@ -5,9 +5,11 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.capture.reader.log import Fact, Ids, described_by, gather
+from lanescope.capture.reader.ids import Ids, gather
+from lanescope.capture.reader.log import Fact, described_by
 from lanescope.capture.reader.programs import Programs
 from lanescope.capture.reader.submissions import Submissions
+from lanescope.trace.joins import distinct_rows
 from lanescope.trace.run import Shapes
 from lanescope.trace.table import NONE
 
@@ -16,56 +18,40 @@ def read_shapes(run: Submissions, programs: Programs) -> tuple[Shapes, NDArray[n
     """The table, in which equal launches share a row, and each command's row."""
     records = run.log.records
     found = Ids(records["shapes"]["command"]).rows(described_by(run.commands))
-    launches = run.commands[found >= 0]
-    shapes = records["shapes"][found[found >= 0]]
-    offsets = gather(
-        records["offsets"], Ids(records["offsets"]["command"]).rows(described_by(launches))
-    )
-    keys = np.column_stack(
-        [
-            launches["kernel"],
-            shapes["dimensions"],
-            shapes["local_bytes"],
-            shapes["global"],
-            shapes["group"],
-            offsets["offset"],
-        ]
-    )
-    _, first, shared = np.unique(
-        keys.view(f"V{keys.shape[1] * keys.itemsize}").ravel(),
-        return_index=True,
-        return_inverse=True,
-    )
-    keys = keys[first]
+    launches = run.commands[found != NONE]
+    shapes = records["shapes"][found[found != NONE]]
+    offset_rows = Ids(records["offsets"]["command"]).rows(described_by(launches))
+    offsets = gather(records["offsets"], offset_rows)["offset"]
+    columns = {"dimensions": shapes["dimensions"], "local_bytes": shapes["local_bytes"]}
+    triples = {"global": shapes["global"], "local": shapes["group"], "offset": offsets}
+    for name, triple in triples.items():
+        columns |= {f"{name}_{axis}": triple[:, at] for at, axis in enumerate("xyz")}
+    first, shared = distinct_rows(launches["kernel"], *columns.values())
+    columns = {name: column[first] for name, column in columns.items()}
+
     facts = run.log.one("kernel")
-    kernel_ids, kernel_rows = np.unique(keys[:, 0], return_inverse=True)
+    kernel_ids, kernel_rows = np.unique(launches["kernel"][first], return_inverse=True)
     resources = [_resources(programs, facts.get(each, {})) for each in kernel_ids.tolist()]
-    local, private, registers, program = np.array(resources).reshape(-1, 4)[kernel_rows].T
-    sizes = [f"{part}_{axis}" for part in ("global", "local", "offset") for axis in "xyz"]
-    table = Shapes(
-        dimensions=keys[:, 1],
-        local_bytes=keys[:, 2] + local,
-        private_bytes=private,
-        registers=registers,
-        program=program,
-        **dict(zip(sizes, keys[:, 3:].T, strict=True)),
-    )
+    kernels = Shapes.from_rows(resources).take(kernel_rows)
+    columns["local_bytes"] += kernels.local_bytes  # its arguments', and its own
     rows = np.full(len(found), NONE)
-    rows[found >= 0] = shared
-    return table, rows
+    rows[found != NONE] = shared
+    return kernels.replace(**columns), rows
 
 
-def _resources(programs: Programs, kernel: Fact) -> tuple[int, int, int, int]:
+def _resources(programs: Programs, kernel: Fact) -> dict[str, int]:
+    """The columns that a kernel has whatever its launch."""
     program = kernel.get("program", 0)
     name = re.escape(kernel.get("name", ""))
+    # NVIDIA's driver gives the registers only in its build log.
     reported = re.search(
         rf"entry function '{name}'.*?Used (\d+) registers",
         programs.build_log(program),
         re.S,
     )
-    return (
-        kernel.get("local_bytes", 0),
-        kernel.get("private_bytes", 0),
-        int(reported[1]) if reported else kernel.get("registers", 0),
-        programs.row(program),
-    )
+    return {
+        "local_bytes": kernel.get("local_bytes", 0),
+        "private_bytes": kernel.get("private_bytes", 0),
+        "registers": int(reported[1]) if reported else kernel.get("registers", 0),
+        "program": programs.row(program),
+    }

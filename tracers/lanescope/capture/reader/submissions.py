@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.capture.reader.log import Ids, Log, gather
+from lanescope.capture.reader.ids import Ids, gather
+from lanescope.capture.reader.log import Log
 from lanescope.trace.model import Trace
 from lanescope.trace.run import Problem
 

@@ -4,11 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.capture.reader.clocks import align
-from lanescope.capture.reader.log import Fact, Ids, LoggedFlag, Relation, StampFlag, gather, has
+from lanescope.capture.reader.ids import Ids, gather
+from lanescope.capture.reader.log import Fact, LoggedFlag, Relation, StampFlag, has
 from lanescope.capture.reader.submissions import Submissions, report
+from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind, Commands
-from lanescope.trace.table import NONE
 
 
 def read_times(trace: Trace, run: Submissions, devices: dict[int, Fact]) -> Commands:
@@ -19,10 +20,11 @@ def read_times(trace: Trace, run: Submissions, devices: dict[int, Fact]) -> Comm
     stamps, calls = gather(logged, rows), run.calls[run.call_rows]
     times = {name: np.full(len(rows), NO_TIME) for name in ("submitted_ns", "start_ns", "end_ns")}
     times["queued_ns"] = calls["start_ns"].copy()
-    owners = np.array([*(queue.device for queue in trace.queues), NONE])[trace.commands.queue]
+    owners = follow(trace.commands.queue, np.array([queue.device for queue in trace.queues]))
     samples, ran = run.log.records["clocks"], has(stamps, StampFlag.HAS_RUN)
+    is_work = kinds <= CommandKind.UNMAP
     # NVIDIA's barriers have stamps of 0.
-    ran &= (stamps["started"] != 0) | (kinds <= CommandKind.UNMAP)
+    ran &= (stamps["started"] != 0) | is_work
     by_host = kinds == CommandKind.HOST_EVENT
     releases = calls["start_ns"][by_host]
     earliest = _earliest_starts(run, calls["start_ns"], by_host)
@@ -38,7 +40,7 @@ def read_times(trace: Trace, run: Submissions, devices: dict[int, Fact]) -> Comm
         # Markers' stamps are often odd, and are in no total.
         report(
             trace,
-            aligned.suspect & (kinds[own] <= CommandKind.UNMAP),
+            aligned.suspect & is_work[own],
             f"{trace.devices[index].name} gives every command the same timestamps, so "
             "their timing is unknown"
             if aligned.timer_stuck
@@ -58,7 +60,7 @@ def read_times(trace: Trace, run: Submissions, devices: dict[int, Fact]) -> Comm
     report(trace, failed, "Commands ended with an error")
     report(
         trace,
-        ~ran & ~unknown & ~failed & (kinds <= CommandKind.UNMAP),
+        ~ran & ~unknown & ~failed & is_work,
         "The driver gave no timestamps for some commands",
     )
     return trace.commands.replace(flags=flags, **times)

@@ -4,9 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from lanescope.capture.access.kernel import Parameter, kernel_parameters
-from lanescope.capture.reader.log import USE, Ids, Log, Records, described_by, matches
+from lanescope.capture.access.kernel import kernel_parameters
+from lanescope.capture.access.source import Parameter
+from lanescope.capture.reader.ids import Ids, matches
+from lanescope.capture.reader.log import USE, Log, Records, described_by
 from lanescope.trace.bounds import MAX_BUFFER_BYTES
+from lanescope.trace.joins import Integers, distinct_rows
 from lanescope.trace.model import Names, Trace
 from lanescope.trace.run import Access, Uses
 from lanescope.trace.table import NONE
@@ -24,18 +27,12 @@ def read_uses(trace: Trace, log: Log, commands: Records, buffer_ids: Ids, names:
 
     access, is_argument = logged["access"] & int(_BOTH), logged["argument"] >= 0
     certain = (logged["sparse"] == 0) & ~(is_argument & (access == _BOTH))
-    parameter = np.full(len(rows), NONE)
-    keys = commands["kernel"][command].astype(np.int64) << 16 | logged["argument"]
-    distinct, first, which = np.unique(keys[is_argument], return_index=True, return_inverse=True)
-    launches = dict(zip((distinct >> 16).tolist(), command[is_argument][first], strict=True))
-    kernels = _study_kernels(trace, log, launches)
-    found = [kernels[key >> 16].get(key & 0xFFFF, Parameter()) for key in distinct.tolist()]
-
-    parameter[is_argument] = np.array([names[p.name] if p.name else NONE for p in found])[which]
-    worked_out = np.full(len(rows), NONE)
-    worked_out[is_argument] = np.array([NONE if p.access is None else p.access for p in found])[
-        which
-    ]
+    found, which = _parameters(trace, log, commands, command[is_argument], logged[is_argument])
+    parameter, worked_out = np.full(len(rows), NONE), np.full(len(rows), NONE)
+    parameter[is_argument] = np.take([names[p.name] if p.name else NONE for p in found], which)
+    worked_out[is_argument] = np.take(
+        [NONE if p.access is None else p.access for p in found], which
+    )
     known = worked_out != NONE
     access[known], certain[known] = worked_out[known], True
     return Uses(
@@ -47,6 +44,17 @@ def read_uses(trace: Trace, log: Log, commands: Records, buffer_ids: Ids, names:
         certain=certain,
         parameter=parameter,
     )
+
+
+def _parameters(
+    trace: Trace, log: Log, commands: Records, command: Integers, arguments: Records
+) -> tuple[list[Parameter], Integers]:
+    """The distinct parameters that commands' arguments were given to, and which each one was."""
+    kernel, index = commands["kernel"][command], arguments["argument"]
+    first, which = distinct_rows(kernel, index)
+    kernels, indexes = kernel[first].tolist(), index[first].tolist()
+    studied = _study_kernels(trace, log, dict(zip(kernels, command[first].tolist(), strict=True)))
+    return [studied[k].get(i, Parameter()) for k, i in zip(kernels, indexes, strict=True)], which
 
 
 def _study_kernels(
