@@ -8,7 +8,7 @@ from lanescope.diagnose.what_if import what_if
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import CommandFlag, CommandKind
 from tests.diagnose.script import MS, Script, ns, only
-from tests.diagnose.test_rules import one_queue
+from tests.diagnose.test_rules import one_queue, solver
 
 
 def cause_of_last(script):
@@ -51,6 +51,12 @@ def test_the_host_is_followed_to_what_it_waited_for():
     cause = cause_of_last(script)
     assert (cause.kind, cause.command, cause.call) == (WaitedFor.HOST, -1, 6)
     assert "had been in finish, waiting for kernel kernel (#2)" in cause.sentence
+
+
+def test_only_what_held_the_host_since_its_last_submission_is_named():
+    causes = causes_of(solver(0.001, 1, build_ms=100, steps=2))
+    assert "had been in clBuildProgram for 100 ms" in causes.explain(2).sentence
+    assert "had been in" not in causes.explain(3).sentence
 
 
 def test_a_long_delay_with_no_cause_is_not_given_one():

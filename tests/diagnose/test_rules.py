@@ -6,6 +6,7 @@ import pytest
 
 from lanescope.diagnose.finding import Confidence, Finding, Severity, in_order
 from lanescope.diagnose.findings import all_findings, overlap_verdict
+from lanescope.diagnose.what_if import what_if
 from lanescope.trace.errors import Cancelled
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import Buffers, CallKind, CommandFlag, CommandKind, Program, SpecConstant
@@ -289,10 +290,12 @@ def test_one_set_of_buffers_should_be_doubled_unless_results_feed_back(feeds_bac
             CommandKind.READ, queue, at + 15, at + 20, reads=["out"], host_address=1 << 30, **sized
         )
     found = script.findings()
-    assert kinds(found) == ["copy-not-overlapped"] * reported
+    assert kinds(found) == ["copy-not-overlapped" if reported else "round-trip"]
     if reported:
         assert found[0].fix.startswith("Use two sets of buffers")
         assert (found[0].confidence, found[0].saving_ns) == ("likely", 30 * MS)
+    else:
+        assert (found[0].severity, found[0].count, found[0].saving_ns) == ("note", 3, 30 * MS)
 
 
 def test_a_race_names_both_commands_and_keeps_names_as_text():
@@ -432,7 +435,7 @@ def test_a_pause_within_a_chain_is_no_saving():
     for start, state in ((1, "a"), (211, "a"), (221, "b"), (231, "b")):
         script.kernel(queue, start, start + 10, reads=[state], writes=[state])
     finding = only(script.findings(), "in-order-queue")
-    assert finding.saving_ns == 20 * MS
+    assert finding.saving_ns == what_if(script.trace(), finding).saving_ns == 20 * MS
     assert "With 2 more kernels, they form chains" in finding.message
 
 
@@ -460,3 +463,56 @@ def test_a_buffer_made_from_a_read_back_depends_on_it(made_in_advance, expected)
     calls = made[:1] * 4 if made_in_advance else made
     trace.buffers = Buffers(size_bytes=[BUFFER_BYTES] * 4, call=calls, host_address=[1 << 30] * 4)
     assert serialisation(all_findings(trace)) == expected
+
+
+@pytest.mark.parametrize(("pause", "saved"), [(0.4, 0.4), (100, 0.05)], ids=["chance", "its own"])
+def test_fusing_tiny_commands_also_removes_the_pauses_that_fell_among_them(pause, saved):
+    script = Script()
+    queue = script.queue()
+    for i in range(100):
+        script.now = i / 100 + (pause - 0.008 if i >= 50 else 0)
+        script.add(CommandKind.FILL, queue, script.now + 0.002, script.now + 0.004)
+    assert only(script.findings(), "tiny-commands").saving_ns == ns(0.99 - 0.008 + saved)
+
+
+def solver(kernel_ms, read_ms, build_ms=0, steps=40):
+    """Each step may build its program, and then runs a kernel and waits for its results."""
+    script = Script()
+    queue = script.queue()
+    for i in range(steps):
+        if build_ms:
+            script.call("clBuildProgram", CallKind.BUILD, script.now + build_ms, program=0)
+        start, grid = script.now + 0.005, f"grid{i % 2}"
+        end = start + kernel_ms
+        script.kernel(queue, start, end, groups=64, reads=[f"grid{1 - i % 2}"], writes=[grid])
+        back = {"size_bytes": BUFFER_BYTES, "flags": CommandFlag.BLOCKING}
+        script.add(CommandKind.READ, queue, end, end + read_ms, reads=[grid], **back)
+    return script.trace(programs=[Program("abc")])
+
+
+def test_copies_are_not_credited_with_the_builds_between_them():
+    found = all_findings(trace := solver(2, 1, build_ms=100, steps=5))
+    assert kinds(found) == ["repeated-build", "copy-not-overlapped"]
+    assert what_if(trace, found[1]).saving_ns <= found[1].saving_ns == ns(4 * (2 + 1 + 0.05))
+
+
+def test_the_host_may_need_a_read_back_that_it_waits_for():
+    finding = only(all_findings(solver(2, 1)), "copy-not-overlapped")
+    assert finding.confidence == "likely"
+    assert "read them less often" in finding.fix
+
+
+def test_tiny_kernels_and_transfers_in_turn_should_stay_on_the_device():
+    finding = only(all_findings(solver(0.002, 0.002)), "tiny-commands")
+    assert finding.fix.startswith("Keep the data on the device")
+    assert "of about" not in finding.message
+
+
+def test_an_import_with_a_wait_after_each_queues_batch():
+    script = Script(source=Source.IMPORTED)
+    for i in range(4):
+        queue = script.queue()
+        script.kernel(queue, 1 + 50 * i, 2 + 50 * i)
+        script.kernel(queue, 2 + 50 * i, 50.9 + 50 * i)
+        script.finish(queue, 50.95 + 50 * i)
+    assert serialisation(script.findings()) == ["host-sync"]

@@ -98,12 +98,14 @@ class Causes:
             kind = WaitedFor.HOST if self._waiting.unflushed[command] else kind
             return Cause(kind, text, NONE, call, handed_ns)
         text = f"It waited for the host, which {submitted} {delay} before it started."
-        wait = self._waiting.last_wait[command]
-        if wait != NONE:
+        if (holder := self._waiting.holding_call[command]) != NONE:
+            if (awaited := self._waiting.awaited[holder]) != NONE:
+                doing = f", waiting for {named(run, awaited)},"
+            else:
+                doing = f" for {duration(calls.end_ns[holder] - calls.start_ns[holder])},"
             text += (
-                f" The host had been in {self._call_name(wait)}, waiting for "
-                f"{named(run, self._waiting.awaited[wait])}, until "
-                f"{duration(handed_ns - calls.end_ns[wait])} before that."
+                f" The host had been in {self._call_name(holder)}{doing} until "
+                f"{duration(handed_ns - calls.end_ns[holder])} before that."
             )
         return Cause(kind, text, NONE, call, handed_ns)
 
@@ -112,7 +114,9 @@ class Causes:
             return "The driver kept the host in that call, as when it first allocates or copies."
         if self._waiting.unflushed[command]:
             return "For most of that time it was queued but not submitted, as before a flush."
-        return "Nothing that we can see held it: a driver may compile or page in at a launch."
+        if self._run.is_kernel[command]:
+            return "Nothing that we can see held it: a driver may compile or page in at a launch."
+        return "Nothing that we can see held it: a driver may allocate a buffer at its first use."
 
     def _call_name(self, call: int) -> str:
         return short(self._run.trace.name(self._run.trace.calls.name[call]))

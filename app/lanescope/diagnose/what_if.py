@@ -1,7 +1,6 @@
 """The schedule that a finding's fix would allow. It is modelled: commands keep their times."""
 
 import heapq
-from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +10,11 @@ from lanescope.diagnose.remedy import Cut, Overlap
 from lanescope.diagnose.run.analysis import Analysis, analysis_of
 from lanescope.diagnose.run.graph import Edges
 from lanescope.diagnose.run.intervals import Coverage
+from lanescope.diagnose.run.lineup import LONG_PAUSE_NS
+from lanescope.diagnose.run.scheduling import Tasks, list_schedule
 from lanescope.replay.arrays import Ints
 from lanescope.trace.model import Trace
-from lanescope.trace.run import NO_TIME, CommandKind
+from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE
 from lanescope.trace.units import duration
 
@@ -64,6 +65,7 @@ def _shown(run: Analysis, from_ns: int) -> Ints:
 
 
 def _cut(run: Analysis, ids: Ints, cut: Cut, own: Ints) -> tuple[Ints, Ints]:
+    """Takes time out of the run. Only the finding's `own` commands may get shorter."""
     gone = Coverage(cut.from_ns, cut.to_ns)
     start_ns, end_ns = run.commands.start_ns[ids], run.commands.end_ns[ids]
     shortened = np.isin(ids, own) & cut.shortens
@@ -79,9 +81,6 @@ def _overlapped(run: Analysis, ids: Ints, overlap: Overlap) -> tuple[Ints, Ints]
     edges = run.dependence.feeds if overlap.copies_only else run.dependence.needs
     if overlap.keeps_events:
         edges += run.events
-    place = np.full(len(run.commands), NONE)
-    place[ids] = np.arange(len(ids))
-    edges = edges[place[edges.after] != NONE]
 
     for device in np.unique(overlap.device):
         mine, here = overlap.device == device, np.flatnonzero(run.device[ids] == device)
@@ -89,7 +88,8 @@ def _overlapped(run: Analysis, ids: Ints, overlap: Overlap) -> tuple[Ints, Ints]
         stretch = stretches.start_ns.searchsorted(start_ns[here], "right") - 1
         inside = (stretch != NONE) & (end_ns[here] <= stretches.end_ns[stretch])
         members, stretch = here[inside], stretch[inside]
-        new_ns = _schedule(run, ids[members], stretch, stretches.start_ns, edges, overlap)
+        opens_ns = stretches.start_ns[stretch]
+        new_ns = _schedule(run, ids[members], stretch, opens_ns, edges, overlap)
         lengths_ns = end_ns[members] - start_ns[members]
 
         old_ends_ns, new_ends_ns = stretches.start_ns.copy(), stretches.start_ns.copy()
@@ -97,70 +97,54 @@ def _overlapped(run: Analysis, ids: Ints, overlap: Overlap) -> tuple[Ints, Ints]
         np.maximum.at(new_ends_ns, stretch, new_ns + lengths_ns)
         gone = Coverage(new_ends_ns, old_ends_ns)
         moved_ns = start_ns - gone.until(start_ns)
-        moved_ns[members] = new_ns - gone.until(stretches.start_ns[stretch])
-        start_ns[here], end_ns[here] = moved_ns[here], (moved_ns + end_ns - start_ns)[here]
+        moved_ns[members] = new_ns - gone.until(opens_ns)
+        end_ns[here] += (moved_ns - start_ns)[here]
+        start_ns[here] = moved_ns[here]
     return start_ns, end_ns
 
 
 def _schedule(
-    run: Analysis, ids: Ints, stretch: Ints, from_ns: Ints, edges: Edges, overlap: Overlap
+    run: Analysis, ids: Ints, stretch: Ints, opens_ns: Ints, edges: Edges, overlap: Overlap
 ) -> Ints:
-    """List scheduling: whatever is ready first starts first, as soon as there is room for it.
+    """New starts for some commands of one device. Each one's stretch begins at its `opens_ns`.
 
-    Kernels share the device by their size. Uploads, read-backs and other transfers each have an
-    engine that moves one at a time. The host submits as fast as it did, but no longer waits.
+    The host submits as fast as it did, but no longer waits. Kernels share the device by their size.
+    Uploads, read-backs and other transfers each have an engine that moves one at a time.
     """
-    handed_ns, opens_ns = run.order.handed_ns[ids], from_ns[stretch]
-    ready_ns = np.maximum(handed_ns, opens_ns)
-    ready_ns -= run.host_waiting.within(opens_ns, ready_ns)
     place = np.full(len(run.commands), NONE)
     place[ids] = np.arange(len(ids))
     edges = edges[place[edges.after] != NONE]
     before, after = place[edges.before], place[edges.after]
-    within = (before != NONE) & (before < after) & (stretch[before] == stretch[after])
-    outside_ns = np.where(run.has_end[edges.before], run.commands.end_ns[edges.before], NO_TIME)
-    np.maximum.at(ready_ns, after[before == NONE], outside_ns[before == NONE])
+
+    ready_ns = np.maximum(run.order.handed_ns[ids], opens_ns)
+    ready_ns -= run.host_waiting.within(opens_ns, ready_ns)
+    from_outside = (before == NONE) & run.has_end[edges.before]
+    np.maximum.at(ready_ns, after[from_outside], run.commands.end_ns[edges.before[from_outside]])
     measured_ns = run.commands.start_ns[ids]
-    ready_ns = np.where(np.isin(ids, overlap.pinned), measured_ns, ready_ns.clip(max=measured_ns))
+    delay_ns = np.where(measured_ns > opens_ns, _driver_pauses_ns(run)[ids], 0)
+    ready_ns = np.minimum(ready_ns + delay_ns, measured_ns)
 
-    followers = defaultdict(list)
-    for one, other in zip(before[within].tolist(), after[within].tolist(), strict=True):
-        followers[one].append(other)
-    unmet = np.bincount(after[within], minlength=len(ids)).tolist()
-    whole = overlap.copies_only | ~run.is_kernel[ids]
-    shares = np.where(whole, 1, run.load.least_share(ids).clip(min=overlap.least_share)).tolist()
-    engines = (stretch * 4 + np.minimum(run.commands.kind[ids], CommandKind.COPY)).tolist()
-    lengths, starts = run.duration_of(ids).tolist(), ready_ns.tolist()
-
-    pools: dict[int, _Pool] = defaultdict(_Pool)
-    waiting = sorted((starts[one], one) for one, count in enumerate(unmet) if not count)
-    while waiting:
-        ready, one = heapq.heappop(waiting)
-        starts[one] = pools[engines[one]].start(ready, lengths[one], shares[one])
-        for other in followers[one]:
-            starts[other] = max(starts[other], starts[one] + lengths[one])
-            unmet[other] -= 1
-            if not unmet[other]:
-                heapq.heappush(waiting, (starts[other], other))
-    return np.array(starts, np.int64)
+    exclusive = overlap.copies_only | ~run.is_kernel[ids]
+    engine = np.minimum(run.commands.kind[ids], CommandKind.COPY)
+    tasks = Tasks(
+        ready_ns=np.where(np.isin(ids, overlap.pinned), measured_ns, ready_ns),
+        delay_ns=delay_ns,
+        length_ns=run.duration_of(ids),
+        share=np.where(exclusive, 1, run.load.least_share(ids).clip(min=overlap.least_share)),
+        resource=stretch * len(CommandKind) + engine,
+    )
+    within = (before != NONE) & (before < after) & (stretch[before] == stretch[after])
+    return list_schedule(tasks, Edges(before, after)[within])
 
 
-class _Pool:
-    """A resource of size 1, handed out in the order of asking."""
-
-    def __init__(self) -> None:
-        self.running: list[tuple[int, float]] = []
-        self.load = 0.0
-        self.now_ns = NO_TIME
-
-    def start(self, ready_ns: int, length_ns: int, share: float) -> int:
-        self.now_ns = max(self.now_ns, ready_ns)
-        while self.running and self.load + share > 1.001:
-            end_ns, freed = heapq.heappop(self.running)
-            self.now_ns, self.load = max(self.now_ns, end_ns), self.load - freed
-        heapq.heappush(self.running, (self.now_ns + length_ns, share))
-        self.load += share
-        return self.now_ns
+def _driver_pauses_ns(run: Analysis) -> Ints:
+    """For each command, a long time for which it was ready on an idle device, as while a driver
+    compiles it. No overlap removes that."""
+    work, pauses_ns = run.work, np.zeros(len(run.commands), np.int64)
+    ready_ns = np.maximum(run.order.handed_ns, run.end_of(run.gate))[work.ids]
+    pause_ns = work.start_ns - np.maximum(ready_ns, work.idle_from_ns)
+    pauses_ns[work.ids] = np.where(pause_ns >= LONG_PAUSE_NS, pause_ns, 0)
+    return pauses_ns
 
 
 def lowest_free_rows(start_ns: Ints, end_ns: Ints) -> Ints:

@@ -17,6 +17,7 @@ from lanescope.diagnose.run.rules import (
     late_submit,
     low_parallelism,
     repeated_build,
+    round_trip,
     shared_engine,
     tiny_commands,
     unordered_access,
@@ -39,6 +40,7 @@ RULES = (
     host_bound,
     late_submit,
     copy_not_overlapped,
+    round_trip,
 )
 
 _NO_HELP = {

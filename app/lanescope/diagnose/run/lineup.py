@@ -11,7 +11,7 @@ from lanescope.trace.run import Commands
 # Neighbours on one queue may overlap at their edges, and stamps are rounded.
 EDGE_NS = 1_000
 _EDGE_SHARE = 0.1
-_LONG_PAUSE_NS = 1_000_000
+LONG_PAUSE_NS = 1_000_000
 
 
 class Lineup:
@@ -65,7 +65,7 @@ class Lineup:
     def long_pause_ns(self) -> Ints:
         """The same, but 0 where a launch or a wait could have taken so long."""
         idle_ns = self.idle_ns
-        return np.where(idle_ns >= _LONG_PAUSE_NS, idle_ns, 0)
+        return np.where(idle_ns >= LONG_PAUSE_NS, idle_ns, 0)
 
     @cached_property
     def joins(self) -> Bools:

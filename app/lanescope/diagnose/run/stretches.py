@@ -23,7 +23,9 @@ class Stretches:
         chosen = links.reason == reason
         dependent = (links.reason == Reason.DEPENDENT) & links.has_room
         self._chained = kernels.ids[dependent & ~links.host_waited]
-        if reason != Reason.HOST_SYNC:  # the host's waits would stay, and so end a stretch
+        if reason == Reason.HOST_SYNC:  # the waits may lie between whole batches of kernels
+            dependent |= links.reason == Reason.IN_ORDER
+        else:  # the host's waits would stay, and so end a stretch
             dependent &= ~links.host_waited
         firsts = np.flatnonzero(~(chosen | dependent))
         kept = np.logical_or.reduceat(chosen, firsts)

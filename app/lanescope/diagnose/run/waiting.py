@@ -1,17 +1,16 @@
 """What each command last waited for before it started. `causes` puts it into words."""
 
 from enum import IntEnum
-from functools import cached_property
 
 import numpy as np
 
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.graph import pick
 from lanescope.diagnose.run.intervals import Moments
-from lanescope.diagnose.run.lineup import EDGE_NS
+from lanescope.diagnose.run.lineup import EDGE_NS, LONG_PAUSE_NS
 from lanescope.diagnose.run.load import FULL
 from lanescope.replay.arrays import Bools, Ints
-from lanescope.trace.run import NO_TIME
+from lanescope.trace.run import NO_TIME, CallKind
 from lanescope.trace.table import NONE
 
 _AT_ONCE_NS = 20_000  # a shorter delay needs no cause
@@ -50,6 +49,13 @@ class Waiting:
         work = run.work
         self._revise(work.ids[work.start_ns - _AT_ONCE_NS > self.ready_ns[work.ids]])
         self.kind[~run.timed], self.command[~run.timed] = WaitedFor.NOTHING, NONE
+
+        self.awaited = self._awaited()
+        """For each call, the last to end of the commands that it waited for; or NONE."""
+        self.last_wait = self._last_of(np.flatnonzero(self.awaited != NONE))
+        """The last call in which the thread that submitted it had waited for a command."""
+        self.holding_call = self._holding_call()
+        """The last wait, long build or long allocation since its thread's previous submission."""
 
     def _revise(self, delayed: Ints) -> None:
         """Finds other causes for commands that were ready well before they started."""
@@ -100,19 +106,22 @@ class Waiting:
         full: Bools = (load > 0) & (load + needs > FULL)
         return full
 
-    @cached_property
-    def awaited(self) -> Ints:
-        """For each call, the last to end of the commands that it waited for; or NONE."""
+    def _awaited(self) -> Ints:
         run = self.run
         ids = run.work.ids[np.argsort(run.work.end_ns, kind="stable")]
         last = np.full(len(run.trace.calls) + 1, NONE)
         np.maximum.at(last, run.order.known_by[ids], np.arange(len(ids)))
         return pick(ids, last[:-1])
 
-    @cached_property
-    def last_wait(self) -> Ints:
-        """The last call in which the thread that submitted it had waited for a command."""
-        return self._last_of(np.flatnonzero(self.awaited != NONE))
+    def _holding_call(self) -> Ints:
+        run, calls = self.run, self.run.trace.calls
+        long = (calls.start_ns != NO_TIME) & (calls.end_ns > calls.start_ns + LONG_PAUSE_NS)
+        chore = np.isin(calls.kind, (CallKind.BUILD, CallKind.ALLOCATE, CallKind.RELEASE)) & long
+        submission = np.zeros(len(calls), np.bool_)
+        submission[run.commands.call[run.commands.call != NONE]] = True
+        holds = chore | (self.awaited != NONE)
+        last = self._last_of(np.flatnonzero(holds | submission))
+        return np.where(pick(holds, last, False), last, NONE)
 
     def _last_of(self, chosen: Ints) -> Ints:
         """Of some calls, the last that its thread had returned from when it was submitted."""

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.diagnose.run.analysis import Analysis
+from lanescope.replay.arrays import Ints
 from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE
+from lanescope.trace.units import counted, size
 
 _LONGEST_NAME = 60
 _NOUNS = {
-    CommandKind.KERNEL: "kernel",
     CommandKind.WRITE: "upload",
     CommandKind.READ: "read-back",
     CommandKind.COPY: "copy",
@@ -34,15 +35,11 @@ def short(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
 
 
-def noun(run: Analysis, command: int) -> str:
-    return _NOUNS.get(run.commands.kind[command], "command")
-
-
 def named(run: Analysis, command: int) -> str:
     """Such as 'kernel blur (#4)' or 'the fill (#2)'."""
     if run.is_kernel[command]:
         return f"kernel {short(run.trace.command_name(command))} (#{command})"
-    return f"the {noun(run, command)} (#{command})"
+    return f"the {_NOUNS[CommandKind(run.commands.kind[command])]} (#{command})"
 
 
 def queue_name(run: Analysis, command: int) -> str:
@@ -68,3 +65,10 @@ def for_api(api: str, texts: Mapping[str, str]) -> str:
     if api == "HIP" and api not in texts and "CUDA" in texts:
         return texts["CUDA"].replace("cuda", "hip").replace("CUDA", "HIP")
     return texts.get(api, texts[""])
+
+
+def spelled_transfers(run: Analysis, transfers: Ints) -> str:
+    """Such as '4 transfers of 8 MiB in all'."""
+    moved_bytes = run.commands.size_bytes[transfers].sum()
+    in_all = f" of {size(moved_bytes)} in all" if moved_bytes else ""
+    return counted(len(transfers), "transfer") + in_all

@@ -8,111 +8,150 @@ from lanescope.diagnose.finding import Confidence, Finding, Severity
 from lanescope.diagnose.remedy import Overlap
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.graph import Edges, next_marked, pick, previous_marked
-from lanescope.diagnose.run.wording import in_its_terms
-from lanescope.replay.arrays import Bools, Ints, distinct
+from lanescope.diagnose.run.noise import LONGEST_LAUNCH_NS
+from lanescope.diagnose.run.wording import in_its_terms, spelled_transfers
+from lanescope.replay.arrays import Bools, Ints, changes, distinct
 from lanescope.trace.run import CommandFlag, CommandKind
-from lanescope.trace.table import NONE
-from lanescope.trace.units import counted, duration, size
+from lanescope.trace.table import NONE, Column, Table
+from lanescope.trace.units import counted, duration
 
 _LEAST_TRANSFER_NS = 50_000
 _LEAST_BYTES = 64 << 10  # a smaller transfer is all latency, however long it took
+_ALREADY_OVERLAPPED = 0.25  # of the transfers' time
 _LEAST_GAIN_NS = 500_000
-_LEAST_SHARE = 0.05
+_LEAST_SHARE = 0.05  # of the devices' busy time
 
+_EVENTS = "Use events to order each transfer with the kernels that use its buffer, and no others."
 _FIXES = {
-    "OpenCL": "Enqueue the transfers with CL_FALSE on a second cl_command_queue, and let each "
-    "kernel wait only for the event of its own input.",
+    "OpenCL": f"Enqueue the transfers with CL_FALSE on a second cl_command_queue. {_EVENTS}",
     "Level Zero": "Append the copies to a list on the copy engine (a queue group with only "
-    "ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY), and let each kernel wait only for its own input.",
+    f"ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY). {_EVENTS}",
     "CUDA": "Copy with cudaMemcpyAsync from pinned memory on a second stream, and join it to the "
     "kernels' stream with cudaStreamWaitEvent.",
-    "": "Put the transfers on a second queue, and let each kernel wait only for its own input.",
+    "": f"Put the transfers on a second queue. {_EVENTS}",
 }
 
 
+class _Turns(Table):
+    """Transfers that ran alone, each with the kernels that ran before and after it."""
+
+    transfer = Column(np.int64)
+    before = Column(np.int64)
+    after = Column(np.int64)
+
+
 def find(run: Analysis) -> Iterator[Finding]:
+    if not len(turns := _turns(run)):
+        return
+    # It could move only if the program held it back, and only beside a kernel that it is free of.
+    could_go_earlier, could_go_later = _free(run, run.dependence.feeds, turns)
+    could_go_earlier &= _held(run, turns.before, turns.transfer)
+    could_go_later &= _held(run, turns.transfer, turns.after)
+    movable = could_go_earlier | could_go_later
+    beside = np.where(could_go_earlier, turns.before, turns.after)[movable]
+    turns = turns.take(movable)
+    gain_ns = np.minimum(run.duration_of(turns.transfer), run.duration_of(beside)).sum()
+    if gain_ns < max(_LEAST_GAIN_NS, _LEAST_SHARE * run.work.total_ns):
+        return
+    if run.recorded or len(distinct(turns.before)) > 1:
+        yield _finding(run, turns)
+
+
+def _turns(run: Analysis) -> _Turns:
     work, commands = run.work, run.commands
     kind, size_bytes = commands.kind[work.ids], commands.size_bytes[work.ids]
     large = (kind == CommandKind.WRITE) | (kind == CommandKind.READ) | (kind == CommandKind.COPY)
     large &= work.duration_ns >= _LEAST_TRANSFER_NS
     large &= (size_bytes >= _LEAST_BYTES) | (size_bytes == 0)
     large_ns = work.duration_ns[large]
-    if not large.any() or large_ns[~work.alone[large]].sum() > large_ns.sum() / 4:
-        return
-    kernel = run.is_kernel[work.ids]
-    rows = np.flatnonzero(large & work.alone)
-    transfer = work.ids[rows]
-    before = pick(work.ids, previous_marked(kernel, work.device)[rows])
-    after = pick(work.ids, next_marked(kernel, work.device)[rows])
-    between = (before != NONE) & (after != NONE)
-    transfer, before, after = transfer[between], before[between], after[between]
-
-    # It could move only if the program held it back, and only beside a kernel that it is free of.
-    held = _held(run, before, transfer), _held(run, transfer, after)
-    free = _free(run, run.dependence.feeds, before, transfer, after)
-    movable = (held[0] & free[0]) | (held[1] & free[1])
-    hidden_behind = np.where(held[0] & free[0], before, after)[movable]
-    transfer, before, after = transfer[movable], before[movable], after[movable]
-    durations_ns = run.duration_of(transfer)
-    gain_ns = np.minimum(durations_ns, run.duration_of(hidden_behind)).sum()
-    if gain_ns < max(_LEAST_GAIN_NS, _LEAST_SHARE * work.total_ns):
-        return
-    if len(distinct(before)) < 2 and not run.recorded:
-        return
-
-    kernels = distinct(np.append(before, after))
-    transfers = counted(len(transfer), "transfer")
-    if moved_bytes := commands.size_bytes[transfer].sum():
-        transfers += f" of {size(moved_bytes)} in all"
-    message = (
-        f"{transfers} took {duration(durations_ns.sum())} between "
-        f"{counted(len(kernels), 'kernel')}, and no kernel ran meanwhile."
+    if not large.any() or large_ns[~work.alone[large]].sum() > _ALREADY_OVERLAPPED * large_ns.sum():
+        return _Turns()
+    kernel, rows = run.is_kernel[work.ids], np.flatnonzero(large & work.alone)
+    turns = _Turns(
+        transfer=work.ids[rows],
+        before=pick(work.ids, previous_marked(kernel, work.device)[rows]),
+        after=pick(work.ids, next_marked(kernel, work.device)[rows]),
     )
-    fix = in_its_terms(run, transfer[0], _FIXES)
-    reused = not np.logical_or(*_free(run, run.dependence.needs, before, transfer, after)).all()
-    known = commands.has(CommandFlag.USES_KNOWN)[np.append(kernels, transfer)].all()
+    return turns.take((turns.before != NONE) & (turns.after != NONE))
+
+
+def _finding(run: Analysis, turns: _Turns) -> Finding:
+    commands, kernels = run.commands, distinct(np.append(turns.before, turns.after))
+    involved = distinct(np.append(kernels, turns.transfer))
+    sentences = [
+        f"{spelled_transfers(run, turns.transfer)} took "
+        f"{duration(run.duration_of(turns.transfer).sum())} between "
+        f"{counted(len(kernels), 'kernel')}, and no kernel ran meanwhile."
+    ]
+    fixes = [in_its_terms(run, turns.transfer[0], _FIXES)]
+    proven = commands.has(CommandFlag.USES_KNOWN)[involved].all()
     if not run.recorded:
-        message += (
-            " This trace holds no buffer uses, so they may have had to take turns: lanescope "
+        sentences.append(
+            "This trace holds no buffer uses, so they may have had to take turns: lanescope "
             "record would prove whether they did."
         )
-    elif reused:
-        message += " They take turns only because they reuse the kernels' buffers."
-        fix = f"Use two sets of buffers in turn. {fix}"
+    elif np.logical_or(*_free(run, run.dependence.needs, turns)).all():
+        sentences.append("Each is independent of the kernel before it or the one after.")
     else:
-        message += " Each is independent of the kernel before it or the one after."
-    yield Finding(
+        sentences.append("They take turns only because they reuse the kernels' buffers.")
+        fixes.insert(0, "Use two sets of buffers in turn.")
+        proven = False
+
+    awaited = run.order.known_ns[turns.transfer] <= run.order.handed_ns[turns.after]
+    if (awaited & (commands.kind[turns.transfer] == CommandKind.READ)).any():
+        sentences.append(
+            "The host waited for read-backs before it submitted the next kernel, and may need "
+            "them for that."
+        )
+        fixes.append("If it only checks the results, read them less often, or check on the device.")
+        proven = False
+    return Finding(
         "copy-not-overlapped",
         Severity.WARNING,
-        Confidence.PROVEN if known and not reused else Confidence.LIKELY,
+        Confidence.PROVEN if proven else Confidence.LIKELY,
         "Transfers and kernels take turns",
-        message,
-        fix,
-        distinct(np.append(kernels, transfer)),
-        int((commands.start_ns[distinct(after)] - commands.end_ns[distinct(before)]).sum()),
-        len(transfer),
+        " ".join(sentences),
+        " ".join(fixes),
+        commands=involved,
+        saving_ns=_saving_ns(run, turns),
+        count=len(turns),
         remedy=Overlap(
-            run.device[transfer],
-            commands.start_ns[before],
-            commands.end_ns[after],
+            run.device[turns.transfer],
+            commands.start_ns[turns.before],
+            commands.end_ns[turns.after],
             copies_only=True,
         ),
     )
 
 
+def _saving_ns(run: Analysis, turns: _Turns) -> int:
+    """The gaps between the kernels. Of long pauses in them, which builds or the host's own work
+    make, only a launch goes, and as much as the kernel before could hide."""
+    gaps = turns.take(changes(turns.before))
+    work = run.work
+    pause_ns = (work.long_pause_ns - LONGEST_LAUNCH_NS).clip(min=0)
+    # The driver's delay of a transfer moves aside with that transfer.
+    in_driver = run.order.handed_ns[work.ids] < work.idle_from_ns + LONGEST_LAUNCH_NS
+    pause_ns[in_driver & ~run.is_kernel[work.ids]] = 0
+    paused_ns = np.zeros(len(run.commands), np.int64)  # in all, by the start of each command
+    paused_ns[work.ids] = np.cumsum(pause_ns)
+    stays_ns = paused_ns[gaps.after] - paused_ns[gaps.before] - run.duration_of(gaps.before)
+    gaps_ns = run.commands.start_ns[gaps.after] - run.commands.end_ns[gaps.before]
+    return int((gaps_ns - stays_ns.clip(min=0)).sum())
+
+
 def _held(run: Analysis, earlier: Ints, later: Ints) -> Bools:
+    """Whether the program kept each pair apart, by a queue or by waiting."""
     order = run.order
     return run.in_order_with(earlier, later) | (order.known_ns[earlier] <= order.handed_ns[later])
 
 
-def _free(
-    run: Analysis, edges: Edges, before: Ints, transfer: Ints, after: Ints
-) -> tuple[Bools, Bools]:
+def _free(run: Analysis, edges: Edges, turns: _Turns) -> tuple[Bools, Bools]:
     """Whether each transfer could run beside the kernel before it, and beside the one after."""
     if not run.recorded:
-        kind = run.commands.kind[transfer]
+        kind = run.commands.kind[turns.transfer]
         return kind == CommandKind.WRITE, kind == CommandKind.READ
     kernels = run.is_kernel & run.timed
-    waits_for = run.last_before(edges, kernels)[transfer]
-    needed_by = run.first_after(edges, kernels)[transfer]
-    return waits_for != before, needed_by != after
+    waits_for = run.last_before(edges, kernels)[turns.transfer]
+    needed_by = run.first_after(edges, kernels)[turns.transfer]
+    return waits_for != turns.before, needed_by != turns.after

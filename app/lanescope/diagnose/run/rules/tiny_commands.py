@@ -7,9 +7,9 @@ import numpy as np
 from lanescope.diagnose.finding import Confidence, Finding, Severity
 from lanescope.diagnose.remedy import Cut
 from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.noise import LONGEST_LAUNCH_NS
+from lanescope.diagnose.run.noise import LONGEST_LAUNCH_NS, deliberate_ns
 from lanescope.diagnose.run.wording import commonest, in_its_terms
-from lanescope.replay.arrays import Ints
+from lanescope.replay.arrays import Bools, Ints
 from lanescope.trace.run import NO_TIME, CommandKind
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted, duration, size
@@ -17,8 +17,9 @@ from lanescope.trace.units import counted, duration, size
 _LONGEST_LOOP_NS = 300_000  # a usual pause this long is still launch cost, as in an interpreter
 _USUAL_LAUNCH_NS = 10_000  # part of a launch lies between the command's own stamps
 _MANY = 32
-_STRAY_SHARE = 0.02
-_LEAST_SHARE = 0.1
+_STRAY_SHARE = 0.02  # a kind of command that is rarer among the tiny ones is left out
+_LEAST_SHARE = 0.1  # of the time spent launching and running
+_IN_TURNS = 0.25  # how often a kernel and a transfer are neighbours
 
 _KERNEL_FIXES = {
     "OpenCL": "Fuse them into one clEnqueueNDRangeKernel with more work-items, or move the loop "
@@ -38,6 +39,10 @@ _TRANSFER_FIXES = {
     "one kernel set them all.",
     "": "Lay the pieces side by side and move them with one command, or one kernel.",
 }
+_IN_TURNS_FIXES = {
+    "": "Keep the data on the device: transfer it once for many kernels, not around each. Then "
+    "fuse the kernels, or move the loop into the kernel."
+}
 
 
 def find(run: Analysis) -> Iterator[Finding]:
@@ -45,29 +50,31 @@ def find(run: Analysis) -> Iterator[Finding]:
     short = work.duration_ns < LONGEST_LAUNCH_NS
     if short.sum() < _MANY:
         return
-    idle_ns = np.maximum(work.start_ns - work.idle_from_ns, 0)
-    call_ns, gap_ns = _call_ns(run, work.ids[short]), np.median(idle_ns[short])
-    gaps_ns = np.minimum(idle_ns, max(LONGEST_LAUNCH_NS, min(int(3 * gap_ns), _LONGEST_LOOP_NS)))
-    tiny = short & (work.duration_ns < max(call_ns, gap_ns, _USUAL_LAUNCH_NS))
-    # Judged by name and by kind, so that a slow one still counts and a stray one does not.
-    names, kinds = run.commands.name[work.ids] + 1, run.commands.kind[work.ids]
-    tiny = short & (2 * np.bincount(names, tiny) > np.bincount(names, short))[names]
-    tiny &= (np.bincount(kinds, tiny) >= _STRAY_SHARE * tiny.sum())[kinds]
-    follows = tiny & np.roll(tiny, 1) & ~work.first
+    idle_ns = work.idle_ns
+    call_ns, usual_gap_ns = _call_ns(run, work.ids[short]), np.median(idle_ns[short])
+    tiny = _tiny(run, short, max(call_ns, usual_gap_ns, _USUAL_LAUNCH_NS))
+    follows = tiny & np.roll(tiny, 1) & ~work.first  # fusing a row would remove these
     members = follows | np.roll(follows, -1)
-    from_ns = np.maximum(work.start_ns - gaps_ns, work.idle_from_ns)[follows]
-    to_ns = np.maximum(work.end_ns[follows], from_ns)
-    lost_ns = int((to_ns - from_ns).sum())
-    others_ns = work.total_ns - work.duration_ns[follows].sum()
-    if follows.sum() < _MANY - 1 or lost_ns < _LEAST_SHARE * (lost_ns + others_ns):
+    if follows.sum() < _MANY - 1:
         return
 
+    gaps_ns, running_ns = idle_ns[follows], work.duration_ns[follows].sum()
+    launch_ns = max(LONGEST_LAUNCH_NS, min(int(3 * usual_gap_ns), _LONGEST_LOOP_NS))
+    launching_ns = np.minimum(gaps_ns, launch_ns).sum()
+    if launching_ns + running_ns < _LEAST_SHARE * (launching_ns + work.total_ns):
+        return
+
+    # A pause that fell in the row by chance goes with the row. The program's own pauses stay.
+    paused, stays_ns = gaps_ns > launch_ns, np.zeros_like(gaps_ns)
+    stays_ns[paused] = deliberate_ns(gaps_ns[paused] - launch_ns, len(gaps_ns))
+    from_ns = work.idle_from_ns[follows] + stays_ns
+    to_ns = np.maximum(work.end_ns[follows], from_ns)
+    saving_ns = int((to_ns - from_ns).sum())
+
     commands = work.ids[members]
-    kinds = kinds[members]
-    only = {CommandKind.KERNEL: "kernel", CommandKind.FILL: "fill"}.get(kinds[0], "transfer")
-    what = only if (kinds == kinds[0]).all() else "command"
+    what, fixes = _noun_and_fixes(run, commands)
     typical_bytes = np.median(run.commands.size_bytes[commands])
-    each = f" of about {size(typical_bytes)}" if typical_bytes else ""
+    each = f" of about {size(typical_bytes)}" if run.commands.size_bytes[commands].all() else ""
     enqueue = f"took {duration(call_ns)} to enqueue, " if call_ns else ""
     yield Finding(
         "tiny-commands",
@@ -76,19 +83,35 @@ def find(run: Analysis) -> Iterator[Finding]:
         f"{counted(len(commands), f'tiny {what}')}, mostly launch cost",
         f"{counted(len(commands), what)}{each} ({commonest(run, run.commands.name[commands])}) "
         f"are too short to repay their launches. The median one {enqueue}left the device idle for "
-        f"{duration(np.median(idle_ns[follows]))} and ran for "
+        f"{duration(np.median(gaps_ns))} and ran for "
         f"{duration(np.median(work.duration_ns[members]))}. Together they took "
-        f"{duration(lost_ns + work.duration_ns[members & ~follows].sum())}.",
-        in_its_terms(
-            run,
-            commands[0],
-            _KERNEL_FIXES if run.is_kernel[commands].mean() >= 0.5 else _TRANSFER_FIXES,
-        ),
-        commands,
-        lost_ns,
-        len(commands),
+        f"{duration(saving_ns + work.duration_ns[members & ~follows].sum())}.",
+        in_its_terms(run, commands[0], fixes),
+        commands=commands,
+        saving_ns=saving_ns,
+        count=len(commands),
         remedy=Cut(from_ns, to_ns, shortens=True),
     )
+
+
+def _tiny(run: Analysis, short: Bools, launch_ns: float) -> Bools:
+    """Judged by name and by kind, so that a slow one still counts and a stray one does not."""
+    work = run.work
+    names, kinds = run.commands.name[work.ids] + 1, run.commands.kind[work.ids]
+    quick = short & (work.duration_ns < launch_ns)
+    tiny: Bools = short & (2 * np.bincount(names, quick) > np.bincount(names, short))[names]
+    tiny &= (np.bincount(kinds, tiny) >= _STRAY_SHARE * tiny.sum())[kinds]
+    return tiny
+
+
+def _noun_and_fixes(run: Analysis, commands: Ints) -> tuple[str, dict[str, str]]:
+    kinds, is_kernel = run.commands.kind[commands], run.is_kernel[commands]
+    noun = "command"
+    if (kinds == kinds[0]).all():
+        noun = {CommandKind.KERNEL: "kernel", CommandKind.FILL: "fill"}.get(kinds[0], "transfer")
+    if (is_kernel[1:] != is_kernel[:-1]).mean() >= _IN_TURNS:
+        return noun, _IN_TURNS_FIXES
+    return noun, _KERNEL_FIXES if is_kernel.mean() >= 0.5 else _TRANSFER_FIXES
 
 
 def _call_ns(run: Analysis, commands: Ints) -> float:

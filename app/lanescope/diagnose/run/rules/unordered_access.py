@@ -122,7 +122,9 @@ def _finding(run: Analysis, rows: Ints, benign: bool) -> Finding:
         "unordered-access",
         Severity.NOTE if benign else Severity.ERROR,
         Confidence.PROVEN if proven else Confidence.LIKELY,
-        f"Unordered commands use {parameter or buffer}",
+        f"Unordered commands use the buffer {parameter}"
+        if parameter
+        else f"Unordered commands use {buffer}",
         message,
         in_its_terms(run, second, _FIXES).format(
             first=named(run, first), second=named(run, second), queue=queue_name(run, first)
