@@ -193,7 +193,7 @@ def test_saving_and_exporting(window, tmp_path):
     for action, name in (("save", "kept"), ("export", "out"), ("picture", "view")):
         choose_file(tmp_path / name)
         window.run(action)
-    size = window.workspace.focused_panel().size()
+    size = window.workspace.focused_panel().front.size()
     press(window, "Ctrl+W")
     assert len(load_trace(tmp_path / "kept.lanescope").commands) == 2
     events = json.loads((tmp_path / "out.json").read_text())["traceEvents"]

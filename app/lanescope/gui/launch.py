@@ -59,12 +59,14 @@ def shoot(window: MainWindow, view: str, output: Path) -> None:
             raise InputError(f"there is no view called {view!r}; give one of {known}")
         workspace.show_view(view)
         panel = workspace.panel_of(view)
-        assert panel is not None
+        if panel is None:
+            raise InputError(f"the {view} page is there only while a launch is being edited")
         workspace.toggle_maximised(panel)
         window.context.settle()
-        around = window.size() - panel.size()
-        window.resize(window.size() + around)
-        target = panel
+        target, size = panel.front, window.size()
+        for _ in range(2):  # the first resize may move the panel's controls to another row
+            window.resize(window.size() + size - target.size())
+            window.context.settle()
     window.context.settle()
     if window.banner.isVisible():
         raise InputError(window.banner.text.text())

@@ -14,7 +14,7 @@ def picture_of(widget: QWidget, ratio: float = 1) -> QImage:
     """`ratio` is the image's pixels for each of the widget's."""
     image = QImage(widget.size() * ratio, QImage.Format.Format_RGB32)
     image.setDevicePixelRatio(ratio)
-    image.fill(theme().window)
+    image.fill(theme().window if widget.isWindow() else theme().panel)
     widget.render(image, QPoint(), renderFlags=QWidget.RenderFlag.DrawChildren)
     return image
 

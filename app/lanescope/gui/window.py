@@ -4,7 +4,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import (
     QAction,
     QCloseEvent,
@@ -47,6 +47,8 @@ if TYPE_CHECKING:
 
 PRESENTATION_SCALE = 1.4
 _SIDE_WIDTH = 244
+_FIRST_SIZE = QSize(1600, 1000)
+_DECORATIONS = QSize(8, 44)  # the desktop's border and title bar, unknown until it is shown
 
 
 class MainWindow(QMainWindow):
@@ -103,8 +105,7 @@ class MainWindow(QMainWindow):
     def _restore(self) -> None:
         settings = self.settings
         if not self.restoreGeometry(QByteArray.fromHex(settings.geometry.encode())):
-            room = self.screen().availableSize()
-            self.resize(min(1600, room.width()), min(1000, room.height()))
+            self.resize(_FIRST_SIZE.boundedTo(self.screen().availableSize() - _DECORATIONS))
         self._trace_page.setSizes([settings.side_width or _SIDE_WIDTH, 1])
         self.workspace.shares, self.workspace.tiled = settings.shares, settings.tiled
 

@@ -6,13 +6,31 @@ from functools import partial
 import numpy as np
 from PySide6.QtWidgets import QLayout, QWidget
 
-from lanescope.compare.model import Comparison, Difference, Kind, Options, Side, Spread, Timing
+from lanescope.compare.model import (
+    Comparison,
+    Difference,
+    FirstDifference,
+    Kind,
+    Options,
+    Side,
+    Spread,
+    Timing,
+)
 from lanescope.gui.comparison.state import Compared, ComparedView, Pair
 from lanescope.gui.context import Context
 from lanescope.gui.describe import command_facts, command_title, timing_word
 from lanescope.gui.flow import Flow
-from lanescope.gui.inspector.parts import fact_grid, page, paragraph, side_by_side, well
+from lanescope.gui.inspector.parts import (
+    Part,
+    fact_grid,
+    page,
+    paragraph,
+    problem_entry,
+    side_by_side,
+    well,
+)
 from lanescope.gui.table import Field, Table
+from lanescope.gui.view import Empty
 from lanescope.gui.widgets import (
     STRETCH,
     Badge,
@@ -27,6 +45,7 @@ from lanescope.gui.widgets import (
     link_button,
     list_entry,
     list_heading,
+    prose,
     row,
     tip,
 )
@@ -34,6 +53,7 @@ from lanescope.trace.table import NONE
 from lanescope.trace.units import counted, duration
 
 _MAX_LISTED = 100
+_MAX_PROBLEMS = 3  # of each trace; opening it alone lists them all
 _TOOLS = {
     "Swap": "compare_swap",
     "Other…": "compare_other",
@@ -57,6 +77,8 @@ class Differences(ComparedView):
         layout = column(row(verdict, margin=7), spacing=1, margin=6)
         for index, side in enumerate((comparison.a, comparison.b)):
             layout.addWidget(self._side(index, side))
+            for problem in side.trace.problems[:_MAX_PROBLEMS]:
+                layout.addWidget(problem_entry(problem))
         run = self.context.action_wanted.emit
         tools = [link_button(text, partial(run, action)) for text, action in _TOOLS.items()]
         layout.addLayout(row(frame(Flow(tools, gap=(0, 4))), margin=3))
@@ -67,7 +89,7 @@ class Differences(ComparedView):
             self.entries[each] = Clickable(list_entry(_icon(each), each.title, note), choose)
             layout.addWidget(self.entries[each])
         for note in (*_tolerance_notes(self.compared.tolerances), *comparison.notes):
-            layout.addLayout(row(label(note.replace("`", ""), "small", wrap=True), margin=8))
+            layout.addLayout(row(prose(note, "small"), margin=8))
         layout.addStretch(1)
         self._scroller.fill(layout)
 
@@ -107,18 +129,24 @@ class Explanation(ComparedView):
             self._scroller.fill(_overview(comparison))
 
     def _difference(self, comparison: Comparison, difference: Difference) -> QLayout:
-        first, ways = comparison.first_difference, row(STRETCH)
+        parts: list[Part] = [paragraph(difference.message, "prose")]
+        first = comparison.first_difference
         if difference.kind == Kind.OUTPUT and first and first.command_a in difference.commands_a:
+            parts.insert(0, self._ways_in(first))
             if first.cause is not None:
-                ways.addWidget(Button("Show the cause", self.compared.cause_wanted.emit))
-            if first.writer is not None:
-                go = partial(self.compared.element_chosen.emit, 0, first.index)
-                ways.addWidget(Button("Go to the store", go, primary=True))
-                ways.insertWidget(
-                    0, Elided(f"{first.writer.line}   {first.writer.source[:200]}", "mono")
-                )
-        message = paragraph(difference.message, "prose")
-        return page(_icon(difference), difference.title, [Badge(difference.kind)], ways, message)
+                parts.append(well("Fix", first.cause.fix))
+        return page(_icon(difference), difference.title, [Badge(difference.kind)], *parts)
+
+    def _ways_in(self, first: FirstDifference) -> QLayout:
+        """The line that stored the element, and buttons that lead into the lanes."""
+        ways = row(STRETCH)
+        if first.cause is not None:
+            ways.addWidget(Button("Show the cause", self.compared.cause_wanted.emit))
+        if (writer := first.writer) is not None:
+            go = partial(self.compared.element_chosen.emit, 0, first.index)
+            ways.addWidget(Button("Go to the store", go, primary=True))
+            ways.insertWidget(0, Elided(f"{writer.line or ''}   {writer.source[:200]}", "mono"))
+        return ways
 
 
 class Timings(ComparedView):
@@ -129,6 +157,13 @@ class Timings(ComparedView):
         self.table.chosen.connect(lambda index: compared.choose(self._timings[index]))
         self.body.addWidget(self.table)
         self.body.setContentsMargins(6, 0, 4, 0)
+
+    def empty(self) -> Empty | None:
+        if self.compared.comparison is not None and self.compared.comparison.timings:
+            return None
+        return Empty(
+            "No timings to compare", "No command was timed alike in both.", "timer-outline"
+        )
 
     def load(self, comparison: Comparison) -> None:
         timings = self._timings = comparison.timings

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QComboBox, QToolTip, QWidget
 
 from lanescope.compare.model import BufferDifference, Comparison
@@ -20,6 +20,7 @@ from lanescope.trace.units import counted
 
 _MAX_CELLS = 4096  # beyond these, a cell stands for several elements and differs if any does
 _MARGIN = 12
+_LEAST_BOX = 9  # pixels; smaller cells are drawn as one image
 
 
 class Elements(ComparedView):
@@ -56,8 +57,8 @@ class Elements(ComparedView):
         self.map.show_buffer(buffer)
         differing = int(buffer.differs.sum())
         keys = [
-            Key(f"{differing:,} differ", theme().error),
-            Key(f"{len(buffer.differs) - differing:,} agree", theme().border),
+            Key(counted(differing, "differs", "differ"), theme().error),
+            Key(counted(len(buffer.differs) - differing, "agrees", "agree"), theme().border),
             Key(f"{self.map.pooled:,} to a cell" if self.map.pooled > 1 else ""),
             Key("Click one for its lanes."),
         ]
@@ -69,7 +70,8 @@ class ElementMap(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.pooled = 1
+        self.pooled = 1  # elements to a cell
+        self._current = 0  # the cell that the keyboard is on
         self._buffer: BufferDifference | None = None
         self._cells = np.zeros(0, np.bool_)
         self.setMouseTracking(True)
@@ -80,6 +82,7 @@ class ElementMap(QWidget):
         count = len(buffer.differs)
         self._buffer, self.pooled = buffer, 1 << (max(count - 1, 0) // _MAX_CELLS).bit_length()
         self._cells = np.logical_or.reduceat(buffer.differs, np.arange(0, count, self.pooled))
+        self._current = int(self._cells.argmax())
         self.update()
 
     def cell_box(self, cell: int) -> QRectF:
@@ -88,40 +91,46 @@ class ElementMap(QWidget):
         return QRectF(_MARGIN + column * width, 2 + row * height, width, height)
 
     def element_at(self, point: QPointF) -> int:
-        """In a pooled cell, the first that differs."""
         columns, width, height = self._grid()
         column, row = (point.x() - _MARGIN) // width, (point.y() - 2) // height
         cell = int(row * columns + column)
-        if self._buffer is None or not (0 <= column < columns and 0 <= cell < len(self._cells)):
-            return NONE
-        first = cell * self.pooled
-        return first + int(self._buffer.differs[first : first + self.pooled].argmax())
+        inside = 0 <= column < columns and 0 <= cell < len(self._cells)
+        return self._element_in(cell) if inside else NONE
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._buffer is None:
             return
-        look, (columns, width, height) = theme(), self._grid()
         with QPainter(self) as painter:
-            if min(width, height) < 9:
-                rows = -(-len(self._cells) // columns)
-                pixels = np.zeros(rows * columns, np.uint32)
-                pixels[: len(self._cells)] = np.where(
-                    self._cells, look.error.rgba(), look.border.rgba()
-                )
-                target = QRectF(_MARGIN, 2, columns * width, rows * height)
-                draw_pixels(painter, target, pixels.reshape(rows, columns))
-                return
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setFont(look.font(11, mono=True))
-            for cell, differs in enumerate(self._cells.tolist()):
-                box = self.cell_box(cell).adjusted(0.5, 0.5, -2.5, -2.5)
-                caption = self._caption(cell, box)
-                colour = look.error if differs else look.border
-                painter.setPen(colour)
-                painter.setBrush(faded(colour, 0.2 if caption else 1))
-                painter.drawRoundedRect(box, 3, 3)
-                painter.setPen(look.text if differs else look.muted)
-                painter.drawText(box, Qt.AlignmentFlag.AlignCenter, caption)
+            if min(self._grid()[1:]) < _LEAST_BOX:
+                self._paint_pixels(painter)
+            else:
+                self._paint_boxes(painter)
+            if self.hasFocus():
+                painter.setPen(QPen(theme().text, 2))
+                painter.setBrush(Qt.BrushStyle.NoBrush)
+                painter.drawRect(self.cell_box(self._current).adjusted(0, 0, -1, -1))
+
+    def _paint_pixels(self, painter: QPainter) -> None:
+        look, (columns, width, height) = theme(), self._grid()
+        rows = math.ceil(len(self._cells) / columns)
+        pixels = np.zeros(rows * columns, np.uint32)
+        pixels[: len(self._cells)] = np.where(self._cells, look.error.rgba(), look.border.rgba())
+        target = QRectF(_MARGIN, 2, columns * width, rows * height)
+        draw_pixels(painter, target, pixels.reshape(rows, columns))
+
+    def _paint_boxes(self, painter: QPainter) -> None:
+        look = theme()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setFont(look.font(11, mono=True))
+        for cell, differs in enumerate(self._cells.tolist()):
+            box = self.cell_box(cell).adjusted(0.5, 0.5, -2.5, -2.5)
+            caption = self._caption(cell, box)
+            colour = look.error if differs else look.border
+            painter.setPen(colour)
+            painter.setBrush(faded(colour, 0.2 if caption else 1))
+            painter.drawRoundedRect(box, 3, 3)
+            painter.setPen(look.text if differs else look.muted)
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, caption)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         index, buffer, text = self.element_at(event.position()), self._buffer, ""
@@ -136,26 +145,43 @@ class ElementMap(QWidget):
             self.chosen.emit(index)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in ENTER_KEYS and self._buffer is not None:
-            self.chosen.emit(int(self._buffer.differs.argmax()))
-        else:
+        columns = self._grid()[0]
+        moves: dict[int, int] = {
+            Qt.Key.Key_Left: -1,
+            Qt.Key.Key_Right: 1,
+            Qt.Key.Key_Up: -columns,
+            Qt.Key.Key_Down: columns,
+        }
+        if event.key() in ENTER_KEYS:
+            self.chosen.emit(self._element_in(self._current))
+        elif event.key() not in moves:
             super().keyPressEvent(event)
+        elif 0 <= (cell := self._current + moves[event.key()]) < len(self._cells):
+            self._current = cell
+            self.update()
+
+    def _element_in(self, cell: int) -> int:
+        """In a pooled cell, the first that differs."""
+        assert self._buffer is not None
+        first = cell * self.pooled
+        return first + int(self._buffer.differs[first : first + self.pooled].argmax())
 
     def _caption(self, cell: int, box: QRectF) -> str:
-        """Both values, where they fit."""
+        """Both values, as much of them as fits."""
         assert self._buffer is not None
-        metrics = theme().metrics(11, mono=True)
-        if self.pooled > 1 or box.height() < 2 * metrics.height():
+        metrics, room = theme().metrics(11, mono=True), int(box.width()) - 2
+        lines_that_fit = box.height() // metrics.height()
+        if self.pooled > 1 or lines_that_fit < 2 or room < metrics.horizontalAdvance("A 0.00"):
             return ""
         lines = [f"A {self._buffer.a[cell]!s}", f"B {self._buffer.b[cell]!s}"]
-        lines = [f"[{cell}]", *lines] if box.height() >= 3 * metrics.height() else lines
-        fits = max(map(metrics.horizontalAdvance, lines)) < box.width()
-        return "\n".join(lines) * fits
+        lines = [f"[{cell}]", *lines] if lines_that_fit > 2 else lines
+        middle = Qt.TextElideMode.ElideMiddle  # which keeps an exponent
+        return "\n".join(metrics.elidedText(line, middle, room) for line in lines)
 
     def _grid(self) -> tuple[int, float, float]:
         """Columns, a power of two so that strides show as stripes; and a cell's size."""
         width, height = max(self.width() - 2 * _MARGIN, 1), max(self.height() - 4, 1)
         count = max(len(self._cells), 1)
         columns = 2 ** max(round(math.log2(count * width / height) / 2), 0)
-        rows = -(-count // columns)
+        rows = math.ceil(count / columns)
         return columns, min(width / columns, theme().px(110)), min(height / rows, theme().px(70))

@@ -125,7 +125,7 @@ class ComparePage(QSplitter):
         panel = Panel()
         panel.maximise.hide()
         panel.set_views(views, {title: title for title in views})
-        panel.picture_wanted.connect(lambda: self._window.saver.save_picture(panel))
+        panel.picture_wanted.connect(lambda: self._window.saver.save_picture(panel.front))
         return panel
 
     def _show(self, comparison: Comparison, charts: list[Chart], tolerances: Options) -> None:
@@ -167,5 +167,12 @@ class ComparePage(QSplitter):
             argument, size = dispatch.arguments[difference.argument], difference.a.itemsize
             offset = argument.offset_bytes + index * size
             address = address_of(dispatch, argument.allocation, writer.lane, offset, size)
-            self._context.cursor.move(step=writer.step, lane=writer.lane, address=address)
+            self._context.cursor.move(
+                step=writer.step, lane=writer.lane, address=address, command=lanes.command
+            )
             self._context.view_wanted.emit("memory")
+            self._context.said.emit(
+                f"{difference.name}[{index}] is {difference.a[index]!s} in A and "
+                f"{difference.b[index]!s} in B. The values here are simulated, from "
+                f"{lanes.side}'s inputs. Compare, in the toolbar, leads back."
+            )

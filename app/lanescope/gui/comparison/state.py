@@ -8,7 +8,7 @@ from lanescope.compare.model import Comparison, Difference, Timing
 from lanescope.compare.model import Options as Tolerances
 from lanescope.gui.context import Context
 from lanescope.gui.timeline.build import Options, build_chart
-from lanescope.gui.timeline.tracks import Chart
+from lanescope.gui.timeline.tracks import Chart, Group
 from lanescope.gui.view import View
 from lanescope.replay.cursor import Change
 
@@ -22,7 +22,8 @@ def charts_of(comparison: Comparison) -> list[Chart]:
     for letter, side in zip("AB", (comparison.a, comparison.b), strict=True):
         chart = build_chart(side.trace, Options(host=False))
         groups = [replace(g, title=f"{letter}  {g.title}", folded=None) for g in chart.groups]
-        charts.append(replace(chart, groups=groups))
+        nothing = Group("", f"{letter}  No command ran", "", [])
+        charts.append(replace(chart, groups=groups or [nothing]))
     return charts
 
 

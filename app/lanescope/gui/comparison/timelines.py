@@ -31,9 +31,9 @@ class Timelines(ComparedView):
         self.canvases = Canvas(context, self.axis), Canvas(context, self.axis)
         self.canvases[1].shows_ruler = False
         self.ribbons = Ribbons(self)
-        self.body.addWidget(self.canvases[0], 1)
+        self.body.addWidget(self.canvases[0], 8)  # it has the ruler too
         self.body.addWidget(self.ribbons)
-        self.body.addWidget(self.canvases[1], 1)
+        self.body.addWidget(self.canvases[1], 7)
         self.controls.addWidget(IconButton("fit-to-screen-outline", "Zoom to fit", self._fit))
         self.axis.moved.connect(self.ribbons.update)
         for side, canvas in enumerate(self.canvases):

@@ -6,13 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from PySide6.QtCore import QTimer
-from PySide6.QtGui import QImage
+from PySide6.QtCore import QRectF, Qt, QTimer
+from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QComboBox, QProgressBar, QSpinBox, QWidget
 
 from lanescope.gui.dialogs.form import FormDialog
 from lanescope.gui.pictures import picture_of
+from lanescope.gui.theme import theme
 from lanescope.gui.widgets import Button
+from lanescope.replay.cursor import Cursor
 from lanescope.trace.output import replacing
 from lanescope.trace.progress import Progress
 
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 
 MAX_FRAMES = 200
 _ABOUT = f"A GIF for slides. A stretch of more than {MAX_FRAMES} steps is sampled evenly."
+_DOUBLED_UP_TO = 1024  # pixels of width: a narrower view would blur on a slide
 _RATES_HZ = (0.5, 1, 2, 5, 10, 25)
 
 
@@ -37,7 +40,7 @@ class AnimationDialog(FormDialog):
         self._targets: dict[str, QWidget] = {"The whole window": window}
         for panel in workspace.panels.values():
             if panel.isVisible():
-                self._targets[workspace.entries[panel.current].title] = panel
+                self._targets[workspace.entries[panel.current].title] = panel.front
         self.view, self.rate = QComboBox(), QComboBox()
         self.view.addItems(list(self._targets))
         self.rate.addItems([f"{hz:g} a second" for hz in _RATES_HZ])
@@ -87,7 +90,10 @@ class AnimationDialog(FormDialog):
         self._context.settle()
         if not self._steps:  # it was cancelled meanwhile
             return
-        image = picture_of(self._targets[self.view.currentText()])
+        target = self._targets[self.view.currentText()]
+        image = picture_of(target, 2 if target.width() <= _DOUBLED_UP_TO else 1)
+        if not target.isWindow():  # which has the toolbar to say where it is
+            image = _captioned(image, _where(self._context.cursor))
         image.convertTo(QImage.Format.Format_RGBX8888)
         size = image.width(), image.height()
         self._stills.append(Still(size, zlib.compress(image.constBits(), 1)))
@@ -98,6 +104,27 @@ class AnimationDialog(FormDialog):
         rate_hz = _RATES_HZ[self.rate.currentIndex()]
         self._window.saver.write(self._path, partial(write_gif, self._stills, rate_hz, self._path))
         self.accept()
+
+
+def _where(cursor: Cursor) -> str:
+    text, dispatch = f"step {cursor.step:,} of {cursor.step_count:,}", cursor.dispatch
+    if dispatch is None or not cursor.dispatch_step:
+        return text
+    line = dispatch.code.line[dispatch.code_at(cursor.dispatch_step)]
+    return f"{text}, line {line}" if line > 0 else text
+
+
+def _captioned(image: QImage, text: str) -> QImage:
+    look, ratio = theme(), image.devicePixelRatio()
+    size, strip = image.deviceIndependentSize(), look.px(24)
+    taller = image.copy(0, 0, image.width(), image.height() + round(strip * ratio))
+    box = QRectF(0, size.height(), size.width(), strip)
+    with QPainter(taller) as painter:
+        painter.fillRect(box, look.raised)
+        painter.setPen(look.text)
+        painter.setFont(look.font(12, mono=True))
+        painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+    return taller
 
 
 def write_gif(stills: list[Still], rate_hz: float, path: Path, progress: Progress) -> None:

@@ -54,8 +54,7 @@ class Opener(QObject):
             self.show(trace, path, sample)
             if launch is not None and trace.dispatches:
                 self._context.bench.take(launch, trace)
-            if path.parent != sample_folder():
-                self._window.settings.remember(path)
+            self._remember(path)
 
         label = f"{'Simulating' if is_launch(path) else 'Opening'} {path.name}"
         self._context.tasks.start(label, partial(load_with_launch, path), show, key=self)
@@ -64,6 +63,8 @@ class Opener(QObject):
         """Opens one file, or compares the first two."""
         if len(paths) > 1:
             self._window.compare_page.compare(paths[0], paths[1])
+            self._remember(paths[0])
+            self._remember(paths[1])
         elif paths:
             self.open(paths[0])
 
@@ -110,6 +111,10 @@ class Opener(QObject):
     def may_discard(self) -> bool:
         """Whether what is open may be replaced. It asks about edits that have not been saved."""
         return self._window.classroom.may_discard()
+
+    def _remember(self, path: Path) -> None:
+        if path.parent != sample_folder():
+            self._window.settings.remember(path)
 
     def _ask_for_file(self, title: str) -> Path | None:
         folder = str(self._window.settings.last_folder)

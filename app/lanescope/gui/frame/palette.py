@@ -58,7 +58,8 @@ class Palette(QDialog):
     def _filter(self, text: str) -> None:
         words = text.casefold().split()
         named = [c for c in self._choices if all(word in c.title.casefold() for word in words)]
-        named.sort(key=lambda choice: not choice.title.casefold().startswith(text.casefold()))
+        if words:  # the closest matches first
+            named.sort(key=lambda c: (not c.title.casefold().startswith(words[0]), len(c.title)))
         self.shown = [*destinations(self._context, text.strip()), *named]
         if text.strip() and not self.shown:
             self.shown = [refusal("Nothing matches", "places look like 120, #4, 2,0,0 or out[7]")]

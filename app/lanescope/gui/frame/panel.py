@@ -20,13 +20,13 @@ class Panel(QFrame):
         self.maximise = IconButton(
             "arrow-expand", "Fill the window (M)", self.maximise_toggled.emit, size=14
         )
-        self._picture = IconButton(
+        self.camera = IconButton(
             "camera-outline", "Save as an image", self.picture_wanted.emit, size=14
         )
         self._stack = QStackedWidget()
         self._controls: QWidget | None = None
         self._controls_below = False
-        self._header = row(self.tabs, STRETCH, self._picture, self.maximise, spacing=2)
+        self._header = row(self.tabs, STRETCH, self.camera, self.maximise, spacing=2)
         self._header.setContentsMargins(6, 4, 6, 3)
         self._second_row = row(STRETCH)
         self._layout: QVBoxLayout = column(self._header, self._second_row, self._stack, spacing=0)
@@ -40,11 +40,16 @@ class Panel(QFrame):
     def current(self) -> str:
         return list(self.views)[self.tabs.index] if self.views else ""
 
+    @property
+    def front(self) -> View:
+        """The view in sight. Pictures are of this, without the tabs and controls."""
+        return self.views[self.current]
+
     def set_views(self, views: dict[str, View], titles: dict[str, str]) -> None:
         """Takes views, perhaps from another panel. The one in front stays, if it is among them."""
         if list(views) == list(self.views):
             return
-        front = self.current
+        was = self.current
         self._set_controls(None)
         for view in self.views.values():
             if self._stack.indexOf(view) >= 0:
@@ -59,7 +64,7 @@ class Panel(QFrame):
         self.tabs.deleteLater()
         self.tabs = tabs
         if views:
-            self.raise_view(front if front in views else next(iter(views)))
+            self.raise_view(was if was in views else next(iter(views)))
 
     def raise_view(self, name: str) -> None:
         self.tabs.set_index(list(self.views).index(name))
@@ -74,7 +79,7 @@ class Panel(QFrame):
     def focusInEvent(self, event: QFocusEvent) -> None:
         """A click on the header gives the keys to the view, not to its controls."""
         if self.views:
-            self.views[self.current].take_focus()
+            self.front.take_focus()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._set_controls(self._controls)

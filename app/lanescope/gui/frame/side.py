@@ -11,7 +11,7 @@ from lanescope.diagnose.finding import Finding
 from lanescope.gui.context import Context
 from lanescope.gui.describe import command_title
 from lanescope.gui.inspector.command import VERDICT_COLOURS
-from lanescope.gui.inspector.parts import SEVERITY_COLOURS, SEVERITY_ICONS
+from lanescope.gui.inspector.parts import SEVERITY_COLOURS, SEVERITY_ICONS, problem_entry
 from lanescope.gui.view import View
 from lanescope.gui.widgets import (
     STRETCH,
@@ -26,17 +26,17 @@ from lanescope.gui.widgets import (
     list_entry,
     list_heading,
     row,
-    tip,
 )
 from lanescope.gui.widgets.focus import reveal
 from lanescope.replay.address import Region
 from lanescope.replay.cursor import Change
-from lanescope.trace.model import Source
-from lanescope.trace.run import Problem
+from lanescope.trace.model import Source, Trace
+from lanescope.trace.table import NONE
 from lanescope.trace.units import counted, duration, size
 
 _AT_FIRST = 8  # rows in a section; each "more" adds four times as many
 _MOST_ADDED = 200
+_USES_SEARCHED = 100_000
 Item = TypeVar("Item")
 _SOURCES = {Source.RECORDED: "measured", Source.IMPORTED: "imported", Source.SIMULATED: "simulated"}
 
@@ -95,7 +95,7 @@ class SidePanel(View):
         self._section(layout, "Findings", findings, self._finding)
         if self.context.overlap:
             layout.addLayout(row(label(self.context.overlap, "note", wrap=True), margin=8))
-        self._section(layout, "Problems", trace.problems, _problem)
+        self._section(layout, "Problems", trace.problems, problem_entry)
         self._section(layout, "Dispatches", sorted(replayed | unreplayed), self._dispatch)
         if unreplayed:
             icon, text = Glyph("replay", "accent", 14), label("Replay all", "muted")
@@ -130,8 +130,11 @@ class SidePanel(View):
         badge = Badge(
             _SOURCES[trace.source], "accent" if trace.source == Source.SIMULATED else "good"
         )
-        about = row(badge, Elided(devices[:200], "small"), STRETCH)
-        return column(Elided(self.context.title[:200], "title"), about, spacing=5, margin=7)
+        title, where = Elided(self.context.title[:200], "title"), Elided(devices[:200], "small")
+        if trace.dispatches and trace.source != Source.SIMULATED:
+            badges = row(badge, Badge("lanes simulated", "accent"), STRETCH)
+            return column(title, badges, where, spacing=5, margin=7)
+        return column(title, row(badge, where, STRETCH), spacing=5, margin=7)
 
     def _section(
         self, layout: QLayout, title: str, items: Sequence[Item], make: Callable[[Item], QWidget]
@@ -178,32 +181,31 @@ class SidePanel(View):
             note = Badge(dispatch.verdict.agreement, VERDICT_COLOURS[dispatch.verdict.agreement])
         dot = Glyph("square-rounded", context.command_colour(command), 13)
         name = Elided(command_title(context.trace, command)[:200])
+        number = label(f"#{command}", "small")
 
         def go() -> None:
             context.select_command(command)
             context.action_wanted.emit("replay")
 
-        return self._entry(command, _line(dot, name, note), go)
+        return self._entry(command, _line(dot, name, number, note), go)
 
     def _buffer(self, buffer: int) -> QWidget:
         trace = self.context.trace
         note = label(size(int(trace.buffers.size_bytes[buffer])), "small")
-        layout = _line(Glyph("memory", size=14), Elided(trace.buffer_name(buffer)[:200]), note)
+        name = Elided(trace.buffer_name(buffer)[:200])
+        layout = _line(Glyph("memory", size=14), name, Elided(_alias(trace, buffer), "small"), note)
         return self._entry(Region(buffer), layout, lambda: self.context.show_region(Region(buffer)))
 
 
-def _line(icon: Glyph, name: QWidget, note: QWidget) -> QLayout:
-    layout = row(icon, name, STRETCH, note, spacing=7)
+def _line(icon: Glyph, name: QWidget, aside: QWidget, note: QWidget) -> QLayout:
+    layout = row(icon, name, aside, STRETCH, note, spacing=7)
     layout.setContentsMargins(8, 4, 7, 4)
     return layout
 
 
-def _problem(problem: Problem) -> QWidget:
-    says_count = problem.count == 1 or f"{problem.count:,}" in problem.message
-    text = problem.message + ("" if says_count else f" ({problem.count:,} times)")
-    icon = Glyph("file-alert-outline", "warning", 15)
-    layout = row(icon, label(text[:400], "small", wrap=True), spacing=8, margin=7)
-    layout.setAlignment(icon, Qt.AlignmentFlag.AlignTop)
-    made = frame(layout)
-    made.setToolTip(tip(text))
-    return made
+def _alias(trace: Trace, buffer: int) -> str:
+    """What the first kernel to take a buffer calls it, unless that is its name already."""
+    uses = trace.uses.take(slice(_USES_SEARCHED))
+    parameters = uses.parameter[(uses.buffer == buffer) & (uses.parameter != NONE)]
+    name = trace.name(parameters[0]) if len(parameters) else ""
+    return "" if name == trace.buffer_name(buffer) else name[:200]

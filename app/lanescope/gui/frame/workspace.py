@@ -17,7 +17,7 @@ _TILED_SIZE = (1150, 800)  # from here on, all the lane views fit at once
 
 
 class Workspace(QWidget):
-    picture_wanted = Signal(object)  # a `Panel`
+    picture_wanted = Signal(object)  # a `View`
 
     def __init__(self, context: Context) -> None:
         super().__init__()
@@ -174,7 +174,9 @@ class Workspace(QWidget):
     def _panel(self) -> Panel:
         panel = Panel()
         panel.maximise_toggled.connect(lambda: self.toggle_maximised(panel))
-        panel.picture_wanted.connect(lambda: self.picture_wanted.emit(panel))
+        panel.picture_wanted.connect(lambda: self.picture_wanted.emit(panel.front))
+        for button in (panel.camera, panel.maximise):  # they have keys, so Tab passes them by
+            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         return panel
 
     def _split(self, name: str, orientation: Qt.Orientation, *parts: QWidget) -> QSplitter:

@@ -1,6 +1,7 @@
 """One command or one call: its figures, why it started when it did, and where it leads."""
 
 import numpy as np
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLayout, QWidget
 
 from lanescope.diagnose.launch_occupancy import launch_occupancy
@@ -101,7 +102,9 @@ def lane_parts(context: Context, dispatch: Dispatch) -> list[QWidget]:
     if dispatch.stopped:
         parts.append(paragraph(f"It did not run to its end: {dispatch.stopped}", "error"))
     if dispatch.printed:
-        parts.append(well("It printed", dispatch.printed[:4000].rstrip()))
+        printed = label(dispatch.printed[:4000].rstrip(), "mono", wrap=True)
+        printed.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        parts.append(well("It printed", "", printed))
     return parts
 
 

@@ -32,7 +32,7 @@ def overview_page(context: Context) -> QLayout:
     details = [
         (name.replace("_", " ").capitalize(), _text(value)[:200])
         for name, value in [("made by", trace.made_by), *list(trace.details.items())[:12]]
-        if value
+        if value and name != "folder"  # which is relative, and is there for recording again
     ]
     verdict = [paragraph(context.overlap)] if context.overlap else []
     return page(icon, title, badges, fact_grid(figures, "figure"), *verdict, fact_grid(details))

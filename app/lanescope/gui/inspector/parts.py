@@ -10,7 +10,19 @@ from PySide6.QtWidgets import QBoxLayout, QLayout, QWidget
 from lanescope.gui.context import Context
 from lanescope.gui.describe import Facts, command_title
 from lanescope.gui.flow import Flow
-from lanescope.gui.widgets import STRETCH, Clickable, Elided, Glyph, column, frame, label, row
+from lanescope.gui.widgets import (
+    STRETCH,
+    Clickable,
+    Elided,
+    Glyph,
+    column,
+    frame,
+    label,
+    prose,
+    row,
+    tip,
+)
+from lanescope.trace.run import Problem
 from lanescope.trace.table import NONE
 
 Part = QWidget | QLayout
@@ -36,7 +48,7 @@ def fact_grid(facts: Facts, role: str = "") -> QWidget:
 
 
 def paragraph(text: str, role: str = "") -> QWidget:
-    made = label(text, role, wrap=True)
+    made = prose(text, role)
     made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     return made
 
@@ -48,8 +60,8 @@ def not_yet(context: Context, working: str) -> str:
 
 def well(heading: str, text: str, *more: Part) -> QWidget:
     """A shaded box with a heading."""
-    prose = [paragraph(text, "prose")] if text else []
-    layout = column(label(heading.upper(), "heading"), *prose, *more, STRETCH, spacing=3)
+    words = [paragraph(text, "prose")] if text else []
+    layout = column(label(heading.upper(), "heading"), *words, *more, STRETCH, spacing=3)
     layout.setContentsMargins(10, 7, 10, 8)
     return frame(layout, "well")
 
@@ -90,3 +102,14 @@ def call_chip(context: Context, call: int) -> QWidget:
 
 def _short(name: str) -> str:
     return name if len(name) <= 32 else name[:31] + "…"
+
+
+def problem_entry(problem: Problem) -> QWidget:
+    says_count = problem.count == 1 or f"{problem.count:,}" in problem.message
+    text = problem.message + ("" if says_count else f" ({problem.count:,} times)")
+    icon = Glyph("file-alert-outline", "warning", 15)
+    layout = row(icon, prose(text[:400], "small"), spacing=8, margin=7)
+    layout.setAlignment(icon, Qt.AlignmentFlag.AlignTop)
+    made = frame(layout)
+    made.setToolTip(tip(text))
+    return made

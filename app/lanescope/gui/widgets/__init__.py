@@ -8,7 +8,7 @@ from lanescope.gui.widgets.buttons import (
     Segments,
     link_button,
 )
-from lanescope.gui.widgets.labels import Badge, Elided, Glyph, label, tip
+from lanescope.gui.widgets.labels import Badge, Elided, Glyph, label, prose, prose_html, tip
 from lanescope.gui.widgets.layouts import STRETCH, Scroller, column, frame, row
 from lanescope.gui.widgets.lists import list_entry, list_heading
 
@@ -29,6 +29,8 @@ __all__ = [
     "link_button",
     "list_entry",
     "list_heading",
+    "prose",
+    "prose_html",
     "row",
     "tip",
 ]

@@ -3,8 +3,34 @@
 from collections.abc import Iterator
 from functools import cmp_to_key
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QScrollArea, QWidget
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractSpinBox,
+    QComboBox,
+    QFrame,
+    QLineEdit,
+    QScrollArea,
+    QWidget,
+)
+
+_FIELDS = (QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit)
+
+
+class _Ring(QFrame):
+    """Shows that Tab has reached a canvas or a table, which do not show it themselves."""
+
+    def __init__(self, target: QWidget) -> None:
+        super().__init__(target)
+        self.setProperty("role", "focus")
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.setGeometry(target.rect())
+        target.installEventFilter(self)
+
+    def eventFilter(self, target: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.FocusOut, QEvent.Type.Resize):
+            self.deleteLater()
+        return False
 
 
 def tab_stops(parent: QWidget) -> Iterator[QWidget]:
@@ -28,6 +54,8 @@ def focus_next(stops: list[QWidget], current: QWidget | None, forward: bool) -> 
     chosen = stops[index % len(stops)]
     chosen.setFocus(Qt.FocusReason.TabFocusReason)
     reveal(chosen)
+    if chosen.focusPolicy() != Qt.FocusPolicy.TabFocus and not isinstance(chosen, _FIELDS):
+        _Ring(chosen).show()
 
 
 def reveal(widget: QWidget) -> None:

@@ -1,5 +1,6 @@
 """Text, tooltips, badges and icons. What a trace says stays text in all of them, never HTML."""
 
+import re
 from collections.abc import Iterable
 from html import escape
 
@@ -13,6 +14,7 @@ from PySide6.QtWidgets import (
 
 from lanescope.gui.theme import faded, theme
 
+_CODE = re.compile(r"`([^`]+)`")
 _TIP_CHARACTERS = 300
 _TIP_WRAPS_FROM = 60  # characters
 
@@ -28,6 +30,22 @@ def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
         made.setMinimumWidth(1)  # or one long word would widen all around it
         made.setAlignment(Qt.AlignmentFlag.AlignTop)
     return made
+
+
+def prose(text: str, role: str = "") -> QLabel:
+    """Wrapped text in which `this` is drawn as code. All else in it stays text."""
+    made = label(text, role, wrap=True)
+    if _CODE.search(text):
+        made.setTextFormat(Qt.TextFormat.RichText)
+        made.setText(prose_html(text))
+    return made
+
+
+def prose_html(text: str) -> str:
+    look = theme()
+    style = f"font-family:'{look.font(mono=True).families()[0]}'; color:{look.accent.name()}"
+    html = _CODE.sub(lambda code: f'<span style="{style}">{code[1]}</span>', escape(text))
+    return html.replace("\n", "<br>")
 
 
 def tip(title: str, rows: Iterable[tuple[str, str]] = (), hint: str = "") -> str:
