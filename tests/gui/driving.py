@@ -6,7 +6,7 @@ from PySide6.QtGui import QKeySequence, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QLineEdit
 
-from lanescope.gui.timeline.overlay import Item
+from lanescope.gui.timeline.marks import Item
 from lanescope.gui.timeline.tracks import Holds
 from lanescope.trace import run
 from lanescope.trace.model import Source, Trace

@@ -30,7 +30,12 @@ def test_shot_draws_a_view_at_a_step_without_a_display(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("options", "cause"), [("--step 999999999", "no step"), ("--view lane", "one of window")]
+    ("options", "cause"),
+    [
+        ("--step 999999999", "no step"),
+        ("--view lane", "one of window"),
+        ("--view runs", "being edited"),
+    ],
 )
 def test_shot_names_what_is_wrong(tmp_path, options, cause):
     done = lanescope("shot", REDUCTION, *options.split(), "-o", tmp_path / "a.png", status=2)

@@ -10,6 +10,8 @@ from lanescope.gui.dialogs.tolerances import TolerancesDialog
 from lanescope.gui.samples import samples
 from lanescope.trace.file import load_trace, save_trace
 from lanescope.trace.lanes import CodeKind
+from lanescope.trace.model import Source, Trace
+from lanescope.trace.run import Problem
 from tests.gui.driving import (
     button,
     choose_file,
@@ -105,3 +107,23 @@ def test_the_older_recording_is_the_baseline_of_the_open_trace(window, tmp_path)
     press(window, "Ctrl+D")
     comparison = window.compare_page.compared.comparison
     assert (comparison.a.name, comparison.b.name) == ("old/run", "run")
+
+
+def test_the_keys_choose_an_element_and_both_drivers_values_go_along(window):
+    page = compared(window, "warp_sum_pocl")
+    totals = page.compared.comparison.first_difference.buffers[0]
+    page.elements.map.setFocus()
+    press(window, "Right", "Return")
+    address = window.context.cursor.place.address
+    assert address.offset_bytes == address.size_bytes
+    assert f"[1] is {totals.a[1]} in A and {totals.b[1]} in B" in window.status.message.text()
+
+
+def test_a_side_that_ran_nothing_says_so_and_why(window):
+    failed = Trace(Source.RECORDED, problems=[Problem("The build failed")])
+    page = window.compare_page
+    page.compare(Named(queue_trace([(0, 0, 1)]), "a"), Named(failed, "b"))
+    window.context.settle()
+    assert "The build failed" in words_in(page.differences)
+    assert "No timings" in words_in(page.timings)
+    assert "No command ran" in page.timelines.canvases[1].chart.groups[0].title

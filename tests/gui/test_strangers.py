@@ -2,9 +2,11 @@
 
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QTextDocument
 from PySide6.QtWidgets import QAbstractItemView, QLabel, QWidget
 
 from lanescope.gui.describe import command_tip
+from lanescope.gui.widgets import prose
 from tests.gui.driving import opened
 from tests.sturdy.hostile import MARKUP, hostile_trace
 
@@ -32,3 +34,9 @@ def test_no_label_or_tooltip_obeys_a_trace(window, name):
         texts += markup_in(window)
     assert any("&lt;img" in text for text in texts)
     assert not [text for text in texts if MARKUP in text]
+
+
+def test_prose_draws_code_and_obeys_nothing_else(qtbot):
+    shown = QTextDocument()
+    shown.setHtml(prose(f"Put `a < b` before {MARKUP}").text())
+    assert shown.toPlainText() == f"Put a < b before {MARKUP}"

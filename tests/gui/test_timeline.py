@@ -1,13 +1,16 @@
 """The timeline, by mouse and keys."""
 
+from dataclasses import replace
+
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QTextDocument
 from PySide6.QtTest import QTest
 
-from lanescope.gui.timeline.overlay import Item, Link
+from lanescope.gui.timeline.build import call_kinds
+from lanescope.gui.timeline.marks import Item, Link
 from lanescope.gui.timeline.tracks import Holds
-from lanescope.trace.run import Calls
+from lanescope.trace.run import CallKind, Calls, CommandFlag, Problem
 from tests.gui.driving import (
     MS,
     button,
@@ -209,3 +212,26 @@ def test_a_failed_call_shows_its_error_by_name(window):
     assert "CL_INVALID_WORK_GROUP_SIZE" in canvas.tip_at(QPointF(point))
     click(window, canvas, point)
     assert "CL_INVALID_WORK_GROUP_SIZE" in words_in(window.workspace.views["details"])
+
+
+def test_a_blocking_call_is_coloured_as_a_wait():
+    trace = queue_trace([(0, 0, 1), (0, 2, 3)])
+    trace.calls = Calls(kind=[CallKind.ENQUEUE] * 2, start_ns=[0, MS])
+    trace.commands = trace.commands.replace(call=[0, 1], flags=[0, CommandFlag.BLOCKING])
+    assert call_kinds(trace).tolist() == [CallKind.ENQUEUE, CallKind.WAIT]
+
+
+def test_the_legend_explains_hatching_only_where_there_is_some(window):
+    trace = replace(queue_trace([(0, 0, 1), (0, 2, 3)]), problems=[Problem("A line was dropped")])
+    failed = replace(trace, commands=trace.commands.replace(flags=[0, CommandFlag.FAILED]))
+    for each, hatched in ((trace, False), (failed, True)):
+        opened(window, each)
+        keys = window.workspace.views["timeline"].legend.keys
+        assert any("doubtful" in key.text for key in keys) == hatched
+
+
+def test_the_mouses_back_button_works_over_the_rows(window, timeline):
+    for command in (0, 2):
+        click(window, timeline.canvas, place_of(timeline.canvas, command))
+    QTest.mouseClick(timeline.canvas, Qt.MouseButton.BackButton)
+    assert window.context.cursor.place.command == 0

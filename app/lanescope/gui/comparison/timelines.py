@@ -15,7 +15,7 @@ from lanescope.gui.theme import faded, theme
 from lanescope.gui.timeline.axis import Axis
 from lanescope.gui.timeline.build import command_span
 from lanescope.gui.timeline.canvas import Canvas
-from lanescope.gui.timeline.overlay import Item
+from lanescope.gui.timeline.marks import Item
 from lanescope.gui.timeline.search import emphasise
 from lanescope.gui.timeline.tracks import Holds
 from lanescope.gui.widgets import IconButton

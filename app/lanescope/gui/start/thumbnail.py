@@ -37,10 +37,9 @@ class Thumbnail(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if not self._asked:  # only those that are scrolled to are read
             self._asked = True
-            paths = [path for path in (self._sample.path, self._sample.compare_with) if path]
             self._context.tasks.start(
                 "Reading samples",
-                lambda _: np.concatenate([part for p in paths for part in (_GAP, _cells(p))][1:]),
+                lambda _: _cells_of(self._sample),
                 self._show,
                 failed=lambda message: None,  # opening it will say why
             )
@@ -71,6 +70,12 @@ def _draw(painter: QPainter, box: QRectF, cells: Cells) -> None:
                 painter.drawRoundedRect(QRectF(x, y, (end - start) * width, height - 1.5), 1.5, 1.5)
 
 
+def _cells_of(sample: Sample) -> Cells:
+    if sample.compare_with is None:
+        return _cells(sample.path)
+    return np.concatenate([_cells(sample.path), _GAP, _cells(sample.compare_with)])
+
+
 @cache
 def _cells(path: Path) -> Cells:
     trace = load_trace(path)
@@ -84,6 +89,7 @@ def _lanes(dispatch: Dispatch) -> Cells:
     runs, rows = dispatch.runs, min(dispatch.geometry.width, _MAX_ROWS)
     counts = dispatch.lane_sets.count[runs.lane_set]
     masks = dispatch.masks.take(spans(dispatch.lane_sets.first[runs.lane_set], counts))
+    # Each pair of a subgroup and a mask of its first lanes, once.
     kinds = np.unique(masks.subgroup.astype(np.int64) << rows | (masks.mask % 2**rows).astype(int))
     mine = masks.subgroup == np.bincount(kinds >> rows).argmax()
     run = np.repeat(np.arange(len(runs)), counts)[mine]
@@ -112,5 +118,6 @@ def _queues(trace: Trace) -> Cells:
     for line, row in zip(cells, rows, strict=False):
         index = row.sample(edges).shown
         line[:] = np.where(index == NONE, NONE, places[trace.commands.name[row.ids[index]]])
-        line[:-1][(np.diff(index) != 0) & (np.diff(index, prepend=NONE)[:-1] == 0)] = NONE
+        same_as_before, unlike_next = np.diff(index, prepend=NONE)[:-1] == 0, np.diff(index) != 0
+        line[:-1][same_as_before & unlike_next] = NONE  # a gap, at the end of each wide command
     return cells

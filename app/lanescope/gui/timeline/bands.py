@@ -30,10 +30,8 @@ class Bands:
     def __init__(self, groups: Sequence[Group], room: int, *, headers: bool) -> None:
         self._groups, self._headers = groups, headers
         heights = range(theme().px(17), theme().px(44) + 1)
-        fitting = (
-            bisect_right(heights, room, key=self._place) if self._place(heights[0]) < room else 0
-        )
-        self._place(heights[max(fitting - 1, 0)])
+        if self._place(heights[0]) < room:
+            self._place(heights[bisect_right(heights, room, key=self._place) - 1])
         self._tops = [band.top for band in self.all]
         self._found: dict[tuple[Holds, int], Band | None] = {}
 
@@ -53,6 +51,7 @@ class Bands:
         return self._found[holds, identity]
 
     def _place(self, row_height: int) -> int:
+        """Lays every band out, and returns the height of them all."""
         px = theme().px
         self.all: list[Band] = []
         self.extents: dict[Track, tuple[int, int]] = {}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lanescope.diagnose.summary import command_devices
 from lanescope.gui.timeline.stacking import Times
@@ -27,7 +28,9 @@ from lanescope.trace.table import NONE
 from lanescope.trace.units import counted
 
 MAX_TIME = 2**60  # impossible stamps are drawn here, so that differences fit in 64 bits
-MAX_FOLDED_ROWS = 12
+DOUBTFUL = CommandFlag.SUSPECT | CommandFlag.UNKNOWN_OUTCOME | CommandFlag.FAILED
+_MAX_FOLDED_ROWS = 12
+_MOST_SORTED_TWICE = 500_000
 _MANY_TRACKS = 24
 _MANY_THREADS = 3
 
@@ -51,25 +54,28 @@ def build_chart(trace: Trace, options: Options, progress: Progress = ignore_prog
     commands = trace.commands
     placed = _placed_commands(trace)
     groups = [_host(trace, options)] if options.host and len(trace.calls) else []
-    on_devices = [(0, placed)] if len(placed.ids) else []
-    if (
-        any(queue.device for queue in trace.queues)
-        or not trace.queues
-        or commands.queue.min(initial=0) < 0
-    ):
-        parts = partition(command_devices(trace)[placed.ids] + 1)
-        on_devices = [(key - 1, _take(placed, part)) for key, part in parts]
-    for done, (device, mine) in enumerate(on_devices):
-        groups.append(
-            _device(trace, device, mine, options, part_of(progress, done, len(on_devices)))
-        )
+    by_device = _by_device(trace, placed)
+    for done, (device, mine) in enumerate(by_device):
+        report = part_of(progress, done, len(by_device))
+        groups.append(_device(trace, device, mine, options, report))
 
     work = _take(placed, (commands.timed() & commands.ran())[placed.ids])
     activity = _level(work)
     called = trace.calls.start_ns[trace.calls.start_ns != NO_TIME]
     on_device = _bounds(activity.start[:1], activity.end[-1:])
     extent = _bounds(np.array(on_device or (), np.int64), called, trace.calls.end_ns) or (0, 1000)
-    return Chart(trace, groups, extent, _first_zoom(trace, on_device or extent), activity)
+    first_zoom = _first_zoom(trace, on_device or extent)
+    call_kinds(trace)  # now, so that the first paint finds it ready
+    return Chart(trace, groups, extent, first_zoom, activity, bool(commands.has(DOUBTFUL).any()))
+
+
+@derived()
+def call_kinds(trace: Trace) -> NDArray[np.uint8]:
+    """What each call is coloured as. One that blocks until its command has ended is a wait."""
+    kinds: NDArray[np.uint8] = np.minimum(trace.calls.kind, np.uint8(max(CallKind)))
+    blocking = trace.commands.call[trace.commands.has(CommandFlag.BLOCKING)]
+    kinds[blocking[blocking != NONE]] = CallKind.WAIT
+    return kinds
 
 
 def command_span(trace: Trace, command: int) -> tuple[int, int] | None:
@@ -101,16 +107,25 @@ def _spans(trace: Trace, ids: Ids) -> tuple[Times, Times]:
 
 
 def _placed_commands(trace: Trace) -> Row:
+    """All that are drawn, by start. Here a `Row` may overlap itself, until it is stacked."""
     ids = np.arange(len(trace.commands), dtype=np.int32)
     start, end = _spans(trace, ids)
     drawn = (start != NO_TIME) & (trace.commands.kind != int(CommandKind.HOST_EVENT))
     return _by_start(_take(Row(ids, start, end), drawn))
 
 
+def _by_device(trace: Trace, placed: Row) -> list[tuple[int, Row]]:
+    all_have_queues = bool(trace.queues) and trace.commands.queue.min(initial=0) != NONE
+    if all_have_queues and not any(queue.device for queue in trace.queues):  # it needs no sort
+        return [(0, placed)] if len(placed.ids) else []
+    parts = partition(command_devices(trace)[placed.ids] + 1)
+    return [(key - 1, _take(placed, part)) for key, part in parts]
+
+
 def _by_start(row: Row) -> Row:
     if (row.start[1:] > row.start[:-1]).all():
         return row
-    if len(row.ids) < 500_000:  # of two that start together, the outer one goes above
+    if len(row.ids) < _MOST_SORTED_TWICE:  # of two that start together, the outer one goes above
         return _take(row, np.lexsort((-row.end, row.start)))
     return _take(row, np.argsort(row.start, kind="stable"))
 
@@ -129,7 +144,7 @@ def _level(of: Row) -> Level:
 
 def _track(title: str, note: str, holds: Holds, of: Row, fold_above: int) -> Track:
     rows = stacked_rows(of.ids, of.start, of.end)
-    level = _level(of) if len(rows) > MAX_FOLDED_ROWS else None
+    level = _level(of) if len(rows) > _MAX_FOLDED_ROWS else None
     return Track(title, note, holds, rows, level, folded=len(rows) > fold_above)
 
 
@@ -164,9 +179,9 @@ def _device(trace: Trace, device: int, placed: Row, options: Options, progress: 
     tracks = []
     for done, (title, note, mine) in enumerate(members):
         progress(done / (len(members) + 1))
-        tracks.append(_track(title, note, Holds.COMMANDS, mine, 2 * MAX_FOLDED_ROWS))
+        tracks.append(_track(title, note, Holds.COMMANDS, mine, 2 * _MAX_FOLDED_ROWS))
         if options.stages and len((waiting := _by_start(_waiting(trace, mine))).ids):
-            tracks.append(_track("", "waiting", Holds.WAITING, waiting, MAX_FOLDED_ROWS))
+            tracks.append(_track("", "waiting", Holds.WAITING, waiting, _MAX_FOLDED_ROWS))
     if options.strips and trace.source != Source.SIMULATED:
         tracks += _strips(trace, placed)
 
@@ -185,7 +200,7 @@ def _keys(trace: Trace, ids: Ids, by: RowsBy) -> tuple[Ids, Callable[[int], tupl
         names = np.where(is_kernel, trace.commands.name[ids], others)
         return names, lambda name: ("Other commands" if name == others else trace.name(name), "")
     queues = [*trace.queues, Queue("No queue")]
-    titles = [_engine(q) if by == RowsBy.ENGINE else (q.name, queue_note(q)) for q in queues]
+    titles = [_engine(q) if by == RowsBy.ENGINE else (q.name, _queue_note(q)) for q in queues]
     first: dict[tuple[str, str], int] = {}
     keys = np.arange(len(queues), dtype=np.int32)
     if by == RowsBy.ENGINE:
@@ -193,7 +208,7 @@ def _keys(trace: Trace, ids: Ids, by: RowsBy) -> tuple[Ids, Callable[[int], tupl
     return keys[trace.commands.queue[ids]], titles.__getitem__
 
 
-def queue_note(queue: Queue) -> str:
+def _queue_note(queue: Queue) -> str:
     words = [
         {True: "in order", False: "out of order", None: ""}[queue.in_order],
         "immediate" * queue.immediate,
@@ -222,20 +237,20 @@ def _strips(trace: Trace, placed: Row) -> list[Track]:
     is_kernel = commands.timed() & (commands.kind == int(CommandKind.KERNEL))
     lasts = commands.end_ns > commands.start_ns
     strips = []
-    for title, of in (
-        ("Kernels running", _take(placed, (is_kernel & lasts)[placed.ids])),
-        ("Queue depth", _waiting(trace, placed)),
+    for title, holds, of in (
+        ("Kernels running", Holds.COMMANDS, _take(placed, (is_kernel & lasts)[placed.ids])),
+        ("Queue depth", Holds.WAITING, _waiting(trace, placed)),
     ):
         if len(of.ids):
             level = _level(of)
-            holds = Holds.COMMANDS if title == "Kernels running" else Holds.WAITING
             strips.append(Track(title, f"up to {level.peak:,}", holds, level=level))
     return strips
 
 
 def _bounds(*times: Times) -> tuple[int, int] | None:
-    known = [part for some in times if len(part := some[abs(some + 1) < MAX_TIME - 1])]
-    if not known:
+    """From the first to the last of the times that are known and possible."""
+    possible = (some[(some > -MAX_TIME) & (some < MAX_TIME)] for some in times)
+    if not (known := [part for part in possible if len(part)]):
         return None
     low, high = min(int(part.min()) for part in known), max(int(part.max()) for part in known)
     return low, max(high, low + 1)

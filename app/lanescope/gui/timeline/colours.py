@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor
 
 from lanescope.gui.context import Context
 from lanescope.gui.theme import mix, theme
+from lanescope.gui.timeline.build import call_kinds
 from lanescope.gui.timeline.stacking import Times
 from lanescope.gui.timeline.tracks import Holds, Ids
 from lanescope.trace.model import Trace
@@ -26,7 +27,7 @@ class Emphasis:
     times: Times  # when they start, sorted, to mark those too small to see
 
 
-def call_colour(kind: int) -> QColor:
+def call_colour(kind: CallKind) -> QColor:
     look = theme()
     tint, share = {
         CallKind.FINISH: (look.warning, 0.34),
@@ -34,12 +35,16 @@ def call_colour(kind: int) -> QColor:
         CallKind.BUILD: (look.series[4], 0.42),
         CallKind.ENQUEUE: (look.accent, 0.38),
         CallKind.SUBMIT: (look.accent, 0.38),
-    }.get(CallKind(min(kind, max(CallKind))), (look.transfer, 0.32))
+    }.get(kind, (look.transfer, 0.32))
     return mix(look.panel, tint, share)
 
 
 class Colours:
-    """Made anew for each trace and theme."""
+    """Made anew for each trace and theme.
+
+    `palette` holds the kernels' series, transfers, other commands and each kind of call; and then
+    all of those again, dimmed.
+    """
 
     def __init__(self, context: Context, trace: Trace) -> None:
         look = theme()
@@ -55,8 +60,7 @@ class Colours:
     def of(self, holds: Holds, ids: Ids, emphasis: Emphasis | None) -> NDArray[np.int16]:
         """Indexes into `palette`."""
         if holds == Holds.CALLS:
-            kinds = np.minimum(self._trace.calls.kind[ids], max(CallKind))
-            colours = kinds.astype(np.int16) + self._first_call
+            colours = call_kinds(self._trace)[ids].astype(np.int16) + self._first_call
             picked = emphasis.calls if emphasis else None
         else:
             colours = self._of_commands(ids)

@@ -1,72 +1,18 @@
 """Paints what lies over the rows: arrows, the selection, a range and the cursor."""
 
-from dataclasses import dataclass, field
-from enum import Enum, auto
-from typing import NamedTuple
-
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
 
 from lanescope.gui.theme import faded, ink_on, theme
-from lanescope.gui.timeline.build import command_span, queued_times
+from lanescope.gui.timeline.build import queued_times
+from lanescope.gui.timeline.marks import MAX_ARROWS, Arrow, Item, Link, Marks, arrows_of, item_span
 from lanescope.gui.timeline.painting import Frame
 from lanescope.gui.timeline.tracks import Holds
-from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME
-from lanescope.trace.table import NONE
 from lanescope.trace.units import duration
 
-_MAX_ARROWS = 60
 _MAX_BANDS, _MAX_WAITS = 100, 200_000  # more take too long to search in each frame
-
-
-class Item(NamedTuple):
-    holds: Holds
-    identity: int
-
-
-class Link(Enum):
-    CALL = auto()  # from a call to the command that it made
-    WAIT = auto()  # an event edge
-    CAUSE = auto()  # from what a command last waited for
-
-
-class Arrow(NamedTuple):
-    link: Link
-    source: Item
-    command: int
-    from_ns: int | None = None  # by default, where the source ends; for a call, where it starts
-
-
-@dataclass
-class Marks:
-    selected: Item | None = None
-    hovered: Item | None = None
-    arrows: list[Arrow] = field(default_factory=list)
-    time_range: tuple[int, int] | None = None
-    cursor_ns: int | None = None
-
-
-def arrows_of(trace: Trace, commands: list[int]) -> list[Arrow]:
-    """The calls that made some commands, and the event edges into and out of them."""
-    waits = trace.waits
-    edges = np.flatnonzero(np.isin(waits.command, commands) | np.isin(waits.on, commands))
-    return [
-        Arrow(Link.CALL, Item(Holds.CALLS, call), command)
-        for command in commands
-        if (call := int(trace.commands.call[command])) != NONE
-    ] + [
-        Arrow(Link.WAIT, Item(Holds.COMMANDS, int(waits.on[edge])), int(waits.command[edge]))
-        for edge in edges[:_MAX_ARROWS]
-    ]
-
-
-def item_span(trace: Trace, item: Item) -> tuple[int, int] | None:
-    if item.holds != Holds.CALLS:
-        return command_span(trace, item.identity)
-    start, end = int(trace.calls.start_ns[item.identity]), int(trace.calls.end_ns[item.identity])
-    return None if start == NO_TIME else (start, max(end, start + 1))
 
 
 def item_box(frame: Frame, item: Item) -> QRectF | None:
@@ -77,7 +23,7 @@ def item_box(frame: Frame, item: Item) -> QRectF | None:
 
 def paint_quiet_arrows(painter: QPainter, frame: Frame) -> None:
     """Every arrow, faintly, while there are few enough to follow."""
-    few = len(frame.in_sight) <= _MAX_ARROWS // 2 and len(frame.bands.all) <= _MAX_BANDS
+    few = len(frame.in_sight) <= MAX_ARROWS // 2 and len(frame.bands.all) <= _MAX_BANDS
     if few and len(frame.trace.waits) <= _MAX_WAITS:
         painter.setClipRect(frame.plot)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -11,17 +11,18 @@ from lanescope.gui.describe import command_title
 from lanescope.gui.theme import faded, ink_on, mix, theme
 from lanescope.gui.timeline.axis import Scale
 from lanescope.gui.timeline.bands import Band, Bands
+from lanescope.gui.timeline.build import DOUBTFUL
 from lanescope.gui.timeline.colours import Colours, Emphasis
 from lanescope.gui.timeline.text import draw_text
 from lanescope.gui.timeline.tracks import Holds, Level, Row, Track
 from lanescope.trace.model import Source, Trace
-from lanescope.trace.run import NO_TIME, CommandFlag
+from lanescope.trace.run import NO_TIME
 from lanescope.trace.table import NONE
 from lanescope.trace.units import duration
 
 _FEW = 48  # a row with no more in sight is drawn shape by shape, and any other as an image
 _ROUNDED = 40  # shapes in a frame: round corners cost ten times as much as square ones
-_DOUBTFUL = int(CommandFlag.SUSPECT | CommandFlag.UNKNOWN_OUTCOME | CommandFlag.FAILED)
+_DOUBTFUL = int(DOUBTFUL)
 
 
 @dataclass
@@ -89,7 +90,8 @@ def draw_area(painter: QPainter, box: QRectF, shares: NDArray[np.float64], colou
     tops = np.ceil(shares * height).astype(np.int16)
     depth = tops - np.arange(height, 0, -1, dtype=np.int16)[:, None]
     rgb = colour.rgb() & 0xFFFFFF
-    shades = np.array([0, *[rgb | 0xFF << 24] * max(round(ratio), 1), rgb | 0x48 << 24], np.uint32)
+    clear, edge, inside = 0, rgb | 0xFF << 24, rgb | 0x48 << 24
+    shades = np.array([clear, *[edge] * max(round(ratio), 1), inside], np.uint32)
     draw_pixels(painter, box, shades.take(depth + 1, mode="clip"))
 
 
@@ -124,13 +126,8 @@ def _title(painter: QPainter, frame: Frame, track: Track) -> None:
     box = QRectF(look.px(22), top, frame.scale.left - look.px(28), min(bottom - top, look.px(48)))
     colour = look.text if track.rows else look.muted
     if track.title and track.note and box.height() >= look.px(32):
-        box.setHeight(box.height() / 2)
-        draw_text(
-            painter, box.translated(0, box.height() / 2 - look.px(7)), track.title, colour, 12
-        )
-        below = box.translated(0, box.height() / 2 + look.px(8))
-        draw_text(painter, below, track.note, look.muted, 10)
-        box.setHeight(box.height() * 2)
+        draw_text(painter, box.translated(0, -look.px(7)), track.title, colour, 12)
+        draw_text(painter, box.translated(0, look.px(8)), track.note, look.muted, 10)
     else:
         draw_text(painter, box, track.title, colour, 12)
         draw_text(painter, box, track.note, look.muted, 10, whole=True)
@@ -205,7 +202,8 @@ def _shape(
         return
     doubtful = holds == Holds.COMMANDS and frame.trace.commands.flags[identity] & _DOUBTFUL
     if not doubtful and (box.width() < 5 or not (frame.rounded or holds == Holds.MODELLED)):
-        painter.fillRect(box.adjusted(0, 0, -(box.width() > 4), 0), colour)
+        gap = 1 if box.width() > 4 else 0
+        painter.fillRect(box.adjusted(0, 0, -gap, 0), colour)
         return
     box.setWidth(max(box.width() - 1, 6 if doubtful else 0))
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lanescope.gui.timeline.colours import Emphasis
-from lanescope.gui.timeline.overlay import Item
+from lanescope.gui.timeline.marks import Item
 from lanescope.gui.timeline.tracks import Holds
 from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME

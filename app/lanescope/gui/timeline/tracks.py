@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from lanescope.gui.timeline.stacking import Times, group_order, stack
 from lanescope.trace.model import Trace
-from lanescope.trace.table import NONE, search
+from lanescope.trace.table import NONE, search, spans
 
 Ids = NDArray[np.integer]
 _BLOCK = 64
@@ -45,15 +45,15 @@ class Row:
         return range(search(self.end, from_ns, after=True), search(self.start, to_ns))
 
     def sample(self, edges: Times) -> Sample:
+        """Of the first and last intervals in a pixel, it shows the one that covers more of it."""
         ended = self.end.searchsorted(edges, "right")
         begun = ended + ((ended < len(self.ids)) & (self.start.take(ended, mode="clip") < edges))
         first, last = ended[:-1], begun[1:] - 1
         present = first <= last
         first = np.minimum(first, len(self.ids) - 1)
-        in_first = np.minimum(self.end[first], edges[1:]) - np.maximum(
-            self.start[first], edges[:-1]
-        )
-        in_last = np.minimum(self.end[last], edges[1:]) - np.maximum(self.start[last], edges[:-1])
+        left, right = edges[:-1], edges[1:]
+        in_first = np.minimum(self.end[first], right) - np.maximum(self.start[first], left)
+        in_last = np.minimum(self.end[last], right) - np.maximum(self.start[last], left)
         index = np.where(in_last > in_first, last, first)
         unfinished = np.where(begun > ended, self.end[begun - 1] - edges, 0)
         covered = np.diff(self._busy_before[begun] - unfinished) / np.maximum(np.diff(edges), 1)
@@ -105,8 +105,7 @@ class Level:
             if len(pixels):
                 first, last = begun[pixels] // block, (begun[pixels + 1] - 1) // block
                 sizes = last - first + 1
-                offsets = np.cumsum(sizes) - sizes
-                picked = peaks[np.repeat(first - offsets, sizes) + np.arange(sizes.sum())]
+                picked, offsets = peaks[spans(first, sizes)], np.cumsum(sizes) - sizes
                 level[pixels] = np.maximum(level[pixels], np.maximum.reduceat(picked, offsets))
         return level
 
@@ -125,6 +124,8 @@ class Track:
 
 @dataclass(eq=False)
 class Group:
+    """The host's tracks or one device's, under a header."""
+
     key: str
     title: str
     note: str
@@ -139,6 +140,7 @@ class Chart:
     extent: tuple[int, int]  # of all that has stamps that can be trusted
     first_zoom: tuple[int, int]
     activity: Level  # of the devices, for the minimap
+    has_doubtful: bool  # some command is drawn hatched
 
 
 def stacked_rows(ids: Ids, start: Times, end: Times) -> list[Row]:

@@ -1,7 +1,6 @@
 """The Timeline view: joins the canvas to the cursor, the findings and its own controls."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -17,9 +16,10 @@ from lanescope.gui.timeline.axis import Axis
 from lanescope.gui.timeline.build import Options, RowsBy, build_chart
 from lanescope.gui.timeline.canvas import Canvas
 from lanescope.gui.timeline.colours import Emphasis, call_colour
+from lanescope.gui.timeline.marks import Item, Link, item_of, selection_arrows
 from lanescope.gui.timeline.minimap import Minimap
 from lanescope.gui.timeline.modelled import modelled_groups
-from lanescope.gui.timeline.overlay import Arrow, Item, Link, arrow_colour, arrows_of
+from lanescope.gui.timeline.overlay import arrow_colour
 from lanescope.gui.timeline.search import Matches, emphasise
 from lanescope.gui.timeline.tracks import Chart, Group, Holds
 from lanescope.gui.view import Empty, View
@@ -47,13 +47,13 @@ class TimelineView(View):
         self.minimap = Minimap(self.canvas)
         self.body.addWidget(self.minimap)
         self.body.addWidget(self.canvas, 1)
-        self.options = Options()
+        self._folded: dict[str, bool] = {}
         self.matches: Matches | None = None
         self._match = NONE
         self._extent: tuple[int, int] | None = None
         self._finding: Finding | None = None  # the one that is drawn
         self._modelled = False
-        self._arrows_for: tuple[Item | None, bool] | None = None
+        self._arrows_for: tuple[Item | None, bool] | None = None  # and whether causes were known
         self._add_controls()
 
         self.canvas.picked.connect(self._pick)
@@ -75,10 +75,10 @@ class TimelineView(View):
         self.found = label(role="small")
         self.rows_by = Segments([by.value for by in RowsBy])
         self.rows_by.setToolTip(tip("One row for each queue, each engine or each kernel"))
-        self.rows_by.chosen.connect(lambda index: self._rebuild(rows_by=list(RowsBy)[index]))
+        self.rows_by.chosen.connect(self._rebuild)
         about = "Show how long each command was queued and submitted"
         self.stages = IconButton("", about, text="Stages", checkable=True, role="segment")
-        self.stages.toggled.connect(lambda on: self._rebuild(stages=on))
+        self.stages.toggled.connect(self._rebuild)
         about = "Pick out the chain of waits that set the run's length"
         self.critical = IconButton("", about, text="Critical path", checkable=True, role="segment")
         self.critical.toggled.connect(self._emphasise)
@@ -98,7 +98,7 @@ class TimelineView(View):
         self.canvas.set_chart(None)
         self.matches = self._finding = self._arrows_for = self.minimap.emphasis = None
         self._modelled = False
-        self.options = replace(self.options, folded={})
+        self._folded = {}
         self.search.clear()
         self.critical.setChecked(False)
 
@@ -121,8 +121,7 @@ class TimelineView(View):
         if self.canvas.chart is None:
             return
         place = context.cursor.place
-        selected = Item(Holds.CALLS, place.call) if place.call != NONE else None
-        selected = Item(Holds.COMMANDS, place.command) if place.command != NONE else selected
+        selected = item_of(place.command, place.call)
         marks.cursor_ns = time_at(context.trace, place.step) if place.step else None
         if Change.STEP in change and marks.cursor_ns is not None and selected is None:
             self.axis.reveal(marks.cursor_ns, marks.cursor_ns)
@@ -130,16 +129,20 @@ class TimelineView(View):
             self.canvas.reveal(selected)
         marks.selected, marks.time_range = selected, context.time_range
         if self._arrows_for != (wanted := (selected, context.causes is not None)):
-            self._arrows_for, marks.arrows = wanted, self._arrows(selected)
+            self._arrows_for = wanted
+            marks.arrows = (
+                selection_arrows(context.trace, context.causes, selected) if selected else []
+            )
         if context.finding is not self._finding:
             self._show_finding(context.finding)
         self.critical.setEnabled(context.causes is not None)
-        self.legend.set_keys(self._keys())
+        self.legend.set_keys(self._keys(self.canvas.chart))
         self.canvas.update()
 
     def _work(
         self, name: str, work: Callable[[Progress], Result], done: Callable[[Result], None]
     ) -> None:
+        """At once for a small trace, and otherwise in the background."""
         trace = self.context.trace
         if len(trace.commands) + len(trace.calls) <= _AT_ONCE_ROWS:
             done(work(ignore_progress))
@@ -151,10 +154,10 @@ class TimelineView(View):
 
         self.context.tasks.start(name, work, deliver, key=(self, name))
 
-    def _rebuild(self, *, rows_by: RowsBy | None = None, stages: bool | None = None) -> None:
-        stages = self.options.stages if stages is None else stages
-        self.options = replace(self.options, rows_by=rows_by or self.options.rows_by, stages=stages)
-        work = partial(build_chart, self.context.trace, self.options)
+    def _rebuild(self) -> None:
+        rows_by = list(RowsBy)[self.rows_by.index]
+        options = Options(rows_by, self.stages.isChecked(), folded=self._folded)
+        work = partial(build_chart, self.context.trace, options)
         self._work("Laying out the timeline", work, self._show_chart)
 
     def _show_chart(self, chart: Chart) -> None:
@@ -165,26 +168,8 @@ class TimelineView(View):
         self.invalidate()
 
     def _fold(self, group: Group) -> None:
-        folded = {**self.options.folded, group.key: not group.folded}
-        self.options = replace(self.options, folded=folded)
+        self._folded = self._folded | {group.key: not group.folded}
         self._rebuild()
-
-    def _arrows(self, selected: Item | None) -> list[Arrow]:
-        if selected is None:
-            return []
-        trace, causes = self.context.trace, self.context.causes
-        if selected.holds == Holds.CALLS:
-            made = (trace.commands.call == selected.identity).nonzero()[0]
-            return [Arrow(Link.CALL, selected, int(command)) for command in made[:50]]
-        arrows = arrows_of(trace, [selected.identity])
-        if causes is not None:
-            cause = causes.explain(selected.identity)
-            source = Item(Holds.COMMANDS, cause.command)
-            source = Item(Holds.CALLS, cause.call) if cause.command == NONE else source
-            if source.identity != NONE:
-                arrows = [arrow for arrow in arrows if arrow.source != source]
-                arrows.append(Arrow(Link.CAUSE, source, selected.identity, cause.from_ns))
-        return arrows
 
     def _show_finding(self, finding: Finding | None) -> None:
         self._finding, trace = finding, self.context.trace
@@ -282,7 +267,7 @@ class TimelineView(View):
         self._pick(None)
         self.context.choose_finding(None)
 
-    def _keys(self) -> list[Key]:
+    def _keys(self, chart: Chart) -> list[Key]:
         look, trace = theme(), self.context.trace
         keys = [Key("kernel, coloured by name", look.series[0]), Key("transfer", look.transfer)]
         if len(trace.calls):
@@ -291,12 +276,12 @@ class TimelineView(View):
                 Key("host waits", call_colour(CallKind.WAIT)),
                 Key("host builds", call_colour(CallKind.BUILD)),
             ]
-        if self.options.stages:
+        if self.stages.isChecked():
             keys.append(Key("queued", faded(look.series[0], 0.3)))
             keys.append(Key("submitted", faded(look.series[0], 0.7)))
         if self._modelled:
             keys.append(Key("modelled", faded(look.series[0], 0.25), look.series[0]))
-        if trace.problems:
+        if chart.has_doubtful:
             hatch = QBrush(look.series[0], Qt.BrushStyle.BDiagPattern)
             keys.append(Key("doubtful stamps", hatch, look.error))
         if any(arrow.link == Link.CAUSE for arrow in self.canvas.marks.arrows):
