@@ -19,6 +19,7 @@ from lanescope.gui.settings import Settings, load_settings
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import Clickable
 from lanescope.gui.window import MainWindow
+from lanescope.lessons.lesson import built_in_lessons
 from lanescope.trace.file import load_trace
 from tests.gui.driving import (
     LEFT,
@@ -146,6 +147,8 @@ def test_presentation_mode_enlarges_the_type_and_ends_with_escape(window):
     press(window, "F11")
     assert window.toolbar.height() > height * 1.2
     assert not window.side.isVisible()
+    press(window, "Ctrl+=", "Ctrl+=", "Ctrl+=", "Ctrl+-")
+    assert theme().scale == 1.7
     press(window, "Escape")
     assert (theme().scale, window.side.isVisible()) == (1, True)
 
@@ -262,3 +265,10 @@ def test_the_palette_says_why_it_leads_nowhere(window, text, said):
     assert said in choice.title
     assert choice.run is None
     palette.close()
+
+
+def test_a_lesson_that_is_begun_while_presenting_is_in_sight(window):
+    press(window, "F11")
+    window.classroom.begin(built_in_lessons()[0])
+    window.context.settle()
+    assert window.classroom.panel.isVisible()

@@ -197,6 +197,10 @@ ACTIONS: tuple[Action, ...] = (
     Action("reset", "Reset the layout", lambda w: w.reset_layout(), (), "view-dashboard-outline"),
     Action("theme", "Light or dark theme", lambda w: w.toggle_theme(), ("Ctrl+Shift+T",),
            "circle-half-full", enabled=always),
+    Action("larger", "Larger type", lambda w: w.scale_type(1), ("Ctrl++", "Ctrl+="),
+           "format-font-size-increase", enabled=always),
+    Action("smaller", "Smaller type", lambda w: w.scale_type(-1), ("Ctrl+-",),
+           "format-font-size-decrease", enabled=always),
     Action("present", "Presentation mode", lambda w: w.toggle_presenting(), ("F11",),
            "presentation", enabled=always),
 

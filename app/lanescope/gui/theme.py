@@ -34,7 +34,7 @@ class Theme:
     transfer: QColor  # commands that are not kernels
     series: tuple[QColor, ...]  # kernels, and anything else that is told apart by colour
     heat: tuple[QColor, ...]  # from little to much
-    scale: float = 1.0  # larger in presentation mode
+    scale: float = 1.0  # of the type, and of lengths that follow it
 
     @property
     def is_dark(self) -> bool:

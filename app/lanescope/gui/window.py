@@ -45,7 +45,8 @@ from lanescope.replay.cursor import Change
 if TYPE_CHECKING:
     from lanescope.gui.comparison.page import ComparePage
 
-PRESENTATION_SCALE = 1.4
+_TYPE_SCALES = (1.0, 1.2, 1.4, 1.7, 2.0)
+_PRESENTATION_SCALE = 1.4
 _SIDE_WIDTH = 244
 _FIRST_SIZE = QSize(1600, 1000)
 _DECORATIONS = QSize(8, 44)  # the desktop's border and title bar, unknown until it is shown
@@ -56,6 +57,7 @@ class MainWindow(QMainWindow):
         """Only a window that is given `settings` writes them back when it closes."""
         super().__init__()
         self.settings, self._remembers = settings or Settings(), settings is not None
+        self.is_presenting = False
         self.context: Context = Context(self)
         choose_theme(theme_name or self._usual_theme())
         self.player: Player = Player(self.context)
@@ -73,6 +75,7 @@ class MainWindow(QMainWindow):
         self._restore()
         self.context.changed.connect(self._follow)
         self.context.bench.changed.connect(self._enable_actions)
+        self.classroom.sitting.changed.connect(self._keep_lesson_in_sight)
         self.context.action_wanted.connect(self.run)
         self.context.failed.connect(self.banner.show_error)
         self.show_page(self.start_page)
@@ -135,10 +138,6 @@ class MainWindow(QMainWindow):
     def shows_comparison(self) -> bool:
         return self.pages.currentWidget() not in (self.start_page, self._trace_page)
 
-    @property
-    def is_presenting(self) -> bool:
-        return theme().scale != 1
-
     def run(self, name: str, *_: object) -> None:
         """Does an action from the table, if it can be done now."""
         action = ACTIONS_BY_NAME[name]
@@ -189,12 +188,20 @@ class MainWindow(QMainWindow):
         self.settings.theme = "light" if theme().is_dark else "dark"
         self.context.set_theme(self.settings.theme, theme().scale)
 
+    def scale_type(self, by: int) -> None:
+        """To the next larger size, or with -1, the next smaller."""
+        index = _TYPE_SCALES.index(theme().scale) + by
+        if 0 <= index < len(_TYPE_SCALES):
+            self.context.set_theme(theme().name, _TYPE_SCALES[index])
+            self.toolbar.fit()
+
     def toggle_presenting(self) -> None:
         """Large type on the whole screen, with the side panel and the status bar put away."""
-        presenting = not self.is_presenting
-        self._side_card.setVisible(not presenting or self.classroom.sitting.lesson is not None)
+        presenting = self.is_presenting = not self.is_presenting
+        self._side_card.setVisible(not presenting)
+        self._keep_lesson_in_sight()
         self.status.setVisible(not presenting)
-        self.context.set_theme(theme().name, PRESENTATION_SCALE if presenting else 1.0)
+        self.context.set_theme(theme().name, _PRESENTATION_SCALE if presenting else 1.0)
         state, full = self.windowState(), Qt.WindowState.WindowFullScreen
         self.setWindowState(state | full if presenting else state & ~full)
         self.toolbar.fit()
@@ -262,6 +269,10 @@ class MainWindow(QMainWindow):
         if self._remembers:
             self._save_settings()
         super().closeEvent(event)
+
+    def _keep_lesson_in_sight(self) -> None:
+        if self.classroom.sitting.lesson is not None:
+            self._side_card.show()
 
     def _ask(self, choices: list[Choice], prompt: str) -> Palette:
         palette = Palette(self, self.context, choices, prompt)

@@ -99,6 +99,7 @@ class Differences(ComparedView):
 
     def _side(self, index: int, side: Side) -> QWidget:
         ran = f"Ran for {duration(side.summary.span_ns)}, {timing_word(side.trace)}"
+        ran = ran if side.summary.commands else "No command ran"
         name, devices = Elided(side.name[:200], middle=True), Elided(side.devices[:200], "small")
         words = column(name, devices, Elided(ran, "small"), spacing=1)
         layout = row(Badge("AB"[index], "accent"), words, spacing=8, margin=6)
@@ -162,7 +163,7 @@ class Timings(ComparedView):
         if self.compared.comparison is not None and self.compared.comparison.timings:
             return None
         return Empty(
-            "No timings to compare", "No command was timed alike in both.", "timer-outline"
+            "No timings to compare", "Both runs need the same kernel or transfer.", "timer-outline"
         )
 
     def load(self, comparison: Comparison) -> None:

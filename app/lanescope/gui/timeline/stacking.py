@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.diagnose.what_if import lowest_free_rows
+from lanescope.files.tracks import lowest_free_rows
 
 Times = NDArray[np.int64]
 _ONE_BY_ONE = 50_000  # about 30 ms of Python
