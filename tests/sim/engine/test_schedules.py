@@ -86,3 +86,16 @@ def test_chosen_groups_run_alone():
 def test_a_group_that_does_not_fit_is_refused(group, local_bytes, cause):
     with pytest.raises(InputError, match=cause):
         run(UNEVEN, 512, group, zeros(512), LocalMemory(local_bytes))
+
+
+@pytest.mark.parametrize("schedule", SCHEDULES)
+def test_units_that_take_different_branches_do_not_wait_for_each_other(schedule):
+    def ticks(condition):
+        source = f"""kernel void k(global int *o) {{ int i = get_global_id(0), x = i;
+          if ({condition}) for (int n = 0; n < 9; n++) x *= 3;
+          else for (int n = 0; n < 9; n++) x ^= n;
+          o[i] = x; }}"""
+        return run(source, 32, 16, zeros(32), schedule=schedule).ticks
+
+    assert ticks("i < 16") == pytest.approx(ticks("i < 99"), rel=0.1)
+    assert ticks("i & 1") > 1.7 * ticks("i < 16")

@@ -54,8 +54,10 @@ class Lockstep:
         self._residents = residents
         self._latencies = _latencies(segments, device)
         self._pending: dict[int, list[LaneSet]] = {}
-        self._units = device.units
-        self._busiest: list[int] = []  # for each recorded set, the most subgroups on one unit
+        self._units = min(device.units, len(residents.group_in))
+        # A spread is how many of a set's subgroups are on each unit. Many sets have the same.
+        self._spreads: dict[bytes, int] = {}  # to its number
+        self._spread_of: list[int] = []  # each recorded set
         self.earliest = NEVER
 
     def add(self, segment: int, lanes: LaneSet) -> None:
@@ -71,20 +73,29 @@ class Lockstep:
 
     def ran(self, segment: int, lanes: LaneSet) -> None:
         """Ticks follow from the record, and from how each set of lanes is spread."""
-        if lanes.row == len(self._busiest):
+        if lanes.row == len(self._spread_of):
             slots = lanes.masks[0] // self._residents.geometry.subgroups_per_group
             units = slots - slots // self._units * self._units  # `%` is five times slower
-            self._busiest.append(int(np.bincount(units).max()))
+            spread = np.bincount(units, minlength=self._units).astype(np.int32).tobytes()
+            self._spread_of.append(self._spreads.setdefault(spread, len(self._spreads)))
 
     def timed(self, runs: Runs, log: StepLog) -> Runs:
-        """A run takes as long as its busiest unit, or if that is longer, as one of its loads."""
-        issuing = np.array(self._busiest, np.int64)[runs.lane_set]
-        issuing *= runs.length
-        ticks = log.for_each_run(self._latencies)
-        ticks += runs.length
-        np.maximum(ticks, issuing, out=ticks)
-        ready = np.cumsum(ticks)
-        return runs.replace(tick=np.subtract(ready, ticks, out=ticks), ready_tick=ready)
+        """Each unit keeps its own time, and a run ends at the latest of their times so far.
+
+        A run takes a unit a tick for each instruction of each subgroup that it has there, or if
+        that is longer, as long as one subgroup takes with its load. So a run on units that are
+        behind the others may add no ticks.
+        """
+        spreads = np.frombuffer(b"".join(self._spreads), np.int32).reshape(-1, self._units)
+        spread_of_run = np.array(self._spread_of, np.int32)[runs.lane_set]
+        with_load = log.for_each_run(self._latencies) + runs.length
+        ready = np.zeros(len(runs), np.int64)
+        for unit in {each.tobytes(): each for each in spreads.T}.values():  # Like units are one.
+            subgroups = unit[spread_of_run]
+            ticks = np.multiply(subgroups, runs.length, dtype=np.int64)
+            np.maximum(ticks, with_load, out=ticks, where=subgroups > 0)
+            np.maximum(ready, np.cumsum(ticks, out=ticks), out=ready)
+        return runs.replace(tick=np.append(0, ready)[:-1], ready_tick=ready)
 
 
 class Interleaving:
