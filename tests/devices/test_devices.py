@@ -54,6 +54,8 @@ def test_a_users_file_changes_only_what_it_names(tmp_path):
         ("units = true", "units must be"),
         ("clock_mhz = nan", "above 0"),
         ("unit = 3", "did you mean 'units'"),
+        ("lanes = 4", "did you mean 'subgroup_width'"),
+        ("blanket = 4", "the choices are base, name"),
         ("units = ", "not valid TOML"),
     ],
 )

@@ -75,7 +75,7 @@ class Kernels:
     def _find_layout(self, command: int, argument: int, buffer: int) -> Layout:
         trace = self.trace
         if (module := self._module(command)) and (own := self._parameter(command, argument)):
-            ulps = usual_ulps(module, self.program(command).options)
+            ulps = usual_ulps(module, self.program(command).options, trace.command_name(command))
             return Layout(own.name or trace.buffer_name(buffer), _declared_dtype(module, own), ulps)
         if (dispatch := trace.dispatch_of(command)) and argument < len(dispatch.arguments):
             given = dispatch.arguments[argument]

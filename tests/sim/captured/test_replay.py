@@ -9,7 +9,9 @@ import pytest
 
 from lanescope.devices.nearest import nearest_model
 from lanescope.diagnose.replaying import replay
+from lanescope.sim.captured.floats import usual_ulps
 from lanescope.sim.captured.options import ReplayOptions
+from lanescope.spirv.compilers import compile_program
 from lanescope.trace.file import load_trace, save_trace
 from lanescope.trace.run import Device
 from lanescope.trace.verdict import Agreement
@@ -126,14 +128,29 @@ def test_floats_behind_a_byte_pointer_are_compared_in_ulps(trace, ulps, agreemen
 
 
 def test_a_structs_padding_is_not_compared_and_its_members_are(trace):
-    assert (
-        only(tampered(trace, "waves", 2, lambda d: d.put([5, 29], 9)), "waves").verdict.agreement
-        != "different"
-    )
-    assert (
-        only(tampered(trace, "waves", 2, lambda d: d.put(32, 9)), "waves").verdict.agreement
-        == "different"
-    )
+    tampered(trace, "waves", 2, lambda data: data.put([5, 29], 9))
+    assert only(trace, "waves").verdict.agreement != "different"
+    tampered(trace, "waves", 2, lambda data: data.put(32, 9))
+    message = only(trace, "waves").verdict.message
+    assert "1 value differs. points[1].tag is 7 here and 9 on the device." in message
+
+
+def test_an_element_of_an_array_of_structs_is_a_struct(trace):
+    assert only(trace, "waves", element=("points", 1)).residency.group.tolist() == [0]
+    assert "points[2] is outside" in only(trace, "waves", element=("points", 2))
+
+
+def test_stored_source_is_named_after_the_kernel(trace):
+    dispatch = only(trace, "sums")
+    assert dispatch.sources[dispatch.code.file[0]].name == "source of sums"
+
+
+def test_only_a_kernel_that_reaches_a_rough_function_is_allowed_its_error():
+    source = """float rough(float x) { return native_sin(x); }
+      kernel void fast(global float *p) { *p = rough(*p); }
+      kernel void careful(global float *p) { *p = sin(*p); }"""
+    module = compile_program(source, "k.cl")
+    assert [usual_ulps(module, "", name) for name in ("fast", "careful")] == [8192, 16]
 
 
 def test_a_race_is_given_as_the_reason(trace):

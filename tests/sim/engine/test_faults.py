@@ -76,6 +76,21 @@ def test_faults_at_one_place_are_counted_and_good_lanes_still_store():
     assert out.all()
 
 
+@pytest.mark.parametrize(
+    ("kind", "body", "what"),
+    [
+        ("float4", "p[0] = p[2];", "reads p[2]"),
+        ("Body", "p[2].mass = 1;", "writes p[2].mass"),
+        ("Body", "p[-1].id = 1;", "writes p[-1].id"),
+    ],
+)
+def test_a_fault_counts_vectors_and_structs_as_the_source_does(kind, body, what):
+    source = f"""typedef struct {{ long id; float mass; }} Body;
+      kernel void k(global {kind} *p) {{ {body} }}"""
+    (fault,) = run(source, 1, 1, Pointer(Buffer("p", np.zeros(32, np.uint8)))).faults
+    assert fault.message == f"The kernel {what}, but p has 2 elements (32 bytes)."
+
+
 def test_a_run_can_halt_at_its_first_fault():
     other = zeros(8)
     dispatch = run(HEAD + "o[i] = 1;\nother[i] = 1; }", 8, 8, zeros(4), other, halt_on_fault=True)

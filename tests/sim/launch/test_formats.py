@@ -156,6 +156,7 @@ MISTAKES = [
     (TOML, "count = 2", "count = 2e12", "buffer a: .* TiB is more than"),
     (TOML, "series = [0, 0.5]", "values = [1, 2]", "holds 8 numbers, but is given 2"),
     (TOML, "offset =", "ofset =", "did you mean 'offset'"),
+    (TOML, "[args]", "[[step]]", "is a lesson"),
     (TOML, "n = -3", "", r"parameter n \(int\): give its value"),
     (TOML, "n = -3", "n = 0.5", "0.5 is not a whole number"),
     (TOML, "n = -3", "m = 1", "no parameter 'm'"),

@@ -91,7 +91,7 @@ def test_a_run_past_its_budget_still_gives_a_trace_that_says_so(tmp_path):
 
 def test_the_trace_never_replaces_its_launch_file(tmp_path):
     (path := tmp_path / "l.toml").write_text(COUNTING)
-    assert "is an input" in lanescope("sim", path, "-o", path, status=2).stderr
+    assert "exists and is not a trace" in lanescope("sim", path, "-o", path, status=2).stderr
     assert path.read_text() == COUNTING
 
 

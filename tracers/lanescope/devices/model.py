@@ -11,6 +11,10 @@ from lanescope.trace.errors import InputError
 _FOLDER = Path(__file__).parent
 _LARGEST = {"subgroup_width": 64, "units": 1 << 16, "max_group_size": 1 << 16, "banks": 1024}
 _MAY_BE_ZERO = ("reserved_local_bytes", "global_latency_ticks", "local_latency_ticks")
+_MEANINGS = {
+    **dict.fromkeys(("lanes", "width", "warp_size", "wavefront_size"), "subgroup_width"),
+    **dict.fromkeys(("compute_units", "multiprocessors", "sms", "cores"), "units"),
+}
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,7 @@ class DeviceModel:
             else:
                 least = int(key not in _MAY_BE_ZERO)
                 found[key] = table.integer(key, default, least, _LARGEST.get(key, 1 << 30))
-        table.finish()
+        table.finish(_MEANINGS)
         return cls(**found)
 
 

@@ -43,7 +43,7 @@ def did_you_mean(word: str, choices: Sequence[str]) -> str:
     """The end of a message: the nearest choice, or else all of them."""
     import difflib
 
-    near = difflib.get_close_matches(word, choices, n=1)
+    near = difflib.get_close_matches(word, choices, n=1, cutoff=0.75)  # A wrong guess misleads.
     if near:
         return f"; did you mean {near[0]!r}?"
     return f"; the choices are {', '.join(choices)}" if choices else ""
@@ -106,8 +106,10 @@ class TomlTable:
             self.refuse(key, "a number above 0")
         return float(value)
 
-    def finish(self) -> None:
+    def finish(self, meanings: Mapping[str, str] | None = None) -> None:
+        """`meanings` has words that people may write, and the key that each stands for."""
         for key in self.values:
             if key not in self.asked:
-                hint = did_you_mean(key, list(dict.fromkeys(self.asked)))
+                meant = (meanings or {}).get(key, key)
+                hint = did_you_mean(meant, list(dict.fromkeys(self.asked)))
                 raise InputError(f"{self.where}: the key {key!r} is not known{hint}")

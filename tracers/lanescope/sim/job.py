@@ -14,6 +14,9 @@ from lanescope.trace.table import NONE
 SCHEDULES = ("lockstep", "round-robin", "oldest-first", "random")
 DEFAULT_MAX_BYTES = 2 << 30
 
+Binding = tuple[int, int, int]
+"""A descriptor's set, binding and array element."""
+
 
 @dataclass(eq=False)
 class Buffer:
@@ -56,12 +59,15 @@ class Job:
     dimensions: int = 3
 
     arguments: Sequence[ArgumentValue] = ()  # for a kernel, one for each parameter
-    descriptors: dict[tuple[int, int, int], Buffer] = field(default_factory=dict)
+    descriptors: dict[Binding, Buffer] = field(default_factory=dict)
     push_constants: bytes = b""
     specialisation: dict[int, bytes] = field(default_factory=dict)  # by SpecId
     program_variables: dict[str, Buffer] = field(default_factory=dict)
     """Program-scope variables in global memory. A run adds those that are missing, so give every
     dispatch of one module the same dictionary."""
+
+    shown_as: dict[str, str] = field(default_factory=dict)
+    """Names to show for source files, in place of the module's own."""
 
     schedule: str = "lockstep"
     seed: int = 0

@@ -182,6 +182,17 @@ class Module:
             raise InputError(f"{self.name} has no kernel called {name!r}; it has: {choices}")
         raise InputError(f"{self.name} has several kernels; name one of: {choices}")
 
+    def code_of(self, entry: EntryPoint) -> list[Instruction]:
+        """The instructions of a kernel, and of every function that it can call."""
+        found, functions = list[Instruction](), [entry.function]
+        for function in functions:
+            own = [each for block in function.blocks for each in block.instructions]
+            found += own
+            for call in (each for each in own if each.op == "OpFunctionCall"):
+                if (callee := self.functions.get(call.operands[0])) and callee not in functions:
+                    functions.append(callee)
+        return found
+
     def specialise(self, values: Mapping[int, int]) -> "Module":
         """The module with these bits for its specialisation constants, by SpecId."""
         from lanescope.spirv.reader import read_module

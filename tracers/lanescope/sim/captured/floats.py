@@ -12,10 +12,12 @@ USUAL_ULPS = 16  # the most that OpenCL allows any function of the full profile
 ROUGH_ULPS = 8192  # what it allows the half_ functions, and relaxed mathematics
 
 
-def usual_ulps(module: Module, build_options: str) -> int:
+def usual_ulps(module: Module, build_options: str, kernel: str) -> int:
+    """How far a kernel's floats may be from exact, by the functions that it can reach."""
+    code = module.code_of(module.entry_point(kernel))
     rough = ("OpenCL.std.native_", "OpenCL.std.half_", "OpenCL.std.fast_")
     relaxed = "-cl-fast-relaxed-math" in build_options or "-cl-unsafe-math" in build_options
-    if relaxed or any(each.op.startswith(rough) for each in module.instructions):
+    if relaxed or any(each.op.startswith(rough) for each in code):
         return ROUGH_ULPS
     return USUAL_ULPS
 

@@ -23,7 +23,7 @@ from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandKind, Device, Program
 from lanescope.trace.table import NONE
 
-SOURCE_NAME = "program.cl"
+_SOURCE_NAME = "program.cl"  # What a recording compiles it as. A driver is given text, not a file.
 _ASSUMED_GROUP_SIZE = 256
 _NO_PROBING = ("-D__has_include(file)=0", "-D__has_include_next(file)=0")  # of this machine's files
 
@@ -65,8 +65,8 @@ def device_of(trace: Trace, command: int) -> Device:
 
 def _read_program(program: Program) -> Module:
     if program.spirv:
-        sources = split_sources(program.source, SOURCE_NAME) if program.source else None
-        name = SOURCE_NAME if program.source else "module.spv"
+        sources = split_sources(program.source, _SOURCE_NAME) if program.source else None
+        name = _SOURCE_NAME if program.source else "module.spv"
         constants = {
             each.spec_id: int.from_bytes(each.value, "little") for each in program.constants
         }
@@ -75,7 +75,7 @@ def _read_program(program: Program) -> Module:
     options = parse_build_options(program.options)
     flags = [flag for flag in options.flags if flag != "-Werror"]
     words = [*flags, *options.macros, *_NO_PROBING]
-    return compile_program(program.source, SOURCE_NAME, shlex.join(words))
+    return compile_program(program.source, _SOURCE_NAME, shlex.join(words))
 
 
 class JobMaker:
@@ -130,6 +130,7 @@ class JobMaker:
             int(trace.shapes.dimensions[shape]) or 3,
             arguments,
             program_variables=self.program_variables.setdefault(program, {}),
+            shown_as={_SOURCE_NAME: f"source of {entry.name}"},
             schedule=options.schedule,
             seed=options.seed,
             registers=options.registers if options.device else registers,

@@ -27,11 +27,12 @@ def likely_reason(trace: Trace, job: Job, dispatch: Dispatch, verdict: Verdict) 
 
 def _reasons(trace: Trace, job: Job, dispatch: Dispatch, verdict: Verdict) -> Iterator[str]:
     module = job.module
-    built_ins = {module.built_in(each.result) or "" for each in module.variables}
+    code = module.code_of(module.entry_point(job.kernel))
+    built_ins = {module.built_in(value) or "" for each in code for value in each.used}
     memory = dispatch.allocations[verdict.allocation]
     for fault in dispatch.faults:
-        line = dispatch.code.line[fault.code]
-        yield f"the kernel has a fault ({fault.kind}{f' at line {line}' * bool(line)})"
+        where = f" at line {line}" if (line := dispatch.code.line[fault.code]) else ""
+        yield f"the kernel has a fault ({fault.kind}{where})"
     if not sizes_of(trace, dispatch.command, "local")[0] and knows_its_group(module):
         yield "the kernel depends on its work-group size, and the driver may have chosen another"
     if (other := _concurrent_writer(trace, dispatch.command, memory.buffer)) is not None:
@@ -39,7 +40,7 @@ def _reasons(trace: Trace, job: Job, dispatch: Dispatch, verdict: Verdict) -> It
     if (dispatch.batches.kind == AccessKind.ATOMIC_UPDATE).any():
         yield "its result depends on the order of its atomics, which no device promises"
     if any(name.startswith("Sub") for name in built_ins) or any(
-        each.op.startswith("OpGroupNonUniform") for each in module.instructions
+        each.op.startswith("OpGroupNonUniform") for each in code
     ):
         yield f"it uses subgroups, and the device's may not have {job.device.subgroup_width} lanes"
     if job.program_variables:

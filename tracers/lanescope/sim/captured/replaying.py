@@ -112,7 +112,8 @@ class _Replayer:
             raise InputError("the dispatches before it used up the size budget; replay it alone")
         if options.element:
             scratch, _ = self.maker.job(command)
-            job.only_groups = [group_that_wrote(trace, scratch, *options.element, progress)]
+            group = group_that_wrote(trace, scratch, *options.element, progress, by_struct=True)
+            job.only_groups = [group]
         job.max_bytes = self.bytes_left
         dispatch = run_job(job, progress)
         dispatch.command = command
@@ -121,7 +122,8 @@ class _Replayer:
         capture = trace.capture_of(command)
         assert capture is not None
         program = trace.programs[trace.shapes.program[trace.commands.shape[command]]]
-        ulps = usual_ulps(job.module, program.options) if options.ulps is None else options.ulps
+        usual = usual_ulps(job.module, program.options, job.kernel)
+        ulps = usual if options.ulps is None else options.ulps
         verdict = dispatch.verdict = judge(job, dispatch, capture, buffers, ulps)
         if verdict and verdict.agreement is Agreement.DIFFERENT:
             reason = self.explain and self.explain(replace(trace, dispatches=[dispatch]), dispatch)

@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from lanescope.sim.captured.byte_kinds import write_batches
 from lanescope.sim.engine.run import run_job
 from lanescope.sim.job import Job
 from lanescope.trace.errors import InputError
-from lanescope.trace.geometry import Geometry
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
@@ -18,23 +18,32 @@ from lanescope.trace.table import NONE, spans
 _LANES_AT_ONCE = 1 << 16
 
 
-def group_that_wrote(trace: Trace, job: Job, name: str, index: int, progress: Progress) -> int:
+class _Element(NamedTuple):
+    allocation: int
+    start_bytes: int
+    size_bytes: int
+
+
+def group_that_wrote(
+    trace: Trace, job: Job, name: str, index: int, progress: Progress, *, by_struct: bool = False
+) -> int:
     """Runs the work-groups a batch at a time, starting with those in the element's own place.
 
-    `name` is a parameter's or a buffer's. It changes the job's buffers.
+    `name` is a parameter's or a buffer's. `index` counts numbers, or with `by_struct`, structs
+    where the kernel points to those. It changes the job's buffers.
     """
     job = replace(job, program_variables=deepcopy(job.program_variables))
-    allocation, byte, size = _locate(trace, run_job(replace(job, only_groups=[])), name, index)
-    geometry = Geometry(job.global_size, job.local_size, job.device.subgroup_width)
+    empty = run_job(replace(job, only_groups=[]))  # It runs nothing, but has the allocations.
+    element, geometry = _locate(trace, empty, name, index, by_struct), empty.geometry
     count, at_once = geometry.group_count, max(1, _LANES_AT_ONCE // geometry.lanes_per_group)
-    guess = count * byte // size
+    guess = count * element.start_bytes // empty.allocations[element.allocation].size_bytes
     tried = 0
     nearest_first = np.argsort(abs(np.arange(count) - guess), kind="stable")
     while tried < count:
         progress(tried / count)
         groups = nearest_first[tried : tried + min(at_once, 2 * tried + 1)]
         dispatch = run_job(replace(job, only_groups=groups.tolist()))
-        if (lane := _last_writer(dispatch, allocation, byte)) != NONE:
+        if (lane := _last_writer(dispatch, element)) != NONE:
             return lane // geometry.lanes_per_group
         if not dispatch.stopped:
             tried += len(groups)
@@ -45,27 +54,29 @@ def group_that_wrote(trace: Trace, job: Job, name: str, index: int, progress: Pr
     raise InputError(f"none of its work-groups writes {name}[{index}]")
 
 
-def _locate(trace: Trace, dispatch: Dispatch, name: str, index: int) -> tuple[int, int, int]:
-    """An element's allocation, its first byte in that, and the allocation's size."""
+def _locate(trace: Trace, dispatch: Dispatch, name: str, index: int, by_struct: bool) -> _Element:
     pointers = [each for each in dispatch.arguments if each.allocation != NONE]
     for argument in pointers:
         memory = dispatch.allocations[argument.allocation]
         if memory.buffer != NONE and name in (argument.name, trace.buffer_name(memory.buffer)):
-            start = argument.offset_bytes if name == argument.name else -memory.buffer_offset
-            byte = start + index * np.dtype(memory.dtype).itemsize
-            if not 0 <= byte < memory.size_bytes:
+            size = np.dtype(memory.dtype).itemsize
+            if by_struct and memory.struct and not memory.struct.is_vector:
+                size = memory.struct.size_bytes
+            origin = argument.offset_bytes if name == argument.name else -memory.buffer_offset
+            if not 0 <= origin + index * size < memory.size_bytes:
                 raise InputError(f"{name}[{index}] is outside the buffer")
-            return argument.allocation, byte, memory.size_bytes
-    raise InputError(
-        f"it has no buffer called {name}; it has {', '.join(p.name for p in pointers)}"
-    )
+            return _Element(argument.allocation, origin + index * size, size)
+    names = ", ".join(each.name for each in pointers)
+    raise InputError(f"it has no buffer called {name}; it has {names}")
 
 
-def _last_writer(dispatch: Dispatch, allocation: int, byte: int) -> int:
-    batches = dispatch.batches.take(write_batches(dispatch, allocation))
+def _last_writer(dispatch: Dispatch, element: _Element) -> int:
+    """The lane that last wrote any of an element's bytes, or NONE."""
+    batches = dispatch.batches.take(write_batches(dispatch, element.allocation))
     if not len(batches):
         return NONE
     rows = spans(batches.first, batches.count)
-    into = byte - dispatch.accesses.offset[rows].astype(np.int64)
-    hits = rows[(into >= 0) & (into < np.repeat(batches.size_bytes, batches.count))]
+    starts = dispatch.accesses.offset[rows].astype(np.int64) - element.start_bytes
+    ends = starts + np.repeat(batches.size_bytes, batches.count)
+    hits = rows[(starts < element.size_bytes) & (ends > 0)]
     return int(dispatch.accesses.lane[hits[-1]]) if len(hits) else NONE

@@ -1,7 +1,7 @@
 """Compares what a replay wrote with what the real device wrote."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,24 +9,27 @@ from numpy.typing import NDArray
 from lanescope.sim.captured.byte_kinds import Kind, byte_kinds, written_bytes
 from lanescope.sim.captured.floats import TYPICAL_SAMPLE, typical_size, ulps_apart, within_rounding
 from lanescope.sim.job import Buffer, Job
-from lanescope.trace.captures import Capture, Snapshot
-from lanescope.trace.lanes import Dispatch
+from lanescope.trace.captures import Capture
+from lanescope.trace.lanes import Allocation, Dispatch
+from lanescope.trace.scalars import scalar_in
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted
 from lanescope.trace.verdict import Agreement, Verdict
 
+_Bytes = NDArray[np.uint8]
+_MOST_ULPS = (1 << 63) - 1  # that a trace can hold
 
-@dataclass
-class _Comparison:
-    """Of one allocation. Each differing value is known by its first byte."""
+
+class _Differences(NamedTuple):
+    """Some values of one allocation and type that differ. They sort by the first's place."""
 
     allocation: int
-    inexact: int = 0  # floats that differ within tolerance
-    wrong: int = 0
-    max_ulps: int = 0
-    first_wrong: int = NONE
-    first_inexact: int = NONE
-    values: str = ""  # of the first that is wrong
+    first_byte: int
+    values: int  # how many
+    tolerated: bool
+    max_ulps: int
+    ours: str  # the first's value in the replay
+    theirs: str
 
 
 def judge(
@@ -35,97 +38,102 @@ def judge(
     """None where nothing can be compared. `buffers` are as the replay left them."""
     if dispatch.stopped or any(each.after is None for each in capture.snapshots):
         return None
-    rows = {
+    allocation_of = {
         captured.snapshot: argument.allocation
         for captured, argument in zip(capture.arguments, dispatch.arguments, strict=True)
         if captured.snapshot != NONE
     }
     partial = job.only_groups is not None
     if partial and not any(
-        written_bytes(dispatch, row, atomically=False).any() for row in rows.values()
+        written_bytes(dispatch, row, atomically=False).any() for row in allocation_of.values()
     ):
         return None
+    found: list[_Differences] = []
     with np.errstate(all="ignore"):
-        found = [
-            _compare(job, dispatch, row, capture.snapshots[index], buffers[index].data, ulps)
-            for index, row in rows.items()
-        ]
-    max_ulps = max((each.max_ulps for each in found), default=0)
-    if wrong := [each for each in found if each.wrong]:
-        count = sum(each.wrong for each in wrong)
-        element, name = _element(dispatch, wrong[0].allocation, wrong[0].first_wrong)
+        for snapshot, row in allocation_of.items():
+            theirs = capture.snapshots[snapshot].after
+            assert theirs is not None
+            found += _compare(job, dispatch, row, buffers[snapshot].data, theirs, ulps)
+    if found:
+        return _verdict_on(found, dispatch, ulps)
+    what = "that these work-groups wrote" if partial else "of its buffers"
+    return Verdict(Agreement.IDENTICAL, f"Every byte {what} equals the device's.")
+
+
+def _verdict_on(found: list[_Differences], dispatch: Dispatch, ulps: int) -> Verdict:
+    wrong = [each for each in found if not each.tolerated]
+    first, count = min(wrong or found), sum(each.values for each in wrong or found)
+    max_ulps = max(each.max_ulps for each in found)
+    memory = dispatch.allocations[first.allocation]
+    name = scalar_in(memory, first.first_byte).name
+    if wrong:
         message = (
-            f"{counted(count, 'value differs', 'values differ')}. {name} is {wrong[0].values}."
+            f"{counted(count, 'value differs', 'values differ')}. "
+            f"{name} is {first.ours} here and {first.theirs} on the device."
         )
-        return Verdict(Agreement.DIFFERENT, message, max_ulps, count, wrong[0].allocation, element)
-    if inexact := [each for each in found if each.inexact]:
-        count, first = sum(each.inexact for each in inexact), inexact[0]
-        element, name = _element(dispatch, first.allocation, first.first_inexact)
+    else:
         message = (
             f"{counted(count, 'float differs', 'floats differ')} by at most "
             f"{counted(max_ulps, 'ULP')}, from {name} on."
         )
         if max_ulps > ulps:
             message += f" Those past {ulps} ULPs are near zero, where cancellation magnifies them."
-        return Verdict(
-            Agreement.WITHIN_TOLERANCE, message, max_ulps, count, first.allocation, element
-        )
-    what = "that these work-groups wrote" if partial else "of its buffers"
-    return Verdict(Agreement.IDENTICAL, f"Every byte {what} equals the device's.")
-
-
-def _element(dispatch: Dispatch, allocation: int, byte: int) -> tuple[int, str]:
-    memory = dispatch.allocations[allocation]
-    element = byte // np.dtype(memory.dtype).itemsize
-    return element, f"{memory.name}[{element}]"
+    agreement = Agreement.DIFFERENT if wrong else Agreement.WITHIN_TOLERANCE
+    element = first.first_byte // np.dtype(memory.dtype).itemsize
+    return Verdict(agreement, message, max_ulps, count, first.allocation, element)
 
 
 def _compare(
-    job: Job, dispatch: Dispatch, row: int, snapshot: Snapshot, ours: NDArray[np.uint8], ulps: int
-) -> _Comparison:
+    job: Job, dispatch: Dispatch, row: int, ours: _Bytes, theirs: _Bytes, ulps: int
+) -> Iterator[_Differences]:
     """Both sides start from the same bytes, so those that neither wrote are equal."""
-    found, theirs = _Comparison(row), snapshot.after
-    assert theirs is not None
     differs = ours != theirs
     if not differs.any():
-        return found
+        return
     written = written_bytes(dispatch, row, atomically=False)
     if job.only_groups is not None:  # The other work-groups have added to what atomics update.
         differs &= written & ~written_bytes(dispatch, row, atomically=True)
     kinds = byte_kinds(job.module, dispatch, row)
     differs &= kinds != Kind.PADDING
 
-    firsts: list[tuple[int, str]] = []
     for size in (Kind.DOUBLE, Kind.FLOAT, Kind.HALF):
         starts = np.flatnonzero(kinds[: max(len(kinds) - size + 1, 0)] == size)
         typical = typical_size(_floats_at(theirs, starts[written[starts]][:TYPICAL_SAMPLE], size))
         starts = starts[np.any([differs[starts + at] for at in range(size)], axis=0)]
-        if not len(starts):
-            continue
+        differs[starts[:, None] + np.arange(size)] = False  # They are dealt with here.
         a, b = _floats_at(ours, starts, size), _floats_at(theirs, starts, size)
-        for at in range(size):
-            differs[starts + at] = False
         apart, near = ulps_apart(a, b), within_rounding(a, b, ulps, typical)
-        found.max_ulps = max(found.max_ulps, min(int(apart.max()), (1 << 63) - 1))
-        found.inexact += int(near.sum())
-        found.wrong += int((~near).sum())
-        if near.any():
-            found.first_inexact = int(starts[near][0])
-        for at in np.flatnonzero(~near)[:1]:
-            firsts.append((int(starts[at]), f"{a[at]!s} here and {b[at]!s} on the device"))
-
-    dtype = np.dtype(dispatch.allocations[row].dtype)
-    if len(elements := np.unique(np.flatnonzero(differs) // dtype.itemsize)):
-        found.wrong += len(elements)
-        start = int(elements[0]) * dtype.itemsize
-        a, b = (
-            np.resize(each[start : start + dtype.itemsize], dtype.itemsize)
-            for each in (ours, theirs)
-        )
-        firsts.append((start, f"{a.view(dtype)[0]!s} here and {b.view(dtype)[0]!s} on the device"))
-    found.first_wrong, found.values = min(firsts, default=(NONE, ""))
-    return found
+        for tolerated in (False, True):
+            if len(chosen := np.flatnonzero(near == tolerated)):
+                at, most = chosen[0], min(int(apart[chosen].max()), _MOST_ULPS)
+                yield _Differences(
+                    row, int(starts[at]), len(chosen), tolerated, most, str(a[at]), str(b[at])
+                )
+    if differs.any():
+        yield _exact_differences(dispatch.allocations[row], row, differs, ours, theirs)
 
 
-def _floats_at(data: NDArray[np.uint8], starts: NDArray[np.intp], size: int) -> NDArray[Any]:
+def _exact_differences(
+    memory: Allocation, row: int, differs: NDArray[np.bool_], ours: _Bytes, theirs: _Bytes
+) -> _Differences:
+    """Of the bytes that are part of no float."""
+    places = np.flatnonzero(differs)
+    count = len(np.unique(_starts_of_values(memory, places)))
+    _, start, dtype = scalar_in(memory, int(places[0]))
+    a, b = (  # The buffer may end within the value.
+        np.resize(each[start : start + dtype.itemsize], dtype.itemsize).view(dtype)[0]
+        for each in (ours, theirs)
+    )
+    return _Differences(row, start, count, False, 0, str(a), str(b))
+
+
+def _starts_of_values(memory: Allocation, places: NDArray[np.intp]) -> NDArray[np.intp]:
+    """For each byte, where the element or the member that holds it starts."""
+    size = memory.struct.size_bytes if memory.struct else np.dtype(memory.dtype).itemsize
+    within, of_place = np.unique(places % size, return_inverse=True)
+    starts = np.array([scalar_in(memory, byte).offset_bytes for byte in within.tolist()])
+    return np.asarray(places - places % size + starts[of_place])
+
+
+def _floats_at(data: _Bytes, starts: NDArray[np.intp], size: int) -> NDArray[Any]:
     return np.ravel(data[starts[:, None] + np.arange(size)].view(f"f{size:d}"))

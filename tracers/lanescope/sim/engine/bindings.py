@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.sim.job import ArgumentValue, Buffer, Job, LocalMemory, Pointer
+from lanescope.sim.job import ArgumentValue, Binding, Buffer, Job, LocalMemory, Pointer
 from lanescope.spirv.module import EntryPoint, Module, Parameter
 from lanescope.spirv.structs import struct_of
 from lanescope.spirv.types import Type
@@ -113,7 +113,7 @@ class Bindings:
             self.allocations[row].writable = buffer.writable
         return row
 
-    def _descriptor_type(self, binding: tuple[int, int, int]) -> Type | None:
+    def _descriptor_type(self, binding: Binding) -> Type | None:
         for variable in self._module.variables:
             if self._module.descriptor_of(variable.result) == binding[:2]:
                 return self._module.types[variable.type].pointee

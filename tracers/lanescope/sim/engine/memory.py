@@ -20,6 +20,7 @@ from lanescope.sim.engine.residents import LaneSet, Now, Places
 from lanescope.sim.operations.operation import Function, Value
 from lanescope.trace.lanes import AccessKind, Allocation, FaultKind, Space
 from lanescope.trace.run import Access
+from lanescope.trace.scalars import scalar_in
 from lanescope.trace.units import counted
 
 REPORTED = np.uint64(0xFFFF << NUMBER_SHIFT)
@@ -257,16 +258,24 @@ def _assemble(
 
 
 def _describe(allocation: Allocation, offset: int, size: int) -> str:
-    """Some bytes of an allocation, as elements if they are whole ones."""
-    element = np.dtype(allocation.dtype).itemsize
-    if offset % element or size % element:
-        return f"{counted(size, 'byte')} at byte {offset:,} of {allocation.name}"
-    if offset == 0 and size == allocation.size_bytes:
-        return allocation.name
-    first, last = offset // element, (offset + size) // element - 1
-    return f"{allocation.name}[{first}{f'..{last}' if last > first else ''}]"
+    """Some bytes of an allocation, as the source would name them if it can."""
+    element, first = _element_bytes(allocation), scalar_in(allocation, offset)
+    if offset % element == 0 and size % element == 0:
+        if offset == 0 and size == allocation.size_bytes:
+            return allocation.name
+        low, high = offset // element, (offset + size) // element - 1
+        return f"{allocation.name}[{low}..{high}]" if high > low else f"{allocation.name}[{low}]"
+    if (first.offset_bytes, first.dtype.itemsize) == (offset, size):
+        return first.name
+    return f"{counted(size, 'byte')} at byte {offset:,} of {allocation.name}"
 
 
 def _extent(allocation: Allocation) -> str:
-    elements = allocation.size_bytes // np.dtype(allocation.dtype).itemsize
+    elements = allocation.size_bytes // _element_bytes(allocation)
     return f"{counted(elements, 'element')} ({counted(allocation.size_bytes, 'byte')})"
+
+
+def _element_bytes(allocation: Allocation) -> int:
+    """Of what an index counts in the source: a number, a vector or a struct."""
+    struct = allocation.struct
+    return struct.size_bytes if struct else np.dtype(allocation.dtype).itemsize

@@ -48,6 +48,8 @@ def _run(job: Job, progress: Progress) -> Dispatch:
     _attach_program_variables(job, program, bindings.rows)
     dispatch.code, dispatch.functions = program.code, program.functions
     dispatch.allocations = program.allocations
+    for source in dispatch.sources:
+        source.name = job.shown_as.get(source.name, source.name)
     _fit(job, program, dispatch)
     # Freeing a large block makes glibc keep later ones, so that temporaries stop faulting in.
     np.empty(30 << 20, np.uint8)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from lanescope.devices.toml_table import did_you_mean
 from lanescope.sim.engine.bindings import is_signed, specialised
-from lanescope.sim.job import SCHEDULES, ArgumentValue, Buffer, Job, LocalMemory, Pointer
+from lanescope.sim.job import SCHEDULES, ArgumentValue, Binding, Buffer, Job, LocalMemory, Pointer
 from lanescope.sim.launch.buffers import make_buffer
 from lanescope.sim.launch.elements import Element, element_of, pack
-from lanescope.sim.launch.model import ArgumentSpec, Binding, BufferAt, DispatchSpec, Launch
+from lanescope.sim.launch.model import ArgumentSpec, BufferAt, DispatchSpec, Launch
 from lanescope.sim.launch.sizes import geometry_of, triple
 from lanescope.spirv.module import EntryPoint, Module, Parameter
 from lanescope.spirv.types import Type
@@ -173,15 +173,7 @@ def _resources(module: Module) -> list[_Resource]:
 
 
 def _used_by(module: Module, entry: EntryPoint) -> set[int]:
-    """The ids that a kernel uses, or any function that it calls."""
-    used: set[int] = set()
-    waiting = [entry.function]
-    while waiting:
-        blocks = waiting.pop().blocks
-        new = {value for block in blocks for each in block.instructions for value in each.used}
-        waiting += [module.functions[value] for value in new - used if value in module.functions]
-        used |= new
-    return used
+    return {value for each in module.code_of(entry) for value in each.used}
 
 
 def _push_constants(module: Module, entry: EntryPoint, spec: DispatchSpec) -> bytes:

@@ -4,13 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lanescope.devices.model import DeviceModel, load_device
-from lanescope.sim.job import DEFAULT_MAX_BYTES, LocalMemory
+from lanescope.sim.job import DEFAULT_MAX_BYTES, Binding, LocalMemory
 from lanescope.spirv.compilers import compile_program
 from lanescope.spirv.module import Module
 
 Number = int | float
-Binding = tuple[int, int, int]
-"""A descriptor's set, binding and array element."""
 
 
 @dataclass(frozen=True)

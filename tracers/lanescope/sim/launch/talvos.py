@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lanescope.devices.toml_table import did_you_mean
+from lanescope.sim.job import Binding
 from lanescope.sim.launch import model
 from lanescope.sim.launch.elements import SCALAR_NAMES, to_array
 from lanescope.sim.launch.tokens import Tokens
@@ -36,7 +37,7 @@ class _Script:
         self.launch = launch
         self.program: model.KernelSource | None = None
         self.entry_name = ""
-        self.descriptors: dict[model.Binding, str] = {}
+        self.descriptors: dict[Binding, str] = {}
         self.constants: dict[int, bytes] = {}
         self.loops: list[tuple[int, int]] = []  # where each body starts, and its turns left
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from lanescope.devices.model import DeviceModel
 from lanescope.devices.toml_table import TomlTable, parse_toml, read_bytes
-from lanescope.sim.job import SCHEDULES, LocalMemory
+from lanescope.sim.job import SCHEDULES, Binding, LocalMemory
 from lanescope.sim.launch import model
 from lanescope.sim.launch.dumps import STYLES
 from lanescope.trace.errors import InputError
@@ -23,7 +23,10 @@ ACCESS = {"read-write": (True, True), "read": (True, False), "write": (False, Tr
 
 def parse_launch(text: str, folder: Path = Path(), where: str = "the launch") -> model.Launch:
     """Files that it names are looked for from `folder`."""
-    return launch_from_table(parse_toml(text, where), folder, where)
+    values = parse_toml(text, where)
+    if isinstance(values.get("step"), list):
+        raise InputError(f"{where} is a lesson, not a launch file; open it with `lanescope FILE`")
+    return launch_from_table(values, folder, where)
 
 
 def launch_from_table(values: object, folder: Path, where: str) -> model.Launch:
@@ -168,7 +171,7 @@ def _dispatch(table: TomlTable, folder: Path) -> model.DispatchSpec:
     return spec
 
 
-def _binding(key: str, where: str) -> model.Binding:
+def _binding(key: str, where: str) -> Binding:
     found = re.fullmatch(r"(?:([0-9]{1,9}), ?)??([0-9]{1,9})(?:\[([0-9]{1,9})\])?", key)
     if not found:
         raise InputError(f'{where}: {key!r} must be a binding such as 1, "0,1" or "0,1[2]"')
