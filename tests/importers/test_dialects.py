@@ -141,6 +141,11 @@ def test_the_intercept_layers_decorations(tmp_path):
     assert (trace.commands.kind[1], trace.commands.size_bytes[1]) == (CommandKind.READ, 256)
 
 
+def test_a_launch_of_more_than_two_billion_items(tmp_path):
+    trace = imported(tmp_path, intercept(event(f"k GWS[ {2**33} ] LWS[ {2**40} ]", 0, 1, 1.1)))
+    assert shape(trace, 0, "global") == (2**33, 1, 1)
+
+
 def test_whole_numbers_written_with_a_point(tmp_path):
     events = json.loads(json.dumps(intercept(*launch(3, 0, 10, 5))), parse_int=float)
     trace = imported(tmp_path, events)

@@ -48,6 +48,7 @@ FORMS = {
     "times as text": json.dumps([e | {"ts": str(e["ts"]), "dur": "15.5"} for e in EVENTS]),
     "exponents": PLAIN.replace("15.5", "1.55e1"),
     "a raw Windows path outside": r'{"traceName": "C:\Users\x", "traceEvents": ' + PLAIN + "}",
+    "a replacement character of its own": '{"note": "\ufffd", "traceEvents": ' + PLAIN + "}",
     "gzip": gzip.compress(PLAIN.encode()),
     "gzip of UTF-16": gzip.compress(PLAIN.encode("utf-16")),
     "bzip2": bz2.compress(PLAIN.encode()),
@@ -149,6 +150,24 @@ def test_a_pipe_is_read(tmp_path):
     writer = threading.Thread(target=pipe.write_bytes, args=[FORMS["gzip"]], daemon=True)
     writer.start()
     assert figures(open_trace(pipe)) == RIGHT
+
+
+def test_a_bomb_in_a_pipe_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "_FREE_BYTES", 1 << 20)
+    os.mkfifo(pipe := tmp_path / "pipe")
+    bomb = bz2.compress(b"[" + b" " * (8 << 20))
+    threading.Thread(target=pipe.write_bytes, args=[bomb], daemon=True).start()
+    with pytest.raises(InputError, match="inflates more than"):
+        open_trace(pipe)
+
+
+def test_an_end_finds_its_beginning_however_the_blocks_fall(tmp_path, any_block_size):
+    """An id that is an object, or a thread written as text, must not part the two."""
+    begin = {"ph": "B", "pid": 1, "tid": 7, "ts": 0, "name": "outer"}
+    load = {"pid": 1, "ts": 1, "name": "load", "id2": {"local": "0x1"}}
+    end = {"ph": "E", "pid": 1, "tid": "7", "ts": 900}
+    trace = imported(tmp_path, [begin, load | {"ph": "b"}, load | {"ph": "e"}, *EVENTS, end])
+    assert (problems(trace), trace.calls.end_ns.tolist()) == ("", [900_000, 1000])
 
 
 def test_progress_rises_and_can_cancel(tmp_path, monkeypatch):

@@ -3,9 +3,13 @@
 import re
 from dataclasses import dataclass
 
+from lanescope.trace.bounds import LARGEST
 from lanescope.trace.run import CallKind, CommandKind
 
 Triple = tuple[int, int, int]
+
+LARGEST_GROUP = (1 << 31) - 1
+"""Of a group's size or a count of groups: it fits its column, and so does their product."""
 
 
 @dataclass(frozen=True)
@@ -90,9 +94,9 @@ def transfer(label: str) -> Work | None:
     return Work(call[0], command_kind(call[0], details), int(size[1] or size[2]) if size else 0)
 
 
-def triple(text: str, rest: int = 1) -> Triple:
+def triple(text: str, rest: int = 1, most: int = LARGEST) -> Triple:
     """The first three numbers in `text`; all 0 if it has none."""
-    numbers = [min(int(digits), (1 << 31) - 1) for digits in re.findall(r"\d{1,18}", text)]
+    numbers = [min(int(digits), most) for digits in re.findall(r"\d{1,18}", text)]
     x, y, z = [*numbers, rest, rest][:3] if numbers else (0, 0, 0)
     return x, y, z
 
@@ -109,7 +113,8 @@ def pti_work(label: str, *, counts_groups: bool) -> Work:
         return work
     if not (shape := _PTI_SHAPE.search(label)):
         return Work(label)
-    (x, y, z), local = triple(shape[1]), triple(shape[2])
+    x, y, z = triple(shape[1], most=LARGEST_GROUP if counts_groups else LARGEST)
+    local = triple(shape[2], most=LARGEST_GROUP)
     size = (x * local[0], y * local[1], z * local[2]) if counts_groups else (x, y, z)
     return Work(
         label[: shape.start()].rstrip(),

@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lanescope.importers.api_names import Work, copy_kind
-from lanescope.importers.draft import Draft
-from lanescope.importers.events import Events, Label, Mask
-from lanescope.importers.numbers import Integers, whole_number
-from lanescope.trace.joins import distinct_rows, find, follow, latest
+from lanescope.importers.api_names import LARGEST_GROUP, Work, copy_kind
+from lanescope.importers.draft import Draft, find_ids
+from lanescope.importers.events import Events, Label, Mask, Track
+from lanescope.importers.numbers import whole_number
+from lanescope.trace.joins import Integers, find, follow, latest
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CommandKind, Device, Queue, Shapes
+from lanescope.trace.run import CommandKind, Device, Queue
 from lanescope.trace.table import NONE
 
 ARGUMENTS = ("correlation", "bytes", "grid", "block", "registers per thread", "shared memory")
@@ -22,7 +22,6 @@ _KINDS = {
     "gpu_memset": CommandKind.FILL,
     "memset": CommandKind.FILL,
 }
-_LARGEST_SIZE = (1 << 31) - 1
 
 
 def recognises(events: Events) -> bool:
@@ -34,19 +33,13 @@ def read(events: Events) -> Trace:
     is_command = events.labelled(kind_of)
     draft.set_calls(~is_command)
     set_commands(draft, is_command)
-    processes = events.process_names
-    devices: dict[str, int] = {}
 
-    def make(row: int) -> Queue:
-        track = draft.track_of(row)
-        if track.process not in devices:
-            devices[track.process] = len(devices)
-            name = processes.get(track.process) or f"Device {track.process}".strip()
-            draft.trace.devices.append(Device(name))
+    def make(track: Track) -> Queue:
+        title = events.process_names.get(track.process) or f"Device {track.process}".strip()
         name = events.thread_name(track) or f"Queue {track.thread}".strip()
-        return Queue(name, devices[track.process], whole_number(track.process))
+        return Queue(name, draft.device(track.process, Device(title)), whole_number(track.process))
 
-    draft.set_queues(events.slices.track[draft.command_rows].astype(np.int64), make)
+    draft.set_queues_by_track(events.tracks, make)
     link(draft, lambda label: True)
     return draft.finished()
 
@@ -67,28 +60,31 @@ def set_commands(draft: Draft, chosen: Mask) -> None:
         return
 
     def size(key: str, default: int = 0, item: int = 0) -> Integers:
-        return np.clip(events.argument(key, rows, default, item), 0, _LARGEST_SIZE)
+        return np.clip(events.argument(key, rows, default, item), 0, LARGEST_GROUP)
 
     columns = {"registers": size("registers per thread"), "local_bytes": size("shared memory")}
     for item, axis in enumerate("xyz"):
         columns[f"local_{axis}"] = size("block", min(item, 1), item)
         columns[f"global_{axis}"] = size("grid", min(item, 1), item) * columns[f"local_{axis}"]
     columns["dimensions"] = np.where(columns["global_z"] > 1, 3, 1 + (columns["global_y"] > 1))
-    first, shape = distinct_rows(*columns.values())
-    draft.trace.shapes = Shapes(**{name: column[first] for name, column in columns.items()})
-    draft.change_commands(shape=np.where(columns["global_x"] > 0, shape, NONE))
+    draft.set_shapes(columns, columns["global_x"] > 0)
 
 
 def link(draft: Draft, may_launch: Callable[[Label], bool]) -> None:
     """Finds each command's call: by `correlation`, or else along a flow."""
-    events, commands = draft.events, draft.trace.commands
+    events = draft.events
     if len(events.values("correlation")):
         offered = events.argument("correlation", draft.call_rows)
         offered = np.where(events.labelled(may_launch)[draft.call_rows], offered, NONE)
         wanted = events.argument("correlation", draft.command_rows)
-        draft.link(np.where(wanted == NONE, NONE, find(offered, wanted)))
-    if not len(events.flows) or (draft.trace.commands.call != NONE).all():
-        return
+        draft.link(find_ids(offered, wanted))
+    if len(events.flows) and (draft.trace.commands.call == NONE).any():
+        _link_along_flows(draft)
+
+
+def _link_along_flows(draft: Draft) -> None:
+    """A flow leaves the call around its source, and reaches the command around its end."""
+    events, commands = draft.events, draft.trace.commands
     sources, ends = (events.flows.take(events.flows.is_source == side) for side in (True, False))
     track = events.slices.track[draft.command_rows]
     command = latest(track, commands.start_ns, ends.track, ends.time_ns)

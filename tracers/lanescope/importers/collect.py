@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from lanescope.importers.damage import Damage
 from lanescope.importers.events import Events, Flows, Label, Slices, Track, Values
-from lanescope.importers.numbers import Integers, integers, nanoseconds, whole_number
+from lanescope.importers.numbers import integers, nanoseconds, whole_number
 from lanescope.importers.scan import AnyEvent, Event, Scanner
-from lanescope.trace.joins import pair_ends
+from lanescope.trace.joins import Integers, pair_ends
 from lanescope.trace.run import NO_TIME
 from lanescope.trace.table import Table
 
@@ -165,6 +165,7 @@ class _Collector:
             numbers = np.fromiter(ids, np.int64)
         except (ValueError, TypeError, OverflowError):
             numbers = np.array([whole_number(id, -1) for id in ids], np.int64)
+            # Ids that are no numbers get negative ones, below NONE.
             for at in np.flatnonzero(numbers < 0):
                 numbers[at] = -2 - self.flow_ids[_text(ids[at])]
         if "Flow_" in f"{events[0].cat} {events[-1].cat}":
@@ -173,15 +174,22 @@ class _Collector:
         kind = self.flow_kinds.of(events, attrgetter("cat", "ph", "pid", "tid"))
         self.flows.append(Flows(family=kind, id=numbers, time_ns=times[0]))
 
+    def _close_slices(self, slices: Slices) -> None:
+        """Gives each slice that a "B" or "b" began the time of its end event."""
+        # As text, as for tracks. Keys that were objects are so already, and their neighbours too.
+        stacks = Numbering()
+        merged = np.array([stacks[_track(pid, tid), id] for pid, tid, id in _texts(self.stacks)])
+        stack, time, row = np.concatenate(self.halves, axis=1)
+        begins, ends = pair_ends(merged[stack], time, row >= 0)
+        if len(begins):
+            slices.end_ns[row[begins]] = time[ends]
+        self.damage[Damage.UNCLOSED] += int((row >= 0).sum()) - len(begins)
+        self.damage[Damage.UNOPENED] += int((row < 0).sum()) - len(ends)
+
     def finish(self, scanner: Scanner) -> Events:
         slices, flows = _drain(Slices, self.slices), _drain(Flows, self.flows)
         if self.halves:
-            stack, time, row = np.concatenate(self.halves, axis=1)
-            begins, ends = pair_ends(stack, time, row >= 0)
-            if len(begins):
-                slices.end_ns[row[begins]] = time[ends]
-            self.damage[Damage.UNCLOSED] += int((row >= 0).sum()) - len(begins)
-            self.damage[Damage.UNOPENED] += int((row < 0).sum()) - len(ends)
+            self._close_slices(slices)
 
         # As text, since one file may spell a thread both as 7 and as "7".
         labels, tracks, families = Numbering(), Numbering(), Numbering()

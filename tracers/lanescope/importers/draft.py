@@ -1,7 +1,8 @@
 """A trace under construction: the steps that every dialect takes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,8 +10,8 @@ from numpy.typing import ArrayLike
 from lanescope.importers.api_names import Work, call_kind
 from lanescope.importers.damage import Damage
 from lanescope.importers.events import Events, Label, Mask, Track
-from lanescope.importers.numbers import Integers, whole_number
-from lanescope.trace.joins import distinct_rows, find, follow, latest
+from lanescope.importers.numbers import whole_number
+from lanescope.trace.joins import Integers, Keys, distinct_rows, find, follow, latest
 from lanescope.trace.model import Names, Source, Trace
 from lanescope.trace.run import (
     NO_TIME,
@@ -26,6 +27,8 @@ from lanescope.trace.run import (
 )
 from lanescope.trace.table import NONE
 
+Key = TypeVar("Key", bound=tuple[str | int, ...])
+
 
 class Draft:
     """Its times are the file's, and its commands are in the file's order."""
@@ -36,18 +39,21 @@ class Draft:
         self.names = Names()
         self.call_rows: Integers = np.empty(0, np.int64)  # the slice of each call
         self.command_rows: Integers = np.empty(0, np.int64)
+        self._devices: dict[Hashable, int] = {}
 
     def finished(self) -> Trace:
         return replace(self.trace, names=list(self.names))
 
     def change_commands(self, **columns: ArrayLike) -> None:
+        self.events.allow_cancel()  # nearly every step ends here
         self.trace.commands = self.trace.commands.replace(**columns)
 
-    def device(self, device: Device) -> int:
-        """The index of `device`, which is added unless there is an equal one."""
-        if device not in self.trace.devices:
+    def device(self, key: Hashable, device: Device) -> int:
+        """The index of the device with this key. If there is none yet, `device` becomes it."""
+        if key not in self._devices:
+            self._devices[key] = len(self.trace.devices)
             self.trace.devices.append(device)
-        return self.trace.devices.index(device)
+        return self._devices[key]
 
     def set_calls(self, chosen: Mask, name_of: Callable[[str], str] = str) -> None:
         """Makes a call of each chosen slice, in order of time, and a thread of each track."""
@@ -56,14 +62,12 @@ class Draft:
         rows = rows[np.argsort(start[rows], kind="stable")]
         if (start[rows[1:]] == start[rows[:-1]]).any():  # then the outer call comes first
             rows = rows[np.lexsort((~end[rows], start[rows]))]
+        events.allow_cancel()
         slices = events.slices.take(rows)
         labels, label = self._labels_of(rows)
         names = [name_of(label.name) for label in labels]
         first, thread = distinct_rows(slices.track)
-        processes = events.process_names
-        self.trace.threads = [
-            self._thread(events.tracks[at], processes) for at in slices.track[first]
-        ]
+        self.trace.threads = [self._thread(events.tracks[at]) for at in slices.track[first]]
         self.trace.calls = Calls(
             name=np.array([self.names[name] for name in names], np.int32)[label],
             kind=np.array([call_kind(name) for name in names], np.uint8)[label],
@@ -73,7 +77,8 @@ class Draft:
         )
         self.call_rows = rows
 
-    def _thread(self, track: Track, processes: dict[str, str]) -> Thread:
+    def _thread(self, track: Track) -> Thread:
+        processes = self.events.process_names
         number = whole_number(track.thread, NONE)
         plain = track.thread if number == NONE else f"Thread {track.thread}"
         name = self.events.thread_name(track) or plain or processes.get(track.process) or "Host"
@@ -82,14 +87,24 @@ class Draft:
     def set_commands(self, rows: Integers, describe: Callable[[Label], Work]) -> None:
         """Makes a command of each of the slices `rows`."""
         labels, label = self._labels_of(rows)
-        self.command_rows = rows
-        self.trace.commands = Commands(
-            start_ns=self.events.slices.start_ns[rows], end_ns=self.events.slices.end_ns[rows]
-        )
-        self.describe_commands(list(map(describe, labels)), label)
+        self._set_commands(rows, list(map(describe, labels)), label)
 
-    def describe_commands(self, works: Sequence[Work], which: Integers) -> None:
-        """Says that command i is `works[which[i]]`."""
+    def set_commands_of_two_apis(
+        self, rows: Integers, level_zero: Mask, describe: Callable[[Label, bool], Work]
+    ) -> None:
+        """The same for Intel's tools, in which a label means one thing on Level Zero and another
+        on OpenCL. They all time Level Zero with events of their own, of host scope."""
+        label = self.events.slices.label[rows]
+        first, which = distinct_rows(label, level_zero.view(np.uint8))
+        labels = [self.events.labels[at] for at in label[first]]
+        self._set_commands(rows, list(map(describe, labels, level_zero[first].tolist())), which)
+        self.flag(level_zero, CommandFlag.HOST_SCOPE_EVENT | CommandFlag.INJECTED_EVENT)
+
+    def _set_commands(self, rows: Integers, works: Sequence[Work], which: Integers) -> None:
+        """Command i is the slice `rows[i]`, and does `works[which[i]]`."""
+        slices = self.events.slices
+        self.command_rows = rows
+        self.trace.commands = Commands(start_ns=slices.start_ns[rows], end_ns=slices.end_ns[rows])
         shaped = np.array([work.global_size[0] > 0 for work in works], bool)
         self.trace.shapes = Shapes.from_rows([_shape(w) for w in works if w.global_size[0]])
         self.change_commands(
@@ -100,6 +115,22 @@ class Draft:
             self.change_commands(shape=np.where(shaped, np.cumsum(shaped) - 1, NONE)[which])
         if any(work.size_bytes for work in works):
             self.change_commands(size_bytes=np.array([work.size_bytes for work in works])[which])
+
+    def set_shapes(self, columns: dict[str, Integers], has_shape: Mask) -> None:
+        """From the columns of `Shapes`, with a row for each command. Equal rows become one."""
+        first, shape = distinct_rows(*columns.values())
+        self.trace.shapes = Shapes(**{name: column[first] for name, column in columns.items()})
+        self.change_commands(shape=np.where(has_shape, shape, NONE))
+
+    def set_queues_by_track(
+        self, keys: Sequence[Key], make: Callable[[Key], Queue], *, sort: bool = False
+    ) -> None:
+        """Puts the commands of tracks with one key on one queue. `keys` has one for each track.
+        Queues come in the order of their tracks, or with `sort`, of their keys."""
+        numbers = {key: at for at, key in enumerate(dict.fromkeys(sorted(keys) if sort else keys))}
+        track = self.events.slices.track
+        by_command = self.events.by_track((numbers[key] for key in keys), self.command_rows)
+        self.set_queues(by_command, lambda row: make(keys[track[row]]))
 
     def set_queues(self, key: Integers, make: Callable[[int], Queue]) -> None:
         """Puts commands with one key on one queue, which is made from the first one's slice."""
@@ -138,7 +169,7 @@ class Draft:
             if len(rows := np.flatnonzero(chosen)):
                 ids = events.argument("id", own)
                 scopes = events.process_of(rows), events.process_of(own)
-                stage = np.where(ids == NONE, NONE, find(events.argument("id", rows), ids, scopes))
+                stage = find_ids(events.argument("id", rows), ids, scopes)
                 times = follow(stage, events.slices.start_ns[rows], NO_TIME)
                 self.change_commands(**{column: times})
 
@@ -168,6 +199,11 @@ class Draft:
         label = self.events.slices.label[rows]
         first, which = distinct_rows(label)
         return [self.events.labels[at] for at in label[first]], which
+
+
+def find_ids(ids: Integers, wanted: Integers, scopes: tuple[Keys, Keys] | None = None) -> Integers:
+    """As `joins.find`, but what has no id does not match something else that has none."""
+    return np.where(wanted == NONE, NONE, find(ids, wanted, scopes))
 
 
 def merge_tiles(draft: Draft, tiled: Mask, ids: Integers) -> Integers:

@@ -5,14 +5,14 @@ Names and tracks repeat, so a dialect looks at each distinct one in Python, and 
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.importers.damage import Damage
-from lanescope.importers.numbers import Integers
+from lanescope.trace.joins import Integers
 from lanescope.trace.run import NO_TIME
 from lanescope.trace.table import NONE, Column, Table
 
@@ -68,7 +68,8 @@ class Events:
     notes: dict[str, list[dict[str, Any]]]  # the args of the other "M" events, by name
     header: Callable[[str], Any]
     damage: Counter[Damage]
-    not_drawn: Counter[str] = field(default_factory=Counter)
+    not_drawn: Counter[str]
+    allow_cancel: Callable[[], None] = lambda: None  # to call between long steps
 
     def labelled(self, test: Callable[[Label], object]) -> Mask:
         """Which slices have a label that passes."""
@@ -88,6 +89,10 @@ class Events:
         """A small number for each slice's process."""
         numbers: dict[str, int] = {}
         return self.by_track((numbers.setdefault(p, len(numbers)) for p, _ in self.tracks), rows)
+
+    def by_label(self, value: Callable[[Label], int], rows: Integers) -> Integers:
+        """Gives each of the slices `rows` the value of its label."""
+        return np.fromiter(map(value, self.labels), np.int64)[self.slices.label[rows]]
 
     def values(self, key: str) -> Values:
         return self.arguments.get(key) or Values()

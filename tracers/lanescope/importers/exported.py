@@ -1,17 +1,15 @@
 """The JSON that `lanescope export` writes: a Chrome trace that also describes its own tracks."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from lanescope.importers.api_names import Work
-from lanescope.importers.draft import Draft
-from lanescope.importers.events import Events, Label
-from lanescope.importers.numbers import Integers
+from lanescope.importers.draft import Draft, find_ids
+from lanescope.importers.events import Events
 from lanescope.trace.errors import InputError
-from lanescope.trace.joins import distinct_rows, find
+from lanescope.trace.joins import Integers, find
 from lanescope.trace.manifest import decode
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import (
@@ -21,7 +19,6 @@ from lanescope.trace.run import (
     Device,
     Problem,
     Queue,
-    Shapes,
     Syncs,
     Thread,
     Waits,
@@ -37,7 +34,9 @@ UNPLACED = "lanescope_command"
 COMMAND_CATEGORIES = {
     CommandKind.KERNEL: "kernel",
     CommandKind.FILL: "gpu_memset",
-    **{kind: f"gpu_memcpy,{kind.name.lower()}" for kind in CommandKind if 1 <= kind <= 3},
+    CommandKind.WRITE: "gpu_memcpy,write",
+    CommandKind.READ: "gpu_memcpy,read",
+    CommandKind.COPY: "gpu_memcpy,copy",
     **{kind: f"command,{kind.name.lower()}" for kind in CommandKind if kind >= CommandKind.MAP},
 }
 CALL_CATEGORIES = {kind: f"call,{kind.name.lower()}" for kind in CallKind}
@@ -124,15 +123,11 @@ def _within(index: Integers, length: int) -> Integers:
     return np.where((index >= 0) & (index < length), index, NONE)
 
 
-def _by_label(draft: Draft, rows: Integers, value: Callable[[Label], int]) -> Integers:
-    return np.fromiter(map(value, draft.events.labels), np.int64)[draft.events.slices.label[rows]]
-
-
 def _read_calls(draft: Draft, threads: list[Thread]) -> None:
     events, trace, rows = draft.events, draft.trace, draft.call_rows
     kinds = {category: kind for kind, category in CALL_CATEGORIES.items()}
     trace.calls = trace.calls.replace(
-        kind=_by_label(draft, rows, lambda label: kinds.get(label.category, CallKind.OTHER)),
+        kind=events.by_label(lambda label: kinds.get(label.category, CallKind.OTHER), rows),
         queue=_within(events.argument("queue", rows), len(trace.queues)),
         status=events.argument("status", rows, 0),
     )
@@ -150,9 +145,7 @@ def _read_shapes(draft: Draft) -> None:
     for key, name in SHAPE_TRIPLES.items():
         for item, axis in enumerate("xyz"):
             columns[f"{name}_{axis}"] = events.argument(key, rows, 0, item)
-    first, shape = distinct_rows(*columns.values())
-    draft.trace.shapes = Shapes(**{name: column[first] for name, column in columns.items()})
-    draft.change_commands(shape=np.where(np.any(list(columns.values()), axis=0), shape, NONE))
+    draft.set_shapes(columns, np.logical_or.reduce(list(columns.values())))
 
 
 def _read_commands(draft: Draft) -> None:
@@ -169,18 +162,21 @@ def _read_commands(draft: Draft) -> None:
     ids = np.concatenate([events.argument("id", rows), [one.id for one in unplaced]])
     order = np.argsort(ids, kind="stable")
     commands, ids = commands.take(order), ids[order].astype(np.int64)
-    call = find(events.argument("id", draft.call_rows), commands.call.astype(np.int64))
     trace.commands = commands.replace(
-        call=np.where(commands.call == NONE, NONE, call),
+        call=find_ids(events.argument("id", draft.call_rows), commands.call.astype(np.int64)),
         queue=_within(commands.queue.astype(np.int64), len(trace.queues)),
     )
+    _read_waits(draft, ids, unplaced)
 
+
+def _read_waits(draft: Draft, ids: Integers, unplaced: list[Unplaced]) -> None:
+    """Those of commands, and of the host. `ids` has each command's."""
+    events, trace = draft.events, draft.trace
     waits, saw = events.values("waits"), events.values("saw")
-    edges = np.array([(one.id, on) for one in unplaced for on in one.waits], np.int64).reshape(
-        -1, 2
-    )
-    waiter = find(ids, np.append(events.argument("id", waits.row.astype(np.int64)), edges[:, 0]))
-    on = find(ids, np.append(waits.value, edges[:, 1]))
+    edges = np.array([(one.id, on) for one in unplaced for on in one.waits], np.int64)
+    more_waiters, more_awaited = edges.reshape(-1, 2).T
+    waiter = find(ids, np.append(events.argument("id", waits.row.astype(np.int64)), more_waiters))
+    on = find(ids, np.append(waits.value, more_awaited))
     edge = np.flatnonzero((waiter != NONE) & (on != NONE))
     edge = edge[np.argsort(waiter[edge], kind="stable")]
     trace.waits = Waits(command=waiter[edge], on=on[edge])

@@ -4,12 +4,12 @@ import re
 
 import numpy as np
 
-from lanescope.importers.api_names import Work, command_kind, transfer, triple
+from lanescope.importers.api_names import LARGEST_GROUP, Work, command_kind, transfer, triple
 from lanescope.importers.damage import Damage
-from lanescope.importers.draft import Draft
+from lanescope.importers.draft import Draft, find_ids
 from lanescope.importers.events import Events, Label, Track
 from lanescope.importers.numbers import whole_number
-from lanescope.trace.joins import find, follow
+from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandFlag, CommandKind, Device, Queue
 from lanescope.trace.table import NONE
@@ -49,8 +49,7 @@ def read(events: Events) -> Trace:
 
     calls, commands = draft.call_rows, draft.command_rows
     call_ids, ids = events.argument("id", calls), events.argument("id", commands)
-    call = find(call_ids, ids, (events.process_of(calls), events.process_of(commands)))
-    call[ids == NONE] = NONE
+    call = find_ids(call_ids, ids, (events.process_of(calls), events.process_of(commands)))
     draft.link(call)
     blocking = events.labelled(_is_blocking)[calls]
     draft.flag(follow(call, blocking, False).astype(bool), CommandFlag.BLOCKING)
@@ -93,7 +92,7 @@ def _work(label: Label) -> Work:
         text[: first.start()],
         dimensions=min(size.count("x") + 1, 3),
         global_size=triple(size),
-        local_size=triple(part(r" S?LWS\[([^\]]*)\]")),
+        local_size=triple(part(r" S?LWS\[([^\]]*)\]"), most=LARGEST_GROUP),
         offset=triple(part(r" GWO\[([^\]]*)\]"), rest=0),
         local_bytes=whole_number(part(r" SLM=(\d+)")),
         private_bytes=whole_number(part(r" TPM=(\d+)")),
@@ -117,33 +116,31 @@ def _set_queues(draft: Draft, staged: bool) -> None:
     keys = [_queue_key(track, staged) for track in events.tracks]
     if len(labels) == 1:
         keys = [next(iter(labels)) if key[1] == NONE else key for key in keys]
-    numbers = {key: at for at, key in enumerate(sorted(set(keys)))}
-    devices: dict[tuple[str, str], int] = {}
+    first_label = next(iter(labels.values()), None)
 
-    def make(row: int) -> Queue:
-        process, number = key = keys[events.slices.track[row]]
-        queue = Queue("Unknown queue" if number == NONE else f"Queue {number}")
-        queue.process = whole_number(process)
+    def make(key: QueueKey) -> Queue:
+        process, number = key
         label = labels.get(key)
-        if label:
-            queue.in_order = label["order"] == "IOQ"
-            if label["family"]:
-                queue.engine_ordinal = int(label["family"])
-                queue.engine_index = int(label["index"] or 0)
-        # A queue with no label is taken to be on the first device.
-        label = label or next(iter(labels.values()), None)
-        place = (label["indices"], label["device"]) if label else ("", "")
-        if place not in devices:
-            devices[place] = len(devices)
-            is_cpu = bool(label and "CPU" in (label["type"] or ""))
-            draft.trace.devices.append(Device(place[1] or "Device", "OpenCL", is_cpu=is_cpu))
-        queue.device = devices[place]
+        queue = Queue(
+            "Unknown queue" if number == NONE else f"Queue {number}",
+            _device(draft, label or first_label),  # with no label, it is taken to be the first
+            whole_number(process),
+            in_order=label["order"] == "IOQ" if label else None,
+        )
+        if label and label["family"]:
+            queue.engine_ordinal = int(label["family"])
+            queue.engine_index = int(label["index"] or 0)
         return queue
 
-    rows = draft.command_rows
-    draft.set_queues(events.by_track(map(numbers.__getitem__, keys), rows), make)
-    events.damage[Damage.QUEUE_LOST] += int(
-        events.by_track((n == NONE for _, n in keys), rows).sum()
-    )
+    draft.set_queues_by_track(keys, make, sort=True)
+    lost = events.by_track((number == NONE for _, number in keys), draft.command_rows)
+    events.damage[Damage.QUEUE_LOST] += int(lost.sum())
     if staged and not any(t.thread.endswith("0") for t in events.tracks if "." in t.thread):
         events.damage[Damage.QUEUE_AMBIGUOUS] += sum(n % 10 == 0 for _, n in labels if n > 0)
+
+
+def _device(draft: Draft, label: re.Match[str] | None) -> int:
+    if label is None:
+        return draft.device(None, Device("Device", "OpenCL"))
+    device = Device(label["device"] or "Device", "OpenCL", is_cpu="CPU" in (label["type"] or ""))
+    return draft.device((label["indices"], label["device"]), device)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from lanescope.importers import chrome
-from lanescope.importers.draft import Draft
+from lanescope.importers.draft import Draft, find_ids
 from lanescope.importers.events import Events, Label
-from lanescope.importers.numbers import Integers, whole_number
-from lanescope.trace.joins import distinct_rows, find, follow, latest
+from lanescope.importers.numbers import whole_number
+from lanescope.trace.joins import Integers, distinct_rows, follow, latest
 from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME, CallKind, CommandFlag, Device, Queue, Syncs, Waits
 from lanescope.trace.table import NONE
@@ -69,17 +69,15 @@ def _set_queues(draft: Draft) -> Integers:
     stream = events.by_track(by_track, rows)
     for key in ("stream", "sycl queue"):
         stream = np.where((stated := events.argument(key, rows)) != NONE, stated, stream)
-    devices: dict[str, int] = {}
+    noun = "Queue" if api == "SYCL" else "Stream"
 
     def make(row: int) -> Queue:
         track, number = draft.track_of(row), stream[rows.searchsorted(row)]
-        if track.process not in devices:
-            devices[track.process] = len(devices)
-            draft.trace.devices.append(_device(events, track.process, api))
-        name = (
-            track.thread if number == NONE else f"{'Queue' if api == 'SYCL' else 'Stream'} {number}"
+        return Queue(
+            track.thread if number == NONE else f"{noun} {number}",
+            draft.device(track.process, _device(events, track.process, api)),
+            in_order=True if api in ("CUDA", "HIP") else None,
         )
-        return Queue(name, devices[track.process], in_order=api in ("CUDA", "HIP") or None)
 
     unnumbered = np.where(stream == NONE, events.slices.track[rows], NONE)
     draft.set_queues(distinct_rows(events.process_of(rows), stream, unnumbered)[1], make)
@@ -138,8 +136,9 @@ def _add_synchronisation(draft: Draft, stream: Integers) -> None:
     scopes = events.process_of(draft.command_rows), events.process_of(rows)
 
     def queue_under(key: str) -> Integers:
-        return follow(find(stream, events.argument(key, rows), scopes), queue)
+        return follow(find_ids(stream, events.argument(key, rows), scopes), queue)
 
+    # The last command before the event was recorded, and the first after the wait for it.
     recorded = latest(queue, order, queue_under("wait_on_stream"), events.argument(_RECORD, rows))
     waiter = latest(queue[::-1], -order[::-1], queue_under("stream"), -own)
     waiter = np.where(waiter == NONE, NONE, len(queue) - 1 - waiter)
@@ -147,7 +146,7 @@ def _add_synchronisation(draft: Draft, stream: Integers) -> None:
     first, _ = distinct_rows(waiter[edge], recorded[edge])
     trace.waits = Waits(command=waiter[edge][first], on=recorded[edge][first])
 
-    call = np.where(own == NONE, NONE, find(events.argument("correlation", draft.call_rows), own))
+    call = find_ids(events.argument("correlation", draft.call_rows), own)
     kind = follow(call, trace.calls.kind)
     waited = (kind == CallKind.WAIT) & (recorded != NONE)
     trace.syncs = Syncs(call=call[waited], command=recorded[waited])

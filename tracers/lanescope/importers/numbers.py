@@ -11,12 +11,12 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.trace.joins import Integers
 from lanescope.trace.run import NO_TIME
 
-Integers = NDArray[np.int64]
-
 PAIR = 1 << 62
-"""Marks the id `k.c` (execution c of appended command k), which is `PAIR | k << 30 | c`."""
+"""Marks the id `k.c` (execution c of appended command k): `PAIR | k << PAIR_SHIFT | c`."""
+PAIR_SHIFT = 30
 
 EXACT_MICROSECONDS = 2.0**43
 """Below this, a double tells nanoseconds apart."""
@@ -81,7 +81,9 @@ def integers(rows: Integers, values: list[Any]) -> tuple[Integers, Integers]:
 def _integers_in(value: Any) -> list[int]:
     words = map(str, value) if isinstance(value, list) else str(value).split(",")
     found = [_ID.fullmatch(word) for word in words]
-    return [int(id[3]) if id[3] else PAIR | int(id[1]) << 30 | int(id[2]) for id in found if id]
+    return [
+        int(id[3]) if id[3] else PAIR | int(id[1]) << PAIR_SHIFT | int(id[2]) for id in found if id
+    ]
 
 
 def whole_number(value: Any, default: int = 0, limit: int = 1 << 63) -> int:

@@ -8,10 +8,10 @@ from lanescope.importers.api_names import Work, pti_work, transfer
 from lanescope.importers.damage import Damage
 from lanescope.importers.draft import Draft, merge_tiles
 from lanescope.importers.events import Events, Label, Mask, Track
-from lanescope.importers.numbers import PAIR, Integers, whole_number
-from lanescope.trace.joins import distinct_rows, find, follow
+from lanescope.importers.numbers import PAIR, PAIR_SHIFT, whole_number
+from lanescope.trace.joins import Integers, find, follow
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CommandFlag, CommandKind, Device, Queue
+from lanescope.trace.run import CommandKind, Device, Queue
 from lanescope.trace.table import NONE
 
 ARGUMENTS = ("id",)
@@ -46,26 +46,23 @@ def read(events: Events) -> Trace:
     tiled = ran & events.labelled(lambda label: _TILE.search(label.name))
     ran[merge_tiles(draft, tiled, ids)] = False
     rows = np.flatnonzero(ran)
-    draft.set_commands(rows, lambda label: Work(label.name))
-    draft.set_stages(queued, submitted)
 
     # onetrace has both APIs in one file. Only Level Zero's ids are pairs, but for its oldest.
-    calls_opencl = any(name.startswith("cl") for name in draft.names if transfer(name))
-    calls_level_zero = any(re.match("ze[A-Z]", name) for name in draft.names)
-    level_zero = (ids[rows] >= PAIR) | (calls_level_zero and not calls_opencl)
-    first, which = distinct_rows(events.slices.label[rows], level_zero.view(np.uint8))
-    labels = [events.labels[at] for at in events.slices.label[rows[first]]]
-    draft.describe_commands(list(map(_work, labels, level_zero[first])), which)
+    names = [label.name for label in events.labels]
+    names_opencl = any(name.startswith("cl") and transfer(name) for name in names)
+    names_level_zero = any(re.match("ze[A-Z]", name) for name in names)
+    level_zero = (ids[rows] >= PAIR) | (names_level_zero and not names_opencl)
+    draft.set_commands_of_two_apis(rows, level_zero, _work)
+    draft.set_stages(queued, submitted)
 
-    has_level_zero = bool(level_zero.any()) or calls_level_zero
-    has_opencl = not level_zero.all() or calls_opencl
+    has_level_zero = bool(level_zero.any()) or names_level_zero
+    has_opencl = not level_zero.all() or names_opencl
     draft.trace.made_by = "ze_tracer" if not has_opencl else "cl_tracer"
     if has_opencl and has_level_zero:
         draft.trace.made_by = "onetrace"
     draft.trace.epoch_ns = whole_number(_clocks(events).get("CLOCK_REALTIME"), limit=1 << 62)
-    draft.device(Device("Device", "Level Zero" if has_level_zero else "OpenCL"))
+    draft.trace.devices = [Device("Device", "Level Zero" if has_level_zero else "OpenCL")]
     _set_queues(draft)
-    draft.flag(level_zero, CommandFlag.HOST_SCOPE_EVENT | CommandFlag.INJECTED_EVENT)
     _link(draft, ids[rows], level_zero)
     return draft.finished()
 
@@ -88,13 +85,12 @@ def _set_queues(draft: Draft) -> None:
         (track.process, found[1] if (found := _TRACK.fullmatch(track.thread)) else "")
         for track in events.tracks
     ]
-    numbers = {key: at for at, key in enumerate(dict.fromkeys(keys))}
 
-    def make(row: int) -> Queue:
-        process, handle = keys[events.slices.track[row]]
+    def make(key: tuple[str, str]) -> Queue:
+        process, handle = key
         return Queue(f"Queue {handle}" if handle else "Unknown queue", 0, whole_number(process))
 
-    draft.set_queues(events.by_track(map(numbers.__getitem__, keys), draft.command_rows), make)
+    draft.set_queues_by_track(keys, make)
     lost = events.by_track((not handle for _, handle in keys), draft.command_rows)
     events.damage[Damage.QUEUE_LOST] += int(lost.sum())
 
@@ -112,7 +108,7 @@ def _link(draft: Draft, ids: Integers, level_zero: Mask) -> None:
         events.process_of(draft.command_rows) * 2 + level_zero,
     )
     direct = find(listed.value, ids, scopes)
-    appended = find(listed.value, np.where(ids >= PAIR, (ids - PAIR) >> 30, NONE), scopes)
+    appended = find(listed.value, np.where(ids >= PAIR, (ids - PAIR) >> PAIR_SHIFT, NONE), scopes)
     draft.link(follow(np.where(direct != NONE, direct, appended), call_of_slice[rows]))
 
     executes = any("ExecuteCommandLists" in name for name in draft.names)

@@ -11,12 +11,11 @@ from lanescope.importers import chrome, exported, intercept, kineto, onetrace, s
 from lanescope.importers.collect import collect
 from lanescope.importers.damage import Damage, as_problems
 from lanescope.importers.events import Events
-from lanescope.importers.numbers import Integers
 from lanescope.importers.scan import Scanner
 from lanescope.importers.text import text_blocks
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import reading
-from lanescope.trace.joins import follow
+from lanescope.trace.joins import Integers, follow
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.run import NO_TIME, CommandFlag, Problem
@@ -41,7 +40,8 @@ def import_trace(path: str | Path, progress: Progress = ignore_progress) -> Trac
 
 def _import(file: BufferedReader, title: str, progress: Progress) -> Trace:
     events = _read_events(file, lambda share: progress(share * _READING_SHARE))
-    progress(_READING_SHARE)
+    events.allow_cancel = lambda: progress(_READING_SHARE)
+    events.allow_cancel()
     dialect = next(dialect for dialect in DIALECTS if dialect.recognises(events))
     trace: Trace = dialect.read(events)
     damage, not_drawn, programs = events.damage, +events.not_drawn, events.process_names
@@ -49,8 +49,7 @@ def _import(file: BufferedReader, title: str, progress: Progress) -> Trace:
     progress(0.95)
     if dialect is not exported:  # whose commands were put in order, and checked, before
         _order_commands(trace)
-        progress(0.97)
-        _check_stamps(trace, damage)
+        _check_stamps(trace, damage, lambda share: progress(0.97 + 0.02 * share))
         progress(0.99)
         _start_at_zero(trace)
         trace.title = title
@@ -91,8 +90,8 @@ def _order_commands(trace: Trace) -> None:
     trace.syncs = syncs.replace(command=row[syncs.command]).take(np.argsort(syncs.call))
 
 
-def _check_stamps(trace: Trace, damage: Counter[Damage]) -> None:
-    suspect = stamps.impossible(trace)
+def _check_stamps(trace: Trace, damage: Counter[Damage], progress: Progress) -> None:
+    suspect = stamps.impossible(trace, progress)
     damage[Damage.IMPOSSIBLE_STAMPS] += int(suspect.sum())
     flags = trace.commands.flags | suspect * np.uint16(CommandFlag.SUSPECT)
     trace.commands = trace.commands.replace(flags=flags)

@@ -5,6 +5,7 @@ import numpy as np
 from lanescope.importers.events import Mask
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
+from lanescope.trace.progress import Progress
 from lanescope.trace.run import NO_TIME, CallKind, CommandKind
 from lanescope.trace.table import NONE
 
@@ -12,14 +13,18 @@ _SECOND_NS = 10**9
 _EDGE_NS = 50_000
 """Profilers align each command on its own, so neighbours may overlap by about this much."""
 _OUTLIER_FACTOR = 50
+_UNLINKED_MARGINS = 30
+"""A command with no call may have been submitted before the host's calls were traced."""
 
 
-def impossible(trace: Trace) -> Mask:
+def impossible(trace: Trace, progress: Progress) -> Mask:
     """Which commands have such stamps. They must be in the order of submission."""
     commands = trace.commands
     stamped = commands.timed()
     found = stamped & (commands.end_ns < commands.start_ns)
-    for rule in (_outside_the_run, _stuck, _longer_than_the_run, _spans_its_successor):
+    rules = (_outside_the_run, _stuck, _longer_than_the_run, _spans_its_successor)
+    for done, rule in enumerate(rules):
+        progress(done / len(rules))
         if (trusted := stamped & ~found).any():
             found |= trusted & rule(trace, trusted)
     return found
@@ -46,9 +51,8 @@ def _outside_the_run(trace: Trace, trusted: Mask) -> Mask:
     first, last = int(calls.start_ns.min()), int(max(calls.start_ns.max(), calls.end_ns.max()))
     margin = max(2 * (last - first), _SECOND_NS)
     called = follow(commands.call, calls.start_ns, first)
-    early = commands.start_ns < np.where(
-        commands.call == NONE, first - 30 * margin, called - margin
-    )
+    earliest = np.where(commands.call == NONE, first - _UNLINKED_MARGINS * margin, called - margin)
+    early = commands.start_ns < earliest
     waits = calls.start_ns[(calls.kind == CallKind.FINISH) | (calls.kind == CallKind.WAIT)]
     late = (commands.end_ns > last + margin) & (called <= waits.max(initial=NO_TIME))
     # If no command is near the host's calls, the clocks differ and the durations are still good.

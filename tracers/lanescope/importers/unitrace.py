@@ -7,15 +7,17 @@ import numpy as np
 from lanescope.importers.api_names import Work, pti_work
 from lanescope.importers.draft import Draft, merge_tiles
 from lanescope.importers.events import Events, Label, Track
-from lanescope.importers.numbers import Integers, whole_number
-from lanescope.trace.joins import distinct_rows, find, follow
+from lanescope.importers.numbers import whole_number
+from lanescope.trace.joins import Integers, find, follow
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CallKind, CommandFlag, Device, EngineGroup, Queue, Syncs
+from lanescope.trace.run import CallKind, Device, EngineGroup, Queue, Syncs
 from lanescope.trace.table import NONE
 
 ARGUMENTS = ("id",)
 
-_PROCESS = re.compile(r"(?:RANK \d+ )?(HOST|DEVICE)<([^>]*)>\s*(?:\[(.*)\])?\s*(.*)")
+_PROCESS = re.compile(
+    r"(?:RANK \d+ )?(?:HOST|DEVICE)<(?P<host>[^>]*)>\s*(?:\[(?P<product>.*)\])?\s*(?P<address>.*)"
+)
 _ENGINE = re.compile(r"Engine<(\d{1,9}),\s*(\d{1,9})>")
 _OPENCL = re.compile(r"\bCL\b")
 _TILE = re.compile(r"Tile #\d+: ")
@@ -38,45 +40,41 @@ def read(events: Events) -> Trace:
     tiled = on_device & events.labelled(lambda label: _TILE.match(label.name))
     on_device[merge_tiles(draft, tiled, ids)] = False
     rows = np.flatnonzero(on_device)
-    draft.set_commands(rows, lambda label: Work(label.name))
-
-    opencl = events.on_track(lambda track: _OPENCL.search(events.thread_name(track)))[rows]
-    first, which = distinct_rows(events.slices.label[rows], opencl.view(np.uint8))
-    labels = [events.labels[at] for at in events.slices.label[rows[first]]]
-    draft.describe_commands(list(map(_work, labels, opencl[first])), which)
-    draft.flag(~opencl, CommandFlag.HOST_SCOPE_EVENT | CommandFlag.INJECTED_EVENT)
+    opencl = events.on_track(lambda track: _OPENCL.search(events.thread_name(track)))
+    draft.set_commands_of_two_apis(rows, ~opencl[rows], _work)
     _set_queues(draft)
     _link(draft, ids[rows])
     return draft.finished()
 
 
-def _work(label: Label, opencl: bool) -> Work:
-    return pti_work(_TILE.sub("", label.name).strip('"'), counts_groups=not opencl)
+def _work(label: Label, level_zero: bool) -> Work:
+    return pti_work(_TILE.sub("", label.name).strip('"'), counts_groups=level_zero)
 
 
 def _set_queues(draft: Draft) -> None:
     """Overlapping slices spill onto more tracks with the same label, which are one queue."""
-    events, trace = draft.events, draft.trace
-    keys = [(track.process, _queue_name(events, track)) for track in events.tracks]
-    numbers = {key: at for at, key in enumerate(dict.fromkeys(keys))}
-    processes = events.process_names
-    devices: dict[object, int] = {}
+    events = draft.events
 
-    def make(row: int) -> Queue:
-        process, name = keys[events.slices.track[row]]
-        found = _PROCESS.fullmatch(processes.get(process, ""))
-        place = (found[2], found[4]) if found else process  # ranks may share a device
-        if place not in devices:
-            devices[place] = len(devices)
-            title = (found[3] or f"Device {found[4]}".strip()) if found else "Device"
-            trace.devices.append(Device(title, "OpenCL" if _OPENCL.search(name) else "Level Zero"))
-        queue = Queue(name, devices[place], whole_number(process))
+    def make(key: tuple[str, str]) -> Queue:
+        process, name = key
+        api = "OpenCL" if _OPENCL.search(name) else "Level Zero"
+        queue = Queue(name, _device(draft, process, api), whole_number(process))
         if engine := _ENGINE.search(name):
             queue.engine_ordinal, queue.engine_index = int(engine[1]), int(engine[2])
-            _note_engine(trace.devices[queue.device], queue, computes="Copy" not in name)
+            _note_engine(draft.trace.devices[queue.device], queue, computes="Copy" not in name)
         return queue
 
-    draft.set_queues(events.by_track(map(numbers.__getitem__, keys), draft.command_rows), make)
+    keys = [(track.process, _queue_name(events, track)) for track in events.tracks]
+    draft.set_queues_by_track(keys, make)
+
+
+def _device(draft: Draft, process: str, api: str) -> int:
+    """Ranks that share a device each have a process for it, with the same host and address."""
+    found = _PROCESS.fullmatch(draft.events.process_names.get(process, ""))
+    if not found:
+        return draft.device(process, Device("Device", api))
+    name = found["product"] or f"Device {found['address']}".strip()
+    return draft.device((found["host"], found["address"]), Device(name, api))
 
 
 def _queue_name(events: Events, track: Track) -> str:
