@@ -187,3 +187,19 @@ def test_a_barrier_may_take_its_flags_from_a_variable(space, kinds):
     body = f"""local int t[64]; t[l] = i; cl_mem_fence_flags flags = CLK_{space}_MEM_FENCE;
     barrier(flags); mem_fence(flags); b[i] = t[63 - l];"""
     assert [each.kind for each in found_in(body)] == kinds
+
+
+def test_all_the_races_between_a_loops_passes_have_one_fix():
+    body = f"""local int t[64], u[64]; t[l] = i; {BARRIER}
+    for (int s = 32; s; s /= 2) if (l < s) {{
+        t[l] += t[l + s];
+        u[l] = t[l + s];
+    }}"""
+    races = [each for each in found_in(body) if each.kind == "data-race"]
+    assert len(races) == 2
+    assert all("at the end of its body" in race.fix for race in races)
+
+
+def test_an_index_below_zero_gets_advice_on_the_lower_edge():
+    (found,) = found_in("if (i < n) b[i] = a[i] - a[i - 1];")
+    assert "lower edge" in found.fix

@@ -179,6 +179,64 @@ def test_code_that_synchronises_through_atomics_has_no_proven_race(body, schedul
     assert {(race.severity, race.confidence) for race in found} == {("note", "likely")}
 
 
+SPIN = """for (bool done = false; !done;)
+    if (%s) {
+        %s; a[0] += i; %s;
+        done = true;
+    }"""
+FENCE, LOCAL_FENCE = "mem_fence(CLK_GLOBAL_MEM_FENCE)", "mem_fence(CLK_LOCAL_MEM_FENCE)"
+TAKE, OPEN = "atomic_cmpxchg(flag, 0, 1) == 0", "atomic_xchg(flag, 0)"
+EXPLICIT = "atomic_exchange_explicit((global atomic_int *)flag, %d, memory_order_%s, %s)"
+
+
+def c11_lock(taking, opening, scope="memory_scope_device"):
+    return SPIN % (EXPLICIT % (1, taking, scope) + " == 0", "", EXPLICIT % (0, opening, scope))
+
+
+LOCKS = {
+    "two fences": (SPIN % (TAKE, FENCE, f"{FENCE}; {OPEN}"), True),
+    "acquire and release": (c11_lock("acquire", "release"), True),
+    "a flag": (FLAG.replace("{} b[0]", f"{{}} {FENCE}; b[0]") % "atomic_or(flag, 0)", True),
+    "no release fence": (SPIN % (TAKE, FENCE, OPEN), False),
+    "a fence too late": (SPIN % (TAKE, FENCE, f"{OPEN}; {FENCE}"), False),
+    "fences of the wrong space": (SPIN % (TAKE, LOCAL_FENCE, f"{LOCAL_FENCE}; {OPEN}"), False),
+    "relaxed": (c11_lock("relaxed", "release"), False),
+    "too narrow": (c11_lock("acquire", "release", "memory_scope_work_group"), False),
+    "two locks": (
+        (SPIN % (TAKE, FENCE, f"{FENCE}; {OPEN}")).replace("flag", "flag + i % 2"),
+        False,
+    ),
+    "one that skips it": (
+        SPIN % (f"i == 9 || {TAKE}", FENCE, f"{FENCE}; if (i != 9) {OPEN}"),
+        False,
+    ),
+    "a counter": (f"a[i] = i; {FENCE}; if (atomic_inc(flag)) {{ {FENCE}; b[i] = a[0]; }}", False),
+}
+
+
+@pytest.mark.parametrize("schedule", ["lockstep", "random"])
+@pytest.mark.parametrize("name", LOCKS)
+def test_only_a_lock_with_its_fences_is_cleared(name, schedule):
+    body, sound = LOCKS[name]
+    assert (races(body, schedule=schedule, build_options="-cl-std=CL2.0") == []) == sound
+
+
+@pytest.mark.parametrize("schedule", ["lockstep", "random"])
+@pytest.mark.parametrize(
+    ("body", "same_value"),
+    [
+        ("tile[0] = a[3];\n b[i] = tile[0];", True),
+        ("b[63] = 7;\n b[i] = b[63];", True),
+        ("if (l) b[63] = 0;\n b[i] = b[63];", False),
+        ("tile[0] = l / 7;\n b[i] = tile[0];", False),
+    ],
+)
+def test_a_race_in_which_all_store_one_value_says_so(body, same_value, schedule):
+    found = races(body, schedule=schedule)
+    assert {race.details["same_value"] for race in found} == {same_value}
+    assert {"The result depends" in race.message for race in found} == {not same_value}
+
+
 @pytest.mark.parametrize(
     "body",
     [

@@ -4,5 +4,5 @@ The rules read the record of one dispatch, through a `subject.Subject`.
 
 - For cost, `sites` sums the traffic of each instruction, and `metrics` totals it.
 - For races, `entries` cuts accesses into cells, `sharing` keeps those that `ordering` (barriers)
-  does not order, `races` pairs them, and `atomic_order` asks whether atomics order a pair.
+  does not order, and `races` pairs them. `atomic_order` and `locks` ask if atomics order a pair.
 """

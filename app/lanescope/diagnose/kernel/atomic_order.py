@@ -2,7 +2,8 @@
 
 They may if, after the first access, its work-group writes with an atomic, and then the second's
 work-group reads with one and uses the result. Whether they really do depends on what the program
-makes of that result, and on fences, so such a race is never called proven.
+makes of that result, and on fences, so such a race is never called proven. `locks` clears
+the pairs that they plainly do order.
 """
 
 import re
@@ -28,9 +29,7 @@ class AtomicOrder:
     """A value for each pair."""
 
     possible: Bools
-    tested: (
-        Bools  # and the kernel branches after that read, as it does to wait for a lock or a flag
-    )
+    tested: Bools  # and the kernel branches after that read, as when it waits for a lock
 
 
 def atomic_order(subject: Subject, pairs: Pairs) -> AtomicOrder:
@@ -47,9 +46,10 @@ def atomic_order(subject: Subject, pairs: Pairs) -> AtomicOrder:
     branches = (runs.steps_before + runs.length)[ends_in_branch]
     tested = branches.searchsorted(batches.step[second]) > branches.searchsorted(released)
 
+    # The two accesses may be to the lock itself, one of them a plain store or a volatile load.
     on_the_lock = signals.signals(first, first_group) & signals.signals(second, second_group)
     on_the_lock &= signals.atomic[first] | signals.atomic[second]
-    return AtomicOrder(possible | on_the_lock, possible & tested | on_the_lock)
+    return AtomicOrder(possible | on_the_lock, (possible & tested) | on_the_lock)
 
 
 class _Signals:
@@ -62,9 +62,8 @@ class _Signals:
         polls = dispatch.code.volatile[batches.code]
         polls &= is_any(batches.allocation, batches.allocation[atomic])
         polls = (polls | atomic) & among(batches.kind, READS)
-        self._polls = polls & is_any(
-            batches.code, used_results(dispatch, distinct(batches.code[polls]))
-        )
+        used = used_results(dispatch, distinct(batches.code[polls]))
+        self._polls = polls & is_any(batches.code, used)
         self._polled = is_any(batches.allocation, batches.allocation[self._polls])
 
         requests = requests_of(dispatch)

@@ -62,6 +62,7 @@ class Entries:
 
     @cached_property
     def value(self) -> NDArray[Any]:
+        """What was read from or written to the cell, as an unsigned integer."""
         dispatch = self.dispatch
         positions = record.value_positions(dispatch, self.access, self.batch)
         positions += self.cell * self.cell_bytes - dispatch.accesses.offset[self.access]
@@ -78,7 +79,8 @@ class Sweep:
         offsets = record.stretches(stretches.first, stretches.count, dispatch.accesses.offset)[0]
         self.cell_bytes = record.common_size(sizes, offsets)
         self.cell: NDArray[Any] = divided(offsets, self.cell_bytes)
-        self._counts, self._reach = stretches.count, None
+        self._counts = stretches.count  # the cells of each stretch
+        self._reach = None  # the cells of each access, unless each has one
         if (sizes != self.cell_bytes).any():
             self._counts = stretches.count * (sizes // self.cell_bytes)
             self._reach = np.repeat(sizes // self.cell_bytes, stretches.count)
@@ -89,13 +91,18 @@ class Sweep:
         first, count = self._stretches.first, self._stretches.count
         return self._for_cells(record.stretches(first, count, self._dispatch.accesses.lane)[0])
 
+    def cells_rise(self) -> bool:
+        """The usual case, and a quick proof that no cell is touched twice."""
+        return bool((self.cell[1:] > self.cell[:-1]).all())
+
     def touches_each_cell_once(self) -> bool:
-        if (self.cell[1:] > self.cell[:-1]).all():
+        if self.cells_rise():
             return True
         cells = np.sort(self.cell)
         return bool((cells[1:] != cells[:-1]).all())
 
     def spread(self, per_stretch: NDArray[Any]) -> NDArray[Any]:
+        """From a value for each stretch to one for each cell."""
         return np.repeat(per_stretch, self._counts)
 
     def entries(self, rows: Ints | None = None) -> Entries:

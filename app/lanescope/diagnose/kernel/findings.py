@@ -45,10 +45,11 @@ def kernel_findings(trace: Trace, progress: Progress = ignore_progress) -> list[
 
 
 def dispatch_errors(trace: Trace, dispatch: Dispatch) -> list[Finding]:
-    """The faults and races of one dispatch: what could make its output differ between devices."""
+    """The faults and races of one dispatch that could make its output differ between devices."""
     subject = Subject(trace, dispatch)
     found = (finding for rule in _ERROR_RULES for finding in rule.find(subject))
-    return [finding for finding in found if finding.severity == Severity.ERROR]
+    errors = (finding for finding in found if finding.severity == Severity.ERROR)
+    return [error for error in errors if not error.details.get("same_value")]
 
 
 def _once_for_each_place(findings: Iterable[Finding]) -> list[Finding]:

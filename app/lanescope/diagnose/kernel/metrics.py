@@ -86,11 +86,8 @@ def _by_code(dispatch: Dispatch) -> Ints:
     """A row for each row of code, and a column for each field of `Metrics`."""
     counts, sites = code_counts(dispatch), sites_of(dispatch)
     space = np.array([each.space.value for each in dispatch.allocations], str)[sites.allocation]
-    local, far, stores = (
-        space == Space.LOCAL.value,
-        space == Space.GLOBAL.value,
-        is_write(sites.kind),
-    )
+    local, is_global = space == Space.LOCAL.value, space == Space.GLOBAL.value
+    loads, stores = is_global & ~is_write(sites.kind), is_global & is_write(sites.kind)
 
     def summed(column: Ints) -> Ints:
         return totals(sites.code, column, len(dispatch.code))
@@ -101,11 +98,11 @@ def _by_code(dispatch: Dispatch) -> Ints:
         "lane_slots": counts.issued * dispatch.geometry.width,
         "flops": counts.lanes * dispatch.code.flops,
         "global_bytes": summed(sites.size_bytes * ~local),
-        "global_load_requests": summed(sites.requests * (far & ~stores)),
-        "global_load_sectors": summed(sites.sectors * (far & ~stores)),
-        "global_store_requests": summed(sites.requests * (far & stores)),
-        "global_store_sectors": summed(sites.sectors * (far & stores)),
-        "fewest_sectors": summed(sites.fewest_sectors * far),
+        "global_load_requests": summed(sites.requests * loads),
+        "global_load_sectors": summed(sites.sectors * loads),
+        "global_store_requests": summed(sites.requests * stores),
+        "global_store_sectors": summed(sites.sectors * stores),
+        "fewest_sectors": summed(sites.fewest_sectors * is_global),
         "local_bytes": summed(sites.size_bytes * local),
         "local_requests": summed(sites.requests * local),
         "bank_conflicts": summed(sites.conflicts),

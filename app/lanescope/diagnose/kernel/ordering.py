@@ -27,7 +27,8 @@ class Ordering:
 
         group = barriers.group.astype(np.int64)
         self.of_groups = events(group, for_group)
-        self._narrow = events(group, fenced & all_wait & ~for_group)
+        """The barriers that order a whole work-group."""
+        self._narrow = events(group, fenced & all_wait & ~for_group)  # of a subgroup's scope
         self._of_subgroups = events(barriers.subgroup, fenced & ~all_wait)
         self.orders_subgroups = bool((fenced & ~for_group).any())
         """Whether any barrier orders each subgroup's own lanes and no more."""
@@ -37,6 +38,7 @@ class Ordering:
         return self.of_groups.before(group, step) + group
 
     def subgroup_epoch(self, subgroup: Ints, step: Ints) -> Ints:
+        """Likewise for a subgroup, whose own lanes every kind of barrier orders."""
         group = subgroup // self._geometry.subgroups_per_group
         wider = self.of_groups.before(group, step) + self._narrow.before(group, step)
         return numbered(self._of_subgroups.before(subgroup, step) + subgroup, wider)[0]

@@ -4,6 +4,7 @@ Two plain writes of one value are left out. Each access that races with a source
 paired with one of them, so there are never more pairs than accesses times lines.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,11 +14,12 @@ from lanescope.diagnose.kernel.entries import Entries, Sweep, whole_batches
 from lanescope.diagnose.kernel.sharing import Unordered, ordering_of, unordered_entries
 from lanescope.diagnose.kernel.sites import sites_of
 from lanescope.diagnose.kernel.subject import Subject
-from lanescope.replay.arrays import Bools, Ints, distinct, numbered
+from lanescope.replay.arrays import Bools, Ints, distinct, numbered, totals
 from lanescope.replay.derived import derived
 from lanescope.replay.events import Events
-from lanescope.replay.record import ASYNC, among
-from lanescope.trace.lanes import FaultKind
+from lanescope.replay.record import ASYNC, among, batch_of
+from lanescope.trace.joins import distinct_rows
+from lanescope.trace.lanes import AccessKind, Dispatch, FaultKind
 from lanescope.trace.table import NONE, Column, Table
 
 
@@ -27,6 +29,7 @@ class Pairs(Table):
     earlier = Column(np.int64)
     later = Column(np.int64)
     offset_bytes = Column(np.int64)  # of a byte that they share
+    same_value = Column(np.bool_)  # the read would give this value in any order
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,32 +43,33 @@ class Race:
 
 @derived()
 def races_of(subject: Subject) -> list[Race]:
-    sites = sites_of(subject.dispatch)
-    sources = [
-        (allocation, _between_lanes(subject, level))
-        for allocation, levels in unordered_entries(subject).items()
-        for level in levels
-    ]
-    copied = distinct(sites.allocation[among(sites.kind, ASYNC)]).tolist()
-    sources += [(allocation, _with_async_copies(subject, allocation)) for allocation in copied]
+    dispatch, found = subject.dispatch, []
+    for allocation, levels in unordered_entries(subject).items():
+        for level in levels:
+            found += [(allocation, pairs) for pairs in _between_lanes(subject, level)]
+    sites = sites_of(dispatch)
+    for allocation in distinct(sites.allocation[among(sites.kind, ASYNC)]).tolist():
+        found += [(allocation, pairs) for pairs in _with_async_copies(subject, allocation)]
 
-    found: dict[tuple[int, int, int], list[Pairs]] = {}
-    for allocation, source in sources:
-        for entries, one, other in source:
-            earlier, later = np.minimum(one, other), np.maximum(one, other)
-            offsets = entries.cell[one] * entries.cell_bytes
-            pairs = Pairs(
-                earlier=entries.access[earlier], later=entries.access[later], offset_bytes=offsets
-            )
-            places = subject.places[entries.code[one]], subject.places[entries.code[other]]
-            key = np.minimum(*places) << 32 | np.maximum(*places)
-            for each in distinct(key).tolist():
-                where = allocation, each >> 32, each & 0xFFFFFFFF
-                found.setdefault(where, []).append(pairs.take(key == each))
-    return [
-        Race(allocation, (one, other), Pairs.concatenate(parts))
-        for (allocation, one, other), parts in found.items()
-    ]
+    by_places: dict[tuple[int, tuple[int, int]], list[Pairs]] = defaultdict(list)
+    stride = len(subject.places)
+    for allocation, pairs in found:
+        one, other = (
+            subject.places[dispatch.batches.code[batch_of(dispatch, accesses)]]
+            for accesses in (pairs.earlier, pairs.later)
+        )
+        key = np.minimum(one, other) * stride + np.maximum(one, other)
+        for each in distinct(key).tolist():
+            by_places[allocation, divmod(each, stride)].append(pairs.take(key == each))
+    return [Race(*where, Pairs.concatenate(parts)) for where, parts in by_places.items()]
+
+
+def _pairs(entries: Entries, one: Ints, other: Ints) -> Pairs:
+    return Pairs(
+        earlier=entries.access[np.minimum(one, other)],
+        later=entries.access[np.maximum(one, other)],
+        offset_bytes=entries.cell[one] * entries.cell_bytes,
+    )
 
 
 def first_in_bucket(level: Unordered, rows: Ints) -> Ints:
@@ -75,27 +79,42 @@ def first_in_bucket(level: Unordered, rows: Ints) -> Ints:
     return first
 
 
-def _between_lanes(subject: Subject, level: Unordered) -> Iterator[tuple[Entries, Ints, Ints]]:
-    entries = level.entries
-    writer = subject.places[entries.code] * 2 + entries.atomic
+def _between_lanes(subject: Subject, level: Unordered) -> Iterator[Pairs]:
+    entries, one_valued = level.entries, _one_valued(level)
+    writer = subject.places[entries.code] * 2 + entries.atomic  # a line's plain or atomic writes
     for each in distinct(writer[entries.writes]).tolist():
-        writes = np.flatnonzero(entries.writes & (writer == each))
-        candidates = _candidates(level, writes)
-        open_rows = np.flatnonzero(next(iter(candidates))[level.bucket] != NONE)
+        candidates = _candidates(level, np.flatnonzero(entries.writes & (writer == each)))
+        unpaired = np.flatnonzero(candidates[0][level.bucket] != NONE)
         for candidate in candidates:
-            partner = candidate[level.bucket[open_rows]]
-            races = (partner != NONE) & (level.party[partner] != level.party[open_rows])
-            races &= _conflict(entries, open_rows, partner)
+            partner = candidate[level.bucket[unpaired]]
+            races = (partner != NONE) & (level.party[partner] != level.party[unpaired])
+            races &= _conflict(entries, unpaired, partner)
             if races.any():
-                yield entries, open_rows[races], partner[races]
-                open_rows = open_rows[~races]
+                pairs = _pairs(entries, unpaired[races], partner[races])
+                yield pairs.replace(same_value=one_valued[level.bucket[unpaired[races]]])
+                unpaired = unpaired[~races]
+
+
+def _one_valued(level: Unordered) -> Bools:
+    """The buckets in which every party stores one same value, and reads only after it has."""
+    entries, bucket = level.entries, level.bucket
+    first = first_in_bucket(level, np.arange(len(entries)))
+    odd = entries.atomic | entries.is_async | (entries.value != entries.value[first[bucket]])
+    one_valued = totals(bucket[odd], None, level.bucket_count) == 0
+    if len(rows := np.flatnonzero(one_valued[bucket])):
+        partys_first = rows[distinct_rows(bucket[rows], level.party[rows])[0]]
+        one_valued[bucket[partys_first[~entries.writes[partys_first]]]] = False
+    found: Bools = one_valued
+    return found
 
 
 def _candidates(level: Unordered, writes: Ints) -> list[Ints]:
-    """Five writes for each bucket. An access that races with any of `writes` does with one of them.
+    """Up to five writes for each bucket, such that an access that races with any of `writes`
+    races with one of the five.
 
-    It can be excused from a write by sharing its party or its value. So take one write; one that
-    differs from it in party, and one that also differs from that in value; and the same reversed.
+    An access is excused from a write by sharing its party or its value. So take the first write;
+    a second from another party; a third from another party than the first, with another value than
+    the second; and two more with party and value swapped.
     """
     bucket, party, value = level.bucket[writes], level.party, level.entries.value
     found = [first := first_in_bucket(level, writes)]
@@ -112,54 +131,54 @@ def _candidates(level: Unordered, writes: Ints) -> list[Ints]:
 def _conflict(entries: Entries, one: Ints, other: Ints) -> Bools:
     writes, atomic = entries.writes, entries.atomic
     plain_writes = writes[one] & writes[other] & ~atomic[one] & ~atomic[other]
-    excused = atomic[one] & atomic[other] | plain_writes & (
-        entries.value[one] == entries.value[other]
-    )
+    same_store = plain_writes & (entries.value[one] == entries.value[other])
+    excused = same_store | (atomic[one] & atomic[other])
     found: Bools = (writes[one] | writes[other]) & ~excused
     return found
 
 
-def _with_async_copies(subject: Subject, allocation: int) -> Iterator[tuple[Entries, Ints, Ints]]:
+def _with_async_copies(subject: Subject, allocation: int) -> Iterator[Pairs]:
     """A copy is unordered with its work-group from the barrier before it until it is waited for."""
-    dispatch, copies = subject.dispatch, subject.dispatch.async_copies
-    entries = Sweep(
-        dispatch, whole_batches(dispatch, dispatch.batches.allocation == allocation)
-    ).entries()
+    dispatch = subject.dispatch
+    batches = whole_batches(dispatch, dispatch.batches.allocation == allocation)
+    entries = Sweep(dispatch, batches).entries()
     if not entries.writes.any():
         return
     copied = np.flatnonzero(entries.is_async)
     group, step = entries.group[copied], entries.step[copied]
-    order = np.lexsort((copies.step, copies.group))
-    copy = order[
-        Events(copies.group.astype(np.int64), copies.step, dispatch.step_count).before(group, step)
-    ]
-    until = np.where(
-        copies.waited_step[copy] == NONE, dispatch.step_count, copies.waited_step[copy]
-    )
+    until = _waited_steps(dispatch, group, step)
     since = ordering_of(subject, allocation).of_groups.last_step_before(group, step)
-    if any(fault.kind == FaultKind.EVENT_MISUSE for fault in dispatch.faults):
-        # A copy that nobody waits for is that error already; its races would say no more.
-        until[copies.waited_step[copy] == NONE] = 0
-    alone = subject.geometry.items_in_group(group) == 1
+    since = np.where(subject.geometry.items_in_group(group) == 1, step, since)
 
-    where = numbered(entries.group, entries.cell)[0]
-    key = where * (dispatch.step_count + 1) + entries.step
+    # In the order of this key, a work-group's accesses to a cell lie together, by step.
+    cell_key = numbered(entries.group, entries.cell)[0] * (dispatch.step_count + 1)
+    key = cell_key + entries.step
     order = np.argsort(key, kind="stable")
-    site = (subject.places[entries.code] * 8 + entries.kind)[order]
+    site = (subject.places[entries.code] * len(AccessKind) + entries.kind)[order]
     for each in distinct(site).tolist():
         others = order[site == each]
         # Two copies are unordered only if one starts while the other is under way.
-        after = step if entries.is_async[others[0]] else np.where(alone, step, since)
-        low, high = (
-            key[others].searchsorted(where[copied] * (dispatch.step_count + 1) + bound, "right")
-            for bound in (after, until)
-        )
+        after = step if entries.is_async[others[0]] else since
+        low = key[others].searchsorted(cell_key[copied] + after, "right")
+        high = key[others].searchsorted(cell_key[copied] + until, "right")
+        # Each copy tries the accesses in its range, until one is not a write of the same value.
         left = np.flatnonzero(low < high)
         while len(left):
             partner = others[low[left]]
             races = _conflict(entries, copied[left], partner)
             if races.any():
-                yield entries, copied[left[races]], partner[races]
+                yield _pairs(entries, copied[left[races]], partner[races])
             low[left] += 1
-            excused = ~races & entries.writes[partner] & (low[left] < high[left])
-            left = left[excused]
+            left = left[~races & entries.writes[partner] & (low[left] < high[left])]
+
+
+def _waited_steps(dispatch: Dispatch, group: Ints, step: Ints) -> Ints:
+    """When the copies that these work-groups began at these steps were waited for."""
+    copies = dispatch.async_copies
+    place = Events(copies.group.astype(np.int64), copies.step, dispatch.step_count).before(
+        group, step
+    )
+    waited = copies.waited_step[np.lexsort((copies.step, copies.group))[place]]
+    # A copy that nobody waits for is an error already, and its races would say no more.
+    reported = any(fault.kind == FaultKind.EVENT_MISUSE for fault in dispatch.faults)
+    return np.where(waited == NONE, 0 if reported else dispatch.step_count, waited)

@@ -22,12 +22,16 @@ from lanescope.replay.traffic import requests_of
 from lanescope.trace.lanes import Fence
 
 _NOBODY = np.uint32(0xFFFFFFFF)
-_COPIER = 0xFFFFFFFE
+_COPIER = 0xFFFFFFFE  # less a lane: the party of that lane's async copies, which no lane has
 
 
 @dataclass(frozen=True, eq=False)
 class Unordered:
-    """Two entries are unordered if they have one `bucket` and differ in `party`."""
+    """Two entries are unordered if they have one `bucket` and differ in `party`.
+
+    A bucket is one cell, between two barriers or for the whole dispatch. A party is a lane, a
+    subgroup or a work-group: whether its own accesses are ordered is another level's question.
+    """
 
     entries: Entries
     bucket: Ints
@@ -38,11 +42,12 @@ class Unordered:
 @derived()
 def shared_entries(subject: Subject) -> dict[int, Entries]:
     """For each allocation that has any, the accesses that the first test could not clear."""
-    sites, found = sites_of(subject.dispatch), {}
     if subject.geometry.item_count == 1:
         return {}
+    sites, found = sites_of(subject.dispatch), {}
     plain = set(sites.allocation[~among(sites.kind, ATOMICS)].tolist())
-    for allocation in sorted(plain.intersection(sites.allocation[is_write(sites.kind)].tolist())):
+    written = set(sites.allocation[is_write(sites.kind)].tolist())
+    for allocation in sorted(plain & written):
         look = _shared_in_local if subject.is_local(allocation) else _shared_in_global
         if entries := look(subject, allocation):
             found[allocation] = entries
@@ -55,9 +60,9 @@ def unordered_entries(subject: Subject) -> dict[int, list[Unordered]]:
     found = {}
     for allocation, entries in shared_entries(subject).items():
         own = entries.take(~entries.is_async) if entries.is_async.any() else entries
-        far = not subject.is_local(allocation)
-        levels = list(within_groups(own, ordering_of(subject, allocation), far=far))
-        if far:
+        is_global = not subject.is_local(allocation)
+        levels = list(within_groups(own, ordering_of(subject, allocation), is_global=is_global))
+        if is_global:
             levels += _unordered(entries, [entries.cell], entries.group)
         if levels:
             found[allocation] = levels
@@ -65,15 +70,15 @@ def unordered_entries(subject: Subject) -> dict[int, list[Unordered]]:
 
 
 def ordering_of(subject: Subject, allocation: int) -> Ordering:
-    return _ordering(subject, Fence.LOCAL if subject.is_local(allocation) else Fence.GLOBAL)
+    return _ordering(subject, subject.fence_for(allocation))
 
 
-def within_groups(entries: Entries, ordering: Ordering, *, far: bool) -> Iterator[Unordered]:
-    """`far` says that the entries are of global memory."""
+def within_groups(entries: Entries, ordering: Ordering, *, is_global: bool) -> Iterator[Unordered]:
+    """The levels within a work-group: between lanes, and if barriers tell, between subgroups."""
     starts = np.flatnonzero(changes(entries.batch, entries.group))
     group, lengths = entries.group[starts], np.diff(starts, append=len(entries))
     epoch = ordering.group_epoch(group, entries.dispatch.batches.step[entries.batch[starts]])
-    if far and len(ordering.of_groups):
+    if is_global and len(ordering.of_groups):
         # As few work-groups share a cell, a small table that leaves the work-group out clears most.
         passed = np.repeat(epoch - ordering.group_epoch(group, np.zeros_like(group)), lengths)
         table = numbered(passed, entries.cell)
@@ -97,7 +102,7 @@ def _ordering(subject: Subject, fence: Fence) -> Ordering:
 def _shared_in_global(subject: Subject, allocation: int) -> Entries | None:
     dispatch = subject.dispatch
     sweep = Sweep(dispatch, whole_batches(dispatch, dispatch.batches.allocation == allocation))
-    if (sweep.cell[1:] > sweep.cell[:-1]).all():
+    if sweep.cells_rise():
         return None
     return _shared(sweep, *numbered(sweep.cell))
 
@@ -118,7 +123,7 @@ def _shared_in_local(subject: Subject, allocation: int) -> Entries | None:
     sweep = Sweep(dispatch, requests.take(kept))
     epoch = (np.cumsum(written) - 1)[epoch[kept]]
     epochs, cells = int(epoch.max()) + 1, int(sweep.cell.max()) + 1
-    if epochs * cells > 8 * len(sweep.cell):
+    if epochs * cells > 8 * len(sweep.cell):  # a table of every epoch and cell would be sparse
         return _shared(sweep, *numbered(sweep.spread(epoch), sweep.cell))
     bucket = sweep.spread(epoch * cells)
     bucket += sweep.cell
@@ -145,7 +150,7 @@ def _contested(
     bucket: Ints, bucket_count: int, party: NDArray[Any], writes: Bools, atomic: Bools
 ) -> Ints:
     """The rows of each bucket that has a write, two parties, and an access that is not atomic."""
-    writer = np.full(bucket_count, _NOBODY)
+    writer = np.full(bucket_count, _NOBODY)  # any one of a bucket's writers will do
     if writes.all():
         writer[bucket] = party
     else:

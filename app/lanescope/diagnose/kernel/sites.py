@@ -17,7 +17,8 @@ from lanescope.trace.table import Column, Table
 
 _KINDS = len(AccessKind)
 _MOST_EXAMPLES = 4096
-_SUMS = ("requests", "size_bytes", "sectors", "fewest_sectors", "scattered_sectors", "conflicts")
+_SECTOR_SUMS = ("sectors", "fewest_sectors", "scattered_sectors")  # as in `traffic.Sectors`
+_SUMS = ("requests", "size_bytes", *_SECTOR_SUMS, "conflicts")
 
 
 class Sites(Table):
@@ -46,13 +47,13 @@ def sites_of(dispatch: Dispatch) -> Sites:
         np.add.at(sums["size_bytes"], site, requests.count * batches.size_bytes[requests.batch])
         local = is_local[allocation]
         if not local.all():
-            far = ~local if local.any() else slice(None)
-            costs = traffic.sectors(dispatch, device, requests.take(far))
-            for name, cost in zip(_SUMS[2:5], costs, strict=True):
-                np.add.at(sums[name], site[far], cost)
-        if (local := local & ~among(kind, ASYNC)).any():
-            conflicts = traffic.bank_conflicts(dispatch, device, requests.take(local))
-            np.add.at(sums["conflicts"], site[local], conflicts)
+            others = ~local if local.any() else slice(None)
+            costs = traffic.sectors(dispatch, device, requests.take(others))
+            for name, cost in zip(_SECTOR_SUMS, costs, strict=True):
+                np.add.at(sums[name], site[others], cost)
+        if (banked := local & ~among(kind, ASYNC)).any():
+            conflicts = traffic.bank_conflicts(dispatch, device, requests.take(banked))
+            np.add.at(sums["conflicts"], site[banked], conflicts)
     used = np.flatnonzero(sums["requests"])
     shape = len(dispatch.code) or 1, allocations or 1, _KINDS
     keys = dict(zip(("code", "allocation", "kind"), np.unravel_index(used, shape), strict=True))

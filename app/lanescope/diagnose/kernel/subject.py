@@ -10,8 +10,9 @@ from lanescope.diagnose.finding import Confidence, Finding, Severity
 from lanescope.replay.address import type_of
 from lanescope.replay.arrays import Ints, numbered
 from lanescope.replay.machine import device_of
-from lanescope.trace.lanes import Dispatch, Space
+from lanescope.trace.lanes import Dispatch, Fence, Space
 from lanescope.trace.model import Trace
+from lanescope.trace.scalars import scalar_in
 from lanescope.trace.table import NONE
 
 
@@ -23,9 +24,10 @@ class Subject:
 
     @cached_property
     def places(self) -> Ints:
-        """A number for each row of code, shared by the rows of one source line."""
+        """For each row of code, its place: a number that the rows of one source line share."""
         code = self.dispatch.code
         line = np.where(code.line > 0, code.line, code.listing_line).astype(np.int64)
+        # The listing is file 0, and a source that is not named (NONE) is file 1.
         file = np.where(code.line > 0, code.file.astype(np.int64) + 2, 0)
         return numbered(file, line, compact=True)[0]
 
@@ -45,18 +47,20 @@ class Subject:
         return f"work-item {self.geometry.item(lane)}"
 
     def element(self, allocation: int, offset_bytes: int) -> str:
-        """Such as 'out[7]'."""
-        name = self.dispatch.allocations[allocation].name
-        return f"{name}[{self._index(allocation, offset_bytes)}]"
+        """Such as 'out[7]' or 'particles[3].mass'."""
+        return scalar_in(self.dispatch.allocations[allocation], offset_bytes).name
 
     def is_local(self, allocation: int) -> bool:
         return self.dispatch.allocations[allocation].space == Space.LOCAL
+
+    def fence_for(self, allocation: int) -> Fence:
+        return Fence.LOCAL if self.is_local(allocation) else Fence.GLOBAL
 
     def barrier_for(self, allocation: int) -> str:
         """How the kernel's language spells the barrier that orders an allocation."""
         if self.is_shader:
             return "barrier()" if self.is_local(allocation) else "memoryBarrierBuffer(); barrier()"
-        return f"barrier(CLK_{'LOCAL' if self.is_local(allocation) else 'GLOBAL'}_MEM_FENCE)"
+        return f"barrier(CLK_{self.fence_for(allocation).name}_MEM_FENCE)"
 
     def finding(
         self,
@@ -106,9 +110,6 @@ class Subject:
             found.buffer = memory.name
             found.details |= {"allocation": int(allocation), "space": memory.space.value}
             if offset_bytes is not None:
-                found.element = self._index(allocation, offset_bytes)
+                found.element = int(offset_bytes) // type_of(memory)[0].itemsize
                 found.details["offset_bytes"] = int(offset_bytes)
         return found
-
-    def _index(self, allocation: int, offset_bytes: int) -> int:
-        return int(offset_bytes) // type_of(self.dispatch.allocations[allocation])[0].itemsize

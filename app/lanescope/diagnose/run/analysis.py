@@ -6,7 +6,7 @@ import numpy as np
 
 from lanescope.diagnose.run.builds import repeated_builds
 from lanescope.diagnose.run.dependence import Dependence
-from lanescope.diagnose.run.graph import Edges, greatest_before, pick, settle
+from lanescope.diagnose.run.graph import Edges, greatest_before, settle
 from lanescope.diagnose.run.intervals import Coverage
 from lanescope.diagnose.run.lineup import Lineup
 from lanescope.diagnose.run.load import Load
@@ -14,6 +14,7 @@ from lanescope.diagnose.run.order import Order
 from lanescope.diagnose.summary import command_devices
 from lanescope.replay.arrays import Bools, Ints
 from lanescope.replay.derived import derived
+from lanescope.trace.joins import follow
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind, Device
 from lanescope.trace.table import NONE
@@ -115,7 +116,7 @@ class Analysis:
         """Whether each pair shares an in-order queue or list."""
         listed = self.commands.has(CommandFlag.IN_ORDER_LIST)
         in_order = (self.order.chain[later] != NONE) | (listed[later] & listed[earlier])
-        same: Bools = pick(self.commands.queue, earlier) == self.commands.queue[later]
+        same: Bools = follow(earlier, self.commands.queue) == self.commands.queue[later]
         same &= in_order & (earlier != NONE)
         return same
 
@@ -134,7 +135,7 @@ class Analysis:
 
     def end_of(self, commands: Ints) -> Ints:
         """NO_TIME for NONE."""
-        return pick(self.commands.end_ns, commands, NO_TIME)
+        return follow(commands, self.commands.end_ns, NO_TIME)
 
     def duration_of(self, commands: Ints) -> Ints:
         return self.commands.end_ns[commands] - self.commands.start_ns[commands]
@@ -155,7 +156,7 @@ class Analysis:
             )
             for queue in self.trace.queues
         ]
-        return pick(np.array(engines), self.commands.queue)
+        return follow(self.commands.queue, np.array(engines))
 
 
 def _last_in(ranked: Ints, edges: Edges, counted: Bools) -> Ints:
@@ -165,7 +166,7 @@ def _last_in(ranked: Ints, edges: Edges, counted: Bools) -> Ints:
         return rank
     rank[ranked] = np.arange(len(ranked))
     rank[~counted] = NONE
-    return pick(ranked, greatest_before(rank, edges))
+    return follow(greatest_before(rank, edges), ranked)
 
 
 @derived()

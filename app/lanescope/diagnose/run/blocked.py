@@ -3,9 +3,9 @@
 import numpy as np
 
 from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.graph import pick
 from lanescope.replay.arrays import Bools, Ints, changes
 from lanescope.replay.derived import derived
+from lanescope.trace.joins import follow
 from lanescope.trace.run import NO_TIME, CommandFlag
 from lanescope.trace.table import NONE, Column, Table
 
@@ -32,7 +32,7 @@ def blocked_commands(run: Analysis) -> Blocked:
     rows = run.order.by_queue[run.timed[run.order.by_queue]]
     first = changes(commands.queue[rows])
     head = np.where(first, NONE, np.roll(rows, 1))
-    awaited = pick(run.gate, head)
+    awaited = follow(head, run.gate)
     freed_ns = run.end_of(awaited)
 
     ready_ns = handed_ns[rows]

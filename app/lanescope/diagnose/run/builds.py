@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from lanescope.diagnose.run.graph import pick
 from lanescope.replay.arrays import Ints
+from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME, CallKind, Program
 from lanescope.trace.table import NONE
@@ -17,7 +17,7 @@ def repeated_builds(trace: Trace) -> Ints:
     builds = (calls.kind == int(CallKind.BUILD)) & (calls.program != NONE)
     rows = np.flatnonzero(builds & (calls.status == 0) & (calls.end_ns != NO_TIME))
     rows = rows[np.argsort(calls.start_ns[rows], kind="stable")]
-    processes = pick(np.array([thread.process for thread in trace.threads]), calls.thread[rows])
+    processes = follow(calls.thread[rows], np.array([thread.process for thread in trace.threads]))
     devices: dict[int, set[int]] = defaultdict(set)
     for queue in trace.queues:
         devices[queue.process].add(queue.device)

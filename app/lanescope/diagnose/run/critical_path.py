@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lanescope.diagnose.run.graph import path_to, pick
+from lanescope.diagnose.run.graph import path_to
 from lanescope.diagnose.run.waiting import Waiting
 from lanescope.replay.arrays import Bools, Ints
+from lanescope.trace.joins import follow
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted, duration
 
@@ -27,11 +28,13 @@ def critical_path(waiting: Waiting) -> CriticalPath:
     # From the host, or an event that it set, the path goes on to what the host had waited for.
     on_host = (waiting.command == NONE) | ~run.timed[waiting.command]
     hosts_act = np.where(waiting.command == NONE, np.arange(len(on_host)), waiting.command)
-    parent = np.where(on_host, pick(waiting.awaited, waiting.last_wait[hosts_act]), waiting.command)
+    parent = np.where(
+        on_host, follow(waiting.last_wait[hosts_act], waiting.awaited), waiting.command
+    )
     # Whatever the stamps say, a path must lead back in time.
     turn = np.zeros(len(parent), np.int64)
     turn[work.ids[np.argsort(work.start_ns, kind="stable")]] = np.arange(1, len(work) + 1)
-    parent[pick(turn, parent, 0) >= turn] = NONE
+    parent[follow(parent, turn, 0) >= turn] = NONE
     path = path_to(int(work.ids[np.argmax(work.end_ns)]), parent)
     return CriticalPath(path, _where_the_time_went(waiting, path, on_host))
 

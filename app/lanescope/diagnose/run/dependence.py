@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from lanescope.diagnose.run.graph import Edges, next_marked, pick, previous_marked
+from lanescope.diagnose.run.graph import Edges, next_marked, previous_marked
 from lanescope.replay.arrays import Bools, Ints, distinct
+from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 from lanescope.trace.run import Access, BufferKind, CommandFlag, CommandKind
 from lanescope.trace.table import NONE, spans
@@ -91,7 +92,7 @@ def _within_objects(trace: Trace, rows: Ints, low: Ints, high: Ints) -> Ints:
     if not pointer.any():
         return high
     starts = np.append(distinct(low[pointer]), high.max())
-    items = pick(trace.shapes.global_x, commands.shape[uses.command[rows]], 1).clip(min=1)
+    items = follow(commands.shape[uses.command[rows]], trace.shapes.global_x, 1).clip(min=1)
     following = starts[starts.searchsorted(low + items).clip(max=len(starts) - 1)]
     return np.where(pointer, np.minimum(high, following), high)
 
@@ -105,9 +106,9 @@ def _conflicts(low: Ints, high: Ints, walls: Ints, reads: Bools, writes: Bools) 
     writing = writes[use]
     last_write = previous_marked(writing, cell)
     adjacent = last_write == np.arange(len(use)) - 1
-    found = Edges(pick(use, last_write), use)[(last_write != NONE) & (reads[use] | adjacent)]
+    found = Edges(follow(last_write, use), use)[(last_write != NONE) & (reads[use] | adjacent)]
     next_write = next_marked(writing, cell)
-    found += Edges(use, pick(use, next_write))[(next_write != NONE) & ~writing]
+    found += Edges(use, follow(next_write, use))[(next_write != NONE) & ~writing]
     if len(use) > len(low):
         found = Edges(*np.divmod(distinct(found.before * len(low) + found.after), len(low)))
     return found
@@ -144,7 +145,7 @@ def _through_host(trace: Trace, turn: Ints) -> Edges:
     moves = (commands.kind == int(CommandKind.READ)) | (commands.kind == int(CommandKind.WRITE))
     moved = np.flatnonzero(moves & (commands.host_address != 0))
     seeded = np.flatnonzero(
-        (pick(buffers.host_address, uses.buffer, 0) != 0) & (uses.command != NONE)
+        (follow(uses.buffer, buffers.host_address, 0) != 0) & (uses.command != NONE)
     )
     made, first = np.unique(uses.buffer[seeded], return_index=True)
 

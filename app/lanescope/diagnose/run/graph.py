@@ -59,11 +59,11 @@ def settle(values: Ints, edges: Edges, weights: Ints | None = None) -> Settled:
         chosen = edges[offered == best[edges.after]]
         parent = np.full(len(values), NONE)
         parent[chosen.after] = chosen.before
-        _follow(values, parent, None if weights is None else weights.copy())
+        _inherit(values, parent, None if weights is None else weights.copy())
     return Settled(values, False)
 
 
-def _follow(values: Ints, parent: Ints, distance: Ints | None) -> None:
+def _inherit(values: Ints, parent: Ints, distance: Ints | None) -> None:
     """Raises each node to the greatest of its ancestors in a forest. It overwrites all three."""
     nodes = np.flatnonzero(parent != NONE)
     above = parent[nodes]
@@ -105,7 +105,7 @@ def strands(edges: Edges, count: int) -> Ints:
     np.minimum.at(heir, parent, np.arange(count))  # only a node's first child continues its path
     parent[heir[parent] != np.arange(count)] = NONE
     negated_first = -np.arange(count)
-    _follow(negated_first, parent, None)
+    _inherit(negated_first, parent, None)
     return negated_first
 
 
@@ -161,10 +161,3 @@ def next_marked(marked: Bools, group: NDArray[Any]) -> Ints:
     """As `previous_marked`, but after it."""
     places = previous_marked(marked[::-1], group[::-1])[::-1]
     return np.where(places == NONE, NONE, len(marked) - 1 - places)
-
-
-def pick(values: NDArray[Any], rows: NDArray[Any], missing: int = NONE) -> Ints:
-    """`values[rows]`, with `missing` where a row is NONE."""
-    if not len(values):
-        return np.full(len(rows), missing)
-    return np.where(rows == NONE, missing, values[rows].astype(np.int64, copy=False))

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.diagnose.run.graph import pick
 from lanescope.replay.arrays import Ints
+from lanescope.trace.joins import follow
 from lanescope.trace.table import NONE
 
 
@@ -56,5 +56,5 @@ class Moments:
     def _find(self, group: NDArray[Any], rank: Ints, step: int) -> Ints:
         place = self._keys.searchsorted(group.astype(np.int64) * self._stride + rank) + step
         place[place == len(self._keys)] = NONE
-        place[pick(self._keys, place) // self._stride != group] = NONE
-        return pick(self._ids, place)
+        place[follow(place, self._keys) // self._stride != group] = NONE
+        return follow(place, self._ids)

@@ -7,10 +7,10 @@ import numpy as np
 
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.blocked import blocked_commands
-from lanescope.diagnose.run.graph import pick
 from lanescope.diagnose.run.intervals import Coverage
 from lanescope.replay.arrays import Bools, Ints
 from lanescope.replay.derived import derived
+from lanescope.trace.joins import follow
 from lanescope.trace.run import NO_TIME, CommandFlag
 from lanescope.trace.table import NONE
 
@@ -47,7 +47,7 @@ class Links:
         self.reason = np.zeros(len(kernels), np.uint8)
 
         # Each step decides some links and leaves the rest open. Most traces need only a few.
-        process = pick(np.array([q.process for q in run.trace.queues]), run.commands.queue)
+        process = follow(run.commands.queue, np.array([q.process for q in run.trace.queues]))
         self._open = ~kernels.first & (process[self.later] == process[self.earlier])
         for reason, test in (
             (Reason.OVERLAPS, self._overlaps),
@@ -96,7 +96,7 @@ class Links:
         """The wait is the cause only if, without it, the host would have come in time."""
         run, waited = self.run, self.host_waited.copy()
         earlier, later = self.earlier[waited], self.later[waited]
-        from_ns = pick(run.trace.calls.end_ns, run.commands.call[earlier], NO_TIME)
+        from_ns = follow(run.commands.call[earlier], run.trace.calls.end_ns, NO_TIME)
         from_ns = np.where(from_ns == NO_TIME, run.commands.start_ns[earlier], from_ns)
         to_ns = run.order.handed_ns[later]
         own_ns = to_ns - from_ns - run.host_waiting.within(from_ns, to_ns)
@@ -146,7 +146,7 @@ class Links:
             sum(g.count for g in trace.devices[q.device].engines if g.ordinal == q.engine_ordinal)
             for q in trace.queues
         ]
-        return pick(np.array(counts), self.run.commands.queue[self.later], 0)
+        return follow(self.run.commands.queue[self.later], np.array(counts), 0)
 
     def _host_scope(self) -> Bools:
         """Within one queue, or where a tracer gave such events to all, the driver is as good a

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.diagnose.run.graph import pick
 from lanescope.replay.arrays import Ints
+from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 from lanescope.trace.run import Device
 
@@ -31,8 +31,8 @@ class Load:
 
         global_size = _product(shapes.global_x, shapes.global_y, shapes.global_z)
         local_size = _product(shapes.local_x, shapes.local_y, shapes.local_z)
-        self.items = pick(global_size, shape, 0)
-        group_size = pick(local_size, shape, 0)
+        self.items = follow(shape, global_size, 0)
+        group_size = follow(shape, local_size, 0)
         self.group_size_known = (group_size > 0) | (self.items == 1)
         assumed = np.where(on_cpu, _ASSUMED_CPU_GROUP, _ASSUMED_GPU_GROUP)
         group_size = np.where(group_size > 0, group_size, np.clip(self.items, 1, assumed))

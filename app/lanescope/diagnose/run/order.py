@@ -8,7 +8,6 @@ from lanescope.diagnose.run.graph import (
     Edges,
     Settled,
     next_marked,
-    pick,
     previous_marked,
     reaches,
     settle,
@@ -16,6 +15,7 @@ from lanescope.diagnose.run.graph import (
 )
 from lanescope.diagnose.run.intervals import Moments
 from lanescope.replay.arrays import Bools, Ints, distinct
+from lanescope.trace.joins import follow
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import NO_TIME, CallKind, CommandFlag, CommandKind
 from lanescope.trace.table import NONE
@@ -34,7 +34,7 @@ class Order:
             [_USUAL_CLOCK_ERROR_NS, *(device.clock_error_ns or 0 for device in trace.devices)]
         )
 
-        called_ns = pick(trace.calls.start_ns, commands.call, NO_TIME)
+        called_ns = follow(commands.call, trace.calls.start_ns, NO_TIME)
         self.handed_ns = np.where(called_ns == NO_TIME, commands.queued_ns, called_ns)
         """When the host handed it to its queue, or NO_TIME."""
         host_events = commands.kind == int(CommandKind.HOST_EVENT)
@@ -42,7 +42,7 @@ class Order:
 
         # A queue that does not say is taken to be in order, as most are.
         chains = [NONE if q.in_order is False else row for row, q in enumerate(trace.queues)]
-        self.chain = pick(np.array(chains), commands.queue)
+        self.chain = follow(commands.queue, np.array(chains))
         """Its queue if that is in order, else NONE."""
 
         self.by_queue = self._by_queue()
@@ -83,8 +83,8 @@ class Order:
         listed = np.zeros(len(commands), np.bool_)
         listed[self.waits.after] = True
         gathers = (holds | (kind == int(CommandKind.MARKER))) & ~listed[rows]
-        held = Edges(pick(rows, previous_marked(holds, queue)), rows)
-        gathered = Edges(rows, pick(rows, next_marked(gathers, queue)))
+        held = Edges(follow(previous_marked(holds, queue), rows), rows)
+        gathered = Edges(rows, follow(next_marked(gathers, queue), rows))
         return held[held.before != NONE] + gathered[gathered.after != NONE]
 
     @cached_property
@@ -114,7 +114,7 @@ class Order:
     @cached_property
     def known_ns(self) -> Ints:
         """When that call returned, or NEVER."""
-        return pick(self.trace.calls.end_ns, self.known_by, NEVER)
+        return follow(self.known_by, self.trace.calls.end_ns, NEVER)
 
     @cached_property
     def _first_waits(self) -> Settled:

@@ -7,12 +7,12 @@ import numpy as np
 
 from lanescope.diagnose.finding import Confidence, Finding, Severity
 from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.graph import pick
 from lanescope.diagnose.run.intervals import Moments
 from lanescope.diagnose.run.links import Reason, links_of
 from lanescope.diagnose.run.stretches import Stretches
 from lanescope.diagnose.run.wording import commonest, in_its_terms
 from lanescope.replay.arrays import Ints
+from lanescope.trace.joins import follow
 from lanescope.trace.run import Access, CommandFlag, CommandKind
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted, duration
@@ -144,7 +144,7 @@ class Serial:
     def _host_saw_results(self) -> bool:
         """Between two of them, in memory that it shares or through a read-back."""
         run, uses = self._run, self._run.trace.uses
-        visible = pick(run.trace.buffers.host_visible, uses.buffer, 0) != 0
+        visible = follow(uses.buffer, run.trace.buffers.host_visible, 0) != 0
         writers = uses.command[visible & ((uses.access & int(Access.WRITE)) != 0)]
         if np.isin(self.earlier[links_of(run).host_waited[self._chosen]], writers).any():
             return True
@@ -152,7 +152,7 @@ class Serial:
         reads = np.flatnonzero(((kind == CommandKind.READ) | (kind == CommandKind.MAP)) & run.timed)
         moments = Moments(reads, run.device[reads], run.commands.end_ns[reads])
         read = moments.first_from(run.device[self.earlier], run.commands.end_ns[self.earlier])
-        seen_ns = pick(run.order.known_ns, read)
+        seen_ns = follow(read, run.order.known_ns)
         return bool(((read != NONE) & (seen_ns <= run.order.handed_ns[self.later])).any())
 
 

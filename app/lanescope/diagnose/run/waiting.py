@@ -5,11 +5,11 @@ from enum import IntEnum
 import numpy as np
 
 from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.graph import pick
 from lanescope.diagnose.run.intervals import Moments
 from lanescope.diagnose.run.lineup import EDGE_NS, LONG_PAUSE_NS
 from lanescope.diagnose.run.load import FULL
 from lanescope.replay.arrays import Bools, Ints
+from lanescope.trace.joins import follow
 from lanescope.trace.run import NO_TIME, CallKind
 from lanescope.trace.table import NONE
 
@@ -111,7 +111,7 @@ class Waiting:
         ids = run.work.ids[np.argsort(run.work.end_ns, kind="stable")]
         last = np.full(len(run.trace.calls) + 1, NONE)
         np.maximum.at(last, run.order.known_by[ids], np.arange(len(ids)))
-        return pick(ids, last[:-1])
+        return follow(last[:-1], ids)
 
     def _holding_call(self) -> Ints:
         run, calls = self.run, self.run.trace.calls
@@ -121,10 +121,10 @@ class Waiting:
         submission[run.commands.call[run.commands.call != NONE]] = True
         holds = chore | (self.awaited != NONE)
         last = self._last_of(np.flatnonzero(holds | submission))
-        return np.where(pick(holds, last, False), last, NONE)
+        return np.where(follow(last, holds, False), last, NONE)
 
     def _last_of(self, chosen: Ints) -> Ints:
         """Of some calls, the last that its thread had returned from when it was submitted."""
         run, calls = self.run, self.run.trace.calls
         moments = Moments(chosen, calls.thread[chosen] + 1, calls.end_ns[chosen])
-        return moments.last_until(pick(calls.thread, run.commands.call) + 1, run.order.handed_ns)
+        return moments.last_until(follow(run.commands.call, calls.thread) + 1, run.order.handed_ns)

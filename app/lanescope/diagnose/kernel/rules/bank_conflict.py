@@ -7,6 +7,7 @@ from lanescope.diagnose.kernel.sites import by_line, sites_of, worst_request
 from lanescope.diagnose.kernel.subject import Subject
 from lanescope.replay import traffic
 from lanescope.replay.record import ATOMICS, among
+from lanescope.trace.units import counted
 
 _EXTRA_PASSES = 0.5  # for each request of the line
 _WARNS_FROM = 0.1  # of all the dispatch's passes over local memory
@@ -14,7 +15,8 @@ _WARNS_FROM = 0.1  # of all the dispatch's passes over local memory
 
 def find(subject: Subject) -> Iterator[Finding]:
     dispatch, device, every = subject.dispatch, subject.device, sites_of(subject.dispatch)
-    passes = (every.requests * (every.sectors == 0)).sum() + every.conflicts.sum()
+    is_local = every.sectors == 0
+    passes = every.requests[is_local].sum() + every.conflicts.sum()
     wanted = (every.conflicts >= _EXTRA_PASSES * every.requests) & ~among(every.kind, ATOMICS)
     for sites in by_line(subject, wanted):
         allocation, code = int(sites.allocation[0]), int(sites.code[0])
@@ -30,8 +32,9 @@ def find(subject: Subject) -> Iterator[Finding]:
             Severity.WARNING if conflicts >= _WARNS_FROM * passes else Severity.NOTE,
             f"Bank conflicts in {name}",
             f"On {subject.line(code)}, lanes want different words of {name} from the same bank"
-            f"{apart}. Each of the {device.banks} banks gives one word at a time, so a subgroup's "
-            f"request takes {conflicts / requests:.3g} more passes than it needs.",
+            f"{apart}. Each of the {device.banks} banks gives one word at a time, so the line's "
+            f"{counted(requests, 'request')} took "
+            f"{counted(conflicts, 'extra pass', 'extra passes')}.",
             "Put neighbouring lanes in neighbouring words. For a column of a tile, make each row "
             "one element longer, as in `tile[N][N + 1]`: an odd stride reaches every bank.",
             codes=[code],

@@ -6,6 +6,7 @@ import numpy as np
 
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.kernel.atomic_order import used_results
+from lanescope.diagnose.kernel.entries import Entries
 from lanescope.diagnose.kernel.ordering import Ordering
 from lanescope.diagnose.kernel.races import races_of
 from lanescope.diagnose.kernel.sharing import ordering_of, shared_entries, within_groups
@@ -20,9 +21,9 @@ from lanescope.trace.units import counted
 def find(subject: Subject) -> Iterator[Finding]:
     dispatch, barriers = subject.dispatch, subject.dispatch.barriers
     fenced = barriers.fence & int(Fence.GLOBAL) != 0
-    if not fenced.any() or dispatch.stopped or dispatch.faults or races_of(subject):
+    if not fenced.any() or dispatch.stopped or dispatch.faults:
         return
-    if _fences_may_serve_others(subject):
+    if races_of(subject) or _fences_may_serve_others(subject):
         return
     places = subject.places[barriers.code]
     weakened = np.zeros(len(barriers), np.bool_)  # advice that is all taken must still be sound
@@ -57,18 +58,16 @@ def find(subject: Subject) -> Iterator[Finding]:
 def _is_needed(subject: Subject, ignored: Bools) -> bool:
     """Whether more accesses are unordered without these barriers than with them."""
     weaker = Ordering(subject.dispatch, Fence.GLOBAL, ignored)
-    for allocation, entries in shared_entries(subject).items():
-        if not subject.is_local(allocation):
-            with_them, without = (
-                [
-                    (len(level.entries), level.bucket_count)
-                    for level in within_groups(entries, each, far=True)
-                ]
-                for each in (ordering_of(subject, allocation), weaker)
-            )
-            if with_them != without:
-                return True
-    return False
+
+    def unordered(entries: Entries, ordering: Ordering) -> list[tuple[int, int]]:
+        levels = within_groups(entries, ordering, is_global=True)
+        return [(len(level.entries), level.bucket_count) for level in levels]
+
+    return any(
+        unordered(entries, ordering_of(subject, allocation)) != unordered(entries, weaker)
+        for allocation, entries in shared_entries(subject).items()
+        if not subject.is_local(allocation)
+    )
 
 
 def _fences_may_serve_others(subject: Subject) -> bool:

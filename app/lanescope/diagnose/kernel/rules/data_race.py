@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from lanescope.diagnose.finding import Finding, Severity
-from lanescope.diagnose.kernel.atomic_order import atomic_order
-from lanescope.diagnose.kernel.races import Race, races_of
+from lanescope.diagnose.kernel.atomic_order import AtomicOrder, atomic_order
+from lanescope.diagnose.kernel.races import Pairs, races_of
 from lanescope.diagnose.kernel.subject import Subject
 from lanescope.diagnose.phrases import capitalised
-from lanescope.replay.arrays import distinct
+from lanescope.replay.arrays import Ints, distinct
 from lanescope.replay.record import ASYNC, ATOMICS, batch_of
 from lanescope.trace.lanes import WRITES, CodeKind, Fence
 from lanescope.trace.table import NONE, spans
@@ -35,43 +35,61 @@ class _Side:
 
 def find(subject: Subject) -> Iterator[Finding]:
     for race in sorted(races_of(subject), key=lambda each: each.pairs.later.min()):
-        yield _finding(subject, race)
+        pairs, order = race.pairs, atomic_order(subject, race.pairs)
+        if order.tested.any():
+            from lanescope.diagnose.kernel.locks import ordered_by_locks  # which reads SPIR-V
+
+            pairs = pairs.take(~(order.tested & ordered_by_locks(subject, race.allocation, pairs)))
+            order = atomic_order(subject, pairs)
+        if len(pairs):
+            yield _finding(subject, race.allocation, pairs, order)
 
 
-def _finding(subject: Subject, race: Race) -> Finding:
-    pairs, allocation = race.pairs, race.allocation
-    order = atomic_order(subject, pairs)
-    doubt = order.possible.astype(np.int64) + order.tested
-    row = int(np.where(doubt == doubt.min(), pairs.later, np.iinfo(np.int64).max).argmin())
+def _finding(subject: Subject, allocation: int, pairs: Pairs, order: AtomicOrder) -> Finding:
+    # The pair to show is the first of those that are surest to do harm.
+    doubt = 2 * (order.possible.astype(np.int64) + order.tested) + pairs.same_value
+    surest = np.flatnonzero(doubt == doubt.min())
+    row = surest[pairs.later[surest].argmin()]
     first, second = _side(subject, int(pairs.earlier[row])), _side(subject, int(pairs.later[row]))
     offset, count = int(pairs.offset_bytes[row]), len(distinct(pairs.later))
-    memory = subject.dispatch.allocations[allocation]
+    memory, same_value = subject.dispatch.allocations[allocation], bool(pairs.same_value.all())
 
+    title = f"Data race on {memory.name}"
     why, fix = _explain(subject, allocation, first, second)
-    message = (
-        f"{capitalised(_does(subject, first, subject.element(allocation, offset)))}, and "
-        f"{_does(subject, second, 'it')}. {why} The result depends on which comes first; "
+    how_many = (
         f"{counted(count, 'access', 'accesses')} to {memory.space} memory "
         f"{'races' if count == 1 else 'race'} in this way."
     )
-    title = f"Data race on {memory.name}"
     if order.possible[row]:
-        title = f"Only atomics order the use of {memory.name}" if order.tested[row] else title
-        message = (
-            f"{capitalised(_does(subject, first, subject.element(allocation, offset)))}, and "
-            f"{_does(subject, second, 'it')}. No barrier orders the two, but atomics lie between "
-            "them, so this may be a lock or a flag at work."
+        if order.tested[row]:
+            title = f"Only atomics order the use of {memory.name}"
+        why = (
+            "No barrier orders the two, but atomics lie between them, so this may be a lock or a "
+            "flag at work."
         )
         fix = (
             "If the atomics are meant to order this, check that the second work-item waits for "
-            f"the first, and that both fence {memory.space} memory or use release and acquire. "
-            f"If not: {fix[0].lower()}{fix[1:]}"
+            f"the first, and that both fence {memory.space} memory or use release and acquire: one "
+            f"before it signals, the other after it has waited. If not: {fix[0].lower()}{fix[1:]}"
         )
+    elif same_value:
+        why += (
+            " All store the same value before they read it, so with this input every order gives "
+            f"the same result. The language still leaves it undefined; {how_many}"
+        )
+        if first.group == second.group:
+            barrier = subject.barrier_for(allocation)
+            fix = f"Let one work-item store it, and put `{barrier}` before the others read it."
+        else:
+            fix = "Keep the value in a private variable, and read that instead."
+    else:
+        why += f" The result depends on which comes first; {how_many}"
     return subject.finding(
         "data-race",
         Severity.NOTE if order.tested[row] else Severity.ERROR,
         title,
-        message,
+        f"{capitalised(_does(subject, first, subject.element(allocation, offset)))}, and "
+        f"{_does(subject, second, 'it')}. {why}",
         fix,
         codes=[second.code, first.code],
         step=second.step,
@@ -83,6 +101,7 @@ def _finding(subject: Subject, race: Race) -> Finding:
         rests_on_group_size=subject.is_local(allocation) or len(subject.dispatch.barriers) > 0,
         details={
             "race": "write-write" if first.writes and second.writes else "read-write",
+            "same_value": same_value,
             "other_step": subject.trace.steps.before(subject.dispatch.command) + first.step,
         },
     )
@@ -99,11 +118,9 @@ def _side(subject: Subject, access: int) -> _Side:
 
 
 def _does(subject: Subject, side: _Side, what: str) -> str:
-    who = (
-        f"an async copy of work-group {side.group}"
-        if side.kind in ASYNC
-        else subject.item(side.lane)
-    )
+    who = subject.item(side.lane)
+    if side.kind in ASYNC:
+        who = f"an async copy of work-group {side.group}"
     how = " atomically" if side.kind in ATOMICS else ""
     return f"{who} {'writes' if side.writes else 'reads'} {what}{how} on {subject.line(side.code)}"
 
@@ -133,40 +150,49 @@ def _explain(subject: Subject, allocation: int, first: _Side, second: _Side) -> 
     why = f"No barrier for {space} memory lies between them."
     if first.subgroup == second.subgroup:
         why += " That they share a subgroup is no promise: its lanes need not run in lockstep."
+    return why, _where_to_wait(subject, barrier, first, second)
+
+
+def _where_to_wait(subject: Subject, barrier: str, first: _Side, second: _Side) -> str:
     if first.code == second.code and first.writes and second.writes:
-        return why, (
-            "Let one work-item write it, give each its own element, or update it with an atomic."
+        return "Let one work-item write it, give each its own element, or update it with an atomic."
+    listed = subject.dispatch.code.listing_line
+    same_line = subject.places[first.code] == subject.places[second.code]
+    comes_round = listed[second.code] < listed[first.code]  # by a loop, or a second call
+    if (same_line or not comes_round) and _is_a_pass_ahead(subject, first, second):
+        return (
+            f"Put {barrier} inside the loop, at the end of its body, so that each pass ends before "
+            "the next begins. It must lie outside any branch that only some work-items take."
         )
-    if subject.places[first.code] == subject.places[second.code]:
-        if first.writes and not second.writes and _has_run_before(subject, second):
-            return why, (
-                f"Put {barrier} after {subject.line(first.code)}, inside the loop and where every "
-                "work-item reaches it, so that each pass ends before the next begins."
-            )
-        return why, (
+    if same_line:
+        return (
             f"Update it with an atomic; or read into a variable, put {barrier} before the write, "
             "and another before the next read."
         )
+    runs = "next runs" if comes_round else "runs"
     reuse = "" if first.writes else " Nobody may overwrite it until all have read it."
-    return why, (
-        f"Put {barrier} after {subject.line(first.code)} and before "
-        f"{subject.line(second.code)} {'next ' * _comes_round(subject, first, second)}runs, where "
-        f"every work-item reaches it.{reuse}"
+    return (
+        f"Put {barrier} after {subject.line(first.code)} and before {subject.line(second.code)} "
+        f"{runs}, outside any branch that only some work-items take.{reuse}"
     )
 
 
-def _has_run_before(subject: Subject, side: _Side) -> bool:
-    """Whether its work-item has been at that instruction before, as in a loop."""
+def _is_a_pass_ahead(subject: Subject, first: _Side, second: _Side) -> bool:
+    """Whether both lie in one loop, and the second belongs to a later pass than the first."""
+    firsts_passes = _earlier_steps(subject, first.code, first)
+    seconds_passes = _earlier_steps(subject, second.code, second)
+    if len(seconds_passes) <= len(firsts_passes):
+        return False
+    return bool((_earlier_steps(subject, first.code, second) > seconds_passes[-1]).any())
+
+
+def _earlier_steps(subject: Subject, code: int, side: _Side) -> Ints:
+    """When the work-item of an access had run an instruction that accesses memory, before it."""
     batches = subject.dispatch.batches
-    rows = (batches.code == side.code) & (batches.step < side.step)
-    accesses = spans(batches.first[rows], batches.count[rows])
-    return bool((subject.dispatch.accesses.lane[accesses] == side.lane).any())
-
-
-def _comes_round(subject: Subject, first: _Side, second: _Side) -> bool:
-    """Whether a loop or a second call leads from the first access to the second."""
-    line = subject.dispatch.code.listing_line
-    return bool(line[second.code] < line[first.code])
+    rows = (batches.code == code) & (batches.step < side.step)
+    lanes = subject.dispatch.accesses.lane[spans(batches.first[rows], batches.count[rows])]
+    steps: Ints = np.repeat(batches.step[rows], batches.count[rows])[lanes == side.lane]
+    return steps
 
 
 def _near_miss(
@@ -194,7 +220,7 @@ def _near_miss(
             f"The barrier on {line} is a subgroup's, and orders nothing between subgroups.",
             f"Make the barrier on {line} the whole work-group's: {barrier}.",
         )
-    fence = Fence.LOCAL if subject.is_local(allocation) else Fence.GLOBAL
+    fence = subject.fence_for(allocation)
     if not barriers.fence[row] & fence:
         named = f"only {Fence(int(barriers.fence[row])).name} memory".lower()
         flag = barrier if subject.is_shader else f"`CLK_{fence.name}_MEM_FENCE`"

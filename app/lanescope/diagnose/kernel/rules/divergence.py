@@ -7,6 +7,8 @@ branches by following a sample of the subgroups that diverge.
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,13 +19,13 @@ from lanescope.replay.counts import code_counts
 from lanescope.replay.lanes import subgroup_count, used_lanes
 from lanescope.replay.visits import Visits
 from lanescope.trace.lanes import Dispatch, mask_bits
-from lanescope.trace.table import NONE
+from lanescope.trace.table import NONE, Column, Table
 
 _REPORTS_FROM = 0.1  # of the dispatch's lane slots
 _LEADERS_WARN_FROM = 0.35  # for `if (local_id < k)`, which is how a work-group finishes a sum
 _SAMPLED_SUBGROUPS = 12
-_SAMPLED_MASKS = 9_000
-_EMPTY_SIDE = 4  # instructions
+_SAMPLED_PHASES = 9_000
+_EMPTY_SIDE = 4  # instructions, such as a jump and a return
 _SERIAL_SECTION = 1000  # instructions that make `if (id == 0)` more than a guard
 _GOLDEN = 0.6180339887
 
@@ -33,9 +35,27 @@ class _Branch:
     """What the sample shows of one branch instruction."""
 
     place: int
-    lost: int = 0
+    lost: int = 0  # lane slots
     splits: list[int] = field(default_factory=list)  # rows of `Visits.splits`
     ran: list[int] = field(default_factory=lambda: [0, 0])  # instructions on each side
+
+
+class _Phases(Table):
+    """The stretches for which a subgroup's mask stayed the same."""
+
+    mask = Column(np.uint64)
+    length = Column(np.int64)  # in instructions
+    split = Column(np.int64)  # the row of `Visits.splits` that ended it, or NONE
+    listing_line = Column(np.int64)  # of its last instruction
+    place = Column(np.int64)  # likewise
+
+
+class _Open(NamedTuple):
+    """A branch whose sides have not yet joined again."""
+
+    lanes: int  # a mask of those that came to it
+    one_side: int  # and of those that went on first
+    branch: _Branch
 
 
 def find(subject: Subject) -> Iterator[Finding]:
@@ -47,11 +67,7 @@ def find(subject: Subject) -> Iterator[Finding]:
     lost, diverging = _losses(dispatch)
     if lost < _REPORTS_FROM * slots:
         return
-    if len(diverging) > _SAMPLED_SUBGROUPS:  # an even stride would keep step with the work-groups
-        diverging = diverging[
-            (np.arange(_SAMPLED_SUBGROUPS) * _GOLDEN % 1 * len(diverging)).astype(int)
-        ]
-    visits = Visits(dispatch, diverging)
+    visits = Visits(dispatch, _sample(diverging))
     branches = _follow(subject, visits)
     sampled = max(sum(branch.lost for branch in branches.values()), 1)
     by_line: dict[int, list[tuple[float, Severity, _Branch]]] = defaultdict(list)
@@ -60,9 +76,17 @@ def find(subject: Subject) -> Iterator[Finding]:
         if severity := _severity(subject, visits, branch, share):
             by_line[branch.place].append((share, severity, branch))
     for alike in by_line.values():
-        if (share := sum(each[0] for each in alike)) >= _REPORTS_FROM:
-            _, severity, branch = alike[0]
-            yield _finding(subject, visits, branch, severity, share, efficiency)
+        if (total := sum(share for share, _, _ in alike)) >= _REPORTS_FROM:
+            _, severity, costliest = alike[0]
+            yield _finding(subject, visits, costliest, severity, total, efficiency)
+
+
+def _sample(subgroups: Ints) -> Ints:
+    """Spread by the golden ratio, since an even stride would keep step with the work-groups."""
+    if len(subgroups) <= _SAMPLED_SUBGROUPS:
+        return subgroups
+    fractions = np.arange(_SAMPLED_SUBGROUPS) * _GOLDEN % 1
+    return subgroups.take((fractions * len(subgroups)).astype(np.int64))
 
 
 def _losses(dispatch: Dispatch) -> tuple[int, Ints]:
@@ -92,34 +116,40 @@ def _follow(subject: Subject, visits: Visits) -> dict[int, _Branch]:
     split_at = np.full(len(visits), NONE)
     split_at[split_visits] = np.arange(len(split_visits))
     last_code = (runs.code + runs.length - 1)[visits.run[ends]]
-    columns = (
-        visits.mask[starts],
-        np.add.reduceat(runs.length[visits.run].astype(np.int64), starts),
-        split_at[ends],
-        subject.dispatch.code.listing_line[last_code],
-        subject.places[last_code],
+    phases = _Phases(
+        mask=visits.mask[starts],
+        length=np.add.reduceat(runs.length[visits.run].astype(np.int64), starts),
+        split=split_at[ends],
+        listing_line=subject.dispatch.code.listing_line[last_code],
+        place=subject.places[last_code],
     )
     firsts = np.flatnonzero(changes(visits.subgroup[starts])).tolist()
     branches: dict[int, _Branch] = {}
-    for first, end in zip(firsts, [*firsts[1:], len(starts)], strict=True):
-        rows = slice(first, min(end, first + _SAMPLED_MASKS // len(firsts)))
-        stack: list[tuple[int, int, _Branch]] = []  # the lanes at a branch, and one side of them
-        for mask, length, split, listed, place in zip(
-            *(c[rows].tolist() for c in columns), strict=True
-        ):
-            while stack and (mask & ~stack[-1][0] or mask == stack[-1][0]):
-                stack.pop()
-            inner = mask
-            for outer, side, branch in reversed(stack):
-                branch.lost += (outer & ~inner).bit_count() * length
-                branch.ran[not inner & side] += length
-                inner = outer
-            if split != NONE:
-                branch = branches.get(listed) or branches.setdefault(listed, _Branch(place))
-                branch.splits.append(split)
-                if not stack or stack[-1][2] is not branch:
-                    stack.append((mask, int(went_on[split]), branch))
+    for first, end in pairwise([*firsts, len(starts)]):
+        own = phases.take(slice(first, min(end, first + _SAMPLED_PHASES // len(firsts))))
+        _charge(own, went_on, branches)
     return branches
+
+
+def _charge(phases: _Phases, went_on: Masks64, branches: dict[int, _Branch]) -> None:
+    """Follows one subgroup, with a stack of the branches that it is inside."""
+    stack: list[_Open] = []
+    columns = (column.tolist() for column in phases.columns().values())
+    for mask, length, split, listing_line, place in zip(*columns, strict=True):
+        while stack and (mask & ~stack[-1].lanes or mask == stack[-1].lanes):
+            stack.pop()
+        inner = mask
+        for outer, one_side, branch in reversed(stack):
+            branch.lost += (outer & ~inner).bit_count() * length
+            branch.ran[0 if inner & one_side else 1] += length
+            inner = outer
+        if split != NONE:
+            if listing_line not in branches:
+                branches[listing_line] = _Branch(place)
+            branch = branches[listing_line]
+            branch.splits.append(split)
+            if not stack or stack[-1].branch is not branch:  # a loop's exit is met again and again
+                stack.append(_Open(mask, int(went_on[split]), branch))
 
 
 def _severity(subject: Subject, visits: Visits, branch: _Branch, share: float) -> Severity | None:
@@ -129,7 +159,7 @@ def _severity(subject: Subject, visits: Visits, branch: _Branch, share: float) -
         return Severity.WARNING
     visit, went_on = visits.splits[0][branch.splits], visits.splits[1][branch.splits]
     sides = [went_on, visits.mask[visit] & ~went_on]
-    busy, idle = sides if branch.ran[0] > branch.ran[1] else sides[::-1]
+    busy, idle = sides if branch.ran[0] > branch.ran[1] else reversed(sides)
     busy_lanes, idle_lanes = (_lanes(subject, visits.subgroup[visit], m) for m in (busy, idle))
     if len(busy_lanes) == 1 and max(branch.ran) > _SERIAL_SECTION:
         return Severity.WARNING
@@ -139,7 +169,8 @@ def _severity(subject: Subject, visits: Visits, branch: _Branch, share: float) -
         inside &= (others >= box.min()) & (others <= box.max())
     if not inside.any():
         return None
-    leaders = (busy < (idle & (~idle + np.uint64(1)))).all()
+    lowest_idle = idle & (~idle + np.uint64(1))
+    leaders = (busy < lowest_idle).all()
     return Severity.NOTE if leaders and share < _LEADERS_WARN_FROM else Severity.WARNING
 
 

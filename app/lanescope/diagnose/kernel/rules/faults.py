@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.kernel.subject import Subject
+from lanescope.diagnose.phrases import times
 from lanescope.trace.lanes import Fault, FaultKind, Space
 from lanescope.trace.table import NONE
 
@@ -82,14 +83,14 @@ def find(subject: Subject) -> Iterator[Finding]:
 
 
 def _where(subject: Subject, fault: Fault, count: int) -> str:
-    times = "once" if count == 1 else f"{count:,} times"
-    where = f"It happens {times} on {subject.line(fault.code)}"
+    where = f"It happens {times(count)} on {subject.line(fault.code)}"
     if not fault.lanes:
         return where + "."
     items = ", ".join(str(subject.geometry.item(lane)) for lane in fault.lanes[:_ITEMS_NAMED])
-    who = f"work-item{'s' * (len(fault.lanes) > 1)} {items}"
-    more = " and others" * (len(fault.lanes) > _ITEMS_NAMED)
-    return f"{where}, {'first ' * (count > len(fault.lanes))}to {who}{more}."
+    who = f"work-items {items}" if len(fault.lanes) > 1 else f"work-item {items}"
+    if len(fault.lanes) > _ITEMS_NAMED:
+        who += " and others"
+    return f"{where}, first to {who}." if count > len(fault.lanes) else f"{where}, to {who}."
 
 
 def _space(subject: Subject, fault: Fault) -> Space:
@@ -104,6 +105,11 @@ def _fix(subject: Subject, fault: Fault) -> str:
         return _UNINITIALISED_FIXES.get(space, _UNINITIALISED_FIXES[Space.GLOBAL])
     if fault.kind == FaultKind.OUT_OF_BOUNDS and fault.allocation == NONE:
         return "Check the index against the array's length, and that the pointer is not null."
+    if fault.kind == FaultKind.OUT_OF_BOUNDS and (fault.offset_bytes or 0) < 0:
+        return (
+            "The index is below 0, as `i - 1` is for the first work-item. Guard the lower edge "
+            "too, with `if (i > 0)`, or clamp the index."
+        )
     if fault.kind == FaultKind.OUT_OF_BOUNDS and space in (Space.LOCAL, Space.PRIVATE):
         return "Check the index against the array's length, or make the array longer."
     return _FIXES[fault.kind]

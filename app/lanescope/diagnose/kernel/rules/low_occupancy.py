@@ -16,16 +16,16 @@ _SUBGROUPS_OF_WORK = 8  # with less work than this, the size of its groups hardl
 def find(subject: Subject) -> Iterator[Finding]:
     dispatch, geometry, device = subject.dispatch, subject.geometry, subject.device
     share, fit = theoretical_occupancy(dispatch), dispatch.groups_per_unit
-    filled = geometry.group_size / geometry.lanes_per_group
-    queue = geometry.group_count > fit * dispatch.units
+    filled = geometry.group_size / geometry.lanes_per_group  # of the lanes of its subgroups
+    costs_time = geometry.group_count > fit * dispatch.units  # some work-groups wait for a slot
     unhindered = occupancy(device, geometry.group_size, 0, 0)
     proven = True
 
     if share <= _LOW and fit < unhindered.groups_per_unit:
         cause, fix = _resources(subject)
-        proven = not (dispatch.registers_estimated and "local-memory" not in dispatch.limited_by)
-    elif share * filled <= _LOW and (queue or _wastes_lanes(subject, filled)):
-        queue = True
+        proven = "local-memory" in dispatch.limited_by or not dispatch.registers_estimated
+    elif share * filled <= _LOW and (costs_time or _wastes_lanes(subject, filled)):
+        costs_time = True
         cause = f"Its work-groups have only {counted(geometry.group_size, 'work-item')}"
         if filled < 1:
             cause += f", which leaves {1 - filled:.0%} of the lanes of their subgroups unused"
@@ -33,14 +33,15 @@ def find(subject: Subject) -> Iterator[Finding]:
         fix = f"Use work-groups of {enough} work-items or more, in multiples of {geometry.width}."
     else:
         return
-    later = "" if queue else " This launch fits all at once, but a larger one would wait for slots."
+    if not costs_time:
+        cause += ". This launch fits all at once, but a larger one would wait for slots"
     yield subject.finding(
         "low-occupancy",
-        Severity.WARNING if queue else Severity.NOTE,
+        Severity.WARNING if costs_time else Severity.NOTE,
         f"Occupancy is {share:.0%}" if filled > _LOW else "Work-groups leave lanes unused",
         f"A unit of {device.name} holds {counted(fit, 'work-group')} of {dispatch.kernel}, "
         f"{share:.0%} of the subgroups that it could switch between while loads are under way. "
-        f"{cause}.{later}",
+        f"{cause}.",
         fix,
         step=min(1, dispatch.step_count),
         proven=proven,
@@ -63,6 +64,7 @@ def _resources(subject: Subject) -> tuple[str, str]:
     causes, fixes = [], []
 
     def most(used: int, fits: Callable[[int], int]) -> int:
+        """The largest amount below `used` at which `more` work-groups fit."""
         return bisect_left(range(used), True, key=lambda amount: fits(amount) < more) - 1
 
     if "local-memory" in dispatch.limited_by:
@@ -79,10 +81,12 @@ def _resources(subject: Subject) -> tuple[str, str]:
     if "registers" in dispatch.limited_by:
         used = dispatch.registers
         allowed = most(used, lambda amount: occupancy(device, items, amount, 0).groups_per_unit)
-        about = "an estimated " * dispatch.registers_estimated
+        about = "an estimated " if dispatch.registers_estimated else ""
         causes.append(f"Each work-item takes {about}{used} registers")
         fixes.append(
             f"Keep fewer values live, or unroll less: at {allowed} registers, {more} work-groups "
-            "fit." + " Give your compiler's count to be sure." * dispatch.registers_estimated
+            "fit."
         )
+        if dispatch.registers_estimated:
+            fixes.append("Give your compiler's count to be sure.")
     return ". ".join(causes), " ".join(fixes)

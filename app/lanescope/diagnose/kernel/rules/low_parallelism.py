@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.kernel.subject import Subject
 from lanescope.replay.counts import code_counts
+from lanescope.trace.lanes import FaultKind
 from lanescope.trace.model import Source
 from lanescope.trace.units import counted
 
@@ -21,9 +22,8 @@ def find(subject: Subject) -> Iterator[Finding]:
         return
     counts = code_counts(dispatch)
     each = int(counts.issued.sum()) // (geometry.group_count * geometry.subgroups_per_group)
-    if each < (_LONG_ALONE if lone else _LONG) or any(
-        f.kind == "deadlock" for f in dispatch.faults
-    ):
+    spins = any(fault.kind == FaultKind.DEADLOCK for fault in dispatch.faults)
+    if spins or each < (_LONG_ALONE if lone else _LONG):
         return
     busiest, runs = int(counts.issued.argmax()), dispatch.runs
     run = ((runs.code <= busiest) & (runs.code + runs.length > busiest)).argmax()

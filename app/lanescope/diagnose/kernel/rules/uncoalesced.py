@@ -21,9 +21,8 @@ def find(subject: Subject) -> Iterator[Finding]:
         allocation, code = int(sites.allocation[0]), int(sites.code[0])
         if (memory := dispatch.allocations[allocation]).space != Space.GLOBAL:
             continue
-        sectors, wasted, requests = (
-            int(column.sum()) for column in (sites.sectors, sites.scattered_sectors, sites.requests)
-        )
+        sectors, wasted = int(sites.sectors.sum()), int(sites.scattered_sectors.sum())
+        requests = int(sites.requests.sum())
         worst = worst_request(
             dispatch, sites, lambda each: traffic.sectors(dispatch, device, each).scattered
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from lanescope.diagnose.finding import Finding, Severity
-from lanescope.diagnose.kernel.entries import Entries, Sweep, whole_batches
+from lanescope.diagnose.kernel.entries import Sweep, whole_batches
 from lanescope.diagnose.kernel.sharing import unordered_entries
 from lanescope.diagnose.kernel.sites import sites_of
 from lanescope.diagnose.kernel.subject import Subject
@@ -35,7 +35,7 @@ def find(subject: Subject) -> Iterator[Finding]:
     if dispatch.stopped or dispatch.faults:  # the reads may be among what did not happen
         return
     for allocation in dict.fromkeys(sites.allocation[sites.kind == AccessKind.WRITE].tolist()):
-        if allocation in unordered_entries(subject):
+        if allocation in unordered_entries(subject):  # then who reads what is chance
             continue
         here = dispatch.batches.allocation == allocation
         if not (local := subject.is_local(allocation)):
@@ -62,8 +62,10 @@ class _Stores:
         self.following = np.empty(len(order), np.int64)  # the next entry of its cell, or itself
         self.following[order] = np.where(last, order, np.roll(order, -1))
         has_next = self.following != np.arange(len(order))
+        # The last store to local memory dies with it. One to global memory is a result.
         unread = np.where(has_next, ~among(entries.kind, READS)[self.following], local)
 
+        # An access goes unread only if all its cells do.
         starts = np.flatnonzero(changes(entries.access))
         plain = (entries.kind == AccessKind.WRITE) & ~subject.dispatch.code.volatile[entries.code]
         self.rows: Ints = starts[plain[starts]]
@@ -91,9 +93,8 @@ def _of_some_pages(subject: Subject, batches: Requests) -> Requests:
     """The same for global memory: the accesses near the first address of each store."""
     offsets = subject.dispatch.accesses.offset
     pages = offsets[_first_stores(subject, batches)] >> _PAGE_BITS
-    rows = np.flatnonzero(
-        is_any(stretches(batches.first, batches.count, offsets)[0] >> _PAGE_BITS, pages)
-    )
+    page = stretches(batches.first, batches.count, offsets)[0] >> _PAGE_BITS
+    rows = np.flatnonzero(is_any(page, pages))
     ends = np.cumsum(batches.count)
     owner = ends.searchsorted(rows, "right")
     accesses = rows + (batches.first + batches.count - ends)[owner]
@@ -103,12 +104,13 @@ def _of_some_pages(subject: Subject, batches: Requests) -> Requests:
 def _first_stores(subject: Subject, batches: Requests) -> Ints:
     """The first access of each instruction that stores."""
     stores = batches.take(subject.dispatch.batches.kind[batches.batch] == AccessKind.WRITE)
-    order = stable_order(codes := subject.dispatch.batches.code[stores.batch])
+    codes = subject.dispatch.batches.code[stores.batch]
+    order = stable_order(codes)
     return stores.first[order[changes(codes[order])]]
 
 
 def _finding(subject: Subject, allocation: int, stores: _Stores, place: int) -> Finding:
-    entries: Entries = stores.entries
+    entries = stores.entries
     here = stores.place == place
     unread = stores.rows[here & stores.unread]
     row, following = unread[0], stores.following[unread[0]]

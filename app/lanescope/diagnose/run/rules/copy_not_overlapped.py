@@ -7,10 +7,11 @@ import numpy as np
 from lanescope.diagnose.finding import Confidence, Finding, Severity
 from lanescope.diagnose.remedy import Overlap
 from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.graph import Edges, next_marked, pick, previous_marked
+from lanescope.diagnose.run.graph import Edges, next_marked, previous_marked
 from lanescope.diagnose.run.noise import LONGEST_LAUNCH_NS
 from lanescope.diagnose.run.wording import in_its_terms, spelled_transfers
 from lanescope.replay.arrays import Bools, Ints, changes, distinct
+from lanescope.trace.joins import follow
 from lanescope.trace.run import CommandFlag, CommandKind
 from lanescope.trace.table import NONE, Column, Table
 from lanescope.trace.units import counted, duration
@@ -69,8 +70,8 @@ def _turns(run: Analysis) -> _Turns:
     kernel, rows = run.is_kernel[work.ids], np.flatnonzero(large & work.alone)
     turns = _Turns(
         transfer=work.ids[rows],
-        before=pick(work.ids, previous_marked(kernel, work.device)[rows]),
-        after=pick(work.ids, next_marked(kernel, work.device)[rows]),
+        before=follow(previous_marked(kernel, work.device)[rows], work.ids),
+        after=follow(next_marked(kernel, work.device)[rows], work.ids),
     )
     return turns.take((turns.before != NONE) & (turns.after != NONE))
 

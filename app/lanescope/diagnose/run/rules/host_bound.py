@@ -7,11 +7,12 @@ import numpy as np
 from lanescope.diagnose.finding import Confidence, Finding, Severity
 from lanescope.diagnose.remedy import Cut
 from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.graph import next_marked, pick, previous_marked
+from lanescope.diagnose.run.graph import next_marked, previous_marked
 from lanescope.diagnose.run.intervals import Coverage, Moments
 from lanescope.diagnose.run.noise import LONGEST_LAUNCH_NS, beyond_noise
 from lanescope.diagnose.run.wording import commonest, in_its_terms, named
 from lanescope.replay.arrays import Bools, Ints
+from lanescope.trace.joins import follow
 from lanescope.trace.run import NO_TIME, CallKind
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted, duration
@@ -115,4 +116,4 @@ def _hides_work(run: Analysis, gaps: Ints, to_ns: Ints) -> Bools:
     unseen = np.flatnonzero(run.is_work & ~run.timed & (order.handed_ns != NO_TIME))
     submissions = Moments(unseen, np.zeros_like(unseen), order.handed_ns[unseen])
     last = submissions.last_until(np.zeros_like(gaps), to_ns)
-    return pick(order.known_ns, last, NO_TIME) > run.work.idle_from_ns[gaps]
+    return follow(last, order.known_ns, NO_TIME) > run.work.idle_from_ns[gaps]

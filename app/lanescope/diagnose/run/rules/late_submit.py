@@ -8,11 +8,11 @@ from lanescope.diagnose.finding import Confidence, Finding, Severity
 from lanescope.diagnose.phrases import capitalised
 from lanescope.diagnose.remedy import Cut
 from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.graph import pick
 from lanescope.diagnose.run.noise import LONGEST_LAUNCH_NS, beyond_noise
 from lanescope.diagnose.run.order import NEVER
 from lanescope.diagnose.run.wording import in_its_terms, named
 from lanescope.replay.arrays import Ints
+from lanescope.trace.joins import follow
 from lanescope.trace.run import NO_TIME, CallKind
 from lanescope.trace.table import NONE
 from lanescope.trace.units import duration
@@ -73,7 +73,7 @@ def _held_by_host(run: Analysis, commands: Ints) -> tuple[Ints, Ints]:
     # A Level Zero command is queued when it is appended, and handed over when its list is executed.
     appended = own.queued_ns + run.order.clock_error_ns < handed_ns
 
-    returned_ns = pick(calls.end_ns, np.where(appended, NONE, own.call), NO_TIME)
+    returned_ns = follow(np.where(appended, NONE, own.call), calls.end_ns, NO_TIME)
     from_ns = np.max([own.queued_ns, returned_ns, run.end_of(run.gate[commands])], axis=0)
 
     flushing = calls.kind == int(CallKind.SUBMIT)

@@ -7,10 +7,10 @@ import numpy as np
 from lanescope.diagnose.finding import Confidence, Finding, Severity
 from lanescope.diagnose.phrases import capitalised
 from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.graph import Edges, pick
+from lanescope.diagnose.run.graph import Edges
 from lanescope.diagnose.run.wording import in_its_terms, named, queue_name
 from lanescope.replay.arrays import Bools, Ints, distinct
-from lanescope.trace.joins import distinct_rows
+from lanescope.trace.joins import distinct_rows, follow
 from lanescope.trace.run import Access
 from lanescope.trace.units import counted
 
@@ -65,8 +65,8 @@ def _on_other_work_items(run: Analysis, edges: Edges) -> Bools:
         (shapes.offset_z, shapes.global_z),
     ):
         for a, b in ((one, other), (other, one)):
-            extent = pick(size, a, 0)
-            apart |= (extent > 0) & (pick(offset, a, 0) + extent <= pick(offset, b, 0))
+            extent = follow(a, size, 0)
+            apart |= (extent > 0) & (follow(a, offset, 0) + extent <= follow(b, offset, 0))
     return apart
 
 
