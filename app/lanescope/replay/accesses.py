@@ -1,6 +1,6 @@
 """What one step did to memory, and what that cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,13 +29,13 @@ class Request:
     addresses: list[Address]
     data: Bytes  # what each read or wrote
 
-    # For global and constant memory; None and 0 for local memory.
-    sector_of: Ints | None  # the sector in which each starts, from the allocation's start
-    sectors: int
-    fewest_sectors: int
+    # For global and constant memory.
+    sector_of: Ints | None = None  # the sector in which each starts, from the allocation's start
+    sectors: int = 0
+    fewest_sectors: int = 0
     # For local memory.
-    bank_of: Ints | None
-    bank_conflicts: int
+    bank_of: Ints | None = None
+    bank_conflicts: int = 0
 
     @property
     def writes(self) -> bool:
@@ -54,39 +54,46 @@ class Slot:
 
 def requests_at(dispatch: Dispatch, step: int, subgroup: int) -> list[Request]:
     """What a subgroup did to memory in one of the dispatch's own steps; mostly nothing, or one."""
-    batches, width, device = dispatch.batches, dispatch.geometry.width, device_of(dispatch)
-    found = []
-    for batch in batches_at(dispatch, step):
-        start = int(batches.first[batch])
-        lanes = dispatch.accesses.lane[start : start + int(batches.count[batch])]
-        first, end = search(lanes, subgroup * width), search(lanes, (subgroup + 1) * width)
-        if first == end:
-            continue
-        allocation, size = int(batches.allocation[batch]), int(batches.size_bytes[batch])
-        offsets = dispatch.accesses.offset[start + first : start + end].astype(np.int64)
-        one = Requests(*np.array([[batch], [start + first], [end - first]]))
-        local = dispatch.allocations[allocation].space == Space.LOCAL
-        touched, fewest, _ = np.zeros((3, 1), int) if local else sectors(dispatch, device, one)
-        lane = subgroup * width
-        found.append(
-            Request(
-                batch,
-                allocation,
-                AccessKind(batches.kind[batch]),
-                size,
-                start + first,
-                lanes[first:end].astype(np.int64),
-                offsets,
-                [address_of(dispatch, allocation, lane, at, size) for at in offsets.tolist()],
-                dispatch.batch_values(batch)[first:end],
-                None if local else offsets // device.sector_bytes,
-                int(touched[0]),
-                int(fewest[0]),
-                offsets // device.bank_bytes % device.banks if local else None,
-                int(bank_conflicts(dispatch, device, one)[0]) if local else 0,
-            )
+    found = (_request(dispatch, batch, subgroup) for batch in batches_at(dispatch, step))
+    return [request for request in found if request is not None]
+
+
+def _request(dispatch: Dispatch, batch: int, subgroup: int) -> Request | None:
+    batches, device = dispatch.batches, device_of(dispatch)
+    start, first_lane = int(batches.first[batch]), subgroup * dispatch.geometry.width
+    lanes = dispatch.accesses.lane[start : start + int(batches.count[batch])]
+    first, end = search(lanes, first_lane), search(lanes, first_lane + dispatch.geometry.width)
+    if first == end:
+        return None
+    allocation, size = int(batches.allocation[batch]), int(batches.size_bytes[batch])
+    offsets = dispatch.accesses.offset[start + first : start + end].astype(np.int64)
+    request = Request(
+        batch=batch,
+        allocation=allocation,
+        kind=AccessKind(batches.kind[batch]),
+        size_bytes=size,
+        first_access=start + first,
+        lanes=lanes[first:end].astype(np.int64),
+        offsets=offsets,
+        addresses=[
+            address_of(dispatch, allocation, first_lane, at, size) for at in offsets.tolist()
+        ],
+        data=dispatch.batch_values(batch)[first:end],
+    )
+    alone = Requests(np.array([batch]), np.array([start + first]), np.array([end - first]))
+    if dispatch.allocations[allocation].space == Space.LOCAL:
+        return replace(
+            request,
+            bank_of=offsets // device.bank_bytes % device.banks,
+            bank_conflicts=int(bank_conflicts(dispatch, device, alone)[0]),
         )
-    return found
+    cost = sectors(dispatch, device, alone)
+    return replace(
+        request,
+        sector_of=offsets // device.sector_bytes,
+        sectors=int(cost.touched[0]),
+        fewest_sectors=int(cost.fewest[0]),
+    )
 
 
 def batches_at(dispatch: Dispatch, step: int) -> range:

@@ -19,7 +19,7 @@ from lanescope.trace.lanes import WRITES, Dispatch
 from lanescope.trace.table import NONE, search, spans
 
 _FEW = 4096  # values are read from the record for so many entries, and from a table for more
-_RECENT = 8
+_RECENT = 8  # answers that `_seek` keeps
 _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
@@ -35,23 +35,12 @@ class AddressIndex:
     ) -> None:
         self._dispatch = dispatch
         self._recent: dict[tuple[int, int], tuple[Ints, Cuts]] = {}
-        batch, first, count = _stretches_of(dispatch, region, writes)
-        sizes = dispatch.batches.size_bytes[batch]
-        offsets = record.stretches(first, count, dispatch.accesses.offset)[0].astype(np.int64)
         self._starts_in_region = starts_in_region(dispatch)
-        if (starts := self._starts_in_region[dispatch.batches.allocation[batch]]).any():
-            offsets += np.repeat(starts, count)
-        exact = record.common_size(sizes, offsets)
-        self.cell_bytes = cell_bytes or exact
-
-        accesses = spans(first, count)
-        cells = divided(offsets, self.cell_bytes)
-        if self.cell_bytes != exact or (sizes != exact).any():
-            reach = divided(offsets + np.repeat(sizes - 1, count), self.cell_bytes) - cells + 1
-            cells, accesses = spans(cells, reach), np.repeat(accesses, reach)
-        del offsets
+        cells, accesses, self.cell_bytes = _entries(dispatch, region, writes, cell_bytes)
         self._lowest = int(cells.min()) if len(cells) else 0
         cells -= self._lowest
+
+        # Sorts by cell and then by access, in place: `keys` and `cells` are the same memory.
         keys = cells.view(np.uint64)
         keys <<= 32
         keys |= accesses.view(np.uint64)
@@ -60,6 +49,7 @@ class AddressIndex:
         self.accesses: NDArray[np.uint32] = keys.astype(np.uint32)
         keys >>= 32
 
+        # A cell's entries are found in a table of starts, unless most cells have none.
         self._cell_count = int(cells[-1]) + 1 if len(cells) else 0
         self._sparse = cells if self._cell_count > 4 * len(cells) + (1 << 20) else None
         if self._sparse is None:
@@ -102,6 +92,7 @@ class AddressIndex:
             if unit < self.cell_bytes:
                 values = values >> ((at & (self.cell_bytes - 1)) << 3).astype(values.dtype)
             np.copyto(words[:, part], values, casting="unsafe", where=hit)
+        # Multiplying by 0x0101... repeats a word's flag in each of its bytes.
         each_byte: Bools = (written.astype(words.dtype) * (256**unit // 255)).view(np.bool_)
         return each_byte
 
@@ -128,6 +119,7 @@ class AddressIndex:
 
     @cached_property
     def _values(self) -> NDArray[Any]:
+        """What each entry's access left in its cell."""
         cells = self._sparse
         if cells is None:
             cells = np.repeat(np.arange(self._cell_count, dtype=np.uint32), np.diff(self._starts))
@@ -182,11 +174,30 @@ def _local_index(
     return AddressIndex(dispatch, region, writes, cell)
 
 
+def _entries(
+    dispatch: Dispatch, region: Region, writes: bool, cell_bytes: int | None
+) -> tuple[Ints, Ints, int]:
+    """The cell and the access of each entry, in the order executed, and the size of a cell."""
+    batch, first, count = _stretches_of(dispatch, region, writes)
+    sizes = dispatch.batches.size_bytes[batch]
+    offsets = record.stretches(first, count, dispatch.accesses.offset)[0].astype(np.int64)
+    if (starts := starts_in_region(dispatch)[dispatch.batches.allocation[batch]]).any():
+        offsets += np.repeat(starts, count)
+    exact = record.common_size(sizes, offsets)
+    cell_bytes = cell_bytes or exact
+    cells, accesses = divided(offsets, cell_bytes), spans(first, count)
+    if cell_bytes != exact or (sizes != exact).any():  # an access may touch several cells
+        reach = divided(offsets + np.repeat(sizes - 1, count), cell_bytes) - cells + 1
+        cells, accesses = spans(cells, reach), np.repeat(accesses, reach)
+    return cells, accesses, cell_bytes
+
+
 def _stretches_of(dispatch: Dispatch, region: Region, writes: bool) -> tuple[Ints, Ints, Ints]:
     """The batches that reach a region, and the first and the count of their accesses that do."""
     batches, residency = dispatch.batches, dispatch.residency
     low, high = 0, len(batches)
-    for row in np.flatnonzero(residency.group == region.group)[:1]:
+    if len(rows := np.flatnonzero(residency.group == region.group)):  # only while it was resident
+        row = rows[0]
         low = search(batches.step, int(residency.from_step[row]), after=True)
         if residency.last_step[row] != NONE:
             high = search(batches.step, int(residency.last_step[row]), after=True)

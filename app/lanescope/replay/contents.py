@@ -116,9 +116,11 @@ def contents_before(
 
 
 def add_writes(contents: Contents, region: Region, moment: Moment, offsets: Ints) -> None:
+    """Turns what `contents_before` gave into what `contents_at` gives."""
     if moment.dispatch is not None and moment.accesses:
         index = index_of(moment.dispatch, region, writes=True)
-        contents.status *= ~index.overlay(contents.data, offsets, moment.accesses)
+        written = index.overlay(contents.data, offsets, moment.accesses)
+        contents.status *= ~written  # KNOWN is 0, and this is faster than a masked store
 
 
 @dataclass
@@ -151,6 +153,8 @@ class _Wanted:
 
 
 class _Search:
+    """Fills `data` and `status`, a byte for each wanted position."""
+
     def __init__(self, trace: Trace, size: int, shortcuts: Shortcuts) -> None:
         self.data = np.zeros(size, np.uint8)
         self.status = np.full(size, Status.UNKNOWN, np.uint8)
@@ -207,6 +211,7 @@ class _Search:
         return bool(touches.end[0] - touches.start[0] == size)
 
     def _shows_end(self, touch: Touch) -> bool:
+        """False for a partial replay or an unfinished capture: another touch must tell."""
         if touch.kind == TouchKind.LANES:
             dispatch = self._trace.dispatch_of(touch.command)
             return dispatch is not None and is_whole(self._trace, dispatch)
@@ -216,6 +221,7 @@ class _Search:
         return True
 
     def _before(self, touch: Touch, at: Ints, places: Ints) -> None:
+        """Shows the bytes as a command found them, if the trace holds that."""
         dispatch = self._trace.dispatch_of(touch.command)
         capture = self._trace.capture_of(touch.command)
         if touch.kind == TouchKind.LANES and dispatch:
@@ -226,6 +232,7 @@ class _Search:
             self._show(places, at - touch.start, snapshot.before, snapshot.defined)
 
     def _after(self, touch: Touch, at: Ints, places: Ints) -> None:
+        """Shows the bytes as a command left them; for a copy, seeks them in its source."""
         trace = self._trace
         dispatch, capture = trace.dispatch_of(touch.command), trace.capture_of(touch.command)
         self._before(touch, at, places)
@@ -262,4 +269,6 @@ class _Search:
             self.status[places] = Status.UNDEFINED
             return
         self.data[places] = data[at]
-        self.status[places] = Status.KNOWN if defined is None else ~defined[at]
+        self.status[places] = Status.KNOWN
+        if defined is not None:
+            self.status[places[~defined[at]]] = Status.UNDEFINED

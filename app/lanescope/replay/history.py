@@ -23,7 +23,7 @@ from lanescope.replay.contents import (
     moment_of,
     own_moment,
 )
-from lanescope.replay.touches import Touches, TouchKind, copy_source, touch_at, touches_of
+from lanescope.replay.touches import Touch, Touches, TouchKind, copy_source, touch_at, touches_of
 from lanescope.trace.geometry import Triple
 from lanescope.trace.lanes import AccessKind, Dispatch
 from lanescope.trace.model import Trace
@@ -65,13 +65,44 @@ class Write:
     kind: AccessKind | None = None
 
 
+class _Initial:
+    """The data that the memory began with."""
+
+    def __len__(self) -> int:
+        return 1
+
+
+@dataclass
+class _Commands:
+    """Writes by commands whose lanes are not known."""
+
+    touches: Touches
+
+    def __len__(self) -> int:
+        return len(self.touches)
+
+
+@dataclass
+class _Lanes:
+    """Writes by the lanes of one dispatch."""
+
+    dispatch: Dispatch
+    accesses: NDArray[np.uint32]
+
+    def __len__(self) -> int:
+        return len(self.accesses)
+
+
+_Part = _Initial | _Commands | _Lanes
+
+
 class History(Sequence[Write]):
     """Oldest first. Writes are described only when asked for, so millions are no burden."""
 
     def __init__(self, trace: Trace, address: Address, moment: Moment) -> None:
         self._trace, self.address = trace, address
         self._shortcuts: Shortcuts = {}
-        self._parts: list[_Initial | _Commands | _Lanes] = []
+        self._parts: list[_Part] = []
         moment = own_moment(trace, address.region, moment)
         if self._began_with_data():
             self._parts.append(_Initial())
@@ -169,7 +200,7 @@ class History(Sequence[Write]):
             self._trace, address.region, moment, offsets, address.size_bytes, self._shortcuts
         )
 
-    def _describe(self, part: "_Initial | _Commands | _Lanes", rows: slice) -> list[Write]:
+    def _describe(self, part: _Part, rows: slice) -> list[Write]:
         if isinstance(part, _Initial):
             return [Write(Writer.HOST, NONE, 0, _known_bytes(self._contents(Moment(0))))]
         if isinstance(part, _Commands):
@@ -183,20 +214,22 @@ class History(Sequence[Write]):
         if trace.captures or trace.payloads or trace.dispatches:
             after = self._contents(Moment(touch.turn + 1))
             data = _known_bytes(after)
-            if data is not None and not certain:
-                before = self._contents(Moment(touch.turn))
-                changed = (before.status != Status.UNKNOWN) & (before.data != after.data)
-                seen = trace.capture_of(touch.command) or (before.status == Status.KNOWN).all()
-                certain = bool(seen and changed.any())
-            self._shortcuts[touch.buffer, touch.turn, address.offset_bytes, address.size_bytes] = (
-                after
-            )
+            certain = certain or (data is not None and self._changed(touch, after))
+            key = touch.buffer, touch.turn, address.offset_bytes, address.size_bytes
+            self._shortcuts[key] = after
         write = Write(by, touch.command, trace.steps.last(touch.command), data, certain)
         if source := copy_source(trace, touch):
             start = max(address.offset_bytes, touch.start)
             size = min(address.offset_bytes + address.size_bytes, touch.end) - start
             return replace(write, source=Address(Region(source[0]), start + source[1], size))
         return write
+
+    def _changed(self, touch: Touch, after: Contents) -> bool:
+        """Whether a command that may have written the address is seen to have changed it."""
+        before = self._contents(Moment(touch.turn))
+        changed = (before.status != Status.UNKNOWN) & (before.data != after.data)
+        seen = self._trace.capture_of(touch.command) or (before.status == Status.KNOWN).all()
+        return bool(seen and changed.any())
 
     def _lane_writes(self, dispatch: Dispatch, accesses: NDArray[np.uint32]) -> list[Write]:
         address, batches, steps = self.address, dispatch.batches, self._trace.steps
@@ -213,11 +246,10 @@ class History(Sequence[Write]):
                 return bytes(values[position : position + address.size_bytes])
             return _known_bytes(self._contents(Moment(turn, dispatch, access + 1)))
 
-        columns = (
-            batches.step[batch] + steps.before(dispatch.command),
-            *(positions, whole, lanes, accesses, codes, dispatch.code.line[codes]),
-            *(batches.kind[batch], *dispatch.geometry.global_id(lanes)),
-        )
+        written_at = batches.step[batch] + steps.before(dispatch.command)
+        lines, kinds = dispatch.code.line[codes], batches.kind[batch]
+        items = np.stack(dispatch.geometry.global_id(lanes), axis=1)
+        columns = (written_at, positions, whole, lanes, accesses, codes, lines, kinds, items)
         return [
             Write(
                 Writer.KERNEL,
@@ -225,13 +257,13 @@ class History(Sequence[Write]):
                 step,
                 data(access, position, covers),
                 lane=lane,
-                item=(x, y, z),
+                item=tuple(item),
                 access=access,
                 code=code,
                 line=line or None,
                 kind=AccessKind(kind),
             )
-            for step, position, covers, lane, access, code, line, kind, x, y, z in zip(
+            for step, position, covers, lane, access, code, line, kind, item in zip(
                 *(column.tolist() for column in columns), strict=True
             )
         ]
@@ -268,25 +300,3 @@ def _known_bytes(contents: Contents) -> bytes | None:
     status = contents.status
     known = (status != Status.UNKNOWN).all() and (status == Status.KNOWN).any()
     return contents.data.tobytes() if known else None
-
-
-class _Initial:
-    def __len__(self) -> int:
-        return 1
-
-
-@dataclass
-class _Commands:
-    touches: Touches
-
-    def __len__(self) -> int:
-        return len(self.touches)
-
-
-@dataclass
-class _Lanes:
-    dispatch: Dispatch
-    accesses: NDArray[np.uint32]
-
-    def __len__(self) -> int:
-        return len(self.accesses)

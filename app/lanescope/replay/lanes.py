@@ -70,7 +70,7 @@ def subgroup_count(dispatch: Dispatch) -> int:
 def lane_states(dispatch: Dispatch, step: int, subgroups: ArrayLike) -> Bytes:
     """A `LaneState` for each lane of these subgroups, as an array of subgroups × width."""
     rows = np.asarray(subgroups, np.int64)
-    return _Look(dispatch, rows, np.full(len(rows), step, np.int64)).of_lanes()
+    return _Masks(dispatch, rows, np.full(len(rows), step, np.int64)).of_lanes()
 
 
 def lane_state(dispatch: Dispatch, step: int, lane: int) -> LaneState:
@@ -81,24 +81,24 @@ def lane_state(dispatch: Dispatch, step: int, lane: int) -> LaneState:
 def subgroup_states(dispatch: Dispatch, step: int, subgroups: ArrayLike) -> Bytes:
     """One `LaneState` for each subgroup: active if any lane is, else that of its live lanes."""
     rows = np.asarray(subgroups, np.int64)
-    return _Look(dispatch, rows, np.full(len(rows), step, np.int64)).of_subgroups()
+    return _Masks(dispatch, rows, np.full(len(rows), step, np.int64)).of_subgroups()
 
 
 def lane_raster(
     dispatch: Dispatch, subgroups: ArrayLike, first_step: int, last_step: int, columns: int
 ) -> Raster:
     """A row for each lane of these subgroups, over the steps from first to last inclusive."""
-    look, edges = _sample(dispatch, subgroups, first_step, last_step, columns)
-    states = look.of_lanes().transpose(0, 2, 1).reshape(-1, len(edges) - 1)
-    return Raster(np.ascontiguousarray(states), np.bitwise_count(look.active), look.steps, edges)
+    masks, edges = _sample(dispatch, subgroups, first_step, last_step, columns)
+    states = masks.of_lanes().transpose(0, 2, 1).reshape(-1, len(edges) - 1)
+    return Raster(np.ascontiguousarray(states), np.bitwise_count(masks.active), masks.steps, edges)
 
 
 def subgroup_raster(
     dispatch: Dispatch, subgroups: ArrayLike, first_step: int, last_step: int, columns: int
 ) -> Raster:
     """As `lane_raster`, with one row for each subgroup: for when lanes are under a pixel high."""
-    look, edges = _sample(dispatch, subgroups, first_step, last_step, columns)
-    return Raster(look.of_subgroups(), np.bitwise_count(look.active), look.steps, edges)
+    masks, edges = _sample(dispatch, subgroups, first_step, last_step, columns)
+    return Raster(masks.of_subgroups(), np.bitwise_count(masks.active), masks.steps, edges)
 
 
 def active_lanes(dispatch: Dispatch, step: int) -> Ints:
@@ -140,7 +140,7 @@ def used_lanes(dispatch: Dispatch, subgroups: Ints) -> Masks64:
 
 def _sample(
     dispatch: Dispatch, subgroups: ArrayLike, first_step: int, last_step: int, columns: int
-) -> tuple["_Look", Ints]:
+) -> tuple["_Masks", Ints]:
     first_step = min(max(first_step, 0), dispatch.step_count)
     edges = step_edges(first_step, min(last_step, dispatch.step_count), columns)
     rows = np.asarray(subgroups, np.int64)[:, None]
@@ -152,7 +152,7 @@ def _sample(
         high = visits.before(rows, before.searchsorted(last))
         middle = before[visits.run.take((low + high) >> 1, mode="clip")] + 1
         steps = np.where(high > low, np.clip(middle, first, last), first)
-    return _Look(dispatch, rows, steps), edges
+    return _Masks(dispatch, rows, steps), edges
 
 
 class _Arrivals:
@@ -163,6 +163,7 @@ class _Arrivals:
         rows = visits.ending_in(*kinds)
         self._events = Events(visits.subgroup[rows], visits.last_step(rows), dispatch.step_count)
         self.happen = len(rows) > 0
+        # No lane is in two of a stretch's masks, so the difference of two sums is their union.
         self._sums = np.zeros(len(rows) + 1, np.uint64)
         np.cumsum(visits.mask[rows], out=self._sums[1:])
 
@@ -172,6 +173,8 @@ class _Arrivals:
 
 
 class _Index:
+    """When lanes exited, waited and were released, and when each work-group was resident."""
+
     def __init__(self, dispatch: Dispatch) -> None:
         self.exits = _Arrivals(dispatch, CodeKind.EXIT)
         self.waits = _Arrivals(dispatch, CodeKind.BARRIER, CodeKind.COLLECTIVE)
@@ -194,7 +197,7 @@ def _index(dispatch: Dispatch) -> _Index:
     return _Index(dispatch)
 
 
-class _Look:
+class _Masks:
     """The masks of some subgroups, each at a step. `subgroup` broadcasts to the shape of `step`."""
 
     def __init__(self, dispatch: Dispatch, subgroup: Ints, step: Ints) -> None:
@@ -223,6 +226,7 @@ class _Look:
 
         row = index.groups.searchsorted(group)
         row = np.where(index.groups[row] == group, row, -1)
+        # The state of the lanes that no mask picks out.
         self._others = np.where(stalled, np.uint8(LaneState.STALLED), np.uint8(LaneState.READY))
         self._others[self.active != 0] = LaneState.MASKED
         self._others[np.maximum(step, 1) <= index.from_step[row]] = LaneState.NOT_RESIDENT

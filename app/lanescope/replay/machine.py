@@ -188,6 +188,8 @@ def _share_of_one_group(dispatch: Dispatch) -> float:
 
 
 class _Seats:
+    """Who sat where, and when. A seat is `unit * groups_per_unit + slot`."""
+
     def __init__(self, dispatch: Dispatch) -> None:
         residency = dispatch.residency
         self.count = dispatch.units * dispatch.groups_per_unit

@@ -100,14 +100,14 @@ def _element(
         OriginKind.ELEMENT,
         shown,
         _note(trace, write),
-        write.by,
-        write.command,
-        write.step if write.command != NONE else None,
-        write.lane,
-        write.item,
-        write.line,
-        address,
-        write.certain,
+        by=write.by,
+        command=write.command,
+        step=write.step if write.command != NONE else None,
+        lane=write.lane,
+        item=write.item,
+        line=write.line,
+        address=address,
+        certain=write.certain,
     )
     if source := write.source:
         return replace(

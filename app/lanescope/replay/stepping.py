@@ -87,7 +87,8 @@ def _through_commands(
             if walks and steps.last(command) != step:
                 return steps.last(command)
             continue
-        start = own_step if other == turn else back * (dispatch.step_count + 1)
+        outside = dispatch.step_count + 1 if back else 0
+        start = own_step if other == turn else outside
         own = _Path(dispatch, subgroup).go(start, stride, back, breakpoints)
         if own is not None:
             return steps.before(command) + own
@@ -177,6 +178,7 @@ class _Path:
             rows = part if only is None else only[part]
             first = runs.code[rows]
             hits = np.flatnonzero(wanted_before[first + runs.length[rows]] != wanted_before[first])
+            # Only the step's own run can hit with nothing beyond the step, so two are enough.
             for hit in (hits[::-1] if back else hits)[:2] + part.start:
                 run = hit if only is None else only[hit]
                 code, length = int(runs.code[run]), int(runs.length[run])

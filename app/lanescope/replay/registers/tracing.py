@@ -30,6 +30,8 @@ _DEEPEST_EXPRESSION = 3
 
 
 class LaneTracer:
+    """A `Deed` is one operation as one lane ran it, and a `Position` a moment between two."""
+
     def __init__(self, trace: Trace, dispatch: Dispatch, lane: int, element: ElementOrigin) -> None:
         self._trace = trace
         self._dispatch = dispatch
@@ -197,7 +199,8 @@ class LaneTracer:
         slots, start = [], 0
         for slot in op.inputs[1:]:
             end = start + self._naming.program.dtypes[slot].itemsize
-            slots += [slot] * (start < skipped + size and skipped < end)
+            if start < skipped + size and skipped < end:
+                slots.append(slot)
             start = end
         return self._copied(tuple(slots), deed.position, with_sign)
 
