@@ -24,6 +24,7 @@ from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.simulate import simulate
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import load_trace, save_trace
+from tests.replay.test_structs import moved
 from tests.support import ROOT, SAMPLES
 
 FIXTURES = ROOT / "tests" / "fixtures" / "v1"
@@ -73,8 +74,10 @@ def changed_word(chance, text):
 
 def command(*words):
     """Runs a command in this process."""
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        assert main([str(word) for word in words]) in (0, 1, 2)
+    said = io.StringIO()
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(said):
+        status = main([str(word) for word in words])
+    assert status in (0, 1, 2), said.getvalue()
 
 
 def inconsistent_trace(chance, path):
@@ -94,11 +97,14 @@ def inconsistent_trace(chance, path):
             column[chance.choice([0, -1, chance.randrange(len(column)), slice(None)])] = number
         np.save(stream := io.BytesIO(), column)
         owner[key], members["changed.npy"] = "changed.npy", stream.getvalue()
-    members["manifest.json"] = json.dumps(manifest)
+    _write_zip(path, members | {"manifest.json": json.dumps(manifest)})
+    return name
+
+
+def _write_zip(path, members):
     with zipfile.ZipFile(path, "w") as archive:
         for member, contents in members.items():
             archive.writestr(member, contents)
-    return name
 
 
 def trace(chance, folder):
@@ -116,6 +122,23 @@ def trace(chance, folder):
         command("origin", path, ELEMENTS[name], "--depth", 3)
     elif opened.captures:
         command("replay", path, "--max-steps", 2000, "-o", folder / "c.lanescope")
+
+
+def structs(chance, folder):
+    """The frozen fixtures hold no struct."""
+    save_trace(moved(), path := folder / "damaged.lanescope")
+    with zipfile.ZipFile(path) as archive:
+        members = {member: archive.read(member) for member in archive.namelist()}
+    manifest = json.loads(members["manifest.json"])
+    allocations = manifest["trace"]["dispatches"][0]["allocations"]
+    memory = chance.choice([each for each in allocations if each["struct"]])
+    memory["struct"] = changed_somewhere(chance, memory["struct"])
+    _write_zip(path, members | {"manifest.json": json.dumps(manifest)})
+    load_trace(path)
+    command("report", path)
+    command("values", path, "--item", "3")
+    for element in ("ps[7]", "ps[3].pos.z", "points[1]", "v[63]", "tile[1][2]", "ids[3]"):
+        command(chance.choice(["who", "origin"]), path, element, *chance.choice([[], ["--json"]]))
 
 
 def window(chance, folder):

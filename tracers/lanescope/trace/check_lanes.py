@@ -8,7 +8,7 @@ from lanescope.trace.bounds import check_indexes, each_row, never_falls, row_of,
 from lanescope.trace.geometry import MAX_LANES, Geometry
 from lanescope.trace.lanes import AccessKind, Allocation, CodeKind, Dispatch, Fence, Scope, Space
 from lanescope.trace.model import Trace
-from lanescope.trace.structs import Struct
+from lanescope.trace.structs import MAX_MEMBERS, Struct
 from lanescope.trace.table import NONE
 
 _MAX_UNITS = _MAX_GROUP_SIZE = 1 << 16
@@ -78,7 +78,7 @@ def _check_allocation(allocation: Allocation, trace: Trace) -> None:
 
 def _check_struct(struct: Struct, name: str) -> None:
     within(f"the size of the structs in {name}", struct.size_bytes, 1, (1 << 31) - 1)
-    within(f"the number of members in {name}", len(struct.members), 1)
+    within(f"the number of members in {name}", len(struct.members), 1, MAX_MEMBERS)
     for member in struct.members:
         _check_dtype(member.dtype, name + member.name)
         room = struct.size_bytes - np.dtype(member.dtype).itemsize

@@ -79,7 +79,9 @@ def decode(data: Any, hint: Any, fetch: Fetch, place: str) -> Any:
         return hint(data)
     if issubclass(hint, Table) or is_dataclass(hint):
         return _record(_expect(data, dict, place), hint, fetch, place)
-    return _expect(float(data) if hint is float and type(data) is int else data, hint, place)
+    if hint in (int, float) and isinstance(data, int):  # to Python, `true` is an int as well
+        return hint(data)
+    return _expect(data, hint, place)
 
 
 def _record(data: dict[str, Any], kind: Any, fetch: Fetch, place: str) -> Any:

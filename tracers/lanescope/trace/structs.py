@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+MAX_MEMBERS = 4096
+"""A struct with more numbers than this is left as bytes."""
+
 
 @dataclass(frozen=True)
 class Member:
