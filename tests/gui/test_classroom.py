@@ -1,12 +1,20 @@
 """The editor and the lessons, by mouse and keys."""
 
+from dataclasses import replace
+
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtWidgets import QFileDialog, QMessageBox
 
-from lanescope.lessons.lesson import built_in_lessons
+from lanescope.gui.classroom import chooser
+from lanescope.gui.memory.traffic_caption import captions
+from lanescope.lessons.lesson import built_in_lessons, read_lesson
 from lanescope.lessons.measures import MEASURES, Run
 from lanescope.sim.launch.reading import read_launch
+from lanescope.spirv import compilers
+from tests.gui import driving
+from tests.gui.driving import words_in
+from tests.gui.lane_views.looking import view
 from tests.lessons.test_library import ANSWERS
 from tests.support import SAMPLES
 
@@ -88,7 +96,7 @@ def test_edits_are_not_lost_without_asking(editing, qtbot, monkeypatch, tmp_path
     retype(qtbot, editing, "+ b[i]", "- b[i]")
     answers = iter([QMessageBox.StandardButton.Cancel, QMessageBox.StandardButton.Save])
     monkeypatch.setattr(QMessageBox, "exec", lambda *_: next(answers))
-    monkeypatch.setattr(editing.opener, "ask_where", lambda *_: tmp_path / "mine.toml")
+    monkeypatch.setattr(editing.saver, "ask_where", lambda *_: tmp_path / "mine.toml")
     assert not editing.close() and editing.context.bench.unsaved
     editing.opener.open(SAMPLES / "matmul.lanescope")
     editing.context.settle()
@@ -165,3 +173,93 @@ def test_a_broken_lesson_file_leaves_the_trace_open(editing, tmp_path):
     editing.context.failed.connect(said.append)
     editing.opener.open(path)
     assert "step 1" in said[0] and "ticks" in said[0] and editing.context.trace is trace
+
+
+def begin(window, lesson):
+    window.classroom.begin(built_in_lessons()[lesson] if isinstance(lesson, int) else lesson)
+    window.context.settle()
+    return window.classroom.sitting
+
+
+def test_a_lesson_is_chosen_and_answered_by_keys_alone(window, qtbot):
+    dialog = window.classroom.choose_lesson()
+    for key in [Qt.Key.Key_Down] * 5 + [Qt.Key.Key_Return]:
+        qtbot.keyClick(dialog.focusWidget(), key)
+    window.context.settle()
+    sitting = window.classroom.sitting
+    assert sitting.lesson is built_in_lessons()[5]
+    driving.type_text(window, "4")
+    driving.press(window, "Return")
+    assert sitting.marks[0].right
+    traffic = view(window, "memory").canvas.traffic
+    assert captions(traffic)[0].startswith("8 lanes load from in: 4 sectors")
+    driving.press(window, "Return")
+    assert sitting.index == 1 and window.focusWidget() is window.classroom.panel.entry
+
+
+def test_an_answer_that_comes_before_the_first_run_is_set_beside_that_run(window):
+    window.classroom.begin(built_in_lessons()[1])
+    window.classroom.sitting.submit("Nearly twice as long")
+    window.context.settle()
+    assert window.classroom.sitting.marks[0].right
+
+
+def test_a_trace_that_will_not_open_is_not_marked_as_if_it_had(window, tmp_path):
+    text = built_in_lessons()[8].path.read_text().replace("out_of_order_nvidia", "lost")
+    (tmp_path / "mine.toml").write_text(text)
+    sitting = begin(window, read_lesson(tmp_path / "mine.toml"))
+    sitting.go_to(1)
+    for _ in range(2):
+        window.context.settle()
+        sitting.submit("1")
+    window.context.settle()
+    assert "small_kernels_lost" in sitting.notice and not sitting.marks
+
+
+def test_a_lesson_begun_while_presenting_has_its_text(window):
+    window.toggle_presenting()
+    begin(window, 0)
+    assert window.classroom.panel.isVisible()
+
+
+def test_with_no_compiler_the_list_and_the_views_say_so(window, monkeypatch):
+    for module in (compilers, chooser):
+        monkeypatch.setattr(module, "find_opencl_compiler", lambda: None)
+    dialog = window.classroom.choose_lesson()
+    assert "apt install" in words_in(dialog)
+    dialog.reject()
+    begin(window, read_lesson(built_in_lessons()[1].path))
+    for name in ("code", "lanes", "memory"):
+        assert "needs clang" in words_in(view(window, name))
+
+
+def test_restyling_under_the_caret_makes_no_run(editing, qtbot):
+    type_into(qtbot, editing, "global", "32")
+    editing.workspace.views["launch"].entries["global"].setFocus()
+    qtbot.keyClicks(editing.focusWidget(), "0")
+    editing.toggle_presenting()
+    editing.context.settle()
+    bench = editing.context.bench
+    assert [each.change for each in bench.outcomes] == ["", "work size 32"] and not bench.is_stale
+
+
+def test_hardware_from_a_file_stays_on_offer(editing, monkeypatch, tmp_path):
+    (tmp_path / "toy.toml").write_text("subgroup_width = 4")
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(tmp_path / "toy.toml"), ""))
+    for name, lanes in (("From a file…", 4), ("h100", 32), ("toy", 4)):
+        box = view(editing, "launch").entries["device"]
+        box.textActivated.emit(box.itemText(box.findText(name)))
+        editing.run("run")
+        editing.context.settle()
+        assert measure(editing, "lanes") == lanes
+
+
+def test_a_lane_is_switched_off_in_the_dispatch_in_sight(editing):
+    bench = editing.context.bench
+    (spec,) = bench.launch.dispatches
+    bench.edit(replace(bench.launch, dispatches=[replace(spec, repeat=2), spec]), "twice more")
+    editing.run("run")
+    editing.context.settle()
+    editing.context.cursor.move(step=editing.context.trace.steps.count, lane=5)
+    editing.run("switch_lane")
+    assert [each.items_off for each in bench.launch.dispatches] == [[], [(5,)]]

@@ -1,14 +1,17 @@
 """Lesson files as a teacher writes them, and the fields that they change."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lanescope.lessons.advice import complaint_about
+from lanescope.lessons.conditions import parse_condition, parse_term
 from lanescope.lessons.editing import fitted, source_of, with_source
 from lanescope.lessons.fields import fields_of, with_field
-from lanescope.lessons.lesson import built_in_lessons, read_lesson
-from lanescope.lessons.marking import mark
+from lanescope.lessons.lesson import Change, built_in_lessons, read_lesson
+from lanescope.lessons.marking import mark, number_in, placed
 from lanescope.lessons.measures import MEASURES
 from lanescope.sim.launch.simulate import simulate
 from lanescope.trace.errors import InputError
@@ -39,7 +42,7 @@ def test_a_lesson_reads_the_same_however_it_was_saved(tmp_path, contents):
         ("errors == 0", "__import__('os') == 0", "no measure '__import__'"),
         ('"  data[i] =", ', '"  date[i] =", ', "step 3: the kernel does not have the text"),
         ("global = 24,", "globl = 24,", "step 1: there is no field 'globl'.*global"),
-        ('hint = "The buffer', 'hunt = "The buffer', "step 1.*hint"),
+        ('hint = "The buffer', 'hunt = "The buffer', "step 1.*'hunt'.*hint"),
         ('predict = "0.5 * faults"', "", "one of predict, choices and goals"),
         ("title = ", "format = 2\ntitle = ", "newer format"),
     ],
@@ -89,3 +92,44 @@ def test_the_manual_s_lesson_works_and_names_every_measure(tmp_path):
     for step, answer in zip(read_lesson(tmp_path / "l.toml").steps, ["8", ""], strict=True):
         assert mark(step, answer, run_of(step.change.applied(step.start)), run_of(step.start)).right
     assert [name for name in MEASURES if f"`{name}" not in page] == []
+
+
+def test_a_prediction_is_read_only_where_it_is_plain():
+    assert list(map(number_in, ["1,024", " 12.5 %", "-.5", "1e3"])) == [1024, 12.5, -0.5, 1000]
+    for answer in ("2,5", "0,125", "nan", "", "1_0"):
+        with pytest.raises(InputError, match="as a number"):
+            number_in(answer)
+
+
+def test_a_run_that_gave_no_number_is_marked():
+    step = replace(GUARDS.steps[0], predict=parse_term("value(data[0])", ""))
+    source = source_of(step.start).replace("int *", "float *").replace("2 *", "NAN *")
+    run = run_of(with_source(step.start, source))
+    assert mark(step, "1", run, run).words == "No: the run gave nan."
+
+
+def test_figures_are_either_equal_or_not():
+    run = run_of(GUARDS.steps[0].start)
+    signs = [parse_condition(f"0.07 * items {sign} 1.4", "") for sign in ("==", "!=")]
+    assert [each.holds(run, run) for each in signs] == [True, False]
+
+
+def test_a_change_takes_a_launch_file_s_lists_and_flags(tmp_path):
+    text = TEXT.replace(
+        "global = 24, local = 8", "global = [6, 4], local = [2, 2], off = [[1, 0], [2, 3]]"
+    )
+    (tmp_path / "l.toml").write_text(text.replace('halt = "yes"', "halt = true"))
+    launch = read_lesson(tmp_path / "l.toml").steps[2].start
+    (spec,) = launch.dispatches
+    assert (spec.global_size, spec.items_off) == ((6, 4), [(1, 0), (2, 3)]) and launch.halt_on_fault
+
+
+def test_go_to_finds_an_instruction_or_a_source_line_or_says_that_there_is_none():
+    run = run_of(GUARDS.steps[0].start)
+    load = run.dispatch.batches.step[0]
+    assert placed(run, Change(go_to="2 *  data[i]")).step == load
+    assert 0 < placed(run, Change(go_to="get_global_id(0)")).step < load
+    product = placed(run, Change(go_to="OpIMul"))
+    assert product.step == load + 1 and MEASURES["at"](product, "OpIMul")
+    with pytest.raises(InputError, match="no instruction or line"):
+        placed(run, Change(go_to="3 * data[i]"))

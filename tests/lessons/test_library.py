@@ -34,7 +34,7 @@ def run_of(start):
 @pytest.mark.parametrize("lesson", built_in_lessons(), ids=lambda lesson: lesson.path.stem)
 def test_right_answers_pass_and_wrong_ones_do_not(lesson):
     for step, answer in zip(lesson.steps, ANSWERS[lesson.path.stem], strict=True):
-        before, change = run_of(step.start), step.change
+        before, change = placed(run_of(step.start), step.first), step.change
         start = change.trace or step.start
         after = placed(run_of(start if isinstance(start, str) else change.applied(start)), change)
         right = mark(step, answer, after, before)

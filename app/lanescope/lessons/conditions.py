@@ -1,16 +1,20 @@
 """A lesson's checks, such as `ticks < 0.5 * before.ticks`. They never run as code."""
 
+import math
 import operator
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from lanescope.devices.toml_table import did_you_mean
 from lanescope.lessons.measures import MEASURES, Run
 from lanescope.trace.errors import InputError
 
-_COMPARISONS = {
-    "==": lambda a, b: abs(a - b) <= 1e-9 * max(abs(a), abs(b)),
-    "!=": operator.ne,
+_is_equal = partial(math.isclose, rel_tol=1e-9)
+_COMPARISONS: dict[str, Callable[[float, float], bool]] = {
+    "==": _is_equal,
+    "!=": lambda a, b: not _is_equal(a, b),
     "<=": operator.le,
     ">=": operator.ge,
     "<": operator.lt,

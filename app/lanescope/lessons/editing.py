@@ -1,6 +1,8 @@
 """A launch's kernel as text that can be edited, and launches made to fit a kernel."""
 
+from bisect import bisect
 from dataclasses import replace
+from itertools import accumulate
 from math import prod
 from pathlib import Path
 
@@ -44,6 +46,18 @@ def with_source(launch: Launch, text: str, index: int = 0) -> Launch:
     )
 
 
+def spec_index(launch: Launch, command: int) -> int:
+    """Which of the launch's dispatches made a command of its trace: each may be repeated."""
+    return bisect(list(accumulate(spec.repeat for spec in launch.dispatches)), command)
+
+
+def with_item_switched(launch: Launch, index: int, item: tuple[int, ...]) -> Launch:
+    """Switches a work-item off, or on again. An id may leave out the zeros at its end."""
+    off = launch.dispatches[index].items_off
+    others = [each for each in off if (*each, 0, 0)[:3] != (*item, 0, 0)[:3]]
+    return with_dispatch(launch, index, items_off=[*off, item] if others == off else others)
+
+
 def launch_of_program(path: Path) -> Launch:
     """A first launch for a kernel that comes without one."""
     spec = DispatchSpec(
@@ -62,7 +76,7 @@ def fitted(launch: Launch) -> Launch:
     """
     for index, spec in enumerate(launch.dispatches):
         entry = launch.module_of(spec).entry_point(spec.kernel)
-        items = prod(spec.global_size or spec.groups) * prod(spec.local_size if spec.groups else ())
+        items = prod(spec.groups + spec.local_size if spec.groups else spec.global_size)
         if items > MAX_ITEMS:
             raise InputError(
                 f"{items:,} work-items are a great many to watch: each leaves a record of all that "
@@ -83,11 +97,13 @@ def fitted(launch: Launch) -> Launch:
 
 
 def _usual(parameter: Parameter, items: int) -> ArgumentSpec:
+    """A value to start with. A pointer to global memory names a buffer after itself."""
     kind = parameter.type
     if kind.pointee is None or parameter.by_value:
         held = kind.pointee or kind
-        is_count = held.kind == "int" and held.bits >= 32
-        return items if is_count else 1 if held.components == 1 else (1,) * held.components
+        if held.kind == "int" and held.bits >= 32:
+            return items  # most likely a count
+        return 1 if held.components == 1 else (1,) * held.components
     if kind.storage == "Workgroup":
         return LocalMemory(max(kind.pointee.size, 1) * min(items, 256))
     return parameter.name

@@ -22,7 +22,7 @@ FIGURES = (
     Figure("items", "work-items", "{:,.0f}", 0),
     Figure("ticks", "ticks, modelled", "{:,.0f}", -1),
     Figure("efficiency", "lanes active", "{:.0f}%", 1),
-    Figure("occupancy", "occupancy", "{:.0f}%", 1),
+    Figure("occupancy", "occupancy limit", "{:.0f}%", 1),
     Figure("sectors", "sectors/request", "{:.3g}", -1),
     Figure("conflicts", "bank conflicts", "{:,.0f}", -1),
     Figure("errors", "errors", "{:.0f}", -1),

@@ -3,12 +3,11 @@
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from lanescope.devices.toml_table import TomlTable, read_toml
 from lanescope.lessons.conditions import Condition, Term, parse_condition, parse_term
 from lanescope.lessons.editing import source_of, with_source
-from lanescope.lessons.fields import with_field
+from lanescope.lessons.fields import YES_NO, fields_of, with_field
 from lanescope.sim.launch.model import Launch
 from lanescope.sim.launch.toml_reader import launch_from_table
 from lanescope.trace.errors import InputError
@@ -24,12 +23,14 @@ class Change:
     fields: dict[str, str] = field(default_factory=dict)
     replacements: list[tuple[str, str]] = field(default_factory=list)  # in the kernel's text
     trace: str = ""  # to open in place of a launch
-    go_to: str = ""  # the first step whose instruction has this text
+    go_to: str = ""  # the first step whose instruction or source line has this text
     focus: int | None = None  # the work-item with this x
 
-    def __str__(self) -> str:
-        parts = [f"{key} {text or 'cleared'}" for key, text in self.fields.items()]
-        return ", ".join(["the kernel"] * bool(self.replacements) + parts)
+    def described(self, launch: Launch) -> str:
+        """In the words of the launch's fields."""
+        known = {each.key: each for each in fields_of(launch)}
+        parts = [known[key].change_to(text) for key, text in self.fields.items() if key in known]
+        return ", ".join(["the kernel", *parts] if self.replacements else parts)
 
     def applied(self, launch: Launch) -> Launch:
         for key, text in self.fields.items():
@@ -52,6 +53,7 @@ class Step:
     explanation: str
     start: Launch | str  # or the name of a trace
     show: list[str]  # views to bring to the front
+    first: Change  # already made to `start`; it may also place the cursor
     change: Change
     predict: Term | None = None
     within: float = 0.0
@@ -65,6 +67,11 @@ class Lesson:
     title: str
     summary: str
     steps: list[Step]
+
+    @property
+    def has_opencl_c(self) -> bool:
+        launches = [step.start for step in self.steps if isinstance(step.start, Launch)]
+        return any(d.program.name.endswith(".cl") for each in launches for d in each.dispatches)
 
 
 @cache
@@ -107,24 +114,27 @@ def _step(table: TomlTable, left: Launch | str | None, folder: Path, title: str)
         start.title = start.title or title
     if start is None:
         raise InputError(f"{where}: the first step needs a [step.launch] table or a trace")
+    first = Change()
     if isinstance(start, Launch):
-        start = _applied(_change(table, "first"), start, where)
+        first = _change(table, "first")
+        start = _applied(first, start, where)
     if sum(key in table for key in ("predict", "choices", "goals")) != 1:
         raise InputError(f"{where}: it needs one of predict, choices and goals")
     show = table.get("show", [])
     step = Step(
-        table.text("title"),
-        table.text("text", ""),
-        table.text("ask"),
-        table.text("hint"),
-        table.text("explanation", ""),
-        start,
-        [str(each) for each in (show if isinstance(show, list) else [show])],
-        _change(table, "solution" if "goals" in table else "then"),
-        parse_term(table.text("predict"), where) if "predict" in table else None,
-        table.positive("within", 1e-6),
-        _conditions(table, "choices"),
-        _conditions(table, "goals"),
+        title=table.text("title"),
+        text=table.text("text", ""),
+        ask=table.text("ask"),
+        hint=table.text("hint", ""),
+        explanation=table.text("explanation", ""),
+        start=start,
+        show=[str(each) for each in (show if isinstance(show, list) else [show])],
+        first=first,
+        change=_change(table, "solution" if "goals" in table else "then"),
+        predict=parse_term(table.text("predict"), where) if "predict" in table else None,
+        within=table.positive("within", 1e-6),
+        choices=_conditions(table, "choices"),
+        goals=_conditions(table, "goals"),
     )
     table.finish()
     return step
@@ -151,7 +161,7 @@ def _change(step: TomlTable, key: str) -> Change:
     if not isinstance(pairs, list) or not all(map(_is_pair_of_texts, pairs)):
         table.refuse("replace", 'a list of pairs: [["old", "new"]]')
     change = Change(
-        {name: str(value) for name, value in fields.items()},
+        {name: _typed(name, value) for name, value in fields.items()},
         [(old, new) for old, new in pairs],
         table.text("trace", ""),
         table.text("go_to", ""),
@@ -161,5 +171,14 @@ def _change(step: TomlTable, key: str) -> Change:
     return change
 
 
-def _is_pair_of_texts(value: Any) -> bool:
+def _typed(key: str, value: object) -> str:
+    """A value as it would be typed into its field, so that a launch file's forms work too."""
+    if isinstance(value, bool):
+        return YES_NO[value]
+    if not isinstance(value, list):
+        return str(value)
+    return (" " if key == "off" else ", ").join(_typed("", each) for each in value)
+
+
+def _is_pair_of_texts(value: object) -> bool:
     return isinstance(value, list) and [type(each) for each in value] == [str, str]

@@ -1,11 +1,15 @@
 """Marks a learner's answer against the run that they really have."""
 
+import re
 from dataclasses import dataclass, field
 
 from lanescope.lessons.conditions import Condition
 from lanescope.lessons.lesson import Change, Step
-from lanescope.lessons.measures import MEASURES, Run
+from lanescope.lessons.measures import Run
+from lanescope.replay.listing import first_step_with
 from lanescope.trace.errors import InputError
+
+_NUMBER = re.compile(r"[-+]?(([1-9]\d{0,2}(,\d{3})+|\d+)(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -16,10 +20,11 @@ class Mark:
 
 
 def number_in(answer: str) -> float:
-    try:
-        return float(answer.strip().removesuffix("%").replace(",", "").replace(" ", ""))
-    except ValueError:
-        raise InputError("Give your prediction as a number.") from None
+    """A comma may only set thousands apart: '2,5' could be two and a half, or a slip for 25."""
+    text = answer.strip().removesuffix("%").replace(" ", "")
+    if not _NUMBER.fullmatch(text):
+        raise InputError("Give your prediction as a number, such as 12 or 2.5.")
+    return float(text.replace(",", ""))
 
 
 def mark(step: Step, answer: str, run: Run, before: Run) -> Mark:
@@ -29,28 +34,31 @@ def mark(step: Step, answer: str, run: Run, before: Run) -> Mark:
         return Mark(all(met.values()), "Done." if all(met.values()) else "Not yet.", met)
     if step.predict is not None:
         actual = step.predict.of(run, before)
-        shown = f"{actual:,.0f}" if actual == round(actual) or actual >= 1000 else f"{actual:.3g}"
+        is_whole = float(actual).is_integer() or abs(actual) >= 1000
+        gave = f"the run gave {actual:{',.0f' if is_whole else '.3g'}}."
         right = abs(number_in(answer) - actual) <= step.within
-        return Mark(
-            right, f"Right: the run gave {shown}." if right else f"No: the run gave {shown}."
-        )
+        return Mark(right, f"Right: {gave}" if right else f"No: {gave}")
     true = [words for words, condition in step.choices.items() if condition.holds(run, before)]
     if answer in true:
         return Mark(True, "Right.")
-    return Mark(
-        False, f"No. The run says: {true[0]}." if true else "No: none of these is so of this run."
-    )
+    if not true:
+        return Mark(False, "None of these is so of this run.")
+    return Mark(False, f"Not so. The run's answer is “{true[0]}”.")
 
 
 def placed(run: Run, change: Change) -> Run:
-    """The run, at the step and work-item that a change names."""
+    """The run, at the step and work-item that a change names. Raises InputError if it has none."""
+    step, lane = run.step, run.lane
     if change.focus is not None:
         geometry = run.dispatch.geometry
-        run = Run(run.trace, run.step, geometry.lane_of((change.focus, *geometry.offset[1:])) or 0)
+        if (found := geometry.lane_of((change.focus, *geometry.offset[1:]))) is None:
+            raise InputError(f"focus: there is no work-item {change.focus}")
+        lane = found
     if change.go_to:
-        there = (Run(run.trace, step, run.lane) for step in range(run.trace.steps.count + 1))
-        run = next((each for each in there if MEASURES["at"](each, change.go_to)), run)
-    return run
+        if not (own_step := first_step_with(run.dispatch, change.go_to)):
+            raise InputError(f"go_to: no instruction or line that ran has {change.go_to!r}")
+        step = run.trace.steps.before(run.dispatch.command) + own_step
+    return Run(run.trace, step, lane)
 
 
 def _holds(goal: Condition, run: Run, before: Run) -> bool:

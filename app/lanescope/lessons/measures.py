@@ -13,8 +13,9 @@ from lanescope.diagnose.findings import all_findings
 from lanescope.diagnose.kernel.metrics import Metrics, lane_metrics
 from lanescope.diagnose.summary import summarise
 from lanescope.replay.history import bytes_at, history
+from lanescope.replay.listing import instruction
 from lanescope.replay.machine import theoretical_occupancy
-from lanescope.replay.memory import memory_at
+from lanescope.replay.memory import Memory, memory_at
 from lanescope.replay.regions import find_element, find_layout
 from lanescope.replay.values import values_at
 from lanescope.trace.errors import InputError
@@ -48,7 +49,8 @@ class Run:
 
     @property
     def own_step(self) -> int:
-        return max(self.step - self.trace.steps.before(self.dispatch.command), 0)
+        step = self.step - self.trace.steps.before(self.dispatch.command)
+        return min(max(step, 0), self.dispatch.step_count)
 
 
 def _value(run: Run, element: str) -> float:
@@ -59,14 +61,14 @@ def _value(run: Run, element: str) -> float:
     return value
 
 
-def _buffer(run: Run, name: str) -> Any:
+def _buffer(run: Run, name: str) -> Memory:
     return memory_at(run.trace, find_layout(run.trace, name).region, run.trace.steps.count)
 
 
 def _kernel_writes(run: Run, name: str) -> NDArray[Any]:
     """For each element of a buffer, or for the one that is named."""
     if "[" not in name:
-        return np.asarray(_buffer(run, name).write_counts)
+        return _buffer(run, name).write_counts
     writes = history(run.trace, find_element(run.trace, name).address)
     return np.array([sum(write.lane != NONE for write in writes)])
 
@@ -87,11 +89,8 @@ def _variable(run: Run, name: str) -> float:
 
 
 def _at(run: Run, text: str) -> float:
-    dispatch = run.dispatch
-    code = dispatch.code_at(run.own_step)
-    return (
-        code != NONE and text in dispatch.listing.split("\n")[dispatch.code.listing_line[code] - 1]
-    )
+    code = run.dispatch.code_at(run.own_step)
+    return code != NONE and " ".join(text.split()) in instruction(run.dispatch, code)
 
 
 def _resident(run: Run, _: str) -> float:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lanescope.replay.arrays import Ints
+from lanescope.replay.arrays import Bools, Ints
 from lanescope.replay.derived import derived
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
@@ -43,3 +43,27 @@ def codes_at(dispatch: Dispatch, steps: Ints) -> Ints:
     run = np.maximum(runs.steps_before.searchsorted(steps) - 1, 0)
     codes: Ints = runs.code[run] + steps - runs.steps_before[run] - 1
     return codes
+
+
+def first_step_with(dispatch: Dispatch, text: str) -> int:
+    """The first of its own steps whose instruction has a text, or else whose source line has.
+
+    Of a source line it takes the first access to memory, if there is one. 0 if nothing has it.
+    """
+    text, codes = " ".join(text.split()), range(len(dispatch.code))
+    if step := _first_step(dispatch, np.array([text in instruction(dispatch, c) for c in codes])):
+        return step
+    on_line = np.array([text in line_text(dispatch, *place_of(dispatch, c)) for c in codes])
+    accesses = np.flatnonzero(on_line[dispatch.batches.code])
+    return (
+        int(dispatch.batches.step[accesses[0]]) if len(accesses) else _first_step(dispatch, on_line)
+    )
+
+
+def _first_step(dispatch: Dispatch, wanted: Bools) -> int:
+    """The first that ran a wanted row of code, or 0."""
+    runs, wanted_before = dispatch.runs, np.append(0, np.cumsum(wanted))
+    hits = np.flatnonzero(wanted_before[runs.code + runs.length] > wanted_before[runs.code])
+    if not len(hits):
+        return 0
+    return int(runs.steps_before[hits[0]] + wanted[runs.code[hits[0]] :].argmax()) + 1

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from lanescope.replay.accesses import Request, batches_at, requests_at
 from lanescope.replay.machine import device_of
 from lanescope.replay.recent import last_request_step
-from lanescope.trace.lanes import Dispatch
+from lanescope.trace.lanes import AccessKind, Dispatch, Fault
+from lanescope.trace.table import NONE
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,15 @@ class Traffic:
 
     def has(self, lane: int | None) -> bool:
         return lane is not None and lane // self.dispatch.geometry.width == self.subgroup
+
+    @property
+    def fault(self) -> Fault | None:
+        """A bad access in this step. Another subgroup's counts only if this one made no access."""
+        for fault in self.dispatch.faults:
+            is_now = fault.step == self.step + self.steps_ago and fault.allocation != NONE
+            if is_now and (any(map(self.has, fault.lanes)) or self.steps_ago or not self.requests):
+                return fault
+        return None
 
 
 def traffic_at(dispatch: Dispatch, step: int, lane: int, last: Traffic | None = None) -> Traffic:
@@ -47,6 +57,15 @@ def in_conflict(dispatch: Dispatch, request: Request) -> list[bool]:
     words = (request.offsets // device.bank_bytes).tolist()
     asked = Counter(word % device.banks for word in set(words))
     return [asked[word % device.banks] > 1 for word in words]
+
+
+def atomic_queues(request: Request) -> list[int]:
+    """For each access, how many go one after another at its address: atomic updates share none."""
+    offsets = request.offsets.tolist()
+    if request.kind != AccessKind.ATOMIC_UPDATE:
+        return [1] * len(offsets)
+    counts = Counter(offsets)
+    return [counts[offset] for offset in offsets]
 
 
 def moved_bytes(dispatch: Dispatch, request: Request, row: int) -> range:

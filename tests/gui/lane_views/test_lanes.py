@@ -6,6 +6,7 @@ from lanescope.devices.occupancy import occupancy
 from lanescope.diagnose.roofline import roofline
 from lanescope.gui.lane_common.states import state_tiles
 from lanescope.replay.grid import Grid
+from lanescope.replay.idle import pauses_of
 from lanescope.replay.lanes import LaneState, lane_states, subgroup_count
 from lanescope.replay.machine import device_of, explain_choice, machine_at
 from lanescope.replay.recent import settled_step
@@ -156,3 +157,16 @@ def test_the_grid_agrees_with_the_geometry():
     for (row, column), lane in np.ndenumerate(grid.lanes(np.arange(12), np.arange(5))):
         assert geometry.item(lane) == (10 + column, row % 4, 7 + row // 4)
         assert grid.place(lane) == (row, column)
+
+
+def test_over_time_gives_the_ticks_in_which_nothing_ran(window):
+    device = {"units": 1, "global_latency_ticks": 40}
+    trace = run(WAITS, 16, 16, buffers=zeros(16, "out"), schedule="round-robin", device=device)
+    (dispatch,) = trace.dispatches
+    idle = dispatch.ticks - dispatch.step_count  # one unit issues one instruction in a tick
+    assert pauses_of(dispatch).ticks.sum() == idle > 0
+    opened(window, trace)
+    page = view(window, "occupancy")
+    click(window, button(window, "Over time"))
+    assert f"Nothing ran in {idle} of" in page.caption.text
+    assert page.residency.stays.waited.sum() == idle

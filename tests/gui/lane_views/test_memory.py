@@ -181,3 +181,62 @@ def test_one_buffer_alone_as_another_type_and_by_keys(window):
     assert window.workspace.views["writes"].title.text() == shown
     click(window, window.workspace.views["writes"].origin)
     assert window.workspace.views["origin"].tree.topLevelItem(0).text(0) == shown
+
+
+def test_a_sheet_that_fits_has_no_scroll_bar(window):
+    opened(window, sample("matmul"))
+    for height in range(700, 720, 3):
+        window.resize(1280, height)
+        for each in view(window, "memory").canvas.sheets:
+            assert each.rows.shows_all and each.columns.shows_all
+
+
+def test_last_writers_are_coloured_by_the_work_groups_of_their_own_dispatch(window):
+    source = "kernel void k(global int *a) { a[get_global_id(0)] = 1; }"
+    launches = [{}, {"global": 16, "local": 16, "args": {"a": "b"}}]
+    buffers = zeros(32, "a", "b")
+    opened(window, run(source, 32, 8, buffers=buffers, args={"a": "a"}, dispatch=launches))
+    colour_by(window, "Last writer")
+    view(window, "memory").regions.toggle_alone(find_layout(window.context.trace, "a").region)
+    keys = sheet(window, "a").content.keys.ravel()
+    assert (keys - keys[0]).tolist() == [index // 8 for index in range(32)]
+
+
+def test_structs_are_shown_and_chosen_by_member(window):
+    source = """typedef struct { float x, mass; int id; } Body;
+    typedef struct { float x; uchar alive; } Cell;
+    kernel void k(global Body *bodies, global Cell *cells) {
+        int i = get_global_id(0);
+        bodies[i].mass = i + 0.5f;
+        bodies[i].id = -i;
+        cells[i].x = 2.5f;
+    }"""
+    opened(window, run(source, 8, 8, buffers={"bodies": {"count": 8}, "cells": {"count": 8}}))
+    canvas, bodies = view(window, "memory").canvas, sheet(window, "bodies")
+    assert bodies.width % 3 == 0
+    assert bodies.content.cells.figure.ravel()[10:12].tolist() == [3.5, -3]
+    assert tip_at(canvas, middle(bodies.cell(11))).startswith("bodies[3].id Value -3")
+    click_element(window, "cells", 10)
+    assert window.workspace.views["writes"].title.text() == "cells[1].x = 2.5"
+    canvas.setFocus()
+    press(window, "D")
+    assert window.workspace.views["writes"].title.text() == "cells[1].alive"
+
+
+def test_atomics_on_one_element_are_said_to_queue(window):
+    source = "kernel void k(global int *bins) { atomic_inc(bins + get_global_id(0) / 6); }"
+    trace = run(source, 8, 8, buffers=zeros(2, "bins"))
+    opened(window, trace)
+    go(window, step=trace.dispatches[0].batches.step[0])
+    caption = captions(view(window, "memory").canvas.traffic)[0]
+    assert caption == "8 lanes update bins: 6 on one element, one after another"
+
+
+def test_a_bad_access_is_laid_to_its_own_subgroup(window):
+    source = "kernel void k(global int *a) { a[get_global_id(0)] = 1; }"
+    trace = run(source, 16, 16, buffers=zeros(12, "a"))
+    opened(window, trace)
+    canvas = view(window, "memory").canvas
+    for lane, start in ((0, "8 lanes store to a"), (8, "A bad access in this step. ")):
+        go(window, step=trace.dispatches[0].faults[0].step, lane=lane)
+        assert captions(canvas.traffic)[0].startswith(start)

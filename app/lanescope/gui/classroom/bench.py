@@ -10,7 +10,7 @@ from lanescope.replay.cursor import Change
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.progress import Progress
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # the simulator and the lessons are imported on first use
     from lanescope.gui.context import Context
     from lanescope.lessons.figures import Outcome
     from lanescope.sim.launch.model import Launch
@@ -29,7 +29,7 @@ class Bench(QObject):
         self._context = context
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self.run)
-        self._trace: Trace | None = None
+        self._trace: Trace | None = None  # the last that it opened
         self._forget(None)
         context.changed.connect(self._follow)
 
@@ -41,7 +41,7 @@ class Bench(QObject):
         self.error = ""
         self.outcomes: list[Outcome] = []  # the latest last
         self.is_stale = False  # the trace is not of this launch
-        self._changes: list[str] = []
+        self._changes: list[str] = []  # since the last good run
         self._is_quick = True
         self._timer.stop()
         self._context.tasks.cancel(self)
@@ -98,12 +98,24 @@ class Bench(QObject):
         self._context.tasks.start("Simulating", work, self._show, failed=self._fail, key=self)
 
     @property
+    def is_running(self) -> bool:
+        return any(task.key is self for task in self._context.tasks.running)
+
+    @property
     def is_waiting(self) -> bool:
         """Whether an edit has yet to be run."""
         return (self.is_stale and not self.error and not self._is_quick) or self._timer.isActive()
 
+    @property
+    def comparison(self) -> str:
+        """Whether the last change helped; empty until there are two runs."""
+        from lanescope.lessons.figures import did_it_help
+
+        return did_it_help(*self.outcomes[-2:]) if len(self.outcomes) > 1 else ""
+
     def _show(self, result: tuple["Launch", Trace, "Outcome"]) -> None:
         context, cursor = self._context, self._context.cursor
+        # A cursor at the end of the last run goes to the end of this one.
         stays = context.trace is self._trace and cursor.step < cursor.step_count and self.outcomes
         self.launch, self._trace, outcome = result
         self.error, self.is_stale, self._changes = "", False, []

@@ -3,14 +3,13 @@
 from functools import partial
 
 from lanescope.diagnose.finding import Severity
+from lanescope.gui.classroom.prose import prose, set_prose, set_role
 from lanescope.gui.classroom.text_area import TextArea
-from lanescope.gui.classroom.words import prose, set_prose
 from lanescope.gui.context import Context
 from lanescope.gui.view import View
 from lanescope.gui.widgets import Clickable, IconButton, column
 from lanescope.lessons.advice import Complaint, complaint_about
 from lanescope.lessons.editing import source_of, with_source
-from lanescope.lessons.figures import did_it_help
 from lanescope.replay.cursor import Change
 
 # How long typing must pause. A compiler is too slow to start for every half-typed line.
@@ -25,7 +24,7 @@ class EditorView(View):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._bench = context.bench
-        self._is_filling = False
+        self._is_filling = False  # the text is changing, but not by the user's hand
         self._complaint: Complaint | None = None
         self.area = TextArea()
         self.area.textChanged.connect(self._edited)
@@ -58,7 +57,7 @@ class EditorView(View):
         if name != self.area.highlighter.file_name:
             self.area.highlighter.file_name = name
             self.area.setPlainText(text)
-        elif text != self.area.toPlainText():
+        elif text.replace("\N{NO-BREAK SPACE}", " ") != self.area.toPlainText():  # as Qt gives it
             self.area.replace_text(text)
         self._is_filling = False
         self._show_state(name)
@@ -68,11 +67,8 @@ class EditorView(View):
         if bench.launch is not None and not self._is_filling:
             launch = with_source(bench.launch, self.area.toPlainText(), bench.index)
             name = self.area.highlighter.file_name = launch.dispatches[bench.index].program.name
-            bench.edit(
-                launch,
-                "the kernel",
-                _SPIRV_DELAY_MS if name.endswith(".spvasm") else _COMPILER_DELAY_MS,
-            )
+            delay_ms = _SPIRV_DELAY_MS if name.endswith(".spvasm") else _COMPILER_DELAY_MS
+            bench.edit(launch, "the kernel", delay_ms)
 
     def _show_state(self, name: str) -> None:
         bench = self._bench
@@ -90,14 +86,11 @@ class EditorView(View):
             self._say(where + complaint.message[:_LONGEST_MESSAGE], complaint.advice, "error")
         elif bench.is_waiting:
             self._say("F5 runs it.", "", "note")
-        elif len(bench.outcomes) > 1:
-            self._say(did_it_help(*bench.outcomes[-2:]), "", "note")
         else:
-            self._say("It runs again as you type.", "", "note")
+            self._say(bench.comparison or "It runs again as you type.", "", "note")
 
     def _say(self, message: str, advice: str, role: str) -> None:
-        self.message.setProperty("role", role)
-        self.message.style().polish(self.message)
+        set_role(self.message, role)
         set_prose(self.message, message)
         set_prose(self.advice, advice)
 

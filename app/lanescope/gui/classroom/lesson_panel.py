@@ -4,10 +4,11 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QBoxLayout, QLayout, QLineEdit, QWidget
 
+from lanescope.gui.classroom.prose import prose
 from lanescope.gui.classroom.sitting import Sitting
-from lanescope.gui.classroom.words import prose
 from lanescope.gui.context import Context
 from lanescope.gui.widgets import (
     STRETCH,
@@ -27,7 +28,7 @@ from lanescope.lessons.marking import Mark
 _GOAL_MARKS = {
     True: ("check-circle", "good"),
     False: ("close-circle-outline", "error"),
-    None: ("circle-outline", "faint"),
+    None: ("flag-outline", "muted"),
 }
 
 
@@ -35,7 +36,7 @@ class LessonPanel(QWidget):
     def __init__(self, context: Context, sitting: Sitting) -> None:
         super().__init__()
         self._context, self._sitting = context, sitting
-        self._place: object = None
+        self._place: object = None  # the lesson and step that `_answer` and the hint belong to
         self._answer, self._shows_hint = "", False
         self.entry: QLineEdit | None = None
         self.choices: dict[str, Clickable] = {}
@@ -47,8 +48,28 @@ class LessonPanel(QWidget):
         again = IconButton("restore", "Start this step again", sitting.start_again)
         foot = row(self.back, self._progress, self.onward, STRETCH, again, spacing=2, margin=4)
         self.setLayout(column(self._scroller, foot, spacing=0))
-        sitting.changed.connect(self._fill)
+        sitting.changed.connect(self._follow)
         context.theme_changed.connect(self._fill)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape and self.entry is not None and self.entry.hasFocus():
+            self.window().setFocus()  # so that the arrows step again
+        else:
+            super().keyPressEvent(event)
+
+    def _follow(self) -> None:
+        self._fill()
+        QTimer.singleShot(0, self, self._take_focus)  # once the new widgets are shown
+
+    def _take_focus(self) -> None:
+        """Gives the keyboard to what comes next: going on, or else answering."""
+        if self._sitting.lesson is None:
+            return
+        onward = self.buttons.get("Next") or self.buttons.get("Other lessons")
+        answer = (
+            self.entry or self.choices.get(self._answer) or next(iter(self.choices.values()), None)
+        )
+        (onward or answer or self._submit_button).setFocus()
 
     def _fill(self) -> None:
         sitting = self._sitting
@@ -57,6 +78,8 @@ class LessonPanel(QWidget):
         step, mark = sitting.step, sitting.marks.get(sitting.index)
         if self._place != (place := (sitting.lesson.path, sitting.index)):
             self._place, self._answer, self._shows_hint = place, "", False
+        if self._scroller.isAncestorOf(self.window().focusWidget() or self):
+            self.setFocus()  # or it would fall to whatever comes next in the window
         self.buttons, self.choices, self.entry = {}, {}, None
         heading = label(sitting.lesson.title.upper(), "heading", wrap=True)
         question = column(prose(step.ask, "strong"), spacing=6, margin=10)
@@ -97,14 +120,11 @@ class LessonPanel(QWidget):
             self.entry.returnPressed.connect(self._submit)
             actions.addWidget(self.entry, 1)
         runs_it = not step.goals and not self._sitting.is_changed
-        actions.addWidget(
-            self._button(
-                "Find out" if runs_it else "Check",
-                self._submit,
-                "" if mark and mark.right else "primary",
-            )
-        )
-        if not (mark and mark.right) and not self._shows_hint:
+        is_right = mark is not None and mark.right
+        text, role = "Find out" if runs_it else "Check", "" if is_right else "primary"
+        self._submit_button = self._button(text, self._submit, role)
+        actions.addWidget(self._submit_button)
+        if not is_right and not self._shows_hint and (step.hint or step.goals):
             actions.addWidget(self._button("Hint", self._hint, "link"))
         actions.addStretch(0)
         layout.addLayout(actions)
@@ -127,7 +147,8 @@ class LessonPanel(QWidget):
                 )
             layout.addWidget(onward)
         elif self._shows_hint:
-            layout.addLayout(_line("lightbulb-on-outline", "cursor", step.hint, ""))
+            if step.hint:
+                layout.addLayout(_line("lightbulb-on-outline", "cursor", step.hint, ""))
             if step.goals:
                 layout.addWidget(self._button("Show the solution", sitting.solve, "link"))
 
@@ -139,11 +160,11 @@ class LessonPanel(QWidget):
     def _choose(self, words: str) -> None:
         self._answer = words
         self._fill()
-        self.choices[words].setFocus()
+        self._submit_button.setFocus()
 
     def _hint(self) -> None:
         self._shows_hint = True
-        self._fill()
+        self._follow()
 
     def _submit(self) -> None:
         self._sitting.submit(self._answer)

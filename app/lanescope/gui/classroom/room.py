@@ -14,18 +14,19 @@ from lanescope.gui.dialogs.saving import may_lose
 from lanescope.gui.samples import launch_of_sample
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import STRETCH, IconButton, Segments, column, frame, row
-from lanescope.lessons.fields import with_dispatch
+from lanescope.lessons.editing import spec_index, with_item_switched
 from lanescope.lessons.lesson import Lesson, built_in_lessons, read_lesson
 from lanescope.sim.launch.model import Launch
 from lanescope.sim.launch.reading import read_launch
 from lanescope.spirv.compilers import find_opencl_compiler
 from lanescope.trace.errors import InputError
 from lanescope.trace.output import replacing
+from lanescope.trace.progress import Progress
 
 if TYPE_CHECKING:
     from lanescope.gui.window import MainWindow
 
-_LESSON_WIDTH = 290
+_LESSON_WIDTH = 290  # large type widens it by less than the type, to leave room for the code
 
 
 class Classroom(QWidget):
@@ -62,6 +63,8 @@ class Classroom(QWidget):
     def begin(self, lesson: Lesson) -> None:
         if self._window.opener.may_discard():
             self.sitting.begin(lesson)
+            if (card := self.parentWidget()) is not None and card.isHidden():
+                self._window.toggle_side()
 
     def simulate(self) -> None:
         """Edits the launch that is open, or that of the sample in sight, or else a new one."""
@@ -77,17 +80,13 @@ class Classroom(QWidget):
     def switch_lane(self) -> None:
         """Switches the work-item in focus off, or on again."""
         bench, cursor = self._bench, self._context.cursor
-        if bench.launch is None or cursor.dispatch is None:
+        if bench.launch is None or (dispatch := cursor.dispatch) is None:
             return
-        item = cursor.dispatch.geometry.item(cursor.place.lane)
-        off = [(*each, 0, 0)[:3] for each in bench.launch.dispatches[bench.index].items_off]
-        others = [each for each in off if each != item]
-        switched = others if item in off else [*off, item]
-        dimensions = cursor.dispatch.geometry.dimensions
-        launch = with_dispatch(
-            bench.launch, bench.index, items_off=[e[:dimensions] for e in switched]
-        )
-        bench.edit(launch, f"work-item {item} {'on' if item in off else 'off'}")
+        geometry, index = dispatch.geometry, spec_index(bench.launch, dispatch.command)
+        item = geometry.item(cursor.place.lane)[: geometry.dimensions]
+        launch = with_item_switched(bench.launch, index, item)
+        state = "off" if item in launch.dispatches[index].items_off else "on"
+        bench.edit(launch, f"work-item {','.join(map(str, item))} {state}")
 
     def save(self) -> bool:
         """The kernel goes into the launch file, so the file that it came from is never changed."""
@@ -97,7 +96,7 @@ class Classroom(QWidget):
         if bench.launch is None:
             return False
         stem = Path(bench.launch.dispatches[0].program.name).stem + "_edited"
-        path = bench.path or self._window.opener.ask_where("Save", "Launch file (*.toml)", stem)
+        path = bench.path or self._window.saver.ask_where("Save", "Launch file (*.toml)", stem)
         if path is None:
             return False
         try:
@@ -122,26 +121,27 @@ class Classroom(QWidget):
         self._window.workspace.show_view("editor", focus=True)
 
     def _copy(self, lesson: Lesson) -> None:
-        path = self._window.opener.ask_where("Copy the lesson", "Lesson (*.toml)", lesson.path.stem)
-        if path is not None:
+        path = self._window.saver.ask_where("Copy the lesson", "Lesson (*.toml)", lesson.path.stem)
+        if path is None:
+            return
 
-            def write(_: object) -> None:
-                with replacing(path) as stream:
-                    stream.write(read_bytes(lesson.path))
+        def write(_: Progress) -> None:
+            with replacing(path) as stream:
+                stream.write(read_bytes(lesson.path))
 
-            self._context.tasks.start(
-                "Copying", write, lambda _: self._context.said.emit(f"Wrote {path}")
-            )
+        self._window.saver.write(path, write)
 
     def _follow_sitting(self) -> None:
-        page = int(self.sitting.lesson is None)
-        self._head.setVisible(not page)
+        in_lesson = self.sitting.lesson is not None
+        page = 0 if in_lesson else 1
+        self._head.setVisible(in_lesson)
         self._tabs.set_index(page)
         self._pages.setCurrentIndex(page)
         self._fit()
 
     def _fit(self) -> None:
-        self.setMinimumWidth(0 if self.sitting.lesson is None else theme().px(_LESSON_WIDTH))
+        width = max(_LESSON_WIDTH, theme().px(_LESSON_WIDTH * 0.8))
+        self.setMinimumWidth(0 if self.sitting.lesson is None else width)
 
 
 def _first_launch() -> Launch:

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QGridLayout, QLabel
 from lanescope.gui.context import Context
 from lanescope.gui.view import View
 from lanescope.gui.widgets import STRETCH, Elided, Scroller, column, label
-from lanescope.lessons.figures import FIGURES, Figure, Outcome, did_it_help
+from lanescope.lessons.figures import FIGURES, Figure, Outcome
 from lanescope.replay.cursor import Change
 
 
@@ -30,13 +30,13 @@ class RunsPage(View):
             grid.addWidget(label(figure.title, "small"), 0, place, Qt.AlignmentFlag.AlignRight)
         pairs = zip([None, *outcomes], outcomes, strict=False)
         for line, (last, this) in enumerate(reversed(list(pairs)), 1):
-            grid.addWidget(Elided(this.change or ("nothing" if last else "the first run")), line, 0)
+            grid.addWidget(
+                Elided(this.change or ("run again" if last else "the first run")), line, 0
+            )
             for place, figure in enumerate(FIGURES, 1):
                 grid.addWidget(_cell(figure, last, this), line, place, Qt.AlignmentFlag.AlignRight)
-        verdict = "Change the kernel or the launch, and the new run is set beside this one."
-        if len(outcomes) > 1:
-            verdict = did_it_help(*outcomes[-2:])
-        layout = column(Elided(verdict, "strong"), grid, STRETCH)
+        hint = "Change the kernel or the launch, and the new run is set beside this one."
+        layout = column(Elided(self.context.bench.comparison or hint, "strong"), grid, STRETCH)
         layout.setContentsMargins(12, 4, 12, 6)
         self._scroller.fill(layout)
 

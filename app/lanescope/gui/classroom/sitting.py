@@ -1,11 +1,13 @@
 """One learner's way through a lesson: which step, what was answered, and how it was marked."""
 
+from functools import partial
+
 from PySide6.QtCore import QObject, Signal
 
 from lanescope.files import open_trace
 from lanescope.gui.context import Context
 from lanescope.gui.samples import sample_folder
-from lanescope.lessons.lesson import Lesson, Step
+from lanescope.lessons.lesson import Change, Lesson, Step
 from lanescope.lessons.marking import Mark, mark, number_in, placed
 from lanescope.lessons.measures import Run
 from lanescope.sim.launch.model import Launch
@@ -13,6 +15,8 @@ from lanescope.trace.errors import InputError
 
 
 class Sitting(QObject):
+    """Runs are made in the background, so most of what it does waits for the bench's `ran`."""
+
     changed = Signal()
 
     def __init__(self, context: Context, parent: QObject) -> None:
@@ -24,9 +28,9 @@ class Sitting(QObject):
         self.notice = ""  # why there is no mark
         self.is_changed = False  # the step's own change has been made
         self._attempts: dict[int, Launch] = {}  # the learner's launches in other steps
-        self._before: Run | None = None
+        self._before: Run | None = None  # what the step began with, once that has run
         self._answer: str | None = None  # to be marked when the run has ended
-        self._solving = False
+        self._destination: Change | None = None  # it places the cursor when the run has ended
         self._bench.ran.connect(self._ran)
         self._bench.left.connect(self.end)
 
@@ -62,22 +66,29 @@ class Sitting(QObject):
                 number_in(answer)
             if step.choices and answer not in step.choices:
                 raise InputError("Choose an answer first.")
-            self._answer = answer
-            if step.goals or self.is_changed:
-                self._bench.run() if self._bench.is_stale else self._ran()
-            else:
-                self._make_change()
         except InputError as error:
             self._give_up(str(error))
+            return
+        self._answer = answer
+        if self._before is None:
+            if not self._bench.is_running:  # it was cancelled, or its trace would not open
+                self._open(step.start)
+        elif not step.goals and not self.is_changed:
+            self._make_change(self._bench.launch)
+        elif self._bench.is_stale:
+            self._bench.run()
+        else:
+            self._mark()
 
     def solve(self) -> None:
         """Shows the solution, in place of the learner's attempt."""
-        self._answer, self._solving = "", True
-        self._make_change(self.step.start)
+        if self._before is not None:
+            self._answer = ""
+            self._make_change(self.step.start)
 
     def _enter(self, index: int) -> None:
         self.index, self.notice, self.is_changed = index, "", False
-        self._before, self._answer, self._solving = None, None, False
+        self._before, self._answer, self._destination = None, None, self.step.first
         self._open(self.step.start)
         self.changed.emit()
 
@@ -88,60 +99,82 @@ class Sitting(QObject):
         assert self.lesson is not None
         sample = sample_folder() / f"{start}.lanescope"
         path = sample if sample.is_file() else self.lesson.path.parent / start
+
+        def fail(message: str) -> None:
+            self.is_changed = False
+            self._context.failed.emit(message)
+            self._give_up(message)
+
+        work, bench = partial(open_trace, path), self._bench
         self._context.tasks.start(
-            f"Opening {path.name}",
-            lambda progress: open_trace(path, progress),
-            self._bench.show_instead,
-            key=self._bench,
+            f"Opening {path.name}", work, bench.show_instead, failed=fail, key=bench
         )
 
-    def _make_change(self, launch: Launch | str | None = None) -> None:
+    def _make_change(self, start: Launch | str | None) -> None:
         change, bench = self.step.change, self._bench
-        launch = launch or bench.launch
+        try:
+            launch = change.applied(start) if isinstance(start, Launch) else None
+        except InputError as error:
+            self._give_up(f"This step cannot make its change: {error}. Start it again.")
+            return
+        self.is_changed, self._destination = True, change
         if change.trace:
             self._open(change.trace)
-        elif isinstance(launch, Launch):
-            try:
-                changed = change.applied(launch)
-            except InputError as error:
-                raise InputError(
-                    f"This step cannot make its change: {error}. Start it again."
-                ) from None
+        elif launch is not None and (launch is not bench.launch or bench.is_stale):
             unsaved = bench.unsaved
-            bench.edit(changed, str(change))
+            bench.edit(launch, change.described(launch))
             bench.unsaved = unsaved  # only the learner's own edits are worth asking about
             bench.run()
         else:
             self._ran()
-        self.is_changed = True
 
     def _ran(self) -> None:
         if self.lesson is None:
             return
-        cursor, bench = self._context.cursor, self._bench
-        run = Run(cursor.trace, cursor.step, cursor.place.lane)
+        if not self._bench.error:
+            self._place_cursor()
         if self._before is None:
-            self._before = run
-            for name in self.step.show:
-                self._context.view_wanted.emit(name)
-            if attempt := self._attempts.pop(self.index, None):
-                self.is_changed = self.index in self.marks
-                bench.edit(attempt, "your own")
-        if self._answer is None:
-            return
-        if bench.error:
+            self._start_step()
+        elif self._answer is not None:
+            self._mark()
+
+    def _start_step(self) -> None:
+        """Its first run has ended. An answer that came before that is taken now."""
+        self._before = self._run()
+        for name in self.step.show:
+            self._context.view_wanted.emit(name)
+        if attempt := self._attempts.pop(self.index, None):
+            self.is_changed = self.index in self.marks
+            self._bench.edit(attempt, "your own")
+        self.changed.emit()
+        if self._answer is not None:
+            self.submit(self._answer)
+
+    def _place_cursor(self) -> None:
+        destination, self._destination = self._destination, None
+        try:
+            run = placed(self._run(), destination or Change())
+        except InputError as error:
+            self._context.failed.emit(f"The lesson's step {self.index + 1}: {error}")
+        else:
+            self._context.cursor.move(step=run.step, lane=run.lane)
+
+    def _mark(self) -> None:
+        assert self._answer is not None and self._before is not None
+        if self._bench.error:
             self._give_up("It does not run yet: the Edit tab says why.")
             return
-        if self._solving:
-            run, self._solving = placed(run, self.step.change), False
-            cursor.move(step=run.step, lane=run.lane)
         try:
-            self.marks[self.index] = mark(self.step, self._answer, run, self._before)
+            self.marks[self.index] = mark(self.step, self._answer, self._run(), self._before)
         except InputError as error:
             self._give_up(f"This run cannot be marked: {error}.")
             return
         self.notice, self._answer = "", None
         self.changed.emit()
+
+    def _run(self) -> Run:
+        cursor = self._context.cursor
+        return Run(cursor.trace, cursor.step, cursor.place.lane)
 
     def _give_up(self, notice: str) -> None:
         self.notice, self._answer = notice, None

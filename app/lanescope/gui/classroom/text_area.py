@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 
 from lanescope.gui.code.syntax import Coloured
 from lanescope.gui.theme import faded, theme
+from lanescope.gui.widgets import ENTER_KEYS
 
 _INDENT = "  "
 _FONT_SIZE = 12
@@ -69,7 +70,7 @@ class TextArea(QPlainTextEdit):
         plain = not event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
         if plain and event.key() == Qt.Key.Key_Tab:
             self.insertPlainText(_INDENT)
-        elif plain and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        elif event.key() in ENTER_KEYS:  # with Shift, Qt would break a line and not number it
             cursor = self.textCursor()
             before = cursor.block().text()[: cursor.positionInBlock()]
             indent = before[: len(before) - len(before.lstrip())]

@@ -25,6 +25,8 @@ from lanescope.replay.stepping import Stride, step_to
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
 
+_FONT_SIZES = (12, 11, 10)  # a smaller one is taken only if every line then fits
+
 
 @dataclass
 class Marks:
@@ -81,9 +83,11 @@ class Pane(ScrollingCanvas):
         figure = px(36) if self.width() >= px(330) else 0
         self._edges = Edges(*accumulate((px(8), number, figure, figure, px(18))))
         left, top = self._edges.finding, px(16)
-        character = look.metrics(12, mono=True).horizontalAdvance("0" * 100) / 100
+        room = self.width() - 8 - left
+        sizes = (size for size in _FONT_SIZES if _character(size) * self.columns.total <= room)
+        self._font_size = next(sizes, _FONT_SIZES[0])
         self.lines.fix(top, self.height() - 4 - top, px(18))
-        self.columns.fix(left, self.width() - 8 - left, character)
+        self.columns.fix(left, room, _character(self._font_size))
 
     def open(self, dispatch: Dispatch | None, file: int = NONE) -> None:
         if dispatch is self.dispatch and file == self.file:
@@ -250,7 +254,7 @@ class Pane(ScrollingCanvas):
 
     def _draw_text(self, painter: QPainter, line: int) -> None:
         look, box = theme(), self.line_box(line)
-        painter.setFont(look.font(12, mono=True))
+        painter.setFont(look.font(self._font_size, mono=True))
         metrics = painter.fontMetrics()
         columns, x = self.columns, float(self.columns.origin)
         y = round(box.center().y() + (metrics.ascent() - metrics.descent()) / 2)
@@ -267,3 +271,8 @@ class Pane(ScrollingCanvas):
         if is_cut:
             painter.setPen(look.muted)
             painter.drawText(QPointF(x, y), "…")
+
+
+def _character(font_size: int) -> float:
+    """The width of one, which need not be whole pixels."""
+    return theme().metrics(font_size, mono=True).horizontalAdvance("0" * 100) / 100

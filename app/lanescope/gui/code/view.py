@@ -12,9 +12,10 @@ from lanescope.gui.code.gutter import Figures, Line, figures_of, findings_by_lin
 from lanescope.gui.code.operands import Operands, operands_at
 from lanescope.gui.code.pane import Marks, Pane
 from lanescope.gui.context import Context
+from lanescope.gui.lane_common.empty import no_dispatch
 from lanescope.gui.lane_common.fetch import Fetcher, rerun_topic
 from lanescope.gui.theme import theme
-from lanescope.gui.view import Empty, View, no_lanes
+from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import Segments, label
 from lanescope.replay.cursor import Change
 from lanescope.replay.lanes import last_step_of
@@ -56,13 +57,14 @@ class CodeView(View):
         self._lanes, self._values = Fetcher(context, "Counting"), Fetcher(context, "Finding values")
 
     def empty(self) -> Empty | None:
-        return no_lanes(self.context)
+        return no_dispatch(self.context)
 
     def release(self) -> None:
         self._lanes.cancel()
         self._values.cancel()
         self._dispatch = self.strip.focus = None
         self.strip.chip_spots = []
+        self.files.hide()
         for pane in (self.source, self.listing):
             pane.open(None)
             pane.marks = Marks()

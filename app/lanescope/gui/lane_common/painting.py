@@ -1,5 +1,6 @@
 """Outlines, rounded boxes, and text that is drawn only where it fits."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from PySide6.QtCore import QRectF, Qt
@@ -69,3 +70,19 @@ def write_elided(painter: QPainter, box: QRectF, colour: QColor, text: str) -> f
     painter.setPen(colour)
     painter.drawText(box, LEFT | Qt.TextFlag.TextSingleLine, shown)
     return metrics.horizontalAdvance(shown)
+
+
+def choose_spelling(
+    painter: QPainter, width: float, labels: Sequence[Sequence[str]], fonts: Sequence[QFont]
+) -> Sequence[str]:
+    """For labels that should look alike, each given in ever shorter spellings.
+
+    Sets the first font in which one spelling fits them all, and gives that; or else no texts.
+    """
+    for font in fonts:
+        described = font.toString()
+        for texts in zip(*labels, strict=True):
+            if all(_shaped(described, text)[1] <= width for text in texts):
+                painter.setFont(font)
+                return texts
+    return ()

@@ -42,7 +42,7 @@ class Span:
 
     @property
     def shows_all(self) -> bool:
-        return self.length >= self.total
+        return self.length >= self.total - 1e-6
 
     def place(self, origin: float, pixels: float, largest: float) -> None:
         self.origin, self.pixels, self.largest = round(origin), max(round(pixels), 1), largest

@@ -64,9 +64,9 @@ def state_tiles() -> Tiles:
         LaneState.FINISHED: Paint(
             mix(panel, look.muted, 0.2), Texture.RULED, mix(panel, look.muted, 0.36)
         ),
-        LaneState.NOT_RESIDENT: Paint(mix(panel, look.muted, 0.08)),
+        LaneState.NOT_RESIDENT: Paint(mix(panel, look.muted, 0.12)),
         LaneState.OFF: Paint(panel, Texture.CROSSED, look.faint),
-        LaneState.UNUSED: Paint(panel, Texture.DOTTED, look.border),
+        LaneState.UNUSED: Paint(panel, Texture.DOTTED, look.faint),
         Doing.LOAD: Paint(mix(green, look.text, 0.3), Texture.RULED, green),
         Doing.STORE: Paint(orange),
         Doing.SYNC: Paint(mix(violet, look.text, 0.15), Texture.UPRIGHT, violet),

@@ -10,7 +10,7 @@ from lanescope.gui.lane_common import words
 from lanescope.gui.lane_common.canvas import Spot
 from lanescope.gui.lane_common.painting import CENTRE, RIGHT, outline, pill, write
 from lanescope.gui.lane_common.steps import StepsCanvas
-from lanescope.gui.lanes.picture import Picture
+from lanescope.gui.lanes.picture import ROOM_FOR_GAPS, Picture
 from lanescope.gui.lanes.strip import LineStrip
 from lanescope.gui.theme import faded, ink_on, theme
 from lanescope.gui.widgets import tip
@@ -19,6 +19,7 @@ from lanescope.replay.lanes import lane_state
 from lanescope.trace.geometry import Geometry
 from lanescope.trace.lanes import Dispatch
 
+_BARS = 46  # pixels on the left, for the bars of work-groups and subgroups
 _LEAST_LANE = 2.5  # pixels, when a dispatch opens
 _CLOSE_STEP, _CLOSE_LANE = 64, 16  # pixels, close up
 
@@ -45,7 +46,7 @@ class LanesCanvas(StepsCanvas):
         if self.dispatch is not None:
             widest = ",".join(map(str, id_limits(self.dispatch.geometry)))
         labels = max(look.metrics(11, mono=True).horizontalAdvance(widest), look.px(22))
-        return look.px(30) + labels + self.now_width + 14, self.ruler + look.px(18)
+        return look.px(_BARS) + labels + self.now_width + 14, self.ruler + look.px(18)
 
     def open(self, dispatch: Dispatch | None, rows: int = 1) -> None:
         self.picture = self.now = None
@@ -96,8 +97,9 @@ class LanesCanvas(StepsCanvas):
         if self.now is not None:
             painter.drawImage(QPointF(area.left() - self.now_width - 4, area.top()), self.now)
         self.draw_frame(painter)
-        shows = self.dispatch.geometry, cursor.hovered_lane, cursor.place.lane, spans
-        self.layers.draw(painter, "lanes", whole, shows, partial(self._draw_lanes, self.dispatch))
+        geometry = self.dispatch.geometry
+        shows = geometry, cursor.hovered_lane, cursor.place.lane, spans
+        self.layers.draw(painter, "lanes", whole, shows, partial(self._draw_lanes, geometry))
 
     def _draw_cells(self, picture: Picture, painter: QPainter) -> None:
         look, area = theme(), self.area
@@ -110,11 +112,13 @@ class LanesCanvas(StepsCanvas):
         if self.has_room_for_values:
             self._draw_texts(painter, picture)
 
-    def _draw_lanes(self, dispatch: Dispatch, painter: QPainter) -> None:
+    def _draw_lanes(self, geometry: Geometry, painter: QPainter) -> None:
         look, area, cursor = theme(), self.area, self.context.cursor
         painter.setClipRect(QRectF(0, area.top() - 2, self.width(), area.height() + 4))
-        self._draw_groups(painter, dispatch.geometry)
-        self._draw_names(painter, dispatch.geometry)
+        self._draw_bars(painter, 8, geometry.lanes_per_group, "work-group", "group")
+        self._draw_bars(painter, 8 + look.px(18), geometry.width, "subgroup", "sub")
+        self._draw_subgroup_gaps(painter, geometry.width)
+        self._draw_names(painter, geometry)
         for lane, colour, edge in (
             (cursor.hovered_lane, look.muted, look.muted),
             (cursor.place.lane, look.accent, look.text),
@@ -127,7 +131,7 @@ class LanesCanvas(StepsCanvas):
                 label = self._label_box(lane)
                 label.moveTop(min(max(label.top(), area.top()), area.bottom() - label.height()))
                 pill(painter, label.adjusted(-2, 0, 3, 0), colour)
-                write(painter, label, ink_on(colour), _name(dispatch.geometry, lane), align=RIGHT)
+                write(painter, label, ink_on(colour), _name(geometry, lane), align=RIGHT)
 
     def spot_at(self, point: QPointF) -> Spot | None:
         dispatch, picture = self.dispatch, self.picture
@@ -170,29 +174,37 @@ class LanesCanvas(StepsCanvas):
 
     def _label_box(self, lane: int) -> QRectF:
         px, middle = theme().px, self.cell(1, lane).center().y()
-        return QRectF(
-            px(30), middle - px(7), self.steps.origin - self.now_width - 11 - px(30), px(14)
-        )
+        width = self.steps.origin - self.now_width - 11 - px(_BARS)
+        return QRectF(px(_BARS), middle - px(7), width, px(14))
 
-    def _draw_groups(self, painter: QPainter, geometry: Geometry) -> None:
-        """A bar beside each work-group's lanes. Its name is turned to run along it."""
-        look, rows, area, each = theme(), self.rows, self.area, geometry.lanes_per_group
+    def _draw_bars(self, painter: QPainter, left: int, each: int, *nouns: str) -> None:
+        """A bar beside every `each` lanes. Its name is turned to run along it."""
+        look, rows, area = theme(), self.rows, self.area
         if rows.size * each < look.px(14):
             return
         painter.setFont(look.font(10))
-        for group in range(rows.shown.start // each, -(-rows.shown.stop // each)):
-            top = max(rows.at(group * each), area.top())
-            length = min(rows.at((group + 1) * each), area.bottom()) - top - 2
-            bar = QRectF(8, top, look.px(16), length)
+        for number in range(rows.shown.start // each, -(-rows.shown.stop // each)):
+            top = max(rows.at(number * each), area.top())
+            length = min(rows.at((number + 1) * each), area.bottom()) - top - 2
+            bar = QRectF(left, top, look.px(16), length)
             pill(painter, bar, look.raised)
-            if length < look.px(52) and write(painter, bar, look.muted, str(group), align=CENTRE):
+            if length < look.px(52) and write(painter, bar, look.muted, str(number), align=CENTRE):
                 continue
             painter.save()
             painter.translate(bar.bottomLeft())
             painter.rotate(-90)
-            names = (f"work-group {group:,}", f"group {group:,}", f"{group:,}")
+            names = [*(f"{noun} {number:,}" for noun in nouns), f"{number:,}"]
             write(painter, QRectF(2, 0, length - 4, bar.width()), look.muted, *names, align=CENTRE)
             painter.restore()
+
+    def _draw_subgroup_gaps(self, painter: QPainter, width: int) -> None:
+        """Wider than those between lanes."""
+        rows, area = self.rows, self.area
+        if rows.size >= ROOM_FOR_GAPS:
+            for lane in range((rows.shown.start // width + 1) * width, rows.shown.stop, width):
+                left = area.left() - self.now_width - 4
+                gap = QRectF(left, rows.at(lane) - 2, area.right() - left, 3)
+                painter.fillRect(gap, theme().panel)
 
     def _draw_names(self, painter: QPainter, geometry: Geometry) -> None:
         """As many as fit, and none too near the lanes that are pointed out."""

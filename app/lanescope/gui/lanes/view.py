@@ -63,6 +63,7 @@ class LanesView(View):
         self._fetcher.cancel()
         self._values.cancel()
         self.canvas.open(None)
+        self.scope.clear()
 
     def restyle(self) -> None:
         self._tiles, self._drawn = state_tiles(), None

@@ -8,19 +8,27 @@ from PySide6.QtGui import QPainter, QResizeEvent, QWheelEvent
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common import words
 from lanescope.gui.lane_common.canvas import Canvas, Spot, wheel_zoom, zoom_keys
+from lanescope.gui.lane_common.elements import element_named
 from lanescope.gui.lane_common.fade import Fade
 from lanescope.gui.lane_common.painting import outline
 from lanescope.gui.memory.colouring import memory_tiles
 from lanescope.gui.memory.sheet import Sheet, cell_of
-from lanescope.gui.memory.sheet_painting import draw_axes, draw_fresh, draw_sheet
+from lanescope.gui.memory.sheet_painting import (
+    draw_axes,
+    draw_fresh,
+    draw_sheet,
+    draw_title,
+    type_name,
+)
 from lanescope.gui.memory.traffic import HEIGHT, LaneRow
 from lanescope.gui.memory.traffic_caption import draw_caption
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import tip
 from lanescope.replay.contents import Status
+from lanescope.replay.history import bytes_at
 from lanescope.replay.memory import Memory, memory_at
 from lanescope.replay.memory_map import Measure
-from lanescope.replay.registers.naming import indexed
+from lanescope.replay.regions import Element
 from lanescope.replay.subgroup_traffic import Traffic
 from lanescope.trace.table import NONE
 from lanescope.trace.units import size
@@ -125,6 +133,11 @@ class MemoryCanvas(Canvas):
         if self.traffic is not None:
             draw_caption(painter, self.traffic, self.width())
             self._draw_lanes(painter, self.traffic)
+        for index, sheet in enumerate(self.sheets):  # over the lanes' lines
+            shows = sheet.state, sheet.content
+            self.layers.draw(
+                painter, ("title", index), sheet.title_box, shows, partial(draw_title, sheet)
+            )
         for address in cursor.watches:
             if (box := cell_of(self.sheets, address)) is not None:
                 outline(painter, box, look.error, 2)
@@ -140,7 +153,7 @@ class MemoryCanvas(Canvas):
         layout = sheet.layout
         if sheet.title_box.contains(point):
             rows = [
-                ("Type", str(layout.dtype)),
+                ("Type", type_name(layout)),
                 ("Size", size(layout.size_bytes)),
                 ("Space", layout.space.value),
             ]
@@ -150,7 +163,7 @@ class MemoryCanvas(Canvas):
         if sheet.content is None or (element := sheet.element_at(point)) is None:
             return None
         describe = partial(self._describe, sheet, element)
-        select = partial(self.context.cursor.jump, address=layout.address(element))
+        select = partial(self.context.cursor.jump, address=self._element(sheet, element).address)
         return Spot(describe, select, self._writer(sheet, element), sheet.cell(element))
 
     def _draw_lanes(self, painter: QPainter, traffic: Traffic) -> None:
@@ -181,9 +194,16 @@ class MemoryCanvas(Canvas):
         if not self.sheets:
             return
         sheet, element = self._selected() or (self.sheets[0], None)
+        if across > 0 and element is not None:  # a struct's member may take several cells
+            across = max(
+                self._element(sheet, element).dtype.itemsize // sheet.layout.dtype.itemsize, 1
+            )
         element = 0 if element is None else element + down * sheet.width + across
         if 0 <= element < sheet.count:
-            self.context.cursor.move(address=sheet.layout.address(element))
+            self.context.cursor.move(address=self._element(sheet, element).address)
+
+    def _element(self, sheet: Sheet, element: int) -> Element:
+        return element_named(self.context.trace, sheet.layout.address(element))
 
     def _memory(self, sheet: Sheet, element: int) -> Memory:
         cursor, layout, elements = self.context.cursor, sheet.layout, range(element, element + 1)
@@ -196,8 +216,10 @@ class MemoryCanvas(Canvas):
         return lane if lane != NONE and command == self.context.cursor.current_command else None
 
     def _describe(self, sheet: Sheet, element: int) -> str:
-        trace, layout, memory = self.context.trace, sheet.layout, self._memory(sheet, element)
-        value = _STATUSES.get(Status(memory.status[0]), str(memory.values[0]))
+        trace, memory = self.context.trace, self._memory(sheet, element)
+        named = self._element(sheet, element)
+        data = bytes_at(trace, named.address, self.context.cursor.step)
+        value = _STATUSES.get(Status(memory.status[0]), words.data_text(data, named.dtype))
         rows = [("Value", value), ("Writes so far", f"{memory.write_counts[0]:,}")]
         query = sheet.content and sheet.content.query
         reads_are_indexed = query and (query.roomy or query.measure == Measure.READS)
@@ -212,7 +234,7 @@ class MemoryCanvas(Canvas):
                 item = dispatch.geometry.item(int(writers.lane[0]))
                 who = f"work-item {words.coordinates(item)} of {who}"
             rows.append(("Last writer", f"{who}, at step {writers.step[0]:,}"))
-        return tip(indexed(layout.name, element, layout.shape), rows, "Click to list its writes")
+        return tip(named.name, rows, "Click to list its writes")
 
 
 def _place(sheets: list[Sheet], room: QRectF, columns: int) -> float:

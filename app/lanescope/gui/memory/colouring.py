@@ -64,11 +64,11 @@ def range_of(measure: Measure, *maps: Cells) -> Range:
     return Range(known.min().item(), known.max().item()) if len(known) else Range()
 
 
-def keys_of(cells: Cells, measure: Measure, ends: Range, lanes_alike: int) -> NDArray[Any]:
-    """Writers whose lanes are in one stretch of `lanes_alike` share a colour."""
+def keys_of(cells: Cells, measure: Measure, ends: Range) -> NDArray[Any]:
+    """For the last writer, the figures are the numbers of work-groups or subgroups."""
     figure, status = cells.figure, cells.status
     if measure == Measure.WRITER:
-        keys = np.where(figure == NONE, COMMAND, _HEAT + figure // lanes_alike % _SERIES)
+        keys = np.where(figure == NONE, COMMAND, _HEAT + figure % _SERIES)
         keys[cells.written_step == NONE] = NOTHING
     else:
         with np.errstate(all="ignore"):  # halves, since the difference of two doubles may overflow

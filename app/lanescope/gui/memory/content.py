@@ -1,15 +1,17 @@
 """What the cells of one sheet hold at a step. It may be worked out on any thread."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from numpy.typing import NDArray
 
 from lanescope.gui.memory import colouring
+from lanescope.replay.cell_figures import odd_members, with_member_values, writer_groups
 from lanescope.replay.memory import Block
 from lanescope.replay.memory_map import Cells, Measure, cells_at, final_cells, peaks_at
 from lanescope.replay.recent import is_untouched
 from lanescope.replay.regions import Layout
+from lanescope.trace.lanes import Space
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
 
@@ -20,12 +22,16 @@ class Query:
     block: Block
     measure: Measure
     roomy: bool  # its cells are large enough to be marked as never read
-    lanes_alike: int
 
     @property
     def patch(self) -> int:
         """How many elements each cell stands for."""
         return self.block.rows.step * self.block.columns.step
+
+    @property
+    def can_pool(self) -> bool:
+        """Values of several types have no peak."""
+        return self.patch > 1 and not (self.measure == Measure.VALUE and odd_members(self.layout))
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +62,12 @@ def pooled_content_at(trace: Trace, query: Query, step: int, progress: Progress)
 def _coloured(trace: Trace, query: Query, step: int, cells: Cells, *, pooled: bool) -> Content:
     layout, measure = query.layout, query.measure
     at_end = final_cells(trace, layout.region, query.block, layout.dtype, measure)
+    if measure == Measure.VALUE:
+        cells, at_end = (with_member_values(each, layout, query.block) for each in (cells, at_end))
     ends = colouring.range_of(measure, cells, at_end)
-    keys = colouring.keys_of(cells, measure, ends, query.lanes_alike)
+    if measure == Measure.WRITER:
+        groups = writer_groups(trace, cells, subgroups=layout.space == Space.LOCAL)
+        keys = colouring.keys_of(replace(cells, figure=groups), measure, ends)
+    else:
+        keys = colouring.keys_of(cells, measure, ends)
     return Content(query, step, cells, ends, keys, pooled)

@@ -15,14 +15,18 @@ def known_width(layout: Layout, dispatch: Dispatch | None) -> int | None:
     return x if y * z > 1 and x > 1 and x * y * z == layout.element_count else None
 
 
-def best_width(count: int, width: float, height: float, tallest: int) -> int:
-    """The power of two that gives the largest cells in a box; of equals, the longest rows."""
+def best_width(layout: Layout, width: float, height: float, tallest: int) -> int:
+    """The row that gives the largest cells in a box; of equals, the longest.
 
+    It holds a power of two of elements, or of structs.
+    """
+    count = max(layout.element_count, 1)
+    unit = max(layout.struct.size_bytes // layout.dtype.itemsize, 1) if layout.struct else 1
     aspect = 1.5 if count <= 512 else 1  # few cells are wide, to hold their numbers
 
     def cell(columns: int) -> float:
         rows = -(-count // columns)
         return min(width / columns / aspect, height / rows, tallest)
 
-    widths = [min(1 << power, count) for power in range(count.bit_length() + 1)]
+    widths = [min(unit << power, count) for power in range(count.bit_length() + 1)]
     return max(reversed(widths), key=cell)

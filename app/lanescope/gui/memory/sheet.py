@@ -63,13 +63,15 @@ class Sheet:
         last_label = count // self.given_width if self.given_width else count
         left = look.metrics(10).horizontalAdvance(f"{last_label:,}") + 6 if axes else 0
         top = look.px(30 if axes else 17)
-        across, down = max(box.width() - left - 6, 1), max(box.height() - top - 6, 1)
-        width = min(self.given_width or best_width(count, across, down, look.px(_TALLEST)), count)
+        across, down = max(int(box.width()) - left - 6, 1), max(int(box.height()) - top - 6, 1)
+        width = min(
+            self.given_width or best_width(self.layout, across, down, look.px(_TALLEST)), count
+        )
         height = -(-count // width)
         if (width, height) != (self.columns.total, self.rows.total):
             self.rows, self.columns, self.content = Span(height), Span(width), None
-        self.columns.origin, self.columns.pixels = round(box.left() + left), round(across)
-        self.rows.origin, self.rows.pixels = round(box.top() + top), round(down)
+        self.columns.origin, self.columns.pixels = round(box.left() + left), across
+        self.rows.origin, self.rows.pixels = round(box.top() + top), down
         x, y = _cell_size(across / width, down / height, is_tall=height > width)
         self._fitted = (x // 1, y // 1) if y >= 6 else (x, y)
         self.zoom(1, QPointF(self.columns.origin, self.rows.origin))

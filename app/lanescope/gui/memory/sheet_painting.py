@@ -15,6 +15,7 @@ from lanescope.gui.theme import faded, ink_on, theme
 from lanescope.replay.arrays import Ints
 from lanescope.replay.contents import Status
 from lanescope.replay.memory_map import Measure
+from lanescope.replay.regions import Layout
 from lanescope.trace.lanes import Space
 from lanescope.trace.model import Trace
 
@@ -22,7 +23,6 @@ _MOST_FRESH = 2000  # boxes
 
 
 def draw_sheet(trace: Trace, sheet: Sheet, tiles: Tiles, painter: QPainter) -> None:
-    _draw_title(painter, sheet)
     if (content := sheet.content) is None:
         return
     area, block = sheet.area, content.query.block
@@ -38,6 +38,38 @@ def draw_sheet(trace: Trace, sheet: Sheet, tiles: Tiles, painter: QPainter) -> N
         painter.restore()
     sheet.rows.draw_bar(painter, area.right() + 6, Qt.Orientation.Vertical)
     sheet.columns.draw_bar(painter, area.bottom() + 6, Qt.Orientation.Horizontal)
+
+
+def draw_title(sheet: Sheet, painter: QPainter) -> None:
+    """Its words hide what lies behind them."""
+    look, layout, box = theme(), sheet.layout, sheet.title_box
+    kind = type_name(layout)
+    shape = layout.shape or (sheet.count,)
+    if layout.struct and kind != str(layout.dtype):
+        shape = (layout.count_of(layout.struct.size_bytes),)
+    sizes = " × ".join(f"{size:,}" for size in shape)
+    whose, short = layout.space.value, kind
+    if layout.space == Space.LOCAL:
+        group = layout.region.group
+        whose, short = f"local to work-group {group:,}", f"local, group {group:,}"
+    scale = _scale(sheet.content) if sheet.content else ""
+    notes = (f"{sizes} {kind}, {whose}{scale}", short + scale, short, layout.space.value)
+
+    name_width = look.metrics(12, bold=True).horizontalAdvance(layout.name) + 6
+    measure = look.metrics(10).horizontalAdvance
+    note = next((each for each in notes if name_width + measure(each) < box.width() - 2), "")
+    painter.fillRect(
+        QRectF(box.x(), box.y() + 2, name_width + measure(note), box.height() - 4), look.panel
+    )
+    painter.setFont(look.font(12, bold=True))
+    write_elided(painter, box, look.text, layout.name)
+    painter.setFont(look.font(10))
+    write(painter, box.adjusted(name_width, 1, 4, 1), look.muted, note)
+
+
+def type_name(layout: Layout) -> str:
+    members = layout.struct.members if layout.struct else ()
+    return "structs" if any(each.dtype != layout.dtype for each in members) else str(layout.dtype)
 
 
 def draw_axes(sheet: Sheet, painter: QPainter) -> None:
@@ -91,21 +123,6 @@ def _cell_at_each_pixel(span: Span, fetched: range, has_gaps: bool) -> Ints:
     cells = (things - fetched.start) // fetched.step
     cells[(cells < 0) | (cells >= len(fetched))] = GAP
     return with_gaps(cells, things) if has_gaps else cells
-
-
-def _draw_title(painter: QPainter, sheet: Sheet) -> None:
-    look, layout, box = theme(), sheet.layout, sheet.title_box
-    painter.setFont(look.font(12, bold=True))
-    box.adjust(write_elided(painter, box, look.text, layout.name) + 6, 0, -2, 0)
-    shape = " × ".join(f"{size:,}" for size in layout.shape or (sheet.count,))
-    whose, short = layout.space.value, str(layout.dtype)
-    if layout.space == Space.LOCAL:
-        group = layout.region.group
-        whose, short = f"local to work-group {group:,}", f"local, group {group:,}"
-    scale = _scale(sheet.content) if sheet.content else ""
-    texts = (f"{shape} {layout.dtype}, {whose}{scale}", short + scale, short, layout.space.value)
-    painter.setFont(look.font(10))
-    write(painter, box.translated(0, 1), look.muted, *texts)
 
 
 def _scale(content: Content) -> str:

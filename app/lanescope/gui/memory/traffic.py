@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from itertools import cycle
+from operator import or_
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRectF
@@ -12,7 +13,7 @@ from lanescope.gui.context import Context
 from lanescope.gui.lane_common import words
 from lanescope.gui.lane_common.canvas import Spot
 from lanescope.gui.lane_common.elements import element_named
-from lanescope.gui.lane_common.painting import CENTRE, outline, pill, write
+from lanescope.gui.lane_common.painting import CENTRE, choose_spelling, outline, pill, write
 from lanescope.gui.memory.sheet import Sheet, cell_of
 from lanescope.gui.theme import ink_on, mix, theme
 from lanescope.gui.widgets import tip
@@ -20,7 +21,7 @@ from lanescope.replay.accesses import Request
 from lanescope.replay.address import Address
 from lanescope.replay.cursor import Move
 from lanescope.replay.items import holds_item
-from lanescope.replay.subgroup_traffic import Traffic, in_conflict, moved_bytes
+from lanescope.replay.subgroup_traffic import Traffic, atomic_queues, in_conflict, moved_bytes
 from lanescope.trace.lanes import Dispatch
 
 HEIGHT = 40
@@ -64,9 +65,11 @@ class LaneRow:
         self._draw_moved(painter, sheets)
         painter.setOpacity(1)
         self._draw_links(painter, sheets)
-        painter.setFont(theme().font(10))
         for lane in self._lanes:
             self._draw_box(painter, lane)
+        idle = [lane for lane in self._lanes if lane not in self._by_lane]
+        for lanes in (list(self._by_lane), idle):
+            self._draw_labels(painter, lanes)
 
     def spot_at(self, point: QPointF) -> Spot | None:
         lane = next((lane for lane in self._lanes if self.box(lane).contains(point)), None)
@@ -101,24 +104,34 @@ class LaneRow:
                 _draw_link(painter, self.box(lane), cell, access.colour, strong=strong)
             joined.add(end)
 
+    def _fill(self, lane: int) -> QColor:
+        if (access := self._by_lane.get(lane)) is None:
+            return theme().raised
+        return mix(theme().panel, access.colour, 0.35) if self._traffic.steps_ago else access.colour
+
     def _draw_box(self, painter: QPainter, lane: int) -> None:
-        look, box, index = theme(), self.box(lane), lane - self._lanes.start
-        colour, ink, texts = look.raised, look.muted, [f"lane {index}", str(index)]
-        if (access := self._by_lane.get(lane)) is not None:
-            colour = access.colour
-            if self._traffic.steps_ago:
-                colour = mix(look.panel, colour, 0.35)
-            ink, name = ink_on(colour), f"{access.through} {access.number}"
-            further = access.number - min(each.number for each in self._by_lane.values())
-            texts = [f"{index} → {name}", name, str(access.number), f"+{further}"]
         if self._pitch > 24:
-            pill(painter, box, colour)
+            pill(painter, self.box(lane), self._fill(lane))
         else:
-            painter.fillRect(box, colour)
-        margin = self._pitch / 14
-        write(painter, box.adjusted(margin, 0, -margin, 0), ink, *texts, align=CENTRE)
+            painter.fillRect(self.box(lane), self._fill(lane))
         if lane == self._context.cursor.place.lane:
-            outline(painter, box, look.text, 1)
+            outline(painter, self.box(lane), theme().text, 1)
+
+    def _draw_labels(self, painter: QPainter, lanes: list[int]) -> None:
+        lowest = min((each.number for each in self._accesses), default=0)
+        spellings = []
+        for lane in lanes:
+            index = lane - self._lanes.start
+            if (access := self._by_lane.get(lane)) is None:
+                spellings.append([f"lane {index}", str(index)])
+            else:
+                name, number = f"{access.through} {access.number}", access.number
+                spellings.append([f"{index} → {name}", name, str(number), f"+{number - lowest}"])
+        room = self.box(self._lanes.start).width() - self._pitch // 12
+        texts = choose_spelling(painter, room, spellings, [theme().font(10), theme().font(8)])
+        for lane, text in zip(lanes, texts, strict=False):
+            ink = ink_on(self._fill(lane)) if lane in self._by_lane else theme().muted
+            write(painter, self.box(lane), ink, text, align=CENTRE)
 
     def _describe(self, lane: int) -> str:
         rows = words.lane_rows(self._geometry, lane)
@@ -138,18 +151,21 @@ class LaneRow:
 
 
 def _accesses(dispatch: Dispatch, request: Request) -> list[Access]:
-    """Lanes in one sector share a colour. Lanes that queue for one bank are red."""
+    """Lanes in one sector share a colour. Lanes that queue for a bank or an element are red."""
     look = theme()
+    queued = [length > 1 for length in atomic_queues(request)]
     if request.bank_of is not None:
-        queued = in_conflict(dispatch, request)
-        return [
-            Access(request, row, "bank", bank, look.error if queued[row] else look.series[2])
-            for row, bank in enumerate(request.bank_of[:_MOST].tolist())
-        ]
-    assert request.sector_of is not None
-    sectors = request.sector_of[:_MOST].tolist()
-    colours = dict(zip(sorted(set(sectors)), cycle(look.series[hue] for hue in (0, 2, 4, 7))))
-    return [Access(request, row, "sector", each, colours[each]) for row, each in enumerate(sectors)]
+        through, numbers = "bank", request.bank_of[:_MOST].tolist()
+        colours = dict.fromkeys(numbers, look.series[2])
+        queued = list(map(or_, queued, in_conflict(dispatch, request)))
+    else:
+        assert request.sector_of is not None
+        through, numbers = "sector", request.sector_of[:_MOST].tolist()
+        colours = dict(zip(sorted(set(numbers)), cycle(look.series[hue] for hue in (0, 2, 4, 7))))
+    return [
+        Access(request, row, through, number, look.error if queued[row] else colours[number])
+        for row, number in enumerate(numbers)
+    ]
 
 
 def _draw_link(

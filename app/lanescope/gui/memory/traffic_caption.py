@@ -9,9 +9,8 @@ from lanescope.gui.theme import theme
 from lanescope.replay.accesses import Request
 from lanescope.replay.machine import device_of
 from lanescope.replay.record import ATOMICS
-from lanescope.replay.subgroup_traffic import Traffic
+from lanescope.replay.subgroup_traffic import Traffic, atomic_queues
 from lanescope.trace.lanes import Dispatch
-from lanescope.trace.table import NONE
 from lanescope.trace.units import counted
 
 
@@ -23,26 +22,37 @@ def draw_caption(painter: QPainter, traffic: Traffic, width: int) -> None:
         write_elided(painter, line, look.text, f"Subgroup {traffic.subgroup:,}") + 8, 0, 0, 0
     )
     painter.setFont(look.font(11))
-    for fault in traffic.dispatch.faults:
-        if fault.step == traffic.step + traffic.steps_ago and fault.allocation != NONE:
-            write_elided(painter, line, look.error, f"A bad access in this step. {fault.message}")
-            return
-    wasteful = any(
-        each.bank_conflicts or each.sectors > each.fewest_sectors for each in traffic.requests[-1:]
-    )
-    write(painter, line, look.warning if wasteful else look.muted, *captions(traffic))
+    texts = captions(traffic)
+    if traffic.fault is not None:
+        write_elided(painter, line, look.error, texts[0])
+    else:
+        wasteful = traffic.requests and _is_wasteful(traffic.requests[-1])
+        write(painter, line, look.warning if wasteful else look.muted, *texts)
 
 
 def captions(traffic: Traffic) -> list[str]:
     """Ever shorter."""
+    if (fault := traffic.fault) is not None:
+        where = ""
+        if fault.lanes and not any(map(traffic.has, fault.lanes)):
+            where = f", by subgroup {fault.lanes[0] // traffic.dispatch.geometry.width:,}"
+        return [f"A bad access in this step{where}. {fault.message}"]
     if not traffic.requests:
         return ["This step uses no global or local memory", "No access in this step", "–"]
     ago = f"{counted(traffic.steps_ago, 'step')} ago: " if traffic.steps_ago else ""
     return [ago + text for text in _costs(traffic.dispatch, traffic.requests[-1])]
 
 
+def _is_wasteful(request: Request) -> bool:
+    queues = request.bank_conflicts > 0 or max(atomic_queues(request)) > 1
+    return queues or request.sectors > request.fewest_sectors
+
+
 def _costs(dispatch: Dispatch, request: Request) -> list[str]:
     device, what = device_of(dispatch), _what(dispatch, request)
+    if (longest := max(atomic_queues(request))) > 1:
+        cost = f"{longest} on one element"
+        return [f"{what}: {cost}, one after another", f"{cost}, one after another", cost]
     if request.bank_of is not None:
         banks, conflicts = counted(len(np.unique(request.bank_of)), "bank"), request.bank_conflicts
         cost = counted(conflicts, "conflict") if conflicts else "no conflict"

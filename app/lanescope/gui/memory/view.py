@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QComboBox, QToolButton
 
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common.elements import any_group, choices_of, chosen_layout
+from lanescope.gui.lane_common.empty import failed_launch
 from lanescope.gui.lane_common.fetch import Fetcher
 from lanescope.gui.memory import colouring
 from lanescope.gui.memory.canvas import MemoryCanvas
@@ -23,7 +24,6 @@ from lanescope.replay.cursor import Change
 from lanescope.replay.memory_map import Measure
 from lanescope.replay.regions import Layout
 from lanescope.replay.subgroup_traffic import Traffic, traffic_at
-from lanescope.trace.lanes import Space
 from lanescope.trace.table import NONE
 
 _MOST_POOLED = 1 << 25  # elements; beyond this a map stays a sample
@@ -67,6 +67,8 @@ class MemoryView(View):
     def empty(self) -> Empty | None:
         if len(self.context.trace.buffers) or current_regions(self.context.cursor):
             return None
+        if (failure := failed_launch(self.context)) is not None:
+            return failure
         text = "Buffers are kept by Record and by the simulator, and this kernel has none."
         return Empty("There is no memory to show", text, "memory")
 
@@ -128,17 +130,13 @@ class MemoryView(View):
             canvas.sheets.append(sheet)
         canvas.lay_out()
 
-    def _lanes_alike(self, layout: Layout) -> int:
-        trace, dispatch = self.context.trace, self.context.cursor.dispatch
-        if (dispatch := dispatch or next(iter(trace.dispatches), None)) is None:
-            return 1
-        geometry = dispatch.geometry
-        return geometry.width if layout.space == Space.LOCAL else geometry.lanes_per_group
-
     def _query(self, sheet: Sheet) -> Query:
         block = sheet.block(len(self.canvas.sheets))
         return Query(
-            sheet.layout, block, self.measure, sheet.is_roomy, self._lanes_alike(sheet.layout)
+            sheet.layout,
+            block,
+            self.measure,
+            sheet.is_roomy,
         )
 
     def _fetch(self) -> None:
@@ -187,7 +185,7 @@ class MemoryView(View):
             for sheet in self.canvas.sheets
             if sheet.content
             and not sheet.content.pooled
-            and sheet.content.query.patch > 1
+            and sheet.content.query.can_pool
             and len(sheet.rows.shown) * len(sheet.columns.shown) <= _MOST_POOLED
         ]
 

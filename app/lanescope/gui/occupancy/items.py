@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QImage, QPainter
 
 from lanescope.gui.lane_common import words
-from lanescope.gui.lane_common.painting import CENTRE, write
+from lanescope.gui.lane_common.painting import CENTRE, choose_spelling, write
 from lanescope.gui.lane_common.span import Span
 from lanescope.gui.lane_common.tiles import GAP, Tiles, with_gaps
 from lanescope.gui.theme import ink_on, theme
@@ -69,11 +69,15 @@ class ItemMap:
     def draw_ids(self, painter: QPainter, keys: Bytes, tiles: Tiles) -> None:
         if min(self.rows.size, self.columns.size) < theme().px(16) or self.lanes.size > 300:
             return
-        painter.setFont(theme().font(10, mono=True))
-        for lane, key in zip(self.lanes.ravel().tolist(), keys.ravel().tolist(), strict=True):
-            if lane != NONE:
-                name = words.short_item(self.grid.geometry, lane)
-                write(painter, self.cell(lane), ink_on(tiles.paints[key].fill), name, align=CENTRE)
+        held = self.lanes != NONE
+        lanes, fonts = (
+            self.lanes[held].tolist(),
+            [theme().font(size, mono=True) for size in (10, 8)],
+        )
+        labels = [[words.short_item(self.grid.geometry, lane)] for lane in lanes]
+        names = choose_spelling(painter, int(self.columns.size) - 1, labels, fonts)
+        for lane, key, name in zip(lanes, keys[held].tolist(), names, strict=False):
+            write(painter, self.cell(lane), ink_on(tiles.paints[key].fill), name, align=CENTRE)
 
     def draw_slices(self, painter: QPainter) -> None:
         """In three dimensions, brackets the rows of each z."""

@@ -17,7 +17,8 @@ from lanescope.gui.lane_common.steps import StepsCanvas
 from lanescope.gui.lane_common.tiles import GAP, Paint, Texture, Tiles, with_gaps
 from lanescope.gui.theme import faded, ink_on, mix, theme
 from lanescope.gui.widgets import tip
-from lanescope.replay.arrays import Ints
+from lanescope.replay.arrays import Ints, totals
+from lanescope.replay.idle import pauses_of
 from lanescope.replay.machine import (
     OccupancyCurve,
     occupancy_curve,
@@ -26,6 +27,7 @@ from lanescope.replay.machine import (
 )
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
+from lanescope.trace.units import counted
 
 _MOST_LABELS = 400
 _FREE = 2  # the key of an empty slot; a slot's work-groups take the keys 0 and 1 in turn
@@ -40,6 +42,7 @@ class Stays:
     groups: Ints  # for each of `seats`, at each pixel across
     curve: OccupancyCurve
     columns: Ints  # of `curve`, at each pixel across
+    waited: Ints  # ticks in which nothing ran, just before the steps at each pixel across
 
 
 def stay_tiles(context: Context, dispatch: Dispatch) -> Tiles:
@@ -64,7 +67,15 @@ def stays_of(dispatch: Dispatch, steps: Span, seats: Span, tiles: Tiles) -> Stay
     has_room_for_gaps = changes.sum(axis=1, keepdims=True) * 6 < len(columns)
     keys[changes & has_room_for_gaps] = tiles.gap
     image = tiles.grid(keys, rows, np.arange(len(columns)))
-    return Stays(image, asked, groups, occupancy_curve(dispatch, *span), columns)
+    curve = occupancy_curve(dispatch, *span)
+    return Stays(image, asked, groups, curve, columns, _waited(dispatch, steps))
+
+
+def _waited(dispatch: Dispatch, steps: Span) -> Ints:
+    pauses, first = pauses_of(dispatch), steps.indexes() + 1
+    pixel = np.minimum(first.searchsorted(pauses.steps), len(first) - 1)
+    in_sight = (pauses.steps >= first[0]) & (pauses.steps <= steps.shown.stop)
+    return totals(pixel[in_sight], pauses.ticks[in_sight], len(first))
 
 
 class ResidencyCanvas(StepsCanvas):
@@ -116,6 +127,8 @@ class ResidencyCanvas(StepsCanvas):
                 ("Occupancy", f"{stays.curve.occupancy[column]:.0%}"),
                 ("Resident work-groups", f"{stays.curve.groups[column]:,}"),
             ]
+            if waited := int(stays.waited[max(x - 2, 0) : x + 2].sum()):
+                rows.append(("All waited for memory", counted(waited, "tick")))
             return Spot(partial(tip, f"Step {step:,}", rows, "Click or drag to go there"), go)
         unit, slot = divmod(seat, dispatch.groups_per_unit)
         row = min(int(stays.seats.searchsorted(seat)), len(stays.seats) - 1)
@@ -151,6 +164,8 @@ class ResidencyCanvas(StepsCanvas):
         painter.fillRect(box, look.raised)
         painter.fillPath(path, faded(colour, 0.3))
         painter.strokePath(path, QPen(colour, 1))
+        for x in np.flatnonzero(stays.waited).tolist():
+            painter.fillRect(QRectF(box.left() + x, box.top(), 2, look.px(10)), look.warning)
         most = box.bottom() - box.height() * theoretical_occupancy(dispatch)
         painter.setPen(QPen(look.text, 1, Qt.PenStyle.DashLine))
         painter.drawLine(QPointF(box.left(), most), QPointF(box.right(), most))

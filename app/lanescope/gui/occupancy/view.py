@@ -21,6 +21,7 @@ from lanescope.gui.theme import theme
 from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import Segments
 from lanescope.replay.cursor import Change
+from lanescope.replay.idle import pauses_of
 from lanescope.replay.machine import achieved_occupancy, theoretical_occupancy
 from lanescope.trace.lanes import Dispatch
 
@@ -97,7 +98,7 @@ class OccupancyView(View):
     def _arrange(self, dispatch: Dispatch, mode: int) -> None:
         px = theme().px
         queues = dispatch.geometry.group_count > dispatch.units * dispatch.groups_per_unit
-        wordy = mode == MACHINE and (queues or self.height() > px(300))
+        wordy = mode == OVER_TIME or (mode == MACHINE and (queues or self.height() > px(300)))
         self.caption.set_lines(3 if wordy and self.width() < px(800) else 2)
         tall = self.height() >= px(_ROOM_FOR_BOTH)
         parts: list[tuple[QWidget | None, bool]] = [
@@ -161,17 +162,20 @@ class OccupancyView(View):
     def _describe_history(self, dispatch: Dispatch) -> None:
         held, _, free = stay_tiles(self.context, dispatch).paints
         most, limit = theoretical_occupancy(dispatch), words.limits(dispatch.limited_by)
-        self.legend.set_keys(
-            [
-                Key("a work-group in a slot", held.fill),
-                Key("free slot", free.brush(), theme().border),
-                Key("╌ the most that fits"),
-            ]
-        )
-        self.caption.set_text(
+        keys = [
+            Key("a work-group in a slot", held.fill),
+            Key("free slot", free.brush(), theme().border),
+            Key("╌ the most that fits"),
+        ]
+        text = (
             f"Occupancy averaged {achieved_occupancy(dispatch):.0%} over the modelled time. With "
             f"enough work this kernel reaches {most:.0%}, limited by {limit}."
         )
+        if idle := int(pauses_of(dispatch).ticks.sum()):
+            keys.append(Key("all wait for memory", theme().warning))
+            text += f" Nothing ran in {idle:,} of its {dispatch.ticks:,} ticks."
+        self.legend.set_keys(keys)
+        self.caption.set_text(text)
 
     def _show_limits(self, dispatch: Dispatch) -> None:
         from lanescope.gui.occupancy.limits import Limits

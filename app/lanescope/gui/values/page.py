@@ -42,9 +42,13 @@ class ValuesPage(View):
         return no_steps(self.context)
 
     def wants_front(self, change: Change) -> bool:
-        """Once for each trace: when the user first steps into a kernel, with nothing selected."""
+        """Once for each trace: when the user first steps into a kernel, with nothing selected.
+
+        In the editor and in lessons, the Launch or Runs page stays.
+        """
         context, cursor = self.context, self.context.cursor
-        dispatch, busy = cursor.dispatch, context.finding or cursor.place.address
+        dispatch = cursor.dispatch
+        busy = context.finding or cursor.place.address or context.bench.launch
         if self._was_raised or busy or change & Change.SELECTION or Change.STEP not in change:
             return False
         self._was_raised = dispatch is not None and 0 < cursor.dispatch_step < dispatch.step_count

@@ -23,3 +23,8 @@ def set_prose(made: QLabel, text: str) -> None:
     html = re.sub(r"`([^`]+)`", rf'<span style="{style}">\1</span>', escape(text.strip()))
     made.setText(html.replace("\n", "<br>"))
     made.setVisible(bool(text))
+
+
+def set_role(made: QLabel, role: str) -> None:
+    made.setProperty("role", role)
+    made.style().polish(made)
