@@ -36,7 +36,11 @@ def text_blocks(
     file: io.BufferedReader, progress: Progress, damage: Counter[Damage]
 ) -> Iterator[str]:
     """Raises `InputError`, with no file name in it, if the contents are not text."""
-    blocks = _byte_blocks(file, progress, damage)
+    with _Counted(file) as source:
+        yield from _decoded(_byte_blocks(source, progress, damage), damage)
+
+
+def _decoded(blocks: Iterator[bytes], damage: Counter[Damage]) -> Iterator[str]:
     first = next(blocks, b"")
     for magic, cause in _UNREADABLE.items():
         if first.startswith(magic):
@@ -65,11 +69,8 @@ class _Counted(io.BufferedReader):
     read1 = read
 
 
-def _byte_blocks(
-    file: io.BufferedReader, progress: Progress, damage: Counter[Damage]
-) -> Iterator[bytes]:
-    size = os.fstat(file.fileno()).st_size if file.seekable() else 0
-    source = _Counted(file)
+def _byte_blocks(source: _Counted, progress: Progress, damage: Counter[Damage]) -> Iterator[bytes]:
+    size = os.fstat(source.fileno()).st_size if source.seekable() else 0
     stream = _inflating(source)
     total = 0
     block = bytearray()
