@@ -17,12 +17,13 @@ from lanescope.trace.run import CommandKind
 
 PROGRAMS = Path(__file__).parent / "programs"
 DRIVER = os.environ.get("LANESCOPE_TEST_DRIVER", "pocl")
+TIMEOUT_S = 120
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 
 
 def compile_c(source, target, *flags):
     command = ["cc", *WARNINGS, "-g", str(source), "-o", str(target), *map(str, flags)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_S)
     assert done.returncode == 0, done.stderr
     return target
 
@@ -37,19 +38,21 @@ class Run:
 def record(folder, *command, driver=DRIVER, **options):
     """The trace is read back from its file, so that every test checks that too."""
     words, path = [str(word) for word in command], folder / "run.lanescope"
-    recording = Recording(RecordOptions(words, path, driver, **options), piped=True)
+    chosen = RecordOptions(words, path, driver, timeout_s=TIMEOUT_S, **options)
+    recording = Recording(chosen, piped=True)
     try:
         output = b"".join(iter(recording.read_output, None))
         recording.finish()
     finally:
         recording.discard()
+    assert not recording.timed_out, output
     return Run(load_trace(path), output.decode(), recording.status)
 
 
 def untraced(folder, *command, driver=DRIVER):
     environment = dict(os.environ)
     choose_driver(environment, find_driver(driver), folder / "untraced-vendors")
-    return subprocess.check_output(command, env=environment, text=True, timeout=120)
+    return subprocess.check_output(command, env=environment, text=True, timeout=TIMEOUT_S)
 
 
 def kernels(trace):

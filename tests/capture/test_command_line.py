@@ -10,7 +10,7 @@ import pytest
 from lanescope.capture.options import parse_occurrences, parse_size
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import load_trace
-from tests.capture.support import DRIVER, record
+from tests.capture.support import DRIVER, problems, record
 from tests.support import SAMPLES, lanescope, lanescope_json
 
 
@@ -21,6 +21,20 @@ def test_input_output_and_status_pass_through(tmp_path):
     assert done.stdout == "hello --capture\n"
     assert done.stderr.startswith("warned\nlanescope: The tracer never loaded")
     assert load_trace(tmp_path / "t").details["exit_status"] == 3
+
+
+def test_a_timeout_ends_a_stubborn_program_and_its_children(tmp_path):
+    """The child holds the output open, so this returns only if it has gone too."""
+    script = "trap '' INT; (trap '' TERM; sleep 900) & wait"
+    words = ["record", "-o", tmp_path / "t", "--timeout", "0.5", "--", "sh", "-c", script]
+    assert "at its timeout, after 0.5 s" in lanescope(*words, status=124).stderr
+    assert "timeout" in problems(load_trace(tmp_path / "t"))
+
+
+def test_a_timeout_that_is_not_reached_changes_nothing(tmp_path):
+    words = ["record", "-o", tmp_path / "t", "--timeout", "inf", "--", "sh", "-c", "cat; exit 3"]
+    done = lanescope(*words, input="hello", status=3)
+    assert done.stdout == "hello" and "was stopped" not in done.stderr
 
 
 def test_the_program_gets_no_variables_of_pythons(tmp_path):
@@ -48,6 +62,7 @@ def test_only_listed_variables_are_stored(commands, tmp_path):
         (["-o", ".", "--", "touch", "ran"], "it is a folder"),
         (["-o", "t", "--driver", "voodoo", "--", "touch", "ran"], "this machine has: "),
         (["-o", "t", "--occurrence", "2", "--", "touch", "ran"], "name kernels"),
+        (["-o", "t", "--timeout", "nan", "--", "touch", "ran"], "more than 0"),
     ],
 )
 def test_bad_use_is_refused_before_the_program_runs(tmp_path, words, cause):

@@ -75,8 +75,8 @@ def test_a_kernel_that_was_never_waited_for_survives_a_kill(processes, tmp_path)
     assert run.status == 137 and run.trace.commands.timed().tolist() == [True] * 4
 
 
-def start_hanging(processes, output):
-    words = ["record", "-o", output, "--driver", DRIVER, "--", processes, "hangs"]
+def start_hanging(processes, output, *options):
+    words = ["record", "-o", output, *options, "--driver", DRIVER, "--", processes, "hangs"]
     recorder = subprocess.Popen(
         [sys.executable, "-m", "lanescope.cli", *words],
         stdout=subprocess.PIPE,
@@ -86,9 +86,11 @@ def start_hanging(processes, output):
     return recorder
 
 
-@pytest.mark.parametrize("send", [os.kill, os.killpg])
-def test_ctrl_c_ends_the_program_and_keeps_the_trace(processes, tmp_path, send):
-    with start_hanging(processes, tmp_path / "run.lanescope") as recorder:
+@pytest.mark.parametrize(
+    ("send", "options"), [(os.kill, []), (os.killpg, []), (os.killpg, ["--timeout", "900"])]
+)
+def test_ctrl_c_ends_the_program_and_keeps_the_trace(processes, tmp_path, send, options):
+    with start_hanging(processes, tmp_path / "run.lanescope", *options) as recorder:
         send(recorder.pid, signal.SIGINT)
         assert recorder.wait(60) == 130
     trace = load_trace(tmp_path / "run.lanescope")

@@ -6,7 +6,6 @@ import json
 import os
 import re
 import subprocess
-import time
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from functools import cache
@@ -173,17 +172,14 @@ def run(command, folder, status=0, driver=None, **variables):
 def record(command, folder, options=None, status=0, driver=None, **variables):
     """`options` are those of RecordOptions."""
     path = folder / f"{os.urandom(4).hex()}.lanescope"
-    words, output = list(map(str, command)), b""
+    words = list(map(str, command))
     with _environment(folder, driver, variables) as log:
-        chosen = RecordOptions(words, path, directory=folder, **options or {})
+        chosen = RecordOptions(words, path, directory=folder, timeout_s=TIMEOUT_S, **options or {})
         recording = Recording(chosen, piped=True)
-        deadline = time.monotonic() + TIMEOUT_S
-        while (chunk := recording.read_output()) is not None:
-            output += chunk
-            if time.monotonic() > deadline:
-                recording.discard()
-                raise subprocess.TimeoutExpired(words, TIMEOUT_S)
+        output = b"".join(iter(recording.read_output, None))
         recording.finish()
+    if recording.timed_out:
+        raise subprocess.TimeoutExpired(words, TIMEOUT_S)
     assert status is None or recording.status == status, output.decode()
     return Run(recording.status, output.decode(), log, path, load_trace(path))
 

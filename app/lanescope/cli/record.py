@@ -12,6 +12,8 @@ from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandKind
 from lanescope.trace.units import counted
 
+_TIMED_OUT = 124  # as timeout(1) gives
+
 EXAMPLES = """\
 lanescope record -o run.lanescope -- ./program --its-own-options
 lanescope record -o run.lanescope --driver oclgrind -- python script.py
@@ -43,6 +45,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=f"{DEFAULT_BUDGET_BYTES >> 20}M",
         help="the most captured data to keep for each process (default: %(default)s)",
     )
+    parser.add_argument(
+        "--timeout",
+        metavar="SECONDS",
+        type=float,
+        help=f"then stop the program and its children, save the trace, and exit with {_TIMED_OUT}",
+    )
     add_program(parser)
 
 
@@ -55,6 +63,7 @@ def run(args: argparse.Namespace) -> int:
         occurrences=args.occurrence,
         budget_bytes=parse_size(args.budget),
         compress=args.compress,
+        timeout_s=args.timeout,
     )
     recording = Recording(options)
     status = wait_passing_signals(recording)
@@ -62,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
         trace = recording.finish(progress)
     for line in _summary(trace, args.output):
         say(line)
-    return status
+    return _TIMED_OUT if recording.timed_out else status
 
 
 def _summary(trace: Trace, output: Path) -> list[str]:

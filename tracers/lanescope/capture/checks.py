@@ -2,7 +2,6 @@
 
 import sys
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,17 +81,15 @@ def _try_driver(driver: Driver) -> Check:
     with tempfile.TemporaryDirectory() as scratch:
         command = [sys.executable, "-m", "lanescope.capture.probe"]
         try:
-            options = RecordOptions(command, Path(scratch, "probe.lanescope"), driver.name)
+            path = Path(scratch, "probe.lanescope")
+            options = RecordOptions(command, path, driver.name, timeout_s=_PROBE_TIMEOUT_S)
             recording = Recording(options, piped=True)
         except InputError:
             return Check(subject, False, f"{driver.library} is there, but cannot be recorded yet")
-        output, deadline = b"", time.monotonic() + _PROBE_TIMEOUT_S
-        while (chunk := recording.read_output()) is not None:
-            output += chunk
-            if time.monotonic() > deadline:
-                recording.discard()
-                return Check(subject, False, f"one kernel took more than {_PROBE_TIMEOUT_S} s")
+        output = b"".join(iter(recording.read_output, None))
         trace = recording.finish()
+    if recording.timed_out:
+        return Check(subject, False, f"one kernel took more than {_PROBE_TIMEOUT_S} s")
     if recording.status and (lines := output.decode(errors="replace").strip().splitlines()):
         return Check(subject, False, f"{driver.library}: {lines[-1]}")
     if trace.problems or not trace.devices:

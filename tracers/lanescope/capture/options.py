@@ -22,6 +22,7 @@ class RecordOptions:
     budget_bytes: int = DEFAULT_BUDGET_BYTES  # of captured contents, for each process
     directory: Path | None = None  # the program's working directory
     compress: bool = False
+    timeout_s: float | None = None  # after which the program and its children are stopped
 
 
 def capture_environment(options: RecordOptions) -> dict[str, str]:

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -19,15 +20,18 @@ from lanescope.trace.errors import InputError
 from lanescope.trace.file import save_trace
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress
+from lanescope.trace.run import Problem
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
+_GRACE_S = 2  # between those, at a timeout
 
 
 class Recording:
     """A program that is running, or has run, under the tracers. Making one starts it.
 
     That can take seconds the first time, while the tracers compile. With `piped`, the program
-    gets no input, its output comes from `read_output`, and `stop` reaches its children too.
+    gets no input, and its output comes from `read_output`. With that or a timeout, it has a
+    session of its own, so that signals reach its children too.
     """
 
     def __init__(self, options: RecordOptions, *, piped: bool = False) -> None:
@@ -37,8 +41,12 @@ class Recording:
             raise InputError("name the program to record")
         if options.directory and not Path(options.directory).is_dir():
             raise InputError(f"the working directory {options.directory} does not exist")
+        if options.timeout_s is not None and not options.timeout_s > 0:
+            raise InputError("the timeout must be more than 0 seconds")
         self.options = options
+        self.timed_out = False
         self._piped = piped
+        self._own_session = piped or options.timeout_s is not None
         self._stops = 0
         self._environment = _own_environment() | capture_environment(options)
         driver = find_driver(options.driver) if options.driver else None
@@ -54,6 +62,8 @@ class Recording:
             except (OSError, ValueError) as error:
                 raise InputError(_why_not_started(options.command[0], error)) from None
             unless_started.pop_all()
+        if options.timeout_s is not None:
+            threading.Thread(target=self._keep_time, args=[options.timeout_s], daemon=True).start()
 
     def _program(self) -> str:
         name = self.options.command[0]
@@ -69,9 +79,22 @@ class Recording:
             stdin=subprocess.DEVNULL if self._piped else None,
             stdout=subprocess.PIPE if self._piped else None,
             stderr=subprocess.STDOUT if self._piped else None,
-            start_new_session=self._piped,
+            start_new_session=self._own_session,
             close_fds=self._piped,  # MPI launchers and make hand descriptors down
         )
+
+    def _keep_time(self, wait_s: float) -> None:
+        while not self._ends_within(wait_s):
+            self.timed_out = True
+            self.stop()
+            wait_s = _GRACE_S
+
+    def _ends_within(self, seconds: float) -> bool:
+        try:
+            self.process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            return False
+        return True
 
     @property
     def status(self) -> int | None:
@@ -89,30 +112,37 @@ class Recording:
             if chunk := os.read(pipe.fileno(), 1 << 16):
                 return chunk
             pipe.close()
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(timeout_s)
+        self._ends_within(timeout_s)
         return None if ended else b""
+
+    def send_signal(self, number: int) -> None:
+        if self.status is None:
+            with suppress(ProcessLookupError):
+                (os.killpg if self._own_session else os.kill)(self.process.pid, number)
 
     def stop(self) -> None:
         """Interrupts the program as Ctrl-C does. A second call terminates it; a third kills it."""
-        self._signal(_STOP_SIGNALS[min(self._stops, len(_STOP_SIGNALS) - 1)])
         self._stops += 1
+        self.send_signal(_STOP_SIGNALS[min(self._stops, len(_STOP_SIGNALS)) - 1])
 
     def discard(self) -> None:
         """Kills the program, and leaves nothing behind."""
-        self._signal(signal.SIGKILL)
+        self.send_signal(signal.SIGKILL)
         self._wait()
         shutil.rmtree(self.logs, ignore_errors=True)
 
     def finish(self, progress: Progress = ignore_progress) -> Trace:
         """Waits for the program, and saves its trace. If that fails, the logs are kept."""
         self._wait()
-        if self._piped and self._stops:  # Its children may have ignored what ended it.
+        if self._own_session and self._stops:  # Its children may have ignored what ended it.
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.process.pid, signal.SIGKILL)
         trace = read_logs(self.logs, progress)
         describe_run(trace, self.options, self.logs, self.status)
         explain_gaps(trace, self.options, self.logs, self.process.returncode, self._missing_apis)
+        if self.timed_out:
+            message = f"The program was stopped at its timeout, after {self.options.timeout_s:g} s"
+            trace.problems.append(Problem(message))
         try:
             save_trace(trace, self.options.output, compress=self.options.compress)
         except InputError as error:
@@ -128,11 +158,6 @@ class Recording:
         self.process.wait()
         if self.process.stdout:
             self.process.stdout.close()
-
-    def _signal(self, number: int) -> None:
-        if self.status is None:
-            with suppress(ProcessLookupError):
-                (os.killpg if self._piped else os.kill)(self.process.pid, number)
 
 
 def _own_environment() -> dict[str, str]:

@@ -29,8 +29,7 @@ def wait_passing_signals(recording: Recording) -> int:
             bystander = _start_bystander()
             if os.getpgid(program.pid) == os.getpgrp():
                 return
-        with suppress(ProcessLookupError):
-            os.kill(program.pid, number)
+        recording.send_signal(number)
 
     for number in _PASSED_ON:
         if signal.getsignal(number) != signal.SIG_IGN:
