@@ -16,7 +16,7 @@ class Admission:
         self._machine = machine
         self._groups = groups
         self._units = units
-        self._row_in = np.full(len(machine.residents.group_in), NONE)
+        self._row_in = np.full(len(machine.residents.group_in), NONE)  # of residency, by slot
         self._admitted: list[NDArray[np.int64]] = []  # columns: group, slot, step
         self._retired: list[tuple[NDArray[np.int64], int]] = []  # rows of residency, and the step
         self._started = 0
@@ -74,7 +74,7 @@ class Admission:
 
 
 def _tick_after(runs: Runs, steps: NDArray[np.int64]) -> NDArray[np.int64]:
-    """For steps that end their runs."""
+    """When each step's lanes could go on. Each must be the last of its run, or 0."""
     if not len(runs):
         return np.zeros_like(steps)
     return np.where(steps > 0, runs.ready_tick[runs.steps_before.searchsorted(steps) - 1], 0)

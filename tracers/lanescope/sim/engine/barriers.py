@@ -23,10 +23,8 @@ class BarrierWaits:
 
     def arrive(self, segment: int, lanes: LaneSet, step: int) -> list[Work]:
         residents = self._residents
-        if (
-            lanes.count == residents.running
-            and (residents.running_in == residents.started_in).all()
-        ):
+        everyone = lanes.count == residents.running
+        if everyone and (residents.running_in == residents.started_in).all():  # Nobody need wait.
             self._log(segment, np.flatnonzero(residents.running_in), step)
             return [(segment, lanes)]
         self.segment_at[lanes.picker] = segment
@@ -63,6 +61,7 @@ class BarrierWaits:
         self._machine.barrier_log.add(step, segment.last_code, ordering, groups)
 
     def _report(self, index: int, slot: int, waiting: NDArray[np.int32], step: int) -> None:
+        """Of a work-group that has parted. `waiting` has the segment of each of its lanes."""
         residents, program = self._residents, self._machine.program
         group = int(residents.group_in[slot])
         if group in self._diverged:

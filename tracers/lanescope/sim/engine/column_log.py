@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 _GROWTH = 8  # room that is never written costs nothing, and numpy asks for it in huge pages
+_LARGE_BYTES = 128 << 20  # from here on it only doubles
 
 
 class ColumnLog:
@@ -36,7 +37,7 @@ class ColumnLog:
     def _put(self, values: NDArray[Any]) -> None:
         end = self._used + len(values)
         if end > len(self._room):
-            growth = _GROWTH if self._room.nbytes < 1 << 27 else 2
+            growth = _GROWTH if self._room.nbytes < _LARGE_BYTES else 2
             room = np.empty(max(end, len(self._room)) * growth, self._room.dtype)
             room[: self._used] = self._room[: self._used]
             self._room = room

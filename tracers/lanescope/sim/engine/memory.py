@@ -44,7 +44,10 @@ class Memory:
         return self.regions.get(int(pointer) >> NUMBER_SHIFT)
 
     def loader(self, site: Site) -> Callable[[Value], Value]:
-        """A function that loads one number for the running lanes."""
+        """A function that loads one number for the running lanes.
+
+        It keeps the last region's reader for a lone lane, and tries that before the general way.
+        """
         read: LoneReader = _declined
 
         def load(pointer: Value) -> Value:
@@ -61,6 +64,7 @@ class Memory:
         return load
 
     def storer(self, site: Site) -> Callable[[Value, Value], None]:
+        """As `loader`, for a store."""
         write: LoneWriter = _declined
 
         def store(pointer: Value, value: Value) -> None:
@@ -143,7 +147,9 @@ class Memory:
     def _reach(
         self, site: Site, lanes: LaneSet, pointer: Value, access: Access
     ) -> Iterator[tuple[Region, Reach]]:
+        """Sorts the lanes by the region that they access. Those that fault are left out."""
         pointers = lanes.array(pointer)
+        # Nearly always they are all within one. An offset below 0 wraps to a huge one.
         region = self.region_of(pointers[0])
         if region and _allows(region.allocation, access):
             offsets = pointers - np.uint64(region.base)
@@ -166,10 +172,11 @@ class Memory:
     def _within(
         self, site: Site, region: Region, lanes: LaneSet, rows: Places | slice, offsets: Places
     ) -> Reach:
+        """For offsets that are within the region. Reports those that are misaligned."""
         bits = int(np.bitwise_or.reduce(offsets)) if site.size > 1 or site.alignment > 1 else 0
-        if bits & site.alignment - 1:
+        if bits & (site.alignment - 1):
             # It still names bytes of its own allocation, and so is carried out.
-            bad = (offsets & site.alignment - 1) != 0
+            bad = (offsets & (site.alignment - 1)) != 0
             first = int(offsets[bad][0])
             self._report(
                 FaultKind.MISALIGNED,
@@ -180,11 +187,12 @@ class Memory:
                 f"An access that needs {site.alignment}-byte alignment is at byte {first:,} of "
                 f"{region.allocation.name}.",
             )
-        return Reach(lanes, rows, offsets, not bits & site.size - 1)
+        return Reach(lanes, rows, offsets, aligned=not bits & (site.size - 1))
 
     def _permitted(
         self, site: Site, region: Region, lanes: NDArray[np.uint32], offsets: Places, access: Access
     ) -> NDArray[np.bool_]:
+        """Which lanes may make their access. Reports the others."""
         allocation = region.allocation
         good = (offsets >= 0) & (offsets <= region.size - site.size)
         if not good.all():
@@ -249,6 +257,7 @@ def _allows(allocation: Allocation, access: Access) -> bool:
 def _assemble(
     parts: list[tuple[Places | slice, NDArray[Any]]], count: int, dtype: np.dtype[Any]
 ) -> NDArray[Any]:
+    """Joins the values that each region gave for its rows. Other rows are zero."""
     if len(parts) == 1 and len(parts[0][1]) == count:
         return parts[0][1]
     values = np.zeros(count, dtype)

@@ -44,8 +44,10 @@ _WITHOUT_EFFECT = (Role.MOVE, Role.COMPUTE, Role.BUILT_IN, Role.ACROSS_LANES)
 
 @dataclass(slots=True, eq=False)
 class Op:
+    """A part of an instruction. Unless it is a move, it has a `function` or a `bind`."""
+
     role: Role
-    code: int
+    code: int  # its instruction's row of the code table
     outputs: Slots
     inputs: Slots
     function: Function | None = None
@@ -79,15 +81,16 @@ class Segment:
     ops: list[Op] = field(default_factory=list)
     exit: Exit = Exit.JUMP
     targets: list[int] = field(default_factory=list)
-    selector: int = NONE
+    selector: int = NONE  # the slot that a branch or a switch tests
     cases: list[int] = field(default_factory=list)
     fence: Fence = field(default_factory=lambda: Fence(0))
     memory_scope: Scope = Scope.WORK_GROUP
     loads_from: Space | None = None  # the slowest memory that it waits for
     loop_start: int = NONE  # set on the segment that closes a loop
 
+    # Sets of slots, which `optimise` works out.
     reads: frozenset[int] = frozenset()  # before it writes them
-    writes: frozenset[int] = frozenset()  # of those, the ones that a later segment needs
+    writes: frozenset[int] = frozenset()  # and that a later segment needs
     live_after: frozenset[int] = frozenset()
 
     @property

@@ -14,6 +14,7 @@ from lanescope.trace.lanes import (
     AccessKind,
     Barriers,
     Batches,
+    Dispatch,
     LaneSets,
     Masks,
     Runs,
@@ -26,6 +27,14 @@ KEYS = 1 << _KEY_BITS
 
 def _row_bytes(table: type[Table]) -> int:
     return sum(column.dtype.itemsize for column in table.schema.values())
+
+
+def record_bytes(dispatch: Dispatch) -> int:
+    """How much of a run's size budget a finished dispatch has used."""
+    tables = [part for part in vars(dispatch).values() if isinstance(part, Table)]
+    arrays = [column for table in tables for column in table.given.values()]
+    arrays += [each.initial for each in dispatch.allocations if each.initial is not None]
+    return dispatch.values.nbytes + sum(each.nbytes for each in arrays)
 
 
 class StepLog:
@@ -78,6 +87,7 @@ class StepLog:
         )
 
     def for_each_run(self, by_segment: Sequence[int]) -> NDArray[np.int64]:
+        """From a figure for each segment, that of each run."""
         found: NDArray[np.int64] = np.array(by_segment, np.int64)[self._segments.column()]
         return found
 
@@ -85,8 +95,11 @@ class StepLog:
 class AccessLog:
     """Accesses to all but private memory.
 
-    A lone lane's go to `lone`, three items each: its batch (see `tag`), `lane << 32 | offset`,
-    and the value.
+    A lone lane makes a batch for each access, so a batch is logged as one integer: its step above
+    `_KEY_BITS`, and below them a key that stands for its code, allocation, kind and size.
+
+    A lone lane's accesses skip `add`, and go to the list `lone` as three items each: that integer,
+    `lane << 32 | offset`, and the value.
     """
 
     def __init__(self, now: Now) -> None:
@@ -116,6 +129,7 @@ class AccessLog:
         offsets: NDArray[np.intp],
         *values: NDArray[Any],
     ) -> None:
+        """`values` are those read or written, and then any that an atomic update returned."""
         self._settle_lone()
         self._wide.pending += (len(self._batches), len(lanes))
         tag = self.tag(code, allocation, kind, values[0].itemsize)
@@ -126,7 +140,7 @@ class AccessLog:
             self._values.extend(np.ascontiguousarray(each).view(np.uint8))
 
     def tag(self, code: int, allocation: int, kind: AccessKind, size: int) -> int:
-        """A batch is logged as one integer, `Now.base * KEYS + tag`."""
+        """What to add to `Now.base * KEYS` for a batch's integer."""
         key = self._keys.setdefault((code, allocation, int(kind), size), len(self._keys))
         return code * KEYS + key
 
@@ -147,7 +161,7 @@ class AccessLog:
         count = np.ones(len(logged), np.int32)
         wide, counts = self._wide.column().reshape(-1, 2).T
         count[wide] = counts
-        stored = (size.astype(np.int64) << (kind == AccessKind.ATOMIC_UPDATE))[key]
+        stored = (size.astype(np.int64) * np.where(kind == AccessKind.ATOMIC_UPDATE, 2, 1))[key]
         stored *= count
         batches = Batches(
             step=logged >> _KEY_BITS,
@@ -170,6 +184,8 @@ def _starts(lengths: NDArray[Any]) -> NDArray[np.int64]:
 
 
 class BarrierLog:
+    """Which work-groups or subgroups were released from barriers, and when."""
+
     def __init__(self) -> None:
         self._releases = ColumnLog(np.int64)  # step, code, fence, memory scope and how many rows
         self._groups = ColumnLog(np.uint32)

@@ -56,7 +56,10 @@ class Reach(NamedTuple):
 
 
 class Region:
-    """Local memory has a copy for each slot, and private memory one for each place."""
+    """Local memory has a copy for each slot, and private memory one for each place.
+
+    `row` is its allocation's, and `number` what pointers into it hold. Accesses go to `log`.
+    """
 
     def __init__(
         self, row: int, number: int, allocation: Allocation, now: Now, log: AccessLog | None
@@ -70,7 +73,7 @@ class Region:
         self.defined: NDArray[np.bool_] | None = None  # which bytes were ever written
         self._now = now
         self._log = log
-        self._stride = 0
+        self._stride = 0  # from one copy to the next; 0 if there is only one
         self._complete = True  # every byte is defined
         self._checked_at = -1  # `stores`, when `_complete` was last worked out
 
@@ -157,10 +160,10 @@ class Region:
         self.stores += before[stored].tobytes() != after[stored].tobytes()
         self._define(site, reach, None)
         if len(rows := np.flatnonzero(stored)):
-            part = narrow(reach, rows)
+            part = _narrowed(reach, rows)
             self._record(site, part, AccessKind.ATOMIC_UPDATE, after[rows], before[rows])
         if len(rows := np.flatnonzero(~stored)):
-            self._record(site, narrow(reach, rows), AccessKind.ATOMIC_READ, before[rows])
+            self._record(site, _narrowed(reach, rows), AccessKind.ATOMIC_READ, before[rows])
         return before
 
     def lone_reader(self, site: Site) -> LoneReader:
@@ -240,7 +243,7 @@ class Region:
         if reach.aligned and size in _NUMBER_SIZES:
             return _whole_cells(storage, dtype), positions >> size.bit_length() - 1
         overlapping = np.ndarray((len(storage) - size + 1,), dtype, storage.data, strides=(1,))
-        return overlapping, positions
+        return overlapping, positions  # It has a cell that starts at every byte.
 
     def _define(self, site: Site, reach: Reach, undefined: NDArray[np.bool_] | None) -> None:
         if undefined is None and self._complete:
@@ -257,7 +260,7 @@ class Region:
             self._log.add(site.code, self.row, kind, reach.lanes.numbers, reach.offsets, *values)
 
 
-def narrow(reach: Reach, rows: Places) -> Reach:
+def _narrowed(reach: Reach, rows: Places) -> Reach:
     """Some of a reach's lanes, for recording."""
     return Reach(reach.lanes.part(rows), rows, reach.offsets[rows], reach.aligned)
 
@@ -277,4 +280,5 @@ def _whole_cells(storage: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
 
 
 def _low_bits(site: Site) -> int:
+    """Those that are 0 in the offset of a whole, aligned cell."""
     return max(site.size, site.alignment) - 1

@@ -20,8 +20,8 @@ class Registers:
         self.values: list[Value] = [program.constants.get(n) for n in range(len(program.dtypes))]
         self.saved: dict[int, Value] = {}  # an array by place, or a scalar that all lanes share
         self.prepared: set[Segment] = set()  # those that can run again without `prepare`
-        self._held: set[int] = set()
-        self._changed: set[int] = set()
+        self._held: set[int] = set()  # the slots of `values` that are the running lanes'
+        self._changed: set[int] = set()  # of those, the ones that may differ from `saved`
 
     def prepare(self, segment: Segment) -> None:
         """Call before the running lanes run a segment."""
@@ -56,6 +56,7 @@ class Registers:
         self.prepared.clear()
 
     def _save(self, slot: int, value: Value) -> None:
+        """A slot stays a scalar for as long as no lane that still runs has another value."""
         lanes, saved = self._now.lanes, self.saved.get(slot)
         if not isinstance(value, np.ndarray):
             if saved is None or lanes.count == lanes.residents.running:

@@ -34,7 +34,7 @@ class LaneSet:
         self.lone = self.count == 1
         self.parent = parent if parent and parent.depth < _MAX_ANCESTORS else None
         self.depth: int = self.parent.depth + 1 if self.parent else 0
-        self.row = NONE  # in the record
+        self.row = NONE  # of the record's `LaneSets`, once it has run
 
     @cached_property
     def picker(self) -> int | slice | Places:
@@ -97,17 +97,19 @@ class LaneSet:
 
 
 class Residents:
+    """Arrays that end in `_in` are by slot; `lane_at` and `present` are by place."""
+
     def __init__(self, geometry: Geometry, slots: int, lanes_off: Sequence[int]) -> None:
         self.geometry = geometry
         self.size = slots * geometry.lanes_per_group
         self.group_in = np.full(slots, NONE, np.int64)
         self.started_in = np.zeros(slots, np.int64)  # how many lanes each work-group began with
         self.running_in = np.zeros(slots, np.int64)
-        self.running = 0
+        self.running = 0  # lanes that have not finished, waiting ones too
         self.admissions = 0  # a lane set is good only until its slots get other work-groups
         self.in_order = True  # whether lane numbers rise with places
         self.lane_at = np.zeros(self.size, np.uint32)
-        self.present = np.zeros(self.size, np.bool_)
+        self.present = np.zeros(self.size, np.bool_)  # neither unused nor switched off
         self._lanes_off = np.array(lanes_off, np.int64)
 
     def admit(self, slots: Places, groups: NDArray[np.int64]) -> LaneSet | None:

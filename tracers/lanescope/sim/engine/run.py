@@ -3,18 +3,19 @@
 from math import prod
 
 import numpy as np
+from numpy.typing import NDArray
 
-from lanescope.devices.occupancy import occupancy
 from lanescope.sim.engine.admission import Admission
 from lanescope.sim.engine.bindings import Bindings, allocation_of, specialised
 from lanescope.sim.engine.budget import Budget
 from lanescope.sim.engine.decode.lower import decode
-from lanescope.sim.engine.decode.optimise import most_live_words, optimise
+from lanescope.sim.engine.decode.optimise import optimise
 from lanescope.sim.engine.executor import Executor
+from lanescope.sim.engine.fitting import fit
 from lanescope.sim.engine.machine import Machine
 from lanescope.sim.engine.program import Program
 from lanescope.sim.engine.recorder import AccessLog, StepLog
-from lanescope.sim.engine.regions import Region, copy_bytes
+from lanescope.sim.engine.regions import Region
 from lanescope.sim.engine.residents import Residents
 from lanescope.sim.engine.schedulers import Interleaving, Lockstep, Scheduler
 from lanescope.sim.engine.spinning import Spinners
@@ -25,10 +26,6 @@ from lanescope.trace.errors import InputError
 from lanescope.trace.geometry import MAX_LANES, Geometry
 from lanescope.trace.lanes import Dispatch, SourceFile, Space
 from lanescope.trace.progress import Progress, ignore_progress
-from lanescope.trace.units import size
-
-_MAX_PRIVATE_BYTES = 1 << 30  # of all resident lanes together
-_BASE_REGISTERS = 8  # for addresses and temporaries that SPIR-V does not show
 
 
 def run_job(job: Job, progress: Progress = ignore_progress) -> Dispatch:
@@ -50,8 +47,8 @@ def _run(job: Job, progress: Progress) -> Dispatch:
     dispatch.allocations = program.allocations
     for source in dispatch.sources:
         source.name = job.shown_as.get(source.name, source.name)
-    _fit(job, program, dispatch)
-    # Freeing a large block makes glibc keep later ones, so that temporaries stop faulting in.
+    # Once a block this large has been freed, glibc reuses the memory of numpy's temporaries, and
+    # does not map fresh pages for each.
     np.empty(30 << 20, np.uint8)
     with np.errstate(all="ignore"):
         _execute(job, program, dispatch, bindings.rows, progress)
@@ -59,6 +56,7 @@ def _run(job: Job, progress: Progress) -> Dispatch:
 
 
 def _describe(job: Job, module: Module, bindings: Bindings) -> Dispatch:
+    """All that is known of a dispatch before its kernel is decoded."""
     geometry = Geometry(
         job.global_size, job.local_size, job.device.subgroup_width, job.offset, job.dimensions
     )
@@ -107,58 +105,12 @@ def _attach_program_variables(job: Job, program: Program, rows: dict[Buffer, int
         rows[buffer] = row
 
 
-def _fit(job: Job, program: Program, dispatch: Dispatch) -> None:
-    """Works out how many work-groups a unit holds."""
-    device, group_size = job.device, dispatch.geometry.group_size
-    dispatch.local_bytes = sum(a.size_bytes for a in program.allocations if a.space is Space.LOCAL)
-    if job.registers is None:
-        # A compiler would spill registers rather than refuse the launch.
-        dispatch.registers = min(_BASE_REGISTERS + most_live_words(program), device.max_registers)
-        while dispatch.registers > 1:
-            if occupancy(device, group_size, dispatch.registers, 0).limits["registers"]:
-                break
-            dispatch.registers -= 1
-    fit = occupancy(device, group_size, dispatch.registers, dispatch.local_bytes)
-    if not fit.groups_per_unit:
-        raise InputError(_misfit(job, dispatch, fit.limited_by))
-    dispatch.groups_per_unit, dispatch.limited_by = fit.groups_per_unit, fit.limited_by
-
-
-def _misfit(job: Job, dispatch: Dispatch, limits: list[str]) -> str:
-    device, items = job.device, dispatch.geometry.group_size
-    if "local-memory" in limits:
-        most = device.max_local_bytes
-        needs = f"{dispatch.local_bytes:,} bytes of local memory; the most is {most:,}"
-    elif items > device.max_group_size or "registers" not in limits:
-        most = min(device.max_group_size, device.max_subgroups_per_unit * device.subgroup_width)
-        needs = f"{items:,} work-items; the most is {most:,}"
-    else:
-        needs = f"{items:,} work-items with {dispatch.registers} registers each"
-    return f"a work-group of {dispatch.kernel} does not fit on {device.name}: it has {needs}"
-
-
-def _slot_count(program: Program, dispatch: Dispatch, groups: int) -> int:
-    slots = max(min(groups, dispatch.units * dispatch.groups_per_unit), 1)
-    private = [a.size_bytes for a in program.allocations if a.space is Space.PRIVATE]
-    each = sum(map(copy_bytes, private)) * dispatch.geometry.lanes_per_group
-    if each * slots <= _MAX_PRIVATE_BYTES:
-        return slots
-    if each > _MAX_PRIVATE_BYTES:
-        raise InputError(f"a work-group needs {size(each)} of private memory: too much to simulate")
-    slots = _MAX_PRIVATE_BYTES // each
-    dispatch.groups_per_unit = -(-slots // dispatch.units)
-    dispatch.limited_by = ["the simulator's private memory"]
-    return slots
-
-
 def _execute(
     job: Job, program: Program, dispatch: Dispatch, rows: dict[Buffer, int], progress: Progress
 ) -> None:
-    count = dispatch.geometry.group_count
-    groups = range(count) if job.only_groups is None else np.unique(job.only_groups).astype(int)
-    if len(groups) and not 0 <= groups[0] <= groups[-1] < count:
-        raise InputError(f"{dispatch.kernel} has work-groups 0 to {count - 1} only")
-    slots = _slot_count(program, dispatch, len(groups))
+    """Fills in the dispatch's record. `rows` has each of the job's buffers' allocation."""
+    groups = _groups_to_run(job, dispatch)
+    slots = fit(job.device, program, dispatch, len(groups))
     residents = Residents(dispatch.geometry, slots, dispatch.lanes_off)
     machine = Machine(program, residents, job.halt_on_fault)
     steps, accesses = StepLog(), AccessLog(machine.now)
@@ -192,7 +144,17 @@ def _execute(
     dispatch.printed = machine.printed.decode(errors="replace")
 
 
+def _groups_to_run(job: Job, dispatch: Dispatch) -> range | NDArray[np.int64]:
+    count = dispatch.geometry.group_count
+    if job.only_groups is None:
+        return range(count)
+    if not all(0 <= group < count for group in job.only_groups):
+        raise InputError(f"{dispatch.kernel} has work-groups 0 to {count - 1} only")
+    return np.unique(job.only_groups).astype(np.int64)
+
+
 def _make_regions(machine: Machine, rows: dict[Buffer, int], log: AccessLog) -> list[Region]:
+    """Gives the machine its memory, and gives that by allocation."""
     program, residents = machine.program, machine.residents
     buffers = {row: buffer for buffer, row in rows.items()}
     for row, allocation in enumerate(program.allocations):

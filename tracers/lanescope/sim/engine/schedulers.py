@@ -104,7 +104,7 @@ class Interleaving:
     Subgroups are numbered here by place. Those that issue at one tick and segment run together.
     """
 
-    earliest = -1
+    earliest = -1  # Lanes never go straight on: each segment is issued.
 
     def __init__(
         self,
@@ -202,6 +202,7 @@ class Interleaving:
         return ready[int(self._random.random() * len(ready))]
 
     def _make_lanes(self, _admissions: int, masks: tuple[tuple[int, int], ...]) -> LaneSet:
+        """From subgroups and their masks. `_admissions` only makes the cache forget old sets."""
         width = self._residents.geometry.width
         subgroups, bits = np.array(masks, np.uint64).T
         rows, within = mask_bits(bits, width).nonzero()

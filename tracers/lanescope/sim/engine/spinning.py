@@ -28,9 +28,9 @@ class Spinners:
         self._independent_lanes = independent_lanes
         self._width = machine.geometry.width
         self._trips = np.zeros(machine.residents.size // self._width, np.int64)
-        self._aside = np.zeros(len(self._trips), np.bool_)
-        self.spinning: list[Work] = []
-        self._held: list[Work] = []
+        self._aside = np.zeros(len(self._trips), np.bool_)  # both by subgroup
+        self.spinning: list[Work] = []  # lanes that were set aside at the end of a trip
+        self._held: list[Work] = []  # the other lanes of their subgroups
         self._polled_at = 0  # the code at which the last of them turned back
         self._rounds_held = 0
         self._stores = 0
@@ -55,7 +55,10 @@ class Spinners:
         return lanes.where(~aside)
 
     def wake(self, waiting: NDArray[np.int32], unstarted: int, step: int) -> list[Work]:
-        """Call when nothing else can run, with the registers put away."""
+        """Call when nothing else can run, with the registers put away.
+
+        `waiting` has the barrier, if any, at which each place waits.
+        """
         stuck = self._has_been_here_before(waiting)
         self._aside[:] = False
         self._rounds_held = self._rounds_held + 1 if self._held else 0
@@ -70,6 +73,7 @@ class Spinners:
         return woken
 
     def _has_been_here_before(self, waiting: NDArray[np.int32]) -> bool:
+        """With memory unchanged, the same lanes, places and registers can only repeat for ever."""
         stores = self._machine.memory.stores
         if stores != self._stores:
             self._stores = stores

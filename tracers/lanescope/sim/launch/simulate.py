@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import count
 
+from lanescope.sim.engine.recorder import record_bytes
 from lanescope.sim.engine.run import run_job
 from lanescope.sim.job import Job
 from lanescope.sim.launch.binding import Binder, about
@@ -11,7 +12,6 @@ from lanescope.sim.launch.dumps import format_dump
 from lanescope.sim.launch.elements import named_element
 from lanescope.sim.launch.model import Dump, Launch
 from lanescope.sim.launch.tracing import TraceBuilder
-from lanescope.sim.record_size import record_bytes
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of

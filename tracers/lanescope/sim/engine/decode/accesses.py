@@ -1,12 +1,12 @@
 """Loads, stores and copies. Those of a variable that is in slots are only moves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Sequence
 from functools import partial
 
 import numpy as np
 
 from lanescope.sim.engine.decode import transfers
-from lanescope.sim.engine.decode.builder import POINTER, Builder, Dtypes, Handler, dtypes_of
+from lanescope.sim.engine.decode.builder import POINTER, Builder, Dtypes, Handler, Loaded, dtypes_of
 from lanescope.sim.engine.decode.pointers import advanced, displaced, widened
 from lanescope.sim.engine.decode.symbols import Operand
 from lanescope.sim.engine.program import Role, Slots
@@ -21,43 +21,45 @@ from lanescope.trace.table import NONE
 
 _VOLATILE, _ALIGNED = 1, 2
 _PRIVATE = ("Function", "Private", "Input", "Output")
+_REARRANGING = ("OpCompositeInsert", "OpVectorShuffle")
 _HALF = np.dtype(np.float16)
 
 
-def load(builder: Builder, pointer: int, alignment: int = 0, volatile: bool = False) -> Slots:
+def _load(builder: Builder, pointer: int, alignment: int, volatile: bool) -> Slots:
     operand = builder.operand(pointer)
     kind = _pointee(operand)
     components = _components_in_variable(operand)
     if components is None or operand.variable is None:
         mark(builder, operand, CodeKind.LOAD, volatile)
-        return _load_memory(builder, pointer, address(builder, pointer), kind, alignment)
+        return _load_memory(builder, address(builder, pointer), kind, alignment)
     variable, slots = operand.variable, list(builder.zeros(kind))
+    check = partial(transfers.bind_assignment_check, variable)
     for index, component in enumerate(components):
         if component != NONE:
             (slots[index],) = builder.new_slots([builder.dtypes[slots[index]]])
-            move = builder.move(slots[index], variable.slots[component])
-            builder.loaded[slots[index]] = (move, pointer, index)
-            check = partial(transfers.bind_assignment_check, variable)
+            builder.move(slots[index], variable.slots[component])
             builder.act(Role.CHECK, check, [variable.assigned[component]], detail=slots[index])
     return tuple(slots)
 
 
 def store(builder: Builder, pointer: int, slots: Slots, alignment: int = 0) -> None:
+    """Through the id `pointer`. An alignment of 0 is that of the type's components."""
     operand = builder.operand(pointer)
     kind = _pointee(operand)
     if [builder.dtypes[slot] for slot in slots] != dtypes_of(kind):
         raise CannotRun(f"what it stores is not a {kind}")
-    kept = _put_back(builder, pointer, slots)
+    unchanged = _put_back(builder, pointer, slots)
     components = _components_in_variable(operand)
     if components is None or operand.variable is None:
         mark(builder, operand, CodeKind.STORE)
         start = address(builder, pointer)
-        for offset, part in _pieces(kind, [slot in kept for slot in slots]):
+        # A store that changes nothing is still a store.
+        for offset, part in _pieces(kind, unchanged if len(unchanged) < len(slots) else ()):
             aligned = 1 if offset else alignment or kind.scalar.alignment
             _store_piece(builder, displaced(builder, start, offset), slots[part], aligned)
         return
-    for slot, component in zip(slots, components, strict=True):
-        if component != NONE and slot not in kept:
+    for index, (slot, component) in enumerate(zip(slots, components, strict=True)):
+        if component != NONE and index not in unchanged:
             builder.move(operand.variable.slots[component], slot)
             builder.move(operand.variable.assigned[component], builder.constant(np.True_))
 
@@ -103,30 +105,39 @@ def _components_in_variable(pointer: Operand) -> list[int] | None:
 
 
 def _put_back(builder: Builder, pointer: int, slots: Slots) -> set[int]:
-    """`v.x = 1` loads all of `v` and stores it again. That is no use of the other components."""
-    kept = set()
-    for index, slot in enumerate(slots if len(slots) > 1 else ()):
-        op, *source = builder.loaded.get(slot, (None,))
-        if op and source == [pointer, index] and 0 < builder.code - op.code <= 2 * len(slots):
-            between = builder.symbols.steps[op.code + 1 : builder.code]
+    """The components that a store only puts back, just after they were loaded from there.
+
+    `v.x = 1` loads all of `v` and stores it again. That neither uses nor writes the others.
+    """
+    if len(slots) == 1:
+        return set()
+    unchanged = set()
+    for index, slot in enumerate(slots):
+        loaded = builder.loaded.get(slot)
+        if loaded is None or (loaded.pointer, loaded.component) != (pointer, index):
+            continue
+        if 0 < builder.code - loaded.code <= 2 * len(slots):
+            between = builder.symbols.steps[loaded.code + 1 : builder.code]
             if all(step.instruction.op in _REARRANGING for step in between):
-                kept.add(slot)
-    return kept
+                unchanged.add(index)
+    return unchanged
 
 
-_REARRANGING = ("OpCompositeInsert", "OpVectorShuffle")
-
-
-def _pieces(kind: Type, skipped: Sequence[bool] = ()) -> Iterator[tuple[int, slice]]:
+def _pieces(kind: Type, left_out: Container[int] = ()) -> list[tuple[int, slice]]:
     """A value's stretches without padding: the offset of each, and its components."""
-    leaves, first = kind.leaves, 0
-    skipped = skipped if not all(skipped) else [False] * len(leaves)
-    for index, (offset, leaf) in enumerate(leaves, 1):
-        if skipped[index - 1]:
-            first = index
-        elif index == len(leaves) or skipped[index] or leaves[index][0] != offset + leaf.size:
-            yield leaves[first][0], slice(first, index)
-            first = index
+    pieces: list[tuple[int, slice]] = []
+    end = NONE  # of the last piece, in bytes
+    for index, (offset, leaf) in enumerate(kind.leaves):
+        if index in left_out:
+            end = NONE
+            continue
+        if offset == end:
+            start, part = pieces.pop()
+            pieces.append((start, slice(part.start, index + 1)))
+        else:
+            pieces.append((offset, slice(index, index + 1)))
+        end = offset + leaf.size
+    return pieces
 
 
 def _site(builder: Builder, dtypes: Dtypes, alignment: int) -> Site:
@@ -134,14 +145,12 @@ def _site(builder: Builder, dtypes: Dtypes, alignment: int) -> Site:
     return Site(builder.code, dtypes[0] if len(dtypes) == 1 else cell_dtype(size), alignment)
 
 
-def _load_memory(builder: Builder, pointer: int, start: int, kind: Type, alignment: int) -> Slots:
+def _load_memory(builder: Builder, start: int, kind: Type, alignment: int) -> Slots:
     dtypes, slots = dtypes_of(kind), list[int]()
     for offset, part in _pieces(kind):
         site = _site(builder, dtypes[part], 1 if offset else alignment or kind.scalar.alignment)
         where = [displaced(builder, start, offset)]
-        op = builder.act(Role.LOAD, transfers.bind_load, where, dtypes[part], site)
-        builder.loaded |= {slot: (op, pointer, n) for n, slot in enumerate(op.outputs, len(slots))}
-        slots += op.outputs
+        slots += builder.act(Role.LOAD, transfers.bind_load, where, dtypes[part], site).outputs
     return tuple(slots)
 
 
@@ -158,7 +167,11 @@ def _options(operands: list[int]) -> tuple[int, bool]:
 
 def _lower_load(builder: Builder, instruction: Instruction) -> None:
     pointer, *options = instruction.operands
-    builder.define(instruction, load(builder, pointer, *_options(options)))
+    slots = _load(builder, pointer, *_options(options))
+    for index, slot in enumerate(slots):
+        if slot not in builder.constants:  # as the fourth of three components is
+            builder.loaded[slot] = Loaded(builder.code, pointer, index)
+    builder.define(instruction, slots)
 
 
 def _lower_store(builder: Builder, instruction: Instruction) -> None:

@@ -57,6 +57,7 @@ def _act(
     operands: list[int],
     gives: bool = True,
 ) -> Slots:
+    """Adds an atomic access to a `dtype`. If it `gives` what was there, that is the one slot."""
     pointer = instruction.operands[0]
     mark(builder, builder.operand(pointer), CodeKind.ATOMIC)
     if any(builder.dtypes[slot] != dtype for slot in operands):
@@ -65,7 +66,7 @@ def _act(
     held = np.dtype(f"i{dtype.itemsize}") if is_signed else dtype
     site = Site(builder.code, held, dtype.itemsize)
     inputs = [address(builder, pointer), *operands]
-    return builder.act(Role.ATOMIC, bind, inputs, [dtype] * gives, site).outputs
+    return builder.act(Role.ATOMIC, bind, inputs, [dtype] if gives else [], site).outputs
 
 
 def _bind_update(change: Function, machine: Machine, op: Op) -> Function:
@@ -99,11 +100,10 @@ def _bind_store(machine: Machine, op: Op) -> Function:
 
 
 def _update(builder: Builder, instruction: Instruction) -> None:
+    # After the pointer come a scope and semantics; a compare-exchange has two semantics.
     values = instruction.operands[4 if "Compare" in instruction.op else 3 :]
-    bind, dtype = (
-        partial(_bind_update, _CHANGES[instruction.op]),
-        builder.result_type(instruction).dtype,
-    )
+    bind = partial(_bind_update, _CHANGES[instruction.op])
+    dtype = builder.result_type(instruction).dtype
     slots = _act(builder, instruction, bind, dtype, [builder.scalar(each) for each in values])
     builder.define(instruction, slots)
 

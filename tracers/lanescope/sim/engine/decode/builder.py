@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,18 +22,30 @@ Dtypes = Sequence[np.dtype[Any]]
 
 POINTER = np.dtype(np.uint64)
 BOOL = np.dtype(np.bool_)
-MAX_COMPONENTS = 1 << 16
+_MAX_COMPONENTS = 1 << 16
 _MAX_ALLOCATIONS = (1 << 15) - 1
 
 
 def dtypes_of(kind: Type) -> Dtypes:
-    if kind.components > MAX_COMPONENTS:
+    if kind.components > _MAX_COMPONENTS:
         raise CannotRun(f"a value of type {kind} is too large to hold")
     return [leaf.dtype for _, leaf in kind.leaves]
 
 
+class Loaded(NamedTuple):
+    """Where a load got a slot's value from."""
+
+    code: int
+    pointer: int  # an id
+    component: int
+
+
 class Builder:
-    """`escaped` names the variables that must be in memory; lowering adds those that it finds."""
+    """Operations go to `segment`, as parts of row `code`; ids are those of `frame`.
+
+    `escaped` names the variables that must be in memory; lowering adds those that it finds.
+    `lower_global` lowers a constant or a module's variable, when its id is first used.
+    """
 
     def __init__(
         self,
@@ -44,6 +56,7 @@ class Builder:
     ) -> None:
         self.module = module
         self.dispatch = dispatch
+        self.entry = module.entry_point(dispatch.kernel)
         self.escaped = escaped
         self._lower_global = lower_global
         self.symbols = Symbols()
@@ -51,8 +64,7 @@ class Builder:
         self.constants: dict[int, Value] = {}
         self._constant_slots: dict[tuple[str, bytes], int] = {}
         self._operations: dict[tuple[object, ...], Operation | None] = {}
-        self.loaded: dict[int, tuple[Op, int, int]] = {}
-        """For a slot that a load filled: the load, the pointer's id and the component."""
+        self.loaded: dict[int, Loaded] = {}  # by slot
 
         bound = 1 + max((each.allocation for each in dispatch.arguments), default=-1)
         self.allocations = dispatch.allocations[:bound]
@@ -65,7 +77,7 @@ class Builder:
         self.rows: list[dict[str, int]] = []  # of the code table
         self.row_of: dict[Step, int] = {}
         self.segments: list[Segment] = []
-        self.prologue = Segment(0)
+        self.prologue = Segment(0)  # what a work-item does before its first step
         self.segment = self.prologue
         self.frame: Frame | None = None
         self.code = 0
@@ -77,6 +89,7 @@ class Builder:
         return tuple(range(len(self.dtypes) - len(dtypes), len(self.dtypes)))
 
     def constant(self, value: Value, label: str = "") -> int:
+        """Equal constants share a slot, but for those with a `label` to show in origins."""
         key = (value.dtype.str, value.tobytes())
         if label or key not in self._constant_slots:
             (slot,) = self.new_slots([value.dtype])
@@ -135,6 +148,7 @@ class Builder:
         return self.module.types[instruction.type]
 
     def define(self, instruction: Instruction, slots: Sequence[int]) -> None:
+        """Makes these slots an instruction's result."""
         kind = self.result_type(instruction)
         if [self.dtypes[slot] for slot in slots] != dtypes_of(kind):
             raise CannotRun(f"its operands do not give a {kind}")
@@ -166,23 +180,29 @@ class Builder:
     def move(self, target: int, source: int) -> Op:
         if self.dtypes[target] != self.dtypes[source]:
             raise CannotRun(f"it has a {self.dtypes[source]} where a {self.dtypes[target]} belongs")
-        return self.add(Op(Role.MOVE, self.code, (target,), (source,)))
+        return self._add(Op(Role.MOVE, self.code, (target,), (source,)))
 
     def compute(self, function: Function, inputs: Sequence[int], dtype: np.dtype[Any]) -> int:
-        if self.frame is None and all(slot in self.constants for slot in inputs):
-            with np.errstate(all="ignore"):
-                return self.constant(function(*(self.constants[slot] for slot in inputs)))
+        """A slot that holds a pure function of other slots."""
+        if self._is_constant(inputs):
+            return self.constant(self._evaluate(function, inputs))
         op = Op(Role.COMPUTE, self.code, self.new_slots([dtype]), tuple(inputs), function)
-        return self.add(op).outputs[0]
+        return self._add(op).outputs[0]
 
     def compute_many(self, function: Function, inputs: Sequence[int], dtypes: Dtypes) -> Slots:
-        if self.frame is None and all(slot in self.constants for slot in inputs):
-            with np.errstate(all="ignore"):
-                return tuple(map(self.constant, function(*(self.constants[n] for n in inputs))))
-        outputs = self.new_slots(dtypes)
-        return self.add(
-            Op(Role.COMPUTE, self.code, outputs, tuple(inputs), function, many=True)
-        ).outputs
+        """As `compute`, for a function that gives a tuple."""
+        if self._is_constant(inputs):
+            return tuple(map(self.constant, self._evaluate(function, inputs)))
+        op = Op(Role.COMPUTE, self.code, self.new_slots(dtypes), tuple(inputs), function, many=True)
+        return self._add(op).outputs
+
+    def _is_constant(self, inputs: Sequence[int]) -> bool:
+        """Only at module scope: in a function an instruction is a step, and a value's origin."""
+        return self.frame is None and all(slot in self.constants for slot in inputs)
+
+    def _evaluate(self, function: Function, inputs: Sequence[int]) -> Value:
+        with np.errstate(all="ignore"):
+            return function(*(self.constants[slot] for slot in inputs))
 
     def act(
         self,
@@ -193,16 +213,16 @@ class Builder:
         detail: Any = None,
     ) -> Op:
         """An operation that needs the machine. With several outputs its function gives a tuple."""
-        outputs = self.new_slots(dtypes)
-        return self.add(
-            Op(role, self.code, outputs, tuple(inputs), None, bind, len(outputs) > 1, detail)
-        )
+        outputs, many = self.new_slots(dtypes), len(dtypes) > 1
+        op = Op(role, self.code, outputs, tuple(inputs), bind=bind, many=many, detail=detail)
+        return self._add(op)
 
-    def add(self, op: Op) -> Op:
+    def _add(self, op: Op) -> Op:
         self.segment.ops.append(op)
         return op
 
     def mark(self, kind: CodeKind, volatile: bool = False) -> None:
+        """Gives the current row of the code table its kind."""
         if self.frame is not None:
             self.rows[self.code].update(kind=kind, volatile=volatile)
 

@@ -21,10 +21,12 @@ Id = Callable[[LaneSet, Geometry, int], Value]
 
 
 def _divides(geometry: Geometry) -> bool:
+    """Whether every work-group is whole."""
     return not any(n % m for n, m in zip(geometry.global_size, geometry.local_size, strict=True))
 
 
 def _by_group(lanes: LaneSet, by_slot: Value) -> Value:
+    """Each lane's work-group's element, as a scalar if they are all the same."""
     first = by_slot[lanes.slots[0]]
     return first if (by_slot == first).all() else by_slot.take(lanes.slots)
 
@@ -112,7 +114,7 @@ _IDS: dict[str, Id] = {
 
 def built_in_slots(builder: Builder, name: str, kind: Type) -> Slots:
     # In Vulkan a subgroup's size counts its unused lanes too.
-    is_vulkan = builder.module.entry_point(builder.dispatch.kernel).model != "Kernel"
+    is_vulkan = builder.entry.model != "Kernel"
     compute = _IDS.get("SubgroupMaxSize" if is_vulkan and name == "SubgroupSize" else name)
     if compute is None:
         raise CannotRun(f"the built-in {name} is not supported")
@@ -120,9 +122,8 @@ def built_in_slots(builder: Builder, name: str, kind: Type) -> Slots:
     if not 1 <= len(dtypes) <= (4 if name.endswith("Mask") else 3):
         raise CannotRun(f"the built-in {name} cannot be a {kind}")
     for axis, dtype in enumerate(dtypes):
-        slots += builder.act(
-            Role.BUILT_IN, partial(_bind, compute, axis, dtype), (), [dtype]
-        ).outputs
+        bind = partial(_bind, compute, axis, dtype)
+        slots += builder.act(Role.BUILT_IN, bind, (), [dtype]).outputs
         builder.symbols.labels[slots[-1]] = f"{name}.{'xyzw'[axis]}" if len(dtypes) > 1 else name
     return tuple(slots)
 

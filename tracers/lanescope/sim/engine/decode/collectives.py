@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanescope.sim.engine.decode.builder import POINTER, Builder, Handler, dtypes_of
+from lanescope.sim.engine.decode.builder import Builder, Handler, dtypes_of
 from lanescope.sim.engine.decode.synchronisation import for_whole_group, scope_of
 from lanescope.sim.engine.machine import Machine
 from lanescope.sim.engine.program import Op, Role
@@ -18,11 +18,13 @@ from lanescope.sim.engine.teams import (
     REDUCE,
     Teams,
 )
+from lanescope.sim.operations.integers import bit_length, trailing_zeros
 from lanescope.sim.operations.operation import Function, Value, cast, signed
 from lanescope.spirv.module import Instruction
 from lanescope.trace.lanes import Scope
 
 _ONE = np.uint64(1)
+_MASK = np.dtype(np.uint64)
 
 
 class Exchange(NamedTuple):
@@ -69,7 +71,7 @@ def _has_scope(instruction: Instruction) -> bool:
 
 
 def _arguments(instruction: Instruction) -> list[int]:
-    return instruction.used[_has_scope(instruction) :]
+    return instruction.used[1:] if _has_scope(instruction) else instruction.used
 
 
 # Reductions and scans
@@ -147,6 +149,12 @@ def _local_index(teams: Teams, x: Value, y: Value = 0, z: Value = 0) -> Value:
     return x + size_x * (y + size_y * z)
 
 
+def _rotated(teams: Teams, delta: Value, cluster: Value = None) -> Value:
+    if cluster is None:
+        return teams.position + delta
+    return (teams.position & -cluster) | ((teams.position + delta) & (cluster - 1))
+
+
 _POSITIONS: dict[str, Function] = {
     "OpGroupBroadcast": _local_index,
     "OpGroupNonUniformBroadcast": _local_index,
@@ -159,13 +167,9 @@ _POSITIONS: dict[str, Function] = {
     "OpSubgroupShuffleXorINTEL": lambda teams, mask: teams.position ^ mask,
     "OpGroupNonUniformShuffleUp": lambda teams, delta: teams.position - delta,
     "OpGroupNonUniformShuffleDown": lambda teams, delta: teams.position + delta,
-    "OpGroupNonUniformQuadBroadcast": lambda teams, index: teams.position & ~3 | index & 3,
-    "OpGroupNonUniformQuadSwap": lambda teams, direction: teams.position ^ direction + 1,
-    "OpGroupNonUniformRotateKHR": lambda teams, delta, cluster=None: (
-        teams.position + delta
-        if cluster is None
-        else teams.position & -cluster | (teams.position + delta) & cluster - 1
-    ),
+    "OpGroupNonUniformQuadBroadcast": lambda teams, index: (teams.position & ~3) | (index & 3),
+    "OpGroupNonUniformQuadSwap": lambda teams, direction: teams.position ^ (direction + 1),
+    "OpGroupNonUniformRotateKHR": _rotated,
 }
 
 
@@ -179,7 +183,7 @@ def _elect(builder: Builder, instruction: Instruction) -> None:
 def _ballot(builder: Builder, instruction: Instruction) -> None:
     exchange = Exchange(builder.dispatch.geometry.width, Teams.ballot)
     predicate = builder.slots(_arguments(instruction)[0])
-    bits = builder.act(Role.ACROSS_LANES, _bind, predicate, [POINTER], exchange).outputs
+    bits = builder.act(Role.ACROSS_LANES, _bind, predicate, [_MASK], exchange).outputs
     kind = builder.result_type(instruction)
     low = builder.compute(partial(cast, dtype=kind.dtype), bits, kind.dtype)
     high = builder.compute(lambda mask: cast(mask >> 32, kind.dtype), bits, kind.dtype)
@@ -188,16 +192,10 @@ def _ballot(builder: Builder, instruction: Instruction) -> None:
 
 def _count_bits(mask: Value, position: Value, how: int = REDUCE) -> Value:
     if how == EXCLUSIVE_SCAN:
-        mask = mask & (_ONE << position) - _ONE
+        mask = mask & ((_ONE << position) - _ONE)
     elif how == INCLUSIVE_SCAN:
-        mask = mask & (_ONE << position << _ONE) - _ONE
+        mask = mask & ((_ONE << position << _ONE) - _ONE)
     return np.bitwise_count(mask)
-
-
-def _highest_bit(mask: Value, _: Value) -> Value:
-    for shift in (1, 2, 4, 8, 16, 32):
-        mask = mask | mask >> np.uint64(shift)
-    return np.bitwise_count(mask).astype(np.int32) - 1
 
 
 # Each takes a ballot's bits, the lane's position, and then the instruction's other operands.
@@ -205,8 +203,8 @@ _BALLOT_QUERIES: dict[str, Function] = {
     "OpGroupNonUniformInverseBallot": lambda mask, position: mask >> position & _ONE,
     "OpGroupNonUniformBallotBitExtract": lambda mask, _, index: mask >> index & _ONE,
     "OpGroupNonUniformBallotBitCount": _count_bits,
-    "OpGroupNonUniformBallotFindLSB": lambda mask, _: np.bitwise_count(~mask & mask - _ONE),
-    "OpGroupNonUniformBallotFindMSB": _highest_bit,
+    "OpGroupNonUniformBallotFindLSB": lambda mask, _: trailing_zeros(mask),
+    "OpGroupNonUniformBallotFindMSB": lambda mask, _: bit_length(mask) - 1,
 }
 
 
@@ -216,7 +214,7 @@ def _query_ballot(builder: Builder, instruction: Instruction) -> None:
     literals = instruction.operands[1:2] if "GroupOperation" in instruction.kinds else []
 
     def compute(teams: Teams, low: Value, high: Value, *given: Value) -> Value:
-        mask = teams.lanes.array(cast(low, POINTER) | cast(high, POINTER) << np.uint64(32))
+        mask = teams.lanes.array(cast(low, _MASK) | cast(high, _MASK) << np.uint64(32))
         mask = mask & np.uint64((1 << teams.size) - 1)
         return query(mask, teams.position.astype(np.uint64), *given, *literals)
 

@@ -24,6 +24,8 @@ class Frame:
 
 @dataclass(eq=False)
 class Step:
+    """An instruction in one copy of its function."""
+
     frame: Frame
     instruction: Instruction
     callee: Frame | None = None
@@ -34,7 +36,7 @@ class Edge:
     """The way from a block into one that has phis."""
 
     branch: Step
-    source: int
+    source: int  # the label of the branch's block
     target: Block
 
 
@@ -61,7 +63,7 @@ def flow_graph(module: Module, kernel: Frame) -> list[Node]:
     return _join_chains([Node(successors=[entry]), entry, *others])
 
 
-def targets_of(branch: Instruction) -> list[int]:
+def _targets_of(branch: Instruction) -> list[int]:
     """Labels. A switch's default comes first."""
     match branch.op:
         case "OpBranch":
@@ -80,6 +82,7 @@ class _Inliner:
         self.nodes: list[Node] = []  # in the order of the file
 
     def expand(self, frame: Frame, after: Node | None) -> Node:
+        """Makes nodes for a copy of a function, and gives the first. Its returns go to `after`."""
         blocks = {block.label: (block, Node()) for block in frame.function.blocks}
         for block, node in blocks.values():
             self.nodes.append(node)
@@ -88,9 +91,9 @@ class _Inliner:
                     node = self._add(Step(frame, instruction), node)
             last = node.items[-1] if node.items else None
             if isinstance(last, Step) and last.instruction.op in ENDS:
-                returns = after and last.instruction.op.startswith("OpReturn")
+                returns = last.instruction.op.startswith("OpReturn")
                 node.successors = [after] if after and returns else []
-            elif isinstance(last, Step) and targets_of(last.instruction):
+            elif isinstance(last, Step) and _targets_of(last.instruction):
                 node.successors = self._ways_out(last, block.label, blocks)
             else:
                 raise InputError(f"a block of {frame.function.name} ends with no branch or return")
@@ -123,7 +126,7 @@ class _Inliner:
         self, branch: Step, source: int, blocks: dict[int, tuple[Block, Node]]
     ) -> list[Node]:
         ways: dict[int, Node] = {}
-        for label in dict.fromkeys(targets_of(branch.instruction)):
+        for label in dict.fromkeys(_targets_of(branch.instruction)):
             if label not in blocks:
                 raise InputError(
                     f"{branch.instruction.place}: the target is not a block of this function"
@@ -132,7 +135,7 @@ class _Inliner:
             if any(each.op == "OpPhi" for each in block.instructions):
                 ways[label] = Node([Edge(branch, source, block)], [ways[label]])
                 self.nodes.append(ways[label])
-        return [ways[label] for label in targets_of(branch.instruction)]
+        return [ways[label] for label in _targets_of(branch.instruction)]
 
 
 def _refuse_recursion(call: Step, function: Function) -> None:

@@ -21,7 +21,7 @@ from lanescope.sim.engine.decode.flow import Edge, Frame, Node, Step, flow_graph
 from lanescope.sim.engine.decode.order import ordered
 from lanescope.sim.engine.program import Program
 from lanescope.spirv.blame import blaming
-from lanescope.spirv.module import EntryPoint, Instruction, Module
+from lanescope.spirv.module import Instruction, Module
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Code, Dispatch
 from lanescope.trace.table import NONE
@@ -45,33 +45,34 @@ _HANDLERS: dict[str, Handler] = {
 
 def decode(module: Module, dispatch: Dispatch) -> Program:
     """Of the dispatch it reads only how it was launched: its geometry, arguments and schedule."""
-    entry = module.entry_point(dispatch.kernel)
-    kernel = Frame(entry.function)
+    kernel = Frame(module.entry_point(dispatch.kernel).function)
     nodes = ordered(flow_graph(module, kernel))
     escaped: set[tuple[Frame | None, int]] = set()
     while True:
         known = len(escaped)
         builder = Builder(module, dispatch, escaped, _lower_instruction)
-        _bind_inputs(builder, entry, kernel)
+        _bind_inputs(builder, kernel)
         _lower_nodes(builder, nodes)
         if len(escaped) == known:
             return _finish(builder)
 
 
-def _bind_inputs(builder: Builder, entry: EntryPoint, kernel: Frame) -> None:
+def _bind_inputs(builder: Builder, kernel: Frame) -> None:
     # Even those that this kernel never names: it may find a pointer to one in another.
     for variable in builder.module.variables:
         is_global = builder.result_type(variable).storage == "CrossWorkgroup"
         if is_global and not builder.module.built_in(variable.result):
             builder.operand(variable.result)
     builder.frame = kernel
-    for parameter, argument in zip(entry.parameters, builder.dispatch.arguments, strict=False):
+    arguments = builder.dispatch.arguments  # Descriptors come after those for parameters.
+    for parameter, argument in zip(builder.entry.parameters, arguments, strict=False):
         with blaming(builder.module.definitions[parameter.id]):
             variables.bind_parameter(builder, parameter, argument)
 
 
 def _lower_nodes(builder: Builder, nodes: list[Node]) -> None:
-    stalls = builder.dispatch.schedule != "lockstep"
+    """Each node becomes a segment, or several if lanes may wait within it."""
+    stalls = builder.dispatch.schedule != "lockstep"  # at each load
     first, last = {}, {}
     for node in nodes:
         first[node] = builder.start_segment()

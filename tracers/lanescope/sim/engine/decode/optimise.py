@@ -9,15 +9,16 @@ from lanescope.trace.table import NONE
 
 def optimise(program: Program) -> None:
     _drop_needless_checks(program)
-    _remove_dead_ops(program, note_unused=True)
+    _remove_dead_ops(program, judge_uses=True)
     for segment in program.segments:
         _propagate_copies(segment)
-    live_before = _remove_dead_ops(program, note_unused=False)
+    live_before = _remove_dead_ops(program, judge_uses=False)
     note_reads_and_writes(program, keep_all=False)
     _close_loops(program, live_before)
 
 
 def note_reads_and_writes(program: Program, keep_all: bool) -> None:
+    """With `keep_all`, a segment's `writes` also has the slots that no later one needs."""
     for segment in program.segments:
         reads, writes = set[int](), set[int]()
         for op in segment.ops:
@@ -51,11 +52,14 @@ def _drop_needless_checks(program: Program) -> None:
     flags = {flag for variable in program.symbols.variables for flag in variable.assigned}
 
     def walk(segment: Segment, assigned: set[int]) -> list[Op]:
+        """Brings `assigned` up to the segment's end, and gives the operations to keep."""
         kept = []
         for op in segment.ops:
             if op.role is Role.MOVE and op.outputs[0] in flags:
-                is_set = program.constants[op.inputs[0]]
-                (assigned.add if is_set else assigned.discard)(op.outputs[0])
+                if program.constants[op.inputs[0]]:
+                    assigned.add(op.outputs[0])
+                else:
+                    assigned.discard(op.outputs[0])
             if op.role is not Role.CHECK or op.inputs[0] not in assigned:
                 kept.append(op)
         return kept
@@ -63,8 +67,10 @@ def _drop_needless_checks(program: Program) -> None:
     before: dict[int, set[int]] = {0: set()}
     pending = {0}
     while pending:
-        pending.remove(index := min(pending))
-        walk(program.segments[index], after := set(before[index]))
+        index = min(pending)
+        pending.remove(index)
+        after = set(before[index])
+        walk(program.segments[index], after)
         for target in program.segments[index].targets:
             if target not in before or not before[target] <= after:
                 before[target] = before.get(target, after) & after
@@ -73,49 +79,60 @@ def _drop_needless_checks(program: Program) -> None:
         program.segments[index].ops = walk(program.segments[index], assigned)
 
 
-def _remove_dead_ops(program: Program, note_unused: bool) -> list[frozenset[int]]:
+def _remove_dead_ops(program: Program, judge_uses: bool) -> list[frozenset[int]]:
     """Keeps what some effect depends on. Gives the slots that are live before each segment.
 
-    Using a value that was never written is a fault, but loading and dropping it is not: so the
-    first pass also decides which checks, and which parts of loads, matter.
+    Using a value that was never written is a fault, but loading and dropping it is not. With
+    `judge_uses`, which needs the operations as they were lowered, it drops the checks of values
+    that nothing uses, and notes which outputs of loads those are.
     """
-    segments, constants = program.segments, program.constants.keys()
-
-    def walk(segment: Segment, final: bool) -> frozenset[int]:
-        live, kept = {*segment.live_after, segment.selector}, []
-        for op in reversed(segment.ops):
-            if op.role is Role.CHECK and note_unused:
-                wanted = op.detail in live
-            else:
-                wanted = op.has_effect or not live.isdisjoint(op.outputs)
-            if wanted:
-                if final and note_unused:
-                    op.unused |= frozenset(op.outputs) - live
-                live.difference_update(op.outputs)
-                live.update(op.inputs)
-                kept.append(op)
-        if final:
-            segment.ops = kept[::-1]
-        return frozenset(slot for slot in live if slot != NONE and slot not in constants)
-
+    segments = program.segments
     before = [frozenset[int]()] * len(segments)
-    changed, first = True, True
-    while changed:
-        changed = False
-        for index, segment in reversed(list(enumerate(segments))):
-            after = frozenset[int]().union(*(before[target] for target in segment.targets))
-            if first or after != segment.live_after:
-                segment.live_after, changed = after, True
-                before[index] = walk(segment, final=False)
-        first = False
+    stale = set(range(len(segments)))
+    leading_to: dict[int, list[int]] = {}
+    for index, segment in enumerate(segments):
+        for target in segment.targets:
+            leading_to.setdefault(target, []).append(index)
+    while stale:
+        for index in sorted(stale, reverse=True):
+            stale.remove(index)
+            segment = segments[index]
+            segment.live_after = frozenset[int]().union(*(before[n] for n in segment.targets))
+            _, live = _needed_ops(segment, judge_uses)
+            live = {slot for slot in live if slot != NONE and slot not in program.constants}
+            if live != before[index]:
+                before[index] = frozenset(live)
+                stale.update(leading_to.get(index, ()))
     for segment in segments:
-        walk(segment, final=True)
+        needed, _ = _needed_ops(segment, judge_uses)
+        segment.ops = [op for op, _ in reversed(needed)]
+        if judge_uses:
+            for op, unused in needed:
+                op.unused = frozenset(unused)
     return before
 
 
+def _needed_ops(segment: Segment, judge_uses: bool) -> tuple[list[tuple[Op, set[int]]], set[int]]:
+    """Last first, each with its outputs that nothing uses; and the slots live before them all."""
+    live, needed = {*segment.live_after, segment.selector}, []
+    for op in reversed(segment.ops):
+        if op.role is Role.CHECK and judge_uses:
+            wanted = op.detail in live
+        else:
+            wanted = op.has_effect or not live.isdisjoint(op.outputs)
+        if wanted:
+            needed.append((op, set(op.outputs) - live))
+            live.difference_update(op.outputs)
+            live.update(op.inputs)
+    return needed, live
+
+
 def _propagate_copies(segment: Segment) -> None:
-    """Code at -O0 is mostly loads of variables, and converts an index anew for each use of it."""
-    versions = Counter[int]()
+    """Reads a copy's source in its place, and makes a repeated computation a copy of the first.
+
+    Code at -O0 is mostly loads of variables, and converts an index anew for each use of it.
+    """
+    versions = Counter[int]()  # how often each slot has been written
     computed: dict[tuple[object, ...], Slots] = {}
     source_of: dict[int, int] = {}
     copies_of: dict[int, list[int]] = {}
@@ -138,14 +155,16 @@ def _propagate_copies(segment: Segment) -> None:
 
 
 def _close_loops(program: Program, live_before: list[frozenset[int]]) -> None:
+    """Marks the loops that may be waiting for other lanes, and saves the others a segment."""
     segments = program.segments
     for end, segment in enumerate(segments):
         if (start := segment.loop_start) == NONE:
             continue
         body = segments[start:end]
-        counts = any(each.writes & live_before[start] for each in body)
-        if not counts or _polls(program, body):
+        carries_a_value = any(each.writes & live_before[start] for each in body)
+        if not carries_a_value or _polls(program, body):
             segment.exit = Exit.POLL
+            # It has no rows of its own, and a deadlock is reported at this one.
             segment.code = next(each.last_code for each in reversed(body) if each.length)
         elif not any(end in each.targets for each in body[:-1]):
             # Only the last of the body comes here, so there is nobody to wait for.

@@ -19,7 +19,11 @@ def ordered(nodes: list[Node]) -> list[Node]:
 
 
 def _order(nodes: list[Node], position: dict[Node, int], depth: int) -> list[Node]:
-    """`nodes[0]` is the entry, and none of `nodes` leads back to it."""
+    """`nodes[0]` is the entry, and none of `nodes` leads back to it.
+
+    It sorts the strongly connected components, by `position` in the file where there is a choice.
+    One with a cycle is a loop: its ways back are cut, and then it is ordered in the same way.
+    """
     if depth > MAX_LOOP_DEPTH:
         raise InputError(f"the kernel's loops are nested over {MAX_LOOP_DEPTH} deep")
     components = _components(nodes)

@@ -20,7 +20,10 @@ from lanescope.trace.lanes import Allocation, Space
 
 _LONG = scalar_type("int", 64)
 _STORAGE = {Space.GLOBAL: "CrossWorkgroup", Space.LOCAL: "Workgroup", Space.PRIVATE: "Function"}
-_SEMANTICS = {Space.GLOBAL: 0x200, Space.LOCAL: 0x100}
+_SEMANTICS = {
+    Space.GLOBAL: grammar.number_of("MemorySemantics", "CrossWorkgroupMemory"),
+    Space.LOCAL: grammar.number_of("MemorySemantics", "WorkgroupMemory"),
+}
 
 
 def widened(builder: Builder, value: int, op: str = "OpSConvert") -> int:
@@ -55,55 +58,81 @@ def _known(builder: Builder, value: int) -> int | None:
     return None if constant is None else int(signed(constant))
 
 
+class _Chain:
+    """Follows an access chain's indexes from its base. Constant ones cost no operation."""
+
+    def __init__(self, builder: Builder, base: Operand) -> None:
+        if base.pointee is None:
+            raise CannotRun("its base should be a pointer")
+        self.builder = builder
+        self.kind, self.bounds, self.name = base.pointee, base.bounds, base.name
+        self.offset = 0  # in bytes, from the constant indexes
+        self.scaled: list[tuple[int, int]] = []  # each other index's slot, and its stride
+
+    def move_along(self, index: int, stride: int) -> None:
+        """Pointer arithmetic, after which the pointer need not be in the element that it was."""
+        known = _known(self.builder, index)
+        if known is None:
+            self.scaled.append((widened(self.builder, index), stride))
+        else:
+            self.offset += known * stride
+        if known != 0:
+            self.bounds = ()
+
+    def enter_member(self, index: int) -> None:
+        struct, known = self.kind, _known(self.builder, index)
+        if known is None or not 0 <= known < len(struct.members):
+            raise CannotRun("a struct's index should be a constant that names a member")
+        member = self.builder.module.member_names.get((struct.id, known))
+        self.offset += struct.offsets[known]
+        self.kind = struct.members[known]
+        self.name = member or (self.name and f"a member of {self.name}")
+
+    def enter_element(self, index: int) -> None:
+        builder, array, known = self.builder, self.kind, _known(self.builder, index)
+        if array.element is None:
+            raise CannotRun(f"it has more indexes than its base has levels: a {array} has no parts")
+        if known is not None and (0 <= known < array.count or not array.count):
+            self.offset += known * array.stride
+        else:
+            slot = widened(builder, index)
+            self.scaled.append((slot, array.stride))
+            # An optimiser rewrites `((int *)tile)[i]` as `tile[0][i]`, which is no error.
+            if array.count and not builder.entry.optimised:
+                self.bounds += (Bound(slot, array.count, self.name or f"a {array}"),)
+        self.kind, self.name = array.element, self.name and f"a row of {self.name}"
+
+
 def _access_chain(builder: Builder, instruction: Instruction) -> None:
     start, *indexes = instruction.operands
     base = builder.operand(start)
-    kind, bounds, name = base.pointee, base.bounds, base.name
-    if kind is None:
-        raise CannotRun("its base should be a pointer")
-    offset, scaled = 0, []  # constant bytes; then slots, each with its stride
-    origin = None
-    if base.descriptors is not None and indexes and kind.element:
-        origin, kind = _descriptor(builder, base.descriptors, indexes.pop(0)), kind.element
+    chain, buffer = _Chain(builder, base), None
+    if base.descriptors is not None and indexes and chain.kind.element:
+        buffer = _descriptor(builder, base.descriptors, indexes.pop(0))
+        chain.kind = chain.kind.element
     if "PtrAccess" in instruction.op:
-        element, stride = indexes.pop(0), base.type.stride or kind.size
-        if (known := _known(builder, element)) is None:
-            scaled.append((widened(builder, element), stride))
-        offset += (known or 0) * stride
-        bounds = bounds if known == 0 else ()
-
+        chain.move_along(indexes.pop(0), base.type.stride or chain.kind.size)
     for index in indexes:
-        known = _known(builder, index)
-        if kind.kind == "struct":
-            if known is None or not 0 <= known < len(kind.members):
-                raise CannotRun("a struct's index should be a constant that names a member")
-            offset += kind.offsets[known]
-            member = builder.module.member_names.get((kind.id, known))
-            kind, name = kind.members[known], member or (name and f"a member of {name}")
-            continue
-        if kind.element is None:
-            raise CannotRun(f"it has more indexes than its base has levels: a {kind} has no parts")
-        if known is not None and (0 <= known < kind.count or not kind.count):
-            offset += known * kind.stride
+        if chain.kind.kind == "struct":
+            chain.enter_member(index)
         else:
-            scaled.append((widened(builder, index), kind.stride))
-            # An optimiser rewrites `((int *)tile)[i]` as `tile[0][i]`, which is no error.
-            if kind.count and not builder.module.entry_point(builder.dispatch.kernel).optimised:
-                bounds += (Bound(scaled[-1][0], kind.count, name or f"a {kind}"),)
-        kind, name = kind.element, name and f"a row of {name}"
+            chain.enter_element(index)
 
-    result = Operand(builder.result_type(instruction), (), kind, bounds=bounds, name=name)
-    if base.variable and not scaled:
-        result = replace(result, variable=base.variable, offset=base.offset + offset)
+    kind = builder.result_type(instruction)
+    result = Operand(kind, (), chain.kind, bounds=chain.bounds, name=chain.name)
+    if base.variable and not chain.scaled:  # It still points to known slots.
+        result = replace(result, variable=base.variable, offset=base.offset + chain.offset)
     else:
-        pointer = displaced(builder, builder.scalar(start) if origin is None else origin, offset)
-        for slot, stride in scaled:
+        origin = builder.scalar(start) if buffer is None else buffer
+        pointer = displaced(builder, origin, chain.offset)
+        for slot, stride in chain.scaled:
             pointer = advanced(builder, pointer, slot, stride)
         result = replace(result, slots=(pointer,))
     builder.bind(instruction.result, result)
 
 
 def _descriptor(builder: Builder, addresses: tuple[int, ...], index: int) -> int:
+    """A slot that points to one of an array of buffers. Past the last, it is null."""
     table = np.array([*addresses, 0], np.uint64)
     return builder.compute(
         lambda n: table[np.minimum(n, len(addresses))], [widened(builder, index)], POINTER
@@ -138,10 +167,8 @@ def _compare(builder: Builder, instruction: Instruction) -> None:
 
 
 def _difference(builder: Builder, instruction: Instruction) -> None:
-    pointer, dtype = (
-        builder.operand(instruction.operands[0]),
-        builder.result_type(instruction).dtype,
-    )
+    pointer = builder.operand(instruction.operands[0])
+    dtype = builder.result_type(instruction).dtype
     stride = pointer.type.stride or (pointer.pointee or _LONG).size
     inputs = [builder.scalar(each) for each in instruction.operands]
     slot = builder.compute(lambda a, b: cast(signed(a - b) // stride, dtype), inputs, dtype)

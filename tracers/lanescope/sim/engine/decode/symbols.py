@@ -47,6 +47,7 @@ class Operand:
 class Symbols:
     steps: list[Step] = field(default_factory=list)  # one for each row of the code table
     operands: dict[tuple[Frame | None, int], Operand] = field(default_factory=dict)
+    """By frame and id. Minus a phi's or a parameter's id stands for what is being handed to it."""
     variables: list[Variable] = field(default_factory=list)
     labels: dict[int, str] = field(default_factory=dict)  # of slots that hold arguments and ids
 

@@ -15,7 +15,7 @@ from lanescope.trace.lanes import FaultKind
 from lanescope.trace.table import NONE
 
 
-def packed_dtype(dtypes: list[np.dtype[Any]]) -> np.dtype[Any]:
+def _packed_dtype(dtypes: list[np.dtype[Any]]) -> np.dtype[Any]:
     return np.dtype([(f"f{index}", dtype) for index, dtype in enumerate(dtypes)])
 
 
@@ -27,7 +27,7 @@ def bind_load(machine: Machine, op: Op) -> Function:
         site = replace(site, needed=np.repeat(needed, [dtype.itemsize for dtype in dtypes]))
     if not op.many:
         return machine.memory.loader(site)
-    packed, memory = packed_dtype(dtypes), machine.memory
+    packed, memory = _packed_dtype(dtypes), machine.memory
 
     def load(pointer: Value) -> Value:
         loaded = memory.load(site, machine.now.lanes, pointer).view(packed)
@@ -42,7 +42,7 @@ def bind_store(machine: Machine, op: Op) -> Function:
     site: Site = op.detail
     if len(op.inputs) == 2:
         return machine.memory.storer(site)
-    packed = packed_dtype([machine.program.dtypes[slot] for slot in op.inputs[1:]])
+    packed = _packed_dtype([machine.program.dtypes[slot] for slot in op.inputs[1:]])
 
     def store(pointer: Value, *components: Value) -> None:
         lanes = machine.now.lanes

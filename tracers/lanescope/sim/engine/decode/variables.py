@@ -26,7 +26,7 @@ _SPACES = {
 }
 
 
-def lower_variable(builder: Builder, instruction: Instruction) -> None:
+def _lower_variable(builder: Builder, instruction: Instruction) -> None:
     pointer, value = builder.result_type(instruction), instruction.result
     held = _pointee(pointer)
     if held.is_image:
@@ -191,4 +191,4 @@ def _pointee(pointer: Type) -> Type:
     return pointer.pointee
 
 
-HANDLERS: dict[str, Handler] = {"OpVariable": lower_variable}
+HANDLERS: dict[str, Handler] = {"OpVariable": _lower_variable}

@@ -54,7 +54,7 @@ class GroupRerun:
         self._actions = machine.actions
         self._has_edges = [self._leads_to_edge(index) for index in range(len(self._segments))]
         self._lanes_of = lru_cache(1024)(self._find_lanes)
-        self._waiting: dict[int, NDArray[np.bool_]] = {}
+        self._waiting: dict[int, NDArray[np.bool_]] = {}  # as in `Snapshot`
         self._note: Callable[[Event], None] | None = None
 
         runs = _runs_of(dispatch, group)
@@ -68,13 +68,13 @@ class GroupRerun:
             machine.registers.saved[decoded.first_visit_slot + index] = np.int64(NEVER)
         if self._everyone and not self._segments[0].length:
             with np.errstate(all="ignore"):
-                self._cross(0, self._everyone)
+                self._run_edges(0, self._everyone)
         self._snapshots = [self._snapshot()]
-        self._recent = (0, self._snapshots[0])
-        size = 8 * machine.residents.size * len(decoded.program.dtypes)
-        size += sum(2 * len(region.data) for region in self._private().values())
+        self._recent = (0, self._snapshots[0])  # the run last asked about, and the state before it
+        snapshot_bytes = 8 * machine.residents.size * len(decoded.program.dtypes)
+        snapshot_bytes += sum(2 * len(region.data) for region in self._private().values())
         usual = _LONE_RUNS_IN_WINDOW if dispatch.geometry.group_size == 1 else _RUNS_IN_WINDOW
-        self._window = max(usual, len(runs) * size // _SNAPSHOT_BYTES + 1)
+        self._window = max(usual, len(runs) * snapshot_bytes // _SNAPSHOT_BYTES + 1)
 
     def state_at(self, step: int, progress: Progress = ignore_progress) -> State:
         """Just after a step."""
@@ -82,7 +82,7 @@ class GroupRerun:
         with self._lock, np.errstate(all="ignore"):
             self._seek(max(run, 0), progress)
             self._recent = (max(run, 0), self._snapshot())
-            unfinished = self._run_through(run, step) if run >= 0 else Unfinished()
+            unfinished = self._run_up_to(run, step) if run >= 0 else Unfinished()
             return State(self.decoded, self._snapshot(), unfinished)
 
     def window_of(self, step: int) -> int:
@@ -97,6 +97,7 @@ class GroupRerun:
         return np.arange(self.window_of(self._last_step) + 1)
 
     def events(self, window: int) -> list[Event]:
+        """Every operation that a window runs, in order."""
         first, found = window * self._window, list[Event]()
         with self._lock, np.errstate(all="ignore"):
             self._seek(first, ignore_progress)
@@ -115,18 +116,20 @@ class GroupRerun:
             at, snapshot = self._recent
         self._restore(snapshot)
         while (boundary := len(self._snapshots) * self._window) <= run:
-            self._run(at, at := boundary)
+            self._run(at, boundary)
+            at = boundary
             self._snapshots.append(self._snapshot())
             progress(at / run)
         self._run(at, run)
 
     def _run(self, first: int, end: int) -> None:
+        """Runs the work-group's runs from `first` up to `end`."""
         columns = (self._run_segments, self._lane_sets, self._steps_before)
         values, visit = self._machine.registers.values, self.decoded.first_visit_slot
         for index, lane_set, before in zip(*(c[first:end].tolist() for c in columns), strict=True):
             segment, lanes = self._segments[index], self._lanes_of(lane_set)
             if self._waiting:
-                self._join(index, lanes, before)
+                self._run_collective_before(index, lanes)
             self._execute(index, lanes, before + 1 - segment.code)
             values[visit + index] = np.int64(before + 1 - segment.code)
             if segment.exit is Exit.COLLECTIVE:
@@ -134,16 +137,17 @@ class GroupRerun:
                 self._waiting.setdefault(segment.targets[0], nobody)[lanes.places] = True
             elif self._has_edges[index]:
                 for target, going in list(branch_ways(segment, lanes, values)):
-                    self._cross(target, going)
+                    self._run_edges(target, going)
 
-    def _run_through(self, run: int, step: int) -> Unfinished:
+    def _run_up_to(self, run: int, step: int) -> Unfinished:
+        """Runs one run, as far as a step."""
         index, before = int(self._run_segments[run]), int(self._steps_before[run])
         segment, lanes = self._segments[index], self._lanes_of(int(self._lane_sets[run]))
         done = min(step, self._last_step) - before
         if done >= segment.length:
             self._run(run, run + 1)
             return Unfinished()
-        self._join(index, lanes, before)
+        self._run_collective_before(index, lanes)
         machine, last = self._machine, segment.code + done - 1
         machine.registers.put_away()
         machine.switch_to(lanes)
@@ -169,7 +173,7 @@ class GroupRerun:
             action()
             self._note(Event(op, base + op.code, lanes, inputs, [values[n] for n in op.outputs]))
 
-    def _cross(self, index: int, lanes: LaneSet) -> None:
+    def _run_edges(self, index: int, lanes: LaneSet) -> None:
         """Runs segments that have no steps, and so no record, up to the next that has."""
         for _ in self._segments:
             if self._segments[index].length:
@@ -177,8 +181,11 @@ class GroupRerun:
             self._execute_unrecorded(index, lanes, self._machine.now.base)
             index = self._segments[index].targets[0]
 
-    def _join(self, index: int, lanes: LaneSet, steps_before: int) -> None:
-        """A work-group function is worked out when the first of those who waited goes on."""
+    def _run_collective_before(self, index: int, lanes: LaneSet) -> None:
+        """A work-group function is worked out when the first of those who waited goes on.
+
+        They waited in the segment two before `index`, and the one between holds the function.
+        """
         waiting = self._waiting.get(index - 1)
         if waiting is not None and waiting[lanes.places[0]]:
             del self._waiting[index - 1]
@@ -194,25 +201,24 @@ class GroupRerun:
         self._machine.registers.values[self.decoded.first_visit_slot + index] = np.int64(base)
 
     def _leads_to_edge(self, index: int) -> bool:
+        """Whether operations that take no step may follow, as they do on the way to a phi."""
         targets = [self._segments[target] for target in self._segments[index].targets]
         return any(each.ops and not each.length for each in targets)
 
     def _find_lanes(self, lane_set: int) -> LaneSet:
+        """The work-group's part of a recorded set."""
         dispatch, geometry = self._dispatch, self._dispatch.geometry
         first = int(dispatch.lane_sets.first[lane_set])
         masks = dispatch.masks.take(slice(first, first + int(dispatch.lane_sets.count[lane_set])))
         low = self._group * geometry.subgroups_per_group
-        rows = slice(
-            *(search(masks.subgroup, n) for n in (low, low + geometry.subgroups_per_group))
-        )
+        high = low + geometry.subgroups_per_group
+        rows = slice(search(masks.subgroup, low), search(masks.subgroup, high))
         row, bit = np.nonzero(mask_bits(masks.mask[rows], geometry.width))
         places = (masks.subgroup[rows].astype(np.intp)[row] - low) * geometry.width + bit
         current = self._machine.now.lanes
-        return (
-            current
-            if np.array_equal(current.places, places)
-            else LaneSet(current.residents, places)
-        )
+        if np.array_equal(current.places, places):
+            return current  # Another object would make the registers switch.
+        return LaneSet(current.residents, places)
 
     def _private(self) -> dict[int, Region]:
         regions = self._machine.regions.items()

@@ -87,6 +87,7 @@ class GroupHistory:
     def _read_window(self, window: int) -> _Window:
         found = _Window(self.rerun.events(window), {})
         for index, event in enumerate(found.events):
-            for key in (*event.op.outputs, *[_MEMORY] * (event.op.role in _WRITING)):
+            memory = [_MEMORY] if event.op.role in _WRITING else []
+            for key in (*event.op.outputs, *memory):
                 found.writing.setdefault(key, []).append(index)
         return found

@@ -26,9 +26,8 @@ def recorded_reads(
             first, count = int(batches.first[batch]), int(batches.count[batch])
             rows = accesses.lane[first : first + count].searchsorted(lanes.astype(np.uint32))
             rows = np.minimum(rows, count - 1)
-            same = (accesses.lane[first + rows] == lanes) & (
-                accesses.offset[first + rows] == offsets
-            )
+            same = accesses.lane[first + rows] == lanes
+            same &= accesses.offset[first + rows] == offsets
             yield batch, np.flatnonzero(same), rows[same]
 
 
@@ -57,12 +56,8 @@ class RecordedRegion(Region):
 
     def lone_reader(self, site: Site) -> LoneReader:
         batches, values, now = self._dispatch.batches, self._dispatch.values, self._now
-        steps, lanes, offsets = (
-            batches.step,
-            self._dispatch.accesses.lane,
-            self._dispatch.accesses.offset,
-        )
-
+        accesses = self._dispatch.accesses
+        steps, lanes, offsets = batches.step, accesses.lane, accesses.offset
         own, lane = now.lanes, int(now.lanes.numbers[0])
 
         def read(pointer: Value) -> Value:
