@@ -57,7 +57,7 @@ def code(module):
         (
             each.op,
             order[each.type],
-            [order.get(x) if at in each.ids else x for at, x in enumerate(each.operands)],
+            [order.get(x) if each.kinds[at] == "id" else x for at, x in enumerate(each.operands)],
         )
         for each in module.instructions
     ]

@@ -198,3 +198,13 @@ def test_random_floats_stay_below_their_high_bound():
         "dispatch = []\nbuffers.a = { type = 'half', count = 50000, random = [0, 1] }"
     )
     assert 0.99 < Binder(launch).buffer("a").data.view(np.float16).max() < 1
+
+
+def test_an_edited_program_still_finds_the_headers_beside_its_file(read, tmp_path):
+    (tmp_path / "kernels").mkdir()
+    (tmp_path / "kernels/name.h").write_text("#define NAME(end) k_##end\n")
+    (tmp_path / "kernels/k.cl").write_text("")
+    launch = read("l.toml", 'program = "kernels/k.cl"\nglobal = 1')
+    (spec,) = launch.dispatches
+    spec.program = spec.program.edited("").edited('#include "name.h"\nkernel void NAME(2)() {}')
+    assert first_job(launch).kernel == "k_2"

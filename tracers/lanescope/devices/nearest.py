@@ -22,11 +22,14 @@ def nearest_model(device: Device) -> DeviceModel:
     if device.api == "simulator" and device.name in device_names():
         return load_device(device.name)
     words = "" if device.is_cpu else f"{device.vendor} {device.name} {device.api}".lower()
-    makers = [name for name, pattern in _BY_MAKER.items() if re.search(pattern, words)]
-    model = load_device(makers[0] if makers else _BY_WIDTH.get(device.subgroup_width, "h100"))
-    if makers and makers[0] != "arc-a770" and 0 < device.units <= 1 << 16:
-        model = replace(model, units=device.units)  # Intel's drivers count vector engines instead.
-    if not device.is_cpu and 0 < device.subgroup_width <= 64 and makers != ["arc-a770"]:
+    own = next((name for name, maker in _BY_MAKER.items() if re.search(maker, words)), None)
+    model = load_device(own or _BY_WIDTH.get(device.subgroup_width, "h100"))
+    # Intel's drivers count vector engines as units, and a kernel may have any of several widths.
+    if device.is_cpu or own == "arc-a770":
+        return model
+    if own and 0 < device.units <= 1 << 16:
+        model = replace(model, units=device.units)
+    if 0 < device.subgroup_width <= 64:
         model = replace(model, subgroup_width=device.subgroup_width)
     return model
 

@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from lanescope.spirv.binary import is_binary
 from lanescope.spirv.build_options import BuildOptions, checked_build_options
 from lanescope.spirv.encoding import decode_source
+from lanescope.spirv.includes import includes_a_file, split_sources
+from lanescope.spirv.module import Module
+from lanescope.spirv.reader import read_module
 from lanescope.trace.errors import InputError
-
-if TYPE_CHECKING:
-    from lanescope.spirv.module import Module
 
 Finished = subprocess.CompletedProcess[bytes]
 
@@ -30,6 +30,7 @@ _TRANSLATOR_FLAGS = (
     "--spirv-ext=+SPV_INTEL_arbitrary_precision_integers,+SPV_INTEL_subgroups,"
     "+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max"
 )
+_PIPED = ("-", "-o", "-")
 # llvm-spirv takes only constants for a fence's flags, so these macros choose among the four.
 _CONSTANT_FENCES = [
     f"-D{name}(f,...)=("
@@ -45,7 +46,7 @@ _FREEZE = re.compile(rb"= freeze (.+?) (%[\w.]+|undef|poison)(?=,|$)", re.MULTIL
 
 def language_of(content: bytes, name: str) -> str:
     """One of spirv, opencl and glsl: by the file's extension, or else by its content."""
-    if content[:4] in (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03"):
+    if is_binary(content):
         return "spirv"
     if content[:4] == b"BC\xc0\xde":
         raise InputError(f"{name} is LLVM bitcode; give its OpenCL C source or SPIR-V instead")
@@ -58,23 +59,17 @@ def language_of(content: bytes, name: str) -> str:
 
 def compile_program(
     content: bytes | str, name: str, options: str = "", folder: Path | None = None
-) -> "Module":
+) -> Module:
     """Includes are looked for from `folder`. With none, source that includes a file is refused."""
     if isinstance(content, str):
         content = content.encode()
     language = language_of(content, name)
     if language == "spirv":
-        from lanescope.spirv.reader import read_module
-
         return read_module(content, name)
     source = decode_source(content)
-    name = re.sub(r'["\\\x00-\x1f]', "_", name)
-    compiler = compile_opencl if language == "opencl" else compile_glsl
+    name = re.sub(r'["\\\x00-\x1f]', "_", name)  # It goes into a #line directive.
+    compiler = compile_opencl if language == "opencl" else _compile_glsl
     spirv = compiler(source, name, options, folder)
-
-    from lanescope.spirv.includes import split_sources
-    from lanescope.spirv.reader import read_module
-
     module = read_module(spirv, name, split_sources(source, name))
     if folder is not None:
         for file in {each.file for each in module.instructions} - module.sources.keys():
@@ -139,8 +134,6 @@ def _run(command: list[str], given: bytes, folder: Path | None) -> Finished:
 def _options_for(source: str, name: str, options: str, folder: Path | None) -> BuildOptions:
     parsed = checked_build_options(options)
     if folder is None:
-        from lanescope.spirv.includes import includes_a_file
-
         if includes_a_file(source):
             raise InputError(
                 f"{name} includes another file, and stored source may not read this machine's files"
@@ -159,32 +152,17 @@ def compile_opencl(source: str, name: str, options: str = "", folder: Path | Non
             "(on Debian: apt install clang-15 llvm-spirv-15); SPIR-V needs neither"
         )
     clang, translator = tools
-    command = [clang, *_CLANG_FLAGS.split(), "-cl-std=CL1.2", parsed.optimisation]
-    # Keeps the place of clang's own headers on this machine out of the module.
-    command.append(f"-fdebug-prefix-map={Path(clang).resolve().parent.parent}=clang")
-    standards = ["1.2", *(flag[-3:] for flag in parsed.flags if flag.startswith("-cl-std"))]
-    command.append(f"-D__OPENCL_VERSION__={max(standards).replace('.', '')}0")  # A driver's to set.
-    command += [*parsed.flags, *parsed.macros, *(f"-I{each}" for each in parsed.include_folders)]
+    command = _clang_command(clang, parsed)
     text = f'#line 1 "{name}"\n{source}\n'.encode()
-    translate = [translator, *_TRANSLATOR_FLAGS.split(), "-", "-o", "-"]
-    with _started(
-        translate, None
-    ) as finish:  # Most of its time goes on loading LLVM: overlap that.
-        compiled = _run([*command, "-", "-o", "-"], text, folder)
+    translate = [translator, *_TRANSLATOR_FLAGS.split(), *_PIPED]
+    # Most of llvm-spirv's time goes on loading LLVM, which it can do while clang works.
+    with _started(translate, None) as finish:
+        compiled = _run([*command, *_PIPED], text, folder)
         if compiled.returncode:
             raise InputError(f"{name} does not compile:\n{_errors(compiled.stderr)}")
         translated = finish(compiled.stdout)
     if translated.returncode:
-        # llvm-spirv fails on some variables' debug information, on `freeze`, on vectorised
-        # reductions and on fences with variable flags. Without them the code does the same, and
-        # keeps its lines.
-        plainer = ["-S", "-gline-tables-only", "-fno-vectorize", "-fno-slp-vectorize"]
-        assembly = _run(
-            [*command, *plainer, *_CONSTANT_FENCES, "-", "-o", "-"], text, folder
-        ).stdout
-        assembly = _FREEZE.sub(rb"= bitcast \1 \2 to \1", assembly)
-        assemble = [clang, "-c", "-x", "ir", "-target", "spir64", "-emit-llvm", "-", "-o", "-"]
-        translated = _run(translate, _run(assemble, assembly, None).stdout, None)
+        translated = _run(translate, _plainer_bitcode(command, text, folder), None)
     if translated.returncode or not translated.stdout:
         hint = "" if parsed.optimisation == "-O0" else f" at {parsed.optimisation}; try -O0"
         log = _errors(translated.stderr.partition(b"PLEASE submit")[0])
@@ -192,7 +170,36 @@ def compile_opencl(source: str, name: str, options: str = "", folder: Path | Non
     return translated.stdout
 
 
-def compile_glsl(source: str, name: str, options: str = "", folder: Path | None = None) -> bytes:
+def _clang_command(clang: str, options: BuildOptions) -> list[str]:
+    standards = ["1.2", *(flag[-3:] for flag in options.flags if flag.startswith("-cl-std"))]
+    return [
+        clang,
+        *_CLANG_FLAGS.split(),
+        "-cl-std=CL1.2",
+        options.optimisation,
+        # Keeps the place of clang's own headers on this machine out of the module.
+        f"-fdebug-prefix-map={Path(clang).resolve().parent.parent}=clang",
+        f"-D__OPENCL_VERSION__={max(standards).replace('.', '')}0",  # A driver's to set.
+        *options.flags,
+        *options.macros,
+        *(f"-I{each}" for each in options.include_folders),
+    ]
+
+
+def _plainer_bitcode(command: list[str], text: bytes, folder: Path | None) -> bytes:
+    """Code that does the same and keeps its lines, without what llvm-spirv is known to fail on.
+
+    That is some variables' debug information, `freeze`, vectorised reductions, and fences whose
+    flags are not constants.
+    """
+    plainer = ["-S", "-gline-tables-only", "-fno-vectorize", "-fno-slp-vectorize"]
+    assembly = _run([*command, *plainer, *_CONSTANT_FENCES, *_PIPED], text, folder).stdout
+    assembly = _FREEZE.sub(rb"= bitcast \1 \2 to \1", assembly)
+    assemble = [command[0], "-c", "-x", "ir", "-target", "spir64", "-emit-llvm", *_PIPED]
+    return _run(assemble, assembly, None).stdout
+
+
+def _compile_glsl(source: str, name: str, options: str = "", folder: Path | None = None) -> bytes:
     import tempfile
 
     parsed = _options_for(source, name, options, folder)
@@ -210,7 +217,7 @@ def compile_glsl(source: str, name: str, options: str = "", folder: Path | None 
         compiled = _run([*command, file, "-o", f"{file}.spv"], b"", Path(scratch))
         if compiled.returncode:
             log = re.sub(rb"(?m)^ERROR: (\S+:\d+): ", rb"\1: error: ", compiled.stdout)
-            log = log.removeprefix(file.encode()) if log.startswith(f"{file}\n".encode()) else log
+            log = log.removeprefix(f"{file}\n".encode())
             raise InputError(f"{name} does not compile:\n{_errors(log + compiled.stderr)}")
         return Path(scratch, f"{file}.spv").read_bytes()
 

@@ -86,11 +86,12 @@ def settle(module: Module, constant: Instruction) -> Instruction:
         return replace(constant, op=op, operands=[], kinds=[])
     if of.kind not in ("int", "float"):
         raise CannotRun(f"{constant.op} needs an integer or float type, not {of}")
-    value = module.values[constant.result] = value & (1 << of.bits) - 1
+    value = module.values[constant.result] = value % (1 << of.bits)
     return replace(constant, op="OpConstant", operands=[value], kinds=["number"])
 
 
 def _fold(module: Module, constant: Instruction) -> int | None:
+    """None for what is not on integer constants; the simulator then computes it."""
     if constant.op == "OpCompositeExtract":
         part = constant.operands[0]
         for index in constant.operands[1:]:
@@ -104,7 +105,8 @@ def _fold(module: Module, constant: Instruction) -> int | None:
     arguments = []
     for operand in constant.operands:
         value, bits = module.values[operand], module.type_of(operand).bits
-        arguments.append(value - (value >> bits - 1 << bits) if constant.op in _SIGNED else value)
+        is_negative = constant.op in _SIGNED and value >> (bits - 1)
+        arguments.append(value - (1 << bits) if is_negative else value)
     try:
         return int(function(*arguments))
     except ZeroDivisionError:

@@ -1,5 +1,9 @@
-"""Finds the source's own variables: their names, scopes, signedness and members."""
+"""Finds the source's own variables: their names, scopes, signedness and members.
 
+Operands are counted as in the specification of OpenCL.DebugInfo.100.
+"""
+
+from contextlib import suppress
 from dataclasses import replace
 
 from lanescope.spirv.instruction import Instruction
@@ -7,7 +11,8 @@ from lanescope.spirv.module import Module, SourceVariable
 from lanescope.spirv.types import Type
 
 _PREFIX = "OpenCL.DebugInfo.100.Debug"
-_SIGNED_ENCODINGS = {4: True, 5: True, 6: False, 7: False}
+_SIGNED_ENCODINGS = {4: True, 5: True, 6: False, 7: False}  # signed, signed char, and unsigned
+# Which operand of a derived type names the type beneath it.
 _BASE_TYPE = {"TypePointer": 0, "TypeQualifier": 0, "TypeArray": 0, "TypeVector": 0, "Typedef": 1}
 _STRUCTURE = 1  # the tag of a composite type that is not a union or a class
 _DEEPEST = 64  # A damaged module may chain its types or scopes into a ring.
@@ -46,26 +51,27 @@ class _DebugInfo:
     def find_variables(self) -> None:
         self.measure_scopes()
         for entry in self.entries.values():
-            kind, operands = entry.op.removeprefix(_PREFIX), entry.operands
-            try:
-                if kind == "Declare":
-                    found = self.variable(self.entries[operands[0]])
-                    self.module.source_variables[operands[1]] = found
-                    self.name_members_of(operands[1], self.entries[operands[0]])
-                elif kind == "Value" and operands[1] not in self.module.values:
-                    self.module.source_values[operands[1]] = self.variable(
-                        self.entries[operands[0]]
-                    )
-                    self.name_members_of(operands[1], self.entries[operands[0]])
-                elif kind == "GlobalVariable" and self.module.strings[operands[0]]:
-                    found = replace(self.variable(entry), scope=None)
-                    self.module.source_variables[operands[7]] = found
-                    self.name_members_of(operands[7], entry)
-            except (KeyError, IndexError, ValueError):
-                continue
+            with suppress(KeyError, IndexError, ValueError):
+                self.note(entry)
         for table in (self.module.source_variables, self.module.source_values):
             for optimised_away in table.keys() - self.module.definitions.keys():
                 del table[optimised_away]
+
+    def note(self, entry: Instruction) -> None:
+        """Notes the variable, if this is an instruction that ties one to an id."""
+        module, kind, operands = self.module, entry.op.removeprefix(_PREFIX), entry.operands
+        if kind == "Declare":
+            declaration, value = self.entries[operands[0]], operands[1]
+            module.source_variables[value] = self.variable(declaration)
+        elif kind == "Value" and operands[1] not in module.values:
+            declaration, value = self.entries[operands[0]], operands[1]
+            module.source_values[value] = self.variable(declaration)
+        elif kind == "GlobalVariable" and module.strings[operands[0]]:
+            declaration, value = entry, operands[7]
+            module.source_variables[value] = replace(self.variable(declaration), scope=None)
+        else:
+            return
+        self.name_members(module.type_of(value), declaration.operands[1])
 
     def measure_scopes(self) -> None:
         """A scope ends on the last line of any instruction within it."""
@@ -82,7 +88,7 @@ class _DebugInfo:
                 entry = self.entries.get(scope)
                 if not entry or entry.op != _PREFIX + "LexicalBlock" or len(entry.operands) < 4:
                     break
-                scope = entry.operands[3]
+                scope = entry.operands[3]  # its parent
                 self.last_lines[scope] = max(self.last_lines.get(scope, 0), line)
 
     def variable(self, entry: Instruction) -> SourceVariable:
@@ -91,9 +97,6 @@ class _DebugInfo:
         last = self.last_lines.get(parent)
         scope = (line, max(line, last)) if last else None
         return SourceVariable(self.module.strings[name], file, line, scope, *self.describe(type_id))
-
-    def name_members_of(self, value: int, variable: Instruction) -> None:
-        self.name_members(self.module.type_of(value), variable.operands[1])
 
     def name_members(self, kind: Type, type_id: int) -> None:
         """Of the struct at the bottom of a type. A member is matched by its offset and size."""

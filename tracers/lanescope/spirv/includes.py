@@ -37,37 +37,49 @@ def inline_includes(source: str, options: str, folder: Path, name: str = "progra
 
 
 def _inline(source: str, name: str, folders: Sequence[Path], open_files: tuple[Path, ...]) -> str:
-    bare = _COMMENT_OR_TEXT.sub(
-        lambda found: found[0] if found[0][0] == '"' else re.sub(r"[^\n]", " ", found[0]), source
-    )
-    lines = source.split("\n")
-    size = len(source)
-    for index, code in enumerate(bare.split("\n")):
-        directive = _DIRECTIVE.match(code)
-        if not directive:
-            if _DIRECTIVE.match(lines[index]):  # Inside a comment.
-                lines[index] = lines[index].replace("#", "", 1)
-            elif size > len(source) and _BRANCH.fullmatch(code):
-                # The compiler skips a #line in a branch that it does not take.
-                lines[index] += f'\n#line {index + 2} "{name}"'
-            continue
-        wanted = directive[1] or directive[2]
-        beside = [open_files[-1].parent] if open_files and directive[1] else []
-        path = next((f / wanted for f in (*beside, *folders) if (f / wanted).is_file()), None)
-        if path is None or size + path.stat().st_size > _LARGEST:
-            text = f"#error {wanted} was not found when the program was recorded"
-        elif path.resolve() in open_files:
-            text = ""
-        else:
-            text = decode_source(path.read_bytes())
-            text = _inline(text, wanted, folders, (*open_files, path.resolve()))
-            text, once = _ONCE.subn("", f'#line 1 "{wanted}"\n{text}')
-            if once:
-                guard = "LANESCOPE_ONCE_" + re.sub(r"\W", "_", "_".join(path.resolve().parts[-2:]))
-                text = f"#ifndef {guard}\n#define {guard}\n{text}\n#endif"
-        size += len(text)
-        lines[index] = f'{text}\n#line {index + 1} "{name}"\n{lines[index][directive.start(3) :]}'
+    """`open_files` are those that are being inlined, the outermost first."""
+    lines, size = source.split("\n"), len(source)
+    for index, code in enumerate(_without_comments(source).split("\n")):
+        if directive := _DIRECTIVE.match(code):
+            quoted, bracketed, _ = directive.groups()
+            beside = [open_files[-1].parent] if open_files and quoted else []
+            text = _included(quoted or bracketed, beside, folders, open_files, _LARGEST - size)
+            size += len(text)
+            rest = lines[index][directive.start(3) :]  # It may open a comment.
+            lines[index] = f'{text}\n#line {index + 1} "{name}"\n{rest}'
+        elif _DIRECTIVE.match(lines[index]):  # In a comment, which `includes_a_file` cannot tell.
+            lines[index] = lines[index].replace("#", "", 1)
+        elif size > len(source) and _BRANCH.fullmatch(code):
+            # The compiler skips a #line in a branch that it does not take.
+            lines[index] += f'\n#line {index + 2} "{name}"'
     return "\n".join(lines)
+
+
+def _included(
+    name: str, beside: list[Path], folders: Sequence[Path], open_files: tuple[Path, ...], room: int
+) -> str:
+    """What takes the place of one directive."""
+    path = next((each / name for each in (*beside, *folders) if (each / name).is_file()), None)
+    if path is None or path.stat().st_size > room:
+        return f"#error {name} was not found when the program was recorded"
+    path = path.resolve()
+    if path in open_files:
+        return ""
+    text = _inline(decode_source(path.read_bytes()), name, folders, (*open_files, path))
+    text, once = _ONCE.subn("", f'#line 1 "{name}"\n{text}')
+    if not once:
+        return text
+    guard = "LANESCOPE_ONCE_" + re.sub(r"\W", "_", "_".join(path.parts[-2:]))
+    return f"#ifndef {guard}\n#define {guard}\n{text}\n#endif"
+
+
+def _without_comments(source: str) -> str:
+    """Comments become spaces, so that all else keeps its line and column."""
+
+    def blanked(found: re.Match[str]) -> str:
+        return found[0] if found[0].startswith('"') else re.sub(r"[^\n]", " ", found[0])
+
+    return _COMMENT_OR_TEXT.sub(blanked, source)
 
 
 def split_sources(source: str, name: str) -> dict[str, str]:

@@ -20,11 +20,6 @@ class Instruction:
     """In `file`; 0 if unknown."""
 
     @property
-    def ids(self) -> list[int]:
-        """The positions of the operands that are ids."""
-        return [position for position, kind in enumerate(self.kinds) if kind == "id"]
-
-    @property
     def used(self) -> list[int]:
         """The operands that are ids."""
         return [each for each, kind in zip(self.operands, self.kinds, strict=True) if kind == "id"]

@@ -68,9 +68,9 @@ class _Reader:
         self.function: Function | None = None
         self.block: Block | None = None
         self.file, self.line = "", 0
-        self.source_file = ""
+        self.source_file = ""  # of the last OpSource
         has_lines = any(each.op == "OpLine" for each in instructions)
-        self.text_is_source = module.text is not None and not has_lines
+        self.text_is_source = module.text is not None and not has_lines  # Written by hand.
 
     def read(self) -> None:
         module = self.module

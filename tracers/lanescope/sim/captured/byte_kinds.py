@@ -28,6 +28,7 @@ class Kind(IntEnum):
 
 
 def _pattern(of: Type | None) -> NDArray[np.uint8]:
+    """The kinds of one value's bytes."""
     if of is None or not 0 < of.size <= _LARGEST_PATTERN:
         return np.array([Kind.EXACT], np.uint8)
     pattern = np.zeros(of.size, np.uint8)
@@ -72,6 +73,7 @@ def written_bytes(dispatch: Dispatch, allocation: int, *, atomically: bool) -> N
 
 
 def byte_kinds(module: Module, dispatch: Dispatch, allocation: int) -> NDArray[np.uint8]:
+    """A `Kind` for each byte: by the parameters' types, and then by what was stored there."""
     parameters = module.entry_point(dispatch.kernel).parameters
     kinds = np.full(dispatch.allocations[allocation].size_bytes, Kind.EXACT, np.uint8)
     for parameter, argument in zip(parameters, dispatch.arguments, strict=True):
@@ -88,5 +90,5 @@ def byte_kinds(module: Module, dispatch: Dispatch, allocation: int) -> NDArray[n
         if instruction and (stored := _stored_type(module, instruction)):
             starts = _offsets(dispatch, batches[(places == (code, size)).all(axis=1)])
             for at, kind in enumerate(np.resize(_pattern(stored), size)):
-                kinds[starts + at] = np.where(kinds[starts + at] == Kind.PADDING, 0, kind)
+                kinds[starts[kinds[starts + at] != Kind.PADDING] + at] = kind
     return kinds

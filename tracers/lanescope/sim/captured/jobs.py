@@ -119,7 +119,8 @@ class JobMaker:
         ]
         global_size = triple([max(size, 1) for size in sizes_of(trace, command, "global")], 1)
         local_size = self.local_size(command, entry, global_size)
-        registers = options.registers or int(trace.shapes.registers[shape]) or None
+        # The driver's count holds only for a model of the driver's own device.
+        drivers_count = 0 if options.device else int(trace.shapes.registers[shape])
         job = Job(
             module,
             entry.name,
@@ -133,7 +134,7 @@ class JobMaker:
             shown_as={_SOURCE_NAME: f"source of {entry.name}"},
             schedule=options.schedule,
             seed=options.seed,
-            registers=options.registers if options.device else registers,
+            registers=options.registers or drivers_count or None,
             max_steps=options.max_steps,
             max_bytes=options.max_bytes,
             only_groups=options.groups,
@@ -171,6 +172,7 @@ class JobMaker:
         local_size: Triple,
         arguments: list[ArgumentValue],
     ) -> DeviceModel:
+        """The nearest to the real device, changed where need be to fit what really ran."""
         local_bytes = sum(each.size_bytes for each in arguments if isinstance(each, LocalMemory))
         recorded = int(self.trace.shapes.local_bytes[self.trace.commands.shape[command]])
         pointers = [module.types[each.type] for each in module.variables]

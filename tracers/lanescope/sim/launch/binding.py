@@ -70,8 +70,9 @@ class Binder:
             geometry = geometry_of(spec, entry, self.device)
             takes = [each.name for each in entry.parameters]
             takes += [name for each in _resources(special) for name in each.names]
-            for name in spec.arguments.keys() - takes:
-                raise InputError(f"it has no parameter {name!r}{did_you_mean(name, takes)}")
+            for name in spec.arguments:
+                if name not in takes:
+                    raise InputError(f"it has no parameter {name!r}{did_you_mean(name, takes)}")
             return Job(
                 module,
                 entry.name,

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lanescope.sim.job import Buffer
 from lanescope.sim.launch.elements import SCALAR_NAMES, Element, named_element, to_array
-from lanescope.sim.launch.model import BufferSpec, Fill, FromFile, Random, Series, Values
+from lanescope.sim.launch.model import BufferSpec, Contents, Fill, FromFile, Random, Series, Values
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import read_whole
 from lanescope.trace.units import counted, size
@@ -21,15 +21,9 @@ def make_buffer(name: str, spec: BufferSpec, pointed_at: Element | None) -> Buff
     """`pointed_at` is what the first kernel to use it takes it for."""
     element = named_element(spec.type) if spec.type else pointed_at or Element(np.dtype("uint8"))
     shape, contents = spec.shape, spec.contents
-    given = None
-    if isinstance(contents, Values):
-        given = to_array(contents.values, element.dtype)
-    elif isinstance(contents, FromFile) and contents.path.suffix.lower() == ".npy":
-        given = _load_array(contents.path, element if spec.type else None, pointed_at)
-        if given.dtype != element.dtype:
-            element = Element(given.dtype)
-    elif isinstance(contents, FromFile):
-        given = np.frombuffer(read_whole(contents.path, MAX_BUFFER_BYTES), np.uint8)
+    given = _given_array(spec, element, pointed_at)
+    if given is not None and _is_numpy_file(contents) and given.dtype != element.dtype:
+        element = Element(given.dtype)
 
     if shape is not None:
         size_bytes = prod(shape) * element.size_bytes
@@ -52,15 +46,34 @@ def make_buffer(name: str, spec: BufferSpec, pointed_at: Element | None) -> Buff
     elif given.nbytes < size_bytes or (isinstance(contents, Values) and given.size != count):
         held = given.nbytes // element.dtype.itemsize
         raise InputError(f"it holds {counted(count, 'number')}, but is given {held:,}")
+    type_is_known = spec.type or pointed_at or element.dtype != np.uint8
     return Buffer(
         name,
         np.require(given.reshape(-1).view(np.uint8)[:size_bytes], requirements=["C", "W"]),
-        None if contents else np.zeros(size_bytes, np.bool_),
-        element.dtype.name if spec.type or pointed_at or element.dtype != np.uint8 else "",
-        shape if shape and len(shape) > 1 else (),
-        spec.readable,
-        spec.writable,
+        defined=None if contents else np.zeros(size_bytes, np.bool_),
+        dtype=element.dtype.name if type_is_known else "",
+        shape=shape if shape and len(shape) > 1 else (),
+        readable=spec.readable,
+        writable=spec.writable,
     )
+
+
+def _is_numpy_file(contents: Contents) -> bool:
+    return isinstance(contents, FromFile) and contents.path.suffix.lower() == ".npy"
+
+
+def _given_array(
+    spec: BufferSpec, element: Element, pointed_at: Element | None
+) -> NDArray[Any] | None:
+    """Contents that have a size of their own. The others are generated to fit."""
+    match spec.contents:
+        case Values(values):
+            return to_array(values, element.dtype)
+        case FromFile(path) if _is_numpy_file(spec.contents):
+            return _load_array(path, element if spec.type else None, pointed_at)
+        case FromFile(path):
+            return np.frombuffer(read_whole(path, MAX_BUFFER_BYTES), np.uint8)
+    return None
 
 
 def _generate(spec: BufferSpec, dtype: np.dtype[Any], count: int) -> NDArray[Any]:
@@ -74,7 +87,7 @@ def _generate(spec: BufferSpec, dtype: np.dtype[Any], count: int) -> NDArray[Any
             with np.errstate(all="ignore"):
                 return np.cumsum(steps, dtype=dtype, out=steps)
         case Series(start, step):
-            to_array([start, step, start + step * max(count - 1, 0)], dtype)
+            to_array([start, step, start + step * max(count - 1, 0)], dtype)  # Do they fit?
             return (start + step * np.arange(count, dtype=np.float64)).astype(dtype)
         case Random(low, high, seed):
             if not 0 < high - low < np.inf:
@@ -110,10 +123,8 @@ def _load_array(path: Path, wanted: Element | None, pointed_at: Element | None) 
             raise InputError(f"{path} holds values that a {SCALAR_NAMES[wanted.dtype.name]} cannot")
         return converted
     taken = pointed_at.dtype if pointed_at else own
-    if taken.itemsize > 1 and (taken.itemsize, taken.kind == "f") != (
-        own.itemsize,
-        own.kind == "f",
-    ):
+    alike = taken.itemsize == own.itemsize and (taken.kind == "f") == (own.kind == "f")
+    if taken.itemsize > 1 and not alike:  # A pointer to bytes may be cast to anything.
         name = SCALAR_NAMES[taken.name]
         raise InputError(
             f'{path} holds {own} and the kernel takes {name}; add type = "{name}" to convert it'

@@ -25,16 +25,20 @@ def format_dump(dump: Dump, buffer: Buffer) -> str:
     whole = len(data) - len(data) % element.dtype.itemsize
     texts = _spell(data[:whole].view(element.dtype), dump.hexadecimal)
     if dump.style == "talvos" and (width := element.scalars) > 1:
-        vectors = [texts[at : at + width] for at in range(0, len(texts), width)]
-        texts = [f"({', '.join(each + [''] * (len(each) < width))})" for each in vectors]
+        texts = [_vector(texts[at : at + width], width) for at in range(0, len(texts), width)]
     lines = "".join([f"  {name}[{index}] = {text}\n" for index, text in enumerate(texts)])
     if dump.style == "talvos":
         return heading + lines
     return f"\nArgument '{name}': {len(data)} bytes\n{lines}\n"
 
 
+def _vector(parts: list[str], width: int) -> str:
+    """Talvos leaves a comma after the last part of one that is cut short."""
+    return f"({', '.join(parts)}{', ' if len(parts) < width else ''})"
+
+
 def _spell(values: NDArray[Any], hexadecimal: bool) -> list[str]:
-    if values.dtype.kind == "f":
+    if values.dtype.kind == "f":  # C++ shows a NaN's sign, and Python does not.
         texts = [f"{x:g}" if x == x or math.copysign(1, x) > 0 else "-nan" for x in values.tolist()]
     elif hexadecimal:
         texts = [f"{x:x}" for x in values.view(f"u{values.itemsize}").tolist()]

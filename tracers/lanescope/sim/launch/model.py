@@ -18,17 +18,21 @@ class KernelSource:
     name: str
     content: bytes
     path: Path | None = None  # the file that holds exactly this content
+    folder: Path | None = field(default=None, compare=False)  # of the file that it was edited from
     _modules: dict[str, Module] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def edited(self, text: str) -> "KernelSource":
-        return KernelSource(self.name, text.encode())
+        return KernelSource(self.name, text.encode(), folder=self._own_folder())
 
     def module(self, options: str, folder: Path) -> Module:
         """Compiled once for each set of options. `folder` is the launch's."""
         if options not in self._modules:
-            folder = self.path.parent if self.path else folder
+            folder = self._own_folder() or folder
             self._modules[options] = compile_program(self.content, self.name, options, folder)
         return self._modules[options]
+
+    def _own_folder(self) -> Path | None:
+        return self.path.parent if self.path else self.folder
 
 
 @dataclass(frozen=True)

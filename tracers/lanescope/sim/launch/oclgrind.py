@@ -18,14 +18,15 @@ from lanescope.sim.launch.tokens import Tokens
 from lanescope.spirv.compilers import language_of
 from lanescope.spirv.module import Module, Parameter
 
-_WORDS = ("size", "fill", "range", "noinit", "null", "dump", "hex", "ro", "wo", *SCALARS)
+_FOR_BUFFERS = ("noinit", "null", "dump", "ro", "wo")
+_WORDS = ("size", "fill", "range", "hex", *_FOR_BUFFERS, *SCALARS)
 _OPTIONS = re.compile(r"#\s*ARGS:.*--build-options\s+(\S+)")  # How Oclgrind's tests give them.
 
 
 def parse_sim(text: str, path: Path, build_options: str | None) -> model.Launch:
     if build_options is None:
         build_options = found[1] if (found := _OPTIONS.match(text)) else ""
-    tokens = Tokens(text, path, "#.*", r"<.*>|\S+")
+    tokens = Tokens(text, path, comment="#.*", word=r"<.*>|\S+")
     spec = model.DispatchSpec(tokens.program(), tokens.take("the kernel's name"))
     spec.global_size = tuple(tokens.count("the global size") for _ in range(3))
     spec.local_size = tuple(tokens.count("the local size") for _ in range(3))
@@ -48,12 +49,14 @@ def parse_sim(text: str, path: Path, build_options: str | None) -> model.Launch:
 
 
 def _descriptor(tokens: Tokens, name: str) -> dict[str, str]:
+    """The words between an argument's < and >, each with what follows its =."""
     text = tokens.take(f"the argument {name}")
     if text[0] + text[-1] != "<>":
         tokens.refuse(f"the argument {name} must start with <size=...>, not {text[:40]!r}")
     words = {}
     for word in text[1:-1].split():
-        key, _, words[key] = word.partition("=")
+        key, _, value = word.partition("=")
+        words[key] = value
         if key not in _WORDS:
             tokens.refuse(f"{name}: {key!r} is not known{did_you_mean(key, _WORDS)}")
     for group in ({"fill", "range", "noinit", "null"}, {"ro", "wo"}, set(SCALARS)):
@@ -70,8 +73,8 @@ def _argument(
         tokens.refuse(f"{name}: the simulator does not support images or samplers")
     words = _descriptor(tokens, name)
     is_buffer = of.storage in ("CrossWorkgroup", "UniformConstant")
-    for word in () if is_buffer else words.keys() & {"null", "dump", "noinit", "ro", "wo"}:
-        tokens.refuse(f"{name}: {word} is only for global and constant buffers")
+    if not is_buffer and (misplaced := [word for word in words if word in _FOR_BUFFERS]):
+        tokens.refuse(f"{name}: {misplaced[0]} is only for global and constant buffers")
     if "null" in words:
         if words.keys() & {"size", "dump"}:
             tokens.refuse(f"{name}: a null pointer has no size and cannot be dumped")
@@ -90,7 +93,8 @@ def _argument(
     if not is_buffer and size != (of.pointee or of).size:
         tokens.refuse(f"{name} takes {(of.pointee or of).size} bytes, not {size}")
     contents = _contents(tokens, name, words, dtype, size // dtype.itemsize)
-    buffer = model.BufferSpec(type_name, None, size, contents, "wo" not in words, "ro" not in words)
+    buffer = model.BufferSpec(type_name, size_bytes=size, contents=contents)
+    buffer.readable, buffer.writable = "wo" not in words, "ro" not in words
     if is_buffer:
         launch.buffers[name] = buffer
         if "dump" in words:

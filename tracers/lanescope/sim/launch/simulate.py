@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import count
 
 from lanescope.sim.engine.recorder import record_bytes
 from lanescope.sim.engine.run import run_job
@@ -37,15 +36,9 @@ def simulate(
     binder = Binder(launch)
     jobs = [binder.job(spec) for spec in launch.dispatches]
     buffers = [binder.buffer(name) for name in launch.buffers]
-    for dump in launch.dumps:
-        with about("dump"):
-            buffer = binder.buffer(dump.buffer)
-            element = named_element(dump.type) if dump.type else None
-            if element and dump.style == "talvos":  # Scripts fill with zeros of any type.
-                buffer.dtype = element.dtype.name
+    _check_dumps(launch, binder)
 
     builder = TraceBuilder(launch, binder.device, buffers)
-    turn = count()
     steps, bytes_left = 0, launch.max_bytes
     for action in _in_order(launch, jobs):
         if isinstance(action, Dump):
@@ -56,7 +49,7 @@ def simulate(
         else:
             steps_left = launch.max_steps and max(launch.max_steps - steps, 1)
             job = replace(action, max_steps=steps_left, max_bytes=max(bytes_left, 1))
-            dispatch = run_job(job, part_of(progress, next(turn), total))
+            dispatch = run_job(job, part_of(progress, len(builder.dispatches), total))
             builder.add(job, dispatch)
             steps += dispatch.step_count
             bytes_left -= record_bytes(dispatch)
@@ -65,7 +58,18 @@ def simulate(
     return builder.trace()
 
 
+def _check_dumps(launch: Launch, binder: Binder) -> None:
+    """Before anything runs. A Talvos dump also tells its buffer's type."""
+    for dump in launch.dumps:
+        with about("dump"):
+            buffer = binder.buffer(dump.buffer)
+            element = named_element(dump.type) if dump.type else None
+            if element and dump.style == "talvos":  # Scripts fill with zeros of any type.
+                buffer.dtype = element.dtype.name
+
+
 def _in_order(launch: Launch, jobs: list[Job]) -> Iterator[Job | Dump]:
+    """Each job as often as it is repeated, with the dumps in their places."""
     dumps: dict[int, list[Dump]] = {}
     for dump in launch.dumps:
         after = len(jobs) if dump.after is None else min(dump.after, len(jobs))

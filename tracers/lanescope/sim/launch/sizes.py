@@ -9,7 +9,7 @@ from lanescope.spirv.module import EntryPoint
 from lanescope.trace.errors import InputError
 from lanescope.trace.geometry import Geometry, Triple
 
-MAX_LANES = 1 << 31
+_MOST_LANES = 1 << 31
 _USUAL_GROUP_SUBGROUPS = 8
 
 
@@ -41,6 +41,26 @@ def geometry_of(spec: DispatchSpec, entry: EntryPoint, device: DeviceModel) -> G
     if len(spec.offset) > 3 or not all(0 <= each < 1 << 62 for each in spec.offset):
         raise InputError(f"offset takes one to three numbers from 0 up, not {list(spec.offset)}")
 
+    local = _local_size(spec, entry, device)
+    whole = spec.global_size or [n * m for n, m in zip(triple(spec.groups, 1), local, strict=True)]
+    dimensions = max(len(sizes) for sizes in (*given.values(), spec.offset))
+    if entry.local_size:
+        dimensions = 3 if local[2] > 1 else max(dimensions, 2 if local[1] > 1 else 1)
+    geometry = Geometry(
+        triple(whole, 1), local, device.subgroup_width, triple(spec.offset, 0), dimensions
+    )
+    if geometry.lane_count > _MOST_LANES:
+        raise InputError(
+            f"{spell(geometry.global_size)} is {geometry.item_count:,} work-items, more than the "
+            f"simulator can record ({_MOST_LANES:,} lanes); a few thousand show the same behaviour"
+        )
+    for item in spec.items_off:
+        if len(item) > 3 or geometry.lane_of(triple(item, 0)) is None:
+            raise InputError(f"there is no work-item {list(item)} to switch off")
+    return geometry
+
+
+def _local_size(spec: DispatchSpec, entry: EntryPoint, device: DeviceModel) -> Triple:
     local = triple(spec.local_size, 1) if spec.local_size else entry.local_size
     if entry.local_size and local != entry.local_size:
         raise InputError(
@@ -57,20 +77,4 @@ def geometry_of(spec: DispatchSpec, entry: EntryPoint, device: DeviceModel) -> G
             f"a work-group of {spell(local)} has {prod(local):,} work-items, and {device.name} "
             f"takes 1 to {device.max_group_size:,}; use more work-groups of a smaller size"
         )
-
-    whole = spec.global_size or [n * m for n, m in zip(triple(spec.groups, 1), local, strict=True)]
-    dimensions = max(len(sizes) for sizes in (*given.values(), spec.offset))
-    if entry.local_size:
-        dimensions = 3 if local[2] > 1 else max(dimensions, 2 if local[1] > 1 else 1)
-    geometry = Geometry(
-        triple(whole, 1), local, device.subgroup_width, triple(spec.offset, 0), dimensions
-    )
-    if geometry.group_count * geometry.lanes_per_group > MAX_LANES:
-        raise InputError(
-            f"{spell(geometry.global_size)} is {geometry.item_count:,} work-items, more than the "
-            f"simulator can record ({MAX_LANES:,} lanes); a few thousand show the same behaviour"
-        )
-    for item in spec.items_off:
-        if len(item) > 3 or geometry.lane_of(triple(item, 0)) is None:
-            raise InputError(f"there is no work-item {list(item)} to switch off")
-    return geometry
+    return local

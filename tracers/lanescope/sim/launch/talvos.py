@@ -27,7 +27,7 @@ _MAX_COMMANDS = 100_000
 
 def parse_tcf(text: str, path: Path, build_options: str) -> model.Launch:
     launch = model.Launch(folder=path.parent, build_options=build_options)
-    _Script(Tokens(text, path, r"(?<!\S)#.*", r"\S+"), launch).read()
+    _Script(Tokens(text, path, comment=r"(?<!\S)#.*", word=r"\S+"), launch).read()
     return launch
 
 
@@ -168,7 +168,9 @@ class _Script:
         scalar, vector, width = word.partition("v")
         if vector and not re.fullmatch("1|2|3|4|8|16", width):
             self.tokens.refuse(f"invalid vector suffix {word[:40]!r}")
-        type_name = SCALAR_NAMES[self.dtype(scalar).name] + f"x{width}" * (width not in ("", "1"))
+        type_name = SCALAR_NAMES[self.dtype(scalar).name]
+        if width not in ("", "1"):
+            type_name += f"x{width}"
         self.launch.dumps.append(model.Dump(self.buffer_name(), after, type_name, "talvos"))
 
     def loop(self) -> None:

@@ -1,7 +1,6 @@
 """Reads Lanescope's own launch files. docs/launch-files.md describes them."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +48,7 @@ def launch_from_table(values: object, folder: Path, where: str) -> model.Launch:
         max_bytes=top.integer("max_bytes", usual.max_bytes, 1),
         halt_on_fault=top.flag("halt_on_fault", False),
     )
-    for name, each in _entries(top, "buffers"):
+    for name, each in _inner(top, "buffers").values.items():
         launch.buffers[name] = _buffer(TomlTable(each, f"{where}: buffer {name}"), folder)
     launch.dumps = [_dump(each, f"{where}: dump") for each in _list(top.get("dump", []))]
     shared = {key: top.get(key) for key in _DISPATCH_KEYS if key in top}
@@ -65,7 +64,7 @@ def launch_from_table(values: object, folder: Path, where: str) -> model.Launch:
 
 
 def _inherit(shared: dict[str, Any], own: TomlTable) -> dict[str, Any]:
-    """A dispatch's key replaces the top level's, and so does its rival."""
+    """A dispatch's own keys, and the top level's that neither they nor their rivals replace."""
     rivals = {"global": "groups", "groups": "global", "source": "program"}
     return {k: v for k, v in shared.items() if rivals.get(k) not in own.values} | dict(own.values)
 
@@ -74,8 +73,9 @@ def _list(value: object) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _entries(table: TomlTable, key: str) -> Iterator[tuple[str, Any]]:
-    yield from TomlTable(table.get(key, {}), f"{table.where}: {key}").values.items()
+def _inner(table: TomlTable, key: str) -> TomlTable:
+    """The table under a key; an empty one if there is none."""
+    return TomlTable(table.get(key, {}), f"{table.where}: {key}")
 
 
 def _flatten(value: object) -> list[Any]:
@@ -154,18 +154,17 @@ def _dispatch(table: TomlTable, folder: Path) -> model.DispatchSpec:
         offset=_sizes(table, "offset"),
         repeat=table.integer("repeat", 1, 1),
     )
-    arguments = TomlTable(table.get("args", {}), f"{table.where}: args")
+    arguments = _inner(table, "args")
     spec.arguments = {name: _argument(arguments, name) for name in arguments.values}
     if "descriptors" in table:
-        bound = TomlTable(table.get("descriptors"), f"{table.where}: descriptors")
+        bound = _inner(table, "descriptors")
         spec.descriptors = {_binding(key, bound.where): bound.text(key) for key in bound.values}
     if "push" in table:
         spec.push_constants = _data(table, "push")
-    constants = TomlTable(table.get("constants", {}), f"{table.where}: constants")
+    constants = _inner(table, "constants")
     for key in constants.values:
-        spec.constants[int(key) if re.fullmatch("[0-9]{1,10}", key) else key] = _data(
-            constants, key
-        )
+        is_id = re.fullmatch("[0-9]{1,10}", key)
+        spec.constants[int(key) if is_id else key] = _data(constants, key)
     spec.items_off = [_sizes(table, "off", item) for item in _list(table.get("off", []))]
     table.finish()
     return spec
@@ -183,7 +182,7 @@ def _data(table: TomlTable, key: str) -> model.Data:
     if not isinstance(value, dict):
         numbers = _numbers(table, key)
         return numbers if isinstance(value, list) else numbers[0]
-    inner = TomlTable(value, f"{table.where}: {key}")
+    inner = _inner(table, key)
     try:
         data = bytes.fromhex(inner.text("hex"))
     except ValueError:
@@ -198,7 +197,7 @@ def _argument(arguments: TomlTable, name: str) -> model.ArgumentSpec:
         return value
     if not isinstance(value, dict) or "hex" in value:
         return _data(arguments, name)
-    table = TomlTable(value, f"{arguments.where}: {name}")
+    table = _inner(arguments, name)
     found: model.ArgumentSpec = None
     if "local" in table:
         found = LocalMemory(table.integer("local"))

@@ -13,16 +13,16 @@ def _field_mask(like: Value, count: Value) -> Value:
 def _insert(base: Value, field: Value, offset: Value, count: Value) -> Value:
     offset = offset.astype(base.dtype)
     mask = _field_mask(base, count) << offset
-    return base & ~mask | field << offset & mask
+    return (base & ~mask) | ((field << offset) & mask)
 
 
 def _extract(base: Value, offset: Value, count: Value) -> Value:
-    return base >> offset.astype(base.dtype) & _field_mask(base, count)
+    return (base >> offset.astype(base.dtype)) & _field_mask(base, count)
 
 
 def _extract_signed(base: Value, offset: Value, count: Value) -> Value:
     mask = _field_mask(base, count)
-    sign = mask ^ mask >> 1
+    sign = mask ^ (mask >> 1)
     return (_extract(base, offset, count) ^ sign) - sign
 
 

@@ -1,7 +1,6 @@
 """Arithmetic, comparison and logic: what nearly every kernel uses, so each is kept cheap."""
 
 import operator
-from typing import Any
 
 import numpy as np
 
@@ -95,7 +94,8 @@ def _is_normal(a: Value) -> Value:
     return np.isfinite(a) & (abs(a) >= np.finfo(a.dtype).tiny)
 
 
-_ORDERS: dict[str, Any] = {
+# Each order, and its opposite: an unordered comparison is true unless the opposite is.
+_ORDERS: dict[str, tuple[Function, Function]] = {
     "LessThan": (operator.lt, operator.ge),
     "LessThanEqual": (operator.le, operator.gt),
     "GreaterThan": (operator.gt, operator.le),

@@ -17,14 +17,15 @@ def bit_length(a: Value) -> Value:
 
 
 def trailing_zeros(a: Value) -> Value:
-    return np.bitwise_count(~a & a - 1).astype(np.int32)
+    return np.bitwise_count(~a & (a - 1)).astype(np.int32)
 
 
 def reverse_bits(a: Value) -> Value:
     a = a.byteswap() if a.ndim else np.asarray(a).byteswap()[()]
     ones = np.iinfo(a.dtype).max
+    # The masks are 0x0f0f..., 0x3333... and 0x5555...
     for shift, mask in ((4, ones // 17), (2, ones // 5), (1, ones // 3)):
-        a = (a & mask) << shift | a >> shift & mask
+        a = ((a & mask) << shift) | ((a >> shift) & mask)
     return a
 
 
@@ -33,6 +34,7 @@ def clamp(a: Value, least: Value, most: Value) -> Value:
 
 
 def multiply_high(a: Value, b: Value) -> Value:
+    """The upper half of the product. No type holds that of 64 bits, so it is made from halves."""
     kind = a.dtype.kind
     if a.itemsize < 8:
         return (a.astype(f"{kind}8") * b >> width(a)).astype(a.dtype)

@@ -81,12 +81,16 @@ def _product(inner: int, signature: Signature) -> Operation:
             for row in range(rows)
         )
 
-    return Operation(run, False, signature.result.components * (2 * inner - 1))
+    return Operation(run, componentwise=False, flops=signature.result.components * (2 * inner - 1))
 
 
 def _transpose(signature: Signature) -> Operation:
     rows = signature.result.count
-    return Operation(lambda a: tuple(x for row in range(rows) for x in a[row::rows]), False)
+
+    def run(a: Components) -> Components:
+        return tuple(x for row in range(rows) for x in a[row::rows])
+
+    return Operation(run, componentwise=False)
 
 
 TABLE: Table = {

@@ -14,14 +14,13 @@ def narrowed(name: str, operation: Operation, signature: Signature) -> Operation
     if not operation.componentwise or _DEPENDS_ON_WIDTH.match(name):
         return None
     result = signature.result.scalar
-    signs = [
-        _sign_bit(each.scalar) * bool(_TAKES_SIGNED.match(name)) for each in signature.operands
-    ]
+    takes_signed = _TAKES_SIGNED.match(name)
+    signs = [_sign_bit(each.scalar) if takes_signed else 0 for each in signature.operands]
 
     def run(*values: Value) -> Value:
         extended = ((x ^ sign) - sign if sign else x for x, sign in zip(values, signs, strict=True))
         value = operation.function(*extended)
-        return value & (1 << result.bits) - 1 if result.is_odd else value
+        return value & ((1 << result.bits) - 1) if result.is_odd else value
 
     return Operation(run)
 

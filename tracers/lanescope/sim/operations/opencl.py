@@ -150,18 +150,8 @@ TABLE |= {f"fast_{name}": TABLE[name] for name in ("length", "distance", "normal
 
 # A device may compute these roughly. We compute them as well as their exact twins.
 _ROUGH = (
-    "cos",
-    "exp",
-    "exp2",
-    "exp10",
-    "log",
-    "log2",
-    "log10",
-    "powr",
-    "rsqrt",
-    "sin",
-    "sqrt",
-    "tan",
+    *("sin", "cos", "tan", "sqrt", "rsqrt", "powr"),
+    *("exp", "exp2", "exp10", "log", "log2", "log10"),
 )
 for _prefix in ("half", "native"):
     TABLE |= {f"{_prefix}_{name}": TABLE[name] for name in _ROUGH}

@@ -113,7 +113,7 @@ def paired(function: Function, prepare: Function = np.asarray, flops: int = 0) -
             pairs = [function(*map(prepare, values)) for values in zip(*operands, strict=True)]
             return (*(cast(a, first) for a, _ in pairs), *(cast(b, second) for _, b in pairs))
 
-        return Operation(run, False, flops * signature.operands[0].components)
+        return Operation(run, componentwise=False, flops=flops * signature.operands[0].components)
 
     return row
 
@@ -129,6 +129,7 @@ def whole(function: Function, flops_each: int = 0, prepare: Function | None = No
                 operands = tuple([prepare(each) for each in operand] for operand in operands)
             return tuple(cast(each, dtype) for each in function(*operands))
 
-        return Operation(run, False, flops_each * signature.operands[0].components)
+        flops = flops_each * signature.operands[0].components
+        return Operation(run, componentwise=False, flops=flops)
 
     return row

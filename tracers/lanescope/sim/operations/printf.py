@@ -34,22 +34,15 @@ def format_printf(template: str, arguments: Sequence[Any]) -> str:
 def _format(found: re.Match[str], value: Any) -> str:
     flags, letter, width = found["flags"], found["letter"], int(found["width"] or 0)
     precision = None if found["precision"] is None else int(found["precision"] or 0)
-    prefix, pads_with_zeros = "", False
+    prefix, pads_with_zeros = "", False  # Zeros would go between the prefix and the body.
     if isinstance(value, str):
         body = value[:precision]
     elif letter in "fFeEgGaA":
-        number = float(value)
-        prefix = _sign(math.copysign(1, number) < 0, flags)
-        pads_with_zeros = math.isfinite(number)
-        if letter in "aA" and pads_with_zeros:
-            prefix, body = prefix + "0x", _hexadecimal(abs(number), precision)
-        else:
-            digits = 6 if precision is None else precision
-            style = f"{'#' * ('#' in flags)}.{digits}{letter.lower().replace('a', 'f')}"
-            body = format(abs(number), style)
+        prefix, body = _real(float(value), letter.lower(), flags, precision)
+        pads_with_zeros = math.isfinite(value)
     else:
         bits = 64 if letter == "p" else _BITS.get(found["length"], 32)
-        whole = int(value) & (1 << bits) - 1 if math.isfinite(value) else 0
+        whole = int(value) % (1 << bits) if math.isfinite(value) else 0
         if letter == "c":
             body = chr(whole & 0xFF)
         else:
@@ -65,12 +58,26 @@ def _format(found: re.Match[str], value: Any) -> str:
 
 
 def _sign(negative: bool, flags: str) -> str:
-    return "-" if negative else "+" if "+" in flags else " " * (" " in flags)
+    if negative:
+        return "-"
+    return next((flag for flag in "+ " if flag in flags), "")
+
+
+def _real(number: float, letter: str, flags: str, precision: int | None) -> tuple[str, str]:
+    """The prefix and the body."""
+    sign = _sign(math.copysign(1, number) < 0, flags)
+    if not math.isfinite(number):
+        return sign, str(abs(number))
+    if letter == "a":
+        return sign + "0x", _hexadecimal(abs(number), precision)
+    alternative = "#" if "#" in flags else ""
+    return sign, f"{abs(number):{alternative}.{6 if precision is None else precision}{letter}}"
 
 
 def _integer(
     value: int, bits: int, letter: str, flags: str, precision: int | None
 ) -> tuple[str, str]:
+    """The prefix and the body."""
     prefix = ""
     if letter in "di":
         negative = bool(value >> bits - 1)
