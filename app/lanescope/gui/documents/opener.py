@@ -33,9 +33,6 @@ class Opener(QObject):
         self._leading_kind = ""  # the kind of finding that a sample is there to show
         self._context.analysed.connect(self._lead_with_finding)
 
-    def ask_where(self, title: str, filters: str, stem: str = "") -> Path | None:
-        return self._window.saver.ask_where(title, filters, stem)
-
     def ask_and_open(self) -> None:
         if (path := self._ask_for_file("Open")) is not None:
             self.open(path)
