@@ -57,6 +57,9 @@ def test_a_users_file_changes_only_what_it_names(tmp_path):
         ("lanes = 4", "did you mean 'subgroup_width'"),
         ("blanket = 4", "the choices are base, name"),
         ("units = ", "not valid TOML"),
+        ("banks = 2\nunits =\xa03", r"line 2, .*: 'units =\\xa03'"),
+        ("units = '3'", "not '3' in quotes"),
+        ("\n", "bad.toml is empty"),
     ],
 )
 def test_a_bad_file_is_refused_by_its_key(tmp_path, text, message):

@@ -1,6 +1,7 @@
 """Reads the TOML that users write, with errors that name the file and the key."""
 
 import math
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -19,6 +20,8 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     content = read_bytes(path)
+    if not content.strip():
+        raise InputError(f"{path} is empty")
     try:
         return content.decode(
             "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
@@ -29,10 +32,14 @@ def read_text(path: Path) -> str:
 
 
 def parse_toml(text: str, where: str) -> dict[str, Any]:
+    lines = re.split(r"\r\n|\r|\n", text)
     try:
-        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+        return tomllib.loads("\n".join(lines))
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{where} is not valid TOML: {error}") from None
+        # The line's repr shows what an editor does not, such as a no-break space.
+        place = re.search(r"\(at line (\d+), column \d+\)$", str(error))
+        shown = f": {lines[int(place[1]) - 1][:80]!r}" if place else ""
+        raise InputError(f"{where} is not valid TOML: {error}{shown}") from None
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -72,7 +79,10 @@ class TomlTable:
         return self.values.get(key, default)
 
     def refuse(self, key: str, wanted: str) -> NoReturn:
-        shown = repr(self.values.get(key))[:80]
+        value = self.values.get(key)
+        shown = repr(value)[:80]
+        if isinstance(value, str) and re.fullmatch(r"-?[0-9.]+|true|false", value):
+            shown += " in quotes"
         raise InputError(f"{self.where}: {key} must be {wanted}, not {shown}")
 
     def text(self, key: str, default: str | None = None) -> str:

@@ -28,9 +28,8 @@ def fit(device: DeviceModel, program: Program, dispatch: Dispatch, groups: int) 
     dispatch.groups_per_unit, dispatch.limited_by = found.groups_per_unit, found.limited_by
 
     slots = max(min(groups, device.units * dispatch.groups_per_unit), 1)
-    each = dispatch.geometry.lanes_per_group * sum(
-        map(copy_bytes, _sizes_in(program, Space.PRIVATE))
-    )
+    each = sum(map(copy_bytes, _sizes_in(program, Space.PRIVATE)))
+    each *= dispatch.geometry.lanes_per_group
     if each > _MAX_PRIVATE_BYTES:
         raise InputError(f"a work-group needs {size(each)} of private memory: too much to simulate")
     if each * slots > _MAX_PRIVATE_BYTES:

@@ -186,7 +186,7 @@ def _data(table: TomlTable, key: str) -> model.Data:
     try:
         data = bytes.fromhex(inner.text("hex"))
     except ValueError:
-        inner.refuse("hex", 'pairs of hexadecimal digits, such as "2a000000"')
+        raise InputError(f'{inner.where}: hex must be pairs of digits, as in "2a000000"') from None
     inner.finish()
     return data
 
