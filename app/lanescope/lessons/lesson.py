@@ -123,10 +123,10 @@ def _step(table: TomlTable, left: Launch | str | None, folder: Path, title: str)
     show = table.get("show", [])
     step = Step(
         title=table.text("title"),
-        text=table.text("text", ""),
-        ask=table.text("ask"),
-        hint=table.text("hint", ""),
-        explanation=table.text("explanation", ""),
+        text=table.text("text", "").strip(),
+        ask=table.text("ask").strip(),
+        hint=table.text("hint", "").strip(),
+        explanation=table.text("explanation", "").strip(),
         start=start,
         show=[str(each) for each in (show if isinstance(show, list) else [show])],
         first=first,

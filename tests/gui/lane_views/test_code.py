@@ -128,3 +128,14 @@ def test_the_origin_tree_opens_into_an_earlier_dispatch_and_goes_there(window):
     assert (cursor.step, cursor.dispatch) == (origin.step, trace.dispatches[0])
     assert cursor.dispatch.geometry.item(cursor.place.lane) == (511, 0, 0)
     assert tree.topLevelItem(0).text(0) == "total[0] = 131328"
+
+
+def test_the_arrows_close_and_open_the_origin_tree_without_stepping(window):
+    cursor = opened(window, sample("reduction"))
+    click_element(window, "total", 0)
+    tree, step = view(window, "origin").tree, cursor.step
+    tree.setFocus()
+    tree.setCurrentItem(root := tree.topLevelItem(0))
+    for key, is_open in (("Left", False), ("Right", True)):
+        press(window, key)
+        assert (root.isExpanded(), cursor.step) == (is_open, step)

@@ -6,8 +6,9 @@ from lanescope.gui.memory.traffic_caption import captions
 from lanescope.gui.theme import theme
 from lanescope.replay.lanes import LaneState, lane_state
 from lanescope.replay.memory import memory_at
-from lanescope.replay.regions import find_layout
+from lanescope.replay.regions import find_element, find_layout
 from lanescope.trace.lanes import CodeKind
+from lanescope.trace.table import NONE
 from tests.gui.driving import click, opened, press, turn_wheel
 from tests.gui.lane_views.looking import (
     chips,
@@ -221,6 +222,9 @@ def test_structs_are_shown_and_chosen_by_member(window):
     canvas.setFocus()
     press(window, "D")
     assert window.workspace.views["writes"].title.text() == "cells[1].alive"
+    go(window, address=find_element(window.context.trace, "bodies[3]").address)
+    origin = view(window, "origin").tree.topLevelItem(0)
+    assert origin.text(0).startswith("bodies[3] = ") and origin.childCount() == 3
 
 
 def test_atomics_on_one_element_are_said_to_queue(window):
@@ -240,3 +244,12 @@ def test_a_bad_access_is_laid_to_its_own_subgroup(window):
     for lane, start in ((0, "8 lanes store to a"), (8, "A bad access in this step. ")):
         go(window, step=trace.dispatches[0].faults[0].step, lane=lane)
         assert captions(canvas.traffic)[0].startswith(start)
+
+
+def test_a_recorded_buffer_goes_by_the_name_that_the_kernel_gives_it(window):
+    trace = run(STRIDED, 8, 8, buffers=zeros(64, "a", "b"))
+    trace.buffers = trace.buffers.replace(name=np.full(2, NONE))
+    opened(window, trace)
+    assert trace.buffer_name(1) == "buffer1"
+    click_element(window, "b", 0)
+    assert window.workspace.views["writes"].title.text() == "b[0] = 7"

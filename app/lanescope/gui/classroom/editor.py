@@ -3,11 +3,11 @@
 from functools import partial
 
 from lanescope.diagnose.finding import Severity
-from lanescope.gui.classroom.prose import prose, set_prose, set_role
+from lanescope.gui.classroom.prose import set_prose, set_role
 from lanescope.gui.classroom.text_area import TextArea
 from lanescope.gui.context import Context
 from lanescope.gui.view import View
-from lanescope.gui.widgets import Clickable, IconButton, column
+from lanescope.gui.widgets import Clickable, IconButton, column, label
 from lanescope.lessons.advice import Complaint, complaint_about
 from lanescope.lessons.editing import source_of, with_source
 from lanescope.replay.cursor import Change
@@ -28,7 +28,7 @@ class EditorView(View):
         self._complaint: Complaint | None = None
         self.area = TextArea()
         self.area.textChanged.connect(self._edited)
-        self.message, self.advice = prose(role="prose"), prose(role="note")
+        self.message, self.advice = label(wrap=True), label(role="note", wrap=True)
         self._foot = Clickable(
             column(self.message, self.advice, spacing=2, margin=6), self._go_to_fault
         )

@@ -7,7 +7,6 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QBoxLayout, QLayout, QLineEdit, QWidget
 
-from lanescope.gui.classroom.prose import prose
 from lanescope.gui.classroom.sitting import Sitting
 from lanescope.gui.context import Context
 from lanescope.gui.widgets import (
@@ -21,6 +20,7 @@ from lanescope.gui.widgets import (
     column,
     frame,
     label,
+    prose,
     row,
 )
 from lanescope.lessons.marking import Mark
@@ -88,8 +88,9 @@ class LessonPanel(QWidget):
             column(heading, label(step.title, "title", wrap=True), spacing=2), spacing=10
         )
         layout.setContentsMargins(12, 6, 12, 8)
-        for widget in (prose(step.text), frame(question, "well")):
-            layout.addWidget(widget)
+        if step.text:
+            layout.addWidget(prose(step.text))
+        layout.addWidget(frame(question, "well"))
         self._add_response(layout, mark)
         layout.addStretch(1)
         self._scroller.fill(layout)
@@ -137,7 +138,8 @@ class LessonPanel(QWidget):
             icon, colour = ("check-circle", "good") if mark.right else ("close-circle", "error")
             layout.addLayout(_line(icon, colour, mark.words, colour))
         if mark and (mark.right or not step.goals):
-            layout.addWidget(prose(step.explanation))
+            if step.explanation:
+                layout.addWidget(prose(step.explanation))
             assert sitting.lesson is not None
             if sitting.index + 1 < len(sitting.lesson.steps):
                 onward = self._button("Next", partial(self._move, 1), "primary")

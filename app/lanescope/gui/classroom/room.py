@@ -63,8 +63,6 @@ class Classroom(QWidget):
     def begin(self, lesson: Lesson) -> None:
         if self._window.opener.may_discard():
             self.sitting.begin(lesson)
-            if (card := self.parentWidget()) is not None and card.isHidden():
-                self._window.toggle_side()
 
     def simulate(self) -> None:
         """Edits the launch that is open, or that of the sample in sight, or else a new one."""

@@ -58,7 +58,7 @@ class Operands:
     def _slot_chips(self, context: Context) -> list[Chip]:
         if (slot := self.slot) is None:
             return []
-        element = element_named(context.trace, slot.address)
+        element = element_named(context.cursor, slot.address)
         before, stored, after = (
             words.data_text(data, element.dtype) for data in (slot.before, slot.stored, slot.after)
         )

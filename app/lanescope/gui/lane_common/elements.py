@@ -1,14 +1,19 @@
-"""Memory's elements in the types and rows that the user chose for them, in every view."""
+"""Memory's elements as every view names them: in the types and rows that the user chose."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from lanescope.replay.address import Address, Region
+from lanescope.replay.cursor import Cursor
 from lanescope.replay.derived import derived
-from lanescope.replay.regions import Element, Layout, layout_of
+from lanescope.replay.regions import Element, Layout, find_element, layout_of
+from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
+from lanescope.trace.structs import Struct
+from lanescope.trace.table import NONE
 
 
 @dataclass
@@ -30,10 +35,10 @@ def any_group(region: Region) -> Region:
     return replace(region, group=min(region.group, 0))
 
 
-def chosen_layout(trace: Trace, region: Region) -> Layout:
+def chosen_layout(cursor: Cursor, region: Region) -> Layout:
     """Structs have a cell for each member if those are of one size, and otherwise for each byte."""
-    layout = layout_of(trace, region)
-    if (chosen := choices_of(trace).types.get(any_group(region))) is not None:
+    layout = _named_by_kernel(cursor, layout_of(cursor.trace, region))
+    if (chosen := choices_of(cursor.trace).types.get(any_group(region))) is not None:
         return replace(_retyped(layout, np.dtype(chosen)), struct=None)
     dtypes = [np.dtype(member.dtype) for member in layout.struct.members] if layout.struct else []
     if layout.struct and len({dtype.itemsize for dtype in dtypes}) == 1:
@@ -43,20 +48,43 @@ def chosen_layout(trace: Trace, region: Region) -> Layout:
     return layout
 
 
-def element_named(trace: Trace, address: Address) -> Element:
-    """The element, or the member of a struct, in which an address starts."""
-    layout = chosen_layout(trace, address.region)
-    element = layout.element_at(address.offset_bytes)
-    left = layout.size_bytes - element.address.offset_bytes  # a chosen type may not divide the size
-    return replace(
-        element, address=replace(element.address, size_bytes=min(element.dtype.itemsize, left))
-    )
+def element_named(cursor: Cursor, address: Address) -> Element:
+    """The element, or the member of a struct, in which an address starts; or a whole struct."""
+    layout = chosen_layout(cursor, address.region)
+    element, struct = layout.element_at(address.offset_bytes), layout.struct
+    if struct and address.size_bytes == struct.size_bytes > element.dtype.itemsize:
+        return _whole(cursor.trace, element, struct, address)
+    # A chosen type may not divide the region's size.
+    size = min(element.dtype.itemsize, layout.size_bytes - element.address.offset_bytes)
+    return replace(element, address=replace(element.address, size_bytes=size))
+
+
+def _whole(trace: Trace, first: Element, struct: Struct, address: Address) -> Element:
+    """From its first member. A vector only takes the name of the whole."""
+    if address.offset_bytes % struct.size_bytes:
+        return first
+    name = first.name.removesuffix(struct.members[0].name)
+    if struct.is_vector:
+        return replace(first, name=name)
+    with suppress(InputError):  # the name may stand for other memory, in a later kernel
+        if (found := find_element(trace, name, max(address.region.group, 0))).address == address:
+            return found
+    return first
+
+
+def _named_by_kernel(cursor: Cursor, layout: Layout) -> Layout:
+    """A recorded buffer has only a number, so it takes its name from the kernel in sight."""
+    buffer, dispatch = layout.region.buffer, cursor.dispatch
+    if buffer == NONE or dispatch is None or cursor.trace.buffers.name[buffer] != NONE:
+        return layout
+    names = (a.name for a in dispatch.allocations if a.buffer == buffer and not a.buffer_offset)
+    return replace(layout, name=next(names, "") or layout.name)
 
 
 def _retyped(layout: Layout, dtype: np.dtype[Any]) -> Layout:
     """It keeps its rows, if they hold whole elements of the new type."""
-    shape, row_bytes = layout.shape, layout.shape[-1] * layout.dtype.itemsize if layout.shape else 0
-    is_whole = row_bytes and not row_bytes % dtype.itemsize
-    return replace(
-        layout, dtype=dtype, shape=(*shape[:-1], row_bytes // dtype.itemsize) if is_whole else ()
-    )
+    shape: tuple[int, ...] = ()
+    if layout.shape:
+        in_a_row, rest = divmod(layout.shape[-1] * layout.dtype.itemsize, dtype.itemsize)
+        shape = () if rest else (*layout.shape[:-1], in_a_row)
+    return replace(layout, dtype=dtype, shape=shape)

@@ -203,7 +203,7 @@ class MemoryCanvas(Canvas):
             self.context.cursor.move(address=self._element(sheet, element).address)
 
     def _element(self, sheet: Sheet, element: int) -> Element:
-        return element_named(self.context.trace, sheet.layout.address(element))
+        return element_named(self.context.cursor, sheet.layout.address(element))
 
     def _memory(self, sheet: Sheet, element: int) -> Memory:
         cursor, layout, elements = self.context.cursor, sheet.layout, range(element, element + 1)

@@ -5,10 +5,9 @@ from dataclasses import replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox
 
-from lanescope.gui.lane_common.elements import any_group
+from lanescope.gui.lane_common.elements import any_group, chosen_layout
 from lanescope.replay.address import Region, region_of
 from lanescope.replay.cursor import Change, Cursor
-from lanescope.replay.regions import layout_of
 from lanescope.trace.lanes import Space
 from lanescope.trace.table import NONE
 
@@ -31,7 +30,7 @@ class RegionBox(QComboBox):
     def release(self) -> None:
         self._alone: Region | None = None  # None: all together
         self._group = 0  # whose local memory is shown
-        self._listed: list[Region | None] = []
+        self._listed: object = None  # the regions, and the dispatch that names them
 
     def toggle_alone(self, region: Region) -> None:
         self._choose(None if self._alone else any_group(region))
@@ -63,12 +62,12 @@ class RegionBox(QComboBox):
         trace = self._cursor.trace
         others = map(Region, range(min(len(trace.buffers), _MOST_LISTED)))
         listed = list(dict.fromkeys([None, *own, *others, self._alone]))
-        if listed != self._listed:
-            self._listed = listed
+        if (listed, self._cursor.dispatch) != self._listed:
+            self._listed = listed, self._cursor.dispatch
             self.clear()
             self.addItem("All" if len(own) <= _MOST_TOGETHER else f"First {_MOST_TOGETHER}")
             for region in filter(None, listed):
-                self.addItem(layout_of(trace, region).name[:60], region)
+                self.addItem(chosen_layout(self._cursor, region).name[:60], region)
             self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 24)
         self.setCurrentIndex(listed.index(self._alone))
 

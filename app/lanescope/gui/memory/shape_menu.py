@@ -63,7 +63,7 @@ class ShapeMenu(QMenu):
         choices_of(cursor.trace).types[region] = dtype
         if address is not None and any_group(address.region) == region:
             cursor.move(address=None)
-            cursor.move(address=element_named(cursor.trace, address).address)
+            cursor.move(address=element_named(cursor, address).address)
         self.changed.emit()
 
 

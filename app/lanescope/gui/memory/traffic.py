@@ -136,7 +136,7 @@ class LaneRow:
     def _describe(self, lane: int) -> str:
         rows = words.lane_rows(self._geometry, lane)
         if (access := self._by_lane.get(lane)) is not None:
-            element = element_named(self._context.trace, access.address)
+            element = element_named(self._context.cursor, access.address)
             value = words.data_text(access.request.data[access.row].tobytes(), element.dtype)
             verb = "Stores" if access.request.writes else "Loads"
             rows.append((verb, f"{element.name} = {value}"))
@@ -146,7 +146,7 @@ class LaneRow:
     def _select(self, lane: int) -> None:
         move = Move(lane=lane)
         if (access := self._by_lane.get(lane)) is not None:
-            move["address"] = element_named(self._context.trace, access.address).address
+            move["address"] = element_named(self._context.cursor, access.address).address
         self._context.cursor.jump(**move)
 
 

@@ -116,7 +116,7 @@ class MemoryView(View):
         widths, has_lanes = choices_of(trace).widths, dispatch is not None
         wanted: list[tuple[Layout, int | None]] = []
         for region in regions:
-            layout = chosen_layout(trace, region)
+            layout = chosen_layout(self.context.cursor, region)
             width = widths.get(any_group(region), known_width(layout, dispatch))
             wanted.append((layout, width or None))
         shown = [(sheet.layout, sheet.given_width) for sheet in canvas.sheets]

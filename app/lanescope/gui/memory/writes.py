@@ -16,7 +16,7 @@ from lanescope.replay.regions import Element
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted
 
-_COLUMNS = (("Step", 80), ("Written by", 210), ("Value", 130), ("Line", 50), ("Code", 200))
+_COLUMNS = (("Step", 80), ("Written by", 330), ("Value", 130), ("Line", 50), ("Code", 200))
 _WHO = {Writer.HOST: "the host", Writer.COPY: "a copy", Writer.FILL: "a fill"}
 
 
@@ -88,7 +88,7 @@ class WritesPage(View):
 
         def show(found: tuple[History, int, bytes | None]) -> None:
             writes, done, data = found
-            element = element_named(trace, address)
+            element = element_named(self.context.cursor, address)
             retyped, self._element = element != self._element, element
             moved, self._done = done != self._done or writes is not self._writes, done
             if writes is not self._writes:

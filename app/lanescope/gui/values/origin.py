@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 from shiboken6 import isValid
 
@@ -64,6 +65,18 @@ class Node(QTreeWidgetItem):
         self.branch = branch
 
 
+class Tree(QTreeWidget):
+    """Left and Right close and open its nodes; elsewhere they step."""
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
+            is_plain = not event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
+            if is_plain and event.key() in (Qt.Key.Key_Left, Qt.Key.Key_Right):
+                event.accept()
+                return True
+        return super().event(event)
+
+
 class OriginPage(View):
     """An element's tree follows the cursor until it is used: then its nodes move the cursor."""
 
@@ -71,7 +84,7 @@ class OriginPage(View):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.tree = tree = QTreeWidget()
+        self.tree = tree = Tree()
         tree.setUniformRowHeights(True)
         tree.setIndentation(14)
         tree.setHeaderLabels(_TITLES)
@@ -135,7 +148,7 @@ class OriginPage(View):
         self.again.setVisible(answer is None and place.address is not None and self._walked)
         if answer is None and place.address is not None:
             self._stale |= Change.STEP in change and not self._walked
-            element = element_named(trace, place.address)
+            element = element_named(self.context.cursor, place.address)
             answer = partial(origin_of_element, trace, element, place.step)
         if self._stale and answer is not None:
             self._stale = False
