@@ -9,9 +9,11 @@ from lanescope.trace.file import save_trace
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import Problem
 from tests.diagnose.script import Script
+from tests.replay.kernels import run, zeros
 from tests.support import SAMPLES, lanescope, lanescope_json
 
 SERIAL = SAMPLES / "small_kernels_in_order_nvidia.lanescope"
+CAPTURED = SAMPLES / "warp_sum_nvidia.lanescope"
 SIMULATED = SAMPLES / "fill_idx.lanescope"
 
 
@@ -101,3 +103,26 @@ def test_origin_says_how_to_get_into_a_kernel_with_no_lanes():
     hint = "run `lanescope replay`"
     assert hint in lanescope("origin", SAMPLES / "edges_pocl.lanescope", "slope[518]").stdout
     assert hint not in lanescope("origin", SAMPLES / "fill_idx.lanescope", "buf0[3]").stdout
+
+
+def test_the_report_says_which_kernels_it_did_not_check():
+    assert "run `lanescope replay`" in lanescope_json("report", CAPTURED)["unchecked"]
+    assert lanescope_json("report", SIMULATED)["unchecked"] is None
+
+
+def test_one_slip_on_several_lines_is_told_once(tmp_path):
+    source = """kernel void k(global int *a) {
+        local int t[3];
+        a[0] = t[0];
+        a[1] = t[1];
+        a[2] = t[2];
+    }"""
+    save_trace(run(source, 1, 1, buffers=zeros(3, "a")), tmp_path / "run")
+    text = lanescope("report", tmp_path / "run").stdout
+    assert (text.count("error:"), "2 more like it, on lines 4 and 5" in text) == (1, True)
+    assert len(lanescope_json("report", tmp_path / "run")["findings"]) == 3
+
+
+def test_a_launch_file_is_sent_to_the_simulator():
+    launch = SAMPLES / "sources/kernel_faults/local_fence.toml"
+    assert "`lanescope sim`" in lanescope("report", launch, status=2).stderr

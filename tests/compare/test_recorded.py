@@ -85,7 +85,7 @@ def test_with_no_source_the_element_is_still_named(run):
     [
         (Options(ulps=99_999), False),
         (Options(ulps=100_000), True),
-        (Options(ulps=0, relative=0.01), True),
+        (Options(relative=0.01), True),
         (Options(ulps=0, absolute=2), True),
         (Options(ulps=0, absolute=0.1), False),
     ],
@@ -100,6 +100,7 @@ def test_rounding_passes_by_default_even_behind_a_byte_pointer(run):
     comparison = compare(a, b)
     assert not comparison.matters
     assert "by at most 3 ULPs" in comparison.coverage
+    assert compare(a, b, Options(relative=1e-9)).matters
     assert compare(a, b, Options(ulps=2)).first_difference.buffers[0].a.dtype == "float32"
 
 
@@ -146,12 +147,35 @@ def test_drivers_runs_each_several_times(launches, tmp_path):
     assert len(list(tmp_path.glob("*.lanescope"))) == 8
 
 
+def drivers(launches, script, *words, **options):
+    """Oclgrind against itself. The shell `script` runs the program as "$@"."""
+    program = ["sh", "-c", script, "sh", launches, SOURCE, "-DSKEW=0", "twice,b1,b0"]
+    both = ["--driver", "oclgrind", "--driver", "oclgrind", "--runs", 1]
+    done = lanescope("drivers", "--json", *both, *words, "--", *program, **options)
+    return json.loads(done.stdout)
+
+
 def test_drivers_reports_a_hang_on_one(launches, tmp_path):
     script = 'test -e ran && exec sleep 60; touch ran; exec "$@"'
-    words = ["--driver", "oclgrind", "--driver", "oclgrind", "--runs", 1, "--no-capture"]
-    program = ["sh", "-c", script, "sh", launches, SOURCE, "-DSKEW=0", "twice,b1,b0"]
-    done = lanescope("drivers", *words, "--timeout", 8, "--", *program, status=1, cwd=tmp_path)
-    assert "was stopped after 8 s" in done.stdout
+    result = drivers(launches, script, "--no-capture", "--timeout", 8, status=1, cwd=tmp_path)
+    [difference] = result["comparisons"][0]["differences"]
+    assert "was stopped after 8 s" in difference["message"]
+
+
+@pytest.mark.parametrize(
+    ("script", "words", "causes"),
+    [
+        ('"$@"; kill -SEGV $$', [], ["crashed with signal 11"] * 2),
+        ('test -e ran && exec "$@"; touch ran; echo no luck', [], ["It printed: no luck"]),
+        ('"$@"', ["--capture", "thrice"], ["no launch matches 'thrice'"]),
+        ('"$@"', ["--budget", "16"], ["size budget"]),
+    ],
+    ids=["a crash on both", "a failing baseline", "a wrong glob", "a small budget"],
+)
+def test_drivers_does_not_pass_what_it_could_not_compare(launches, tmp_path, script, words, causes):
+    [comparison] = drivers(launches, script, *words, status=1, cwd=tmp_path)["comparisons"]
+    messages = [each["message"] for each in comparison["differences"] if each["matters"]]
+    assert all(cause in message for cause, message in zip(causes, messages, strict=True))
 
 
 @pytest.mark.parametrize(
@@ -205,3 +229,15 @@ def test_a_build_that_fails_is_named(launches, tmp_path):
     done = lanescope("record", "-o", trace, "--", launches, SOURCE, "-DSKEW=)", status=1)
     assert "CL_BUILD_PROGRAM_FAILURE" in done.stderr
     assert "Refused       clBuildProgram failed" in lanescope("report", trace).stdout
+
+
+def test_other_kernels_that_differ_on_agreeing_inputs_are_named(run):
+    a, b = (run("skewed,b1,b0 skewed_bytes,b2,b0 twice,b3,b1", skew=n) for n in (0, 100_000))
+    assert compare(a, b).differences[0].message.endswith("inputs that agree: skewed_bytes.")
+
+
+def test_a_kernel_is_not_blamed_for_magnifying_its_inputs_rounding(run):
+    a, b = (run("skewed,b1,b0 fraction,b2,b1", skew=skew) for skew in (0, 3))
+    first = compare(a, b).first_difference
+    assert (first.kernel, first.rounded_input) == ("fraction", "in")
+    assert "The simulator" not in first.explanation

@@ -40,7 +40,7 @@ def test_names_stay_text_in_every_report(tmp_path):
     assert "\x1b" not in done.stdout
 
     suite = ElementTree.parse(tmp_path / "j.xml").find("testsuite")
-    assert [suite.get(total) for total in ("tests", "failures", "skipped")] == ["5", "1", "1"]
+    assert [suite.get(total) for total in ("tests", "failures", "skipped")] == ["5", "1", "2"]
     assert '<script>alert("&")' in suite.find("testcase[@name='structure']/failure").text
 
     shown = Page((tmp_path / "p.html").read_text())

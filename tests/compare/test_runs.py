@@ -18,6 +18,7 @@ from lanescope.sim.launch.simulate import simulate
 from lanescope.trace.model import Source
 from lanescope.trace.run import CommandFlag, CommandKind, Thread
 from tests.diagnose.script import Script
+from tests.replay.kernels import run
 from tests.support import SAMPLES, shared_file
 
 
@@ -208,6 +209,7 @@ def test_simulated_traces_compare_their_memory(tmp_path):
     first = comparison.first_difference
     assert (first.values, first.writer.line, first.cause.kind) == ((1, 0), 8, "data-race")
     assert [each.kind for each in comparison.differences if each.matters] == ["output", "findings"]
+    assert "of A's kernel explains it" in compare(racy, good).first_difference.explanation
 
 
 def test_a_list_that_atomics_append_to_may_come_in_any_order(tmp_path):
@@ -231,4 +233,39 @@ def test_a_list_that_atomics_append_to_may_come_in_any_order(tmp_path):
 def test_rough_mathematics_does_not_excuse_any_half():
     a, b = (np.float16([value]).view(np.uint8) for value in (1, 2))
     layout = Layout("out", np.dtype("f2"), ROUGH_ULPS)
-    assert beyond_tolerance(a, b, np.ones(2, bool), layout, Options())[0].any()
+    assert beyond_tolerance(a, b, np.ones(2, bool), layout, Options()).differs.any()
+
+
+def test_what_only_the_buffers_median_excuses_is_told_apart():
+    a, b = (np.float32([1e6, 1e6, 1e6, last]).view(np.uint8) for last in (1, 0))
+    arguments = a, b, np.ones(16, bool), Layout("out", np.dtype("f4"))
+    judged = beyond_tolerance(*arguments, Options())
+    assert (judged.differs.any(), judged.most_ulps, judged.most_cancelled) == (False, 0, 1)
+    assert beyond_tolerance(*arguments, Options(relative=1e-3)).differs.any()
+
+
+def stores(body):
+    source = f"""typedef struct {{ char tag; int id; }} Item;
+    kernel void k(global Item *out) {{ int i = get_global_id(0); {body} }}"""
+    return run(source, 8, 8, buffers={"out": {"count": 64}})
+
+
+def test_a_member_that_only_one_side_writes_differs_and_padding_does_not():
+    whole = stores("Item item = {1, i}; out[i] = item;")
+    assert not compare(whole, stores("out[i].tag = 1; out[i].id = i;")).matters
+    skips = compare(whole, stores("out[i].tag = 1; if (i) out[i].id = i;"))
+    assert skips.differences[0].message.startswith("out[0].id is 0 in A and never written in B")
+
+
+def test_outputs_may_be_required():
+    captured = open_trace(SAMPLES / "edges_nvidia.lanescope")
+    bare = replace(captured, captures=[])
+    assert not compare(captured, bare).matters
+    [difference] = compare(captured, bare, Options(require_outputs=True)).differences
+    assert (difference.matters, "Record B with" in difference.message) == (True, True)
+
+
+def test_a_shorter_run_is_mentioned_and_a_cause_is_told_once():
+    comparison = compare(together(False, 10), together(True, 10))
+    assert "B's run is shorter: 10 ms against 40 ms" in comparison.coverage
+    assert sum("ran one by one" in each.message for each in comparison.differences) == 1

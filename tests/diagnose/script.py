@@ -1,4 +1,4 @@
-"""Writes small run-level traces by hand, for cases that need exact times. Times are in ms."""
+"""Builds small run-level traces, for cases that need exact times. Times are in ms."""
 
 from lanescope.diagnose.finding import SERIALISATION_KINDS
 from lanescope.diagnose.findings import all_findings
@@ -15,6 +15,7 @@ from lanescope.trace.run import (
     Commands,
     Device,
     EngineGroup,
+    Program,
     Queue,
     Shapes,
     Syncs,
@@ -110,6 +111,40 @@ class Script:
 
     def findings(self, **more):
         return all_findings(self.trace(**more))
+
+
+def in_turn(script, queues, count=4, each=lambda i: {"writes": [f"out{i}"]}, sync=False):
+    """Kernels of 10 ms, one after another from 1 ms on."""
+    for i in range(count):
+        queue = queues[i % len(queues)]
+        script.kernel(queue, 1 + 10 * i, 10.9 + 10 * i, **each(i))
+        if sync:
+            script.finish(queue, 10.95 + 10 * i)
+    return script
+
+
+def one_queue(script=None, **how):
+    script = script or Script()
+    return in_turn(script, [script.queue()], **how)
+
+
+def chained(i):
+    return {"reads": [f"out{i - 1}"], "writes": [f"out{i}"]}
+
+
+def solver(kernel_ms, read_ms, build_ms=0, steps=40):
+    """Each step may build its program, and then runs a kernel and waits for its results."""
+    script = Script()
+    queue = script.queue()
+    for i in range(steps):
+        if build_ms:
+            script.call("clBuildProgram", CallKind.BUILD, script.now + build_ms, program=0)
+        start, grid = script.now + 0.005, f"grid{i % 2}"
+        end = start + kernel_ms
+        script.kernel(queue, start, end, groups=64, reads=[f"grid{1 - i % 2}"], writes=[grid])
+        back = {"size_bytes": BUFFER_BYTES, "flags": CommandFlag.BLOCKING}
+        script.add(CommandKind.READ, queue, end, end + read_ms, reads=[grid], **back)
+    return script.trace(programs=[Program("abc")])
 
 
 def kinds(findings):

@@ -7,8 +7,7 @@ from lanescope.diagnose.findings import all_findings
 from lanescope.diagnose.what_if import what_if
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import CommandFlag, CommandKind
-from tests.diagnose.script import MS, Script, ns, only
-from tests.diagnose.test_rules import one_queue, solver
+from tests.diagnose.script import MS, Script, ns, one_queue, only, solver
 
 
 def cause_of_last(script):

@@ -10,26 +10,19 @@ from lanescope.diagnose.what_if import what_if
 from lanescope.trace.errors import Cancelled
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import Buffers, CallKind, CommandFlag, CommandKind, Program, SpecConstant
-from tests.diagnose.script import BUFFER_BYTES, MS, Script, kinds, ns, only, serialisation
-
-
-def in_turn(script, queues, count=4, each=lambda i: {"writes": [f"out{i}"]}, sync=False):
-    """Kernels of 10 ms, one after another from 1 ms on."""
-    for i in range(count):
-        queue = queues[i % len(queues)]
-        script.kernel(queue, 1 + 10 * i, 10.9 + 10 * i, **each(i))
-        if sync:
-            script.finish(queue, 10.95 + 10 * i)
-    return script
-
-
-def one_queue(script=None, **how):
-    script = script or Script()
-    return in_turn(script, [script.queue()], **how)
-
-
-def chained(i):
-    return {"reads": [f"out{i - 1}"], "writes": [f"out{i}"]}
+from tests.diagnose.script import (
+    BUFFER_BYTES,
+    MS,
+    Script,
+    chained,
+    in_turn,
+    kinds,
+    ns,
+    one_queue,
+    only,
+    serialisation,
+    solver,
+)
 
 
 def test_errors_come_first_and_then_the_largest_saving():
@@ -473,21 +466,6 @@ def test_fusing_tiny_commands_also_removes_the_pauses_that_fell_among_them(pause
         script.now = i / 100 + (pause - 0.008 if i >= 50 else 0)
         script.add(CommandKind.FILL, queue, script.now + 0.002, script.now + 0.004)
     assert only(script.findings(), "tiny-commands").saving_ns == ns(0.99 - 0.008 + saved)
-
-
-def solver(kernel_ms, read_ms, build_ms=0, steps=40):
-    """Each step may build its program, and then runs a kernel and waits for its results."""
-    script = Script()
-    queue = script.queue()
-    for i in range(steps):
-        if build_ms:
-            script.call("clBuildProgram", CallKind.BUILD, script.now + build_ms, program=0)
-        start, grid = script.now + 0.005, f"grid{i % 2}"
-        end = start + kernel_ms
-        script.kernel(queue, start, end, groups=64, reads=[f"grid{1 - i % 2}"], writes=[grid])
-        back = {"size_bytes": BUFFER_BYTES, "flags": CommandFlag.BLOCKING}
-        script.add(CommandKind.READ, queue, end, end + read_ms, reads=[grid], **back)
-    return script.trace(programs=[Program("abc")])
 
 
 def test_copies_are_not_credited_with_the_builds_between_them():

@@ -4,10 +4,12 @@ import argparse
 import math
 from collections.abc import Sequence
 
+from lanescope.cli.options import add_json, at_least, other_output
 from lanescope.cli.prose import BOLD, CYAN, DIM, GREEN, RED, paragraph, styled
 from lanescope.cli.terminal import printable
-from lanescope.compare.model import Change, Comparison, Difference, Kind, Options, Side
-from lanescope.compare.timing import spelled_ratio, spelled_spread
+from lanescope.compare.model import Comparison, Difference, Kind, Options, Side
+from lanescope.compare.naming import shortened
+from lanescope.compare.timing import spelled_spread
 from lanescope.trace.output import replacing
 from lanescope.trace.units import counted, duration
 
@@ -16,19 +18,22 @@ _NAME_WIDTH = 28
 
 
 def add_comparison_arguments(parser: argparse.ArgumentParser) -> None:
+    add_json(parser)
     reports = parser.add_argument_group("reports")
-    reports.add_argument("--json", action="store_true", help="print JSON")
-    reports.add_argument("--junit", metavar="FILE", help="write JUnit XML, for CI")
-    reports.add_argument("--html", metavar="FILE", help="write one page, to attach to a bug")
-    limits = parser.add_argument_group("tolerances", "Floats agree if they are within any one.")
-    limits.add_argument(
-        "--ulps",
-        type=_whole,
-        metavar="N",
-        help="units in the last place (default: what OpenCL allows the kernel's functions)",
+    reports.add_argument(
+        "--junit", type=other_output, metavar="FILE", help="write JUnit XML, for CI"
     )
-    limits.add_argument("--atol", type=_amount, default=0.0, metavar="X", help="absolute")
-    limits.add_argument("--rtol", type=_amount, default=0.0, metavar="X", help="relative")
+    reports.add_argument(
+        "--html", type=other_output, metavar="FILE", help="write one page, to attach to a bug"
+    )
+    limits = parser.add_argument_group(
+        "tolerances",
+        "Floats agree if they are within any one that is given. With none, they may differ by what "
+        "OpenCL allows the kernel's functions.",
+    )
+    limits.add_argument("--ulps", type=at_least(0), metavar="N", help="units in the last place")
+    limits.add_argument("--atol", type=_amount, metavar="X", help="absolute")
+    limits.add_argument("--rtol", type=_amount, metavar="X", help="relative")
     parser.add_argument(
         "--any-order",
         action="append",
@@ -56,15 +61,16 @@ def _amount(text: str) -> float:
     raise argparse.ArgumentTypeError(f"{text!r} is not a number of 0 or more")
 
 
-def _whole(text: str) -> int:
-    if not (text.isdecimal() and len(text) < 19):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
-    return int(text)
-
-
 def options_of(args: argparse.Namespace) -> Options:
-    limits = args.ulps, args.atol, args.rtol, args.timing_threshold
-    return Options(*limits, replay=not args.no_replay, any_order=tuple(args.any_order))
+    given = any(limit is not None for limit in (args.ulps, args.atol, args.rtol))
+    return Options(
+        ulps=(args.ulps or 0) if given else None,
+        absolute=args.atol or 0,
+        relative=args.rtol or 0,
+        timing_threshold=args.timing_threshold,
+        replay=not args.no_replay,
+        any_order=tuple(args.any_order),
+    )
 
 
 def write_reports(args: argparse.Namespace, comparisons: Sequence[Comparison]) -> None:
@@ -112,9 +118,7 @@ def _print_difference(comparison: Comparison, difference: Difference) -> None:
     first = comparison.first_difference
     if difference.kind != Kind.OUTPUT or not first:
         return
-    if first.writer and first.writer.line:
-        place = f"{first.writer.file or 'SPIR-V'}:{first.writer.line}"
-        paragraph("  Written: ", f"{place}  {first.writer.source}")
+    paragraph("  Written: ", first.written_at)
     if first.cause:
         paragraph("  Fix:     ", first.cause.fix)
 
@@ -122,20 +126,18 @@ def _print_difference(comparison: Comparison, difference: Difference) -> None:
 def _print_timings(comparison: Comparison) -> None:
     rows = [["Median (spread)", "Samples", "A", "B", "B is"]]
     timings = comparison.timings
-    if all(timing.change == Change.TOO_FEW for timing in timings):
+    if not comparison.timings_judged:
         if timings:
             print(styled("\nToo few launches to judge durations: --json lists them.", DIM))
         return
     for timing in timings[:_MOST_TIMINGS]:
-        name = printable(timing.name)
-        clear = timing.change in (Change.SLOWER, Change.FASTER)
         rows.append(
             [
-                name if len(name) <= _NAME_WIDTH else name[: _NAME_WIDTH - 1] + "…",
+                shortened(printable(timing.name), _NAME_WIDTH),
                 f"{timing.a.samples:,} / {timing.b.samples:,}",
                 spelled_spread(timing.a),
                 spelled_spread(timing.b),
-                spelled_ratio(timing.ratio) if clear else timing.change.value,
+                timing.verdict,
             ]
         )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -1,6 +1,7 @@
 """`lanescope diff`: how a trace differs from a baseline."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from lanescope.cli.comparisons import (
@@ -15,9 +16,9 @@ from lanescope.files import open_trace
 from lanescope.trace.progress import part_of
 
 EXAMPLES = """\
-  lanescope diff before.lanescope after.lanescope
-  lanescope diff pocl.lanescope nvidia.lanescope --rtol 1e-5 --html report.html
-  lanescope diff main.json branch.json --timing-threshold 10 --junit results.xml
+lanescope diff before.lanescope after.lanescope
+lanescope diff pocl.lanescope nvidia.lanescope --rtol 1e-5 --html report.html
+lanescope diff main.json branch.json --timing-threshold 10 --junit results.xml
 
 The status is 1 if B differs in output or structure, has a new error, or has lost concurrency."""
 
@@ -25,14 +26,18 @@ The status is 1 if B differs in output or structure, has a new error, or has los
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("a", metavar="A", help="the baseline: a trace, ours or another profiler's")
     parser.add_argument("b", metavar="B", help="the trace to judge")
+    parser.add_argument(
+        "--require-outputs", action="store_true", help="fail if no outputs can be compared"
+    )
     add_comparison_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    options = replace(options_of(args), require_outputs=args.require_outputs)
     with progress_bar("Comparing") as progress:
         a = open_trace(args.a, part_of(progress, 0, 3))
         b = open_trace(args.b, part_of(progress, 1, 3))
-        comparison = compare(a, b, options_of(args), part_of(progress, 2, 3))
+        comparison = compare(a, b, options, part_of(progress, 2, 3))
     comparison.a.label, comparison.b.label = _labels(Path(args.a), Path(args.b))
     write_reports(args, [comparison])
     if args.json:

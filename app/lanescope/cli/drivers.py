@@ -1,7 +1,7 @@
 """`lanescope drivers`: runs a program on several OpenCL drivers, and compares them."""
 
 import argparse
-import sys
+import shlex
 import tempfile
 from collections import Counter
 from contextlib import ExitStack
@@ -15,14 +15,15 @@ from lanescope.cli.comparisons import (
     print_comparison,
     write_reports,
 )
-from lanescope.cli.terminal import print_json, printable
+from lanescope.cli.options import add_program, at_least, program_of
+from lanescope.cli.terminal import print_json, say
 from lanescope.compare.driver_runs import compare_drivers, run_on_drivers
 from lanescope.trace.errors import InputError
 
 EXAMPLES = """\
-  lanescope drivers -- ./program
-  lanescope drivers --driver pocl --driver nvidia --runs 5 --junit results.xml -- ./program
-  lanescope drivers --capture 'blur*' -o traces --html report.html -- python script.py
+lanescope drivers -- ./program
+lanescope drivers --driver pocl --driver nvidia --runs 5 --junit results.xml -- ./program
+lanescope drivers --capture 'blur*' -o traces --html report.html -- python script.py
 
 Each driver is compared with the first. The status is 1 if any differs in a way that matters."""
 
@@ -37,7 +38,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="give two or more; the first is the baseline (default: all that doctor lists)",
     )
     parser.add_argument(
-        "--runs", type=int, default=3, metavar="N", help="timed runs on each (default: %(default)s)"
+        "--runs",
+        type=at_least(1),
+        default=3,
+        metavar="N",
+        help="timed runs on each (default: %(default)s)",
     )
     parser.add_argument("-o", "--output", metavar="FOLDER", type=Path, help="keep the traces here")
     parser.add_argument("--timeout", type=float, metavar="SECONDS", help="for each run")
@@ -52,15 +57,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--budget", metavar="SIZE", default=str(DEFAULT_BUDGET_BYTES), help="as for record"
     )
     add_comparison_arguments(parser)
-    parser.add_argument("command", metavar="PROGRAM", nargs=argparse.REMAINDER)
+    add_program(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    command = args.command[1:] if args.command[:1] == ["--"] else args.command
-    if not command:
-        raise InputError("name the program to run, after --")
-    if args.runs < 1 or (args.timeout is not None and not args.timeout > 0):
-        raise InputError("--runs and --timeout must be more than 0")
+    command = program_of(args)
+    if args.timeout is not None and not args.timeout > 0:
+        raise InputError("--timeout must be more than 0")
     drivers = _labelled(args.driver or _installed())
     with ExitStack() as stack:
         folder = args.output or Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -75,7 +78,7 @@ def run(args: argparse.Namespace) -> int:
             occurrences=args.occurrence,
             budget_bytes=parse_size(args.budget),
         )
-        results = run_on_drivers(template, drivers, args.runs, args.timeout, _announce)
+        results = run_on_drivers(template, drivers, args.runs, args.timeout, say)
         comparisons = compare_drivers(results, options_of(args))
         write_reports(args, comparisons)
     if args.json:
@@ -84,6 +87,12 @@ def run(args: argparse.Namespace) -> int:
         for comparison in comparisons:
             print()
             print_comparison(comparison)
+    for other, comparison in zip(results[1:], comparisons, strict=True):
+        if args.output and comparison.first_difference:
+            pair = (
+                args.output / f"{each.name}-captured-1.lanescope" for each in (results[0], other)
+            )
+            say(f"to see where they part: lanescope {shlex.join(map(str, pair))}")
     return int(any(comparison.matters for comparison in comparisons))
 
 
@@ -106,7 +115,3 @@ def _labelled(names: list[str]) -> dict[str, str]:
         seen[label] += 1
         labels[label if seen[label] == 1 else f"{label}.{seen[label]}"] = name
     return labels
-
-
-def _announce(text: str) -> None:
-    print(f"lanescope: {printable(text)}", file=sys.stderr, flush=True)

@@ -1,23 +1,28 @@
 """`lanescope report`: a trace's summary and findings."""
 
 import argparse
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import asdict
 
+from lanescope.cli.options import add_json, add_trace
 from lanescope.cli.prose import BOLD, CYAN, DIM, RED, paragraph, styled
 from lanescope.cli.terminal import print_json, printable, progress_bar
 from lanescope.diagnose.finding import Finding, Severity
-from lanescope.diagnose.findings import all_findings, overlap_verdict
-from lanescope.diagnose.summary import Summary, lane_figures, summarise
+from lanescope.diagnose.findings import all_findings, overlap_verdict, unchecked
+from lanescope.diagnose.phrases import spelled_lines
+from lanescope.diagnose.summary import Summary, build_time_ns, lane_figures, summarise
 from lanescope.files import open_trace
+from lanescope.replay.arrays import Ints
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.statuses import failed_work, spelled_failure
 from lanescope.trace.units import counted, duration
 
 EXAMPLES = """\
-  lanescope report run.lanescope
-  lanescope report profile.json.gz --json
-  lanescope report run.lanescope --fail-on warning"""
+lanescope report run.lanescope
+lanescope report profile.json.gz --json
+lanescope report run.lanescope --fail-on warning"""
 
 _COLOURS = {Severity.ERROR: RED, Severity.WARNING: "1;33", Severity.NOTE: CYAN}
 _LISTED = 8  # commands, devices or dispatches; the JSON and `list` have them all
@@ -25,8 +30,8 @@ _LABEL_WIDTH = 16
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("trace", metavar="TRACE", help="a trace, ours or another profiler's")
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_trace(parser)
+    add_json(parser)
     parser.add_argument(
         "--fail-on",
         choices=[severity.value for severity in Severity],
@@ -47,6 +52,7 @@ def run(args: argparse.Namespace) -> int:
                 "source": trace.source.value,
                 "summary": summary.to_json(),
                 "overlap": overlap or None,
+                "unchecked": unchecked(trace) or None,
                 "problems": [asdict(problem) for problem in trace.problems],
                 "findings": [finding.to_json() for finding in findings],
             }
@@ -55,6 +61,9 @@ def run(args: argparse.Namespace) -> int:
         _print_summary(trace, summary, trace.title or args.trace, overlap)
         _print_problems(trace)
         _print_findings(findings)
+        if caveat := unchecked(trace):
+            print()
+            paragraph("", caveat)
     limit = Severity(args.fail_on).rank if args.fail_on else -1
     return int(any(finding.severity.rank <= limit for finding in findings))
 
@@ -71,8 +80,11 @@ def _print_summary(trace: Trace, summary: Summary, title: str, overlap: str) -> 
         f"on {counted(summary.queues, 'queue')}",
     )
     if summary.span_ns:
-        busy = summary.busy_ns / summary.span_ns
-        _field("Run time", f"{duration(summary.span_ns)}, busy for {busy:.0%} of it ({basis})")
+        share = summary.busy_ns / summary.span_ns
+        busy = f"{share:.0%}" if share >= 0.01 else "under 1%"
+        _field("Run time", f"{duration(summary.span_ns)}, busy for {busy} of it ({basis})")
+    if building_ns := build_time_ns(trace):
+        _field("Builds", f"{duration(building_ns)}, before or during the run ({basis})")
     if summary.kernel_time_ns:
         _field(
             "Kernel time",
@@ -85,8 +97,11 @@ def _print_summary(trace: Trace, summary: Summary, title: str, overlap: str) -> 
         _field("Refused", spelled_failure(trace, failed[0]) + more)
     if trace.timing_disturbed:
         _field("Timing", "disturbed by capturing: record without --capture to judge speed")
-    for index, dispatch in enumerate(trace.dispatches[:_LISTED]):
-        _field("" if index else "Lanes", _lanes(dispatch))
+    alike: dict[str, list[int]] = defaultdict(list)
+    for dispatch in trace.dispatches[:_LISTED]:
+        alike[_lanes(dispatch)].append(dispatch.command)
+    for index, (text, commands) in enumerate(alike.items()):
+        _field("" if index else "Lanes", f"{', '.join(f'#{each}' for each in commands)} {text}")
     if len(trace.dispatches) > _LISTED:
         _field("", f"and {len(trace.dispatches) - _LISTED:,} more: see lanescope list")
 
@@ -111,7 +126,7 @@ def _print_problems(trace: Trace) -> None:
 
 def _print_findings(findings: list[Finding]) -> None:
     print(f"\n{styled(counted(len(findings), 'finding') if findings else 'No findings', BOLD)}")
-    for finding in findings:
+    for finding, *others in _alike(findings):
         severity = styled(f"{finding.severity}:", _COLOURS[finding.severity])
         tag = styled(f"[{finding.kind}, {finding.confidence}]", DIM)
         print(f"\n{severity} {styled(printable(finding.title), BOLD)} {tag}")
@@ -120,6 +135,21 @@ def _print_findings(findings: list[Finding]) -> None:
         if finding.saving_ns:
             paragraph("  Saving:  ", f"at most {duration(finding.saving_ns)} (modelled)")
         paragraph("  Where:   ", _place(finding))
+        if others:
+            lines = spelled_lines(line for other in others for line in other.lines)
+            paragraph("  Also:    ", f"{len(others):,} more like it, on {lines}")
+
+
+def _alike(findings: list[Finding]) -> Iterable[list[Finding]]:
+    """One slip often shows on several lines. Findings that differ only in those are told once."""
+    groups: dict[Hashable, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        key: Hashable = finding
+        if finding.lines:
+            place = finding.details["kernel"], finding.file, finding.buffer
+            key = finding.title, finding.fix, finding.severity, finding.confidence, place
+        groups[key].append(finding)
+    return groups.values()
 
 
 def _place(finding: Finding) -> str:
@@ -129,15 +159,13 @@ def _place(finding: Finding) -> str:
     if finding.step is not None:
         parts.append(f"step {finding.step}")
     if total := len(finding.commands):
-        listed = ", ".join(map(str, finding.commands[:_LISTED]))
-        more = f" and {total - _LISTED:,} more" if total > _LISTED else ""
-        parts.append(f"command{'s' * (total > 1)} {listed}{more}")
+        parts.append(f"{'commands' if total > 1 else 'command'} {_some(finding.commands)}")
     return "; ".join(parts)
 
 
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
-    return ", ".join(names[:_LISTED]) + more
+def _some(items: Sequence[object] | Ints) -> str:
+    more = f" and {len(items) - _LISTED:,} more" if len(items) > _LISTED else ""
+    return ", ".join(map(str, items[:_LISTED])) + more
 
 
 def _field(label: str, text: str) -> None:

@@ -1,14 +1,16 @@
 """Whether kernels that ran together on one side ran one by one on the other."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from lanescope.compare.model import Difference, Kind, Rows, Side
-from lanescope.compare.structure import spelled_queues
+from lanescope.compare.model import Difference, Kind, Side
+from lanescope.compare.naming import queue_orders
 from lanescope.diagnose.finding import SERIALISATION_KINDS
 from lanescope.diagnose.summary import command_devices, covered_ns, max_concurrency
+from lanescope.replay.arrays import Ints
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import NO_TIME, CallKind, CommandKind
@@ -24,45 +26,53 @@ _CONVINCING_RUNS = 3
 @dataclass(eq=False)
 class _Overlap:
     trace: Trace
-    kernels: Rows
-    mean: float
+    kernels: Ints
+    mean: float  # kernels running on a device, while any is
     most: int
+
+    @property
+    def is_serial(self) -> bool:
+        return self.mean <= _SERIAL
 
 
 def concurrency_differences(
     a: Side, b: Side, runs_a: Sequence[Trace], runs_b: Sequence[Trace]
 ) -> Iterator[Difference]:
     """With several runs, the worst on one side must be better than the best on the other."""
-    overlaps = [sorted(map(_overlap, runs), key=lambda o: o.mean) for runs in (runs_a, runs_b)]
-    for lost, (high, low) in ((True, overlaps), (False, overlaps[::-1])):
-        more, fewer = high[0], low[-1]
-        serial = fewer.mean <= _SERIAL
-        fell = more.mean >= _LARGE_FALL * fewer.mean and more.most > fewer.most
-        if more.mean < _OVERLAPPING or len(fewer.kernels) < 2 or not (serial or fell):
-            continue
-        good, bad = (_called("A", a, b), _called("B", b, a))[:: 1 if lost else -1]
-        title = f"Kernels overlap in {good} and {'not' if serial else 'less'} in {bad}"
-        message = f"In {good[0]}, {_spelled(more)}. In {bad[0]}, "
-        message += "they run one after another." if serial else f"{_spelled(fewer)}."
-        repeats = min(len(runs_a), len(runs_b))
-        if repeats > 1:
-            message += f" That holds in each of {repeats} runs."
-        doubt = "" if repeats >= _CONVINCING_RUNS else _doubt(more, fewer, serial)
-        cause = next(
-            (f for f in (b if lost else a).findings if f.kind in SERIALISATION_KINDS), None
-        )
-        if doubt:
-            message += f" {doubt}"
-        elif cause:
-            message += f" The cause there is {cause.kind}: {cause.message}"
-        yield Difference(
-            Kind.CONCURRENCY,
-            title,
-            message,
-            lost and not doubt,
-            _kernels(a.trace),
-            _kernels(b.trace),
-        )
+    in_a, in_b = (sorted(map(_overlap, runs), key=lambda o: o.mean) for runs in (runs_a, runs_b))
+    lost = _is_clearly_less(in_b[-1], in_a[0])
+    if lost:
+        (good, more), (bad, fewer) = ("A", in_a[0]), ("B", in_b[-1])
+    elif _is_clearly_less(in_a[-1], in_b[0]):
+        (good, more), (bad, fewer) = ("B", in_b[0]), ("A", in_a[-1])
+    else:
+        return
+
+    how = "they run one after another" if fewer.is_serial else _spelled(fewer)
+    sentences = [f"In {good}, {_spelled(more)}. In {bad}, {how}."]
+    repeats = min(len(runs_a), len(runs_b))
+    if repeats > 1:
+        sentences.append(f"That holds in each of {repeats} runs.")
+    causes = [f for f in (b if lost else a).findings if f.kind in SERIALISATION_KINDS]
+    if doubt := "" if repeats >= _CONVINCING_RUNS else _doubt(more, fewer):
+        sentences.append(doubt)
+    elif causes:
+        sentences.append(f"The cause there is {causes[0].kind}: {causes[0].message}")
+    less = "not" if fewer.is_serial else "less"
+    called = {"A": _called("A", a, b), "B": _called("B", b, a)}
+    yield Difference(
+        Kind.CONCURRENCY,
+        f"Kernels overlap in {called[good]} and {less} in {called[bad]}",
+        " ".join(sentences),
+        lost and not doubt,
+        _kernels(a.trace),
+        _kernels(b.trace),
+    )
+
+
+def _is_clearly_less(fewer: _Overlap, more: _Overlap) -> bool:
+    fell = more.mean >= _LARGE_FALL * fewer.mean and more.most > fewer.most
+    return more.mean >= _OVERLAPPING and len(fewer.kernels) > 1 and (fewer.is_serial or fell)
 
 
 def _called(letter: str, side: Side, other: Side) -> str:
@@ -73,7 +83,7 @@ def _spelled(overlap: _Overlap) -> str:
     return f"up to {overlap.most} kernels run at once, {overlap.mean:.1f} on average"
 
 
-def _kernels(trace: Trace) -> Rows:
+def _kernels(trace: Trace) -> Ints:
     return np.flatnonzero(trace.commands.timed() & (trace.commands.kind == CommandKind.KERNEL))
 
 
@@ -87,7 +97,7 @@ def _overlap(trace: Trace) -> _Overlap:
     return _Overlap(trace, kernels, int((end - start).sum()) / busy if busy else 1, most)
 
 
-def _doubt(more: _Overlap, fewer: _Overlap, serial: bool) -> str:
+def _doubt(more: _Overlap, fewer: _Overlap) -> str:
     """Why one run of each does not settle it; empty if it does."""
     if fewer.trace.timing_disturbed and not more.trace.timing_disturbed:
         return "Capturing may be the cause: compare runs that were recorded alike."
@@ -96,8 +106,9 @@ def _doubt(more: _Overlap, fewer: _Overlap, serial: bool) -> str:
     # The operating system schedules a CPU device, and anywhere it may hold up the host.
     on_cpu = any(device.is_cpu for device in fewer.trace.devices)
     imported = fewer.trace.source == Source.IMPORTED
-    chance_ns = on_cpu * (_USUAL_PREEMPTION_NS if imported else _LONGEST_PREEMPTION_NS)
-    if (serial or not on_cpu) and _longest_hold_ns(fewer) > chance_ns:
+    preemption_ns = _USUAL_PREEMPTION_NS if imported else _LONGEST_PREEMPTION_NS
+    chance_ns = preemption_ns if on_cpu else 0
+    if (fewer.is_serial or not on_cpu) and _longest_hold_ns(fewer) > chance_ns:
         return ""
     return "The device and the submissions are the same, and a busy machine can cause this."
 
@@ -110,7 +121,7 @@ def _setting(overlap: _Overlap) -> object:
     one_thread = len(trace.threads) == 1
     return (
         [(device.name, device.driver, device.units) for device in trace.devices],
-        spelled_queues(trace),
+        Counter(queue_orders(trace)),
         len({(queue.engine_ordinal, queue.engine_index) for queue in trace.queues}),
         len(trace.waits),
         np.count_nonzero(np.diff(waits.searchsorted(called))) if one_thread else None,

@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lanescope.compare.model import Rows
-from lanescope.replay.arrays import Bools, Bytes
+from lanescope.replay.arrays import Bools, Bytes, Ints
 from lanescope.replay.record import is_write, value_positions
 from lanescope.trace.lanes import AccessKind, Dispatch, Space
 from lanescope.trace.model import Trace
@@ -21,12 +19,21 @@ class Memory:
     offset_bytes: int  # in the buffer
     before: Bytes
     after: Bytes
-    defined: Bools | None
+    defined: Bools | None  # which bytes of `before` were ever written; None: all
+    stored: Bools | None = None  # which bytes the dispatch wrote; known only for a simulation
 
     def cut(self, start: int, end: int | None = None) -> "Memory":
         defined = None if self.defined is None else self.defined[start:end]
+        stored = None if self.stored is None else self.stored[start:end]
         before, after = self.before[start:end], self.after[start:end]
-        return Memory(self.buffer, self.offset_bytes + start, before, after, defined)
+        return Memory(self.buffer, self.offset_bytes + start, before, after, defined, stored)
+
+    @property
+    def unwritten(self) -> Bools | None:
+        """Which bytes of `after` nothing has ever written, if that is known."""
+        if self.stored is None:
+            return None
+        return np.zeros_like(self.stored) if self.defined is None else ~(self.defined | self.stored)
 
 
 def arguments_of(trace: Trace, command: int) -> list[Memory | bytes] | None:
@@ -46,14 +53,11 @@ def arguments_of(trace: Trace, command: int) -> list[Memory | bytes] | None:
     dispatch = trace.dispatch_of(command)
     if dispatch is None or dispatch.stopped:
         return None
-    return [
-        (
-            memory.cut(one.offset_bytes)
-            if (memory := simulated(dispatch, one.allocation))
-            else one.value
-        )
-        for one in dispatch.arguments
-    ]
+    arguments: list[Memory | bytes] = []
+    for one in dispatch.arguments:
+        memory = simulated(dispatch, one.allocation)
+        arguments.append(memory.cut(one.offset_bytes) if memory else one.value)
+    return arguments
 
 
 def simulated(dispatch: Dispatch, allocation: int) -> Memory | None:
@@ -65,13 +69,17 @@ def simulated(dispatch: Dispatch, allocation: int) -> Memory | None:
         return None
     accesses, batch = accesses_to(dispatch, allocation, is_write(dispatch.batches.kind))
     size = dispatch.batches.size_bytes[batch]
-    after = np.array(memory.initial)
-    stored = dispatch.values[spans(value_positions(dispatch, accesses, batch), size)]
-    after[spans(dispatch.accesses.offset[accesses], size)] = stored  # the last write wins
-    return Memory(memory.buffer, memory.buffer_offset, memory.initial, after, memory.defined)
+    places = spans(dispatch.accesses.offset[accesses], size)
+    after, stored = np.array(memory.initial), np.zeros(memory.size_bytes, np.bool_)
+    # Of several writes to a place, numpy keeps the last.
+    after[places] = dispatch.values[spans(value_positions(dispatch, accesses, batch), size)]
+    stored[places] = True
+    return Memory(
+        memory.buffer, memory.buffer_offset, memory.initial, after, memory.defined, stored
+    )
 
 
-def accesses_to(dispatch: Dispatch, allocation: int, chosen: Bools) -> tuple[Rows, Rows]:
+def accesses_to(dispatch: Dispatch, allocation: int, chosen: Bools) -> tuple[Ints, Ints]:
     """The accesses of the `chosen` batches to one allocation, and the batch of each."""
     batches = dispatch.batches
     rows = np.flatnonzero(chosen & (batches.allocation == allocation))
@@ -83,7 +91,8 @@ def bytes_read(dispatch: Dispatch, allocation: int) -> Bools:
     kind = dispatch.batches.kind
     reads = ~is_write(kind) | (kind == AccessKind.ATOMIC_UPDATE)
 
-    def first(chosen: Bools) -> NDArray[np.int64]:
+    def first(chosen: Bools) -> Ints:
+        """For each byte, the first of the chosen batches to touch it, or a row past the last."""
         accesses, batch = accesses_to(dispatch, allocation, chosen)
         size = dispatch.batches.size_bytes[batch]
         found = np.full(dispatch.allocations[allocation].size_bytes, len(kind))

@@ -1,78 +1,95 @@
 """Inline SVG for the page: timelines, spreads and the map of differing elements."""
 
+from collections.abc import Iterator
 from html import escape
 
 import numpy as np
 
-from lanescope.compare.keys import groups, sort_name
-from lanescope.compare.model import BufferDifference, Rows, Spread, Timing
+from lanescope.compare.keys import groups
+from lanescope.compare.model import BufferDifference, Spread, Timing
+from lanescope.compare.naming import (
+    shortened,
+    sort_name,
+)
 from lanescope.files.tracks import spread
+from lanescope.replay.arrays import Ints
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandKind
+from lanescope.trace.table import NONE
 from lanescope.trace.units import duration
 
 COLOURS = 8  # page.css has k0 to k7
-_WIDTH, _LEFT, _ROW = 1000, 130, 18
-_MOST_QUEUES, _MOST_LANES, _MOST_SLICES = 12, 6, 1500
+_WIDTH, _LEFT, _ROW = 1000, 130, 18  # pixels
+_LETTER, _LEAST_LABELLED = 7, 45  # pixels
+_MOST_QUEUES, _MOST_ROWS, _MOST_SLICES = 12, 6, 1500
 _MAP_COLUMNS, _MAP_CELLS = 64, 1024
 
 
-def drawn_commands(trace: Trace) -> Rows:
-    return np.flatnonzero(trace.commands.ran() & trace.commands.timed())
-
-
-def timeline(trace: Trace, span_ns: int, unmatched: Rows, colours: dict[str, int]) -> str:
-    """A row for each queue, from the first command's start. Its size is bounded."""
-    commands, rows = trace.commands, drawn_commands(trace)
-    if not len(rows):
+def timeline(trace: Trace, span_ns: int, unmatched: Ints, colours: dict[str, int]) -> str:
+    """A band for each queue, from the first command's start. Its size is bounded."""
+    commands = trace.commands
+    drawn = np.flatnonzero(commands.ran() & commands.timed())
+    if not len(drawn):
         return '<p class="muted">No command has device times.</p>'
-    scale = (_WIDTH - _LEFT) / max(span_ns, 1)
-    origin = int(commands.start_ns[rows].min())
-    queues = list(groups(commands.queue.astype(np.int64), rows).items())
-    bands = [(trace.queues[q].name if q >= 0 else "No queue", own) for q, own in queues]
-    if len(bands) > _MOST_QUEUES:
-        rest = bands[_MOST_QUEUES - 1 :]
-        bands[_MOST_QUEUES - 1 :] = [(f"{len(rest):,} more", np.concatenate([r for _, r in rest]))]
+    scale, origin_ns = (_WIDTH - _LEFT) / max(span_ns, 1), int(commands.start_ns[drawn].min())
     lonely = np.zeros(len(commands), bool)
     lonely[unmatched] = True
 
+    def slice_of(command: int, y: int) -> str:
+        name, start_ns = sort_name(trace, command), commands.start_ns[command]
+        length_ns = commands.end_ns[command] - start_ns
+        is_kernel = commands.kind[command] == CommandKind.KERNEL
+        style = f"k{colours[name]}" if is_kernel and name in colours else "transfer"
+        style += " lonely" if lonely[command] else ""
+        x, width = _LEFT + (start_ns - origin_ns) * scale, max(length_ns * scale - 0.7, 1.2)
+        text = (
+            f'<rect class="{style}" x="{x:.1f}" y="{y + 1}" width="{width:.1f}" '
+            f'height="{_ROW - 2}" rx="2"><title>{escape(shortened(name, 120))}: '
+            f"{duration(length_ns)}</title></rect>"
+        )
+        if width > _LEAST_LABELLED:
+            inside = escape(shortened(name, int(width / _LETTER)))
+            text += f'<text class="inside" x="{x + 5:.1f}" y="{y + 13}">{inside}</text>'
+        return text
+
     parts, top = [], 0
-    for name, own in bands:
-        start, end = commands.start_ns[own] - origin, commands.end_ns[own] - origin
-        lane = np.zeros(len(own), np.int64)
-        if len(rows) <= _MOST_SLICES:
-            lane = np.minimum(spread(lane, start, end, may_nest=False), _MOST_LANES - 1)
-        else:  # the longest that starts in each pixel, or one with no match
+    for name, own in _bands(trace, drawn):
+        start, end = commands.start_ns[own] - origin_ns, commands.end_ns[own] - origin_ns
+        if len(drawn) <= _MOST_SLICES:
+            row = np.minimum(spread(np.zeros_like(own), start, end, may_nest=False), _MOST_ROWS - 1)
+        else:  # of those that start in a pixel, one with no match, or else the longest
             order = np.lexsort((end - start, lonely[own]))[::-1]
-            kept = order[np.unique((start[order] * scale).astype(int), return_index=True)[1]]
-            own, start, end, lane = own[kept], start[kept], end[kept], lane[kept]
-        height = (int(lane.max()) + 1) * _ROW
+            own = own[order[np.unique((start[order] * scale).astype(int), return_index=True)[1]]]
+            row = np.zeros_like(own)
+        height = (int(row.max()) + 1) * _ROW
         parts.append(
             f'<rect class="band" x="{_LEFT}" y="{top}" width="{_WIDTH - _LEFT}" height="{height}"/>'
-            f'<text class="label" x="0" y="{top + 13}">{escape(_shortened(name, 19))}</text>'
+            f'<text class="label" x="0" y="{top + 13}">{escape(shortened(name, 19))}</text>'
         )
-        for command, begin, length, level in zip(own, start, end - start, lane, strict=True):
-            text = sort_name(trace, command)
-            is_kernel = commands.kind[command] == CommandKind.KERNEL
-            style = f"k{colours[text]}" if is_kernel and text in colours else "transfer"
-            x, y, width = _LEFT + begin * scale, top + level * _ROW, max(length * scale - 0.7, 1.2)
-            parts.append(
-                f'<rect class="{style}{" lonely" * bool(lonely[command])}" x="{x:.1f}" y="{y + 1}" '
-                f'width="{width:.1f}" height="{_ROW - 2}" rx="2"><title>'
-                f"{escape(_shortened(text, 120))}: {duration(length)}</title></rect>"
-            )
-            if width > 45:
-                inside = escape(_shortened(text, int(width / 7)))
-                parts.append(f'<text class="inside" x="{x + 5:.1f}" y="{y + 13}">{inside}</text>')
+        parts += map(slice_of, own.tolist(), (top + row * _ROW).tolist())
         top += height + 4
+    return _svg(_WIDTH, top + 16, "Timeline", [*parts, *_axis(span_ns, scale, top + 11)])
+
+
+def _bands(trace: Trace, drawn: Ints) -> list[tuple[str, Ints]]:
+    """Each queue's name and commands. The last band takes in the queues that are too many."""
+    queues = groups(trace.commands.queue.astype(np.int64), drawn)
+    bands = [("No queue" if q == NONE else trace.queues[q].name, own) for q, own in queues.items()]
+    if len(bands) > _MOST_QUEUES:
+        rest = [own for _, own in bands[_MOST_QUEUES - 1 :]]
+        bands[_MOST_QUEUES - 1 :] = [(f"{len(rest):,} more", np.concatenate(rest))]
+    return bands
+
+
+def _axis(span_ns: int, scale: float, y: int) -> Iterator[str]:
+    """Up to eight labels, at round times."""
     power = 10 ** max(len(str(span_ns)) - 2, 0)
     step = next(n * power for n in (1, 2, 5, 10, 20) if n * power * 8 > span_ns)
     for tick in range(0, max(int(span_ns * 0.98), 1), step):
-        parts.append(
-            f'<text class="label" x="{_LEFT + tick * scale:.1f}" y="{top + 11}" '
+        yield (
+            f'<text class="label" x="{_LEFT + tick * scale:.1f}" y="{y}" '
             f'text-anchor="middle">{duration(tick) if tick else 0}</text>'
         )
-    return _svg(_WIDTH, top + 16, "Timeline", parts)
 
 
 def spreads(timing: Timing) -> str:
@@ -102,7 +119,7 @@ def element_map(buffer: BufferDifference) -> tuple[str, int]:
     parts = []
     for cell, differs in enumerate(marked.tolist()):
         y, x = divmod(cell, _MAP_COLUMNS)
-        tip = f"<title>{escape(buffer.name)}[{cell * size}]</title>" if differs else ""
+        tip = f"<title>{escape(buffer.name_of(cell * size))}</title>" if differs else ""
         parts.append(
             f'<rect class="{"differs" if differs else "band"}" x="{x * 15}" y="{y * 15}" '
             f'width="13" height="13" rx="2">{tip}</rect>'
@@ -113,7 +130,3 @@ def element_map(buffer: BufferDifference) -> tuple[str, int]:
 def _svg(width: int, height: int, label: str, parts: list[str]) -> str:
     size = f'viewBox="0 0 {width} {height}"'
     return f'<svg {size} role="img" aria-label="{label}">{"".join(parts)}</svg>'
-
-
-def _shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"

@@ -1,9 +1,11 @@
 """Runs one program on several drivers, several times each, and compares each with the first."""
 
+import math
+import signal
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from itertools import product
 
 from lanescope.capture.options import RecordOptions
 from lanescope.capture.recording import Recording
@@ -12,9 +14,13 @@ from lanescope.compare.model import Comparison, Difference, Kind, Options
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.output import replacing
+from lanescope.trace.run import CommandFlag, CommandKind
+from lanescope.trace.statuses import failed_work, spelled_failure
 
 _KEPT_OUTPUT_BYTES = 1 << 20
 _LAST_LINES = 5
+_CAPTURED_RUNS = 2  # to show whether a driver agrees with itself
+_BY_SIGNAL = 128  # as a shell gives it, the status of a program that signal N ended is 128 + N
 
 
 @dataclass(eq=False)
@@ -22,7 +28,12 @@ class DriverRuns:
     name: str
     timed: list[Trace] = field(default_factory=list)
     captured: list[Trace] = field(default_factory=list)
-    failure: str = ""  # why it was not run again
+    failure: str = ""  # why it was not run again, to follow the words "the program"
+    last_words: str = ""  # what it printed last, in a run whose status was not 0
+
+    @property
+    def traces(self) -> list[Trace]:
+        return [*self.captured, *self.timed]
 
 
 def run_on_drivers(
@@ -35,28 +46,28 @@ def run_on_drivers(
     """`template.output` is a folder for the traces, and `drivers` maps a label to a driver.
 
     Drivers take turns, so that a busy spell falls on all alike. The captured runs come first, and
-    so warm the drivers' caches. There are two, to show whether a driver agrees with itself.
+    so warm the drivers' caches.
     """
     results = [DriverRuns(name) for name in drivers]
-    rounds = [("captured", n) for n in range(min(runs, 2) if template.capture else 0)]
-    for sort, number in [*rounds, *(("run", n) for n in range(runs))]:
-        for result in (each for each in results if not each.failure):
-            announce(f"{result.name}: {sort} {number + 1}")
-            output = template.output / f"{result.name}-{sort}-{number + 1}.lanescope"
-            options = replace(template, output=output, driver=drivers[result.name])
-            if sort == "run":
-                options = replace(options, capture=(), occurrences="")
-            trace, result.failure = _record(options, timeout_s)
-            (result.timed if sort == "run" else result.captured).append(trace)
-        if not len((results[0].timed or results[0].captured)[0].commands):
-            raise InputError(f"on {results[0].name}, the program {results[0].failure}")
+    captures = min(runs, _CAPTURED_RUNS) if template.capture else 0
+    uncaptured = replace(template, capture=(), occurrences="")
+    for sort, count, options in (("captured", captures, template), ("run", runs, uncaptured)):
+        for number, result in product(range(1, count + 1), results):
+            if not result.failure:
+                announce(f"{result.name}: {sort} {number}")
+                output = template.output / f"{result.name}-{sort}-{number}.lanescope"
+                driver = drivers[result.name]
+                _record(result, replace(options, output=output, driver=driver), timeout_s)
+    if not any(len(trace.commands) for result in results for trace in result.traces):
+        first = results[0]
+        raise InputError(f"on {first.name}, the program {first.failure}{first.last_words}")
     return results
 
 
-def _record(options: RecordOptions, timeout_s: float | None) -> tuple[Trace, str]:
-    """What the program prints is kept in a file beside its trace."""
+def _record(result: DriverRuns, options: RecordOptions, timeout_s: float | None) -> None:
+    """Adds one run. What the program prints is kept in a file beside its trace."""
     recording, printed, stops = Recording(options, piped=True), b"", 0
-    deadline = time.monotonic() + (timeout_s or float("inf"))
+    deadline = time.monotonic() + (timeout_s or math.inf)
     try:
         while (chunk := recording.read_output()) is not None:
             printed = (printed + chunk)[-_KEPT_OUTPUT_BYTES:]
@@ -66,18 +77,38 @@ def _record(options: RecordOptions, timeout_s: float | None) -> tuple[Trace, str
     except BaseException:
         recording.discard()
         raise
-    trace = recording.finish()
-    with replacing(Path(options.output).with_suffix(".txt")) as stream:
+    trace, status = recording.finish(), recording.status or 0
+    with replacing(options.output.with_suffix(".txt")) as stream:
         stream.write(printed)
+
+    (result.captured if options.capture else result.timed).append(trace)
     if stops:
-        failure = f"was stopped after {timeout_s:g} s."
-    elif not len(trace.commands):
-        failure = f"submitted no command, and exited with status {recording.status}."
-        failure += "".join(f" {problem.message}" for problem in trace.problems[:1])
+        result.failure = f"was stopped after {timeout_s:g} s.{_unfinished(trace)}"
     else:
-        return trace, ""
+        result.failure = _failure(trace, status)
     last = printed.decode(errors="replace").strip().splitlines()[-_LAST_LINES:]
-    return trace, failure + (" It printed: " + " / ".join(last) if last else "")
+    if last and (status or result.failure):
+        result.last_words = f" It printed: {' / '.join(last)}"
+
+
+def _failure(trace: Trace, status: int) -> str:
+    """Why a run that ended by itself is of no use for comparing; empty if it is of use."""
+    if (number := status - _BY_SIGNAL) in signal.valid_signals():
+        return f"crashed with signal {number} ({signal.strsignal(number)})."
+    if status and len(refused := failed_work(trace)):
+        return f"exited with status {status}, after {spelled_failure(trace, refused[-1])}."
+    if not len(trace.commands):
+        why = "".join(f" {problem.message.rstrip('.')}." for problem in trace.problems[:1])
+        return f"submitted no command, and exited with status {status}.{why}"
+    return ""
+
+
+def _unfinished(trace: Trace) -> str:
+    commands = trace.commands
+    kernels = commands.has(CommandFlag.UNKNOWN_OUTCOME) & (commands.kind == CommandKind.KERNEL)
+    if not kernels.any():
+        return ""
+    return f" Kernel {trace.command_name(int(kernels.argmax()))} was never seen to end."
 
 
 def compare_drivers(results: Sequence[DriverRuns], options: Options) -> list[Comparison]:
@@ -87,10 +118,19 @@ def compare_drivers(results: Sequence[DriverRuns], options: Options) -> list[Com
 def _compare(a: DriverRuns, b: DriverRuns, options: Options) -> Comparison:
     (first_a, *more_a), (first_b, *more_b) = (each.timed or each.captured for each in (a, b))
     captured = (a.captured[0], b.captured[0]) if a.captured and b.captured else None
+    failed = bool(a.failure or b.failure)
+    has_kernels = (first_a.commands.kind == CommandKind.KERNEL).any()
+    if captured and has_kernels and not failed:
+        options = replace(options, require_outputs=True)
     comparison = compare(first_a, first_b, options, repeats=(more_a, more_b), captured=captured)
     comparison.a.label, comparison.b.label = a.name, b.name
-    for side in (b, a):
-        comparison.differences[:0] = _faults(side)
+
+    if failed:  # all else but the outputs that it did give follows from that
+        comparison.differences = [d for d in comparison.differences if d.kind == Kind.OUTPUT]
+        comparison.notes = []
+    comparison.differences[:0] = [*_faults(a), *_faults(b)]
+    comparison.differences.sort(key=lambda each: not each.matters)
+    for side in (a, b):
         if comparison.first_difference and len(side.captured) > 1:
             again = compare(side.captured[0], side.captured[1], replace(options, replay=False))
             same = "other outputs each time" if again.first_difference else "the same outputs twice"
@@ -98,13 +138,17 @@ def _compare(a: DriverRuns, b: DriverRuns, options: Options) -> Comparison:
     return comparison
 
 
-def _faults(side: DriverRuns) -> list[Difference]:
-    """Those that comparing first runs would not show."""
+def _faults(side: DriverRuns) -> Iterator[Difference]:
+    """What went wrong on one driver, whatever happened on the other."""
+
+    def fault(verb: str, what: str, matters: bool) -> Difference:
+        message = f"On {side.name}, the program {what}{side.last_words}"
+        return Difference(Kind.STRUCTURE, f"The program {verb} on {side.name}", message, matters)
+
+    statuses = [trace.details["exit_status"] for trace in side.traces]
     if side.failure:
-        message = f"On {side.name}, the program {side.failure}"
-        return [Difference(Kind.STRUCTURE, f"The program fails on {side.name}", message, True)]
-    statuses = [trace.details.get("exit_status") for trace in (*side.captured, *side.timed)]
-    if len(set(statuses)) == 1:
-        return []
-    message = f"On {side.name}, its exit statuses were {', '.join(map(str, statuses))}."
-    return [Difference(Kind.STRUCTURE, f"The program is flaky on {side.name}", message, True)]
+        yield fault("fails", side.failure, True)
+    elif len(set(statuses)) > 1:
+        yield fault("is flaky", f"exited with the statuses {', '.join(map(str, statuses))}.", True)
+    elif statuses[0]:  # which matters, as a difference of its own, if the other's is another
+        yield fault("reports an error", f"exited with status {statuses[0]}.", False)

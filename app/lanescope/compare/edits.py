@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from lanescope.compare.model import Rows
+from lanescope.replay.arrays import Ints
 from lanescope.trace.table import spans
 
 MAX_EDITS = 400
 """The search takes about this many steps squared. Past it, only what was reached is matched."""
 
 
-def common_subsequence(a: Rows, b: Rows) -> tuple[Rows, Rows]:
+def common_subsequence(a: Ints, b: Ints) -> tuple[Ints, Ints]:
     """The positions in each that match, rising."""
     # By number of edits, then by diagonal x - y: the furthest x that can be reached.
     history: list[dict[int, int]] = [{0: _slide(a, b, 0, 0)}]
@@ -43,7 +43,7 @@ def _step(
     return (inserted, diagonal + 1) if can_insert else None
 
 
-def _slide(a: Rows, b: Rows, x: int, y: int) -> int:
+def _slide(a: Ints, b: Ints, x: int, y: int) -> int:
     """Moves x past what is equal, in growing strides."""
     stride = 16
     while (room := min(len(a) - x, len(b) - y, stride)) and a[x] == b[y]:

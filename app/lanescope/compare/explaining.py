@@ -1,17 +1,23 @@
 """Names the work-item and the line behind a differing element, and the likely cause."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import zip_longest
+
 import numpy as np
 
 from lanescope.compare.contents import accesses_to, simulated
 from lanescope.compare.kernels import Kernels
-from lanescope.compare.keys import spelled_shape
 from lanescope.compare.model import BufferDifference, FirstDifference, Lanes, Writer
+from lanescope.compare.naming import (
+    shortened,
+    spelled_shape,
+)
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.kernel.findings import dispatch_errors
 from lanescope.diagnose.phrases import spelled_lines
 from lanescope.replay.record import is_write
-from lanescope.sim.captured.floats import ulps_apart
-from lanescope.trace.lanes import AccessKind, Dispatch
+from lanescope.trace.lanes import AccessKind
 from lanescope.trace.table import NONE
 
 _CAUSES = {
@@ -24,18 +30,18 @@ _CAUSES = {
     "event-misuse": "An async copy that is not waited for",
 }
 _ROUNDING = 1e-3  # a relative difference that another order of sums can give
+_LONGEST_QUOTE = 80
 
 
 def writer_of(lanes: Lanes, buffer: BufferDifference, index: int) -> Writer | None:
     """None if no simulated work-item wrote the element."""
-    dispatch = _dispatch(lanes)
+    dispatch = lanes.dispatch
     own = dispatch.arguments[buffer.argument]
     accesses, batch = accesses_to(dispatch, own.allocation, is_write(dispatch.batches.kind))
     start = own.offset_bytes + index * buffer.a.itemsize
     offset = dispatch.accesses.offset[accesses].astype(np.int64)
-    hits = (offset < start + buffer.a.itemsize) & (
-        start < offset + dispatch.batches.size_bytes[batch]
-    )
+    end = offset + dispatch.batches.size_bytes[batch]
+    hits = (offset < start + buffer.a.itemsize) & (start < end)
     if not hits.any():
         return None
     lane, last = int(dispatch.accesses.lane[accesses[hits][-1]]), batch[hits][-1]
@@ -51,47 +57,34 @@ def writer_of(lanes: Lanes, buffer: BufferDifference, index: int) -> Writer | No
     return Writer(step, lane, dispatch.geometry.item(lane), name, line or None, source)
 
 
-def explain(
-    first: FirstDifference, lanes: Lanes | str, a: Kernels, b: Kernels, *, rounded: bool
-) -> None:
-    """Fills in `first` from a replay, or from the reason why there is none.
-
-    `rounded` says that earlier dispatches' floats differed within the tolerance.
-    """
-    sentences = []
-    if isinstance(lanes, Lanes):
-        first.lanes, first.writer = lanes, writer_of(lanes, first.buffers[0], first.index)
-        if not first.differing_input:
-            first.cause = _cause(lanes, first.buffers[0])
+def explanation(first: FirstDifference, a: Kernels, b: Kernels, why_no_lanes: str) -> str:
+    """Sentences on the cause, once `first` has all that a replay could tell."""
+    lanes = first.lanes
     if first.differing_input:
-        sentences.append(
+        sentences = [
             f"Its input {first.differing_input} already differs, so the cause lies earlier: in "
             "the host's data, or in a kernel that was not captured."
-        )
+        ]
     elif first.cause:
-        cause = f"{_CAUSES[first.cause.kind]} on {spelled_lines(first.cause.lines)}"
-        sentences += [f"{cause} explains it.", first.cause.message]
+        where = spelled_lines(first.cause.lines)
+        if lanes and a.code(first.command_a) != b.code(first.command_b):
+            where += f" of {lanes.side}'s kernel"
+        sentences = [f"{_CAUSES[first.cause.kind]} on {where} explains it.", first.cause.message]
+        sentences += _other_programs(first, a, b)
     else:
-        if isinstance(lanes, Lanes):
+        sentences = [*_other_programs(first, a, b)]
+        if lanes:
             where = "" if lanes.whole else " in the work-group that was replayed"
             sentences.append(f"No race or uninitialised read{where} explains it.")
-        sentences += _other_reasons(first, a, b, rounded)
-    if isinstance(lanes, str):
-        sentences.append(f"The kernel was not replayed: {lanes.rstrip('.')}.")
-    elif first.writer and not first.differing_input and not first.cause:
-        sentences.append(_third_opinion(first, lanes))
-    first.explanation = " ".join(sentences)
+        sentences += _other_reasons(first, a, b)
+    if not lanes:
+        sentences.append(f"The kernel was not replayed: {why_no_lanes.rstrip('.')}.")
+    return " ".join(sentences)
 
 
-def _dispatch(lanes: Lanes) -> Dispatch:
-    dispatch = lanes.trace.dispatch_of(lanes.command)
-    assert dispatch is not None
-    return dispatch
-
-
-def _cause(lanes: Lanes, buffer: BufferDifference) -> Finding | None:
+def cause_in(lanes: Lanes, buffer: BufferDifference) -> Finding | None:
     """An error on this buffer, or on memory that the kernel reads and so may pass on to it."""
-    dispatch = _dispatch(lanes)
+    dispatch = lanes.dispatch
     batches, own = dispatch.batches, dispatch.arguments[buffer.argument].allocation
     reach = {own, *np.unique(batches.allocation[~is_write(batches.kind)]).tolist()}
     causes = [
@@ -103,50 +96,66 @@ def _cause(lanes: Lanes, buffer: BufferDifference) -> Finding | None:
     return min(causes, key=lambda error: error.details.get("allocation") != own, default=None)
 
 
-def _other_reasons(first: FirstDifference, a: Kernels, b: Kernels, rounded: bool) -> list[str]:
-    reasons = []
+def _other_programs(first: FirstDifference, a: Kernels, b: Kernels) -> Iterator[str]:
     one, other = a.program(first.command_a), b.program(first.command_b)
     if one.source and other.source and one.source != other.source:
-        reasons.append("The two programs' source differs.")
+        lines = zip_longest(one.source.split("\n"), other.source.split("\n"))
+        x, y = next(pair for pair in lines if pair[0] != pair[1])
+        x, y = (shortened((line or "").strip(), _LONGEST_QUOTE) for line in (x, y))
+        yield f"The two programs' source differs: A has '{x}' where B has '{y}'."
     if one.options != other.options:
-        reasons.append(f"The build options differ: '{one.options}' and '{other.options}'.")
+        yield f"The build options differ: '{one.options}' and '{other.options}'."
+
+
+def _other_reasons(first: FirstDifference, a: Kernels, b: Kernels) -> Iterator[str]:
     for which, what in (("global", "global"), ("local", "work-group")):
-        sizes = [
-            spelled_shape(a.trace, first.command_a, which),
-            spelled_shape(b.trace, first.command_b, which),
-        ]
-        if all(sizes) and sizes[0] != sizes[1]:
-            reasons.append(f"The {what} size differs: {sizes[0]} and {sizes[1]}.")
-    if any(map(Kernels.rests_on_the_drivers_groups, (a, b), (first.command_a, first.command_b))):
-        reasons.append(
-            "The launch leaves the work-group size to the driver, and the kernel may depend on it."
-        )
-    if first.lanes and (_dispatch(first.lanes).batches.kind == AccessKind.ATOMIC_UPDATE).any():
-        reasons.append("The kernel uses atomics, whose order a device may choose.")
-        buffer = first.buffers[0]
+        one = spelled_shape(a.trace, first.command_a, which)
+        other = spelled_shape(b.trace, first.command_b, which)
+        if one and other and one != other:
+            yield f"The {what} size differs: {one} and {other}."
+    groups_open = a.rests_on_the_drivers_groups(first.command_a)
+    groups_open |= b.rests_on_the_drivers_groups(first.command_b)
+    if groups_open:
+        yield "The launch leaves the work-group size to the driver, and the kernel may use it."
+
+    buffer = first.buffers[0]
+    if first.lanes and (first.lanes.dispatch.batches.kind == AccessKind.ATOMIC_UPDATE).any():
+        yield "The kernel uses atomics, whose order a device may choose."
         if np.array_equal(np.sort(buffer.a[buffer.differs]), np.sort(buffer.b[buffer.differs])):
-            reasons.append(
+            yield (
                 "Both sides hold the same values in another order: if that is allowed, pass "
                 f"--any-order {buffer.name}."
             )
-    x, y = first.values
-    if x.dtype.kind == "f" and abs(float(x) - float(y)) <= _ROUNDING * abs(float(x)):
-        apart = int(ulps_apart(np.array([x]), np.array([y]))[0])
-        origin = "rounding in earlier kernels has grown" if rounded else "this may be rounding"
-        reasons.append(f"The values are {apart:,} ULPs apart, so {origin}: see the tolerances.")
-    return reasons
+    x, y = (float(value) for value in first.values)
+    if first.rounded_input:
+        yield (
+            f"Its input `{first.rounded_input}` already differs by rounding, which this kernel may "
+            "magnify: both sides may be right."
+        )
+    elif first.values[0].dtype.kind == "f" and 0 < abs(x - y) < _ROUNDING * abs(x):
+        yield (
+            f"The values differ by {abs(x - y) / abs(x):.1e} of their size, so this may be "
+            "rounding: see the tolerances."
+        )
+    # The simulator's value favours neither side if it had to guess a size, or choose an input.
+    if first.lanes and first.writer and not groups_open and not first.rounded_input:
+        yield from _third_opinion(first, first.lanes)
 
 
-def _third_opinion(first: FirstDifference, lanes: Lanes) -> str:
-    dispatch, buffer = _dispatch(lanes), first.buffers[0]
-    own = dispatch.arguments[buffer.argument]
-    memory = simulated(dispatch, own.allocation)
+def _third_opinion(first: FirstDifference, lanes: Lanes) -> Iterator[str]:
+    buffer, own = first.buffers[0], lanes.dispatch.arguments[first.buffers[0].argument]
+    memory = simulated(lanes.dispatch, own.allocation)
     if memory is None or lanes.trace.capture_of(lanes.command) is None:
-        return ""
-    start = own.offset_bytes + first.index * buffer.a.itemsize
-    value = memory.after[start : start + buffer.a.itemsize].view(buffer.a.dtype)[0]
+        return
+    ours = memory.after[own.offset_bytes :][: buffer.a.nbytes].view(buffer.a.dtype)
+    value, _ = replace(buffer, a=ours).values_of(first.index)
     same = [
         side for side, x in zip("AB", first.values, strict=True) if x.tobytes() == value.tobytes()
     ]
-    whose = f"as {same[0]} does" if same else "unlike either"
-    return f"The simulator, running {lanes.side}'s kernel, gets {value!s}, {whose}."
+    if same:
+        whose = f"as {same[0]} does"
+    elif value.dtype.kind == "f":
+        whose = "unlike either"
+    else:
+        whose = "unlike either: look for undefined behaviour, such as a conversion out of range"
+    yield f"The simulator, running {lanes.side}'s kernel, gets {value!s}, {whose}."

@@ -9,25 +9,36 @@ from lanescope.diagnose.finding import Finding, Severity
 from lanescope.trace.model import Source
 
 
-def finding_differences(a: Side, b: Side) -> Iterator[Difference]:
-    """Only a new error matters: most warnings rest on times, which change from run to run."""
-    for own, other, new in ((b, a, True), (a, b, False)):
-        known = set(map(_key, other.findings))
-        for finding in own.findings:
-            if _key(finding) in known or finding.severity == Severity.NOTE:
-                continue
+def finding_differences(a: Side, b: Side, told: str) -> Iterator[Difference]:
+    """Only a new error matters: most warnings rest on times, which change from run to run.
+
+    A finding's evidence is left out if `told` already holds it.
+    """
+
+    def message(side: str, finding: Finding) -> str:
+        noun = "error" if finding.severity == Severity.ERROR else "finding"
+        evidence = "" if finding.message in told else f" {finding.message}"
+        return f"Only {side} has the {noun} {finding.kind}.{evidence}"
+
+    for new in _only_in(b, a):
+        matters, commands = new.severity == Severity.ERROR, np.asarray(new.commands, np.int64)
+        yield Difference(
+            Kind.FINDINGS, f"New in B: {new.title}", message("B", new), matters, [], commands
+        )
+    for old in _only_in(a, b):
+        commands = np.asarray(old.commands, np.int64)
+        yield Difference(
+            Kind.FINDINGS, f"Gone from B: {old.title}", message("A", old), False, commands
+        )
+
+
+def _only_in(own: Side, other: Side) -> Iterator[Finding]:
+    known = set(map(_key, other.findings))
+    for finding in own.findings:
+        if _key(finding) not in known and finding.severity != Severity.NOTE:
             known.add(_key(finding))
-            if not _could_find(other, finding):
-                continue
-            commands = np.asarray(finding.commands, np.int64)
-            yield Difference(
-                Kind.FINDINGS,
-                f"{'New in' if new else 'Gone from'} B: {finding.title}",
-                f"Only {'B' if new else 'A'} has the {finding.severity} {finding.kind}. "
-                f"{finding.message}",
-                new and finding.severity == Severity.ERROR,
-                *((commands[:0], commands) if new else (commands, commands[:0])),
-            )
+            if _could_find(other, finding):
+                yield finding
 
 
 def _key(finding: Finding) -> tuple[object, ...]:

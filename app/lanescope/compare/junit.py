@@ -20,7 +20,8 @@ def junit(comparisons: Sequence[Comparison]) -> bytes:
 
 
 def _suite(comparison: Comparison) -> ElementTree.Element:
-    name = _text(f"{comparison.a.name} against {comparison.b.name}")
+    a, b = comparison.a.name, comparison.b.name
+    name = _text(f"{a} against {b}")
     suite = ElementTree.Element("testsuite", name=name, tests=str(len(Kind)), errors="0")
     for kind in Kind:
         case = ElementTree.SubElement(suite, "testcase", classname=name, name=kind.value)
@@ -28,16 +29,28 @@ def _suite(comparison: Comparison) -> ElementTree.Element:
         if failing := [each for each in found if each.matters]:
             title = _text("; ".join(each.title for each in failing))
             failure = ElementTree.SubElement(case, "failure", message=title, type=kind.value)
-            failure.text = _text("\n\n".join(each.message for each in failing))
-        elif kind == Kind.OUTPUT and not comparison.outputs_compared:
-            ElementTree.SubElement(
-                case, "skipped", message="no dispatch was captured on both sides"
-            )
+            paragraphs = [each.message for each in failing]
+            if kind == Kind.OUTPUT and (first := comparison.first_difference):
+                paragraphs += [f"Written: {first.written_at}"] if first.written_at else []
+                paragraphs += [f"Fix: {first.cause.fix}"] if first.cause else []
+            failure.text = _text("\n\n".join([*paragraphs, f"A is {a}, and B is {b}."]))
+        elif why := _why_skipped(comparison, kind):
+            ElementTree.SubElement(case, "skipped", message=why)
         if notes := [each.message for each in found if not each.matters]:
             ElementTree.SubElement(case, "system-out").text = _text("\n\n".join(notes))
+    ElementTree.SubElement(suite, "system-out").text = _text(comparison.coverage)
     suite.set("failures", str(len(suite.findall("*/failure"))))
     suite.set("skipped", str(len(suite.findall("*/skipped"))))
     return suite
+
+
+def _why_skipped(comparison: Comparison, kind: Kind) -> str:
+    """A test that had nothing to judge must not pass."""
+    if kind == Kind.OUTPUT and not comparison.outputs_compared:
+        return "no dispatch's outputs are known on both sides"
+    if kind == Kind.TIMING and not comparison.timings_judged:
+        return "too few launches to judge durations"
+    return ""
 
 
 def _text(text: str) -> str:

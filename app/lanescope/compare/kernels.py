@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.compare.keys import spelled_shape
-from lanescope.compare.model import Lanes
-from lanescope.compare.tolerance import Layout
+from lanescope.compare.model import BufferDifference, Lanes
+from lanescope.compare.naming import (
+    spelled_shape,
+)
+from lanescope.compare.tolerance import FLOAT_KINDS, Layout
 from lanescope.replay.arrays import Bools
 from lanescope.replay.element_types import element_type_of
 from lanescope.sim.captured.byte_kinds import byte_kinds
@@ -21,6 +23,7 @@ from lanescope.sim.engine.bindings import element_dtype, is_signed
 from lanescope.sim.engine.run import run_job
 from lanescope.sim.job import Job, Pointer
 from lanescope.spirv.module import Module, Parameter
+from lanescope.spirv.structs import struct_of
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
@@ -32,6 +35,8 @@ _MOST_STEPS = 2_000_000
 
 
 class Kernels:
+    """Those of one side, "A" or "B"."""
+
     def __init__(self, trace: Trace, side: str) -> None:
         self.trace, self.side = trace, side
         self._maker = JobMaker(trace, ReplayOptions(max_steps=_MOST_STEPS))
@@ -40,6 +45,12 @@ class Kernels:
     def program(self, command: int) -> Program:
         row = self._program_row(command)
         return Program() if row == NONE else self.trace.programs[row]
+
+    def code(self, command: int) -> object:
+        """Equal for two launches of the same code, built in the same way."""
+        if not self.trace.capture_of(command) and (dispatch := self.trace.dispatch_of(command)):
+            return dispatch.module
+        return self.program(command)
 
     def _program_row(self, command: int) -> int:
         shape = self.trace.commands.shape[command]
@@ -73,13 +84,17 @@ class Kernels:
         return self._layouts[key]
 
     def _find_layout(self, command: int, argument: int, buffer: int) -> Layout:
+        """From the kernel's parameter, or else a simulation's allocation, or else the uses."""
         trace = self.trace
         if (module := self._module(command)) and (own := self._parameter(command, argument)):
             ulps = usual_ulps(module, self.program(command).options, trace.command_name(command))
-            return Layout(own.name or trace.buffer_name(buffer), _declared_dtype(module, own), ulps)
+            dtype, pointee = _declared_dtype(module, own), own.type.pointee
+            struct = struct_of(module, pointee, is_signed(module, own)) if pointee else None
+            return Layout(own.name or trace.buffer_name(buffer), dtype, ulps, struct=struct)
         if (dispatch := trace.dispatch_of(command)) and argument < len(dispatch.arguments):
             given = dispatch.arguments[argument]
-            return Layout(given.name, np.dtype(dispatch.allocations[given.allocation].dtype))
+            memory = dispatch.allocations[given.allocation]
+            return Layout(given.name, np.dtype(memory.dtype), struct=memory.struct)
         named = [int(trace.uses.parameter[row]) for row in self._uses(command, buffer)]
         name = trace.name(named[0] if named else NONE) or trace.buffer_name(buffer)
         return Layout(name, element_type_of(trace, buffer))
@@ -94,11 +109,11 @@ class Kernels:
         return [row for row in rows if uses.buffer[row] == buffer]
 
     def lanes(
-        self, command: int, place: tuple[int, int], garbage: dict[int, Bools], progress: Progress
+        self, command: int, buffer: BufferDifference, garbage: dict[int, Bools], progress: Progress
     ) -> Lanes:
         """Replays a dispatch, or raises `InputError`.
 
-        Of a large one, only the work-group that wrote `place`, an argument's byte, is replayed.
+        Of a large one, only the work-group that wrote the first difference is replayed.
         `garbage` marks more of the arguments' bytes as never written.
         """
         trace = self.trace
@@ -106,10 +121,12 @@ class Kernels:
             return Lanes(self.side, trace, command, whole=True)
         job = self._job(command, garbage)
         dispatch = run_job(job, progress) if prod(job.global_size) <= _MOST_ITEMS else None
-        whole = dispatch is not None and not (dispatch.stopped and not dispatch.faults)
-        if dispatch is None or not whole:
-            own = job.module.entry_point(job.kernel).parameters[place[0]]
-            index = place[1] // _declared_dtype(job.module, own).itemsize
+        out_of_steps = dispatch is not None and dispatch.stopped and not dispatch.faults
+        whole = dispatch is not None and not out_of_steps
+        if dispatch is None or out_of_steps:
+            own = job.module.entry_point(job.kernel).parameters[buffer.argument]
+            offset_bytes = int(buffer.differs.argmax()) * buffer.a.itemsize
+            index = offset_bytes // _declared_dtype(job.module, own).itemsize
             group = group_that_wrote(trace, self._job(command, garbage), own.name, index, progress)
             dispatch = run_job(replace(self._job(command, garbage), only_groups=[group]), progress)
         dispatch.command = command
@@ -130,17 +147,20 @@ class Kernels:
 
     def learn(self, lanes: Lanes, argument: int, buffer: int) -> None:
         """Libraries pass `uchar *` and cast it, so only the stores show where the floats are."""
-        module, dispatch = self._module(lanes.command), lanes.trace.dispatch_of(lanes.command)
-        if module and dispatch:
-            own, layout = dispatch.arguments[argument], self.layout(lanes.command, argument, buffer)
-            layout.kinds = byte_kinds(module, dispatch, own.allocation)[own.offset_bytes :]
-            sizes = np.flatnonzero(np.bincount(layout.kinds)[2:]) + 2
-            declared = self._parameter(lanes.command, argument)
-            pointee = declared and declared.type.pointee
-            if pointee and pointee.size == 1 and len(sizes) == 1:
-                layout.dtype = np.dtype(f"f{sizes[0]}")
-                if not lanes.whole:  # the other work-groups store what this one does
-                    layout.kinds = None
+        if not (module := self._module(lanes.command)):
+            return
+        own, layout = (
+            lanes.dispatch.arguments[argument],
+            self.layout(lanes.command, argument, buffer),
+        )
+        layout.kinds = byte_kinds(module, lanes.dispatch, own.allocation)[own.offset_bytes :]
+        float_sizes = [size for size in FLOAT_KINDS if (layout.kinds == size).any()]
+        declared = self._parameter(lanes.command, argument)
+        pointee = declared and declared.type.pointee
+        if pointee and pointee.size == 1 and len(float_sizes) == 1:
+            layout.dtype = np.dtype(f"f{float_sizes[0]:d}")
+            if not lanes.whole:  # the other work-groups store what this one does
+                layout.kinds = None
 
 
 def _declared_dtype(module: Module, parameter: Parameter) -> np.dtype[Any]:

@@ -8,16 +8,20 @@ from importlib.resources import files
 import numpy as np
 
 from lanescope.compare import drawing
-from lanescope.compare.keys import sort_name
-from lanescope.compare.model import Change, Comparison, Difference, FirstDifference, Side
-from lanescope.compare.timing import spelled_ratio, spelled_spread
+from lanescope.compare.model import Comparison, Difference, FirstDifference, Side
+from lanescope.compare.naming import (
+    sort_name,
+)
+from lanescope.compare.timing import spelled_spread
 from lanescope.trace.model import Source
 from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted, duration
 
 _MOST_ROWS = 25
+_MOST_BUFFERS = 4
 _MOST_ELEMENTS = 8
+_MOST_SPAN_RATIO = 20  # for one scale: beyond it, the shorter run would be a sliver
 _CONTEXT_LINES = 4
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -81,8 +85,9 @@ def _badge(letter: str) -> str:
 
 def _difference(difference: Difference) -> str:
     tag = difference.kind.value if difference.matters else f"{difference.kind.value} · note"
+    style = "card difference matters" if difference.matters else "card difference"
     return (
-        f'<div class="card difference{" matters" * difference.matters}"><h3>'
+        f'<div class="{style}"><h3>'
         f'{escape(difference.title)}<span class="tag">{tag}</span></h3>'
         f"<p>{_prose(difference.message)}</p></div>"
     )
@@ -93,28 +98,30 @@ def _first_difference(first: FirstDifference) -> Iterator[str]:
     yield from _source(first)
     if first.cause:
         yield f'<p class="card"><b>Fix.</b> {_prose(first.cause.fix)}</p>'
-    for buffer in first.buffers[:4]:
+    for buffer in first.buffers[:_MOST_BUFFERS]:
         picture, size = drawing.element_map(buffer)
         yield (
             f'<div class="card"><h3><code>{escape(buffer.name)}</code><span class="tag">'
             f"{int(buffer.differs.sum()):,} of {len(buffer.differs):,} differ · {buffer.a.dtype} · "
             f"{counted(size, 'element')} a cell</span></h3>{picture}"
         )
-        shown = np.flatnonzero(buffer.differs)[:_MOST_ELEMENTS]
+        shown = np.flatnonzero(buffer.differs)[:_MOST_ELEMENTS].tolist()
+        values = {buffer.name_of(index): buffer.values_of(index) for index in shown}
+        header = [escape(name.removeprefix(buffer.name)) for name in values]
         rows = [
-            [_badge(letter), *(str(value) for value in values[shown])]
-            for letter, values in (("a", buffer.a), ("b", buffer.b))
+            [_badge(letter), *(str(pair[side]) for pair in values.values())]
+            for side, letter in enumerate("ab")
         ]
-        yield _table("values", ["Element", *map(str, shown)], rows) + "</div>"
+        yield _table("values", ["Element", *header], rows) + "</div>"
 
 
 def _source(first: FirstDifference) -> Iterator[str]:
-    dispatch = first.lanes and first.lanes.trace.dispatch_of(first.lanes.command)
-    if not dispatch or not first.writer or not first.writer.line:
+    if not first.lanes or not first.writer or not first.writer.line:
         return
+    dispatch = first.lanes.dispatch
     texts = {source.name: source.text for source in dispatch.sources}
-    lines = texts.get(first.writer.file or "", dispatch.listing).splitlines()
-    marks = {first.writer.line: ("writes", f"writes {first.buffers[0].name}[{first.index}]")}
+    lines = texts.get(first.writer.file or "", dispatch.listing).split("\n")
+    marks = {first.writer.line: ("writes", f"writes {first.element}")}
     if first.cause and first.cause.file == first.writer.file:
         marks |= dict.fromkeys(first.cause.lines, ("cause", first.cause.kind.replace("-", " ")))
     near = {n + step for n in marks for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
@@ -122,8 +129,10 @@ def _source(first: FirstDifference) -> Iterator[str]:
     rows = []
     for before, number in zip([NONE, *shown], shown, strict=False):
         style, remark = marks.get(number, ("", ""))
+        if NONE < before < number - 1:
+            style += " gap"
         rows.append(
-            f'<div class="{style}{" gap" * (NONE < before < number - 1)}"><i>{number}</i>'
+            f'<div class="{style}"><i>{number}</i>'
             f"<span>{escape(lines[number - 1])}</span><em>{escape(remark)}</em></div>"
         )
     yield f'<div class="card source">{"".join(rows)}</div>'
@@ -138,13 +147,13 @@ def _timelines(comparison: Comparison) -> Iterator[str]:
         for command in firsts:
             colours.setdefault(sort_name(trace, command), len(colours) % drawing.COLOURS)
     spans = [a.summary.span_ns, b.summary.span_ns]
-    shared = max(spans) <= 20 * min(spans)  # or the shorter would be a sliver
+    shared = max(spans) <= _MOST_SPAN_RATIO * min(spans)
     scale = "on one scale" if shared else "each on its own scale"
     yield f'<h2>Timelines<span class="tag">{scale}</span></h2>'
     for letter, side, unmatched in (("a", a, pairs.only_a), ("b", b, pairs.only_b)):
         span_ns = max(spans) if shared else side.summary.span_ns
         basis = "modelled" if side.trace.source == Source.SIMULATED else "measured"
-        outlined = " · outlined: no match" * bool(len(unmatched))
+        outlined = " · outlined: no match" if len(unmatched) else ""
         yield (
             f'<div class="card"><h3>{_badge(letter)}{escape(side.devices or side.name)}<span '
             f'class="tag">{duration(side.summary.span_ns)}, {basis}{outlined}</span></h3>'
@@ -156,8 +165,7 @@ def _timings(comparison: Comparison) -> Iterator[str]:
     shown = comparison.timings[:_MOST_ROWS]
     rows = []
     for timing in shown:
-        clear = timing.change in (Change.SLOWER, Change.FASTER)
-        change = spelled_ratio(timing.ratio) if clear else timing.change.value
+        style = timing.change.value if timing.change.is_clear else "muted"
         rows.append(
             [
                 f'<div class="name" title="{escape(timing.name)}">{escape(timing.name)}</div>',
@@ -165,10 +173,10 @@ def _timings(comparison: Comparison) -> Iterator[str]:
                 spelled_spread(timing.a),
                 spelled_spread(timing.b),
                 drawing.spreads(timing),
-                f'<span class="{timing.change.value if clear else "muted"}">{change}</span>',
+                f'<span class="{style}">{timing.verdict}</span>',
             ]
         )
-    some = f"the {len(shown)} longest · " * (len(shown) < len(comparison.timings))
+    some = f"the {len(shown)} longest · " if len(shown) < len(comparison.timings) else ""
     yield f'<h2>Durations<span class="tag">{some}median and spread</span></h2>'
     header = ["Command", "Samples", _badge("a"), _badge("b"), "Spread", "B is"]
     yield f'<div class="card">{_table("timings", header, rows)}</div>'

@@ -1,21 +1,32 @@
 """Differences in what the programs asked for: commands, their sizes and order, and failures."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lanescope.compare.alignment import submits_from_threads
-from lanescope.compare.keys import Keys, groups, shape_column, sort_name, spelled_shape
-from lanescope.compare.model import Alignment, Difference, Kind, Rows
+from lanescope.compare.keys import Keys, groups, shape_column
+from lanescope.compare.model import Alignment, Difference, Kind
+from lanescope.compare.naming import (
+    queue_orders,
+    sort_name,
+    spelled_queues,
+    spelled_shape,
+)
+from lanescope.replay.arrays import Bools, Ints
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import CommandFlag, CommandKind
+from lanescope.trace.statuses import spelled_failure
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted
 
-_MOST_OF_A_SORT = 10
-_SHAPES = {"global": "global size", "local": "work-group size", "offset": "global offset"}
+_MOST_OF_A_SORT = 10  # differences, before the rest are told as one
+_SIZES = {
+    "global": "global size",
+    "local": "work-group size",
+    "offset": "global offset",
+    "bytes": "size",
+}
 
 
 def structure_differences(
@@ -38,7 +49,7 @@ def _noun(trace: Trace, command: int, count: int) -> str:
     return counted(count, name, "copies" if name == "copy" else "")
 
 
-def _largest(key: Rows, rows: Rows) -> tuple[list[Rows], Rows]:
+def _largest(key: Ints, rows: Ints) -> tuple[list[Ints], Ints]:
     """The largest groups, in order of appearance, and the rows of all the others."""
     parts = sorted(groups(key, rows).values(), key=len, reverse=True)
     rest = np.concatenate([rows[:0], *parts[_MOST_OF_A_SORT:]])
@@ -52,8 +63,8 @@ def _exit_status(a: Trace, b: Trace) -> Iterator[Difference]:
         yield Difference(Kind.STRUCTURE, "The program ends differently", message, True)
 
 
-def _unmatched(trace: Trace, own: Keys, other: Keys, rows: Rows, side: str) -> Iterator[Difference]:
-    def difference(title: str, message: str, commands: Rows) -> Difference:
+def _unmatched(trace: Trace, own: Keys, other: Keys, rows: Ints, side: str) -> Iterator[Difference]:
+    def difference(title: str, message: str, commands: Ints) -> Difference:
         sides = (commands, rows[:0]) if side == "A" else (rows[:0], commands)
         return Difference(Kind.STRUCTURE, title, message, True, *sides)
 
@@ -76,43 +87,41 @@ def _unmatched(trace: Trace, own: Keys, other: Keys, rows: Rows, side: str) -> I
 
 def _geometry(a: Trace, b: Trace, keys_a: Keys, pairs: Alignment) -> Iterator[Difference]:
     """What either trace does not tell is no difference."""
-    changed: dict[str, NDArray[np.bool_]] = {}
-    for which in _SHAPES:
-        one, other = (
-            [shape_column(trace, f"{which}_{axis}")[rows] for axis in "xyz"]
-            for trace, rows in ((a, pairs.a), (b, pairs.b))
-        )
-        least = int(which != "offset")
-        unequal = (
-            np.maximum(x, least) != np.maximum(y, least) for x, y in zip(one, other, strict=True)
-        )
-        told = (
-            (one[0] > 0) & (other[0] > 0) if least else Source.IMPORTED not in (a.source, b.source)
-        )
-        changed[which] = np.logical_or.reduce(list(unequal)) & told
-    bytes_a, bytes_b = a.commands.size_bytes[pairs.a], b.commands.size_bytes[pairs.b]
-    changed["bytes"] = (bytes_a != bytes_b) & (bytes_a > 0) & (bytes_b > 0)
-
-    for which, differs in changed.items():
-        what = _SHAPES.get(which, "size")
-        parts, rest = _largest(keys_a.sort, pairs.a[differs])
+    for which, what in _SIZES.items():
+        parts, rest = _largest(keys_a.sort, pairs.a[_sizes_differ(a, b, pairs, which)])
         for part in parts:
             first, match = int(part[0]), int(pairs.in_b[part[0]])
-            there, here = (
-                spelled_shape(trace, command, which)
-                if which in _SHAPES
-                else counted(int(trace.commands.size_bytes[command]), "byte")
-                for trace, command in ((a, first), (b, match))
-            )
             message = (
-                f"The {what} differs in {_noun(a, first, len(part))}: {there} in A and {here} in "
-                f"B, at command {first} of A."
+                f"The {what} differs in {_noun(a, first, len(part))}: {_spelled(a, first, which)} "
+                f"in A and {_spelled(b, match, which)} in B, at command {first} of A."
             )
             title = f"{sort_name(a, first)} has another {what}"
             yield Difference(Kind.STRUCTURE, title, message, True, part, pairs.in_b[part])
         if len(rest):
-            message = f"The {what} differs in {counted(len(rest), 'more command')}."
-            yield Difference(Kind.STRUCTURE, message[:-1], message, True, rest, pairs.in_b[rest])
+            title = f"The {what} differs in {counted(len(rest), 'more command')}"
+            yield Difference(Kind.STRUCTURE, title, f"{title}.", True, rest, pairs.in_b[rest])
+
+
+def _sizes_differ(a: Trace, b: Trace, pairs: Alignment, which: str) -> Bools:
+    one, other = _sizes(a, pairs.a, which), _sizes(b, pairs.b, which)
+    if which == "offset":  # 0 is a real offset, and other profilers give none
+        differs: Bools = (one != other).any(axis=0) & (Source.IMPORTED not in (a.source, b.source))
+    else:
+        differs = (one.clip(min=1) != other.clip(min=1)).any(axis=0) & (one[0] > 0) & (other[0] > 0)
+    return differs
+
+
+def _sizes(trace: Trace, rows: Ints, which: str) -> Ints:
+    """A row for each dimension, and a column for each command."""
+    if which == "bytes":
+        return np.stack([trace.commands.size_bytes[rows]])
+    return np.stack([shape_column(trace, f"{which}_{axis}")[rows] for axis in "xyz"])
+
+
+def _spelled(trace: Trace, command: int, which: str) -> str:
+    if which == "bytes":
+        return counted(int(trace.commands.size_bytes[command]), "byte")
+    return spelled_shape(trace, command, which)
 
 
 def _outcomes(a: Trace, b: Trace, pairs: Alignment) -> Iterator[Difference]:
@@ -124,7 +133,8 @@ def _outcomes(a: Trace, b: Trace, pairs: Alignment) -> Iterator[Difference]:
         for side, only in (("B", in_b & ~in_a), ("A", in_a & ~in_b)):
             if len(rows := pairs.a[only]):
                 title = f"{counted(len(rows), 'command')} {verb} in {side} alone"
-                message = f"{title}. The first is {sort_name(a, int(rows[0]))}."
+                names = dict.fromkeys(sort_name(a, row) for row in rows[:_MOST_OF_A_SORT])
+                message = f"{title}: {', '.join(names)}."
                 # Whether a program that does not wait sees its last commands end is chance.
                 matters = side == "B" and flag == CommandFlag.FAILED
                 yield Difference(Kind.STRUCTURE, title, message, matters, rows, pairs.b[only])
@@ -139,6 +149,7 @@ def _order(
     short = np.concatenate([keys_a.sort[pairs.only_a], keys_b.sort[pairs.only_b]])
     called &= ~np.isin(keys_a.sort[pairs.a], short)
     rows_a, rows_b = pairs.a[called], pairs.b[called]
+    # Either those that now come earlier have moved, or those that come later: tell the fewer.
     earlier = rows_b < np.maximum.accumulate(rows_b)
     later = rows_b > np.minimum.accumulate(rows_b[::-1])[::-1]
     moved = min(earlier, later, key=np.count_nonzero)
@@ -153,21 +164,12 @@ def _order(
     yield Difference(Kind.STRUCTURE, title, message, not threaded, rows_a[moved], rows_b[moved])
 
 
-def spelled_queues(trace: Trace) -> str:
-    commands = trace.commands
-    used = np.flatnonzero(np.bincount(commands.queue[commands.ran()] + 1)[1:])
-    words = {True: "in-order queue", False: "out-of-order queue", None: "queue"}
-    counts = Counter(words[trace.queues[queue].in_order] for queue in used)
-    return " and ".join(counted(count, sort) for sort, count in sorted(counts.items()))
-
-
 def _queues(a: Trace, b: Trace) -> Iterator[Difference]:
     """It does not matter in itself: what it does to concurrency may."""
-    one, other = spelled_queues(a), spelled_queues(b)
-    if not all("order" in text for text in (one, other)):  # then only their numbers compare
-        one, other = (
-            text.replace("out-of-order ", "").replace("in-order ", "") for text in (one, other)
-        )
+    in_a, in_b = queue_orders(a), queue_orders(b)
+    if None in in_a + in_b:  # then only their numbers compare
+        in_a, in_b = [None] * len(in_a), [None] * len(in_b)
+    one, other = spelled_queues(in_a), spelled_queues(in_b)
     if one and other and one != other:
         message = f"A uses {one}, and B uses {other}."
         yield Difference(Kind.STRUCTURE, "The queues differ", message, False)
@@ -178,9 +180,14 @@ def _failed_calls(a: Trace, b: Trace) -> Iterator[Difference]:
     if not a.source == b.source == Source.RECORDED:
         return
 
-    def failed(trace: Trace) -> set[str]:
-        return {trace.name(name) for name in np.unique(trace.calls.name[trace.calls.status != 0])}
+    def first_failures(trace: Trace) -> dict[str, int]:
+        rows = np.flatnonzero(trace.calls.status)
+        firsts = rows[np.unique(trace.calls.name[rows], return_index=True)[1]]
+        return {trace.name(trace.calls.name[row]): row for row in firsts.tolist()}
 
-    if names := sorted(failed(b) - failed(a)):
-        message = f"Only in B do these return an error: {', '.join(names)}."
+    in_a = first_failures(a)
+    if new := [
+        spelled_failure(b, row) for name, row in first_failures(b).items() if name not in in_a
+    ]:
+        message = f"Only in B: {'; '.join(new)}."
         yield Difference(Kind.STRUCTURE, "Calls fail in B alone", message, False)

@@ -5,29 +5,35 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from lanescope.compare.keys import Keys, groups, sort_name, spelled_size
-from lanescope.compare.model import Change, Difference, Kind, Rows, Spread, Timing
-from lanescope.trace.model import Trace
+from lanescope.compare.keys import Keys, groups
+from lanescope.compare.model import WORTH_TELLING, Change, Difference, Kind, Side, Spread, Timing
+from lanescope.compare.naming import (
+    sort_name,
+    spelled_size,
+)
+from lanescope.replay.arrays import Ints
+from lanescope.trace.model import Source, Trace
 from lanescope.trace.units import duration
 
-MOST_TIMINGS = 2000
-FEWEST_SAMPLES = 3
+_MOST_TIMINGS = 2000
+_FEWEST_SAMPLES = 3
 _ENOUGH_FOR_QUARTILES = 10  # with fewer, the whole ranges must lie apart
 _JITTER_NS = 5_000  # and differ by this: a cold cache alone moves a few samples so far
-_WORTH_TELLING = 0.1
-_MOST_TOLD = 8
+_MOST_TOLD = 8  # of those that do not matter
 
 Runs = Sequence[tuple[Trace, Keys]]
 """The first is the one whose commands are named."""
 
 
 def timings_of(a: Runs, b: Runs) -> list[Timing]:
-    """For what both sides ran, by total time; at most `MOST_TIMINGS`."""
+    """For what both sides ran, by total time; at most `_MOST_TIMINGS`."""
     size = 1 + max(int(keys.sized.max(initial=0)) for _, keys in (*a, *b))
     totals = [_totals(*runs[0], size) for runs in (a, b)]
     shared = np.flatnonzero((totals[0] > 0) & (totals[1] > 0))
-    chosen = shared[np.argsort(-(totals[0] + totals[1])[shared], kind="stable")][:MOST_TIMINGS]
-    parts_a, parts_b = ([_parts(trace, keys, chosen) for trace, keys in runs] for runs in (a, b))
+    chosen = shared[np.argsort(-(totals[0] + totals[1])[shared], kind="stable")][:_MOST_TIMINGS]
+    parts_a, parts_b = (
+        [_commands_by_key(trace, keys, chosen) for trace, keys in runs] for runs in (a, b)
+    )
     trace = a[0][0]
     firsts = {key: int(parts_a[0][key][0]) for key in chosen.tolist()}
     sizes = Counter(sort_name(trace, first) for first in firsts.values())
@@ -44,66 +50,56 @@ def timings_of(a: Runs, b: Runs) -> list[Timing]:
     return timings
 
 
-def _timed(trace: Trace, keys: Keys) -> Rows:
+def _timed(trace: Trace, keys: Keys) -> Ints:
     return np.flatnonzero(trace.commands.timed() & (keys.sized >= 0))
 
 
-def _lengths(trace: Trace, rows: Rows) -> Rows:
+def _lengths(trace: Trace, rows: Ints) -> Ints:
     return trace.commands.end_ns[rows] - trace.commands.start_ns[rows]
 
 
-def _totals(trace: Trace, keys: Keys, size: int) -> Rows:
+def _totals(trace: Trace, keys: Keys, size: int) -> Ints:
     rows = _timed(trace, keys)
     return np.bincount(keys.sized[rows], np.maximum(_lengths(trace, rows), 1), size)
 
 
-def _parts(trace: Trace, keys: Keys, chosen: Rows) -> dict[int, Rows]:
+def _commands_by_key(trace: Trace, keys: Keys, chosen: Ints) -> dict[int, Ints]:
     rows = _timed(trace, keys)
     return groups(keys.sized, rows[np.isin(keys.sized[rows], chosen)])
 
 
-def _spread(runs: Runs, parts: list[dict[int, Rows]], key: int) -> Spread:
+def _spread(runs: Runs, parts: list[dict[int, Ints]], key: int) -> Spread:
     """The launches of one run share its luck, so several runs give one sample each."""
     lengths = [
         _lengths(trace, p[key]) for (trace, _), p in zip(runs, parts, strict=True) if key in p
     ]
-    by_run = len(lengths) >= FEWEST_SAMPLES
+    by_run = len(lengths) >= _FEWEST_SAMPLES
     samples = np.array(list(map(np.median, lengths))) if by_run else np.concatenate(lengths)
     return Spread(len(samples), *map(round, np.percentile(samples, (0, 25, 50, 75, 100)).tolist()))
 
 
 def _change(a: Spread, b: Spread) -> Change:
     samples = min(a.samples, b.samples)
-    if samples < FEWEST_SAMPLES:
+    if samples < _FEWEST_SAMPLES:
         return Change.TOO_FEW
     if samples < _ENOUGH_FOR_QUARTILES and abs(a.median_ns - b.median_ns) < _JITTER_NS:
         return Change.WITHIN_NOISE
-    (low_a, high_a), (low_b, high_b) = (
-        (s.low_ns, s.high_ns) if samples >= _ENOUGH_FOR_QUARTILES else (s.least_ns, s.most_ns)
-        for s in (a, b)
-    )
-    return (
-        Change.SLOWER
-        if low_b > high_a
-        else Change.FASTER
-        if high_b < low_a
-        else Change.WITHIN_NOISE
-    )
+    (low_a, high_a), (low_b, high_b) = _range_ns(a, samples), _range_ns(b, samples)
+    if low_b > high_a:
+        return Change.SLOWER
+    return Change.FASTER if high_b < low_a else Change.WITHIN_NOISE
 
 
-def spelled_ratio(ratio: float) -> str:
-    """How B stands to A."""
-    times = max(ratio, 1 / ratio)
-    if times >= 2:
-        return f"{times:,.{int(times < 10)}f}× {'slower' if ratio > 1 else 'faster'}"
-    return f"{abs(ratio - 1):.0%} {'slower' if ratio > 1 else 'faster'}"
+def _range_ns(spread: Spread, samples: int) -> tuple[int, int]:
+    if samples >= _ENOUGH_FOR_QUARTILES:
+        return spread.low_ns, spread.high_ns
+    return spread.least_ns, spread.most_ns
 
 
 def spelled_spread(spread: Spread) -> str:
     if spread.samples == 1:
         return duration(spread.median_ns)
-    many = spread.samples >= _ENOUGH_FOR_QUARTILES
-    low, high = (spread.low_ns, spread.high_ns) if many else (spread.least_ns, spread.most_ns)
+    low, high = _range_ns(spread, spread.samples)
     return f"{duration(spread.median_ns)} ({duration(low)} to {duration(high)})"
 
 
@@ -111,20 +107,45 @@ def timing_differences(timings: list[Timing], threshold: float | None) -> Iterat
     told = 0
     for timing in timings:
         over = threshold is not None and timing.ratio > 1 + threshold
-        matters = over and timing.change == Change.SLOWER
-        clear = timing.change in (Change.SLOWER, Change.FASTER)
-        if not matters:
-            worth = clear and abs(timing.ratio - 1) >= _WORTH_TELLING
-            if told >= _MOST_TOLD or not (worth or (over and timing.change == Change.TOO_FEW)):
-                continue
+        if threshold is not None and over and timing.change == Change.SLOWER:
+            yield _difference(timing, True, f" That is past the threshold of {threshold * 100:g}%.")
+        elif told == _MOST_TOLD:
+            continue
+        elif timing.change.is_clear and abs(timing.ratio - 1) >= WORTH_TELLING:
             told += 1
-        message = (
-            f"{timing.name} takes {spelled_spread(timing.a)} in A and {spelled_spread(timing.b)} "
-            f"in B, from {timing.a.samples:,} and {timing.b.samples:,} samples."
+            yield _difference(timing, False)
+        elif over and timing.change == Change.TOO_FEW:
+            told += 1
+            doubt = f" So few prove nothing: it takes at least {_FEWEST_SAMPLES} on each side."
+            yield _difference(timing, False, doubt)
+
+
+def _difference(timing: Timing, matters: bool, remark: str = "") -> Difference:
+    verb = "is" if timing.change.is_clear else "may be"
+    return Difference(
+        Kind.TIMING,
+        f"{timing.name} {verb} {timing.spelled_ratio} in B",
+        f"{timing.name} takes {spelled_spread(timing.a)} in A and {spelled_spread(timing.b)} in B, "
+        f"from {timing.a.samples:,} and {timing.b.samples:,} samples.{remark}",
+        matters,
+        timing.commands_a,
+        timing.commands_b,
+    )
+
+
+def timing_notes(a: Side, b: Side) -> Iterator[str]:
+    modelled = [
+        side for side, each in (("A", a), ("B", b)) if each.trace.source == Source.SIMULATED
+    ]
+    one_ns, other_ns = a.summary.span_ns, b.summary.span_ns
+    if len(modelled) == 1:
+        yield f"Times were not compared: {modelled[0]}'s are modelled, and the other's measured."
+    elif modelled:
+        yield "The times on both sides are modelled."
+    elif a.trace.timing_disturbed or b.trace.timing_disturbed:
+        yield "Capturing disturbed the times: record without `--capture` to judge speed."
+    elif one_ns and other_ns and abs(other_ns - one_ns) >= WORTH_TELLING * one_ns:
+        yield (
+            f"B's run is {'shorter' if other_ns < one_ns else 'longer'}: {duration(other_ns)} "
+            f"against {duration(one_ns)}, from one run of each."
         )
-        if not clear:
-            message += f" So few prove nothing: it takes at least {FEWEST_SAMPLES} on each side."
-        elif matters:
-            message += f" That is past the threshold of {(threshold or 0) * 100:g}%."
-        title = f"{timing.name} {'is' if clear else 'may be'} {spelled_ratio(timing.ratio)} in B"
-        yield Difference(Kind.TIMING, title, message, matters, timing.commands_a, timing.commands_b)

@@ -1,9 +1,10 @@
 """Which differing bytes are more than rounding."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lanescope.compare.model import Options
 from lanescope.replay.arrays import Bools, Bytes
@@ -15,6 +16,9 @@ from lanescope.sim.captured.floats import (
     ulps_apart,
     within_rounding,
 )
+from lanescope.trace.structs import Struct
+
+FLOAT_KINDS = (Kind.HALF, Kind.FLOAT, Kind.DOUBLE)  # each is its size in bytes
 
 
 @dataclass(eq=False)
@@ -25,6 +29,21 @@ class Layout:
     dtype: np.dtype[Any]
     ulps: int = USUAL_ULPS  # that its kernel's functions are allowed
     kinds: Bytes | None = None  # by byte, where a replay has shown what is stored
+    struct: Struct | None = None
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether anything is known of it but its bytes."""
+        return self.dtype.itemsize > 1 or self.kinds is not None or self.struct is not None
+
+    def in_members(self, size: int) -> Bools:
+        """Which bytes are not a struct's padding."""
+        if self.struct is None:
+            return np.ones(size, np.bool_)
+        pattern = np.zeros(self.struct.size_bytes, np.bool_)
+        for member in self.struct.members:
+            pattern[member.offset_bytes :][: np.dtype(member.dtype).itemsize] = True
+        return np.resize(pattern, size)
 
     def kinds_of(self, size: int) -> Bytes:
         if self.kinds is not None and len(self.kinds) >= size:
@@ -35,34 +54,47 @@ class Layout:
         return kinds
 
 
+class Judged(NamedTuple):
+    differs: Bools  # by byte: more than the tolerance allows
+    most_ulps: int = 0  # of the floats that are near for their own size
+    most_cancelled: float = 0  # the largest error of those that only the buffer's median excuses
+
+
 def beyond_tolerance(
     a: Bytes, b: Bytes, counted: Bools, layout: Layout, options: Options
-) -> tuple[Bools, int]:
-    """Of the `counted` bytes, those that differ too much; and the most ULPs that were let pass."""
+) -> Judged:
+    """Compares the `counted` bytes: floats by the tolerance, and the rest exactly."""
     differs = counted & (a != b)
     if not differs.any():
-        return differs, 0
-    kinds, passed = layout.kinds_of(len(a)), 0
+        return Judged(differs)
+    kinds, most_ulps, most_cancelled = layout.kinds_of(len(a)), 0, 0.0
     differs &= kinds != Kind.PADDING
-    for size in (Kind.HALF, Kind.FLOAT, Kind.DOUBLE):
-        every = np.flatnonzero(kinds[: max(len(kinds) - size + 1, 0)] == size)
-        places = every[np.any([differs[every + at] for at in range(size)], axis=0)]
-        if not len(places):
+    for size in FLOAT_KINDS:
+        floats = np.flatnonzero(kinds[: max(len(kinds) - size + 1, 0)] == size)  # their first bytes
+        unequal = floats[np.any([differs[floats + at] for at in range(size)], axis=0)]
+        if not len(unequal):
             continue
-        places = places[:, None] + np.arange(size)
+        places = unequal[:, None] + np.arange(size)
         x, y = (data[places].view(f"f{size:d}").ravel() for data in (a, b))
-        apart = ulps_apart(x, y)
-        if options.ulps is None:
-            sample = every[counted[every]][:TYPICAL_SAMPLE, None] + np.arange(size)
-            near = within_rounding(x, y, layout.ulps, typical_size(a[sample].view(x.dtype)))
+        if options.has_tolerance:
+            near = passed = _within(x, y, options)
         else:
-            near = (apart <= options.ulps) & (np.isnan(x) == np.isnan(y))
-        with np.errstate(all="ignore"):
-            allowed = options.absolute + options.relative * np.maximum(abs(x), abs(y), dtype=float)
-            near |= np.isfinite(x) & np.isfinite(y) & (abs(x.astype(float) - y) <= allowed)
-        differs[places[near]] = False
-        passed = max(passed, int(apart[near].max(initial=0)))
-    return differs, passed
+            sample = floats[counted[floats]][:TYPICAL_SAMPLE, None] + np.arange(size)
+            near = within_rounding(x, y, layout.ulps, typical=0)
+            passed = within_rounding(x, y, layout.ulps, typical_size(a[sample].view(x.dtype)))
+        differs[places[passed]] = False
+        most_ulps = max(most_ulps, int(ulps_apart(x[near], y[near]).max(initial=0)))
+        errors = abs(x[passed & ~near].astype(np.float64) - y[passed & ~near])
+        most_cancelled = max(most_cancelled, float(errors.max(initial=0)))
+    return Judged(differs, most_ulps, most_cancelled)
+
+
+def _within(x: NDArray[Any], y: NDArray[Any], options: Options) -> Bools:
+    near: Bools = (ulps_apart(x, y) <= (options.ulps or 0)) & (np.isnan(x) == np.isnan(y))
+    with np.errstate(all="ignore"):
+        allowed = options.absolute + options.relative * np.maximum(abs(x), abs(y), dtype=float)
+        near |= np.isfinite(x) & np.isfinite(y) & (abs(x.astype(float) - y) <= allowed)
+    return near
 
 
 def same_in_any_order(a: Bytes, b: Bytes, written: Bools, layout: Layout, options: Options) -> bool:
@@ -71,5 +103,5 @@ def same_in_any_order(a: Bytes, b: Bytes, written: Bools, layout: Layout, option
     whole = len(a) - len(a) % size
     chosen = written[:whole].reshape(-1, size).any(axis=1)
     x, y = (np.sort(side[:whole].view(layout.dtype)[chosen]).view(np.uint8) for side in (a, b))
-    differs, _ = beyond_tolerance(x, y, np.ones(len(x), bool), replace(layout, kinds=None), options)
-    return not differs.any()
+    judged = beyond_tolerance(x, y, np.ones(len(x), bool), replace(layout, kinds=None), options)
+    return not judged.differs.any()

@@ -3,6 +3,7 @@
 from lanescope.diagnose.finding import SERIALISATION_KINDS, Finding, in_order
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of
+from lanescope.trace.units import counted
 
 
 def all_findings(trace: Trace, progress: Progress = ignore_progress) -> list[Finding]:
@@ -29,3 +30,15 @@ def overlap_verdict(trace: Trace, findings: list[Finding]) -> str:
     from lanescope.diagnose.run.findings import why_no_overlap_is_advised
 
     return why_no_overlap_is_advised(trace)
+
+
+def unchecked(trace: Trace) -> str:
+    """Says which captured kernels the findings do not look into; empty if there are none."""
+    waiting = [each for each in trace.captures if not each.refusal]
+    count = sum(trace.dispatch_of(each.command) is None for each in waiting)
+    if not count:
+        return ""
+    return (
+        f"{counted(count, 'captured launch was', 'captured launches were')} not checked for races "
+        "or bad accesses: run `lanescope replay`, and then report on its output."
+    )

@@ -23,11 +23,13 @@ def launch_occupancy(trace: Trace, command: int) -> str:
     known = prod(max(int(side[shape]), 1) for side in sides) if shapes.local_x[shape] > 0 else 0
     local_bytes = max(int(shapes.local_bytes[shape]), 0)
     fit = occupancy(model, known or _ASSUMED_GROUP_SIZE, registers, local_bytes)
-    caveats = [
-        "The real device is a CPU." * device.is_cpu,
-        f"A group size of {_ASSUMED_GROUP_SIZE} is assumed." * (not known),
-        "Registers are not known, and may lower it." * (not registers),
-    ]
+    caveats = []
+    if device.is_cpu:
+        caveats.append("The real device is a CPU.")
+    if not known:
+        caveats.append(f"A group size of {_ASSUMED_GROUP_SIZE} is assumed.")
+    if not registers:
+        caveats.append("Registers are not known, and may lower it.")
     groups, limits = counted(fit.groups_per_unit, "work-group"), " and ".join(fit.limited_by)
     said = f"{fit.occupancy:.0%} on the {model.name} model: {groups} a unit, limited by {limits}."
-    return " ".join([said, *filter(None, caveats)])
+    return " ".join([said, *caveats])

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CommandKind
+from lanescope.trace.run import NO_TIME, CallKind, CommandKind
+from lanescope.trace.table import NONE
 from lanescope.trace.verdict import Agreement
 
 
@@ -34,21 +35,24 @@ def summarise(trace: Trace) -> Summary:
     kernels = timed & is_kernel
     start, end = commands.start_ns[kernels], commands.end_ns[kernels]
     device = command_devices(trace)[kernels]
+    by_device = (device == index for index in range(NONE, len(trace.devices)))
     starts, ends = commands.start_ns[timed], commands.end_ns[timed]
     return Summary(
         commands=int(ran.sum()),
         kernels=int((ran & is_kernel).sum()),
         queues=int(np.count_nonzero(np.bincount(commands.queue[ran] + 1)[1:])),
         kernel_time_ns=int((end - start).sum()),
-        max_kernel_concurrency=max(
-            (
-                max_concurrency(start[device == index], end[device == index])
-                for index in range(-1, len(trace.devices))
-            ),
-        ),
+        max_kernel_concurrency=max(max_concurrency(start[each], end[each]) for each in by_device),
         span_ns=int(ends.max() - starts.min()) if len(starts) else 0,
         busy_ns=covered_ns(starts, ends),
     )
+
+
+def build_time_ns(trace: Trace) -> int:
+    """For how long the host was building programs."""
+    calls = trace.calls
+    builds = calls.take((calls.kind == int(CallKind.BUILD)) & (calls.end_ns != NO_TIME))
+    return covered_ns(builds.start_ns, builds.end_ns)
 
 
 def lane_figures(dispatch: Dispatch) -> dict[str, Any]:
@@ -62,7 +66,7 @@ def lane_figures(dispatch: Dispatch) -> dict[str, Any]:
 
 def command_devices(trace: Trace) -> NDArray[np.int32]:
     """Each command's device; NONE for one that has no queue."""
-    devices = np.array([*(queue.device for queue in trace.queues), -1], np.int32)
+    devices = np.array([*(queue.device for queue in trace.queues), NONE], np.int32)
     return devices[trace.commands.queue]
 
 

@@ -1,6 +1,5 @@
 """The schedule that a finding's fix would allow. It is modelled: commands keep their times."""
 
-import heapq
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +11,7 @@ from lanescope.diagnose.run.graph import Edges
 from lanescope.diagnose.run.intervals import Coverage
 from lanescope.diagnose.run.lineup import LONG_PAUSE_NS
 from lanescope.diagnose.run.scheduling import Tasks, list_schedule
+from lanescope.files.tracks import lowest_free_rows
 from lanescope.replay.arrays import Ints
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandKind
@@ -145,16 +145,3 @@ def _driver_pauses_ns(run: Analysis) -> Ints:
     pause_ns = work.start_ns - np.maximum(ready_ns, work.idle_from_ns)
     pauses_ns[work.ids] = np.where(pause_ns >= LONG_PAUSE_NS, pause_ns, 0)
     return pauses_ns
-
-
-def lowest_free_rows(start_ns: Ints, end_ns: Ints) -> Ints:
-    """The lowest free row for each interval, given by start."""
-    taken: list[tuple[int, int]] = []
-    free: list[int] = []
-    rows = []
-    for start, end in zip(start_ns.tolist(), end_ns.tolist(), strict=True):
-        while taken and taken[0][0] <= start:
-            heapq.heappush(free, heapq.heappop(taken)[1])
-        rows.append(heapq.heappop(free) if free else len(taken))
-        heapq.heappush(taken, (end, rows[-1]))
-    return np.array(rows, np.int64)

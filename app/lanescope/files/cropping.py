@@ -1,16 +1,20 @@
 """Cuts a trace down to a range of time."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.trace.captures import Capture, Payload
 from lanescope.trace.errors import InputError
+from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME, Problem
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted, duration
+
+Part = TypeVar("Part", Capture, Payload, Dispatch)
 
 
 def crop(trace: Trace, start_ns: int, end_ns: int) -> Trace:
@@ -38,7 +42,7 @@ def crop(trace: Trace, start_ns: int, end_ns: int) -> Trace:
         message = f"The chosen range of time leaves out {counted(left_out, 'command')}"
         problems.append(Problem(message, left_out))
 
-    def moved(parts: list[Any]) -> list[Any]:
+    def moved(parts: list[Part]) -> list[Part]:
         staying = [part for part in parts if part.command == NONE or kept[part.command]]
         return [replace(part, command=int(row[part.command])) for part in staying]
 

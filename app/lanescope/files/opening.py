@@ -10,6 +10,7 @@ from lanescope.trace.progress import Progress, ignore_progress
 
 TRACE_PATTERNS = ("*.lanescope", "*.json", "*.gz")
 """The usual names, for a file dialog. `open_trace` itself pays no heed to a name."""
+_TO_SIMULATE = (".toml", ".sim", ".tcf", ".cl", ".comp", ".glsl", ".spv", ".spvasm")
 
 
 def open_trace(
@@ -28,7 +29,15 @@ def open_trace(
     else:
         from lanescope.importers.read import import_trace
 
-        trace = import_trace(path, progress)
+        try:
+            trace = import_trace(path, progress)
+        except InputError as error:
+            if Path(path).suffix.lower() not in _TO_SIMULATE:
+                raise
+            raise InputError(
+                f"{path} is not a trace. `lanescope sim` makes one from a launch file, which names "
+                "a kernel's source."
+            ) from error
     return trace if time_range_ns is None else crop(trace, *time_range_ns)
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 import orjson
@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 
 from lanescope.files.tracks import spread
 from lanescope.importers import exported
+from lanescope.trace.joins import distinct_rows
 from lanescope.trace.manifest import encode
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.progress import Progress
-from lanescope.trace.run import NO_TIME, CallKind, CommandKind, Commands
-from lanescope.trace.table import NONE
+from lanescope.trace.run import NO_TIME, CallKind, Calls, CommandKind, Commands
+from lanescope.trace.table import NONE, Table
 
 Event = dict[str, Any]
+Timed = TypeVar("Timed", Calls, Commands)
 
 _BLOCK_ROWS = 4096
 _HOST_PID = 1  # each device is a process after it
@@ -47,7 +49,7 @@ def _from_zero(trace: Trace) -> Trace:
     if first == 0:
         return trace
 
-    def shifted(table: Any) -> Any:
+    def shifted(table: Timed) -> Timed:
         times = {name: times for name, times in table.given.items() if name.endswith("_ns")}
         return table.replace(**{n: np.where(t == NO_TIME, t, t - first) for n, t in times.items()})
 
@@ -67,12 +69,18 @@ class _Writer:
         # Perfetto drops a slice that partly overlaps another on its track, so those get their own.
         self.tracks: list[tuple[int, str]] = []  # the process and name of tid 1, 2 and so on
         threads = [(_HOST_PID, thread.name) for thread in trace.threads] + [(_HOST_PID, "Host")]
-        self.call_tid = self._add_tracks(threads, calls.thread, calls.start_ns, self.call_end, True)
+        self.call_tid = self._add_tracks(
+            threads, calls.thread, calls.start_ns, self.call_end, may_nest=True
+        )
         queues = [(_HOST_PID + 1 + queue.device, queue.name) for queue in trace.queues]
         placed = commands.take(self.placed)
         self.command_tid = np.zeros(len(commands), np.int64)
         self.command_tid[self.placed] = self._add_tracks(
-            [*queues, (_HOST_PID, "No queue")], placed.queue, placed.start_ns, placed.end_ns, False
+            [*queues, (_HOST_PID, "No queue")],
+            placed.queue,
+            placed.start_ns,
+            placed.end_ns,
+            may_nest=False,
         )
         self.waits = _grouped(trace.waits.command, trace.waits.on)
         self.saw = _grouped(trace.syncs.call, trace.syncs.command)
@@ -83,13 +91,15 @@ class _Writer:
         owner: NDArray[Any],
         start: NDArray[Any],
         end: NDArray[Any],
+        *,
         may_nest: bool,
     ) -> NDArray[np.int64]:
+        """Each slice's track. `owners` holds a process and a name for each, and last for NONE."""
         owner = np.where(owner == NONE, len(owners) - 1, owner).astype(np.int64)
-        lane = spread(owner, start, end, may_nest=may_nest)
-        used, track = np.unique(owner << 32 | lane, return_inverse=True)
+        row = spread(owner, start, end, may_nest=may_nest)
+        firsts, track = distinct_rows(owner, row)
         first_tid = len(self.tracks) + 1
-        for index, number in zip((used >> 32).tolist(), (used & 0xFFFFFFFF).tolist(), strict=True):
+        for index, number in zip(owner[firsts].tolist(), row[firsts].tolist(), strict=True):
             pid, name = owners[index]
             self.tracks.append((pid, f"{name} ({number + 1})" if number else name))
         return track + first_tid
@@ -174,6 +184,7 @@ def _tid(track: int) -> int:
 
 
 def _plain(value: Any) -> Any:
+    """As JSON values, with text that is valid Unicode. Nothing that is passed holds an array."""
     return encode(value, lambda array: "")
 
 
@@ -181,7 +192,7 @@ def _meta(name: str, pid: int, tid: int, arguments: Any) -> Event:
     return {"ph": "M", "name": name, "pid": pid, "tid": tid, "args": _plain(arguments)}
 
 
-def _records(table: Any) -> Iterator[Event]:
+def _records(table: Table) -> Iterator[Event]:
     columns = {name: column.tolist() for name, column in table.columns().items()}
     return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
 

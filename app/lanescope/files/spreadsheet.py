@@ -59,12 +59,18 @@ def write_csv(trace: Trace, stream: BinaryIO, progress: Progress) -> None:
         times = (block.queued_ns, block.submitted_ns, block.start_ns, block.end_ns)
         stamped = (block.start_ns != NO_TIME) & (block.end_ns != NO_TIME)
         notes = np.select([block.has(flag) for flag in _NOTES], list(_NOTES.values()), "")
-        columns = (
-            *(rows, kinds[block.kind], names[block.name], devices[block.queue]),
-            *(_known(block.queue, NONE), queues[block.queue]),
+        columns = (  # as in HEADER
+            rows,
+            kinds[block.kind],
+            names[block.name],
+            devices[block.queue],
+            _known(block.queue, NONE),
+            queues[block.queue],
             *(_known(time, NO_TIME) for time in times),
             _known(np.where(stamped, block.end_ns - block.start_ns, NO_TIME), NO_TIME),
-            *(_known(block.size_bytes, 0), *(size[block.shape] for size in sizes), notes),
+            _known(block.size_bytes, 0),
+            *(size[block.shape] for size in sizes),
+            notes,
         )
         writer.writerows(zip(*(column.tolist() for column in columns), strict=True))
     text.detach()

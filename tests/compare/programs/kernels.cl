@@ -20,3 +20,7 @@ kernel void skewed(global float *out, global const float *in) {
 kernel void skewed_bytes(global uchar *out, global const float *in) {
     ((global float *)out)[ID] = as_float(as_int(in[ID]) + SKEW);
 }
+
+kernel void fraction(global float *out, global const float *in) {
+    out[ID] = in[ID] - floor(in[ID]);
+}

@@ -1,0 +1,87 @@
+"""Puts what came of comparing outputs into words."""
+
+from collections.abc import Iterator
+
+from lanescope.compare.model import Difference, FirstDifference, Kind, Options, Outputs
+from lanescope.trace.model import Source, Trace
+from lanescope.trace.units import counted
+
+
+def output_differences(
+    outputs: Outputs, a: Trace, b: Trace, options: Options
+) -> Iterator[Difference]:
+    if options.require_outputs and not outputs.compared:
+        yield Difference(Kind.OUTPUT, "No outputs could be compared", _why_none(a, b), True)
+    if not (first := outputs.first):
+        return
+    buffer = first.buffers[0]
+    count = int(buffer.differs.sum())
+    noun = "byte" if buffer.struct and buffer.a.itemsize == 1 else "element"
+    verb = "differs" if count == 1 else "differ"
+    sentences = [_values(first), f"{count:,} of {counted(len(buffer.differs), noun)} {verb}."]
+    if writer := first.writer:
+        where = f" on line {writer.line}" if writer.line else ""
+        sentences.append(f"Work-item {writer.work_item} writes it{where}.")
+    sentences.append(first.explanation)
+    if outputs.differing > 1:
+        sentences.append(
+            f"In all, {outputs.differing:,} of {outputs.compared:,} dispatches differ."
+        )
+    if outputs.other_kernels:
+        sentences.append(
+            f"These also differ on inputs that agree: {', '.join(outputs.other_kernels)}."
+        )
+    yield Difference(
+        Kind.OUTPUT,
+        f"{first.kernel} writes other values to {buffer.name}",
+        " ".join(filter(None, sentences)),
+        True,
+        [first.command_a],
+        [first.command_b],
+    )
+
+
+def _values(first: FirstDifference) -> str:
+    a, b = map(str, first.values)
+    if unwritten := first.buffers[0].unwritten:
+        a = "never written" if unwritten[0][first.index] else a
+        b = "never written" if unwritten[1][first.index] else b
+    read_garbage = first.cause is not None and first.cause.kind == "uninitialised-read"
+    if first.differing_input or first.rounded_input or read_garbage:
+        return f"{first.element} is {a} in A and {b} in B."
+    return f"{first.element} is {a} in A and {b} in B, though all that the kernel read agrees."
+
+
+def output_notes(outputs: Outputs, a: Trace, b: Trace, options: Options) -> Iterator[str]:
+    if not outputs.compared:
+        if not options.require_outputs:
+            yield f"Outputs were not compared. {_why_none(a, b)}"
+        return
+    compared = counted(outputs.compared, "dispatch", "dispatches")
+    yield f"The outputs of {compared} were compared{'' if outputs.first else ', and agree'}."
+    if outputs.inexact:
+        whose = "the tolerance that was given" if options.has_tolerance else "what OpenCL allows"
+        by = f", by at most {counted(outputs.most_ulps, 'ULP')}" if outputs.most_ulps else ""
+        yield f"In {outputs.inexact:,}, floats differ within {whose}{by}."
+    if outputs.most_cancelled:
+        yield (
+            f"Some differ by up to {outputs.most_cancelled:.3g}, and pass only because that is "
+            "small beside their buffer's median, as where a sum cancels. Give `--ulps`, `--rtol` "
+            "or `--atol` to judge each value alone."
+        )
+
+
+def _why_none(a: Trace, b: Trace) -> str:
+    sides = {"A": a, "B": b}
+    if bare := [side for side, trace in sides.items() if not (trace.captures or trace.dispatches)]:
+        advice = f"Record {'both' if len(bare) > 1 else bare[0]} with `--capture '*'`."
+        # A recording that was asked to capture, and could not, has a problem that says why.
+        problems = (each.message.rstrip(".") for side in bare for each in sides[side].problems)
+        reasons = dict.fromkeys(f"{text}." for text in problems if "captured" in text)
+        return " ".join(reasons) or f"Nothing was captured in {' or '.join(bare)}. {advice}"
+    for side, trace in sides.items():
+        if trace.source == Source.SIMULATED and any(each.stopped for each in trace.dispatches):
+            return f"{side}'s kernel did not run to its end."
+        if refusal := next((each.refusal for each in trace.captures if not each.snapshots), ""):
+            return f"A launch of {side} has no contents: {refusal.rstrip('.')}."
+    return "No kernel whose output one side holds is matched with one of the other's."
