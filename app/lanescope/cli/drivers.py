@@ -62,8 +62,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     command = program_of(args)
-    if args.timeout is not None and not args.timeout > 0:
-        raise InputError("--timeout must be more than 0")
     drivers = _labelled(args.driver or _installed())
     with ExitStack() as stack:
         folder = args.output or Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -77,8 +75,9 @@ def run(args: argparse.Namespace) -> int:
             capture=[] if args.no_capture else args.capture or ["*"],
             occurrences=args.occurrence,
             budget_bytes=parse_size(args.budget),
+            timeout_s=args.timeout,
         )
-        results = run_on_drivers(template, drivers, args.runs, args.timeout, say)
+        results = run_on_drivers(template, drivers, args.runs, say)
         comparisons = compare_drivers(results, options_of(args))
         write_reports(args, comparisons)
     if args.json:

@@ -1,8 +1,6 @@
 """Runs one program on several drivers, several times each, and compares each with the first."""
 
-import math
 import signal
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -40,7 +38,6 @@ def run_on_drivers(
     template: RecordOptions,
     drivers: dict[str, str],
     runs: int,
-    timeout_s: float | None,
     announce: Callable[[str], None],
 ) -> list[DriverRuns]:
     """`template.output` is a folder for the traces, and `drivers` maps a label to a driver.
@@ -57,23 +54,19 @@ def run_on_drivers(
                 announce(f"{result.name}: {sort} {number}")
                 output = template.output / f"{result.name}-{sort}-{number}.lanescope"
                 driver = drivers[result.name]
-                _record(result, replace(options, output=output, driver=driver), timeout_s)
+                _record(result, replace(options, output=output, driver=driver))
     if not any(len(trace.commands) for result in results for trace in result.traces):
         first = results[0]
         raise InputError(f"on {first.name}, the program {first.failure}{first.last_words}")
     return results
 
 
-def _record(result: DriverRuns, options: RecordOptions, timeout_s: float | None) -> None:
+def _record(result: DriverRuns, options: RecordOptions) -> None:
     """Adds one run. What the program prints is kept in a file beside its trace."""
-    recording, printed, stops = Recording(options, piped=True), b"", 0
-    deadline = time.monotonic() + (timeout_s or math.inf)
+    recording, printed = Recording(options, piped=True), b""
     try:
         while (chunk := recording.read_output()) is not None:
             printed = (printed + chunk)[-_KEPT_OUTPUT_BYTES:]
-            if time.monotonic() > deadline + stops:  # ever less gently, a second apart
-                recording.stop()
-                stops += 1
     except BaseException:
         recording.discard()
         raise
@@ -82,8 +75,8 @@ def _record(result: DriverRuns, options: RecordOptions, timeout_s: float | None)
         stream.write(printed)
 
     (result.captured if options.capture else result.timed).append(trace)
-    if stops:
-        result.failure = f"was stopped after {timeout_s:g} s.{_unfinished(trace)}"
+    if recording.timed_out:
+        result.failure = f"was stopped after {options.timeout_s:g} s.{_unfinished(trace)}"
     else:
         result.failure = _failure(trace, status)
     last = printed.decode(errors="replace").strip().splitlines()[-_LAST_LINES:]

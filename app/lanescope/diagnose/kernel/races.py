@@ -17,7 +17,7 @@ from lanescope.diagnose.kernel.subject import Subject
 from lanescope.replay.arrays import Bools, Ints, distinct, numbered, totals
 from lanescope.replay.derived import derived
 from lanescope.replay.events import Events
-from lanescope.replay.record import ASYNC, among, batch_of
+from lanescope.replay.record import ASYNC, among
 from lanescope.trace.joins import distinct_rows
 from lanescope.trace.lanes import AccessKind, Dispatch, FaultKind
 from lanescope.trace.table import NONE, Column, Table
@@ -29,6 +29,7 @@ class Pairs(Table):
     earlier = Column(np.int64)
     later = Column(np.int64)
     offset_bytes = Column(np.int64)  # of a byte that they share
+    places = Column(np.int64)  # of the two, as one number
     same_value = Column(np.bool_)  # the read would give this value in any order
 
 
@@ -52,20 +53,17 @@ def races_of(subject: Subject) -> list[Race]:
         found += [(allocation, pairs) for pairs in _with_async_copies(subject, allocation)]
 
     by_places: dict[tuple[int, tuple[int, int]], list[Pairs]] = defaultdict(list)
-    stride = len(subject.places)
     for allocation, pairs in found:
-        one, other = (
-            subject.places[dispatch.batches.code[batch_of(dispatch, accesses)]]
-            for accesses in (pairs.earlier, pairs.later)
-        )
-        key = np.minimum(one, other) * stride + np.maximum(one, other)
-        for each in distinct(key).tolist():
-            by_places[allocation, divmod(each, stride)].append(pairs.take(key == each))
+        for each in distinct(pairs.places).tolist():
+            places = divmod(each, len(subject.places))
+            by_places[allocation, places].append(pairs.take(pairs.places == each))
     return [Race(*where, Pairs.concatenate(parts)) for where, parts in by_places.items()]
 
 
-def _pairs(entries: Entries, one: Ints, other: Ints) -> Pairs:
+def _pairs(subject: Subject, entries: Entries, one: Ints, other: Ints) -> Pairs:
+    places = subject.places[entries.code[one]], subject.places[entries.code[other]]
     return Pairs(
+        places=np.minimum(*places) * len(subject.places) + np.maximum(*places),
         earlier=entries.access[np.minimum(one, other)],
         later=entries.access[np.maximum(one, other)],
         offset_bytes=entries.cell[one] * entries.cell_bytes,
@@ -90,22 +88,23 @@ def _between_lanes(subject: Subject, level: Unordered) -> Iterator[Pairs]:
             races = (partner != NONE) & (level.party[partner] != level.party[unpaired])
             races &= _conflict(entries, unpaired, partner)
             if races.any():
-                pairs = _pairs(entries, unpaired[races], partner[races])
+                pairs = _pairs(subject, entries, unpaired[races], partner[races])
                 yield pairs.replace(same_value=one_valued[level.bucket[unpaired[races]]])
                 unpaired = unpaired[~races]
 
 
 def _one_valued(level: Unordered) -> Bools:
     """The buckets in which every party stores one same value, and reads only after it has."""
-    entries, bucket = level.entries, level.bucket
-    first = first_in_bucket(level, np.arange(len(entries)))
-    odd = entries.atomic | entries.is_async | (entries.value != entries.value[first[bucket]])
-    one_valued = totals(bucket[odd], None, level.bucket_count) == 0
-    if len(rows := np.flatnonzero(one_valued[bucket])):
+    entries, bucket, count = level.entries, level.bucket, level.bucket_count
+    one_valued: Bools = totals(bucket[entries.writes], None, count) > 1
+    rows = np.flatnonzero(one_valued[bucket])
+    value = entries.value[rows]
+    odd = value != entries.value[first_in_bucket(level, rows)[bucket[rows]]]
+    one_valued[bucket[rows[odd | entries.atomic[rows] | entries.is_async[rows]]]] = False
+    if len(rows := rows[one_valued[bucket[rows]]]):
         partys_first = rows[distinct_rows(bucket[rows], level.party[rows])[0]]
         one_valued[bucket[partys_first[~entries.writes[partys_first]]]] = False
-    found: Bools = one_valued
-    return found
+    return one_valued
 
 
 def _candidates(level: Unordered, writes: Ints) -> list[Ints]:
@@ -167,7 +166,7 @@ def _with_async_copies(subject: Subject, allocation: int) -> Iterator[Pairs]:
             partner = others[low[left]]
             races = _conflict(entries, copied[left], partner)
             if races.any():
-                yield _pairs(entries, copied[left[races]], partner[races])
+                yield _pairs(subject, entries, copied[left[races]], partner[races])
             low[left] += 1
             left = left[~races & entries.writes[partner] & (low[left] < high[left])]
 

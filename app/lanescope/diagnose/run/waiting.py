@@ -8,7 +8,7 @@ from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.intervals import Moments
 from lanescope.diagnose.run.lineup import EDGE_NS, LONG_PAUSE_NS
 from lanescope.diagnose.run.load import FULL
-from lanescope.replay.arrays import Bools, Ints
+from lanescope.replay.arrays import Bools, Ints, changes
 from lanescope.trace.joins import follow
 from lanescope.trace.run import NO_TIME, CallKind
 from lanescope.trace.table import NONE
@@ -55,7 +55,7 @@ class Waiting:
         self.last_wait = self._last_of(np.flatnonzero(self.awaited != NONE))
         """The last call in which the thread that submitted it had waited for a command."""
         self.holding_call = self._holding_call()
-        """The last wait, long build or long allocation since its thread's previous submission."""
+        """The last wait, long build or long allocation since the previous submission."""
 
     def _revise(self, delayed: Ints) -> None:
         """Finds other causes for commands that were ready well before they started."""
@@ -114,14 +114,15 @@ class Waiting:
         return follow(last[:-1], ids)
 
     def _holding_call(self) -> Ints:
-        run, calls = self.run, self.run.trace.calls
+        run, calls, last = self.run, self.run.trace.calls, self.last_wait
         long = (calls.start_ns != NO_TIME) & (calls.end_ns > calls.start_ns + LONG_PAUSE_NS)
-        chore = np.isin(calls.kind, (CallKind.BUILD, CallKind.ALLOCATE, CallKind.RELEASE)) & long
-        submission = np.zeros(len(calls), np.bool_)
-        submission[run.commands.call[run.commands.call != NONE]] = True
-        holds = chore | (self.awaited != NONE)
-        last = self._last_of(np.flatnonzero(holds | submission))
-        return np.where(follow(last, holds, False), last, NONE)
+        chores = long & np.isin(calls.kind, (CallKind.BUILD, CallKind.ALLOCATE, CallKind.RELEASE))
+        if chores.any():
+            last = self._last_of(np.flatnonzero(chores | (self.awaited != NONE)))
+        # Commands are in the order of submission, and one call may submit several.
+        firsts = np.flatnonzero(changes(run.commands.call))
+        is_news = np.repeat(changes(last[firsts]), np.diff(firsts, append=len(last)))
+        return np.where(is_news, last, NONE)
 
     def _last_of(self, chosen: Ints) -> Ints:
         """Of some calls, the last that its thread had returned from when it was submitted."""
