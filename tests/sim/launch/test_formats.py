@@ -123,6 +123,10 @@ def test_a_command_file_is_unrolled_with_its_dumps_in_place(read):
     assert raw.endswith("               0: 01 00 00 00\n               4: FE FF FF FF\n")
 
 
+def test_an_empty_command_file_does_nothing_as_in_talvos(read):
+    assert read("l.tcf", "").dispatches == []
+
+
 def test_dumps_print_as_oclgrind_does():
     buffer = Buffer("x", np.array([-1, 1234567], "i4").view("u1"), dtype="int32")
     text = "\nArgument 'x': 8 bytes\n  x[0] = {}\n  x[1] = {}\n\n".format

@@ -20,8 +20,6 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     content = read_bytes(path)
-    if not content.strip():
-        raise InputError(f"{path} is empty")
     try:
         return content.decode(
             "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
@@ -32,6 +30,8 @@ def read_text(path: Path) -> str:
 
 
 def parse_toml(text: str, where: str) -> dict[str, Any]:
+    if not text.strip():
+        raise InputError(f"{where} is empty")
     lines = re.split(r"\r\n|\r|\n", text)
     try:
         return tomllib.loads("\n".join(lines))

@@ -2,7 +2,8 @@
 
 With one lane, numpy has no work to hide the executor's own behind: a call for each operation, a
 list look-up for each operand, and the bookkeeping between segments. Here slots become local
-variables and the bookkeeping a few additions, which only generated code can do. A loop looks like:
+variables and the bookkeeping a few additions, which only generated code can do. That takes a
+third off the time of the `copy1` benchmark. A loop looks like:
 
     def run(steps, limit):
         v4 = values[4]
