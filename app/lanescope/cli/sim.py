@@ -8,6 +8,8 @@ from lanescope.cli.machine import MACHINE_OPTIONS, add_machine_arguments
 from lanescope.cli.options import add_trace_output, override
 from lanescope.cli.terminal import printable, progress_bar
 from lanescope.devices.model import load_device
+from lanescope.devices.toml_table import read_bytes
+from lanescope.sim.launch.model import KernelSource
 from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.simulate import simulate
 from lanescope.trace.file import save_trace
@@ -17,6 +19,7 @@ from lanescope.trace.units import counted
 EXAMPLES = """\
 lanescope sim matmul.toml -o matmul.lanescope
 lanescope sim race.sim -o race.lanescope --device classroom --schedule random --seed 3
+lanescope sim matmul.toml --program student.cl -o student.lanescope
 lanescope sim scan.sim -o scan.lanescope --build-options="-cl-std=CL2.0 -DTILE=8"
 """
 
@@ -26,12 +29,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_trace_output(parser)
     add_machine_arguments(parser)
     add = parser.add_argument
+    add("--program", type=Path, metavar="FILE", help="run this program in place of the launch's")
     add("--build-options", metavar="TEXT", help="for the compiler, such as -O2 or -DN=4")
     add("--halt-on-fault", action="store_true", default=None, help="stop at the first bad access")
 
 
 def run(args: argparse.Namespace) -> int:
     launch = read_launch(args.launch, args.build_options)
+    if args.program:
+        program = KernelSource(args.program.name, read_bytes(args.program), args.program)
+        for dispatch in launch.dispatches:
+            dispatch.program = program
     if args.device:
         launch.device = load_device(args.device)
     override(launch, args, *MACHINE_OPTIONS, "halt_on_fault")

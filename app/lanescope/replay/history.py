@@ -39,6 +39,10 @@ class Writer(StrEnum):
     COPY = "copy"
     FILL = "fill"
 
+    def spelled(self, kernel: str) -> str:
+        """As the subject of a sentence; `kernel` is the command's name."""
+        return {Writer.KERNEL: kernel, Writer.HOST: "the host"}.get(self, f"a {self}")
+
 
 _WRITERS = {
     CommandKind.KERNEL: Writer.KERNEL,

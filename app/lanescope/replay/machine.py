@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.devices.model import DeviceModel
+from lanescope.devices.occupancy import spelled_limits
 from lanescope.replay.arrays import Bytes, Ints, picked
 from lanescope.replay.derived import derived
+from lanescope.replay.idle import pauses_of
 from lanescope.replay.lanes import NEVER, LaneState, step_edges, subgroup_states
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE, search
@@ -165,7 +167,7 @@ def _explain_subgroup(dispatch: Dispatch, step: int, subgroup: int, machine: Mac
         more = f" for {counted(int(late), 'more subgroup')} of its work-group" if late else ""
         return f"{name} waits at a barrier{more}."
     if state == LaneState.NOT_RESIDENT:
-        limit = " and ".join(dispatch.limited_by).replace("-", " ")
+        limit = spelled_limits(dispatch.limited_by)
         holds = counted(dispatch.groups_per_unit, "work-group")
         return f"{name} has no slot yet: a unit holds {holds}, limited by {limit}."
     if state == LaneState.STALLED:
@@ -175,11 +177,9 @@ def _explain_subgroup(dispatch: Dispatch, step: int, subgroup: int, machine: Mac
 
 def _idle_ticks(dispatch: Dispatch, step: int) -> int:
     """For how long no unit issued anything before this step."""
-    runs, run = dispatch.runs, dispatch.run_at(step)
-    if dispatch.schedule == "lockstep" or run < 1 or runs.steps_before[run] + 1 != step:
-        return 0
-    recent = slice(max(run - dispatch.units, 0), run)
-    return max(int(runs.tick[run] - (runs.tick[recent] + runs.length[recent]).max()), 0)
+    pauses = pauses_of(dispatch)
+    row = search(pauses.steps, step)
+    return int(pauses.ticks[row]) if row < len(pauses.steps) and pauses.steps[row] == step else 0
 
 
 def _share_of_one_group(dispatch: Dispatch) -> float:

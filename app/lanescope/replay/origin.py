@@ -12,7 +12,7 @@ import numpy as np
 
 from lanescope.replay import record
 from lanescope.replay.address import Address, address_of
-from lanescope.replay.history import Write, Writer, bytes_at, last_write
+from lanescope.replay.history import Write, bytes_at, last_write
 from lanescope.replay.regions import Element, element_at
 from lanescope.replay.registers.nodes import Explanation, Origin, OriginKind
 from lanescope.replay.registers.reruns import naming_of
@@ -165,6 +165,5 @@ def _note(trace: Trace, write: Write) -> str:
         return "initial data"
     if write.lane != NONE:
         return "an async copy" if write.kind is AccessKind.ASYNC_WRITE else ""
-    who = {Writer.HOST: "the host", Writer.COPY: "a copy", Writer.FILL: "a fill"}.get(write.by)
-    who = f"{who or trace.command_name(write.command)} (command {write.command})"
+    who = f"{write.by.spelled(trace.command_name(write.command))} (command {write.command})"
     return f"written by {who}" if write.certain else f"{who} may have written it"

@@ -13,7 +13,7 @@ from lanescope.replay.element_types import element_type_of, struct_in
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Allocation, Dispatch, Space
 from lanescope.trace.model import Trace
-from lanescope.trace.scalars import Shape, scalar_at, shape_in_structs, type_of
+from lanescope.trace.scalars import Shape, indexed, scalar_at, shape_in_structs, type_of
 from lanescope.trace.structs import Member, Struct
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted
@@ -79,6 +79,14 @@ class Layout:
         offset = offset_bytes - self.start_bytes
         name, start, dtype = scalar_at(self.name, self.dtype, self.shape, self.struct, offset)
         return Element(name, Address(self.region, self.start_bytes + start, dtype.itemsize), dtype)
+
+    def struct_at(self, offset_bytes: int) -> Element:
+        """The whole struct that holds a byte. Only for a layout that has a `struct`."""
+        assert self.struct is not None
+        size, shape = self.struct.size_bytes, shape_in_structs(self.shape, self.dtype, self.struct)
+        index = (offset_bytes - self.start_bytes) // size
+        address = Address(self.region, self.start_bytes + index * size, size)
+        return Element(indexed(self.name, index, shape), address, _dtype_of(self.struct))
 
 
 def regions_of(trace: Trace, dispatch: Dispatch | None = None, group: int = 0) -> list[Layout]:

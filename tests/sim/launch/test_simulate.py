@@ -101,3 +101,13 @@ def test_the_occupancy_command():
     assert (found["groups_per_unit"], found["occupancy"]) == (3, 0.375)
     assert found["limited_by"] == ["registers"]
     assert "Limited by registers" in lanescope(*words).stdout
+
+
+def test_another_program_runs_on_the_same_launch(tmp_path):
+    kernel = "kernel void k(global int *out) {{ out[get_global_id(0)] = {}; }}"
+    (tmp_path / "mine.cl").write_text(kernel.format(1))
+    (tmp_path / "theirs.cl").write_text(kernel.format(7))
+    launch = 'program = "mine.cl"\nglobal = 2\ndump = ["out"]\nbuffers.out.count = 2\n'
+    (tmp_path / "task.toml").write_text(launch)
+    words = ["sim", "task.toml", "--program", "theirs.cl", "-o", "a.lanescope"]
+    assert "out[1] = 7" in lanescope(*words, cwd=tmp_path).stdout

@@ -1,5 +1,6 @@
 """How many work-groups fit on one unit at once, and what stops more from fitting."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lanescope.devices.model import DeviceModel
@@ -43,3 +44,9 @@ def occupancy(device: DeviceModel, group_size: int, registers: int, local_bytes:
 
 def _round_up(value: int, granule: int) -> int:
     return -(-value // granule) * granule
+
+
+def spelled_limits(resources: Sequence[str]) -> str:
+    """What stops a unit from holding more work-groups, in words."""
+    names = {"groups": "work-group slots", "subgroups": "subgroup slots"}
+    return " and ".join(names.get(each, each.replace("-", " ")) for each in resources)

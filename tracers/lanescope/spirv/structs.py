@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 from lanescope.spirv.module import Module
 from lanescope.spirv.types import Type
-from lanescope.trace.structs import Member, Struct
-
-_MOST_MEMBERS = 4096
+from lanescope.trace.structs import MAX_MEMBERS, Member, Struct
 
 
 def struct_of(module: Module, held: Type, signed: bool | None = None) -> Struct | None:
@@ -18,7 +16,7 @@ def struct_of(module: Module, held: Type, signed: bool | None = None) -> Struct 
         else:
             held = held.members[0]
     is_named = held.kind == "vector" or (held.id, 0) in module.member_names
-    if not is_named or not 0 < held.components <= _MOST_MEMBERS or _is_open_ended(held):
+    if not is_named or not 0 < held.components <= MAX_MEMBERS or _is_open_ended(held):
         return None
     return Struct(size_bytes, tuple(_members(module, held, "", 0, signed)), held.kind == "vector")
 

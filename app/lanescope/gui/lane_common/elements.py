@@ -1,6 +1,5 @@
 """Memory's elements as every view names them: in the types and rows that the user chose."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,10 +8,8 @@ import numpy as np
 from lanescope.replay.address import Address, Region
 from lanescope.replay.cursor import Cursor
 from lanescope.replay.derived import derived
-from lanescope.replay.regions import Element, Layout, find_element, layout_of
-from lanescope.trace.errors import InputError
+from lanescope.replay.regions import Element, Layout, layout_of
 from lanescope.trace.model import Trace
-from lanescope.trace.structs import Struct
 from lanescope.trace.table import NONE
 
 
@@ -53,23 +50,12 @@ def element_named(cursor: Cursor, address: Address) -> Element:
     layout = chosen_layout(cursor, address.region)
     element, struct = layout.element_at(address.offset_bytes), layout.struct
     if struct and address.size_bytes == struct.size_bytes > element.dtype.itemsize:
-        return _whole(cursor.trace, element, struct, address)
+        whole = layout.struct_at(address.offset_bytes)
+        if whole.address == address:  # A vector only takes the name of the whole.
+            return replace(element, name=whole.name) if struct.is_vector else whole
     # A chosen type may not divide the region's size.
     size = min(element.dtype.itemsize, layout.size_bytes - element.address.offset_bytes)
     return replace(element, address=replace(element.address, size_bytes=size))
-
-
-def _whole(trace: Trace, first: Element, struct: Struct, address: Address) -> Element:
-    """From its first member. A vector only takes the name of the whole."""
-    if address.offset_bytes % struct.size_bytes:
-        return first
-    name = first.name.removesuffix(struct.members[0].name)
-    if struct.is_vector:
-        return replace(first, name=name)
-    with suppress(InputError):  # the name may stand for other memory, in a later kernel
-        if (found := find_element(trace, name, max(address.region.group, 0))).address == address:
-            return found
-    return first
 
 
 def _named_by_kernel(cursor: Cursor, layout: Layout) -> Layout:

@@ -68,12 +68,6 @@ def short_value(value: object, text: str) -> str:
     return f"{value:.7g}" if isinstance(value, float) and len(text) > 12 else text
 
 
-def limits(resources: Sequence[str]) -> str:
-    """What stops a unit from holding more work-groups."""
-    names = {"groups": "work-group slots", "subgroups": "subgroup slots"}
-    return " and ".join(names.get(each, each.replace("-", " ")) for each in resources)
-
-
 def brief(count: float) -> str:
     """Four characters or so, such as 576, 4.6k or 12M."""
     power = 0

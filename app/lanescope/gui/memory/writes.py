@@ -10,14 +10,13 @@ from lanescope.gui.theme import faded, theme
 from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import IconButton, label
 from lanescope.replay.cursor import Change, Move
-from lanescope.replay.history import History, Write, Writer, bytes_at, history
+from lanescope.replay.history import History, Write, bytes_at, history
 from lanescope.replay.listing import line_text, place_of
 from lanescope.replay.regions import Element
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted
 
 _COLUMNS = (("Step", 80), ("Written by", 330), ("Value", 130), ("Line", 50), ("Code", 200))
-_WHO = {Writer.HOST: "the host", Writer.COPY: "a copy", Writer.FILL: "a fill"}
 
 
 class WritesPage(View):
@@ -138,7 +137,7 @@ class WritesPage(View):
             of = f" of {name}" * (len(trace.commands) > 1)
             return f"work-item {words.coordinates(write.item)}{of}"
         doubt = "perhaps " * (not write.certain)
-        return f"{doubt}{_WHO.get(write.by, name)}, command #{write.command}"
+        return f"{doubt}{write.by.spelled(name)}, command #{write.command}"
 
     def _go_to(self, index: int) -> None:
         assert self._writes is not None

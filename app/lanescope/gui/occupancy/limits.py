@@ -9,9 +9,8 @@ from PySide6.QtCore import QPointF, Signal
 from PySide6.QtWidgets import QWidget
 
 from lanescope.devices.model import DeviceModel
-from lanescope.devices.occupancy import Occupancy, occupancy
+from lanescope.devices.occupancy import Occupancy, occupancy, spelled_limits
 from lanescope.gui.context import Context
-from lanescope.gui.lane_common import words
 from lanescope.gui.lane_common.canvas import Spot
 from lanescope.gui.legend import Key
 from lanescope.gui.occupancy.plot import Plot
@@ -154,6 +153,6 @@ def _values(device: DeviceModel, axis: int, *marked: Needs) -> list[int]:
 
 
 def _outcome(found: Occupancy) -> str:
-    limit = words.limits(found.limited_by)
+    limit = spelled_limits(found.limited_by)
     held = counted(found.groups_per_unit, "work-group")
     return f"a unit holds {held}: {found.occupancy:.0%} occupancy, limited by {limit}"
