@@ -6,8 +6,11 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
+from lanescope.cli import shot
+from lanescope.gui import catalogue
 from lanescope.gui.classroom import chooser
 from lanescope.gui.memory.traffic_caption import captions
+from lanescope.lessons import lesson
 from lanescope.lessons.lesson import built_in_lessons, read_lesson
 from lanescope.lessons.measures import MEASURES, Run
 from lanescope.sim.launch.reading import read_launch
@@ -263,3 +266,9 @@ def test_a_lane_is_switched_off_in_the_dispatch_in_sight(editing):
     editing.context.cursor.move(step=editing.context.trace.steps.count, lane=5)
     editing.run("switch_lane")
     assert [each.items_off for each in bench.launch.dispatches] == [[], [(5,)]]
+
+
+def test_lessons_and_shots_name_the_views_that_there_are():
+    entries = (*catalogue.VIEWS, *catalogue.PAGES)
+    assert set(lesson.VIEWS) == {entry.name for entry in entries}
+    assert set(shot.VIEWS) == {"window"} | {each.name for each in entries if not each.needs_launch}

@@ -44,6 +44,7 @@ def test_a_lesson_reads_the_same_however_it_was_saved(tmp_path, contents):
         ("global = 24,", "globl = 24,", "step 1: there is no field 'globl'.*global"),
         ('hint = "The buffer', 'hunt = "The buffer', "step 1.*'hunt'.*hint"),
         ('predict = "0.5 * faults"', "", "one of predict, choices and goals"),
+        ("show = [", 'show = ["memry", ', "there is no view 'memry'; did you mean 'memory'"),
         ("title = ", "format = 2\ntitle = ", "newer format"),
     ],
 )

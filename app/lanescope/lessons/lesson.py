@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from lanescope.devices.toml_table import TomlTable, read_toml
+from lanescope.devices.toml_table import TomlTable, did_you_mean, read_toml
 from lanescope.lessons.conditions import Condition, Term, parse_condition, parse_term
 from lanescope.lessons.editing import source_of, with_source
 from lanescope.lessons.fields import YES_NO, fields_of, with_field
@@ -14,6 +14,22 @@ from lanescope.trace.errors import InputError
 
 FORMAT = 1
 LIBRARY = Path(__file__).with_name("library")
+VIEWS = (
+    "code",
+    "editor",
+    "lanes",
+    "occupancy",
+    "memory",
+    "values",
+    "writes",
+    "origin",
+    "launch",
+    "runs",
+    "timeline",
+    "details",
+    "kernels",
+)
+"""Those that a step may `show`, by the window's names for them."""
 
 
 @dataclass(frozen=True)
@@ -120,7 +136,6 @@ def _step(table: TomlTable, left: Launch | str | None, folder: Path, title: str)
         start = _applied(first, start, where)
     if sum(key in table for key in ("predict", "choices", "goals")) != 1:
         raise InputError(f"{where}: it needs one of predict, choices and goals")
-    show = table.get("show", [])
     step = Step(
         title=table.text("title"),
         text=table.text("text", "").strip(),
@@ -128,7 +143,7 @@ def _step(table: TomlTable, left: Launch | str | None, folder: Path, title: str)
         hint=table.text("hint", "").strip(),
         explanation=table.text("explanation", "").strip(),
         start=start,
-        show=[str(each) for each in (show if isinstance(show, list) else [show])],
+        show=_views(table.get("show", []), where),
         first=first,
         change=_change(table, "solution" if "goals" in table else "then"),
         predict=parse_term(table.text("predict"), where) if "predict" in table else None,
@@ -138,6 +153,14 @@ def _step(table: TomlTable, left: Launch | str | None, folder: Path, title: str)
     )
     table.finish()
     return step
+
+
+def _views(show: object, where: str) -> list[str]:
+    names = [str(each) for each in (show if isinstance(show, list) else [show])]
+    for name in names:
+        if name not in VIEWS:
+            raise InputError(f"{where}: there is no view {name!r}{did_you_mean(name, VIEWS)}")
+    return names
 
 
 def _applied(change: Change, launch: Launch, where: str) -> Launch:
