@@ -123,7 +123,7 @@ class Explanation(ComparedView):
         elif isinstance(chosen, Timing):
             spreads = side_by_side(well("In A", _spread(chosen.a)), well("In B", _spread(chosen.b)))
             icon = Glyph("timer-outline", size=18)
-            self._scroller.fill(page(icon, chosen.name, [Badge(chosen.change)], spreads))
+            self._scroller.fill(page(icon, chosen.name, [Badge(chosen.verdict)], spreads))
         elif chosen is not None:
             self._scroller.fill(_pair(comparison, chosen))
         else:
@@ -172,7 +172,7 @@ class Timings(ComparedView):
             Field("Median of", [each.name for each in timings], width=70),
             Field("A", np.array([each.a.median_ns for each in timings]), duration, 66),
             Field("B", np.array([each.b.median_ns for each in timings]), duration, 66),
-            Field("Change", [each.change.value for each in timings], width=112),
+            Field("Change", [each.verdict for each in timings], width=120),
             Field("B / A", np.array([each.ratio for each in timings]), "{:.3g}×".format, 66),
             Field("Runs", np.array([each.b.samples for each in timings]), "{:,}".format, 60),
         ]

@@ -135,8 +135,8 @@ class ElementMap(QWidget):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         index, buffer, text = self.element_at(event.position()), self._buffer, ""
         if buffer is not None and index != NONE:
-            values = [("A", str(buffer.a[index])), ("B", str(buffer.b[index]))]
-            text = tip(f"{buffer.name}[{index}]", values, "Click for the store that wrote it")
+            values = zip("AB", map(str, buffer.values_of(index)), strict=True)
+            text = tip(buffer.name_of(index), values, "Click for the store that wrote it")
         QToolTip.showText(event.globalPosition().toPoint(), text, self)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
@@ -173,8 +173,10 @@ class ElementMap(QWidget):
         lines_that_fit = box.height() // metrics.height()
         if self.pooled > 1 or lines_that_fit < 2 or room < metrics.horizontalAdvance("A 0.00"):
             return ""
-        lines = [f"A {self._buffer.a[cell]!s}", f"B {self._buffer.b[cell]!s}"]
-        lines = [f"[{cell}]", *lines] if lines_that_fit > 2 else lines
+        a, b = self._buffer.values_of(cell)
+        lines = [f"A {a!s}", f"B {b!s}"]
+        if lines_that_fit > 2:
+            lines.insert(0, self._buffer.name_of(cell).removeprefix(self._buffer.name))
         middle = Qt.TextElideMode.ElideMiddle  # which keeps an exponent
         return "\n".join(metrics.elidedText(line, middle, room) for line in lines)
 

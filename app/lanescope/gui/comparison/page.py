@@ -154,25 +154,24 @@ class ComparePage(QSplitter):
             self._context.choose_finding(first.cause)
 
     def _open_element(self, buffer: int, index: int) -> None:
-        first = self._shown.first_difference
+        context, first = self._context, self._shown.first_difference
         if first is None or (lanes := first.lanes) is None:
-            self._context.failed.emit(first.explanation if first else "")
+            context.failed.emit(first.explanation if first else "")
             return
-        difference, dispatch = first.buffers[buffer], lanes.trace.dispatch_of(lanes.command)
-        writer = writer_of(lanes, difference, index)
-        if writer is None or dispatch is None:
+        difference = first.buffers[buffer]
+        name, (a, b) = difference.name_of(index), difference.values_of(index)
+        if (writer := writer_of(lanes, difference, index)) is None:
             where = "" if lanes.whole else " in the one work-group that was replayed"
-            self._context.said.emit(f"No work-item{where} wrote {difference.name}[{index}].")
+            context.said.emit(f"No work-item{where} wrote {name}.")
         elif self._open(lanes.trace, lanes.side):
-            argument, size = dispatch.arguments[difference.argument], difference.a.itemsize
+            argument, size = lanes.dispatch.arguments[difference.argument], difference.a.itemsize
             offset = argument.offset_bytes + index * size
-            address = address_of(dispatch, argument.allocation, writer.lane, offset, size)
-            self._context.cursor.move(
+            address = address_of(lanes.dispatch, argument.allocation, writer.lane, offset, size)
+            context.cursor.move(
                 step=writer.step, lane=writer.lane, address=address, command=lanes.command
             )
-            self._context.view_wanted.emit("memory")
-            self._context.said.emit(
-                f"{difference.name}[{index}] is {difference.a[index]!s} in A and "
-                f"{difference.b[index]!s} in B. The values here are simulated, from "
+            context.view_wanted.emit("memory")
+            context.said.emit(
+                f"{name} is {a!s} in A and {b!s} in B. The values here are simulated, from "
                 f"{lanes.side}'s inputs. Compare, in the toolbar, leads back."
             )

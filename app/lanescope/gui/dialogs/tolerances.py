@@ -10,7 +10,10 @@ from lanescope.gui.dialogs.form import FormDialog
 from lanescope.gui.widgets import Button
 from lanescope.trace.errors import InputError
 
-_ABOUT = "Two floats agree if they are within any one of the first three. Empty is the default."
+_ABOUT = (
+    "Two floats agree if they are within any one of the first three. With none of those, they may "
+    "differ by what OpenCL allows the kernel's functions."
+)
 _MOST_ULPS = 2**62
 
 
@@ -18,9 +21,9 @@ class TolerancesDialog(FormDialog):
     def __init__(self, parent: QWidget, options: Options, run: Callable[[Options], None]) -> None:
         super().__init__(parent, "Tolerances", _ABOUT)
         self._run = run
-        self.ulps = self.add_text("ULPs", "What OpenCL allows the kernel's functions")
-        self.absolute = self.add_text("Absolute", "None; or such as 1e-6")
-        self.relative = self.add_text("Relative", "None; or such as 1e-5")
+        self.ulps = self.add_text("ULPs", "Units in the last place; 0 for exactly equal")
+        self.absolute = self.add_text("Absolute", "Such as 1e-6")
+        self.relative = self.add_text("Relative", "Such as 1e-5")
         self.any_order = self.add_text("In any order", "Kernel parameters, such as hits, list*")
         self.slower = self.add_text("Per cent slower", "Any; or how much slower B may be")
         self.ulps.setText("" if options.ulps is None else str(options.ulps))
