@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from PySide6.QtCore import QPointF
 
+from lanescope.files.samples import samples
 from lanescope.gui.comparison.page import Named
 from lanescope.gui.dialogs.tolerances import TolerancesDialog
-from lanescope.gui.samples import samples
 from lanescope.trace.file import load_trace, save_trace
 from lanescope.trace.lanes import CodeKind
 from lanescope.trace.model import Source, Trace

@@ -12,9 +12,9 @@ from PySide6.QtCore import QEvent, QMimeData, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage
 from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
 
+from lanescope.files.samples import samples
 from lanescope.gui.actions import ACTIONS
 from lanescope.gui.dialogs.animation import AnimationDialog
-from lanescope.gui.samples import samples
 from lanescope.gui.settings import Settings, load_settings
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import Clickable

@@ -122,7 +122,7 @@ def test_what_is_no_file_is_refused(tmp_path, monkeypatch, read):
 def test_an_endless_pipe_and_a_huge_file_are_refused(tmp_path):
     with subprocess.Popen(["yes"], stdout=subprocess.PIPE) as endless:
         with pytest.raises(InputError, match="too large"):
-            inputs.read_whole(f"/dev/fd/{endless.stdout.fileno()}", 1 << 20)
+            inputs.read_bytes(f"/dev/fd/{endless.stdout.fileno()}", 1 << 20)
         endless.kill()
     with (tmp_path / "huge.toml").open("wb") as sparse:
         sparse.truncate(1 << 32)

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from lanescope.cli.terminal import say
-from lanescope.gui.samples import sample_folder
+from lanescope.files.samples import sample_folder
 from lanescope.trace.errors import InputError
 
 EXAMPLES = """\

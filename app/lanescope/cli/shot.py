@@ -64,8 +64,8 @@ def run(args: argparse.Namespace) -> int:
     os.environ["QT_SCALE_FACTOR"] = str(args.scale)
     require_qt()
     from lanescope.gui.application import application
+    from lanescope.gui.documents.loading import load
     from lanescope.gui.launch import go_to, headless_window, shoot
-    from lanescope.gui.opener import load
 
     with progress_bar("Reading") as progress:
         trace = load(args.trace, progress)

@@ -8,11 +8,11 @@ from lanescope.cli.machine import MACHINE_OPTIONS, add_machine_arguments
 from lanescope.cli.options import add_trace_output, override
 from lanescope.cli.terminal import printable, progress_bar
 from lanescope.devices.model import load_device
-from lanescope.devices.toml_table import read_bytes
 from lanescope.sim.launch.model import KernelSource
 from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.simulate import simulate
 from lanescope.trace.file import save_trace
+from lanescope.trace.input import read_bytes
 from lanescope.trace.model import Trace
 from lanescope.trace.units import counted
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lanescope.replay.arrays import Bools, Bytes, Ints
-from lanescope.replay.record import is_write, value_positions
+from lanescope.replay.indexes.record import is_write, value_positions
 from lanescope.trace.lanes import AccessKind, Dispatch, Space
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, spans

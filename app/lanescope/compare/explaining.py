@@ -16,7 +16,7 @@ from lanescope.compare.naming import (
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.kernel.findings import dispatch_errors
 from lanescope.diagnose.phrases import spelled_lines
-from lanescope.replay.record import is_write
+from lanescope.replay.indexes.record import is_write
 from lanescope.trace.lanes import AccessKind
 from lanescope.trace.table import NONE
 

@@ -3,7 +3,7 @@
 from math import prod
 
 from lanescope.devices.nearest import nearest_model
-from lanescope.devices.occupancy import occupancy
+from lanescope.devices.occupancy import occupancy, spelled_limits
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted
@@ -30,6 +30,6 @@ def launch_occupancy(trace: Trace, command: int) -> str:
         caveats.append(f"A group size of {_ASSUMED_GROUP_SIZE} is assumed.")
     if not registers:
         caveats.append("Registers are not known, and may lower it.")
-    groups, limits = counted(fit.groups_per_unit, "work-group"), " and ".join(fit.limited_by)
+    groups, limits = counted(fit.groups_per_unit, "work-group"), spelled_limits(fit.limited_by)
     said = f"{fit.occupancy:.0%} on the {model.name} model: {groups} a unit, limited by {limits}."
     return " ".join([said, *caveats])

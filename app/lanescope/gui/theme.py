@@ -11,6 +11,9 @@ from PySide6.QtGui import QColor, QFont, QFontDatabase, QFontMetrics, QIcon
 _TEXT_FAMILIES = ("Inter", "SF Pro Text", "Segoe UI", "Noto Sans", "Cantarell", "DejaVu Sans")
 _CODE_FAMILIES = ("JetBrains Mono", "SF Mono", "Menlo", "Cascadia Mono", "Consolas")
 
+SEVERITY_ICONS = {"error": "close-octagon", "warning": "alert", "note": "information"}
+SEVERITY_COLOURS = {"error": "error", "warning": "warning", "note": "accent"}
+
 
 @dataclass(frozen=True)
 class Theme:

@@ -9,8 +9,8 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from lanescope.gui.context import Context
-from lanescope.gui.legend import Legend
 from lanescope.gui.widgets import STRETCH, Button, Glyph, Scroller, column, frame, label, row
+from lanescope.gui.widgets.legend import Legend
 from lanescope.replay.cursor import Change
 from lanescope.trace.model import Source
 from lanescope.trace.table import NONE

@@ -17,6 +17,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QDialog, QMainWindow, QSplitter, QStackedWidget, QWidget
 
+from lanescope.files.samples import samples
 from lanescope.gui.actions import ACTIONS, ACTIONS_BY_NAME
 from lanescope.gui.classroom.room import Classroom
 from lanescope.gui.context import Context
@@ -31,7 +32,6 @@ from lanescope.gui.frame.side import SidePanel
 from lanescope.gui.frame.status import Banner, StatusBar
 from lanescope.gui.frame.toolbar import Toolbar
 from lanescope.gui.frame.workspace import Workspace
-from lanescope.gui.samples import samples
 from lanescope.gui.settings import Settings
 from lanescope.gui.start.page import StartPage
 from lanescope.gui.style import apply_style

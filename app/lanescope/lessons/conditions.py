@@ -7,9 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from lanescope.devices.toml_table import did_you_mean
 from lanescope.lessons.measures import MEASURES, Run
-from lanescope.trace.errors import InputError
+from lanescope.trace.errors import InputError, did_you_mean
 
 _is_equal = partial(math.isclose, rel_tol=1e-9)
 _COMPARISONS: dict[str, Callable[[float, float], bool]] = {

@@ -6,7 +6,6 @@ from itertools import accumulate
 from math import prod
 from pathlib import Path
 
-from lanescope.devices.toml_table import read_bytes
 from lanescope.lessons.fields import with_dispatch
 from lanescope.sim.job import LocalMemory
 from lanescope.sim.launch.model import (
@@ -21,6 +20,7 @@ from lanescope.spirv.binary import is_binary
 from lanescope.spirv.encoding import decode_source
 from lanescope.spirv.module import Parameter
 from lanescope.trace.errors import InputError
+from lanescope.trace.input import read_bytes
 
 MAX_ITEMS = 1 << 22
 """In the editor, where a run starts with every change."""

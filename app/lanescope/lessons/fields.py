@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from lanescope.devices.model import DeviceModel, device_names
-from lanescope.devices.toml_table import did_you_mean
 from lanescope.lessons.field_text import (
     contents_text,
     numbers_text,
@@ -18,7 +17,7 @@ from lanescope.lessons.field_text import (
 )
 from lanescope.sim.job import SCHEDULES, LocalMemory
 from lanescope.sim.launch.model import ArgumentSpec, BufferSpec, DispatchSpec, Launch
-from lanescope.trace.errors import InputError
+from lanescope.trace.errors import InputError, did_you_mean
 
 YES_NO = ("no", "yes")
 _HARDWARE = {  # each key's title, field of `DeviceModel`, and tooltip

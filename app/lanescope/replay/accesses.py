@@ -7,8 +7,8 @@ import numpy as np
 from lanescope.replay.address import Address, address_of
 from lanescope.replay.arrays import Bytes, Ints
 from lanescope.replay.history import bytes_at
+from lanescope.replay.indexes.record import accesses_through
 from lanescope.replay.machine import device_of
-from lanescope.replay.record import accesses_through
 from lanescope.replay.traffic import Requests, bank_conflicts, sectors
 from lanescope.trace.lanes import WRITES, AccessKind, Dispatch, Space
 from lanescope.trace.model import Trace

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from lanescope.trace.lanes import Dispatch, Space
-from lanescope.trace.scalars import type_of as type_of
 from lanescope.trace.table import NONE
 
 

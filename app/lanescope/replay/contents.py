@@ -10,10 +10,10 @@ from enum import IntEnum
 import numpy as np
 
 from lanescope.replay.address import Region
-from lanescope.replay.address_index import index_of
 from lanescope.replay.arrays import Bools, Bytes, Ints
-from lanescope.replay.record import accesses_through
-from lanescope.replay.touches import (
+from lanescope.replay.indexes.address_index import index_of
+from lanescope.replay.indexes.record import accesses_through
+from lanescope.replay.indexes.touches import (
     Touch,
     TouchKind,
     copy_source,

@@ -11,9 +11,7 @@ from typing import overload
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.replay import record
 from lanescope.replay.address import Address, Region
-from lanescope.replay.address_index import index_of, starts_in_region
 from lanescope.replay.contents import (
     Contents,
     Moment,
@@ -23,7 +21,16 @@ from lanescope.replay.contents import (
     moment_of,
     own_moment,
 )
-from lanescope.replay.touches import Touch, Touches, TouchKind, copy_source, touch_at, touches_of
+from lanescope.replay.indexes import record
+from lanescope.replay.indexes.address_index import index_of, starts_in_region
+from lanescope.replay.indexes.touches import (
+    Touch,
+    Touches,
+    TouchKind,
+    copy_source,
+    touch_at,
+    touches_of,
+)
 from lanescope.trace.geometry import Triple
 from lanescope.trace.lanes import AccessKind, Dispatch
 from lanescope.trace.model import Trace

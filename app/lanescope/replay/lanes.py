@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from lanescope.replay.arrays import Bytes, Ints, Masks64, picked
 from lanescope.replay.derived import derived
-from lanescope.replay.events import Events
-from lanescope.replay.visits import visits_of
+from lanescope.replay.indexes.events import Events
+from lanescope.replay.indexes.visits import visits_of
 from lanescope.trace.lanes import CodeKind, Dispatch, mask_bits
 from lanescope.trace.table import NONE
 

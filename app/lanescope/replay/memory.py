@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from lanescope.replay import record
 from lanescope.replay.address import Address, Region
-from lanescope.replay.address_index import index_of
 from lanescope.replay.arrays import Bytes, Ints, totals
 from lanescope.replay.contents import (
     Contents,
@@ -21,8 +19,10 @@ from lanescope.replay.contents import (
     own_moment,
 )
 from lanescope.replay.derived import derived
+from lanescope.replay.indexes import record
+from lanescope.replay.indexes.address_index import index_of
+from lanescope.replay.indexes.touches import Touches, TouchKind, touches_of
 from lanescope.replay.regions import layout_of
-from lanescope.replay.touches import Touches, TouchKind, touches_of
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.replay import record
 from lanescope.replay.address import Address, address_of
 from lanescope.replay.history import Write, bytes_at, last_write
+from lanescope.replay.indexes import record
 from lanescope.replay.regions import Element, element_at
 from lanescope.replay.registers.nodes import Explanation, Origin, OriginKind
 from lanescope.replay.registers.reruns import naming_of

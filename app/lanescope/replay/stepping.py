@@ -10,7 +10,7 @@ from lanescope.replay.arrays import Bools, Ints, changes
 from lanescope.replay.cursor import Breakpoint
 from lanescope.replay.derived import derived
 from lanescope.replay.history import history
-from lanescope.replay.visits import visits_of
+from lanescope.replay.indexes.visits import visits_of
 from lanescope.trace.lanes import CodeKind, Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, search

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from lanescope.devices.model import DeviceModel
 from lanescope.replay.arrays import Bools, Ints, changes, distinct, divided, totals
 from lanescope.replay.derived import derived
-from lanescope.replay.record import each_batch_is_one_access, stretches
+from lanescope.replay.indexes.record import each_batch_is_one_access, stretches
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import spans
 

@@ -3,13 +3,13 @@ import pytest
 from PySide6.QtCore import QPoint, QPointF
 
 from lanescope.devices.occupancy import occupancy
-from lanescope.diagnose.roofline import roofline
+from lanescope.diagnose.kernel.roofline import roofline
 from lanescope.gui.lane_common.states import state_tiles
-from lanescope.replay.grid import Grid
+from lanescope.replay.for_views.grid import Grid
+from lanescope.replay.for_views.recent import settled_step
 from lanescope.replay.idle import pauses_of
 from lanescope.replay.lanes import LaneState, lane_states, subgroup_count
 from lanescope.replay.machine import device_of, explain_choice, machine_at
-from lanescope.replay.recent import settled_step
 from lanescope.trace.geometry import Geometry
 from tests.gui.driving import button, click, drag, opened, press, turn_wheel
 from tests.gui.lane_views.looking import colours_in, go, hover, middle, sample, tip_at, view

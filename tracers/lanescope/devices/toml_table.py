@@ -7,26 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from lanescope.trace.errors import InputError
-from lanescope.trace.input import read_whole
-
-MAX_FILE_BYTES = 64 << 20
-"""Of a launch, device or lesson file, or a program."""
-
-
-def read_bytes(path: Path) -> bytes:
-    return read_whole(path, MAX_FILE_BYTES)
-
-
-def read_text(path: Path) -> str:
-    content = read_bytes(path)
-    try:
-        return content.decode(
-            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        )
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: this is not UTF-8 text") from None
+from lanescope.trace.errors import InputError, did_you_mean
+from lanescope.trace.input import read_text
 
 
 def parse_toml(text: str, where: str) -> dict[str, Any]:
@@ -44,16 +26,6 @@ def parse_toml(text: str, where: str) -> dict[str, Any]:
 
 def read_toml(path: Path) -> dict[str, Any]:
     return parse_toml(read_text(path), str(path))
-
-
-def did_you_mean(word: str, choices: Sequence[str]) -> str:
-    """The end of a message: the nearest choice, or else all of them."""
-    import difflib
-
-    near = difflib.get_close_matches(word, choices, n=1, cutoff=0.75)  # A wrong guess misleads.
-    if near:
-        return f"; did you mean {near[0]!r}?"
-    return f"; the choices are {', '.join(choices)}" if choices else ""
 
 
 class TomlTable:

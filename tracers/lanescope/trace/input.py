@@ -1,5 +1,6 @@
 """Opens what a user names as input, which may be a folder, a device or a pipe."""
 
+import codecs
 import io
 import os
 import select
@@ -13,6 +14,8 @@ from lanescope.trace.units import size
 
 PIPE_WAIT_S = 3.0
 """For a writer to open a named pipe. One that has may then take as long as it likes."""
+MAX_FILE_BYTES = 64 << 20
+"""Of a launch, device or lesson file, or a program."""
 _BLOCK_BYTES = 1 << 20
 
 
@@ -36,7 +39,7 @@ def reading(path: str | Path) -> Iterator[io.BufferedReader]:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from error
 
 
-def read_whole(path: str | Path, most_bytes: int) -> bytes:
+def read_bytes(path: str | Path, most_bytes: int = MAX_FILE_BYTES) -> bytes:
     with reading(path) as stream:
         total = os.fstat(stream.fileno()).st_size  # 0 for a pipe
         blocks = [stream.read(total)] if 0 < total <= most_bytes else []
@@ -46,6 +49,21 @@ def read_whole(path: str | Path, most_bytes: int) -> bytes:
     if total > most_bytes:
         raise InputError(f"{path} is too large: such a file may have up to {size(most_bytes)}")
     return b"".join(blocks)
+
+
+def read_text(path: Path) -> str:
+    content = read_bytes(path)
+    try:
+        return decode_text(content)
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}:{line}: this is not UTF-8 text") from None
+
+
+def decode_text(content: bytes, errors: str = "strict") -> str:
+    """UTF-8, or the UTF-16 that Windows PowerShell writes, with its byte order mark."""
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return content.decode("utf-16" if is_utf16 else "utf-8-sig", errors)
 
 
 def _without_waiting(path: str, flags: int) -> int:

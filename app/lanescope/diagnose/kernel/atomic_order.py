@@ -16,8 +16,8 @@ from lanescope.diagnose.kernel.races import Pairs
 from lanescope.diagnose.kernel.subject import Subject
 from lanescope.replay.arrays import Bools, Ints, distinct, divided, is_any
 from lanescope.replay.derived import derived
-from lanescope.replay.events import Events
-from lanescope.replay.record import ATOMICS, READS, among, batch_of, is_write
+from lanescope.replay.indexes.events import Events
+from lanescope.replay.indexes.record import ATOMICS, READS, among, batch_of, is_write
 from lanescope.replay.traffic import requests_of
 from lanescope.trace.lanes import CodeKind, Dispatch
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.replay import record
 from lanescope.replay.arrays import Bools, Ints, divided
+from lanescope.replay.indexes import record
 from lanescope.replay.traffic import Requests
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import spans

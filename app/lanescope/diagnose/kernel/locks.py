@@ -15,8 +15,8 @@ from lanescope.diagnose.kernel.races import Pairs
 from lanescope.diagnose.kernel.subject import Subject
 from lanescope.replay.arrays import Bools, Ints
 from lanescope.replay.derived import derived
-from lanescope.replay.events import Events
-from lanescope.replay.record import ATOMICS, READS, among, batch_of, is_write
+from lanescope.replay.indexes.events import Events
+from lanescope.replay.indexes.record import ATOMICS, READS, among, batch_of, is_write
 from lanescope.spirv.reader import read_module
 from lanescope.trace.errors import InputError
 from lanescope.trace.joins import follow, latest

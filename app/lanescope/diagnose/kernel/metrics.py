@@ -10,7 +10,7 @@ from lanescope.diagnose.kernel.sites import sites_of
 from lanescope.replay.arrays import Ints, totals
 from lanescope.replay.counts import code_counts
 from lanescope.replay.derived import derived
-from lanescope.replay.record import is_write
+from lanescope.replay.indexes.record import is_write
 from lanescope.trace.lanes import Dispatch, Space
 
 Key = TypeVar("Key", bound=Hashable)

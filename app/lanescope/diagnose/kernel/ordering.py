@@ -6,7 +6,7 @@ Accesses in different epochs are ordered whatever the schedule; those in one epo
 import numpy as np
 
 from lanescope.replay.arrays import Bools, Ints, numbered
-from lanescope.replay.events import Events
+from lanescope.replay.indexes.events import Events
 from lanescope.trace.lanes import Dispatch, Fence, Scope
 from lanescope.trace.table import NONE
 

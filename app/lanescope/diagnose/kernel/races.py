@@ -16,8 +16,8 @@ from lanescope.diagnose.kernel.sites import sites_of
 from lanescope.diagnose.kernel.subject import Subject
 from lanescope.replay.arrays import Bools, Ints, distinct, numbered, totals
 from lanescope.replay.derived import derived
-from lanescope.replay.events import Events
-from lanescope.replay.record import ASYNC, among
+from lanescope.replay.indexes.events import Events
+from lanescope.replay.indexes.record import ASYNC, among
 from lanescope.trace.joins import distinct_rows
 from lanescope.trace.lanes import AccessKind, Dispatch, FaultKind
 from lanescope.trace.table import NONE, Column, Table

@@ -17,7 +17,7 @@ from lanescope.diagnose.kernel.sites import sites_of
 from lanescope.diagnose.kernel.subject import Subject
 from lanescope.replay.arrays import Bools, Ints, changes, divided, numbered
 from lanescope.replay.derived import derived
-from lanescope.replay.record import ASYNC, ATOMICS, among, is_write
+from lanescope.replay.indexes.record import ASYNC, ATOMICS, among, is_write
 from lanescope.replay.traffic import requests_of
 from lanescope.trace.lanes import Fence
 

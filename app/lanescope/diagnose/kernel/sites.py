@@ -10,8 +10,8 @@ from lanescope.diagnose.kernel.subject import Subject
 from lanescope.replay import traffic
 from lanescope.replay.arrays import Bools, is_any
 from lanescope.replay.derived import derived
+from lanescope.replay.indexes.record import ASYNC, among
 from lanescope.replay.machine import device_of
-from lanescope.replay.record import ASYNC, among
 from lanescope.trace.lanes import AccessKind, Dispatch, Space
 from lanescope.trace.table import Column, Table
 

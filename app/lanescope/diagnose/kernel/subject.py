@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from lanescope.diagnose.finding import Confidence, Finding, Severity
-from lanescope.replay.address import type_of
 from lanescope.replay.arrays import Ints, numbered
 from lanescope.replay.machine import device_of
 from lanescope.trace.lanes import Dispatch, Fence, Space
 from lanescope.trace.model import Trace
-from lanescope.trace.scalars import scalar_in
+from lanescope.trace.scalars import scalar_in, type_of
 from lanescope.trace.table import NONE
 
 

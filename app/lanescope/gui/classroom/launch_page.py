@@ -11,10 +11,10 @@ from PySide6.QtWidgets import QComboBox, QFileDialog, QLineEdit
 from lanescope.devices.model import DeviceModel, device_names, load_device
 from lanescope.gui.classroom.prose import set_role
 from lanescope.gui.context import Context
-from lanescope.gui.flow import Flow
 from lanescope.gui.theme import theme
 from lanescope.gui.view import View
 from lanescope.gui.widgets import STRETCH, Elided, Scroller, column, frame, label, tip
+from lanescope.gui.widgets.flow import Flow
 from lanescope.lessons.fields import Field, fields_of, with_field
 from lanescope.replay.cursor import Change
 from lanescope.sim.launch.model import Launch

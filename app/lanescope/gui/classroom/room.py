@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from lanescope.devices.toml_table import read_bytes
+from lanescope.files.samples import launch_of_sample
 from lanescope.gui.classroom.chooser import LessonChooser
 from lanescope.gui.classroom.lesson_panel import LessonPanel
 from lanescope.gui.classroom.sitting import Sitting
 from lanescope.gui.dialogs.saving import may_lose
-from lanescope.gui.samples import launch_of_sample
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import STRETCH, IconButton, Segments, column, frame, row
 from lanescope.lessons.editing import spec_index, with_item_switched
@@ -20,6 +19,7 @@ from lanescope.sim.launch.model import Launch
 from lanescope.sim.launch.reading import read_launch
 from lanescope.spirv.compilers import find_opencl_compiler
 from lanescope.trace.errors import InputError
+from lanescope.trace.input import read_bytes
 from lanescope.trace.output import replacing
 from lanescope.trace.progress import Progress
 

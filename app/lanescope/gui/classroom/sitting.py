@@ -5,8 +5,8 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 
 from lanescope.files import open_trace
+from lanescope.files.samples import sample_folder
 from lanescope.gui.context import Context
-from lanescope.gui.samples import sample_folder
 from lanescope.lessons.lesson import Change, Lesson, Step
 from lanescope.lessons.marking import Mark, mark, number_in, placed
 from lanescope.lessons.measures import Run

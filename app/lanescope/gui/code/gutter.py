@@ -9,10 +9,9 @@ from PySide6.QtGui import QPainter
 
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.kernel.metrics import Metrics, line_metrics, listing_metrics
-from lanescope.gui.inspector.parts import SEVERITY_ICONS
 from lanescope.gui.lane_common.painting import RIGHT, pill, write
 from lanescope.gui.lane_common.words import Rows, brief
-from lanescope.gui.theme import faded, mix, theme
+from lanescope.gui.theme import SEVERITY_ICONS, faded, mix, theme
 from lanescope.replay.counts import code_counts
 from lanescope.replay.derived import derived
 from lanescope.trace.lanes import Dispatch

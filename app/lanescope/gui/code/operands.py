@@ -11,7 +11,7 @@ from lanescope.gui.lane_common.question import ask_of_value
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import tip
 from lanescope.replay.accesses import Slot, store_slot
-from lanescope.replay.recent import lane_values
+from lanescope.replay.for_views.recent import lane_values
 from lanescope.replay.values import LaneValues, Reading
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch

@@ -18,9 +18,9 @@ from lanescope.gui.theme import theme
 from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import Segments, label
 from lanescope.replay.cursor import Change
+from lanescope.replay.for_views.recent import subgroup_lanes
 from lanescope.replay.lanes import last_step_of
 from lanescope.replay.listing import opcode
-from lanescope.replay.recent import subgroup_lanes
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
 

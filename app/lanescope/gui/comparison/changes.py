@@ -19,7 +19,6 @@ from lanescope.compare.model import (
 from lanescope.gui.comparison.state import Compared, ComparedView, Pair
 from lanescope.gui.context import Context
 from lanescope.gui.describe import command_facts, command_title, timing_word
-from lanescope.gui.flow import Flow
 from lanescope.gui.inspector.parts import (
     Part,
     fact_grid,
@@ -29,7 +28,6 @@ from lanescope.gui.inspector.parts import (
     side_by_side,
     well,
 )
-from lanescope.gui.table import Field, Table
 from lanescope.gui.view import Empty
 from lanescope.gui.widgets import (
     STRETCH,
@@ -49,6 +47,8 @@ from lanescope.gui.widgets import (
     row,
     tip,
 )
+from lanescope.gui.widgets.flow import Flow
+from lanescope.gui.widgets.table import Field, Table
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted, duration
 

@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QComboBox, QToolTip, QWidget
 from lanescope.compare.model import BufferDifference, Comparison
 from lanescope.gui.comparison.state import Compared, ComparedView
 from lanescope.gui.context import Context
-from lanescope.gui.legend import Key
 from lanescope.gui.theme import faded, theme
 from lanescope.gui.timeline.painting import draw_pixels
 from lanescope.gui.view import Empty
 from lanescope.gui.widgets import ENTER_KEYS, tip
+from lanescope.gui.widgets.legend import Key
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted
 

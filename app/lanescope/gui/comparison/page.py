@@ -16,8 +16,8 @@ from lanescope.gui.comparison.elements import Elements
 from lanescope.gui.comparison.state import Compared, charts_of
 from lanescope.gui.comparison.timelines import Timelines
 from lanescope.gui.dialogs.tolerances import TolerancesDialog
+from lanescope.gui.documents.loading import load
 from lanescope.gui.frame.panel import Panel
-from lanescope.gui.opener import load
 from lanescope.gui.timeline.tracks import Chart
 from lanescope.gui.view import View
 from lanescope.gui.widgets import column, frame

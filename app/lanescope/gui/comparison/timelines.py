@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QWidget
 from lanescope.compare.model import Comparison
 from lanescope.gui.comparison.state import Compared, ComparedView, Pair
 from lanescope.gui.context import Context
-from lanescope.gui.legend import Key
 from lanescope.gui.theme import faded, theme
 from lanescope.gui.timeline.axis import Axis
 from lanescope.gui.timeline.build import command_span
@@ -19,6 +18,7 @@ from lanescope.gui.timeline.marks import Item
 from lanescope.gui.timeline.search import emphasise
 from lanescope.gui.timeline.tracks import Holds
 from lanescope.gui.widgets import IconButton
+from lanescope.gui.widgets.legend import Key
 from lanescope.trace.table import NONE
 
 _MAX_RIBBONS = 60  # from each side; more are sampled evenly

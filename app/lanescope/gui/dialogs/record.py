@@ -18,7 +18,7 @@ from lanescope.capture.drivers import list_drivers
 from lanescope.capture.options import RecordOptions
 from lanescope.capture.recording import Recording
 from lanescope.gui.dialogs.form import FormDialog
-from lanescope.gui.opener import with_steps
+from lanescope.gui.documents.loading import with_steps
 from lanescope.gui.tasks import Tasks
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import Button, Elided, IconButton, label, row

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QFileDialog
 
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.files import TRACE_PATTERNS
-from lanescope.gui.opener import LAUNCH_SUFFIXES, is_launch, load_with_launch
-from lanescope.gui.samples import Sample, sample_folder
+from lanescope.files.samples import Sample, sample_folder
+from lanescope.gui.documents.loading import LAUNCH_SUFFIXES, is_launch, load_with_launch
 from lanescope.lessons.lesson import is_lesson
 from lanescope.replay.cursor import Place
 from lanescope.sim.launch.model import Launch

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from lanescope.gui.describe import command_title
-from lanescope.gui.opener import with_steps
+from lanescope.gui.documents.loading import with_steps
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress

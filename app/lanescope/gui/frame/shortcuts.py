@@ -7,7 +7,6 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QDialog, QWidget
 
 from lanescope.gui.actions import ACTIONS, MENUS
-from lanescope.gui.flow import Flow
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import (
     STRETCH,
@@ -20,6 +19,7 @@ from lanescope.gui.widgets import (
     label,
     row,
 )
+from lanescope.gui.widgets.flow import Flow
 
 Shortcut = tuple[str, list[str]]
 _TIMELINE: list[Shortcut] = [

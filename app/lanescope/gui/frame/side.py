@@ -11,7 +11,8 @@ from lanescope.diagnose.finding import Finding
 from lanescope.gui.context import Context
 from lanescope.gui.describe import command_title
 from lanescope.gui.inspector.command import VERDICT_COLOURS
-from lanescope.gui.inspector.parts import SEVERITY_COLOURS, SEVERITY_ICONS, problem_entry
+from lanescope.gui.inspector.parts import problem_entry
+from lanescope.gui.theme import SEVERITY_COLOURS, SEVERITY_ICONS
 from lanescope.gui.view import View
 from lanescope.gui.widgets import (
     STRETCH,

@@ -4,6 +4,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLayout, QWidget
 
+from lanescope.devices.occupancy import spelled_limits
 from lanescope.diagnose.launch_occupancy import launch_occupancy
 from lanescope.diagnose.summary import lane_figures
 from lanescope.gui.context import Context
@@ -86,7 +87,10 @@ def lane_parts(context: Context, dispatch: Dispatch) -> list[QWidget]:
         ("Work-groups", f"{geometry.group_count:,}"),
         ("Items in each", f"{geometry.group_size:,}"),
         ("Subgroup", f"{geometry.width} lanes"),
-        ("Groups on a unit", f"{dispatch.groups_per_unit}, by {', '.join(dispatch.limited_by)}"),
+        (
+            "Groups on a unit",
+            f"{dispatch.groups_per_unit}, by {spelled_limits(dispatch.limited_by)}",
+        ),
         ("Steps", f"{dispatch.step_count:,}"),
         ("Ticks, modelled", f"{dispatch.ticks:,}"),
     ]

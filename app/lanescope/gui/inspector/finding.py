@@ -4,16 +4,8 @@ from PySide6.QtWidgets import QLayout, QWidget
 
 from lanescope.diagnose.finding import Finding
 from lanescope.gui.context import Context
-from lanescope.gui.inspector.parts import (
-    SEVERITY_COLOURS,
-    SEVERITY_ICONS,
-    call_chip,
-    command_links,
-    links,
-    page,
-    side_by_side,
-    well,
-)
+from lanescope.gui.inspector.parts import call_chip, command_links, links, page, side_by_side, well
+from lanescope.gui.theme import SEVERITY_COLOURS, SEVERITY_ICONS
 from lanescope.gui.widgets import STRETCH, Badge, Clickable, Glyph, label, row
 from lanescope.trace.units import duration
 

@@ -4,10 +4,10 @@ from PySide6.QtGui import QColor
 
 from lanescope.diagnose.totals import Totals, clipped, totals
 from lanescope.gui.context import Context
-from lanescope.gui.table import Field, Table
 from lanescope.gui.theme import theme
 from lanescope.gui.view import View
 from lanescope.gui.widgets import label
+from lanescope.gui.widgets.table import Field, Table
 from lanescope.replay.cursor import Change
 from lanescope.trace.units import duration
 

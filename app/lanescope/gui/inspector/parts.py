@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QBoxLayout, QLayout, QWidget
 
 from lanescope.gui.context import Context
 from lanescope.gui.describe import Facts, command_title
-from lanescope.gui.flow import Flow
 from lanescope.gui.widgets import (
     STRETCH,
     Clickable,
@@ -22,13 +21,12 @@ from lanescope.gui.widgets import (
     row,
     tip,
 )
+from lanescope.gui.widgets.flow import Flow
 from lanescope.trace.run import Problem
 from lanescope.trace.table import NONE
 
 Part = QWidget | QLayout
 MAX_LINKS = 12
-SEVERITY_ICONS = {"error": "close-octagon", "warning": "alert", "note": "information"}
-SEVERITY_COLOURS = {"error": "error", "warning": "warning", "note": "accent"}
 
 
 def page(icon: Glyph, title: str, beside: Sequence[QWidget | None], *parts: Part) -> QBoxLayout:

@@ -8,8 +8,8 @@ from enum import IntEnum
 import numpy as np
 
 from lanescope.gui.lane_common.tiles import Paint, Texture, Tiles
-from lanescope.gui.legend import Key
 from lanescope.gui.theme import mix, theme
+from lanescope.gui.widgets.legend import Key
 from lanescope.replay.arrays import Bytes
 from lanescope.replay.lanes import LaneState
 from lanescope.trace.lanes import CodeKind, Dispatch

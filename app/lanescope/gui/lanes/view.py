@@ -11,11 +11,11 @@ from lanescope.gui.lane_common.fetch import Fetcher, rerun_topic
 from lanescope.gui.lane_common.states import state_legend, state_tiles
 from lanescope.gui.lanes.canvas import LanesCanvas
 from lanescope.gui.lanes.picture import Picture, picture_of
-from lanescope.gui.legend import Key
 from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import IconButton, label
+from lanescope.gui.widgets.legend import Key
 from lanescope.replay.cursor import Change
-from lanescope.replay.value_tables import outcomes_by_step
+from lanescope.replay.for_views.value_tables import outcomes_by_step
 from lanescope.replay.values import Reading
 from lanescope.trace.lanes import Dispatch
 

@@ -25,11 +25,11 @@ from lanescope.gui.memory.traffic_caption import draw_caption
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import tip
 from lanescope.replay.contents import Status
+from lanescope.replay.for_views.memory_map import Measure
+from lanescope.replay.for_views.subgroup_traffic import Traffic
 from lanescope.replay.history import bytes_at
 from lanescope.replay.memory import Memory, memory_at
-from lanescope.replay.memory_map import Measure
 from lanescope.replay.regions import Element
-from lanescope.replay.subgroup_traffic import Traffic
 from lanescope.trace.table import NONE
 from lanescope.trace.units import size
 

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from PySide6.QtGui import QColor
 
 from lanescope.gui.lane_common.tiles import Paint, Texture, Tiles
-from lanescope.gui.legend import Key
 from lanescope.gui.theme import mix, theme
+from lanescope.gui.widgets.legend import Key
 from lanescope.replay.contents import Status
-from lanescope.replay.memory_map import OUTSIDE, Cells, Measure
+from lanescope.replay.for_views.memory_map import OUTSIDE, Cells, Measure
 from lanescope.trace.table import NONE
 
 TITLES = {

@@ -6,10 +6,10 @@ from typing import Any
 from numpy.typing import NDArray
 
 from lanescope.gui.memory import colouring
-from lanescope.replay.cell_figures import odd_members, with_member_values, writer_groups
+from lanescope.replay.for_views.cell_figures import odd_members, with_member_values, writer_groups
+from lanescope.replay.for_views.memory_map import Cells, Measure, cells_at, final_cells, peaks_at
+from lanescope.replay.for_views.recent import is_untouched
 from lanescope.replay.memory import Block
-from lanescope.replay.memory_map import Cells, Measure, cells_at, final_cells, peaks_at
-from lanescope.replay.recent import is_untouched
 from lanescope.replay.regions import Layout
 from lanescope.trace.lanes import Space
 from lanescope.trace.model import Trace

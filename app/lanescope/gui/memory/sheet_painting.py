@@ -14,7 +14,7 @@ from lanescope.gui.memory.sheet import Sheet
 from lanescope.gui.theme import faded, ink_on, theme
 from lanescope.replay.arrays import Ints
 from lanescope.replay.contents import Status
-from lanescope.replay.memory_map import Measure
+from lanescope.replay.for_views.memory_map import Measure
 from lanescope.replay.regions import Layout
 from lanescope.trace.lanes import Space
 from lanescope.trace.model import Trace

@@ -20,8 +20,13 @@ from lanescope.gui.widgets import tip
 from lanescope.replay.accesses import Request
 from lanescope.replay.address import Address
 from lanescope.replay.cursor import Move
+from lanescope.replay.for_views.subgroup_traffic import (
+    Traffic,
+    atomic_queues,
+    in_conflict,
+    moved_bytes,
+)
 from lanescope.replay.items import holds_item
-from lanescope.replay.subgroup_traffic import Traffic, atomic_queues, in_conflict, moved_bytes
 from lanescope.trace.lanes import Dispatch
 
 HEIGHT = 40

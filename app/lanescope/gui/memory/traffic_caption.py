@@ -7,9 +7,9 @@ from PySide6.QtGui import QPainter
 from lanescope.gui.lane_common.painting import write, write_elided
 from lanescope.gui.theme import theme
 from lanescope.replay.accesses import Request
+from lanescope.replay.for_views.subgroup_traffic import Traffic, atomic_queues
+from lanescope.replay.indexes.record import ATOMICS
 from lanescope.replay.machine import device_of
-from lanescope.replay.record import ATOMICS
-from lanescope.replay.subgroup_traffic import Traffic, atomic_queues
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.units import counted
 

@@ -21,9 +21,9 @@ from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import IconButton
 from lanescope.replay.address import Region
 from lanescope.replay.cursor import Change
-from lanescope.replay.memory_map import Measure
+from lanescope.replay.for_views.memory_map import Measure
+from lanescope.replay.for_views.subgroup_traffic import Traffic, traffic_at
 from lanescope.replay.regions import Layout
-from lanescope.replay.subgroup_traffic import Traffic, traffic_at
 from lanescope.trace.table import NONE
 
 _MOST_POOLED = 1 << 25  # elements; beyond this a map stays a sample

@@ -12,10 +12,10 @@ from lanescope.gui.occupancy.floor import Floor, floor_for
 from lanescope.gui.occupancy.items import ItemMap
 from lanescope.gui.theme import theme
 from lanescope.replay.arrays import Bytes
-from lanescope.replay.grid import states_of
+from lanescope.replay.for_views.grid import states_of
+from lanescope.replay.for_views.recent import settled_step
 from lanescope.replay.lanes import LaneState
 from lanescope.replay.machine import Machine, explain_choice, machine_at
-from lanescope.replay.recent import settled_step
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
 

@@ -12,7 +12,7 @@ from lanescope.gui.lane_common.span import Span
 from lanescope.gui.lane_common.tiles import GAP, Tiles, with_gaps
 from lanescope.gui.theme import ink_on, theme
 from lanescope.replay.arrays import Bytes, Ints
-from lanescope.replay.grid import Grid
+from lanescope.replay.for_views.grid import Grid
 from lanescope.trace.geometry import Geometry
 from lanescope.trace.table import NONE
 

@@ -12,10 +12,10 @@ from lanescope.devices.model import DeviceModel
 from lanescope.devices.occupancy import Occupancy, occupancy, spelled_limits
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common.canvas import Spot
-from lanescope.gui.legend import Key
 from lanescope.gui.occupancy.plot import Plot
 from lanescope.gui.theme import faded, theme
 from lanescope.gui.widgets import row, tip
+from lanescope.gui.widgets.legend import Key
 from lanescope.replay.machine import achieved_occupancy, device_of
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.units import counted, size

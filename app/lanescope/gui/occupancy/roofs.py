@@ -7,13 +7,13 @@ import pyqtgraph
 from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QWidget
 
-from lanescope.diagnose.roofline import Roofline, roofline
+from lanescope.diagnose.kernel.roofline import Roofline, roofline
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common.canvas import Spot
-from lanescope.gui.legend import Key
 from lanescope.gui.occupancy.plot import Plot
 from lanescope.gui.theme import faded, theme
 from lanescope.gui.widgets import row, tip
+from lanescope.gui.widgets.legend import Key
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.units import size

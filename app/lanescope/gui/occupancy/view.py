@@ -12,7 +12,6 @@ from lanescope.gui.context import Context
 from lanescope.gui.lane_common.empty import no_steps
 from lanescope.gui.lane_common.fetch import Fetcher
 from lanescope.gui.lane_common.states import state_legend, state_tiles
-from lanescope.gui.legend import Key
 from lanescope.gui.occupancy.caption import Caption
 from lanescope.gui.occupancy.frame import Frame, frame_at
 from lanescope.gui.occupancy.machine import MachineCanvas
@@ -20,6 +19,7 @@ from lanescope.gui.occupancy.residency import ResidencyCanvas, Stays, stay_tiles
 from lanescope.gui.theme import theme
 from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import Segments
+from lanescope.gui.widgets.legend import Key
 from lanescope.replay.cursor import Change
 from lanescope.replay.idle import pauses_of
 from lanescope.replay.machine import achieved_occupancy, theoretical_occupancy

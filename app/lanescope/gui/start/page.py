@@ -10,10 +10,9 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QLabel, QLayout, QWidget
 
+from lanescope.files.samples import Sample, samples
 from lanescope.gui.actions import ACTIONS, Action
-from lanescope.gui.flow import Flow
 from lanescope.gui.frame.logo import logo
-from lanescope.gui.samples import Sample, samples
 from lanescope.gui.start.thumbnail import Thumbnail
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import (
@@ -29,6 +28,7 @@ from lanescope.gui.widgets import (
     row,
     tip,
 )
+from lanescope.gui.widgets.flow import Flow
 
 if TYPE_CHECKING:
     from lanescope.gui.window import MainWindow

@@ -9,8 +9,8 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from lanescope.files.samples import Sample
 from lanescope.gui.context import Context
-from lanescope.gui.samples import Sample
 from lanescope.gui.theme import faded, theme
 from lanescope.gui.timeline.build import Options, build_chart
 from lanescope.trace.file import load_trace

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QLineEdit
 
 from lanescope.diagnose.finding import Finding
 from lanescope.gui.context import Context
-from lanescope.gui.legend import Key
 from lanescope.gui.theme import faded, theme
 from lanescope.gui.timeline.axis import Axis
 from lanescope.gui.timeline.build import Options, RowsBy, build_chart
@@ -24,6 +23,7 @@ from lanescope.gui.timeline.search import Matches, emphasise
 from lanescope.gui.timeline.tracks import Chart, Group, Holds
 from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import IconButton, Segments, label, tip
+from lanescope.gui.widgets.legend import Key
 from lanescope.replay.clock import step_at, time_at
 from lanescope.replay.cursor import Change
 from lanescope.trace.model import Source

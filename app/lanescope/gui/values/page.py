@@ -12,7 +12,7 @@ from lanescope.gui.values.table import ValuesTable
 from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import Segments
 from lanescope.replay.cursor import Change
-from lanescope.replay.value_tables import variables_at
+from lanescope.replay.for_views.value_tables import variables_at
 from lanescope.trace.lanes import Dispatch
 
 

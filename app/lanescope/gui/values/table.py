@@ -15,7 +15,7 @@ from lanescope.gui.lane_common.span import Span
 from lanescope.gui.lane_common.states import state_tiles
 from lanescope.gui.theme import faded, ink_on, theme
 from lanescope.gui.widgets import tip
-from lanescope.replay.value_tables import Variables
+from lanescope.replay.for_views.value_tables import Variables
 from lanescope.trace.lanes import Dispatch
 
 _NARROWEST_COLUMN, _CHARACTER = 48, 7  # pixels

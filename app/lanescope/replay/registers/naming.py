@@ -5,16 +5,15 @@ from functools import cached_property
 from typing import Any
 
 from lanescope.replay.derived import derived
-from lanescope.sim.engine.bindings import is_signed
 from lanescope.sim.engine.decode.flow import Frame
 from lanescope.sim.engine.decode.symbols import Variable
 from lanescope.sim.engine.regions import NUMBER_SHIFT, address_of
 from lanescope.sim.engine.rerun.decoded import Decoded
 from lanescope.sim.operations.operation import Value, signed
+from lanescope.spirv.element_types import is_signed
 from lanescope.spirv.structs import component_name, member_name
 from lanescope.spirv.types import Type
 from lanescope.trace.lanes import CodeKind
-from lanescope.trace.scalars import indexed as indexed
 from lanescope.trace.scalars import scalar_in
 
 _SIGNED_OPS = ("OpSConvert", "OpSDiv", "OpSRem", "OpSMod", "OpSNegate", "OpConvertFToS")

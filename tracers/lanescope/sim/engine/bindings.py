@@ -1,11 +1,11 @@
 """Turns a job's arguments and descriptors into a dispatch's arguments and allocations."""
 
-import re
 from typing import Any
 
 import numpy as np
 
 from lanescope.sim.job import ArgumentValue, Binding, Buffer, Job, LocalMemory, Pointer
+from lanescope.spirv.element_types import element_dtype, is_signed
 from lanescope.spirv.module import EntryPoint, Module, Parameter
 from lanescope.spirv.structs import struct_of
 from lanescope.spirv.types import Type
@@ -14,40 +14,12 @@ from lanescope.trace.lanes import Allocation, Argument, Space
 from lanescope.trace.table import NONE
 
 _MAX_BUFFER_BYTES = 1 << 32  # offsets are recorded in 32 bits
-_SIGNED_NAME = re.compile(r"(signed |atomic_)?(char|short|int|long|ptrdiff_t|intptr_t)\d*\b")
 
 
 def specialised(module: Module, values: dict[int, bytes]) -> Module:
     """The module with these bytes for its specialisation constants, by SpecId."""
     bits = {key: int.from_bytes(value, "little") for key, value in values.items()}
     return module.specialise(module.specialisation | bits)
-
-
-def element_dtype(held: Type, signed: bool | None = None) -> np.dtype[Any]:
-    """How to show the elements of memory that holds this type. Mixed structs show as bytes."""
-    dtypes = _scalar_dtypes(held, signed)
-    return dtypes.pop() if len(dtypes) == 1 else np.dtype(np.uint8)
-
-
-def _scalar_dtypes(held: Type, signed: bool | None) -> set[np.dtype[Any]]:
-    scalar = held.scalar
-    if scalar.kind == "struct":
-        return set().union(*(_scalar_dtypes(member, signed) for member in scalar.members))
-    if scalar.kind == "int" and (scalar.signed or signed):
-        return {np.dtype(f"i{scalar.size}")}
-    return {np.dtype(np.uint8) if scalar.kind in ("bool", "void") else scalar.dtype}
-
-
-def is_signed(module: Module, parameter: Parameter) -> bool | None:
-    """Whether a parameter holds or points to signed integers; None if the module does not say.
-
-    Kernel SPIR-V has no signed types, but debug information has, and sees through typedefs.
-    """
-    for variable in (*module.source_variables.values(), *module.source_values.values()):
-        same = (variable.name, variable.type_name) == (parameter.name, parameter.type_name)
-        if same and variable.signed is not None:
-            return variable.signed
-    return True if _SIGNED_NAME.match(parameter.type_name) else None
 
 
 class Bindings:

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from lanescope.devices.toml_table import did_you_mean
-from lanescope.sim.engine.bindings import is_signed, specialised
+from lanescope.sim.engine.bindings import specialised
 from lanescope.sim.job import SCHEDULES, ArgumentValue, Binding, Buffer, Job, LocalMemory, Pointer
 from lanescope.sim.launch.buffers import make_buffer
 from lanescope.sim.launch.elements import Element, element_of, pack
 from lanescope.sim.launch.model import ArgumentSpec, BufferAt, DispatchSpec, Launch
 from lanescope.sim.launch.sizes import geometry_of, triple
+from lanescope.spirv.element_types import is_signed
 from lanescope.spirv.module import EntryPoint, Module, Parameter
 from lanescope.spirv.types import Type
-from lanescope.trace.errors import InputError
+from lanescope.trace.errors import InputError, did_you_mean
 
 
 @contextmanager

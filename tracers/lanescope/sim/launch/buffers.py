@@ -11,7 +11,7 @@ from lanescope.sim.job import Buffer
 from lanescope.sim.launch.elements import SCALAR_NAMES, Element, named_element, to_array
 from lanescope.sim.launch.model import BufferSpec, Contents, Fill, FromFile, Random, Series, Values
 from lanescope.trace.errors import InputError
-from lanescope.trace.input import read_whole
+from lanescope.trace.input import read_bytes
 from lanescope.trace.units import counted, size
 
 MAX_BUFFER_BYTES = 1 << 31
@@ -72,7 +72,7 @@ def _given_array(
         case FromFile(path) if _is_numpy_file(spec.contents):
             return _load_array(path, element if spec.type else None, pointed_at)
         case FromFile(path):
-            return np.frombuffer(read_whole(path, MAX_BUFFER_BYTES), np.uint8)
+            return np.frombuffer(read_bytes(path, MAX_BUFFER_BYTES), np.uint8)
     return None
 
 

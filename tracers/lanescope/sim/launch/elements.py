@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.devices.toml_table import did_you_mean
-from lanescope.sim.engine.bindings import element_dtype
 from lanescope.sim.launch.model import Data, Number
+from lanescope.spirv.element_types import element_dtype
 from lanescope.spirv.types import Type
-from lanescope.trace.errors import InputError
+from lanescope.trace.errors import InputError, did_you_mean
 from lanescope.trace.units import counted
 
 SCALARS = {

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.devices.toml_table import did_you_mean
 from lanescope.sim.job import LocalMemory
 from lanescope.sim.launch import model
 from lanescope.sim.launch.binding import parameter_element
@@ -17,6 +16,7 @@ from lanescope.sim.launch.sizes import spell
 from lanescope.sim.launch.tokens import Tokens
 from lanescope.spirv.compilers import language_of
 from lanescope.spirv.module import Module, Parameter
+from lanescope.trace.errors import did_you_mean
 
 _FOR_BUFFERS = ("noinit", "null", "dump", "ro", "wo")
 _WORDS = ("size", "fill", "range", "hex", *_FOR_BUFFERS, *SCALARS)

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from lanescope.devices.toml_table import read_text
 from lanescope.sim.launch.model import Launch
 from lanescope.trace.errors import InputError
+from lanescope.trace.input import read_text
 
 SUFFIXES = (".toml", ".sim", ".tcf")
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.devices.toml_table import did_you_mean
 from lanescope.sim.job import Binding
 from lanescope.sim.launch import model
 from lanescope.sim.launch.elements import SCALAR_NAMES, to_array
 from lanescope.sim.launch.tokens import Tokens
 from lanescope.spirv.module import Module
+from lanescope.trace.errors import did_you_mean
 
 _TYPES = {
     **{

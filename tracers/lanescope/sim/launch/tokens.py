@@ -7,10 +7,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from lanescope.devices.toml_table import read_bytes
 from lanescope.sim.launch.elements import SCALAR_NAMES
 from lanescope.sim.launch.model import KernelSource, Number
 from lanescope.trace.errors import InputError
+from lanescope.trace.input import read_bytes
 
 _MOST_SPACES = 16  # in the name of a file
 

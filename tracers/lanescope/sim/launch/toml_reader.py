@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from lanescope.devices.model import DeviceModel
-from lanescope.devices.toml_table import TomlTable, parse_toml, read_bytes
+from lanescope.devices.toml_table import TomlTable, parse_toml
 from lanescope.sim.job import SCHEDULES, Binding, LocalMemory
 from lanescope.sim.launch import model
 from lanescope.sim.launch.dumps import STYLES
 from lanescope.trace.errors import InputError
+from lanescope.trace.input import read_bytes
 
 FORMAT = 1
 _DISPATCH_KEYS = (

@@ -6,7 +6,7 @@ from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.kernel.sites import by_line, sites_of, worst_request
 from lanescope.diagnose.kernel.subject import Subject
 from lanescope.replay import traffic
-from lanescope.replay.record import ATOMICS, among
+from lanescope.replay.indexes.record import ATOMICS, among
 from lanescope.trace.units import counted
 
 _EXTRA_PASSES = 0.5  # for each request of the line

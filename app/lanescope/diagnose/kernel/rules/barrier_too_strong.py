@@ -13,7 +13,7 @@ from lanescope.diagnose.kernel.sharing import ordering_of, shared_entries, withi
 from lanescope.diagnose.kernel.sites import sites_of
 from lanescope.diagnose.kernel.subject import Subject
 from lanescope.replay.arrays import Bools, distinct
-from lanescope.replay.record import ASYNC, ATOMICS, among, is_write
+from lanescope.replay.indexes.record import ASYNC, ATOMICS, among, is_write
 from lanescope.trace.lanes import Fence
 from lanescope.trace.units import counted
 

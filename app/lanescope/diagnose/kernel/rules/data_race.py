@@ -11,7 +11,7 @@ from lanescope.diagnose.kernel.races import Pairs, races_of
 from lanescope.diagnose.kernel.subject import Subject
 from lanescope.diagnose.phrases import capitalised
 from lanescope.replay.arrays import Ints, distinct
-from lanescope.replay.record import ASYNC, ATOMICS, batch_of
+from lanescope.replay.indexes.record import ASYNC, ATOMICS, batch_of
 from lanescope.trace.lanes import WRITES, CodeKind, Fence
 from lanescope.trace.table import NONE, spans
 from lanescope.trace.units import counted

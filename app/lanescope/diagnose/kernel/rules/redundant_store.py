@@ -9,7 +9,7 @@ from lanescope.diagnose.kernel.races import first_in_bucket, races_of
 from lanescope.diagnose.kernel.sharing import Unordered, unordered_entries
 from lanescope.diagnose.kernel.subject import Subject
 from lanescope.replay.arrays import Ints, distinct
-from lanescope.replay.record import batch_of, is_write
+from lanescope.replay.indexes.record import batch_of, is_write
 from lanescope.trace.lanes import AccessKind
 
 _WARNS_FROM = 0.5  # of the line's stores

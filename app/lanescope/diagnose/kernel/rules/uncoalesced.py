@@ -6,7 +6,7 @@ from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.kernel.sites import by_line, sites_of, worst_request
 from lanescope.diagnose.kernel.subject import Subject
 from lanescope.replay import traffic
-from lanescope.replay.record import among
+from lanescope.replay.indexes.record import among
 from lanescope.trace.lanes import AccessKind, Space
 
 _WASTED_ON_THE_LINE = 0.45  # a stride of two elements wastes a half

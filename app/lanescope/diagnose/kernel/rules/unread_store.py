@@ -20,7 +20,7 @@ from lanescope.replay.arrays import (
     stable_order,
     totals,
 )
-from lanescope.replay.record import READS, among, is_write, stretches
+from lanescope.replay.indexes.record import READS, among, is_write, stretches
 from lanescope.replay.traffic import Requests
 from lanescope.trace.lanes import AccessKind
 

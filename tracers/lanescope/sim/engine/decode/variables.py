@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.sim.engine.bindings import element_dtype
 from lanescope.sim.engine.decode import accesses
 from lanescope.sim.engine.decode.builder import BOOL, Builder, Handler, dtypes_of
 from lanescope.sim.engine.decode.built_ins import built_in_slots
 from lanescope.sim.engine.decode.symbols import Operand, Variable
 from lanescope.sim.engine.regions import address_of
 from lanescope.spirv.blame import CannotRun
+from lanescope.spirv.element_types import element_dtype
 from lanescope.spirv.module import Instruction, Module, Parameter
 from lanescope.spirv.structs import struct_of
 from lanescope.spirv.types import Type

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 
+from lanescope.replay.for_views.recent import lane_values, outcomes, subgroup_lanes
 from lanescope.replay.items import holds_item
 from lanescope.replay.lanes import LaneState
-from lanescope.replay.recent import lane_values, outcomes, subgroup_lanes
 from lanescope.replay.values import Holder, Reading, across_lanes
 from lanescope.trace.lanes import Dispatch
 

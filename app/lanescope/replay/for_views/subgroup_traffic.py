@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from lanescope.replay.accesses import Request, batches_at, requests_at
+from lanescope.replay.for_views.recent import last_request_step
 from lanescope.replay.machine import device_of
-from lanescope.replay.recent import last_request_step
 from lanescope.trace.lanes import AccessKind, Dispatch, Fault
 from lanescope.trace.table import NONE
 

@@ -1,4 +1,4 @@
-"""The samples that come with Lanescope. sample_traces/README.md describes their files. No Qt."""
+"""The samples that come with Lanescope. sample_traces/README.md describes their files."""
 
 from dataclasses import dataclass
 from pathlib import Path

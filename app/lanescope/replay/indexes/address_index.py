@@ -10,11 +10,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.replay import record
 from lanescope.replay.address import Region
 from lanescope.replay.arrays import Bools, Bytes, Ints, bisect_each, distinct, divided
-from lanescope.replay.cuts import Cuts
 from lanescope.replay.derived import derived
+from lanescope.replay.indexes import record
+from lanescope.replay.indexes.cuts import Cuts
 from lanescope.trace.lanes import WRITES, Dispatch
 from lanescope.trace.table import NONE, search, spans
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from lanescope.replay.arrays import Ints
+from lanescope.replay.for_views.memory_map import Cells
 from lanescope.replay.memory import Block
-from lanescope.replay.memory_map import Cells
 from lanescope.replay.regions import Layout
 from lanescope.trace.model import Trace
 from lanescope.trace.structs import Member
