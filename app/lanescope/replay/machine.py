@@ -22,7 +22,11 @@ _RULES = {
     "oldest-first": "Oldest-first picks the ready subgroup that has been on its unit longest.",
     "random": "The random scheduler draws one of a unit's ready subgroups.",
 }
-_IDLE = (LaneState.READY, LaneState.STALLED, LaneState.AT_BARRIER)
+_IDLE = {
+    LaneState.READY: "waiting for a turn",
+    LaneState.STALLED: "waiting for memory",
+    LaneState.AT_BARRIER: "at a barrier",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +138,7 @@ def explain_choice(dispatch: Dispatch, step: int, subgroup: int | None = None) -
         words.append(f"Nothing has run yet: {resident} in place.")
     else:
         words.append(_RULES.get(dispatch.schedule, ""))
-        idle = [f"{n:,} {state.label}" for state in _IDLE if (n := machine.count(state))]
+        idle = [f"{n:,} {why}" for state, why in _IDLE.items() if (n := machine.count(state))]
         ran = counted(machine.count(LaneState.ACTIVE), "subgroup")
         words.append(f"{ran} ran; " + (", ".join(idle) or "no other had anything to do") + ".")
         if waited := _idle_ticks(dispatch, step):
