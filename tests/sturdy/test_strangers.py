@@ -36,7 +36,7 @@ def test_its_text_stays_text_in_every_output(name, tmp_path, monkeypatch, capsys
         ["export", "t", "-o", "c.csv"],
         ["export", "t", "--strip", "-o", "s.lanescope"],
     ):
-        main(words)
+        assert main(words) in (0, 1, 2), words
         assert not OBEYED.findall("".join(capsys.readouterr())), words
     page = (tmp_path / "h").read_text()
     assert MARKUP not in page and "&lt;img src=x&gt;" in page
