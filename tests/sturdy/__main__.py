@@ -41,7 +41,7 @@ def main(name, seconds, first=0, *logs):
         outcomes[key] += 1
         if outcomes[key] == 1:
             print(
-                f"seed {seed}: {kind.__name__}: {str(error)[-600:]}\n  {place}", file=sys.__stdout__
+                f"seed {seed}: {kind.__name__}: {str(error)[:170]}\n  {place}", file=sys.__stdout__
             )
 
     sys.excepthook = escaped  # Qt reports a failure to paint here

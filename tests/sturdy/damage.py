@@ -3,7 +3,6 @@
 Each trial takes a `random.Random` and an empty folder. `python -m tests.sturdy` runs many more.
 """
 
-import contextlib
 import copy
 import io
 import json
@@ -11,13 +10,14 @@ import re
 import shutil
 import tomllib
 import zipfile
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from functools import cache
 
 import numpy as np
 import tomlkit
 
 from lanescope.capture.reader.folder import read_logs
-from lanescope.cli.main import main
+from lanescope.cli.main import run_command
 from lanescope.lessons.lesson import read_lesson
 from lanescope.sim.launch.model import KernelSource
 from lanescope.sim.launch.reading import read_launch
@@ -73,11 +73,10 @@ def changed_word(chance, text):
 
 
 def command(*words):
-    """Runs a command in this process."""
-    said = io.StringIO()
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(said):
-        status = main([str(word) for word in words])
-    assert status in (0, 1, 2), said.getvalue()
+    """Runs a command in this process, where a crash is an exception."""
+    quiet = io.StringIO()
+    with redirect_stdout(quiet), redirect_stderr(quiet), suppress(InputError):
+        assert run_command([str(word) for word in words]) in (0, 1)
 
 
 def inconsistent_trace(chance, path):

@@ -40,6 +40,7 @@ SIMULATED = FIXTURES / "simulated.lanescope"
         ("batches.first_value", 10**6, "batches.first_value"),
         ("async_copies", AsyncCopies(), "names no async copy"),
         ("accesses.lane", 16, "accesses.lane is 16"),
+        ("accesses.lane", 15, "batches has lanes out of order, at row 0"),
         ("accesses.offset", 61, "outside its allocation, at row 0"),
         ("barriers.group", 2, "barriers.group is 2"),
         ("residency.unit", 2, "residency.unit is 2"),

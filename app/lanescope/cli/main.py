@@ -45,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     status = _PIPE_CLOSED if words and words[0] in _JUDGES else 0  # if stdout closes early
     try:
         try:
-            status = _run(words)
+            status = run_command(words)
         finally:
             sys.stdout.flush()
     except InputError as error:
@@ -86,7 +86,8 @@ def _prepare_output() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
-def _run(words: list[str]) -> int:
+def run_command(words: list[str]) -> int:
+    """As `main`, but an error is raised and not printed."""
     if words and words[0] in COMMANDS:
         name = words.pop(0)
         command = import_module(f"lanescope.cli.{name}")

@@ -38,6 +38,15 @@ def never_falls(place: str, column: NDArray[Any]) -> None:
     each_row(f"{place} is out of order", column[:-1] <= column[1:])
 
 
+def falls_within(
+    column: NDArray[Any], first: NDArray[Any], count: NDArray[Any]
+) -> NDArray[np.bool_]:
+    """For each stretch `column[first : first + count]`, whether it is out of order."""
+    falls = np.flatnonzero(column[1:] < column[:-1])  # the rows after which it falls
+    found: NDArray[np.bool_] = falls.searchsorted(first) < falls.searchsorted(first + count - 1)
+    return found
+
+
 def check_indexes(owner: Any, needed: frozenset[str]) -> None:
     """Every index column of a dataclass's tables. Those `needed` may not hold NONE."""
     for part in fields(owner):

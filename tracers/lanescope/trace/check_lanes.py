@@ -4,12 +4,20 @@ from math import prod
 
 import numpy as np
 
-from lanescope.trace.bounds import check_indexes, each_row, never_falls, row_of, within
+from lanescope.trace.bounds import (
+    check_indexes,
+    each_row,
+    falls_within,
+    never_falls,
+    row_of,
+    within,
+)
 from lanescope.trace.geometry import MAX_LANES, Geometry
+from lanescope.trace.joins import find
 from lanescope.trace.lanes import AccessKind, Allocation, CodeKind, Dispatch, Fence, Scope, Space
 from lanescope.trace.model import Trace
 from lanescope.trace.structs import MAX_MEMBERS, Struct
-from lanescope.trace.table import NONE
+from lanescope.trace.table import NONE, spans
 
 _MAX_UNITS = _MAX_GROUP_SIZE = 1 << 16
 _ELEMENTS = frozenset(np.dtype(code).name for code in "?bBhHiIqQefd")
@@ -137,6 +145,8 @@ def _check_masks(dispatch: Dispatch) -> None:
     within("lane_sets.count", sets.count, 1, total)
     each_row("lane_sets goes past the end of masks", sets.first + sets.count <= total)
     within("masks.subgroup", masks.subgroup, 0, geometry.lane_count // geometry.width - 1)
+    disordered = falls_within(masks.subgroup, sets.first, sets.count)
+    each_row("lane_sets has subgroups out of order", ~disordered)
     within("masks.mask", masks.mask, 1, (1 << geometry.width) - 1)
 
 
@@ -159,6 +169,8 @@ def _check_batches(dispatch: Dispatch) -> None:
 def _check_accesses(dispatch: Dispatch) -> None:
     accesses, batches = dispatch.accesses, dispatch.batches
     within("accesses.lane", accesses.lane, 0, dispatch.geometry.lane_count - 1)
+    disordered = falls_within(accesses.lane, batches.first, batches.count)
+    each_row("batches has lanes out of order", ~disordered)
     if len(batches):
         room = [0 if a.space is Space.PRIVATE else a.size_bytes for a in dispatch.allocations]
         highest = np.maximum.reduceat(accesses.offset, batches.first)
@@ -176,10 +188,19 @@ def _check_waiting(dispatch: Dispatch) -> None:
     each_row("barriers.subgroup is outside its group", inside | (barriers.subgroup == NONE))
     within("barriers.fence", barriers.fence, 0, Fence.LOCAL | Fence.GLOBAL)
     within("barriers.memory_scope", barriers.memory_scope, 0, max(Scope))
-    batches = dispatch.batches
-    if (copied := batches.kind >= AccessKind.ASYNC_READ).any():
-        each_row("batches names no async copy", ~copied | np.isin(batches.step, copies.step))
     within("async_copies.waited_step", copies.waited_step, NONE, dispatch.step_count)
+    _check_async_accesses(dispatch)
+
+
+def _check_async_accesses(dispatch: Dispatch) -> None:
+    """Each belongs to a copy that its work-group began at that step."""
+    batches, copies = dispatch.batches, dispatch.async_copies
+    if not len(batches := batches.take(batches.kind >= AccessKind.ASYNC_READ)):
+        return
+    lanes = dispatch.accesses.lane[spans(batches.first, batches.count)]
+    groups, steps = lanes // dispatch.geometry.lanes_per_group, batches.step.repeat(batches.count)
+    if (find(copies.step, steps, (copies.group, groups)) == NONE).any():
+        raise ValueError("batches names no async copy")
 
 
 def _check_residency(dispatch: Dispatch) -> None:
