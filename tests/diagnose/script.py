@@ -132,14 +132,14 @@ def chained(i):
     return {"reads": [f"out{i - 1}"], "writes": [f"out{i}"]}
 
 
-def solver(kernel_ms, read_ms, build_ms=0, steps=40):
+def solver(kernel_ms, read_ms, build_ms=0, compile_ms=0, steps=40):
     """Each step may build its program, and then runs a kernel and waits for its results."""
     script = Script()
     queue = script.queue()
     for i in range(steps):
         if build_ms:
             script.call("clBuildProgram", CallKind.BUILD, script.now + build_ms, program=0)
-        start, grid = script.now + 0.005, f"grid{i % 2}"
+        start, grid = script.now + 0.005 + compile_ms, f"grid{i % 2}"
         end = start + kernel_ms
         script.kernel(queue, start, end, groups=64, reads=[f"grid{1 - i % 2}"], writes=[grid])
         back = {"size_bytes": BUFFER_BYTES, "flags": CommandFlag.BLOCKING}

@@ -12,7 +12,7 @@ from lanescope.trace.model import Source
 from lanescope.trace.run import NO_TIME, CallKind, CommandFlag, CommandKind
 from tests.diagnose.script import Script
 
-SEEDS = 100
+SEEDS = [*range(100), 526, 881, 986, 2241, 3017, 3580, 4119, 4812, 5001]  # with rare shapes
 KINDS = [CommandKind.KERNEL] * 12 + list(CommandKind)
 
 
@@ -65,7 +65,7 @@ def damage(script, random):
 @pytest.mark.parametrize("damaged", [False, True])
 def test_random_runs(damaged):
     seen = set()
-    for seed in range(SEEDS):
+    for seed in SEEDS:
         random = np.random.default_rng(seed)
         script = random_script(random)
         if damaged:

@@ -471,7 +471,14 @@ def test_fusing_tiny_commands_also_removes_the_pauses_that_fell_among_them(pause
 def test_copies_are_not_credited_with_the_builds_between_them():
     found = all_findings(trace := solver(2, 1, build_ms=100, steps=5))
     assert kinds(found) == ["repeated-build", "copy-not-overlapped"]
-    assert what_if(trace, found[1]).saving_ns <= found[1].saving_ns == ns(4 * (2 + 1 + 0.05))
+    assert what_if(trace, found[1]).saving_ns <= found[1].saving_ns
+    assert found[1].saving_ns == pytest.approx(ns(4 * (2 + 1)), rel=0.01)
+
+
+def test_copies_are_not_credited_with_a_drivers_compiling():
+    trace = solver(2, 1, build_ms=100, compile_ms=80, steps=5)
+    finding = only(all_findings(trace), "copy-not-overlapped")
+    assert what_if(trace, finding).saving_ns <= finding.saving_ns < 13 * MS
 
 
 def test_the_host_may_need_a_read_back_that_it_waits_for():

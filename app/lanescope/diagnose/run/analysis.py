@@ -8,7 +8,7 @@ from lanescope.diagnose.run.builds import repeated_builds
 from lanescope.diagnose.run.dependence import Dependence
 from lanescope.diagnose.run.graph import Edges, greatest_before, settle
 from lanescope.diagnose.run.intervals import Coverage
-from lanescope.diagnose.run.lineup import Lineup
+from lanescope.diagnose.run.lineup import LONG_PAUSE_NS, Lineup
 from lanescope.diagnose.run.load import Load
 from lanescope.diagnose.run.order import Order
 from lanescope.diagnose.summary import command_devices
@@ -88,6 +88,16 @@ class Analysis:
         stalled: Bools = self.commands.queued_ns > handed_ns + _STALL_NS
         stalled &= (handed_ns != NO_TIME) & self.timed
         return stalled
+
+    @cached_property
+    def driver_pause_ns(self) -> Ints:
+        """A long time for which it was ready on an idle device, as while a driver compiles it.
+        No overlap removes that."""
+        work, pauses_ns = self.work, np.zeros(len(self.commands), np.int64)
+        ready_ns = np.maximum(self.order.handed_ns, self.end_of(self.gate))[work.ids]
+        pause_ns = work.start_ns - np.maximum(ready_ns, work.idle_from_ns)
+        pauses_ns[work.ids] = np.where(pause_ns >= LONG_PAUSE_NS, pause_ns, 0)
+        return pauses_ns
 
     @cached_property
     def has_end(self) -> Bools:

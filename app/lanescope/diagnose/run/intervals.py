@@ -34,6 +34,12 @@ class Coverage:
     def within(self, from_ns: Ints, to_ns: Ints) -> Ints:
         return (self.until(to_ns) - self.until(from_ns)).clip(min=0)
 
+    def without(self, other: "Coverage") -> "Coverage":
+        cuts = np.sort(np.concatenate([self.start_ns, self.end_ns, other.start_ns, other.end_ns]))
+        from_ns, to_ns = cuts[:-1], cuts[1:]
+        kept = self.within(from_ns, to_ns) > other.within(from_ns, to_ns)
+        return Coverage(from_ns[kept], to_ns[kept])
+
 
 class Moments:
     """Things that each happened at one time, in one group: a queue, a thread or a device."""

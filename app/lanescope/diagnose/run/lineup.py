@@ -61,12 +61,6 @@ class Lineup:
         """For how long its device had run none of these when it started."""
         return (self.start_ns - self.idle_from_ns).clip(min=0)
 
-    @property
-    def long_pause_ns(self) -> Ints:
-        """The same, but 0 where a launch or a wait could have taken so long."""
-        idle_ns = self.idle_ns
-        return np.where(idle_ns >= LONG_PAUSE_NS, idle_ns, 0)
-
     @cached_property
     def joins(self) -> Bools:
         """Whether it started while an earlier one still had far to go."""

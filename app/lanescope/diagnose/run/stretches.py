@@ -49,12 +49,10 @@ class Stretches:
 
     @cached_property
     def saving_ns(self) -> int:
-        """A long pause within a chain stays: a driver may compile a kernel at its first launch."""
+        """A driver's pause within a chain stays: it may compile a kernel at its first launch."""
         run, least_ns = self._run, self._least_ns
-        pauses_ns = np.zeros(len(run.commands), np.int64)
-        pauses_ns[run.work.ids] = run.work.long_pause_ns
-        chain_pauses_ns = np.zeros_like(pauses_ns)
-        chain_pauses_ns[self._chained] = pauses_ns[self._chained]
+        chain_pauses_ns = np.zeros(len(run.commands), np.int64)
+        chain_pauses_ns[self._chained] = run.driver_pause_ns[self._chained]
         if chain_pauses_ns.any():
             least_ns = np.maximum(least_ns, self._longest_chains(chain_pauses_ns))
         return int(np.maximum(self.remedy.to_ns - self.remedy.from_ns - least_ns, 0).sum())

@@ -8,9 +8,9 @@ from lanescope.diagnose.finding import Confidence, Finding, Severity
 from lanescope.diagnose.remedy import Overlap
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.graph import Edges, next_marked, previous_marked
-from lanescope.diagnose.run.noise import LONGEST_LAUNCH_NS
+from lanescope.diagnose.run.overlapping import plans
 from lanescope.diagnose.run.wording import in_its_terms, spelled_transfers
-from lanescope.replay.arrays import Bools, Ints, changes, distinct
+from lanescope.replay.arrays import Bools, Ints, distinct
 from lanescope.trace.joins import follow
 from lanescope.trace.run import CommandFlag, CommandKind
 from lanescope.trace.table import NONE, Column, Table
@@ -106,6 +106,8 @@ def _finding(run: Analysis, turns: _Turns) -> Finding:
         )
         fixes.append("If it only checks the results, read them less often, or check on the device.")
         proven = False
+    from_ns, to_ns = commands.start_ns[turns.before], commands.end_ns[turns.after]
+    remedy = Overlap(run.device[turns.transfer], from_ns, to_ns, copies_only=True)
     return Finding(
         "copy-not-overlapped",
         Severity.WARNING,
@@ -114,31 +116,10 @@ def _finding(run: Analysis, turns: _Turns) -> Finding:
         " ".join(sentences),
         " ".join(fixes),
         commands=involved,
-        saving_ns=_saving_ns(run, turns),
+        saving_ns=sum(plan.most_saved_ns() for plan in plans(run, remedy, run.work.ids)),
         count=len(turns),
-        remedy=Overlap(
-            run.device[turns.transfer],
-            commands.start_ns[turns.before],
-            commands.end_ns[turns.after],
-            copies_only=True,
-        ),
+        remedy=remedy,
     )
-
-
-def _saving_ns(run: Analysis, turns: _Turns) -> int:
-    """The gaps between the kernels. Of long pauses in them, which builds or the host's own work
-    make, only a launch goes, and as much as the kernel before could hide."""
-    gaps = turns.take(changes(turns.before))
-    work = run.work
-    pause_ns = (work.long_pause_ns - LONGEST_LAUNCH_NS).clip(min=0)
-    # The driver's delay of a transfer moves aside with that transfer.
-    in_driver = run.order.handed_ns[work.ids] < work.idle_from_ns + LONGEST_LAUNCH_NS
-    pause_ns[in_driver & ~run.is_kernel[work.ids]] = 0
-    paused_ns = np.zeros(len(run.commands), np.int64)  # in all, by the start of each command
-    paused_ns[work.ids] = np.cumsum(pause_ns)
-    stays_ns = paused_ns[gaps.after] - paused_ns[gaps.before] - run.duration_of(gaps.before)
-    gaps_ns = run.commands.start_ns[gaps.after] - run.commands.end_ns[gaps.before]
-    return int((gaps_ns - stays_ns.clip(min=0)).sum())
 
 
 def _held(run: Analysis, earlier: Ints, later: Ints) -> Bools:

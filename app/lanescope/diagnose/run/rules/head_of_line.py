@@ -9,6 +9,7 @@ from lanescope.diagnose.phrases import capitalised
 from lanescope.diagnose.remedy import Overlap
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.blocked import Blocked, blocked_commands
+from lanescope.diagnose.run.intervals import Coverage
 from lanescope.diagnose.run.links import links_of
 from lanescope.diagnose.run.serial import has_one_engine, without_second_engine, worth_overlapping
 from lanescope.diagnose.run.wording import in_its_terms, named, queue_name
@@ -54,6 +55,9 @@ def find(run: Analysis) -> Iterator[Finding]:
     after_head_ns = to_ns - blocked.freed_ns - run.duration_of(blocked.head)
     # What stood behind it may gain the whole hold-up.
     for_followers_ns = np.where(blocked.followed, blocked.freed_ns - blocked.ready_ns, 0)
+    saving_ns = int(np.max([gains_ns, after_head_ns, for_followers_ns], axis=0).sum())
+    # Hold-ups on several queues may be the same time.
+    span = (run.work.on_one_axis(run.device[commands], time_ns) for time_ns in (from_ns, to_ns))
     finding = Finding(
         "head-of-line",
         Severity.WARNING,
@@ -62,7 +66,7 @@ def find(run: Analysis) -> Iterator[Finding]:
         message,
         f"{reorder}; or put it on {in_its_terms(run, ready, _ELSEWHERE)}.",
         commands=distinct(np.concatenate([commands, blocked.head, blocked.awaited[beside]])),
-        saving_ns=int(np.max([gains_ns, after_head_ns, for_followers_ns], axis=0).sum()),
+        saving_ns=min(saving_ns, Coverage(*span).total_ns),
         count=len(commands),
         remedy=Overlap(run.device[commands], from_ns, to_ns, pinned=blocked.awaited),
     )

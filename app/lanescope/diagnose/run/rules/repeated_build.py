@@ -24,12 +24,13 @@ _FIXES = {
 
 
 def find(run: Analysis) -> Iterator[Finding]:
-    calls, trace = run.trace.calls, run.trace
+    calls, trace, work = run.trace.calls, run.trace, run.work
     repeats = run.repeated_builds
     if not len(repeats):
         return
     from_ns, to_ns = calls.start_ns[repeats], calls.end_ns[repeats]
-    lost_ns = Coverage(from_ns, to_ns).total_ns
+    building = Coverage(from_ns, to_ns)
+    lost_ns, idle = building.total_ns, building.without(Coverage(work.start_ns, work.end_ns))
     programs = [trace.programs[row] for row in np.unique(calls.program[repeats])]
     count = len(set(map(identity, programs)))
     where = commonest(run, calls.name[repeats], to_ns - from_ns + 1)
@@ -48,5 +49,5 @@ def find(run: Analysis) -> Iterator[Finding]:
         saving_ns=lost_ns,
         count=again,
         calls=repeats,
-        remedy=Cut(from_ns, to_ns),
+        remedy=Cut(idle.start_ns, idle.end_ns),
     )
