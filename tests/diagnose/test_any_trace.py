@@ -12,7 +12,8 @@ from lanescope.trace.model import Source
 from lanescope.trace.run import NO_TIME, CallKind, CommandFlag, CommandKind
 from tests.diagnose.script import Script
 
-SEEDS = [*range(100), 526, 881, 986, 2241, 3017, 3580, 4119, 4812, 5001]  # with rare shapes
+# The later ones have rare shapes, such as a host that waits for a slow marker.
+SEEDS = [*range(100), 526, 881, 986, 2241, 3017, 3580, 4119, 4812, 5001, 16509]
 KINDS = [CommandKind.KERNEL] * 12 + list(CommandKind)
 
 

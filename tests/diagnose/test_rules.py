@@ -90,6 +90,8 @@ def test_a_trifle_beside_a_pipeline_is_not_worth_a_finding():
         (chained, "needs what the last one wrote"),
         (lambda i: {"reads": ["x"], "writes": ["x"]}, "needs what the last one wrote"),
         (lambda i: {"writes": [f"out{i}"], "groups": 64}, "most of the device"),
+        (lambda i: {"reads": [f"b{i + 1}"], "writes": [f"b{i}"]}, "reuse its buffers"),
+        (lambda i: {"reads": [f"b{i + 1}"], "writes": [f"b{i}"], "groups": 64}, "most of the"),
     ],
 )
 def test_it_is_said_when_overlap_would_not_help(each, verdict, sync):

@@ -86,6 +86,15 @@ static void wait_each(void) {
     }
 }
 
+static void poll_each(void) {
+    EACH {
+        cl_event done = spin(unordered, out[i], input, NULL);
+        clFlush(unordered);
+        for (cl_int status = CL_QUEUED; status > CL_COMPLETE; usleep(200))
+            clGetEventInfo(done, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
+    }
+}
+
 static void read_each(void) {
     EACH {
         spin(queue[i], out[i], input, NULL);
@@ -122,6 +131,14 @@ static void pipeline_through_host(void) {
 static void event_chain(void) {
     cl_event last = NULL;
     EACH last = spin(queue[i], out[i], input, last);
+}
+
+static void marker_chain(void) {
+    cl_event last = NULL;
+    EACH {
+        spin(queue[i % 2], out[i], input, last);
+        clEnqueueMarkerWithWaitList(queue[i % 2], 0, NULL, &last);
+    }
 }
 
 static void barriers(void) {
@@ -254,6 +271,7 @@ static const struct {
     FORM(build_variants), FORM(host_between), FORM(build_between), FORM(unflushed), FORM(flushed),
     FORM(copies_in_line), FORM(copies_aside), FORM(missing_wait), FORM(waits_by_marker),
     FORM(waits_by_polling), FORM(waits_by_user_event), FORM(slices_by_offset), FORM(sub_buffers),
+    FORM(poll_each), FORM(marker_chain),
 };
 
 static void run(void (*form)(void)) {

@@ -11,6 +11,7 @@ from lanescope.diagnose.run.intervals import Coverage
 from lanescope.diagnose.run.lineup import LONG_PAUSE_NS, Lineup
 from lanescope.diagnose.run.load import Load
 from lanescope.diagnose.run.order import Order
+from lanescope.diagnose.run.polls import polling
 from lanescope.diagnose.summary import command_devices
 from lanescope.replay.arrays import Bools, Ints
 from lanescope.replay.derived import derived
@@ -69,12 +70,14 @@ class Analysis:
 
     @cached_property
     def host_waiting(self) -> Coverage:
-        """When the host was in a call that waits for a device, or that stalled."""
+        """When the host polled, or was in a call that waits for a device or that stalled."""
         calls, rows = self.trace.calls, self.order.waiting_calls
-        return Coverage(
-            np.append(calls.start_ns[rows], self.order.handed_ns[self.stalled]),
-            np.append(calls.end_ns[rows], self.commands.queued_ns[self.stalled]),
-        )
+        spans_ns = [
+            (calls.start_ns[rows], calls.end_ns[rows]),
+            (self.order.handed_ns[self.stalled], self.commands.queued_ns[self.stalled]),
+            polling(self.trace, self.order.handed_ns),
+        ]
+        return Coverage(*np.concatenate(spans_ns, axis=1))
 
     @cached_property
     def repeated_builds(self) -> Ints:
@@ -118,8 +121,12 @@ class Analysis:
 
     @cached_property
     def events(self) -> Edges:
-        """The waits, less those that an in-order queue or list implies."""
+        """The waits, less those that an in-order queue or list implies. To wait for a marker or a
+        barrier is also to wait for its gate."""
         waits = self.order.waits
+        if len(markers := waits[~self.has_end[waits.before]]):
+            gates = Edges(self.gate[markers.before], markers.after)
+            waits += gates[gates.before != NONE]
         return waits[~self.in_order_with(waits.before, waits.after)]
 
     def in_order_with(self, earlier: Ints, later: Ints) -> Bools:

@@ -22,6 +22,7 @@ from lanescope.diagnose.run.rules import (
     tiny_commands,
     unordered_access,
 )
+from lanescope.replay.arrays import Bools
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
 
@@ -43,13 +44,10 @@ RULES = (
     round_trip,
 )
 
-_NO_HELP = {
-    Reason.DEPENDENT: "each kernel needs what the last one wrote",
-    Reason.NO_ROOM: "each kernel takes most of the device",
-}
 # Shares of the kernels' time.
 _ALREADY_OVERLAPS = 0.5
-_NO_HELP_OVERALL = 0.8
+_NEARLY_ALL = 0.8
+_WORTH_REMEDYING = 0.2
 _WORTH_NAMING = 0.1
 
 
@@ -85,11 +83,30 @@ def why_no_overlap_is_advised(trace: Trace) -> str:
     kernels = run.kernels
     if len(kernels) < 2:
         return ""
-    times_ns = np.bincount(links_of(run).reason[1:], kernels.duration_ns[1:], len(Reason))
-    shares = times_ns / max(times_ns.sum(), 1)
-    if shares[Reason.OVERLAPS] >= _ALREADY_OVERLAPS:
+    links, times_ns = links_of(run), kernels.duration_ns[1:]
+
+    def share(chosen: Bools) -> float:
+        return float(times_ns[chosen[1:]].sum() / max(times_ns.sum(), 1))
+
+    if share(links.reason == Reason.OVERLAPS) >= _ALREADY_OVERLAPS:
         return "The kernels already overlap."
-    if sum(shares[reason] for reason in _NO_HELP) < _NO_HELP_OVERALL:
+    if share(links.came_late) >= _NEARLY_ALL:
+        return "Each kernel had ended before the host submitted the next."
+    reuses = links.only_reuses_buffers
+    if share(reuses & links.has_room) >= _WORTH_REMEDYING:
+        return (
+            "Kernels wait for one that gives them no data, because they reuse its buffers. With a "
+            "queue and a set of buffers each they could overlap, unless the host needs each result."
+        )
+    shares = {
+        "each kernel needs what the last one wrote": share(
+            (links.reason == Reason.DEPENDENT) & ~reuses
+        ),
+        "each kernel takes most of the device": share(
+            (links.reason == Reason.NO_ROOM) | (reuses & ~links.has_room)
+        ),
+    }
+    if sum(shares.values()) < _NEARLY_ALL:
         return ""
-    reasons = [text for reason, text in _NO_HELP.items() if shares[reason] >= _WORTH_NAMING]
+    reasons = [text for text, part in shares.items() if part >= _WORTH_NAMING]
     return f"Overlap would not help: {', or '.join(reasons)}."

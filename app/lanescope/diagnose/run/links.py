@@ -7,6 +7,7 @@ import numpy as np
 
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.blocked import blocked_commands
+from lanescope.diagnose.run.graph import Edges
 from lanescope.diagnose.run.intervals import Coverage
 from lanescope.replay.arrays import Bools, Ints
 from lanescope.replay.derived import derived
@@ -51,7 +52,7 @@ class Links:
         self._open = ~kernels.first & (process[self.later] == process[self.earlier])
         for reason, test in (
             (Reason.OVERLAPS, self._overlaps),
-            (Reason.DEPENDENT, self._dependent),
+            (Reason.DEPENDENT, lambda: self._joined_by(run.dependence.needs)),
             (Reason.NO_ROOM, lambda: ~self.has_room),
             (Reason.HOST_SYNC, self._host_sync),
             (Reason.NOT_KNOWN, self._submitted_late),
@@ -82,13 +83,28 @@ class Links:
         order = self.run.order
         return order.known_ns[self.earlier] <= order.handed_ns[self.later]
 
+    @property
+    def came_late(self) -> Bools:
+        """Whether nothing is to blame but that the later one's call followed the earlier's end."""
+        late = self.run.order.handed_ns[self.later] >= self.run.commands.end_ns[self.earlier]
+        unexplained: Bools = (self.reason == Reason.NOT_KNOWN) & ~self.run.kernels.first
+        return unexplained & late
+
+    @property
+    def only_reuses_buffers(self) -> Bools:
+        """Whether they are `DEPENDENT`, though neither takes any data from the other."""
+        reuses: Bools = self.reason == Reason.DEPENDENT
+        if reuses.any():
+            reuses &= ~self._joined_by(self.run.dependence.feeds)
+        return reuses
+
     def _overlaps(self) -> Bools:
         alone = self.run.kernels.alone
         return ~alone | ~np.roll(alone, 1)
 
-    def _dependent(self) -> Bools:
-        run = self.run
-        needed = run.last_before(run.dependence.needs, run.is_kernel & run.timed)
+    def _joined_by(self, edges: Edges) -> Bools:
+        """Either way round, and perhaps through commands that are not kernels."""
+        needed = self.run.last_before(edges, self.run.is_kernel & self.run.timed)
         either: Bools = (needed[self.later] == self.earlier) | (needed[self.earlier] == self.later)
         return either
 

@@ -51,14 +51,15 @@ class Stretches:
     def saving_ns(self) -> int:
         """A driver's pause within a chain stays: it may compile a kernel at its first launch."""
         run, least_ns = self._run, self._least_ns
-        chain_pauses_ns = np.zeros(len(run.commands), np.int64)
-        chain_pauses_ns[self._chained] = run.driver_pause_ns[self._chained]
-        if chain_pauses_ns.any():
-            least_ns = np.maximum(least_ns, self._longest_chains(chain_pauses_ns))
+        if len(self._chained) and run.driver_pause_ns[self._chained].any():
+            pauses_ns = np.zeros(len(run.commands), np.int64)
+            pauses_ns[self._chained] = run.driver_pause_ns[self._chained]
+            least_ns = np.maximum(least_ns, self._longest_chains(pauses_ns[run.work.ids]))
         return int(np.maximum(self.remedy.to_ns - self.remedy.from_ns - least_ns, 0).sum())
 
     def _longest_chains(self, pauses_ns: Ints | int = 0) -> Ints:
-        """For each stretch, the time of its longest chain of commands that need each other."""
+        """For each stretch, the time of its longest chain of commands that need each other.
+        `pauses_ns` come before each of `Analysis.work`."""
         run, stretches = self._run, self.remedy
         count, work = len(stretches.device), run.work
         starts = Moments(np.arange(count), stretches.device, stretches.from_ns)
@@ -69,8 +70,8 @@ class Stretches:
         stretch[ids] = found[inside]
 
         weight = np.zeros(len(run.commands), np.int64)
-        weight[ids] = work.duration_ns[inside]
-        weight += pauses_ns
+        paused_ns = np.minimum(pauses_ns, work.start_ns - stretches.from_ns[found])
+        weight[ids] = (work.duration_ns + paused_ns)[inside]
         needs = run.dependence.needs
         needs = needs[(stretch[needs.before] == stretch[needs.after]) & (weight[needs.after] > 0)]
         longest = np.zeros(count, np.int64)

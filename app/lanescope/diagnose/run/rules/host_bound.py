@@ -7,15 +7,16 @@ import numpy as np
 from lanescope.diagnose.finding import Confidence, Finding, Severity
 from lanescope.diagnose.remedy import Cut
 from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.graph import next_marked, previous_marked
+from lanescope.diagnose.run.blocked import blocked_commands
+from lanescope.diagnose.run.graph import next_marked, previous_marked, settle
 from lanescope.diagnose.run.intervals import Coverage, Moments
 from lanescope.diagnose.run.noise import LONGEST_LAUNCH_NS, beyond_noise
 from lanescope.diagnose.run.wording import commonest, in_its_terms, named
 from lanescope.replay.arrays import Bools, Ints
 from lanescope.trace.joins import follow
-from lanescope.trace.run import NO_TIME, CallKind
+from lanescope.trace.run import NO_TIME, CallKind, CommandKind
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted, duration
+from lanescope.trace.units import duration
 
 _FIXES = {
     "OpenCL": "Prepare the next commands while the device runs these: enqueue them before you call "
@@ -63,14 +64,17 @@ def find(run: Analysis) -> Iterator[Finding]:
 
     commands = work.ids[gaps]
     worst = commands[np.argmax(pauses_ns)]
+    longest = f"The longest of {len(gaps):,} pauses was {duration(pauses_ns.max())},"
     message = (
         f"The device had nothing to run for {duration(lost_ns)}, or "
         f"{min(lost_ns / run.kernels.spans_ns, 1):.0%} of the time from the first kernel to the "
-        f"last, because the host had not made its next call. The longest of "
-        f"{counted(len(gaps), 'pause')} was {duration(pauses_ns.max())}, before "
-        f"{named(run, worst)}."
+        f"last, because the host had not made its next call. "
+        f"{longest if len(gaps) > 1 else 'It was one pause,'} before {named(run, worst)}."
     )
     fix = in_its_terms(run, worst, _FIXES)
+    if _set_free_ns(run)[worst] > run.order.handed_ns[worst]:
+        message += " That was queued, but held until the host set an event."
+        fix = "Set the event sooner, or give the device work meanwhile that does not wait for it."
     if chores_ns >= lost_ns / 4:
         where = commonest(run, calls.name[chores], spent_ns)
         message += f" The host spent {duration(chores_ns)} of that time in {where}."
@@ -100,14 +104,26 @@ def _between_kernels(run: Analysis) -> Bools:
 
 
 def _next_call_ns(run: Analysis) -> Ints:
-    """For each of `work`, the earliest that the host enqueued it or any that ran after it."""
+    """For each of `work`, the earliest that the host let it run, or any that ran after it."""
     work = run.work
     handed_ns, queued_ns = run.order.handed_ns[work.ids], run.commands.queued_ns[work.ids]
     called_ns = np.where(queued_ns == NO_TIME, handed_ns, np.minimum(handed_ns, queued_ns))
+    called_ns = np.maximum(called_ns, _set_free_ns(run)[work.ids])
     lifted = work.on_one_axis(work.device, np.where(handed_ns == NO_TIME, work.start_ns, called_ns))
     lift = work.on_one_axis(work.device, work.start_ns) - work.start_ns
     earliest = np.minimum.accumulate(lifted[::-1])[::-1] - lift
     return np.where(handed_ns == NO_TIME, work.idle_from_ns, earliest)
+
+
+def _set_free_ns(run: Analysis) -> Ints:
+    """When the host set the last event that held each command back, or NO_TIME. One that only
+    stood behind such a command is another finding's."""
+    is_event = run.commands.kind == int(CommandKind.HOST_EVENT)
+    set_ns = np.where(is_event, run.commands.end_ns, NO_TIME)
+    if is_event.any():
+        set_ns, _ = settle(set_ns, run.order.edges)
+        set_ns[blocked_commands(run).command] = NO_TIME
+    return set_ns
 
 
 def _hides_work(run: Analysis, gaps: Ints, to_ns: Ints) -> Bools:

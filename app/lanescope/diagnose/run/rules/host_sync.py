@@ -6,9 +6,11 @@ from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.phrases import times
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.links import Reason
+from lanescope.diagnose.run.polls import is_poll
 from lanescope.diagnose.run.serial import Serial
 from lanescope.diagnose.run.wording import commonest, in_its_terms
 from lanescope.replay.arrays import distinct
+from lanescope.trace.joins import follow
 
 _FIXES = {
     "OpenCL": "Enqueue them all first, with CL_FALSE for blocking transfers, call clFlush on each "
@@ -27,6 +29,9 @@ _ALSO_SPREAD = {
 }
 _NOT_YOURS = " If your code makes no such call, a runtime above the API makes it for you."
 
+_UNSEEN_POLLS = "Only the poll that succeeds is recorded, so the host may have been at other work."
+_LET_GO = "Several threads submit them in turn: if a lock does that, release it before waiting. "
+
 
 def find(run: Analysis) -> Iterator[Finding]:
     serial = Serial(run, Reason.HOST_SYNC)
@@ -43,10 +48,21 @@ def find(run: Analysis) -> Iterator[Finding]:
         f"The host submitted the next only after it had waited for the last, "
         f"{times(len(serial.later))}, in {where}.",
         _FIXES,
+        _UNSEEN_POLLS if is_poll(run.trace, calls).any() else "",
     )
     finding.calls = calls
     if finding.remedy:
         if serial.same_queue.all():
             finding.fix += in_its_terms(run, serial.later[0], _ALSO_SPREAD)
         finding.fix += _NOT_YOURS
+        if _threads_take_turns(run, serial):
+            finding.fix = _LET_GO + finding.fix
     yield finding
+
+
+def _threads_take_turns(run: Analysis, serial: Serial) -> bool:
+    earlier, later = (
+        follow(run.commands.call[commands], run.trace.calls.thread)
+        for commands in (serial.earlier, serial.later)
+    )
+    return bool((earlier != later).mean() > 0.5)

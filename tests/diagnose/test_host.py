@@ -1,0 +1,54 @@
+"""The ways in which a host holds a device up, other than by a plain wait."""
+
+from dataclasses import replace
+
+import pytest
+
+from lanescope.diagnose.findings import all_findings, overlap_verdict
+from lanescope.trace.run import CallKind, CommandKind, Thread
+from tests.diagnose.script import MS, Script, chained, kinds, one_queue, only, serialisation
+
+
+@pytest.mark.parametrize(("late_ms", "found"), [(1, ["host-sync"]), (30, [])])
+def test_a_poll_is_a_wait_unless_it_comes_long_after_the_kernel(late_ms, found):
+    script = Script()
+    for i in range(4):
+        kernel = script.kernel(script.queue(), script.now + 0.01, script.now + 10, writes=[f"b{i}"])
+        script.now += 10 + late_ms
+        script.syncs.append(
+            {"call": script.call("clGetEventInfo", CallKind.WAIT), "command": kernel}
+        )
+    assert serialisation(script.findings()) == found
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_threads_that_take_turns_are_told_of_their_lock(threads):
+    script = one_queue(sync=True)
+    for row, call in enumerate(script.calls):
+        call["thread"] = row // 2 % threads
+    trace = replace(script.trace(), threads=[Thread("one"), Thread("other")])
+    assert ("lock does" in only(all_findings(trace), "host-sync").fix) == (threads > 1)
+
+
+def test_an_event_that_the_host_sets_late_is_the_hosts_pause():
+    script = Script()
+    queue = script.queue()
+    script.kernel(queue, 1, 11, **chained(0))
+    script.kernel(queue, 61.01, 71, after=[3], **chained(1))
+    script.kernel(queue, 71, 81, **chained(2))
+    script.now = 61
+    script.add(CommandKind.HOST_EVENT, -1, 61, 61)
+    finding = only(script.findings(), "host-bound")
+    assert finding.saving_ns == 50 * MS
+    assert "It was one pause" in finding.message
+    assert finding.fix.startswith("Set the event sooner")
+
+
+def test_a_run_too_short_to_blame_the_host_still_says_why_nothing_overlapped():
+    script = Script()
+    queue = script.queue()
+    for i in range(3):
+        script.now = 0.2 * i
+        script.kernel(queue, script.now + 0.01, script.now + 0.02, writes=[f"b{i}"])
+    assert kinds(script.findings()) == []
+    assert "ended before the host submitted" in overlap_verdict(script.trace(), [])
