@@ -38,12 +38,11 @@ def source_of(launch: Launch, index: int = 0) -> str:
 def with_source(launch: Launch, text: str, index: int = 0) -> Launch:
     """Every dispatch of that program gets the new text."""
     old = launch.dispatches[index].program
-    name = str(Path(old.name).with_suffix(".spvasm")) if is_binary(old.content) else old.name
-    new = KernelSource(name, text.encode())
+    new = old.edited(text)
+    if is_binary(old.content):
+        new = replace(new, name=str(Path(old.name).with_suffix(".spvasm")))
     dispatches = [replace(d, program=new) if d.program == old else d for d in launch.dispatches]
-    return replace(
-        launch, dispatches=dispatches, folder=old.path.parent if old.path else launch.folder
-    )
+    return replace(launch, dispatches=dispatches)
 
 
 def spec_index(launch: Launch, command: int) -> int:

@@ -98,6 +98,14 @@ def test_a_run_can_halt_at_its_first_fault():
     assert not other.any()
 
 
+def test_the_sound_lanes_finish_the_access_at_which_a_run_halts():
+    out = zeros(4)
+    run(HEAD + "o[i] = 1; }", 8, 8, out, zeros(1), halt_on_fault=True)
+    assert out.tolist() == [1] * 4
+    loading = run(HEAD + "other[i] = o[i]; }", 8, 8, out, zeros(8), halt_on_fault=True)
+    assert loading.accesses.lane.tolist() == [0, 1, 2, 3]
+
+
 def test_a_read_only_buffer_is_not_written():
     data = np.zeros(32, np.uint8)
     dispatch = run(

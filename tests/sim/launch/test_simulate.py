@@ -111,3 +111,34 @@ def test_another_program_runs_on_the_same_launch(tmp_path):
     (tmp_path / "task.toml").write_text(launch)
     words = ["sim", "task.toml", "--program", "theirs.cl", "-o", "a.lanescope"]
     assert "out[1] = 7" in lanescope(*words, cwd=tmp_path).stdout
+
+
+def test_a_budget_met_in_a_later_dispatch_is_quoted_whole():
+    launch = parse_launch(COUNTING)
+    first, second, _ = run(launch)[0].dispatches
+    launch.max_steps = first.step_count + second.step_count + 2
+    last = run(launch)[0].dispatches[-1]
+    assert last.step_count == 2 and last.stopped.endswith(f"budget of {launch.max_steps}")
+
+
+def members_given(buffer):
+    launch = parse_launch(f"""
+        source = '''typedef struct {{ uchar alive; double mass; int id; }} Body;
+        kernel void k(global Body *bodies) {{
+            Body b = bodies[get_global_id(0)];
+            printf("%d %f %d ", b.alive, b.mass, b.id);
+        }}'''
+        global = 2
+        buffers.bodies = {{ {buffer} }}""")
+    return [float(each) for each in run(launch)[1].split()]
+
+
+def test_a_struct_of_several_types_is_filled_member_by_member():
+    assert members_given("count = 2, series = [0, 1.5]") == [0, 1.5, 3, 4, 6, 7]
+    assert members_given("count = 2, fill = 3") == [3] * 6
+    assert members_given("values = [1, 0.5, -7, 0, 2.5, 9]") == [1, 0.5, -7, 0, 2.5, 9]
+    assert all(0 < mass < 1 for mass in members_given("count = 2, random = [0, 1]")[1::3])
+    with pytest.raises(InputError, match="3 numbers each, but it is given 4"):
+        members_given("values = [1, 2, 3, 4]")
+    with pytest.raises(InputError, match="it holds 2 structs, but is given 1"):
+        members_given("count = 2, values = [1, 2, 3]")

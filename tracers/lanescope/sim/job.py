@@ -74,6 +74,8 @@ class Job:
     registers: int | None = None  # for a work-item; None to have them estimated
     max_steps: int | None = None  # None: as many as take about a minute
     max_bytes: int = DEFAULT_MAX_BYTES  # of the record
+    steps_spent: int = 0  # of those two budgets, by the launch's earlier dispatches
+    bytes_spent: int = 0
     halt_on_fault: bool = False
     items_off: Sequence[Triple] = ()  # global ids of work-items that run nothing
     only_groups: Sequence[int] | None = None  # the work-groups to run; None for all

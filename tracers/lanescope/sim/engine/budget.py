@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from lanescope.sim.engine.faults import Stop
 from lanescope.sim.engine.residents import LaneSet
+from lanescope.sim.job import Job
 from lanescope.trace.progress import Progress
 from lanescope.trace.units import size
 
@@ -22,21 +23,21 @@ class Budget:
     stop at the same step on every machine. `recorded` gives the size of the record in bytes.
     """
 
-    def __init__(
-        self, max_steps: int | None, max_bytes: int, recorded: Callable[[], int], progress: Progress
-    ) -> None:
-        self.max_steps = _UNLIMITED if max_steps is None else min(max_steps, _UNLIMITED)
+    def __init__(self, job: Job, recorded: Callable[[], int], progress: Progress) -> None:
+        self._job = job
+        steps = _UNLIMITED if job.max_steps is None else job.max_steps - job.steps_spent
+        self.max_steps = min(max(steps, 1), _UNLIMITED)
         self.pause_after = 0
         """The last step that may run before `check` is called."""
-        self._max_work = DEFAULT_WORK if max_steps is None else None
-        self._max_bytes = max_bytes
+        self._max_work = DEFAULT_WORK if job.max_steps is None else None
+        self._max_bytes = max(job.max_bytes - job.bytes_spent, 1)
         self._recorded = recorded
         self._progress = progress
         self._work = 0
         self._steps_counted = 0  # in `_work`
         self._cost_of_step = 1  # for the running lanes
         # A small size budget needs checking more often.
-        self._work_between_pauses = max(min(_WORK_BETWEEN_PAUSES, max_bytes >> 12), 1)
+        self._work_between_pauses = max(min(_WORK_BETWEEN_PAUSES, self._max_bytes >> 12), 1)
         self._work_at_pause = self._work_between_pauses
 
     def switch_to(self, lanes: LaneSet, steps: int) -> None:
@@ -53,7 +54,7 @@ class Budget:
         self._plan_pause(steps)
         self._progress(share_done)
         if self._recorded() > self._max_bytes:
-            raise Stop(steps, f"its record passed the size budget of {size(self._max_bytes)}")
+            raise Stop(steps, f"its record passed the size budget of {size(self._job.max_bytes)}")
         if self._max_work is not None and self._work > self._max_work:
             reason = (
                 f"it passed the default step budget at step {steps:,}; --max-steps sets another"
@@ -61,7 +62,7 @@ class Budget:
             raise Stop(steps, reason)
 
     def out_of_steps(self) -> Stop:
-        return Stop(self.max_steps, f"it reached the step budget of {self.max_steps:,}")
+        return Stop(self.max_steps, f"it reached the step budget of {self._job.max_steps:,}")
 
     def _count(self, steps: int) -> None:
         self._work += (steps - self._steps_counted) * self._cost_of_step

@@ -34,8 +34,12 @@ class Faults:
         allocation: int = NONE,
         offset: int | None = None,
         step: int | None = None,
+        halt_later: bool = False,
     ) -> None:
-        """By default, the step is the one at which the running lanes run `code`."""
+        """By default, the step is the one at which the running lanes run `code`.
+
+        With `halt_later`, the caller lets the other lanes finish, and then calls `halt_if_due`.
+        """
         if fault := self.found.get((kind, code)):
             fault.count += len(lanes)
             return
@@ -43,5 +47,10 @@ class Faults:
         first = np.unique(lanes)[:_LANES_KEPT].tolist()
         fault = Fault(kind, code, step, message, first, len(lanes), allocation, offset)
         self.found[kind, code] = fault
-        if self._halt:
-            raise Stop(step, f"the run was halted at its first fault ({kind})")
+        if not halt_later:
+            self.halt_if_due()
+
+    def halt_if_due(self) -> None:
+        if self._halt and self.found:
+            first = next(iter(self.found.values()))
+            raise Stop(first.step, f"the run was halted at its first fault ({first.kind})")

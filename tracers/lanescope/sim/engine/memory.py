@@ -99,6 +99,7 @@ class Memory:
         for region, reach in self._reach(site, lanes, pointer, Access.READ):
             parts.append((reach.rows, region.read(site, reach, kind)))
             self._check_defined(site, region, reach)
+        self._faults.halt_if_due()
         return _assemble(parts, lanes.count, site.dtype)
 
     def store(
@@ -111,6 +112,7 @@ class Memory:
     ) -> None:
         for region, reach in self._reach(site, lanes, pointer, Access.WRITE):
             region.write(site, reach, kind, values[reach.rows])
+        self._faults.halt_if_due()
 
     def update(
         self, site: Site, pointer: Value, change: Function, operands: Sequence[NDArray[Any]]
@@ -121,6 +123,7 @@ class Memory:
             self._check_defined(site, region, reach)
             given = [operand[reach.rows] for operand in operands]
             parts.append((reach.rows, region.update(site, reach, change, given)))
+        self._faults.halt_if_due()
         return _assemble(parts, lanes.count, site.dtype)
 
     def copy(
@@ -143,6 +146,7 @@ class Memory:
         for region, reach in self._reach(site, lanes, target, Access.WRITE):
             missing = None if undefined is None else undefined[reach.rows]
             region.write(site, reach, kinds[1], values[reach.rows], missing)
+        self._faults.halt_if_due()
 
     def _reach(
         self, site: Site, lanes: LaneSet, pointer: Value, access: Access
@@ -231,7 +235,7 @@ class Memory:
         # A small negative offset from null borrows from the top bits.
         how = "a null pointer" if number in (0, 0xFFFF) else "a pointer into no allocation"
         message = f"The kernel {_VERBS[access]} {counted(site.size, 'byte')} through {how}."
-        self._faults.add(FaultKind.OUT_OF_BOUNDS, site.code, lanes, message)
+        self._faults.add(FaultKind.OUT_OF_BOUNDS, site.code, lanes, message, halt_later=True)
 
     def _report(
         self,
@@ -242,7 +246,9 @@ class Memory:
         offset: int,
         message: str,
     ) -> None:
-        self._faults.add(kind, site.code, lanes, message, allocation=region.row, offset=offset)
+        self._faults.add(
+            kind, site.code, lanes, message, allocation=region.row, offset=offset, halt_later=True
+        )
 
 
 def _declined(*_: Value) -> Any:

@@ -120,12 +120,7 @@ def _execute(
     if job.schedule != "lockstep":
         scheduler = Interleaving(program.segments, residents, job.device, job.schedule, job.seed)
     logs = (steps, accesses, machine.barrier_log)
-    budget = Budget(
-        job.max_steps,
-        job.max_bytes,
-        lambda: sum(log.settle() for log in logs) + len(machine.printed),
-        progress,
-    )
+    budget = Budget(job, lambda: sum(log.settle() for log in logs) + len(machine.printed), progress)
     admission = Admission(machine, groups, dispatch.units)
     spinners = Spinners(machine, job.device.independent_lanes)
     executor = Executor(machine, scheduler, admission, spinners, steps, budget)

@@ -27,7 +27,8 @@ def about(subject: str) -> Iterator[None]:
 
 def parameter_element(module: Module, parameter: Parameter) -> Element:
     """What a parameter holds or points to, with the sign that the source gave it."""
-    return element_of(parameter.type.pointee or parameter.type, is_signed(module, parameter))
+    held = parameter.type.pointee or parameter.type
+    return element_of(module, held, is_signed(module, parameter))
 
 
 class _Resource(NamedTuple):
@@ -89,6 +90,8 @@ class Binder:
                 schedule=launch.schedule,
                 seed=launch.seed,
                 registers=launch.registers,
+                max_steps=launch.max_steps,
+                max_bytes=launch.max_bytes,
                 halt_on_fault=launch.halt_on_fault,
                 items_off=[triple(item, 0) for item in spec.items_off],
             )
@@ -126,7 +129,7 @@ class Binder:
         for resource in _resources(module):
             if resource.held.is_image:
                 raise InputError("the simulator does not support images")
-            elements.setdefault(resource.place, element_of(resource.held, None))
+            elements.setdefault(resource.place, element_of(module, resource.held, None))
             if (name := self._buffer_name_for(resource, spec)) is not None:
                 names[*resource.place, 0] = name
             elif spec.descriptors is None and resource.variable in _used_by(module, entry):

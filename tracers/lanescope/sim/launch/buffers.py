@@ -9,9 +9,19 @@ from numpy.typing import NDArray
 
 from lanescope.sim.job import Buffer
 from lanescope.sim.launch.elements import SCALAR_NAMES, Element, named_element, to_array
-from lanescope.sim.launch.model import BufferSpec, Contents, Fill, FromFile, Random, Series, Values
+from lanescope.sim.launch.model import (
+    BufferSpec,
+    Contents,
+    Fill,
+    FromFile,
+    Number,
+    Random,
+    Series,
+    Values,
+)
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import read_bytes
+from lanescope.trace.structs import Struct
 from lanescope.trace.units import counted, size
 
 MAX_BUFFER_BYTES = 1 << 31
@@ -41,11 +51,17 @@ def make_buffer(name: str, spec: BufferSpec, pointed_at: Element | None) -> Buff
         )
 
     count = -(-size_bytes // element.dtype.itemsize)
-    if given is None:
+    if given is None and element.mixed and contents:
+        numbers = -(-size_bytes // element.mixed.size_bytes) * len(element.mixed.members)
+        given = _in_structs(_generate(spec, np.dtype(np.float64), numbers), element.mixed)
+    elif given is None:
         given = _generate(spec, element.dtype, count)
     elif given.nbytes < size_bytes or (isinstance(contents, Values) and given.size != count):
-        held = given.nbytes // element.dtype.itemsize
-        raise InputError(f"it holds {counted(count, 'number')}, but is given {held:,}")
+        noun, each = "number", element.dtype.itemsize
+        if element.mixed:
+            noun, each = "struct", element.mixed.size_bytes
+        holds = counted(-(-size_bytes // each), noun)
+        raise InputError(f"it holds {holds}, but is given {given.nbytes // each:,}")
     type_is_known = spec.type or pointed_at or element.dtype != np.uint8
     return Buffer(
         name,
@@ -67,6 +83,8 @@ def _given_array(
 ) -> NDArray[Any] | None:
     """Contents that have a size of their own. The others are generated to fit."""
     match spec.contents:
+        case Values(values) if element.mixed:
+            return _listed_structs(values, element.mixed)
         case Values(values):
             return to_array(values, element.dtype)
         case FromFile(path) if _is_numpy_file(spec.contents):
@@ -74,6 +92,40 @@ def _given_array(
         case FromFile(path):
             return np.frombuffer(read_bytes(path, MAX_BUFFER_BYTES), np.uint8)
     return None
+
+
+def _listed_structs(values: tuple[Number, ...], struct: Struct) -> NDArray[np.uint8]:
+    """From a number for each member of each, which must fit it."""
+    each = len(struct.members)
+    if len(values) % each:
+        raise InputError(f"its structs take {each} numbers each, but it is given {len(values):,}")
+    columns = [
+        to_array(values[index::each], np.dtype(member.dtype))
+        for index, member in enumerate(struct.members)
+    ]
+    return _packed(columns, struct)
+
+
+def _in_structs(numbers: NDArray[np.float64], struct: Struct) -> NDArray[np.uint8]:
+    """Deals numbers out to the members in turn. An integer member takes the whole part, wrapped."""
+    columns = []
+    for member, column in zip(
+        struct.members, numbers.reshape(-1, len(struct.members)).T, strict=True
+    ):
+        dtype = np.dtype(member.dtype)
+        with np.errstate(all="ignore"):
+            whole = column if dtype.kind == "f" else np.floor(column).astype(np.int64)
+            columns.append(whole.astype(dtype))
+    return _packed(columns, struct)
+
+
+def _packed(columns: list[NDArray[Any]], struct: Struct) -> NDArray[np.uint8]:
+    """The bytes of structs, from each member's values."""
+    data = np.zeros((len(columns[0]), struct.size_bytes), np.uint8)
+    for member, column in zip(struct.members, columns, strict=True):
+        start = member.offset_bytes
+        data[:, start : start + column.itemsize] = column[:, None].view(np.uint8)
+    return data.reshape(-1)
 
 
 def _generate(spec: BufferSpec, dtype: np.dtype[Any], count: int) -> NDArray[Any]:

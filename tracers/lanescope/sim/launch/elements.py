@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 
 from lanescope.sim.launch.model import Data, Number
 from lanescope.spirv.element_types import element_dtype
+from lanescope.spirv.module import Module
+from lanescope.spirv.structs import struct_of
 from lanescope.spirv.types import Type
 from lanescope.trace.errors import InputError, did_you_mean
+from lanescope.trace.structs import Struct
 from lanescope.trace.units import counted
 
 SCALARS = {
@@ -33,6 +36,7 @@ _TYPE_NAME = re.compile(rf"({'|'.join(SCALARS)})(2|3|4|8|16)?")
 class Element(NamedTuple):
     dtype: np.dtype[Any]
     scalars: int = 1  # with the padding of a vector of three
+    mixed: Struct | None = None  # a struct with members of several types, whose `dtype` is bytes
 
     @property
     def size_bytes(self) -> int:
@@ -56,8 +60,8 @@ def named_element(name: str) -> Element:
     return Element(np.dtype(SCALARS[found[1]]), 4 if width == 3 else width)
 
 
-def element_of(of: Type, signed: bool | None) -> Element:
-    """What a pointer to this type points at. A struct of mixed members is so many bytes."""
+def element_of(module: Module, of: Type, signed: bool | None) -> Element:
+    """What a pointer to this type points at."""
     size = of.size
     while (of.kind == "struct" and len(of.members) == 1) or of.kind.endswith("array"):
         if of.element:
@@ -65,9 +69,11 @@ def element_of(of: Type, signed: bool | None) -> Element:
         else:
             of = of.members[0]
     if of.kind == "struct" and of.members and of.members[-1].kind == "runtime_array":
-        return Element(element_of(of.members[-1], signed).dtype)
+        return Element(element_of(module, of.members[-1], signed).dtype)
     dtype = element_dtype(of, signed)
-    return Element(dtype, max(1, size // dtype.itemsize))
+    struct = struct_of(module, of, signed)
+    is_mixed = struct and any(member.dtype != dtype for member in struct.members)
+    return Element(dtype, max(1, size // dtype.itemsize), struct if is_mixed else None)
 
 
 def to_array(values: Sequence[Number], dtype: np.dtype[Any]) -> NDArray[Any]:

@@ -39,7 +39,7 @@ def simulate(
     _check_dumps(launch, binder)
 
     builder = TraceBuilder(launch, binder.device, buffers)
-    steps, bytes_left = 0, launch.max_bytes
+    steps = recorded = 0
     for action in _in_order(launch, jobs):
         if isinstance(action, Dump):
             if output:
@@ -47,12 +47,11 @@ def simulate(
         elif builder.stopped:
             builder.skip()
         else:
-            steps_left = launch.max_steps and max(launch.max_steps - steps, 1)
-            job = replace(action, max_steps=steps_left, max_bytes=max(bytes_left, 1))
+            job = replace(action, steps_spent=steps, bytes_spent=recorded)
             dispatch = run_job(job, part_of(progress, len(builder.dispatches), total))
             builder.add(job, dispatch)
             steps += dispatch.step_count
-            bytes_left -= record_bytes(dispatch)
+            recorded += record_bytes(dispatch)
             if output and dispatch.printed:
                 output(dispatch.printed)
     return builder.trace()
