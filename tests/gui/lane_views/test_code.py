@@ -1,6 +1,7 @@
 from PySide6.QtCore import QPoint
 
 from lanescope.gui.code.syntax import Coloured, Role
+from lanescope.gui.code.wrapping import Wrapped
 from lanescope.replay.cursor import Breakpoint
 from lanescope.replay.origin import origin_of_element
 from lanescope.replay.regions import find_element
@@ -38,6 +39,7 @@ def test_the_gutter_counts_sets_breakpoints_and_leads_to_findings(window):
     go(window, step=1)
     code = view(window, "code")
     pane = code.source
+    pane.reveal(12)
     assert "Run by a work-item 1,536 times" in tip_at(pane, on_line(pane, 10, 200))
     assert "Lanes active 72%" in tip_at(pane, on_line(pane, 12, 200))
 
@@ -139,3 +141,27 @@ def test_the_arrows_close_and_open_the_origin_tree_without_stepping(window):
     for key, is_open in (("Left", False), ("Right", True)):
         press(window, key)
         assert (root.isExpanded(), cursor.step) == (is_open, step)
+
+
+def test_wrapped_rows_fit_and_lose_no_character():
+    lines = ["", "short", "    total = total + a[i] * b[i];", " " * 30 + "x)", "y" * 50]
+    for width in range(6, 40):
+        wrapped = Wrapped(lines, width)
+        assert max(row.width for row in wrapped.rows) <= width
+        for line, text in enumerate(lines, 1):
+            rows = [wrapped.rows[index] for index in wrapped.rows_of(line)]
+            assert "".join(text[r.start : r.end] for r in rows).replace(" ", "") == text.replace(
+                " ", ""
+            )
+
+
+def test_a_long_line_takes_several_rows_and_each_of_them_leads_to_it(window):
+    opened(
+        window,
+        run(HALVES.replace("idx * 3", " + ".join(["idx"] * 40)), 8, 8, buffers=zeros(8, "out")),
+    )
+    pane = view(window, "code").source
+    assert pane.line_box(5).top() - pane.line_box(4).top() > 2 * pane.rows.size
+    assert pane.columns.shows_all
+    click(window, pane, on_line(pane, 5, 200) - QPoint(0, int(pane.rows.size)))
+    assert pane.marks.current == 4

@@ -27,7 +27,6 @@ class TextArea(QPlainTextEdit):
         super().__init__()
         self.setProperty("role", "editor")
         self.setAccessibleName("The kernel's text")
-        self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.faulty_lines: set[int] = set()
         self.highlighter = _Highlighter(self)
         self._numbers = _LineNumbers(self)
@@ -107,7 +106,8 @@ class _LineNumbers(QWidget):
                     break
                 line = block.blockNumber() + 1
                 painter.setPen(look.error if line in area.faulty_lines else look.faint)
-                place = QRect(0, box.top(), self.width() - look.px(6), box.height())
+                first_row = box.height() // max(block.lineCount(), 1)
+                place = QRect(0, box.top(), self.width() - look.px(6), first_row)
                 flags = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
                 painter.drawText(place, flags, str(line))
                 block = block.next()

@@ -12,6 +12,7 @@ from lanescope.diagnose.finding import Finding
 from lanescope.gui.code.chips import Chip, draw_chips
 from lanescope.gui.code.gutter import Figures, Line, draw_efficiency, draw_runs, draw_severity
 from lanescope.gui.code.syntax import Coloured, Role
+from lanescope.gui.code.wrapping import Row, Wrapped
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common.canvas import Spot, spot_among
 from lanescope.gui.lane_common.painting import RIGHT, pill, write, write_elided
@@ -25,7 +26,7 @@ from lanescope.replay.stepping import Stride, step_to
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
 
-_FONT_SIZES = (12, 11, 10)  # a smaller one is taken only if every line then fits
+_FONT_SIZES = (12, 11, 10)  # the largest at which every line fits, or else the middle one
 
 
 @dataclass
@@ -50,6 +51,8 @@ class Edges(NamedTuple):
 
 
 class Pane(ScrollingCanvas):
+    """Source is wrapped to the width. A listing, with an instruction to a line, scrolls."""
+
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.dispatch: Dispatch | None = None
@@ -57,14 +60,15 @@ class Pane(ScrollingCanvas):
         self.figures: dict[Line, Figures] = {}
         self.findings: dict[Line, list[Finding]] = {}
         self.marks = Marks()
-        self.lines, self.columns = Span(), Span()
+        self.rows, self.columns = Span(), Span()
         self.chip_spots: list[Spot] = []
         self._text = Coloured([], "", spirv=True)
+        self._wrapped, self._longest = Wrapped([], None), 0
         self.keys = {
-            Qt.Key.Key_Up: lambda: self.pan(0, -self.lines.size),
-            Qt.Key.Key_Down: lambda: self.pan(0, self.lines.size),
-            Qt.Key.Key_PageUp: lambda: self.pan(0, -self.lines.pixels),
-            Qt.Key.Key_PageDown: lambda: self.pan(0, self.lines.pixels),
+            Qt.Key.Key_Up: lambda: self.pan(0, -self.rows.size),
+            Qt.Key.Key_Down: lambda: self.pan(0, self.rows.size),
+            Qt.Key.Key_PageUp: lambda: self.pan(0, -self.rows.pixels),
+            Qt.Key.Key_PageDown: lambda: self.pan(0, self.rows.pixels),
             Qt.Key.Key_A: partial(self.pan, -60, 0),
             Qt.Key.Key_D: partial(self.pan, 60, 0),
             Qt.Key.Key_B: lambda: self._toggle(self.marks.current),
@@ -74,20 +78,26 @@ class Pane(ScrollingCanvas):
 
     @property
     def spans(self) -> tuple[Span, Span]:
-        return self.columns, self.lines
+        return self.columns, self.rows
 
     def lay_out(self) -> None:
         look = theme()
         px, digit = look.px, look.metrics(11, mono=True).horizontalAdvance("0")
-        number = px(8) + digit * max(len(str(self.lines.total)), 2)
+        number = px(8) + digit * max(len(str(len(self._text.lines))), 2)
         figure = px(36) if self.width() >= px(330) else 0
         self._edges = Edges(*accumulate((px(8), number, figure, figure, px(18))))
         left, top = self._edges.finding, px(16)
         room = self.width() - 8 - left
-        sizes = (size for size in _FONT_SIZES if _character(size) * self.columns.total <= room)
-        self._font_size = next(sizes, _FONT_SIZES[0])
-        self.lines.fix(top, self.height() - 4 - top, px(18))
-        self.columns.fix(left, room, _character(self._font_size))
+        sizes = (size for size in _FONT_SIZES if _character(size) * (self._longest + 1) <= room)
+        self._font_size = next(sizes, _FONT_SIZES[1])
+        character = _character(self._font_size)
+        width = None if self.is_listing else max(int(room // character), 1)
+        if width != self._wrapped.width:
+            self._wrapped = Wrapped(self._text.lines, width)
+        self.rows.total = max(len(self._wrapped.rows), 1)
+        self.columns.total = width or self._longest + 1
+        self.rows.fix(top, self.height() - 4 - top, px(18))
+        self.columns.fix(left, room, character)
 
     def open(self, dispatch: Dispatch | None, file: int = NONE) -> None:
         if dispatch is self.dispatch and file == self.file:
@@ -100,24 +110,28 @@ class Pane(ScrollingCanvas):
             dispatch is None or file == NONE or dispatch.sources[file].text == dispatch.listing
         )
         self._text = Coloured(lines, self.name, spirv=self.is_listing)
-        self.lines = Span(len(lines))
-        self.columns = Span(max(map(len, self._text.lines), default=0) + 1)
+        self._wrapped = Wrapped(self._text.lines, None)
+        self._longest = max((row.width for row in self._wrapped.rows), default=0)
+        self.rows, self.columns = Span(), Span()
         self.lay_out()
 
     def reveal(self, line: int) -> None:
         """Keeps a line in sight, with a little of what surrounds it."""
-        lines = self.lines
-        margin = min(lines.length / 4, 2)
-        if line and not lines.start + margin <= line - 1 <= lines.start + lines.length - 1 - margin:
-            lines.centre(line - 1)
+        rows, own = self.rows, self._wrapped.rows_of(line)
+        margin = min(rows.length / 4, 2)
+        first, end = rows.start + margin, rows.start + rows.length - margin
+        if own and not first <= own.start < own.stop <= end:
+            rows.centre(own.start + (min(len(own), rows.length) - 1) // 2)
 
     def line_box(self, line: int) -> QRectF:
-        return QRectF(0, self.lines.at(line - 1), self.width(), self.lines.size)
+        """Of its first row."""
+        return self._row_box(self._wrapped.rows_of(line).start)
 
     def room_beside(self, line: int) -> float:
         """In pixels, after its text."""
-        columns, text = self.columns, "".join(self._text.lines[line - 1 : line]).rstrip()
-        return columns.pixels - max(len(text) - columns.start, 0) * columns.size - 10
+        columns, own = self.columns, self._wrapped.rows_of(line)
+        width = self._wrapped.rows[own[-1]].width if own else 0
+        return columns.pixels - max(width - columns.start, 0) * columns.size - 10
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.lay_out()
@@ -135,22 +149,22 @@ class Pane(ScrollingCanvas):
         self._draw_headings(painter)
         right = self.columns.origin + self.columns.pixels
         self.chip_spots = []
-        for index in self.lines.shown[: len(self._text.lines)]:
-            line, box = index + 1, self.line_box(index + 1)
-            self.layers.draw(painter, line, box, self._shows(line), partial(self._draw_line, line))
-            if line in self.marks.chips:
+        for index in self.rows.shown[: len(self._wrapped.rows)]:
+            line, box = self._wrapped.rows[index].line, self._row_box(index)
+            self.layers.draw(painter, index, box, self._shows(line), partial(self._draw_row, index))
+            if line in self.marks.chips and index == self._wrapped.rows_of(line)[-1]:
                 box.setLeft(right - self.room_beside(line))
                 box.setRight(right)
                 self.chip_spots += draw_chips(painter, box, self.marks.chips[line])
         self.draw_bars(painter)
 
     def spot_at(self, point: QPointF) -> Spot | None:
-        index = self.lines.index(point.y())
-        if self.dispatch is None or index is None or index >= len(self._text.lines):
+        index = self.rows.index(point.y())
+        if self.dispatch is None or index is None or index >= len(self._wrapped.rows):
             return None
         if chip := spot_among(self.chip_spots, point):
             return chip
-        line, context = index + 1, self.context
+        line, context = self._wrapped.rows[index].line, self.context
         figures = self.figures.get((self.file, line))
         findings = self.findings.get((self.file, line))
         if findings and self._edges.active <= point.x() < self._edges.finding:
@@ -170,6 +184,9 @@ class Pane(ScrollingCanvas):
         title = f"{line}  {line_text(self.dispatch, self.file, line)}"
         describe = partial(tip, title, figures.rows(), "Click to go to when it next runs")
         return Spot(describe, partial(self._go_to, line))
+
+    def _row_box(self, index: int) -> QRectF:
+        return QRectF(0, self.rows.at(index), self.width(), self.rows.size)
 
     def _toggle(self, line: int) -> None:
         if line:
@@ -204,9 +221,9 @@ class Pane(ScrollingCanvas):
         return look.accent if line == self.marks.focus else None
 
     def _shows(self, line: int) -> object:
-        """All that `_draw_line` depends on."""
+        """All that `_draw_row` depends on."""
         return (
-            self._text,
+            self._wrapped,
             self.columns.state,
             self._stripe(line),
             self._has_breakpoint(line),
@@ -217,7 +234,7 @@ class Pane(ScrollingCanvas):
         )
 
     def _draw_headings(self, painter: QPainter) -> None:
-        look, edges, height = theme(), self._edges, self.lines.origin
+        look, edges, height = theme(), self._edges, self.rows.origin
         painter.setFont(look.font(10))
         if edges.runs > edges.number:
             write(painter, QRectF(0, 0, edges.runs, height), look.muted, "runs", align=RIGHT)
@@ -225,9 +242,15 @@ class Pane(ScrollingCanvas):
         box = QRectF(self.columns.origin, 0, self.columns.pixels, height)
         write_elided(painter, box, look.muted, self.name or "SPIR-V")
 
-    def _draw_line(self, line: int, painter: QPainter) -> None:
-        self._draw_gutter(painter, line)
-        self._draw_text(painter, line)
+    def _draw_row(self, index: int, painter: QPainter) -> None:
+        look, row, box = theme(), self._wrapped.rows[index], self._row_box(index)
+        if (stripe := self._stripe(row.line)) is not None or row.line in self.marks.related:
+            painter.fillRect(box, faded(stripe or look.cursor, 0.15 if stripe else 0.05))
+            edge = QRectF(1, box.top(), 3, box.height())
+            painter.fillRect(edge, stripe or faded(look.cursor, 0.3))
+        if index == self._wrapped.rows_of(row.line).start:
+            self._draw_gutter(painter, row.line)
+        self._draw_text(painter, row, box)
 
     def _draw_gutter(self, painter: QPainter, line: int) -> None:
         look, box, stripe = theme(), self.line_box(line), self._stripe(line)
@@ -235,10 +258,6 @@ class Pane(ScrollingCanvas):
             QRectF(left, box.top(), right - left, box.height())
             for left, right in pairwise(self._edges)
         )
-        if stripe is not None or line in self.marks.related:
-            painter.fillRect(box, faded(stripe or look.cursor, 0.15 if stripe else 0.05))
-            edge = QRectF(1, box.top(), 3, box.height())
-            painter.fillRect(edge, stripe or faded(look.cursor, 0.3))
         figures = self.figures.get((self.file, line))
         ink = stripe or (look.muted if figures else look.faint)
         if self._has_breakpoint(line):
@@ -252,15 +271,16 @@ class Pane(ScrollingCanvas):
         if findings := self.findings.get((self.file, line)):
             draw_severity(painter, icon, findings[0])
 
-    def _draw_text(self, painter: QPainter, line: int) -> None:
-        look, box = theme(), self.line_box(line)
+    def _draw_text(self, painter: QPainter, row: Row, box: QRectF) -> None:
+        look, line, columns = theme(), row.line, self.columns
         painter.setFont(look.font(self._font_size, mono=True))
         metrics = painter.fontMetrics()
-        columns, x = self.columns, float(self.columns.origin)
+        x = columns.origin + row.column * columns.size
         y = round(box.center().y() + (metrics.ascent() - metrics.descent()) / 2)
         never_ran = self.is_listing and self.figures and (self.file, line) not in self.figures
-        is_cut = len(self._text.lines[line - 1].rstrip()) > columns.start + columns.length
-        first, end = int(columns.start), int(columns.start + columns.length) - is_cut
+        is_cut = row.width > columns.start + columns.length
+        first = row.start + int(columns.start)
+        end = first + int(columns.length) - 1 if is_cut else row.end
         for text, role in self._text.pieces(line - 1):
             shown = text[max(first, 0) : max(end, 0)]
             first, end = first - len(text), end - len(text)
