@@ -4,6 +4,7 @@ from PySide6.QtCore import QPoint
 from lanescope.gui.memory import colouring
 from lanescope.gui.memory.traffic_caption import captions
 from lanescope.gui.theme import theme
+from lanescope.replay.contents import Status
 from lanescope.replay.lanes import LaneState, lane_state
 from lanescope.replay.memory import memory_at
 from lanescope.replay.regions import find_element, find_layout
@@ -96,7 +97,7 @@ def test_a_store_flashes_and_unwritten_and_unread_cells_are_marked(window):
     inside = buffer.cell(9).adjusted(4, 4, -4, -4)
     hatching = canvas.tiles.paints[colouring.NEVER_WRITTEN]
     assert colours_in(canvas, inside) == {hatching.fill.name(), hatching.ink.name()}
-    assert "never written" in tip_at(canvas, middle(inside))
+    assert "unwritten" in tip_at(canvas, middle(inside))
 
     cursor.move(step=5)
     window.workspace.views["memory"].flush()
@@ -104,7 +105,7 @@ def test_a_store_flashes_and_unwritten_and_unread_cells_are_marked(window):
     window.context.settle()
     assert theme().cursor.name() in colours_in(canvas, buffer.cell(9))
     assert buffer.content.cells.unread.all()
-    assert "never read" in tip_at(canvas, middle(inside))
+    assert "Reads so far none" in tip_at(canvas, middle(inside))
     assert "work-item (9, 0, 0) of fill_idx, at step 5" in tip_at(canvas, middle(inside))
     press(window, "Right")
     assert theme().cursor.name() not in colours_in(canvas, buffer.cell(9))
@@ -211,20 +212,36 @@ def test_structs_are_shown_and_chosen_by_member(window):
         bodies[i].mass = i + 0.5f;
         bodies[i].id = -i;
         cells[i].x = 2.5f;
+        cells[i].alive = 200;
     }"""
     opened(window, run(source, 8, 8, buffers={"bodies": {"count": 8}, "cells": {"count": 8}}))
     canvas, bodies = view(window, "memory").canvas, sheet(window, "bodies")
     assert bodies.width % 3 == 0
     assert bodies.content.cells.figure.ravel()[10:12].tolist() == [3.5, -3]
     assert tip_at(canvas, middle(bodies.cell(11))).startswith("bodies[3].id Value -3")
-    click_element(window, "cells", 10)
+    cells = sheet(window, "cells")
+    assert cells.content.cells.figure.ravel()[2:4].tolist() == [2.5, 200]
+    assert (cells.content.cells.status == Status.KNOWN).all()  # although its padding is unwritten
+    assert tip_at(canvas, middle(cells.cell(3))).startswith("cells[1].alive Value 200")
+    click_element(window, "cells", 2)
     assert window.workspace.views["writes"].title.text() == "cells[1].x = 2.5"
     canvas.setFocus()
     press(window, "D")
-    assert window.workspace.views["writes"].title.text() == "cells[1].alive"
+    assert window.workspace.views["writes"].title.text() == "cells[1].alive = 200"
     go(window, address=find_element(window.context.trace, "bodies[3]").address)
     origin = view(window, "origin").tree.topLevelItem(0)
     assert origin.text(0).startswith("bodies[3] = ") and origin.childCount() == 3
+
+
+def test_a_vector_takes_several_banks(window):
+    source = """kernel void k(global float4 *out) {
+        local float4 tile[1];
+        if (get_local_id(0) == 0) tile[0] = 1;
+    }"""
+    trace = run(source, 8, 8, buffers={"out": {"count": 8}})
+    opened(window, trace)
+    go(window, step=trace.dispatches[0].batches.step[0])
+    assert " 4 banks of " in captions(view(window, "memory").canvas.traffic)[0]
 
 
 def test_atomics_on_one_element_are_said_to_queue(window):

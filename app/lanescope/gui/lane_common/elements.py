@@ -33,15 +33,16 @@ def any_group(region: Region) -> Region:
 
 
 def chosen_layout(cursor: Cursor, region: Region) -> Layout:
-    """Structs have a cell for each member if those are of one size, and otherwise for each byte."""
+    """Structs have cells as large as their largest member, or bytes if two would share one."""
     layout = _named_by_kernel(cursor, layout_of(cursor.trace, region))
     if (chosen := choices_of(cursor.trace).types.get(any_group(region))) is not None:
         return replace(_retyped(layout, np.dtype(chosen)), struct=None)
-    dtypes = [np.dtype(member.dtype) for member in layout.struct.members] if layout.struct else []
-    if layout.struct and len({dtype.itemsize for dtype in dtypes}) == 1:
-        offsets = [layout.struct.size_bytes, *(each.offset_bytes for each in layout.struct.members)]
-        if not any(offset % dtypes[0].itemsize for offset in offsets):
-            return _retyped(layout, dtypes[0])
+    if struct := layout.struct:
+        dtypes = [np.dtype(member.dtype) for member in struct.members]
+        largest = max(dtypes, key=lambda dtype: dtype.itemsize, default=layout.dtype)
+        offsets = [struct.size_bytes, *(member.offset_bytes for member in struct.members)]
+        if not any(offset % largest.itemsize for offset in offsets):
+            return _retyped(layout, largest)
     return layout
 
 

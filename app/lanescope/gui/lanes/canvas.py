@@ -8,7 +8,7 @@ from PySide6.QtGui import QImage, QPainter
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common import words
 from lanescope.gui.lane_common.canvas import Spot
-from lanescope.gui.lane_common.painting import CENTRE, RIGHT, outline, pill, write
+from lanescope.gui.lane_common.painting import CENTRE, RIGHT, choose_spelling, outline, pill, write
 from lanescope.gui.lane_common.steps import StepsCanvas
 from lanescope.gui.lanes.picture import ROOM_FOR_GAPS, Picture
 from lanescope.gui.lanes.strip import LineStrip
@@ -182,13 +182,20 @@ class LanesCanvas(StepsCanvas):
         look, rows, area = theme(), self.rows, self.area
         if rows.size * each < look.px(14):
             return
-        painter.setFont(look.font(10))
-        for number in range(rows.shown.start // each, -(-rows.shown.stop // each)):
+        numbers = range(rows.shown.start // each, -(-rows.shown.stop // each))
+        is_short = rows.size * each < look.px(54)
+        fonts = [look.font(10), look.font(8)]
+        painter.setFont(fonts[0])
+        widest = [["0" * len(str(numbers[-1]))]]
+        is_upright = is_short and bool(choose_spelling(painter, look.px(16), widest, fonts))
+        for number in numbers:
             top = max(rows.at(number * each), area.top())
             length = min(rows.at((number + 1) * each), area.bottom()) - top - 2
             bar = QRectF(left, top, look.px(16), length)
             pill(painter, bar, look.raised)
-            if length < look.px(52) and write(painter, bar, look.muted, str(number), align=CENTRE):
+            if is_upright:
+                if length >= look.px(10):
+                    write(painter, bar, look.muted, str(number), align=CENTRE)
                 continue
             painter.save()
             painter.translate(bar.bottomLeft())

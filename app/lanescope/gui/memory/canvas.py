@@ -35,7 +35,7 @@ from lanescope.trace.units import size
 
 _Key = Qt.Key
 _QUICK_TO_INDEX = 1_000_000  # accesses
-_STATUSES = {Status.UNDEFINED: "never written", Status.UNKNOWN: "not captured"}
+_STATUSES = {Status.UNDEFINED: "unwritten", Status.UNKNOWN: "not captured"}
 
 
 class MemoryCanvas(Canvas):
@@ -170,6 +170,7 @@ class MemoryCanvas(Canvas):
         pointed_out = self.context.cursor.place.lane, self.context.cursor.hovered_lane
         shows = (
             (traffic.dispatch.geometry, traffic.subgroup, traffic.requests, traffic.steps_ago > 0),
+            traffic.refused,
             [sheet.state for sheet in self.sheets],
             [lane if traffic.has(lane) else None for lane in pointed_out],
         )
@@ -219,14 +220,16 @@ class MemoryCanvas(Canvas):
         trace, memory = self.context.trace, self._memory(sheet, element)
         named = self._element(sheet, element)
         data = bytes_at(trace, named.address, self.context.cursor.step)
-        value = _STATUSES.get(Status(memory.status[0]), words.data_text(data, named.dtype))
+        value = words.data_text(data, named.dtype)
+        if data is None:
+            value = _STATUSES.get(Status(memory.status[0]), value)
         rows = [("Value", value), ("Writes so far", f"{memory.write_counts[0]:,}")]
         query = sheet.content and sheet.content.query
         reads_are_indexed = query and (query.roomy or query.measure == Measure.READS)
         accesses = sum(len(each.accesses) for each in trace.dispatches)
         if reads_are_indexed or accesses < _QUICK_TO_INDEX:
             reads = memory.read_counts[0]
-            rows.append(("Reads so far", f"{reads:,}" if reads else "never read"))
+            rows.append(("Reads so far", f"{reads:,}" if reads else "none"))
         writers = memory.writers
         if (command := int(writers.command[0])) != NONE:
             who, dispatch = trace.command_name(command), trace.dispatch_of(command)

@@ -90,7 +90,7 @@ def keys_of(cells: Cells, measure: Measure, ends: Range) -> NDArray[Any]:
 
 def legend_of(measure: Measure, tiles: Tiles, seen: set[int]) -> list[Key]:
     look = theme()
-    names = {NEVER_WRITTEN: "never written"}
+    names = {NEVER_WRITTEN: "unwritten"}
     if measure == Measure.WRITER:
         keys = [Key("work-group (subgroup, if local)", look.series[:5])]
         names |= {NOTHING: "initial data"}
@@ -98,10 +98,10 @@ def legend_of(measure: Measure, tiles: Tiles, seen: set[int]) -> list[Key]:
         keys = [Key("high", look.heat, low="low")]
     else:
         keys = [Key("most", look.heat, low="once")]
-        names |= {NOTHING: "never read" if measure == Measure.READS else "initial data"}
+        names |= {NOTHING: "unread" if measure == Measure.READS else "initial data"}
     rare = {NOT_KEPT: "not captured", NOT_FINITE: "NaN or infinite", COMMAND: "a whole command"}
     names |= {key: name for key, name in rare.items() if key in seen}
     keys += [Key(name, tiles.paints[key].brush(), look.border) for key, name in names.items()]
     if measure != Measure.READS:
-        keys.append(Key("◥ never read"))
+        keys.append(Key("◥ unread"))
     return [*keys, Key("just written", None, look.cursor)]

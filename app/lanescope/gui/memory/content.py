@@ -1,12 +1,14 @@
 """What the cells of one sheet hold at a step. It may be worked out on any thread."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.gui.memory import colouring
-from lanescope.replay.for_views.cell_figures import odd_members, with_member_values, writer_groups
+from lanescope.replay.for_views.cell_figures import odd_members, with_members, writer_groups
 from lanescope.replay.for_views.memory_map import Cells, Measure, cells_at, final_cells, peaks_at
 from lanescope.replay.for_views.recent import is_untouched
 from lanescope.replay.memory import Block
@@ -49,7 +51,8 @@ def content_at(trace: Trace, query: Query, step: int, last: Content | None) -> C
     region, dtype = query.layout.region, query.layout.dtype
     if last and last.query == query and is_untouched(trace, region, last.step, step):
         return last
-    cells = cells_at(trace, region, step, query.block, dtype, query.measure, unread=query.roomy)
+    read = partial(cells_at, trace, region, step, measure=query.measure, unread=query.roomy)
+    cells = with_members(read(query.block, dtype), query.layout, query.block, read)
     return _coloured(trace, query, step, cells, pooled=False)
 
 
@@ -61,9 +64,11 @@ def pooled_content_at(trace: Trace, query: Query, step: int, progress: Progress)
 
 def _coloured(trace: Trace, query: Query, step: int, cells: Cells, *, pooled: bool) -> Content:
     layout, measure = query.layout, query.measure
-    at_end = final_cells(trace, layout.region, query.block, layout.dtype, measure)
-    if measure == Measure.VALUE:
-        cells, at_end = (with_member_values(each, layout, query.block) for each in (cells, at_end))
+
+    def read_end(block: Block, dtype: np.dtype[Any]) -> Cells:
+        return final_cells(trace, layout.region, block, dtype, measure)
+
+    at_end = with_members(read_end(query.block, layout.dtype), layout, query.block, read_end)
     ends = colouring.range_of(measure, cells, at_end)
     if measure == Measure.WRITER:
         groups = writer_groups(trace, cells, subgroups=layout.space == Space.LOCAL)

@@ -15,13 +15,17 @@ def known_width(layout: Layout, dispatch: Dispatch | None) -> int | None:
     return x if y * z > 1 and x > 1 and x * y * z == layout.element_count else None
 
 
+def cells_in_struct(layout: Layout) -> int:
+    """For each struct or vector, which is what an index counts in the source; else 1."""
+    return max(layout.struct.size_bytes // layout.dtype.itemsize, 1) if layout.struct else 1
+
+
 def best_width(layout: Layout, width: float, height: float, tallest: int) -> int:
     """The row that gives the largest cells in a box; of equals, the longest.
 
     It holds a power of two of elements, or of structs.
     """
-    count = max(layout.element_count, 1)
-    unit = max(layout.struct.size_bytes // layout.dtype.itemsize, 1) if layout.struct else 1
+    count, unit = max(layout.element_count, 1), cells_in_struct(layout)
     aspect = 1.5 if count <= 512 else 1  # few cells are wide, to hold their numbers
 
     def cell(columns: int) -> float:

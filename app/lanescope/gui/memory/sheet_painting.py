@@ -10,6 +10,7 @@ from lanescope.gui.lane_common.span import Span
 from lanescope.gui.lane_common.tiles import GAP, Tiles, with_gaps
 from lanescope.gui.memory import colouring
 from lanescope.gui.memory.content import Content
+from lanescope.gui.memory.shapes import cells_in_struct
 from lanescope.gui.memory.sheet import Sheet
 from lanescope.gui.theme import faded, ink_on, theme
 from lanescope.replay.arrays import Ints
@@ -18,6 +19,7 @@ from lanescope.replay.for_views.memory_map import Measure
 from lanescope.replay.regions import Layout
 from lanescope.trace.lanes import Space
 from lanescope.trace.model import Trace
+from lanescope.trace.scalars import shape_in_structs
 
 _MOST_FRESH = 2000  # boxes
 
@@ -43,10 +45,10 @@ def draw_sheet(trace: Trace, sheet: Sheet, tiles: Tiles, painter: QPainter) -> N
 def draw_title(sheet: Sheet, painter: QPainter) -> None:
     """Its words hide what lies behind them."""
     look, layout, box = theme(), sheet.layout, sheet.title_box
-    kind = type_name(layout)
-    shape = layout.shape or (sheet.count,)
-    if layout.struct and kind != str(layout.dtype):
-        shape = (layout.count_of(layout.struct.size_bytes),)
+    kind, shape = type_name(layout), layout.shape or (sheet.count,)
+    if layout.struct:
+        in_structs = shape_in_structs(layout.shape, layout.dtype, layout.struct)
+        shape = in_structs or (layout.count_of(layout.struct.size_bytes),)
     sizes = " × ".join(f"{size:,}" for size in shape)
     whose, short = layout.space.value, kind
     if layout.space == Space.LOCAL:
@@ -68,8 +70,9 @@ def draw_title(sheet: Sheet, painter: QPainter) -> None:
 
 
 def type_name(layout: Layout) -> str:
-    members = layout.struct.members if layout.struct else ()
-    return "structs" if any(each.dtype != layout.dtype for each in members) else str(layout.dtype)
+    if (struct := layout.struct) is None:
+        return str(layout.dtype)
+    return f"{layout.dtype}x{len(struct.members)}" if struct.is_vector else "structs"
 
 
 def draw_axes(sheet: Sheet, painter: QPainter) -> None:
@@ -78,18 +81,19 @@ def draw_axes(sheet: Sheet, painter: QPainter) -> None:
     if area.left() < left + 2:
         return
     painter.setFont(look.font(10))
+    unit = 1 if sheet.width % cells_in_struct(sheet.layout) else cells_in_struct(sheet.layout)
     for row in sheet.rows.ticks(look.px(13), 1):
         box = QRectF(left, sheet.rows.at(row + 0.5) - 7, area.left() - left - 4, 14)
         if area.top() <= box.center().y() <= area.bottom():
-            index = row if sheet.given_width else row * sheet.width
+            index = row if sheet.given_width else row * sheet.width // unit
             write(painter, box, look.muted, f"{index:,}", align=RIGHT)
     sign = "" if sheet.given_width or sheet.rows.total == 1 else "+"
     room = painter.fontMetrics().horizontalAdvance(f"{sign}{sheet.width:,}") + 6
-    for column in sheet.columns.ticks(room, 1):
+    for column in sheet.columns.ticks(room, unit):
         middle = sheet.columns.at(column + 0.5)
         box = QRectF(middle - room / 2, area.top() - look.px(14), room, look.px(13))
         if area.left() <= middle <= area.right() and box.right() <= sheet.box.right() + 4:
-            write(painter, box, look.muted, f"{sign}{column:,}", align=CENTRE)
+            write(painter, box, look.muted, f"{sign}{column // unit:,}", align=CENTRE)
 
 
 def draw_fresh(painter: QPainter, sheet: Sheet, flash: float) -> None:
@@ -162,15 +166,18 @@ class _Details:
             painter.drawConvexPolygon(corner.translated(self._xs[column + 1] - 1, self._ys[row]))
 
     def draw_texts(self, painter: QPainter, trace: Trace) -> None:
-        """None, if more than a quarter of them do not fit."""
+        """In the largest type in which all fit; none, if over a quarter fit in no type."""
         look, xs, ys = theme(), self._xs, self._ys
         width, height = self._sheet.columns.size, self._sheet.rows.size
         if height < look.px(11) or width < look.px(15):
             return
         is_large = height >= look.px(18) and width >= look.px(34)
-        painter.setFont(look.font(11 if is_large else 9, mono=True))
-        character = painter.fontMetrics().horizontalAdvance("0" * 10) / 10
-        texts = self._texts(trace, int((width - 3) // character))
+        for size in (11, 9, 8) if is_large else (9, 8):
+            painter.setFont(look.font(size, mono=True))
+            character = painter.fontMetrics().horizontalAdvance("0" * 10) / 10
+            texts = self._texts(trace, int((width - 3) // character))
+            if "…" not in texts.values():
+                break
         if 4 * list(texts.values()).count("…") > len(texts):
             return
         for (row, column), text in texts.items():

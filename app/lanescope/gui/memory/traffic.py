@@ -23,6 +23,7 @@ from lanescope.replay.cursor import Move
 from lanescope.replay.for_views.subgroup_traffic import (
     Traffic,
     atomic_queues,
+    banks_used,
     in_conflict,
     moved_bytes,
 )
@@ -38,7 +39,12 @@ class Access(NamedTuple):
     row: int  # in the request's arrays
     through: str  # "sector" or "bank"
     number: int  # of that sector or bank
+    last: int  # the same, but for an access that takes several banks
     colour: QColor
+
+    @property
+    def numbers(self) -> str:
+        return f"{self.number}" if self.last == self.number else f"{self.number}–{self.last}"
 
     @property
     def address(self) -> Address:
@@ -110,6 +116,8 @@ class LaneRow:
             joined.add(end)
 
     def _fill(self, lane: int) -> QColor:
+        if lane in self._traffic.refused:
+            return theme().error
         if (access := self._by_lane.get(lane)) is None:
             return theme().raised
         return mix(theme().panel, access.colour, 0.35) if self._traffic.steps_ago else access.colour
@@ -130,12 +138,13 @@ class LaneRow:
             if (access := self._by_lane.get(lane)) is None:
                 spellings.append([f"lane {index}", str(index)])
             else:
-                name, number = f"{access.through} {access.number}", access.number
-                spellings.append([f"{index} → {name}", name, str(number), f"+{number - lowest}"])
+                name, short = f"{access.through} {access.numbers}", f"+{access.number - lowest}"
+                spellings.append([f"{index} → {name}", name, access.numbers, short])
         room = self.box(self._lanes.start).width() - self._pitch // 12
         texts = choose_spelling(painter, room, spellings, [theme().font(10), theme().font(8)])
         for lane, text in zip(lanes, texts, strict=False):
-            ink = ink_on(self._fill(lane)) if lane in self._by_lane else theme().muted
+            fill = self._fill(lane)
+            ink = theme().muted if fill == theme().raised else ink_on(fill)
             write(painter, self.box(lane), ink, text, align=CENTRE)
 
     def _describe(self, lane: int) -> str:
@@ -145,7 +154,7 @@ class LaneRow:
             value = words.data_text(access.request.data[access.row].tobytes(), element.dtype)
             verb = "Stores" if access.request.writes else "Loads"
             rows.append((verb, f"{element.name} = {value}"))
-            rows.append((access.through.capitalize(), f"{access.number:,}"))
+            rows.append((access.through.capitalize(), access.numbers))
         return tip(words.lane_title(self._geometry, lane), rows, "Click to put it in focus")
 
     def _select(self, lane: int) -> None:
@@ -161,14 +170,23 @@ def _accesses(dispatch: Dispatch, request: Request) -> list[Access]:
     queued = [length > 1 for length in atomic_queues(request)]
     if request.bank_of is not None:
         through, numbers = "bank", request.bank_of[:_MOST].tolist()
+        lasts = [banks[-1] for banks in banks_used(dispatch, request)]
         colours = dict.fromkeys(numbers, look.series[2])
         queued = list(map(or_, queued, in_conflict(dispatch, request)))
     else:
         assert request.sector_of is not None
         through, numbers = "sector", request.sector_of[:_MOST].tolist()
+        lasts = numbers
         colours = dict(zip(sorted(set(numbers)), cycle(look.series[hue] for hue in (0, 2, 4, 7))))
     return [
-        Access(request, row, through, number, look.error if queued[row] else colours[number])
+        Access(
+            request,
+            row,
+            through,
+            number,
+            lasts[row],
+            look.error if queued[row] else colours[number],
+        )
         for row, number in enumerate(numbers)
     ]
 

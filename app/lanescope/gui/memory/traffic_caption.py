@@ -7,7 +7,7 @@ from PySide6.QtGui import QPainter
 from lanescope.gui.lane_common.painting import write, write_elided
 from lanescope.gui.theme import theme
 from lanescope.replay.accesses import Request
-from lanescope.replay.for_views.subgroup_traffic import Traffic, atomic_queues
+from lanescope.replay.for_views.subgroup_traffic import Traffic, atomic_queues, banks_used
 from lanescope.replay.indexes.record import ATOMICS
 from lanescope.replay.machine import device_of
 from lanescope.trace.lanes import Dispatch
@@ -54,7 +54,8 @@ def _costs(dispatch: Dispatch, request: Request) -> list[str]:
         cost = f"{longest} on one element"
         return [f"{what}: {cost}, one after another", f"{cost}, one after another", cost]
     if request.bank_of is not None:
-        banks, conflicts = counted(len(np.unique(request.bank_of)), "bank"), request.bank_conflicts
+        banks = counted(len(set().union(*banks_used(dispatch, request))), "bank")
+        conflicts = request.bank_conflicts
         cost = counted(conflicts, "conflict") if conflicts else "no conflict"
         return [f"{what}: {banks} of {device.banks}, {cost}", f"{banks}, {cost}", cost]
     cost, fewest = counted(request.sectors, "sector"), request.fewest_sectors

@@ -111,13 +111,12 @@ def _row_length(geometry: Geometry, box: QRectF) -> int:
     count, group = geometry.item_count, geometry.local_size[0]
     if count != geometry.global_size[0]:
         return geometry.global_size[0]
-    parts = [group >> power for power in range(1, group.bit_length()) if not group % (1 << power)]
+    parts = [part for part in range(geometry.width, group, geometry.width) if not group % part]
     lengths = [min(group << power, count) for power in range(count.bit_length())]
-    lengths += [part for part in parts if part >= geometry.width]
 
     def cell(length: int) -> float:
         return min(
             box.width() / length, box.height() / -(-count // length), theme().px(_LARGEST_CELL)
         )
 
-    return max(lengths, key=cell)
+    return max(lengths + parts, key=cell)

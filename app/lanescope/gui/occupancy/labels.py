@@ -27,8 +27,8 @@ def draw_headings(painter: QPainter, frame: Frame, width: int) -> None:
     sizes = " × ".join(f"{size:,}" for size in geometry.global_size[: len(id_limits(geometry))])
     if plan.items.share > 1:
         sizes += f", 1 in {plan.items.share:,}"
-    done, queued = f"{machine.finished_groups:,} groups done", f"{machine.queued_groups:,} queued"
-    notes = (f"{sizes} · {done}, {queued}", f"{sizes} · {queued}", sizes)
+    queued = f"{sizes} · {counted(machine.queued_groups, 'group')} queued"
+    notes = (f"{queued}, {machine.finished_groups:,} done", queued, sizes)
     _draw_heading(painter, QRectF(left, 0, width - left - 6, height), "Work-items", *notes)
 
 
@@ -61,7 +61,7 @@ def draw_unit_labels(painter: QPainter, frame: Frame) -> None:
         write(painter, title, look.text, f"Unit {unit}", str(unit))
         title.adjust(look.px(40), 0, 0, 0)
         taken = f"{floor.slots - groups.count(NONE)}/{floor.slots}"
-        write(painter, title, look.muted, f"{taken} slots", taken, align=RIGHT)
+        write(painter, title, look.muted, f"{taken} groups", taken, align=RIGHT)
         painter.setFont(look.font(9))
         for slot, group in enumerate(groups):
             if floor.label and group != NONE:

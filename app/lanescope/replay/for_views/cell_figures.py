@@ -1,6 +1,8 @@
 """Figures for a memory map's cells that depend on more than the cell's own bytes."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -14,24 +16,33 @@ from lanescope.trace.table import NONE
 
 
 def odd_members(layout: Layout) -> list[Member]:
-    """The members of its struct that fill one element, but are of another type."""
-    members = layout.struct.members if layout.struct else ()
-    size = layout.dtype.itemsize
-    return [m for m in members if m.dtype != layout.dtype and np.dtype(m.dtype).itemsize == size]
+    """The members of its struct that have an element to themselves, but are of another type."""
+    members, size = layout.struct.members if layout.struct else (), layout.dtype.itemsize
+    return [
+        each
+        for each in members
+        if each.dtype != layout.dtype and np.dtype(each.dtype).itemsize <= size
+    ]
 
 
-def with_member_values(cells: Cells, layout: Layout, block: Block) -> Cells:
-    """Each value read as its own member's type, where those differ: all are then doubles."""
+def with_members(
+    cells: Cells, layout: Layout, block: Block, read: Callable[[Block, np.dtype[Any]], Cells]
+) -> Cells:
+    """Reads each member of another type again, as that type and without its padding."""
     if layout.struct is None or not (members := odd_members(layout)):
         return cells
     elements = np.array(block.rows)[:, None] * block.width + np.array(block.columns)
     offsets = elements * layout.dtype.itemsize % layout.struct.size_bytes
-    with np.errstate(invalid="ignore"):  # an integer's bits may be those of a signalling NaN
-        values = cells.figure.astype(np.float64)
-        for member in members:
-            here = offsets == member.offset_bytes
-            values[here] = cells.figure.view(member.dtype)[here]
-    return replace(cells, figure=values)
+    figure, status, columns = cells.figure, cells.status, block.columns
+    for name in {member.dtype for member in members}:
+        parts = layout.dtype.itemsize // np.dtype(name).itemsize
+        firsts = range(columns.start * parts, columns.stop * parts, columns.step * parts)
+        own = read(Block(block.rows, firsts, block.width * parts), np.dtype(name))
+        here = np.isin(offsets, [each.offset_bytes for each in members if each.dtype == name])
+        with np.errstate(invalid="ignore"):  # an integer's bits may be those of a signalling NaN
+            figure = np.where(here, own.figure, figure)
+        status = np.where(here, own.status, status)
+    return replace(cells, figure=figure, status=status)
 
 
 def writer_groups(trace: Trace, cells: Cells, *, subgroups: bool) -> Ints:

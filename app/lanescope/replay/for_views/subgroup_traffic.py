@@ -2,11 +2,15 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
 
 from lanescope.replay.accesses import Request, batches_at, requests_at
 from lanescope.replay.for_views.recent import last_request_step
+from lanescope.replay.lanes import LaneState, lane_states
 from lanescope.replay.machine import device_of
-from lanescope.trace.lanes import AccessKind, Dispatch, Fault
+from lanescope.trace.lanes import AccessKind, Dispatch, Fault, Space
 from lanescope.trace.table import NONE
 
 
@@ -32,6 +36,17 @@ class Traffic:
                 return fault
         return None
 
+    @cached_property
+    def refused(self) -> list[int]:
+        """The subgroup's lanes whose access in this step was bad, and so was not made."""
+        dispatch, fault = self.dispatch, self.fault
+        if fault is None or dispatch.allocations[fault.allocation].space == Space.PRIVATE:
+            return []
+        (states,) = lane_states(dispatch, fault.step, [self.subgroup])
+        ran = np.flatnonzero(states == LaneState.ACTIVE) + self.subgroup * dispatch.geometry.width
+        made = [] if self.steps_ago else [each.lanes.tolist() for each in self.requests]
+        return sorted(set(ran.tolist()).difference(*made))
+
 
 def traffic_at(dispatch: Dispatch, step: int, lane: int, last: Traffic | None = None) -> Traffic:
     """What this step did; or if it used no memory, what the lane's subgroup did last.
@@ -53,10 +68,23 @@ def in_conflict(dispatch: Dispatch, request: Request) -> list[bool]:
     """For each access to local memory, whether its bank was asked for another word too."""
     if not request.bank_conflicts:
         return [False] * len(request.offsets)
-    device = device_of(dispatch)
-    words = (request.offsets // device.bank_bytes).tolist()
-    asked = Counter(word % device.banks for word in set(words))
-    return [asked[word % device.banks] > 1 for word in words]
+    banks, each = device_of(dispatch).banks, _words(dispatch, request)
+    asked = Counter(word % banks for word in set().union(*each))
+    return [any(asked[word % banks] > 1 for word in words) for words in each]
+
+
+def banks_used(dispatch: Dispatch, request: Request) -> list[list[int]]:
+    """For each access to local memory, the bank of each word: a vector takes several."""
+    banks = device_of(dispatch).banks
+    return [[word % banks for word in words[:banks]] for words in _words(dispatch, request)]
+
+
+def _words(dispatch: Dispatch, request: Request) -> list[range]:
+    size = device_of(dispatch).bank_bytes
+    return [
+        range(offset // size, (offset + request.size_bytes - 1) // size + 1)
+        for offset in request.offsets.tolist()
+    ]
 
 
 def atomic_queues(request: Request) -> list[int]:
