@@ -22,3 +22,4 @@ def window(qtbot, tmp_path, monkeypatch):
 
 def forget_changes(window):
     window.context.bench.unsaved = False
+    window.classroom.sitting.attempts.clear()

@@ -169,6 +169,29 @@ def test_a_learners_own_solution_counts_and_is_kept(window, qtbot):
     assert "return;" in window.workspace.views["editor"].area.toPlainText()
 
 
+def test_edits_in_an_earlier_step_are_not_lost_without_asking(window, qtbot, monkeypatch, tmp_path):
+    sitting = begin(window, 3)
+    view(window, "editor")
+    retype(qtbot, window, "2 *", "3 *")
+    sitting.go_to(3)
+    window.context.settle()
+    answers = iter([QMessageBox.StandardButton.Cancel, QMessageBox.StandardButton.Save])
+    monkeypatch.setattr(QMessageBox, "exec", lambda *_: next(answers))
+    monkeypatch.setattr(window.saver, "ask_where", lambda *asked: tmp_path / f"{asked[2]}.toml")
+    assert not window.close() and window.classroom.may_discard()
+    assert b"3 *" in read_launch(tmp_path / "twice_step_1.toml").dispatches[0].program.content
+
+
+def test_a_halted_run_points_out_the_work_items_at_fault(window):
+    begin(window, 3).go_to(1)
+    window.context.settle()
+    window.context.bench.edit(replace(window.context.bench.launch, halt_on_fault=True), "halt")
+    window.run("run")
+    window.context.settle()
+    assert window.context.cursor.place.lane == 20
+    assert view(window, "memory").canvas.traffic.refused == [20, 21, 22, 23]
+
+
 def test_a_broken_lesson_file_leaves_the_trace_open(editing, tmp_path):
     trace, path = editing.context.trace, tmp_path / "mine.toml"
     path.write_text(built_in_lessons()[1].path.read_text().replace("ticks <", "tiks <"))

@@ -120,7 +120,8 @@ def test_a_change_takes_a_launch_file_s_lists_and_flags(tmp_path):
         "global = 24, local = 8", "global = [6, 4], local = [2, 2], off = [[1, 0], [2, 3]]"
     )
     (tmp_path / "l.toml").write_text(text.replace('halt = "yes"', "halt = true"))
-    launch = read_lesson(tmp_path / "l.toml").steps[2].start
+    halting = read_lesson(tmp_path / "l.toml").steps[1]
+    launch = halting.change.applied(halting.start)
     (spec,) = launch.dispatches
     assert (spec.global_size, spec.items_off) == ((6, 4), [(1, 0), (2, 3)]) and launch.halt_on_fault
 

@@ -57,3 +57,21 @@ def test_more_work_items_that_save_no_time_are_not_called_faster():
         for start in (step.start, step.change.applied(step.start))
     )
     assert did_it_help(last, this).startswith("As fast as the last run, with 32× the work-items")
+
+
+@pytest.mark.parametrize(("lesson", "number"), [(0, 6), (3, 0)])
+def test_a_step_about_bad_accesses_lands_on_one(lesson, number):
+    step = built_in_lessons()[lesson].steps[number]
+    after = placed(run_of(step.change.applied(step.start)), step.change)
+    fault = after.dispatch.faults[0]
+    assert (after.step, after.lane) == (fault.step, fault.lanes[0])
+
+
+def test_a_halted_run_is_not_called_faster():
+    step = built_in_lessons()[3].steps[1]
+    whole, halted = (
+        outcome_of(run_of(start).trace, "")
+        for start in (step.start, step.change.applied(step.start))
+    )
+    assert did_it_help(whole, halted).startswith("This run was stopped")
+    assert did_it_help(halted, whole).startswith("The last run was stopped")

@@ -35,6 +35,7 @@ class Outcome:
     change: str  # what was changed since the run before
     figures: dict[str, float]
     results: dict[str, int]  # a checksum of each buffer at the end
+    stopped: bool  # before its end, so that its figures are of a part of it
 
 
 def outcome_of(trace: Trace, change: str) -> Outcome:
@@ -46,10 +47,14 @@ def outcome_of(trace: Trace, change: str) -> Outcome:
         for row, size in enumerate(trace.buffers.size_bytes.tolist())
         if size <= _MOST_BYTES_COMPARED
     }
-    return Outcome(change, {f.measure: MEASURES[f.measure](run, "") for f in FIGURES}, results)
+    figures = {each.measure: MEASURES[each.measure](run, "") for each in FIGURES}
+    return Outcome(change, figures, results, bool(run.dispatch.stopped))
 
 
 def did_it_help(last: Outcome, this: Outcome) -> str:
+    if last.stopped or this.stopped:
+        which = "This" if this.stopped else "The last"
+        return f"{which} run was stopped, so the two do not compare."
     before, after = last.figures, this.figures
     ratio = after["ticks"] / max(before["ticks"], 1)
     if round(ratio, 2) == 1:

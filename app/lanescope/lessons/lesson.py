@@ -40,13 +40,13 @@ class Change:
     replacements: list[tuple[str, str]] = field(default_factory=list)  # in the kernel's text
     trace: str = ""  # to open in place of a launch
     go_to: str = ""  # the first step whose instruction or source line has this text
-    focus: int | None = None  # the work-item with this x
+    focus: int | None = None  # the work-item with this x; `go_to` is then to one of its own steps
 
     def described(self, launch: Launch) -> str:
         """In the words of the launch's fields."""
         known = {each.key: each for each in fields_of(launch)}
         parts = [known[key].change_to(text) for key, text in self.fields.items() if key in known]
-        return ", ".join(["the kernel", *parts] if self.replacements else parts)
+        return "; ".join(["the kernel", *parts] if self.replacements else parts)
 
     def applied(self, launch: Launch) -> Launch:
         for key, text in self.fields.items():

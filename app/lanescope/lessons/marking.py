@@ -3,11 +3,14 @@
 import re
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from lanescope.lessons.conditions import Condition
 from lanescope.lessons.lesson import Change, Step
 from lanescope.lessons.measures import Run
 from lanescope.replay.listing import first_step_with
 from lanescope.trace.errors import InputError
+from lanescope.trace.lanes import Dispatch
 
 _NUMBER = re.compile(r"[-+]?(([1-9]\d{0,2}(,\d{3})+|\d+)(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 
@@ -57,8 +60,19 @@ def placed(run: Run, change: Change) -> Run:
     if change.go_to:
         if not (own_step := first_step_with(run.dispatch, change.go_to)):
             raise InputError(f"go_to: no instruction or line that ran has {change.go_to!r}")
+        if change.focus is not None:
+            own_step = _first_step_like(run.dispatch, own_step, lane)
         step = run.trace.steps.before(run.dispatch.command) + own_step
     return Run(run.trace, step, lane)
+
+
+def _first_step_like(dispatch: Dispatch, step: int, lane: int) -> int:
+    """The first at which a lane runs the instruction of `step`; or `step`, if it never does."""
+    runs, code = dispatch.runs, dispatch.code_at(step)
+    for row in np.flatnonzero((runs.code <= code) & (code < runs.code + runs.length)).tolist():
+        if lane in dispatch.lanes_of(row):
+            return int(runs.steps_before[row]) + code - int(runs.code[row]) + 1
+    return step
 
 
 def _holds(goal: Condition, run: Run, before: Run) -> bool:

@@ -84,7 +84,7 @@ class Bench(QObject):
         if (launch := self.launch) is None:
             return
         self._timer.stop()
-        self.is_stale, change = True, ", ".join(dict.fromkeys(self._changes))
+        self.is_stale, change = True, "; ".join(dict.fromkeys(self._changes))
 
         def work(progress: Progress) -> tuple["Launch", Trace, "Outcome"]:
             from lanescope.lessons.editing import fitted
@@ -121,8 +121,12 @@ class Bench(QObject):
         self.error, self.is_stale, self._changes = "", False, []
         with cursor.together():
             context.open(self._trace, keep_place=bool(self.outcomes))
-            if not stays or self._trace.dispatches[-1].stopped:
+            last = self._trace.dispatches[-1]
+            if not stays or last.stopped:
                 cursor.move(step=self._trace.steps.count)
+            for fault in last.faults:
+                if last.stopped and fault.step == last.step_count and fault.lanes:
+                    cursor.move(lane=fault.lanes[0])
         self._note(outcome)
         self.ran.emit()
 

@@ -26,6 +26,7 @@ from lanescope.trace.progress import Progress
 if TYPE_CHECKING:
     from lanescope.gui.window import MainWindow
 
+_SAVE = "Save your changes?"
 _LESSON_WIDTH = 290  # large type widens it by less than the type, to leave room for the code
 
 
@@ -42,7 +43,7 @@ class Classroom(QWidget):
         self._pages.addWidget(findings)
         self._tabs = Segments(("Lesson", "Findings"), "tab")
         self._tabs.chosen.connect(self._pages.setCurrentIndex)
-        leave = IconButton("close", "Leave the lesson, and keep the kernel", self.sitting.end)
+        leave = IconButton("close", "Leave the lesson, and keep the kernel", self._leave)
         self._head = frame(row(self._tabs, STRETCH, leave, margin=4))
         self.setLayout(column(self._head, self._pages, spacing=0))
         self.sitting.changed.connect(self._follow_sitting)
@@ -88,31 +89,52 @@ class Classroom(QWidget):
 
     def save(self) -> bool:
         """The kernel goes into the launch file, so the file that it came from is never changed."""
-        from lanescope.sim.launch.toml_writer import save_launch
-
         bench = self._bench
-        if bench.launch is None:
-            return False
-        stem = Path(bench.launch.dispatches[0].program.name).stem + "_edited"
-        path = bench.path or self._window.saver.ask_where("Save", "Launch file (*.toml)", stem)
-        if path is None:
-            return False
-        try:
-            save_launch(bench.launch, path)
-        except InputError as error:
-            self._context.failed.emit(str(error))
+        if bench.launch is None or not (path := self._write(bench.launch, "edited", bench.path)):
             return False
         bench.path, bench.unsaved = path, False
-        self._window.settings.remember(path)
-        self._context.said.emit(f"Wrote {path}")
         bench.changed.emit()
         return True
 
     def may_discard(self) -> bool:
         text = "You have changed the kernel or its launch."
-        return not self._bench.unsaved or may_lose(
-            self._window, "Save your changes?", text, self.save
-        )
+        if self._bench.unsaved and not may_lose(self._window, _SAVE, text, self.save):
+            return False
+        return self._may_lose_attempts()
+
+    def _may_lose_attempts(self) -> bool:
+        steps = ", ".join(str(index + 1) for index in sorted(self.sitting.attempts))
+        noun = "steps" if len(self.sitting.attempts) > 1 else "step"
+        text = f"You made changes in {noun} {steps} of this lesson."
+        return not steps or may_lose(self._window, _SAVE, text, self._save_attempts)
+
+    def _save_attempts(self) -> bool:
+        for index, launch in sorted(self.sitting.attempts.items()):
+            if not self._write(launch, f"step_{index + 1}"):
+                return False
+            del self.sitting.attempts[index]
+        return True
+
+    def _write(self, launch: Launch, ending: str, path: Path | None = None) -> Path | None:
+        """With no `path` it asks for one, and offers the kernel's name with an ending."""
+        from lanescope.sim.launch.toml_writer import save_launch
+
+        stem = f"{Path(launch.dispatches[0].program.name).stem}_{ending}"
+        path = path or self._window.saver.ask_where("Save", "Launch file (*.toml)", stem)
+        if path is None:
+            return None
+        try:
+            save_launch(launch, path)
+        except InputError as error:
+            self._context.failed.emit(str(error))
+            return None
+        self._window.settings.remember(path)
+        self._context.said.emit(f"Wrote {path}")
+        return path
+
+    def _leave(self) -> None:
+        if self._may_lose_attempts():
+            self.sitting.end()
 
     def _show_editor(self) -> None:
         self._context.view_wanted.emit("launch")

@@ -45,6 +45,6 @@ def _cell(figure: Figure, last: Outcome | None, this: Outcome) -> QLabel:
     text = figure.form.format(value := this.figures[figure.measure])
     if last is None or figure.form.format(before := last.figures[figure.measure]) == text:
         return label(text)
-    judgement = figure.better * (1 if value > before else -1)
+    judgement = 0 if last.stopped or this.stopped else figure.better * (1 if value > before else -1)
     role = {1: "good", -1: "error"}.get(judgement, "")
     return label(f"{'▲' if value > before else '▼'} {text}", role)

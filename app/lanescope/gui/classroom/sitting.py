@@ -27,7 +27,7 @@ class Sitting(QObject):
         self.marks: dict[int, Mark] = {}  # the last of each step
         self.notice = ""  # why there is no mark
         self.is_changed = False  # the step's own change has been made
-        self._attempts: dict[int, Launch] = {}  # the learner's launches in other steps
+        self.attempts: dict[int, Launch] = {}  # the learner's unsaved launches in other steps
         self._before: Run | None = None  # what the step began with, once that has run
         self._answer: str | None = None  # to be marked when the run has ended
         self._destination: Change | None = None  # it places the cursor when the run has ended
@@ -40,21 +40,21 @@ class Sitting(QObject):
         return self.lesson.steps[self.index]
 
     def begin(self, lesson: Lesson) -> None:
-        self.lesson, self.marks, self._attempts = lesson, {}, {}
+        self.lesson, self.marks, self.attempts = lesson, {}, {}
         self._enter(0)
 
     def end(self) -> None:
-        self.lesson, self._before, self._answer = None, None, None
+        self.lesson, self._before, self._answer, self.attempts = None, None, None, {}
         self.changed.emit()
 
     def go_to(self, index: int) -> None:
         """What the learner did in a step is there again on coming back to it."""
         if self._bench.unsaved and self._bench.launch is not None:
-            self._attempts[self.index] = self._bench.launch
+            self.attempts[self.index] = self._bench.launch
         self._enter(index)
 
     def start_again(self) -> None:
-        self._attempts.pop(self.index, None)
+        self.attempts.pop(self.index, None)
         self.marks.pop(self.index, None)
         self._enter(self.index)
 
@@ -143,7 +143,7 @@ class Sitting(QObject):
         self._before = self._run()
         for name in self.step.show:
             self._context.view_wanted.emit(name)
-        if attempt := self._attempts.pop(self.index, None):
+        if attempt := self.attempts.pop(self.index, None):
             self.is_changed = self.index in self.marks
             self._bench.edit(attempt, "your own")
         self.changed.emit()
