@@ -143,3 +143,8 @@ def test_each_build_has_its_own_options(commands, tmp_path):
     assert [program.options for program in programs[1:]] == ["-DV=6", "-DV=7"]
     assert programs[0].digest != programs[1].digest == programs[2].digest
     assert run.trace.shapes.program.tolist() == [2]
+
+
+def test_maps_at_one_address_are_each_unmapped_through_their_own_object(commands, tmp_path):
+    trace = record(tmp_path, commands, "aliased_maps").trace
+    assert trace.commands.size_bytes.tolist() == [64, 128, 64, 128]

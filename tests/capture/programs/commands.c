@@ -104,6 +104,21 @@ static void transfers(void) {
     OK(clReleaseMemObject(a));
 }
 
+/* A buffer and its sub-buffer are mapped at one address, and unmapped in the same order. */
+static void aliased_maps(void) {
+    cl_mem whole = MADE(
+        clCreateBuffer(context, CL_MEM_USE_HOST_PTR, BYTES, aligned_alloc(4096, 4096), &status));
+    cl_mem part = MADE(clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION,
+                                         &(cl_buffer_region){512, 256}, &status));
+    void *first =
+        MADE(clEnqueueMapBuffer(queue, whole, CL_TRUE, CL_MAP_READ, 512, 64, NO_EVENTS, &status));
+    void *second =
+        MADE(clEnqueueMapBuffer(queue, part, CL_TRUE, CL_MAP_READ, 0, 128, NO_EVENTS, &status));
+    OK(clEnqueueUnmapMemObject(queue, whole, first, NO_EVENTS));
+    OK(clEnqueueUnmapMemObject(queue, part, second, NO_EVENTS));
+    OK(clFinish(queue));
+}
+
 static void geometry(void) {
     cl_mem whole = new_buffer(numbers);
     cl_mem part = MADE(clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION,
@@ -301,6 +316,7 @@ int main(int count, char **words) {
                             SCENARIO(geometry), SCENARIO(images), SCENARIO(svm), SCENARIO(ordering),
                             SCENARIO(gated_upload), SCENARIO(command_buffer), SCENARIO(refused),
                             SCENARIO(overlap), SCENARIO(repeated), SCENARIO(partly_written),
-                            SCENARIO(built), SCENARIO(linked), SCENARIO(from_binary), {0}},
+                            SCENARIO(built), SCENARIO(linked), SCENARIO(from_binary),
+                            SCENARIO(aliased_maps), {0}},
         words);
 }

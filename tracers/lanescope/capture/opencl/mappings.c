@@ -1,22 +1,24 @@
 /* Maps and unmaps. A map reads its range, and the unmap of a writable one writes it. */
 #include "layer.h"
 
-/* A mapped range, until it is unmapped. One pointer can be mapped several times over. */
+/* A mapped range, until it is unmapped. One pointer can be mapped several times over, and through
+ * several objects, as a buffer and its sub-buffer are. */
 struct mapping {
     struct mapping *earlier;
-    uint64_t offset, size;
+    void *owner;           /* the `handle` of its memory */
+    uint64_t offset, size; /* within that */
     bool writable, sparse;
 };
 
 static struct ls_map mappings;
 
-static void *mapped(void *pointer, cl_map_flags flags, uint64_t offset, uint64_t size,
+static void *mapped(void *owner, void *pointer, cl_map_flags flags, uint64_t offset, uint64_t size,
                     bool sparse) {
     struct mapping *mapping = pointer ? malloc(sizeof *mapping) : NULL;
     if (!mapping)
         return pointer;
     pthread_mutex_lock(&state_lock);
-    *mapping = (struct mapping){ls_map_get(&mappings, LS_KEY(pointer)), offset, size,
+    *mapping = (struct mapping){ls_map_get(&mappings, LS_KEY(pointer)), owner, offset, size,
                                 flags != CL_MAP_READ, sparse};
     if (!ls_map_put(&mappings, LS_KEY(pointer), mapping))
         free(mapping);
@@ -24,13 +26,24 @@ static void *mapped(void *pointer, cl_map_flags flags, uint64_t offset, uint64_t
     return pointer;
 }
 
+/* Removes the owner's latest mapping at this pointer, and returns it or NULL. */
+static struct mapping *take_mapping(const void *owner, const void *pointer) {
+    pthread_mutex_lock(&state_lock);
+    struct mapping *latest = ls_map_take(&mappings, LS_KEY(pointer)), **link = &latest;
+    while (*link && (*link)->owner != owner)
+        link = &(*link)->earlier;
+    struct mapping *mapping = *link;
+    if (mapping)
+        *link = mapping->earlier;
+    if (latest)
+        ls_map_put(&mappings, LS_KEY(pointer), latest);
+    pthread_mutex_unlock(&state_lock);
+    return mapping;
+}
+
 /* What the host wrote to a mapping reaches the buffer here. */
 static void use_unmapped(struct enqueue *e, struct memory memory, const void *pointer) {
-    pthread_mutex_lock(&state_lock);
-    struct mapping *mapping = ls_map_take(&mappings, LS_KEY(pointer));
-    if (mapping && mapping->earlier)
-        ls_map_put(&mappings, LS_KEY(pointer), mapping->earlier);
-    pthread_mutex_unlock(&state_lock);
+    struct mapping *mapping = take_mapping(memory.handle, pointer);
     if (mapping)
         e->command.bytes = mapping->size;
     if (mapping && mapping->writable)
@@ -51,7 +64,7 @@ static void *map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
     enqueue_end(&e, status);
     if (status_out)
         *status_out = status;
-    return mapped(pointer, flags, offset, size, false);
+    return mapped(find_object(buffer).handle, pointer, flags, offset, size, false);
 }
 
 static void *map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, cl_map_flags flags,
@@ -66,8 +79,8 @@ static void *map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, c
     enqueue_end(&e, status);
     if (status_out)
         *status_out = status;
-    uint64_t size = find_object(image).size;
-    return mapped(pointer, flags, 0, size, e.command.bytes < size);
+    struct memory memory = find_object(image);
+    return mapped(memory.handle, pointer, flags, 0, memory.size, e.command.bytes < memory.size);
 }
 
 static cl_int unmap(cl_command_queue queue, cl_mem object, void *pointer, EVENT_PARAMETERS) {
@@ -85,8 +98,9 @@ static cl_int svm_map(cl_command_queue queue, cl_bool blocking, cl_map_flags fla
     cl_int status =
         SUBMIT(e, next.clEnqueueSVMMap(queue, blocking, flags, pointer, size, EVENTS(e)));
     uint64_t offset;
-    if (status == CL_SUCCESS && find_pointer(pointer, &offset).buffer)
-        mapped(pointer, flags, offset, size, false);
+    struct memory memory = find_pointer(pointer, &offset);
+    if (status == CL_SUCCESS && memory.buffer)
+        mapped(memory.handle, pointer, flags, offset, size, false);
     return status;
 }
 
