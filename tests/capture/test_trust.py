@@ -260,3 +260,17 @@ def test_the_layer_is_clean_under_sanitizers(tmp_path, monkeypatch, sanitizer):
         run = record(tmp_path, program, scenario, capture=capture)
         assert run.status == 0 and "Sanitizer" not in run.output, run.output
         assert run.trace.commands.timed().any()
+
+
+@pytest.mark.parametrize(("how", "named"), [("exit", ""), (signal.SIGKILL.value, "processes")])
+def test_a_child_that_is_cut_short_is_named(processes, tmp_path, how, named):
+    run = record(tmp_path, "sh", "-c", f'"$0" ends {how}; true', processes)
+    assert (run.status, run.trace.details["children_cut_short"]) == (0, named)
+
+
+def test_a_run_that_fails_at_once_leaves_an_earlier_trace_alone(processes, tmp_path):
+    record(tmp_path, processes, "three_kernels")
+    done = lanescope("record", "-o", "run.lanescope", "--", "false", status=1, cwd=tmp_path)
+    assert "run.lanescope still holds the earlier run" in done.stderr
+    assert len(load_trace(tmp_path / "run.lanescope").commands) == 3
+    assert load_trace(tmp_path / "run-failed.lanescope").details["exit_status"] == 1

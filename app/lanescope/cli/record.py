@@ -69,8 +69,10 @@ def run(args: argparse.Namespace) -> int:
     status = wait_passing_signals(recording)
     with progress_bar("Reading the logs") as progress:
         trace = recording.finish(progress)
-    for line in _summary(trace, args.output):
+    for line in _summary(trace, recording.output):
         say(line)
+    if recording.output != args.output:
+        say(f"{args.output} still holds the earlier run")
     return _TIMED_OUT if recording.timed_out else status
 
 
@@ -79,6 +81,8 @@ def _summary(trace: Trace, output: Path) -> list[str]:
         problem.message + (f" ({problem.count:,})" if problem.count > 1 else "")
         for problem in trace.problems
     ]
+    if children := trace.details["children_cut_short"]:
+        lines.append(f"a child process crashed, was killed or left by _exit: {children}")
     kernels = int((trace.commands.kind == CommandKind.KERNEL).sum())
     recorded = counted(len(trace.commands), "command")
     recorded += f" ({counted(kernels, 'kernel')})"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lanescope.capture.drivers import opencl_loaders
 from lanescope.capture.options import RecordOptions
+from lanescope.capture.reader.log import exited_processes
 from lanescope.trace.model import Trace
 from lanescope.trace.run import Problem
 
@@ -40,6 +41,14 @@ def describe_run(trace: Trace, options: RecordOptions, logs: Path, status: int |
             name: _text(os.environ[name]) for name in KEPT_VARIABLES if name in os.environ
         },
     }
+
+
+def name_abrupt_children(trace: Trace, logs: Path, parent: int) -> None:
+    """Only a child's parent learns whether it crashed or left by _exit, so this is no problem."""
+    ended = exited_processes(logs) | {parent}
+    names = {each.process: each.name.partition(" thread ")[0] for each in trace.threads}
+    abrupt = {name for pid, name in names.items() if pid not in ended and not _is_running(pid)}
+    trace.details["children_cut_short"] = ", ".join(sorted(abrupt))
 
 
 def explain_gaps(

@@ -11,7 +11,7 @@ import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from lanescope.capture.description import describe_run, explain_gaps
+from lanescope.capture.description import describe_run, explain_gaps, name_abrupt_children
 from lanescope.capture.drivers import find_driver
 from lanescope.capture.options import RecordOptions, capture_environment
 from lanescope.capture.reader.folder import read_logs
@@ -44,13 +44,14 @@ class Recording:
         if options.timeout_s is not None and not options.timeout_s > 0:
             raise InputError("the timeout must be more than 0 seconds")
         self.options = options
+        self.output = Path(options.output)  # where `finish` saves the trace
         self.timed_out = False
         self._piped = piped
         self._own_session = piped or options.timeout_s is not None
         self._stops = 0
         self._environment = _own_environment() | capture_environment(options)
         driver = find_driver(options.driver) if options.driver else None
-        self.logs = _make_log_folder(Path(options.output))
+        self.logs = _make_log_folder(self.output)
         self._environment["LANESCOPE_LOG_DIR"] = str(self.logs)
         with ExitStack() as unless_started:
             unless_started.callback(shutil.rmtree, self.logs, ignore_errors=True)
@@ -132,7 +133,10 @@ class Recording:
         shutil.rmtree(self.logs, ignore_errors=True)
 
     def finish(self, progress: Progress = ignore_progress) -> Trace:
-        """Waits for the program, and saves its trace. If that fails, the logs are kept."""
+        """Waits for the program, and saves its trace. If that fails, the logs are kept.
+
+        A run that fails before it submits anything is saved beside an earlier trace, not over it.
+        """
         self._wait()
         if self._own_session and self._stops:  # Its children may have ignored what ended it.
             with suppress(ProcessLookupError, PermissionError):
@@ -140,11 +144,15 @@ class Recording:
         trace = read_logs(self.logs, progress)
         describe_run(trace, self.options, self.logs, self.status)
         explain_gaps(trace, self.options, self.logs, self.process.returncode, self._missing_apis)
+        name_abrupt_children(trace, self.logs, self.process.pid)
         if self.timed_out:
             message = f"The program was stopped at its timeout, after {self.options.timeout_s:g} s"
             trace.problems.append(Problem(message))
+        holds_earlier = self.output.is_file() and self.output.stat().st_size > 0
+        if self.status and not len(trace.commands) and holds_earlier:
+            self.output = self.output.with_stem(f"{self.output.stem}-failed")
         try:
-            save_trace(trace, self.options.output, compress=self.options.compress)
+            save_trace(trace, self.output, compress=self.options.compress)
         except InputError as error:
             raise InputError(
                 f"{error}. Nothing is lost: lanescope merge {self.logs} -o OUT makes the trace."

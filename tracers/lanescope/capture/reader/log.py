@@ -3,6 +3,7 @@
 import os
 import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum, IntFlag
 from pathlib import Path
@@ -33,7 +34,7 @@ def _layout(fields: str, size: int = CELL) -> np.dtype[Any]:
 
 HEADER = _layout(
     "magic:S8 version:u4 pid:u4 opened_ns:i8 opened_epoch_ns:i8 dropped:i8 error:u4 "
-    "parent_pid:u4 parent_serial:u4 api:S12"
+    "parent_pid:u4 parent_serial:u4 api:S11 exited:u1"
 )
 USE = _layout("buffer:u4 argument:i2 access:u1 sparse:u1 offset:i8 size:i8", 24)
 LAYOUTS = {  # in the order of their tags
@@ -159,6 +160,16 @@ def read_log(path: Path) -> Log | None:
         message = f"The log could not grow ({reason}), so the rest of the run's records were lost"
         log.problems.append(Problem(message, max(int(header["dropped"]), 1)))
     return log
+
+
+def exited_processes(folder: Path) -> set[int]:
+    """Those that are known to have ended through exit(), by their logs' headers."""
+    found: set[int] = set()
+    for path in folder.glob("*.log"):
+        with suppress(OSError):  # which reading the log reports
+            header = np.fromfile(path, HEADER, count=1)
+            found.update(header["pid"][header["exited"] != 0].tolist())
+    return found
 
 
 def _read_facts(log: Log) -> int:

@@ -23,7 +23,8 @@ struct header {
     uint64_t dropped;
     uint32_t error;
     uint32_t parent_pid, parent_serial; /* the log whose ids a forked child goes on using */
-    char api[12];
+    char api[11];
+    uint8_t exited; /* through exit(), and so not by a signal */
 };
 
 _Static_assert(sizeof(struct header) == CELL, "one cell");
@@ -93,7 +94,7 @@ static int write_header(int fd) {
         .parent_serial = file.parent_serial,
     };
     strncpy(header->api, file.api, sizeof header->api - 1);
-    file.header = header;
+    __atomic_store_n(&file.header, header, __ATOMIC_RELEASE);
     file.used = CELL;
     return 0;
 }
@@ -174,6 +175,13 @@ static void after_fork_in_child(void) {
     file.chunk_size = file.used = file.file_size = 0;
     thread_id = open_call.id = 0;
     pthread_mutex_unlock(&ls_lock);
+}
+
+/* It takes no lock, since exit() may be called from a signal handler. */
+__attribute__((destructor)) static void mark_exit(void) {
+    struct header *header = __atomic_load_n(&file.header, __ATOMIC_ACQUIRE);
+    if (header)
+        header->exited = 1;
 }
 
 bool ls_log_start(const char *api) {
