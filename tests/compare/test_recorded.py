@@ -60,7 +60,7 @@ def test_the_first_dispatch_that_differs_is_named_and_not_its_victim(run):
     assert first.buffers[0].differs.nonzero()[0].tolist() == [300]
     assert (first.differing_input, first.cause) == ("", None)
     assert "build options differ" in first.explanation
-    assert "2 of 3 dispatches differ" in comparison.differences[0].message
+    assert "3 dispatches were compared, and those of 2 differ" in comparison.coverage
     assert writer_of(first.lanes, first.buffers[0], 7).work_item == (7, 0, 0)
 
 
@@ -110,7 +110,7 @@ def test_garbage_counts_only_when_a_kernel_reads_it(run):
     first = comparison.first_difference
     assert (first.kernel, first.index, first.differing_input) == ("twice", 256, "")
     assert first.cause.kind == "uninitialised-read"
-    assert "dispatches differ" not in comparison.differences[0].message
+    assert "those of 1 differ" in comparison.coverage
 
 
 def test_a_cause_in_a_kernel_that_was_not_captured_is_not_pinned_on_the_next(run):
@@ -181,6 +181,7 @@ def test_drivers_does_not_pass_what_it_could_not_compare(launches, tmp_path, scr
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
+        (["--runs", "2", "--timing-threshold", "5", "--", "true"], "needs --runs 3"),
         (["--driver", "pocl", "--", "true"], "needs two drivers"),
         (["--driver", "pocl", "--driver", "nonesuch", "--", "true"], "no OpenCL driver called"),
         (["--driver", "pocl", "--driver", "pocl", "--", "false"], "submitted no command"),
@@ -231,9 +232,41 @@ def test_a_build_that_fails_is_named(launches, tmp_path):
     assert "Refused       clBuildProgram failed" in lanescope("report", trace).stdout
 
 
-def test_other_kernels_that_differ_on_agreeing_inputs_are_named(run):
+def test_each_kernel_that_differs_on_agreeing_inputs_is_explained(run):
     a, b = (run("skewed,b1,b0 skewed_bytes,b2,b0 twice,b3,b1", skew=n) for n in (0, 100_000))
-    assert compare(a, b).differences[0].message.endswith("inputs that agree: skewed_bytes.")
+    firsts = [each.first for each in compare(a, b).differences if each.matters]
+    assert [(first.kernel, first.writer.work_item[0]) for first in firsts] == [
+        ("skewed", 300),
+        ("skewed_bytes", 0),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("step", "values"),
+    [
+        ("skewed_integers,b1", (1000, 1001)),
+        ("skewed_union,b1", (1000, 1001)),
+        ("skewed_bits,b1,b0", None),
+    ],
+)
+def test_integers_that_are_stored_among_floats_are_not_rounded(run, step, values):
+    first = compare(run(step), run(step, skew=1)).first_difference
+    assert (first and first.values) == values
+
+
+def test_a_kernel_that_one_side_did_not_capture_is_not_passed_over(run):
+    a, b = run(PIPELINE), run(PIPELINE, capture="twice")
+    assert "2 of 3 dispatches" in compare(a, b).coverage
+    assert "skewed was never compared. B did not capture it" in compare(a, b).coverage
+    required = Options(require_outputs=True)
+    assert compare(a, b, required).matters and compare(b, a, required).matters
+    assert not compare(b, b, required).matters
+
+
+def test_drivers_fails_on_outputs_that_differ_only_in_the_second_capture(launches, tmp_path):
+    script = 'echo >> runs; exec "$1" "$2" -DSKEW=$(($(wc -l < runs) == 4 ? 999 : 0)) skewed,b1,b0'
+    result = drivers(launches, script, "--runs", 2, status=1, cwd=tmp_path)
+    assert result["comparisons"][0]["first_difference"]["element"] == "out[300]"
 
 
 def test_a_kernel_is_not_blamed_for_magnifying_its_inputs_rounding(run):

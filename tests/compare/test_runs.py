@@ -183,6 +183,27 @@ def test_timing_matters_only_past_a_threshold_and_the_noise(a, b, change, matter
     assert not compare(a, b).matters
 
 
+def test_a_threshold_that_cannot_judge_says_so():
+    comparison = compare(serial("k"), serial("k"), Options(timing_threshold=0.1))
+    assert "threshold could not judge 1 of 1" in comparison.coverage
+
+
+def test_a_change_is_noted_only_if_it_adds_up():
+    def verdict(long):
+        a, b = (serial("k" * 12 + "z", [each] * 12 + [long]) for each in (0.002, 0.001))
+        return compare(a, b).verdict
+
+    assert verdict(0.01) == "B passes, with 1 difference noted"
+    assert verdict(100) == "No difference that matters"
+
+
+def test_a_child_that_is_cut_short_matters_on_one_side_only():
+    whole, cut = (replace(serial("a"), details={"children_cut_short": n}) for n in ("", "worker"))
+    assert "worker" in compare(whole, cut).differences[0].message
+    pairs = (whole, cut), (cut, cut), (serial("a"), cut)
+    assert [compare(*pair).matters for pair in pairs] == [True, False, False]
+
+
 def test_imported_traces():
     def matters(*names):
         return compare(*(open_trace(shared_file(f"traces/cli_{n}.json")) for n in names)).matters
@@ -227,13 +248,44 @@ def test_a_list_that_atomics_append_to_may_come_in_any_order(tmp_path):
     assert "--any-order list" in compare(up, down).first_difference.explanation
     assert not compare(up, down, lenient).matters
     assert compare(up, down, Options(any_order=("count",))).matters
-    assert compare(up, appended("300 - i"), lenient).matters
+    stray = compare(up, appended("i == 9 ? 999 : 299 - i"), lenient).first_difference
+    assert (stray.values[1], stray.writer.work_item) == (999, (9, 0, 0))
+    assert stray.buffers[0].differs.sum() == 1
+
+
+def test_records_in_any_order_stay_whole():
+    assert not compare(
+        stores("out[i].tag = i; out[i].id = 2 * i;"),
+        stores("out[7 - i].tag = i; out[7 - i].id = 2 * i;"),
+        Options(any_order=("out",)),
+    ).matters
+    assert compare(
+        stores("out[i].tag = i; out[i].id = 2 * i;"),
+        stores("out[i].tag = i; out[7 - i].id = 2 * i;"),
+        Options(any_order=("out",)),
+    ).matters
 
 
 def test_rough_mathematics_does_not_excuse_any_half():
     a, b = (np.float16([value]).view(np.uint8) for value in (1, 2))
     layout = Layout("out", np.dtype("f2"), ROUGH_ULPS)
     assert beyond_tolerance(a, b, np.ones(2, bool), layout, Options()).differs.any()
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "agree"),
+    [
+        (np.float16([100]), np.float16([101]), False),
+        (np.float16([100]), np.float16([100.06]), True),
+        (np.float32([np.finfo("f4").max]), np.float32([np.inf]), False),
+        (np.float32([1e6, 1e6, 1e6, 1] * 9), np.float32([1e6, 1e6, 1e6, 0] * 9), False),
+        (np.float32([1, 1, 1, 1e-7] * 9), np.float32([1, 1, 1, 0] * 9), True),
+    ],
+    ids=["1% of a half", "a half's last bit", "an overflow", "a lost quantity", "noise about 0"],
+)
+def test_what_counts_as_rounding(a, b, agree):
+    arguments = a.view(np.uint8), b.view(np.uint8), np.ones(a.nbytes, bool), Layout("out", a.dtype)
+    assert beyond_tolerance(*arguments, Options()).differs.any() != agree
 
 
 def test_what_only_the_buffers_median_excuses_is_told_apart():

@@ -97,6 +97,22 @@ def test_tolerances_change_the_verdict_and_stay_in_sight(window):
     assert "may differ by 0.01 of their size" in words_in(page.differences)
 
 
+def test_each_kernel_that_differs_leads_to_its_own_store(window):
+    a, b = (load_trace(SAMPLES / "edges_nvidia.lanescope") for _ in "ab")
+    for capture in b.captures[:2]:
+        for snapshot in capture.snapshots:
+            if (snapshot.before != snapshot.after).any():
+                snapshot.after = (snapshot.after.view("f4") + np.float32(1)).view("u1")
+    page = window.compare_page
+    page.compare(Named(a, "a"), Named(b, "b"))
+    window.context.settle()
+    second = page.compared.comparison.differences[1]
+    click(window, page.differences.entries[second])
+    page.elements.map.setFocus()
+    press(window, "Return")
+    assert window.context.cursor.dispatch.command == b.captures[1].command
+
+
 def test_the_older_recording_is_the_baseline_of_the_open_trace(window, tmp_path):
     for folder, epoch_ns in (("old", 1), ("new", 2)):
         (tmp_path / folder).mkdir()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from lanescope.cli.options import add_json, at_least, other_output
 from lanescope.cli.prose import BOLD, CYAN, DIM, GREEN, RED, paragraph, styled
 from lanescope.cli.terminal import printable
-from lanescope.compare.model import Comparison, Difference, Kind, Options, Side
+from lanescope.compare.model import Comparison, Difference, Options, Side
 from lanescope.compare.naming import shortened
 from lanescope.compare.timing import spelled_spread
 from lanescope.trace.output import replacing
@@ -90,7 +90,7 @@ def print_comparison(comparison: Comparison) -> None:
     _print_side("A", comparison.a)
     _print_side("B", comparison.b)
     for difference in comparison.differences:
-        _print_difference(comparison, difference)
+        _print_difference(difference)
     _print_timings(comparison)
     print()
     paragraph("", comparison.coverage)
@@ -110,13 +110,12 @@ def _print_side(letter: str, side: Side) -> None:
         paragraph("   Problem: ", problem.message)
 
 
-def _print_difference(comparison: Comparison, difference: Difference) -> None:
+def _print_difference(difference: Difference) -> None:
     kind = styled(f"{difference.kind}:", RED if difference.matters else CYAN)
     note = "" if difference.matters else " " + styled("[note]", DIM)
     print(f"\n{kind} {styled(printable(difference.title), BOLD)}{note}")
     paragraph("  ", difference.message)
-    first = comparison.first_difference
-    if difference.kind != Kind.OUTPUT or not first:
+    if not (first := difference.first):
         return
     paragraph("  Written: ", first.written_at)
     if first.cause:

@@ -27,7 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("a", metavar="A", help="the baseline: a trace, ours or another profiler's")
     parser.add_argument("b", metavar="B", help="the trace to judge")
     parser.add_argument(
-        "--require-outputs", action="store_true", help="fail if no outputs can be compared"
+        "--require-outputs",
+        action="store_true",
+        help="fail if nothing was captured, or a captured kernel cannot be compared",
     )
     add_comparison_arguments(parser)
 

@@ -18,6 +18,7 @@ from lanescope.cli.comparisons import (
 from lanescope.cli.options import add_program, at_least, program_of
 from lanescope.cli.terminal import print_json, say
 from lanescope.compare.driver_runs import compare_drivers, run_on_drivers
+from lanescope.compare.timing import FEWEST_SAMPLES
 from lanescope.trace.errors import InputError
 
 EXAMPLES = """\
@@ -62,6 +63,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     command = program_of(args)
+    if args.timing_threshold is not None and args.runs < FEWEST_SAMPLES:
+        raise InputError(
+            f"--timing-threshold needs --runs {FEWEST_SAMPLES} or more, to tell a change from noise"
+        )
     drivers = _labelled(args.driver or _installed())
     with ExitStack() as stack:
         folder = args.output or Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -88,9 +93,8 @@ def run(args: argparse.Namespace) -> int:
             print_comparison(comparison)
     for other, comparison in zip(results[1:], comparisons, strict=True):
         if args.output and comparison.first_difference:
-            pair = (
-                args.output / f"{each.name}-captured-1.lanescope" for each in (results[0], other)
-            )
+            ending = f"-captured-{other.told_capture}.lanescope"
+            pair = (args.output / f"{each.name}{ending}" for each in (results[0], other))
             say(f"to see where they part: lanescope {shlex.join(map(str, pair))}")
     return int(any(comparison.matters for comparison in comparisons))
 

@@ -6,16 +6,11 @@ from lanescope.compare.alignment import align
 from lanescope.compare.concurrency import concurrency_differences
 from lanescope.compare.findings import finding_differences
 from lanescope.compare.keys import keys_of
-from lanescope.compare.model import (
-    Comparison,
-    Kind,
-    Options,
-    Outputs,
-    Side,
-)
+from lanescope.compare.model import Comparison, Kind, Options, Side
+from lanescope.compare.output_model import Outputs
 from lanescope.compare.output_wording import output_differences, output_notes
 from lanescope.compare.structure import structure_differences
-from lanescope.compare.timing import timing_differences, timing_notes, timings_of
+from lanescope.compare.timing import threshold_notes, timing_differences, timing_notes, timings_of
 from lanescope.diagnose.findings import all_findings
 from lanescope.diagnose.summary import summarise
 from lanescope.trace.model import Source, Trace
@@ -61,11 +56,13 @@ def compare(
     told = " ".join(each.message for each in differences)
     differences += finding_differences(side_a, side_b, told)
     differences.sort(key=lambda each: (not each.matters, list(Kind).index(each.kind)))
-    notes = [*timing_notes(side_a, side_b), *output_notes(outputs, *with_outputs, options)]
+    notes = [
+        *timing_notes(side_a, side_b),
+        *threshold_notes(timings, options.timing_threshold),
+        *output_notes(outputs, *with_outputs, options),
+    ]
     progress(1)
-    return Comparison(
-        side_a, side_b, alignment, differences, timings, outputs.first, outputs.compared, notes
-    )
+    return Comparison(side_a, side_b, alignment, differences, timings, outputs.compared, notes)
 
 
 def _outputs(a: Trace, b: Trace, options: Options, progress: Progress) -> Outputs:

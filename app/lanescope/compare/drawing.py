@@ -6,11 +6,12 @@ from html import escape
 import numpy as np
 
 from lanescope.compare.keys import groups
-from lanescope.compare.model import BufferDifference, Spread, Timing
+from lanescope.compare.model import Spread, Timing
 from lanescope.compare.naming import (
     shortened,
     sort_name,
 )
+from lanescope.compare.output_model import BufferDifference
 from lanescope.files.tracks import spread
 from lanescope.replay.arrays import Ints
 from lanescope.trace.model import Trace

@@ -2,7 +2,9 @@
 
 import signal
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import product
 
 from lanescope.capture.options import RecordOptions
@@ -28,6 +30,7 @@ class DriverRuns:
     captured: list[Trace] = field(default_factory=list)
     failure: str = ""  # why it was not run again, to follow the words "the program"
     last_words: str = ""  # what it printed last, in a run whose status was not 0
+    told_capture: int = 1  # the captured run whose outputs the comparison tells of
 
     @property
     def traces(self) -> list[Trace]:
@@ -63,6 +66,8 @@ def run_on_drivers(
 
 def _record(result: DriverRuns, options: RecordOptions) -> None:
     """Adds one run. What the program prints is kept in a file beside its trace."""
+    with suppress(OSError):  # which recording will meet too, and report
+        options.output.unlink()  # An earlier job's must not pass for this one's.
     recording, printed = Recording(options, piped=True), b""
     try:
         while (chunk := recording.read_output()) is not None:
@@ -110,12 +115,17 @@ def compare_drivers(results: Sequence[DriverRuns], options: Options) -> list[Com
 
 def _compare(a: DriverRuns, b: DriverRuns, options: Options) -> Comparison:
     (first_a, *more_a), (first_b, *more_b) = (each.timed or each.captured for each in (a, b))
-    captured = (a.captured[0], b.captured[0]) if a.captured and b.captured else None
+    captured = list(zip(a.captured, b.captured, strict=False))
     failed = bool(a.failure or b.failure)
     has_kernels = (first_a.commands.kind == CommandKind.KERNEL).any()
     if captured and has_kernels and not failed:
         options = replace(options, require_outputs=True)
-    comparison = compare(first_a, first_b, options, repeats=(more_a, more_b), captured=captured)
+    judge = partial(compare, first_a, first_b, options, repeats=(more_a, more_b))
+    comparison = judge(captured=captured[0] if captured else None)
+    if len(captured) > 1 and not comparison.first_difference:  # A race need not show every time.
+        second = judge(captured=captured[1])
+        if second.first_difference:
+            comparison, b.told_capture = second, 2
     comparison.a.label, comparison.b.label = a.name, b.name
 
     if failed:  # all else but the outputs that it did give follows from that
@@ -125,8 +135,8 @@ def _compare(a: DriverRuns, b: DriverRuns, options: Options) -> Comparison:
     comparison.differences.sort(key=lambda each: not each.matters)
     for side in (a, b):
         if comparison.first_difference and len(side.captured) > 1:
-            again = compare(side.captured[0], side.captured[1], replace(options, replay=False))
-            same = "other outputs each time" if again.first_difference else "the same outputs twice"
+            own = compare(side.captured[0], side.captured[1], replace(options, replay=False))
+            same = "other outputs each time" if own.first_difference else "the same outputs twice"
             comparison.notes.append(f"{side.name} gave {same}.")
     return comparison
 
@@ -139,9 +149,12 @@ def _faults(side: DriverRuns) -> Iterator[Difference]:
         return Difference(Kind.STRUCTURE, f"The program {verb} on {side.name}", message, matters)
 
     statuses = [trace.details["exit_status"] for trace in side.traces]
+    children = [trace.details["children_cut_short"] for trace in side.traces]
     if side.failure:
         yield fault("fails", side.failure, True)
     elif len(set(statuses)) > 1:
         yield fault("is flaky", f"exited with the statuses {', '.join(map(str, statuses))}.", True)
+    elif len(set(map(bool, children))) > 1:
+        yield fault("is flaky", f"had a child cut short in some runs: {max(children)}.", True)
     elif statuses[0]:  # which matters, as a difference of its own, if the other's is another
         yield fault("reports an error", f"exited with status {statuses[0]}.", False)

@@ -8,11 +8,8 @@ import numpy as np
 
 from lanescope.compare.contents import accesses_to, simulated
 from lanescope.compare.kernels import Kernels
-from lanescope.compare.model import BufferDifference, FirstDifference, Lanes, Writer
-from lanescope.compare.naming import (
-    shortened,
-    spelled_shape,
-)
+from lanescope.compare.naming import shortened, spelled_shape
+from lanescope.compare.output_model import BufferDifference, FirstDifference, Lanes, Writer
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.kernel.findings import dispatch_errors
 from lanescope.diagnose.phrases import spelled_lines
@@ -73,6 +70,8 @@ def explanation(first: FirstDifference, a: Kernels, b: Kernels, why_no_lanes: st
         sentences += _other_programs(first, a, b)
     else:
         sentences = [*_other_programs(first, a, b)]
+        if lanes and lanes.whole and not first.writer:
+            sentences.append(f"In the simulator, {lanes.side}'s kernel never writes it.")
         if lanes:
             where = "" if lanes.whole else " in the work-group that was replayed"
             sentences.append(f"No race or uninitialised read{where} explains it.")
@@ -119,7 +118,10 @@ def _other_reasons(first: FirstDifference, a: Kernels, b: Kernels) -> Iterator[s
         yield "The launch leaves the work-group size to the driver, and the kernel may use it."
 
     buffer = first.buffers[0]
-    if first.lanes and (first.lanes.dispatch.batches.kind == AccessKind.ATOMIC_UPDATE).any():
+    if first.reordered_input:
+        yield f"Its input `{first.reordered_input}` comes in another order, which it may pass on."
+    atomics = first.lanes and (first.lanes.dispatch.batches.kind == AccessKind.ATOMIC_UPDATE).any()
+    if atomics and not buffer.any_order:
         yield "The kernel uses atomics, whose order a device may choose."
         if np.array_equal(np.sort(buffer.a[buffer.differs]), np.sort(buffer.b[buffer.differs])):
             yield (
@@ -137,8 +139,10 @@ def _other_reasons(first: FirstDifference, a: Kernels, b: Kernels) -> Iterator[s
             f"The values differ by {abs(x - y) / abs(x):.1e} of their size, so this may be "
             "rounding: see the tolerances."
         )
-    # The simulator's value favours neither side if it had to guess a size, or choose an input.
-    if first.lanes and first.writer and not groups_open and not first.rounded_input:
+    # The simulator's value favours neither side if it had to guess a size, or choose an input or
+    # an order.
+    is_open = groups_open or first.rounded_input or first.reordered_input or buffer.any_order
+    if first.lanes and first.writer and not is_open:
         yield from _third_opinion(first, first.lanes)
 
 

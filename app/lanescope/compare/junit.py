@@ -1,10 +1,10 @@
 """Comparisons as JUnit XML: a suite for each, and a test for each kind of difference."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
-from lanescope.compare.model import Comparison, Kind
+from lanescope.compare.model import Comparison, Difference, Kind
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
@@ -29,10 +29,7 @@ def _suite(comparison: Comparison) -> ElementTree.Element:
         if failing := [each for each in found if each.matters]:
             title = _text("; ".join(each.title for each in failing))
             failure = ElementTree.SubElement(case, "failure", message=title, type=kind.value)
-            paragraphs = [each.message for each in failing]
-            if kind == Kind.OUTPUT and (first := comparison.first_difference):
-                paragraphs += [f"Written: {first.written_at}"] if first.written_at else []
-                paragraphs += [f"Fix: {first.cause.fix}"] if first.cause else []
+            paragraphs = [text for each in failing for text in _paragraphs(each)]
             failure.text = _text("\n\n".join([*paragraphs, f"A is {a}, and B is {b}."]))
         elif why := _why_skipped(comparison, kind):
             ElementTree.SubElement(case, "skipped", message=why)
@@ -42,6 +39,14 @@ def _suite(comparison: Comparison) -> ElementTree.Element:
     suite.set("failures", str(len(suite.findall("*/failure"))))
     suite.set("skipped", str(len(suite.findall("*/skipped"))))
     return suite
+
+
+def _paragraphs(difference: Difference) -> Iterator[str]:
+    yield difference.message
+    if (first := difference.first) and first.written_at:
+        yield f"Written: {first.written_at}"
+    if first and first.cause:
+        yield f"Fix: {first.cause.fix}"
 
 
 def _why_skipped(comparison: Comparison, kind: Kind) -> str:

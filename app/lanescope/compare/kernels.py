@@ -6,14 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.compare.model import BufferDifference, Lanes
-from lanescope.compare.naming import (
-    spelled_shape,
-)
+from lanescope.compare.naming import spelled_shape
+from lanescope.compare.output_model import BufferDifference, Lanes
 from lanescope.compare.tolerance import FLOAT_KINDS, Layout
 from lanescope.replay.arrays import Bools
 from lanescope.replay.element_types import element_type_of
-from lanescope.sim.captured.byte_kinds import byte_kinds
+from lanescope.sim.captured.byte_kinds import Kind, byte_kinds, casts_floats_away, written_bytes
 from lanescope.sim.captured.floats import usual_ulps
 from lanescope.sim.captured.jobs import JobMaker, refusal
 from lanescope.sim.captured.options import ReplayOptions
@@ -70,6 +68,11 @@ class Kernels:
         """Whether the launch left its work-group size open, and the program can tell it."""
         module = None if spelled_shape(self.trace, command, "local") else self._module(command)
         return module is not None and knows_its_group(module)
+
+    def may_hide_integers(self, command: int) -> bool:
+        """Whether what the parameters declare as floats may be stored as integers."""
+        module = self._module(command)
+        return module is not None and casts_floats_away(module, self.trace.command_name(command))
 
     def _parameter(self, command: int, argument: int) -> Parameter | None:
         module = self._module(command)
@@ -146,7 +149,7 @@ class Kernels:
         return job
 
     def learn(self, lanes: Lanes, argument: int, buffer: int) -> None:
-        """Libraries pass `uchar *` and cast it, so only the stores show where the floats are."""
+        """Libraries pass `uchar *` and cast it, so only the stores show what is a float."""
         if not (module := self._module(lanes.command)):
             return
         own, layout = (
@@ -154,6 +157,10 @@ class Kernels:
             self.layout(lanes.command, argument, buffer),
         )
         layout.kinds = byte_kinds(module, lanes.dispatch, own.allocation)[own.offset_bytes :]
+        written = written_bytes(lanes.dispatch, own.allocation, atomically=False)
+        stored = layout.kinds[written[own.offset_bytes :]]
+        if layout.dtype.kind == "f" and len(stored) and (stored == Kind.EXACT).all():
+            layout.dtype, layout.struct = np.dtype(f"i{layout.dtype.itemsize}"), None
         float_sizes = [size for size in FLOAT_KINDS if (layout.kinds == size).any()]
         declared = self._parameter(lanes.command, argument)
         pointee = declared and declared.type.pointee

@@ -4,16 +4,11 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
+from lanescope.compare.output_model import FirstDifference
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.summary import Summary
-from lanescope.replay.arrays import Bools, Ints
-from lanescope.trace.lanes import Dispatch
+from lanescope.replay.arrays import Ints
 from lanescope.trace.model import Trace
-from lanescope.trace.scalars import Scalar, scalar_at
-from lanescope.trace.structs import Struct
 from lanescope.trace.units import counted
 
 WORTH_TELLING = 0.1
@@ -34,7 +29,7 @@ class Options:
     timing_threshold: float | None = None  # the share by which B may be slower, such as 0.1
     replay: bool = True  # to name the work-item, the line and the cause
     any_order: tuple[str, ...] = ()  # globs for parameters whose elements may come in any order
-    require_outputs: bool = False  # it matters if no dispatch's outputs can be compared
+    require_outputs: bool = False  # it matters if a captured kernel cannot be compared
 
     @property
     def has_tolerance(self) -> bool:
@@ -59,6 +54,7 @@ class Difference:
     matters: bool  # it gives exit status 1
     commands_a: Ints | list[int] = field(default_factory=list)  # may be millions
     commands_b: Ints | list[int] = field(default_factory=list)
+    first: FirstDifference | None = None  # where a kernel wrote other values
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -68,6 +64,7 @@ class Difference:
             "matters": self.matters,
             "commands_a": [int(id) for id in self.commands_a[:_LISTED_COMMANDS]],
             "commands_b": [int(id) for id in self.commands_b[:_LISTED_COMMANDS]],
+            "first_difference": self.first and self.first.to_json(),
         }
 
 
@@ -144,132 +141,6 @@ class Timing:
 
 
 @dataclass(eq=False)
-class BufferDifference:
-    """One argument's memory after the dispatch, in elements from where the argument points."""
-
-    name: str
-    a: NDArray[Any]
-    b: NDArray[Any]
-    differs: NDArray[np.bool_]  # beyond the tolerance, and written by this dispatch
-    argument: int
-    struct: Struct | None = None
-    unwritten: tuple[Bools, Bools] | None = None  # in A and in B; known only for simulations
-
-    def name_of(self, index: int) -> str:
-        """As the source would name the element, or the struct's member that holds it."""
-        return self._scalar(index).name
-
-    def values_of(self, index: int) -> tuple[Any, Any]:
-        """What `name_of` names, in A and in B."""
-        _, start, dtype = self._scalar(index)
-        a, b = (side.view(np.uint8)[start : start + dtype.itemsize] for side in (self.a, self.b))
-        if len(a) < dtype.itemsize:  # the buffer ends within the member
-            return self.a[index], self.b[index]
-        return a.view(dtype)[0], b.view(dtype)[0]
-
-    def _scalar(self, index: int) -> Scalar:
-        return scalar_at(self.name, self.a.dtype, (), self.struct, index * self.a.itemsize)
-
-
-@dataclass
-class Writer:
-    """The last store to an element, in the simulator."""
-
-    step: int  # trace-wide, in `Lanes.trace`
-    lane: int
-    work_item: tuple[int, int, int]
-    file: str | None
-    line: int | None
-    source: str  # that line's text
-
-
-@dataclass(eq=False)
-class Lanes:
-    """One side's trace, with the dispatch replayed."""
-
-    side: str  # "A" or "B"
-    trace: Trace
-    command: int
-    whole: bool  # or only the work-group that wrote the first element
-
-    @property
-    def dispatch(self) -> Dispatch:
-        dispatch = self.trace.dispatch_of(self.command)
-        assert dispatch is not None
-        return dispatch
-
-
-@dataclass(eq=False)
-class FirstDifference:
-    """The first dispatch whose output differs though what it read agrees.
-
-    If there is no such dispatch, it is the first whose output differs at all.
-    """
-
-    kernel: str
-    command_a: int
-    command_b: int
-    buffers: list[BufferDifference]  # those that differ; `index` is in the first
-    index: int
-    differing_input: str = ""  # empty if what it read agrees
-    rounded_input: str = ""  # an input that differs, but within the tolerance
-    lanes: Lanes | None = None
-    writer: Writer | None = None
-    cause: Finding | None = None  # a race, an uninitialised read or the like, in `lanes.trace`
-    explanation: str = ""
-
-    @property
-    def element(self) -> str:
-        return self.buffers[0].name_of(self.index)
-
-    @property
-    def values(self) -> tuple[Any, Any]:
-        return self.buffers[0].values_of(self.index)
-
-    @property
-    def written_at(self) -> str:
-        """Such as 'blur.cl:12  out[i] = sum;'. Empty if it is not known."""
-        if not (self.writer and self.writer.line):
-            return ""
-        return f"{self.writer.file or 'SPIR-V'}:{self.writer.line}  {self.writer.source}"
-
-    def to_json(self) -> dict[str, Any]:
-        a, b = (value.item() for value in self.values)
-        return {
-            "kernel": self.kernel,
-            "buffer": self.buffers[0].name,
-            "index": self.index,
-            "element": self.element,
-            "a": a,
-            "b": b,
-            "a_text": str(self.values[0]),  # JSON has no NaN or infinity
-            "b_text": str(self.values[1]),
-            "line": self.writer and self.writer.line,
-            "file": self.writer and self.writer.file,
-            "global_id": self.writer and list(self.writer.work_item),
-            "command_a": self.command_a,
-            "command_b": self.command_b,
-            "differing_elements": sum(int(each.differs.sum()) for each in self.buffers),
-            "inputs_agree": not self.differing_input,
-            "cause": self.cause and self.cause.to_json(),
-            "explanation": self.explanation,
-        }
-
-
-@dataclass
-class Outputs:
-    """What came of comparing what the dispatches wrote. The counts are of dispatches."""
-
-    compared: int = 0
-    differing: int = 0
-    first: FirstDifference | None = None
-    other_kernels: list[str] = field(default_factory=list)  # that also differ on agreeing inputs
-    inexact: int = 0  # their floats differ, but within the tolerance
-    most_ulps: int = 0  # of those that are near for their own size
-    most_cancelled: float = 0  # the largest error of those that only their buffer's median excuses
-
-
-@dataclass(eq=False)
 class Side:
     trace: Trace
     summary: Summary
@@ -302,7 +173,6 @@ class Comparison:
     alignment: Alignment
     differences: list[Difference]  # those that matter first
     timings: list[Timing]  # by total time
-    first_difference: FirstDifference | None
     outputs_compared: int  # dispatches
     notes: list[str]  # what was, and what could not be, compared
 
@@ -311,15 +181,24 @@ class Comparison:
         return any(difference.matters for difference in self.differences)
 
     @property
+    def first_difference(self) -> FirstDifference | None:
+        """The first dispatch whose output differs though what it read agrees.
+
+        If there is no such dispatch, it is the first whose output differs at all.
+        """
+        return next((each.first for each in self.differences if each.first), None)
+
+    @property
     def timings_judged(self) -> bool:
         return any(timing.change != Change.TOO_FEW for timing in self.timings)
 
     @property
     def verdict(self) -> str:
-        count = sum(difference.matters for difference in self.differences)
-        if not count:
-            return "No difference that matters"
-        return counted(count, "difference matters", "differences matter")
+        if count := sum(difference.matters for difference in self.differences):
+            return counted(count, "difference matters", "differences matter")
+        if self.differences:
+            return f"B passes, with {counted(len(self.differences), 'difference')} noted"
+        return "No difference that matters"
 
     @property
     def coverage(self) -> str:

@@ -1,10 +1,15 @@
 """Puts what came of comparing outputs into words."""
 
 from collections.abc import Iterator
+from itertools import islice
 
-from lanescope.compare.model import Difference, FirstDifference, Kind, Options, Outputs
+from lanescope.compare.model import Difference, Kind, Options
+from lanescope.compare.output_model import FirstDifference, Outputs
 from lanescope.trace.model import Source, Trace
+from lanescope.trace.run import CommandKind
 from lanescope.trace.units import counted
+
+_MOST_NAMED = 8  # kernels
 
 
 def output_differences(
@@ -12,42 +17,46 @@ def output_differences(
 ) -> Iterator[Difference]:
     if options.require_outputs and not outputs.compared:
         yield Difference(Kind.OUTPUT, "No outputs could be compared", _why_none(a, b), True)
-    if not (first := outputs.first):
-        return
+    elif options.require_outputs and outputs.missed:
+        title = f"{counted(len(outputs.missed), 'kernel')} could not be compared"
+        advice = "Name the others with `--capture` to leave a kernel out."
+        yield Difference(Kind.OUTPUT, title, " ".join([*_missed(outputs), advice]), True)
+    yield from map(_difference, outputs.firsts)
+
+
+def _difference(first: FirstDifference) -> Difference:
     buffer = first.buffers[0]
     count = int(buffer.differs.sum())
-    noun = "byte" if buffer.struct and buffer.a.itemsize == 1 else "element"
     verb = "differs" if count == 1 else "differ"
-    sentences = [_values(first), f"{count:,} of {counted(len(buffer.differs), noun)} {verb}."]
+    sentences = [
+        _values(first),
+        f"{count:,} of {counted(len(buffer.differs), buffer.noun)} {verb}.",
+    ]
     if writer := first.writer:
         where = f" on line {writer.line}" if writer.line else ""
         sentences.append(f"Work-item {writer.work_item} writes it{where}.")
-    sentences.append(first.explanation)
-    if outputs.differing > 1:
-        sentences.append(
-            f"In all, {outputs.differing:,} of {outputs.compared:,} dispatches differ."
-        )
-    if outputs.other_kernels:
-        sentences.append(
-            f"These also differ on inputs that agree: {', '.join(outputs.other_kernels)}."
-        )
-    yield Difference(
-        Kind.OUTPUT,
-        f"{first.kernel} writes other values to {buffer.name}",
-        " ".join(filter(None, sentences)),
-        True,
-        [first.command_a],
-        [first.command_b],
-    )
+    message = " ".join(filter(None, [*sentences, first.explanation]))
+    title = f"{first.kernel} writes other values to {buffer.name}"
+    commands = [first.command_a], [first.command_b]
+    return Difference(Kind.OUTPUT, title, message, True, *commands, first)
+
+
+def _missed(outputs: Outputs) -> Iterator[str]:
+    for kernel, why in islice(outputs.missed.items(), _MOST_NAMED):
+        yield f"The output of {kernel} was never compared. {why}"
+    if (more := len(outputs.missed) - _MOST_NAMED) > 0:
+        yield f"Nor was that of {counted(more, 'more kernel')}."
 
 
 def _values(first: FirstDifference) -> str:
     a, b = map(str, first.values)
+    if first.buffers[0].any_order:
+        return f"{first.element} is {b} in B. In any order, A has no element to match it."
     if unwritten := first.buffers[0].unwritten:
         a = "never written" if unwritten[0][first.index] else a
         b = "never written" if unwritten[1][first.index] else b
     read_garbage = first.cause is not None and first.cause.kind == "uninitialised-read"
-    if first.differing_input or first.rounded_input or read_garbage:
+    if first.differing_input or first.rounded_input or first.reordered_input or read_garbage:
         return f"{first.element} is {a} in A and {b} in B."
     return f"{first.element} is {a} in A and {b} in B, though all that the kernel read agrees."
 
@@ -57,8 +66,15 @@ def output_notes(outputs: Outputs, a: Trace, b: Trace, options: Options) -> Iter
         if not options.require_outputs:
             yield f"Outputs were not compared. {_why_none(a, b)}"
         return
-    compared = counted(outputs.compared, "dispatch", "dispatches")
-    yield f"The outputs of {compared} were compared{'' if outputs.first else ', and agree'}."
+    launches = max(int((a.commands.kind == CommandKind.KERNEL).sum()), outputs.compared)
+    some = f"{outputs.compared:,} of " if outputs.compared < launches else ""
+    result = "agree"
+    if outputs.differing:
+        result = f"those of {outputs.differing:,} differ" if outputs.compared > 1 else "differ"
+    compared = f"{some}{counted(launches, 'dispatch', 'dispatches')}"
+    yield f"The outputs of {compared} were compared, and {result}."
+    if not options.require_outputs:
+        yield from _missed(outputs)
     if outputs.inexact:
         whose = "the tolerance that was given" if options.has_tolerance else "what OpenCL allows"
         by = f", by at most {counted(outputs.most_ulps, 'ULP')}" if outputs.most_ulps else ""

@@ -1,25 +1,20 @@
-"""Finds the first dispatch whose output differs although the bytes that it read agree."""
+"""Finds each kernel's first dispatch whose output differs although the bytes that it read agree."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 import numpy as np
 
-from lanescope.compare.contents import Memory, arguments_of, bytes_read
+from lanescope.compare.any_order import without_partner
+from lanescope.compare.contents import Memory, bytes_read
 from lanescope.compare.explaining import cause_in, explanation, writer_of
 from lanescope.compare.kernels import Kernels
-from lanescope.compare.model import (
-    Alignment,
-    BufferDifference,
-    FirstDifference,
-    Lanes,
-    Options,
-    Outputs,
-)
-from lanescope.compare.tolerance import Judged, Layout, beyond_tolerance, same_in_any_order
-from lanescope.replay.arrays import Bools, Bytes
+from lanescope.compare.model import Alignment, Options
+from lanescope.compare.output_model import BufferDifference, FirstDifference, Lanes, Outputs
+from lanescope.compare.pairs import Garbage, Pair, pair_of, why_unknown
+from lanescope.compare.tolerance import Judged, Layout, beyond_tolerance
+from lanescope.replay.arrays import Bools
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, part_of
@@ -27,55 +22,40 @@ from lanescope.trace.scalars import scalar_at
 from lanescope.trace.table import NONE
 
 _MOST_REPLAYS = 8  # of dispatches that differ, since each may take seconds
+_EXACT = Options(ulps=0)
 
 
-@dataclass(eq=False)
-class _Pair:
-    """One dispatch on both sides. The dictionaries are by argument."""
+class _Inputs(NamedTuple):
+    """The name of the first input that differs in each way, or else empty."""
 
-    a: int
-    b: int
-    memories: dict[int, tuple[Memory, Memory]]
-    unequal_values: list[int]
-    garbage: dict[int, Bools] = field(default_factory=dict)
-
-
-class _Garbage(NamedTuple):
-    """The bytes that no one had written, and the memory on both sides as it was last seen."""
-
-    mask: Bools
-    in_a: Bytes
-    in_b: Bytes
+    differing: str = ""
+    rounded: str = ""
+    reordered: str = ""
 
 
 def compare_outputs(
     a: Trace, b: Trace, alignment: Alignment, options: Options, progress: Progress
 ) -> Outputs:
-    held = {each.command for each in a.captures} | {each.command for each in a.dispatches}
-    commands = sorted((c for c in held if alignment.in_b[c] != NONE), key=a.steps.turn.__getitem__)
-    search = _Search(a, b, options)
+    held = _held(a) | {int(alignment.in_a[command]) for command in _held(b)}
+    matched = (command for command in held if command != NONE and alignment.in_b[command] != NONE)
+    commands = sorted(matched, key=a.steps.turn.__getitem__)
+    search, compared, missed = _Search(a, b, options), set(), {}
     for turn, command in enumerate(commands):
         progress(turn / len(commands))
-        if pair := _pair(a, b, command, int(alignment.in_b[command])):
+        kernel, match = a.command_name(command), int(alignment.in_b[command])
+        if pair := pair_of(a, b, command, match):
             search.visit(pair, part_of(progress, turn, len(commands)))
-    return search.found
+            compared.add(kernel)
+        elif why := why_unknown(b, "B", match) or why_unknown(a, "A", command):
+            missed[kernel] = why
+    found = search.found
+    found.firsts.sort(key=lambda first: bool(first.differing_input))
+    found.missed = {kernel: why for kernel, why in missed.items() if kernel not in compared}
+    return found
 
 
-def _pair(a: Trace, b: Trace, command_a: int, command_b: int) -> _Pair | None:
-    one, other = arguments_of(a, command_a), arguments_of(b, command_b)
-    if one is None or other is None:
-        return None
-    pair, seen = _Pair(command_a, command_b, {}, []), set()
-    for index, (x, y) in enumerate(zip(one, other, strict=False)):
-        if isinstance(x, Memory) and isinstance(y, Memory):
-            place = (x.buffer, x.offset_bytes, y.buffer, y.offset_bytes)
-            if place not in seen or x.buffer == NONE:  # a buffer may be passed twice
-                size = min(len(x.before), len(y.before))
-                pair.memories[index] = x.cut(0, size), y.cut(0, size)
-            seen.add(place)
-        elif x != y:
-            pair.unequal_values.append(index)
-    return pair if pair.memories else None
+def _held(trace: Trace) -> set[int]:
+    return {each.command for each in trace.captures} | {each.command for each in trace.dispatches}
 
 
 class _Search:
@@ -86,20 +66,22 @@ class _Search:
         self.options = options
         self.found = Outputs()
         self.replays_left = _MOST_REPLAYS if options.replay else 0
-        # Both are by A's buffer and offset.
-        self.unwritten: dict[tuple[int, int], _Garbage] = {}
-        self.stored_as: dict[tuple[int, int], Layout] = {}  # by the kernel that last wrote it
+        self.garbage = Garbage()
+        self.rounding_checked: set[str] = set()  # kernels
+        # By A's buffer and offset: how the kernel that last wrote there reads it.
+        self.stored_as: dict[tuple[int, int], Layout] = {}
 
-    def visit(self, pair: _Pair, progress: Progress) -> None:
+    def visit(self, pair: Pair, progress: Progress) -> None:
         found, kernel = self.found, self.a.trace.command_name(pair.a)
         found.compared += 1
-        self._follow_garbage(pair)
-        buffers, passed = self._differing_outputs(pair)
-        settled = found.first is not None and not found.first.differing_input
+        self.garbage.mark(pair)
+        buffers, passed = self._differing_outputs(pair, self.options)
+        suspects = buffers or self._doubtful_rounding(pair, kernel, passed)
+        is_news = bool(suspects) and self._may_be_news(pair, kernel)
         lanes, why_none = None, "replaying is switched off"
-        if buffers and not settled and self.replays_left > 0:
-            lanes, why_none = self._replay(pair, buffers[0], (self.b, self.a), progress)
-            buffers, passed = self._differing_outputs(pair)  # now that the floats are known
+        if is_news and self.replays_left > 0:
+            lanes, why_none = self._replay(pair, suspects[0], (self.b, self.a), progress)
+            buffers, passed = self._differing_outputs(pair, self.options)  # knowing the floats now
             self.replays_left -= bool(buffers)
         elif self.options.replay:
             why_none = f"{_MOST_REPLAYS} dispatches were replayed before it"
@@ -108,29 +90,40 @@ class _Search:
             return
 
         found.differing += 1
-        if found.first and settled:
-            is_new = kernel not in (found.first.kernel, *found.other_kernels)
-            if is_new and not any(self._differing_inputs(pair, None)):
-                found.other_kernels.append(kernel)
+        if not is_news:
             return
-        differing, rounded = self._differing_inputs(pair, lanes)
-        if found.first is None or not differing:
+        inputs = self._inputs(pair, lanes)
+        if not (found.firsts and inputs.differing):  # else it only passes on a difference
             index = int(buffers[0].differs.argmax())
-            first = FirstDifference(kernel, pair.a, pair.b, buffers, index, differing, rounded)
+            first = FirstDifference(kernel, pair.a, pair.b, buffers, index, *inputs)
             if lanes:
                 self._find_cause(first, pair, lanes, progress)
             first.explanation = explanation(first, self.a, self.b, why_none)
-            found.first = first
+            found.firsts.append(first)
+
+    def _may_be_news(self, pair: Pair, kernel: str) -> bool:
+        """Once one kernel is to blame, replays are kept for those that clearly are too."""
+        blamed = {first.kernel for first in self.found.firsts if not first.differing_input}
+        return not blamed or (kernel not in blamed and not self._inputs(pair, None).differing)
+
+    def _doubtful_rounding(
+        self, pair: Pair, kernel: str, passed: list[Judged]
+    ) -> list[BufferDifference]:
+        """What passed as rounding but may be integers. One replay of the kernel will tell."""
+        if kernel in self.rounding_checked or not any(each.is_inexact for each in passed):
+            return []
+        self.rounding_checked.add(kernel)
+        return self._differing_outputs(pair, _EXACT)[0] if self.b.may_hide_integers(pair.b) else []
 
     def _count_rounding(self, passed: list[Judged]) -> None:
         found = self.found
-        found.inexact += any(each.most_ulps or each.most_cancelled for each in passed)
+        found.inexact += any(each.is_inexact for each in passed)
         for each in passed:
             found.most_ulps = max(found.most_ulps, each.most_ulps)
             found.most_cancelled = max(found.most_cancelled, each.most_cancelled)
 
     def _find_cause(
-        self, first: FirstDifference, pair: _Pair, lanes: Lanes, progress: Progress
+        self, first: FirstDifference, pair: Pair, lanes: Lanes, progress: Progress
     ) -> None:
         """If B's kernel has no error and A's is another program, the error may be A's."""
         buffer = first.buffers[0]
@@ -143,7 +136,7 @@ class _Search:
                     lanes, first.cause = in_a, cause
         first.lanes, first.writer = lanes, writer_of(lanes, buffer, first.index)
 
-    def _layout(self, pair: _Pair, index: int) -> Layout:
+    def _layout(self, pair: Pair, index: int) -> Layout:
         x, y = pair.memories[index]
         own = self.b.layout(pair.b, index, y.buffer)
         if own.is_typed:
@@ -151,26 +144,9 @@ class _Search:
         other = self.a.layout(pair.a, index, x.buffer)  # B's program may be a vendor's binary
         return other if other.is_typed else own
 
-    def _follow_garbage(self, pair: _Pair) -> None:
-        """A capture takes an earlier kernel to have written all of a buffer. Two runs know better:
-        bytes that were unwritten and unequal, and have changed in neither, are still unwritten."""
-        for index, (x, y) in pair.memories.items():
-            unequal = x.before != y.before
-            earlier = self.unwritten.pop((x.buffer, x.offset_bytes), None)
-            if not unequal.any():
-                continue
-            garbage = np.zeros(len(unequal), bool)
-            if earlier and len(earlier.mask) == len(garbage):
-                garbage = earlier.mask & (earlier.in_a == x.before) & (earlier.in_b == y.before)
-            for side in (x, y):
-                if side.defined is not None:
-                    garbage |= ~side.defined & unequal
-            if garbage.any():
-                pair.garbage[index] = garbage
-                left = garbage & (x.before == x.after) & (y.before == y.after)
-                self.unwritten[x.buffer, x.offset_bytes] = _Garbage(left, x.after, y.after)
-
-    def _differing_outputs(self, pair: _Pair) -> tuple[list[BufferDifference], list[Judged]]:
+    def _differing_outputs(
+        self, pair: Pair, options: Options
+    ) -> tuple[list[BufferDifference], list[Judged]]:
         """A value that neither side changed is no output, whatever it holds."""
         buffers, passed = [], []
         for index, (x, y) in pair.memories.items():
@@ -181,19 +157,23 @@ class _Search:
             if not (one_sided | (written & (x.after != y.after))).any():
                 continue
             layout = self.stored_as[x.buffer, x.offset_bytes] = self._layout(pair, index)
-            any_order = any(fnmatchcase(layout.name, glob) for glob in self.options.any_order)
-            if any_order and same_in_any_order(x.after, y.after, written, layout, self.options):
-                continue
-            passed.append(
-                judged := beyond_tolerance(x.after, y.after, written, layout, self.options)
-            )
-            differs = judged.differs | (one_sided & layout.in_members(len(one_sided)))
+            if any_order := self._any_order(layout):
+                judged = without_partner(x.after, y.after, written, layout, options)
+                differs = judged.differs
+            else:
+                judged = beyond_tolerance(x.after, y.after, written, layout, options)
+                differs = judged.differs | (one_sided & layout.in_members(len(one_sided)))
+            passed.append(judged)
             if differs.any():
                 buffers.append(_by_element(x, y, differs, layout, index))
+                buffers[-1].any_order = any_order
         return buffers, passed
 
+    def _any_order(self, layout: Layout) -> bool:
+        return any(fnmatchcase(layout.name, glob) for glob in self.options.any_order)
+
     def _replay(
-        self, pair: _Pair, buffer: BufferDifference, sides: Sequence[Kernels], progress: Progress
+        self, pair: Pair, buffer: BufferDifference, sides: Sequence[Kernels], progress: Progress
     ) -> tuple[Lanes | None, str]:
         """The lanes of the first side that can be replayed; or else why the first cannot."""
         reasons = []
@@ -209,15 +189,12 @@ class _Search:
             return lanes, ""
         return None, reasons[0]
 
-    def _differing_inputs(self, pair: _Pair, lanes: Lanes | None) -> tuple[str, str]:
-        """Names the first input that differs, and the first that does so within the tolerance.
-
-        With no replay, all that the kernel may read counts as read.
-        """
+    def _inputs(self, pair: Pair, lanes: Lanes | None) -> _Inputs:
+        """With no replay, all that the kernel may read counts as read."""
         if pair.unequal_values:
             index = pair.unequal_values[0]
-            return lanes.dispatch.arguments[index].name if lanes else f"argument {index}", ""
-        rounded = ""
+            return _Inputs(lanes.dispatch.arguments[index].name if lanes else f"argument {index}")
+        rounded = reordered = ""
         for index, (x, y) in pair.memories.items():
             if np.array_equal(x.before, y.before):
                 continue
@@ -233,12 +210,18 @@ class _Search:
             layout = self._layout(pair, index)
             stored = self.stored_as.get((x.buffer, x.offset_bytes), layout)
             judged = beyond_tolerance(x.before, y.before, read, stored, self.options)
+            if judged.differs.any() and self._any_order(stored):
+                unequal = x.before != y.before
+                if index in pair.garbage:
+                    unequal &= ~pair.garbage[index]
+                judged = without_partner(x.before, y.before, unequal, stored, self.options)
+                reordered = reordered or layout.name
             if judged.differs.any():
                 offset = int(judged.differs.argmax())
-                return scalar_at(layout.name, layout.dtype, (), layout.struct, offset).name, rounded
-            if judged.most_ulps or judged.most_cancelled:
+                return _Inputs(scalar_at(layout.name, layout.dtype, (), layout.struct, offset).name)
+            if judged.is_inexact:
                 rounded = rounded or layout.name
-        return "", rounded
+        return _Inputs("", rounded, reordered)
 
 
 def _written_on_one_side(x: Memory, y: Memory) -> Bools:

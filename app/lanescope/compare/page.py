@@ -8,10 +8,9 @@ from importlib.resources import files
 import numpy as np
 
 from lanescope.compare import drawing
-from lanescope.compare.model import Comparison, Difference, FirstDifference, Side
-from lanescope.compare.naming import (
-    sort_name,
-)
+from lanescope.compare.model import Comparison, Difference, Side
+from lanescope.compare.naming import sort_name
+from lanescope.compare.output_model import FirstDifference
 from lanescope.compare.timing import spelled_spread
 from lanescope.trace.model import Source
 from lanescope.trace.run import CommandKind
@@ -19,6 +18,7 @@ from lanescope.trace.table import NONE
 from lanescope.trace.units import counted, duration
 
 _MOST_ROWS = 25
+_MOST_KERNELS = 8
 _MOST_BUFFERS = 4
 _MOST_ELEMENTS = 8
 _MOST_SPAN_RATIO = 20  # for one scale: beyond it, the shorter run would be a sliver
@@ -52,8 +52,8 @@ def _article(comparison: Comparison) -> Iterator[str]:
     if comparison.differences:
         yield "<h2>Differences</h2>"
         yield from map(_difference, comparison.differences)
-    if comparison.first_difference:
-        yield from _first_difference(comparison.first_difference)
+    for first in [each.first for each in comparison.differences if each.first][:_MOST_KERNELS]:
+        yield from _first_difference(first)
     yield from _timelines(comparison)
     if comparison.timings:
         yield from _timings(comparison)

@@ -33,6 +33,7 @@ def structure_differences(
     a: Trace, b: Trace, keys_a: Keys, keys_b: Keys, pairs: Alignment
 ) -> Iterator[Difference]:
     yield from _exit_status(a, b)
+    yield from _children(a, b)
     yield from _unmatched(a, keys_a, keys_b, pairs.only_a, "A")
     yield from _unmatched(b, keys_b, keys_a, pairs.only_b, "B")
     yield from _geometry(a, b, keys_a, pairs)
@@ -61,6 +62,17 @@ def _exit_status(a: Trace, b: Trace) -> Iterator[Difference]:
     if one is not None and other is not None and one != other:
         message = f"The program exits with status {one} in A, and {other} in B."
         yield Difference(Kind.STRUCTURE, "The program ends differently", message, True)
+
+
+def _children(a: Trace, b: Trace) -> Iterator[Difference]:
+    """Workers often leave by _exit, which looks like a crash: only one side's doing so matters."""
+    in_a, in_b = (trace.details.get("children_cut_short") for trace in (a, b))
+    if sides := " and ".join(side for side, names in (("A", in_a), ("B", in_b)) if names):
+        message = (
+            f"In {sides}, a child process crashed, was killed or left by _exit: {in_b or in_a}."
+        )
+        title = f"A child process is cut short in {sides}"
+        yield Difference(Kind.STRUCTURE, title, message, "" in (in_a, in_b))
 
 
 def _unmatched(trace: Trace, own: Keys, other: Keys, rows: Ints, side: str) -> Iterator[Difference]:

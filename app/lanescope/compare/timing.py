@@ -7,18 +7,16 @@ import numpy as np
 
 from lanescope.compare.keys import Keys, groups
 from lanescope.compare.model import WORTH_TELLING, Change, Difference, Kind, Side, Spread, Timing
-from lanescope.compare.naming import (
-    sort_name,
-    spelled_size,
-)
+from lanescope.compare.naming import sort_name, spelled_size
 from lanescope.replay.arrays import Ints
 from lanescope.trace.model import Source, Trace
-from lanescope.trace.units import duration
+from lanescope.trace.units import counted, duration
 
 _MOST_TIMINGS = 2000
-_FEWEST_SAMPLES = 3
+FEWEST_SAMPLES = 3
 _ENOUGH_FOR_QUARTILES = 10  # with fewer, the whole ranges must lie apart
 _JITTER_NS = 5_000  # and differ by this: a cold cache alone moves a few samples so far
+_LEAST_SHARE = 0.01  # of all commands' time, that a change must add up to for a note
 _MOST_TOLD = 8  # of those that do not matter
 
 Runs = Sequence[tuple[Trace, Keys]]
@@ -73,14 +71,14 @@ def _spread(runs: Runs, parts: list[dict[int, Ints]], key: int) -> Spread:
     lengths = [
         _lengths(trace, p[key]) for (trace, _), p in zip(runs, parts, strict=True) if key in p
     ]
-    by_run = len(lengths) >= _FEWEST_SAMPLES
+    by_run = len(lengths) >= FEWEST_SAMPLES
     samples = np.array(list(map(np.median, lengths))) if by_run else np.concatenate(lengths)
     return Spread(len(samples), *map(round, np.percentile(samples, (0, 25, 50, 75, 100)).tolist()))
 
 
 def _change(a: Spread, b: Spread) -> Change:
     samples = min(a.samples, b.samples)
-    if samples < _FEWEST_SAMPLES:
+    if samples < FEWEST_SAMPLES:
         return Change.TOO_FEW
     if samples < _ENOUGH_FOR_QUARTILES and abs(a.median_ns - b.median_ns) < _JITTER_NS:
         return Change.WITHIN_NOISE
@@ -104,19 +102,21 @@ def spelled_spread(spread: Spread) -> str:
 
 
 def timing_differences(timings: list[Timing], threshold: float | None) -> Iterator[Difference]:
-    told = 0
+    told, all_ns = 0, sum(each.a.median_ns * len(each.commands_a) for each in timings)
     for timing in timings:
+        change_ns = abs(timing.b.median_ns - timing.a.median_ns) * len(timing.commands_a)
+        is_large = abs(timing.ratio - 1) >= WORTH_TELLING and change_ns >= _LEAST_SHARE * all_ns
         over = threshold is not None and timing.ratio > 1 + threshold
         if threshold is not None and over and timing.change == Change.SLOWER:
             yield _difference(timing, True, f" That is past the threshold of {threshold * 100:g}%.")
         elif told == _MOST_TOLD:
             continue
-        elif timing.change.is_clear and abs(timing.ratio - 1) >= WORTH_TELLING:
+        elif timing.change.is_clear and is_large:
             told += 1
             yield _difference(timing, False)
         elif over and timing.change == Change.TOO_FEW:
             told += 1
-            doubt = f" So few prove nothing: it takes at least {_FEWEST_SAMPLES} on each side."
+            doubt = f" So few prove nothing: it takes at least {FEWEST_SAMPLES} on each side."
             yield _difference(timing, False, doubt)
 
 
@@ -131,6 +131,15 @@ def _difference(timing: Timing, matters: bool, remark: str = "") -> Difference:
         timing.commands_a,
         timing.commands_b,
     )
+
+
+def threshold_notes(timings: list[Timing], threshold: float | None) -> Iterator[str]:
+    unjudged = sum(each.change == Change.TOO_FEW for each in timings)
+    if threshold is not None and unjudged:
+        yield (
+            f"The timing threshold could not judge {unjudged:,} of "
+            f"{counted(len(timings), 'duration')}: it takes {FEWEST_SAMPLES} launches on each side."
+        )
 
 
 def timing_notes(a: Side, b: Side) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Which differing bytes are more than rounding."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from lanescope.sim.captured.floats import (
     typical_size,
     ulps_apart,
     within_rounding,
+    within_ulps,
 )
 from lanescope.trace.structs import Struct
 
@@ -59,6 +60,10 @@ class Judged(NamedTuple):
     most_ulps: int = 0  # of the floats that are near for their own size
     most_cancelled: float = 0  # the largest error of those that only the buffer's median excuses
 
+    @property
+    def is_inexact(self) -> bool:
+        return bool(self.most_ulps or self.most_cancelled)
+
 
 def beyond_tolerance(
     a: Bytes, b: Bytes, counted: Bools, layout: Layout, options: Options
@@ -79,9 +84,12 @@ def beyond_tolerance(
         if options.has_tolerance:
             near = passed = _within(x, y, options)
         else:
-            sample = floats[counted[floats]][:TYPICAL_SAMPLE, None] + np.arange(size)
-            near = within_rounding(x, y, layout.ulps, typical=0)
-            passed = within_rounding(x, y, layout.ulps, typical_size(a[sample].view(x.dtype)))
+            written = floats[counted[floats]]
+            typical = typical_size(
+                a[written[:TYPICAL_SAMPLE, None] + np.arange(size)].view(x.dtype)
+            )
+            near = within_rounding(x, y, layout.ulps, 0, len(written))
+            passed = within_rounding(x, y, layout.ulps, typical, len(written))
         differs[places[passed]] = False
         most_ulps = max(most_ulps, int(ulps_apart(x[near], y[near]).max(initial=0)))
         errors = abs(x[passed & ~near].astype(np.float64) - y[passed & ~near])
@@ -90,18 +98,8 @@ def beyond_tolerance(
 
 
 def _within(x: NDArray[Any], y: NDArray[Any], options: Options) -> Bools:
-    near: Bools = (ulps_apart(x, y) <= (options.ulps or 0)) & (np.isnan(x) == np.isnan(y))
+    near = within_ulps(x, y, options.ulps or 0)
     with np.errstate(all="ignore"):
         allowed = options.absolute + options.relative * np.maximum(abs(x), abs(y), dtype=float)
         near |= np.isfinite(x) & np.isfinite(y) & (abs(x.astype(float) - y) <= allowed)
     return near
-
-
-def same_in_any_order(a: Bytes, b: Bytes, written: Bools, layout: Layout, options: Options) -> bool:
-    """Whether the written elements agree once each side's are sorted."""
-    size = layout.dtype.itemsize
-    whole = len(a) - len(a) % size
-    chosen = written[:whole].reshape(-1, size).any(axis=1)
-    x, y = (np.sort(side[:whole].view(layout.dtype)[chosen]).view(np.uint8) for side in (a, b))
-    judged = beyond_tolerance(x, y, np.ones(len(x), bool), replace(layout, kinds=None), options)
-    return not judged.differs.any()

@@ -24,3 +24,16 @@ kernel void skewed_bytes(global uchar *out, global const float *in) {
 kernel void fraction(global float *out, global const float *in) {
     out[ID] = in[ID] - floor(in[ID]);
 }
+
+kernel void skewed_integers(global float *out) { ((global int *)out)[ID] = 1000 + SKEW; }
+
+typedef union {
+    float real;
+    int whole;
+} Either;
+
+kernel void skewed_union(global Either *out) { out[ID].whole = 1000 + SKEW; }
+
+kernel void skewed_bits(global float *out, global const float *in) {
+    ((global int *)out)[ID] = as_int(as_float(as_int(in[ID]) + SKEW) * 2);
+}

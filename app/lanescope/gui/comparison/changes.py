@@ -6,16 +6,8 @@ from functools import partial
 import numpy as np
 from PySide6.QtWidgets import QLayout, QWidget
 
-from lanescope.compare.model import (
-    Comparison,
-    Difference,
-    FirstDifference,
-    Kind,
-    Options,
-    Side,
-    Spread,
-    Timing,
-)
+from lanescope.compare.model import Comparison, Difference, Options, Side, Spread, Timing
+from lanescope.compare.output_model import FirstDifference
 from lanescope.gui.comparison.state import Compared, ComparedView, Pair
 from lanescope.gui.context import Context
 from lanescope.gui.describe import command_facts, command_title, timing_word
@@ -82,7 +74,8 @@ class Differences(ComparedView):
         run = self.context.action_wanted.emit
         tools = [link_button(text, partial(run, action)) for text, action in _TOOLS.items()]
         layout.addLayout(row(frame(Flow(tools, gap=(0, 4))), margin=3))
-        layout.addWidget(list_heading("Differences", len(comparison.differences)))
+        if comparison.differences:
+            layout.addWidget(list_heading("Differences", len(comparison.differences)))
         for each in comparison.differences[:_MAX_LISTED]:
             note = f"{each.kind}  ·  matters" if each.matters else each.kind
             choose = partial(self.compared.choose, each)
@@ -119,7 +112,7 @@ class Explanation(ComparedView):
     def show_choice(self, comparison: Comparison) -> None:
         chosen = self.compared.chosen
         if isinstance(chosen, Difference):
-            self._scroller.fill(self._difference(comparison, chosen))
+            self._scroller.fill(self._difference(chosen))
         elif isinstance(chosen, Timing):
             spreads = side_by_side(well("In A", _spread(chosen.a)), well("In B", _spread(chosen.b)))
             icon = Glyph("timer-outline", size=18)
@@ -129,10 +122,9 @@ class Explanation(ComparedView):
         else:
             self._scroller.fill(_overview(comparison))
 
-    def _difference(self, comparison: Comparison, difference: Difference) -> QLayout:
+    def _difference(self, difference: Difference) -> QLayout:
         parts: list[Part] = [paragraph(difference.message, "prose")]
-        first = comparison.first_difference
-        if difference.kind == Kind.OUTPUT and first and first.command_a in difference.commands_a:
+        if first := difference.first:
             parts.insert(0, self._ways_in(first))
             if first.cause is not None:
                 parts.append(well("Fix", first.cause.fix))

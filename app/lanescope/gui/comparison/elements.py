@@ -7,7 +7,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QComboBox, QToolTip, QWidget
 
-from lanescope.compare.model import BufferDifference, Comparison
+from lanescope.compare.model import Comparison
+from lanescope.compare.output_model import BufferDifference, FirstDifference
 from lanescope.gui.comparison.state import Compared, ComparedView
 from lanescope.gui.context import Context
 from lanescope.gui.theme import faded, theme
@@ -26,6 +27,7 @@ _LEAST_BOX = 9  # pixels; smaller cells are drawn as one image
 class Elements(ComparedView):
     def __init__(self, context: Context, compared: Compared) -> None:
         super().__init__(context, compared)
+        self._shown: FirstDifference | None = None
         self.buffer = QComboBox()
         self.buffer.activated.connect(self._show_buffer)
         self.controls.addWidget(self.buffer)
@@ -45,19 +47,25 @@ class Elements(ComparedView):
         return Empty("No outputs to compare", "Record both runs with capture on.", "memory")
 
     def load(self, comparison: Comparison) -> None:
-        assert comparison.first_difference is not None
-        self.buffer.clear()
-        self.buffer.addItems([each.name[:40] for each in comparison.first_difference.buffers])
-        self._show_buffer(0)
+        self._shown = None
+
+    def show_choice(self, comparison: Comparison) -> None:
+        if (first := self.compared.first) and first is not self._shown:
+            self._shown = first
+            self.buffer.clear()
+            self.buffer.addItems([each.name[:40] for each in first.buffers])
+            self._show_buffer(0)
 
     def _show_buffer(self, index: int) -> None:
-        comparison = self.compared.comparison
-        assert comparison is not None and comparison.first_difference is not None
-        buffer = comparison.first_difference.buffers[index]
+        assert self._shown is not None
+        buffer = self._shown.buffers[index]
         self.map.show_buffer(buffer)
         differing = int(buffer.differs.sum())
         keys = [
-            Key(counted(differing, "differs", "differ"), theme().error),
+            Key(
+                counted(differing, f"{buffer.noun} differs", f"{buffer.noun}s differ"),
+                theme().error,
+            ),
             Key(counted(len(buffer.differs) - differing, "agrees", "agree"), theme().border),
             Key(f"{self.map.pooled:,} to a cell" if self.map.pooled > 1 else ""),
             Key("Click one for its lanes."),

@@ -149,12 +149,12 @@ class ComparePage(QSplitter):
                 self._context.action_wanted.emit("replay")
 
     def _open_cause(self) -> None:
-        first = self._shown.first_difference
+        first = self.compared.first
         if first and first.lanes and self._open(first.lanes.trace, first.lanes.side):
             self._context.choose_finding(first.cause)
 
     def _open_element(self, buffer: int, index: int) -> None:
-        context, first = self._context, self._shown.first_difference
+        context, first = self._context, self.compared.first
         if first is None or (lanes := first.lanes) is None:
             context.failed.emit(first.explanation if first else "")
             return

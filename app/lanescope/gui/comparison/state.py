@@ -6,6 +6,7 @@ from PySide6.QtCore import QObject, Signal
 
 from lanescope.compare.model import Comparison, Difference, Timing
 from lanescope.compare.model import Options as Tolerances
+from lanescope.compare.output_model import FirstDifference
 from lanescope.gui.context import Context
 from lanescope.gui.timeline.build import Options, build_chart
 from lanescope.gui.timeline.tracks import Chart, Group
@@ -41,13 +42,17 @@ class Compared(QObject):
         self.charts: list[Chart] = []
         self.tolerances = Tolerances()  # they carry over to the next comparison
         self.chosen: Difference | Timing | Pair | None = None
+        self.first: FirstDifference | None = None  # of the kernel whose output was chosen last
 
     def show(self, comparison: Comparison, charts: list[Chart], tolerances: Tolerances) -> None:
         self.comparison, self.charts, self.tolerances = comparison, charts, tolerances
+        self.first = comparison.first_difference
         self.choose(next(iter(comparison.differences), None))
 
     def choose(self, chosen: Difference | Timing | Pair | None) -> None:
         self.chosen = chosen
+        if isinstance(chosen, Difference) and chosen.first:
+            self.first = chosen.first
         self.changed.emit()
 
 

@@ -39,15 +39,43 @@ def _pattern(of: Type | None) -> NDArray[np.uint8]:
     return pattern
 
 
-def _stored_type(module: Module, instruction: Instruction) -> Type | None:
+def _stored_type(module: Module, instruction: Instruction, optimised: bool) -> Type | None:
     if "_half" in instruction.op and "vstore" in instruction.op:
         return scalar_type("float", 16)
     if instruction.op == "OpenCL.std.vstoren":
         return module.type_of(instruction.operands[0]).scalar
     if instruction.op == "OpStore":
         stored = module.type_of(instruction.operands[1])
-        return stored if stored.scalar.kind == "float" else None  # Integers may carry floats' bits.
+        if stored.scalar.kind == "float":
+            return stored
+        if not optimised and _is_true_integer(module, instruction.operands[1]):
+            return stored
     return None
+
+
+def _is_true_integer(module: Module, value: int) -> bool:
+    """One that is cast, or copied from a buffer, may carry a float's bits."""
+    made = module.definitions[value]
+    if made.op == "OpLoad":
+        is_own = module.type_of(made.operands[0]).storage == "Function"
+    else:
+        is_own = made.op != "OpBitcast"
+    return is_own and module.type_of(value).scalar.kind == "int"
+
+
+def casts_floats_away(module: Module, kernel: str) -> bool:
+    """Whether it points at a buffer's floats as integers, as a union's members also do."""
+
+    def pointed_at(value: int) -> set[int]:
+        pointer = module.type_of(value)
+        in_buffer = pointer.storage in ("CrossWorkgroup", "Generic")
+        return set(_pattern(pointer.pointee).tolist()) if in_buffer else set()
+
+    return any(
+        pointed_at(each.operands[0]) - pointed_at(each.result) - {Kind.PADDING, Kind.EXACT}
+        for each in module.code_of(module.entry_point(kernel))
+        if each.op == "OpBitcast"
+    )
 
 
 def _offsets(dispatch: Dispatch, batches: NDArray[np.intp]) -> NDArray[np.int64]:
@@ -74,9 +102,9 @@ def written_bytes(dispatch: Dispatch, allocation: int, *, atomically: bool) -> N
 
 def byte_kinds(module: Module, dispatch: Dispatch, allocation: int) -> NDArray[np.uint8]:
     """A `Kind` for each byte: by the parameters' types, and then by what was stored there."""
-    parameters = module.entry_point(dispatch.kernel).parameters
+    entry = module.entry_point(dispatch.kernel)
     kinds = np.full(dispatch.allocations[allocation].size_bytes, Kind.EXACT, np.uint8)
-    for parameter, argument in zip(parameters, dispatch.arguments, strict=True):
+    for parameter, argument in zip(entry.parameters, dispatch.arguments, strict=True):
         if argument.allocation == allocation:
             pointed_at = kinds[argument.offset_bytes :]
             pattern = _pattern(parameter.type.pointee)
@@ -85,10 +113,14 @@ def byte_kinds(module: Module, dispatch: Dispatch, allocation: int) -> NDArray[n
     by_line = {each.listing_line: each for each in module.instructions}
     batches = write_batches(dispatch, allocation)
     places = np.stack([dispatch.batches.code[batches], dispatch.batches.size_bytes[batches]], 1)
+    stores = []
     for code, size in np.unique(places, axis=0):
         instruction = by_line.get(int(dispatch.code.listing_line[code]))
-        if instruction and (stored := _stored_type(module, instruction)):
-            starts = _offsets(dispatch, batches[(places == (code, size)).all(axis=1)])
-            for at, kind in enumerate(np.resize(_pattern(stored), size)):
-                kinds[starts[kinds[starts + at] != Kind.PADDING] + at] = kind
+        if instruction and (stored := _stored_type(module, instruction, entry.optimised)):
+            stores.append((stored, code, size))
+    # Floats come last, since memory is often cleared as integers first.
+    for stored, code, size in sorted(stores, key=lambda store: store[0].scalar.kind == "float"):
+        starts = _offsets(dispatch, batches[(places == (code, size)).all(axis=1)])
+        for at, kind in enumerate(np.resize(_pattern(stored), size)):
+            kinds[starts[kinds[starts + at] != Kind.PADDING] + at] = kind
     return kinds

@@ -10,6 +10,9 @@ from lanescope.spirv.module import Module
 TYPICAL_SAMPLE = 100_000  # values that are enough for `typical_size`
 USUAL_ULPS = 16  # the most that OpenCL allows any function of the full profile
 ROUGH_ULPS = 8192  # what it allows the half_ functions, and relaxed mathematics
+_HALF_ULPS = 4  # in place of either, for halves: 16 of theirs are over 1%
+_NOISE_ULPS = 4  # what a few roundings leave where the exact result is 0
+_MOST_LOST = 0.05  # of a buffer's values
 
 
 def usual_ulps(module: Module, build_options: str, kernel: str) -> int:
@@ -30,16 +33,32 @@ def ulps_apart(a: NDArray[Any], b: NDArray[Any]) -> NDArray[np.uint64]:
     return np.where(np.isnan(a) & np.isnan(b), np.uint64(0), np.maximum(x, y) - np.minimum(x, y))
 
 
+def within_ulps(a: NDArray[Any], b: NDArray[Any], ulps: int) -> NDArray[np.bool_]:
+    """No number is near an infinity or a NaN."""
+    alike = (np.isnan(a) == np.isnan(b)) & (np.isinf(a) == np.isinf(b))
+    near: NDArray[np.bool_] = alike & (ulps_apart(a, b) <= ulps)
+    return near
+
+
 def within_rounding(
-    a: NDArray[Any], b: NDArray[Any], ulps: int, typical: float
+    a: NDArray[Any], b: NDArray[Any], ulps: int, typical: float, written: int
 ) -> NDArray[np.bool_]:
     """Within `ulps` of each other, or of a value of the `typical` size: a sum that cancels keeps
-    the absolute error of its terms, which are like its neighbours."""
-    if a.dtype == np.float16 and ulps == ROUGH_ULPS:  # That many would pass almost any half.
-        ulps = USUAL_ULPS
+    the absolute error of its terms, which are like its neighbours.
+
+    Few sums cancel wholly. If many of the `written` values have lost every digit, and by more than
+    a typical value's last bits, they are more likely a small quantity that is wrong.
+    """
+    if a.dtype == np.float16 and ulps in (USUAL_ULPS, ROUGH_ULPS):
+        ulps = _HALF_ULPS
+    typical_ulp = float(np.finfo(a.dtype).eps) * typical
     with np.errstate(all="ignore"):
-        close = abs(a.astype(np.float64) - b) <= ulps * float(np.finfo(a.dtype).eps) * typical
-    near: NDArray[np.bool_] = (close | (ulps_apart(a, b) <= ulps)) & (np.isnan(a) == np.isnan(b))
+        error = abs(a.astype(np.float64) - b)
+        cancelled = error <= ulps * typical_ulp
+        lost = error > np.maximum(np.maximum(abs(a), abs(b)) / 2, _NOISE_ULPS * typical_ulp)
+    if (cancelled & lost).sum() > max(1, _MOST_LOST * written):
+        cancelled &= ~lost
+    near: NDArray[np.bool_] = cancelled | within_ulps(a, b, ulps)
     return near
 
 

@@ -98,11 +98,12 @@ def _compare(
 
     for size in (Kind.DOUBLE, Kind.FLOAT, Kind.HALF):
         starts = np.flatnonzero(kinds[: max(len(kinds) - size + 1, 0)] == size)
-        typical = typical_size(_floats_at(theirs, starts[written[starts]][:TYPICAL_SAMPLE], size))
+        stored = starts[written[starts]]
+        typical = typical_size(_floats_at(theirs, stored[:TYPICAL_SAMPLE], size))
         starts = starts[np.any([differs[starts + at] for at in range(size)], axis=0)]
         differs[starts[:, None] + np.arange(size)] = False  # They are dealt with here.
         a, b = _floats_at(ours, starts, size), _floats_at(theirs, starts, size)
-        apart, near = ulps_apart(a, b), within_rounding(a, b, ulps, typical)
+        apart, near = ulps_apart(a, b), within_rounding(a, b, ulps, typical, len(stored))
         for tolerated in (False, True):
             if len(chosen := np.flatnonzero(near == tolerated)):
                 at, most = chosen[0], min(int(apart[chosen].max()), _MOST_ULPS)

@@ -1,0 +1,146 @@
+"""What comparing the dispatches' outputs answers."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.diagnose.finding import Finding
+from lanescope.replay.arrays import Bools
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.model import Trace
+from lanescope.trace.scalars import Scalar, scalar_at
+from lanescope.trace.structs import Struct
+
+
+@dataclass(eq=False)
+class BufferDifference:
+    """One argument's memory after the dispatch, in elements from where the argument points."""
+
+    name: str
+    a: NDArray[Any]
+    b: NDArray[Any]
+    differs: NDArray[np.bool_]  # beyond the tolerance, and written by this dispatch
+    argument: int
+    struct: Struct | None = None
+    unwritten: tuple[Bools, Bools] | None = None  # in A and in B; known only for simulations
+    any_order: bool = False  # then `differs` marks the elements of B that A lacks
+
+    @property
+    def noun(self) -> str:
+        """What an index counts."""
+        return "byte" if self.struct and self.a.itemsize == 1 else "element"
+
+    def name_of(self, index: int) -> str:
+        """As the source would name the element, or the struct's member that holds it."""
+        return self._scalar(index).name
+
+    def values_of(self, index: int) -> tuple[Any, Any]:
+        """What `name_of` names, in A and in B."""
+        _, start, dtype = self._scalar(index)
+        a, b = (side.view(np.uint8)[start : start + dtype.itemsize] for side in (self.a, self.b))
+        if len(a) < dtype.itemsize:  # the buffer ends within the member
+            return self.a[index], self.b[index]
+        return a.view(dtype)[0], b.view(dtype)[0]
+
+    def _scalar(self, index: int) -> Scalar:
+        return scalar_at(self.name, self.a.dtype, (), self.struct, index * self.a.itemsize)
+
+
+@dataclass
+class Writer:
+    """The last store to an element, in the simulator."""
+
+    step: int  # trace-wide, in `Lanes.trace`
+    lane: int
+    work_item: tuple[int, int, int]
+    file: str | None
+    line: int | None
+    source: str  # that line's text
+
+
+@dataclass(eq=False)
+class Lanes:
+    """One side's trace, with the dispatch replayed."""
+
+    side: str  # "A" or "B"
+    trace: Trace
+    command: int
+    whole: bool  # or only the work-group that wrote the first element
+
+    @property
+    def dispatch(self) -> Dispatch:
+        dispatch = self.trace.dispatch_of(self.command)
+        assert dispatch is not None
+        return dispatch
+
+
+@dataclass(eq=False)
+class FirstDifference:
+    """The first dispatch of one kernel whose output differs."""
+
+    kernel: str
+    command_a: int
+    command_b: int
+    buffers: list[BufferDifference]  # those that differ; `index` is in the first
+    index: int
+    differing_input: str = ""  # empty if what it read agrees
+    rounded_input: str = ""  # an input that differs, but within the tolerance
+    reordered_input: str = ""  # one that differs only in an order that is allowed
+    lanes: Lanes | None = None
+    writer: Writer | None = None
+    cause: Finding | None = None  # a race, an uninitialised read or the like, in `lanes.trace`
+    explanation: str = ""
+
+    @property
+    def element(self) -> str:
+        return self.buffers[0].name_of(self.index)
+
+    @property
+    def values(self) -> tuple[Any, Any]:
+        return self.buffers[0].values_of(self.index)
+
+    @property
+    def written_at(self) -> str:
+        """Such as 'blur.cl:12  out[i] = sum;'. Empty if it is not known."""
+        if not (self.writer and self.writer.line):
+            return ""
+        return f"{self.writer.file or 'SPIR-V'}:{self.writer.line}  {self.writer.source}"
+
+    def to_json(self) -> dict[str, Any]:
+        a, b = (value.item() for value in self.values)
+        return {
+            "kernel": self.kernel,
+            "buffer": self.buffers[0].name,
+            "index": self.index,
+            "element": self.element,
+            "a": a,
+            "b": b,
+            "a_text": str(self.values[0]),  # JSON has no NaN or infinity
+            "b_text": str(self.values[1]),
+            "line": self.writer and self.writer.line,
+            "file": self.writer and self.writer.file,
+            "global_id": self.writer and list(self.writer.work_item),
+            "command_a": self.command_a,
+            "command_b": self.command_b,
+            "differing_elements": sum(int(each.differs.sum()) for each in self.buffers),
+            "inputs_agree": not self.differing_input,
+            "cause": self.cause and self.cause.to_json(),
+            "explanation": self.explanation,
+        }
+
+
+@dataclass
+class Outputs:
+    """What came of comparing what the dispatches wrote. The counts are of dispatches."""
+
+    compared: int = 0
+    differing: int = 0
+    # One for each kernel that differs on agreeing inputs. Then the run's first difference, if its
+    # inputs differed already.
+    firsts: list[FirstDifference] = field(default_factory=list)
+    missed: dict[str, str] = field(default_factory=dict)  # kernels never compared, and why
+    inexact: int = 0  # their floats differ, but within the tolerance
+    most_ulps: int = 0  # of those that are near for their own size
+    most_cancelled: float = 0  # the largest error of those that only their buffer's median excuses
