@@ -2,6 +2,8 @@
 
 import pytest
 
+from lanescope.replay.values import values_at
+from lanescope.sim.engine.machine import Machine
 from lanescope.sim.engine.memory import Memory
 from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.simulate import simulate
@@ -54,3 +56,11 @@ def test_a_bug_of_ours_is_a_traceback_in_tests_and_an_honest_message_otherwise(m
     monkeypatch.delenv(TRACEBACKS)
     with pytest.raises(InputError, match=r":32: OpStore failed .*TypeError.* a bug in Lanescope"):
         run_with()
+
+
+def test_a_failure_in_running_a_group_again_allows_for_a_damaged_trace(monkeypatch):
+    (dispatch,) = simulate(read_launch(SAMPLES / "sources" / "fill_idx.toml")).dispatches
+    monkeypatch.setattr(Machine, "run_part", lambda self: None)
+    monkeypatch.delenv(TRACEBACKS)
+    with pytest.raises(InputError, match="again from its record, which may be damaged"):
+        values_at(dispatch, 2, 0)

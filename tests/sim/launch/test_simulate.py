@@ -142,3 +142,9 @@ def test_a_struct_of_several_types_is_filled_member_by_member():
         members_given("values = [1, 2, 3, 4]")
     with pytest.raises(InputError, match="it holds 2 structs, but is given 1"):
         members_given("count = 2, values = [1, 2, 3]")
+
+
+def test_a_buffer_with_no_elements_has_no_rows():
+    launch = parse_launch(COUNTING + "buffers.empty = { shape = [3, 0] }")
+    launch.dispatches[-1].arguments["out"] = "empty"
+    assert run(launch)[0].dispatches[-1].faults

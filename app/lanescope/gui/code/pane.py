@@ -51,7 +51,7 @@ class Edges(NamedTuple):
 
 
 class Pane(ScrollingCanvas):
-    """Source is wrapped to the width. A listing, with an instruction to a line, scrolls."""
+    """A file is wrapped to the width. A compiler's listing, which may be huge, scrolls."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -91,7 +91,7 @@ class Pane(ScrollingCanvas):
         sizes = (size for size in _FONT_SIZES if _character(size) * (self._longest + 1) <= room)
         self._font_size = next(sizes, _FONT_SIZES[1])
         character = _character(self._font_size)
-        width = None if self.is_listing else max(int(room // character), 1)
+        width = None if self.file == NONE else max(int(room // character), 1)
         if width != self._wrapped.width:
             self._wrapped = Wrapped(self._text.lines, width)
         self.rows.total = max(len(self._wrapped.rows), 1)

@@ -68,7 +68,7 @@ def make_buffer(name: str, spec: BufferSpec, pointed_at: Element | None) -> Buff
         np.require(given.reshape(-1).view(np.uint8)[:size_bytes], requirements=["C", "W"]),
         defined=None if contents else np.zeros(size_bytes, np.bool_),
         dtype=element.dtype.name if type_is_known else "",
-        shape=shape if shape and len(shape) > 1 else (),
+        shape=shape if shape and len(shape) > 1 and size_bytes else (),
         readable=spec.readable,
         writable=spec.writable,
     )

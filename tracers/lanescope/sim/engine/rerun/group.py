@@ -6,7 +6,8 @@ and every later one costs at most a window.
 """
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from lanescope.sim.engine.rerun.recorded import RecordedRegion
 from lanescope.sim.engine.rerun.state import NEVER, Snapshot, State, Unfinished
 from lanescope.sim.engine.residents import LaneSet, Residents
 from lanescope.sim.operations.operation import Value
+from lanescope.spirv.blame import guarding
 from lanescope.trace.lanes import Dispatch, Space, mask_bits
 from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.table import search
@@ -46,10 +48,15 @@ class GroupRerun:
 
     def __init__(self, decoded: Decoded, group: int) -> None:
         self.decoded = decoded
-        self._dispatch = dispatch = decoded.dispatch
+        self._dispatch = decoded.dispatch
         self._group = group
         self._lock = threading.Lock()
         self._segments = decoded.program.segments
+        with self._running():
+            self._set_up()
+
+    def _set_up(self) -> None:
+        decoded, dispatch, group = self.decoded, self._dispatch, self._group
         self._machine = machine = _machine(decoded)
         self._actions = machine.actions
         self._has_edges = [self._leads_to_edge(index) for index in range(len(self._segments))]
@@ -67,8 +74,7 @@ class GroupRerun:
         for index in range(len(self._segments)):
             machine.registers.saved[decoded.first_visit_slot + index] = np.int64(NEVER)
         if self._everyone and not self._segments[0].length:
-            with np.errstate(all="ignore"):
-                self._run_edges(0, self._everyone)
+            self._run_edges(0, self._everyone)
         self._snapshots = [self._snapshot()]
         self._recent = (0, self._snapshots[0])  # the run last asked about, and the state before it
         snapshot_bytes = 8 * machine.residents.size * len(decoded.program.dtypes)
@@ -79,7 +85,7 @@ class GroupRerun:
     def state_at(self, step: int, progress: Progress = ignore_progress) -> State:
         """Just after a step."""
         run = search(self._steps_before, step) - 1
-        with self._lock, np.errstate(all="ignore"):
+        with self._running():
             self._seek(max(run, 0), progress)
             self._recent = (max(run, 0), self._snapshot())
             unfinished = self._run_up_to(run, step) if run >= 0 else Unfinished()
@@ -99,7 +105,7 @@ class GroupRerun:
     def events(self, window: int) -> list[Event]:
         """Every operation that a window runs, in order."""
         first, found = window * self._window, list[Event]()
-        with self._lock, np.errstate(all="ignore"):
+        with self._running():
             self._seek(first, ignore_progress)
             self._note = found.append
             try:
@@ -107,6 +113,12 @@ class GroupRerun:
             finally:
                 self._note = None
         return found
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        what = f"running {self._dispatch.kernel} again from its record, which may be damaged,"
+        with self._lock, np.errstate(all="ignore"), guarding(self._dispatch.module_name, what):
+            yield
 
     def _seek(self, run: int, progress: Progress) -> None:
         """Puts the machine just before one of the work-group's runs."""
