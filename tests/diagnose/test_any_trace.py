@@ -10,7 +10,7 @@ from lanescope.diagnose.summary import summarise
 from lanescope.diagnose.what_if import what_if
 from lanescope.trace.model import Source
 from lanescope.trace.run import NO_TIME, CallKind, CommandFlag, CommandKind
-from tests.diagnose.script import Script
+from tests.diagnose.script import Script, kinds
 
 # The later ones have rare shapes, such as a host that waits for a slow marker.
 SEEDS = [*range(100), 526, 881, 986, 2241, 3017, 3580, 4119, 4812, 5001, 16509]
@@ -84,3 +84,11 @@ def test_random_runs(damaged):
                 assert finding.saving_ns >= 0, seed
                 assert damaged or 0 <= schedule.saving_ns <= finding.saving_ns, (seed, finding.kind)
     assert len(seen) >= 8
+
+
+def test_a_launch_of_absurd_size_keeps_its_pointers_range():
+    script = Script()
+    queue = script.queue()
+    for i in range(3):
+        script.kernel(queue, i + 1, i + 2, groups=2**63 - 1, group=1, writes=[("pool", 64 * i, 0)])
+    assert "unordered-access" not in kinds(script.findings())

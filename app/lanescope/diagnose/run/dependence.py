@@ -92,7 +92,7 @@ def _within_objects(trace: Trace, rows: Ints, low: Ints, high: Ints) -> Ints:
     if not pointer.any():
         return high
     starts = np.append(distinct(low[pointer]), high.max())
-    items = follow(commands.shape[uses.command[rows]], trace.shapes.global_x, 1).clip(min=1)
+    items = follow(commands.shape[uses.command[rows]], trace.shapes.global_x, 1).clip(1, high - low)
     following = starts[starts.searchsorted(low + items).clip(max=len(starts) - 1)]
     return np.where(pointer, np.minimum(high, following), high)
 
