@@ -21,5 +21,5 @@ def window(qtbot, tmp_path, monkeypatch):
 
 
 def forget_changes(window):
-    window.context.bench.unsaved = False
+    window.context.bench.unsaved = window.context.has_unsaved_lanes = False
     window.classroom.sitting.attempts.clear()

@@ -7,6 +7,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QLineEdit
 
 from lanescope.gui.timeline.marks import Item
+from lanescope.gui.timeline.overlay import item_box
 from lanescope.gui.timeline.tracks import Holds
 from lanescope.trace import run
 from lanescope.trace.model import Source, Trace
@@ -71,7 +72,12 @@ def button(widget, text):
 
 
 def place_of(canvas, command):
-    return canvas.centre_of(Item(Holds.COMMANDS, command))
+    return centre_of(canvas, Item(Holds.COMMANDS, command))
+
+
+def centre_of(canvas, item):
+    box = item_box(canvas.frame(), item)
+    return box.center().toPoint() if box else None
 
 
 def queue_trace(spans, names=("blur",), queues=None):

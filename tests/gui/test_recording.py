@@ -1,12 +1,15 @@
 """From a program to its trace, and from a kernel to its lanes."""
 
 import shlex
+import shutil
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QMessageBox
 
 from lanescope.gui.dialogs.record import RecordDialog
 from lanescope.gui.dialogs.replay import ReplayDialog
@@ -103,3 +106,23 @@ def test_chosen_work_groups_are_replayed(window):
     dialog.go.click()
     window.context.settle()
     assert sorted(window.context.cursor.dispatch.residency.group) == [0, 2, 3]
+
+
+def test_lanes_from_a_replay_are_not_lost_without_asking(window, monkeypatch, tmp_path):
+    mine = Path(shutil.copy(SAMPLES / "warp_sum_nvidia.lanescope", tmp_path))
+    cursor = opened(window, mine)
+    window.run("replay_all")
+    window.context.settle()
+    assert cursor.dispatch is cursor.trace.dispatches[-1]
+
+    choices = QMessageBox.StandardButton
+    answers = [choices.Cancel, choices.Save, choices.Save]
+    places = [tmp_path / "no such folder" / "t.lanescope", mine]
+    monkeypatch.setattr(QMessageBox, "exec", lambda *_: answers.pop(0))
+    monkeypatch.setattr(window.saver, "ask_where", lambda *_: places.pop(0))
+    assert not window.close()
+    window.opener.close()
+    assert window.context.is_open and "cannot write" in window.banner.text.text()
+    window.opener.close()
+    assert not window.context.is_open and load_trace(mine).dispatches
+    assert window.close() and not answers

@@ -14,6 +14,7 @@ from lanescope.trace.run import CallKind, Calls, CommandFlag, Problem
 from tests.gui.driving import (
     MS,
     button,
+    centre_of,
     click,
     drag,
     opened,
@@ -208,7 +209,7 @@ def test_a_failed_call_shows_its_error_by_name(window):
     trace.calls = Calls(name=[1], start_ns=[0], end_ns=[5 * MS], status=[-54])
     opened(window, trace)
     canvas = window.workspace.views["timeline"].canvas
-    point = canvas.centre_of(Item(Holds.CALLS, 0))
+    point = centre_of(canvas, Item(Holds.CALLS, 0))
     assert "CL_INVALID_WORK_GROUP_SIZE" in canvas.tip_at(QPointF(point))
     click(window, canvas, point)
     assert "CL_INVALID_WORK_GROUP_SIZE" in words_in(window.workspace.views["details"])

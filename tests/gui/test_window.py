@@ -23,7 +23,6 @@ from lanescope.lessons.lesson import built_in_lessons
 from lanescope.trace.file import load_trace
 from tests.gui.driving import (
     LEFT,
-    PLAIN,
     choose_file,
     click,
     opened,
@@ -72,13 +71,15 @@ def test_a_bad_file_says_why_and_leaves_the_trace_open(window, tmp_path):
     assert not window.banner.isVisible()
 
 
-def test_a_dropped_file_opens(window):
-    data = QMimeData()
+def test_a_dropped_file_opens_and_is_not_moved(window):
+    data, copy, move = QMimeData(), Qt.DropAction.CopyAction, Qt.DropAction.MoveAction
     data.setUrls([QUrl.fromLocalFile(REDUCTION)])
     for kind in (QDragEnterEvent, QDropEvent):
-        event = kind(QPointF(9, 9), Qt.DropAction.CopyAction, data, LEFT, PLAIN)
+        event = kind(QPointF(9, 9), copy | move, data, LEFT, Qt.KeyboardModifier.ShiftModifier)
+        assert event.proposedAction() == move
         QApplication.sendEvent(window, event)
     window.context.settle()
+    assert event.isAccepted() and event.dropAction() == copy
     assert window.context.path == REDUCTION
 
 
@@ -272,3 +273,19 @@ def test_a_lesson_that_is_begun_while_presenting_is_in_sight(window):
     window.classroom.begin(built_in_lessons()[0])
     window.context.settle()
     assert window.classroom.panel.isVisible()
+
+
+def test_the_focus_of_a_widget_that_goes_does_not_fall_on_a_button(window):
+    opened(window, REDUCTION)
+    next(iter(window.side.entries.values())).setFocus()
+    press(window, "Ctrl+B")
+    assert window.focusWidget() is window
+
+
+def test_presenting_leaves_the_focus_in_a_lesson(window):
+    window.opener.open(built_in_lessons()[0].path)
+    window.context.settle()
+    focus = window.focusWidget()
+    assert window.classroom.isAncestorOf(focus)
+    press(window, "F11")
+    assert window.classroom.isAncestorOf(window.focusWidget())

@@ -65,6 +65,7 @@ class Context(QObject):
         self.finding: Finding | None = None  # the chosen one
         self.time_range: tuple[int, int] | None = None
         self.range_summary: Summary | None = None
+        self.has_unsaved_lanes = False  # from a replay
         self._kernel_places: dict[str, int] = {}
 
     @property

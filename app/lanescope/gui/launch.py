@@ -21,9 +21,14 @@ def run_window(files: list[Path], theme: str) -> int:
     ErrorReporter(window.context).install()
     window.show()
     window.opener.open_all(files)
+
+    def end() -> None:
+        window.context.has_unsaved_lanes = False  # there may be nobody to ask
+        window.close()
+
     # Python hears of a signal only while it runs, so a timer gives it turns.
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
+        signal.signal(number, lambda *_: QTimer.singleShot(0, end))
     heartbeat = QTimer(window, interval=250)
     heartbeat.timeout.connect(lambda: None)
     heartbeat.start()

@@ -198,8 +198,7 @@ class MainWindow(QMainWindow):
     def toggle_presenting(self) -> None:
         """Large type on the whole screen, with the side panel and the status bar put away."""
         presenting = self.is_presenting = not self.is_presenting
-        self._side_card.setVisible(not presenting)
-        self._keep_lesson_in_sight()
+        self._side_card.setVisible(not presenting or self.classroom.sitting.lesson is not None)
         self.status.setVisible(not presenting)
         self.context.set_theme(theme().name, _PRESENTATION_SCALE if presenting else 1.0)
         state, full = self.windowState(), Qt.WindowState.WindowFullScreen
@@ -231,6 +230,9 @@ class MainWindow(QMainWindow):
     def focusNextPrevChild(self, forward: bool) -> bool:
         """The side panel is one stop, in which the arrow keys move."""
         current, side = self.focusWidget(), list(tab_stops(self.side))
+        if current is not None and not (current.isVisible() and current.isEnabled()):
+            self.setFocus()  # not Tab, but Qt taking the focus from a widget that is going
+            return True
         passed = set(side) - {current} if current in side else set(side[1:])
         focus_next([each for each in tab_stops(self) if each not in passed], current, forward)
         return True
@@ -255,7 +257,8 @@ class MainWindow(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        event.acceptProposedAction()
+        event.setDropAction(Qt.DropAction.CopyAction)  # after a move, the source would delete them
+        event.accept()
         self.opener.open_all(paths)
 
     def closeEvent(self, event: QCloseEvent) -> None:

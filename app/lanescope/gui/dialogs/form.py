@@ -1,12 +1,16 @@
 """What the dialogs have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFormLayout, QLayout, QLineEdit, QWidget
 
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import STRETCH, Button, column, frame, label, row
+from lanescope.trace.errors import InputError
+
+Answer = TypeVar("Answer")
 
 
 class FormDialog(QDialog):
@@ -44,6 +48,24 @@ class FormDialog(QDialog):
         main.setDefault(True)
         self.body.addLayout(row(*beside, STRETCH, cancel, main, spacing=8))
         return cancel
+
+    def add_submit(
+        self, title: str, read: Callable[[], Answer], run: Callable[[Answer], None]
+    ) -> Button:
+        """Buttons whose main one runs what `read` gives and closes, or shows its `InputError`."""
+
+        def submit() -> None:
+            try:
+                answer = read()
+            except InputError as error:
+                self.show_error(str(error))
+            else:
+                run(answer)
+                self.accept()
+
+        main = Button(title, submit, primary=True)
+        self.add_buttons(main)
+        return main
 
     def show_error(self, message: str) -> None:
         self.error.setText(message[:1200])

@@ -6,7 +6,6 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from lanescope.devices.model import device_names, load_device
 from lanescope.gui.dialogs.form import FormDialog
-from lanescope.gui.widgets import Button
 from lanescope.replay.notation import parse_element, parse_group_size, parse_numbers
 from lanescope.sim.captured.jobs import sizes_of
 from lanescope.sim.captured.options import ReplayOptions
@@ -22,7 +21,7 @@ class ReplayDialog(FormDialog):
         self, parent: QWidget, trace: Trace, command: int, run: Callable[[ReplayOptions], None]
     ) -> None:
         super().__init__(parent, f"Replay {trace.command_name(command)[:50]}", _ABOUT)
-        self._command, self._run = command, run
+        self._command = command
         self.groups = self.add_text("Work-groups", "All; or some, such as 0, 4-7")
         self.element = self.add_text("Or the writer of", "An element, such as out[17]")
         self.local_size = self.add_text("Group size", "The driver chose it; such as 16 x 16")
@@ -32,17 +31,7 @@ class ReplayDialog(FormDialog):
         self.schedule.addItems(SCHEDULES)
         self.add_field("Device model", self.device)
         self.add_field("Scheduler", self.schedule)
-        self.go = Button("Replay", self._go, primary=True)
-        self.add_buttons(self.go)
-
-    def _go(self) -> None:
-        try:
-            options = self._options()
-        except InputError as error:
-            self.show_error(str(error))
-        else:
-            self._run(options)
-            self.accept()
+        self.go = self.add_submit("Replay", self._options, run)
 
     def _options(self) -> ReplayOptions:
         options = ReplayOptions(commands=[self._command], schedule=self.schedule.currentText())

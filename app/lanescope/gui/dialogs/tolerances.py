@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from lanescope.compare.model import Options
 from lanescope.gui.dialogs.form import FormDialog
-from lanescope.gui.widgets import Button
 from lanescope.trace.errors import InputError
 
 _ABOUT = (
@@ -20,7 +19,6 @@ _MOST_ULPS = 2**62
 class TolerancesDialog(FormDialog):
     def __init__(self, parent: QWidget, options: Options, run: Callable[[Options], None]) -> None:
         super().__init__(parent, "Tolerances", _ABOUT)
-        self._run = run
         self.ulps = self.add_text("ULPs", "Units in the last place; 0 for exactly equal")
         self.absolute = self.add_text("Absolute", "Such as 1e-6")
         self.relative = self.add_text("Relative", "Such as 1e-5")
@@ -32,17 +30,7 @@ class TolerancesDialog(FormDialog):
         self.any_order.setText(", ".join(options.any_order))
         if options.timing_threshold is not None:
             self.slower.setText(f"{options.timing_threshold * 100:g}")
-        self.go = Button("Compare again", self._go, primary=True)
-        self.add_buttons(self.go)
-
-    def _go(self) -> None:
-        try:
-            options = self._options()
-        except InputError as error:
-            self.show_error(str(error))
-        else:
-            self._run(options)
-            self.accept()
+        self.go = self.add_submit("Compare again", self._options, run)
 
     def _options(self) -> Options:
         ulps, percent = _amount(self.ulps), _amount(self.slower, "%")

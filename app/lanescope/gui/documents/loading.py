@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from lanescope.files import open_trace
+from lanescope.files.samples import sample_folder
 from lanescope.lessons.editing import launch_of_program
 from lanescope.sim.launch.model import Launch
 from lanescope.sim.launch.reading import SUFFIXES, read_launch
@@ -11,6 +12,10 @@ from lanescope.trace.progress import Progress
 
 _PROGRAMS = (".cl", ".comp", ".glsl", ".spv", ".spvasm")  # these are given a first launch
 LAUNCH_SUFFIXES = SUFFIXES + _PROGRAMS
+
+
+def is_sample(path: Path) -> bool:
+    return path.parent == sample_folder()
 
 
 def is_launch(path: Path) -> bool:

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QFileDialog
 
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.files import TRACE_PATTERNS
-from lanescope.files.samples import Sample, sample_folder
-from lanescope.gui.documents.loading import LAUNCH_SUFFIXES, is_launch, load_with_launch
+from lanescope.files.samples import Sample
+from lanescope.gui.documents.loading import LAUNCH_SUFFIXES, is_launch, is_sample, load_with_launch
 from lanescope.lessons.lesson import is_lesson
 from lanescope.replay.cursor import Place
 from lanescope.sim.launch.model import Launch
@@ -106,11 +106,11 @@ class Opener(QObject):
             self._context.close_trace()
 
     def may_discard(self) -> bool:
-        """Whether what is open may be replaced. It asks about edits that have not been saved."""
-        return self._window.classroom.may_discard()
+        """Whether what is open may be replaced. It asks about unsaved edits and lanes."""
+        return self._window.classroom.may_discard() and self._window.saver.may_lose_lanes()
 
     def _remember(self, path: Path) -> None:
-        if path.parent != sample_folder():
+        if not is_sample(path):
             self._window.settings.remember(path)
 
     def _ask_for_file(self, title: str) -> Path | None:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from lanescope.gui.describe import command_title
-from lanescope.gui.documents.loading import with_steps
+from lanescope.gui.documents.loading import is_sample, with_steps
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
@@ -82,10 +82,11 @@ class Replayer:
         if context.trace is not before:
             return
         if result.replayed:
-            first = result.replayed[0].command
+            last = max((each.command for each in result.replayed), key=result.trace.steps.last)
             with context.cursor.together():
                 context.open(result.trace, context.path)
-                context.cursor.move(command=first, step=result.trace.steps.last(first))
+                context.cursor.move(command=last, step=result.trace.steps.last(last))
+            context.has_unsaved_lanes = context.path is not None and not is_sample(context.path)
             context.view_wanted.emit("details")
             context.said.emit(f"{_outcome(result)} Ctrl+Shift+S saves the trace with its lanes.")
         if result.refused:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from lanescope.files.cropping import crop
 from lanescope.files.exporting import export_trace
 from lanescope.files.stripping import strip
+from lanescope.gui.dialogs.saving import may_lose
 from lanescope.gui.pictures import picture_of, save_picture
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
@@ -60,10 +61,23 @@ class Saver:
         def adopt_path() -> None:
             self._window.settings.remember(path)
             if context.trace is trace:
-                context.path = path
+                context.path, context.has_unsaved_lanes = path, False
                 self._window.show_title()
 
         self.write(path, lambda progress: export_trace(trace, path, progress), adopt_path)
+
+    def may_lose_lanes(self) -> bool:
+        """Offers to save those that a replay added."""
+
+        def save() -> bool:
+            self.save()
+            self._context.tasks.wait(writers_only=True)
+            return not self._context.has_unsaved_lanes
+
+        text = "The lanes from the replay are not in the trace's file."
+        return not self._context.has_unsaved_lanes or may_lose(
+            self._window, "Save the lanes?", text, save
+        )
 
     def export(self) -> None:
         """Writes the chosen range, or else everything."""

@@ -170,7 +170,8 @@ class SidePanel(View):
             f"saves ≤ {duration(finding.saving_ns)}" if finding.saving_ns else "",
         ]
         icon = Glyph(SEVERITY_ICONS[finding.severity], SEVERITY_COLOURS[finding.severity])
-        layout = list_entry(icon, finding.title, "  ·  ".join(filter(None, notes)))
+        unbroken = (note.replace(" ", "\N{NO-BREAK SPACE}") for note in notes if note)
+        layout = list_entry(icon, finding.title, "  ·  ".join(unbroken))
         return self._entry(finding, layout, lambda: self.context.choose_finding(finding))
 
     def _dispatch(self, command: int) -> QWidget:

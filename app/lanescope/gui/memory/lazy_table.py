@@ -4,12 +4,13 @@ from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QPainter
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import tip
+from lanescope.gui.widgets.table import RowTable
 
 Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
@@ -70,9 +71,7 @@ class _Model(QAbstractTableModel):
         return side | Qt.AlignmentFlag.AlignVCenter
 
 
-class LazyTable(QTableView):
-    chosen = Signal(int)
-
+class LazyTable(RowTable):
     def __init__(self, columns: Sequence[tuple[str, int]], numbers: Collection[int] = ()) -> None:
         """Each column is a title and a width; the last takes what is left."""
         super().__init__()
@@ -81,16 +80,8 @@ class LazyTable(QTableView):
         self.setModel(self._model)
         self.setItemDelegate(Tinted(self))
         self.setProperty("role", "mono")
-        self.setShowGrid(False)
-        self.setWordWrap(False)
-        self.setTabKeyNavigation(False)
-        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-        self.verticalHeader().hide()
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        self.horizontalHeader().setHighlightSections(False)
         self.horizontalHeader().setStretchLastSection(True)
-        self.clicked.connect(lambda index: self.chosen.emit(index.row()))
 
     def restyle(self) -> None:
         self.verticalHeader().setDefaultSectionSize(theme().px(22))
@@ -110,9 +101,3 @@ class LazyTable(QTableView):
             self.clearSelection()
         self.scrollTo(self._model.index(shown, 0))
         self.viewport().update()
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.currentIndex().isValid():
-            self.chosen.emit(self.currentIndex().row())
-        else:
-            super().keyPressEvent(event)

@@ -1,6 +1,6 @@
 """Lays a chart out, paints it, and says what lies under a point."""
 
-from PySide6.QtCore import QPoint, QPointF, QSize, Qt
+from PySide6.QtCore import QPointF, QSize, Qt
 from PySide6.QtGui import (
     QPainter,
     QPaintEvent,
@@ -17,7 +17,6 @@ from lanescope.gui.timeline.bands import Band, Bands
 from lanescope.gui.timeline.colours import Colours, Emphasis
 from lanescope.gui.timeline.marks import Item, Marks, item_span
 from lanescope.gui.timeline.overlay import (
-    item_box,
     paint_marks,
     paint_quiet_arrows,
 )
@@ -127,10 +126,6 @@ class Surface(QWidget):
             level = track.level.at(self.scale().time(point.x()))
             return tip(f"{track.title or 'Waiting'}: {level:,}")
         return ""
-
-    def centre_of(self, item: Item) -> QPoint | None:
-        box = (frame := self.frame()) and item_box(frame, item)
-        return box.center().toPoint() if box else None
 
     def reveal(self, item: Item, *, zoom: bool = False) -> None:
         if self.chart is None or (span := item_span(self.chart.trace, item)) is None:

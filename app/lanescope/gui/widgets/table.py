@@ -75,25 +75,43 @@ class _Model(QAbstractTableModel):
         self.endResetModel()
 
 
-class Table(QTableView):
-    chosen = Signal(int)  # a row as it was given, however the table is sorted
+class RowTable(QTableView):
+    """A plain table, in which a click or Enter chooses a whole row."""
 
-    def __init__(self, sorted_by: int = -1) -> None:
+    chosen = Signal(int)
+
+    def __init__(self) -> None:
         super().__init__()
-        self._model = _Model(self)
-        self.setModel(self._model)
         self.setShowGrid(False)
         self.setWordWrap(False)
         self.setTabKeyNavigation(False)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.verticalHeader().hide()
         self.horizontalHeader().setHighlightSections(False)
+        self.clicked.connect(self._choose)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in ENTER_KEYS and self.currentIndex().isValid():
+            self._choose(self.currentIndex())
+        else:
+            super().keyPressEvent(event)
+
+    def _choose(self, index: QModelIndex) -> None:
+        self.chosen.emit(index.row())
+
+
+class Table(RowTable):
+    """`chosen` gives a row as it was given, however the table is sorted."""
+
+    def __init__(self, sorted_by: int = -1) -> None:
+        super().__init__()
+        self._model = _Model(self)
+        self.setModel(self._model)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setSortingEnabled(True)
         self.horizontalHeader().setSortIndicatorShown(False)  # the titles say it instead
         self.sortByColumn(sorted_by, Qt.SortOrder.DescendingOrder)
-        self.clicked.connect(self._choose)
 
     def fill(self, fields: Sequence[Field], colour: Callable[[int], QColor] | None = None) -> None:
         header = self.horizontalHeader()
@@ -110,15 +128,8 @@ class Table(QTableView):
         super().resizeEvent(event)
         self._fit()
 
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in ENTER_KEYS:
-            self._choose(self.currentIndex())
-        else:
-            super().keyPressEvent(event)
-
     def _choose(self, index: QModelIndex) -> None:
-        if index.isValid():
-            self.chosen.emit(int(self._model.order[index.row()]))
+        self.chosen.emit(int(self._model.order[index.row()]))
 
     def _fit(self) -> None:
         used = self.viewport().width() // 8  # the first column keeps a share of any more room
