@@ -78,8 +78,8 @@ def test_a_dropped_file_opens_and_is_not_moved(window):
         event = kind(QPointF(9, 9), copy | move, data, LEFT, Qt.KeyboardModifier.ShiftModifier)
         assert event.proposedAction() == move
         QApplication.sendEvent(window, event)
+        assert event.isAccepted() and event.dropAction() == copy
     window.context.settle()
-    assert event.isAccepted() and event.dropAction() == copy
     assert window.context.path == REDUCTION
 
 

@@ -9,6 +9,7 @@ from PySide6.QtGui import (
     QAction,
     QCloseEvent,
     QDragEnterEvent,
+    QDragMoveEvent,
     QDropEvent,
     QGuiApplication,
     QKeyEvent,
@@ -253,13 +254,13 @@ class MainWindow(QMainWindow):
             self.run(buttons[event.button()])
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+        _take_files(event)
+
+    def dragMoveEvent(self, event: QDragMoveEvent) -> None:
+        _take_files(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        event.setDropAction(Qt.DropAction.CopyAction)  # after a move, the source would delete them
-        event.accept()
-        self.opener.open_all(paths)
+        self.opener.open_all(_take_files(event))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self.opener.may_discard():
@@ -307,3 +308,11 @@ class MainWindow(QMainWindow):
     def _enable_actions(self) -> None:
         for action in ACTIONS:
             self.action[action.name].setEnabled(action.enabled(self))
+
+
+def _take_files(event: QDropEvent) -> list[Path]:
+    """Always as a copy: after a move, their source would delete them."""
+    paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+    event.setDropAction(Qt.DropAction.CopyAction)
+    event.setAccepted(bool(paths))
+    return paths
