@@ -172,12 +172,12 @@ class RecordDialog(FormDialog):
         self.tasks.start(
             "Recording",
             lambda progress: self._record(options, progress),
-            lambda trace: self._ended(trace, options.output),
+            lambda saved: self._ended(*saved),
             failed=self._failed,
         )
 
-    def _record(self, options: RecordOptions, progress: Progress) -> Trace:
-        """Runs off the GUI thread."""
+    def _record(self, options: RecordOptions, progress: Progress) -> tuple[Trace, Path]:
+        """Runs off the GUI thread. A failed run may be saved beside the file that was asked for."""
         recording = self._recording = Recording(options, piped=True)
         sent = 0
         while (chunk := recording.read_output(0.05)) is not None:
@@ -190,7 +190,7 @@ class RecordDialog(FormDialog):
             if sent < self._stops:
                 sent += 1
                 recording.stop()
-        return with_steps(recording.finish())
+        return with_steps(recording.finish()), recording.output
 
     def _stop(self) -> None:
         self._stops += 1

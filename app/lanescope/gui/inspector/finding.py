@@ -14,7 +14,7 @@ def finding_page(context: Context, finding: Finding) -> QLayout:
     colour = SEVERITY_COLOURS[finding.severity]
     beside = [Badge(finding.kind, colour), Badge(finding.confidence), STRETCH]
     if finding.saving_ns:
-        beside.append(Badge(f"saves at most {duration(finding.saving_ns)}, modelled", "good"))
+        beside.append(Badge(f"saves ≤ {duration(finding.saving_ns)}, modelled", "good"))
     places = []
     if finding.step is not None:
         places.append(links("Where", _in_kernel(context, finding)))
