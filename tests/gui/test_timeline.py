@@ -236,3 +236,12 @@ def test_the_mouses_back_button_works_over_the_rows(window, timeline):
         click(window, timeline.canvas, place_of(timeline.canvas, command))
     QTest.mouseClick(timeline.canvas, Qt.MouseButton.BackButton)
     assert window.context.cursor.place.command == 0
+
+
+def test_the_last_row_stays_in_sight_as_the_window_shrinks(window):
+    opened(window, queue_trace([(queue, queue, queue + 2) for queue in range(24)]))
+    bar = window.workspace.views["timeline"].canvas.scroll_bar
+    bar.setValue(end := bar.maximum())
+    window.resize(1280, 560)
+    window.context.settle()
+    assert bar.value() == bar.maximum() > end > 0

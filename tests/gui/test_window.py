@@ -282,10 +282,11 @@ def test_the_focus_of_a_widget_that_goes_does_not_fall_on_a_button(window):
     assert window.focusWidget() is window
 
 
-def test_presenting_leaves_the_focus_in_a_lesson(window):
+def test_presenting_leaves_a_lesson_its_focus_and_width(window):
     window.opener.open(built_in_lessons()[0].path)
     window.context.settle()
-    focus = window.focusWidget()
-    assert window.classroom.isAncestorOf(focus)
-    press(window, "F11")
-    assert window.classroom.isAncestorOf(window.focusWidget())
+    width = window.classroom.width()
+    for _ in range(2):
+        press(window, "F11")
+        assert window.classroom.isAncestorOf(window.focusWidget())
+    assert window.classroom.width() == width

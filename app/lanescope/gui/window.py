@@ -110,17 +110,23 @@ class MainWindow(QMainWindow):
         settings = self.settings
         if not self.restoreGeometry(QByteArray.fromHex(settings.geometry.encode())):
             self.resize(_FIRST_SIZE.boundedTo(self.screen().availableSize() - _DECORATIONS))
-        self._trace_page.setSizes([settings.side_width or _SIDE_WIDTH, 1])
+        self._restore_side_width()
         self.workspace.shares, self.workspace.tiled = settings.shares, settings.tiled
 
     def _save_settings(self) -> None:
         settings = self.settings
         if not self.is_presenting:
             settings.geometry = bytes(self.saveGeometry().data()).hex()
-        if self._side_card.isVisible():
-            settings.side_width = self._side_card.width()
+            self._remember_side_width()
         settings.shares, settings.tiled = self.workspace.shares, self.workspace.tiled
         settings.save()
+
+    def _remember_side_width(self) -> None:
+        if self._side_card.isVisible():
+            self.settings.side_width = self._side_card.width()
+
+    def _restore_side_width(self) -> None:
+        self._trace_page.setSizes([self.settings.side_width or _SIDE_WIDTH, 1])
 
     @property
     def shows_workspace(self) -> bool:
@@ -199,9 +205,13 @@ class MainWindow(QMainWindow):
     def toggle_presenting(self) -> None:
         """Large type on the whole screen, with the side panel and the status bar put away."""
         presenting = self.is_presenting = not self.is_presenting
+        if presenting:
+            self._remember_side_width()
         self._side_card.setVisible(not presenting or self.classroom.sitting.lesson is not None)
         self.status.setVisible(not presenting)
         self.context.set_theme(theme().name, _PRESENTATION_SCALE if presenting else 1.0)
+        if not presenting:  # the larger type may have widened a lesson
+            self._restore_side_width()
         state, full = self.windowState(), Qt.WindowState.WindowFullScreen
         self.setWindowState(state | full if presenting else state & ~full)
         self.toolbar.fit()

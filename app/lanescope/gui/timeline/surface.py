@@ -151,7 +151,12 @@ class Surface(QWidget):
         return QSize(100, 30)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        """Scrolled to the end, where a modelled schedule is, it stays there."""
+        bar = self.scroll_bar
+        at_end = 0 < bar.value() == bar.maximum()
         self._lay_out()
+        if at_end:
+            bar.setValue(bar.maximum())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         frame, ratio = self.frame(), self.devicePixelRatioF()
