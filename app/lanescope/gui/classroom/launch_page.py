@@ -72,7 +72,7 @@ class LaunchPage(View):
         self._dispatch.setCurrentIndex(bench.index)
         self._dispatch.setVisible(self._dispatch.count() > 1)
         state = "F5 runs it." if bench.is_waiting else bench.comparison
-        self.verdict.setText(bench.error.partition("\n")[0] or state)
+        self.verdict.setText(bench.error.partition("\n")[0].removesuffix(":") or state)
         set_role(self.verdict, "error" if bench.error else "small")
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

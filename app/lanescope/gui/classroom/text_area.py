@@ -18,6 +18,7 @@ from lanescope.gui.widgets import ENTER_KEYS
 
 _INDENT = "  "
 _FONT_SIZE = 12
+_END_OF_LINE = QTextCursor.MoveOperation.EndOfBlock
 
 
 class TextArea(QPlainTextEdit):
@@ -59,6 +60,7 @@ class TextArea(QPlainTextEdit):
             if (block := self.document().findBlockByNumber(line - 1)).isValid():
                 mark = QTextEdit.ExtraSelection()
                 mark.cursor = QTextCursor(block)
+                mark.cursor.movePosition(_END_OF_LINE, QTextCursor.MoveMode.KeepAnchor)
                 mark.format.setBackground(faded(theme().error, 0.18))
                 mark.format.setProperty(QTextFormat.Property.FullWidthSelection, True)
                 marks.append(mark)
@@ -82,6 +84,8 @@ class TextArea(QPlainTextEdit):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._fit_numbers()
+        if self.hasFocus():  # a message below has taken some of its room
+            self.ensureCursorVisible()
 
     def _fit_numbers(self) -> None:
         digits = "0" * (max(len(str(self.blockCount())), 2) + 2)
