@@ -55,7 +55,8 @@ class Replay:
             for code in range(runs.code[run], runs.code[run] + runs.length[run]):
                 step += 1
                 self._add_accesses(dispatch, step)
-                self._add_frame(dispatch, step, code, active, runs.tick[run])
+                tick = min([runs.tick[run] + code - runs.code[run], *runs.tick[run + 1 : run + 2]])
+                self._add_frame(dispatch, step, code, active, tick)
                 if dispatch.code.kind[code] == CodeKind.EXIT:
                     self._finished.update(active)
                 if dispatch.code.kind[code] in (CodeKind.BARRIER, CodeKind.COLLECTIVE):
@@ -68,8 +69,9 @@ class Replay:
                         if lane // geometry.lanes_per_group != group
                         or subgroup not in (NONE, lane // geometry.width)
                     }
+            loaded = runs.ready_tick[run] > runs.tick[run] + runs.length[run]
             for lane in active:
-                self._ready[lane // geometry.width] = runs.ready_tick[run]
+                self._ready[lane // geometry.width] = runs.ready_tick[run] if loaded else 0
 
     def _add_accesses(self, dispatch, step):
         batches = dispatch.batches

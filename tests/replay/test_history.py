@@ -112,7 +112,7 @@ def test_who(tmp_path):
     earlier = lanescope_json("who", path, "data[1]", "--step", second["step"] - 1)
     assert (earlier["value"], earlier["writes"]) == (first["value"], [host, first])
     assert "more; --all lists them" in lanescope("who", path, "sums[2]").stdout
-    assert "never been written" in lanescope("who", path, "bytes[79]").stdout
+    assert "is unwritten at the end" in lanescope("who", path, "bytes[79]").stdout
     assert "no step 999999" in lanescope("who", path, "data[1]", "--step", 999999, status=2).stderr
 
 

@@ -132,6 +132,29 @@ def test_lanes_switched_off_and_a_run_cut_short(launch):
     assert (LaneState.OFF if "off" in launch else LaneState.NOT_RESIDENT) in raster.states[:, -1]
 
 
+def test_a_subgroup_waits_for_memory_only_until_its_load_returns():
+    source = """kernel void k(global int *out) {
+        local int tile[8];
+        int i = get_local_id(0), sum = i;
+        tile[i] = i;
+        if (i < 4)
+            sum = tile[i];
+        out[i] = ((sum * 3 + 1) * 5 + 2) * 7 + 3;
+    }"""
+    device = SMALL_DEVICE | {"units": 1}
+    trace = run(source, 8, 8, device=device, schedule="oldest-first", buffers=zeros(8, "out"))
+    (dispatch,) = trace.dispatches
+    stalled = subgroup_raster(dispatch, [0, 1], 0, 10**6, 10**6).states == LaneState.STALLED
+    assert stalled.sum(axis=1).tolist() == [machine.device_of(dispatch).local_latency_ticks, 0]
+
+
+def test_a_subgroup_that_never_loads_never_waits_for_memory():
+    source = "kernel void k() { for (int n = 0; n < get_global_id(0) / 4 * 3; n++); }"
+    (dispatch,) = run(source, 16, 4, device=SMALL_DEVICE, schedule="round-robin").dispatches
+    states = subgroup_raster(dispatch, every_subgroup(dispatch), 0, 10**6, 10**6).states
+    assert LaneState.READY in states and LaneState.STALLED not in states
+
+
 def test_part_of_a_large_sparse_buffer():
     source = """kernel void k(global int *a) {
         int i = get_global_id(0);

@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
 
     when = "at the end" if step is None else f"after step {step:,}"
     if not writes:
-        print(printable(f"{element.name} has never been written, {when}."))
+        print(printable(f"{element.name} is unwritten {when}."))
         return 0
     held = "is not known" if now is None else f"= {text_of(now)}"
     print(printable(f"{element.name} {held} {when}; {counted(len(writes), 'write')}:"))

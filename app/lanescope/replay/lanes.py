@@ -10,11 +10,11 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lanescope.replay.arrays import Bytes, Ints, Masks64, picked
+from lanescope.replay.arrays import Bools, Bytes, Ints, Masks64, picked
 from lanescope.replay.derived import derived
 from lanescope.replay.indexes.events import Events
 from lanescope.replay.indexes.visits import visits_of
-from lanescope.trace.lanes import CodeKind, Dispatch, mask_bits
+from lanescope.trace.lanes import CodeKind, Dispatch, Runs, mask_bits
 from lanescope.trace.table import NONE
 
 NEVER = np.iinfo(np.int64).max
@@ -197,6 +197,17 @@ def _index(dispatch: Dispatch) -> _Index:
     return _Index(dispatch)
 
 
+def _waits_for_memory(runs: Runs, last_run: Ints, run: Ints, step: Ints) -> Bools:
+    """Whether a subgroup's `last_run` ended in a load that is still out at a step of `run`."""
+    ready = picked(runs.ready_tick, last_run, 0)
+    loaded = ready > picked(runs.tick, last_run, 0) + picked(runs.length, last_run, 0)
+    now = picked(runs.tick, run, 0) + step - picked(runs.steps_before, run, 0) - 1
+    # Another unit's run may begin before this one ends, and the clock must not fall back for it.
+    following = picked(runs.tick, np.where(run + 1 < len(runs), run + 1, NONE), NEVER)
+    waits: Bools = loaded & (ready > np.minimum(now, following))
+    return waits
+
+
 class _Masks:
     """The masks of some subgroups, each at a step. `subgroup` broadcasts to the shape of `step`."""
 
@@ -209,7 +220,7 @@ class _Masks:
         visit = visits.latest(subgroup, run)
         last_run = picked(visits.run, visit, NONE)
         self.active: Masks64 = np.where(last_run == run, picked(visits.mask, visit, 0), 0)
-        stalled = picked(runs.ready_tick, last_run, 0) > picked(runs.tick, run, 0)
+        stalled = _waits_for_memory(runs, last_run, run, step)
 
         self._used = used_lanes(dispatch, subgroup)
         self._off = np.zeros(subgroup.shape, np.uint64)

@@ -94,7 +94,7 @@ def _element(
     shown = None if data is None or len(data) != dtype.itemsize else np.frombuffer(data, dtype)[0]
     name = element_at(trace, address).name
     if write is None:
-        return Origin(name, OriginKind.UNDEFINED, None, "never written", address=address)
+        return Origin(name, OriginKind.UNDEFINED, None, "unwritten", address=address)
     found = Origin(
         name,
         OriginKind.ELEMENT,

@@ -14,6 +14,7 @@ FULL = 1.001
 # A GPU unit has more slots than this, but with this many work-items its arithmetic is busy.
 _ITEMS_TO_FILL_A_UNIT = 512
 _USUAL_WIDTH = 32
+_MOST_UNITS = 1 << 20  # a foreign or damaged file may claim any number
 _EXECUTION_UNITS_IN_A_SUBSLICE = 8
 # For what a trace does not say. They are small, so that a kernel is soon thought to fill it.
 _ASSUMED_CPU_UNITS, _ASSUMED_GPU_UNITS = 4, 16
@@ -27,7 +28,8 @@ class Load:
         shapes, shape = trace.shapes, trace.commands.shape
         # A last entry answers for NONE, the device of a command that has no queue.
         self.on_cpu = on_cpu = np.array([*(d.is_cpu for d in trace.devices), False])[device]
-        self.units = np.array([*map(_units, trace.devices), 0], np.int32)[device]
+        units = [min(max(_units(each), 0), _MOST_UNITS) for each in trace.devices]
+        self.units = np.array([*units, 0], np.int32)[device]
 
         global_size = _product(shapes.global_x, shapes.global_y, shapes.global_z)
         local_size = _product(shapes.local_x, shapes.local_y, shapes.local_z)

@@ -15,6 +15,7 @@ _LEAST_NS = 1_000_000
 def deliberate_ns(pauses_ns: Ints, commands: int) -> Ints:
     """How much of each pause chance does not explain: all of a very long one, and of those that
     recur, up to twice their usual length."""
+    pauses_ns = pauses_ns.clip(min=0)  # Impossible stamps can make one wrap round.
     long = pauses_ns > LONGEST_PREEMPTION_NS
     others_ns = pauses_ns[~long]
     recur = len(others_ns) >= max(_FEWEST_RECURRENCES, _LEAST_RECURRENCE * commands)

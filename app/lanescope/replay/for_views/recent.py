@@ -13,8 +13,13 @@ _REACH = 64  # batches
 
 
 def settled_step(dispatch: Dispatch, step: int) -> int:
-    """The first step at which every lane was in the state that it is in at `step`."""
-    return int(dispatch.runs.steps_before[dispatch.run_at(step)]) + 1 if step else 0
+    """The first step at which every lane is sure to have been in the state that it is in now.
+
+    Only in lockstep does a state last for a whole run: elsewhere a load may return within one.
+    """
+    if not step or dispatch.schedule != "lockstep":
+        return step
+    return int(dispatch.runs.steps_before[dispatch.run_at(step)]) + 1
 
 
 def subgroup_lanes(dispatch: Dispatch, step: int, subgroup: int) -> Bytes:

@@ -81,7 +81,7 @@ class LaneTracer:
                 return self._made(what, OriginKind.VARIABLE, shown, deed, explain)
         if self._dispatch.allocations[row].initial is not None:
             return Origin(what, OriginKind.ARGUMENT, shown, "an argument")
-        return Origin(what, OriginKind.UNDEFINED, None, "never written")
+        return Origin(what, OriginKind.UNDEFINED, None, "unwritten")
 
     def indexes(self, access: Deed) -> list[Origin]:
         """Those of the access chains that gave an access its pointer."""
