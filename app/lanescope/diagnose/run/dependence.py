@@ -4,6 +4,7 @@ import numpy as np
 
 from lanescope.diagnose.run.graph import Edges, next_marked, previous_marked
 from lanescope.replay.arrays import Bools, Ints, distinct
+from lanescope.trace.bounds import LARGEST, MAX_BUFFER_BYTES
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 from lanescope.trace.run import Access, BufferKind, CommandFlag, CommandKind
@@ -150,8 +151,10 @@ def _through_host(trace: Trace, turn: Ints) -> Edges:
     made, first = np.unique(uses.buffer[seeded], return_index=True)
 
     rows = np.append(moved, uses.command[seeded[first]]).astype(np.int64)
-    low = np.append(commands.host_address[moved], buffers.host_address[made]).astype(np.int64)
-    high = low + np.append(commands.size_bytes[moved], buffers.size_bytes[made]).clip(min=1)
+    address = np.append(commands.host_address[moved], buffers.host_address[made])
+    size = np.append(commands.size_bytes[moved], buffers.size_bytes[made])
+    low = address.clip(max=LARGEST).astype(np.int64)  # so that no end wraps round
+    high = low + size.clip(1, MAX_BUFFER_BYTES)
     is_read = np.append(commands.kind[moved] == int(CommandKind.READ), np.zeros(len(made), bool))
     order = np.argsort(turn[rows], kind="stable")
     walls = np.array([low.min(initial=0), high.max(initial=0)])

@@ -28,8 +28,8 @@ class Load:
         shapes, shape = trace.shapes, trace.commands.shape
         # A last entry answers for NONE, the device of a command that has no queue.
         self.on_cpu = on_cpu = np.array([*(d.is_cpu for d in trace.devices), False])[device]
-        units = [min(max(_units(each), 0), _MOST_UNITS) for each in trace.devices]
-        self.units = np.array([*units, 0], np.int32)[device]
+        claimed = [min(max(_units(each), 0), _MOST_UNITS) for each in trace.devices]
+        self.units = np.array([*claimed, 0], np.int32)[device]
 
         global_size = _product(shapes.global_x, shapes.global_y, shapes.global_z)
         local_size = _product(shapes.local_x, shapes.local_y, shapes.local_z)
