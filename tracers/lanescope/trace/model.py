@@ -40,7 +40,7 @@ class Trace:
     made_by: str = ""  # the tracer, or the dialect that was imported
     epoch_ns: int = 0  # the wall clock at time 0, if known
     timing_disturbed: bool = False  # by capturing
-    details: dict[str, Any] = field(default_factory=dict)  # to show, never to act on
+    details: dict[str, Any] = field(default_factory=dict)  # to show and compare, never to obey
     problems: list[Problem] = field(default_factory=list)
 
     names: list[str] = field(default_factory=list)
