@@ -6,10 +6,11 @@ from typing import Any
 
 from lanescope.cli.elements import add_element, chosen_element, how_to_get_lanes
 from lanescope.cli.options import add_json, add_step, add_trace, at_least, checked_step
-from lanescope.cli.terminal import print_json, printable
+from lanescope.cli.terminal import print_json, printable, progress_bar
 from lanescope.files import open_trace
 from lanescope.replay.history import Writer
 from lanescope.replay.origin import Origin, OriginKind, origin_of_element
+from lanescope.trace.progress import watching
 from lanescope.trace.table import NONE
 
 EXAMPLES = """\
@@ -43,8 +44,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     trace = open_trace(args.trace)
-    root = origin_of_element(trace, chosen_element(trace, args), checked_step(trace, args.step))
-    tree = _open(root, min(args.depth, _MAX_DEPTH), args.indexes)
+    element, step = chosen_element(trace, args), checked_step(trace, args.step)
+    with progress_bar("Finding values") as progress, watching(progress):
+        root = origin_of_element(trace, element, step)
+        tree = _open(root, min(args.depth, _MAX_DEPTH), args.indexes)
     if args.json:
         print_json(tree)
     else:

@@ -10,6 +10,7 @@ from lanescope.trace.errors import InputError
 from lanescope.trace.geometry import Triple
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
+from lanescope.trace.progress import watching
 from lanescope.trace.table import NONE
 
 EXAMPLES = """\
@@ -30,8 +31,8 @@ def run(args: argparse.Namespace) -> int:
     trace = open_trace(args.trace)
     dispatch, own_step = _dispatch_at(trace, checked_step(trace, args.step))
     item = args.item or dispatch.geometry.offset
-    with progress_bar("Finding values") as progress:
-        found = values_at(dispatch, own_step, _lane_of(dispatch, item), progress)
+    with progress_bar("Finding values") as progress, watching(progress):
+        found = values_at(dispatch, own_step, _lane_of(dispatch, item))
     last_step = trace.steps.before(dispatch.command) + found.step if found.step else None
     if args.json:
         values = {each.name: each.value for each in found.variables}

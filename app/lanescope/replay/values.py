@@ -1,7 +1,8 @@
 """What a work-item holds at a step: its variables, and the operands of what it has just run.
 
 Steps are the dispatch's own. The first question about a late step of a long run takes about as
-long as simulating that work-group did; later ones take milliseconds.
+long as simulating that work-group did; later ones take milliseconds. Ask inside
+`progress.watching` to follow or cancel that.
 """
 
 from collections.abc import Iterator, Sequence
@@ -21,7 +22,6 @@ from lanescope.sim.operations.operation import Value
 from lanescope.spirv.module import SourceVariable
 from lanescope.spirv.types import Type
 from lanescope.trace.lanes import CodeKind, Dispatch
-from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.table import NONE
 
 _MOST_COMPONENTS = 4096
@@ -64,11 +64,9 @@ class LaneValues:
     on_line: list[Reading]  # the variables and elements that it has used so far on that line
 
 
-def values_at(
-    dispatch: Dispatch, step: int, lane: int, progress: Progress = ignore_progress
-) -> LaneValues:
+def values_at(dispatch: Dispatch, step: int, lane: int) -> LaneValues:
     """Just after a step."""
-    state, naming = _state(dispatch, step, lane, progress), naming_of(dispatch)
+    state, naming = _state(dispatch, step, lane), naming_of(dispatch)
     code = state.last_code(lane)
     if code == NONE:
         return LaneValues(NONE, 0, None, [], None, [], [])
@@ -105,11 +103,11 @@ def across_lanes(
     return found
 
 
-def _state(dispatch: Dispatch, step: int, lane: int, progress: Progress = ignore_progress) -> State:
+def _state(dispatch: Dispatch, step: int, lane: int) -> State:
     latest = _latest_state(dispatch)
     key = (step, lane // dispatch.geometry.lanes_per_group)
     if (state := latest.get(key)) is None:
-        state = history_of(dispatch, lane).rerun.state_at(step, progress)
+        state = history_of(dispatch, lane).rerun.state_at(step)
         latest.clear()
         latest[key] = state
     return state

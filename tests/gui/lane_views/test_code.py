@@ -2,6 +2,7 @@ from PySide6.QtCore import QPoint
 
 from lanescope.gui.code.syntax import Coloured, Role
 from lanescope.gui.code.wrapping import Wrapped
+from lanescope.gui.lane_common import fetch
 from lanescope.replay.cursor import Breakpoint
 from lanescope.replay.origin import origin_of_element
 from lanescope.replay.regions import find_element
@@ -165,3 +166,23 @@ def test_a_long_line_takes_several_rows_and_each_of_them_leads_to_it(window):
     assert pane.columns.shows_all
     click(window, pane, on_line(pane, 5, 200) - QPoint(0, int(pane.rows.size)))
     assert pane.marks.current == 4
+
+
+def test_finding_values_can_be_cancelled_and_begun_again(window, monkeypatch):
+    source = "kernel void k(global int *a) { int n = 0; while (n < 9000) a[0] = n++; }"
+    trace = run(source, 1, 1, buffers=zeros(1, "a"))
+    (dispatch,), context, found = trace.dispatches, window.context, []
+    opened(window, sample("fill_idx"))
+    monkeypatch.setattr(fetch, "_is_small", lambda trace: False)
+    fetcher = fetch.Fetcher(context, "Finding values")
+
+    def cancelled():
+        context.tasks.cancel(fetcher)
+        found.append(values_at(dispatch, dispatch.step_count, 0))
+
+    fetcher.get("values", cancelled, found.append)
+    for thread in list(context.tasks._threads.values()):
+        thread.join(60)
+    assert not found
+    variables = values_at(dispatch, dispatch.step_count, 0).variables
+    assert {each.name: each.value for each in variables}["n"] == 9000

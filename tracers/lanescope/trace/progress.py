@@ -1,6 +1,8 @@
 """How long work reports to whoever waits for it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 Progress = Callable[[float], None]
 """Called now and then with the share that is done, 0 to 1. It may raise `Cancelled`."""
@@ -13,3 +15,21 @@ def ignore_progress(share: float) -> None:
 def part_of(progress: Progress, turn: int, total: int) -> Progress:
     """The `Progress` of one of `total` equal parts of the work."""
     return lambda share: progress((turn + share) / total)
+
+
+_watcher: ContextVar[Progress] = ContextVar("watcher", default=ignore_progress)
+
+
+@contextmanager
+def watching(progress: Progress) -> Iterator[None]:
+    """Hears, on this thread, from long work that any query may set off and none can foresee."""
+    earlier = _watcher.set(progress)
+    try:
+        yield
+    finally:
+        _watcher.reset(earlier)
+
+
+def tell_watcher(share: float) -> None:
+    """The `Progress` of whoever is `watching`."""
+    _watcher.get()(share)

@@ -9,6 +9,7 @@ from lanescope.replay.derived import derived
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
+from lanescope.trace.progress import Progress, watching
 
 Result = TypeVar("Result")
 _SMALL_ROWS = 200_000  # in a record of this size, even the query that builds an index is quick
@@ -39,6 +40,10 @@ class Fetcher:
             start = time.thread_time()
             return work(), time.thread_time() - start < _QUICK_SECONDS
 
+        def watched(progress: Progress) -> tuple[Result, bool]:
+            with watching(progress):
+                return timed()
+
         def finish(found: tuple[Result, bool]) -> None:
             result, self._was_quick = found
             self._topic, following, self._next = topic, self._next, None
@@ -49,7 +54,7 @@ class Fetcher:
         self._next = None
         is_quick = self._was_quick if topic == self._topic else _is_small(context.trace)
         if not is_quick:
-            context.tasks.start(self._label, lambda _: timed(), finish, key=self)
+            context.tasks.start(self._label, watched, finish, key=self)
             return
         try:
             finish(timed())

@@ -25,7 +25,7 @@ from lanescope.sim.engine.residents import LaneSet, Residents
 from lanescope.sim.operations.operation import Value
 from lanescope.spirv.blame import guarding
 from lanescope.trace.lanes import Dispatch, Space, mask_bits
-from lanescope.trace.progress import Progress, ignore_progress
+from lanescope.trace.progress import tell_watcher
 from lanescope.trace.table import search
 
 # About 10 ms of running, so that a step backwards fits in a frame.
@@ -82,11 +82,11 @@ class GroupRerun:
         usual = _LONE_RUNS_IN_WINDOW if dispatch.geometry.group_size == 1 else _RUNS_IN_WINDOW
         self._window = max(usual, len(runs) * snapshot_bytes // _SNAPSHOT_BYTES + 1)
 
-    def state_at(self, step: int, progress: Progress = ignore_progress) -> State:
+    def state_at(self, step: int) -> State:
         """Just after a step."""
         run = search(self._steps_before, step) - 1
         with self._running():
-            self._seek(max(run, 0), progress)
+            self._seek(max(run, 0))
             self._recent = (max(run, 0), self._snapshot())
             unfinished = self._run_up_to(run, step) if run >= 0 else Unfinished()
             return State(self.decoded, self._snapshot(), unfinished)
@@ -106,7 +106,7 @@ class GroupRerun:
         """Every operation that a window runs, in order."""
         first, found = window * self._window, list[Event]()
         with self._running():
-            self._seek(first, ignore_progress)
+            self._seek(first)
             self._note = found.append
             try:
                 self._run(first, min(first + self._window, len(self._run_segments)))
@@ -120,7 +120,7 @@ class GroupRerun:
         with self._lock, np.errstate(all="ignore"), guarding(self._dispatch.module_name, what):
             yield
 
-    def _seek(self, run: int, progress: Progress) -> None:
+    def _seek(self, run: int) -> None:
         """Puts the machine just before one of the work-group's runs."""
         window = min(run // self._window, len(self._snapshots) - 1)
         at, snapshot = window * self._window, self._snapshots[window]
@@ -131,7 +131,7 @@ class GroupRerun:
             self._run(at, boundary)
             at = boundary
             self._snapshots.append(self._snapshot())
-            progress(at / run)
+            tell_watcher(at / run)
         self._run(at, run)
 
     def _run(self, first: int, end: int) -> None:
