@@ -1,10 +1,11 @@
 """Opens a trace, telling its format by its content."""
 
+import os
 from pathlib import Path
 
 from lanescope.files.cropping import crop
 from lanescope.trace.errors import InputError
-from lanescope.trace.file import MAGIC, load_trace
+from lanescope.trace.file import load_trace, looks_like_trace
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress
 
@@ -24,7 +25,7 @@ def open_trace(
     With `time_range_ns`, only what touches that range of the trace's time is kept.
     Raises `InputError`, or whatever `progress` raises.
     """
-    if _is_native(Path(path)):
+    if looks_like_trace(Path(path)):
         trace = load_trace(path)
     else:
         from lanescope.importers.read import import_trace
@@ -32,20 +33,10 @@ def open_trace(
         try:
             trace = import_trace(path, progress)
         except InputError as error:
-            if Path(path).suffix.lower() not in _TO_SIMULATE:
+            if Path(path).suffix.lower() not in _TO_SIMULATE or not os.path.isfile(path):  # noqa: PTH113
                 raise
             raise InputError(
                 f"{path} is not a trace. `lanescope sim` makes one from a launch file, which names "
                 "a kernel's source."
             ) from error
     return trace if time_range_ns is None else crop(trace, *time_range_ns)
-
-
-def _is_native(path: Path) -> bool:
-    try:
-        if path.exists() and not (path.is_file() or path.is_dir()):
-            return False  # a pipe can be read only once, and cannot be mapped
-        with path.open("rb") as stream:
-            return stream.read(len(MAGIC)) == MAGIC
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from error

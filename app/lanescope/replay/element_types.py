@@ -79,6 +79,7 @@ def _parameter_types(trace: Trace, program: int, kernel: str) -> dict[str, _Decl
 
 def _types_in_module(spirv: bytes, kernel: str) -> dict[str, _Declared]:
     from lanescope.sim.launch.binding import parameter_element
+    from lanescope.spirv.element_types import is_signed
     from lanescope.spirv.reader import read_module
     from lanescope.spirv.structs import struct_of
 
@@ -86,6 +87,6 @@ def _types_in_module(spirv: bytes, kernel: str) -> dict[str, _Declared]:
     for parameter in module.entry_point(kernel).parameters:
         if pointee := parameter.type.pointee:
             dtype = parameter_element(module, parameter).dtype
-            struct = struct_of(module, pointee, signed=dtype.kind == "i")
+            struct = struct_of(module, pointee, is_signed(module, parameter))
             found[parameter.name] = _Declared(dtype.name, struct)
     return found

@@ -75,8 +75,8 @@ def load_trace(path: str | Path) -> Trace:
 
 
 def looks_like_trace(path: Path) -> bool:
-    """By its first bytes alone. A pipe is not read."""
-    if not path.is_file():
+    """By its first bytes alone. A pipe can be read only once, and cannot be mapped."""
+    if not os.path.isfile(path):  # noqa: PTH113  # Path.is_file raises where it may not look.
         return False
     with reading(path) as stream:
         return stream.read(len(MAGIC)) == MAGIC
