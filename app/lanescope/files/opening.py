@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from lanescope.files.cropping import crop
+from lanescope.sim import suffixes
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import load_trace, looks_like_trace
 from lanescope.trace.model import Trace
@@ -11,7 +12,7 @@ from lanescope.trace.progress import Progress, ignore_progress
 
 TRACE_PATTERNS = ("*.lanescope", "*.json", "*.gz")
 """The usual names, for a file dialog. `open_trace` itself pays no heed to a name."""
-_TO_SIMULATE = (".toml", ".sim", ".tcf", ".cl", ".comp", ".glsl", ".spv", ".spvasm")
+_TO_SIMULATE = suffixes.LAUNCH_FILES + suffixes.PROGRAMS
 
 
 def open_trace(

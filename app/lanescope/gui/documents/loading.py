@@ -6,12 +6,12 @@ from lanescope.files import open_trace
 from lanescope.files.samples import sample_folder
 from lanescope.lessons.editing import launch_of_program
 from lanescope.sim.launch.model import Launch
-from lanescope.sim.launch.reading import SUFFIXES, read_launch
+from lanescope.sim.launch.reading import read_launch
+from lanescope.sim.suffixes import LAUNCH_FILES, PROGRAMS
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
 
-_PROGRAMS = (".cl", ".comp", ".glsl", ".spv", ".spvasm")  # these are given a first launch
-LAUNCH_SUFFIXES = SUFFIXES + _PROGRAMS
+LAUNCH_SUFFIXES = LAUNCH_FILES + PROGRAMS  # a program is given a first launch
 
 
 def is_sample(path: Path) -> bool:
@@ -33,7 +33,7 @@ def load_with_launch(path: Path, progress: Progress) -> tuple[Trace, Launch | No
         return with_steps(open_trace(path, progress)), None
     from lanescope.sim.launch.simulate import simulate
 
-    launch = launch_of_program(path) if path.suffix.lower() in _PROGRAMS else read_launch(path)
+    launch = launch_of_program(path) if path.suffix.lower() in PROGRAMS else read_launch(path)
     return with_steps(simulate(launch, progress)), launch
 
 

@@ -4,22 +4,21 @@ import re
 from pathlib import Path
 
 from lanescope.sim.launch.model import Launch
+from lanescope.sim.suffixes import LAUNCH_FILES, PROGRAMS
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import read_text
-
-SUFFIXES = (".toml", ".sim", ".tcf")
 
 
 def read_launch(path: str | Path, build_options: str | None = None) -> Launch:
     """`build_options` take the place of the file's. A `.sim` file's kernel is compiled here."""
     path = Path(path)
-    if path.suffix.lower() in (".cl", ".comp", ".glsl", ".spv", ".spvasm"):
+    if path.suffix.lower() in PROGRAMS:
         raise InputError(
             f"{path} is a program, and a launch file must say how to run it. The shortest is a "
             f'.toml file with: program = "{path.name}", global = 64, and a [buffers] table'
         )
     text = read_text(path)
-    suffix = path.suffix.lower() if path.suffix.lower() in SUFFIXES else _guess_suffix(text)
+    suffix = path.suffix.lower() if path.suffix.lower() in LAUNCH_FILES else _guess_suffix(text)
     if suffix == ".sim":
         from lanescope.sim.launch.oclgrind import parse_sim
 
