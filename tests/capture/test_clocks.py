@@ -58,6 +58,15 @@ def test_a_clock_whose_rate_changes_is_followed():
     assert np.abs(aligned.start_ns - start).max() < 50_000
 
 
+@pytest.mark.parametrize("step_ns", [10**8, -2 * 10**9, 3600 * 10**9])
+def test_a_clock_that_is_set_leaves_the_shorter_part_suspect(step_ns):
+    set_at = 10**12 + 180 * 10**6 + 50_000  # during command 180
+    run, start = serial_run(600, 10**6, 10**5, lambda t: t + (t > set_at) * step_ns)
+    aligned = align({}, *run)
+    assert np.flatnonzero(aligned.suspect).tolist() == list(range(181))
+    assert np.abs(aligned.start_ns - start)[181:].max() <= aligned.error_ns
+
+
 @pytest.mark.parametrize("bits", [32, 36, 64])
 @pytest.mark.parametrize("sample_every", [0, 50])
 def test_timers_that_wrap(bits, sample_every):

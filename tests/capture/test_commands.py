@@ -4,13 +4,26 @@ import numpy as np
 import pytest
 
 from lanescope.trace.run import Access, BufferKind, CallKind, CommandFlag
-from tests.capture.support import DRIVER, kernels, kinds, problems, record, untraced, uses_of
+from tests.capture.support import (
+    DRIVER,
+    PROGRAMS,
+    compile_c,
+    kernels,
+    kinds,
+    problems,
+    record,
+    untraced,
+    uses_of,
+)
 
 READ, WRITE = Access.READ, Access.WRITE
 
 
 @pytest.mark.parametrize("driver", [DRIVER, "oclgrind"])
-def test_our_times_are_the_programs_own(commands, tmp_path, driver):
+def test_our_times_are_the_programs_own(commands, tmp_path, monkeypatch, driver):
+    if driver == "oclgrind":  # If the machine's clock were set meanwhile, a stamp would be wrong.
+        clock = compile_c(PROGRAMS / "steady_clock.c", tmp_path / "clock.so", "-shared", "-fPIC")
+        monkeypatch.setenv("LD_PRELOAD", str(clock))
     run = record(tmp_path, commands, "durations", driver=driver)
     own = np.array([line.split() for line in run.output.splitlines()], np.int64)
     ours, calls = run.trace.commands, run.trace.calls
