@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -59,6 +60,15 @@ def test_a_trace_never_replaces_another_sort_of_file(words, tmp_path):
     mine.chmod(0o755)
     assert "mine exists and is not a trace" in lanescope(*words, cwd=tmp_path, status=2).stderr
     assert mine.read_text() == "#!/bin/sh\n"
+
+
+@pytest.mark.parametrize("member", ["word/document.xml", "manifest.json"])
+def test_a_trace_never_replaces_another_zip_file(member, tmp_path):
+    with zipfile.ZipFile(mine := tmp_path / "mine.zip", "w") as archive:
+        archive.writestr(member, "{}")
+    assert "exists and is not a trace" in lanescope("merge", RACE, "-o", mine, status=2).stderr
+    with zipfile.ZipFile(mine) as archive:
+        assert archive.namelist() == [member]
 
 
 def test_a_trace_of_any_name_is_replaced_by_a_trace_but_not_by_a_picture(tmp_path):

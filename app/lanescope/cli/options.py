@@ -65,7 +65,7 @@ def other_output(text: str) -> Path:
     """The `type` of a report or a picture, which must not take the place of a trace."""
     path = Path(text)
     if looks_like_trace(path):
-        raise InputError(f"{path} is a trace, and would be replaced")
+        raise InputError(f"{path} is a trace or another zip file, and would be replaced")
     if not path.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no folder {path.parent}")
     return path

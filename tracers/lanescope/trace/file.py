@@ -82,6 +82,18 @@ def looks_like_trace(path: Path) -> bool:
         return stream.read(len(MAGIC)) == MAGIC
 
 
+def is_trace(path: Path) -> bool:
+    """By its manifest, which tells it from documents and archives: they are zip files too."""
+    if not looks_like_trace(path):
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _read_manifest(archive, path, path.stat().st_size)
+    except (InputError, *_DAMAGE):
+        return False
+    return True
+
+
 def check_may_save(path: Path) -> None:
     """Refuses a name that looks like a slip, before any work is done."""
     if path.suffix.lower() in (".json", ".csv", ".gz"):
@@ -89,7 +101,7 @@ def check_may_save(path: Path) -> None:
             f"{path} would hold a .lanescope file; write that, and `lanescope export` converts it"
         )
     holds_something = path.is_file() and path.stat().st_size
-    if holds_something and path.suffix != ".lanescope" and not looks_like_trace(path):
+    if holds_something and path.suffix != ".lanescope" and not is_trace(path):
         raise InputError(f"{path} exists and is not a trace; choose another name, or delete it")
 
 
