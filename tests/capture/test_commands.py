@@ -37,6 +37,12 @@ def test_our_times_are_the_programs_own(commands, tmp_path, monkeypatch, driver)
     assert ours.end_ns.max() <= calls.end_ns[calls.kind == CallKind.WAIT].max() + error
 
 
+def test_each_sub_device_has_its_own_description(commands, tmp_path, monkeypatch):
+    monkeypatch.setenv("POCL_MAX_PTHREAD_COUNT", "3")
+    trace = record(tmp_path, commands, "sub_devices", driver="pocl").trace
+    assert [trace.devices[queue.device].units for queue in trace.queues] == [3, 1, 2]
+
+
 def test_clpeak_is_recorded_whole(tmp_path):
     run = record(tmp_path, "clpeak", "--kernel-latency")
     assert run.status == 0 and "Kernel launch latency" in run.output

@@ -309,6 +309,20 @@ static void from_binary(void) {
     print_ends(queue, buffer);
 }
 
+/* A driver may give the second sub-device the handle of the first. */
+static void sub_devices(void) {
+    for (int units = 1; units <= 2; units++) {
+        cl_device_partition_property counts[] = {CL_DEVICE_PARTITION_BY_COUNTS, units, 0, 0};
+        cl_device_id part;
+        OK(clCreateSubDevices(device, counts, 1, &part, NULL));
+        cl_context own = MADE(clCreateContext(NULL, 1, &part, NULL, NULL, &status));
+        cl_command_queue on = MADE(clCreateCommandQueue(own, part, 0, &status));
+        OK(clReleaseCommandQueue(on));
+        OK(clReleaseContext(own));
+        OK(clReleaseDevice(part));
+    }
+}
+
 int main(int count, char **words) {
     (void)count;
     return run_scenario(
@@ -317,6 +331,6 @@ int main(int count, char **words) {
                             SCENARIO(gated_upload), SCENARIO(command_buffer), SCENARIO(refused),
                             SCENARIO(overlap), SCENARIO(repeated), SCENARIO(partly_written),
                             SCENARIO(built), SCENARIO(linked), SCENARIO(from_binary),
-                            SCENARIO(aliased_maps), {0}},
+                            SCENARIO(aliased_maps), SCENARIO(sub_devices), {0}},
         words);
 }

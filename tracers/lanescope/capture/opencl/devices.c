@@ -89,3 +89,20 @@ const struct device *find_device(cl_device_id handle) {
         free(made);
     return device;
 }
+
+/* A new sub-device may have the handle of one that was released. The old description stays
+ * allocated, since queues point to it. */
+static cl_int create_sub_devices(cl_device_id parent, const cl_device_partition_property *how,
+                                 cl_uint capacity, cl_device_id *made, cl_uint *count_out) {
+    cl_uint count = 0;
+    cl_int status = next.clCreateSubDevices(parent, how, capacity, made, &count);
+    if (status != CL_SUCCESS)
+        return status;
+    for (cl_uint i = 0; made && i < count && i < capacity; i++)
+        remember(&devices, made[i], NULL);
+    if (count_out)
+        *count_out = count;
+    return status;
+}
+
+void hook_devices(cl_icd_dispatch *table) { table->clCreateSubDevices = create_sub_devices; }

@@ -61,6 +61,7 @@ static void adopt_loader(cl_uint entries, const cl_icd_dispatch *target) {
     ls_log_tracer();
     handle_forks();
 
+    hook_devices(&hooks);
     hook_queues(&hooks);
     hook_events(&hooks);
     hook_memory(&hooks);

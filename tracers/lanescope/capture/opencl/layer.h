@@ -48,6 +48,7 @@ struct device {
 
 /* Logs the device when it is first met. NULL only when out of memory. */
 const struct device *find_device(cl_device_id handle);
+void hook_devices(cl_icd_dispatch *table);
 
 /* queues.c */
 
