@@ -126,3 +126,13 @@ def test_one_slip_on_several_lines_is_told_once(tmp_path):
 def test_a_launch_file_is_sent_to_the_simulator():
     launch = SAMPLES / "sources/kernel_faults/local_fence.toml"
     assert "`lanescope sim`" in lanescope("report", launch, status=2).stderr
+
+
+@pytest.mark.parametrize(("submitted_ms", "said"), [(50, True), (0.1, False)])
+def test_a_long_wait_before_the_run_is_given_beside_the_run_time(tmp_path, submitted_ms, said):
+    script = Script()
+    script.kernel(script.queue(), submitted_ms, submitted_ms + 2, queued_ns=0)
+    save_trace(script.trace(), path := tmp_path / "late.lanescope")
+    report = lanescope("report", path).stdout
+    assert "Run time      2 ms" in report
+    assert ("Before it     50 ms" in report) == ("Before it" in report) == said

@@ -11,7 +11,7 @@ from lanescope.cli.terminal import print_json, printable, progress_bar
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.findings import all_findings, overlap_verdict, unchecked
 from lanescope.diagnose.phrases import spelled_lines
-from lanescope.diagnose.summary import Summary, build_time_ns, lane_figures, summarise
+from lanescope.diagnose.summary import Summary, build_time_ns, lane_figures, lead_in_ns, summarise
 from lanescope.files import open_trace
 from lanescope.replay.arrays import Ints
 from lanescope.trace.lanes import Dispatch
@@ -83,6 +83,8 @@ def _print_summary(trace: Trace, summary: Summary, title: str, overlap: str) -> 
         share = summary.busy_ns / summary.span_ns
         busy = f"{share:.0%}" if share >= 0.01 else "under 1%"
         _field("Run time", f"{duration(summary.span_ns)}, busy for {busy} of it ({basis})")
+    if waited_ns := lead_in_ns(trace, summary.span_ns):
+        _field("Before it", f"{duration(waited_ns)}, with commands queued and none begun ({basis})")
     if building_ns := build_time_ns(trace):
         _field("Builds", f"{duration(building_ns)}, before or during the run ({basis})")
     if summary.kernel_time_ns:

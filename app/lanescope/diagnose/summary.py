@@ -12,6 +12,8 @@ from lanescope.trace.run import NO_TIME, CallKind, CommandKind
 from lanescope.trace.table import NONE
 from lanescope.trace.verdict import Agreement
 
+_LEAST_LEAD_IN, _LEAST_LEAD_IN_NS = 0.25, 1_000_000
+
 
 @dataclass
 class Summary:
@@ -46,6 +48,18 @@ def summarise(trace: Trace) -> Summary:
         span_ns=int(ends.max() - starts.min()) if len(starts) else 0,
         busy_ns=covered_ns(starts, ends),
     )
+
+
+def lead_in_ns(trace: Trace, span_ns: int) -> int:
+    """For how long commands lay queued before any ran, which the run time leaves out and a saving
+    may count. 0 if that is slight beside the run time."""
+    commands = trace.commands
+    timed = commands.ran() & commands.timed()
+    queued_ns = commands.queued_ns[timed]
+    if not len(queued_ns := queued_ns[queued_ns != NO_TIME]):
+        return 0
+    waited_ns = int(commands.start_ns[timed].min() - queued_ns.min())
+    return waited_ns if waited_ns >= max(span_ns * _LEAST_LEAD_IN, _LEAST_LEAD_IN_NS) else 0
 
 
 def build_time_ns(trace: Trace) -> int:
