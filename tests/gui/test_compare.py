@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from PySide6.QtCore import QPointF
 
+from lanescope.cli.main import run_command
 from lanescope.files.samples import samples
 from lanescope.gui.comparison.page import Named
 from lanescope.gui.dialogs.tolerances import TolerancesDialog
@@ -143,3 +144,16 @@ def test_a_side_that_ran_nothing_says_so_and_why(window):
     assert "The build failed" in words_in(page.differences)
     assert "No timings" in words_in(page.timings)
     assert "No command ran" in page.timelines.canvases[1].chart.groups[0].title
+
+
+def test_diff_opens_the_window_with_its_tolerances(window, monkeypatch):
+    def run_window(files, _theme, tolerances):
+        window.opener.open_all(files, tolerances)
+        window.context.settle()
+        return 0
+
+    monkeypatch.setattr("lanescope.gui.launch.run_window", run_window)
+    pair = [str(SAMPLES / f"edges_{driver}.lanescope") for driver in ("pocl", "nvidia")]
+    for tolerance, matters in ((["--rtol", "0.01"], False), (["--ulps", "0"], True)):
+        run_command(["diff", *pair, *tolerance, "--window"])
+        assert window.compare_page.compared.comparison.matters == matters

@@ -11,13 +11,16 @@ from lanescope.cli.comparisons import (
     write_reports,
 )
 from lanescope.cli.terminal import print_json, progress_bar
+from lanescope.cli.window import open_window
 from lanescope.compare.comparing import compare
 from lanescope.files import open_trace
+from lanescope.trace.errors import InputError
 from lanescope.trace.progress import part_of
 
 EXAMPLES = """\
 lanescope diff before.lanescope after.lanescope
 lanescope diff pocl.lanescope nvidia.lanescope --rtol 1e-5 --html report.html
+lanescope diff pocl.lanescope nvidia.lanescope --rtol 1e-5 --window
 lanescope diff main.json branch.json --timing-threshold 10 --junit results.xml
 
 The status is 1 if B differs in output or structure, has a new error, or has lost concurrency."""
@@ -31,11 +34,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="fail if nothing was captured, or a captured kernel cannot be compared",
     )
+    parser.add_argument(
+        "--window", action="store_true", help="show it in the window, with the same tolerances"
+    )
     add_comparison_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     options = replace(options_of(args), require_outputs=args.require_outputs)
+    if args.window:
+        if args.json or args.junit or args.html:
+            raise InputError("--window writes no report: leave out --json, --junit and --html")
+        return open_window([Path(args.a), Path(args.b)], tolerances=options)
     with progress_bar("Comparing") as progress:
         a = open_trace(args.a, part_of(progress, 0, 3))
         b = open_trace(args.b, part_of(progress, 1, 3))

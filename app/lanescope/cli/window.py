@@ -2,9 +2,13 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lanescope.cli.display import require_display, require_qt
 from lanescope.trace.errors import InputError
+
+if TYPE_CHECKING:
+    from lanescope.compare.model import Options
 
 EXAMPLES = """\
 lanescope                                        # the start page, with the samples
@@ -25,6 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     files = [path for path in (args.file, args.other) if path is not None]
+    return open_window(files, args.theme)
+
+
+def open_window(files: list[Path], theme: str = "", tolerances: "Options | None" = None) -> int:
     for path in files:
         if not path.exists():
             raise InputError(f"cannot read {path}: there is no such file")
@@ -32,4 +40,4 @@ def run(args: argparse.Namespace) -> int:
     require_qt()
     from lanescope.gui.launch import run_window
 
-    return run_window(files, args.theme)
+    return run_window(files, theme, tolerances)

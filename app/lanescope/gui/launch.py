@@ -2,6 +2,7 @@
 
 import signal
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
 
@@ -14,13 +15,16 @@ from lanescope.gui.window import MainWindow
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 
+if TYPE_CHECKING:
+    from lanescope.compare.model import Options
 
-def run_window(files: list[Path], theme: str) -> int:
+
+def run_window(files: list[Path], theme: str, tolerances: "Options | None" = None) -> int:
     running = application()
     window = MainWindow(theme, load_settings())
     ErrorReporter(window.context).install()
     window.show()
-    window.opener.open_all(files)
+    window.opener.open_all(files, tolerances)
 
     def end() -> None:
         window.context.has_unsaved_lanes = False  # there may be nobody to ask

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
@@ -19,6 +20,7 @@ _MOST_ULPS = 2**62
 class TolerancesDialog(FormDialog):
     def __init__(self, parent: QWidget, options: Options, run: Callable[[Options], None]) -> None:
         super().__init__(parent, "Tolerances", _ABOUT)
+        self._given = options
         self.ulps = self.add_text("ULPs", "Units in the last place; 0 for exactly equal")
         self.absolute = self.add_text("Absolute", "Such as 1e-6")
         self.relative = self.add_text("Relative", "Such as 1e-5")
@@ -36,7 +38,8 @@ class TolerancesDialog(FormDialog):
         ulps, percent = _amount(self.ulps), _amount(self.slower, "%")
         if ulps is not None and not ulps.is_integer():
             raise InputError(f"ULPs: {self.ulps.text()!r} is not a whole number.")
-        return Options(
+        return replace(
+            self._given,
             ulps=None if ulps is None else min(int(ulps), _MOST_ULPS),
             absolute=_amount(self.absolute) or 0.0,
             relative=_amount(self.relative) or 0.0,

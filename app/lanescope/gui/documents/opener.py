@@ -17,6 +17,7 @@ from lanescope.sim.launch.model import Launch
 from lanescope.trace.model import Trace
 
 if TYPE_CHECKING:
+    from lanescope.compare.model import Options
     from lanescope.gui.window import MainWindow
 
 _PATTERNS = " ".join([*TRACE_PATTERNS, *(f"*{suffix}" for suffix in LAUNCH_SUFFIXES)])
@@ -56,10 +57,10 @@ class Opener(QObject):
         label = f"{'Simulating' if is_launch(path) else 'Opening'} {path.name}"
         self._context.tasks.start(label, partial(load_with_launch, path), show, key=self)
 
-    def open_all(self, paths: list[Path]) -> None:
+    def open_all(self, paths: list[Path], tolerances: "Options | None" = None) -> None:
         """Opens one file, or compares the first two."""
         if len(paths) > 1:
-            self._window.compare_page.compare(paths[0], paths[1])
+            self._window.compare_page.compare(paths[0], paths[1], tolerances)
             self._remember(paths[0])
             self._remember(paths[1])
         elif paths:
