@@ -5,6 +5,8 @@ from lanescope.trace.model import Source, Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of
 from lanescope.trace.units import counted
 
+_MOST_NAMED = 8  # kernels
+
 
 def all_findings(trace: Trace, progress: Progress = ignore_progress) -> list[Finding]:
     """Errors first, then the largest saving. Safe to call off the window's thread."""
@@ -33,12 +35,21 @@ def overlap_verdict(trace: Trace, findings: list[Finding]) -> str:
 
 
 def unchecked(trace: Trace) -> str:
-    """Says which captured kernels the findings do not look into; empty if there are none."""
-    waiting = [each for each in trace.captures if not each.refusal]
-    count = sum(trace.dispatch_of(each.command) is None for each in waiting)
-    if not count:
-        return ""
-    return (
-        f"{counted(count, 'captured launch was', 'captured launches were')} not checked for races "
-        "or bad accesses: run `lanescope replay`, and then report on its output."
+    """Says which kernels the findings do not look into, or not wholly; empty if there are none."""
+    bare = [each for each in trace.captures if trace.dispatch_of(each.command) is None]
+    in_part = sum(
+        bool(each.stopped) or len(each.residency) < each.geometry.group_count
+        for each in trace.dispatches
     )
+    sentences = []
+    if bare:
+        advice = "run `lanescope replay`, and then report on its output"
+        if trace.dispatches or all(each.refusal for each in bare):
+            names = list(dict.fromkeys(trace.command_name(each.command) for each in bare))
+            advice = ", ".join(names[:_MOST_NAMED]) + (" and others" if names[_MOST_NAMED:] else "")
+        launches = counted(len(bare), "captured launch was", "captured launches were")
+        sentences.append(f"{launches} not checked for races or bad accesses: {advice}.")
+    if in_part:
+        launches = counted(in_part, "launch was", "launches were")
+        sentences.append(f"{launches} simulated only in part, and the rest was not checked.")
+    return " ".join(sentences)

@@ -41,6 +41,7 @@ _CONSTANT_FENCES = [
         *("mem_fence", "read_mem_fence", "write_mem_fence"),
     )
 ]
+_INLINE_ASSEMBLY = re.compile(r"\b(__)?asm(__)?\s*((__)?volatile(__)?\s*)?\(")
 _FREEZE = re.compile(rb"= freeze (.+?) (%[\w.]+|undef|poison)(?=,|$)", re.MULTILINE)
 
 
@@ -166,7 +167,9 @@ def compile_opencl(source: str, name: str, options: str = "", folder: Path | Non
     if translated.returncode or not translated.stdout:
         hint = "" if parsed.optimisation == "-O0" else f" at {parsed.optimisation}; try -O0"
         log = _errors(translated.stderr.partition(b"PLEASE submit")[0])
-        raise InputError(f"llvm-spirv cannot translate {name}{hint}:\n{log}")
+        if _INLINE_ASSEMBLY.search(source) and (not log or "asm" in log.lower()):
+            raise InputError(f"{name} has inline assembly, which cannot be simulated")
+        raise InputError(f"llvm-spirv cannot translate {name}{hint}:\n{log or 'it crashed'}")
     return translated.stdout
 
 

@@ -11,10 +11,15 @@ from lanescope.diagnose.kernel.races import Pairs, races_of
 from lanescope.diagnose.kernel.subject import Subject
 from lanescope.diagnose.phrases import capitalised
 from lanescope.replay.arrays import Ints, distinct
-from lanescope.replay.indexes.record import ASYNC, ATOMICS, batch_of
+from lanescope.replay.indexes.record import ASYNC, ATOMICS, batch_of, is_write
 from lanescope.trace.lanes import WRITES, CodeKind, Fence
 from lanescope.trace.table import NONE, spans
 from lanescope.trace.units import counted
+
+_BETWEEN_GROUPS = (
+    "Give each work-item its own elements, write the results to a second buffer, update the "
+    "element with atomics only, or split the kernel here into two launches."
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class _Side:
     step: int
     code: int
     kind: int
+    offset_bytes: int
 
     @property
     def writes(self) -> bool:
@@ -56,6 +62,9 @@ def _finding(subject: Subject, allocation: int, pairs: Pairs, order: AtomicOrder
 
     title = f"Data race on {memory.name}"
     why, fix = _explain(subject, allocation, first, second)
+    if first.group == second.group and _crosses_groups(subject, pairs):
+        why += " Others race from different work-groups, which no barrier orders."
+        fix = _BETWEEN_GROUPS
     how_many = (
         f"{counted(count, 'access', 'accesses')} to {memory.space} memory "
         f"{'races' if count == 1 else 'race'} in this way."
@@ -77,7 +86,7 @@ def _finding(subject: Subject, allocation: int, pairs: Pairs, order: AtomicOrder
             " All store the same value before they read it, so with this input every order gives "
             f"the same result. The language still leaves it undefined; {how_many}"
         )
-        if first.group == second.group:
+        if not _crosses_groups(subject, pairs):
             barrier = subject.barrier_for(allocation)
             fix = f"Let one work-item store it, and put `{barrier}` before the others read it."
         else:
@@ -114,7 +123,13 @@ def _side(subject: Subject, access: int) -> _Side:
         int(column[batch])
         for column in (dispatch.batches.step, dispatch.batches.code, dispatch.batches.kind)
     )
-    return _Side(lane, lane // geometry.lanes_per_group, lane // geometry.width, step, code, kind)
+    group, offset = lane // geometry.lanes_per_group, int(dispatch.accesses.offset[access])
+    return _Side(lane, group, lane // geometry.width, step, code, kind, offset)
+
+
+def _crosses_groups(subject: Subject, pairs: Pairs) -> bool:
+    lane, size = subject.dispatch.accesses.lane, subject.geometry.lanes_per_group
+    return bool((lane[pairs.earlier] // size != lane[pairs.later] // size).any())
 
 
 def _does(subject: Subject, side: _Side, what: str) -> str:
@@ -130,11 +145,8 @@ def _explain(subject: Subject, allocation: int, first: _Side, second: _Side) -> 
     barrier = f"`{subject.barrier_for(allocation)}`"
     space = subject.dispatch.allocations[allocation].space
     if first.group != second.group:
-        return (
-            "They are in different work-groups, and no barrier orders anything between those.",
-            "Give each work-item its own elements, write the results to a second buffer, update "
-            "the element with atomics only, or split the kernel here into two launches.",
-        )
+        why = "They are in different work-groups, and no barrier orders anything between those."
+        return why, _BETWEEN_GROUPS
     if first.kind in ASYNC:
         return (
             "The copy has not been waited for, and may still be under way.",
@@ -150,10 +162,11 @@ def _explain(subject: Subject, allocation: int, first: _Side, second: _Side) -> 
     why = f"No barrier for {space} memory lies between them."
     if first.subgroup == second.subgroup:
         why += " That they share a subgroup is no promise: its lanes need not run in lockstep."
-    return why, _where_to_wait(subject, barrier, first, second)
+    return why, _where_to_wait(subject, allocation, first, second)
 
 
-def _where_to_wait(subject: Subject, barrier: str, first: _Side, second: _Side) -> str:
+def _where_to_wait(subject: Subject, allocation: int, first: _Side, second: _Side) -> str:
+    barrier = f"`{subject.barrier_for(allocation)}`"
     if first.code == second.code and first.writes and second.writes:
         return "Let one work-item write it, give each its own element, or update it with an atomic."
     listed = subject.dispatch.code.listing_line
@@ -164,10 +177,15 @@ def _where_to_wait(subject: Subject, barrier: str, first: _Side, second: _Side) 
             f"Put {barrier} inside the loop, at the end of its body, so that each pass ends before "
             "the next begins. It must lie outside any branch that only some work-items take."
         )
+    if same_line and all(_stores_there(subject, allocation, side) for side in (first, second)):
+        return (
+            "Update it with an atomic, or give each work-item its own element and combine those "
+            "afterwards. Several update this one, so a barrier would not keep all their updates."
+        )
     if same_line:
         return (
-            f"Update it with an atomic; or read into a variable, put {barrier} before the write, "
-            "and another before the next read."
+            f"Read into a variable, put {barrier} before the write, and another before the next "
+            "read; or write the results to other memory."
         )
     runs = "next runs" if comes_round else "runs"
     reuse = "" if first.writes else " Nobody may overwrite it until all have read it."
@@ -175,6 +193,15 @@ def _where_to_wait(subject: Subject, barrier: str, first: _Side, second: _Side) 
         f"Put {barrier} after {subject.line(first.code)} and before {subject.line(second.code)} "
         f"{runs}, outside any branch that only some work-items take.{reuse}"
     )
+
+
+def _stores_there(subject: Subject, allocation: int, side: _Side) -> bool:
+    """Whether the work-item of an access stores to that element, on that line."""
+    batches, accesses = subject.dispatch.batches, subject.dispatch.accesses
+    rows = is_write(batches.kind) & (batches.allocation == allocation)
+    rows &= subject.places[batches.code] == subject.places[side.code]
+    stores = spans(batches.first[rows], batches.count[rows])
+    return side.offset_bytes in accesses.offset[stores[accesses.lane[stores] == side.lane]]
 
 
 def _is_a_pass_ahead(subject: Subject, first: _Side, second: _Side) -> bool:
