@@ -125,7 +125,8 @@ class Explanation(ComparedView):
     def _difference(self, difference: Difference) -> QLayout:
         parts: list[Part] = [paragraph(difference.message, "prose")]
         if first := difference.first:
-            parts.insert(0, self._ways_in(first))
+            what = difference.message.removesuffix(first.explanation)
+            parts = [self._ways_in(first), paragraph(what, "prose"), well("Why", first.explanation)]
             if first.cause is not None:
                 parts.append(well("Fix", first.cause.fix))
         return page(_icon(difference), difference.title, [Badge(difference.kind)], *parts)
@@ -190,6 +191,8 @@ def _tolerance_notes(options: Options) -> Iterator[str]:
         yield f"Floats may differ by {options.relative:g} of their size."
     if options.any_order:
         yield f"Elements of {', '.join(options.any_order)} may come in any order."
+    if options.any_size:
+        yield "Launches may have other sizes."
     if options.timing_threshold is not None:
         yield f"B may be {options.timing_threshold * 100:g}% slower."
 

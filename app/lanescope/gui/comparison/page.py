@@ -18,6 +18,7 @@ from lanescope.gui.comparison.timelines import Timelines
 from lanescope.gui.dialogs.tolerances import TolerancesDialog
 from lanescope.gui.documents.loading import load
 from lanescope.gui.frame.panel import Panel
+from lanescope.gui.theme import theme
 from lanescope.gui.timeline.tracks import Chart
 from lanescope.gui.view import View
 from lanescope.gui.widgets import column, frame
@@ -39,6 +40,7 @@ class Named(NamedTuple):
 
 
 Source = Path | Named
+_TALL_PX = 850  # half of such a window holds both timelines with their headings
 
 
 def _opened(source: Source, progress: Progress) -> Named:
@@ -63,10 +65,11 @@ class ComparePage(QSplitter):
         bottom.addWidget(self._panel({"Details": self.explanation}))
         bottom.addWidget(self._tables)
         bottom.setSizes([5600, 4400])
-        rows = QSplitter(Qt.Orientation.Vertical, handleWidth=6, childrenCollapsible=False)
+        rows = self._rows = QSplitter(
+            Qt.Orientation.Vertical, handleWidth=6, childrenCollapsible=False
+        )
         rows.addWidget(self._panel({"Timelines": self.timelines}))
         rows.addWidget(bottom)
-        rows.setSizes([6600, 3400])
         self.addWidget(frame(column(self.differences, margin=1), "card"))
         self.addWidget(rows)
         self.setStretchFactor(1, 1)
@@ -131,6 +134,9 @@ class ComparePage(QSplitter):
     def _show(self, comparison: Comparison, charts: list[Chart], tolerances: Options) -> None:
         self.compared.show(comparison, charts, tolerances)
         self._tables.raise_view("Elements" if comparison.first_difference else "Timings")
+        # Where outputs differ, the times are beside the point.
+        halves = comparison.first_difference and self._window.height() >= theme().px(_TALL_PX)
+        self._rows.setSizes([5000, 5000] if halves else [6600, 3400])
         self._window.banner.hide()
         self._window.show_page(self)
         self.timelines.canvases[0].setFocus()
