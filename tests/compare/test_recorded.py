@@ -15,6 +15,7 @@ from lanescope.compare.explaining import writer_of
 from lanescope.compare.model import Kind, Options
 from lanescope.trace.file import load_trace
 from lanescope.trace.run import Program
+from tests.capture import support as capture
 from tests.capture.support import compile_c, record
 from tests.level_zero import support as level_zero
 from tests.support import SAMPLES, lanescope, lanescope_json
@@ -104,6 +105,20 @@ def test_rounding_passes_by_default_even_behind_a_byte_pointer(run):
     assert compare(a, b, Options(ulps=2)).first_difference.buffers[0].a.dtype == "float32"
 
 
+@pytest.mark.parametrize(("kernel", "excused"), [("steep", True), ("twice_but_one", False)])
+def test_an_inputs_rounding_excuses_only_what_it_can_account_for(run, kernel, excused):
+    a, b = (run(f"skewed,b1,b0 {kernel},b2,b1", skew=skew) for skew in (0, 3))
+    first = compare(a, b).first_difference
+    assert (first.kernel, first.index, first.rounded_input) == (kernel, 300, "in")
+    assert ("both sides may be right" in first.explanation) == excused
+
+
+def test_what_is_left_when_terms_cancel_is_told_as_possible_rounding(run):
+    a, b = (run("residue,b1,b0", skew=skew) for skew in (0, 1))
+    assert "If terms cancel" in compare(a, b).first_difference.explanation
+    assert not compare(a, b, Options(absolute=1e-4)).matters
+
+
 def test_garbage_counts_only_when_a_kernel_reads_it(run):
     steps = "half_of,b1,b0 first_half,b2,b1 twice,b3,b1"
     comparison = compare(run(steps), run(steps, garbage=99))
@@ -160,6 +175,22 @@ def test_drivers_reports_a_hang_on_one(launches, tmp_path):
     result = drivers(launches, script, "--no-capture", "--timeout", 8, status=1, cwd=tmp_path)
     [difference] = result["comparisons"][0]["differences"]
     assert "was stopped after 8 s" in difference["message"]
+
+
+def test_drivers_does_not_pass_when_every_launch_is_refused(tmp_path):
+    commands = compile_c(capture.PROGRAMS / "commands.c", tmp_path / "c", "-lOpenCL", "-pthread")
+    both = ["--driver", "pocl", "--driver", "pocl", "--runs", 1]
+    result = lanescope("drivers", "--json", *both, "--", commands, "no_launch", status=1)
+    [comparison] = json.loads(result.stdout)["comparisons"]
+    assert comparison["differences"][0]["title"] == "No outputs could be compared"
+    assert "On both sides, clEnqueueNDRangeKernel failed" in comparison["notes"][-1]
+
+
+def test_drivers_leaves_no_earlier_file_for_a_run_that_it_skips(launches, tmp_path):
+    (stale := tmp_path / "oclgrind-run-1.txt").write_text("passed")
+    (own := tmp_path / "notes.txt").write_text("mine")
+    drivers(launches, '"$@"; kill -SEGV $$', "-o", tmp_path, status=1)
+    assert own.exists() and not stale.exists()
 
 
 @pytest.mark.parametrize(

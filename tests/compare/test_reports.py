@@ -80,3 +80,11 @@ def test_empty_traces_compare():
 def test_bad_use_names_its_cause(tmp_path, words, cause):
     done = lanescope("diff", SAMPLES / "fill_idx.lanescope", *words, status=2, cwd=tmp_path)
     assert cause in done.stderr
+
+
+def test_bad_input_replaces_an_earlier_jobs_junit_report(tmp_path):
+    sample, report = SAMPLES / "edges_pocl.lanescope", tmp_path / "results.xml"
+    lanescope("diff", sample, sample, "--junit", report)
+    lanescope("diff", sample, tmp_path / "gone", "--junit", report, status=2)
+    suites = ElementTree.parse(report).getroot()
+    assert suites.get("errors") == "1" and "gone" in suites.find(".//error").get("message")

@@ -110,6 +110,13 @@ def test_geometry_differs_only_where_both_tell_it():
     assert len(compare(no_shapes, a).timings) == 2
 
 
+def test_other_launch_sizes_may_be_allowed():
+    a, b = serial("ab", groups=4, group=64), serial("ab", groups=3, group=128)
+    assert compare(a, b).matters
+    allowed = compare(a, b, Options(any_size=True))
+    assert len(titles(allowed)) == 4 and not allowed.matters
+
+
 def test_transfers_match_across_apis_by_kind_and_size():
     def transfer(name, kind, size_bytes, **more):
         script = Script(**more)

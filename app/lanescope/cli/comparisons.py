@@ -2,7 +2,8 @@
 
 import argparse
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from lanescope.cli.options import add_json, at_least, other_output
 from lanescope.cli.prose import BOLD, CYAN, DIM, GREEN, RED, paragraph, styled
@@ -10,6 +11,7 @@ from lanescope.cli.terminal import printable
 from lanescope.compare.model import Comparison, Difference, Options, Side
 from lanescope.compare.naming import shortened
 from lanescope.compare.timing import spelled_spread
+from lanescope.trace.errors import InputError
 from lanescope.trace.output import replacing
 from lanescope.trace.units import counted, duration
 
@@ -42,6 +44,11 @@ def add_comparison_arguments(parser: argparse.ArgumentParser) -> None:
         help="kernel parameters whose elements may come in any order, as when atomics append them",
     )
     parser.add_argument(
+        "--any-size",
+        action="store_true",
+        help="allow other global and work-group sizes, as when they are fitted to the device",
+    )
+    parser.add_argument(
         "--timing-threshold",
         type=lambda text: _amount(text.removesuffix("%")) / 100,
         metavar="PERCENT",
@@ -70,7 +77,22 @@ def options_of(args: argparse.Namespace) -> Options:
         timing_threshold=args.timing_threshold,
         replay=not args.no_replay,
         any_order=tuple(args.any_order),
+        any_size=args.any_size,
     )
+
+
+@contextmanager
+def errors_to_junit(args: argparse.Namespace) -> Iterator[None]:
+    """Or else CI would publish an earlier job's report, which may have passed."""
+    try:
+        yield
+    except InputError as error:
+        if args.junit:
+            from lanescope.compare.junit import junit_of_error
+
+            with suppress(InputError), replacing(args.junit) as stream:
+                stream.write(junit_of_error(str(error)))
+        raise
 
 
 def write_reports(args: argparse.Namespace, comparisons: Sequence[Comparison]) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lanescope.cli.comparisons import (
     add_comparison_arguments,
+    errors_to_junit,
     options_of,
     print_comparison,
     write_reports,
@@ -46,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         if args.json or args.junit or args.html:
             raise InputError("--window writes no report: leave out --json, --junit and --html")
         return open_window([Path(args.a), Path(args.b)], tolerances=options)
-    with progress_bar("Comparing") as progress:
+    with errors_to_junit(args), progress_bar("Comparing") as progress:
         a = open_trace(args.a, part_of(progress, 0, 3))
         b = open_trace(args.b, part_of(progress, 1, 3))
         comparison = compare(a, b, options, part_of(progress, 2, 3))

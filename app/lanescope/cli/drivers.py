@@ -11,6 +11,7 @@ from lanescope.capture.drivers import find_driver, list_drivers
 from lanescope.capture.options import DEFAULT_BUDGET_BYTES, RecordOptions, parse_size
 from lanescope.cli.comparisons import (
     add_comparison_arguments,
+    errors_to_junit,
     options_of,
     print_comparison,
     write_reports,
@@ -67,8 +68,8 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(
             f"--timing-threshold needs --runs {FEWEST_SAMPLES} or more, to tell a change from noise"
         )
-    drivers = _labelled(args.driver or _installed())
-    with ExitStack() as stack:
+    with errors_to_junit(args), ExitStack() as stack:
+        drivers = _labelled(args.driver or _installed())
         folder = args.output or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         try:
             folder.mkdir(parents=True, exist_ok=True)

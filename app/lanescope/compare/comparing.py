@@ -9,7 +9,7 @@ from lanescope.compare.keys import keys_of
 from lanescope.compare.model import Comparison, Kind, Options, Side
 from lanescope.compare.output_model import Outputs
 from lanescope.compare.output_wording import output_differences, output_notes
-from lanescope.compare.structure import structure_differences
+from lanescope.compare.structure import refusal_notes, structure_differences
 from lanescope.compare.timing import threshold_notes, timing_differences, timing_notes, timings_of
 from lanescope.diagnose.findings import all_findings
 from lanescope.diagnose.summary import summarise
@@ -41,7 +41,9 @@ def compare(
         Side(trace, summarise(trace), all_findings(trace, part_of(progress, turn, 5)))
         for turn, trace in enumerate((a, b), 1)
     )
-    differences = list(structure_differences(a, b, keys_a[0], keys_b[0], alignment))
+    differences = list(
+        structure_differences(a, b, keys_a[0], keys_b[0], alignment, options.any_size)
+    )
     timings = []
     if (a.source == Source.SIMULATED) == (b.source == Source.SIMULATED):
         timings = timings_of(
@@ -60,6 +62,7 @@ def compare(
         *timing_notes(side_a, side_b),
         *threshold_notes(timings, options.timing_threshold),
         *output_notes(outputs, *with_outputs, options),
+        *refusal_notes(a, b),
     ]
     progress(1)
     return Comparison(side_a, side_b, alignment, differences, timings, outputs.compared, notes)

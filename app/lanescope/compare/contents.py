@@ -6,6 +6,7 @@ import numpy as np
 
 from lanescope.replay.arrays import Bools, Bytes, Ints
 from lanescope.replay.indexes.record import is_write, value_positions
+from lanescope.sim.captured.floats import TYPICAL_SAMPLE, typical_size
 from lanescope.trace.lanes import AccessKind, Dispatch, Space
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, spans
@@ -102,3 +103,14 @@ def bytes_read(dispatch: Dispatch, allocation: int) -> Bools:
     read = first(reads)
     inputs: Bools = (read < len(kind)) & (read <= first(is_write(kind)))
     return inputs
+
+
+def typical_input(dispatch: Dispatch) -> float:
+    """The greatest median size among the buffers of floats that it read; 0 if there are none."""
+    sizes = [0.0]
+    for index in np.unique(dispatch.batches.allocation[~is_write(dispatch.batches.kind)]).tolist():
+        memory = dispatch.allocations[index]
+        if memory.initial is not None and (dtype := np.dtype(memory.dtype)).kind == "f":
+            count = min(len(memory.initial) // dtype.itemsize, TYPICAL_SAMPLE)
+            sizes.append(typical_size(memory.initial[: count * dtype.itemsize].view(dtype)))
+    return max(sizes)

@@ -51,13 +51,20 @@ def run_on_drivers(
     results = [DriverRuns(name) for name in drivers]
     captures = min(runs, _CAPTURED_RUNS) if template.capture else 0
     uncaptured = replace(template, capture=(), occurrences="")
+    planned = []
     for sort, count, options in (("captured", captures, template), ("run", runs, uncaptured)):
         for number, result in product(range(1, count + 1), results):
-            if not result.failure:
-                announce(f"{result.name}: {sort} {number}")
-                output = template.output / f"{result.name}-{sort}-{number}.lanescope"
-                driver = drivers[result.name]
-                _record(result, replace(options, output=output, driver=driver))
+            output = template.output / f"{result.name}-{sort}-{number}.lanescope"
+            own = replace(options, output=output, driver=drivers[result.name])
+            planned.append((f"{result.name}: {sort} {number}", result, own))
+    for title, result, options in planned:
+        # An earlier job's files must not pass for this one's, even where a run is left out.
+        for file in (options.output, options.output.with_suffix(".txt")):
+            with suppress(OSError):  # which recording will meet too, and report
+                file.unlink()
+        if not result.failure:
+            announce(title)
+            _record(result, options)
     if not any(len(trace.commands) for result in results for trace in result.traces):
         first = results[0]
         raise InputError(f"on {first.name}, the program {first.failure}{first.last_words}")
@@ -66,8 +73,6 @@ def run_on_drivers(
 
 def _record(result: DriverRuns, options: RecordOptions) -> None:
     """Adds one run. What the program prints is kept in a file beside its trace."""
-    with suppress(OSError):  # which recording will meet too, and report
-        options.output.unlink()  # An earlier job's must not pass for this one's.
     recording, printed = Recording(options, piped=True), b""
     try:
         while (chunk := recording.read_output()) is not None:
@@ -117,8 +122,8 @@ def _compare(a: DriverRuns, b: DriverRuns, options: Options) -> Comparison:
     (first_a, *more_a), (first_b, *more_b) = (each.timed or each.captured for each in (a, b))
     captured = list(zip(a.captured, b.captured, strict=False))
     failed = bool(a.failure or b.failure)
-    has_kernels = (first_a.commands.kind == CommandKind.KERNEL).any()
-    if captured and has_kernels and not failed:
+    tried_kernels = (first_a.commands.kind == CommandKind.KERNEL).any() or len(failed_work(first_a))
+    if captured and tried_kernels and not failed:
         options = replace(options, require_outputs=True)
     judge = partial(compare, first_a, first_b, options, repeats=(more_a, more_b))
     comparison = judge(captured=captured[0] if captured else None)

@@ -3,30 +3,24 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 
+from lanescope.compare.causes import CAUSES
 from lanescope.compare.contents import accesses_to, simulated
 from lanescope.compare.kernels import Kernels
 from lanescope.compare.naming import shortened, spelled_shape
 from lanescope.compare.output_model import BufferDifference, FirstDifference, Lanes, Writer
 from lanescope.diagnose.finding import Finding
-from lanescope.diagnose.kernel.findings import dispatch_errors
-from lanescope.diagnose.phrases import spelled_lines
+from lanescope.diagnose.phrases import capitalised, spelled_lines
 from lanescope.replay.indexes.record import is_write
 from lanescope.trace.lanes import AccessKind
 from lanescope.trace.table import NONE
 
-_CAUSES = {
-    "data-race": "A data race",
-    "uninitialised-read": "An uninitialised read",
-    "barrier-divergence": "A barrier that not all work-items reach",
-    "out-of-bounds": "An access out of bounds",
-    "misaligned": "A misaligned access",
-    "access-violation": "An access that the memory does not allow",
-    "event-misuse": "An async copy that is not waited for",
-}
 _ROUNDING = 1e-3  # a relative difference that another order of sums can give
+_CANCELLING = 1e-6  # the same beside the input, where terms of its size cancel
+_SLIGHT = 0.01  # a share of the difference that does not account for it
 _LONGEST_QUOTE = 80
 
 
@@ -54,6 +48,15 @@ def writer_of(lanes: Lanes, buffer: BufferDifference, index: int) -> Writer | No
     return Writer(step, lane, dispatch.geometry.item(lane), name, line or None, source)
 
 
+def simulated_value(lanes: Lanes, buffer: BufferDifference, index: int) -> Any:
+    """What the simulator left in the element, or None if that is not known."""
+    own = lanes.dispatch.arguments[buffer.argument]
+    if (memory := simulated(lanes.dispatch, own.allocation)) is None:
+        return None
+    ours = memory.after[own.offset_bytes :][: buffer.a.nbytes].view(buffer.a.dtype)
+    return replace(buffer, a=ours).values_of(index)[0]
+
+
 def explanation(first: FirstDifference, a: Kernels, b: Kernels, why_no_lanes: str) -> str:
     """Sentences on the cause, once `first` has all that a replay could tell."""
     lanes = first.lanes
@@ -63,11 +66,9 @@ def explanation(first: FirstDifference, a: Kernels, b: Kernels, why_no_lanes: st
             "the host's data, or in a kernel that was not captured."
         ]
     elif first.cause:
-        where = spelled_lines(first.cause.lines)
-        if lanes and a.code(first.command_a) != b.code(first.command_b):
-            where += f" of {lanes.side}'s kernel"
-        sentences = [f"{_CAUSES[first.cause.kind]} on {where} explains it.", first.cause.message]
-        sentences += _other_programs(first, a, b)
+        same_code = a.code(first.command_a) == b.code(first.command_b)
+        whose = f" of {lanes.side}'s kernel" if lanes and not same_code else ""
+        sentences = [*_blame(first, first.cause, whose), *_other_programs(first, a, b)]
     else:
         sentences = [*_other_programs(first, a, b)]
         if lanes and lanes.whole and not first.writer:
@@ -76,23 +77,28 @@ def explanation(first: FirstDifference, a: Kernels, b: Kernels, why_no_lanes: st
             where = "" if lanes.whole else " in the work-group that was replayed"
             sentences.append(f"No race or uninitialised read{where} explains it.")
         sentences += _other_reasons(first, a, b)
+        if elsewhere := _spelled(first.errors.elsewhere):
+            sentences.append(
+                f"The kernel has {elsewhere}, but in the simulator nothing passes from that to "
+                "this element."
+            )
     if not lanes:
         sentences.append(f"The kernel was not replayed: {why_no_lanes.rstrip('.')}.")
     return " ".join(sentences)
 
 
-def cause_in(lanes: Lanes, buffer: BufferDifference) -> Finding | None:
-    """An error on this buffer, or on memory that the kernel reads and so may pass on to it."""
-    dispatch = lanes.dispatch
-    batches, own = dispatch.batches, dispatch.arguments[buffer.argument].allocation
-    reach = {own, *np.unique(batches.allocation[~is_write(batches.kind)]).tolist()}
-    causes = [
-        error
-        for error in dispatch_errors(lanes.trace, dispatch)
-        if error.kind in _CAUSES
-        and (error.kind != "data-race" or error.details["allocation"] in reach)
-    ]
-    return min(causes, key=lambda error: error.details.get("allocation") != own, default=None)
+def _blame(first: FirstDifference, cause: Finding, whose: str) -> Iterator[str]:
+    rivals = _spelled(first.errors.reaching[1:], but=cause)
+    verdict = f"may explain it, and so may {rivals}" if rivals else "explains it"
+    yield f"{capitalised(_spelled([cause]))}{whose} {verdict}."
+    yield cause.message
+
+
+def _spelled(errors: list[Finding], but: Finding | None = None) -> str:
+    """One of each kind: a single mistake often races on several lines."""
+    firsts = {error.kind: error for error in reversed(errors)}
+    named = (error for error in reversed(firsts.values()) if not but or error.kind != but.kind)
+    return " and ".join(f"{CAUSES[error.kind]} on {spelled_lines(error.lines)}" for error in named)
 
 
 def _other_programs(first: FirstDifference, a: Kernels, b: Kernels) -> Iterator[str]:
@@ -128,31 +134,57 @@ def _other_reasons(first: FirstDifference, a: Kernels, b: Kernels) -> Iterator[s
                 "Both sides hold the same values in another order: if that is allowed, pass "
                 f"--any-order {buffer.name}."
             )
-    x, y = (float(value) for value in first.values)
-    if first.rounded_input:
-        yield (
-            f"Its input `{first.rounded_input}` already differs by rounding, which this kernel may "
-            "magnify: both sides may be right."
-        )
-    elif first.values[0].dtype.kind == "f" and 0 < abs(x - y) < _ROUNDING * abs(x):
-        yield (
-            f"The values differ by {abs(x - y) / abs(x):.1e} of their size, so this may be "
-            "rounding: see the tolerances."
-        )
+    yield from _rounding(first)
     # The simulator's value favours neither side if it had to guess a size, or choose an input or
     # an order.
-    is_open = groups_open or first.rounded_input or first.reordered_input or buffer.any_order
+    is_open = groups_open or _may_be_magnified(first) or first.reordered_input or buffer.any_order
     if first.lanes and first.writer and not is_open:
         yield from _third_opinion(first, first.lanes)
 
 
-def _third_opinion(first: FirstDifference, lanes: Lanes) -> Iterator[str]:
-    buffer, own = first.buffers[0], lanes.dispatch.arguments[first.buffers[0].argument]
-    memory = simulated(lanes.dispatch, own.allocation)
-    if memory is None or lanes.trace.capture_of(lanes.command) is None:
+def _gap(first: FirstDifference) -> float:
+    return abs(float(first.values[0]) - float(first.values[1]))
+
+
+def _may_be_magnified(first: FirstDifference) -> bool:
+    """Whether an input's rounding can account for the difference."""
+    effect = first.rounding_effect
+    return bool(first.rounded_input) and not (effect is not None and effect < _SLIGHT * _gap(first))
+
+
+def _rounding(first: FirstDifference) -> Iterator[str]:
+    gap, size = _gap(first), abs(float(first.values[0]))
+    if _may_be_magnified(first):
+        yield (
+            f"Its input `{first.rounded_input}` already differs by rounding, which this kernel may "
+            "magnify: both sides may be right."
+        )
         return
-    ours = memory.after[own.offset_bytes :][: buffer.a.nbytes].view(buffer.a.dtype)
-    value, _ = replace(buffer, a=ours).values_of(first.index)
+    if first.rounded_input:
+        moves = f"moves it by only {first.rounding_effect:.2g}"
+        yield (
+            f"Its input `{first.rounded_input}` differs by rounding, but in the simulator that "
+            f"{moves if first.rounding_effect else 'does not move it'}."
+        )
+    if first.values[0].dtype.kind != "f" or not gap:
+        return
+    if gap < _ROUNDING * size:
+        yield (
+            f"The values differ by {gap / size:.1e} of their size, so this may be rounding: see "
+            "the tolerances."
+        )
+    elif gap < _CANCELLING * first.input_size:
+        yield (
+            f"The values differ by {gap / first.input_size:.1e} of the input's size. If terms "
+            "cancel here, this may be rounding or a fused multiply-add, and both may be right: "
+            "`--atol` allows it."
+        )
+
+
+def _third_opinion(first: FirstDifference, lanes: Lanes) -> Iterator[str]:
+    value = simulated_value(lanes, first.buffers[0], first.index)
+    if value is None or lanes.trace.capture_of(lanes.command) is None:
+        return
     same = [
         side for side, x in zip("AB", first.values, strict=True) if x.tobytes() == value.tobytes()
     ]

@@ -10,8 +10,21 @@ _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
 def junit(comparisons: Sequence[Comparison]) -> bytes:
+    return _document([_suite(each) for each in comparisons])
+
+
+def junit_of_error(message: str) -> bytes:
+    """For a job that could compare nothing."""
+    totals = {"tests": "1", "failures": "0", "errors": "1", "skipped": "0"}
+    suite = ElementTree.Element("testsuite", {"name": "lanescope", **totals})
+    case = ElementTree.SubElement(suite, "testcase", classname="lanescope", name="comparing")
+    ElementTree.SubElement(case, "error", message=_text(message))
+    return _document([suite])
+
+
+def _document(parts: list[ElementTree.Element]) -> bytes:
     suites = ElementTree.Element("testsuites", name="lanescope")
-    suites.extend(map(_suite, comparisons))
+    suites.extend(parts)
     for total in ("tests", "failures", "errors", "skipped"):
         suites.set(total, str(sum(int(suite.attrib[total]) for suite in suites)))
     ElementTree.indent(suites)

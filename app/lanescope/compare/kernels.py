@@ -1,6 +1,7 @@
 """What a side's stored kernels can tell: their parameters, and their lanes on a replay."""
 
 from dataclasses import replace
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from lanescope.compare.naming import spelled_shape
 from lanescope.compare.output_model import BufferDifference, Lanes
 from lanescope.compare.tolerance import FLOAT_KINDS, Layout
-from lanescope.replay.arrays import Bools
+from lanescope.replay.arrays import Bools, Bytes
 from lanescope.replay.element_types import element_type_of
 from lanescope.sim.captured.byte_kinds import Kind, byte_kinds, casts_floats_away, written_bytes
 from lanescope.sim.captured.floats import usual_ulps
@@ -48,7 +49,9 @@ class Kernels:
         """Equal for two launches of the same code, built in the same way."""
         if not self.trace.capture_of(command) and (dispatch := self.trace.dispatch_of(command)):
             return dispatch.module
-        return self.program(command)
+        program = self.program(command)
+        # Source has SPIR-V beside it only if it was recorded on a machine with a compiler.
+        return replace(program, spirv=b"") if program.source else program
 
     def _program_row(self, command: int) -> int:
         shape = self.trace.commands.shape[command]
@@ -112,17 +115,23 @@ class Kernels:
         return [row for row in rows if uses.buffer[row] == buffer]
 
     def lanes(
-        self, command: int, buffer: BufferDifference, garbage: dict[int, Bools], progress: Progress
+        self,
+        command: int,
+        buffer: BufferDifference,
+        garbage: dict[int, Bools],
+        progress: Progress,
+        inputs: dict[int, Bytes] | None = None,
     ) -> Lanes:
         """Replays a dispatch, or raises `InputError`.
 
         Of a large one, only the work-group that wrote the first difference is replayed.
-        `garbage` marks more of the arguments' bytes as never written.
+        `garbage` marks more of the arguments' bytes as never written, and `inputs` replaces them.
         """
         trace = self.trace
         if not trace.capture_of(command) and trace.dispatch_of(command):
             return Lanes(self.side, trace, command, whole=True)
-        job = self._job(command, garbage)
+        new_job = partial(self._job, command, garbage, inputs or {})
+        job = new_job()
         dispatch = run_job(job, progress) if prod(job.global_size) <= _MOST_ITEMS else None
         out_of_steps = dispatch is not None and dispatch.stopped and not dispatch.faults
         whole = dispatch is not None and not out_of_steps
@@ -130,16 +139,19 @@ class Kernels:
             own = job.module.entry_point(job.kernel).parameters[buffer.argument]
             offset_bytes = int(buffer.differs.argmax()) * buffer.a.itemsize
             index = offset_bytes // _declared_dtype(job.module, own).itemsize
-            group = group_that_wrote(trace, self._job(command, garbage), own.name, index, progress)
-            dispatch = run_job(replace(self._job(command, garbage), only_groups=[group]), progress)
+            group = group_that_wrote(trace, new_job(), own.name, index, progress)
+            dispatch = run_job(replace(new_job(), only_groups=[group]), progress)
         dispatch.command = command
         others = [each for each in trace.dispatches if each.command != command]
         dispatches = sorted([*others, dispatch], key=lambda each: each.command)
         return Lanes(self.side, replace(trace, dispatches=dispatches), command, whole)
 
-    def _job(self, command: int, garbage: dict[int, Bools]) -> Job:
+    def _job(self, command: int, garbage: dict[int, Bools], inputs: dict[int, Bytes]) -> Job:
         """With buffers of its own, since running a job changes them."""
         job, _ = self._maker.job(command)
+        for argument, data in inputs.items():
+            if isinstance(pointer := job.arguments[argument], Pointer):
+                pointer.buffer.data[pointer.offset_bytes :][: len(data)] = data
         for argument, mask in garbage.items():
             if isinstance(pointer := job.arguments[argument], Pointer):
                 buffer = pointer.buffer

@@ -30,6 +30,7 @@ class Options:
     replay: bool = True  # to name the work-item, the line and the cause
     any_order: tuple[str, ...] = ()  # globs for parameters whose elements may come in any order
     require_outputs: bool = False  # it matters if a captured kernel cannot be compared
+    any_size: bool = False  # another global or work-group size is only noted
 
     @property
     def has_tolerance(self) -> bool:

@@ -76,6 +76,14 @@ class Lanes:
         return dispatch
 
 
+@dataclass
+class Errors:
+    """A replayed kernel's races, uninitialised reads and the like."""
+
+    reaching: list[Finding] = field(default_factory=list)  # that may change the element
+    elsewhere: list[Finding] = field(default_factory=list)
+
+
 @dataclass(eq=False)
 class FirstDifference:
     """The first dispatch of one kernel whose output differs."""
@@ -92,6 +100,9 @@ class FirstDifference:
     writer: Writer | None = None
     cause: Finding | None = None  # a race, an uninitialised read or the like, in `lanes.trace`
     explanation: str = ""
+    errors: Errors = field(default_factory=Errors)  # `cause` is the first that reaches
+    rounding_effect: float | None = None  # how far `rounded_input` moves it, in the simulator
+    input_size: float = 0  # how large the floats that it read typically are
 
     @property
     def element(self) -> str:

@@ -10,6 +10,7 @@ from lanescope.trace.run import CommandKind
 from lanescope.trace.units import counted
 
 _MOST_NAMED = 8  # kernels
+_MOST_ULPS_TOLD = 1 << 23  # more come from values near zero, and say nothing
 
 
 def output_differences(
@@ -77,7 +78,8 @@ def output_notes(outputs: Outputs, a: Trace, b: Trace, options: Options) -> Iter
         yield from _missed(outputs)
     if outputs.inexact:
         whose = "the tolerance that was given" if options.has_tolerance else "what OpenCL allows"
-        by = f", by at most {counted(outputs.most_ulps, 'ULP')}" if outputs.most_ulps else ""
+        telling = 0 < outputs.most_ulps < _MOST_ULPS_TOLD
+        by = f", by at most {counted(outputs.most_ulps, 'ULP')}" if telling else ""
         yield f"In {outputs.inexact:,}, floats differ within {whose}{by}."
     if outputs.most_cancelled:
         yield (

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lanescope.compare.any_order import without_partner
-from lanescope.compare.contents import Memory, bytes_read
-from lanescope.compare.explaining import cause_in, explanation, writer_of
+from lanescope.compare.causes import errors_in
+from lanescope.compare.contents import Memory, bytes_read, typical_input
+from lanescope.compare.explaining import explanation, simulated_value, writer_of
 from lanescope.compare.kernels import Kernels
 from lanescope.compare.model import Alignment, Options
 from lanescope.compare.output_model import BufferDifference, FirstDifference, Lanes, Outputs
@@ -128,13 +129,33 @@ class _Search:
         """If B's kernel has no error and A's is another program, the error may be A's."""
         buffer = first.buffers[0]
         if not first.differing_input:
-            first.cause = cause_in(lanes, buffer)
+            first.errors = errors_in(lanes, buffer, first.index)
             same_code = self.a.code(pair.a) == self.b.code(pair.b)
-            if not first.cause and lanes.side == "B" and not same_code:
+            if not first.errors.reaching and lanes.side == "B" and not same_code:
                 in_a, _ = self._replay(pair, buffer, (self.a,), progress)
-                if in_a and (cause := cause_in(in_a, buffer)):
-                    lanes, first.cause = in_a, cause
+                if in_a and (errors := errors_in(in_a, buffer, first.index)).reaching:
+                    lanes, first.errors = in_a, errors
+            first.cause = next(iter(first.errors.reaching), None)
         first.lanes, first.writer = lanes, writer_of(lanes, buffer, first.index)
+        first.input_size = typical_input(lanes.dispatch)
+        if first.rounded_input and not first.cause:
+            first.rounding_effect = self._effect_of_inputs(first, pair, lanes, progress)
+
+    def _effect_of_inputs(
+        self, first: FirstDifference, pair: Pair, lanes: Lanes, progress: Progress
+    ) -> float | None:
+        """How far the element moves when the replayed kernel is given the other side's input."""
+        kernels, other = (self.a, 1) if lanes.side == "A" else (self.b, 0)
+        if not kernels.trace.capture_of(lanes.command):
+            return None
+        buffer = first.buffers[0]
+        inputs = {index: memories[other].before for index, memories in pair.memories.items()}
+        try:
+            swapped = kernels.lanes(lanes.command, buffer, pair.garbage, progress, inputs)
+        except InputError:
+            return None
+        x, y = (simulated_value(each, buffer, first.index) for each in (lanes, swapped))
+        return None if x is None or y is None else abs(float(x) - float(y))
 
     def _layout(self, pair: Pair, index: int) -> Layout:
         x, y = pair.memories[index]

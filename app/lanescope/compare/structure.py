@@ -16,11 +16,12 @@ from lanescope.compare.naming import (
 from lanescope.replay.arrays import Bools, Ints
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import CommandFlag, CommandKind
-from lanescope.trace.statuses import spelled_failure
+from lanescope.trace.statuses import failed_work, spelled_failure
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted
 
 _MOST_OF_A_SORT = 10  # differences, before the rest are told as one
+_MOST_REFUSALS = 1000  # calls that are looked at
 _SIZES = {
     "global": "global size",
     "local": "work-group size",
@@ -30,13 +31,13 @@ _SIZES = {
 
 
 def structure_differences(
-    a: Trace, b: Trace, keys_a: Keys, keys_b: Keys, pairs: Alignment
+    a: Trace, b: Trace, keys_a: Keys, keys_b: Keys, pairs: Alignment, any_size: bool = False
 ) -> Iterator[Difference]:
     yield from _exit_status(a, b)
     yield from _children(a, b)
     yield from _unmatched(a, keys_a, keys_b, pairs.only_a, "A")
     yield from _unmatched(b, keys_b, keys_a, pairs.only_b, "B")
-    yield from _geometry(a, b, keys_a, pairs)
+    yield from _geometry(a, b, keys_a, pairs, any_size)
     yield from _outcomes(a, b, pairs)
     yield from _order(a, b, keys_a, keys_b, pairs)
     yield from _queues(a, b)
@@ -97,9 +98,14 @@ def _unmatched(trace: Trace, own: Keys, other: Keys, rows: Ints, side: str) -> I
         yield difference(f"{more} {how}", f"{side} has {more} with no match.", rest)
 
 
-def _geometry(a: Trace, b: Trace, keys_a: Keys, pairs: Alignment) -> Iterator[Difference]:
+def _geometry(
+    a: Trace, b: Trace, keys_a: Keys, pairs: Alignment, any_size: bool
+) -> Iterator[Difference]:
     """What either trace does not tell is no difference."""
+    other_devices = {each.name for each in a.devices} != {each.name for each in b.devices}
     for which, what in _SIZES.items():
+        of_launch = which in ("global", "local")
+        matters = not (any_size and of_launch)
         parts, rest = _largest(keys_a.sort, pairs.a[_sizes_differ(a, b, pairs, which)])
         for part in parts:
             first, match = int(part[0]), int(pairs.in_b[part[0]])
@@ -107,11 +113,13 @@ def _geometry(a: Trace, b: Trace, keys_a: Keys, pairs: Alignment) -> Iterator[Di
                 f"The {what} differs in {_noun(a, first, len(part))}: {_spelled(a, first, which)} "
                 f"in A and {_spelled(b, match, which)} in B, at command {first} of A."
             )
+            if matters and of_launch and other_devices:
+                message += " If the program fits its launches to the device, pass `--any-size`."
             title = f"{sort_name(a, first)} has another {what}"
-            yield Difference(Kind.STRUCTURE, title, message, True, part, pairs.in_b[part])
+            yield Difference(Kind.STRUCTURE, title, message, matters, part, pairs.in_b[part])
         if len(rest):
             title = f"The {what} differs in {counted(len(rest), 'more command')}"
-            yield Difference(Kind.STRUCTURE, title, f"{title}.", True, rest, pairs.in_b[rest])
+            yield Difference(Kind.STRUCTURE, title, f"{title}.", matters, rest, pairs.in_b[rest])
 
 
 def _sizes_differ(a: Trace, b: Trace, pairs: Alignment, which: str) -> Bools:
@@ -203,3 +211,13 @@ def _failed_calls(a: Trace, b: Trace) -> Iterator[Difference]:
     ]:
         message = f"Only in B: {'; '.join(new)}."
         yield Difference(Kind.STRUCTURE, "Calls fail in B alone", message, False)
+
+
+def refusal_notes(a: Trace, b: Trace) -> Iterator[str]:
+    """Work that both drivers refused is no difference, but it must not seem to have passed."""
+    in_a, in_b = (
+        dict.fromkeys(spelled_failure(trace, row) for row in failed_work(trace)[:_MOST_REFUSALS])
+        for trace in (a, b)
+    )
+    if shared := [failure for failure in in_a if failure in in_b]:
+        yield f"On both sides, {'; '.join(shared)}: that work did not run, and was not compared."

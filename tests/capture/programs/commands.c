@@ -309,6 +309,13 @@ static void from_binary(void) {
     print_ends(queue, buffer);
 }
 
+static void no_launch(void) {
+    cl_mem buffer = new_buffer(numbers);
+    cl_kernel without_arguments = MADE(clCreateKernel(program, "add", &status));
+    clEnqueueNDRangeKernel(queue, without_arguments, 1, NULL, &(size_t){N}, NULL, NO_EVENTS);
+    print_ends(queue, buffer);
+}
+
 /* A driver may give the second sub-device the handle of the first. */
 static void sub_devices(void) {
     for (int units = 1; units <= 2; units++) {
@@ -331,6 +338,6 @@ int main(int count, char **words) {
                             SCENARIO(gated_upload), SCENARIO(command_buffer), SCENARIO(refused),
                             SCENARIO(overlap), SCENARIO(repeated), SCENARIO(partly_written),
                             SCENARIO(built), SCENARIO(linked), SCENARIO(from_binary),
-                            SCENARIO(aliased_maps), SCENARIO(sub_devices), {0}},
+                            SCENARIO(aliased_maps), SCENARIO(sub_devices), SCENARIO(no_launch), {0}},
         words);
 }

@@ -37,3 +37,13 @@ kernel void skewed_union(global Either *out) { out[ID].whole = 1000 + SKEW; }
 kernel void skewed_bits(global float *out, global const float *in) {
     ((global int *)out)[ID] = as_int(as_float(as_int(in[ID]) + SKEW) * 2);
 }
+
+kernel void steep(global float *out, global const float *in) { out[ID] = sin(1e6f * in[ID]); }
+
+kernel void twice_but_one(global float *out, global const float *in) {
+    out[ID] = 2 * in[ID] + (ID == 300) * SKEW;
+}
+
+kernel void residue(global float *out, global const float *in) {
+    out[ID] = as_float(as_int(in[ID]) + SKEW) - in[ID];
+}

@@ -1,0 +1,87 @@
+"""Which of a replayed kernel's errors can reach the element that differs."""
+
+import re
+
+import numpy as np
+
+from lanescope.compare.contents import accesses_to
+from lanescope.compare.output_model import BufferDifference, Errors, Lanes
+from lanescope.diagnose.finding import Finding
+from lanescope.diagnose.kernel.findings import dispatch_errors
+from lanescope.replay.arrays import Bools
+from lanescope.replay.indexes.record import is_write
+from lanescope.trace.lanes import AccessKind, CodeKind, Dispatch, FaultKind
+from lanescope.trace.table import spans
+
+CAUSES = {
+    "data-race": "a data race",
+    "uninitialised-read": "an uninitialised read",
+    "barrier-divergence": "a barrier that not all work-items reach",
+    "out-of-bounds": "an access out of bounds",
+    "misaligned": "a misaligned access",
+    "access-violation": "an access that the memory does not allow",
+    "event-misuse": "an async copy that is not waited for",
+}
+_LANES_EXCHANGE = re.compile(r"\bOp(Sub)?[Gg]roup")  # shuffles, reductions and async copies
+
+
+def errors_in(lanes: Lanes, buffer: BufferDifference, index: int) -> Errors:
+    """Of those that may reach the element, errors on its own buffer come first."""
+    dispatch, found = lanes.dispatch, Errors()
+    argument = dispatch.arguments[buffer.argument]
+    start, batches = argument.offset_bytes + index * buffer.a.itemsize, dispatch.batches
+    element = slice(start, start + buffer.a.itemsize)
+    used = {argument.allocation, *np.unique(batches.allocation[~is_write(batches.kind)]).tolist()}
+    for error in dispatch_errors(lanes.trace, dispatch):
+        if error.kind == "data-race":
+            reaches = error.details["allocation"] in used
+        elif error.kind in CAUSES:
+            readers = _bad_readers(dispatch, error)
+            reaches = not readers or _may_pass_on(dispatch, readers, argument.allocation, element)
+        else:
+            continue
+        (found.reaching if reaches else found.elsewhere).append(error)
+    found.reaching.sort(key=lambda error: error.details.get("allocation") != argument.allocation)
+    return found
+
+
+def _bad_readers(dispatch: Dispatch, error: Finding) -> list[int]:
+    """The lanes that this error gives garbage. Empty if it may do more, or they are not all known.
+
+    A bad store is never ruled out: on a device it may land anywhere.
+    """
+    faults = [fault for fault in dispatch.faults if fault.kind == error.kind]
+    faults = [fault for fault in faults if dispatch.code.line[fault.code] in (0, error.line)]
+    only_reads = all(
+        fault.kind == FaultKind.UNINITIALISED_READ
+        or dispatch.code.kind[fault.code] == CodeKind.LOAD
+        for fault in faults
+    )
+    if not only_reads or any(fault.count > len(fault.lanes) for fault in faults):
+        return []
+    return [lane for fault in faults for lane in fault.lanes]
+
+
+def _may_pass_on(dispatch: Dispatch, lanes: list[int], allocation: int, element: slice) -> bool:
+    """Whether these lanes write the element, or anything that another lane reads."""
+    if _LANES_EXCHANGE.search(dispatch.listing):
+        return True
+    kind = dispatch.batches.kind
+    writes, reads = is_write(kind), ~is_write(kind) | (kind == AccessKind.ATOMIC_UPDATE)
+
+    def touched(memory: int, chosen: Bools, *, by_others: bool) -> Bools:
+        accesses, batch = accesses_to(dispatch, memory, chosen)
+        own = np.isin(dispatch.accesses.lane[accesses], lanes, invert=by_others)
+        sizes = dispatch.batches.size_bytes[batch[own]]
+        found = np.zeros(dispatch.allocations[memory].size_bytes, np.bool_)
+        found[spans(dispatch.accesses.offset[accesses[own]], sizes)] = True
+        return found
+
+    for memory in np.unique(dispatch.batches.allocation[writes]).tolist():
+        written = touched(memory, writes, by_others=False)
+        if memory == allocation and written[element].any():
+            return True
+        if written.any() and (written & touched(memory, reads, by_others=True)).any():
+            return True
+    # Garbage may also be why they did not write an element that nobody writes.
+    return not touched(allocation, writes, by_others=True)[element].any()
