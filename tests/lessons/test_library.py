@@ -56,7 +56,8 @@ def test_more_work_items_that_save_no_time_are_not_called_faster():
         outcome_of(run_of(start).trace, "")
         for start in (step.start, step.change.applied(step.start))
     )
-    assert did_it_help(last, this).startswith("As fast as the last run, with 32× the work-items")
+    said = did_it_help(last, this)
+    assert said.startswith("As fast as the last run in modelled time, with 32× the work-items")
 
 
 @pytest.mark.parametrize(("lesson", "number"), [(0, 6), (3, 0)])

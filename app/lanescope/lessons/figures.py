@@ -1,31 +1,34 @@
 """A run's main figures, and whether a change helped."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from lanescope.lessons.measures import MEASURES, Run
 from lanescope.replay.address import Region
+from lanescope.replay.machine import device_of
 from lanescope.replay.memory import memory_at
 from lanescope.trace.model import Trace
-from lanescope.trace.units import counted
+from lanescope.trace.units import counted, duration
 
 
 class Figure(NamedTuple):
     measure: str
     title: str
-    form: str
+    form: Callable[[float], str]
     better: int  # 1 if more is better, -1 if less is, 0 if it is neither
 
 
 FIGURES = (
-    Figure("items", "work-items", "{:,.0f}", 0),
-    Figure("ticks", "ticks, modelled", "{:,.0f}", -1),
-    Figure("efficiency", "lanes active", "{:.0f}%", 1),
-    Figure("occupancy", "occupancy limit", "{:.0f}%", 1),
-    Figure("sectors", "sectors/request", "{:.3g}", -1),
-    Figure("conflicts", "bank conflicts", "{:,.0f}", -1),
-    Figure("errors", "errors", "{:.0f}", -1),
+    Figure("items", "work-items", "{:,.0f}".format, 0),
+    Figure("time_ns", "time, modelled", duration, -1),
+    Figure("ticks", "ticks", "{:,.0f}".format, -1),
+    Figure("efficiency", "lanes active", "{:.0f}%".format, 1),
+    Figure("occupancy", "occupancy limit", "{:.0f}%".format, 1),
+    Figure("sectors", "sectors/request", "{:.3g}".format, -1),
+    Figure("conflicts", "bank conflicts", "{:,.0f}".format, -1),
+    Figure("errors", "errors", "{:.0f}".format, -1),
 )
 _MOST_BYTES_COMPARED = 16 << 20
 
@@ -36,6 +39,7 @@ class Outcome:
     figures: dict[str, float]
     results: dict[str, int]  # a checksum of each buffer at the end
     stopped: bool  # before its end, so that its figures are of a part of it
+    clock_mhz: float  # ticks compare only between runs that share it
 
 
 def outcome_of(trace: Trace, change: str) -> Outcome:
@@ -48,7 +52,17 @@ def outcome_of(trace: Trace, change: str) -> Outcome:
         if size <= _MOST_BYTES_COMPARED
     }
     figures = {each.measure: MEASURES[each.measure](run, "") for each in FIGURES}
-    return Outcome(change, figures, results, bool(run.dispatch.stopped))
+    clock_mhz = device_of(run.dispatch).clock_mhz
+    return Outcome(change, figures, results, bool(run.dispatch.stopped), clock_mhz)
+
+
+def judgement(figure: Figure, last: Outcome, this: Outcome) -> int:
+    """1 if it got better, -1 if it got worse, and 0 if neither can be said."""
+    other_clock = figure.measure == "ticks" and last.clock_mhz != this.clock_mhz
+    if last.stopped or this.stopped or other_clock:
+        return 0
+    before, after = last.figures[figure.measure], this.figures[figure.measure]
+    return figure.better * ((after > before) - (after < before))
 
 
 def did_it_help(last: Outcome, this: Outcome) -> str:
@@ -56,19 +70,21 @@ def did_it_help(last: Outcome, this: Outcome) -> str:
         which = "This" if this.stopped else "The last"
         return f"{which} run was stopped, so the two do not compare."
     before, after = last.figures, this.figures
-    ratio = after["ticks"] / max(before["ticks"], 1)
+    ratio = max(after["time_ns"], 1e-9) / max(before["time_ns"], 1e-9)
     if round(ratio, 2) == 1:
-        parts = ["As fast as the last run"]
+        parts = ["As fast as the last run in modelled time"]
     elif ratio > 1:
-        parts = [f"{ratio:.3g}× slower than the last run"]
+        parts = [f"{_times(ratio)} slower than the last run in modelled time"]
     else:
-        parts = [f"{1 / max(ratio, 1e-9):.3g}× faster than the last run"]
+        parts = [f"{_times(1 / ratio)} faster than the last run in modelled time"]
+    if last.clock_mhz != this.clock_mhz:
+        parts[0] += f", at {this.clock_mhz:,g} MHz against {last.clock_mhz:,g}"
     if before["items"] != after["items"]:
-        parts[0] += f", with {after['items'] / before['items']:.3g}× the work-items"
+        parts[0] += f", with {_times(after['items'] / before['items'])} the work-items"
     for key, what in (("sectors", "sectors per request"), ("conflicts", "bank conflicts")):
         if before[key] != after[key] and (before[key] or key == "conflicts"):
             more = "more" if after[key] > before[key] else "fewer"
-            parts.append(f"{more} {what}, which ticks leave out")
+            parts.append(f"{more} {what}, which the model's time leaves out")
     if after["errors"] != before["errors"]:
         parts.append(
             f"{counted(int(after['errors']), 'error')}, where it had {before['errors']:.0f}"
@@ -80,3 +96,7 @@ def did_it_help(last: Outcome, this: Outcome) -> str:
     elif this.results and this.results.keys() == last.results.keys():
         parts.append("the same results")
     return "; ".join(parts) + "."
+
+
+def _times(ratio: float) -> str:
+    return f"{ratio:,.0f}×" if ratio >= 100 else f"{ratio:.3g}×"

@@ -14,7 +14,7 @@ from lanescope.diagnose.kernel.metrics import Metrics, lane_metrics
 from lanescope.diagnose.summary import summarise
 from lanescope.replay.history import bytes_at, history
 from lanescope.replay.listing import instruction
-from lanescope.replay.machine import theoretical_occupancy
+from lanescope.replay.machine import device_of, theoretical_occupancy
 from lanescope.replay.memory import Memory, memory_at
 from lanescope.replay.regions import find_element, find_layout
 from lanescope.replay.values import values_at
@@ -97,6 +97,11 @@ def _resident(run: Run, _: str) -> float:
     return int(np.count_nonzero(run.dispatch.residency.from_step == 0))
 
 
+def _time_ns(run: Run, _: str) -> float:
+    """Modelled. Unlike ticks, it compares between devices."""
+    return sum(each.ticks * 1000 / device_of(each).clock_mhz for each in run.trace.dispatches)
+
+
 def _span_ms(run: Run, _: str) -> float:
     commands = run.trace.commands
     kernels = commands.take(commands.timed() & (commands.kind == int(CommandKind.KERNEL)))
@@ -118,6 +123,7 @@ MEASURES: dict[str, Measure] = {
     "occupancy": lambda run, _: 100 * theoretical_occupancy(run.dispatch),
     "steps": lambda run, _: run.trace.steps.count,
     "ticks": lambda run, _: sum(each.ticks for each in run.trace.dispatches),
+    "time_ns": _time_ns,
     "issued": lambda run, _: run.metrics.issued,
     "efficiency": lambda run, _: 100 * run.metrics.simt_efficiency,
     "sectors": lambda run, _: run.metrics.sectors_per_request or 0,

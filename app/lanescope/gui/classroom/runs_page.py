@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QGridLayout, QLabel
 from lanescope.gui.context import Context
 from lanescope.gui.view import View
 from lanescope.gui.widgets import STRETCH, Elided, Scroller, column, label
-from lanescope.lessons.figures import FIGURES, Figure, Outcome
+from lanescope.lessons.figures import FIGURES, Figure, Outcome, judgement
 from lanescope.replay.cursor import Change
 
 
@@ -42,9 +42,8 @@ class RunsPage(View):
 
 
 def _cell(figure: Figure, last: Outcome | None, this: Outcome) -> QLabel:
-    text = figure.form.format(value := this.figures[figure.measure])
-    if last is None or figure.form.format(before := last.figures[figure.measure]) == text:
+    text = figure.form(value := this.figures[figure.measure])
+    if last is None or figure.form(before := last.figures[figure.measure]) == text:
         return label(text)
-    judgement = 0 if last.stopped or this.stopped else figure.better * (1 if value > before else -1)
-    role = {1: "good", -1: "error"}.get(judgement, "")
+    role = {1: "good", -1: "error"}.get(judgement(figure, last, this), "")
     return label(f"{'▲' if value > before else '▼'} {text}", role)
