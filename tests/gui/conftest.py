@@ -5,6 +5,12 @@ import pytest
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 
+@pytest.fixture(autouse=True)
+def drafts_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    return tmp_path / "state" / "lanescope" / "drafts"
+
+
 @pytest.fixture
 def window(qtbot, tmp_path, monkeypatch):
     """The real window, on its start page, with settings of its own."""
@@ -22,4 +28,5 @@ def window(qtbot, tmp_path, monkeypatch):
 
 def forget_changes(window):
     window.context.bench.unsaved = window.context.has_unsaved_lanes = False
+    window.context.bench.typed.clear()
     window.classroom.sitting.attempts.clear()

@@ -102,7 +102,7 @@ ACTIONS: tuple[Action, ...] = (
            lambda w: w.replayer.record(again=True), (), "record-circle-outline", FILE),
     Action("simulate", "Simulate a kernel", lambda w: w.classroom.simulate(), ("Ctrl+E",),
            "code-braces", FILE, always, "Simulate", "Edit a kernel, and watch its lanes run"),
-    Action("run", "Run the kernel again", lambda w: w.context.bench.run(), ("F5",), "play-outline",
+    Action("run", "Run the kernel again", lambda w: w.classroom.run(), ("F5",), "play-outline",
            FILE, has_launch),
     Action("save_launch", "Save the kernel and its launch", lambda w: w.classroom.save(),
            ("Ctrl+S",), "content-save-outline", FILE, has_launch),

@@ -31,6 +31,7 @@ class Empty:
 
 
 _FAILED = Empty("This view could not be drawn", "It will try again as you move.", "alert-outline")
+_COVERED = Empty("Hidden until you answer", icon="eye-off-outline")
 
 
 class View(QWidget):
@@ -42,6 +43,7 @@ class View(QWidget):
 
     follows: ClassVar[Change] = ~(Change.HISTORY | Change.HOVER)
     follows_findings: ClassVar[bool] = False
+    gives_answers: ClassVar[bool] = True  # if not, it stays in sight while `is_covered`
 
     def __init__(self, context: Context) -> None:
         super().__init__()
@@ -54,6 +56,7 @@ class View(QWidget):
         content.setStretch(0, 1)
         self.content = frame(content)
         self.shown_empty: Empty | None = None
+        self.is_covered = False  # a lesson is waiting for a prediction about this run
         self._notice = Scroller()
         self.setLayout(column(self.content, self._notice, spacing=0))
         self._notice.hide()
@@ -87,6 +90,13 @@ class View(QWidget):
         """Whether this change should raise its tab, as choosing an element raises its writes."""
         return False
 
+    def set_covered(self, covered: bool) -> None:
+        if covered != self.is_covered:
+            self.is_covered = covered
+            if covered and self.gives_answers:
+                self._show_empty(_COVERED)  # now, or raising its tab would give a glimpse
+            self.invalidate()
+
     def invalidate(self, change: Change | None = None) -> None:
         """Asks for a `refresh`, say after one of its own controls was used."""
         self._pending = (self._pending or Change(0)) | (change or Change(0))
@@ -100,7 +110,8 @@ class View(QWidget):
             return
         self._timer.stop()
         self._refreshed_at = time.monotonic()
-        self._show_empty(self.empty())
+        cover = _COVERED if self.is_covered and self.gives_answers else None
+        self._show_empty(self.empty() or cover)
         if self.shown_empty is not None:
             return  # the changes stay pending until there is data
         change, self._pending = self._pending, None

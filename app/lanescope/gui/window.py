@@ -20,6 +20,8 @@ from PySide6.QtWidgets import QDialog, QMainWindow, QSplitter, QStackedWidget, Q
 
 from lanescope.files.samples import samples
 from lanescope.gui.actions import ACTIONS, ACTIONS_BY_NAME
+from lanescope.gui.captions import hints_of, title_of
+from lanescope.gui.classroom.recovery import Recovery
 from lanescope.gui.classroom.room import Classroom
 from lanescope.gui.context import Context
 from lanescope.gui.documents.opener import Opener
@@ -41,6 +43,7 @@ from lanescope.gui.theme import THEMES, choose_theme, theme
 from lanescope.gui.transport.player import Player
 from lanescope.gui.widgets import column, frame
 from lanescope.gui.widgets.focus import focus_next, tab_stops
+from lanescope.gui.widgets.toast import Toast
 from lanescope.replay.cursor import Change
 
 if TYPE_CHECKING:
@@ -55,7 +58,7 @@ _DECORATIONS = QSize(8, 44)  # the desktop's border and title bar, unknown until
 
 class MainWindow(QMainWindow):
     def __init__(self, theme_name: str = "", settings: Settings | None = None) -> None:
-        """Only a window that is given `settings` writes them back when it closes."""
+        """Only a window that is given `settings` writes them back, and keeps recovery drafts."""
         super().__init__()
         self.settings, self._remembers = settings or Settings(), settings is not None
         self.is_presenting = False
@@ -76,7 +79,9 @@ class MainWindow(QMainWindow):
         self._restore()
         self.context.changed.connect(self._follow)
         self.context.bench.changed.connect(self._enable_actions)
-        self.classroom.sitting.changed.connect(self._keep_lesson_in_sight)
+        self.context.bench.changed.connect(self.show_title)
+        self.classroom.sitting.changed.connect(self._follow_lesson)
+        self.context.said.connect(self._say)
         self.context.action_wanted.connect(self.run)
         self.context.failed.connect(self.banner.show_error)
         self.show_page(self.start_page)
@@ -87,6 +92,7 @@ class MainWindow(QMainWindow):
         self.side = SidePanel(self.context)
         self.side.setMinimumWidth(170)
         self.classroom: Classroom = Classroom(self, self.side)
+        self.recovery: Recovery = Recovery(self, self._remembers)
         self._side_card = frame(column(self.classroom, margin=1), "card")
         self._trace_page = QSplitter(handleWidth=6, childrenCollapsible=False)
         self._trace_page.addWidget(self._side_card)
@@ -101,6 +107,7 @@ class MainWindow(QMainWindow):
         centre.setContentsMargins(6, 2, 6, 0)
         self.setCentralWidget(frame(centre))
         self.toolbar, self.status = Toolbar(self), StatusBar(self.context)
+        self.toast = Toast(self)
         self.setMenuWidget(self.toolbar)
         self.setStatusBar(self.status)
         self.setWindowIcon(logo())
@@ -160,18 +167,13 @@ class MainWindow(QMainWindow):
             (self.workspace.views["timeline"] if self.shows_workspace else self).setFocus()
         elif self.focusWidget() is None:
             self.setFocus()
-        self.toolbar.show_transport(self.shows_workspace)
-        self.status.set_hints(self._hints())
+        self._show_transport()
+        self.status.set_hints(hints_of(self))
         self._enable_actions()
         self.show_title()
 
     def show_title(self) -> None:
-        if self.shows_comparison:
-            self.setWindowTitle("Compare – Lanescope")
-        elif self.context.is_open:
-            self.setWindowTitle(f"{self.context.title[:100]} – Lanescope")
-        else:
-            self.setWindowTitle("Lanescope")
+        self.setWindowTitle(title_of(self))
 
     def toggle_start_page(self) -> None:
         self.show_page(None if self.pages.currentWidget() is self.start_page else self.start_page)
@@ -276,6 +278,7 @@ class MainWindow(QMainWindow):
         if not self.opener.may_discard():
             event.ignore()
             return
+        self.recovery.close()
         self.player.pause()
         self.context.tasks.wait(writers_only=True)
         for tasks in self.findChildren(Tasks):
@@ -284,23 +287,24 @@ class MainWindow(QMainWindow):
             self._save_settings()
         super().closeEvent(event)
 
-    def _keep_lesson_in_sight(self) -> None:
+    def _follow_lesson(self) -> None:
         if self.classroom.sitting.lesson is not None:
             self._side_card.show()
+        self._show_transport()
+        self.show_title()
+
+    def _show_transport(self) -> None:
+        """Its count of steps and its marks would answer some of a lesson's questions."""
+        self.toolbar.show_transport(self.shows_workspace and not self.classroom.sitting.hides_run)
+
+    def _say(self, text: str) -> None:
+        if self.status.isHidden():
+            self.toast.say(text)
 
     def _ask(self, choices: list[Choice], prompt: str) -> Palette:
         palette = Palette(self, self.context, choices, prompt)
         palette.show()
         return palette
-
-    def _hints(self) -> list[str]:
-        if self.shows_comparison:
-            return ["W A S D or the wheel to move both", "Double-click a command to open its trace"]
-        if not self.shows_workspace:
-            return ["Drop a trace or a launch file here to open it, or two traces to compare them"]
-        if self.context.trace.dispatches:
-            return ["← → step", "Shift: by line", "Ctrl: by barrier", "Space plays", "G goes to"]
-        return ["W A S D or the wheel to move", "Shift+drag for a range", "← → step"]
 
     def _usual_theme(self) -> str:
         if self.settings.theme in THEMES:

@@ -27,6 +27,8 @@ _HARDWARE = {  # each key's title, field of `DeviceModel`, and tooltip
     "slots": ("Slots", "max_groups_per_unit", "The most work-groups that a unit holds"),
     "banks": ("Banks", "banks", "Banks of local memory"),
     "sector": ("Sector", "sector_bytes", "The bytes that global memory moves at a time"),
+    "latency": ("Latency", "global_latency_ticks", "Ticks that a load from global memory takes"),
+    "local_latency": ("Local latency", "local_latency_ticks", "The same for local memory"),
 }
 _CONTENTS_HELP = "Empty: unwritten. Or one value; a list; a series, '0, 2, ...'; or 'random 0 1'"
 
@@ -149,7 +151,8 @@ def _changed(launch: Launch, key: str, text: str, index: int) -> Launch:
         case "halt":
             return replace(launch, halt_on_fault=text == "yes")
     _, attribute, _ = _HARDWARE[kind]
-    values = launch.device_model().to_dict() | {attribute: read_integer(text, 1)}
+    least = 0 if kind.endswith("latency") else 1
+    values = launch.device_model().to_dict() | {attribute: read_integer(text, least)}
     return replace(launch, device=DeviceModel.from_dict(values, "the hardware"))
 
 

@@ -42,6 +42,10 @@ class Change:
     go_to: str = ""  # the first step whose instruction or source line has this text
     focus: int | None = None  # the work-item with this x; `go_to` is then to one of its own steps
 
+    @property
+    def makes_another_run(self) -> bool:
+        return bool(self.fields or self.replacements or self.trace)
+
     def described(self, launch: Launch) -> str:
         """In the words of the launch's fields."""
         known = {each.key: each for each in fields_of(launch)}
@@ -75,6 +79,12 @@ class Step:
     within: float = 0.0
     choices: dict[str, Condition] = field(default_factory=dict)  # by what the learner reads
     goals: dict[str, Condition] = field(default_factory=dict)  # likewise
+
+    @property
+    def is_answered_by_its_start(self) -> bool:
+        """Whether the run that it begins with would give the answer away."""
+        asks_of_before = self.predict is not None and self.predict.before
+        return not self.goals and (asks_of_before or not self.change.makes_another_run)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,16 @@
 """The launch that is being edited, and its runs. Each change runs it again."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from lanescope.lessons.fields import fields_of, with_field
+from lanescope.lessons.hardware import Hardware
 from lanescope.replay.cursor import Change
+from lanescope.trace.errors import InputError
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.progress import Progress
 
@@ -20,7 +24,7 @@ _QUICK_SECONDS = 3.0  # a slower launch waits to be run, rather than running as 
 
 
 class Bench(QObject):
-    changed = Signal()  # `launch`, `error` or `outcomes` is another
+    changed = Signal()  # `launch`, `typed`, `error` or `outcomes` is another
     ran = Signal()  # a run has ended, well or badly
     left = Signal()  # another trace was opened
 
@@ -30,6 +34,8 @@ class Bench(QObject):
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self.run)
         self._trace: Trace | None = None  # the last that it opened
+        self.hardware = Hardware()
+        self.edit_count = 0
         self._forget(None)
         context.changed.connect(self._follow)
 
@@ -38,6 +44,8 @@ class Bench(QObject):
         self.index = 0  # of the dispatch that the controls show
         self.path: Path | None = None  # where it was saved
         self.unsaved = False
+        self.typed: dict[str, str] = {}  # by field: text that is not in the launch yet
+        self.refusal = ""  # why some of that could not be taken in
         self.error = ""
         self.outcomes: list[Outcome] = []  # the latest last
         self.is_stale = False  # the trace is not of this launch
@@ -46,10 +54,11 @@ class Bench(QObject):
         self._timer.stop()
         self._context.tasks.cancel(self)
 
-    def take(self, launch: "Launch", trace: Trace | None = None) -> None:
+    def take(self, launch: "Launch", trace: Trace | None = None, *, unsaved: bool = False) -> None:
         """Starts on a launch, with the trace that is open if that is its own, or else a new run."""
         self._forget(launch)
-        self._trace = trace
+        self.hardware.start(launch)
+        self._trace, self.unsaved = trace, unsaved
         if trace is None:
             self.run()
         else:
@@ -69,11 +78,54 @@ class Bench(QObject):
     def edit(self, launch: "Launch", change: str, delay_ms: int = 0) -> None:
         """`change` says what was changed, for the table of runs."""
         self.launch, self.unsaved, self.is_stale = launch, True, True
+        self.edit_count += 1
+        self.hardware.offer_that_of(launch, "changed")
         self._changes.append(change)
         self._context.tasks.cancel(self)
         if self._is_quick:
             self._timer.start(delay_ms)
         self.changed.emit()
+
+    @property
+    def has_edits(self) -> bool:
+        return self.unsaved or bool(self.typed)
+
+    def type_in(self, key: str, text: str) -> None:
+        """Notes a field's text as it is typed. The launch waits for `take_in`."""
+        assert self.launch is not None
+        known = {field.key: field.text for field in fields_of(self.launch, self.index)}
+        self.typed[key], self.refusal = text, ""
+        self.edit_count += 1
+        if text.strip() == known.get(key):
+            del self.typed[key]
+        self.changed.emit()
+
+    def take_in(self) -> bool:
+        """Puts what was typed into the launch. Whatever uses or replaces that calls this first.
+
+        If a field's text will not do, it stays in `typed`, and `refusal` says why.
+        """
+        if self.launch is None or not self.typed:
+            return True
+        known = {field.key: field for field in fields_of(self.launch, self.index)}
+        typed, self.typed, self.refusal = self.typed, {}, ""
+        for key in filter(known.__contains__, typed):  # a parameter may have gone since
+            try:
+                launch = with_field(self.launch, key, typed[key], self.index)
+            except InputError as error:
+                self.typed[key], self.refusal = typed[key], str(error)
+            else:
+                self.edit(launch, known[key].change_to(typed[key]))
+        self.changed.emit()
+        return not self.typed
+
+    def as_typed(self) -> "Launch | None":
+        """What `take_in` would make of the launch."""
+        if (launch := self.launch) is not None:
+            for key, text in self.typed.items():
+                with suppress(InputError):
+                    launch = with_field(launch, key, text, self.index)
+        return launch
 
     def refuse(self, message: str) -> None:
         """For an edit that could not be made."""

@@ -20,6 +20,7 @@ _LONGEST_MESSAGE = 400
 class EditorView(View):
     follows = Change.TRACE
     follows_findings = True
+    gives_answers = False
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -77,7 +78,7 @@ class EditorView(View):
         if bench.error:
             self._complaint = complaint_about(bench.error, name)
             lines = {self._complaint.line or 0}
-        elif errors and not bench.is_stale:
+        elif errors and not bench.is_stale and not self.is_covered:
             self._complaint = Complaint(errors[0].title, errors[0].line, errors[0].fix)
             lines = {line for each in errors if each.file in (name, None) for line in each.lines}
         self.area.mark_lines(lines)
@@ -87,7 +88,8 @@ class EditorView(View):
         elif bench.is_waiting:
             self._say("F5 runs it.", "", "note")
         else:
-            self._say(bench.comparison or "It runs again as you type.", "", "note")
+            comparison = "" if self.is_covered else bench.comparison
+            self._say(comparison or "It runs again as you type.", "", "note")
 
     def _say(self, message: str, advice: str, role: str) -> None:
         set_role(self.message, role)

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QFileDialog, QLineEdit
 
-from lanescope.devices.model import DeviceModel, device_names, load_device
+from lanescope.devices.model import device_names, load_device
 from lanescope.gui.classroom.prose import set_role
 from lanescope.gui.context import Context
 from lanescope.gui.theme import theme
@@ -17,23 +17,24 @@ from lanescope.gui.widgets import STRETCH, Elided, Scroller, column, frame, labe
 from lanescope.gui.widgets.flow import Flow
 from lanescope.lessons.fields import Field, fields_of, with_field
 from lanescope.replay.cursor import Change
-from lanescope.sim.launch.model import Launch
 from lanescope.trace.errors import InputError
 
-_NARROW = ("units", "lanes", "subgroups", "slots", "banks", "sector", "seed", "offset", "registers")
+_NARROW = (
+    *("units", "lanes", "subgroups", "slots", "banks", "sector", "latency", "local_latency"),
+    *("seed", "offset", "registers"),
+)
 _FROM_A_FILE = "From a file…"
 
 
 class LaunchPage(View):
     follows = Change.TRACE
+    gives_answers = False
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._bench = context.bench
         self.entries: dict[str, QLineEdit | QComboBox] = {}
         self._shape: object = None  # which fields there are
-        self._shown: dict[str, str] = {}  # the text that each entry was last given
-        self._own_devices: dict[str, DeviceModel] = {}  # kept on offer while another is tried
         self._scroller = Scroller()
         self.body.addWidget(self._scroller)
         self.verdict = Elided(role="small")
@@ -52,28 +53,23 @@ class LaunchPage(View):
         bench = self._bench
         if bench.launch is None:
             return
-        if (device := bench.launch.device_model()).name not in device_names():
-            self._own_devices[device.name] = device
-        fields = [self._with_own_devices(each) for each in fields_of(bench.launch, bench.index)]
-        shape = [(field.key, field.title, field.choices) for field in fields]
-        if shape != self._shape:
-            self._shape = shape
-            self._make_entries(fields)
-        for field in fields:
-            if self._shown.get(field.key) != field.text:
-                self._shown[field.key], entry = field.text, self.entries[field.key]
-                if isinstance(entry, QLineEdit):
-                    entry.setText(field.text)
-                else:
-                    entry.setCurrentText(field.text)
-
+        entry = bench.hardware.entry_of(bench.launch.device_model())
+        fields = [
+            replace(each, text=entry, choices=(*bench.hardware.offered, _FROM_A_FILE))
+            if each.key == "device"
+            else each
+            for each in fields_of(bench.launch, bench.index)
+        ]
+        self._show_fields(fields)
         self._dispatch.clear()
         self._dispatch.addItems([f"Dispatch {n + 1}" for n in range(len(bench.launch.dispatches))])
         self._dispatch.setCurrentIndex(bench.index)
         self._dispatch.setVisible(self._dispatch.count() > 1)
-        state = "F5 runs it." if bench.is_waiting else bench.comparison
-        self.verdict.setText(bench.error.partition("\n")[0].removesuffix(":") or state)
-        set_role(self.verdict, "error" if bench.error else "small")
+        comparison = "" if self.is_covered else bench.comparison
+        state = "F5 runs it." if bench.is_waiting else comparison
+        error = bench.refusal or bench.error
+        self.verdict.setText(error.partition("\n")[0].removesuffix(":") or state)
+        set_role(self.verdict, "error" if error else "small")
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:  # from a field, so that the arrows step again
@@ -81,63 +77,84 @@ class LaunchPage(View):
         else:
             super().keyPressEvent(event)
 
-    def _with_own_devices(self, field: Field) -> Field:
-        if field.key != "device":
-            return field
-        return replace(field, choices=(*device_names(), *self._own_devices, _FROM_A_FILE))
+    def _show_fields(self, fields: list[Field]) -> None:
+        """The entries are made anew only if they must be, since one may have the caret."""
+        if (shape := [(field.key, field.title) for field in fields]) != self._shape:
+            self._shape = shape
+            self._make_entries(fields)
+        for field in fields:
+            entry = self.entries[field.key]
+            if isinstance(entry, QComboBox):
+                if tuple(map(entry.itemText, range(entry.count()))) != field.choices:
+                    entry.clear()
+                    entry.addItems(field.choices)
+                entry.setCurrentText(field.text)
+            elif entry.text().strip() != (text := self._text_of(field)).strip():
+                entry.setText(text)
+
+    def _text_of(self, field: Field) -> str:
+        return self._bench.typed.get(field.key, field.text)
 
     def _make_entries(self, fields: list[Field]) -> None:
         for old in self.entries.values():
             old.blockSignals(True)  # losing the focus would count as an edit
-        if any(old.hasFocus() for old in self.entries.values()):
+        if focused := next((key for key, old in self.entries.items() if old.hasFocus()), ""):
             self.window().setFocus()
-        self.entries, self._shown = {field.key: self._entry(field) for field in fields}, {}
+        self.entries = {field.key: self._entry(field) for field in fields}
         labelled = (
             frame(column(label(field.title, "small"), self.entries[field.key], spacing=1))
             for field in fields
         )
         self._scroller.fill(column(Flow(labelled, (8, 4)), STRETCH, margin=8))
+        if focused in self._bench.typed:
+            self.entries[focused].setFocus()
 
     def _entry(self, field: Field) -> QLineEdit | QComboBox:
         entry: QLineEdit | QComboBox
         if field.choices:
             entry = QComboBox()
-            entry.addItems(field.choices)
-            entry.textActivated.connect(partial(self._set, field))
+            entry.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+            entry.textActivated.connect(partial(self._choose, field))
         else:
-            typed = entry = QLineEdit(placeholderText=field.blank)
+            entry = QLineEdit(placeholderText=field.blank)
             entry.setFixedWidth(theme().px(58 if field.key in _NARROW else 92))
-            entry.editingFinished.connect(lambda: self._set(field, typed.text()))
+            entry.textEdited.connect(partial(self._bench.type_in, field.key))
+            entry.editingFinished.connect(self._bench.take_in)
         entry.setAccessibleName(field.title)
         entry.setToolTip(tip(field.title, hint=field.about))
         return entry
 
-    def _set(self, field: Field, text: str) -> None:
+    def _choose(self, field: Field, text: str) -> None:
         bench = self._bench
-        if bench.launch is None or (text == self._shown.get(field.key) and not bench.error):
-            return
+        bench.take_in()
+        self.invalidate()  # whatever comes of it, the list then shows the launch's
         try:
-            if field.key == "device" and text not in device_names():
-                self._set_own_device(bench.launch, text)
-            else:
+            if field.key == "device":
+                self._choose_device(text)
+            elif bench.launch is not None:
                 launch = with_field(bench.launch, field.key, text, bench.index)
-                self._shown.pop(field.key, None)
-                bench.edit(launch, field.change_to(text))
+                if launch != bench.launch:
+                    bench.edit(launch, field.change_to(text))
         except InputError as error:
             bench.refuse(str(error))
 
-    def _set_own_device(self, launch: Launch, name: str) -> None:
-        self._shown.pop("device", None)  # whatever comes of it, the list then shows the launch's
-        self.invalidate()
-        if (device := self._own_devices.get(name)) is None:
+    def _choose_device(self, entry: str) -> None:
+        bench = self._bench
+        if bench.launch is None:
+            return
+        if entry == _FROM_A_FILE:
             path, _ = QFileDialog.getOpenFileName(
-                self, "Hardware", str(launch.folder), "Device file (*.toml)"
+                self, "Hardware", str(bench.launch.folder), "Device file (*.toml)"
             )
             if not path:
                 return
-            device = load_device(Path(path))
-        self._bench.edit(replace(launch, device=device), f"hardware {device.name}")
+            entry = bench.hardware.offer_for_good(load_device(Path(path)))
+        device = bench.hardware.offered[entry]
+        if device != bench.launch.device_model() or bench.error:
+            launch = replace(bench.launch, device=entry if entry in device_names() else device)
+            bench.edit(launch, f"hardware {entry}")
 
     def _choose_dispatch(self, index: int) -> None:
-        self._bench.index = index
+        if self._bench.take_in():
+            self._bench.index = index
         self._bench.changed.emit()

@@ -91,6 +91,8 @@ class LessonPanel(QWidget):
         if step.text:
             layout.addWidget(prose(step.text))
         layout.addWidget(frame(question, "well"))
+        if sitting.hides_run:
+            layout.addWidget(self._button("Look at the run first", sitting.look, "link"))
         self._add_response(layout, mark)
         layout.addStretch(1)
         self._scroller.fill(layout)

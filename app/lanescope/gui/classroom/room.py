@@ -12,6 +12,7 @@ from lanescope.gui.classroom.lesson_panel import LessonPanel
 from lanescope.gui.classroom.sitting import Sitting
 from lanescope.gui.dialogs.saving import may_lose
 from lanescope.gui.theme import theme
+from lanescope.gui.view import View
 from lanescope.gui.widgets import STRETCH, IconButton, Segments, column, frame, row
 from lanescope.lessons.editing import spec_index, with_item_switched
 from lanescope.lessons.lesson import Lesson, built_in_lessons, read_lesson
@@ -33,7 +34,7 @@ _LESSON_WIDTH = 290  # large type widens it by less than the type, to leave room
 class Classroom(QWidget):
     """The side of the window: the findings, and during a lesson, a tab for that too."""
 
-    def __init__(self, window: "MainWindow", findings: QWidget) -> None:
+    def __init__(self, window: "MainWindow", findings: View) -> None:
         super().__init__()
         self._window, self._context, self._bench = window, window.context, window.context.bench
         self.sitting = Sitting(self._context, self)
@@ -41,6 +42,7 @@ class Classroom(QWidget):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.panel)
         self._pages.addWidget(findings)
+        self._findings = findings
         self._tabs = Segments(("Lesson", "Findings"), "tab")
         self._tabs.chosen.connect(self._pages.setCurrentIndex)
         leave = IconButton("close", "Leave the lesson, and keep the kernel", self._leave)
@@ -72,13 +74,22 @@ class Classroom(QWidget):
             self._show_editor()
         elif self._window.opener.may_discard():
             sample = self._window.shows_workspace and launch_of_sample(self._context.path)
-            self.sitting.end()
-            self._bench.ran.connect(self._show_editor, Qt.ConnectionType.SingleShotConnection)
-            self._bench.take(read_launch(sample) if sample else _first_launch())
+            self.edit(read_launch(sample) if sample else _first_launch())
+
+    def edit(self, launch: Launch, *, unsaved: bool = False) -> None:
+        """In place of whatever is open."""
+        self.sitting.end()
+        self._bench.ran.connect(self._show_editor, Qt.ConnectionType.SingleShotConnection)
+        self._bench.take(launch, unsaved=unsaved)
+
+    def run(self) -> None:
+        if self._take_in("Not run"):
+            self._bench.run()
 
     def switch_lane(self) -> None:
         """Switches the work-item in focus off, or on again."""
         bench, cursor = self._bench, self._context.cursor
+        bench.take_in()
         if bench.launch is None or (dispatch := cursor.dispatch) is None:
             return
         geometry, index = dispatch.geometry, spec_index(bench.launch, dispatch.command)
@@ -90,7 +101,9 @@ class Classroom(QWidget):
     def save(self) -> bool:
         """The kernel goes into the launch file, so the file that it came from is never changed."""
         bench = self._bench
-        if bench.launch is None or not (path := self._write(bench.launch, "edited", bench.path)):
+        if not self._take_in("Not saved") or bench.launch is None:
+            return False
+        if not (path := self._write(bench.launch, "edited", bench.path)):
             return False
         bench.path, bench.unsaved = path, False
         bench.changed.emit()
@@ -98,9 +111,17 @@ class Classroom(QWidget):
 
     def may_discard(self) -> bool:
         text = "You have changed the kernel or its launch."
-        if self._bench.unsaved and not may_lose(self._window, _SAVE, text, self.save):
+        if not self._bench.take_in():
+            text += f" One field cannot be saved as it is.\n{self._bench.refusal}"
+        if self._bench.has_edits and not may_lose(self._window, _SAVE, text, self.save):
             return False
         return self._may_lose_attempts()
+
+    def _take_in(self, otherwise: str) -> bool:
+        if not (taken := self._bench.take_in()):
+            self._window.workspace.show_view("launch")
+            self._context.failed.emit(f"{otherwise}. {self._bench.refusal}")
+        return taken
 
     def _may_lose_attempts(self) -> bool:
         steps = ", ".join(str(index + 1) for index in sorted(self.sitting.attempts))
@@ -113,6 +134,7 @@ class Classroom(QWidget):
             if not self._write(launch, f"step_{index + 1}"):
                 return False
             del self.sitting.attempts[index]
+            self.sitting.changed.emit()
         return True
 
     def _write(self, launch: Launch, ending: str, path: Path | None = None) -> Path | None:
@@ -129,6 +151,7 @@ class Classroom(QWidget):
             self._context.failed.emit(str(error))
             return None
         self._window.settings.remember(path)
+        self._window.banner.hide()  # it may say that this was not saved
         self._context.said.emit(f"Wrote {path}")
         return path
 
@@ -158,6 +181,10 @@ class Classroom(QWidget):
         self._tabs.set_index(page)
         self._pages.setCurrentIndex(page)
         self._fit()
+        views = self._window.workspace.views
+        for view in (self._findings, *views.values()):
+            if view is not views["timeline"]:  # it is all that a recorded trace has to go on
+                view.set_covered(self.sitting.hides_run)
 
     def _fit(self) -> None:
         width = max(_LESSON_WIDTH, theme().px(_LESSON_WIDTH * 0.8))

@@ -28,6 +28,7 @@ class Sitting(QObject):
         self.notice = ""  # why there is no mark
         self.is_changed = False  # the step's own change has been made
         self.attempts: dict[int, Launch] = {}  # the learner's unsaved launches in other steps
+        self._has_looked = False  # at this step's run, rather than predict
         self._before: Run | None = None  # what the step began with, once that has run
         self._answer: str | None = None  # to be marked when the run has ended
         self._destination: Change | None = None  # it places the cursor when the run has ended
@@ -39,6 +40,19 @@ class Sitting(QObject):
         assert self.lesson is not None
         return self.lesson.steps[self.index]
 
+    @property
+    def hides_run(self) -> bool:
+        """Whether the views are covered, since they would answer the question."""
+        if self.lesson is None or self._has_looked or self.index in self.marks:
+            return False
+        return self.step.is_answered_by_its_start
+
+    def look(self) -> None:
+        """Uncovers the views without an answer."""
+        self._has_looked = True
+        self._show_views()
+        self.changed.emit()
+
     def begin(self, lesson: Lesson) -> None:
         self.lesson, self.marks, self.attempts = lesson, {}, {}
         self._enter(0)
@@ -49,6 +63,9 @@ class Sitting(QObject):
 
     def go_to(self, index: int) -> None:
         """What the learner did in a step is there again on coming back to it."""
+        if not self._bench.take_in():
+            self._give_up(self._bench.refusal)
+            return
         if self._bench.unsaved and self._bench.launch is not None:
             self.attempts[self.index] = self._bench.launch
         self._enter(index)
@@ -62,6 +79,8 @@ class Sitting(QObject):
         """Makes the step's change, if it has one, and marks the answer against that run."""
         step = self.step
         try:
+            if not self._bench.take_in():
+                raise InputError(self._bench.refusal)
             if step.predict is not None:
                 number_in(answer)
             if step.choices and answer not in step.choices:
@@ -83,12 +102,13 @@ class Sitting(QObject):
     def solve(self) -> None:
         """Shows the solution, in place of the learner's attempt."""
         if self._before is not None:
-            self._answer = ""
+            self._answer, self._bench.typed, self._bench.refusal = "", {}, ""
             self._make_change(self.step.start)
 
     def _enter(self, index: int) -> None:
         self.index, self.notice, self.is_changed = index, "", False
         self._before, self._answer, self._destination = None, None, self.step.first
+        self._has_looked = False
         self._open(self.step.start)
         self.changed.emit()
 
@@ -141,14 +161,21 @@ class Sitting(QObject):
     def _start_step(self) -> None:
         """Its first run has ended. An answer that came before that is taken now."""
         self._before = self._run()
-        for name in self.step.show:
-            self._context.view_wanted.emit(name)
+        self._show_views()
         if attempt := self.attempts.pop(self.index, None):
             self.is_changed = self.index in self.marks
             self._bench.edit(attempt, "your own")
         self.changed.emit()
         if self._answer is not None:
             self.submit(self._answer)
+
+    def _show_views(self) -> None:
+        """Code has figures beside its lines, so while the run is hidden, Edit stands in for it."""
+        names = self.step.show
+        if self.step.is_answered_by_its_start and self._bench.launch is not None:
+            names = [*names, "editor"] if self.hides_run else ["code", *names]
+        for name in names:
+            self._context.view_wanted.emit(name)
 
     def _place_cursor(self) -> None:
         destination, self._destination = self._destination, None
@@ -164,12 +191,15 @@ class Sitting(QObject):
         if self._bench.error:
             self._give_up("It does not run yet: the Edit tab says why.")
             return
+        was_hidden = self.hides_run
         try:
             self.marks[self.index] = mark(self.step, self._answer, self._run(), self._before)
         except InputError as error:
             self._give_up(f"This run cannot be marked: {error}.")
             return
         self.notice, self._answer = "", None
+        if was_hidden:
+            self._show_views()
         self.changed.emit()
 
     def _run(self) -> Run:

@@ -1,22 +1,20 @@
 """Saves a stretch of steps as an animated GIF."""
 
 import zlib
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QComboBox, QProgressBar, QSpinBox, QWidget
 
 from lanescope.gui.dialogs.form import FormDialog
+from lanescope.gui.gif import Still, write_gif
 from lanescope.gui.pictures import picture_of
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import Button
 from lanescope.replay.cursor import Cursor
-from lanescope.trace.output import replacing
-from lanescope.trace.progress import Progress
 
 if TYPE_CHECKING:
     from lanescope.gui.window import MainWindow
@@ -27,11 +25,6 @@ _DOUBLED_UP_TO = 1024  # pixels of width: a narrower view would blur on a slide
 _RATES_HZ = (0.5, 1, 2, 5, 10, 25)
 
 
-class Still(NamedTuple):
-    size: tuple[int, int]
-    pixels: bytes  # RGBX, deflated: hundreds are kept
-
-
 class AnimationDialog(FormDialog):
     def __init__(self, window: "MainWindow") -> None:
         super().__init__(window, "Save an animation", _ABOUT, width=440)
@@ -39,7 +32,7 @@ class AnimationDialog(FormDialog):
         cursor, workspace = window.context.cursor, window.workspace
         self._targets: dict[str, QWidget] = {"The whole window": window}
         for panel in workspace.panels.values():
-            if panel.isVisible():
+            if panel.isVisible() and not panel.is_folded:
                 self._targets[workspace.entries[panel.current].title] = panel.front
         self.view, self.rate = QComboBox(), QComboBox()
         self.view.addItems(list(self._targets))
@@ -80,6 +73,7 @@ class AnimationDialog(FormDialog):
         gaps = min(abs(span), MAX_FRAMES - 1)
         self._steps = [first + round(span * index / max(gaps, 1)) for index in range(gaps + 1)]
         self._path = path
+        self._window.toast.hide()
         self._progress.setMaximum(len(self._steps))
         self.fields.setEnabled(False)
         self.go.setEnabled(False)
@@ -125,19 +119,3 @@ def _captioned(image: QImage, text: str) -> QImage:
         painter.setFont(look.font(12, mono=True))
         painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
     return taller
-
-
-def write_gif(stills: list[Still], rate_hz: float, path: Path, progress: Progress) -> None:
-    from PIL import Image
-
-    def frames() -> Iterator[Image.Image]:
-        for index, still in enumerate(stills):
-            progress(index / len(stills))
-            image = Image.frombytes("RGB", still.size, zlib.decompress(still.pixels), "raw", "RGBX")
-            image = image.crop((0, 0, *stills[0].size))
-            yield image.quantize(255, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
-
-    rest = frames()
-    with replacing(path) as stream:
-        options = {"append_images": rest, "duration": round(1000 / rate_hz), "loop": 0}
-        next(rest).save(stream, "GIF", save_all=True, **options)

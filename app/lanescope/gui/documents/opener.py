@@ -46,8 +46,11 @@ class Opener(QObject):
             return
         if not self.may_discard():
             return
+        edit_count = self._context.bench.edit_count
 
         def show(loaded: tuple[Trace, Launch | None]) -> None:
+            if self._context.bench.edit_count != edit_count and not self.may_discard():
+                return  # there were more edits while it was being read
             trace, launch = loaded
             self.show(trace, path, sample)
             if launch is not None and trace.dispatches:

@@ -94,6 +94,7 @@ class Saver:
 
     def save_picture(self, widget: QWidget) -> None:
         """At twice the size at which it is laid out, to stay sharp on a slide."""
+        self._window.toast.hide()
         image = picture_of(widget, 2)
         if (path := self.ask_where("Save as an image", "PNG image (*.png)")) is not None:
             self.write(path, lambda _: save_picture(image, path))

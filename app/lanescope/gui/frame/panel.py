@@ -7,10 +7,13 @@ from PySide6.QtWidgets import QFrame, QLayout, QStackedWidget, QVBoxLayout, QWid
 from lanescope.gui.view import View
 from lanescope.gui.widgets import STRETCH, IconButton, Segments, column, row
 
+_LEAST_HEIGHT, _ANY_HEIGHT = 70, (1 << 24) - 1
+
 
 class Panel(QFrame):
     maximise_toggled = Signal()
     picture_wanted = Signal()
+    tab_clicked = Signal(bool)  # whether its view was in front already
 
     def __init__(self) -> None:
         super().__init__()
@@ -26,6 +29,7 @@ class Panel(QFrame):
         self._stack = QStackedWidget()
         self._controls: QWidget | None = None
         self._controls_below = False
+        self.is_folded = False
         self._header = row(self.tabs, STRETCH, self.camera, self.maximise, spacing=2)
         self._header.setContentsMargins(6, 4, 6, 3)
         self._second_row = row(STRETCH)
@@ -33,7 +37,7 @@ class Panel(QFrame):
         self._layout.setContentsMargins(0, 0, 0, 3)
         self._layout.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)
         self.setLayout(self._layout)
-        self.setMinimumSize(160, 70)
+        self.setMinimumSize(160, _LEAST_HEIGHT)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 
     @property
@@ -58,7 +62,7 @@ class Panel(QFrame):
         for view in views.values():
             self._stack.addWidget(view)
         tabs = Segments([titles[name] for name in views], "tab")
-        tabs.chosen.connect(lambda index: self.raise_view(list(self.views)[index]))
+        tabs.chosen.connect(self._choose_tab)
         self._header.replaceWidget(self.tabs, tabs)
         self.tabs.hide()
         self.tabs.deleteLater()
@@ -69,7 +73,26 @@ class Panel(QFrame):
     def raise_view(self, name: str) -> None:
         self.tabs.set_index(list(self.views).index(name))
         self._stack.setCurrentWidget(self.views[name])
-        self._set_controls(self.views[name].controls_widget)
+        self._set_controls(None if self.is_folded else self.views[name].controls_widget)
+
+    def set_title(self, name: str, title: str) -> None:
+        self.tabs.buttons[list(self.views).index(name)].setText(title)
+
+    def set_folded(self, folded: bool) -> None:
+        """Folded, it is only its tabs."""
+        self.is_folded = folded
+        self._stack.setVisible(not folded)
+        if self.views:
+            self.raise_view(self.current)
+        height = self._header.sizeHint().height() + 5
+        self.setMinimumHeight(height if folded else _LEAST_HEIGHT)
+        self.setMaximumHeight(height if folded else _ANY_HEIGHT)
+
+    def _choose_tab(self, index: int) -> None:
+        name = list(self.views)[index]
+        was_in_front = self._stack.currentWidget() is self.views[name]
+        self.raise_view(name)
+        self.tab_clicked.emit(was_in_front)
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.LayoutRequest:
@@ -87,6 +110,7 @@ class Panel(QFrame):
     def _set_controls(self, controls: QWidget | None) -> None:
         """Puts them beside the tabs, or on a row of their own where that is too narrow."""
         beside = self.tabs.sizeHint().width() + 2 * self.maximise.sizeHint().width() + 30
+        self.camera.setVisible(beside - 16 <= self.width())  # the tabs' words come first
         below = controls is not None and beside + controls.sizeHint().width() > self.width()
         if controls is self._controls and below == self._controls_below:
             return

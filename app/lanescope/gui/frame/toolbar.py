@@ -46,9 +46,10 @@ class Toolbar(QWidget):
         self._row.setContentsMargins(6, 5, 6, 2)
         self.setLayout(column(self._row, self.scrubber, spacing=0))
         self.setMinimumWidth(700)
+        window.context.analysed.connect(self.fit)  # the transport has more lists for lanes
 
     def show_transport(self, shown: bool) -> None:
-        for widget in (self.transport, self.scrubber, self._history):
+        for widget in (self.transport, self.scrubber):
             widget.setVisible(shown)
         self.fit()
 
@@ -56,10 +57,18 @@ class Toolbar(QWidget):
         self.fit()
 
     def fit(self) -> None:
-        """Drops the buttons' words where they would push the transport out."""
-        for with_words in (True, False):
+        """Drops the buttons' words, and then buttons, where they would squeeze the transport.
+
+        The menu has them all.
+        """
+        extras = [self.buttons["palette"], self.buttons["theme"]]
+        for dropped in range(5):
             for button, words in self._ways_in.items():
-                button.setText(words if with_words else "")
+                button.setText(words if dropped < 1 else "")
+                button.setVisible(dropped < 3)
+            self._history.setVisible(dropped < 2 and not self.transport.isHidden())
+            for button in extras:
+                button.setVisible(dropped < 4)
             self._row.invalidate()
             if self._row.sizeHint().width() <= self.width():
                 break

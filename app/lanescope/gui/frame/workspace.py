@@ -14,6 +14,8 @@ from lanescope.replay.cursor import Change
 
 _LANE_AREAS = (Area.CODE, Area.LANES, Area.UNDER_CODE, Area.UNDER_LANES)
 _TILED_SIZE = (1150, 800)  # from here on, all the lane views fit at once
+_LANES_HEIGHT = 300  # the panel under the lane views gives way to leave them this much
+_PAGE_HEIGHT = 90  # with less, that panel folds down to its tabs
 
 
 class Workspace(QWidget):
@@ -31,6 +33,7 @@ class Workspace(QWidget):
         self._edits = False  # a launch is open in the editor
         self.maximised: Panel | None = None
         self._layout_name = ""
+        self._unfolded = False  # the user has asked for a page that there is no room for
 
         across, down, panels = Qt.Orientation.Horizontal, Qt.Orientation.Vertical, self.panels
         self._splitters: dict[str, QSplitter] = {}
@@ -40,6 +43,7 @@ class Workspace(QWidget):
         bottom = self._split("bottom", across, panels[Area.INSPECTOR], panels[Area.TABLES])
         self.setLayout(column(self._split("rows", down, panels[Area.TIMELINE], middle, bottom)))
 
+        panels[Area.INSPECTOR].tab_clicked.connect(self._fold_or_unfold)
         context.changed.connect(self._follow)
         context.view_wanted.connect(self.show_view)
         context.bench.changed.connect(self._follow_bench)
@@ -77,6 +81,7 @@ class Workspace(QWidget):
         if self.maximised is not None and name not in self.maximised.views:
             self.maximised = None
         self._shows_lanes |= entry.area in _LANE_AREAS or entry.needs_lanes
+        self._unfolded |= focus and self._area_of(name) == Area.INSPECTOR
         self.arrange()
         if (panel := self.panel_of(name)) is not None:
             panel.raise_view(name)
@@ -92,7 +97,7 @@ class Workspace(QWidget):
         self.arrange()
 
     def reset(self) -> None:
-        self.shares, self.tiled, self.maximised = {}, None, None
+        self.shares, self.tiled, self.maximised, self._unfolded = {}, None, None, False
         self._shows_lanes = bool(self.context.trace.dispatches)
         self.arrange()
 
@@ -112,6 +117,9 @@ class Workspace(QWidget):
         for splitter in self._splitters.values():  # inner ones come first
             parts = (splitter.widget(index) for index in range(splitter.count()))
             splitter.setVisible(any(part is not None and not part.isHidden() for part in parts))
+        no_room = self._shows_lanes and self._room_for_pages() < theme().px(_PAGE_HEIGHT)
+        self.panels[Area.INSPECTOR].set_folded(no_room and not (self._unfolded or self.maximised))
+        self._mark_edits()
 
         lanes = "tiled" if self.is_tiled else "tabs"
         self._layout_name = f"{lanes}-{self._timeline_rows()}" if self._shows_lanes else "queues"
@@ -138,13 +146,34 @@ class Workspace(QWidget):
         trace = self.context.trace
         return min(len(trace.queues) + 2 * len(trace.threads), 4)
 
+    def _timeline_height(self) -> int:
+        """Above the lane views."""
+        height = min(theme().px(62 + 30 * max(self._timeline_rows(), 1)), self.height() // 4)
+        return 0 if self._timeline_is_spare() else height
+
+    def _room_for_pages(self) -> int:
+        return self.height() - self._timeline_height() - theme().px(_LANES_HEIGHT)
+
+    def _fold_or_unfold(self, was_in_front: bool) -> None:
+        """A click on a tab opens a folded panel, and another on that tab folds it again."""
+        self._unfolded = self.panels[Area.INSPECTOR].is_folded or (
+            self._unfolded and not was_in_front
+        )
+        self.arrange()
+
+    def _mark_edits(self) -> None:
+        if (panel := self.panel_of("editor")) is not None:
+            mark = "*" if self.context.bench.has_edits else ""
+            panel.set_title("editor", self.entries["editor"].title + mark)
+
     def _default_sizes(self) -> dict[str, list[int]]:
         """By splitter. Qt scales sizes that are too large, so those in thousands are shares."""
         height, px = self.height(), theme().px
         if self._shows_lanes:
-            timeline = min(px(62 + 30 * max(self._timeline_rows(), 1)), height // 4)
-            timeline = 0 if self._timeline_is_spare() else timeline
-            bottom = max(height * 22 // 100, px(150))
+            timeline, bottom = self._timeline_height(), max(height * 22 // 100, px(150))
+            if not self._unfolded:
+                least = self.panels[Area.INSPECTOR].minimumHeight()
+                bottom = max(min(bottom, self._room_for_pages()), least)
         else:
             bottom = max(height * 32 // 100, px(225))
             timeline = height - bottom
@@ -170,6 +199,7 @@ class Workspace(QWidget):
         if self._edits != (edits := self.context.bench.launch is not None):
             self._edits = edits
             self.arrange()
+        self._mark_edits()
 
     def _panel(self) -> Panel:
         panel = Panel()

@@ -30,6 +30,7 @@ from lanescope.gui.inspector.parts import (
     well,
 )
 from lanescope.gui.widgets import STRETCH, Badge, Button, Clickable, Glyph, label, row
+from lanescope.lessons.hardware import name_of
 from lanescope.replay.address import Region
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Source
@@ -83,7 +84,7 @@ def call_page(context: Context, call: int) -> QLayout:
 def lane_parts(context: Context, dispatch: Dispatch) -> list[QWidget]:
     geometry = dispatch.geometry
     facts = [
-        ("Simulated on", f"{dispatch.device.get('name', '')}, {dispatch.schedule}"),
+        ("Simulated on", f"{name_of(dispatch.device)}, {dispatch.schedule}"),
         ("Work-groups", f"{geometry.group_count:,}"),
         ("Items in each", f"{geometry.group_size:,}"),
         ("Subgroup", f"{geometry.width} lanes"),

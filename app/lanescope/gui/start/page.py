@@ -1,6 +1,7 @@
 """The start page: the ways in, recent files, and the samples."""
 
 import os
+import time
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -12,6 +13,7 @@ from PySide6.QtWidgets import QLabel, QLayout, QWidget
 
 from lanescope.files.samples import Sample, samples
 from lanescope.gui.actions import ACTIONS, Action
+from lanescope.gui.documents.drafts import Draft
 from lanescope.gui.frame.logo import logo
 from lanescope.gui.start.thumbnail import Thumbnail
 from lanescope.gui.theme import theme
@@ -20,6 +22,7 @@ from lanescope.gui.widgets import (
     Clickable,
     Elided,
     Glyph,
+    IconButton,
     Scroller,
     column,
     frame,
@@ -93,6 +96,11 @@ class StartPage(QWidget):
             column(name, label(_PITCH, "lead", wrap=True), spacing=12, margin=8), spacing=2
         )
         layout.setContentsMargins(24, 18, 16, 12)
+        if drafts := self._window.recovery.on_offer():
+            layout.addSpacing(12)
+            layout.addLayout(row(label("UNSAVED EDITS", "heading"), margin=8))
+        for path, draft in drafts.items():
+            layout.addWidget(self._draft(path, draft))
         layout.addSpacing(12)
         for action in ACTIONS:
             if action.about:
@@ -109,6 +117,22 @@ class StartPage(QWidget):
             layout.addWidget(entry)
         layout.addStretch(1)
         return layout
+
+    def _draft(self, path: Path, draft: Draft) -> QWidget:
+        recovery = self._window.recovery
+
+        def discard() -> None:
+            recovery.discard(path, draft)
+            self._fill()
+
+        when = time.strftime("%d %b, %H:%M", time.localtime(draft.written))
+        title = Elided(f"Recover {draft.title[:200]}", "strong")
+        words = column(title, label(f"As it was on {when}", "small"), spacing=1)
+        remove = IconButton("delete-outline", "Discard this draft", discard)
+        layout = row(
+            Glyph("file-restore-outline", "warning", 22), words, remove, spacing=12, margin=8
+        )
+        return Clickable(layout, partial(recovery.recover, path, draft))
 
     def _way(self, action: Action) -> QWidget:
         words = column(
