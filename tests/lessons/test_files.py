@@ -91,6 +91,7 @@ def test_the_manual_s_lesson_works_and_names_every_measure(tmp_path):
     page = (ROOT / "docs" / "teaching.md").read_text()
     (tmp_path / "l.toml").write_text(page.split("```toml")[1].split("```")[0])
     for step, answer in zip(read_lesson(tmp_path / "l.toml").steps, ["8", ""], strict=True):
+        assert step.start.device == "classroom"
         assert mark(step, answer, run_of(step.change.applied(step.start)), run_of(step.start)).right
     assert [name for name in MEASURES if f"`{name}" not in page] == []
 
