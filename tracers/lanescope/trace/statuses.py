@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CallKind
+from lanescope.trace.units import counted
 
 _FROM_1 = """
     DEVICE_NOT_FOUND DEVICE_NOT_AVAILABLE COMPILER_NOT_AVAILABLE MEM_OBJECT_ALLOCATION_FAILURE
@@ -51,13 +52,25 @@ _LEVEL_ZERO_ERRORS = {
     0x7FFFFFFE: "UNKNOWN",
 }
 _ZE_NOT_READY = 1  # the answer to a poll, and no failure
+_PREPARING = ("clCreateKernel", "clSetKernelArg", "zeKernelCreate", "zeCommandListAppend")
 
 
 def failed_work(trace: Trace) -> NDArray[np.intp]:
-    """The rows of the builds and submissions that were refused."""
+    """The rows of the builds and submissions that were refused, and of calls that prepare them."""
     calls = trace.calls
     rows = np.flatnonzero(calls.status)
-    return rows[np.isin(calls.kind[rows], (CallKind.BUILD, CallKind.ENQUEUE))]
+    prepares = np.array([*(name.startswith(_PREPARING) for name in trace.names), False])
+    is_work = np.isin(calls.kind[rows], (CallKind.BUILD, CallKind.ENQUEUE))
+    refused: NDArray[np.intp] = rows[is_work | prepares[calls.name[rows]]]
+    return refused
+
+
+def spelled_refusals(trace: Trace) -> str:
+    """The first of `failed_work`, and how many more there are; empty if there is none."""
+    if not len(failed := failed_work(trace)):
+        return ""
+    more = f", and {counted(len(failed) - 1, 'more call')} failed" if len(failed) > 1 else ""
+    return spelled_failure(trace, failed[0]) + more
 
 
 def spelled_failure(trace: Trace, call: int) -> str:
@@ -68,9 +81,19 @@ def spelled_failure(trace: Trace, call: int) -> str:
     return f"{name} failed with error {_spelled_error(name, status)}"
 
 
-def _spelled_error(function: str, status: int) -> str:
+def error_name(trace: Trace, call: int) -> str:
+    """Such as 'INVALID_VALUE', without the API's prefix; empty if it is not known."""
+    return _error_name(trace.name(trace.calls.name[call]), int(trace.calls.status[call]))
+
+
+def _error_name(function: str, status: int) -> str:
     if function.startswith("ze"):
-        known = _LEVEL_ZERO_ERRORS.get(status)
+        return _LEVEL_ZERO_ERRORS.get(status, "")
+    return _OPENCL_ERRORS.get(-status, "") if function.startswith("cl") else ""
+
+
+def _spelled_error(function: str, status: int) -> str:
+    known = _error_name(function, status)
+    if function.startswith("ze"):
         return f"{status:#x} (ZE_RESULT_ERROR_{known})" if known else f"{status:#x}"
-    known = _OPENCL_ERRORS.get(-status) if function.startswith("cl") else None
     return f"{status} (CL_{known})" if known else str(status)

@@ -25,6 +25,8 @@ static struct kernel *add_kernel(cl_kernel handle) {
     struct kernel *kernel = calloc(1, sizeof *kernel + count * sizeof *kernel->arguments);
     if (kernel && (kernel->text = calloc(size + 1, 1))) {
         next.clGetKernelInfo(handle, CL_KERNEL_FUNCTION_NAME, size, kernel->text, NULL);
+        const char *name = name_in_source(program, kernel->text);
+        memmove(kernel->text, name, strlen(name) + 1);
         kernel->name = ls_name(kernel->text);
         kernel->program = find_program(program);
         kernel->argument_count = count;
@@ -36,10 +38,23 @@ static struct kernel *add_kernel(cl_kernel handle) {
     return kernel;
 }
 
-static cl_kernel create_kernel(cl_program program, const char *name, cl_int *status) {
-    cl_kernel handle = next.clCreateKernel(program, name, status);
+/* These calls are too many and too quick to log, unless they fail. */
+#define LOG_IF_FAILED(function, status) \
+    ((status) == CL_SUCCESS ? (void)0 : log_failure(LS_NAME(function), status))
+
+static void log_failure(ls_id function, cl_int status) {
+    struct ls_call call = ls_call_begin(function, LS_CALL_OTHER);
+    ls_call_end(&call, status);
+}
+
+static cl_kernel create_kernel(cl_program program, const char *name, cl_int *status_out) {
+    cl_int status = CL_SUCCESS;
+    cl_kernel handle = next.clCreateKernel(program, name, &status);
+    LOG_IF_FAILED("clCreateKernel", status);
     if (handle)
         add_kernel(handle);
+    if (status_out)
+        *status_out = status;
     return handle;
 }
 
@@ -47,6 +62,7 @@ static cl_int create_kernels(cl_program program, cl_uint capacity, cl_kernel *ha
                              cl_uint *count_out) {
     cl_uint count = 0;
     cl_int status = next.clCreateKernelsInProgram(program, capacity, handles, &count);
+    LOG_IF_FAILED("clCreateKernelsInProgram", status);
     for (cl_uint i = 0; status == CL_SUCCESS && handles && i < count; i++)
         add_kernel(handles[i]);
     if (status == CL_SUCCESS && count_out)
@@ -91,6 +107,7 @@ static struct argument *find_argument(cl_kernel handle, cl_uint index) {
 
 static cl_int set_argument(cl_kernel handle, cl_uint index, size_t size, const void *value) {
     cl_int status = next.clSetKernelArg(handle, index, size, value);
+    LOG_IF_FAILED("clSetKernelArg", status);
     struct argument *argument = status == CL_SUCCESS ? find_argument(handle, index) : NULL;
     if (!argument)
         return status;
@@ -122,6 +139,7 @@ void pointer_argument_set(cl_kernel handle, cl_uint index, const void *pointer) 
 
 static cl_int set_svm_argument(cl_kernel handle, cl_uint index, const void *pointer) {
     cl_int status = next.clSetKernelArgSVMPointer(handle, index, pointer);
+    LOG_IF_FAILED("clSetKernelArgSVMPointer", status);
     if (status == CL_SUCCESS)
         pointer_argument_set(handle, index, pointer);
     return status;

@@ -108,6 +108,7 @@ void hook_memory(cl_icd_dispatch *table);
 /* programs.c, includes.c */
 
 ls_id find_program(cl_program handle);
+const char *name_in_source(cl_program handle, const char *kernel_name);
 cl_program program_from_il(cl_program handle, const void *il, size_t size);
 void log_includes(ls_id program, const char *source, const char *options);
 void hook_programs(cl_icd_dispatch *table);

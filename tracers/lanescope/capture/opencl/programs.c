@@ -4,10 +4,12 @@
 #include <limits.h>
 #include <stdio.h>
 
+#define POCL_PREFIX "_cl_"
+
 struct program {
     ls_id id;
-    bool built;
-    char *source; /* kept only if it includes files */
+    bool built, is_spirv;
+    char *source; /* kept only if it includes files, or holds POCL_PREFIX */
 };
 
 /* Entries stay until their handle is reused: kernels outlive the program's last reference. */
@@ -16,6 +18,15 @@ static struct ls_map programs;
 ls_id find_program(cl_program handle) {
     const struct program *program = find(&programs, handle);
     return program ? program->id : 0;
+}
+
+/* PoCL renames built-ins with macros, which also catch a kernel that is called `step` or `dot`. */
+const char *name_in_source(cl_program handle, const char *name) {
+    const struct program *program = find(&programs, handle);
+    if (strncmp(name, POCL_PREFIX, strlen(POCL_PREFIX)) || !program || program->is_spirv ||
+        (program->source && strstr(program->source, name)))
+        return name;
+    return name + strlen(POCL_PREFIX);
 }
 
 static struct program *add_program(cl_program handle, ls_id id) {
@@ -38,7 +49,10 @@ static struct program *created(cl_program handle, const char *key, const void *c
     if (code)
         ls_fact_code(&fact, key, code, size);
     ls_fact_end(&fact);
-    return add_program(handle, id);
+    struct program *program = add_program(handle, id);
+    if (program)
+        program->is_spirv = code && !strcmp(key, "spirv");
+    return program;
 }
 
 static cl_program create_with_source(cl_context context, cl_uint count, const char **parts,
@@ -53,7 +67,7 @@ static cl_program create_with_source(cl_context context, cl_uint count, const ch
         fclose(stream);
     }
     struct program *program = created(handle, "source", source, size);
-    if (program && source && strstr(source, "include"))
+    if (program && source && (strstr(source, "include") || strstr(source, POCL_PREFIX)))
         program->source = source;
     else
         free(source);
