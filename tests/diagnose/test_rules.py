@@ -214,7 +214,7 @@ def test_repeated_builds_between_kernels_do_not_hide_the_waits():
         script.kernel(script.queue(), script.now, script.now + 10)
         script.finish(row, script.now + 10)
     found = script.findings(programs=[Program("abc")] * 3)
-    assert kinds(found) == ["host-sync", "repeated-build", "low-parallelism"]
+    assert kinds(found) == ["repeated-build", "host-sync", "low-parallelism"]
 
 
 def test_a_cpu_driver_is_not_blamed_for_a_moment_without_a_second_core():

@@ -26,3 +26,15 @@ def test_building_once_does_not_shorten_what_ran_beside_the_builds():
     schedule = what_if(trace, only(script.findings(programs=trace.programs), "repeated-build"))
     assert schedule.rows == 1
     assert ns(11.9) < schedule.saving_ns <= ns(12)
+
+
+def test_not_waiting_saves_none_of_the_builds_between_kernels():
+    script = Script()
+    queue = script.queue()
+    for i in range(6):
+        script.call("clBuildProgram", CallKind.BUILD, script.now + 50, program=0)
+        script.kernel(queue, script.now + 0.01, script.now + 10, writes=[f"out{i}"])
+        script.finish(queue, script.now + 10)
+    trace = script.trace(programs=[Program("abc")])
+    finding = only(script.findings(programs=trace.programs), "host-sync")
+    assert ns(49) < what_if(trace, finding).saving_ns <= finding.saving_ns < ns(51)

@@ -1,7 +1,8 @@
 """How much sooner kernels that ran one by one could end, were one reason for that gone.
 
 A stretch is a row of kernels joined by that reason or by true dependence. Without the reason, it
-would still take as long as its longest chain, and as its work spread over the whole device.
+would still take as long as its longest chain, as its work spread over the whole device, and as the
+host needs to submit it.
 """
 
 from functools import cached_property
@@ -29,6 +30,7 @@ class Stretches:
             dependent &= ~links.host_waited
         firsts = np.flatnonzero(~(chosen | dependent))
         kept = np.logical_or.reduceat(chosen, firsts)
+        self._firsts, self._kept = firsts, kept
 
         engines = links.engine_count[chosen].max() if reason == Reason.SHARED_ENGINE else 0
         self.remedy = Overlap(
@@ -50,12 +52,27 @@ class Stretches:
     @cached_property
     def saving_ns(self) -> int:
         """A driver's pause within a chain stays: it may compile a kernel at its first launch."""
-        run, least_ns = self._run, self._least_ns
+        run, least_ns = self._run, np.maximum(self._least_ns, self._paced_by_host())
         if len(self._chained) and run.driver_pause_ns[self._chained].any():
             pauses_ns = np.zeros(len(run.commands), np.int64)
             pauses_ns[self._chained] = run.driver_pause_ns[self._chained]
             least_ns = np.maximum(least_ns, self._longest_chains(pauses_ns[run.work.ids]))
         return int(np.maximum(self.remedy.to_ns - self.remedy.from_ns - least_ns, 0).sum())
+
+    def _paced_by_host(self) -> Ints:
+        """For each stretch, the least that it takes if the host keeps its own work between kernels,
+        such as builds. What it did while one ran is not counted: that kernel may have slowed it."""
+        run, kernels, firsts = self._run, self._run.kernels, self._firsts
+        handed_ns = np.minimum(run.order.handed_ns[kernels.ids], kernels.start_ns)
+        late = handed_ns > kernels.idle_from_ns
+        late[firsts] = False
+        gaps_ns = np.zeros(len(kernels), np.int64)
+        if late.any():
+            from_ns, to_ns = kernels.idle_from_ns[late], handed_ns[late]
+            gaps_ns[late] = to_ns - from_ns - run.host_waiting.within(from_ns, to_ns)
+        own_ns = np.cumsum(gaps_ns)
+        ends_ns = np.maximum.reduceat(own_ns + kernels.duration_ns, firsts) - own_ns[firsts]
+        return ends_ns[self._kept]
 
     def _longest_chains(self, pauses_ns: Ints | int = 0) -> Ints:
         """For each stretch, the time of its longest chain of commands that need each other.
