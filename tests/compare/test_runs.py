@@ -154,6 +154,30 @@ def test_lost_concurrency_matters_unless_chance_explains_it(a, b, matters):
     assert (comparison.differences[0].kind, comparison.matters) == (Kind.CONCURRENCY, matters)
 
 
+def from_two_threads(locked, length):
+    script = Script()
+    script.devices[0].is_cpu = True
+    queues = [script.queue(), script.queue()]
+    for n in range(6):
+        start = 1 + length * (n if locked else n // 2)
+        script.now = start - 0.01
+        script.kernel(queues[n % 2], start, start + length - 0.1, name="k", writes=[f"out{n}"])
+        script.finish(queues[n % 2], start + length - 0.05)
+        script.calls[-1]["thread"] = script.calls[-2]["thread"] = n % 2
+    return replace(script.trace(), threads=[Thread("one"), Thread("other")])
+
+
+@pytest.mark.parametrize(("length", "settled"), [(10, True), (1, False)])
+def test_a_lock_around_the_wait_is_named_as_the_cause(length, settled):
+    free, locked = from_two_threads(False, length), from_two_threads(True, length)
+    for a, b in ((free, locked), (locked, free)):
+        difference = compare(a, b).differences[0]
+        assert "The cause there is host-sync" in difference.message
+        assert "busy machine" not in difference.message
+        assert ("by chance" in difference.message) != settled
+        assert difference.matters == (settled and a is free)
+
+
 def test_repeats_settle_concurrency_either_way():
     yes, no = together(True, on_cpu=True), together(False, on_cpu=True)
     assert compare(yes, no, repeats=([yes, yes], [no, no])).matters

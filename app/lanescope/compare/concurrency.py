@@ -8,7 +8,7 @@ import numpy as np
 
 from lanescope.compare.model import Difference, Kind, Side
 from lanescope.compare.naming import queue_orders
-from lanescope.diagnose.finding import SERIALISATION_KINDS
+from lanescope.diagnose.finding import SERIALISATION_KINDS, Finding
 from lanescope.diagnose.summary import command_devices, covered_ns, max_concurrency
 from lanescope.replay.arrays import Ints
 from lanescope.trace.joins import follow
@@ -21,6 +21,7 @@ _LARGE_FALL = 1.5
 _LONGEST_PREEMPTION_NS = 100_000_000
 _USUAL_PREEMPTION_NS = 20_000_000  # for an import, whose unseen events may be what changed
 _CONVINCING_RUNS = 3
+_MOST_KERNELS = 2 / 3  # waits between batches of two follow half of them
 
 
 @dataclass(eq=False)
@@ -54,10 +55,12 @@ def concurrency_differences(
     if repeats > 1:
         sentences.append(f"That holds in each of {repeats} runs.")
     causes = [f for f in (b if lost else a).findings if f.kind in SERIALISATION_KINDS]
-    if doubt := "" if repeats >= _CONVINCING_RUNS else _doubt(more, fewer):
+    waits = _new_waits(*((b, a) if lost else (a, b)))
+    doubt = "" if repeats >= _CONVINCING_RUNS else _doubt(more, fewer, waits)
+    if cause := waits or (causes[0] if causes and not doubt else None):
+        sentences.append(f"The cause there is {cause.kind}: {cause.message}")
+    if doubt:
         sentences.append(doubt)
-    elif causes:
-        sentences.append(f"The cause there is {causes[0].kind}: {causes[0].message}")
     less = "not" if fewer.is_serial else "less"
     called = {"A": _called("A", a, b), "B": _called("B", b, a)}
     yield Difference(
@@ -97,12 +100,27 @@ def _overlap(trace: Trace) -> _Overlap:
     return _Overlap(trace, kernels, int((end - start).sum()) / busy if busy else 1, most)
 
 
-def _doubt(more: _Overlap, fewer: _Overlap) -> str:
+def _new_waits(fewer: Side, more: Side) -> Finding | None:
+    """The finding that the host waits after most kernels, if only the serial side has it."""
+    if any(finding.kind == "host-sync" for finding in more.findings):
+        return None
+    least = _MOST_KERNELS * (len(_kernels(fewer.trace)) - 1)
+    return next((f for f in fewer.findings if f.kind == "host-sync" and f.count > least), None)
+
+
+def _doubt(more: _Overlap, fewer: _Overlap, waits: Finding | None) -> str:
     """Why one run of each does not settle it; empty if it does."""
     if fewer.trace.timing_disturbed and not more.trace.timing_disturbed:
         return "Capturing may be the cause: compare runs that were recorded alike."
     if _setting(more) != _setting(fewer):
         return ""
+    if waits is not None:
+        commands = fewer.trace.commands.take(fewer.kernels)
+        threads = len(np.unique(follow(commands.call, fewer.trace.calls.thread)))
+        each_ns = (commands.end_ns - commands.start_ns).sum() / threads
+        if threads == 1 or each_ns > _USUAL_PREEMPTION_NS:
+            return ""
+        return "In so short a run, threads can also take turns by chance."
     # The operating system schedules a CPU device, and anywhere it may hold up the host.
     on_cpu = any(device.is_cpu for device in fewer.trace.devices)
     imported = fewer.trace.source == Source.IMPORTED
