@@ -15,6 +15,7 @@ from lanescope.trace.run import (
     Commands,
     Device,
     EngineGroup,
+    Problem,
     Program,
     Queue,
     Shapes,
@@ -145,6 +146,18 @@ def solver(kernel_ms, read_ms, build_ms=0, compile_ms=0, steps=40):
         back = {"size_bytes": BUFFER_BYTES, "flags": CommandFlag.BLOCKING}
         script.add(CommandKind.READ, queue, end, end + read_ms, reads=[grid], **back)
     return script.trace(programs=[Program("abc")])
+
+
+def cut_short():
+    """One kernel ran. Three on two queues never ended, and nor did the wait for them."""
+    script = Script()
+    one, other = script.queue(), script.queue()
+    script.kernel(one, 1, 2, name="sound")
+    script.now = 50
+    for queue, name in ((one, "wild"), (one, "behind"), (other, "aside")):
+        script.kernel(queue, None, None, name=name, flags=CommandFlag.UNKNOWN_OUTCOME)
+    script.call("clFinish", CallKind.FINISH, queue=one, end_ns=NO_TIME)
+    return script.trace(problems=[Problem("Commands were submitted but never seen to end", 3)])
 
 
 def kinds(findings):

@@ -52,3 +52,38 @@ def test_a_run_too_short_to_blame_the_host_still_says_why_nothing_overlapped():
         script.kernel(queue, script.now + 0.01, script.now + 0.02, writes=[f"b{i}"])
     assert kinds(script.findings()) == []
     assert "ended before the host submitted" in overlap_verdict(script.trace(), [])
+
+
+@pytest.mark.parametrize(("second_process", "blamed"), [(1, True), (2, False)])
+def test_the_gap_between_two_processes_is_no_pause(second_process, blamed):
+    script = Script()
+    for process in (1, second_process):
+        queue = script.queue(process=process)
+        script.call("clBuildProgram", CallKind.BUILD, script.now + 100)
+        script.add(CommandKind.WRITE, queue, script.now + 0.01, script.now + 0.02)
+        script.kernel(queue, script.now + 0.02, script.now + 10)
+        script.finish(queue, script.now + 10)
+    assert ("host-bound" in kinds(script.findings())) == blamed
+
+
+@pytest.mark.parametrize(
+    ("function", "kind", "status", "launches", "severity"),
+    [
+        ("clEnqueueReadBuffer", CallKind.ENQUEUE, -30, True, "error"),
+        ("clEnqueueNDRangeKernel", CallKind.ENQUEUE, -52, True, "error"),
+        ("clEnqueueNDRangeKernel", CallKind.ENQUEUE, -54, True, "warning"),
+        ("clEnqueueNDRangeKernel", CallKind.ENQUEUE, -54, False, "error"),
+        ("clBuildProgram", CallKind.BUILD, -11, True, "note"),
+        ("clBuildProgram", CallKind.BUILD, -11, False, "error"),
+        ("zeCommandListAppendMemoryCopy", CallKind.OTHER, 0x78000007, True, "error"),
+    ],
+)
+def test_a_refusal_is_an_error_unless_it_may_be_a_probe(function, kind, status, launches, severity):
+    script = Script()
+    refused = [script.call(function, kind, status=status) for _ in range(2)]
+    script.call("zeEventQueryStatus", CallKind.WAIT, status=1)
+    if launches:
+        script.kernel(script.queue(), 1, 2)
+        script.calls[-1]["name"] = script.names["clEnqueueNDRangeKernel"]
+    finding = only(script.findings(), "refused-call")
+    assert (finding.severity, list(finding.calls)) == (severity, refused)

@@ -41,6 +41,11 @@ class Analysis:
         """Whether it is work, with stamps that can be trusted."""
 
     @cached_property
+    def process(self) -> Ints:
+        """NONE for a command that has no queue."""
+        return follow(self.commands.queue, np.array([q.process for q in self.trace.queues]))
+
+    @cached_property
     def order(self) -> Order:
         return Order(self.trace)
 

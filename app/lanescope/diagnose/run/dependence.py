@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lanescope.diagnose.run.footprints import Footprints, footprints
 from lanescope.diagnose.run.graph import Edges, next_marked, previous_marked
 from lanescope.replay.arrays import Bools, Ints, distinct
 from lanescope.trace.bounds import LARGEST, MAX_BUFFER_BYTES
@@ -23,15 +24,18 @@ class Dependence:
 
     def __init__(self, trace: Trace, turn: Ints) -> None:
         uses, commands = trace.uses, trace.commands
-        reads = (uses.access & int(Access.READ)) != 0
-        writes = (uses.access & int(Access.WRITE)) != 0
-        rows = _uses_in_turn(trace, turn, reads, writes)
-        low, whole_high, walls = _addresses(trace, rows)
-        high = _within_objects(trace, rows, low, whole_high)
+        touched, self.replayed = footprints(trace)
+        """For each use, whether the bytes that its lanes touched stand for it."""
+        ranges = _ranges_in_turn(trace, turn, touched, self.replayed)
+        rows = ranges.use
+        reads = (ranges.access & int(Access.READ)) != 0
+        writes = (ranges.access & int(Access.WRITE)) != 0
+        low, whole_high, walls = _addresses(trace, ranges)
+        high = _within_objects(trace, rows, low, whole_high, ~self.replayed[rows])
         self.may_reach_further = np.zeros(len(commands), np.bool_)
         """For each command, whether one of its pointers was taken to stop at the next."""
         self.may_reach_further[uses.command[rows[high < whole_high]]] = True
-        found = _conflicts(low, high, walls, reads[rows], writes[rows])
+        found = _conflicts(low, high, walls, reads, writes)
         found = found[uses.command[rows[found.before]] != uses.command[rows[found.after]]]
 
         first, second = rows[found.before], rows[found.after]
@@ -41,17 +45,19 @@ class Dependence:
             uses.command[first].astype(np.int64), uses.command[second].astype(np.int64)
         )
         """As commands."""
-        self.flows = writes[first] & reads[second]
+        self.flows = writes[found.before] & reads[found.after]
         """The second may read what the first wrote."""
-        self.only_writes = ~self.flows & ~(reads[first] & writes[second])
+        self.only_writes = ~self.flows & ~(reads[found.before] & writes[found.after])
         """Neither reads what the other writes."""
+        self.first_writes = writes[found.before]
+        known = uses.certain | self.replayed
         overlap = (low[found.before] < high[found.after]) & (low[found.after] < high[found.before])
-        self.certain = uses.certain[first] & uses.certain[second] & overlap
+        self.certain = known[first] & known[second] & overlap
         """Both uses are known, and they share a byte, not just a joined cell (see `_cells`)."""
 
         is_kernel = commands.kind == int(CommandKind.KERNEL)
         self.of_kernels = is_kernel[self.edges.before] & is_kernel[self.edges.after]
-        unknown = ~uses.certain[first] & ~uses.certain[second]
+        unknown = ~known[first] & ~known[second]
         self.doubtful = self.of_kernels & (self.only_writes | unknown)
         """Kernels that share a buffer, but are not seen to take anything from each other."""
 
@@ -63,19 +69,28 @@ class Dependence:
         """The part of it that no second buffer would undo."""
 
 
-def _uses_in_turn(trace: Trace, turn: Ints, reads: Bools, writes: Bools) -> Ints:
+def _ranges_in_turn(trace: Trace, turn: Ints, touched: Footprints, replayed: Bools) -> Footprints:
     """Within a command, reads go first: its own write must not hide what it reads."""
     uses = trace.uses
-    rows = np.flatnonzero((reads | writes) & (uses.buffer != NONE) & (uses.command != NONE))
+    used = (uses.access & int(Access.READ | Access.WRITE)) != 0
+    rows = np.flatnonzero(used & ~replayed & (uses.buffer != NONE) & (uses.command != NONE))
     rows = rows[~trace.commands.has(CommandFlag.FAILED)[uses.command[rows]]]
-    place = turn[uses.command[rows]] * 3 + writes[rows] + ~reads[rows]  # read, both, write
-    return rows[np.argsort(place, kind="stable")]
+    ranges = Footprints(
+        use=rows,
+        offset_bytes=uses.offset_bytes[rows],
+        size_bytes=uses.size_bytes[rows],
+        access=uses.access[rows],
+    )
+    if len(touched):
+        ranges = Footprints.concatenate([ranges, touched])
+    reads, writes = ((ranges.access & int(each)) != 0 for each in (Access.READ, Access.WRITE))
+    place = turn[uses.command[ranges.use]] * 3 + writes + ~reads  # read, both, write
+    return ranges.take(np.argsort(place, kind="stable"))
 
 
-def _addresses(trace: Trace, rows: Ints) -> tuple[Ints, Ints, Ints]:
+def _addresses(trace: Trace, ranges: Footprints) -> tuple[Ints, Ints, Ints]:
     """The uses' ranges with all buffers laid end to end, and where each buffer starts."""
-    uses = trace.uses
-    buffer, offset, size = uses.buffer[rows], uses.offset_bytes[rows], uses.size_bytes[rows]
+    buffer, offset, size = trace.uses.buffer[ranges.use], ranges.offset_bytes, ranges.size_bytes
     extent = np.maximum(trace.buffers.size_bytes, 1)
     np.maximum.at(extent, buffer, offset + np.maximum(size, 1))
     walls = np.append(0, np.cumsum(extent))
@@ -83,13 +98,14 @@ def _addresses(trace: Trace, rows: Ints) -> tuple[Ints, Ints, Ints]:
     return low, np.where(size > 0, low + size, walls[buffer + 1]), walls
 
 
-def _within_objects(trace: Trace, rows: Ints, low: Ints, high: Ints) -> Ints:
+def _within_objects(trace: Trace, rows: Ints, low: Ints, high: Ints, whole: Bools) -> Ints:
     """A kernel's SVM or USM pointer has no length, and runtimes carve many objects out of one
     allocation. So it is taken to end where the next that any kernel is given begins, though not
     before it has a byte for each work-item."""
     uses, commands = trace.uses, trace.commands
     pointer = trace.buffers.kind[uses.buffer[rows]] == int(BufferKind.SHARED_POINTER)
     pointer &= commands.kind[uses.command[rows]] == int(CommandKind.KERNEL)
+    pointer &= whole
     if not pointer.any():
         return high
     starts = np.append(distinct(low[pointer]), high.max())

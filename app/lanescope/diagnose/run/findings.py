@@ -16,6 +16,7 @@ from lanescope.diagnose.run.rules import (
     in_order_queue,
     late_submit,
     low_parallelism,
+    refused_call,
     repeated_build,
     round_trip,
     shared_engine,
@@ -27,6 +28,7 @@ from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
 
 RULES = (
+    refused_call,
     unordered_access,
     host_sync,
     in_order_queue,
@@ -92,7 +94,13 @@ def why_no_overlap_is_advised(trace: Trace) -> str:
         return "The kernels already overlap."
     if share(links.came_late) >= _NEARLY_ALL:
         return "Each kernel had ended before the host submitted the next."
-    reuses = links.only_reuses_buffers
+    slices = links.may_be_slices
+    if share(slices & links.has_room) >= _WORTH_REMEDYING:
+        return (
+            "Kernels share a buffer, but an argument chooses which part of it each uses. If the "
+            "parts are separate, they could overlap: capture and replay them to find out."
+        )
+    reuses = links.only_reuses_buffers | slices
     if share(reuses & links.has_room) >= _WORTH_REMEDYING:
         return (
             "Kernels wait for one that gives them no data, because they reuse its buffers. With a "

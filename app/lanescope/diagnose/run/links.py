@@ -9,6 +9,7 @@ from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.blocked import blocked_commands
 from lanescope.diagnose.run.graph import Edges
 from lanescope.diagnose.run.intervals import Coverage
+from lanescope.diagnose.run.slicing import slices_of
 from lanescope.replay.arrays import Bools, Ints
 from lanescope.replay.derived import derived
 from lanescope.trace.joins import follow
@@ -48,8 +49,7 @@ class Links:
         self.reason = np.zeros(len(kernels), np.uint8)
 
         # Each step decides some links and leaves the rest open. Most traces need only a few.
-        process = follow(run.commands.queue, np.array([q.process for q in run.trace.queues]))
-        self._open = ~kernels.first & (process[self.later] == process[self.earlier])
+        self._open = ~kernels.first & (run.process[self.later] == run.process[self.earlier])
         for reason, test in (
             (Reason.OVERLAPS, self._overlaps),
             (Reason.DEPENDENT, lambda: self._joined_by(run.dependence.needs)),
@@ -97,6 +97,21 @@ class Links:
         if reuses.any():
             reuses &= ~self._joined_by(self.run.dependence.feeds)
         return reuses
+
+    @property
+    def may_be_slices(self) -> Bools:
+        """Whether they are `DEPENDENT` only through buffers of which each may use its own part."""
+        found: Bools = self.reason == Reason.DEPENDENT
+        dependence = self.run.dependence
+        if found.any():
+            moved = slices_of(self.run.trace, np.arange(len(dependence.replayed))).moved
+            moved &= ~dependence.replayed
+            if not moved.any():
+                return np.zeros_like(found)
+            apart = moved[dependence.uses.before] & moved[dependence.uses.after]
+            firm = dependence.edges[~dependence.doubtful & ~apart] + dependence.through_host
+            found &= ~self._joined_by(firm)
+        return found
 
     def _overlaps(self) -> Bools:
         alone = self.run.kernels.alone

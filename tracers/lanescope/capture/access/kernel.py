@@ -24,7 +24,7 @@ def kernel_parameters(program: Program, kernel: str) -> list[Parameter]:
         return from_text
     from lanescope.capture.access.spirv import spirv_parameters
 
-    module = _read(spirv_of(program))
+    module = module_of(spirv_of(program))
     try:
         from_code = spirv_parameters(module, kernel) if module else []
     except LookupError:  # A driver may accept a module that is not valid.
@@ -56,7 +56,7 @@ def _compile(source: str, options: str) -> bytes:
 
 
 @lru_cache(maxsize=8)
-def _read(spirv: bytes) -> "Module | None":
+def module_of(spirv: bytes) -> "Module | None":
     from lanescope.spirv.reader import read_module
 
     try:

@@ -15,8 +15,8 @@ _COMMENT_OR_TEXT = re.compile(
 )
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)[ \t]*(\w*)(.*)", re.M)
 _TOKEN = re.compile(r"\w+|\+\+|--|->|&&|\|\||##|<<=|>>=|[-+*/%&|^<>=!]=|\S")
-_UPDATES = {"++", "--", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="}
-_RISKY = _UPDATES | {"=", "&", "##", "{", "}"}
+UPDATES = {"++", "--", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="}
+_RISKY = UPDATES | {"=", "&", "##", "{", "}"}
 _COMPONENTS = re.compile(r"[xyzw]{1,4}|[rgba]{1,4}|[sS][0-9a-fA-F]+|lo|hi|even|odd")
 _SCALAR = r"(u?(char|short|int|long)|half|float|double)\d*|unsigned|size_t|sampler_t"
 _OPENING = {"(": ")", "[": "]", "{": "}"}
@@ -37,8 +37,24 @@ class _Text:
     macros: dict[str, set[str]]  # the tokens of all of a name's definitions
 
 
+@dataclass
+class Definition:
+    text: _Text
+    declarations: list[list[str]]  # each parameter's tokens
+    body: range  # of the text's tokens
+
+
 def source_parameters(source: str, options: str, kernel: str) -> list[Parameter]:
-    """Empty unless the kernel has exactly one definition, with a plain parameter list."""
+    """Empty if there is no `definition_of` it."""
+    if (found := definition_of(source, options, kernel)) is None:
+        return []
+    text, body = found.text, found.body
+    expansions = _expansions(text.macros, {text.tokens[at] for at in body})
+    return [_study(text, declaration, body, expansions) for declaration in found.declarations]
+
+
+def definition_of(source: str, options: str, kernel: str) -> Definition | None:
+    """None unless the kernel has exactly one, with a plain parameter list."""
     text = _read(source, options)
     tokens, partner = text.tokens, text.partner
     definitions = [
@@ -47,21 +63,20 @@ def source_parameters(source: str, options: str, kernel: str) -> list[Parameter]
         if token == kernel and at + 1 in partner and tokens[partner[at + 1] + 1] == "{"
     ]
     if len(definitions) != 1 or partner[definitions[0]] + 1 not in partner:
-        return []
+        return None
     opening = definitions[0]
     declarations: list[list[str]] = [[]]
     for token in tokens[opening + 1 : partner[opening]]:
         if token in (_CONDITION, "(") or "," in text.macros.get(token, ()):
-            return []
+            return None
         if token == ",":
             declarations.append([])
         else:
             declarations[-1].append(token)
     if any(len(declaration) < 2 for declaration in declarations):
-        return []
+        return None
     body = range(partner[opening] + 1, partner[partner[opening] + 1])
-    expansions = _expansions(text.macros, {tokens[at] for at in body})
-    return [_study(text, declaration, body, expansions) for declaration in declarations]
+    return Definition(text, declarations, body)
 
 
 @lru_cache(maxsize=8)
@@ -179,7 +194,7 @@ def _use(text: _Text, at: int) -> Access | None:
         before == "&" and not _is_word(tokens[first - 2]) and tokens[first - 2] != "]"
     ):
         return None
-    if after in _UPDATES or before in ("++", "--"):
+    if after in UPDATES or before in ("++", "--"):
         return _BOTH
     if after == "=":
         return None if before == "*" else Access.WRITE

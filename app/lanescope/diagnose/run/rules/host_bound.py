@@ -12,7 +12,7 @@ from lanescope.diagnose.run.graph import next_marked, previous_marked, settle
 from lanescope.diagnose.run.intervals import Coverage, Moments
 from lanescope.diagnose.run.noise import LONGEST_LAUNCH_NS, beyond_noise
 from lanescope.diagnose.run.wording import commonest, in_its_terms, named
-from lanescope.replay.arrays import Bools, Ints
+from lanescope.replay.arrays import Bools, Ints, changes
 from lanescope.trace.joins import follow
 from lanescope.trace.run import NO_TIME, CallKind, CommandKind
 from lanescope.trace.table import NONE
@@ -55,6 +55,10 @@ def find(run: Analysis) -> Iterator[Finding]:
     chores = np.flatnonzero(
         np.isin(calls.kind, list(_CHORES)) & ~excused & (calls.end_ns != NO_TIME)
     )
+    processes = np.array([thread.process for thread in run.trace.threads])
+    if len(set(processes)) > 1:
+        paused = run.process[work.ids[gaps]]
+        chores = chores[np.isin(follow(calls.thread[chores], processes), paused)]
     spent_ns = Coverage(from_ns, to_ns).within(calls.start_ns[chores], calls.end_ns[chores])
     chores, spent_ns = chores[spent_ns > 0], spent_ns[spent_ns > 0]
     lost_ns = int(pauses_ns.sum())
@@ -96,10 +100,14 @@ def find(run: Analysis) -> Iterator[Finding]:
 
 
 def _between_kernels(run: Analysis) -> Bools:
-    """Setting up and collecting results are not pauses."""
-    kernel, device = run.is_kernel[run.work.ids], run.work.device
-    before_one = kernel | (next_marked(kernel, device) != NONE)
-    between: Bools = before_one & (previous_marked(kernel, device) != NONE)
+    """Setting up and collecting results are not pauses, in any of the run's processes."""
+    process = run.process[run.work.ids]
+    order = np.argsort(process, kind="stable")
+    kernel = run.is_kernel[run.work.ids[order]]
+    group = np.cumsum(changes(process[order]) | changes(run.work.device[order]))
+    before_one = kernel | (next_marked(kernel, group) != NONE)
+    between = np.empty_like(kernel)
+    between[order] = before_one & (previous_marked(kernel, group) != NONE)
     return between
 
 

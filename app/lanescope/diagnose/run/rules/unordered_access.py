@@ -8,10 +8,10 @@ from lanescope.diagnose.finding import Confidence, Finding, Severity
 from lanescope.diagnose.phrases import capitalised
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.graph import Edges
+from lanescope.diagnose.run.slicing import slices_of
 from lanescope.diagnose.run.wording import in_its_terms, named, queue_name
 from lanescope.replay.arrays import Bools, Ints, distinct
 from lanescope.trace.joins import distinct_rows, follow
-from lanescope.trace.run import Access
 from lanescope.trace.units import counted
 
 _MOST_FINDINGS = 20  # the last takes in all the rest
@@ -36,11 +36,22 @@ def find(run: Analysis) -> Iterator[Finding]:
     rows = np.flatnonzero(racing)
     if not len(rows):
         return
-    rows = rows[~_on_other_work_items(run, dependence.edges[rows])]
-    benign = _may_be_benign(run, rows, racing)
+    rows = rows[_is_exact(run, rows) | ~_on_other_work_items(run, dependence.edges[rows])]
+    sliced, harmless = _may_be_slices(run, rows, racing)
+    benign = (harmless | _may_be_benign(run, rows, racing)) & ~_is_exact(run, rows)
     group = _grouped(run, dependence.edges[rows], benign)
     for index in distinct(group):
-        yield _finding(run, rows[group == index], bool(benign[group == index].all()))
+        own = group == index
+        yield _finding(run, rows[own], bool(benign[own].all()), sliced[own])
+
+
+def _is_exact(run: Analysis, rows: Ints) -> Bools:
+    """Whether each side of a conflict is a transfer, or a kernel whose lanes are known."""
+    dependence = run.dependence
+    uses, edges = dependence.uses[rows], dependence.edges[rows]
+    exact: Bools = dependence.replayed[uses.before] | ~run.is_kernel[edges.before]
+    exact &= dependence.replayed[uses.after] | ~run.is_kernel[edges.after]
+    return exact
 
 
 def _grouped(run: Analysis, edges: Edges, benign: Bools) -> Ints:
@@ -92,16 +103,42 @@ def _may_be_benign(run: Analysis, rows: Ints, racing: Bools) -> Bools:
     return benign[rows]
 
 
-def _finding(run: Analysis, rows: Ints, benign: bool) -> Finding:
+def _may_be_slices(run: Analysis, rows: Ints, racing: Bools) -> tuple[Bools, Bools]:
+    """Whether a kernel's arguments may keep the two apart, and whether they probably do."""
+    dependence, uses, name = run.dependence, run.trace.uses, run.commands.name
+    pairs, edges = dependence.uses[rows], dependence.edges[rows]
+    first, second = slices_of(run.trace, pairs.before), slices_of(run.trace, pairs.after)
+    in_place = dependence.of_kernels[rows] & (name[edges.before] == name[edges.after])
+    in_place &= uses.parameter[pairs.before] == uses.parameter[pairs.after]
+    sliced = in_place & first.steerable
+    for moved, own, other in (
+        (first.moved, pairs.before, pairs.after),
+        (second.moved, pairs.after, pairs.before),
+    ):
+        whole = uses.size_bytes[other] >= uses.size_bytes[own]
+        whole &= ~run.is_kernel[uses.command[other]]
+        sliced |= moved & ~dependence.replayed[own] & ~whole
+
+    # Where each slice has a chain of kernels, those of its own slice do wait for each other.
+    all_edges, order = dependence.edges, run.order
+    waited = ~racing & dependence.of_kernels & (name[all_edges.before] != name[all_edges.after])
+    waited &= order.known_ns[all_edges.before] > order.handed_ns[all_edges.after]
+    chained = np.zeros(len(uses), np.bool_)
+    chained[dependence.uses.before[waited]] = chained[dependence.uses.after[waited]] = True
+    in_chains = chained[pairs.before] | chained[pairs.after]
+    return sliced & ~_is_exact(run, rows), first.moved & second.moved & (in_place | in_chains)
+
+
+def _finding(run: Analysis, rows: Ints, benign: bool, sliced: Bools) -> Finding:
     trace, dependence = run.trace, run.dependence
     edges = dependence.edges[rows]
-    shown = rows[np.argmax(dependence.flows[rows])]
+    shown = rows[np.argmax(2 * ~sliced + dependence.flows[rows])]
     first, second = dependence.edges.before[shown], dependence.edges.after[shown]
     first_use, second_use = dependence.uses.before[shown], dependence.uses.after[shown]
     buffer = trace.buffer_name(trace.uses.buffer[first_use])
     parameter = trace.name(max(trace.uses.parameter[first_use], trace.uses.parameter[second_use]))
     memory = f"{buffer} (the argument {parameter})" if parameter not in ("", buffer) else buffer
-    first_does = "writes" if trace.uses.access[first_use] & Access.WRITE else "reads"
+    first_does = "writes" if dependence.first_writes[shown] else "reads"
     second_does = "reads" if dependence.flows[shown] else "writes"
     message = (
         f"{capitalised(named(run, first))} on {queue_name(run, first)} {first_does} {memory}, and "
@@ -111,13 +148,18 @@ def _finding(run: Analysis, rows: Ints, benign: bool) -> Finding:
     pairs = len(distinct(edges.before * len(run.commands) + edges.after))
     if pairs > 1:
         message += f" {counted(pairs, 'pair')} of commands are unordered like this."
-    if benign:
+    if sliced.all():
+        message += (
+            " But a kernel's other arguments may choose which part of it a launch uses, and "
+            "separate parts are harmless. Capture and replay both to find out."
+        )
+    elif benign:
         message += (
             " It is harmless if they keep to different elements, which a launch does not show."
         )
-    # Two transfers surely touch the same bytes. A kernel may write only some of its argument.
-    between_transfers = ~run.is_kernel[edges.before] & ~run.is_kernel[edges.after]
-    proven = between_transfers.any() or not (benign or dependence.only_writes[rows].all())
+    # A kernel whose lanes are not known may write only some of its argument.
+    doubted = benign or (sliced | dependence.only_writes[rows]).all()
+    proven = _is_exact(run, rows).any() or not doubted
     return Finding(
         "unordered-access",
         Severity.NOTE if benign else Severity.ERROR,
