@@ -1,5 +1,6 @@
 """`report` and `list`, as a user or a script runs them."""
 
+import json
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ import pytest
 from lanescope.trace.file import save_trace
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import Problem
-from tests.diagnose.script import Script
+from tests.diagnose.script import Script, cut_short
 from tests.replay.kernels import run, zeros
 from tests.support import SAMPLES, lanescope, lanescope_json
 
@@ -136,3 +137,26 @@ def test_a_long_wait_before_the_run_is_given_beside_the_run_time(tmp_path, submi
     report = lanescope("report", path).stdout
     assert "Run time      2 ms" in report
     assert ("Before it     50 ms" in report) == ("Before it" in report) == said
+
+
+def test_what_never_ended_is_named(tmp_path):
+    save_trace(cut_short(), path := tmp_path / "crash.lanescope")
+    for command in ("report", "list"):
+        text = " ".join(lanescope(command, path).stdout.split())
+        assert "wild (#1) on Queue 0 was never seen to end, nor after it behind (#2)." in text
+        assert "aside (#3) on Queue 1" in text and "clFinish never returned" in text
+    unfinished = lanescope_json("report", path)["unfinished"]
+    assert [each["id"] for each in unfinished["commands"] if each["first_on_queue"]] == [1, 3]
+    assert [each["name"] for each in unfinished["calls"]] == ["clFinish"]
+    assert [row["name"] for row in lanescope_json("list", path)] == ["sound"]
+    rows = lanescope_json("list", path, "--unfinished")
+    assert [(row["id"], row["start_ns"]) for row in rows] == [(1, None), (2, None), (3, None)]
+
+
+@pytest.mark.parametrize(
+    ("sample", "why"), [(SERIAL, "no lanes"), (CAPTURED, "not checked"), (SIMULATED, "")]
+)
+def test_require_lanes(sample, why):
+    done = lanescope("report", sample, "--require-lanes", "--json", status=int(bool(why)))
+    assert why in done.stderr and bool(done.stderr) == bool(why)
+    assert "findings" in json.loads(done.stdout)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from lanescope.cli.options import add_json, add_trace
 from lanescope.cli.terminal import printable, progress_bar
 from lanescope.diagnose.summary import lane_figures
+from lanescope.diagnose.unfinished import Unfinished
 from lanescope.files import open_trace
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind
@@ -33,10 +34,16 @@ _KINDS = {int(kind): kind.name.lower() for kind in CommandKind}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_trace(parser)
     parser.add_argument("--why", action="store_true", help="say what each one last waited for")
-    parser.add_argument(
+    only = parser.add_mutually_exclusive_group()
+    only.add_argument(
         "--critical-path",
         action="store_true",
         help="list only the chain of commands that decided when the run ended",
+    )
+    only.add_argument(
+        "--unfinished",
+        action="store_true",
+        help="list only the commands that were never seen to end, as after a crash or a hang",
     )
     add_json(parser)
 
@@ -48,18 +55,27 @@ def run(args: argparse.Namespace) -> int:
     if args.critical_path:
         path = _causes(trace).critical_path()
         order, footer = path.commands, f"{path.sentence} "
+    unfinished = Unfinished(trace)
+    if args.unfinished:
+        order = unfinished.commands
     rows = _rows(trace, order)
     if args.why:
         causes = _causes(trace)
         rows = ({**row, "waited_for": causes.explain(row["id"]).to_json()} for row in rows)
     if args.json:
         _print_json(rows)
-    elif len(order):
+        return 0
+    if len(order):
         _print_table(trace, rows)
         basis = "modelled" if trace.source == Source.SIMULATED else "measured"
         print(f"\n{footer}Times are {basis}.")
+    elif args.unfinished:
+        print("No command is unfinished.")
     else:
-        print(footer or "No command ran. See lanescope report for what is known of this trace.")
+        none = "No command was seen to end" if len(unfinished.commands) else "No command ran"
+        print(footer or f"{none}. See lanescope report for what is known of this trace.")
+    for sentence in unfinished.sentences():
+        print(printable(sentence))
     return 0
 
 
@@ -83,8 +99,8 @@ def _rows(trace: Trace, order: NDArray[np.int64]) -> Iterator[dict[str, Any]]:
                 "kind": _KINDS[kind],
                 "name": trace.name(name),
                 "queue": None if queue == NONE else queue,
-                "start_ns": start,
-                "duration_ns": None if end == NO_TIME else end - start,
+                "start_ns": None if start == NO_TIME else start,
+                "duration_ns": None if NO_TIME in (start, end) else end - start,
                 "suspect": bool(flags & CommandFlag.SUSPECT.value),
                 "lanes": None if dispatch is None else lane_figures(dispatch),
             }
@@ -106,9 +122,10 @@ def _print_table(trace: Trace, rows: Iterator[dict[str, Any]]) -> None:
     print(f"{'id':>{width}}  {'start (ms)':>14}  {'duration':>9}  queue  {'kind':<6}  name")
     for row in rows:
         length = "unknown" if row["duration_ns"] is None else duration(row["duration_ns"])
+        start = "unknown" if row["start_ns"] is None else f"{row['start_ns'] / 1e6:,.3f}"
         queue = "" if row["queue"] is None else row["queue"]
         print(
-            f"{row['id']:>{width}}  {row['start_ns'] / 1e6:>14,.3f}  {length:>9}  {queue:>5}  "
+            f"{row['id']:>{width}}  {start:>14}  {length:>9}  {queue:>5}  "
             f"{row['kind']:<6}  {printable(row['name'])}{_remark(row)}"
         )
         if "waited_for" in row:

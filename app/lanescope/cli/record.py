@@ -8,6 +8,7 @@ from lanescope.capture.recording import Recording
 from lanescope.capture.signals import wait_passing_signals
 from lanescope.cli.options import add_program, add_trace_output, program_of
 from lanescope.cli.terminal import progress_bar, say
+from lanescope.diagnose.unfinished import Unfinished
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandKind
 from lanescope.trace.units import counted
@@ -81,6 +82,7 @@ def _summary(trace: Trace, output: Path) -> list[str]:
         problem.message + (f" ({problem.count:,})" if problem.count > 1 else "")
         for problem in trace.problems
     ]
+    lines += Unfinished(trace).sentences()
     if children := trace.details["children_cut_short"]:
         lines.append(f"a child process crashed, was killed or left by _exit: {children}")
     kernels = int((trace.commands.kind == CommandKind.KERNEL).sum())

@@ -7,22 +7,24 @@ from dataclasses import asdict
 
 from lanescope.cli.options import add_json, add_trace
 from lanescope.cli.prose import BOLD, CYAN, DIM, RED, paragraph, styled
-from lanescope.cli.terminal import print_json, printable, progress_bar
+from lanescope.cli.terminal import print_json, printable, progress_bar, say
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.findings import all_findings, overlap_verdict, unchecked
 from lanescope.diagnose.phrases import spelled_lines
 from lanescope.diagnose.summary import Summary, build_time_ns, lane_figures, lead_in_ns, summarise
+from lanescope.diagnose.unfinished import Unfinished
 from lanescope.files import open_trace
 from lanescope.replay.arrays import Ints
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Source, Trace
-from lanescope.trace.statuses import failed_work, spelled_failure
+from lanescope.trace.statuses import spelled_refusals
 from lanescope.trace.units import counted, duration
 
 EXAMPLES = """\
 lanescope report run.lanescope
 lanescope report profile.json.gz --json
-lanescope report run.lanescope --fail-on warning"""
+lanescope report run.lanescope --fail-on warning
+lanescope report lanes.lanescope --fail-on error --require-lanes"""
 
 _COLOURS = {Severity.ERROR: RED, Severity.WARNING: "1;33", Severity.NOTE: CYAN}
 _LISTED = 8  # commands, devices or dispatches; the JSON and `list` have them all
@@ -37,6 +39,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=[severity.value for severity in Severity],
         metavar="SEVERITY",
         help="exit with 1 if a finding is this grave or graver: error, warning or note",
+    )
+    parser.add_argument(
+        "--require-lanes",
+        action="store_true",
+        help="exit with 1 if the trace has no lanes, or a captured launch was not checked",
     )
 
 
@@ -53,6 +60,7 @@ def run(args: argparse.Namespace) -> int:
                 "summary": summary.to_json(),
                 "overlap": overlap or None,
                 "unchecked": unchecked(trace) or None,
+                "unfinished": Unfinished(trace).to_json(),
                 "problems": [asdict(problem) for problem in trace.problems],
                 "findings": [finding.to_json() for finding in findings],
             }
@@ -64,8 +72,20 @@ def run(args: argparse.Namespace) -> int:
         if caveat := unchecked(trace):
             print()
             paragraph("", caveat)
+    if args.require_lanes and (lacking := _lacking_lanes(trace)):
+        say(f"--require-lanes is not met. {lacking}")
+        return 1
     limit = Severity(args.fail_on).rank if args.fail_on else -1
     return int(any(finding.severity.rank <= limit for finding in findings))
+
+
+def _lacking_lanes(trace: Trace) -> str:
+    if (caveat := unchecked(trace)) or trace.dispatches:
+        return caveat
+    return (
+        "The trace has no lanes, so no kernel was checked inside: record with `--capture '*'`, run "
+        "`lanescope replay`, and then report on its output."
+    )
 
 
 def _print_summary(trace: Trace, summary: Summary, title: str, overlap: str) -> None:
@@ -94,9 +114,9 @@ def _print_summary(trace: Trace, summary: Summary, title: str, overlap: str) -> 
             f"{counted(summary.max_kernel_concurrency, 'kernel')} at once ({basis})",
         )
     _field("Overlap", overlap)
-    if len(failed := failed_work(trace)):
-        more = f", and {counted(len(failed) - 1, 'more call')} failed" if len(failed) > 1 else ""
-        _field("Refused", spelled_failure(trace, failed[0]) + more)
+    _field("Refused", spelled_refusals(trace))
+    for index, sentence in enumerate(Unfinished(trace).sentences()):
+        _field("" if index else "Unfinished", sentence)
     if trace.timing_disturbed:
         _field("Timing", "disturbed by capturing: record without --capture to judge speed")
     alike: dict[str, list[int]] = defaultdict(list)

@@ -9,7 +9,7 @@ from lanescope.diagnose.run.waiting import WaitedFor, Waiting
 from lanescope.diagnose.run.wording import named, queue_name, short
 from lanescope.replay.derived import derived
 from lanescope.trace.model import Source, Trace
-from lanescope.trace.run import NO_TIME, CommandKind
+from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind
 from lanescope.trace.table import NONE
 from lanescope.trace.units import duration
 
@@ -45,7 +45,9 @@ class Causes:
         if run.trace.source == Source.SIMULATED:
             return Cause(WaitedFor.NOTHING, "It was simulated, so it had nothing to wait for.")
         if not run.timed[command]:
-            if run.is_work[command]:
+            if run.commands.flags[command] & CommandFlag.UNKNOWN_OUTCOME:
+                why = "It was never seen to end"
+            elif run.is_work[command]:
                 why = "It has no timestamps that can be trusted"
             else:
                 why = "It only orders other commands"
