@@ -7,10 +7,13 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QTextDocument
 from PySide6.QtTest import QTest
 
+from lanescope.diagnose.what_if import what_if
 from lanescope.gui.timeline.build import call_kinds
-from lanescope.gui.timeline.marks import Item, Link
+from lanescope.gui.timeline.marks import Item, Link, item_span
 from lanescope.gui.timeline.tracks import Holds
+from lanescope.gui.widgets import Clickable
 from lanescope.trace.run import CallKind, Calls, CommandFlag, Problem
+from tests.diagnose.script import cut_short, solver
 from tests.gui.driving import (
     MS,
     button,
@@ -245,3 +248,34 @@ def test_the_last_row_stays_in_sight_as_the_window_shrinks(window):
     window.resize(1280, 560)
     window.context.settle()
     assert bar.value() == bar.maximum() > end > 0
+
+
+def test_what_never_ended_is_in_sight_and_can_be_reached(window):
+    cursor = opened(window, trace := cut_short())
+    timeline = window.workspace.views["timeline"]
+    for item in (Item(Holds.COMMANDS, 1), Item(Holds.CALLS, len(trace.calls) - 1)):
+        start, end = item_span(trace, item)
+        assert timeline.axis.start_ns < start < end - timeline.axis.span_ns / 10
+        assert end < timeline.axis.end_ns
+        assert timeline.canvas.item_at(QPointF(centre_of(timeline.canvas, item))) == item
+    entries = [each for each in window.findChildren(Clickable) if "submitted" in words_in(each)]
+    click(window, entries[0])
+    assert cursor.place.command == 1
+    press(window, "Ctrl+F")
+    type_text(window, "aside")
+    press(window, "Return")
+    assert cursor.place.command == 3
+
+
+def test_choosing_a_finding_brings_its_modelled_schedule_into_sight(window):
+    trace = solver(1, 0.1, build_ms=20, steps=4)
+    opened(window, trace)
+    context, timeline = window.context, window.workspace.views["timeline"]
+    finding = next(each for each in context.findings if each.kind == "repeated-build")
+    context.choose_finding(None)
+    context.settle()
+    timeline.axis.show(40 * MS, 90 * MS)
+    context.choose_finding(finding)
+    context.settle()
+    assert timeline.axis.start_ns < what_if(trace, finding).start_ns[2] < 30 * MS
+    assert timeline.axis.end_ns > 85 * MS

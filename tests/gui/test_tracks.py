@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from lanescope.gui.timeline import stacking
 from lanescope.gui.timeline.build import Options, RowsBy, build_chart
 from lanescope.gui.timeline.tracks import Level, stacked_rows
-from lanescope.trace.run import NO_TIME, CommandFlag
+from lanescope.trace.run import NO_TIME, Calls, CommandFlag, Thread
 from tests.gui.driving import MS, queue_trace
 
 intervals = st.lists(st.tuples(st.integers(0, 200), st.integers(1, 60)), min_size=1, max_size=40)
@@ -83,11 +83,20 @@ def test_a_thousand_queues_start_folded_and_unfold():
     assert len(unfolded.groups[0].tracks) == 1000
 
 
-def test_impossible_and_missing_stamps_are_drawn_but_do_not_set_the_zoom():
+def test_impossible_and_missing_stamps_are_drawn_but_do_not_stretch_the_zoom():
     trace = queue_trace([(0, 0, 1), (0, 1, 600_000), (0, 2, 3), (0, 0, 0)])
     start = np.array([0, MS, 2 * MS, NO_TIME])
     flags = [0, CommandFlag.SUSPECT, 0, CommandFlag.UNKNOWN_OUTCOME]
     trace.commands = trace.commands.replace(start_ns=start, flags=flags, queued_ns=[0, 0, 0, MS])
     chart = build_chart(trace, Options())
-    assert chart.first_zoom == chart.extent == (0, 3 * MS)
+    assert chart.first_zoom == chart.extent == (0, 3.75 * MS)  # with room for what never ended
     assert drawn(chart) == [0, 1, 2, 3]
+
+
+def test_processes_are_told_apart():
+    trace = queue_trace([(0, 0, 1), (1, 0, 1)])
+    trace.threads = [Thread("rank", 7), Thread("rank", 8)]
+    trace.calls = Calls(thread=[0, 1], start_ns=[0, 0], end_ns=[1, 1])
+    host = build_chart(trace, Options()).groups[0]
+    assert host.note == "2 threads in 2 processes"
+    assert [track.note for track in host.tracks] == ["PID 7", "PID 8"]

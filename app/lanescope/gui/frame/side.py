@@ -4,10 +4,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
+import numpy as np
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QLayout, QWidget
 
 from lanescope.diagnose.finding import Finding
+from lanescope.diagnose.unfinished import Unfinished
 from lanescope.gui.context import Context
 from lanescope.gui.describe import command_title
 from lanescope.gui.inspector.command import VERDICT_COLOURS
@@ -32,6 +34,7 @@ from lanescope.gui.widgets.focus import reveal
 from lanescope.replay.address import Region
 from lanescope.replay.cursor import Change
 from lanescope.trace.model import Source, Trace
+from lanescope.trace.run import Problem
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted, duration, size
 
@@ -96,7 +99,11 @@ class SidePanel(View):
         self._section(layout, "Findings", findings, self._finding)
         if self.context.overlap:
             layout.addLayout(row(label(self.context.overlap, "note", wrap=True), margin=8))
-        self._section(layout, "Problems", trace.problems, problem_entry)
+        unfinished = Unfinished(trace)
+        self._section(layout, "Problems", trace.problems, partial(self._problem, unfinished))
+        firsts = unfinished.firsts.tolist()
+        others = np.setdiff1d(unfinished.commands, unfinished.firsts).tolist()
+        self._section(layout, "Unfinished", firsts + others, partial(self._unfinished, set(firsts)))
         self._section(layout, "Dispatches", sorted(replayed | unreplayed), self._dispatch)
         if unreplayed:
             icon, text = Glyph("replay", "accent", 14), label("Replay all", "muted")
@@ -174,11 +181,25 @@ class SidePanel(View):
         layout = list_entry(icon, finding.title, "  ·  ".join(unbroken))
         return self._entry(finding, layout, lambda: self.context.choose_finding(finding))
 
+    def _problem(self, unfinished: Unfinished, problem: Problem) -> QWidget:
+        if len(unfinished.firsts) and unfinished.is_told_by(problem):
+            first = int(unfinished.firsts[0])
+            return problem_entry(problem, lambda: self.context.select_command(first))
+        return problem_entry(problem)
+
+    def _unfinished(self, firsts: set[int], command: int) -> QWidget:
+        context = self.context
+        dot = Glyph("square-rounded", context.command_colour(command), 13)
+        name = Elided(command_title(context.trace, command)[:200])
+        note = label("first on its queue" if command in firsts else "", "small")
+        layout = _line(dot, name, label(f"#{command}", "small"), note)
+        return Clickable(layout, lambda: context.select_command(command))
+
     def _dispatch(self, command: int) -> QWidget:
         context, dispatch = self.context, self.context.trace.dispatch_of(command)
-        note: QWidget = label(
-            counted(dispatch.step_count, "step") if dispatch else "captured", "small"
-        )
+        capture = context.trace.capture_of(command)
+        state = "no replay" if capture is not None and capture.refusal else "captured"
+        note: QWidget = label(counted(dispatch.step_count, "step") if dispatch else state, "small")
         if dispatch is not None and dispatch.verdict is not None:
             note = Badge(dispatch.verdict.agreement, VERDICT_COLOURS[dispatch.verdict.agreement])
         dot = Glyph("square-rounded", context.command_colour(command), 13)

@@ -2,12 +2,14 @@
 
 from PySide6.QtWidgets import QLayout
 
+from lanescope.diagnose.unfinished import Unfinished
 from lanescope.gui.context import Context
 from lanescope.gui.describe import Facts, moment, timing_word
 from lanescope.gui.inspector.command import lane_parts
 from lanescope.gui.inspector.parts import fact_grid, not_yet, page, paragraph
 from lanescope.gui.widgets import STRETCH, Badge, Button, Glyph
 from lanescope.trace.model import Source
+from lanescope.trace.statuses import spelled_refusals
 from lanescope.trace.units import duration
 
 
@@ -34,7 +36,9 @@ def overview_page(context: Context) -> QLayout:
         for name, value in [("made by", trace.made_by), *list(trace.details.items())[:12]]
         if value and name != "folder"  # which is relative, and is there for recording again
     ]
-    verdict = [paragraph(context.overlap)] if context.overlap else []
+    faults = [*Unfinished(trace).sentences(), spelled_refusals(trace)]
+    verdict = [paragraph(text, "error") for text in faults if text]
+    verdict += [paragraph(context.overlap)] if context.overlap else []
     return page(icon, title, badges, fact_grid(figures, "figure"), *verdict, fact_grid(details))
 
 

@@ -1,6 +1,6 @@
 """What the inspector's pages are put together from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -102,12 +102,12 @@ def _short(name: str) -> str:
     return name if len(name) <= 32 else name[:31] + "…"
 
 
-def problem_entry(problem: Problem) -> QWidget:
+def problem_entry(problem: Problem, go: Callable[[], object] | None = None) -> QWidget:
     says_count = problem.count == 1 or f"{problem.count:,}" in problem.message
     text = problem.message + ("" if says_count else f" ({problem.count:,} times)")
     icon = Glyph("file-alert-outline", "warning", 15)
     layout = row(icon, prose(text[:400], "small"), spacing=8, margin=7)
     layout.setAlignment(icon, Qt.AlignmentFlag.AlignTop)
-    made = frame(layout)
+    made = frame(layout) if go is None else Clickable(layout, go)
     made.setToolTip(tip(text))
     return made

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from lanescope.gui.timeline.build import MAX_TIME
+from lanescope.gui.timeline.spans import MAX_TIME
 from lanescope.gui.timeline.stacking import Times
 
 _LEAST_SPAN_NS = 20

@@ -8,7 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.diagnose.summary import command_devices
-from lanescope.gui.timeline.stacking import Times
+from lanescope.gui.timeline.spans import (
+    MAX_TIME,
+    bounds,
+    call_spans,
+    command_spans,
+    open_ends,
+    queued_times,
+)
+from lanescope.gui.timeline.spans import command_span as command_span
 from lanescope.gui.timeline.tracks import (
     Chart,
     Group,
@@ -27,7 +35,6 @@ from lanescope.trace.run import NO_TIME, CallKind, CommandFlag, CommandKind, Que
 from lanescope.trace.table import NONE
 from lanescope.trace.units import counted
 
-MAX_TIME = 2**60  # impossible stamps are drawn here, so that differences fit in 64 bits
 DOUBTFUL = CommandFlag.SUSPECT | CommandFlag.UNKNOWN_OUTCOME | CommandFlag.FAILED
 _MAX_FOLDED_ROWS = 12
 _MOST_SORTED_TWICE = 500_000
@@ -62,9 +69,13 @@ def build_chart(trace: Trace, options: Options, progress: Progress = ignore_prog
     work = _take(placed, (commands.timed() & commands.ran())[placed.ids])
     activity = _level(work)
     called = trace.calls.start_ns[trace.calls.start_ns != NO_TIME]
-    on_device = _bounds(activity.start[:1], activity.end[-1:])
-    extent = _bounds(np.array(on_device or (), np.int64), called, trace.calls.end_ns) or (0, 1000)
+    on_device = bounds(activity.start[:1], activity.end[-1:])
+    extent = bounds(np.array(on_device or (), np.int64), called, trace.calls.end_ns) or (0, 1000)
     first_zoom = _first_zoom(trace, on_device or extent)
+    if (left_open := open_ends(trace)) is not None:
+        start = min(left_open.start_ns, first_zoom[0]) if on_device else left_open.start_ns
+        first_zoom = start, left_open.end_ns
+        extent = min(extent[0], start), left_open.end_ns
     call_kinds(trace)  # now, so that the first paint finds it ready
     return Chart(trace, groups, extent, first_zoom, activity, bool(commands.has(DOUBTFUL).any()))
 
@@ -78,38 +89,10 @@ def call_kinds(trace: Trace) -> NDArray[np.uint8]:
     return kinds
 
 
-def command_span(trace: Trace, command: int) -> tuple[int, int] | None:
-    """Where the timeline draws a command."""
-    start, end = _spans(trace, np.array([command]))
-    return None if start[0] == NO_TIME else (int(start[0]), int(end[0]))
-
-
-def queued_times(trace: Trace, ids: Ids) -> Times:
-    """The driver's own stamp, or else the start of the call."""
-    queued = trace.commands.queued_ns[ids]
-    if len(trace.calls) and (unknown := queued == NO_TIME).any():
-        calls = trace.commands.call[ids]
-        queued = np.where(unknown & (calls != NONE), trace.calls.start_ns[calls], queued)
-    return queued
-
-
-def _spans(trace: Trace, ids: Ids) -> tuple[Times, Times]:
-    """One that was never seen to run is an instant, where it was queued."""
-    commands = trace.commands if len(ids) == len(trace.commands) else trace.commands.take(ids)
-    start, end = commands.start_ns, commands.end_ns
-    if len(ids) and max(start.max(), end.max()) < MAX_TIME and start.min() > -MAX_TIME:
-        return start, end if (end > start).all() else np.maximum(end, start + 1)
-    lost = (start == NO_TIME) & commands.has(CommandFlag.UNKNOWN_OUTCOME | CommandFlag.FAILED)
-    start = start.copy()
-    start[lost] = queued_times(trace, ids[lost])
-    np.clip(start, -MAX_TIME, MAX_TIME, out=start, where=start != NO_TIME)
-    return start, np.maximum(np.minimum(end, MAX_TIME), start + 1)
-
-
 def _placed_commands(trace: Trace) -> Row:
     """All that are drawn, by start. Here a `Row` may overlap itself, until it is stacked."""
     ids = np.arange(len(trace.commands), dtype=np.int32)
-    start, end = _spans(trace, ids)
+    start, end = command_spans(trace, ids)
     drawn = (start != NO_TIME) & (trace.commands.kind != int(CommandKind.HOST_EVENT))
     return _by_start(_take(Row(ids, start, end), drawn))
 
@@ -151,18 +134,20 @@ def _track(title: str, note: str, holds: Holds, of: Row, fold_above: int) -> Tra
 def _host(trace: Trace, options: Options) -> Group:
     calls = trace.calls
     ids = np.flatnonzero(calls.start_ns != NO_TIME).astype(np.int32)
-    start = np.clip(calls.start_ns[ids], -MAX_TIME, MAX_TIME)
-    end = np.maximum(np.minimum(calls.end_ns[ids], MAX_TIME), start + 1)
-    placed = _by_start(Row(ids, start, end))
+    placed = _by_start(Row(ids, *call_spans(trace, ids)))
     threads = partition(calls.thread[placed.ids] + 1)
     note = counted(len(threads), "thread")
+    processes = len({thread.process for thread in trace.threads})
+    if processes > 1:
+        note += f" in {processes:,} processes"
     folded = options.folded.get("host", len(threads) > _MANY_THREADS) if len(threads) > 1 else None
     if folded:
         submits = calls.kind[placed.ids] == int(CallKind.ENQUEUE)
         threads = [max(threads, key=lambda thread: (submits[thread[1]].sum(), len(thread[1])))]
         note = f"the one of {note} that submits most"
-    titles = ["Unknown thread", *(thread.name for thread in trace.threads)]
-    tracks = [_track(titles[key], "", Holds.CALLS, _take(placed, at), 2) for key, at in threads]
+    titles = [("Unknown thread", "")]
+    titles += [(each.name, f"PID {each.process}" * (processes > 1)) for each in trace.threads]
+    tracks = [_track(*titles[key], Holds.CALLS, _take(placed, at), 2) for key, at in threads]
     return Group("host", "Host", note, tracks, folded)
 
 
@@ -200,7 +185,10 @@ def _keys(trace: Trace, ids: Ids, by: RowsBy) -> tuple[Ids, Callable[[int], tupl
         names = np.where(is_kernel, trace.commands.name[ids], others)
         return names, lambda name: ("Other commands" if name == others else trace.name(name), "")
     queues = [*trace.queues, Queue("No queue")]
-    titles = [_engine(q) if by == RowsBy.ENGINE else (q.name, _queue_note(q)) for q in queues]
+    shared = len({queue.process for queue in trace.queues}) > 1
+    titles = [
+        _engine(q) if by == RowsBy.ENGINE else (q.name, _queue_note(q, shared)) for q in queues
+    ]
     first: dict[tuple[str, str], int] = {}
     keys = np.arange(len(queues), dtype=np.int32)
     if by == RowsBy.ENGINE:
@@ -208,8 +196,9 @@ def _keys(trace: Trace, ids: Ids, by: RowsBy) -> tuple[Ids, Callable[[int], tupl
     return keys[trace.commands.queue[ids]], titles.__getitem__
 
 
-def _queue_note(queue: Queue) -> str:
+def _queue_note(queue: Queue, with_process: bool) -> str:
     words = [
+        f"PID {queue.process}" if with_process and queue.process else "",
         {True: "in order", False: "out of order", None: ""}[queue.in_order],
         "immediate" * queue.immediate,
         "synchronous" * queue.synchronous,
@@ -245,15 +234,6 @@ def _strips(trace: Trace, placed: Row) -> list[Track]:
             level = _level(of)
             strips.append(Track(title, f"up to {level.peak:,}", holds, level=level))
     return strips
-
-
-def _bounds(*times: Times) -> tuple[int, int] | None:
-    """From the first to the last of the times that are known and possible."""
-    possible = (some[(some > -MAX_TIME) & (some < MAX_TIME)] for some in times)
-    if not (known := [part for part in possible if len(part)]):
-        return None
-    low, high = min(int(part.min()) for part in known), max(int(part.max()) for part in known)
-    return low, max(high, low + 1)
 
 
 def _first_zoom(trace: Trace, work: tuple[int, int]) -> tuple[int, int]:

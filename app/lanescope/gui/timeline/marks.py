@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lanescope.diagnose.causes import Causes
-from lanescope.gui.timeline.build import command_span
+from lanescope.gui.timeline.spans import call_spans, command_span
 from lanescope.gui.timeline.tracks import Holds
 from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME
@@ -48,8 +48,10 @@ class Marks:
 def item_span(trace: Trace, item: Item) -> tuple[int, int] | None:
     if item.holds != Holds.CALLS:
         return command_span(trace, item.identity)
-    start, end = int(trace.calls.start_ns[item.identity]), int(trace.calls.end_ns[item.identity])
-    return None if start == NO_TIME else (start, max(end, start + 1))
+    if trace.calls.start_ns[item.identity] == NO_TIME:
+        return None
+    start, end = call_spans(trace, np.array([item.identity]))
+    return int(start[0]), int(end[0])
 
 
 def arrows_of(trace: Trace, commands: list[int]) -> list[Arrow]:

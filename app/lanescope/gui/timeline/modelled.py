@@ -22,3 +22,14 @@ def modelled_groups(trace: Trace, finding: Finding) -> list[Group]:
     track = Track("If fixed", "modelled", Holds.MODELLED, rows, Level(start, end) if deep else None)
     track.folded = deep
     return [Group("modelled", "What if", schedule.label, [track])]
+
+
+def earliest_modelled(trace: Trace, groups: list[Group], from_ns: float, to_ns: float) -> float:
+    """The earliest modelled start of the commands that ran in a range; at most `from_ns`."""
+    earliest = from_ns
+    for row in (row for group in groups for track in group.tracks for row in track.rows):
+        seen = trace.commands.end_ns[row.ids] > from_ns
+        seen &= trace.commands.start_ns[row.ids] < to_ns
+        if (moved := seen & (row.start < trace.commands.start_ns[row.ids])).any():
+            earliest = min(earliest, int(row.start[moved].min()))
+    return earliest

@@ -5,9 +5,9 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
 
 from lanescope.gui.theme import faded, ink_on, theme
-from lanescope.gui.timeline.build import queued_times
 from lanescope.gui.timeline.marks import MAX_ARROWS, Arrow, Item, Link, Marks, arrows_of, item_span
 from lanescope.gui.timeline.painting import Frame
+from lanescope.gui.timeline.spans import queued_times
 from lanescope.gui.timeline.tracks import Holds
 from lanescope.trace.run import NO_TIME
 from lanescope.trace.units import duration

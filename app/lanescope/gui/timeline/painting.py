@@ -16,7 +16,7 @@ from lanescope.gui.timeline.colours import Colours, Emphasis
 from lanescope.gui.timeline.text import draw_text
 from lanescope.gui.timeline.tracks import Holds, Level, Row, Track
 from lanescope.trace.model import Source, Trace
-from lanescope.trace.run import NO_TIME
+from lanescope.trace.run import NO_TIME, CommandFlag
 from lanescope.trace.table import NONE
 from lanescope.trace.units import duration
 
@@ -212,7 +212,7 @@ def _shape(
         painter.setBrush(faded(colour, 0.25))
     elif doubtful:
         painter.setPen(theme().error)
-        painter.setBrush(QBrush(colour, Qt.BrushStyle.BDiagPattern))
+        painter.setBrush(QBrush(faded(colour, 0.5), Qt.BrushStyle.BDiagPattern))
     else:
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(colour)
@@ -234,8 +234,12 @@ def _caption(
     box.adjust(6, 0, -3, 0)
     is_call, after = holds == Holds.CALLS, duration(duration_ns)
     name = trace.name(trace.calls.name[identity]) if is_call else command_title(trace, identity)
+    if is_call and trace.calls.end_ns[identity] == NO_TIME:
+        after = "never returned"
     if holds == Holds.COMMANDS:
-        if trace.commands.flags[identity] & _DOUBTFUL:
+        if trace.commands.flags[identity] & CommandFlag.UNKNOWN_OUTCOME:
+            ink, after = look.text, "never seen to end"
+        elif trace.commands.flags[identity] & _DOUBTFUL:
             ink, after = look.text, "its stamps cannot be trusted"
         elif trace.source == Source.SIMULATED:
             after += ", modelled"

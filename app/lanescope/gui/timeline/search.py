@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lanescope.gui.timeline.colours import Emphasis
 from lanescope.gui.timeline.marks import Item
+from lanescope.gui.timeline.spans import command_spans
 from lanescope.gui.timeline.tracks import Holds
 from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME
@@ -20,11 +21,14 @@ class Matches:
         else:
             named = [wanted in name.casefold() for name in trace.names]
         hits = np.array([*named, False])
-        commands = hits[trace.commands.name] & (trace.commands.start_ns != NO_TIME)
+        commands = hits[trace.commands.name]
+        starts, _ = command_spans(trace, np.flatnonzero(commands))
+        drawn = starts != NO_TIME
+        commands[np.flatnonzero(commands)[~drawn]] = False
         calls = hits[trace.calls.name] & (trace.calls.start_ns != NO_TIME)
         self._ids = np.concatenate([np.flatnonzero(commands), np.flatnonzero(calls)])
         self._command_count = int(commands.sum())
-        times = np.concatenate([trace.commands.start_ns[commands], trace.calls.start_ns[calls]])
+        times = np.concatenate([starts[drawn], trace.calls.start_ns[calls]])
         self._order = np.argsort(times, kind="stable")
         self.emphasis = Emphasis(commands, calls, times[self._order])
 

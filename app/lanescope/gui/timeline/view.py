@@ -17,7 +17,7 @@ from lanescope.gui.timeline.canvas import Canvas
 from lanescope.gui.timeline.colours import Emphasis, call_colour
 from lanescope.gui.timeline.marks import Item, Link, item_of, selection_arrows
 from lanescope.gui.timeline.minimap import Minimap
-from lanescope.gui.timeline.modelled import modelled_groups
+from lanescope.gui.timeline.modelled import earliest_modelled, modelled_groups
 from lanescope.gui.timeline.overlay import arrow_colour
 from lanescope.gui.timeline.search import Matches, emphasise
 from lanescope.gui.timeline.tracks import Chart, Group, Holds
@@ -188,7 +188,15 @@ class TimelineView(View):
         if finding is None or finding is self._finding:
             self._modelled = bool(groups)
             self.canvas.set_extra(groups)
+            self._widen_to(groups)
             self.invalidate()
+
+    def _widen_to(self, groups: list[Group]) -> None:
+        """So that the commands in sight are also seen where the fix would put them."""
+        axis = self.axis
+        start_ns = earliest_modelled(self.context.trace, groups, axis.start_ns, axis.end_ns)
+        if start_ns < axis.start_ns:
+            axis.show(start_ns, axis.end_ns)
 
     def _emphasise(self) -> None:
         trace, causes, finding = self.context.trace, self.context.causes, self._finding
@@ -283,7 +291,7 @@ class TimelineView(View):
             keys.append(Key("modelled", faded(look.series[0], 0.25), look.series[0]))
         if chart.has_doubtful:
             hatch = QBrush(look.series[0], Qt.BrushStyle.BDiagPattern)
-            keys.append(Key("doubtful stamps", hatch, look.error))
+            keys.append(Key("unfinished or doubtful", hatch, look.error))
         if any(arrow.link == Link.CAUSE for arrow in self.canvas.marks.arrows):
             keys.append(Key("arrow: what it last waited for", arrow_colour(Link.CAUSE)))
         return keys
