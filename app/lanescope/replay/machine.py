@@ -10,17 +10,18 @@ from lanescope.devices.model import DeviceModel
 from lanescope.devices.occupancy import spelled_limits
 from lanescope.replay.arrays import Bytes, Ints, picked
 from lanescope.replay.derived import derived
-from lanescope.replay.idle import pauses_of
+from lanescope.replay.idle import idle_ticks
 from lanescope.replay.lanes import NEVER, LaneState, step_edges, subgroup_states
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE, search
 from lanescope.trace.units import counted
 
+_TURN = "A turn lasts to a load, branch, barrier or exit"
 _RULES = {
     "lockstep": "Lockstep runs every resident subgroup that is at the earliest instruction.",
-    "round-robin": "Round-robin gives each ready subgroup of a unit its turn.",
-    "oldest-first": "Oldest-first picks the ready subgroup that has been on its unit longest.",
-    "random": "The random scheduler draws one of a unit's ready subgroups.",
+    "round-robin": f"{_TURN}; next is whoever ran longest ago.",
+    "oldest-first": f"{_TURN}; next is the oldest that is ready.",
+    "random": f"{_TURN}; the next is drawn at random.",
 }
 _IDLE = {
     LaneState.READY: "waiting for a turn",
@@ -141,7 +142,7 @@ def explain_choice(dispatch: Dispatch, step: int, subgroup: int | None = None) -
         idle = [f"{n:,} {why}" for state, why in _IDLE.items() if (n := machine.count(state))]
         ran = counted(machine.count(LaneState.ACTIVE), "subgroup")
         words.append(f"{ran} ran; " + (", ".join(idle) or "no other had anything to do") + ".")
-        if waited := _idle_ticks(dispatch, step):
+        if waited := idle_ticks(dispatch, step):
             words.append(f"Before it, all had waited {counted(waited, 'tick')} for memory.")
     if machine.next_group != NONE:
         words.append(
@@ -160,7 +161,7 @@ def _explain_subgroup(dispatch: Dispatch, step: int, subgroup: int, machine: Mac
     unit, slot = seat
     if state == LaneState.ACTIVE:
         rivals = machine.count(LaneState.READY, unit)
-        over = f", ahead of {counted(rivals, 'other ready subgroup')}" if rivals else ""
+        over = f", with {counted(rivals, 'other subgroup')} ready" if rivals else ""
         return f"{name} ran on unit {unit}{over}."
     if state == LaneState.READY and step:
         if dispatch.schedule == "lockstep":
@@ -177,13 +178,6 @@ def _explain_subgroup(dispatch: Dispatch, step: int, subgroup: int, machine: Mac
     if state == LaneState.STALLED:
         return f"{name} cannot run until its load comes back from memory."
     return f"{name} is {state.label}."
-
-
-def _idle_ticks(dispatch: Dispatch, step: int) -> int:
-    """For how long no unit issued anything before this step."""
-    pauses = pauses_of(dispatch)
-    row = search(pauses.steps, step)
-    return int(pauses.ticks[row]) if row < len(pauses.steps) and pauses.steps[row] == step else 0
 
 
 def _share_of_one_group(dispatch: Dispatch) -> float:

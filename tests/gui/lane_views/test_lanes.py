@@ -159,11 +159,13 @@ def test_the_grid_agrees_with_the_geometry():
         assert grid.place(lane) == (row, column)
 
 
-def test_over_time_gives_the_ticks_in_which_nothing_ran(window):
+@pytest.mark.parametrize("schedule", ["lockstep", "round-robin"])
+def test_over_time_gives_the_ticks_in_which_nothing_ran(window, schedule):
     device = {"units": 1, "global_latency_ticks": 40}
-    trace = run(WAITS, 16, 16, buffers=zeros(16, "out"), schedule="round-robin", device=device)
+    trace = run(WAITS, 16, 16, buffers=zeros(16, "out"), schedule=schedule, device=device)
     (dispatch,) = trace.dispatches
-    idle = dispatch.ticks - dispatch.step_count  # one unit issues one instruction in a tick
+    issued = dispatch.runs.length @ dispatch.lane_sets.count[dispatch.runs.lane_set]
+    idle = dispatch.ticks - issued  # one unit issues one instruction in a tick
     assert pauses_of(dispatch).ticks.sum() == idle > 0
     opened(window, trace)
     page = view(window, "occupancy")

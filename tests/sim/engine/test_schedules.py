@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from lanescope.replay.idle import pauses_of
+from lanescope.replay.machine import explain_choice
 from lanescope.sim.job import SCHEDULES, LocalMemory
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import CodeKind
@@ -49,6 +51,50 @@ def test_a_unit_issues_one_subgroup_at_a_time_and_a_load_stalls_it(schedule):
             unit = dispatch.residency.unit[subgroup // 4]
             assert runs.tick[row] >= max(busy_until.get(unit, 0), ready_at.get(subgroup, 0))
             busy_until[unit], ready_at[subgroup] = end, runs.ready_tick[row]
+
+
+CHASE = "kernel void k(global int *o) { int i = get_global_id(0); o[i] = o[o[o[o[i]]]]; }"
+EVERY_WAIT = """typedef struct { int a[3]; } S;
+kernel void k(global int *o) {
+  local int t[8];
+  int i = get_global_id(0);
+  t[i] = o[o[i]];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int j = 0; j < i % 3; j++) o[i] = t[t[j]] + o[8] * atomic_add(o + 9, t[i]);
+  S s = *(global S *)o;
+  o[i] = s.a[i & 1] + vload2(0, o).y;
+}"""
+
+
+def test_lockstep_waits_for_each_load_in_a_block():
+    dispatch = run(CHASE, 8, 8, zeros(8))
+    latency = dispatch.device["global_latency_ticks"]
+    assert dispatch.ticks == dispatch.step_count + 4 * latency
+    first = int(dispatch.batches.step[0]) + 1
+    assert f"waited {latency} ticks" in explain_choice(dispatch, first)
+    assert "waited" not in explain_choice(dispatch, first + 1)
+
+
+@pytest.mark.parametrize("settings", [{}, {"options": "-O2"}, {"max_steps": 19}])
+@pytest.mark.parametrize("source", [CHASE, EVERY_WAIT], ids=["chase", "every wait"])
+def test_with_one_subgroup_every_schedule_has_the_same_ticks_and_pauses(source, settings):
+    found = []
+    for schedule in SCHEDULES:
+        dispatch = run(source, 8, 8, zeros(16), schedule=schedule, **settings)
+        found.append((dispatch.ticks, [each.tolist() for each in pauses_of(dispatch)]))
+    assert found[0][0] > dispatch.step_count and found[0][1][0]
+    assert found == found[:1] * 4
+
+
+@pytest.mark.parametrize("schedule", SCHEDULES[1:])
+def test_a_turn_lasts_for_as_long_as_the_caption_says(schedule):
+    dispatch = run(EVERY_WAIT, 8, 8, zeros(16), width=2, schedule=schedule)
+    runs, kinds = dispatch.runs, dispatch.code.kind
+    waits = dispatch.code.wait_ticks > 0
+    ends = waits | np.isin(kinds, [CodeKind.BRANCH, CodeKind.BARRIER, CodeKind.EXIT])
+    for first, last in zip(runs.code, runs.code + runs.length - 1, strict=True):
+        assert not ends[first:last].any() and (ends[last] or kinds[last] == CodeKind.JUMP)
+    assert "A turn lasts to a load, branch, barrier or exit" in explain_choice(dispatch, 1)
 
 
 def test_more_resident_subgroups_hide_latency():

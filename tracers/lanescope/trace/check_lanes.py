@@ -121,6 +121,7 @@ def _check_code(dispatch: Dispatch) -> None:
     code = dispatch.code
     within("code.kind", code.kind, 0, max(CodeKind))
     within("code.line", code.line)
+    within("code.wait_ticks", code.wait_ticks)
     within("code.listing_line", code.listing_line)
     # Depth falls along a chain of calls, so every chain ends.
     depth = np.where(code.call == NONE, 0, code.depth[code.call].astype(np.int32) + 1)

@@ -46,6 +46,7 @@ class Code(Table):
     depth = Column(np.uint16)  # of calls; 0 in the kernel itself
     flops = Column(np.uint16)  # floating-point operations for one lane
     volatile = Column(np.bool_)
+    wait_ticks = Column(np.int64)  # for which a subgroup then waits for memory
 
 
 class Runs(Table):

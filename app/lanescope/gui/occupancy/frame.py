@@ -14,6 +14,7 @@ from lanescope.gui.theme import theme
 from lanescope.replay.arrays import Bytes
 from lanescope.replay.for_views.grid import states_of
 from lanescope.replay.for_views.recent import settled_step
+from lanescope.replay.idle import idle_ticks
 from lanescope.replay.lanes import LaneState
 from lanescope.replay.machine import Machine, explain_choice, machine_at
 from lanescope.trace.lanes import Dispatch
@@ -62,8 +63,9 @@ def frame_at(plan: Plan, step: int, subgroup: int, tiles: Tiles, last: Frame | N
         machine, why = machine_at(dispatch, step), explain_choice(dispatch, step, subgroup)
         floor_states, item_states = _states(plan, machine, step)
     else:
-        # The first step of a run has words of its own, on how long the machine had waited.
-        same_words = last.subgroup == subgroup and settled not in (step, last.step)
+        # A step after a pause has words of its own, on how long the machine had waited.
+        paused = idle_ticks(dispatch, step) or idle_ticks(dispatch, last.step)
+        same_words = last.subgroup == subgroup and not paused
         why = last.why if same_words else explain_choice(dispatch, step, subgroup)
         if last.active == active:
             return replace(last, step=step, subgroup=subgroup, why=why)

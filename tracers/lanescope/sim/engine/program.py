@@ -85,7 +85,6 @@ class Segment:
     cases: list[int] = field(default_factory=list)
     fence: Fence = field(default_factory=lambda: Fence(0))
     memory_scope: Scope = Scope.WORK_GROUP
-    loads_from: Space | None = None  # the slowest memory that it waits for
     loop_start: int = NONE  # set on the segment that closes a loop
 
     # Sets of slots, which `optimise` works out.
@@ -102,6 +101,7 @@ class Segment:
 class Program:
     segments: list[Segment]
     code: Code
+    loads: dict[int, Space]  # by row of the code: the slowest memory that it waits for
     functions: list[str]
     dtypes: list[np.dtype[Any]]  # of each slot
     constants: dict[int, Value]  # by slot

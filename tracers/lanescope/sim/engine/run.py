@@ -17,7 +17,7 @@ from lanescope.sim.engine.program import Program
 from lanescope.sim.engine.recorder import AccessLog, StepLog
 from lanescope.sim.engine.regions import Region
 from lanescope.sim.engine.residents import Residents
-from lanescope.sim.engine.schedulers import Interleaving, Lockstep, Scheduler
+from lanescope.sim.engine.schedulers import Interleaving, Lockstep, Scheduler, wait_ticks
 from lanescope.sim.engine.spinning import Spinners
 from lanescope.sim.job import SCHEDULES, Buffer, Job
 from lanescope.spirv.blame import guarding
@@ -43,7 +43,8 @@ def _run(job: Job, progress: Progress) -> Dispatch:
     program = decode(module, dispatch)
     optimise(program)
     _attach_program_variables(job, program, bindings.rows)
-    dispatch.code, dispatch.functions = program.code, program.functions
+    dispatch.code = program.code.replace(wait_ticks=wait_ticks(program, job.device))
+    dispatch.functions = program.functions
     dispatch.allocations = program.allocations
     for source in dispatch.sources:
         source.name = job.shown_as.get(source.name, source.name)
@@ -116,9 +117,10 @@ def _execute(
     steps, accesses = StepLog(), AccessLog(machine.now)
     regions = _make_regions(machine, rows, accesses)
 
-    scheduler: Scheduler = Lockstep(program.segments, residents, job.device)
+    segments, waits = program.segments, dispatch.code.wait_ticks
+    scheduler: Scheduler = Lockstep(segments, waits, residents, job.device)
     if job.schedule != "lockstep":
-        scheduler = Interleaving(program.segments, residents, job.device, job.schedule, job.seed)
+        scheduler = Interleaving(segments, waits, residents, job.device, job.schedule, job.seed)
     logs = (steps, accesses, machine.barrier_log)
     budget = Budget(job, lambda: sum(log.settle() for log in logs) + len(machine.printed), progress)
     admission = Admission(machine, groups, dispatch.units)
@@ -128,7 +130,7 @@ def _execute(
 
     for buffer, row in rows.items():
         buffer.defined = regions[row].defined
-    dispatch.runs = scheduler.timed(steps.runs(program.segments, executor.steps), steps)
+    dispatch.runs = scheduler.timed(steps.runs(segments, executor.steps), steps)
     dispatch.ticks = int(dispatch.runs.ready_tick.max(initial=0))
     dispatch.lane_sets, dispatch.masks = steps.tables()
     dispatch.batches, dispatch.accesses, dispatch.values = accesses.tables()

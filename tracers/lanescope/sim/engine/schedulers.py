@@ -8,13 +8,15 @@ import random
 from collections import deque
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lanescope.devices.model import DeviceModel
 from lanescope.sim.engine.column_log import ColumnLog
-from lanescope.sim.engine.program import Segment
+from lanescope.sim.engine.program import Program, Segment
 from lanescope.sim.engine.recorder import StepLog
 from lanescope.sim.engine.residents import LaneSet, Residents
 from lanescope.trace.lanes import Runs, Space, mask_bits
@@ -42,17 +44,39 @@ class Scheduler(Protocol):
         """The runs with their ticks."""
 
 
-def _latencies(segments: Sequence[Segment], device: DeviceModel) -> list[int]:
-    ticks = {None: 0, Space.LOCAL: device.local_latency_ticks}
-    return [ticks.get(segment.loads_from, device.global_latency_ticks) for segment in segments]
+def wait_ticks(program: Program, device: DeviceModel) -> NDArray[np.int64]:
+    """For each row of the code, how long its subgroup then waits for memory."""
+    ticks = np.zeros(len(program.code), np.int64)
+    for row, space in program.loads.items():
+        is_local = space is Space.LOCAL
+        ticks[row] = device.local_latency_ticks if is_local else device.global_latency_ticks
+    return ticks
+
+
+def _latencies(segments: Sequence[Segment], waits: NDArray[np.int64]) -> list[int]:
+    """For how long a subgroup waits in each segment. A load is issued once the last is back."""
+    before = [0, *accumulate(waits.tolist())]
+    return [before[each.code + each.length] - before[each.code] for each in segments]
+
+
+def _last_alone(runs: Runs, waits: NDArray[np.int64]) -> int:
+    """The ticks that one subgroup takes for the last run, which a stop may have cut short."""
+    code, length = int(runs.code[-1]), int(runs.length[-1])
+    return length + int(waits[code : code + length].sum())
 
 
 class Lockstep:
     """Takes every resident lane that is at the earliest segment."""
 
-    def __init__(self, segments: Sequence[Segment], residents: Residents, device: DeviceModel):
+    def __init__(
+        self,
+        segments: Sequence[Segment],
+        waits: NDArray[np.int64],
+        residents: Residents,
+        device: DeviceModel,
+    ) -> None:
         self._residents = residents
-        self._latencies = _latencies(segments, device)
+        self._waits, self._latencies = waits, _latencies(segments, waits)
         self._pending: dict[int, list[LaneSet]] = {}
         self._units = min(device.units, len(residents.group_in))
         # A spread is how many of a set's subgroups are on each unit. Many sets have the same.
@@ -83,23 +107,25 @@ class Lockstep:
         """Each unit keeps its own time, and a run ends at the latest of their times so far.
 
         A run takes a unit a tick for each instruction of each subgroup that it has there, or if
-        that is longer, as long as one subgroup takes with its load. So a run on units that are
-        behind the others may add no ticks.
+        that is longer, as long as one subgroup takes with all its loads. So a run on units that
+        are behind the others may add no ticks.
         """
         spreads = np.frombuffer(b"".join(self._spreads), np.int32).reshape(-1, self._units)
         spread_of_run = np.array(self._spread_of, np.int32)[runs.lane_set]
-        with_load = log.for_each_run(self._latencies) + runs.length
+        alone = log.for_each_run(self._latencies) + runs.length
+        if len(runs):
+            alone[-1] = _last_alone(runs, self._waits)
         ready = np.zeros(len(runs), np.int64)
         for unit in {each.tobytes(): each for each in spreads.T}.values():  # Like units are one.
             subgroups = unit[spread_of_run]
             ticks = np.multiply(subgroups, runs.length, dtype=np.int64)
-            np.maximum(ticks, with_load, out=ticks, where=subgroups > 0)
+            np.maximum(ticks, alone, out=ticks, where=subgroups > 0)
             np.maximum(ready, np.cumsum(ticks, out=ticks), out=ready)
         return runs.replace(tick=np.append(0, ready)[:-1], ready_tick=ready)
 
 
 class Interleaving:
-    """Each unit issues one ready subgroup at a time, an instruction a tick. Loads stall it.
+    """Each unit issues a segment of one ready subgroup, an instruction a tick. Loads stall it.
 
     Subgroups are numbered here by place. Those that issue at one tick and segment run together.
     """
@@ -109,6 +135,7 @@ class Interleaving:
     def __init__(
         self,
         segments: Sequence[Segment],
+        waits: NDArray[np.int64],
         residents: Residents,
         device: DeviceModel,
         policy: str,
@@ -117,7 +144,7 @@ class Interleaving:
         geometry = residents.geometry
         self._residents = residents
         self._lengths = [segment.length for segment in segments]
-        self._latencies = _latencies(segments, device)
+        self._waits, self._latencies = waits, _latencies(segments, waits)
         self._policy = policy
         self._random = random.Random(seed)
         self._tick = 0
@@ -166,8 +193,10 @@ class Interleaving:
         self._ticks.pending += (self._tick, ready)
 
     def timed(self, runs: Runs, log: StepLog) -> Runs:
-        tick, ready = self._ticks.column().reshape(-1, 2)[: len(runs)].T
-        return runs.replace(tick=tick.copy(), ready_tick=ready.copy())
+        tick, ready = self._ticks.column().reshape(-1, 2)[: len(runs)].T.copy()
+        if len(runs):
+            ready[-1] = tick[-1] + _last_alone(runs, self._waits)
+        return runs.replace(tick=tick, ready_tick=ready)
 
     def _issue(self) -> None:
         """Goes on to the next tick at which any unit can issue, and lets each choose."""

@@ -78,9 +78,9 @@ def mark(builder: Builder, pointer: Operand, kind: CodeKind, volatile: bool = Fa
     if pointer.type.storage in _PRIVATE:
         return
     builder.mark(kind, volatile)
-    if kind is not CodeKind.STORE and builder.segment.loads_from is not Space.GLOBAL:
+    if kind is not CodeKind.STORE and builder.loads.get(builder.code) is not Space.GLOBAL:
         is_local = pointer.type.storage == "Workgroup"
-        builder.segment.loads_from = Space.LOCAL if is_local else Space.GLOBAL
+        builder.loads[builder.code] = Space.LOCAL if is_local else Space.GLOBAL
 
 
 def _pointee(pointer: Operand) -> Type:

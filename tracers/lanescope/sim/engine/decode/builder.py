@@ -15,7 +15,7 @@ from lanescope.sim.operations.operation import Function, Operation, Value
 from lanescope.spirv.blame import CannotRun
 from lanescope.spirv.module import Instruction, Module
 from lanescope.spirv.types import Type
-from lanescope.trace.lanes import Allocation, CodeKind, Dispatch
+from lanescope.trace.lanes import Allocation, CodeKind, Dispatch, Space
 
 Handler = Callable[["Builder", Instruction], None]
 Dtypes = Sequence[np.dtype[Any]]
@@ -75,6 +75,7 @@ class Builder:
         self.program_variables: list[int] = []
 
         self.rows: list[dict[str, int]] = []  # of the code table
+        self.loads: dict[int, Space] = {}  # as `Program.loads`
         self.row_of: dict[Step, int] = {}
         self.segments: list[Segment] = []
         self.prologue = Segment(0)  # what a work-item does before its first step

@@ -81,7 +81,7 @@ def _lower_nodes(builder: Builder, nodes: list[Node]) -> None:
                 with blaming(item.branch.instruction):
                     control.lower_edge(builder, item)
                 continue
-            if stalls and builder.segment.loads_from:
+            if stalls and builder.segment.length and builder.segment.last_code in builder.loads:
                 builder.cut()
             _begin_step(builder, item)
             _lower_instruction(builder, item.instruction)
@@ -131,6 +131,7 @@ def _finish(builder: Builder) -> Program:
     return Program(
         builder.segments,
         Code.from_rows(builder.rows),
+        builder.loads,
         list(functions),
         builder.dtypes,
         builder.constants,
