@@ -27,6 +27,10 @@ class Address:
     offset_bytes: int
     size_bytes: int
 
+    @property
+    def span(self) -> range:
+        return range(self.offset_bytes, self.offset_bytes + self.size_bytes)
+
 
 def region_of(dispatch: Dispatch, allocation: int, group: int = 0) -> Region:
     """The region that holds an allocation, as a work-group sees it."""

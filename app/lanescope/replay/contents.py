@@ -2,6 +2,7 @@
 
 Each byte is sought backwards, through copies, to the last command that wrote it or saw it. If
 that command's data was not kept, a later capture may still show it, unless it is overwritten first.
+A snapshot that another command's write may have missed is passed over.
 """
 
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from lanescope.replay.indexes.touches import (
     touches_of,
     walk,
 )
+from lanescope.replay.stale import stale_bytes
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, search
@@ -163,15 +165,11 @@ class _Search:
 
     def run(self, region: Region, moment: Moment, positions: Ints) -> None:
         first = _Wanted(region.buffer, moment.turn, positions, np.arange(len(positions)))
-        for row, memory in enumerate(moment.dispatch.allocations if moment.dispatch else ()):
-            if memory.buffer == region.buffer and region.allocation in (row, NONE):
-                start = memory.start_bytes
-                at, places = first.take(start, start + memory.size_bytes)
-                self._show(places, at - start, memory.initial, memory.defined)
-        if region.buffer == NONE or not first.left:
-            return
+        if moment.dispatch:
+            self._from_initial(moment.dispatch, region, first)
+        if region.buffer != NONE and first.left:
+            self._pending.append(first)
         searched = []
-        self._pending.append(first)
         while self._pending:
             searched.append(wanted := self._pending.pop())
             self._look_back(wanted)
@@ -180,6 +178,16 @@ class _Search:
             if unknown.any() and (self._trace.captures or self._trace.dispatches):
                 positions, places = wanted.positions[unknown], wanted.places[unknown]
                 self._look_ahead(_Wanted(wanted.buffer, wanted.turn, positions, places))
+
+    def _from_initial(self, dispatch: Dispatch, region: Region, wanted: _Wanted) -> None:
+        for row, memory in enumerate(dispatch.allocations):
+            if memory.buffer == region.buffer and region.allocation in (row, NONE):
+                start = memory.start_bytes
+                at, places = wanted.take(start, start + memory.size_bytes)
+                self._show(places, at - start, memory.initial, memory.defined)
+                if region.buffer != NONE:
+                    self._doubt(dispatch.command, region.buffer, at, places, after=False)
+                    self._seek_earlier(region.buffer, wanted.turn, at, places)
 
     def _look_back(self, wanted: _Wanted) -> None:
         trace = self._trace
@@ -230,6 +238,7 @@ class _Search:
         elif touch.kind == TouchKind.SNAPSHOT and capture:
             snapshot = capture.snapshots[touch.part]
             self._show(places, at - touch.start, snapshot.before, snapshot.defined)
+        self._doubt(touch.command, touch.buffer, at, places, after=False)
 
     def _after(self, touch: Touch, at: Ints, places: Ints) -> None:
         """Shows the bytes as a command left them; for a copy, seeks them in its source."""
@@ -241,16 +250,29 @@ class _Search:
             end = Moment(touch.turn, dispatch, len(dispatch.accesses))
             add_writes(contents, Region(touch.buffer), end, at)
             self.data[places], self.status[places] = contents.data[:, 0], contents.status[:, 0]
+            self._seek_earlier(touch.buffer, touch.turn, at, places)
         elif touch.kind == TouchKind.SNAPSHOT and capture:
             snapshot = capture.snapshots[touch.part]
             defined = None if self._may_write(touch) else snapshot.defined
             self._show(places, at - touch.start, snapshot.after, defined)
+            self._doubt(touch.command, touch.buffer, at, places, after=True)
+            self._seek_earlier(touch.buffer, touch.turn, at, places)
         elif known := self._shortcuts.get((touch.buffer, touch.turn, int(at[0]), len(at))):
             self.data[places], self.status[places] = known.data[0], known.status[0]
         elif source := copy_source(trace, touch):
             self._pending.append(_Wanted(source[0], touch.turn, at + source[1], places))
         else:
             self._from_payloads(touch.command, touch.buffer, at, places)
+
+    def _doubt(self, command: int, buffer: int, at: Ints, places: Ints, *, after: bool) -> None:
+        """Takes back what a snapshot has just shown, where it may be out of date."""
+        if (stale := stale_bytes(self._trace, command, buffer, at, after=after)) is not None:
+            self.status[places[stale]] = Status.UNKNOWN
+
+    def _seek_earlier(self, buffer: int, turn: int, at: Ints, places: Ints) -> None:
+        """Asks the commands before a turn for the bytes that were taken back."""
+        if self._trace.captures and (unknown := self.status[places] == Status.UNKNOWN).any():
+            self._pending.append(_Wanted(buffer, turn, at[unknown], places[unknown]))
 
     def _may_write(self, touch: Touch) -> bool:
         touches = touches_of(self._trace, touch.buffer)

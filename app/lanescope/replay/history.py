@@ -31,6 +31,7 @@ from lanescope.replay.indexes.touches import (
     touch_at,
     touches_of,
 )
+from lanescope.replay.stale import rivals_of
 from lanescope.trace.geometry import Triple
 from lanescope.trace.lanes import AccessKind, Dispatch
 from lanescope.trace.model import Trace
@@ -240,7 +241,10 @@ class History(Sequence[Write]):
         before = self._contents(Moment(touch.turn))
         changed = (before.status != Status.UNKNOWN) & (before.data != after.data)
         seen = self._trace.capture_of(touch.command) or (before.status == Status.KNOWN).all()
-        return bool(seen and changed.any())
+        if not (seen and changed.any()):
+            return False
+        rivals = rivals_of(self._trace)
+        return rivals.later_author(touch.command, touch.buffer, self.address.span) is None
 
     def _lane_writes(self, dispatch: Dispatch, accesses: NDArray[np.uint32]) -> list[Write]:
         address, batches, steps = self.address, dispatch.batches, self._trace.steps

@@ -17,7 +17,9 @@ from lanescope.replay.regions import Element, element_at
 from lanescope.replay.registers.nodes import Explanation, Origin, OriginKind
 from lanescope.replay.registers.reruns import naming_of
 from lanescope.replay.registers.tracing import LaneTracer
+from lanescope.replay.stale import rivals_of
 from lanescope.replay.values import Reading
+from lanescope.sim.captured.rivals import within
 from lanescope.sim.engine.rerun.history import Deed
 from lanescope.spirv.structs import unpadded
 from lanescope.trace.lanes import AccessKind, Dispatch
@@ -93,6 +95,9 @@ def _element(
     write, data = last_write(trace, address, step, access), bytes_at(trace, address, step, access)
     shown = None if data is None or len(data) != dtype.itemsize else np.frombuffer(data, dtype)[0]
     name = element_at(trace, address).name
+    if access is not None and (raced := _raced_load(trace, address, step, write, data)):
+        loaded, note = np.frombuffer(raced, dtype)[0], "as captured while another command wrote it"
+        return Origin(name, OriginKind.ELEMENT, loaded, note, address=address, certain=False)
     if write is None:
         return Origin(name, OriginKind.UNDEFINED, None, "unwritten", address=address)
     found = Origin(
@@ -128,6 +133,20 @@ def _element(
         return _tracer(trace, dispatch, write.lane).indexes(deed) if deed else []
 
     return replace(found, explain=lambda: stored()[0], find_indexes=indexes)
+
+
+def _raced_load(
+    trace: Trace, address: Address, step: int | None, write: Write | None, data: bytes | None
+) -> bytes | None:
+    """What a replayed lane loaded, if that came from a snapshot which lacks the last write."""
+    command, buffer = trace.steps.locate(step or 0)[0], address.region.buffer
+    if write is None or write.command == command or buffer == NONE:
+        return None
+    rivals = rivals_of(trace)
+    if not len(within(rivals.earlier(command, buffer), address.span)):
+        return None
+    seen = rivals.snapshot_bytes(command, buffer, address.span)
+    return seen[0] if seen and seen[0] != data else None
 
 
 def _place(dispatch: Dispatch, access: int, address: Address) -> tuple[int, int, int]:

@@ -6,11 +6,12 @@ import numpy as np
 
 from lanescope.sim.captured.byte_kinds import written_bytes
 from lanescope.sim.captured.jobs import sizes_of
+from lanescope.sim.captured.rivals import Rivals, within
 from lanescope.sim.job import Job
 from lanescope.spirv.module import Module
-from lanescope.trace.lanes import AccessKind, Dispatch
+from lanescope.trace.lanes import AccessKind, Allocation, Dispatch
 from lanescope.trace.model import Trace
-from lanescope.trace.run import Access
+from lanescope.trace.table import NONE
 from lanescope.trace.verdict import Verdict
 
 _GROUP_BUILT_INS = ("WorkgroupSize", "LocalInvocationId", "WorkgroupId", "NumWorkgroups")
@@ -35,8 +36,8 @@ def _reasons(trace: Trace, job: Job, dispatch: Dispatch, verdict: Verdict) -> It
         yield f"the kernel has a fault ({fault.kind}{where})"
     if not sizes_of(trace, dispatch.command, "local")[0] and knows_its_group(module):
         yield "the kernel depends on its work-group size, and the driver may have chosen another"
-    if (other := _concurrent_writer(trace, dispatch.command, memory.buffer)) is not None:
-        yield f"command {other} ({trace.command_name(other)}) could write {memory.name} meanwhile"
+    for other, shared in _other_writers(trace, dispatch, verdict):
+        yield f"command {other} ({trace.command_name(other)}) could write {shared.name} meanwhile"
     if (dispatch.batches.kind == AccessKind.ATOMIC_UPDATE).any():
         yield "its result depends on the order of its atomics, which no device promises"
     if any(name.startswith("Sub") for name in built_ins) or any(
@@ -53,11 +54,25 @@ def _reasons(trace: Trace, job: Job, dispatch: Dispatch, verdict: Verdict) -> It
     yield "undefined behaviour (overflow, a shift or a division), or a fault in the driver or here"
 
 
-def _concurrent_writer(trace: Trace, command: int, buffer: int) -> int | None:
-    uses, commands = trace.uses, trace.commands
-    writers = uses.command[(uses.buffer == buffer) & (uses.access & int(Access.WRITE) != 0)]
-    writers = writers[(writers != command) & commands.timed()[writers]]
-    during = (commands.start_ns[writers] < commands.end_ns[command]) & (
-        commands.end_ns[writers] > commands.start_ns[command]
-    )
-    return int(writers[during][0]) if during.any() else None
+def _other_writers(
+    trace: Trace, dispatch: Dispatch, verdict: Verdict
+) -> Iterator[tuple[int, Allocation]]:
+    """Those that could write the element that differs, then those that could write an input."""
+    rivals, command, commands = Rivals(trace), dispatch.command, trace.commands
+    memory = dispatch.allocations[verdict.allocation]
+    size = np.dtype(memory.dtype).itemsize
+    start = memory.buffer_offset + verdict.element * size
+    element = range(start, min(start + size, memory.buffer_offset + memory.size_bytes))
+    for other in within(rivals.earlier(command, memory.buffer), element).command[-1:].tolist():
+        yield other, memory
+    if (other := rivals.later_author(command, memory.buffer, element)) is not None:
+        yield other, memory
+
+    batches = dispatch.batches
+    for row in sorted(set(batches.allocation[batches.kind != AccessKind.WRITE].tolist())):
+        memory = dispatch.allocations[row]
+        whole = range(memory.buffer_offset, memory.buffer_offset + memory.size_bytes)
+        for writes in (rivals.earlier, rivals.later) if memory.buffer != NONE else ():
+            others = within(writes(command, memory.buffer), whole).command
+            for other in others[commands.start_ns[others] < commands.end_ns[command]].tolist():
+                yield other, memory

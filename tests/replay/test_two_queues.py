@@ -1,0 +1,126 @@
+"""Two queues update separate slices of one buffer, while its snapshots are being taken.
+
+Which copy sees which write is a race. So the kernels are recorded on one queue, and each test then
+puts them on two, with the times and snapshots of one way in which that race can go.
+"""
+
+import struct
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from lanescope.diagnose.replaying import replay
+from lanescope.replay.history import bytes_at, history
+from lanescope.replay.memory import memory_at
+from lanescope.replay.origin import origin_of_element
+from lanescope.replay.regions import find_element
+from lanescope.sim.captured.options import ReplayOptions
+from lanescope.trace.file import load_trace
+from lanescope.trace.run import CommandFlag, CommandKind, Syncs, Waits
+from tests.oracles.drivers import environment, host_command
+from tests.support import lanescope
+
+SOURCE = """kernel void put(global int *a, int at, int value) { a[at] = value; }
+kernel void fetch(global const int *a, global int *out) { out[0] = a[0] + 1; }"""
+FIRST, SECOND, FETCH = 0, 1, 2
+NEITHER, ONE, OTHER, BOTH = [0, 0], [5, 0], [0, 7], [5, 7]
+# The first kernel's end, and the snapshots: its second, and both of the other kernel's.
+RACES = {
+    "copied too early": (20, ONE, NEITHER, BOTH),
+    "copied too late": (20, BOTH, ONE, BOTH),
+    "outlasted": (90, BOTH, NEITHER, OTHER),
+}
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("slices")
+    puts = [["a", struct.pack("i", at), struct.pack("i", value)] for at, value in enumerate(BOTH)]
+    dispatches = [("put", (1,), (1,), (), each) for each in puts]
+    dispatches.append(("fetch", (1,), (1,), (), ["a", "out"]))
+    buffers = {"a": bytes(8), "out": bytes(4)}
+    plan = {"source": SOURCE, "options": "", "buffers": buffers, "dispatches": dispatches}
+    path, command = folder / "run.lanescope", host_command([plan], folder)
+    lanescope("record", "-o", path, "--capture", "*", "--", *command, env=environment("pocl"))
+    return path
+
+
+def raced(recorded, race, *, with_fetch=False):
+    """All are handed over at once. Only the first is on the first queue."""
+    trace, (end, *snapshots) = load_trace(recorded), RACES[race]
+    count, kinds = len(trace.commands), np.array(trace.commands.kind)
+    kinds[FETCH + with_fetch :] = CommandKind.MARKER
+    start = 10 + 20 * np.arange(count)
+    commands = trace.commands.replace(
+        kind=kinds,
+        queue=np.arange(count) > FIRST,
+        call=np.full(count, -1),
+        queued_ns=np.zeros(count),
+        start_ns=start,
+        end_ns=[end, *start[1:] + 10],
+        flags=trace.commands.flags & ~np.uint16(CommandFlag.SUSPECT),
+    )
+    first, second = (trace.captures[each].snapshots[0] for each in (FIRST, SECOND))
+    first.after, second.before, second.after = (np.array(s, "i4").view("u1") for s in snapshots)
+    captures = trace.captures[: FETCH + with_fetch]
+    return replace(
+        trace, commands=commands, queues=trace.queues * 2, captures=captures, syncs=Syncs()
+    )
+
+
+def held(trace, text):
+    element = find_element(trace, text)
+    return element.value(bytes_at(trace, element.address))
+
+
+def reason(trace, command):
+    return replay(trace, ReplayOptions([command])).replayed[0].verdict.message
+
+
+@pytest.mark.parametrize("replayed", [[], [FIRST], [SECOND], [FIRST, SECOND]])
+@pytest.mark.parametrize("race", RACES)
+def test_both_slices_hold_what_their_kernel_wrote(recorded, race, replayed):
+    trace = replay(raced(recorded, race), ReplayOptions(replayed)).trace
+    for at, value in enumerate(BOTH):
+        element = find_element(trace, f"a[{at}]")
+        assert held(trace, f"a[{at}]") == origin_of_element(trace, element).value == value
+        writes = history(trace, element.address)
+        assert element.value(writes[-1].data) == value
+        assert {each.command for each in writes[1:] if each.certain} <= {at}
+    assert memory_at(trace, element.address.region).values.view("i4").tolist() == BOTH
+
+
+def test_what_an_uncaptured_kernel_may_still_write_is_not_known(recorded):
+    trace = raced(recorded, "outlasted")
+    trace = replace(trace, captures=trace.captures[1:])
+    assert held(trace, "a[0]") is None
+    trace = replay(trace).trace
+    assert [held(trace, "a[0]"), held(trace, "a[1]")] == [None, 7]
+
+
+def test_the_other_kernel_is_the_reason_though_the_two_never_ran_at_once(recorded):
+    assert "command 0 (put) could write a meanwhile" in reason(
+        raced(recorded, "copied too early"), SECOND
+    )
+    assert "command 1 (put) could write a meanwhile" in reason(
+        raced(recorded, "copied too late"), FIRST
+    )
+
+
+def test_a_kernel_that_was_waited_for_is_not_the_reason(recorded):
+    trace = replace(raced(recorded, "copied too early"), waits=Waits(command=[SECOND], on=[FIRST]))
+    assert "different branches" in reason(trace, SECOND)
+
+
+def test_a_load_from_a_stale_snapshot_is_the_reason_and_is_marked(recorded):
+    trace = raced(recorded, "copied too early", with_fetch=True)
+    ends = np.array(trace.commands.end_ns)
+    ends[FIRST] = trace.commands.start_ns[FETCH]
+    trace = replace(trace, commands=trace.commands.replace(end_ns=ends))
+    trace.captures[FETCH].snapshots[0].before = np.array(OTHER, "i4").view("u1")
+    assert "command 0 (put) could write a meanwhile" in reason(trace, FETCH)
+    trace = replay(trace).trace
+    (load, _) = origin_of_element(trace, find_element(trace, "out[0]")).sources
+    assert (load.what, load.value, held(trace, "a[0]")) == ("a[0]", 0, 5)
+    assert "another command" in load.note

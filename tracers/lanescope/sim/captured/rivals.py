@@ -1,0 +1,119 @@
+"""The commands that may have written a buffer while a kernel's snapshots of it were being taken.
+
+The copies have no timestamps. The first may start as soon as the kernel's waits are over, long
+before the kernel does, and the second is known to be over only when its queue has moved on.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.trace.model import Trace
+from lanescope.trace.run import NO_TIME, Access, CallKind, CommandKind, Uses
+from lanescope.trace.table import NONE
+
+_NEVER = int(np.iinfo(np.int64).max)
+
+
+class Rivals:
+    """It remembers what it finds, so keep one for a trace."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        self._writes = cache(self._find_writes)
+        self._fences = cache(self._find_fences)
+        self._during = cache(self._find_during)
+
+    def earlier(self, command: int, buffer: int) -> Uses:
+        """The writes that began before the kernel, and that its first snapshot may lack."""
+        writes, turn = self._during(command, buffer), self._trace.steps.turn
+        return writes.take(turn[writes.command] < turn[command])
+
+    def later(self, command: int, buffer: int) -> Uses:
+        """The writes that began after the kernel did, and that its second snapshot may show."""
+        writes, turn = self._during(command, buffer), self._trace.steps.turn
+        return writes.take(turn[writes.command] > turn[command])
+
+    def later_author(self, command: int, buffer: int, span: range) -> int | None:
+        """A later command that may have put in some bytes what the second snapshot shows there."""
+        if (seen := self.snapshot_bytes(command, buffer, span)) is None:
+            return None
+        for other in within(self.later(command, buffer), span).command.tolist():
+            theirs = self.snapshot_bytes(other, buffer, span)
+            if theirs is None or theirs[0] not in (seen[1], theirs[1]):
+                return int(other)
+        return None
+
+    def snapshot_bytes(self, command: int, buffer: int, span: range) -> tuple[bytes, bytes] | None:
+        """Some bytes as a command's two snapshots have them."""
+        capture = self._trace.capture_of(command)
+        for each in capture.snapshots if capture else ():
+            start, stop = span.start - each.offset_bytes, span.stop - each.offset_bytes
+            holds = each.buffer == buffer and start >= 0 and stop <= len(each.before)
+            if holds and each.after is not None:
+                return each.before[start:stop].tobytes(), each.after[start:stop].tobytes()
+        return None
+
+    def _find_during(self, command: int, buffer: int) -> Uses:
+        commands, (writes, queues) = self._trace.commands, self._writes(buffer)
+        queue = int(commands.queue[command])
+        in_order = self._is_in_order(queue)
+        alone = in_order and queues <= {queue}
+        if alone or self._trace.capture_of(command) is None:
+            return Uses()
+        others = writes.command
+        during = commands.end_ns[others] > self._opens_ns(command)
+        during &= commands.start_ns[others] < self._closes_ns(command)
+        during &= commands.queue[others] != queue if in_order else others != command
+        return writes.take(during)
+
+    def _opens_ns(self, command: int) -> int:
+        """When the first copy was free to start."""
+        trace, commands = self._trace, self._trace.commands
+        fences = self._fences(int(commands.queue[command]))
+        awaited = trace.waits.on[(trace.waits.command == command) & (trace.waits.on != NONE)]
+        awaited = np.append(awaited, fences[: fences.searchsorted(command)][-1:])
+        call = commands.call[command]
+        handed_ns = commands.queued_ns[command] if call == NONE else trace.calls.start_ns[call]
+        if handed_ns == NO_TIME:
+            handed_ns = commands.start_ns[command]
+        ready_ns = commands.end_ns[awaited].max(initial=handed_ns)
+        return int(min(ready_ns, commands.start_ns[command]))
+
+    def _closes_ns(self, command: int) -> int:
+        """When the second copy was sure to have ended."""
+        calls, commands = self._trace.calls, self._trace.commands
+        queue, call = int(commands.queue[command]), int(commands.call[command])
+        fences = self._fences(queue)
+        following = fences[fences.searchsorted(command, "right") :][:1]
+        closes_ns = commands.start_ns[following].min(initial=_NEVER)
+        if call != NONE:
+            finishes = (calls.kind == CallKind.FINISH) & (calls.queue == queue)
+            finishes &= (calls.start_ns > calls.start_ns[call]) & (calls.end_ns != NO_TIME)
+            closes_ns = calls.end_ns[finishes].min(initial=closes_ns)
+        return int(max(closes_ns, commands.end_ns[command]))
+
+    def _find_writes(self, buffer: int) -> tuple[Uses, set[int]]:
+        """With the queues that they are on."""
+        uses, commands = self._trace.uses, self._trace.commands
+        writes = uses.take((uses.buffer == buffer) & (uses.access & int(Access.WRITE) != 0))
+        writes = writes.take((commands.timed() & commands.ran())[writes.command])
+        return writes, set(commands.queue[writes.command].tolist())
+
+    def _find_fences(self, queue: int) -> NDArray[np.intp]:
+        """The commands of a queue that nothing on it passes."""
+        commands = self._trace.commands
+        fences = (commands.queue == queue) & commands.timed()
+        if not self._is_in_order(queue):
+            fences &= commands.kind == CommandKind.BARRIER
+        return np.flatnonzero(fences)
+
+    def _is_in_order(self, queue: int) -> bool:
+        return queue == NONE or self._trace.queues[queue].in_order is not False
+
+
+def within(writes: Uses, span: range) -> Uses:
+    """Those that reach some bytes."""
+    ends = writes.offset_bytes + writes.size_bytes
+    return writes.take((writes.offset_bytes < span.stop) & (ends > span.start))
