@@ -108,6 +108,17 @@ def test_chosen_work_groups_are_replayed(window):
     assert sorted(window.context.cursor.dispatch.residency.group) == [0, 2, 3]
 
 
+@pytest.mark.parametrize(("name", "kind"), [("warp_sum", "data-race"), ("edges", None)])
+def test_a_replay_lands_on_its_first_error_or_else_at_its_end(window, name, kind):
+    cursor, context = opened(window, SAMPLES / f"{name}_nvidia.lanescope"), window.context
+    command = cursor.trace.captures[0].command
+    context.select_command(command)
+    window.replayer.open_lanes()
+    context.settle()
+    assert (context.finding and context.finding.kind) == kind
+    assert cursor.step == (context.finding.step if kind else cursor.trace.steps.last(command))
+
+
 def test_lanes_from_a_replay_are_not_lost_without_asking(window, monkeypatch, tmp_path):
     mine = Path(shutil.copy(SAMPLES / "warp_sum_nvidia.lanescope", tmp_path))
     cursor = opened(window, mine)

@@ -5,6 +5,8 @@ from PySide6.QtCore import QPoint, QPointF
 from lanescope.devices.occupancy import occupancy
 from lanescope.diagnose.kernel.roofline import roofline
 from lanescope.gui.lane_common.states import state_tiles
+from lanescope.gui.occupancy.floor import floor_for
+from lanescope.gui.theme import theme
 from lanescope.replay.for_views.grid import Grid
 from lanescope.replay.for_views.recent import settled_step
 from lanescope.replay.idle import pauses_of
@@ -172,3 +174,33 @@ def test_over_time_gives_the_ticks_in_which_nothing_ran(window, schedule):
     click(window, button(window, "Over time"))
     assert f"Nothing ran in {idle} of" in page.caption.text
     assert page.residency.stays.waited.sum() == idle
+
+
+def as_seen(colour, lacking):
+    """Brightness, and the one opposition of hues that each kind of colour blindness leaves."""
+    red, green, blue = colour.red(), colour.green(), colour.blue()
+    long = {"red": green, "green": (red + green) / 2, "blue": 0.3 * red + 0.7 * green}[lacking]
+    return np.array([long, red - green if lacking == "blue" else long - blue])
+
+
+@pytest.mark.parametrize("name", ["dark", "light"])
+def test_waiting_for_memory_stands_out_without_full_colour_vision(window, name):
+    window.context.set_theme(name)
+    paints = state_tiles().paints
+    others = [paints[each].fill for each in (LaneState.READY, LaneState.ACTIVE)]
+    for lacking in ("red", "green", "blue"):
+        stalled = as_seen(paints[LaneState.STALLED].fill, lacking)
+        for other in (*others, theme().panel):
+            assert np.linalg.norm(stalled - as_seen(other, lacking)) > 45
+
+
+@pytest.mark.parametrize(("device", "units"), [("classroom", 4), ("h100", 2)])
+def test_the_machine_gives_its_room_to_the_slots_that_are_used(window, device, units):
+    trace = run(WAITS, 64, 32, buffers=zeros(64, "out"), device=device)
+    (dispatch,) = trace.dispatches
+    floor = floor_for(dispatch, 400, 150)
+    assert (floor.units, floor.slots, floor.by_lane) == (units, 1, True) and floor.cell >= 9
+    assert floor_for(dispatch, 9000, 9000).slots == dispatch.groups_per_unit > 1
+    opened(window, trace)
+    machine = view(window, "occupancy").machine
+    assert "unit 1, slot 0, lane 3" in tip_at(machine, middle(machine.lane_box(35)))

@@ -1,6 +1,7 @@
 import numpy as np
 from PySide6.QtCore import QPoint
 
+from lanescope.gui.lane_common.states import Doing, state_tiles
 from lanescope.gui.memory import colouring
 from lanescope.gui.memory.traffic_caption import captions
 from lanescope.gui.theme import theme
@@ -270,3 +271,24 @@ def test_a_recorded_buffer_goes_by_the_name_that_the_kernel_gives_it(window):
     assert trace.buffer_name(1) == "buffer1"
     click_element(window, "b", 0)
     assert window.workspace.views["writes"].title.text() == "b[0] = 7"
+
+
+def test_the_lanes_give_one_kind_of_number_in_the_colour_of_their_access(window):
+    source = """kernel void k(global int *a) {
+        local int tile[8];
+        int i = get_global_id(0);
+        if (i < 4) tile[i * 2] = a[i * 8];
+    }"""
+    trace = run(source, 8, 8, buffers=zeros(24, "a"))
+    opened(window, trace)
+    canvas, (load, store) = view(window, "memory").canvas, trace.dispatches[0].batches.step
+    for step, label, texts, colour in (
+        (1, "lanes", [], theme().raised),
+        (load, "sector", ["0", "1", "2", "×"], theme().series[2]),
+        (store, "bank", ["0", "2", "4", "6"], state_tiles().paints[Doing.STORE].fill),
+    ):
+        go(window, step=step)
+        row = canvas.lane_row
+        assert row.label == label
+        assert [row.spellings(lane)[0] for lane in range(8)] == texts + [""] * (8 - len(texts))
+        assert colour.name() in colours_in(canvas, row.box(0))

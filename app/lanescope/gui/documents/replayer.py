@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from lanescope.diagnose.finding import Severity
 from lanescope.gui.describe import command_title
 from lanescope.gui.documents.loading import is_sample, with_steps
+from lanescope.replay.cursor import Place
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
@@ -21,6 +23,8 @@ class Replayer:
     def __init__(self, window: "MainWindow") -> None:
         self._window, self._context = window, window.context
         self.last_output = ""  # of the program that was last recorded
+        self._landed: tuple[Replay, Place] | None = None  # until its findings arrive
+        self._context.analysed.connect(self._lead_with_error)
 
     @property
     def command(self) -> int:
@@ -86,6 +90,7 @@ class Replayer:
             with context.cursor.together():
                 context.open(result.trace, context.path)
                 context.cursor.move(command=last, step=result.trace.steps.last(last))
+            self._landed = result, context.cursor.place
             context.has_unsaved_lanes = context.path is not None and not is_sample(context.path)
             context.view_wanted.emit("details")
             context.said.emit(f"{_outcome(result)} Ctrl+Shift+S saves the trace with its lanes.")
@@ -95,6 +100,24 @@ class Replayer:
                 for command, why in result.refused.items()
             ]
             context.failed.emit("\n".join(lines))
+
+    def _lead_with_error(self) -> None:
+        """Goes to the first error in what was replayed, unless the user has moved meanwhile."""
+        context = self._context
+        if self._landed is None:
+            return
+        result, place = self._landed
+        if context.trace is result.trace and context.findings is None:
+            return
+        self._landed = None
+        if context.trace is not result.trace or context.cursor.place != place:
+            return
+        replayed, locate = {each.command for each in result.replayed}, result.trace.steps.locate
+        for finding in context.findings or ():
+            is_error = finding.severity == Severity.ERROR
+            if is_error and finding.step is not None and locate(finding.step)[0] in replayed:
+                context.choose_finding(finding)
+                return
 
 
 def _outcome(result: "Replay") -> str:

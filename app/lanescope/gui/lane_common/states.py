@@ -51,16 +51,22 @@ def keys_of(states: Bytes, active: int | Bytes) -> Bytes:
 
 def state_tiles() -> Tiles:
     look = theme()
-    blue, orange, green, _, violet = look.series[:5]
+    blue, orange, green, _, violet, yellow = look.series[:6]
     panel, red = look.panel, look.error
+    tint = 0.2 if look.is_dark else 0.34  # of a waiting state: on white a faint one washes out
+    # Yellow against blue is the contrast that red-green colour blindness leaves whole.
+    stalled = mix(panel, yellow, 0.6 if look.is_dark else 0.72)
+    dots = mix(stalled, panel if look.is_dark else look.text, 0.4)
     paints = {
         LaneState.ACTIVE: Paint(mix(panel, blue, 0.85)),
-        LaneState.MASKED: Paint(mix(panel, red, 0.14), Texture.HATCHED, mix(panel, red, 0.62)),
-        LaneState.AT_BARRIER: Paint(
-            mix(panel, violet, 0.2), Texture.UPRIGHT, mix(panel, violet, 0.62)
+        LaneState.MASKED: Paint(
+            mix(panel, red, tint * 0.7), Texture.HATCHED, mix(panel, red, 0.62)
         ),
-        LaneState.STALLED: Paint(mix(panel, green, 0.14), Texture.DOTTED, mix(panel, green, 0.8)),
-        LaneState.READY: Paint(mix(panel, blue, 0.2)),
+        LaneState.AT_BARRIER: Paint(
+            mix(panel, violet, tint), Texture.UPRIGHT, mix(panel, violet, tint + 0.42)
+        ),
+        LaneState.STALLED: Paint(stalled, Texture.DOTTED, dots),
+        LaneState.READY: Paint(mix(panel, blue, tint)),
         LaneState.FINISHED: Paint(
             mix(panel, look.muted, 0.2), Texture.RULED, mix(panel, look.muted, 0.36)
         ),

@@ -15,7 +15,7 @@ from lanescope.gui.lane_common.canvas import Spot
 from lanescope.gui.lane_common.elements import element_named
 from lanescope.gui.lane_common.painting import CENTRE, choose_spelling, outline, pill, write
 from lanescope.gui.memory.sheet import Sheet, cell_of
-from lanescope.gui.theme import ink_on, mix, theme
+from lanescope.gui.theme import faded, ink_on, mix, theme
 from lanescope.gui.widgets import tip
 from lanescope.replay.accesses import Request
 from lanescope.replay.address import Address
@@ -31,6 +31,7 @@ from lanescope.replay.items import holds_item
 from lanescope.trace.lanes import Dispatch
 
 HEIGHT = 40
+_LABEL = 38  # the room for the row's label
 _MOST = 256  # of a request's accesses: an async copy has any number
 
 
@@ -52,22 +53,24 @@ class Access(NamedTuple):
 
 
 class LaneRow:
-    """A box for each lane of one subgroup, with its sector or bank."""
+    """A box for each lane of one subgroup, with its sector or bank. The `label` says which."""
 
     def __init__(self, context: Context, traffic: Traffic, width: int) -> None:
         self._context, self._traffic = context, traffic
         self._geometry = geometry = traffic.dispatch.geometry
         first = traffic.subgroup * geometry.width
         self._lanes = range(first, first + geometry.width)
-        self._pitch = min((width - 20) / geometry.width, theme().px(88))
+        self._left = 10 + theme().px(_LABEL)
+        self._pitch = min((width - 10 - self._left) / geometry.width, theme().px(88))
         self._accesses = [
             access for each in traffic.requests for access in _accesses(traffic.dispatch, each)
         ]
         self._by_lane = {int(each.request.lanes[each.row]): each for each in self._accesses}
+        self.label = self._accesses[-1].through if self._accesses else "lanes"
 
     def box(self, lane: int) -> QRectF:
         px, gap = theme().px, 2 if self._pitch > 12 else 1
-        left = round(10 + (lane - self._lanes.start) * self._pitch)
+        left = round(self._left + (lane - self._lanes.start) * self._pitch)
         return QRectF(left, px(19), int(self._pitch) - gap, px(15))
 
     def draw(self, sheets: Sequence[Sheet], painter: QPainter) -> None:
@@ -76,11 +79,20 @@ class LaneRow:
         self._draw_moved(painter, sheets)
         painter.setOpacity(1)
         self._draw_links(painter, sheets)
+        self._fade_links(painter, sheets)
         for lane in self._lanes:
             self._draw_box(painter, lane)
-        idle = [lane for lane in self._lanes if lane not in self._by_lane]
-        for lanes in (list(self._by_lane), idle):
-            self._draw_labels(painter, lanes)
+        self._draw_labels(painter)
+
+    def spellings(self, lane: int) -> list[str]:
+        """Ever shorter. The only numbers are those that `label` names."""
+        access = self._by_lane.get(lane)
+        if lane in self._traffic.refused:
+            return ["×"] * 2
+        if access is None or access.through != self.label:
+            return [""] * 2
+        lowest = min(each.number for each in self._accesses if each.through == self.label)
+        return [access.numbers, f"+{access.number - lowest}"]
 
     def spot_at(self, point: QPointF) -> Spot | None:
         lane = next((lane for lane in self._lanes if self.box(lane).contains(point)), None)
@@ -115,7 +127,17 @@ class LaneRow:
                 _draw_link(painter, self.box(lane), cell, access.colour, strong=strong)
             joined.add(end)
 
-    def _fill(self, lane: int) -> QColor:
+    def _fade_links(self, painter: QPainter, sheets: Sequence[Sheet]) -> None:
+        """Over the buffers that they do not lead to. The row has a layer of its own to erase in."""
+        regions = {each.address.region for each in self._accesses}
+        painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_DestinationIn)
+        for sheet in sheets:
+            if sheet.layout.region not in regions:
+                box = QRectF(sheet.title_box.topLeft(), sheet.area.bottomRight())
+                painter.fillRect(box, faded(theme().panel, 0.25))
+        painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceOver)
+
+    def fill(self, lane: int) -> QColor:
         if lane in self._traffic.refused:
             return theme().error
         if (access := self._by_lane.get(lane)) is None:
@@ -124,28 +146,23 @@ class LaneRow:
 
     def _draw_box(self, painter: QPainter, lane: int) -> None:
         if self._pitch > 24:
-            pill(painter, self.box(lane), self._fill(lane))
+            pill(painter, self.box(lane), self.fill(lane))
         else:
-            painter.fillRect(self.box(lane), self._fill(lane))
+            painter.fillRect(self.box(lane), self.fill(lane))
         if lane == self._context.cursor.place.lane:
             outline(painter, self.box(lane), theme().text, 1)
 
-    def _draw_labels(self, painter: QPainter, lanes: list[int]) -> None:
-        lowest = min((each.number for each in self._accesses), default=0)
-        spellings = []
-        for lane in lanes:
-            index = lane - self._lanes.start
-            if (access := self._by_lane.get(lane)) is None:
-                spellings.append([f"lane {index}", str(index)])
-            else:
-                name, short = f"{access.through} {access.numbers}", f"+{access.number - lowest}"
-                spellings.append([f"{index} → {name}", name, access.numbers, short])
-        room = self.box(self._lanes.start).width() - self._pitch // 12
-        texts = choose_spelling(painter, room, spellings, [theme().font(10), theme().font(8)])
-        for lane, text in zip(lanes, texts, strict=False):
-            fill = self._fill(lane)
-            ink = theme().muted if fill == theme().raised else ink_on(fill)
-            write(painter, self.box(lane), ink, text, align=CENTRE)
+    def _draw_labels(self, painter: QPainter) -> None:
+        look, first = theme(), self.box(self._lanes.start)
+        painter.setFont(look.font(10))
+        write(
+            painter, QRectF(10, first.y(), self._left - 11, first.height()), look.muted, self.label
+        )
+        room, fonts = first.width() - self._pitch // 12, [look.font(10), look.font(8)]
+        spellings = [self.spellings(lane) for lane in self._lanes]
+        texts = choose_spelling(painter, room, spellings, fonts)
+        for lane, text in zip(self._lanes, texts, strict=False):
+            write(painter, self.box(lane), ink_on(self.fill(lane)), text, align=CENTRE)
 
     def _describe(self, lane: int) -> str:
         rows = words.lane_rows(self._geometry, lane)
@@ -155,6 +172,8 @@ class LaneRow:
             verb = "Stores" if access.request.writes else "Loads"
             rows.append((verb, f"{element.name} = {value}"))
             rows.append((access.through.capitalize(), access.numbers))
+        if lane in self._traffic.refused:
+            rows.append(("Access", "bad, and not made"))
         return tip(words.lane_title(self._geometry, lane), rows, "Click to put it in focus")
 
     def _select(self, lane: int) -> None:
@@ -165,19 +184,21 @@ class LaneRow:
 
 
 def _accesses(dispatch: Dispatch, request: Request) -> list[Access]:
-    """Lanes in one sector share a colour. Lanes that queue for a bank or an element are red."""
+    """Loads and stores have their hue of every view, in a shade for each sector. Queues are red."""
     look = theme()
+    hue = look.series[1 if request.writes else 2]
     queued = [length > 1 for length in atomic_queues(request)]
     if request.bank_of is not None:
         through, numbers = "bank", request.bank_of[:_MOST].tolist()
         lasts = [banks[-1] for banks in banks_used(dispatch, request)]
-        colours = dict.fromkeys(numbers, look.series[2])
+        colours = dict.fromkeys(numbers, hue)
         queued = list(map(or_, queued, in_conflict(dispatch, request)))
     else:
         assert request.sector_of is not None
         through, numbers = "sector", request.sector_of[:_MOST].tolist()
         lasts = numbers
-        colours = dict(zip(sorted(set(numbers)), cycle(look.series[hue] for hue in (0, 2, 4, 7))))
+        shades = hue, mix(hue, look.text, 0.5), mix(hue, look.panel, 0.3)
+        colours = dict(zip(sorted(set(numbers)), cycle(shades)))
     return [
         Access(
             request,

@@ -13,7 +13,8 @@ from lanescope.gui.lane_common.tiles import GAP
 from lanescope.gui.theme import theme
 from lanescope.trace.lanes import Dispatch
 
-_LARGEST_CELL, _LEAST_LANE = 22, 3  # pixels
+_LARGEST_CELL, _CLEAR_CELL, _LEAST_LANE = 22, 9, 3  # pixels
+_FEW_UNITS = 8  # are all drawn: that some are idle is worth seeing
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Floor:
     title: int = 0  # the room above a unit's slots
     padding: int = 2
     stretch: int = 0  # by which a cell is taller than it is wide
+
+    @property
+    def seats(self) -> tuple[slice, slice]:
+        """The part of a table by unit and slot that it shows."""
+        return slice(self.units), slice(self.slots)
 
     @property
     def cell_height(self) -> int:
@@ -120,9 +126,24 @@ def _repeated(
 
 
 def floor_for(dispatch: Dispatch, width: int, height: int) -> Floor:
-    """The most detailed that fits. Of a device too large for even the least, the first units."""
-    look, geometry, slots = theme(), dispatch.geometry, max(dispatch.groups_per_unit, 1)
-    subgroups, units = geometry.subgroups_per_group, dispatch.units
+    """Where cells would be small, it leaves out the slots that are never used, then such units."""
+    whole = dispatch.units, max(dispatch.groups_per_unit, 1)
+    seats = dispatch.residency
+    units, slots = (int(each.max(initial=0)) + 1 for each in (seats.unit, seats.slot))
+    units = dispatch.units if dispatch.units <= _FEW_UNITS else units
+    floors = []
+    for counts in dict.fromkeys([whole, (dispatch.units, slots), (units, slots)]):
+        floors.append(floor := _most_detailed(dispatch, *counts, width, height))
+        if floor.by_lane and floor.cell >= theme().px(_CLEAR_CELL):
+            return floor
+    cells_in = dispatch.geometry.width  # of a subgroup, on a floor of lanes
+    return max(floors, key=lambda each: each.cell**2 * (cells_in if each.by_lane else 1))
+
+
+def _most_detailed(dispatch: Dispatch, units: int, slots: int, width: int, height: int) -> Floor:
+    """That fits. Of a device too large for even the least, the first units."""
+    look, geometry = theme(), dispatch.geometry
+    subgroups = geometry.subgroups_per_group
     label = look.metrics(9).horizontalAdvance("0" * len(str(geometry.group_count - 1))) + 4
     # A floor's label, title and padding.
     numbered, titled, bare = (label, look.px(15), 5), (0, look.px(15), 3), (0, 0, 2)

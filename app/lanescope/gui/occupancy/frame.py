@@ -79,14 +79,14 @@ def frame_at(plan: Plan, step: int, subgroup: int, tiles: Tiles, last: Frame | N
 
 def _states(plan: Plan, machine: Machine, step: int) -> tuple[Bytes, Bytes]:
     """Of the floor's cells, and of the grid's."""
-    dispatch, units, items = plan.dispatch, plan.floor.units, plan.items.lanes
+    dispatch, seats, items = plan.dispatch, plan.floor.seats, plan.items.lanes
     if plan.floor.by_lane:
-        subgroups, width = machine.subgroups[:units, ..., None], dispatch.geometry.width
+        subgroups, width = machine.subgroups[seats][..., None], dispatch.geometry.width
         lanes = np.where(subgroups == NONE, NONE, subgroups * width + np.arange(width))
         both = states_of(dispatch, step, np.append(lanes, items))  # one query costs half of two
         floor = both[: lanes.size].reshape(lanes.shape)
         grid = both[lanes.size :].reshape(items.shape)
     else:
-        floor, grid = machine.states[:units].copy(), states_of(dispatch, step, items)
-    floor[machine.groups[:units] == NONE] = LaneState.NOT_RESIDENT
+        floor, grid = machine.states[seats].copy(), states_of(dispatch, step, items)
+    floor[machine.groups[seats] == NONE] = LaneState.NOT_RESIDENT
     return floor, grid

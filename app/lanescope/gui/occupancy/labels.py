@@ -21,14 +21,17 @@ def draw_headings(painter: QPainter, frame: Frame, width: int) -> None:
         units = f"first {plan.floor.units:,} of {units}"
     full = f"{machine.occupancy:.0%} occupied"
     cell = "lane" if plan.floor.by_lane else "subgroup"
-    notes = (f"{units} · {full} · a cell is a {cell}", f"{units} · {full}", full)
+    parts = [units, full, f"a cell is a {cell}"]
+    if plan.floor.slots < dispatch.groups_per_unit:
+        parts.insert(1, f"{plan.floor.slots:,} of {dispatch.groups_per_unit:,} slots")
+    notes = [*(" · ".join(parts[:count]) for count in range(len(parts), 0, -1)), full]
     _draw_heading(painter, QRectF(10, 0, left - 18, height), device_of(dispatch).name[:16], *notes)
 
     sizes = " × ".join(f"{size:,}" for size in geometry.global_size[: len(id_limits(geometry))])
     if plan.items.share > 1:
         sizes += f", 1 in {plan.items.share:,}"
     queued = f"{sizes} · {counted(machine.queued_groups, 'group')} queued"
-    notes = (f"{queued}, {machine.finished_groups:,} done", queued, sizes)
+    notes = [f"{queued}, {machine.finished_groups:,} done", queued, sizes]
     _draw_heading(painter, QRectF(left, 0, width - left - 6, height), "Work-items", *notes)
 
 
@@ -60,7 +63,7 @@ def draw_unit_labels(painter: QPainter, frame: Frame) -> None:
         title = QRectF(box.left() + 6, box.top() + 2, box.width() - 10, floor.title)
         write(painter, title, look.text, f"Unit {unit}", str(unit))
         title.adjust(look.px(40), 0, 0, 0)
-        taken = f"{floor.slots - groups.count(NONE)}/{floor.slots}"
+        taken = f"{len(groups) - groups.count(NONE)}/{len(groups)}"
         write(painter, title, look.muted, f"{taken} groups", taken, align=RIGHT)
         painter.setFont(look.font(9))
         for slot, group in enumerate(groups):

@@ -149,7 +149,7 @@ class MachineCanvas(Canvas):
         if self._before is None or not (left := self.fade.left):
             return
         plan, groups = frame.plan, frame.machine.groups
-        arrived = ((groups != self._before.machine.groups) & (groups != NONE))[: plan.floor.units]
+        arrived = ((groups != self._before.machine.groups) & (groups != NONE))[plan.floor.seats]
         for unit, slot in np.argwhere(arrived)[:_MOST_FLYING].tolist():
             first = int(groups[unit, slot]) * plan.dispatch.geometry.lanes_per_group
             box = plan.floor.slot_box(unit, slot).translated(plan.corner)
