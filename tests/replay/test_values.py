@@ -12,6 +12,7 @@ from lanescope.replay.values import across_lanes, values_at
 from lanescope.sim.launch.simulate import simulate
 from lanescope.sim.launch.toml_reader import parse_launch
 from lanescope.trace.lanes import AccessKind
+from tests.replay.kernels import run, zeros
 from tests.support import SAMPLES, lanescope, lanescope_json
 
 WALK = """int twice(int v) { return v + v; }
@@ -143,3 +144,12 @@ def test_the_commands_agree_with_who():
     found = lanescope_json("values", sample, "--step", write["step"], "--item", "7,0,0")
     assert (found["line"], found["values"]["%idx"]) == (write["line"], 7)
     assert "not (99, 0, 0)" in lanescope("values", sample, "--item", "99", status=2).stderr
+
+
+def test_a_lane_that_has_not_had_a_turn_has_no_values():
+    source = "kernel void k(global int *a) { int i = get_global_id(0); a[i] = i; }"
+    (dispatch,) = run(source, 16, 16, buffers=zeros(16, "a"), schedule="round-robin").dispatches
+    step = int(dispatch.batches.step[0])
+    (i,) = (each for each in values_at(dispatch, step, 3).variables if each.name == "i")
+    ran, waiting = across_lanes(dispatch, step, i.holder, [3, 11])
+    assert (ran.value, waiting) == (3, None)

@@ -99,7 +99,10 @@ def across_lanes(
     for _, group in groupby(lanes, lambda lane: lane // lanes_per_group):
         members = list(group)
         state = _state(dispatch, step, members[0])
-        found += [_read(naming, state, holder, lane) for lane in members]
+        found += [
+            _read(naming, state, holder, lane) if state.has_started(lane) else None
+            for lane in members
+        ]
     return found
 
 

@@ -23,7 +23,7 @@ def draw_headings(painter: QPainter, frame: Frame, width: int) -> None:
     cell = "lane" if plan.floor.by_lane else "subgroup"
     parts = [units, full, f"a cell is a {cell}"]
     if plan.floor.slots < dispatch.groups_per_unit:
-        parts.insert(1, f"{plan.floor.slots:,} of {dispatch.groups_per_unit:,} slots")
+        parts.insert(1, f"{plan.floor.slots:,} of {dispatch.groups_per_unit:,} slots shown")
     notes = [*(" · ".join(parts[:count]) for count in range(len(parts), 0, -1)), full]
     _draw_heading(painter, QRectF(10, 0, left - 18, height), device_of(dispatch).name[:16], *notes)
 

@@ -61,6 +61,10 @@ class State:
         base = self.slot(self.decoded.first_visit_slot + self.decoded.segment_of[code], lane)
         return max(int(base) + code, 0)
 
+    def has_started(self, lane: int) -> bool:
+        first = next(each for each in self.decoded.program.segments if each.length)
+        return bool(self.step_of(first.code, lane))
+
     def last_code(self, lane: int) -> int:
         """The row of code that the lane ran last; NONE if it has not started."""
         if lane in self.unfinished.lanes:
