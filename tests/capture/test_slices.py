@@ -52,3 +52,9 @@ def test_a_kernel_with_no_values_cannot_slice(programs, kernel):
 def test_odd_code_is_no_crash(body):
     source = f"kernel void k(global int *a, int n) {{ {body} }}"
     assert not kernel_slicing(Program(source=source), "k").pointers
+
+
+def test_a_statement_that_is_too_long_to_study_gives_no_guess():
+    body = "x = " * 6000 + "a[offset + get_global_id(0)];"
+    program = Program(source=f"kernel void k(global int *a, int offset) {{ {body} }}")
+    assert not kernel_slicing(program, "k").pointers

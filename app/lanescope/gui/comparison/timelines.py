@@ -12,10 +12,10 @@ from lanescope.gui.comparison.state import Compared, ComparedView, Pair
 from lanescope.gui.context import Context
 from lanescope.gui.theme import faded, theme
 from lanescope.gui.timeline.axis import Axis
-from lanescope.gui.timeline.build import command_span
 from lanescope.gui.timeline.canvas import Canvas
 from lanescope.gui.timeline.marks import Item
 from lanescope.gui.timeline.search import emphasise
+from lanescope.gui.timeline.spans import command_span
 from lanescope.gui.timeline.tracks import Holds
 from lanescope.gui.widgets import IconButton
 from lanescope.gui.widgets.legend import Key

@@ -16,7 +16,6 @@ from lanescope.gui.timeline.spans import (
     open_ends,
     queued_times,
 )
-from lanescope.gui.timeline.spans import command_span as command_span
 from lanescope.gui.timeline.tracks import (
     Chart,
     Group,

@@ -20,6 +20,7 @@ _LOOSER_THAN_SUMS = {",", "?", ":", "<", ">", "<=", ">=", "==", "!=", "&&", "||"
 _ENDS = {";", ",", ")", "]", "}", ""}
 _OPENS = ("(", "[", "{")
 _MOST_PASSES = 8
+_MOST_STEPS = 500_000  # through the text: the work is quadratic in the length of a statement
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def kernel_slicing(program: Program, kernel: str) -> Slicing:
             return _Text(definition).slicing()
         if module := module_of(program.spirv):
             return _Code(module, kernel).slicing()
-    except (LookupError, RecursionError):  # A driver may accept code that is not valid.
+    except (LookupError, RecursionError):  # code that is not valid, or too much work
         pass
     return Slicing()
 
@@ -62,7 +63,7 @@ class _Text:
 
     def __init__(self, definition: Definition) -> None:
         self.tokens, self.partner = definition.text.tokens, definition.text.partner
-        self.body = definition.body
+        self.body, self.steps_left = definition.body, _MOST_STEPS
         self.values: dict[str, _Value] = defaultdict(lambda: _Value.FIXED)
         self.pointers, self.takes_values = set[str](), False
         for words in definition.declarations:
@@ -122,6 +123,9 @@ class _Text:
         return at
 
     def _past(self, at: int) -> int:
+        self.steps_left -= 1
+        if self.steps_left < 0:
+            raise RecursionError
         return (self.partner[at] if self.tokens[at] in _OPENS else at) + 1
 
     def _expression(self, at: int, end: int) -> _Value:
