@@ -10,6 +10,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from lanescope.compare.comparing import compare
+from lanescope.compare.model import Options
 from lanescope.diagnose.replaying import replay
 from lanescope.replay.history import bytes_at, history
 from lanescope.replay.memory import memory_at
@@ -124,3 +126,23 @@ def test_a_load_from_a_stale_snapshot_is_the_reason_and_is_marked(recorded):
     (load, _) = origin_of_element(trace, find_element(trace, "out[0]")).sources
     assert (load.what, load.value, held(trace, "a[0]")) == ("a[0]", 0, 5)
     assert "another command" in load.note
+
+
+@pytest.mark.parametrize("race", RACES)
+def test_whose_write_a_snapshot_catches_is_no_difference(recorded, race):
+    assert (
+        compare(raced(recorded, "copied too early"), raced(recorded, race)).first_difference is None
+    )
+
+
+def test_a_wrong_value_in_a_kernels_own_slice_still_differs(recorded):
+    good, bad = raced(recorded, "copied too early"), raced(recorded, "copied too late")
+    bad.captures[SECOND].snapshots[0].after = np.array([5, 8], "i4").view("u1")
+    first = compare(good, bad).first_difference
+    assert (first.command_b, first.element, first.values) == (SECOND, "a[1]", (7, 8))
+
+
+def test_with_no_replay_the_other_command_is_a_possible_cause(recorded):
+    early, late = raced(recorded, "copied too early"), raced(recorded, "copied too late")
+    first = compare(early, late, Options(replay=False)).first_difference
+    assert "could write there meanwhile" in first.explanation

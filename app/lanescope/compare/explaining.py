@@ -82,6 +82,8 @@ def explanation(first: FirstDifference, a: Kernels, b: Kernels, why_no_lanes: st
                 f"The kernel has {elsewhere}, but in the simulator nothing passes from that to "
                 "this element."
             )
+    if first.is_contested:
+        sentences.append("Another command, not ordered with it, could write there meanwhile.")
     if not lanes:
         sentences.append(f"The kernel was not replayed: {why_no_lanes.rstrip('.')}.")
     return " ".join(sentences)

@@ -101,6 +101,7 @@ class FirstDifference:
     cause: Finding | None = None  # a race, an uninitialised read or the like, in `lanes.trace`
     explanation: str = ""
     errors: Errors = field(default_factory=Errors)  # `cause` is the first that reaches
+    is_contested: bool = False  # an unordered command could write the element meanwhile
     rounding_effect: float | None = None  # how far `rounded_input` moves it, in the simulator
     input_size: float = 0  # how large the floats that it read typically are
 

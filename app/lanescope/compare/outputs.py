@@ -9,6 +9,7 @@ import numpy as np
 from lanescope.compare.any_order import without_partner
 from lanescope.compare.causes import errors_in
 from lanescope.compare.contents import Memory, bytes_read, typical_input
+from lanescope.compare.contested import contested_bytes, without_own
 from lanescope.compare.explaining import explanation, simulated_value, writer_of
 from lanescope.compare.kernels import Kernels
 from lanescope.compare.model import Alignment, Options
@@ -80,8 +81,11 @@ class _Search:
         suspects = buffers or self._doubtful_rounding(pair, kernel, passed)
         is_news = bool(suspects) and self._may_be_news(pair, kernel)
         lanes, why_none = None, "replaying is switched off"
+        contested = contested_bytes(self.a.trace, self.b.trace, pair) if is_news else {}
         if is_news and self.replays_left > 0:
             lanes, why_none = self._replay(pair, suspects[0], (self.b, self.a), progress)
+            if lanes and contested:
+                self._set_foreign_aside(pair, contested, lanes, suspects[0], progress)
             buffers, passed = self._differing_outputs(pair, self.options)  # knowing the floats now
             self.replays_left -= bool(buffers)
         elif self.options.replay:
@@ -97,10 +101,28 @@ class _Search:
         if not (found.firsts and inputs.differing):  # else it only passes on a difference
             index = int(buffers[0].differs.argmax())
             first = FirstDifference(kernel, pair.a, pair.b, buffers, index, *inputs)
+            if (mask := contested.get(buffers[0].argument)) is not None:
+                first.is_contested = bool(mask[index * buffers[0].a.itemsize])
             if lanes:
                 self._find_cause(first, pair, lanes, progress)
             first.explanation = explanation(first, self.a, self.b, why_none)
             found.firsts.append(first)
+
+    def _set_foreign_aside(
+        self,
+        pair: Pair,
+        contested: dict[int, Bools],
+        lanes: Lanes,
+        buffer: BufferDifference,
+        progress: Progress,
+    ) -> None:
+        """Whether a snapshot catches another queue's write is chance, and no output of this."""
+        replays = [lanes]
+        if self.a.code(pair.a) != self.b.code(pair.b) and lanes.side == "B":
+            in_a, _ = self._replay(pair, buffer, (self.a,), progress)
+            replays += [in_a] if in_a else []
+        if all(each.whole and not each.dispatch.stopped for each in replays):
+            pair.foreign = without_own(contested, replays)
 
     def _may_be_news(self, pair: Pair, kernel: str) -> bool:
         """Once one kernel is to blame, replays are kept for those that clearly are too."""
@@ -175,6 +197,8 @@ class _Search:
             if not one_sided.any() and np.array_equal(x.after, y.after):
                 continue
             written = (x.before != x.after) | (y.before != y.after)
+            if index in pair.foreign:
+                written &= ~pair.foreign[index]
             if not (one_sided | (written & (x.after != y.after))).any():
                 continue
             layout = self.stored_as[x.buffer, x.offset_bytes] = self._layout(pair, index)

@@ -20,6 +20,7 @@ class Pair:
     memories: dict[int, tuple[Memory, Memory]]
     unequal_values: list[int]
     garbage: dict[int, Bools] = field(default_factory=dict)
+    foreign: dict[int, Bools] = field(default_factory=dict)  # what only other commands may write
 
 
 def pair_of(a: Trace, b: Trace, command_a: int, command_b: int) -> Pair | None:
