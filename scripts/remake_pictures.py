@@ -59,7 +59,7 @@ PICTURES: list[tuple[Callable[[MainWindow], None], str, tuple[int, int]]] = [
     (lanes, "dark", (1600, 1000)),
     (finding, "dark", (1280, 720)),
     (replay, "dark", (1600, 1000)),
-    (compare, "dark", (1280, 720)),
+    (compare, "dark", (1440, 900)),
     (lesson, "light", (1280, 720)),
 ]
 
