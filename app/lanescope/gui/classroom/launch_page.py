@@ -116,9 +116,11 @@ class LaunchPage(View):
             entry.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
             entry.textActivated.connect(partial(self._choose, field))
         else:
-            entry = QLineEdit(placeholderText=field.blank)
+            typed = entry = QLineEdit(placeholderText=field.blank)
             entry.setFixedWidth(theme().px(58 if field.key in _NARROW else 92))
             entry.textEdited.connect(partial(self._bench.type_in, field.key))
+            # An assistive tool sets the text without that signal.
+            entry.returnPressed.connect(lambda: self._bench.type_in(field.key, typed.text()))
             entry.editingFinished.connect(self._bench.take_in)
         entry.setAccessibleName(field.title)
         entry.setToolTip(tip(field.title, hint=field.about))
