@@ -22,7 +22,8 @@ from lanescope.trace.units import duration
 
 _FEW = 48  # a row with no more in sight is drawn shape by shape, and any other as an image
 _ROUNDED = 40  # shapes in a frame: round corners cost ten times as much as square ones
-_DOUBTFUL = int(DOUBTFUL)
+# Masking a numpy scalar with an enum is a hundred times slower than with an int.
+_DOUBTFUL, _UNKNOWN_OUTCOME = int(DOUBTFUL), int(CommandFlag.UNKNOWN_OUTCOME)
 
 
 @dataclass
@@ -237,7 +238,7 @@ def _caption(
     if is_call and trace.calls.end_ns[identity] == NO_TIME:
         after = "never returned"
     if holds == Holds.COMMANDS:
-        if trace.commands.flags[identity] & CommandFlag.UNKNOWN_OUTCOME:
+        if trace.commands.flags[identity] & _UNKNOWN_OUTCOME:
             ink, after = look.text, "never seen to end"
         elif trace.commands.flags[identity] & _DOUBTFUL:
             ink, after = look.text, "its stamps cannot be trusted"
