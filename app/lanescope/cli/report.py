@@ -10,7 +10,7 @@ from lanescope.cli.prose import BOLD, CYAN, DIM, RED, paragraph, styled
 from lanescope.cli.terminal import print_json, printable, progress_bar, say
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.findings import all_findings, overlap_verdict, unchecked
-from lanescope.diagnose.phrases import spelled_lines
+from lanescope.diagnose.phrases import first_of, spelled_lines
 from lanescope.diagnose.summary import Summary, build_time_ns, lane_figures, lead_in_ns, summarise
 from lanescope.diagnose.unfinished import Unfinished
 from lanescope.files import open_trace
@@ -142,8 +142,7 @@ def _print_problems(trace: Trace) -> None:
     if trace.problems:
         print(f"\n{styled('Problems with the trace', BOLD)}")
     for problem in trace.problems:
-        says_count = problem.count == 1 or f"{problem.count:,}" in problem.message
-        paragraph("  - ", problem.message + ("" if says_count else f" ({problem.count:,} times)"))
+        paragraph("  - ", problem.with_count)
 
 
 def _print_findings(findings: list[Finding]) -> None:
@@ -186,8 +185,7 @@ def _place(finding: Finding) -> str:
 
 
 def _some(items: Sequence[object] | Ints) -> str:
-    more = f" and {len(items) - _LISTED:,} more" if len(items) > _LISTED else ""
-    return ", ".join(map(str, items[:_LISTED])) + more
+    return first_of([str(item) for item in items[:_LISTED]], len(items))
 
 
 def _field(label: str, text: str) -> None:

@@ -4,13 +4,13 @@ import re
 
 import numpy as np
 
-from lanescope.compare.contents import accesses_to
+from lanescope.compare.contents import accesses_to, allocations_read
 from lanescope.compare.output_model import BufferDifference, Errors, Lanes
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.kernel.findings import dispatch_errors
 from lanescope.replay.arrays import Bools
-from lanescope.replay.indexes.record import is_write
-from lanescope.trace.lanes import AccessKind, CodeKind, Dispatch, FaultKind
+from lanescope.replay.indexes.record import READS, among, is_write
+from lanescope.trace.lanes import CodeKind, Dispatch, FaultKind
 from lanescope.trace.table import spans
 
 CAUSES = {
@@ -29,9 +29,9 @@ def errors_in(lanes: Lanes, buffer: BufferDifference, index: int) -> Errors:
     """Of those that may reach the element, errors on its own buffer come first."""
     dispatch, found = lanes.dispatch, Errors()
     argument = dispatch.arguments[buffer.argument]
-    start, batches = argument.offset_bytes + index * buffer.a.itemsize, dispatch.batches
+    start = argument.offset_bytes + index * buffer.a.itemsize
     element = slice(start, start + buffer.a.itemsize)
-    used = {argument.allocation, *np.unique(batches.allocation[~is_write(batches.kind)]).tolist()}
+    used = {argument.allocation, *allocations_read(dispatch)}
     for error in dispatch_errors(lanes.trace, dispatch):
         if error.kind == "data-race":
             reaches = error.details["allocation"] in used
@@ -67,7 +67,7 @@ def _may_pass_on(dispatch: Dispatch, lanes: list[int], allocation: int, element:
     if _LANES_EXCHANGE.search(dispatch.listing):
         return True
     kind = dispatch.batches.kind
-    writes, reads = is_write(kind), ~is_write(kind) | (kind == AccessKind.ATOMIC_UPDATE)
+    writes, reads = is_write(kind), among(kind, READS)
 
     def touched(memory: int, chosen: Bools, *, by_others: bool) -> Bools:
         accesses, batch = accesses_to(dispatch, memory, chosen)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from lanescope.replay.arrays import Bools, Bytes, Ints
-from lanescope.replay.indexes.record import is_write, value_positions
+from lanescope.replay.indexes.record import READS, among, is_write, value_positions
 from lanescope.sim.captured.floats import TYPICAL_SAMPLE, typical_size
-from lanescope.trace.lanes import AccessKind, Dispatch, Space
+from lanescope.trace.lanes import Dispatch, Space
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, spans
 
@@ -90,7 +90,6 @@ def accesses_to(dispatch: Dispatch, allocation: int, chosen: Bools) -> tuple[Int
 def bytes_read(dispatch: Dispatch, allocation: int) -> Bools:
     """Which bytes the dispatch read before it had written them itself."""
     kind = dispatch.batches.kind
-    reads = ~is_write(kind) | (kind == AccessKind.ATOMIC_UPDATE)
 
     def first(chosen: Bools) -> Ints:
         """For each byte, the first of the chosen batches to touch it, or a row past the last."""
@@ -100,15 +99,22 @@ def bytes_read(dispatch: Dispatch, allocation: int) -> Bools:
         found[spans(dispatch.accesses.offset[accesses], size)[::-1]] = np.repeat(batch, size)[::-1]
         return found
 
-    read = first(reads)
+    read = first(among(kind, READS))
     inputs: Bools = (read < len(kind)) & (read <= first(is_write(kind)))
     return inputs
+
+
+def allocations_read(dispatch: Dispatch) -> list[int]:
+    """An atomic update alone does not count."""
+    batches = dispatch.batches
+    found: list[int] = np.unique(batches.allocation[~is_write(batches.kind)]).tolist()
+    return found
 
 
 def typical_input(dispatch: Dispatch) -> float:
     """The greatest median size among the buffers of floats that it read; 0 if there are none."""
     sizes = [0.0]
-    for index in np.unique(dispatch.batches.allocation[~is_write(dispatch.batches.kind)]).tolist():
+    for index in allocations_read(dispatch):
         memory = dispatch.allocations[index]
         if memory.initial is not None and (dtype := np.dtype(memory.dtype)).kind == "f":
             count = min(len(memory.initial) // dtype.itemsize, TYPICAL_SAMPLE)

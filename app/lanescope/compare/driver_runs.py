@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
+from pathlib import Path
 
 from lanescope.capture.options import RecordOptions
 from lanescope.capture.recording import Recording
@@ -51,24 +52,24 @@ def run_on_drivers(
     results = [DriverRuns(name) for name in drivers]
     captures = min(runs, _CAPTURED_RUNS) if template.capture else 0
     uncaptured = replace(template, capture=(), occurrences="")
-    planned = []
     for sort, count, options in (("captured", captures, template), ("run", runs, uncaptured)):
         for number, result in product(range(1, count + 1), results):
             output = template.output / f"{result.name}-{sort}-{number}.lanescope"
-            own = replace(options, output=output, driver=drivers[result.name])
-            planned.append((f"{result.name}: {sort} {number}", result, own))
-    for title, result, options in planned:
-        # An earlier job's files must not pass for this one's, even where a run is left out.
-        for file in (options.output, options.output.with_suffix(".txt")):
-            with suppress(OSError):  # which recording will meet too, and report
-                file.unlink()
-        if not result.failure:
-            announce(title)
-            _record(result, options)
+            _remove_earlier(output)
+            if not result.failure:
+                announce(f"{result.name}: {sort} {number}")
+                _record(result, replace(options, output=output, driver=drivers[result.name]))
     if not any(len(trace.commands) for result in results for trace in result.traces):
         first = results[0]
         raise InputError(f"on {first.name}, the program {first.failure}{first.last_words}")
     return results
+
+
+def _remove_earlier(output: Path) -> None:
+    """An earlier job's files must not pass for this one's, even where a run is left out."""
+    for file in (output, output.with_suffix(".txt")):
+        with suppress(OSError):  # which recording will meet too, and report
+            file.unlink()
 
 
 def _record(result: DriverRuns, options: RecordOptions) -> None:

@@ -90,17 +90,18 @@ def explanation(first: FirstDifference, a: Kernels, b: Kernels, why_no_lanes: st
 
 
 def _blame(first: FirstDifference, cause: Finding, whose: str) -> Iterator[str]:
-    rivals = _spelled(first.errors.reaching[1:], but=cause)
+    rivals = _spelled([error for error in first.errors.reaching if error.kind != cause.kind])
     verdict = f"may explain it, and so may {rivals}" if rivals else "explains it"
     yield f"{capitalised(_spelled([cause]))}{whose} {verdict}."
     yield cause.message
 
 
-def _spelled(errors: list[Finding], but: Finding | None = None) -> str:
+def _spelled(errors: list[Finding]) -> str:
     """One of each kind: a single mistake often races on several lines."""
-    firsts = {error.kind: error for error in reversed(errors)}
-    named = (error for error in reversed(firsts.values()) if not but or error.kind != but.kind)
-    return " and ".join(f"{CAUSES[error.kind]} on {spelled_lines(error.lines)}" for error in named)
+    firsts = {error.kind: error.lines for error in reversed(errors)}
+    return " and ".join(
+        f"{CAUSES[kind]} on {spelled_lines(firsts[kind])}" for kind in reversed(firsts)
+    )
 
 
 def _other_programs(first: FirstDifference, a: Kernels, b: Kernels) -> Iterator[str]:

@@ -98,12 +98,16 @@ class FirstDifference:
     reordered_input: str = ""  # one that differs only in an order that is allowed
     lanes: Lanes | None = None
     writer: Writer | None = None
-    cause: Finding | None = None  # a race, an uninitialised read or the like, in `lanes.trace`
     explanation: str = ""
-    errors: Errors = field(default_factory=Errors)  # `cause` is the first that reaches
+    errors: Errors = field(default_factory=Errors)
     is_contested: bool = False  # an unordered command could write the element meanwhile
     rounding_effect: float | None = None  # how far `rounded_input` moves it, in the simulator
     input_size: float = 0  # how large the floats that it read typically are
+
+    @property
+    def cause(self) -> Finding | None:
+        """A race, an uninitialised read or the like, in `lanes.trace`."""
+        return next(iter(self.errors.reaching), None)
 
     @property
     def element(self) -> str:

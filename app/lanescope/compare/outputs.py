@@ -117,12 +117,18 @@ class _Search:
         progress: Progress,
     ) -> None:
         """Whether a snapshot catches another queue's write is chance, and no output of this."""
-        replays = [lanes]
-        if self.a.code(pair.a) != self.b.code(pair.b) and lanes.side == "B":
-            in_a, _ = self._replay(pair, buffer, (self.a,), progress)
-            replays += [in_a] if in_a else []
+        in_a = self._other_kernel(pair, lanes, buffer, progress)
+        replays = [lanes, in_a] if in_a else [lanes]
         if all(each.whole and not each.dispatch.stopped for each in replays):
             pair.foreign = without_own(contested, replays)
+
+    def _other_kernel(
+        self, pair: Pair, lanes: Lanes, buffer: BufferDifference, progress: Progress
+    ) -> Lanes | None:
+        """A's lanes, if those given are B's and A ran other code."""
+        if lanes.side == "A" or self.a.code(pair.a) == self.b.code(pair.b):
+            return None
+        return self._replay(pair, buffer, (self.a,), progress)[0]
 
     def _may_be_news(self, pair: Pair, kernel: str) -> bool:
         """Once one kernel is to blame, replays are kept for those that clearly are too."""
@@ -152,12 +158,9 @@ class _Search:
         buffer = first.buffers[0]
         if not first.differing_input:
             first.errors = errors_in(lanes, buffer, first.index)
-            same_code = self.a.code(pair.a) == self.b.code(pair.b)
-            if not first.errors.reaching and lanes.side == "B" and not same_code:
-                in_a, _ = self._replay(pair, buffer, (self.a,), progress)
-                if in_a and (errors := errors_in(in_a, buffer, first.index)).reaching:
-                    lanes, first.errors = in_a, errors
-            first.cause = next(iter(first.errors.reaching), None)
+            in_a = None if first.cause else self._other_kernel(pair, lanes, buffer, progress)
+            if in_a and (errors := errors_in(in_a, buffer, first.index)).reaching:
+                lanes, first.errors = in_a, errors
         first.lanes, first.writer = lanes, writer_of(lanes, buffer, first.index)
         first.input_size = typical_input(lanes.dispatch)
         if first.rounded_input and not first.cause:

@@ -37,10 +37,7 @@ def overlap_verdict(trace: Trace, findings: list[Finding]) -> str:
 def unchecked(trace: Trace) -> str:
     """Says which kernels the findings do not look into, or not wholly; empty if there are none."""
     bare = [each for each in trace.captures if trace.dispatch_of(each.command) is None]
-    in_part = sum(
-        bool(each.stopped) or len(each.residency) < each.geometry.group_count
-        for each in trace.dispatches
-    )
+    in_part = sum(bool(each.stopped) or not each.has_every_group for each in trace.dispatches)
     sentences = []
     if bare:
         advice = "run `lanescope replay`, and then report on its output"

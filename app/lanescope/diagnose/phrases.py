@@ -16,3 +16,8 @@ def spelled_lines(lines: Iterable[int]) -> str:
     """Such as 'line 4' or 'lines 4, 6 and 9'."""
     *others, last = sorted(set(lines))
     return f"lines {', '.join(map(str, others))} and {last}" if others else f"line {last}"
+
+
+def first_of(names: list[str], total: int) -> str:
+    """Such as 'a, b and 3 more'."""
+    return ", ".join(names) + (f" and {total - len(names):,} more" if total > len(names) else "")

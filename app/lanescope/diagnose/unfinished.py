@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from lanescope.diagnose.phrases import first_of
 from lanescope.replay.arrays import Ints
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind, Problem
@@ -34,7 +35,7 @@ class Unfinished:
             found.append(f"So it is on {len(self.firsts) - _NAMED:,} more of the queues.")
         if len(self.calls):
             names = [self._call_name(call) for call in self.calls[:_NAMED]]
-            found.append(f"{_some(names, len(self.calls))} never returned.")
+            found.append(f"{first_of(names, len(self.calls))} never returned.")
         return found
 
     @staticmethod
@@ -69,14 +70,10 @@ class Unfinished:
         if not len(later):
             return f"{text}."
         names = [self._named(command) for command in later[:_NAMED]]
-        return f"{text}, nor after it {_some(names, len(later))}."
+        return f"{text}, nor after it {first_of(names, len(later))}."
 
     def _named(self, command: int) -> str:
         return f"{self._trace.command_name(command)[:_LONGEST_NAME] or 'command'} (#{command})"
 
     def _call_name(self, call: int) -> str:
         return self._trace.name(self._trace.calls.name[call])
-
-
-def _some(names: list[str], total: int) -> str:
-    return ", ".join(names) + (f" and {total - len(names):,} more" if total > len(names) else "")

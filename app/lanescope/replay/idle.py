@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from lanescope.replay.arrays import Ints, changes
 from lanescope.replay.derived import derived
 from lanescope.trace.lanes import Dispatch
-from lanescope.trace.table import search
+from lanescope.trace.table import search, spans
 
 
 class Pauses(NamedTuple):
@@ -78,5 +78,4 @@ def _most_on_a_unit(dispatch: Dispatch, lane_sets: NDArray[np.int32]) -> Ints:
 
 def _spread(first: Ints, count: NDArray[Any]) -> tuple[Ints, Ints]:
     """For every row of some stretches of rows: which stretch it is in, and the row."""
-    which = np.repeat(np.arange(len(first)), count)
-    return which, np.arange(len(which)) + (first - np.cumsum(count) + count)[which]
+    return np.repeat(np.arange(len(first)), count), spans(first, count)

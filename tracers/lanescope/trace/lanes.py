@@ -276,6 +276,11 @@ class Dispatch:
     verdict: Verdict | None = None  # for a replay: how it compares with the real device
 
     @property
+    def has_every_group(self) -> bool:
+        """False for a replay of some work-groups, or a run that stopped before the last began."""
+        return len(self.residency) == self.geometry.group_count
+
+    @property
     def step_count(self) -> int:
         return int(self.runs.steps_before[-1]) + int(self.runs.length[-1]) if len(self.runs) else 0
 

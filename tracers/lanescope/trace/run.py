@@ -22,6 +22,11 @@ class Problem:
     message: str
     count: int = 1
 
+    @property
+    def with_count(self) -> str:
+        says_count = self.count == 1 or f"{self.count:,}" in self.message
+        return self.message + ("" if says_count else f" ({self.count:,} times)")
+
 
 @dataclass
 class EngineGroup:

@@ -48,8 +48,7 @@ def footprints(trace: Trace) -> tuple[Footprints, Bools]:
 
 
 def _is_whole(dispatch: Dispatch) -> bool:
-    ran = len(dispatch.residency) == dispatch.geometry.group_count
-    return ran and not dispatch.stopped and not dispatch.lanes_off
+    return dispatch.has_every_group and not dispatch.stopped and not dispatch.lanes_off
 
 
 def _access_count(dispatch: Dispatch, buffer: int) -> int:

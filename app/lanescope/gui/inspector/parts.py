@@ -103,8 +103,7 @@ def _short(name: str) -> str:
 
 
 def problem_entry(problem: Problem, go: Callable[[], object] | None = None) -> QWidget:
-    says_count = problem.count == 1 or f"{problem.count:,}" in problem.message
-    text = problem.message + ("" if says_count else f" ({problem.count:,} times)")
+    text = problem.with_count
     icon = Glyph("file-alert-outline", "warning", 15)
     layout = row(icon, prose(text[:400], "small"), spacing=8, margin=7)
     layout.setAlignment(icon, Qt.AlignmentFlag.AlignTop)

@@ -84,8 +84,7 @@ def touch_at(touches: Touches, row: int) -> Touch:
 
 def is_whole(trace: Trace, dispatch: Dispatch) -> bool:
     """Whether a dispatch's lanes tell all that its command did to memory."""
-    all_groups = len(dispatch.residency) == dispatch.geometry.group_count
-    return trace.source == Source.SIMULATED or (all_groups and not dispatch.stopped)
+    return trace.source == Source.SIMULATED or (dispatch.has_every_group and not dispatch.stopped)
 
 
 def payloads_of(trace: Trace, command: int, buffer: int) -> list[Payload]:

@@ -99,7 +99,7 @@ class _Replayer:
             return False
         self.replayed[command] = dispatch
         agrees = dispatch.verdict and dispatch.verdict.agreement is not Agreement.DIFFERENT
-        if not (defined and agrees and len(dispatch.residency) == dispatch.geometry.group_count):
+        if not (defined and agrees and dispatch.has_every_group):
             return False
         for each in buffers:
             defined.write(each.index, each.offset_bytes, len(each.data), each.defined)
