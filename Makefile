@@ -18,7 +18,7 @@ lint: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/python scripts/lint_imports.py --no-logo
 
 # Installs about 2 GB of third-party clients and drivers under build/.
 test-clients: dev

@@ -6,7 +6,7 @@ from lanescope.diagnose.findings import all_findings
 from lanescope.diagnose.summary import summarise
 from lanescope.diagnose.what_if import what_if
 from lanescope.files import open_trace
-from lanescope.trace.units import duration
+from lanescope.wording.units import duration
 from tests.support import SAMPLES
 
 

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from lanescope.diagnose.finding import Confidence, Finding, Severity, in_order
+from lanescope.diagnose.finding import Confidence, Severity, in_order
 from lanescope.diagnose.findings import all_findings, overlap_verdict
 from lanescope.diagnose.what_if import what_if
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.trace.errors import Cancelled
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import Buffers, CallKind, CommandFlag, CommandKind, Program, SpecConstant

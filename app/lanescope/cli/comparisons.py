@@ -13,7 +13,7 @@ from lanescope.compare.naming import shortened
 from lanescope.compare.timing import spelled_spread
 from lanescope.trace.errors import InputError
 from lanescope.trace.output import replacing
-from lanescope.trace.units import counted, duration
+from lanescope.wording.units import counted, duration
 
 _MOST_TIMINGS = 8
 _NAME_WIDTH = 28

@@ -9,7 +9,7 @@ from lanescope.cli.terminal import progress_bar, say
 from lanescope.files import open_trace
 from lanescope.files.exporting import export_format, export_trace
 from lanescope.files.stripping import strip
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 EXAMPLES = """\
 lanescope export run.lanescope -o run.json        # for Perfetto

@@ -17,7 +17,7 @@ from lanescope.files import open_trace
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind
 from lanescope.trace.table import NONE
-from lanescope.trace.units import duration
+from lanescope.wording.units import duration
 
 if TYPE_CHECKING:
     from lanescope.diagnose.causes import Causes

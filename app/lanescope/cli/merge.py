@@ -11,7 +11,7 @@ from lanescope.files import open_trace
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import save_trace
 from lanescope.trace.model import Trace
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 EXAMPLES = """\
 lanescope merge rank*.lanescope -o all.lanescope

@@ -6,7 +6,7 @@ from lanescope.cli.options import add_json
 from lanescope.cli.terminal import print_json, printable
 from lanescope.devices.model import device_names, load_device
 from lanescope.devices.occupancy import occupancy
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 EXAMPLES = """\
 lanescope occupancy --device h100 --group-size 256 --registers 40 --local-bytes 8192

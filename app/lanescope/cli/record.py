@@ -11,7 +11,7 @@ from lanescope.cli.terminal import progress_bar, say
 from lanescope.diagnose.unfinished import Unfinished
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandKind
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 _TIMED_OUT = 124  # as timeout(1) gives
 

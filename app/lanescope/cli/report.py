@@ -10,7 +10,6 @@ from lanescope.cli.prose import BOLD, CYAN, DIM, RED, paragraph, styled
 from lanescope.cli.terminal import print_json, printable, progress_bar, say
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.findings import all_findings, overlap_verdict, unchecked
-from lanescope.diagnose.phrases import first_of, spelled_lines
 from lanescope.diagnose.summary import Summary, build_time_ns, lane_figures, lead_in_ns, summarise
 from lanescope.diagnose.unfinished import Unfinished
 from lanescope.files import open_trace
@@ -18,7 +17,8 @@ from lanescope.replay.arrays import Ints
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.statuses import spelled_refusals
-from lanescope.trace.units import counted, duration
+from lanescope.wording.phrases import first_of, spelled_lines
+from lanescope.wording.units import counted, duration
 
 EXAMPLES = """\
 lanescope report run.lanescope

@@ -14,7 +14,7 @@ from lanescope.sim.launch.simulate import simulate
 from lanescope.trace.file import save_trace
 from lanescope.trace.input import read_bytes
 from lanescope.trace.model import Trace
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 EXAMPLES = """\
 lanescope sim matmul.toml -o matmul.lanescope

@@ -14,7 +14,7 @@ from lanescope.trace.lanes import AccessKind
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 EXAMPLES = """\
 lanescope who run.lanescope 'out[7]'

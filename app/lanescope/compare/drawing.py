@@ -17,7 +17,7 @@ from lanescope.replay.arrays import Ints
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE
-from lanescope.trace.units import duration
+from lanescope.wording.units import duration
 
 COLOURS = 8  # page.css has k0 to k7
 _WIDTH, _LEFT, _ROW = 1000, 130, 18  # pixels

@@ -13,10 +13,10 @@ from lanescope.compare.kernels import Kernels
 from lanescope.compare.naming import shortened, spelled_shape
 from lanescope.compare.output_model import BufferDifference, FirstDifference, Lanes, Writer
 from lanescope.diagnose.finding import Finding
-from lanescope.diagnose.phrases import capitalised, spelled_lines
 from lanescope.replay.indexes.record import is_write
 from lanescope.trace.lanes import AccessKind
 from lanescope.trace.table import NONE
+from lanescope.wording.phrases import capitalised, spelled_lines
 
 _ROUNDING = 1e-3  # a relative difference that another order of sums can give
 _CANCELLING = 1e-6  # the same beside the input, where terms of its size cancel

@@ -9,7 +9,7 @@ from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.summary import Summary
 from lanescope.replay.arrays import Ints
 from lanescope.trace.model import Trace
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 WORTH_TELLING = 0.1
 """The share by which a time must change to be mentioned."""

@@ -7,7 +7,7 @@ import numpy as np
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted, size
+from lanescope.wording.units import counted, size
 
 _QUEUE_NOUNS = {True: "in-order queue", False: "out-of-order queue", None: "queue"}
 

@@ -7,7 +7,7 @@ from lanescope.compare.model import Difference, Kind, Options
 from lanescope.compare.output_model import FirstDifference, Outputs
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import CommandKind
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 _MOST_NAMED = 8  # kernels
 _MOST_ULPS_TOLD = 1 << 23  # more come from values near zero, and say nothing

@@ -15,7 +15,7 @@ from lanescope.compare.timing import spelled_spread
 from lanescope.trace.model import Source
 from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted, duration
+from lanescope.wording.units import counted, duration
 
 _MOST_ROWS = 25
 _MOST_KERNELS = 8

@@ -18,7 +18,7 @@ from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import CommandFlag, CommandKind
 from lanescope.trace.statuses import failed_work, spelled_failure
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 _MOST_OF_A_SORT = 10  # differences, before the rest are told as one
 _MOST_REFUSALS = 1000  # calls that are looked at

@@ -10,7 +10,7 @@ from lanescope.compare.model import WORTH_TELLING, Change, Difference, Kind, Sid
 from lanescope.compare.naming import sort_name, spelled_size
 from lanescope.replay.arrays import Ints
 from lanescope.trace.model import Source, Trace
-from lanescope.trace.units import counted, duration
+from lanescope.wording.units import counted, duration
 
 _MOST_TIMINGS = 2000
 FEWEST_SAMPLES = 3

@@ -11,7 +11,7 @@ from lanescope.replay.derived import derived
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind
 from lanescope.trace.table import NONE
-from lanescope.trace.units import duration
+from lanescope.wording.units import duration
 
 __all__ = ["Cause", "Causes", "CriticalPath", "WaitedFor", "causes_of"]
 

@@ -5,10 +5,14 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.diagnose.remedy import Cut, Overlap
+from lanescope.evidence import Caveat, Evidence, kind_of
+from lanescope.wording import Words, render
+from lanescope.wording.dialects import GENERIC, Dialect
 
 SERIALISATION_KINDS = frozenset(
     {
@@ -43,12 +47,10 @@ class Confidence(StrEnum):
 
 @dataclass(eq=False)
 class Finding:
-    kind: str
+    evidence: Evidence
     severity: Severity
-    confidence: Confidence
-    title: str  # a few words, with no full stop, for a list of findings
-    message: str  # the evidence, in sentences with figures
-    fix: str
+    caveats: list[Caveat] = field(default_factory=list)
+    dialect: Dialect = GENERIC  # of the API or the language that the program is written in
     commands: NDArray[np.int64] | list[int] = field(default_factory=list)  # may be millions
     saving_ns: int | None = None  # an upper bound
     count: int = 1  # how many times the cause occurred
@@ -63,7 +65,35 @@ class Finding:
     buffer: str | None = None
     element: int | None = None
 
-    details: dict[str, Any] = field(default_factory=dict)  # its own figures, as JSON values
+    @property
+    def kind(self) -> str:
+        return kind_of(self.evidence)
+
+    @property
+    def confidence(self) -> Confidence:
+        in_doubt = any(caveat.is_doubt for caveat in self.caveats)
+        return Confidence.LIKELY if in_doubt else Confidence.PROVEN
+
+    def words(self, dialect: Dialect | None = None) -> Words:
+        return render(self.evidence, self.caveats, dialect or self.dialect)
+
+    @property
+    def title(self) -> str:
+        return self.words().title
+
+    @property
+    def message(self) -> str:
+        return self.words().message
+
+    @property
+    def fix(self) -> str:
+        return self.words().fix
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """The evidence, as JSON values."""
+        figures: dict[str, Any] = msgspec.to_builtins(self.evidence)
+        return figures
 
     @property
     def line(self) -> int | None:
@@ -92,6 +122,7 @@ class Finding:
             "buffer": self.buffer,
             "element": self.element,
             "details": self.details,
+            "caveats": msgspec.to_builtins(self.caveats),
         }
 
 

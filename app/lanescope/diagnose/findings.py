@@ -3,7 +3,7 @@
 from lanescope.diagnose.finding import SERIALISATION_KINDS, Finding, in_order
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 _MOST_NAMED = 8  # kernels
 

@@ -6,7 +6,7 @@ from lanescope.devices.nearest import nearest_model
 from lanescope.devices.occupancy import occupancy, spelled_limits
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 _ASSUMED_GROUP_SIZE = 256
 

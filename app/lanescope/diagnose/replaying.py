@@ -3,12 +3,12 @@
 The replaying is `sim.captured`'s. That lies beneath the kernel rules, so the two are joined here.
 """
 
-from lanescope.diagnose.phrases import spelled_lines
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.captured.replaying import Replay, replay_trace
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress
+from lanescope.wording.phrases import spelled_lines
 
 _REASONS = {
     "data-race": "a data race on {memory}",

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.diagnose.phrases import first_of
 from lanescope.replay.arrays import Ints
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind, Problem
 from lanescope.trace.table import NONE
+from lanescope.wording.phrases import first_of
 
 _NAMED = 6  # queues, commands on each, and calls
 _LONGEST_NAME = 60

@@ -13,7 +13,7 @@ from lanescope.diagnose.run.scheduling import list_schedule
 from lanescope.files.tracks import lowest_free_rows
 from lanescope.replay.arrays import Ints
 from lanescope.trace.model import Trace
-from lanescope.trace.units import duration
+from lanescope.wording.units import duration
 
 MOST_COMMANDS = 50_000  # scheduling is a loop, and must not keep a click waiting
 

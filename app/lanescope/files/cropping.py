@@ -12,7 +12,7 @@ from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME, Problem
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted, duration
+from lanescope.wording.units import counted, duration
 
 Part = TypeVar("Part", Capture, Payload, Dispatch)
 

@@ -5,7 +5,7 @@ from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind
 from lanescope.trace.statuses import spelled_failure
 from lanescope.trace.table import NONE
-from lanescope.trace.units import duration, size
+from lanescope.wording.units import duration, size
 
 Facts = list[tuple[str, str]]
 

@@ -10,7 +10,7 @@ from lanescope.replay.address import Region
 from lanescope.replay.machine import device_of
 from lanescope.replay.memory import memory_at
 from lanescope.trace.model import Trace
-from lanescope.trace.units import counted, duration
+from lanescope.wording.units import counted, duration
 
 
 class Figure(NamedTuple):

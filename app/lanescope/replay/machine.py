@@ -14,7 +14,7 @@ from lanescope.replay.idle import idle_ticks
 from lanescope.replay.lanes import NEVER, LaneState, step_edges, subgroup_states
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE, search
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 _TURN = "A turn lasts to a load, branch, barrier or exit"
 _RULES = {

@@ -16,7 +16,7 @@ from lanescope.trace.model import Trace
 from lanescope.trace.scalars import Shape, indexed, scalar_at, shape_in_structs, type_of
 from lanescope.trace.structs import Member, Struct
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 _ELEMENT = re.compile(
     r"(?P<name>.+?)(?P<indexes>(?:\[[\s\d,+-]+\])+)(?P<member>\.[\w.\[\]]+)?", re.ASCII

@@ -12,8 +12,8 @@ from lanescope.capture.libraries import find_libraries
 from lanescope.capture.options import RecordOptions
 from lanescope.capture.recording import Recording
 from lanescope.capture.tracers import APIS
-from lanescope.trace import units
 from lanescope.trace.errors import InputError
+from lanescope.wording import units
 
 _PROBE_TIMEOUT_S = 60
 _LEVEL_ZERO_DRIVERS = ("libze_intel_gpu.so.1", "libze_intel_npu.so.1", "libze_intel_vpu.so.1")

@@ -4,7 +4,7 @@ from collections import Counter
 from enum import Enum
 
 from lanescope.trace.run import Problem
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 
 class Damage(Enum):

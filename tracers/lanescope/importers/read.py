@@ -20,7 +20,7 @@ from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.run import NO_TIME, CommandFlag, Problem
 from lanescope.trace.table import Table
-from lanescope.trace.units import counted, duration
+from lanescope.wording.units import counted, duration
 
 DIALECTS = (exported, intercept, onetrace, unitrace, kineto, chrome)
 """Each has `ARGUMENTS`, `recognises(events)` and `read(events)`. The first to recognise reads."""

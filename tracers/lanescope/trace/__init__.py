@@ -4,5 +4,5 @@
   its parts, as `table`s of columns. `geometry`, `steps`, `scalars`, `statuses` and `defined`
   read them.
 - The file: `file` is a zip of a `manifest` and array `members`. `check` and `check_lanes` vet it.
-- What every package above needs: `errors`, `progress`, `input`, `output`, `units` and `joins`.
+- What every package above needs: `errors`, `progress`, `input`, `output` and `joins`.
 """

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lanescope.trace.errors import InputError
-from lanescope.trace.units import size
+from lanescope.wording.units import size
 
 PIPE_WAIT_S = 3.0
 """For a writer to open a named pipe. One that has may then take as long as it likes."""

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from lanescope.trace.units import size
+from lanescope.wording.units import size
 
 MANIFEST = "manifest.json"
 ALIGNMENT = 64

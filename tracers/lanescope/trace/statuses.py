@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CallKind
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 _FROM_1 = """
     DEVICE_NOT_FOUND DEVICE_NOT_AVAILABLE COMPILER_NOT_AVAILABLE MEM_OBJECT_ALLOCATION_FAILURE

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 
-from lanescope.diagnose.finding import Finding, Severity
+from lanescope.diagnose.finding import Severity
 from lanescope.diagnose.kernel.rules import (
     bank_conflict,
     barrier_too_strong,
@@ -16,6 +16,7 @@ from lanescope.diagnose.kernel.rules import (
     unread_store,
 )
 from lanescope.diagnose.kernel.subject import Subject
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.diagnose.finding import Confidence, Finding, Severity
+from lanescope.diagnose.finding import Confidence, Severity
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay.arrays import Ints, numbered
 from lanescope.replay.machine import device_of
 from lanescope.trace.lanes import Dispatch, Fence, Space

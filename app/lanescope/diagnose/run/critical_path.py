@@ -9,7 +9,7 @@ from lanescope.diagnose.run.waiting import Waiting
 from lanescope.replay.arrays import Bools, Ints
 from lanescope.trace.joins import follow
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted, duration
+from lanescope.wording.units import counted, duration
 
 _LEAD_WORTH_TELLING = 0.05  # of the path's time
 

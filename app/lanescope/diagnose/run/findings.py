@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lanescope.diagnose.finding import SERIALISATION_KINDS, Confidence, Finding
+from lanescope.diagnose.finding import SERIALISATION_KINDS, Confidence
 from lanescope.diagnose.run.analysis import Analysis, analysis_of
 from lanescope.diagnose.run.links import Reason, links_of
 from lanescope.diagnose.run.rules import (
@@ -23,6 +23,7 @@ from lanescope.diagnose.run.rules import (
     tiny_commands,
     unordered_access,
 )
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay.arrays import Bools
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress

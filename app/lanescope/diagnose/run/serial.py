@@ -5,17 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from lanescope.diagnose.finding import Confidence, Finding, Severity
+from lanescope.diagnose.finding import Confidence, Severity
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.intervals import Moments
 from lanescope.diagnose.run.links import Reason, links_of
 from lanescope.diagnose.run.stretches import Stretches
 from lanescope.diagnose.run.wording import commonest, in_its_terms
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay.arrays import Ints
 from lanescope.trace.joins import follow
 from lanescope.trace.run import Access, CommandFlag, CommandKind
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted, duration
+from lanescope.wording.units import counted, duration
 
 _LEAST_GAIN_SHARE = 0.05
 _LEAST_GAIN_NS = 100_000

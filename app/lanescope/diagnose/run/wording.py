@@ -11,7 +11,7 @@ from lanescope.diagnose.run.analysis import Analysis
 from lanescope.replay.arrays import Ints
 from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted, size
+from lanescope.wording.units import counted, size
 
 _LONGEST_NAME = 60
 _NOUNS = {

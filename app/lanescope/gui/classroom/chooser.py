@@ -22,7 +22,7 @@ from lanescope.gui.widgets import (
 from lanescope.gui.widgets.focus import focus_next
 from lanescope.lessons.lesson import Lesson, built_in_lessons
 from lanescope.spirv.compilers import find_opencl_compiler
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 _ABOUT = (
     "Each step asks for a prediction or a change, and checks your own run. A lesson is a text "

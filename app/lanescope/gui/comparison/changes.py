@@ -42,7 +42,7 @@ from lanescope.gui.widgets import (
 from lanescope.gui.widgets.flow import Flow
 from lanescope.gui.widgets.table import Field, Table
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted, duration
+from lanescope.wording.units import counted, duration
 
 _MAX_LISTED = 100
 _MAX_PROBLEMS = 3  # of each trace; opening it alone lists them all

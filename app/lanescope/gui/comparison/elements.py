@@ -17,7 +17,7 @@ from lanescope.gui.view import Empty
 from lanescope.gui.widgets import ENTER_KEYS, tip
 from lanescope.gui.widgets.legend import Key
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 _MAX_CELLS = 4096  # beyond these, a cell stands for several elements and differs if any does
 _MARGIN = 12

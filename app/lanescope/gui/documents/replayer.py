@@ -10,7 +10,7 @@ from lanescope.sim.captured.options import ReplayOptions
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 if TYPE_CHECKING:
     from lanescope.gui.window import MainWindow

@@ -36,7 +36,7 @@ from lanescope.replay.cursor import Change
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import Problem
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted, duration, size
+from lanescope.wording.units import counted, duration, size
 
 _AT_FIRST = 8  # rows in a section; each "more" adds four times as many
 _MOST_ADDED = 200

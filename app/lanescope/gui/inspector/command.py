@@ -36,8 +36,8 @@ from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Source
 from lanescope.trace.run import Access
 from lanescope.trace.table import NONE, search
-from lanescope.trace.units import size
 from lanescope.trace.verdict import Agreement
+from lanescope.wording.units import size
 
 VERDICT_COLOURS = {
     Agreement.IDENTICAL: "good",

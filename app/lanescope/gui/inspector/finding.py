@@ -7,7 +7,7 @@ from lanescope.gui.context import Context
 from lanescope.gui.inspector.parts import call_chip, command_links, links, page, side_by_side, well
 from lanescope.gui.theme import SEVERITY_COLOURS, SEVERITY_ICONS
 from lanescope.gui.widgets import STRETCH, Badge, Clickable, Glyph, label, row
-from lanescope.trace.units import duration
+from lanescope.wording.units import duration
 
 
 def finding_page(context: Context, finding: Finding) -> QLayout:

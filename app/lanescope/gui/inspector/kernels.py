@@ -9,7 +9,7 @@ from lanescope.gui.view import View
 from lanescope.gui.widgets import label
 from lanescope.gui.widgets.table import Field, Table
 from lanescope.replay.cursor import Change
-from lanescope.trace.units import duration
+from lanescope.wording.units import duration
 
 
 class KernelsPage(View):

@@ -10,7 +10,7 @@ from lanescope.gui.inspector.parts import fact_grid, not_yet, page, paragraph
 from lanescope.gui.widgets import STRETCH, Badge, Button, Glyph
 from lanescope.trace.model import Source
 from lanescope.trace.statuses import spelled_refusals
-from lanescope.trace.units import duration
+from lanescope.wording.units import duration
 
 
 def overview_page(context: Context) -> QLayout:

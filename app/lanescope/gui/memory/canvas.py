@@ -31,7 +31,7 @@ from lanescope.replay.history import bytes_at
 from lanescope.replay.memory import Memory, memory_at
 from lanescope.replay.regions import Element
 from lanescope.trace.table import NONE
-from lanescope.trace.units import size
+from lanescope.wording.units import size
 
 _Key = Qt.Key
 _QUICK_TO_INDEX = 1_000_000  # accesses

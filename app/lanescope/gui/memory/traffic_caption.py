@@ -11,7 +11,7 @@ from lanescope.replay.for_views.subgroup_traffic import Traffic, atomic_queues, 
 from lanescope.replay.indexes.record import ATOMICS
 from lanescope.replay.machine import device_of
 from lanescope.trace.lanes import Dispatch
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 
 def draw_caption(painter: QPainter, traffic: Traffic, width: int) -> None:

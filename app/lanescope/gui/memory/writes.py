@@ -14,7 +14,7 @@ from lanescope.replay.history import History, Write, bytes_at, history
 from lanescope.replay.listing import line_text, place_of
 from lanescope.replay.regions import Element
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 _COLUMNS = (("Step", 80), ("Written by", 330), ("Value", 130), ("Line", 50), ("Code", 200))
 

@@ -9,7 +9,7 @@ from lanescope.gui.theme import faded, theme
 from lanescope.replay.items import id_limits
 from lanescope.replay.machine import device_of
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 
 def draw_headings(painter: QPainter, frame: Frame, width: int) -> None:

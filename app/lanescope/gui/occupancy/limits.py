@@ -18,7 +18,7 @@ from lanescope.gui.widgets import row, tip
 from lanescope.gui.widgets.legend import Key
 from lanescope.replay.machine import achieved_occupancy, device_of
 from lanescope.trace.lanes import Dispatch
-from lanescope.trace.units import counted, size
+from lanescope.wording.units import counted, size
 
 _MOST_POINTS = 256
 

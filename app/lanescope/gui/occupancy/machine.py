@@ -21,7 +21,7 @@ from lanescope.replay.items import holds_item
 from lanescope.replay.lanes import LaneState, lane_state
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 _COUNTED = (LaneState.ACTIVE, LaneState.READY, LaneState.STALLED, LaneState.AT_BARRIER)
 _MOST_FLYING = 64  # work-groups on their way to a slot

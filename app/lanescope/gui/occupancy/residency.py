@@ -27,7 +27,7 @@ from lanescope.replay.machine import (
 )
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 _MOST_LABELS = 400
 _FREE = 2  # the key of an empty slot; a slot's work-groups take the keys 0 and 1 in turn

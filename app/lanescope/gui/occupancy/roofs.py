@@ -16,7 +16,7 @@ from lanescope.gui.widgets import row, tip
 from lanescope.gui.widgets.legend import Key
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
-from lanescope.trace.units import size
+from lanescope.wording.units import size
 
 Points = list[tuple[Dispatch, Roofline]]
 _MOST_POINTS = 24

@@ -32,7 +32,7 @@ from lanescope.trace.model import Source, Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of
 from lanescope.trace.run import NO_TIME, CallKind, CommandFlag, CommandKind, Queue
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 DOUBTFUL = CommandFlag.SUSPECT | CommandFlag.UNKNOWN_OUTCOME | CommandFlag.FAILED
 _MAX_FOLDED_ROWS = 12

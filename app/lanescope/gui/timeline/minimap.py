@@ -14,7 +14,7 @@ from lanescope.gui.timeline.painting import draw_area, draw_ticks
 from lanescope.gui.timeline.tracks import Chart
 from lanescope.gui.widgets import tip
 from lanescope.replay.derived import derived
-from lanescope.trace.units import duration
+from lanescope.wording.units import duration
 
 
 @derived(keep=1)

@@ -18,7 +18,7 @@ from lanescope.gui.timeline.tracks import Holds, Level, Row, Track
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import NO_TIME, CommandFlag
 from lanescope.trace.table import NONE
-from lanescope.trace.units import duration
+from lanescope.wording.units import duration
 
 _FEW = 48  # a row with no more in sight is drawn shape by shape, and any other as an image
 _ROUNDED = 40  # shapes in a frame: round corners cost ten times as much as square ones

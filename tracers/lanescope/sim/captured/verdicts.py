@@ -13,8 +13,8 @@ from lanescope.trace.captures import Capture
 from lanescope.trace.lanes import Allocation, Dispatch
 from lanescope.trace.scalars import scalar_in
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted
 from lanescope.trace.verdict import Agreement, Verdict
+from lanescope.wording.units import counted
 
 _Bytes = NDArray[np.uint8]
 _MOST_ULPS = (1 << 63) - 1  # that a trace can hold

@@ -6,7 +6,7 @@ from lanescope.sim.engine.faults import Stop
 from lanescope.sim.engine.residents import LaneSet
 from lanescope.sim.job import Job
 from lanescope.trace.progress import Progress
-from lanescope.trace.units import size
+from lanescope.wording.units import size
 
 DEFAULT_WORK = 300_000_000
 """With no limit on steps, the work that a run may do: about a minute's, whatever its width."""

@@ -7,7 +7,7 @@ from lanescope.sim.engine.program import Program
 from lanescope.sim.engine.regions import copy_bytes
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch, Space
-from lanescope.trace.units import size
+from lanescope.wording.units import size
 
 _MAX_PRIVATE_BYTES = 1 << 30  # of all resident lanes together
 _BASE_REGISTERS = 8  # for addresses and temporaries that SPIR-V does not show

@@ -21,7 +21,7 @@ from lanescope.sim.operations.operation import Function, Value
 from lanescope.trace.lanes import AccessKind, Allocation, FaultKind, Space
 from lanescope.trace.run import Access
 from lanescope.trace.scalars import scalar_in
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 REPORTED = np.uint64(0xFFFF << NUMBER_SHIFT)
 """Stands for a pointer whose fault has been reported: an access through it is dropped."""

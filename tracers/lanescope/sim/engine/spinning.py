@@ -16,7 +16,7 @@ from lanescope.sim.engine.machine import Machine
 from lanescope.sim.engine.residents import LaneSet
 from lanescope.sim.engine.schedulers import Work
 from lanescope.trace.lanes import FaultKind
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 _TRIPS_BEFORE_YIELDING = 2
 _ROUNDS_BEFORE_PARTING = 64

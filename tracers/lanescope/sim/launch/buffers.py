@@ -22,7 +22,7 @@ from lanescope.sim.launch.model import (
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import read_bytes
 from lanescope.trace.structs import Struct
-from lanescope.trace.units import counted, size
+from lanescope.wording.units import counted, size
 
 MAX_BUFFER_BYTES = 1 << 31
 

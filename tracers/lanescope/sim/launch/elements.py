@@ -14,7 +14,7 @@ from lanescope.spirv.structs import struct_of
 from lanescope.spirv.types import Type
 from lanescope.trace.errors import InputError, did_you_mean
 from lanescope.trace.structs import Struct
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 SCALARS = {
     "char": "int8",

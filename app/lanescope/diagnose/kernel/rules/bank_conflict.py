@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from lanescope.diagnose.finding import Finding, Severity
+from lanescope.diagnose.finding import Severity
 from lanescope.diagnose.kernel.sites import by_line, sites_of, worst_request
 from lanescope.diagnose.kernel.subject import Subject
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay import traffic
 from lanescope.replay.indexes.record import ATOMICS, among
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 _EXTRA_PASSES = 0.5  # for each request of the line
 _WARNS_FROM = 0.1  # of all the dispatch's passes over local memory

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lanescope.diagnose.finding import Finding, Severity
+from lanescope.diagnose.finding import Severity
 from lanescope.diagnose.kernel.atomic_order import used_results
 from lanescope.diagnose.kernel.entries import Entries
 from lanescope.diagnose.kernel.ordering import Ordering
@@ -12,10 +12,11 @@ from lanescope.diagnose.kernel.races import races_of
 from lanescope.diagnose.kernel.sharing import ordering_of, shared_entries, within_groups
 from lanescope.diagnose.kernel.sites import sites_of
 from lanescope.diagnose.kernel.subject import Subject
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay.arrays import Bools, distinct
 from lanescope.replay.indexes.record import ASYNC, ATOMICS, among, is_write
 from lanescope.trace.lanes import Fence
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 
 def find(subject: Subject) -> Iterator[Finding]:

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lanescope.diagnose.finding import Finding, Severity
+from lanescope.diagnose.finding import Severity
 from lanescope.diagnose.kernel.atomic_order import AtomicOrder, atomic_order
 from lanescope.diagnose.kernel.races import Pairs, races_of
 from lanescope.diagnose.kernel.subject import Subject
-from lanescope.diagnose.phrases import capitalised
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay.arrays import Ints, distinct
 from lanescope.replay.indexes.record import ASYNC, ATOMICS, batch_of, is_write
 from lanescope.trace.lanes import WRITES, CodeKind, Fence
 from lanescope.trace.table import NONE, spans
-from lanescope.trace.units import counted
+from lanescope.wording.phrases import capitalised
+from lanescope.wording.units import counted
 
 _BETWEEN_GROUPS = (
     "Give each work-item its own elements, write the results to a second buffer, update the "

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lanescope.diagnose.finding import Finding, Severity
+from lanescope.diagnose.finding import Severity
 from lanescope.diagnose.kernel.subject import Subject
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay.arrays import Ints, Masks64, changes, sums_of_stretches, totals
 from lanescope.replay.counts import code_counts
 from lanescope.replay.indexes.visits import Visits

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from lanescope.diagnose.finding import Finding, Severity
+from lanescope.diagnose.finding import Severity
 from lanescope.diagnose.kernel.subject import Subject
-from lanescope.diagnose.phrases import times
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.trace.lanes import Fault, FaultKind, Space
 from lanescope.trace.table import NONE
+from lanescope.wording.phrases import times
 
 _TITLES = {
     FaultKind.OUT_OF_BOUNDS: "Access out of bounds",

@@ -4,10 +4,11 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 
 from lanescope.devices.occupancy import occupancy
-from lanescope.diagnose.finding import Finding, Severity
+from lanescope.diagnose.finding import Severity
 from lanescope.diagnose.kernel.subject import Subject
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay.machine import theoretical_occupancy
-from lanescope.trace.units import counted, size
+from lanescope.wording.units import counted, size
 
 _LOW = 0.5
 _SUBGROUPS_OF_WORK = 8  # with less work than this, the size of its groups hardly matters

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from lanescope.diagnose.finding import Finding, Severity
+from lanescope.diagnose.finding import Severity
 from lanescope.diagnose.kernel.subject import Subject
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay.counts import code_counts
 from lanescope.trace.lanes import FaultKind
 from lanescope.trace.model import Source
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 _FAR_FEWER = 4  # times fewer work-groups than units
 _LONG_ALONE = 1_000  # instructions

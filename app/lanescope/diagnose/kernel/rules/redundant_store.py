@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lanescope.diagnose.finding import Finding, Severity
+from lanescope.diagnose.finding import Severity
 from lanescope.diagnose.kernel.races import first_in_bucket, races_of
 from lanescope.diagnose.kernel.sharing import Unordered, unordered_entries
 from lanescope.diagnose.kernel.subject import Subject
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay.arrays import Ints, distinct
 from lanescope.replay.indexes.record import batch_of, is_write
 from lanescope.trace.lanes import AccessKind

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from lanescope.diagnose.finding import Finding, Severity
+from lanescope.diagnose.finding import Severity
 from lanescope.diagnose.kernel.sites import by_line, sites_of, worst_request
 from lanescope.diagnose.kernel.subject import Subject
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay import traffic
 from lanescope.replay.indexes.record import among
 from lanescope.trace.lanes import AccessKind, Space

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lanescope.diagnose.finding import Finding, Severity
+from lanescope.diagnose.finding import Severity
 from lanescope.diagnose.kernel.entries import Sweep, whole_batches
 from lanescope.diagnose.kernel.sharing import unordered_entries
 from lanescope.diagnose.kernel.sites import sites_of
 from lanescope.diagnose.kernel.subject import Subject
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay.arrays import (
     Bools,
     Ints,

@@ -4,17 +4,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lanescope.diagnose.finding import Confidence, Finding, Severity
+from lanescope.diagnose.finding import Confidence, Severity
 from lanescope.diagnose.remedy import Overlap
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.graph import Edges, next_marked, previous_marked
 from lanescope.diagnose.run.overlapping import plans
 from lanescope.diagnose.run.wording import in_its_terms, spelled_transfers
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay.arrays import Bools, Ints, distinct
 from lanescope.trace.joins import follow
 from lanescope.trace.run import CommandFlag, CommandKind
 from lanescope.trace.table import NONE, Column, Table
-from lanescope.trace.units import counted, duration
+from lanescope.wording.units import counted, duration
 
 _LEAST_TRANSFER_NS = 50_000
 _LEAST_BYTES = 64 << 10  # a smaller transfer is all latency, however long it took

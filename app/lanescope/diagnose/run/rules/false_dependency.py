@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.links import Reason
 from lanescope.diagnose.run.serial import Serial
 from lanescope.diagnose.run.wording import named
+from lanescope.diagnose.worded import WordedFinding as Finding
 
 _EVENT_FIXES = {
     "OpenCL": "Take that event out of event_wait_list. Keep only the events of commands that write "

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lanescope.diagnose.finding import Confidence, Finding, Severity
-from lanescope.diagnose.phrases import capitalised
+from lanescope.diagnose.finding import Confidence, Severity
 from lanescope.diagnose.remedy import Overlap
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.blocked import Blocked, blocked_commands
@@ -13,9 +12,11 @@ from lanescope.diagnose.run.intervals import Coverage
 from lanescope.diagnose.run.links import links_of
 from lanescope.diagnose.run.serial import has_one_engine, without_second_engine, worth_overlapping
 from lanescope.diagnose.run.wording import in_its_terms, named, queue_name
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay.arrays import distinct
 from lanescope.trace.run import CommandFlag
-from lanescope.trace.units import duration
+from lanescope.wording.phrases import capitalised
+from lanescope.wording.units import duration
 
 _ELSEWHERE = {
     "OpenCL": "another cl_command_queue",

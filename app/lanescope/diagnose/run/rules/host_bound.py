@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lanescope.diagnose.finding import Confidence, Finding, Severity
+from lanescope.diagnose.finding import Confidence, Severity
 from lanescope.diagnose.remedy import Cut
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.blocked import blocked_commands
@@ -12,11 +12,12 @@ from lanescope.diagnose.run.graph import next_marked, previous_marked, settle
 from lanescope.diagnose.run.intervals import Coverage, Moments
 from lanescope.diagnose.run.noise import LONGEST_LAUNCH_NS, beyond_noise
 from lanescope.diagnose.run.wording import commonest, in_its_terms, named
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay.arrays import Bools, Ints, changes
 from lanescope.trace.joins import follow
 from lanescope.trace.run import NO_TIME, CallKind, CommandKind
 from lanescope.trace.table import NONE
-from lanescope.trace.units import duration
+from lanescope.wording.units import duration
 
 _FIXES = {
     "OpenCL": "Prepare the next commands while the device runs these: enqueue them before you call "

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from lanescope.diagnose.finding import Finding
-from lanescope.diagnose.phrases import times
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.links import Reason
 from lanescope.diagnose.run.polls import is_poll
 from lanescope.diagnose.run.serial import Serial
 from lanescope.diagnose.run.wording import commonest, in_its_terms
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay.arrays import distinct
 from lanescope.trace.joins import follow
+from lanescope.wording.phrases import times
 
 _FIXES = {
     "OpenCL": "Enqueue them all first, with CL_FALSE for blocking transfers, call clFlush on each "

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.links import Reason
 from lanescope.diagnose.run.serial import Serial
 from lanescope.diagnose.run.wording import queue_name
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.trace.run import CommandFlag
 
 _FIXES = {

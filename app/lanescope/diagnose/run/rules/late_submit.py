@@ -4,18 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lanescope.diagnose.finding import Confidence, Finding, Severity
-from lanescope.diagnose.phrases import capitalised
+from lanescope.diagnose.finding import Confidence, Severity
 from lanescope.diagnose.remedy import Cut
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.noise import LONGEST_LAUNCH_NS, beyond_noise
 from lanescope.diagnose.run.order import NEVER
 from lanescope.diagnose.run.wording import in_its_terms, named
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay.arrays import Ints
 from lanescope.trace.joins import follow
 from lanescope.trace.run import NO_TIME, CallKind
 from lanescope.trace.table import NONE
-from lanescope.trace.units import duration
+from lanescope.wording.phrases import capitalised
+from lanescope.wording.units import duration
 
 _FIXES = {
     "OpenCL": "Call clFlush after enqueuing, before the host turns to other work: a driver may "

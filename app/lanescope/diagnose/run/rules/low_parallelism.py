@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lanescope.diagnose.finding import Confidence, Finding, Severity
+from lanescope.diagnose.finding import Confidence, Severity
 from lanescope.diagnose.remedy import Cut
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.wording import commonest, in_its_terms, short
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay.arrays import Ints
-from lanescope.trace.units import counted, duration
+from lanescope.wording.units import counted, duration
 
 _FAR_FEWER = 4  # times fewer work-groups than units
 _SURELY_FEW_GROUPS = 1  # where the units are not known

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lanescope.diagnose.finding import Confidence, Finding, Severity
-from lanescope.diagnose.phrases import times
+from lanescope.diagnose.finding import Confidence, Severity
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.wording import short
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay.arrays import Ints
 from lanescope.trace.joins import distinct_rows
 from lanescope.trace.run import CallKind
 from lanescope.trace.statuses import error_name, failed_work, spelled_failure
+from lanescope.wording.phrases import times
 
 _MOST_FINDINGS = 20
 # What one device refuses and another takes, so that a program may try it to find out.

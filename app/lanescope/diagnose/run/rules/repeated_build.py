@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lanescope.diagnose.finding import Confidence, Finding, Severity
+from lanescope.diagnose.finding import Confidence, Severity
 from lanescope.diagnose.remedy import Cut
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.builds import identity
 from lanescope.diagnose.run.intervals import Coverage
 from lanescope.diagnose.run.wording import commonest, for_api
-from lanescope.trace.units import counted, duration
+from lanescope.diagnose.worded import WordedFinding as Finding
+from lanescope.wording.units import counted, duration
 
 _WARNING_NS = 1_000_000  # a faster one was answered from a cache
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lanescope.diagnose.finding import Confidence, Finding, Severity
+from lanescope.diagnose.finding import Confidence, Severity
 from lanescope.diagnose.remedy import Cut
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.wording import named, spelled_transfers
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay.arrays import distinct
 from lanescope.trace.run import CommandKind
-from lanescope.trace.units import duration
+from lanescope.wording.units import duration
 
 _FEWEST_TRIPS = 3
 _LEAST_NS = 1_000_000

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lanescope.diagnose.finding import Confidence, Finding, Severity
+from lanescope.diagnose.finding import Confidence, Severity
 from lanescope.diagnose.remedy import Cut
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.noise import LONGEST_LAUNCH_NS, deliberate_ns
 from lanescope.diagnose.run.wording import commonest, in_its_terms
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay.arrays import Bools, Ints
 from lanescope.trace.run import NO_TIME, CommandKind
 from lanescope.trace.table import NONE
-from lanescope.trace.units import counted, duration, size
+from lanescope.wording.units import counted, duration, size
 
 _LONGEST_LOOP_NS = 300_000  # a usual pause this long is still launch cost, as in an interpreter
 _USUAL_LAUNCH_NS = 10_000  # part of a launch lies between the command's own stamps

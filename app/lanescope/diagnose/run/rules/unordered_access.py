@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lanescope.diagnose.finding import Confidence, Finding, Severity
-from lanescope.diagnose.phrases import capitalised
+from lanescope.diagnose.finding import Confidence, Severity
 from lanescope.diagnose.run.analysis import Analysis
 from lanescope.diagnose.run.graph import Edges
 from lanescope.diagnose.run.slicing import slices_of
 from lanescope.diagnose.run.wording import in_its_terms, named, queue_name
+from lanescope.diagnose.worded import WordedFinding as Finding
 from lanescope.replay.arrays import Bools, Ints, distinct
 from lanescope.trace.joins import distinct_rows, follow
-from lanescope.trace.units import counted
+from lanescope.wording.phrases import capitalised
+from lanescope.wording.units import counted
 
 _MOST_FINDINGS = 20  # the last takes in all the rest
 

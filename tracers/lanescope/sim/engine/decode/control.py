@@ -14,7 +14,7 @@ from lanescope.sim.engine.program import Exit, Slots
 from lanescope.spirv.blame import CannotRun
 from lanescope.spirv.module import Instruction
 from lanescope.trace.lanes import CodeKind
-from lanescope.trace.units import counted
+from lanescope.wording.units import counted
 
 _MANGLED = re.compile(r"_Z(\d+)(.*)")
 

@@ -1,4 +1,4 @@
-"""Small pieces of English that findings of both levels use."""
+"""Small pieces of English that many sentences use."""
 
 from collections.abc import Iterable
 
