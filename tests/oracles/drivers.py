@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from lanescope.devices.model import load_device
-from lanescope.sim.engine.run import run_job
+from lanescope.sim.interpreter.run import run_job
 from lanescope.sim.job import Buffer, Job, LocalMemory, Pointer
 from lanescope.sim.launch.sizes import triple
 from lanescope.spirv.compilers import compile_program

@@ -18,7 +18,7 @@ from lanescope.sim.captured.jobs import JobMaker, refusal
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.captured.reasons import knows_its_group
 from lanescope.sim.captured.search import group_that_wrote
-from lanescope.sim.engine.run import run_job
+from lanescope.sim.interpreter.run import run_job
 from lanescope.sim.job import Job, Pointer
 from lanescope.spirv.element_types import element_dtype, is_signed
 from lanescope.spirv.module import Module, Parameter

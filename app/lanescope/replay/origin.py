@@ -15,12 +15,12 @@ from lanescope.replay.history import Write, bytes_at, last_write
 from lanescope.replay.indexes import record
 from lanescope.replay.regions import Element, element_at
 from lanescope.replay.registers.nodes import Explanation, Origin, OriginKind
-from lanescope.replay.registers.reruns import naming_of
+from lanescope.replay.registers.reexecuting import naming_of
 from lanescope.replay.registers.tracing import LaneTracer
 from lanescope.replay.stale import rivals_of
 from lanescope.replay.values import Reading
 from lanescope.sim.captured.rivals import within
-from lanescope.sim.engine.rerun.history import Deed
+from lanescope.sim.interpreter.reexecution.history import Instance
 from lanescope.spirv.structs import unpadded
 from lanescope.trace.lanes import AccessKind, Dispatch
 from lanescope.trace.model import Trace
@@ -54,8 +54,8 @@ def origin_of_value(
 
     def part(index: int) -> Origin:
         if variable is None or not variable.number:
-            slots = variable.slots if variable else holder.slots
-            return tracer.slot(slots[index], now, holder.with_sign)
+            registers = variable.registers if variable else holder.registers
+            return tracer.register(registers[index], now, holder.with_sign)
         offset, leaf = holder.type.leaves[index]
         row = naming.program.numbers.index(variable.number)
         value = _flat(reading.value)[components.index(index)]
@@ -129,8 +129,8 @@ def _element(
     stored = cache(partial(_stored, trace, dispatch, write, address))
 
     def indexes() -> list[Origin]:
-        deed = stored()[1]
-        return _tracer(trace, dispatch, write.lane).indexes(deed) if deed else []
+        instance = stored()[1]
+        return _tracer(trace, dispatch, write.lane).indexes(instance) if instance else []
 
     return replace(found, explain=lambda: stored()[0], find_indexes=indexes)
 
@@ -158,7 +158,7 @@ def _place(dispatch: Dispatch, access: int, address: Address) -> tuple[int, int,
 
 def _stored(
     trace: Trace, dispatch: Dispatch, write: Write, address: Address
-) -> tuple[Explanation, Deed | None]:
+) -> tuple[Explanation, Instance | None]:
     _, row, offset = _place(dispatch, write.access, address)
     step = write.step - trace.steps.before(write.command)
     return _tracer(trace, dispatch, write.lane).written(step, row, offset, address.size_bytes)

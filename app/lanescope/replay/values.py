@@ -12,12 +12,12 @@ from typing import Any
 
 from lanescope.replay.derived import derived
 from lanescope.replay.registers.naming import Naming
-from lanescope.replay.registers.reruns import history_of, naming_of
+from lanescope.replay.registers.reexecuting import history_of, naming_of
 from lanescope.replay.shown import plain, text_of
-from lanescope.sim.engine.decode.flow import Frame
-from lanescope.sim.engine.decode.symbols import Operand, Variable
-from lanescope.sim.engine.program import Slots
-from lanescope.sim.engine.rerun.state import State
+from lanescope.sim.interpreter.decode.flow import Frame
+from lanescope.sim.interpreter.decode.symbols import Operand, Variable
+from lanescope.sim.interpreter.program import Registers
+from lanescope.sim.interpreter.reexecution.state import State
 from lanescope.sim.operations.operation import Value
 from lanescope.spirv.module import SourceVariable
 from lanescope.spirv.types import Type
@@ -36,10 +36,10 @@ class Holder:
     type_name: str
     type: Type
     with_sign: bool
-    slots: Slots = ()
+    registers: Registers = ()
     variable: Variable | None = None
     code: int = NONE  # the row that gives an id its value; NONE if it always has one
-    points_to: str = ""  # for a pointer to a variable that is in slots, and so has no address
+    points_to: str = ""  # for a pointer to a variable that is in registers, and so has no address
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def _state(dispatch: Dispatch, step: int, lane: int) -> State:
     latest = _latest_state(dispatch)
     key = (step, lane // dispatch.geometry.lanes_per_group)
     if (state := latest.get(key)) is None:
-        state = history_of(dispatch, lane).rerun.state_at(step)
+        state = history_of(dispatch, lane).reexecution.state_at(step)
         latest.clear()
         latest[key] = state
     return state
@@ -156,15 +156,15 @@ def _known_readings(naming: Naming, holder: Holder) -> dict[object, Reading | No
 def _components(state: State, holder: Holder, lane: int) -> Iterator[Value]:
     variable = holder.variable
     if variable is None:
-        yield from (state.slot(slot, lane) for slot in holder.slots)
+        yield from (state.register(register, lane) for register in holder.registers)
     elif variable.number:
         data, defined = state.private(variable.number, lane, variable.type.size)
         for offset, leaf in variable.type.leaves:
             part = slice(offset, offset + leaf.size)
             yield data[part].view(leaf.dtype)[0] if defined[part].all() else None
     else:
-        for slot, flag in zip(variable.slots, variable.assigned, strict=True):
-            yield state.slot(slot, lane) if state.slot(flag, lane) else None
+        for register, flag in zip(variable.registers, variable.assigned, strict=True):
+            yield state.register(register, lane) if state.register(flag, lane) else None
 
 
 def _visible(naming: Naming, state: State, code: int, lane: int) -> list[Holder]:
@@ -218,14 +218,14 @@ def _variable_holder(naming: Naming, variable: Variable) -> Holder | None:
 @derived()
 def _id_holder(naming: Naming, frame: Frame, value: int, as_source: bool = False) -> Holder | None:
     operand = naming.program.symbols.operand(frame, value)
-    if operand is None or not (operand.slots or operand.variable):
+    if operand is None or not (operand.registers or operand.variable):
         return None
     source = naming.module.source_values[value] if as_source else None
     name = source.name if source else naming.id_name(value)
     type_name = source.type_name if source else str(operand.type)
     code = naming.code_of.get((frame, value), NONE)
     holder = Holder(
-        name, type_name, operand.type, naming.is_signed(value), operand.slots, code=code
+        name, type_name, operand.type, naming.is_signed(value), operand.registers, code=code
     )
     if variable := operand.variable:
         whole = naming.variable_name(variable) or naming.id_name(variable.id)
@@ -273,5 +273,5 @@ def _target_name(naming: Naming, state: State, frame: Frame, pointer: int, lane:
     if variable := operand.variable:
         name = naming.variable_name(variable)
         return name and _part_name(naming, name, variable, operand)
-    place = naming.locate(state.slot(operand.slots[0], lane))
+    place = naming.locate(state.register(operand.registers[0], lane))
     return place and naming.target(*place, operand.pointee)

@@ -11,7 +11,7 @@ from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.toml_reader import parse_launch
 from lanescope.sim.launch.toml_writer import launch_to_toml, save_launch
 from lanescope.trace.errors import InputError
-from tests.sim.engine.support import run, zeros
+from tests.sim.interpreter.support import run, zeros
 from tests.support import SAMPLES
 
 KERNEL = """\

@@ -1,4 +1,4 @@
-"""What the engine is asked to run: one dispatch, with its memory."""
+"""What the interpreter is asked to run: one dispatch, with its memory."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,14 +1,14 @@
-"""Shows slots as the user knows them: under their names, with their signs, pointers as elements."""
+"""Shows registers as the user knows them: with names and signs, and pointers as elements."""
 
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 from lanescope.replay.derived import derived
-from lanescope.sim.engine.decode.flow import Frame
-from lanescope.sim.engine.decode.symbols import Variable
-from lanescope.sim.engine.regions import NUMBER_SHIFT, address_of
-from lanescope.sim.engine.rerun.decoded import Decoded
+from lanescope.sim.interpreter.decode.flow import Frame
+from lanescope.sim.interpreter.decode.symbols import Variable
+from lanescope.sim.interpreter.reexecution.decoded import Decoded
+from lanescope.sim.interpreter.regions import NUMBER_SHIFT, address_of
 from lanescope.sim.operations.operation import Value, signed
 from lanescope.spirv.element_types import is_signed
 from lanescope.spirv.structs import component_name, member_name
@@ -41,9 +41,11 @@ class Naming:
 
     @cached_property
     def variable_in(self) -> dict[int, tuple[Variable, int]]:
-        """For a slot of a variable, that variable and which of its components the slot is."""
+        """For a register of a variable, that variable and which of its components it holds."""
         variables = self.program.symbols.variables
-        return {slot: (each, n) for each in variables for n, slot in enumerate(each.slots)}
+        return {
+            register: (each, n) for each in variables for n, register in enumerate(each.registers)
+        }
 
     @cached_property
     def code_of(self) -> dict[tuple[Frame, int], int]:

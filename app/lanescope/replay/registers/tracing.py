@@ -11,11 +11,11 @@ from lanescope.replay.address import Address, address_of
 from lanescope.replay.history import Writer
 from lanescope.replay.registers.expressions import expression
 from lanescope.replay.registers.nodes import Explanation, Origin, OriginKind
-from lanescope.replay.registers.reruns import history_of, naming_of
-from lanescope.sim.engine.program import Role
-from lanescope.sim.engine.rerun.history import Deed, Position
-from lanescope.sim.engine.rerun.recorded import recorded_reads
-from lanescope.sim.engine.teams import EXCLUSIVE_SCAN, INCLUSIVE_SCAN, Teams
+from lanescope.replay.registers.reexecuting import history_of, naming_of
+from lanescope.sim.interpreter.group_functions import EXCLUSIVE_SCAN, INCLUSIVE_SCAN, GroupLanes
+from lanescope.sim.interpreter.program import Role
+from lanescope.sim.interpreter.reexecution.history import Instance, Position
+from lanescope.sim.interpreter.reexecution.recorded import recorded_reads
 from lanescope.sim.operations.operation import Value, signed
 from lanescope.spirv.module import Instruction
 from lanescope.trace.lanes import Dispatch, Space
@@ -30,7 +30,7 @@ _DEEPEST_EXPRESSION = 3
 
 
 class LaneTracer:
-    """A `Deed` is one operation as one lane ran it, and a `Position` a moment between two."""
+    """An `Instance` is one operation as one lane ran it, and a `Position` a moment between two."""
 
     def __init__(self, trace: Trace, dispatch: Dispatch, lane: int, element: ElementOrigin) -> None:
         self._trace = trace
@@ -45,17 +45,19 @@ class LaneTracer:
         """`step` is the dispatch's own."""
         return self._history.after(step)
 
-    def slot(self, slot: int, before: Position, with_sign: bool = False, depth: int = 0) -> Origin:
-        """What a slot held. Moves that the user did not write are passed over."""
+    def register(
+        self, register: int, before: Position, with_sign: bool = False, depth: int = 0
+    ) -> Origin:
+        """What a register held. Moves that the user did not write are passed over."""
         naming = self._naming
-        while deed := self._history.definition(slot, self._lane, before):
-            if slot in naming.variable_in and (named := self._assignment(slot, deed)):
+        while instance := self._history.definition(register, self._lane, before):
+            if register in naming.variable_in and (named := self._assignment(register, instance)):
                 return named
-            if not self._is_passed_over(slot, deed):
-                return self._result(slot, deed, depth)
-            slot, before = deed.op.inputs[0], deed.position
-        value = naming.program.constants.get(slot)
-        if label := naming.program.symbols.labels.get(slot):
+            if not self._is_passed_over(register, instance):
+                return self._result(register, instance, depth)
+            register, before = instance.op.inputs[0], instance.position
+        value = naming.program.constants.get(register)
+        if label := naming.program.symbols.labels.get(register):
             shown = self._number(value, with_sign or naming.argument_is_signed(label))
             return Origin(label, OriginKind.ARGUMENT, shown, "an argument")
         shown = self._number(value, with_sign)
@@ -63,104 +65,113 @@ class LaneTracer:
 
     def written(
         self, step: int, row: int, offset: int, size: int
-    ) -> tuple[Explanation, Deed | None]:
+    ) -> tuple[Explanation, Instance | None]:
         """What the lane's write at one of the dispatch's steps put into some bytes."""
-        for deed in self._history.stores(self._lane, self.after(step)):
-            if deed.event.step != step:
+        for instance in self._history.stores(self._lane, self.after(step)):
+            if instance.event.step != step:
                 break
-            if self._overlap(deed, row, offset, size) is not None:
-                return self._stored(deed, row, offset, size), deed
+            if self._overlap(instance, row, offset, size) is not None:
+                return self._stored(instance, row, offset, size), instance
         return ("", []), None
 
     def private(self, row: int, offset: int, shown: Any, size: int, before: Position) -> Origin:
         """Some bytes of private memory."""
         what = self._naming.element(row, offset)
-        for deed in self._history.stores(self._lane, before):
-            if self._overlap(deed, row, offset, size) is not None:
-                explain = partial(self._stored, deed, row, offset, size)
-                return self._made(what, OriginKind.VARIABLE, shown, deed, explain)
+        for instance in self._history.stores(self._lane, before):
+            if self._overlap(instance, row, offset, size) is not None:
+                explain = partial(self._stored, instance, row, offset, size)
+                return self._made(what, OriginKind.VARIABLE, shown, instance, explain)
         if self._dispatch.allocations[row].initial is not None:
             return Origin(what, OriginKind.ARGUMENT, shown, "an argument")
         return Origin(what, OriginKind.UNDEFINED, None, "unwritten")
 
-    def indexes(self, access: Deed) -> list[Origin]:
+    def indexes(self, access: Instance) -> list[Origin]:
         """Those of the access chains that gave an access its pointer."""
-        found, slot, deed = list[Origin](), access.op.inputs[0], access
-        while made := self._history.definition(slot, self._lane, deed.position):
-            deed = made
-            if deed.op.role is Role.COMPUTE and len(deed.op.inputs) == 2:
-                found.insert(0, self.slot(deed.op.inputs[1], deed.position, with_sign=True))
-            elif deed.op.role not in (Role.COMPUTE, Role.OTHER) or not deed.op.inputs:
+        found, register, instance = list[Origin](), access.op.inputs[0], access
+        while made := self._history.definition(register, self._lane, instance.position):
+            instance = made
+            if instance.op.role is Role.COMPUTE and len(instance.op.inputs) == 2:
+                found.insert(
+                    0, self.register(instance.op.inputs[1], instance.position, with_sign=True)
+                )
+            elif instance.op.role not in (Role.COMPUTE, Role.OTHER) or not instance.op.inputs:
                 break
-            slot = deed.op.inputs[0]
+            register = instance.op.inputs[0]
         return found
 
-    def _assignment(self, slot: int, deed: Deed) -> Origin | None:
-        variable, component = self._naming.variable_in[slot]
+    def _assignment(self, register: int, instance: Instance) -> Origin | None:
+        variable, component = self._naming.variable_in[register]
         if (name := self._naming.variable_name(variable)) is None:
             return None
         name = self._naming.component(name, variable.type, component)
-        if deed.op.role is Role.MOVE and deed.op.detail is variable:
+        if instance.op.role is Role.MOVE and instance.op.detail is variable:
             return Origin(name, OriginKind.UNDEFINED, None, "never given a value")
         with_sign = self._naming.is_signed(variable.id)
         leaf = variable.type.leaves[component][1]
-        shown = self._naming.shown(leaf, iter([deed.output(slot)]), with_sign)
-        explain = partial(self._copied, deed.op.inputs[:1], deed.position, with_sign)
-        return self._made(name, OriginKind.VARIABLE, shown, deed, explain)
+        shown = self._naming.shown(leaf, iter([instance.output(register)]), with_sign)
+        explain = partial(self._copied, instance.op.inputs[:1], instance.position, with_sign)
+        return self._made(name, OriginKind.VARIABLE, shown, instance, explain)
 
-    def _copied(self, slots: tuple[int, ...], before: Position, with_sign: bool) -> Explanation:
+    def _copied(self, registers: tuple[int, ...], before: Position, with_sign: bool) -> Explanation:
         """An expression that has no name of its own is shown as part of what it was stored in."""
-        sources = [self.slot(slot, before, with_sign) for slot in slots]
+        sources = [self.register(register, before, with_sign) for register in registers]
         if len(sources) == 1 and sources[0].kind is OriginKind.COMPUTED and self._naming.has_source:
             return sources[0].how, sources[0].sources
         return "", sources
 
-    def _result(self, slot: int, deed: Deed, depth: int) -> Origin:
-        naming, role, instruction = self._naming, deed.op.role, self._instruction(deed)
+    def _result(self, register: int, instance: Instance, depth: int) -> Origin:
+        naming, role, instruction = self._naming, instance.op.role, self._instruction(instance)
         if role is Role.BUILT_IN:
-            label = naming.program.symbols.labels[slot]
-            return self._made(label, OriginKind.ID, deed.output(slot), deed, None)
+            label = naming.program.symbols.labels[register]
+            return self._made(label, OriginKind.ID, instance.output(register), instance, None)
         with_sign = bool(instruction.result) and naming.is_signed(instruction.result)
-        shown = self._number(deed.output(slot), with_sign)
+        shown = self._number(instance.output(register), with_sign)
         if role in (Role.LOAD, Role.ATOMIC):
-            sizes = [naming.program.dtypes[each].itemsize for each in deed.op.outputs]
-            skipped = sum(sizes[: deed.op.outputs.index(slot)])
-            loaded = self._loaded(deed, 0, deed.op.detail.size, skipped, shown)
-            return replace(loaded, find_indexes=partial(self.indexes, deed))
+            sizes = [naming.program.dtypes[each].itemsize for each in instance.op.outputs]
+            skipped = sum(sizes[: instance.op.outputs.index(register)])
+            loaded = self._loaded(instance, 0, instance.op.detail.size, skipped, shown)
+            return replace(loaded, find_indexes=partial(self.indexes, instance))
 
-        explain = partial(self._computed, deed, with_sign, depth + 1)
+        explain = partial(self._computed, instance, with_sign, depth + 1)
         if named := naming.module.source_values.get(instruction.result):
-            return self._made(named.name, OriginKind.VARIABLE, shown, deed, explain)
+            return self._made(named.name, OriginKind.VARIABLE, shown, instance, explain)
         what = naming.id_name(instruction.result)
         if naming.has_source:
             what = explain()[0] if depth < _DEEPEST_EXPRESSION else "…"
-        explain = partial(self._computed, deed, with_sign, 0)
-        return self._made(what, OriginKind.COMPUTED, shown, deed, explain)
+        explain = partial(self._computed, instance, with_sign, 0)
+        return self._made(what, OriginKind.COMPUTED, shown, instance, explain)
 
-    def _computed(self, deed: Deed, with_sign: bool, depth: int) -> Explanation:
-        if deed.op.role is Role.ACROSS_LANES and deed.op.inputs:
+    def _computed(self, instance: Instance, with_sign: bool, depth: int) -> Explanation:
+        if instance.op.role is Role.ACROSS_LANES and instance.op.inputs:
             tracers = (
-                LaneTracer(self._trace, self._dispatch, n, self._element) for n in _team(deed)
+                LaneTracer(self._trace, self._dispatch, n, self._element)
+                for n in _source_lanes(instance)
             )
             sources = [
-                each.slot(deed.op.inputs[0], deed.position, with_sign, depth) for each in tracers
+                each.register(instance.op.inputs[0], instance.position, with_sign, depth)
+                for each in tracers
             ]
         else:
-            sources = [self.slot(slot, deed.position, with_sign, depth) for slot in deed.op.inputs]
-        how = expression(self._instruction(deed).op, [each.what for each in sources])
-        return "" if deed.op.role is Role.MOVE else how, sources
+            sources = [
+                self.register(register, instance.position, with_sign, depth)
+                for register in instance.op.inputs
+            ]
+        how = expression(self._instruction(instance).op, [each.what for each in sources])
+        return "" if instance.op.role is Role.MOVE else how, sources
 
-    def _loaded(self, deed: Deed, pointer: int, whole: int, skipped: int, shown: Any) -> Origin:
-        """Part of the `whole` bytes that a deed read through its input number `pointer`."""
-        dispatch, place = self._dispatch, self._naming.locate(deed.input(pointer))
+    def _loaded(
+        self, instance: Instance, pointer: int, whole: int, skipped: int, shown: Any
+    ) -> Origin:
+        """Part of the `whole` bytes that an instance read through its input number `pointer`."""
+        dispatch, place = self._dispatch, self._naming.locate(instance.input(pointer))
         if place is not None:
             row, offset = place
             memory = dispatch.allocations[row]
             if memory.space is Space.PRIVATE and 0 <= offset <= memory.size_bytes - whole:
-                return self.private(row, offset + skipped, shown, shown.itemsize, deed.position)
+                return self.private(row, offset + skipped, shown, shown.itemsize, instance.position)
             lanes, offsets = np.array([self._lane]), np.array([offset])
             for batch, _, rows in recorded_reads(
-                dispatch, deed.event.step, row, whole, lanes, offsets
+                dispatch, instance.event.step, row, whole, lanes, offsets
             ):
                 if len(rows):
                     address = address_of(
@@ -169,48 +180,60 @@ class LaneTracer:
                     access = int(dispatch.batches.first[batch] + rows[0])
                     dtype = scalar_in(memory, offset + skipped).dtype
                     alike = dtype.str.replace("i", "u") == shown.dtype.str.replace("i", "u")
-                    step = self._steps_before + deed.event.step
+                    step = self._steps_before + instance.event.step
                     return self._element(address, dtype if alike else shown.dtype, step, access)
         what = self._naming.element(*place) if place else "a bad address"
         return replace(
-            self._made(what, OriginKind.UNDEFINED, shown, deed, None), note="this load faulted"
+            self._made(what, OriginKind.UNDEFINED, shown, instance, None), note="this load faulted"
         )
 
-    def _overlap(self, deed: Deed, row: int, offset: int, size: int) -> int | None:
-        """How far into what a deed wrote some bytes start; None if it wrote none of them."""
-        place = self._naming.locate(deed.input(0))
-        written = int(deed.input(2)) if deed.op.role is Role.COPY else deed.op.detail.size
+    def _overlap(self, instance: Instance, row: int, offset: int, size: int) -> int | None:
+        """How far into what an instance wrote some bytes start; None if it wrote none of them."""
+        place = self._naming.locate(instance.input(0))
+        written = (
+            int(instance.input(2)) if instance.op.role is Role.COPY else instance.op.detail.size
+        )
         if place is None or place[0] != row or not -size < offset - place[1] < written:
             return None
         return offset - place[1]
 
-    def _stored(self, deed: Deed, row: int, offset: int, size: int) -> Explanation:
-        skipped, op = self._overlap(deed, row, offset, size) or 0, deed.op
+    def _stored(self, instance: Instance, row: int, offset: int, size: int) -> Explanation:
+        skipped, op = self._overlap(instance, row, offset, size) or 0, instance.op
         dtype = scalar_in(self._dispatch.allocations[row], offset).dtype
         with_sign = dtype.kind == "i"
         if op.role is Role.COPY:
             unknown = np.zeros((), dtype if dtype.itemsize == size else np.uint8)[()]
-            source = self._loaded(deed, 1, int(deed.input(2)), max(skipped, 0), unknown)
-            return "", [self._with_private_value(source, deed, max(skipped, 0), unknown)]
+            source = self._loaded(instance, 1, int(instance.input(2)), max(skipped, 0), unknown)
+            return "", [self._with_private_value(source, instance, max(skipped, 0), unknown)]
         if op.role is Role.ATOMIC and op.outputs:
-            old = self._loaded(deed, 0, op.detail.size, 0, deed.output(op.outputs[0]))
-            sources = [old, *(self.slot(slot, deed.position, with_sign) for slot in op.inputs[1:])]
-            return expression(self._instruction(deed).op, [each.what for each in sources]), sources
-        slots, start = [], 0
-        for slot in op.inputs[1:]:
-            end = start + self._naming.program.dtypes[slot].itemsize
+            old = self._loaded(instance, 0, op.detail.size, 0, instance.output(op.outputs[0]))
+            sources = [
+                old,
+                *(
+                    self.register(register, instance.position, with_sign)
+                    for register in op.inputs[1:]
+                ),
+            ]
+            return expression(
+                self._instruction(instance).op, [each.what for each in sources]
+            ), sources
+        registers, start = [], 0
+        for register in op.inputs[1:]:
+            end = start + self._naming.program.dtypes[register].itemsize
             if start < skipped + size and skipped < end:
-                slots.append(slot)
+                registers.append(register)
             start = end
-        return self._copied(tuple(slots), deed.position, with_sign)
+        return self._copied(tuple(registers), instance.position, with_sign)
 
-    def _with_private_value(self, source: Origin, copy: Deed, skipped: int, like: Value) -> Origin:
-        """A copy's bytes pass through no slot, so those from private memory are looked up."""
+    def _with_private_value(
+        self, source: Origin, copy: Instance, skipped: int, like: Value
+    ) -> Origin:
+        """A copy's bytes pass through no register, so those from private memory are looked up."""
         place = self._naming.locate(copy.input(1))
         if source.kind not in (OriginKind.VARIABLE, OriginKind.ARGUMENT) or place is None:
             return source
         row, offset = place
-        state = self._history.rerun.state_at(copy.event.step)
+        state = self._history.reexecution.state_at(copy.event.step)
         size = self._dispatch.allocations[row].size_bytes
         data, _ = state.private(self._naming.program.numbers[row], self._lane, size)
         held = data[offset + skipped :][: like.itemsize]
@@ -223,7 +246,7 @@ class LaneTracer:
         what: str,
         kind: OriginKind,
         shown: Any,
-        deed: Deed,
+        instance: Instance,
         explain: Callable[[], Explanation] | None,
     ) -> Origin:
         return Origin(
@@ -232,28 +255,30 @@ class LaneTracer:
             shown,
             by=Writer.KERNEL,
             command=self._dispatch.command,
-            step=self._steps_before + deed.event.step,
+            step=self._steps_before + instance.event.step,
             lane=self._lane,
             item=self._dispatch.geometry.item(self._lane),
-            line=int(self._dispatch.code.line[deed.op.code]) or None,
+            line=int(self._dispatch.code.line[instance.op.code]) or None,
             explain=explain,
         )
 
-    def _instruction(self, deed: Deed) -> Instruction:
-        return self._naming.program.symbols.steps[deed.op.code].instruction
+    def _instruction(self, instance: Instance) -> Instruction:
+        return self._naming.program.symbols.steps[instance.op.code].instruction
 
-    def _is_passed_over(self, slot: int, deed: Deed) -> bool:
+    def _is_passed_over(self, register: int, instance: Instance) -> bool:
         """Source has no name for a move, nor for a change of width that keeps the value."""
-        naming, instruction = self._naming, self._instruction(deed)
-        if deed.op.role is Role.MOVE:
-            frame = naming.program.symbols.steps[deed.op.code].frame
+        naming, instruction = self._naming, self._instruction(instance)
+        if instance.op.role is Role.MOVE:
+            frame = naming.program.symbols.steps[instance.op.code].frame
             result = naming.program.symbols.operand(frame, instruction.result)
             is_named = not naming.has_source or instruction.result in naming.module.source_values
-            return not (is_named and result and slot in result.slots)
+            return not (is_named and result and register in result.registers)
         resizes = instruction.op in _RESIZING or "Chain" in instruction.op
-        if not (naming.has_source and resizes and deed.op.function and len(deed.op.inputs) == 1):
+        if not (
+            naming.has_source and resizes and instance.op.function and len(instance.op.inputs) == 1
+        ):
             return False
-        before, after = deed.input(0), deed.output(deed.op.outputs[0])
+        before, after = instance.input(0), instance.output(instance.op.outputs[0])
         return int(before) == int(after) or int(signed(before)) == int(signed(after))
 
     @staticmethod
@@ -263,17 +288,18 @@ class LaneTracer:
         )
 
 
-def _team(deed: Deed) -> list[int]:
+def _source_lanes(instance: Instance) -> list[int]:
     """The lanes whose values an operation across lanes took for this one."""
-    exchange, lanes = deed.op.detail, deed.event.lanes
-    teams = Teams(lanes, exchange.size)
-    own = int(teams.position[deed.row])
-    chosen = lanes.places // exchange.size == lanes.places[deed.row] // exchange.size
+    exchange, lanes = instance.op.detail, instance.event.lanes
+    groups = GroupLanes(lanes, exchange.size)
+    own = int(groups.position[instance.row])
+    chosen = lanes.physical // exchange.size == lanes.physical[instance.row] // exchange.size
     if exchange.source:
         chosen &= (
-            teams.position == teams.wrapped(exchange.source(teams, *deed.event.inputs))[deed.row]
+            groups.position
+            == groups.wrapped(exchange.source(groups, *instance.event.inputs))[instance.row]
         )
     elif exchange.how in (INCLUSIVE_SCAN, EXCLUSIVE_SCAN):
-        chosen &= teams.position < own + (exchange.how == INCLUSIVE_SCAN)
+        chosen &= groups.position < own + (exchange.how == INCLUSIVE_SCAN)
     found: list[int] = lanes.numbers[chosen].tolist()
     return found

@@ -9,8 +9,8 @@ from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.captured.reasons import likely_reason
 from lanescope.sim.captured.search import group_that_wrote
 from lanescope.sim.captured.verdicts import judge
-from lanescope.sim.engine.recorder import record_bytes
-from lanescope.sim.engine.run import run_job
+from lanescope.sim.interpreter.recorder import record_bytes
+from lanescope.sim.interpreter.run import run_job
 from lanescope.sim.job import Buffer
 from lanescope.sim.launch.sizes import spell
 from lanescope.trace.defined import Defined, mark_defined

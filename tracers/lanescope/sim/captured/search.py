@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lanescope.sim.captured.byte_kinds import write_batches
-from lanescope.sim.engine.run import run_job
+from lanescope.sim.interpreter.run import run_job
 from lanescope.sim.job import Job
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from lanescope.sim.engine.bindings import specialised
+from lanescope.sim.interpreter.bindings import specialised
 from lanescope.sim.job import SCHEDULES, ArgumentValue, Binding, Buffer, Job, LocalMemory, Pointer
 from lanescope.sim.launch.buffers import make_buffer
 from lanescope.sim.launch.elements import Element, element_of, pack

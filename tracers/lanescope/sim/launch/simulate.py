@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from lanescope.sim.engine.recorder import record_bytes
-from lanescope.sim.engine.run import run_job
+from lanescope.sim.interpreter.recorder import record_bytes
+from lanescope.sim.interpreter.run import run_job
 from lanescope.sim.job import Job
 from lanescope.sim.launch.binding import Binder, about
 from lanescope.sim.launch.dumps import format_dump

@@ -1,0 +1,142 @@
+"""Lowers a kernel's instructions to operations, by one table of handlers.
+
+Every private variable is first assumed to fit in registers. Lowering finds those whose address
+escapes, and is then done again with them in memory.
+"""
+
+from lanescope.sim.interpreter.decode import (
+    accesses,
+    atomics,
+    collectives,
+    composites,
+    control,
+    pointers,
+    printing,
+    synchronisation,
+    variables,
+)
+from lanescope.sim.interpreter.decode.arithmetic import lower_pure
+from lanescope.sim.interpreter.decode.builder import Builder, Handler
+from lanescope.sim.interpreter.decode.flow import Edge, Frame, Node, Step, flow_graph
+from lanescope.sim.interpreter.decode.order import ordered
+from lanescope.sim.interpreter.program import Program
+from lanescope.spirv.blame import blaming
+from lanescope.spirv.module import Instruction, Module
+from lanescope.trace.errors import InputError
+from lanescope.trace.lanes import Code, Dispatch
+from lanescope.trace.table import NONE
+
+_HANDLERS: dict[str, Handler] = {
+    op: handler
+    for part in (
+        accesses,
+        atomics,
+        collectives,
+        composites,
+        control,
+        pointers,
+        printing,
+        synchronisation,
+        variables,
+    )
+    for op, handler in part.HANDLERS.items()
+}
+
+
+def decode(module: Module, dispatch: Dispatch) -> Program:
+    """Of the dispatch it reads only how it was launched: its geometry, arguments and schedule."""
+    kernel = Frame(module.entry_point(dispatch.kernel).function)
+    nodes = ordered(flow_graph(module, kernel))
+    escaped: set[tuple[Frame | None, int]] = set()
+    while True:
+        known = len(escaped)
+        builder = Builder(module, dispatch, escaped, _lower_instruction)
+        _bind_inputs(builder, kernel)
+        _lower_nodes(builder, nodes)
+        if len(escaped) == known:
+            return _finish(builder)
+
+
+def _bind_inputs(builder: Builder, kernel: Frame) -> None:
+    # Even those that this kernel never names: it may find a pointer to one in another.
+    for variable in builder.module.variables:
+        is_global = builder.result_type(variable).storage == "CrossWorkgroup"
+        if is_global and not builder.module.built_in(variable.result):
+            builder.operand(variable.result)
+    builder.frame = kernel
+    arguments = builder.dispatch.arguments  # Descriptors come after those for parameters.
+    for parameter, argument in zip(builder.entry.parameters, arguments, strict=False):
+        with blaming(builder.module.definitions[parameter.id]):
+            variables.bind_parameter(builder, parameter, argument)
+
+
+def _lower_nodes(builder: Builder, nodes: list[Node]) -> None:
+    """Each node becomes a segment, or several if lanes may wait within it."""
+    stalls = builder.dispatch.schedule != "lockstep"  # at each load
+    first, last = {}, {}
+    for node in nodes:
+        first[node] = builder.start_segment()
+        for item in node.items:
+            if isinstance(item, Edge):
+                with blaming(item.branch.instruction):
+                    control.lower_edge(builder, item)
+                continue
+            if stalls and builder.segment.length and builder.segment.last_code in builder.loads:
+                builder.cut()
+            _begin_step(builder, item)
+            _lower_instruction(builder, item.instruction)
+        last[node] = builder.segment
+    for node, segment in last.items():
+        segment.targets = [first[successor] for successor in node.successors]
+        if node.loop_start:
+            segment.loop_start = first[node.loop_start]
+    builder.segments[0].ops[:0] = builder.prologue.ops
+
+
+def _begin_step(builder: Builder, step: Step) -> None:
+    """A private variable's declaration takes no step of its own."""
+    builder.frame, builder.code = step.frame, len(builder.rows)
+    if step.instruction.op != "OpVariable" or step.instruction.used:
+        builder.row_of[step] = builder.code
+        builder.rows.append({})
+        builder.symbols.steps.append(step)
+        builder.segment.length += 1
+
+
+def _lower_instruction(builder: Builder, instruction: Instruction) -> None:
+    op = instruction.op
+    with blaming(instruction):
+        if op == "OpBitcast" and pointers.is_between_pointers(builder, instruction):
+            op = "OpCopyObject"
+        if handler := _HANDLERS.get(op):
+            handler(builder, instruction)
+        elif not (instruction.type and lower_pure(builder, instruction, op, instruction.used)):
+            why = ": Lanescope cannot simulate images" if "Image" in op or "Sampler" in op else ""
+            raise InputError(f"{instruction.place}: {op} is not supported{why}")
+
+
+def _finish(builder: Builder) -> Program:
+    files = {source.name: row for row, source in enumerate(builder.dispatch.sources)}
+    functions: dict[str, int] = {}
+    for row, step in zip(builder.rows, builder.symbols.steps, strict=True):
+        instruction, frame = step.instruction, step.frame
+        row.update(
+            file=files.get(instruction.file, NONE),
+            line=min(instruction.line, (1 << 31) - 1),
+            listing_line=instruction.listing_line,
+            function=functions.setdefault(frame.function.name, len(functions)),
+            call=builder.row_of[frame.call] if frame.call else NONE,
+            depth=frame.depth,
+        )
+    return Program(
+        builder.segments,
+        Code.from_rows(builder.rows),
+        builder.loads,
+        list(functions),
+        builder.dtypes,
+        builder.constants,
+        builder.allocations,
+        builder.numbers,
+        builder.program_variables,
+        builder.symbols,
+    )

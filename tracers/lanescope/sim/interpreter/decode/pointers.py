@@ -1,0 +1,240 @@
+"""Pointer arithmetic and casts. A pointer is a 64-bit integer: see `regions`."""
+
+import operator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from lanescope.sim.interpreter.decode.builder import BOOL, POINTER, Builder, Handler
+from lanescope.sim.interpreter.decode.symbols import Bound, Operand
+from lanescope.sim.interpreter.machine import Machine
+from lanescope.sim.interpreter.program import Op, Role
+from lanescope.sim.interpreter.regions import NUMBER_SHIFT, OFFSET_BIAS
+from lanescope.sim.operations.operation import Function, Value, cast, signed
+from lanescope.spirv import grammar
+from lanescope.spirv.blame import CannotRun
+from lanescope.spirv.module import Instruction
+from lanescope.spirv.types import Type, scalar_type
+from lanescope.trace.lanes import Allocation, Space
+
+_LONG = scalar_type("int", 64)
+_STORAGE = {Space.GLOBAL: "CrossWorkgroup", Space.LOCAL: "Workgroup", Space.PRIVATE: "Function"}
+_SEMANTICS = {
+    Space.GLOBAL: grammar.number_of("MemorySemantics", "CrossWorkgroupMemory"),
+    Space.LOCAL: grammar.number_of("MemorySemantics", "WorkgroupMemory"),
+}
+
+
+def widened(builder: Builder, value: int, op: str = "OpSConvert") -> int:
+    """A register that holds an integer as 64 bits."""
+    kind = builder.operand(value).type
+    if kind.kind not in ("int", "pointer"):
+        raise CannotRun(f"an index should be an integer, not a {kind}")
+    if kind.dtype == POINTER:
+        return builder.scalar(value)
+    conversion = builder.operation(op, _LONG, [kind])
+    if conversion is None:
+        raise CannotRun(f"an index of {kind.bits} bits is not supported")
+    return builder.compute(conversion.function, [builder.scalar(value)], POINTER)
+
+
+def advanced(builder: Builder, pointer: int, index: int, stride: int) -> int:
+    """A register that holds `pointer + index * stride`."""
+    scale = np.uint64(stride)
+    function = operator.add if stride == 1 else lambda start, count: start + count * scale
+    return builder.compute(function, [pointer, index], POINTER)
+
+
+def displaced(builder: Builder, pointer: int, offset: int) -> int:
+    if not offset:
+        return pointer
+    return builder.compute(partial(operator.add, np.uint64(offset % (1 << 64))), [pointer], POINTER)
+
+
+def _known(builder: Builder, value: int) -> int | None:
+    """An index that is a constant, with its sign."""
+    constant = builder.constants.get(builder.scalar(value))
+    return None if constant is None else int(signed(constant))
+
+
+class _Chain:
+    """Follows an access chain's indexes from its base. Constant ones cost no operation."""
+
+    def __init__(self, builder: Builder, base: Operand) -> None:
+        if base.pointee is None:
+            raise CannotRun("its base should be a pointer")
+        self.builder = builder
+        self.kind, self.bounds, self.name = base.pointee, base.bounds, base.name
+        self.offset = 0  # in bytes, from the constant indexes
+        self.scaled: list[tuple[int, int]] = []  # each other index's register, and its stride
+
+    def move_along(self, index: int, stride: int) -> None:
+        """Pointer arithmetic, after which the pointer need not be in the element that it was."""
+        known = _known(self.builder, index)
+        if known is None:
+            self.scaled.append((widened(self.builder, index), stride))
+        else:
+            self.offset += known * stride
+        if known != 0:
+            self.bounds = ()
+
+    def enter_member(self, index: int) -> None:
+        struct, known = self.kind, _known(self.builder, index)
+        if known is None or not 0 <= known < len(struct.members):
+            raise CannotRun("a struct's index should be a constant that names a member")
+        member = self.builder.module.member_names.get((struct.id, known))
+        self.offset += struct.offsets[known]
+        self.kind = struct.members[known]
+        self.name = member or (self.name and f"a member of {self.name}")
+
+    def enter_element(self, index: int) -> None:
+        builder, array, known = self.builder, self.kind, _known(self.builder, index)
+        if array.element is None:
+            raise CannotRun(f"it has more indexes than its base has levels: a {array} has no parts")
+        if known is not None and (0 <= known < array.count or not array.count):
+            self.offset += known * array.stride
+        else:
+            register = widened(builder, index)
+            self.scaled.append((register, array.stride))
+            # An optimiser rewrites `((int *)tile)[i]` as `tile[0][i]`, which is no error.
+            if array.count and not builder.entry.optimised:
+                self.bounds += (Bound(register, array.count, self.name or f"a {array}"),)
+        self.kind, self.name = array.element, self.name and f"a row of {self.name}"
+
+
+def _access_chain(builder: Builder, instruction: Instruction) -> None:
+    start, *indexes = instruction.operands
+    base = builder.operand(start)
+    chain, buffer = _Chain(builder, base), None
+    if base.descriptors is not None and indexes and chain.kind.element:
+        buffer = _descriptor(builder, base.descriptors, indexes.pop(0))
+        chain.kind = chain.kind.element
+    if "PtrAccess" in instruction.op:
+        chain.move_along(indexes.pop(0), base.type.stride or chain.kind.size)
+    for index in indexes:
+        if chain.kind.kind == "struct":
+            chain.enter_member(index)
+        else:
+            chain.enter_element(index)
+
+    kind = builder.result_type(instruction)
+    result = Operand(kind, (), chain.kind, bounds=chain.bounds, name=chain.name)
+    if base.variable and not chain.scaled:  # It still points to known registers.
+        result = replace(result, variable=base.variable, offset=base.offset + chain.offset)
+    else:
+        origin = builder.scalar(start) if buffer is None else buffer
+        pointer = displaced(builder, origin, chain.offset)
+        for register, stride in chain.scaled:
+            pointer = advanced(builder, pointer, register, stride)
+        result = replace(result, registers=(pointer,))
+    builder.bind(instruction.result, result)
+
+
+def _descriptor(builder: Builder, addresses: tuple[int, ...], index: int) -> int:
+    """A register that points to one of an array of buffers. Past the last, it is null."""
+    table = np.array([*addresses, 0], np.uint64)
+    return builder.compute(
+        lambda n: table[np.minimum(n, len(addresses))], [widened(builder, index)], POINTER
+    )
+
+
+def is_between_pointers(builder: Builder, instruction: Instruction) -> bool:
+    source = builder.operand(instruction.operands[0]).type
+    return source.pointee is not None and builder.result_type(instruction).pointee is not None
+
+
+def _retype(builder: Builder, instruction: Instruction) -> None:
+    """The same pointer, or the same value, under another type."""
+    source, kind = builder.operand(instruction.operands[0]), builder.result_type(instruction)
+    if kind.pointee is not source.type.pointee:
+        source = replace(source, pointee=kind.pointee)
+    builder.bind(instruction.result, replace(source, type=kind))
+
+
+def _convert(builder: Builder, instruction: Instruction) -> None:
+    dtype = builder.result_type(instruction).dtype
+    registers = builder.registers(instruction.operands[0])
+    builder.define(
+        instruction, [builder.compute(partial(cast, dtype=dtype), [n], dtype) for n in registers]
+    )
+
+
+def _compare(builder: Builder, instruction: Instruction) -> None:
+    function = operator.eq if instruction.op == "OpPtrEqual" else operator.ne
+    inputs = [builder.scalar(each) for each in instruction.operands]
+    builder.define(instruction, [builder.compute(function, inputs, BOOL)])
+
+
+def _difference(builder: Builder, instruction: Instruction) -> None:
+    pointer = builder.operand(instruction.operands[0])
+    dtype = builder.result_type(instruction).dtype
+    stride = pointer.type.stride or (pointer.pointee or _LONG).size
+    inputs = [builder.scalar(each) for each in instruction.operands]
+    register = builder.compute(lambda a, b: cast(signed(a - b) // stride, dtype), inputs, dtype)
+    builder.define(instruction, [register])
+
+
+def _ask(builder: Builder, instruction: Instruction, pointer: int, answer: Function) -> None:
+    """For a result that is `answer(pointer, allocation)`; zero for a pointer into none."""
+    dtype = builder.result_type(instruction).dtype
+
+    def bind(machine: Machine, _: Op) -> Function:
+        def ask(given: Value) -> Value:
+            pointers = np.atleast_1d(given)
+            numbers, found = pointers >> NUMBER_SHIFT, np.zeros(len(pointers), dtype)
+            for number in np.unique(numbers).tolist():
+                if region := machine.regions.get(number):
+                    rows = numbers == number
+                    found[rows] = answer(pointers[rows], region.allocation)
+            return found if given.ndim else found[0]
+
+        return ask
+
+    builder.define(instruction, builder.act(Role.COMPUTE, bind, [pointer], [dtype]).outputs)
+
+
+def _cast_if_in(builder: Builder, instruction: Instruction) -> None:
+    pointer, storage = instruction.operands
+    wanted = grammar.name_of("StorageClass", storage)
+
+    def answer(pointers: Value, allocation: Allocation) -> Value:
+        return pointers if _STORAGE.get(allocation.space) == wanted else 0
+
+    _ask(builder, instruction, builder.scalar(pointer), answer)
+
+
+def _fence_of(builder: Builder, instruction: Instruction) -> None:
+    pointer = builder.scalar(instruction.operands[0])
+    _ask(builder, instruction, pointer, lambda _, allocation: _SEMANTICS.get(allocation.space, 0))
+
+
+def _array_length(builder: Builder, instruction: Instruction) -> None:
+    pointer, member = instruction.operands
+    block: Type = builder.operand(pointer).pointee or _LONG
+    start, stride = block.offsets[member], block.members[member].stride
+
+    def answer(pointers: Value, allocation: Allocation) -> Value:
+        offsets = signed(pointers % (1 << NUMBER_SHIFT)) - OFFSET_BIAS
+        return np.maximum(allocation.size_bytes - offsets - start, 0) // stride
+
+    _ask(builder, instruction, builder.scalar(pointer), answer)
+
+
+HANDLERS: dict[str, Handler] = {
+    "OpAccessChain": _access_chain,
+    "OpInBoundsAccessChain": _access_chain,
+    "OpPtrAccessChain": _access_chain,
+    "OpInBoundsPtrAccessChain": _access_chain,
+    "OpCopyObject": _retype,
+    "OpPtrCastToGeneric": _retype,
+    "OpGenericCastToPtr": _retype,
+    "OpGenericCastToPtrExplicit": _cast_if_in,
+    "OpGenericPtrMemSemantics": _fence_of,
+    "OpConvertPtrToU": _convert,
+    "OpConvertUToPtr": _convert,
+    "OpPtrEqual": _compare,
+    "OpPtrNotEqual": _compare,
+    "OpPtrDiff": _difference,
+    "OpArrayLength": _array_length,
+}

@@ -1,0 +1,127 @@
+"""Barriers, fences and async copies."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
+
+from lanescope.sim.interpreter.decode.builder import POINTER, Builder, Handler
+from lanescope.sim.interpreter.decode.pointers import widened
+from lanescope.sim.interpreter.machine import Machine
+from lanescope.sim.interpreter.program import Exit, Op, Role
+from lanescope.sim.interpreter.regions import Site, cell_dtype
+from lanescope.sim.interpreter.residents import run_starts
+from lanescope.sim.operations.operation import Function
+from lanescope.spirv.blame import CannotRun
+from lanescope.spirv.module import Instruction
+from lanescope.trace.lanes import CodeKind, FaultKind, Fence, Scope
+
+_SCOPES = {2: Scope.WORK_GROUP, 3: Scope.SUBGROUP, 4: Scope.WORK_ITEM}
+_LOCAL_SEMANTICS = 0x100  # WorkgroupMemory
+_GLOBAL_SEMANTICS = 0x240  # CrossWorkgroupMemory, and Vulkan's UniformMemory
+
+
+def scope_of(builder: Builder, value: int) -> Scope:
+    return _SCOPES.get(builder.literal(value), Scope.DEVICE)
+
+
+@contextmanager
+def for_whole_group(builder: Builder) -> Iterator[None]:
+    """Operations added in here run once all of a work-group has arrived, for all of it."""
+    builder.mark(CodeKind.COLLECTIVE)
+    builder.cut(Exit.COLLECTIVE)
+    yield
+    builder.cut()
+
+
+def _fence_of(builder: Builder, value: int) -> Fence:
+    """One that is not a constant is taken to order everything."""
+    semantics = builder.module.values.get(value, _LOCAL_SEMANTICS | _GLOBAL_SEMANTICS)
+    local = Fence.LOCAL if semantics & _LOCAL_SEMANTICS else Fence(0)
+    return local | (Fence.GLOBAL if semantics & _GLOBAL_SEMANTICS else Fence(0))
+
+
+def _memory_barrier(builder: Builder, instruction: Instruction) -> None:
+    builder.mark(CodeKind.FENCE)
+
+
+def _control_barrier(builder: Builder, instruction: Instruction) -> None:
+    waiting, memory, semantics = instruction.operands
+    fence = _fence_of(builder, semantics)
+    # GLSL says what a barrier orders with fences just before it: memoryBarrierBuffer(); barrier();
+    for row in range(builder.code - 1, builder.segment.code - 1, -1):
+        before = builder.symbols.steps[row].instruction
+        if before.op != "OpMemoryBarrier":
+            break
+        fence |= _fence_of(builder, before.operands[1])
+    known = memory in builder.module.values
+    memory_scope = scope_of(builder, memory) if known else Scope.WORK_GROUP
+    builder.mark(CodeKind.BARRIER)
+    if scope_of(builder, waiting) >= Scope.WORK_GROUP:
+        ended = builder.cut(Exit.BARRIER)
+        ended.fence, ended.memory_scope = fence, memory_scope
+    else:
+        builder.act(Role.OTHER, partial(_bind_subgroup_barrier, (fence, memory_scope)), [])
+        builder.cut()
+
+
+def _bind_subgroup_barrier(ordering: tuple[int, int], machine: Machine, op: Op) -> Function:
+    """A subgroup's lanes run together, so there is nothing to wait for."""
+    residents, width = machine.residents, machine.geometry.width
+
+    def barrier() -> None:
+        lanes = machine.now.lanes
+        starts = np.flatnonzero(run_starts(lanes.physical // width))
+        firsts = lanes.numbers[starts]
+        groups = firsts // machine.geometry.lanes_per_group
+        machine.barrier_log.add(
+            machine.now.base + op.code, op.code, ordering, groups, firsts // width
+        )
+        arrived = np.diff(starts, append=lanes.count)
+        present = residents.present.reshape(-1, width)[lanes.physical[starts] // width].sum(axis=1)
+        if (short := arrived < present).any():
+            message = (
+                f"Only {arrived[short][0]} of a subgroup's {present[short][0]} work-items reach "
+                "this subgroup barrier together."
+            )
+            who = lanes.numbers[np.repeat(short, arrived)]
+            machine.faults.add(FaultKind.BARRIER_DIVERGENCE, op.code, who, message)
+
+    return barrier
+
+
+def _async_copy(builder: Builder, instruction: Instruction) -> None:
+    _, target, source, count, stride, event = instruction.operands
+    pointer = builder.operand(target)
+    if pointer.pointee is None or not pointer.pointee.size:
+        raise CannotRun("its target should be a pointer to a number or a vector")
+    site = Site(builder.code, cell_dtype(pointer.pointee.size))
+    strided_source = pointer.type.storage == "Workgroup"
+    inputs = [
+        builder.scalar(target),
+        builder.scalar(source),
+        widened(builder, count, "OpUConvert"),
+        widened(builder, stride, "OpUConvert"),
+        builder.scalar(event),
+    ]
+
+    def bind(machine: Machine, _: Op) -> Function:
+        return lambda *operands: machine.copier.start(site, strided_source, operands)
+
+    with for_whole_group(builder):
+        builder.define(instruction, builder.act(Role.OTHER, bind, inputs, [POINTER]).outputs)
+
+
+def _wait_events(builder: Builder, instruction: Instruction) -> None:
+    inputs = [builder.scalar(each) for each in instruction.operands[1:]]
+    with for_whole_group(builder):
+        builder.act(Role.OTHER, lambda machine, op: partial(machine.copier.wait, op.code), inputs)
+
+
+HANDLERS: dict[str, Handler] = {
+    "OpControlBarrier": _control_barrier,
+    "OpMemoryBarrier": _memory_barrier,
+    "OpGroupAsyncCopy": _async_copy,
+    "OpGroupWaitEvents": _wait_events,
+}

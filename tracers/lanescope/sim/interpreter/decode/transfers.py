@@ -1,0 +1,109 @@
+"""The running halves of loads, stores and copies: between registers and `Memory`."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lanescope.sim.interpreter.decode.symbols import Bound, Variable
+from lanescope.sim.interpreter.machine import Machine
+from lanescope.sim.interpreter.memory import REPORTED
+from lanescope.sim.interpreter.program import Op
+from lanescope.sim.interpreter.regions import Site, cell_dtype
+from lanescope.sim.operations.operation import Function, Value, signed
+from lanescope.trace.lanes import FaultKind
+from lanescope.trace.table import NONE
+
+
+def _packed_dtype(dtypes: list[np.dtype[Any]]) -> np.dtype[Any]:
+    return np.dtype([(f"f{index}", dtype) for index, dtype in enumerate(dtypes)])
+
+
+def bind_load(machine: Machine, op: Op) -> Function:
+    site: Site = op.detail
+    dtypes = [machine.program.dtypes[register] for register in op.outputs]
+    if op.unused:
+        needed = [register not in op.unused for register in op.outputs]
+        site = replace(site, needed=np.repeat(needed, [dtype.itemsize for dtype in dtypes]))
+    if not op.many:
+        return machine.memory.loader(site)
+    packed, memory = _packed_dtype(dtypes), machine.memory
+
+    def load(pointer: Value) -> Value:
+        loaded = memory.load(site, machine.now.lanes, pointer).view(packed)
+        if memory.is_uniform(pointer):
+            return tuple(loaded[0])
+        return [loaded[name].copy() for name in packed.names or ()]
+
+    return load
+
+
+def bind_store(machine: Machine, op: Op) -> Function:
+    site: Site = op.detail
+    if len(op.inputs) == 2:
+        return machine.memory.storer(site)
+    packed = _packed_dtype([machine.program.dtypes[register] for register in op.inputs[1:]])
+
+    def store(pointer: Value, *components: Value) -> None:
+        lanes = machine.now.lanes
+        values = np.empty(lanes.count, packed)
+        for name, component in zip(packed.names or (), components, strict=True):
+            values[name] = component
+        machine.memory.store(site, lanes, pointer, values.view(site.dtype))
+
+    return store
+
+
+def bind_copy(machine: Machine, op: Op) -> Function:
+    largest = max((region.size for region in machine.regions.values()), default=0)
+
+    def copy(target: Value, source: Value, size: Value) -> None:
+        lanes = machine.now.lanes
+        # Any size beyond the largest allocation's is out of bounds alike.
+        sizes = np.minimum(lanes.array(size).astype(np.uint64), largest + 1)
+        for each in np.unique(sizes[sizes > 0]).tolist():
+            rows = np.flatnonzero(sizes == each)
+            pointers = lanes.array(target)[rows], lanes.array(source)[rows]
+            machine.memory.copy(Site(op.code, cell_dtype(each)), lanes.part(rows), *pointers)
+
+    return copy
+
+
+def bind_bounds_check(bound: Bound, machine: Machine, op: Op) -> Function:
+    """An index past its array may well stay within the allocation, so it has its own check."""
+    length = np.uint64(bound.length)
+
+    def check(pointer: Value, index: Value) -> Value:
+        if (index.max() if index.ndim else index) < length:
+            return pointer
+        lanes = machine.now.lanes
+        indexes, pointers = lanes.array(index), lanes.array(pointer)
+        bad = (indexes >= length) & (pointers != REPORTED)
+        if bad.any():
+            first = int(pointers[bad][0])
+            region = machine.memory.region_of(first)
+            machine.faults.add(
+                FaultKind.OUT_OF_BOUNDS,
+                op.code,
+                lanes.numbers[bad],
+                f"The index {signed(indexes[bad][0])} is outside {bound.name}, whose indexes are "
+                f"0 to {bound.length - 1}.",
+                allocation=region.row if region else NONE,
+                offset=first - region.base if region else None,
+            )
+        return lanes.value(np.where(bad, REPORTED, pointers))
+
+    return check
+
+
+def bind_assignment_check(variable: Variable, machine: Machine, op: Op) -> Function:
+    part = "a component of " if len(variable.registers) > 1 else ""
+    message = f"The kernel uses {part}{variable.name} before it has been given a value."
+
+    def check(assigned: Value) -> None:
+        if not (assigned.all() if assigned.ndim else assigned):
+            lanes = machine.now.lanes
+            who = lanes.numbers[~lanes.array(assigned)]
+            machine.faults.add(FaultKind.UNINITIALISED_READ, op.code, who, message)
+
+    return check

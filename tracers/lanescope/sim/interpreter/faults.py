@@ -1,0 +1,56 @@
+"""Collects what goes wrong in a kernel, once for each kind and row of code."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.sim.interpreter.residents import Now
+from lanescope.trace.lanes import Fault, FaultKind
+from lanescope.trace.table import NONE
+
+_LANES_KEPT = 8
+
+
+class Stop(Exception):
+    """Ends a run just after `step`, with a trace that says why."""
+
+    def __init__(self, step: int, reason: str) -> None:
+        super().__init__(reason)
+        self.step = step
+
+
+class Faults:
+    def __init__(self, now: Now, halt: bool) -> None:
+        self._now = now
+        self._halt = halt
+        self.found: dict[tuple[FaultKind, int], Fault] = {}
+
+    def add(
+        self,
+        kind: FaultKind,
+        code: int,
+        lanes: NDArray[np.uint32],
+        message: str,
+        *,
+        allocation: int = NONE,
+        offset: int | None = None,
+        step: int | None = None,
+        halt_later: bool = False,
+    ) -> None:
+        """By default, the step is the one at which the running lanes run `code`.
+
+        With `halt_later`, the caller lets the other lanes finish, and then calls `halt_if_due`.
+        """
+        if fault := self.found.get((kind, code)):
+            fault.count += len(lanes)
+            return
+        step = self._now.base + code if step is None else step
+        first = np.unique(lanes)[:_LANES_KEPT].tolist()
+        fault = Fault(kind, code, step, message, first, len(lanes), allocation, offset)
+        self.found[kind, code] = fault
+        if not halt_later:
+            self.halt_if_due()
+
+    def halt_if_due(self) -> None:
+        if self._halt and self.found:
+            first = next(iter(self.found.values()))
+            raise Stop(first.step, f"the run was halted at its first fault ({first.kind})")

@@ -1,0 +1,70 @@
+"""The register file.
+
+Operations work on `values`, which holds the running lanes' values only. They are saved only when
+other lanes take over: lanes that stay together never gather or scatter.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from lanescope.sim.interpreter.program import Program, Segment
+from lanescope.sim.interpreter.residents import LaneSet, Now
+from lanescope.sim.operations.operation import Value
+
+
+class RegisterFile:
+    def __init__(self, program: Program, now: Now) -> None:
+        self._now = now
+        self._dtypes = program.dtypes
+        self.values: list[Value] = [program.constants.get(n) for n in range(len(program.dtypes))]
+        self.saved: dict[int, Value] = {}  # by physical lane, or a scalar that all lanes share
+        self.prepared: set[Segment] = set()  # those that can run again without `prepare`
+        self._held: set[int] = set()  # the registers of `values` that are the running lanes'
+        self._changed: set[int] = set()  # of those, the ones that may differ from `saved`
+
+    def prepare(self, segment: Segment) -> None:
+        """Call before the running lanes run a segment."""
+        for register in segment.reads - self._held:
+            self.values[register] = self.read(register, self._now.lanes)
+        self._held |= segment.reads | segment.writes
+        self._changed |= segment.writes
+        self.prepared.add(segment)
+
+    def prepare_any(self, segments: Iterable[Segment]) -> None:
+        """Call before the running lanes run only some of these segments' operations."""
+        for segment in segments:
+            if segment in self.prepared:
+                continue
+            for register in segment.writes - self._held:  # one that is not reached keeps its value
+                saved = self.read(register, self._now.lanes)
+                self.values[register] = self._dtypes[register].type(0) if saved is None else saved
+                self._held.add(register)
+            self.prepare(segment)
+
+    def read(self, register: int, lanes: LaneSet) -> Value:
+        """What was last saved for these lanes; None if nothing was."""
+        saved = self.saved.get(register)
+        return lanes.pick(saved) if isinstance(saved, np.ndarray) else saved
+
+    def put_away(self, needed: Iterable[int] | None = None) -> None:
+        """Saves what the running lanes changed: all of it, or what is still `needed`."""
+        for register in self._changed if needed is None else self._changed.intersection(needed):
+            self._save(register, self.values[register])
+        self._held.clear()
+        self._changed.clear()
+        self.prepared.clear()
+
+    def _save(self, register: int, value: Value) -> None:
+        """A register stays a scalar for as long as no lane that still runs has another value."""
+        lanes, saved = self._now.lanes, self.saved.get(register)
+        if not isinstance(value, np.ndarray):
+            if saved is None or lanes.count == lanes.residents.running:
+                self.saved[register] = value
+                return
+            if not isinstance(saved, np.ndarray) and saved.tobytes() == value.tobytes():
+                return
+        if not isinstance(saved, np.ndarray):
+            shared = 0 if saved is None else saved
+            saved = self.saved[register] = np.full(lanes.residents.size, shared, value.dtype)
+        saved[lanes.picker] = value

@@ -1,0 +1,106 @@
+"""Makes a subgroup that spins yield to the others, and finds those that will spin for ever.
+
+Every few trips round a polling loop, a subgroup is set aside until nothing else can run. Its
+other lanes are held with it, as they would be by a mask. A device whose lanes are independent lets
+those go on once the spinning ones have plainly stopped making progress.
+"""
+
+import hashlib
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.sim.interpreter.faults import Stop
+from lanescope.sim.interpreter.machine import Machine
+from lanescope.sim.interpreter.residents import LaneSet
+from lanescope.sim.interpreter.schedulers import Work
+from lanescope.trace.lanes import FaultKind
+from lanescope.wording.units import counted
+
+_TRIPS_BEFORE_YIELDING = 2
+_ROUNDS_BEFORE_PARTING = 64
+
+
+class Spinners:
+    def __init__(self, machine: Machine, independent_lanes: bool) -> None:
+        self._machine = machine
+        self._independent_lanes = independent_lanes
+        self._width = machine.geometry.width
+        self._trips = np.zeros(machine.residents.size // self._width, np.int64)
+        self._aside = np.zeros(len(self._trips), np.bool_)  # both by subgroup
+        self.spinning: list[Work] = []  # lanes that were set aside at the end of a trip
+        self._held: list[Work] = []  # the other lanes of their subgroups
+        self._polled_at = 0  # the code at which the last of them turned back
+        self._rounds_held = 0
+        self._stores = 0
+        self._states: set[bytes] = set()  # since memory last changed
+
+    def go_round(self, start: int, code: int, lanes: LaneSet) -> LaneSet | None:
+        """Of lanes at the end of a polling loop, gives those that may go straight round again."""
+        subgroups = lanes.physical // self._width
+        self._trips[subgroups] += 1
+        yields = self._trips[subgroups] % _TRIPS_BEFORE_YIELDING == 0
+        if aside := lanes.where(yields):
+            self._aside[subgroups[yields]] = True
+            self.spinning.append((start, aside))
+            self._polled_at = code
+        return lanes.where(~yields)
+
+    def unheld(self, segment: int, lanes: LaneSet) -> LaneSet | None:
+        """Of lanes that are about to run, gives those whose subgroup has not been set aside."""
+        aside = self._aside[lanes.physical // self._width]
+        if held := lanes.where(aside):
+            self._held.append((segment, held))
+        return lanes.where(~aside)
+
+    def wake(self, waiting: NDArray[np.int32], unstarted: int, step: int) -> list[Work]:
+        """Call when nothing else can run, with the registers put away.
+
+        `waiting` has the barrier, if any, at which each place waits.
+        """
+        stuck = self._has_been_here_before(waiting)
+        self._aside[:] = False
+        self._rounds_held = self._rounds_held + 1 if self._held else 0
+        overdue = stuck or self._rounds_held > _ROUNDS_BEFORE_PARTING
+        if self._held and self._independent_lanes and overdue:
+            woken, self._held, self._rounds_held = self._held, [], 0
+            self._states.clear()
+        elif stuck:
+            raise self._deadlock(unstarted, step)
+        else:
+            woken, self.spinning, self._held = self.spinning + self._held, [], []
+        return woken
+
+    def _has_been_here_before(self, waiting: NDArray[np.int32]) -> bool:
+        """With memory unchanged, lanes in the same segments and state repeat for ever."""
+        stores = self._machine.memory.stores
+        if stores != self._stores:
+            self._stores = stores
+            self._states.clear()
+            return False
+        segment_at = waiting.copy()
+        for segment, lanes in self.spinning + self._held:
+            segment_at[lanes.physical] = segment
+        registers = self._machine.registers.saved.values()
+        state = _digest([segment_at, self._machine.residents.group_in, *registers])
+        seen = state in self._states
+        self._states.add(state)
+        return seen
+
+    def _deadlock(self, unstarted: int, step: int) -> Stop:
+        message = "This loop waits for a change that no work-item that can run will ever make."
+        if self._held:
+            message += " Others of the same subgroup cannot go on until it ends."
+        if unstarted:
+            message += f" {counted(unstarted, 'work-group')} cannot start until a slot is free."
+        lanes = np.concatenate([lanes.numbers for _, lanes in self.spinning])
+        self._machine.faults.add(FaultKind.DEADLOCK, self._polled_at, lanes, message, step=step)
+        return Stop(step, "the kernel is deadlocked")
+
+
+def _digest(arrays: Iterable[NDArray[np.generic]]) -> bytes:
+    digest = hashlib.sha1(usedforsecurity=False)
+    for each in arrays:
+        digest.update(each.tobytes())
+    return digest.digest()
