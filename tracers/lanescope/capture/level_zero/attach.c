@@ -45,7 +45,7 @@ static bool start_tracer(void *layer) {
         __typeof__(zelTracerCreate) *create;
         void *destroy, *set_prologues, *set_epilogues;
         __typeof__(zelTracerSetEnabled) *set_enabled;
-        void *room_for_newer_calls[32];
+        void *space_for_newer_calls[32];
     } api = {0};
     ze_result_t (*get_table)(ze_api_version_t, void *) =
         dlsym(layer, "zelGetTracerApiProcAddrTable");

@@ -124,18 +124,18 @@ static bool plan_upload(struct call *call) {
     return true;
 }
 
-static const char *make_room(struct call *call) {
+static const char *reserve_staging(struct call *call) {
     struct op *op = call->op;
     size_t size = op->capture->bytes * (op->capture->kernel ? 2 : 1);
     if (call->list->mutable)
         return "its command list can be changed after it is closed";
     if ((!op->capture->kernel && !ls_capture_transfer_fits(size)) || !ls_capture_reserve(size))
         return LS_OVER_BUDGET;
-    if ((op->room = room_new(call->list->context, size)))
-        op->room->reserved = true;
+    if ((op->staging = staging_buffer_new(call->list->context, size)))
+        op->staging->reserved = true;
     else
         ls_capture_release(size);
-    if (!op->room || !(op->capture->done = probe_new(call->list->context, true)))
+    if (!op->staging || !(op->capture->done = injected_event_new(call->list->context, true)))
         return "the driver had no memory for the copies";
     return NULL;
 }
@@ -153,7 +153,7 @@ static bool copy_before(const struct call *call, ze_command_list_handle_t list) 
     if (count && !injected(ze.zeCommandListAppendBarrier(list, NULL, count, WAITS_OF(call))))
         return false;
     return append_barrier(list, NULL) &&
-           copy_ranges(list, call->op->capture, call->op->room->bytes) &&
+           copy_ranges(list, call->op->capture, call->op->staging->bytes) &&
            append_barrier(list, NULL);
 }
 
@@ -161,7 +161,7 @@ void capture_before(struct call *call) {
     if (!ls_capturing() || !(call->kernel ? plan_kernel(call) : plan_upload(call)))
         return;
     struct capture *capture = call->op->capture;
-    if (capture->skipped || (capture->skipped = make_room(call)))
+    if (capture->skipped || (capture->skipped = reserve_staging(call)))
         return;
     ze_command_list_handle_t list = call->list->handle;
     pthread_mutex_unlock(&tracer_lock); /* an append to an immediate list may block */
@@ -179,7 +179,7 @@ void capture_after(struct call *call) {
     if (!capture || !capture->done || capture->skipped)
         return;
     ze_command_list_handle_t list = call->list->handle;
-    char *to = op->room->bytes + op->room->size - capture->bytes;
+    char *to = op->staging->bytes + op->staging->size - capture->bytes;
     pthread_mutex_unlock(&tracer_lock);
     bool added = append_barrier(list, NULL) && copy_ranges(list, capture, to) &&
                  append_barrier(list, capture->done);
@@ -209,20 +209,20 @@ void capture_submit(struct call *call, struct op *op, ls_id command, bool counte
     struct pending *pending = pending_add(call, call->queue, capture->done);
     if (pending && wanted) {
         pending->command = command;
-        pending->room = room_keep(op->room);
+        pending->staging = staging_buffer_keep(op->staging);
         pending->captured = op;
         op->references++;
     }
 }
 
-/* With no room, the snapshots are logged as left out. */
-void capture_store(const struct op *op, ls_id command, const struct room *room) {
+/* With no staging buffer, the snapshots are logged as left out. */
+void capture_store(const struct op *op, ls_id command, const struct staging_buffer *staging) {
     const struct capture *capture = op->capture;
     size_t at = 0;
     for (int after = !capture->kernel; after < 2; after++)
         for (size_t i = 0; i < capture->range_count; at += capture->ranges[i++].size)
             ls_log_snapshot(command, capture->ranges[i].buffer, after ? "after" : "before",
                             capture->ranges[i].offset,
-                            room && !capture->skipped ? room->bytes + at : NULL,
+                            staging && !capture->skipped ? staging->bytes + at : NULL,
                             capture->ranges[i].size);
 }

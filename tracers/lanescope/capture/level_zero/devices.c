@@ -34,7 +34,7 @@ static ze_driver_handle_t driver_of(ze_device_handle_t wanted) {
     return NULL;
 }
 
-static void describe_driver(struct ls_fact *fact, struct device *device) {
+static void describe_driver(struct ls_metadata *record, struct device *device) {
     ze_driver_handle_t driver = driver_of(device->handle);
     ze_driver_properties_t about = {.stype = ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES};
     if (!driver || ze.zeDriverGetProperties(driver, &about))
@@ -42,41 +42,41 @@ static void describe_driver(struct ls_fact *fact, struct device *device) {
     char version[32];
     snprintf(version, sizeof version, "%u.%u.%u", about.driverVersion >> 24,
              about.driverVersion >> 16 & 0xff, about.driverVersion & 0xffff);
-    ls_fact_text(fact, "driver", version);
+    ls_metadata_text(record, "driver", version);
     void *function = NULL;
     if (!ze.zeDriverGetExtensionFunctionAddress(driver, "zexKernelGetArgumentSize", &function))
         device->argument_size = function;
 }
 
-static void describe_hardware(struct ls_fact *fact, ze_device_handle_t handle) {
+static void describe_hardware(struct ls_metadata *record, ze_device_handle_t handle) {
     ze_device_properties_t about = {.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2};
     if (ze.zeDeviceGetProperties(handle, &about))
         return;
     about.name[sizeof about.name - 1] = '\0';
-    ls_fact_text(fact, "name", about.name);
-    ls_fact_text(fact, "vendor", about.vendorId == 0x8086 ? "Intel" : NULL);
-    ls_fact_int(fact, "is_cpu", about.type == ZE_DEVICE_TYPE_CPU);
-    ls_fact_bytes(fact, "identity", &about.uuid, sizeof about.uuid);
-    ls_fact_int(fact, "units", about.numSlices * about.numSubslicesPerSlice);
-    ls_fact_int(fact, "timer_bits", about.timestampValidBits ?: 64);
-    ls_fact_int(fact, "stamp_bits", about.kernelTimestampValidBits ?: 64);
+    ls_metadata_text(record, "name", about.name);
+    ls_metadata_text(record, "vendor", about.vendorId == 0x8086 ? "Intel" : NULL);
+    ls_metadata_int(record, "is_cpu", about.type == ZE_DEVICE_TYPE_CPU);
+    ls_metadata_bytes(record, "identity", &about.uuid, sizeof about.uuid);
+    ls_metadata_int(record, "units", about.numSlices * about.numSubslicesPerSlice);
+    ls_metadata_int(record, "timer_bits", about.timestampValidBits ?: 64);
+    ls_metadata_int(record, "stamp_bits", about.kernelTimestampValidBits ?: 64);
     /* A driver from before specification 1.2 answers in nanoseconds a tick. */
     int64_t resolution = (int64_t)about.timerResolution;
     if (resolution > 0)
-        ls_fact_int(fact, "ticks_per_second",
+        ls_metadata_int(record, "ticks_per_second",
                     resolution < 100000 ? 1000000000 / resolution : resolution);
 }
 
-static void describe_limits(struct ls_fact *fact, ze_device_handle_t handle) {
+static void describe_limits(struct ls_metadata *record, ze_device_handle_t handle) {
     ze_device_compute_properties_t compute = {.stype = ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES};
     if (ze.zeDeviceGetComputeProperties(handle, &compute))
         return;
     uint32_t widest = 0;
     for (uint32_t i = 0; i < compute.numSubGroupSizes && i < ZE_SUBGROUPSIZE_COUNT; i++)
         widest = compute.subGroupSizes[i] > widest ? compute.subGroupSizes[i] : widest;
-    ls_fact_int(fact, "subgroup_size", widest);
-    ls_fact_int(fact, "max_group_size", compute.maxTotalGroupSize);
-    ls_fact_int(fact, "local_bytes", compute.maxSharedLocalMemory);
+    ls_metadata_int(record, "subgroup_size", widest);
+    ls_metadata_int(record, "max_group_size", compute.maxTotalGroupSize);
+    ls_metadata_int(record, "local_bytes", compute.maxSharedLocalMemory);
 }
 
 static void describe_engines(struct device *device) {
@@ -89,11 +89,11 @@ static void describe_engines(struct device *device) {
     for (uint32_t i = 0; i < count && i < MOST; i++) {
         bool computes = groups[i].flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE;
         device->compute_ordinals |= (uint32_t)computes << i;
-        struct ls_fact fact = ls_fact_begin("engine", device->id);
-        ls_fact_int(&fact, "ordinal", i);
-        ls_fact_int(&fact, "count", groups[i].numQueues);
-        ls_fact_int(&fact, "compute", computes);
-        ls_fact_end(&fact);
+        struct ls_metadata record = ls_metadata_begin("engine", device->id);
+        ls_metadata_int(&record, "ordinal", i);
+        ls_metadata_int(&record, "count", groups[i].numQueues);
+        ls_metadata_int(&record, "compute", computes);
+        ls_metadata_end(&record);
     }
 }
 
@@ -103,12 +103,12 @@ struct device *device_of(ze_device_handle_t handle) {
         return device;
     *device = (struct device){.handle = handle, .id = ls_new_id()};
     ls_map_put(&devices, LS_KEY(handle), device);
-    struct ls_fact fact = ls_fact_begin("device", device->id);
-    ls_fact_text(&fact, "platform", "Level Zero");
-    describe_hardware(&fact, handle);
-    describe_limits(&fact, handle);
-    describe_driver(&fact, device);
-    ls_fact_end(&fact);
+    struct ls_metadata record = ls_metadata_begin("device", device->id);
+    ls_metadata_text(&record, "platform", "Level Zero");
+    describe_hardware(&record, handle);
+    describe_limits(&record, handle);
+    describe_driver(&record, device);
+    ls_metadata_end(&record);
     describe_engines(device);
     return device;
 }

@@ -36,7 +36,7 @@ void event_drop(struct event *event) {
     if (!event || --event->references)
         return;
     if (event->owner)
-        probe_recycle(event);
+        injected_event_recycle(event);
     else
         free(event);
 }
@@ -102,8 +102,8 @@ static void forget(struct event *event) {
     if (!event)
         return;
     if (event->counter_based)
-        rescue_from_reuse(event, NULL);
-    pending_settle(event->pending);
+        timestamp_copy_before_reuse(event, NULL);
+    pending_flush(event->pending);
     event->timestamps = false;
     event_drop(event);
 }
@@ -190,7 +190,7 @@ void counter_event_creating(struct call *call) {
     /* No flags means "for immediate lists". */
     if (!desc->flags)
         call->changed.counter.flags |= COUNTER_FLAG_IMMEDIATE;
-    /* A chain gives it storage that has no room for stamps. */
+    /* A chain gives it storage that has no space for stamps. */
     if (!(desc->flags & (COUNTER_TIMESTAMPS | COUNTER_FLAG_IPC)) && !desc->next &&
         accepted(call, SORT_COUNTER_EVENT, try_counter_event)) {
         ARG(call, 2, CounterEventDesc *) = &call->changed.counter;
@@ -218,7 +218,7 @@ void event_resetting(struct call *call) {
     struct event *event = event_of(ARG(call, 0, ze_event_handle_t));
     if (!event || event->counter_based)
         return;
-    pending_settle(event->pending);
+    pending_flush(event->pending);
     event->has_last = false;
     /* Whoever waits for an event that was never signalled goes on waiting. */
     if (event->signalled)

@@ -18,14 +18,14 @@ static void kernel_free(struct kernel *kernel) {
 
 static void log_kernel(const struct kernel *kernel, const ze_kernel_properties_t *about,
                        ls_id program) {
-    struct ls_fact fact = ls_fact_begin("kernel", kernel->id);
-    ls_fact_text(&fact, "name", kernel->text);
-    ls_fact_int(&fact, "program", program);
-    ls_fact_int(&fact, "device", kernel->device ? kernel->device->id : 0);
-    ls_fact_int(&fact, "local_bytes", about->localMemSize);
-    ls_fact_int(&fact, "private_bytes", about->privateMemSize);
-    ls_fact_int(&fact, "subgroup_size", about->maxSubgroupSize);
-    ls_fact_end(&fact);
+    struct ls_metadata record = ls_metadata_begin("kernel", kernel->id);
+    ls_metadata_text(&record, "name", kernel->text);
+    ls_metadata_int(&record, "program", program);
+    ls_metadata_int(&record, "device", kernel->device ? kernel->device->id : 0);
+    ls_metadata_int(&record, "local_bytes", about->localMemSize);
+    ls_metadata_int(&record, "private_bytes", about->privateMemSize);
+    ls_metadata_int(&record, "subgroup_size", about->maxSubgroupSize);
+    ls_metadata_end(&record);
 }
 
 void kernel_created(struct call *call) {

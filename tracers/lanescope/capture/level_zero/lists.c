@@ -24,14 +24,14 @@ static struct queue *queue_new(struct call *call, bool immediate) {
         .ordinal = desc->ordinal,
         .synchronous = desc->mode == ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS,
     };
-    struct ls_fact fact = ls_fact_begin("queue", call->log.queue = queue->id);
-    ls_fact_int(&fact, "device", device->id);
-    ls_fact_int(&fact, "in_order", immediate && desc->flags & QUEUE_FLAG_IN_ORDER);
-    ls_fact_int(&fact, "ordinal", desc->ordinal);
-    ls_fact_int(&fact, "index", desc->index);
-    ls_fact_int(&fact, "immediate", immediate);
-    ls_fact_int(&fact, "synchronous", queue->synchronous);
-    ls_fact_end(&fact);
+    struct ls_metadata record = ls_metadata_begin("queue", call->log.queue = queue->id);
+    ls_metadata_int(&record, "device", device->id);
+    ls_metadata_int(&record, "in_order", immediate && desc->flags & QUEUE_FLAG_IN_ORDER);
+    ls_metadata_int(&record, "ordinal", desc->ordinal);
+    ls_metadata_int(&record, "index", desc->index);
+    ls_metadata_int(&record, "immediate", immediate);
+    ls_metadata_int(&record, "synchronous", queue->synchronous);
+    ls_metadata_end(&record);
     device_read_clock(device);
     poller_start();
     return queue;

@@ -18,11 +18,11 @@ static void log_constants(ls_id program, const ze_module_constants_t *constants,
 static ls_id log_program(ze_module_format_t format, const void *code, size_t size,
                          const char *options, const ze_module_constants_t *constants) {
     ls_id id = ls_new_id();
-    struct ls_fact fact = ls_fact_begin("program", id);
+    struct ls_metadata record = ls_metadata_begin("program", id);
     if (code)
-        ls_fact_code(&fact, format == ZE_MODULE_FORMAT_IL_SPIRV ? "spirv" : "binary", code, size);
-    ls_fact_text(&fact, "options", options);
-    ls_fact_end(&fact);
+        ls_metadata_code(&record, format == ZE_MODULE_FORMAT_IL_SPIRV ? "spirv" : "binary", code, size);
+    ls_metadata_text(&record, "options", options);
+    ls_metadata_end(&record);
     log_constants(id, constants, code, size);
     return id;
 }

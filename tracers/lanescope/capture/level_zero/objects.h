@@ -1,12 +1,12 @@
 /* What the Level Zero tracer keeps of the program's objects, and its own.
  *
- *   op       what one append asked for. A regular list keeps its ops, and submits them each time
- *            that it is executed. Each submission is a command in the log.
- *   pending  a submission whose stamps, or captured buffers, are still to be read.
- *   probe    an event of ours, which times a command that the program gave no event.
- *   room     host memory into which the device copies stamps or buffers for us.
- *   gate     a pending that resets events. Those of later pendings are stale until it has run.
- *   horizon  a pending's number. After a wait, all on the queue below it are known to have run.
+ *   op              what one append asked for. A regular list keeps its ops, and submits them each
+ *                   time that it is executed. Each submission is a command in the log.
+ *   pending         a submission whose stamps, or captured buffers, are still to be read.
+ *   injected event  an event of ours, which times a command that the program gave no event.
+ *   staging buffer  host memory into which the device copies stamps or buffers for us.
+ *   gate            a pending that resets events. Those of later ones are stale until it has run.
+ *   horizon         a pending's number. After a wait, all on the queue below it have run.
  */
 #ifndef LANESCOPE_OBJECTS_H
 #define LANESCOPE_OBJECTS_H
@@ -31,11 +31,11 @@ struct device {
 struct context {
     ze_context_handle_t handle;
     struct pool *pools;
-    struct event *idle_probes[2]; /* without and with host scope */
+    struct event *idle_events[2]; /* without and with host scope */
     struct slab *slabs;
-    struct room *idle_rooms;
+    struct staging_buffer *idle_staging;
     uint32_t tried_flags, accepted_flags; /* a bit for each sort of event pool */
-    bool destroyed, no_probes;
+    bool destroyed, no_more_events;
     struct context *older;
 };
 
@@ -55,18 +55,18 @@ struct event {
     ze_kernel_timestamp_data_t last; /* stamps already used, which it may still show */
     ls_id graph;                     /* the graph in which it was last signalled */
 
-    struct context *owner; /* set for probes alone */
+    struct context *owner; /* set for injected events alone */
     struct event *next_idle;
     bool needs_reset;
 };
 
-struct room {
+struct staging_buffer {
     struct context *context;
     char *bytes;
     size_t size;
     int references;
     bool reserved; /* it counts against the capture budget */
-    struct room *next_idle;
+    struct staging_buffer *next_idle;
 };
 
 struct queue {
@@ -128,7 +128,7 @@ struct buffer {
 enum op_role {
     OP_COMMAND,
     OP_RESET,       /* the device resets `subject` */
-    OP_COPY_STAMPS, /* ours: the device copies the stamps of `subject` into `room` */
+    OP_COPY_STAMPS, /* ours: the device copies the stamps of `subject` into `staging` */
 };
 
 struct op {
@@ -138,11 +138,11 @@ struct op {
     struct ls_shape shape;
     uint64_t offset[3];
     struct event *signal; /* the program's */
-    struct event *timer;  /* `signal`, a probe, or NULL */
+    struct event *timer;  /* `signal`, an injected event, or NULL */
     struct event *subject, **waits;
     uint32_t wait_count, use_count;
     struct ls_use *uses;
-    struct room *room;
+    struct staging_buffer *staging;
     struct capture *capture;
 };
 
@@ -150,10 +150,10 @@ struct pending {
     struct pending *next, *next_of_call;
     struct queue *queue;
     struct event *event; /* it is ready when this is signalled */
-    ls_id command;       /* 0 if it only keeps a probe in order */
-    struct room *room;   /* holds the stamps or buffers, in place of `event` */
-    struct event *origin; /* the program's event whose stamps are in `room` */
-    struct op *captured;  /* the op whose buffers are in `room` */
+    ls_id command;       /* 0 if it only keeps an injected event in order */
+    struct staging_buffer *staging;   /* holds the stamps or buffers, in place of `event` */
+    struct event *origin; /* the program's event whose stamps are in `staging` */
+    struct op *captured;  /* the op whose buffers are in `staging` */
     ze_command_list_handle_t own_list; /* to destroy once it has run */
     uint64_t number;                   /* 0 until the call that submits it has returned */
     bool gate;

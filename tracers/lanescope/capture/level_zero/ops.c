@@ -19,7 +19,7 @@ void op_drop(struct op *op) {
     event_drop(op->signal);
     event_drop(op->timer);
     event_drop(op->subject);
-    room_drop(op->room);
+    staging_buffer_drop(op->staging);
     capture_free(op->capture);
     free(op->waits);
     free(op->uses);
@@ -61,7 +61,7 @@ static ls_id log_command(struct call *call, struct op *op, const struct list *fr
 
 static void submit_command(struct call *call, struct op *op, const struct list *from) {
     if (op->signal)
-        pending_settle(op->signal->pending);
+        pending_flush(op->signal->pending);
     struct pending *carrier = op->timer && op->timer->reset_follows ? op->timer->carrier : NULL;
     ls_id id = log_command(call, op, from);
     struct pending *pending = carrier;
@@ -76,7 +76,7 @@ static void submit_command(struct call *call, struct op *op, const struct list *
 }
 
 static void submit_reset(struct event *event) {
-    pending_settle(event->pending);
+    pending_flush(event->pending);
     if (event_awaits_signal(event))
         event->reset_follows = true;
     else
@@ -90,9 +90,9 @@ static void submit_stamp_copy(struct call *call, struct op *op) {
         return;
     pending_make_gate(copy);
     if (event->pending) {
-        pending_move(event->pending, copy, op->room);
+        pending_move(event->pending, copy, op->staging);
     } else if (event_awaits_signal(event) && !event->carrier) {
-        copy->room = room_keep(op->room);
+        copy->staging = staging_buffer_keep(op->staging);
         copy->origin = event_keep(event);
         event->copies++;
         event->carrier = copy;

@@ -12,7 +12,7 @@ static uint64_t last_number;
 uint64_t pending_horizon(void) { return last_number + 1; }
 
 struct pending *pending_add(struct call *call, struct queue *queue, struct event *event) {
-    pending_settle(event->pending);
+    pending_flush(event->pending);
     struct pending *pending = spare ?: malloc(sizeof *pending);
     if (!pending)
         return NULL;
@@ -50,20 +50,20 @@ static void retire(struct pending *pending) {
         ze.zeCommandListDestroy(pending->own_list);
     event_drop(origin);
     event_drop(pending->event);
-    room_drop(pending->room);
+    staging_buffer_drop(pending->staging);
     op_drop(pending->captured);
     pending->queue->gates -= pending->gate;
     pending->done = true;
 }
 
-void pending_move(struct pending *from, struct pending *to, struct room *room) {
+void pending_move(struct pending *from, struct pending *to, struct staging_buffer *staging) {
     if (to && from->command) {
         struct event *origin = from->origin;
         if (!origin && !from->event->owner)
             origin = from->event;
         to->command = from->command;
-        to->room = room_keep(room);
-        to->lost = !room;
+        to->staging = staging_buffer_keep(staging);
+        to->lost = !staging;
         if ((to->origin = event_keep(origin)))
             origin->copies++;
         to->captured = from->captured;
@@ -74,7 +74,7 @@ void pending_move(struct pending *from, struct pending *to, struct room *room) {
 
 static void deliver(struct pending *pending, const ze_kernel_timestamp_data_t *stamps) {
     if (pending->captured) {
-        capture_store(pending->captured, pending->command, pending->room);
+        capture_store(pending->captured, pending->command, pending->staging);
     } else if (pending->command) {
         ls_log_stamps(&(struct ls_stamps){
             .command = pending->command,
@@ -90,7 +90,7 @@ static void deliver(struct pending *pending, const ze_kernel_timestamp_data_t *s
         }
     }
     if (pending->event->owner && pending->event->pending == pending)
-        probe_reset(pending->event);
+        injected_event_reset(pending->event);
     retire(pending);
 }
 
@@ -100,9 +100,9 @@ static bool seen_before(const struct event *event, const ze_kernel_timestamp_dat
 }
 
 /* False if the device copied nothing, or an event that was not signalled: that holds 0 or 1. */
-static bool take_stamps(struct room *room, ze_kernel_timestamp_result_t *result) {
-    memcpy(result, room->bytes, sizeof *result);
-    memset(room->bytes, 0, sizeof *result);
+static bool take_stamps(struct staging_buffer *staging, ze_kernel_timestamp_result_t *result) {
+    memcpy(result, staging->bytes, sizeof *result);
+    memset(staging->bytes, 0, sizeof *result);
     return result->global.kernelStart > 1 || result->global.kernelEnd > 1;
 }
 
@@ -110,10 +110,10 @@ static bool take_stamps(struct room *room, ze_kernel_timestamp_result_t *result)
 static bool read_pending(struct pending *pending, bool has_run) {
     struct event *event = pending->event;
     ze_kernel_timestamp_result_t result;
-    if (pending->room || pending->lost || !pending->command) {
+    if (pending->staging || pending->lost || !pending->command) {
         if (!has_run && ze.zeEventQueryStatus(event->handle))
             return false;
-        bool stamped = pending->room && !pending->captured && take_stamps(pending->room, &result);
+        bool stamped = pending->staging && !pending->captured && take_stamps(pending->staging, &result);
         deliver(pending, stamped ? &result.global : NULL);
         return true;
     }
@@ -148,7 +148,7 @@ static bool scan(struct queue *queue, uint64_t horizon, size_t look_ahead) {
     return any;
 }
 
-void queue_harvest(struct queue *queue, uint64_t horizon) {
+void queue_collect_events(struct queue *queue, uint64_t horizon) {
     if (scan(queue, horizon, LOOK_AHEAD))
         device_read_clock(queue->device);
 }
@@ -164,7 +164,7 @@ bool pending_poll(struct pending *pending) {
     return done;
 }
 
-void pending_settle(struct pending *pending) {
+void pending_flush(struct pending *pending) {
     if (!pending || pending_poll(pending))
         return;
     struct event *event = pending->event;
@@ -194,7 +194,7 @@ void pending_arm(struct call *call) {
 void queue_release(struct queue *queue) {
     if (!queue)
         return;
-    queue_harvest(queue, 0);
+    queue_collect_events(queue, 0);
     queue->immediate = NULL;
     queue->destroyed = true;
     if (!queue->active)
@@ -202,10 +202,10 @@ void queue_release(struct queue *queue) {
 }
 
 /* NULL means every device. */
-void harvest_device(const struct device *device, uint64_t horizon) {
+void device_collect_events(const struct device *device, uint64_t horizon) {
     for (struct queue **link = &active, *queue; (queue = *link);) {
         if (!device || queue->device == device)
-            queue_harvest(queue, horizon);
+            queue_collect_events(queue, horizon);
         if (queue->first) {
             link = &queue->next_active;
             continue;
@@ -218,7 +218,7 @@ void harvest_device(const struct device *device, uint64_t horizon) {
 }
 
 /* NULL means every context. What has not ended by now keeps an unknown outcome. */
-void harvest_for_the_last_time(const struct context *context) {
+void collect_final_events(const struct context *context) {
     for (struct queue *queue = active; queue; queue = queue->next_active) {
         if (context && queue->context != context)
             continue;

@@ -15,7 +15,7 @@ static void *poll_queues(void *unused) {
     call_depth = 1; /* so that our calls are not taken for the program's */
     pthread_mutex_lock(&tracer_lock);
     for (int idle = 0; !exiting;) {
-        harvest_device(NULL, 0);
+        device_collect_events(NULL, 0);
         idle = pending_any() ? 0 : idle + 1;
         asleep = idle > IDLE_POLLS;
         if (asleep)
@@ -36,7 +36,7 @@ static void stop_at_exit(void) {
         return;
     exiting = true;
     if (!call_depth++) /* else the driver's own locks may be held */
-        harvest_for_the_last_time(NULL);
+        collect_final_events(NULL);
     call_depth--;
     pthread_mutex_unlock(&tracer_lock);
 }

@@ -44,7 +44,7 @@ static void end_submission(struct call *call) {
         return;
     pending_arm(call);
     if (call->queue->synchronous)
-        queue_harvest(call->queue, call->result ? 0 : pending_horizon());
+        queue_collect_events(call->queue, call->result ? 0 : pending_horizon());
 }
 
 static bool begin_on_list(struct call *call) {
@@ -69,12 +69,12 @@ static bool take(struct call *call, struct op *op) {
     return call->op;
 }
 
-/* The event that is to carry the op's stamps: the program's own, or else a probe. */
+/* The event that is to carry the op's stamps: the program's own, or else an injected one. */
 static void choose_timer(struct call *call) {
     struct op *op = call->op;
     if (op->command.flags & LS_UNTIMED)
         return;
-    if (!SIGNAL_OF(call) && (op->timer = probe_new(call->list->context, false))) {
+    if (!SIGNAL_OF(call) && (op->timer = injected_event_new(call->list->context, false))) {
         SIGNAL_OF(call) = op->timer->handle;
         op->command.flags |= op->signal ? 0 : LS_EVENT_INJECTED;
     } else if (SIGNAL_OF(call) && op->signal && op->signal->timestamps) {
@@ -93,11 +93,11 @@ static void protect(struct call *call, struct event *event, bool resets) {
         return;
     if (!call->queue) {
         if (resets || (call->list->in_order && ls_map_get(&call->list->timers, LS_KEY(event))))
-            rescue_in_list(call, event);
+            timestamp_copy_in_list(call, event);
     } else if (!resets) {
-        rescue_from_reuse(event, call);
+        timestamp_copy_before_reuse(event, call);
     } else if (event->pending ? !pending_poll(event->pending) : event_awaits_signal(event)) {
-        rescue_in_list(call, event);
+        timestamp_copy_in_list(call, event);
     }
 }
 
@@ -161,7 +161,7 @@ static void submit_lists(struct call *call) {
         given ? calloc(2 * (size_t)count, sizeof *all) : NULL;
     for (uint32_t i = 0; all && i < count; i++) {
         struct list *list = list_of(given[i]);
-        if (list && (all[total] = rescue_from_rerun(call, list)))
+        if (list && (all[total] = timestamp_copy_before_rerun(call, list)))
             total++;
         all[total++] = given[i];
         for (size_t k = 0; list && k < list->count; k++)

@@ -107,14 +107,14 @@ void device_read_clock(struct device *device);
 bool device_computes(const struct device *device, uint32_t ordinal);
 Step devices_listed;
 
-/* probes.c. Each `new` returns NULL if the driver refuses. */
+/* context.c. Each `new` returns NULL if the driver refuses. */
 struct context *context_of(ze_context_handle_t handle);
-struct event *probe_new(struct context *context, bool host_scope);
-void probe_reset(struct event *probe);
-void probe_recycle(struct event *probe);
-struct room *room_new(struct context *context, size_t size);
-struct room *room_keep(struct room *room);
-void room_drop(struct room *room);
+struct event *injected_event_new(struct context *context, bool host_scope);
+void injected_event_reset(struct event *event);
+void injected_event_recycle(struct event *event);
+struct staging_buffer *staging_buffer_new(struct context *context, size_t size);
+struct staging_buffer *staging_buffer_keep(struct staging_buffer *staging);
+void staging_buffer_drop(struct staging_buffer *staging);
 Step context_destroying;
 
 /* events.c */
@@ -177,31 +177,31 @@ void op_place(struct call *call, struct op *op);
 Step appending, appended, appending_signal, appending_wait, appending_reset;
 Step executing, executing_on_list, executed;
 
-/* rescue.c */
+/* timestamp_copy.c */
 /* Whether a call of ours succeeded. The user is told if not. */
 bool injected(ze_result_t result);
 bool append_copy(ze_command_list_handle_t list, void *to, const void *from, size_t size);
 bool append_barrier(ze_command_list_handle_t list, const struct event *signal);
-void rescue_in_list(struct call *call, struct event *event);
-void rescue_from_reuse(struct event *event, struct call *call);
-ze_command_list_handle_t rescue_from_rerun(struct call *call, struct list *list);
+void timestamp_copy_in_list(struct call *call, struct event *event);
+void timestamp_copy_before_reuse(struct event *event, struct call *call);
+ze_command_list_handle_t timestamp_copy_before_rerun(struct call *call, struct list *list);
 
 /* pending.c */
 struct pending *pending_add(struct call *call, struct queue *queue, struct event *event);
 /* Makes `to` deliver what `from` was to. */
-void pending_move(struct pending *from, struct pending *to, struct room *room);
+void pending_move(struct pending *from, struct pending *to, struct staging_buffer *staging);
 void pending_make_gate(struct pending *pending);
 bool pending_poll(struct pending *pending);
 /* The last look at a pending, whose event is about to lose its stamps. */
-void pending_settle(struct pending *pending);
+void pending_flush(struct pending *pending);
 /* Numbers the pendings that a call added, once it has returned. */
 void pending_arm(struct call *call);
 uint64_t pending_horizon(void);
 /* Reads what is ready. Those armed before `horizon` are known to have run. */
-void queue_harvest(struct queue *queue, uint64_t horizon);
+void queue_collect_events(struct queue *queue, uint64_t horizon);
 void queue_release(struct queue *queue);
-void harvest_device(const struct device *device, uint64_t horizon);
-void harvest_for_the_last_time(const struct context *context);
+void device_collect_events(const struct device *device, uint64_t horizon);
+void collect_final_events(const struct context *context);
 bool pending_any(void);
 void pending_disown_all(void);
 
@@ -223,7 +223,7 @@ void capture_after(struct call *call);
 /* `counted`: the launch's occurrence was counted, and chosen, when it was appended. */
 void capture_submit(struct call *call, struct op *op, ls_id command, bool counted);
 struct event *capture_event(const struct op *op);
-void capture_store(const struct op *op, ls_id command, const struct room *room);
+void capture_store(const struct op *op, ls_id command, const struct staging_buffer *staging);
 void capture_free(struct capture *capture);
 
 /* The last three arguments of nearly every append. */

@@ -51,7 +51,7 @@ void queue_waited(struct call *call) {
     if (call->list)
         call->list->users--;
     if (call->queue && !call->result)
-        queue_harvest(call->queue, call->horizon);
+        queue_collect_events(call->queue, call->horizon);
 }
 
 void device_waiting(struct call *call) { begin_wait(call, LS_CALL_FINISH, UINT64_MAX, 0); }
@@ -59,7 +59,7 @@ void device_waiting(struct call *call) { begin_wait(call, LS_CALL_FINISH, UINT64
 void device_waited(struct call *call) {
     plain_after(call);
     if (!call->result)
-        harvest_device(device_of(ARG(call, 0, ze_device_handle_t)), call->horizon);
+        device_collect_events(device_of(ARG(call, 0, ze_device_handle_t)), call->horizon);
 }
 
 static void wait_for_event(struct call *call, uint64_t timeout) {
@@ -76,7 +76,7 @@ void event_waited(struct call *call) {
     bool same_use = event && event->id == call->signals, seen = same_use && event->seen_by_host;
     end_wait(call, same_use ? &event->seen_by_host : &(bool){false});
     if (event && !call->result && !seen) {
-        harvest_device(NULL, 0);
+        device_collect_events(NULL, 0);
         if (event->pending)
             pending_poll(event->pending);
     }
@@ -134,5 +134,5 @@ void fence_waited(struct call *call) {
     end_wait(call, fence ? &fence->seen_by_host : &(bool){false});
     struct queue *queue = fence && !call->result ? queue_of(fence->queue) : NULL;
     if (queue)
-        queue_harvest(queue, call->horizon);
+        queue_collect_events(queue, call->horizon);
 }

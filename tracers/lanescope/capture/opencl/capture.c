@@ -151,7 +151,7 @@ void capture_after(struct enqueue *e, cl_int status) {
     if (status != CL_SUCCESS) {
         /* The command was refused, but the copies before it are under way. */
         if (e->last_copy)
-            harvest_later(e->queue, e->command.id, e->last_copy, NULL, e->snapshots);
+            collect_event_later(e->queue, e->command.id, e->last_copy, NULL, e->snapshots);
         else
             store_snapshots(e->queue, e->command.id, e->snapshots, false);
         return;

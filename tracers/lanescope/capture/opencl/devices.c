@@ -40,24 +40,24 @@ static struct text platform_text(cl_platform_id platform, cl_platform_info name)
 
 static void log_device(const struct device *device) {
     cl_device_id handle = device->handle;
-    struct ls_fact fact = ls_fact_begin("device", device->id);
-    ls_fact_text(&fact, "name", device_text(handle, CL_DEVICE_NAME).letters);
-    ls_fact_text(&fact, "vendor", device_text(handle, CL_DEVICE_VENDOR).letters);
-    ls_fact_text(&fact, "driver", device_text(handle, CL_DRIVER_VERSION).letters);
-    ls_fact_text(&fact, "platform", platform_text(device->platform, CL_PLATFORM_NAME).letters);
-    ls_fact_int(&fact, "is_cpu", !!(device_number(handle, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU));
-    ls_fact_int(&fact, "units", device_number(handle, CL_DEVICE_MAX_COMPUTE_UNITS));
-    ls_fact_int(&fact, "max_group_size", device_number(handle, CL_DEVICE_MAX_WORK_GROUP_SIZE));
-    ls_fact_int(&fact, "local_bytes", device_number(handle, CL_DEVICE_LOCAL_MEM_SIZE));
+    struct ls_metadata record = ls_metadata_begin("device", device->id);
+    ls_metadata_text(&record, "name", device_text(handle, CL_DEVICE_NAME).letters);
+    ls_metadata_text(&record, "vendor", device_text(handle, CL_DEVICE_VENDOR).letters);
+    ls_metadata_text(&record, "driver", device_text(handle, CL_DRIVER_VERSION).letters);
+    ls_metadata_text(&record, "platform", platform_text(device->platform, CL_PLATFORM_NAME).letters);
+    ls_metadata_int(&record, "is_cpu", !!(device_number(handle, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU));
+    ls_metadata_int(&record, "units", device_number(handle, CL_DEVICE_MAX_COMPUTE_UNITS));
+    ls_metadata_int(&record, "max_group_size", device_number(handle, CL_DEVICE_MAX_WORK_GROUP_SIZE));
+    ls_metadata_int(&record, "local_bytes", device_number(handle, CL_DEVICE_LOCAL_MEM_SIZE));
     int64_t vendor = device_number(handle, CL_DEVICE_VENDOR_ID);
     if (vendor == VENDOR_AMD)
-        ls_fact_int(&fact, "subgroup_size", device_number(handle, DEVICE_WAVEFRONT_WIDTH_AMD));
+        ls_metadata_int(&record, "subgroup_size", device_number(handle, DEVICE_WAVEFRONT_WIDTH_AMD));
     if (vendor == VENDOR_NVIDIA)
-        ls_fact_int(&fact, "subgroup_size", device_number(handle, DEVICE_WARP_SIZE_NV));
+        ls_metadata_int(&record, "subgroup_size", device_number(handle, DEVICE_WARP_SIZE_NV));
     char uuid[16];
     if (next.clGetDeviceInfo(handle, DEVICE_UUID_KHR, sizeof uuid, uuid, NULL) == CL_SUCCESS)
-        ls_fact_bytes(&fact, "identity", uuid, sizeof uuid);
-    ls_fact_end(&fact);
+        ls_metadata_bytes(&record, "identity", uuid, sizeof uuid);
+    ls_metadata_end(&record);
 }
 
 static struct device *describe_device(cl_device_id handle) {

@@ -50,9 +50,9 @@ cl_int enqueue_end(struct enqueue *e, cl_int status) {
         event_given(*e->program_event, e->command.id, e->queue, e->last_copy ? event : NULL);
     }
     if (event)
-        harvest_later(e->queue, e->command.id, event, e->last_copy, e->snapshots);
+        collect_event_later(e->queue, e->command.id, event, e->last_copy, e->snapshots);
     if (e->call.blocking)
-        harvest(NULL);
+        collect_events(NULL);
     return status;
 }
 

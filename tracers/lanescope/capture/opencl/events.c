@@ -5,7 +5,7 @@ struct event {
     ls_id id;
     unsigned references; /* the program's */
     unsigned callbacks;  /* still to return: they may ask about it after its last release */
-    bool unharvested;    /* so the tracer holds a reference too */
+    bool uncollected;    /* so the tracer holds a reference too */
     bool profiling_hidden;
     bool seen_complete; /* by a poll of the program's */
     cl_event kernel;    /* answers for this one, which is really the last copy after it */
@@ -26,16 +26,16 @@ void event_given(cl_event handle, ls_id id, const struct queue *queue, cl_event 
     if (event)
         *event = (struct event){.id = id,
                                 .references = 1,
-                                .unharvested = queue,
+                                .uncollected = queue,
                                 .profiling_hidden = queue && queue->profiling_hidden,
                                 .kernel = kernel};
     free(remember(&events, handle, event));
 }
 
-void event_harvested_locked(cl_event handle, ls_id id) {
+void event_collected_locked(cl_event handle, ls_id id) {
     struct event *event = ls_map_get(&events, LS_KEY(handle));
     if (event && event->id == id)
-        event->unharvested = false;
+        event->uncollected = false;
 }
 
 void log_waits(enum ls_relation relation, ls_id subject, cl_uint count, const cl_event *handles) {
@@ -75,9 +75,9 @@ static cl_int release_event(cl_event handle) {
 }
 
 /* Once the program knows that a command has ended, so must the log. */
-static void log_if_unharvested(cl_event handle) {
+static void log_if_uncollected(cl_event handle) {
     struct event event = find_event(handle);
-    if (event.unharvested)
+    if (event.uncollected)
         log_stamps(event.id, event.kernel ? event.kernel : handle, CL_COMPLETE);
 }
 
@@ -97,7 +97,7 @@ static void polled_complete(cl_event handle) {
     pthread_mutex_unlock(&state_lock);
     if (news) {
         log_found_complete(LS_NAME("clGetEventInfo"), news);
-        log_if_unharvested(handle);
+        log_if_uncollected(handle);
     }
 }
 
@@ -141,7 +141,7 @@ static cl_int get_event_info(cl_event handle, cl_event_info name, size_t capacit
     cl_int status = next.clGetEventInfo(asked, name, capacity, out, size_out);
     if (status != CL_SUCCESS || !out)
         return status;
-    if (name == CL_EVENT_REFERENCE_COUNT && event.unharvested && *(cl_uint *)out > event.references)
+    if (name == CL_EVENT_REFERENCE_COUNT && event.uncollected && *(cl_uint *)out > event.references)
         --*(cl_uint *)out;
     if (name == CL_EVENT_COMMAND_EXECUTION_STATUS && *(cl_int *)out == CL_COMPLETE)
         polled_complete(handle);
@@ -163,9 +163,9 @@ static cl_int wait_for_events(cl_uint count, const cl_event *handles) {
     log_waits(LS_CALL_WAITS, call.id, count, handles);
     cl_int status = next.clWaitForEvents(count, handles);
     ls_call_end(&call, status);
-    harvest(NULL);
+    collect_events(NULL);
     for (cl_uint i = 0; status == CL_SUCCESS && i < count; i++)
-        log_if_unharvested(handles[i]);
+        log_if_uncollected(handles[i]);
     return status;
 }
 

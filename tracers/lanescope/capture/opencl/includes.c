@@ -81,12 +81,12 @@ static void store(struct search *search, const char *includer, const char *name)
     char *text = locate(search, includer, name, path) ? read_text(path) : NULL;
     if (!text)
         return;
-    struct ls_fact fact = ls_fact_begin("header", search->program);
-    ls_fact_text(&fact, "name", name);
-    ls_fact_text(&fact, "includer", includer);
-    ls_fact_text(&fact, "path", path);
-    ls_fact_code(&fact, "source", text, strlen(text));
-    ls_fact_end(&fact);
+    struct ls_metadata record = ls_metadata_begin("header", search->program);
+    ls_metadata_text(&record, "name", name);
+    ls_metadata_text(&record, "includer", includer);
+    ls_metadata_text(&record, "path", path);
+    ls_metadata_code(&record, "source", text, strlen(text));
+    ls_metadata_end(&record);
     uint64_t key = ls_key_of(path, strlen(path));
     if (!ls_map_get(&search->seen, key) && search->seen.count < MOST_FILES &&
         ls_map_put(&search->seen, key, search))

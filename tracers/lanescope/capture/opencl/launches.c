@@ -35,11 +35,11 @@ static void log_parameters(ls_id id, cl_kernel handle, cl_uint count) {
             return;
         next.clGetKernelArgInfo(handle, i, CL_KERNEL_ARG_TYPE_QUALIFIER, sizeof qualifiers,
                                 &qualifiers, NULL);
-        struct ls_fact fact = ls_fact_begin("parameter", id);
-        ls_fact_int(&fact, "index", i);
-        ls_fact_text(&fact, "name", name);
-        ls_fact_int(&fact, "read_only", (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0);
-        ls_fact_end(&fact);
+        struct ls_metadata record = ls_metadata_begin("parameter", id);
+        ls_metadata_int(&record, "index", i);
+        ls_metadata_text(&record, "name", name);
+        ls_metadata_int(&record, "read_only", (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0);
+        ls_metadata_end(&record);
     }
 }
 
@@ -48,17 +48,17 @@ static void log_kernel(ls_id id, cl_kernel handle, const struct kernel *kernel,
     /* The driver's figure takes in the local arguments as they are now. */
     int64_t local_bytes =
         resource(handle, device, CL_KERNEL_LOCAL_MEM_SIZE) - (int64_t)local_argument_bytes(kernel);
-    struct ls_fact fact = ls_fact_begin("kernel", id);
-    ls_fact_text(&fact, "name", kernel->text);
-    ls_fact_int(&fact, "program", kernel->program);
-    ls_fact_int(&fact, "device", device->id);
-    ls_fact_int(&fact, "local_bytes", local_bytes > 0 ? local_bytes : 0);
-    ls_fact_int(&fact, "private_bytes", resource(handle, device, CL_KERNEL_PRIVATE_MEM_SIZE));
-    ls_fact_int(&fact, "subgroup_size",
+    struct ls_metadata record = ls_metadata_begin("kernel", id);
+    ls_metadata_text(&record, "name", kernel->text);
+    ls_metadata_int(&record, "program", kernel->program);
+    ls_metadata_int(&record, "device", device->id);
+    ls_metadata_int(&record, "local_bytes", local_bytes > 0 ? local_bytes : 0);
+    ls_metadata_int(&record, "private_bytes", resource(handle, device, CL_KERNEL_PRIVATE_MEM_SIZE));
+    ls_metadata_int(&record, "subgroup_size",
                 resource(handle, device, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE));
     if (device->intel_gpu)
-        ls_fact_int(&fact, "registers", resource(handle, device, KERNEL_REGISTER_COUNT_INTEL));
-    ls_fact_end(&fact);
+        ls_metadata_int(&record, "registers", resource(handle, device, KERNEL_REGISTER_COUNT_INTEL));
+    ls_metadata_end(&record);
     if (device->has_argument_info)
         log_parameters(id, handle, kernel->argument_count);
 }

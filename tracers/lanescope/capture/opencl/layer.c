@@ -113,6 +113,6 @@ EXPORT cl_int clInitLayerWithProperties(cl_uint entries, const cl_icd_dispatch *
 
 EXPORT cl_int clDeinitLayer(void) {
     if (__atomic_sub_fetch(&loaders, 1, __ATOMIC_RELAXED) == 0)
-        stop_harvesting();
+        stop_collecting_events();
     return CL_SUCCESS;
 }

@@ -63,7 +63,7 @@ struct queue {
     bool in_order, timed, profiling_hidden;
     create_queue_fn create; /* with `properties`, what the program called; NULL for the old call */
     cl_queue_properties *properties;
-    /* harvest.c's */
+    /* event_collection.c's */
     struct pending *first, *last;
     struct queue *next_busy;
     bool busy;
@@ -78,7 +78,7 @@ void hook_queues(cl_icd_dispatch *table);
 
 /* `kernel` is the event that the program believes `handle` to be, or NULL; see capture.c. */
 void event_given(cl_event handle, ls_id id, const struct queue *queue, cl_event kernel);
-void event_harvested_locked(cl_event handle, ls_id id);
+void event_collected_locked(cl_event handle, ls_id id);
 void log_waits(enum ls_relation relation, ls_id subject, cl_uint count, const cl_event *events);
 void hook_events(cl_icd_dispatch *table);
 
@@ -206,15 +206,15 @@ void capture_after(struct enqueue *e, cl_int status);
 /* Frees snapshots whose copies have ended, and logs their contents if those are good. */
 void store_snapshots(const struct queue *queue, ls_id command, struct snapshot *first, bool good);
 
-/* harvest.c */
+/* event_collection.c */
 
 /* Takes over the snapshots and a reference to each event. `last_copy` may be NULL. */
-void harvest_later(struct queue *queue, ls_id command, cl_event event, cl_event last_copy,
+void collect_event_later(struct queue *queue, ls_id command, cl_event event, cl_event last_copy,
                    struct snapshot *snapshots);
 /* Logs the commands that have ended. Everything on `finished`, if given, is known to have. */
-void harvest(const struct queue *finished);
+void collect_events(const struct queue *finished);
 void log_stamps(ls_id command, cl_event event, cl_int execution_status);
 void handle_forks(void);
-void stop_harvesting(void);
+void stop_collecting_events(void);
 
 #endif

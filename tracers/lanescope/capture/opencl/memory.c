@@ -37,14 +37,14 @@ static uint64_t object_info(cl_mem handle, cl_mem_info name) {
 
 /* `contents` is the host's data that the object was made with, or NULL. */
 static void log_object(const struct memory *memory, const void *contents) {
-    struct ls_fact fact = ls_fact_begin("buffer", memory->buffer);
-    ls_fact_int(&fact, "size", (int64_t)memory->size);
-    ls_fact_text(&fact, "kind", memory->kind == MEMORY_BUFFER ? "buffer" : "image");
-    ls_fact_int(&fact, "initialised", contents != NULL);
-    ls_fact_int(&fact, "host_address", (int64_t)((uintptr_t)contents & INT64_MAX));
+    struct ls_metadata record = ls_metadata_begin("buffer", memory->buffer);
+    ls_metadata_int(&record, "size", (int64_t)memory->size);
+    ls_metadata_text(&record, "kind", memory->kind == MEMORY_BUFFER ? "buffer" : "image");
+    ls_metadata_int(&record, "initialised", contents != NULL);
+    ls_metadata_int(&record, "host_address", (int64_t)((uintptr_t)contents & INT64_MAX));
     if (contents && memory->kind == MEMORY_BUFFER && ls_capture_transfer_fits(memory->size))
-        ls_fact_data(&fact, "initial", contents, memory->size);
-    ls_fact_end(&fact);
+        ls_metadata_data(&record, "initial", contents, memory->size);
+    ls_metadata_end(&record);
 }
 
 /* Sub-buffers, images of buffers and buffers over SVM all become ranges of what they alias. */

@@ -45,10 +45,10 @@ static struct program *created(cl_program handle, const char *key, const void *c
     if (!handle)
         return NULL;
     ls_id id = ls_new_id();
-    struct ls_fact fact = ls_fact_begin("program", id);
+    struct ls_metadata record = ls_metadata_begin("program", id);
     if (code)
-        ls_fact_code(&fact, key, code, size);
-    ls_fact_end(&fact);
+        ls_metadata_code(&record, key, code, size);
+    ls_metadata_end(&record);
     struct program *program = add_program(handle, id);
     if (program)
         program->is_spirv = code && !strcmp(key, "spirv");
@@ -119,10 +119,10 @@ static struct ls_call begin_build(ls_id name, cl_program handle, const char *opt
         if (earlier)
             program->id = ls_new_id();
         program->built = true;
-        struct ls_fact fact = ls_fact_begin("program", program->id);
-        ls_fact_int(&fact, "rebuilds", earlier);
-        ls_fact_text(&fact, "options", options);
-        ls_fact_end(&fact);
+        struct ls_metadata record = ls_metadata_begin("program", program->id);
+        ls_metadata_int(&record, "rebuilds", earlier);
+        ls_metadata_text(&record, "options", options);
+        ls_metadata_end(&record);
         log_includes(program->id, program->source, options);
     }
     struct ls_call call = ls_call_begin(name, LS_CALL_BUILD);
@@ -140,9 +140,9 @@ static void log_build_log(ls_id id, cl_program handle, const char *options) {
         next.clGetProgramBuildInfo(handle, devices[0], CL_PROGRAM_BUILD_LOG, sizeof log - 1, log,
                                    NULL))
         return;
-    struct ls_fact fact = ls_fact_begin("program", id);
-    ls_fact_text(&fact, "log", log);
-    ls_fact_end(&fact);
+    struct ls_metadata record = ls_metadata_begin("program", id);
+    ls_metadata_text(&record, "log", log);
+    ls_metadata_end(&record);
 }
 
 static cl_int build(cl_program handle, cl_uint count, const cl_device_id *devices,
@@ -166,10 +166,10 @@ static cl_int compile(cl_program handle, cl_uint count, const cl_device_id *devi
         const struct program *header = find(&programs, headers[i]);
         if (!header)
             continue;
-        struct ls_fact fact = ls_fact_begin("header", call.object);
-        ls_fact_text(&fact, "name", header_names[i]);
-        ls_fact_int(&fact, "program", header->id);
-        ls_fact_end(&fact);
+        struct ls_metadata record = ls_metadata_begin("header", call.object);
+        ls_metadata_text(&record, "name", header_names[i]);
+        ls_metadata_int(&record, "program", header->id);
+        ls_metadata_end(&record);
         if (header->source)
             log_includes(call.object, header->source, options);
     }
@@ -191,10 +191,10 @@ static cl_program link_programs(cl_context context, cl_uint count, const cl_devi
         *end = 0;
         for (cl_uint i = 0; i < part_count; i++)
             end += sprintf(end, "%u ", find_program(parts[i]));
-        struct ls_fact fact = ls_fact_begin("program", call.object);
-        ls_fact_text(&fact, "linked", linked);
-        ls_fact_text(&fact, "options", options);
-        ls_fact_end(&fact);
+        struct ls_metadata record = ls_metadata_begin("program", call.object);
+        ls_metadata_text(&record, "linked", linked);
+        ls_metadata_text(&record, "options", options);
+        ls_metadata_end(&record);
     }
     ls_call_end(&call, status);
     if (status_out)

@@ -26,10 +26,10 @@ static struct queue *describe_queue(cl_command_queue handle, bool profiling_hidd
 }
 
 static void log_queue(const struct queue *queue) {
-    struct ls_fact fact = ls_fact_begin("queue", queue->id);
-    ls_fact_int(&fact, "device", queue->device->id);
-    ls_fact_int(&fact, "in_order", queue->in_order);
-    ls_fact_end(&fact);
+    struct ls_metadata record = ls_metadata_begin("queue", queue->id);
+    ls_metadata_int(&record, "device", queue->device->id);
+    ls_metadata_int(&record, "in_order", queue->in_order);
+    ls_metadata_end(&record);
 }
 
 /* One that was made by a call that we do not see is described when it is first used. */
@@ -46,7 +46,7 @@ struct queue *find_queue(cl_command_queue handle) {
     return queue;
 }
 
-/* Frees the queue that had the handle before, unless harvest.c still has it. */
+/* Frees the queue that had the handle before, unless event_collection.c still has it. */
 static void replace_queue(cl_command_queue handle, struct queue *queue) {
     struct queue *earlier = remember(&queues, handle, queue);
     pthread_mutex_lock(&state_lock);
@@ -84,7 +84,7 @@ static cl_command_queue create_command_queue(cl_context context, cl_device_id de
     return queue_created(&call, handle, hidden, status, status_out);
 }
 
-/* Copies `count` names and values to a list with room for three more, and asks for profiling
+/* Copies `count` names and values to a list with space for three more, and asks for profiling
  * there. False if the program has asked itself, or if the queue is the device's own. */
 static bool add_profiling(cl_queue_properties *timed, const cl_queue_properties *properties,
                           size_t count) {
@@ -201,7 +201,7 @@ static cl_int finish(cl_command_queue handle) {
     ls_log_call(&call);
     cl_int status = next.clFinish(handle);
     ls_call_end(&call, status);
-    harvest(find(&queues, handle));
+    collect_events(find(&queues, handle));
     return status;
 }
 

@@ -1,4 +1,4 @@
-"""Reads one process's log, as shared/log.h and shared/fact.h lay it out."""
+"""Reads one process's log, as shared/log.h and shared/metadata.h lay it out."""
 
 import os
 import re

@@ -33,7 +33,7 @@ static bool write_file(const char *path, const char *data, size_t size) {
     return whole;
 }
 
-static bool store(struct ls_fact *fact, const char *key, const void *data, size_t size,
+static bool store(struct ls_metadata *record, const char *key, const void *data, size_t size,
                   bool budgeted) {
     int saved_errno = errno;
     struct ls_hash hash = ls_hash(data, size);
@@ -47,26 +47,26 @@ static bool store(struct ls_fact *fact, const char *key, const void *data, size_
             ls_problem("Code or buffer contents could not be written to the disk");
     }
     if (kept)
-        ls_fact_text(fact, key, name);
+        ls_metadata_text(record, key, name);
     errno = saved_errno;
     return kept;
 }
 
-bool ls_fact_code(struct ls_fact *fact, const char *key, const void *data, size_t size) {
-    return store(fact, key, data, size, false);
+bool ls_metadata_code(struct ls_metadata *record, const char *key, const void *data, size_t size) {
+    return store(record, key, data, size, false);
 }
 
-bool ls_fact_data(struct ls_fact *fact, const char *key, const void *data, size_t size) {
-    return store(fact, key, data, size, true);
+bool ls_metadata_data(struct ls_metadata *record, const char *key, const void *data, size_t size) {
+    return store(record, key, data, size, true);
 }
 
 void ls_log_snapshot(ls_id command, ls_id buffer, const char *when, uint64_t offset,
                      const void *data, size_t size) {
-    struct ls_fact fact = ls_fact_begin("snapshot", command);
-    ls_fact_int(&fact, "buffer", buffer);
-    ls_fact_text(&fact, "when", when);
-    ls_fact_int(&fact, "offset", (int64_t)offset);
+    struct ls_metadata record = ls_metadata_begin("snapshot", command);
+    ls_metadata_int(&record, "buffer", buffer);
+    ls_metadata_text(&record, "when", when);
+    ls_metadata_int(&record, "offset", (int64_t)offset);
     if (data)
-        ls_fact_data(&fact, "blob", data, size);
-    ls_fact_end(&fact);
+        ls_metadata_data(&record, "blob", data, size);
+    ls_metadata_end(&record);
 }

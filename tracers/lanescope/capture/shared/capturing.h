@@ -7,7 +7,7 @@
 #ifndef LANESCOPE_CAPTURING_H
 #define LANESCOPE_CAPTURING_H
 
-#include "fact.h"
+#include "metadata.h"
 
 #define LS_OVER_BUDGET "it did not fit the size budget"
 
@@ -18,7 +18,7 @@ bool ls_capture_names(const char *kernel_name);
 bool ls_capture_wanted(const char *kernel_name);
 /* Whether to keep an upload's data. Half of the budget is saved for the kernels. */
 bool ls_capture_transfer_fits(uint64_t size);
-/* Asks for room for copies in flight. On true, call ls_capture_release once they are stored. */
+/* Asks for space for copies in flight. On true, call ls_capture_release once they are stored. */
 bool ls_capture_reserve(uint64_t size);
 void ls_capture_release(uint64_t size);
 /* Takes contents that are about to be stored out of the budget, if they fit. */

@@ -2,7 +2,7 @@
  *
  * The file is a row of 64-byte cells in a shared mapping, so whatever was appended survives
  * SIGKILL, and numpy reads it without a loop. A cell's first word is its tag and is stored last;
- * 0 marks the end. Frequent records are one cell each. Rare ones are facts (fact.h).
+ * 0 marks the end. Frequent records are one cell each. Rare ones are metadata (metadata.h).
  *
  * Every function may be called from any thread, keeps errno, and never fails the program: once
  * the disk is full, records are counted and dropped. reader/log.py mirrors these layouts.
@@ -83,7 +83,7 @@ struct ls_command {
     uint32_t tag;
     ls_id id, call, queue;
     ls_id name;   /* from ls_name */
-    ls_id kernel; /* a "kernel" fact, or 0 */
+    ls_id kernel; /* a "kernel" record, or 0 */
     ls_id event;  /* what it signals; a reused handle needs a new id at each use */
     ls_id like;   /* an earlier launch whose shape, offset and uses stand for its own, or 0 */
     uint16_t kind, flags;
@@ -100,7 +100,7 @@ struct ls_shape {
     uint64_t global[3];
     uint32_t group[3];
     uint32_t dimensions;
-    uint64_t local_bytes; /* of the arguments; the kernel's own are in its fact */
+    uint64_t local_bytes; /* of the arguments; the kernel's own are in its metadata */
     uint64_t unused;
 };
 
@@ -174,7 +174,7 @@ void ls_links_end(struct ls_links *links);
 void ls_log_stamps(const struct ls_stamps *stamps);
 /* The device's timer read `ticks` at some moment between two host times. */
 void ls_log_clock(ls_id device, uint64_t before_ns, uint64_t after_ns, uint64_t ticks);
-/* Whole lines of JSON; fact.h writes them. */
+/* Whole lines of JSON; metadata.h writes them. */
 void ls_log_text(const char *text, size_t size);
 
 /* Whether a file may grow to `size` without SIGXFSZ ending the program. */

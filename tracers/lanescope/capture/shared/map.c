@@ -29,7 +29,7 @@ static size_t home(const struct ls_map *map, uint64_t key) {
 }
 
 /* The key's slot, or the free one that it would take. */
-static struct ls_slot *probe(const struct ls_map *map, uint64_t key) {
+static struct ls_slot *find_slot(const struct ls_map *map, uint64_t key) {
     size_t at = home(map, key);
     while (map->slots[at].key && map->slots[at].key != key)
         at = (at + 1) & (map->capacity - 1);
@@ -37,7 +37,7 @@ static struct ls_slot *probe(const struct ls_map *map, uint64_t key) {
 }
 
 void *ls_map_get(const struct ls_map *map, uint64_t key) {
-    return map->count ? probe(map, key)->value : NULL;
+    return map->count ? find_slot(map, key)->value : NULL;
 }
 
 static bool double_map(struct ls_map *map) {
@@ -47,7 +47,7 @@ static bool double_map(struct ls_map *map) {
         return false;
     for (size_t i = 0; i < map->capacity; i++)
         if (map->slots[i].key)
-            *probe(&larger, map->slots[i].key) = map->slots[i];
+            *find_slot(&larger, map->slots[i].key) = map->slots[i];
     free(map->slots);
     *map = larger;
     return true;
@@ -56,14 +56,14 @@ static bool double_map(struct ls_map *map) {
 bool ls_map_put(struct ls_map *map, uint64_t key, void *value) {
     if (!key || (2 * map->count >= map->capacity && !double_map(map)))
         return false;
-    struct ls_slot *slot = probe(map, key);
+    struct ls_slot *slot = find_slot(map, key);
     map->count += !slot->key;
     *slot = (struct ls_slot){key, value};
     return true;
 }
 
 void *ls_map_take(struct ls_map *map, uint64_t key) {
-    struct ls_slot *slot = map->count ? probe(map, key) : NULL;
+    struct ls_slot *slot = map->count ? find_slot(map, key) : NULL;
     if (!slot || !slot->key)
         return NULL;
     void *value = slot->value;

@@ -1,6 +1,6 @@
-/* Facts: the log's rare records, each a flat JSON object of a kind and an id.
+/* Metadata: the log's rare records, each a flat JSON object of a kind and an id.
  *
- * Keys may be left out. A later fact of the same kind and id adds to the earlier one, except for
+ * Keys may be left out. A later record of the same kind and id adds to the earlier one, except for
  * the kinds marked "many".
  *
  *   tracer     0        program (the process's name)
@@ -28,23 +28,23 @@
  *   untraced   0        many: name, of a function that could submit work unseen
  *   problem    0        many: message; equal messages are counted
  */
-#ifndef LANESCOPE_FACT_H
-#define LANESCOPE_FACT_H
+#ifndef LANESCOPE_METADATA_H
+#define LANESCOPE_METADATA_H
 
 #include "log.h"
 
-struct ls_fact {
+struct ls_metadata {
     char *text;
     size_t size, capacity;
     bool failed;
 };
 
-struct ls_fact ls_fact_begin(const char *kind, ls_id id);
-void ls_fact_int(struct ls_fact *fact, const char *key, int64_t value);
+struct ls_metadata ls_metadata_begin(const char *kind, ls_id id);
+void ls_metadata_int(struct ls_metadata *record, const char *key, int64_t value);
 /* Any bytes up to a NUL. NULL leaves the key out. */
-void ls_fact_text(struct ls_fact *fact, const char *key, const char *value);
-void ls_fact_bytes(struct ls_fact *fact, const char *key, const void *value, size_t size);
-void ls_fact_end(struct ls_fact *fact);
+void ls_metadata_text(struct ls_metadata *record, const char *key, const char *value);
+void ls_metadata_bytes(struct ls_metadata *record, const char *key, const void *value, size_t size);
+void ls_metadata_end(struct ls_metadata *record);
 
 /* The same id for the same text. */
 ls_id ls_name(const char *text);
@@ -68,7 +68,7 @@ struct ls_argument {
     uint64_t size; /* of a value, or of local memory */
 };
 
-/* The facts that both tracers log in the same way. */
+/* The metadata that both tracers log in the same way. */
 void ls_log_tracer(void); /* once, at start-up */
 void ls_log_pointer(ls_id buffer, uint64_t size, bool host_visible); /* SVM or USM */
 void ls_log_constant(ls_id program, uint32_t index, const void *value, size_t size);

@@ -11,9 +11,9 @@ bool injected(ze_result_t result) {
     return !result;
 }
 
-static bool copy_stamps(ze_command_list_handle_t list, struct event *event, struct room *room) {
+static bool copy_stamps(ze_command_list_handle_t list, struct event *event, struct staging_buffer *staging) {
     return injected(ze.zeCommandListAppendQueryKernelTimestamps(list, 1, &event->handle,
-                                                                room->bytes, NULL, NULL, 0, NULL));
+                                                                staging->bytes, NULL, NULL, 0, NULL));
 }
 
 bool append_barrier(ze_command_list_handle_t list, const struct event *signal) {
@@ -25,12 +25,12 @@ bool append_copy(ze_command_list_handle_t list, void *to, const void *from, size
 }
 
 /* Copying stamps takes a kernel, which a copy engine cannot run. */
-static struct op *stamp_copy_new(const struct list *list, struct event *event) {
+static struct op *timestamp_copy_new(const struct list *list, struct event *event) {
     if (list->mutable || list_in_graph(list) || !device_computes(list->device, list->ordinal))
         return NULL;
     struct op *op = op_new(OP_COPY_STAMPS);
-    if (op && (op->timer = probe_new(list->context, true)) &&
-        (op->room = room_new(list->context, STAMP_BYTES))) {
+    if (op && (op->timer = injected_event_new(list->context, true)) &&
+        (op->staging = staging_buffer_new(list->context, STAMP_BYTES))) {
         op->subject = event_keep(event);
         NOTE_INJECTED("copy an event's timestamps");
         return op;
@@ -40,12 +40,12 @@ static struct op *stamp_copy_new(const struct list *list, struct event *event) {
 }
 
 /* Before the program's own append, which resets or reuses the event. */
-void rescue_in_list(struct call *call, struct event *event) {
-    struct op *op = stamp_copy_new(call->list, event);
+void timestamp_copy_in_list(struct call *call, struct event *event) {
+    struct op *op = timestamp_copy_new(call->list, event);
     if (!op)
         return;
     pthread_mutex_unlock(&tracer_lock); /* an append to an immediate list may block */
-    bool added = copy_stamps(call->list->handle, event, op->room) &&
+    bool added = copy_stamps(call->list->handle, event, op->staging) &&
                  append_barrier(call->list->handle, op->timer);
     pthread_mutex_lock(&tracer_lock);
     if (added)
@@ -56,18 +56,18 @@ void rescue_in_list(struct call *call, struct event *event) {
 /* A counter-based event may be reused or destroyed while its command is still to run. The copy
  * goes on that command's own list, which is in order, so it adds no order of its own. The lock
  * keeps other threads off that list meanwhile. `call` is the append that reuses it, or NULL. */
-void rescue_from_reuse(struct event *event, struct call *call) {
+void timestamp_copy_before_reuse(struct event *event, struct call *call) {
     if (!event->pending || pending_poll(event->pending))
         return;
     struct list *list = event->pending->queue->immediate;
     if (!list || !list->in_order)
         return;
     if (call && list == call->list) {
-        rescue_in_list(call, event);
+        timestamp_copy_in_list(call, event);
         return;
     }
-    struct op *op = list->users || list->queue->synchronous ? NULL : stamp_copy_new(list, event);
-    if (op && copy_stamps(list->handle, event, op->room) &&
+    struct op *op = list->users || list->queue->synchronous ? NULL : timestamp_copy_new(list, event);
+    if (op && copy_stamps(list->handle, event, op->staging) &&
         append_barrier(list->handle, op->timer)) {
         struct call own = {.list = list, .queue = list->queue};
         op_place(&own, op);
@@ -90,29 +90,29 @@ static bool collector_open(struct collector *collector) {
                                    .commandQueueGroupOrdinal = queue->ordinal};
     if (!collector->done && !collector->refused)
         collector->refused =
-            !(collector->done = probe_new(queue->context, true)) ||
+            !(collector->done = injected_event_new(queue->context, true)) ||
             !injected(ze.zeCommandListCreate(queue->context->handle, queue->device->handle, &desc,
                                              &collector->list)) ||
             !append_barrier(collector->list, NULL);
     return !collector->refused;
 }
 
-/* Room with a copy of what the pending is to deliver, or NULL. */
-static struct room *copy_of(struct collector *collector, const struct pending *earlier) {
+/* A staging buffer with a copy of what the pending is to deliver, or NULL. */
+static struct staging_buffer *copy_of(struct collector *collector, const struct pending *earlier) {
     const struct queue *queue = earlier->queue;
-    const struct room *old = earlier->room;
+    const struct staging_buffer *old = earlier->staging;
     if (old ? earlier->captured && !ls_capture_reserve(old->size)
             : !device_computes(queue->device, queue->ordinal))
         return NULL;
-    struct room *room = room_new(queue->context, old ? old->size : STAMP_BYTES);
-    if (earlier->captured && room)
-        room->reserved = true;
+    struct staging_buffer *staging = staging_buffer_new(queue->context, old ? old->size : STAMP_BYTES);
+    if (earlier->captured && staging)
+        staging->reserved = true;
     else if (earlier->captured)
         ls_capture_release(old->size);
-    if (room && (old ? append_copy(collector->list, room->bytes, old->bytes, old->size)
-                     : copy_stamps(collector->list, earlier->event, room)))
-        return room;
-    room_drop(room);
+    if (staging && (old ? append_copy(collector->list, staging->bytes, old->bytes, old->size)
+                     : copy_stamps(collector->list, earlier->event, staging)))
+        return staging;
+    staging_buffer_drop(staging);
     return NULL;
 }
 
@@ -122,22 +122,22 @@ static void collect(struct collector *collector, struct event *event) {
     if (!earlier || pending_poll(earlier))
         return;
     if (earlier->queue != collector->call->queue || !collector_open(collector)) {
-        pending_settle(earlier);
+        pending_flush(earlier);
         return;
     }
-    struct room *room = earlier->command ? copy_of(collector, earlier) : NULL;
-    pending_move(earlier, pending_add(collector->call, earlier->queue, collector->done), room);
+    struct staging_buffer *staging = earlier->command ? copy_of(collector, earlier) : NULL;
+    pending_move(earlier, pending_add(collector->call, earlier->queue, collector->done), staging);
     collector->done->pending = NULL; /* it serves them all */
-    room_drop(room);
+    staging_buffer_drop(staging);
 }
 
-static void reset_probe(struct collector *collector, struct event *event) {
+static void reset_injected_event(struct collector *collector, struct event *event) {
     if (event && event->owner && event->needs_reset)
         injected(ze.zeCommandListAppendEventReset(collector->list, event->handle));
 }
 
 /* Needed only when a list is executed again before its last execution has ended. */
-ze_command_list_handle_t rescue_from_rerun(struct call *call, struct list *list) {
+ze_command_list_handle_t timestamp_copy_before_rerun(struct call *call, struct list *list) {
     struct collector collector = {.call = call};
     for (size_t i = 0; i < list->count; i++) {
         struct op *op = list->ops[i];
@@ -149,8 +149,8 @@ ze_command_list_handle_t rescue_from_rerun(struct call *call, struct list *list)
     if (collector.list && !collector.refused) {
         append_barrier(collector.list, NULL);
         for (size_t i = 0; i < list->count; i++) {
-            reset_probe(&collector, list->ops[i]->timer);
-            reset_probe(&collector, capture_event(list->ops[i]));
+            reset_injected_event(&collector, list->ops[i]->timer);
+            reset_injected_event(&collector, capture_event(list->ops[i]));
         }
         if (append_barrier(collector.list, collector.done) &&
             injected(ze.zeCommandListClose(collector.list)))

@@ -14,11 +14,11 @@ enum {
     /* For a thread that may be stuck behind a driver's lock that the caller has. */
     PATIENCE_MS = 10000,
     EXIT_PATIENCE_MS = 1000,
-    ENQUEUES_PER_HARVEST = 128,
+    ENQUEUES_PER_COLLECTION = 128,
     IDLE_POLLS = 20, /* before the thread sleeps until it is woken */
     /* An out-of-order queue is searched this far past unfinished commands, except now and then. */
     LOOK_AHEAD = 32,
-    HARVESTS_PER_FULL_SEARCH = 20,
+    COLLECTIONS_PER_FULL_SEARCH = 20,
 };
 
 struct pending {
@@ -32,15 +32,15 @@ struct list {
     struct pending *first, *last;
 };
 
-/* One harvest at a time. Taken before state_lock. */
-static pthread_mutex_t harvest_lock = PTHREAD_MUTEX_INITIALIZER;
+/* One collection at a time. Taken before state_lock. */
+static pthread_mutex_t collection_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* Under state_lock, as are each queue's pending commands. */
 static struct queue *busy_queues;
 static pthread_cond_t wake = PTHREAD_COND_INITIALIZER;
 static pthread_t poller;
 static bool registered, poller_started, poller_asleep, stopped;
-static unsigned enqueues_since_harvest, harvests;
+static unsigned enqueues_since_collection, collections;
 
 static bool read_stamp(cl_event event, cl_profiling_info name, uint64_t *stamp) {
     return next.clGetEventProfilingInfo(event, name, sizeof *stamp, stamp, NULL) == CL_SUCCESS;
@@ -85,7 +85,7 @@ static bool log_if_ended(const struct queue *queue, struct pending *pending) {
 }
 
 /* The queue's commands are taken off it meanwhile, so that enqueues go on unhindered. */
-static void harvest_queue(struct queue *queue, bool search_all, struct list *ended) {
+static void collect_from_queue(struct queue *queue, bool search_all, struct list *ended) {
     pthread_mutex_lock(&state_lock);
     struct list rest = {queue->first, queue->last}, unfinished = {0};
     queue->first = queue->last = NULL;
@@ -129,12 +129,12 @@ static void forget_idle_queues(void) {
     pthread_mutex_unlock(&state_lock);
 }
 
-/* Outside harvest_lock: a release can run the program's destructor callbacks. */
+/* Outside collection_lock: a release can run the program's destructor callbacks. */
 static void release_all(struct pending *pending) {
     while (pending) {
         struct pending *following = pending->next;
         pthread_mutex_lock(&state_lock);
-        event_harvested_locked(final_event(pending), pending->command);
+        event_collected_locked(final_event(pending), pending->command);
         pthread_mutex_unlock(&state_lock);
         next.clReleaseEvent(pending->event);
         if (pending->last_copy)
@@ -146,33 +146,33 @@ static void release_all(struct pending *pending) {
 
 enum occasion { ON_CALL, ON_POLL, AT_END };
 
-/* Releases harvest_lock, which the caller has taken. */
-static void harvest_queues(enum occasion occasion, const struct queue *finished) {
+/* Releases collection_lock, which the caller has taken. */
+static void collect_from_queues(enum occasion occasion, const struct queue *finished) {
     pthread_mutex_lock(&state_lock);
-    enqueues_since_harvest = 0;
-    harvests++;
+    enqueues_since_collection = 0;
+    collections++;
     bool search_all =
-        occasion == AT_END || (occasion == ON_POLL && harvests % HARVESTS_PER_FULL_SEARCH == 0);
+        occasion == AT_END || (occasion == ON_POLL && collections % COLLECTIONS_PER_FULL_SEARCH == 0);
     struct queue *queue = busy_queues; /* others only add to the front */
     pthread_mutex_unlock(&state_lock);
     struct list ended = {0};
     for (; queue; queue = queue->next_busy)
         if (occasion != ON_POLL || queue->device->thread_safe)
-            harvest_queue(queue, search_all || queue == finished, &ended);
+            collect_from_queue(queue, search_all || queue == finished, &ended);
     forget_idle_queues();
-    pthread_mutex_unlock(&harvest_lock);
+    pthread_mutex_unlock(&collection_lock);
     release_all(ended.first);
 }
 
-void harvest(const struct queue *finished) {
-    if (ls_lock_within(&harvest_lock, PATIENCE_MS))
-        harvest_queues(ON_CALL, finished);
+void collect_events(const struct queue *finished) {
+    if (ls_lock_within(&collection_lock, PATIENCE_MS))
+        collect_from_queues(ON_CALL, finished);
 }
 
 static void *poll_queues(void *unused) {
     pthread_mutex_lock(&state_lock);
     for (unsigned idle = 0; !stopped;) {
-        unsigned harvests_before = harvests;
+        unsigned collections_before = collections;
         idle = busy_queues ? 0 : idle + 1;
         poller_asleep = idle > IDLE_POLLS;
         struct timespec deadline = ls_deadline(POLL_MS);
@@ -180,18 +180,18 @@ static void *poll_queues(void *unused) {
             pthread_cond_wait(&wake, &state_lock);
         else
             pthread_cond_timedwait(&wake, &state_lock, &deadline);
-        if (stopped || !busy_queues || harvests != harvests_before)
+        if (stopped || !busy_queues || collections != collections_before)
             continue;
         pthread_mutex_unlock(&state_lock);
-        if (pthread_mutex_trylock(&harvest_lock) == 0)
-            harvest_queues(ON_POLL, NULL);
+        if (pthread_mutex_trylock(&collection_lock) == 0)
+            collect_from_queues(ON_POLL, NULL);
         pthread_mutex_lock(&state_lock);
     }
     pthread_mutex_unlock(&state_lock);
     return unused;
 }
 
-void stop_harvesting(void) {
+void stop_collecting_events(void) {
     pthread_mutex_lock(&state_lock);
     bool was_stopped = stopped, join = poller_started && !pthread_equal(poller, pthread_self());
     stopped = true;
@@ -202,15 +202,15 @@ void stop_harvesting(void) {
     struct timespec deadline = ls_deadline(PATIENCE_MS);
     if (join)
         pthread_timedjoin_np(poller, NULL, &deadline);
-    if (ls_lock_within(&harvest_lock, PATIENCE_MS))
-        harvest_queues(AT_END, NULL);
+    if (ls_lock_within(&collection_lock, PATIENCE_MS))
+        collect_from_queues(AT_END, NULL);
 }
 
 /* exit() may be called from a signal handler that interrupted the lock's holder. */
 static void stop_at_exit(void) {
     if (ls_lock_within(&state_lock, EXIT_PATIENCE_MS)) {
         pthread_mutex_unlock(&state_lock);
-        stop_harvesting();
+        stop_collecting_events();
     }
 }
 
@@ -225,14 +225,14 @@ static void after_fork_in_child(void) {
         busy_queues->busy = false;
     }
     poller_started = poller_asleep = false;
-    harvest_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    collection_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     wake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     pthread_mutex_unlock(&state_lock);
 }
 
 void handle_forks(void) { pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child); }
 
-void harvest_later(struct queue *queue, ls_id command, cl_event event, cl_event last_copy,
+void collect_event_later(struct queue *queue, ls_id command, cl_event event, cl_event last_copy,
                    struct snapshot *snapshots) {
     struct pending *pending = malloc(sizeof *pending);
     if (!pending) { /* The device may still be writing to the snapshots, so they must stay. */
@@ -256,13 +256,13 @@ void harvest_later(struct queue *queue, ls_id command, cl_event event, cl_event 
         poller_asleep = false;
         pthread_cond_signal(&wake);
     }
-    bool first = !registered, due = ++enqueues_since_harvest >= ENQUEUES_PER_HARVEST;
+    bool first = !registered, due = ++enqueues_since_collection >= ENQUEUES_PER_COLLECTION;
     registered = true;
     pthread_mutex_unlock(&state_lock);
     /* Captured memory is read by a blocking call, which has no place inside an enqueue: that may
      * have been made by one of the driver's own threads, in a callback. */
-    if (due && !ls_capturing() && pthread_mutex_trylock(&harvest_lock) == 0)
-        harvest_queues(ON_CALL, NULL);
+    if (due && !ls_capturing() && pthread_mutex_trylock(&collection_lock) == 0)
+        collect_from_queues(ON_CALL, NULL);
     /* Registered this late, it runs before the driver's own teardown; clDeinitLayer does not.
      * The layer is linked so that it is never unloaded, which makes atexit safe. */
     if (first)
