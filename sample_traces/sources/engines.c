@@ -28,9 +28,10 @@ int main(int count, char **words) {
                      : !strcmp(form, "device-scope") ? ZE_EVENT_SCOPE_FLAG_DEVICE
                                                      : 0;
     if (!one_index && !waits && !scope && strcmp(form, "two-indexes")) {
-        fputs("usage: engines MODULE.spv one-index|two-indexes|host-sync|host-scope|device-scope "
-              "[ROUNDS]\n",
-              stderr);
+        fputs(
+            "usage: engines MODULE.spv one-index|two-indexes|host-sync|host-scope|device-scope "
+            "[ROUNDS]\n",
+            stderr);
         return 2;
     }
     uint32_t rounds = count > 3 ? (uint32_t)atoi(words[3]) : 15000;

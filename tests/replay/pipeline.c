@@ -6,13 +6,14 @@
 
 enum { COUNT = 16, BYTES = COUNT * sizeof(cl_int), ROW = BYTES / 4 };
 
-static const char *SOURCE = "kernel void twice(global const int *in, global int *doubled) {\n"
-                            "    doubled[get_global_id(0)] = 2 * in[get_global_id(0)];\n"
-                            "}\n"
-                            "kernel void bump(global int *data, global const int *by) {\n"
-                            "    if (get_global_id(0) != 9)\n"
-                            "        data[get_global_id(0)] += by[0];\n"
-                            "}\n";
+static const char *SOURCE =
+    "kernel void twice(global const int *in, global int *doubled) {\n"
+    "    doubled[get_global_id(0)] = 2 * in[get_global_id(0)];\n"
+    "}\n"
+    "kernel void bump(global int *data, global const int *by) {\n"
+    "    if (get_global_id(0) != 9)\n"
+    "        data[get_global_id(0)] += by[0];\n"
+    "}\n";
 
 static cl_int status;
 

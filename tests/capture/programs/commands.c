@@ -142,8 +142,10 @@ static void images(void) {
     size_t zero[] = {0, 0, 0}, region[] = {16, 16, 1};
     OK(clEnqueueWriteImage(queue, image, CL_TRUE, zero, region, 0, 0, numbers, NO_EVENTS));
     OK(clEnqueueCopyImageToBuffer(queue, image, buffer, zero, region, 0, NO_EVENTS));
-    cl_program reader = build("kernel void peek(read_only image2d_t image, global float *out) {"
-                              " *out = read_imagef(image, (int2)(0, 0)).x; }", NULL);
+    cl_program reader = build(
+        "kernel void peek(read_only image2d_t image, global float *out) {"
+        " *out = read_imagef(image, (int2)(0, 0)).x; }",
+        NULL);
     cl_kernel peek = MADE(clCreateKernel(reader, "peek", &status));
     OK(clSetKernelArg(peek, 0, sizeof image, &image));
     OK(clSetKernelArg(peek, 1, sizeof buffer, &buffer));
@@ -332,12 +334,15 @@ static void sub_devices(void) {
 
 int main(int count, char **words) {
     (void)count;
-    return run_scenario(
-        (struct scenario[]){SCENARIO(durations), SCENARIO(properties), SCENARIO(transfers),
-                            SCENARIO(geometry), SCENARIO(images), SCENARIO(svm), SCENARIO(ordering),
-                            SCENARIO(gated_upload), SCENARIO(command_buffer), SCENARIO(refused),
-                            SCENARIO(overlap), SCENARIO(repeated), SCENARIO(partly_written),
-                            SCENARIO(built), SCENARIO(linked), SCENARIO(from_binary),
-                            SCENARIO(aliased_maps), SCENARIO(sub_devices), SCENARIO(no_launch), {0}},
-        words);
+    return run_scenario((struct scenario[]){SCENARIO(durations),      SCENARIO(properties),
+                                            SCENARIO(transfers),      SCENARIO(geometry),
+                                            SCENARIO(images),         SCENARIO(svm),
+                                            SCENARIO(ordering),       SCENARIO(gated_upload),
+                                            SCENARIO(command_buffer), SCENARIO(refused),
+                                            SCENARIO(overlap),        SCENARIO(repeated),
+                                            SCENARIO(partly_written), SCENARIO(built),
+                                            SCENARIO(linked),         SCENARIO(from_binary),
+                                            SCENARIO(aliased_maps),   SCENARIO(sub_devices),
+                                            SCENARIO(no_launch),      {0}},
+                        words);
 }

@@ -38,7 +38,12 @@ static int numbers[N];
 static char **arguments;
 
 #define OK(call) check(call, __LINE__)
-#define MADE(call) __extension__({ __auto_type made_ = call; OK(status); made_; })
+#define MADE(call)                \
+    __extension__({               \
+        __auto_type made_ = call; \
+        OK(status);               \
+        made_;                    \
+    })
 #define NO_EVENTS 0, NULL, NULL
 
 static inline void check(cl_int result, int line) {

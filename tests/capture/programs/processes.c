@@ -159,10 +159,16 @@ static void steady(void) {
 
 int main(int count, char **words) {
     (void)count;
-    return run_scenario(
-        (struct scenario[]){SCENARIO(threads), SCENARIO(three_kernels), SCENARIO(family),
-                            SCENARIO(ends), SCENARIO(hangs), SCENARIO(never_waits),
-                            SCENARIO(fills_the_disk), SCENARIO(short_lived_queues),
-                            SCENARIO(steady), SCENARIO(first_queues), {0}},
-        words);
+    return run_scenario((struct scenario[]){SCENARIO(threads),
+                                            SCENARIO(three_kernels),
+                                            SCENARIO(family),
+                                            SCENARIO(ends),
+                                            SCENARIO(hangs),
+                                            SCENARIO(never_waits),
+                                            SCENARIO(fills_the_disk),
+                                            SCENARIO(short_lived_queues),
+                                            SCENARIO(steady),
+                                            SCENARIO(first_queues),
+                                            {0}},
+                        words);
 }

@@ -27,7 +27,9 @@ static void churn(List on, void *to, void *from) {
     CHECK(zeCommandListAppendLaunchKernel(on, kernel, &(ze_group_count_t){2, 1, 1}, NULL, 0, NULL));
 }
 
-static void barrier(List on) { CHECK(zeCommandListAppendBarrier(on, NULL, 0, NULL)); }
+static void barrier(List on) {
+    CHECK(zeCommandListAppendBarrier(on, NULL, 0, NULL));
+}
 
 static void fill(List on) {
     CHECK(zeCommandListAppendMemoryFill(on, input, &(int){0}, 4, 64, NULL, 0, NULL));
@@ -35,11 +37,21 @@ static void fill(List on) {
 
 #define EACH for (int i = 0; i < N; i++)
 
-static void two_indexes(void) { EACH churn(list[i % 2], out[i], input); }
-static void one_index(void) { queue[1] = new_queue(on_engine(0, 0)), two_indexes(); }
-static void one_list(void) { EACH churn(list[0], out[i], input); }
-static void in_order_list(void) { list[0] = new_list(0, IN_ORDER_LIST), one_list(); }
-static void late(void) { two_indexes(), usleep(PAUSE_US); }
+static void two_indexes(void) {
+    EACH churn(list[i % 2], out[i], input);
+}
+static void one_index(void) {
+    queue[1] = new_queue(on_engine(0, 0)), two_indexes();
+}
+static void one_list(void) {
+    EACH churn(list[0], out[i], input);
+}
+static void in_order_list(void) {
+    list[0] = new_list(0, IN_ORDER_LIST), one_list();
+}
+static void late(void) {
+    two_indexes(), usleep(PAUSE_US);
+}
 
 static void synchronous(void) {
     ze_command_queue_desc_t desc = on_engine(0, 0);
@@ -53,7 +65,9 @@ static void pipeline(void) {
     EACH churn(list[0], out[i], i ? out[i - 1] : input), barrier(list[0]);
 }
 
-static void missing_barrier(void) { fill(list[0]), churn(list[0], out[0], input); }
+static void missing_barrier(void) {
+    fill(list[0]), churn(list[0], out[0], input);
+}
 
 static void with_barrier(void) {
     fill(list[0]);

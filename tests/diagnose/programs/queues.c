@@ -69,15 +69,33 @@ static void widen(void) {
 
 #define EACH for (int i = 0; i < N; i++)
 
-static void many_queues(void) { EACH spin(queue[i], out[i], input, NULL); }
-static void one_queue(void) { EACH spin(queue[0], out[i], input, NULL); }
-static void out_of_order(void) { EACH spin(unordered, out[i], input, NULL); }
-static void one_output(void) { EACH spin(queue[0], out[0], input, NULL); }
-static void filling(void) { widen(), one_queue(); }
-static void pipeline(void) { EACH spin(queue[0], out[i], i ? out[i - 1] : input, NULL); }
-static void finish_each(void) { EACH spin(queue[i], out[i], input, NULL), clFinish(queue[i]); }
-static void lone_item(void) { items = group = 1, spin(queue[0], out[0], input, NULL); }
-static void whole_grid(void) { widen(), spin(queue[0], out[0], input, NULL); }
+static void many_queues(void) {
+    EACH spin(queue[i], out[i], input, NULL);
+}
+static void one_queue(void) {
+    EACH spin(queue[0], out[i], input, NULL);
+}
+static void out_of_order(void) {
+    EACH spin(unordered, out[i], input, NULL);
+}
+static void one_output(void) {
+    EACH spin(queue[0], out[0], input, NULL);
+}
+static void filling(void) {
+    widen(), one_queue();
+}
+static void pipeline(void) {
+    EACH spin(queue[0], out[i], i ? out[i - 1] : input, NULL);
+}
+static void finish_each(void) {
+    EACH spin(queue[i], out[i], input, NULL), clFinish(queue[i]);
+}
+static void lone_item(void) {
+    items = group = 1, spin(queue[0], out[0], input, NULL);
+}
+static void whole_grid(void) {
+    widen(), spin(queue[0], out[0], input, NULL);
+}
 
 static void wait_each(void) {
     EACH {
@@ -174,11 +192,19 @@ static void fills(size_t count) {
     for (size_t i = 0; i < 512; i += count)
         clEnqueueFillBuffer(queue[0], out[0], &zero, 8, 8 * i, 8 * count, 0, NULL, NULL);
 }
-static void tiny_fills(void) { fills(1); }
-static void one_fill(void) { fills(512); }
+static void tiny_fills(void) {
+    fills(1);
+}
+static void one_fill(void) {
+    fills(512);
+}
 
-static void rebuild(void) { build(NULL), build(NULL), whole_grid(); }
-static void build_variants(void) { build("-DA"), build("-DB"), whole_grid(); }
+static void rebuild(void) {
+    build(NULL), build(NULL), whole_grid();
+}
+static void build_variants(void) {
+    build("-DA"), build("-DB"), whole_grid();
+}
 
 static void host_between(void) {
     widen();
@@ -195,7 +221,9 @@ static void build_between(void) {
 }
 
 /* Late only on a driver that holds commands until a flush. */
-static void unflushed(void) { turns = 1000, spin(queue[0], out[0], input, NULL), usleep(PAUSE_US); }
+static void unflushed(void) {
+    turns = 1000, spin(queue[0], out[0], input, NULL), usleep(PAUSE_US);
+}
 static void flushed(void) {
     turns = 1000;
     spin(queue[0], out[0], input, NULL);
@@ -210,8 +238,12 @@ static void stream(cl_command_queue copies) {
     EACH in[i] = buffer(CHUNK);
     EACH spin(queue[0], out[i], in[i], upload(copies, in[i], 0, CHUNK, host[i]));
 }
-static void copies_in_line(void) { stream(queue[0]); }
-static void copies_aside(void) { stream(queue[1]); }
+static void copies_in_line(void) {
+    stream(queue[0]);
+}
+static void copies_aside(void) {
+    stream(queue[1]);
+}
 
 static void missing_wait(void) {
     upload(queue[0], input, 0, BYTES, host[0]);
@@ -262,16 +294,44 @@ static const struct {
     const char *name;
     void (*run)(void);
 } FORMS[] = {
-    FORM(many_queues), FORM(one_queue), FORM(out_of_order), FORM(one_output), FORM(filling),
-    FORM(pipeline), FORM(finish_each),
-    FORM(lone_item), FORM(whole_grid), FORM(wait_each), FORM(read_each),
-    FORM(pipeline_finish_each), FORM(pipeline_of_events), FORM(pipeline_of_copies),
-    FORM(pipeline_through_host), FORM(event_chain), FORM(barriers), FORM(blocked_first),
-    FORM(ready_first), FORM(behind_user_event), FORM(tiny_fills), FORM(one_fill), FORM(rebuild),
-    FORM(build_variants), FORM(host_between), FORM(build_between), FORM(unflushed), FORM(flushed),
-    FORM(copies_in_line), FORM(copies_aside), FORM(missing_wait), FORM(waits_by_marker),
-    FORM(waits_by_polling), FORM(waits_by_user_event), FORM(slices_by_offset), FORM(sub_buffers),
-    FORM(poll_each), FORM(marker_chain),
+    FORM(many_queues),
+    FORM(one_queue),
+    FORM(out_of_order),
+    FORM(one_output),
+    FORM(filling),
+    FORM(pipeline),
+    FORM(finish_each),
+    FORM(lone_item),
+    FORM(whole_grid),
+    FORM(wait_each),
+    FORM(read_each),
+    FORM(pipeline_finish_each),
+    FORM(pipeline_of_events),
+    FORM(pipeline_of_copies),
+    FORM(pipeline_through_host),
+    FORM(event_chain),
+    FORM(barriers),
+    FORM(blocked_first),
+    FORM(ready_first),
+    FORM(behind_user_event),
+    FORM(tiny_fills),
+    FORM(one_fill),
+    FORM(rebuild),
+    FORM(build_variants),
+    FORM(host_between),
+    FORM(build_between),
+    FORM(unflushed),
+    FORM(flushed),
+    FORM(copies_in_line),
+    FORM(copies_aside),
+    FORM(missing_wait),
+    FORM(waits_by_marker),
+    FORM(waits_by_polling),
+    FORM(waits_by_user_event),
+    FORM(slices_by_offset),
+    FORM(sub_buffers),
+    FORM(poll_each),
+    FORM(marker_chain),
 };
 
 static void run(void (*form)(void)) {

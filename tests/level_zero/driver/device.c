@@ -30,7 +30,9 @@ static uint32_t listed(uint32_t *count, const void *entries, uint32_t total) {
     return *count = *count < total ? *count : total;
 }
 
-static void start(void) { ready = switches_read() && pocl_open(); }
+static void start(void) {
+    ready = switches_read() && pocl_open();
+}
 
 ze_result_t zeInit(ze_init_flags_t flags) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -91,7 +93,9 @@ ze_result_t last_error(ze_driver_handle_t, const char **text) {
     return OK;
 }
 
-ze_context_handle_t default_context(ze_driver_handle_t) { return &the_default_context; }
+ze_context_handle_t default_context(ze_driver_handle_t) {
+    return &the_default_context;
+}
 
 ze_result_t zeDeviceGet(ze_driver_handle_t, uint32_t *count, ze_device_handle_t *devices) {
     if (listed(count, devices, 1))

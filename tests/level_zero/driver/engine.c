@@ -71,10 +71,18 @@ static ze_result_t lock_and_wait(bool (*done)(const void *), const void *what,
     return result;
 }
 
-static bool is_signalled(const void *signal) { return ((const Signal *)signal)->signalled; }
-static bool is_empty(const void *queue) { return !((const Queue *)queue)->first; }
-static bool is_zero(const void *count) { return !*(const uint64_t *)count; }
-static bool engines_rest(const void *) { return !running; }
+static bool is_signalled(const void *signal) {
+    return ((const Signal *)signal)->signalled;
+}
+static bool is_empty(const void *queue) {
+    return !((const Queue *)queue)->first;
+}
+static bool is_zero(const void *count) {
+    return !*(const uint64_t *)count;
+}
+static bool engines_rest(const void *) {
+    return !running;
+}
 
 ze_result_t signal_wait(Signal *const *holder, uint64_t timeout_ns) {
     pthread_mutex_lock(&lock);
@@ -167,12 +175,13 @@ static void stamp_and_log(const Job *job, const Queue *queue, int64_t start_ns, 
         log_line("\"op\": \"signalled-twice\"");
     if (job->signal)
         job->signal->stamps = (ze_kernel_timestamp_result_t){{start, end}, {start, end}};
-    log_line("\"op\": \"%s\", \"name\": \"%s\", \"queue\": %u, \"ordinal\": %u, \"index\": %u, "
-             "\"start_ns\": %ld, \"end_ns\": %ld, \"start_ticks\": %lu, \"end_ticks\": %lu, "
-             "\"waits\": %u, \"signals\": %s, \"host_scope\": %s",
-             KINDS[op->kind], op->kernel ? op->kernel->entry->signature->name : "", queue->number,
-             queue->ordinal, queue->index, start_ns, end_ns, start, end, op->wait_count,
-             job->signal ? "true" : "false", job->host_scope ? "true" : "false");
+    log_line(
+        "\"op\": \"%s\", \"name\": \"%s\", \"queue\": %u, \"ordinal\": %u, \"index\": %u, "
+        "\"start_ns\": %ld, \"end_ns\": %ld, \"start_ticks\": %lu, \"end_ticks\": %lu, "
+        "\"waits\": %u, \"signals\": %s, \"host_scope\": %s",
+        KINDS[op->kind], op->kernel ? op->kernel->entry->signature->name : "", queue->number,
+        queue->ordinal, queue->index, start_ns, end_ns, start, end, op->wait_count,
+        job->signal ? "true" : "false", job->host_scope ? "true" : "false");
 }
 
 static void run_job(Job *job, const Queue *queue) {

@@ -122,7 +122,9 @@ ze_result_t zeEventHostSynchronize(Event *event, uint64_t timeout_ns) {
     return event ? signal_wait(&event->signal, timeout_ns) : FAILED(INVALID_NULL_HANDLE);
 }
 
-ze_result_t zeEventQueryStatus(Event *event) { return zeEventHostSynchronize(event, 0); }
+ze_result_t zeEventQueryStatus(Event *event) {
+    return zeEventHostSynchronize(event, 0);
+}
 
 ze_result_t zeEventQueryKernelTimestamp(Event *event, ze_kernel_timestamp_result_t *out) {
     if (!event->timestamps)
@@ -157,6 +159,10 @@ ze_result_t zeFenceHostSynchronize(Fence *fence, uint64_t timeout_ns) {
     return signal_wait(&fence->signal, timeout_ns);
 }
 
-ze_result_t zeFenceQueryStatus(Fence *fence) { return signal_wait(&fence->signal, 0); }
+ze_result_t zeFenceQueryStatus(Fence *fence) {
+    return signal_wait(&fence->signal, 0);
+}
 
-ze_result_t zeFenceReset(Fence *fence) { return signal_clear(fence->signal); }
+ze_result_t zeFenceReset(Fence *fence) {
+    return signal_clear(fence->signal);
+}

@@ -9,27 +9,34 @@ typedef struct {
 } Slot;
 
 /* For hints and queries that have nothing to do where all memory is the host's. */
-static ze_result_t nothing_to_do(void) { return OK; }
+static ze_result_t nothing_to_do(void) {
+    return OK;
+}
 
-static ze_result_t unsupported(void) { return FAILED(UNSUPPORTED_FEATURE); }
+static ze_result_t unsupported(void) {
+    return FAILED(UNSUPPORTED_FEATURE);
+}
 
 static ze_result_t fill_table(ze_api_version_t version, void **table, const Slot *slots,
                               size_t count) {
     /* From 1.17 on, a driver's handles must carry dispatch tables. Ours do not. */
     api_version = version < ZE_MAKE_VERSION(1, 16) ? version : ZE_MAKE_VERSION(1, 16);
     for (size_t i = 0; i < count; i++)
-        if (ZE_MINOR_VERSION(version) >= slots[i].since) table[slots[i].place] = slots[i].function;
+        if (ZE_MINOR_VERSION(version) >= slots[i].since)
+            table[slots[i].place] = slots[i].function;
     return OK;
 }
 
 #define EXPORT __attribute__((visibility("default")))
-#define TABLE(name, ...)                                                                  \
+#define TABLE(name, ...)                                                                    \
     EXPORT ze_result_t zeGet##name##ProcAddrTable(ze_api_version_t version, void **table) { \
-        static const Slot slots[] = {__VA_ARGS__};                                        \
-        return fill_table(version, table, slots, LENGTH(slots));                          \
+        static const Slot slots[] = {__VA_ARGS__};                                          \
+        return fill_table(version, table, slots, LENGTH(slots));                            \
     }
-#define EMPTY(api, name) \
-    EXPORT ze_result_t api##Get##name##ProcAddrTable(ze_api_version_t, void **) { return OK; }
+#define EMPTY(api, name)                                                          \
+    EXPORT ze_result_t api##Get##name##ProcAddrTable(ze_api_version_t, void **) { \
+        return OK;                                                                \
+    }
 
 TABLE(Global, {0, 0, zeInit}, {1, 10, init_drivers})
 TABLE(Driver, {0, 0, zeDriverGet}, {1, 0, zeDriverGetApiVersion}, {2, 0, zeDriverGetProperties},
@@ -61,10 +68,9 @@ TABLE(CommandList, {0, 0, zeCommandListCreate}, {1, 0, zeCommandListCreateImmedi
       {23, 0, zeCommandListAppendLaunchKernel}, {24, 0, zeCommandListAppendLaunchKernelIndirect},
       {25, 0, zeCommandListAppendLaunchMultipleKernelsIndirect}, {28, 6, list_synchronize},
       {29, 9, list_device}, {30, 9, list_context}, {31, 9, list_ordinal}, {32, 9, list_index},
-      {33, 9, list_is_immediate}, {36, 14, launch_with_parameters},
-      {37, 14, launch_with_arguments}, {38, 16, copy_with}, {39, 16, fill_with},
-      {40, 16, append_lists_with}, {45, 17, graph_begin}, {48, 17, graph_end},
-      {50, 17, graph_append}, {51, 17, append_host_function})
+      {33, 9, list_is_immediate}, {36, 14, launch_with_parameters}, {37, 14, launch_with_arguments},
+      {38, 16, copy_with}, {39, 16, fill_with}, {40, 16, append_lists_with}, {45, 17, graph_begin},
+      {48, 17, graph_end}, {50, 17, graph_append}, {51, 17, append_host_function})
 TABLE(CommandListExp, {0, 9, list_clone}, {1, 9, append_lists})
 TABLE(Graph, {3, 17, graph_instantiate}, {6, 17, zeCommandListDestroy})
 TABLE(ExecutableGraph, {1, 17, zeCommandListDestroy})
@@ -95,16 +101,42 @@ TABLE(VirtualMem, {0, 0, zeVirtualMemReserve}, {1, 0, zeVirtualMemFree},
       {2, 0, zeVirtualMemQueryPageSize}, {3, 0, zeVirtualMemMap}, {4, 0, zeVirtualMemUnmap})
 
 /* Older loaders refuse a driver that lacks any of these. */
-EMPTY(ze, DeviceExp) EMPTY(ze, Image) EMPTY(ze, ImageExp) EMPTY(ze, Sampler)
-EMPTY(ze, FabricEdgeExp) EMPTY(ze, FabricVertexExp)
-EMPTY(zet, Device) EMPTY(zet, Context) EMPTY(zet, CommandList) EMPTY(zet, Module)
-EMPTY(zet, Kernel) EMPTY(zet, MetricGroup) EMPTY(zet, MetricGroupExp) EMPTY(zet, Metric)
-EMPTY(zet, MetricStreamer) EMPTY(zet, MetricQueryPool) EMPTY(zet, MetricQuery)
-EMPTY(zet, TracerExp) EMPTY(zet, Debug)
-EMPTY(zes, Driver) EMPTY(zes, Device) EMPTY(zes, Scheduler) EMPTY(zes, PerformanceFactor)
-EMPTY(zes, Power) EMPTY(zes, Frequency) EMPTY(zes, Engine) EMPTY(zes, Standby)
-EMPTY(zes, Firmware) EMPTY(zes, Memory) EMPTY(zes, FabricPort) EMPTY(zes, Temperature)
-EMPTY(zes, Psu) EMPTY(zes, Fan) EMPTY(zes, Led) EMPTY(zes, Ras) EMPTY(zes, Diagnostics)
+EMPTY(ze, DeviceExp)
+EMPTY(ze, Image)
+EMPTY(ze, ImageExp)
+EMPTY(ze, Sampler)
+EMPTY(ze, FabricEdgeExp)
+EMPTY(ze, FabricVertexExp)
+EMPTY(zet, Device)
+EMPTY(zet, Context)
+EMPTY(zet, CommandList)
+EMPTY(zet, Module)
+EMPTY(zet, Kernel)
+EMPTY(zet, MetricGroup)
+EMPTY(zet, MetricGroupExp)
+EMPTY(zet, Metric)
+EMPTY(zet, MetricStreamer)
+EMPTY(zet, MetricQueryPool)
+EMPTY(zet, MetricQuery)
+EMPTY(zet, TracerExp)
+EMPTY(zet, Debug)
+EMPTY(zes, Driver)
+EMPTY(zes, Device)
+EMPTY(zes, Scheduler)
+EMPTY(zes, PerformanceFactor)
+EMPTY(zes, Power)
+EMPTY(zes, Frequency)
+EMPTY(zes, Engine)
+EMPTY(zes, Standby)
+EMPTY(zes, Firmware)
+EMPTY(zes, Memory)
+EMPTY(zes, FabricPort)
+EMPTY(zes, Temperature)
+EMPTY(zes, Psu)
+EMPTY(zes, Fan)
+EMPTY(zes, Led)
+EMPTY(zes, Ras)
+EMPTY(zes, Diagnostics)
 
 /* The newer calls are also given out by name, which is how a program on an old loader gets them. */
 ze_result_t zeDriverGetExtensionFunctionAddress(ze_driver_handle_t, const char *name, void **out) {
@@ -134,6 +166,7 @@ ze_result_t zeDriverGetExtensionFunctionAddress(ze_driver_handle_t, const char *
     };
     *out = NULL;
     for (size_t i = 0; i < LENGTH(all); i++)
-        if (!strcmp(name, all[i].name)) *out = all[i].function;
+        if (!strcmp(name, all[i].name))
+            *out = all[i].function;
     return *out ? OK : FAILED(INVALID_ARGUMENT);
 }

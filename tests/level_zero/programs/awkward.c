@@ -35,7 +35,9 @@ static void *work(void *times) {
     return NULL;
 }
 
-static void worker(int times) { work(&times); }
+static void worker(int times) {
+    work(&times);
+}
 
 /* Eight threads, a child that runs the same work, and a fork that only exits. */
 static void crowd(int times) {
@@ -107,13 +109,21 @@ static void tiny(int times, int batch, int executes) {
     kernels_run = times + 1;
 }
 
-static void tiny_appends(int times) { tiny(times, times, 0); }
+static void tiny_appends(int times) {
+    tiny(times, times, 0);
+}
 
-static void tiny_batches(int times) { tiny(times, 100, 0); }
+static void tiny_batches(int times) {
+    tiny(times, 100, 0);
+}
 
-static void tiny_executions(int times) { tiny(times, 1, 1); }
+static void tiny_executions(int times) {
+    tiny(times, 1, 1);
+}
 
-static void tiny_pile_up(int times) { tiny(times, times, 1); }
+static void tiny_pile_up(int times) {
+    tiny(times, times, 1);
+}
 
 /* Kernels and fills, back to back, for some milliseconds. */
 static void steady(int milliseconds) {

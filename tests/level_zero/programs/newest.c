@@ -94,7 +94,9 @@ static void counters_in_list(int times) {
     kernels_run = 2 * times;
 }
 
-static void count_call(void *count) { ++*(int *)count; }
+static void count_call(void *count) {
+    ++*(int *)count;
+}
 
 static void launches(int) {
     int *data = zeros(), *total = zeros(), *copy = zeros(), three = 3, calls = 0;

@@ -38,9 +38,11 @@ static inline void *newer(const char *name) {
     return function;
 }
 
-#define NEWER(name, ...) ((ze_result_t(*)(__VA_ARGS__))newer(name))
+#define NEWER(name, ...) ((ze_result_t (*)(__VA_ARGS__))newer(name))
 
-static inline int *zeros(void) { return memset(new_shared(BYTES), 0, BYTES); }
+static inline int *zeros(void) {
+    return memset(new_shared(BYTES), 0, BYTES);
+}
 
 static inline void expect_all(const int *data, int value) {
     for (int i = 0; i < ITEMS; i++)
@@ -60,7 +62,9 @@ static inline void launch(List list, Kernel kernel, Event signal, Event wait) {
                                           wait ? &wait : NULL));
 }
 
-static inline void barrier(List list) { CHECK(zeCommandListAppendBarrier(list, NULL, 0, NULL)); }
+static inline void barrier(List list) {
+    CHECK(zeCommandListAppendBarrier(list, NULL, 0, NULL));
+}
 
 static inline Event host_event(void) {
     return new_event(new_pool(ZE_EVENT_POOL_FLAG_HOST_VISIBLE, 1, NULL), 0,
@@ -92,7 +96,9 @@ static inline void execute(Queue queue, List list) {
     CHECK(zeCommandQueueExecuteCommandLists(queue, 1, &list, NULL));
 }
 
-static inline void finish(Queue queue) { CHECK(zeCommandQueueSynchronize(queue, FOREVER)); }
+static inline void finish(Queue queue) {
+    CHECK(zeCommandQueueSynchronize(queue, FOREVER));
+}
 
 /* Holds a queue back until the host signals the result, so that submissions pile up behind it. */
 static inline Event hold(Queue queue) {

@@ -113,15 +113,25 @@ static void unknown_memory(struct call *call, enum ls_command_kind kind, uint32_
     call->op->command.flags |= LS_INDIRECT | flags;
 }
 
-void describe_image_copy(struct call *call) { unknown_memory(call, LS_COPY, 0); }
+void describe_image_copy(struct call *call) {
+    unknown_memory(call, LS_COPY, 0);
+}
 
-void describe_image_read(struct call *call) { unknown_memory(call, LS_READ, 0); }
+void describe_image_read(struct call *call) {
+    unknown_memory(call, LS_READ, 0);
+}
 
-void describe_image_write(struct call *call) { unknown_memory(call, LS_WRITE, 0); }
+void describe_image_write(struct call *call) {
+    unknown_memory(call, LS_WRITE, 0);
+}
 
-void describe_graph(struct call *call) { unknown_memory(call, LS_OTHER, 0); }
+void describe_graph(struct call *call) {
+    unknown_memory(call, LS_OTHER, 0);
+}
 
-void describe_other(struct call *call) { unknown_memory(call, LS_OTHER, LS_UNTIMED); }
+void describe_other(struct call *call) {
+    unknown_memory(call, LS_OTHER, LS_UNTIMED);
+}
 
 void describe_barrier(struct call *call) {
     call->op->command.kind = LS_BARRIER;

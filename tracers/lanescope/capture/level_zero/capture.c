@@ -35,7 +35,9 @@ void capture_free(struct capture *capture) {
     free(capture);
 }
 
-struct event *capture_event(const struct op *op) { return op->capture ? op->capture->done : NULL; }
+struct event *capture_event(const struct op *op) {
+    return op->capture ? op->capture->done : NULL;
+}
 
 static void *copy_value(const void *value, size_t size) {
     void *copy = value ? malloc(size ?: 1) : NULL;

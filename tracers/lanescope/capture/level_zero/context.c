@@ -69,8 +69,8 @@ static struct event *injected_event_create(struct context *context, bool host_sc
     return event;
 }
 
-/* Host scope flushes caches, which may keep kernels from overlapping. So an injected event has it only when
- * we must read memory that the device wrote. */
+/* Host scope flushes caches, which may keep kernels from overlapping. So an injected event has it
+ * only when we must read memory that the device wrote. */
 struct event *injected_event_new(struct context *context, bool host_scope) {
     struct event *event = context->idle_events[host_scope];
     if (event)
@@ -118,7 +118,8 @@ static char *from_slab(struct context *context) {
     return slab->bytes + STAMP_BYTES * slab->count++;
 }
 
-/* Small staging buffers are cut from slabs, and reused. Each larger one is an allocation of its own. */
+/* Small staging buffers are cut from slabs, and reused. Each larger one is an allocation of its
+ * own. */
 struct staging_buffer *staging_buffer_new(struct context *context, size_t size) {
     bool small = size <= STAMP_BYTES;
     struct staging_buffer *staging = small ? context->idle_staging : NULL;

@@ -64,7 +64,7 @@ static void describe_hardware(struct ls_metadata *record, ze_device_handle_t han
     int64_t resolution = (int64_t)about.timerResolution;
     if (resolution > 0)
         ls_metadata_int(record, "ticks_per_second",
-                    resolution < 100000 ? 1000000000 / resolution : resolution);
+                        resolution < 100000 ? 1000000000 / resolution : resolution);
 }
 
 static void describe_limits(struct ls_metadata *record, ze_device_handle_t handle) {

@@ -57,7 +57,9 @@ ls_id event_signal(struct event *event) {
 }
 
 /* One list may wait for an event and reset it, before another that signals it is submitted. */
-bool event_awaits_signal(const struct event *event) { return event->awaited && !event->signalled; }
+bool event_awaits_signal(const struct event *event) {
+    return event->awaited && !event->signalled;
+}
 
 /* A callback cannot undo a failure that our flags caused, so each sort is tried out once first. */
 static bool accepted(struct call *call, uint32_t sort, bool (*try_out)(struct call *)) {
@@ -120,7 +122,9 @@ static void forget_pool(ze_event_pool_handle_t handle) {
     free(pool);
 }
 
-void pool_destroying(struct call *call) { forget_pool(ARG(call, 0, ze_event_pool_handle_t)); }
+void pool_destroying(struct call *call) {
+    forget_pool(ARG(call, 0, ze_event_pool_handle_t));
+}
 
 void pool_created(struct call *call) {
     const ze_event_pool_desc_t *desc = ARG(call, 1, ze_event_pool_desc_t *);
@@ -148,7 +152,9 @@ static void forget_handle(ze_event_handle_t handle) {
     forget(event);
 }
 
-void event_destroying(struct call *call) { forget_handle(ARG(call, 0, ze_event_handle_t)); }
+void event_destroying(struct call *call) {
+    forget_handle(ARG(call, 0, ze_event_handle_t));
+}
 
 static struct event *remember(ze_event_handle_t handle, uint32_t signal_scope) {
     forget_handle(handle);

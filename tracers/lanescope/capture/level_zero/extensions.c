@@ -7,14 +7,14 @@ typedef ze_event_handle_t Event;
 #define EVENTS Event signal, uint32_t count, Event *waits
 
 /* WRAP(wrapper, (parameters), (their names), their addresses) */
-#define WRAP(name, parameters, values, ...)                                        \
-    static struct slot name##_slot;                                                \
-    static ze_result_t name parameters {                                           \
-        void *arguments[] = {__VA_ARGS__};                                         \
-        hook_enter(name##_slot.hook, arguments, name##_slot.real);                 \
-        ze_result_t result = ((__typeof__(&name))name##_slot.real)values;          \
-        hook_leave(result);                                                        \
-        return result;                                                             \
+#define WRAP(name, parameters, values, ...)                               \
+    static struct slot name##_slot;                                       \
+    static ze_result_t name parameters {                                  \
+        void *arguments[] = {__VA_ARGS__};                                \
+        hook_enter(name##_slot.hook, arguments, name##_slot.real);        \
+        ze_result_t result = ((__typeof__(&name))name##_slot.real)values; \
+        hook_leave(result);                                               \
+        return result;                                                    \
     }
 
 struct slot {
@@ -27,7 +27,7 @@ struct slot {
          (context, device, desc, made), &context, &device, &desc, &made)
 #define TWO_HANDLES(name) WRAP(name, (List list, void *a), (list, a), &list, &a)
 #define THREE_HANDLES(name) WRAP(name, (List list, void *a, void *b), (list, a, b), &list, &a, &b)
-#define GRAPH(name)                                           \
+#define GRAPH(name)                                          \
     WRAP(name, (List list, void *graph, void *next, EVENTS), \
          (list, graph, next, signal, count, waits), &list, &graph, &next, &signal, &count, &waits)
 

@@ -141,11 +141,11 @@ static void leave(void *arguments, ze_result_t result, void *user, void **instan
     hook_leave(result);
 }
 
-#define HOOK(name, count, before, after, describe)                                          \
-    static struct hook name = {"ze" #name, count, before, after, describe, 0};              \
+#define HOOK(name, count, before, after, describe)                                         \
+    static struct hook name = {"ze" #name, count, before, after, describe, 0};             \
     static void enter##name(void *arguments, ze_result_t result, void *user, void **own) { \
-        (void)result, (void)user, (void)own;                                                \
-        hook_enter(&name, arguments, NULL);                                                 \
+        (void)result, (void)user, (void)own;                                               \
+        hook_enter(&name, arguments, NULL);                                                \
     }
 HOOKS
 #undef HOOK
@@ -185,9 +185,13 @@ void call_begin(struct call *call, enum ls_call_kind kind) {
     call->log = ls_call_begin(call->hook->name_id, kind);
 }
 
-void plain_before(struct call *call) { call_begin(call, LS_CALL_OTHER); }
+void plain_before(struct call *call) {
+    call_begin(call, LS_CALL_OTHER);
+}
 
-void plain_after(struct call *call) { ls_call_end(&call->log, (int32_t)call->result); }
+void plain_after(struct call *call) {
+    ls_call_end(&call->log, (int32_t)call->result);
+}
 
 void note_injected(ls_id name) {
     struct ls_call note = ls_call_begin(name, LS_CALL_OTHER);

@@ -3,7 +3,9 @@
 
 static struct ls_map kernels;
 
-struct kernel *kernel_of(ze_kernel_handle_t handle) { return ls_map_get(&kernels, LS_KEY(handle)); }
+struct kernel *kernel_of(ze_kernel_handle_t handle) {
+    return ls_map_get(&kernels, LS_KEY(handle));
+}
 
 static void kernel_free(struct kernel *kernel) {
     if (!kernel)
@@ -60,7 +62,9 @@ void kernel_created(struct call *call) {
         kernel_free(kernel);
 }
 
-void kernel_destroying(struct call *call) { kernel_free(ls_map_take(&kernels, KEY(call, 0))); }
+void kernel_destroying(struct call *call) {
+    kernel_free(ls_map_take(&kernels, KEY(call, 0)));
+}
 
 static void store(struct argument *argument, const void *value, size_t size) {
     if (!value || size != argument->size || !argument->value) {

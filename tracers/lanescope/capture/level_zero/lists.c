@@ -3,7 +3,9 @@
 
 static struct ls_map queues, lists, open_graphs;
 
-struct list *list_of(ze_command_list_handle_t handle) { return ls_map_get(&lists, LS_KEY(handle)); }
+struct list *list_of(ze_command_list_handle_t handle) {
+    return ls_map_get(&lists, LS_KEY(handle));
+}
 
 struct queue *queue_of(ze_command_queue_handle_t handle) {
     return ls_map_get(&queues, LS_KEY(handle));
@@ -162,8 +164,9 @@ void list_updated(struct call *call) {
     if (!list || list->updated)
         return;
     list->updated = true;
-    ls_problem("A command list was changed after it was closed; its commands are shown with the "
-               "kernels, sizes and events that they had at first");
+    ls_problem(
+        "A command list was changed after it was closed; its commands are shown with the "
+        "kernels, sizes and events that they had at first");
 }
 
 /* While a graph is being built, appends to an immediate list are kept, not run. */

@@ -3,7 +3,9 @@
 
 static struct ls_ranges buffers;
 
-const struct ls_range *buffer_at(const void *address) { return ls_ranges_find(&buffers, address); }
+const struct ls_range *buffer_at(const void *address) {
+    return ls_ranges_find(&buffers, address);
+}
 
 /* Adds a use that starts at an address. Without a size, it runs to the allocation's end. */
 void buffer_use(struct op *op, const void *address, struct ls_use use) {
@@ -30,7 +32,9 @@ void buffers_forget(ze_context_handle_t context) {
             free(ls_ranges_take(&buffers, (void *)buffers.items[i].start));
 }
 
-void allocating(struct call *call) { call_begin(call, LS_CALL_ALLOCATE); }
+void allocating(struct call *call) {
+    call_begin(call, LS_CALL_ALLOCATE);
+}
 
 static void allocated(struct call *call, const void *start, size_t size, ze_memory_type_t type) {
     struct buffer *buffer;
@@ -83,6 +87,10 @@ static void release(struct call *call, const void *address) {
     free(buffer);
 }
 
-void freeing(struct call *call) { release(call, ARG(call, 1, void *)); }
+void freeing(struct call *call) {
+    release(call, ARG(call, 1, void *));
+}
 
-void freeing_with_policy(struct call *call) { release(call, ARG(call, 2, void *)); }
+void freeing_with_policy(struct call *call) {
+    release(call, ARG(call, 2, void *));
+}

@@ -3,7 +3,9 @@
 
 static struct ls_map modules;
 
-struct module *module_of(ze_module_handle_t handle) { return ls_map_get(&modules, LS_KEY(handle)); }
+struct module *module_of(ze_module_handle_t handle) {
+    return ls_map_get(&modules, LS_KEY(handle));
+}
 
 static void log_constants(ls_id program, const ze_module_constants_t *constants, const void *code,
                           size_t size) {
@@ -20,7 +22,8 @@ static ls_id log_program(ze_module_format_t format, const void *code, size_t siz
     ls_id id = ls_new_id();
     struct ls_metadata record = ls_metadata_begin("program", id);
     if (code)
-        ls_metadata_code(&record, format == ZE_MODULE_FORMAT_IL_SPIRV ? "spirv" : "binary", code, size);
+        ls_metadata_code(&record, format == ZE_MODULE_FORMAT_IL_SPIRV ? "spirv" : "binary", code,
+                         size);
     ls_metadata_text(&record, "options", options);
     ls_metadata_end(&record);
     log_constants(id, constants, code, size);
@@ -77,4 +80,6 @@ void module_created(struct call *call) {
     ls_map_put(&modules, LS_KEY(MADE(call, 3)), call->module);
 }
 
-void module_destroying(struct call *call) { module_free(ls_map_take(&modules, KEY(call, 0))); }
+void module_destroying(struct call *call) {
+    module_free(ls_map_take(&modules, KEY(call, 0)));
+}

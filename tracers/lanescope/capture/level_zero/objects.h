@@ -75,8 +75,8 @@ struct queue {
     struct device *device;
     uint32_t ordinal;
     bool synchronous, active, destroyed;
-    bool seen_idle; /* by the host, since its last submission */
-    int gates;      /* among its pendings */
+    bool seen_idle;         /* by the host, since its last submission */
+    int gates;              /* among its pendings */
     struct list *immediate; /* the list whose queue this is */
     struct pending *first, *last;
     struct queue *next_active;
@@ -90,8 +90,8 @@ struct list {
     struct queue *queue; /* an immediate list's own */
     uint32_t ordinal;
     bool in_order, mutable, updated;
-    int users;          /* threads inside a call on it */
-    struct op **ops;    /* of a regular list */
+    int users;       /* threads inside a call on it */
+    struct op **ops; /* of a regular list */
     size_t count, capacity;
     struct ls_map timers; /* the program's events that time one of those ops */
 };
@@ -149,11 +149,11 @@ struct op {
 struct pending {
     struct pending *next, *next_of_call;
     struct queue *queue;
-    struct event *event; /* it is ready when this is signalled */
-    ls_id command;       /* 0 if it only keeps an injected event in order */
-    struct staging_buffer *staging;   /* holds the stamps or buffers, in place of `event` */
-    struct event *origin; /* the program's event whose stamps are in `staging` */
-    struct op *captured;  /* the op whose buffers are in `staging` */
+    struct event *event;               /* it is ready when this is signalled */
+    ls_id command;                     /* 0 if it only keeps an injected event in order */
+    struct staging_buffer *staging;    /* holds the stamps or buffers, in place of `event` */
+    struct event *origin;              /* the program's event whose stamps are in `staging` */
+    struct op *captured;               /* the op whose buffers are in `staging` */
     ze_command_list_handle_t own_list; /* to destroy once it has run */
     uint64_t number;                   /* 0 until the call that submits it has returned */
     bool gate;

@@ -9,7 +9,9 @@ static struct queue *active;  /* those with pendings */
 static struct pending *spare; /* freeing on our thread would contend for the program's heap */
 static uint64_t last_number;
 
-uint64_t pending_horizon(void) { return last_number + 1; }
+uint64_t pending_horizon(void) {
+    return last_number + 1;
+}
 
 struct pending *pending_add(struct call *call, struct queue *queue, struct event *event) {
     pending_flush(event->pending);
@@ -113,7 +115,8 @@ static bool read_pending(struct pending *pending, bool has_run) {
     if (pending->staging || pending->lost || !pending->command) {
         if (!has_run && ze.zeEventQueryStatus(event->handle))
             return false;
-        bool stamped = pending->staging && !pending->captured && take_stamps(pending->staging, &result);
+        bool stamped =
+            pending->staging && !pending->captured && take_stamps(pending->staging, &result);
         deliver(pending, stamped ? &result.global : NULL);
         return true;
     }
@@ -231,7 +234,9 @@ void collect_final_events(const struct context *context) {
     }
 }
 
-bool pending_any(void) { return active; }
+bool pending_any(void) {
+    return active;
+}
 
 /* For a forked child: the parent's commands are the parent's to report. */
 void pending_disown_all(void) {

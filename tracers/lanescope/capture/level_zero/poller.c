@@ -42,9 +42,13 @@ static void stop_at_exit(void) {
 }
 
 /* A driver forks from inside a traced call, but never from inside one of ours. */
-static void before_fork(void) { pthread_mutex_lock(&tracer_lock); }
+static void before_fork(void) {
+    pthread_mutex_lock(&tracer_lock);
+}
 
-static void after_fork_in_parent(void) { pthread_mutex_unlock(&tracer_lock); }
+static void after_fork_in_parent(void) {
+    pthread_mutex_unlock(&tracer_lock);
+}
 
 static void after_fork_in_child(void) {
     pending_disown_all();

@@ -46,9 +46,13 @@ static Id *id(Reader *reader, uint32_t number) {
     return &reader->ids[number < reader->bound ? number : reader->bound];
 }
 
-static uint32_t size_of(const Id *type) { return type->size ? type->size : sizeof(void *); }
+static uint32_t size_of(const Id *type) {
+    return type->size ? type->size : sizeof(void *);
+}
 
-static uint32_t round_up(uint32_t size, uint32_t unit) { return (size + unit - 1) / unit * unit; }
+static uint32_t round_up(uint32_t size, uint32_t unit) {
+    return (size + unit - 1) / unit * unit;
+}
 
 static void lay_out(Reader *reader, Id *type, const uint32_t *members, uint32_t count) {
     uint32_t size = 0, widest = 1;

@@ -82,8 +82,9 @@ static void choose_timer(struct call *call) {
     } else {
         op->command.flags |= LS_UNTIMED;
         if (op->signal)
-            ls_problem("A command has no times, because its event can carry no timestamps (it is "
-                       "shared between processes, or the driver refused them)");
+            ls_problem(
+                "A command has no times, because its event can carry no timestamps (it is "
+                "shared between processes, or the driver refused them)");
     }
 }
 

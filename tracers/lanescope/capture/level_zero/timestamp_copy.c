@@ -11,9 +11,10 @@ bool injected(ze_result_t result) {
     return !result;
 }
 
-static bool copy_stamps(ze_command_list_handle_t list, struct event *event, struct staging_buffer *staging) {
-    return injected(ze.zeCommandListAppendQueryKernelTimestamps(list, 1, &event->handle,
-                                                                staging->bytes, NULL, NULL, 0, NULL));
+static bool copy_stamps(ze_command_list_handle_t list, struct event *event,
+                        struct staging_buffer *staging) {
+    return injected(ze.zeCommandListAppendQueryKernelTimestamps(
+        list, 1, &event->handle, staging->bytes, NULL, NULL, 0, NULL));
 }
 
 bool append_barrier(ze_command_list_handle_t list, const struct event *signal) {
@@ -66,7 +67,8 @@ void timestamp_copy_before_reuse(struct event *event, struct call *call) {
         timestamp_copy_in_list(call, event);
         return;
     }
-    struct op *op = list->users || list->queue->synchronous ? NULL : timestamp_copy_new(list, event);
+    struct op *op =
+        list->users || list->queue->synchronous ? NULL : timestamp_copy_new(list, event);
     if (op && copy_stamps(list->handle, event, op->staging) &&
         append_barrier(list->handle, op->timer)) {
         struct call own = {.list = list, .queue = list->queue};
@@ -104,13 +106,14 @@ static struct staging_buffer *copy_of(struct collector *collector, const struct 
     if (old ? earlier->captured && !ls_capture_reserve(old->size)
             : !device_computes(queue->device, queue->ordinal))
         return NULL;
-    struct staging_buffer *staging = staging_buffer_new(queue->context, old ? old->size : STAMP_BYTES);
+    struct staging_buffer *staging =
+        staging_buffer_new(queue->context, old ? old->size : STAMP_BYTES);
     if (earlier->captured && staging)
         staging->reserved = true;
     else if (earlier->captured)
         ls_capture_release(old->size);
     if (staging && (old ? append_copy(collector->list, staging->bytes, old->bytes, old->size)
-                     : copy_stamps(collector->list, earlier->event, staging)))
+                        : copy_stamps(collector->list, earlier->event, staging)))
         return staging;
     staging_buffer_drop(staging);
     return NULL;

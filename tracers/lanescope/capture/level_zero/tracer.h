@@ -19,16 +19,33 @@
 #define PER_THREAD __thread __attribute__((tls_model("initial-exec")))
 
 /* The calls that we make ourselves, found in the program's own loader. */
-#define LOADER_CALLS(X)                                                                            \
-    X(zeDriverGetProperties) X(zeDriverGetExtensionFunctionAddress) X(zeDeviceGet)                 \
-    X(zeDeviceGetSubDevices) X(zeDeviceGetProperties) X(zeDeviceGetComputeProperties)              \
-    X(zeDeviceGetCommandQueueGroupProperties) X(zeMemGetAddressRange)                              \
-    X(zeDeviceGetGlobalTimestamps) X(zeKernelGetProperties) X(zeEventPoolCreate)                   \
-    X(zeEventPoolDestroy) X(zeEventCreate) X(zeEventDestroy) X(zeEventHostReset)                   \
-    X(zeEventQueryStatus) X(zeEventQueryKernelTimestamp) X(zeMemAllocHost) X(zeMemFree)            \
-    X(zeCommandListCreate) X(zeCommandListClose) X(zeCommandListDestroy)                           \
-    X(zeCommandListAppendBarrier) X(zeCommandListAppendMemoryCopy)                                 \
-    X(zeCommandListAppendEventReset) X(zeCommandListAppendQueryKernelTimestamps)
+#define LOADER_CALLS(X)                       \
+    X(zeDriverGetProperties)                  \
+    X(zeDriverGetExtensionFunctionAddress)    \
+    X(zeDeviceGet)                            \
+    X(zeDeviceGetSubDevices)                  \
+    X(zeDeviceGetProperties)                  \
+    X(zeDeviceGetComputeProperties)           \
+    X(zeDeviceGetCommandQueueGroupProperties) \
+    X(zeMemGetAddressRange)                   \
+    X(zeDeviceGetGlobalTimestamps)            \
+    X(zeKernelGetProperties)                  \
+    X(zeEventPoolCreate)                      \
+    X(zeEventPoolDestroy)                     \
+    X(zeEventCreate)                          \
+    X(zeEventDestroy)                         \
+    X(zeEventHostReset)                       \
+    X(zeEventQueryStatus)                     \
+    X(zeEventQueryKernelTimestamp)            \
+    X(zeMemAllocHost)                         \
+    X(zeMemFree)                              \
+    X(zeCommandListCreate)                    \
+    X(zeCommandListClose)                     \
+    X(zeCommandListDestroy)                   \
+    X(zeCommandListAppendBarrier)             \
+    X(zeCommandListAppendMemoryCopy)          \
+    X(zeCommandListAppendEventReset)          \
+    X(zeCommandListAppendQueryKernelTimestamps)
 
 typedef ze_result_t (*CounterEventCreate)(ze_context_handle_t, ze_device_handle_t,
                                           const CounterEventDesc *, ze_event_handle_t *);

@@ -54,7 +54,9 @@ void queue_waited(struct call *call) {
         queue_collect_events(call->queue, call->horizon);
 }
 
-void device_waiting(struct call *call) { begin_wait(call, LS_CALL_FINISH, UINT64_MAX, 0); }
+void device_waiting(struct call *call) {
+    begin_wait(call, LS_CALL_FINISH, UINT64_MAX, 0);
+}
 
 void device_waited(struct call *call) {
     plain_after(call);
@@ -67,9 +69,13 @@ static void wait_for_event(struct call *call, uint64_t timeout) {
     begin_wait(call, LS_CALL_WAIT, timeout, call->event ? call->event->id : 0);
 }
 
-void event_waiting(struct call *call) { wait_for_event(call, ARG(call, 1, uint64_t)); }
+void event_waiting(struct call *call) {
+    wait_for_event(call, ARG(call, 1, uint64_t));
+}
 
-void event_polling(struct call *call) { wait_for_event(call, 0); }
+void event_polling(struct call *call) {
+    wait_for_event(call, 0);
+}
 
 void event_waited(struct call *call) {
     struct event *event = call->event;
@@ -93,7 +99,9 @@ void fence_created(struct call *call) {
     ls_map_put(&fences, LS_KEY(MADE(call, 2)), fence);
 }
 
-void fence_destroying(struct call *call) { free(ls_map_take(&fences, KEY(call, 0))); }
+void fence_destroying(struct call *call) {
+    free(ls_map_take(&fences, KEY(call, 0)));
+}
 
 ls_id fence_submitted(ze_fence_handle_t handle) {
     struct fence *fence = ls_map_get(&fences, LS_KEY(handle));
@@ -125,9 +133,13 @@ static void wait_for_fence(struct call *call, uint64_t timeout) {
     call->horizon = fence ? fence->horizon : 0;
 }
 
-void fence_waiting(struct call *call) { wait_for_fence(call, ARG(call, 1, uint64_t)); }
+void fence_waiting(struct call *call) {
+    wait_for_fence(call, ARG(call, 1, uint64_t));
+}
 
-void fence_polling(struct call *call) { wait_for_fence(call, 0); }
+void fence_polling(struct call *call) {
+    wait_for_fence(call, 0);
+}
 
 void fence_waited(struct call *call) {
     struct fence *fence = ls_map_get(&fences, KEY(call, 0));

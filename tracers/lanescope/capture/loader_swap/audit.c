@@ -26,8 +26,8 @@ static bool ignores_layers(const char *path) {
     if (bytes == MAP_FAILED)
         return false;
     /* A driver that calls itself libOpenCL looks for no vendors, and must stay. */
-    bool ignores = memmem(bytes, size, "OpenCL/vendors", 14) &&
-                   !memmem(bytes, size, "OPENCL_LAYERS", 13);
+    bool ignores =
+        memmem(bytes, size, "OpenCL/vendors", 14) && !memmem(bytes, size, "OPENCL_LAYERS", 13);
     munmap(bytes, size);
     return ignores;
 }

@@ -126,7 +126,9 @@ static void enqueue_copies(struct enqueue *e, cl_command_queue on, bool before) 
     }
 }
 
-void capture_before(struct enqueue *e) { enqueue_copies(e, e->queue->handle, true); }
+void capture_before(struct enqueue *e) {
+    enqueue_copies(e, e->queue->handle, true);
+}
 
 /* The program's queues may be held up by user events; a queue of our own never is. */
 static cl_command_queue own_queue(const struct queue *queue) {

@@ -44,14 +44,18 @@ static void log_device(const struct device *device) {
     ls_metadata_text(&record, "name", device_text(handle, CL_DEVICE_NAME).letters);
     ls_metadata_text(&record, "vendor", device_text(handle, CL_DEVICE_VENDOR).letters);
     ls_metadata_text(&record, "driver", device_text(handle, CL_DRIVER_VERSION).letters);
-    ls_metadata_text(&record, "platform", platform_text(device->platform, CL_PLATFORM_NAME).letters);
-    ls_metadata_int(&record, "is_cpu", !!(device_number(handle, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU));
+    ls_metadata_text(&record, "platform",
+                     platform_text(device->platform, CL_PLATFORM_NAME).letters);
+    ls_metadata_int(&record, "is_cpu",
+                    !!(device_number(handle, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU));
     ls_metadata_int(&record, "units", device_number(handle, CL_DEVICE_MAX_COMPUTE_UNITS));
-    ls_metadata_int(&record, "max_group_size", device_number(handle, CL_DEVICE_MAX_WORK_GROUP_SIZE));
+    ls_metadata_int(&record, "max_group_size",
+                    device_number(handle, CL_DEVICE_MAX_WORK_GROUP_SIZE));
     ls_metadata_int(&record, "local_bytes", device_number(handle, CL_DEVICE_LOCAL_MEM_SIZE));
     int64_t vendor = device_number(handle, CL_DEVICE_VENDOR_ID);
     if (vendor == VENDOR_AMD)
-        ls_metadata_int(&record, "subgroup_size", device_number(handle, DEVICE_WAVEFRONT_WIDTH_AMD));
+        ls_metadata_int(&record, "subgroup_size",
+                        device_number(handle, DEVICE_WAVEFRONT_WIDTH_AMD));
     if (vendor == VENDOR_NVIDIA)
         ls_metadata_int(&record, "subgroup_size", device_number(handle, DEVICE_WARP_SIZE_NV));
     char uuid[16];
@@ -105,4 +109,6 @@ static cl_int create_sub_devices(cl_device_id parent, const cl_device_partition_
     return status;
 }
 
-void hook_devices(cl_icd_dispatch *table) { table->clCreateSubDevices = create_sub_devices; }
+void hook_devices(cl_icd_dispatch *table) {
+    table->clCreateSubDevices = create_sub_devices;
+}

@@ -10,8 +10,8 @@ void enqueue_begin(struct enqueue *e, ls_id name, enum ls_command_kind kind, cl_
                           .event = event,
                           .program_event = event};
     e->call.blocking = blocking;
-    e->command = (struct ls_command){
-        .id = ls_new_id(), .call = e->call.id, .name = name, .kind = kind};
+    e->command =
+        (struct ls_command){.id = ls_new_id(), .call = e->call.id, .name = name, .kind = kind};
     e->command.event = e->command.id;
     e->command.flags = blocking ? LS_BLOCKING : 0;
     if (!e->queue)

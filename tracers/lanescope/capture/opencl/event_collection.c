@@ -92,8 +92,8 @@ static void collect_from_queue(struct queue *queue, bool search_all, struct list
     pthread_mutex_unlock(&state_lock);
 
     /* Threads that share an in-order queue may have listed their commands out of its order. */
-    size_t misses = queue->in_order ? (search_all ? LOOK_AHEAD : 1)
-                                    : (search_all ? SIZE_MAX : LOOK_AHEAD);
+    size_t misses =
+        queue->in_order ? (search_all ? LOOK_AHEAD : 1) : (search_all ? SIZE_MAX : LOOK_AHEAD);
     while (rest.first && misses) {
         struct pending *pending = rest.first;
         rest.first = pending->next;
@@ -151,8 +151,8 @@ static void collect_from_queues(enum occasion occasion, const struct queue *fini
     pthread_mutex_lock(&state_lock);
     enqueues_since_collection = 0;
     collections++;
-    bool search_all =
-        occasion == AT_END || (occasion == ON_POLL && collections % COLLECTIONS_PER_FULL_SEARCH == 0);
+    bool search_all = occasion == AT_END ||
+                      (occasion == ON_POLL && collections % COLLECTIONS_PER_FULL_SEARCH == 0);
     struct queue *queue = busy_queues; /* others only add to the front */
     pthread_mutex_unlock(&state_lock);
     struct list ended = {0};
@@ -214,9 +214,13 @@ static void stop_at_exit(void) {
     }
 }
 
-static void before_fork(void) { pthread_mutex_lock(&state_lock); }
+static void before_fork(void) {
+    pthread_mutex_lock(&state_lock);
+}
 
-static void after_fork_in_parent(void) { pthread_mutex_unlock(&state_lock); }
+static void after_fork_in_parent(void) {
+    pthread_mutex_unlock(&state_lock);
+}
 
 /* The parent's commands are not the child's to collect. */
 static void after_fork_in_child(void) {
@@ -230,10 +234,12 @@ static void after_fork_in_child(void) {
     pthread_mutex_unlock(&state_lock);
 }
 
-void handle_forks(void) { pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child); }
+void handle_forks(void) {
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
 
 void collect_event_later(struct queue *queue, ls_id command, cl_event event, cl_event last_copy,
-                   struct snapshot *snapshots) {
+                         struct snapshot *snapshots) {
     struct pending *pending = malloc(sizeof *pending);
     if (!pending) { /* The device may still be writing to the snapshots, so they must stay. */
         next.clReleaseEvent(event);

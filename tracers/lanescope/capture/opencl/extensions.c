@@ -2,28 +2,28 @@
  * buffers and the like. The look-up returns a wrapper, which finds its platform's real function. */
 #include "layer.h"
 
-#define EXTENSIONS(X)                                                     \
-    X(clHostMemAllocINTEL, allocate_host)                                 \
-    X(clDeviceMemAllocINTEL, allocate_device)                             \
-    X(clSharedMemAllocINTEL, allocate_shared)                             \
-    X(clMemFreeINTEL, free_usm)                                           \
-    X(clMemBlockingFreeINTEL, free_usm_blocking)                          \
-    X(clSetKernelArgMemPointerINTEL, set_usm_argument)                    \
-    X(clEnqueueMemcpyINTEL, usm_copy)                                     \
-    X(clEnqueueMemFillINTEL, usm_fill)                                    \
-    X(clEnqueueMemsetINTEL, usm_set)                                      \
-    X(clEnqueueMigrateMemINTEL, usm_migrate)                              \
-    X(clEnqueueMemAdviseINTEL, usm_advise)                                \
-    X(clEnqueueReadGlobalVariableINTEL, read_variable)                    \
-    X(clEnqueueWriteGlobalVariableINTEL, write_variable)                  \
-    X(clCreateBufferWithPropertiesINTEL, create_buffer)                   \
-    X(clCreateCommandQueueWithPropertiesKHR, create_queue_khr)            \
-    X(clCreateProgramWithILKHR, create_program)                           \
-    X(clCreateCommandBufferKHR, create_command_buffer)                    \
-    X(clEnqueueCommandBufferKHR, enqueue_command_buffer)                  \
-    X(clEnqueueWaitSemaphoresKHR, wait_semaphores)                        \
-    X(clEnqueueSignalSemaphoresKHR, signal_semaphores)                    \
-    X(clEnqueueAcquireExternalMemObjectsKHR, acquire_external)            \
+#define EXTENSIONS(X)                                          \
+    X(clHostMemAllocINTEL, allocate_host)                      \
+    X(clDeviceMemAllocINTEL, allocate_device)                  \
+    X(clSharedMemAllocINTEL, allocate_shared)                  \
+    X(clMemFreeINTEL, free_usm)                                \
+    X(clMemBlockingFreeINTEL, free_usm_blocking)               \
+    X(clSetKernelArgMemPointerINTEL, set_usm_argument)         \
+    X(clEnqueueMemcpyINTEL, usm_copy)                          \
+    X(clEnqueueMemFillINTEL, usm_fill)                         \
+    X(clEnqueueMemsetINTEL, usm_set)                           \
+    X(clEnqueueMigrateMemINTEL, usm_migrate)                   \
+    X(clEnqueueMemAdviseINTEL, usm_advise)                     \
+    X(clEnqueueReadGlobalVariableINTEL, read_variable)         \
+    X(clEnqueueWriteGlobalVariableINTEL, write_variable)       \
+    X(clCreateBufferWithPropertiesINTEL, create_buffer)        \
+    X(clCreateCommandQueueWithPropertiesKHR, create_queue_khr) \
+    X(clCreateProgramWithILKHR, create_program)                \
+    X(clCreateCommandBufferKHR, create_command_buffer)         \
+    X(clEnqueueCommandBufferKHR, enqueue_command_buffer)       \
+    X(clEnqueueWaitSemaphoresKHR, wait_semaphores)             \
+    X(clEnqueueSignalSemaphoresKHR, signal_semaphores)         \
+    X(clEnqueueAcquireExternalMemObjectsKHR, acquire_external) \
     X(clEnqueueReleaseExternalMemObjectsKHR, release_external)
 
 #define AS_INDEX(name, wrapper) INDEX_OF_##wrapper,
@@ -65,9 +65,9 @@ static void *real_function(enum extension index, cl_platform_id platform) {
 }
 
 /* The function that `wrapper` stands for. `platform` is evaluated only if there are several. */
-#define REAL(wrapper, platform)                                                             \
-    ((__typeof__(&wrapper))real_function(                                                   \
-        INDEX_OF_##wrapper,                                                                 \
+#define REAL(wrapper, platform)           \
+    ((__typeof__(&wrapper))real_function( \
+        INDEX_OF_##wrapper,               \
         __atomic_load_n(&differs[INDEX_OF_##wrapper], __ATOMIC_ACQUIRE) ? (platform) : NULL))
 #define IN_CONTEXT(wrapper) REAL(wrapper, platform_of_context(context))
 #define ON_QUEUE(wrapper) REAL(wrapper, platform_of_queue(queue))
@@ -165,15 +165,15 @@ static cl_int usm_advise(cl_command_queue queue, const void *pointer, size_t siz
     return SUBMIT(e, ON_QUEUE(usm_advise)(queue, pointer, size, advice, EVENTS(e)));
 }
 
-#define VARIABLE(wrapper, kind)                                                                 \
-    static cl_int wrapper(cl_command_queue queue, cl_program program, const char *name,         \
-                          cl_bool blocking, size_t size, size_t offset, void *host,             \
-                          EVENT_PARAMETERS) {                                                   \
-        BEGIN(e, names[INDEX_OF_##wrapper], kind, blocking);                                    \
-        e.command.bytes = size;                                                                 \
-        e.command.flags |= LS_INDIRECT;                                                         \
-        return SUBMIT(e, ON_QUEUE(wrapper)(queue, program, name, blocking, size, offset, host,  \
-                                           EVENTS(e)));                                         \
+#define VARIABLE(wrapper, kind)                                                                   \
+    static cl_int wrapper(cl_command_queue queue, cl_program program, const char *name,           \
+                          cl_bool blocking, size_t size, size_t offset, void *host,               \
+                          EVENT_PARAMETERS) {                                                     \
+        BEGIN(e, names[INDEX_OF_##wrapper], kind, blocking);                                      \
+        e.command.bytes = size;                                                                   \
+        e.command.flags |= LS_INDIRECT;                                                           \
+        return SUBMIT(                                                                            \
+            e, ON_QUEUE(wrapper)(queue, program, name, blocking, size, offset, host, EVENTS(e))); \
     }
 
 VARIABLE(read_variable, LS_READ)
@@ -215,22 +215,22 @@ static cl_int enqueue_command_buffer(cl_uint count, cl_command_queue *queues, vo
     return SUBMIT(e, ON_QUEUE(enqueue_command_buffer)(count, queues, buffer, EVENTS(e)));
 }
 
-#define SEMAPHORES(wrapper)                                                                  \
-    static cl_int wrapper(cl_command_queue queue, cl_uint count, const void *semaphores,     \
-                          const cl_ulong *payloads, EVENT_PARAMETERS) {                      \
-        BEGIN(e, names[INDEX_OF_##wrapper], LS_OTHER, false);                                \
-        return SUBMIT(e, ON_QUEUE(wrapper)(queue, count, semaphores, payloads, EVENTS(e)));  \
+#define SEMAPHORES(wrapper)                                                                 \
+    static cl_int wrapper(cl_command_queue queue, cl_uint count, const void *semaphores,    \
+                          const cl_ulong *payloads, EVENT_PARAMETERS) {                     \
+        BEGIN(e, names[INDEX_OF_##wrapper], LS_OTHER, false);                               \
+        return SUBMIT(e, ON_QUEUE(wrapper)(queue, count, semaphores, payloads, EVENTS(e))); \
     }
 
 SEMAPHORES(wait_semaphores)
 SEMAPHORES(signal_semaphores)
 
-#define HAND_OVER(wrapper, access)                                                       \
-    static cl_int wrapper(cl_command_queue queue, cl_uint count, const cl_mem *objects,  \
-                          EVENT_PARAMETERS) {                                            \
-        BEGIN(e, names[INDEX_OF_##wrapper], LS_OTHER, false);                            \
-        use_objects(&e, count, objects, access);                                         \
-        return SUBMIT(e, ON_QUEUE(wrapper)(queue, count, objects, EVENTS(e)));           \
+#define HAND_OVER(wrapper, access)                                                      \
+    static cl_int wrapper(cl_command_queue queue, cl_uint count, const cl_mem *objects, \
+                          EVENT_PARAMETERS) {                                           \
+        BEGIN(e, names[INDEX_OF_##wrapper], LS_OTHER, false);                           \
+        use_objects(&e, count, objects, access);                                        \
+        return SUBMIT(e, ON_QUEUE(wrapper)(queue, count, objects, EVENTS(e)));          \
     }
 
 HAND_OVER(acquire_external, LS_WRITES)

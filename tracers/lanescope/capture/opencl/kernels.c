@@ -4,7 +4,9 @@
 /* Entries stay until their handle is reused. */
 static struct ls_map kernels;
 
-struct kernel *find_kernel(cl_kernel handle) { return find(&kernels, handle); }
+struct kernel *find_kernel(cl_kernel handle) {
+    return find(&kernels, handle);
+}
 
 static void free_kernel(struct kernel *kernel) {
     if (!kernel)

@@ -55,9 +55,10 @@ static void log_kernel(ls_id id, cl_kernel handle, const struct kernel *kernel,
     ls_metadata_int(&record, "local_bytes", local_bytes > 0 ? local_bytes : 0);
     ls_metadata_int(&record, "private_bytes", resource(handle, device, CL_KERNEL_PRIVATE_MEM_SIZE));
     ls_metadata_int(&record, "subgroup_size",
-                resource(handle, device, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE));
+                    resource(handle, device, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE));
     if (device->intel_gpu)
-        ls_metadata_int(&record, "registers", resource(handle, device, KERNEL_REGISTER_COUNT_INTEL));
+        ls_metadata_int(&record, "registers",
+                        resource(handle, device, KERNEL_REGISTER_COUNT_INTEL));
     ls_metadata_end(&record);
     if (device->has_argument_info)
         log_parameters(id, handle, kernel->argument_count);

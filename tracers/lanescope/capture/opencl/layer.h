@@ -210,7 +210,7 @@ void store_snapshots(const struct queue *queue, ls_id command, struct snapshot *
 
 /* Takes over the snapshots and a reference to each event. `last_copy` may be NULL. */
 void collect_event_later(struct queue *queue, ls_id command, cl_event event, cl_event last_copy,
-                   struct snapshot *snapshots);
+                         struct snapshot *snapshots);
 /* Logs the commands that have ended. Everything on `finished`, if given, is known to have. */
 void collect_events(const struct queue *finished);
 void log_stamps(ls_id command, cl_event event, cl_int execution_status);

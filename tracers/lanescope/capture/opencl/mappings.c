@@ -18,8 +18,8 @@ static void *mapped(void *owner, void *pointer, cl_map_flags flags, uint64_t off
     if (!mapping)
         return pointer;
     pthread_mutex_lock(&state_lock);
-    *mapping = (struct mapping){ls_map_get(&mappings, LS_KEY(pointer)), owner, offset, size,
-                                flags != CL_MAP_READ, sparse};
+    *mapping = (struct mapping){
+        ls_map_get(&mappings, LS_KEY(pointer)), owner, offset, size, flags != CL_MAP_READ, sparse};
     if (!ls_map_put(&mappings, LS_KEY(pointer), mapping))
         free(mapping);
     pthread_mutex_unlock(&state_lock);

@@ -90,10 +90,10 @@ cl_mem object_created(struct ls_call *call, cl_mem handle, const void *contents,
 }
 
 /* The body of a wrapper whose last parameter is `status_out`. */
-#define CREATE(function, contents, ...)                                           \
-    struct ls_call call = ls_call_begin(LS_NAME(#function), LS_CALL_ALLOCATE);    \
-    cl_int status = CL_SUCCESS;                                                   \
-    cl_mem handle = next.function(__VA_ARGS__, &status);                          \
+#define CREATE(function, contents, ...)                                        \
+    struct ls_call call = ls_call_begin(LS_NAME(#function), LS_CALL_ALLOCATE); \
+    cl_int status = CL_SUCCESS;                                                \
+    cl_mem handle = next.function(__VA_ARGS__, &status);                       \
     return object_created(&call, handle, contents, status, status_out)
 
 static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void *host,

@@ -33,8 +33,8 @@ static cl_int fill_buffer(cl_command_queue queue, cl_mem buffer, const void *pat
     BEGIN(e, "clEnqueueFillBuffer", LS_FILL, false);
     use_buffer(&e, buffer, LS_WRITES, offset, size);
     capture_pattern(&e, pattern, pattern_size);
-    return SUBMIT(e, next.clEnqueueFillBuffer(queue, buffer, pattern, pattern_size, offset, size,
-                                              EVENTS(e)));
+    return SUBMIT(
+        e, next.clEnqueueFillBuffer(queue, buffer, pattern, pattern_size, offset, size, EVENTS(e)));
 }
 
 static cl_int read_rectangle(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
@@ -44,9 +44,9 @@ static cl_int read_rectangle(cl_command_queue queue, cl_mem buffer, cl_bool bloc
     BEGIN(e, "clEnqueueReadBufferRect", LS_READ, blocking);
     e.command.host_address = (uintptr_t)host;
     use_rectangle(&e, buffer, LS_READS, origin, region, row, slice);
-    return SUBMIT(e, next.clEnqueueReadBufferRect(queue, buffer, blocking, origin, host_origin,
-                                                  region, row, slice, host_row, host_slice, host,
-                                                  EVENTS(e)));
+    return SUBMIT(e,
+                  next.clEnqueueReadBufferRect(queue, buffer, blocking, origin, host_origin, region,
+                                               row, slice, host_row, host_slice, host, EVENTS(e)));
 }
 
 static cl_int write_rectangle(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
@@ -68,9 +68,9 @@ static cl_int copy_rectangle(cl_command_queue queue, cl_mem from, cl_mem to,
     BEGIN(e, "clEnqueueCopyBufferRect", LS_COPY, false);
     use_rectangle(&e, from, LS_READS, from_origin, region, from_row, from_slice);
     use_rectangle(&e, to, LS_WRITES, to_origin, region, to_row, to_slice);
-    return SUBMIT(e, next.clEnqueueCopyBufferRect(queue, from, to, from_origin, to_origin, region,
-                                                  from_row, from_slice, to_row, to_slice,
-                                                  EVENTS(e)));
+    return SUBMIT(e,
+                  next.clEnqueueCopyBufferRect(queue, from, to, from_origin, to_origin, region,
+                                               from_row, from_slice, to_row, to_slice, EVENTS(e)));
 }
 
 static cl_int read_image(cl_command_queue queue, cl_mem image, cl_bool blocking,
@@ -160,12 +160,12 @@ static cl_int svm_migrate(cl_command_queue queue, cl_uint count, const void **po
 }
 
 /* Another API hands objects over, with whatever it wrote to them, or takes them back. */
-#define HAND_OVER(wrapper, function, access)                                             \
-    static cl_int wrapper(cl_command_queue queue, cl_uint count, const cl_mem *objects,  \
-                          EVENT_PARAMETERS) {                                            \
-        BEGIN(e, #function, LS_OTHER, false);                                            \
-        use_objects(&e, count, objects, access);                                         \
-        return SUBMIT(e, next.function(queue, count, objects, EVENTS(e)));               \
+#define HAND_OVER(wrapper, function, access)                                            \
+    static cl_int wrapper(cl_command_queue queue, cl_uint count, const cl_mem *objects, \
+                          EVENT_PARAMETERS) {                                           \
+        BEGIN(e, #function, LS_OTHER, false);                                           \
+        use_objects(&e, count, objects, access);                                        \
+        return SUBMIT(e, next.function(queue, count, objects, EVENTS(e)));              \
     }
 
 HAND_OVER(acquire_gl, clEnqueueAcquireGLObjects, LS_WRITES)

@@ -57,11 +57,17 @@ static uint64_t read_clock(clockid_t clock) {
     return (uint64_t)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
 }
 
-uint64_t ls_now(void) { return read_clock(CLOCK_MONOTONIC_RAW); }
+uint64_t ls_now(void) {
+    return read_clock(CLOCK_MONOTONIC_RAW);
+}
 
-ls_id ls_new_id(void) { return __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED); }
+ls_id ls_new_id(void) {
+    return __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED);
+}
 
-const char *ls_log_dir(void) { return file.dir; }
+const char *ls_log_dir(void) {
+    return file.dir;
+}
 
 bool ls_file_size_allowed(uint64_t size) {
     struct rlimit limit;
@@ -159,9 +165,13 @@ static void append(enum ls_tag tag, const void *cell) {
     pthread_mutex_unlock(&ls_lock);
 }
 
-static void before_fork(void) { pthread_mutex_lock(&ls_lock); }
+static void before_fork(void) {
+    pthread_mutex_lock(&ls_lock);
+}
 
-static void after_fork_in_parent(void) { pthread_mutex_unlock(&ls_lock); }
+static void after_fork_in_parent(void) {
+    pthread_mutex_unlock(&ls_lock);
+}
 
 static void after_fork_in_child(void) {
     if (file.header) {
@@ -240,9 +250,13 @@ void ls_log_call(const struct ls_call *call) {
     pthread_mutex_unlock(&ls_lock);
 }
 
-void ls_log_command(const struct ls_command *command) { append(LS_TAG_COMMAND, command); }
+void ls_log_command(const struct ls_command *command) {
+    append(LS_TAG_COMMAND, command);
+}
 
-void ls_log_stamps(const struct ls_stamps *stamps) { append(LS_TAG_STAMPS, stamps); }
+void ls_log_stamps(const struct ls_stamps *stamps) {
+    append(LS_TAG_STAMPS, stamps);
+}
 
 /* A cell of an id and three numbers. */
 static void append_triple(enum ls_tag tag, ls_id id, uint64_t a, uint64_t b, uint64_t c) {

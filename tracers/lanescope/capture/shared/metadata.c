@@ -66,7 +66,8 @@ void ls_metadata_text(struct ls_metadata *record, const char *key, const char *v
     put(record, "\"", 1);
 }
 
-void ls_metadata_bytes(struct ls_metadata *record, const char *key, const void *value, size_t size) {
+void ls_metadata_bytes(struct ls_metadata *record, const char *key, const void *value,
+                       size_t size) {
     put_key(record, key);
     put(record, "\"", 1);
     for (size_t i = 0; i < size; i++)
@@ -103,7 +104,9 @@ ls_id ls_name(const char *text) {
     return id;
 }
 
-void ls_log_tracer(void) { log_text("tracer", 0, "program", program_invocation_short_name); }
+void ls_log_tracer(void) {
+    log_text("tracer", 0, "program", program_invocation_short_name);
+}
 
 void ls_log_pointer(ls_id buffer, uint64_t size, bool host_visible) {
     struct ls_metadata record = ls_metadata_begin("buffer", buffer);
@@ -144,6 +147,10 @@ void ls_log_pattern(ls_id command, const void *pattern, size_t size) {
     ls_metadata_end(&record);
 }
 
-void ls_log_untraced(const char *function) { log_text("untraced", 0, "name", function); }
+void ls_log_untraced(const char *function) {
+    log_text("untraced", 0, "name", function);
+}
 
-void ls_problem(const char *message) { log_text("problem", 0, "message", message); }
+void ls_problem(const char *message) {
+    log_text("problem", 0, "message", message);
+}

@@ -69,7 +69,7 @@ struct ls_argument {
 };
 
 /* The metadata that both tracers log in the same way. */
-void ls_log_tracer(void); /* once, at start-up */
+void ls_log_tracer(void);                                            /* once, at start-up */
 void ls_log_pointer(ls_id buffer, uint64_t size, bool host_visible); /* SVM or USM */
 void ls_log_constant(ls_id program, uint32_t index, const void *value, size_t size);
 void ls_log_capture(ls_id command, const char *skipped); /* NULL, or why it was left out */
