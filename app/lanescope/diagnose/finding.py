@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from hashlib import blake2b
 from typing import Any
 
 import msgspec
@@ -56,11 +57,13 @@ class Finding:
     count: int = 1  # how many times the cause occurred
     calls: NDArray[np.int64] | list[int] = field(default_factory=list)  # host calls to blame
     remedy: Cut | Overlap | None = None  # for `what_if`
+    kernel: str | None = None  # its raw name, where the finding is about one kernel
 
-    # Where it is in a kernel. Of several places, the first is the one to show.
+    # Where it is in a kernel. Of several lines or work-items, the first is the one to show.
     step: int | None = None  # trace-wide
     file: str | None = None
     lines: list[int] = field(default_factory=list)
+    line_texts: list[str] = field(default_factory=list)  # what the lines to blame say, for `id`
     work_items: list[tuple[int, int, int]] = field(default_factory=list)  # global ids
     buffer: str | None = None
     element: int | None = None
@@ -68,6 +71,14 @@ class Finding:
     @property
     def kind(self) -> str:
         return kind_of(self.evidence)
+
+    @property
+    def id(self) -> str:
+        """The same in another run, at another size or on another driver, and after its lines move
+        or are indented anew. Findings of one kind on the same lines of a kernel share it."""
+        texts = sorted({"".join(text.split()) for text in self.line_texts})
+        identity = msgspec.json.encode([self.kind, self.kernel, texts])
+        return blake2b(identity, digest_size=6).hexdigest()
 
     @property
     def confidence(self) -> Confidence:
@@ -105,7 +116,9 @@ class Finding:
 
     def to_json(self) -> dict[str, Any]:
         return {
+            "id": self.id,
             "kind": self.kind,
+            "kernel": self.kernel,
             "severity": self.severity.value,
             "confidence": self.confidence.value,
             "title": self.title,

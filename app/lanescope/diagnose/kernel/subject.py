@@ -43,6 +43,14 @@ class Subject:
             return f"line {line}"
         return f"line {self.dispatch.code.listing_line[code]} of the SPIR-V"
 
+    def line_text(self, code: int) -> str:
+        """Empty where the trace does not hold that source."""
+        dispatch, rows = self.dispatch, self.dispatch.code
+        text, line = dispatch.listing, rows.listing_line[code]
+        if rows.line[code] and rows.file[code] != NONE:
+            text, line = dispatch.sources[rows.file[code]].text, rows.line[code]
+        return "".join(text.split("\n")[line - 1 : line])
+
     def item(self, lane: int) -> str:
         return f"work-item {self.geometry.item(lane)}"
 
@@ -96,6 +104,8 @@ class Subject:
             [dispatch.command],
             count=int(count),
             lines=list(dict.fromkeys(int(code.line[c] or code.listing_line[c]) for c in codes)),
+            kernel=dispatch.kernel,
+            line_texts=[self.line_text(c) for c in codes],
             work_items=[self.geometry.item(lane) for lane in lanes],
             details={"kernel": dispatch.kernel, **(details or {})},
         )
