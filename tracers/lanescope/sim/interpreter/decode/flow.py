@@ -28,6 +28,7 @@ class Step:
 
     frame: Frame
     instruction: Instruction
+    has_row: bool  # in the code table, and so a step in the trace each time that it runs
     callee: Frame | None = None
 
 
@@ -63,6 +64,11 @@ def flow_graph(module: Module, kernel: Frame) -> list[Node]:
     return _join_chains([Node(successors=[entry]), entry, *others])
 
 
+def _takes_step(instruction: Instruction) -> bool:
+    """A private variable's declaration takes none, unless it gives a value."""
+    return instruction.op != "OpVariable" or bool(instruction.used)
+
+
 def _targets_of(branch: Instruction) -> list[int]:
     """Labels. A switch's default comes first."""
     match branch.op:
@@ -88,7 +94,7 @@ class _Inliner:
             self.nodes.append(node)
             for instruction in block.instructions:
                 if instruction.op not in _NOT_STEPS:
-                    node = self._add(Step(frame, instruction), node)
+                    node = self._add(Step(frame, instruction, _takes_step(instruction)), node)
             last = node.items[-1] if node.items else None
             if isinstance(last, Step) and last.instruction.op in ENDS:
                 returns = last.instruction.op.startswith("OpReturn")

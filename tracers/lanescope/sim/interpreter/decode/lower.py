@@ -19,6 +19,7 @@ from lanescope.sim.interpreter.decode.arithmetic import lower_pure
 from lanescope.sim.interpreter.decode.builder import Builder, Handler
 from lanescope.sim.interpreter.decode.flow import Edge, Frame, Node, Step, flow_graph
 from lanescope.sim.interpreter.decode.order import ordered
+from lanescope.sim.interpreter.decode.recorded import as_recorded
 from lanescope.sim.interpreter.program import Program
 from lanescope.spirv.blame import blaming
 from lanescope.spirv.module import Instruction, Module
@@ -44,9 +45,11 @@ _HANDLERS: dict[str, Handler] = {
 
 
 def decode(module: Module, dispatch: Dispatch) -> Program:
-    """Of the dispatch it reads only how it was launched: its geometry, arguments and schedule."""
+    """Of the dispatch it reads how it was launched, and its code table if it has one already."""
     kernel = Frame(module.entry_point(dispatch.kernel).function)
     nodes = ordered(flow_graph(module, kernel))
+    if len(dispatch.code):
+        nodes = as_recorded(nodes, dispatch.code)
     escaped: set[tuple[Frame | None, int]] = set()
     while True:
         known = len(escaped)
@@ -94,9 +97,8 @@ def _lower_nodes(builder: Builder, nodes: list[Node]) -> None:
 
 
 def _begin_step(builder: Builder, step: Step) -> None:
-    """A private variable's declaration takes no step of its own."""
     builder.frame, builder.code = step.frame, len(builder.rows)
-    if step.instruction.op != "OpVariable" or step.instruction.used:
+    if step.has_row:
         builder.row_of[step] = builder.code
         builder.rows.append({})
         builder.symbols.steps.append(step)

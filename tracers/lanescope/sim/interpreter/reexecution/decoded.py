@@ -28,8 +28,8 @@ class Decoded:
         same = np.array_equal(program.code.listing_line, dispatch.code.listing_line)
         if not same or len(program.allocations) != len(dispatch.allocations):
             raise InputError(
-                f"this Lanescope decodes {dispatch.kernel} in another way than the one that "
-                "simulated it; simulate it again to see its values"
+                f"the trace's steps do not fit its copy of {dispatch.kernel}; simulate it again "
+                "to see its values"
             )
         note_reads_and_writes(program, keep_all=True)
 
