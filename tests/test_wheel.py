@@ -16,4 +16,5 @@ def test_the_wheel_holds_every_file_of_the_product_and_is_pure_python(tmp_path):
         for path in (ROOT / root).rglob("*")
         if path.is_file() and "__pycache__" not in path.parts and not path.name.startswith(".")
     }
+    assert {"lanescope/__init__.py", "lanescope/py.typed"} <= wanted
     assert wanted - set(zipfile.ZipFile(wheel).namelist()) == set()

@@ -89,8 +89,8 @@ def add_step(parser: argparse.ArgumentParser) -> None:
 
 
 def checked_step(trace: Trace, step: int | None) -> int | None:
-    if step is not None and not 0 <= step <= trace.steps.count:
-        raise InputError(f"there is no step {step}: the steps are 0 to {trace.steps.count}")
+    if step is not None:
+        trace.steps.check(step)
     return step
 
 

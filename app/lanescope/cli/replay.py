@@ -1,7 +1,6 @@
 """`lanescope replay`: simulates captured dispatches, and checks each against the real device."""
 
 import argparse
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ from lanescope.cli.machine import MACHINE_OPTIONS, add_machine_arguments
 from lanescope.cli.options import add_json, add_trace_output, at_least, override, parsed_by
 from lanescope.cli.terminal import print_json, printable, progress_bar
 from lanescope.devices.model import load_device
-from lanescope.diagnose.replaying import replay
+from lanescope.diagnose.replaying import chosen_captures, replay
 from lanescope.files import open_trace
 from lanescope.replay.notation import parse_element, parse_group_size, parse_numbers
 from lanescope.sim.captured.options import ReplayOptions
@@ -17,7 +16,6 @@ from lanescope.sim.captured.replaying import Replay
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import save_trace
 from lanescope.trace.lanes import Dispatch
-from lanescope.trace.model import Trace
 
 EXAMPLES = """\
 lanescope record -o run.lanescope --capture 'blur*' -- ./program
@@ -54,7 +52,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     trace = open_trace(args.trace)
-    options = ReplayOptions(_chosen(trace, args), load_device(args.device) if args.device else None)
+    commands = chosen_captures(trace, args.command or (), args.kernel or "*")
+    options = ReplayOptions(commands, load_device(args.device) if args.device else None)
     override(options, args, *MACHINE_OPTIONS, "local_size", "ulps", "groups", "element")
     with progress_bar("Replaying") as progress:
         done = replay(trace, options, progress)
@@ -67,23 +66,6 @@ def run(args: argparse.Namespace) -> int:
     else:
         print(printable("\n".join(map(_line, rows)), lines=True))
     return 0
-
-
-def _chosen(trace: Trace, args: argparse.Namespace) -> list[int]:
-    if not trace.captures:
-        raise InputError(
-            f"{args.trace} holds no captured dispatch; record the program with --capture '*', "
-            "or with a kernel's name"
-        )
-    commands: list[int] = args.command or [each.command for each in trace.captures]
-    if max(commands) >= len(trace.commands):
-        raise InputError(f"the trace has commands 0 to {len(trace.commands) - 1} only")
-    names = {command: trace.command_name(command) for command in commands}
-    commands = [each for each in commands if fnmatchcase(names[each], args.kernel or "*")]
-    if not commands:
-        captured = ", ".join(sorted(set(names.values())))
-        raise InputError(f"no captured kernel is called {args.kernel}; there are: {captured}")
-    return commands
 
 
 def _rows(done: Replay) -> list[dict[str, Any]]:

@@ -13,7 +13,6 @@ from lanescope.diagnose.findings import all_findings, overlap_verdict, unchecked
 from lanescope.diagnose.summary import Summary, build_time_ns, lane_figures, lead_in_ns, summarise
 from lanescope.diagnose.unfinished import Unfinished
 from lanescope.files import open_trace
-from lanescope.replay.arrays import Ints
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.statuses import spelled_refusals
@@ -155,7 +154,7 @@ def _print_findings(findings: list[Finding]) -> None:
         paragraph("  Fix:     ", finding.fix)
         if finding.saving_ns:
             paragraph("  Saving:  ", f"at most {duration(finding.saving_ns)} (modelled)")
-        paragraph("  Where:   ", _place(finding))
+        paragraph("  Where:   ", finding.where)
         if others:
             lines = spelled_lines(line for other in others for line in other.lines)
             paragraph("  Also:    ", f"{len(others):,} more like it, on {lines}")
@@ -173,18 +172,7 @@ def _alike(findings: list[Finding]) -> Iterable[list[Finding]]:
     return groups.values()
 
 
-def _place(finding: Finding) -> str:
-    parts = []
-    if finding.line:
-        parts.append(f"{finding.file}:{finding.line}" if finding.file else f"line {finding.line}")
-    if finding.step is not None:
-        parts.append(f"step {finding.step}")
-    if total := len(finding.commands):
-        parts.append(f"{'commands' if total > 1 else 'command'} {_some(finding.commands)}")
-    return "; ".join(parts)
-
-
-def _some(items: Sequence[object] | Ints) -> str:
+def _some(items: Sequence[object]) -> str:
     return first_of([str(item) for item in items[:_LISTED]], len(items))
 
 

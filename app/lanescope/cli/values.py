@@ -2,14 +2,13 @@
 
 import argparse
 
-from lanescope.cli.options import add_json, add_step, add_trace, checked_step
+from lanescope.api.moment import at
+from lanescope.cli.options import add_json, add_step, add_trace
 from lanescope.cli.terminal import print_json, printable, progress_bar
 from lanescope.files import open_trace
-from lanescope.replay.values import LaneValues, values_at
-from lanescope.trace.errors import InputError
+from lanescope.replay.values import LaneValues
 from lanescope.trace.geometry import Triple
 from lanescope.trace.lanes import Dispatch
-from lanescope.trace.model import Trace
 from lanescope.trace.progress import watching
 from lanescope.trace.table import NONE
 
@@ -29,11 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     trace = open_trace(args.trace)
-    dispatch, own_step = _dispatch_at(trace, checked_step(trace, args.step))
+    moment = at(trace, trace.last_simulated_step if args.step is None else args.step)
+    dispatch = moment.dispatch
     item = args.item or dispatch.geometry.offset
     with progress_bar("Finding values") as progress, watching(progress):
-        found = values_at(dispatch, own_step, _lane_of(dispatch, item))
-    last_step = trace.steps.before(dispatch.command) + found.step if found.step else None
+        found = moment.values(item)
+    last_step = found.step or None
     if args.json:
         values = {each.name: each.value for each in found.variables}
         print_json(
@@ -55,31 +55,6 @@ def _item(text: str) -> Triple:
     if len(others) > 2:
         raise argparse.ArgumentTypeError(f"{text!r} has more than three coordinates")
     return x, y, z
-
-
-def _dispatch_at(trace: Trace, step: int | None) -> tuple[Dispatch, int]:
-    """Without a step, the end of the last dispatch that has lanes."""
-    if not trace.dispatches:
-        raise InputError(
-            "this trace has no lanes; `lanescope sim` and `lanescope replay` give them"
-        )
-    if step is None:
-        step = trace.last_simulated_step
-    command, own_step = trace.steps.locate(step)
-    if (dispatch := trace.dispatch_of(command)) is None:
-        name = trace.command_name(command) if command != NONE else "nothing"
-        raise InputError(f"step {step} is {name} (command {command}), which has no lanes")
-    return dispatch, own_step
-
-
-def _lane_of(dispatch: Dispatch, item: Triple) -> int:
-    geometry = dispatch.geometry
-    if (lane := geometry.lane_of(item)) is None:
-        last = tuple(a + n - 1 for a, n in zip(geometry.offset, geometry.global_size, strict=True))
-        raise InputError(
-            f"{dispatch.kernel} has work-items {geometry.offset} to {last}, not {item}"
-        )
-    return lane
 
 
 def _print_values(dispatch: Dispatch, found: LaneValues) -> None:

@@ -14,6 +14,7 @@ from lanescope.diagnose.remedy import Cut, Overlap
 from lanescope.evidence import Caveat, Evidence, kind_of
 from lanescope.wording import Words, render
 from lanescope.wording.dialects import GENERIC, Dialect
+from lanescope.wording.phrases import first_of
 
 SERIALISATION_KINDS = frozenset(
     {
@@ -27,6 +28,8 @@ SERIALISATION_KINDS = frozenset(
     }
 )
 """The kinds that say why kernels did not overlap."""
+
+_COMMANDS_LISTED = 8
 
 
 class Severity(StrEnum):
@@ -109,6 +112,22 @@ class Finding:
     @property
     def line(self) -> int | None:
         return self.lines[0] if self.lines else None
+
+    @property
+    def where(self) -> str:
+        """Its line, step and first few commands, as far as it has them."""
+        parts = []
+        if self.line:
+            parts.append(f"{self.file}:{self.line}" if self.file else f"line {self.line}")
+        if self.step is not None:
+            parts.append(f"step {self.step}")
+        if total := len(self.commands):
+            listed = first_of([str(each) for each in self.commands[:_COMMANDS_LISTED]], total)
+            parts.append(f"{'commands' if total > 1 else 'command'} {listed}")
+        return "; ".join(parts)
+
+    def __repr__(self) -> str:
+        return f"<{self.severity}: {self.title} [{self.kind}, {self.confidence}] {self.where}>"
 
     def demote_to_note(self) -> None:
         """A note promises no time."""

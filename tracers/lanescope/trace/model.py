@@ -5,11 +5,14 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from lanescope.trace.captures import Capture, Payload
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.run import (
     Buffers,
     Calls,
+    CommandKind,
     Commands,
     Device,
     Problem,
@@ -23,6 +26,11 @@ from lanescope.trace.run import (
 )
 from lanescope.trace.steps import Steps
 from lanescope.trace.table import NONE
+from lanescope.wording.html import table
+from lanescope.wording.phrases import first_of
+from lanescope.wording.units import counted
+
+_KERNELS_LISTED = 8
 
 
 class Source(StrEnum):
@@ -59,6 +67,24 @@ class Trace:
     captures: list[Capture] = field(default_factory=list)
     payloads: list[Payload] = field(default_factory=list)
     dispatches: list[Dispatch] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return f"<Trace {self.title!r}: {self.source}, {counted(len(self.commands), 'command')}>"
+
+    def _repr_html_(self) -> str:
+        kernels = self.commands.name[self.commands.kind == CommandKind.KERNEL]
+        names = [self.name(index) for index in np.unique(kernels)]
+        rows = [
+            ("Source", self.source + (f" ({self.made_by})" if self.made_by else "")),
+            ("Devices", ", ".join(dict.fromkeys(device.name for device in self.devices))),
+            ("Commands", f"{len(self.commands):,}, on {counted(len(self.queues), 'queue')}"),
+            ("Kernels", first_of(names[:_KERNELS_LISTED], len(names))),
+            ("Captured", counted(len(self.captures), "launch", "launches")),
+            ("With lanes", counted(len(self.dispatches), "launch", "launches")),
+            ("Steps", f"{self.steps.count:,}"),
+            *(("Problem", problem.message) for problem in self.problems),
+        ]
+        return table(self.title or "A trace", rows)
 
     @cached_property
     def steps(self) -> Steps:

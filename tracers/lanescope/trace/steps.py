@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.run import Commands
 from lanescope.trace.table import NONE, search
@@ -29,6 +30,10 @@ class Steps:
                 lengths[self.turn[dispatch.command] + 1] = max(dispatch.step_count, 1)
         self._before = np.cumsum(lengths, out=lengths)
         self.count = int(self._before[-1])
+
+    def check(self, step: int) -> None:
+        if not 0 <= step <= self.count:
+            raise InputError(f"there is no step {step}: the steps are 0 to {self.count}")
 
     def before(self, command: int) -> int:
         """How many steps come before a command's first: add a dispatch's own step to this."""
