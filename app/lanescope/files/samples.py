@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from lanescope.devices.toml_table import read_toml
+from lanescope.trace.input import read_toml
 
 GROUPS = ("Inside a kernel", "Queues", "Bugs in a kernel", "Two drivers")
 

@@ -17,10 +17,9 @@ from lanescope.sim.launch.model import (
     Series,
 )
 from lanescope.spirv.binary import is_binary
-from lanescope.spirv.encoding import decode_source
 from lanescope.spirv.module import Parameter
 from lanescope.trace.errors import InputError
-from lanescope.trace.input import read_bytes
+from lanescope.trace.input import decode_source, read_bytes
 
 MAX_ITEMS = 1 << 22
 """In the editor, where a run starts with every change."""

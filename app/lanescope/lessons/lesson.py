@@ -4,13 +4,14 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from lanescope.devices.toml_table import TomlTable, read_toml
+from lanescope.devices.toml_table import TomlTable
 from lanescope.lessons.conditions import Condition, Term, parse_condition, parse_term
 from lanescope.lessons.editing import source_of, with_source
 from lanescope.lessons.fields import YES_NO, fields_of, with_field
 from lanescope.sim.launch.model import Launch
 from lanescope.sim.launch.toml_reader import launch_from_table
 from lanescope.trace.errors import InputError, did_you_mean
+from lanescope.trace.input import read_toml
 
 FORMAT = 1
 LIBRARY = Path(__file__).with_name("library")

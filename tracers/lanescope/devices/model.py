@@ -1,20 +1,30 @@
 """A device as the simulator sees it, read from a small TOML file."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from lanescope.devices.toml_table import TomlTable, read_toml
+from msgspec import Meta
+
 from lanescope.trace.errors import InputError
+from lanescope.trace.input import read_toml
+from lanescope.trace.validation import (
+    PositiveNumber,
+    as_table,
+    check_choice,
+    convert_table,
+    convert_value,
+)
 
 _FOLDER = Path(__file__).parent
-_LARGEST = {"subgroup_width": 64, "units": 1 << 16, "max_group_size": 1 << 16, "banks": 1024}
-_MAY_BE_ZERO = ("reserved_local_bytes", "global_latency_ticks", "local_latency_ticks")
-_MEANINGS = {
+_SYNONYMS = {
     **dict.fromkeys(("lanes", "width", "warp_size", "wavefront_size"), "subgroup_width"),
     **dict.fromkeys(("compute_units", "multiprocessors", "sms", "cores"), "units"),
 }
+
+_Size = Annotated[int, Meta(ge=1, le=1 << 30)]
+_SizeOrZero = Annotated[int, Meta(ge=0, le=1 << 30)]
 
 
 @dataclass(frozen=True)
@@ -26,33 +36,33 @@ class DeviceModel:
     vendor: str = ""
     source: str = ""  # where the figures come from
 
-    units: int = 4
-    subgroup_width: int = 8
+    units: Annotated[int, Meta(ge=1, le=1 << 16)] = 4
+    subgroup_width: Annotated[int, Meta(ge=1, le=64)] = 8
     independent_lanes: bool = False  # a lane that spins lets the rest of its subgroup go on
 
-    max_group_size: int = 256
-    max_groups_per_unit: int = 8
-    max_subgroups_per_unit: int = 32
+    max_group_size: Annotated[int, Meta(ge=1, le=1 << 16)] = 256
+    max_groups_per_unit: _Size = 8
+    max_subgroups_per_unit: _Size = 32
 
-    registers_per_unit: int = 16384  # of 32 bits, counted for each lane
-    max_registers: int = 255  # for a work-item
-    register_granule: int = 1  # a work-item's registers are rounded up to a multiple of this
-    register_partitions: int = 1  # equal parts of the file; a subgroup's registers lie in one
+    registers_per_unit: _Size = 16384  # of 32 bits, counted for each lane
+    max_registers: _Size = 255  # for a work-item
+    register_granule: _Size = 1  # a work-item's registers are rounded up to a multiple of this
+    register_partitions: _Size = 1  # equal parts of the file; a subgroup's registers lie in one
 
-    local_bytes_per_unit: int = 65536
-    max_local_bytes: int = 65536  # for a work-group
-    reserved_local_bytes: int = 0  # what the system adds to each work-group
-    local_granule_bytes: int = 1
+    local_bytes_per_unit: _Size = 65536
+    max_local_bytes: _Size = 65536  # for a work-group
+    reserved_local_bytes: _SizeOrZero = 0  # what the system adds to each work-group
+    local_granule_bytes: _Size = 1
 
-    clock_mhz: float = 1000.0
-    global_latency_ticks: int = 8
-    local_latency_ticks: int = 2
-    bandwidth_gb_s: float = 32.0
-    peak_gflops: float = 64.0  # in single precision
+    clock_mhz: PositiveNumber = 1000.0
+    global_latency_ticks: _SizeOrZero = 8
+    local_latency_ticks: _SizeOrZero = 2
+    bandwidth_gb_s: PositiveNumber = 32.0
+    peak_gflops: PositiveNumber = 64.0  # in single precision
 
-    sector_bytes: int = 32
-    banks: int = 8
-    bank_bytes: int = 4
+    sector_bytes: _Size = 32
+    banks: Annotated[int, Meta(ge=1, le=1024)] = 8
+    bank_bytes: _Size = 4
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -60,22 +70,10 @@ class DeviceModel:
     @classmethod
     def from_dict(cls, values: Mapping[str, Any], where: str = "the device") -> "DeviceModel":
         """Checks every value. `base` names a built-in model that gives the keys left out."""
-        table = TomlTable(values, where)
-        base = table.choice("base", device_names(), "")
-        found = load_device(base).to_dict() if base else cls().to_dict()
-        for field in fields(cls):
-            key, default = field.name, found[field.name]
-            if isinstance(default, str):
-                found[key] = table.text(key, default)
-            elif isinstance(default, bool):
-                found[key] = table.flag(key, default)
-            elif isinstance(default, float):
-                found[key] = table.positive(key, default)
-            else:
-                least = int(key not in _MAY_BE_ZERO)
-                found[key] = table.integer(key, default, least, _LARGEST.get(key, 1 << 30))
-        table.finish(_MEANINGS)
-        return cls(**found)
+        table = as_table(values, where)
+        if base := convert_value(table.get("base", ""), str, "base", where):
+            table = load_device(check_choice(base, device_names(), "base", where)).to_dict() | table
+        return convert_table(table, cls, where, also=["base"], synonyms=_SYNONYMS)
 
 
 def device_names() -> list[str]:

@@ -2,30 +2,10 @@
 
 import math
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, NoReturn
 
 from lanescope.trace.errors import InputError, did_you_mean
-from lanescope.trace.input import read_text
-
-
-def parse_toml(text: str, where: str) -> dict[str, Any]:
-    if not text.strip():
-        raise InputError(f"{where} is empty")
-    lines = re.split(r"\r\n|\r|\n", text)
-    try:
-        return tomllib.loads("\n".join(lines))
-    except (ValueError, RecursionError) as error:
-        # The line's repr shows what an editor does not, such as a no-break space.
-        place = re.search(r"\(at line (\d+), column \d+\)$", str(error))
-        shown = f": {lines[int(place[1]) - 1][:80]!r}" if place else ""
-        raise InputError(f"{where} is not valid TOML: {error}{shown}") from None
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    return parse_toml(read_text(path), str(path))
 
 
 class TomlTable:

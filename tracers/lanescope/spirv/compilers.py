@@ -11,11 +11,11 @@ from pathlib import Path
 
 from lanescope.spirv.binary import is_binary
 from lanescope.spirv.build_options import BuildOptions, checked_build_options
-from lanescope.spirv.encoding import decode_source
 from lanescope.spirv.includes import includes_a_file, split_sources
 from lanescope.spirv.module import Module
 from lanescope.spirv.reader import read_module
 from lanescope.trace.errors import InputError
+from lanescope.trace.input import decode_source
 
 Finished = subprocess.CompletedProcess[bytes]
 

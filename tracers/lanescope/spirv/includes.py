@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lanescope.spirv.build_options import parse_build_options
-from lanescope.spirv.encoding import decode_source
+from lanescope.trace.input import decode_source
 
 _DIRECTIVE = re.compile(r'\s*#\s*include\s*(?:"([^"\n]+)"|<([^>\n]+)>)(.*)')
 _BRANCH = re.compile(r"\s*#\s*(else|elif|endif)\b[^\\]*")

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping
 
 from lanescope.spirv import binary, constants, debug_info, grammar, types
 from lanescope.spirv.blame import UNFORESEEN, CannotRun, fail_unforeseen
-from lanescope.spirv.encoding import decode_source
 from lanescope.spirv.entry_points import describe_entry_point
 from lanescope.spirv.instruction import Instruction
 from lanescope.spirv.module import Block, Function, Module
 from lanescope.spirv.types import Decorations, Type
 from lanescope.trace.errors import InputError
+from lanescope.trace.input import decode_source
 
 _DEBUG_OPS = frozenset(
     {"OpLine", "OpNoLine", "OpName", "OpMemberName", "OpString", "OpModuleProcessed", "OpNop"}

@@ -3,11 +3,14 @@
 import codecs
 import io
 import os
+import re
 import select
 import stat
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from lanescope.trace.errors import InputError
 from lanescope.wording.units import size
@@ -61,9 +64,32 @@ def read_text(path: Path) -> str:
 
 
 def decode_text(content: bytes, errors: str = "strict") -> str:
-    """UTF-8, or the UTF-16 that Windows PowerShell writes, with its byte order mark."""
+    """With universal newlines. Version 1 of our files may be UTF-16, as PowerShell writes it."""
     is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return content.decode("utf-16" if is_utf16 else "utf-8-sig", errors)
+    encoding = "utf-16" if is_utf16 else "utf-8-sig"
+    return io.TextIOWrapper(io.BytesIO(content), encoding, errors).read()
+
+
+def decode_source(content: bytes) -> str:
+    """A program's text. Bytes that are not UTF-8 can only be in its comments and strings."""
+    return decode_text(content, errors="replace")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    return parse_toml(read_text(path), str(path))
+
+
+def parse_toml(text: str, where: str) -> dict[str, Any]:
+    if not text.strip():
+        raise InputError(f"{where} is empty")
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        # The line's repr shows what an editor does not, such as a no-break space.
+        place = re.search(r"\(at line (\d+), column \d+\)$", str(error))
+        line = text.split("\n")[int(place[1]) - 1][:80] if place else None
+        shown = f": {line!r}" if place else ""
+        raise InputError(f"{where} is not valid TOML: {error}{shown}") from None
 
 
 def _without_waiting(path: str, flags: int) -> int:

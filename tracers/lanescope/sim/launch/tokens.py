@@ -21,7 +21,7 @@ class Tokens:
         self.path = path
         self.words = [
             (number, found)
-            for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1)
+            for number, line in enumerate(text.split("\n"), 1)
             for found in re.findall(word, re.sub(comment, "", line))
         ]
         self.at = 0

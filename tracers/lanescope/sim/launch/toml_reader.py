@@ -2,23 +2,111 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, field
 
 from lanescope.devices.model import DeviceModel
-from lanescope.devices.toml_table import TomlTable, parse_toml
 from lanescope.sim.job import SCHEDULES, Binding, LocalMemory
 from lanescope.sim.launch import model
 from lanescope.sim.launch.dumps import STYLES
 from lanescope.trace.errors import InputError
-from lanescope.trace.input import read_bytes
+from lanescope.trace.input import parse_toml, read_bytes
+from lanescope.trace.validation import (
+    Count,
+    PositiveCount,
+    Table,
+    as_table,
+    check_choice,
+    check_format,
+    convert_table,
+    convert_value,
+    refuse,
+)
 
 FORMAT = 1
-_DISPATCH_KEYS = (
-    *("program", "source", "kernel", "global", "groups", "local", "offset", "args"),
-    *("descriptors", "push", "constants", "off", "repeat"),
-)
-_CONTENT_KEYS = ("fill", "series", "values", "random", "file")
 ACCESS = {"read-write": (True, True), "read": (True, False), "write": (False, True)}
+
+_Sizes = Annotated[
+    Count | list[Count], Meta(description="a whole number, or a list of them such as [16, 16]")
+]
+_Numbers = list[bool | int | float]
+_NUMBERS = {
+    None: Annotated[_Numbers, Meta(description="numbers")],
+    1: Annotated[_Numbers, Meta(min_length=1, max_length=1, description="a number")],
+    2: Annotated[_Numbers, Meta(min_length=2, max_length=2, description="a list of two numbers")],
+}
+_USUAL = model.Launch()
+
+
+class _LaunchTable(Struct):
+    """The top level, where any key of a dispatch may also stand, for all of them."""
+
+    format: PositiveCount = FORMAT
+    title: str = ""
+    device: str | Table | None = None
+    schedule: str = _USUAL.schedule
+    seed: Count = 0
+    registers: Annotated[int, Meta(ge=1, le=1 << 16)] | None = None
+    build_options: str = ""
+    max_steps: PositiveCount | None = None
+    max_bytes: PositiveCount = _USUAL.max_bytes
+    halt_on_fault: bool = False
+    buffers: Table = field(default_factory=dict)
+    dump: Any = field(default_factory=list)
+    dispatch: Any = field(default_factory=dict)
+
+
+class _DispatchTable(Struct):
+    program: str | None = None
+    source: str | None = None
+    kernel: str = ""
+    global_size: _Sizes = field(name="global", default_factory=list)
+    groups: _Sizes = field(default_factory=list)
+    local: _Sizes = field(default_factory=list)
+    offset: _Sizes = field(default_factory=list)
+    args: Table = field(default_factory=dict)
+    descriptors: Table | None = None
+    push: Any = None
+    constants: Table = field(default_factory=dict)
+    off: Any = field(default_factory=list)
+    repeat: PositiveCount = 1
+
+
+class _BufferTable(Struct):
+    type: str = ""
+    count: Count | None = None
+    shape: _Sizes | None = None
+    bytes: Count | None = None
+    fill: Any = None
+    series: Any = None
+    accumulate: bool = False
+    values: Any = None
+    random: Any = None
+    seed: Count = 0
+    file: str | None = None
+    access: str = "read-write"
+
+
+class _DumpTable(Struct):
+    buffer: str
+    after: Count | None = None
+    type: str = ""
+    style: str = STYLES[0]
+    hex: bool = False
+
+
+class _HexTable(Struct):
+    hex: str
+
+
+class _LocalTable(Struct):
+    local: Count
+
+
+class _PointerTable(Struct):
+    buffer: str
+    offset_bytes: Count = 0
 
 
 def parse_launch(text: str, folder: Path = Path(), where: str = "the launch") -> model.Launch:
@@ -30,145 +118,134 @@ def parse_launch(text: str, folder: Path = Path(), where: str = "the launch") ->
 
 
 def launch_from_table(values: object, folder: Path, where: str) -> model.Launch:
-    top = TomlTable(values, where)
-    if top.integer("format", FORMAT, 1) > FORMAT:
-        raise InputError(f"{where} is of a newer format than this Lanescope reads; upgrade it")
-    usual = model.Launch()
-    device = top.get("device", usual.device)
-    if not isinstance(device, str):
-        device = DeviceModel.from_dict(device, f"{where}: device")
+    table = as_table(values, where)
+    check_format(table, FORMAT, where)
+    dispatch_keys = _DispatchTable.__struct_encode_fields__
+    top = convert_table(table, _LaunchTable, where, also=dispatch_keys)
     launch = model.Launch(
-        title=top.text("title", ""),
+        title=top.title,
         folder=folder,
-        device=device,
-        schedule=top.choice("schedule", SCHEDULES, usual.schedule),
-        seed=top.integer("seed", 0),
-        registers=top.integer("registers", least=1, most=1 << 16) if "registers" in top else None,
-        build_options=top.text("build_options", ""),
-        max_steps=top.integer("max_steps", least=1) if "max_steps" in top else None,
-        max_bytes=top.integer("max_bytes", usual.max_bytes, 1),
-        halt_on_fault=top.flag("halt_on_fault", False),
+        schedule=check_choice(top.schedule, SCHEDULES, "schedule", where),
+        seed=top.seed,
+        registers=top.registers,
+        build_options=top.build_options,
+        max_steps=top.max_steps,
+        max_bytes=top.max_bytes,
+        halt_on_fault=top.halt_on_fault,
     )
-    for name, each in _inner(top, "buffers").values.items():
-        launch.buffers[name] = _buffer(TomlTable(each, f"{where}: buffer {name}"), folder)
-    launch.dumps = [_dump(each, f"{where}: dump") for each in _list(top.get("dump", []))]
-    shared = {key: top.get(key) for key in _DISPATCH_KEYS if key in top}
-    own_tables = _list(top.get("dispatch", [{}]))
-    top.finish()
+    if isinstance(top.device, dict):
+        launch.device = DeviceModel.from_dict(top.device, f"{where}: device")
+    elif top.device is not None:
+        launch.device = top.device
+    for name, each in top.buffers.items():
+        launch.buffers[name] = _buffer(each, folder, f"{where}: buffer {name}")
+    launch.dumps = [_dump(each, f"{where}: dump") for each in _list(top.dump)]
+    shared = {key: table[key] for key in dispatch_keys if key in table}
     programs: dict[model.KernelSource, model.KernelSource] = {}  # So that each is compiled once.
-    for number, own in enumerate(own_tables, 1):
-        place = f"{where}: dispatch {number}" if "dispatch" in top else where
-        spec = _dispatch(TomlTable(_inherit(shared, TomlTable(own, place)), place), folder)
+    for number, own in enumerate(_list(top.dispatch), 1):
+        place = f"{where}: dispatch {number}" if "dispatch" in table else where
+        spec = _dispatch(_inherit(shared, as_table(own, place)), folder, place)
         spec.program = programs.setdefault(spec.program, spec.program)
         launch.dispatches.append(spec)
     return launch
 
 
-def _inherit(shared: dict[str, Any], own: TomlTable) -> dict[str, Any]:
-    """A dispatch's own keys, and the top level's that neither they nor their rivals replace."""
-    rivals = {"global": "groups", "groups": "global", "source": "program"}
-    return {k: v for k, v in shared.items() if rivals.get(k) not in own.values} | dict(own.values)
+def _inherit(shared: Table, own: Table) -> Table:
+    """A dispatch's own keys, and the top level's that neither they nor their opposites replace."""
+    opposites = {"global": "groups", "groups": "global", "source": "program"}
+    return {k: v for k, v in shared.items() if opposites.get(k) not in own} | own
 
 
 def _list(value: object) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _inner(table: TomlTable, key: str) -> TomlTable:
-    """The table under a key; an empty one if there is none."""
-    return TomlTable(table.get(key, {}), f"{table.where}: {key}")
-
-
 def _flatten(value: object) -> list[Any]:
     return [x for part in value for x in _flatten(part)] if isinstance(value, list) else [value]
 
 
-def _numbers(table: TomlTable, key: str, count: int | None = None) -> tuple[model.Number, ...]:
-    found = _flatten(table.get(key))
-    if not all(isinstance(each, int | float) for each in found) or count not in (None, len(found)):
-        table.refuse(key, {None: "numbers", 1: "a number", 2: "a list of two numbers"}[count])
-    return tuple(found)
+def _numbers(
+    value: object, key: str, where: str, count: int | None = None
+) -> tuple[model.Number, ...]:
+    return tuple(convert_value(_flatten(value), _NUMBERS[count], key, where))
 
 
-def _sizes(table: TomlTable, key: str, value: object = None) -> tuple[int, ...]:
-    found = _list(table.get(key, []) if value is None else value)
-    if not all(
-        type(each) in (int, float) and 0 <= each < 1 << 63 and not each % 1 for each in found
-    ):
-        table.refuse(key, "a whole number, or a list of them such as [16, 16]")
-    return tuple(map(int, found))
+def _buffer(values: object, folder: Path, where: str) -> model.BufferSpec:
+    keys = as_table(values, where)
+    table = convert_table(keys, _BufferTable, where)
+    for one_of in (("count", "shape", "bytes"), ("fill", "series", "values", "random", "file")):
+        if len(given := [key for key in one_of if key in keys]) > 1:
+            raise InputError(f"{where}: give only one of {' and '.join(given)}")
+    for key, needed in (("accumulate", "series"), ("seed", "random")):
+        if key in keys and needed not in keys:
+            raise InputError(f"{where}: {key} goes only with {needed}")
+    if table.shape == []:
+        refuse(table.shape, "a list such as [16, 16]", "shape", where)
+    shape = table.shape if table.count is None else table.count
+    return model.BufferSpec(
+        table.type,
+        None if shape is None else tuple(_list(shape)),
+        table.bytes,
+        _contents(table, folder, where),
+        *ACCESS[check_choice(table.access, list(ACCESS), "access", where)],
+    )
 
 
-def _buffer(table: TomlTable, folder: Path) -> model.BufferSpec:
-    spec = model.BufferSpec(table.text("type", ""))
-    for keys in (("count", "shape", "bytes"), _CONTENT_KEYS):
-        if len(given := [key for key in keys if key in table]) > 1:
-            raise InputError(f"{table.where}: give only one of {' and '.join(given)}")
-    if "count" in table:
-        spec.shape = (table.integer("count"),)
-    elif "shape" in table:
-        spec.shape = _sizes(table, "shape") or table.refuse("shape", "a list such as [16, 16]")
-    elif "bytes" in table:
-        spec.size_bytes = table.integer("bytes")
-    if "fill" in table:
-        spec.contents = model.Fill(*_numbers(table, "fill", 1))
-    elif "series" in table:
-        start, step = _numbers(table, "series", 2)
-        spec.contents = model.Series(start, step, table.flag("accumulate", False))
-    elif "values" in table:
-        spec.contents = model.Values(_numbers(table, "values"))
-    elif "random" in table:
-        low, high = _numbers(table, "random", 2)
-        spec.contents = model.Random(low, high, table.integer("seed", 0))
-    elif "file" in table:
-        spec.contents = model.FromFile(folder / table.text("file"))
-    spec.readable, spec.writable = ACCESS[table.choice("access", list(ACCESS), "read-write")]
-    table.finish()
-    return spec
+def _contents(table: _BufferTable, folder: Path, where: str) -> model.Contents:
+    if table.fill is not None:
+        return model.Fill(*_numbers(table.fill, "fill", where, 1))
+    if table.series is not None:
+        start, step = _numbers(table.series, "series", where, 2)
+        return model.Series(start, step, table.accumulate)
+    if table.values is not None:
+        return model.Values(_numbers(table.values, "values", where))
+    if table.random is not None:
+        low, high = _numbers(table.random, "random", where, 2)
+        return model.Random(low, high, table.seed)
+    return None if table.file is None else model.FromFile(folder / table.file)
 
 
 def _dump(value: object, where: str) -> model.Dump:
-    table = TomlTable({"buffer": value} if isinstance(value, str) else value, where)
-    dump = model.Dump(
-        table.text("buffer"),
-        table.integer("after") if "after" in table else None,
-        table.text("type", ""),
-        table.choice("style", STYLES, STYLES[0]),
-        table.flag("hex", False),
-    )
-    table.finish()
-    return dump
+    table = convert_table({"buffer": value} if isinstance(value, str) else value, _DumpTable, where)
+    style = check_choice(table.style, STYLES, "style", where)
+    return model.Dump(table.buffer, table.after, table.type, style, table.hex)
 
 
-def _dispatch(table: TomlTable, folder: Path) -> model.DispatchSpec:
-    if "source" in table:
-        program = model.KernelSource(table.text("program", "kernel"), table.text("source").encode())
-    else:
-        path = folder / table.text("program")
-        program = model.KernelSource(path.name, read_bytes(path), path)
+def _dispatch(values: Table, folder: Path, where: str) -> model.DispatchSpec:
+    table = convert_table(values, _DispatchTable, where)
     spec = model.DispatchSpec(
-        program,
-        table.text("kernel", ""),
-        global_size=_sizes(table, "global"),
-        groups=_sizes(table, "groups"),
-        local_size=_sizes(table, "local"),
-        offset=_sizes(table, "offset"),
-        repeat=table.integer("repeat", 1, 1),
+        _program(table, folder, where),
+        table.kernel,
+        global_size=tuple(_list(table.global_size)),
+        groups=tuple(_list(table.groups)),
+        local_size=tuple(_list(table.local)),
+        offset=tuple(_list(table.offset)),
+        arguments={k: _argument(v, k, f"{where}: args") for k, v in table.args.items()},
+        items_off=[tuple(_list(convert_value(v, _Sizes, "off", where))) for v in _list(table.off)],
+        repeat=table.repeat,
     )
-    arguments = _inner(table, "args")
-    spec.arguments = {name: _argument(arguments, name) for name in arguments.values}
-    if "descriptors" in table:
-        bound = _inner(table, "descriptors")
-        spec.descriptors = {_binding(key, bound.where): bound.text(key) for key in bound.values}
-    if "push" in table:
-        spec.push_constants = _data(table, "push")
-    constants = _inner(table, "constants")
-    for key in constants.values:
+    if table.descriptors is not None:
+        place = f"{where}: descriptors"
+        spec.descriptors = {
+            _binding(key, place): convert_value(name, str, key, place)
+            for key, name in table.descriptors.items()
+        }
+    if table.push is not None:
+        spec.push_constants = _data(table.push, "push", where)
+    for key, value in table.constants.items():
         is_id = re.fullmatch("[0-9]{1,10}", key)
-        spec.constants[int(key) if is_id else key] = _data(constants, key)
-    spec.items_off = [_sizes(table, "off", item) for item in _list(table.get("off", []))]
-    table.finish()
+        spec.constants[int(key) if is_id else key] = _data(value, key, f"{where}: constants")
     return spec
+
+
+def _program(table: _DispatchTable, folder: Path, where: str) -> model.KernelSource:
+    if table.source is not None:
+        name = "kernel" if table.program is None else table.program
+        return model.KernelSource(name, table.source.encode())
+    if table.program is None:
+        raise InputError(f"{where} needs 'program'")
+    path = folder / table.program
+    return model.KernelSource(path.name, read_bytes(path), path)
 
 
 def _binding(key: str, where: str) -> Binding:
@@ -178,33 +255,28 @@ def _binding(key: str, where: str) -> Binding:
     return int(found[1] or 0), int(found[2]), int(found[3] or 0)
 
 
-def _data(table: TomlTable, key: str) -> model.Data:
-    value = table.get(key)
+def _data(value: object, key: str, where: str) -> model.Data:
     if not isinstance(value, dict):
-        numbers = _numbers(table, key)
+        numbers = _numbers(value, key, where)
         return numbers if isinstance(value, list) else numbers[0]
-    inner = _inner(table, key)
+    place = f"{where}: {key}"
+    digits = convert_table(value, _HexTable, place).hex
     try:
-        data = bytes.fromhex(inner.text("hex"))
+        return bytes.fromhex(digits)
     except ValueError:
-        raise InputError(f'{inner.where}: hex must be pairs of digits, as in "2a000000"') from None
-    inner.finish()
-    return data
+        raise InputError(f'{place}: hex must be pairs of digits, as in "2a000000"') from None
 
 
-def _argument(arguments: TomlTable, name: str) -> model.ArgumentSpec:
-    value = arguments.get(name)
+def _argument(value: object, name: str, where: str) -> model.ArgumentSpec:
     if isinstance(value, str):
         return value
     if not isinstance(value, dict) or "hex" in value:
-        return _data(arguments, name)
-    table = _inner(arguments, name)
-    found: model.ArgumentSpec = None
-    if "local" in table:
-        found = LocalMemory(table.integer("local"))
-    elif "buffer" in table:
-        found = model.BufferAt(table.text("buffer"), table.integer("offset_bytes", 0))
-    elif not table.flag("null", False):
-        arguments.refuse(name, "a table with one of local, buffer, hex and null = true")
-    table.finish()
-    return found
+        return _data(value, name, where)
+    if "local" in value:
+        return LocalMemory(convert_table(value, _LocalTable, f"{where}: {name}").local)
+    if "buffer" in value:
+        pointer = convert_table(value, _PointerTable, f"{where}: {name}")
+        return model.BufferAt(pointer.buffer, pointer.offset_bytes)
+    if value != {"null": True}:
+        refuse(value, "a table with one of local, buffer, hex and null = true", name, where)
+    return None

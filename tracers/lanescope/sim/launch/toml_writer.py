@@ -11,7 +11,7 @@ from lanescope.sim.job import LocalMemory
 from lanescope.sim.launch import model
 from lanescope.sim.launch.toml_reader import ACCESS
 from lanescope.spirv.binary import is_binary
-from lanescope.spirv.encoding import decode_source
+from lanescope.trace.input import decode_source
 from lanescope.trace.output import replacing
 
 _SETTINGS = ("title", "schedule", "seed", "registers", "build_options")
