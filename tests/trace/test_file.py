@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lanescope.trace import file, upgrades
 from lanescope.trace.captures import Capture, CapturedArgument, Snapshot
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import load_trace, save_trace
@@ -90,12 +91,43 @@ def test_numpy_alone_reads_the_columns(saved):
         (lambda m: m["trace"].update(names=[]), "commands.name names row 0"),
         (lambda m: m["trace"].update(title=3), "trace.title should be of type str"),
         (lambda m: m["trace"]["commands"].update(kind="nothing.npy"), "nothing.npy is missing"),
+        (lambda m: m["trace"]["commands"].update(kind=3), "trace.commands.kind should be of"),
+        (lambda m: m["trace"]["queues"][0].pop("name"), r"trace.queues\[0\]: .* `name`"),
+        (lambda m: m["trace"].update(source="dreamt"), "trace.source: .*dreamt"),
+        (lambda m: m.update(trace=[]), "holds no trace"),
     ],
 )
 def test_a_wrong_manifest_is_refused_with_its_cause(saved, change, message):
     edit_manifest(saved, change)
     with pytest.raises(InputError, match=message):
         load_trace(saved)
+
+
+def test_unknown_keys_are_passed_over(saved):
+    def add(manifest):
+        for record in (manifest["trace"], manifest["trace"]["commands"]):
+            record["later"] = {"a": 1}
+
+    edit_manifest(saved, add)
+    assert len(load_trace(saved).commands) == 2
+
+
+@pytest.mark.parametrize(("ahead", "starts"), [(0, [12, 2]), (1, [10, 0]), (2, [5, 0])])
+def test_each_later_upgrade_is_applied_in_turn(tmp_path, monkeypatch, ahead, starts):
+    def changing(change):
+        def step(trace, members):
+            column = members.fetch(trace["commands"]["start_ns"])
+            trace["commands"]["start_ns"] = members.add(change(column))
+
+        return step
+
+    path, version = tmp_path / "t", file.VERSION
+    save_trace(Trace(Source.RECORDED, commands=Commands(start_ns=[5, 0])), path)
+    edit_manifest(path, lambda manifest: manifest.update(version=version + ahead))
+    steps = [*upgrades.STEPS, changing(lambda t: t + 1), changing(lambda t: t * 2)]
+    monkeypatch.setattr(upgrades, "STEPS", steps)
+    monkeypatch.setattr(file, "VERSION", version + 2)
+    assert load_trace(path).commands.start_ns.tolist() == starts
 
 
 def test_a_cut_file_is_refused(saved):

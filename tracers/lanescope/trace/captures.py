@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.trace.table import NONE
+from lanescope.trace.table import NONE, StoredBytes
 
 
 @dataclass(eq=False)
@@ -26,7 +26,7 @@ class CapturedArgument:
     snapshot: int = NONE
     offset_bytes: int = 0  # within the snapshot
     local_bytes: int = 0
-    value: bytes = b""
+    value: StoredBytes = b""
 
 
 @dataclass(eq=False)

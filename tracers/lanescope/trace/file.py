@@ -25,9 +25,9 @@ from lanescope.trace.members import (
 )
 from lanescope.trace.model import Trace
 from lanescope.trace.output import replacing
+from lanescope.trace.upgrades import VERSION, upgrade
 
 FORMAT = "lanescope"
-VERSION = 1
 MAGIC = b"PK\x03\x04"
 FREE_MANIFEST_BYTES = 16 << 20
 """Beyond this the manifest may have `MAX_INFLATION` times the file's size."""
@@ -66,8 +66,12 @@ def load_trace(path: str | Path) -> Trace:
             if not zipfile.is_zipfile(stream):
                 raise InputError(f"{path} is cut short: its table of contents is missing")
             with zipfile.ZipFile(stream) as archive:
-                body = _read_manifest(archive, path, os.fstat(stream.fileno()).st_size)
-                trace: Trace = decode(body, Trace, MemberReader(archive, stream).fetch, "trace")
+                version, body = _read_manifest(archive, path, os.fstat(stream.fileno()).st_size)
+                members = MemberReader(archive, stream)
+                if not isinstance(body, dict):
+                    raise ValueError("its manifest holds no trace")
+                upgrade(body, version, members)
+                trace = decode(body, Trace, members.fetch, "trace")
         check_trace(trace)
     except _DAMAGE as error:
         raise InputError(f"{path} is damaged: {error}") from error
@@ -109,7 +113,8 @@ def _may_hold(file_bytes: int, manifest_bytes: int) -> bool:
     return manifest_bytes <= FREE_MANIFEST_BYTES + MAX_INFLATION * file_bytes
 
 
-def _read_manifest(archive: zipfile.ZipFile, path: str | Path, file_bytes: int) -> Any:
+def _read_manifest(archive: zipfile.ZipFile, path: str | Path, file_bytes: int) -> tuple[int, Any]:
+    """The version of the format, and the trace as raw JSON."""
     if MANIFEST not in archive.namelist():
         raise InputError(f"{path} is a zip file, but not a Lanescope trace: it has no {MANIFEST}")
     info = archive.getinfo(MANIFEST)
@@ -129,4 +134,4 @@ def _read_manifest(archive: zipfile.ZipFile, path: str | Path, file_bytes: int) 
             f"{path} was written by a newer Lanescope: it has format version {version}, and this "
             f"one reads up to {VERSION}. Upgrade Lanescope to open it."
         )
-    return manifest.get("trace")
+    return version, manifest.get("trace")

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from lanescope.trace.geometry import Geometry
 from lanescope.trace.structs import Struct
-from lanescope.trace.table import NONE, Column, Table, search
+from lanescope.trace.table import NONE, Column, StoredBytes, Table, search
 from lanescope.trace.verdict import Verdict
 
 
@@ -197,7 +197,7 @@ class Argument:
     type_name: str = ""
     allocation: int = NONE
     offset_bytes: int = 0
-    value: bytes = b""
+    value: StoredBytes = b""
     binding: tuple[int, int, int] | None = None  # set, binding and array element
 
 
@@ -247,15 +247,15 @@ class Dispatch:
     registers_estimated: bool
     local_bytes: int  # for a work-group
 
-    module: bytes  # SPIR-V, binary or text
+    module: StoredBytes  # SPIR-V, binary or text
     listing: str
     sources: list[SourceFile]
     functions: list[str]
     arguments: list[Argument]
     allocations: list[Allocation]
     module_name: str = ""
-    push_constants: bytes = b""
-    specialisation: dict[int, bytes] = field(default_factory=dict)
+    push_constants: StoredBytes = b""
+    specialisation: dict[int, StoredBytes] = field(default_factory=dict)
     lanes_off: list[int] = field(default_factory=list)  # switched off: they run nothing
 
     code: Code = field(default_factory=Code)

@@ -105,6 +105,12 @@ class MemberReader:
             self._arrays[name] = _parse(name, self._contents(name))
         return self._arrays[name]
 
+    def add(self, array: NDArray[Any]) -> str:
+        """For an array that an upgrade has made. No member's name can hold a null."""
+        name = f"\0{len(self._arrays)}"
+        self._arrays[name] = array
+        return name
+
     def _contents(self, name: str) -> memoryview:
         try:
             info = self._archive.getinfo(name)

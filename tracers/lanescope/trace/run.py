@@ -9,7 +9,7 @@ from enum import IntEnum, IntFlag
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.trace.table import Column, Table
+from lanescope.trace.table import Column, StoredBytes, Table
 
 NO_TIME = int(np.iinfo(np.int64).min)
 """In a time column: not known."""
@@ -82,7 +82,7 @@ class SpecConstant:
     """The little-endian bytes that a build gave to a specialisation constant."""
 
     spec_id: int
-    value: bytes
+    value: StoredBytes
 
 
 @dataclass
@@ -92,7 +92,7 @@ class Program:
     digest: str = ""
     options: str = ""
     source: str = ""
-    spirv: bytes = b""
+    spirv: StoredBytes = b""
     is_vendor_binary: bool = False
     constants: list[SpecConstant] = field(default_factory=list)
 

@@ -1,7 +1,7 @@
 """Tables of numpy columns. A subclass declares its schema once, as class attributes."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Generic, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +10,13 @@ NONE = -1
 """In an index column: no row."""
 
 Scalar = TypeVar("Scalar", bound=np.generic)
+
+if TYPE_CHECKING:
+    StoredBytes = bytes
+else:
+
+    class StoredBytes(bytes):
+        """Annotates a trace's bytes, which are kept as members. msgspec has no hook for `bytes`."""
 
 
 class Column(Generic[Scalar]):
