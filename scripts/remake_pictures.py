@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from lanescope.gui.application import application
-from lanescope.gui.launch import go_to
+from lanescope.gui.main import go_to
 from lanescope.gui.pictures import picture_of, save_picture
 from lanescope.gui.window import MainWindow
 from lanescope.lessons.lesson import built_in_lessons
@@ -18,7 +18,7 @@ def sample(name: str) -> Path:
 
 def opened(window: MainWindow, name: str) -> None:
     window.opener.open(sample(name))
-    window.context.settle()
+    window.context.flush()
 
 
 def lanes(window: MainWindow) -> None:
@@ -34,7 +34,7 @@ def finding(window: MainWindow) -> None:
 def replay(window: MainWindow) -> None:
     opened(window, "edges_nvidia")
     window.run("replay_all")
-    window.context.settle()
+    window.context.flush()
     go_to(window, "232")
     go_to(window, "10,10,0")
     go_to(window, "slope[330]")
@@ -46,11 +46,11 @@ def compare(window: MainWindow) -> None:
 
 
 def lesson(window: MainWindow) -> None:
-    window.classroom.begin(built_in_lessons()[1])
-    window.context.settle()
-    window.classroom.panel.choices["Nearly twice as long"].clicked.emit()
-    window.classroom.panel.buttons["Find out"].click()
-    window.context.settle()
+    window.opener.begin_lesson(built_in_lessons()[1])
+    window.context.flush()
+    window.lesson_tabs.panel.choices["Nearly twice as long"].clicked.emit()
+    window.lesson_tabs.panel.buttons["Find out"].click()
+    window.context.flush()
     go_to(window, "30")
     window.context.view_wanted.emit("runs")
 
@@ -72,7 +72,7 @@ def main() -> None:
         window.move(50, 50)  # away from the pointer, which would light a button
         window.show()
         arrange(window)
-        window.context.settle()
+        window.context.flush()
         save_picture(picture_of(window, 1), ROOT / "docs" / "pictures" / f"{arrange.__name__}.png")
         window.close()
 

@@ -17,10 +17,10 @@ def timed(window, edit):
         trace, started = window.context.trace, time.perf_counter()
         edit(turn)
         while window.context.trace is trace:
-            assert time.perf_counter() - started < 30, window.context.bench.error
+            assert time.perf_counter() - started < 30, window.context.editor.error
             QCoreApplication.processEvents()
             time.sleep(0.001)
-        window.context.settle()
+        window.context.flush()
         window.repaint()
         times.append(time.perf_counter() - started)
     return f"{median(times) * 1000:.0f} ms"
@@ -31,12 +31,12 @@ def main():
     window = MainWindow("dark")
     window.resize(1280, 720)
     window.show()
-    views, sitting = window.workspace.views, window.classroom.sitting
+    views, sitting = window.workspace.views, window.context.lesson
 
     def enter(lesson, step):
         sitting.begin(built_in_lessons()[lesson])
         sitting.go_to(step)
-        window.context.settle()
+        window.context.flush()
 
     def retype(turn):
         area = views["editor"].area
@@ -54,7 +54,7 @@ def main():
     print(f"| SPIR-V text, with the pause for typing | {timed(window, retype)} |")
     enter(1, 3)
     print(f"| The work size of an OpenCL C kernel | {timed(window, resize)} |")
-    window.context.bench.unsaved = False
+    window.context.editor.unsaved = False
     window.close()
 
 

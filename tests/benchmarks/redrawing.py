@@ -14,9 +14,9 @@ from statistics import mean
 from PySide6.QtCore import QCoreApplication
 
 from lanescope.gui.application import application
-from lanescope.gui.documents.loading import load
-from lanescope.gui.launch import headless_window
+from lanescope.gui.main import headless_window
 from lanescope.replay.regions import regions_of
+from lanescope.session.loading import load
 from tests.benchmarks.replaying import traces
 from tests.support import SAMPLES
 

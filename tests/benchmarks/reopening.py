@@ -28,10 +28,10 @@ def main():
     print("|--:|--:|--:|--:|--:|")
     for done, name in enumerate(islice(cycle(NAMES), ROUNDS), 1):
         window.opener.open(SAMPLES / f"{name}.lanescope")
-        window.context.settle()
+        window.context.flush()
         assert len(window.context.trace.commands)
-        window.context.close_trace()
-        window.context.settle()
+        window.context.session.close_trace()
+        window.context.flush()
         QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         if done % EVERY == 0:
             gc.collect()

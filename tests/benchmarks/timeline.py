@@ -48,7 +48,7 @@ def open_window():
     window.context.failed.connect(lambda message: (print(message, flush=True), os._exit(1)))
     window.resize(1600, 1000)
     window.show()
-    window.context.settle()
+    window.context.flush()
     return window
 
 
@@ -61,7 +61,7 @@ def main():
         write_intercept(foreign, commands, False)
         window = open_window()
         window.opener.open(foreign)
-        importing, stall = run_until(lambda: window.context.is_open)
+        importing, stall = run_until(lambda: window.context.session.is_open)
         rows.append((f"Import {foreign.stat().st_size / 1e9:.1f} GB of JSON", f"{importing:.1f} s"))
         rows.append(("Longest stall of the window meanwhile", f"{stall * 1000:.0f} ms"))
         window.context.tasks.cancel_all()
@@ -78,7 +78,9 @@ def main():
         rows.append(("From opening the saved trace to its timeline on screen", ratio))
         started = time.perf_counter()
         rows.append(("Pan the whole run, while findings are sought", frames_a_second(window, 1)))
-        _, stall = run_until(lambda: context.findings is not None and not context.tasks.running)
+        _, stall = run_until(
+            lambda: context.analysis.findings is not None and not context.tasks.running
+        )
         rows.append(("Findings arrive after a further", f"{time.perf_counter() - started:.1f} s"))
         rows.append(("Longest stall of the window meanwhile", f"{stall * 1000:.0f} ms"))
         for in_sight in (commands, 10_000, 100):

@@ -27,6 +27,6 @@ def window(qtbot, tmp_path, monkeypatch):
 
 
 def forget_changes(window):
-    window.context.bench.unsaved = window.context.has_unsaved_lanes = False
-    window.context.bench.typed.clear()
-    window.classroom.sitting.attempts.clear()
+    window.context.editor.unsaved = window.context.session.has_unsaved_lanes = False
+    window.context.editor.typed.clear()
+    window.context.lesson.attempts.clear()

@@ -19,8 +19,8 @@ MS = 1_000_000
 
 def opened(window, source):
     """Opens a file or shows a trace, waits for its findings, and gives the cursor."""
-    (window.opener.show if isinstance(source, Trace) else window.opener.open)(source)
-    window.context.settle()
+    (window.context.session.show if isinstance(source, Trace) else window.opener.open)(source)
+    window.context.flush()
     assert not window.banner.isVisible(), window.banner.text.text()
     return window.context.cursor
 
@@ -32,19 +32,19 @@ def press(window, *keys):
         QTest.keyClick(
             target.focusWidget() or target, combination.key(), combination.keyboardModifiers()
         )
-        window.context.settle()
+        window.context.flush()
 
 
 def type_text(window, text):
     target = QApplication.activePopupWidget() or window
     QTest.keyClicks(target.focusWidget(), text)
-    window.context.settle()
+    window.context.flush()
 
 
 def click(window, widget, point=None):
     assert widget.isVisible()
     QTest.mouseClick(widget, LEFT, PLAIN, point or widget.rect().center())
-    window.context.settle()
+    window.context.flush()
 
 
 def drag(window, widget, start, end, modifier=PLAIN):
@@ -52,7 +52,7 @@ def drag(window, widget, start, end, modifier=PLAIN):
     QTest.mouseMove(widget, (start + end) / 2)
     QTest.mouseMove(widget, end)
     QTest.mouseRelease(widget, LEFT, modifier, end)
-    window.context.settle()
+    window.context.flush()
 
 
 def turn_wheel(widget, point, notches):

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 from lanescope.cli import shot
 from lanescope.gui import catalogue
-from lanescope.gui.classroom import chooser
+from lanescope.gui.lessons import chooser
 from lanescope.gui.memory.traffic_caption import captions
 from lanescope.lessons import lesson
 from lanescope.lessons.lesson import built_in_lessons, read_lesson
@@ -31,28 +31,28 @@ def measure(window, name, argument=""):
 @pytest.fixture
 def editing(window, qtbot):
     qtbot.mouseClick(window.toolbar.buttons["simulate"], LEFT)
-    window.context.settle()
+    window.context.flush()
     return window
 
 
 def type_into(qtbot, window, key, text):
     window.workspace.show_view("launch")
-    window.context.settle()
+    window.context.flush()
     entry = window.workspace.views["launch"].entries[key]
     entry.selectAll()
     qtbot.keyClicks(entry, text)
     qtbot.keyClick(entry, Qt.Key.Key_Return)
     window.run("run")
-    window.context.settle()
+    window.context.flush()
 
 
 def retype(qtbot, window, old, new):
     area = window.workspace.views["editor"].area
     area.moveCursor(area.textCursor().MoveOperation.Start)
     assert area.find(old)
-    with qtbot.waitSignal(window.context.bench.ran, timeout=60_000):
+    with qtbot.waitSignal(window.context.editor.ran, timeout=60_000):
         qtbot.keyClicks(area, new)
-    window.context.settle()
+    window.context.flush()
 
 
 def test_typing_runs_the_kernel_again_and_sets_it_beside_the_last_run(editing, qtbot):
@@ -77,7 +77,7 @@ def test_the_controls_change_the_launch(editing, qtbot):
     type_into(qtbot, editing, "offset", "2")
     assert measure(editing, "lanes") == 16 and measure(editing, "written", "c") == 58
     assert measure(editing, "value", "c[2]") == 30.5
-    assert len(editing.context.bench.outcomes) == 4
+    assert len(editing.context.editor.outcomes) == 4
 
 
 def test_an_absurd_work_size_gets_a_friendly_answer(editing, qtbot):
@@ -90,7 +90,7 @@ def test_the_lane_in_focus_is_switched_off_and_on(editing, qtbot):
     editing.context.cursor.move(lane=5)
     for written in (59, 60):
         editing.setFocus()
-        with qtbot.waitSignal(editing.context.bench.ran, timeout=60_000):
+        with qtbot.waitSignal(editing.context.editor.ran, timeout=60_000):
             qtbot.keyClick(editing, Qt.Key.Key_X)
         assert measure(editing, "written", "c") == written
 
@@ -100,48 +100,48 @@ def test_edits_are_not_lost_without_asking(editing, qtbot, monkeypatch, tmp_path
     answers = iter([QMessageBox.StandardButton.Cancel, QMessageBox.StandardButton.Save])
     monkeypatch.setattr(QMessageBox, "exec", lambda *_: next(answers))
     monkeypatch.setattr(editing.saver, "ask_where", lambda *_: tmp_path / "mine.toml")
-    assert not editing.close() and editing.context.bench.unsaved
+    assert not editing.close() and editing.context.editor.unsaved
     editing.opener.open(SAMPLES / "matmul.lanescope")
-    editing.context.settle()
-    assert editing.context.bench.launch is None
+    editing.context.flush()
+    assert editing.context.editor.launch is None
     assert b"a[i] - b[i]" in read_launch(tmp_path / "mine.toml").dispatches[0].program.content
 
 
 def test_a_sample_and_a_bare_kernel_can_be_edited(window, tmp_path):
     window.opener.open(SAMPLES / "matmul.lanescope")
-    window.context.settle()
+    window.context.flush()
     window.run("simulate")
-    window.context.settle()
+    window.context.flush()
     assert "tile_a" in window.workspace.views["editor"].area.toPlainText()
     (tmp_path / "k.cl").write_text(
         "kernel void k(global int *p, int n) { p[get_global_id(0)] += n; }"
     )
     window.opener.open(tmp_path / "k.cl")
-    window.context.settle()
-    assert measure(window, "value", "p[3]") == 67 and window.context.bench.launch
+    window.context.flush()
+    assert measure(window, "value", "p[3]") == 67 and window.context.editor.launch
 
 
 def answer(qtbot, window, text):
-    panel = window.classroom.panel
+    panel = window.lesson_tabs.panel
     if panel.entry is not None:
         panel.entry.selectAll()
         qtbot.keyClicks(panel.entry, text)
     elif text:
         qtbot.mouseClick(panel.choices[text], LEFT)
     press(qtbot, window, "Find out" if "Find out" in panel.buttons else "Check")
-    return window.classroom.sitting.marks[window.classroom.sitting.index].right
+    return window.context.lesson.marks[window.context.lesson.index].right
 
 
 def press(qtbot, window, button):
-    qtbot.mouseClick(window.classroom.panel.buttons[button], LEFT)
-    window.context.settle()
+    qtbot.mouseClick(window.lesson_tabs.panel.buttons[button], LEFT)
+    window.context.flush()
 
 
 @pytest.mark.parametrize("number", [0, 3, 8])
 def test_a_lesson_is_played_through_in_the_window(window, qtbot, number):
     lesson = built_in_lessons()[number]
-    qtbot.mouseClick(window.classroom.choose_lesson().entries[number], LEFT)
-    window.context.settle()
+    qtbot.mouseClick(window.choose_lesson().entries[number], LEFT)
+    window.context.flush()
     for index, (step, right) in enumerate(
         zip(lesson.steps, ANSWERS[lesson.path.stem], strict=True)
     ):
@@ -157,37 +157,37 @@ def test_a_lesson_is_played_through_in_the_window(window, qtbot, number):
 
 
 def test_a_learners_own_solution_counts_and_is_kept(window, qtbot):
-    window.classroom.begin(built_in_lessons()[3])
-    window.context.settle()
-    window.classroom.sitting.go_to(2)
-    window.context.settle()
+    window.opener.begin_lesson(built_in_lessons()[3])
+    window.context.flush()
+    window.context.lesson.go_to(2)
+    window.context.flush()
     retype(qtbot, window, "data[i] =", "if (i >= n) return; data[i] =")
     assert answer(qtbot, window, "")
     press(qtbot, window, "Next")
-    qtbot.mouseClick(window.classroom.panel.back, LEFT)
-    window.context.settle()
+    qtbot.mouseClick(window.lesson_tabs.panel.back, LEFT)
+    window.context.flush()
     assert "return;" in window.workspace.views["editor"].area.toPlainText()
 
 
 def test_edits_in_an_earlier_step_are_not_lost_without_asking(window, qtbot, monkeypatch, tmp_path):
-    sitting = begin(window, 3)
+    state = begin(window, 3)
     view(window, "editor")
     retype(qtbot, window, "2 *", "3 *")
-    sitting.go_to(3)
-    window.context.settle()
+    state.go_to(3)
+    window.context.flush()
     answers = iter([QMessageBox.StandardButton.Cancel, QMessageBox.StandardButton.Save])
     monkeypatch.setattr(QMessageBox, "exec", lambda *_: next(answers))
     monkeypatch.setattr(window.saver, "ask_where", lambda *asked: tmp_path / f"{asked[2]}.toml")
-    assert not window.close() and window.classroom.may_discard()
+    assert not window.close() and window.unsaved.may_discard()
     assert b"3 *" in read_launch(tmp_path / "twice_step_1.toml").dispatches[0].program.content
 
 
 def test_a_halted_run_points_out_the_work_items_at_fault(window):
     begin(window, 3).go_to(1)
-    window.context.settle()
-    window.context.bench.edit(replace(window.context.bench.launch, halt_on_fault=True), "halt")
+    window.context.flush()
+    window.context.editor.edit(replace(window.context.editor.launch, halt_on_fault=True), "halt")
     window.run("run")
-    window.context.settle()
+    window.context.flush()
     assert window.context.cursor.place.lane == 20
     assert view(window, "memory").canvas.traffic.refused == [20, 21, 22, 23]
 
@@ -202,56 +202,56 @@ def test_a_broken_lesson_file_leaves_the_trace_open(editing, tmp_path):
 
 
 def begin(window, lesson):
-    window.classroom.begin(built_in_lessons()[lesson] if isinstance(lesson, int) else lesson)
-    window.context.settle()
-    return window.classroom.sitting
+    window.opener.begin_lesson(built_in_lessons()[lesson] if isinstance(lesson, int) else lesson)
+    window.context.flush()
+    return window.context.lesson
 
 
 def test_a_lesson_is_chosen_and_answered_by_keys_alone(window, qtbot):
-    dialog = window.classroom.choose_lesson()
+    dialog = window.choose_lesson()
     for key in [Qt.Key.Key_Down] * 5 + [Qt.Key.Key_Return]:
         qtbot.keyClick(dialog.focusWidget(), key)
-    window.context.settle()
-    sitting = window.classroom.sitting
-    assert sitting.lesson is built_in_lessons()[5]
+    window.context.flush()
+    state = window.context.lesson
+    assert state.lesson is built_in_lessons()[5]
     driving.type_text(window, "4")
     driving.press(window, "Return")
-    assert sitting.marks[0].right
+    assert state.marks[0].right
     traffic = view(window, "memory").canvas.traffic
     assert captions(traffic)[0].startswith("8 lanes load from in: 4 sectors")
     driving.press(window, "Return")
-    assert sitting.index == 1 and window.focusWidget() is window.classroom.panel.entry
+    assert state.index == 1 and window.focusWidget() is window.lesson_tabs.panel.entry
 
 
 def test_an_answer_that_comes_before_the_first_run_is_set_beside_that_run(window):
-    window.classroom.begin(built_in_lessons()[1])
-    window.classroom.sitting.submit("Nearly twice as long")
-    window.context.settle()
-    assert window.classroom.sitting.marks[0].right
+    window.opener.begin_lesson(built_in_lessons()[1])
+    window.context.lesson.submit("Nearly twice as long")
+    window.context.flush()
+    assert window.context.lesson.marks[0].right
 
 
 def test_a_trace_that_will_not_open_is_not_marked_as_if_it_had(window, tmp_path):
     text = built_in_lessons()[8].path.read_text().replace("out_of_order_nvidia", "lost")
     (tmp_path / "mine.toml").write_text(text)
-    sitting = begin(window, read_lesson(tmp_path / "mine.toml"))
-    sitting.go_to(1)
+    state = begin(window, read_lesson(tmp_path / "mine.toml"))
+    state.go_to(1)
     for _ in range(2):
-        window.context.settle()
-        sitting.submit("1")
-    window.context.settle()
-    assert "small_kernels_lost" in sitting.notice and not sitting.marks
+        window.context.flush()
+        state.submit("1")
+    window.context.flush()
+    assert "small_kernels_lost" in state.notice and not state.marks
 
 
 def test_a_lesson_begun_while_presenting_has_its_text(window):
     window.toggle_presenting()
     begin(window, 0)
-    assert window.classroom.panel.isVisible()
+    assert window.lesson_tabs.panel.isVisible()
 
 
 def test_with_no_compiler_the_list_and_the_views_say_so(window, monkeypatch):
     for module in (compilers, chooser):
         monkeypatch.setattr(module, "find_opencl_compiler", lambda: None)
-    dialog = window.classroom.choose_lesson()
+    dialog = window.choose_lesson()
     assert "apt install" in words_in(dialog)
     dialog.reject()
     begin(window, read_lesson(built_in_lessons()[1].path))
@@ -264,9 +264,12 @@ def test_restyling_under_the_caret_makes_no_run(editing, qtbot):
     editing.workspace.views["launch"].entries["global"].setFocus()
     qtbot.keyClicks(editing.focusWidget(), "0")
     editing.toggle_presenting()
-    editing.context.settle()
-    bench = editing.context.bench
-    assert [each.change for each in bench.outcomes] == ["", "work size 32"] and not bench.is_stale
+    editing.context.flush()
+    editor_session = editing.context.editor
+    assert [each.change for each in editor_session.outcomes] == [
+        "",
+        "work size 32",
+    ] and not editor_session.is_stale
 
 
 def test_hardware_from_a_file_stays_on_offer(editing, monkeypatch, tmp_path):
@@ -276,19 +279,21 @@ def test_hardware_from_a_file_stays_on_offer(editing, monkeypatch, tmp_path):
         box = view(editing, "launch").entries["device"]
         box.textActivated.emit(box.itemText(box.findText(name)))
         editing.run("run")
-        editing.context.settle()
+        editing.context.flush()
         assert measure(editing, "lanes") == lanes
 
 
 def test_a_lane_is_switched_off_in_the_dispatch_in_sight(editing):
-    bench = editing.context.bench
-    (spec,) = bench.launch.dispatches
-    bench.edit(replace(bench.launch, dispatches=[replace(spec, repeat=2), spec]), "twice more")
+    editor_session = editing.context.editor
+    (spec,) = editor_session.launch.dispatches
+    editor_session.edit(
+        replace(editor_session.launch, dispatches=[replace(spec, repeat=2), spec]), "twice more"
+    )
     editing.run("run")
-    editing.context.settle()
+    editing.context.flush()
     editing.context.cursor.move(step=editing.context.trace.steps.count, lane=5)
     editing.run("switch_lane")
-    assert [each.items_off for each in bench.launch.dispatches] == [[], [(5,)]]
+    assert [each.items_off for each in editor_session.launch.dispatches] == [[], [(5,)]]
 
 
 def test_lessons_and_shots_name_the_views_that_there_are():

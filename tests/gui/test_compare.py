@@ -7,8 +7,8 @@ from PySide6.QtCore import QPointF
 
 from lanescope.cli.main import run_command
 from lanescope.files.samples import samples
-from lanescope.gui.comparison.page import Named
 from lanescope.gui.dialogs.tolerances import TolerancesDialog
+from lanescope.session.loading import NamedTrace
 from lanescope.trace.file import load_trace, save_trace
 from lanescope.trace.lanes import CodeKind
 from lanescope.trace.model import Source, Trace
@@ -29,7 +29,7 @@ from tests.support import SAMPLES
 
 def compared(window, name):
     window.opener.open_sample(next(each for each in samples() if each.path.stem == name))
-    window.context.settle()
+    window.context.flush()
     assert window.shows_comparison
     return window.compare_page
 
@@ -68,7 +68,7 @@ def test_a_differing_element_leads_to_its_store_and_back(window):
 
     click(window, window.toolbar.buttons["compare"])
     click(window, button(page, "Show the cause"))
-    assert window.context.finding.kind == "data-race"
+    assert window.context.session.finding.kind == "data-race"
 
 
 def test_tolerances_change_the_verdict_and_stay_in_sight(window):
@@ -85,14 +85,14 @@ def test_tolerances_change_the_verdict_and_stay_in_sight(window):
     for snapshot in b.captures[0].snapshots:
         if (snapshot.before != snapshot.after).any():
             snapshot.after = (snapshot.after.view("f4") * np.float32(1.003)).view("u1")
-    page.compare(Named(a, "a"), Named(b, "b"))
-    window.context.settle()
+    page.compare(NamedTrace(a, "a"), NamedTrace(b, "b"))
+    window.context.flush()
     assert page.compared.comparison.first_difference is not None
     window.run("compare_tolerances")
     dialog = window.findChildren(TolerancesDialog)[-1]
     dialog.relative.setText("0.01")
     dialog.go.click()
-    window.context.settle()
+    window.context.flush()
     click(window, button(page, "Swap"))
     assert page.compared.comparison.first_difference is None
     assert "may differ by 0.01 of their size" in words_in(page.differences)
@@ -105,8 +105,8 @@ def test_each_kernel_that_differs_leads_to_its_own_store(window):
             if (snapshot.before != snapshot.after).any():
                 snapshot.after = (snapshot.after.view("f4") + np.float32(1)).view("u1")
     page = window.compare_page
-    page.compare(Named(a, "a"), Named(b, "b"))
-    window.context.settle()
+    page.compare(NamedTrace(a, "a"), NamedTrace(b, "b"))
+    window.context.flush()
     second = page.compared.comparison.differences[1]
     click(window, page.differences.entries[second])
     page.elements.map.setFocus()
@@ -139,8 +139,8 @@ def test_the_keys_choose_an_element_and_both_drivers_values_go_along(window):
 def test_a_side_that_ran_nothing_says_so_and_why(window):
     failed = Trace(Source.RECORDED, problems=[Problem("The build failed")])
     page = window.compare_page
-    page.compare(Named(queue_trace([(0, 0, 1)]), "a"), Named(failed, "b"))
-    window.context.settle()
+    page.compare(NamedTrace(queue_trace([(0, 0, 1)]), "a"), NamedTrace(failed, "b"))
+    window.context.flush()
     assert "The build failed" in words_in(page.differences)
     assert "No timings" in words_in(page.timings)
     assert "No command ran" in page.timelines.canvases[1].chart.groups[0].title
@@ -149,10 +149,10 @@ def test_a_side_that_ran_nothing_says_so_and_why(window):
 def test_diff_opens_the_window_with_its_tolerances(window, monkeypatch):
     def run_window(files, _theme, tolerances):
         window.opener.open_all(files, tolerances)
-        window.context.settle()
+        window.context.flush()
         return 0
 
-    monkeypatch.setattr("lanescope.gui.launch.run_window", run_window)
+    monkeypatch.setattr("lanescope.gui.main.run_window", run_window)
     pair = [str(SAMPLES / f"edges_{driver}.lanescope") for driver in ("pocl", "nvidia")]
     for tolerance, matters in ((["--rtol", "0.01"], False), (["--ulps", "0"], True)):
         run_command(["diff", *pair, *tolerance, "--window"])

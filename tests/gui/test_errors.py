@@ -35,7 +35,7 @@ def test_a_view_that_fails_says_so_and_recovers(window):
     cursor = opened(window, trace)
     trace.uses = run.Uses(command=[0], buffer=[7])  # there is no such buffer
     details = window.workspace.views["details"]
-    window.context.select_command(0)
+    window.context.session.select_command(0)
     run_until(window.banner.isVisible)
     assert "IndexError" in words_in(window.banner)
     assert "could not be drawn" in words_in(details)

@@ -23,10 +23,10 @@ device = { base = "classroom", global_latency_ticks = 100, clock_mhz = 500 }
 
 
 @pytest.fixture
-def bench(window, tmp_path):
+def editor_session(window, tmp_path):
     (tmp_path / "k.toml").write_text(LAUNCH)
     opened(window, tmp_path / "k.toml")
-    return window.context.bench
+    return window.context.editor
 
 
 def set_field(window, key, text):
@@ -38,7 +38,7 @@ def set_field(window, key, text):
     press(window, "F5")
 
 
-def test_a_launchs_own_device_stays_on_offer(window, bench):
+def test_a_launchs_own_device_stays_on_offer(window, editor_session):
     entries = view(window, "launch").entries
     assert entries["device"].currentText() == "classroom (as opened)"
     assert "classroom (custom)" in words_in(view(window, "details"))
@@ -53,15 +53,15 @@ def test_a_launchs_own_device_stays_on_offer(window, bench):
         assert window.context.trace.dispatches[0].device["global_latency_ticks"] == latency
 
 
-def test_runs_on_two_clocks_are_compared_in_time(window, bench):
+def test_runs_on_two_clocks_are_compared_in_time(window, editor_session):
     set_field(window, "latency", "8")
     set_field(window, "device", "classroom")
-    last, this = bench.outcomes[-2:]
+    last, this = editor_session.outcomes[-2:]
     assert last.figures["ticks"] == this.figures["ticks"]
     said = "2× faster than the last run in modelled time, at 1,000 MHz against 500"
-    assert bench.comparison.startswith(said)
+    assert editor_session.comparison.startswith(said)
     set_field(window, "device", "classroom (as opened)")
-    judged = {each.measure: judgement(each, *bench.outcomes[-2:]) for each in FIGURES}
+    judged = {each.measure: judgement(each, *editor_session.outcomes[-2:]) for each in FIGURES}
     assert (judged["time_ns"], judged["ticks"]) == (-1, 0)
 
 
@@ -96,10 +96,10 @@ def test_answering_or_looking_shows_the_run(window, tmp_path, way):
     begin(window, tmp_path, 'predict = "conflicts"')
     assert window.workspace.views["editor"].isVisible()
     type_text(window, "3")
-    click(window, button(window.classroom.panel, way))
+    click(window, button(window.lesson_tabs.panel, way))
     assert window.workspace.views["code"].content.isVisible()
     assert "Bank conflicts" in words_in(view(window, "details"))
-    window.classroom.sitting.start_again()
+    window.context.lesson.start_again()
     assert "Bank conflicts" not in words_in(view(window, "details"))
 
 
@@ -123,8 +123,8 @@ def test_what_stands_still_in_a_gif_keeps_its_colour(tmp_path):
 
 def test_a_written_file_is_confirmed_while_presenting(window, tmp_path):
     for presenting in (False, True):
-        window.saver.write(tmp_path / "a.gif", lambda _: None)
-        window.context.settle()
+        window.context.session.write(tmp_path / "a.gif", lambda _: None)
+        window.context.flush()
         assert ("Wrote" in words_in(window.toast)) == presenting
         press(window, "F11")
 
@@ -135,7 +135,7 @@ def test_on_a_small_screen_the_bottom_panel_and_spare_buttons_give_way(window):
     assert not bottom.is_folded
     window.context.set_theme("dark", 1.4)
     window.resize(960, 540)
-    window.context.settle()
+    window.context.flush()
     assert code.height() > 0.85 * window.workspace.height()
     transport = window.toolbar.transport
     for box in (transport.stride, transport.scope, transport.rate):

@@ -30,9 +30,11 @@ def record(window, command, output):
 
 def double_click_first_kernel(window):
     canvas = window.workspace.views["timeline"].canvas
-    command = next(filter(window.context.is_kernel, window.context.trace.steps.order.tolist()))
+    command = next(
+        filter(window.context.session.is_kernel, window.context.trace.steps.order.tolist())
+    )
     QTest.mouseDClick(canvas, LEFT, pos=place_of(canvas, command))
-    window.context.settle()
+    window.context.flush()
     return command
 
 
@@ -43,9 +45,15 @@ def test_a_real_program_is_recorded_and_its_kernel_replayed(window, qtbot, tmp_p
     dialog.driver.setCurrentText("pocl")
     dialog.capture.setText("iter*")
     dialog.go.click()
-    qtbot.waitUntil(lambda: window.context.is_open or dialog.error.isVisible(), timeout=LONG_MS)
-    window.context.settle()
-    assert len(load_trace(tmp_path / "t.lanescope").captures) == window.context.summary.kernels > 0
+    qtbot.waitUntil(
+        lambda: window.context.session.is_open or dialog.error.isVisible(), timeout=LONG_MS
+    )
+    window.context.flush()
+    assert (
+        len(load_trace(tmp_path / "t.lanescope").captures)
+        == window.context.analysis.summary.kernels
+        > 0
+    )
 
     command = double_click_first_kernel(window)
     dispatch = window.context.cursor.dispatch
@@ -95,8 +103,8 @@ def test_an_uncaptured_kernel_shows_its_occupancy_and_only_offers_to_record(wind
 
 def test_chosen_work_groups_are_replayed(window):
     trace = opened(window, SAMPLES / "warp_sum_nvidia.lanescope").trace
-    window.context.select_command(trace.captures[0].command)
-    window.context.settle()
+    window.context.session.select_command(trace.captures[0].command)
+    window.context.flush()
     click(window, button(window.workspace.views["details"], "Choose work-groups"))
     dialog = window.findChild(ReplayDialog)
     dialog.groups.setText("3-1")
@@ -104,7 +112,7 @@ def test_chosen_work_groups_are_replayed(window):
     assert "3-1" in dialog.error.text()
     dialog.groups.setText("0, 2-3")
     dialog.go.click()
-    window.context.settle()
+    window.context.flush()
     assert sorted(window.context.cursor.dispatch.residency.group) == [0, 2, 3]
 
 
@@ -112,18 +120,20 @@ def test_chosen_work_groups_are_replayed(window):
 def test_a_replay_lands_on_its_first_error_or_else_at_its_end(window, name, kind):
     cursor, context = opened(window, SAMPLES / f"{name}_nvidia.lanescope"), window.context
     command = cursor.trace.captures[0].command
-    context.select_command(command)
+    context.session.select_command(command)
     window.replayer.open_lanes()
-    context.settle()
-    assert (context.finding and context.finding.kind) == kind
-    assert cursor.step == (context.finding.step if kind else cursor.trace.steps.last(command))
+    context.flush()
+    assert (context.session.finding and context.session.finding.kind) == kind
+    assert cursor.step == (
+        context.session.finding.step if kind else cursor.trace.steps.last(command)
+    )
 
 
 def test_lanes_from_a_replay_are_not_lost_without_asking(window, monkeypatch, tmp_path):
     mine = Path(shutil.copy(SAMPLES / "warp_sum_nvidia.lanescope", tmp_path))
     cursor = opened(window, mine)
     window.run("replay_all")
-    window.context.settle()
+    window.context.flush()
     assert cursor.dispatch is cursor.trace.dispatches[-1]
 
     choices = QMessageBox.StandardButton
@@ -133,7 +143,7 @@ def test_lanes_from_a_replay_are_not_lost_without_asking(window, monkeypatch, tm
     monkeypatch.setattr(window.saver, "ask_where", lambda *_: places.pop(0))
     assert not window.close()
     window.opener.close()
-    assert window.context.is_open and "cannot write" in window.banner.text.text()
+    assert window.context.session.is_open and "cannot write" in window.banner.text.text()
     window.opener.close()
-    assert not window.context.is_open and load_trace(mine).dispatches
+    assert not window.context.session.is_open and load_trace(mine).dispatches
     assert window.close() and not answers

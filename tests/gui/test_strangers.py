@@ -30,7 +30,7 @@ def test_no_label_or_tooltip_obeys_a_trace(window, name):
     texts = []
     for view in window.workspace.views:
         window.workspace.show_view(view)
-        window.context.settle()
+        window.context.flush()
         texts += markup_in(window)
     assert any("&lt;img" in text for text in texts)
     assert not [text for text in texts if MARKUP in text]

@@ -36,8 +36,8 @@ SPANS = [(0, 0, 40), (1, 10, 30), (0, 50, 100), (1, 20, 70)]
 @pytest.fixture
 def timeline(window):
     opened(window, queue_trace(SPANS, ["blur", "sharpen"]))
-    window.context.choose_finding(None)
-    window.context.settle()
+    window.context.session.choose_finding(None)
+    window.context.flush()
     return window.workspace.views["timeline"]
 
 
@@ -67,8 +67,8 @@ def test_each_of_overlapping_kernels_is_seen_in_its_colour_and_can_be_clicked(wi
 def test_one_short_kernel_among_thousands_is_still_drawn(window):
     spans = [(0, n, n + 1) for n in range(0, 4000, 2)] + [(0, 50_000, 50_001), (1, 0, 100_000)]
     opened(window, queue_trace(spans))
-    window.context.choose_finding(None)
-    window.context.settle()
+    window.context.session.choose_finding(None)
+    window.context.flush()
     canvas = window.workspace.views["timeline"].canvas
     image, point = canvas.grab().toImage(), place_of(canvas, 2000)
     blues = [image.pixelColor(point + QPoint(x, 0)).blue() for x in range(-2, 3)]
@@ -123,7 +123,7 @@ def test_a_range_has_statistics_for_the_parts_inside_it(window, timeline):
     scale = timeline.canvas.scale()
     start, end = (QPoint(round(scale.x(ms * MS)), 120) for ms in (35, 60))
     drag(window, timeline.canvas, start, end, Qt.KeyboardModifier.ShiftModifier)
-    summary = window.context.range_summary
+    summary = window.context.session.range_summary
     assert (summary.kernels, summary.max_kernel_concurrency) == (3, 2)
     assert summary.kernel_time_ns == pytest.approx((5 + 10 + 25) * MS, rel=0.02)
     assert "A range of" in words_in(window.workspace.views["details"])
@@ -159,30 +159,38 @@ def test_rows_go_by_engine(window):
 def test_a_serialised_run_opens_on_its_cause_and_a_modelled_schedule(window):
     opened(window, SAMPLES / "small_kernels_finish_each_nvidia.lanescope")
     context, timeline = window.context, window.workspace.views["timeline"]
-    assert context.finding.kind == "host-sync"
-    assert context.finding.fix in words_in(window.workspace.views["details"])
+    assert context.session.finding.kind == "host-sync"
+    assert context.session.finding.fix in words_in(window.workspace.views["details"])
     modelled = timeline.canvas.frame().bands.all[-1]
     assert modelled.track.holds == Holds.MODELLED
     assert "Modelled" in modelled.group.note
 
-    click(window, timeline.canvas, place_of(timeline.canvas, second := context.finding.commands[1]))
-    assert context.causes.explain(second).sentence in words_in(window.workspace.views["details"])
+    click(
+        window,
+        timeline.canvas,
+        place_of(timeline.canvas, second := context.session.finding.commands[1]),
+    )
+    assert context.analysis.causes.explain(second).sentence in words_in(
+        window.workspace.views["details"]
+    )
     assert timeline.canvas.marks.arrows[-1].link == Link.CAUSE
     click(window, timeline.stages)
     tracks = timeline.canvas.chart.groups[-1].tracks
     assert any(track.holds == Holds.WAITING and track.rows for track in tracks)
     window.run("critical_path")
-    window.context.settle()
+    window.context.flush()
     picked = timeline.canvas.frame().emphasis.commands.nonzero()[0]
-    assert sorted(picked) == sorted(context.causes.critical_path().commands)
+    assert sorted(picked) == sorted(context.analysis.causes.critical_path().commands)
     press(window, "Escape")
-    assert context.finding is None
+    assert context.session.finding is None
     assert timeline.canvas.frame().bands.all[-1].track.holds != Holds.MODELLED
 
 
 def test_a_finding_about_calls_alone_picks_them_out(window):
     opened(window, SAMPLES / "small_kernels_finish_each_nvidia.lanescope")
-    finding = next(each for each in window.context.findings if each.kind == "repeated-build")
+    finding = next(
+        each for each in window.context.analysis.findings if each.kind == "repeated-build"
+    )
     click(window, window.side.entries[finding])
     emphasis = window.workspace.views["timeline"].canvas.frame().emphasis
     assert emphasis.calls.nonzero()[0].tolist() == sorted(finding.calls)
@@ -246,7 +254,7 @@ def test_the_last_row_stays_in_sight_as_the_window_shrinks(window):
     bar = window.workspace.views["timeline"].canvas.scroll_bar
     bar.setValue(end := bar.maximum())
     window.resize(1280, 560)
-    window.context.settle()
+    window.context.flush()
     assert bar.value() == bar.maximum() > end > 0
 
 
@@ -271,11 +279,11 @@ def test_choosing_a_finding_brings_its_modelled_schedule_into_sight(window):
     trace = solver(1, 0.1, build_ms=20, steps=4)
     opened(window, trace)
     context, timeline = window.context, window.workspace.views["timeline"]
-    finding = next(each for each in context.findings if each.kind == "repeated-build")
-    context.choose_finding(None)
-    context.settle()
+    finding = next(each for each in context.analysis.findings if each.kind == "repeated-build")
+    context.session.choose_finding(None)
+    context.flush()
     timeline.axis.show(40 * MS, 90 * MS)
-    context.choose_finding(finding)
-    context.settle()
+    context.session.choose_finding(finding)
+    context.flush()
     assert timeline.axis.start_ns < what_if(trace, finding).start_ns[2] < 30 * MS
     assert timeline.axis.end_ns > 85 * MS

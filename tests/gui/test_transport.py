@@ -127,7 +127,7 @@ def test_a_bad_access_is_where_a_launch_opens_and_where_playing_halts(window, qt
     (tmp_path / "k.cl").write_text("kernel void k(global int *out) { out[get_global_id(0)] = 1; }")
     (tmp_path / "k.sim").write_text("k.cl\nk\n8 1 1\n8 1 1\n<size=16 fill=0>\n")
     cursor = opened(window, tmp_path / "k.sim")
-    assert window.context.finding.kind == "out-of-bounds"
+    assert window.context.session.finding.kind == "out-of-bounds"
     fault = cursor.dispatch.faults[0]
     assert cursor.step == fault.step < cursor.step_count
     press(window, "Home", *"......", "Space")
@@ -167,9 +167,9 @@ def test_the_next_finding_is_chosen_with_its_work_item(window, tmp_path):
     (tmp_path / "k.cl").write_text("kernel void k(global int *out) { out[get_global_id(0)] = 1; }")
     (tmp_path / "k.sim").write_text("k.cl\nk\n8 1 1\n8 1 1\n<size=16 fill=0>\n")
     cursor = opened(window, tmp_path / "k.sim")
-    error = window.context.finding
-    window.context.choose_finding(None)
+    error = window.context.session.finding
+    window.context.session.choose_finding(None)
     cursor.move(step=error.step - 1, lane=0)
     press(window, "N")
-    assert window.context.finding is error
+    assert window.context.session.finding is error
     assert cursor.place.lane == 4

@@ -6,7 +6,7 @@ import sys
 import pytest
 from PySide6.QtWidgets import QMessageBox
 
-from lanescope.gui.documents.drafts import Drafts, abandoned_drafts
+from lanescope.gui.editor.drafts import Drafts, abandoned_drafts
 from lanescope.gui.settings import Settings
 from lanescope.gui.widgets import Clickable
 from lanescope.gui.window import MainWindow
@@ -27,7 +27,7 @@ buffers.out = { count = 64 }
 """
 DIES = """
 import os, sys
-from lanescope.gui.documents.drafts import Drafts
+from lanescope.gui.editor.drafts import Drafts
 from lanescope.sim.launch.reading import read_launch
 drafts = Drafts()
 drafts.keep([read_launch(sys.argv[1])])
@@ -113,18 +113,18 @@ def test_an_edit_made_while_a_file_opens_is_asked_about(window, launch_file, mon
     opened(window, launch_file)
     left = answering(monkeypatch, Answer.Cancel)
     window.opener.open(SAMPLES / "matmul.lanescope")
-    window.context.bench.type_in("global", "16")
-    window.context.settle()
-    assert not left and window.context.bench.launch.dispatches[0].global_size == (16,)
+    window.context.editor.type_in("global", "16")
+    window.context.flush()
+    assert not left and window.context.editor.launch.dispatches[0].global_size == (16,)
 
 
 def test_a_lessons_step_keeps_a_half_typed_field_and_a_draft(window, drafts_folder):
-    window.classroom.begin(built_in_lessons()[0])
-    window.context.settle()
+    window.opener.begin_lesson(built_in_lessons()[0])
+    window.context.flush()
     half_type(window, "5")
-    click(window, window.classroom.panel.onward)
+    click(window, window.lesson_tabs.panel.onward)
     assert marks(window) == (True, False) and len(list(drafts_folder.glob("*.json"))) == 1
-    click(window, window.classroom.panel.back)
+    click(window, window.lesson_tabs.panel.back)
     assert view(window, "launch").entries["global"].text() == "5"
 
 
@@ -132,14 +132,14 @@ def leave_draft(window, launch_file):
     subprocess.run([sys.executable, "-c", DIES, launch_file], check=True, timeout=60)
     window.start_page.hide()
     window.start_page.show()
-    window.context.settle()
+    window.context.flush()
     entries = window.start_page.findChildren(Clickable)
     return next(each for each in entries if "Recover k" in words_in(each))
 
 
 def test_the_start_page_recovers_a_dead_windows_draft(window, launch_file, drafts_folder):
     click(window, leave_draft(window, launch_file))
-    assert not window.context.bench.error and marks(window) == (True, True)
+    assert not window.context.editor.error and marks(window) == (True, True)
     assert not abandoned_drafts() and len(list(drafts_folder.glob("*.json"))) == 1
     press(window, "Ctrl+S")
     assert not list(drafts_folder.iterdir())

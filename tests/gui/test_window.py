@@ -37,11 +37,11 @@ REDUCTION = SAMPLES / "reduction.lanescope"
 
 
 def test_a_sample_opens_with_one_click(window):
-    window.context.settle()
+    window.context.flush()
     name, tile = next(iter(window.start_page.tiles.items()))
     click(window, tile)
     assert window.shows_workspace
-    assert window.context.path == SAMPLES / f"{name}.lanescope"
+    assert window.context.session.path == SAMPLES / f"{name}.lanescope"
 
 
 def test_samples_open_on_their_findings_and_are_let_go_of_afterwards(window):
@@ -49,9 +49,9 @@ def test_samples_open_on_their_findings_and_are_let_go_of_afterwards(window):
     for sample in samples()[::6]:
         if sample.compare_with is None:
             window.opener.open_sample(sample)
-            window.context.settle()
+            window.context.flush()
             assert not window.banner.isVisible(), window.banner.text.text()
-            assert not sample.finding or window.context.finding.kind == sample.finding
+            assert not sample.finding or window.context.session.finding.kind == sample.finding
             traces.append(weakref.ref(window.context.trace))
     press(window, "Ctrl+W")
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
@@ -64,7 +64,7 @@ def test_a_bad_file_says_why_and_leaves_the_trace_open(window, tmp_path):
     trace = opened(window, REDUCTION).trace
     (tmp_path / "cut.lanescope").write_bytes(REDUCTION.read_bytes()[:500])
     window.opener.open(tmp_path / "cut.lanescope")
-    window.context.settle()
+    window.context.flush()
     assert "cut short" in words_in(window.banner)
     assert window.context.trace is trace
     press(window, "Escape")
@@ -79,8 +79,8 @@ def test_a_dropped_file_opens_and_is_not_moved(window):
         assert event.proposedAction() == move
         QApplication.sendEvent(window, event)
         assert event.isAccepted() and event.dropAction() == copy
-    window.context.settle()
-    assert window.context.path == REDUCTION
+    window.context.flush()
+    assert window.context.session.path == REDUCTION
 
 
 @pytest.mark.parametrize("how", ["cancel", "close"])
@@ -108,14 +108,14 @@ def test_long_work_shows_progress_and_can_be_ended(window, qtbot, how):
 
 
 def test_a_search_for_findings_that_was_stopped_can_be_started_again(window):
-    window.opener.show(queue_trace([(0, 0, 1)]))
+    window.context.session.show(queue_trace([(0, 0, 1)]))
     window.context.tasks.cancel_all()
     window.context.tasks.deliver()
-    window.context.settle()
+    window.context.flush()
     assert "Stopped" in words_in(window.side)
     assert "Stopped" in words_in(window.workspace.views["details"])
     click(window, window.side.findChildren(Clickable)[-1])
-    assert window.context.findings is not None
+    assert window.context.analysis.findings is not None
 
 
 def test_the_palette_runs_a_command_and_both_themes_draw(window):
@@ -175,7 +175,7 @@ def test_theme_layout_and_recent_files_are_remembered(window, qtbot, tmp_path):
 
     qtbot.addWidget(second := MainWindow(settings=load_settings()))
     second.show()
-    second.context.settle()
+    second.context.flush()
     assert (theme().name, second.workspace.tiled) == ("light", True)
     assert "mine.lanescope" in words_in(second.start_page)
 
@@ -211,7 +211,7 @@ def test_the_name_that_is_offered_has_its_own_formats_suffix(window, tmp_path, a
     opened(window, source)
     QTimer.singleShot(0, lambda: QApplication.activeModalWidget().accept())
     window.run(action)
-    window.context.settle()
+    window.context.flush()
     assert {path.name for path in tmp_path.iterdir()} == {source.name, f"run.json{suffix}"}
 
 
@@ -270,9 +270,9 @@ def test_the_palette_says_why_it_leads_nowhere(window, text, said):
 
 def test_a_lesson_that_is_begun_while_presenting_is_in_sight(window):
     press(window, "F11")
-    window.classroom.begin(built_in_lessons()[0])
-    window.context.settle()
-    assert window.classroom.panel.isVisible()
+    window.opener.begin_lesson(built_in_lessons()[0])
+    window.context.flush()
+    assert window.lesson_tabs.panel.isVisible()
 
 
 def test_the_focus_of_a_widget_that_goes_does_not_fall_on_a_button(window):
@@ -284,9 +284,9 @@ def test_the_focus_of_a_widget_that_goes_does_not_fall_on_a_button(window):
 
 def test_presenting_leaves_a_lesson_its_focus_and_width(window):
     window.opener.open(built_in_lessons()[0].path)
-    window.context.settle()
-    width = window.classroom.width()
+    window.context.flush()
+    width = window.lesson_tabs.width()
     for _ in range(2):
         press(window, "F11")
-        assert window.classroom.isAncestorOf(window.focusWidget())
-    assert window.classroom.width() == width
+        assert window.lesson_tabs.isAncestorOf(window.focusWidget())
+    assert window.lesson_tabs.width() == width

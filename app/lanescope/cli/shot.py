@@ -64,8 +64,8 @@ def run(args: argparse.Namespace) -> int:
     os.environ["QT_SCALE_FACTOR"] = str(args.scale)
     require_qt()
     from lanescope.gui.application import application
-    from lanescope.gui.documents.loading import load
-    from lanescope.gui.launch import go_to, headless_window, shoot
+    from lanescope.gui.main import go_to, headless_window, shoot
+    from lanescope.session.loading import load
 
     with progress_bar("Reading") as progress:
         trace = load(args.trace, progress)
@@ -74,7 +74,7 @@ def run(args: argparse.Namespace) -> int:
     window = headless_window(trace, args.trace, args.size, args.theme)
     try:
         if step is not None:
-            window.context.go_to_step(step)
+            window.context.session.go_to_step(step)
         elif trace.dispatches:
             window.context.cursor.move(step=trace.last_simulated_step)
         for place in args.go:

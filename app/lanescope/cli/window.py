@@ -38,6 +38,6 @@ def open_window(files: list[Path], theme: str = "", tolerances: "Options | None"
             raise InputError(f"cannot read {path}: there is no such file")
     require_display()
     require_qt()
-    from lanescope.gui.launch import run_window
+    from lanescope.gui.main import run_window
 
     return run_window(files, theme, tolerances)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from lanescope.gui.classroom.editor import EditorView
-from lanescope.gui.classroom.launch_page import LaunchPage
-from lanescope.gui.classroom.runs_page import RunsPage
 from lanescope.gui.code.view import CodeView
+from lanescope.gui.editor.launch_page import LaunchPage
+from lanescope.gui.editor.runs_page import RunsPage
+from lanescope.gui.editor.view import EditorView
 from lanescope.gui.inspector.details import DetailsPage
 from lanescope.gui.inspector.kernels import KernelsPage
 from lanescope.gui.lanes.view import LanesView

@@ -180,7 +180,7 @@ def no_lanes(context: Context) -> Empty | None:
         text = "It was captured, so the simulator can run it again and check the result."
         return Empty(f"{name} has no lanes yet", text, "replay", "replay", "Replay this kernel")
     if trace.dispatches:
-        is_kernel = context.is_kernel(command)
+        is_kernel = context.session.is_kernel(command)
         title = "This kernel has no lanes" if is_kernel else "This step is not in a kernel"
         text = "Other kernels in this trace have lanes."
         return Empty(title, text, "view-week-outline", "to_lanes", "Go to the nearest")

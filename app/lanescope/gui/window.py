@@ -19,31 +19,32 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QDialog, QMainWindow, QSplitter, QStackedWidget, QWidget
 
 from lanescope.files.samples import samples
-from lanescope.gui.actions import ACTIONS, ACTIONS_BY_NAME
-from lanescope.gui.captions import hints_of, title_of
-from lanescope.gui.classroom.recovery import Recovery
-from lanescope.gui.classroom.room import Classroom
-from lanescope.gui.context import Context
+from lanescope.gui.actions import ACTIONS, ACTIONS_BY_NAME, Targets
+from lanescope.gui.context import Context, QtTasks
 from lanescope.gui.documents.opener import Opener
 from lanescope.gui.documents.replayer import Replayer
 from lanescope.gui.documents.saver import Saver
+from lanescope.gui.documents.unsaved import UnsavedWork
+from lanescope.gui.editor.commands import EditorCommands
+from lanescope.gui.editor.recovery import Recovery
+from lanescope.gui.frame.go_to import Choice
 from lanescope.gui.frame.logo import logo
 from lanescope.gui.frame.palette import Palette
-from lanescope.gui.frame.places import Choice
 from lanescope.gui.frame.shortcuts import key_names, show_shortcuts
 from lanescope.gui.frame.side import SidePanel
 from lanescope.gui.frame.status import Banner, StatusBar
 from lanescope.gui.frame.toolbar import Toolbar
-from lanescope.gui.frame.workspace import Workspace
+from lanescope.gui.lessons.chooser import LessonChooser
+from lanescope.gui.lessons.tabs import LessonTabs
 from lanescope.gui.settings import Settings
 from lanescope.gui.start.page import StartPage
 from lanescope.gui.style import apply_style
-from lanescope.gui.tasks import Tasks
 from lanescope.gui.theme import THEMES, choose_theme, theme
 from lanescope.gui.transport.player import Player
 from lanescope.gui.widgets import column, frame
 from lanescope.gui.widgets.focus import focus_next, tab_stops
 from lanescope.gui.widgets.toast import Toast
+from lanescope.gui.workspace import Workspace
 from lanescope.replay.cursor import Change
 
 if TYPE_CHECKING:
@@ -62,12 +63,28 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.settings, self._remembers = settings or Settings(), settings is not None
         self.is_presenting = False
-        self.context: Context = Context(self)
+        self.context = context = Context(self)
         choose_theme(theme_name or self._usual_theme())
-        self.player: Player = Player(self.context)
-        self.opener: Opener = Opener(self)
-        self.saver: Saver = Saver(self)
-        self.replayer: Replayer = Replayer(self)
+        self.player = Player(context)
+        self.saver = Saver(self, context, self.settings)
+        self.unsaved = UnsavedWork(self, context, self.settings, self.saver)
+        self.opener = Opener(self, context, self.settings, self.unsaved)
+        self.replayer = Replayer(self, context.session, self.settings, self.opener)
+        self.editing = EditorCommands(context, self.unsaved.may_discard, self.show_page)
+        self.recovery = Recovery(self, context, self.editing, self._remembers)
+        self.workspace = Workspace(context)
+        self._targets = Targets(
+            session=context.session,
+            editor=context.editor,
+            editing=self.editing,
+            opener=self.opener,
+            saver=self.saver,
+            unsaved=self.unsaved,
+            replayer=self.replayer,
+            player=self.player,
+            workspace=self.workspace,
+            frame=self,
+        )
         self.action: dict[str, QAction] = {}
         for action in ACTIONS:
             made = self.action[action.name] = QAction(action.title, self)
@@ -77,28 +94,31 @@ class MainWindow(QMainWindow):
         self._build()
         apply_style(theme(), self)  # after building, so that each widget is styled once
         self._restore()
-        self.context.changed.connect(self._follow)
-        self.context.bench.changed.connect(self._enable_actions)
-        self.context.bench.changed.connect(self.show_title)
-        self.classroom.sitting.changed.connect(self._follow_lesson)
-        self.context.said.connect(self._say)
-        self.context.action_wanted.connect(self.run)
-        self.context.failed.connect(self.banner.show_error)
+        context.changed.connect(self._follow)
+        context.editor.changed.connect(self._enable_actions)
+        context.editor.changed.connect(self._show_title)
+        context.session.saved.connect(lambda _: self._show_title())
+        context.lesson.changed.connect(self._follow_lesson)
+        context.said.connect(self._say)
+        context.action_wanted.connect(self.run)
+        context.failed.connect(self.banner.show_error)
+        context.succeeded.connect(self.banner.hide)
+        context.taking_picture.connect(self.toast.hide)
+        self.opener.comparison_wanted.connect(lambda *asked: self.compare_page.compare(*asked))
         self.show_page(self.start_page)
 
     def _build(self) -> None:
-        self.workspace: Workspace = Workspace(self.context)
         self.workspace.picture_wanted.connect(self.saver.save_picture)
         self.side = SidePanel(self.context)
         self.side.setMinimumWidth(170)
-        self.classroom: Classroom = Classroom(self, self.side)
-        self.recovery: Recovery = Recovery(self, self._remembers)
-        self._side_card = frame(column(self.classroom, margin=1), "card")
+        self.lesson_tabs = LessonTabs(self.context, self.side, self.unsaved)
+        self._side_card = frame(column(self.lesson_tabs, margin=1), "card")
         self._trace_page = QSplitter(handleWidth=6, childrenCollapsible=False)
         self._trace_page.addWidget(self._side_card)
         self._trace_page.addWidget(self.workspace)
         self._trace_page.setStretchFactor(1, 1)
-        self.start_page, self.banner = StartPage(self), Banner()
+        self.start_page = StartPage(self.context, self.settings, self.opener, self.recovery)
+        self.banner = Banner()
         self.pages = QStackedWidget()
         self.pages.addWidget(self.start_page)
         self.pages.addWidget(self._trace_page)
@@ -106,7 +126,10 @@ class MainWindow(QMainWindow):
         centre.setStretch(1, 1)
         centre.setContentsMargins(6, 2, 6, 0)
         self.setCentralWidget(frame(centre))
-        self.toolbar, self.status = Toolbar(self), StatusBar(self.context)
+        self.toolbar = Toolbar(
+            self.context, self.player, self.action, self.settings, self.opener.open
+        )
+        self.status = StatusBar(self.context)
         self.toast = Toast(self)
         self.setMenuWidget(self.toolbar)
         self.setStatusBar(self.status)
@@ -144,7 +167,8 @@ class MainWindow(QMainWindow):
         """Made on first use, so that the window opens sooner."""
         from lanescope.gui.comparison.page import ComparePage
 
-        page = ComparePage(self)
+        page = ComparePage(self.context, self.opener, self.saver)
+        page.ready.connect(lambda: self.show_page(page))
         self.pages.addWidget(page)
         return page
 
@@ -155,12 +179,12 @@ class MainWindow(QMainWindow):
     def run(self, name: str, *_: object) -> None:
         """Does an action from the table, if it can be done now."""
         action = ACTIONS_BY_NAME[name]
-        if action.enabled(self):
-            action.run(self)
+        if action.enabled(self._targets):
+            action.run(self._targets)
 
     def show_page(self, page: QWidget | None = None) -> None:
         """By default the workspace, or with no trace open, the start page."""
-        page = page or (self._trace_page if self.context.is_open else self.start_page)
+        page = page or (self._trace_page if self.context.session.is_open else self.start_page)
         if self.pages.currentWidget() is not page:
             self.player.pause()
             self.pages.setCurrentWidget(page)
@@ -168,12 +192,9 @@ class MainWindow(QMainWindow):
         elif self.focusWidget() is None:
             self.setFocus()
         self._show_transport()
-        self.status.set_hints(hints_of(self))
+        self.status.set_hints(self._hints())
         self._enable_actions()
-        self.show_title()
-
-    def show_title(self) -> None:
-        self.setWindowTitle(title_of(self))
+        self._show_title()
 
     def toggle_start_page(self) -> None:
         self.show_page(None if self.pages.currentWidget() is self.start_page else self.start_page)
@@ -181,7 +202,7 @@ class MainWindow(QMainWindow):
     def show_comparison(self) -> None:
         """Returns to the last one; or if there is none or it is in sight, asks for another."""
         if self.compare_page.compared.comparison is None or self.shows_comparison:
-            self.opener.ask_and_compare()
+            self.opener.ask_and_compare(trace_in_sight=self.shows_workspace)
         else:
             self.show_page(self.compare_page)
 
@@ -209,7 +230,7 @@ class MainWindow(QMainWindow):
         presenting = self.is_presenting = not self.is_presenting
         if presenting:
             self._remember_side_width()
-        self._side_card.setVisible(not presenting or self.classroom.sitting.lesson is not None)
+        self._side_card.setVisible(not presenting or self.context.lesson.lesson is not None)
         self.status.setVisible(not presenting)
         self.context.set_theme(theme().name, _PRESENTATION_SCALE if presenting else 1.0)
         if not presenting:  # the larger type may have widened a lesson
@@ -218,11 +239,16 @@ class MainWindow(QMainWindow):
         self.setWindowState(state | full if presenting else state & ~full)
         self.toolbar.fit()
 
+    def choose_lesson(self) -> LessonChooser:
+        chooser = LessonChooser(self, self.opener.begin_lesson, self.saver.copy_lesson)
+        chooser.open()
+        return chooser
+
     def show_palette(self) -> Palette:
         choices = [
             Choice(a.title, "".join(key_names(a.keys[:1])), a.icon, partial(self.run, a.name))
             for a in ACTIONS
-            if a.enabled(self) and a.name != "palette"
+            if a.enabled(self._targets) and a.name != "palette"
         ]
         choices += [
             Choice(f"Open {Path(name).name}", "recent", "history", partial(self.opener.open, name))
@@ -275,27 +301,48 @@ class MainWindow(QMainWindow):
         self.opener.open_all(_take_files(event))
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self.opener.may_discard():
+        if not self.unsaved.may_discard():
             event.ignore()
             return
         self.recovery.close()
         self.player.pause()
         self.context.tasks.wait(writers_only=True)
-        for tasks in self.findChildren(Tasks):
-            tasks.close()
+        for each in self.findChildren(QtTasks):
+            each.tasks.close()
         if self._remembers:
             self._save_settings()
         super().closeEvent(event)
 
+    def _show_title(self) -> None:
+        context, title = self.context, "Lanescope"
+        if self.shows_comparison:
+            title = "Compare – Lanescope"
+        elif context.session.is_open:
+            mark = "*" if context.editor.has_edits or context.lesson.attempts else ""
+            title = f"{context.session.title[:100]}{mark} – Lanescope"
+        self.setWindowTitle(title)
+
+    def _hints(self) -> list[str]:
+        if self.shows_comparison:
+            return ["W A S D or the wheel to move both", "Double-click a command to open its trace"]
+        if not self.shows_workspace:
+            return ["Drop a trace or a launch file here to open it, or two traces to compare them"]
+        if not self.context.trace.dispatches:
+            return ["W A S D or the wheel to move", "Shift+drag for a range", "← → step"]
+        hints = ["← → step", "Shift: by line", "Ctrl: by barrier", "Space plays", "G goes to"]
+        if self.context.editor.launch is not None and self.recovery.on_offer():
+            hints.insert(0, "Ctrl+H: there are unsaved edits to recover")
+        return hints
+
     def _follow_lesson(self) -> None:
-        if self.classroom.sitting.lesson is not None:
+        if self.context.lesson.lesson is not None:
             self._side_card.show()
         self._show_transport()
-        self.show_title()
+        self._show_title()
 
     def _show_transport(self) -> None:
         """Its count of steps and its marks would answer some of a lesson's questions."""
-        self.toolbar.show_transport(self.shows_workspace and not self.classroom.sitting.hides_run)
+        self.toolbar.show_transport(self.shows_workspace and not self.context.lesson.hides_run)
 
     def _say(self, text: str) -> None:
         if self.status.isHidden():
@@ -321,7 +368,7 @@ class MainWindow(QMainWindow):
 
     def _enable_actions(self) -> None:
         for action in ACTIONS:
-            self.action[action.name].setEnabled(action.enabled(self))
+            self.action[action.name].setEnabled(action.enabled(self._targets))
 
 
 def _take_files(event: QDropEvent) -> list[Path]:

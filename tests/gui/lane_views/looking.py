@@ -18,7 +18,7 @@ def sample(name):
 
 def view(window, name):
     window.workspace.show_view(name)
-    window.context.settle()
+    window.context.flush()
     return window.workspace.views[name]
 
 
@@ -34,7 +34,7 @@ def tip_at(canvas, point):
 def hover(window, canvas, point):
     QTest.mouseMove(canvas, point + QPoint(1, 0))
     QTest.mouseMove(canvas, point)
-    window.context.settle()
+    window.context.flush()
 
 
 def colours_in(widget, box):
@@ -69,4 +69,4 @@ def chips(window):
 
 def go(window, **move):
     window.context.cursor.move(**move)
-    window.context.settle()
+    window.context.flush()

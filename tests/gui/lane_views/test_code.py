@@ -54,7 +54,7 @@ def test_the_gutter_counts_sets_breakpoints_and_leads_to_findings(window):
     click(window, pane, on_line(pane, 13, 200))
     assert pane.marks.current == 13
     click(window, pane, on_line(pane, 11, pane.columns.origin - 8))
-    assert window.context.finding.kind == "divergence"
+    assert window.context.session.finding.kind == "divergence"
 
 
 def test_source_and_spirv_side_by_side_with_text_as_text(window):
@@ -121,7 +121,7 @@ def test_the_origin_tree_opens_into_an_earlier_dispatch_and_goes_there(window):
             break
         visited.append((node, origin))
         node.setExpanded(True)
-        window.context.settle()
+        window.context.flush()
         node, origin = node.child(len(origin.sources) - 1), origin.sources[-1]
     assert (node.text(0), node.text(1)) == ("numbers[511] = 512", "initial data")
 

@@ -37,7 +37,7 @@ STRIDED = """kernel void strided(global int *a, global int *b) {
 
 def colour_by(window, title):
     view(window, "memory").measures.setCurrentText(title)
-    window.context.settle()
+    window.context.flush()
 
 
 def test_an_element_of_the_product_leads_to_its_store_and_back_through_a_barrier(window):
@@ -103,7 +103,7 @@ def test_a_store_flashes_and_unwritten_and_unread_cells_are_marked(window):
     cursor.move(step=5)
     window.workspace.views["memory"].flush()
     assert canvas.flash.left > 0
-    window.context.settle()
+    window.context.flush()
     assert theme().cursor.name() in colours_in(canvas, buffer.cell(9))
     assert buffer.content.cells.unread.all()
     assert "Reads so far none" in tip_at(canvas, middle(inside))
@@ -163,7 +163,7 @@ def test_one_hot_cell_among_a_million_shows_and_can_be_zoomed_to(window):
 
     for _ in range(12):
         turn_wheel(canvas, middle(cells.cell(777777)), 2)
-    window.context.settle()
+    window.context.flush()
     assert "a[777777] Value 5 Writes so far 4" in tip_at(canvas, middle(cells.cell(777777)))
 
 

@@ -104,7 +104,7 @@ def test_a_paint_between_a_new_theme_and_the_refresh_leaves_no_old_colours(windo
     canvases = [each for each in window.workspace.findChildren(Canvas) if each.isVisible()]
     window.context.set_theme("light")
     window.grab()
-    window.context.settle()
+    window.context.flush()
     for canvas in canvases:
         kept = canvas.grab().toImage()
         canvas.layers.clear()

@@ -170,9 +170,14 @@ class Pane(ScrollingCanvas):
         if findings and self._edges.active <= point.x() < self._edges.finding:
             rows = [(each.severity.value.capitalize(), each.title) for each in findings]
             describe = partial(tip, f"Line {line}", rows, "Click to read why")
-            following = findings.index(context.finding) + 1 if context.finding in findings else 0
+            following = (
+                findings.index(context.session.finding) + 1
+                if context.session.finding in findings
+                else 0
+            )
             return Spot(
-                describe, partial(context.choose_finding, findings[following % len(findings)])
+                describe,
+                partial(context.session.choose_finding, findings[following % len(findings)]),
             )
         if point.x() < self._edges.number:
             is_set = self._has_breakpoint(line)
@@ -203,7 +208,7 @@ class Pane(ScrollingCanvas):
 
         def arrive(step: int | None) -> None:
             if step is not None and context.trace is trace:
-                context.go_to_step(step, jump=True)
+                context.session.go_to_step(step, jump=True)
 
         start = trace.steps.before(dispatch.command)
         context.tasks.start(

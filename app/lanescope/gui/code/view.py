@@ -83,10 +83,12 @@ class CodeView(View):
         assert dispatch is not None
         if dispatch is not self._dispatch:
             self._open(dispatch)
-        if self._arranged != (arranged := (self.size(), self._mode, theme(), context.findings)):
+        if self._arranged != (
+            arranged := (self.size(), self._mode, theme(), context.analysis.findings)
+        ):
             self._arranged = arranged
             self._arrange(dispatch)
-            findings = findings_by_line(context.trace, dispatch, context.findings or ())
+            findings = findings_by_line(context.trace, dispatch, context.analysis.findings or ())
             self.source.findings = self.listing.findings = findings
         self._mark(dispatch, step, reveal=bool(change & (Change.STEP | Change.LANE)))
 

@@ -2,9 +2,8 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QSplitter
 
 from lanescope.compare.comparing import compare
@@ -15,42 +14,36 @@ from lanescope.gui.comparison.changes import Differences, Explanation, Timings
 from lanescope.gui.comparison.elements import Elements
 from lanescope.gui.comparison.state import Compared, charts_of
 from lanescope.gui.comparison.timelines import Timelines
+from lanescope.gui.context import Context
 from lanescope.gui.dialogs.tolerances import TolerancesDialog
-from lanescope.gui.documents.loading import load
-from lanescope.gui.frame.panel import Panel
+from lanescope.gui.documents.opener import Opener
+from lanescope.gui.documents.saver import Saver
+from lanescope.gui.panel import Panel
 from lanescope.gui.theme import theme
 from lanescope.gui.timeline.tracks import Chart
 from lanescope.gui.view import View
 from lanescope.gui.widgets import column, frame
 from lanescope.replay.address import address_of
+from lanescope.session.loading import NamedTrace, load
 from lanescope.trace.model import Trace
 from lanescope.trace.output import replacing
 from lanescope.trace.progress import Progress, part_of
 from lanescope.trace.table import NONE
 
-if TYPE_CHECKING:
-    from lanescope.gui.window import MainWindow
-
-
-class Named(NamedTuple):
-    """A trace that is open already."""
-
-    trace: Trace
-    name: str
-
-
-Source = Path | Named
+Source = Path | NamedTrace
 _TALL_PX = 850  # half of such a window holds both timelines with their headings
 
 
-def _opened(source: Source, progress: Progress) -> Named:
-    return Named(load(source, progress), source.stem) if isinstance(source, Path) else source
+def _opened(source: Source, progress: Progress) -> NamedTrace:
+    return NamedTrace(load(source, progress), source.stem) if isinstance(source, Path) else source
 
 
 class ComparePage(QSplitter):
-    def __init__(self, window: "MainWindow") -> None:
+    ready = Signal()  # it has a new comparison to show
+
+    def __init__(self, context: Context, opener: Opener, saver: Saver) -> None:
         super().__init__(handleWidth=6, childrenCollapsible=False)
-        self._window, self._context = window, window.context
+        self._context, self._opener, self._saver = context, opener, saver
         self.compared = Compared(self)
         self.compared.element_chosen.connect(self._open_element)
         self.compared.cause_wanted.connect(self._open_cause)
@@ -76,7 +69,7 @@ class ComparePage(QSplitter):
         self.setSizes([244, 1000])
 
     def compare(
-        self, a: Source, b: Source, tolerances: Options | None = None, *, older_first: bool = False
+        self, a: Source, b: Source, tolerances: Options | None = None, older_first: bool = False
     ) -> None:
         """With `older_first`, the baseline is whichever was recorded first, where that is known."""
         options = tolerances or self.compared.tolerances
@@ -84,7 +77,7 @@ class ComparePage(QSplitter):
         def work(progress: Progress) -> tuple[Comparison, list[Chart]]:
             sides = [_opened(each, part_of(progress, turn, 3)) for turn, each in enumerate((a, b))]
             if sides[0].name == sides[1].name and isinstance(b, Path):
-                sides[1] = Named(sides[1].trace, f"{b.absolute().parent.name}/{b.stem}")
+                sides[1] = NamedTrace(sides[1].trace, f"{b.absolute().parent.name}/{b.stem}")
             if older_first and all(side.trace.epoch_ns for side in sides):
                 sides.sort(key=lambda side: side.trace.epoch_ns)
             found = compare(sides[0].trace, sides[1].trace, options, part_of(progress, 2, 3))
@@ -100,10 +93,10 @@ class ComparePage(QSplitter):
 
     def ask_tolerances(self) -> None:
         again = partial(self.compare, *self._sides())
-        TolerancesDialog(self._window, self.compared.tolerances, again).open()
+        TolerancesDialog(self.window(), self.compared.tolerances, again).open()
 
     def save_report(self) -> None:
-        shown, saver = self._shown, self._window.saver
+        shown, saver = self._shown, self._saver
         path = saver.ask_where("Save a report", "Web page (*.html)", "comparison")
         if path is None:
             return
@@ -112,7 +105,7 @@ class ComparePage(QSplitter):
             with replacing(path) as stream:
                 stream.write(page([shown]).encode(errors="replace"))
 
-        saver.write(path, write)
+        self._context.session.write(path, write)
 
     @property
     def _shown(self) -> Comparison:
@@ -120,44 +113,43 @@ class ComparePage(QSplitter):
         assert self.compared.comparison is not None
         return self.compared.comparison
 
-    def _sides(self) -> tuple[Named, Named]:
+    def _sides(self) -> tuple[NamedTrace, NamedTrace]:
         a, b = self._shown.a, self._shown.b
-        return Named(a.trace, a.name), Named(b.trace, b.name)
+        return NamedTrace(a.trace, a.name), NamedTrace(b.trace, b.name)
 
     def _panel(self, views: dict[str, View]) -> Panel:
         panel = Panel()
         panel.maximise.hide()
         panel.set_views(views, {title: title for title in views})
-        panel.picture_wanted.connect(lambda: self._window.saver.save_picture(panel.front))
+        panel.picture_wanted.connect(lambda: self._saver.save_picture(panel.front))
         return panel
 
     def _show(self, comparison: Comparison, charts: list[Chart], tolerances: Options) -> None:
         self.compared.show(comparison, charts, tolerances)
         self._tables.raise_view("Elements" if comparison.first_difference else "Timings")
         # Where outputs differ, the times are beside the point.
-        halves = comparison.first_difference and self._window.height() >= theme().px(_TALL_PX)
+        halves = comparison.first_difference and self.window().height() >= theme().px(_TALL_PX)
         self._rows.setSizes([5000, 5000] if halves else [6600, 3400])
-        self._window.banner.hide()
-        self._window.show_page(self)
+        self._context.succeeded.emit()
+        self.ready.emit()
         self.timelines.canvases[0].setFocus()
 
     def _open(self, trace: Trace, side: str) -> bool:
-        if not self._window.opener.may_discard():
+        if not self._opener.show(trace):
             return False
-        self._window.opener.show(trace)
         self._context.said.emit(f"This is {side}. Compare, in the toolbar, leads back.")
         return True
 
     def _open_side(self, index: int, command: int) -> None:
         if self._open(self._sides()[index].trace, "AB"[index]) and command != NONE:
-            self._context.select_command(command)
-            if self._context.is_kernel(command):
+            self._context.session.select_command(command)
+            if self._context.session.is_kernel(command):
                 self._context.action_wanted.emit("replay")
 
     def _open_cause(self) -> None:
         first = self.compared.first
         if first and first.lanes and self._open(first.lanes.trace, first.lanes.side):
-            self._context.choose_finding(first.cause)
+            self._context.session.choose_finding(first.cause)
 
     def _open_element(self, buffer: int, index: int) -> None:
         context, first = self._context, self.compared.first

@@ -1,23 +1,21 @@
 """Saves a stretch of steps as an animated GIF."""
 
 import zlib
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QComboBox, QProgressBar, QSpinBox, QWidget
 
+from lanescope.gui.context import Context
 from lanescope.gui.dialogs.form import FormDialog
 from lanescope.gui.gif import Still, write_gif
 from lanescope.gui.pictures import picture_of
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import Button
 from lanescope.replay.cursor import Cursor
-
-if TYPE_CHECKING:
-    from lanescope.gui.window import MainWindow
 
 MAX_FRAMES = 200
 _ABOUT = f"A GIF for slides. A stretch of more than {MAX_FRAMES} steps is sampled evenly."
@@ -26,14 +24,16 @@ _RATES_HZ = (0.5, 1, 2, 5, 10, 25)
 
 
 class AnimationDialog(FormDialog):
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window, "Save an animation", _ABOUT, width=440)
-        self._window, self._context = window, window.context
-        cursor, workspace = window.context.cursor, window.workspace
-        self._targets: dict[str, QWidget] = {"The whole window": window}
-        for panel in workspace.panels.values():
-            if panel.isVisible() and not panel.is_folded:
-                self._targets[workspace.entries[panel.current].title] = panel.front
+    def __init__(
+        self,
+        parent: QWidget,
+        context: Context,
+        views: dict[str, QWidget],
+        ask_where: Callable[[str, str], Path | None],
+    ) -> None:
+        super().__init__(parent, "Save an animation", _ABOUT, width=440)
+        self._context, self._ask_where, cursor = context, ask_where, context.cursor
+        self._targets = {"The whole window": parent.window(), **views}
         self.view, self.rate = QComboBox(), QComboBox()
         self.view.addItems(list(self._targets))
         self.rate.addItems([f"{hz:g} a second" for hz in _RATES_HZ])
@@ -62,26 +62,26 @@ class AnimationDialog(FormDialog):
         self._timer.stop()
         if self._steps:
             self._steps = []
-            self._context.go_to_step(self._step_before)
+            self._context.session.go_to_step(self._step_before)
         super().done(result)
 
     def _go(self) -> None:
-        path = self._window.saver.ask_where("Save the animation", "Animated GIF (*.gif)")
+        path = self._ask_where("Save the animation", "Animated GIF (*.gif)")
         if path is None:
             return
         first, span = self.first.value(), self.last.value() - self.first.value()
         gaps = min(abs(span), MAX_FRAMES - 1)
         self._steps = [first + round(span * index / max(gaps, 1)) for index in range(gaps + 1)]
         self._path = path
-        self._window.toast.hide()
+        self._context.taking_picture.emit()
         self._progress.setMaximum(len(self._steps))
         self.fields.setEnabled(False)
         self.go.setEnabled(False)
         self._timer.start()
 
     def _take_still(self) -> None:
-        self._context.go_to_step(self._steps[len(self._stills)])
-        self._context.settle()
+        self._context.session.go_to_step(self._steps[len(self._stills)])
+        self._context.flush()
         if not self._steps:  # it was cancelled meanwhile
             return
         target = self._targets[self.view.currentText()]
@@ -96,7 +96,9 @@ class AnimationDialog(FormDialog):
             self._timer.start()
             return
         rate_hz = _RATES_HZ[self.rate.currentIndex()]
-        self._window.saver.write(self._path, partial(write_gif, self._stills, rate_hz, self._path))
+        self._context.session.write(
+            self._path, partial(write_gif, self._stills, rate_hz, self._path)
+        )
         self.accept()
 
 

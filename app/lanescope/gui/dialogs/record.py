@@ -9,25 +9,23 @@ from collections import deque
 from collections.abc import Callable
 from itertools import chain, count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QTextCursor
-from PySide6.QtWidgets import QComboBox, QFileDialog, QLineEdit, QPlainTextEdit
+from PySide6.QtWidgets import QComboBox, QFileDialog, QLineEdit, QPlainTextEdit, QWidget
 
 from lanescope.capture.drivers import list_drivers
 from lanescope.capture.options import RecordOptions
 from lanescope.capture.recording import Recording
+from lanescope.gui.context import QtTasks
 from lanescope.gui.dialogs.form import FormDialog
-from lanescope.gui.documents.loading import with_steps
-from lanescope.gui.tasks import Tasks
+from lanescope.gui.settings import Settings
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import Button, Elided, IconButton, label, row
+from lanescope.session.loading import with_steps
 from lanescope.trace.errors import Cancelled
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
-
-if TYPE_CHECKING:
-    from lanescope.gui.window import MainWindow
 
 _ABOUT = "Runs an unmodified OpenCL or Level Zero program, and shows what its devices did."
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f]")
@@ -36,10 +34,13 @@ _QUOTED_CHARACTERS = 600
 
 
 class RecordDialog(FormDialog):
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window, "Record a program", _ABOUT, width=680)
-        self._window = window
-        self.tasks = Tasks(self)  # its own, so that opening or closing a trace cannot cancel it
+    recorded = Signal(object, object, str)  # the trace, its path, and the program's output
+    closed = Signal(str)  # the program's output, to be shown when the dialog next opens
+
+    def __init__(self, parent: QWidget, settings: Settings, last_output: str = "") -> None:
+        super().__init__(parent, "Record a program", _ABOUT, width=680)
+        self._settings = settings
+        self.tasks = QtTasks(self).tasks  # its own, which closing a trace cannot cancel
         self.tasks.changed.connect(self._show_progress)
         self._recording: Recording | None = None
         self._chunks: deque[bytes] = deque(maxlen=16)
@@ -62,7 +63,7 @@ class RecordDialog(FormDialog):
         self.log = QPlainTextEdit(readOnly=True, maximumBlockCount=5000)
         self.log.setPlaceholderText("The program's output appears here.")
         self.log.setProperty("role", "mono")
-        self.log.setPlainText(window.replayer.last_output)
+        self.log.setPlainText(last_output)
         self.log.setMinimumHeight(theme().px(140))
         self.body.addWidget(self.warning)
         self.body.addWidget(self.log, 1)
@@ -70,7 +71,7 @@ class RecordDialog(FormDialog):
         self.go = Button("Record", self._go, primary=True)
         self._cancel = self.add_buttons(self.go, [self.state])
 
-        remembered = window.settings.record
+        remembered = settings.record
         self.command.setText(remembered.get("command", ""))
         self.folder.setText(remembered.get("folder", ""))
         self.driver.setCurrentIndex(max(self.driver.findData(remembered.get("driver", "")), 0))
@@ -105,7 +106,7 @@ class RecordDialog(FormDialog):
             super().reject()
 
     def done(self, result: int) -> None:
-        self._window.replayer.last_output = self.log.toPlainText()
+        self.closed.emit(self.log.toPlainText())
         super().done(result)
 
     def _add_path(self, title: str, example: str, pick: Callable[[], None]) -> QLineEdit:
@@ -164,7 +165,7 @@ class RecordDialog(FormDialog):
             self.show_error(f"The command cannot be read: {str(error).lower()}.")
             return
         fields = {"command": self.command.text(), "folder": self.folder.text()}
-        self._window.settings.record = fields | {"driver": options.driver}
+        self._settings.record = fields | {"driver": options.driver}
         self._recording, self._stops = None, 0
         self.log.clear()
         self.show_error("")
@@ -190,6 +191,7 @@ class RecordDialog(FormDialog):
             if sent < self._stops:
                 sent += 1
                 recording.stop()
+        self.tasks.wake()  # to show that the program has ended
         return with_steps(recording.finish()), recording.output
 
     def _stop(self) -> None:
@@ -197,6 +199,7 @@ class RecordDialog(FormDialog):
         self.go.setText("Terminate" if self._stops == 1 else "Kill")
 
     def _set_running(self, running: bool) -> None:
+        self._show_progress()  # the last of the output may not be shown yet
         self.fields.setEnabled(not running)
         self._cancel.setEnabled(not running)
         self.state.clear()
@@ -232,13 +235,7 @@ class RecordDialog(FormDialog):
             self.go.setText("Show the trace")
 
     def _show_trace(self, trace: Trace, path: Path) -> None:
-        self._window.settings.remember(path)
-        if self._window.opener.may_discard():
-            self._window.opener.show(trace, path)
-        said = f"Recorded to {path}."
-        if lines := self.log.toPlainText().strip().splitlines():
-            said += f" Record still holds the output, which ends: {lines[-1][:200]}"
-        self._window.context.said.emit(said)
+        self.recorded.emit(trace, path, self.log.toPlainText())
         self.accept()
 
 

@@ -1,38 +1,45 @@
-"""Opens traces and launch files in the background."""
+"""Opens traces, launch files and lessons, asking first about whatever is unsaved."""
 
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QFileDialog, QWidget
 
-from lanescope.diagnose.finding import Finding, Severity
 from lanescope.files import TRACE_PATTERNS
 from lanescope.files.samples import Sample
-from lanescope.gui.documents.loading import LAUNCH_SUFFIXES, is_launch, is_sample, load_with_launch
-from lanescope.lessons.lesson import is_lesson
-from lanescope.replay.cursor import Place
+from lanescope.gui.context import Context
+from lanescope.gui.documents.unsaved import UnsavedWork
+from lanescope.gui.settings import Settings
+from lanescope.lessons.lesson import Lesson, is_lesson, read_lesson
+from lanescope.session.loading import (
+    LAUNCH_SUFFIXES,
+    NamedTrace,
+    is_launch,
+    is_sample,
+    load_with_launch,
+)
 from lanescope.sim.launch.model import Launch
+from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 
 if TYPE_CHECKING:
     from lanescope.compare.model import Options
-    from lanescope.gui.window import MainWindow
 
 _PATTERNS = " ".join([*TRACE_PATTERNS, *(f"*{suffix}" for suffix in LAUNCH_SUFFIXES)])
 _FILTERS = f"Traces, launch files and kernels ({_PATTERNS});;All files (*)"
 
 
 class Opener(QObject):
-    """Shows each trace where there is most to see: at its worst finding, or its last lanes."""
+    comparison_wanted = Signal(object, object, object, bool)  # as for `ComparePage.compare`
 
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
-        self._window, self._context = window, window.context
-        self._opened_at: Place | None = None  # until the first findings arrive
-        self._leading_kind = ""  # the kind of finding that a sample is there to show
-        self._context.analysed.connect(self._lead_with_finding)
+    def __init__(
+        self, parent: QWidget, context: Context, settings: Settings, unsaved: UnsavedWork
+    ) -> None:
+        super().__init__(parent)
+        self._parent, self._settings, self._unsaved = parent, settings, unsaved
+        self._session, self._editor, self._lesson = context.session, context.editor, context.lesson
 
     def ask_and_open(self) -> None:
         if (path := self._ask_for_file("Open")) is not None:
@@ -42,28 +49,28 @@ class Opener(QObject):
         """The open trace stays open until the new one is ready, and for good if it fails."""
         path = Path(name)
         if is_lesson(path):
-            self._window.classroom.open_lesson(path)
+            self._open_lesson(path)
             return
-        if not self.may_discard():
+        if not self._unsaved.may_discard():
             return
-        edit_count = self._context.bench.edit_count
+        edit_count = self._editor.edit_count
 
         def show(loaded: tuple[Trace, Launch | None]) -> None:
-            if self._context.bench.edit_count != edit_count and not self.may_discard():
+            if self._editor.edit_count != edit_count and not self._unsaved.may_discard():
                 return  # there were more edits while it was being read
             trace, launch = loaded
-            self.show(trace, path, sample)
+            self._session.show(trace, path, sample)
             if launch is not None and trace.dispatches:
-                self._context.bench.take(launch, trace)
+                self._editor.open(launch, trace)
             self._remember(path)
 
         label = f"{'Simulating' if is_launch(path) else 'Opening'} {path.name}"
-        self._context.tasks.start(label, partial(load_with_launch, path), show, key=self)
+        self._session.tasks.start(label, partial(load_with_launch, path), show, key=self)
 
     def open_all(self, paths: list[Path], tolerances: "Options | None" = None) -> None:
         """Opens one file, or compares the first two."""
         if len(paths) > 1:
-            self._window.compare_page.compare(paths[0], paths[1], tolerances)
+            self.comparison_wanted.emit(paths[0], paths[1], tolerances, False)
             self._remember(paths[0])
             self._remember(paths[1])
         elif paths:
@@ -75,66 +82,47 @@ class Opener(QObject):
         else:
             self.open_all([sample.path, sample.compare_with])
 
-    def ask_and_compare(self) -> None:
+    def ask_and_compare(self, *, trace_in_sight: bool) -> None:
         """Asks for two traces, or for one to set against the trace in sight."""
-        from lanescope.gui.comparison.page import Named
-
-        context, page = self._context, self._window.compare_page
-        if self._window.shows_workspace:
-            shown = Named(context.trace, context.path.stem if context.path else context.title)
+        session = self._session
+        if trace_in_sight:
+            shown = NamedTrace(session.trace, session.path.stem if session.path else session.title)
             if other := self._ask_for_file("Compare with; the older trace will be the baseline"):
-                page.compare(shown, other, older_first=True)
+                self.comparison_wanted.emit(shown, other, None, True)
         elif (a := self._ask_for_file("Compare: the baseline, A")) and (
             b := self._ask_for_file("Compare: the trace to judge, B")
         ):
-            page.compare(a, b)
+            self.comparison_wanted.emit(a, b, None, False)
 
     def reload(self) -> None:
-        if self._context.path is not None:
-            self.open(self._context.path)
+        if self._session.path is not None:
+            self.open(self._session.path)
 
-    def show(self, trace: Trace, path: Path | None = None, sample: Sample | None = None) -> None:
-        """Shows a trace that is in memory already."""
-        cursor = self._context.cursor
-        with cursor.together():
-            self._context.open(trace, path)
-            if sample is not None and sample.step is not None:
-                cursor.move(step=sample.step)
-            elif trace.dispatches:
-                cursor.move(step=max(trace.steps.last(each.command) for each in trace.dispatches))
-        self._opened_at = cursor.place
-        self._leading_kind = sample.finding if sample else ""
+    def show(self, trace: Trace, path: Path | None = None) -> bool:
+        """Opens a trace that is in memory already, unless the user would rather keep this one."""
+        if agreed := self._unsaved.may_discard():
+            self._session.show(trace, path)
+        return agreed
+
+    def begin_lesson(self, lesson: Lesson) -> None:
+        if self._unsaved.may_discard():
+            self._lesson.begin(lesson)
 
     def close(self) -> None:
-        if self.may_discard():
-            self._context.close_trace()
+        if self._unsaved.may_discard():
+            self._session.close_trace()
 
-    def may_discard(self) -> bool:
-        """Whether what is open may be replaced. It asks about unsaved edits and lanes."""
-        return self._window.classroom.may_discard() and self._window.saver.may_lose_lanes()
+    def _open_lesson(self, path: Path) -> None:
+        try:
+            self.begin_lesson(read_lesson(path))
+        except InputError as error:
+            self._session.failed.emit(str(error))
 
     def _remember(self, path: Path) -> None:
         if not is_sample(path):
-            self._window.settings.remember(path)
+            self._settings.remember(path)
 
     def _ask_for_file(self, title: str) -> Path | None:
-        folder = str(self._window.settings.last_folder)
-        name, _ = QFileDialog.getOpenFileName(self._window, title, folder, _FILTERS)
+        folder = str(self._settings.last_folder)
+        name, _ = QFileDialog.getOpenFileName(self._parent, title, folder, _FILTERS)
         return Path(name) if name else None
-
-    def _lead_with_finding(self) -> None:
-        """Chooses the finding that matters most, unless the user has started to look around."""
-        context = self._context
-        if self._opened_at is None or context.findings is None:
-            return
-        opened_at, self._opened_at = self._opened_at, None
-        if context.cursor.place == opened_at and context.time_range is None:
-            finding = next(filter(self._leads, context.findings), None)
-            if finding is not None:
-                context.choose_finding(finding)
-
-    def _leads(self, finding: Finding) -> bool:
-        if self._leading_kind:
-            return finding.kind == self._leading_kind
-        slow = finding.severity == Severity.WARNING and not self._context.trace.dispatches
-        return slow or finding.severity == Severity.ERROR

@@ -1,11 +1,16 @@
 """Leads from a kernel to its lanes: by going there, by replaying it, or by recording it again."""
 
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lanescope.diagnose.finding import Severity
+from PySide6.QtWidgets import QWidget
+
 from lanescope.gui.describe import command_title
-from lanescope.gui.documents.loading import is_sample, with_steps
-from lanescope.replay.cursor import Place
+from lanescope.gui.documents.opener import Opener
+from lanescope.gui.settings import Settings
+from lanescope.session.loading import with_steps
+from lanescope.session.session import Session
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
@@ -13,52 +18,52 @@ from lanescope.trace.table import NONE
 from lanescope.wording.units import counted
 
 if TYPE_CHECKING:
-    from lanescope.gui.window import MainWindow
     from lanescope.sim.captured.replaying import Replay
 
 
 class Replayer:
     """The simulator and the tracers' launcher are imported on first use, to open faster."""
 
-    def __init__(self, window: "MainWindow") -> None:
-        self._window, self._context = window, window.context
-        self.last_output = ""  # of the program that was last recorded
-        self._landed: tuple[Replay, Place] | None = None  # until its findings arrive
-        self._context.analysed.connect(self._lead_with_error)
+    def __init__(
+        self, parent: QWidget, session: Session, settings: Settings, opener: Opener
+    ) -> None:
+        self._parent, self._session = parent, session
+        self._settings, self._opener = settings, opener
+        self._last_output = ""  # of the program that was last recorded
 
     @property
     def command(self) -> int:
         """The selected command, or else the one at the cursor."""
-        cursor = self._context.cursor
+        cursor = self._session.cursor
         return cursor.current_command if cursor.place.command == NONE else cursor.place.command
 
     def has_capture(self) -> bool:
-        return self._context.trace.capture_of(self.command) is not None
+        return self._session.trace.capture_of(self.command) is not None
 
     def open_lanes(self) -> None:
-        context, command = self._context, self.command
-        if not context.is_kernel(command):
-            context.said.emit("Select a kernel in the timeline first.")
+        session, command = self._session, self.command
+        if not session.is_kernel(command):
+            session.said.emit("Select a kernel in the timeline first.")
             return
-        context.select_command(command)
-        if context.trace.dispatch_of(command) is not None:
-            context.view_wanted.emit("lanes")
+        session.select_command(command)
+        if session.trace.dispatch_of(command) is not None:
+            session.view_wanted.emit("lanes")
         elif self.has_capture():
             self.replay(ReplayOptions(commands=[command]))
         else:
-            context.view_wanted.emit("details")
-            context.said.emit("This kernel was not captured, so it cannot be replayed.")
+            session.view_wanted.emit("details")
+            session.said.emit("This kernel was not captured, so it cannot be replayed.")
 
     def ask_and_replay(self) -> None:
         from lanescope.gui.dialogs.replay import ReplayDialog
 
-        ReplayDialog(self._window, self._context.trace, self.command, self.replay).open()
+        ReplayDialog(self._parent, self._session.trace, self.command, self.replay).open()
 
     def replay_all(self) -> None:
         self.replay(ReplayOptions())
 
     def replay(self, options: ReplayOptions) -> None:
-        trace = self._context.trace
+        trace = self._session.trace
 
         def work(progress: Progress) -> "Replay":
             from lanescope.diagnose.replaying import replay
@@ -68,56 +73,46 @@ class Replayer:
             return result
 
         what = command_title(trace, options.commands[0]) if options.commands else "every capture"
-        tasks = self._context.tasks
+        tasks = self._session.tasks
         tasks.start(f"Replaying {what}", work, lambda result: self._show(trace, result), key=self)
 
     def record(self, *, again: bool = False) -> None:
         from lanescope.gui.dialogs.record import RecordDialog
 
-        context, dialog = self._context, RecordDialog(self._window)
+        session, dialog = (
+            self._session,
+            RecordDialog(self._parent, self._settings, self._last_output),
+        )
+        dialog.recorded.connect(self._show_recorded)
+        dialog.closed.connect(partial(setattr, self, "_last_output"))
         if again:
-            chosen = context.cursor.place.command
-            kernel = context.trace.command_name(chosen) if context.is_kernel(chosen) else ""
-            dialog.fill_from(context.trace, context.path, kernel)
+            chosen = session.cursor.place.command
+            kernel = session.trace.command_name(chosen) if session.is_kernel(chosen) else ""
+            dialog.fill_from(session.trace, session.path, kernel)
         dialog.open()
 
+    def _show_recorded(self, trace: Trace, path: Path, output: str) -> None:
+        self._settings.remember(path)
+        self._opener.show(trace, path)
+        said = f"Recorded to {path}."
+        if lines := output.strip().splitlines():
+            said += f" Record still holds the output, which ends: {lines[-1][:200]}"
+        self._session.said.emit(said)
+
     def _show(self, before: Trace, result: "Replay") -> None:
-        context = self._context
-        if context.trace is not before:
+        session = self._session
+        if session.trace is not before:
             return
         if result.replayed:
-            last = max((each.command for each in result.replayed), key=result.trace.steps.last)
-            with context.cursor.together():
-                context.open(result.trace, context.path)
-                context.cursor.move(command=last, step=result.trace.steps.last(last))
-            self._landed = result, context.cursor.place
-            context.has_unsaved_lanes = context.path is not None and not is_sample(context.path)
-            context.view_wanted.emit("details")
-            context.said.emit(f"{_outcome(result)} Ctrl+Shift+S saves the trace with its lanes.")
+            session.show_replayed(result.trace, {each.command for each in result.replayed})
+            session.view_wanted.emit("details")
+            session.said.emit(f"{_outcome(result)} Ctrl+Shift+S saves the trace with its lanes.")
         if result.refused:
             lines = [
                 f"{command_title(before, command)} (#{command}) cannot be replayed: {why}"
                 for command, why in result.refused.items()
             ]
-            context.failed.emit("\n".join(lines))
-
-    def _lead_with_error(self) -> None:
-        """Goes to the first error in what was replayed, unless the user has moved meanwhile."""
-        context = self._context
-        if self._landed is None:
-            return
-        result, place = self._landed
-        if context.trace is result.trace and context.findings is None:
-            return
-        self._landed = None
-        if context.trace is not result.trace or context.cursor.place != place:
-            return
-        replayed, locate = {each.command for each in result.replayed}, result.trace.steps.locate
-        for finding in context.findings or ():
-            is_error = finding.severity == Severity.ERROR
-            if is_error and finding.step is not None and locate(finding.step)[0] in replayed:
-                context.choose_finding(finding)
-                return
+            session.failed.emit("\n".join(lines))
 
 
 def _outcome(result: "Replay") -> str:

@@ -2,86 +2,52 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from lanescope.files.cropping import crop
 from lanescope.files.exporting import export_trace
 from lanescope.files.stripping import strip
-from lanescope.gui.dialogs.saving import may_lose
+from lanescope.gui.context import Context
+from lanescope.gui.dialogs.animation import AnimationDialog
 from lanescope.gui.pictures import picture_of, save_picture
+from lanescope.gui.settings import Settings
+from lanescope.lessons.lesson import Lesson
+from lanescope.trace.input import read_bytes
 from lanescope.trace.model import Trace
+from lanescope.trace.output import replacing
 from lanescope.trace.progress import Progress
-
-if TYPE_CHECKING:
-    from lanescope.gui.window import MainWindow
 
 _NATIVE = "Lanescope trace (*.lanescope)"
 _EXPORTS = "JSON for Perfetto (*.json);;CSV for a spreadsheet (*.csv)"
 
 
 class Saver:
-    def __init__(self, window: "MainWindow") -> None:
-        self._window, self._context = window, window.context
+    def __init__(self, parent: QWidget, context: Context, settings: Settings) -> None:
+        self._parent, self._context, self._settings = parent, context, settings
+        self._session = context.session
+        self._session.saved.connect(settings.remember)
 
     def ask_where(self, title: str, filters: str, stem: str = "") -> Path | None:
         """A file to write, which is given the suffix of the chosen filter if it has none."""
-        dialog = QFileDialog(self._window, title, str(self._window.settings.last_folder), filters)
+        dialog = QFileDialog(self._parent, title, str(self._settings.last_folder), filters)
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(_first_suffix(filters))
         dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(_first_suffix(chosen)))
-        stem = stem or (self._context.path.stem if self._context.path else "trace")
-        # With the suffix spelled out, a dot in the stem is not taken for the start of one.
+        stem = stem or (self._session.path.stem if self._session.path else "trace")
+        # With the suffix written out, a dot in the stem is not taken for the start of one.
         dialog.selectFile(f"{stem}.{dialog.defaultSuffix()}")
         chosen = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
         dialog.deleteLater()
         return chosen
 
-    def write(
-        self,
-        path: Path,
-        work: Callable[[Progress], object],
-        then: Callable[[], object] | None = None,
-    ) -> None:
-        """Runs `work`, which writes `path`, and says when it has. Closing waits for it."""
-
-        def done(_: object) -> None:
-            self._context.said.emit(f"Wrote {path}")
-            if then is not None:
-                then()
-
-        self._context.tasks.start(f"Writing {path.name}", work, done, writes=True)
-
     def save(self) -> None:
-        context, trace = self._context, self._context.trace
-        if (path := self.ask_where("Save the trace", _NATIVE)) is None:
-            return
-
-        def adopt_path() -> None:
-            self._window.settings.remember(path)
-            if context.trace is trace:
-                context.path, context.has_unsaved_lanes = path, False
-                self._window.show_title()
-
-        self.write(path, lambda progress: export_trace(trace, path, progress), adopt_path)
-
-    def may_lose_lanes(self) -> bool:
-        """Offers to save those that a replay added."""
-
-        def save() -> bool:
-            self.save()
-            self._context.tasks.wait(writers_only=True)
-            return not self._context.has_unsaved_lanes
-
-        text = "The lanes from the replay are not in the trace's file."
-        return not self._context.has_unsaved_lanes or may_lose(
-            self._window, "Save the lanes?", text, save
-        )
+        if (path := self.ask_where("Save the trace", _NATIVE)) is not None:
+            self._session.save(path)
 
     def export(self) -> None:
         """Writes the chosen range, or else everything."""
-        trace, time_range = self._context.trace, self._context.time_range
+        trace, time_range = self._session.trace, self._session.time_range
         if time_range is None:
             self._export("Export", _EXPORTS, lambda: trace)
         else:
@@ -89,19 +55,34 @@ class Saver:
             self._export("Export the range", filters, lambda: crop(trace, *time_range))
 
     def save_stripped(self) -> None:
-        trace, title = self._context.trace, "Save without buffer contents, source or paths"
+        trace, title = self._session.trace, "Save without buffer contents, source or paths"
         self._export(title, _NATIVE, lambda: strip(trace), "stripped")
 
     def save_picture(self, widget: QWidget) -> None:
         """At twice the size at which it is laid out, to stay sharp on a slide."""
-        self._window.toast.hide()
+        self._context.taking_picture.emit()
         image = picture_of(widget, 2)
         if (path := self.ask_where("Save as an image", "PNG image (*.png)")) is not None:
-            self.write(path, lambda _: save_picture(image, path))
+            self._session.write(path, lambda _: save_picture(image, path))
+
+    def save_animation(self, views: dict[str, QWidget]) -> None:
+        """Of the whole window, or one of `views`, which are given by their titles."""
+        AnimationDialog(self._parent, self._context, views, self.ask_where).open()
+
+    def copy_lesson(self, lesson: Lesson) -> None:
+        path = self.ask_where("Copy the lesson", "Lesson (*.toml)", lesson.path.stem)
+        if path is None:
+            return
+
+        def write(_: Progress) -> None:
+            with replacing(path) as stream:
+                stream.write(read_bytes(lesson.path))
+
+        self._session.write(path, write)
 
     def _export(self, title: str, filters: str, make: Callable[[], Trace], stem: str = "") -> None:
         if (path := self.ask_where(title, filters, stem)) is not None:
-            self.write(path, lambda progress: export_trace(make(), path, progress))
+            self._session.write(path, lambda progress: export_trace(make(), path, progress))
 
 
 def _first_suffix(filters: str) -> str:

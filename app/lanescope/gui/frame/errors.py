@@ -7,8 +7,8 @@ from types import TracebackType
 from PySide6.QtCore import QObject, QTimer
 
 from lanescope.gui.context import Context
-from lanescope.gui.tasks import explained
 from lanescope.replay.cursor import Change
+from lanescope.session.tasks import explained
 from lanescope.trace.errors import InputError
 
 

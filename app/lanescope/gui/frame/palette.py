@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
 )
 
 from lanescope.gui.context import Context
-from lanescope.gui.frame.places import Choice, destinations, refusal
+from lanescope.gui.frame.go_to import Choice, destinations, refusal
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import column
 

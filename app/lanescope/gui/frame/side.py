@@ -68,11 +68,11 @@ class SidePanel(View):
         self._stale = True
 
     def refresh(self, change: Change) -> None:
-        context, finding = self.context, self.context.finding
-        if finding is not None and finding not in self.entries and context.findings:
-            self._list_through(finding, context.findings)
-        if self._stale or self._analysing != context.analysing:
-            self._stale, self._analysing = False, context.analysing
+        context, finding = self.context, self.context.session.finding
+        if finding is not None and finding not in self.entries and context.analysis.findings:
+            self._list_through(finding, context.analysis.findings)
+        if self._stale or self._analysing != context.analysis.is_running:
+            self._stale, self._analysing = False, context.analysis.is_running
             self._fill()
         dispatch, place = context.cursor.dispatch, context.cursor.place
         chosen = (finding, place.region, dispatch.command if dispatch else place.command)
@@ -88,7 +88,7 @@ class SidePanel(View):
             self._stale = True
 
     def _fill(self) -> None:
-        trace, findings = self.context.trace, self.context.findings or []
+        trace, findings = self.context.trace, self.context.analysis.findings or []
         scrolled, self.entries = self._scroller.verticalScrollBar().value(), {}
         replayed = {dispatch.command for dispatch in trace.dispatches}
         unreplayed = {capture.command for capture in trace.captures} - replayed
@@ -97,8 +97,8 @@ class SidePanel(View):
             layout.addWidget(list_heading("Findings", 0))
             layout.addWidget(self._no_findings(bool(unreplayed)))
         self._section(layout, "Findings", findings, self._finding)
-        if self.context.overlap:
-            layout.addLayout(row(label(self.context.overlap, "note", wrap=True), margin=8))
+        if self.context.analysis.overlap:
+            layout.addLayout(row(label(self.context.analysis.overlap, "note", wrap=True), margin=8))
         unfinished = Unfinished(trace)
         self._section(layout, "Problems", trace.problems, partial(self._problem, unfinished))
         firsts = unfinished.firsts.tolist()
@@ -116,11 +116,11 @@ class SidePanel(View):
 
     def _no_findings(self, can_replay: bool) -> QWidget:
         """Says why there are none, and what was not looked at."""
-        if self.context.findings is None and not self._analysing:
+        if self.context.analysis.findings is None and not self._analysing:
             again = row(Glyph("refresh"), label("Stopped. Look again", "muted"), STRETCH, margin=7)
-            return Clickable(again, self.context.analyse)
+            return Clickable(again, self.context.analysis.start)
         icon = Glyph("information-outline")
-        if self.context.findings is None:
+        if self.context.analysis.findings is None:
             icon, text = Glyph("timer-sand"), "Looking…"
         elif can_replay:
             text = "None so far. Replay the kernels to check inside them."
@@ -138,7 +138,10 @@ class SidePanel(View):
         badge = Badge(
             _SOURCES[trace.source], "accent" if trace.source == Source.SIMULATED else "good"
         )
-        title, where = Elided(self.context.title[:200], "title"), Elided(devices[:200], "small")
+        title, where = (
+            Elided(self.context.session.title[:200], "title"),
+            Elided(devices[:200], "small"),
+        )
         if trace.dispatches and trace.source != Source.SIMULATED:
             badges = row(badge, Badge("lanes simulated", "accent"), STRETCH)
             return column(title, badges, where, spacing=5, margin=7)
@@ -179,12 +182,12 @@ class SidePanel(View):
         icon = Glyph(SEVERITY_ICONS[finding.severity], SEVERITY_COLOURS[finding.severity])
         unbroken = (note.replace(" ", "\N{NO-BREAK SPACE}") for note in notes if note)
         layout = list_entry(icon, finding.title, "  ·  ".join(unbroken))
-        return self._entry(finding, layout, lambda: self.context.choose_finding(finding))
+        return self._entry(finding, layout, lambda: self.context.session.choose_finding(finding))
 
     def _problem(self, unfinished: Unfinished, problem: Problem) -> QWidget:
         if len(unfinished.firsts) and unfinished.is_told_by(problem):
             first = int(unfinished.firsts[0])
-            return problem_entry(problem, lambda: self.context.select_command(first))
+            return problem_entry(problem, lambda: self.context.session.select_command(first))
         return problem_entry(problem)
 
     def _unfinished(self, firsts: set[int], command: int) -> QWidget:
@@ -193,7 +196,7 @@ class SidePanel(View):
         name = Elided(command_title(context.trace, command)[:200])
         note = label("first on its queue" if command in firsts else "", "small")
         layout = _line(dot, name, label(f"#{command}", "small"), note)
-        return Clickable(layout, lambda: context.select_command(command))
+        return Clickable(layout, lambda: context.session.select_command(command))
 
     def _dispatch(self, command: int) -> QWidget:
         context, dispatch = self.context, self.context.trace.dispatch_of(command)
@@ -207,7 +210,7 @@ class SidePanel(View):
         number = label(f"#{command}", "small")
 
         def go() -> None:
-            context.select_command(command)
+            context.session.select_command(command)
             context.action_wanted.emit("replay")
 
         return self._entry(command, _line(dot, name, number, note), go)
@@ -217,7 +220,9 @@ class SidePanel(View):
         note = label(size(int(trace.buffers.size_bytes[buffer])), "small")
         name = Elided(trace.buffer_name(buffer)[:200])
         layout = _line(Glyph("memory", size=14), name, Elided(_alias(trace, buffer), "small"), note)
-        return self._entry(Region(buffer), layout, lambda: self.context.show_region(Region(buffer)))
+        return self._entry(
+            Region(buffer), layout, lambda: self.context.session.show_region(Region(buffer))
+        )
 
 
 def _line(icon: Glyph, name: QWidget, aside: QWidget, note: QWidget) -> QLayout:

@@ -1,13 +1,14 @@
 """The status bar, and the banner in which errors stay until they are dismissed."""
 
+import math
 import time
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QProgressBar, QStatusBar
 
 from lanescope.gui.context import Context
-from lanescope.gui.tasks import Task
 from lanescope.gui.widgets import STRETCH, Elided, Glyph, IconButton, frame, label, row
+from lanescope.session.tasks import Task
 
 _QUIET_SECONDS = 0.3
 _MESSAGE_MS = 10_000
@@ -32,6 +33,8 @@ class StatusBar(QStatusBar):
         self._work.hide()
         self._timer = QTimer(self, singleShot=True, interval=_MESSAGE_MS)
         self._timer.timeout.connect(self._hint)
+        self._quiet = QTimer(self, singleShot=True)  # until a task is slow enough to show
+        self._quiet.timeout.connect(self._show_work)
         context.said.connect(self._say)
         context.tasks.changed.connect(self._show_work)
         self._hints = ""
@@ -52,8 +55,12 @@ class StatusBar(QStatusBar):
             self._shown.cancel()
 
     def _show_work(self) -> None:
-        now = time.monotonic()
-        slow = [task for task in self._context.tasks.running if now - task.started > _QUIET_SECONDS]
+        running, since = self._context.tasks.running, time.monotonic() - _QUIET_SECONDS
+        slow = [task for task in running if task.started <= since]
+        if waits := [task.started - since for task in running if task.started > since]:
+            self._quiet.start(math.ceil(1000 * min(waits)))
+        else:
+            self._quiet.stop()
         self._work.setVisible(bool(slow))
         self._shown = None
         if slow:

@@ -1,31 +1,39 @@
 """The bar along the top: ways in, history, the transport and the menu."""
 
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize
-from PySide6.QtGui import QKeySequence, QResizeEvent
+from PySide6.QtGui import QAction, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
 from lanescope.gui.actions import ACTIONS, ACTIONS_BY_NAME, MENUS
+from lanescope.gui.context import Context
 from lanescope.gui.frame.logo import logo
+from lanescope.gui.settings import Settings
 from lanescope.gui.transport.bar import TransportBar
+from lanescope.gui.transport.player import Player
 from lanescope.gui.transport.scrubber import Scrubber
 from lanescope.gui.widgets import STRETCH, IconButton, column, frame, row
 
-if TYPE_CHECKING:
-    from lanescope.gui.window import MainWindow
-
 
 class Toolbar(QWidget):
-    def __init__(self, window: "MainWindow") -> None:
+    def __init__(
+        self,
+        context: Context,
+        player: Player,
+        actions: Mapping[str, QAction],
+        settings: Settings,
+        open_file: Callable[[str], object],
+    ) -> None:
         super().__init__()
-        self._window = window
+        self._context, self._actions = context, actions
+        self._settings, self._open_file = settings, open_file
         self.buttons: dict[str, IconButton] = {}
-        self.scrubber = Scrubber(window.context)
-        self.scrubber.grabbed.connect(window.player.pause)
-        self.scrubber.readout_clicked.connect(partial(window.run, "go_to"))
-        self.transport = TransportBar(window.player, self._button)
+        self.scrubber = Scrubber(context)
+        self.scrubber.grabbed.connect(player.pause)
+        self.scrubber.readout_clicked.connect(partial(context.action_wanted.emit, "go_to"))
+        self.transport = TransportBar(player, self._button)
         self._history = frame(row(self._button("back"), self._button("forward"), spacing=0))
         self._ways_in = {
             self._button(action.name, text=action.toolbar): action.toolbar
@@ -46,7 +54,7 @@ class Toolbar(QWidget):
         self._row.setContentsMargins(6, 5, 6, 2)
         self.setLayout(column(self._row, self.scrubber, spacing=0))
         self.setMinimumWidth(700)
-        window.context.analysed.connect(self.fit)  # the transport has more lists for lanes
+        context.analysed.connect(self.fit)  # the transport has more lists for lanes
 
     def show_transport(self, shown: bool) -> None:
         for widget in (self.transport, self.scrubber):
@@ -80,25 +88,25 @@ class Toolbar(QWidget):
         keys = QKeySequence(action.keys[0]).toString() if action.keys else ""
         about = action.title.rstrip("…") + (f" ({keys})" if keys else "")
         icon = action.icon if icon is None else icon
-        clicked = partial(self._window.run, name)
+        clicked = partial(self._context.action_wanted.emit, name)
         button = self.buttons[name] = IconButton(
             icon, about, clicked, text=text, role=role, size=size
         )
-        self._window.action[name].enabledChanged.connect(button.setEnabled)
+        self._actions[name].enabledChanged.connect(button.setEnabled)
         return button
 
     def _menu(self) -> QMenu:
         menu = QMenu(self)
         for title in MENUS:
             part = menu.addMenu(title)
-            part.addActions([self._window.action[a.name] for a in ACTIONS if a.menu == title])
+            part.addActions([self._actions[a.name] for a in ACTIONS if a.menu == title])
         recent = QMenu("Open recent", menu)
         menu.insertMenu(menu.actions()[1], recent)
 
         def list_recent() -> None:
             recent.clear()
-            for name in self._window.settings.recent:
-                recent.addAction(name.replace("&", "&&"), partial(self._window.opener.open, name))
+            for name in self._settings.recent:
+                recent.addAction(name.replace("&", "&&"), partial(self._open_file, name))
             recent.setEnabled(not recent.isEmpty())
 
         menu.aboutToShow.connect(list_recent)

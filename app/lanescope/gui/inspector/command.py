@@ -96,7 +96,7 @@ def lane_parts(context: Context, dispatch: Dispatch) -> list[QWidget]:
         ("Ticks, modelled", f"{dispatch.ticks:,}"),
     ]
     counts = []
-    if context.findings is not None:  # the checks have counted these by now
+    if context.analysis.findings is not None:  # the checks have counted these by now
         figures = lane_figures(dispatch)
         counts = [
             ("Lanes active", f"{figures['simt_efficiency']:.0%}"),
@@ -125,7 +125,7 @@ def _buttons(context: Context, command: int) -> list[QWidget]:
     if can_replay:
         return [*options, button("Replay", "replay")]
     can_record = any(device.api in ("OpenCL", "Level Zero") for device in context.trace.devices)
-    if capture is None and context.is_kernel(command) and can_record:
+    if capture is None and context.session.is_kernel(command) and can_record:
         return [button("Record with capture…", "record_again", primary=False)]
     return []
 
@@ -133,9 +133,9 @@ def _buttons(context: Context, command: int) -> list[QWidget]:
 def _cause(context: Context, command: int) -> QWidget | None:
     if context.trace.source == Source.SIMULATED:
         return None
-    if context.causes is None:
+    if context.analysis.causes is None:
         return well("Why it started then", not_yet(context, "Working it out…"))
-    cause = context.causes.explain(command)
+    cause = context.analysis.causes.explain(command)
     chips = [command_chip(context, cause.command)] if cause.command != NONE else []
     chips += [call_chip(context, cause.call)] if cause.call != NONE else []
     return well("Why it started then", cause.sentence, *([links("See", chips)] if chips else []))
@@ -149,7 +149,7 @@ def _lanes_note(context: Context, command: int) -> QWidget | None:
         return well("Replay against the device", verdict.message) if verdict else None
     if capture is not None and capture.refusal:
         return well("It cannot be replayed", capture.refusal)
-    if context.is_kernel(command) and (fit := launch_occupancy(context.trace, command)):
+    if context.session.is_kernel(command) and (fit := launch_occupancy(context.trace, command)):
         return well("Theoretical occupancy, modelled", fit)
     return None
 
@@ -173,4 +173,4 @@ def _use(context: Context, use: int) -> QWidget:
     layout = row(
         Glyph("memory", size=13), label(name[:32]), label(note, "small"), spacing=4, margin=2
     )
-    return Clickable(layout, lambda: context.show_region(Region(buffer)))
+    return Clickable(layout, lambda: context.session.show_region(Region(buffer)))

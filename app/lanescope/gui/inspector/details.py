@@ -23,7 +23,7 @@ class DetailsPage(View):
 
     def wants_front(self, change: Change) -> bool:
         return change & (Change.SELECTION | Change.MEMORY) == Change.SELECTION and (
-            self.context.finding is not None or self.context.cursor.dispatch is None
+            self.context.session.finding is not None or self.context.cursor.dispatch is None
         )
 
     def release(self) -> None:
@@ -34,9 +34,9 @@ class DetailsPage(View):
 
     def _page(self) -> QLayout:
         context = self.context
-        place, finding = context.cursor.place, context.finding
-        if context.time_range is not None:
-            return range_page(context, *context.time_range)
+        place, finding = context.cursor.place, context.session.finding
+        if context.session.time_range is not None:
+            return range_page(context, *context.session.time_range)
         if place.command != NONE:
             return command_page(context, place.command)
         if place.call != NONE:

@@ -37,8 +37,8 @@ class KernelsPage(View):
         self._stale = True
 
     def refresh(self, change: Change) -> None:
-        trace, time_range = self.context.trace, self.context.time_range
-        if self.context.summary is not None and (self._stale or time_range != self._range):
+        trace, time_range = self.context.trace, self.context.session.time_range
+        if self.context.analysis.summary is not None and (self._stale or time_range != self._range):
             self._stale, self._range = False, time_range
             self._scope.setText("in the range" if time_range else "")
             self.context.tasks.start(

@@ -14,8 +14,8 @@ from lanescope.wording.units import duration
 
 
 def overview_page(context: Context) -> QLayout:
-    trace, summary = context.trace, context.summary
-    icon, title = Glyph("chart-timeline", size=18), context.title
+    trace, summary = context.trace, context.analysis.summary
+    icon, title = Glyph("chart-timeline", size=18), context.session.title
     if trace.source == Source.SIMULATED and len(trace.dispatches) == 1:
         return page(icon, title, [Badge("simulated")], *lane_parts(context, trace.dispatches[0]))
     if summary is None:
@@ -38,14 +38,14 @@ def overview_page(context: Context) -> QLayout:
     ]
     faults = [*Unfinished(trace).sentences(), spelled_refusals(trace)]
     verdict = [paragraph(text, "error") for text in faults if text]
-    verdict += [paragraph(context.overlap)] if context.overlap else []
+    verdict += [paragraph(context.analysis.overlap)] if context.analysis.overlap else []
     return page(icon, title, badges, fact_grid(figures, "figure"), *verdict, fact_grid(details))
 
 
 def range_page(context: Context, start_ns: int, end_ns: int) -> QLayout:
-    beside = [STRETCH, Button("Clear", lambda: context.choose_range(None))]
+    beside = [STRETCH, Button("Clear", lambda: context.session.choose_range(None))]
     icon, title = Glyph("arrow-expand-horizontal", "accent", 18), duration(end_ns - start_ns)
-    if (summary := context.range_summary) is None:
+    if (summary := context.session.range_summary) is None:
         return page(icon, f"A range of {title}", beside, paragraph("Summing up…", "muted"))
     figures = [
         ("Commands", f"{summary.commands:,}"),

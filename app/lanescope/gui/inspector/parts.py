@@ -53,7 +53,7 @@ def paragraph(text: str, role: str = "") -> QWidget:
 
 def not_yet(context: Context, working: str) -> str:
     """What stands in for a result of the analysis, which may have been stopped."""
-    return working if context.analysing else "Stopped. The side panel can start it again."
+    return working if context.analysis.is_running else "Stopped. The side panel can start it again."
 
 
 def well(heading: str, text: str, *more: Part) -> QWidget:
@@ -89,7 +89,7 @@ def command_chip(context: Context, command: int) -> QWidget:
     name = command_title(context.trace, command)
     dot = Glyph("square-rounded", context.command_colour(command), 12)
     layout = row(dot, label(_short(name)), label(f"#{command}", "small"), spacing=4, margin=2)
-    return Clickable(layout, lambda: context.select_command(command))
+    return Clickable(layout, lambda: context.session.select_command(command))
 
 
 def call_chip(context: Context, call: int) -> QWidget:

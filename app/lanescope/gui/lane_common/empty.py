@@ -6,8 +6,8 @@ from lanescope.gui.view import Empty, no_lanes
 
 def failed_launch(context: Context) -> Empty | None:
     """Only until the launch being edited first runs: after that, its last good run stays."""
-    if context.bench.error and not context.trace.dispatches:
-        return Empty("The kernel did not run", context.bench.error[:400], "alert-outline")
+    if context.editor.error and not context.trace.dispatches:
+        return Empty("The kernel did not run", context.editor.error[:400], "alert-outline")
     return None
 
 

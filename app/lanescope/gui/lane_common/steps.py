@@ -106,14 +106,14 @@ class StepsCanvas(ScrollingCanvas):
         steps = self.steps
         if start.y() < self.rows.origin:
             x = min(max(point.x(), steps.origin), self.area.right() - 1)
-            self.context.go_to_step(self.before + (steps.index(x) or 0) + 1)
+            self.context.session.go_to_step(self.before + (steps.index(x) or 0) + 1)
         else:
             super().drag(start, point, moved)
 
     def ruler_spot(self, dispatch: Dispatch, step: int) -> Spot:
         rows = code_rows(dispatch, dispatch.code_at(step))
         title, hint = f"Step {self.before + step:,}", "Click or drag to go there"
-        go = partial(self.context.go_to_step, self.before + step, jump=True)
+        go = partial(self.context.session.go_to_step, self.before + step, jump=True)
         return Spot(lambda: tip(title, rows, hint), go)
 
     def draw_frame(self, painter: QPainter) -> None:

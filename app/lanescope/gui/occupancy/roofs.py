@@ -114,7 +114,7 @@ class Roofs(QWidget):
         describe = partial(
             tip, f"{dispatch.kernel} (command #{dispatch.command})", rows, "Click to select it"
         )
-        return Spot(describe, partial(self._context.select_command, dispatch.command))
+        return Spot(describe, partial(self._context.session.select_command, dispatch.command))
 
 
 def _units(line: Roofline) -> tuple[str, str]:

@@ -5,7 +5,6 @@ import time
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QResizeEvent, QShowEvent
@@ -13,8 +12,12 @@ from PySide6.QtWidgets import QLabel, QLayout, QWidget
 
 from lanescope.files.samples import Sample, samples
 from lanescope.gui.actions import ACTIONS, Action
-from lanescope.gui.documents.drafts import Draft
+from lanescope.gui.context import Context
+from lanescope.gui.documents.opener import Opener
+from lanescope.gui.editor.drafts import Draft
+from lanescope.gui.editor.recovery import Recovery
 from lanescope.gui.frame.logo import logo
+from lanescope.gui.settings import Settings
 from lanescope.gui.start.thumbnail import Thumbnail
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import (
@@ -33,9 +36,6 @@ from lanescope.gui.widgets import (
 )
 from lanescope.gui.widgets.flow import Flow
 
-if TYPE_CHECKING:
-    from lanescope.gui.window import MainWindow
-
 _WAYS, _TILE, _GAP = 340, 250, 10  # widths
 _PITCH = (
     "Replay a GPU program from its queues down to one lane's one store, forwards and backwards."
@@ -43,18 +43,22 @@ _PITCH = (
 
 
 class StartPage(QWidget):
-    def __init__(self, window: "MainWindow") -> None:
+    def __init__(
+        self, context: Context, settings: Settings, opener: Opener, recovery: Recovery
+    ) -> None:
         super().__init__()
-        self._window = window
+        self._context, self._settings = context, settings
+        self._opener, self._recovery = opener, recovery
         self._ways, self._samples = Scroller(), Scroller()
         self.tiles: dict[str, Clickable] = {}  # by the sample's name
         self._unfolded: set[str] = set()
         self._columns = 0
         self.setLayout(row(self._ways, self._samples, spacing=0))
         self._soon = QTimer(self, singleShot=True, interval=40)
-        for signal in (self._soon.timeout, window.context.tasks.changed, window.context.flushing):
-            signal.connect(self._fill_gallery)
-        window.context.theme_changed.connect(self._restyle)
+        self._soon.timeout.connect(self._fill_gallery)
+        context.tasks.changed.connect(self._fill_gallery)
+        context.flushing.connect(self._fill_gallery)
+        context.theme_changed.connect(self._restyle)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._fill()
@@ -72,7 +76,7 @@ class StartPage(QWidget):
         """Each group starts with one row, so that every kind of user sees theirs."""
         room = self.width() - theme().px(_WAYS) - 36
         columns = max(room // (theme().px(_TILE) + _GAP), 1)
-        opening = self._window.context.tasks.is_running(self._window.opener)
+        opening = self._context.tasks.is_running(self._opener)
         if self.isVisible() and columns != self._columns and not opening:
             scrolled = self._samples.verticalScrollBar().value()
             self._columns, self.tiles = columns, {}
@@ -96,7 +100,7 @@ class StartPage(QWidget):
             column(name, label(_PITCH, "lead", wrap=True), spacing=12, margin=8), spacing=2
         )
         layout.setContentsMargins(24, 18, 16, 12)
-        if drafts := self._window.recovery.on_offer():
+        if drafts := self._recovery.on_offer():
             layout.addSpacing(12)
             layout.addLayout(row(label("UNSAVED EDITS", "heading"), margin=8))
         for path, draft in drafts.items():
@@ -105,21 +109,21 @@ class StartPage(QWidget):
         for action in ACTIONS:
             if action.about:
                 layout.addWidget(self._way(action))
-        recent = [Path(name) for name in self._window.settings.recent if os.path.lexists(name)]
+        recent = [Path(name) for name in self._settings.recent if os.path.lexists(name)]
         if recent:
             layout.addSpacing(12)
             layout.addLayout(row(label("RECENT", "heading"), margin=8))
         for path in recent[:5]:
             line = row(Elided(path.name), Elided(path.parent.name, "small"), STRETCH, spacing=8)
             line.setContentsMargins(8, 4, 8, 4)
-            entry = Clickable(line, partial(self._window.opener.open, path))
+            entry = Clickable(line, partial(self._opener.open, path))
             entry.setToolTip(tip(str(path)))
             layout.addWidget(entry)
         layout.addStretch(1)
         return layout
 
     def _draft(self, path: Path, draft: Draft) -> QWidget:
-        recovery = self._window.recovery
+        recovery = self._recovery
 
         def discard() -> None:
             recovery.discard(path, draft)
@@ -139,7 +143,7 @@ class StartPage(QWidget):
             label(action.title, "strong"), label(action.about, "small", wrap=True), spacing=1
         )
         layout = row(Glyph(action.icon, "accent", 22), words, spacing=12, margin=8)
-        return Clickable(layout, partial(self._window.run, action.name))
+        return Clickable(layout, partial(self._context.action_wanted.emit, action.name))
 
     def _gallery(self, columns: int) -> QLayout:
         everything = samples()
@@ -161,14 +165,14 @@ class StartPage(QWidget):
         return layout
 
     def _tile(self, sample: Sample) -> QWidget:
-        opener = self._window.opener
+        opener = self._opener
         foot = row(Elided(sample.made_on and f"On {sample.made_on}", "small"), STRETCH)
         if sample.repaired is not None:
             fixed = link_button("Repaired", partial(opener.open, sample.repaired))
             fixed.setToolTip(tip("Open the same program with the fault mended"))
             foot.addWidget(fixed, alignment=Qt.AlignmentFlag.AlignRight)
         layout = column(
-            Thumbnail(self._window.context, sample),
+            Thumbnail(self._context, sample),
             label(sample.title, "strong", wrap=True),
             label(sample.summary.replace("`", ""), "note", wrap=True),
             STRETCH,

@@ -76,6 +76,8 @@ class Colours:
         names, kinds = self._trace.commands.name[ids], self._trace.commands.kind[ids]
         is_kernel = kinds == int(CommandKind.KERNEL)
         for name in set(names[is_kernel & (self._places[names] == NONE)].tolist()):
-            self._places[name] = self._context.kernel_place(self._trace.name(name)) % self._transfer
+            self._places[name] = (
+                self._context.kernel_number(self._trace.name(name)) % self._transfer
+            )
         others = self._transfer + (kinds > int(CommandKind.UNMAP))
         return np.where(is_kernel, self._places[names], others).astype(np.int16)

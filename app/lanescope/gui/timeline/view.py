@@ -59,7 +59,7 @@ class TimelineView(View):
         self.canvas.picked.connect(self._pick)
         self.canvas.opened.connect(self._open)
         self.canvas.ruler_clicked.connect(self._go_to_time)
-        self.canvas.range_chosen.connect(context.choose_range)
+        self.canvas.range_chosen.connect(context.session.choose_range)
         self.canvas.group_toggled.connect(self._fold)
         self.canvas.cleared.connect(self._clear)
         self.setFocusProxy(self.canvas)
@@ -127,15 +127,17 @@ class TimelineView(View):
             self.axis.reveal(marks.cursor_ns, marks.cursor_ns)
         if selected is not None and selected != marks.selected:
             self.canvas.reveal(selected)
-        marks.selected, marks.time_range = selected, context.time_range
-        if self._arrows_for != (wanted := (selected, context.causes is not None)):
+        marks.selected, marks.time_range = selected, context.session.time_range
+        if self._arrows_for != (wanted := (selected, context.analysis.causes is not None)):
             self._arrows_for = wanted
             marks.arrows = (
-                selection_arrows(context.trace, context.causes, selected) if selected else []
+                selection_arrows(context.trace, context.analysis.causes, selected)
+                if selected
+                else []
             )
-        if context.finding is not self._finding:
-            self._show_finding(context.finding)
-        self.critical.setEnabled(context.causes is not None)
+        if context.session.finding is not self._finding:
+            self._show_finding(context.session.finding)
+        self.critical.setEnabled(context.analysis.causes is not None)
         self.legend.set_keys(self._keys(self.canvas.chart))
         self.canvas.update()
 
@@ -199,7 +201,7 @@ class TimelineView(View):
             axis.show(start_ns, axis.end_ns)
 
     def _emphasise(self) -> None:
-        trace, causes, finding = self.context.trace, self.context.causes, self._finding
+        trace, causes, finding = self.context.trace, self.context.analysis.causes, self._finding
         matches, critical = self.matches, self.critical.isChecked()
 
         def work(_: Progress) -> Emphasis | None:
@@ -217,8 +219,8 @@ class TimelineView(View):
         self.minimap.emphasis = emphasis
         self.minimap.update()
         self.canvas.set_emphasis(emphasis)
-        if self.critical.isChecked() and self.context.causes is not None:
-            self.context.said.emit(self.context.causes.critical_path().sentence)
+        if self.critical.isChecked() and self.context.analysis.causes is not None:
+            self.context.said.emit(self.context.analysis.causes.critical_path().sentence)
 
     def _start_search(self, text: str) -> None:
         """With no text, it is the user who will type some."""
@@ -251,29 +253,29 @@ class TimelineView(View):
         self._pick(self.matches.item(self._match))
 
     def _pick(self, item: Item | None) -> None:
-        self.context.choose_range(None)
+        self.context.session.choose_range(None)
         if item is None:
             self.context.cursor.move(command=NONE, call=NONE)
         elif item.holds == Holds.CALLS:
             self.context.cursor.jump(call=item.identity, command=NONE)
         else:
-            self.context.select_command(item.identity)
+            self.context.session.select_command(item.identity)
 
     def _open(self, item: Item) -> None:
         self._pick(item)
-        if item.holds == Holds.COMMANDS and self.context.is_kernel(item.identity):
+        if item.holds == Holds.COMMANDS and self.context.session.is_kernel(item.identity):
             self.context.action_wanted.emit("replay")
         else:
             self.canvas.reveal(item, zoom=True)
 
     def _go_to_time(self, time_ns: int) -> None:
-        self.context.go_to_step(step_at(self.context.trace, time_ns))
+        self.context.session.go_to_step(step_at(self.context.trace, time_ns))
 
     def _clear(self) -> None:
         self.search.clear()
         self.canvas.setFocus()
         self._pick(None)
-        self.context.choose_finding(None)
+        self.context.session.choose_finding(None)
 
     def _keys(self, chart: Chart) -> list[Key]:
         look, trace = theme(), self.context.trace

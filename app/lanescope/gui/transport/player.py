@@ -78,10 +78,12 @@ class Player(QObject):
 
         def arrive(step: int | None) -> None:
             if step is not None and stride == Stride.FINDING:
-                findings = self.context.findings or []
-                self.context.choose_finding(next((f for f in findings if f.step == step), None))
+                findings = self.context.analysis.findings or []
+                self.context.session.choose_finding(
+                    next((f for f in findings if f.step == step), None)
+                )
             elif step is not None:
-                self.context.go_to_step(step)
+                self.context.session.go_to_step(step)
             elif stride not in (Stride.INSTRUCTION, Stride.LINE, Stride.OVER, Stride.OUT):
                 what, way = STRIDES[stride].lower(), "before" if back else "after"
                 advice = _HOW_TO_SET.get(stride, "")
@@ -94,7 +96,7 @@ class Player(QObject):
 
     def go_to_end(self, *, back: bool = False) -> None:
         self.pause()
-        self.context.go_to_step(0 if back else self.context.cursor.step_count, jump=True)
+        self.context.session.go_to_step(0 if back else self.context.cursor.step_count, jump=True)
 
     def play(self, *, back: bool = False) -> None:
         """Starts, from the other end if it is at this one; or pauses, if it is playing that way."""
@@ -104,7 +106,7 @@ class Player(QObject):
         if was == direction:
             return
         if cursor.step == (0 if back else cursor.step_count):
-            self.context.go_to_step(cursor.step_count if back else 0)
+            self.context.session.go_to_step(cursor.step_count if back else 0)
         self.direction, self.context.playing, self._owed = direction, True, 1.0
         self.changed.emit()
         self._look_ahead()
@@ -171,7 +173,7 @@ class Player(QObject):
             if step == self._stop_at:
                 self.context.said.emit("Stopped at a breakpoint, a watched write or a fault.")
         if step != cursor.step:
-            self.context.go_to_step(step)
+            self.context.session.go_to_step(step)
 
     @property
     def _subgroup(self) -> int | None:
@@ -198,7 +200,7 @@ class Player(QObject):
             subgroup=self._subgroup,
             breakpoints=cursor.breakpoints,
             watches=cursor.watches,
-            findings=[finding.step for finding in self.context.findings or ()],
+            findings=[finding.step for finding in self.context.analysis.findings or ()],
         )
 
     def _search(

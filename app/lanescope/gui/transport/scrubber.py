@@ -55,7 +55,7 @@ class Scrubber(QWidget):
             )
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QPen(look.window, 2))
-            for finding in reversed((self._context.findings or [])[:200]):
+            for finding in reversed((self._context.analysis.findings or [])[:200]):
                 if finding.step is not None:
                     painter.setBrush(look.severity_colour(finding.severity))
                     at = self.x_of(finding.step)
@@ -75,12 +75,12 @@ class Scrubber(QWidget):
             return
         self._scrubbing = True
         self.grabbed.emit()
-        self._context.go_to_step(self._step_at(event), jump=True)
+        self._context.session.go_to_step(self._step_at(event), jump=True)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         trace, step = self._context.trace, self._step_at(event)
         if self._scrubbing:
-            self._context.go_to_step(step)
+            self._context.session.go_to_step(step)
         elif (command := trace.steps.locate(step)[0]) != NONE:
             text = tip(command_title(trace, command), hint=self.readout(step))
             if event.position().x() > self._bar().right() + _MARGIN:
@@ -91,7 +91,9 @@ class Scrubber(QWidget):
         self._scrubbing = False
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        self._context.go_to_step(self._context.cursor.step - int(np.sign(event.angleDelta().y())))
+        self._context.session.go_to_step(
+            self._context.cursor.step - int(np.sign(event.angleDelta().y()))
+        )
 
     def _bar(self) -> QRectF:
         widest = self.readout(self._context.cursor.step_count)

@@ -48,7 +48,7 @@ class ValuesPage(View):
         """
         context, cursor = self.context, self.context.cursor
         dispatch = cursor.dispatch
-        busy = context.finding or cursor.place.address or context.bench.launch
+        busy = context.session.finding or cursor.place.address or context.editor.launch
         if self._was_raised or busy or change & Change.SELECTION or Change.STEP not in change:
             return False
         self._was_raised = dispatch is not None and 0 < cursor.dispatch_step < dispatch.step_count

@@ -72,6 +72,18 @@ def tip(title: str, rows: Iterable[tuple[str, str]] = (), hint: str = "") -> str
     return html
 
 
+def set_prose(label: QLabel, text: str) -> None:
+    """Changes a label's text, in which `this` is drawn as code. With none, the label hides."""
+    label.setTextFormat(Qt.TextFormat.RichText)
+    label.setText(prose_html(text.strip()))
+    label.setVisible(bool(text))
+
+
+def set_role(label: QLabel, role: str) -> None:
+    label.setProperty("role", role)
+    label.style().polish(label)
+
+
 class Elided(QLabel):
     """One line of plain text that gives way with an ellipsis, and then has a tooltip."""
 

@@ -3,11 +3,11 @@
 from functools import partial
 
 from lanescope.diagnose.finding import Severity
-from lanescope.gui.classroom.prose import set_prose, set_role
-from lanescope.gui.classroom.text_area import TextArea
 from lanescope.gui.context import Context
+from lanescope.gui.editor.text_area import TextArea
 from lanescope.gui.view import View
 from lanescope.gui.widgets import Clickable, IconButton, column, label
+from lanescope.gui.widgets.labels import set_prose, set_role
 from lanescope.lessons.advice import Complaint, complaint_about
 from lanescope.lessons.editing import source_of, with_source
 from lanescope.replay.cursor import Change
@@ -24,7 +24,7 @@ class EditorView(View):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._bench = context.bench
+        self._editor = context.editor
         self._is_filling = False  # the text is changing, but not by the user's hand
         self._complaint: Complaint | None = None
         self.area = TextArea()
@@ -42,7 +42,7 @@ class EditorView(View):
             self.controls.addWidget(
                 IconButton(icon, about, partial(context.action_wanted.emit, action))
             )
-        self._bench.changed.connect(self.invalidate)
+        self._editor.changed.connect(self.invalidate)
 
     def restyle(self) -> None:
         self._is_filling = True
@@ -50,10 +50,10 @@ class EditorView(View):
         self._is_filling = False
 
     def refresh(self, change: Change) -> None:
-        if (launch := self._bench.launch) is None:
+        if (launch := self._editor.launch) is None:
             return
-        name = launch.dispatches[self._bench.index].program.name
-        text = source_of(launch, self._bench.index)
+        name = launch.dispatches[self._editor.index].program.name
+        text = source_of(launch, self._editor.index)
         self._is_filling = True
         if name != self.area.highlighter.file_name:
             self.area.highlighter.file_name = name
@@ -64,31 +64,33 @@ class EditorView(View):
         self._show_state(name)
 
     def _edited(self) -> None:
-        bench = self._bench
-        if bench.launch is not None and not self._is_filling:
-            launch = with_source(bench.launch, self.area.toPlainText(), bench.index)
-            name = self.area.highlighter.file_name = launch.dispatches[bench.index].program.name
+        editor = self._editor
+        if editor.launch is not None and not self._is_filling:
+            launch = with_source(editor.launch, self.area.toPlainText(), editor.index)
+            name = self.area.highlighter.file_name = launch.dispatches[editor.index].program.name
             delay_ms = _SPIRV_DELAY_MS if name.endswith(".spvasm") else _COMPILER_DELAY_MS
-            bench.edit(launch, "the kernel", delay_ms)
+            editor.edit(launch, "the kernel", delay_ms)
 
     def _show_state(self, name: str) -> None:
-        bench = self._bench
-        errors = [each for each in self.context.findings or () if each.severity is Severity.ERROR]
+        editor = self._editor
+        errors = [
+            each for each in self.context.analysis.findings or () if each.severity is Severity.ERROR
+        ]
         lines, self._complaint = set[int](), None
-        if bench.error:
-            self._complaint = complaint_about(bench.error, name)
+        if editor.error:
+            self._complaint = complaint_about(editor.error, name)
             lines = {self._complaint.line or 0}
-        elif errors and not bench.is_stale and not self.is_covered:
+        elif errors and not editor.is_stale and not self.is_covered:
             self._complaint = Complaint(errors[0].title, errors[0].line, errors[0].fix)
             lines = {line for each in errors if each.file in (name, None) for line in each.lines}
         self.area.mark_lines(lines)
         if complaint := self._complaint:
             where = f"Line {complaint.line}: " if complaint.line else ""
             self._say(where + complaint.message[:_LONGEST_MESSAGE], complaint.advice, "error")
-        elif bench.is_waiting:
+        elif editor.is_waiting:
             self._say("F5 runs it.", "", "note")
         else:
-            comparison = "" if self.is_covered else bench.comparison
+            comparison = "" if self.is_covered else editor.comparison
             self._say(comparison or "It runs again as you type.", "", "note")
 
     def _say(self, message: str, advice: str, role: str) -> None:

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QApplication, QSplitter, QWidget
 
 from lanescope.gui.catalogue import PAGES, VIEWS, Area
 from lanescope.gui.context import Context
-from lanescope.gui.frame.panel import Panel
+from lanescope.gui.panel import Panel
 from lanescope.gui.theme import theme
 from lanescope.gui.timeline.view import TimelineView
 from lanescope.gui.widgets import column
@@ -46,7 +46,9 @@ class Workspace(QWidget):
         panels[Area.INSPECTOR].tab_clicked.connect(self._fold_or_unfold)
         context.changed.connect(self._follow)
         context.view_wanted.connect(self.show_view)
-        context.bench.changed.connect(self._follow_bench)
+        context.focus_wanted.connect(lambda name: self.show_view(name, focus=True))
+        context.lesson.changed.connect(self._cover_views)
+        context.editor.changed.connect(self._follow_editor)
         context.theme_changed.connect(self.arrange)
         self.arrange()
 
@@ -74,6 +76,11 @@ class Workspace(QWidget):
             if focus is not None and panel.isVisible() and panel.isAncestorOf(focus):
                 return panel
         return self.maximised or self.panels[Area.LANES if self._shows_lanes else Area.TIMELINE]
+
+    def views_in_sight(self) -> dict[str, QWidget]:
+        """By their titles."""
+        panels = (each for each in self.panels.values() if each.isVisible() and not each.is_folded)
+        return {self.entries[panel.current].title: panel.front for panel in panels}
 
     def show_view(self, name: str, *, focus: bool = False) -> None:
         if (entry := self.entries.get(name)) is None:
@@ -163,7 +170,7 @@ class Workspace(QWidget):
 
     def _mark_edits(self) -> None:
         if (panel := self.panel_of("editor")) is not None:
-            mark = "*" if self.context.bench.has_edits else ""
+            mark = "*" if self.context.editor.has_edits else ""
             panel.set_title("editor", self.entries["editor"].title + mark)
 
     def _default_sizes(self) -> dict[str, list[int]]:
@@ -195,11 +202,17 @@ class Workspace(QWidget):
             if view.wants_front(change) and (panel := self.panel_of(name)) is not None:
                 panel.raise_view(name)
 
-    def _follow_bench(self) -> None:
-        if self._edits != (edits := self.context.bench.launch is not None):
+    def _follow_editor(self) -> None:
+        if self._edits != (edits := self.context.editor.launch is not None):
             self._edits = edits
             self.arrange()
         self._mark_edits()
+
+    def _cover_views(self) -> None:
+        """While a lesson waits for a prediction. The timeline stays: some are made from it."""
+        for name, view in self.views.items():
+            if name != "timeline":
+                view.set_covered(self.context.lesson.hides_run)
 
     def _panel(self) -> Panel:
         panel = Panel()

@@ -17,10 +17,10 @@ class RunsPage(View):
         super().__init__(context)
         self._scroller = Scroller()
         self.body.addWidget(self._scroller)
-        context.bench.changed.connect(self.invalidate)
+        context.editor.changed.connect(self.invalidate)
 
     def refresh(self, change: Change) -> None:
-        outcomes = self.context.bench.outcomes
+        outcomes = self.context.editor.outcomes
         grid = QGridLayout()
         grid.setHorizontalSpacing(16)
         grid.setVerticalSpacing(4)
@@ -36,7 +36,7 @@ class RunsPage(View):
             for place, figure in enumerate(FIGURES, 1):
                 grid.addWidget(_cell(figure, last, this), line, place, Qt.AlignmentFlag.AlignRight)
         hint = "Change the kernel or the launch, and the new run is set beside this one."
-        layout = column(Elided(self.context.bench.comparison or hint, "strong"), grid, STRETCH)
+        layout = column(Elided(self.context.editor.comparison or hint, "strong"), grid, STRETCH)
         layout.setContentsMargins(12, 4, 12, 6)
         self._scroller.fill(layout)
 

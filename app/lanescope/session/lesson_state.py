@@ -2,38 +2,36 @@
 
 from functools import partial
 
-from PySide6.QtCore import QObject, Signal
-
 from lanescope.files import open_trace
 from lanescope.files.samples import sample_folder
-from lanescope.gui.context import Context
 from lanescope.lessons.lesson import Change, Lesson, Step
 from lanescope.lessons.marking import Mark, mark, number_in, placed
 from lanescope.lessons.measures import Run
+from lanescope.session.editor import EditorSession
+from lanescope.session.session import Session
+from lanescope.session.signals import Signal
 from lanescope.sim.launch.model import Launch
 from lanescope.trace.errors import InputError
 
 
-class Sitting(QObject):
-    """Runs are made in the background, so most of what it does waits for the bench's `ran`."""
+class LessonState:
+    """Runs are made in the background, so most of what it does waits for the editor's `ran`."""
 
-    changed = Signal()
-
-    def __init__(self, context: Context, parent: QObject) -> None:
-        super().__init__(parent)
-        self._context, self._bench = context, context.bench
+    def __init__(self, session: Session, editor: EditorSession) -> None:
+        self.changed: Signal[()] = Signal()
+        self._session, self._editor = session, editor
         self.lesson: Lesson | None = None
         self.index = 0
         self.marks: dict[int, Mark] = {}  # the last of each step
         self.notice = ""  # why there is no mark
         self.is_changed = False  # the step's own change has been made
         self.attempts: dict[int, Launch] = {}  # the learner's unsaved launches in other steps
-        self._has_looked = False  # at this step's run, rather than predict
+        self._has_looked = False  # the learner chose to see the run before answering
         self._before: Run | None = None  # what the step began with, once that has run
         self._answer: str | None = None  # to be marked when the run has ended
         self._destination: Change | None = None  # it places the cursor when the run has ended
-        self._bench.ran.connect(self._ran)
-        self._bench.left.connect(self.end)
+        self._editor.ran.connect(self._ran)
+        self._editor.left.connect(self.end)
 
     @property
     def step(self) -> Step:
@@ -63,12 +61,16 @@ class Sitting(QObject):
 
     def go_to(self, index: int) -> None:
         """What the learner did in a step is there again on coming back to it."""
-        if not self._bench.take_in():
-            self._give_up(self._bench.refusal)
+        if not self._editor.apply_typed():
+            self._give_up(self._editor.refusal)
             return
-        if self._bench.unsaved and self._bench.launch is not None:
-            self.attempts[self.index] = self._bench.launch
+        if self._editor.unsaved and self._editor.launch is not None:
+            self.attempts[self.index] = self._editor.launch
         self._enter(index)
+
+    def drop_attempt(self, index: int) -> None:
+        del self.attempts[index]
+        self.changed.emit()
 
     def start_again(self) -> None:
         self.attempts.pop(self.index, None)
@@ -79,8 +81,8 @@ class Sitting(QObject):
         """Makes the step's change, if it has one, and marks the answer against that run."""
         step = self.step
         try:
-            if not self._bench.take_in():
-                raise InputError(self._bench.refusal)
+            if not self._editor.apply_typed():
+                raise InputError(self._editor.refusal)
             if step.predict is not None:
                 number_in(answer)
             if step.choices and answer not in step.choices:
@@ -90,19 +92,19 @@ class Sitting(QObject):
             return
         self._answer = answer
         if self._before is None:
-            if not self._bench.is_running:  # it was cancelled, or its trace would not open
+            if not self._editor.is_running:  # it was cancelled, or its trace would not open
                 self._open(step.start)
         elif not step.goals and not self.is_changed:
-            self._make_change(self._bench.launch)
-        elif self._bench.is_stale:
-            self._bench.run()
+            self._make_change(self._editor.launch)
+        elif self._editor.is_stale:
+            self._editor.run()
         else:
             self._mark()
 
     def solve(self) -> None:
         """Shows the solution, in place of the learner's attempt."""
         if self._before is not None:
-            self._answer, self._bench.typed, self._bench.refusal = "", {}, ""
+            self._answer, self._editor.typed, self._editor.refusal = "", {}, ""
             self._make_change(self.step.start)
 
     def _enter(self, index: int) -> None:
@@ -114,7 +116,7 @@ class Sitting(QObject):
 
     def _open(self, start: Launch | str) -> None:
         if isinstance(start, Launch):
-            self._bench.take(start)
+            self._editor.open(start)
             return
         assert self.lesson is not None
         sample = sample_folder() / f"{start}.lanescope"
@@ -122,16 +124,16 @@ class Sitting(QObject):
 
         def fail(message: str) -> None:
             self.is_changed = False
-            self._context.failed.emit(message)
+            self._session.failed.emit(message)
             self._give_up(message)
 
-        work, bench = partial(open_trace, path), self._bench
-        self._context.tasks.start(
-            f"Opening {path.name}", work, bench.show_instead, failed=fail, key=bench
+        work, editor = partial(open_trace, path), self._editor
+        self._session.tasks.start(
+            f"Opening {path.name}", work, editor.show_instead, failed=fail, key=editor
         )
 
     def _make_change(self, start: Launch | str | None) -> None:
-        change, bench = self.step.change, self._bench
+        change, editor = self.step.change, self._editor
         try:
             launch = change.applied(start) if isinstance(start, Launch) else None
         except InputError as error:
@@ -140,18 +142,18 @@ class Sitting(QObject):
         self.is_changed, self._destination = True, change
         if change.trace:
             self._open(change.trace)
-        elif launch is not None and (launch is not bench.launch or bench.is_stale):
-            unsaved = bench.unsaved
-            bench.edit(launch, change.described(launch))
-            bench.unsaved = unsaved  # only the learner's own edits are worth asking about
-            bench.run()
+        elif launch is not None and (launch is not editor.launch or editor.is_stale):
+            unsaved = editor.unsaved
+            editor.edit(launch, change.described(launch))
+            editor.unsaved = unsaved  # only the learner's own edits are worth asking about
+            editor.run()
         else:
             self._ran()
 
     def _ran(self) -> None:
         if self.lesson is None:
             return
-        if not self._bench.error:
+        if not self._editor.error:
             self._place_cursor()
         if self._before is None:
             self._start_step()
@@ -164,7 +166,7 @@ class Sitting(QObject):
         self._show_views()
         if attempt := self.attempts.pop(self.index, None):
             self.is_changed = self.index in self.marks
-            self._bench.edit(attempt, "your own")
+            self._editor.edit(attempt, "your own")
         self.changed.emit()
         if self._answer is not None:
             self.submit(self._answer)
@@ -172,23 +174,23 @@ class Sitting(QObject):
     def _show_views(self) -> None:
         """Code has figures beside its lines, so while the run is hidden, Edit stands in for it."""
         names = self.step.show
-        if self.step.is_answered_by_its_start and self._bench.launch is not None:
+        if self.step.is_answered_by_its_start and self._editor.launch is not None:
             names = [*names, "editor"] if self.hides_run else ["code", *names]
         for name in names:
-            self._context.view_wanted.emit(name)
+            self._session.view_wanted.emit(name)
 
     def _place_cursor(self) -> None:
         destination, self._destination = self._destination, None
         try:
             run = placed(self._run(), destination or Change())
         except InputError as error:
-            self._context.failed.emit(f"The lesson's step {self.index + 1}: {error}")
+            self._session.failed.emit(f"The lesson's step {self.index + 1}: {error}")
         else:
-            self._context.cursor.move(step=run.step, lane=run.lane)
+            self._session.cursor.move(step=run.step, lane=run.lane)
 
     def _mark(self) -> None:
         assert self._answer is not None and self._before is not None
-        if self._bench.error:
+        if self._editor.error:
             self._give_up("It does not run yet: the Edit tab says why.")
             return
         was_hidden = self.hides_run
@@ -203,7 +205,7 @@ class Sitting(QObject):
         self.changed.emit()
 
     def _run(self) -> Run:
-        cursor = self._context.cursor
+        cursor = self._session.cursor
         return Run(cursor.trace, cursor.step, cursor.place.lane)
 
     def _give_up(self, notice: str) -> None:

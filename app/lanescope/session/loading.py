@@ -1,6 +1,7 @@
 """Reads any file that the window opens: a trace of any format, a launch file or a program."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from lanescope.files import open_trace
 from lanescope.files.samples import sample_folder
@@ -14,6 +15,13 @@ from lanescope.trace.progress import Progress
 LAUNCH_SUFFIXES = LAUNCH_FILES + PROGRAMS  # a program is given a first launch
 
 
+class NamedTrace(NamedTuple):
+    """A trace that is open already."""
+
+    trace: Trace
+    name: str
+
+
 def is_sample(path: Path) -> bool:
     return path.parent == sample_folder()
 
@@ -23,7 +31,7 @@ def is_launch(path: Path) -> bool:
 
 
 def load(path: Path, progress: Progress) -> Trace:
-    """Safe off the GUI thread."""
+    """Safe on any thread."""
     return load_with_launch(path, progress)[0]
 
 

@@ -9,12 +9,12 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QFileDialog, QLineEdit
 
 from lanescope.devices.model import device_names, load_device
-from lanescope.gui.classroom.prose import set_role
 from lanescope.gui.context import Context
 from lanescope.gui.theme import theme
 from lanescope.gui.view import View
 from lanescope.gui.widgets import STRETCH, Elided, Scroller, column, frame, label, tip
 from lanescope.gui.widgets.flow import Flow
+from lanescope.gui.widgets.labels import set_role
 from lanescope.lessons.fields import Field, fields_of, with_field
 from lanescope.replay.cursor import Change
 from lanescope.trace.errors import InputError
@@ -32,7 +32,7 @@ class LaunchPage(View):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._bench = context.bench
+        self._editor = context.editor
         self.entries: dict[str, QLineEdit | QComboBox] = {}
         self._shape: object = None  # which fields there are
         self._scroller = Scroller()
@@ -43,31 +43,31 @@ class LaunchPage(View):
         self._dispatch.activated.connect(self._choose_dispatch)
         self.controls.addWidget(self.verdict)
         self.controls.addWidget(self._dispatch)
-        self._bench.changed.connect(self.invalidate)
+        self._editor.changed.connect(self.invalidate)
 
     def restyle(self) -> None:
         self._shape = None
         self.verdict.setMaximumWidth(theme().px(420))
 
     def refresh(self, change: Change) -> None:
-        bench = self._bench
-        if bench.launch is None:
+        editor = self._editor
+        if editor.launch is None:
             return
-        entry = bench.hardware.entry_of(bench.launch.device_model())
+        entry = editor.hardware.entry_of(editor.launch.device_model())
         fields = [
-            replace(each, text=entry, choices=(*bench.hardware.offered, _FROM_A_FILE))
+            replace(each, text=entry, choices=(*editor.hardware.offered, _FROM_A_FILE))
             if each.key == "device"
             else each
-            for each in fields_of(bench.launch, bench.index)
+            for each in fields_of(editor.launch, editor.index)
         ]
         self._show_fields(fields)
         self._dispatch.clear()
-        self._dispatch.addItems([f"Dispatch {n + 1}" for n in range(len(bench.launch.dispatches))])
-        self._dispatch.setCurrentIndex(bench.index)
+        self._dispatch.addItems([f"Dispatch {n + 1}" for n in range(len(editor.launch.dispatches))])
+        self._dispatch.setCurrentIndex(editor.index)
         self._dispatch.setVisible(self._dispatch.count() > 1)
-        comparison = "" if self.is_covered else bench.comparison
-        state = "F5 runs it." if bench.is_waiting else comparison
-        error = bench.refusal or bench.error
+        comparison = "" if self.is_covered else editor.comparison
+        state = "F5 runs it." if editor.is_waiting else comparison
+        error = editor.refusal or editor.error
         self.verdict.setText(error.partition("\n")[0].removesuffix(":") or state)
         set_role(self.verdict, "error" if error else "small")
 
@@ -93,7 +93,7 @@ class LaunchPage(View):
                 entry.setText(text)
 
     def _text_of(self, field: Field) -> str:
-        return self._bench.typed.get(field.key, field.text)
+        return self._editor.typed.get(field.key, field.text)
 
     def _make_entries(self, fields: list[Field]) -> None:
         for old in self.entries.values():
@@ -106,7 +106,7 @@ class LaunchPage(View):
             for field in fields
         )
         self._scroller.fill(column(Flow(labelled, (8, 4)), STRETCH, margin=8))
-        if focused in self._bench.typed:
+        if focused in self._editor.typed:
             self.entries[focused].setFocus()
 
     def _entry(self, field: Field) -> QLineEdit | QComboBox:
@@ -118,45 +118,45 @@ class LaunchPage(View):
         else:
             typed = entry = QLineEdit(placeholderText=field.blank)
             entry.setFixedWidth(theme().px(58 if field.key in _NARROW else 92))
-            entry.textEdited.connect(partial(self._bench.type_in, field.key))
+            entry.textEdited.connect(partial(self._editor.type_in, field.key))
             # An assistive tool sets the text without that signal.
-            entry.returnPressed.connect(lambda: self._bench.type_in(field.key, typed.text()))
-            entry.editingFinished.connect(self._bench.take_in)
+            entry.returnPressed.connect(lambda: self._editor.type_in(field.key, typed.text()))
+            entry.editingFinished.connect(self._editor.apply_typed)
         entry.setAccessibleName(field.title)
         entry.setToolTip(tip(field.title, hint=field.about))
         return entry
 
     def _choose(self, field: Field, text: str) -> None:
-        bench = self._bench
-        bench.take_in()
+        editor = self._editor
+        editor.apply_typed()
         self.invalidate()  # whatever comes of it, the list then shows the launch's
         try:
             if field.key == "device":
                 self._choose_device(text)
-            elif bench.launch is not None:
-                launch = with_field(bench.launch, field.key, text, bench.index)
-                if launch != bench.launch:
-                    bench.edit(launch, field.change_to(text))
+            elif editor.launch is not None:
+                launch = with_field(editor.launch, field.key, text, editor.index)
+                if launch != editor.launch:
+                    editor.edit(launch, field.change_to(text))
         except InputError as error:
-            bench.refuse(str(error))
+            editor.refuse(str(error))
 
     def _choose_device(self, entry: str) -> None:
-        bench = self._bench
-        if bench.launch is None:
+        editor = self._editor
+        if editor.launch is None:
             return
         if entry == _FROM_A_FILE:
             path, _ = QFileDialog.getOpenFileName(
-                self, "Hardware", str(bench.launch.folder), "Device file (*.toml)"
+                self, "Hardware", str(editor.launch.folder), "Device file (*.toml)"
             )
             if not path:
                 return
-            entry = bench.hardware.offer_for_good(load_device(Path(path)))
-        device = bench.hardware.offered[entry]
-        if device != bench.launch.device_model() or bench.error:
-            launch = replace(bench.launch, device=entry if entry in device_names() else device)
-            bench.edit(launch, f"hardware {entry}")
+            entry = editor.hardware.offer_for_good(load_device(Path(path)))
+        device = editor.hardware.offered[entry]
+        if device != editor.launch.device_model() or editor.error:
+            launch = replace(editor.launch, device=entry if entry in device_names() else device)
+            editor.edit(launch, f"hardware {entry}")
 
     def _choose_dispatch(self, index: int) -> None:
-        if self._bench.take_in():
-            self._bench.index = index
-        self._bench.changed.emit()
+        if self._editor.apply_typed():
+            self._editor.index = index
+        self._editor.changed.emit()

@@ -7,7 +7,6 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QBoxLayout, QLayout, QLineEdit, QWidget
 
-from lanescope.gui.classroom.sitting import Sitting
 from lanescope.gui.context import Context
 from lanescope.gui.widgets import (
     STRETCH,
@@ -33,10 +32,11 @@ _GOAL_MARKS = {
 
 
 class LessonPanel(QWidget):
-    def __init__(self, context: Context, sitting: Sitting) -> None:
+    def __init__(self, context: Context) -> None:
         super().__init__()
-        self._context, self._sitting = context, sitting
-        self._place: object = None  # the lesson and step that `_answer` and the hint belong to
+        state = context.lesson
+        self._context, self._state = context, state
+        self._shown_step: object = None  # the lesson and step that `_answer` and the hint belong to
         self._answer, self._shows_hint = "", False
         self.entry: QLineEdit | None = None
         self.choices: dict[str, Clickable] = {}
@@ -45,10 +45,10 @@ class LessonPanel(QWidget):
         self._progress = Elided(role="small")
         self.back = IconButton("chevron-left", "The step before", partial(self._move, -1))
         self.onward = IconButton("chevron-right", "The next step", partial(self._move, 1))
-        again = IconButton("restore", "Start this step again", sitting.start_again)
+        again = IconButton("restore", "Start this step again", state.start_again)
         foot = row(self.back, self._progress, self.onward, STRETCH, again, spacing=2, margin=4)
         self.setLayout(column(self._scroller, foot, spacing=0))
-        sitting.changed.connect(self._follow)
+        state.changed.connect(self._follow)
         context.theme_changed.connect(self._fill)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -63,7 +63,7 @@ class LessonPanel(QWidget):
 
     def _take_focus(self) -> None:
         """Gives the keyboard to what comes next: going on, or else answering."""
-        if self._sitting.lesson is None:
+        if self._state.lesson is None:
             return
         onward = self.buttons.get("Next") or self.buttons.get("Other lessons")
         answer = (
@@ -72,16 +72,16 @@ class LessonPanel(QWidget):
         (onward or answer or self._submit_button).setFocus()
 
     def _fill(self) -> None:
-        sitting = self._sitting
-        if sitting.lesson is None:
+        state = self._state
+        if state.lesson is None:
             return
-        step, mark = sitting.step, sitting.marks.get(sitting.index)
-        if self._place != (place := (sitting.lesson.path, sitting.index)):
-            self._place, self._answer, self._shows_hint = place, "", False
+        step, mark = state.step, state.marks.get(state.index)
+        if self._shown_step != (shown := (state.lesson.path, state.index)):
+            self._shown_step, self._answer, self._shows_hint = shown, "", False
         if self._scroller.isAncestorOf(self.window().focusWidget() or self):
             self.setFocus()  # or it would fall to whatever comes next in the window
         self.buttons, self.choices, self.entry = {}, {}, None
-        heading = label(sitting.lesson.title.upper(), "heading", wrap=True)
+        heading = label(state.lesson.title.upper(), "heading", wrap=True)
         question = column(prose(step.ask, "strong"), spacing=6, margin=10)
         self._add_answers(question, mark)
         layout = column(
@@ -91,21 +91,21 @@ class LessonPanel(QWidget):
         if step.text:
             layout.addWidget(prose(step.text))
         layout.addWidget(frame(question, "well"))
-        if sitting.hides_run:
-            layout.addWidget(self._button("Look at the run first", sitting.look, "link"))
+        if state.hides_run:
+            layout.addWidget(self._button("Look at the run first", state.look, "link"))
         self._add_response(layout, mark)
         layout.addStretch(1)
         self._scroller.fill(layout)
-        if mark or self._shows_hint or sitting.notice:
+        if mark or self._shows_hint or state.notice:
             QTimer.singleShot(0, self, self._scroll_to_end)
 
-        count = len(sitting.lesson.steps)
-        self._progress.setText(f"Step {sitting.index + 1} of {count}")
-        self.back.setEnabled(sitting.index > 0)
-        self.onward.setEnabled(sitting.index < count - 1)
+        count = len(state.lesson.steps)
+        self._progress.setText(f"Step {state.index + 1} of {count}")
+        self.back.setEnabled(state.index > 0)
+        self.onward.setEnabled(state.index < count - 1)
 
     def _add_answers(self, layout: QBoxLayout, mark: Mark | None) -> None:
-        step = self._sitting.step
+        step = self._state.step
         for words in step.goals:
             met = mark.goals_met.get(words) if mark else None
             layout.addLayout(_line(*_GOAL_MARKS[met], words, "prose"))
@@ -122,7 +122,7 @@ class LessonPanel(QWidget):
             self.entry.textEdited.connect(partial(setattr, self, "_answer"))
             self.entry.returnPressed.connect(self._submit)
             actions.addWidget(self.entry, 1)
-        runs_it = not step.goals and not self._sitting.is_changed
+        runs_it = not step.goals and not self._state.is_changed
         is_right = mark is not None and mark.right
         text, role = "Find out" if runs_it else "Check", "" if is_right else "primary"
         self._submit_button = self._button(text, self._submit, role)
@@ -133,17 +133,17 @@ class LessonPanel(QWidget):
         layout.addLayout(actions)
 
     def _add_response(self, layout: QBoxLayout, mark: Mark | None) -> None:
-        sitting, step = self._sitting, self._sitting.step
-        if sitting.notice:
-            layout.addLayout(_line("alert-outline", "warning", sitting.notice, "warning"))
+        state, step = self._state, self._state.step
+        if state.notice:
+            layout.addLayout(_line("alert-outline", "warning", state.notice, "warning"))
         elif mark:
             icon, colour = ("check-circle", "good") if mark.right else ("close-circle", "error")
             layout.addLayout(_line(icon, colour, mark.words, colour))
         if mark and (mark.right or not step.goals):
             if step.explanation:
                 layout.addWidget(prose(step.explanation))
-            assert sitting.lesson is not None
-            if sitting.index + 1 < len(sitting.lesson.steps):
+            assert state.lesson is not None
+            if state.index + 1 < len(state.lesson.steps):
                 onward = self._button("Next", partial(self._move, 1), "primary")
             else:
                 onward = self._button(
@@ -154,7 +154,7 @@ class LessonPanel(QWidget):
             if step.hint:
                 layout.addLayout(_line("lightbulb-on-outline", "cursor", step.hint, ""))
             if step.goals:
-                layout.addWidget(self._button("Show the solution", sitting.solve, "link"))
+                layout.addWidget(self._button("Show the solution", state.solve, "link"))
 
     def _button(self, text: str, clicked: Callable[[], object], role: str) -> Button:
         button = self.buttons[text] = Button(text, clicked)
@@ -171,10 +171,10 @@ class LessonPanel(QWidget):
         self._follow()
 
     def _submit(self) -> None:
-        self._sitting.submit(self._answer)
+        self._state.submit(self._answer)
 
     def _move(self, steps: int) -> None:
-        self._sitting.go_to(self._sitting.index + steps)
+        self._state.go_to(self._state.index + steps)
 
     def _scroll_to_end(self) -> None:
         bar = self._scroller.verticalScrollBar()

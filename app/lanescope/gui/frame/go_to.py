@@ -28,7 +28,7 @@ def refusal(title: str, note: str = "") -> Choice:
 
 def destinations(context: Context, text: str) -> list[Choice]:
     """Where `120`, `#4`, `2,0,0` or `out[7]` could lead. A lone number is a work-item too."""
-    readers = (_step, _command, _work_item, _element) if context.is_open else ()
+    readers = (_step, _command, _work_item, _element) if context.session.is_open else ()
     return [choice for read in readers for choice in read(context, text)]
 
 
@@ -36,7 +36,7 @@ def _step(context: Context, text: str) -> Iterator[Choice]:
     if found := re.fullmatch(f"(?:step)?{_NUMBER}", text):
         count = context.cursor.step_count
         step = min(int(found[1]), count)
-        go = partial(context.go_to_step, step, jump=True)
+        go = partial(context.session.go_to_step, step, jump=True)
         yield Choice(f"Go to step {step:,}", f"of {count:,}", "debug-step-into", go)
 
 
@@ -45,7 +45,7 @@ def _command(context: Context, text: str) -> Iterator[Choice]:
         return
     trace, command = context.trace, int(found[1])
     if command < len(trace.commands):
-        go = partial(context.select_command, command)
+        go = partial(context.session.select_command, command)
         yield Choice(f"Go to command #{command}", command_title(trace, command)[:40], "pound", go)
     else:
         yield refusal(f"There is no command #{command}", f"there are {len(trace.commands):,}")

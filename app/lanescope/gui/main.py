@@ -1,14 +1,15 @@
 """Runs the window, or draws it once without a display. The command line calls these."""
 
 import signal
+import socket
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QSocketNotifier, QTimer
 
 from lanescope.gui.application import application
 from lanescope.gui.frame.errors import ErrorReporter
-from lanescope.gui.frame.places import destinations
+from lanescope.gui.frame.go_to import destinations
 from lanescope.gui.pictures import picture_of, save_picture
 from lanescope.gui.settings import load_settings
 from lanescope.gui.window import MainWindow
@@ -27,16 +28,23 @@ def run_window(files: list[Path], theme: str, tolerances: "Options | None" = Non
     window.opener.open_all(files, tolerances)
 
     def end() -> None:
-        window.context.has_unsaved_lanes = False  # there may be nobody to ask
+        window.context.session.has_unsaved_lanes = False  # there may be nobody to ask
         window.close()
 
-    # Python hears of a signal only while it runs, so a timer gives it turns.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, end))
-    heartbeat = QTimer(window, interval=250)
-    heartbeat.timeout.connect(lambda: None)
-    heartbeat.start()
-    return running.exec()
+    # Python handles a signal only while it runs. A byte on this socket makes Qt call it.
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    notifier = QSocketNotifier(reader.fileno(), QSocketNotifier.Type.Read, window)
+    notifier.activated.connect(lambda: reader.recv(64))
+    with reader, writer:
+        previous = signal.set_wakeup_fd(writer.fileno())
+        try:
+            return running.exec()
+        finally:
+            signal.set_wakeup_fd(previous)
+            notifier.setEnabled(False)
 
 
 def headless_window(trace: Trace, path: Path, size: tuple[int, int], theme: str) -> MainWindow:
@@ -44,10 +52,10 @@ def headless_window(trace: Trace, path: Path, size: tuple[int, int], theme: str)
     window = MainWindow(theme)
     ErrorReporter(window.context).install()
     window.resize(*size)
-    window.opener.show(trace, path)
+    window.context.session.show(trace, path)
     window.move(50, 50)  # away from the pointer, which would light a button
     window.show()
-    window.context.settle()
+    window.context.flush()
     return window
 
 
@@ -71,12 +79,12 @@ def shoot(window: MainWindow, view: str, output: Path) -> None:
         if panel is None:
             raise InputError(f"the {view} page is there only while a launch is being edited")
         workspace.toggle_maximised(panel)
-        window.context.settle()
+        window.context.flush()
         target, size = panel.front, window.size()
         for _ in range(2):  # the first resize may move the panel's controls to another row
             window.resize(window.size() + size - target.size())
-            window.context.settle()
-    window.context.settle()
+            window.context.flush()
+    window.context.flush()
     if window.banner.isVisible():
         raise InputError(window.banner.text.text())
     save_picture(picture_of(target, window.devicePixelRatioF()), output)

@@ -1,7 +1,7 @@
-"""Long work, off the GUI thread, with progress and cancel.
+"""Long work on threads of its own, with progress and cancel.
 
-Work runs on a plain Python thread and must touch no widget. Everything else here, its `done` and
-`failed` included, runs on the GUI thread.
+Only a task's `work` runs on its thread, and must touch no widget. Everything else, its `done` and
+`failed` included, runs on the thread that owns the `Tasks`.
 """
 
 import threading
@@ -11,18 +11,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, QTimer, Signal
-
+from lanescope.session.signals import Signal
 from lanescope.trace.errors import Cancelled, InputError
 from lanescope.trace.progress import Progress
 
 Result = TypeVar("Result")
-_POLL_MS = 8
+_REPORT_SECONDS = 0.03  # progress is passed on no more often than this
 _CLOSING_SECONDS = 1.5
 
 
 def explained(error: BaseException, subject: str) -> str:
-    """What the banner says of an exception. `subject` is what met it, such as 'Comparing'."""
+    """What the user is told of an exception. `subject` is what met it, such as 'Comparing'."""
     if isinstance(error, InputError):
         return str(error)
     if isinstance(error, MemoryError):
@@ -40,20 +39,28 @@ class Task:
     failed: Callable[[str], object]
     key: object
     writes: bool
+    wake: Callable[[], None]
     started: float = field(default_factory=time.monotonic)
     share: float | None = None  # None until the work reports
+    reported: float = 0.0  # when progress was last passed on
     cancelled: bool = False
+    ended: bool = False
     result: Any = None
     error: str | None = None
 
     def cancel(self) -> None:
         """The work stops at its next report, and neither `done` nor `failed` is called."""
-        self.cancelled = True
+        if not self.cancelled:
+            self.cancelled = True
+            self.wake()
 
     def report(self, share: float) -> None:
         if self.cancelled:
             raise Cancelled
         self.share = share
+        if (now := time.monotonic()) - self.reported >= _REPORT_SECONDS:
+            self.reported = now
+            self.wake()
 
     def perform(self, work: Callable[[Progress], object]) -> None:
         try:
@@ -67,17 +74,18 @@ class Task:
             self.error = explained(error, self.label)
 
 
-class Tasks(QObject):
-    """Starts threads, and polls them from the GUI thread until all have ended."""
+class Tasks:
+    """A task that starts, reports, is cancelled or ends calls `wake`, from any thread.
 
-    changed = Signal()  # often, while any task runs
-    failed = Signal(str)  # for a task with no `failed` of its own
+    `wake` should have the owning thread call `deliver` soon. With none, the owner calls `wait`.
+    """
 
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
+    def __init__(self, wake: Callable[[], object] | None = None) -> None:
+        self.changed: Signal[()] = Signal()  # after each delivery
+        self.failed: Signal[str] = Signal()  # for a task with no `failed` of its own
+        self._wake = wake
         self._threads: dict[Task, threading.Thread] = {}
-        self._timer = QTimer(self, interval=_POLL_MS)
-        self._timer.timeout.connect(self.deliver)
+        self._news = threading.Condition()
 
     @property
     def running(self) -> list[Task]:
@@ -102,23 +110,28 @@ class Tasks(QObject):
         """
         if key is not None:
             self.cancel(key)
-        task = Task(label, done, failed or self.failed.emit, key, writes)
-        self._threads[task] = threading.Thread(target=task.perform, args=(work,), daemon=True)
+        task = Task(label, done, failed or self.failed.emit, key, writes, self.wake)
+        self._threads[task] = threading.Thread(target=self._run, args=(task, work), daemon=True)
         self._threads[task].start()
-        self._timer.start()
+        self.wake()
         return task
+
+    def wake(self) -> None:
+        """Asks for a `deliver`. Any thread may call this."""
+        with self._news:
+            self._news.notify_all()
+            if self._wake is not None:
+                self._wake()
 
     def deliver(self) -> None:
         """Hands over the results of the tasks that have ended."""
-        for task, thread in list(self._threads.items()):
-            if thread.is_alive() or self._threads.pop(task, None) is None or task.cancelled:
+        for task in list(self._threads):
+            if not task.ended or self._threads.pop(task, None) is None or task.cancelled:
                 continue
             if task.error is None:
                 task.done(task.result)
             else:
                 task.failed(task.error)
-        if not self._threads:
-            self._timer.stop()
         self.changed.emit()
 
     def wait(self, *, writers_only: bool = False) -> None:
@@ -130,11 +143,14 @@ class Tasks(QObject):
     def let_others_finish(self) -> None:
         """Work that is in no hurry calls this, on its own thread, to give way to the rest."""
         time.sleep(0.1)  # views start their tasks on their next frame
-        while any(
-            thread.is_alive() and not task.cancelled and thread is not threading.current_thread()
-            for task, thread in list(self._threads.items())
-        ):
-            time.sleep(0.05)
+        own = threading.current_thread()
+
+        def is_alone() -> bool:
+            threads = list(self._threads.items())
+            return all(task.ended or task.cancelled or thread is own for task, thread in threads)
+
+        with self._news:
+            self._news.wait_for(is_alone)
 
     def cancel(self, key: object) -> None:
         for task in self._threads:
@@ -148,10 +164,17 @@ class Tasks(QObject):
                 task.cancel()
 
     def close(self) -> None:
-        """Gives work a moment to clean up. What never reports is left to end with the process."""
+        """Cancels the work and waits a moment for it. What is slower ends with the process."""
+        with self._news:
+            self._wake = None  # its owner may be gone by the time that a task ends
         self.cancel_all()
-        self._timer.stop()
         deadline = time.monotonic() + _CLOSING_SECONDS
         for thread in self._threads.values():
             thread.join(max(deadline - time.monotonic(), 0))
         self._threads.clear()
+
+    def _run(self, task: Task, work: Callable[[Progress], object]) -> None:
+        task.perform(work)
+        with self._news:
+            task.ended = True
+            self.wake()

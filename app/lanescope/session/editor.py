@@ -5,85 +5,83 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, QTimer, Signal
-
+from lanescope.lessons.editing import fitted, spec_index, with_item_switched
 from lanescope.lessons.fields import fields_of, with_field
 from lanescope.lessons.hardware import Hardware
 from lanescope.replay.cursor import Change
+from lanescope.session.session import Session
+from lanescope.session.signals import Signal
+from lanescope.sim.launch.model import Launch
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.progress import Progress
 
 if TYPE_CHECKING:  # the simulator and the lessons are imported on first use
-    from lanescope.gui.context import Context
     from lanescope.lessons.figures import Outcome
-    from lanescope.sim.launch.model import Launch
 
 _RUNS_KEPT = 12
 _QUICK_SECONDS = 3.0  # a slower launch waits to be run, rather than running as one types
 
 
-class Bench(QObject):
-    changed = Signal()  # `launch`, `typed`, `error` or `outcomes` is another
-    ran = Signal()  # a run has ended, well or badly
-    left = Signal()  # another trace was opened
-
-    def __init__(self, context: "Context") -> None:
-        super().__init__(context)
-        self._context = context
-        self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(self.run)
+class EditorSession:
+    def __init__(self, session: Session) -> None:
+        self.changed: Signal[()] = Signal()  # `launch`, `typed`, `error` or `outcomes` has changed
+        self.ran: Signal[()] = Signal()  # a run has ended, well or badly
+        self.left: Signal[()] = Signal()  # another trace was opened
+        self.run_due: Signal[int] = Signal()  # call `run_if_due` after this many milliseconds
+        self._session = session
         self._trace: Trace | None = None  # the last that it opened
         self.hardware = Hardware()
         self.edit_count = 0
-        self._forget(None)
-        context.changed.connect(self._follow)
+        self._reset(None)
+        session.cursor.observe(self._follow)
 
-    def _forget(self, launch: "Launch | None") -> None:
+    def _reset(self, launch: Launch | None) -> None:
         self.launch: Launch | None = launch
         self.index = 0  # of the dispatch that the controls show
         self.path: Path | None = None  # where it was saved
         self.unsaved = False
         self.typed: dict[str, str] = {}  # by field: text that is not in the launch yet
-        self.refusal = ""  # why some of that could not be taken in
+        self.refusal = ""  # why some of that text cannot be applied
         self.error = ""
         self.outcomes: list[Outcome] = []  # the latest last
-        self.is_stale = False  # the trace is not of this launch
+        self.is_stale = False  # the launch has changed since the open trace was made
         self._changes: list[str] = []  # since the last good run
         self._is_quick = True
-        self._timer.stop()
-        self._context.tasks.cancel(self)
+        self._is_due = False  # an edit waits for a pause in the typing
+        self._session.tasks.cancel(self)
 
-    def take(self, launch: "Launch", trace: Trace | None = None, *, unsaved: bool = False) -> None:
-        """Starts on a launch, with the trace that is open if that is its own, or else a new run."""
-        self._forget(launch)
+    def open(self, launch: Launch, trace: Trace | None = None, *, unsaved: bool = False) -> None:
+        """Starts to edit a launch, and runs it unless `trace`, the open one, was made from it."""
+        self._reset(launch)
         self.hardware.start(launch)
         self._trace, self.unsaved = trace, unsaved
         if trace is None:
             self.run()
         else:
-            self._context.tasks.start(
+            self._session.tasks.start(
                 "Summing up", lambda _: _outcome(trace, ""), self._note, key=self
             )
         self.changed.emit()
 
     def show_instead(self, trace: Trace) -> None:
-        """Shows a trace that has no launch, without that counting as leaving."""
-        self._forget(None)
+        """Opens a trace that has no launch, without emitting `left`."""
+        self._reset(None)
         self._trace = trace
-        self._context.open(trace)
+        self._session.open(trace)
         self.changed.emit()
         self.ran.emit()
 
-    def edit(self, launch: "Launch", change: str, delay_ms: int = 0) -> None:
+    def edit(self, launch: Launch, change: str, delay_ms: int = 0) -> None:
         """`change` says what was changed, for the table of runs."""
         self.launch, self.unsaved, self.is_stale = launch, True, True
         self.edit_count += 1
         self.hardware.offer_that_of(launch, "changed")
         self._changes.append(change)
-        self._context.tasks.cancel(self)
+        self._session.tasks.cancel(self)
         if self._is_quick:
-            self._timer.start(delay_ms)
+            self._is_due = True
+            self.run_due.emit(delay_ms)
         self.changed.emit()
 
     @property
@@ -91,7 +89,7 @@ class Bench(QObject):
         return self.unsaved or bool(self.typed)
 
     def type_in(self, key: str, text: str) -> None:
-        """Notes a field's text as it is typed. The launch waits for `take_in`."""
+        """Notes a field's text as it is typed. The launch waits for `apply_typed`."""
         assert self.launch is not None
         known = {field.key: field.text for field in fields_of(self.launch, self.index)}
         self.typed[key], self.refusal = text, ""
@@ -100,10 +98,10 @@ class Bench(QObject):
             del self.typed[key]
         self.changed.emit()
 
-    def take_in(self) -> bool:
+    def apply_typed(self) -> bool:
         """Puts what was typed into the launch. Whatever uses or replaces that calls this first.
 
-        If a field's text will not do, it stays in `typed`, and `refusal` says why.
+        If a field's text is invalid, it stays in `typed`, and `refusal` says why.
         """
         if self.launch is None or not self.typed:
             return True
@@ -119,27 +117,53 @@ class Bench(QObject):
         self.changed.emit()
         return not self.typed
 
-    def as_typed(self) -> "Launch | None":
-        """What `take_in` would make of the launch."""
+    def apply_typed_or_fail(self, outcome: str) -> bool:
+        """`apply_typed`, showing the field at fault. `outcome` starts the error: 'Not run'."""
+        if not (applied := self.apply_typed()):
+            self._session.view_wanted.emit("launch")
+            self._session.failed.emit(f"{outcome}. {self.refusal}")
+        return applied
+
+    def as_typed(self) -> Launch | None:
+        """What `apply_typed` would make of the launch."""
         if (launch := self.launch) is not None:
             for key, text in self.typed.items():
                 with suppress(InputError):
                     launch = with_field(launch, key, text, self.index)
         return launch
 
+    def switch_work_item(self) -> None:
+        """Switches the work-item in focus off, or on again."""
+        self.apply_typed()
+        cursor = self._session.cursor
+        if self.launch is None or (dispatch := cursor.dispatch) is None:
+            return
+        geometry, index = dispatch.geometry, spec_index(self.launch, dispatch.command)
+        item = geometry.item(cursor.place.lane)[: geometry.dimensions]
+        launch = with_item_switched(self.launch, index, item)
+        state = "off" if item in launch.dispatches[index].items_off else "on"
+        self.edit(launch, f"work-item {','.join(map(str, item))} {state}")
+
+    def mark_saved(self, path: Path) -> None:
+        self.path, self.unsaved = path, False
+        self.changed.emit()
+
     def refuse(self, message: str) -> None:
         """For an edit that could not be made."""
         self.error = message
         self.changed.emit()
 
+    def run_if_due(self) -> None:
+        if self._is_due:
+            self.run()
+
     def run(self) -> None:
         if (launch := self.launch) is None:
             return
-        self._timer.stop()
+        self._is_due = False
         self.is_stale, change = True, "; ".join(dict.fromkeys(self._changes))
 
-        def work(progress: Progress) -> tuple["Launch", Trace, "Outcome"]:
-            from lanescope.lessons.editing import fitted
+        def work(progress: Progress) -> tuple[Launch, Trace, "Outcome"]:
             from lanescope.sim.launch.simulate import simulate
 
             started, whole = time.monotonic(), fitted(launch)
@@ -147,16 +171,16 @@ class Bench(QObject):
             self._is_quick = time.monotonic() - started < _QUICK_SECONDS
             return whole, trace, _outcome(trace, change)
 
-        self._context.tasks.start("Simulating", work, self._show, failed=self._fail, key=self)
+        self._session.tasks.start("Simulating", work, self._show, failed=self._fail, key=self)
 
     @property
     def is_running(self) -> bool:
-        return any(task.key is self for task in self._context.tasks.running)
+        return self._session.tasks.is_running(self)
 
     @property
     def is_waiting(self) -> bool:
         """Whether an edit has yet to be run."""
-        return (self.is_stale and not self.error and not self._is_quick) or self._timer.isActive()
+        return (self.is_stale and not self.error and not self._is_quick) or self._is_due
 
     @property
     def comparison(self) -> str:
@@ -165,14 +189,14 @@ class Bench(QObject):
 
         return did_it_help(*self.outcomes[-2:]) if len(self.outcomes) > 1 else ""
 
-    def _show(self, result: tuple["Launch", Trace, "Outcome"]) -> None:
-        context, cursor = self._context, self._context.cursor
+    def _show(self, result: tuple[Launch, Trace, "Outcome"]) -> None:
+        session, cursor = self._session, self._session.cursor
         # A cursor at the end of the last run goes to the end of this one.
-        stays = context.trace is self._trace and cursor.step < cursor.step_count and self.outcomes
+        stays = session.trace is self._trace and cursor.step < cursor.step_count and self.outcomes
         self.launch, self._trace, outcome = result
         self.error, self.is_stale, self._changes = "", False, []
         with cursor.together():
-            context.open(self._trace, keep_place=bool(self.outcomes))
+            session.open(self._trace, keep_place=bool(self.outcomes))
             last = self._trace.dispatches[-1]
             if not stays or last.stopped:
                 cursor.move(step=self._trace.steps.count)
@@ -188,17 +212,19 @@ class Bench(QObject):
 
     def _fail(self, message: str) -> None:
         self.error = message
-        if self._trace is None and self.launch is not None:  # so that there is somewhere to mend it
+        if (
+            self._trace is None and self.launch is not None
+        ):  # the editor shows only with a trace open
             self._trace = Trace(Source.SIMULATED, self.launch.title)
-            self._context.open(self._trace)
-            self._context.view_wanted.emit("editor")
+            self._session.open(self._trace)
+            self._session.view_wanted.emit("editor")
         self.changed.emit()
         self.ran.emit()
 
     def _follow(self, change: Change) -> None:
-        if Change.TRACE in change and self._context.trace is not self._trace:
+        if Change.TRACE in change and self._session.trace is not self._trace:
             self._trace = None
-            self._forget(None)
+            self._reset(None)
             self.left.emit()
             self.changed.emit()
 

@@ -1,0 +1,1 @@
+"""The list of lessons, and the panel that shows the current step of one."""

@@ -1,0 +1,215 @@
+"""The open trace: its file, what is unsaved, its analysis, and what the user has chosen in it."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from lanescope.diagnose.finding import Finding, Severity
+from lanescope.diagnose.summary import Summary, summarise
+from lanescope.diagnose.totals import clipped
+from lanescope.files.exporting import export_trace
+from lanescope.files.samples import Sample
+from lanescope.replay.address import Region
+from lanescope.replay.cursor import Change, Cursor, Move, Place
+from lanescope.session.analysis import Analysis
+from lanescope.session.loading import is_sample
+from lanescope.session.signals import Signal
+from lanescope.session.tasks import Tasks
+from lanescope.trace.model import Source, Trace
+from lanescope.trace.progress import Progress
+from lanescope.trace.run import CommandKind
+from lanescope.trace.table import NONE
+
+_MAX_MARKED = 100_000  # of a finding's commands: the cursor keeps them as Python objects
+
+
+class Session:
+    """It is used from one thread, which also delivers the results of its `tasks`."""
+
+    def __init__(self, tasks: Tasks | None = None) -> None:
+        self.chosen: Signal[()] = Signal()  # `finding`, `time_range` or `range_summary` changed
+        self.saved: Signal[Path] = Signal()  # a trace was saved under this name
+        self.said: Signal[str] = Signal()  # news for the user
+        self.failed: Signal[str] = Signal()  # an error for the user
+        self.view_wanted: Signal[str] = Signal()  # the view that shows what has just happened
+        self.tasks = tasks or Tasks()
+        self.tasks.failed.connect(self.failed.emit)
+        self.cursor = Cursor(Trace(Source.RECORDED))
+        self.cursor.observe(self._follow_cursor)
+        self.analysis = Analysis(self.tasks)
+        self.analysis.changed.connect(self._choose_first_finding)
+        self._reset(None, None)
+
+    def _reset(self, trace: Trace | None, path: Path | None) -> None:
+        self.is_open, self.path = trace is not None, path
+        self.has_unsaved_lanes = False  # from a replay
+        self.finding: Finding | None = None  # the chosen one
+        self.time_range: tuple[int, int] | None = None
+        self.range_summary: Summary | None = None
+        self._awaited: tuple[Place, Callable[[Finding], bool]] | None = None
+        self.tasks.cancel("range")
+        self.analysis.reset(trace)
+
+    @property
+    def trace(self) -> Trace:
+        return self.cursor.trace
+
+    @property
+    def title(self) -> str:
+        return self.trace.title or (self.path.name if self.path else "Trace")
+
+    def is_kernel(self, command: int) -> bool:
+        return command != NONE and self.trace.commands.kind[command] == CommandKind.KERNEL
+
+    def open(self, trace: Trace, path: Path | None = None, *, keep_place: bool = False) -> None:
+        """Takes a trace in place of the open one, and starts to analyse it."""
+        self._reset(trace, path)
+        self.cursor.open(trace, keep_place=keep_place)
+        self.analysis.start()
+
+    def show(self, trace: Trace, path: Path | None = None, sample: Sample | None = None) -> None:
+        """Opens a trace where there is most to see: at its last lanes, then its worst finding."""
+        with self.cursor.together():
+            self.open(trace, path)
+            if sample is not None and sample.step is not None:
+                self.cursor.move(step=sample.step)
+            elif trace.dispatches:
+                ends = (trace.steps.last(each.command) for each in trace.dispatches)
+                self.cursor.move(step=max(ends))
+
+        def matters(finding: Finding) -> bool:
+            if sample is not None and sample.finding:
+                return finding.kind == sample.finding
+            is_slow = finding.severity == Severity.WARNING and not trace.dispatches
+            return is_slow or finding.severity == Severity.ERROR
+
+        self._awaited = self.cursor.place, matters
+
+    def show_replayed(self, trace: Trace, commands: Collection[int]) -> None:
+        """Takes the open trace with lanes added for `commands`, and goes to their first error."""
+        last, steps = max(commands, key=trace.steps.last), trace.steps
+        with self.cursor.together():
+            self.open(trace, self.path)
+            self.has_unsaved_lanes = self.path is not None and not is_sample(self.path)
+            self.cursor.move(command=last, step=steps.last(last))
+
+        def matters(finding: Finding) -> bool:
+            if finding.severity != Severity.ERROR or finding.step is None:
+                return False
+            return steps.locate(finding.step)[0] in commands
+
+        self._awaited = self.cursor.place, matters
+
+    def close_trace(self) -> None:
+        self.tasks.cancel_all()
+        self._reset(None, None)
+        self.cursor.open(Trace(Source.RECORDED))
+        self.chosen.emit()
+
+    def save(self, path: Path) -> None:
+        """Writes the trace in the background. Once that has worked, `path` is its file."""
+        trace = self.trace
+
+        def adopt_path() -> None:
+            if self.trace is trace:
+                self.path, self.has_unsaved_lanes = path, False
+            self.saved.emit(path)
+
+        self.write(path, partial(export_trace, trace, path), adopt_path)
+
+    def write(
+        self,
+        path: Path,
+        work: Callable[[Progress], object],
+        then: Callable[[], object] | None = None,
+    ) -> None:
+        """Runs `work`, which writes `path`, and says when it has. Closing waits for it."""
+
+        def done(_: object) -> None:
+            self.said.emit(f"Wrote {path}")
+            if then is not None:
+                then()
+
+        self.tasks.start(f"Writing {path.name}", work, done, writes=True)
+
+    def choose_finding(self, finding: Finding | None) -> None:
+        """Marks its commands, and moves to its step if it has one."""
+        self.finding, self.time_range = finding, None
+        if finding is None:
+            self.cursor.move(marked=())
+        else:
+            marked = tuple(np.asarray(finding.commands[:_MAX_MARKED]).tolist())
+            move = Move(marked=marked, command=NONE, call=NONE)
+            self.cursor.jump(**(move | self._move_to(finding)))
+        self.chosen.emit()
+
+    def choose_range(self, time_range: tuple[int, int] | None) -> None:
+        if time_range == self.time_range:
+            return
+        self.time_range, self.range_summary, trace = time_range, None, self.trace
+        self.chosen.emit()
+
+        def take(summary: Summary) -> None:
+            self.range_summary = summary
+            self.chosen.emit()
+
+        if time_range is not None:
+            self.view_wanted.emit("details")
+            self.tasks.start(
+                "Summing up", lambda _: summarise(clipped(trace, time_range)), take, key="range"
+            )
+
+    def go_to_step(self, step: int, *, jump: bool = False) -> None:
+        """Where a step is a whole command, it also selects that command."""
+        command = self.trace.steps.locate(step)[0]
+        move = Move(step=step)
+        if self.trace.dispatch_of(command) is None:
+            move |= Move(command=command if step > 0 else NONE, call=NONE)
+        elif self.cursor.place.command not in (NONE, command):
+            move["command"] = command
+        (self.cursor.jump if jump else self.cursor.move)(**move)
+
+    def go_to_lanes(self) -> None:
+        """Selects the nearest kernel that has lanes."""
+        steps, here = self.trace.steps, self.cursor.step
+        commands = (dispatch.command for dispatch in self.trace.dispatches)
+        self.select_command(min(commands, key=lambda command: abs(steps.before(command) - here)))
+
+    def show_region(self, region: Region) -> None:
+        self.cursor.jump(region=region)
+        self.view_wanted.emit("memory")
+
+    def select_command(self, command: int) -> None:
+        """Selects a command, and brings the cursor to it unless it is there."""
+        move = Move(command=command, call=NONE)
+        is_there = self.cursor.step > 0 and self.cursor.current_command == command
+        if self.trace.steps.turn[command] != NONE and not is_there:
+            move["step"] = self.trace.steps.before(command) + 1
+        self.cursor.jump(**move)
+
+    def _move_to(self, finding: Finding) -> Move:
+        if finding.step is None:
+            return Move()
+        move = Move(step=finding.step)
+        dispatch = self.trace.dispatch_of(self.trace.steps.locate(finding.step)[0])
+        if dispatch is not None and finding.work_items:
+            move["lane"] = dispatch.geometry.lane_of(finding.work_items[0]) or 0
+        return move
+
+    def _choose_first_finding(self) -> None:
+        """Once the findings arrive, unless the user has started to look around meanwhile."""
+        if self._awaited is None or self.analysis.findings is None:
+            return
+        (place, matters), self._awaited = self._awaited, None
+        if self.cursor.place == place and self.time_range is None:
+            finding = next(filter(matters, self.analysis.findings), None)
+            if finding is not None:
+                self.choose_finding(finding)
+
+    def _follow_cursor(self, change: Change) -> None:
+        has_marks = self.finding is not None and len(self.finding.commands) > 0
+        if has_marks and Change.SELECTION in change and not self.cursor.place.marked:
+            self.finding = None  # going back has left it
+            self.chosen.emit()
