@@ -19,6 +19,7 @@ lint: dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/python scripts/lint_imports.py --no-logo
+	scripts/lint-c
 
 # Installs about 2 GB of third-party clients and drivers under build/.
 test-clients: dev

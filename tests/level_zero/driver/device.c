@@ -216,7 +216,7 @@ ze_result_t zeDeviceGetGlobalTimestamps(ze_device_handle_t, uint64_t *host, uint
     if (switches.no_clock_pairs)
         return FAILED(UNSUPPORTED_FEATURE);
     *host = host_now();
-    *device = timer_at(*host, switches.global_bits);
+    *device = timer_at((int64_t)*host, switches.global_bits);
     return OK;
 }
 

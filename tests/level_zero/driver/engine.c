@@ -51,7 +51,7 @@ static ze_result_t wait_until(bool (*done)(const void *), const void *what, uint
     struct timespec limit = {0};
     if (timeout_ns && !endless) {
         clock_gettime(CLOCK_REALTIME, &limit);
-        uint64_t ns = limit.tv_nsec + timeout_ns;
+        int64_t ns = limit.tv_nsec + (int64_t)timeout_ns;
         limit = (struct timespec){limit.tv_sec + ns / 1000000000, ns % 1000000000};
     }
     while (!done(what)) {

@@ -1,14 +1,17 @@
 /* Command lists, graphs, and everything but kernels that can be appended to them. */
 #include "driver.h"
 
-void op_drop(Op *op) {
-    if (!op || --op->references)
-        return;
+static void op_free(Op *op) {
     if (op->kernel)
         zeKernelDestroy(op->kernel);
     free(op->events);
     free(op->owned);
     free(op);
+}
+
+void op_drop(Op *op) {
+    if (op && !--op->references)
+        op_free(op);
 }
 
 /* Runs or stores an op, and takes a reference to it. */
@@ -42,24 +45,26 @@ static ze_result_t check(const List *list, const Op *op) {
 
 /* On entry, the op's events are only those that it queries or resets, and are the caller's. */
 ze_result_t list_append(List *list, Op wanted, SIGNAL_AND_WAITS) {
-    Op *op = memcpy(malloc(sizeof *op), &wanted, sizeof *op);
+    Op *op = malloc(sizeof *op);
+    *op = wanted;
     op->references = 1;
     op->signal = signal;
     op->wait_count = wait_count;
     op->event_count += wait_count;
-    op->events = op->event_count ? calloc(op->event_count, sizeof(Event *)) : NULL;
+    op->events = calloc((size_t)op->event_count + 1, sizeof(Event *));
     for (uint32_t i = 0; waits && i < wait_count; i++)
         op->events[i] = waits[i];
     for (uint32_t i = 0; i < wanted.event_count; i++)
         op->events[wait_count + i] = wanted.events[i];
 
     ze_result_t result = check(list, op);
-    if (!result)
-        add(list, op);
+    if (result) {
+        op_free(op);
+        return result;
+    }
+    add(list, op);
     op_drop(op);
-    if (!result && list->queue && list->queue->synchronous)
-        result = list_synchronize(list, UINT64_MAX);
-    return result;
+    return list->queue && list->queue->synchronous ? list_synchronize(list, UINT64_MAX) : OK;
 }
 
 ze_result_t zeCommandListCreate(ze_context_handle_t context, ze_device_handle_t,
@@ -295,7 +300,7 @@ ze_result_t zeCommandListAppendQueryKernelTimestamps(List *list, uint32_t count,
     for (uint32_t i = 0; i < count; i++)
         if (!events[i]->timestamps)
             return misuse("asked for the stamps of an event that has none");
-    size_t *offsets = calloc(count, sizeof *offsets);
+    size_t *offsets = count ? calloc(count, sizeof *offsets) : NULL;
     for (uint32_t i = 0; i < count; i++)
         offsets[i] = given ? given[i] : i * sizeof(ze_kernel_timestamp_result_t);
     Op op = {.kind = OP_QUERY, .events = events, .event_count = count, .to = to, .owned = offsets};

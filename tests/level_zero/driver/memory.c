@@ -136,7 +136,7 @@ ze_result_t zeVirtualMemFree(ze_context_handle_t, const void *pointer, size_t si
 ze_result_t zePhysicalMemCreate(ze_context_handle_t, ze_device_handle_t,
                                 ze_physical_mem_desc_t *desc, ze_physical_mem_handle_t *out) {
     NEW(*out)->file = memfd_create("physical", MFD_CLOEXEC);
-    return ftruncate((*out)->file, desc->size) ? FAILED(OUT_OF_DEVICE_MEMORY) : OK;
+    return ftruncate((*out)->file, (off_t)desc->size) ? FAILED(OUT_OF_DEVICE_MEMORY) : OK;
 }
 
 ze_result_t zePhysicalMemDestroy(ze_context_handle_t, ze_physical_mem_handle_t memory) {
@@ -149,7 +149,7 @@ ze_result_t zeVirtualMemMap(ze_context_handle_t, const void *pointer, size_t siz
                             ze_physical_mem_handle_t memory, size_t offset,
                             ze_memory_access_attribute_t) {
     if (mmap((void *)pointer, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, memory->file,
-             offset) == MAP_FAILED)
+             (off_t)offset) == MAP_FAILED)
         return FAILED(INVALID_ARGUMENT);
     remember((void *)pointer, size, ZE_MEMORY_TYPE_DEVICE, NULL);
     return OK;

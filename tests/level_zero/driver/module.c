@@ -134,7 +134,7 @@ ze_result_t zeModuleGetProperties(Module *, ze_module_properties_t *out) {
 ze_result_t zeModuleBuildLogGetString(ze_module_build_log_handle_t log, size_t *size, char *text) {
     *size = strlen(log->text) + 1;
     if (text)
-        strcpy(text, log->text);
+        memcpy(text, log->text, *size);
     return OK;
 }
 

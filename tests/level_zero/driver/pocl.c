@@ -53,7 +53,8 @@ bool pocl_open(void) {
 }
 
 static char *read_whole(int file, size_t *size) {
-    *size = lseek(file, 0, SEEK_END);
+    off_t end = lseek(file, 0, SEEK_END);
+    *size = end > 0 ? end : 0;
     char *bytes = calloc(1, *size + 1);
     if (pread(file, bytes, *size, 0) < 0)
         *size = 0;
@@ -177,7 +178,7 @@ bool pocl_run(const Kernel *kernel, const ze_group_count_t *groups, uint32_t eng
     cl_ulong started = 0;
     cl->clGetEventProfilingInfo(done, CL_PROFILING_COMMAND_START, sizeof started, &started, NULL);
     if ((int64_t)started > *start_ns && (int64_t)started <= host_now())
-        *start_ns = started;
+        *start_ns = (int64_t)started;
     cl->clReleaseEvent(done);
     return !error;
 }

@@ -108,14 +108,15 @@ static char *host_memory(struct context *context, size_t size) {
 static char *from_slab(struct context *context) {
     struct slab *slab = context->slabs;
     if (!slab || slab->count == SLAB_BUFFERS) {
-        if (!NEW(slab) || !(slab->bytes = host_memory(context, SLAB_BUFFERS * STAMP_BYTES))) {
+        if (!NEW(slab) ||
+            !(slab->bytes = host_memory(context, (size_t)SLAB_BUFFERS * STAMP_BYTES))) {
             free(slab);
             return NULL;
         }
         slab->older = context->slabs;
         context->slabs = slab;
     }
-    return slab->bytes + STAMP_BYTES * slab->count++;
+    return slab->bytes + (size_t)STAMP_BYTES * slab->count++;
 }
 
 /* Small staging buffers are cut from slabs, and reused. Each larger one is an allocation of its

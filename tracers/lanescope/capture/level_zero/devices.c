@@ -57,7 +57,7 @@ static void describe_hardware(struct ls_metadata *record, ze_device_handle_t han
     ls_metadata_text(record, "vendor", about.vendorId == 0x8086 ? "Intel" : NULL);
     ls_metadata_int(record, "is_cpu", about.type == ZE_DEVICE_TYPE_CPU);
     ls_metadata_bytes(record, "identity", &about.uuid, sizeof about.uuid);
-    ls_metadata_int(record, "units", about.numSlices * about.numSubslicesPerSlice);
+    ls_metadata_int(record, "units", (int64_t)about.numSlices * about.numSubslicesPerSlice);
     ls_metadata_int(record, "timer_bits", about.timestampValidBits ?: 64);
     ls_metadata_int(record, "stamp_bits", about.kernelTimestampValidBits ?: 64);
     /* A driver from before specification 1.2 answers in nanoseconds a tick. */

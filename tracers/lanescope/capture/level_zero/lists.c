@@ -109,6 +109,8 @@ void immediate_list_created(struct call *call) {
                                                                   .queue = queue,
                                                                   .ordinal = queue->ordinal,
                                                                   .in_order = in_order});
+        if (!queue->immediate)
+            free(queue);
     }
     plain_after(call);
 }

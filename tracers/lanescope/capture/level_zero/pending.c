@@ -66,7 +66,8 @@ void pending_move(struct pending *from, struct pending *to, struct staging_buffe
         to->command = from->command;
         to->staging = staging_buffer_keep(staging);
         to->lost = !staging;
-        if ((to->origin = event_keep(origin)))
+        to->origin = event_keep(origin);
+        if (origin)
             origin->copies++;
         to->captured = from->captured;
         from->captured = NULL;

@@ -103,15 +103,16 @@ static bool collector_open(struct collector *collector) {
 static struct staging_buffer *copy_of(struct collector *collector, const struct pending *earlier) {
     const struct queue *queue = earlier->queue;
     const struct staging_buffer *old = earlier->staging;
-    if (old ? earlier->captured && !ls_capture_reserve(old->size)
+    size_t size = old ? old->size : STAMP_BYTES;
+    bool reserves = old && earlier->captured;
+    if (old ? reserves && !ls_capture_reserve(size)
             : !device_computes(queue->device, queue->ordinal))
         return NULL;
-    struct staging_buffer *staging =
-        staging_buffer_new(queue->context, old ? old->size : STAMP_BYTES);
-    if (earlier->captured && staging)
-        staging->reserved = true;
-    else if (earlier->captured)
-        ls_capture_release(old->size);
+    struct staging_buffer *staging = staging_buffer_new(queue->context, size);
+    if (staging)
+        staging->reserved = reserves;
+    else if (reserves)
+        ls_capture_release(size);
     if (staging && (old ? append_copy(collector->list, staging->bytes, old->bytes, old->size)
                         : copy_stamps(collector->list, earlier->event, staging)))
         return staging;

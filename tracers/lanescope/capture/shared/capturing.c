@@ -2,7 +2,6 @@
 #include "capturing.h"
 
 #include <fnmatch.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,13 +45,16 @@ static bool name_matches(const char *name) {
 }
 
 static bool occurrence_matches(uint64_t occurrence) {
-    uint64_t first, last;
-    int length;
-    for (const char *rest = occurrences;
-         sscanf(rest, "%" SCNu64 "-%" SCNu64 "%n", &first, &last, &length) == 2;
-         rest += length + (rest[length] == ','))
+    for (const char *rest = occurrences; *rest;) {
+        char *end;
+        uint64_t first = strtoull(rest, &end, 10);
+        if (*end != '-')
+            break;
+        uint64_t last = strtoull(end + 1, &end, 10);
         if (first <= occurrence && occurrence <= last)
             return true;
+        rest = end + (*end == ',');
+    }
     return false;
 }
 

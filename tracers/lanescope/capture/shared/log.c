@@ -202,7 +202,7 @@ bool ls_log_start(const char *api) {
     bool first = !file.api;
     if (first) {
         file.api = api;
-        strcpy(file.dir, dir);
+        memcpy(file.dir, dir, strlen(dir) + 1);
     }
     pthread_mutex_unlock(&ls_lock);
     if (first)
