@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lanescope.compare import edits
+from lanescope.compare import alignment
 from lanescope.compare.comparing import compare
 from lanescope.compare.model import Change, Kind, Options
 from lanescope.compare.tolerance import Layout, beyond_tolerance
@@ -57,7 +57,7 @@ def slow_longest_common(a, b):
 @settings(deadline=None, derandomize=True)
 @given(*[st.lists(st.integers(0, 3), max_size=40)] * 2)
 def test_the_common_subsequence_is_the_longest(a, b):
-    in_a, in_b = edits.common_subsequence(np.array(a, np.int64), np.array(b, np.int64))
+    in_a, in_b = alignment.common_subsequence(np.array(a, np.int64), np.array(b, np.int64))
     assert [a[at] for at in in_a] == [b[at] for at in in_b]
     assert (np.diff(in_a) > 0).all()
     assert (np.diff(in_b) > 0).all()
@@ -81,7 +81,7 @@ def test_a_launch_missing_from_a_loop_is_found_in_its_place():
 
 
 def test_past_the_search_limit_counts_are_still_right(monkeypatch):
-    monkeypatch.setattr(edits, "MAX_EDITS", 2)
+    monkeypatch.setattr(alignment, "MAX_EDITS", 2)
     comparison = compare(serial("abc" * 30), serial("abcac" * 15))
     assert titles(comparison) == ["15 launches of b missing from B"]
 

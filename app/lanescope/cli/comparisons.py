@@ -9,10 +9,10 @@ from lanescope.cli.options import add_json, at_least, other_output
 from lanescope.cli.prose import BOLD, CYAN, DIM, GREEN, RED, paragraph, styled
 from lanescope.cli.terminal import printable
 from lanescope.compare.model import Comparison, Difference, Options, Side
-from lanescope.compare.naming import shortened
-from lanescope.compare.timing import spelled_spread
 from lanescope.trace.errors import InputError
 from lanescope.trace.output import replacing
+from lanescope.wording.differences.timing import format_spread
+from lanescope.wording.phrases import shortened
 from lanescope.wording.units import counted, duration
 
 _MOST_TIMINGS = 8
@@ -156,8 +156,8 @@ def _print_timings(comparison: Comparison) -> None:
             [
                 shortened(printable(timing.name), _NAME_WIDTH),
                 f"{timing.a.samples:,} / {timing.b.samples:,}",
-                spelled_spread(timing.a),
-                spelled_spread(timing.b),
+                format_spread(timing.a),
+                format_spread(timing.b),
                 timing.verdict,
             ]
         )

@@ -18,9 +18,10 @@ from lanescope.cli.comparisons import (
 )
 from lanescope.cli.options import add_program, at_least, program_of
 from lanescope.cli.terminal import print_json, say
-from lanescope.compare.driver_runs import compare_drivers, run_on_drivers
+from lanescope.compare.driver_runs import DriverRuns, compare_drivers, run_on_drivers
 from lanescope.compare.timing import FEWEST_SAMPLES
 from lanescope.trace.errors import InputError
+from lanescope.wording import render
 
 EXAMPLES = """\
 lanescope drivers -- ./program
@@ -84,6 +85,7 @@ def run(args: argparse.Namespace) -> int:
             timeout_s=args.timeout,
         )
         results = run_on_drivers(template, drivers, args.runs, say)
+        _check_that_something_ran(results)
         comparisons = compare_drivers(results, options_of(args))
         write_reports(args, comparisons)
     if args.json:
@@ -98,6 +100,13 @@ def run(args: argparse.Namespace) -> int:
             pair = (args.output / f"{each.name}{ending}" for each in (results[0], other))
             say(f"to see where they part: lanescope {shlex.join(map(str, pair))}")
     return int(any(comparison.matters for comparison in comparisons))
+
+
+def _check_that_something_ran(results: list[DriverRuns]) -> None:
+    first = results[0]
+    if first.failure and not any(len(trace.commands) for each in results for trace in each.traces):
+        why = render(first.failure, first.caveats).message
+        raise InputError(f"on {first.name}, the program {why}")
 
 
 def _installed() -> list[str]:

@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 
 from lanescope.compare.alignment import align
+from lanescope.compare.commands import keys_of
 from lanescope.compare.concurrency import concurrency_differences
 from lanescope.compare.findings import finding_differences
-from lanescope.compare.keys import keys_of
 from lanescope.compare.model import Comparison, Kind, Options, Side
+from lanescope.compare.output_coverage import output_differences, output_notes
 from lanescope.compare.output_model import Outputs
-from lanescope.compare.output_wording import output_differences, output_notes
 from lanescope.compare.structure import refusal_notes, structure_differences
 from lanescope.compare.timing import threshold_notes, timing_differences, timing_notes, timings_of
 from lanescope.diagnose.findings import all_findings
 from lanescope.diagnose.summary import summarise
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of
+from lanescope.wording.dialects import GENERIC, Dialect, dialect_of
 
 
 def compare(
@@ -55,8 +56,7 @@ def compare(
     with_outputs = captured or (a, b)
     outputs = _outputs(*with_outputs, options, part_of(progress, 4, 5))
     differences += output_differences(outputs, *with_outputs, options)
-    told = " ".join(each.message for each in differences)
-    differences += finding_differences(side_a, side_b, told)
+    differences += finding_differences(side_a, side_b, tuple(differences))
     differences.sort(key=lambda each: (not each.matters, list(Kind).index(each.kind)))
     notes = [
         *timing_notes(side_a, side_b),
@@ -64,8 +64,20 @@ def compare(
         *output_notes(outputs, *with_outputs, options),
         *refusal_notes(a, b),
     ]
+    dialect = _common_dialect(a, b)
+    for difference in differences:
+        difference.dialect = dialect
+    for first in outputs.firsts:
+        first.dialect = dialect
     progress(1)
-    return Comparison(side_a, side_b, alignment, differences, timings, outputs.compared, notes)
+    return Comparison(
+        side_a, side_b, alignment, differences, timings, outputs.compared, notes, dialect
+    )
+
+
+def _common_dialect(a: Trace, b: Trace) -> Dialect:
+    dialects = {dialect_of(device.api) for trace in (a, b) for device in trace.devices}
+    return dialects.pop() if len(dialects) == 1 else GENERIC
 
 
 def _outputs(a: Trace, b: Trace, options: Options, progress: Progress) -> Outputs:

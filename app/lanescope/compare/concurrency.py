@@ -6,10 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lanescope.compare.commands import queue_orders
+from lanescope.compare.findings import cited
 from lanescope.compare.model import Difference, Kind, Side
-from lanescope.compare.naming import queue_orders
 from lanescope.diagnose.finding import SERIALISATION_KINDS, Finding
 from lanescope.diagnose.summary import command_devices, covered_ns, max_concurrency
+from lanescope.evidence import Caveat
+from lanescope.evidence.differences.timing import (
+    Concurrency,
+    MayBeBusyMachine,
+    MayBeCapture,
+    MayBeThreadsTakingTurns,
+    OtherConcurrency,
+)
 from lanescope.replay.arrays import Ints
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Source, Trace
@@ -19,9 +28,9 @@ _OVERLAPPING = 1.2  # kernels running on average, while any is
 _SERIAL = 1.03  # the edges of kernels overlap a little, and clocks are not exact
 _LARGE_FALL = 1.5
 _LONGEST_PREEMPTION_NS = 100_000_000
-_USUAL_PREEMPTION_NS = 20_000_000  # for an import, whose unseen events may be what changed
+_USUAL_PREEMPTION_NS = 20_000_000  # for an imported trace: it hides its events, which may differ
 _CONVINCING_RUNS = 3
-_MOST_KERNELS = 2 / 3  # waits between batches of two follow half of them
+_MOST_KERNELS = 2 / 3  # above a half, which is what waiting after every second kernel gives
 
 
 @dataclass(eq=False)
@@ -43,34 +52,25 @@ def concurrency_differences(
     in_a, in_b = (sorted(map(_overlap, runs), key=lambda o: o.mean) for runs in (runs_a, runs_b))
     lost = _is_clearly_less(in_b[-1], in_a[0])
     if lost:
-        (good, more), (bad, fewer) = ("A", in_a[0]), ("B", in_b[-1])
+        letters, better, worse, more, fewer = "AB", a, b, in_a[0], in_b[-1]
     elif _is_clearly_less(in_a[-1], in_b[0]):
-        (good, more), (bad, fewer) = ("B", in_b[0]), ("A", in_a[-1])
+        letters, better, worse, more, fewer = "BA", b, a, in_b[0], in_a[-1]
     else:
         return
 
-    how = "they run one after another" if fewer.is_serial else _spelled(fewer)
-    sentences = [f"In {good}, {_spelled(more)}. In {bad}, {how}."]
-    repeats = min(len(runs_a), len(runs_b))
-    if repeats > 1:
-        sentences.append(f"That holds in each of {repeats} runs.")
-    causes = [f for f in (b if lost else a).findings if f.kind in SERIALISATION_KINDS]
-    waits = _new_waits(*((b, a) if lost else (a, b)))
-    doubt = "" if repeats >= _CONVINCING_RUNS else _doubt(more, fewer, waits)
-    if cause := waits or (causes[0] if causes and not doubt else None):
-        sentences.append(f"The cause there is {cause.kind}: {cause.message}")
-    if doubt:
-        sentences.append(doubt)
-    less = "not" if fewer.is_serial else "less"
-    called = {"A": _called("A", a, b), "B": _called("B", b, a)}
-    yield Difference(
-        Kind.CONCURRENCY,
-        f"Kernels overlap in {called[good]} and {less} in {called[bad]}",
-        " ".join(sentences),
-        lost and not doubt,
-        _kernels(a.trace),
-        _kernels(b.trace),
+    runs = min(len(runs_a), len(runs_b))
+    cause = _new_waits(worse, better)
+    doubt = None if runs >= _CONVINCING_RUNS else _doubt(more, fewer, cause)
+    if not (cause or doubt):
+        cause = next((f for f in worse.findings if f.kind in SERIALISATION_KINDS), None)
+    evidence = OtherConcurrency(
+        _concurrency(letters[0], more, better, worse),
+        _concurrency(letters[1], fewer, worse, better),
+        runs,
+        cited(cause) if cause else None,
     )
+    commands, doubts = (_kernels(a.trace), _kernels(b.trace)), [doubt] if doubt else []
+    yield Difference(Kind.CONCURRENCY, evidence, lost and not doubt, *commands, caveats=doubts)
 
 
 def _is_clearly_less(fewer: _Overlap, more: _Overlap) -> bool:
@@ -78,12 +78,9 @@ def _is_clearly_less(fewer: _Overlap, more: _Overlap) -> bool:
     return more.mean >= _OVERLAPPING and len(fewer.kernels) > 1 and (fewer.is_serial or fell)
 
 
-def _called(letter: str, side: Side, other: Side) -> str:
-    return f"{letter} ({side.devices})" if side.devices not in ("", other.devices) else letter
-
-
-def _spelled(overlap: _Overlap) -> str:
-    return f"up to {overlap.most} kernels run at once, {overlap.mean:.1f} on average"
+def _concurrency(letter: str, overlap: _Overlap, side: Side, other: Side) -> Concurrency:
+    devices = "" if side.devices == other.devices else side.devices
+    return Concurrency(letter, devices, overlap.mean, overlap.most, overlap.is_serial)
 
 
 def _kernels(trace: Trace) -> Ints:
@@ -108,27 +105,27 @@ def _new_waits(fewer: Side, more: Side) -> Finding | None:
     return next((f for f in fewer.findings if f.kind == "host-sync" and f.count > least), None)
 
 
-def _doubt(more: _Overlap, fewer: _Overlap, waits: Finding | None) -> str:
-    """Why one run of each does not settle it; empty if it does."""
+def _doubt(more: _Overlap, fewer: _Overlap, waits: Finding | None) -> Caveat | None:
+    """Why one run of each does not prove it; None if it does."""
     if fewer.trace.timing_disturbed and not more.trace.timing_disturbed:
-        return "Capturing may be the cause: compare runs that were recorded alike."
+        return MayBeCapture()
     if _setting(more) != _setting(fewer):
-        return ""
+        return None
     if waits is not None:
         commands = fewer.trace.commands.take(fewer.kernels)
         threads = len(np.unique(follow(commands.call, fewer.trace.calls.thread)))
         each_ns = (commands.end_ns - commands.start_ns).sum() / threads
         if threads == 1 or each_ns > _USUAL_PREEMPTION_NS:
-            return ""
-        return "In so short a run, threads can also take turns by chance."
+            return None
+        return MayBeThreadsTakingTurns()
     # The operating system schedules a CPU device, and anywhere it may hold up the host.
     on_cpu = any(device.is_cpu for device in fewer.trace.devices)
     imported = fewer.trace.source == Source.IMPORTED
     preemption_ns = _USUAL_PREEMPTION_NS if imported else _LONGEST_PREEMPTION_NS
     chance_ns = preemption_ns if on_cpu else 0
     if (fewer.is_serial or not on_cpu) and _longest_hold_ns(fewer) > chance_ns:
-        return ""
-    return "The device and the submissions are the same, and a busy machine can cause this."
+        return None
+    return MayBeBusyMachine()
 
 
 def _setting(overlap: _Overlap) -> object:

@@ -70,11 +70,11 @@ def simulated(dispatch: Dispatch, allocation: int) -> Memory | None:
         return None
     accesses, batch = accesses_to(dispatch, allocation, is_write(dispatch.batches.kind))
     size = dispatch.batches.size_bytes[batch]
-    places = spans(dispatch.accesses.offset[accesses], size)
+    positions = spans(dispatch.accesses.offset[accesses], size)
     after, stored = np.array(memory.initial), np.zeros(memory.size_bytes, np.bool_)
-    # Of several writes to a place, numpy keeps the last.
-    after[places] = dispatch.values[spans(value_positions(dispatch, accesses, batch), size)]
-    stored[places] = True
+    # Of several writes to a byte, numpy keeps the last.
+    after[positions] = dispatch.values[spans(value_positions(dispatch, accesses, batch), size)]
+    stored[positions] = True
     return Memory(
         memory.buffer, memory.buffer_offset, memory.initial, after, memory.defined, stored
     )
@@ -92,7 +92,7 @@ def bytes_read(dispatch: Dispatch, allocation: int) -> Bools:
     kind = dispatch.batches.kind
 
     def first(chosen: Bools) -> Ints:
-        """For each byte, the first of the chosen batches to touch it, or a row past the last."""
+        """For each byte, the first of the chosen batches to access it, or a row past the last."""
         accesses, batch = accesses_to(dispatch, allocation, chosen)
         size = dispatch.batches.size_bytes[batch]
         found = np.full(dispatch.allocations[allocation].size_bytes, len(kind))

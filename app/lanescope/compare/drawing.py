@@ -5,18 +5,16 @@ from html import escape
 
 import numpy as np
 
-from lanescope.compare.keys import groups
-from lanescope.compare.model import Spread, Timing
-from lanescope.compare.naming import (
-    shortened,
-    sort_name,
-)
+from lanescope.compare.commands import groups, operation_of
+from lanescope.compare.model import Timing
 from lanescope.compare.output_model import BufferDifference
+from lanescope.evidence.differences.timing import Spread
 from lanescope.files.tracks import spread
 from lanescope.replay.arrays import Ints
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE
+from lanescope.wording.phrases import shortened
 from lanescope.wording.units import duration
 
 COLOURS = 8  # page.css has k0 to k7
@@ -37,7 +35,7 @@ def timeline(trace: Trace, span_ns: int, unmatched: Ints, colours: dict[str, int
     lonely[unmatched] = True
 
     def slice_of(command: int, y: int) -> str:
-        name, start_ns = sort_name(trace, command), commands.start_ns[command]
+        name, start_ns = operation_of(trace, command).name, commands.start_ns[command]
         length_ns = commands.end_ns[command] - start_ns
         is_kernel = commands.kind[command] == CommandKind.KERNEL
         style = f"k{colours[name]}" if is_kernel and name in colours else "transfer"

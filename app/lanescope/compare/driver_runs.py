@@ -12,11 +12,14 @@ from lanescope.capture.options import RecordOptions
 from lanescope.capture.recording import Recording
 from lanescope.compare.comparing import compare
 from lanescope.compare.model import Comparison, Difference, Kind, Options
-from lanescope.trace.errors import InputError
+from lanescope.evidence import Caveat
+from lanescope.evidence.differences import Cited, Worded
+from lanescope.evidence.differences import structure as records
+from lanescope.evidence.differences.outputs import Repeatability
 from lanescope.trace.model import Trace
 from lanescope.trace.output import replacing
 from lanescope.trace.run import CommandFlag, CommandKind
-from lanescope.trace.statuses import failed_work, spelled_failure
+from lanescope.trace.statuses import failed_call, failed_work
 
 _KEPT_OUTPUT_BYTES = 1 << 20
 _LAST_LINES = 5
@@ -29,8 +32,8 @@ class DriverRuns:
     name: str
     timed: list[Trace] = field(default_factory=list)
     captured: list[Trace] = field(default_factory=list)
-    failure: str = ""  # why it was not run again, to follow the words "the program"
-    last_words: str = ""  # what it printed last, in a run whose status was not 0
+    failure: records.RunFailure | None = None  # why it was not run again
+    caveats: list[Caveat] = field(default_factory=list)  # what it printed last, in a bad run
     told_capture: int = 1  # the captured run whose outputs the comparison tells of
 
     @property
@@ -46,22 +49,19 @@ def run_on_drivers(
 ) -> list[DriverRuns]:
     """`template.output` is a folder for the traces, and `drivers` maps a label to a driver.
 
-    Drivers take turns, so that a busy spell falls on all alike. The captured runs come first, and
+    Drivers take turns, so that a busy machine slows all alike. The captured runs come first, and
     so warm the drivers' caches.
     """
     results = [DriverRuns(name) for name in drivers]
     captures = min(runs, _CAPTURED_RUNS) if template.capture else 0
     uncaptured = replace(template, capture=(), occurrences="")
-    for sort, count, options in (("captured", captures, template), ("run", runs, uncaptured)):
+    for stage, count, options in (("captured", captures, template), ("run", runs, uncaptured)):
         for number, result in product(range(1, count + 1), results):
-            output = template.output / f"{result.name}-{sort}-{number}.lanescope"
+            output = template.output / f"{result.name}-{stage}-{number}.lanescope"
             _remove_earlier(output)
             if not result.failure:
-                announce(f"{result.name}: {sort} {number}")
+                announce(f"{result.name}: {stage} {number}")
                 _record(result, replace(options, output=output, driver=drivers[result.name]))
-    if not any(len(trace.commands) for result in results for trace in result.traces):
-        first = results[0]
-        raise InputError(f"on {first.name}, the program {first.failure}{first.last_words}")
     return results
 
 
@@ -86,33 +86,31 @@ def _record(result: DriverRuns, options: RecordOptions) -> None:
         stream.write(printed)
 
     (result.captured if options.capture else result.timed).append(trace)
-    if recording.timed_out:
-        result.failure = f"was stopped after {options.timeout_s:g} s.{_unfinished(trace)}"
+    if recording.timed_out and options.timeout_s is not None:
+        result.failure = records.TimedOut(options.timeout_s, _unfinished_kernel(trace))
     else:
         result.failure = _failure(trace, status)
     last = printed.decode(errors="replace").strip().splitlines()[-_LAST_LINES:]
     if last and (status or result.failure):
-        result.last_words = f" It printed: {' / '.join(last)}"
+        result.caveats = [records.LastPrinted(tuple(last))]
 
 
-def _failure(trace: Trace, status: int) -> str:
-    """Why a run that ended by itself is of no use for comparing; empty if it is of use."""
+def _failure(trace: Trace, status: int) -> records.RunFailure | None:
+    """Why a run that ended by itself is of no use for comparing; None if it is of use."""
     if (number := status - _BY_SIGNAL) in signal.valid_signals():
-        return f"crashed with signal {number} ({signal.strsignal(number)})."
+        return records.Crashed(number, signal.strsignal(number) or "")
     if status and len(refused := failed_work(trace)):
-        return f"exited with status {status}, after {spelled_failure(trace, refused[-1])}."
+        return records.ExitedAfterRefusal(status, failed_call(trace, refused[-1]))
     if not len(trace.commands):
-        why = "".join(f" {problem.message.rstrip('.')}." for problem in trace.problems[:1])
-        return f"submitted no command, and exited with status {status}.{why}"
-    return ""
+        problem = Cited(Worded("", trace.problems[0].message)) if trace.problems else None
+        return records.SubmittedNothing(status, problem)
+    return None
 
 
-def _unfinished(trace: Trace) -> str:
+def _unfinished_kernel(trace: Trace) -> str | None:
     commands = trace.commands
     kernels = commands.has(CommandFlag.UNKNOWN_OUTCOME) & (commands.kind == CommandKind.KERNEL)
-    if not kernels.any():
-        return ""
-    return f" Kernel {trace.command_name(int(kernels.argmax()))} was never seen to end."
+    return trace.command_name(int(kernels.argmax())) if kernels.any() else None
 
 
 def compare_drivers(results: Sequence[DriverRuns], options: Options) -> list[Comparison]:
@@ -134,33 +132,32 @@ def _compare(a: DriverRuns, b: DriverRuns, options: Options) -> Comparison:
             comparison, b.told_capture = second, 2
     comparison.a.label, comparison.b.label = a.name, b.name
 
-    if failed:  # all else but the outputs that it did give follows from that
+    if failed:  # the other differences follow from the failure, but the outputs still count
         comparison.differences = [d for d in comparison.differences if d.kind == Kind.OUTPUT]
-        comparison.notes = []
+        comparison.caveats = []
     comparison.differences[:0] = [*_faults(a), *_faults(b)]
     comparison.differences.sort(key=lambda each: not each.matters)
     for side in (a, b):
         if comparison.first_difference and len(side.captured) > 1:
             own = compare(side.captured[0], side.captured[1], replace(options, replay=False))
-            same = "other outputs each time" if own.first_difference else "the same outputs twice"
-            comparison.notes.append(f"{side.name} gave {same}.")
+            comparison.caveats.append(Repeatability(side.name, not own.first_difference))
     return comparison
 
 
 def _faults(side: DriverRuns) -> Iterator[Difference]:
     """What went wrong on one driver, whatever happened on the other."""
 
-    def fault(verb: str, what: str, matters: bool) -> Difference:
-        message = f"On {side.name}, the program {what}{side.last_words}"
-        return Difference(Kind.STRUCTURE, f"The program {verb} on {side.name}", message, matters)
+    def difference(fault: records.RunFault, matters: bool) -> Difference:
+        evidence = records.OnOneDriver(side.name, fault)
+        return Difference(Kind.STRUCTURE, evidence, matters, caveats=side.caveats)
 
-    statuses = [trace.details["exit_status"] for trace in side.traces]
+    statuses = tuple(trace.details["exit_status"] for trace in side.traces)
     children = [trace.details["children_cut_short"] for trace in side.traces]
     if side.failure:
-        yield fault("fails", side.failure, True)
+        yield difference(side.failure, True)
     elif len(set(statuses)) > 1:
-        yield fault("is flaky", f"exited with the statuses {', '.join(map(str, statuses))}.", True)
+        yield difference(records.UnsteadyStatus(statuses), True)
     elif len(set(map(bool, children))) > 1:
-        yield fault("is flaky", f"had a child cut short in some runs: {max(children)}.", True)
-    elif statuses[0]:  # which matters, as a difference of its own, if the other's is another
-        yield fault("reports an error", f"exited with status {statuses[0]}.", False)
+        yield difference(records.UnsteadyChildren(max(children)), True)
+    elif statuses[0]:  # if the other driver's status differs, that is a difference of its own
+        yield difference(records.ErrorStatus(statuses[0]), False)

@@ -1,35 +1,46 @@
-"""Findings that only one side has."""
+"""Findings that only one side has, and the form in which a difference cites a finding."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from lanescope.compare.model import Difference, Kind, Side
 from lanescope.diagnose.finding import Finding, Severity
+from lanescope.evidence import Evidence
+from lanescope.evidence.differences import Cited, Worded
+from lanescope.evidence.differences.causes import KernelError
+from lanescope.evidence.differences.outputs import OtherOutput
+from lanescope.evidence.differences.structure import FindingOnOneSide
+from lanescope.evidence.differences.timing import OtherConcurrency
 from lanescope.trace.model import Source
 
 
-def finding_differences(a: Side, b: Side, told: str) -> Iterator[Difference]:
-    """Only a new error matters: most warnings rest on times, which change from run to run.
+def cited(finding: Finding) -> Cited:
+    if type(finding.evidence) is Evidence:
+        return Cited(Worded(finding.kind, finding.message, finding.title, finding.fix))
+    return Cited(finding.evidence, tuple(finding.caveats), finding.dialect.name)
 
-    A finding's evidence is left out if `told` already holds it.
-    """
 
-    def message(side: str, finding: Finding) -> str:
-        noun = "error" if finding.severity == Severity.ERROR else "finding"
-        evidence = "" if finding.message in told else f" {finding.message}"
-        return f"Only {side} has the {noun} {finding.kind}.{evidence}"
+def finding_differences(a: Side, b: Side, others: Sequence[Difference]) -> Iterator[Difference]:
+    """Only a new error matters: most warnings rest on times, which change from run to run."""
+    causes = [cause for each in others for cause in _cited_causes(each.evidence)]
+    for side, own, other in (("B", b, a), ("A", a, b)):
+        for finding in _only_in(own, other):
+            record, is_error = cited(finding), finding.severity == Severity.ERROR
+            evidence = FindingOnOneSide(side, record, is_error, record in causes)
+            commands = np.asarray(finding.commands, np.int64)
+            if side == "B":
+                yield Difference(Kind.FINDINGS, evidence, is_error, commands_b=commands)
+            else:
+                yield Difference(Kind.FINDINGS, evidence, False, commands_a=commands)
 
-    for new in _only_in(b, a):
-        matters, commands = new.severity == Severity.ERROR, np.asarray(new.commands, np.int64)
-        yield Difference(
-            Kind.FINDINGS, f"New in B: {new.title}", message("B", new), matters, [], commands
-        )
-    for old in _only_in(a, b):
-        commands = np.asarray(old.commands, np.int64)
-        yield Difference(
-            Kind.FINDINGS, f"Gone from B: {old.title}", message("A", old), False, commands
-        )
+
+def _cited_causes(evidence: Evidence) -> list[Cited]:
+    if isinstance(evidence, OtherConcurrency) and evidence.cause:
+        return [evidence.cause]
+    if isinstance(evidence, OtherOutput):
+        return [cause.finding for cause in evidence.causes if isinstance(cause, KernelError)]
+    return []
 
 
 def _only_in(own: Side, other: Side) -> Iterator[Finding]:
@@ -43,7 +54,7 @@ def _only_in(own: Side, other: Side) -> Iterator[Finding]:
 
 def _key(finding: Finding) -> tuple[object, ...]:
     """Lines and buffers' numbers shift when a program is edited."""
-    kernel = finding.details.get("kernel") if finding.lines else None
+    kernel = finding.kernel if finding.lines else None
     return finding.kind, finding.severity == Severity.ERROR, kernel, kernel and finding.buffer
 
 
@@ -51,7 +62,7 @@ def _could_find(side: Side, finding: Finding) -> bool:
     """A trace that lacks the evidence does not show that it is free of the fault."""
     trace = side.trace
     if finding.lines or finding.step is not None:
-        kernel = finding.details.get("kernel")
+        kernel = finding.kernel
         return kernel not in trace.names or any(d.kernel == kernel for d in trace.dispatches)
     if finding.severity == Severity.ERROR:
         return trace.source == Source.RECORDED

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.compare.naming import spelled_shape
+from lanescope.compare.commands import shape_of
 from lanescope.compare.output_model import BufferDifference, Lanes
 from lanescope.compare.tolerance import FLOAT_KINDS, Layout
 from lanescope.replay.arrays import Bools, Bytes
@@ -69,7 +69,7 @@ class Kernels:
 
     def rests_on_the_drivers_groups(self, command: int) -> bool:
         """Whether the launch left its work-group size open, and the program can tell it."""
-        module = None if spelled_shape(self.trace, command, "local") else self._module(command)
+        module = None if shape_of(self.trace, command, "local") else self._module(command)
         return module is not None and knows_its_group(module)
 
     def may_hide_integers(self, command: int) -> bool:
@@ -118,19 +118,19 @@ class Kernels:
         self,
         command: int,
         buffer: BufferDifference,
-        garbage: dict[int, Bools],
+        uninitialised: dict[int, Bools],
         progress: Progress,
         inputs: dict[int, Bytes] | None = None,
     ) -> Lanes:
         """Replays a dispatch, or raises `InputError`.
 
         Of a large one, only the work-group that wrote the first difference is replayed.
-        `garbage` marks more of the arguments' bytes as never written, and `inputs` replaces them.
+        `uninitialised` marks more of the arguments' bytes as never written; `inputs` replaces them.
         """
         trace = self.trace
         if not trace.capture_of(command) and trace.dispatch_of(command):
             return Lanes(self.side, trace, command, whole=True)
-        new_job = partial(self._job, command, garbage, inputs or {})
+        new_job = partial(self._job, command, uninitialised, inputs or {})
         job = new_job()
         dispatch = run_job(job, progress) if prod(job.global_size) <= _MOST_ITEMS else None
         out_of_steps = dispatch is not None and dispatch.stopped and not dispatch.faults
@@ -146,13 +146,13 @@ class Kernels:
         dispatches = sorted([*others, dispatch], key=lambda each: each.command)
         return Lanes(self.side, replace(trace, dispatches=dispatches), command, whole)
 
-    def _job(self, command: int, garbage: dict[int, Bools], inputs: dict[int, Bytes]) -> Job:
+    def _job(self, command: int, uninitialised: dict[int, Bools], inputs: dict[int, Bytes]) -> Job:
         """With buffers of its own, since running a job changes them."""
         job, _ = self._maker.job(command)
         for argument, data in inputs.items():
             if isinstance(pointer := job.arguments[argument], Pointer):
                 pointer.buffer.data[pointer.offset_bytes :][: len(data)] = data
-        for argument, mask in garbage.items():
+        for argument, mask in uninitialised.items():
             if isinstance(pointer := job.arguments[argument], Pointer):
                 buffer = pointer.buffer
                 if buffer.defined is None:

@@ -2,17 +2,25 @@
 
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
+from html import escape
 from typing import Any
+
+import msgspec
 
 from lanescope.compare.output_model import FirstDifference
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.summary import Summary
+from lanescope.evidence import Caveat, Evidence
+from lanescope.evidence.differences import Coverage, Outcome
+from lanescope.evidence.differences.timing import Change, Durations, Spread
 from lanescope.replay.arrays import Ints
 from lanescope.trace.model import Trace
-from lanescope.wording.units import counted
+from lanescope.wording import Words, render
+from lanescope.wording.dialects import GENERIC, Dialect
+from lanescope.wording.differences.timing import format_change, timed_name
+from lanescope.wording.html import table
+from lanescope.wording.renderer import words
 
-WORTH_TELLING = 0.1
-"""The share by which a time must change to be mentioned."""
 _LISTED_COMMANDS = 100  # in JSON
 
 
@@ -50,12 +58,32 @@ class Kind(StrEnum):
 @dataclass(eq=False)
 class Difference:
     kind: Kind
-    title: str  # a few words, with no full stop
-    message: str
+    evidence: Evidence
     matters: bool  # it gives exit status 1
     commands_a: Ints | list[int] = field(default_factory=list)  # may be millions
     commands_b: Ints | list[int] = field(default_factory=list)
     first: FirstDifference | None = None  # where a kernel wrote other values
+    caveats: list[Caveat] = field(default_factory=list)
+    dialect: Dialect = GENERIC
+
+    def words(self, dialect: Dialect | None = None) -> Words:
+        return render(self.evidence, self.caveats, dialect or self.dialect)
+
+    @property
+    def title(self) -> str:
+        return self.words().title
+
+    @property
+    def message(self) -> str:
+        return self.words().message
+
+    @property
+    def fix(self) -> str:
+        """Empty unless an error in the kernel is the cause."""
+        return self.words().fix
+
+    def __repr__(self) -> str:
+        return f"<{self.kind}: {self.title}{'' if self.matters else ' [note]'}>"
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -66,6 +94,8 @@ class Difference:
             "commands_a": [int(id) for id in self.commands_a[:_LISTED_COMMANDS]],
             "commands_b": [int(id) for id in self.commands_b[:_LISTED_COMMANDS]],
             "first_difference": self.first and self.first.to_json(),
+            "evidence": msgspec.to_builtins(self.evidence),
+            "caveats": msgspec.to_builtins(self.caveats),
         }
 
 
@@ -81,64 +111,41 @@ class Alignment:
     in_a: Ints
 
 
-@dataclass
-class Spread:
-    """Of some durations. With several runs, each run's median is one sample."""
-
-    samples: int
-    least_ns: int
-    low_ns: int  # the first quartile
-    median_ns: int
-    high_ns: int
-    most_ns: int
-
-
-class Change(StrEnum):
-    SLOWER = "slower"
-    FASTER = "faster"
-    WITHIN_NOISE = "within noise"
-    TOO_FEW = "too few samples"
-
-    @property
-    def is_clear(self) -> bool:
-        return self in (Change.SLOWER, Change.FASTER)
-
-
 @dataclass(eq=False)
 class Timing:
-    """One kernel at one size, or one sort of transfer."""
+    """One kernel at one size, or one kind of transfer."""
 
-    name: str
-    a: Spread
-    b: Spread
-    change: Change
+    evidence: Durations
     commands_a: Ints
     commands_b: Ints
 
     @property
+    def name(self) -> str:
+        return timed_name(self.evidence)
+
+    @property
+    def a(self) -> Spread:
+        return self.evidence.a
+
+    @property
+    def b(self) -> Spread:
+        return self.evidence.b
+
+    @property
+    def change(self) -> Change:
+        return self.evidence.change
+
+    @property
     def ratio(self) -> float:
-        return max(self.b.median_ns, 1) / max(self.a.median_ns, 1)
+        return self.evidence.ratio
 
     @property
     def verdict(self) -> str:
         """Such as '40% slower' or 'within noise'."""
-        if self.change.is_clear:
-            return self.spelled_ratio
-        if self.change == Change.WITHIN_NOISE and abs(self.ratio - 1) >= WORTH_TELLING:
-            return "too noisy to tell"
-        return self.change.value
-
-    @property
-    def spelled_ratio(self) -> str:
-        """How B stands to A."""
-        times, way = max(self.ratio, 1 / self.ratio), "slower" if self.ratio > 1 else "faster"
-        if times < 2:
-            return f"{abs(self.ratio - 1):.0%} {way}"
-        return f"{times:.1f}× {way}" if times < 10 else f"{times:,.0f}× {way}"
+        return format_change(self.evidence)
 
     def to_json(self) -> dict[str, Any]:
-        spreads = {"a": asdict(self.a), "b": asdict(self.b)}
-        return {"name": self.name, **spreads, "ratio": self.ratio, "change": self.change.value}
+        return {"name": self.name, **msgspec.to_builtins(self.evidence), "ratio": self.ratio}
 
 
 @dataclass(eq=False)
@@ -175,7 +182,8 @@ class Comparison:
     differences: list[Difference]  # those that matter first
     timings: list[Timing]  # by total time
     outputs_compared: int  # dispatches
-    notes: list[str]  # what was, and what could not be, compared
+    caveats: list[Caveat]  # what was compared, and what could not be
+    dialect: Dialect = GENERIC
 
     @property
     def matters(self) -> bool:
@@ -194,21 +202,46 @@ class Comparison:
         return any(timing.change != Change.TOO_FEW for timing in self.timings)
 
     @property
+    def outcome(self) -> Outcome:
+        mattering = sum(difference.matters for difference in self.differences)
+        return Outcome(mattering, len(self.differences) - mattering)
+
+    @property
     def verdict(self) -> str:
-        if count := sum(difference.matters for difference in self.differences):
-            return counted(count, "difference matters", "differences matter")
-        if self.differences:
-            return f"B passes, with {counted(len(self.differences), 'difference')} noted"
-        return "No difference that matters"
+        return render(self.outcome).title
+
+    @property
+    def notes(self) -> list[str]:
+        """Each caveat in words."""
+        return [words(caveat, self.dialect).message for caveat in self.caveats]
 
     @property
     def coverage(self) -> str:
         """What was matched and compared, in sentences."""
         pairs = self.alignment
-        matched = f"{counted(len(pairs.a), 'command')} matched"
-        if len(pairs.only_a) or len(pairs.only_b):
-            matched += f", with {len(pairs.only_a):,} only in A and {len(pairs.only_b):,} only in B"
-        return " ".join([f"{matched}.", *self.notes])
+        matched = Coverage(len(pairs.a), len(pairs.only_a), len(pairs.only_b))
+        return render(matched, self.caveats, self.dialect).message
+
+    def __repr__(self) -> str:
+        return "\n".join([self._heading, *map(repr, self.differences), self.coverage])
+
+    def _repr_html_(self) -> str:
+        rows = [
+            (
+                each.kind.value,
+                "matters" if each.matters else "note",
+                each.title,
+                each.message,
+                each.fix,
+            )
+            for each in self.differences
+        ]
+        columns = ("Kind", "Weight", "Difference", "Evidence", "Fix")
+        return table(self._heading, rows, columns) + f"<p>{escape(self.coverage)}</p>"
+
+    @property
+    def _heading(self) -> str:
+        return f"{self.a.name} (A) against {self.b.name} (B): {self.verdict}"
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -223,4 +256,6 @@ class Comparison:
             "outputs_compared": self.outputs_compared,
             "timings": [timing.to_json() for timing in self.timings],
             "notes": self.notes,
+            "outcome": msgspec.to_builtins(self.outcome),
+            "caveats": msgspec.to_builtins(self.caveats),
         }

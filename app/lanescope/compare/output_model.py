@@ -1,17 +1,22 @@
 """What comparing the dispatches' outputs answers."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.diagnose.finding import Finding
+from lanescope.evidence import Caveat, Evidence
+from lanescope.evidence.differences.outputs import DifferingElement, UnknownOutput
 from lanescope.replay.arrays import Bools
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.scalars import Scalar, scalar_at
 from lanescope.trace.structs import Struct
+from lanescope.wording.dialects import GENERIC, Dialect
+from lanescope.wording.renderer import words
 
 
 @dataclass(eq=False)
@@ -28,7 +33,7 @@ class BufferDifference:
     any_order: bool = False  # then `differs` marks the elements of B that A lacks
 
     @property
-    def noun(self) -> str:
+    def noun(self) -> Literal["byte", "element"]:
         """What an index counts."""
         return "byte" if self.struct and self.a.itemsize == 1 else "element"
 
@@ -98,11 +103,12 @@ class FirstDifference:
     reordered_input: str = ""  # one that differs only in an order that is allowed
     lanes: Lanes | None = None
     writer: Writer | None = None
-    explanation: str = ""
     errors: Errors = field(default_factory=Errors)
-    is_contested: bool = False  # an unordered command could write the element meanwhile
     rounding_effect: float | None = None  # how far `rounded_input` moves it, in the simulator
     input_size: float = 0  # how large the floats that it read typically are
+    causes: list[Evidence] = field(default_factory=list)  # the likeliest first
+    caveats: list[Caveat] = field(default_factory=list)
+    dialect: Dialect = GENERIC
 
     @property
     def cause(self) -> Finding | None:
@@ -116,6 +122,40 @@ class FirstDifference:
     @property
     def values(self) -> tuple[Any, Any]:
         return self.buffers[0].values_of(self.index)
+
+    @property
+    def evidence(self) -> DifferingElement:
+        buffer = self.buffers[0]
+        unwritten = [mask[self.index] for mask in buffer.unwritten or ()]
+        a, b = (
+            None if unwritten and unwritten[side] and not buffer.any_order else str(value)
+            for side, value in enumerate(self.values)
+        )
+        inputs_differ = self.differing_input or self.rounded_input or self.reordered_input
+        read_uninitialised = self.cause is not None and self.cause.kind == "uninitialised-read"
+        return DifferingElement(
+            kernel=self.kernel,
+            buffer=buffer.name,
+            element=self.element,
+            a=a,
+            b=b,
+            any_order=buffer.any_order,
+            same_inputs=not (inputs_differ or read_uninitialised),
+            differing=int(buffer.differs.sum()),
+            total=len(buffer.differs),
+            unit=buffer.noun,
+            work_item=self.writer.work_item if self.writer else None,
+            line=self.writer.line if self.writer else None,
+        )
+
+    @property
+    def observation(self) -> str:
+        """What differs, in sentences. `explanation` says why."""
+        return words(self.evidence, self.dialect).message
+
+    @property
+    def explanation(self) -> str:
+        return " ".join(words(each, self.dialect).message for each in self.causes + self.caveats)
 
     @property
     def written_at(self) -> str:
@@ -144,6 +184,8 @@ class FirstDifference:
             "inputs_agree": not self.differing_input,
             "cause": self.cause and self.cause.to_json(),
             "explanation": self.explanation,
+            "causes": msgspec.to_builtins(self.causes),
+            "caveats": msgspec.to_builtins(self.caveats),
         }
 
 
@@ -156,7 +198,7 @@ class Outputs:
     # One for each kernel that differs on agreeing inputs. Then the run's first difference, if its
     # inputs differed already.
     firsts: list[FirstDifference] = field(default_factory=list)
-    missed: dict[str, str] = field(default_factory=dict)  # kernels never compared, and why
+    missed: dict[str, UnknownOutput] = field(default_factory=dict)  # kernels never compared
     inexact: int = 0  # their floats differ, but within the tolerance
-    most_ulps: int = 0  # of those that are near for their own size
-    most_cancelled: float = 0  # the largest error of those that only their buffer's median excuses
+    most_ulps: int = 0  # among the floats that are within the tolerance of their own value
+    most_cancelled: float = 0  # the largest error that passes only beside its buffer's median

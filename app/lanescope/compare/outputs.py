@@ -6,16 +6,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lanescope.compare.any_order import without_partner
-from lanescope.compare.causes import errors_in
 from lanescope.compare.contents import Memory, bytes_read, typical_input
-from lanescope.compare.contested import contested_bytes, without_own
-from lanescope.compare.explaining import explanation, simulated_value, writer_of
+from lanescope.compare.explaining import ranked_causes, simulated_value, writer_of
+from lanescope.compare.kernel_errors import errors_in
 from lanescope.compare.kernels import Kernels
 from lanescope.compare.model import Alignment, Options
 from lanescope.compare.output_model import BufferDifference, FirstDifference, Lanes, Outputs
-from lanescope.compare.pairs import Garbage, Pair, pair_of, why_unknown
-from lanescope.compare.tolerance import Judged, Layout, beyond_tolerance
+from lanescope.compare.pairs import (
+    Pair,
+    UninitialisedBytes,
+    pair_of,
+    racy_bytes,
+    why_unknown,
+    without_own,
+)
+from lanescope.compare.tolerance import (
+    Judged,
+    Layout,
+    beyond_tolerance,
+    beyond_tolerance_in_any_order,
+)
+from lanescope.evidence.differences.causes import (
+    ConcurrentWriter,
+    NotReplayed,
+    ReplayOff,
+    ReplayRefused,
+    ReplaysSpent,
+)
 from lanescope.replay.arrays import Bools
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
@@ -68,7 +85,7 @@ class _Search:
         self.options = options
         self.found = Outputs()
         self.replays_left = _MOST_REPLAYS if options.replay else 0
-        self.garbage = Garbage()
+        self.uninitialised = UninitialisedBytes()
         self.rounding_checked: set[str] = set()  # kernels
         # By A's buffer and offset: how the kernel that last wrote there reads it.
         self.stored_as: dict[tuple[int, int], Layout] = {}
@@ -76,51 +93,55 @@ class _Search:
     def visit(self, pair: Pair, progress: Progress) -> None:
         found, kernel = self.found, self.a.trace.command_name(pair.a)
         found.compared += 1
-        self.garbage.mark(pair)
+        self.uninitialised.mark(pair)
         buffers, passed = self._differing_outputs(pair, self.options)
         suspects = buffers or self._doubtful_rounding(pair, kernel, passed)
-        is_news = bool(suspects) and self._may_be_news(pair, kernel)
-        lanes, why_none = None, "replaying is switched off"
-        contested = contested_bytes(self.a.trace, self.b.trace, pair) if is_news else {}
-        if is_news and self.replays_left > 0:
+        is_new = bool(suspects) and self._may_be_new(pair, kernel)
+        lanes = None
+        why_none: NotReplayed | None = ReplayOff()
+        racy = racy_bytes(self.a.trace, self.b.trace, pair) if is_new else {}
+        if is_new and self.replays_left > 0:
             lanes, why_none = self._replay(pair, suspects[0], (self.b, self.a), progress)
-            if lanes and contested:
-                self._set_foreign_aside(pair, contested, lanes, suspects[0], progress)
+            if lanes and racy:
+                self._set_foreign_aside(pair, racy, lanes, suspects[0], progress)
             buffers, passed = self._differing_outputs(pair, self.options)  # knowing the floats now
             self.replays_left -= bool(buffers)
         elif self.options.replay:
-            why_none = f"{_MOST_REPLAYS} dispatches were replayed before it"
+            why_none = ReplaysSpent(_MOST_REPLAYS)
         if not buffers:
             self._count_rounding(passed)
             return
 
         found.differing += 1
-        if not is_news:
+        if not is_new:
             return
         inputs = self._inputs(pair, lanes)
         if not (found.firsts and inputs.differing):  # else it only passes on a difference
             index = int(buffers[0].differs.argmax())
             first = FirstDifference(kernel, pair.a, pair.b, buffers, index, *inputs)
-            if (mask := contested.get(buffers[0].argument)) is not None:
-                first.is_contested = bool(mask[index * buffers[0].a.itemsize])
+            mask = racy.get(buffers[0].argument)
+            if mask is not None and mask[index * buffers[0].a.itemsize]:
+                first.caveats.append(ConcurrentWriter())
+            if why_none:
+                first.caveats.append(why_none)
             if lanes:
                 self._find_cause(first, pair, lanes, progress)
-            first.explanation = explanation(first, self.a, self.b, why_none)
+            first.causes = list(ranked_causes(first, self.a, self.b))
             found.firsts.append(first)
 
     def _set_foreign_aside(
         self,
         pair: Pair,
-        contested: dict[int, Bools],
+        racy: dict[int, Bools],
         lanes: Lanes,
         buffer: BufferDifference,
         progress: Progress,
     ) -> None:
-        """Whether a snapshot catches another queue's write is chance, and no output of this."""
+        """Leaves out the bytes that only another queue writes: snapshots catch those by chance."""
         in_a = self._other_kernel(pair, lanes, buffer, progress)
         replays = [lanes, in_a] if in_a else [lanes]
         if all(each.whole and not each.dispatch.stopped for each in replays):
-            pair.foreign = without_own(contested, replays)
+            pair.foreign = without_own(racy, replays)
 
     def _other_kernel(
         self, pair: Pair, lanes: Lanes, buffer: BufferDifference, progress: Progress
@@ -130,8 +151,11 @@ class _Search:
             return None
         return self._replay(pair, buffer, (self.a,), progress)[0]
 
-    def _may_be_news(self, pair: Pair, kernel: str) -> bool:
-        """Once one kernel is to blame, replays are kept for those that clearly are too."""
+    def _may_be_new(self, pair: Pair, kernel: str) -> bool:
+        """Whether the difference may start here, and is not just passed on from another kernel.
+
+        Replays are few. Once one kernel is blamed, they go only to others whose inputs agree.
+        """
         blamed = {first.kernel for first in self.found.firsts if not first.differing_input}
         return not blamed or (kernel not in blamed and not self._inputs(pair, None).differing)
 
@@ -176,7 +200,7 @@ class _Search:
         buffer = first.buffers[0]
         inputs = {index: memories[other].before for index, memories in pair.memories.items()}
         try:
-            swapped = kernels.lanes(lanes.command, buffer, pair.garbage, progress, inputs)
+            swapped = kernels.lanes(lanes.command, buffer, pair.uninitialised, progress, inputs)
         except InputError:
             return None
         x, y = (simulated_value(each, buffer, first.index) for each in (lanes, swapped))
@@ -206,7 +230,7 @@ class _Search:
                 continue
             layout = self.stored_as[x.buffer, x.offset_bytes] = self._layout(pair, index)
             if any_order := self._any_order(layout):
-                judged = without_partner(x.after, y.after, written, layout, options)
+                judged = beyond_tolerance_in_any_order(x.after, y.after, written, layout, options)
                 differs = judged.differs
             else:
                 judged = beyond_tolerance(x.after, y.after, written, layout, options)
@@ -222,19 +246,19 @@ class _Search:
 
     def _replay(
         self, pair: Pair, buffer: BufferDifference, sides: Sequence[Kernels], progress: Progress
-    ) -> tuple[Lanes | None, str]:
+    ) -> tuple[Lanes | None, NotReplayed | None]:
         """The lanes of the first side that can be replayed; or else why the first cannot."""
         reasons = []
         for kernels in sides:
             command = pair.a if kernels is self.a else pair.b
             try:
-                lanes = kernels.lanes(command, buffer, pair.garbage, progress)
+                lanes = kernels.lanes(command, buffer, pair.uninitialised, progress)
             except InputError as error:
-                reasons.append(str(error))
+                reasons.append(ReplayRefused(str(error)))
                 continue
             for index, (x, y) in pair.memories.items():
                 kernels.learn(lanes, index, x.buffer if kernels is self.a else y.buffer)
-            return lanes, ""
+            return lanes, None
         return None, reasons[0]
 
     def _inputs(self, pair: Pair, lanes: Lanes | None) -> _Inputs:
@@ -253,16 +277,18 @@ class _Search:
                 ]
             else:
                 read = np.full(len(x.before), self.a.may_read(pair.a, x.buffer))
-            if index in pair.garbage:
-                read &= ~pair.garbage[index]
+            if index in pair.uninitialised:
+                read &= ~pair.uninitialised[index]
             layout = self._layout(pair, index)
             stored = self.stored_as.get((x.buffer, x.offset_bytes), layout)
             judged = beyond_tolerance(x.before, y.before, read, stored, self.options)
             if judged.differs.any() and self._any_order(stored):
                 unequal = x.before != y.before
-                if index in pair.garbage:
-                    unequal &= ~pair.garbage[index]
-                judged = without_partner(x.before, y.before, unequal, stored, self.options)
+                if index in pair.uninitialised:
+                    unequal &= ~pair.uninitialised[index]
+                judged = beyond_tolerance_in_any_order(
+                    x.before, y.before, unequal, stored, self.options
+                )
                 reordered = reordered or layout.name
             if judged.differs.any():
                 offset = int(judged.differs.argmax())

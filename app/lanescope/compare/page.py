@@ -8,13 +8,13 @@ from importlib.resources import files
 import numpy as np
 
 from lanescope.compare import drawing
+from lanescope.compare.commands import operation_of
 from lanescope.compare.model import Comparison, Difference, Side
-from lanescope.compare.naming import sort_name
 from lanescope.compare.output_model import FirstDifference
-from lanescope.compare.timing import spelled_spread
 from lanescope.trace.model import Source
 from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE
+from lanescope.wording.differences.timing import format_spread
 from lanescope.wording.units import counted, duration
 
 _MOST_ROWS = 25
@@ -145,7 +145,7 @@ def _timelines(comparison: Comparison) -> Iterator[str]:
         kernels = np.flatnonzero(trace.commands.kind == CommandKind.KERNEL)
         firsts = np.sort(kernels[np.unique(trace.commands.name[kernels], return_index=True)[1]])
         for command in firsts:
-            colours.setdefault(sort_name(trace, command), len(colours) % drawing.COLOURS)
+            colours.setdefault(operation_of(trace, command).name, len(colours) % drawing.COLOURS)
     spans = [a.summary.span_ns, b.summary.span_ns]
     shared = max(spans) <= _MOST_SPAN_RATIO * min(spans)
     scale = "on one scale" if shared else "each on its own scale"
@@ -170,8 +170,8 @@ def _timings(comparison: Comparison) -> Iterator[str]:
             [
                 f'<div class="name" title="{escape(timing.name)}">{escape(timing.name)}</div>',
                 f"{timing.a.samples:,} / {timing.b.samples:,}",
-                spelled_spread(timing.a),
-                spelled_spread(timing.b),
+                format_spread(timing.a),
+                format_spread(timing.b),
                 drawing.spreads(timing),
                 f'<span class="{style}">{timing.verdict}</span>',
             ]

@@ -1,12 +1,22 @@
-"""One dispatch's memory on both sides, and which of its bytes nothing has written."""
+"""One dispatch's memory on both sides, and which of its bytes cannot be judged."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from lanescope.compare.contents import Memory, arguments_of
+from lanescope.compare.contents import Memory, arguments_of, simulated
+from lanescope.compare.output_model import Lanes
+from lanescope.evidence.differences.outputs import (
+    CaptureRefused,
+    EndNotSeen,
+    SimulationStopped,
+    Uncaptured,
+    UnknownOutput,
+)
 from lanescope.replay.arrays import Bools, Bytes
+from lanescope.replay.stale import rivals_of
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 
@@ -19,7 +29,7 @@ class Pair:
     b: int
     memories: dict[int, tuple[Memory, Memory]]
     unequal_values: list[int]
-    garbage: dict[int, Bools] = field(default_factory=dict)
+    uninitialised: dict[int, Bools] = field(default_factory=dict)
     foreign: dict[int, Bools] = field(default_factory=dict)  # what only other commands may write
 
 
@@ -30,26 +40,25 @@ def pair_of(a: Trace, b: Trace, command_a: int, command_b: int) -> Pair | None:
     pair, seen = Pair(command_a, command_b, {}, []), set()
     for index, (x, y) in enumerate(zip(one, other, strict=False)):
         if isinstance(x, Memory) and isinstance(y, Memory):
-            place = (x.buffer, x.offset_bytes, y.buffer, y.offset_bytes)
-            if place not in seen or x.buffer == NONE:  # a buffer may be passed twice
+            address = (x.buffer, x.offset_bytes, y.buffer, y.offset_bytes)
+            if address not in seen or x.buffer == NONE:  # a buffer may be passed twice
                 size = min(len(x.before), len(y.before))
                 pair.memories[index] = x.cut(0, size), y.cut(0, size)
-            seen.add(place)
+            seen.add(address)
         elif x != y:
             pair.unequal_values.append(index)
     return pair if pair.memories else None
 
 
-def why_unknown(trace: Trace, side: str, command: int) -> str:
-    """Why what a dispatch wrote is not known. Empty if it is, or if it was given no memory."""
+def why_unknown(trace: Trace, side: str, command: int) -> UnknownOutput | None:
+    """Why what a dispatch wrote is not known. None if it is, or if it was given no memory."""
     if capture := trace.capture_of(command):
         if capture.refusal and not capture.snapshots:
-            return f"{side} could not capture it: {capture.refusal.rstrip('.')}."
-        unseen = any(each.after is None for each in capture.snapshots)
-        return f"{side} never saw it end." if unseen else ""
+            return CaptureRefused(side, capture.refusal)
+        return EndNotSeen(side) if any(each.after is None for each in capture.snapshots) else None
     if dispatch := trace.dispatch_of(command):
-        return f"{side}'s simulation did not run to its end." if dispatch.stopped else ""
-    return f"{side} did not capture it."
+        return SimulationStopped(side) if dispatch.stopped else None
+    return Uncaptured(side)
 
 
 class _Seen(NamedTuple):
@@ -60,27 +69,66 @@ class _Seen(NamedTuple):
     in_b: Bytes
 
 
-class Garbage:
-    """A capture takes an earlier kernel to have written all of a buffer. Two runs know better:
-    bytes that were unwritten and unequal, and have changed in neither, are still unwritten."""
+class UninitialisedBytes:
+    """Follows them from one dispatch to the next.
+
+    A capture has to assume that an earlier kernel wrote the whole of a buffer. With two runs, more
+    is known: bytes that were uninitialised and unequal, and changed in neither run, still are.
+    """
 
     def __init__(self) -> None:
         self._seen: dict[tuple[int, int], _Seen] = {}  # by A's buffer and offset
 
     def mark(self, pair: Pair) -> None:
-        """Fills in `pair.garbage`. Pairs must come in the order in which they ran."""
+        """Fills in `pair.uninitialised`. Pairs must come in the order in which they ran."""
         for index, (x, y) in pair.memories.items():
             unequal = x.before != y.before
             earlier = self._seen.pop((x.buffer, x.offset_bytes), None)
             if not unequal.any():
                 continue
-            garbage = np.zeros(len(unequal), bool)
-            if earlier and len(earlier.mask) == len(garbage):
-                garbage = earlier.mask & (earlier.in_a == x.before) & (earlier.in_b == y.before)
+            uninitialised = np.zeros(len(unequal), bool)
+            if earlier and len(earlier.mask) == len(uninitialised):
+                uninitialised = (
+                    earlier.mask & (earlier.in_a == x.before) & (earlier.in_b == y.before)
+                )
             for side in (x, y):
                 if side.defined is not None:
-                    garbage |= ~side.defined & unequal
-            if garbage.any():
-                pair.garbage[index] = garbage
-                left = garbage & (x.before == x.after) & (y.before == y.after)
+                    uninitialised |= ~side.defined & unequal
+            if uninitialised.any():
+                pair.uninitialised[index] = uninitialised
+                left = uninitialised & (x.before == x.after) & (y.before == y.after)
                 self._seen[x.buffer, x.offset_bytes] = _Seen(left, x.after, y.after)
+
+
+def racy_bytes(a: Trace, b: Trace, pair: Pair) -> dict[int, Bools]:
+    """By argument, what a command on another queue may have changed meanwhile, on either side.
+
+    An argument with no such bytes is left out.
+    """
+    found: dict[int, Bools] = {}
+    for index, (x, y) in pair.memories.items():
+        for part in {*_racy_ranges(a, pair.a, x), *_racy_ranges(b, pair.b, y)}:
+            found.setdefault(index, np.zeros(len(x.after), np.bool_))[slice(*part)] = True
+    return found
+
+
+def _racy_ranges(trace: Trace, command: int, memory: Memory) -> Iterator[tuple[int, int]]:
+    if trace.capture_of(command) is None:
+        return
+    writers = rivals_of(trace)
+    for writes in (writers.earlier(command, memory.buffer), writers.later(command, memory.buffer)):
+        starts = writes.offset_bytes - memory.offset_bytes
+        ends = (starts + writes.size_bytes).clip(min=0)
+        yield from zip(starts.clip(min=0).tolist(), ends.tolist(), strict=True)
+
+
+def without_own(racy: dict[int, Bools], replays: list[Lanes]) -> dict[int, Bools]:
+    """The racy bytes that the kernel itself writes in none of its replays."""
+    foreign = {index: mask.copy() for index, mask in racy.items()}
+    for lanes in replays:
+        for index, mask in foreign.items():
+            own = lanes.dispatch.arguments[index]
+            memory = simulated(lanes.dispatch, own.allocation)
+            if memory is not None and memory.stored is not None:
+                mask &= ~memory.stored[own.offset_bytes :][: len(mask)]
+    return foreign

@@ -1,32 +1,34 @@
 """Differences in what the programs asked for: commands, their sizes and order, and failures."""
 
+from collections import Counter
 from collections.abc import Iterator
+from typing import Literal, get_args
 
 import numpy as np
 
 from lanescope.compare.alignment import submits_from_threads
-from lanescope.compare.keys import Keys, groups, shape_column
-from lanescope.compare.model import Alignment, Difference, Kind
-from lanescope.compare.naming import (
+from lanescope.compare.commands import (
+    Keys,
+    groups,
+    operation_of,
     queue_orders,
-    sort_name,
-    spelled_queues,
-    spelled_shape,
+    shape_column,
+    shape_of,
 )
+from lanescope.compare.model import Alignment, Difference, Kind
+from lanescope.evidence import Caveat, Evidence
+from lanescope.evidence.differences import structure as records
 from lanescope.replay.arrays import Bools, Ints
 from lanescope.trace.model import Source, Trace
-from lanescope.trace.run import CommandFlag, CommandKind
-from lanescope.trace.statuses import failed_work, spelled_failure
+from lanescope.trace.run import CommandFlag
+from lanescope.trace.statuses import failed_call, failed_work
 from lanescope.trace.table import NONE
-from lanescope.wording.units import counted
 
-_MOST_OF_A_SORT = 10  # differences, before the rest are told as one
+_MOST_OPERATIONS = 10  # that get a difference each; the rest share one
 _MOST_REFUSALS = 1000  # calls that are looked at
-_SIZES = {
-    "global": "global size",
-    "local": "work-group size",
-    "offset": "global offset",
-    "bytes": "size",
+_OUTCOMES: dict[CommandFlag, Literal["failed", "never ended"]] = {
+    CommandFlag.FAILED: "failed",
+    CommandFlag.UNKNOWN_OUTCOME: "never ended",
 }
 
 
@@ -44,82 +46,63 @@ def structure_differences(
     yield from _failed_calls(a, b)
 
 
-def _noun(trace: Trace, command: int, count: int) -> str:
-    if trace.commands.kind[command] == CommandKind.KERNEL:
-        return f"{counted(count, 'launch', 'launches')} of {trace.command_name(command)}"
-    name = sort_name(trace, command)
-    return counted(count, name, "copies" if name == "copy" else "")
-
-
 def _largest(key: Ints, rows: Ints) -> tuple[list[Ints], Ints]:
     """The largest groups, in order of appearance, and the rows of all the others."""
     parts = sorted(groups(key, rows).values(), key=len, reverse=True)
-    rest = np.concatenate([rows[:0], *parts[_MOST_OF_A_SORT:]])
-    return sorted(parts[:_MOST_OF_A_SORT], key=lambda part: int(part[0])), np.sort(rest)
+    rest = np.concatenate([rows[:0], *parts[_MOST_OPERATIONS:]])
+    return sorted(parts[:_MOST_OPERATIONS], key=lambda part: int(part[0])), np.sort(rest)
 
 
 def _exit_status(a: Trace, b: Trace) -> Iterator[Difference]:
     one, other = a.details.get("exit_status"), b.details.get("exit_status")
     if one is not None and other is not None and one != other:
-        message = f"The program exits with status {one} in A, and {other} in B."
-        yield Difference(Kind.STRUCTURE, "The program ends differently", message, True)
+        yield Difference(Kind.STRUCTURE, records.OtherExitStatus(one, other), True)
 
 
 def _children(a: Trace, b: Trace) -> Iterator[Difference]:
-    """Workers often leave by _exit, which looks like a crash: only one side's doing so matters."""
+    """Workers often leave by _exit, which looks like a crash. It matters only on one side alone."""
     in_a, in_b = (trace.details.get("children_cut_short") for trace in (a, b))
-    if sides := " and ".join(side for side, names in (("A", in_a), ("B", in_b)) if names):
-        message = (
-            f"In {sides}, a child process crashed, was killed or left by _exit: {in_b or in_a}."
-        )
-        title = f"A child process is cut short in {sides}"
-        yield Difference(Kind.STRUCTURE, title, message, "" in (in_a, in_b))
+    if sides := tuple(side for side, names in (("A", in_a), ("B", in_b)) if names):
+        evidence = records.ChildCutShort(sides, str(in_b or in_a))
+        yield Difference(Kind.STRUCTURE, evidence, "" in (in_a, in_b))
 
 
 def _unmatched(trace: Trace, own: Keys, other: Keys, rows: Ints, side: str) -> Iterator[Difference]:
-    def difference(title: str, message: str, commands: Ints) -> Difference:
-        sides = (commands, rows[:0]) if side == "A" else (rows[:0], commands)
-        return Difference(Kind.STRUCTURE, title, message, True, *sides)
+    def difference(evidence: Evidence, commands: Ints) -> Difference:
+        in_a, in_b = (commands, rows[:0]) if side == "A" else (rows[:0], commands)
+        return Difference(Kind.STRUCTURE, evidence, True, in_a, in_b)
 
-    how = "missing from B" if side == "A" else "only in B"
-    parts, rest = _largest(own.sort, rows)
+    parts, rest = _largest(own.operation, rows)
     for part in parts:
         first = int(part[0])
-        counts = [int((keys.sort == own.sort[first]).sum()) for keys in (own, other)]
+        counts = [int((keys.operation == own.operation[first]).sum()) for keys in (own, other)]
         in_a, in_b = counts if side == "A" else counts[::-1]
-        yield difference(
-            f"{_noun(trace, first, len(part))} {how}",
-            f"A has {_noun(trace, first, in_a)}, and B has {in_b:,}. The first with no match is "
-            f"command {first} of {side}.",
-            part,
-        )
+        operation = operation_of(trace, first)
+        yield difference(records.Unmatched(side, operation, len(part), in_a, in_b, first), part)
     if len(rest):
-        more = counted(len(rest), "more command")
-        yield difference(f"{more} {how}", f"{side} has {more} with no match.", rest)
+        yield difference(records.MoreUnmatched(side, len(rest)), rest)
 
 
 def _geometry(
     a: Trace, b: Trace, keys_a: Keys, pairs: Alignment, any_size: bool
 ) -> Iterator[Difference]:
-    """What either trace does not tell is no difference."""
+    """A size that either trace lacks is no difference."""
     other_devices = {each.name for each in a.devices} != {each.name for each in b.devices}
-    for which, what in _SIZES.items():
-        of_launch = which in ("global", "local")
+    for extent in get_args(records.Extent):
+        of_launch = extent in ("global", "local")
         matters = not (any_size and of_launch)
-        parts, rest = _largest(keys_a.sort, pairs.a[_sizes_differ(a, b, pairs, which)])
+        parts, rest = _largest(keys_a.operation, pairs.a[_sizes_differ(a, b, pairs, extent)])
         for part in parts:
             first, match = int(part[0]), int(pairs.in_b[part[0]])
-            message = (
-                f"The {what} differs in {_noun(a, first, len(part))}: {_spelled(a, first, which)} "
-                f"in A and {_spelled(b, match, which)} in B, at command {first} of A."
-            )
+            sizes = _size_of(a, first, extent), _size_of(b, match, extent)
+            evidence = records.OtherSize(extent, operation_of(a, first), len(part), first, *sizes)
+            found = Difference(Kind.STRUCTURE, evidence, matters, part, pairs.in_b[part])
             if matters and of_launch and other_devices:
-                message += " If the program fits its launches to the device, pass `--any-size`."
-            title = f"{sort_name(a, first)} has another {what}"
-            yield Difference(Kind.STRUCTURE, title, message, matters, part, pairs.in_b[part])
+                found.caveats.append(records.MayFitTheDevice())
+            yield found
         if len(rest):
-            title = f"The {what} differs in {counted(len(rest), 'more command')}"
-            yield Difference(Kind.STRUCTURE, title, f"{title}.", matters, rest, pairs.in_b[rest])
+            more = records.MoreOtherSizes(extent, len(rest))
+            yield Difference(Kind.STRUCTURE, more, matters, rest, pairs.in_b[rest])
 
 
 def _sizes_differ(a: Trace, b: Trace, pairs: Alignment, which: str) -> Bools:
@@ -138,26 +121,22 @@ def _sizes(trace: Trace, rows: Ints, which: str) -> Ints:
     return np.stack([shape_column(trace, f"{which}_{axis}")[rows] for axis in "xyz"])
 
 
-def _spelled(trace: Trace, command: int, which: str) -> str:
+def _size_of(trace: Trace, command: int, which: str) -> tuple[int, ...]:
     if which == "bytes":
-        return counted(int(trace.commands.size_bytes[command]), "byte")
-    return spelled_shape(trace, command, which)
+        return (int(trace.commands.size_bytes[command]),)
+    return shape_of(trace, command, which)
 
 
 def _outcomes(a: Trace, b: Trace, pairs: Alignment) -> Iterator[Difference]:
-    for flag, verb in (
-        (CommandFlag.FAILED, "failed"),
-        (CommandFlag.UNKNOWN_OUTCOME, "never ended"),
-    ):
+    for flag, outcome in _OUTCOMES.items():
         in_a, in_b = a.commands.has(flag)[pairs.a], b.commands.has(flag)[pairs.b]
         for side, only in (("B", in_b & ~in_a), ("A", in_a & ~in_b)):
             if len(rows := pairs.a[only]):
-                title = f"{counted(len(rows), 'command')} {verb} in {side} alone"
-                names = dict.fromkeys(sort_name(a, row) for row in rows[:_MOST_OF_A_SORT])
-                message = f"{title}: {', '.join(names)}."
-                # Whether a program that does not wait sees its last commands end is chance.
+                names = dict.fromkeys(operation_of(a, row).name for row in rows[:_MOST_OPERATIONS])
+                evidence = records.OtherOutcome(side, outcome, len(rows), tuple(names))
+                # A program that exits without waiting sees its last commands end only by chance.
                 matters = side == "B" and flag == CommandFlag.FAILED
-                yield Difference(Kind.STRUCTURE, title, message, matters, rows, pairs.b[only])
+                yield Difference(Kind.STRUCTURE, evidence, matters, rows, pairs.b[only])
 
 
 def _order(
@@ -165,9 +144,9 @@ def _order(
 ) -> Iterator[Difference]:
     # A command with no call is placed by its start, which says nothing of the program's order.
     called = (a.commands.call[pairs.a] != NONE) & (b.commands.call[pairs.b] != NONE)
-    # Where some of a sort are missing, which of the others is which is a guess.
-    short = np.concatenate([keys_a.sort[pairs.only_a], keys_b.sort[pairs.only_b]])
-    called &= ~np.isin(keys_a.sort[pairs.a], short)
+    # Where some of an operation's commands are missing, the matches of the others are guesses.
+    short = np.concatenate([keys_a.operation[pairs.only_a], keys_b.operation[pairs.only_b]])
+    called &= ~np.isin(keys_a.operation[pairs.a], short)
     rows_a, rows_b = pairs.a[called], pairs.b[called]
     # Either those that now come earlier have moved, or those that come later: tell the fewer.
     earlier = rows_b < np.maximum.accumulate(rows_b)
@@ -176,12 +155,13 @@ def _order(
     if not moved.any():
         return
     first = int(rows_a[moved][0])
-    title = f"{counted(int(moved.sum()), 'command')} submitted in another order"
-    message = f"{title}. The first is {sort_name(a, first)}: command {first} in A, and "
-    message += f"{pairs.in_b[first]} in B."
-    if threaded := submits_from_threads(a) or submits_from_threads(b):
-        message += " Several threads submit, so the order changes from run to run."
-    yield Difference(Kind.STRUCTURE, title, message, not threaded, rows_a[moved], rows_b[moved])
+    name = operation_of(a, first).name
+    evidence = records.OtherOrder(int(moved.sum()), name, first, int(pairs.in_b[first]))
+    threaded = submits_from_threads(a) or submits_from_threads(b)
+    found = Difference(Kind.STRUCTURE, evidence, not threaded, rows_a[moved], rows_b[moved])
+    if threaded:
+        found.caveats.append(records.SeveralThreads())
+    yield found
 
 
 def _queues(a: Trace, b: Trace) -> Iterator[Difference]:
@@ -189,10 +169,9 @@ def _queues(a: Trace, b: Trace) -> Iterator[Difference]:
     in_a, in_b = queue_orders(a), queue_orders(b)
     if None in in_a + in_b:  # then only their numbers compare
         in_a, in_b = [None] * len(in_a), [None] * len(in_b)
-    one, other = spelled_queues(in_a), spelled_queues(in_b)
-    if one and other and one != other:
-        message = f"A uses {one}, and B uses {other}."
-        yield Difference(Kind.STRUCTURE, "The queues differ", message, False)
+    one, other = (records.Queues(n[True], n[False], n[None]) for n in map(Counter, (in_a, in_b)))
+    if in_a and in_b and one != other:
+        yield Difference(Kind.STRUCTURE, records.OtherQueues(one, other), False)
 
 
 def _failed_calls(a: Trace, b: Trace) -> Iterator[Difference]:
@@ -206,18 +185,15 @@ def _failed_calls(a: Trace, b: Trace) -> Iterator[Difference]:
         return {trace.name(trace.calls.name[row]): row for row in firsts.tolist()}
 
     in_a = first_failures(a)
-    if new := [
-        spelled_failure(b, row) for name, row in first_failures(b).items() if name not in in_a
-    ]:
-        message = f"Only in B: {'; '.join(new)}."
-        yield Difference(Kind.STRUCTURE, "Calls fail in B alone", message, False)
+    if new := [failed_call(b, row) for name, row in first_failures(b).items() if name not in in_a]:
+        yield Difference(Kind.STRUCTURE, records.NewFailedCalls(tuple(new)), False)
 
 
-def refusal_notes(a: Trace, b: Trace) -> Iterator[str]:
+def refusal_notes(a: Trace, b: Trace) -> Iterator[Caveat]:
     """Work that both drivers refused is no difference, but it must not seem to have passed."""
     in_a, in_b = (
-        dict.fromkeys(spelled_failure(trace, row) for row in failed_work(trace)[:_MOST_REFUSALS])
+        dict.fromkeys(failed_call(trace, row) for row in failed_work(trace)[:_MOST_REFUSALS])
         for trace in (a, b)
     )
-    if shared := [failure for failure in in_a if failure in in_b]:
-        yield f"On both sides, {'; '.join(shared)}: that work did not run, and was not compared."
+    if shared := tuple(call for call in in_a if call in in_b):
+        yield records.RefusedOnBoth(shared)

@@ -5,17 +5,22 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from lanescope.compare.keys import Keys, groups
-from lanescope.compare.model import WORTH_TELLING, Change, Difference, Kind, Side, Spread, Timing
-from lanescope.compare.naming import sort_name, spelled_size
+from lanescope.compare.commands import Keys, groups, operation_of, shape_of
+from lanescope.compare.model import Difference, Kind, Side, Timing
+from lanescope.evidence import Caveat
+from lanescope.evidence.differences import timing as records
+from lanescope.evidence.differences.timing import (
+    ENOUGH_FOR_QUARTILES,
+    WORTH_TELLING,
+    Change,
+    Spread,
+)
 from lanescope.replay.arrays import Ints
 from lanescope.trace.model import Source, Trace
-from lanescope.wording.units import counted, duration
 
 _MOST_TIMINGS = 2000
 FEWEST_SAMPLES = 3
-_ENOUGH_FOR_QUARTILES = 10  # with fewer, the whole ranges must lie apart
-_JITTER_NS = 5_000  # and differ by this: a cold cache alone moves a few samples so far
+_JITTER_NS = 5_000  # with few samples, a cold cache alone can move the median this far
 _LEAST_SHARE = 0.01  # of all commands' time, that a change must add up to for a note
 _MOST_TOLD = 8  # of those that do not matter
 
@@ -34,17 +39,22 @@ def timings_of(a: Runs, b: Runs) -> list[Timing]:
     )
     trace = a[0][0]
     firsts = {key: int(parts_a[0][key][0]) for key in chosen.tolist()}
-    sizes = Counter(sort_name(trace, first) for first in firsts.values())
+    sizes = Counter(operation_of(trace, first).name for first in firsts.values())
 
     timings = []
     for key, first in firsts.items():
-        name = sort_name(trace, first)
-        if sizes[name] > 1 or trace.commands.size_bytes[first]:
-            name = f"{name} ({spelled_size(trace, first) or 'size not known'})"
+        name = operation_of(trace, first).name
         one, other = _spread(a, parts_a, key), _spread(b, parts_b, key)
-        timings.append(
-            Timing(name, one, other, _change(one, other), parts_a[0][key], parts_b[0][key])
+        durations = records.Durations(
+            operation=name,
+            global_size=shape_of(trace, first),
+            size_bytes=int(trace.commands.size_bytes[first]),
+            has_other_sizes=sizes[name] > 1,
+            a=one,
+            b=other,
+            change=_change(one, other),
         )
+        timings.append(Timing(durations, parts_a[0][key], parts_b[0][key]))
     return timings
 
 
@@ -67,7 +77,7 @@ def _commands_by_key(trace: Trace, keys: Keys, chosen: Ints) -> dict[int, Ints]:
 
 
 def _spread(runs: Runs, parts: list[dict[int, Ints]], key: int) -> Spread:
-    """The launches of one run share its luck, so several runs give one sample each."""
+    """A busy machine slows all of a run's launches alike, so several runs give one sample each."""
     lengths = [
         _lengths(trace, p[key]) for (trace, _), p in zip(runs, parts, strict=True) if key in p
     ]
@@ -80,25 +90,12 @@ def _change(a: Spread, b: Spread) -> Change:
     samples = min(a.samples, b.samples)
     if samples < FEWEST_SAMPLES:
         return Change.TOO_FEW
-    if samples < _ENOUGH_FOR_QUARTILES and abs(a.median_ns - b.median_ns) < _JITTER_NS:
+    if samples < ENOUGH_FOR_QUARTILES and abs(a.median_ns - b.median_ns) < _JITTER_NS:
         return Change.WITHIN_NOISE
-    (low_a, high_a), (low_b, high_b) = _range_ns(a, samples), _range_ns(b, samples)
+    (low_a, high_a), (low_b, high_b) = a.range_ns(samples), b.range_ns(samples)
     if low_b > high_a:
         return Change.SLOWER
     return Change.FASTER if high_b < low_a else Change.WITHIN_NOISE
-
-
-def _range_ns(spread: Spread, samples: int) -> tuple[int, int]:
-    if samples >= _ENOUGH_FOR_QUARTILES:
-        return spread.low_ns, spread.high_ns
-    return spread.least_ns, spread.most_ns
-
-
-def spelled_spread(spread: Spread) -> str:
-    if spread.samples == 1:
-        return duration(spread.median_ns)
-    low, high = _range_ns(spread, spread.samples)
-    return f"{duration(spread.median_ns)} ({duration(low)} to {duration(high)})"
 
 
 def timing_differences(timings: list[Timing], threshold: float | None) -> Iterator[Difference]:
@@ -108,7 +105,7 @@ def timing_differences(timings: list[Timing], threshold: float | None) -> Iterat
         is_large = abs(timing.ratio - 1) >= WORTH_TELLING and change_ns >= _LEAST_SHARE * all_ns
         over = threshold is not None and timing.ratio > 1 + threshold
         if threshold is not None and over and timing.change == Change.SLOWER:
-            yield _difference(timing, True, f" That is past the threshold of {threshold * 100:g}%.")
+            yield _difference(timing, True, records.PastThreshold(float(threshold)))
         elif told == _MOST_TOLD:
             continue
         elif timing.change.is_clear and is_large:
@@ -116,45 +113,26 @@ def timing_differences(timings: list[Timing], threshold: float | None) -> Iterat
             yield _difference(timing, False)
         elif over and timing.change == Change.TOO_FEW:
             told += 1
-            doubt = f" So few prove nothing: it takes at least {FEWEST_SAMPLES} on each side."
-            yield _difference(timing, False, doubt)
+            yield _difference(timing, False, records.TooFewSamples(FEWEST_SAMPLES))
 
 
-def _difference(timing: Timing, matters: bool, remark: str = "") -> Difference:
-    verb = "is" if timing.change.is_clear else "may be"
-    return Difference(
-        Kind.TIMING,
-        f"{timing.name} {verb} {timing.spelled_ratio} in B",
-        f"{timing.name} takes {spelled_spread(timing.a)} in A and {spelled_spread(timing.b)} in B, "
-        f"from {timing.a.samples:,} and {timing.b.samples:,} samples.{remark}",
-        matters,
-        timing.commands_a,
-        timing.commands_b,
-    )
+def _difference(timing: Timing, matters: bool, *caveats: Caveat) -> Difference:
+    commands = timing.commands_a, timing.commands_b
+    return Difference(Kind.TIMING, timing.evidence, matters, *commands, caveats=list(caveats))
 
 
-def threshold_notes(timings: list[Timing], threshold: float | None) -> Iterator[str]:
+def threshold_notes(timings: list[Timing], threshold: float | None) -> Iterator[Caveat]:
     unjudged = sum(each.change == Change.TOO_FEW for each in timings)
     if threshold is not None and unjudged:
-        yield (
-            f"The timing threshold could not judge {unjudged:,} of "
-            f"{counted(len(timings), 'duration')}: it takes {FEWEST_SAMPLES} launches on each side."
-        )
+        yield records.ThresholdNotJudged(unjudged, len(timings), FEWEST_SAMPLES)
 
 
-def timing_notes(a: Side, b: Side) -> Iterator[str]:
-    modelled = [
-        side for side, each in (("A", a), ("B", b)) if each.trace.source == Source.SIMULATED
-    ]
-    one_ns, other_ns = a.summary.span_ns, b.summary.span_ns
-    if len(modelled) == 1:
-        yield f"Times were not compared: {modelled[0]}'s are modelled, and the other's measured."
-    elif modelled:
-        yield "The times on both sides are modelled."
+def timing_notes(a: Side, b: Side) -> Iterator[Caveat]:
+    sides = {"A": a.trace, "B": b.trace}
+    a_ns, b_ns = a.summary.span_ns, b.summary.span_ns
+    if modelled := [side for side, trace in sides.items() if trace.source == Source.SIMULATED]:
+        yield records.ModelledTimes(tuple(modelled))
     elif a.trace.timing_disturbed or b.trace.timing_disturbed:
-        yield "Capturing disturbed the times: record without `--capture` to judge speed."
-    elif one_ns and other_ns and abs(other_ns - one_ns) >= WORTH_TELLING * one_ns:
-        yield (
-            f"B's run is {'shorter' if other_ns < one_ns else 'longer'}: {duration(other_ns)} "
-            f"against {duration(one_ns)}, from one run of each."
-        )
+        yield records.DisturbedTimes()
+    elif a_ns and b_ns and abs(b_ns - a_ns) >= WORTH_TELLING * a_ns:
+        yield records.OtherRunTime(a_ns, b_ns)

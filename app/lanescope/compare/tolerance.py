@@ -1,13 +1,13 @@
 """Which differing bytes are more than rounding."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.compare.model import Options
-from lanescope.replay.arrays import Bools, Bytes
+from lanescope.replay.arrays import Bools, Bytes, Ints
 from lanescope.sim.captured.byte_kinds import Kind
 from lanescope.sim.captured.floats import (
     TYPICAL_SAMPLE,
@@ -57,8 +57,8 @@ class Layout:
 
 class Judged(NamedTuple):
     differs: Bools  # by byte: more than the tolerance allows
-    most_ulps: int = 0  # of the floats that are near for their own size
-    most_cancelled: float = 0  # the largest error of those that only the buffer's median excuses
+    most_ulps: int = 0  # among the floats that are within the tolerance of their own value
+    most_cancelled: float = 0  # the largest error that passes only beside the buffer's median
 
     @property
     def is_inexact(self) -> bool:
@@ -79,8 +79,8 @@ def beyond_tolerance(
         unequal = floats[np.any([differs[floats + at] for at in range(size)], axis=0)]
         if not len(unequal):
             continue
-        places = unequal[:, None] + np.arange(size)
-        x, y = (data[places].view(f"f{size:d}").ravel() for data in (a, b))
+        positions = unequal[:, None] + np.arange(size)
+        x, y = (data[positions].view(f"f{size:d}").ravel() for data in (a, b))
         if options.has_tolerance:
             near = passed = _within(x, y, options)
         else:
@@ -90,7 +90,7 @@ def beyond_tolerance(
             )
             near = within_rounding(x, y, layout.ulps, 0, len(written))
             passed = within_rounding(x, y, layout.ulps, typical, len(written))
-        differs[places[passed]] = False
+        differs[positions[passed]] = False
         most_ulps = max(most_ulps, int(ulps_apart(x[near], y[near]).max(initial=0)))
         errors = abs(x[passed & ~near].astype(np.float64) - y[passed & ~near])
         most_cancelled = max(most_cancelled, float(errors.max(initial=0)))
@@ -103,3 +103,43 @@ def _within(x: NDArray[Any], y: NDArray[Any], options: Options) -> Bools:
         allowed = options.absolute + options.relative * np.maximum(abs(x), abs(y), dtype=float)
         near |= np.isfinite(x) & np.isfinite(y) & (abs(x.astype(float) - y) <= allowed)
     return near
+
+
+def beyond_tolerance_in_any_order(
+    a: Bytes, b: Bytes, counted: Bools, layout: Layout, options: Options
+) -> Judged:
+    """For a list whose order is the device's choice, as where atomics append to it.
+
+    It compares the `counted` records, each a whole struct or vector, with both sides sorted.
+    What differs is marked where it lies in B.
+    """
+    size = layout.struct.size_bytes if layout.struct else layout.dtype.itemsize
+    size = size if size <= len(a) else 1
+    rows = np.flatnonzero(_records(counted, size).any(axis=1))
+    kinds = layout.kinds_of(len(a))[:size]
+    x, y = (_records(side, size)[rows] * layout.in_members(size) for side in (a, b))
+    order_a, order_b = _order(x, kinds), _order(y, kinds)
+    x, y = x[order_a], y[order_b]
+    sorted_layout = replace(layout, kinds=np.tile(kinds, len(rows)))
+    judged = beyond_tolerance(x.ravel(), y.ravel(), np.ones(x.size, bool), sorted_layout, options)
+
+    # One wrong record shifts all that sort after it. Mark only those that A lacks altogether.
+    unlike = _records(judged.differs, size)
+    strays = unlike & ~np.isin(y.view(f"V{size}"), x.view(f"V{size}"))
+    differs = np.zeros(len(a), bool)
+    _records(differs, size)[rows[order_b]] = strays if strays.any() else unlike
+    return judged._replace(differs=differs)
+
+
+def _records(data: NDArray[Any], size: int) -> NDArray[Any]:
+    return data[: len(data) - len(data) % size].reshape(-1, size)
+
+
+def _order(records: Bytes, kinds: Bytes) -> Ints:
+    """By the exact bytes, and only then by the floats, whose rounding could change the order."""
+    exact, floats = np.ones(len(kinds), bool), []
+    for start in np.flatnonzero(np.isin(kinds, FLOAT_KINDS)):
+        part = slice(start, start + int(kinds[start]))
+        exact[part] = False
+        floats.append(records[:, part].copy().view(f"f{kinds[start]:d}").ravel())
+    return np.lexsort([*reversed(floats), *records[:, exact].T])

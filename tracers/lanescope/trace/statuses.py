@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.evidence.differences.structure import FailedCall
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CallKind
+from lanescope.wording.differences.structure import format_failed_call
 from lanescope.wording.units import counted
 
 _FROM_1 = """
@@ -51,7 +53,6 @@ _LEVEL_ZERO_ERRORS = {
     **dict(enumerate(_FROM_0X78000001.split(), 0x78000001)),
     0x7FFFFFFE: "UNKNOWN",
 }
-_ZE_NOT_READY = 1  # the answer to a poll, and no failure
 _PREPARING = ("clCreateKernel", "clSetKernelArg", "zeKernelCreate", "zeCommandListAppend")
 
 
@@ -75,10 +76,12 @@ def spelled_refusals(trace: Trace) -> str:
 
 def spelled_failure(trace: Trace, call: int) -> str:
     """Such as 'clBuildProgram failed with error -11 (CL_BUILD_PROGRAM_FAILURE)'."""
-    name, status = trace.name(trace.calls.name[call]), int(trace.calls.status[call])
-    if name.startswith("ze") and status == _ZE_NOT_READY:
-        return f"{name} returned ZE_RESULT_NOT_READY"
-    return f"{name} failed with error {_spelled_error(name, status)}"
+    return format_failed_call(failed_call(trace, call))
+
+
+def failed_call(trace: Trace, call: int) -> FailedCall:
+    function, status = trace.name(trace.calls.name[call]), int(trace.calls.status[call])
+    return FailedCall(function, status, _error_name(function, status))
 
 
 def error_name(trace: Trace, call: int) -> str:
@@ -90,10 +93,3 @@ def _error_name(function: str, status: int) -> str:
     if function.startswith("ze"):
         return _LEVEL_ZERO_ERRORS.get(status, "")
     return _OPENCL_ERRORS.get(-status, "") if function.startswith("cl") else ""
-
-
-def _spelled_error(function: str, status: int) -> str:
-    known = _error_name(function, status)
-    if function.startswith("ze"):
-        return f"{status:#x} (ZE_RESULT_ERROR_{known})" if known else f"{status:#x}"
-    return f"{status} (CL_{known})" if known else str(status)

@@ -21,3 +21,17 @@ def spelled_lines(lines: Iterable[int]) -> str:
 def first_of(names: list[str], total: int) -> str:
     """Such as 'a, b and 3 more'."""
     return ", ".join(names) + (f" and {total - len(names):,} more" if total > len(names) else "")
+
+
+def sentence(text: str) -> str:
+    """With one full stop at its end."""
+    return f"{text.rstrip('.')}."
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def dimensions(sizes: Iterable[int]) -> str:
+    """Such as '512 × 8'."""
+    return " × ".join(f"{size:,}" for size in sizes)

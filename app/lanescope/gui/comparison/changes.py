@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 from PySide6.QtWidgets import QLayout, QWidget
 
-from lanescope.compare.model import Comparison, Difference, Options, Side, Spread, Timing
+from lanescope.compare.model import Comparison, Difference, Options, Side, Timing
 from lanescope.compare.output_model import FirstDifference
+from lanescope.evidence.differences.timing import Spread
 from lanescope.gui.comparison.state import Compared, ComparedView, Pair
 from lanescope.gui.context import Context
 from lanescope.gui.describe import command_facts, command_title, timing_word
@@ -125,7 +126,7 @@ class Explanation(ComparedView):
     def _difference(self, difference: Difference) -> QLayout:
         parts: list[Part] = [paragraph(difference.message, "prose")]
         if first := difference.first:
-            what = difference.message.removesuffix(first.explanation)
+            what = first.observation
             parts = [self._ways_in(first), paragraph(what, "prose"), well("Why", first.explanation)]
             if first.cause is not None:
                 parts.append(well("Fix", first.cause.fix))

@@ -13,14 +13,13 @@ from lanescope.replay.indexes.record import READS, among, is_write
 from lanescope.trace.lanes import CodeKind, Dispatch, FaultKind
 from lanescope.trace.table import spans
 
-CAUSES = {
-    "data-race": "a data race",
-    "uninitialised-read": "an uninitialised read",
-    "barrier-divergence": "a barrier that not all work-items reach",
-    "out-of-bounds": "an access out of bounds",
-    "misaligned": "a misaligned access",
-    "access-violation": "an access that the memory does not allow",
-    "event-misuse": "an async copy that is not waited for",
+_CORRUPTING_FAULTS = {
+    "uninitialised-read",
+    "barrier-divergence",
+    "out-of-bounds",
+    "misaligned",
+    "access-violation",
+    "event-misuse",
 }
 _LANES_EXCHANGE = re.compile(r"\bOp(Sub)?[Gg]roup")  # shuffles, reductions and async copies
 
@@ -35,7 +34,7 @@ def errors_in(lanes: Lanes, buffer: BufferDifference, index: int) -> Errors:
     for error in dispatch_errors(lanes.trace, dispatch):
         if error.kind == "data-race":
             reaches = error.details["allocation"] in used
-        elif error.kind in CAUSES:
+        elif error.kind in _CORRUPTING_FAULTS:
             readers = _bad_readers(dispatch, error)
             reaches = not readers or _may_pass_on(dispatch, readers, argument.allocation, element)
         else:
@@ -46,8 +45,9 @@ def errors_in(lanes: Lanes, buffer: BufferDifference, index: int) -> Errors:
 
 
 def _bad_readers(dispatch: Dispatch, error: Finding) -> list[int]:
-    """The lanes that this error gives garbage. Empty if it may do more, or they are not all known.
+    """The lanes that get an undefined value from this error.
 
+    Empty if they are not all known, or if the error may do more than that.
     A bad store is never ruled out: on a device it may land anywhere.
     """
     faults = [fault for fault in dispatch.faults if fault.kind == error.kind]
@@ -69,7 +69,7 @@ def _may_pass_on(dispatch: Dispatch, lanes: list[int], allocation: int, element:
     kind = dispatch.batches.kind
     writes, reads = is_write(kind), among(kind, READS)
 
-    def touched(memory: int, chosen: Bools, *, by_others: bool) -> Bools:
+    def accessed(memory: int, chosen: Bools, *, by_others: bool) -> Bools:
         accesses, batch = accesses_to(dispatch, memory, chosen)
         own = np.isin(dispatch.accesses.lane[accesses], lanes, invert=by_others)
         sizes = dispatch.batches.size_bytes[batch[own]]
@@ -78,10 +78,10 @@ def _may_pass_on(dispatch: Dispatch, lanes: list[int], allocation: int, element:
         return found
 
     for memory in np.unique(dispatch.batches.allocation[writes]).tolist():
-        written = touched(memory, writes, by_others=False)
+        written = accessed(memory, writes, by_others=False)
         if memory == allocation and written[element].any():
             return True
-        if written.any() and (written & touched(memory, reads, by_others=True)).any():
+        if written.any() and (written & accessed(memory, reads, by_others=True)).any():
             return True
-    # Garbage may also be why they did not write an element that nobody writes.
-    return not touched(allocation, writes, by_others=True)[element].any()
+    # If no other lane writes the element, the bad value may be why these did not.
+    return not accessed(allocation, writes, by_others=True)[element].any()

@@ -1,10 +1,14 @@
-"""What makes commands of different traces alike. Handles, ids and API names play no part."""
+"""What makes commands of different traces alike: their operations and their sizes.
+
+An operation is a kernel's name, or a transfer's kind. Handles, ids and API names play no part.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from lanescope.evidence.differences.structure import Operation
 from lanescope.replay.arrays import Ints
 from lanescope.trace.joins import distinct_rows, follow
 from lanescope.trace.model import Names, Trace
@@ -16,34 +20,34 @@ from lanescope.trace.table import NONE
 class Keys:
     """A number for each command of one trace. Those that are no work have NONE."""
 
-    sort: Ints  # a kernel's name, or a transfer's kind
+    operation: Ints
     sized: Ints  # that, and its global size or its bytes where every trace tells them
 
 
 def keys_of(traces: Sequence[Trace]) -> list[Keys]:
     """Numbered together, so that equal keys mean the same in every trace."""
     names = Names()
-    sorts = [_sorts(trace, names) for trace in traces]
+    operations = [_operations(trace, names) for trace in traces]
     sizes = [_sizes(trace) for trace in traces]
 
-    # A size is of no use for a sort of command of which one trace never tells it.
+    # If one trace gives no size for any command of an operation, that operation's are all ignored.
     count = len(CommandKind) + len(names)
     told = np.ones(count, np.bool_)
-    for sort, (x, _, _) in zip(sorts, sizes, strict=True):
-        present = np.bincount(sort, minlength=count) > 0
-        told &= ~present | (np.bincount(sort[x > 0], minlength=count) > 0)
-    every = np.concatenate(sorts)
+    for operation, (x, _, _) in zip(operations, sizes, strict=True):
+        present = np.bincount(operation, minlength=count) > 0
+        told &= ~present | (np.bincount(operation[x > 0], minlength=count) > 0)
+    every = np.concatenate(operations)
     axes = (np.concatenate(axis) * told[every] for axis in zip(*sizes, strict=True))
-    sized = np.split(distinct_rows(every, *axes)[1], np.cumsum([len(s) for s in sorts])[:-1])
+    sized = np.split(distinct_rows(every, *axes)[1], np.cumsum([len(s) for s in operations])[:-1])
 
     keys = []
-    for trace, sort, key in zip(traces, sorts, sized, strict=True):
+    for trace, operation, key in zip(traces, operations, sized, strict=True):
         is_work = trace.commands.kind <= CommandKind.UNMAP
-        keys.append(Keys(np.where(is_work, sort, NONE), np.where(is_work, key, NONE)))
+        keys.append(Keys(np.where(is_work, operation, NONE), np.where(is_work, key, NONE)))
     return keys
 
 
-def _sorts(trace: Trace, names: Names) -> Ints:
+def _operations(trace: Trace, names: Names) -> Ints:
     """A command's kind; or for a kernel, a number after all kinds that stands for its name."""
     commands = trace.commands
     name = np.array([names[text] for text in [*trace.names, ""]])[commands.name]
@@ -71,3 +75,27 @@ def groups(key: Ints, rows: Ints) -> dict[int, Ints]:
     order = rows[np.argsort(key[rows], kind="stable")]
     cuts = np.flatnonzero(np.diff(key[order])) + 1
     return {int(key[part[0]]): part for part in np.split(order, cuts) if len(part)}
+
+
+def operation_of(trace: Trace, command: int) -> Operation:
+    kind = CommandKind(trace.commands.kind[command])
+    is_kernel = kind == CommandKind.KERNEL
+    return Operation(trace.command_name(command) if is_kernel else kind.name.lower(), is_kernel)
+
+
+def shape_of(trace: Trace, command: int, which: str = "global") -> tuple[int, ...]:
+    """The `global` or `local` size or the `offset`, in the dimensions used; empty if not known."""
+    if (shape := trace.commands.shape[command]) == NONE:
+        return ()
+    sizes = [int(getattr(trace.shapes, f"{which}_{axis}")[shape]) for axis in "xyz"]
+    unused = 0 if which == "offset" else 1  # what a dimension that is not used holds
+    while len(sizes) > 1 and sizes[-1] <= unused:
+        sizes.pop()
+    return tuple(sizes) if any(sizes) or which == "offset" else ()
+
+
+def queue_orders(trace: Trace) -> list[bool | None]:
+    """`Queue.in_order`, for each queue that ran anything."""
+    commands = trace.commands
+    used = np.flatnonzero(np.bincount(commands.queue[commands.ran()] + 1)[1:])
+    return [trace.queues[queue].in_order for queue in used]

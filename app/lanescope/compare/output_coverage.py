@@ -1,0 +1,69 @@
+"""Turns what came of comparing outputs into differences, and into notes on what was left out."""
+
+from collections.abc import Iterator
+
+from lanescope.compare.model import Difference, Kind, Options
+from lanescope.compare.output_model import Outputs
+from lanescope.evidence import Caveat
+from lanescope.evidence.differences import Cited, Worded
+from lanescope.evidence.differences import outputs as records
+from lanescope.trace.model import Source, Trace
+from lanescope.trace.run import CommandKind
+
+_MOST_NAMED = 8  # kernels
+
+
+def output_differences(
+    outputs: Outputs, a: Trace, b: Trace, options: Options
+) -> Iterator[Difference]:
+    if options.require_outputs and not outputs.compared:
+        yield Difference(Kind.OUTPUT, records.RequiredOutputsMissing(_why_none(a, b)), True)
+    elif options.require_outputs and outputs.missed:
+        missing = records.RequiredKernelsMissing(len(outputs.missed), tuple(_missed(outputs)))
+        yield Difference(Kind.OUTPUT, missing, True)
+    for first in outputs.firsts:
+        evidence = records.OtherOutput(first.evidence, tuple(first.causes))
+        commands = [first.command_a], [first.command_b]
+        yield Difference(Kind.OUTPUT, evidence, True, *commands, first, first.caveats)
+
+
+def output_notes(outputs: Outputs, a: Trace, b: Trace, options: Options) -> Iterator[Caveat]:
+    if not outputs.compared:
+        if not options.require_outputs:
+            yield records.OutputsNotCompared(_why_none(a, b))
+        return
+    launched = max(int((a.commands.kind == CommandKind.KERNEL).sum()), outputs.compared)
+    yield records.OutputsCompared(outputs.compared, launched, outputs.differing)
+    if not options.require_outputs:
+        yield from _missed(outputs)
+    if outputs.inexact:
+        yield records.WithinTolerance(outputs.inexact, options.has_tolerance, outputs.most_ulps)
+    if outputs.most_cancelled:
+        yield records.ExcusedByMedian(outputs.most_cancelled)
+
+
+def _missed(
+    outputs: Outputs,
+) -> Iterator[records.KernelNotCompared | records.MoreKernelsNotCompared]:
+    kernels = tuple(outputs.missed)
+    for kernel in kernels[:_MOST_NAMED]:
+        yield records.KernelNotCompared(kernel, outputs.missed[kernel])
+    if more := kernels[_MOST_NAMED:]:
+        yield records.MoreKernelsNotCompared(more)
+
+
+def _why_none(a: Trace, b: Trace) -> records.NoOutputs:
+    sides = {"A": a, "B": b}
+    if bare := [side for side, trace in sides.items() if not (trace.captures or trace.dispatches)]:
+        # A recording that was asked to capture, and could not, has a problem that says why.
+        problems = (each for side in bare for each in sides[side].problems)
+        reasons = (
+            Cited(Worded("", each.message)) for each in problems if "captured" in each.message
+        )
+        return records.NothingCaptured(tuple(bare), tuple(reasons))
+    for side, trace in sides.items():
+        if trace.source == Source.SIMULATED and any(each.stopped for each in trace.dispatches):
+            return records.SimulationStopped(side)
+        if refusal := next((each.refusal for each in trace.captures if not each.snapshots), ""):
+            return records.CaptureRefused(side, refusal)
+    return records.NoCommonKernel()

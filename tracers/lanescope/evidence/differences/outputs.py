@@ -1,0 +1,109 @@
+"""Differences in what kernels wrote, and which outputs were compared at all."""
+
+from typing import Literal
+
+from lanescope.evidence import Caveat, Evidence
+from lanescope.evidence.differences import Cited, Note
+
+
+class DifferingElement(Evidence, frozen=True, tag="differing-element"):
+    """The first element of a buffer that differs. Values are text, since JSON has no NaN."""
+
+    kernel: str
+    buffer: str
+    element: str  # as the source would name it
+    a: str | None  # None: it was never written
+    b: str | None
+    any_order: bool  # then no element of A matches B's
+    same_inputs: bool  # all that the kernel read was written, and is equal bit for bit
+    differing: int
+    total: int
+    unit: Literal["element", "byte"]  # what those two count
+    work_item: tuple[int, int, int] | None  # that wrote it in the simulator
+    line: int | None
+
+
+class OtherOutput(Evidence, frozen=True, tag="other-output"):
+    first: DifferingElement
+    causes: tuple[Evidence, ...]  # from `causes`, the likeliest first
+
+
+class Uncaptured(Evidence, frozen=True, tag="uncaptured"):
+    side: str
+
+
+class CaptureRefused(Evidence, frozen=True, tag="capture-refused"):
+    side: str
+    refusal: str  # as the trace stores it
+
+
+class EndNotSeen(Evidence, frozen=True, tag="end-not-seen"):
+    side: str
+
+
+class SimulationStopped(Evidence, frozen=True, tag="simulation-stopped"):
+    side: str
+
+
+UnknownOutput = Uncaptured | CaptureRefused | EndNotSeen | SimulationStopped
+"""Why what one launch wrote is not known."""
+
+
+class NothingCaptured(Evidence, frozen=True, tag="nothing-captured"):
+    sides: tuple[str, ...]
+    problems: tuple[Cited, ...]  # that say why, where a recording was asked to capture
+
+
+class NoCommonKernel(Evidence, frozen=True, tag="no-common-kernel"):
+    """Each side holds some outputs, but not of matched launches."""
+
+
+NoOutputs = NothingCaptured | SimulationStopped | CaptureRefused | NoCommonKernel
+"""Why no output at all was compared."""
+
+
+class RequiredOutputsMissing(Evidence, frozen=True, tag="required-outputs-missing"):
+    reason: NoOutputs
+
+
+class OutputsNotCompared(Caveat, frozen=True, tag="outputs-not-compared"):
+    reason: NoOutputs
+
+
+class KernelNotCompared(Caveat, frozen=True, tag="kernel-not-compared"):
+    kernel: str
+    reason: UnknownOutput
+
+
+class MoreKernelsNotCompared(Caveat, frozen=True, tag="more-kernels-not-compared"):
+    kernels: tuple[str, ...]  # too many to have a note each
+
+
+class RequiredKernelsMissing(Evidence, frozen=True, tag="required-kernels-missing"):
+    count: int
+    kernels: tuple[KernelNotCompared | MoreKernelsNotCompared, ...]
+
+
+class OutputsCompared(Note, frozen=True, tag="outputs-compared"):
+    """Counts of dispatches."""
+
+    compared: int
+    launched: int
+    differing: int
+
+
+class WithinTolerance(Note, frozen=True, tag="within-tolerance"):
+    dispatches: int
+    tolerance_given: bool  # or else it is what OpenCL allows
+    most_ulps: int
+
+
+class ExcusedByMedian(Caveat, frozen=True, tag="excused-by-median"):
+    """Some floats pass only because their error is small beside their buffer's median."""
+
+    largest_error: float
+
+
+class Repeatability(Note, frozen=True, tag="repeatability"):
+    driver: str
+    same_outputs: bool  # in its two captured runs

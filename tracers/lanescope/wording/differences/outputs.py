@@ -1,0 +1,140 @@
+"""Differences in what kernels wrote, and which outputs were compared at all."""
+
+from lanescope.evidence.differences import outputs as records
+from lanescope.wording.dialects import Dialect
+from lanescope.wording.phrases import capitalised, sentence
+from lanescope.wording.renderer import Words, words
+from lanescope.wording.units import counted
+
+_MOST_ULPS_TOLD = 1 << 23  # more come from values near zero, and say nothing
+
+
+@words.register
+def _differing_element(first: records.DifferingElement, dialect: Dialect) -> Words:
+    a, b = first.a or "never written", first.b or "never written"
+    if first.any_order:
+        values = f"{first.element} is {b} in B. In any order, A has no element to match it."
+    else:
+        though = ", though all that the kernel read agrees" if first.same_inputs else ""
+        values = f"{first.element} is {a} in A and {b} in B{though}."
+    verb = "differs" if first.differing == 1 else "differ"
+    sentences = [values, f"{first.differing:,} of {counted(first.total, first.unit)} {verb}."]
+    if first.work_item is not None:
+        where = f" on line {first.line}" if first.line else ""
+        sentences.append(f"{capitalised(dialect.work_item)} {first.work_item} writes it{where}.")
+    return Words(" ".join(sentences), f"{first.kernel} writes other values to {first.buffer}")
+
+
+@words.register
+def _other_output(found: records.OtherOutput, dialect: Dialect) -> Words:
+    parts = [words(each, dialect) for each in (found.first, *found.causes)]
+    fix = next((part.fix for part in parts if part.fix), "")
+    return Words(" ".join(part.message for part in parts), parts[0].title, fix)
+
+
+@words.register
+def _uncaptured(reason: records.Uncaptured, dialect: Dialect) -> Words:
+    return Words(f"{reason.side} did not capture it.")
+
+
+@words.register
+def _capture_refused(reason: records.CaptureRefused, dialect: Dialect) -> Words:
+    return Words(f"{reason.side} could not capture it: {sentence(reason.refusal)}")
+
+
+@words.register
+def _end_not_seen(reason: records.EndNotSeen, dialect: Dialect) -> Words:
+    return Words(f"{reason.side} never saw it end.")
+
+
+@words.register
+def _simulation_stopped(reason: records.SimulationStopped, dialect: Dialect) -> Words:
+    return Words(f"{reason.side}'s simulation did not run to its end.")
+
+
+@words.register
+def _nothing_captured(reason: records.NothingCaptured, dialect: Dialect) -> Words:
+    if reason.problems:
+        problems = (sentence(words(each, dialect).message) for each in reason.problems)
+        return Words(" ".join(dict.fromkeys(problems)))
+    which = "both" if len(reason.sides) > 1 else reason.sides[0]
+    return Words(
+        f"Nothing was captured in {' or '.join(reason.sides)}. Record {which} with `--capture '*'`."
+    )
+
+
+@words.register
+def _no_common_kernel(_: records.NoCommonKernel, dialect: Dialect) -> Words:
+    return Words("No kernel whose output one side holds is matched with one of the other's.")
+
+
+def _why_no_outputs(reason: records.NoOutputs, dialect: Dialect) -> str:
+    """The reasons that serve for one kernel too speak of "it", which has no meaning here."""
+    if isinstance(reason, records.SimulationStopped):
+        return f"{reason.side}'s kernel did not run to its end."
+    if isinstance(reason, records.CaptureRefused):
+        return f"A launch of {reason.side} has no contents: {sentence(reason.refusal)}"
+    return words(reason, dialect).message
+
+
+@words.register
+def _required_outputs_missing(found: records.RequiredOutputsMissing, dialect: Dialect) -> Words:
+    return Words(_why_no_outputs(found.reason, dialect), "No outputs could be compared")
+
+
+@words.register
+def _outputs_not_compared(note: records.OutputsNotCompared, dialect: Dialect) -> Words:
+    return Words(f"Outputs were not compared. {_why_no_outputs(note.reason, dialect)}")
+
+
+@words.register
+def _required_kernels_missing(found: records.RequiredKernelsMissing, dialect: Dialect) -> Words:
+    kernels = " ".join(words(each, dialect).message for each in found.kernels)
+    return Words(
+        f"{kernels} Name the others with `--capture` to leave a kernel out.",
+        f"{counted(found.count, 'kernel')} could not be compared",
+    )
+
+
+@words.register
+def _kernel_not_compared(note: records.KernelNotCompared, dialect: Dialect) -> Words:
+    why = words(note.reason, dialect).message
+    return Words(f"The output of {note.kernel} was never compared. {why}")
+
+
+@words.register
+def _more_kernels_not_compared(note: records.MoreKernelsNotCompared, dialect: Dialect) -> Words:
+    return Words(f"Nor was that of {counted(len(note.kernels), 'more kernel')}.")
+
+
+@words.register
+def _outputs_compared(note: records.OutputsCompared, dialect: Dialect) -> Words:
+    some = f"{note.compared:,} of " if note.compared < note.launched else ""
+    result = "agree"
+    if note.differing:
+        result = f"those of {note.differing:,} differ" if note.compared > 1 else "differ"
+    dispatches = counted(note.launched, "dispatch", "dispatches")
+    return Words(f"The outputs of {some}{dispatches} were compared, and {result}.")
+
+
+@words.register
+def _within_tolerance(note: records.WithinTolerance, dialect: Dialect) -> Words:
+    limit = "the tolerance that was given" if note.tolerance_given else "what OpenCL allows"
+    is_telling = 0 < note.most_ulps < _MOST_ULPS_TOLD
+    by = f", by at most {counted(note.most_ulps, 'ULP')}" if is_telling else ""
+    return Words(f"In {note.dispatches:,}, floats differ within {limit}{by}.")
+
+
+@words.register
+def _excused_by_median(note: records.ExcusedByMedian, dialect: Dialect) -> Words:
+    return Words(
+        f"Some differ by up to {note.largest_error:.3g}, and pass only because that is small "
+        "beside their buffer's median, as where a sum cancels. Give `--ulps`, `--rtol` or `--atol` "
+        "to judge each value alone."
+    )
+
+
+@words.register
+def _repeatability(note: records.Repeatability, dialect: Dialect) -> Words:
+    outputs = "the same outputs twice" if note.same_outputs else "other outputs each time"
+    return Words(f"{note.driver} gave {outputs}.")
