@@ -94,7 +94,8 @@ def test_an_empty_trace(tmp_path):
 def test_a_report_on_a_simulation_imports_nothing_that_it_does_not_need():
     code = (
         "import sys; from lanescope.cli.main import main; main(sys.argv[1:]); "
-        "print({'rich', 'PySide6', 'lanescope.diagnose.run'} & set(sys.modules), file=sys.stderr)"
+        "print({'rich', 'PySide6', 'lanescope.diagnose.queues'} & set(sys.modules), "
+        "file=sys.stderr)"
     )
     command = [sys.executable, "-c", code, "report", SIMULATED]
     assert subprocess.run(command, capture_output=True, text=True, timeout=60).stderr == "set()\n"

@@ -4,10 +4,10 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lanescope.diagnose.run import dependence
-from lanescope.diagnose.run.analysis import Analysis
-from lanescope.diagnose.run.graph import Edges, path_to, reaches, settle
-from lanescope.diagnose.run.intervals import Coverage, Moments
+from lanescope.diagnose.queues import dependence
+from lanescope.diagnose.queues.analysis import Analysis
+from lanescope.diagnose.queues.graph import Edges, path_to, propagate, reaches
+from lanescope.diagnose.queues.intervals import IntervalSet, Moments
 from lanescope.diagnose.summary import covered_ns, max_concurrency
 from lanescope.trace.run import CommandFlag, CommandKind
 from tests.diagnose.script import Script, kinds
@@ -37,7 +37,7 @@ def test_settle_gives_the_longest_paths(edges, weights):
     slow = list(weights)
     for before, after in sorted(edges):
         slow[after] = max(slow[after], slow[before] + weights[after])
-    fast, exact = settle(np.array(weights), Edges(*columns(edges)), np.array(weights))
+    fast, exact = propagate(np.array(weights), Edges(*columns(edges)), np.array(weights))
     assert exact
     assert fast.tolist() == slow
 
@@ -45,7 +45,7 @@ def test_settle_gives_the_longest_paths(edges, weights):
 def test_a_long_chain_settles_and_is_walked():
     nodes = np.arange(300_000)
     ones = np.ones_like(nodes)
-    ends, exact = settle(ones, Edges(nodes[:-1], nodes[1:]), ones)
+    ends, exact = propagate(ones, Edges(nodes[:-1], nodes[1:]), ones)
     assert exact
     assert (ends == nodes + 1).all()
     assert (path_to(len(nodes) - 1, nodes - 1) == nodes).all()
@@ -68,7 +68,7 @@ def test_intervals(spans, low, high):
     running = [sum(start <= time < end for start, end in spans) for time in range(24)]
     assert max_concurrency(*columns(spans)) == max(running)
     assert covered_ns(*columns(spans)) == np.count_nonzero(running)
-    within = Coverage(*columns(spans)).within(np.array([low]), np.array([high]))
+    within = IntervalSet(*columns(spans)).within(np.array([low]), np.array([high]))
     assert within[0] == np.count_nonzero(running[low:high])
 
 
@@ -138,9 +138,9 @@ def test_a_race_is_found_exactly_where_the_rules_of_opencl_leave_one(program):
         for b, (b_writes, b_bytes) in uses.items()
         if a < b and (a_writes or b_writes) and a_bytes & b_bytes and not ordered[a, b]
     }
-    run = Analysis(script.trace())
+    analysis = Analysis(script.trace())
     first, second = np.triu_indices(len(placed), 1)
-    assert (run.order.unordered(Edges(first, second)) == ~ordered[first, second]).all()
+    assert (analysis.order.unordered(Edges(first, second)) == ~ordered[first, second]).all()
     found = [finding for finding in script.findings() if finding.kind == "unordered-access"]
     assert bool(found) == bool(races)
     assert {row for f in found for row in f.commands} <= {row for race in races for row in race}

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from lanescope.diagnose.finding import Confidence, Severity, in_order
+from lanescope.diagnose.finding import Finding, Severity, in_order
 from lanescope.diagnose.findings import all_findings, overlap_verdict
 from lanescope.diagnose.what_if import what_if
-from lanescope.diagnose.worded import WordedFinding as Finding
+from lanescope.evidence import Evidence
 from lanescope.trace.errors import Cancelled
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import Buffers, CallKind, CommandFlag, CommandKind, Program, SpecConstant
@@ -29,8 +29,7 @@ from tests.diagnose.script import (
 def test_errors_come_first_and_then_the_largest_saving():
     made = [("note", None), ("warning", None), ("warning", 5), ("warning", 9), ("error", None)]
     findings = [
-        Finding("kind", Severity(severity), Confidence.PROVEN, "", "", "", saving_ns=saving)
-        for severity, saving in made
+        Finding(Evidence(), Severity(severity), saving_ns=saving) for severity, saving in made
     ]
     assert in_order(findings) == findings[::-1]
 

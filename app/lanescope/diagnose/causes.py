@@ -1,19 +1,46 @@
 """Why each command started when it did, and the critical path that those causes make."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any
 
-from lanescope.diagnose.run.analysis import Analysis, analysis_of
-from lanescope.diagnose.run.critical_path import CriticalPath, critical_path
-from lanescope.diagnose.run.waiting import WaitedFor, Waiting
-from lanescope.diagnose.run.wording import named, queue_name, short
+from lanescope.diagnose.queues.analysis import Analysis, analysis_of
+from lanescope.diagnose.queues.critical_path import critical_path
+from lanescope.diagnose.queues.stalls import Stall, stalls_of
+from lanescope.evidence.queues.causes import (
+    AfterCommand,
+    AfterEnqueue,
+    Delay,
+    HostCall,
+    NotExplained,
+    PathTimes,
+)
+from lanescope.replay.arrays import Ints
 from lanescope.replay.derived import derived
-from lanescope.trace.model import Source, Trace
-from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind
+from lanescope.trace.model import Trace
+from lanescope.trace.run import NO_TIME, CommandFlag
 from lanescope.trace.table import NONE
-from lanescope.wording.units import duration
+from lanescope.wording import render
 
-__all__ = ["Cause", "Causes", "CriticalPath", "WaitedFor", "causes_of"]
+
+class WaitedFor(IntEnum):
+    NOTHING = 0  # that we can see
+    HOST = 1
+    QUEUE = 2
+    EVENT = 3
+    ENGINE = 4
+    DEVICE = 5
+
+
+_WAITED_FOR = {
+    Stall.UNKNOWN: WaitedFor.NOTHING,
+    Stall.HOST: WaitedFor.HOST,
+    Stall.IN_ORDER: WaitedFor.QUEUE,
+    Stall.EVENT: WaitedFor.EVENT,
+    Stall.DEVICE_FULL: WaitedFor.DEVICE,
+    Stall.ENGINE_BUSY: WaitedFor.ENGINE,
+    Stall.DRIVER: WaitedFor.NOTHING,
+}
 
 
 @dataclass
@@ -21,10 +48,14 @@ class Cause:
     """An arrow leads from `from_ns`, on `command` or else on `call`, to the command's start."""
 
     kind: WaitedFor
-    sentence: str
+    evidence: NotExplained | AfterCommand | AfterEnqueue
     command: int = NONE
     call: int = NONE
     from_ns: int = NO_TIME
+
+    @property
+    def sentence(self) -> str:
+        return render(self.evidence).message
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -35,96 +66,90 @@ class Cause:
         }
 
 
+@dataclass(eq=False)
+class CriticalPath:
+    commands: Ints  # in the order of time
+    evidence: PathTimes
+
+    @property
+    def sentence(self) -> str:
+        return render(self.evidence).message
+
+
 class Causes:
-    def __init__(self, run: Analysis) -> None:
-        self._run, self._waiting = run, Waiting(run)
-        self._critical_path = critical_path(self._waiting)
+    def __init__(self, analysis: Analysis) -> None:
+        # All columns are worked out now, so that no question keeps the window waiting.
+        self._analysis, self._stalls = analysis, stalls_of(analysis)
+        self._unflushed, self._holding_call = self._stalls.unflushed, self._stalls.holding_call
+        self._critical_path = CriticalPath(*critical_path(self._stalls))
 
     def explain(self, command: int) -> Cause:
-        run = self._run
-        if run.trace.source == Source.SIMULATED:
-            return Cause(WaitedFor.NOTHING, "It was simulated, so it had nothing to wait for.")
-        if not run.timed[command]:
-            if run.commands.flags[command] & CommandFlag.UNKNOWN_OUTCOME:
-                why = "It was never seen to end"
-            elif run.is_work[command]:
-                why = "It has no timestamps that can be trusted"
-            else:
-                why = "It only orders other commands"
-            return Cause(WaitedFor.NOTHING, f"{why}, so its start is not explained.")
-        kind, other = WaitedFor(self._waiting.kind[command]), int(self._waiting.command[command])
-        if other == NONE:
-            return self._from_host(command, kind)
-        from_ns = int(run.commands.end_ns[other])
-        return Cause(kind, self._after_command(command, kind, other), other, NONE, from_ns)
-
-    def _after_command(self, command: int, kind: WaitedFor, other: int) -> str:
-        run = self._run
-        it, start_ns = named(run, other), int(run.commands.start_ns[command])
-        ready_ns = int(self._waiting.ready_ns[command])
-        gap_ns = max(start_ns - int(run.commands.end_ns[other]), 0)
-        then = f"It started {duration(gap_ns)} after that."
-        ready = "It was ready"
-        if ready_ns != NO_TIME:
-            ready += f" for {duration(start_ns - ready_ns)}"
-        match kind:
-            case WaitedFor.QUEUE:
-                return (
-                    f"It waited on {queue_name(run, command)} for {it}, ahead of it, to end. {then}"
-                )
-            case WaitedFor.EVENT if run.commands.kind[other] == CommandKind.HOST_EVENT:
-                return f"It waited for the host to set an event (#{other}). {then}"
-            case WaitedFor.EVENT:
-                return f"An event or a barrier held it until {it} had ended. {then}"
-            case WaitedFor.ENGINE:
-                return f"{ready}, but its engine was running {it}. {then}"
-            case WaitedFor.DEVICE:
-                return f"{ready}, but the device was full until {it} ended. {then}"
-        if other == run.gate[command]:
-            return f"{ready} after {it} had ended. {self._unexplained(command)}"
-        unseen = "" if run.recorded else ", or an event that this trace leaves out"
-        return (
-            f"{ready}, and started as {it} ended. Nothing that we can see orders them: it may be "
-            f"the driver{unseen}."
+        if unexplained := self._not_explained(command):
+            return Cause(WaitedFor.NOTHING, unexplained)
+        analysis, stalls = self._analysis, self._stalls
+        reason, delay = Stall(stalls.reason[command]), self._delay(command)
+        kind = WaitedFor.NOTHING if delay else _WAITED_FOR[reason]
+        start_ns, since_ns = int(analysis.commands.start_ns[command]), int(stalls.since_ns[command])
+        gap_ns = max(start_ns - since_ns, 0)
+        if reason == Stall.HOST:
+            call = int(analysis.commands.call[command])
+            function = None if call == NONE else self._function(call)
+            enqueue = AfterEnqueue(function, gap_ns, delay, self._held_by(command))
+            kind = WaitedFor.HOST if delay == "unflushed" else kind
+            return Cause(kind, enqueue, NONE, call, since_ns)
+        other, ready_ns = int(stalls.waited_for[command]), int(stalls.ready_ns[command])
+        after = AfterCommand(
+            command=analysis.describe(command),
+            waited_for=analysis.describe(other),
+            reason=reason.name.lower(),
+            gap_ns=gap_ns,
+            ready_for_ns=None if ready_ns == NO_TIME else start_ns - ready_ns,
+            delay=delay,
+            has_wait_lists=analysis.trace.has_wait_lists,
         )
-
-    def _from_host(self, command: int, kind: WaitedFor) -> Cause:
-        run, calls = self._run, self._run.trace.calls
-        call, handed_ns = int(run.commands.call[command]), int(run.order.handed_ns[command])
-        if handed_ns == NO_TIME:
-            return Cause(kind, "The trace does not show when it was submitted, or what held it.")
-        submitted = "submitted it" if call == NONE else f"called {self._call_name(call)}"
-        delay = duration(max(int(run.commands.start_ns[command]) - handed_ns, 0))
-        if kind == WaitedFor.NOTHING:
-            text = f"It started {delay} after the host {submitted}. {self._unexplained(command)}"
-            kind = WaitedFor.HOST if self._waiting.unflushed[command] else kind
-            return Cause(kind, text, NONE, call, handed_ns)
-        text = f"It waited for the host, which {submitted} {delay} before it started."
-        if (holder := self._waiting.holding_call[command]) != NONE:
-            if (awaited := self._waiting.awaited[holder]) != NONE:
-                doing = f", waiting for {named(run, awaited)},"
-            else:
-                doing = f" for {duration(calls.end_ns[holder] - calls.start_ns[holder])},"
-            text += (
-                f" The host had been in {self._call_name(holder)}{doing} until "
-                f"{duration(handed_ns - calls.end_ns[holder])} before that."
-            )
-        return Cause(kind, text, NONE, call, handed_ns)
-
-    def _unexplained(self, command: int) -> str:
-        if self._run.stalled[command]:
-            return "The driver kept the host in that call, as when it first allocates or copies."
-        if self._waiting.unflushed[command]:
-            return "For most of that time it was queued but not submitted, as before a flush."
-        if self._run.is_kernel[command]:
-            return "Nothing that we can see held it: a driver may compile or page in at a launch."
-        return "Nothing that we can see held it: a driver may allocate a buffer at its first use."
-
-    def _call_name(self, call: int) -> str:
-        return short(self._run.trace.name(self._run.trace.calls.name[call]))
+        return Cause(kind, after, other, NONE, since_ns)
 
     def critical_path(self) -> CriticalPath:
         return self._critical_path
+
+    def _not_explained(self, command: int) -> NotExplained | None:
+        analysis = self._analysis
+        if not analysis.trace.has_measured_times:
+            return NotExplained("simulated")
+        if self._stalls.reason[command] != Stall.UNKNOWN:
+            return None
+        if analysis.timed[command]:
+            return NotExplained("enqueue-unknown")
+        if analysis.commands.flags[command] & CommandFlag.UNKNOWN_OUTCOME:
+            return NotExplained("unfinished")
+        return NotExplained("untimed" if analysis.is_work[command] else "only-orders")
+
+    def _delay(self, command: int) -> Delay | None:
+        if not self._stalls.delayed[command]:
+            return None
+        if self._analysis.slow_enqueue[command]:
+            return "slow-enqueue"
+        if self._unflushed[command]:
+            return "unflushed"
+        return "launch" if self._analysis.is_kernel[command] else "first-use"
+
+    def _held_by(self, command: int) -> HostCall | None:
+        if (call := self._holding_call[command]) == NONE:
+            return None
+        analysis, calls, awaited = (
+            self._analysis,
+            self._analysis.trace.calls,
+            self._stalls.awaited[call],
+        )
+        return HostCall(
+            function=self._function(call),
+            duration_ns=int(calls.end_ns[call]) - int(calls.start_ns[call]),
+            awaited=None if awaited == NONE else analysis.describe(awaited),
+            gap_ns=int(analysis.order.enqueue_ns[command]) - int(calls.end_ns[call]),
+        )
+
+    def _function(self, call: int) -> str:
+        return self._analysis.trace.name(self._analysis.trace.calls.name[call])
 
 
 @derived()

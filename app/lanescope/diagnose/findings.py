@@ -1,22 +1,21 @@
 """All of a trace's findings. Each level's rules are imported only for a trace that has it."""
 
 from lanescope.diagnose.finding import SERIALISATION_KINDS, Finding, in_order
-from lanescope.trace.model import Source, Trace
+from lanescope.evidence.queues.causes import KernelCoverage
+from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of
-from lanescope.wording.units import counted
-
-_MOST_NAMED = 8  # kernels
+from lanescope.trace.run import CommandKind
+from lanescope.wording import render
 
 
 def all_findings(trace: Trace, progress: Progress = ignore_progress) -> list[Finding]:
     """Errors first, then the largest saving. Safe to call off the window's thread."""
-    is_measured = trace.source != Source.SIMULATED
-    levels = is_measured + bool(trace.dispatches)
+    levels = trace.has_measured_times + bool(trace.dispatches)
     found: list[Finding] = []
-    if is_measured:
-        from lanescope.diagnose.run.findings import run_findings
+    if trace.has_measured_times:
+        from lanescope.diagnose.queues.findings import queue_findings
 
-        found += run_findings(trace, part_of(progress, 0, levels))
+        found += queue_findings(trace, part_of(progress, 0, levels))
     if trace.dispatches:
         from lanescope.diagnose.kernel.findings import kernel_findings
 
@@ -27,26 +26,29 @@ def all_findings(trace: Trace, progress: Progress = ignore_progress) -> list[Fin
 
 def overlap_verdict(trace: Trace, findings: list[Finding]) -> str:
     """Why no finding says that kernels should overlap; empty if one does, or nothing is known."""
-    if trace.source == Source.SIMULATED or any(f.kind in SERIALISATION_KINDS for f in findings):
+    if not trace.has_measured_times or any(f.kind in SERIALISATION_KINDS for f in findings):
         return ""
-    from lanescope.diagnose.run.findings import why_no_overlap_is_advised
+    from lanescope.diagnose.queues.findings import why_no_overlap_is_advised
 
-    return why_no_overlap_is_advised(trace)
+    verdict = why_no_overlap_is_advised(trace)
+    return render(verdict).message if verdict else ""
+
+
+def coverage(trace: Trace) -> KernelCoverage:
+    """Which launches the findings look into."""
+    bare = [each for each in trace.captures if trace.dispatch_of(each.command) is None]
+    in_part = sum(bool(each.stopped) or not each.has_every_group for each in trace.dispatches)
+    launches = int((trace.commands.kind == int(CommandKind.KERNEL)).sum())
+    return KernelCoverage(
+        checked=len(trace.dispatches) - in_part,
+        in_part=in_part,
+        not_captured=launches - len(trace.dispatches) - len(bare),
+        not_simulated=len(bare),
+        not_simulated_kernels=tuple(dict.fromkeys(trace.command_name(c.command) for c in bare)),
+        replay_would_help=not trace.dispatches and not all(each.refusal for each in bare),
+    )
 
 
 def unchecked(trace: Trace) -> str:
-    """Says which kernels the findings do not look into, or not wholly; empty if there are none."""
-    bare = [each for each in trace.captures if trace.dispatch_of(each.command) is None]
-    in_part = sum(bool(each.stopped) or not each.has_every_group for each in trace.dispatches)
-    sentences = []
-    if bare:
-        advice = "run `lanescope replay`, and then report on its output"
-        if trace.dispatches or all(each.refusal for each in bare):
-            names = list(dict.fromkeys(trace.command_name(each.command) for each in bare))
-            advice = ", ".join(names[:_MOST_NAMED]) + (" and others" if names[_MOST_NAMED:] else "")
-        launches = counted(len(bare), "captured launch was", "captured launches were")
-        sentences.append(f"{launches} not checked for races or bad accesses: {advice}.")
-    if in_part:
-        launches = counted(in_part, "launch was", "launches were")
-        sentences.append(f"{launches} simulated only in part, and the rest was not checked.")
-    return " ".join(sentences)
+    """Says which captured launches were not checked, or not wholly; empty if there are none."""
+    return render(coverage(trace)).message

@@ -4,11 +4,10 @@ from math import prod
 
 from lanescope.devices.nearest import nearest_model
 from lanescope.devices.occupancy import occupancy, spelled_limits
+from lanescope.diagnose import thresholds
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 from lanescope.wording.units import counted
-
-_ASSUMED_GROUP_SIZE = 256
 
 
 def launch_occupancy(trace: Trace, command: int) -> str:
@@ -22,12 +21,12 @@ def launch_occupancy(trace: Trace, command: int) -> str:
     sides = (shapes.local_x, shapes.local_y, shapes.local_z)
     known = prod(max(int(side[shape]), 1) for side in sides) if shapes.local_x[shape] > 0 else 0
     local_bytes = max(int(shapes.local_bytes[shape]), 0)
-    fit = occupancy(model, known or _ASSUMED_GROUP_SIZE, registers, local_bytes)
+    fit = occupancy(model, known or thresholds.ASSUMED_GPU_GROUP, registers, local_bytes)
     caveats = []
     if device.is_cpu:
         caveats.append("The real device is a CPU.")
     if not known:
-        caveats.append(f"A group size of {_ASSUMED_GROUP_SIZE} is assumed.")
+        caveats.append(f"A group size of {thresholds.ASSUMED_GPU_GROUP} is assumed.")
     if not registers:
         caveats.append("Registers are not known, and may lower it.")
     groups, limits = counted(fit.groups_per_unit, "work-group"), spelled_limits(fit.limited_by)

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.diagnose import thresholds
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME, CallKind, CommandKind
 from lanescope.trace.table import NONE
 from lanescope.trace.verdict import Agreement
-
-_LEAST_LEAD_IN, _LEAST_LEAD_IN_NS = 0.25, 1_000_000
 
 
 @dataclass
@@ -59,7 +58,8 @@ def lead_in_ns(trace: Trace, span_ns: int) -> int:
     if not len(queued_ns := queued_ns[queued_ns != NO_TIME]):
         return 0
     waited_ns = int(commands.start_ns[timed].min() - queued_ns.min())
-    return waited_ns if waited_ns >= max(span_ns * _LEAST_LEAD_IN, _LEAST_LEAD_IN_NS) else 0
+    least_ns = max(thresholds.LARGE_SHARE * span_ns, thresholds.LONG_PAUSE_NS)
+    return waited_ns if waited_ns >= least_ns else 0
 
 
 def build_time_ns(trace: Trace) -> int:

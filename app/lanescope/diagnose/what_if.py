@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from lanescope.diagnose.finding import Finding
+from lanescope.diagnose.queues.analysis import Analysis, analysis_of
+from lanescope.diagnose.queues.intervals import IntervalSet
+from lanescope.diagnose.queues.schedule import list_schedule, plans
 from lanescope.diagnose.remedy import Cut, Overlap
-from lanescope.diagnose.run.analysis import Analysis, analysis_of
-from lanescope.diagnose.run.intervals import Coverage
-from lanescope.diagnose.run.overlapping import plans
-from lanescope.diagnose.run.scheduling import list_schedule
+from lanescope.evidence.queues.causes import ModelledSaving
 from lanescope.files.tracks import lowest_free_rows
 from lanescope.replay.arrays import Ints
 from lanescope.trace.model import Trace
-from lanescope.wording.units import duration
+from lanescope.wording import render
 
 MOST_COMMANDS = 50_000  # scheduling is a loop, and must not keep a click waiting
 
@@ -28,43 +28,45 @@ class Schedule:
     row: Ints
     rows: int
     saving_ns: int  # how much sooner the last of them ends
-    label: str
+    only_of: int | None  # how many commands were scheduled, unless all were
+
+    @property
+    def label(self) -> str:
+        return render(ModelledSaving(self.saving_ns, self.only_of)).message
 
 
 def what_if(trace: Trace, finding: Finding) -> Schedule | None:
     """None for a finding that promises no time."""
-    run, remedy = analysis_of(trace), finding.remedy
-    if remedy is None or not len(run.work):
+    analysis, remedy = analysis_of(trace), finding.remedy
+    if remedy is None or not len(analysis.work):
         return None
-    ids = _shown(run, int(remedy.from_ns.min()))
+    ids = _shown(analysis, int(remedy.from_ns.min()))
     if isinstance(remedy, Cut):
-        start_ns, end_ns = _cut(run, ids, remedy, np.asarray(finding.commands))
+        start_ns, end_ns = _cut(analysis, ids, remedy, np.asarray(finding.commands))
     else:
-        start_ns, end_ns = _overlapped(run, ids, remedy)
+        start_ns, end_ns = _overlapped(analysis, ids, remedy)
 
-    saving_ns = int(run.commands.end_ns[ids].max() - end_ns.max())
-    label = f"Modelled: with this fix, the run ends {duration(saving_ns)} sooner"
-    if len(ids) < len(run.work):
-        label = f"Modelled: with this fix, {len(ids):,} commands end {duration(saving_ns)} sooner"
-    kept = np.flatnonzero((end_ns > start_ns) | (run.duration_of(ids) == 0))
+    saving_ns = int(analysis.commands.end_ns[ids].max() - end_ns.max())
+    only_of = len(ids) if len(ids) < len(analysis.work) else None
+    kept = np.flatnonzero((end_ns > start_ns) | (analysis.duration_of(ids) == 0))
     kept = kept[np.argsort(start_ns[kept], kind="stable")]
     row = lowest_free_rows(start_ns[kept], end_ns[kept])
     rows = int(row.max(initial=0)) + 1
-    return Schedule(ids[kept], start_ns[kept], end_ns[kept], row, rows, saving_ns, label)
+    return Schedule(ids[kept], start_ns[kept], end_ns[kept], row, rows, saving_ns, only_of)
 
 
-def _shown(run: Analysis, from_ns: int) -> Ints:
+def _shown(analysis: Analysis, from_ns: int) -> Ints:
     """All the commands by start, or as many as are allowed from where the fix first acts."""
-    order = np.argsort(run.work.start_ns, kind="stable")
-    first = int(run.work.start_ns[order].searchsorted(from_ns)) - 1
+    order = np.argsort(analysis.work.start_ns, kind="stable")
+    first = int(analysis.work.start_ns[order].searchsorted(from_ns)) - 1
     first = max(min(first, len(order) - MOST_COMMANDS), 0)
-    return run.work.ids[order[first : first + MOST_COMMANDS]]
+    return analysis.work.ids[order[first : first + MOST_COMMANDS]]
 
 
-def _cut(run: Analysis, ids: Ints, cut: Cut, own: Ints) -> tuple[Ints, Ints]:
+def _cut(analysis: Analysis, ids: Ints, cut: Cut, own: Ints) -> tuple[Ints, Ints]:
     """Takes time out of the run. Only the finding's `own` commands may get shorter."""
-    gone = Coverage(cut.from_ns, cut.to_ns)
-    start_ns, end_ns = run.commands.start_ns[ids], run.commands.end_ns[ids]
+    gone = IntervalSet(cut.from_ns, cut.to_ns)
+    start_ns, end_ns = analysis.commands.start_ns[ids], analysis.commands.end_ns[ids]
     shortened = np.isin(ids, own) & cut.shortens
     return (
         start_ns - gone.until(start_ns),
@@ -72,15 +74,15 @@ def _cut(run: Analysis, ids: Ints, cut: Cut, own: Ints) -> tuple[Ints, Ints]:
     )
 
 
-def _overlapped(run: Analysis, ids: Ints, overlap: Overlap) -> tuple[Ints, Ints]:
+def _overlapped(analysis: Analysis, ids: Ints, overlap: Overlap) -> tuple[Ints, Ints]:
     """Schedules each stretch anew, and moves all that follows it up by what that saved."""
-    start_ns, end_ns = run.commands.start_ns[ids], run.commands.end_ns[ids]
-    for plan in plans(run, overlap, ids):
+    start_ns, end_ns = analysis.commands.start_ns[ids], analysis.commands.end_ns[ids]
+    for plan in plans(analysis, overlap, ids):
         new_ns = list_schedule(plan.tasks, plan.needs)
-        gone = Coverage(
-            plan.latest(new_ns + plan.tasks.length_ns), plan.latest(end_ns[plan.places])
+        gone = IntervalSet(
+            plan.latest(new_ns + plan.tasks.length_ns), plan.latest(end_ns[plan.rows])
         )
-        moved_ns = np.where(run.device[ids] == plan.device, -gone.until(start_ns), 0)
-        moved_ns[plan.places] = new_ns - gone.until(plan.opens_ns) - start_ns[plan.places]
+        moved_ns = np.where(analysis.device[ids] == plan.device, -gone.until(start_ns), 0)
+        moved_ns[plan.rows] = new_ns - gone.until(plan.opens_ns) - start_ns[plan.rows]
         start_ns, end_ns = start_ns + moved_ns, end_ns + moved_ns
     return start_ns, end_ns

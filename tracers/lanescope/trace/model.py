@@ -86,6 +86,26 @@ class Trace:
         ]
         return table(self.title or "A trace", rows)
 
+    @property
+    def has_measured_times(self) -> bool:
+        """Otherwise they are modelled."""
+        return self.source != Source.SIMULATED
+
+    @property
+    def has_every_call(self) -> bool:
+        """Whether it holds every call and command, in the order in which they were made."""
+        return self.source == Source.RECORDED
+
+    @property
+    def has_wait_lists(self) -> bool:
+        """Whether `waits` and `syncs` are complete, so that a missing row means no wait."""
+        return self.source == Source.RECORDED
+
+    @property
+    def has_uses(self) -> bool:
+        """Whether `uses` says which buffers its commands were given."""
+        return self.source == Source.RECORDED
+
     @cached_property
     def steps(self) -> Steps:
         return Steps(self.commands, self.dispatches)

@@ -33,3 +33,8 @@ DIALECTS = {each.name: each for each in (OPENCL, LEVEL_ZERO, CUDA, HIP, GLSL)}
 def dialect_of(api: str) -> Dialect:
     """For a device's `api`, or a kernel's language."""
     return DIALECTS.get(api, GENERIC)
+
+
+def dialect_of_function(function: str) -> Dialect:
+    """For a call that no device goes with, such as a build."""
+    return {"cl": OPENCL, "ze": LEVEL_ZERO}.get(function[:2], GENERIC)

@@ -1,0 +1,51 @@
+"""The driver refused a build, a launch or a transfer. A program may be probing, or wrong."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from lanescope.diagnose.finding import Finding, Severity
+from lanescope.diagnose.queues.analysis import Analysis
+from lanescope.evidence import Caveat
+from lanescope.evidence.queues.errors import MayBeProbing, MayBeSetAgain, Refused, RefusedCall
+from lanescope.replay.arrays import Ints
+from lanescope.trace.joins import distinct_rows
+from lanescope.trace.run import CallKind
+from lanescope.trace.statuses import error_name, failed_work
+from lanescope.wording.dialects import dialect_of_function
+
+_MOST_FINDINGS = 20
+# What one device refuses and another takes, so that a program may try it to find out.
+_LIMITS = (
+    *("OUT_OF_", "MEM_OBJECT_ALLOCATION_FAILURE", "UNSUPPORTED", "IMAGE_FORMAT_NOT_SUPPORTED"),
+    *("INVALID_WORK_GROUP_SIZE", "INVALID_WORK_ITEM_SIZE", "INVALID_GROUP_SIZE_DIMENSION"),
+    "INVALID_OPERATION",
+)
+
+
+def find(analysis: Analysis) -> Iterator[Finding]:
+    calls, refused = analysis.trace.calls, failed_work(analysis.trace)
+    if not len(refused):
+        return
+    firsts, group = distinct_rows(calls.name[refused], calls.status[refused])
+    for index in np.argsort(firsts)[:_MOST_FINDINGS]:
+        yield _finding(analysis, refused[group == index])
+
+
+def _finding(analysis: Analysis, rows: Ints) -> Finding:
+    trace, calls, first = analysis.trace, analysis.trace.calls, int(rows[0])
+    function, error = trace.name(calls.name[first]), error_name(trace, first)
+    launched = bool(analysis.is_kernel.any())
+    refused: Refused = "work"
+    severity, caveats = Severity.ERROR, list[Caveat]()
+    if calls.kind[first] == CallKind.BUILD or function.startswith(("clCreate", "zeKernelCreate")):
+        refused = "program"
+        if launched:
+            severity, caveats = Severity.NOTE, [MayBeProbing(limits=False)]
+    elif function.startswith("clSetKernelArg"):
+        refused, severity, caveats = "argument", Severity.WARNING, [MayBeSetAgain()]
+    elif error.startswith(_LIMITS) and (calls.status[calls.name == calls.name[first]] == 0).any():
+        severity, caveats = Severity.WARNING, [MayBeProbing(limits=True)]
+    found = RefusedCall(function, int(calls.status[first]), error, len(rows), refused, launched)
+    dialect = dialect_of_function(function)
+    return Finding(found, severity, caveats, dialect, count=len(rows), calls=rows)

@@ -1,0 +1,49 @@
+"""Wrong uses of an API."""
+
+from typing import Literal
+
+from lanescope.evidence import Caveat, Evidence
+from lanescope.evidence.queues import Command
+
+Outcome = Literal["unknown", "in-order", "reversed", "overlapped"]
+Refused = Literal["program", "argument", "work"]
+
+
+class UnorderedAccess(Evidence, frozen=True, tag="unordered-access"):
+    """One of `pairs` pairs of commands."""
+
+    first: Command
+    second: Command
+    first_writes: bool
+    second_reads: bool
+    buffer: str
+    parameter: str  # a kernel's name for the buffer, if there is one
+    outcome: Outcome
+    pairs: int
+
+
+class RefusedCall(Evidence, frozen=True, tag="refused-call"):
+    function: str
+    status: int
+    error: str  # such as 'INVALID_VALUE'; empty if the status is not known
+    times: int
+    refused: Refused
+    kernels_launched: bool
+
+
+class MayBeSlices(Caveat, frozen=True, tag="may-be-slices"):
+    """Other arguments may choose the part of the buffer that each launch uses."""
+
+
+class ElementsUnknown(Caveat, frozen=True, tag="elements-unknown"):
+    """A launch does not show which elements of an argument it uses."""
+
+
+class MayBeProbing(Caveat, frozen=True, tag="may-be-probing"):
+    """The program went on, so it may be finding out what the device can do."""
+
+    limits: bool  # or else which programs build
+
+
+class MayBeSetAgain(Caveat, frozen=True, tag="may-be-set-again"):
+    """Arguments that were accepted are not recorded."""
