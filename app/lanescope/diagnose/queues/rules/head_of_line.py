@@ -70,9 +70,11 @@ def find(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _doubt_of_room(analysis: Analysis, blocked: Blocked) -> Caveat | None:
-    """A kernel that was ready would have run beside the kernel that its head waited for."""
+    """A small kernel would have run beside the one that its head waited for. A large one was
+    counted as having room only while no kernel ran, which is measured."""
     kernels = analysis.is_kernel[blocked.command] & analysis.is_kernel[blocked.awaited]
     kernels &= analysis.device[blocked.command] == analysis.device[blocked.awaited]
+    kernels &= 2 * analysis.utilisation.share[blocked.command] <= 1
     return doubt_of_room(analysis, blocked.awaited[kernels], blocked.command[kernels])
 
 
