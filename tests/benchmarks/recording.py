@@ -71,11 +71,11 @@ def main():
             def median(way, figure, runs=runs):
                 return statistics.median(run[way][figure] for run in runs)
 
-            plain, floor, ours = (median(way, 0) for way in range(3))
+            plain, layout, ours = (median(way, 0) for way in range(3))
             lost = sum(args.kernels - run[2][3] for run in runs)
             print(
-                f"| {per_finish:,} | {plain:.3f} s | {floor:.3f} s | {ours:.3f} s "
-                f"| {ours / plain:.2f} | {ours / floor:.2f} "
+                f"| {per_finish:,} | {plain:.3f} s | {layout:.3f} s | {ours:.3f} s "
+                f"| {ours / plain:.2f} | {ours / layout:.2f} "
                 f"| {median(0, 1):.0f} and {median(2, 1):.0f} MiB "
                 f"| {lost} | {median(2, 4):.2f} s |",
                 flush=True,

@@ -290,3 +290,13 @@ def test_presenting_leaves_a_lesson_its_focus_and_width(window):
         press(window, "F11")
         assert window.lesson_tabs.isAncestorOf(window.focusWidget())
     assert window.lesson_tabs.width() == width
+
+
+def test_an_idle_window_runs_no_timer(window, qtbot):
+    opened(window, REDUCTION)
+    done = threading.Event()
+    window.context.tasks.start("Waiting", lambda _: done.wait(60), bool)
+    qtbot.waitUntil(lambda: window.status.progress.isVisible())
+    qtbot.waitUntil(lambda: not any(each.isActive() for each in window.findChildren(QTimer)))
+    done.set()
+    qtbot.waitUntil(lambda: not window.status.progress.isVisible())

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lanescope.lessons.advice import complaint_about
+from lanescope.lessons.build_errors import complaint_about
 from lanescope.lessons.conditions import parse_condition, parse_term
 from lanescope.lessons.editing import fitted, source_of, with_source
 from lanescope.lessons.fields import fields_of, with_field
 from lanescope.lessons.lesson import Change, built_in_lessons, read_lesson
-from lanescope.lessons.marking import mark, number_in, placed
+from lanescope.lessons.marking import mark, number_in, with_cursor
 from lanescope.lessons.measures import MEASURES
 from lanescope.sim.launch.simulate import simulate
 from lanescope.trace.errors import InputError
@@ -45,6 +45,14 @@ def test_a_lesson_reads_the_same_however_it_was_saved(tmp_path, contents):
         ('hint = "The buffer', 'hunt = "The buffer', "step 1.*'hunt'.*hint"),
         ('predict = "0.5 * faults"', "", "one of predict, choices and goals"),
         ("show = [", 'show = ["memry", ', "there is no view 'memry'; did you mean 'memory'"),
+        ("solution.replace", "then.replace", "step 3: a step with goals takes 'solution'"),
+        (
+            'hint = "The buffer',
+            'within = "1"\nhint = "The buffer',
+            "step 1: within must be a number",
+        ),
+        ('"errors == 0"', "0", "step 3: goals: .* must be text in quotes, not 0"),
+        ("replace = [[", 'replace = [["a"], [', "replace must be a list of pairs"),
         ("title = ", "format = 2\ntitle = ", "newer format"),
     ],
 )
@@ -64,6 +72,13 @@ def test_a_field_takes_text_or_names_itself(field, text):
         return
     shown = next(each.text for each in fields_of(launch) if each.key == field.key)
     assert fields_of(with_field(launch, field.key, shown)) == fields_of(launch)
+
+
+def test_a_bug_in_reading_a_field_is_not_blamed_on_its_text(monkeypatch):
+    monkeypatch.setattr("lanescope.lessons.fields.read_integer", lambda *_: int("a bug"))
+    with pytest.raises(ValueError, match="invalid literal") as raised:
+        with_field(GUARDS.steps[0].start, "seed", "1")
+    assert not isinstance(raised.value, InputError)
 
 
 def test_a_new_parameter_is_given_a_buffer():
@@ -130,9 +145,9 @@ def test_a_change_takes_a_launch_file_s_lists_and_flags(tmp_path):
 def test_go_to_finds_an_instruction_or_a_source_line_or_says_that_there_is_none():
     run = run_of(GUARDS.steps[0].start)
     load = run.dispatch.batches.step[0]
-    assert placed(run, Change(go_to="2 *  data[i]")).step == load
-    assert 0 < placed(run, Change(go_to="get_global_id(0)")).step < load
-    product = placed(run, Change(go_to="OpIMul"))
+    assert with_cursor(run, Change(go_to="2 *  data[i]")).step == load
+    assert 0 < with_cursor(run, Change(go_to="get_global_id(0)")).step < load
+    product = with_cursor(run, Change(go_to="OpIMul"))
     assert product.step == load + 1 and MEASURES["at"](product, "OpIMul")
     with pytest.raises(InputError, match="no instruction or line"):
-        placed(run, Change(go_to="3 * data[i]"))
+        with_cursor(run, Change(go_to="3 * data[i]"))

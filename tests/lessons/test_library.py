@@ -4,10 +4,10 @@ import pytest
 
 from lanescope.files import open_trace
 from lanescope.lessons.editing import fitted
-from lanescope.lessons.figures import did_it_help, outcome_of
 from lanescope.lessons.lesson import built_in_lessons
-from lanescope.lessons.marking import mark, placed
+from lanescope.lessons.marking import mark, with_cursor
 from lanescope.lessons.measures import Run
+from lanescope.lessons.outcomes import did_it_help, outcome_of
 from lanescope.sim.launch.simulate import simulate
 from tests.support import SAMPLES
 
@@ -34,9 +34,11 @@ def run_of(start):
 @pytest.mark.parametrize("lesson", built_in_lessons(), ids=lambda lesson: lesson.path.stem)
 def test_right_answers_pass_and_wrong_ones_do_not(lesson):
     for step, answer in zip(lesson.steps, ANSWERS[lesson.path.stem], strict=True):
-        before, change = placed(run_of(step.start), step.first), step.change
+        before, change = with_cursor(run_of(step.start), step.first), step.change
         start = change.trace or step.start
-        after = placed(run_of(start if isinstance(start, str) else change.applied(start)), change)
+        after = with_cursor(
+            run_of(start if isinstance(start, str) else change.applied(start)), change
+        )
         right = mark(step, answer, after, before)
         assert right.right, (step.title, right)
         if step.goals:
@@ -63,7 +65,7 @@ def test_more_work_items_that_save_no_time_are_not_called_faster():
 @pytest.mark.parametrize(("lesson", "number"), [(0, 6), (3, 0)])
 def test_a_step_about_bad_accesses_lands_on_one(lesson, number):
     step = built_in_lessons()[lesson].steps[number]
-    after = placed(run_of(step.change.applied(step.start)), step.change)
+    after = with_cursor(run_of(step.change.applied(step.start)), step.change)
     fault = after.dispatch.faults[0]
     assert (after.step, after.lane) == (fault.step, fault.lanes[0])
 

@@ -25,7 +25,7 @@ COMMANDS = {
     "origin": "Show where an element's value came from.",
     "diff": "Compare two traces.",
     "drivers": "Run a program on several drivers, and compare them.",
-    "occupancy": "Work out how many work-groups fit on a unit.",
+    "occupancy": "Work out how many work-groups fit on a compute unit.",
     "export": "Write a trace as .lanescope, Perfetto's .json or .csv.",
     "merge": "Join traces that were recorded apart.",
     "shot": "Draw a view to a PNG file, without a display.",

@@ -1,4 +1,4 @@
-"""`lanescope occupancy`: how many work-groups fit on one unit, and which resource stops more."""
+"""`lanescope occupancy`: how many work-groups fit on a compute unit, and what limits them."""
 
 import argparse
 
@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
     groups = counted(found.groups_per_unit, "work-group")
     name = printable(device.name)
-    print(f"{name}: {groups} on a unit, {found.occupancy:.0%} occupancy (modelled)")
+    print(f"{name}: {groups} on a compute unit, {found.occupancy:.0%} occupancy (modelled)")
     print(
         "Limited by" if found.groups_per_unit else "It does not fit:", ", ".join(found.limited_by)
     )

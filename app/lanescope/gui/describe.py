@@ -88,7 +88,7 @@ def call_facts(trace: Trace, call: int) -> Facts:
 
 
 def call_failure(trace: Trace, call: int) -> str:
-    """Empty if it succeeded."""
+    """Why a call failed, or nothing if it succeeded."""
     return spelled_failure(trace, call) if trace.calls.status[call] else ""
 
 

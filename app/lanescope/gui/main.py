@@ -59,11 +59,13 @@ def headless_window(trace: Trace, path: Path, size: tuple[int, int], theme: str)
     return window
 
 
-def go_to(window: MainWindow, place: str) -> None:
+def go_to(window: MainWindow, destination: str) -> None:
     """Goes where the palette would for this text."""
-    choice = next(iter(destinations(window.context, place)), None)
+    choice = next(iter(destinations(window.context, destination)), None)
     if choice is None or choice.run is None:
-        raise InputError(choice.title if choice else f"this trace has no such place as {place!r}")
+        raise InputError(
+            choice.title if choice else f"this trace has no such place as {destination!r}"
+        )
     choice.run()
 
 

@@ -12,8 +12,6 @@ from lanescope.gui.context import Context
 from lanescope.gui.widgets import STRETCH, Button, Glyph, Scroller, column, frame, label, row
 from lanescope.gui.widgets.legend import Legend
 from lanescope.replay.cursor import Change
-from lanescope.trace.model import Source
-from lanescope.trace.table import NONE
 
 FRAME_SECONDS = 1 / 60
 EVERYTHING = ~Change(0)
@@ -168,25 +166,3 @@ class View(QWidget):
         notice.addStretch(1)
         notice.setContentsMargins(24, 6, 24, 6)
         self._notice.fill(notice)
-
-
-def no_lanes(context: Context) -> Empty | None:
-    """The `empty` of a view that needs `cursor.dispatch`."""
-    trace, command = context.trace, context.cursor.current_command
-    if context.cursor.dispatch is not None:
-        return None
-    if command != NONE and trace.capture_of(command) is not None:
-        name = trace.command_name(command)[:80]
-        text = "It was captured, so the simulator can run it again and check the result."
-        return Empty(f"{name} has no lanes yet", text, "replay", "replay", "Replay this kernel")
-    if trace.dispatches:
-        is_kernel = context.session.is_kernel(command)
-        title = "This kernel has no lanes" if is_kernel else "This step is not in a kernel"
-        text = "Other kernels in this trace have lanes."
-        return Empty(title, text, "view-week-outline", "to_lanes", "Go to the nearest")
-    if trace.captures:
-        text = "Double-click a captured kernel in the timeline, and the simulator runs it again."
-        return Empty("No kernel has been replayed yet", text, "replay", "replay_all", "Replay all")
-    how = "Record your program" if trace.source == Source.IMPORTED else "Record it again"
-    text = f"{how} with capture on and double-click a kernel, or open a launch file to simulate."
-    return Empty("This trace has no lanes", text, "view-week-outline", "record_again", "Record…")

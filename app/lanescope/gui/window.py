@@ -183,7 +183,7 @@ class MainWindow(QMainWindow):
             action.run(self._targets)
 
     def show_page(self, page: QWidget | None = None) -> None:
-        """By default the workspace, or with no trace open, the start page."""
+        """Shows a page: by default the workspace, or with no trace open, the start page."""
         page = page or (self._trace_page if self.context.session.is_open else self.start_page)
         if self.pages.currentWidget() is not page:
             self.player.pause()
@@ -219,7 +219,7 @@ class MainWindow(QMainWindow):
         self.context.set_theme(self.settings.theme, theme().scale)
 
     def scale_type(self, by: int) -> None:
-        """To the next larger size, or with -1, the next smaller."""
+        """Changes to the next larger size of type, or with -1, the next smaller."""
         index = _TYPE_SCALES.index(theme().scale) + by
         if 0 <= index < len(_TYPE_SCALES):
             self.context.set_theme(theme().name, _TYPE_SCALES[index])
@@ -341,7 +341,7 @@ class MainWindow(QMainWindow):
         self._show_title()
 
     def _show_transport(self) -> None:
-        """Its count of steps and its marks would answer some of a lesson's questions."""
+        """Hides it while a lesson hides the run: its steps and marks would give answers."""
         self.toolbar.show_transport(self.shows_workspace and not self.context.lesson.hides_run)
 
     def _say(self, text: str) -> None:
@@ -372,7 +372,7 @@ class MainWindow(QMainWindow):
 
 
 def _take_files(event: QDropEvent) -> list[Path]:
-    """Always as a copy: after a move, their source would delete them."""
+    """Accepts dropped files as a copy: after a move, their source would delete them."""
     paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
     event.setDropAction(Qt.DropAction.CopyAction)
     event.setAccepted(bool(paths))

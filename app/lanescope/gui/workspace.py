@@ -78,7 +78,7 @@ class Workspace(QWidget):
         return self.maximised or self.panels[Area.LANES if self._shows_lanes else Area.TIMELINE]
 
     def views_in_sight(self) -> dict[str, QWidget]:
-        """By their titles."""
+        """The views that can be seen, by their titles."""
         panels = (each for each in self.panels.values() if each.isVisible() and not each.is_folded)
         return {self.entries[panel.current].title: panel.front for panel in panels}
 
@@ -124,8 +124,10 @@ class Workspace(QWidget):
         for splitter in self._splitters.values():  # inner ones come first
             parts = (splitter.widget(index) for index in range(splitter.count()))
             splitter.setVisible(any(part is not None and not part.isHidden() for part in parts))
-        no_room = self._shows_lanes and self._room_for_pages() < theme().px(_PAGE_HEIGHT)
-        self.panels[Area.INSPECTOR].set_folded(no_room and not (self._unfolded or self.maximised))
+        is_cramped = self._shows_lanes and self._height_for_pages() < theme().px(_PAGE_HEIGHT)
+        self.panels[Area.INSPECTOR].set_folded(
+            is_cramped and not (self._unfolded or self.maximised)
+        )
         self._mark_edits()
 
         lanes = "tiled" if self.is_tiled else "tabs"
@@ -144,7 +146,7 @@ class Workspace(QWidget):
         return Area.INSPECTOR if entry.area == Area.TABLES and self._shows_lanes else entry.area
 
     def _timeline_is_spare(self) -> bool:
-        """One kernel's bar says little, and the editor and large type need the room."""
+        """Whether to hide it: one kernel's bar says little, and other views need the space."""
         trace = self.context.trace
         crowded = self._edits or (theme().scale > 1 and bool(trace.dispatches))
         return crowded and len(trace.commands) < 2
@@ -154,11 +156,11 @@ class Workspace(QWidget):
         return min(len(trace.queues) + 2 * len(trace.threads), 4)
 
     def _timeline_height(self) -> int:
-        """Above the lane views."""
+        """The timeline's height when it sits above the lane views."""
         height = min(theme().px(62 + 30 * max(self._timeline_rows(), 1)), self.height() // 4)
         return 0 if self._timeline_is_spare() else height
 
-    def _room_for_pages(self) -> int:
+    def _height_for_pages(self) -> int:
         return self.height() - self._timeline_height() - theme().px(_LANES_HEIGHT)
 
     def _fold_or_unfold(self, was_in_front: bool) -> None:
@@ -174,13 +176,13 @@ class Workspace(QWidget):
             panel.set_title("editor", self.entries["editor"].title + mark)
 
     def _default_sizes(self) -> dict[str, list[int]]:
-        """By splitter. Qt scales sizes that are too large, so those in thousands are shares."""
+        """Sizes for each splitter. Those in thousands are shares, which Qt scales to fit."""
         height, px = self.height(), theme().px
         if self._shows_lanes:
             timeline, bottom = self._timeline_height(), max(height * 22 // 100, px(150))
             if not self._unfolded:
                 least = self.panels[Area.INSPECTOR].minimumHeight()
-                bottom = max(min(bottom, self._room_for_pages()), least)
+                bottom = max(min(bottom, self._height_for_pages()), least)
         else:
             bottom = max(height * 32 // 100, px(225))
             timeline = height - bottom

@@ -1,8 +1,12 @@
-"""Sizes, numbers and a buffer's contents as they are typed. Reading raises ValueError."""
+"""Sizes, numbers and a buffer's contents as they are typed. Reading raises FieldError."""
 
 import re
 
 from lanescope.sim.launch import model
+
+
+class FieldError(Exception):
+    """Why a field's text is invalid. Whoever knows the field adds its title."""
 
 
 def sizes_text(sizes: tuple[int, ...]) -> str:
@@ -11,14 +15,14 @@ def sizes_text(sizes: tuple[int, ...]) -> str:
 
 def read_integer(text: str, least: int) -> int:
     if not re.fullmatch(r"[0-9]{1,18}", text) or int(text) < least:
-        raise ValueError(f"{text[:20]!r} is not a whole number from {least} up")
+        raise FieldError(f"{text[:20]!r} is not a whole number from {least} up")
     return int(text)
 
 
 def read_integers(text: str, least: int, *, required: bool = False) -> tuple[int, ...]:
     parts = re.split(r"\s*[x×X*,]\s*|\s+", text) if text or required else []
     if len(parts) > 3:
-        raise ValueError("there are three dimensions at most: x, y and z")
+        raise FieldError("there are three dimensions at most: x, y and z")
     return tuple(read_integer(part, least) for part in parts)
 
 
@@ -29,7 +33,7 @@ def read_numbers(text: str) -> tuple[model.Number, ...]:
             int(each) if re.fullmatch(r"[-+]?\d+", each) else float(each) for each in parts
         )
     except ValueError:
-        raise ValueError(f"{text[:20]!r} is not a number or a list of numbers") from None
+        raise FieldError(f"{text[:20]!r} is not a number or a list of numbers") from None
 
 
 def numbers_text(value: model.Number | tuple[model.Number, ...]) -> str:
@@ -42,7 +46,7 @@ def read_contents(text: str) -> model.Contents:
     if text.startswith("random"):
         limits = read_numbers(text.removeprefix("random").strip() or "0 100")
         if len(limits) != 2:
-            raise ValueError("'random' takes the lowest value and the one above the highest")
+            raise FieldError("'random' takes the lowest value and the one above the highest")
         return model.Random(limits[0], limits[1])
     numbers = read_numbers(text.removesuffix("...").removesuffix("…"))
     if not text.endswith(("...", "…")):

@@ -7,6 +7,7 @@ from typing import Any
 
 from lanescope.devices.model import DeviceModel, device_names
 from lanescope.lessons.field_text import (
+    FieldError,
     contents_text,
     numbers_text,
     read_contents,
@@ -21,13 +22,13 @@ from lanescope.trace.errors import InputError, did_you_mean
 
 YES_NO = ("no", "yes")
 _HARDWARE = {  # each key's title, field of `DeviceModel`, and tooltip
-    "units": ("Units", "units", "Compute units, each of which holds several work-groups"),
+    "units": ("Compute units", "units", "Each holds several work-groups"),
     "lanes": ("Lanes", "subgroup_width", "Lanes in a subgroup: 1 to 64"),
-    "subgroups": ("Subgroups", "max_subgroups_per_unit", "The most subgroups that a unit holds"),
-    "slots": ("Slots", "max_groups_per_unit", "The most work-groups that a unit holds"),
+    "subgroups": ("Subgroups", "max_subgroups_per_unit", "The most that a compute unit holds"),
+    "slots": ("Slots", "max_groups_per_unit", "The most work-groups that a compute unit holds"),
     "banks": ("Banks", "banks", "Banks of local memory"),
     "sector": ("Sector", "sector_bytes", "The bytes that global memory moves at a time"),
-    "latency": ("Latency", "global_latency_ticks", "Ticks that a load from global memory takes"),
+    "latency": ("Latency", "global_latency_ticks", "Cycles that a load from global memory takes"),
     "local_latency": ("Local latency", "local_latency_ticks", "The same for local memory"),
 }
 _CONTENTS_HELP = "Empty: unwritten. Or one value; a list; a series, '0, 2, ...'; or 'random 0 1'"
@@ -89,9 +90,9 @@ def with_field(launch: Launch, key: str, text: str, index: int = 0) -> Launch:
     field, text = known[key], text.strip()
     try:
         if field.choices and text not in field.choices:
-            raise ValueError(f"choose among {', '.join(field.choices)}")
+            raise FieldError(f"choose among {', '.join(field.choices)}")
         return _changed(launch, key, text, index)
-    except ValueError as error:
+    except FieldError as error:
         raise InputError(f"{field.title}: {error}") from None
 
 

@@ -3,8 +3,11 @@
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Annotated, Any
 
-from lanescope.devices.toml_table import TomlTable
+import msgspec
+from msgspec import Meta, Struct
+
 from lanescope.lessons.conditions import Condition, Term, parse_condition, parse_term
 from lanescope.lessons.editing import source_of, with_source
 from lanescope.lessons.fields import YES_NO, fields_of, with_field
@@ -12,6 +15,14 @@ from lanescope.sim.launch.model import Launch
 from lanescope.sim.launch.toml_reader import launch_from_table
 from lanescope.trace.errors import InputError, did_you_mean
 from lanescope.trace.input import read_toml
+from lanescope.trace.validation import (
+    Count,
+    PositiveNumber,
+    Table,
+    check_format,
+    convert_table,
+    convert_value,
+)
 
 FORMAT = 1
 LIBRARY = Path(__file__).with_name("library")
@@ -114,56 +125,92 @@ def is_lesson(path: Path) -> bool:
         return False
 
 
+_Conditions = Annotated[Table, Meta(min_length=1, description="a table with at least one line")]
+_Pairs = Annotated[list[tuple[str, str]], Meta(description='a list of pairs: [["old", "new"]]')]
+
+
+class _LessonTable(Struct):
+    title: str
+    step: Annotated[list[Any], Meta(min_length=1, description="one or more [[step]] tables")]
+    summary: str = ""
+
+
+class _StepTable(Struct):
+    title: str
+    ask: str
+    text: str = ""
+    hint: str = ""
+    explanation: str = ""
+    trace: str = ""
+    launch: Table | None = None
+    show: Any = msgspec.field(default_factory=list)  # a view's name, or a list of them
+    predict: str | None = None
+    within: PositiveNumber = 1e-6
+    choices: _Conditions | None = None
+    goals: _Conditions | None = None
+    first: Table | None = None
+    then: Table | None = None
+    solution: Table | None = None
+
+
+class _ChangeTable(Struct):
+    set: Table = msgspec.field(default_factory=dict)
+    replace: _Pairs = msgspec.field(default_factory=list)
+    trace: str = ""
+    go_to: str = ""
+    focus: Count | None = None
+
+
 def read_lesson(path: Path) -> Lesson:
-    top = TomlTable(read_toml(path), path.name)
-    if top.integer("format", FORMAT, 1) > FORMAT:
-        raise InputError(f"{path.name} is of a newer format than this Lanescope reads; upgrade it")
-    title, summary, tables = top.text("title"), top.text("summary", ""), top.get("step")
-    top.finish()
-    if not isinstance(tables, list) or not tables:
-        top.refuse("step", "one or more [[step]] tables")
+    table = read_toml(path)
+    check_format(table, FORMAT, path.name)
+    top = convert_table(table, _LessonTable, path.name, also=["format"])
     steps: list[Step] = []
     left: Launch | str | None = None  # by the step before
-    for number, values in enumerate(tables, 1):
-        table = TomlTable(values, f"{path.name}: step {number}")
-        steps.append(step := _step(table, left, path.parent, title))
+    for number, values in enumerate(top.step, 1):
+        where = f"{path.name}: step {number}"
+        steps.append(step := _step(values, where, left, path.parent, top.title))
         left = step.change.trace or step.start
         if isinstance(left, Launch):
-            left = _applied(step.change, left, table.where)
-    return Lesson(path, title, summary, steps)
+            left = _applied(step.change, left, where)
+    return Lesson(path, top.title, top.summary, steps)
 
 
-def _step(table: TomlTable, left: Launch | str | None, folder: Path, title: str) -> Step:
-    where = table.where
-    start = table.text("trace", "") or left
-    if "launch" in table:
-        start = launch_from_table(table.get("launch"), folder, f"{where}: launch")
+def _step(values: object, where: str, left: Launch | str | None, folder: Path, title: str) -> Step:
+    table = convert_table(values, _StepTable, where)
+    start = table.trace or left
+    if table.launch is not None:
+        start = launch_from_table(table.launch, folder, f"{where}: launch")
         start.title = start.title or title
     if start is None:
         raise InputError(f"{where}: the first step needs a [step.launch] table or a trace")
-    first = Change()
+    first = _change(table.first, f"{where}: first")
     if isinstance(start, Launch):
-        first = _change(table, "first")
         start = _applied(first, start, where)
-    if sum(key in table for key in ("predict", "choices", "goals")) != 1:
+    elif table.first is not None:
+        raise InputError(f"{where}: 'first' changes a launch, but this step starts with a trace")
+    if sum(each is not None for each in (table.predict, table.choices, table.goals)) != 1:
         raise InputError(f"{where}: it needs one of predict, choices and goals")
-    step = Step(
-        title=table.text("title"),
-        text=table.text("text", "").strip(),
-        ask=table.text("ask").strip(),
-        hint=table.text("hint", "").strip(),
-        explanation=table.text("explanation", "").strip(),
+    changes = {"then": table.then, "solution": table.solution}
+    key, other = ("solution", "then") if table.goals else ("then", "solution")
+    if changes[other] is not None:
+        kind = "with" if table.goals else "without"
+        raise InputError(f"{where}: a step {kind} goals takes {key!r}, not {other!r}")
+    return Step(
+        title=table.title,
+        text=table.text.strip(),
+        ask=table.ask.strip(),
+        hint=table.hint.strip(),
+        explanation=table.explanation.strip(),
         start=start,
-        show=_views(table.get("show", []), where),
+        show=_views(table.show, where),
         first=first,
-        change=_change(table, "solution" if "goals" in table else "then"),
-        predict=parse_term(table.text("predict"), where) if "predict" in table else None,
-        within=table.positive("within", 1e-6),
-        choices=_conditions(table, "choices"),
-        goals=_conditions(table, "goals"),
+        change=_change(changes[key], f"{where}: {key}"),
+        predict=None if table.predict is None else parse_term(table.predict, where),
+        within=table.within,
+        choices=_conditions(table.choices, f"{where}: choices"),
+        goals=_conditions(table.goals, f"{where}: goals"),
     )
-    table.finish()
-    return step
 
 
 def _views(show: object, where: str) -> list[str]:
@@ -181,28 +228,17 @@ def _applied(change: Change, launch: Launch, where: str) -> Launch:
         raise InputError(f"{where}: {error}") from None
 
 
-def _conditions(table: TomlTable, key: str) -> dict[str, Condition]:
-    listed = TomlTable(table.get(key, {}), f"{table.where}: {key}")
-    if key in table and not listed.values:
-        table.refuse(key, "a table with at least one line")
-    return {words: parse_condition(listed.text(words), listed.where) for words in listed.values}
+def _conditions(table: Table | None, where: str) -> dict[str, Condition]:
+    return {
+        words: parse_condition(convert_value(text, str, words, where), where)
+        for words, text in (table or {}).items()
+    }
 
 
-def _change(step: TomlTable, key: str) -> Change:
-    table = TomlTable(step.get(key, {}), f"{step.where}: {key}")
-    fields = TomlTable(table.get("set", {}), f"{table.where}: set").values
-    pairs = table.get("replace", [])
-    if not isinstance(pairs, list) or not all(map(_is_pair_of_texts, pairs)):
-        table.refuse("replace", 'a list of pairs: [["old", "new"]]')
-    change = Change(
-        {name: _typed(name, value) for name, value in fields.items()},
-        [(old, new) for old, new in pairs],
-        table.text("trace", ""),
-        table.text("go_to", ""),
-        table.integer("focus") if "focus" in table else None,
-    )
-    table.finish()
-    return change
+def _change(values: Table | None, where: str) -> Change:
+    table = convert_table(values or {}, _ChangeTable, where)
+    fields = {name: _typed(name, value) for name, value in table.set.items()}
+    return Change(fields, table.replace, table.trace, table.go_to, table.focus)
 
 
 def _typed(key: str, value: object) -> str:
@@ -212,7 +248,3 @@ def _typed(key: str, value: object) -> str:
     if not isinstance(value, list):
         return str(value)
     return (" " if key == "off" else ", ").join(_typed("", each) for each in value)
-
-
-def _is_pair_of_texts(value: object) -> bool:
-    return isinstance(value, list) and [type(each) for each in value] == [str, str]

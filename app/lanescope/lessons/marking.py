@@ -49,7 +49,7 @@ def mark(step: Step, answer: str, run: Run, before: Run) -> Mark:
     return Mark(False, f"Not so. The run's answer is “{true[0]}”.")
 
 
-def placed(run: Run, change: Change) -> Run:
+def with_cursor(run: Run, change: Change) -> Run:
     """The run, at the step and work-item that a change names. Raises InputError if it has none."""
     step, lane = run.step, run.lane
     if change.focus is not None:

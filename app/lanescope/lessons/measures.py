@@ -66,7 +66,7 @@ def _buffer(run: Run, name: str) -> Memory:
 
 
 def _kernel_writes(run: Run, name: str) -> NDArray[Any]:
-    """For each element of a buffer, or for the one that is named."""
+    """Counts the writes to each element of a buffer, or to the one that is named."""
     if "[" not in name:
         return _buffer(run, name).write_counts
     writes = history(run.trace, find_element(run.trace, name).address)
@@ -98,7 +98,7 @@ def _resident(run: Run, _: str) -> float:
 
 
 def _time_ns(run: Run, _: str) -> float:
-    """Modelled. Unlike ticks, it compares between devices."""
+    """The modelled time. Unlike cycles, it can be compared between devices."""
     return sum(each.ticks * 1000 / device_of(each).clock_mhz for each in run.trace.dispatches)
 
 

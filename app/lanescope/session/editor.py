@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lanescope.lessons.devices import Hardware
 from lanescope.lessons.editing import fitted, spec_index, with_item_switched
 from lanescope.lessons.fields import fields_of, with_field
-from lanescope.lessons.hardware import Hardware
 from lanescope.replay.cursor import Change
 from lanescope.session.session import Session
 from lanescope.session.signals import Signal
@@ -17,7 +17,7 @@ from lanescope.trace.model import Source, Trace
 from lanescope.trace.progress import Progress
 
 if TYPE_CHECKING:  # the simulator and the lessons are imported on first use
-    from lanescope.lessons.figures import Outcome
+    from lanescope.lessons.outcomes import Outcome
 
 _RUNS_KEPT = 12
 _QUICK_SECONDS = 3.0  # a slower launch waits to be run, rather than running as one types
@@ -149,7 +149,7 @@ class EditorSession:
         self.changed.emit()
 
     def refuse(self, message: str) -> None:
-        """For an edit that could not be made."""
+        """Shows why an edit could not be made."""
         self.error = message
         self.changed.emit()
 
@@ -185,7 +185,7 @@ class EditorSession:
     @property
     def comparison(self) -> str:
         """Whether the last change helped; empty until there are two runs."""
-        from lanescope.lessons.figures import did_it_help
+        from lanescope.lessons.outcomes import did_it_help
 
         return did_it_help(*self.outcomes[-2:]) if len(self.outcomes) > 1 else ""
 
@@ -230,6 +230,6 @@ class EditorSession:
 
 
 def _outcome(trace: Trace, change: str) -> "Outcome":
-    from lanescope.lessons.figures import outcome_of
+    from lanescope.lessons.outcomes import outcome_of
 
     return outcome_of(trace, change)

@@ -5,7 +5,7 @@ from functools import partial
 from lanescope.files import open_trace
 from lanescope.files.samples import sample_folder
 from lanescope.lessons.lesson import Change, Lesson, Step
-from lanescope.lessons.marking import Mark, mark, number_in, placed
+from lanescope.lessons.marking import Mark, mark, number_in, with_cursor
 from lanescope.lessons.measures import Run
 from lanescope.session.editor import EditorSession
 from lanescope.session.session import Session
@@ -182,7 +182,7 @@ class LessonState:
     def _place_cursor(self) -> None:
         destination, self._destination = self._destination, None
         try:
-            run = placed(self._run(), destination or Change())
+            run = with_cursor(self._run(), destination or Change())
         except InputError as error:
             self._session.failed.emit(f"The lesson's step {self.index + 1}: {error}")
         else:

@@ -158,7 +158,7 @@ class Tasks:
                 task.cancel()
 
     def cancel_all(self) -> None:
-        """All but those that write a file."""
+        """Cancels every task but those that write a file."""
         for task in self._threads:
             if not task.writes:
                 task.cancel()

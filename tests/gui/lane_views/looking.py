@@ -43,12 +43,12 @@ def colours_in(widget, box):
     return {QColor(image.pixel(x, y)).name() for x, y in pixels}
 
 
-def sheet(window, name):
-    return next(s for s in view(window, "memory").canvas.sheets if s.layout.name == name)
+def grid(window, name):
+    return next(s for s in view(window, "memory").canvas.grids if s.layout.name == name)
 
 
 def click_element(window, name, index):
-    click(window, view(window, "memory").canvas, middle(sheet(window, name).cell(index)))
+    click(window, view(window, "memory").canvas, middle(grid(window, name).cell(index)))
 
 
 def table_rows(table):

@@ -5,7 +5,7 @@ from PySide6.QtCore import QPoint, QPointF
 from lanescope.devices.occupancy import occupancy
 from lanescope.diagnose.kernel.roofline import roofline
 from lanescope.gui.lane_common.states import state_tiles
-from lanescope.gui.occupancy.floor import floor_for
+from lanescope.gui.occupancy.device_layout import layout_for
 from lanescope.gui.theme import theme
 from lanescope.replay.for_views.grid import Grid
 from lanescope.replay.for_views.recent import settled_step
@@ -88,7 +88,7 @@ def test_a_million_lanes_zoom_pan_and_follow_the_cursor(window):
     assert canvas.steps.size < size
 
     machine = view(window, "occupancy").machine
-    assert machine.frame.plan.floor.units == 132
+    assert machine.frame.plan.layout.units == 132
     assert "Work-item (900000, 0, 0)" in tip_at(machine, middle(machine.lane_box(900_001)))
 
 
@@ -104,7 +104,7 @@ def test_hovering_joins_a_work_item_to_its_lane_and_the_reverse(window):
         cursor.hover(None)
         hover(window, canvas, point)
         assert cursor.hovered_lane == lane
-        assert f"unit {unit}, slot {slot}, lane 5" in tip_at(canvas, point)
+        assert f"compute unit {unit}, slot {slot}, lane 5" in tip_at(canvas, point)
     click(window, canvas, on_unit)
     assert cursor.place.lane == lane
     assert page.caption.text == explain_choice(dispatch, 500, lane // 8)
@@ -126,7 +126,7 @@ def test_the_plots_try_other_values_and_place_the_kernel(window):
     opened(window, trace)
     page, (dispatch,) = view(window, "occupancy"), trace.dispatches
     click(window, button(window, "Limits"))
-    assert "a unit holds 4 work-groups: 100% occupancy" in page.caption.text
+    assert "a compute unit holds 4 work-groups: 100% occupancy" in page.caption.text
     plot = page.limits.plots[2]
     at = plot.mapFromScene(plot.plotItem.vb.mapViewToScene(QPointF(24, 50)))
     click(window, plot.viewport(), at)
@@ -173,7 +173,7 @@ def test_over_time_gives_the_ticks_in_which_nothing_ran(window, schedule):
     page = view(window, "occupancy")
     click(window, button(window, "Over time"))
     assert f"Nothing ran in {idle} of" in page.caption.text
-    assert page.residency.stays.waited.sum() == idle
+    assert page.residency.picture.waited.sum() == idle
 
 
 def as_seen(colour, lacking):
@@ -198,9 +198,9 @@ def test_waiting_for_memory_stands_out_without_full_colour_vision(window, name):
 def test_the_machine_gives_its_room_to_the_slots_that_are_used(window, device, units):
     trace = run(WAITS, 64, 32, buffers=zeros(64, "out"), device=device)
     (dispatch,) = trace.dispatches
-    floor = floor_for(dispatch, 400, 150)
-    assert (floor.units, floor.slots, floor.by_lane) == (units, 1, True) and floor.cell >= 9
-    assert floor_for(dispatch, 9000, 9000).slots == dispatch.groups_per_unit > 1
+    layout = layout_for(dispatch, 400, 150)
+    assert (layout.units, layout.slots, layout.by_lane) == (units, 1, True) and layout.cell >= 9
+    assert layout_for(dispatch, 9000, 9000).slots == dispatch.groups_per_unit > 1
     opened(window, trace)
     machine = view(window, "occupancy").machine
-    assert "unit 1, slot 0, lane 3" in tip_at(machine, middle(machine.lane_box(35)))
+    assert "compute unit 1, slot 0, lane 3" in tip_at(machine, middle(machine.lane_box(35)))

@@ -1,7 +1,7 @@
 import numpy as np
 from PySide6.QtCore import QPoint
 
-from lanescope.gui.lane_common.states import Doing, state_tiles
+from lanescope.gui.lane_common.states import Activity, state_tiles
 from lanescope.gui.memory import colouring
 from lanescope.gui.memory.traffic_caption import captions
 from lanescope.gui.theme import theme
@@ -18,9 +18,9 @@ from tests.gui.lane_views.looking import (
     click_row,
     colours_in,
     go,
+    grid,
     middle,
     sample,
-    sheet,
     table_rows,
     tip_at,
     view,
@@ -61,18 +61,18 @@ def test_an_element_of_the_product_leads_to_its_store_and_back_through_a_barrier
     assert chips(window)["C[5][13]"] == f"unset → {value}"
 
     press(window, "Left")
-    assert sheet(window, "C").content.keys[5, 13] == colouring.NEVER_WRITTEN
+    assert grid(window, "C").content.keys[5, 13] == colouring.NEVER_WRITTEN
     press(window, "Ctrl+Left")
     assert code.source.marks.current == 21
     assert dispatch.code.kind[dispatch.code_at(cursor.step)] == CodeKind.BARRIER
     press(window, "Ctrl+Left")
-    after = sheet(window, "tile_b").content.cells.figure.copy()
+    after = grid(window, "tile_b").content.cells.figure.copy()
     assert code.source.marks.current == 17
     assert (after == b.reshape(24, 24)[16:, 8:16]).all()
     press(window, "Left", "Left")
     assert code.source.marks.current == 16
     assert lane_state(dispatch, cursor.step, cursor.place.lane) == LaneState.ACTIVE
-    assert (sheet(window, "tile_b").content.cells.figure == b.reshape(24, 24)[8:16, 8:16]).all()
+    assert (grid(window, "tile_b").content.cells.figure == b.reshape(24, 24)[8:16, 8:16]).all()
 
 
 def test_cells_match_a_fresh_query_after_any_walk(window):
@@ -85,7 +85,7 @@ def test_cells_match_a_fresh_query_after_any_walk(window):
     for _ in range(30):
         step += int(draw.integers(-6, 14))
         go(window, step=step)
-        for each in memory.canvas.sheets:
+        for each in memory.canvas.grids:
             counts = memory_at(trace, each.layout.region, cursor.step).read_counts
             assert (each.content.cells.figure.ravel()[: len(counts)] == counts).all()
 
@@ -94,7 +94,7 @@ def test_a_store_flashes_and_unwritten_and_unread_cells_are_marked(window):
     cursor = opened(window, sample("fill_idx"))
     canvas = view(window, "memory").canvas
     go(window, step=4)
-    (buffer,) = canvas.sheets
+    (buffer,) = canvas.grids
     inside = buffer.cell(9).adjusted(4, 4, -4, -4)
     hatching = canvas.tiles.paints[colouring.NEVER_WRITTEN]
     assert colours_in(canvas, inside) == {hatching.fill.name(), hatching.ink.name()}
@@ -129,7 +129,7 @@ def test_counts_writers_sectors_and_banks(window):
     assert chips(window)["b[0]"] == "0 → 3 → 7"
     for title, first, second in (("Write count", 8, 0), ("Last writer", 7, -1), ("Value", 7, 0)):
         colour_by(window, title)
-        assert sheet(window, "b").content.cells.figure.ravel()[:2].tolist() == [first, second]
+        assert grid(window, "b").content.cells.figure.ravel()[:2].tolist() == [first, second]
     click_element(window, "b", 0)
     rows = table_rows(window.workspace.views["writes"].table)
     assert [row[1] for row in rows] == [
@@ -157,7 +157,7 @@ def test_one_hot_cell_among_a_million_shows_and_can_be_zoomed_to(window):
     source = "kernel void hot(global int *a) { a[777777] = 5; }"
     opened(window, run(source, 4, 4, buffers=zeros(1 << 20, "a")))
     colour_by(window, "Write count")
-    canvas, cells = view(window, "memory").canvas, sheet(window, "a")
+    canvas, cells = view(window, "memory").canvas, grid(window, "a")
     assert cells.content.pooled
     assert cells.content.cells.figure.max() == 4
 
@@ -170,13 +170,13 @@ def test_one_hot_cell_among_a_million_shows_and_can_be_zoomed_to(window):
 def test_one_buffer_alone_as_another_type_and_by_keys(window):
     cursor = opened(window, sample("matmul"))
     memory = view(window, "memory")
-    click(window, memory.canvas, sheet(window, "B").title_box.topLeft().toPoint() + QPoint(4, 8))
-    assert [each.layout.name for each in memory.canvas.sheets] == ["B"]
-    assert sheet(window, "B").width == 24
+    click(window, memory.canvas, grid(window, "B").title_box.topLeft().toPoint() + QPoint(4, 8))
+    assert [each.layout.name for each in memory.canvas.grids] == ["B"]
+    assert grid(window, "B").width == 24
 
     memory.shape_menu.aboutToShow.emit()
     next(each for each in memory.shape_menu.actions() if each.text() == "uint32").trigger()
-    assert sheet(window, "B").content.cells.figure[0, 8] == np.float32(1).view(np.uint32)
+    assert grid(window, "B").content.cells.figure[0, 8] == np.float32(1).view(np.uint32)
     memory.canvas.setFocus()
     press(window, "D", "D", "Down")
     assert cursor.place.address.offset_bytes == 4 * 25
@@ -190,7 +190,7 @@ def test_a_sheet_that_fits_has_no_scroll_bar(window):
     opened(window, sample("matmul"))
     for height in range(700, 720, 3):
         window.resize(1280, height)
-        for each in view(window, "memory").canvas.sheets:
+        for each in view(window, "memory").canvas.grids:
             assert each.rows.shows_all and each.columns.shows_all
 
 
@@ -201,7 +201,7 @@ def test_last_writers_are_coloured_by_the_work_groups_of_their_own_dispatch(wind
     opened(window, run(source, 32, 8, buffers=buffers, args={"a": "a"}, dispatch=launches))
     colour_by(window, "Last writer")
     view(window, "memory").regions.toggle_alone(find_layout(window.context.trace, "a").region)
-    keys = sheet(window, "a").content.keys.ravel()
+    keys = grid(window, "a").content.keys.ravel()
     assert (keys - keys[0]).tolist() == [index // 8 for index in range(32)]
 
 
@@ -216,11 +216,11 @@ def test_structs_are_shown_and_chosen_by_member(window):
         cells[i].alive = 200;
     }"""
     opened(window, run(source, 8, 8, buffers={"bodies": {"count": 8}, "cells": {"count": 8}}))
-    canvas, bodies = view(window, "memory").canvas, sheet(window, "bodies")
+    canvas, bodies = view(window, "memory").canvas, grid(window, "bodies")
     assert bodies.width % 3 == 0
     assert bodies.content.cells.figure.ravel()[10:12].tolist() == [3.5, -3]
     assert tip_at(canvas, middle(bodies.cell(11))).startswith("bodies[3].id Value -3")
-    cells = sheet(window, "cells")
+    cells = grid(window, "cells")
     assert cells.content.cells.figure.ravel()[2:4].tolist() == [2.5, 200]
     assert (cells.content.cells.status == Status.KNOWN).all()  # although its padding is unwritten
     assert tip_at(canvas, middle(cells.cell(3))).startswith("cells[1].alive Value 200")
@@ -285,10 +285,10 @@ def test_the_lanes_give_one_kind_of_number_in_the_colour_of_their_access(window)
     for step, label, texts, colour in (
         (1, "lanes", [], theme().raised),
         (load, "sector", ["0", "1", "2", "×"], theme().series[2]),
-        (store, "bank", ["0", "2", "4", "6"], state_tiles().paints[Doing.STORE].fill),
+        (store, "bank", ["0", "2", "4", "6"], state_tiles().paints[Activity.STORE].fill),
     ):
         go(window, step=step)
         row = canvas.lane_row
         assert row.label == label
-        assert [row.spellings(lane)[0] for lane in range(8)] == texts + [""] * (8 - len(texts))
+        assert [row.formats(lane)[0] for lane in range(8)] == texts + [""] * (8 - len(texts))
         assert colour.name() in colours_in(canvas, row.box(0))

@@ -90,7 +90,7 @@ def test_the_views_move_on_to_the_next_dispatch(window):
     assert lanes.scope.text().endswith("512 lanes ")
     press(window, "Right")
     assert lanes.scope.text() == "16 lanes "
-    assert [s.layout.name for s in view(window, "memory").canvas.sheets] == [
+    assert [s.layout.name for s in view(window, "memory").canvas.grids] == [
         "sums",
         "total",
         "partial",

@@ -27,21 +27,21 @@ class Chip:
         return theme().metrics(11, mono=True).horizontalAdvance(self.name + self.value) + 14
 
 
-def fitting(room: float, chips: Iterable[Chip]) -> list[Chip]:
+def fitting(space: float, chips: Iterable[Chip]) -> list[Chip]:
     found = []
     for chip in chips:
-        if chip.width <= room:
+        if chip.width <= space:
             found.append(chip)
-            room -= chip.width + _GAP
+            space -= chip.width + _GAP
     return found
 
 
-def draw_chips(painter: QPainter, room: QRectF, chips: Iterable[Chip]) -> list[Spot]:
+def draw_chips(painter: QPainter, space: QRectF, chips: Iterable[Chip]) -> list[Spot]:
     """Draws those that fit, from the left."""
-    look, x, spots = theme(), room.left(), []
+    look, x, spots = theme(), space.left(), []
     painter.setFont(look.font(11, mono=True))
-    for chip in fitting(room.width(), chips):
-        box = QRectF(x, room.top() + 1, chip.width, room.height() - 2)
+    for chip in fitting(space.width(), chips):
+        box = QRectF(x, space.top() + 1, chip.width, space.height() - 2)
         pill(painter, box, faded(chip.colour, 0.16), 4)
         write(painter, box.adjusted(5, 0, 0, 0), look.muted, chip.name)
         ink = mix(chip.colour, look.text, 0.45)

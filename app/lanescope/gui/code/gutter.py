@@ -79,7 +79,7 @@ def findings_by_line(
 
 
 def draw_runs(painter: QPainter, box: QRectF, runs: int, most: int) -> None:
-    """On a tint that is strongest for the line that ran `most` often."""
+    """Draws how often a line ran, on a tint that is strongest at `most`."""
     look, heat = theme(), (runs / max(most, 1)) ** 0.7
     painter.setFont(look.font(10))
     pill(painter, box.adjusted(5, 1, 3, -1), faded(look.series[0], 0.04 + 0.32 * heat))
@@ -87,7 +87,7 @@ def draw_runs(painter: QPainter, box: QRectF, runs: int, most: int) -> None:
 
 
 def draw_efficiency(painter: QPainter, box: QRectF, share: float) -> None:
-    """It reads 100% only if no lane was ever masked off."""
+    """Draws a line's share of active lanes, as 100% only if none was ever masked off."""
     look, share = theme(), round(share, 9)
     painter.setFont(look.font(10, bold=share < _POOR))
     if share >= 1:

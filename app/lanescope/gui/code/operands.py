@@ -7,7 +7,7 @@ from lanescope.gui.code.chips import Chip
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common import words
 from lanescope.gui.lane_common.elements import element_named
-from lanescope.gui.lane_common.question import ask_of_value
+from lanescope.gui.lane_common.origin_requests import ask_of_value
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import tip
 from lanescope.replay.accesses import Slot, store_slot

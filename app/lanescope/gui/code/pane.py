@@ -14,9 +14,8 @@ from lanescope.gui.code.gutter import Figures, Line, draw_efficiency, draw_runs,
 from lanescope.gui.code.syntax import Coloured, Role
 from lanescope.gui.code.wrapping import Row, Wrapped
 from lanescope.gui.context import Context
-from lanescope.gui.lane_common.canvas import Spot, spot_among
+from lanescope.gui.lane_common.canvas import ScrollingCanvas, Spot, spot_among
 from lanescope.gui.lane_common.painting import RIGHT, pill, write, write_elided
-from lanescope.gui.lane_common.scrolling import ScrollingCanvas
 from lanescope.gui.lane_common.span import Span
 from lanescope.gui.theme import faded, mix, theme
 from lanescope.gui.widgets import tip
@@ -87,17 +86,17 @@ class Pane(ScrollingCanvas):
         figure = px(36) if self.width() >= px(330) else 0
         self._edges = Edges(*accumulate((px(8), number, figure, figure, px(18))))
         left, top = self._edges.finding, px(16)
-        room = self.width() - 8 - left
-        sizes = (size for size in _FONT_SIZES if _character(size) * (self._longest + 1) <= room)
+        space = self.width() - 8 - left
+        sizes = (size for size in _FONT_SIZES if _character(size) * (self._longest + 1) <= space)
         self._font_size = next(sizes, _FONT_SIZES[1])
         character = _character(self._font_size)
-        width = None if self.file == NONE else max(int(room // character), 1)
+        width = None if self.file == NONE else max(int(space // character), 1)
         if width != self._wrapped.width:
             self._wrapped = Wrapped(self._text.lines, width)
         self.rows.total = max(len(self._wrapped.rows), 1)
         self.columns.total = width or self._longest + 1
         self.rows.fix(top, self.height() - 4 - top, px(18))
-        self.columns.fix(left, room, character)
+        self.columns.fix(left, space, character)
 
     def open(self, dispatch: Dispatch | None, file: int = NONE) -> None:
         if dispatch is self.dispatch and file == self.file:
@@ -124,11 +123,11 @@ class Pane(ScrollingCanvas):
             rows.centre(own.start + (min(len(own), rows.length) - 1) // 2)
 
     def line_box(self, line: int) -> QRectF:
-        """Of its first row."""
+        """The box of a line's first row."""
         return self._row_box(self._wrapped.rows_of(line).start)
 
-    def room_beside(self, line: int) -> float:
-        """In pixels, after its text."""
+    def space_beside(self, line: int) -> float:
+        """The pixels that are free to the right of a line's text."""
         columns, own = self.columns, self._wrapped.rows_of(line)
         width = self._wrapped.rows[own[-1]].width if own else 0
         return columns.pixels - max(width - columns.start, 0) * columns.size - 10
@@ -153,7 +152,7 @@ class Pane(ScrollingCanvas):
             line, box = self._wrapped.rows[index].line, self._row_box(index)
             self.layers.draw(painter, index, box, self._shows(line), partial(self._draw_row, index))
             if line in self.marks.chips and index == self._wrapped.rows_of(line)[-1]:
-                box.setLeft(right - self.room_beside(line))
+                box.setLeft(right - self.space_beside(line))
                 box.setRight(right)
                 self.chip_spots += draw_chips(painter, box, self.marks.chips[line])
         self.draw_bars(painter)
@@ -198,7 +197,7 @@ class Pane(ScrollingCanvas):
             self.context.cursor.toggle_breakpoint(Breakpoint(self.name, line))
 
     def _go_to(self, line: int) -> None:
-        """To the step at which a line next runs; after its last run, to its first."""
+        """Goes to the step at which a line next runs; after its last run, to its first."""
         context, dispatch = self.context, self.dispatch
         assert dispatch is not None
         trace, here = context.trace, context.cursor.step

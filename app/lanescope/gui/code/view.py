@@ -25,7 +25,7 @@ from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
 
 SOURCE, SPIRV, BOTH = range(3)
-_ROOM_FOR_BOTH = 1000  # pixels across
+_PIXELS_FOR_BOTH = 1000  # pixels across
 
 
 class CodeView(View):
@@ -123,8 +123,8 @@ class CodeView(View):
             pane.figures, pane.marks = {}, Marks()
 
     def _arrange(self, dispatch: Dispatch) -> None:
-        roomy = self.width() >= theme().px(_ROOM_FOR_BOTH)
-        mode = self._mode if self._mode is not None else BOTH if roomy else SOURCE
+        is_wide = self.width() >= theme().px(_PIXELS_FOR_BOTH)
+        mode = self._mode if self._mode is not None else BOTH if is_wide else SOURCE
         mode = mode if self.files.count() else SPIRV
         self.modes.set_index(mode)
         self.modes.setVisible(self.files.count() > 0)
@@ -193,7 +193,7 @@ class CodeView(View):
             return
         own, line = operands.of_instruction(self.context), self.source.marks.focus
         on_line = operands.of_line(self.context) if self.source.isVisible() and line else []
-        beside = fitting(self.source.room_beside(line), on_line)
+        beside = fitting(self.source.space_beside(line), on_line)
         self.listing.marks.chips = {self.listing.marks.focus: own}
         self.source.marks.chips = {line: beside}
         rest = [chip for chip in on_line if chip not in beside]

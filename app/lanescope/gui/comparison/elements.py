@@ -169,7 +169,7 @@ class ElementMap(QWidget):
             self.update()
 
     def _element_in(self, cell: int) -> int:
-        """In a pooled cell, the first that differs."""
+        """The element in a cell. If the cell stands for several, the first that differs."""
         assert self._buffer is not None
         first = cell * self.pooled
         return first + int(self._buffer.differs[first : first + self.pooled].argmax())
@@ -177,16 +177,16 @@ class ElementMap(QWidget):
     def _caption(self, cell: int, box: QRectF) -> str:
         """Both values, as much of them as fits."""
         assert self._buffer is not None
-        metrics, room = theme().metrics(11, mono=True), int(box.width()) - 2
+        metrics, space = theme().metrics(11, mono=True), int(box.width()) - 2
         lines_that_fit = box.height() // metrics.height()
-        if self.pooled > 1 or lines_that_fit < 2 or room < metrics.horizontalAdvance("A 0.00"):
+        if self.pooled > 1 or lines_that_fit < 2 or space < metrics.horizontalAdvance("A 0.00"):
             return ""
         a, b = self._buffer.values_of(cell)
         lines = [f"A {a!s}", f"B {b!s}"]
         if lines_that_fit > 2:
             lines.insert(0, self._buffer.name_of(cell).removeprefix(self._buffer.name))
         middle = Qt.TextElideMode.ElideMiddle  # which keeps an exponent
-        return "\n".join(metrics.elidedText(line, middle, room) for line in lines)
+        return "\n".join(metrics.elidedText(line, middle, space) for line in lines)
 
     def _grid(self) -> tuple[int, float, float]:
         """Columns, a power of two so that strides show as stripes; and a cell's size."""

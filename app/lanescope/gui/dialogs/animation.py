@@ -11,8 +11,7 @@ from PySide6.QtWidgets import QComboBox, QProgressBar, QSpinBox, QWidget
 
 from lanescope.gui.context import Context
 from lanescope.gui.dialogs.form import FormDialog
-from lanescope.gui.gif import Still, write_gif
-from lanescope.gui.pictures import picture_of
+from lanescope.gui.pictures import Still, picture_of, write_gif
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import Button
 from lanescope.replay.cursor import Cursor

@@ -153,17 +153,18 @@ class RecordDialog(FormDialog):
 
     def _start(self) -> None:
         try:
-            options = RecordOptions(
-                command=shlex.split(self.command.text()),
-                output=self._output_path(),
-                driver=self.driver.currentData(),
-                capture=self.capture.text().replace(",", " ").split(),
-                occurrences=self.occurrences.text(),
-                directory=_typed_path(self.folder.text()) if self.folder.text().strip() else None,
-            )
+            command = shlex.split(self.command.text())
         except ValueError as error:
             self.show_error(f"The command cannot be read: {str(error).lower()}.")
             return
+        options = RecordOptions(
+            command=command,
+            output=self._output_path(),
+            driver=self.driver.currentData(),
+            capture=self.capture.text().replace(",", " ").split(),
+            occurrences=self.occurrences.text(),
+            directory=_typed_path(self.folder.text()) if self.folder.text().strip() else None,
+        )
         fields = {"command": self.command.text(), "folder": self.folder.text()}
         self._settings.record = fields | {"driver": options.driver}
         self._recording, self._stops = None, 0

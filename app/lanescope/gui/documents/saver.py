@@ -59,14 +59,14 @@ class Saver:
         self._export(title, _NATIVE, lambda: strip(trace), "stripped")
 
     def save_picture(self, widget: QWidget) -> None:
-        """At twice the size at which it is laid out, to stay sharp on a slide."""
+        """Saves a widget at twice its size on screen, so that it stays sharp on a slide."""
         self._context.taking_picture.emit()
         image = picture_of(widget, 2)
         if (path := self.ask_where("Save as an image", "PNG image (*.png)")) is not None:
             self._session.write(path, lambda _: save_picture(image, path))
 
     def save_animation(self, views: dict[str, QWidget]) -> None:
-        """Of the whole window, or one of `views`, which are given by their titles."""
+        """Offers the whole window and each of `views`, which are keyed by their titles."""
         AnimationDialog(self._parent, self._context, views, self.ask_where).open()
 
     def copy_lesson(self, lesson: Lesson) -> None:

@@ -32,7 +32,7 @@ class Draft:
 
 
 class Drafts:
-    """Those of one window."""
+    """The drafts of one window."""
 
     def __init__(self) -> None:
         self._locks: dict[Path, QLockFile] = {}
@@ -63,7 +63,7 @@ class Drafts:
         return lock is not None
 
     def remove(self, path: Path) -> None:
-        """One that it has claimed."""
+        """Deletes a draft that this window has claimed."""
         with suppress(OSError):
             path.unlink()
         self._locks.pop(path).unlock()

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QGridLayout, QLabel
 from lanescope.gui.context import Context
 from lanescope.gui.view import View
 from lanescope.gui.widgets import STRETCH, Elided, Scroller, column, label
-from lanescope.lessons.figures import FIGURES, Figure, Outcome, judgement
+from lanescope.lessons.outcomes import FIGURES, Figure, Outcome, judgement
 from lanescope.replay.cursor import Change
 
 
@@ -26,15 +26,15 @@ class RunsPage(View):
         grid.setVerticalSpacing(4)
         grid.setColumnStretch(0, 1)
         grid.addWidget(label("what changed", "small"), 0, 0)
-        for place, figure in enumerate(FIGURES, 1):
-            grid.addWidget(label(figure.title, "small"), 0, place, Qt.AlignmentFlag.AlignRight)
+        for at, figure in enumerate(FIGURES, 1):
+            grid.addWidget(label(figure.title, "small"), 0, at, Qt.AlignmentFlag.AlignRight)
         pairs = zip([None, *outcomes], outcomes, strict=False)
         for line, (last, this) in enumerate(reversed(list(pairs)), 1):
             grid.addWidget(
                 Elided(this.change or ("run again" if last else "the first run")), line, 0
             )
-            for place, figure in enumerate(FIGURES, 1):
-                grid.addWidget(_cell(figure, last, this), line, place, Qt.AlignmentFlag.AlignRight)
+            for at, figure in enumerate(FIGURES, 1):
+                grid.addWidget(_cell(figure, last, this), line, at, Qt.AlignmentFlag.AlignRight)
         hint = "Change the kernel or the launch, and the new run is set beside this one."
         layout = column(Elided(self.context.editor.comparison or hint, "strong"), grid, STRETCH)
         layout.setContentsMargins(12, 4, 12, 6)

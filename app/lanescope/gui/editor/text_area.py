@@ -111,9 +111,9 @@ class _LineNumbers(QWidget):
                 line = block.blockNumber() + 1
                 painter.setPen(look.error if line in area.faulty_lines else look.faint)
                 first_row = box.height() // max(block.lineCount(), 1)
-                place = QRect(0, box.top(), self.width() - look.px(6), first_row)
+                margin = QRect(0, box.top(), self.width() - look.px(6), first_row)
                 flags = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-                painter.drawText(place, flags, str(line))
+                painter.drawText(margin, flags, str(line))
                 block = block.next()
 
 

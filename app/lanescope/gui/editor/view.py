@@ -8,7 +8,7 @@ from lanescope.gui.editor.text_area import TextArea
 from lanescope.gui.view import View
 from lanescope.gui.widgets import Clickable, IconButton, column, label
 from lanescope.gui.widgets.labels import set_prose, set_role
-from lanescope.lessons.advice import Complaint, complaint_about
+from lanescope.lessons.build_errors import Complaint, complaint_about
 from lanescope.lessons.editing import source_of, with_source
 from lanescope.replay.cursor import Change
 

@@ -13,8 +13,10 @@ from lanescope.trace.errors import InputError
 
 
 class ErrorReporter(QObject):
-    """One that recurs goes to the status bar. Were it in a paint event, dismissing the banner
-    would repaint the window and so bring the banner back."""
+    """Shows a new error in the banner, and one that recurs in the status bar.
+
+    If a paint event raises, dismissing the banner repaints the window, and would bring it back.
+    """
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -27,9 +29,9 @@ class ErrorReporter(QObject):
         sys.excepthook = self._report
 
     def _report(self, kind: type, error: BaseException, stack: TracebackType | None) -> None:
-        places = {(frame.filename, frame.lineno) for frame in traceback.extract_tb(stack)[-1:]}
-        is_new = isinstance(error, InputError) or not places <= self._seen
-        self._seen |= places
+        sources = {(frame.filename, frame.lineno) for frame in traceback.extract_tb(stack)[-1:]}
+        is_new = isinstance(error, InputError) or not sources <= self._seen
+        self._seen |= sources
         if is_new and not isinstance(error, InputError | MemoryError):
             traceback.print_exception(error)
         message = explained(error, "The window")

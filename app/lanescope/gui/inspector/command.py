@@ -30,7 +30,7 @@ from lanescope.gui.inspector.parts import (
     well,
 )
 from lanescope.gui.widgets import STRETCH, Badge, Button, Clickable, Glyph, label, row
-from lanescope.lessons.hardware import name_of
+from lanescope.lessons.devices import name_of
 from lanescope.replay.address import Region
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Source
@@ -89,11 +89,11 @@ def lane_parts(context: Context, dispatch: Dispatch) -> list[QWidget]:
         ("Items in each", f"{geometry.group_size:,}"),
         ("Subgroup", f"{geometry.width} lanes"),
         (
-            "Groups on a unit",
+            "Groups per compute unit",
             f"{dispatch.groups_per_unit}, by {spelled_limits(dispatch.limited_by)}",
         ),
         ("Steps", f"{dispatch.step_count:,}"),
-        ("Ticks, modelled", f"{dispatch.ticks:,}"),
+        ("Cycles, modelled", f"{dispatch.ticks:,}"),
     ]
     counts = []
     if context.analysis.findings is not None:  # the checks have counted these by now

@@ -15,19 +15,19 @@ def finding_page(context: Context, finding: Finding) -> QLayout:
     beside = [Badge(finding.kind, colour), Badge(finding.confidence), STRETCH]
     if finding.saving_ns:
         beside.append(Badge(f"saves ≤ {duration(finding.saving_ns)}, modelled", "good"))
-    places = []
+    locations = []
     if finding.step is not None:
-        places.append(links("Where", _in_kernel(context, finding)))
+        locations.append(links("Where", _in_kernel(context, finding)))
     else:
-        places += command_links(context, "Commands", finding.commands)
+        locations += command_links(context, "Commands", finding.commands)
     if calls := [call_chip(context, int(call)) for call in finding.calls[:4]]:
-        places.append(links("Calls", calls, len(finding.calls)))
+        locations.append(links("Calls", calls, len(finding.calls)))
     return page(
         Glyph(SEVERITY_ICONS[finding.severity], colour, 18),
         finding.title,
         beside,
         side_by_side(well("Evidence", finding.message), well("Fix", finding.fix)),
-        *places,
+        *locations,
     )
 
 

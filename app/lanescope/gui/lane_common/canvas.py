@@ -19,6 +19,7 @@ from PySide6.QtWidgets import QToolTip, QWidget
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common.layers import Layers
 from lanescope.gui.lane_common.painting import outline
+from lanescope.gui.lane_common.span import Span
 from lanescope.gui.theme import theme
 from lanescope.replay.items import next_item_lane
 
@@ -149,3 +150,36 @@ def zoom_keys(zoom: Callable[[float], object]) -> Keys:
 def wheel_zoom(event: QWheelEvent) -> float:
     """The factor that a turn of the wheel asks for. Qt counts 120 for each notch."""
     return math.pow(1.3, event.angleDelta().y() / 120)
+
+
+RIGHT_BAR, BOTTOM_BAR = 10, 6  # the pixels along those edges in which a drag takes the bar
+
+
+class ScrollingCanvas(Canvas):
+    @property
+    def spans(self) -> tuple[Span, Span]:
+        """What lies across it, and what lies down it."""
+        raise NotImplementedError
+
+    def pan(self, across: float, down: float) -> None:
+        """Scrolls by a number of pixels."""
+        columns, rows = self.spans
+        columns.pan(across)
+        rows.pan(down)
+        self.moved.emit()
+
+    def drag(self, start: QPointF, point: QPointF, moved: QPointF) -> None:
+        columns, rows = self.spans
+        if start.x() >= self.width() - RIGHT_BAR:
+            rows.drag_bar(point.y())
+        elif start.y() >= self.height() - BOTTOM_BAR:
+            columns.drag_bar(point.x())
+        else:
+            columns.pan(-moved.x())
+            rows.pan(-moved.y())
+        self.moved.emit()
+
+    def draw_bars(self, painter: QPainter) -> None:
+        columns, rows = self.spans
+        columns.draw_bar(painter, self.height(), Qt.Orientation.Horizontal)
+        rows.draw_bar(painter, self.width() - 3, Qt.Orientation.Vertical)

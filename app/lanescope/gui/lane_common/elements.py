@@ -69,7 +69,7 @@ def _named_by_kernel(cursor: Cursor, layout: Layout) -> Layout:
 
 
 def _retyped(layout: Layout, dtype: np.dtype[Any]) -> Layout:
-    """It keeps its rows, if they hold whole elements of the new type."""
+    """The layout with another element type. Rows stay if they hold whole elements of it."""
     shape: tuple[int, ...] = ()
     if layout.shape:
         in_a_row, rest = divmod(layout.shape[-1] * layout.dtype.itemsize, dtype.itemsize)

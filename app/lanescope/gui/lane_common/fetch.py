@@ -67,7 +67,7 @@ class Fetcher:
 
 
 def rerun_topic(dispatch: Dispatch, steps: range, lanes: range) -> object:
-    """For values: they are quick only near a step to which their work-groups were run before."""
+    """The topic of a query for values, which is quick only near a step re-executed before."""
     each = dispatch.geometry.lanes_per_group
     return dispatch.command, steps[-1] // _NEAR_STEPS, lanes[0] // each, lanes[-1] // each
 

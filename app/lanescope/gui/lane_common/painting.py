@@ -72,12 +72,12 @@ def write_elided(painter: QPainter, box: QRectF, colour: QColor, text: str) -> f
     return metrics.horizontalAdvance(shown)
 
 
-def choose_spelling(
+def choose_format(
     painter: QPainter, width: float, labels: Sequence[Sequence[str]], fonts: Sequence[QFont]
 ) -> Sequence[str]:
-    """For labels that should look alike, each given in ever shorter spellings.
+    """Picks one form for labels that should look alike, each given in ever shorter forms.
 
-    Sets the first font in which one spelling fits them all, and gives that; or else no texts.
+    Sets the first font in which one form fits them all, and returns those texts, or else none.
     """
     for font in fonts:
         described = font.toString()

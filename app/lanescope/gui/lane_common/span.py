@@ -28,7 +28,7 @@ class Span:
 
     @property
     def size(self) -> float:
-        """Of one thing, in pixels."""
+        """The size of one step, lane or row, in pixels."""
         return self.pixels / self.length
 
     @property
@@ -44,14 +44,14 @@ class Span:
     def shows_all(self) -> bool:
         return self.length >= self.total - 1e-6
 
-    def place(self, origin: float, pixels: float, largest: float) -> None:
+    def set_extent(self, origin: float, pixels: float, largest: float) -> None:
         self.origin, self.pixels, self.largest = round(origin), max(round(pixels), 1), largest
         self.show(self.start, self.length)
 
-    def fix(self, origin: float, room: float, size: float) -> None:
-        """For text: as many whole things of one size as there is room for."""
+    def fix(self, origin: float, space: float, size: float) -> None:
+        """Shows as many whole rows of one size as fit. Text needs this."""
         self.origin, self.largest = round(origin), size
-        self.length = max(room // size, 1)
+        self.length = max(space // size, 1)
         self.pixels = round(self.length * size)
         self._is_fixed = True
         self.show(self.start, self.length)
@@ -105,12 +105,12 @@ class Span:
         found = np.floor(self.start + (np.arange(self.pixels) + 0.5) / self.size).astype(np.int64)
         return found[found < self.total]
 
-    def ticks(self, room: float, unit: int = 0, shift: int = 0) -> range:
+    def ticks(self, space: float, unit: int = 0, shift: int = 0) -> range:
         """Things to label, at least `room` pixels apart.
 
         Each, plus `shift`, is a round number; or with `unit`, a multiple of it by a power of two.
         """
-        least = max(room / self.size, 1)
+        least = max(space / self.size, 1)
         if unit:
             every = unit << max(math.ceil(math.log2(least / unit)), 0)
         else:
@@ -137,7 +137,7 @@ class Span:
 
 
 def covered_area(columns: Span, rows: Span) -> QRectF:
-    """Where there are things, which may be less than the room that they were given."""
+    """The area that is drawn on, which may be smaller than the space on offer."""
     width, height = (
         min(span.at(span.total) - span.origin, span.pixels) for span in (columns, rows)
     )

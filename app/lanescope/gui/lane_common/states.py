@@ -1,6 +1,6 @@
 """How each state of a lane looks, in every view. Textures tell them apart without colour.
 
-A lane's key into `state_tiles` is its `LaneState`, or if it ran something of note, a `Doing`.
+A lane's key into `state_tiles` is its `LaneState`, or if it ran something of note, an `Activity`.
 """
 
 from enum import IntEnum
@@ -18,7 +18,7 @@ from lanescope.trace.table import NONE
 SHADES = 4
 
 
-class Doing(IntEnum):
+class Activity(IntEnum):
     """Keys beyond those of `LaneState`: what an active lane did."""
 
     LOAD = len(LaneState)
@@ -27,15 +27,17 @@ class Doing(IntEnum):
     PART = LOAD + 3  # the first of `SHADES`: a subgroup ran with ever more of its lanes
 
 
-_DOING = {
-    CodeKind.LOAD: Doing.LOAD,
-    CodeKind.STORE: Doing.STORE,
-    CodeKind.ATOMIC: Doing.STORE,
-    CodeKind.COPY: Doing.STORE,
-    CodeKind.BARRIER: Doing.SYNC,
-    CodeKind.COLLECTIVE: Doing.SYNC,
+_ACTIVITIES = {
+    CodeKind.LOAD: Activity.LOAD,
+    CodeKind.STORE: Activity.STORE,
+    CodeKind.ATOMIC: Activity.STORE,
+    CodeKind.COPY: Activity.STORE,
+    CodeKind.BARRIER: Activity.SYNC,
+    CodeKind.COLLECTIVE: Activity.SYNC,
 }
-ACTIVE_KEYS: Bytes = np.array([_DOING.get(kind, LaneState.ACTIVE) for kind in CodeKind], np.uint8)
+ACTIVE_KEYS: Bytes = np.array(
+    [_ACTIVITIES.get(kind, LaneState.ACTIVE) for kind in CodeKind], np.uint8
+)
 """The key of a lane that ran an instruction, by its `CodeKind`."""
 
 
@@ -45,7 +47,7 @@ def active_key(dispatch: Dispatch, code: int) -> int:
 
 
 def keys_of(states: Bytes, active: int | Bytes) -> Bytes:
-    """Those lanes that are active get the key `active`."""
+    """The paint key of each lane's state. Active lanes get the key `active`."""
     return np.where(states == LaneState.ACTIVE, active, states)
 
 
@@ -73,9 +75,9 @@ def state_tiles() -> Tiles:
         LaneState.NOT_RESIDENT: Paint(mix(panel, look.muted, 0.12)),
         LaneState.OFF: Paint(panel, Texture.CROSSED, look.faint),
         LaneState.UNUSED: Paint(panel, Texture.DOTTED, look.faint),
-        Doing.LOAD: Paint(mix(green, look.text, 0.3), Texture.RULED, green),
-        Doing.STORE: Paint(orange),
-        Doing.SYNC: Paint(mix(violet, look.text, 0.15), Texture.UPRIGHT, violet),
+        Activity.LOAD: Paint(mix(green, look.text, 0.3), Texture.RULED, green),
+        Activity.STORE: Paint(orange),
+        Activity.SYNC: Paint(mix(violet, look.text, 0.15), Texture.UPRIGHT, violet),
     }
     parts = [
         Paint(mix(panel, blue, share), Texture.HATCHED, mix(mix(panel, red, 0.62), blue, share))
@@ -85,21 +87,25 @@ def state_tiles() -> Tiles:
 
 
 def state_legend(dispatch: Dispatch, tiles: Tiles, *, with_slots: bool = False) -> list[Key]:
-    """Of the states that this dispatch can be in."""
-    doings = set(ACTIVE_KEYS[dispatch.code.kind].tolist())
-    geometry, seats = dispatch.geometry, dispatch.units * dispatch.groups_per_unit
+    """A legend of the states that this dispatch's lanes can be in."""
+    activities = set(ACTIVE_KEYS[dispatch.code.kind].tolist())
+    geometry, slots = dispatch.geometry, dispatch.units * dispatch.groups_per_unit
     states = {
         LaneState.MASKED: bool((dispatch.code.kind == CodeKind.BRANCH).any()),
-        LaneState.AT_BARRIER: Doing.SYNC in doings,
+        LaneState.AT_BARRIER: Activity.SYNC in activities,
         LaneState.STALLED: dispatch.schedule != "lockstep",
         LaneState.READY: True,
         LaneState.FINISHED: True,
-        LaneState.NOT_RESIDENT: geometry.group_count > min(seats, len(dispatch.residency)),
+        LaneState.NOT_RESIDENT: geometry.group_count > min(slots, len(dispatch.residency)),
         LaneState.OFF: bool(dispatch.lanes_off),
         LaneState.UNUSED: geometry.lane_count > geometry.item_count,
     }
     names: dict[int, str] = {LaneState.ACTIVE: "ran"}
-    names |= {doing: doing.name.lower() for doing in (Doing.LOAD, Doing.STORE) if doing in doings}
+    names |= {
+        activity: activity.name.lower()
+        for activity in (Activity.LOAD, Activity.STORE)
+        if activity in activities
+    }
     names |= {state: state.label for state, possible in states.items() if possible}
     if with_slots:
         queued = states[LaneState.NOT_RESIDENT]

@@ -6,9 +6,15 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QResizeEvent, QWheelEvent
 
 from lanescope.gui.context import Context
-from lanescope.gui.lane_common.canvas import Spot, wheel_zoom, zoom_keys
+from lanescope.gui.lane_common.canvas import (
+    BOTTOM_BAR,
+    RIGHT_BAR,
+    ScrollingCanvas,
+    Spot,
+    wheel_zoom,
+    zoom_keys,
+)
 from lanescope.gui.lane_common.painting import CENTRE, RIGHT, pill, write
-from lanescope.gui.lane_common.scrolling import BOTTOM_BAR, RIGHT_BAR, ScrollingCanvas
 from lanescope.gui.lane_common.span import Span, covered_area
 from lanescope.gui.lane_common.words import code_rows
 from lanescope.gui.theme import faded, ink_on, theme
@@ -41,7 +47,7 @@ class StepsCanvas(ScrollingCanvas):
 
     @property
     def ruler(self) -> int:
-        """Its height."""
+        """The ruler's height."""
         return theme().px(18)
 
     @property
@@ -64,12 +70,12 @@ class StepsCanvas(ScrollingCanvas):
 
     def lay_out(self) -> None:
         (left, top), px = self.margins(), theme().px
-        for span, origin, room, largest in (
+        for span, origin, space, largest in (
             (self.steps, left, self.width() - left - RIGHT_BAR, px(_WIDEST_STEP)),
             (self.rows, top, self.height() - top - BOTTOM_BAR, px(_TALLEST_ROW)),
         ):
             whole = span.shows_all
-            span.place(origin, room, largest)
+            span.set_extent(origin, space, largest)
             if whole:
                 span.show(0, span.total)
 
@@ -149,9 +155,9 @@ class StepsCanvas(ScrollingCanvas):
         look, steps, before = theme(), self.steps, self.before
         painter.setFont(look.font(11))
         write(painter, QRectF(0, 0, steps.origin - 8, self.ruler), look.muted, "step", align=RIGHT)
-        room = painter.fontMetrics().horizontalAdvance(f"{before + steps.shown.stop:,}")
-        for index in steps.ticks(room + look.px(24), shift=before + 1):
-            box = QRectF(steps.at(index + 0.5) - room / 2 - 2, 0, room + 4, self.ruler)
+        space = painter.fontMetrics().horizontalAdvance(f"{before + steps.shown.stop:,}")
+        for index in steps.ticks(space + look.px(24), shift=before + 1):
+            box = QRectF(steps.at(index + 0.5) - space / 2 - 2, 0, space + 4, self.ruler)
             inside = box.left() > steps.origin - 6 and box.right() < self.width()
             if inside and not box.intersects(avoiding):
                 write(painter, box, look.muted, f"{before + index + 1:,}", align=CENTRE)

@@ -51,7 +51,7 @@ class Paint(NamedTuple):
 
 
 class Tiles:
-    """A cell's key is its paint's place in `paints`."""
+    """A cell's key is its paint's index in `paints`."""
 
     def __init__(self, paints: Sequence[Paint], gap: QColor) -> None:
         self.paints = list(paints)
@@ -65,12 +65,12 @@ class Tiles:
         return self._paint((padded * _SIDE**2).take(columns, axis=1).take(rows, axis=0))
 
     def scatter(self, keys: NDArray[Any], cells: NDArray[Any]) -> QImage:
-        """`cells` gives the place in `keys`, or `GAP`, of every pixel."""
+        """`cells` gives the index in `keys`, or `GAP`, of every pixel."""
         padded = np.append(keys.ravel(), self.gap).astype(np.uint16)
         return self._paint((padded * _SIDE**2).take(cells))
 
-    def _paint(self, places: NDArray[np.uint16]) -> QImage:
-        return _image(self._tiles.take(places + _phases(*places.shape)))
+    def _paint(self, offsets: NDArray[np.uint16]) -> QImage:
+        return _image(self._tiles.take(offsets + _phases(*offsets.shape)))
 
 
 def with_gaps(cells: Ints, things: Ints) -> Ints:
@@ -80,7 +80,7 @@ def with_gaps(cells: Ints, things: Ints) -> Ints:
 
 @lru_cache(maxsize=16)
 def _phases(height: int, width: int) -> NDArray[np.uint16]:
-    """Each pixel's place within its texture's square."""
+    """Each pixel's offset within its texture's square."""
     found = np.arange(height)[:, None] % _SIDE * _SIDE + np.arange(width) % _SIDE
     return found.astype(np.uint16)
 

@@ -51,7 +51,7 @@ def code_rows(dispatch: Dispatch, code: int) -> Rows:
     return rows if source == spirv else [*rows, ("SPIR-V", spirv)]
 
 
-def spellings(value: float) -> list[str]:
+def formats(value: float) -> list[str]:
     """Ever shorter ways to write a number, for a cell that may be narrow."""
     if not isinstance(value, float):
         return [str(value)] if abs(value) < 10_000 else [str(value), brief(value)]

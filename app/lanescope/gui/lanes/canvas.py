@@ -8,9 +8,9 @@ from PySide6.QtGui import QImage, QPainter
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common import words
 from lanescope.gui.lane_common.canvas import Spot
-from lanescope.gui.lane_common.painting import CENTRE, RIGHT, choose_spelling, outline, pill, write
+from lanescope.gui.lane_common.painting import CENTRE, RIGHT, choose_format, outline, pill, write
 from lanescope.gui.lane_common.steps import StepsCanvas
-from lanescope.gui.lanes.picture import ROOM_FOR_GAPS, Picture
+from lanescope.gui.lanes.picture import PIXELS_FOR_GAPS, Picture
 from lanescope.gui.lanes.strip import LineStrip
 from lanescope.gui.theme import faded, ink_on, theme
 from lanescope.gui.widgets import tip
@@ -109,7 +109,7 @@ class LanesCanvas(StepsCanvas):
         write(painter, heading, look.muted, "line", align=RIGHT)
         if self._strip is not None:
             self._strip.draw(painter)
-        if self.has_room_for_values:
+        if self.fits_values:
             self._draw_texts(painter, picture)
 
     def _draw_lanes(self, geometry: Geometry, painter: QPainter) -> None:
@@ -160,7 +160,7 @@ class LanesCanvas(StepsCanvas):
         return Spot(describe, go, lane, None if index is None else self.cell(step, lane))
 
     @property
-    def has_room_for_values(self) -> bool:
+    def fits_values(self) -> bool:
         px = theme().px
         return self.steps.size >= px(34) and self.rows.size >= px(11)
 
@@ -187,7 +187,7 @@ class LanesCanvas(StepsCanvas):
         fonts = [look.font(10), look.font(8)]
         painter.setFont(fonts[0])
         widest = [["0" * len(str(numbers[-1]))]]
-        is_upright = is_short and bool(choose_spelling(painter, look.px(16), widest, fonts))
+        is_upright = is_short and bool(choose_format(painter, look.px(16), widest, fonts))
         for number in numbers:
             top = max(rows.at(number * each), area.top())
             length = min(rows.at((number + 1) * each), area.bottom()) - top - 2
@@ -207,14 +207,14 @@ class LanesCanvas(StepsCanvas):
     def _draw_subgroup_gaps(self, painter: QPainter, width: int) -> None:
         """Wider than those between lanes."""
         rows, area = self.rows, self.area
-        if rows.size >= ROOM_FOR_GAPS:
+        if rows.size >= PIXELS_FOR_GAPS:
             for lane in range((rows.shown.start // width + 1) * width, rows.shown.stop, width):
                 left = area.left() - self.now_width - 4
                 gap = QRectF(left, rows.at(lane) - 2, area.right() - left, 3)
                 painter.fillRect(gap, theme().panel)
 
     def _draw_names(self, painter: QPainter, geometry: Geometry) -> None:
-        """As many as fit, and none too near the lanes that are pointed out."""
+        """Names as many lanes as fit, keeping clear of those that are highlighted."""
         look, rows, area, cursor = theme(), self.rows, self.area, self.context.cursor
         painter.setFont(look.font(11 if rows.size >= look.px(13) else 10, mono=True))
         taken = [lane for lane in (cursor.place.lane, cursor.hovered_lane) if lane is not None]

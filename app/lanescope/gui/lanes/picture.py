@@ -6,14 +6,14 @@ import numpy as np
 from PySide6.QtGui import QImage
 
 from lanescope.gui.lane_common.span import Span
-from lanescope.gui.lane_common.states import ACTIVE_KEYS, SHADES, Doing, keys_of
+from lanescope.gui.lane_common.states import ACTIVE_KEYS, SHADES, Activity, keys_of
 from lanescope.gui.lane_common.tiles import GAP, Tiles, with_gaps
 from lanescope.replay.arrays import Bytes, Ints
 from lanescope.replay.lanes import Raster, lane_raster, subgroup_raster, used_lanes
 from lanescope.replay.listing import codes_at
 from lanescope.trace.lanes import Dispatch
 
-ROOM_FOR_GAPS = 6  # pixels
+PIXELS_FOR_GAPS = 6  # pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +49,14 @@ def picture_of(dispatch: Dispatch, steps: Span, lanes: Span, tiles: Tiles) -> Pi
         rows = rows * geometry.width + lane % geometry.width
     # Gaps go between the smallest of lanes, subgroups and work-groups that have room for them.
     for count in (1, geometry.width, geometry.lanes_per_group):
-        if lanes.size * count >= ROOM_FOR_GAPS * (1 if count == 1 else 2):
+        if lanes.size * count >= PIXELS_FOR_GAPS * (1 if count == 1 else 2):
             rows = with_gaps(rows, lane // count)
             break
     shown, step = steps.shown, steps.indexes() + 1
     wanted = range(shown.start + 1, shown.stop + 1)
     raster, keys = _keys(dispatch, subgroups, by_lane, wanted, steps.pixels + 2)
     columns = np.clip(raster.edges.searchsorted(step, "right") - 1, GAP, keys.shape[1] - 1)
-    if steps.size >= ROOM_FOR_GAPS:
+    if steps.size >= PIXELS_FOR_GAPS:
         columns = with_gaps(columns, step)
     return Picture(tiles.grid(keys, rows, columns), subgroups, by_lane, rows, keys, raster)
 
@@ -71,6 +71,6 @@ def _keys(
         active = np.repeat(active, dispatch.geometry.width, axis=0)
     else:
         used = np.maximum(np.bitwise_count(used_lanes(dispatch, subgroups)), 1)[:, None]
-        shade = Doing.PART + raster.active.astype(np.int32) * SHADES // used
+        shade = Activity.PART + raster.active.astype(np.int32) * SHADES // used
         active = np.where(raster.active < used, shade, active).astype(np.uint8)
     return raster, keys_of(raster.states, active)

@@ -12,7 +12,7 @@ from lanescope.gui.theme import theme
 from lanescope.replay.listing import codes_at, line_text, opcode, place_of
 from lanescope.trace.lanes import Dispatch
 
-_ROOM_FOR_LINES, _ROOM_FOR_OPCODES = 2, 44  # pixels of a step
+_PIXELS_FOR_LINES, _PIXELS_FOR_OPCODES = 2, 44  # pixels of a step
 
 
 class LineStrip:
@@ -21,7 +21,7 @@ class LineStrip:
     def __init__(self, dispatch: Dispatch, steps: Span, box: QRectF) -> None:
         self._box, self._curve = box, QPolygonF()
         self._labels: list[tuple[QRectF, list[str]]] = []
-        if steps.size < _ROOM_FOR_LINES:
+        if steps.size < _PIXELS_FOR_LINES:
             self._plot(dispatch, steps)
         else:
             self._label(dispatch, steps)
@@ -46,7 +46,7 @@ class LineStrip:
             self._curve.append(QPointF(box.left() + x, box.top() + share * box.height()))
 
     def _label(self, dispatch: Dispatch, steps: Span) -> None:
-        close, whole = steps.size >= theme().px(_ROOM_FOR_OPCODES), self._box
+        close, whole = steps.size >= theme().px(_PIXELS_FOR_OPCODES), self._box
         codes = {index: dispatch.code_at(index + 1) for index in steps.shown}
         for _, group in groupby(codes, lambda at: at if close else place_of(dispatch, codes[at])):
             indexes = list(group)

@@ -20,10 +20,10 @@ from lanescope.replay.values import Reading
 from lanescope.trace.lanes import Dispatch
 
 
-def _spellings(reading: Reading) -> list[str]:
+def _formats(reading: Reading) -> list[str]:
     value, text = reading.value, words.short_value(reading.value, reading.text)
     if isinstance(value, int | float) and not isinstance(value, bool):
-        return [*words.spellings(value), "…"]
+        return [*words.formats(value), "…"]
     if text.startswith("&"):  # a pointer's index says more than its buffer's name
         endings = (len(text) - text.find("["), 4)
         return [text, *(f"&…{text[-length:]}" for length in endings if length < len(text))]
@@ -110,14 +110,14 @@ class LanesView(View):
     def _fetch_values(self, dispatch: Dispatch) -> None:
         """Close up, each cell holds what its lane computed."""
         canvas = self.canvas
-        if not canvas.has_room_for_values or not dispatch.module:
+        if not canvas.fits_values or not dispatch.module:
             return
         shown, lanes = canvas.steps.shown, canvas.rows.shown
         steps = range(shown.start + 1, shown.stop + 1)
 
         def work() -> dict[tuple[int, int], list[str]]:
             readings = outcomes_by_step(dispatch, steps, lanes)
-            return {cell: _spellings(reading) for cell, reading in readings.items()}
+            return {cell: _formats(reading) for cell, reading in readings.items()}
 
         def show(texts: dict[tuple[int, int], list[str]]) -> None:
             canvas.cell_texts = texts

@@ -55,7 +55,7 @@ def memory_tiles() -> Tiles:
 
 
 def range_of(measure: Measure, *maps: Cells) -> Range:
-    """Over several moments, so that a cell keeps its colour while it keeps its value."""
+    """The values' range over several steps, so that an unchanged cell keeps its colour."""
     if measure != Measure.VALUE:
         return Range(1, max(int(cells.figure.max(initial=1)) for cells in maps))
     known = np.concatenate(
@@ -65,7 +65,7 @@ def range_of(measure: Measure, *maps: Cells) -> Range:
 
 
 def keys_of(cells: Cells, measure: Measure, ends: Range) -> NDArray[Any]:
-    """For the last writer, the figures are the numbers of work-groups or subgroups."""
+    """Each cell's paint key. For the last writer, figures number work-groups or subgroups."""
     figure, status = cells.figure, cells.status
     if measure == Measure.WRITER:
         keys = np.where(figure == NONE, COMMAND, _HEAT + figure % _SERIES)

@@ -1,4 +1,4 @@
-"""What the cells of one sheet hold at a step. It may be worked out on any thread."""
+"""What the cells of one grid hold at a step. It may be worked out on any thread."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -23,7 +23,7 @@ class Query:
     layout: Layout
     block: Block
     measure: Measure
-    roomy: bool  # its cells are large enough to be marked as never read
+    fits_text: bool  # its cells are large enough to be marked as never read
 
     @property
     def patch(self) -> int:
@@ -51,7 +51,7 @@ def content_at(trace: Trace, query: Query, step: int, last: Content | None) -> C
     region, dtype = query.layout.region, query.layout.dtype
     if last and last.query == query and is_untouched(trace, region, last.step, step):
         return last
-    read = partial(cells_at, trace, region, step, measure=query.measure, unread=query.roomy)
+    read = partial(cells_at, trace, region, step, measure=query.measure, unread=query.fits_text)
     cells = with_members(read(query.block, dtype), query.layout, query.block, read)
     return _coloured(trace, query, step, cells, pooled=False)
 

@@ -7,8 +7,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QInputDialog, QMenu
 
 from lanescope.gui.lane_common.elements import any_group, choices_of, element_named
+from lanescope.gui.memory.buffer_grid import BufferGrid
 from lanescope.gui.memory.canvas import MemoryCanvas
-from lanescope.gui.memory.sheet import Sheet
 from lanescope.replay.address import Region
 
 _TYPES = [f"{kind}{bits}" for kind in ("uint", "int") for bits in (8, 16, 32, 64)]
@@ -27,28 +27,28 @@ class ShapeMenu(QMenu):
         self.clear()
         for submenu in self.findChildren(QMenu):  # which `clear` only hides
             submenu.deleteLater()
-        sheets = self._canvas.sheets
-        for sheet in sheets:
-            name = sheet.layout.name[:40].replace("&", "&&")
-            self._offer_shapes(self.addMenu(name) if len(sheets) > 1 else self, sheet)
+        grids = self._canvas.grids
+        for grid in grids:
+            name = grid.layout.name[:40].replace("&", "&&")
+            self._offer_shapes(self.addMenu(name) if len(grids) > 1 else self, grid)
 
-    def _offer_shapes(self, menu: QMenu, sheet: Sheet) -> None:
-        region = any_group(sheet.layout.region)
+    def _offer_shapes(self, menu: QMenu, grid: BufferGrid) -> None:
+        region = any_group(grid.layout.region)
         chosen = choices_of(self._cursor.trace).widths.get(region)
         for title, width in (("As declared", None), ("One dimension", 0)):
             _offer(menu, title, chosen == width, partial(self._set_width, region, width))
-        _offer(menu, "Rows of…", bool(chosen), partial(self._ask_width, sheet))
+        _offer(menu, "Rows of…", bool(chosen), partial(self._ask_width, grid))
         menu.addSeparator()
         for dtype in _TYPES:
-            _offer(menu, dtype, sheet.layout.dtype == dtype, partial(self._set_type, region, dtype))
+            _offer(menu, dtype, grid.layout.dtype == dtype, partial(self._set_type, region, dtype))
 
-    def _ask_width(self, sheet: Sheet) -> None:
-        most = min(max(sheet.count, 1), 2**31 - 1)
+    def _ask_width(self, grid: BufferGrid) -> None:
+        most = min(max(grid.count, 1), 2**31 - 1)
         width, given = QInputDialog.getInt(
-            self._canvas, "Row length", "Elements in a row", sheet.width, 1, most
+            self._canvas, "Row length", "Elements in a row", grid.width, 1, most
         )
         if given:
-            self._set_width(any_group(sheet.layout.region), width)
+            self._set_width(any_group(grid.layout.region), width)
 
     def _set_width(self, region: Region, width: int | None) -> None:
         widths = choices_of(self._cursor.trace).widths

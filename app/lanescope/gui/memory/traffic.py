@@ -13,8 +13,8 @@ from lanescope.gui.context import Context
 from lanescope.gui.lane_common import words
 from lanescope.gui.lane_common.canvas import Spot
 from lanescope.gui.lane_common.elements import element_named
-from lanescope.gui.lane_common.painting import CENTRE, choose_spelling, outline, pill, write
-from lanescope.gui.memory.sheet import Sheet, cell_of
+from lanescope.gui.lane_common.painting import CENTRE, choose_format, outline, pill, write
+from lanescope.gui.memory.buffer_grid import BufferGrid, cell_of
 from lanescope.gui.theme import faded, ink_on, mix, theme
 from lanescope.gui.widgets import tip
 from lanescope.replay.accesses import Request
@@ -31,7 +31,7 @@ from lanescope.replay.items import holds_item
 from lanescope.trace.lanes import Dispatch
 
 HEIGHT = 40
-_LABEL = 38  # the room for the row's label
+_LABEL = 38  # the space for the row's label
 _MOST = 256  # of a request's accesses: an async copy has any number
 
 
@@ -73,18 +73,18 @@ class LaneRow:
         left = round(self._left + (lane - self._lanes.start) * self._pitch)
         return QRectF(left, px(19), int(self._pitch) - gap, px(15))
 
-    def draw(self, sheets: Sequence[Sheet], painter: QPainter) -> None:
+    def draw(self, grids: Sequence[BufferGrid], painter: QPainter) -> None:
         """An access that is over is dimmed, and keeps only the lines of the lanes pointed out."""
         painter.setOpacity(0.5 if self._traffic.steps_ago else 1)
-        self._draw_moved(painter, sheets)
+        self._draw_moved(painter, grids)
         painter.setOpacity(1)
-        self._draw_links(painter, sheets)
-        self._fade_links(painter, sheets)
+        self._draw_links(painter, grids)
+        self._fade_links(painter, grids)
         for lane in self._lanes:
             self._draw_box(painter, lane)
         self._draw_labels(painter)
 
-    def spellings(self, lane: int) -> list[str]:
+    def formats(self, lane: int) -> list[str]:
         """Ever shorter. The only numbers are those that `label` names."""
         access = self._by_lane.get(lane)
         if lane in self._traffic.refused:
@@ -102,24 +102,24 @@ class LaneRow:
             partial(self._describe, lane), partial(self._select, lane), lane, self.box(lane)
         )
 
-    def _draw_moved(self, painter: QPainter, sheets: Sequence[Sheet]) -> None:
+    def _draw_moved(self, painter: QPainter, grids: Sequence[BufferGrid]) -> None:
         """Outlines all that memory has to move: whole sectors; for local memory, the words used."""
         dispatch = self._traffic.dispatch
         colours = {
             (each.address.region, moved_bytes(dispatch, each.request, each.row)): each.colour
             for each in self._accesses
         }
-        for sheet in sheets:
+        for grid in grids:
             for (region, offsets), colour in colours.items():
-                if region == sheet.layout.region:
-                    _outline_bytes(painter, sheet, offsets, colour)
+                if region == grid.layout.region:
+                    _outline_bytes(painter, grid, offsets, colour)
 
-    def _draw_links(self, painter: QPainter, sheets: Sequence[Sheet]) -> None:
+    def _draw_links(self, painter: QPainter, grids: Sequence[BufferGrid]) -> None:
         cursor, is_over = self._context.cursor, self._traffic.steps_ago > 0
         joined = set()  # lanes that meet in one pixel share a line
         for lane, access in sorted(self._by_lane.items()):
             pointed_out = lane in (cursor.hovered_lane, cursor.place.lane)
-            if (is_over and not pointed_out) or not (cell := cell_of(sheets, access.address)):
+            if (is_over and not pointed_out) or not (cell := cell_of(grids, access.address)):
                 continue
             end = access.number, int(cell.x()), int(cell.y())
             if pointed_out or cell.height() >= 3 or end not in joined:
@@ -127,13 +127,13 @@ class LaneRow:
                 _draw_link(painter, self.box(lane), cell, access.colour, strong=strong)
             joined.add(end)
 
-    def _fade_links(self, painter: QPainter, sheets: Sequence[Sheet]) -> None:
-        """Over the buffers that they do not lead to. The row has a layer of its own to erase in."""
+    def _fade_links(self, painter: QPainter, grids: Sequence[BufferGrid]) -> None:
+        """Fades the lines where they cross other buffers, by erasing in the row's own layer."""
         regions = {each.address.region for each in self._accesses}
         painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_DestinationIn)
-        for sheet in sheets:
-            if sheet.layout.region not in regions:
-                box = QRectF(sheet.title_box.topLeft(), sheet.area.bottomRight())
+        for grid in grids:
+            if grid.layout.region not in regions:
+                box = QRectF(grid.title_box.topLeft(), grid.area.bottomRight())
                 painter.fillRect(box, faded(theme().panel, 0.25))
         painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceOver)
 
@@ -158,9 +158,9 @@ class LaneRow:
         write(
             painter, QRectF(10, first.y(), self._left - 11, first.height()), look.muted, self.label
         )
-        room, fonts = first.width() - self._pitch // 12, [look.font(10), look.font(8)]
-        spellings = [self.spellings(lane) for lane in self._lanes]
-        texts = choose_spelling(painter, room, spellings, fonts)
+        space, fonts = first.width() - self._pitch // 12, [look.font(10), look.font(8)]
+        formats = [self.formats(lane) for lane in self._lanes]
+        texts = choose_format(painter, space, formats, fonts)
         for lane, text in zip(self._lanes, texts, strict=False):
             write(painter, self.box(lane), ink_on(self.fill(lane)), text, align=CENTRE)
 
@@ -227,12 +227,12 @@ def _draw_link(
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
 
 
-def _outline_bytes(painter: QPainter, sheet: Sheet, offsets: range, colour: QColor) -> None:
-    """With a box in each row that they reach."""
-    size = sheet.layout.dtype.itemsize
+def _outline_bytes(painter: QPainter, grid: BufferGrid, offsets: range, colour: QColor) -> None:
+    """Outlines a range of bytes, with a box in each row that it reaches."""
+    size = grid.layout.dtype.itemsize
     first = offsets.start // size
-    end = min(first + max(len(offsets) // size, 1), sheet.count)
+    end = min(first + max(len(offsets) // size, 1), grid.count)
     while first < end:
-        if not (box := sheet.cell(first, end - first).intersected(sheet.area)).isEmpty():
-            outline(painter, box, colour, 2 if sheet.is_roomy else 1)
-        first += sheet.width - first % sheet.width
+        if not (box := grid.cell(first, end - first).intersected(grid.area)).isEmpty():
+            outline(painter, box, colour, 2 if grid.fits_text else 1)
+        first += grid.width - first % grid.width

@@ -11,12 +11,11 @@ from lanescope.gui.lane_common.elements import any_group, choices_of, chosen_lay
 from lanescope.gui.lane_common.empty import failed_launch
 from lanescope.gui.lane_common.fetch import Fetcher
 from lanescope.gui.memory import colouring
+from lanescope.gui.memory.buffer_grid import BufferGrid, known_width
 from lanescope.gui.memory.canvas import MemoryCanvas
 from lanescope.gui.memory.content import Content, Query, content_at, pooled_content_at
 from lanescope.gui.memory.region_box import RegionBox, current_regions
 from lanescope.gui.memory.shape_menu import ShapeMenu
-from lanescope.gui.memory.shapes import known_width
-from lanescope.gui.memory.sheet import Sheet
 from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import IconButton
 from lanescope.replay.address import Region
@@ -77,7 +76,7 @@ class MemoryView(View):
         self._rest.stop()
         self.context.tasks.cancel(self)
         self.regions.release()
-        self.canvas.sheets, self.canvas.traffic = [], None
+        self.canvas.grids, self.canvas.traffic = [], None
         self.canvas.layers.clear()
         choices = choices_of(self.context.trace)
         choices.types, choices.widths = {}, {}
@@ -97,7 +96,7 @@ class MemoryView(View):
             return
         if change != Change.STEP or cursor.current_command != self._command:
             self._command = cursor.current_command
-            self._set_sheets(self.regions.follow(change))
+            self._set_grids(self.regions.follow(change))
             if Change.MEMORY in change:
                 canvas.reveal_selection()
         self._fetch()
@@ -110,8 +109,8 @@ class MemoryView(View):
     def _look_again(self) -> None:
         self.invalidate(Change.SELECTION)
 
-    def _set_sheets(self, regions: list[Region]) -> None:
-        """A sheet keeps its zoom when it only comes to show another work-group's copy."""
+    def _set_grids(self, regions: list[Region]) -> None:
+        """A grid keeps its zoom when it only comes to show another work-group's copy."""
         canvas, trace, dispatch = self.canvas, self.context.trace, self.context.cursor.dispatch
         widths, has_lanes = choices_of(trace).widths, dispatch is not None
         wanted: list[tuple[Layout, int | None]] = []
@@ -119,24 +118,24 @@ class MemoryView(View):
             layout = chosen_layout(self.context.cursor, region)
             width = widths.get(any_group(region), known_width(layout, dispatch))
             wanted.append((layout, width or None))
-        shown = [(sheet.layout, sheet.given_width) for sheet in canvas.sheets]
+        shown = [(grid.layout, grid.given_width) for grid in canvas.grids]
         if wanted == shown and has_lanes == canvas.has_lanes:
             return
-        old = {_identity(sheet.layout, sheet.given_width): sheet for sheet in canvas.sheets}
-        canvas.sheets, canvas.has_lanes = [], has_lanes
+        old = {_identity(grid.layout, grid.given_width): grid for grid in canvas.grids}
+        canvas.grids, canvas.has_lanes = [], has_lanes
         for layout, width in wanted:
-            sheet = old.get(_identity(layout, width)) or Sheet(layout, width)
-            sheet.layout = layout
-            canvas.sheets.append(sheet)
+            grid = old.get(_identity(layout, width)) or BufferGrid(layout, width)
+            grid.layout = layout
+            canvas.grids.append(grid)
         canvas.lay_out()
 
-    def _query(self, sheet: Sheet) -> Query:
-        block = sheet.block(len(self.canvas.sheets))
+    def _query(self, grid: BufferGrid) -> Query:
+        block = grid.block(len(self.canvas.grids))
         return Query(
-            sheet.layout,
+            grid.layout,
             block,
             self.measure,
-            sheet.is_roomy,
+            grid.fits_text,
         )
 
     def _fetch(self) -> None:
@@ -144,8 +143,8 @@ class MemoryView(View):
         dispatch, step, stepped = cursor.dispatch, cursor.step, cursor.step != self._step
         # Playing skips steps, and all that they wrote is fresh.
         since = self._step if self.context.playing and self._step < step else max(step - 1, 0)
-        self._step, sheets = step, [sheet for sheet in canvas.sheets if sheet.count]
-        queries = [(self._query(sheet), sheet.content) for sheet in sheets]
+        self._step, grids = step, [grid for grid in canvas.grids if grid.count]
+        queries = [(self._query(grid), grid.content) for grid in grids]
         own_step, lane, last_traffic = cursor.dispatch_step, cursor.place.lane, canvas.traffic
         self._rest.stop()
         self.context.tasks.cancel(self)
@@ -157,36 +156,36 @@ class MemoryView(View):
 
         def show(found: tuple[list[Content], Traffic | None]) -> None:
             contents, canvas.traffic = found
-            for sheet in sheets:
-                sheet.since = since
-            self._show(sheets, contents)
+            for grid in grids:
+                grid.since = since
+            self._show(grids, contents)
             if stepped and any(each.cells.written_step.max() > since for each in contents):
                 canvas.flash.begin()
             if self._sampled():
                 self._rest.start()
 
-        regions = [(_identity(each.layout, None), each.is_roomy) for each in sheets]
+        regions = [(_identity(each.layout, None), each.fits_text) for each in grids]
         self._fetcher.get((dispatch and dispatch.command, regions, self.measure), work, show)
 
-    def _show(self, sheets: list[Sheet], contents: list[Content]) -> None:
-        for sheet, content in zip(sheets, contents, strict=True):
-            if content.query.block.width == sheet.width and content is not sheet.content:
-                sheet.content = content
+    def _show(self, grids: list[BufferGrid], contents: list[Content]) -> None:
+        for grid, content in zip(grids, contents, strict=True):
+            if content.query.block.width == grid.width and content is not grid.content:
+                grid.content = content
                 self._seen |= set(np.flatnonzero(np.bincount(content.keys.ravel())).tolist())
         if self._explained != (explained := (self.measure, self.canvas.tiles, set(self._seen))):
             self._explained = explained
             self.legend.set_keys(colouring.legend_of(*explained))
         self.canvas.update()
 
-    def _sampled(self) -> list[Sheet]:
-        """The sheets whose cells are samples, and could be peaks."""
+    def _sampled(self) -> list[BufferGrid]:
+        """The grids whose cells are samples, and could be peaks."""
         return [
-            sheet
-            for sheet in self.canvas.sheets
-            if sheet.content
-            and not sheet.content.pooled
-            and sheet.content.query.can_pool
-            and len(sheet.rows.shown) * len(sheet.columns.shown) <= _MOST_POOLED
+            grid
+            for grid in self.canvas.grids
+            if grid.content
+            and not grid.content.pooled
+            and grid.content.query.can_pool
+            and len(grid.rows.shown) * len(grid.columns.shown) <= _MOST_POOLED
         ]
 
     def _hurry(self) -> None:
@@ -198,12 +197,12 @@ class MemoryView(View):
         """Once the cursor rests, replaces each sample by the peak of its patch."""
         if self.context.playing or not self.isVisible():
             return
-        trace, step, sheets = self.context.trace, self.context.cursor.step, self._sampled()
-        queries = [self._query(sheet) for sheet in sheets]
+        trace, step, grids = self.context.trace, self.context.cursor.step, self._sampled()
+        queries = [self._query(grid) for grid in grids]
         self.context.tasks.start(
             "Looking at every element",
             lambda progress: [pooled_content_at(trace, each, step, progress) for each in queries],
-            partial(self._show, sheets),
+            partial(self._show, grids),
             key=self,
         )
 

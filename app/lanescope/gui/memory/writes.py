@@ -4,7 +4,7 @@ from lanescope.gui.context import Context
 from lanescope.gui.lane_common import words
 from lanescope.gui.lane_common.elements import element_named
 from lanescope.gui.lane_common.fetch import Fetcher
-from lanescope.gui.lane_common.question import ask_of_element
+from lanescope.gui.lane_common.origin_requests import ask_of_element
 from lanescope.gui.memory.lazy_table import LazyTable, Row
 from lanescope.gui.theme import faded, theme
 from lanescope.gui.view import Empty, View

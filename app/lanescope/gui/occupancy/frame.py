@@ -8,8 +8,8 @@ from PySide6.QtGui import QImage
 
 from lanescope.gui.lane_common.states import active_key, keys_of
 from lanescope.gui.lane_common.tiles import Tiles
-from lanescope.gui.occupancy.floor import Floor, floor_for
-from lanescope.gui.occupancy.items import ItemMap
+from lanescope.gui.occupancy.device_layout import DeviceLayout, layout_for
+from lanescope.gui.occupancy.work_items import ItemMap
 from lanescope.gui.theme import theme
 from lanescope.replay.arrays import Bytes
 from lanescope.replay.for_views.grid import states_of
@@ -23,11 +23,11 @@ from lanescope.trace.table import NONE
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Where things go on a canvas of one size: units on the left, work-items on the right."""
+    """Where things go on a canvas of one size: the device left, the work-items right."""
 
     dispatch: Dispatch
-    floor: Floor
-    corner: QPointF  # of the floor
+    layout: DeviceLayout
+    corner: QPointF  # of the device layout
     items: ItemMap
 
 
@@ -36,10 +36,10 @@ class Frame:
     plan: Plan
     step: int
     machine: Machine
-    floor_states: Bytes
+    device_states: Bytes
     item_states: Bytes
     active: int  # the key of the lanes that ran
-    floor: QImage
+    device: QImage
     items: QImage
     subgroup: int
     why: str  # that subgroup ran, or did not
@@ -48,20 +48,20 @@ class Frame:
 def plan_for(dispatch: Dispatch, canvas_width: int, canvas_height: int) -> Plan:
     top = theme().px(19)
     width, height = max(canvas_width - 20, 40), max(canvas_height - top - 2, 20)
-    floor = floor_for(dispatch, width * 2 // 3, height)
-    left = max(10 + floor.size[0] + 14, width * 0.45)
+    layout = layout_for(dispatch, width * 2 // 3, height)
+    left = max(10 + layout.size[0] + 14, width * 0.45)
     z_labels = theme().px(34) if dispatch.geometry.global_size[2] > 1 else 0
-    room = QRectF(left, top, max(width + 10 - left - z_labels, 12), height - 4)
-    return Plan(dispatch, floor, QPointF(10, top), ItemMap(dispatch.geometry, room))
+    space = QRectF(left, top, max(width + 10 - left - z_labels, 12), height - 4)
+    return Plan(dispatch, layout, QPointF(10, top), ItemMap(dispatch.geometry, space))
 
 
 def frame_at(plan: Plan, step: int, subgroup: int, tiles: Tiles, last: Frame | None) -> Frame:
     """Within a run of instructions no lane changes state, so much of the `last` frame stays."""
-    dispatch, settled = plan.dispatch, settled_step(plan.dispatch, step)
+    dispatch, run_step = plan.dispatch, settled_step(plan.dispatch, step)
     active = active_key(dispatch, dispatch.code_at(step))
-    if last is None or settled_step(dispatch, last.step) != settled:
+    if last is None or settled_step(dispatch, last.step) != run_step:
         machine, why = machine_at(dispatch, step), explain_choice(dispatch, step, subgroup)
-        floor_states, item_states = _states(plan, machine, step)
+        device_states, item_states = _states(plan, machine, step)
     else:
         # A step after a pause has words of its own, on how long the machine had waited.
         paused = idle_ticks(dispatch, step) or idle_ticks(dispatch, last.step)
@@ -69,24 +69,24 @@ def frame_at(plan: Plan, step: int, subgroup: int, tiles: Tiles, last: Frame | N
         why = last.why if same_words else explain_choice(dispatch, step, subgroup)
         if last.active == active:
             return replace(last, step=step, subgroup=subgroup, why=why)
-        machine, floor_states, item_states = last.machine, last.floor_states, last.item_states
-    floor = tiles.scatter(keys_of(floor_states, active), plan.floor.pixels)
+        machine, device_states, item_states = last.machine, last.device_states, last.item_states
+    device = tiles.scatter(keys_of(device_states, active), plan.layout.pixels)
     items = plan.items.image(keys_of(item_states, active), tiles)
     return Frame(
-        plan, step, machine, floor_states, item_states, active, floor, items, subgroup, why
+        plan, step, machine, device_states, item_states, active, device, items, subgroup, why
     )
 
 
 def _states(plan: Plan, machine: Machine, step: int) -> tuple[Bytes, Bytes]:
-    """Of the floor's cells, and of the grid's."""
-    dispatch, seats, items = plan.dispatch, plan.floor.seats, plan.items.lanes
-    if plan.floor.by_lane:
-        subgroups, width = machine.subgroups[seats][..., None], dispatch.geometry.width
+    """The states of the device's cells, and those of the grid of work-items."""
+    dispatch, shown, items = plan.dispatch, plan.layout.shown, plan.items.lanes
+    if plan.layout.by_lane:
+        subgroups, width = machine.subgroups[shown][..., None], dispatch.geometry.width
         lanes = np.where(subgroups == NONE, NONE, subgroups * width + np.arange(width))
         both = states_of(dispatch, step, np.append(lanes, items))  # one query costs half of two
-        floor = both[: lanes.size].reshape(lanes.shape)
+        device = both[: lanes.size].reshape(lanes.shape)
         grid = both[lanes.size :].reshape(items.shape)
     else:
-        floor, grid = machine.states[seats].copy(), states_of(dispatch, step, items)
-    floor[machine.groups[seats] == NONE] = LaneState.NOT_RESIDENT
-    return floor, grid
+        device, grid = machine.states[shown].copy(), states_of(dispatch, step, items)
+    device[machine.groups[shown] == NONE] = LaneState.NOT_RESIDENT
+    return device, grid

@@ -16,14 +16,14 @@ def draw_headings(painter: QPainter, frame: Frame, width: int) -> None:
     plan, machine, height = frame.plan, frame.machine, theme().px(17)
     dispatch, geometry, left = plan.dispatch, plan.dispatch.geometry, plan.items.box.left()
 
-    units = counted(dispatch.units, "unit")
-    if plan.floor.units < dispatch.units:
-        units = f"first {plan.floor.units:,} of {units}"
+    units = counted(dispatch.units, "compute unit")
+    if plan.layout.units < dispatch.units:
+        units = f"first {plan.layout.units:,} of {units}"
     full = f"{machine.occupancy:.0%} occupied"
-    cell = "lane" if plan.floor.by_lane else "subgroup"
+    cell = "lane" if plan.layout.by_lane else "subgroup"
     parts = [units, full, f"a cell is a {cell}"]
-    if plan.floor.slots < dispatch.groups_per_unit:
-        parts.insert(1, f"{plan.floor.slots:,} of {dispatch.groups_per_unit:,} slots shown")
+    if plan.layout.slots < dispatch.groups_per_unit:
+        parts.insert(1, f"{plan.layout.slots:,} of {dispatch.groups_per_unit:,} slots shown")
     notes = [*(" · ".join(parts[:count]) for count in range(len(parts), 0, -1)), full]
     _draw_heading(painter, QRectF(10, 0, left - 18, height), device_of(dispatch).name[:16], *notes)
 
@@ -36,14 +36,14 @@ def draw_headings(painter: QPainter, frame: Frame, width: int) -> None:
 
 
 def draw_unit_outlines(frame: Frame, running: list[bool], painter: QPainter) -> None:
-    """Those of the units that are `running` stand out."""
-    look, floor = theme(), frame.plan.floor
+    """Outlines the compute units, brightest those that are `running`."""
+    look, layout = theme(), frame.plan.layout
     painter.translate(frame.plan.corner)
-    lit = faded(look.series[0], 0.7 if floor.title else 0.35)
+    lit = faded(look.series[0], 0.7 if layout.title else 0.35)
     for colour, runs in ((lit, True), (look.border, False)):
-        boxes = [box for unit, box in enumerate(floor.outlines) if running[unit] == runs]
+        boxes = [box for unit, box in enumerate(layout.outlines) if running[unit] == runs]
         painter.setPen(colour)
-        if floor.title:
+        if layout.title:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for box in boxes:
                 painter.drawRoundedRect(box.translated(0.5, 0.5), 5, 5)
@@ -52,24 +52,32 @@ def draw_unit_outlines(frame: Frame, running: list[bool], painter: QPainter) -> 
 
 
 def draw_unit_labels(painter: QPainter, frame: Frame) -> None:
-    """Each unit's title and its work-groups' numbers, as far as the floor has room for them."""
-    look, floor = theme(), frame.plan.floor
-    if not floor.title:
+    """Draws each compute unit's title and its work-groups' numbers, where they fit."""
+    look, layout = theme(), frame.plan.layout
+    if not layout.title:
         return
     painter.translate(frame.plan.corner)
-    for unit, box in enumerate(floor.outlines):
+    # All are titled alike: by the longest name that leaves space for the count of work-groups.
+    width_of, slots = look.metrics(10).horizontalAdvance, frame.machine.groups.shape[1]
+    for name in ("Compute unit ", "CU ", ""):
+        used = width_of(f"{name}{layout.units - 1} ")
+        if used + width_of(f"{slots}/{slots}") <= layout.unit_size[0] - 12:
+            break
+    for unit, box in enumerate(layout.outlines):
         groups = frame.machine.groups[unit].tolist()
         painter.setFont(look.font(10))
-        title = QRectF(box.left() + 6, box.top() + 2, box.width() - 10, floor.title)
-        write(painter, title, look.text, f"Unit {unit}", str(unit))
-        title.adjust(look.px(40), 0, 0, 0)
+        title = QRectF(box.left() + 6, box.top() + 2, box.width() - 10, layout.title)
+        write(painter, title, look.text, f"{name}{unit}", str(unit))
+        title.adjust(used, 0, 0, 0)
         taken = f"{len(groups) - groups.count(NONE)}/{len(groups)}"
         write(painter, title, look.muted, f"{taken} groups", taken, align=RIGHT)
         painter.setFont(look.font(9))
         for slot, group in enumerate(groups):
-            if floor.label and group != NONE:
-                place, height = floor.slot_box(unit, slot), max(floor.cell_height, look.px(9))
-                label = QRectF(place.left() - floor.label, place.top() - 1, floor.label - 2, height)
+            if layout.label and group != NONE:
+                cells, height = layout.slot_box(unit, slot), max(layout.cell_height, look.px(9))
+                label = QRectF(
+                    cells.left() - layout.label, cells.top() - 1, layout.label - 2, height
+                )
                 write(painter, label, look.muted, str(group), align=RIGHT)
 
 

@@ -142,7 +142,7 @@ def _needs(dispatch: Dispatch) -> Needs:
 
 
 def _values(device: DeviceModel, axis: int, *marked: Needs) -> list[int]:
-    """Those at which an axis is plotted: evenly spaced ones, and those of `marked`."""
+    """The values at which an axis is plotted: evenly spaced ones, and those of `marked`."""
     first, most, granule = (
         (1, device.max_group_size, device.subgroup_width),
         (0, device.max_registers, 1),
@@ -155,4 +155,4 @@ def _values(device: DeviceModel, axis: int, *marked: Needs) -> list[int]:
 def _outcome(found: Occupancy) -> str:
     limit = spelled_limits(found.limited_by)
     held = counted(found.groups_per_unit, "work-group")
-    return f"a unit holds {held}: {found.occupancy:.0%} occupancy, limited by {limit}"
+    return f"a compute unit holds {held}: {found.occupancy:.0%} occupancy, limited by {limit}"

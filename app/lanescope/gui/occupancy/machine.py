@@ -1,4 +1,4 @@
-"""The device at one step: units, slots and lanes, beside the grid of work-items."""
+"""The device at one step: compute units, slots and lanes, beside the grid of work-items."""
 
 from functools import partial
 
@@ -45,7 +45,7 @@ class MachineCanvas(Canvas):
         if frame.plan is not self.plan:
             return
         before, self.frame = self.frame, frame
-        if before is not None and before.floor is not frame.floor:
+        if before is not None and before.device is not frame.device:
             hurried = self.fade.left > 0.35  # steps that come this fast would only blur
             self._before = None if hurried else before
             self.fade.begin()
@@ -56,16 +56,16 @@ class MachineCanvas(Canvas):
         self.moved.emit()
 
     def lane_box(self, lane: int) -> QRectF | None:
-        """Where a lane is on the floor, while its work-group is resident."""
+        """Where a lane is drawn in the device, while its work-group is resident."""
         if self.frame is None:
             return None
         plan = self.frame.plan
         group, index = divmod(lane, plan.dispatch.geometry.lanes_per_group)
-        cell = index if plan.floor.by_lane else index // plan.dispatch.geometry.width
-        seat = _seat_of(self.frame, group)
-        if seat is None or seat[0] >= plan.floor.units:
+        cell = index if plan.layout.by_lane else index // plan.dispatch.geometry.width
+        held = _slot_of(self.frame, group)
+        if held is None or held[0] >= plan.layout.units:
             return None
-        return plan.floor.cell_box(*seat, cell).translated(plan.corner)
+        return plan.layout.cell_box(*held, cell).translated(plan.corner)
 
     def draw(self, painter: QPainter) -> None:
         if (frame := self.frame) is None:
@@ -74,17 +74,17 @@ class MachineCanvas(Canvas):
         for shown, opacity in ((frame, 1.0), (self._before, self.fade.left)):
             if shown is not None and opacity:
                 painter.setOpacity(opacity)
-                painter.drawImage(plan.corner, shown.floor)
+                painter.drawImage(plan.corner, shown.device)
                 painter.drawImage(plan.items.box.topLeft(), shown.items)
         painter.setOpacity(1)
         machine, whole = frame.machine, QRectF(self.rect())
         running = (machine.states == LaneState.ACTIVE).any(axis=(1, 2)).tolist()
-        seated = plan, machine.groups.tobytes(), machine.finished_groups
+        resident = plan, machine.groups.tobytes(), machine.finished_groups
         states = plan, frame.item_states.tobytes(), frame.active
         for name, box, shows, draw in (
             ("ids", plan.items.box, states, partial(self._draw_ids, frame)),
-            ("units", whole, (seated, running), partial(draw_unit_outlines, frame, running)),
-            ("words", whole, (seated, cursor.place.lane), partial(self._draw_words, frame)),
+            ("units", whole, (resident, running), partial(draw_unit_outlines, frame, running)),
+            ("words", whole, (resident, cursor.place.lane), partial(self._draw_words, frame)),
         ):
             self.layers.draw(painter, name, box, shows, draw)
         self._draw_arrivals(painter, frame)
@@ -97,13 +97,13 @@ class MachineCanvas(Canvas):
         plan, geometry = frame.plan, frame.plan.dispatch.geometry
         if (lane := plan.items.lane_at(point)) is not None:
             return self._lane_spot(frame, lane)
-        floor, inside = plan.floor, point - plan.corner
-        if (unit := floor.unit_at(inside)) is None:
+        layout, inside = plan.layout, point - plan.corner
+        if (unit := layout.unit_at(inside)) is None:
             return None
-        if (place := floor.cell_at(inside)) is not None:
-            slot, cell = place
+        if (hit := layout.cell_at(inside)) is not None:
+            slot, cell = hit
             if (group := int(frame.machine.groups[unit, slot])) != NONE:
-                index = cell if floor.by_lane else cell * geometry.width
+                index = cell if layout.by_lane else cell * geometry.width
                 return self._lane_spot(frame, group * geometry.lanes_per_group + index)
         return self._unit_spot(frame, unit)
 
@@ -111,10 +111,12 @@ class MachineCanvas(Canvas):
         dispatch, geometry = frame.plan.dispatch, frame.plan.dispatch.geometry
 
         def describe() -> str:
-            """It is brief, so as not to hide the line to the grid. The caption says why."""
+            """A brief tooltip, which will not hide the line to the grid."""
             hint = lane_state(dispatch, frame.step, lane).label
-            if (seat := _seat_of(frame, lane // geometry.lanes_per_group)) is not None:
-                hint = f"unit {seat[0]}, slot {seat[1]}, lane {lane % geometry.width}: {hint}"
+            if (held := _slot_of(frame, lane // geometry.lanes_per_group)) is not None:
+                hint = (
+                    f"compute unit {held[0]}, slot {held[1]}, lane {lane % geometry.width}: {hint}"
+                )
             return tip(words.lane_title(geometry, lane), hint=hint)
 
         if not holds_item(geometry, lane):
@@ -127,12 +129,12 @@ class MachineCanvas(Canvas):
         limit = spelled_limits(dispatch.limited_by)
         rows = [("Slots", f"{len(groups)} of {dispatch.groups_per_unit} taken; limited by {limit}")]
         if not groups:
-            return Spot(partial(tip, f"Unit {unit} is idle", rows))
+            return Spot(partial(tip, f"Compute unit {unit} is idle", rows))
         for state in _COUNTED:
             rows.append((state.label.capitalize(), counted(machine.count(state, unit), "subgroup")))
-        describe = partial(tip, f"Unit {unit}", rows, "Click for its first work-group")
+        describe = partial(tip, f"Compute unit {unit}", rows, "Click for its first work-group")
         lane = groups[0] * dispatch.geometry.lanes_per_group
-        box = frame.plan.floor.unit_box(unit).translated(frame.plan.corner)
+        box = frame.plan.layout.unit_box(unit).translated(frame.plan.corner)
         return Spot(describe, partial(self.context.cursor.jump, lane=lane), box=box)
 
     def _draw_ids(self, frame: Frame, painter: QPainter) -> None:
@@ -149,10 +151,10 @@ class MachineCanvas(Canvas):
         if self._before is None or not (left := self.fade.left):
             return
         plan, groups = frame.plan, frame.machine.groups
-        arrived = ((groups != self._before.machine.groups) & (groups != NONE))[plan.floor.seats]
+        arrived = ((groups != self._before.machine.groups) & (groups != NONE))[plan.layout.shown]
         for unit, slot in np.argwhere(arrived)[:_MOST_FLYING].tolist():
             first = int(groups[unit, slot]) * plan.dispatch.geometry.lanes_per_group
-            box = plan.floor.slot_box(unit, slot).translated(plan.corner)
+            box = plan.layout.slot_box(unit, slot).translated(plan.corner)
             box.translate((plan.items.cell(first).topLeft() - box.topLeft()) * left)
             pill(painter, box, faded(theme().cursor, min(left * 2, 0.6)))
 
@@ -161,18 +163,18 @@ class MachineCanvas(Canvas):
         if not holds_item(plan.dispatch.geometry, lane):
             return
         colour = theme().cursor if hovered else theme().text
-        item, seat = plan.items.cell(lane), self.lane_box(lane)
-        for box in (item, seat):
+        item, held = plan.items.cell(lane), self.lane_box(lane)
+        for box in (item, held):
             if box is not None:
                 outline(painter, box, colour, 2 if hovered else 1.5)
-        if seat is not None and hovered:
+        if held is not None and hovered:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QPen(colour, 1.5))
-            start = QPointF(seat.right(), seat.center().y())
+            start = QPointF(held.right(), held.center().y())
             painter.drawLine(start, QPointF(item.left(), item.center().y()))
 
 
-def _seat_of(frame: Frame, group: int) -> tuple[int, int] | None:
-    """The unit and slot of a work-group, while it is resident."""
-    seats = np.argwhere(frame.machine.groups == group).tolist()
-    return (seats[0][0], seats[0][1]) if seats else None
+def _slot_of(frame: Frame, group: int) -> tuple[int, int] | None:
+    """The compute unit and slot of a work-group, while it is resident."""
+    shown = np.argwhere(frame.machine.groups == group).tolist()
+    return (shown[0][0], shown[0][1]) if shown else None

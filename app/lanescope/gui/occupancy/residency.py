@@ -34,29 +34,31 @@ _FREE = 2  # the key of an empty slot; a slot's work-groups take the keys 0 and 
 
 
 @dataclass(frozen=True, eq=False)
-class Stays:
-    """The work-groups' stays that are in sight. Seats number the slots of all the units."""
+class ResidencyPicture:
+    """Which work-groups are resident in the part in sight. Slots are numbered device-wide."""
 
     image: QImage
-    seats: Ints
-    groups: Ints  # for each of `seats`, at each pixel across
+    device_slots: Ints
+    groups: Ints  # for each of `device_slots`, at each pixel across
     curve: OccupancyCurve
     columns: Ints  # of `curve`, at each pixel across
-    waited: Ints  # ticks in which nothing ran, just before the steps at each pixel across
+    waited: Ints  # cycles in which nothing ran, just before the steps at each pixel across
 
 
-def stay_tiles(context: Context, dispatch: Dispatch) -> Tiles:
+def residency_tiles(context: Context, dispatch: Dispatch) -> Tiles:
     look, colour = theme(), context.kernel_colour(dispatch.kernel)
     held = [Paint(mix(look.panel, colour, share)) for share in (0.85, 0.68)]
     return Tiles([*held, Paint(look.panel, Texture.DOTTED, look.border)], look.panel)
 
 
-def stays_of(dispatch: Dispatch, steps: Span, seats: Span, tiles: Tiles) -> Stays:
-    seat, shown = seats.indexes(), steps.shown
-    asked, rows = np.unique(seat, return_inverse=True)
+def residency_picture(
+    dispatch: Dispatch, steps: Span, device_slots: Span, tiles: Tiles
+) -> ResidencyPicture:
+    device_slot, shown = device_slots.indexes(), steps.shown
+    asked, rows = np.unique(device_slot, return_inverse=True)
     for count in (1, dispatch.groups_per_unit):
-        if seats.size * count >= 4:
-            rows = with_gaps(rows, seat // count)
+        if device_slots.size * count >= 4:
+            rows = with_gaps(rows, device_slot // count)
             break
     span = (shown.start + 1, shown.stop, steps.pixels + 2)
     groups, edges = residency_raster(dispatch, *span, asked)
@@ -64,11 +66,11 @@ def stays_of(dispatch: Dispatch, steps: Span, seats: Span, tiles: Tiles) -> Stay
     groups = groups[:, columns]
     changes = np.diff(groups, axis=1, prepend=groups[:, :1]) != 0
     keys = np.where(groups == NONE, _FREE, changes.cumsum(axis=1) % 2)
-    has_room_for_gaps = changes.sum(axis=1, keepdims=True) * 6 < len(columns)
-    keys[changes & has_room_for_gaps] = tiles.gap
+    fits_gaps = changes.sum(axis=1, keepdims=True) * 6 < len(columns)
+    keys[changes & fits_gaps] = tiles.gap
     image = tiles.grid(keys, rows, np.arange(len(columns)))
     curve = occupancy_curve(dispatch, *span)
-    return Stays(image, asked, groups, curve, columns, _waited(dispatch, steps))
+    return ResidencyPicture(image, asked, groups, curve, columns, _waited(dispatch, steps))
 
 
 def _waited(dispatch: Dispatch, steps: Span) -> Ints:
@@ -81,65 +83,75 @@ def _waited(dispatch: Dispatch, steps: Span) -> Ints:
 class ResidencyCanvas(StepsCanvas):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.stays: Stays | None = None
+        self.picture: ResidencyPicture | None = None
 
     def margins(self) -> tuple[int, int]:
         px = theme().px
-        return px(58), self.ruler + min(max(self.height() // 5, px(30)), px(80)) + 8
+        return px(104), self.ruler + min(max(self.height() // 5, px(30)), px(80)) + 8
 
     def open(self, dispatch: Dispatch | None, rows: int = 1) -> None:
-        self.stays = None
+        self.picture = None
         super().open(dispatch, rows)
 
     def draw(self, painter: QPainter) -> None:
-        if self.dispatch is None or self.stays is None:
+        if self.dispatch is None or self.picture is None:
             return
         cursor = self.context.cursor
         lanes = cursor.place.lane, cursor.hovered_lane
-        shows = self.stays, self.steps.state, self.rows.state, lanes
-        draw = partial(self._draw_stays, self.dispatch, self.stays)
-        self.layers.draw(painter, "stays", QRectF(self.rect()), shows, draw)
+        shows = self.picture, self.steps.state, self.rows.state, lanes
+        draw = partial(self._draw_picture, self.dispatch, self.picture)
+        self.layers.draw(painter, "picture", QRectF(self.rect()), shows, draw)
         self.draw_frame(painter)
 
-    def _draw_stays(self, dispatch: Dispatch, stays: Stays, painter: QPainter) -> None:
+    def _draw_picture(
+        self, dispatch: Dispatch, picture: ResidencyPicture, painter: QPainter
+    ) -> None:
         look, area, rows, each = theme(), self.area, self.rows, dispatch.groups_per_unit
-        painter.drawImage(area.topLeft(), stays.image)
-        self._draw_curve(painter, dispatch, stays)
+        painter.drawImage(area.topLeft(), picture.image)
+        self._draw_curve(painter, dispatch, picture)
         painter.setFont(look.font(10))
-        for seat in rows.ticks(look.px(13), each):
-            top = rows.at(seat)
+        for device_slot in rows.ticks(look.px(13), each):
+            top = rows.at(device_slot)
             box = QRectF(0, top, area.left() - 6, max(rows.size, look.px(11)))
             if area.top() <= top and box.bottom() <= self.height():
-                write(painter, box, look.muted, f"unit {seat // each:,}", align=RIGHT)
-        self._draw_groups(painter, dispatch, stays)
+                unit = device_slot // each
+                write(painter, box, look.muted, f"compute unit {unit:,}", f"{unit:,}", align=RIGHT)
+        self._draw_groups(painter, dispatch, picture)
 
     def spot_at(self, point: QPointF) -> Spot | None:
-        dispatch, stays = self.dispatch, self.stays
-        index, seat = self.steps.index(point.x()), self.rows.index(point.y())
-        if dispatch is None or stays is None or index is None:
+        dispatch, picture = self.dispatch, self.picture
+        index, device_slot = self.steps.index(point.x()), self.rows.index(point.y())
+        if dispatch is None or picture is None or index is None:
             return None
-        x = min(int(point.x()) - self.steps.origin, len(stays.columns) - 1)
+        x = min(int(point.x()) - self.steps.origin, len(picture.columns) - 1)
         step = self.before + index + 1
         go = partial(self.context.cursor.jump, step=step)
-        if seat is None:
-            column = stays.columns[x]
+        if device_slot is None:
+            column = picture.columns[x]
             rows = [
-                ("Occupancy", f"{stays.curve.occupancy[column]:.0%}"),
-                ("Resident work-groups", f"{stays.curve.groups[column]:,}"),
+                ("Occupancy", f"{picture.curve.occupancy[column]:.0%}"),
+                ("Resident work-groups", f"{picture.curve.groups[column]:,}"),
             ]
-            if waited := int(stays.waited[max(x - 2, 0) : x + 2].sum()):
-                rows.append(("All waited for memory", counted(waited, "tick")))
+            if waited := int(picture.waited[max(x - 2, 0) : x + 2].sum()):
+                rows.append(("All waited for memory", counted(waited, "cycle")))
             return Spot(partial(tip, f"Step {step:,}", rows, "Click or drag to go there"), go)
-        unit, slot = divmod(seat, dispatch.groups_per_unit)
-        row = min(int(stays.seats.searchsorted(seat)), len(stays.seats) - 1)
-        if (group := int(stays.groups[row, x])) == NONE:
-            return Spot(partial(tip, f"Slot {slot} of unit {unit} is free at step {step:,}"), go)
-        rows = [("Sits on", f"unit {unit}, slot {slot}"), *self._stay_rows(dispatch, group)]
+        unit, slot = divmod(device_slot, dispatch.groups_per_unit)
+        row = min(
+            int(picture.device_slots.searchsorted(device_slot)), len(picture.device_slots) - 1
+        )
+        if (group := int(picture.groups[row, x])) == NONE:
+            return Spot(
+                partial(tip, f"Slot {slot} of compute unit {unit} is free at step {step:,}"), go
+            )
+        rows = [
+            ("Sits on", f"compute unit {unit}, slot {slot}"),
+            *self._group_rows(dispatch, group),
+        ]
         lane = group * dispatch.geometry.lanes_per_group
         describe = partial(tip, f"Work-group {group:,}", rows, "Click to go there")
         return Spot(describe, partial(go, lane=lane), lane)
 
-    def _stay_rows(self, dispatch: Dispatch, group: int) -> words.Rows:
+    def _group_rows(self, dispatch: Dispatch, group: int) -> words.Rows:
         table = dispatch.residency
         row = int(np.argmax(table.group == group))
         first, last = self.before + table.from_step[row] + 1, table.last_step[row]
@@ -147,14 +159,14 @@ class ResidencyCanvas(StepsCanvas):
         return [
             ("Id", words.coordinates([int(each) for each in dispatch.geometry.group_id(group)])),
             ("Steps", f"{first:,} to {end}"),
-            ("Ticks, modelled", f"{table.start_tick[row]:,} to {table.end_tick[row]:,}"),
+            ("Cycles, modelled", f"{table.start_tick[row]:,} to {table.end_tick[row]:,}"),
         ]
 
-    def _draw_curve(self, painter: QPainter, dispatch: Dispatch, stays: Stays) -> None:
+    def _draw_curve(self, painter: QPainter, dispatch: Dispatch, picture: ResidencyPicture) -> None:
         look, area = theme(), self.area
         box = QRectF(area.left(), self.ruler + 3, area.width(), area.top() - self.ruler - 11)
         colour = self.context.kernel_colour(dispatch.kernel)
-        heights = box.bottom() - box.height() * stays.curve.occupancy[stays.columns]
+        heights = box.bottom() - box.height() * picture.curve.occupancy[picture.columns]
         path = QPainterPath(box.bottomLeft())
         starts = np.flatnonzero(np.diff(heights, prepend=GAP)).tolist()
         for start, end in zip(starts, [*starts[1:], len(heights)], strict=True):
@@ -164,7 +176,7 @@ class ResidencyCanvas(StepsCanvas):
         painter.fillRect(box, look.raised)
         painter.fillPath(path, faded(colour, 0.3))
         painter.strokePath(path, QPen(colour, 1))
-        for x in np.flatnonzero(stays.waited).tolist():
+        for x in np.flatnonzero(picture.waited).tolist():
             painter.fillRect(QRectF(box.left() + x, box.top(), 2, look.px(10)), look.warning)
         most = box.bottom() - box.height() * theoretical_occupancy(dispatch)
         painter.setPen(QPen(look.text, 1, Qt.PenStyle.DashLine))
@@ -173,14 +185,16 @@ class ResidencyCanvas(StepsCanvas):
         for text, y in (("100%", box.top() + 3), ("0%", box.bottom() - 3)):
             write(painter, QRectF(0, y - 7, box.left() - 6, 14), look.muted, text, align=RIGHT)
 
-    def _draw_groups(self, painter: QPainter, dispatch: Dispatch, stays: Stays) -> None:
+    def _draw_groups(
+        self, painter: QPainter, dispatch: Dispatch, picture: ResidencyPicture
+    ) -> None:
         """Names them where there is room, and outlines those of the lanes pointed out."""
-        look, area, cursor, groups = theme(), self.area, self.context.cursor, stays.groups
+        look, area, cursor, groups = theme(), self.area, self.context.cursor, picture.groups
         painter.save()
         painter.setClipRect(area.adjusted(-1, -1, 1, 1))
 
         def bar(row: int, first: int, end: int) -> QRectF:
-            top, bottom = (self.rows.at(int(stays.seats[row]) + down) for down in (0, 1))
+            top, bottom = (self.rows.at(int(picture.device_slots[row]) + down) for down in (0, 1))
             return QRectF(area.left() + first, top, end - first, max(bottom - top - 1, 1))
 
         if self.rows.size >= look.px(9):

@@ -15,7 +15,12 @@ from lanescope.gui.lane_common.states import state_legend, state_tiles
 from lanescope.gui.occupancy.caption import Caption
 from lanescope.gui.occupancy.frame import Frame, frame_at
 from lanescope.gui.occupancy.machine import MachineCanvas
-from lanescope.gui.occupancy.residency import ResidencyCanvas, Stays, stay_tiles, stays_of
+from lanescope.gui.occupancy.residency import (
+    ResidencyCanvas,
+    ResidencyPicture,
+    residency_picture,
+    residency_tiles,
+)
 from lanescope.gui.theme import theme
 from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import Segments
@@ -27,10 +32,10 @@ from lanescope.trace.lanes import Dispatch
 
 if TYPE_CHECKING:  # the plots are imported on first use, since pyqtgraph is slow to load
     from lanescope.gui.occupancy.limits import Limits
-    from lanescope.gui.occupancy.roofs import Points, Roofs
+    from lanescope.gui.occupancy.roofline import Points, RooflinePlot
 
 MACHINE, OVER_TIME, LIMITS, ROOFLINE = range(4)
-_ROOM_FOR_BOTH = 520  # from this height, the machine has its history under it
+_PIXELS_FOR_BOTH = 520  # from this height, the machine has its history under it
 
 
 class OccupancyView(View):
@@ -40,7 +45,7 @@ class OccupancyView(View):
         super().__init__(context)
         self.machine, self.residency = MachineCanvas(context), ResidencyCanvas(context)
         self.limits: Limits | None = None
-        self.roofs: Roofs | None = None
+        self.roofline_plot: RooflinePlot | None = None
         self.caption = Caption(context)
         self.body.addWidget(self.machine, 3)
         self.body.addWidget(self.residency, 2)
@@ -65,8 +70,8 @@ class OccupancyView(View):
         self._drawn = self._plotted = None
         if self.limits is not None:
             self.limits.open(None)
-        if self.roofs is not None:
-            self.roofs.open([])
+        if self.roofline_plot is not None:
+            self.roofline_plot.open([])
 
     def restyle(self) -> None:
         self.machine.tiles = state_tiles()
@@ -100,12 +105,12 @@ class OccupancyView(View):
         queues = dispatch.geometry.group_count > dispatch.units * dispatch.groups_per_unit
         wordy = mode == OVER_TIME or (mode == MACHINE and (queues or self.height() > px(300)))
         self.caption.set_lines(3 if wordy and self.width() < px(800) else 2)
-        tall = self.height() >= px(_ROOM_FOR_BOTH)
+        tall = self.height() >= px(_PIXELS_FOR_BOTH)
         parts: list[tuple[QWidget | None, bool]] = [
             (self.machine, mode == MACHINE),
             (self.residency, mode == OVER_TIME or (mode == MACHINE and tall)),
             (self.limits, mode == LIMITS),
-            (self.roofs, mode == ROOFLINE),
+            (self.roofline_plot, mode == ROOFLINE),
         ]
         # Hiding comes first, so that no part is laid out in room that it will not keep.
         for part, shown in sorted(parts, key=lambda each: each[1]):
@@ -122,7 +127,7 @@ class OccupancyView(View):
         elif mode == LIMITS:
             self._show_limits(dispatch)
         else:
-            self._show_roofs(dispatch)
+            self._show_roofline(dispatch)
 
     def _show_machine(self, dispatch: Dispatch) -> None:
         canvas, cursor = self.machine, self.context.cursor
@@ -147,20 +152,25 @@ class OccupancyView(View):
             canvas.open(dispatch, dispatch.units * dispatch.groups_per_unit)
         if Change.STEP in change:
             canvas.reveal_cursor()
-        steps, seats = copy(canvas.steps), copy(canvas.rows)
+        steps, device_slots = copy(canvas.steps), copy(canvas.rows)
 
-        def show(stays: Stays) -> None:
-            canvas.stays = stays
+        def show(picture: ResidencyPicture) -> None:
+            canvas.picture = picture
             canvas.update()
 
-        if (steps.state, seats.state) != self._drawn:
-            self._drawn, tiles = (steps.state, seats.state), stay_tiles(self.context, dispatch)
+        if (steps.state, device_slots.state) != self._drawn:
+            self._drawn, tiles = (
+                (steps.state, device_slots.state),
+                residency_tiles(self.context, dispatch),
+            )
             self._history.get(
-                dispatch.command, partial(stays_of, dispatch, steps, seats, tiles), show
+                dispatch.command,
+                partial(residency_picture, dispatch, steps, device_slots, tiles),
+                show,
             )
 
     def _describe_history(self, dispatch: Dispatch) -> None:
-        held, _, free = stay_tiles(self.context, dispatch).paints
+        held, _, free = residency_tiles(self.context, dispatch).paints
         most, limit = theoretical_occupancy(dispatch), spelled_limits(dispatch.limited_by)
         keys = [
             Key("a work-group in a slot", held.fill),
@@ -173,7 +183,7 @@ class OccupancyView(View):
         )
         if idle := int(pauses_of(dispatch).ticks.sum()):
             keys.append(Key("all wait for memory", theme().warning))
-            text += f" Nothing ran in {idle:,} of its {dispatch.ticks:,} ticks."
+            text += f" Nothing ran in {idle:,} of its {dispatch.ticks:,} cycles."
         self.legend.set_keys(keys)
         self.caption.set_text(text)
 
@@ -187,20 +197,20 @@ class OccupancyView(View):
         self.limits.open(dispatch)
         self._describe_plot(self.limits)
 
-    def _show_roofs(self, dispatch: Dispatch) -> None:
-        from lanescope.gui.occupancy.roofs import Roofs, points_of
+    def _show_roofline(self, dispatch: Dispatch) -> None:
+        from lanescope.gui.occupancy.roofline import RooflinePlot, points_of
 
-        if self.roofs is None:
-            self.roofs = Roofs(self.context)
-            self.body.insertWidget(0, self.roofs, 1)
-        roofs = self.roofs
+        if self.roofline_plot is None:
+            self.roofline_plot = RooflinePlot(self.context)
+            self.body.insertWidget(0, self.roofline_plot, 1)
+        roofline_plot = self.roofline_plot
 
         def show(points: "Points") -> None:
-            roofs.open(points)
-            self._describe_plot(roofs)
+            roofline_plot.open(points)
+            self._describe_plot(roofline_plot)
 
         self._now.get("roofline", partial(points_of, self.context.trace, dispatch), show)
 
-    def _describe_plot(self, plot: "Limits | Roofs") -> None:
+    def _describe_plot(self, plot: "Limits | RooflinePlot") -> None:
         self.legend.set_keys(plot.keys())
         self.caption.set_text(plot.caption())

@@ -74,8 +74,8 @@ class StartPage(QWidget):
 
     def _fill_gallery(self) -> None:
         """Each group starts with one row, so that every kind of user sees theirs."""
-        room = self.width() - theme().px(_WAYS) - 36
-        columns = max(room // (theme().px(_TILE) + _GAP), 1)
+        space = self.width() - theme().px(_WAYS) - 36
+        columns = max(space // (theme().px(_TILE) + _GAP), 1)
         opening = self._context.tasks.is_running(self._opener)
         if self.isVisible() and columns != self._columns and not opening:
             scrolled = self._samples.verticalScrollBar().value()

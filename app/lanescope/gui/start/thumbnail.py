@@ -20,7 +20,7 @@ from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE, spans
 
 Cells = NDArray[np.int8]
-"""Rows of places in the theme's series; NONE for nothing, and `_GREY` for what is not a kernel."""
+"""Rows of indexes into the theme's series; NONE for nothing, `_GREY` for what is not a kernel."""
 
 _GREY, _COLUMNS, _MAX_ROWS = -2, 100, 8
 _GAP = np.full((1, _COLUMNS), NONE, np.int8)  # between two traces
@@ -64,8 +64,8 @@ def _draw(painter: QPainter, box: QRectF, cells: Cells) -> None:
     for index, line in enumerate(cells):
         starts = np.flatnonzero(np.diff(line, prepend=_GREY - 1))
         for start, end in zip(starts.tolist(), [*starts[1:].tolist(), _COLUMNS], strict=True):
-            if (place := int(line[start])) != NONE:
-                painter.setBrush(look.transfer if place == _GREY else look.series_colour(place))
+            if (colour := int(line[start])) != NONE:
+                painter.setBrush(look.transfer if colour == _GREY else look.series_colour(colour))
                 x, y = box.left() + start * width, top + index * height
                 painter.drawRoundedRect(QRectF(x, y, (end - start) * width, height - 1.5), 1.5, 1.5)
 
@@ -97,9 +97,9 @@ def _lanes(dispatch: Dispatch) -> Cells:
     at = np.arange(_COLUMNS) * len(code) // _COLUMNS
     colours = np.zeros(256, np.int8)
     colours[[CodeKind.LOAD, CodeKind.STORE, CodeKind.ATOMIC, CodeKind.BARRIER]] = 2, 1, 1, 4
-    doing = np.maximum.reduceat(colours[dispatch.code.kind[code]], at)
+    activity = np.maximum.reduceat(colours[dispatch.code.kind[code]], at)
     active = mask_bits(np.repeat(masks.mask[mine], runs.length[run])[at], rows).T
-    return np.where(active, doing, NONE).astype(np.int8)
+    return np.where(active, activity, NONE).astype(np.int8)
 
 
 def _queues(trace: Trace) -> Cells:
@@ -112,12 +112,12 @@ def _queues(trace: Trace) -> Cells:
         edges = np.interp(np.linspace(0, at[-1], _COLUMNS + 1), at, moments).astype(np.int64)
     is_kernel = trace.commands.kind == int(CommandKind.KERNEL)
     names = list(dict.fromkeys(trace.commands.name[is_kernel].tolist()))
-    places = np.full(len(trace.names) + 1, _GREY, np.int8)
-    places[names] = np.arange(len(names)) % 100
+    colours = np.full(len(trace.names) + 1, _GREY, np.int8)
+    colours[names] = np.arange(len(names)) % 100
     cells = np.full((min(len(rows), _MAX_ROWS), _COLUMNS), NONE, np.int8)
     for line, row in zip(cells, rows, strict=False):
         index = row.sample(edges).shown
-        line[:] = np.where(index == NONE, NONE, places[trace.commands.name[row.ids[index]]])
+        line[:] = np.where(index == NONE, NONE, colours[trace.commands.name[row.ids[index]]])
         same_as_before, unlike_next = np.diff(index, prepend=NONE)[:-1] == 0, np.diff(index) != 0
         line[:-1][same_as_before & unlike_next] = NONE  # a gap, at the end of each wide command
     return cells

@@ -74,12 +74,12 @@ class Scale:
     def edges(self, pixels: int) -> Times:
         return np.floor(self.start_ns + np.linspace(0, self.span_ns, pixels + 1)).astype(np.int64)
 
-    def ticks(self, room: int, origin_ns: int = 0) -> Iterator[tuple[float, str]]:
+    def ticks(self, space: int, origin_ns: int = 0) -> Iterator[tuple[float, str]]:
         """Round times at least `room` pixels apart, with their labels."""
         start, end = self.start_ns - origin_ns, self.start_ns + self.span_ns - origin_ns
         largest = max(abs(start), abs(end), 1)
-        room += 7 * max(math.ceil(math.log10(largest / self.span_ns)) - 1, 0)  # for more digits
-        least = max(self.ns_per_pixel * room, 1)
+        space += 7 * max(math.ceil(math.log10(largest / self.span_ns)) - 1, 0)  # for more digits
+        least = max(self.ns_per_pixel * space, 1)
         power = 10 ** math.floor(math.log10(least))
         step = next(power * times for times in (1, 2, 5, 10) if power * times >= least)
         size, unit = next(known for known in _UNITS if known[0] <= min(largest, step * 1000))

@@ -11,7 +11,7 @@ from lanescope.trace.table import search
 
 @dataclass(eq=False)
 class Band:
-    """With no track, a group's header; with no row, a strip."""
+    """A horizontal band: a row, a track's strip (no row) or a group's header (no track)."""
 
     top: int
     height: int
@@ -27,11 +27,11 @@ class Band:
 class Bands:
     """Rows grow to use the height that there is, and scroll where there is too little."""
 
-    def __init__(self, groups: Sequence[Group], room: int, *, headers: bool) -> None:
+    def __init__(self, groups: Sequence[Group], space: int, *, headers: bool) -> None:
         self._groups, self._headers = groups, headers
         heights = range(theme().px(17), theme().px(44) + 1)
-        if self._place(heights[0]) < room:
-            self._place(heights[bisect_right(heights, room, key=self._place) - 1])
+        if self._lay_out(heights[0]) < space:
+            self._lay_out(heights[bisect_right(heights, space, key=self._lay_out) - 1])
         self._tops = [band.top for band in self.all]
         self._found: dict[tuple[Holds, int], Band | None] = {}
 
@@ -50,7 +50,7 @@ class Bands:
             )
         return self._found[holds, identity]
 
-    def _place(self, row_height: int) -> int:
+    def _lay_out(self, row_height: int) -> int:
         """Lays every band out, and returns the height of them all."""
         px = theme().px
         self.all: list[Band] = []

@@ -89,7 +89,7 @@ def call_kinds(trace: Trace) -> NDArray[np.uint8]:
 
 
 def _placed_commands(trace: Trace) -> Row:
-    """All that are drawn, by start. Here a `Row` may overlap itself, until it is stacked."""
+    """The commands that are drawn, by start. They may overlap until they are stacked."""
     ids = np.arange(len(trace.commands), dtype=np.int32)
     start, end = command_spans(trace, ids)
     drawn = (start != NO_TIME) & (trace.commands.kind != int(CommandKind.HOST_EVENT))

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QToolTip
 
 from lanescope.gui.context import Context
 from lanescope.gui.timeline.axis import Axis
-from lanescope.gui.timeline.gliding import GLIDES, Glider
+from lanescope.gui.timeline.held_keys import GLIDES, Glider
 from lanescope.gui.timeline.marks import Item
 from lanescope.gui.timeline.surface import Surface
 from lanescope.gui.widgets import ENTER_KEYS

@@ -49,7 +49,7 @@ class Colours:
     def __init__(self, context: Context, trace: Trace) -> None:
         look = theme()
         self._context, self._trace = context, trace
-        self._places = np.full(len(trace.names) + 1, NONE, np.int16)  # filled as names are seen
+        self._numbers = np.full(len(trace.names) + 1, NONE, np.int16)  # filled as names are seen
         self._transfer = len(look.series)
         self._first_call = self._transfer + 2
         plain = [*look.series, look.transfer, look.faint, *map(call_colour, CallKind)]
@@ -75,9 +75,9 @@ class Colours:
     def _of_commands(self, ids: Ids) -> NDArray[np.int16]:
         names, kinds = self._trace.commands.name[ids], self._trace.commands.kind[ids]
         is_kernel = kinds == int(CommandKind.KERNEL)
-        for name in set(names[is_kernel & (self._places[names] == NONE)].tolist()):
-            self._places[name] = (
+        for name in set(names[is_kernel & (self._numbers[names] == NONE)].tolist()):
+            self._numbers[name] = (
                 self._context.kernel_number(self._trace.name(name)) % self._transfer
             )
         others = self._transfer + (kinds > int(CommandKind.UNMAP))
-        return np.where(is_kernel, self._places[names], others).astype(np.int16)
+        return np.where(is_kernel, self._numbers[names], others).astype(np.int16)

@@ -69,7 +69,7 @@ def arrows_of(trace: Trace, commands: list[int]) -> list[Arrow]:
 
 
 def selection_arrows(trace: Trace, causes: Causes | None, selected: Item) -> list[Arrow]:
-    """For a call, to what it submitted. For a command, its edges and what it last waited for."""
+    """Arrows from a call to what it submitted, or a command's edges and last dependency."""
     if selected.holds == Holds.CALLS:
         made = np.flatnonzero(trace.commands.call == selected.identity)
         return [Arrow(Link.CALL, selected, int(command)) for command in made[:MAX_ARROWS]]

@@ -36,9 +36,9 @@ class Matches:
         return len(self._ids)
 
     def item(self, index: int) -> Item:
-        place = self._order[index]
-        holds = Holds.COMMANDS if place < self._command_count else Holds.CALLS
-        return Item(holds, int(self._ids[place]))
+        row = self._order[index]
+        holds = Holds.COMMANDS if row < self._command_count else Holds.CALLS
+        return Item(holds, int(self._ids[row]))
 
 
 def emphasise(trace: Trace, commands: ArrayLike, calls: ArrayLike = ()) -> Emphasis:

@@ -42,7 +42,7 @@ class OpenEnds(NamedTuple):
 
 @derived()
 def open_ends(trace: Trace) -> OpenEnds | None:
-    """Of many commands, only each queue's first: each needs a row of its own."""
+    """Which unfinished commands to draw. Each needs a row, so of many, each queue's first."""
     unfinished, commands, calls = Unfinished(trace), trace.commands, trace.calls
     ids = unfinished.commands if len(unfinished.commands) <= _MOST_OPEN else unfinished.firsts
     ids = ids[commands.start_ns[ids] == NO_TIME]
@@ -81,7 +81,7 @@ def command_spans(trace: Trace, ids: Ids) -> tuple[Times, Times]:
 
 
 def bounds(*times: Times) -> tuple[int, int] | None:
-    """From the first to the last of the times that are known and possible."""
+    """The first and last of the times that are known and possible."""
     possible = (some[(some > -MAX_TIME) & (some < MAX_TIME)] for some in times)
     if not (known := [part for part in possible if len(part)]):
         return None

@@ -45,9 +45,9 @@ def _first_freed(by_end: Times, depth: Times) -> Times:
     firsts = np.flatnonzero(depth == 0)
     sizes = np.diff(firsts, append=len(depth))
     needed = np.repeat(np.maximum.reduceat(depth, firsts) + 1, sizes)
-    place = index - np.repeat(firsts, sizes)
-    donor = np.where(place < needed, index, by_end[np.maximum(index - needed, 0)])
+    rank = index - np.repeat(firsts, sizes)
+    donor = np.where(rank < needed, index, by_end[np.maximum(index - needed, 0)])
     while not np.array_equal(further := donor[donor], donor):
         donor = further
-    rows: Times = place[donor]
+    rows: Times = rank[donor]
     return rows

@@ -139,7 +139,7 @@ class Surface(QWidget):
             bar.setValue(min(max(bar.value(), band.bottom + 2 - bar.pageStep()), band.top - 2))
 
     def fit(self) -> None:
-        """To the range, or else the selection, or else the devices' work."""
+        """Zooms to the range, or else the selection, or else the devices' work."""
         if self.marks.time_range is not None:
             self.axis.show(*(moment - self.origin_ns for moment in self.marks.time_range))
         elif self.marks.selected is not None:
@@ -182,11 +182,11 @@ class Surface(QWidget):
 
     def _lay_out(self) -> None:
         groups = [*(self.chart.groups if self.chart else []), *self._extra]
-        room = self.height() - self.top
-        headers = room > theme().px(110) or any(group.folded for group in groups)
-        self._bands = Bands(groups, room, headers=headers)
-        self.scroll_bar.setGeometry(self.width() - 10, self.top, 10, room)
-        self.scroll_bar.setRange(0, max(self._bands.height - room, 0))
-        self.scroll_bar.setPageStep(room)
-        self.scroll_bar.setVisible(self._bands.height > room + 2)
+        space = self.height() - self.top
+        headers = space > theme().px(110) or any(group.folded for group in groups)
+        self._bands = Bands(groups, space, headers=headers)
+        self.scroll_bar.setGeometry(self.width() - 10, self.top, 10, space)
+        self.scroll_bar.setRange(0, max(self._bands.height - space, 0))
+        self.scroll_bar.setPageStep(space)
+        self.scroll_bar.setVisible(self._bands.height > space + 2)
         self.redraw()

@@ -21,13 +21,13 @@ def draw_text(
     bold: bool = False,
     whole: bool = False,
 ) -> None:
-    """Draws one line, cut short to fit or else left out if it must be `whole`. Takes the room
+    """Draws one line, cut short to fit or else left out if it must be `whole`. Takes the space
     that the whole line needs, and a gap, off the left of `box`."""
-    text, room, scale = text[:_MAX_CHARACTERS], int(box.width()), theme().scale
+    text, space, scale = text[:_MAX_CHARACTERS], int(box.width()), theme().scale
     width = _width(text, size, bold, scale)
-    if text and (width <= room or (room > 12 and not whole)):
+    if text and (width <= space or (space > 12 and not whole)):
         ratio = painter.device().devicePixelRatioF()
-        fitted = width if width <= room else room - room % 6  # so that zooming reuses them
+        fitted = width if width <= space else space - space % 6  # so that zooming reuses them
         image = _image(text, fitted, colour.rgba(), size, bold, scale, ratio)
         top = box.center().y() - image.height() / ratio / 2
         painter.drawImage(QPoint(round(box.left()), round(top)), image)

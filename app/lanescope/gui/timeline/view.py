@@ -108,9 +108,9 @@ class TimelineView(View):
         self.canvas.restyle()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        roomy = self.height() >= theme().px(_SLIM_HEIGHT)
-        self.minimap.setVisible(roomy)
-        self.legend.setVisible(roomy)
+        is_wide = self.height() >= theme().px(_SLIM_HEIGHT)
+        self.minimap.setVisible(is_wide)
+        self.legend.setVisible(is_wide)
 
     def refresh(self, change: Change) -> None:
         if Change.TRACE in change:
@@ -144,7 +144,7 @@ class TimelineView(View):
     def _work(
         self, name: str, work: Callable[[Progress], Result], done: Callable[[Result], None]
     ) -> None:
-        """At once for a small trace, and otherwise in the background."""
+        """Does `work` at once for a small trace, and otherwise in the background."""
         trace = self.context.trace
         if len(trace.commands) + len(trace.calls) <= _AT_ONCE_ROWS:
             done(work(ignore_progress))
@@ -194,7 +194,7 @@ class TimelineView(View):
             self.invalidate()
 
     def _widen_to(self, groups: list[Group]) -> None:
-        """So that the commands in sight are also seen where the fix would put them."""
+        """Zooms out until the commands in sight also show where the fix would put them."""
         axis = self.axis
         start_ns = earliest_modelled(self.context.trace, groups, axis.start_ns, axis.end_ns)
         if start_ns < axis.start_ns:
@@ -223,7 +223,7 @@ class TimelineView(View):
             self.context.said.emit(self.context.analysis.causes.critical_path().sentence)
 
     def _start_search(self, text: str) -> None:
-        """With no text, it is the user who will type some."""
+        """Searches for `text`, or with none, gives the keyboard to the search box."""
         self.context.view_wanted.emit("timeline")
         if text:
             self.search.setText(text)

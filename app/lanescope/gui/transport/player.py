@@ -187,7 +187,7 @@ class Player(QObject):
         return stride == Stride.INSTRUCTION and self._subgroup is None
 
     def _finder(self, stride: Stride, back: bool) -> Callable[[int], int | None]:
-        """From a step to the next. Any thread may call it."""
+        """A function from a step to the next. Any thread may call it."""
         cursor = self.context.cursor
         if self._is_plain(stride):
             count = cursor.step_count

@@ -97,9 +97,9 @@ class Scrubber(QWidget):
 
     def _bar(self) -> QRectF:
         widest = self.readout(self._context.cursor.step_count)
-        room = self.width() - theme().metrics(12, mono=True).horizontalAdvance(widest)
+        space = self.width() - theme().metrics(12, mono=True).horizontalAdvance(widest)
         thickness = theme().px(4)
-        return QRectF(_MARGIN, (self.height() - thickness) // 2, room - 3.5 * _MARGIN, thickness)
+        return QRectF(_MARGIN, (self.height() - thickness) // 2, space - 3.5 * _MARGIN, thickness)
 
     def _step_at(self, event: QMouseEvent) -> int:
         bar = self._bar()

@@ -13,7 +13,7 @@ from lanescope.gui.context import Context
 from lanescope.gui.lane_common import words
 from lanescope.gui.lane_common.elements import element_named
 from lanescope.gui.lane_common.fetch import Fetcher
-from lanescope.gui.lane_common.question import Answer, questions_of
+from lanescope.gui.lane_common.origin_requests import Answer, origin_requests
 from lanescope.gui.theme import theme
 from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import IconButton, tip
@@ -28,7 +28,7 @@ _FIRST_LEVELS = 3
 _MOST_CHILDREN = 256
 _FEW_SOURCES = 4  # a value with more is opened only one level
 _DEEPEST = 9  # levels that one click opens
-_ICONS = {  # and each one's place in the theme's series of colours
+_ICONS = {  # and each one's index in the theme's series of colours
     OriginKind.ELEMENT: ("memory", 1),
     OriginKind.VARIABLE: ("variable", 0),
     OriginKind.COMPUTED: ("calculator-variant-outline", 4),
@@ -118,7 +118,7 @@ class OriginPage(View):
         self._walked = False  # the user has opened or clicked a node
         self._fetcher = Fetcher(context, "Following the value back")
         self._root: Branch | None = None
-        questions_of(context).asked.connect(self._ask)
+        origin_requests(context).asked.connect(self._ask)
         context.changed.connect(self._notice_selection)
 
     def empty(self) -> Empty | None:

@@ -7,10 +7,9 @@ from PySide6.QtGui import QPainter, QResizeEvent, QWheelEvent
 
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common import words
-from lanescope.gui.lane_common.canvas import Spot
+from lanescope.gui.lane_common.canvas import RIGHT_BAR, ScrollingCanvas, Spot
+from lanescope.gui.lane_common.origin_requests import ask_of_value
 from lanescope.gui.lane_common.painting import CENTRE, RIGHT, outline, write, write_elided
-from lanescope.gui.lane_common.question import ask_of_value
-from lanescope.gui.lane_common.scrolling import RIGHT_BAR, ScrollingCanvas
 from lanescope.gui.lane_common.span import Span
 from lanescope.gui.lane_common.states import state_tiles
 from lanescope.gui.theme import faded, ink_on, theme
@@ -163,7 +162,7 @@ class ValuesTable(ScrollingCanvas):
                 write(painter, box, look.faint, "–", align=RIGHT)
                 continue
             short = words.short_value(reading.value, reading.text)
-            shorter = words.spellings(reading.value) if isinstance(reading.value, float) else []
+            shorter = words.formats(reading.value) if isinstance(reading.value, float) else []
             if not write(painter, box, look.text, reading.text, short, *shorter, align=RIGHT):
                 write_elided(painter, box, look.text, short)
 

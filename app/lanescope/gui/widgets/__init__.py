@@ -9,8 +9,15 @@ from lanescope.gui.widgets.buttons import (
     link_button,
 )
 from lanescope.gui.widgets.labels import Badge, Elided, Glyph, label, prose, prose_html, tip
-from lanescope.gui.widgets.layouts import STRETCH, Scroller, column, frame, row
-from lanescope.gui.widgets.lists import list_entry, list_heading
+from lanescope.gui.widgets.layouts import (
+    STRETCH,
+    Scroller,
+    column,
+    frame,
+    list_entry,
+    list_heading,
+    row,
+)
 
 __all__ = [
     "ENTER_KEYS",

@@ -35,7 +35,7 @@ class Flow(QLayout):
         return True
 
     def heightForWidth(self, width: int) -> int:
-        return max((place.bottom() + 1 for place in self._places(width)), default=0)
+        return max((box.bottom() + 1 for box in self._boxes(width)), default=0)
 
     def sizeHint(self) -> QSize:
         return QSize(200, self.heightForWidth(10_000))
@@ -45,32 +45,32 @@ class Flow(QLayout):
 
     def setGeometry(self, rect: QRect) -> None:
         super().setGeometry(rect)
-        for item, place in zip(self._items, self._places(rect.width()), strict=True):
-            item.setGeometry(place.translated(rect.topLeft()))
+        for item, box in zip(self._items, self._boxes(rect.width()), strict=True):
+            item.setGeometry(box.translated(rect.topLeft()))
 
-    def _width_of(self, item: QLayoutItem, room: int) -> int:
+    def _width_of(self, item: QLayoutItem, space: int) -> int:
         if not self._column_width:
-            return min(item.sizeHint().width(), room)
+            return min(item.sizeHint().width(), space)
         across = self._gap[0]
-        columns = max((room + across) // (self._column_width + across), 1)
-        return (room + across) // columns - across
+        columns = max((space + across) // (self._column_width + across), 1)
+        return (space + across) // columns - across
 
-    def _places(self, room: int) -> list[QRect]:
+    def _boxes(self, space: int) -> list[QRect]:
         across, down = self._gap
         lines: list[list[QRect]] = [[]]
         x = 0
         for item in self._items:
-            width = self._width_of(item, room)
-            if x and x + width > room:
+            width = self._width_of(item, space)
+            if x and x + width > space:
                 x = 0
                 lines.append([])
             wraps = item.hasHeightForWidth()
             height = item.heightForWidth(width) if wraps else item.sizeHint().height()
             lines[-1].append(QRect(x, 0, width, height))
             x += width + across
-        y, places = 0, []
+        y, boxes = 0, []
         for line in lines:
-            height = max((place.height() for place in line), default=0)
-            places += [QRect(place.x(), y, place.width(), height) for place in line]
+            height = max((box.height() for box in line), default=0)
+            boxes += [QRect(box.x(), y, box.width(), height) for box in line]
             y += height + down
-        return places
+        return boxes

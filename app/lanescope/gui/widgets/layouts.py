@@ -1,4 +1,4 @@
-"""Rows, columns and what holds them, written as expressions."""
+"""Rows, columns, list entries and what holds them, written as expressions."""
 
 from collections.abc import Iterable
 
@@ -12,6 +12,8 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
+
+from lanescope.gui.widgets.labels import Glyph, label
 
 STRETCH = None
 """In `row` and `column`: space that takes what is left."""
@@ -69,3 +71,18 @@ class Scroller(QScrollArea):
             old.setParent(self)
             old.hide()
             old.deleteLater()  # one of its buttons may be what called us
+
+
+def list_heading(title: str, count: int) -> QWidget:
+    counter = label(f"{count:,}" if count else "", "small")
+    layout = row(label(title.upper(), "heading"), STRETCH, counter)
+    layout.setContentsMargins(8, 10, 8, 3)
+    return frame(layout)
+
+
+def list_entry(icon: Glyph, title: str, note: str) -> QLayout:
+    """An icon beside a title, with a note in small type under it."""
+    words = column(label(title, wrap=True), label(note, "small", wrap=True), spacing=2)
+    layout = row(icon, words, spacing=8, margin=7)
+    layout.setAlignment(icon, Qt.AlignmentFlag.AlignTop)
+    return layout

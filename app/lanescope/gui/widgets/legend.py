@@ -35,8 +35,8 @@ class Legend(QWidget):
             self.fit()
 
     def fit(self) -> None:
-        places = self._places()
-        self.setFixedHeight(round(places[-1].bottom()) + 4 if places else 0)
+        boxes = self._boxes()
+        self.setFixedHeight(round(boxes[-1].bottom()) + 4 if boxes else 0)
         self.update()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -47,37 +47,37 @@ class Legend(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setFont(look.font(11))
-            for key, place in zip(self.keys, self._places(), strict=True):
+            for key, entry in zip(self.keys, self._boxes(), strict=True):
                 low, swatch, _ = self._widths(key)
                 side = look.px(10)
-                box = QRectF(place.left() + low, place.center().y() - side / 2, swatch - 5, side)
+                box = QRectF(entry.left() + low, entry.center().y() - side / 2, swatch - 5, side)
                 if swatch:
                     painter.setPen(key.outline or Qt.PenStyle.NoPen)
                     painter.setBrush(_brush(key, box))
                     painter.drawRoundedRect(box, 2, 2)
                 painter.setPen(look.muted)
                 middle = Qt.AlignmentFlag.AlignVCenter
-                painter.drawText(place, middle, key.low)
-                painter.drawText(place.adjusted(low + swatch, 0, 4, 0), middle, key.text)
+                painter.drawText(entry, middle, key.low)
+                painter.drawText(entry.adjusted(low + swatch, 0, 4, 0), middle, key.text)
 
     def _widths(self, key: Key) -> tuple[int, int, int]:
-        """Of the text before the swatch, the swatch, and the text after it."""
+        """The widths of the text before the swatch, the swatch, and the text after it."""
         look = theme()
         measure = look.metrics(11).horizontalAdvance
         swatch = look.px(64 if isinstance(key.fill, tuple) else 10) + 5
         has_swatch = key.fill is not None or key.outline is not None
         return measure(key.low) + 5 * bool(key.low), swatch * has_swatch, measure(key.text)
 
-    def _places(self) -> list[QRectF]:
+    def _boxes(self) -> list[QRectF]:
         margin, line = 10, theme().px(18)
-        x, y, places = margin, 2, []
+        x, y, boxes = margin, 2, []
         for key in self.keys:
             width = sum(self._widths(key))
             if x > margin and x + width > self.width() - margin:
                 x, y = margin, y + line
-            places.append(QRectF(x, y, width, line))
+            boxes.append(QRectF(x, y, width, line))
             x += width + theme().px(14)
-        return places
+        return boxes
 
 
 def _brush(key: Key, box: QRectF) -> QBrush:

@@ -24,9 +24,9 @@ class Toast(QFrame):
     def say(self, text: str) -> None:
         self.message.setText(text)
         self.show()
-        room, size = self.window().size(), self.sizeHint()
-        width = min(size.width() + 2, room.width() - 2 * _MARGIN)
-        top = room.height() - size.height() - _MARGIN
-        self.setGeometry((room.width() - width) // 2, top, width, size.height())
+        space, size = self.window().size(), self.sizeHint()
+        width = min(size.width() + 2, space.width() - 2 * _MARGIN)
+        top = space.height() - size.height() - _MARGIN
+        self.setGeometry((space.width() - width) // 2, top, width, size.height())
         self.raise_()
         self._timer.start()

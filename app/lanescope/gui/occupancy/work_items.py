@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QImage, QPainter
 
 from lanescope.gui.lane_common import words
-from lanescope.gui.lane_common.painting import CENTRE, choose_spelling, write
+from lanescope.gui.lane_common.painting import CENTRE, choose_format, write
 from lanescope.gui.lane_common.span import Span
 from lanescope.gui.lane_common.tiles import GAP, Tiles, with_gaps
 from lanescope.gui.theme import ink_on, theme
@@ -29,7 +29,7 @@ class ItemMap:
         side = min(box.width() / grid.width, box.height() / grid.height, theme().px(_LARGEST_CELL))
         side = side // 1 if side >= 5 else side
         for span, origin in ((self.columns, box.left()), (self.rows, box.top())):
-            span.place(origin, max(span.total * side, 12), math.inf)
+            span.set_extent(origin, max(span.total * side, 12), math.inf)
         self.box = QRectF(box.left(), box.top(), self.columns.pixels, self.rows.pixels)
 
         every = math.ceil(math.sqrt(geometry.item_count / _MOST_CELLS))
@@ -46,7 +46,7 @@ class ItemMap:
 
     @property
     def share(self) -> int:
-        """One work-item in so many is looked at."""
+        """How many work-items each cell stands for."""
         return round(self.grid.geometry.item_count / self.lanes.size)
 
     def image(self, keys: Bytes, tiles: Tiles) -> QImage:
@@ -75,7 +75,7 @@ class ItemMap:
             [theme().font(size, mono=True) for size in (10, 8)],
         )
         labels = [[words.short_item(self.grid.geometry, lane)] for lane in lanes]
-        names = choose_spelling(painter, int(self.columns.size) - 1, labels, fonts)
+        names = choose_format(painter, int(self.columns.size) - 1, labels, fonts)
         for lane, key, name in zip(lanes, keys[held].tolist(), names, strict=False):
             write(painter, self.cell(lane), ink_on(tiles.paints[key].fill), name, align=CENTRE)
 
@@ -100,10 +100,10 @@ class ItemMap:
         cells = span.indexes() // stride
         ends_group = with_gaps(cells, groups[cells]) == GAP
         if span.size < 5:
-            is_roomy = ends_group.sum() * 6 <= len(cells)
-            return np.where(ends_group & is_roomy, GAP, cells)
-        is_roomy = ends_group.sum() * 12 <= len(cells)
-        return np.where(np.roll(ends_group, 1) & is_roomy, GAP, with_gaps(cells, cells))
+            fits_text = ends_group.sum() * 6 <= len(cells)
+            return np.where(ends_group & fits_text, GAP, cells)
+        fits_text = ends_group.sum() * 12 <= len(cells)
+        return np.where(np.roll(ends_group, 1) & fits_text, GAP, with_gaps(cells, cells))
 
 
 def _row_length(geometry: Geometry, box: QRectF) -> int:

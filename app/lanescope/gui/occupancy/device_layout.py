@@ -1,4 +1,4 @@
-"""The floor plan of the device: where each unit, slot and lane is drawn."""
+"""The layout of the device on screen: where each compute unit, slot and lane is drawn."""
 
 import math
 from dataclasses import dataclass, replace
@@ -14,14 +14,14 @@ from lanescope.gui.theme import theme
 from lanescope.trace.lanes import Dispatch
 
 _LARGEST_CELL, _CLEAR_CELL, _LEAST_LANE = 22, 9, 3  # pixels
-_FEW_UNITS = 8  # are all drawn: that some are idle is worth seeing
+_FEW_UNITS = 8  # up to this many are all drawn, since idle ones are worth seeing
 
 
 @dataclass(frozen=True)
-class Floor:
-    """Units hold slots, and slots hold cells: each a lane, or where room is short, a subgroup.
+class DeviceLayout:
+    """Compute units hold slots, and slots hold cells: lanes, or if space is short, subgroups.
 
-    Cells are numbered by unit, slot, subgroup and lane. Lengths are in pixels.
+    Cells are numbered by compute unit, slot, subgroup and lane. Lengths are in pixels.
     """
 
     units: int
@@ -32,14 +32,14 @@ class Floor:
     cell_columns: int
     by_lane: bool
     cell: int = 1  # its width
-    label: int = 0  # the room left of a slot for its work-group's number
-    title: int = 0  # the room above a unit's slots
+    label: int = 0  # the space left of a slot for its work-group's number
+    title: int = 0  # the space above a compute unit's slots
     padding: int = 2
     stretch: int = 0  # by which a cell is taller than it is wide
 
     @property
-    def seats(self) -> tuple[slice, slice]:
-        """The part of a table by unit and slot that it shows."""
+    def shown(self) -> tuple[slice, slice]:
+        """The part that it shows of a table indexed by compute unit and slot."""
         return slice(self.units), slice(self.slots)
 
     @property
@@ -125,27 +125,29 @@ def _repeated(
     return whole
 
 
-def floor_for(dispatch: Dispatch, width: int, height: int) -> Floor:
-    """Where cells would be small, it leaves out the slots that are never used, then such units."""
+def layout_for(dispatch: Dispatch, width: int, height: int) -> DeviceLayout:
+    """If cells would be small, it leaves out unused slots, and then unused compute units."""
     whole = dispatch.units, max(dispatch.groups_per_unit, 1)
-    seats = dispatch.residency
-    units, slots = (int(each.max(initial=0)) + 1 for each in (seats.unit, seats.slot))
+    residency = dispatch.residency
+    units, slots = (int(each.max(initial=0)) + 1 for each in (residency.unit, residency.slot))
     units = dispatch.units if dispatch.units <= _FEW_UNITS else units
-    floors = []
+    layouts = []
     for counts in dict.fromkeys([whole, (dispatch.units, slots), (units, slots)]):
-        floors.append(floor := _most_detailed(dispatch, *counts, width, height))
-        if floor.by_lane and floor.cell >= theme().px(_CLEAR_CELL):
-            return floor
-    cells_in = dispatch.geometry.width  # of a subgroup, on a floor of lanes
-    return max(floors, key=lambda each: each.cell**2 * (cells_in if each.by_lane else 1))
+        layouts.append(layout := _most_detailed(dispatch, *counts, width, height))
+        if layout.by_lane and layout.cell >= theme().px(_CLEAR_CELL):
+            return layout
+    cells_in = dispatch.geometry.width  # of a subgroup, where cells are lanes
+    return max(layouts, key=lambda each: each.cell**2 * (cells_in if each.by_lane else 1))
 
 
-def _most_detailed(dispatch: Dispatch, units: int, slots: int, width: int, height: int) -> Floor:
-    """That fits. Of a device too large for even the least, the first units."""
+def _most_detailed(
+    dispatch: Dispatch, units: int, slots: int, width: int, height: int
+) -> DeviceLayout:
+    """The most detailed layout that fits. If none does, it shows the first compute units."""
     look, geometry = theme(), dispatch.geometry
     subgroups = geometry.subgroups_per_group
     label = look.metrics(9).horizontalAdvance("0" * len(str(geometry.group_count - 1))) + 4
-    # A floor's label, title and padding.
+    # A layout's label, title and padding.
     numbered, titled, bare = (label, look.px(15), 5), (0, look.px(15), 3), (0, 0, 2)
     while True:
         for by_lane, least, trims in (
@@ -156,25 +158,29 @@ def _most_detailed(dispatch: Dispatch, units: int, slots: int, width: int, heigh
             cells = subgroups * geometry.width if by_lane else subgroups
             rows = [geometry.width] if by_lane else _splits(subgroups)
             shapes = [
-                Floor(units, 1, slots, slot_columns, cells, cell_columns, by_lane, least, *trim)
+                DeviceLayout(
+                    units, 1, slots, slot_columns, cells, cell_columns, by_lane, least, *trim
+                )
                 for slot_columns, cell_columns, trim in product(_splits(slots), rows, trims)
             ]
-            if fitting := [floor for shape in shapes if (floor := _grown(shape, width, height))]:
+            if fitting := [layout for shape in shapes if (layout := _grown(shape, width, height))]:
                 return max(fitting, key=_merit)
         if units == 1:
-            return Floor(1, 1, slots, math.isqrt(slots), subgroups, math.isqrt(subgroups), False)
+            return DeviceLayout(
+                1, 1, slots, math.isqrt(slots), subgroups, math.isqrt(subgroups), False
+            )
         units //= 2
 
 
-def _grown(floor: Floor, width: int, height: int) -> Floor | None:
-    """With the largest cells that fit; None if even its own do not."""
+def _grown(layout: DeviceLayout, width: int, height: int) -> DeviceLayout | None:
+    """The layout with the largest cells that fit; None if even its own do not."""
     best = None
-    for cell in range(floor.cell, theme().px(_LARGEST_CELL) + 1):
-        across = width // replace(floor, cell=cell).size[0]
+    for cell in range(layout.cell, theme().px(_LARGEST_CELL) + 1):
+        across = width // replace(layout, cell=cell).size[0]
         if not across:
             break
-        rows = math.ceil(floor.units / across)
-        larger = replace(floor, cell=cell, unit_columns=math.ceil(floor.units / rows))
+        rows = math.ceil(layout.units / across)
+        larger = replace(layout, cell=cell, unit_columns=math.ceil(layout.units / rows))
         if larger.size[1] > height:
             break
         best = larger
@@ -184,13 +190,13 @@ def _grown(floor: Floor, width: int, height: int) -> Floor | None:
     return next(each for each in taller if each.size[1] <= height)
 
 
-def _merit(floor: Floor) -> float:
-    """Large cells, work-groups' numbers, and units that are not thin."""
-    thinness = abs(math.log(floor.unit_size[0] / floor.unit_size[1]))
-    numbered = 1 if not floor.label else 3 if floor.cell >= 6 else 1.6
-    return floor.cell * floor.cell_height * numbered / (1 + thinness / 10)
+def _merit(layout: DeviceLayout) -> float:
+    """A score for large cells, numbered work-groups, and compute units that are not thin."""
+    thinness = abs(math.log(layout.unit_size[0] / layout.unit_size[1]))
+    numbered = 1 if not layout.label else 3 if layout.cell >= 6 else 1.6
+    return layout.cell * layout.cell_height * numbered / (1 + thinness / 10)
 
 
 def _splits(count: int) -> list[int]:
-    """Row lengths that leave few places empty."""
+    """Row lengths that leave few cells empty."""
     return sorted({-(-count // rows) for rows in (1, 2, 3, 4, 8, 16, 32, count)})

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-_PLACE = re.compile(
+_LOCATION = re.compile(
     r"(?:^|[\s:])(?P<file>[^\s:]+):(?P<line>\d+):(?:\d+:)?\s*(?:error:\s*)?(?P<what>.*)"
 )
 _ADVICE = {
@@ -47,8 +47,8 @@ class Complaint:
 
 
 def complaint_about(error: str, file: str) -> Complaint:
-    """From an error's text: its first mention of a line of `file`, or else all of it."""
-    found = next((each for each in _PLACE.finditer(error) if each["file"] == file), None)
+    """Reads a build's error for its first mention of a line of `file`, or else takes it all."""
+    found = next((each for each in _LOCATION.finditer(error) if each["file"] == file), None)
     message = found["what"] if found else error
     advice = next((words for sign, words in _ADVICE.items() if re.search(sign, message)), "")
     return Complaint(message, int(found["line"]) if found else None, advice)

@@ -23,7 +23,7 @@ class Figure(NamedTuple):
 FIGURES = (
     Figure("items", "work-items", "{:,.0f}".format, 0),
     Figure("time_ns", "time, modelled", duration, -1),
-    Figure("ticks", "ticks", "{:,.0f}".format, -1),
+    Figure("ticks", "cycles", "{:,.0f}".format, -1),
     Figure("efficiency", "lanes active", "{:.0f}%".format, 1),
     Figure("occupancy", "occupancy limit", "{:.0f}%".format, 1),
     Figure("sectors", "sectors/request", "{:.3g}".format, -1),
@@ -39,7 +39,7 @@ class Outcome:
     figures: dict[str, float]
     results: dict[str, int]  # a checksum of each buffer at the end
     stopped: bool  # before its end, so that its figures are of a part of it
-    clock_mhz: float  # ticks compare only between runs that share it
+    clock_mhz: float  # cycles compare only between runs that share it
 
 
 def outcome_of(trace: Trace, change: str) -> Outcome:

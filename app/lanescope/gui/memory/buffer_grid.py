@@ -7,20 +7,20 @@ from PySide6.QtCore import QPointF, QRectF
 
 from lanescope.gui.lane_common.span import Span, covered_area
 from lanescope.gui.memory.content import Content
-from lanescope.gui.memory.shapes import best_width
 from lanescope.gui.theme import theme
 from lanescope.replay.address import Address
 from lanescope.replay.memory import Block
 from lanescope.replay.regions import Layout
+from lanescope.trace.lanes import Dispatch, Space
 
 _WIDEST, _TALLEST = 68, 40  # of a cell, in pixels
 _LEAST_MARKED = 8  # pixels
-_MOST_CELLS = 10_000  # that are looked up for one frame, shared among the sheets
+_MOST_CELLS = 10_000  # that are looked up for one frame, shared among the grids
 
 
-class Sheet:
+class BufferGrid:
     def __init__(self, layout: Layout, width: int | None) -> None:
-        """Without a `width`, the region is one long row, wrapped to suit the room."""
+        """Without a `width`, the region is one long row, wrapped to fit."""
         self.layout, self.given_width = layout, width
         self.count = layout.element_count
         self.box = QRectF()
@@ -32,7 +32,7 @@ class Sheet:
 
     @property
     def width(self) -> int:
-        """Of a row, in elements."""
+        """The length of a row, in elements."""
         return self.columns.total
 
     @property
@@ -45,7 +45,7 @@ class Sheet:
         return QRectF(left, self.box.top(), self.box.right() - left, theme().px(17))
 
     @property
-    def is_roomy(self) -> bool:
+    def fits_text(self) -> bool:
         return min(self.rows.size, self.columns.size) >= _LEAST_MARKED
 
     @property
@@ -54,10 +54,10 @@ class Sheet:
 
     @property
     def state(self) -> tuple[object, ...]:
-        """Equal for two sheets whose cells lie alike."""
+        """Equal for two grids whose cells lie alike."""
         return self.layout, self.rows.state, self.columns.state
 
-    def place(self, box: QRectF, *, axes: bool) -> float:
+    def fit_in(self, box: QRectF, *, axes: bool) -> float:
         """Fits it into a box, and gives the smaller side of a cell."""
         look, count, self.box = theme(), max(self.count, 1), box
         last_label = count // self.given_width if self.given_width else count
@@ -94,10 +94,10 @@ class Sheet:
             if not span.shows_all:
                 span.reveal(index)
 
-    def block(self, sheets: int) -> Block:
+    def block(self, grids: int) -> Block:
         """What is in sight: every element, or where they are too many, evenly spaced ones."""
         rows, columns = self.rows.shown, self.columns.shown
-        every = math.ceil(math.sqrt(len(rows) * len(columns) * math.sqrt(sheets) / _MOST_CELLS))
+        every = math.ceil(math.sqrt(len(rows) * len(columns) * math.sqrt(grids) / _MOST_CELLS))
         down, across = (max(every, int(1 / span.size)) for span in (self.rows, self.columns))
         return Block(rows[::down], columns[::across], self.width)
 
@@ -108,7 +108,7 @@ class Sheet:
         return row * self.width + column
 
     def cell(self, element: int, count: int = 1) -> QRectF:
-        """Of `count` elements from this one, as far as its row goes."""
+        """The box of `count` elements from this one, cut off at the end of its row."""
         row, column = divmod(element, self.width)
         rows, columns, gap = self.rows, self.columns, int(self.has_gaps)
         x, y = columns.at(column), rows.at(row)
@@ -116,18 +116,18 @@ class Sheet:
         return QRectF(x, y, max(right - x - gap, 1), max(rows.at(row + 1) - y - gap, 1))
 
 
-def cell_of(sheets: Sequence[Sheet], address: Address) -> QRectF | None:
+def cell_of(grids: Sequence[BufferGrid], address: Address) -> QRectF | None:
     """Where an address is drawn, if it is in sight."""
-    for sheet in sheets:
-        if sheet.layout.region == address.region:
-            size = sheet.layout.dtype.itemsize
-            box = sheet.cell(address.offset_bytes // size, max(address.size_bytes // size, 1))
-            return box.intersected(sheet.area) if box.intersects(sheet.area) else None
+    for grid in grids:
+        if grid.layout.region == address.region:
+            size = grid.layout.dtype.itemsize
+            box = grid.cell(address.offset_bytes // size, max(address.size_bytes // size, 1))
+            return box.intersected(grid.area) if box.intersects(grid.area) else None
     return None
 
 
 def _cell_size(width: float, height: float, *, is_tall: bool) -> tuple[float, float]:
-    """Within the room for one cell. Small ones are square; those that can hold a number, wide."""
+    """A cell's size within its space: square if small, wide if it can hold a number."""
     px = theme().px
     width, height = min(width, px(_WIDEST)), min(height, px(_TALLEST))
     aspect = 1.0
@@ -136,3 +136,35 @@ def _cell_size(width: float, height: float, *, is_tall: bool) -> tuple[float, fl
     elif height >= 6 and is_tall:
         aspect = 1.6
     return min(width, height * aspect), min(height, width)
+
+
+def known_width(layout: Layout, dispatch: Dispatch | None) -> int | None:
+    """The length of a row: declared, or else that of a launch with a work-item for each element."""
+    if len(layout.shape) > 1:
+        return layout.shape[-1]
+    if dispatch is None:
+        return None
+    geometry = dispatch.geometry
+    x, y, z = geometry.local_size if layout.space == Space.LOCAL else geometry.global_size
+    return x if y * z > 1 and x > 1 and x * y * z == layout.element_count else None
+
+
+def cells_in_struct(layout: Layout) -> int:
+    """The cells in one struct or vector, which an index in the source counts; else 1."""
+    return max(layout.struct.size_bytes // layout.dtype.itemsize, 1) if layout.struct else 1
+
+
+def best_width(layout: Layout, width: float, height: float, tallest: int) -> int:
+    """The row that gives the largest cells in a box; of equals, the longest.
+
+    It holds a power of two of elements, or of structs.
+    """
+    count, unit = max(layout.element_count, 1), cells_in_struct(layout)
+    aspect = 1.5 if count <= 512 else 1  # few cells are wide, to hold their numbers
+
+    def cell(columns: int) -> float:
+        rows = -(-count // columns)
+        return min(width / columns / aspect, height / rows, tallest)
+
+    widths = [min(unit << power, count) for power in range(count.bit_length() + 1)]
+    return max(reversed(widths), key=cell)

@@ -41,7 +41,7 @@ class Hardware:
 
 
 def name_of(device: Mapping[str, object]) -> str:
-    """Of a trace's device. One that only began as a built-in model does not pass for it."""
+    """The name of a trace's device, marked as custom if it is a changed built-in model."""
     name = str(device.get("name", ""))
     usual = load_device(name).to_dict() if name in device_names() else {}
     figures = {key: value for key, value in usual.items() if not isinstance(value, str)}

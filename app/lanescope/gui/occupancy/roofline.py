@@ -34,7 +34,7 @@ def points_of(trace: Trace, dispatch: Dispatch) -> Points:
     return [(dispatch, own), *((each, line) for each, line in found if line.operations)]
 
 
-class Roofs(QWidget):
+class RooflinePlot(QWidget):
     """Both axes hold logarithms."""
 
     def __init__(self, context: Context) -> None:
@@ -51,11 +51,11 @@ class Roofs(QWidget):
         look, plot, (dispatch, own) = theme(), self.plot, points[0]
         noun, rate = _units(own)
         plot.start(f"{noun} for each byte of global memory", rate)
-        places = [_place(line) for _, line in points]
+        positions = [_position(line) for _, line in points]
         ridge, peak, slope = (math.log10(each) for each in (own.ridge, own.peak, own.bandwidth))
-        left = math.floor(min(ridge - 1, *(x for x, _ in places)) - 0.3)
-        right = math.ceil(max(ridge + 1, *(x for x, _ in places)) + 0.3)
-        low = math.floor(min(left + slope, *(y for _, y in places)) - 0.2)
+        left = math.floor(min(ridge - 1, *(x for x, _ in positions)) - 0.3)
+        right = math.ceil(max(ridge + 1, *(x for x, _ in positions)) + 0.3)
+        low = math.floor(min(left + slope, *(y for _, y in positions)) - 0.2)
         high = peak + (peak - low) * 0.2
         pen = pyqtgraph.mkPen(look.muted, width=2)
         plot.plotItem.plot(
@@ -71,11 +71,13 @@ class Roofs(QWidget):
         plot.note(right, peak, f"compute: {own.peak:,.0f} {rate}", look.muted, (1, 1))
         middle = left + (ridge - left) * 0.75
         plot.note(middle, middle + slope, f"memory: {own.bandwidth:,.0f} GB/s", look.muted, (1, 1))
-        x, y = places[0]
+        x, y = positions[0]
         dashed = pyqtgraph.mkPen(look.faint, width=1, dash=[4, 3])
         plot.plotItem.plot([x, x], [y, math.log10(own.roof)], pen=dashed)
-        for (each, _), place in reversed(list(zip(points, places, strict=True))):
-            plot.dot(*place, self._context.kernel_colour(each.kernel), hollow=each is not dispatch)
+        for (each, _), position in reversed(list(zip(points, positions, strict=True))):
+            plot.dot(
+                *position, self._context.kernel_colour(each.kernel), hollow=each is not dispatch
+            )
         plot.note(x, y, f"  {dispatch.kernel[:24]}  ", look.text, (x > (left + right * 3) / 4, 0.5))
 
     def keys(self) -> list[Key]:
@@ -103,7 +105,7 @@ class Roofs(QWidget):
         if not self.points:
             return None
         dispatch, line = min(
-            self.points, key=lambda each: math.dist(_place(each[1]), (point.x(), point.y()))
+            self.points, key=lambda each: math.dist(_position(each[1]), (point.x(), point.y()))
         )
         noun, rate = _units(line)
         rows = [
@@ -121,7 +123,7 @@ def _units(line: Roofline) -> tuple[str, str]:
     return ("FLOPs", "GFLOP/s") if line.counts_flops else ("instructions", "G instr./s")
 
 
-def _place(line: Roofline) -> tuple[float, float]:
+def _position(line: Roofline) -> tuple[float, float]:
     """A kernel that uses no memory is put far to the right."""
     return math.log10(line.intensity or line.ridge * 100), math.log10(line.rate)
 

@@ -1,4 +1,4 @@
-"""Draws a sheet: its title and axes, its cells, and what is written in them."""
+"""Draws a grid: its title and axes, its cells, and what is written in them."""
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -9,9 +9,8 @@ from lanescope.gui.lane_common.painting import CENTRE, RIGHT, outline, write, wr
 from lanescope.gui.lane_common.span import Span
 from lanescope.gui.lane_common.tiles import GAP, Tiles, with_gaps
 from lanescope.gui.memory import colouring
+from lanescope.gui.memory.buffer_grid import BufferGrid, cells_in_struct
 from lanescope.gui.memory.content import Content
-from lanescope.gui.memory.shapes import cells_in_struct
-from lanescope.gui.memory.sheet import Sheet
 from lanescope.gui.theme import faded, ink_on, theme
 from lanescope.replay.arrays import Ints
 from lanescope.replay.contents import Status
@@ -24,28 +23,28 @@ from lanescope.trace.scalars import shape_in_structs
 _MOST_FRESH = 2000  # boxes
 
 
-def draw_sheet(trace: Trace, sheet: Sheet, tiles: Tiles, painter: QPainter) -> None:
-    if (content := sheet.content) is None:
+def draw_grid(trace: Trace, grid: BufferGrid, tiles: Tiles, painter: QPainter) -> None:
+    if (content := grid.content) is None:
         return
-    area, block = sheet.area, content.query.block
-    rows = _cell_at_each_pixel(sheet.rows, block.rows, sheet.has_gaps)
-    columns = _cell_at_each_pixel(sheet.columns, block.columns, sheet.has_gaps)
+    area, block = grid.area, content.query.block
+    rows = _cell_at_each_pixel(grid.rows, block.rows, grid.has_gaps)
+    columns = _cell_at_each_pixel(grid.columns, block.columns, grid.has_gaps)
     painter.drawImage(area.topLeft(), tiles.grid(content.keys, rows, columns))
-    if sheet.is_roomy and content.query.patch == 1:
+    if grid.fits_text and content.query.patch == 1:
         painter.save()
         painter.setClipRect(area)
-        details = _Details(sheet, content, tiles)
+        details = _Details(grid, content, tiles)
         details.draw_unread(painter)
         details.draw_texts(painter, trace)
         painter.restore()
-    sheet.rows.draw_bar(painter, area.right() + 6, Qt.Orientation.Vertical)
-    sheet.columns.draw_bar(painter, area.bottom() + 6, Qt.Orientation.Horizontal)
+    grid.rows.draw_bar(painter, area.right() + 6, Qt.Orientation.Vertical)
+    grid.columns.draw_bar(painter, area.bottom() + 6, Qt.Orientation.Horizontal)
 
 
-def draw_title(sheet: Sheet, painter: QPainter) -> None:
-    """Its words hide what lies behind them."""
-    look, layout, box = theme(), sheet.layout, sheet.title_box
-    kind, shape = type_name(layout), layout.shape or (sheet.count,)
+def draw_title(grid: BufferGrid, painter: QPainter) -> None:
+    """Draws the title, hiding whatever lies behind its words."""
+    look, layout, box = theme(), grid.layout, grid.title_box
+    kind, shape = type_name(layout), layout.shape or (grid.count,)
     if layout.struct:
         in_structs = shape_in_structs(layout.shape, layout.dtype, layout.struct)
         shape = in_structs or (layout.count_of(layout.struct.size_bytes),)
@@ -54,7 +53,7 @@ def draw_title(sheet: Sheet, painter: QPainter) -> None:
     if layout.space == Space.LOCAL:
         group = layout.region.group
         whose, short = f"local to work-group {group:,}", f"local, group {group:,}"
-    scale = _scale(sheet.content) if sheet.content else ""
+    scale = _scale(grid.content) if grid.content else ""
     notes = (f"{sizes} {kind}, {whose}{scale}", short + scale, short, layout.space.value)
 
     name_width = look.metrics(12, bold=True).horizontalAdvance(layout.name) + 6
@@ -75,50 +74,50 @@ def type_name(layout: Layout) -> str:
     return f"{layout.dtype}x{len(struct.members)}" if struct.is_vector else "structs"
 
 
-def draw_axes(sheet: Sheet, painter: QPainter) -> None:
+def draw_axes(grid: BufferGrid, painter: QPainter) -> None:
     """A region that is only wrapped gives each row's first index, and each column's offset."""
-    look, area, left = theme(), sheet.area, sheet.box.left()
+    look, area, left = theme(), grid.area, grid.box.left()
     if area.left() < left + 2:
         return
     painter.setFont(look.font(10))
-    unit = 1 if sheet.width % cells_in_struct(sheet.layout) else cells_in_struct(sheet.layout)
-    for row in sheet.rows.ticks(look.px(13), 1):
-        box = QRectF(left, sheet.rows.at(row + 0.5) - 7, area.left() - left - 4, 14)
+    unit = 1 if grid.width % cells_in_struct(grid.layout) else cells_in_struct(grid.layout)
+    for row in grid.rows.ticks(look.px(13), 1):
+        box = QRectF(left, grid.rows.at(row + 0.5) - 7, area.left() - left - 4, 14)
         if area.top() <= box.center().y() <= area.bottom():
-            index = row if sheet.given_width else row * sheet.width // unit
+            index = row if grid.given_width else row * grid.width // unit
             write(painter, box, look.muted, f"{index:,}", align=RIGHT)
-    sign = "" if sheet.given_width or sheet.rows.total == 1 else "+"
-    room = painter.fontMetrics().horizontalAdvance(f"{sign}{sheet.width:,}") + 6
-    for column in sheet.columns.ticks(room, unit):
-        middle = sheet.columns.at(column + 0.5)
-        box = QRectF(middle - room / 2, area.top() - look.px(14), room, look.px(13))
-        if area.left() <= middle <= area.right() and box.right() <= sheet.box.right() + 4:
+    sign = "" if grid.given_width or grid.rows.total == 1 else "+"
+    space = painter.fontMetrics().horizontalAdvance(f"{sign}{grid.width:,}") + 6
+    for column in grid.columns.ticks(space, unit):
+        middle = grid.columns.at(column + 0.5)
+        box = QRectF(middle - space / 2, area.top() - look.px(14), space, look.px(13))
+        if area.left() <= middle <= area.right() and box.right() <= grid.box.right() + 4:
             write(painter, box, look.muted, f"{sign}{column // unit:,}", align=CENTRE)
 
 
-def draw_fresh(painter: QPainter, sheet: Sheet, flash: float) -> None:
+def draw_fresh(painter: QPainter, grid: BufferGrid, flash: float) -> None:
     """Outlines what was just written. Cells too small for that stay lit when the flash is over."""
-    colour, small = theme().cursor, sheet.rows.size < 5
+    colour, small = theme().cursor, grid.rows.size < 5
     glow = faded(colour, max(flash * 0.9, 0.55 if small else 0))
-    for whole in _fresh_boxes(sheet):
-        box = whole.intersected(sheet.area)
+    for whole in _fresh_boxes(grid):
+        box = whole.intersected(grid.area)
         painter.fillRect(box, glow)
         if not small and not box.isEmpty():
-            outline(painter, box.adjusted(1, 1, -1, -1), colour, 2 if sheet.rows.size >= 14 else 1)
+            outline(painter, box.adjusted(1, 1, -1, -1), colour, 2 if grid.rows.size >= 14 else 1)
 
 
-def _fresh_boxes(sheet: Sheet) -> list[QRectF]:
+def _fresh_boxes(grid: BufferGrid) -> list[QRectF]:
     """Neighbours in a row share one."""
-    content = sheet.content
-    if content is None or not (fresh := content.cells.written_step > sheet.since).any():
+    content = grid.content
+    if content is None or not (fresh := content.cells.written_step > grid.since).any():
         return []
     rows, columns = content.query.block.rows, content.query.block.columns
     edges = np.diff(fresh.astype(np.int8), axis=1, prepend=0, append=0)
     stretches = np.column_stack([*np.nonzero(edges == 1), np.nonzero(edges == -1)[1]])
     boxes = []
     for row, first, end in stretches[:_MOST_FRESH].tolist():
-        box = sheet.cell(rows[row] * sheet.width + columns[first], (end - first) * columns.step)
-        boxes.append(box.adjusted(0, 0, 0, (rows.step - 1) * sheet.rows.size))
+        box = grid.cell(rows[row] * grid.width + columns[first], (end - first) * columns.step)
+        boxes.append(box.adjusted(0, 0, 0, (rows.step - 1) * grid.rows.size))
     return boxes
 
 
@@ -142,11 +141,11 @@ def _scale(content: Content) -> str:
 class _Details:
     """What goes into cells that are large enough, and are one element each."""
 
-    def __init__(self, sheet: Sheet, content: Content, tiles: Tiles) -> None:
-        self._sheet, self._content = sheet, content
+    def __init__(self, grid: BufferGrid, content: Content, tiles: Tiles) -> None:
+        self._grid, self._content = grid, content
         rows, columns = content.query.block.rows, content.query.block.columns
-        self._xs = [sheet.columns.at(column) for column in range(columns.start, columns.stop + 1)]
-        self._ys = [sheet.rows.at(row) for row in range(rows.start, rows.stop + 1)]
+        self._xs = [grid.columns.at(column) for column in range(columns.start, columns.stop + 1)]
+        self._ys = [grid.rows.at(row) for row in range(rows.start, rows.stop + 1)]
         self._keys: list[list[int]] = content.keys.tolist()
         self._inks: dict[int, QColor] = {
             key: ink_on(tiles.paints[key].fill) for key in np.unique(content.keys).tolist()
@@ -157,7 +156,7 @@ class _Details:
         cells = self._content.cells
         if cells.unread is None or self._content.query.measure == Measure.READS:
             return
-        side = min(self._sheet.rows.size / 3, theme().px(6))
+        side = min(self._grid.rows.size / 3, theme().px(6))
         corner = QPolygonF([QPointF(-side, 0), QPointF(0, 0), QPointF(0, side)])
         brushes = {key: faded(ink, 0.5) for key, ink in self._inks.items()}
         painter.setPen(Qt.PenStyle.NoPen)
@@ -166,9 +165,9 @@ class _Details:
             painter.drawConvexPolygon(corner.translated(self._xs[column + 1] - 1, self._ys[row]))
 
     def draw_texts(self, painter: QPainter, trace: Trace) -> None:
-        """In the largest type in which all fit; none, if over a quarter fit in no type."""
+        """Uses the largest type in which all fit. Draws none if over a quarter fit in no type."""
         look, xs, ys = theme(), self._xs, self._ys
-        width, height = self._sheet.columns.size, self._sheet.rows.size
+        width, height = self._grid.columns.size, self._grid.rows.size
         if height < look.px(11) or width < look.px(15):
             return
         is_large = height >= look.px(18) and width >= look.px(34)
@@ -194,7 +193,7 @@ class _Details:
                 step = int(content.cells.written_step[row, column])
                 ways = [_writer_name(trace, step, figures[row][column])]
             else:
-                ways = words.spellings(figures[row][column])
+                ways = words.formats(figures[row][column])
             texts[row, column] = next((way for way in ways if len(way) <= characters), "…")
         return texts
 

@@ -14,12 +14,12 @@ from lanescope.trace.lanes import Dispatch
 Answer = Callable[[], Origin]
 
 
-class Questions(QObject):
+class OriginRequests(QObject):
     asked = Signal(object)  # an `Answer`, which may be slow
 
 
-def questions_of(context: Context) -> Questions:
-    return context.findChild(Questions) or Questions(context)
+def origin_requests(context: Context) -> OriginRequests:
+    return context.findChild(OriginRequests) or OriginRequests(context)
 
 
 def ask_of_value(
@@ -33,5 +33,5 @@ def ask_of_element(context: Context, element: Element) -> None:
 
 
 def _ask(context: Context, answer: Answer) -> None:
-    questions_of(context).asked.emit(answer)
+    origin_requests(context).asked.emit(answer)
     context.view_wanted.emit("origin")
