@@ -55,7 +55,7 @@ def test_a_variable_holds_what_was_stored_from_it_whatever_the_order_of_asking(s
         found = values_at(dispatch, step, lanes[0])
         x = next(each for each in found.variables if each.name == "x")
         assert found.line == 7
-        assert [each.value for each in across_lanes(dispatch, step, x.holder, lanes)] == stored
+        assert [each.value for each in across_lanes(dispatch, step, x.variable, lanes)] == stored
 
 
 def test_a_variable_changes_at_its_store_and_is_seen_only_in_its_scope():
@@ -151,5 +151,5 @@ def test_a_lane_that_has_not_had_a_turn_has_no_values():
     (dispatch,) = run(source, 16, 16, buffers=zeros(16, "a"), schedule="round-robin").dispatches
     step = int(dispatch.batches.step[0])
     (i,) = (each for each in values_at(dispatch, step, 3).variables if each.name == "i")
-    ran, waiting = across_lanes(dispatch, step, i.holder, [3, 11])
+    ran, waiting = across_lanes(dispatch, step, i.variable, [3, 11])
     assert (ran.value, waiting) == (3, None)

@@ -16,7 +16,7 @@ from lanescope.evidence.differences.outputs import (
     UnknownOutput,
 )
 from lanescope.replay.arrays import Bools, Bytes
-from lanescope.replay.stale import rivals_of
+from lanescope.replay.stale import concurrent_writers_of
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 
@@ -115,7 +115,7 @@ def racy_bytes(a: Trace, b: Trace, pair: Pair) -> dict[int, Bools]:
 def _racy_ranges(trace: Trace, command: int, memory: Memory) -> Iterator[tuple[int, int]]:
     if trace.capture_of(command) is None:
         return
-    writers = rivals_of(trace)
+    writers = concurrent_writers_of(trace)
     for writes in (writers.earlier(command, memory.buffer), writers.later(command, memory.buffer)):
         starts = writes.offset_bytes - memory.offset_bytes
         ends = (starts + writes.size_bytes).clip(min=0)

@@ -1,12 +1,12 @@
-"""The cursor, and fast answers about a trace at any step. No Qt.
+"""The cursor, and fast queries about a trace at any step. No Qt.
 
-- Moving: `cursor` is where the user is; `stepping` and `stops` say where a key leads, and `clock`
-  what time it is there.
-- Lanes: `lanes`, `items`, `machine`, `idle`, `counts` and `listing`.
+- Moving: `cursor` is where the user is; `stepping` says where a key leads, and `clock` what time
+  it is there.
+- Lanes: `lanes`, `machine`, `idle`, `counts` and `listing`.
 - Memory: `address` and `regions` name it. `history` and `memory` follow it through the run, by way
   of `contents`. `accesses` and `traffic` say what a step cost.
-- Registers: `values` and `origin` run a work-group again, through `registers`.
+- Registers: `values` and `origin` re-execute a work-group, through `registers`.
 
-They stand on `indexes`. `derived` keeps each index with its trace, so only the first question of a
+They stand on `indexes`. `derived` keeps each index with its trace, so only the first query of a
 kind is slow.
 """

@@ -1,4 +1,4 @@
-"""Names for places in memory that mean the same throughout a trace."""
+"""Names for memory regions and addresses, which mean the same throughout a trace."""
 
 from dataclasses import dataclass
 

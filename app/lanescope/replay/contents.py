@@ -13,16 +13,16 @@ import numpy as np
 from lanescope.replay.address import Region
 from lanescope.replay.arrays import Bools, Bytes, Ints
 from lanescope.replay.indexes.address_index import index_of
-from lanescope.replay.indexes.record import accesses_through
-from lanescope.replay.indexes.touches import (
-    Touch,
-    TouchKind,
+from lanescope.replay.indexes.buffer_accesses import (
+    BufferAccess,
+    BufferAccessKind,
+    buffer_accesses_of,
     copy_source,
     is_whole,
     payloads_of,
-    touches_of,
     walk,
 )
+from lanescope.replay.indexes.record import accesses_through
 from lanescope.replay.stale import stale_bytes
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
@@ -132,7 +132,7 @@ class _Wanted:
     buffer: int
     turn: int
     positions: Ints
-    places: Ints
+    destinations: Ints
 
     def __post_init__(self) -> None:
         self._open = np.ones(len(self.positions), np.bool_)
@@ -141,12 +141,12 @@ class _Wanted:
         self.span = int(self.positions[0]), int(self.positions[-1]) + 1
 
     def take(self, start: int, end: int) -> tuple[Ints, Ints]:
-        """Closes the open bytes within a range, and gives their offsets and places."""
+        """Closes the open bytes within a range, and gives their offsets and destinations."""
         if (start, end) in self._taken:
-            return self.positions[:0], self.places[:0]
+            return self.positions[:0], self.destinations[:0]
         self._taken.add((start, end))
         rows = slice(*self.positions.searchsorted((start, end)))
-        found = self.positions[rows], self.places[rows]
+        found = self.positions[rows], self.destinations[rows]
         if not (still := self._open[rows]).all():
             found = found[0][still], found[1][still]
         self._open[rows] = False
@@ -174,123 +174,139 @@ class _Search:
             searched.append(wanted := self._pending.pop())
             self._look_back(wanted)
         for wanted in searched:
-            unknown = self.status[wanted.places] == Status.UNKNOWN
+            unknown = self.status[wanted.destinations] == Status.UNKNOWN
             if unknown.any() and (self._trace.captures or self._trace.dispatches):
-                positions, places = wanted.positions[unknown], wanted.places[unknown]
-                self._look_ahead(_Wanted(wanted.buffer, wanted.turn, positions, places))
+                positions, destinations = wanted.positions[unknown], wanted.destinations[unknown]
+                self._look_ahead(_Wanted(wanted.buffer, wanted.turn, positions, destinations))
 
     def _from_initial(self, dispatch: Dispatch, region: Region, wanted: _Wanted) -> None:
         for row, memory in enumerate(dispatch.allocations):
             if memory.buffer == region.buffer and region.allocation in (row, NONE):
                 start = memory.start_bytes
-                at, places = wanted.take(start, start + memory.size_bytes)
-                self._show(places, at - start, memory.initial, memory.defined)
+                at, destinations = wanted.take(start, start + memory.size_bytes)
+                self._show(destinations, at - start, memory.initial, memory.defined)
                 if region.buffer != NONE:
-                    self._doubt(dispatch.command, region.buffer, at, places, after=False)
-                    self._seek_earlier(region.buffer, wanted.turn, at, places)
+                    self._doubt(dispatch.command, region.buffer, at, destinations, after=False)
+                    self._seek_earlier(region.buffer, wanted.turn, at, destinations)
 
     def _look_back(self, wanted: _Wanted) -> None:
         trace = self._trace
-        for touch in walk(touches_of(trace, wanted.buffer), wanted.turn, *wanted.span, back=True):
-            if self._shows_end(touch):
-                at, places = wanted.take(touch.start, touch.end)
+        for access in walk(
+            buffer_accesses_of(trace, wanted.buffer), wanted.turn, *wanted.span, back=True
+        ):
+            if self._shows_end(access):
+                at, destinations = wanted.take(access.start, access.end)
                 if len(at):
-                    self._after(touch, at, places)
+                    self._after(access, at, destinations)
                 if not wanted.left:
                     return
-        at, places = wanted.take(*wanted.span)
+        at, destinations = wanted.take(*wanted.span)
         if not trace.buffers.from_host[wanted.buffer] and not self._is_seen_first(wanted.buffer):
-            self.status[places] = Status.UNDEFINED
-        self._from_payloads(NONE, wanted.buffer, at, places)
+            self.status[destinations] = Status.UNDEFINED
+        self._from_payloads(NONE, wanted.buffer, at, destinations)
 
     def _look_ahead(self, wanted: _Wanted) -> None:
-        touches = touches_of(self._trace, wanted.buffer)
-        for touch in walk(touches, wanted.turn, *wanted.span, back=False):
-            at, places = wanted.take(touch.start, touch.end)
-            self._before(touch, at, places)
+        accesses = buffer_accesses_of(self._trace, wanted.buffer)
+        for access in walk(accesses, wanted.turn, *wanted.span, back=False):
+            at, destinations = wanted.take(access.start, access.end)
+            self._before(access, at, destinations)
             if not wanted.left:
                 return
 
     def _is_seen_first(self, buffer: int) -> bool:
-        """Whether the first to touch a buffer saw all of it, and so knows how it began."""
-        touches, size = touches_of(self._trace, buffer), self._trace.buffers.size_bytes[buffer]
-        if not len(touches) or touches.kind[0] > TouchKind.SNAPSHOT:
+        """Whether the first to access a buffer saw all of it, and so knows how it began."""
+        accesses, size = (
+            buffer_accesses_of(self._trace, buffer),
+            self._trace.buffers.size_bytes[buffer],
+        )
+        if not len(accesses) or accesses.kind[0] > BufferAccessKind.SNAPSHOT:
             return False
-        return bool(touches.end[0] - touches.start[0] == size)
+        return bool(accesses.end[0] - accesses.start[0] == size)
 
-    def _shows_end(self, touch: Touch) -> bool:
-        """False for a partial replay or an unfinished capture: another touch must tell."""
-        if touch.kind == TouchKind.LANES:
-            dispatch = self._trace.dispatch_of(touch.command)
+    def _shows_end(self, access: BufferAccess) -> bool:
+        """False for a partial replay or an unfinished capture: another access must tell."""
+        if access.kind == BufferAccessKind.LANES:
+            dispatch = self._trace.dispatch_of(access.command)
             return dispatch is not None and is_whole(self._trace, dispatch)
-        if touch.kind == TouchKind.SNAPSHOT:
-            capture = self._trace.capture_of(touch.command)
-            return capture is not None and capture.snapshots[touch.part].after is not None
+        if access.kind == BufferAccessKind.SNAPSHOT:
+            capture = self._trace.capture_of(access.command)
+            return capture is not None and capture.snapshots[access.part].after is not None
         return True
 
-    def _before(self, touch: Touch, at: Ints, places: Ints) -> None:
+    def _before(self, access: BufferAccess, at: Ints, destinations: Ints) -> None:
         """Shows the bytes as a command found them, if the trace holds that."""
-        dispatch = self._trace.dispatch_of(touch.command)
-        capture = self._trace.capture_of(touch.command)
-        if touch.kind == TouchKind.LANES and dispatch:
-            memory = dispatch.allocations[touch.part]
-            self._show(places, at - touch.start, memory.initial, memory.defined)
-        elif touch.kind == TouchKind.SNAPSHOT and capture:
-            snapshot = capture.snapshots[touch.part]
-            self._show(places, at - touch.start, snapshot.before, snapshot.defined)
-        self._doubt(touch.command, touch.buffer, at, places, after=False)
+        dispatch = self._trace.dispatch_of(access.command)
+        capture = self._trace.capture_of(access.command)
+        if access.kind == BufferAccessKind.LANES and dispatch:
+            memory = dispatch.allocations[access.part]
+            self._show(destinations, at - access.start, memory.initial, memory.defined)
+        elif access.kind == BufferAccessKind.SNAPSHOT and capture:
+            snapshot = capture.snapshots[access.part]
+            self._show(destinations, at - access.start, snapshot.before, snapshot.defined)
+        self._doubt(access.command, access.buffer, at, destinations, after=False)
 
-    def _after(self, touch: Touch, at: Ints, places: Ints) -> None:
+    def _after(self, access: BufferAccess, at: Ints, destinations: Ints) -> None:
         """Shows the bytes as a command left them; for a copy, seeks them in its source."""
         trace = self._trace
-        dispatch, capture = trace.dispatch_of(touch.command), trace.capture_of(touch.command)
-        self._before(touch, at, places)
-        if touch.kind == TouchKind.LANES and dispatch:
-            contents = Contents(self.data[places, None], self.status[places, None])
-            end = Moment(touch.turn, dispatch, len(dispatch.accesses))
-            add_writes(contents, Region(touch.buffer), end, at)
-            self.data[places], self.status[places] = contents.data[:, 0], contents.status[:, 0]
-            self._seek_earlier(touch.buffer, touch.turn, at, places)
-        elif touch.kind == TouchKind.SNAPSHOT and capture:
-            snapshot = capture.snapshots[touch.part]
-            defined = None if self._may_write(touch) else snapshot.defined
-            self._show(places, at - touch.start, snapshot.after, defined)
-            self._doubt(touch.command, touch.buffer, at, places, after=True)
-            self._seek_earlier(touch.buffer, touch.turn, at, places)
-        elif known := self._shortcuts.get((touch.buffer, touch.turn, int(at[0]), len(at))):
-            self.data[places], self.status[places] = known.data[0], known.status[0]
-        elif source := copy_source(trace, touch):
-            self._pending.append(_Wanted(source[0], touch.turn, at + source[1], places))
+        dispatch, capture = trace.dispatch_of(access.command), trace.capture_of(access.command)
+        self._before(access, at, destinations)
+        if access.kind == BufferAccessKind.LANES and dispatch:
+            contents = Contents(self.data[destinations, None], self.status[destinations, None])
+            end = Moment(access.turn, dispatch, len(dispatch.accesses))
+            add_writes(contents, Region(access.buffer), end, at)
+            self.data[destinations], self.status[destinations] = (
+                contents.data[:, 0],
+                contents.status[:, 0],
+            )
+            self._seek_earlier(access.buffer, access.turn, at, destinations)
+        elif access.kind == BufferAccessKind.SNAPSHOT and capture:
+            snapshot = capture.snapshots[access.part]
+            defined = None if self._may_write(access) else snapshot.defined
+            self._show(destinations, at - access.start, snapshot.after, defined)
+            self._doubt(access.command, access.buffer, at, destinations, after=True)
+            self._seek_earlier(access.buffer, access.turn, at, destinations)
+        elif known := self._shortcuts.get((access.buffer, access.turn, int(at[0]), len(at))):
+            self.data[destinations], self.status[destinations] = known.data[0], known.status[0]
+        elif source := copy_source(trace, access):
+            self._pending.append(_Wanted(source[0], access.turn, at + source[1], destinations))
         else:
-            self._from_payloads(touch.command, touch.buffer, at, places)
+            self._from_payloads(access.command, access.buffer, at, destinations)
 
-    def _doubt(self, command: int, buffer: int, at: Ints, places: Ints, *, after: bool) -> None:
+    def _doubt(
+        self, command: int, buffer: int, at: Ints, destinations: Ints, *, after: bool
+    ) -> None:
         """Takes back what a snapshot has just shown, where it may be out of date."""
         if (stale := stale_bytes(self._trace, command, buffer, at, after=after)) is not None:
-            self.status[places[stale]] = Status.UNKNOWN
+            self.status[destinations[stale]] = Status.UNKNOWN
 
-    def _seek_earlier(self, buffer: int, turn: int, at: Ints, places: Ints) -> None:
+    def _seek_earlier(self, buffer: int, turn: int, at: Ints, destinations: Ints) -> None:
         """Asks the commands before a turn for the bytes that were taken back."""
-        if self._trace.captures and (unknown := self.status[places] == Status.UNKNOWN).any():
-            self._pending.append(_Wanted(buffer, turn, at[unknown], places[unknown]))
+        if self._trace.captures and (unknown := self.status[destinations] == Status.UNKNOWN).any():
+            self._pending.append(_Wanted(buffer, turn, at[unknown], destinations[unknown]))
 
-    def _may_write(self, touch: Touch) -> bool:
-        touches = touches_of(self._trace, touch.buffer)
-        same_turn = slice(search(touches.turn, touch.turn), search(touches.turn, touch.turn + 1))
-        return bool((touches.kind[same_turn] == TouchKind.WRITE).any())
+    def _may_write(self, access: BufferAccess) -> bool:
+        accesses = buffer_accesses_of(self._trace, access.buffer)
+        same_turn = slice(
+            search(accesses.turn, access.turn), search(accesses.turn, access.turn + 1)
+        )
+        return bool((accesses.kind[same_turn] == BufferAccessKind.WRITE).any())
 
-    def _from_payloads(self, command: int, buffer: int, at: Ints, places: Ints) -> None:
+    def _from_payloads(self, command: int, buffer: int, at: Ints, destinations: Ints) -> None:
         for payload in payloads_of(self._trace, command, buffer):
             start = payload.offset_bytes
             rows = slice(*at.searchsorted((start, start + payload.size_bytes)))
             if len(payload.data):
-                self._show(places[rows], (at[rows] - start) % len(payload.data), payload.data, None)
+                self._show(
+                    destinations[rows], (at[rows] - start) % len(payload.data), payload.data, None
+                )
 
-    def _show(self, places: Ints, at: Ints, data: Bytes | None, defined: Bools | None) -> None:
+    def _show(
+        self, destinations: Ints, at: Ints, data: Bytes | None, defined: Bools | None
+    ) -> None:
         if data is None:
-            self.status[places] = Status.UNDEFINED
+            self.status[destinations] = Status.UNDEFINED
             return
-        self.data[places] = data[at]
-        self.status[places] = Status.KNOWN
+        self.data[destinations] = data[at]
+        self.status[destinations] = Status.KNOWN
         if defined is not None:
-            self.status[places[~defined[at]]] = Status.UNDEFINED
+            self.status[destinations[~defined[at]]] = Status.UNDEFINED

@@ -23,11 +23,11 @@ def derived(
     def decorate(
         compute: Callable[Concatenate[Owner, Rest], Result],
     ) -> Callable[Concatenate[Owner, Rest], Result]:
-        slot = f"_{compute.__module__}.{compute.__name__}"
+        attribute = f"_{compute.__module__}.{compute.__name__}"
 
         @wraps(compute)
         def remembered(owner: Owner, /, *args: Rest.args, **options: Rest.kwargs) -> Result:
-            results: dict[Hashable, Result] = vars(owner).setdefault(slot, {})
+            results: dict[Hashable, Result] = vars(owner).setdefault(attribute, {})
             key = (*args, *options.items())
             try:
                 result = results[key] if keep is None else results.pop(key)

@@ -23,15 +23,15 @@ from lanescope.replay.contents import (
 )
 from lanescope.replay.indexes import record
 from lanescope.replay.indexes.address_index import index_of, starts_in_region
-from lanescope.replay.indexes.touches import (
-    Touch,
-    Touches,
-    TouchKind,
+from lanescope.replay.indexes.buffer_accesses import (
+    BufferAccess,
+    BufferAccesses,
+    BufferAccessKind,
+    buffer_access_at,
+    buffer_accesses_of,
     copy_source,
-    touch_at,
-    touches_of,
 )
-from lanescope.replay.stale import rivals_of
+from lanescope.replay.stale import concurrent_writers_of
 from lanescope.trace.geometry import Triple
 from lanescope.trace.lanes import AccessKind, Dispatch
 from lanescope.trace.model import Trace
@@ -47,7 +47,7 @@ class Writer(StrEnum):
     COPY = "copy"
     FILL = "fill"
 
-    def spelled(self, kernel: str) -> str:
+    def as_subject(self, kernel: str) -> str:
         """As the subject of a sentence; `kernel` is the command's name."""
         return {Writer.KERNEL: kernel, Writer.HOST: "the host"}.get(self, f"a {self}")
 
@@ -88,10 +88,10 @@ class _Initial:
 class _Commands:
     """Writes by commands whose lanes are not known."""
 
-    touches: Touches
+    accesses: BufferAccesses
 
     def __len__(self) -> int:
-        return len(self.touches)
+        return len(self.accesses)
 
 
 @dataclass
@@ -157,7 +157,7 @@ class History(Sequence[Write]):
         count = 0
         for part in self._parts:
             if isinstance(part, _Commands):
-                count += search(part.touches.turn, moment.turn)
+                count += search(part.accesses.turn, moment.turn)
             elif isinstance(part, _Lanes) and part.dispatch is moment.dispatch:
                 count += search(part.accesses, moment.accesses)
             elif (
@@ -174,11 +174,11 @@ class History(Sequence[Write]):
 
     def _add_earlier_commands(self, turn: int) -> None:
         address = self.address
-        touches = touches_of(self._trace, address.region.buffer)
-        near = (touches.turn < turn) & (touches.end > address.offset_bytes)
-        near &= touches.start < address.offset_bytes + address.size_bytes
-        simulated = np.unique(touches.command[near & (touches.kind == TouchKind.LANES)])
-        writes = touches.take(near & (touches.kind == TouchKind.WRITE))
+        accesses = buffer_accesses_of(self._trace, address.region.buffer)
+        near = (accesses.turn < turn) & (accesses.end > address.offset_bytes)
+        near &= accesses.start < address.offset_bytes + address.size_bytes
+        simulated = np.unique(accesses.command[near & (accesses.kind == BufferAccessKind.LANES)])
+        writes = accesses.take(near & (accesses.kind == BufferAccessKind.WRITE))
         # One buffer may be several of a kernel's arguments.
         writes = writes.take(np.diff(writes.turn, prepend=NONE) != 0)
         done = 0
@@ -216,35 +216,35 @@ class History(Sequence[Write]):
         if isinstance(part, _Initial):
             return [Write(Writer.HOST, NONE, 0, _known_bytes(self._contents(Moment(0))))]
         if isinstance(part, _Commands):
-            return [self._command_write(part.touches, row) for row in range(len(part))[rows]]
+            return [self._command_write(part.accesses, row) for row in range(len(part))[rows]]
         return self._lane_writes(part.dispatch, part.accesses[rows])
 
-    def _command_write(self, touches: Touches, row: int) -> Write:
-        trace, address, touch = self._trace, self.address, touch_at(touches, row)
-        by = _WRITERS.get(CommandKind(trace.commands.kind[touch.command]), Writer.HOST)
-        data, certain = None, touch.certain
+    def _command_write(self, accesses: BufferAccesses, row: int) -> Write:
+        trace, address, access = self._trace, self.address, buffer_access_at(accesses, row)
+        by = _WRITERS.get(CommandKind(trace.commands.kind[access.command]), Writer.HOST)
+        data, certain = None, access.certain
         if trace.captures or trace.payloads or trace.dispatches:
-            after = self._contents(Moment(touch.turn + 1))
+            after = self._contents(Moment(access.turn + 1))
             data = _known_bytes(after)
-            certain = certain or (data is not None and self._changed(touch, after))
-            key = touch.buffer, touch.turn, address.offset_bytes, address.size_bytes
+            certain = certain or (data is not None and self._changed(access, after))
+            key = access.buffer, access.turn, address.offset_bytes, address.size_bytes
             self._shortcuts[key] = after
-        write = Write(by, touch.command, trace.steps.last(touch.command), data, certain)
-        if source := copy_source(trace, touch):
-            start = max(address.offset_bytes, touch.start)
-            size = min(address.offset_bytes + address.size_bytes, touch.end) - start
+        write = Write(by, access.command, trace.steps.last(access.command), data, certain)
+        if source := copy_source(trace, access):
+            start = max(address.offset_bytes, access.start)
+            size = min(address.offset_bytes + address.size_bytes, access.end) - start
             return replace(write, source=Address(Region(source[0]), start + source[1], size))
         return write
 
-    def _changed(self, touch: Touch, after: Contents) -> bool:
+    def _changed(self, access: BufferAccess, after: Contents) -> bool:
         """Whether a command that may have written the address is seen to have changed it."""
-        before = self._contents(Moment(touch.turn))
+        before = self._contents(Moment(access.turn))
         changed = (before.status != Status.UNKNOWN) & (before.data != after.data)
-        seen = self._trace.capture_of(touch.command) or (before.status == Status.KNOWN).all()
+        seen = self._trace.capture_of(access.command) or (before.status == Status.KNOWN).all()
         if not (seen and changed.any()):
             return False
-        rivals = rivals_of(self._trace)
-        return rivals.later_author(touch.command, touch.buffer, self.address.span) is None
+        writers = concurrent_writers_of(self._trace)
+        return writers.later_author(access.command, access.buffer, self.address.span) is None
 
     def _lane_writes(self, dispatch: Dispatch, accesses: NDArray[np.uint32]) -> list[Write]:
         address, batches, steps = self.address, dispatch.batches, self._trace.steps

@@ -6,6 +6,7 @@ work-groups in place. A query costs what its result costs, after an index is bui
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,7 @@ from lanescope.replay.arrays import Bools, Bytes, Ints, Masks64, picked
 from lanescope.replay.derived import derived
 from lanescope.replay.indexes.events import Events
 from lanescope.replay.indexes.visits import visits_of
+from lanescope.trace.geometry import Geometry
 from lanescope.trace.lanes import CodeKind, Dispatch, Runs, mask_bits
 from lanescope.trace.table import NONE
 
@@ -136,6 +138,27 @@ def used_lanes(dispatch: Dispatch, subgroups: Ints) -> Masks64:
     low_bits = np.array([(1 << count) - 1 for count in range(geometry.width + 1)], np.uint64)
     masks: Masks64 = low_bits[used]
     return masks
+
+
+@lru_cache(maxsize=4096)
+def holds_item(geometry: Geometry, lane: int) -> bool:
+    """A work-group that does not fill its subgroups leaves some lanes empty."""
+    group, index = divmod(lane, geometry.lanes_per_group)
+    return 0 <= group < geometry.group_count and index < int(geometry.items_in_group(group))
+
+
+def next_item_lane(geometry: Geometry, lane: int, way: int) -> int:
+    """The next lane that holds a work-item, going up (1) or down (-1); at the end, `lane`."""
+    lanes = range(lane + way, lane + way * (geometry.lanes_per_group + 1), way)
+    return next((other for other in lanes if holds_item(geometry, other)), lane)
+
+
+def id_limits(geometry: Geometry) -> list[int]:
+    """One past the highest global id, in x and in each further dimension up to the last in use."""
+    limits = list(map(sum, zip(geometry.global_size, geometry.offset, strict=True)))
+    while len(limits) > 1 and limits[-1] <= 1:
+        limits.pop()
+    return limits
 
 
 def _sample(

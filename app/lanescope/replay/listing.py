@@ -31,7 +31,7 @@ def opcode(dispatch: Dispatch, code: int) -> str:
     return next((word for word in instruction(dispatch, code).split() if word.startswith("Op")), "")
 
 
-def place_of(dispatch: Dispatch, code: int) -> tuple[int, int]:
+def file_and_line(dispatch: Dispatch, code: int) -> tuple[int, int]:
     """The file and line of a row of code; in the listing, where it has no source."""
     file, line = int(dispatch.code.file[code]), int(dispatch.code.line[code])
     return (file, line) if line and file != NONE else (NONE, int(dispatch.code.listing_line[code]))
@@ -53,7 +53,7 @@ def first_step_with(dispatch: Dispatch, text: str) -> int:
     text, codes = " ".join(text.split()), range(len(dispatch.code))
     if step := _first_step(dispatch, np.array([text in instruction(dispatch, c) for c in codes])):
         return step
-    on_line = np.array([text in line_text(dispatch, *place_of(dispatch, c)) for c in codes])
+    on_line = np.array([text in line_text(dispatch, *file_and_line(dispatch, c)) for c in codes])
     accesses = np.flatnonzero(on_line[dispatch.batches.code])
     return (
         int(dispatch.batches.step[accesses[0]]) if len(accesses) else _first_step(dispatch, on_line)

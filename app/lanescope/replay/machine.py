@@ -160,8 +160,8 @@ def _explain_subgroup(dispatch: Dispatch, step: int, subgroup: int, machine: Mac
         return f"{name} was not simulated."
     unit, slot = seat
     if state == LaneState.ACTIVE:
-        rivals = machine.count(LaneState.READY, unit)
-        over = f", with {counted(rivals, 'other subgroup')} ready" if rivals else ""
+        others = machine.count(LaneState.READY, unit)
+        over = f", with {counted(others, 'other subgroup')} ready" if others else ""
         return f"{name} ran on unit {unit}{over}."
     if state == LaneState.READY and step:
         if dispatch.schedule == "lockstep":

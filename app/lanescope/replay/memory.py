@@ -21,7 +21,11 @@ from lanescope.replay.contents import (
 from lanescope.replay.derived import derived
 from lanescope.replay.indexes import record
 from lanescope.replay.indexes.address_index import index_of
-from lanescope.replay.indexes.touches import Touches, TouchKind, touches_of
+from lanescope.replay.indexes.buffer_accesses import (
+    BufferAccesses,
+    BufferAccessKind,
+    buffer_accesses_of,
+)
 from lanescope.replay.regions import layout_of
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
@@ -157,10 +161,10 @@ class _Window:
     elements: Ints
     offsets: Ints
 
-    def rows(self, touches: Touches) -> tuple[Ints, Ints]:
-        """The stretch of elements that each touch reaches."""
-        first = self.offsets.searchsorted(touches.start - self.size, "right")
-        return first, np.maximum(self.offsets.searchsorted(touches.end), first)
+    def rows(self, accesses: BufferAccesses) -> tuple[Ints, Ints]:
+        """The stretch of elements that each access reaches."""
+        first = self.offsets.searchsorted(accesses.start - self.size, "right")
+        return first, np.maximum(self.offsets.searchsorted(accesses.end), first)
 
 
 @derived(keep=8)
@@ -171,8 +175,10 @@ def _contents_before(trace: Trace, window: _Window, moment: Moment) -> Contents:
 @derived(keep=8)
 def _counts_before(trace: Trace, window: _Window, turn: int, writes: bool) -> Ints:
     length = len(window.elements)
-    touches = _earlier(trace, window, turn, TouchKind.WRITE if writes else TouchKind.READ)
-    first, end = window.rows(touches)
+    accesses = _earlier(
+        trace, window, turn, BufferAccessKind.WRITE if writes else BufferAccessKind.READ
+    )
+    first, end = window.rows(accesses)
     counts = np.cumsum(totals(first, None, length + 1) - totals(end, None, length + 1))[:-1]
     for dispatch in _earlier_dispatches(trace, window, turn):
         index = index_of(dispatch, window.region, writes=writes, element_bytes=window.size)
@@ -183,12 +189,12 @@ def _counts_before(trace: Trace, window: _Window, turn: int, writes: bool) -> In
 @derived(keep=4)
 def _writers_before(trace: Trace, window: _Window, turn: int) -> Writers:
     found = Writers(*np.full((3, len(window.elements)), NONE))
-    touches = _earlier(trace, window, turn, TouchKind.WRITE)
-    first, end = window.rows(touches)
+    accesses = _earlier(trace, window, turn, BufferAccessKind.WRITE)
+    first, end = window.rows(accesses)
     # Of the commands that wrote the same elements, only the last can show.
     _, latest = np.unique((first << 32 | end)[::-1], return_index=True)
-    for row in np.sort(len(touches) - 1 - latest).tolist():
-        command, rows = int(touches.command[row]), slice(first[row], end[row])
+    for row in np.sort(len(accesses) - 1 - latest).tolist():
+        command, rows = int(accesses.command[row]), slice(first[row], end[row])
         found.command[rows], found.step[rows] = command, trace.steps.last(command)
     for dispatch in _earlier_dispatches(trace, window, turn):
         _add_lanes(found, trace, dispatch, window, len(dispatch.accesses))
@@ -209,14 +215,16 @@ def _add_lanes(
     found.step[rows] = step + trace.steps.before(dispatch.command)
 
 
-def _earlier(trace: Trace, window: _Window, turn: int, kind: TouchKind) -> Touches:
+def _earlier(trace: Trace, window: _Window, turn: int, kind: BufferAccessKind) -> BufferAccesses:
     if window.region.buffer == NONE:
-        return Touches()
-    touches = touches_of(trace, window.region.buffer)
-    return touches.take((touches.turn < turn) & (touches.kind == kind))
+        return BufferAccesses()
+    accesses = buffer_accesses_of(trace, window.region.buffer)
+    return accesses.take((accesses.turn < turn) & (accesses.kind == kind))
 
 
 def _earlier_dispatches(trace: Trace, window: _Window, turn: int) -> Iterator[Dispatch]:
-    for command in dict.fromkeys(_earlier(trace, window, turn, TouchKind.LANES).command.tolist()):
+    for command in dict.fromkeys(
+        _earlier(trace, window, turn, BufferAccessKind.LANES).command.tolist()
+    ):
         if dispatch := trace.dispatch_of(command):
             yield dispatch

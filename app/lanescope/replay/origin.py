@@ -17,8 +17,8 @@ from lanescope.replay.regions import Element, element_at
 from lanescope.replay.registers.nodes import Explanation, Origin, OriginKind
 from lanescope.replay.registers.reexecuting import naming_of
 from lanescope.replay.registers.tracing import LaneTracer
-from lanescope.replay.stale import rivals_of
-from lanescope.replay.values import Reading
+from lanescope.replay.stale import concurrent_writers_of
+from lanescope.replay.values import Value
 from lanescope.sim.captured.rivals import within
 from lanescope.sim.interpreter.reexecution.history import Instance
 from lanescope.spirv.structs import unpadded
@@ -44,32 +44,30 @@ def origin_of_element(trace: Trace, element: Element, step: int | None = None) -
     return replace(_element(trace, element.address, element.dtype, step), what=element.name)
 
 
-def origin_of_value(
-    trace: Trace, dispatch: Dispatch, step: int, lane: int, reading: Reading
-) -> Origin:
-    """Of a reading that `values` gave for this lane at one of the dispatch's own steps."""
-    holder, tracer = reading.holder, _tracer(trace, dispatch, lane)
-    variable, now, naming = holder.variable, tracer.after(step), naming_of(dispatch)
-    components = [] if reading.value is None else unpadded(naming.module, holder.type)
+def origin_of_value(trace: Trace, dispatch: Dispatch, step: int, lane: int, value: Value) -> Origin:
+    """Of a value that `values` gave for this lane at one of the dispatch's own steps."""
+    variable, tracer = value.variable, _tracer(trace, dispatch, lane)
+    storage, now, naming = variable.storage, tracer.after(step), naming_of(dispatch)
+    components = [] if value.value is None else unpadded(naming.module, variable.type)
 
     def part(index: int) -> Origin:
-        if variable is None or not variable.number:
-            registers = variable.registers if variable else holder.registers
-            return tracer.register(registers[index], now, holder.with_sign)
-        offset, leaf = holder.type.leaves[index]
-        row = naming.program.numbers.index(variable.number)
-        value = _flat(reading.value)[components.index(index)]
-        found = tracer.private(row, offset, value, leaf.size, now)
-        return replace(found, what=naming.component(holder.name, holder.type, index))
+        if storage is None or not storage.number:
+            registers = storage.registers if storage else variable.registers
+            return tracer.register(registers[index], now, variable.with_sign)
+        offset, leaf = variable.type.leaves[index]
+        row = naming.program.numbers.index(storage.number)
+        component = _flat(value.value)[components.index(index)]
+        found = tracer.private(row, offset, component, leaf.size, now)
+        return replace(found, what=naming.component(variable.name, variable.type, index))
 
-    if holder.points_to:
-        return Origin(holder.name, OriginKind.CONSTANT, reading.value, "a variable's address")
-    if holder.type.components == 1:
+    if variable.points_to:
+        return Origin(variable.name, OriginKind.CONSTANT, value.value, "a variable's address")
+    if variable.type.components == 1:
         return part(0)
     return Origin(
-        holder.name,
+        variable.name,
         OriginKind.VARIABLE,
-        reading.value,
+        value.value,
         explain=lambda: ("", list(map(part, components))),
     )
 
@@ -142,14 +140,14 @@ def _raced_load(
     command, buffer = trace.steps.locate(step or 0)[0], address.region.buffer
     if write is None or write.command == command or buffer == NONE:
         return None
-    rivals = rivals_of(trace)
-    if not len(within(rivals.earlier(command, buffer), address.span)):
+    writers = concurrent_writers_of(trace)
+    if not len(within(writers.earlier(command, buffer), address.span)):
         return None
-    seen = rivals.snapshot_bytes(command, buffer, address.span)
+    seen = writers.snapshot_bytes(command, buffer, address.span)
     return seen[0] if seen and seen[0] != data else None
 
 
-def _place(dispatch: Dispatch, access: int, address: Address) -> tuple[int, int, int]:
+def _locate(dispatch: Dispatch, access: int, address: Address) -> tuple[int, int, int]:
     """An access's batch and allocation, and where an address lies in that allocation."""
     batch = int(record.batch_of(dispatch, np.array([access]))[0])
     row = int(dispatch.batches.allocation[batch])
@@ -159,7 +157,7 @@ def _place(dispatch: Dispatch, access: int, address: Address) -> tuple[int, int,
 def _stored(
     trace: Trace, dispatch: Dispatch, write: Write, address: Address
 ) -> tuple[Explanation, Instance | None]:
-    _, row, offset = _place(dispatch, write.access, address)
+    _, row, offset = _locate(dispatch, write.access, address)
     step = write.step - trace.steps.before(write.command)
     return _tracer(trace, dispatch, write.lane).written(step, row, offset, address.size_bytes)
 
@@ -169,7 +167,7 @@ def _async_source(
 ) -> Explanation:
     """An async copy's reads are the batch before its writes, in the same order."""
     batches, offsets = dispatch.batches, dispatch.accesses.offset
-    batch, _, offset = _place(dispatch, write.access, address)
+    batch, _, offset = _locate(dispatch, write.access, address)
     reads = batch - 1
     if batches.kind[reads] != AccessKind.ASYNC_READ or batches.count[reads] != batches.count[batch]:
         return "", []
@@ -184,5 +182,5 @@ def _note(trace: Trace, write: Write) -> str:
         return "initial data"
     if write.lane != NONE:
         return "an async copy" if write.kind is AccessKind.ASYNC_WRITE else ""
-    who = f"{write.by.spelled(trace.command_name(write.command))} (command {write.command})"
+    who = f"{write.by.as_subject(trace.command_name(write.command))} (command {write.command})"
     return f"written by {who}" if write.certain else f"{who} may have written it"

@@ -1,4 +1,4 @@
-"""The memory that a trace has: its names and types, and how users spell an element."""
+"""The memory that a trace has: its names and types, and how users write an element."""
 
 import re
 from dataclasses import dataclass, replace
@@ -257,7 +257,7 @@ def _layout_of_allocation(region: Region, memory: Allocation) -> Layout:
 
 
 def _if_aligned(struct: Struct | None, start_bytes: int) -> Struct | None:
-    """Structs that repeat from one place in a buffer do so from another only if it is in step."""
+    """The struct, unless the region starts in the middle of one."""
     return struct if struct and start_bytes % struct.size_bytes == 0 else None
 
 

@@ -12,7 +12,7 @@ from lanescope.trace.run import Uses
 
 
 @derived()
-def rivals_of(trace: Trace) -> Rivals:
+def concurrent_writers_of(trace: Trace) -> Rivals:
     return Rivals(weakref.proxy(trace))  # It is kept in the trace, and must not keep that alive.
 
 
@@ -26,7 +26,7 @@ def stale_bytes(trace: Trace, command: int, buffer: int, at: Ints, *, after: boo
     capture = trace.capture_of(command)
     if capture is None or not len(at):
         return None
-    if not len(writes := rivals_of(trace).earlier(command, buffer)):
+    if not len(writes := concurrent_writers_of(trace).earlier(command, buffer)):
         return None
     same = np.zeros(len(at), np.bool_)
     for each in capture.snapshots:

@@ -60,6 +60,37 @@ def step_to(
     return (max if back else min)(ahead, default=None)
 
 
+def next_stop(
+    trace: Trace,
+    step: int,
+    *,
+    back: bool,
+    subgroup: int | None,
+    breakpoints: Collection[Breakpoint],
+    watches: Collection[Address],
+) -> int | None:
+    """Where playing halts: the nearest breakpoint, watched write or fault. See `step_to`."""
+    stops: list[int | None] = [
+        trace.steps.before(dispatch.command) + fault.step
+        for dispatch in trace.dispatches
+        for fault in dispatch.faults
+    ]
+    if breakpoints or watches:
+        stops.append(
+            step_to(
+                trace,
+                step,
+                Stride.STOP,
+                back=back,
+                subgroup=subgroup,
+                breakpoints=breakpoints,
+                watches=watches,
+            )
+        )
+    ahead = [stop for stop in stops if stop and (stop < step if back else stop > step)]
+    return (max if back else min)(ahead, default=None)
+
+
 def _next_write(trace: Trace, step: int, address: Address, back: bool) -> int | None:
     writes = history(trace, address)
     index = writes.count_through(step - 1) - 1 if back else writes.count_through(step)
@@ -169,7 +200,7 @@ class _Path:
             return None
         runs, only = self._dispatch.runs, self._runs
         wanted_before = np.append(0, np.cumsum(wanted))
-        # `at` is the next place to look at going on, and one past it going back.
+        # Going forwards, `at` is the next index to look at. Going backwards, it is one past that.
         at = self._dispatch.run_at(step) + 1 if back else max(self._dispatch.run_at(step), 0)
         at, count = (at, len(runs)) if only is None else (search(only, at), len(only))
         reach = 64

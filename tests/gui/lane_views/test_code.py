@@ -92,18 +92,18 @@ def test_the_table_gives_each_lane_what_the_api_gives(window):
     go(window, step=330, lane=126)
     table = window.workspace.views["values"].table
     assert table.isVisible()
-    names = [holder.name for holder in table.variables.holders]
+    names = [variable.name for variable in table.variables.rows]
     assert {126, 128} <= set(table.variables.states)  # two work-groups
     for lane in table.variables.states:
         shown = {
-            name: row[lane].text for name, row in zip(names, table.variables.readings, strict=True)
+            name: row[lane].text for name, row in zip(names, table.variables.values, strict=True)
         }
         assert shown == {each.name: each.text for each in values_at(dispatch, 330, lane).variables}
 
     row = names.index("sum")
     click(window, table, middle(table.cell(row, 127)))
     assert cursor.place.lane == 127
-    wanted = table.variables.readings[row][127].text
+    wanted = table.variables.values[row][127].text
     click(window, table, middle(table.cell(row, 127)))
     assert window.workspace.views["origin"].tree.topLevelItem(0).text(0) == f"sum = {wanted}"
 

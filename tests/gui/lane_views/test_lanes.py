@@ -8,7 +8,7 @@ from lanescope.gui.lane_common.states import state_tiles
 from lanescope.gui.occupancy.device_layout import layout_for
 from lanescope.gui.theme import theme
 from lanescope.replay.for_views.grid import Grid
-from lanescope.replay.for_views.recent import settled_step
+from lanescope.replay.for_views.recent import unchanged_since
 from lanescope.replay.idle import pauses_of
 from lanescope.replay.lanes import LaneState, lane_states, subgroup_count
 from lanescope.replay.machine import device_of, explain_choice, machine_at
@@ -141,16 +141,16 @@ def test_the_plots_try_other_values_and_place_the_kernel(window):
 
 
 @pytest.mark.parametrize("schedule", SCHEDULES)
-def test_states_hold_from_the_settled_step(schedule):
+def test_states_hold_from_the_step_since_which_they_are_unchanged(schedule):
     """The views skip their queries on this promise."""
     (dispatch,) = run(WAITS, 720, 20, buffers=zeros(720, "out"), schedule=schedule).dispatches
     everyone = range(subgroup_count(dispatch))
     for step in range(0, dispatch.step_count + 1, 1 + dispatch.step_count // 120):
-        settled = settled_step(dispatch, step)
+        since = unchanged_since(dispatch, step)
         assert (
-            lane_states(dispatch, step, everyone) == lane_states(dispatch, settled, everyone)
+            lane_states(dispatch, step, everyone) == lane_states(dispatch, since, everyone)
         ).all()
-        assert (machine_at(dispatch, step).groups == machine_at(dispatch, settled).groups).all()
+        assert (machine_at(dispatch, step).groups == machine_at(dispatch, since).groups).all()
 
 
 def test_the_grid_agrees_with_the_geometry():
@@ -158,7 +158,7 @@ def test_the_grid_agrees_with_the_geometry():
     grid = Grid(geometry, 5)
     for (row, column), lane in np.ndenumerate(grid.lanes(np.arange(12), np.arange(5))):
         assert geometry.item(lane) == (10 + column, row % 4, 7 + row // 4)
-        assert grid.place(lane) == (row, column)
+        assert grid.cell_of(lane) == (row, column)
 
 
 @pytest.mark.parametrize("schedule", ["lockstep", "round-robin"])

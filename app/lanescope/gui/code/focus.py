@@ -15,8 +15,7 @@ from lanescope.gui.lane_common.states import active_key, keys_of, state_tiles
 from lanescope.gui.theme import ink_on, theme
 from lanescope.gui.widgets import tip
 from lanescope.replay.arrays import Bytes
-from lanescope.replay.items import holds_item
-from lanescope.replay.lanes import LaneState
+from lanescope.replay.lanes import LaneState, holds_item
 from lanescope.trace.lanes import Dispatch
 
 

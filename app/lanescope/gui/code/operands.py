@@ -12,7 +12,7 @@ from lanescope.gui.theme import theme
 from lanescope.gui.widgets import tip
 from lanescope.replay.accesses import Slot, store_slot
 from lanescope.replay.for_views.recent import lane_values
-from lanescope.replay.values import LaneValues, Reading
+from lanescope.replay.values import LaneValues, Value
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
@@ -43,16 +43,16 @@ class Operands:
         chips = (self._chip(context, each, is_result=each.name.endswith("←")) for each in used)
         return [*self._slot_chips(context), *chips]
 
-    def _chip(self, context: Context, reading: Reading, *, is_result: bool) -> Chip:
-        text = words.short_value(reading.value, reading.text)
+    def _chip(self, context: Context, value: Value, *, is_result: bool) -> Chip:
+        text = words.short_value(value.value, value.text)
         text = text if len(text) <= _LONGEST else text[:_LONGEST] + "…"
-        rows = [("Value", reading.text), ("Type", reading.holder.type_name)]
+        rows = [("Value", value.text), ("Type", value.variable.type_name)]
         return Chip(
-            reading.name if reading.name.endswith("←") else f"{reading.name}:",
+            value.name if value.name.endswith("←") else f"{value.name}:",
             text,
             theme().cursor if is_result else theme().accent,
-            partial(tip, reading.name.removesuffix(" ←"), rows, "Click to see where it came from"),
-            partial(ask_of_value, context, self.dispatch, self.values.step, self.lane, reading),
+            partial(tip, value.name.removesuffix(" ←"), rows, "Click to see where it came from"),
+            partial(ask_of_value, context, self.dispatch, self.values.step, self.lane, value),
         )
 
     def _slot_chips(self, context: Context) -> list[Chip]:

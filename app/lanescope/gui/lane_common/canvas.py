@@ -21,7 +21,7 @@ from lanescope.gui.lane_common.layers import Layers
 from lanescope.gui.lane_common.painting import outline
 from lanescope.gui.lane_common.span import Span
 from lanescope.gui.theme import theme
-from lanescope.replay.items import next_item_lane
+from lanescope.replay.lanes import next_item_lane
 
 Keys = dict[int, Callable[[], object]]
 """What each `Qt.Key` does."""

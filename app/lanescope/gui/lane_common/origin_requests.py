@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from lanescope.gui.context import Context
 from lanescope.replay.origin import Origin, origin_of_element, origin_of_value
 from lanescope.replay.regions import Element
-from lanescope.replay.values import Reading
+from lanescope.replay.values import Value
 from lanescope.trace.lanes import Dispatch
 
 Answer = Callable[[], Origin]
@@ -22,10 +22,8 @@ def origin_requests(context: Context) -> OriginRequests:
     return context.findChild(OriginRequests) or OriginRequests(context)
 
 
-def ask_of_value(
-    context: Context, dispatch: Dispatch, step: int, lane: int, reading: Reading
-) -> None:
-    _ask(context, partial(origin_of_value, context.trace, dispatch, step, lane, reading))
+def ask_of_value(context: Context, dispatch: Dispatch, step: int, lane: int, value: Value) -> None:
+    _ask(context, partial(origin_of_value, context.trace, dispatch, step, lane, value))
 
 
 def ask_of_element(context: Context, element: Element) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.replay.items import holds_item, id_limits
-from lanescope.replay.listing import instruction, line_text, place_of
+from lanescope.replay.lanes import holds_item, id_limits
+from lanescope.replay.listing import file_and_line, instruction, line_text
 from lanescope.trace.geometry import Geometry
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
@@ -45,7 +45,7 @@ def lane_rows(geometry: Geometry, lane: int) -> Rows:
 def code_rows(dispatch: Dispatch, code: int) -> Rows:
     if code == NONE:
         return []
-    file, line = place_of(dispatch, code)
+    file, line = file_and_line(dispatch, code)
     source, spirv = line_text(dispatch, file, line), instruction(dispatch, code)
     rows = [(f"Line {line}", source)]
     return rows if source == spirv else [*rows, ("SPIR-V", spirv)]

@@ -14,8 +14,7 @@ from lanescope.gui.lanes.picture import PIXELS_FOR_GAPS, Picture
 from lanescope.gui.lanes.strip import LineStrip
 from lanescope.gui.theme import faded, ink_on, theme
 from lanescope.gui.widgets import tip
-from lanescope.replay.items import holds_item, id_limits
-from lanescope.replay.lanes import lane_state
+from lanescope.replay.lanes import holds_item, id_limits, lane_state
 from lanescope.trace.geometry import Geometry
 from lanescope.trace.lanes import Dispatch
 

@@ -9,7 +9,7 @@ from PySide6.QtGui import QPainter, QPen, QPolygonF
 from lanescope.gui.lane_common.painting import CENTRE, pill, write
 from lanescope.gui.lane_common.span import Span
 from lanescope.gui.theme import theme
-from lanescope.replay.listing import codes_at, line_text, opcode, place_of
+from lanescope.replay.listing import codes_at, file_and_line, line_text, opcode
 from lanescope.trace.lanes import Dispatch
 
 _PIXELS_FOR_LINES, _PIXELS_FOR_OPCODES = 2, 44  # pixels of a step
@@ -48,12 +48,14 @@ class LineStrip:
     def _label(self, dispatch: Dispatch, steps: Span) -> None:
         close, whole = steps.size >= theme().px(_PIXELS_FOR_OPCODES), self._box
         codes = {index: dispatch.code_at(index + 1) for index in steps.shown}
-        for _, group in groupby(codes, lambda at: at if close else place_of(dispatch, codes[at])):
+        for _, group in groupby(
+            codes, lambda at: at if close else file_and_line(dispatch, codes[at])
+        ):
             indexes = list(group)
             code = codes[indexes[0]]
             left = max(steps.at(indexes[0]), whole.left())
             right = min(steps.at(indexes[-1] + 1), whole.right())
-            file, line = place_of(dispatch, code)
+            file, line = file_and_line(dispatch, code)
             texts = [f"{line}  {line_text(dispatch, file, line)}"]
             if close:
                 name = opcode(dispatch, code).removeprefix("Op")

@@ -16,14 +16,14 @@ from lanescope.gui.widgets import IconButton, label
 from lanescope.gui.widgets.legend import Key
 from lanescope.replay.cursor import Change
 from lanescope.replay.for_views.value_tables import outcomes_by_step
-from lanescope.replay.values import Reading
+from lanescope.replay.values import Value
 from lanescope.trace.lanes import Dispatch
 
 
-def _formats(reading: Reading) -> list[str]:
-    value, text = reading.value, words.short_value(reading.value, reading.text)
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        return [*words.formats(value), "…"]
+def _formats(value: Value) -> list[str]:
+    number, text = value.value, words.short_value(value.value, value.text)
+    if isinstance(number, int | float) and not isinstance(number, bool):
+        return [*words.formats(number), "…"]
     if text.startswith("&"):  # a pointer's index says more than its buffer's name
         endings = (len(text) - text.find("["), 4)
         return [text, *(f"&…{text[-length:]}" for length in endings if length < len(text))]
@@ -116,8 +116,8 @@ class LanesView(View):
         steps = range(shown.start + 1, shown.stop + 1)
 
         def work() -> dict[tuple[int, int], list[str]]:
-            readings = outcomes_by_step(dispatch, steps, lanes)
-            return {cell: _formats(reading) for cell, reading in readings.items()}
+            values = outcomes_by_step(dispatch, steps, lanes)
+            return {cell: _formats(value) for cell, value in values.items()}
 
         def show(texts: dict[tuple[int, int], list[str]]) -> None:
             canvas.cell_texts = texts

@@ -27,7 +27,7 @@ from lanescope.replay.for_views.subgroup_traffic import (
     in_conflict,
     moved_bytes,
 )
-from lanescope.replay.items import holds_item
+from lanescope.replay.lanes import holds_item
 from lanescope.trace.lanes import Dispatch
 
 HEIGHT = 40

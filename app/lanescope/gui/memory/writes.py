@@ -11,7 +11,7 @@ from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import IconButton, label
 from lanescope.replay.cursor import Change, Move
 from lanescope.replay.history import History, Write, bytes_at, history
-from lanescope.replay.listing import line_text, place_of
+from lanescope.replay.listing import file_and_line, line_text
 from lanescope.replay.regions import Element
 from lanescope.trace.table import NONE
 from lanescope.wording.units import counted
@@ -118,7 +118,7 @@ class WritesPage(View):
         dispatch, code = self.context.trace.dispatch_of(write.command), ""
         line = write.line
         if dispatch is not None and write.code != NONE:
-            file, line = place_of(dispatch, write.code)
+            file, line = file_and_line(dispatch, write.code)
             code = line_text(dispatch, file, line)
         value = "not captured"
         if write.data is not None:
@@ -137,7 +137,7 @@ class WritesPage(View):
             of = f" of {name}" * (len(trace.commands) > 1)
             return f"work-item {words.coordinates(write.item)}{of}"
         doubt = "perhaps " * (not write.certain)
-        return f"{doubt}{write.by.spelled(name)}, command #{write.command}"
+        return f"{doubt}{write.by.as_subject(name)}, command #{write.command}"
 
     def _go_to(self, index: int) -> None:
         assert self._writes is not None

@@ -13,7 +13,7 @@ from lanescope.gui.occupancy.work_items import ItemMap
 from lanescope.gui.theme import theme
 from lanescope.replay.arrays import Bytes
 from lanescope.replay.for_views.grid import states_of
-from lanescope.replay.for_views.recent import settled_step
+from lanescope.replay.for_views.recent import unchanged_since
 from lanescope.replay.idle import idle_ticks
 from lanescope.replay.lanes import LaneState
 from lanescope.replay.machine import Machine, explain_choice, machine_at
@@ -57,9 +57,9 @@ def plan_for(dispatch: Dispatch, canvas_width: int, canvas_height: int) -> Plan:
 
 def frame_at(plan: Plan, step: int, subgroup: int, tiles: Tiles, last: Frame | None) -> Frame:
     """Within a run of instructions no lane changes state, so much of the `last` frame stays."""
-    dispatch, run_step = plan.dispatch, settled_step(plan.dispatch, step)
+    dispatch, since = plan.dispatch, unchanged_since(plan.dispatch, step)
     active = active_key(dispatch, dispatch.code_at(step))
-    if last is None or settled_step(dispatch, last.step) != run_step:
+    if last is None or unchanged_since(dispatch, last.step) != since:
         machine, why = machine_at(dispatch, step), explain_choice(dispatch, step, subgroup)
         device_states, item_states = _states(plan, machine, step)
     else:

@@ -6,7 +6,7 @@ from PySide6.QtGui import QPainter
 from lanescope.gui.lane_common.painting import RIGHT, write
 from lanescope.gui.occupancy.frame import Frame
 from lanescope.gui.theme import faded, theme
-from lanescope.replay.items import id_limits
+from lanescope.replay.lanes import id_limits
 from lanescope.replay.machine import device_of
 from lanescope.trace.table import NONE
 from lanescope.wording.units import counted

@@ -17,8 +17,7 @@ from lanescope.gui.occupancy.frame import Frame, Plan, plan_for
 from lanescope.gui.occupancy.labels import draw_headings, draw_unit_labels, draw_unit_outlines
 from lanescope.gui.theme import faded, theme
 from lanescope.gui.widgets import tip
-from lanescope.replay.items import holds_item
-from lanescope.replay.lanes import LaneState, lane_state
+from lanescope.replay.lanes import LaneState, holds_item, lane_state
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
 from lanescope.wording.units import counted

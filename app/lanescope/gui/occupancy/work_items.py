@@ -60,7 +60,7 @@ class ItemMap:
         return None if lane == NONE else lane
 
     def cell(self, lane: int) -> QRectF:
-        row, column = self.grid.place(lane)
+        row, column = self.grid.cell_of(lane)
         x, y = self.columns.at(column), self.rows.at(row)
         return QRectF(
             x, y, max(self.columns.at(column + 1) - x - 1, 2), max(self.rows.at(row + 1) - y - 1, 2)

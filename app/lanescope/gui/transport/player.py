@@ -8,8 +8,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from lanescope.gui.context import Context
 from lanescope.replay.cursor import Change
-from lanescope.replay.stepping import Stride, step_to
-from lanescope.replay.stops import next_stop
+from lanescope.replay.stepping import Stride, next_stop, step_to
 from lanescope.trace.progress import Progress, ignore_progress
 
 STRIDES = {

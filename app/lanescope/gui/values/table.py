@@ -53,7 +53,7 @@ class ValuesTable(ScrollingCanvas):
 
     def show_variables(self, variables: Variables) -> None:
         """Columns only ever widen, so that they keep still while stepping."""
-        self.variables, self.rows.total = variables, max(len(variables.holders), 1)
+        self.variables, self.rows.total = variables, max(len(variables.rows), 1)
         width, focus = _column_width(variables), self.context.cursor.place.lane
         widens, had_focus = width > self._column_width, focus in self.lanes.shown
         self._column_width = max(self._column_width, width)
@@ -84,21 +84,21 @@ class ValuesTable(ScrollingCanvas):
         painter.setFont(look.font(11))
         corner = QRectF(0, 0, lanes.origin - 10, rows.origin - 3)
         write(painter, corner, look.muted, "work-item", align=RIGHT)
-        if not variables.holders:
+        if not variables.rows:
             box = QRectF(lanes.origin, rows.origin, lanes.pixels, look.px(40))
             note = "The work-item in focus has no values yet. Press → to step."
             write(painter, box, look.muted, note)
         heads = QRectF(lanes.origin, 0, lanes.pixels, rows.origin)
         shows: object = variables.dispatch.geometry, variables.states, lanes.state
         self.layers.draw(painter, "heads", heads, shows, partial(self._draw_heads, variables))
-        for row in rows.shown[: len(variables.holders)]:
-            holder, readings = variables.holders[row], variables.readings[row]
-            texts = {lane: each and each.text for lane, each in readings.items()}
-            shows = holder.type_name, row < variables.operands, texts, lanes.state
+        for row in rows.shown[: len(variables.rows)]:
+            variable, values = variables.rows[row], variables.values[row]
+            texts = {lane: each and each.text for lane, each in values.items()}
+            shows = variable.type_name, row < variables.operands, texts, lanes.state
             box = QRectF(0, rows.at(row), self.width() - RIGHT_BAR, rows.size)
             draw = partial(self._draw_row, variables, row)
-            self.layers.draw(painter, ("row", holder.name), box, shows, draw)
-        bottom = rows.at(min(len(variables.holders), rows.shown.stop))
+            self.layers.draw(painter, ("row", variable.name), box, shows, draw)
+        bottom = rows.at(min(len(variables.rows), rows.shown.stop))
         for lane, colour in ((cursor.hovered_lane, look.faint), (cursor.place.lane, look.text)):
             if lane is not None and lane in lanes.shown:
                 outline(painter, QRectF(lanes.at(lane), 1, lanes.size - 2, bottom - 3), colour, 1)
@@ -114,14 +114,14 @@ class ValuesTable(ScrollingCanvas):
         describe = partial(tip, words.lane_title(dispatch.geometry, lane))
         facts = [("Now", variables.states[lane].label), *words.lane_rows(dispatch.geometry, lane)]
         focus = partial(cursor.jump, lane=lane)
-        if row is None or not variables.holders or not (reading := variables.readings[row][lane]):
+        if row is None or not variables.rows or not (value := variables.values[row][lane]):
             return Spot(partial(describe, facts, "Click to put it in focus"), focus, lane)
-        facts = [(reading.name, reading.text), ("Type", reading.holder.type_name), *facts]
+        facts = [(value.name, value.text), ("Type", value.variable.type_name), *facts]
         if lane != cursor.place.lane:
             hint = "Click to put it in focus, and again to see where this came from"
             return Spot(partial(describe, facts, hint), focus, lane, self.cell(row, lane))
         hint = "Click to see where it came from"
-        ask = partial(ask_of_value, self.context, dispatch, variables.step, lane, reading)
+        ask = partial(ask_of_value, self.context, dispatch, variables.step, lane, value)
         return Spot(partial(describe, facts, hint), ask, lane, self.cell(row, lane))
 
     def _draw_heads(self, variables: Variables, painter: QPainter) -> None:
@@ -138,32 +138,32 @@ class ValuesTable(ScrollingCanvas):
 
     def _draw_row(self, variables: Variables, row: int, painter: QPainter) -> None:
         """Numbers are tinted by their size within the row, so that patterns show."""
-        look, holder, readings = theme(), variables.holders[row], variables.readings[row]
+        look, variable, values = theme(), variables.rows[row], variables.values[row]
         box = QRectF(12, self.rows.at(row), self.lanes.origin - 20, self.rows.size - 2)
         painter.setFont(look.font(12, mono=True))
         ink = look.cursor if row < variables.operands else look.text
-        used = write_elided(painter, box, ink, holder.name)
+        used = write_elided(painter, box, ink, variable.name)
         painter.setFont(look.font(10))
-        write(painter, box.adjusted(used + 6, 0, 0, 0), look.muted, holder.type_name, align=RIGHT)
+        write(painter, box.adjusted(used + 6, 0, 0, 0), look.muted, variable.type_name, align=RIGHT)
         numbers = {  # those whose differences are finite
             lane: float(each.value)
-            for lane, each in readings.items()
+            for lane, each in values.items()
             if each and isinstance(each.value, int | float) and abs(each.value) < 1e300
         }
         low, high = min(numbers.values(), default=0), max(numbers.values(), default=0)
         painter.setFont(look.font(11, mono=True))
-        for lane, reading in readings.items():
+        for lane, value in values.items():
             box, tint = self.cell(row, lane), faded(look.muted, 0.07)
             if lane in numbers and high > low:
                 tint = faded(look.series[4], 0.1 + 0.38 * (numbers[lane] - low) / (high - low))
             painter.fillRect(box, tint)
             box.adjust(3, 0, -5, 0)
-            if reading is None:
+            if value is None:
                 write(painter, box, look.faint, "–", align=RIGHT)
                 continue
-            short = words.short_value(reading.value, reading.text)
-            shorter = words.formats(reading.value) if isinstance(reading.value, float) else []
-            if not write(painter, box, look.text, reading.text, short, *shorter, align=RIGHT):
+            short = words.short_value(value.value, value.text)
+            shorter = words.formats(value.value) if isinstance(value.value, float) else []
+            if not write(painter, box, look.text, value.text, short, *shorter, align=RIGHT):
                 write_elided(painter, box, look.text, short)
 
 
@@ -171,7 +171,7 @@ def _column_width(variables: Variables) -> int:
     """Room for the longest value, and for the last work-item's name."""
     texts = [
         each.text if len(each.text) <= 12 else words.short_value(each.value, each.text)
-        for row in variables.readings
+        for row in variables.values
         for each in row.values()
         if each
     ]

@@ -1,1 +1,1 @@
-"""Answers in the shape that one view draws, so that the widgets hold no replay logic."""
+"""Answers in the shape that one view draws, so that the widgets hold no query logic."""

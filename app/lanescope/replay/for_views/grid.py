@@ -25,10 +25,10 @@ class Grid:
         geometry = self.geometry
         index = rows[:, None] * self.width + columns
         inside = index < geometry.item_count
-        place = np.unravel_index(index * inside, geometry.global_size, order="F")
-        return np.where(inside, geometry.lanes_at(*place), NONE)
+        position = np.unravel_index(index * inside, geometry.global_size, order="F")
+        return np.where(inside, geometry.lanes_at(*position), NONE)
 
-    def place(self, lane: int) -> tuple[int, int]:
+    def cell_of(self, lane: int) -> tuple[int, int]:
         """The row and column of a lane that holds a work-item."""
         geometry = self.geometry
         x, y, z = (

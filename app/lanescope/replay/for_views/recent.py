@@ -4,7 +4,7 @@ from lanescope.replay.address import Region, region_of
 from lanescope.replay.arrays import Bytes
 from lanescope.replay.derived import derived
 from lanescope.replay.lanes import active_lanes, lane_states
-from lanescope.replay.values import LaneValues, Reading, across_lanes, values_at
+from lanescope.replay.values import LaneValues, Value, across_lanes, values_at
 from lanescope.trace.lanes import CodeKind, Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import search
@@ -12,7 +12,7 @@ from lanescope.trace.table import search
 _REACH = 64  # batches
 
 
-def settled_step(dispatch: Dispatch, step: int) -> int:
+def unchanged_since(dispatch: Dispatch, step: int) -> int:
     """The first step at which every lane is sure to have been in the state that it is in now.
 
     Only in lockstep does a state last for a whole run: elsewhere a load may return within one.
@@ -24,7 +24,7 @@ def settled_step(dispatch: Dispatch, step: int) -> int:
 
 def subgroup_lanes(dispatch: Dispatch, step: int, subgroup: int) -> Bytes:
     """A `LaneState` for each of its lanes."""
-    return _subgroup_lanes(dispatch, settled_step(dispatch, step), subgroup)
+    return _subgroup_lanes(dispatch, unchanged_since(dispatch, step), subgroup)
 
 
 @derived(keep=8)
@@ -50,7 +50,7 @@ def last_request_step(dispatch: Dispatch, step: int, subgroup: int) -> int:
     return 0
 
 
-def outcomes(dispatch: Dispatch, step: int, lanes: range) -> dict[int, Reading]:
+def outcomes(dispatch: Dispatch, step: int, lanes: range) -> dict[int, Value]:
     """What a step gave in those of these lanes that ran it: its result, or else what it stored
     or branched on.
     """
@@ -68,8 +68,8 @@ def outcomes(dispatch: Dispatch, step: int, lanes: range) -> dict[int, Reading]:
         shown = values.operands[-1]
     if shown is None:
         return {}
-    readings = across_lanes(dispatch, step, shown.holder, wanted)
-    return {lane: each for lane, each in zip(wanted, readings, strict=True) if each is not None}
+    found = across_lanes(dispatch, step, shown.variable, wanted)
+    return {lane: each for lane, each in zip(wanted, found, strict=True) if each is not None}
 
 
 def is_untouched(trace: Trace, region: Region, one_step: int, other_step: int) -> bool:

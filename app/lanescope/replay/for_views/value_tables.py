@@ -1,4 +1,4 @@
-"""Values across many lanes, in an order that runs each work-group again only once.
+"""Values across many lanes, in an order that re-executes each work-group only once.
 
 Steps are the dispatch's own.
 """
@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from lanescope.replay.for_views.recent import lane_values, outcomes, subgroup_lanes
-from lanescope.replay.items import holds_item
-from lanescope.replay.lanes import LaneState
-from lanescope.replay.values import Holder, Reading, across_lanes
+from lanescope.replay.lanes import LaneState, holds_item
+from lanescope.replay.values import Value, Variable, across_lanes
 from lanescope.trace.lanes import Dispatch
 
 _MOST_ROWS = 200
@@ -23,9 +22,9 @@ class Variables:
 
     dispatch: Dispatch
     step: int
-    holders: list[Holder]
+    rows: list[Variable]
     operands: int  # how many of the first rows belong to the current instruction
-    readings: list[dict[int, Reading | None]]  # for each row, by lane
+    values: list[dict[int, Value | None]]  # for each row, by lane
     states: dict[int, LaneState]  # by lane
 
 
@@ -33,33 +32,33 @@ def variables_at(
     dispatch: Dispatch, step: int, focus: int, lanes: range, *, with_operands: bool
 ) -> Variables:
     """The variables that the lane in `focus` has, in each of `lanes` that holds a work-item."""
-    geometry, values = dispatch.geometry, lane_values(dispatch, step, focus)
-    operands = [*filter(None, [values.result]), *values.operands] if with_operands else []
-    by_name = {each.name: each.holder for each in (*operands, *reversed(values.variables))}
-    holders = list(by_name.values())[:_MOST_ROWS]
+    geometry, own = dispatch.geometry, lane_values(dispatch, step, focus)
+    operands = [*filter(None, [own.result]), *own.operands] if with_operands else []
+    by_name = {each.name: each.variable for each in (*operands, *reversed(own.variables))}
+    variables = list(by_name.values())[:_MOST_ROWS]
     states = {}
     for lane in lanes:
         if holds_item(geometry, lane):
             subgroup, index = divmod(lane, geometry.width)
             states[lane] = LaneState(subgroup_lanes(dispatch, step, subgroup)[index])
-    readings: list[dict[int, Reading | None]] = [dict.fromkeys(states) for _ in holders]
+    values: list[dict[int, Value | None]] = [dict.fromkeys(states) for _ in variables]
     started = (lane for lane, state in states.items() if state not in _NOT_STARTED)
     for group in _by_group(dispatch, started):
-        for row, holder in zip(readings, holders, strict=True):
-            row |= zip(group, across_lanes(dispatch, step, holder, group), strict=True)
+        for row, variable in zip(values, variables, strict=True):
+            row |= zip(group, across_lanes(dispatch, step, variable, group), strict=True)
     operand_count = len({each.name for each in operands})
-    return Variables(dispatch, step, holders, operand_count, readings, states)
+    return Variables(dispatch, step, variables, operand_count, values, states)
 
 
 def outcomes_by_step(
     dispatch: Dispatch, steps: range, lanes: range
-) -> dict[tuple[int, int], Reading]:
+) -> dict[tuple[int, int], Value]:
     """As `outcomes`, by step and lane."""
     return {
-        (step, lane): reading
+        (step, lane): value
         for group in _by_group(dispatch, lanes)
         for step in steps
-        for lane, reading in outcomes(dispatch, step, range(group[0], group[-1] + 1)).items()
+        for lane, value in outcomes(dispatch, step, range(group[0], group[-1] + 1)).items()
     }
 
 

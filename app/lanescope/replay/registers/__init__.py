@@ -1,1 +1,1 @@
-"""What `values` and `origin` share: a kernel run again, and names for what its registers hold."""
+"""What `values` and `origin` share: re-executed work-groups, and names for their registers."""

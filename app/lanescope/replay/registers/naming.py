@@ -137,8 +137,8 @@ class Naming:
         if value is None:
             return None
         if kind.kind == "pointer":
-            if place := self.locate(value):
-                return f"&{self.target(*place, kind.pointee)}"
+            if location := self.locate(value):
+                return f"&{self.target(*location, kind.pointee)}"
             return hex(value) if value else "NULL"
         return signed(value) if kind.kind == "int" and (with_sign or kind.signed) else value
 

@@ -163,9 +163,9 @@ class LaneTracer:
         self, instance: Instance, pointer: int, whole: int, skipped: int, shown: Any
     ) -> Origin:
         """Part of the `whole` bytes that an instance read through its input number `pointer`."""
-        dispatch, place = self._dispatch, self._naming.locate(instance.input(pointer))
-        if place is not None:
-            row, offset = place
+        dispatch, location = self._dispatch, self._naming.locate(instance.input(pointer))
+        if location is not None:
+            row, offset = location
             memory = dispatch.allocations[row]
             if memory.space is Space.PRIVATE and 0 <= offset <= memory.size_bytes - whole:
                 return self.private(row, offset + skipped, shown, shown.itemsize, instance.position)
@@ -182,20 +182,20 @@ class LaneTracer:
                     alike = dtype.str.replace("i", "u") == shown.dtype.str.replace("i", "u")
                     step = self._steps_before + instance.event.step
                     return self._element(address, dtype if alike else shown.dtype, step, access)
-        what = self._naming.element(*place) if place else "a bad address"
+        what = self._naming.element(*location) if location else "a bad address"
         return replace(
             self._made(what, OriginKind.UNDEFINED, shown, instance, None), note="this load faulted"
         )
 
     def _overlap(self, instance: Instance, row: int, offset: int, size: int) -> int | None:
         """How far into what an instance wrote some bytes start; None if it wrote none of them."""
-        place = self._naming.locate(instance.input(0))
+        location = self._naming.locate(instance.input(0))
         written = (
             int(instance.input(2)) if instance.op.role is Role.COPY else instance.op.detail.size
         )
-        if place is None or place[0] != row or not -size < offset - place[1] < written:
+        if location is None or location[0] != row or not -size < offset - location[1] < written:
             return None
-        return offset - place[1]
+        return offset - location[1]
 
     def _stored(self, instance: Instance, row: int, offset: int, size: int) -> Explanation:
         skipped, op = self._overlap(instance, row, offset, size) or 0, instance.op
@@ -229,10 +229,10 @@ class LaneTracer:
         self, source: Origin, copy: Instance, skipped: int, like: Value
     ) -> Origin:
         """A copy's bytes pass through no register, so those from private memory are looked up."""
-        place = self._naming.locate(copy.input(1))
-        if source.kind not in (OriginKind.VARIABLE, OriginKind.ARGUMENT) or place is None:
+        location = self._naming.locate(copy.input(1))
+        if source.kind not in (OriginKind.VARIABLE, OriginKind.ARGUMENT) or location is None:
             return source
-        row, offset = place
+        row, offset = location
         state = self._history.reexecution.state_at(copy.event.step)
         size = self._dispatch.allocations[row].size_bytes
         data, _ = state.private(self._naming.program.numbers[row], self._lane, size)

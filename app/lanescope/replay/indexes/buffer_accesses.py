@@ -1,4 +1,4 @@
-"""For each buffer, the commands that touched it, in the order in which they take their turns."""
+"""For each buffer, the commands that accessed it, in the order in which they take their turns."""
 
 from collections.abc import Iterator
 from enum import IntEnum
@@ -15,7 +15,7 @@ from lanescope.trace.run import Access, BufferKind, CommandFlag, CommandKind
 from lanescope.trace.table import NONE, Column, Table, search
 
 
-class TouchKind(IntEnum):
+class BufferAccessKind(IntEnum):
     """Within a turn, the best evidence comes first."""
 
     LANES = 0  # an allocation of a simulated dispatch
@@ -24,7 +24,9 @@ class TouchKind(IntEnum):
     READ = 3
 
 
-class Touches(Table):
+class BufferAccesses(Table):
+    """A row is one command's access to a range of a buffer, and not one lane's."""
+
     turn = Column(np.int32)
     kind = Column(np.uint8)
     command = Column(np.int32)
@@ -35,7 +37,7 @@ class Touches(Table):
     certain = Column(np.bool_)
 
 
-class Touch(NamedTuple):
+class BufferAccess(NamedTuple):
     turn: int
     kind: int
     command: int
@@ -47,39 +49,41 @@ class Touch(NamedTuple):
 
 
 @derived()
-def touches_of(trace: Trace, buffer: int) -> Touches:
+def buffer_accesses_of(trace: Trace, buffer: int) -> BufferAccesses:
     """Ordered by turn, then by kind."""
-    every = _all_touches(trace)
+    every = _all_accesses(trace)
     parts = [every.take(every.buffer == buffer)]
     if trace.buffers.kind[buffer] in (BufferKind.SHARED_POINTER, BufferKind.PROGRAM_VARIABLE):
         parts.append(_unlisted_kernels(trace, buffer, parts[0]))
-    touches = Touches.concatenate(parts)
-    return touches.take(np.lexsort((touches.kind, touches.turn)))
+    accesses = BufferAccesses.concatenate(parts)
+    return accesses.take(np.lexsort((accesses.kind, accesses.turn)))
 
 
-def walk(touches: Touches, turn: int, start: int, end: int, *, back: bool) -> Iterator[Touch]:
-    """The touches of some bytes, bar reads: back from before a turn, or on from it.
+def walk(
+    accesses: BufferAccesses, turn: int, start: int, end: int, *, back: bool
+) -> Iterator[BufferAccess]:
+    """The accesses to some bytes, except reads: backwards from before a turn, or forwards from it.
 
     It looks at few rows before it yields the first, as callers mostly need only that one.
     """
-    at, reach = search(touches.turn, turn), 8
-    while at > 0 if back else at < len(touches):
+    at, reach = search(accesses.turn, turn), 8
+    while at > 0 if back else at < len(accesses):
         if back:
-            low, high = search(touches.turn, int(touches.turn[max(at - reach, 0)])), at
+            low, high = search(accesses.turn, int(accesses.turn[max(at - reach, 0)])), at
         else:
-            low, high = at, min(at + reach, len(touches))
+            low, high = at, min(at + reach, len(accesses))
         near = slice(low, high)
-        wanted = (touches.start[near] < end) & (touches.end[near] > start)
-        rows = np.flatnonzero(wanted & (touches.kind[near] != TouchKind.READ)) + low
+        wanted = (accesses.start[near] < end) & (accesses.end[near] > start)
+        rows = np.flatnonzero(wanted & (accesses.kind[near] != BufferAccessKind.READ)) + low
         if back:
-            rows = rows[np.argsort(-touches.turn[rows], kind="stable")]
+            rows = rows[np.argsort(-accesses.turn[rows], kind="stable")]
         for row in rows.tolist():
-            yield touch_at(touches, row)
+            yield buffer_access_at(accesses, row)
         at, reach = low if back else high, reach * 8
 
 
-def touch_at(touches: Touches, row: int) -> Touch:
-    return Touch(*(getattr(touches, name)[row].item() for name in Touch._fields))
+def buffer_access_at(accesses: BufferAccesses, row: int) -> BufferAccess:
+    return BufferAccess(*(getattr(accesses, name)[row].item() for name in BufferAccess._fields))
 
 
 def is_whole(trace: Trace, dispatch: Dispatch) -> bool:
@@ -91,21 +95,21 @@ def payloads_of(trace: Trace, command: int, buffer: int) -> list[Payload]:
     return _payloads(trace).get((command, buffer), [])
 
 
-def copy_source(trace: Trace, touch: Touch) -> tuple[int, int] | None:
+def copy_source(trace: Trace, access: BufferAccess) -> tuple[int, int] | None:
     """For a plain copy, the buffer that it read and what to add to an offset to get there."""
-    if trace.commands.kind[touch.command] != CommandKind.COPY or not touch.certain:
+    if trace.commands.kind[access.command] != CommandKind.COPY or not access.certain:
         return None
     uses = trace.uses
-    rows = range(search(uses.command, touch.command), search(uses.command, touch.command + 1))
+    rows = range(search(uses.command, access.command), search(uses.command, access.command + 1))
     reads = [row for row in rows if uses.access[row] & Access.READ]
     writes = [row for row in rows if uses.access[row] & Access.WRITE]
     if len(reads) != len(writes):
         return None
     for read, write in zip(reads, writes, strict=True):
-        if uses.offset_bytes[write] == touch.start and uses.buffer[read] != NONE:
-            if uses.size_bytes[read] != touch.end - touch.start:
+        if uses.offset_bytes[write] == access.start and uses.buffer[read] != NONE:
+            if uses.size_bytes[read] != access.end - access.start:
                 return None
-            return int(uses.buffer[read]), int(uses.offset_bytes[read]) - touch.start
+            return int(uses.buffer[read]), int(uses.offset_bytes[read]) - access.start
     return None
 
 
@@ -118,29 +122,36 @@ def _payloads(trace: Trace) -> dict[tuple[int, int], list[Payload]]:
 
 
 @derived()
-def _all_touches(trace: Trace) -> Touches:
+def _all_accesses(trace: Trace) -> BufferAccesses:
     seen: list[tuple[int, ...]] = []
     for dispatch in trace.dispatches:
         for part, memory in enumerate(dispatch.allocations):
             start, size = memory.buffer_offset, memory.size_bytes
-            seen.append((TouchKind.LANES, dispatch.command, memory.buffer, start, size, part))
+            seen.append(
+                (BufferAccessKind.LANES, dispatch.command, memory.buffer, start, size, part)
+            )
     for capture in trace.captures:
         for part, snapshot in enumerate(capture.snapshots):
             start, size = snapshot.offset_bytes, len(snapshot.before)
-            seen.append((TouchKind.SNAPSHOT, capture.command, snapshot.buffer, start, size, part))
+            seen.append(
+                (BufferAccessKind.SNAPSHOT, capture.command, snapshot.buffer, start, size, part)
+            )
     kind, command, buffer, first, count, parts = np.array(seen, np.int64).reshape(-1, 6).T
     tables = [
-        Touches(
+        BufferAccesses(
             kind=kind, command=command, buffer=buffer, start=first, end=first + count, part=parts
         )
     ]
 
     uses = trace.uses.take(~np.isin(trace.uses.command, _commands_with_all_lanes(trace)))
-    for access, touch_kind in ((Access.WRITE, TouchKind.WRITE), (Access.READ, TouchKind.READ)):
-        used = uses.take(uses.access & int(access) != 0)
+    for flag, access_kind in (
+        (Access.WRITE, BufferAccessKind.WRITE),
+        (Access.READ, BufferAccessKind.READ),
+    ):
+        used = uses.take(uses.access & int(flag) != 0)
         tables.append(
-            Touches(
-                kind=np.full(len(used), touch_kind),
+            BufferAccesses(
+                kind=np.full(len(used), access_kind),
                 command=used.command,
                 buffer=used.buffer,
                 start=used.offset_bytes,
@@ -148,24 +159,24 @@ def _all_touches(trace: Trace) -> Touches:
                 certain=used.certain & (trace.commands.kind[used.command] != CommandKind.KERNEL),
             )
         )
-    touches = Touches.concatenate(tables)
-    touches = touches.replace(turn=trace.steps.turn[touches.command])
-    return touches.take(touches.turn != NONE)
+    accesses = BufferAccesses.concatenate(tables)
+    accesses = accesses.replace(turn=trace.steps.turn[accesses.command])
+    return accesses.take(accesses.turn != NONE)
 
 
-def _unlisted_kernels(trace: Trace, buffer: int, listed: Touches) -> Touches:
+def _unlisted_kernels(trace: Trace, buffer: int, listed: BufferAccesses) -> BufferAccesses:
     """Kernels that can reach memory which is not among their arguments may have written it."""
     commands = trace.commands
     reach = (commands.kind == CommandKind.KERNEL) & ~commands.has(CommandFlag.USES_KNOWN)
     reach &= trace.steps.turn != NONE
-    reach[listed.command[listed.kind == TouchKind.WRITE]] = False
+    reach[listed.command[listed.kind == BufferAccessKind.WRITE]] = False
     reach[_commands_with_all_lanes(trace)] = False
     if (made := int(trace.buffers.call[buffer])) != NONE:
         reach &= commands.start_ns >= trace.calls.start_ns[made]
     command = np.flatnonzero(reach)
-    return Touches(
+    return BufferAccesses(
         turn=trace.steps.turn[command],
-        kind=np.full(len(command), TouchKind.WRITE),
+        kind=np.full(len(command), BufferAccessKind.WRITE),
         command=command,
         buffer=np.full(len(command), buffer),
         end=np.full(len(command), trace.buffers.size_bytes[buffer]),
