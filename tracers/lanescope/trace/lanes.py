@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.evidence.kernel import Line
+from lanescope.evidence.saved import AnyEvidence
 from lanescope.trace.geometry import Geometry
 from lanescope.trace.structs import Struct
 from lanescope.trace.table import NONE, Column, StoredBytes, Table, search
@@ -47,6 +49,11 @@ class Code(Table):
     flops = Column(np.uint16)  # floating-point operations for one lane
     volatile = Column(np.bool_)
     wait_ticks = Column(np.int64)  # for which a subgroup then waits for memory
+
+    def line_of(self, row: int) -> Line:
+        """Its source line, or else its line in the listing."""
+        line = int(self.line[row])
+        return Line(line) if line else Line(int(self.listing_line[row]), in_listing=True)
 
 
 class Runs(Table):
@@ -218,11 +225,12 @@ class Fault:
     kind: FaultKind
     code: int
     step: int
-    message: str  # what happened, as a sentence without work-items or lines
+    message: str  # `evidence` in words; the first release saved nothing else
     lanes: list[int]  # the first few
     count: int  # how many times a lane met it
     allocation: int = NONE
     offset_bytes: int | None = None
+    evidence: AnyEvidence | None = None  # what happened, without work-items or lines
 
 
 @dataclass

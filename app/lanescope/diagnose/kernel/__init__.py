@@ -1,8 +1,9 @@
 """The lane level: errors and waste inside a kernel. See docs/kernel-findings.md.
 
-The rules read the record of one dispatch, through a `subject.Subject`.
+The rules read the record of one dispatch, through a `context.KernelContext`, and give evidence.
+The sentences are in `lanescope.wording`.
 
 - For cost, `sites` sums the traffic of each instruction, and `metrics` totals it.
-- For races, `entries` cuts accesses into cells, `sharing` keeps those that `ordering` (barriers)
-  does not order, and `races` pairs them. `atomic_order` and `locks` ask if atomics order a pair.
+- For races, `cells` cuts accesses into cells, `sharing` keeps those that no barrier orders, and
+  `races` pairs them. `atomics` asks whether a lock or a flag orders a pair.
 """

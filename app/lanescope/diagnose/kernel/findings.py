@@ -1,37 +1,36 @@
-"""Applies the kernel rules to every dispatch, and reports each place once."""
+"""Applies the kernel rules to every dispatch, and reports each source line once."""
 
 from collections.abc import Hashable, Iterable
 
-from lanescope.diagnose.finding import Severity
+from lanescope.diagnose.finding import Finding, Severity
+from lanescope.diagnose.kernel.context import KernelContext
 from lanescope.diagnose.kernel.rules import (
-    bank_conflict,
+    access_patterns,
     barrier_too_strong,
     data_race,
     divergence,
     faults,
-    low_occupancy,
-    low_parallelism,
+    launch_size,
     redundant_store,
-    uncoalesced,
     unread_store,
 )
-from lanescope.diagnose.kernel.subject import Subject
-from lanescope.diagnose.worded import WordedFinding as Finding
+from lanescope.evidence.kernel import KernelEvidence, SeveralDispatches
+from lanescope.evidence.kernel_races import DataRace
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress
 
-_ERROR_RULES = (faults, data_race)
+_ERROR_RULES = (faults.find, data_race.find)
 RULES = (
     *_ERROR_RULES,
-    low_parallelism,
-    low_occupancy,
-    divergence,
-    uncoalesced,
-    bank_conflict,
-    redundant_store,
-    unread_store,
-    barrier_too_strong,
+    launch_size.find_low_parallelism,
+    launch_size.find_low_occupancy,
+    divergence.find,
+    access_patterns.find_uncoalesced,
+    access_patterns.find_bank_conflicts,
+    redundant_store.find,
+    unread_store.find,
+    barrier_too_strong.find,
 )
 
 
@@ -39,27 +38,35 @@ def kernel_findings(trace: Trace, progress: Progress = ignore_progress) -> list[
     found: list[Finding] = []
     for done, dispatch in enumerate(trace.dispatches):
         progress(done / len(trace.dispatches))
-        subject = Subject(trace, dispatch)
+        context = KernelContext(trace, dispatch)
         for rule in RULES:
-            found += rule.find(subject)
-    return _once_for_each_place(found)
+            found += rule(context)
+    return _once_for_each_line(found)
 
 
 def dispatch_errors(trace: Trace, dispatch: Dispatch) -> list[Finding]:
     """The faults and races of one dispatch that could make its output differ between devices."""
-    subject = Subject(trace, dispatch)
-    found = (finding for rule in _ERROR_RULES for finding in rule.find(subject))
-    errors = (finding for finding in found if finding.severity == Severity.ERROR)
-    return [error for error in errors if not error.details.get("same_value")]
+    context = KernelContext(trace, dispatch)
+    return [
+        found
+        for rule in _ERROR_RULES
+        for found in rule(context)
+        if found.severity == Severity.ERROR
+        and not (isinstance(found.evidence, DataRace) and found.evidence.same_value)
+    ]
 
 
-def _once_for_each_place(findings: Iterable[Finding]) -> list[Finding]:
-    """What recurs in several dispatches of a kernel is one finding, told as the first met it."""
+def allocation_of(finding: Finding) -> int | None:
+    """The row of `Dispatch.allocations` that a kernel finding is about, if it has one."""
+    return finding.evidence.allocation if isinstance(finding.evidence, KernelEvidence) else None
+
+
+def _once_for_each_line(findings: Iterable[Finding]) -> list[Finding]:
+    """What recurs in several dispatches of a kernel is one finding, with the first's evidence."""
     alike: dict[Hashable, list[Finding]] = {}
     for found in findings:
-        place = found.details["kernel"], found.file, *sorted(found.lines)
-        memory = found.details.get("allocation")
-        key = found.kind, found.severity, found.confidence, place, memory
+        where = found.kernel, found.file, *sorted(found.lines)
+        key = found.kind, found.severity, found.confidence, where, allocation_of(found)
         alike.setdefault(key, []).append(found)
     return [_merged(each) for each in alike.values()]
 
@@ -69,5 +76,5 @@ def _merged(alike: list[Finding]) -> Finding:
     first.count = sum(each.count for each in alike)
     first.commands = list(dict.fromkeys(int(each.commands[0]) for each in alike))
     if len(first.commands) > 1:
-        first.message += f" The same happens in {len(first.commands):,} dispatches."
+        first.caveats.append(SeveralDispatches(dispatches=len(first.commands)))
     return first

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lanescope.diagnose.kernel.entries import Entries, Sweep, whole_batches
-from lanescope.diagnose.kernel.sharing import Unordered, ordering_of, unordered_entries
+from lanescope.diagnose.kernel.cells import CellAccesses, Sweep, whole_batches
+from lanescope.diagnose.kernel.context import KernelContext
+from lanescope.diagnose.kernel.sharing import Unordered, barrier_order_of, unordered_accesses
 from lanescope.diagnose.kernel.sites import sites_of
-from lanescope.diagnose.kernel.subject import Subject
 from lanescope.replay.arrays import Bools, Ints, distinct, numbered, totals
 from lanescope.replay.derived import derived
 from lanescope.replay.indexes.events import Events
@@ -29,7 +29,7 @@ class Pairs(Table):
     earlier = Column(np.int64)
     later = Column(np.int64)
     offset_bytes = Column(np.int64)  # of a byte that they share
-    places = Column(np.int64)  # of the two, as one number
+    line_ids = Column(np.int64)  # of the two, packed into one number
     same_value = Column(np.bool_)  # the read would give this value in any order
 
 
@@ -38,35 +38,35 @@ class Race:
     """All the pairs between two source lines, in one allocation."""
 
     allocation: int
-    places: tuple[int, int]
+    line_ids: tuple[int, int]
     pairs: Pairs
 
 
 @derived()
-def races_of(subject: Subject) -> list[Race]:
-    dispatch, found = subject.dispatch, []
-    for allocation, levels in unordered_entries(subject).items():
+def races_of(context: KernelContext) -> list[Race]:
+    dispatch, found = context.dispatch, []
+    for allocation, levels in unordered_accesses(context).items():
         for level in levels:
-            found += [(allocation, pairs) for pairs in _between_lanes(subject, level)]
+            found += [(allocation, pairs) for pairs in _between_lanes(context, level)]
     sites = sites_of(dispatch)
     for allocation in distinct(sites.allocation[among(sites.kind, ASYNC)]).tolist():
-        found += [(allocation, pairs) for pairs in _with_async_copies(subject, allocation)]
+        found += [(allocation, pairs) for pairs in _with_async_copies(context, allocation)]
 
-    by_places: dict[tuple[int, tuple[int, int]], list[Pairs]] = defaultdict(list)
+    by_lines: dict[tuple[int, tuple[int, int]], list[Pairs]] = defaultdict(list)
     for allocation, pairs in found:
-        for each in distinct(pairs.places).tolist():
-            places = divmod(each, len(subject.places))
-            by_places[allocation, places].append(pairs.take(pairs.places == each))
-    return [Race(*where, Pairs.concatenate(parts)) for where, parts in by_places.items()]
+        for each in distinct(pairs.line_ids).tolist():
+            line_ids = divmod(each, len(context.line_ids))
+            by_lines[allocation, line_ids].append(pairs.take(pairs.line_ids == each))
+    return [Race(*where, Pairs.concatenate(parts)) for where, parts in by_lines.items()]
 
 
-def _pairs(subject: Subject, entries: Entries, one: Ints, other: Ints) -> Pairs:
-    places = subject.places[entries.code[one]], subject.places[entries.code[other]]
+def _pairs(context: KernelContext, cells: CellAccesses, one: Ints, other: Ints) -> Pairs:
+    line_ids = context.line_ids[cells.code[one]], context.line_ids[cells.code[other]]
     return Pairs(
-        places=np.minimum(*places) * len(subject.places) + np.maximum(*places),
-        earlier=entries.access[np.minimum(one, other)],
-        later=entries.access[np.maximum(one, other)],
-        offset_bytes=entries.cell[one] * entries.cell_bytes,
+        line_ids=np.minimum(*line_ids) * len(context.line_ids) + np.maximum(*line_ids),
+        earlier=cells.access[np.minimum(one, other)],
+        later=cells.access[np.maximum(one, other)],
+        offset_bytes=cells.cell[one] * cells.cell_bytes,
     )
 
 
@@ -77,33 +77,33 @@ def first_in_bucket(level: Unordered, rows: Ints) -> Ints:
     return first
 
 
-def _between_lanes(subject: Subject, level: Unordered) -> Iterator[Pairs]:
-    entries, one_valued = level.entries, _one_valued(level)
-    writer = subject.places[entries.code] * 2 + entries.atomic  # a line's plain or atomic writes
-    for each in distinct(writer[entries.writes]).tolist():
-        candidates = _candidates(level, np.flatnonzero(entries.writes & (writer == each)))
+def _between_lanes(context: KernelContext, level: Unordered) -> Iterator[Pairs]:
+    cells, one_valued = level.cells, _one_valued(level)
+    writer = context.line_ids[cells.code] * 2 + cells.atomic  # a line's plain or atomic writes
+    for each in distinct(writer[cells.writes]).tolist():
+        candidates = _candidates(level, np.flatnonzero(cells.writes & (writer == each)))
         unpaired = np.flatnonzero(candidates[0][level.bucket] != NONE)
         for candidate in candidates:
             partner = candidate[level.bucket[unpaired]]
-            races = (partner != NONE) & (level.party[partner] != level.party[unpaired])
-            races &= _conflict(entries, unpaired, partner)
+            races = (partner != NONE) & (level.accessor[partner] != level.accessor[unpaired])
+            races &= _conflict(cells, unpaired, partner)
             if races.any():
-                pairs = _pairs(subject, entries, unpaired[races], partner[races])
+                pairs = _pairs(context, cells, unpaired[races], partner[races])
                 yield pairs.replace(same_value=one_valued[level.bucket[unpaired[races]]])
                 unpaired = unpaired[~races]
 
 
 def _one_valued(level: Unordered) -> Bools:
-    """The buckets in which every party stores one same value, and reads only after it has."""
-    entries, bucket, count = level.entries, level.bucket, level.bucket_count
-    one_valued: Bools = totals(bucket[entries.writes], None, count) > 1
+    """The buckets in which every accessor stores one same value, and reads only after it has."""
+    cells, bucket, count = level.cells, level.bucket, level.bucket_count
+    one_valued: Bools = totals(bucket[cells.writes], None, count) > 1
     rows = np.flatnonzero(one_valued[bucket])
-    value = entries.value[rows]
-    odd = value != entries.value[first_in_bucket(level, rows)[bucket[rows]]]
-    one_valued[bucket[rows[odd | entries.atomic[rows] | entries.is_async[rows]]]] = False
+    value = cells.value[rows]
+    odd = value != cells.value[first_in_bucket(level, rows)[bucket[rows]]]
+    one_valued[bucket[rows[odd | cells.atomic[rows] | cells.is_async[rows]]]] = False
     if len(rows := rows[one_valued[bucket[rows]]]):
-        partys_first = rows[distinct_rows(bucket[rows], level.party[rows])[0]]
-        one_valued[bucket[partys_first[~entries.writes[partys_first]]]] = False
+        accessors_first = rows[distinct_rows(bucket[rows], level.accessor[rows])[0]]
+        one_valued[bucket[accessors_first[~cells.writes[accessors_first]]]] = False
     return one_valued
 
 
@@ -111,13 +111,13 @@ def _candidates(level: Unordered, writes: Ints) -> list[Ints]:
     """Up to five writes for each bucket, such that an access that races with any of `writes`
     races with one of the five.
 
-    An access is excused from a write by sharing its party or its value. So take the first write;
-    a second from another party; a third from another party than the first, with another value than
-    the second; and two more with party and value swapped.
+    An access does not race with a write that has its accessor or its value. So take the first
+    write; a second from another accessor; a third from another accessor than the first, with
+    another value than the second; and two more with the roles of accessor and value swapped.
     """
-    bucket, party, value = level.bucket[writes], level.party, level.entries.value
+    bucket, accessor, value = level.bucket[writes], level.accessor, level.cells.value
     found = [first := first_in_bucket(level, writes)]
-    for one, other in ((party, value), (value, party)):
+    for one, other in ((accessor, value), (value, accessor)):
         differs = one[writes] != one[first[bucket]]
         if differs.any():
             found.append(second := first_in_bucket(level, writes[differs]))
@@ -127,57 +127,57 @@ def _candidates(level: Unordered, writes: Ints) -> list[Ints]:
     return found
 
 
-def _conflict(entries: Entries, one: Ints, other: Ints) -> Bools:
-    writes, atomic = entries.writes, entries.atomic
+def _conflict(cells: CellAccesses, one: Ints, other: Ints) -> Bools:
+    writes, atomic = cells.writes, cells.atomic
     plain_writes = writes[one] & writes[other] & ~atomic[one] & ~atomic[other]
-    same_store = plain_writes & (entries.value[one] == entries.value[other])
-    excused = same_store | (atomic[one] & atomic[other])
-    found: Bools = (writes[one] | writes[other]) & ~excused
+    same_store = plain_writes & (cells.value[one] == cells.value[other])
+    harmless = same_store | (atomic[one] & atomic[other])
+    found: Bools = (writes[one] | writes[other]) & ~harmless
     return found
 
 
-def _with_async_copies(subject: Subject, allocation: int) -> Iterator[Pairs]:
+def _with_async_copies(context: KernelContext, allocation: int) -> Iterator[Pairs]:
     """A copy is unordered with its work-group from the barrier before it until it is waited for."""
-    dispatch = subject.dispatch
+    dispatch = context.dispatch
     batches = whole_batches(dispatch, dispatch.batches.allocation == allocation)
-    entries = Sweep(dispatch, batches).entries()
-    if not entries.writes.any():
+    cells = Sweep(dispatch, batches).cell_accesses()
+    if not cells.writes.any():
         return
-    copied = np.flatnonzero(entries.is_async)
-    group, step = entries.group[copied], entries.step[copied]
+    copied = np.flatnonzero(cells.is_async)
+    group, step = cells.group[copied], cells.step[copied]
     until = _waited_steps(dispatch, group, step)
-    since = ordering_of(subject, allocation).of_groups.last_step_before(group, step)
-    since = np.where(subject.geometry.items_in_group(group) == 1, step, since)
+    since = barrier_order_of(context, allocation).of_groups.last_step_before(group, step)
+    since = np.where(context.geometry.items_in_group(group) == 1, step, since)
 
     # In the order of this key, a work-group's accesses to a cell lie together, by step.
-    cell_key = numbered(entries.group, entries.cell)[0] * (dispatch.step_count + 1)
-    key = cell_key + entries.step
+    cell_key = numbered(cells.group, cells.cell)[0] * (dispatch.step_count + 1)
+    key = cell_key + cells.step
     order = np.argsort(key, kind="stable")
-    site = (subject.places[entries.code] * len(AccessKind) + entries.kind)[order]
+    site = (context.line_ids[cells.code] * len(AccessKind) + cells.kind)[order]
     for each in distinct(site).tolist():
         others = order[site == each]
         # Two copies are unordered only if one starts while the other is under way.
-        after = step if entries.is_async[others[0]] else since
+        after = step if cells.is_async[others[0]] else since
         low = key[others].searchsorted(cell_key[copied] + after, "right")
         high = key[others].searchsorted(cell_key[copied] + until, "right")
         # Each copy tries the accesses in its range, until one is not a write of the same value.
         left = np.flatnonzero(low < high)
         while len(left):
             partner = others[low[left]]
-            races = _conflict(entries, copied[left], partner)
+            races = _conflict(cells, copied[left], partner)
             if races.any():
-                yield _pairs(subject, entries, copied[left[races]], partner[races])
+                yield _pairs(context, cells, copied[left[races]], partner[races])
             low[left] += 1
-            left = left[~races & entries.writes[partner] & (low[left] < high[left])]
+            left = left[~races & cells.writes[partner] & (low[left] < high[left])]
 
 
 def _waited_steps(dispatch: Dispatch, group: Ints, step: Ints) -> Ints:
     """When the copies that these work-groups began at these steps were waited for."""
     copies = dispatch.async_copies
-    place = Events(copies.group.astype(np.int64), copies.step, dispatch.step_count).before(
+    row = Events(copies.group.astype(np.int64), copies.step, dispatch.step_count).before(
         group, step
     )
-    waited = copies.waited_step[np.lexsort((copies.step, copies.group))[place]]
+    waited = copies.waited_step[np.lexsort((copies.step, copies.group))[row]]
     # A copy that nobody waits for is an error already, and its races would say no more.
     reported = any(fault.kind == FaultKind.EVENT_MISUSE for fault in dispatch.faults)
     return np.where(waited == NONE, 0 if reported else dispatch.step_count, waited)

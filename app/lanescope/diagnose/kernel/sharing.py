@@ -11,110 +11,153 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.diagnose.kernel.entries import Entries, Sweep, whole_batches
-from lanescope.diagnose.kernel.ordering import Ordering
+from lanescope.diagnose.kernel.cells import CellAccesses, Sweep, whole_batches
+from lanescope.diagnose.kernel.context import KernelContext
 from lanescope.diagnose.kernel.sites import sites_of
-from lanescope.diagnose.kernel.subject import Subject
 from lanescope.replay.arrays import Bools, Ints, changes, divided, numbered
 from lanescope.replay.derived import derived
+from lanescope.replay.indexes.events import Events
 from lanescope.replay.indexes.record import ASYNC, ATOMICS, among, is_write
 from lanescope.replay.traffic import requests_of
-from lanescope.trace.lanes import Fence
+from lanescope.trace.lanes import Dispatch, Fence, Scope
+from lanescope.trace.table import NONE
 
 _NOBODY = np.uint32(0xFFFFFFFF)
-_COPIER = 0xFFFFFFFE  # less a lane: the party of that lane's async copies, which no lane has
+_COPIER = 0xFFFFFFFE  # an async copy's accessor is this minus its lane, a number that no lane has
+
+
+class BarrierOrder:
+    """What barriers order in one address space, less the rows of them that are `ignored`.
+
+    An epoch is the time between two barriers. Accesses in different epochs are ordered whatever
+    the schedule; those in one epoch are not.
+    """
+
+    def __init__(self, dispatch: Dispatch, fence: Fence, ignored: Bools | None = None) -> None:
+        barriers, self._geometry = dispatch.barriers, dispatch.geometry
+        fenced = (barriers.fence & int(fence) != 0) & (barriers.memory_scope >= Scope.SUBGROUP)
+        if ignored is not None:
+            fenced &= ~ignored
+        all_wait = barriers.subgroup == NONE
+        for_group = fenced & all_wait & (barriers.memory_scope >= Scope.WORK_GROUP)
+
+        def events(owner: Ints, rows: Bools) -> Events:
+            return Events(owner[rows], barriers.step[rows], dispatch.step_count)
+
+        group = barriers.group.astype(np.int64)
+        self.of_groups = events(group, for_group)
+        """The barriers that order a whole work-group."""
+        self._narrow = events(group, fenced & all_wait & ~for_group)  # of a subgroup's scope
+        self._of_subgroups = events(barriers.subgroup, fenced & ~all_wait)
+        self.orders_subgroups = bool((fenced & ~for_group).any())
+        """Whether any barrier orders each subgroup's own lanes and no more."""
+
+    def group_epoch(self, group: Ints, step: Ints) -> Ints:
+        """A number that no other work-group's epoch has."""
+        return self.of_groups.before(group, step) + group
+
+    def subgroup_epoch(self, subgroup: Ints, step: Ints) -> Ints:
+        """Likewise for a subgroup, whose own lanes every kind of barrier orders."""
+        group = subgroup // self._geometry.subgroups_per_group
+        wider = self.of_groups.before(group, step) + self._narrow.before(group, step)
+        return numbered(self._of_subgroups.before(subgroup, step) + subgroup, wider)[0]
 
 
 @dataclass(frozen=True, eq=False)
 class Unordered:
-    """Two entries are unordered if they have one `bucket` and differ in `party`.
+    """Two rows of `cells` are unordered if they have one `bucket` and differ in `accessor`.
 
-    A bucket is one cell, between two barriers or for the whole dispatch. A party is a lane, a
-    subgroup or a work-group: whether its own accesses are ordered is another level's question.
+    A bucket is one cell, between two barriers or for the whole dispatch. An accessor is a lane, a
+    subgroup or a work-group. Each is a level of the search, and has its own `Unordered`.
     """
 
-    entries: Entries
+    cells: CellAccesses
     bucket: Ints
     bucket_count: int
-    party: Ints
+    accessor: Ints
 
 
 @derived()
-def shared_entries(subject: Subject) -> dict[int, Entries]:
+def shared_accesses(context: KernelContext) -> dict[int, CellAccesses]:
     """For each allocation that has any, the accesses that the first test could not clear."""
-    if subject.geometry.item_count == 1:
+    if context.geometry.item_count == 1:
         return {}
-    sites, found = sites_of(subject.dispatch), {}
+    sites, found = sites_of(context.dispatch), {}
     plain = set(sites.allocation[~among(sites.kind, ATOMICS)].tolist())
     written = set(sites.allocation[is_write(sites.kind)].tolist())
     for allocation in sorted(plain & written):
-        look = _shared_in_local if subject.is_local(allocation) else _shared_in_global
-        if entries := look(subject, allocation):
-            found[allocation] = entries
+        look = _shared_in_local if context.is_local(allocation) else _shared_in_global
+        if cells := look(context, allocation):
+            found[allocation] = cells
     return found
 
 
 @derived()
-def unordered_entries(subject: Subject) -> dict[int, list[Unordered]]:
+def unordered_accesses(context: KernelContext) -> dict[int, list[Unordered]]:
     """By allocation: between work-groups, between subgroups, and within a subgroup."""
     found = {}
-    for allocation, entries in shared_entries(subject).items():
-        own = entries.take(~entries.is_async) if entries.is_async.any() else entries
-        is_global = not subject.is_local(allocation)
-        levels = list(within_groups(own, ordering_of(subject, allocation), is_global=is_global))
+    for allocation, cells in shared_accesses(context).items():
+        own = cells.take(~cells.is_async) if cells.is_async.any() else cells
+        is_global = not context.is_local(allocation)
+        levels = list(
+            within_groups(own, barrier_order_of(context, allocation), is_global=is_global)
+        )
         if is_global:
-            levels += _unordered(entries, [entries.cell], entries.group)
+            levels += _unordered(cells, [cells.cell], cells.group)
         if levels:
             found[allocation] = levels
     return found
 
 
-def ordering_of(subject: Subject, allocation: int) -> Ordering:
-    return _ordering(subject, subject.fence_for(allocation))
+def barrier_order_of(context: KernelContext, allocation: int) -> BarrierOrder:
+    return _barrier_order(context, context.fence_for(allocation))
 
 
-def within_groups(entries: Entries, ordering: Ordering, *, is_global: bool) -> Iterator[Unordered]:
+def within_groups(
+    cells: CellAccesses, ordering: BarrierOrder, *, is_global: bool
+) -> Iterator[Unordered]:
     """The levels within a work-group: between lanes, and if barriers tell, between subgroups."""
-    starts = np.flatnonzero(changes(entries.batch, entries.group))
-    group, lengths = entries.group[starts], np.diff(starts, append=len(entries))
-    epoch = ordering.group_epoch(group, entries.dispatch.batches.step[entries.batch[starts]])
+    starts = np.flatnonzero(changes(cells.batch, cells.group))
+    group, lengths = cells.group[starts], np.diff(starts, append=len(cells))
+    epoch = ordering.group_epoch(group, cells.dispatch.batches.step[cells.batch[starts]])
     if is_global and len(ordering.of_groups):
-        # As few work-groups share a cell, a small table that leaves the work-group out clears most.
+        # First try buckets that ignore the work-group. That table is much smaller, and as
+        # work-groups seldom share a cell, it usually shows no conflict.
         passed = np.repeat(epoch - ordering.group_epoch(group, np.zeros_like(group)), lengths)
-        table = numbered(passed, entries.cell)
-        if not len(_contested(*table, entries.lane, entries.writes, entries.atomic)):
+        table = numbered(passed, cells.cell)
+        if not len(_conflicting(*table, cells.lane, cells.writes, cells.atomic)):
             return
     epoch = np.repeat(epoch, lengths)
     if not ordering.orders_subgroups:
-        yield from _unordered(entries, [epoch, entries.cell], entries.lane)
+        yield from _unordered(cells, [epoch, cells.cell], cells.lane)
         return
-    subgroup = divided(entries.lane, entries.dispatch.geometry.width)
-    yield from _unordered(entries, [epoch, entries.cell], subgroup)
-    epoch = ordering.subgroup_epoch(subgroup, entries.step)
-    yield from _unordered(entries, [epoch, entries.cell], entries.lane)
+    subgroup = divided(cells.lane, cells.dispatch.geometry.width)
+    yield from _unordered(cells, [epoch, cells.cell], subgroup)
+    epoch = ordering.subgroup_epoch(subgroup, cells.step)
+    yield from _unordered(cells, [epoch, cells.cell], cells.lane)
 
 
 @derived()
-def _ordering(subject: Subject, fence: Fence) -> Ordering:
-    return Ordering(subject.dispatch, fence)
+def _barrier_order(context: KernelContext, fence: Fence) -> BarrierOrder:
+    return BarrierOrder(context.dispatch, fence)
 
 
-def _shared_in_global(subject: Subject, allocation: int) -> Entries | None:
-    dispatch = subject.dispatch
+def _shared_in_global(context: KernelContext, allocation: int) -> CellAccesses | None:
+    dispatch = context.dispatch
     sweep = Sweep(dispatch, whole_batches(dispatch, dispatch.batches.allocation == allocation))
     if sweep.cells_rise():
         return None
     return _shared(sweep, *numbered(sweep.cell))
 
 
-def _shared_in_local(subject: Subject, allocation: int) -> Entries | None:
+def _shared_in_local(context: KernelContext, allocation: int) -> CellAccesses | None:
     """Reads in an epoch without writes, which are most reads of a tile, are not even fetched."""
-    dispatch, batches = subject.dispatch, subject.dispatch.batches
+    dispatch, batches = context.dispatch, context.dispatch.batches
     wanted = (batches.allocation == allocation) & ~among(batches.kind, ASYNC)
     requests = requests_of(dispatch)
     requests = requests.take(wanted[requests.batch])
-    group = divided(dispatch.accesses.lane[requests.first], subject.geometry.lanes_per_group)
-    ordering = ordering_of(subject, allocation)
+    group = divided(dispatch.accesses.lane[requests.first], context.geometry.lanes_per_group)
+    ordering = barrier_order_of(context, allocation)
     epoch = ordering.group_epoch(group.astype(np.int64), batches.step[requests.batch])
     written = np.zeros(epoch.max(initial=0) + 1, np.bool_)
     written[epoch[is_write(batches.kind[requests.batch])]] = True
@@ -122,41 +165,41 @@ def _shared_in_local(subject: Subject, allocation: int) -> Entries | None:
         return None
     sweep = Sweep(dispatch, requests.take(kept))
     epoch = (np.cumsum(written) - 1)[epoch[kept]]
-    epochs, cells = int(epoch.max()) + 1, int(sweep.cell.max()) + 1
-    if epochs * cells > 8 * len(sweep.cell):  # a table of every epoch and cell would be sparse
+    epochs, cell_count = int(epoch.max()) + 1, int(sweep.cell.max()) + 1
+    if epochs * cell_count > 8 * len(sweep.cell):  # a table of every epoch and cell would be sparse
         return _shared(sweep, *numbered(sweep.spread(epoch), sweep.cell))
-    bucket = sweep.spread(epoch * cells)
+    bucket = sweep.spread(epoch * cell_count)
     bucket += sweep.cell
-    return _shared(sweep, bucket, epochs * cells)
+    return _shared(sweep, bucket, epochs * cell_count)
 
 
-def _shared(sweep: Sweep, bucket: Ints, bucket_count: int) -> Entries | None:
-    party = sweep.lane
+def _shared(sweep: Sweep, bucket: Ints, bucket_count: int) -> CellAccesses | None:
+    accessor = sweep.lane
     if (copies := among(sweep.kinds, ASYNC)).any():
-        party = np.where(sweep.spread(copies), _COPIER - party, party)
+        accessor = np.where(sweep.spread(copies), _COPIER - accessor, accessor)
     writes, atomic = sweep.spread(is_write(sweep.kinds)), sweep.spread(among(sweep.kinds, ATOMICS))
-    rows = _contested(bucket, bucket_count, party, writes, atomic)
-    return sweep.entries(rows) if len(rows) else None
+    rows = _conflicting(bucket, bucket_count, accessor, writes, atomic)
+    return sweep.cell_accesses(rows) if len(rows) else None
 
 
-def _unordered(entries: Entries, key: list[Ints], party: Ints) -> Iterator[Unordered]:
+def _unordered(cells: CellAccesses, key: list[Ints], accessor: Ints) -> Iterator[Unordered]:
     bucket, count = numbered(*key)
-    rows = _contested(bucket, count, party, entries.writes, entries.atomic)
+    rows = _conflicting(bucket, count, accessor, cells.writes, cells.atomic)
     if len(rows):
-        yield Unordered(entries.take(rows), *numbered(bucket[rows], compact=True), party[rows])
+        yield Unordered(cells.take(rows), *numbered(bucket[rows], compact=True), accessor[rows])
 
 
-def _contested(
-    bucket: Ints, bucket_count: int, party: NDArray[Any], writes: Bools, atomic: Bools
+def _conflicting(
+    bucket: Ints, bucket_count: int, accessor: NDArray[Any], writes: Bools, atomic: Bools
 ) -> Ints:
-    """The rows of each bucket that has a write, two parties, and an access that is not atomic."""
+    """The rows of each bucket that has a write, two accessors, and an access that is not atomic."""
     writer = np.full(bucket_count, _NOBODY)  # any one of a bucket's writers will do
     if writes.all():
-        writer[bucket] = party
+        writer[bucket] = accessor
     else:
-        writer[bucket[writes]] = party[writes]
+        writer[bucket[writes]] = accessor[writes]
     seen = writer[bucket]
-    clashes = np.flatnonzero((seen != party) & (seen != _NOBODY))
+    clashes = np.flatnonzero((seen != accessor) & (seen != _NOBODY))
     if not len(clashes):
         return clashes
     flagged = np.zeros(bucket_count, np.bool_)

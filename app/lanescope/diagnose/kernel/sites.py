@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.diagnose.kernel.subject import Subject
+from lanescope.diagnose.kernel.context import KernelContext
 from lanescope.replay import traffic
 from lanescope.replay.arrays import Bools, is_any
 from lanescope.replay.derived import derived
@@ -60,10 +60,10 @@ def sites_of(dispatch: Dispatch) -> Sites:
     return Sites(**keys, **{name: column[used] for name, column in sums.items()})
 
 
-def by_line(subject: Subject, wanted: Bools) -> Iterator[Sites]:
+def by_line(context: KernelContext, wanted: Bools) -> Iterator[Sites]:
     """Some of the sites, gathered by source line and allocation."""
-    sites = sites_of(subject.dispatch).take(wanted)
-    key = subject.places[sites.code] * len(subject.dispatch.allocations) + sites.allocation
+    sites = sites_of(context.dispatch).take(wanted)
+    key = context.line_ids[sites.code] * len(context.dispatch.allocations) + sites.allocation
     for each in dict.fromkeys(key.tolist()):
         yield sites.take(key == each)
 
@@ -80,7 +80,7 @@ class Example(NamedTuple):
 def worst_request(
     dispatch: Dispatch, sites: Sites, cost: Callable[[traffic.Requests], NDArray[Any]]
 ) -> Example:
-    """The dearest among the first requests of some sites of one allocation."""
+    """The costliest among the first requests of some sites of one allocation."""
     batches, accesses, requests = dispatch.batches, dispatch.accesses, traffic.requests_of(dispatch)
     wanted = is_any(batches.code, sites.code) & (batches.allocation == sites.allocation[0])
     examples = requests.take(np.flatnonzero(wanted[requests.batch])[:_MOST_EXAMPLES])

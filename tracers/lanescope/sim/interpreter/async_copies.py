@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lanescope.evidence.kernel_faults import ArgumentsDiffer, CopyNotWaitedFor, UnknownEvent
 from lanescope.sim.interpreter.faults import Faults
 from lanescope.sim.interpreter.memory import Memory
 from lanescope.sim.interpreter.regions import Site
@@ -44,7 +45,7 @@ class Copier:
         """The operands are the target, the source, the count, the stride and an event to join."""
         lanes = self._now.lanes
         leaders, leader_of = self._leaders()
-        target, source, count, stride, given = self._agreed(site.code, operands, "async copy")
+        target, source, count, stride, given = self._agreed(site.code, operands, is_wait=False)
         events = given.copy()
         for row, group in enumerate(self._groups(leaders)):
             events[row] = given[row] or len(self._copies) + 1
@@ -71,21 +72,20 @@ class Copier:
     def wait(self, code: int, count: Value, pointer: Value) -> None:
         lanes, site = self._now.lanes, Site(code, _EVENT)
         leaders, _ = self._leaders()
-        (counts,) = self._agreed(code, [count], "wait_group_events")
+        (counts,) = self._agreed(code, [count], is_wait=True)
         loaded = [
             self._memory.load(site, lanes, pointer + np.uint64(index * _EVENT.itemsize))
             for index in range(min(int(counts.max()), _MOST_EVENTS))
         ]
-        lists = self._agreed(code, loaded, "wait_group_events")
+        lists = self._agreed(code, loaded, is_wait=True)
         # Work-items that have parted wait one after another, and only the first finds the event.
         diverged = any(f.kind is FaultKind.BARRIER_DIVERGENCE for f in self._faults.found.values())
         for row, group in enumerate(self._groups(leaders)):
             events = {int(each[row]) for each in lists[: counts[row]]}
             pending = self._pending.get(group, [])
             if events - {copy.event for copy in pending} and not diverged:
-                message = "The kernel waits for an event that no async copy in flight has given it."
                 who = lanes.numbers[leaders[row : row + 1]]
-                self._faults.add(FaultKind.EVENT_MISUSE, code, who, message)
+                self._faults.add(FaultKind.EVENT_MISUSE, code, who, UnknownEvent())
             for copy in pending:
                 if copy.event in events:
                     copy.waited_step = self._now.base + code
@@ -97,9 +97,10 @@ class Copier:
         lanes_per_group = self._now.lanes.residents.geometry.lanes_per_group
         for group in groups:
             for copy in self._pending.pop(group, []):
-                message = "The work-group finishes without waiting for this async copy."
                 who = np.array([group * lanes_per_group], np.uint32)
-                self._faults.add(FaultKind.EVENT_MISUSE, copy.code, who, message, step=step)
+                self._faults.add(
+                    FaultKind.EVENT_MISUSE, copy.code, who, CopyNotWaitedFor(), step=step
+                )
 
     def table(self) -> AsyncCopies:
         return AsyncCopies(
@@ -118,7 +119,7 @@ class Copier:
         groups: list[int] = lanes.residents.group_in[lanes.slots[leaders]].tolist()
         return groups
 
-    def _agreed(self, code: int, operands: Sequence[Value], name: str) -> list[Value]:
+    def _agreed(self, code: int, operands: Sequence[Value], *, is_wait: bool) -> list[Value]:
         """Each operand for each work-group, whose work-items must all have given the same."""
         lanes = self._now.lanes
         leaders, leader_of = self._leaders()
@@ -127,6 +128,6 @@ class Copier:
         for array in arrays:
             differs |= array != array[leaders][leader_of]
         if differs.any():
-            message = f"Work-items of one work-group give this {name} different arguments."
-            self._faults.add(FaultKind.BARRIER_DIVERGENCE, code, lanes.numbers[differs], message)
+            evidence = ArgumentsDiffer(is_wait=is_wait)
+            self._faults.add(FaultKind.BARRIER_DIVERGENCE, code, lanes.numbers[differs], evidence)
         return [array[leaders] for array in arrays]

@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.evidence.kernel_faults import PartOfGroup
 from lanescope.sim.interpreter.machine import Machine
 from lanescope.sim.interpreter.program import Exit
 from lanescope.sim.interpreter.residents import Indexes, LaneSet
 from lanescope.sim.interpreter.schedulers import Work
-from lanescope.trace.lanes import Code, FaultKind
+from lanescope.trace.lanes import FaultKind
 from lanescope.trace.table import NONE
 
 
@@ -70,22 +71,13 @@ class BarrierWaits:
         segment = program.segments[index]
         arrived = np.flatnonzero(waiting == index)
         elsewhere = waiting[(waiting != index) & (waiting != NONE)]
-        if len(elsewhere):
-            line = _line_of(program.code, program.segments[elsewhere[0]].last_code)
-            others = f"others wait at another, on {line}"
-        else:
-            others = "the others finish without it"
-        what = "barrier" if segment.exit is Exit.BARRIER else "work-group function"
-        message = (
-            f"Only {len(arrived):,} of a work-group's {residents.started_in[slot]:,} work-items "
-            f"reach this {what}: {others}."
+        other = program.segments[elsewhere[0]].last_code if len(elsewhere) else None
+        evidence = PartOfGroup(
+            arrived=len(arrived),
+            expected=int(residents.started_in[slot]),
+            is_barrier=segment.exit is Exit.BARRIER,
+            others_wait_on=None if other is None else program.code.line_of(other),
         )
         lanes = residents.lane_at[slot * len(waiting) + arrived]
         kind = FaultKind.BARRIER_DIVERGENCE
-        self._machine.faults.add(kind, segment.last_code, lanes, message, step=step)
-
-
-def _line_of(code: Code, row: int) -> str:
-    """Where a row of code stands, for a message."""
-    line = int(code.line[row])
-    return f"line {line}" if line else f"line {code.listing_line[row]} of the SPIR-V"
+        self._machine.faults.add(kind, segment.last_code, lanes, evidence, step=step)

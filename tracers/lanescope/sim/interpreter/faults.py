@@ -3,9 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.evidence.saved import SavedEvidence
 from lanescope.sim.interpreter.residents import Now
 from lanescope.trace.lanes import Fault, FaultKind
 from lanescope.trace.table import NONE
+from lanescope.wording import render
 
 _LANES_KEPT = 8
 
@@ -29,7 +31,7 @@ class Faults:
         kind: FaultKind,
         code: int,
         lanes: NDArray[np.uint32],
-        message: str,
+        evidence: SavedEvidence,
         *,
         allocation: int = NONE,
         offset: int | None = None,
@@ -45,7 +47,8 @@ class Faults:
             return
         step = self._now.base + code if step is None else step
         first = np.unique(lanes)[:_LANES_KEPT].tolist()
-        fault = Fault(kind, code, step, message, first, len(lanes), allocation, offset)
+        message = render(evidence).message
+        fault = Fault(kind, code, step, message, first, len(lanes), allocation, offset, evidence)
         self.found[kind, code] = fault
         if not halt_later:
             self.halt_if_due()

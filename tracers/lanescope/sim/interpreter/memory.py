@@ -6,6 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.evidence.kernel_faults import (
+    AccessMode,
+    Bytes,
+    ForbiddenAccess,
+    MisalignedAddress,
+    OutsideMemory,
+    StrayPointer,
+    UnwrittenMemory,
+)
+from lanescope.evidence.saved import SavedEvidence
 from lanescope.sim.interpreter.faults import Faults
 from lanescope.sim.interpreter.regions import (
     NUMBER_SHIFT,
@@ -21,12 +31,15 @@ from lanescope.sim.operations.operation import Function, Value
 from lanescope.trace.lanes import AccessKind, Allocation, FaultKind, Space
 from lanescope.trace.run import Access
 from lanescope.trace.scalars import scalar_in
-from lanescope.wording.units import counted
 
 REPORTED = np.uint64(0xFFFF << NUMBER_SHIFT)
 """Stands for a pointer whose fault has been reported: an access through it is dropped."""
 
-_VERBS = {Access.READ: "reads", Access.WRITE: "writes", Access.READ | Access.WRITE: "updates"}
+_MODES: dict[Access, AccessMode] = {
+    Access.READ: "read",
+    Access.WRITE: "write",
+    Access.READ | Access.WRITE: "update",
+}
 
 
 class Memory:
@@ -182,15 +195,10 @@ class Memory:
             # It still names bytes of its own allocation, and so is carried out.
             bad = (offsets & (site.alignment - 1)) != 0
             first = int(offsets[bad][0])
-            self._report(
-                FaultKind.MISALIGNED,
-                site,
-                region,
-                lanes.numbers[bad],
-                first,
-                f"An access that needs {site.alignment}-byte alignment is at byte {first:,} of "
-                f"{region.allocation.name}.",
+            evidence = MisalignedAddress(
+                memory=region.allocation.name, offset_bytes=first, alignment=site.alignment
             )
+            self._report(FaultKind.MISALIGNED, site, region, lanes.numbers[bad], first, evidence)
         return Reach(lanes, rows, offsets, aligned=not bits & (site.size - 1))
 
     def _permitted(
@@ -206,19 +214,21 @@ class Memory:
         good = (offsets >= 0) & (offsets <= region.size - site.size)
         if not good.all():
             first = int(offsets[~good][0])
-            message = (
-                f"The kernel {_VERBS[access]} {_describe(allocation, first, site.size)}, but "
-                f"{allocation.name} has {_extent(allocation)}."
+            outside = OutsideMemory(
+                mode=_MODES[access],
+                target=_bytes_at(allocation, first, site.size),
+                elements=allocation.size_bytes // _element_bytes(allocation),
+                memory_bytes=allocation.size_bytes,
             )
-            self._report(FaultKind.OUT_OF_BOUNDS, site, region, lanes[~good], first, message)
+            self._report(FaultKind.OUT_OF_BOUNDS, site, region, lanes[~good], first, outside)
         if good.any() and not _allows(allocation, access):
             first = int(offsets[good][0])
-            message = (
-                f"The kernel {_VERBS[access]} {_describe(allocation, first, site.size)}, but "
-                f"{allocation.name} is {'read' if allocation.readable else 'write'}-only."
+            target = _bytes_at(allocation, first, site.size)
+            denied = ForbiddenAccess(
+                mode=_MODES[access], target=target, is_read_only=allocation.readable
             )
             if site.needed is None or site.needed.any():  # `v[i].x = 1` loads `v[i]` to no purpose.
-                self._report(FaultKind.ACCESS_VIOLATION, site, region, lanes[good], first, message)
+                self._report(FaultKind.ACCESS_VIOLATION, site, region, lanes[good], first, denied)
             good[:] = False
         return good
 
@@ -229,18 +239,18 @@ class Memory:
         bad = (undefined if site.needed is None else undefined & site.needed).any(axis=1)
         if np.any(bad):
             first = int(reach.offsets[bad][0])
-            what = _describe(region.allocation, first, site.size)
-            message = f"The kernel uses {what} before anything has been written there."
+            evidence = UnwrittenMemory(target=_bytes_at(region.allocation, first, site.size))
             lanes = reach.lanes.numbers[bad]
-            self._report(FaultKind.UNINITIALISED_READ, site, region, lanes, first, message)
+            self._report(FaultKind.UNINITIALISED_READ, site, region, lanes, first, evidence)
 
     def _report_stray(
         self, site: Site, lanes: NDArray[np.uint32], number: int, access: Access
     ) -> None:
         # A small negative offset from null borrows from the top bits.
-        how = "a null pointer" if number in (0, 0xFFFF) else "a pointer into no allocation"
-        message = f"The kernel {_VERBS[access]} {counted(site.size, 'byte')} through {how}."
-        self._faults.add(FaultKind.OUT_OF_BOUNDS, site.code, lanes, message, halt_later=True)
+        evidence = StrayPointer(
+            mode=_MODES[access], size_bytes=site.size, is_null=number in (0, 0xFFFF)
+        )
+        self._faults.add(FaultKind.OUT_OF_BOUNDS, site.code, lanes, evidence, halt_later=True)
 
     def _report(
         self,
@@ -249,10 +259,10 @@ class Memory:
         region: Region,
         lanes: NDArray[np.uint32],
         offset: int,
-        message: str,
+        evidence: SavedEvidence,
     ) -> None:
         self._faults.add(
-            kind, site.code, lanes, message, allocation=region.row, offset=offset, halt_later=True
+            kind, site.code, lanes, evidence, allocation=region.row, offset=offset, halt_later=True
         )
 
 
@@ -277,22 +287,20 @@ def _assemble(
     return values
 
 
-def _describe(allocation: Allocation, offset: int, size: int) -> str:
-    """Some bytes of an allocation, as the source would name them if it can."""
+def _bytes_at(allocation: Allocation, offset: int, size: int) -> Bytes:
+    name = _source_name(allocation, offset, size)
+    return Bytes(memory=allocation.name, offset_bytes=offset, size_bytes=size, name=name)
+
+
+def _source_name(allocation: Allocation, offset: int, size: int) -> str:
+    """Some bytes of an allocation as the source would name them; empty if it cannot."""
     element, first = _element_bytes(allocation), scalar_in(allocation, offset)
     if offset % element == 0 and size % element == 0:
         if offset == 0 and size == allocation.size_bytes:
             return allocation.name
         low, high = offset // element, (offset + size) // element - 1
         return f"{allocation.name}[{low}..{high}]" if high > low else f"{allocation.name}[{low}]"
-    if (first.offset_bytes, first.dtype.itemsize) == (offset, size):
-        return first.name
-    return f"{counted(size, 'byte')} at byte {offset:,} of {allocation.name}"
-
-
-def _extent(allocation: Allocation) -> str:
-    elements = allocation.size_bytes // _element_bytes(allocation)
-    return f"{counted(elements, 'element')} ({counted(allocation.size_bytes, 'byte')})"
+    return first.name if (first.offset_bytes, first.dtype.itemsize) == (offset, size) else ""
 
 
 def _element_bytes(allocation: Allocation) -> int:

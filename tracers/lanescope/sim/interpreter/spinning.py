@@ -11,12 +11,12 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.evidence.kernel_faults import EndlessWait
 from lanescope.sim.interpreter.faults import Stop
 from lanescope.sim.interpreter.machine import Machine
 from lanescope.sim.interpreter.residents import LaneSet
 from lanescope.sim.interpreter.schedulers import Work
 from lanescope.trace.lanes import FaultKind
-from lanescope.wording.units import counted
 
 _TRIPS_BEFORE_YIELDING = 2
 _ROUNDS_BEFORE_PARTING = 64
@@ -89,13 +89,9 @@ class Spinners:
         return seen
 
     def _deadlock(self, unstarted: int, step: int) -> Stop:
-        message = "This loop waits for a change that no work-item that can run will ever make."
-        if self._held:
-            message += " Others of the same subgroup cannot go on until it ends."
-        if unstarted:
-            message += f" {counted(unstarted, 'work-group')} cannot start until a slot is free."
+        evidence = EndlessWait(holds_subgroup=bool(self._held), unstarted_groups=int(unstarted))
         lanes = np.concatenate([lanes.numbers for _, lanes in self.spinning])
-        self._machine.faults.add(FaultKind.DEADLOCK, self._polled_at, lanes, message, step=step)
+        self._machine.faults.add(FaultKind.DEADLOCK, self._polled_at, lanes, evidence, step=step)
         return Stop(step, "the kernel is deadlocked")
 
 

@@ -1,1 +1,1 @@
-"""One file for each kind of finding. Its `find(subject)` yields those of one dispatch."""
+"""The rules. Each takes a `KernelContext`, and yields the findings of that dispatch."""

@@ -1,6 +1,6 @@
 """`divergence`: the lanes of a subgroup part at a branch, and each side waits for the other.
 
-The lane slots lost in the whole dispatch are counted exactly. They are shared out among the
+The lane cycles lost in the whole dispatch are counted exactly. They are shared out among the
 branches by following a sample of the subgroups that diverge.
 """
 
@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lanescope.diagnose.finding import Severity
-from lanescope.diagnose.kernel.subject import Subject
-from lanescope.diagnose.worded import WordedFinding as Finding
+from lanescope.diagnose.finding import Finding, Severity
+from lanescope.diagnose.kernel.context import KernelContext
+from lanescope.evidence.kernel import Divergence
 from lanescope.replay.arrays import Ints, Masks64, changes, sums_of_stretches, totals
 from lanescope.replay.counts import code_counts
 from lanescope.replay.indexes.visits import Visits
@@ -22,7 +22,7 @@ from lanescope.replay.lanes import subgroup_count, used_lanes
 from lanescope.trace.lanes import Dispatch, mask_bits
 from lanescope.trace.table import NONE, Column, Table
 
-_REPORTS_FROM = 0.1  # of the dispatch's lane slots
+_REPORTS_FROM = 0.1  # of the dispatch's lane cycles
 _LEADERS_WARN_FROM = 0.35  # for `if (local_id < k)`, which is how a work-group finishes a sum
 _SAMPLED_SUBGROUPS = 12
 _SAMPLED_PHASES = 9_000
@@ -35,8 +35,8 @@ _GOLDEN = 0.6180339887
 class _Branch:
     """What the sample shows of one branch instruction."""
 
-    place: int
-    lost: int = 0  # lane slots
+    line_id: int
+    lost: int = 0  # lane cycles
     splits: list[int] = field(default_factory=list)  # rows of `Visits.splits`
     ran: list[int] = field(default_factory=lambda: [0, 0])  # instructions on each side
 
@@ -48,10 +48,10 @@ class _Phases(Table):
     length = Column(np.int64)  # in instructions
     split = Column(np.int64)  # the row of `Visits.splits` that ended it, or NONE
     listing_line = Column(np.int64)  # of its last instruction
-    place = Column(np.int64)  # likewise
+    line_id = Column(np.int64)  # likewise
 
 
-class _Open(NamedTuple):
+class _OpenBranch(NamedTuple):
     """A branch whose sides have not yet joined again."""
 
     lanes: int  # a mask of those that came to it
@@ -59,31 +59,31 @@ class _Open(NamedTuple):
     branch: _Branch
 
 
-def find(subject: Subject) -> Iterator[Finding]:
-    dispatch, counts = subject.dispatch, code_counts(subject.dispatch)
-    slots = int(counts.issued.sum()) * subject.geometry.width
-    efficiency = counts.lanes.sum() / max(slots, 1)
-    if not slots or 1 - efficiency < _REPORTS_FROM or subject.geometry.group_size == 1:
+def find(context: KernelContext) -> Iterator[Finding]:
+    dispatch, counts = context.dispatch, code_counts(context.dispatch)
+    lane_cycles = int(counts.issued.sum()) * context.geometry.width
+    efficiency = counts.lanes.sum() / max(lane_cycles, 1)
+    if not lane_cycles or 1 - efficiency < _REPORTS_FROM or context.geometry.group_size == 1:
         return
     lost, diverging = _losses(dispatch)
-    if lost < _REPORTS_FROM * slots:
+    if lost < _REPORTS_FROM * lane_cycles:
         return
     visits = Visits(dispatch, _sample(diverging))
-    branches = _follow(subject, visits)
+    branches = _follow(context, visits)
     sampled = max(sum(branch.lost for branch in branches.values()), 1)
     by_line: dict[int, list[tuple[float, Severity, _Branch]]] = defaultdict(list)
     for branch in sorted(branches.values(), key=lambda each: -each.lost):
-        share = branch.lost / sampled * lost / slots
-        if severity := _severity(subject, visits, branch, share):
-            by_line[branch.place].append((share, severity, branch))
+        share = branch.lost / sampled * lost / lane_cycles
+        if severity := _severity(context, visits, branch, share):
+            by_line[branch.line_id].append((share, severity, branch))
     for alike in by_line.values():
         if (total := sum(share for share, _, _ in alike)) >= _REPORTS_FROM:
             _, severity, costliest = alike[0]
-            yield _finding(subject, visits, costliest, severity, total, efficiency)
+            yield _finding(context, visits, costliest, severity, total, efficiency)
 
 
 def _sample(subgroups: Ints) -> Ints:
-    """Spread by the golden ratio, since an even stride would keep step with the work-groups."""
+    """Spread by the golden ratio: an even stride might pick the same one of every work-group."""
     if len(subgroups) <= _SAMPLED_SUBGROUPS:
         return subgroups
     fractions = np.arange(_SAMPLED_SUBGROUPS) * _GOLDEN % 1
@@ -91,7 +91,7 @@ def _sample(subgroups: Ints) -> Ints:
 
 
 def _losses(dispatch: Dispatch) -> tuple[int, Ints]:
-    """The lane slots in which a work-item was masked off, and the subgroups that had any."""
+    """The lane cycles in which a work-item was masked off, and the subgroups that had any."""
     masks, sets, runs = dispatch.masks, dispatch.lane_sets, dispatch.runs
     width, subgroups = dispatch.geometry.width, subgroup_count(dispatch)
     if dispatch.geometry.item_count == subgroups * width:
@@ -108,9 +108,9 @@ def _losses(dispatch: Dispatch) -> tuple[int, Ints]:
     return int(lost), np.flatnonzero(diverges)
 
 
-def _follow(subject: Subject, visits: Visits) -> dict[int, _Branch]:
+def _follow(context: KernelContext, visits: Visits) -> dict[int, _Branch]:
     """Charges each idle lane to the branch that parted it from those that run."""
-    runs = subject.dispatch.runs
+    runs = context.dispatch.runs
     split_visits, went_on = visits.splits
     starts = np.flatnonzero(changes(visits.subgroup, visits.mask))
     ends = np.append(starts[1:], len(visits)) - 1
@@ -121,8 +121,8 @@ def _follow(subject: Subject, visits: Visits) -> dict[int, _Branch]:
         mask=visits.mask[starts],
         length=np.add.reduceat(runs.length[visits.run].astype(np.int64), starts),
         split=split_at[ends],
-        listing_line=subject.dispatch.code.listing_line[last_code],
-        place=subject.places[last_code],
+        listing_line=context.dispatch.code.listing_line[last_code],
+        line_id=context.line_ids[last_code],
     )
     firsts = np.flatnonzero(changes(visits.subgroup[starts])).tolist()
     branches: dict[int, _Branch] = {}
@@ -134,9 +134,9 @@ def _follow(subject: Subject, visits: Visits) -> dict[int, _Branch]:
 
 def _charge(phases: _Phases, went_on: Masks64, branches: dict[int, _Branch]) -> None:
     """Follows one subgroup, with a stack of the branches that it is inside."""
-    stack: list[_Open] = []
+    stack: list[_OpenBranch] = []
     columns = (column.tolist() for column in phases.columns().values())
-    for mask, length, split, listing_line, place in zip(*columns, strict=True):
+    for mask, length, split, listing_line, line_id in zip(*columns, strict=True):
         while stack and (mask & ~stack[-1].lanes or mask == stack[-1].lanes):
             stack.pop()
         inner = mask
@@ -146,26 +146,28 @@ def _charge(phases: _Phases, went_on: Masks64, branches: dict[int, _Branch]) -> 
             inner = outer
         if split != NONE:
             if listing_line not in branches:
-                branches[listing_line] = _Branch(place)
+                branches[listing_line] = _Branch(line_id)
             branch = branches[listing_line]
             branch.splits.append(split)
             if not stack or stack[-1].branch is not branch:  # a loop's exit is met again and again
-                stack.append(_Open(mask, int(went_on[split]), branch))
+                stack.append(_OpenBranch(mask, int(went_on[split]), branch))
 
 
-def _severity(subject: Subject, visits: Visits, branch: _Branch, share: float) -> Severity | None:
-    """None for a bounds guard: one side does nothing, and the other is a box of work-items."""
+def _severity(
+    context: KernelContext, visits: Visits, branch: _Branch, share: float
+) -> Severity | None:
+    """None for a bounds guard: one side does nothing, and the other's global ids form a box."""
     splits = len(branch.splits)
     if min(branch.ran) > _EMPTY_SIDE * splits:
         return Severity.WARNING
     visit, went_on = visits.splits[0][branch.splits], visits.splits[1][branch.splits]
     sides = [went_on, visits.mask[visit] & ~went_on]
     busy, idle = sides if branch.ran[0] > branch.ran[1] else reversed(sides)
-    busy_lanes, idle_lanes = (_lanes(subject, visits.subgroup[visit], m) for m in (busy, idle))
+    busy_lanes, idle_lanes = (_lanes(context, visits.subgroup[visit], m) for m in (busy, idle))
     if len(busy_lanes) == 1 and max(branch.ran) > _SERIAL_SECTION:
         return Severity.WARNING
     inside = np.ones(len(idle_lanes), np.bool_)
-    ids = subject.geometry.global_id
+    ids = context.geometry.global_id
     for box, others in zip(ids(busy_lanes), ids(idle_lanes), strict=True):
         inside &= (others >= box.min()) & (others <= box.max())
     if not inside.any():
@@ -175,13 +177,13 @@ def _severity(subject: Subject, visits: Visits, branch: _Branch, share: float) -
     return Severity.NOTE if leaders and share < _LEADERS_WARN_FROM else Severity.WARNING
 
 
-def _lanes(subject: Subject, subgroups: Ints, masks: Masks64) -> Ints:
-    row, bit = np.nonzero(mask_bits(masks, subject.geometry.width))
-    return subgroups[row] * subject.geometry.width + bit
+def _lanes(context: KernelContext, subgroups: Ints, masks: Masks64) -> Ints:
+    row, bit = np.nonzero(mask_bits(masks, context.geometry.width))
+    return subgroups[row] * context.geometry.width + bit
 
 
 def _finding(
-    subject: Subject,
+    context: KernelContext,
     visits: Visits,
     branch: _Branch,
     severity: Severity,
@@ -191,24 +193,12 @@ def _finding(
     first = [branch.splits[visits.last_step(visits.splits[0][branch.splits]).argmin()]]
     visit, went_on = visits.splits[0][first], visits.splits[1][first]
     step = int(visits.last_step(visit)[0])
-    code = subject.dispatch.code_at(step)
+    code = context.dispatch.code_at(step)
     one, other = (
-        int(_lanes(subject, visits.subgroup[visit], side)[0])
+        int(_lanes(context, visits.subgroup[visit], side)[0])
         for side in (went_on, visits.mask[visit] & ~went_on)
     )
-    return subject.finding(
-        "divergence",
-        severity,
-        f"Lanes diverge on {subject.line(code)}",
-        f"Lanes of one subgroup, such as {subject.item(one)} and {subject.item(other)}, go "
-        f"different ways on {subject.line(code)}. A subgroup runs one way at a time, with the "
-        f"other lanes masked off: that wastes about {share:.0%} of all lane slots, and the "
-        f"SIMT efficiency is {efficiency:.0%}.",
-        f"Arrange the work so that the {subject.geometry.width} lanes of a subgroup go the same "
-        "way and loop equally often: branch on what they share, sort the items, or launch only "
-        "those that have work. Two short sides can become a select.",
-        codes=[code],
-        step=step,
-        lanes=[one, other],
-        details={"lost_share": share, "simt_efficiency": float(efficiency)},
+    evidence = Divergence(
+        lost_share=share, simt_efficiency=float(efficiency), subgroup_width=context.geometry.width
     )
+    return context.finding(evidence, severity, codes=[code], step=step, lanes=[one, other])

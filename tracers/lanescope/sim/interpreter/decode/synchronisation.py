@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from lanescope.evidence.kernel_faults import PartOfSubgroup
 from lanescope.sim.interpreter.decode.builder import POINTER, Builder, Handler
 from lanescope.sim.interpreter.decode.pointers import widened
 from lanescope.sim.interpreter.machine import Machine
@@ -81,12 +82,11 @@ def _bind_subgroup_barrier(ordering: tuple[int, int], machine: Machine, op: Op) 
         arrived = np.diff(starts, append=lanes.count)
         present = residents.present.reshape(-1, width)[lanes.physical[starts] // width].sum(axis=1)
         if (short := arrived < present).any():
-            message = (
-                f"Only {arrived[short][0]} of a subgroup's {present[short][0]} work-items reach "
-                "this subgroup barrier together."
+            evidence = PartOfSubgroup(
+                arrived=int(arrived[short][0]), expected=int(present[short][0])
             )
             who = lanes.numbers[np.repeat(short, arrived)]
-            machine.faults.add(FaultKind.BARRIER_DIVERGENCE, op.code, who, message)
+            machine.faults.add(FaultKind.BARRIER_DIVERGENCE, op.code, who, evidence)
 
     return barrier
 

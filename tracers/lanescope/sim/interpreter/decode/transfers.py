@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from lanescope.evidence.kernel_faults import OutsideArray, UnassignedVariable
 from lanescope.sim.interpreter.decode.symbols import Bound, Variable
 from lanescope.sim.interpreter.machine import Machine
 from lanescope.sim.interpreter.memory import REPORTED
@@ -86,8 +87,9 @@ def bind_bounds_check(bound: Bound, machine: Machine, op: Op) -> Function:
                 FaultKind.OUT_OF_BOUNDS,
                 op.code,
                 lanes.numbers[bad],
-                f"The index {signed(indexes[bad][0])} is outside {bound.name}, whose indexes are "
-                f"0 to {bound.length - 1}.",
+                OutsideArray(
+                    array=bound.name, index=int(signed(indexes[bad][0])), length=bound.length
+                ),
                 allocation=region.row if region else NONE,
                 offset=first - region.base if region else None,
             )
@@ -97,13 +99,14 @@ def bind_bounds_check(bound: Bound, machine: Machine, op: Op) -> Function:
 
 
 def bind_assignment_check(variable: Variable, machine: Machine, op: Op) -> Function:
-    part = "a component of " if len(variable.registers) > 1 else ""
-    message = f"The kernel uses {part}{variable.name} before it has been given a value."
+    evidence = UnassignedVariable(
+        variable=variable.name, has_components=len(variable.registers) > 1
+    )
 
     def check(assigned: Value) -> None:
         if not (assigned.all() if assigned.ndim else assigned):
             lanes = machine.now.lanes
             who = lanes.numbers[~lanes.array(assigned)]
-            machine.faults.add(FaultKind.UNINITIALISED_READ, op.code, who, message)
+            machine.faults.add(FaultKind.UNINITIALISED_READ, op.code, who, evidence)
 
     return check

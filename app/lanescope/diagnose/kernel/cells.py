@@ -15,7 +15,7 @@ from lanescope.trace.table import spans
 
 
 @dataclass(frozen=True, eq=False)
-class Entries:
+class CellAccesses:
     """A row for each cell of each access, in the order executed."""
 
     dispatch: Dispatch
@@ -28,9 +28,9 @@ class Entries:
     def __len__(self) -> int:
         return len(self.access)
 
-    def take(self, rows: Ints | Bools) -> "Entries":
+    def take(self, rows: Ints | Bools) -> "CellAccesses":
         columns = (self.access, self.batch, self.cell, self.lane)
-        return Entries(self.dispatch, self.cell_bytes, *(column[rows] for column in columns))
+        return CellAccesses(self.dispatch, self.cell_bytes, *(column[rows] for column in columns))
 
     @cached_property
     def kind(self) -> NDArray[np.uint8]:
@@ -70,7 +70,7 @@ class Entries:
 
 
 class Sweep:
-    """The cells and lanes of some stretches of accesses, and no more: enough for a first look."""
+    """Only the cells and lanes of some stretches of accesses: cheap, and enough to clear most."""
 
     def __init__(self, dispatch: Dispatch, stretches: Requests) -> None:
         self._dispatch, self._stretches = dispatch, stretches
@@ -92,10 +92,10 @@ class Sweep:
         return self._for_cells(record.stretches(first, count, self._dispatch.accesses.lane)[0])
 
     def cells_rise(self) -> bool:
-        """The usual case, and a quick proof that no cell is touched twice."""
+        """The usual case, and a quick proof that no cell is accessed twice."""
         return bool((self.cell[1:] > self.cell[:-1]).all())
 
-    def touches_each_cell_once(self) -> bool:
+    def accesses_each_cell_once(self) -> bool:
         if self.cells_rise():
             return True
         cells = np.sort(self.cell)
@@ -105,11 +105,11 @@ class Sweep:
         """From a value for each stretch to one for each cell."""
         return np.repeat(per_stretch, self._counts)
 
-    def entries(self, rows: Ints | None = None) -> Entries:
+    def cell_accesses(self, rows: Ints | None = None) -> CellAccesses:
         access = self._for_cells(spans(self._stretches.first, self._stretches.count))
         columns = (access, self.spread(self._stretches.batch), self.cell, self.lane)
         picked = (np.asarray(each if rows is None else each[rows], np.int64) for each in columns)
-        return Entries(self._dispatch, self.cell_bytes, *picked)
+        return CellAccesses(self._dispatch, self.cell_bytes, *picked)
 
     def _for_cells(self, per_access: NDArray[Any]) -> NDArray[Any]:
         return per_access if self._reach is None else np.repeat(per_access, self._reach)

@@ -1,0 +1,117 @@
+"""The dispatch that the rules examine, and how a rule's evidence becomes a finding."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from msgspec.structs import replace
+
+from lanescope.diagnose.finding import Finding, Severity
+from lanescope.evidence import Caveat
+from lanescope.evidence.kernel import AssumedGroupSize, KernelEvidence
+from lanescope.replay.arrays import Ints, numbered
+from lanescope.replay.machine import device_of
+from lanescope.trace.lanes import Dispatch, Fence, SourceFile, Space
+from lanescope.trace.model import Trace
+from lanescope.trace.scalars import scalar_in, type_of
+from lanescope.trace.table import NONE
+from lanescope.wording.dialects import GLSL, OPENCL
+
+
+class KernelContext:
+    def __init__(self, trace: Trace, dispatch: Dispatch) -> None:
+        self.trace, self.dispatch = trace, dispatch
+        self.geometry, self.device = dispatch.geometry, device_of(dispatch)
+        is_shader = any(argument.binding for argument in dispatch.arguments)
+        self.dialect = GLSL if is_shader else OPENCL
+
+    @cached_property
+    def line_ids(self) -> Ints:
+        """For each row of code, a number that only the rows of its file and line share."""
+        code = self.dispatch.code
+        line = np.where(code.line > 0, code.line, code.listing_line).astype(np.int64)
+        # The listing is file 0, and a source that is not named (NONE) is file 1.
+        file = np.where(code.line > 0, code.file.astype(np.int64) + 2, 0)
+        return numbered(file, line, compact=True)[0]
+
+    def is_local(self, allocation: int) -> bool:
+        return self.dispatch.allocations[allocation].space == Space.LOCAL
+
+    def fence_for(self, allocation: int) -> Fence:
+        return Fence.LOCAL if self.is_local(allocation) else Fence.GLOBAL
+
+    def trace_step(self, step: int) -> int:
+        """From the dispatch's own numbering to the whole trace's."""
+        return self.trace.steps.before(self.dispatch.command) + int(step)
+
+    def group_size_caveats(self) -> list[Caveat]:
+        """For a finding that rests on the work-group size, which a driver may choose unseen."""
+        shape = self.trace.commands.shape[self.dispatch.command]
+        if shape == NONE or self.trace.shapes.local_x[shape] != 0:
+            return []
+        return [AssumedGroupSize(local_size=self.geometry.local_size[: self.geometry.dimensions])]
+
+    def finding(
+        self,
+        evidence: KernelEvidence,
+        severity: Severity,
+        caveats: Sequence[Caveat] = (),
+        *,
+        step: int,
+        codes: Sequence[int] = (),
+        lanes: Sequence[int] = (),
+        allocation: int = NONE,
+        offset_bytes: int | None = None,
+        count: int = 1,
+    ) -> Finding:
+        """Adds where it is to a rule's evidence.
+
+        `step` is the dispatch's own, and belongs to the first of `codes` and of `lanes`.
+        """
+        dispatch = self.dispatch
+        evidence = replace(
+            evidence,
+            kernel=dispatch.kernel,
+            lines=tuple(dict.fromkeys(dispatch.code.line_of(code) for code in codes)),
+            work_items=tuple(self.geometry.item(lane) for lane in lanes),
+            lane=int(lanes[0]) if lanes else None,
+        )
+        buffer = element = None
+        if allocation != NONE:
+            memory = dispatch.allocations[allocation]
+            buffer = memory.name
+            evidence = replace(
+                evidence, allocation=int(allocation), memory=buffer, space=memory.space.value
+            )
+            if offset_bytes is not None:
+                element = offset_bytes // type_of(memory)[0].itemsize
+                name = scalar_in(memory, offset_bytes).name
+                evidence = replace(evidence, offset_bytes=offset_bytes, element_name=name)
+        source = self._source_of(codes[0]) if codes else None
+        return Finding(
+            evidence,
+            severity,
+            list(caveats),
+            self.dialect,
+            commands=[dispatch.command],
+            count=int(count),
+            kernel=dispatch.kernel,
+            step=self.trace_step(step),
+            file=source.name if source else None,
+            lines=list(dict.fromkeys(line.number for line in evidence.lines)),
+            line_texts=[self._text_of(code) for code in codes],
+            work_items=list(evidence.work_items),
+            buffer=buffer,
+            element=element,
+        )
+
+    def _source_of(self, code: int) -> SourceFile | None:
+        file, line = self.dispatch.code.file[code], self.dispatch.code.line[code]
+        return self.dispatch.sources[int(file)] if line and file != NONE else None
+
+    def _text_of(self, code: int) -> str:
+        """Of its source line, or else of its line in the listing."""
+        rows, source = self.dispatch.code, self._source_of(code)
+        text = source.text if source else self.dispatch.listing
+        line = int(rows.line[code] if source else rows.listing_line[code])
+        return "".join(text.split("\n")[line - 1 : line])

@@ -1,0 +1,129 @@
+"""What the simulator saw when a kernel went wrong, and the findings that tell of it."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from lanescope.evidence.kernel import KernelEvidence, Line
+from lanescope.evidence.saved import SavedEvidence
+
+AccessMode = Literal["read", "write", "update"]
+
+
+class Bytes(Struct, frozen=True, kw_only=True):
+    """Those that an access asked for."""
+
+    memory: str
+    offset_bytes: int
+    size_bytes: int
+    name: str = ""  # as the source would name them, such as "out[7]", if it can
+
+
+class OutsideMemory(SavedEvidence, frozen=True, kw_only=True, tag="outside-memory"):
+    mode: AccessMode
+    target: Bytes
+    elements: int  # that the allocation has
+    memory_bytes: int
+
+
+class OutsideArray(SavedEvidence, frozen=True, kw_only=True, tag="outside-array"):
+    """The address may still be inside the allocation."""
+
+    array: str
+    index: int
+    length: int
+
+
+class StrayPointer(SavedEvidence, frozen=True, kw_only=True, tag="stray-pointer"):
+    mode: AccessMode
+    size_bytes: int
+    is_null: bool
+
+
+class MisalignedAddress(SavedEvidence, frozen=True, kw_only=True, tag="misaligned-address"):
+    memory: str
+    offset_bytes: int
+    alignment: int
+
+
+class ForbiddenAccess(SavedEvidence, frozen=True, kw_only=True, tag="forbidden-access"):
+    mode: AccessMode
+    target: Bytes
+    is_read_only: bool  # otherwise it is write-only
+
+
+class UnwrittenMemory(SavedEvidence, frozen=True, kw_only=True, tag="unwritten-memory"):
+    target: Bytes
+
+
+class UnassignedVariable(SavedEvidence, frozen=True, kw_only=True, tag="unassigned-variable"):
+    variable: str
+    has_components: bool
+
+
+class PartOfGroup(SavedEvidence, frozen=True, kw_only=True, tag="part-of-group"):
+    """Only some of a work-group reach a barrier, or a work-group function."""
+
+    arrived: int
+    expected: int
+    is_barrier: bool
+    others_wait_on: Line | None  # None if they finish
+
+
+class PartOfSubgroup(SavedEvidence, frozen=True, kw_only=True, tag="part-of-subgroup"):
+    arrived: int
+    expected: int
+
+
+class ArgumentsDiffer(SavedEvidence, frozen=True, kw_only=True, tag="arguments-differ"):
+    """Within a work-group, at an async copy or at the wait for one."""
+
+    is_wait: bool
+
+
+class EndlessWait(SavedEvidence, frozen=True, kw_only=True, tag="endless-wait"):
+    holds_subgroup: bool  # other lanes are masked off until the loop ends
+    unstarted_groups: int
+
+
+class UnknownEvent(SavedEvidence, frozen=True, kw_only=True, tag="unknown-event"):
+    """A wait for an event that no async copy in flight has."""
+
+
+class CopyNotWaitedFor(SavedEvidence, frozen=True, kw_only=True, tag="copy-not-waited-for"):
+    """Its work-group finished first."""
+
+
+class FaultEvidence(KernelEvidence, frozen=True, kw_only=True):
+    """The faults of one kind on one line. Each `FaultKind` has a subclass, with its tag."""
+
+    cause: SavedEvidence  # of the first: a record above, or a `Sentence`
+    count: int
+
+
+class OutOfBounds(FaultEvidence, frozen=True, tag="out-of-bounds"):
+    pass
+
+
+class Misaligned(FaultEvidence, frozen=True, tag="misaligned"):
+    pass
+
+
+class AccessViolation(FaultEvidence, frozen=True, tag="access-violation"):
+    pass
+
+
+class UninitialisedRead(FaultEvidence, frozen=True, tag="uninitialised-read"):
+    pass
+
+
+class BarrierDivergence(FaultEvidence, frozen=True, tag="barrier-divergence"):
+    pass
+
+
+class Deadlock(FaultEvidence, frozen=True, tag="deadlock"):
+    pass
+
+
+class EventMisuse(FaultEvidence, frozen=True, tag="event-misuse"):
+    pass

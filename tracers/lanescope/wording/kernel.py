@@ -1,0 +1,204 @@
+"""Waste inside a kernel, and the caveats of all kernel findings."""
+
+from collections.abc import Iterator
+
+from lanescope.evidence.kernel import (
+    AssumedGroupSize,
+    BankConflict,
+    BarrierTooStrong,
+    Divergence,
+    EstimatedRegisters,
+    LowOccupancy,
+    LowParallelism,
+    OneInput,
+    RedundantStore,
+    SeveralDispatches,
+    Uncoalesced,
+    UnreadStore,
+)
+from lanescope.wording import kernel_terms as terms
+from lanescope.wording.dialects import CUDA, GENERIC, GLSL, Dialect
+from lanescope.wording.kernel_terms import a, line, work_item
+from lanescope.wording.phrases import capitalised
+from lanescope.wording.renderer import Words, words
+from lanescope.wording.units import counted, size
+
+
+@words.register
+def _divergence(e: Divergence, d: Dialect) -> Words:
+    one, other = (work_item(each, d) for each in e.work_items)
+    return Words(
+        f"Lanes of one {d.subgroup}, such as {one} and {other}, go different ways on "
+        f"{line(e.lines[0])}. A {d.subgroup} runs one way at a time, with the other lanes masked "
+        f"off: that wastes about {e.lost_share:.0%} of all lane cycles, and the SIMT efficiency "
+        f"is {e.simt_efficiency:.0%}.",
+        f"Lanes diverge on {line(e.lines[0])}",
+        f"Arrange the work so that the {e.subgroup_width} lanes of a {d.subgroup} go the same "
+        "way and loop equally often: branch on what they share, sort the items, or launch only "
+        "those that have work. Two short sides can become a select.",
+    )
+
+
+@words.register
+def _uncoalesced(e: Uncoalesced, d: Dialect) -> Words:
+    apart = f"{e.stride_bytes:,} bytes apart" if e.stride_bytes else "scattered"
+    first_id = d.choose(
+        {GENERIC: "dimension 0", GLSL: "`gl_LocalInvocationID.x`", CUDA: "`threadIdx.x`"}
+    )
+    return Words(
+        f"On {line(e.lines[0])}, the addresses of neighbouring lanes in {e.memory} are {apart}. "
+        f"Memory moves in sectors of {e.sector_bytes} bytes, and a {d.subgroup}'s request takes "
+        f"{e.sectors / e.requests:.3g} of them, where adjacent addresses would take "
+        f"{(e.sectors - e.wasted_sectors) / e.requests:.3g}.",
+        f"Uncoalesced access to {e.memory}",
+        f"Let neighbouring {d.work_item}s use neighbouring elements: make the index that varies "
+        f"fastest follow {first_id}, keep a struct of arrays in place of an array of structs, "
+        f"or pass a tile through {d.local_memory}.",
+    )
+
+
+@words.register
+def _bank_conflict(e: BankConflict, d: Dialect) -> Words:
+    apart = f", as neighbouring lanes are {e.stride_bytes:,} bytes apart" if e.stride_bytes else ""
+    return Words(
+        f"On {line(e.lines[0])}, lanes want different words of {e.memory} from the same bank"
+        f"{apart}. Each of the {e.banks} banks gives one word at a time, so the line's "
+        f"{counted(e.requests, 'request')} took "
+        f"{counted(e.conflicts, 'extra pass', 'extra passes')}.",
+        f"Bank conflicts in {e.memory}",
+        "Put neighbouring lanes in neighbouring words. For a column of a tile, make each row "
+        "one element longer, as in `tile[N][N + 1]`: an odd stride reaches every bank.",
+    )
+
+
+@words.register
+def _redundant_store(e: RedundantStore, d: Dialect) -> Words:
+    guard = f"`if ({terms.global_id(d)} == 0)`"
+    if e.space == "local":
+        guard = f"`if ({terms.local_id(d)} == 0)`, and put a barrier before others read it"
+    return Words(
+        f"On {line(e.lines[0])}, several {d.work_item}s store the same value to {e.element_name}. "
+        f"Of the line's {e.stores:,} stores, {e.repeats:,} only repeat another {d.work_item}'s.",
+        f"Many {d.work_item}s store one value to {e.memory}",
+        "If each was meant to have its own element, check the index. If not, let one do it: guard "
+        f"the store with {guard}.",
+    )
+
+
+@words.register
+def _unread_store(e: UnreadStore, d: Dialect) -> Words:
+    if e.overwritten_on:
+        fate = f"is overwritten on {line(e.overwritten_on)} before anything reads it"
+        fix = f"Keep the value in {terms.private_variable(d)}, and store only the last one."
+    else:
+        fate = f"is still unread when its {d.work_group} ends"
+        fix = "Take the store out, or guard it so that only what is read is written."
+    share = "None" if e.unread == e.stores else f"Only {e.stores - e.unread:,}"
+    return Words(
+        f"What {work_item(e.work_items[0], d)} stores to {e.element_name} on {line(e.lines[0])} "
+        f"{fate}. {share} of the line's {e.stores:,} stores can have had any effect.",
+        f"Stores to {e.memory} go unread",
+        fix,
+    )
+
+
+@words.register
+def _barrier_too_strong(e: BarrierTooStrong, d: Dialect) -> Words:
+    fixes = {
+        GENERIC: "Pass it `CLK_LOCAL_MEM_FENCE` alone.",
+        GLSL: "Keep `barrier()`, and take out the memory barrier for buffers beside it.",
+        CUDA: "Keep `__syncthreads()`, which has no weaker form, and take out any "
+        "`__threadfence()` beside it.",
+    }
+    return Words(
+        f"The barrier on {line(e.lines[0])} waits for global memory, which is slow to settle. In "
+        f"{counted(e.passes, 'pass', 'passes')} with this input, it never had to order two "
+        f"{d.work_item}s' accesses to a global address.",
+        f"Barrier on {line(e.lines[0])} need not fence global memory",
+        d.choose(fixes),
+    )
+
+
+@words.register
+def _low_parallelism(e: LowParallelism, d: Dialect) -> Words:
+    lone, idle = f"runs on one {d.work_item}", f"leaves most {d.compute_unit}s idle"
+    index_type = d.choose({GENERIC: "size_t", GLSL: "uint"})
+    commands = d.choose({GENERIC: "a fill or copy command", CUDA: "cudaMemset or cudaMemcpy"})
+    return Words(
+        f"{e.kernel} runs {e.instructions:,} instructions, one after another, in "
+        f"{counted(e.item_count, d.work_item)} on {e.group_count:,} of the "
+        f"{counted(e.compute_units, d.compute_unit)} of {e.device}. Most are in the loop on "
+        f"{line(e.lines[0])}.",
+        f"{e.kernel} {lone if e.item_count == 1 else idle}",
+        f"Launch many {d.work_group}s, and share the work with a grid-stride loop: `for "
+        f"({index_type} i = {terms.global_id(d)}; i < n; i += {terms.global_size(d)})`. To move "
+        f"memory, use elements of 4 or 8 bytes, or {commands}.",
+    )
+
+
+@words.register
+def _low_occupancy(e: LowOccupancy, d: Dialect) -> Words:
+    causes, fixes = zip(*_occupancy_limits(e, d), strict=True)
+    larger = " This launch fits all at once, but a larger one would wait for slots."
+    unused = f"{capitalised(d.work_group)}s leave lanes unused"
+    return Words(
+        f"{capitalised(a(d.compute_unit))} of {e.device} holds "
+        f"{counted(e.groups_per_unit, d.work_group)} of {e.kernel}, {e.occupancy:.0%} of the "
+        f"{d.subgroup}s that it could switch between while loads are under way. "
+        f"{' '.join(causes)}{'' if e.costs_time else larger}",
+        unused if e.leaves_lanes_unused else f"Occupancy is {e.occupancy:.0%}",
+        " ".join(fixes),
+    )
+
+
+def _occupancy_limits(e: LowOccupancy, d: Dialect) -> Iterator[tuple[str, str]]:
+    """Each cause, with its fix."""
+    more_fit = f"{e.groups_per_unit + 1} {d.work_group}s fit"
+    if memory := e.local_memory:
+        variables = d.choose({GENERIC: "local", GLSL: "`shared`", CUDA: "`__shared__`"})
+        yield (
+            f"Each takes {memory.used_bytes:,} bytes of the {d.compute_unit}'s "
+            f"{size(memory.compute_unit_bytes)} of {d.local_memory}.",
+            f"Use {memory.used_bytes - memory.allowed_bytes:,} fewer bytes of {d.local_memory}: "
+            f"at {memory.allowed_bytes:,} bytes, {more_fit}. The {variables} variables of all "
+            "that the kernel calls count too.",
+        )
+    if registers := e.registers:
+        about = "an estimated " if registers.estimated else ""
+        yield (
+            f"Each {d.work_item} takes {about}{registers.used} registers.",
+            f"Keep fewer values live, or unroll less: at {registers.allowed} registers, "
+            f"{more_fit}.",
+        )
+    if groups := e.small_groups:
+        unused = (
+            f", which leaves {groups.unused_share:.0%} of the lanes of their {d.subgroup}s unused"
+        )
+        yield (
+            f"Its {d.work_group}s have only {counted(groups.size, d.work_item)}"
+            f"{unused if groups.unused_share else ''}.",
+            f"Use {d.work_group}s of {groups.enough} {d.work_item}s or more, in multiples of "
+            f"{groups.subgroup_width}.",
+        )
+
+
+@words.register
+def _assumed_group_size(caveat: AssumedGroupSize, d: Dialect) -> Words:
+    sides = " × ".join(map(str, caveat.local_size))
+    return Words(f"This assumes {d.work_group}s of {sides}: the driver chose the real size.")
+
+
+@words.register
+def _estimated_registers(caveat: EstimatedRegisters, d: Dialect) -> Words:
+    return Words("", fix="Give your compiler's count to be sure.")
+
+
+@words.register
+def _one_input(caveat: OneInput, d: Dialect) -> Words:
+    return Words("Another input may need it.")
+
+
+@words.register
+def _several_dispatches(caveat: SeveralDispatches, d: Dialect) -> Words:
+    dispatches = d.choose({GENERIC: "dispatches", CUDA: "launches"})
+    return Words(f"The same happens in {caveat.dispatches:,} {dispatches}.")

@@ -1,0 +1,223 @@
+"""The errors that the simulator meets: a sentence for each cause, and a fix for each kind."""
+
+from lanescope.evidence import kernel_faults as faults
+from lanescope.wording import kernel_terms as terms
+from lanescope.wording.dialects import CUDA, GENERIC, GLSL, Dialect
+from lanescope.wording.kernel_terms import a, line
+from lanescope.wording.phrases import capitalised, times
+from lanescope.wording.renderer import Words, words
+from lanescope.wording.units import counted
+
+_ITEMS_NAMED = 3
+
+
+def _bytes(target: faults.Bytes) -> str:
+    amount = counted(target.size_bytes, "byte")
+    return target.name or f"{amount} at byte {target.offset_bytes:,} of {target.memory}"
+
+
+@words.register
+def _outside_memory(e: faults.OutsideMemory, d: Dialect) -> Words:
+    return Words(
+        f"The kernel {e.mode}s {_bytes(e.target)}, but {e.target.memory} has "
+        f"{counted(e.elements, 'element')} ({counted(e.memory_bytes, 'byte')})."
+    )
+
+
+@words.register
+def _outside_array(e: faults.OutsideArray, d: Dialect) -> Words:
+    return Words(
+        f"The index {e.index} is outside {e.array}, whose indexes are 0 to {e.length - 1}."
+    )
+
+
+@words.register
+def _stray_pointer(e: faults.StrayPointer, d: Dialect) -> Words:
+    pointer = "a null pointer" if e.is_null else "a pointer into no allocation"
+    return Words(f"The kernel {e.mode}s {counted(e.size_bytes, 'byte')} through {pointer}.")
+
+
+@words.register
+def _misaligned_address(e: faults.MisalignedAddress, d: Dialect) -> Words:
+    return Words(
+        f"An access that needs {e.alignment}-byte alignment is at byte {e.offset_bytes:,} of "
+        f"{e.memory}."
+    )
+
+
+@words.register
+def _forbidden_access(e: faults.ForbiddenAccess, d: Dialect) -> Words:
+    only = "read-only" if e.is_read_only else "write-only"
+    return Words(f"The kernel {e.mode}s {_bytes(e.target)}, but {e.target.memory} is {only}.")
+
+
+@words.register
+def _unwritten_memory(e: faults.UnwrittenMemory, d: Dialect) -> Words:
+    return Words(f"The kernel uses {_bytes(e.target)} before anything has been written there.")
+
+
+@words.register
+def _unassigned_variable(e: faults.UnassignedVariable, d: Dialect) -> Words:
+    part = "a component of " if e.has_components else ""
+    return Words(f"The kernel uses {part}{e.variable} before it has been given a value.")
+
+
+@words.register
+def _part_of_group(e: faults.PartOfGroup, d: Dialect) -> Words:
+    what = "barrier" if e.is_barrier else f"{d.work_group} function"
+    others = "the others finish without it"
+    if e.others_wait_on:
+        others = f"others wait at another, on {line(e.others_wait_on)}"
+    return Words(
+        f"Only {e.arrived:,} of a {d.work_group}'s {e.expected:,} {d.work_item}s reach this "
+        f"{what}: {others}."
+    )
+
+
+@words.register
+def _part_of_subgroup(e: faults.PartOfSubgroup, d: Dialect) -> Words:
+    return Words(
+        f"Only {e.arrived} of a {d.subgroup}'s {e.expected} {d.work_item}s reach this "
+        f"{d.subgroup} barrier together."
+    )
+
+
+@words.register
+def _arguments_differ(e: faults.ArgumentsDiffer, d: Dialect) -> Words:
+    call = terms.wait_for_copy(d) if e.is_wait else "async copy"
+    return Words(
+        f"{capitalised(d.work_item)}s of one {d.work_group} give this {call} different arguments."
+    )
+
+
+@words.register
+def _endless_wait(e: faults.EndlessWait, d: Dialect) -> Words:
+    said = [f"This loop waits for a change that no {d.work_item} that can run will ever make."]
+    if e.holds_subgroup:
+        said.append(f"Others of the same {d.subgroup} cannot go on until it ends.")
+    if e.unstarted_groups:
+        groups = counted(e.unstarted_groups, d.work_group)
+        said.append(f"{groups} cannot start until a slot is free.")
+    return Words(" ".join(said))
+
+
+@words.register
+def _unknown_event(e: faults.UnknownEvent, d: Dialect) -> Words:
+    return Words("The kernel waits for an event that no async copy in flight has given it.")
+
+
+@words.register
+def _copy_not_waited_for(e: faults.CopyNotWaitedFor, d: Dialect) -> Words:
+    return Words(f"The {d.work_group} finishes without waiting for this async copy.")
+
+
+def _message(e: faults.FaultEvidence, d: Dialect) -> str:
+    """The cause, and then where, how often and to whom it happens."""
+    said = f"{words(e.cause, d).message} It happens {times(e.count)} on {line(e.lines[0])}"
+    if not e.work_items:
+        return f"{said}."
+    to = "first to" if e.count > len(e.work_items) else "to"
+    who = d.work_item if len(e.work_items) == 1 else f"{d.work_item}s"
+    ids = ", ".join(map(str, e.work_items[:_ITEMS_NAMED]))
+    return f"{said}, {to} {who} {ids}{' and others' if e.work_items[_ITEMS_NAMED:] else ''}."
+
+
+@words.register
+def _out_of_bounds(e: faults.OutOfBounds, d: Dialect) -> Words:
+    if e.allocation is None:
+        fix = "Check the index against the array's length, and that the pointer is not null."
+    elif (e.offset_bytes or 0) < 0:
+        fix = (
+            f"The index is below 0, as `i - 1` is for the first {d.work_item}. Guard the lower "
+            "edge too, with `if (i > 0)`, or clamp the index."
+        )
+    elif e.space in ("local", "private"):
+        fix = "Check the index against the array's length, or make the array longer."
+    else:
+        fix = (
+            f"Check the index against the size. A launch often has more {d.work_item}s than there "
+            "are elements: pass the count as an argument, and guard the access with `if (i < n)`."
+        )
+    return Words(_message(e, d), "Access out of bounds", fix)
+
+
+@words.register
+def _misaligned(e: faults.Misaligned, d: Dialect) -> Words:
+    by_element = "move the elements one by one"
+    vload = "use vloadn and vstoren, which need only an element's alignment"
+    return Words(
+        _message(e, d),
+        "Misaligned access",
+        "An address must be a multiple of its type's alignment. Do not cast the pointer to a wider "
+        f"type: {d.choose({GENERIC: vload, GLSL: by_element, CUDA: by_element})}, or pad the data.",
+    )
+
+
+@words.register
+def _access_violation(e: faults.AccessViolation, d: Dialect) -> Words:
+    return Words(
+        _message(e, d),
+        "Access that the memory does not allow",
+        "Make the buffer readable and writable where it is created, or take this access out. A "
+        "real device may ignore it, or give garbage.",
+    )
+
+
+@words.register
+def _uninitialised_read(e: faults.UninitialisedRead, d: Dialect) -> Words:
+    if e.space == "local":
+        fix = (
+            f"{capitalised(d.local_memory)} starts with garbage in every {d.work_group}. Write "
+            "each element that is read, with a barrier between the write and another "
+            f"{d.work_item}'s read."
+        )
+    elif e.space == "private" or e.allocation is None:
+        fix = "Give the variable a value on every path that leads here."
+    else:
+        fix = (
+            "A new buffer holds garbage, which is often zero by luck. Write or fill these bytes "
+            "before this kernel runs, or do not read them."
+        )
+    return Words(_message(e, d), "Read of an uninitialised value", fix)
+
+
+@words.register
+def _barrier_divergence(e: faults.BarrierDivergence, d: Dialect) -> Words:
+    barriers = d.choose(
+        {GENERIC: f"barriers and {d.work_group} functions", CUDA: "`__syncthreads()` calls"}
+    )
+    return Words(
+        _message(e, d),
+        f"{capitalised(d.work_item)}s disagree at a barrier",
+        f"Every {d.work_item} of a {d.work_group} must reach the same {barriers}, equally often. "
+        f"Move this one out of the branch, loop or early return that depends on the {d.work_item}, "
+        "and guard only the work around it.",
+    )
+
+
+@words.register
+def _deadlock(e: faults.Deadlock, d: Dialect) -> Words:
+    return Words(
+        _message(e, d),
+        "Deadlock",
+        f"{capitalised(a(d.work_item))} may not wait for another that cannot run: one in its own "
+        f"{d.subgroup}, or in a {d.work_group} that has no slot yet. Release a lock inside the "
+        f"branch that takes it, and wait for other {d.work_group}s by ending the kernel and "
+        "launching another.",
+    )
+
+
+@words.register
+def _event_misuse(e: faults.EventMisuse, d: Dialect) -> Words:
+    wait = terms.wait_for_copy(d)
+    how = d.choose(
+        {
+            GENERIC: f"Pass each event that an async copy returns to {wait}, once",
+            CUDA: f"Follow each async copy with {wait}",
+        }
+    )
+    return Words(
+        _message(e, d),
+        "Async copy's event misused",
+        f"{how}, in every {d.work_item}, before the data is used and before the kernel ends.",
+    )
