@@ -166,7 +166,7 @@ def _alike(findings: list[Finding]) -> Iterable[list[Finding]]:
     for finding in findings:
         key: Hashable = finding
         if finding.lines:
-            place = finding.details["kernel"], finding.file, finding.buffer
+            place = finding.kernel, finding.file, finding.buffer
             key = finding.title, finding.fix, finding.severity, finding.confidence, place
         groups[key].append(finding)
     return groups.values()

@@ -1,13 +1,12 @@
 """Which of a replayed kernel's errors can reach the element that differs."""
 
-import re
-
 import numpy as np
 
 from lanescope.compare.contents import accesses_to, allocations_read
 from lanescope.compare.output_model import BufferDifference, Errors, Lanes
 from lanescope.diagnose.finding import Finding
-from lanescope.diagnose.kernel.findings import dispatch_errors
+from lanescope.diagnose.kernel.findings import allocation_of, dispatch_errors
+from lanescope.diagnose.kernel.spirv_facts import spirv_facts
 from lanescope.replay.arrays import Bools
 from lanescope.replay.indexes.record import READS, among, is_write
 from lanescope.trace.lanes import CodeKind, Dispatch, FaultKind
@@ -21,7 +20,6 @@ _CORRUPTING_FAULTS = {
     "access-violation",
     "event-misuse",
 }
-_LANES_EXCHANGE = re.compile(r"\bOp(Sub)?[Gg]roup")  # shuffles, reductions and async copies
 
 
 def errors_in(lanes: Lanes, buffer: BufferDifference, index: int) -> Errors:
@@ -33,14 +31,14 @@ def errors_in(lanes: Lanes, buffer: BufferDifference, index: int) -> Errors:
     used = {argument.allocation, *allocations_read(dispatch)}
     for error in dispatch_errors(lanes.trace, dispatch):
         if error.kind == "data-race":
-            reaches = error.details["allocation"] in used
+            reaches = allocation_of(error) in used
         elif error.kind in _CORRUPTING_FAULTS:
             readers = _bad_readers(dispatch, error)
             reaches = not readers or _may_pass_on(dispatch, readers, argument.allocation, element)
         else:
             continue
         (found.reaching if reaches else found.elsewhere).append(error)
-    found.reaching.sort(key=lambda error: error.details.get("allocation") != argument.allocation)
+    found.reaching.sort(key=lambda error: allocation_of(error) != argument.allocation)
     return found
 
 
@@ -64,7 +62,7 @@ def _bad_readers(dispatch: Dispatch, error: Finding) -> list[int]:
 
 def _may_pass_on(dispatch: Dispatch, lanes: list[int], allocation: int, element: slice) -> bool:
     """Whether these lanes write the element, or anything that another lane reads."""
-    if _LANES_EXCHANGE.search(dispatch.listing):
+    if spirv_facts(dispatch).lanes_exchange:
         return True
     kind = dispatch.batches.kind
     writes, reads = is_write(kind), among(kind, READS)

@@ -31,6 +31,7 @@ class Synchroniser(NamedTuple):
 class SpirvFacts(NamedTuple):
     synchronisers: list[Synchroniser]
     unused_results: set[int]  # rows of code whose result is no instruction's operand
+    lanes_exchange: bool  # values may pass between them: by a shuffle, a reduction or an async copy
 
 
 @derived()
@@ -38,15 +39,16 @@ def spirv_facts(dispatch: Dispatch) -> SpirvFacts:
     """Reading a module is slow, so ask only where the columns leave a question open."""
     from lanescope.spirv.reader import read_module
 
-    facts = SpirvFacts([], set())
     try:
         module = read_module(dispatch.module)
     except InputError:  # Then no lock is understood, and every result may be used.
-        return facts
+        return SpirvFacts([], set(), lanes_exchange=True)
     blocks = (block for function in module.functions.values() for block in function.blocks)
     instructions = [each for block in blocks for each in block.instructions]
     operands = {value for each in instructions for value in each.used}
     by_line = {each.listing_line: each for each in instructions}
+    exchange = any(each.op.startswith(("OpGroup", "OpSubgroup")) for each in instructions)
+    facts = SpirvFacts([], set(), exchange)
     for code, line in enumerate(dispatch.code.listing_line.tolist()):
         if (each := by_line.get(line)) is None:
             continue
