@@ -57,11 +57,15 @@ CASES = [
     ("data-race", NEIGHBOUR % "", {}),
     ("data-race", NEIGHBOUR % "barrier(CLK_GLOBAL_MEM_FENCE);", {}),
     ("data-race", NEIGHBOUR % "sub_group_barrier(CLK_LOCAL_MEM_FENCE);", {}),
-    ("data-race", NEIGHBOUR % "work_group_barrier(CLK_LOCAL_MEM_FENCE, memory_scope_sub_group);", {}),
+    (
+        "data-race",
+        NEIGHBOUR % "work_group_barrier(CLK_LOCAL_MEM_FENCE, memory_scope_sub_group);",
+        {},
+    ),
     ("data-race", f"{TILE} {COPY}\n b[i] = t[l]; {WAIT}", {}),
     ("data-race", f"{TILE} t[l] = -1;\n {COPY} {WAIT}", {}),
     ("data-race", NEIGHBOUR % "if (atomic_inc((global int *)b + 999))", {}),
-]  # fmt: skip
+]
 FOREIGN = {
     OPENCL: r"thread|warp|\bblock|invocation|gl_|shared memory",
     LEVEL_ZERO: r"thread|warp|\bblock|invocation|gl_|shared memory",
@@ -135,7 +139,10 @@ def test_a_shaders_finding_speaks_glsl():
     source = """#version 450
         layout(local_size_x = 8) in;
         layout(binding = 0) buffer Data { int a[]; };
-        void main() { if (gl_LocalInvocationIndex < 3) barrier(); a[gl_LocalInvocationIndex] = 1; }"""
+        void main() {
+            if (gl_LocalInvocationIndex < 3) barrier();
+            a[gl_LocalInvocationIndex] = 1;
+        }"""
     options = {"program": "k.comp", "descriptors": {"0": "a"}, "dispatch": [{}]}
     found = of_kind("barrier-divergence", run(source, 8, 8, buffers=zeros(8, "a"), **options))
     assert found.message.startswith("Only 3 of a workgroup's 8 invocations reach this barrier")

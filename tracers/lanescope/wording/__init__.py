@@ -4,7 +4,14 @@ Each module of `evidence` has one of the same name here, which is imported below
 registers its sentences. `dialects`, `phrases` and `units` are what those share.
 """
 
-from lanescope.wording import differences, kernel, kernel_faults, kernel_races, queues, saved  # noqa: F401  # noqa: F401
+from lanescope.wording import (  # noqa: F401
+    differences,
+    kernel,
+    kernel_faults,
+    kernel_races,
+    queues,
+    saved,
+)
 from lanescope.wording.renderer import Words, render
 
 __all__ = ["Words", "render"]
