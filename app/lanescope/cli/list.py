@@ -14,7 +14,7 @@ from lanescope.cli.terminal import printable, progress_bar
 from lanescope.diagnose.summary import lane_figures
 from lanescope.diagnose.unfinished import Unfinished
 from lanescope.files import open_trace
-from lanescope.trace.model import Source, Trace
+from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind
 from lanescope.trace.table import NONE
 from lanescope.wording.units import duration
@@ -67,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
     if len(order):
         _print_table(trace, rows)
-        basis = "modelled" if trace.source == Source.SIMULATED else "measured"
+        basis = "measured" if trace.has_measured_times else "modelled"
         print(f"\n{footer}Times are {basis}.")
     elif args.unfinished:
         print("No command is unfinished.")

@@ -5,16 +5,18 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import asdict
 
+import msgspec
+
 from lanescope.cli.options import add_json, add_trace
 from lanescope.cli.prose import BOLD, CYAN, DIM, RED, paragraph, styled
 from lanescope.cli.terminal import print_json, printable, progress_bar, say
 from lanescope.diagnose.finding import Finding, Severity
-from lanescope.diagnose.findings import all_findings, overlap_verdict, unchecked
+from lanescope.diagnose.findings import all_findings, coverage, overlap_verdict, unchecked
 from lanescope.diagnose.summary import Summary, build_time_ns, lane_figures, lead_in_ns, summarise
 from lanescope.diagnose.unfinished import Unfinished
 from lanescope.files import open_trace
 from lanescope.trace.lanes import Dispatch
-from lanescope.trace.model import Source, Trace
+from lanescope.trace.model import Trace
 from lanescope.trace.statuses import spelled_refusals
 from lanescope.wording.phrases import first_of, spelled_lines
 from lanescope.wording.units import counted, duration
@@ -59,6 +61,7 @@ def run(args: argparse.Namespace) -> int:
                 "summary": summary.to_json(),
                 "overlap": overlap or None,
                 "unchecked": unchecked(trace) or None,
+                "coverage": msgspec.to_builtins(coverage(trace)),
                 "unfinished": Unfinished(trace).to_json(),
                 "problems": [asdict(problem) for problem in trace.problems],
                 "findings": [finding.to_json() for finding in findings],
@@ -88,7 +91,7 @@ def _lacking_lanes(trace: Trace) -> str:
 
 
 def _print_summary(trace: Trace, summary: Summary, title: str, overlap: str) -> None:
-    basis = "modelled" if trace.source == Source.SIMULATED else "measured"
+    basis = "measured" if trace.has_measured_times else "modelled"
     print(styled(printable(title), BOLD))
     _field("Source", f"{trace.source.value}{f' ({trace.made_by})' if trace.made_by else ''}")
     devices = [f"{d.name} ({d.api})" if d.api else d.name for d in trace.devices]

@@ -13,7 +13,7 @@ from lanescope.compare.structure import refusal_notes, structure_differences
 from lanescope.compare.timing import threshold_notes, timing_differences, timing_notes, timings_of
 from lanescope.diagnose.findings import all_findings
 from lanescope.diagnose.summary import summarise
-from lanescope.trace.model import Source, Trace
+from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of
 from lanescope.wording.dialects import GENERIC, Dialect, dialect_of
 
@@ -46,7 +46,7 @@ def compare(
         structure_differences(a, b, keys_a[0], keys_b[0], alignment, options.any_size)
     )
     timings = []
-    if (a.source == Source.SIMULATED) == (b.source == Source.SIMULATED):
+    if a.has_measured_times == b.has_measured_times:
         timings = timings_of(
             list(zip(runs_a, keys_a, strict=True)), list(zip(runs_b, keys_b, strict=True))
         )

@@ -12,7 +12,6 @@ from lanescope.evidence.differences.causes import KernelError
 from lanescope.evidence.differences.outputs import OtherOutput
 from lanescope.evidence.differences.structure import FindingOnOneSide
 from lanescope.evidence.differences.timing import OtherConcurrency
-from lanescope.trace.model import Source
 
 
 def cited(finding: Finding) -> Cited:
@@ -65,5 +64,5 @@ def _could_find(side: Side, finding: Finding) -> bool:
         kernel = finding.kernel
         return kernel not in trace.names or any(d.kernel == kernel for d in trace.dispatches)
     if finding.severity == Severity.ERROR:
-        return trace.source == Source.RECORDED
-    return trace.source != Source.SIMULATED
+        return trace.has_uses
+    return trace.has_measured_times

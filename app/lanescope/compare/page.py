@@ -152,7 +152,7 @@ def _timelines(comparison: Comparison) -> Iterator[str]:
     yield f'<h2>Timelines<span class="tag">{scale}</span></h2>'
     for letter, side, unmatched in (("a", a, pairs.only_a), ("b", b, pairs.only_b)):
         span_ns = max(spans) if shared else side.summary.span_ns
-        basis = "modelled" if side.trace.source == Source.SIMULATED else "measured"
+        basis = "measured" if side.trace.has_measured_times else "modelled"
         outlined = " · outlined: no match" if len(unmatched) else ""
         yield (
             f'<div class="card"><h3>{_badge(letter)}{escape(side.devices or side.name)}<span '

@@ -176,7 +176,7 @@ def _queues(a: Trace, b: Trace) -> Iterator[Difference]:
 
 def _failed_calls(a: Trace, b: Trace) -> Iterator[Difference]:
     """Programs probe for features, so a failed call need not be a fault."""
-    if not a.source == b.source == Source.RECORDED:
+    if not (a.has_every_call and b.has_every_call):
         return
 
     def first_failures(trace: Trace) -> dict[str, int]:

@@ -16,7 +16,7 @@ from lanescope.evidence.differences.timing import (
     Spread,
 )
 from lanescope.replay.arrays import Ints
-from lanescope.trace.model import Source, Trace
+from lanescope.trace.model import Trace
 
 _MOST_TIMINGS = 2000
 FEWEST_SAMPLES = 3
@@ -130,7 +130,7 @@ def threshold_notes(timings: list[Timing], threshold: float | None) -> Iterator[
 def timing_notes(a: Side, b: Side) -> Iterator[Caveat]:
     sides = {"A": a.trace, "B": b.trace}
     a_ns, b_ns = a.summary.span_ns, b.summary.span_ns
-    if modelled := [side for side, trace in sides.items() if trace.source == Source.SIMULATED]:
+    if modelled := [side for side, trace in sides.items() if not trace.has_measured_times]:
         yield records.ModelledTimes(tuple(modelled))
     elif a.trace.timing_disturbed or b.trace.timing_disturbed:
         yield records.DisturbedTimes()

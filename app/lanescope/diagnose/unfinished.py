@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from lanescope.replay.arrays import Ints
-from lanescope.trace.model import Source, Trace
+from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind, Problem
 from lanescope.trace.table import NONE
 from lanescope.wording.phrases import first_of
@@ -25,7 +25,7 @@ class Unfinished:
         self.firsts: Ints = self.commands[np.sort(first)]
         """The first of each queue."""
         open_ended = (trace.calls.end_ns == NO_TIME) & (trace.calls.start_ns != NO_TIME)
-        self.calls: Ints = np.flatnonzero(open_ended & (trace.source == Source.RECORDED))
+        self.calls: Ints = np.flatnonzero(open_ended & trace.has_every_call)
         """Only a recording's: another profiler may give a call no length."""
 
     def sentences(self) -> list[str]:

@@ -16,7 +16,6 @@ from lanescope.gui.workspace import Workspace
 from lanescope.replay.stepping import Stride
 from lanescope.session.editor import EditorSession
 from lanescope.session.session import Session
-from lanescope.trace.model import Source
 
 if TYPE_CHECKING:
     from lanescope.gui.comparison.page import ComparePage
@@ -87,7 +86,7 @@ def has_comparison(on: Targets) -> bool:
 
 
 def has_queues(on: Targets) -> bool:
-    return on.frame.shows_workspace and on.session.trace.source != Source.SIMULATED
+    return on.frame.shows_workspace and on.session.trace.has_measured_times
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Calls and commands in words, for tooltips and the inspector alike."""
 
 from lanescope.gui.widgets import tip
-from lanescope.trace.model import Source, Trace
+from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind
 from lanescope.trace.statuses import spelled_failure
 from lanescope.trace.table import NONE
@@ -26,7 +26,7 @@ _FLAGS = {
 
 
 def timing_word(trace: Trace) -> str:
-    return "modelled" if trace.source == Source.SIMULATED else "measured"
+    return "measured" if trace.has_measured_times else "modelled"
 
 
 def command_kind(trace: Trace, command: int) -> str:

@@ -150,14 +150,14 @@ def _floors(edges: Edges, count: int) -> Ints:
 
 
 def previous_marked(marked: Bools, group: NDArray[Any]) -> Ints:
-    """For each place, the nearest marked place before it in its run of `group`, or NONE."""
-    places = np.full(len(marked), NONE)
-    places[1:] = np.maximum.accumulate(np.where(marked, np.arange(len(marked)), NONE))[:-1]
-    places[group[places] != group] = NONE
-    return places
+    """For each row, the nearest marked row before it with no change of `group`, or NONE."""
+    rows = np.full(len(marked), NONE)
+    rows[1:] = np.maximum.accumulate(np.where(marked, np.arange(len(marked)), NONE))[:-1]
+    rows[group[rows] != group] = NONE
+    return rows
 
 
 def next_marked(marked: Bools, group: NDArray[Any]) -> Ints:
     """As `previous_marked`, but after it."""
-    places = previous_marked(marked[::-1], group[::-1])[::-1]
-    return np.where(places == NONE, NONE, len(marked) - 1 - places)
+    rows = previous_marked(marked[::-1], group[::-1])[::-1]
+    return np.where(rows == NONE, NONE, len(marked) - 1 - rows)

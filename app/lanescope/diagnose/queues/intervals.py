@@ -60,7 +60,7 @@ class Moments:
         return self._find(group, self._times.searchsorted(time_ns, "right"), -1)
 
     def _find(self, group: NDArray[Any], rank: Ints, step: int) -> Ints:
-        place = self._keys.searchsorted(group.astype(np.int64) * self._stride + rank) + step
-        place[place == len(self._keys)] = NONE
-        place[follow(place, self._keys) // self._stride != group] = NONE
-        return follow(place, self._ids)
+        row = self._keys.searchsorted(group.astype(np.int64) * self._stride + rank) + step
+        row[row == len(self._keys)] = NONE
+        row[follow(row, self._keys) // self._stride != group] = NONE
+        return follow(row, self._ids)

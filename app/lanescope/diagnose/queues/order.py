@@ -118,30 +118,30 @@ class Order:
 
     @cached_property
     def _first_waits(self) -> Propagated:
-        """`known_by`, as places in `waiting_calls`, whose length stands for none.
+        """`known_by`, as indexes into `waiting_calls`, whose length stands for none.
 
         To know that a command has ended is to know that its ancestors have.
         """
         commands, calls, syncs = self.trace.commands, self.trace.calls, self.trace.syncs
         waiting, never = self.waiting_calls, len(self.waiting_calls)
-        place = np.full(len(calls) + 1, never)
-        place[waiting] = np.arange(never)
+        index = np.full(len(calls) + 1, never)
+        index[waiting] = np.arange(never)
 
-        first = np.where(self.blocking, place[commands.call], never)
+        first = np.where(self.blocking, index[commands.call], never)
         named = syncs.command != NONE
-        np.minimum.at(first, syncs.command[named], place[syncs.call[named]])
+        np.minimum.at(first, syncs.command[named], index[syncs.call[named]])
         is_finish = calls.kind[waiting] == int(CallKind.FINISH)
         finishes = waiting[is_finish & (calls.queue[waiting] != NONE)]
         if len(finishes):
             moments = Moments(finishes, calls.queue[finishes], calls.start_ns[finishes])
             first = np.minimum(
-                first, place[moments.first_from(commands.queue, self._on_queue_by_ns())]
+                first, index[moments.first_from(commands.queue, self._on_queue_by_ns())]
             )
         vague = is_finish & (calls.queue[waiting] == NONE)
         if not self.trace.has_wait_lists:
             vague |= (calls.kind[waiting] == int(CallKind.WAIT)) & ~np.isin(waiting, syncs.call)
         if vague.any():
-            first = np.minimum(first, place[self._first_to_outlast(waiting[vague])])
+            first = np.minimum(first, index[self._first_to_outlast(waiting[vague])])
 
         # Along in-order queues one scan does what would take `propagate` many passes.
         rows = self.by_queue[self.chain[self.by_queue] != NONE][::-1]
@@ -165,12 +165,14 @@ class Order:
     def unordered(self, pairs: Edges) -> Bools:
         """Which pairs of commands nothing orders, either way. In doubt, a pair is ordered."""
         early, late = np.minimum(pairs.before, pairs.after), np.maximum(pairs.before, pairs.after)
-        count, released_ns = len(self.chain), self._released.values
+        count = len(self.chain)
 
         # Cheap tests clear most pairs: one in-order queue, a wait on the host, one plain path.
         apart: Bools = (self.chain[early] != self.chain[late]) | (self.chain[early] == NONE)
-        apart &= self.known_ns[early] > released_ns[late]
-        apart &= self.known_ns[late] > released_ns[early]
+        if apart.any():
+            released_ns = self._released.values
+            apart &= self.known_ns[early] > released_ns[late]
+            apart &= self.known_ns[late] > released_ns[early]
         if apart.any():
             strand = strands(self.edges, count)
             apart &= strand[early] != strand[late]
@@ -215,5 +217,5 @@ class Order:
 
     @cached_property
     def _released(self) -> Propagated:
-        """The last thing that the host did to let it run: for it, or for one of its ancestors."""
+        """When the host had enqueued it, and all that it is ordered after."""
         return propagate(self.enqueue_ns, self.edges)

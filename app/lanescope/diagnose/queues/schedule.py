@@ -69,10 +69,10 @@ class Plan:
         edges = analysis.dependence.feeds if overlap.copies_only else analysis.dependence.needs
         if overlap.keeps_events:
             edges += analysis.events
-        place = np.full(len(analysis.commands), NONE)
-        place[ids] = np.arange(len(ids))
-        edges = edges[place[edges.after] != NONE]
-        before, after = place[edges.before], place[edges.after]
+        row = np.full(len(analysis.commands), NONE)
+        row[ids] = np.arange(len(ids))
+        edges = edges[row[edges.after] != NONE]
+        before, after = row[edges.before], row[edges.after]
 
         ready_ns = np.maximum(analysis.order.enqueue_ns[ids], opens_ns)
         ready_ns -= self._spared_waiting().within(opens_ns, ready_ns)
@@ -97,7 +97,8 @@ class Plan:
         return tasks, Edges(before, after)[within]
 
     def _spared_waiting(self) -> IntervalSet:
-        """The wait for a driver to compile a kernel is not a transfer's doing."""
+        """The host's waits that the fix removes. Overlapping transfers does not remove the wait
+        for a driver to compile a kernel."""
         analysis, kernels = self._analysis, self._analysis.kernels
         if not self._overlap.copies_only:
             return analysis.host_waiting

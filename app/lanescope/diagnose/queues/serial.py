@@ -94,6 +94,8 @@ class Serial:
         reads = np.flatnonzero(
             ((kind == CommandKind.READ) | (kind == CommandKind.MAP)) & analysis.timed
         )
+        if not len(reads):
+            return False
         moments = Moments(reads, analysis.device[reads], analysis.commands.end_ns[reads])
         read = moments.first_from(
             analysis.device[self.earlier], analysis.commands.end_ns[self.earlier]

@@ -130,12 +130,11 @@ class Stalls:
         in_turn = (work.alone & np.roll(work.alone, 1))[rows]
         edge_ns = np.where(in_turn, work.idle_from_ns[rows], start_ns)
         until_ns = np.maximum(start_ns + thresholds.EDGE_NS, edge_ns)
-        ends = Moments(work.ids, work.device, work.end_ns)
+        ready_ns = _or_zero(self.ready_ns[ids], start_ns)
+        near = (work.end_ns > ready_ns.min()) & (work.end_ns <= until_ns.max())
+        ends = Moments(work.ids[near], work.device[near], work.end_ns[near])
         obstacle = ends.last_until(work.device[rows], np.minimum(until_ns, work.end_ns[rows] - 1))
-        cleared_ns, ready_ns = (
-            self.analysis.end_of(obstacle),
-            _or_zero(self.ready_ns[ids], start_ns),
-        )
+        cleared_ns = self.analysis.end_of(obstacle)
         prompt = _is_prompt(cleared_ns, start_ns, start_ns - ready_ns, thresholds.AT_ONCE_NS)
         found = prompt & (cleared_ns > ready_ns)
         return ids[found], obstacle[found]

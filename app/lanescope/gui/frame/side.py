@@ -135,14 +135,12 @@ class SidePanel(View):
     def _heading(self) -> QLayout:
         trace = self.context.trace
         devices = ", ".join(dict.fromkeys(device.name for device in trace.devices[:8]))
-        badge = Badge(
-            _SOURCES[trace.source], "accent" if trace.source == Source.SIMULATED else "good"
-        )
+        badge = Badge(_SOURCES[trace.source], "good" if trace.has_measured_times else "accent")
         title, where = (
             Elided(self.context.session.title[:200], "title"),
             Elided(devices[:200], "small"),
         )
-        if trace.dispatches and trace.source != Source.SIMULATED:
+        if trace.dispatches and trace.has_measured_times:
             badges = row(badge, Badge("lanes simulated", "accent"), STRETCH)
             return column(title, badges, where, spacing=5, margin=7)
         return column(title, row(badge, where, STRETCH), spacing=5, margin=7)

@@ -33,7 +33,6 @@ from lanescope.gui.widgets import STRETCH, Badge, Button, Clickable, Glyph, labe
 from lanescope.lessons.devices import name_of
 from lanescope.replay.address import Region
 from lanescope.trace.lanes import Dispatch
-from lanescope.trace.model import Source
 from lanescope.trace.run import Access
 from lanescope.trace.table import NONE, search
 from lanescope.trace.verdict import Agreement
@@ -131,7 +130,7 @@ def _buttons(context: Context, command: int) -> list[QWidget]:
 
 
 def _cause(context: Context, command: int) -> QWidget | None:
-    if context.trace.source == Source.SIMULATED:
+    if not context.trace.has_measured_times:
         return None
     if context.analysis.causes is None:
         return well("Why it started then", not_yet(context, "Working it out…"))

@@ -28,7 +28,7 @@ from lanescope.gui.timeline.tracks import (
     stacked_rows,
 )
 from lanescope.replay.derived import derived
-from lanescope.trace.model import Source, Trace
+from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of
 from lanescope.trace.run import NO_TIME, CallKind, CommandFlag, CommandKind, Queue
 from lanescope.trace.table import NONE
@@ -166,7 +166,7 @@ def _device(trace: Trace, device: int, placed: Row, options: Options, progress: 
         tracks.append(_track(title, note, Holds.COMMANDS, mine, 2 * _MAX_FOLDED_ROWS))
         if options.stages and len((waiting := _by_start(_waiting(trace, mine))).ids):
             tracks.append(_track("", "waiting", Holds.WAITING, waiting, _MAX_FOLDED_ROWS))
-    if options.strips and trace.source != Source.SIMULATED:
+    if options.strips and trace.has_measured_times:
         tracks += _strips(trace, placed)
 
     if device == NONE:

@@ -15,7 +15,7 @@ from lanescope.gui.timeline.build import DOUBTFUL
 from lanescope.gui.timeline.colours import Colours, Emphasis
 from lanescope.gui.timeline.text import draw_text
 from lanescope.gui.timeline.tracks import Holds, Level, Row, Track
-from lanescope.trace.model import Source, Trace
+from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME, CommandFlag
 from lanescope.trace.table import NONE
 from lanescope.wording.units import duration
@@ -242,7 +242,7 @@ def _caption(
             ink, after = look.text, "never seen to end"
         elif trace.commands.flags[identity] & _DOUBTFUL:
             ink, after = look.text, "its stamps cannot be trusted"
-        elif trace.source == Source.SIMULATED:
+        elif not trace.has_measured_times:
             after += ", modelled"
         elif trace.dispatch_of(identity) is not None:
             after += "  ·  lanes"

@@ -26,7 +26,6 @@ from lanescope.gui.widgets import IconButton, Segments, label, tip
 from lanescope.gui.widgets.legend import Key
 from lanescope.replay.clock import step_at, time_at
 from lanescope.replay.cursor import Change
-from lanescope.trace.model import Source
 from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.run import CallKind
 from lanescope.trace.table import NONE, search
@@ -116,7 +115,7 @@ class TimelineView(View):
         if Change.TRACE in change:
             self._rebuild()
             for control in (self.rows_by, self.stages, self.critical):
-                control.setVisible(self.context.trace.source != Source.SIMULATED)
+                control.setVisible(self.context.trace.has_measured_times)
         context, marks = self.context, self.canvas.marks
         if self.canvas.chart is None:
             return
