@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from lanescope.capture.reader.clocks import align
 from lanescope.capture.reader.log import LAYOUTS, StampFlag
+from lanescope.capture.reader.metadata import Device
 
 NO_RELEASES = np.zeros(0, np.int64)
 
@@ -37,7 +38,7 @@ def serial_run(count, period_ns, duration_ns, clock, *, queued=True, sample_ever
 )
 def test_the_stated_error_holds(offset, ppm, count, period_ns, duration_ns):
     run, start = serial_run(count, period_ns, duration_ns, lambda t: t + offset + t * ppm // 10**6)
-    aligned = align({}, *run)
+    aligned = align(Device(), *run)
     assert not aligned.suspect.any()
     assert (aligned.start_ns[1:] >= aligned.end_ns[:-1]).all()
     assert np.abs(aligned.start_ns - start).max() <= aligned.error_ns + 1
@@ -46,14 +47,14 @@ def test_the_stated_error_holds(offset, ppm, count, period_ns, duration_ns):
 
 def test_durations_stay_the_devices_own_under_drift():
     run, _ = serial_run(100, 10**8, 10**7, lambda t: t + t // 10**4)
-    aligned = align({}, *run)
+    aligned = align(Device(), *run)
     assert (aligned.end_ns - aligned.start_ns == run[0]["ended"] - run[0]["started"]).all()
 
 
 def test_a_clock_whose_rate_changes_is_followed():
     middle = 10**12 + 30 * 10**9
     run, start = serial_run(600, 10**8, 10**6, lambda t: t + np.abs(t - middle) // 5000)
-    aligned = align({}, *run)
+    aligned = align(Device(), *run)
     assert not aligned.suspect.any()
     assert np.abs(aligned.start_ns - start).max() < 50_000
 
@@ -62,7 +63,7 @@ def test_a_clock_whose_rate_changes_is_followed():
 def test_a_clock_that_is_set_leaves_the_shorter_part_suspect(step_ns):
     set_at = 10**12 + 180 * 10**6 + 50_000  # during command 180
     run, start = serial_run(600, 10**6, 10**5, lambda t: t + (t > set_at) * step_ns)
-    aligned = align({}, *run)
+    aligned = align(Device(), *run)
     assert np.flatnonzero(aligned.suspect).tolist() == list(range(181))
     assert np.abs(aligned.start_ns - start)[181:].max() <= aligned.error_ns
 
@@ -77,7 +78,7 @@ def test_timers_that_wrap(bits, sample_every):
         return np.array(ticks, np.uint64)
 
     run, start = serial_run(120, 10**10, 10**7, clock, queued=False, sample_every=sample_every)
-    aligned = align({"ticks_per_second": 19_200_000, "stamp_bits": bits, "timer_bits": bits}, *run)
+    aligned = align(Device(ticks_per_second=19_200_000, stamp_bits=bits, timer_bits=bits), *run)
     assert not aligned.suspect.any()
     assert (aligned.end_ns - aligned.start_ns == 10**7).all()
     assert np.abs(aligned.start_ns - start).max() <= aligned.error_ns + 53
@@ -87,7 +88,7 @@ def test_a_stale_stamp_is_suspect_and_moves_no_other():
     run, start = serial_run(10, 10**8, 10**6, lambda t: t + 12345, queued=False)
     for name in ("started", "ended"):
         run[0][name][6] = run[0][name][2]
-    aligned = align({}, *run)
+    aligned = align(Device(), *run)
     assert np.flatnonzero(aligned.suspect).tolist() == [6]
     assert np.abs(aligned.start_ns - start).max() < 30_000
 
@@ -96,5 +97,5 @@ def test_a_command_held_by_the_host_may_be_queued_late():
     (stamps, calls, samples, _), start = serial_run(2, 10**5, 10**3, lambda t: t + 777)
     for name in ("queued", "submitted", "started", "ended", "seen_ns"):
         stamps[name][1] += 10**8
-    aligned = align({}, stamps, calls, samples, np.array([start[1] + 10**8 - 9000]))
+    aligned = align(Device(), stamps, calls, samples, np.array([start[1] + 10**8 - 9000]))
     assert not aligned.suspect.any() and abs(aligned.start_ns[0] - start[0]) <= 2000

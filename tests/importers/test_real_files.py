@@ -31,7 +31,9 @@ def test_every_expected_figure_is_met():
 def test_two_processes_in_one_file_lose_one_line():
     report = lanescope_json("report", shared_file("traces/cli_two_process_clobber.json"))
     assert report["summary"]["commands"] == 12
-    assert report["problems"] == [{"message": "1 line could not be read", "count": 1}]
+    released = [{key: each[key] for key in ("message", "count")} for each in report["problems"]]
+    assert released == [{"message": "1 line could not be read", "count": 1}]
+    assert report["problems"][0]["kind"] == "unreadable-lines"
 
 
 def test_an_abrupt_exit_leaves_two_outcomes_unknown():

@@ -94,6 +94,10 @@ def test_numpy_alone_reads_the_columns(saved):
         (lambda m: m["trace"]["commands"].update(kind=3), "trace.commands.kind should be of"),
         (lambda m: m["trace"]["queues"][0].pop("name"), r"trace.queues\[0\]: .* `name`"),
         (lambda m: m["trace"].update(source="dreamt"), "trace.source: .*dreamt"),
+        (
+            lambda m: m["trace"]["problems"][0]["evidence"].update(text=1),
+            r"trace.problems\[0\].evidence.text should be of type str",
+        ),
         (lambda m: m.update(trace=[]), "holds no trace"),
     ],
 )

@@ -78,10 +78,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _summary(trace: Trace, output: Path) -> list[str]:
-    lines = [
-        problem.message + (f" ({problem.count:,})" if problem.count > 1 else "")
-        for problem in trace.problems
-    ]
+    lines = [problem.with_count for problem in trace.problems]
     lines += Unfinished(trace).sentences()
     if children := trace.details["children_cut_short"]:
         lines.append(f"a child process crashed, was killed or left by _exit: {children}")

@@ -4,11 +4,15 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from lanescope.cli.machine import MACHINE_OPTIONS, add_machine_arguments
 from lanescope.cli.options import add_json, add_trace_output, at_least, override, parsed_by
 from lanescope.cli.terminal import print_json, printable, progress_bar
 from lanescope.devices.model import load_device
 from lanescope.diagnose.replaying import chosen_captures, replay
+from lanescope.evidence import Evidence, kind_of
+from lanescope.evidence.verdicts import NoOutput, NotReplayed, StoppedEarly
 from lanescope.files import open_trace
 from lanescope.replay.notation import parse_element, parse_group_size, parse_numbers
 from lanescope.sim.captured.options import ReplayOptions
@@ -16,6 +20,7 @@ from lanescope.sim.captured.replaying import Replay
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import save_trace
 from lanescope.trace.lanes import Dispatch
+from lanescope.wording import render
 
 EXAMPLES = """\
 lanescope record -o run.lanescope --capture 'blur*' -- ./program
@@ -70,8 +75,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _rows(done: Replay) -> list[dict[str, Any]]:
     outcomes = {each.command: _outcome(each) for each in done.replayed}
-    for command, why in done.refused.items():
-        outcomes[command] = {"verdict": "not replayed", "message": f"It cannot be, because {why}"}
+    for command, reason in done.refusals.items():
+        outcomes[command] = _no_verdict("not replayed", NotReplayed(reason))
     return [
         {"command": command, "kernel": done.trace.command_name(command), **outcomes[command]}
         for command in sorted(outcomes)
@@ -85,13 +90,31 @@ def _outcome(dispatch: Dispatch) -> dict[str, Any]:
         "groups": len(dispatch.residency),
         "of": whole,
     }
-    if verdict:
-        found |= {"max_ulps": verdict.max_ulps, "differing": verdict.differing_elements}
-        return {"verdict": verdict.agreement.value, "message": verdict.message, **found}
-    why = "The capture holds no output to compare with what was replayed."
-    if dispatch.stopped:
-        why = f"It stopped, as {dispatch.stopped}. --groups or --element replays a part of it."
-    return {"verdict": "not compared", "message": why, **found}
+    if verdict is None:
+        why = StoppedEarly(dispatch.stop_reason) if dispatch.stop_reason else NoOutput()
+        return _no_verdict("not compared", why) | found
+    assert verdict.evidence is not None  # It has just been made.
+    return {
+        "verdict": verdict.agreement.value,
+        "message": verdict.message,
+        **found,
+        "max_ulps": verdict.max_ulps,
+        "differing": verdict.differing_elements,
+        "kind": kind_of(verdict.evidence),
+        "evidence": msgspec.to_builtins(verdict.evidence),
+        "reason": msgspec.to_builtins(verdict.reason),
+        "caveats": msgspec.to_builtins(verdict.caveats),
+        "coverage": msgspec.to_builtins(verdict.coverage),
+    }
+
+
+def _no_verdict(outcome: str, why: Evidence) -> dict[str, Any]:
+    return {
+        "verdict": outcome,
+        "message": render(why).message,
+        "kind": kind_of(why),
+        "evidence": msgspec.to_builtins(why),
+    }
 
 
 def _line(row: dict[str, Any]) -> str:

@@ -3,7 +3,6 @@
 import argparse
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import asdict
 
 import msgspec
 
@@ -63,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
                 "unchecked": unchecked(trace) or None,
                 "coverage": msgspec.to_builtins(coverage(trace)),
                 "unfinished": Unfinished(trace).to_json(),
-                "problems": [asdict(problem) for problem in trace.problems],
+                "problems": [problem.to_json() for problem in trace.problems],
                 "findings": [finding.to_json() for finding in findings],
             }
         )

@@ -13,7 +13,7 @@ from lanescope.capture.recording import Recording
 from lanescope.compare.comparing import compare
 from lanescope.compare.model import Comparison, Difference, Kind, Options
 from lanescope.evidence import Caveat
-from lanescope.evidence.differences import Cited, Worded
+from lanescope.evidence.differences import Cited
 from lanescope.evidence.differences import structure as records
 from lanescope.evidence.differences.outputs import Repeatability
 from lanescope.trace.model import Trace
@@ -102,7 +102,7 @@ def _failure(trace: Trace, status: int) -> records.RunFailure | None:
     if status and len(refused := failed_work(trace)):
         return records.ExitedAfterRefusal(status, failed_call(trace, refused[-1]))
     if not len(trace.commands):
-        problem = Cited(Worded("", trace.problems[0].message)) if trace.problems else None
+        problem = Cited(trace.problems[0].evidence) if trace.problems else None
         return records.SubmittedNothing(status, problem)
     return None
 

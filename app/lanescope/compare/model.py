@@ -1,6 +1,6 @@
 """What a comparison is asked, and what it answers. A is the baseline, and B is judged."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from enum import StrEnum
 from html import escape
 from typing import Any
@@ -170,7 +170,7 @@ class Side:
             "source": self.trace.source.value,
             "devices": self.devices,
             "summary": self.summary.to_json(),
-            "problems": [asdict(problem) for problem in self.trace.problems],
+            "problems": [problem.to_json() for problem in self.trace.problems],
         }
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from lanescope.compare.model import Difference, Kind, Options
 from lanescope.compare.output_model import Outputs
 from lanescope.evidence import Caveat
-from lanescope.evidence.differences import Cited, Worded
+from lanescope.evidence.differences import Cited
 from lanescope.evidence.differences import outputs as records
+from lanescope.evidence.problems import LaunchesNotCaptured, NothingCaptured
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.run import CommandKind
 
@@ -58,7 +59,9 @@ def _why_none(a: Trace, b: Trace) -> records.NoOutputs:
         # A recording that was asked to capture, and could not, has a problem that says why.
         problems = (each for side in bare for each in sides[side].problems)
         reasons = (
-            Cited(Worded("", each.message)) for each in problems if "captured" in each.message
+            Cited(each.evidence)
+            for each in problems
+            if each.is_of(NothingCaptured, LaunchesNotCaptured)
         )
         return records.NothingCaptured(tuple(bare), tuple(reasons))
     for side, trace in sides.items():

@@ -6,18 +6,19 @@ The replaying is `sim.captured`'s. That lies beneath the kernel rules, so the tw
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from lanescope.evidence.verdicts import DataRace, Reason, UninitialisedRead
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.captured.replaying import Replay, replay_trace
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress
-from lanescope.wording.phrases import spelled_lines
 
-_REASONS = {
-    "data-race": "a data race on {memory}",
-    "uninitialised-read": "a read of unwritten memory in {memory}",
+_REASONS: dict[str, type[DataRace | UninitialisedRead]] = {
+    "data-race": DataRace,
+    "uninitialised-read": UninitialisedRead,
 }
+"""By the kind of finding."""
 
 
 def replay(
@@ -43,11 +44,10 @@ def chosen_captures(trace: Trace, commands: Sequence[int] = (), kernel: str = "*
     raise InputError(f"no captured kernel is called {kernel}; there are: {captured}")
 
 
-def _error_to_blame(trace: Trace, dispatch: Dispatch) -> str:
+def _error_to_blame(trace: Trace, dispatch: Dispatch) -> Reason | None:
     from lanescope.diagnose.kernel.findings import dispatch_errors
 
     for error in dispatch_errors(trace, dispatch):
         if error.kind in _REASONS:
-            reason = _REASONS[error.kind].format(memory=error.buffer or "a private variable")
-            return f"{reason} at {spelled_lines(error.lines)}"
-    return ""
+            return _REASONS[error.kind](error.buffer, tuple(error.lines))
+    return None

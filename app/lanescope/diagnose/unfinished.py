@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from lanescope.evidence.problems import NeverEnded, NeverRan
 from lanescope.replay.arrays import Ints
 from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind, Problem
@@ -41,7 +42,7 @@ class Unfinished:
     @staticmethod
     def is_told_by(problem: Problem) -> bool:
         """Whether it is the one in which a tracer or an importer counts these commands."""
-        return "never seen to" in problem.message
+        return problem.is_of(NeverEnded, NeverRan)
 
     def to_json(self) -> dict[str, Any]:
         commands, firsts = self._trace.commands, set(self.firsts.tolist())

@@ -6,13 +6,14 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.evidence.problems import Cropped
 from lanescope.trace.captures import Capture, Payload
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME, Problem
 from lanescope.trace.table import NONE
-from lanescope.wording.units import counted, duration
+from lanescope.wording.units import duration
 
 Part = TypeVar("Part", Capture, Payload, Dispatch)
 
@@ -39,8 +40,7 @@ def crop(trace: Trace, start_ns: int, end_ns: int) -> Trace:
     syncs = syncs.replace(call=call[syncs.call], command=row[syncs.command])
     problems = list(trace.problems)
     if left_out := int((~kept).sum()):
-        message = f"The chosen range of time leaves out {counted(left_out, 'command')}"
-        problems.append(Problem(message, left_out))
+        problems.append(Problem.of(Cropped(left_out)))
 
     def moved(parts: list[Part]) -> list[Part]:
         staying = [part for part in parts if part.command == NONE or kept[part.command]]

@@ -1,8 +1,11 @@
 """Takes out of a trace what its owner may not want to share."""
 
 import re
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
+from enum import Enum
 from typing import Any
+
+from msgspec import Struct, structs
 
 from lanescope.trace.model import Trace
 from lanescope.trace.run import Program
@@ -37,12 +40,20 @@ def strip(trace: Trace) -> Trace:
     )
 
 
-def _without_paths(records: list[Any]) -> list[Any]:
-    """In every text of each record."""
-    return [
-        replace(one, **{k: without_folders(v) for k, v in vars(one).items() if isinstance(v, str)})
-        for one in records
-    ]
+def _without_paths(value: Any) -> Any:
+    """In every text of some records, however deep."""
+    match value:
+        case Enum():
+            return value
+        case str():
+            return without_folders(value)
+        case list() | tuple():
+            return type(value)(map(_without_paths, value))
+        case Struct():
+            return type(value)(**{k: _without_paths(v) for k, v in structs.asdict(value).items()})
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(value, **{k: _without_paths(v) for k, v in vars(value).items()})
+    return value
 
 
 def without_folders(text: str) -> str:

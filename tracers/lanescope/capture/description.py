@@ -8,8 +8,11 @@ from pathlib import Path
 from lanescope.capture.drivers import opencl_loaders
 from lanescope.capture.options import RecordOptions
 from lanescope.capture.reader.log import exited_processes
+from lanescope.evidence import problems
 from lanescope.trace.model import Trace
 from lanescope.trace.run import Problem
+
+_KERNELS_NAMED = 12
 
 # The only variables that a trace keeps: each changes which device runs, or how it schedules.
 KEPT_VARIABLES = (
@@ -57,34 +60,24 @@ def explain_gaps(
     """Adds a problem for each reason why the trace may hold less than the user expects."""
     no_logs = not trace.made_by and not trace.problems  # each damaged one has left a problem
     if (number := -returncode) > 0:
-        reason = signal.strsignal(number) or "unknown"
-        trace.problems.append(Problem(f"The program was ended by signal {number} ({reason})"))
+        name = signal.strsignal(number) or "unknown"
+        trace.problems.append(Problem.of(problems.EndedBySignal(number, name)))
     if running := sum(map(_is_running, {thread.process for thread in trace.threads})):
-        message = "Processes outlived the program, and what they did later is missing"
-        trace.problems.append(Problem(message, running))
+        trace.problems.append(Problem.of(problems.ProcessesOutlived(), running))
     if no_logs:
-        trace.problems.append(Problem(_why_never_loaded(logs, missing_apis)))
+        trace.problems.append(Problem.of(_never_loaded(logs, missing_apis)))
     elif trace.made_by and options.capture and not trace.captures:
-        trace.problems.append(Problem(_why_nothing_captured(trace, options)))
+        trace.problems.append(Problem.of(_nothing_captured(trace, options)))
 
 
-def _why_never_loaded(logs: Path, missing_apis: dict[str, str]) -> str:
-    causes = [f"{api} cannot be traced: {why}." for api, why in missing_apis.items()]
+def _never_loaded(logs: Path, missing_apis: dict[str, str]) -> problems.NeverLoaded:
     loaders = opencl_loaders()
-    if loaders and not any(loaders.values()):
-        causes.append(
-            "No OpenCL loader here takes layers (on Debian: apt install ocl-icd-libopencl1)."
-        )
-    if not logs.is_dir():
-        causes.append(f"Its logs may also have been deleted with their folder, {logs.name}.")
-    elif not shutil.disk_usage(logs).free:
-        causes.append("The disk was full.")
-    causes.append(
-        "The program may have made no OpenCL or Level Zero call, found no driver, cleared its "
-        "environment, run setuid or in a container, or used a loader that ignores layers (set "
-        "LANESCOPE_OPENCL_LOADER to the path of the system's libOpenCL.so.1)."
+    return problems.NeverLoaded(
+        untraceable=tuple(missing_apis.items()),
+        loaders_lack_layers=bool(loaders) and not any(loaders.values()),
+        deleted_folder="" if logs.is_dir() else logs.name,
+        disk_full=logs.is_dir() and not shutil.disk_usage(logs).free,
     )
-    return f"The tracer never loaded. {' '.join(causes)}"
 
 
 def _is_running(process: int) -> bool:
@@ -100,12 +93,13 @@ def _text(word: str) -> str:
     return os.fsencode(word).decode(errors="replace")
 
 
-def _why_nothing_captured(trace: Trace, options: RecordOptions) -> str:
+def _nothing_captured(trace: Trace, options: RecordOptions) -> problems.NothingCaptured:
     kernels = sorted(
         {trace.name(name) for name in set(trace.commands.name[trace.commands.shape >= 0])}
     )
-    wanted = " or ".join(f"'{glob}'" for glob in options.capture)
-    if options.occurrences:
-        wanted += f" at occurrence {options.occurrences}"
-    ran = ", ".join(kernels[:12]) + (", ..." if len(kernels) > 12 else "")
-    return f"Nothing was captured: no launch matches {wanted}. Kernels that ran: {ran or 'none'}"
+    return problems.NothingCaptured(
+        tuple(options.capture),
+        options.occurrences,
+        tuple(kernels[:_KERNELS_NAMED]),
+        more_kernels=len(kernels) > _KERNELS_NAMED,
+    )

@@ -1,13 +1,15 @@
 """Joins traces into one, on one time axis."""
 
-from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
+from lanescope.evidence.problems import NoWallClock, Tally
+from lanescope.evidence.saved import SavedEvidence
 from lanescope.trace.errors import InputError
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Names, Source, Trace
@@ -36,8 +38,7 @@ def merge(traces: Sequence[Trace], *, together: bool = False) -> Trace:
     if len(traces) == 1:
         merged.details = traces[0].details
     elif not dated and not together:
-        message = "A trace had no wall clock, so all were merged as if they had started together"
-        merged.problems.append(Problem(message))
+        merged.problems.append(Problem.of(NoWallClock()))
     return merged
 
 
@@ -114,11 +115,18 @@ def join(
 
 
 def _summed(traces: Sequence[Trace]) -> list[Problem]:
-    counts: Counter[str] = Counter()
+    """Problems whose evidence differs only in its count become one."""
+    alike: dict[SavedEvidence, list[Problem]] = {}
     for trace in traces:
         for problem in trace.problems:
-            counts[problem.message] += problem.count
-    return [Problem(message, count) for message, count in counts.items()]
+            alike.setdefault(_recounted(problem, 0).evidence, []).append(problem)
+    return [_recounted(group[0], sum(each.count for each in group)) for group in alike.values()]
+
+
+def _recounted(problem: Problem, count: int) -> Problem:
+    if isinstance(problem.evidence, Tally):
+        return Problem.of(structs.replace(problem.evidence, count=count))
+    return replace(problem, count=count)
 
 
 def _submitted(trace: Trace) -> NDArray[np.int64]:

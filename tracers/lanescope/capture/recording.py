@@ -16,6 +16,7 @@ from lanescope.capture.drivers import find_driver
 from lanescope.capture.options import RecordOptions, capture_environment
 from lanescope.capture.reader.folder import read_logs
 from lanescope.capture.tracers import add_tracers, choose_driver
+from lanescope.evidence.problems import TimedOut
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import save_trace
 from lanescope.trace.model import Trace
@@ -145,9 +146,8 @@ class Recording:
         describe_run(trace, self.options, self.logs, self.status)
         explain_gaps(trace, self.options, self.logs, self.process.returncode, self._missing_apis)
         name_abrupt_children(trace, self.logs, self.process.pid)
-        if self.timed_out:
-            message = f"The program was stopped at its timeout, after {self.options.timeout_s:g} s"
-            trace.problems.append(Problem(message))
+        if self.timed_out and self.options.timeout_s is not None:
+            trace.problems.append(Problem.of(TimedOut(self.options.timeout_s)))
         holds_earlier = self.output.is_file() and self.output.stat().st_size > 0
         if self.status and not len(trace.commands) and holds_earlier:
             self.output = self.output.with_stem(f"{self.output.stem}-failed")

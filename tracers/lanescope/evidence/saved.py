@@ -2,10 +2,13 @@
 
 from abc import ABC
 from collections.abc import Iterator
-from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
+
+from msgspec import Struct
 
 from lanescope.evidence import Caveat, Evidence
+
+Family = TypeVar("Family", bound=Struct)
 
 
 class SavedEvidence(Evidence, frozen=True):
@@ -43,17 +46,20 @@ else:
     AnyCaveat.register(SavedCaveat)
 
 
-def tag_of(kind: type[Evidence | Caveat]) -> str:
+def tag_of(kind: type[Struct]) -> str:
     return str(kind.__struct_config__.tag)
 
 
-def subclasses(family: type[Evidence | Caveat]) -> Iterator[type[Evidence | Caveat]]:
+def saved_kind(record: SavedEvidence) -> str:
+    """Its tag, or the one that a sentence stands for."""
+    return (isinstance(record, Sentence) and record.stands_for) or tag_of(type(record))
+
+
+def _leaves(family: type[Family]) -> Iterator[type[Family]]:
     for kind in family.__subclasses__():
-        yield kind
-        yield from subclasses(kind)
+        yield from _leaves(kind) if kind.__subclasses__() else [kind]
 
 
-@cache
-def kinds_of(family: type[Evidence | Caveat]) -> dict[str, type[Evidence | Caveat]]:
+def kinds_of(family: type[Family]) -> dict[str, type[Family]]:
     """By tag. Importing `lanescope.wording` defines them all."""
-    return {tag_of(kind): kind for kind in subclasses(family)}
+    return {tag_of(kind): kind for kind in _leaves(family)}

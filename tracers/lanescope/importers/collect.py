@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.evidence import problems
 from lanescope.importers.damage import Damage
 from lanescope.importers.events import Events, Flows, Label, Slices, Track, Values
 from lanescope.importers.numbers import integers, nanoseconds, whole_number
@@ -43,7 +44,7 @@ class Numbering(dict[Hashable, int]):
             return self.of(events, lambda event: tuple(map(_text, key(event))))
 
 
-def collect(scanner: Scanner, wanted: frozenset[str], damage: Counter[Damage]) -> Events:
+def collect(scanner: Scanner, wanted: frozenset[str], damage: Damage) -> Events:
     """Reads all events. Of each slice's `args`, only the keys in `wanted` are kept."""
     collector = _Collector(wanted, damage)
     for batch in scanner.batches():
@@ -52,7 +53,7 @@ def collect(scanner: Scanner, wanted: frozenset[str], damage: Counter[Damage]) -
 
 
 class _Collector:
-    def __init__(self, wanted: frozenset[str], damage: Counter[Damage]) -> None:
+    def __init__(self, wanted: frozenset[str], damage: Damage) -> None:
         self.wanted = wanted
         self.damage = damage
         # One look-up for each event is the cheapest: its category, name, process and thread.
@@ -85,7 +86,7 @@ class _Collector:
         for event in having("M"):
             self._add_metadata(event)
         # Some writers close the array with an empty object.
-        self.damage[Damage.NOT_AN_EVENT] += sum(event != Event() for event in having(None))
+        self.damage[problems.NotEvents] += sum(event != Event() for event in having(None))
         for phase in distinct.difference("XBEbestfM", [None]):
             self.not_drawn[_NOT_DRAWN.get(phase or "", "other")] += phases.count(phase)
 
@@ -109,7 +110,7 @@ class _Collector:
         good = np.logical_and.reduce([column != NO_TIME for column in times])
         if good.all():
             return events, times
-        self.damage[Damage.NO_TIME] += int((~good).sum())
+        self.damage[problems.UntimedEvents] += int((~good).sum())
         return list(compress(events, good)), [column[good] for column in times]
 
     def _add_complete(self, events: list[AnyEvent]) -> None:
@@ -183,8 +184,8 @@ class _Collector:
         begins, ends = pair_ends(merged[stack], time, row >= 0)
         if len(begins):
             slices.end_ns[row[begins]] = time[ends]
-        self.damage[Damage.UNCLOSED] += int((row >= 0).sum()) - len(begins)
-        self.damage[Damage.UNOPENED] += int((row < 0).sum()) - len(ends)
+        self.damage[problems.UnclosedSlices] += int((row >= 0).sum()) - len(begins)
+        self.damage[problems.UnopenedSlices] += int((row < 0).sum()) - len(ends)
 
     def finish(self, scanner: Scanner) -> Events:
         slices, flows = _drain(Slices, self.slices), _drain(Flows, self.flows)

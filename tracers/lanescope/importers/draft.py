@@ -7,8 +7,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lanescope.evidence import problems
 from lanescope.importers.api_names import Work, call_kind
-from lanescope.importers.damage import Damage
 from lanescope.importers.events import Events, Label, Mask, Track
 from lanescope.importers.numbers import whole_number
 from lanescope.trace.joins import Integers, Keys, distinct_rows, find, follow, latest
@@ -182,9 +182,9 @@ class Draft:
         if not (count := int(is_work.sum())):
             return
         if not len(self.trace.commands):
-            self.events.damage[Damage.NO_DEVICE_TIMES] += count
+            self.events.damage[problems.NoDeviceTimes] += count
             return
-        self.events.damage[Damage.UNKNOWN_OUTCOME] += count
+        self.events.damage[problems.NeverRan] += count
         known = len(self.trace.commands)
         unknown = Commands(
             name=np.array([self.names[work.name] for work in works])[label][is_work],

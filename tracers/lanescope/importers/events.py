@@ -67,7 +67,7 @@ class Events:
     process_names: dict[str, str]
     notes: dict[str, list[dict[str, Any]]]  # the args of the other "M" events, by name
     header: Callable[[str], Any]
-    damage: Counter[Damage]
+    damage: Damage
     not_drawn: Counter[str]
     allow_cancel: Callable[[], None] = lambda: None  # to call between long steps
 

@@ -87,7 +87,7 @@ def recognises(events: Events) -> bool:
 def read(events: Events) -> Trace:
     try:
         return _read(events)
-    except (ValueError, OverflowError, KeyError) as error:
+    except (ValueError, OverflowError) as error:
         raise InputError(f"its Lanescope metadata is damaged: {error}") from error
 
 
@@ -116,7 +116,8 @@ def _decode(data: Any, kind: type) -> Any:
     def no_arrays(name: str) -> Any:
         raise ValueError("it names an array")
 
-    return decode(data, kind, no_arrays, kind.__name__.lower())
+    # The scanner may leave fractions as text, to keep every digit of a time.
+    return decode(data, kind, no_arrays, kind.__name__.lower(), strict=False)
 
 
 def _within(index: Integers, length: int) -> Integers:
@@ -155,6 +156,8 @@ def _read_commands(draft: Draft) -> None:
         default = Commands.schema[column].default
         draft.change_commands(**{column: events.argument(key, rows, default)})
     unplaced: list[Unplaced] = [_decode(one, Unplaced) for one in events.notes.get(UNPLACED, [])]
+    if unknown := {name for one in unplaced for name in one.columns} - Commands.schema.keys():
+        raise ValueError(f"a command has no column called {min(unknown)}")
     extra = [{**one.columns, "name": draft.names[one.name], "shape": NONE} for one in unplaced]
     commands = Commands.concatenate([trace.commands, Commands.from_rows(extra)])
     if commands.kind.max(initial=0) > max(CommandKind):

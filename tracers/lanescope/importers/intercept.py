@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
+from lanescope.evidence import problems
 from lanescope.importers.api_names import LARGEST_GROUP, Work, command_kind, transfer, triple
-from lanescope.importers.damage import Damage
 from lanescope.importers.draft import Draft, find_ids
 from lanescope.importers.events import Events, Label, Track
 from lanescope.importers.numbers import whole_number
@@ -134,9 +134,9 @@ def _set_queues(draft: Draft, staged: bool) -> None:
 
     draft.set_queues_by_track(keys, make, sort=True)
     lost = events.by_track((number == NONE for _, number in keys), draft.command_rows)
-    events.damage[Damage.QUEUE_LOST] += int(lost.sum())
+    events.damage[problems.QueueUnknown] += int(lost.sum())
     if staged and not any(t.thread.endswith("0") for t in events.tracks if "." in t.thread):
-        events.damage[Damage.QUEUE_AMBIGUOUS] += sum(n % 10 == 0 for _, n in labels if n > 0)
+        events.damage[problems.QueuesAmbiguous] += sum(n % 10 == 0 for _, n in labels if n > 0)
 
 
 def _device(draft: Draft, label: re.Match[str] | None) -> int:

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
+from lanescope.evidence import problems
 from lanescope.importers.api_names import Work, pti_work, transfer
-from lanescope.importers.damage import Damage
 from lanescope.importers.draft import Draft, merge_tiles
 from lanescope.importers.events import Events, Label, Mask, Track
 from lanescope.importers.numbers import PAIR, PAIR_SHIFT, whole_number
@@ -92,7 +92,7 @@ def _set_queues(draft: Draft) -> None:
 
     draft.set_queues_by_track(keys, make)
     lost = events.by_track((not handle for _, handle in keys), draft.command_rows)
-    events.damage[Damage.QUEUE_LOST] += int(lost.sum())
+    events.damage[problems.QueueUnknown] += int(lost.sum())
 
 
 def _link(draft: Draft, ids: Integers, level_zero: Mask) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lanescope.evidence import problems
 from lanescope.importers import chrome, exported, intercept, kineto, onetrace, stamps, unitrace
 from lanescope.importers.collect import collect
 from lanescope.importers.damage import Damage, as_problems
@@ -20,7 +21,7 @@ from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.run import NO_TIME, CommandFlag, Problem
 from lanescope.trace.table import Table
-from lanescope.wording.units import counted, duration
+from lanescope.wording.units import counted
 
 DIALECTS = (exported, intercept, onetrace, unitrace, kineto, chrome)
 """Each has `ARGUMENTS`, `recognises(events)` and `read(events)`. The first to recognise reads."""
@@ -63,7 +64,7 @@ def _import(file: BufferedReader, title: str, progress: Progress) -> Trace:
 
 
 def _read_events(file: BufferedReader, progress: Progress) -> Events:
-    damage: Counter[Damage] = Counter()
+    damage: Damage = Counter()
     wanted = frozenset(key for dialect in DIALECTS for key in dialect.ARGUMENTS)
     events = collect(Scanner(text_blocks(file, progress, damage), wanted, damage), wanted, damage)
     if not len(events.slices) and not exported.recognises(events):
@@ -90,20 +91,16 @@ def _order_commands(trace: Trace) -> None:
     trace.syncs = syncs.replace(command=row[syncs.command]).take(np.argsort(syncs.call))
 
 
-def _check_stamps(trace: Trace, damage: Counter[Damage], progress: Progress) -> None:
+def _check_stamps(trace: Trace, damage: Damage, progress: Progress) -> None:
     suspect = stamps.impossible(trace, progress)
-    damage[Damage.IMPOSSIBLE_STAMPS] += int(suspect.sum())
+    damage[problems.ImpossibleImportedTimes] += int(suspect.sum())
     flags = trace.commands.flags | suspect * np.uint16(CommandFlag.SUSPECT)
     trace.commands = trace.commands.replace(flags=flags)
     for index, (count, lead_ns) in stamps.leads_ns(trace).items():
         device = trace.devices[index]
         device.clock_error_ns = lead_ns
         if lead_ns > _ROUNDING_NS:
-            message = (
-                f"The clock of {device.name} is out by at least {duration(lead_ns)}: the file "
-                f"has {counted(count, 'command')} starting before being submitted"
-            )
-            trace.problems.append(Problem(message, count))
+            trace.problems.append(Problem.of(problems.ClockOffset(count, device.name, lead_ns)))
 
 
 def _start_at_zero(trace: Trace) -> None:

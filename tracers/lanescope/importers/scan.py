@@ -6,12 +6,12 @@ one by one, which also finds the end of the array.
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated, Any, Generic, TypedDict, TypeVar
 
 import msgspec
 
+from lanescope.evidence import problems
 from lanescope.importers.damage import Damage
 from lanescope.importers.numbers import EXACT_MICROSECONDS
 from lanescope.trace.errors import InputError
@@ -61,9 +61,7 @@ _RAW_BACKSLASH = re.compile(r'(\\["\\/]|\\u[0-9a-fA-F]{4})|\\')
 
 
 class Scanner:
-    def __init__(
-        self, blocks: Iterator[str], wanted: frozenset[str], damage: Counter[Damage]
-    ) -> None:
+    def __init__(self, blocks: Iterator[str], wanted: frozenset[str], damage: Damage) -> None:
         """Keys of a slice's `args` that are not `wanted` may be left out, which is faster."""
         some: Any = TypedDict("Wanted", dict.fromkeys(wanted, Any), total=False)  # type: ignore[misc]
         self._whole = msgspec.json.Decoder(list[AnyEvent], float_hook=str)
@@ -90,7 +88,7 @@ class Scanner:
             self._read(at_least=1 if batch or len(self._text) < waiting else waiting)
         # A bare array may lack its bracket: the format allows that, and some tracers never close.
         if not self._closed and (self._wrapped or not self._last_was_whole):
-            self._damage[Damage.CUT_SHORT] += 1
+            self._damage[problems.FileCutShort] += 1
 
     def header(self, key: str) -> Any:
         """A value from beside the events, or None. Each is read alone, as any may be damaged."""
@@ -202,9 +200,9 @@ class Scanner:
         for attempt in attempts:
             event, _ = _decode(attempt, 0)
             if isinstance(event, dict):
-                self._damage[Damage.REPAIRED] += 1
+                self._damage[problems.RepairedEvents] += 1
                 return event
-        self._damage[Damage.UNREADABLE] += 1
+        self._damage[problems.UnreadableLines] += 1
         return None
 
 

@@ -8,10 +8,10 @@ import json
 import lzma
 import os
 import zlib
-from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
+from lanescope.evidence import problems
 from lanescope.importers.damage import Damage
 from lanescope.trace.errors import InputError
 from lanescope.trace.progress import Progress
@@ -32,15 +32,13 @@ _UNREADABLE = {
 }
 
 
-def text_blocks(
-    file: io.BufferedReader, progress: Progress, damage: Counter[Damage]
-) -> Iterator[str]:
+def text_blocks(file: io.BufferedReader, progress: Progress, damage: Damage) -> Iterator[str]:
     """Raises `InputError`, with no file name in it, if the contents are not text."""
     with _Counted(file) as source:
         yield from _decoded(_byte_blocks(source, progress, damage), damage)
 
 
-def _decoded(blocks: Iterator[bytes], damage: Counter[Damage]) -> Iterator[str]:
+def _decoded(blocks: Iterator[bytes], damage: Damage) -> Iterator[str]:
     first = next(blocks, b"")
     for magic, cause in _UNREADABLE.items():
         if first.startswith(magic):
@@ -52,7 +50,7 @@ def _decoded(blocks: Iterator[bytes], damage: Counter[Damage]) -> Iterator[str]:
     for block in chain([first], blocks):
         text = decoder.decode(block)
         if replaced := text.count("\ufffd"):
-            damage[Damage.BAD_BYTES] += max(replaced - block.count(own), 0)
+            damage[problems.BadCharacters] += max(replaced - block.count(own), 0)
         yield text
 
 
@@ -69,7 +67,7 @@ class _Counted(io.BufferedReader):
     read1 = read
 
 
-def _byte_blocks(source: _Counted, progress: Progress, damage: Counter[Damage]) -> Iterator[bytes]:
+def _byte_blocks(source: _Counted, progress: Progress, damage: Damage) -> Iterator[bytes]:
     size = os.fstat(source.fileno()).st_size if source.seekable() else 0
     stream = _inflating(source)
     total = 0
@@ -93,7 +91,7 @@ def _byte_blocks(source: _Counted, progress: Progress, damage: Counter[Damage]) 
             raise
         if not total and not block:
             raise InputError(f"its compressed data is damaged ({error})") from error
-        damage[Damage.BAD_COMPRESSION] += 1
+        damage[problems.BadCompression] += 1
     if block:
         yield bytes(block)
 

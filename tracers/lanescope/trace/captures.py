@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.evidence.saved import AnyEvidence
 from lanescope.trace.table import NONE, StoredBytes
+from lanescope.wording.saved import both_forms
 
 
 @dataclass(eq=False)
@@ -36,7 +38,11 @@ class Capture:
     command: int
     arguments: list[CapturedArgument] = field(default_factory=list)
     snapshots: list[Snapshot] = field(default_factory=list)
-    refusal: str = ""  # why it cannot be replayed
+    refusal: str = ""  # why it cannot be replayed, in words
+    refusal_reason: AnyEvidence | None = None  # the same as a record
+
+    def __post_init__(self) -> None:
+        self.refusal, self.refusal_reason = both_forms(self.refusal, self.refusal_reason)
 
 
 @dataclass(eq=False)

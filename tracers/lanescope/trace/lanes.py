@@ -18,6 +18,7 @@ from lanescope.trace.geometry import Geometry
 from lanescope.trace.structs import Struct
 from lanescope.trace.table import NONE, Column, StoredBytes, Table, search
 from lanescope.trace.verdict import Verdict
+from lanescope.wording.saved import both_forms
 
 
 class CodeKind(IntEnum):
@@ -280,8 +281,15 @@ class Dispatch:
 
     ticks: int = 0
     printed: str = ""
-    stopped: str = ""  # why it did not run to its end
+    stopped: str = ""  # why it did not run to its end, in words
     verdict: Verdict | None = None  # for a replay: how it compares with the real device
+    stop_reason: AnyEvidence | None = None  # `stopped` as a record
+
+    def __post_init__(self) -> None:
+        self.set_stop_reason(self.stop_reason)
+
+    def set_stop_reason(self, reason: AnyEvidence | None) -> None:
+        self.stopped, self.stop_reason = both_forms(self.stopped, reason)
 
     @property
     def has_every_group(self) -> bool:

@@ -5,9 +5,9 @@ Arrays, bytes and table columns are kept outside the JSON, which holds their mem
 
 import re
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from enum import Enum
-from functools import partial
+from functools import cache
 from typing import Any, TypeVar, get_args
 
 import msgspec
@@ -31,6 +31,8 @@ from lanescope.wording.renderer import words
 Store = Callable[[NDArray[Any]], str]
 Fetch = Callable[[str], NDArray[Any]]
 Record = TypeVar("Record")
+
+_kinds_of = cache(kinds_of)
 
 
 class ManifestError(ValueError):
@@ -73,10 +75,15 @@ def _struct_fields(record: msgspec.Struct) -> dict[str, Any]:
     return parts
 
 
-def decode(data: Any, kind: type[Record], fetch: Fetch, place: str) -> Record:
-    """Keys that this release does not know are passed over. `place` names `data` in errors."""
+def decode(
+    data: Any, kind: type[Record], fetch: Fetch, place: str, *, strict: bool = True
+) -> Record:
+    """Keys that this release does not know are passed over.
+
+    `place` names `data` in errors. Unless `strict`, a number may be given as text.
+    """
     try:
-        return _convert(data, kind, fetch)
+        return _Decoder(fetch, strict).convert(data, kind)
     except msgspec.ValidationError as error:
         # msgspec ends its message with a path. There is one more for each hook on the way.
         cause, *paths = re.split(r" - at (?:`key` in )?`\$(.*?)`", str(error))
@@ -86,52 +93,61 @@ def decode(data: Any, kind: type[Record], fetch: Fetch, place: str) -> Record:
         raise ManifestError(f"{place}: {cause}") from error
 
 
-def _convert(data: Any, kind: type[Record], fetch: Fetch) -> Record:
-    hook = partial(_decode_custom, fetch)
-    return msgspec.convert(data, kind, str_keys=True, builtin_types=(bytes,), dec_hook=hook)
-
-
-def _decode_custom(fetch: Fetch, kind: Any, data: Any) -> Any:
-    if kind is AnyEvidence:
-        return _saved_record(data, SavedEvidence, Sentence, fetch)
-    if kind is AnyCaveat:
-        return _saved_record(data, SavedCaveat, CaveatSentence, fetch)
-    if kind is StoredBytes:
-        return StoredBytes(b"" if data == "" else _array(data, np.dtype(np.uint8), fetch).data)
-    if arguments := get_args(kind):  # NDArray[...]
-        scalar = arguments[0] if len(arguments) == 1 else get_args(arguments[1])[0]
-        return _array(data, np.dtype(scalar), fetch)
-    return _table(msgspec.convert(data, dict[str, Any]), kind, fetch)
-
-
 class _Envelope(msgspec.Struct):
     kind: str
     message: str = ""
 
 
-def _saved_record(
-    data: Any, family: type[Evidence | Caveat], sentence: type[Any], fetch: Fetch
-) -> Any:
-    envelope = msgspec.convert(data, _Envelope)
-    kind = kinds_of(family).get(envelope.kind)
-    if kind is None or kind.__subclasses__():  # One with subclasses is a family, and no kind.
-        return sentence(envelope.message, envelope.kind)
-    return _convert(data, kind, fetch)
+@dataclass
+class _Decoder:
+    fetch: Fetch
+    strict: bool
 
+    def convert(self, data: Any, kind: type[Record]) -> Record:
+        return msgspec.convert(
+            data,
+            kind,
+            strict=self.strict,
+            str_keys=True,
+            builtin_types=(bytes,),
+            dec_hook=self._hook,
+        )
 
-def _table(names: dict[str, Any], kind: type[Table], fetch: Fetch) -> Table:
-    columns = {}
-    for name, column in kind.schema.items():
-        if name in names:
-            try:
-                columns[name] = _array(names[name], column.dtype, fetch)
-            except ValueError as error:
-                raise ValueError(f"{error} - at `$.{name}`") from error
-    return kind(**columns)
+    def _hook(self, kind: Any, data: Any) -> Any:
+        try:
+            return self._custom(kind, data)
+        except msgspec.ValidationError as error:  # msgspec adds its path only to other errors.
+            raise ValueError(error) from error
 
+    def _custom(self, kind: Any, data: Any) -> Any:
+        if kind is AnyEvidence:
+            return self._saved_record(data, SavedEvidence, Sentence)
+        if kind is AnyCaveat:
+            return self._saved_record(data, SavedCaveat, CaveatSentence)
+        if kind is StoredBytes:
+            return StoredBytes(b"" if data == "" else self._array(data, np.dtype(np.uint8)).data)
+        if arguments := get_args(kind):  # NDArray[...]
+            scalar = arguments[0] if len(arguments) == 1 else get_args(arguments[1])[0]
+            return self._array(data, np.dtype(scalar))
+        return self._table(msgspec.convert(data, dict[str, Any]), kind)
 
-def _array(name: Any, dtype: np.dtype[Any], fetch: Fetch) -> NDArray[Any]:
-    array = fetch(msgspec.convert(name, str))
-    if array.dtype != dtype:
-        raise ValueError(f"it should hold {dtype}, not {array.dtype}")
-    return array
+    def _saved_record(self, data: Any, family: type, sentence: type[Any]) -> Any:
+        envelope = msgspec.convert(data, _Envelope)
+        kind = _kinds_of(family).get(envelope.kind)
+        return self.convert(data, kind) if kind else sentence(envelope.message, envelope.kind)
+
+    def _table(self, names: dict[str, Any], kind: type[Table]) -> Table:
+        columns = {}
+        for name, column in kind.schema.items():
+            if name in names:
+                try:
+                    columns[name] = self._array(names[name], column.dtype)
+                except ValueError as error:
+                    raise ValueError(f"{error} - at `$.{name}`") from error
+        return kind(**columns)
+
+    def _array(self, name: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+        array = self.fetch(msgspec.convert(name, str))
+        if array.dtype != dtype:
+            raise ValueError(f"it should hold {dtype}, not {array.dtype}")
+        return array

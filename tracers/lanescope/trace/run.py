@@ -5,27 +5,65 @@ Times are int64 nanoseconds from the trace's start.
 
 from dataclasses import dataclass, field
 from enum import IntEnum, IntFlag
+from typing import Any, Self
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.evidence.problems import ProblemEvidence, Severity, Tally
+from lanescope.evidence.saved import AnyEvidence, Sentence, saved_kind, tag_of
 from lanescope.trace.table import Column, StoredBytes, Table
+from lanescope.trace.upgrades import evidence_of_sentence
+from lanescope.wording import render
+from lanescope.wording.problems import with_count
 
 NO_TIME = int(np.iinfo(np.int64).min)
 """In a time column: not known."""
 
 
+_NO_EVIDENCE = Sentence("")
+
+
 @dataclass
 class Problem:
-    """Something wrong with the trace itself: what was dropped, repaired or is missing."""
+    """Something wrong with the trace itself: a named counter with a severity. `of` makes one."""
 
-    message: str
+    message: str  # the evidence in words, to show and never to match
     count: int = 1
+    severity: Severity = Severity.WARNING
+    evidence: AnyEvidence = _NO_EVIDENCE
+
+    def __post_init__(self) -> None:
+        if self.evidence is _NO_EVIDENCE:
+            self.evidence = evidence_of_sentence(self.message, self.count)
+
+    @classmethod
+    def of(cls, evidence: ProblemEvidence, count: int = 1) -> Self:
+        """A `Tally` brings its own count."""
+        count = evidence.count if isinstance(evidence, Tally) else count
+        return cls(render(evidence).message, count, evidence.severity, evidence)
+
+    @property
+    def kind(self) -> str:
+        return saved_kind(self.evidence)
+
+    def is_of(self, *kinds: type[ProblemEvidence]) -> bool:
+        """Unlike `isinstance`, it also knows a problem that was saved as a sentence."""
+        return self.kind in map(tag_of, kinds)
 
     @property
     def with_count(self) -> str:
-        says_count = self.count == 1 or f"{self.count:,}" in self.message
-        return self.message + ("" if says_count else f" ({self.count:,} times)")
+        return with_count(self.message, self.evidence, self.count)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "severity": self.severity.value,
+            "message": self.message,
+            "count": self.count,
+            "evidence": msgspec.to_builtins(self.evidence),
+        }
 
 
 @dataclass

@@ -4,10 +4,13 @@ A step changes the raw JSON in place, before it is checked against the model. It
 model's classes, which go on changing. A new key or table with a default needs no step.
 """
 
+import re
 from collections.abc import Callable
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
+
+from lanescope.evidence.saved import Sentence
 
 
 class Members(Protocol):
@@ -28,3 +31,19 @@ VERSION = len(STEPS) + 1
 def upgrade(trace: dict[str, Any], version: int, members: Members) -> None:
     for step in STEPS[version - 1 :]:
         step(trace, members)
+
+
+_RELEASED_SENTENCES = {
+    "replay-stopped": r"The replay of .* \(command \d+\): ",
+    "never-ended": "Commands were submitted but never seen to end",
+    "never-ran": "The outcome of .* never seen to run",
+    "nothing-captured": "Nothing was captured: ",
+    "launches-not-captured": "Launches of .* were not captured: ",
+}
+"""How the first release began the problems on which something depends, by their kinds."""
+
+
+def evidence_of_sentence(message: str, count: int) -> Sentence:
+    """For a problem that the first release saved or exported. Only here is a message read."""
+    kinds = (kind for kind, start in _RELEASED_SENTENCES.items() if re.match(start, message))
+    return Sentence(message, next(kinds, ""), count if f"{count:,}" in message else 1)

@@ -1,8 +1,9 @@
 """How a replayed dispatch compares with what the real device wrote."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
+from lanescope.evidence.saved import AnyCaveat, AnyEvidence
 from lanescope.trace.table import NONE
 
 
@@ -13,10 +14,24 @@ class Agreement(StrEnum):
 
 
 @dataclass
+class Coverage:
+    """How much of what the device left in the captured buffers was compared."""
+
+    compared_bytes: int
+    captured_bytes: int
+
+
+@dataclass
 class Verdict:
+    """One that the first release saved has no evidence or coverage: its message says it all."""
+
     agreement: Agreement
-    message: str  # where they differ, and the likely reason
+    message: str  # the evidence, the reason and the caveats in words
     max_ulps: int = 0
     differing_elements: int = 0
     allocation: int = NONE  # of the first difference
     element: int = NONE
+    evidence: AnyEvidence | None = None
+    reason: AnyCaveat | None = None  # the likely one, where they differ
+    caveats: list[AnyCaveat] = field(default_factory=list)
+    coverage: Coverage | None = None

@@ -9,8 +9,11 @@ from lanescope.wording import (  # noqa: F401
     kernel,
     kernel_faults,
     kernel_races,
+    problems,
     queues,
+    refusals,
     saved,
+    verdicts,
 )
 from lanescope.wording.renderer import Words, render
 

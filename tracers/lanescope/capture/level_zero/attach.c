@@ -59,9 +59,9 @@ static bool attach_to(void *loader, const char *path) {
     ls_log_tracer();
     void *layer = open_layer(path);
     if (!layer)
-        ls_problem("The Level Zero loader has no tracing layer (" LAYER "), so nothing was traced");
+        ls_problem("no-tracing-layer");
     else if (!find_calls(loader) || !start_tracer(layer))
-        ls_problem("The Level Zero loader refused the tracer, so nothing was traced");
+        ls_problem("tracer-refused");
     else
         return true;
     return false;
@@ -85,7 +85,7 @@ static bool attach(void *caller) {
                                     __ATOMIC_SEQ_CST))
         working = attach_to(loader, place.dli_fname);
     else if (none != loader)
-        ls_problem("A process holds two Level Zero loaders; only the first was traced");
+        ls_problem("second-loader");
     return traced == loader && working;
 }
 

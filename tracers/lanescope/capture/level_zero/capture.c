@@ -111,7 +111,7 @@ static bool plan_kernel(struct call *call) {
     for (uint32_t i = 0; i < kernel->count; i++)
         take_argument(capture, kernel, i);
     if (!call->op->shape.global[0])
-        capture->skipped = "its size was not known when it was launched";
+        capture->skipped = "size-unknown";
     call->op->capture = capture;
     return true;
 }
@@ -130,7 +130,7 @@ static const char *reserve_staging(struct call *call) {
     struct op *op = call->op;
     size_t size = op->capture->bytes * (op->capture->kernel ? 2 : 1);
     if (call->list->mutable)
-        return "its command list can be changed after it is closed";
+        return "mutable-list";
     if ((!op->capture->kernel && !ls_capture_transfer_fits(size)) || !ls_capture_reserve(size))
         return LS_OVER_BUDGET;
     if ((op->staging = staging_buffer_new(call->list->context, size)))
@@ -138,7 +138,7 @@ static const char *reserve_staging(struct call *call) {
     else
         ls_capture_release(size);
     if (!op->staging || !(op->capture->done = injected_event_new(call->list->context, true)))
-        return "the driver had no memory for the copies";
+        return "no-staging-memory";
     return NULL;
 }
 
@@ -172,7 +172,7 @@ void capture_before(struct call *call) {
     if (added)
         SIGNAL_OF(call) = NULL; /* capture_after signals it */
     else
-        capture->skipped = "the driver refused to copy its buffers";
+        capture->skipped = "copy-refused";
 }
 
 void capture_after(struct call *call) {
@@ -189,7 +189,7 @@ void capture_after(struct call *call) {
         append_barrier(list, op->signal);
     pthread_mutex_lock(&tracer_lock);
     if (!added)
-        capture->skipped = "the driver refused to copy its buffers";
+        capture->skipped = "copy-refused";
 }
 
 void capture_submit(struct call *call, struct op *op, ls_id command, bool counted) {

@@ -58,8 +58,7 @@ static struct event *injected_event_create(struct context *context, bool host_sc
     if (!pool || !NEW(event) || ze.zeEventCreate(pool->handle, &desc, &event->handle)) {
         free(event);
         context->no_more_events = true;
-        ls_problem(
-            "The driver would not give the tracer more events, so some commands have no times");
+        ls_problem("out-of-events");
         return NULL;
     }
     pool->events[pool->count++] = event->handle;

@@ -116,5 +116,5 @@ void extension_found(struct call *call) {
     if (entry->slot->real == MADE(call, 2))
         MADE(call, 2) = entry->wrapper;
     else
-        ls_problem("Two Level Zero drivers offer the same extension; only the first was traced");
+        ls_problem("second-extension");
 }

@@ -128,7 +128,7 @@ void list_store(struct list *list, struct op *op) {
     if (list->count == list->capacity) {
         struct op **larger = realloc(list->ops, (2 * list->count + 8) * sizeof op);
         if (!larger) {
-            ls_problem("The tracer ran out of memory, and lost commands");
+            ls_problem("tracer-out-of-memory");
             return;
         }
         list->ops = larger;
@@ -166,9 +166,7 @@ void list_updated(struct call *call) {
     if (!list || list->updated)
         return;
     list->updated = true;
-    ls_problem(
-        "A command list was changed after it was closed; its commands are shown with the "
-        "kernels, sizes and events that they had at first");
+    ls_problem("list-changed");
 }
 
 /* While a graph is being built, appends to an immediate list are kept, not run. */

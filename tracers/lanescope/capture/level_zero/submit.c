@@ -53,7 +53,7 @@ static bool begin_on_list(struct call *call) {
     if (call->list)
         call->list->users++;
     else if (ARG(call, 0, void *))
-        ls_problem("Commands were appended to a list that the tracer did not see made");
+        ls_problem("unknown-list");
     return call->list;
 }
 
@@ -82,9 +82,7 @@ static void choose_timer(struct call *call) {
     } else {
         op->command.flags |= LS_UNTIMED;
         if (op->signal)
-            ls_problem(
-                "A command has no times, because its event can carry no timestamps (it is "
-                "shared between processes, or the driver refused them)");
+            ls_problem("event-without-timestamps");
     }
 }
 

@@ -6,8 +6,7 @@
 
 bool injected(ze_result_t result) {
     if (result)
-        ls_problem(
-            "The driver refused a call that the tracer added, so times or captures are missing");
+        ls_problem("injected-call-refused");
     return !result;
 }
 

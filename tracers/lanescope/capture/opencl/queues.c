@@ -178,7 +178,7 @@ static cl_int set_queue_property(cl_command_queue handle, cl_command_queue_prope
         queue->timed |= enable != CL_FALSE;
     }
     if (flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
-        ls_problem("A queue's ordering was changed while in use; it is shown as it was created");
+        ls_problem("queue-order-changed");
     return status;
 }
 

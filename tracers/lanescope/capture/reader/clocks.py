@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.capture.reader.log import Fact, Records, StampFlag, has
+from lanescope.capture.reader import metadata
+from lanescope.capture.reader.log import Records, StampFlag, has
 from lanescope.capture.reader.offsets import LARGEST_DRIFT, TOLERANCE_NS, Brackets, fit_offset
 from lanescope.capture.reader.ticks import Timer, Times
 from lanescope.trace.run import NO_TIME
@@ -32,7 +33,7 @@ class Aligned:
 
 
 def align(
-    device: Fact,
+    device: metadata.Device,
     stamps: Records,
     calls: Records,
     samples: Records,

@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.capture.access.kernel import spirv_of
+from lanescope.capture.reader import metadata
 from lanescope.capture.reader.ids import Ids
-from lanescope.capture.reader.log import Fact
 from lanescope.capture.reader.submissions import Submissions
+from lanescope.evidence import problems, refusals
+from lanescope.evidence.saved import SavedEvidence, Sentence, kinds_of
 from lanescope.trace.captures import Capture, CapturedArgument, Payload, Snapshot
 from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME, Access, CommandKind, Problem
@@ -28,6 +30,9 @@ class _Piece(NamedTuple):
 class _LeftOut(Exception):
     """Why a chosen launch was not captured."""
 
+    def __init__(self, reason: SavedEvidence) -> None:
+        self.reason = reason
+
 
 class Contents:
     def __init__(self, trace: Trace, run: Submissions, buffer_ids: Ids) -> None:
@@ -36,20 +41,20 @@ class Contents:
 
     def add_captures(self) -> None:
         """With SPIR-V for their programs, and a problem for those that were left out."""
-        trace, names = self._trace, self._log.one("name")
-        left_out: Counter[str] = Counter()
-        for logged_id, fact in self._log.one("capture").items():
+        trace, names = self._trace, self._log.one(metadata.Name)
+        left_out: Counter[problems.LaunchesNotCaptured] = Counter()
+        for logged_id, logged in self._log.one(metadata.Capture).items():
             if (command := self._run.command_ids.row(logged_id)) == NONE:
                 continue
             try:
-                trace.captures.append(self._capture(command, fact))
-            except _LeftOut as reason:
-                trace.captures.append(Capture(command, refusal=str(reason)))
-                name = names.get(self._run.commands["name"][command], {}).get("text", "")
-                left_out[f"Launches of {name} were not captured: {reason}"] += 1
+                trace.captures.append(self._capture(command, logged))
+            except _LeftOut as error:
+                trace.captures.append(Capture(command, refusal_reason=error.reason))
+                name = names.get(self._run.commands["name"][command], metadata.Name("")).text
+                left_out[problems.LaunchesNotCaptured(name, error.reason)] += 1
         trace.captures.sort(key=lambda capture: capture.command)
-        trace.timing_disturbed = bool(trace.captures or self._log.facts["snapshot"])
-        trace.problems += [Problem(message, count) for message, count in left_out.items()]
+        trace.timing_disturbed = bool(trace.captures or self._log.of(metadata.Snapshot))
+        trace.problems += [Problem.of(evidence, count) for evidence, count in left_out.items()]
 
     def add_payloads(self) -> None:
         """Needs the trace's captures and uses."""
@@ -64,25 +69,28 @@ class Contents:
             self._blobs[name] = None if content is None else np.frombuffer(content, np.uint8)
         return self._blobs[name]
 
-    def _piece(self, snapshot: Fact) -> _Piece | None:
-        if (data := self._blob(snapshot.get("blob", ""))) is None:
+    def _piece(self, snapshot: metadata.Snapshot) -> _Piece | None:
+        if (data := self._blob(snapshot.blob)) is None:
             return None
-        return _Piece(self._buffer_ids.row(snapshot["buffer"]), snapshot.get("offset", 0), data)
+        return _Piece(self._buffer_ids.row(snapshot.buffer), snapshot.offset, data)
 
-    def _capture(self, command: int, fact: Fact) -> Capture:
-        if "skipped" in fact:
-            raise _LeftOut(fact["skipped"])
-        snapshots = self._snapshots(fact["id"])
-        logged = sorted(self._log.many("argument", fact["id"]), key=lambda each: each["index"])
-        arguments = [self._argument(each, snapshots) for each in logged]
-        return Capture(command, arguments, snapshots, refusal=_keep_code(self._trace, command))
+    def _capture(self, command: int, logged: metadata.Capture) -> Capture:
+        if logged.skipped is not None:
+            kind = kinds_of(refusals.TracerRefusal).get(logged.skipped)
+            raise _LeftOut(kind() if kind else Sentence(logged.skipped))
+        snapshots = self._snapshots(logged.id)
+        given = sorted(self._log.many(metadata.Argument, logged.id), key=lambda each: each.index)
+        arguments = [self._argument(each, snapshots) for each in given]
+        return Capture(
+            command, arguments, snapshots, refusal_reason=_keep_code(self._trace, command)
+        )
 
     def _snapshots(self, logged_id: int) -> list[Snapshot]:
         pieces: dict[str, list[_Piece]] = {"before": [], "after": []}
-        for fact in self._log.many("snapshot", logged_id):
-            if (piece := self._piece(fact)) is None:
-                raise _LeftOut("it did not fit the size budget")
-            pieces[fact["when"]].append(piece)
+        for logged in self._log.many(metadata.Snapshot, logged_id):
+            if (piece := self._piece(logged)) is None:
+                raise _LeftOut(refusals.OverCaptureBudget())
+            pieces[logged.when].append(piece)
         after = {(p.buffer, p.offset, len(p.data)): p.data for p in _joined(pieces["after"])}
         return [
             Snapshot(buffer, offset, data, after.get((buffer, offset, len(data))))
@@ -90,41 +98,42 @@ class Contents:
             if buffer != NONE
         ]
 
-    def _argument(self, fact: Fact, snapshots: list[Snapshot]) -> CapturedArgument:
-        kind = fact["kind"]
+    def _argument(self, logged: metadata.Argument, snapshots: list[Snapshot]) -> CapturedArgument:
+        kind = logged.kind
         if kind == "local":
-            return CapturedArgument(local_bytes=fact["size"])
+            return CapturedArgument(local_bytes=logged.size)
         if kind in ("value", "null"):
-            return CapturedArgument(value=bytes.fromhex(fact.get("value", "")))
+            return CapturedArgument(value=bytes.fromhex(logged.value))
         if kind != "buffer":
-            article = "an" if kind[0] in "aeiou" else "a"
-            raise _LeftOut(f"argument {fact['index']} is {article} {kind}")
-        buffer = self._buffer_ids.row(fact["buffer"])
+            raise _LeftOut(refusals.UnsupportedArgument(logged.index, kind))
+        buffer = self._buffer_ids.row(logged.buffer)
         for index, snapshot in enumerate(snapshots):
-            offset = fact.get("offset", 0) - snapshot.offset_bytes
+            offset = logged.offset - snapshot.offset_bytes
             if snapshot.buffer == buffer and 0 <= offset < len(snapshot.before):
                 return CapturedArgument(index, offset)
-        raise _LeftOut("its memory was never read back, as the run ended first or memory ran out")
+        raise _LeftOut(refusals.NeverReadBack())
 
     def _initial_data(self) -> Iterator[Payload]:
-        for logged_id, fact in self._log.one("buffer").items():
-            if (data := self._blob(fact.get("initial", ""))) is not None:
+        for logged_id, logged in self._log.one(metadata.Buffer).items():
+            if (data := self._blob(logged.initial)) is not None:
                 yield Payload(NONE, self._buffer_ids.row(logged_id), 0, len(data), data)
 
     def _uploads(self) -> Iterator[Payload]:
-        for logged_id, facts in self._log.facts["snapshot"].items():
+        for logged_id in self._log.of(metadata.Snapshot):
             command = self._run.command_ids.row(logged_id)
             if command == NONE or self._trace.commands.kind[command] == CommandKind.KERNEL:
                 continue
-            for piece in filter(None, map(self._piece, facts)):
+            for piece in filter(
+                None, map(self._piece, self._log.many(metadata.Snapshot, logged_id))
+            ):
                 if piece.buffer != NONE:
                     yield Payload(command, piece.buffer, piece.offset, len(piece.data), piece.data)
 
     def _patterns(self) -> Iterator[Payload]:
         uses = self._trace.uses
-        for logged_id, fact in self._log.one("pattern").items():
+        for logged_id, logged in self._log.one(metadata.Pattern).items():
             command = self._run.command_ids.row(logged_id)
-            pattern = np.frombuffer(bytes.fromhex(fact["value"]), np.uint8)
+            pattern = np.frombuffer(bytes.fromhex(logged.value), np.uint8)
             first, end = search(uses.command, command), search(uses.command, command, after=True)
             for use in range(first, end):
                 offset, size = int(uses.offset_bytes[use]), int(uses.size_bytes[use])
@@ -143,18 +152,18 @@ def _joined(pieces: list[_Piece]) -> list[_Piece]:
     return joined
 
 
-def _keep_code(trace: Trace, command: int) -> str:
+def _keep_code(trace: Trace, command: int) -> SavedEvidence | None:
     """Returns why the command's program cannot be replayed, if so."""
     shape = trace.commands.shape[command]
     if shape == NONE or trace.shapes.program[shape] == NONE:
-        return "its program was made where the tracer could not see it"
+        return refusals.ProgramUnseen()
     program = trace.programs[trace.shapes.program[shape]]
     if program.is_vendor_binary:
-        return "its program was loaded as a vendor binary, with no source or SPIR-V"
+        return refusals.LoadedAsBinary()
     if not program.source and not program.spirv:
-        return "its program was linked from several modules, or its code could not be stored"
+        return refusals.CodeNotKept()
     program.spirv = spirv_of(program)
-    return ""
+    return None
 
 
 def _report_missing_uploads(trace: Trace, payloads: list[Payload]) -> None:
@@ -164,5 +173,4 @@ def _report_missing_uploads(trace: Trace, payloads: list[Payload]) -> None:
     uploads = np.isin(commands.kind[writers], (CommandKind.WRITE, CommandKind.UNMAP))
     uploads &= commands.end_ns[writers] != NO_TIME
     if count := len(np.setdiff1d(writers[uploads], [payload.command for payload in payloads])):
-        message = "The data of uploads was not kept: they may fill half of the size budget"
-        trace.problems.append(Problem(message, count))
+        trace.problems.append(Problem.of(problems.UploadsNotKept(), count))

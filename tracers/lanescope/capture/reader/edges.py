@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from lanescope.capture.reader.ids import Ids, matches
 from lanescope.capture.reader.log import LoggedFlag, Relation, has
 from lanescope.capture.reader.submissions import Submissions, report
+from lanescope.evidence.problems import NeverSignalled
 from lanescope.trace.joins import distinct_rows
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandFlag, Syncs, Waits
@@ -34,7 +35,7 @@ def read_edges(trace: Trace, run: Submissions) -> None:
     report(
         trace,
         trace.commands.has(CommandFlag.UNKNOWN_OUTCOME)[np.unique(stranded)],
-        "Commands wait for an event that was never signalled",
+        NeverSignalled(),
     )
     syncs = _distinct(resolve(Relation.CALL_WAITS, run.call_ids)[0])
     syncs = syncs[run.calls["end_ns"][syncs[:, 0]] > 0]

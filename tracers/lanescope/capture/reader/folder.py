@@ -5,10 +5,14 @@ from collections.abc import Hashable
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lanescope.capture.merge import join
+from lanescope.capture.reader import metadata
 from lanescope.capture.reader.log import Log, read_log
 from lanescope.capture.reader.process import read_process
+from lanescope.evidence import problems
+from lanescope.evidence.saved import SavedEvidence
 from lanescope.trace.check import check_trace
 from lanescope.trace.defined import mark_defined
 from lanescope.trace.errors import InputError
@@ -16,14 +20,12 @@ from lanescope.trace.joins import distinct_rows, find, follow
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.run import CallKind, CommandKind, Problem
-from lanescope.trace.statuses import failed_work, spelled_failure
+from lanescope.trace.statuses import failed_call, failed_work
 from lanescope.trace.table import NONE
 
 # Logs whose clocks were started further apart than this come from different machines.
 _OTHER_HOST_NS = 10**9
-# A log is mapped into the program, whose stray writes can reach it.
-_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OverflowError)
-# The kinds of fact that a forked child may refer to in its parent's log.
+# What a forked child may refer to in its parent's log.
 _INHERITED = (
     *("tracer", "name", "device", "engine", "queue", "buffer"),
     *("program", "header", "constant", "kernel", "parameter"),
@@ -32,27 +34,28 @@ _INHERITED = (
 
 def read_logs(folder: Path, progress: Progress = ignore_progress) -> Trace:
     """With no readable log, the trace is empty and its `made_by` is too."""
-    problems: list[Problem] = []
-    found = _open_logs(folder, problems)
+    damaged: list[Problem] = []
+    found = _open_logs(folder, damaged)
     logs, traces = [], []
+    untraced: set[str] = set()
     for index, log in enumerate(found.values()):
         progress(index / len(found))
         try:
             _inherit(log, found.get(f"{log.header['parent_pid']}-{log.header['parent_serial']}"))
             check_trace(each := read_process(log))
-        except _DAMAGE as error:
-            cause = f"a record lacks {error}" if isinstance(error, KeyError) else error
-            problems.append(Problem(f"The log {log.path.name} is damaged: {cause}"))
+            untraced.update(record.name for record in log.many(metadata.Untraced, 0))
+        except (ValueError, OverflowError) as error:  # a value that no tracer writes
+            damaged.append(Problem.of(problems.LogDamaged(log.path.name, str(error))))
         else:
             logs.append(log)
             traces.append(each)
     if not traces:
-        return Trace(Source.RECORDED, problems=problems)
+        return Trace(Source.RECORDED, problems=damaged)
 
     trace = _join_processes(logs, traces)
     trace.title = logs[0].program_name
     trace.made_by = f"Lanescope's {' and '.join(sorted({each.made_by for each in traces}))} tracer"
-    trace.problems += problems + _no_launches(trace, logs)
+    trace.problems += damaged + _no_launches(trace, untraced)
     for number, queue in enumerate(trace.queues):
         queue.name = f"{queue.name} {number}"
     _name_buffers(trace)
@@ -61,7 +64,7 @@ def read_logs(folder: Path, progress: Progress = ignore_progress) -> Trace:
     return trace
 
 
-def _open_logs(folder: Path, problems: list[Problem]) -> dict[str, Log]:
+def _open_logs(folder: Path, damaged: list[Problem]) -> dict[str, Log]:
     """By name, in the order that they were started."""
     logs = []
     for path in sorted(folder.glob("*.log")):
@@ -69,7 +72,7 @@ def _open_logs(folder: Path, problems: list[Problem]) -> dict[str, Log]:
             if log := read_log(path):
                 logs.append(log)
         except (InputError, OSError) as error:
-            problems.append(Problem(f"A log could not be read: {error}"))
+            damaged.append(Problem.of(problems.LogUnreadable(str(error))))
     logs.sort(key=lambda log: int(log.header["opened_epoch_ns"]))
     return {log.path.stem: log for log in logs}
 
@@ -87,8 +90,7 @@ def _join_processes(logs: list[Log], traces: list[Trace]) -> Trace:
     whole = join(traces, [host - zero for host in hosts], keys)
     whole.epoch_ns = zero
     if len(set(hosts)) > 1:
-        message = "Processes on different machines are aligned only as well as their wall clocks"
-        whole.problems.append(Problem(message))
+        whole.problems.append(Problem.of(problems.SeveralMachines()))
     return whole
 
 
@@ -97,51 +99,53 @@ def _inherit(log: Log, parent: Log | None) -> None:
     if parent is None:
         return
     own = [log.records[name]["id"] for name in ("calls", "commands")]
-    own_facts = (key for kind in ("name", "device", "queue") for key in log.facts[kind])
-    first = min([*(int(ids.min()) for ids in own if len(ids)), *own_facts], default=0)
+    own_keys = (key for kind in ("name", "device", "queue") for key in log.metadata[kind])
+    first = min([*(int(ids.min()) for ids in own if len(ids)), *own_keys], default=0)
     for kind in _INHERITED:
-        for key, facts in parent.facts[kind].items():
+        for key, records in parent.metadata[kind].items():
             if key < first:
-                log.facts[kind][key][:0] = facts
+                log.metadata[kind][key][:0] = records
 
 
 def _device_keys(log: Log, host: int) -> list[Hashable]:
     """Equal for devices of different processes that are the same hardware."""
     seen: Counter[Hashable] = Counter()
     keys: list[Hashable] = []
-    for fact in log.one("device").values():
-        key = (
-            host,
-            log.header["api"],
-            *(fact.get(name) for name in ("name", "driver", "identity")),
-        )
+    for device in log.one(metadata.Device).values():
+        key = (host, log.header["api"], device.name, device.driver, device.identity)
         seen[key] += 1
         keys.append((key, seen[key]))
     return keys
 
 
-def _no_launches(trace: Trace, logs: list[Log]) -> list[Problem]:
+def _no_launches(trace: Trace, untraced: set[str]) -> list[Problem]:
     if (trace.commands.kind == CommandKind.KERNEL).any():
         return []
     submissions = np.flatnonzero(trace.calls.kind == CallKind.ENQUEUE)
-    if not len(submissions):
-        why = "".join(f": {spelled_failure(trace, call)}" for call in failed_work(trace)[:1])
-        return [Problem(f"The tracer loaded, but the program submitted nothing to a device{why}")]
-    untraced = sorted({fact.get("name", "") for log in logs for fact in log.many("untraced", 0)})
-    failed = submissions[trace.calls.status[submissions] != 0]
-    if len(failed):
-        cause = spelled_failure(trace, failed[0])
-    elif "clEnqueueCommandBufferKHR" in trace.names:
-        cause = "they are inside command buffers, each of which is recorded as one command"
-    elif "zeCommandListAppendGraphExt" in trace.names:
-        cause = "they are inside graphs, each replay of which is recorded as one command"
-    elif untraced:
-        cause = f"they went through an extension that is not traced ({', '.join(untraced)})"
-    elif trace.programs or not np.isin(submissions, trace.commands.call).all():
-        cause = "the program made none, or made them with a call that is newer than the tracer"
-    else:
-        cause = "the program only moves memory"
-    return [Problem(f"Submissions were seen, but no launches. The likely cause: {cause}")]
+    if len(submissions):
+        return [Problem.of(problems.NoLaunches(_why_no_launches(trace, untraced, submissions)))]
+    failed = failed_work(trace)
+    return [
+        Problem.of(
+            problems.NothingSubmitted(failed_call(trace, failed[0]) if len(failed) else None)
+        )
+    ]
+
+
+def _why_no_launches(
+    trace: Trace, untraced: set[str], submissions: NDArray[np.intp]
+) -> SavedEvidence:
+    if len(failed := submissions[trace.calls.status[submissions] != 0]):
+        return problems.SubmissionFailed(failed_call(trace, failed[0]))
+    if "clEnqueueCommandBufferKHR" in trace.names:
+        return problems.InCommandBuffers()
+    if "zeCommandListAppendGraphExt" in trace.names:
+        return problems.InGraphs()
+    if untraced:
+        return problems.UntracedExtension(tuple(sorted(untraced)))
+    if trace.programs or not np.isin(submissions, trace.commands.call).all():
+        return problems.NoneOrUnknownCall()
+    return problems.OnlyTransfers()
 
 
 def _name_buffers(trace: Trace) -> None:

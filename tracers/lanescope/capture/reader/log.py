@@ -2,17 +2,19 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum, IntFlag
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
+from lanescope.capture.reader.metadata import Id, Metadata, Tracer
+from lanescope.evidence.problems import LogFull, UnreadableRecords
 from lanescope.trace.bounds import LARGEST
 from lanescope.trace.errors import InputError
 from lanescope.trace.run import Problem
@@ -21,7 +23,7 @@ CELL = 64
 VERSION = 2
 _LATEST_NS = 1 << 60  # 36 years after boot
 Records = NDArray[Any]
-Fact = dict[str, Any]
+Kind = TypeVar("Kind", bound=Metadata)
 
 
 def _layout(fields: str, size: int = CELL) -> np.dtype[Any]:
@@ -92,29 +94,32 @@ def described_by(commands: Records) -> NDArray[np.uint32]:
 
 @dataclass
 class Log:
-    """`records` are by the names in LAYOUTS, and `facts` by kind and then by id."""
+    """`records` are by the names in LAYOUTS, and `metadata`, unchecked, by kind and then by id."""
 
     path: Path
     header: Any
     records: dict[str, Records]
-    facts: dict[str, dict[int, list[Fact]]] = field(
+    metadata: dict[str, dict[int, list[dict[str, Any]]]] = field(
         default_factory=lambda: defaultdict(lambda: defaultdict(list))
     )
     problems: list[Problem] = field(default_factory=list)
 
-    def one(self, kind: str) -> dict[int, Fact]:
-        """Each id's facts of a kind, with later ones laid over earlier ones."""
+    def one(self, kind: type[Kind]) -> dict[int, Kind]:
+        """Each id's record of a kind, with later ones laid over earlier ones."""
         return {
-            key: {name: value for fact in facts for name, value in fact.items()}
-            for key, facts in self.facts[kind].items()
+            key: _checked(dict(ChainMap(*reversed(records))), kind)
+            for key, records in self.of(kind).items()
         }
 
-    def many(self, kind: str, key: int) -> list[Fact]:
-        return self.facts[kind].get(key, [])
+    def many(self, kind: type[Kind], key: int) -> list[Kind]:
+        return [_checked(record, kind) for record in self.of(kind).get(key, [])]
+
+    def of(self, kind: type[Metadata]) -> dict[int, list[dict[str, Any]]]:
+        return self.metadata[kind.__name__.lower()]
 
     @property
     def program_name(self) -> str:
-        return str(self.one("tracer").get(0, {}).get("program", ""))
+        return self.one(Tracer).get(0, Tracer()).program
 
     def blob(self, name: str) -> bytes | None:
         """None if it was not stored."""
@@ -131,6 +136,19 @@ class Log:
         cells = cells[cells["relation"] == relation]
         rows, places = np.nonzero(cells["events"])
         return cells["subject"][rows], cells["events"][rows, places]
+
+
+class _Key(msgspec.Struct):
+    kind: str = msgspec.field(name="fact")
+    id: Id
+
+
+def _checked(record: dict[str, Any], kind: type[Kind]) -> Kind:
+    try:
+        return msgspec.convert(record, kind)
+    except msgspec.ValidationError as error:
+        cause = re.sub("Object missing required field `(.*)`", r"a record lacks '\1'", str(error))
+        raise ValueError(cause) from error
 
 
 def read_log(path: Path) -> Log | None:
@@ -152,13 +170,12 @@ def read_log(path: Path) -> Log | None:
         for tag, (name, layout) in enumerate(LAYOUTS.items(), 1)
     }
     log = Log(path, header, records)
-    unreadable = _read_facts(log) + int((tags > len(LAYOUTS)).sum())
+    unreadable = _read_metadata(log) + int((tags > len(LAYOUTS)).sum())
     if unreadable:
-        log.problems.append(Problem("Records of a log could not be read", unreadable))
+        log.problems.append(Problem.of(UnreadableRecords(), unreadable))
     if header["error"]:
-        reason = os.strerror(int(header["error"]))
-        message = f"The log could not grow ({reason}), so the rest of the run's records were lost"
-        log.problems.append(Problem(message, max(int(header["dropped"]), 1)))
+        full = LogFull(os.strerror(int(header["error"])))
+        log.problems.append(Problem.of(full, max(int(header["dropped"]), 1)))
     return log
 
 
@@ -172,14 +189,16 @@ def exited_processes(folder: Path) -> set[int]:
     return found
 
 
-def _read_facts(log: Log) -> int:
+def _read_metadata(log: Log) -> int:
     """Returns how many were damaged. A last one that was cut short does not count."""
     text = log.records.pop("text")["text"].tobytes().replace(b"\0", b"").decode(errors="replace")
     damaged = 0
     for line in text.split("\n")[:-1]:
         try:
-            fact = orjson.loads(line)
-            log.facts[fact["fact"]][fact["id"]].append(fact)
-        except (orjson.JSONDecodeError, KeyError, TypeError):
+            record = msgspec.json.decode(line)
+            key = msgspec.convert(record, _Key)
+        except (msgspec.DecodeError, RecursionError):
             damaged += 1
+        else:
+            log.metadata[key.kind][key.id].append(record)
     return damaged

@@ -6,16 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.capture.reader import metadata
 from lanescope.capture.reader.contents import Contents
 from lanescope.capture.reader.edges import read_edges
 from lanescope.capture.reader.ids import Ids
-from lanescope.capture.reader.log import Fact, Log, LoggedFlag, has
+from lanescope.capture.reader.log import Log, LoggedFlag, has
 from lanescope.capture.reader.programs import Programs
 from lanescope.capture.reader.shapes import read_shapes
 from lanescope.capture.reader.submissions import Submissions
 from lanescope.capture.reader.times import read_times
 from lanescope.capture.reader.uses import read_uses
 from lanescope.capture.tracers import APIS
+from lanescope.evidence.problems import TracerProblem
+from lanescope.evidence.saved import kinds_of
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Names, Source, Trace
 from lanescope.trace.run import (
@@ -56,6 +59,11 @@ def _translate(values: NDArray[Any], names: str, kinds: type[IntEnum]) -> NDArra
     return np.array([kinds[name] for name in names.split()], np.uint8).take(values, mode="clip")
 
 
+def _problem(logged: metadata.Problem) -> Problem:
+    kind = kinds_of(TracerProblem).get(logged.kind)
+    return Problem.of(kind()) if kind else Problem(logged.message or logged.kind)
+
+
 class _Process:
     def __init__(self, log: Log) -> None:
         self.log = log
@@ -64,18 +72,18 @@ class _Process:
         self.trace = Trace(Source.RECORDED, made_by=self.api, problems=list(log.problems))
         self.programs = Programs(log)
         self.names = Names()
-        texts = log.one("name")
+        texts = log.one(metadata.Name)
         self.name_ids = Ids(list(texts))
-        self.name_rows = np.array([self.names[fact["text"]] for fact in texts.values()])
-        self.devices = log.one("device")
-        self.queue_ids = Ids(list(log.facts["queue"]))
-        self.buffer_ids = Ids(list(log.facts["buffer"]))
+        self.name_rows = np.array([self.names[each.text] for each in texts.values()])
+        self.devices = log.one(metadata.Device)
+        self.queue_ids = Ids(list(log.of(metadata.Queue)))
+        self.buffer_ids = Ids(list(log.of(metadata.Buffer)))
         self.run = Submissions(log)
 
     def read(self) -> Trace:
         trace, log = self.trace, self.log
-        trace.devices = [self._device(fact) for fact in self.devices.values()]
-        trace.queues = [self._queue(fact) for fact in log.one("queue").values()]
+        trace.devices = [self._device(each) for each in self.devices.values()]
+        trace.queues = [self._queue(each) for each in log.one(metadata.Queue).values()]
         self._read_calls()
         self._read_buffers()
         self._read_commands()
@@ -86,49 +94,46 @@ class _Process:
         contents.add_captures()
         trace.uses = read_uses(trace, log, self.run.commands, self.buffer_ids, self.names)
         contents.add_payloads()
-        trace.problems += [Problem(fact["message"]) for fact in log.many("problem", 0)]
+        trace.problems += map(_problem, log.many(metadata.Problem, 0))
         trace.names = list(self.names)
         return trace
 
     def _names(self, ids: NDArray[np.uint32]) -> NDArray[np.int64]:
         return follow(self.name_ids.rows(ids), self.name_rows)
 
-    def _device(self, fact: Fact) -> Device:
-        platform, driver = fact.get("platform", "").strip(), fact.get("driver", "").strip()
-        widths = (
-            kernel.get("subgroup_size", 0)
-            for kernel in self.log.one("kernel").values()
-            if kernel.get("device") == fact["id"]
-        )
+    def _device(self, logged: metadata.Device) -> Device:
+        platform, driver = logged.platform.strip(), logged.driver.strip()
+        kernels = self.log.one(metadata.Kernel).values()
+        widths = (kernel.subgroup_size for kernel in kernels if kernel.device == logged.id)
         return Device(
-            name=fact.get("name", "").strip() or "unknown device",
+            name=logged.name.strip() or "unknown device",
             api=self.api,
-            vendor=fact.get("vendor", "").strip(),
+            vendor=logged.vendor.strip(),
             driver=driver if platform in driver else f"{platform} {driver}".strip(),
-            is_cpu=bool(fact.get("is_cpu")),
-            units=fact.get("units", 0),
-            subgroup_width=fact.get("subgroup_size") or next(widths, 0),
-            max_group_size=fact.get("max_group_size", 0),
-            local_bytes=fact.get("local_bytes", 0),
+            is_cpu=bool(logged.is_cpu),
+            units=logged.units,
+            subgroup_width=logged.subgroup_size or next(widths, 0),
+            max_group_size=logged.max_group_size,
+            local_bytes=logged.local_bytes,
             engines=[
-                EngineGroup(engine["ordinal"], engine["count"], bool(engine.get("compute", 1)))
-                for engine in self.log.many("engine", fact["id"])
+                EngineGroup(engine.ordinal, engine.count, bool(engine.compute))
+                for engine in self.log.many(metadata.Engine, logged.id)
             ],
         )
 
-    def _queue(self, fact: Fact) -> Queue:
-        if fact.get("device") not in self.devices:
-            self.devices[fact.get("device", 0)] = {"id": fact.get("device", 0)}
+    def _queue(self, logged: metadata.Queue) -> Queue:
+        if logged.device not in self.devices:
+            self.devices[logged.device] = metadata.Device(id=logged.device)
             self.trace.devices.append(Device("unknown device", self.api))
         return Queue(
-            name="List" if fact.get("immediate") else "Queue",
-            device=list(self.devices).index(fact.get("device", 0)),
+            name="List" if logged.immediate else "Queue",
+            device=list(self.devices).index(logged.device),
             process=self.pid,
-            in_order=bool(fact["in_order"]) if "in_order" in fact else None,
-            synchronous=bool(fact.get("synchronous")),
-            immediate=bool(fact.get("immediate")),
-            engine_ordinal=fact.get("ordinal"),
-            engine_index=fact.get("index"),
+            in_order=None if logged.in_order is None else bool(logged.in_order),
+            synchronous=bool(logged.synchronous),
+            immediate=bool(logged.immediate),
+            engine_ordinal=logged.ordinal,
+            engine_index=logged.index,
         )
 
     def _read_calls(self) -> None:
@@ -155,19 +160,16 @@ class _Process:
         )
 
     def _read_buffers(self) -> None:
-        facts = self.log.one("buffer")
+        buffers = self.log.one(metadata.Buffer).values()
         allocations = np.flatnonzero(self.trace.calls.kind == CallKind.ALLOCATE)
-        found = Ids(self.run.calls["object"][allocations]).rows(list(facts))
+        found = Ids(self.run.calls["object"][allocations]).rows([each.id for each in buffers])
         self.trace.buffers = Buffers(
-            kind=[
-                _BUFFER_KINDS.get(fact.get("kind", ""), BufferKind.SHARED_POINTER)
-                for fact in facts.values()
-            ],
-            size_bytes=[fact.get("size", 0) for fact in facts.values()],
+            kind=[_BUFFER_KINDS.get(each.kind, BufferKind.SHARED_POINTER) for each in buffers],
+            size_bytes=[each.size for each in buffers],
             call=follow(found, allocations),
-            from_host=[bool(fact.get("initialised")) for fact in facts.values()],
-            host_address=[fact.get("host_address", 0) for fact in facts.values()],
-            host_visible=[bool(fact.get("host_visible")) for fact in facts.values()],
+            from_host=[bool(each.initialised) for each in buffers],
+            host_address=[each.host_address for each in buffers],
+            host_visible=[bool(each.host_visible) for each in buffers],
         )
 
     def _read_commands(self) -> None:

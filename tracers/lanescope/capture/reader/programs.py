@@ -5,7 +5,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from lanescope.capture.reader.log import Fact, Log
+from lanescope.capture.reader import metadata
+from lanescope.capture.reader.log import Log
 from lanescope.trace.run import Program, SpecConstant
 from lanescope.trace.table import NONE
 
@@ -17,12 +18,12 @@ class Programs:
 
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._facts = log.one("program")
+        self._logged = log.one(metadata.Program)
         self._rows: dict[int, int] = {}
         self.programs: list[Program] = []
 
     def row(self, logged_id: int) -> int:
-        if logged_id not in self._facts:
+        if logged_id not in self._logged:
             return NONE
         if logged_id not in self._rows:
             self._rows[logged_id] = len(self.programs)
@@ -30,31 +31,34 @@ class Programs:
         return self._rows[logged_id]
 
     def build_log(self, logged_id: int) -> str:
-        return str(self._facts.get(logged_id, {}).get("log", ""))
+        return self._record(logged_id).log
+
+    def _record(self, logged_id: int) -> metadata.Program:
+        return self._logged.get(logged_id) or metadata.Program(id=logged_id)
 
     def _read(self, logged_id: int) -> Program:
         # This build, then each earlier one of the same program. The first holds the code.
-        lineage = [self._facts.get(logged_id, {"id": logged_id})]
-        while 0 < (earlier := lineage[-1].get("rebuilds", 0)) < lineage[-1]["id"]:
-            lineage.append(self._facts.get(earlier, {"id": earlier}))
+        lineage = [self._record(logged_id)]
+        while 0 < (earlier := lineage[-1].rebuilds) < lineage[-1].id:
+            lineage.append(self._record(earlier))
         code = lineage[-1]
-        program = Program(options=lineage[0].get("options", ""))
-        if "linked" in code:
-            self._link(program, [int(part) for part in code["linked"].split()], code["id"])
-        elif "source" in code:
+        program = Program(options=lineage[0].options)
+        if code.linked is not None:
+            self._link(program, [int(part) for part in code.linked.split()], code.id)
+        elif code.source is not None:
             program.source = self._with_includes(self._text(code), logged_id)
         else:
-            program.spirv = self._log.blob(code.get("spirv", "")) or b""
-            program.is_vendor_binary = "spirv" not in code
+            program.spirv = self._log.blob(code.spirv or "") or b""
+            program.is_vendor_binary = code.spirv is None
         constants = {
-            fact["index"]: bytes.fromhex(fact["value"])
+            constant.index: bytes.fromhex(constant.value)
             for each in reversed(lineage)
-            for fact in self._log.many("constant", each["id"])
+            for constant in self._log.many(metadata.Constant, each.id)
         }
         program.constants = [SpecConstant(*each) for each in sorted(constants.items())]
-        contents = program.source.encode() + program.spirv + code.get("binary", "").encode()
+        contents = program.source.encode() + program.spirv + code.binary.encode()
         if contents:
-            salt = repr((program.constants, "linked" in code)).encode()
+            salt = repr((program.constants, code.linked is not None)).encode()
             program.digest = hashlib.sha256(contents + salt).hexdigest()[:32]
         return program
 
@@ -69,8 +73,8 @@ class Programs:
             program.spirv = parts[0].spirv
         program.is_vendor_binary = any(part.is_vendor_binary for part in parts)
 
-    def _text(self, fact: Fact) -> str:
-        content = self._log.blob(fact.get("source", "")) or b""
+    def _text(self, logged: metadata.Program | metadata.Header) -> str:
+        content = self._log.blob(logged.source or "") or b""
         return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
     def _with_includes(self, source: str, logged_id: int) -> str:
@@ -84,11 +88,11 @@ class Programs:
             top = root.joinpath(*["_"] * _DEPTH)
             top.mkdir(parents=True)
             places: dict[str, Path] = {}
-            for header in self._log.many("header", logged_id):
-                text = self._text(self._facts.get(header.get("program", 0), header))
-                for folder in (places.get(header.get("includer", ""), top), top):
-                    path = (folder / header["name"]).resolve()
-                    places.setdefault(header.get("path", "?"), path.parent)
+            for header in self._log.many(metadata.Header, logged_id):
+                text = self._text(self._logged.get(header.program, header))
+                for folder in (places.get(header.includer, top), top):
+                    path = (folder / header.name).resolve()
+                    places.setdefault(header.path, path.parent)
                     if path.is_relative_to(root) and not path.exists():
                         with suppress(OSError):
                             path.parent.mkdir(parents=True, exist_ok=True)

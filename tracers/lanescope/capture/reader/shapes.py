@@ -5,8 +5,9 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.capture.reader import metadata
 from lanescope.capture.reader.ids import Ids, gather
-from lanescope.capture.reader.log import Fact, described_by
+from lanescope.capture.reader.log import described_by
 from lanescope.capture.reader.programs import Programs
 from lanescope.capture.reader.submissions import Submissions
 from lanescope.trace.joins import distinct_rows
@@ -29,9 +30,11 @@ def read_shapes(run: Submissions, programs: Programs) -> tuple[Shapes, NDArray[n
     first, shared = distinct_rows(launches["kernel"], *columns.values())
     columns = {name: column[first] for name, column in columns.items()}
 
-    facts = run.log.one("kernel")
+    logged = run.log.one(metadata.Kernel)
     kernel_ids, kernel_rows = np.unique(launches["kernel"][first], return_inverse=True)
-    resources = [_resources(programs, facts.get(each, {})) for each in kernel_ids.tolist()]
+    resources = [
+        _resources(programs, logged.get(each, metadata.Kernel())) for each in kernel_ids.tolist()
+    ]
     kernels = Shapes.from_rows(resources).take(kernel_rows)
     columns["local_bytes"] += kernels.local_bytes  # its arguments', and its own
     rows = np.full(len(found), NONE)
@@ -39,19 +42,18 @@ def read_shapes(run: Submissions, programs: Programs) -> tuple[Shapes, NDArray[n
     return kernels.replace(**columns), rows
 
 
-def _resources(programs: Programs, kernel: Fact) -> dict[str, int]:
+def _resources(programs: Programs, kernel: metadata.Kernel) -> dict[str, int]:
     """The columns that a kernel has whatever its launch."""
-    program = kernel.get("program", 0)
-    name = re.escape(kernel.get("name", ""))
+    name = re.escape(kernel.name)
     # NVIDIA's driver gives the registers only in its build log.
     reported = re.search(
         rf"entry function '{name}'.*?Used (\d+) registers",
-        programs.build_log(program),
+        programs.build_log(kernel.program),
         re.S,
     )
     return {
-        "local_bytes": kernel.get("local_bytes", 0),
-        "private_bytes": kernel.get("private_bytes", 0),
-        "registers": int(reported[1]) if reported else kernel.get("registers", 0),
-        "program": programs.row(program),
+        "local_bytes": kernel.local_bytes,
+        "private_bytes": kernel.private_bytes,
+        "registers": int(reported[1]) if reported else kernel.registers,
+        "program": programs.row(kernel.program),
     }

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from lanescope.capture.reader.ids import Ids, gather
 from lanescope.capture.reader.log import Log
+from lanescope.evidence.problems import ProblemEvidence
 from lanescope.trace.model import Trace
 from lanescope.trace.run import Problem
 
@@ -26,7 +27,7 @@ class Submissions:
         self.command_ids = Ids(self.commands["id"])
 
 
-def report(trace: Trace, rows: NDArray[np.bool_], message: str) -> None:
+def report(trace: Trace, rows: NDArray[np.bool_], evidence: ProblemEvidence) -> None:
     """Adds a problem that counts the rows, if there are any."""
     if count := int(rows.sum()):
-        trace.problems.append(Problem(message, count))
+        trace.problems.append(Problem.of(evidence, count))

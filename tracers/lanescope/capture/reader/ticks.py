@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.capture.reader.log import Fact, Records
+from lanescope.capture.reader import metadata
+from lanescope.capture.reader.log import Records
 
 Times = NDArray[np.int64]
 
@@ -11,11 +12,13 @@ Times = NDArray[np.int64]
 class Timer:
     """Turns ticks, which may wrap, into nanoseconds that do not."""
 
-    def __init__(self, device: Fact, stamps: Records, began: Times, samples: Records) -> None:
-        self.tick_ns = 1e9 / (device.get("ticks_per_second") or 1e9)
-        self.stamp_bits = min(device.get("stamp_bits") or 64, 64)
+    def __init__(
+        self, device: metadata.Device, stamps: Records, began: Times, samples: Records
+    ) -> None:
+        self.tick_ns = 1e9 / (device.ticks_per_second or 1e9)
+        self.stamp_bits = min(device.stamp_bits or 64, 64)
         # Samples of the timer and commands' stamps can be compared only in the bits of both.
-        timer_bits = device.get("timer_bits") or 64
+        timer_bits = device.timer_bits or 64
         self.bits = min(self.stamp_bits, timer_bits) if len(samples) else self.stamp_bits
         # One reading whose host time is known well. Wraps are counted from there.
         if len(samples):

@@ -3,16 +3,18 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.capture.reader import metadata
 from lanescope.capture.reader.clocks import align
 from lanescope.capture.reader.ids import Ids, gather
-from lanescope.capture.reader.log import Fact, LoggedFlag, Relation, StampFlag, has
+from lanescope.capture.reader.log import LoggedFlag, Relation, StampFlag, has
 from lanescope.capture.reader.submissions import Submissions, report
+from lanescope.evidence import problems
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind, Commands
 
 
-def read_times(trace: Trace, run: Submissions, devices: dict[int, Fact]) -> Commands:
+def read_times(trace: Trace, run: Submissions, devices: dict[int, metadata.Device]) -> Commands:
     """The trace's commands with their times, and with flags for those that have none to trust."""
     kinds, flags = trace.commands.kind, trace.commands.flags.astype(np.int64)
     logged = run.log.records["stamps"][::-1]  # the first sighting is the tightest
@@ -28,24 +30,18 @@ def read_times(trace: Trace, run: Submissions, devices: dict[int, Fact]) -> Comm
     by_host = kinds == CommandKind.HOST_EVENT
     releases = calls["start_ns"][by_host]
     earliest = _earliest_starts(run, calls["start_ns"], by_host)
-    for index, (device_id, fact) in enumerate(devices.items()):
+    for index, (device_id, device) in enumerate(devices.items()):
         if not len(own := np.flatnonzero(ran & (owners == index))):
             continue
         own_samples = samples[samples["device"] == device_id]
-        aligned = align(fact, stamps[own], calls[own], own_samples, releases, earliest[own])
+        aligned = align(device, stamps[own], calls[own], own_samples, releases, earliest[own])
         for name, column in times.items():
             column[own] = getattr(aligned, name)
         flags[own[aligned.suspect]] |= CommandFlag.SUSPECT
         trace.devices[index].clock_error_ns = aligned.error_ns
-        # Markers' stamps are often odd, and are in no total.
-        report(
-            trace,
-            aligned.suspect & is_work[own],
-            f"{trace.devices[index].name} gives every command the same timestamps, so "
-            "their timing is unknown"
-            if aligned.timer_stuck
-            else "Commands have impossible timestamps, and are left out of totals",
-        )
+        stuck = problems.TimerStuck(trace.devices[index].name)
+        suspect = aligned.suspect & is_work[own]  # Markers' stamps are often odd, and in no total.
+        report(trace, suspect, stuck if aligned.timer_stuck else problems.ImpossibleTimes())
 
     appended = run.commands["appended_ns"] > 0
     times["queued_ns"][appended] = run.commands["appended_ns"][appended]
@@ -56,13 +52,9 @@ def read_times(trace: Trace, run: Submissions, devices: dict[int, Fact]) -> Comm
     unknown = (rows < 0) & ~untimed & ~by_host
     flags[unknown] |= CommandFlag.UNKNOWN_OUTCOME
     flags[failed] |= CommandFlag.FAILED
-    report(trace, unknown, "Commands were submitted but never seen to end: outcome unknown")
-    report(trace, failed, "Commands ended with an error")
-    report(
-        trace,
-        ~ran & ~unknown & ~failed & is_work,
-        "The driver gave no timestamps for some commands",
-    )
+    report(trace, unknown, problems.NeverEnded())
+    report(trace, failed, problems.CommandsFailed())
+    report(trace, ~ran & ~unknown & ~failed & is_work, problems.NoTimestamps())
     return trace.commands.replace(flags=flags, **times)
 
 

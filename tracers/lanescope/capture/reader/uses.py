@@ -6,6 +6,7 @@ import numpy as np
 
 from lanescope.capture.access.kernel import kernel_parameters
 from lanescope.capture.access.source import Parameter
+from lanescope.capture.reader import metadata
 from lanescope.capture.reader.ids import Ids, matches
 from lanescope.capture.reader.log import USE, Log, Records, described_by
 from lanescope.trace.bounds import MAX_BUFFER_BYTES
@@ -61,19 +62,19 @@ def _study_kernels(
     trace: Trace, log: Log, launches: dict[int, int]
 ) -> dict[int, dict[int, Parameter]]:
     """Each kernel's parameters by index, given one command that launched it."""
-    facts = log.one("kernel")
+    kernels = log.one(metadata.Kernel)
 
     def study(kernel: int) -> dict[int, Parameter]:
         shape = trace.commands.shape[launches[kernel]]
         program = trace.shapes.program[shape] if shape != NONE else NONE
-        name = facts.get(kernel, {}).get("name", "")
+        name = kernels.get(kernel, metadata.Kernel()).name
         listed = kernel_parameters(trace.programs[program], name) if program != NONE else []
         parameters = dict(enumerate(listed))
-        for fact in log.many("parameter", kernel):
-            access = parameters.get(fact["index"], Parameter()).access
-            if access is None and fact.get("read_only"):
+        for logged in log.many(metadata.Parameter, kernel):
+            access = parameters.get(logged.index, Parameter()).access
+            if access is None and logged.read_only:
                 access = Access.READ
-            parameters[fact["index"]] = Parameter(fact.get("name", ""), access)
+            parameters[logged.index] = Parameter(logged.name, access)
         return parameters
 
     with ThreadPoolExecutor(4) as pool:  # most of the time goes to the compiler's processes

@@ -44,7 +44,7 @@ static bool store(struct ls_metadata *record, const char *key, const void *data,
     if (!kept && (!budgeted || ls_capture_charge(size))) {
         kept = write_file(path, data, size);
         if (!kept)
-            ls_problem("Code or buffer contents could not be written to the disk");
+            ls_problem("blob-not-written");
     }
     if (kept)
         ls_metadata_text(record, key, name);

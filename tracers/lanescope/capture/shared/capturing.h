@@ -9,7 +9,7 @@
 
 #include "metadata.h"
 
-#define LS_OVER_BUDGET "it did not fit the size budget"
+#define LS_OVER_BUDGET "over-capture-budget"
 
 bool ls_capturing(void);
 /* Whether any launch of the kernel may be chosen. */

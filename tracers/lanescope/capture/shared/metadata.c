@@ -151,6 +151,6 @@ void ls_log_untraced(const char *function) {
     log_text("untraced", 0, "name", function);
 }
 
-void ls_problem(const char *message) {
-    log_text("problem", 0, "message", message);
+void ls_problem(const char *kind) {
+    log_text("problem", 0, "kind", kind);
 }

@@ -20,13 +20,13 @@
  *   constant   program  many: index, value (bytes); a specialisation constant
  *   kernel     its own  name, program, device, registers, local_bytes, private_bytes, subgroup_size
  *   parameter  kernel   many: index, name, read_only
- *   capture    command  skipped (why it was left out); without that key, it was captured
+ *   capture    command  skipped (a tag of evidence/refusals.py); without it, it was captured
  *   argument   command  many: index, and the fields of ls_argument
  *   snapshot   command  many: buffer, when ("before", "after"), offset, blob (left out if it was
  *                       not stored). A write or an unmap logs its data as "after".
  *   pattern    command  value (bytes); of a fill
  *   untraced   0        many: name, of a function that could submit work unseen
- *   problem    0        many: message; equal messages are counted
+ *   problem    0        many: kind, a tag of evidence/problems.py; equal ones are counted
  */
 #ifndef LANESCOPE_METADATA_H
 #define LANESCOPE_METADATA_H
@@ -77,6 +77,6 @@ void ls_log_argument(ls_id command, uint32_t index, struct ls_argument argument)
 void ls_log_pattern(ls_id command, const void *pattern, size_t size);
 void ls_log_untraced(const char *function);
 /* Tells the user of something that the tracer could not do. */
-void ls_problem(const char *message);
+void ls_problem(const char *kind);
 
 #endif

@@ -8,6 +8,8 @@ import numpy as np
 
 from lanescope.devices.model import DeviceModel
 from lanescope.devices.nearest import nearest_model, stretched
+from lanescope.evidence import refusals
+from lanescope.evidence.saved import SavedEvidence
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.job import ArgumentValue, Buffer, Job, LocalMemory, Pointer
 from lanescope.sim.launch.sizes import choose_local_size, triple
@@ -22,33 +24,39 @@ from lanescope.trace.geometry import Triple
 from lanescope.trace.model import Trace
 from lanescope.trace.run import CommandKind, Device, Program
 from lanescope.trace.table import NONE
+from lanescope.wording import render
 
 _SOURCE_NAME = "program.cl"  # What a recording compiles it as. A driver is given text, not a file.
 _ASSUMED_GROUP_SIZE = 256
 _NO_PROBING = ("-D__has_include(file)=0", "-D__has_include_next(file)=0")  # of this machine's files
 
 
-def refusal(trace: Trace, command: int) -> str:
-    """Why a command cannot be replayed, as far as can be told without compiling; else empty."""
+class Refused(InputError):
+    """A command cannot be replayed."""
+
+    def __init__(self, reason: SavedEvidence) -> None:
+        super().__init__(render(reason).message)
+        self.reason = reason
+
+
+def refusal(trace: Trace, command: int) -> SavedEvidence | None:
+    """Why a command cannot be replayed, as far as can be told without compiling."""
     if not 0 <= command < len(trace.commands) or trace.commands.kind[command] != CommandKind.KERNEL:
-        return "it is not a kernel"
+        return refusals.NotAKernel()
     capture = trace.capture_of(command)
     if capture is None:
-        name = shlex.quote(trace.command_name(command))
-        return f"it was not captured; record again with --capture {name}"
-    if capture.refusal:
-        return capture.refusal
+        return refusals.NotCaptured(trace.command_name(command))
+    if capture.refusal_reason:
+        return capture.refusal_reason
     shape = trace.commands.shape[command]
     if shape == NONE or trace.shapes.program[shape] == NONE:
-        return "the trace does not hold its program"
+        return refusals.NoProgram()
     program = trace.programs[trace.shapes.program[shape]]
     if not (program.source or program.spirv):
-        if program.is_vendor_binary:
-            return "its program is a vendor's binary, which holds neither source nor SPIR-V"
-        return "the trace holds neither its source nor its SPIR-V"
+        return refusals.VendorBinary() if program.is_vendor_binary else refusals.NoCode()
     if includes_a_file(program.source):
-        return "its stored source includes another file, and a trace may not read this machine's"
-    return ""
+        return refusals.IncludesFile()
+    return None
 
 
 def sizes_of(trace: Trace, command: int, name: str) -> Triple:
@@ -100,17 +108,17 @@ class JobMaker:
     def job(self, command: int) -> tuple[Job, list[Buffer]]:
         """The buffers are fresh copies, one for each of the capture's snapshots."""
         trace, options = self.trace, self.options
+        if reason := refusal(trace, command):
+            raise Refused(reason)
         capture = trace.capture_of(command)
-        if (why := refusal(trace, command)) or capture is None:
-            raise InputError(why)
+        assert capture is not None
         shape = trace.commands.shape[command]
         program = int(trace.shapes.program[shape])
         module = self.module(program)
         entry = module.entry_point(trace.command_name(command))
         if len(capture.arguments) != len(entry.parameters):
-            raise InputError(
-                f"it takes {len(entry.parameters)} arguments, and the capture holds "
-                f"{len(capture.arguments)}"
+            raise Refused(
+                refusals.WrongArgumentCount(len(entry.parameters), len(capture.arguments))
             )
         buffers = self.buffers(capture, entry)
         arguments = [
@@ -194,5 +202,5 @@ def _argument(
     if parameter.type.kind != "pointer" or parameter.by_value:
         return captured.value
     if any(captured.value):
-        raise InputError(f"{parameter.name} points to memory that was not captured")
+        raise Refused(refusals.PointerNotCaptured(parameter.name))
     return None

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from lanescope.evidence import verdicts
 from lanescope.sim.captured.byte_kinds import written_bytes
 from lanescope.sim.captured.jobs import sizes_of
 from lanescope.sim.captured.rivals import Rivals, within
@@ -22,36 +23,37 @@ def knows_its_group(module: Module) -> bool:
     return any(module.built_in(each.result) in _GROUP_BUILT_INS for each in module.variables)
 
 
-def likely_reason(trace: Trace, job: Job, dispatch: Dispatch, verdict: Verdict) -> str:
+def likely_reason(trace: Trace, job: Job, dispatch: Dispatch, verdict: Verdict) -> verdicts.Reason:
     return next(_reasons(trace, job, dispatch, verdict))
 
 
-def _reasons(trace: Trace, job: Job, dispatch: Dispatch, verdict: Verdict) -> Iterator[str]:
+def _reasons(
+    trace: Trace, job: Job, dispatch: Dispatch, verdict: Verdict
+) -> Iterator[verdicts.Reason]:
     module = job.module
     code = module.code_of(module.entry_point(job.kernel))
     built_ins = {module.built_in(value) or "" for each in code for value in each.used}
     memory = dispatch.allocations[verdict.allocation]
     for fault in dispatch.faults:
-        where = f" at line {line}" if (line := dispatch.code.line[fault.code]) else ""
-        yield f"the kernel has a fault ({fault.kind}{where})"
+        yield verdicts.KernelFault(fault.kind.value, int(dispatch.code.line[fault.code]))
     if not sizes_of(trace, dispatch.command, "local")[0] and knows_its_group(module):
-        yield "the kernel depends on its work-group size, and the driver may have chosen another"
+        yield verdicts.DependsOnGroupSize()
     for other, shared in _other_writers(trace, dispatch, verdict):
-        yield f"command {other} ({trace.command_name(other)}) could write {shared.name} meanwhile"
+        yield verdicts.ConcurrentWrite(other, trace.command_name(other), shared.name)
     if (dispatch.batches.kind == AccessKind.ATOMIC_UPDATE).any():
-        yield "its result depends on the order of its atomics, which no device promises"
+        yield verdicts.AtomicOrder()
     if any(name.startswith("Sub") for name in built_ins) or any(
         each.op.startswith("OpGroupNonUniform") for each in code
     ):
-        yield f"it uses subgroups, and the device's may not have {job.device.subgroup_width} lanes"
+        yield verdicts.SubgroupWidth(job.device.subgroup_width)
     if job.program_variables:
-        yield "it uses program-scope variables, whose contents a capture does not hold"
+        yield verdicts.ProgramVariables()
     start = verdict.element * np.dtype(memory.dtype).itemsize
     if not written_bytes(dispatch, verdict.allocation, atomically=False)[start]:
-        yield "the device wrote where the replay did not: the two took different branches"
+        yield verdicts.DifferentBranches()
     if any(each.kind == "float" for each in module.types.values()):
-        yield "the device rounds or fuses floating-point operations otherwise, and the error grew"
-    yield "undefined behaviour (overflow, a shift or a division), or a fault in the driver or here"
+        yield verdicts.Rounding()
+    yield verdicts.Unexplained()
 
 
 def _other_writers(

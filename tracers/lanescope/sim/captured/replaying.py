@@ -3,8 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from lanescope.evidence import verdicts
+from lanescope.evidence.problems import ReplayStopped
+from lanescope.evidence.refusals import BudgetSpent, CannotSimulate
+from lanescope.evidence.saved import SavedCaveat, SavedEvidence
 from lanescope.sim.captured.floats import usual_ulps
-from lanescope.sim.captured.jobs import JobMaker, sizes_of
+from lanescope.sim.captured.jobs import JobMaker, Refused, sizes_of
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.captured.reasons import likely_reason
 from lanescope.sim.captured.search import group_that_wrote
@@ -12,24 +16,29 @@ from lanescope.sim.captured.verdicts import judge
 from lanescope.sim.interpreter.recorder import record_bytes
 from lanescope.sim.interpreter.run import run_job
 from lanescope.sim.job import Buffer
-from lanescope.sim.launch.sizes import spell
 from lanescope.trace.defined import Defined, mark_defined
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of
 from lanescope.trace.run import Problem
-from lanescope.trace.verdict import Agreement
+from lanescope.trace.verdict import Agreement, Verdict
+from lanescope.wording import render
 
-Explainer = Callable[[Trace, Dispatch], str]
-"""Gives a reason for a difference that only the checks can see, such as a race; or else ""."""
+Explainer = Callable[[Trace, Dispatch], verdicts.Reason | None]
+"""Gives a reason for a difference that only the checks can see, such as a race."""
 
 
 @dataclass
 class Replay:
     trace: Trace
     replayed: list[Dispatch]
-    refused: dict[int, str]  # by command: why it has no lanes
+    refusals: dict[int, SavedEvidence]  # by command: why it has no lanes
+
+    @property
+    def refused(self) -> dict[int, str]:
+        """`refusals` in words."""
+        return {command: render(reason).message for command, reason in self.refusals.items()}
 
 
 def replay_trace(
@@ -52,18 +61,15 @@ def replay_trace(
     replayed, refused = replayer.replayed, replayer.refused
 
     dispatches = {each.command: each for each in trace.dispatches} | replayed
-    outdated = {_stop_problem(each).message for each in trace.dispatches if each.stopped}
-    problems = [each for each in trace.problems if each.message not in outdated]
-    problems += [_stop_problem(each) for each in dispatches.values() if each.stopped]
+    problems = [each for each in trace.problems if not each.is_of(ReplayStopped)]
+    problems += [
+        Problem.of(ReplayStopped(each.kernel, each.command, each.stop_reason))
+        for each in dispatches.values()
+        if each.stop_reason
+    ]
     in_order = [dispatches[command] for command in sorted(dispatches)]
     made = replace(trace, dispatches=in_order, problems=problems)
     return Replay(made, list(replayed.values()), refused)
-
-
-def _stop_problem(dispatch: Dispatch) -> Problem:
-    return Problem(
-        f"The replay of {dispatch.kernel} (command {dispatch.command}): {dispatch.stopped}"
-    )
 
 
 class _Replayer:
@@ -83,7 +89,7 @@ class _Replayer:
         self.maker = JobMaker(trace, options)
         self.bytes_left = options.max_bytes
         self.replayed: dict[int, Dispatch] = {}
-        self.refused: dict[int, str] = {}
+        self.refused: dict[int, SavedEvidence] = {}
 
     def visit(self, command: int, defined: Defined | None) -> bool:
         """Replays a command if it was chosen. Says whether it marked exactly what that wrote."""
@@ -94,8 +100,11 @@ class _Replayer:
         self.waiting.remove(command)
         try:
             dispatch, buffers = self.replay(command, progress)
+        except Refused as error:
+            self.refused[command] = error.reason
+            return False
         except InputError as error:
-            self.refused[command] = str(error)
+            self.refused[command] = CannotSimulate(str(error))
             return False
         self.replayed[command] = dispatch
         agrees = dispatch.verdict and dispatch.verdict.agreement is not Agreement.DIFFERENT
@@ -109,7 +118,7 @@ class _Replayer:
         trace, options = self.trace, self.options
         job, buffers = self.maker.job(command)
         if self.bytes_left <= 0:
-            raise InputError("the dispatches before it used up the size budget; replay it alone")
+            raise Refused(BudgetSpent())
         if options.element:
             scratch, _ = self.maker.job(command)
             group = group_that_wrote(trace, scratch, *options.element, progress, by_struct=True)
@@ -124,13 +133,16 @@ class _Replayer:
         program = trace.programs[trace.shapes.program[trace.commands.shape[command]]]
         usual = usual_ulps(job.module, program.options, job.kernel)
         ulps = usual if options.ulps is None else options.ulps
-        verdict = dispatch.verdict = judge(job, dispatch, capture, buffers, ulps)
-        if verdict and verdict.agreement is Agreement.DIFFERENT:
-            reason = self.explain and self.explain(replace(trace, dispatches=[dispatch]), dispatch)
-            reason = reason or likely_reason(trace, job, dispatch, verdict)
-            verdict.message += f" Likely reason: {reason}."
-        demanded = job.module.entry_point(job.kernel).local_size
-        if verdict and not (sizes_of(trace, command, "local")[0] or demanded):
-            size = spell(job.local_size[: job.dimensions])
-            verdict.message += f" The driver chose the work-group size; this assumes {size}."
+        caveats: list[SavedCaveat] = []
+        if not (
+            sizes_of(trace, command, "local")[0] or job.module.entry_point(job.kernel).local_size
+        ):
+            caveats.append(verdicts.AssumedGroupSize(job.local_size[: job.dimensions]))
+
+        def explain(verdict: Verdict) -> verdicts.Reason:
+            alone = replace(trace, dispatches=[dispatch])
+            reason = self.explain(alone, dispatch) if self.explain else None
+            return reason or likely_reason(trace, job, dispatch, verdict)
+
+        dispatch.verdict = judge(job, dispatch, capture, buffers, ulps, caveats, explain)
         return dispatch, buffers

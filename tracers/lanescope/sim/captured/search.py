@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lanescope.evidence import refusals
 from lanescope.sim.captured.byte_kinds import write_batches
+from lanescope.sim.captured.jobs import Refused
 from lanescope.sim.interpreter.run import run_job
 from lanescope.sim.job import Job
-from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
@@ -45,13 +46,13 @@ def group_that_wrote(
         dispatch = run_job(replace(job, only_groups=groups.tolist()))
         if (lane := _last_writer(dispatch, element)) != NONE:
             return lane // geometry.lanes_per_group
-        if not dispatch.stopped:
+        if dispatch.stop_reason is None:
             tried += len(groups)
         elif len(groups) == 1:
-            raise InputError(f"work-group {groups[0]} did not finish: {dispatch.stopped}")
+            raise Refused(refusals.GroupStopped(int(groups[0]), dispatch.stop_reason))
         else:
             at_once = len(groups) // 2
-    raise InputError(f"none of its work-groups writes {name}[{index}]")
+    raise Refused(refusals.ElementNotWritten(name, index))
 
 
 def _locate(trace: Trace, dispatch: Dispatch, name: str, index: int, by_struct: bool) -> _Element:
@@ -64,10 +65,9 @@ def _locate(trace: Trace, dispatch: Dispatch, name: str, index: int, by_struct: 
                 size = memory.struct.size_bytes
             origin = argument.offset_bytes if name == argument.name else -memory.buffer_offset
             if not 0 <= origin + index * size < memory.size_bytes:
-                raise InputError(f"{name}[{index}] is outside the buffer")
+                raise Refused(refusals.ElementOutside(name, index))
             return _Element(argument.allocation, origin + index * size, size)
-    names = ", ".join(each.name for each in pointers)
-    raise InputError(f"it has no buffer called {name}; it has {names}")
+    raise Refused(refusals.NoSuchBuffer(name, tuple(each.name for each in pointers)))
 
 
 def _last_writer(dispatch: Dispatch, element: _Element) -> int:

@@ -1,11 +1,13 @@
 """Compares what a replay wrote with what the real device wrote."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.evidence import verdicts
+from lanescope.evidence.saved import SavedCaveat, SavedEvidence
 from lanescope.sim.captured.byte_kinds import Kind, byte_kinds, written_bytes
 from lanescope.sim.captured.floats import TYPICAL_SAMPLE, typical_size, ulps_apart, within_rounding
 from lanescope.sim.job import Buffer, Job
@@ -13,8 +15,8 @@ from lanescope.trace.captures import Capture
 from lanescope.trace.lanes import Allocation, Dispatch
 from lanescope.trace.scalars import scalar_in
 from lanescope.trace.table import NONE
-from lanescope.trace.verdict import Agreement, Verdict
-from lanescope.wording.units import counted
+from lanescope.trace.verdict import Agreement, Coverage, Verdict
+from lanescope.wording import render
 
 _Bytes = NDArray[np.uint8]
 _MOST_ULPS = (1 << 63) - 1  # that a trace can hold
@@ -33,9 +35,18 @@ class _Differences(NamedTuple):
 
 
 def judge(
-    job: Job, dispatch: Dispatch, capture: Capture, buffers: list[Buffer], ulps: int
+    job: Job,
+    dispatch: Dispatch,
+    capture: Capture,
+    buffers: list[Buffer],
+    ulps: int,
+    caveats: list[SavedCaveat],
+    explain: Callable[[Verdict], verdicts.Reason],
 ) -> Verdict | None:
-    """None where nothing can be compared. `buffers` are as the replay left them."""
+    """None where nothing can be compared. `buffers` are as the replay left them.
+
+    `explain` gives the likely reason for a verdict of `DIFFERENT`.
+    """
     if dispatch.stopped or any(each.after is None for each in capture.snapshots):
         return None
     allocation_of = {
@@ -49,50 +60,58 @@ def judge(
     ):
         return None
     found: list[_Differences] = []
+    coverage = Coverage(0, sum(len(each.before) for each in capture.snapshots))
     with np.errstate(all="ignore"):
         for snapshot, row in allocation_of.items():
             theirs = capture.snapshots[snapshot].after
             assert theirs is not None
-            found += _compare(job, dispatch, row, buffers[snapshot].data, theirs, ulps)
+            differs = buffers[snapshot].data != theirs
+            if partial:  # The other work-groups have added to what atomics update.
+                compared = written_bytes(dispatch, row, atomically=False)
+                compared = compared & ~written_bytes(dispatch, row, atomically=True)
+                differs &= compared
+            coverage.compared_bytes += int(compared.sum()) if partial else len(theirs)
+            if differs.any():
+                found += _compare(job, dispatch, row, differs, buffers[snapshot].data, theirs, ulps)
+    evidence: SavedEvidence = verdicts.Identical(whole=not partial)
+    verdict = Verdict(Agreement.IDENTICAL, "", caveats=caveats, coverage=coverage)
     if found:
-        return _verdict_on(found, dispatch, ulps)
-    what = "that these work-groups wrote" if partial else "of its buffers"
-    return Verdict(Agreement.IDENTICAL, f"Every byte {what} equals the device's.")
+        evidence = _note_differences(verdict, found, dispatch, ulps)
+    if verdict.agreement is Agreement.DIFFERENT:
+        verdict.reason = explain(verdict)
+    remarks = [verdict.reason, *caveats] if verdict.reason else caveats
+    verdict.evidence, verdict.message = evidence, render(evidence, remarks).message
+    return verdict
 
 
-def _verdict_on(found: list[_Differences], dispatch: Dispatch, ulps: int) -> Verdict:
+def _note_differences(
+    verdict: Verdict, found: list[_Differences], dispatch: Dispatch, ulps: int
+) -> SavedEvidence:
+    """Sets the verdict's agreement and figures, and gives its evidence."""
     wrong = [each for each in found if not each.tolerated]
     first, count = min(wrong or found), sum(each.values for each in wrong or found)
-    max_ulps = max(each.max_ulps for each in found)
     memory = dispatch.allocations[first.allocation]
+    verdict.agreement = Agreement.DIFFERENT if wrong else Agreement.WITHIN_TOLERANCE
+    verdict.max_ulps, verdict.differing_elements = max(each.max_ulps for each in found), count
+    verdict.allocation = first.allocation
+    verdict.element = first.first_byte // np.dtype(memory.dtype).itemsize
     name = scalar_in(memory, first.first_byte).name
     if wrong:
-        message = (
-            f"{counted(count, 'value differs', 'values differ')}. "
-            f"{name} is {first.ours} here and {first.theirs} on the device."
-        )
-    else:
-        message = (
-            f"{counted(count, 'float differs', 'floats differ')} by at most "
-            f"{counted(max_ulps, 'ULP')}, from {name} on."
-        )
-        if max_ulps > ulps:
-            message += f" Those past {ulps} ULPs are near zero, where cancellation magnifies them."
-    agreement = Agreement.DIFFERENT if wrong else Agreement.WITHIN_TOLERANCE
-    element = first.first_byte // np.dtype(memory.dtype).itemsize
-    return Verdict(agreement, message, max_ulps, count, first.allocation, element)
+        return verdicts.ValuesDiffer(count, name, first.ours, first.theirs)
+    return verdicts.FloatsClose(count, verdict.max_ulps, min(ulps, _MOST_ULPS), name)
 
 
 def _compare(
-    job: Job, dispatch: Dispatch, row: int, ours: _Bytes, theirs: _Bytes, ulps: int
+    job: Job,
+    dispatch: Dispatch,
+    row: int,
+    differs: NDArray[np.bool_],
+    ours: _Bytes,
+    theirs: _Bytes,
+    ulps: int,
 ) -> Iterator[_Differences]:
     """Both sides start from the same bytes, so those that neither wrote are equal."""
-    differs = ours != theirs
-    if not differs.any():
-        return
     written = written_bytes(dispatch, row, atomically=False)
-    if job.only_groups is not None:  # The other work-groups have added to what atomics update.
-        differs &= written & ~written_bytes(dispatch, row, atomically=True)
     kinds = byte_kinds(job.module, dispatch, row)
     differs &= kinds != Kind.PADDING
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
+from lanescope.evidence.refusals import OverDefaultBudget, OverSizeBudget, OverStepBudget
 from lanescope.sim.interpreter.faults import Stop
 from lanescope.sim.interpreter.residents import LaneSet
 from lanescope.sim.job import Job
 from lanescope.trace.progress import Progress
-from lanescope.wording.units import size
 
 DEFAULT_WORK = 300_000_000
 """With no limit on steps, the work that a run may do: about a minute's, whatever its width."""
@@ -54,15 +54,12 @@ class Budget:
         self._plan_pause(steps)
         self._progress(share_done)
         if self._recorded() > self._max_bytes:
-            raise Stop(steps, f"its record passed the size budget of {size(self._job.max_bytes)}")
+            raise Stop(steps, OverSizeBudget(self._job.max_bytes))
         if self._max_work is not None and self._work > self._max_work:
-            reason = (
-                f"it passed the default step budget at step {steps:,}; --max-steps sets another"
-            )
-            raise Stop(steps, reason)
+            raise Stop(steps, OverDefaultBudget(steps))
 
     def out_of_steps(self) -> Stop:
-        return Stop(self.max_steps, f"it reached the step budget of {self._job.max_steps:,}")
+        return Stop(self.max_steps, OverStepBudget(self._job.max_steps or 0))
 
     def _count(self, steps: int) -> None:
         self._work += (steps - self._steps_counted) * self._cost_of_step

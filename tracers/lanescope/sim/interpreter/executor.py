@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from lanescope.evidence.saved import SavedEvidence
 from lanescope.sim.interpreter.barriers import BarrierWaits
 from lanescope.sim.interpreter.budget import Budget
 from lanescope.sim.interpreter.dispatcher import Dispatcher
@@ -49,7 +50,7 @@ class Executor:
         self._hot: set[int] = set()  # the segments at which a lone work-item was paused
         self.steps = 0
 
-    def run(self) -> str:
+    def run(self) -> SavedEvidence | None:
         """Gives the reason if it stops before the kernel's end."""
         try:
             self._admit()
@@ -62,8 +63,8 @@ class Executor:
                 self._leave(self._advance(index), lanes)
         except Stop as stop:
             self.steps = stop.step
-            return str(stop)
-        return ""
+            return stop.reason
+        return None
 
     def _next(self) -> Work | None:
         """The scheduler's choice, less spinning subgroups, which wake when nothing else can run."""

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.evidence.refusals import HaltedAtFault
 from lanescope.evidence.saved import SavedEvidence
 from lanescope.sim.interpreter.residents import Now
 from lanescope.trace.lanes import Fault, FaultKind
@@ -15,9 +16,10 @@ _LANES_KEPT = 8
 class Stop(Exception):
     """Ends a run just after `step`, with a trace that says why."""
 
-    def __init__(self, step: int, reason: str) -> None:
+    def __init__(self, step: int, reason: SavedEvidence) -> None:
         super().__init__(reason)
         self.step = step
+        self.reason = reason
 
 
 class Faults:
@@ -56,4 +58,4 @@ class Faults:
     def halt_if_due(self) -> None:
         if self._halt and self.found:
             first = next(iter(self.found.values()))
-            raise Stop(first.step, f"the run was halted at its first fault ({first.kind})")
+            raise Stop(first.step, HaltedAtFault(first.kind.value))

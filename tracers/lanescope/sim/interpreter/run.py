@@ -126,7 +126,7 @@ def _execute(
     dispatcher = Dispatcher(machine, groups, dispatch.units)
     spinners = Spinners(machine, job.device.independent_lanes)
     executor = Executor(machine, scheduler, dispatcher, spinners, steps, budget)
-    dispatch.stopped = executor.run()
+    dispatch.set_stop_reason(executor.run())
 
     for buffer, row in rows.items():
         buffer.defined = regions[row].defined

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.evidence.kernel_faults import EndlessWait
+from lanescope.evidence.refusals import Deadlocked
 from lanescope.sim.interpreter.faults import Stop
 from lanescope.sim.interpreter.machine import Machine
 from lanescope.sim.interpreter.residents import LaneSet
@@ -92,7 +93,7 @@ class Spinners:
         evidence = EndlessWait(holds_subgroup=bool(self._held), unstarted_groups=int(unstarted))
         lanes = np.concatenate([lanes.numbers for _, lanes in self.spinning])
         self._machine.faults.add(FaultKind.DEADLOCK, self._polled_at, lanes, evidence, step=step)
-        return Stop(step, "the kernel is deadlocked")
+        return Stop(step, Deadlocked())
 
 
 def _digest(arrays: Iterable[NDArray[np.generic]]) -> bytes:

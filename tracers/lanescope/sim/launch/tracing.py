@@ -3,6 +3,7 @@
 import numpy as np
 
 from lanescope.devices.model import DeviceModel
+from lanescope.evidence.problems import DispatchesNotRun, SimulationStopped
 from lanescope.sim.job import Buffer, Job
 from lanescope.sim.launch.model import Launch
 from lanescope.trace import run
@@ -107,9 +108,13 @@ class TraceBuilder:
 
     def trace(self) -> Trace:
         model = self.device
-        problems = [run.Problem(f"{d.kernel}: {d.stopped}") for d in self.dispatches if d.stopped]
+        problems = [
+            run.Problem.of(SimulationStopped(each.kernel, each.stop_reason))
+            for each in self.dispatches
+            if each.stop_reason
+        ]
         if self.skipped:
-            problems.append(run.Problem("The dispatches after it were not run", self.skipped))
+            problems.append(run.Problem.of(DispatchesNotRun(), self.skipped))
         device = run.Device(
             model.name,
             "simulator",

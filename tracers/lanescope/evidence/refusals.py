@@ -1,0 +1,121 @@
+"""Why a launch was not captured, was not replayed, or was not simulated to its end."""
+
+from lanescope.evidence.saved import AnyEvidence, SavedEvidence
+
+# Why a launch was not captured.
+
+
+class TracerRefusal(SavedEvidence, frozen=True):
+    """A tracer logs the tag, with `ls_log_capture`."""
+
+
+class OverCaptureBudget(TracerRefusal, frozen=True, tag="over-capture-budget"): ...
+
+
+class SizeUnknown(TracerRefusal, frozen=True, tag="size-unknown"): ...
+
+
+class MutableList(TracerRefusal, frozen=True, tag="mutable-list"): ...
+
+
+class NoStagingMemory(TracerRefusal, frozen=True, tag="no-staging-memory"): ...
+
+
+class CopyRefused(TracerRefusal, frozen=True, tag="copy-refused"): ...
+
+
+class UnsupportedArgument(SavedEvidence, frozen=True, tag="unsupported-argument"):
+    index: int
+    argument_type: str  # as the tracer names it, such as "image"
+
+
+class NeverReadBack(SavedEvidence, frozen=True, tag="never-read-back"): ...
+
+
+class ProgramUnseen(SavedEvidence, frozen=True, tag="program-unseen"): ...
+
+
+class LoadedAsBinary(SavedEvidence, frozen=True, tag="loaded-as-binary"): ...
+
+
+class CodeNotKept(SavedEvidence, frozen=True, tag="code-not-kept"): ...
+
+
+# Why a command was not replayed.
+
+
+class NotAKernel(SavedEvidence, frozen=True, tag="not-a-kernel"): ...
+
+
+class NotCaptured(SavedEvidence, frozen=True, tag="not-captured"):
+    kernel: str
+
+
+class NoProgram(SavedEvidence, frozen=True, tag="no-program"): ...
+
+
+class VendorBinary(SavedEvidence, frozen=True, tag="vendor-binary"): ...
+
+
+class NoCode(SavedEvidence, frozen=True, tag="no-code"): ...
+
+
+class IncludesFile(SavedEvidence, frozen=True, tag="includes-file"): ...
+
+
+class WrongArgumentCount(SavedEvidence, frozen=True, tag="wrong-argument-count"):
+    parameters: int
+    arguments: int
+
+
+class PointerNotCaptured(SavedEvidence, frozen=True, tag="pointer-not-captured"):
+    parameter: str
+
+
+class BudgetSpent(SavedEvidence, frozen=True, tag="budget-spent"): ...
+
+
+class NoSuchBuffer(SavedEvidence, frozen=True, tag="no-such-buffer"):
+    name: str
+    buffers: tuple[str, ...]
+
+
+class ElementOutside(SavedEvidence, frozen=True, tag="element-outside"):
+    buffer: str
+    index: int
+
+
+class ElementNotWritten(SavedEvidence, frozen=True, tag="element-not-written"):
+    buffer: str
+    index: int
+
+
+class GroupStopped(SavedEvidence, frozen=True, tag="group-stopped"):
+    group: int
+    reason: AnyEvidence
+
+
+class CannotSimulate(SavedEvidence, frozen=True, tag="cannot-simulate"):
+    error: str  # the compiler's or the simulator's
+
+
+# Why a simulation did not run to its end.
+
+
+class OverSizeBudget(SavedEvidence, frozen=True, tag="over-size-budget"):
+    max_bytes: int
+
+
+class OverStepBudget(SavedEvidence, frozen=True, tag="over-step-budget"):
+    max_steps: int
+
+
+class OverDefaultBudget(SavedEvidence, frozen=True, tag="over-default-budget"):
+    step: int  # the dispatch's own
+
+
+class HaltedAtFault(SavedEvidence, frozen=True, tag="halted-at-fault"):
+    fault: str  # its kind
+
+
+class Deadlocked(SavedEvidence, frozen=True, tag="deadlocked"): ...

@@ -1,0 +1,93 @@
+"""How a replay compares with the real device, and why it may differ."""
+
+from lanescope.evidence.saved import AnyEvidence, SavedCaveat, SavedEvidence
+
+# What the comparison found.
+
+
+class Identical(SavedEvidence, frozen=True, tag="identical"):
+    whole: bool  # or else only what some work-groups wrote
+
+
+class FloatsClose(SavedEvidence, frozen=True, tag="floats-close"):
+    count: int
+    max_ulps: int
+    allowed_ulps: int
+    first: str  # an element, as the source names it
+
+
+class ValuesDiffer(SavedEvidence, frozen=True, tag="values-differ"):
+    count: int
+    first: str
+    simulated: str  # its values, as text: JSON has no NaN or infinity
+    recorded: str
+
+
+# Why there is no verdict.
+
+
+class NotReplayed(SavedEvidence, frozen=True, tag="not-replayed"):
+    reason: AnyEvidence
+
+
+class StoppedEarly(SavedEvidence, frozen=True, tag="stopped-early"):
+    reason: AnyEvidence
+
+
+class NoOutput(SavedEvidence, frozen=True, tag="no-output"): ...
+
+
+# Caveats.
+
+
+class AssumedGroupSize(SavedCaveat, frozen=True, tag="assumed-group-size"):
+    local_size: tuple[int, ...]
+
+
+# Why a replay may differ from the device.
+
+
+class Reason(SavedCaveat, frozen=True): ...
+
+
+class DataRace(Reason, frozen=True, tag="data-race"):
+    buffer: str | None  # None for a private variable
+    lines: tuple[int, ...]
+
+
+class UninitialisedRead(Reason, frozen=True, tag="uninitialised-read"):
+    buffer: str | None
+    lines: tuple[int, ...]
+
+
+class KernelFault(Reason, frozen=True, tag="kernel-fault"):
+    fault: str  # its kind
+    line: int  # 0 if not known
+
+
+class DependsOnGroupSize(Reason, frozen=True, tag="depends-on-group-size"): ...
+
+
+class ConcurrentWrite(Reason, frozen=True, tag="concurrent-write"):
+    command: int
+    name: str
+    buffer: str
+
+
+class AtomicOrder(Reason, frozen=True, tag="atomic-order"): ...
+
+
+class SubgroupWidth(Reason, frozen=True, tag="subgroup-width"):
+    width: int  # the replay's
+
+
+class ProgramVariables(Reason, frozen=True, tag="program-variables"): ...
+
+
+class DifferentBranches(Reason, frozen=True, tag="different-branches"): ...
+
+
+class Rounding(Reason, frozen=True, tag="rounding"): ...
+
+
+class Unexplained(Reason, frozen=True, tag="unexplained"): ...

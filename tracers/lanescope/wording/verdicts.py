@@ -1,0 +1,86 @@
+"""The sentences for a replay's verdict."""
+
+from lanescope.evidence import verdicts
+from lanescope.wording.dialects import Dialect
+from lanescope.wording.phrases import spelled_lines
+from lanescope.wording.renderer import Words, words
+from lanescope.wording.saved import Templates, register_templates
+from lanescope.wording.units import counted
+
+_TEMPLATES: Templates = {
+    # What the comparison found.
+    verdicts.ValuesDiffer: (
+        "{count:#value differs/values differ}. {first} is {simulated} here and {recorded} on "
+        "the device."
+    ),
+    # Why there is no verdict.
+    verdicts.NotReplayed: "It cannot be, because {reason}",
+    verdicts.StoppedEarly: "It stopped, as {reason}. --groups or --element replays a part of it.",
+    verdicts.NoOutput: "The capture holds no output to compare with what was replayed.",
+    # Caveats.
+    verdicts.AssumedGroupSize: (
+        "The driver chose the work-group size; this assumes {local_size:sizes}."
+    ),
+    # Why a replay may differ from the device.
+    verdicts.DependsOnGroupSize: (
+        "Likely reason: the kernel depends on its work-group size, and the driver may have "
+        "chosen another."
+    ),
+    verdicts.ConcurrentWrite: (
+        "Likely reason: command {command} ({name}) could write {buffer} meanwhile."
+    ),
+    verdicts.AtomicOrder: (
+        "Likely reason: its result depends on the order of its atomics, which no device promises."
+    ),
+    verdicts.SubgroupWidth: (
+        "Likely reason: it uses subgroups, and the device's may not have {width} lanes."
+    ),
+    verdicts.ProgramVariables: (
+        "Likely reason: it uses program-scope variables, whose contents a capture does not hold."
+    ),
+    verdicts.DifferentBranches: (
+        "Likely reason: the device wrote where the replay did not: the two took different branches."
+    ),
+    verdicts.Rounding: (
+        "Likely reason: the device rounds or fuses floating-point operations otherwise, and "
+        "the error grew."
+    ),
+    verdicts.Unexplained: (
+        "Likely reason: undefined behaviour (overflow, a shift or a division), or a fault in "
+        "the driver or here."
+    ),
+}
+register_templates(_TEMPLATES)
+
+
+@words.register
+def _identical(record: verdicts.Identical, dialect: Dialect) -> Words:
+    what = "of its buffers" if record.whole else f"that these {dialect.work_group}s wrote"
+    return Words(f"Every byte {what} equals the device's.")
+
+
+@words.register
+def _floats_close(record: verdicts.FloatsClose, dialect: Dialect) -> Words:
+    message = (
+        f"{counted(record.count, 'float differs', 'floats differ')} by at most "
+        f"{counted(record.max_ulps, 'ULP')}, from {record.first} on."
+    )
+    if record.max_ulps > (allowed := record.allowed_ulps):
+        message += f" Those past {allowed} ULPs are near zero, where cancellation magnifies them."
+    return Words(message)
+
+
+@words.register
+def _kernel_error(
+    record: verdicts.DataRace | verdicts.UninitialisedRead, dialect: Dialect
+) -> Words:
+    is_race = isinstance(record, verdicts.DataRace)
+    error = "a data race on" if is_race else "a read of unwritten memory in"
+    where = f" at {spelled_lines(record.lines)}" if record.lines else ""
+    return Words(f"Likely reason: {error} {record.buffer or 'a private variable'}{where}.")
+
+
+@words.register
+def _kernel_fault(record: verdicts.KernelFault, dialect: Dialect) -> Words:
+    where = f" at line {record.line}" if record.line else ""
+    return Words(f"Likely reason: the kernel has a fault ({record.fault}{where}).")
