@@ -11,8 +11,7 @@ import numpy as np
 
 from lanescope.diagnose.causes import causes_of
 from lanescope.diagnose.findings import all_findings
-from lanescope.trace.model import Source, Trace
-from lanescope.trace.run import (
+from lanescope.trace.api_trace import (
     Access,
     Buffers,
     CallKind,
@@ -26,6 +25,7 @@ from lanescope.trace.run import (
     Uses,
     Waits,
 )
+from lanescope.trace.model import Source, Trace
 
 STEP_NS = 100_000
 QUEUES = 8

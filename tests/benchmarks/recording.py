@@ -16,7 +16,7 @@ from lanescope.capture.drivers import find_driver
 from lanescope.capture.options import RecordOptions
 from lanescope.capture.recording import Recording
 from lanescope.capture.tracers import choose_driver
-from lanescope.trace.run import CommandKind
+from lanescope.trace.api_trace import CommandKind
 
 SOURCE = Path(__file__).parent / "programs" / "tiny_kernels.c"
 

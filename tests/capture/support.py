@@ -11,9 +11,9 @@ from lanescope.capture.drivers import find_driver
 from lanescope.capture.options import RecordOptions
 from lanescope.capture.recording import Recording
 from lanescope.capture.tracers import choose_driver
+from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.file import load_trace
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CommandKind
 
 PROGRAMS = Path(__file__).parent / "programs"
 DRIVER = os.environ.get("LANESCOPE_TEST_DRIVER", "pocl")

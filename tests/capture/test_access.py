@@ -4,7 +4,7 @@ import pytest
 
 from lanescope.capture.access.kernel import kernel_parameters, spirv_of
 from lanescope.capture.access.source import source_parameters
-from lanescope.trace.run import Program
+from lanescope.trace.api_trace import Program
 
 PRELUDE = """
 #define SET(place) place = 1

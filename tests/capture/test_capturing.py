@@ -7,7 +7,7 @@ import pytest
 
 from lanescope.spirv.includes import includes_a_file
 from lanescope.spirv.reader import read_module
-from lanescope.trace.run import CommandKind
+from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.table import NONE
 from tests.capture.support import DRIVER, kernels, problems, record, untraced
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from lanescope.trace.run import Access, BufferKind, CallKind, CommandFlag
+from lanescope.trace.api_trace import Access, BufferKind, CallKind, CommandFlag
 from tests.capture.support import (
     DRIVER,
     PROGRAMS,

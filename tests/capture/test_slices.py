@@ -4,7 +4,7 @@ import pytest
 
 from lanescope.capture.access.kernel import spirv_of
 from lanescope.capture.access.slices import Slicing, kernel_slicing
-from lanescope.trace.run import Program
+from lanescope.trace.api_trace import Program
 
 CASES = [
     ("a[n + i] += b[i];", "a"),

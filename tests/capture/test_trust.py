@@ -14,9 +14,9 @@ from lanescope.capture.drivers import opencl_loaders
 from lanescope.capture.options import RecordOptions
 from lanescope.capture.reader.folder import read_logs
 from lanescope.capture.recording import Recording
+from lanescope.trace.api_trace import NO_TIME, CommandFlag
 from lanescope.trace.check import check_trace
 from lanescope.trace.file import load_trace
-from lanescope.trace.run import NO_TIME, CommandFlag
 from tests.capture.support import DRIVER, PROGRAMS, compile_c, kernels, problems, record, uses_of
 from tests.support import lanescope
 

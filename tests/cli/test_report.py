@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
+from lanescope.trace.api_trace import Problem
 from lanescope.trace.file import save_trace
 from lanescope.trace.model import Source, Trace
-from lanescope.trace.run import Problem
 from tests.diagnose.script import Script, cut_short
 from tests.replay.kernels import run, zeros
 from tests.support import SAMPLES, lanescope, lanescope_json

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from lanescope.trace.run import CommandFlag
+from lanescope.trace.api_trace import CommandFlag
 from tests.level_zero.support import (
     NEWEST,
     PROGRAMS,

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from lanescope.spirv.compilers import compile_opencl
-from lanescope.trace.run import Access, BufferKind
+from lanescope.trace.api_trace import Access, BufferKind
 from tests.capture.support import kernels, kinds, record, untraced, uses_of
 from tests.support import lanescope, lanescope_json
 

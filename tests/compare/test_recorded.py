@@ -13,8 +13,8 @@ from lanescope.compare import kernels
 from lanescope.compare.comparing import compare
 from lanescope.compare.explaining import writer_of
 from lanescope.compare.model import Kind, Options
+from lanescope.trace.api_trace import Program
 from lanescope.trace.file import load_trace
-from lanescope.trace.run import Program
 from tests.capture import support as capture
 from tests.capture.support import compile_c, record
 from tests.level_zero import support as level_zero

@@ -15,8 +15,8 @@ from lanescope.files import open_trace
 from lanescope.sim.captured.floats import ROUGH_ULPS
 from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.simulate import simulate
+from lanescope.trace.api_trace import CommandFlag, CommandKind, Thread
 from lanescope.trace.model import Source
-from lanescope.trace.run import CommandFlag, CommandKind, Thread
 from tests.diagnose.script import Script
 from tests.replay.kernels import run
 from tests.support import SAMPLES, shared_file

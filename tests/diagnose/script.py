@@ -1,9 +1,8 @@
-"""Builds small run-level traces, for cases that need exact times. Times are in ms."""
+"""Builds small API traces, for cases that need exact times. Times are in ms."""
 
 from lanescope.diagnose.finding import SERIALISATION_KINDS
 from lanescope.diagnose.findings import all_findings
-from lanescope.trace.model import Names, Source, Trace
-from lanescope.trace.run import (
+from lanescope.trace.api_trace import (
     NO_TIME,
     Access,
     BufferKind,
@@ -24,6 +23,7 @@ from lanescope.trace.run import (
     Uses,
     Waits,
 )
+from lanescope.trace.model import Names, Source, Trace
 
 BUFFER_BYTES = 1 << 20
 MS = 1_000_000

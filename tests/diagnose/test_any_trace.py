@@ -8,8 +8,8 @@ from lanescope.diagnose.causes import causes_of
 from lanescope.diagnose.findings import all_findings, overlap_verdict
 from lanescope.diagnose.summary import summarise
 from lanescope.diagnose.what_if import what_if
+from lanescope.trace.api_trace import NO_TIME, CallKind, CommandFlag, CommandKind
 from lanescope.trace.model import Source
-from lanescope.trace.run import NO_TIME, CallKind, CommandFlag, CommandKind
 from tests.diagnose.script import Script, kinds
 
 # The later ones have rare shapes, such as a host that waits for a slow marker.

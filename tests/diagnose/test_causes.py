@@ -5,8 +5,8 @@ from lanescope.diagnose import what_if as scheduling
 from lanescope.diagnose.causes import WaitedFor, causes_of
 from lanescope.diagnose.findings import all_findings
 from lanescope.diagnose.what_if import what_if
+from lanescope.trace.api_trace import CommandFlag, CommandKind
 from lanescope.trace.model import Source, Trace
-from lanescope.trace.run import CommandFlag, CommandKind
 from tests.diagnose.script import MS, Script, ns, one_queue, only, solver
 
 

@@ -9,7 +9,7 @@ from lanescope.diagnose.queues.analysis import Analysis
 from lanescope.diagnose.queues.graph import Edges, path_to, propagate, reaches
 from lanescope.diagnose.queues.intervals import IntervalSet, Moments
 from lanescope.diagnose.summary import covered_ns, max_concurrency
-from lanescope.trace.run import CommandFlag, CommandKind
+from lanescope.trace.api_trace import CommandFlag, CommandKind
 from tests.diagnose.script import Script, kinds
 
 checks = settings(max_examples=40, deadline=None)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from lanescope.diagnose.findings import all_findings, overlap_verdict
-from lanescope.trace.run import CallKind, CommandKind, Thread
+from lanescope.trace.api_trace import CallKind, CommandKind, Thread
 from tests.diagnose.script import MS, Script, chained, kinds, one_queue, only, serialisation
 
 

@@ -8,9 +8,16 @@ from lanescope.diagnose.finding import Finding, Severity, in_order
 from lanescope.diagnose.findings import all_findings, overlap_verdict
 from lanescope.diagnose.what_if import what_if
 from lanescope.evidence import Evidence
+from lanescope.trace.api_trace import (
+    Buffers,
+    CallKind,
+    CommandFlag,
+    CommandKind,
+    Program,
+    SpecConstant,
+)
 from lanescope.trace.errors import Cancelled
 from lanescope.trace.model import Source, Trace
-from lanescope.trace.run import Buffers, CallKind, CommandFlag, CommandKind, Program, SpecConstant
 from tests.diagnose.script import (
     BUFFER_BYTES,
     MS,

@@ -1,7 +1,7 @@
 """A saving is no more than the time that there is, and its schedule could be run."""
 
 from lanescope.diagnose.what_if import what_if
-from lanescope.trace.run import CallKind, CommandKind, Program
+from lanescope.trace.api_trace import CallKind, CommandKind, Program
 from tests.diagnose.script import MS, Script, ns, only
 
 

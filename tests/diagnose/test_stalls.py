@@ -6,7 +6,7 @@ from lanescope.diagnose.causes import WaitedFor, causes_of
 from lanescope.diagnose.findings import all_findings, coverage, overlap_verdict
 from lanescope.evidence import kind_of
 from lanescope.files import open_trace
-from lanescope.trace.run import CommandKind
+from lanescope.trace.api_trace import CommandKind
 from lanescope.wording.dialects import CUDA
 from tests.diagnose.script import Script, in_turn, one_queue, only, serialisation
 from tests.support import SAMPLES

@@ -14,9 +14,9 @@ from lanescope.files.cropping import crop
 from lanescope.files.exporting import export_trace
 from lanescope.files.spreadsheet import as_text
 from lanescope.files.stripping import strip, without_folders
+from lanescope.trace.api_trace import CommandFlag, CommandKind
 from lanescope.trace.check import check_trace
 from lanescope.trace.errors import Cancelled
-from lanescope.trace.run import CommandFlag, CommandKind
 from tests.diagnose.script import Script, kinds
 from tests.importers.support import names
 from tests.perfetto import load_in_perfetto, perfetto_folder

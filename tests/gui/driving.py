@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QLineEdit
 from lanescope.gui.timeline.marks import Item
 from lanescope.gui.timeline.overlay import item_box
 from lanescope.gui.timeline.tracks import Holds
-from lanescope.trace import run
+from lanescope.trace import api_trace
 from lanescope.trace.model import Source, Trace
 
 LEFT = Qt.MouseButton.LeftButton
@@ -86,9 +86,9 @@ def queue_trace(spans, names=("blur",), queues=None):
     return Trace(
         Source.IMPORTED,
         names=list(names),
-        devices=[run.Device("A device", "OpenCL")],
-        queues=[run.Queue(f"Queue {n}") for n in range(queues or int(queue.max()) + 1)],
-        commands=run.Commands(
+        devices=[api_trace.Device("A device", "OpenCL")],
+        queues=[api_trace.Queue(f"Queue {n}") for n in range(queues or int(queue.max()) + 1)],
+        commands=api_trace.Commands(
             kind=np.zeros(len(queue)),
             name=np.arange(len(queue)) % len(names),
             queue=queue,

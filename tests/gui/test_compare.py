@@ -9,10 +9,10 @@ from lanescope.cli.main import run_command
 from lanescope.files.samples import samples
 from lanescope.gui.dialogs.tolerances import TolerancesDialog
 from lanescope.session.loading import NamedTrace
+from lanescope.trace.api_trace import Problem
 from lanescope.trace.file import load_trace, save_trace
 from lanescope.trace.lanes import CodeKind
 from lanescope.trace.model import Source, Trace
-from lanescope.trace.run import Problem
 from tests.gui.driving import (
     button,
     choose_file,

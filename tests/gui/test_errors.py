@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import QEventLoop, QTimer
 
 from lanescope.gui.frame.errors import ErrorReporter
-from lanescope.trace import run
+from lanescope.trace import api_trace
 from tests.gui.driving import MS, opened, press, queue_trace, words_in
 from tests.support import SAMPLES
 
@@ -33,7 +33,7 @@ def run_until(done):
 def test_a_view_that_fails_says_so_and_recovers(window):
     trace = queue_trace([(0, 0, 1), (0, 2, 3)])
     cursor = opened(window, trace)
-    trace.uses = run.Uses(command=[0], buffer=[7])  # there is no such buffer
+    trace.uses = api_trace.Uses(command=[0], buffer=[7])  # there is no such buffer
     details = window.workspace.views["details"]
     window.context.session.select_command(0)
     run_until(window.banner.isVisible)
@@ -47,7 +47,7 @@ def test_a_view_that_fails_says_so_and_recovers(window):
 
 def test_a_failure_in_each_repaint_can_still_be_dismissed(window, capsys):
     trace = queue_trace([(0, 0, 1)])
-    trace.calls = run.Calls(name=[0], start_ns=[0], end_ns=[MS])
+    trace.calls = api_trace.Calls(name=[0], start_ns=[0], end_ns=[MS])
     opened(window, trace)
     trace.calls = trace.calls.replace(name=[7])  # there is no such name
     canvas = window.workspace.views["timeline"].canvas

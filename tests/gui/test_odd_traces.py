@@ -8,7 +8,7 @@ import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
 
-from lanescope.trace import run
+from lanescope.trace import api_trace
 from lanescope.trace.check import check_trace
 from lanescope.trace.model import Source, Trace
 from tests.gui.driving import LEFT, click, drag, opened, press, queue_trace, turn_wheel
@@ -21,15 +21,17 @@ FAR = 2**62
 def odd_traces():
     plain = queue_trace([(0, 0, 5), (1, 2, 2), (0, 9, 12)])
     commands = plain.commands
-    calls = run.Calls(start_ns=[0, 5, 7], end_ns=[9, run.NO_TIME, 3], kind=[1, 3, 0])
-    suspect = [0, run.CommandFlag.SUSPECT, run.CommandFlag.SUSPECT]
+    calls = api_trace.Calls(start_ns=[0, 5, 7], end_ns=[9, api_trace.NO_TIME, 3], kind=[1, 3, 0])
+    suspect = [0, api_trace.CommandFlag.SUSPECT, api_trace.CommandFlag.SUSPECT]
     far = commands.replace(start_ns=[0, -FAR, 5], end_ns=[9, FAR, 1], flags=suspect)
     return {
         "empty": Trace(Source.RECORDED),
         "calls alone": Trace(Source.RECORDED, calls=calls),
-        "nameless": Trace(Source.IMPORTED, commands=run.Commands(start_ns=[3], end_ns=[3])),
+        "nameless": Trace(Source.IMPORTED, commands=api_trace.Commands(start_ns=[3], end_ns=[3])),
         "far stamps": replace(plain, commands=far, calls=calls),
-        "never ran": replace(plain, commands=commands.replace(start_ns=np.full(3, run.NO_TIME))),
+        "never ran": replace(
+            plain, commands=commands.replace(start_ns=np.full(3, api_trace.NO_TIME))
+        ),
         "deep": queue_trace([(0, n, 200 - n) for n in range(60)]),
     }
 

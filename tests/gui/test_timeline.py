@@ -12,7 +12,7 @@ from lanescope.gui.timeline.build import call_kinds
 from lanescope.gui.timeline.marks import Item, Link, item_span
 from lanescope.gui.timeline.tracks import Holds
 from lanescope.gui.widgets import Clickable
-from lanescope.trace.run import CallKind, Calls, CommandFlag, Problem
+from lanescope.trace.api_trace import CallKind, Calls, CommandFlag, Problem
 from tests.diagnose.script import cut_short, solver
 from tests.gui.driving import (
     MS,

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from lanescope.gui.timeline import stacking
 from lanescope.gui.timeline.build import Options, RowsBy, build_chart
 from lanescope.gui.timeline.tracks import Level, stacked_rows
-from lanescope.trace.run import NO_TIME, Calls, CommandFlag, Thread
+from lanescope.trace.api_trace import NO_TIME, Calls, CommandFlag, Thread
 from tests.gui.driving import MS, queue_trace
 
 intervals = st.lists(st.tuples(st.integers(0, 200), st.integers(1, 60)), min_size=1, max_size=40)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from lanescope.trace.run import NO_TIME, CallKind, CommandFlag, CommandKind
+from lanescope.trace.api_trace import NO_TIME, CallKind, CommandFlag, CommandKind
 from tests.importers.support import (
     call_names,
     event,

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from lanescope.files import open_trace
+from lanescope.trace.api_trace import CallKind, CommandFlag, CommandKind
 from lanescope.trace.check import check_trace
-from lanescope.trace.run import CallKind, CommandFlag, CommandKind
 from tests.importers.support import call_names, figures, imported, names, problems, shape
 from tests.support import lanescope_json, shared_file
 

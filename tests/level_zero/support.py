@@ -18,9 +18,9 @@ from lanescope.capture.options import RecordOptions
 from lanescope.capture.recording import Recording
 from lanescope.cli.main import main
 from lanescope.spirv.compilers import compile_opencl
+from lanescope.trace.api_trace import CommandFlag, CommandKind
 from lanescope.trace.file import load_trace
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CommandFlag, CommandKind
 
 HERE = Path(__file__).parent
 ROOT = HERE.parent.parent

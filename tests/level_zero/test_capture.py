@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from lanescope.trace.run import CommandKind
+from lanescope.trace.api_trace import CommandKind
 from tests.level_zero.support import ask, assert_kernels_match_the_drivers_log, record, scenario
 
 

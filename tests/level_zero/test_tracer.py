@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from lanescope.trace.run import Access, CallKind, CommandFlag, CommandKind, EngineGroup
+from lanescope.trace.api_trace import Access, CallKind, CommandFlag, CommandKind, EngineGroup
 from tests.level_zero.support import (
     NEWEST,
     ORDINARY,

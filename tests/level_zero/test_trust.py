@@ -7,7 +7,7 @@ import pytest
 
 from lanescope.capture.build import library
 from lanescope.capture.reader.folder import read_logs
-from lanescope.trace.run import CallKind, CommandFlag, CommandKind
+from lanescope.trace.api_trace import CallKind, CommandFlag, CommandKind
 from tests.level_zero.support import (
     STRICT,
     WITH_DRIVER,

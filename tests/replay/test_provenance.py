@@ -14,9 +14,9 @@ from lanescope.replay.history import bytes_at, history, last_write
 from lanescope.replay.memory import memory_at
 from lanescope.replay.regions import element_at, find_element, find_layout
 from lanescope.replay.stepping import Stride, step_to
+from lanescope.trace.api_trace import Access, BufferKind, Buffers, CommandKind, Commands, Uses
 from lanescope.trace.captures import Payload
 from lanescope.trace.model import Source, Trace
-from lanescope.trace.run import Access, BufferKind, Buffers, CommandKind, Commands, Uses
 from lanescope.trace.table import NONE
 from tests.support import lanescope, lanescope_json
 

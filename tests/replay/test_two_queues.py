@@ -18,8 +18,8 @@ from lanescope.replay.memory import memory_at
 from lanescope.replay.origin import origin_of_element
 from lanescope.replay.regions import find_element
 from lanescope.sim.captured.options import ReplayOptions
+from lanescope.trace.api_trace import CommandFlag, CommandKind, Syncs, Waits
 from lanescope.trace.file import load_trace
-from lanescope.trace.run import CommandFlag, CommandKind, Syncs, Waits
 from tests.oracles.drivers import environment, host_command
 from tests.support import lanescope
 

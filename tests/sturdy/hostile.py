@@ -2,8 +2,8 @@
 
 from dataclasses import fields, is_dataclass, replace
 
+from lanescope.trace.api_trace import Problem
 from lanescope.trace.file import load_trace
-from lanescope.trace.run import Problem
 from tests.sturdy.damage import FIXTURES
 
 MARKUP = "<img src=x>"

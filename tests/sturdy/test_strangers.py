@@ -11,9 +11,9 @@ import pytest
 from lanescope.cli.main import main
 from lanescope.sim.captured.jobs import JobMaker
 from lanescope.sim.captured.options import ReplayOptions
+from lanescope.trace.api_trace import Program
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import load_trace, save_trace
-from lanescope.trace.run import Program
 from tests.sturdy.damage import FIXTURES
 from tests.sturdy.hostile import HOSTILE, MARKUP, hostile_trace
 

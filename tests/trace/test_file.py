@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lanescope.trace import file, upgrades
+from lanescope.trace.api_trace import NO_TIME, Buffers, Commands, Device, Problem, Queue
 from lanescope.trace.captures import Capture, CapturedArgument, Snapshot
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import load_trace, save_trace
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.output import replacing
-from lanescope.trace.run import NO_TIME, Buffers, Commands, Device, Problem, Queue
 
 
 def small_trace():

@@ -16,10 +16,10 @@ from lanescope.evidence.saved import AnyEvidence, SavedCaveat, SavedEvidence, Se
 from lanescope.files import open_trace
 from lanescope.files.stripping import strip
 from lanescope.sim.captured.options import ReplayOptions
+from lanescope.trace.api_trace import Problem
 from lanescope.trace.file import load_trace, save_trace
 from lanescope.trace.manifest import decode, encode
 from lanescope.trace.model import Source, Trace
-from lanescope.trace.run import Problem
 from lanescope.trace.verdict import Coverage
 from tests.support import ROOT
 from tests.trace.test_file import edit_manifest, small_trace

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from lanescope.cli.terminal import say
 from lanescope.replay.element_types import C_TYPES
 from lanescope.replay.regions import Element, buffers_passed_as, find_element, layout_of
+from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CommandKind
 
 _MOST_LISTED = 8
 

@@ -14,8 +14,8 @@ from lanescope.cli.terminal import printable, progress_bar
 from lanescope.diagnose.summary import lane_figures
 from lanescope.diagnose.unfinished import Unfinished
 from lanescope.files import open_trace
+from lanescope.trace.api_trace import NO_TIME, CommandFlag, CommandKind
 from lanescope.trace.model import Trace
-from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind
 from lanescope.trace.table import NONE
 from lanescope.wording.units import duration
 

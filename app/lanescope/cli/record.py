@@ -9,8 +9,8 @@ from lanescope.capture.signals import wait_passing_signals
 from lanescope.cli.options import add_program, add_trace_output, program_of
 from lanescope.cli.terminal import progress_bar, say
 from lanescope.diagnose.unfinished import Unfinished
+from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CommandKind
 from lanescope.wording.units import counted
 
 _TIMED_OUT = 124  # as timeout(1) gives

@@ -10,9 +10,9 @@ from lanescope.files import open_trace
 from lanescope.replay.history import History, Write, Writer, bytes_at, history
 from lanescope.replay.regions import element_at
 from lanescope.replay.shown import ElementReader, plain, text_of
+from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.lanes import AccessKind
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE
 from lanescope.wording.units import counted
 

@@ -8,10 +8,10 @@ import numpy as np
 from lanescope.compare.commands import Keys
 from lanescope.compare.model import Alignment
 from lanescope.replay.arrays import Ints
+from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.captures import Capture
 from lanescope.trace.joins import find
 from lanescope.trace.model import Source, Trace
-from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE, spans
 
 MAX_EDITS = 400

@@ -20,9 +20,9 @@ from lanescope.evidence.differences.timing import (
     OtherConcurrency,
 )
 from lanescope.replay.arrays import Ints
+from lanescope.trace.api_trace import NO_TIME, CallKind, CommandKind
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Source, Trace
-from lanescope.trace.run import NO_TIME, CallKind, CommandKind
 
 _OVERLAPPING = 1.2  # kernels running on average, while any is
 _SERIAL = 1.03  # the edges of kernels overlap a little, and clocks are not exact

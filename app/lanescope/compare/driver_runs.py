@@ -16,9 +16,9 @@ from lanescope.evidence import Caveat
 from lanescope.evidence.differences import Cited
 from lanescope.evidence.differences import structure as records
 from lanescope.evidence.differences.outputs import Repeatability
+from lanescope.trace.api_trace import CommandFlag, CommandKind
 from lanescope.trace.model import Trace
 from lanescope.trace.output import replacing
-from lanescope.trace.run import CommandFlag, CommandKind
 from lanescope.trace.statuses import failed_call, failed_work
 
 _KEPT_OUTPUT_BYTES = 1 << 20

@@ -23,10 +23,10 @@ from lanescope.sim.job import Job, Pointer
 from lanescope.spirv.element_types import element_dtype, is_signed
 from lanescope.spirv.module import Module, Parameter
 from lanescope.spirv.structs import struct_of
+from lanescope.trace.api_trace import Access, Program
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
-from lanescope.trace.run import Access, Program
 from lanescope.trace.table import NONE, search
 
 _MOST_ITEMS = 1 << 20  # of a larger launch, one work-group is replayed

@@ -8,8 +8,8 @@ from lanescope.evidence import Caveat
 from lanescope.evidence.differences import Cited
 from lanescope.evidence.differences import outputs as records
 from lanescope.evidence.problems import LaunchesNotCaptured, NothingCaptured
+from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.model import Source, Trace
-from lanescope.trace.run import CommandKind
 
 _MOST_NAMED = 8  # kernels
 

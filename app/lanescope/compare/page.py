@@ -11,8 +11,8 @@ from lanescope.compare import drawing
 from lanescope.compare.commands import operation_of
 from lanescope.compare.model import Comparison, Difference, Side
 from lanescope.compare.output_model import FirstDifference
+from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.model import Source
-from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE
 from lanescope.wording.differences.timing import format_spread
 from lanescope.wording.units import counted, duration

@@ -19,8 +19,8 @@ from lanescope.compare.model import Alignment, Difference, Kind
 from lanescope.evidence import Caveat, Evidence
 from lanescope.evidence.differences import structure as records
 from lanescope.replay.arrays import Bools, Ints
+from lanescope.trace.api_trace import CommandFlag
 from lanescope.trace.model import Source, Trace
-from lanescope.trace.run import CommandFlag
 from lanescope.trace.statuses import failed_call, failed_work
 from lanescope.trace.table import NONE
 

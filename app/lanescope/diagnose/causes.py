@@ -17,8 +17,8 @@ from lanescope.evidence.queues.causes import (
 )
 from lanescope.replay.arrays import Ints
 from lanescope.replay.derived import derived
+from lanescope.trace.api_trace import NO_TIME, CommandFlag
 from lanescope.trace.model import Trace
-from lanescope.trace.run import NO_TIME, CommandFlag
 from lanescope.trace.table import NONE
 from lanescope.wording import render
 

@@ -2,9 +2,9 @@
 
 from lanescope.diagnose.finding import SERIALISATION_KINDS, Finding, in_order
 from lanescope.evidence.queues.causes import KernelCoverage
+from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of
-from lanescope.trace.run import CommandKind
 from lanescope.wording import render
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.diagnose import thresholds
+from lanescope.trace.api_trace import NO_TIME, CallKind, CommandKind
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
-from lanescope.trace.run import NO_TIME, CallKind, CommandKind
 from lanescope.trace.table import NONE
 from lanescope.trace.verdict import Agreement
 

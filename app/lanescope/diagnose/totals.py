@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CommandKind
 
 
 @dataclass

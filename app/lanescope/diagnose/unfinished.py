@@ -6,8 +6,8 @@ import numpy as np
 
 from lanescope.evidence.problems import NeverEnded, NeverRan
 from lanescope.replay.arrays import Ints
+from lanescope.trace.api_trace import NO_TIME, CommandFlag, CommandKind, Problem
 from lanescope.trace.model import Trace
-from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind, Problem
 from lanescope.trace.table import NONE
 from lanescope.wording.phrases import first_of
 

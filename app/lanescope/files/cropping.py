@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.evidence.problems import Cropped
+from lanescope.trace.api_trace import NO_TIME, Problem
 from lanescope.trace.captures import Capture, Payload
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
-from lanescope.trace.run import NO_TIME, Problem
 from lanescope.trace.table import NONE
 from lanescope.wording.units import duration
 

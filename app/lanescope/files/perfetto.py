@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from lanescope.files.tracks import spread
 from lanescope.importers import exported
+from lanescope.trace.api_trace import NO_TIME, CallKind, Calls, CommandKind, Commands
 from lanescope.trace.joins import distinct_rows
 from lanescope.trace.manifest import encode
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.progress import Progress
-from lanescope.trace.run import NO_TIME, CallKind, Calls, CommandKind, Commands
 from lanescope.trace.table import NONE, Table
 
 Event = dict[str, Any]

@@ -9,9 +9,9 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.trace.api_trace import NO_TIME, CommandFlag, CommandKind
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
-from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind
 from lanescope.trace.table import NONE
 
 HEADER = (

@@ -7,8 +7,8 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from lanescope.trace.api_trace import Program
 from lanescope.trace.model import Trace
-from lanescope.trace.run import Program
 
 # The folders of a path: absolute, from home, from here, or on Windows. Its last part stays.
 _FOLDERS = re.compile(

@@ -11,8 +11,8 @@ from lanescope.session.editor import EditorSession
 from lanescope.session.lesson_state import LessonState
 from lanescope.session.session import Session
 from lanescope.session.tasks import Tasks
+from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CommandKind
 
 
 class QtTasks(QObject):

@@ -1,8 +1,8 @@
 """Calls and commands in words, for tooltips and the inspector alike."""
 
 from lanescope.gui.widgets import tip
+from lanescope.trace.api_trace import NO_TIME, CommandFlag, CommandKind
 from lanescope.trace.model import Trace
-from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind
 from lanescope.trace.statuses import spelled_failure
 from lanescope.trace.table import NONE
 from lanescope.wording.units import duration, size

@@ -18,10 +18,10 @@ from lanescope.replay.machine import device_of, theoretical_occupancy
 from lanescope.replay.memory import Memory, memory_at
 from lanescope.replay.regions import find_element, find_layout
 from lanescope.replay.values import values_at
+from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE
 
 

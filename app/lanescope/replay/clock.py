@@ -4,9 +4,9 @@ import numpy as np
 
 from lanescope.replay.arrays import Ints
 from lanescope.replay.derived import derived
+from lanescope.trace.api_trace import NO_TIME
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
-from lanescope.trace.run import NO_TIME
 from lanescope.trace.table import NONE, search
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from lanescope.replay.derived import derived
 from lanescope.sim.launch.elements import SCALARS
+from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CommandKind
 from lanescope.trace.structs import Struct
 from lanescope.trace.table import NONE
 

@@ -32,10 +32,10 @@ from lanescope.replay.indexes.buffer_accesses import (
     copy_source,
 )
 from lanescope.replay.stale import concurrent_writers_of
+from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.geometry import Triple
 from lanescope.trace.lanes import AccessKind, Dispatch
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE, search
 
 _BLOCK = 4096

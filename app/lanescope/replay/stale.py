@@ -7,8 +7,8 @@ import numpy as np
 from lanescope.replay.arrays import Bools, Ints, totals
 from lanescope.replay.derived import derived
 from lanescope.sim.captured.rivals import Rivals
+from lanescope.trace.api_trace import Uses
 from lanescope.trace.model import Trace
-from lanescope.trace.run import Uses
 
 
 @derived()

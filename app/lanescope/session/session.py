@@ -17,9 +17,9 @@ from lanescope.session.analysis import Analysis
 from lanescope.session.loading import is_sample
 from lanescope.session.signals import Signal
 from lanescope.session.tasks import Tasks
+from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.progress import Progress
-from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE
 
 _MAX_MARKED = 100_000  # of a finding's commands: the cursor keeps them as Python objects

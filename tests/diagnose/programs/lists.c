@@ -1,4 +1,4 @@
-/* Level Zero programs for the run-level findings, with their repaired twins.
+/* Level Zero programs for the queue findings, with their repaired twins.
  * `lists MODULE.spv FORM` runs one.
  */
 #define _DEFAULT_SOURCE

@@ -1,4 +1,4 @@
-/* One small OpenCL program for each run-level finding, its repaired twin, and the quiet cases.
+/* One small OpenCL program for each queue finding, its repaired twin, and the quiet cases.
  * `queues list` prints the forms; `queues FORM` runs one.
  */
 #define _DEFAULT_SOURCE

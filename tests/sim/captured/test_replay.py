@@ -12,8 +12,8 @@ from lanescope.diagnose.replaying import replay
 from lanescope.sim.captured.floats import usual_ulps
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.spirv.compilers import compile_program
+from lanescope.trace.api_trace import Device
 from lanescope.trace.file import load_trace, save_trace
-from lanescope.trace.run import Device
 from lanescope.trace.verdict import Agreement
 from tests.oracles.drivers import environment, host_command
 from tests.support import SAMPLES, lanescope, lanescope_json

@@ -5,10 +5,10 @@ import pytest
 from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.simulate import simulate
 from lanescope.sim.launch.toml_reader import parse_launch
+from lanescope.trace.api_trace import Access, BufferKind
 from lanescope.trace.check import check_trace
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import load_trace
-from lanescope.trace.run import Access, BufferKind
 from tests.support import SAMPLES, lanescope, lanescope_json
 
 SOURCES = SAMPLES / "sources"

@@ -9,8 +9,8 @@ from lanescope.capture.drivers import opencl_loaders
 from lanescope.capture.options import RecordOptions
 from lanescope.capture.reader.log import exited_processes
 from lanescope.evidence import problems
+from lanescope.trace.api_trace import Problem
 from lanescope.trace.model import Trace
-from lanescope.trace.run import Problem
 
 _KERNELS_NAMED = 12
 

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from lanescope.evidence.problems import NoWallClock, Tally
 from lanescope.evidence.saved import SavedEvidence
+from lanescope.trace.api_trace import NO_TIME, Device, Problem
 from lanescope.trace.errors import InputError
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Names, Source, Trace
-from lanescope.trace.run import NO_TIME, Device, Problem
 from lanescope.trace.table import NONE, Table
 
 AnyTable = TypeVar("AnyTable", bound=Table)

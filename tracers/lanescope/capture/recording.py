@@ -17,11 +17,11 @@ from lanescope.capture.options import RecordOptions, capture_environment
 from lanescope.capture.reader.folder import read_logs
 from lanescope.capture.tracers import add_tracers, choose_driver
 from lanescope.evidence.problems import TimedOut
+from lanescope.trace.api_trace import Problem
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import save_trace
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress
-from lanescope.trace.run import Problem
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
 _GRACE_S = 2  # between those, at a timeout

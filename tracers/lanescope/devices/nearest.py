@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from lanescope.devices.model import DeviceModel, device_names, load_device
-from lanescope.trace.run import Device
+from lanescope.trace.api_trace import Device
 
 _BY_MAKER = {
     "h100": r"nvidia|cuda|geforce|tesla",

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from lanescope.trace.api_trace import CallKind, CommandKind
 from lanescope.trace.bounds import LARGEST
-from lanescope.trace.run import CallKind, CommandKind
 
 Triple = tuple[int, int, int]
 

@@ -8,9 +8,9 @@ from lanescope.importers.api_names import LARGEST_GROUP, Work, copy_kind
 from lanescope.importers.draft import Draft, find_ids
 from lanescope.importers.events import Events, Label, Mask, Track
 from lanescope.importers.numbers import whole_number
+from lanescope.trace.api_trace import CommandKind, Device, Queue
 from lanescope.trace.joins import Integers, find, follow, latest
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CommandKind, Device, Queue
 from lanescope.trace.table import NONE
 
 ARGUMENTS = ("correlation", "bytes", "grid", "block", "registers per thread", "shared memory")

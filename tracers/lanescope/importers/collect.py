@@ -15,8 +15,8 @@ from lanescope.importers.damage import Damage
 from lanescope.importers.events import Events, Flows, Label, Slices, Track, Values
 from lanescope.importers.numbers import integers, nanoseconds, whole_number
 from lanescope.importers.scan import AnyEvent, Event, Scanner
+from lanescope.trace.api_trace import NO_TIME
 from lanescope.trace.joins import Integers, pair_ends
-from lanescope.trace.run import NO_TIME
 from lanescope.trace.table import Table
 
 AnyTable = TypeVar("AnyTable", bound=Table)

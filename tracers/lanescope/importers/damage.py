@@ -3,7 +3,7 @@
 from collections import Counter
 
 from lanescope.evidence.problems import ImportDamage
-from lanescope.trace.run import Problem
+from lanescope.trace.api_trace import Problem
 
 Damage = Counter[type[ImportDamage]]
 

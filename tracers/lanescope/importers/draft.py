@@ -11,9 +11,7 @@ from lanescope.evidence import problems
 from lanescope.importers.api_names import Work, call_kind
 from lanescope.importers.events import Events, Label, Mask, Track
 from lanescope.importers.numbers import whole_number
-from lanescope.trace.joins import Integers, Keys, distinct_rows, find, follow, latest
-from lanescope.trace.model import Names, Source, Trace
-from lanescope.trace.run import (
+from lanescope.trace.api_trace import (
     NO_TIME,
     CallKind,
     Calls,
@@ -25,6 +23,8 @@ from lanescope.trace.run import (
     Shapes,
     Thread,
 )
+from lanescope.trace.joins import Integers, Keys, distinct_rows, find, follow, latest
+from lanescope.trace.model import Names, Source, Trace
 from lanescope.trace.table import NONE
 
 Key = TypeVar("Key", bound=tuple[str | int, ...])

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.importers.damage import Damage
+from lanescope.trace.api_trace import NO_TIME
 from lanescope.trace.joins import Integers
-from lanescope.trace.run import NO_TIME
 from lanescope.trace.table import NONE, Column, Table
 
 Mask = NDArray[np.bool_]

@@ -8,11 +8,7 @@ import numpy as np
 from lanescope.importers.api_names import Work
 from lanescope.importers.draft import Draft, find_ids
 from lanescope.importers.events import Events
-from lanescope.trace.errors import InputError
-from lanescope.trace.joins import Integers, find
-from lanescope.trace.manifest import decode
-from lanescope.trace.model import Source, Trace
-from lanescope.trace.run import (
+from lanescope.trace.api_trace import (
     CallKind,
     CommandKind,
     Commands,
@@ -23,6 +19,10 @@ from lanescope.trace.run import (
     Thread,
     Waits,
 )
+from lanescope.trace.errors import InputError
+from lanescope.trace.joins import Integers, find
+from lanescope.trace.manifest import decode
+from lanescope.trace.model import Source, Trace
 from lanescope.trace.table import NONE
 
 DESCRIPTION = "lanescope_trace"

@@ -9,9 +9,9 @@ from lanescope.importers.api_names import LARGEST_GROUP, Work, command_kind, tra
 from lanescope.importers.draft import Draft, find_ids
 from lanescope.importers.events import Events, Label, Track
 from lanescope.importers.numbers import whole_number
+from lanescope.trace.api_trace import CommandFlag, CommandKind, Device, Queue
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CommandFlag, CommandKind, Device, Queue
 from lanescope.trace.table import NONE
 
 ARGUMENTS = ("id",)

@@ -9,9 +9,9 @@ from lanescope.importers import chrome
 from lanescope.importers.draft import Draft, find_ids
 from lanescope.importers.events import Events, Label
 from lanescope.importers.numbers import whole_number
+from lanescope.trace.api_trace import NO_TIME, CallKind, CommandFlag, Device, Queue, Syncs, Waits
 from lanescope.trace.joins import Integers, distinct_rows, follow, latest
 from lanescope.trace.model import Trace
-from lanescope.trace.run import NO_TIME, CallKind, CommandFlag, Device, Queue, Syncs, Waits
 from lanescope.trace.table import NONE
 
 _RECORD = "wait_on_cuda_event_record_corr_id"

@@ -11,8 +11,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.trace.api_trace import NO_TIME
 from lanescope.trace.joins import Integers
-from lanescope.trace.run import NO_TIME
 
 PAIR = 1 << 62
 """Marks the id `k.c` (execution c of appended command k): `PAIR | k << PAIR_SHIFT | c`."""

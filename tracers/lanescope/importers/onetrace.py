@@ -9,9 +9,9 @@ from lanescope.importers.api_names import Work, pti_work, transfer
 from lanescope.importers.draft import Draft, merge_tiles
 from lanescope.importers.events import Events, Label, Mask, Track
 from lanescope.importers.numbers import PAIR, PAIR_SHIFT, whole_number
+from lanescope.trace.api_trace import CommandKind, Device, Queue
 from lanescope.trace.joins import Integers, find, follow
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CommandKind, Device, Queue
 from lanescope.trace.table import NONE
 
 ARGUMENTS = ("id",)

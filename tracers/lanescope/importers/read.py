@@ -14,12 +14,12 @@ from lanescope.importers.damage import Damage, as_problems
 from lanescope.importers.events import Events
 from lanescope.importers.scan import Scanner
 from lanescope.importers.text import text_blocks
+from lanescope.trace.api_trace import NO_TIME, CommandFlag, Problem
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import reading
 from lanescope.trace.joins import Integers, follow
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress
-from lanescope.trace.run import NO_TIME, CommandFlag, Problem
 from lanescope.trace.table import Table
 from lanescope.wording.units import counted
 

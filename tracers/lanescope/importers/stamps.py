@@ -3,10 +3,10 @@
 import numpy as np
 
 from lanescope.importers.events import Mask
+from lanescope.trace.api_trace import NO_TIME, CallKind, CommandKind
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
-from lanescope.trace.run import NO_TIME, CallKind, CommandKind
 from lanescope.trace.table import NONE
 
 _SECOND_NS = 10**9

@@ -8,9 +8,9 @@ from lanescope.importers.api_names import Work, pti_work
 from lanescope.importers.draft import Draft, merge_tiles
 from lanescope.importers.events import Events, Label, Track
 from lanescope.importers.numbers import whole_number
+from lanescope.trace.api_trace import CallKind, Device, EngineGroup, Queue, Syncs
 from lanescope.trace.joins import Integers, find, follow
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CallKind, Device, EngineGroup, Queue, Syncs
 from lanescope.trace.table import NONE
 
 ARGUMENTS = ("id",)

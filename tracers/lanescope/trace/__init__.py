@@ -1,8 +1,8 @@
 """The trace: its model, its file, and nothing that depends on where it came from.
 
-- The model: `model` holds the whole; `run`, `lanes`, `captures`, `structs` and `verdict` declare
-  its parts, as `table`s of columns. `geometry`, `steps`, `scalars`, `statuses` and `defined`
-  read them.
+- The model: `model` holds the whole; `api_trace`, `lanes`, `captures`, `structs` and `verdict`
+  declare its parts, as `table`s of columns. `geometry`, `steps`, `scalars`, `statuses` and
+  `defined` read them.
 - The file: `file` is a zip of a `manifest` and array `members`. `check` and `check_lanes` vet it.
 - What every package above needs: `errors`, `progress`, `input`, `output` and `joins`.
 """

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from lanescope.trace.api_trace import Access, BufferKind, CallKind, CommandKind, Commands, Queue
 from lanescope.trace.bounds import (
     LARGEST,
     MAX_BUFFER_BYTES,
@@ -17,7 +18,6 @@ from lanescope.trace.bounds import (
 from lanescope.trace.captures import Capture, Payload
 from lanescope.trace.check_lanes import check_dispatch
 from lanescope.trace.model import Trace
-from lanescope.trace.run import Access, BufferKind, CallKind, CommandKind, Commands, Queue
 
 Part = TypeVar("Part")
 

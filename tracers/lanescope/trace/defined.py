@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.trace.api_trace import NO_TIME, Access, CommandFlag, CommandKind
 from lanescope.trace.model import Trace
-from lanescope.trace.run import NO_TIME, Access, CommandFlag, CommandKind
 from lanescope.trace.table import search
 
 Mask = NDArray[np.bool_]

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.trace.captures import Capture, Payload
-from lanescope.trace.lanes import Dispatch
-from lanescope.trace.run import (
+from lanescope.trace.api_trace import (
     Buffers,
     Calls,
     CommandKind,
@@ -24,6 +22,8 @@ from lanescope.trace.run import (
     Uses,
     Waits,
 )
+from lanescope.trace.captures import Capture, Payload
+from lanescope.trace.lanes import Dispatch
 from lanescope.trace.steps import Steps
 from lanescope.trace.table import NONE
 from lanescope.wording.html import table

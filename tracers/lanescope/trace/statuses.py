@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.evidence.differences.structure import FailedCall
+from lanescope.trace.api_trace import CallKind
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CallKind
 from lanescope.wording.differences.structure import format_failed_call
 from lanescope.wording.units import counted
 

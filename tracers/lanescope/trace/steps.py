@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lanescope.trace.api_trace import Commands
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
-from lanescope.trace.run import Commands
 from lanescope.trace.table import NONE, search
 
 

@@ -18,9 +18,9 @@ from lanescope.diagnose.summary import command_devices
 from lanescope.evidence.queues import Command, Commonest
 from lanescope.replay.arrays import Bools, Ints
 from lanescope.replay.derived import derived
+from lanescope.trace.api_trace import NO_TIME, CommandFlag, CommandKind, Device
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
-from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind, Device
 from lanescope.trace.table import NONE
 from lanescope.wording.dialects import Dialect, dialect_of
 

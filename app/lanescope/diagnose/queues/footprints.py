@@ -7,9 +7,9 @@ import numpy as np
 from lanescope.diagnose.queues.intervals import IntervalSet
 from lanescope.replay.arrays import Bools
 from lanescope.replay.indexes import record
+from lanescope.trace.api_trace import Access
 from lanescope.trace.lanes import WRITES, Dispatch
 from lanescope.trace.model import Trace
-from lanescope.trace.run import Access
 from lanescope.trace.table import NONE, Column, Table, search
 
 # For a trace. Past either, kernels keep their whole arguments.

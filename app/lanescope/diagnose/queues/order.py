@@ -16,9 +16,9 @@ from lanescope.diagnose.queues.graph import (
 )
 from lanescope.diagnose.queues.intervals import Moments
 from lanescope.replay.arrays import Bools, Ints, distinct
+from lanescope.trace.api_trace import NO_TIME, CallKind, CommandFlag, CommandKind
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
-from lanescope.trace.run import NO_TIME, CallKind, CommandFlag, CommandKind
 from lanescope.trace.table import NONE
 
 NEVER = int(np.iinfo(np.int64).max)

@@ -13,8 +13,8 @@ from lanescope.diagnose.queues.slicing import slices_of
 from lanescope.diagnose.queues.stalls import Stall, stalls_of
 from lanescope.replay.arrays import Bools, Ints
 from lanescope.replay.derived import derived
+from lanescope.trace.api_trace import NO_TIME, CommandFlag
 from lanescope.trace.joins import follow
-from lanescope.trace.run import NO_TIME, CommandFlag
 from lanescope.trace.table import NONE
 
 

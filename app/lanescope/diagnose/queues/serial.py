@@ -12,8 +12,8 @@ from lanescope.diagnose.queues.stretches import Stretches
 from lanescope.evidence import Caveat, queues
 from lanescope.evidence.queues import serialisation as evidence
 from lanescope.replay.arrays import Bools, Ints
+from lanescope.trace.api_trace import Access, CommandFlag, CommandKind
 from lanescope.trace.joins import follow
-from lanescope.trace.run import Access, CommandFlag, CommandKind
 from lanescope.trace.table import NONE
 
 

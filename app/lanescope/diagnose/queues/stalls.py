@@ -11,8 +11,8 @@ from lanescope.diagnose.queues.intervals import Moments
 from lanescope.diagnose.queues.utilisation import FULL
 from lanescope.replay.arrays import Bools, Ints, changes
 from lanescope.replay.derived import derived
+from lanescope.trace.api_trace import NO_TIME, CallKind
 from lanescope.trace.joins import follow
-from lanescope.trace.run import NO_TIME, CallKind
 from lanescope.trace.table import NONE
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from lanescope.diagnose import thresholds
 from lanescope.diagnose.queues.intervals import IntervalSet
 from lanescope.replay.arrays import Bools, Ints, changes
-from lanescope.trace.run import Commands
+from lanescope.trace.api_trace import Commands
 
 
 class DeviceTimeline:

@@ -10,9 +10,9 @@ from lanescope.devices.nearest import nearest_model
 from lanescope.devices.occupancy import occupancy
 from lanescope.diagnose import thresholds
 from lanescope.replay.arrays import Bools, Ints
+from lanescope.trace.api_trace import Device, Shapes
 from lanescope.trace.joins import distinct_rows
 from lanescope.trace.model import Trace
-from lanescope.trace.run import Device, Shapes
 
 FULL = 1.001
 """The utilisation above which a device has no room: 1, and a little for rounding."""

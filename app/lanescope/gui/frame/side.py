@@ -33,8 +33,8 @@ from lanescope.gui.widgets import (
 from lanescope.gui.widgets.focus import reveal
 from lanescope.replay.address import Region
 from lanescope.replay.cursor import Change
+from lanescope.trace.api_trace import Problem
 from lanescope.trace.model import Source, Trace
-from lanescope.trace.run import Problem
 from lanescope.trace.table import NONE
 from lanescope.wording.units import counted, duration, size
 

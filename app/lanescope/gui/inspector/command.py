@@ -32,8 +32,8 @@ from lanescope.gui.inspector.parts import (
 from lanescope.gui.widgets import STRETCH, Badge, Button, Clickable, Glyph, label, row
 from lanescope.lessons.devices import name_of
 from lanescope.replay.address import Region
+from lanescope.trace.api_trace import Access
 from lanescope.trace.lanes import Dispatch
-from lanescope.trace.run import Access
 from lanescope.trace.table import NONE, search
 from lanescope.trace.verdict import Agreement
 from lanescope.wording.units import size

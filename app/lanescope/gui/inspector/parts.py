@@ -22,7 +22,7 @@ from lanescope.gui.widgets import (
     tip,
 )
 from lanescope.gui.widgets.flow import Flow
-from lanescope.trace.run import Problem
+from lanescope.trace.api_trace import Problem
 from lanescope.trace.table import NONE
 
 Part = QWidget | QLayout

@@ -13,10 +13,10 @@ from lanescope.files.samples import Sample
 from lanescope.gui.context import Context
 from lanescope.gui.theme import faded, theme
 from lanescope.gui.timeline.build import Options, build_chart
+from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.file import load_trace
 from lanescope.trace.lanes import CodeKind, Dispatch, mask_bits
 from lanescope.trace.model import Source, Trace
-from lanescope.trace.run import CommandKind
 from lanescope.trace.table import NONE, spans
 
 Cells = NDArray[np.int8]

@@ -28,9 +28,9 @@ from lanescope.gui.timeline.tracks import (
     stacked_rows,
 )
 from lanescope.replay.derived import derived
+from lanescope.trace.api_trace import NO_TIME, CallKind, CommandFlag, CommandKind, Queue
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of
-from lanescope.trace.run import NO_TIME, CallKind, CommandFlag, CommandKind, Queue
 from lanescope.trace.table import NONE
 from lanescope.wording.units import counted
 

@@ -11,8 +11,8 @@ from lanescope.gui.theme import mix, theme
 from lanescope.gui.timeline.build import call_kinds
 from lanescope.gui.timeline.stacking import Times
 from lanescope.gui.timeline.tracks import Holds, Ids
+from lanescope.trace.api_trace import CallKind, CommandKind
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CallKind, CommandKind
 from lanescope.trace.table import NONE
 
 _DIMMED = 0.6

@@ -9,8 +9,8 @@ import numpy as np
 from lanescope.diagnose.causes import Causes
 from lanescope.gui.timeline.spans import call_spans, command_span
 from lanescope.gui.timeline.tracks import Holds
+from lanescope.trace.api_trace import NO_TIME
 from lanescope.trace.model import Trace
-from lanescope.trace.run import NO_TIME
 from lanescope.trace.table import NONE
 
 MAX_ARROWS = 60

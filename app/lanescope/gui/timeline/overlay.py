@@ -9,7 +9,7 @@ from lanescope.gui.timeline.marks import MAX_ARROWS, Arrow, Item, Link, Marks, a
 from lanescope.gui.timeline.painting import Frame
 from lanescope.gui.timeline.spans import queued_times
 from lanescope.gui.timeline.tracks import Holds
-from lanescope.trace.run import NO_TIME
+from lanescope.trace.api_trace import NO_TIME
 from lanescope.wording.units import duration
 
 _MAX_BANDS, _MAX_WAITS = 100, 200_000  # more take too long to search in each frame

@@ -15,8 +15,8 @@ from lanescope.gui.timeline.build import DOUBTFUL
 from lanescope.gui.timeline.colours import Colours, Emphasis
 from lanescope.gui.timeline.text import draw_text
 from lanescope.gui.timeline.tracks import Holds, Level, Row, Track
+from lanescope.trace.api_trace import NO_TIME, CommandFlag
 from lanescope.trace.model import Trace
-from lanescope.trace.run import NO_TIME, CommandFlag
 from lanescope.trace.table import NONE
 from lanescope.wording.units import duration
 

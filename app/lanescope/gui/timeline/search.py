@@ -7,8 +7,8 @@ from lanescope.gui.timeline.colours import Emphasis
 from lanescope.gui.timeline.marks import Item
 from lanescope.gui.timeline.spans import command_spans
 from lanescope.gui.timeline.tracks import Holds
+from lanescope.trace.api_trace import NO_TIME
 from lanescope.trace.model import Trace
-from lanescope.trace.run import NO_TIME
 
 
 class Matches:

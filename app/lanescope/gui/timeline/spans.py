@@ -8,8 +8,8 @@ from lanescope.diagnose.unfinished import Unfinished
 from lanescope.gui.timeline.stacking import Times
 from lanescope.gui.timeline.tracks import Ids
 from lanescope.replay.derived import derived
+from lanescope.trace.api_trace import NO_TIME, CommandFlag
 from lanescope.trace.model import Trace
-from lanescope.trace.run import NO_TIME, CommandFlag
 from lanescope.trace.table import NONE
 
 MAX_TIME = 2**60  # impossible stamps are drawn here, so that differences fit in 64 bits

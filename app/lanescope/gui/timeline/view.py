@@ -26,8 +26,8 @@ from lanescope.gui.widgets import IconButton, Segments, label, tip
 from lanescope.gui.widgets.legend import Key
 from lanescope.replay.clock import step_at, time_at
 from lanescope.replay.cursor import Change
+from lanescope.trace.api_trace import CallKind
 from lanescope.trace.progress import Progress, ignore_progress
-from lanescope.trace.run import CallKind
 from lanescope.trace.table import NONE, search
 
 Result = TypeVar("Result")

@@ -6,8 +6,8 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 from lanescope.capture.access.source import Parameter, source_parameters
+from lanescope.trace.api_trace import Program
 from lanescope.trace.errors import InputError
-from lanescope.trace.run import Program
 
 if TYPE_CHECKING:
     from lanescope.spirv.module import Module

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from lanescope.capture.access.kernel import module_of
 from lanescope.capture.access.source import UPDATES, Definition, definition_of
-from lanescope.trace.run import Program
+from lanescope.trace.api_trace import Program
 
 if TYPE_CHECKING:
     from lanescope.spirv.module import Instruction, Module

@@ -9,7 +9,7 @@ from collections import defaultdict
 
 from lanescope.capture.access.source import Parameter
 from lanescope.spirv.module import Function, Instruction, Module
-from lanescope.trace.run import Access
+from lanescope.trace.api_trace import Access
 
 _BOTH = Access.READ | Access.WRITE
 _READS = re.compile(r"OpAtomicLoad|OpenCL\.std\.(vload|prefetch).*|OpImage(Read|Sample|Fetch).*")

@@ -14,7 +14,7 @@ from lanescope.capture.reader import metadata
 from lanescope.capture.reader.log import Records, StampFlag, has
 from lanescope.capture.reader.offsets import LARGEST_DRIFT, TOLERANCE_NS, Brackets, fit_offset
 from lanescope.capture.reader.ticks import Timer, Times
-from lanescope.trace.run import NO_TIME
+from lanescope.trace.api_trace import NO_TIME
 
 _LONGEST_NS = 1 << 60
 

@@ -13,9 +13,9 @@ from lanescope.capture.reader.ids import Ids
 from lanescope.capture.reader.submissions import Submissions
 from lanescope.evidence import problems, refusals
 from lanescope.evidence.saved import SavedEvidence, Sentence, kinds_of
+from lanescope.trace.api_trace import NO_TIME, Access, CommandKind, Problem
 from lanescope.trace.captures import Capture, CapturedArgument, Payload, Snapshot
 from lanescope.trace.model import Trace
-from lanescope.trace.run import NO_TIME, Access, CommandKind, Problem
 from lanescope.trace.table import NONE, search
 
 Bytes = NDArray[np.uint8]

@@ -9,9 +9,9 @@ from lanescope.capture.reader.ids import Ids, matches
 from lanescope.capture.reader.log import LoggedFlag, Relation, has
 from lanescope.capture.reader.submissions import Submissions, report
 from lanescope.evidence.problems import NeverSignalled
+from lanescope.trace.api_trace import CommandFlag, Syncs, Waits
 from lanescope.trace.joins import distinct_rows
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CommandFlag, Syncs, Waits
 
 
 def read_edges(trace: Trace, run: Submissions) -> None:

@@ -13,13 +13,13 @@ from lanescope.capture.reader.log import Log, read_log
 from lanescope.capture.reader.process import read_process
 from lanescope.evidence import problems
 from lanescope.evidence.saved import SavedEvidence
+from lanescope.trace.api_trace import CallKind, CommandKind, Problem
 from lanescope.trace.check import check_trace
 from lanescope.trace.defined import mark_defined
 from lanescope.trace.errors import InputError
 from lanescope.trace.joins import distinct_rows, find, follow
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.progress import Progress, ignore_progress
-from lanescope.trace.run import CallKind, CommandKind, Problem
 from lanescope.trace.statuses import failed_call, failed_work
 from lanescope.trace.table import NONE
 

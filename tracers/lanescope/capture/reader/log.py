@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 
 from lanescope.capture.reader.metadata import Id, Metadata, Tracer
 from lanescope.evidence.problems import LogFull, UnreadableRecords
+from lanescope.trace.api_trace import Problem
 from lanescope.trace.bounds import LARGEST
 from lanescope.trace.errors import InputError
-from lanescope.trace.run import Problem
 
 CELL = 64
 VERSION = 2

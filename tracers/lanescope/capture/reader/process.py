@@ -19,9 +19,7 @@ from lanescope.capture.reader.uses import read_uses
 from lanescope.capture.tracers import APIS
 from lanescope.evidence.problems import TracerProblem
 from lanescope.evidence.saved import kinds_of
-from lanescope.trace.joins import follow
-from lanescope.trace.model import Names, Source, Trace
-from lanescope.trace.run import (
+from lanescope.trace.api_trace import (
     NO_TIME,
     BufferKind,
     Buffers,
@@ -36,6 +34,8 @@ from lanescope.trace.run import (
     Queue,
     Thread,
 )
+from lanescope.trace.joins import follow
+from lanescope.trace.model import Names, Source, Trace
 from lanescope.trace.table import NONE
 
 # In the order of ls_call_kind and ls_command_kind. Appends and migrations count as OTHER.

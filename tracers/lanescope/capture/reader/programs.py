@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lanescope.capture.reader import metadata
 from lanescope.capture.reader.log import Log
-from lanescope.trace.run import Program, SpecConstant
+from lanescope.trace.api_trace import Program, SpecConstant
 from lanescope.trace.table import NONE
 
 _DEPTH = 8  # how far an include's name may climb with ".."

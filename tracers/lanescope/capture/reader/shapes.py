@@ -10,8 +10,8 @@ from lanescope.capture.reader.ids import Ids, gather
 from lanescope.capture.reader.log import described_by
 from lanescope.capture.reader.programs import Programs
 from lanescope.capture.reader.submissions import Submissions
+from lanescope.trace.api_trace import Shapes
 from lanescope.trace.joins import distinct_rows
-from lanescope.trace.run import Shapes
 from lanescope.trace.table import NONE
 
 

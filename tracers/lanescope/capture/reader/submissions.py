@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from lanescope.capture.reader.ids import Ids, gather
 from lanescope.capture.reader.log import Log
 from lanescope.evidence.problems import ProblemEvidence
+from lanescope.trace.api_trace import Problem
 from lanescope.trace.model import Trace
-from lanescope.trace.run import Problem
 
 
 class Submissions:

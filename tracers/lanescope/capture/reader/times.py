@@ -9,9 +9,9 @@ from lanescope.capture.reader.ids import Ids, gather
 from lanescope.capture.reader.log import LoggedFlag, Relation, StampFlag, has
 from lanescope.capture.reader.submissions import Submissions, report
 from lanescope.evidence import problems
+from lanescope.trace.api_trace import NO_TIME, CommandFlag, CommandKind, Commands
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
-from lanescope.trace.run import NO_TIME, CommandFlag, CommandKind, Commands
 
 
 def read_times(trace: Trace, run: Submissions, devices: dict[int, metadata.Device]) -> Commands:

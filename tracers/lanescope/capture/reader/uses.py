@@ -9,10 +9,10 @@ from lanescope.capture.access.source import Parameter
 from lanescope.capture.reader import metadata
 from lanescope.capture.reader.ids import Ids, matches
 from lanescope.capture.reader.log import USE, Log, Records, described_by
+from lanescope.trace.api_trace import Access, Uses
 from lanescope.trace.bounds import MAX_BUFFER_BYTES
 from lanescope.trace.joins import Integers, distinct_rows
 from lanescope.trace.model import Names, Trace
-from lanescope.trace.run import Access, Uses
 from lanescope.trace.table import NONE
 
 _BOTH = Access.READ | Access.WRITE

@@ -18,11 +18,11 @@ from lanescope.spirv.compilers import compile_program
 from lanescope.spirv.includes import includes_a_file, split_sources
 from lanescope.spirv.module import EntryPoint, Module, Parameter
 from lanescope.spirv.reader import read_module
+from lanescope.trace.api_trace import CommandKind, Device, Program
 from lanescope.trace.captures import Capture, CapturedArgument
 from lanescope.trace.errors import InputError
 from lanescope.trace.geometry import Triple
 from lanescope.trace.model import Trace
-from lanescope.trace.run import CommandKind, Device, Program
 from lanescope.trace.table import NONE
 from lanescope.wording import render
 

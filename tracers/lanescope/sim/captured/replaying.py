@@ -16,12 +16,12 @@ from lanescope.sim.captured.verdicts import judge
 from lanescope.sim.interpreter.recorder import record_bytes
 from lanescope.sim.interpreter.run import run_job
 from lanescope.sim.job import Buffer
+from lanescope.trace.api_trace import Problem
 from lanescope.trace.defined import Defined, mark_defined
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of
-from lanescope.trace.run import Problem
 from lanescope.trace.verdict import Agreement, Verdict
 from lanescope.wording import render
 

@@ -9,8 +9,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.trace.api_trace import NO_TIME, Access, CallKind, CommandKind, Uses
 from lanescope.trace.model import Trace
-from lanescope.trace.run import NO_TIME, Access, CallKind, CommandKind, Uses
 from lanescope.trace.table import NONE
 
 _NEVER = int(np.iinfo(np.int64).max)

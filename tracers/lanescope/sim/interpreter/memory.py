@@ -28,8 +28,8 @@ from lanescope.sim.interpreter.regions import (
 )
 from lanescope.sim.interpreter.residents import Indexes, LaneSet, Now
 from lanescope.sim.operations.operation import Function, Value
+from lanescope.trace.api_trace import Access
 from lanescope.trace.lanes import AccessKind, Allocation, FaultKind, Space
-from lanescope.trace.run import Access
 from lanescope.trace.scalars import scalar_in
 
 REPORTED = np.uint64(0xFFFF << NUMBER_SHIFT)

@@ -1,4 +1,4 @@
-"""The run level of a simulated trace: one queue, on which dispatches follow one another."""
+"""The API trace of a simulation: one queue, on which dispatches follow one another."""
 
 import numpy as np
 
@@ -6,16 +6,16 @@ from lanescope.devices.model import DeviceModel
 from lanescope.evidence.problems import DispatchesNotRun, SimulationStopped
 from lanescope.sim.job import Buffer, Job
 from lanescope.sim.launch.model import Launch
-from lanescope.trace import run
+from lanescope.trace import api_trace
 from lanescope.trace.lanes import AccessKind, Dispatch, Space
 from lanescope.trace.model import Names, Source, Trace
 from lanescope.trace.table import NONE
 
-_ACCESS = dict.fromkeys(AccessKind, run.Access.READ) | {
-    AccessKind.WRITE: run.Access.WRITE,
-    AccessKind.ATOMIC_WRITE: run.Access.WRITE,
-    AccessKind.ASYNC_WRITE: run.Access.WRITE,
-    AccessKind.ATOMIC_UPDATE: run.Access.READ | run.Access.WRITE,
+_ACCESS = dict.fromkeys(AccessKind, api_trace.Access.READ) | {
+    AccessKind.WRITE: api_trace.Access.WRITE,
+    AccessKind.ATOMIC_WRITE: api_trace.Access.WRITE,
+    AccessKind.ASYNC_WRITE: api_trace.Access.WRITE,
+    AccessKind.ATOMIC_UPDATE: api_trace.Access.READ | api_trace.Access.WRITE,
 }
 
 
@@ -24,7 +24,7 @@ class TraceBuilder:
         self.launch = launch
         self.device = device
         self.names = Names()
-        self.buffers = [self._buffer_row(each, run.BufferKind.BUFFER) for each in buffers]
+        self.buffers = [self._buffer_row(each, api_trace.BufferKind.BUFFER) for each in buffers]
         self.dispatches: list[Dispatch] = []
         self.commands: list[dict[str, int]] = []
         self.shapes: list[dict[str, int]] = []
@@ -39,7 +39,7 @@ class TraceBuilder:
     def skip(self) -> None:
         self.skipped += 1
 
-    def _buffer_row(self, buffer: Buffer, kind: run.BufferKind) -> dict[str, int]:
+    def _buffer_row(self, buffer: Buffer, kind: api_trace.BufferKind) -> dict[str, int]:
         return {
             "name": self.names[buffer.name],
             "kind": kind,
@@ -54,12 +54,12 @@ class TraceBuilder:
         self.now_ns += max(1, round(dispatch.ticks * 1000 / self.device.clock_mhz))
         self.commands.append(
             {
-                "kind": run.CommandKind.KERNEL,
+                "kind": api_trace.CommandKind.KERNEL,
                 "name": self.names[dispatch.kernel],
                 "queue": 0,
                 "start_ns": start_ns,
                 "end_ns": self.now_ns,
-                "flags": run.CommandFlag.USES_KNOWN,
+                "flags": api_trace.CommandFlag.USES_KNOWN,
                 "shape": dispatch.command,
             }
         )
@@ -77,7 +77,9 @@ class TraceBuilder:
         for variable in job.program_variables.values():
             if variable.index == NONE:
                 variable.index = len(self.buffers)
-                self.buffers.append(self._buffer_row(variable, run.BufferKind.PROGRAM_VARIABLE))
+                self.buffers.append(
+                    self._buffer_row(variable, api_trace.BufferKind.PROGRAM_VARIABLE)
+                )
                 for each in dispatch.allocations:
                     if (each.name, each.buffer, each.space) == (variable.name, NONE, Space.GLOBAL):
                         each.buffer = variable.index
@@ -109,13 +111,13 @@ class TraceBuilder:
     def trace(self) -> Trace:
         model = self.device
         problems = [
-            run.Problem.of(SimulationStopped(each.kernel, each.stop_reason))
+            api_trace.Problem.of(SimulationStopped(each.kernel, each.stop_reason))
             for each in self.dispatches
             if each.stop_reason
         ]
         if self.skipped:
-            problems.append(run.Problem.of(DispatchesNotRun(), self.skipped))
-        device = run.Device(
+            problems.append(api_trace.Problem.of(DispatchesNotRun(), self.skipped))
+        device = api_trace.Device(
             model.name,
             "simulator",
             model.vendor,
@@ -132,10 +134,10 @@ class TraceBuilder:
             problems=problems,
             names=list(self.names),
             devices=[device],
-            queues=[run.Queue("Simulator", in_order=True)],
-            commands=run.Commands.from_rows(self.commands),
-            shapes=run.Shapes.from_rows(self.shapes),
-            buffers=run.Buffers.from_rows(self.buffers),
-            uses=run.Uses.from_rows(self.uses),
+            queues=[api_trace.Queue("Simulator", in_order=True)],
+            commands=api_trace.Commands.from_rows(self.commands),
+            shapes=api_trace.Shapes.from_rows(self.shapes),
+            buffers=api_trace.Buffers.from_rows(self.buffers),
+            uses=api_trace.Uses.from_rows(self.uses),
             dispatches=self.dispatches,
         )

@@ -14,7 +14,7 @@ from lanescope.diagnose.remedy import Overlap
 from lanescope.evidence import Caveat
 from lanescope.evidence.queues.serialisation import HeadOfLine, MayShareMemory
 from lanescope.replay.arrays import distinct
-from lanescope.trace.run import CommandFlag
+from lanescope.trace.api_trace import CommandFlag
 
 
 def find(analysis: Analysis) -> Iterator[Finding]:

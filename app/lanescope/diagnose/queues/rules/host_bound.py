@@ -15,8 +15,8 @@ from lanescope.diagnose.remedy import Cut
 from lanescope.evidence.queues import CallsMayBeMissing
 from lanescope.evidence.queues.lost_time import Chore, HostBound
 from lanescope.replay.arrays import Bools, Ints, changes
+from lanescope.trace.api_trace import NO_TIME, CallKind, CommandKind
 from lanescope.trace.joins import follow
-from lanescope.trace.run import NO_TIME, CallKind, CommandKind
 from lanescope.trace.table import NONE
 
 _DRIVERS_OWN = (CallKind.ENQUEUE, CallKind.SUBMIT, CallKind.FINISH, CallKind.WAIT)

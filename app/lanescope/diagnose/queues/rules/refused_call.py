@@ -9,8 +9,8 @@ from lanescope.diagnose.queues.analysis import Analysis
 from lanescope.evidence import Caveat
 from lanescope.evidence.queues.errors import MayBeProbing, MayBeSetAgain, Refused, RefusedCall
 from lanescope.replay.arrays import Ints
+from lanescope.trace.api_trace import CallKind
 from lanescope.trace.joins import distinct_rows
-from lanescope.trace.run import CallKind
 from lanescope.trace.statuses import error_name, failed_work
 from lanescope.wording.dialects import dialect_of_function
 

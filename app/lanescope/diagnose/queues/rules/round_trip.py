@@ -10,7 +10,7 @@ from lanescope.diagnose.queues.analysis import Analysis
 from lanescope.diagnose.remedy import Cut
 from lanescope.evidence.queues.lost_time import HostMayChangeData, RoundTrip
 from lanescope.replay.arrays import distinct
-from lanescope.trace.run import CommandKind
+from lanescope.trace.api_trace import CommandKind
 
 
 def find(analysis: Analysis) -> Iterator[Finding]:

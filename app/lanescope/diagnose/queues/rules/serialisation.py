@@ -14,8 +14,8 @@ from lanescope.diagnose.queues.serial import Serial, doubt_of_room
 from lanescope.evidence import Caveat
 from lanescope.evidence.queues import serialisation as evidence
 from lanescope.replay.arrays import distinct
+from lanescope.trace.api_trace import CommandFlag
 from lanescope.trace.joins import follow
-from lanescope.trace.run import CommandFlag
 
 
 def find(analysis: Analysis) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from lanescope.diagnose.remedy import Cut
 from lanescope.evidence.queues import CallsMayBeMissing
 from lanescope.evidence.queues.lost_time import Mix, TinyCommands
 from lanescope.replay.arrays import Bools, Ints
-from lanescope.trace.run import NO_TIME
+from lanescope.trace.api_trace import NO_TIME
 from lanescope.trace.table import NONE
 
 
