@@ -7,7 +7,7 @@ import numpy as np
 from lanescope.compare.model import Difference, Kind, Side
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.evidence import Evidence
-from lanescope.evidence.differences import Cited, Worded
+from lanescope.evidence.differences import Cited
 from lanescope.evidence.differences.causes import KernelError
 from lanescope.evidence.differences.outputs import OtherOutput
 from lanescope.evidence.differences.structure import FindingOnOneSide
@@ -15,8 +15,6 @@ from lanescope.evidence.differences.timing import OtherConcurrency
 
 
 def cited(finding: Finding) -> Cited:
-    if type(finding.evidence) is Evidence:
-        return Cited(Worded(finding.kind, finding.message, finding.title, finding.fix))
     return Cited(finding.evidence, tuple(finding.caveats), finding.dialect.name)
 
 

@@ -228,15 +228,15 @@ class Comparison:
     def _repr_html_(self) -> str:
         rows = [
             (
-                each.kind.value,
-                "matters" if each.matters else "note",
+                f"{each.kind}, {'matters' if each.matters else 'note'}",
                 each.title,
+                each.first.written_at if each.first else "",
                 each.message,
                 each.fix,
             )
             for each in self.differences
         ]
-        columns = ("Kind", "Weight", "Difference", "Evidence", "Fix")
+        columns = ("Kind", "Difference", "Written at", "Evidence", "Fix")
         return table(self._heading, rows, columns) + f"<p>{escape(self.coverage)}</p>"
 
     @property

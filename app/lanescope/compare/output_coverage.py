@@ -63,10 +63,11 @@ def _why_none(a: Trace, b: Trace) -> records.NoOutputs:
             for each in problems
             if each.is_of(NothingCaptured, LaunchesNotCaptured)
         )
-        return records.NothingCaptured(tuple(bare), tuple(reasons))
+        return records.NoCaptures(tuple(bare), tuple(reasons))
     for side, trace in sides.items():
         if trace.source == Source.SIMULATED and any(each.stopped for each in trace.dispatches):
             return records.SimulationStopped(side)
-        if refusal := next((each.refusal for each in trace.captures if not each.snapshots), ""):
+        refusals = (each.refusal_reason for each in trace.captures if not each.snapshots)
+        if refusal := next(refusals, None):
             return records.CaptureRefused(side, refusal)
     return records.NoCommonKernel()

@@ -33,7 +33,9 @@ from lanescope.evidence.differences.causes import (
     ReplayRefused,
     ReplaysSpent,
 )
+from lanescope.evidence.refusals import CannotSimulate
 from lanescope.replay.arrays import Bools
+from lanescope.sim.captured.jobs import Refused
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, part_of
@@ -254,7 +256,8 @@ class _Search:
             try:
                 lanes = kernels.lanes(command, buffer, pair.uninitialised, progress)
             except InputError as error:
-                reasons.append(ReplayRefused(str(error)))
+                refusal = error.reason if isinstance(error, Refused) else CannotSimulate(str(error))
+                reasons.append(ReplayRefused(refusal))
                 continue
             for index, (x, y) in pair.memories.items():
                 kernels.learn(lanes, index, x.buffer if kernels is self.a else y.buffer)

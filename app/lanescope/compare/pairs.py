@@ -53,8 +53,8 @@ def pair_of(a: Trace, b: Trace, command_a: int, command_b: int) -> Pair | None:
 def why_unknown(trace: Trace, side: str, command: int) -> UnknownOutput | None:
     """Why what a dispatch wrote is not known. None if it is, or if it was given no memory."""
     if capture := trace.capture_of(command):
-        if capture.refusal and not capture.snapshots:
-            return CaptureRefused(side, capture.refusal)
+        if capture.refusal_reason and not capture.snapshots:
+            return CaptureRefused(side, capture.refusal_reason)
         return EndNotSeen(side) if any(each.after is None for each in capture.snapshots) else None
     if dispatch := trace.dispatch_of(command):
         return SimulationStopped(side) if dispatch.stopped else None

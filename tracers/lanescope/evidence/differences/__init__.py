@@ -4,7 +4,7 @@
 that explain a differing output. Here are the records about a comparison as a whole.
 """
 
-from lanescope.evidence import Caveat, Evidence, kind_of
+from lanescope.evidence import Caveat, Evidence
 
 
 class Note(Caveat, frozen=True):
@@ -13,25 +13,12 @@ class Note(Caveat, frozen=True):
     is_doubt = False
 
 
-class Worded(Evidence, frozen=True, tag="worded"):
-    """Stands for a finding or a problem that has no evidence record yet."""
-
-    name: str
-    message: str
-    title: str = ""
-    fix: str = ""
-
-
 class Cited(Evidence, frozen=True, tag="cited"):
     """A finding or a problem of one side, which a difference rests on."""
 
     evidence: Evidence
     caveats: tuple[Caveat, ...] = ()
     dialect: str = ""  # its own, which may be its kernel's language
-
-    @property
-    def cited_kind(self) -> str:
-        return self.evidence.name if isinstance(self.evidence, Worded) else kind_of(self.evidence)
 
 
 class Outcome(Evidence, frozen=True, tag="outcome"):

@@ -112,7 +112,7 @@ class ReplaysSpent(Caveat, frozen=True, tag="replays-spent"):
 
 
 class ReplayRefused(Caveat, frozen=True, tag="replay-refused"):
-    error: str  # the simulator's or the compiler's
+    refusal: Evidence  # one of `evidence.refusals`
 
 
 NotReplayed = ReplayOff | ReplaysSpent | ReplayRefused

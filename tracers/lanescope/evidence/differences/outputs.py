@@ -34,7 +34,7 @@ class Uncaptured(Evidence, frozen=True, tag="uncaptured"):
 
 class CaptureRefused(Evidence, frozen=True, tag="capture-refused"):
     side: str
-    refusal: str  # as the trace stores it
+    refusal: Evidence  # one of `evidence.refusals`
 
 
 class EndNotSeen(Evidence, frozen=True, tag="end-not-seen"):
@@ -49,7 +49,7 @@ UnknownOutput = Uncaptured | CaptureRefused | EndNotSeen | SimulationStopped
 """Why what one launch wrote is not known."""
 
 
-class NothingCaptured(Evidence, frozen=True, tag="nothing-captured"):
+class NoCaptures(Evidence, frozen=True, tag="no-captures"):
     sides: tuple[str, ...]
     problems: tuple[Cited, ...]  # that say why, where a recording was asked to capture
 
@@ -58,7 +58,7 @@ class NoCommonKernel(Evidence, frozen=True, tag="no-common-kernel"):
     """Each side holds some outputs, but not of matched launches."""
 
 
-NoOutputs = NothingCaptured | SimulationStopped | CaptureRefused | NoCommonKernel
+NoOutputs = NoCaptures | SimulationStopped | CaptureRefused | NoCommonKernel
 """Why no output at all was compared."""
 
 

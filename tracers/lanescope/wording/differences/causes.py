@@ -163,7 +163,7 @@ def _replays_spent(doubt: records.ReplaysSpent, dialect: Dialect) -> Words:
 
 @words.register
 def _replay_refused(doubt: records.ReplayRefused, dialect: Dialect) -> Words:
-    return _not_replayed(doubt.error)
+    return _not_replayed(words(doubt.refusal, dialect).message)
 
 
 def _not_replayed(why: str) -> Words:

@@ -1,14 +1,9 @@
 """A comparison as a whole, and the findings and problems that it cites."""
 
-from lanescope.evidence.differences import Cited, Coverage, Outcome, Worded
+from lanescope.evidence.differences import Cited, Coverage, Outcome
 from lanescope.wording.dialects import DIALECTS, Dialect
 from lanescope.wording.renderer import Words, render, words
 from lanescope.wording.units import counted
-
-
-@words.register
-def _worded(worded: Worded, dialect: Dialect) -> Words:
-    return Words(worded.message, worded.title, worded.fix)
 
 
 @words.register

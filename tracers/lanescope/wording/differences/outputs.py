@@ -37,9 +37,13 @@ def _uncaptured(reason: records.Uncaptured, dialect: Dialect) -> Words:
     return Words(f"{reason.side} did not capture it.")
 
 
+def _refusal(reason: records.CaptureRefused, dialect: Dialect) -> str:
+    return sentence(words(reason.refusal, dialect).message)
+
+
 @words.register
 def _capture_refused(reason: records.CaptureRefused, dialect: Dialect) -> Words:
-    return Words(f"{reason.side} could not capture it: {sentence(reason.refusal)}")
+    return Words(f"{reason.side} could not capture it: {_refusal(reason, dialect)}")
 
 
 @words.register
@@ -53,7 +57,7 @@ def _simulation_stopped(reason: records.SimulationStopped, dialect: Dialect) -> 
 
 
 @words.register
-def _nothing_captured(reason: records.NothingCaptured, dialect: Dialect) -> Words:
+def _no_captures(reason: records.NoCaptures, dialect: Dialect) -> Words:
     if reason.problems:
         problems = (sentence(words(each, dialect).message) for each in reason.problems)
         return Words(" ".join(dict.fromkeys(problems)))
@@ -73,7 +77,7 @@ def _why_no_outputs(reason: records.NoOutputs, dialect: Dialect) -> str:
     if isinstance(reason, records.SimulationStopped):
         return f"{reason.side}'s kernel did not run to its end."
     if isinstance(reason, records.CaptureRefused):
-        return f"A launch of {reason.side} has no contents: {sentence(reason.refusal)}"
+        return f"A launch of {reason.side} has no contents: {_refusal(reason, dialect)}"
     return words(reason, dialect).message
 
 

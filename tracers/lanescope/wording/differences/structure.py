@@ -1,5 +1,6 @@
 """Differences in what the programs asked for, in how they ended, and in their findings."""
 
+from lanescope.evidence import kind_of
 from lanescope.evidence.differences import structure as records
 from lanescope.wording.dialects import Dialect
 from lanescope.wording.phrases import dimensions, sentence
@@ -146,7 +147,7 @@ def _finding_on_one_side(found: records.FindingOnOneSide, dialect: Dialect) -> W
     finding, noun = words(found.finding, dialect), "error" if found.is_error else "finding"
     evidence = "" if found.cited_elsewhere else f" {finding.message}"
     return Words(
-        f"Only {found.side} has the {noun} {found.finding.cited_kind}.{evidence}",
+        f"Only {found.side} has the {noun} {kind_of(found.finding.evidence)}.{evidence}",
         f"{'New in B' if found.side == 'B' else 'Gone from B'}: {finding.title}",
     )
 

@@ -1,5 +1,6 @@
 """Differences in how long commands took, and in how many kernels ran at once."""
 
+from lanescope.evidence import kind_of
 from lanescope.evidence.differences import timing as records
 from lanescope.evidence.differences.timing import WORTH_TELLING, Change, Durations, Spread
 from lanescope.wording.dialects import Dialect
@@ -103,7 +104,7 @@ def _other_concurrency(found: records.OtherConcurrency, dialect: Dialect) -> Wor
         sentences.append(f"That holds in each of {found.runs} runs.")
     if cause := found.cause:
         message = words(cause, dialect).message
-        sentences.append(f"The cause there is {cause.cited_kind}: {message}")
+        sentences.append(f"The cause there is {kind_of(cause.evidence)}: {message}")
     less = "not" if found.less.is_serial else "less"
     title = f"Kernels overlap in {named(found.more)} and {less} in {named(found.less)}"
     return Words(" ".join(sentences), title)
