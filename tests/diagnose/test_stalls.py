@@ -96,3 +96,11 @@ def test_coverage_counts_every_launch():
     assert (bare.checked, bare.not_captured, bare.not_simulated) == (0, 4, 0)
     whole = coverage(open_trace(SAMPLES / "matmul.lanescope"))
     assert (whole.checked, whole.in_part, whole.not_captured) == (1, 0, 0)
+
+
+def test_kernels_of_two_queues_that_touch_at_their_edges_waited_for_each_other():
+    script = Script()
+    for i in range(4):
+        script.kernel(script.queue(), 1 + 10 * i, 11.1 + 10 * i, writes=[f"out{i}"])
+    assert serialisation(script.findings()) == ["driver-serialised"]
+    assert causes_of(script.trace()).explain(2).command == 1

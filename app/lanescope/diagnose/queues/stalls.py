@@ -126,11 +126,13 @@ class Stalls:
         if not len(rows):
             return rows, rows
         ids, start_ns = work.ids[rows], work.start_ns[rows]
-        # One that ends just after this one starts still counts: neighbours overlap at their edges.
+        ready_ns = _or_zero(self.ready_ns[ids], start_ns)
+        # Neighbours may overlap at their edges. So after a wait that no launch explains, one that
+        # ended just after this one started still counts.
         in_turn = (work.alone & np.roll(work.alone, 1))[rows]
+        in_turn &= start_ns - ready_ns > thresholds.SLOW_LAUNCH_NS
         edge_ns = np.where(in_turn, work.idle_from_ns[rows], start_ns)
         until_ns = np.maximum(start_ns + thresholds.EDGE_NS, edge_ns)
-        ready_ns = _or_zero(self.ready_ns[ids], start_ns)
         near = (work.end_ns > ready_ns.min()) & (work.end_ns <= until_ns.max())
         ends = Moments(work.ids[near], work.device[near], work.end_ns[near])
         obstacle = ends.last_until(work.device[rows], np.minimum(until_ns, work.end_ns[rows] - 1))
