@@ -4,11 +4,9 @@ python -m tests.conformance --oclgrind PATH --talvos PATH [--build-options=-O2] 
 """
 
 import argparse
-import os
 import sys
 from pathlib import Path
 
-from lanescope.spirv.blame import TRACEBACKS
 from tests.conformance import oclgrind, talvos
 
 
@@ -19,7 +17,6 @@ def main():
     parser.add_argument("--build-options", default="", help="added to each OpenCL test's own")
     parser.add_argument("--only", default="", help="run the tests whose paths hold this")
     args = parser.parse_args()
-    os.environ[TRACEBACKS] = "1"  # Some tests expect a refusal, and a bug must not pass for one.
     suites = {"Oclgrind": (oclgrind, args.oclgrind), "Talvos": (talvos, args.talvos)}
     if not (args.oclgrind or args.talvos):
         parser.error("give a checkout of at least one suite")

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from lanescope.spirv.compilers import compile_program
-from lanescope.spirv.reader import read_module
+from lanescope.spirv.reader import read_module, specialise
 from lanescope.trace.errors import InputError
 from tests.support import SAMPLES
 
@@ -121,7 +121,7 @@ def test_opencl_layout_parameters_and_variables(kernel):
 def test_vulkan_layout_and_specialisation(shader):
     block = next(each for each in shader.types.values() if each.kind == "struct")
     assert [at for at, _ in block.leaves] == [0, 16, 32, 48, 64, 80, 52, 68, 84, 96, 100, 104]
-    special = shader.specialise({0: 10, 1: 64})
+    special = specialise(shader, {0: 10, 1: 64})
     tiles = [next(k for k, v in m.names.items() if v == "tile") for m in (shader, special)]
     assert shader.type_of(tiles[0]).pointee.count == 7
     assert special.type_of(tiles[1]).pointee.count == 19

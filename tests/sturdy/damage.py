@@ -25,6 +25,7 @@ from lanescope.sim.launch.simulate import simulate
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import load_trace, save_trace
 from tests.replay.test_structs import moved
+from tests.sturdy.instructions import run_made_up
 from tests.support import ROOT, SAMPLES
 
 FIXTURES = ROOT / "tests" / "fixtures" / "v1"
@@ -189,6 +190,10 @@ def spirv_text(chance, folder):
             words[index] = other[min(index, len(other) - 1)]
         lines[at] = " ".join(words)
         _run_program("a.spvasm", "\n".join(lines).encode(), folder)
+
+
+def spirv_instruction(chance, folder):
+    run_made_up(chance)
 
 
 def _with_one_damaged(chance, folder, name):

@@ -29,6 +29,7 @@ def outcomes(trial, seeds, tmp_path, *more):
         (damage.structs, 10),
         (damage.spirv_binary, 10),
         (damage.spirv_text, 25),
+        (damage.spirv_instruction, 600),
         (damage.launch, 12),
         (damage.foreign_launch, 30),
         (damage.device, 8),

@@ -20,9 +20,8 @@ from lanescope.sim.captured.reasons import knows_its_group
 from lanescope.sim.captured.search import group_that_wrote
 from lanescope.sim.interpreter.run import run_job
 from lanescope.sim.job import Job, Pointer
-from lanescope.spirv.element_types import element_dtype, is_signed
+from lanescope.spirv.element_types import element_dtype, is_signed, struct_of
 from lanescope.spirv.module import Module, Parameter
-from lanescope.spirv.structs import struct_of
 from lanescope.trace.api_trace import Access, Program
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace

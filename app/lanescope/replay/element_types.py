@@ -79,9 +79,8 @@ def _parameter_types(trace: Trace, program: int, kernel: str) -> dict[str, _Decl
 
 def _types_in_module(spirv: bytes, kernel: str) -> dict[str, _Declared]:
     from lanescope.sim.launch.binding import parameter_element
-    from lanescope.spirv.element_types import is_signed
+    from lanescope.spirv.element_types import is_signed, struct_of
     from lanescope.spirv.reader import read_module
-    from lanescope.spirv.structs import struct_of
 
     module, found = read_module(spirv), {}
     for parameter in module.entry_point(kernel).parameters:

@@ -21,7 +21,7 @@ from lanescope.replay.stale import concurrent_writers_of
 from lanescope.replay.values import Value
 from lanescope.sim.captured.rivals import within
 from lanescope.sim.interpreter.reexecution.history import Instance
-from lanescope.spirv.structs import unpadded
+from lanescope.spirv.element_types import unpadded
 from lanescope.trace.lanes import AccessKind, Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE

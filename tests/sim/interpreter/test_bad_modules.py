@@ -1,4 +1,7 @@
-"""A module's mistakes are named, and a failure that we cannot explain is not blamed on it."""
+"""A module's mistakes are named, and a bug of ours is not blamed on it."""
+
+import subprocess
+import sys
 
 import pytest
 
@@ -7,12 +10,12 @@ from lanescope.sim.interpreter.machine import Machine
 from lanescope.sim.interpreter.memory import Memory
 from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.simulate import simulate
-from lanescope.spirv.blame import TRACEBACKS
 from lanescope.trace.errors import InputError
 from tests.support import SAMPLES
 
 DECLARATIONS = """\
-%bool = OpTypeBool %float = OpTypeFloat 32 %half_way = OpConstant %float 0.5
+%bool = OpTypeBool %float = OpTypeFloat 32 %half_way = OpConstant %float 0.5 \
+%global_uint = OpTypePointer CrossWorkgroup %uint
 %zeros = OpConstantNull %size3 %nothing = OpTypeFunction %void
 %idle = OpFunction %void None %nothing %start = OpLabel OpReturn OpFunctionEnd
 """
@@ -38,6 +41,13 @@ def run_with(line=""):
         ("OpIEqual %uint %value %value", "gives a bool, not a uint"),
         ("OpVectorShuffle %size3 %zeros %zeros 0 1 6", "components 0 to 5, and no 6"),
         ("OpFunctionCall %void %idle %value", "idle takes 0 arguments, not 1"),
+        ("OpLogicalAnd %bool %half_way %half_way", "takes integers"),
+        ("OpDot %float %half_way %value", "cannot give a float from float and uint"),
+        ("OpBitcast %size3 %value", "cannot give a ulong3 from uint"),
+        ("OpCopyObject %float %value", "cannot give a float from a uint"),
+        ("OpCompositeExtract %uint %value 0", "a uint has no components"),
+        ("OpAtomicIAdd %uint %value %value %value %value", "needs a pointer, not a uint"),
+        ("OpIAdd %uint %value %uint", "%uint has no value here"),
     ],
 )
 def test_a_mistake_of_type_is_named_at_its_line(line, message):
@@ -45,22 +55,53 @@ def test_a_mistake_of_type_is_named_at_its_line(line, message):
         run_with(f"%bad = {line}")
 
 
+def test_a_result_that_one_way_does_not_compute_is_named_at_its_use():
+    with pytest.raises(InputError, match=r"spvasm:31: OpIAdd: .* not computed on every way"):
+        run_with(
+            "%never = OpULessThan %bool %idx %idx OpBranchConditional %never %then %join "
+            "%then = OpLabel %some = OpIMul %uint %value %value OpBranch %join "
+            "%join = OpLabel %sum = OpIAdd %uint %some %value "
+            "%to = OpConvertUToPtr %global_uint %sum OpStore %to %sum"
+        )
+
+
 def test_an_unsigned_sum_may_widen_an_operand():
     assert not run_with("%sum = OpIAdd %size %idx %value").dispatches[0].faults
 
 
-def test_a_bug_of_ours_is_a_traceback_in_tests_and_an_honest_message_otherwise(monkeypatch):
+def test_a_bug_of_ours_is_not_taken_for_bad_input(monkeypatch):
     monkeypatch.setattr(Memory, "store", lambda self: None)
     with pytest.raises(TypeError):
         run_with()
-    monkeypatch.delenv(TRACEBACKS)
-    with pytest.raises(InputError, match=r":32: OpStore failed .*TypeError.* a bug in Lanescope"):
-        run_with()
 
 
-def test_a_failure_in_running_a_group_again_allows_for_a_damaged_trace(monkeypatch):
+def test_nor_is_one_in_running_a_group_again(monkeypatch):
     (dispatch,) = simulate(read_launch(SAMPLES / "sources" / "fill_idx.toml")).dispatches
     monkeypatch.setattr(Machine, "run_part", lambda self: None)
-    monkeypatch.delenv(TRACEBACKS)
-    with pytest.raises(InputError, match="again from its record, which may be damaged"):
+    with pytest.raises(TypeError):
         values_at(dispatch, 2, 0)
+
+
+@pytest.mark.parametrize(
+    "planted",
+    [
+        "spirv.text._Assembler.id",
+        "spirv.binary._Decoder.operand",
+        "spirv.reader._Reader.make_type",
+        "sim.interpreter.decode.builder.Builder.define",
+        "sim.interpreter.memory.Memory.store",
+    ],
+)
+def test_a_bug_of_ours_is_a_traceback_with_status_3(planted, tmp_path):
+    module, owner, method = planted.rsplit(".", 2)
+    script = (
+        f"import sys, lanescope.cli.main, lanescope.{module} as module\n"
+        f"module.{owner}.{method} = lambda: None\n"
+        "sys.exit(lanescope.cli.main.main())"
+    )
+    words = ["sim", SAMPLES / "sources/fill_idx.toml", "-o", tmp_path / "a.lanescope"]
+    done = subprocess.run(
+        [sys.executable, "-c", script, *words], capture_output=True, text=True, timeout=60
+    )
+    assert done.returncode == 3
+    assert "Traceback" in done.stderr and "TypeError" in done.stderr

@@ -4,11 +4,12 @@ import struct
 from collections.abc import Sequence
 
 from lanescope.spirv import grammar
-from lanescope.spirv.instruction import Instruction
+from lanescope.spirv.instruction import CannotRun, Instruction
 from lanescope.trace.errors import InputError
 
 HEADER_WORDS = 5
 _BYTE_ORDERS = {grammar.MAGIC.to_bytes(4, "little"): "<", grammar.MAGIC.to_bytes(4, "big"): ">"}
+_PLAIN_KINDS = {"id", "int", "number", "case", "opcode", "StorageClass", "GroupOperation"}
 
 
 def is_binary(content: bytes) -> bool:
@@ -30,15 +31,15 @@ def decode(content: bytes, name: str) -> list[Instruction]:
         opcode = words[at] & 0xFFFF
         try:
             instructions.append(decoder.instruction(opcode, words[at + 1 : end]))
-        except (IndexError, KeyError, ValueError):
+        except CannotRun as error:
             op = grammar.name_of("core", opcode)
-            raise InputError(f"{name}: {op} at word {at} has the wrong operands") from None
+            raise InputError(f"{name}: {op} at word {at} has the wrong operands: {error}") from None
         at = end
     return instructions
 
 
 class _Decoder:
-    """Raises IndexError, KeyError or ValueError for words that do not fit the grammar."""
+    """Raises CannotRun for words that do not fit the grammar."""
 
     def __init__(self) -> None:
         self.core = grammar.by_number("core")
@@ -53,7 +54,7 @@ class _Decoder:
             at += self.operand(made, pending, words, at)
         # Compilers disagree about the operands of debug instructions, and nothing runs them.
         if grammar.lacks_operand(pending) and "Debug" not in made.op:
-            raise ValueError("an operand is missing")
+            raise CannotRun("an operand is missing")
         declares_wide = op in ("OpTypeInt", "OpTypeFloat") and made.operands[0] > 32
         if op == "OpExtInstImport":
             self.sets[made.result] = made.operands[0]
@@ -63,15 +64,18 @@ class _Decoder:
 
     def operand(self, made: Instruction, pending: list[str], words: Sequence[int], at: int) -> int:
         """Adds the operand at `words[at]`, and gives the number of words that it takes."""
+        if not pending and _has_fixed_operands(made):
+            raise CannotRun("it has an operand too many")
         kind = grammar.next_kind(pending) if pending else "int"
         word = words[at]
         if kind in ("type", "result"):
             if not word:
-                raise ValueError("0 is not an id")
+                raise CannotRun("0 is not an id")
             setattr(made, kind, word)
             return 1
         if kind == "extended":  # The set, which came just before, becomes part of the name.
-            set_name = self.sets[made.operands.pop()]
+            if (set_name := self.sets.get(made.operands.pop())) is None:
+                raise CannotRun("its set is not the result of an OpExtInstImport")
             made.kinds.pop()
             name, signature = grammar.by_number(set_name).get(word) or (str(word), "id*")
             made.op, pending[:] = f"{set_name}.{name}", grammar.stacked(signature)
@@ -81,15 +85,26 @@ class _Decoder:
         taken = 1
         if kind == "string":
             text = struct.pack(f"<{len(words) - at}I", *words[at:])
-            length = text.index(0)
+            if (length := text.find(0)) < 0:
+                raise CannotRun("a string has no end")
             value, taken = text[:length].decode(errors="replace"), length // 4 + 1
         elif kind in ("number", "case"):
             if (made.type if kind == "number" else made.operands[0]) in self.wide:
+                if at + 1 == len(words):
+                    raise CannotRun("a 64-bit number is cut short")
                 value, taken = word | words[at + 1] << 32, 2
         elif kind == "opcode":
+            if not self.core.get(word, ("", ""))[1].startswith("type result"):
+                raise CannotRun(f"opcode {word} gives no value")
             pending[:] = grammar.stacked_without_result(self.core[word][1])
         elif kind not in ("id", "int"):
             pending += reversed(grammar.parameters_of(kind, word))
         made.operands.append(value)
         made.kinds.append(kind)
         return taken
+
+
+def _has_fixed_operands(made: Instruction) -> bool:
+    """An enumerant that is newer than our grammar may call for more, and debug ones vary."""
+    plain = _PLAIN_KINDS.issuperset(made.kinds)
+    return plain and "Debug" not in made.op and not made.op.startswith("OpType")

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from lanescope.spirv import grammar
-from lanescope.spirv.blame import CannotRun
-from lanescope.spirv.instruction import Instruction
+from lanescope.spirv.instruction import CannotRun, Instruction
 from lanescope.spirv.module import Module
 
 
@@ -54,7 +53,7 @@ _SIGNED: dict[str, Callable[..., int]] = {
 }
 
 
-def settle(module: Module, constant: Instruction) -> Instruction:
+def specialised(module: Module, constant: Instruction) -> Instruction:
     """The constant as it is after specialisation. Notes a scalar's bits in `module.values`."""
     op = constant.op
     value = None
@@ -95,9 +94,12 @@ def _fold(module: Module, constant: Instruction) -> int | None:
     if constant.op == "OpCompositeExtract":
         part = constant.operands[0]
         for index in constant.operands[1:]:
-            if module.definitions[part].op != "OpConstantComposite":
+            definition = module.definitions.get(part)
+            if definition is None or definition.op != "OpConstantComposite":
                 return None
-            part = module.definitions[part].operands[index]
+            if index >= len(definition.operands):
+                raise CannotRun(f"this constant has no component {index}")
+            part = definition.operands[index]
         return module.values.get(part)
     function = _UNSIGNED.get(constant.op) or _SIGNED.get(constant.op)
     if function is None or not all(each in module.values for each in constant.operands):
@@ -107,7 +109,6 @@ def _fold(module: Module, constant: Instruction) -> int | None:
         value, bits = module.values[operand], module.type_of(operand).bits
         is_negative = constant.op in _SIGNED and value >> (bits - 1)
         arguments.append(value - (1 << bits) if is_negative else value)
-    try:
-        return int(function(*arguments))
-    except ZeroDivisionError:
-        raise CannotRun("this constant divides by zero") from None
+    if constant.op.endswith(("Div", "Mod", "Rem")) and not arguments[1]:
+        raise CannotRun("this constant divides by zero")
+    return int(function(*arguments))

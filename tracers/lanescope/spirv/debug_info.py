@@ -3,10 +3,12 @@
 Operands are counted as in the specification of OpenCL.DebugInfo.100.
 """
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import TypeVar
 
-from lanescope.spirv.instruction import Instruction
+from lanescope.spirv.instruction import CannotRun, Instruction
 from lanescope.spirv.module import Module, SourceVariable
 from lanescope.spirv.types import Type
 
@@ -16,6 +18,26 @@ _SIGNED_ENCODINGS = {4: True, 5: True, 6: False, 7: False}  # signed, signed cha
 _BASE_TYPE = {"TypePointer": 0, "TypeQualifier": 0, "TypeArray": 0, "TypeVector": 0, "Typedef": 1}
 _STRUCTURE = 1  # the tag of a composite type that is not a union or a class
 _DEEPEST = 64  # A damaged module may chain its types or scopes into a ring.
+_LEAST_OPERANDS = {
+    **{kind: index + 1 for kind, index in _BASE_TYPE.items()},
+    "Declare": 2,
+    "Value": 2,
+    "GlobalVariable": 8,
+    "LocalVariable": 6,
+    "Source": 1,
+    "TypeBasic": 3,
+    "TypeEnum": 1,
+    "TypeComposite": 8,
+    "TypeMember": 8,
+}
+T = TypeVar("T")
+
+
+def _look_up(table: Mapping[int, T], key: int) -> T:
+    """Optimisers leave entries that name what they removed."""
+    if key not in table:
+        raise CannotRun(f"%{key} is not what the debug information takes it for")
+    return table[key]
 
 
 def find_variables(module: Module, instructions: list[Instruction]) -> None:
@@ -45,28 +67,51 @@ class _DebugInfo:
     def __init__(self, module: Module, instructions: list[Instruction]) -> None:
         self.module = module
         self.instructions = instructions
-        self.entries = {each.result: each for each in instructions if each.op.startswith(_PREFIX)}
+        self.entries = {
+            each.result: each
+            for each in instructions
+            if each.op.startswith(_PREFIX)
+            and len(each.operands) >= _LEAST_OPERANDS.get(each.op.removeprefix(_PREFIX), 0)
+        }
         self.last_lines: dict[int, int] = {}
 
     def find_variables(self) -> None:
         self.measure_scopes()
         for entry in self.entries.values():
-            with suppress(KeyError, IndexError, ValueError):
+            with suppress(CannotRun):
                 self.note(entry)
         for table in (self.module.source_variables, self.module.source_values):
             for optimised_away in table.keys() - self.module.definitions.keys():
                 del table[optimised_away]
 
+    def entry(self, value: int, *kinds: str) -> Instruction:
+        found = _look_up(self.entries, value)
+        if found.op.removeprefix(_PREFIX) not in kinds:
+            raise CannotRun(f"%{value} is not a {kinds[0]}")
+        return found
+
+    def string(self, value: int) -> str:
+        return _look_up(self.module.strings, value)
+
+    def number(self, value: int) -> int:
+        return _look_up(self.module.values, value)
+
     def note(self, entry: Instruction) -> None:
         """Notes the variable, if this is an instruction that ties one to an id."""
         module, kind, operands = self.module, entry.op.removeprefix(_PREFIX), entry.operands
         if kind == "Declare":
-            declaration, value = self.entries[operands[0]], operands[1]
+            declaration, value = (
+                self.entry(operands[0], "LocalVariable", "GlobalVariable"),
+                operands[1],
+            )
             module.source_variables[value] = self.variable(declaration)
         elif kind == "Value" and operands[1] not in module.values:
-            declaration, value = self.entries[operands[0]], operands[1]
+            declaration, value = (
+                self.entry(operands[0], "LocalVariable", "GlobalVariable"),
+                operands[1],
+            )
             module.source_values[value] = self.variable(declaration)
-        elif kind == "GlobalVariable" and module.strings[operands[0]]:
+        elif kind == "GlobalVariable" and self.string(operands[0]):
             declaration, value = entry, operands[7]
             module.source_variables[value] = replace(self.variable(declaration), scope=None)
         else:
@@ -93,10 +138,10 @@ class _DebugInfo:
 
     def variable(self, entry: Instruction) -> SourceVariable:
         name, type_id, source, line, _, parent = entry.operands[:6]
-        file = self.module.strings[self.entries[source].operands[0]].removeprefix("./")
+        file = self.string(self.entry(source, "Source").operands[0]).removeprefix("./")
         last = self.last_lines.get(parent)
         scope = (line, max(line, last)) if last else None
-        return SourceVariable(self.module.strings[name], file, line, scope, *self.describe(type_id))
+        return SourceVariable(self.string(name), file, line, scope, *self.describe(type_id))
 
     def name_members(self, kind: Type, type_id: int) -> None:
         """Of the struct at the bottom of a type. A member is matched by its offset and size."""
@@ -106,13 +151,15 @@ class _DebugInfo:
             return
         if (composite := self.composite(type_id)) is None:
             return
-        values, tag, size = self.module.values, composite.operands[1], composite.operands[7]
-        if values[size] != 8 * kind.size:
+        tag, size = composite.operands[1], composite.operands[7]
+        if self.number(size) != 8 * kind.size:
             return
         declared = {}
         for member in reversed(composite.operands[9:]):  # Of a union's, the first is kept.
-            name, member_type, _, _, _, _, offset, size = self.entries[member].operands[:8]
-            declared[values[offset], values[size]] = self.module.strings[name], member_type
+            name, member_type, _, _, _, _, offset, size = self.entry(member, "TypeMember").operands[
+                :8
+            ]
+            declared[self.number(offset), self.number(size)] = self.string(name), member_type
         for index, (member, offset) in enumerate(zip(kind.members, kind.offsets, strict=True)):
             if found := declared.get((8 * offset, 8 * member.size)):
                 self.module.member_names[kind.id, index] = found[0] or str(index)
@@ -124,7 +171,7 @@ class _DebugInfo:
     def composite(self, type_id: int) -> Instruction | None:
         """The struct or union at the bottom of a type."""
         for _ in range(_DEEPEST):
-            entry = self.entries[type_id]
+            entry = _look_up(self.entries, type_id)
             kind = entry.op.removeprefix(_PREFIX)
             if kind not in _BASE_TYPE:
                 return entry if kind == "TypeComposite" else None
@@ -140,7 +187,7 @@ class _DebugInfo:
                 break
             kind = entry.op.removeprefix(_PREFIX)
             if not name and kind in ("TypeBasic", "Typedef", "TypeComposite", "TypeEnum"):
-                name = self.module.strings[entry.operands[0]]
+                name = self.string(entry.operands[0])
             elif not name:
                 suffix = {"TypePointer": "*", "TypeArray": "[]"}.get(kind, "") + suffix
             if kind == "TypeBasic":

@@ -3,8 +3,7 @@
 from typing import Any
 
 from lanescope.spirv import grammar
-from lanescope.spirv.blame import CannotRun
-from lanescope.spirv.instruction import Instruction
+from lanescope.spirv.instruction import CannotRun, Instruction
 from lanescope.spirv.module import EntryPoint, Function, Module, Parameter
 
 _DONT_INLINE = grammar.number_of("FunctionControl", "DontInline")

@@ -1,7 +1,11 @@
-"""One decoded SPIR-V instruction."""
+"""One decoded SPIR-V instruction, and the error that says what is wrong with one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
+
+from lanescope.trace.errors import InputError
 
 
 @dataclass(slots=True, eq=False)
@@ -30,3 +34,18 @@ class Instruction:
         if self.line:
             return f"{self.file}:{self.line}"
         return f"line {self.listing_line} of the SPIR-V listing"
+
+
+class CannotRun(InputError):
+    """A mistake that was checked for in the instruction at hand, or something not supported.
+
+    Whoever knows the instruction adds its place. Any other exception is a bug of ours.
+    """
+
+
+@contextmanager
+def errors_at(instruction: Instruction) -> Iterator[None]:
+    try:
+        yield
+    except CannotRun as error:
+        raise InputError(f"{instruction.place}: {instruction.op}: {error}") from None

@@ -4,15 +4,17 @@ import math
 import re
 import struct
 
+from lanescope.spirv.instruction import CannotRun
+
 _FLOATS = {16: ("<e", 10), 32: ("<f", 23), 64: ("<d", 52)}  # format, fraction bits
 # The text has no word for infinity or NaN: it writes them with an exponent one past the largest.
 _NOT_FINITE = re.compile(r"(-?)0x1(?:\.([0-9a-f]*))?p\+?([0-9]+)")
 
 
 def parse_number(token: str, is_float: bool, bits: int) -> int:
-    """Its bits. Raises ValueError with a message for the user."""
+    """Its bits. Raises CannotRun."""
     if bits not in (_FLOATS if is_float else range(1, 65)):
-        raise ValueError(f"numbers of {bits} bits are not supported")
+        raise CannotRun(f"numbers of {bits} bits are not supported")
     try:
         if is_float:
             return _parse_float(token.lower(), bits)
@@ -21,9 +23,9 @@ def parse_number(token: str, is_float: bool, bits: int) -> int:
             raise OverflowError
     except ValueError:
         wanted = "a number" if is_float else "a whole number"
-        raise ValueError(f"expected {wanted}, but found {token!r}") from None
+        raise CannotRun(f"expected {wanted}, but found {token!r}") from None
     except OverflowError:
-        raise ValueError(f"{token} does not fit in {bits} bits") from None
+        raise CannotRun(f"{token} does not fit in {bits} bits") from None
     return value % (1 << bits)
 
 

@@ -1,12 +1,11 @@
 """A SPIR-V module, read and laid out. `reader.read_module` makes one."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from lanescope.spirv import grammar, listing
-from lanescope.spirv.instruction import Instruction
+from lanescope.spirv.instruction import CannotRun, Instruction
 from lanescope.spirv.types import Decorations, Type
 from lanescope.trace.errors import InputError
 
@@ -146,9 +145,12 @@ class Module:
         return listing.disassemble(self.instructions, self.listing_names, self.types)
 
     def type_of(self, value: int) -> Type:
-        return self.types[self.definitions[value].type]
+        definition = self.definitions.get(value)
+        if definition is None or not definition.type:
+            raise CannotRun(f"%{self.names.get(value, value)} is not a value")
+        return self.types[definition.type]
 
-    def spelling(self, value: int) -> str:
+    def format_id(self, value: int) -> str:
         """An id as the listing shows it, such as %sum."""
         return f"%{self.listing_names.get(value, value)}"
 
@@ -192,11 +194,3 @@ class Module:
                 if (callee := self.functions.get(call.operands[0])) and callee not in functions:
                     functions.append(callee)
         return found
-
-    def specialise(self, values: Mapping[int, int]) -> "Module":
-        """The module with these bits for its specialisation constants, by SpecId."""
-        from lanescope.spirv.reader import read_module
-
-        if dict(values) == self.specialisation:
-            return self
-        return read_module(self.content, self.name, self.sources, values)

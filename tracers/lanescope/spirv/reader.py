@@ -6,9 +6,8 @@ It checks only what running needs: real compilers' output often fails the offici
 from collections.abc import Iterator, Mapping
 
 from lanescope.spirv import binary, constants, debug_info, grammar, types
-from lanescope.spirv.blame import UNFORESEEN, CannotRun, fail_unforeseen
 from lanescope.spirv.entry_points import describe_entry_point
-from lanescope.spirv.instruction import Instruction
+from lanescope.spirv.instruction import CannotRun, Instruction
 from lanescope.spirv.module import Block, Function, Module
 from lanescope.spirv.types import Decorations, Type
 from lanescope.trace.errors import InputError
@@ -56,6 +55,13 @@ def read_module(
     return module
 
 
+def specialise(module: Module, values: Mapping[int, int]) -> Module:
+    """The module with these bits for its specialisation constants, by SpecId."""
+    if dict(values) == module.specialisation:
+        return module
+    return read_module(module.content, module.name, module.sources, values)
+
+
 def _is_debug(instruction: Instruction) -> bool:
     return instruction.op in _DEBUG_OPS or instruction.op.startswith(_DEBUG_SETS)
 
@@ -64,7 +70,7 @@ class _Reader:
     def __init__(self, module: Module, instructions: list[Instruction]) -> None:
         self.module = module
         self.instructions = instructions
-        self.current = Instruction("")  # The one to blame.
+        self.current = Instruction("")  # The one that an error names.
         self.function: Function | None = None
         self.block: Block | None = None
         self.file, self.line = "", 0
@@ -75,7 +81,7 @@ class _Reader:
     def read(self) -> None:
         module = self.module
         try:
-            for each in self.blaming(self.instructions):
+            for each in self.tracking(self.instructions):
                 if _is_debug(each):
                     self.note_debug(each)
                 else:
@@ -83,22 +89,20 @@ class _Reader:
             if self.function:
                 raise CannotRun("the last function has no OpFunctionEnd")
             known = {each.result for each in self.instructions}
-            for each in self.blaming(module.instructions):
+            for each in self.tracking(module.instructions):
                 self.check_uses(each, known)
-            for each in self.blaming(module.instructions):
+            for each in self.tracking(module.instructions):
                 if each.op == "OpEntryPoint":
                     entry_point = describe_entry_point(module, each)
                     if entry_point.model in ("Kernel", "GLCompute"):
                         module.entry_points.append(entry_point)
         except CannotRun as error:
             raise InputError(f"{self.place()}: {error}") from None
-        except UNFORESEEN as error:
-            fail_unforeseen(self.place(), self.current.op, error)
         if self.text_is_source and module.text is not None:
             module.sources[module.name] = module.text
         debug_info.find_variables(module, self.instructions)
 
-    def blaming(self, instructions: list[Instruction]) -> Iterator[Instruction]:
+    def tracking(self, instructions: list[Instruction]) -> Iterator[Instruction]:
         for each in instructions:
             self.current = each
             yield each
@@ -108,12 +112,14 @@ class _Reader:
             return f"{self.module.name}:{self.current.listing_line}"
         return f"{self.module.name}, instruction {self.current.listing_line}"
 
-    def spell(self, value: int) -> str:
+    def format_id(self, value: int) -> str:
         return f"%{self.module.names.get(value, value)}"
 
     def type(self, value: int) -> Type:
         if value not in self.module.types:
-            raise CannotRun(f"{self.spell(value)} is not a type that is declared above this line")
+            raise CannotRun(
+                f"{self.format_id(value)} is not a type that is declared above this line"
+            )
         return self.module.types[value]
 
     def check_uses(self, each: Instruction, known: set[int]) -> None:
@@ -121,7 +127,9 @@ class _Reader:
             return
         for value in each.used:
             if value not in known:
-                raise CannotRun(f"{self.spell(value)} is used here but never defined")
+                raise CannotRun(f"{self.format_id(value)} is used here but never defined")
+        if each.op == "OpFunctionCall" and each.operands[0] not in self.module.functions:
+            raise CannotRun("what is called is not a function")
 
     def note_debug(self, each: Instruction) -> None:
         module, op, operands = self.module, each.op, each.operands
@@ -133,7 +141,7 @@ class _Reader:
         elif op == "OpString":
             module.strings[each.result] = operands[0]
         elif op == "OpName" and operands[1]:
-            if module.text is None or module.names[operands[0]].isdecimal():
+            if module.text is None or module.names.get(operands[0], "").isdecimal():
                 module.names[operands[0]] = operands[1]
         elif op == "OpMemberName":
             module.member_names[operands[0], operands[1]] = operands[2]
@@ -152,26 +160,30 @@ class _Reader:
             each.file, each.line = self.file, self.line
         if each.type:
             self.type(each.type)
+        if op == "OpVariable" and self.type(each.type).kind != "pointer":
+            raise CannotRun("a variable's type must be a pointer")
+        if op == "OpConstant" and self.type(each.type).kind not in ("int", "float", "bool"):
+            raise CannotRun(f"{op} needs an integer or float type, not {self.type(each.type)}")
         if each.result:
             if each.result in module.definitions:
-                raise CannotRun(f"{self.spell(each.result)} is defined twice; give each a name")
+                raise CannotRun(f"{self.format_id(each.result)} is defined twice; give each a name")
             module.definitions[each.result] = each
+        if self.function and "number" in each.kinds and op != "OpConstant":
+            raise CannotRun(f"{op} must be outside any function")
         if self.function:
             self.add_to_function(self.function, each)
         elif op == "OpFunction":
             name = module.names.get(each.result, str(each.result))
             self.function = Function(each.result, name, self.type(each.type))
             module.functions[each.result] = self.function
-        elif op.startswith("OpType"):
+        elif op.startswith("OpType") and (each.result or op == "OpTypeForwardPointer"):
             self.declare_type(each)
         elif "Decorate" in op:
             self.decorate(each)
         elif op == "OpMemoryModel":
             module.addressing = grammar.name_of("AddressingModel", each.operands[0])
-        elif op in ("OpVariable", "OpUndef") or "Constant" in op:
-            if op == "OpVariable" and self.type(each.type).kind != "pointer":
-                raise CannotRun("a variable's type must be a pointer")
-            module.definitions[each.result] = constants.settle(module, each)
+        elif op in ("OpVariable", "OpUndef") or ("Constant" in op and each.type):
+            module.definitions[each.result] = constants.specialised(module, each)
             module.globals.append(module.definitions[each.result])
         elif op in _TERMINATORS or op in ("OpLabel", "OpStore", "OpLoad", "OpFunctionEnd"):
             raise CannotRun(f"{op} must be inside a function")
@@ -192,6 +204,8 @@ class _Reader:
             function.parameters.append(each)
         elif self.block is None:
             raise CannotRun(f"{op} is outside any block; a block starts with an OpLabel")
+        elif op == "OpPhi" and self.block is function.blocks[0]:
+            raise CannotRun("an OpPhi cannot be in a function's first block")
         else:
             self.block.instructions.append(each)
             if op in _TERMINATORS:
@@ -233,14 +247,19 @@ class _Reader:
             type_id = each.operands[0] if forward else each.result
             size = types.POINTER_BYTES
             made = declared.setdefault(type_id, Type("pointer", type_id, size=size, alignment=size))
+            if made.kind != "pointer":
+                raise CannotRun(f"{self.format_id(type_id)} is not a pointer type")
             made.storage = grammar.name_of("StorageClass", each.operands[int(forward)])
             made.stride = (self.module.decoration(type_id, "ArrayStride") or [0])[0]
             if not forward:
-                made.pointee = self.type(each.operands[1])
+                types.point_at(made, self.type(each.operands[1]))
+                assert made.pointee
                 if (held := made.pointee.scalar).is_odd and held.bits <= 8 * held.size - 8:
                     raise CannotRun(f"integers of {held.bits} bits cannot be in memory; try -O0")
+        elif each.result in declared:
+            raise CannotRun(f"{self.format_id(each.result)} was declared above as a pointer")
         else:
-            made = declared[each.result] = self.make_type(each)
+            made = declared[each.result] = types.checked(self.make_type(each))
             made.id = each.result
 
     def make_type(self, each: Instruction) -> Type:
@@ -263,7 +282,7 @@ class _Reader:
             case "matrix":
                 return types.array_type(kind, self.type(operands[0]), operands[1])
             case "array":
-                if operands[1] not in module.values:
+                if operands[1] not in module.values or module.type_of(operands[1]).kind != "int":
                     raise CannotRun("an array's length must be an integer constant")
                 length = module.values[operands[1]]
                 return types.array_type(kind, self.type(operands[0]), length, stride)

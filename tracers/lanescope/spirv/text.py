@@ -6,6 +6,7 @@ import struct
 from dataclasses import dataclass
 
 from lanescope.spirv import grammar
+from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.literals import parse_number
 from lanescope.trace.errors import InputError
 
@@ -32,7 +33,7 @@ def assemble(text: str, name: str) -> Assembly:
     for line, tokens in statements:
         try:
             words += assembler.instruction(tokens)
-        except ValueError as error:
+        except CannotRun as error:
             raise InputError(f"{name}:{line}: {error}") from None
     words[:0] = [grammar.MAGIC, _VERSION, 0, max(assembler.ids.values(), default=0) + 1, 0]
     return Assembly(
@@ -66,7 +67,7 @@ def _look_up(table: str, word: str, what: str) -> tuple[int, str]:
     if word not in rows:
         near = difflib.get_close_matches(word, rows, n=1)
         hint = f"; did you mean {near[0]}?" if near else ""
-        raise ValueError(f"{word[:60]!r} is not {what}{hint}")
+        raise CannotRun(f"{word[:60]!r} is not {what}{hint}")
     return rows[word]
 
 
@@ -82,7 +83,7 @@ class _Assembler:
     def id(self, token: str) -> int:
         if token not in self.ids:
             if len(token) < 2 or token[0] != "%":
-                raise ValueError(
+                raise CannotRun(
                     f"expected an id such as %name, but found {token!r}; "
                     "a number needs an OpConstant of its own"
                 )
@@ -96,27 +97,27 @@ class _Assembler:
         result = None
         if tokens[1:2] == ["="]:
             if len(tokens) == 2:
-                raise ValueError(f"an instruction must follow '{tokens[0]} ='")
+                raise CannotRun(f"an instruction must follow '{tokens[0]} ='")
             result, tokens = tokens[0], tokens[2:]
         op, *operands = tokens
         opcode, signature = _look_up("core", op, "a SPIR-V instruction")
         pending = grammar.stacked(signature)
         if result is None and "result" in pending:
-            raise ValueError(f"{op} gives a result: write '%name = {op} ...'")
+            raise CannotRun(f"{op} gives a result: write '%name = {op} ...'")
         if result is not None:
             if "result" not in pending:
-                raise ValueError(f"{op} gives no result to call {result}")
+                raise CannotRun(f"{op} gives no result to call {result}")
             operands.insert(int("type" in pending), result)
         words: list[int] = []
         for token in operands:
             if not pending:
-                raise ValueError(f"{op} has an operand too many: {token}")
+                raise CannotRun(f"{op} has an operand too many: {token}")
             words += self.operand(grammar.next_kind(pending), token, words, pending)
         if grammar.lacks_operand(pending):
             wanted = {"id": "an id", "result": "a type", "int": "a number"}.get(pending[-1])
-            raise ValueError(f"{op} lacks an operand: {wanted or 'a ' + pending[-1]}")
+            raise CannotRun(f"{op} lacks an operand: {wanted or 'a ' + pending[-1]}")
         if len(words) >= 0xFFFF:
-            raise ValueError(f"{op} is longer than SPIR-V allows")
+            raise CannotRun(f"{op} is longer than SPIR-V allows")
         if op == "OpExtInstImport":
             self.sets[words[0]] = operands[1][1:-1]
         elif op in ("OpTypeInt", "OpTypeFloat"):
@@ -134,7 +135,7 @@ class _Assembler:
             return [parse_number(token, False, 32)]
         if kind == "string":
             if token[0] != '"':
-                raise ValueError(f"expected a string in quotes, but found {token}")
+                raise CannotRun(f"expected a string in quotes, but found {token}")
             text = re.sub(r"\\(.)", r"\1", token[1:-1], flags=re.DOTALL).encode()
             count = len(text) // 4 + 1
             return list(struct.unpack(f"<{count}I", text.ljust(4 * count, b"\0")))
@@ -144,7 +145,7 @@ class _Assembler:
             )
         if kind == "extended":
             if before[-1] not in self.sets:
-                raise ValueError("OpExtInst needs the result of an OpExtInstImport")
+                raise CannotRun("OpExtInst needs the result of an OpExtInstImport")
             if token.isdecimal():
                 return [parse_number(token, False, 32)]
             set_name = self.sets[before[-1]]
@@ -165,7 +166,7 @@ class _Assembler:
 
     def number(self, token: str, type_id: int | None) -> list[int]:
         if type_id not in self.number_types:
-            raise ValueError(f"{token} needs an integer or float type that is declared above it")
+            raise CannotRun(f"{token} needs an integer or float type that is declared above it")
         is_float, bits, signed = self.number_types[type_id]
         value = parse_number(token, is_float, bits)
         if signed and bits < 32 and value >> (bits - 1):

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.spirv.blame import CannotRun
+from lanescope.spirv.instruction import CannotRun
 
 Decorations = dict[str, list[Any]]
 """A decoration's name to its operands."""
 
 POINTER_BYTES = 8
+_MAX_BYTES = 1 << 62
+_MAX_DEPTH = 64  # Types are walked by recursion.
 _INTEGER_NAMES = {8: "char", 16: "short", 32: "int", 64: "long"}
 _FLOAT_NAMES = {16: "half", 32: "float", 64: "double"}
 
@@ -45,6 +47,17 @@ class Type:
         return self.element.scalar if self.element and self.kind != "function" else self
 
     @property
+    def is_numbers(self) -> bool:
+        """A scalar, vector or matrix. A pointer or an opaque value is held as one number."""
+        return self.kind not in ("void", "function", "struct", "array", "runtime_array")
+
+    @cached_property
+    def depth(self) -> int:
+        """How many levels of types lie inside it, without following pointers."""
+        parts = [self.element] if self.element else self.members
+        return 1 + max((part.depth for part in parts), default=-1)
+
+    @property
     def is_image(self) -> bool:
         """An image or a sampler, or an array of them."""
         return self.scalar.kind in ("image", "sampler", "sampledimage")
@@ -76,7 +89,7 @@ class Type:
     @cached_property
     def leaves(self) -> "list[tuple[int, Type]]":
         """The byte offset and type of each scalar, in order."""
-        if self.kind in ("void", "function"):
+        if not self.components:
             return []
         if self.kind == "struct":
             parts = list(zip(self.offsets, self.members, strict=True))
@@ -87,7 +100,7 @@ class Type:
         return [(start + at, leaf) for start, part in parts for at, leaf in part.leaves]
 
     def __repr__(self) -> str:
-        """As OpenCL C would spell it."""
+        """As OpenCL C would write it."""
         if self.kind == "int":
             name = _INTEGER_NAMES.get(self.bits, f"int{self.bits}_t")
             return name if self.signed else f"u{name}"
@@ -101,6 +114,32 @@ class Type:
             "pointer": "{0.pointee}*",
         }
         return formats.get(self.kind, self.kind).format(self)
+
+
+def checked(made: Type) -> Type:
+    """Refuses a type that its parts cannot make."""
+    part = made.element
+    if made.kind == "vector" and part and (part.element or not part.is_numbers):
+        raise CannotRun(f"a vector's components must be scalars, not {part}")
+    if made.kind == "matrix" and part and part.kind != "vector":
+        raise CannotRun(f"a matrix's columns must be vectors, not {part}")
+    if made.kind.endswith("array") and part and part.kind in ("void", "function"):
+        raise CannotRun(f"there can be no array of {part}")
+    if made.size > _MAX_BYTES:
+        raise CannotRun(f"a type of {made.size:,} bytes is too large")
+    if made.depth > _MAX_DEPTH:
+        raise CannotRun(f"types are nested over {_MAX_DEPTH} deep")
+    return made
+
+
+def point_at(pointer: Type, pointee: Type) -> None:
+    """A pointer that was declared ahead may lead back to itself, but only through a struct."""
+    pointer.pointee = inner = pointee
+    for _ in range(_MAX_DEPTH):
+        if (following := inner.pointee or inner.element) is None:
+            return
+        inner = following
+    raise CannotRun(f"this type points to itself, or is nested over {_MAX_DEPTH} deep")
 
 
 def scalar_type(kind: str, bits: int = 8, signed: bool = False) -> Type:

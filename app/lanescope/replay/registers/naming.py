@@ -10,8 +10,7 @@ from lanescope.sim.interpreter.decode.symbols import Variable
 from lanescope.sim.interpreter.reexecution.decoded import Decoded
 from lanescope.sim.interpreter.regions import NUMBER_SHIFT, address_of
 from lanescope.sim.operations.operation import Value, signed
-from lanescope.spirv.element_types import is_signed
-from lanescope.spirv.structs import component_name, member_name
+from lanescope.spirv.element_types import component_name, is_signed, member_name
 from lanescope.spirv.types import Type
 from lanescope.trace.lanes import CodeKind
 from lanescope.trace.scalars import scalar_in

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from lanescope.sim.job import ArgumentValue, Binding, Buffer, Job, LocalMemory, Pointer
-from lanescope.spirv.element_types import element_dtype, is_signed
+from lanescope.spirv.element_types import element_dtype, is_signed, struct_of
 from lanescope.spirv.module import EntryPoint, Module, Parameter
-from lanescope.spirv.structs import struct_of
+from lanescope.spirv.reader import specialise
 from lanescope.spirv.types import Type
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Allocation, Argument, Space
@@ -19,7 +19,7 @@ _MAX_BUFFER_BYTES = 1 << 32  # offsets are recorded in 32 bits
 def specialised(module: Module, values: dict[int, bytes]) -> Module:
     """The module with these bytes for its specialisation constants, by SpecId."""
     bits = {key: int.from_bytes(value, "little") for key, value in values.items()}
-    return module.specialise(module.specialisation | bits)
+    return specialise(module, module.specialisation | bits)
 
 
 class Bindings:

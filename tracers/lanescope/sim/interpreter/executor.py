@@ -17,7 +17,6 @@ from lanescope.sim.interpreter.residents import LaneSet
 from lanescope.sim.interpreter.schedulers import Scheduler, Work
 from lanescope.sim.interpreter.spinning import Spinners
 from lanescope.sim.operations.operation import Value
-from lanescope.spirv.blame import UNFORESEEN
 
 _JUMP, _BRANCH, _ARRAY = Exit.JUMP, Exit.BRANCH, np.ndarray  # too slow to look up in `_advance`
 
@@ -106,11 +105,8 @@ class Executor:
                     note(index)
                     now.base = self.steps - segment.code + 1
                     self.steps = steps
-                try:
-                    for action in self._actions[index]:
-                        action()
-                except UNFORESEEN as error:
-                    self._machine.fail_at(index, action, error)
+                for action in self._actions[index]:
+                    action()
 
             # Go straight on if all the lanes go one way. A condition that is no array is shared.
             if segment.exit is _JUMP:

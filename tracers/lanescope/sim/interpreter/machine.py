@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from operator import itemgetter
-from typing import NoReturn
 
 from lanescope.sim.interpreter.async_copies import Copier
 from lanescope.sim.interpreter.faults import Faults
@@ -14,7 +13,6 @@ from lanescope.sim.interpreter.regions import Region
 from lanescope.sim.interpreter.registers import RegisterFile
 from lanescope.sim.interpreter.residents import LaneSet, Now, Residents
 from lanescope.sim.operations.operation import Function, Value
-from lanescope.spirv.blame import fail_unforeseen
 
 Action = Callable[[], None]
 """Carries out one operation for the running lanes: from registers, into registers."""
@@ -58,12 +56,6 @@ class Machine:
         for op, action in zip(self.program.segments[index].ops, self.actions[index], strict=True):
             if op.code <= last_code:
                 action()
-
-    def fail_at(self, index: int, action: Action, error: Exception) -> NoReturn:
-        """Names the instruction that one of a segment's actions came from."""
-        op = self.program.segments[index].ops[self.actions[index].index(action)]
-        instruction = self.program.symbols.steps[op.code].instruction
-        fail_unforeseen(instruction.place, instruction.op, error)
 
     def _action(self, op: Op) -> Action:
         """Most operations have one or two inputs, and a closure of their own saves a loop."""

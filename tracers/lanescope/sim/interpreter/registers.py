@@ -8,14 +8,16 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from lanescope.sim.interpreter.program import Program, Segment
+from lanescope.sim.interpreter.program import Program, Role, Segment
 from lanescope.sim.interpreter.residents import LaneSet, Now
 from lanescope.sim.operations.operation import Value
+from lanescope.spirv.instruction import CannotRun, errors_at
 
 
 class RegisterFile:
     def __init__(self, program: Program, now: Now) -> None:
         self._now = now
+        self._program = program
         self._dtypes = program.dtypes
         self.values: list[Value] = [program.constants.get(n) for n in range(len(program.dtypes))]
         self.saved: dict[int, Value] = {}  # by physical lane, or a scalar that all lanes share
@@ -26,7 +28,8 @@ class RegisterFile:
     def prepare(self, segment: Segment) -> None:
         """Call before the running lanes run a segment."""
         for register in segment.reads - self._held:
-            self.values[register] = self.read(register, self._now.lanes)
+            saved = self.read(register, self._now.lanes)
+            self.values[register] = self._never_set(register, segment) if saved is None else saved
         self._held |= segment.reads | segment.writes
         self._changed |= segment.writes
         self.prepared.add(segment)
@@ -36,11 +39,20 @@ class RegisterFile:
         for segment in segments:
             if segment in self.prepared:
                 continue
-            for register in segment.writes - self._held:  # one that is not reached keeps its value
+            # One that is not reached keeps its value.
+            for register in (segment.reads | segment.writes) - self._held:
                 saved = self.read(register, self._now.lanes)
                 self.values[register] = self._dtypes[register].type(0) if saved is None else saved
                 self._held.add(register)
             self.prepare(segment)
+
+    def _never_set(self, register: int, segment: Segment) -> Value:
+        """Only an invalid module uses a result on a path that does not compute it."""
+        for op in segment.ops:
+            if register in op.inputs and op.role is not Role.MOVE:
+                with errors_at(self._program.symbols.steps[op.code].instruction):
+                    raise CannotRun("it uses a result that is not computed on every way to it")
+        return self._dtypes[register].type(0)
 
     def read(self, register: int, lanes: LaneSet) -> Value:
         """What was last saved for these lanes; None if nothing was."""

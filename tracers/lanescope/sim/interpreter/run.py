@@ -20,7 +20,6 @@ from lanescope.sim.interpreter.residents import Residents
 from lanescope.sim.interpreter.schedulers import Interleaving, Lockstep, Scheduler, wait_ticks
 from lanescope.sim.interpreter.spinning import Spinners
 from lanescope.sim.job import SCHEDULES, Buffer, Job
-from lanescope.spirv.blame import guarding
 from lanescope.spirv.module import Module
 from lanescope.trace.errors import InputError
 from lanescope.trace.geometry import MAX_LANES, Geometry
@@ -32,11 +31,6 @@ def run_job(job: Job, progress: Progress = ignore_progress) -> Dispatch:
     """The dispatch's `command` is 0, for the caller to set."""
     if job.schedule not in SCHEDULES:
         raise InputError(f"there is no schedule {job.schedule!r}; give {', '.join(SCHEDULES)}")
-    with guarding(job.module.name, f"simulating {job.kernel}"):
-        return _run(job, progress)
-
-
-def _run(job: Job, progress: Progress) -> Dispatch:
     module = specialised(job.module, job.specialisation)
     bindings = Bindings(job, module, module.entry_point(job.kernel))
     dispatch = _describe(job, module, bindings)

@@ -23,7 +23,7 @@ def format_dump(dump: Dump, buffer: Buffer) -> str:
         )
     element = named_element(dump.type) if dump.type else Element(np.dtype(buffer.dtype or "uint8"))
     whole = len(data) - len(data) % element.dtype.itemsize
-    texts = _spell(data[:whole].view(element.dtype), dump.hexadecimal)
+    texts = _format_values(data[:whole].view(element.dtype), dump.hexadecimal)
     if dump.style == "talvos" and (width := element.scalars) > 1:
         texts = [_vector(texts[at : at + width], width) for at in range(0, len(texts), width)]
     lines = "".join([f"  {name}[{index}] = {text}\n" for index, text in enumerate(texts)])
@@ -37,7 +37,7 @@ def _vector(parts: list[str], width: int) -> str:
     return f"({', '.join(parts)}{', ' if len(parts) < width else ''})"
 
 
-def _spell(values: NDArray[Any], hexadecimal: bool) -> list[str]:
+def _format_values(values: NDArray[Any], hexadecimal: bool) -> list[str]:
     if values.dtype.kind == "f":  # C++ shows a NaN's sign, and Python does not.
         texts = [f"{x:g}" if x == x or math.copysign(1, x) > 0 else "-nan" for x in values.tolist()]
     elif hexadecimal:

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.sim.launch.model import Data, Number
-from lanescope.spirv.element_types import element_dtype
+from lanescope.spirv.element_types import element_dtype, struct_of
 from lanescope.spirv.module import Module
-from lanescope.spirv.structs import struct_of
 from lanescope.spirv.types import Type
 from lanescope.trace.errors import InputError, did_you_mean
 from lanescope.trace.structs import Struct

@@ -12,7 +12,7 @@ from lanescope.sim.launch import model
 from lanescope.sim.launch.binding import parameter_element
 from lanescope.sim.launch.buffers import make_buffer
 from lanescope.sim.launch.elements import SCALAR_NAMES, SCALARS
-from lanescope.sim.launch.sizes import spell
+from lanescope.sim.launch.sizes import format_sizes
 from lanescope.sim.launch.tokens import Tokens
 from lanescope.spirv.compilers import language_of
 from lanescope.spirv.module import Module, Parameter
@@ -36,8 +36,8 @@ def parse_sim(text: str, path: Path, build_options: str | None) -> model.Launch:
         and not re.search(r"(?i)-cl-std=CL[23]", build_options)
     ):
         tokens.refuse(
-            f"the local size {spell(spec.local_size)} must divide the global size "
-            f"{spell(spec.global_size)}, unless the kernel is built with -cl-std=CL2.0"
+            f"the local size {format_sizes(spec.local_size)} must divide the global size "
+            f"{format_sizes(spec.global_size)}, unless the kernel is built with -cl-std=CL2.0"
         )
     launch = model.Launch([spec], folder=path.parent, build_options=build_options)
     module = launch.module_of(spec)

@@ -18,7 +18,7 @@ def triple(values: Sequence[int], missing: int) -> Triple:
     return x, y, z
 
 
-def spell(sizes: Sequence[int]) -> str:
+def format_sizes(sizes: Sequence[int]) -> str:
     return " x ".join(f"{each:,}" for each in sizes)
 
 
@@ -37,7 +37,9 @@ def geometry_of(spec: DispatchSpec, entry: EntryPoint, device: DeviceModel) -> G
     given = {"global": spec.global_size, "groups": spec.groups, "local": spec.local_size}
     for name, sizes in given.items():
         if len(sizes) > 3 or min(sizes, default=1) < 1:
-            raise InputError(f"{name} takes one to three sizes of at least 1, not {spell(sizes)}")
+            raise InputError(
+                f"{name} takes one to three sizes of at least 1, not {format_sizes(sizes)}"
+            )
     if len(spec.offset) > 3 or not all(0 <= each < 1 << 62 for each in spec.offset):
         raise InputError(f"offset takes one to three numbers from 0 up, not {list(spec.offset)}")
 
@@ -51,8 +53,9 @@ def geometry_of(spec: DispatchSpec, entry: EntryPoint, device: DeviceModel) -> G
     )
     if geometry.lane_count > _MOST_LANES:
         raise InputError(
-            f"{spell(geometry.global_size)} is {geometry.item_count:,} work-items, more than the "
-            f"simulator can record ({_MOST_LANES:,} lanes); a few thousand show the same behaviour"
+            f"{format_sizes(geometry.global_size)} is {geometry.item_count:,} work-items, more "
+            f"than the simulator can record ({_MOST_LANES:,} lanes); a few thousand show the "
+            "same behaviour"
         )
     for item in spec.items_off:
         if len(item) > 3 or geometry.lane_of(triple(item, 0)) is None:
@@ -64,8 +67,9 @@ def _local_size(spec: DispatchSpec, entry: EntryPoint, device: DeviceModel) -> T
     local = triple(spec.local_size, 1) if spec.local_size else entry.local_size
     if entry.local_size and local != entry.local_size:
         raise InputError(
-            f"{entry.name} declares a work-group size of {spell(entry.local_size)}, so local "
-            f"cannot be {spell(spec.local_size)}; change the kernel, or leave local out"
+            f"{entry.name} declares a work-group size of {format_sizes(entry.local_size)}, so "
+            f"local cannot be {format_sizes(spec.local_size)}; change the kernel, or leave "
+            "local out"
         )
     if local is None and (spec.groups or entry.model != "Kernel"):
         local = (1, 1, 1)
@@ -74,7 +78,8 @@ def _local_size(spec: DispatchSpec, entry: EntryPoint, device: DeviceModel) -> T
         local = choose_local_size(triple(spec.global_size, 1), most)
     if not 1 <= prod(local) <= device.max_group_size:
         raise InputError(
-            f"a work-group of {spell(local)} has {prod(local):,} work-items, and {device.name} "
-            f"takes 1 to {device.max_group_size:,}; use more work-groups of a smaller size"
+            f"a work-group of {format_sizes(local)} has {prod(local):,} work-items, and "
+            f"{device.name} takes 1 to {device.max_group_size:,}; use more work-groups of a "
+            "smaller size"
         )
     return local

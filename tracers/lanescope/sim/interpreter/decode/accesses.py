@@ -20,7 +20,7 @@ from lanescope.sim.interpreter.program import Registers, Role
 from lanescope.sim.interpreter.regions import Site, cell_dtype
 from lanescope.sim.operations.operation import cast
 from lanescope.sim.operations.rounding import to_half
-from lanescope.spirv.blame import CannotRun
+from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.module import Instruction
 from lanescope.spirv.types import Type
 from lanescope.trace.lanes import CodeKind, Space
@@ -73,7 +73,7 @@ def store(builder: Builder, pointer: int, registers: Registers, alignment: int =
 
 def address(builder: Builder, pointer: int) -> int:
     """A register to access memory through, once the indexes that led to it have been checked."""
-    register = builder.scalar(pointer)
+    register = builder.pointer(pointer)
     for bound in builder.operand(pointer).bounds:
         check = partial(transfers.bind_bounds_check, bound)
         (register,) = builder.act(Role.OTHER, check, [register, bound.register], [POINTER]).outputs
@@ -107,6 +107,8 @@ def _components_in_variable(pointer: Operand) -> list[int] | None:
     found = {(offset, leaf.dtype): index for index, (offset, leaf) in enumerate(held.leaves)}
     if held.kind == "vector" and held.count == 3:
         found[3 * held.stride, held.dtype] = NONE
+    if _pointee(pointer).components > len(found):
+        return None
     wanted = [(pointer.offset + offset, leaf.dtype) for offset, leaf in _pointee(pointer).leaves]
     return [found[each] for each in wanted] if all(each in found for each in wanted) else None
 
@@ -198,7 +200,7 @@ def copy(builder: Builder, target: int, source: int, size: int) -> None:
 def _lower_copy(builder: Builder, instruction: Instruction) -> None:
     target, source, *rest = instruction.operands
     if instruction.op == "OpCopyMemorySized":
-        size = builder.scalar(rest[0])
+        size = builder.integer(rest[0])
     else:
         size = builder.constant(np.uint64(_pointee(builder.operand(source)).size))
     copy(builder, target, source, size)
@@ -209,14 +211,17 @@ def _vector_address(
 ) -> tuple[int, int]:
     """For vloadn, vstoren and their halves: a register with the address, and its alignment."""
     size = _pointee(builder.operand(pointer)).size
+    if not size:
+        raise CannotRun("it needs a pointer to numbers")
     is_aligned = "a_half" in instruction.op
     stride = size * (4 if is_aligned and count == 3 else count)
-    start = advanced(builder, builder.scalar(pointer), widened(builder, offset), stride)
+    start = advanced(builder, builder.pointer(pointer), widened(builder, offset), stride)
     return start, stride if is_aligned else size
 
 
 def _vector_load(builder: Builder, instruction: Instruction) -> None:
     offset, pointer = instruction.operands[:2]
+    builder.result_dtype(instruction, "f" if "half" in instruction.op else "uf")
     dtypes = dtypes_of(builder.result_type(instruction))
     held = [_HALF] * len(dtypes) if "half" in instruction.op else dtypes
     start, alignment = _vector_address(builder, instruction, len(dtypes), offset, pointer)
@@ -235,6 +240,9 @@ def _vector_load(builder: Builder, instruction: Instruction) -> None:
 def _vector_store(builder: Builder, instruction: Instruction) -> None:
     value, offset, pointer, *mode = instruction.operands
     registers: Sequence[int] = builder.registers(value)
+    kind = builder.operand(value).type
+    if not kind.is_numbers or ("half" in instruction.op and kind.dtype.kind != "f"):
+        raise CannotRun(f"it cannot store a {kind}")
     if "half" in instruction.op:
         rounding = mode[0] if mode else 0
         registers = [builder.compute(lambda x: to_half(x, rounding), [n], _HALF) for n in registers]

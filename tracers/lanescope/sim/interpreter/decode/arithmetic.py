@@ -8,7 +8,7 @@ from lanescope.sim.interpreter.decode.builder import Builder, Dtypes, dtypes_of
 from lanescope.sim.interpreter.program import Registers
 from lanescope.sim.operations import Operation
 from lanescope.sim.operations.operation import Value
-from lanescope.spirv.blame import CannotRun
+from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.module import Instruction
 
 
@@ -16,11 +16,11 @@ def lower_pure(builder: Builder, instruction: Instruction, op: str, used: Sequen
     """Lowers an instruction as `op` on the ids `used`, and says whether that is a pure one."""
     kind = builder.result_type(instruction)
     types = [builder.operand(each).type for each in used]
+    dtypes = list(dtypes_of(kind))
     operation = builder.operation(op, kind, types, instruction.result)
     if operation is None:
         return False
     operands = [builder.registers(each) for each in (used[:-1] if operation.stores else used)]
-    dtypes = list(dtypes_of(kind))
     stored = dtypes_of(types[-1].pointee or kind) if operation.stores else []
     if not operation.componentwise:
         builder.count_flops(operation.flops)

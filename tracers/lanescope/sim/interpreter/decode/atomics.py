@@ -12,7 +12,7 @@ from lanescope.sim.interpreter.machine import Machine
 from lanescope.sim.interpreter.program import Op, Registers, Role
 from lanescope.sim.interpreter.regions import Site
 from lanescope.sim.operations.operation import Function, Value
-from lanescope.spirv.blame import CannotRun
+from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.module import Instruction
 from lanescope.trace.lanes import AccessKind, CodeKind
 
@@ -103,13 +103,14 @@ def _update(builder: Builder, instruction: Instruction) -> None:
     # After the pointer come a scope and semantics; a compare-exchange has two semantics.
     values = instruction.operands[4 if "Compare" in instruction.op else 3 :]
     bind = partial(_bind_update, _CHANGES[instruction.op])
-    dtype = builder.result_type(instruction).dtype
+    on_floats, on_either = "AtomicF" in instruction.op, "Exchange" in instruction.op
+    dtype = builder.result_dtype(instruction, "uf" if on_either else "f" if on_floats else "u")
     registers = _act(builder, instruction, bind, dtype, [builder.scalar(each) for each in values])
     builder.define(instruction, registers)
 
 
 def _load(builder: Builder, instruction: Instruction) -> None:
-    dtype = builder.result_type(instruction).dtype
+    dtype = builder.result_dtype(instruction, "uf")
     builder.define(instruction, _act(builder, instruction, _bind_load, dtype, []))
 
 

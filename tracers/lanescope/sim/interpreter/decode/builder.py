@@ -12,7 +12,7 @@ from lanescope.sim.interpreter.decode.flow import Frame, Step
 from lanescope.sim.interpreter.decode.symbols import Operand, Symbols
 from lanescope.sim.interpreter.program import Binder, Exit, Op, Registers, Role, Segment
 from lanescope.sim.operations.operation import Function, Operation, Value
-from lanescope.spirv.blame import CannotRun
+from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.module import Instruction, Module
 from lanescope.spirv.types import Type
 from lanescope.trace.lanes import Allocation, CodeKind, Dispatch, Space
@@ -23,6 +23,7 @@ Dtypes = Sequence[np.dtype[Any]]
 POINTER = np.dtype(np.uint64)
 BOOL = np.dtype(np.bool_)
 _MAX_COMPONENTS = 1 << 16
+_MAX_NESTED_CONSTANTS = 64  # They are lowered by recursion.
 _MAX_ALLOCATIONS = (1 << 15) - 1
 
 
@@ -59,6 +60,7 @@ class Builder:
         self.entry = module.entry_point(dispatch.kernel)
         self.escaped = escaped
         self._lower_global = lower_global
+        self._nesting = 0
         self.symbols = Symbols()
         self.dtypes: list[np.dtype[Any]] = [BOOL]  # register 0 takes results that nobody wants
         self.constants: dict[int, Value] = {}
@@ -120,9 +122,13 @@ class Builder:
             return found
         definition = self.module.definitions.get(value)
         if definition is None or definition not in self._globals:
-            raise CannotRun(f"{self.module.spelling(value)} has no value here")
+            raise CannotRun(f"{self.module.format_id(value)} has no value here")
+        if self._nesting == _MAX_NESTED_CONSTANTS:
+            raise CannotRun(f"{self.module.format_id(value)} is made of itself, or nested too deep")
+        self._nesting += 1
         with self.at_module_scope():
             self._lower_global(self, definition)
+        self._nesting -= 1
         return self.symbols.operands[None, value]
 
     def registers(self, value: int) -> Registers:
@@ -136,17 +142,35 @@ class Builder:
     def scalar(self, value: int) -> int:
         registers = self.registers(value)
         if len(registers) != 1:
-            raise CannotRun(f"{self.module.spelling(value)} should be a scalar")
+            raise CannotRun(f"{self.module.format_id(value)} should be a scalar")
         return registers[0]
+
+    def integer(self, value: int) -> int:
+        register = self.scalar(value)
+        if self.dtypes[register].kind != "u":
+            raise CannotRun(f"{self.module.format_id(value)} should be an integer")
+        return register
+
+    def pointer(self, value: int) -> int:
+        if self.operand(value).type.kind != "pointer":
+            raise CannotRun(f"it needs a pointer, not a {self.operand(value).type}")
+        return self.scalar(value)
 
     def literal(self, value: int) -> int:
         """The value of an id that has to be an integer constant."""
         if value not in self.module.values:
-            raise CannotRun(f"{self.module.spelling(value)} should be a constant")
+            raise CannotRun(f"{self.module.format_id(value)} should be a constant")
         return self.module.values[value]
 
     def result_type(self, instruction: Instruction) -> Type:
         return self.module.types[instruction.type]
+
+    def result_dtype(self, instruction: Instruction, kinds: str = "u") -> np.dtype[Any]:
+        """For one that gives numbers of one of these numpy kinds."""
+        kind = self.result_type(instruction)
+        if not kind.is_numbers or kind.dtype.kind not in kinds:
+            raise CannotRun(f"it cannot give a {kind}")
+        return kind.dtype
 
     def define(self, instruction: Instruction, registers: Sequence[int]) -> None:
         """Makes these registers an instruction's result."""

@@ -12,7 +12,7 @@ from lanescope.sim.interpreter.machine import Machine
 from lanescope.sim.interpreter.program import Op, Registers, Role
 from lanescope.sim.interpreter.residents import LaneSet
 from lanescope.sim.operations.operation import Function, Value, cast
-from lanescope.spirv.blame import CannotRun
+from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.types import Type
 from lanescope.trace.geometry import Geometry
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
+from math import gcd
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,9 +18,10 @@ from lanescope.sim.interpreter.group_functions import (
     GroupLanes,
 )
 from lanescope.sim.interpreter.machine import Machine
-from lanescope.sim.interpreter.program import Op, Role
+from lanescope.sim.interpreter.program import Op, Registers, Role
 from lanescope.sim.operations.integers import bit_length, trailing_zeros
 from lanescope.sim.operations.operation import Function, Value, cast, signed
+from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.module import Instruction
 from lanescope.trace.lanes import Scope
 
@@ -58,12 +60,22 @@ def _lower(
     whole = _has_scope(instruction) and scope_of(builder, instruction.operands[0]) > Scope.SUBGROUP
     exchange = make(geometry.lanes_per_group if whole else geometry.width)
     dtypes = dtypes_of(builder.result_type(instruction))
+    if len(inputs) != len(dtypes):
+        raise CannotRun(f"its operands do not give a {builder.result_type(instruction)}")
     with for_whole_group(builder) if whole else nullcontext():
         ops = [
             builder.act(Role.ACROSS_LANES, _bind, each, [dtype], exchange)
             for each, dtype in zip(inputs, dtypes, strict=True)
         ]
     builder.define(instruction, [op.outputs[0] for op in ops])
+
+
+def _numbers(builder: Builder, value: int, kinds: str, least: int = 1) -> Registers:
+    """An operand that must be numbers of one of these numpy kinds."""
+    kind = builder.operand(value).type
+    if not kind.is_numbers or kind.dtype.kind not in kinds or kind.components < least:
+        raise CannotRun(f"it cannot take a {kind}")
+    return builder.registers(value)
 
 
 def _has_scope(instruction: Instruction) -> bool:
@@ -101,6 +113,11 @@ def _combine(name: str, builder: Builder, instruction: Instruction) -> None:
     function, identity = _COMBINERS[name]
     value, *cluster = _arguments(instruction)
     how = instruction.operands[1] if "GroupOperation" in instruction.kinds else REDUCE
+    if how not in (REDUCE, INCLUSIVE_SCAN, EXCLUSIVE_SCAN, CLUSTERED_REDUCE):
+        raise CannotRun(f"the group operation {how} is not supported")
+    if how == CLUSTERED_REDUCE and not cluster:
+        raise CannotRun("it needs a cluster's size")
+    kinds = {"F": "f", "L": "ub", "B": "ub"}.get(name[0], "u")
 
     def compute(groups: GroupLanes, given: Value) -> Value:
         given = signed(given) if name in ("SMin", "SMax") else given
@@ -108,10 +125,10 @@ def _combine(name: str, builder: Builder, instruction: Instruction) -> None:
 
     def make(size: int) -> Exchange:
         if how == CLUSTERED_REDUCE:
-            size = int(np.gcd(size, builder.literal(cluster[0])))
+            size = gcd(size, builder.literal(cluster[0]))
         return Exchange(size, compute, how=how)
 
-    _lower(builder, instruction, make, [[register] for register in builder.registers(value)])
+    _lower(builder, instruction, make, [[each] for each in _numbers(builder, value, kinds)])
 
 
 def _all_equal(builder: Builder, instruction: Instruction) -> None:
@@ -119,7 +136,7 @@ def _all_equal(builder: Builder, instruction: Instruction) -> None:
         same = [groups.read(each, groups.first_position()) == each for each in components]
         return groups.combine(np.bitwise_and, True, REDUCE, np.logical_and.reduce(same))
 
-    inputs = builder.registers(_arguments(instruction)[0])
+    inputs = _numbers(builder, _arguments(instruction)[0], "ufb")
     _lower(builder, instruction, partial(Exchange, compute=compute), [inputs])
 
 
@@ -129,7 +146,9 @@ def _all_equal(builder: Builder, instruction: Instruction) -> None:
 def _read(position: Function, builder: Builder, instruction: Instruction) -> None:
     """`position` takes the groups and the instruction's other operands."""
     value, *others = _arguments(instruction)
-    extra = [register for each in others for register in builder.registers(each)]
+    extra = [register for each in others for register in _numbers(builder, each, "u")]
+    if len(extra) > (3 if position is _local_index else len(others)):
+        raise CannotRun("the lane that it reads is named by too many numbers")
 
     def source(groups: GroupLanes, _: Value, *given: Value) -> Value:
         return position(groups, *(cast(each, np.dtype(np.intp)) for each in given))
@@ -184,7 +203,8 @@ def _elect(builder: Builder, instruction: Instruction) -> None:
 
 def _ballot(builder: Builder, instruction: Instruction) -> None:
     exchange = Exchange(builder.dispatch.geometry.width, GroupLanes.ballot)
-    predicate = builder.registers(_arguments(instruction)[0])
+    predicate = [builder.scalar(_arguments(instruction)[0])]
+    builder.result_dtype(instruction)
     bits = builder.act(Role.ACROSS_LANES, _bind, predicate, [_MASK], exchange).outputs
     kind = builder.result_type(instruction)
     low = builder.compute(partial(cast, dtype=kind.dtype), bits, kind.dtype)
@@ -220,7 +240,7 @@ def _query_ballot(builder: Builder, instruction: Instruction) -> None:
         mask = mask & np.uint64((1 << groups.size) - 1)
         return query(mask, groups.position.astype(np.uint64), *given, *literals)
 
-    inputs = [*builder.registers(ballot)[:2], *map(builder.scalar, others)]
+    inputs = [*_numbers(builder, ballot, "u", least=2)[:2], *map(builder.integer, others)]
     _lower(builder, instruction, partial(Exchange, compute=compute), [inputs])
 
 

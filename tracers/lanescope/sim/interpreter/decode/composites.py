@@ -5,7 +5,7 @@ import numpy as np
 from lanescope.sim.interpreter.decode.arithmetic import lower_pure
 from lanescope.sim.interpreter.decode.builder import Builder, Handler
 from lanescope.sim.operations.linear import pick
-from lanescope.spirv.blame import CannotRun
+from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.module import Instruction
 from lanescope.spirv.types import Type
 
@@ -13,8 +13,8 @@ _UNDEFINED_COMPONENT = 0xFFFFFFFF
 
 
 def _number(builder: Builder, instruction: Instruction) -> None:
-    dtype = builder.result_type(instruction).dtype
-    bits = builder.module.values[instruction.result] % (1 << 8 * dtype.itemsize)
+    dtype = builder.result_dtype(instruction, "uf")
+    bits = builder.literal(instruction.result) % (1 << 8 * dtype.itemsize)
     value = np.array(bits, f"u{dtype.itemsize}").view(dtype)[()]
     builder.define(instruction, [builder.constant(value)])
 
@@ -36,7 +36,7 @@ def _construct(builder: Builder, instruction: Instruction) -> None:
 def _extract(builder: Builder, instruction: Instruction) -> None:
     whole, *indexes = instruction.operands
     beyond = _beyond_last_dimension(builder, whole)
-    if beyond is not None and indexes[0] >= len(builder.registers(whole)):
+    if beyond is not None and indexes and indexes[0] >= len(builder.registers(whole)):
         builder.define(instruction, [beyond])
         return
     builder.define(
@@ -49,7 +49,7 @@ def _extract_dynamic(builder: Builder, instruction: Instruction) -> None:
     if (beyond := _beyond_last_dimension(builder, whole)) is None:
         lower_pure(builder, instruction, instruction.op, instruction.used)
         return
-    inputs = [builder.scalar(index), *builder.registers(whole), beyond]
+    inputs = [builder.integer(index), *builder.registers(whole), beyond]
     picked = builder.compute(lambda n, *parts: pick(parts, n), inputs, builder.dtypes[beyond])
     builder.define(instruction, [picked])
 
@@ -79,7 +79,7 @@ def _shuffle(builder: Builder, instruction: Instruction) -> None:
         raise CannotRun(
             f"its vectors have components 0 to {len(registers) - 1}, and no {beyond[0]}"
         )
-    zero = builder.zeros(builder.result_type(instruction))[0]
+    zero = builder.constant(builder.result_dtype(instruction, "ufb").type(0))
     builder.define(
         instruction, [zero if n == _UNDEFINED_COMPONENT else registers[n] for n in indexes]
     )
@@ -90,6 +90,8 @@ def _part(kind: Type, indexes: list[int]) -> slice:
     start = 0
     for index in indexes:
         count = len(kind.members) if kind.kind == "struct" else kind.count
+        if kind.kind == "function" or not count:
+            raise CannotRun(f"a {kind} has no components")
         if index >= count:
             raise CannotRun(
                 f"a {kind} has no component {index}: they are numbered 0 to {count - 1}"

@@ -11,7 +11,7 @@ from lanescope.sim.interpreter.decode.flow import ENDS, Edge
 from lanescope.sim.interpreter.decode.symbols import Operand
 from lanescope.sim.interpreter.decode.variables import declare_private
 from lanescope.sim.interpreter.program import Exit, Registers
-from lanescope.spirv.blame import CannotRun
+from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.module import Instruction
 from lanescope.trace.lanes import CodeKind
 from lanescope.wording.units import counted
@@ -64,6 +64,8 @@ def _branch(builder: Builder, instruction: Instruction) -> None:
         if dtype != BOOL:
             raise CannotRun("its condition should be a bool")
         segment.exit = Exit.BRANCH
+    elif dtype.kind != "u":
+        raise CannotRun("its selector should be an integer")
     elif cases := [case % (1 << 8 * dtype.itemsize) for case in instruction.operands[2::2]]:
         if len(set(cases)) < len(cases):
             raise CannotRun("two of its cases are the same")

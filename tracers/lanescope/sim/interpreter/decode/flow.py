@@ -117,9 +117,7 @@ class _Inliner:
         node.items.append(step)
         if step.instruction.op != "OpFunctionCall":
             return node
-        function = self._module.functions.get(step.instruction.operands[0])
-        if function is None:
-            raise InputError(f"{step.instruction.place}: what is called is not a function")
+        function = self._module.functions[step.instruction.operands[0]]
         if not function.blocks:
             return node
         _refuse_recursion(step, function)

@@ -21,7 +21,7 @@ from lanescope.sim.interpreter.decode.flow import Edge, Frame, Node, Step, flow_
 from lanescope.sim.interpreter.decode.order import ordered
 from lanescope.sim.interpreter.decode.recorded import as_recorded
 from lanescope.sim.interpreter.program import Program
-from lanescope.spirv.blame import blaming
+from lanescope.spirv.instruction import CannotRun, errors_at
 from lanescope.spirv.module import Instruction, Module
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Code, Dispatch
@@ -42,6 +42,7 @@ _HANDLERS: dict[str, Handler] = {
     )
     for op, handler in part.HANDLERS.items()
 }
+_AT_MODULE_SCOPE = {*composites.HANDLERS, *pointers.HANDLERS, *variables.HANDLERS}
 
 
 def decode(module: Module, dispatch: Dispatch) -> Program:
@@ -69,7 +70,7 @@ def _bind_inputs(builder: Builder, kernel: Frame) -> None:
     builder.frame = kernel
     arguments = builder.dispatch.arguments  # Descriptors come after those for parameters.
     for parameter, argument in zip(builder.entry.parameters, arguments, strict=False):
-        with blaming(builder.module.definitions[parameter.id]):
+        with errors_at(builder.module.definitions[parameter.id]):
             variables.bind_parameter(builder, parameter, argument)
 
 
@@ -81,7 +82,7 @@ def _lower_nodes(builder: Builder, nodes: list[Node]) -> None:
         first[node] = builder.start_segment()
         for item in node.items:
             if isinstance(item, Edge):
-                with blaming(item.branch.instruction):
+                with errors_at(item.branch.instruction):
                     control.lower_edge(builder, item)
                 continue
             if stalls and builder.segment.length and builder.segment.last_code in builder.loads:
@@ -107,9 +108,11 @@ def _begin_step(builder: Builder, step: Step) -> None:
 
 def _lower_instruction(builder: Builder, instruction: Instruction) -> None:
     op = instruction.op
-    with blaming(instruction):
+    with errors_at(instruction):
         if op == "OpBitcast" and pointers.is_between_pointers(builder, instruction):
             op = "OpCopyObject"
+        if builder.frame is None and op in _HANDLERS and op not in _AT_MODULE_SCOPE:
+            raise CannotRun("it cannot make a constant")
         if handler := _HANDLERS.get(op):
             handler(builder, instruction)
         elif not (instruction.type and lower_pure(builder, instruction, op, instruction.used)):

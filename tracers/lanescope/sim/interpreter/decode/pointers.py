@@ -6,14 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from lanescope.sim.interpreter.decode.builder import BOOL, POINTER, Builder, Handler
+from lanescope.sim.interpreter.decode.builder import BOOL, POINTER, Builder, Handler, dtypes_of
 from lanescope.sim.interpreter.decode.symbols import Bound, Operand
 from lanescope.sim.interpreter.machine import Machine
 from lanescope.sim.interpreter.program import Op, Role
 from lanescope.sim.interpreter.regions import NUMBER_SHIFT, OFFSET_BIAS
 from lanescope.sim.operations.operation import Function, Value, cast, signed
 from lanescope.spirv import grammar
-from lanescope.spirv.blame import CannotRun
+from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.module import Instruction
 from lanescope.spirv.types import Type, scalar_type
 from lanescope.trace.lanes import Allocation, Space
@@ -54,7 +54,7 @@ def displaced(builder: Builder, pointer: int, offset: int) -> int:
 
 def _known(builder: Builder, value: int) -> int | None:
     """An index that is a constant, with its sign."""
-    constant = builder.constants.get(builder.scalar(value))
+    constant = builder.constants.get(builder.integer(value))
     return None if constant is None else int(signed(constant))
 
 
@@ -90,7 +90,7 @@ class _Chain:
 
     def enter_element(self, index: int) -> None:
         builder, array, known = self.builder, self.kind, _known(self.builder, index)
-        if array.element is None:
+        if array.element is None or array.kind == "function":
             raise CannotRun(f"it has more indexes than its base has levels: a {array} has no parts")
         if known is not None and (0 <= known < array.count or not array.count):
             self.offset += known * array.stride
@@ -111,6 +111,8 @@ def _access_chain(builder: Builder, instruction: Instruction) -> None:
         buffer = _descriptor(builder, base.descriptors, indexes.pop(0))
         chain.kind = chain.kind.element
     if "PtrAccess" in instruction.op:
+        if not indexes:
+            raise CannotRun("it needs an element's index")
         chain.move_along(indexes.pop(0), base.type.stride or chain.kind.size)
     for index in indexes:
         if chain.kind.kind == "struct":
@@ -119,6 +121,8 @@ def _access_chain(builder: Builder, instruction: Instruction) -> None:
             chain.enter_element(index)
 
     kind = builder.result_type(instruction)
+    if kind.kind != "pointer":
+        raise CannotRun(f"it gives a pointer, not a {kind}")
     result = Operand(kind, (), chain.kind, bounds=chain.bounds, name=chain.name)
     if base.variable and not chain.scaled:  # It still points to known registers.
         result = replace(result, variable=base.variable, offset=base.offset + chain.offset)
@@ -147,13 +151,15 @@ def is_between_pointers(builder: Builder, instruction: Instruction) -> bool:
 def _retype(builder: Builder, instruction: Instruction) -> None:
     """The same pointer, or the same value, under another type."""
     source, kind = builder.operand(instruction.operands[0]), builder.result_type(instruction)
+    if dtypes_of(kind) != dtypes_of(source.type) or (source.variable and not kind.pointee):
+        raise CannotRun(f"it cannot give a {kind} from a {source.type}")
     if kind.pointee is not source.type.pointee:
         source = replace(source, pointee=kind.pointee)
     builder.bind(instruction.result, replace(source, type=kind))
 
 
 def _convert(builder: Builder, instruction: Instruction) -> None:
-    dtype = builder.result_type(instruction).dtype
+    dtype = builder.result_dtype(instruction)
     registers = builder.registers(instruction.operands[0])
     builder.define(
         instruction, [builder.compute(partial(cast, dtype=dtype), [n], dtype) for n in registers]
@@ -168,16 +174,16 @@ def _compare(builder: Builder, instruction: Instruction) -> None:
 
 def _difference(builder: Builder, instruction: Instruction) -> None:
     pointer = builder.operand(instruction.operands[0])
-    dtype = builder.result_type(instruction).dtype
+    dtype = builder.result_dtype(instruction)
     stride = pointer.type.stride or (pointer.pointee or _LONG).size
-    inputs = [builder.scalar(each) for each in instruction.operands]
+    inputs = [builder.pointer(each) for each in instruction.operands]
     register = builder.compute(lambda a, b: cast(signed(a - b) // stride, dtype), inputs, dtype)
     builder.define(instruction, [register])
 
 
 def _ask(builder: Builder, instruction: Instruction, pointer: int, answer: Function) -> None:
     """For a result that is `answer(pointer, allocation)`; zero for a pointer into none."""
-    dtype = builder.result_type(instruction).dtype
+    dtype = builder.result_dtype(instruction)
 
     def bind(machine: Machine, _: Op) -> Function:
         def ask(given: Value) -> Value:
@@ -186,7 +192,7 @@ def _ask(builder: Builder, instruction: Instruction, pointer: int, answer: Funct
             for number in np.unique(numbers).tolist():
                 if region := machine.regions.get(number):
                     rows = numbers == number
-                    found[rows] = answer(pointers[rows], region.allocation)
+                    found[rows] = cast(answer(pointers[rows], region.allocation), dtype)
             return found if given.ndim else found[0]
 
         return ask
@@ -201,24 +207,26 @@ def _cast_if_in(builder: Builder, instruction: Instruction) -> None:
     def answer(pointers: Value, allocation: Allocation) -> Value:
         return pointers if _STORAGE.get(allocation.space) == wanted else 0
 
-    _ask(builder, instruction, builder.scalar(pointer), answer)
+    _ask(builder, instruction, builder.pointer(pointer), answer)
 
 
 def _fence_of(builder: Builder, instruction: Instruction) -> None:
-    pointer = builder.scalar(instruction.operands[0])
+    pointer = builder.pointer(instruction.operands[0])
     _ask(builder, instruction, pointer, lambda _, allocation: _SEMANTICS.get(allocation.space, 0))
 
 
 def _array_length(builder: Builder, instruction: Instruction) -> None:
     pointer, member = instruction.operands
     block: Type = builder.operand(pointer).pointee or _LONG
+    if member >= len(block.offsets) or block.members[member].kind != "runtime_array":
+        raise CannotRun(f"member {member} of a {block} is not an array without a length")
     start, stride = block.offsets[member], block.members[member].stride
 
     def answer(pointers: Value, allocation: Allocation) -> Value:
         offsets = signed(pointers % (1 << NUMBER_SHIFT)) - OFFSET_BIAS
         return np.maximum(allocation.size_bytes - offsets - start, 0) // stride
 
-    _ask(builder, instruction, builder.scalar(pointer), answer)
+    _ask(builder, instruction, builder.pointer(pointer), answer)
 
 
 HANDLERS: dict[str, Handler] = {

@@ -14,7 +14,7 @@ from lanescope.sim.interpreter.program import Exit, Op, Role
 from lanescope.sim.interpreter.regions import Site, cell_dtype
 from lanescope.sim.interpreter.residents import run_starts
 from lanescope.sim.operations.operation import Function
-from lanescope.spirv.blame import CannotRun
+from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.module import Instruction
 from lanescope.trace.lanes import CodeKind, FaultKind, Fence, Scope
 
@@ -99,11 +99,11 @@ def _async_copy(builder: Builder, instruction: Instruction) -> None:
     site = Site(builder.code, cell_dtype(pointer.pointee.size))
     strided_source = pointer.type.storage == "Workgroup"
     inputs = [
-        builder.scalar(target),
-        builder.scalar(source),
+        builder.pointer(target),
+        builder.pointer(source),
         widened(builder, count, "OpUConvert"),
         widened(builder, stride, "OpUConvert"),
-        builder.scalar(event),
+        builder.integer(event),
     ]
 
     def bind(machine: Machine, _: Op) -> Function:
@@ -114,7 +114,8 @@ def _async_copy(builder: Builder, instruction: Instruction) -> None:
 
 
 def _wait_events(builder: Builder, instruction: Instruction) -> None:
-    inputs = [builder.scalar(each) for each in instruction.operands[1:]]
+    _, count, events = instruction.operands
+    inputs = [builder.integer(count), builder.pointer(events)]
     with for_whole_group(builder):
         builder.act(Role.OTHER, lambda machine, op: partial(machine.copier.wait, op.code), inputs)
 

@@ -8,10 +8,9 @@ from lanescope.sim.interpreter.decode.builder import BOOL, Builder, Handler, dty
 from lanescope.sim.interpreter.decode.built_ins import built_in_registers
 from lanescope.sim.interpreter.decode.symbols import Operand, Variable
 from lanescope.sim.interpreter.regions import address_of
-from lanescope.spirv.blame import CannotRun
-from lanescope.spirv.element_types import element_dtype
+from lanescope.spirv.element_types import element_dtype, struct_of
+from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.module import Instruction, Module, Parameter
-from lanescope.spirv.structs import struct_of
 from lanescope.spirv.types import Type
 from lanescope.trace.lanes import Allocation, Argument, Space
 from lanescope.trace.table import NONE
@@ -83,6 +82,8 @@ def bind_parameter(builder: Builder, parameter: Parameter, argument: Argument) -
             address = address_of(builder.numbers[argument.allocation], argument.offset_bytes)
         register = builder.constant(address, parameter.name)
         builder.bind(parameter.id, Operand(kind, (register,), kind.pointee, name=parameter.name))
+    elif len(given) < kind.size:
+        raise CannotRun(f"it takes {kind.size} bytes, but was given {len(given)}")
     else:
         registers = tuple(
             builder.constant(given[offset : offset + leaf.size].view(leaf.dtype)[0], parameter.name)
@@ -112,17 +113,24 @@ def _declare_shared(builder: Builder, instruction: Instruction, pointer: Type) -
 
 def _write_constant(builder: Builder, value: int, kind: Type, target: NDArray[np.uint8]) -> None:
     """Part by part, as a table may have more components than there can be registers."""
-    definition = builder.module.definitions[value]
-    if definition.op == "OpConstantComposite":
+    definition = builder.module.definitions.get(value)
+    if definition and definition.op in ("OpConstantNull", "OpUndef"):
+        return
+    if definition and definition.op == "OpConstantComposite":
+        if len(definition.operands) > (len(kind.offsets) or kind.count):
+            raise CannotRun(f"its initialiser has more parts than a {kind}")
         for index, part in enumerate(definition.operands):
             is_struct = kind.kind == "struct"
             offset = kind.offsets[index] if is_struct else index * kind.stride
             inner = kind.members[index] if is_struct else kind.element
             assert inner is not None
             _write_constant(builder, part, inner, target[offset:])
-    elif definition.op not in ("OpConstantNull", "OpUndef"):
-        for (offset, leaf), register in zip(kind.leaves, builder.registers(value), strict=True):
-            target[offset : offset + leaf.size].view(leaf.dtype)[0] = builder.constants[register]
+        return
+    values = [builder.constants.get(register) for register in builder.registers(value)]
+    if len(values) != kind.components or any(each is None for each in values):
+        raise CannotRun(f"its initialiser is not a constant {kind}")
+    for (offset, leaf), number in zip(kind.leaves, values, strict=True):
+        target[offset : offset + leaf.size].view(leaf.dtype)[0] = number
 
 
 def _bind_descriptor(builder: Builder, value: int, pointer: Type, binding: tuple[int, int]) -> None:
@@ -182,7 +190,7 @@ def _name(builder: Builder, value: int) -> str:
         return source.name
     if name := module.names.get(value):
         return name.removeprefix("__spirv_BuiltIn")
-    return module.built_in(value) or module.spelling(value)
+    return module.built_in(value) or module.format_id(value)
 
 
 def _pointee(pointer: Type) -> Type:

@@ -7,7 +7,6 @@ import numpy as np
 from lanescope.sim.interpreter.bindings import specialised
 from lanescope.sim.interpreter.decode.lower import decode
 from lanescope.sim.interpreter.decode.optimise import note_reads_and_writes
-from lanescope.spirv.blame import guarding
 from lanescope.spirv.reader import read_module
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
@@ -23,8 +22,7 @@ class Decoded:
         module = read_module(dispatch.module, dispatch.module_name, sources)
         self.dispatch = dispatch
         self.module = specialised(module, dispatch.specialisation)
-        with guarding(self.module.name, f"decoding the trace's copy of {dispatch.kernel}"):
-            self.program = program = decode(self.module, dispatch)
+        self.program = program = decode(self.module, dispatch)
         same = np.array_equal(program.code.listing_line, dispatch.code.listing_line)
         if not same or len(program.allocations) != len(dispatch.allocations):
             raise InputError(

@@ -23,7 +23,6 @@ from lanescope.sim.interpreter.reexecution.state import NEVER, Snapshot, State, 
 from lanescope.sim.interpreter.regions import Region
 from lanescope.sim.interpreter.residents import LaneSet, Residents
 from lanescope.sim.operations.operation import Value
-from lanescope.spirv.blame import guarding
 from lanescope.trace.lanes import Dispatch, Space, mask_bits
 from lanescope.trace.progress import tell_watcher
 from lanescope.trace.table import search
@@ -116,8 +115,7 @@ class Reexecution:
 
     @contextmanager
     def _running(self) -> Iterator[None]:
-        what = f"running {self._dispatch.kernel} again from its record, which may be damaged,"
-        with self._lock, np.errstate(all="ignore"), guarding(self._dispatch.module_name, what):
+        with self._lock, np.errstate(all="ignore"):
             yield
 
     def _seek(self, run: int) -> None:
