@@ -5,9 +5,13 @@ instructions take a step and in what order they lie. An instruction is known by 
 listing, and by the call that its copy belongs to.
 """
 
-from lanescope.sim.interpreter.decode.flow import Frame, Node, Step
+from lanescope.sim.interpreter.decode.flow import ENDS, Frame, Node, Step
+from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Code
 from lanescope.trace.table import NONE
+
+_CONTROL_FLOW = (*ENDS, "OpBranch", "OpBranchConditional", "OpSwitch", "OpFunctionCall")
+"""Every decoder gives these a step."""
 
 
 def as_recorded(nodes: list[Node], code: Code) -> list[Node]:
@@ -27,6 +31,11 @@ def as_recorded(nodes: list[Node], code: Code) -> list[Node]:
         steps = [item for item in node.items if isinstance(item, Step)]
         for step in steps:
             step.has_row = row_of(step) is not None
+            if not step.has_row and step.instruction.op in _CONTROL_FLOW:
+                raise InputError(
+                    f"the trace has no step for the {step.instruction.op} at "
+                    f"{step.instruction.place} of its kernel; simulate it again to see its values"
+                )
         first = next((row for step in steps if (row := row_of(step)) is not None), first)
         position[node] = first
     return [nodes[0], *sorted(nodes[1:], key=position.__getitem__)]
