@@ -76,3 +76,9 @@ def test_each_way_of_using_a_pointer(program, number):
 )
 def test_the_text_never_claims_more_than_it_shows(source, options, expected):
     assert spelled(source_parameters(source, options, "k")) == expected
+
+
+def test_why_a_module_cannot_be_read_is_noted():
+    noted = []
+    assert kernel_parameters(Program(spirv=b"%a = OpTypeVector %b 2"), "k", noted.append) == []
+    assert noted == ["module.spv:1: %b is not a type that is declared above this line"]

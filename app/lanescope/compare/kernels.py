@@ -62,7 +62,7 @@ class Kernels:
         try:
             module = self._maker.module(self._program_row(command))
             module.entry_point(self.trace.command_name(command))
-        except InputError:
+        except InputError:  # `lanes` raises it again, and the comparison shows it.
             return None
         return module
 

@@ -3,7 +3,7 @@
 from math import prod
 
 from lanescope.devices.nearest import nearest_model
-from lanescope.devices.occupancy import occupancy, spelled_limits
+from lanescope.devices.occupancy import format_limits, occupancy
 from lanescope.diagnose import thresholds
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
@@ -29,6 +29,6 @@ def launch_occupancy(trace: Trace, command: int) -> str:
         caveats.append(f"A group size of {thresholds.ASSUMED_GPU_GROUP} is assumed.")
     if not registers:
         caveats.append("Registers are not known, and may lower it.")
-    groups, limits = counted(fit.groups_per_unit, "work-group"), spelled_limits(fit.limited_by)
+    groups, limits = counted(fit.groups_per_unit, "work-group"), format_limits(fit.limited_by)
     said = f"{fit.occupancy:.0%} on the {model.name} model: {groups} a unit, limited by {limits}."
     return " ".join([said, *caveats])

@@ -68,7 +68,7 @@ def _spread_through_copies(trace: Trace, found: dict[int, _Declared]) -> None:
 @derived()
 def _parameter_types(trace: Trace, program: int, kernel: str) -> dict[str, _Declared]:
     if module := trace.programs[program].spirv:
-        with suppress(InputError):
+        with suppress(InputError):  # A replay gives the reason, and the source may do here.
             return _types_in_module(module, kernel)
     signature = re.search(rf"\b{re.escape(kernel)}\s*\([^{{;]*", trace.programs[program].source)
     return {

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.devices.model import DeviceModel
-from lanescope.devices.occupancy import spelled_limits
+from lanescope.devices.occupancy import format_limits
 from lanescope.replay.arrays import Bytes, Ints, picked
 from lanescope.replay.derived import derived
 from lanescope.replay.idle import idle_ticks
@@ -172,7 +172,7 @@ def _explain_subgroup(dispatch: Dispatch, step: int, subgroup: int, machine: Mac
         more = f" for {counted(int(late), 'more subgroup')} of its work-group" if late else ""
         return f"{name} waits at a barrier{more}."
     if state == LaneState.NOT_RESIDENT:
-        limit = spelled_limits(dispatch.limited_by)
+        limit = format_limits(dispatch.limited_by)
         holds = counted(dispatch.groups_per_unit, "work-group")
         return f"{name} has no slot yet: a unit holds {holds}, limited by {limit}."
     if state == LaneState.STALLED:

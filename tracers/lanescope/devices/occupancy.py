@@ -46,7 +46,7 @@ def _round_up(value: int, granule: int) -> int:
     return -(-value // granule) * granule
 
 
-def spelled_limits(resources: Sequence[str]) -> str:
+def format_limits(resources: Sequence[str]) -> str:
     """What stops a unit from holding more work-groups, in words."""
     names = {"groups": "work-group slots", "subgroups": "subgroup slots"}
     return " and ".join(names.get(each, each.replace("-", " ")) for each in resources)

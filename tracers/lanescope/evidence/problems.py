@@ -209,6 +209,11 @@ class LaunchesNotCaptured(ProblemEvidence, frozen=True, tag="launches-not-captur
 class UploadsNotKept(ProblemEvidence, frozen=True, tag="uploads-not-kept"): ...
 
 
+class SpirvUnreadable(Notice, frozen=True, tag="spirv-unreadable"):
+    kernel: str
+    error: str
+
+
 # What a tracer could not do. It logs the tag, with `ls_problem`.
 
 

@@ -93,6 +93,10 @@ _TEMPLATES: Templates = {
     problems.UploadsNotKept: (
         "The data of uploads was not kept: they may fill half of the size budget"
     ),
+    problems.SpirvUnreadable: (
+        "The SPIR-V of {kernel} could not be read, so what it reads and writes may be overstated: "
+        "{error}"
+    ),
     # What a tracer could not do. It logs the tag, with `ls_problem`.
     problems.NoTracingLayer: (
         "The Level Zero loader has no tracing layer (libze_tracing_layer.so.1), so nothing "

@@ -41,8 +41,8 @@ def spirv_facts(dispatch: Dispatch) -> SpirvFacts:
 
     try:
         module = read_module(dispatch.module)
-    except InputError:  # Then no lock is understood, and every result may be used.
-        return SpirvFacts([], set(), lanes_exchange=True)
+    except InputError as error:  # It was read when it was simulated.
+        raise InputError(f"the trace's copy of {dispatch.kernel} is damaged: {error}") from None
     blocks = (block for function in module.functions.values() for block in function.blocks)
     instructions = [each for block in blocks for each in block.instructions]
     operands = {value for each in instructions for value in each.used}

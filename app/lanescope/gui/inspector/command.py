@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLayout, QWidget
 
-from lanescope.devices.occupancy import spelled_limits
+from lanescope.devices.occupancy import format_limits
 from lanescope.diagnose.launch_occupancy import launch_occupancy
 from lanescope.diagnose.summary import lane_figures
 from lanescope.gui.context import Context
@@ -89,7 +89,7 @@ def lane_parts(context: Context, dispatch: Dispatch) -> list[QWidget]:
         ("Subgroup", f"{geometry.width} lanes"),
         (
             "Groups per compute unit",
-            f"{dispatch.groups_per_unit}, by {spelled_limits(dispatch.limited_by)}",
+            f"{dispatch.groups_per_unit}, by {format_limits(dispatch.limited_by)}",
         ),
         ("Steps", f"{dispatch.step_count:,}"),
         ("Cycles, modelled", f"{dispatch.ticks:,}"),

@@ -9,7 +9,7 @@ from PySide6.QtCore import QPointF, Signal
 from PySide6.QtWidgets import QWidget
 
 from lanescope.devices.model import DeviceModel
-from lanescope.devices.occupancy import Occupancy, occupancy, spelled_limits
+from lanescope.devices.occupancy import Occupancy, format_limits, occupancy
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common.canvas import Spot
 from lanescope.gui.occupancy.plot import Plot
@@ -153,6 +153,6 @@ def _values(device: DeviceModel, axis: int, *marked: Needs) -> list[int]:
 
 
 def _outcome(found: Occupancy) -> str:
-    limit = spelled_limits(found.limited_by)
+    limit = format_limits(found.limited_by)
     held = counted(found.groups_per_unit, "work-group")
     return f"a compute unit holds {held}: {found.occupancy:.0%} occupancy, limited by {limit}"

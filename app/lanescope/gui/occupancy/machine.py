@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter, QPen, QResizeEvent
 
-from lanescope.devices.occupancy import spelled_limits
+from lanescope.devices.occupancy import format_limits
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common import words
 from lanescope.gui.lane_common.canvas import Canvas, Spot
@@ -125,7 +125,7 @@ class MachineCanvas(Canvas):
     def _unit_spot(self, frame: Frame, unit: int) -> Spot:
         dispatch, machine = frame.plan.dispatch, frame.machine
         groups = machine.groups[unit][machine.groups[unit] != NONE].tolist()
-        limit = spelled_limits(dispatch.limited_by)
+        limit = format_limits(dispatch.limited_by)
         rows = [("Slots", f"{len(groups)} of {dispatch.groups_per_unit} taken; limited by {limit}")]
         if not groups:
             return Spot(partial(tip, f"Compute unit {unit} is idle", rows))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from lanescope.devices.occupancy import spelled_limits
+from lanescope.devices.occupancy import format_limits
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common.empty import no_steps
 from lanescope.gui.lane_common.fetch import Fetcher
@@ -171,7 +171,7 @@ class OccupancyView(View):
 
     def _describe_history(self, dispatch: Dispatch) -> None:
         held, _, free = residency_tiles(self.context, dispatch).paints
-        most, limit = theoretical_occupancy(dispatch), spelled_limits(dispatch.limited_by)
+        most, limit = theoretical_occupancy(dispatch), format_limits(dispatch.limited_by)
         keys = [
             Key("a work-group in a slot", held.fill),
             Key("free slot", free.brush(), theme().border),

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from lanescope.capture.access.kernel import module_of
 from lanescope.capture.access.source import UPDATES, Definition, definition_of
 from lanescope.trace.api_trace import Program
+from lanescope.trace.errors import InputError
 
 if TYPE_CHECKING:
     from lanescope.spirv.module import Instruction, Module
@@ -53,6 +54,8 @@ def kernel_slicing(program: Program, kernel: str) -> Slicing:
             return _Text(definition).slicing()
         if module := module_of(program.spirv):
             return _Code(module, kernel).slicing()
+    except InputError:  # `kernel_parameters` has noted it
+        pass
     except (LookupError, RecursionError):  # code that is not valid, or too much work
         pass
     return Slicing()

@@ -1,6 +1,7 @@
 """Which ranges each command may read and write, narrowed by what its kernel's code does."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from lanescope.capture.access.source import Parameter
 from lanescope.capture.reader import metadata
 from lanescope.capture.reader.ids import Ids, matches
 from lanescope.capture.reader.log import USE, Log, Records, described_by
-from lanescope.trace.api_trace import Access, Uses
+from lanescope.evidence.problems import SpirvUnreadable
+from lanescope.trace.api_trace import Access, Problem, Uses
 from lanescope.trace.bounds import MAX_BUFFER_BYTES
 from lanescope.trace.joins import Integers, distinct_rows
 from lanescope.trace.model import Names, Trace
@@ -63,12 +65,14 @@ def _study_kernels(
 ) -> dict[int, dict[int, Parameter]]:
     """Each kernel's parameters by index, given one command that launched it."""
     kernels = log.one(metadata.Kernel)
+    unreadable: dict[str, str] = {}  # why, by the kernel's name
 
     def study(kernel: int) -> dict[int, Parameter]:
         shape = trace.commands.shape[launches[kernel]]
         program = trace.shapes.program[shape] if shape != NONE else NONE
         name = kernels.get(kernel, metadata.Kernel()).name
-        listed = kernel_parameters(trace.programs[program], name) if program != NONE else []
+        note = partial(unreadable.__setitem__, name)
+        listed = kernel_parameters(trace.programs[program], name, note) if program != NONE else []
         parameters = dict(enumerate(listed))
         for logged in log.many(metadata.Parameter, kernel):
             access = parameters.get(logged.index, Parameter()).access
@@ -78,4 +82,6 @@ def _study_kernels(
         return parameters
 
     with ThreadPoolExecutor(4) as pool:  # most of the time goes to the compiler's processes
-        return dict(zip(launches, pool.map(study, launches), strict=True))
+        studied = dict(zip(launches, pool.map(study, launches), strict=True))
+    trace.problems += [Problem.of(SpirvUnreadable(*each)) for each in sorted(unreadable.items())]
+    return studied
