@@ -16,15 +16,15 @@ def draw_headings(painter: QPainter, frame: Frame, width: int) -> None:
     plan, machine, height = frame.plan, frame.machine, theme().px(17)
     dispatch, geometry, left = plan.dispatch, plan.dispatch.geometry, plan.items.box.left()
 
-    units = counted(dispatch.units, "compute unit")
-    if plan.layout.units < dispatch.units:
-        units = f"first {plan.layout.units:,} of {units}"
+    shown = f"first {plan.layout.units:,} of " if plan.layout.units < dispatch.units else ""
+    units = [shown + counted(dispatch.units, noun) for noun in ("compute unit", "CU")]
     full = f"{machine.occupancy:.0%} occupied"
     cell = "lane" if plan.layout.by_lane else "subgroup"
-    parts = [units, full, f"a cell is a {cell}"]
+    parts = [full, f"a cell is a {cell}"]
     if plan.layout.slots < dispatch.groups_per_unit:
-        parts.insert(1, f"{plan.layout.slots:,} of {dispatch.groups_per_unit:,} slots shown")
-    notes = [*(" · ".join(parts[:count]) for count in range(len(parts), 0, -1)), full]
+        parts.insert(0, f"{plan.layout.slots:,} of {dispatch.groups_per_unit:,} slots shown")
+    counts = range(len(parts), -1, -1)
+    notes = [*(" · ".join([each, *parts[:count]]) for count in counts for each in units), full]
     _draw_heading(painter, QRectF(10, 0, left - 18, height), device_of(dispatch).name[:16], *notes)
 
     sizes = " × ".join(f"{size:,}" for size in geometry.global_size[: len(id_limits(geometry))])
