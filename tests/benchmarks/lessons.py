@@ -31,11 +31,11 @@ def main():
     window = MainWindow("dark")
     window.resize(1280, 720)
     window.show()
-    views, sitting = window.workspace.views, window.context.lesson
+    views, state = window.workspace.views, window.context.lesson
 
     def enter(lesson, step):
-        sitting.begin(built_in_lessons()[lesson])
-        sitting.go_to(step)
+        state.begin(built_in_lessons()[lesson])
+        state.go_to(step)
         window.context.flush()
 
     def retype(turn):

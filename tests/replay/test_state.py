@@ -234,8 +234,10 @@ def test_the_scheduler_explains_itself():
     start = machine.machine_at(dispatch, 0)
     assert (start.queued_groups, start.next_group, start.finished_groups) == (2, 4, 0)
     assert "work-group 4 takes the next free slot" in machine.explain_choice(dispatch, 0)
-    assert "a unit holds 2 work-groups" in machine.explain_choice(dispatch, 1, 12)
-    assert "Subgroup 0 ran on unit 0, with 5 other" in machine.explain_choice(dispatch, 1, 0)
+    assert "a compute unit holds 2 work-groups" in machine.explain_choice(dispatch, 1, 12)
+    assert "Subgroup 0 ran on compute unit 0, with 5 other" in machine.explain_choice(
+        dispatch, 1, 0
+    )
     said = " ".join(machine.explain_choice(dispatch, step, 0) for step in range(1, 400, 3))
     assert "waits at a barrier for" in said
     assert "waits for its turn" in said

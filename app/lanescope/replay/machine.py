@@ -143,7 +143,7 @@ def explain_choice(dispatch: Dispatch, step: int, subgroup: int | None = None) -
         ran = counted(machine.count(LaneState.ACTIVE), "subgroup")
         words.append(f"{ran} ran; " + (", ".join(idle) or "no other had anything to do") + ".")
         if waited := idle_ticks(dispatch, step):
-            words.append(f"Before it, all had waited {counted(waited, 'tick')} for memory.")
+            words.append(f"Before it, all had waited {counted(waited, 'cycle')} for memory.")
     if machine.next_group != NONE:
         words.append(
             f"{counted(machine.queued_groups, 'work-group')} to come: work-group "
@@ -162,11 +162,11 @@ def _explain_subgroup(dispatch: Dispatch, step: int, subgroup: int, machine: Mac
     if state == LaneState.ACTIVE:
         others = machine.count(LaneState.READY, unit)
         over = f", with {counted(others, 'other subgroup')} ready" if others else ""
-        return f"{name} ran on unit {unit}{over}."
+        return f"{name} ran on compute unit {unit}{over}."
     if state == LaneState.READY and step:
         if dispatch.schedule == "lockstep":
             return f"{name} is further on, and waits for the others to catch up."
-        return f"{name} is ready on unit {unit}, and waits for its turn."
+        return f"{name} is ready on compute unit {unit}, and waits for its turn."
     if state == LaneState.AT_BARRIER:
         late = np.isin(machine.states[unit, slot], (LaneState.READY, LaneState.STALLED)).sum()
         more = f" for {counted(int(late), 'more subgroup')} of its work-group" if late else ""
@@ -174,7 +174,7 @@ def _explain_subgroup(dispatch: Dispatch, step: int, subgroup: int, machine: Mac
     if state == LaneState.NOT_RESIDENT:
         limit = format_limits(dispatch.limited_by)
         holds = counted(dispatch.groups_per_unit, "work-group")
-        return f"{name} has no slot yet: a unit holds {holds}, limited by {limit}."
+        return f"{name} has no slot yet: a compute unit holds {holds}, limited by {limit}."
     if state == LaneState.STALLED:
         return f"{name} cannot run until its load comes back from memory."
     return f"{name} is {state.label}."
