@@ -26,7 +26,7 @@ class Operands:
     dispatch: Dispatch
     lane: int
     values: LaneValues
-    slot: Slot | None
+    store: Slot | None
     problem: str = ""  # why there are no values
 
     def of_instruction(self, context: Context) -> list[Chip]:
@@ -34,14 +34,14 @@ class Operands:
         result = [self._chip(context, values.result, is_result=True)] if values.result else []
         named = {each.name: each for each in values.operands}
         operands = [self._chip(context, each, is_result=False) for each in named.values()]
-        return [*self._slot_chips(context), *result, *operands]
+        return [*self._store_chips(context), *result, *operands]
 
     def of_line(self, context: Context) -> list[Chip]:
         """The latest first, since those at the end may not fit."""
         on_line = self.values.on_line
-        used = reversed(on_line[:-1] if self.slot else on_line)  # the slot stands for the last
+        used = reversed(on_line[:-1] if self.store else on_line)  # the store stands for the last
         chips = (self._chip(context, each, is_result=each.name.endswith("←")) for each in used)
-        return [*self._slot_chips(context), *chips]
+        return [*self._store_chips(context), *chips]
 
     def _chip(self, context: Context, value: Value, *, is_result: bool) -> Chip:
         text = words.short_value(value.value, value.text)
@@ -55,17 +55,18 @@ class Operands:
             partial(ask_of_value, context, self.dispatch, self.values.step, self.lane, value),
         )
 
-    def _slot_chips(self, context: Context) -> list[Chip]:
-        if (slot := self.slot) is None:
+    def _store_chips(self, context: Context) -> list[Chip]:
+        if (store := self.store) is None:
             return []
-        element = element_named(context.cursor, slot.address)
+        element = element_named(context.cursor, store.address)
         before, stored, after = (
-            words.data_text(data, element.dtype) for data in (slot.before, slot.stored, slot.after)
+            words.data_text(data, element.dtype)
+            for data in (store.before, store.stored, store.after)
         )
-        before = "unset" if slot.before is None else before
+        before = "unset" if store.before is None else before
         rows = [("Before", before), ("After", after)]
         text = f"{before} → {after}"
-        if slot.after != slot.stored:
+        if store.after != store.stored:
             rows.append(("This lane stored", f"{stored}, and a later lane overwrote it"))
             text = f"{before} → {stored} → {after}"
         describe = partial(tip, element.name, rows, "Click to list its writes")
@@ -75,9 +76,9 @@ class Operands:
 
 def operands_at(trace: Trace, dispatch: Dispatch, step: int, lane: int, last: int) -> Operands:
     """`last` is the last step that the lane ran, up to `step`."""
-    slot = store_slot(trace, trace.steps.before(dispatch.command) + last, lane) if last else None
+    store = store_slot(trace, trace.steps.before(dispatch.command) + last, lane) if last else None
     try:
-        return Operands(dispatch, lane, lane_values(dispatch, step, lane), slot)
+        return Operands(dispatch, lane, lane_values(dispatch, step, lane), store)
     except InputError as error:
         nothing = LaneValues(NONE, last, None, [], None, [], [])
-        return Operands(dispatch, lane, nothing, slot, str(error))
+        return Operands(dispatch, lane, nothing, store, str(error))
