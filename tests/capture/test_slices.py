@@ -1,5 +1,6 @@
 """Whether an argument chooses a kernel's part of a buffer, from its text and from its SPIR-V."""
 
+import numpy as np
 import pytest
 
 from lanescope.capture.access.kernel import spirv_of
@@ -58,3 +59,13 @@ def test_a_statement_that_is_too_long_to_study_gives_no_guess():
     body = "x = " * 6000 + "a[offset + get_global_id(0)];"
     program = Program(source=f"kernel void k(global int *a, int offset) {{ {body} }}")
     assert not kernel_slicing(program, "k").pointers
+
+
+def test_a_module_that_stores_through_nothing_is_not_followed():
+    source = "kernel void k(global int *a, int n) { a[n] = 1; }"
+    module = spirv_of(Program(source=source))
+    assert kernel_slicing(Program(spirv=module), "k").pointers == {"a"}
+    words = np.frombuffer(module, "<u4").copy()
+    words[np.flatnonzero(words == 5 << 16 | 62) + 1] = 0  # OpStore's pointer is never defined
+    assert not kernel_slicing(Program(spirv=words.tobytes()), "k").pointers
+    assert kernel_slicing(Program(spirv=module), "another") == Slicing()

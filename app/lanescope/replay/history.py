@@ -244,7 +244,7 @@ class History(Sequence[Write]):
         if not (seen and changed.any()):
             return False
         writers = concurrent_writers_of(self._trace)
-        return writers.later_author(access.command, access.buffer, self.address.span) is None
+        return writers.later_writer(access.command, access.buffer, self.address.span) is None
 
     def _lane_writes(self, dispatch: Dispatch, accesses: NDArray[np.uint32]) -> list[Write]:
         address, batches, steps = self.address, dispatch.batches, self._trace.steps

@@ -19,7 +19,7 @@ from lanescope.replay.registers.reexecuting import naming_of
 from lanescope.replay.registers.tracing import LaneTracer
 from lanescope.replay.stale import concurrent_writers_of
 from lanescope.replay.values import Value
-from lanescope.sim.captured.rivals import within
+from lanescope.sim.captured.concurrent_writers import within
 from lanescope.sim.interpreter.reexecution.history import Instance
 from lanescope.spirv.element_types import unpadded
 from lanescope.trace.lanes import AccessKind, Dispatch

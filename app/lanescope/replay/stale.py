@@ -6,14 +6,15 @@ import numpy as np
 
 from lanescope.replay.arrays import Bools, Ints, totals
 from lanescope.replay.derived import derived
-from lanescope.sim.captured.rivals import Rivals
+from lanescope.sim.captured.concurrent_writers import ConcurrentWriters
 from lanescope.trace.api_trace import Uses
 from lanescope.trace.model import Trace
 
 
 @derived()
-def concurrent_writers_of(trace: Trace) -> Rivals:
-    return Rivals(weakref.proxy(trace))  # It is kept in the trace, and must not keep that alive.
+def concurrent_writers_of(trace: Trace) -> ConcurrentWriters:
+    # It is kept in the trace, and must not keep that alive.
+    return ConcurrentWriters(weakref.proxy(trace))
 
 
 def stale_bytes(trace: Trace, command: int, buffer: int, at: Ints, *, after: bool) -> Bools | None:

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.evidence import problems
-from lanescope.importers.damage import Damage
-from lanescope.importers.events import Events, Flows, Label, Slices, Track, Values
+from lanescope.importers.events import Damage, Events, Flows, Label, Slices, Track, Values
 from lanescope.importers.numbers import integers, nanoseconds, whole_number
 from lanescope.importers.scan import AnyEvent, Event, Scanner
 from lanescope.trace.api_trace import NO_TIME
@@ -192,7 +191,7 @@ class _Collector:
         if self.halves:
             self._close_slices(slices)
 
-        # As text, since one file may spell a thread both as 7 and as "7".
+        # As text, since one file may write a thread both as 7 and as "7".
         labels, tracks, families = Numbering(), Numbering(), Numbering()
         kinds = [(labels[c, n], tracks[_track(p, t)]) for c, n, p, t in _texts(self.kinds)]
         label, track = np.array(kinds, np.int32).reshape(-1, 2).T

@@ -11,12 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.importers.damage import Damage
+from lanescope.evidence.problems import ImportDamage
 from lanescope.trace.api_trace import NO_TIME
 from lanescope.trace.joins import Integers
 from lanescope.trace.table import NONE, Column, Table
 
 Mask = NDArray[np.bool_]
+Damage = Counter[type[ImportDamage]]
+"""How much of each kind an import has dropped or repaired."""
 
 
 class Label(NamedTuple):
@@ -25,7 +27,7 @@ class Label(NamedTuple):
 
 
 class Track(NamedTuple):
-    """Ids as the file spells them."""
+    """Ids as the file writes them."""
 
     process: str
     thread: str

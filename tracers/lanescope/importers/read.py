@@ -10,8 +10,7 @@ import numpy as np
 from lanescope.evidence import problems
 from lanescope.importers import chrome, exported, intercept, kineto, onetrace, stamps, unitrace
 from lanescope.importers.collect import collect
-from lanescope.importers.damage import Damage, as_problems
-from lanescope.importers.events import Events
+from lanescope.importers.events import Damage, Events
 from lanescope.importers.scan import Scanner
 from lanescope.importers.text import text_blocks
 from lanescope.trace.api_trace import NO_TIME, CommandFlag, Problem
@@ -60,7 +59,12 @@ def _import(file: BufferedReader, title: str, progress: Progress) -> Trace:
         parts = (counted(count, f"{sort} event") for sort, count in sorted(not_drawn.items()))
         trace.details["Not drawn"] = ", ".join(parts)
     progress(1)
-    return replace(trace, problems=as_problems(damage) + trace.problems)
+    return replace(trace, problems=_as_problems(damage) + trace.problems)
+
+
+def _as_problems(damage: Damage) -> list[Problem]:
+    kinds = problems.ImportDamage.__subclasses__()
+    return [Problem.of(kind(int(damage[kind]))) for kind in kinds if damage[kind]]
 
 
 def _read_events(file: BufferedReader, progress: Progress) -> Events:
@@ -68,7 +72,7 @@ def _read_events(file: BufferedReader, progress: Progress) -> Events:
     wanted = frozenset(key for dialect in DIALECTS for key in dialect.ARGUMENTS)
     events = collect(Scanner(text_blocks(file, progress, damage), wanted, damage), wanted, damage)
     if not len(events.slices) and not exported.recognises(events):
-        causes = "".join(f". {problem.message}" for problem in as_problems(damage))
+        causes = "".join(f". {problem.message}" for problem in _as_problems(damage))
         raise InputError(f'it has no slices (events whose "ph" is "X" or "B"){causes}')
     return events
 

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Generic, TypedDict, TypeVar
 import msgspec
 
 from lanescope.evidence import problems
-from lanescope.importers.damage import Damage
+from lanescope.importers.events import Damage
 from lanescope.importers.numbers import EXACT_MICROSECONDS
 from lanescope.trace.errors import InputError
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from lanescope.evidence import problems
-from lanescope.importers.damage import Damage
+from lanescope.importers.events import Damage
 from lanescope.trace.errors import InputError
 from lanescope.trace.progress import Progress
 

@@ -3,6 +3,7 @@
 - The model: `model` holds the whole; `api_trace`, `lanes`, `captures`, `structs` and `verdict`
   declare its parts, as `table`s of columns. `geometry`, `steps`, `scalars`, `statuses` and
   `defined` read them.
-- The file: `file` is a zip of a `manifest` and array `members`. `check` and `check_lanes` vet it.
+- The file: `file` is a zip of a `manifest` and array `members`. `upgrades` brings an old one up
+  to date, and `check` and `check_lanes` vet it.
 - What every package above needs: `errors`, `progress`, `input`, `output` and `joins`.
 """

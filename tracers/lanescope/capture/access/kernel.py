@@ -1,4 +1,4 @@
-"""Chooses how to study a kernel: by its text where that settles it, else by its SPIR-V."""
+"""Chooses how to study a kernel: by its text where that is enough, else by its SPIR-V."""
 
 import shlex
 from collections.abc import Callable

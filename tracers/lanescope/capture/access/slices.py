@@ -52,11 +52,12 @@ def kernel_slicing(program: Program, kernel: str) -> Slicing:
     try:
         if definition := definition_of(program.source, program.options, kernel):
             return _Text(definition).slicing()
-        if module := module_of(program.spirv):
+        module = module_of(program.spirv)
+        if module and any(entry.name == kernel for entry in module.entry_points):
             return _Code(module, kernel).slicing()
     except InputError:  # `kernel_parameters` has noted it
         pass
-    except (LookupError, RecursionError):  # code that is not valid, or too much work
+    except RecursionError:  # too deeply nested, or too long
         pass
     return Slicing()
 
@@ -208,7 +209,8 @@ class _Code:
         return each.used[-2:] if each.op.startswith("OpenCL.std.v") else []
 
     def _is_variable(self, pointer: int) -> bool:
-        return self.module.definitions[pointer].op == "OpVariable"
+        made = self.module.definitions.get(pointer)  # A module that is not valid may have none.
+        return made is not None and made.op == "OpVariable"
 
     def _step(self, each: "Instruction") -> None:
         op, used = each.op, each.used

@@ -31,7 +31,7 @@ def spirv_parameters(module: Module, kernel: str) -> list[Parameter]:
     for parameter in entry.parameters:
         if parameter.type.kind in ("pointer", "image") and not parameter.by_value:
             flow.targets[parameter.id].add(parameter.id)
-    flow.settle(entry.function)
+    flow.propagate(entry.function)
     return [
         Parameter(
             "" if each.name.isdigit() else each.name,
@@ -52,7 +52,7 @@ class _Flow:
         self.functions: list[Function] = []
         self.changed = False
 
-    def settle(self, entry: Function) -> None:
+    def propagate(self, entry: Function) -> None:
         self.functions = [entry]
         self.changed = True
         while self.changed:

@@ -105,9 +105,9 @@ def _fit_pieces(brackets: Brackets, splits: int) -> Offset:
     low, high = brackets.middle(drift)
     values = (low + high) / 2 + drift * knots
     error = (high - low) / 2 + min(float(missed.max()), TOLERANCE_NS)
-    for other in _rival_drifts(brackets, drift):
-        for rival in brackets.middle(other):
-            error = max(error, float(np.abs(rival + other * knots - values).max()))
+    for other in _extreme_drifts(brackets, drift):
+        for offset in brackets.middle(other):
+            error = max(error, float(np.abs(offset + other * knots - values).max()))
     return Offset(knots, values, error)
 
 
@@ -120,22 +120,25 @@ def _spliced(before: Offset, after: Offset, at_ns: float) -> Offset:
     )
 
 
-def _rival_drifts(brackets: Brackets, drift: float) -> list[float]:
-    """The least and greatest that fit as well, within what a crystal does. Calls early in a long
-    run say little about its end, and the stated error must allow for that."""
+def _extreme_drifts(brackets: Brackets, drift: float) -> list[float]:
+    """The least and the greatest drift that fit the brackets as well as `drift` does, and that a
+    crystal oscillator could have.
+
+    Calls early in a long run say little about its end, and the stated error must allow for that.
+    """
 
     def conflict(rate: float) -> float:
         low = (brackets.low - rate * brackets.low_at).max()
         return float(low - (brackets.high - rate * brackets.high_at).min())
 
-    allowed, rivals = max(conflict(drift), 0), []
+    allowed, extremes = max(conflict(drift), 0), []
     for step in (-_CRYSTAL_DRIFT, _CRYSTAL_DRIFT):
         fits, too_far = drift, drift + step
         for _ in range(16):
             half = (fits + too_far) / 2
             fits, too_far = (half, too_far) if conflict(half) <= allowed else (fits, half)
-        rivals.append(too_far)
-    return rivals
+        extremes.append(too_far)
+    return extremes
 
 
 def _find_drift(brackets: Brackets) -> float:

@@ -10,9 +10,9 @@ from lanescope.spirv.module import Module
 TYPICAL_SAMPLE = 100_000  # values that are enough for `typical_size`
 USUAL_ULPS = 16  # the most that OpenCL allows any function of the full profile
 ROUGH_ULPS = 8192  # what it allows the half_ functions, and relaxed mathematics
-_HALF_ULPS = 4  # in place of either, for halves: 16 of theirs are over 1%
-_NOISE_ULPS = 4  # what a few roundings leave where the exact result is 0
-_MOST_LOST = 0.05  # of a buffer's values
+_HALF_ULPS = 4  # replaces both for half precision, in which 16 ULPs are over 1% of a value
+_NOISE_ULPS = 4  # the error that a few roundings leave where the exact result is 0
+_MOST_LOST = 0.05  # the share of a buffer's values that may lose every digit to cancellation
 
 
 def usual_ulps(module: Module, build_options: str, kernel: str) -> int:

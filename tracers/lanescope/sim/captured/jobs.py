@@ -1,4 +1,4 @@
-"""Makes the engine's job from a capture, or says why there can be none."""
+"""Makes the simulator's job from a capture, or says why there can be none."""
 
 import shlex
 from dataclasses import replace

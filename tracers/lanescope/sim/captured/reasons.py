@@ -6,8 +6,8 @@ import numpy as np
 
 from lanescope.evidence import verdicts
 from lanescope.sim.captured.byte_kinds import written_bytes
+from lanescope.sim.captured.concurrent_writers import ConcurrentWriters, within
 from lanescope.sim.captured.jobs import sizes_of
-from lanescope.sim.captured.rivals import Rivals, within
 from lanescope.sim.job import Job
 from lanescope.spirv.module import Module
 from lanescope.trace.lanes import AccessKind, Allocation, Dispatch
@@ -60,21 +60,21 @@ def _other_writers(
     trace: Trace, dispatch: Dispatch, verdict: Verdict
 ) -> Iterator[tuple[int, Allocation]]:
     """Those that could write the element that differs, then those that could write an input."""
-    rivals, command, commands = Rivals(trace), dispatch.command, trace.commands
+    writers, command, commands = ConcurrentWriters(trace), dispatch.command, trace.commands
     memory = dispatch.allocations[verdict.allocation]
     size = np.dtype(memory.dtype).itemsize
     start = memory.buffer_offset + verdict.element * size
     element = range(start, min(start + size, memory.buffer_offset + memory.size_bytes))
-    for other in within(rivals.earlier(command, memory.buffer), element).command[-1:].tolist():
+    for other in within(writers.earlier(command, memory.buffer), element).command[-1:].tolist():
         yield other, memory
-    if (other := rivals.later_author(command, memory.buffer, element)) is not None:
+    if (other := writers.later_writer(command, memory.buffer, element)) is not None:
         yield other, memory
 
     batches = dispatch.batches
     for row in sorted(set(batches.allocation[batches.kind != AccessKind.WRITE].tolist())):
         memory = dispatch.allocations[row]
         whole = range(memory.buffer_offset, memory.buffer_offset + memory.size_bytes)
-        for writes in (rivals.earlier, rivals.later) if memory.buffer != NONE else ():
+        for writes in (writers.earlier, writers.later) if memory.buffer != NONE else ():
             others = within(writes(command, memory.buffer), whole).command
             for other in others[commands.start_ns[others] < commands.end_ns[command]].tolist():
                 yield other, memory

@@ -19,11 +19,11 @@ from lanescope.trace.verdict import Agreement, Coverage, Verdict
 from lanescope.wording import render
 
 _Bytes = NDArray[np.uint8]
-_MOST_ULPS = (1 << 63) - 1  # that a trace can hold
+_MOST_ULPS = (1 << 63) - 1  # the largest number that a trace can hold
 
 
 class _Differences(NamedTuple):
-    """Some values of one allocation and type that differ. They sort by the first's place."""
+    """Some values of one allocation and type that differ. They sort by the first one's address."""
 
     allocation: int
     first_byte: int

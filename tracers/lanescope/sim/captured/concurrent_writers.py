@@ -16,13 +16,13 @@ from lanescope.trace.table import NONE
 _NEVER = int(np.iinfo(np.int64).max)
 
 
-class Rivals:
-    """It remembers what it finds, so keep one for a trace."""
+class ConcurrentWriters:
+    """It caches its answers, so keep one for each trace."""
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
         self._writes = cache(self._find_writes)
-        self._fences = cache(self._find_fences)
+        self._ordering_points = cache(self._find_ordering_points)
         self._during = cache(self._find_during)
 
     def earlier(self, command: int, buffer: int) -> Uses:
@@ -35,7 +35,7 @@ class Rivals:
         writes, turn = self._during(command, buffer), self._trace.steps.turn
         return writes.take(turn[writes.command] > turn[command])
 
-    def later_author(self, command: int, buffer: int, span: range) -> int | None:
+    def later_writer(self, command: int, buffer: int, span: range) -> int | None:
         """A later command that may have put in some bytes what the second snapshot shows there."""
         if (seen := self.snapshot_bytes(command, buffer, span)) is None:
             return None
@@ -71,22 +71,22 @@ class Rivals:
     def _opens_ns(self, command: int) -> int:
         """When the first copy was free to start."""
         trace, commands = self._trace, self._trace.commands
-        fences = self._fences(int(commands.queue[command]))
+        points = self._ordering_points(int(commands.queue[command]))
         awaited = trace.waits.on[(trace.waits.command == command) & (trace.waits.on != NONE)]
-        awaited = np.append(awaited, fences[: fences.searchsorted(command)][-1:])
+        awaited = np.append(awaited, points[: points.searchsorted(command)][-1:])
         call = commands.call[command]
-        handed_ns = commands.queued_ns[command] if call == NONE else trace.calls.start_ns[call]
-        if handed_ns == NO_TIME:
-            handed_ns = commands.start_ns[command]
-        ready_ns = commands.end_ns[awaited].max(initial=handed_ns)
+        enqueued_ns = commands.queued_ns[command] if call == NONE else trace.calls.start_ns[call]
+        if enqueued_ns == NO_TIME:
+            enqueued_ns = commands.start_ns[command]
+        ready_ns = commands.end_ns[awaited].max(initial=enqueued_ns)
         return int(min(ready_ns, commands.start_ns[command]))
 
     def _closes_ns(self, command: int) -> int:
         """When the second copy was sure to have ended."""
         calls, commands = self._trace.calls, self._trace.commands
         queue, call = int(commands.queue[command]), int(commands.call[command])
-        fences = self._fences(queue)
-        following = fences[fences.searchsorted(command, "right") :][:1]
+        points = self._ordering_points(queue)
+        following = points[points.searchsorted(command, "right") :][:1]
         closes_ns = commands.start_ns[following].min(initial=_NEVER)
         if call != NONE:
             finishes = (calls.kind == CallKind.FINISH) & (calls.queue == queue)
@@ -95,25 +95,27 @@ class Rivals:
         return int(max(closes_ns, commands.end_ns[command]))
 
     def _find_writes(self, buffer: int) -> tuple[Uses, set[int]]:
-        """With the queues that they are on."""
+        """The timed writes to a buffer, and the queues that they are on."""
         uses, commands = self._trace.uses, self._trace.commands
         writes = uses.take((uses.buffer == buffer) & (uses.access & int(Access.WRITE) != 0))
         writes = writes.take((commands.timed() & commands.ran())[writes.command])
         return writes, set(commands.queue[writes.command].tolist())
 
-    def _find_fences(self, queue: int) -> NDArray[np.intp]:
-        """The commands of a queue that nothing on it passes."""
+    def _find_ordering_points(self, queue: int) -> NDArray[np.intp]:
+        """The commands of a queue that no later one can overtake: all if it is in order, or else
+        its barriers.
+        """
         commands = self._trace.commands
-        fences = (commands.queue == queue) & commands.timed()
+        points = (commands.queue == queue) & commands.timed()
         if not self._is_in_order(queue):
-            fences &= commands.kind == CommandKind.BARRIER
-        return np.flatnonzero(fences)
+            points &= commands.kind == CommandKind.BARRIER
+        return np.flatnonzero(points)
 
     def _is_in_order(self, queue: int) -> bool:
         return queue == NONE or self._trace.queues[queue].in_order is not False
 
 
 def within(writes: Uses, span: range) -> Uses:
-    """Those that reach some bytes."""
+    """The writes that overlap a range of bytes."""
     ends = writes.offset_bytes + writes.size_bytes
     return writes.take((writes.offset_bytes < span.stop) & (ends > span.start))
