@@ -16,8 +16,8 @@ from lanescope.diagnose.unfinished import Unfinished
 from lanescope.files import open_trace
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
-from lanescope.trace.statuses import spelled_refusals
-from lanescope.wording.phrases import first_of, spelled_lines
+from lanescope.trace.statuses import format_refusals
+from lanescope.wording.phrases import first_of, format_lines
 from lanescope.wording.units import counted, duration
 
 EXAMPLES = """\
@@ -115,7 +115,7 @@ def _print_summary(trace: Trace, summary: Summary, title: str, overlap: str) -> 
             f"{counted(summary.max_kernel_concurrency, 'kernel')} at once ({basis})",
         )
     _field("Overlap", overlap)
-    _field("Refused", spelled_refusals(trace))
+    _field("Refused", format_refusals(trace))
     for index, sentence in enumerate(Unfinished(trace).sentences()):
         _field("" if index else "Unfinished", sentence)
     if trace.timing_disturbed:
@@ -158,7 +158,7 @@ def _print_findings(findings: list[Finding]) -> None:
             paragraph("  Saving:  ", f"at most {duration(finding.saving_ns)} (modelled)")
         paragraph("  Where:   ", finding.where)
         if others:
-            lines = spelled_lines(line for other in others for line in other.lines)
+            lines = format_lines(line for other in others for line in other.lines)
             paragraph("  Also:    ", f"{len(others):,} more like it, on {lines}")
 
 

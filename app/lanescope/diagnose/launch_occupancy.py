@@ -29,6 +29,7 @@ def launch_occupancy(trace: Trace, command: int) -> str:
         caveats.append(f"A group size of {thresholds.ASSUMED_GPU_GROUP} is assumed.")
     if not registers:
         caveats.append("Registers are not known, and may lower it.")
-    groups, limits = counted(fit.groups_per_unit, "work-group"), format_limits(fit.limited_by)
-    said = f"{fit.occupancy:.0%} on the {model.name} model: {groups} a unit, limited by {limits}."
+    groups = counted(fit.groups_per_unit, "work-group") + " a compute unit"
+    limits = format_limits(fit.limited_by)
+    said = f"{fit.occupancy:.0%} on the {model.name} model: {groups}, limited by {limits}."
     return " ".join([said, *caveats])

@@ -3,7 +3,7 @@
 from lanescope.gui.widgets import tip
 from lanescope.trace.api_trace import NO_TIME, CommandFlag, CommandKind
 from lanescope.trace.model import Trace
-from lanescope.trace.statuses import spelled_failure
+from lanescope.trace.statuses import format_failure
 from lanescope.trace.table import NONE
 from lanescope.wording.units import duration, size
 
@@ -89,7 +89,7 @@ def call_facts(trace: Trace, call: int) -> Facts:
 
 def call_failure(trace: Trace, call: int) -> str:
     """Why a call failed, or nothing if it succeeded."""
-    return spelled_failure(trace, call) if trace.calls.status[call] else ""
+    return format_failure(trace, call) if trace.calls.status[call] else ""
 
 
 def command_tip(trace: Trace, command: int) -> str:

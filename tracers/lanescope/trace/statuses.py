@@ -66,15 +66,15 @@ def failed_work(trace: Trace) -> NDArray[np.intp]:
     return refused
 
 
-def spelled_refusals(trace: Trace) -> str:
+def format_refusals(trace: Trace) -> str:
     """The first of `failed_work`, and how many more there are; empty if there is none."""
     if not len(failed := failed_work(trace)):
         return ""
     more = f", and {counted(len(failed) - 1, 'more call')} failed" if len(failed) > 1 else ""
-    return spelled_failure(trace, failed[0]) + more
+    return format_failure(trace, failed[0]) + more
 
 
-def spelled_failure(trace: Trace, call: int) -> str:
+def format_failure(trace: Trace, call: int) -> str:
     """Such as 'clBuildProgram failed with error -11 (CL_BUILD_PROGRAM_FAILURE)'."""
     return format_failed_call(failed_call(trace, call))
 

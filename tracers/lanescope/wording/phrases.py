@@ -12,7 +12,7 @@ def times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
 
 
-def spelled_lines(lines: Iterable[int]) -> str:
+def format_lines(lines: Iterable[int]) -> str:
     """Such as 'line 4' or 'lines 4, 6 and 9'."""
     *others, last = sorted(set(lines))
     return f"lines {', '.join(map(str, others))} and {last}" if others else f"line {last}"

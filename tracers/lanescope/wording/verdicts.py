@@ -2,7 +2,7 @@
 
 from lanescope.evidence import verdicts
 from lanescope.wording.dialects import Dialect
-from lanescope.wording.phrases import spelled_lines
+from lanescope.wording.phrases import format_lines
 from lanescope.wording.renderer import Words, words
 from lanescope.wording.saved import Templates, register_templates
 from lanescope.wording.units import counted
@@ -76,7 +76,7 @@ def _kernel_error(
 ) -> Words:
     is_race = isinstance(record, verdicts.DataRace)
     error = "a data race on" if is_race else "a read of unwritten memory in"
-    where = f" at {spelled_lines(record.lines)}" if record.lines else ""
+    where = f" at {format_lines(record.lines)}" if record.lines else ""
     return Words(f"Likely reason: {error} {record.buffer or 'a private variable'}{where}.")
 
 

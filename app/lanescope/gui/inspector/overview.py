@@ -9,7 +9,7 @@ from lanescope.gui.inspector.command import lane_parts
 from lanescope.gui.inspector.parts import fact_grid, not_yet, page, paragraph
 from lanescope.gui.widgets import STRETCH, Badge, Button, Glyph
 from lanescope.trace.model import Source
-from lanescope.trace.statuses import spelled_refusals
+from lanescope.trace.statuses import format_refusals
 from lanescope.wording.units import duration
 
 
@@ -36,7 +36,7 @@ def overview_page(context: Context) -> QLayout:
         for name, value in [("made by", trace.made_by), *list(trace.details.items())[:12]]
         if value and name != "folder"  # which is relative, and is there for recording again
     ]
-    faults = [*Unfinished(trace).sentences(), spelled_refusals(trace)]
+    faults = [*Unfinished(trace).sentences(), format_refusals(trace)]
     verdict = [paragraph(text, "error") for text in faults if text]
     verdict += [paragraph(context.analysis.overlap)] if context.analysis.overlap else []
     return page(icon, title, badges, fact_grid(figures, "figure"), *verdict, fact_grid(details))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from lanescope.evidence.differences import causes as records
 from lanescope.wording.dialects import Dialect
 from lanescope.wording.differences.structure import extent_name
-from lanescope.wording.phrases import capitalised, dimensions, sentence, shortened, spelled_lines
+from lanescope.wording.phrases import capitalised, dimensions, format_lines, sentence, shortened
 from lanescope.wording.renderer import Words, words
 
 _LONGEST_QUOTE = 80
@@ -22,7 +22,7 @@ _ERRORS = {
 
 def _errors(sites: Iterable[records.ErrorSite], dialect: Dialect) -> str:
     return " and ".join(
-        f"{_ERRORS[site.kind].format(work_item=dialect.work_item)} on {spelled_lines(site.lines)}"
+        f"{_ERRORS[site.kind].format(work_item=dialect.work_item)} on {format_lines(site.lines)}"
         for site in sites
     )
 
