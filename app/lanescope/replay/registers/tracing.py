@@ -12,7 +12,13 @@ from lanescope.replay.history import Writer
 from lanescope.replay.registers.expressions import expression
 from lanescope.replay.registers.nodes import Explanation, Origin, OriginKind
 from lanescope.replay.registers.reexecuting import history_of, naming_of
-from lanescope.sim.interpreter.group_functions import EXCLUSIVE_SCAN, INCLUSIVE_SCAN, GroupLanes
+from lanescope.sim.interpreter.group_functions import EXCLUSIVE_SCAN, INCLUSIVE_SCAN
+from lanescope.sim.interpreter.opcodes.collectives import (
+    COMBINERS,
+    POSITIONS,
+    groups_of,
+    source_position,
+)
 from lanescope.sim.interpreter.program import Role
 from lanescope.sim.interpreter.reexecution.history import Instance, Position
 from lanescope.sim.interpreter.reexecution.recorded import recorded_reads
@@ -275,7 +281,10 @@ class LaneTracer:
             return not (is_named and result and register in result.registers)
         resizes = instruction.op in _RESIZING or "Chain" in instruction.op
         if not (
-            naming.has_source and resizes and instance.op.function and len(instance.op.inputs) == 1
+            naming.has_source
+            and resizes
+            and instance.op.role is Role.COMPUTE
+            and len(instance.op.inputs) == 1
         ):
             return False
         before, after = instance.input(0), instance.output(instance.op.outputs[0])
@@ -291,15 +300,13 @@ class LaneTracer:
 def _source_lanes(instance: Instance) -> list[int]:
     """The lanes whose values an operation across lanes took for this one."""
     exchange, lanes = instance.op.detail, instance.event.lanes
-    groups = GroupLanes(lanes, exchange.size)
+    groups = groups_of(exchange, lanes)
     own = int(groups.position[instance.row])
-    chosen = lanes.physical // exchange.size == lanes.physical[instance.row] // exchange.size
-    if exchange.source:
-        chosen &= (
-            groups.position
-            == groups.wrapped(exchange.source(groups, *instance.event.inputs))[instance.row]
-        )
-    elif exchange.how in (INCLUSIVE_SCAN, EXCLUSIVE_SCAN):
+    chosen = lanes.physical // groups.size == lanes.physical[instance.row] // groups.size
+    if exchange.name in POSITIONS:
+        source = source_position(exchange, groups, *instance.event.inputs[1:])
+        chosen &= groups.position == groups.wrapped(source)[instance.row]
+    elif exchange.name in COMBINERS and exchange.how in (INCLUSIVE_SCAN, EXCLUSIVE_SCAN):
         chosen &= groups.position < own + (exchange.how == INCLUSIVE_SCAN)
     found: list[int] = lanes.numbers[chosen].tolist()
     return found

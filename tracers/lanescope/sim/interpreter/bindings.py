@@ -1,5 +1,6 @@
 """Turns a job's arguments and descriptors into a dispatch's arguments and allocations."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,13 @@ _MAX_BUFFER_BYTES = 1 << 32  # offsets are recorded in 32 bits
 def specialised(module: Module, values: dict[int, bytes]) -> Module:
     """The module with these bytes for its specialisation constants, by SpecId."""
     bits = {key: int.from_bytes(value, "little") for key, value in values.items()}
-    return specialise(module, module.specialisation | bits)
+    return _specialised(module, tuple((module.specialisation | bits).items()))
+
+
+@lru_cache(16)
+def _specialised(module: Module, bits: tuple[tuple[int, int], ...]) -> Module:
+    """Launches that get the same module share its decoding."""
+    return specialise(module, dict(bits))
 
 
 class Bindings:

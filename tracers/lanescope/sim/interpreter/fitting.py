@@ -2,7 +2,6 @@
 
 from lanescope.devices.model import DeviceModel
 from lanescope.devices.occupancy import occupancy
-from lanescope.sim.interpreter.decode.optimise import most_live_words
 from lanescope.sim.interpreter.program import Program
 from lanescope.sim.interpreter.regions import copy_bytes
 from lanescope.trace.errors import InputError
@@ -45,7 +44,7 @@ def _sizes_in(program: Program, space: Space) -> list[int]:
 
 def _estimated_registers(device: DeviceModel, program: Program, group_size: int) -> int:
     """No more than let one work-group fit: a compiler would spill rather than refuse the launch."""
-    registers = min(_BASE_REGISTERS + most_live_words(program), device.max_registers)
+    registers = min(_BASE_REGISTERS + program.live_words, device.max_registers)
     while registers > 1 and not occupancy(device, group_size, registers, 0).limits["registers"]:
         registers -= 1
     return registers

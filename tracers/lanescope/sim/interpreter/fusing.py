@@ -108,7 +108,7 @@ class _Writer:
         segment, lines = self._segments[index], list[str]()
         if segment.length:
             lines += [f"steps += {segment.length:d}", f"note({index:d})"]
-            if any(op.bind for op in segment.ops):  # Only these ask what step it is.
+            if any(op.has_effect for op in segment.ops):  # Only these ask what step it is.
                 lines.append(f"now.base = steps - {segment.last_code:d}")
         lines += map(self._statement, segment.ops)
         target = f"{segment.targets[0]:d}"

@@ -7,6 +7,7 @@ from operator import itemgetter
 from lanescope.sim.interpreter.async_copies import Copier
 from lanescope.sim.interpreter.faults import Faults
 from lanescope.sim.interpreter.memory import Memory
+from lanescope.sim.interpreter.opcodes import bind
 from lanescope.sim.interpreter.program import Op, Program, Role
 from lanescope.sim.interpreter.recorder import BarrierLog
 from lanescope.sim.interpreter.regions import Region
@@ -41,9 +42,7 @@ class Machine:
 
     def function(self, op: Op) -> Function:
         """From an operation's inputs to its outputs. A move has none."""
-        function = op.bind(self, op) if op.bind else op.function
-        assert function is not None
-        return function
+        return bind(self, op)
 
     def switch_to(self, lanes: LaneSet, needed: Iterable[int] | None = None) -> None:
         """Makes these the running lanes. The others' registers are saved, if still `needed`."""

@@ -1,27 +1,91 @@
-"""A kernel, decoded: segments of small operations on numbered registers.
+"""A kernel, decoded into plain data: segments of small operations on numbered registers.
 
 Calls are inlined, and composites are taken apart: a register holds one scalar for each lane.
-Segments are in an order in which lanes reconverge if the earliest always runs first.
+Segments are in an order in which lanes reconverge if the earliest always runs first. Nothing here
+can be called: each engine gives the opcodes their meaning.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from lanescope.sim.operations.operation import Function, Value
+from lanescope.sim.operations.operation import Value
+from lanescope.spirv.types import Decorations, Type
 from lanescope.trace.lanes import Allocation, Code, Fence, Scope, Space
 from lanescope.trace.table import NONE
 
 if TYPE_CHECKING:
     from lanescope.sim.interpreter.decode.symbols import Symbols
-    from lanescope.sim.interpreter.machine import Machine
 
 Registers = tuple[int, ...]
-Binder = Callable[["Machine", "Op"], Function]
-"""Makes the function of an operation that needs the machine: its memory, or its lanes."""
+
+
+class Opcode(Enum):
+    """Each comment gives the inputs, and after a semicolon the `Op.detail`."""
+
+    MOVE = auto()  # the source; the `Variable`, if this declares one
+
+    # Pure functions of their inputs.
+    COMPUTE = auto()  # the operands' components; a `Formula`
+    CAST = auto()  # a number, which is converted as C would
+    TO_HALF = auto()  # a float; the rounding mode
+    IS_SET = auto()  # an integer
+    HIGH_WORD = auto()  # 64 bits
+    PICK = auto()  # an index, then the choices: past the end it takes the last
+    ADVANCE = auto()  # a pointer and an index of 64 bits; the stride
+    DISPLACE = auto()  # a pointer; the bytes to add, modulo 2**64
+    DESCRIPTOR = auto()  # an index; the buffers' addresses
+    SAME_POINTER = auto()  # two pointers; whether they should be equal
+    POINTER_DIFFERENCE = auto()  # two pointers; the stride
+
+    # Functions of a pointer and of the allocation that it is into.
+    CAST_IF_IN = auto()  # ; the storage class
+    FENCE_OF = auto()
+    ARRAY_LENGTH = auto()  # ; the array's offset and its stride
+
+    BUILT_IN = auto()  # ; its name and the component
+    ACROSS_LANES = auto()  # its operands; an `Exchange`
+
+    LOAD = auto()  # a pointer; a `Site`
+    STORE = auto()  # a pointer, then the components; a `Site`
+    COPY = auto()  # the target, the source and the size
+    ATOMIC_LOAD = auto()  # a pointer; a `Site`
+    ATOMIC_STORE = auto()  # a pointer and the value; a `Site`
+    ATOMIC_UPDATE = auto()  # a pointer, then the operands; a `Site` with its `change`
+
+    CHECK_INDEX = auto()  # a pointer and an index; a `Bound`. Gives the pointer, or `REPORTED`
+    CHECK_ASSIGNED = auto()  # whether a variable was given a value; a `Guard`
+    SUBGROUP_BARRIER = auto()  # ; its fence and memory scope
+    ASYNC_COPY = auto()  # as `Copier.start`; a `Site`, and whether the source is strided
+    WAIT_EVENTS = auto()  # their count, and a pointer to them
+    PRINTF = auto()  # the operands' components; their types
+
+
+@dataclass(frozen=True, eq=False)
+class Formula:
+    """A row of the tables in `operations`, for these types. Like instructions share one."""
+
+    name: str
+    result: Type
+    operands: tuple[Type, ...]
+    decorations: Decorations
+
+
+class Exchange(NamedTuple):
+    """An operation across the lanes of a subgroup, a cluster or a whole work-group."""
+
+    name: str  # a reduction's, such as IAdd, or else the instruction's
+    whole_group: bool
+    how: int = 0  # SPIR-V's GroupOperation
+    cluster: int = 0  # its lanes; 0 if there are no clusters
+
+
+class Guard(NamedTuple):
+    register: int  # that was loaded from the variable
+    variable: str
+    has_components: bool
 
 
 class Role(Enum):
@@ -40,22 +104,34 @@ class Role(Enum):
 
 
 _WITHOUT_EFFECT = (Role.MOVE, Role.COMPUTE, Role.BUILT_IN, Role.ACROSS_LANES)
+_ROLES = {
+    Opcode.MOVE: Role.MOVE,
+    **dict.fromkeys(map(Opcode, range(Opcode.COMPUTE.value, Opcode.BUILT_IN.value)), Role.COMPUTE),
+    Opcode.BUILT_IN: Role.BUILT_IN,
+    Opcode.ACROSS_LANES: Role.ACROSS_LANES,
+    Opcode.LOAD: Role.LOAD,
+    Opcode.STORE: Role.STORE,
+    Opcode.COPY: Role.COPY,
+    **dict.fromkeys((Opcode.ATOMIC_LOAD, Opcode.ATOMIC_STORE, Opcode.ATOMIC_UPDATE), Role.ATOMIC),
+    Opcode.CHECK_ASSIGNED: Role.CHECK,
+}
 
 
 @dataclass(slots=True, eq=False)
 class Op:
-    """A part of an instruction. Unless it is a move, it has a `function` or a `bind`."""
+    """A part of an instruction. Its types are those of its registers."""
 
-    role: Role
+    opcode: Opcode
     code: int  # its instruction's row of the code table
     outputs: Registers
     inputs: Registers
-    function: Function | None = None
-    bind: Binder | None = None
-    many: bool = False  # the function gives a tuple, not one value
-    detail: Any = None
-    """An access's `Site`, an `Exchange`, the register that a check guards, or a `Variable`."""
+    detail: Any = None  # the immediates
+    many: bool = False  # it gives a tuple, even if that is of one value
     unused: frozenset[int] = frozenset()  # outputs that no result depends on
+    role: Role = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.role = _ROLES.get(self.opcode, Role.OTHER)
 
     @property
     def has_effect(self) -> bool:
@@ -97,8 +173,20 @@ class Segment:
         return self.code + self.length - 1
 
 
+class Inputs(NamedTuple):
+    """Where a launch's values go. Arguments are known by their indexes."""
+
+    pointers: dict[int, int]  # by register: the argument
+    numbers: dict[int, tuple[int, int]]  # by register: the argument, and an offset in its bytes
+    structs: dict[int, int]  # by allocation: the argument
+    push_constants: list[int]  # allocations
+    folded: dict[int, Value]  # by register: a number that chose a part of a private variable
+
+
 @dataclass(eq=False)
 class Program:
+    """Launches of one kernel share all but `constants` and `allocations`: see `decode.reuse`."""
+
     segments: list[Segment]
     code: Code
     loads: dict[int, Space]  # by row of the code: the slowest memory that it waits for
@@ -109,3 +197,5 @@ class Program:
     numbers: list[int]  # what a pointer into each allocation holds in its top bits
     program_variables: list[int]  # the allocations that outlive the dispatch
     symbols: "Symbols"
+    inputs: Inputs
+    live_words: int = 0  # the most that a work-item holds at once, which `optimise` works out

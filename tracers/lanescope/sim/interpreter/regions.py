@@ -40,6 +40,7 @@ class Site:
     dtype: np.dtype[Any]  # of a number, or void for anything larger
     alignment: int = 1
     needed: NDArray[np.bool_] | None = None  # which bytes of a load anything uses; None: all
+    change: str = ""  # the instruction of an atomic update
 
     @cached_property
     def size(self) -> int:

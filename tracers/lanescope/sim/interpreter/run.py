@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from lanescope.sim.interpreter.bindings import Bindings, allocation_of, specialised
 from lanescope.sim.interpreter.budget import Budget
-from lanescope.sim.interpreter.decode.lower import decode
-from lanescope.sim.interpreter.decode.optimise import optimise
+from lanescope.sim.interpreter.decode.reuse import program_for
 from lanescope.sim.interpreter.dispatcher import Dispatcher
 from lanescope.sim.interpreter.executor import Executor
 from lanescope.sim.interpreter.fitting import fit
@@ -34,8 +33,7 @@ def run_job(job: Job, progress: Progress = ignore_progress) -> Dispatch:
     module = specialised(job.module, job.specialisation)
     bindings = Bindings(job, module, module.entry_point(job.kernel))
     dispatch = _describe(job, module, bindings)
-    program = decode(module, dispatch)
-    optimise(program)
+    program = program_for(module, dispatch)
     _attach_program_variables(job, program, bindings.rows)
     dispatch.code = program.code.replace(wait_ticks=wait_ticks(program, job.device))
     dispatch.functions = program.functions

@@ -2,8 +2,6 @@
 
 `flow` inlines the calls and `order` sorts the blocks. `lower` then gives each instruction to its
 handler, which adds operations to the `builder`; there is a file of handlers for each family of
-instructions. `optimise` comes last, and re-execution leaves it out.
-
-An operation that needs memory or lanes is added with a function named `bind...`, which is called
-when there is a `Machine`, and gives the function that runs.
+instructions. `optimise` comes last, and re-execution leaves it out. `reuse` keeps the result for
+the kernel's later launches.
 """

@@ -1,11 +1,9 @@
 """Loads, stores and copies. Those of a variable that is in registers are only moves."""
 
 from collections.abc import Container, Sequence
-from functools import partial
 
 import numpy as np
 
-from lanescope.sim.interpreter.decode import transfers
 from lanescope.sim.interpreter.decode.builder import (
     POINTER,
     Builder,
@@ -16,10 +14,8 @@ from lanescope.sim.interpreter.decode.builder import (
 )
 from lanescope.sim.interpreter.decode.pointers import advanced, displaced, widened
 from lanescope.sim.interpreter.decode.symbols import Operand
-from lanescope.sim.interpreter.program import Registers, Role
+from lanescope.sim.interpreter.program import Guard, Opcode, Registers
 from lanescope.sim.interpreter.regions import Site, cell_dtype
-from lanescope.sim.operations.operation import cast
-from lanescope.sim.operations.rounding import to_half
 from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.module import Instruction
 from lanescope.spirv.types import Type
@@ -40,12 +36,12 @@ def _load(builder: Builder, pointer: int, alignment: int, volatile: bool) -> Reg
         mark(builder, operand, CodeKind.LOAD, volatile)
         return _load_memory(builder, address(builder, pointer), kind, alignment)
     variable, registers = operand.variable, list(builder.zeros(kind))
-    check = partial(transfers.bind_assignment_check, variable)
     for index, component in enumerate(components):
         if component != NONE:
             (registers[index],) = builder.new_registers([builder.dtypes[registers[index]]])
             builder.move(registers[index], variable.registers[component])
-            builder.act(Role.CHECK, check, [variable.assigned[component]], detail=registers[index])
+            guard = Guard(registers[index], variable.name, len(variable.registers) > 1)
+            builder.act(Opcode.CHECK_ASSIGNED, [variable.assigned[component]], detail=guard)
     return tuple(registers)
 
 
@@ -75,8 +71,8 @@ def address(builder: Builder, pointer: int) -> int:
     """A register to access memory through, once the indexes that led to it have been checked."""
     register = builder.pointer(pointer)
     for bound in builder.operand(pointer).bounds:
-        check = partial(transfers.bind_bounds_check, bound)
-        (register,) = builder.act(Role.OTHER, check, [register, bound.register], [POINTER]).outputs
+        inputs = [register, bound.register]
+        (register,) = builder.act(Opcode.CHECK_INDEX, inputs, [POINTER], bound).outputs
     return register
 
 
@@ -159,13 +155,13 @@ def _load_memory(builder: Builder, start: int, kind: Type, alignment: int) -> Re
     for offset, part in _pieces(kind):
         site = _site(builder, dtypes[part], 1 if offset else alignment or kind.scalar.alignment)
         where = [displaced(builder, start, offset)]
-        registers += builder.act(Role.LOAD, transfers.bind_load, where, dtypes[part], site).outputs
+        registers += builder.act(Opcode.LOAD, where, dtypes[part], site).outputs
     return tuple(registers)
 
 
 def _store_piece(builder: Builder, start: int, registers: Sequence[int], alignment: int) -> None:
     site = _site(builder, [builder.dtypes[register] for register in registers], alignment)
-    builder.act(Role.STORE, transfers.bind_store, [start, *registers], detail=site)
+    builder.act(Opcode.STORE, [start, *registers], detail=site)
 
 
 def _options(operands: list[int]) -> tuple[int, bool]:
@@ -192,9 +188,7 @@ def copy(builder: Builder, target: int, source: int, size: int) -> None:
     """`size` is a register."""
     for pointer in (source, target):
         mark(builder, builder.operand(pointer), CodeKind.COPY)
-    builder.act(
-        Role.COPY, transfers.bind_copy, [address(builder, target), address(builder, source), size]
-    )
+    builder.act(Opcode.COPY, [address(builder, target), address(builder, source), size])
 
 
 def _lower_copy(builder: Builder, instruction: Instruction) -> None:
@@ -227,13 +221,9 @@ def _vector_load(builder: Builder, instruction: Instruction) -> None:
     start, alignment = _vector_address(builder, instruction, len(dtypes), offset, pointer)
     mark(builder, builder.operand(pointer), CodeKind.LOAD)
     site = _site(builder, held, alignment)
-    registers: Sequence[int] = builder.act(
-        Role.LOAD, transfers.bind_load, [start], held, site
-    ).outputs
+    registers: Sequence[int] = builder.act(Opcode.LOAD, [start], held, site).outputs
     if held != dtypes:
-        registers = [
-            builder.compute(partial(cast, dtype=dtypes[0]), [n], dtypes[0]) for n in registers
-        ]
+        registers = [builder.compute(Opcode.CAST, [n], dtypes[0]) for n in registers]
     builder.define(instruction, registers)
 
 
@@ -245,7 +235,7 @@ def _vector_store(builder: Builder, instruction: Instruction) -> None:
         raise CannotRun(f"it cannot store a {kind}")
     if "half" in instruction.op:
         rounding = mode[0] if mode else 0
-        registers = [builder.compute(lambda x: to_half(x, rounding), [n], _HALF) for n in registers]
+        registers = [builder.compute(Opcode.TO_HALF, [n], _HALF, rounding) for n in registers]
     start, alignment = _vector_address(builder, instruction, len(registers), offset, pointer)
     mark(builder, builder.operand(pointer), CodeKind.STORE)
     _store_piece(builder, start, registers, alignment)

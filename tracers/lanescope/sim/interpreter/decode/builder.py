@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanescope.sim import operations
 from lanescope.sim.interpreter.decode.flow import Frame, Step
 from lanescope.sim.interpreter.decode.symbols import Operand, Symbols
-from lanescope.sim.interpreter.program import Binder, Exit, Op, Registers, Role, Segment
-from lanescope.sim.operations.operation import Function, Operation, Value
+from lanescope.sim.interpreter.opcodes.arithmetic import operation_of, pure_function
+from lanescope.sim.interpreter.program import Exit, Formula, Inputs, Op, Opcode, Registers, Segment
+from lanescope.sim.operations.operation import Value
 from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.module import Instruction, Module
 from lanescope.spirv.types import Type
@@ -25,6 +25,7 @@ BOOL = np.dtype(np.bool_)
 _MAX_COMPONENTS = 1 << 16
 _MAX_NESTED_CONSTANTS = 64  # They are lowered by recursion.
 _MAX_ALLOCATIONS = (1 << 15) - 1
+_CHANGING_RESULTS = ("FPRoundingMode", "SaturatedConversion")  # of all decorations
 
 
 def dtypes_of(kind: Type) -> Dtypes:
@@ -65,7 +66,8 @@ class Builder:
         self.dtypes: list[np.dtype[Any]] = [BOOL]  # register 0 takes results that nobody wants
         self.constants: dict[int, Value] = {}
         self._constant_registers: dict[tuple[str, bytes], int] = {}
-        self._operations: dict[tuple[object, ...], Operation | None] = {}
+        self._formulas: dict[tuple[object, ...], Formula] = {}
+        self.inputs = Inputs({}, {}, {}, [], {})
         self.loaded: dict[int, Loaded] = {}  # by register
 
         bound = 1 + max((each.allocation for each in dispatch.arguments), default=-1)
@@ -102,6 +104,14 @@ class Builder:
                 return register
             self._constant_registers[key] = register
         return self._constant_registers[key]
+
+    def argument(self, value: Value, label: str) -> int:
+        """A constant that the next launch may change, and so shares its register with none."""
+        (register,) = self.new_registers([value.dtype])
+        self.constants[register] = value
+        if label:
+            self.symbols.labels[register] = label
+        return register
 
     def zeros(self, kind: Type) -> Registers:
         return tuple(self.constant(dtype.type(0)) for dtype in dtypes_of(kind))
@@ -192,57 +202,48 @@ class Builder:
 
     # Operations
 
-    def operation(
+    def formula(
         self, op: str, result: Type, operands: Sequence[Type], value: int = 0
-    ) -> Operation | None:
-        """For the id `value`. Like instructions share one, so that repeats can be seen."""
-        decorations = self.module.decorations.get(value, {})
+    ) -> Formula | None:
+        """For the id `value`. None if the instruction is not a pure one that we know."""
+        given = self.module.decorations.get(value, {})
+        decorations = {name: given[name] for name in _CHANGING_RESULTS if name in given}
         key = (op, result, *operands, repr(decorations))
-        if key not in self._operations:
-            self._operations[key] = operations.find(op, result, operands, decorations)
-        return self._operations[key]
+        if key not in self._formulas:
+            self._formulas[key] = Formula(op, result, tuple(operands), decorations)
+        return self._formulas[key] if operation_of(self._formulas[key]) else None
 
     def move(self, target: int, source: int) -> Op:
         if self.dtypes[target] != self.dtypes[source]:
             raise CannotRun(f"it has a {self.dtypes[source]} where a {self.dtypes[target]} belongs")
-        return self._add(Op(Role.MOVE, self.code, (target,), (source,)))
+        return self._add(Op(Opcode.MOVE, self.code, (target,), (source,)))
 
-    def compute(self, function: Function, inputs: Sequence[int], dtype: np.dtype[Any]) -> int:
+    def compute(
+        self, opcode: Opcode, inputs: Sequence[int], dtype: np.dtype[Any], detail: Any = None
+    ) -> int:
         """A register that holds a pure function of other registers."""
-        if self._is_constant(inputs):
-            return self.constant(self._evaluate(function, inputs))
-        op = Op(Role.COMPUTE, self.code, self.new_registers([dtype]), tuple(inputs), function)
-        return self._add(op).outputs[0]
+        return self._pure(Op(opcode, self.code, (), tuple(inputs), detail), [dtype])[0]
 
-    def compute_many(self, function: Function, inputs: Sequence[int], dtypes: Dtypes) -> Registers:
-        """As `compute`, for a function that gives a tuple."""
-        if self._is_constant(inputs):
-            return tuple(map(self.constant, self._evaluate(function, inputs)))
-        op = Op(
-            Role.COMPUTE, self.code, self.new_registers(dtypes), tuple(inputs), function, many=True
-        )
+    def compute_many(self, formula: Formula, inputs: Sequence[int], dtypes: Dtypes) -> Registers:
+        """As `compute`, for a formula that gives a tuple."""
+        op = Op(Opcode.COMPUTE, self.code, (), tuple(inputs), formula, many=True)
+        return self._pure(op, dtypes)
+
+    def _pure(self, op: Op, dtypes: Dtypes) -> Registers:
+        """Folds constants at module scope: in a function an instruction is a value's origin."""
+        if self.frame is None and all(register in self.constants for register in op.inputs):
+            with np.errstate(all="ignore"):
+                result = pure_function(op, dtypes)(*map(self.constants.get, op.inputs))
+            return tuple(map(self.constant, result if op.many else [result]))
+        op.outputs = self.new_registers(dtypes)
         return self._add(op).outputs
 
-    def _is_constant(self, inputs: Sequence[int]) -> bool:
-        """Only at module scope: in a function an instruction is a step, and a value's origin."""
-        return self.frame is None and all(register in self.constants for register in inputs)
-
-    def _evaluate(self, function: Function, inputs: Sequence[int]) -> Value:
-        with np.errstate(all="ignore"):
-            return function(*(self.constants[register] for register in inputs))
-
     def act(
-        self,
-        role: Role,
-        bind: Binder,
-        inputs: Sequence[int],
-        dtypes: Dtypes = (),
-        detail: Any = None,
+        self, opcode: Opcode, inputs: Sequence[int], dtypes: Dtypes = (), detail: Any = None
     ) -> Op:
-        """An operation that needs the machine. With several outputs its function gives a tuple."""
-        outputs, many = self.new_registers(dtypes), len(dtypes) > 1
-        op = Op(role, self.code, outputs, tuple(inputs), bind=bind, many=many, detail=detail)
-        return self._add(op)
+        """An operation that needs the machine: its memory, or its lanes."""
+        outputs = self.new_registers(dtypes)
+        return self._add(Op(opcode, self.code, outputs, tuple(inputs), detail, len(dtypes) > 1))
 
     def _add(self, op: Op) -> Op:
         self.segment.ops.append(op)

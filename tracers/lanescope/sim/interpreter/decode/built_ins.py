@@ -1,139 +1,24 @@
-"""A work-item's ids, and the sizes of its launch."""
-
-from collections.abc import Callable
-from functools import partial
-from math import prod
-from typing import Any
-
-import numpy as np
+"""The variables that hold a work-item's ids, and the sizes of its launch."""
 
 from lanescope.sim.interpreter.decode.builder import Builder, dtypes_of
-from lanescope.sim.interpreter.machine import Machine
-from lanescope.sim.interpreter.program import Op, Registers, Role
-from lanescope.sim.interpreter.residents import LaneSet
-from lanescope.sim.operations.operation import Function, Value, cast
+from lanescope.sim.interpreter.opcodes.built_ins import IDS
+from lanescope.sim.interpreter.program import Opcode, Registers
 from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.types import Type
-from lanescope.trace.geometry import Geometry
-
-Id = Callable[[LaneSet, Geometry, int], Value]
-"""From the running lanes, their geometry and a component's index. It may give a plain int."""
-
-
-def _divides(geometry: Geometry) -> bool:
-    """Whether every work-group is whole."""
-    return not any(n % m for n, m in zip(geometry.global_size, geometry.local_size, strict=True))
-
-
-def _by_group(lanes: LaneSet, by_slot: Value) -> Value:
-    """Each lane's work-group's element, as a scalar if they are all the same."""
-    first = by_slot[lanes.slots[0]]
-    return first if (by_slot == first).all() else by_slot.take(lanes.slots)
-
-
-def _group_id(lanes: LaneSet, geometry: Geometry, axis: int) -> Value:
-    return _by_group(lanes, geometry.group_id(lanes.residents.group_in)[axis])
-
-
-def _local_size(lanes: LaneSet, geometry: Geometry, axis: int) -> Value:
-    return _by_group(lanes, geometry.size_of_group(lanes.residents.group_in)[axis])
-
-
-def _items(lanes: LaneSet, geometry: Geometry) -> Value:
-    return _by_group(lanes, geometry.items_in_group(lanes.residents.group_in))
-
-
-def _local_index(lanes: LaneSet, geometry: Geometry, axis: int = 0) -> Value:
-    return lanes.physical - lanes.slots * geometry.lanes_per_group
-
-
-def _local_id(lanes: LaneSet, geometry: Geometry, axis: int) -> Value:
-    if geometry.local_size[axis] == 1:
-        return 0
-    if geometry.local_size[axis] == geometry.group_size:
-        return _local_index(lanes, geometry)
-    if not _divides(geometry):
-        return geometry.local_id(lanes.numbers)[axis]
-    index = _local_index(lanes, geometry)
-    return index // prod(geometry.local_size[:axis]) % geometry.local_size[axis]
-
-
-def _global_id(lanes: LaneSet, geometry: Geometry, axis: int) -> Value:
-    starts = geometry.group_id(lanes.residents.group_in)[axis] * geometry.local_size[axis]
-    return _by_group(lanes, starts + geometry.offset[axis]) + _local_id(lanes, geometry, axis)
-
-
-def _global_index(lanes: LaneSet, geometry: Geometry, _: int) -> Value:
-    x, y, z = (_global_id(lanes, geometry, axis) - geometry.offset[axis] for axis in range(3))
-    return x + geometry.global_size[0] * (y + geometry.global_size[1] * z)
-
-
-def _subgroup_size(lanes: LaneSet, geometry: Geometry, _: int) -> Value:
-    if geometry.group_size % geometry.width == 0 and _divides(geometry):
-        return geometry.width
-    before = _local_index(lanes, geometry) // geometry.width * geometry.width
-    return np.minimum(_items(lanes, geometry) - before, geometry.width)
-
-
-def _mask(compare: Function) -> Id:
-    """Word `axis` of the lanes whose index compares so with the work-item's own."""
-
-    def word(lanes: LaneSet, geometry: Geometry, axis: int) -> Value:
-        others = np.arange(32 * axis, min(32 * axis + 32, geometry.width))
-        words = (compare(others, np.arange(geometry.width)[:, None]) << others % 32).sum(axis=1)
-        return words[lanes.physical % geometry.width]
-
-    return word
-
-
-_IDS: dict[str, Id] = {
-    "GlobalInvocationId": _global_id,
-    "LocalInvocationId": _local_id,
-    "WorkgroupId": _group_id,
-    "WorkgroupSize": _local_size,
-    "LocalInvocationIndex": _local_index,
-    "GlobalLinearId": _global_index,
-    "GlobalSize": lambda _, geometry, axis: geometry.global_size[axis],
-    "GlobalOffset": lambda _, geometry, axis: geometry.offset[axis],
-    "EnqueuedWorkgroupSize": lambda _, geometry, axis: geometry.local_size[axis],
-    "NumWorkgroups": lambda _, geometry, axis: geometry.groups[axis],
-    "WorkDim": lambda _, geometry, __: geometry.dimensions,
-    "SubgroupSize": _subgroup_size,
-    "SubgroupMaxSize": lambda _, geometry, __: geometry.width,
-    "NumSubgroups": lambda lanes, geometry, _: -(-_items(lanes, geometry) // geometry.width),
-    "NumEnqueuedSubgroups": lambda _, geometry, __: geometry.subgroups_per_group,
-    "SubgroupId": lambda lanes, geometry, _: _local_index(lanes, geometry) // geometry.width,
-    "SubgroupLocalInvocationId": lambda lanes, geometry, _: lanes.physical % geometry.width,
-    "SubgroupEqMask": _mask(np.equal),
-    "SubgroupGeMask": _mask(np.greater_equal),
-    "SubgroupGtMask": _mask(np.greater),
-    "SubgroupLeMask": _mask(np.less_equal),
-    "SubgroupLtMask": _mask(np.less),
-}
 
 
 def built_in_registers(builder: Builder, name: str, kind: Type) -> Registers:
     # In Vulkan a subgroup's size counts its unused lanes too.
     is_vulkan = builder.entry.model != "Kernel"
-    compute = _IDS.get("SubgroupMaxSize" if is_vulkan and name == "SubgroupSize" else name)
-    if compute is None:
+    meant = "SubgroupMaxSize" if is_vulkan and name == "SubgroupSize" else name
+    if meant not in IDS:
         raise CannotRun(f"the built-in {name} is not supported")
     dtypes, registers = dtypes_of(kind), list[int]()
     if not 1 <= len(dtypes) <= (4 if name.endswith("Mask") else 3):
         raise CannotRun(f"the built-in {name} cannot be a {kind}")
     for axis, dtype in enumerate(dtypes):
-        bind = partial(_bind, compute, axis, dtype)
-        registers += builder.act(Role.BUILT_IN, bind, (), [dtype]).outputs
+        registers += builder.act(Opcode.BUILT_IN, (), [dtype], (meant, axis)).outputs
         builder.symbols.labels[registers[-1]] = (
             f"{name}.{'xyzw'[axis]}" if len(dtypes) > 1 else name
         )
     return tuple(registers)
-
-
-def _bind(compute: Id, axis: int, dtype: np.dtype[Any], machine: Machine, _: Op) -> Function:
-    def built_in() -> Value:
-        lanes = machine.now.lanes
-        value = cast(compute(lanes, machine.geometry, axis), dtype)
-        return lanes.value(value) if value.ndim else value
-
-    return built_in

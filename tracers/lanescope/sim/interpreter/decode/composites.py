@@ -4,7 +4,7 @@ import numpy as np
 
 from lanescope.sim.interpreter.decode.arithmetic import lower_pure
 from lanescope.sim.interpreter.decode.builder import Builder, Handler
-from lanescope.sim.operations.linear import pick
+from lanescope.sim.interpreter.program import Opcode
 from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.module import Instruction
 from lanescope.spirv.types import Type
@@ -50,7 +50,7 @@ def _extract_dynamic(builder: Builder, instruction: Instruction) -> None:
         lower_pure(builder, instruction, instruction.op, instruction.used)
         return
     inputs = [builder.integer(index), *builder.registers(whole), beyond]
-    picked = builder.compute(lambda n, *parts: pick(parts, n), inputs, builder.dtypes[beyond])
+    picked = builder.compute(Opcode.PICK, inputs, builder.dtypes[beyond])
     builder.define(instruction, [picked])
 
 

@@ -69,14 +69,14 @@ def _bind_inputs(builder: Builder, kernel: Frame) -> None:
             builder.operand(variable.result)
     builder.frame = kernel
     arguments = builder.dispatch.arguments  # Descriptors come after those for parameters.
-    for parameter, argument in zip(builder.entry.parameters, arguments, strict=False):
+    for index, parameter in enumerate(builder.entry.parameters[: len(arguments)]):
         with errors_at(builder.module.definitions[parameter.id]):
-            variables.bind_parameter(builder, parameter, argument)
+            variables.bind_parameter(builder, parameter, index)
 
 
 def _lower_nodes(builder: Builder, nodes: list[Node]) -> None:
     """Each node becomes a segment, or several if lanes may wait within it."""
-    stalls = builder.dispatch.schedule != "lockstep"  # at each load
+    stalls = builder.dispatch.schedule not in ("lockstep", "by-group")  # at each load
     first, last = {}, {}
     for node in nodes:
         first[node] = builder.start_segment()
@@ -144,4 +144,5 @@ def _finish(builder: Builder) -> Program:
         builder.numbers,
         builder.program_variables,
         builder.symbols,
+        builder.inputs,
     )

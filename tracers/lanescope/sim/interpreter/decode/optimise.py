@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from lanescope.sim.interpreter.program import Exit, Op, Program, Registers, Role, Segment
+from lanescope.sim.interpreter.program import Exit, Op, Opcode, Program, Registers, Role, Segment
 from lanescope.trace.table import NONE
 
 
@@ -15,6 +15,7 @@ def optimise(program: Program) -> None:
     live_before = _remove_dead_ops(program, judge_uses=False)
     note_reads_and_writes(program, keep_all=False)
     _close_loops(program, live_before)
+    program.live_words = _most_live_words(program)
 
 
 def note_reads_and_writes(program: Program, keep_all: bool) -> None:
@@ -30,7 +31,7 @@ def note_reads_and_writes(program: Program, keep_all: bool) -> None:
         segment.writes = frozenset(writes if keep_all else writes & segment.live_after)
 
 
-def most_live_words(program: Program) -> int:
+def _most_live_words(program: Program) -> int:
     """An estimate of the registers that a work-item needs, in words of 32 bits."""
     words = [-(-dtype.itemsize // 4) if dtype.kind != "b" else 0 for dtype in program.dtypes]
     most = 0
@@ -123,7 +124,7 @@ def _needed_ops(segment: Segment, judge_uses: bool) -> tuple[list[tuple[Op, set[
     live, needed = {*segment.live_after, segment.selector}, []
     for op in reversed(segment.ops):
         if op.role is Role.CHECK and judge_uses:
-            wanted = op.detail in live
+            wanted = op.detail.register in live
         else:
             wanted = op.has_effect or not live.isdisjoint(op.outputs)
         if wanted:
@@ -144,10 +145,10 @@ def _propagate_copies(segment: Segment) -> None:
     copies_of: dict[int, list[int]] = {}
     for op in segment.ops:
         op.inputs = tuple(source_of.get(register, register) for register in op.inputs)
-        if op.function and not op.many:
-            key = (op.function, *((register, versions[register]) for register in op.inputs))
+        if op.opcode is Opcode.COMPUTE and not op.many:
+            key = (op.detail, *((register, versions[register]) for register in op.inputs))
             if (earlier := computed.setdefault(key, op.outputs)) is not op.outputs:
-                op.role, op.function, op.inputs = Role.MOVE, None, earlier
+                op.opcode, op.role, op.detail, op.inputs = Opcode.MOVE, Role.MOVE, None, earlier
         for register in op.outputs:
             versions[register] += 1
             source_of.pop(register, None)

@@ -1,29 +1,17 @@
 """Pointer arithmetic and casts. A pointer is a 64-bit integer: see `regions`."""
 
-import operator
 from dataclasses import replace
-from functools import partial
-
-import numpy as np
 
 from lanescope.sim.interpreter.decode.builder import BOOL, POINTER, Builder, Handler, dtypes_of
 from lanescope.sim.interpreter.decode.symbols import Bound, Operand
-from lanescope.sim.interpreter.machine import Machine
-from lanescope.sim.interpreter.program import Op, Role
-from lanescope.sim.interpreter.regions import NUMBER_SHIFT, OFFSET_BIAS
-from lanescope.sim.operations.operation import Function, Value, cast, signed
+from lanescope.sim.interpreter.program import Opcode
+from lanescope.sim.operations.operation import signed
 from lanescope.spirv import grammar
 from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.module import Instruction
 from lanescope.spirv.types import Type, scalar_type
-from lanescope.trace.lanes import Allocation, Space
 
 _LONG = scalar_type("int", 64)
-_STORAGE = {Space.GLOBAL: "CrossWorkgroup", Space.LOCAL: "Workgroup", Space.PRIVATE: "Function"}
-_SEMANTICS = {
-    Space.GLOBAL: grammar.number_of("MemorySemantics", "CrossWorkgroupMemory"),
-    Space.LOCAL: grammar.number_of("MemorySemantics", "WorkgroupMemory"),
-}
 
 
 def widened(builder: Builder, value: int, op: str = "OpSConvert") -> int:
@@ -33,29 +21,21 @@ def widened(builder: Builder, value: int, op: str = "OpSConvert") -> int:
         raise CannotRun(f"an index should be an integer, not a {kind}")
     if kind.dtype == POINTER:
         return builder.scalar(value)
-    conversion = builder.operation(op, _LONG, [kind])
+    conversion = builder.formula(op, _LONG, [kind])
     if conversion is None:
         raise CannotRun(f"an index of {kind.bits} bits is not supported")
-    return builder.compute(conversion.function, [builder.scalar(value)], POINTER)
+    return builder.compute(Opcode.COMPUTE, [builder.scalar(value)], POINTER, conversion)
 
 
 def advanced(builder: Builder, pointer: int, index: int, stride: int) -> int:
     """A register that holds `pointer + index * stride`."""
-    scale = np.uint64(stride)
-    function = operator.add if stride == 1 else lambda start, count: start + count * scale
-    return builder.compute(function, [pointer, index], POINTER)
+    return builder.compute(Opcode.ADVANCE, [pointer, index], POINTER, stride)
 
 
 def displaced(builder: Builder, pointer: int, offset: int) -> int:
     if not offset:
         return pointer
-    return builder.compute(partial(operator.add, np.uint64(offset % (1 << 64))), [pointer], POINTER)
-
-
-def _known(builder: Builder, value: int) -> int | None:
-    """An index that is a constant, with its sign."""
-    constant = builder.constants.get(builder.integer(value))
-    return None if constant is None else int(signed(constant))
+    return builder.compute(Opcode.DISPLACE, [pointer], POINTER, offset % (1 << 64))
 
 
 class _Chain:
@@ -65,13 +45,28 @@ class _Chain:
         if base.pointee is None:
             raise CannotRun("its base should be a pointer")
         self.builder = builder
+        self._in_registers = base.variable is not None
         self.kind, self.bounds, self.name = base.pointee, base.bounds, base.name
         self.offset = 0  # in bytes, from the constant indexes
         self.scaled: list[tuple[int, int]] = []  # each other index's register, and its stride
 
+    def _known(self, index: int) -> int | None:
+        """An index that is a constant, with its sign.
+
+        An argument counts only where that keeps a variable in registers: each value of it then
+        needs its own decoding.
+        """
+        builder, register = self.builder, self.builder.integer(index)
+        constant = builder.constants.get(register)
+        if register in builder.inputs.numbers or register in builder.inputs.pointers:
+            if not self._in_registers:
+                return None
+            builder.inputs.folded[register] = constant
+        return None if constant is None else int(signed(constant))
+
     def move_along(self, index: int, stride: int) -> None:
         """Pointer arithmetic, after which the pointer need not be in the element that it was."""
-        known = _known(self.builder, index)
+        known = self._known(index)
         if known is None:
             self.scaled.append((widened(self.builder, index), stride))
         else:
@@ -80,7 +75,7 @@ class _Chain:
             self.bounds = ()
 
     def enter_member(self, index: int) -> None:
-        struct, known = self.kind, _known(self.builder, index)
+        struct, known = self.kind, self._known(index)
         if known is None or not 0 <= known < len(struct.members):
             raise CannotRun("a struct's index should be a constant that names a member")
         member = self.builder.module.member_names.get((struct.id, known))
@@ -89,7 +84,7 @@ class _Chain:
         self.name = member or (self.name and f"a member of {self.name}")
 
     def enter_element(self, index: int) -> None:
-        builder, array, known = self.builder, self.kind, _known(self.builder, index)
+        builder, array, known = self.builder, self.kind, self._known(index)
         if array.element is None or array.kind == "function":
             raise CannotRun(f"it has more indexes than its base has levels: a {array} has no parts")
         if known is not None and (0 <= known < array.count or not array.count):
@@ -137,10 +132,7 @@ def _access_chain(builder: Builder, instruction: Instruction) -> None:
 
 def _descriptor(builder: Builder, addresses: tuple[int, ...], index: int) -> int:
     """A register that points to one of an array of buffers. Past the last, it is null."""
-    table = np.array([*addresses, 0], np.uint64)
-    return builder.compute(
-        lambda n: table[np.minimum(n, len(addresses))], [widened(builder, index)], POINTER
-    )
+    return builder.compute(Opcode.DESCRIPTOR, [widened(builder, index)], POINTER, addresses)
 
 
 def is_between_pointers(builder: Builder, instruction: Instruction) -> bool:
@@ -161,15 +153,13 @@ def _retype(builder: Builder, instruction: Instruction) -> None:
 def _convert(builder: Builder, instruction: Instruction) -> None:
     dtype = builder.result_dtype(instruction)
     registers = builder.registers(instruction.operands[0])
-    builder.define(
-        instruction, [builder.compute(partial(cast, dtype=dtype), [n], dtype) for n in registers]
-    )
+    builder.define(instruction, [builder.compute(Opcode.CAST, [n], dtype) for n in registers])
 
 
 def _compare(builder: Builder, instruction: Instruction) -> None:
-    function = operator.eq if instruction.op == "OpPtrEqual" else operator.ne
+    equal = instruction.op == "OpPtrEqual"
     inputs = [builder.scalar(each) for each in instruction.operands]
-    builder.define(instruction, [builder.compute(function, inputs, BOOL)])
+    builder.define(instruction, [builder.compute(Opcode.SAME_POINTER, inputs, BOOL, equal)])
 
 
 def _difference(builder: Builder, instruction: Instruction) -> None:
@@ -177,42 +167,23 @@ def _difference(builder: Builder, instruction: Instruction) -> None:
     dtype = builder.result_dtype(instruction)
     stride = pointer.type.stride or (pointer.pointee or _LONG).size
     inputs = [builder.pointer(each) for each in instruction.operands]
-    register = builder.compute(lambda a, b: cast(signed(a - b) // stride, dtype), inputs, dtype)
+    register = builder.compute(Opcode.POINTER_DIFFERENCE, inputs, dtype, stride)
     builder.define(instruction, [register])
 
 
-def _ask(builder: Builder, instruction: Instruction, pointer: int, answer: Function) -> None:
-    """For a result that is `answer(pointer, allocation)`; zero for a pointer into none."""
-    dtype = builder.result_dtype(instruction)
-
-    def bind(machine: Machine, _: Op) -> Function:
-        def ask(given: Value) -> Value:
-            pointers = np.atleast_1d(given)
-            numbers, found = pointers >> NUMBER_SHIFT, np.zeros(len(pointers), dtype)
-            for number in np.unique(numbers).tolist():
-                if region := machine.regions.get(number):
-                    rows = numbers == number
-                    found[rows] = cast(answer(pointers[rows], region.allocation), dtype)
-            return found if given.ndim else found[0]
-
-        return ask
-
-    builder.define(instruction, builder.act(Role.COMPUTE, bind, [pointer], [dtype]).outputs)
+def _ask(builder: Builder, instruction: Instruction, opcode: Opcode, detail: object = None) -> None:
+    """About the allocation that its first operand points into."""
+    pointer, dtype = builder.pointer(instruction.operands[0]), builder.result_dtype(instruction)
+    builder.define(instruction, builder.act(opcode, [pointer], [dtype], detail).outputs)
 
 
 def _cast_if_in(builder: Builder, instruction: Instruction) -> None:
-    pointer, storage = instruction.operands
-    wanted = grammar.name_of("StorageClass", storage)
-
-    def answer(pointers: Value, allocation: Allocation) -> Value:
-        return pointers if _STORAGE.get(allocation.space) == wanted else 0
-
-    _ask(builder, instruction, builder.pointer(pointer), answer)
+    wanted = grammar.name_of("StorageClass", instruction.operands[1])
+    _ask(builder, instruction, Opcode.CAST_IF_IN, wanted)
 
 
 def _fence_of(builder: Builder, instruction: Instruction) -> None:
-    pointer = builder.pointer(instruction.operands[0])
-    _ask(builder, instruction, pointer, lambda _, allocation: _SEMANTICS.get(allocation.space, 0))
+    _ask(builder, instruction, Opcode.FENCE_OF)
 
 
 def _array_length(builder: Builder, instruction: Instruction) -> None:
@@ -221,12 +192,7 @@ def _array_length(builder: Builder, instruction: Instruction) -> None:
     if member >= len(block.offsets) or block.members[member].kind != "runtime_array":
         raise CannotRun(f"member {member} of a {block} is not an array without a length")
     start, stride = block.offsets[member], block.members[member].stride
-
-    def answer(pointers: Value, allocation: Allocation) -> Value:
-        offsets = signed(pointers % (1 << NUMBER_SHIFT)) - OFFSET_BIAS
-        return np.maximum(allocation.size_bytes - offsets - start, 0) // stride
-
-    _ask(builder, instruction, builder.pointer(pointer), answer)
+    _ask(builder, instruction, Opcode.ARRAY_LENGTH, (start, stride))
 
 
 HANDLERS: dict[str, Handler] = {

@@ -1,53 +1,15 @@
-"""OpenCL C's printf. The lanes of one step print by rising lane."""
-
-from functools import partial
-
-import numpy as np
+"""OpenCL C's printf."""
 
 from lanescope.sim.interpreter.decode.builder import Builder, Handler
-from lanescope.sim.interpreter.machine import Machine
-from lanescope.sim.interpreter.program import Op, Role
-from lanescope.sim.operations.operation import Function, Value
+from lanescope.sim.interpreter.program import Opcode
 from lanescope.spirv.module import Instruction
-from lanescope.spirv.types import Type
-from lanescope.trace.lanes import Space
-
-_LONGEST_TEXT = 1 << 16
 
 
 def _printf(builder: Builder, instruction: Instruction) -> None:
     kinds = [builder.operand(each).type for each in instruction.used]
     inputs = [register for each in instruction.used for register in builder.registers(each)]
-    builder.act(Role.OTHER, partial(_bind, kinds), inputs)
+    builder.act(Opcode.PRINTF, inputs, detail=kinds)
     builder.define(instruction, builder.zeros(builder.result_type(instruction)))
-
-
-def _bind(kinds: list[Type], machine: Machine, _: Op) -> Function:
-    from lanescope.sim.operations.printf import format_printf
-
-    def printf(*values: Value) -> None:
-        lanes = machine.now.lanes
-        for components in zip(*(lanes.array(each).tolist() for each in values), strict=True):
-            remaining = iter(components)
-            template, *arguments = (
-                _text_at(machine, next(remaining))
-                if kind.pointee
-                else [next(remaining) for _ in range(kind.components)]
-                for kind in kinds
-            )
-            if isinstance(template, str):
-                machine.printed += format_printf(template, arguments).encode()
-
-    return printf
-
-
-def _text_at(machine: Machine, pointer: int) -> str | list[int]:
-    """The string in constant memory there. Any other pointer is printed as a number."""
-    region = machine.memory.region_of(np.uint64(pointer))
-    if region is None or region.allocation.space is not Space.CONSTANT or pointer < region.base:
-        return [pointer]
-    data = region.data[pointer - region.base :][:_LONGEST_TEXT].tobytes()
-    return data.partition(b"\0")[0].decode(errors="replace")
 
 
 HANDLERS: dict[str, Handler] = {"OpenCL.std.printf": _printf}

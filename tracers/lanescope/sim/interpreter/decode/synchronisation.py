@@ -2,21 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 
-import numpy as np
-
-from lanescope.evidence.kernel_faults import PartOfSubgroup
 from lanescope.sim.interpreter.decode.builder import POINTER, Builder, Handler
 from lanescope.sim.interpreter.decode.pointers import widened
-from lanescope.sim.interpreter.machine import Machine
-from lanescope.sim.interpreter.program import Exit, Op, Role
+from lanescope.sim.interpreter.program import Exit, Opcode
 from lanescope.sim.interpreter.regions import Site, cell_dtype
-from lanescope.sim.interpreter.residents import run_starts
-from lanescope.sim.operations.operation import Function
 from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.module import Instruction
-from lanescope.trace.lanes import CodeKind, FaultKind, Fence, Scope
+from lanescope.trace.lanes import CodeKind, Fence, Scope
 
 _SCOPES = {2: Scope.WORK_GROUP, 3: Scope.SUBGROUP, 4: Scope.WORK_ITEM}
 _LOCAL_SEMANTICS = 0x100  # WorkgroupMemory
@@ -63,32 +56,8 @@ def _control_barrier(builder: Builder, instruction: Instruction) -> None:
         ended = builder.cut(Exit.BARRIER)
         ended.fence, ended.memory_scope = fence, memory_scope
     else:
-        builder.act(Role.OTHER, partial(_bind_subgroup_barrier, (fence, memory_scope)), [])
+        builder.act(Opcode.SUBGROUP_BARRIER, [], detail=(fence, memory_scope))
         builder.cut()
-
-
-def _bind_subgroup_barrier(ordering: tuple[int, int], machine: Machine, op: Op) -> Function:
-    """A subgroup's lanes run together, so there is nothing to wait for."""
-    residents, width = machine.residents, machine.geometry.width
-
-    def barrier() -> None:
-        lanes = machine.now.lanes
-        starts = np.flatnonzero(run_starts(lanes.physical // width))
-        firsts = lanes.numbers[starts]
-        groups = firsts // machine.geometry.lanes_per_group
-        machine.barrier_log.add(
-            machine.now.base + op.code, op.code, ordering, groups, firsts // width
-        )
-        arrived = np.diff(starts, append=lanes.count)
-        present = residents.present.reshape(-1, width)[lanes.physical[starts] // width].sum(axis=1)
-        if (short := arrived < present).any():
-            evidence = PartOfSubgroup(
-                arrived=int(arrived[short][0]), expected=int(present[short][0])
-            )
-            who = lanes.numbers[np.repeat(short, arrived)]
-            machine.faults.add(FaultKind.BARRIER_DIVERGENCE, op.code, who, evidence)
-
-    return barrier
 
 
 def _async_copy(builder: Builder, instruction: Instruction) -> None:
@@ -105,19 +74,16 @@ def _async_copy(builder: Builder, instruction: Instruction) -> None:
         widened(builder, stride, "OpUConvert"),
         builder.integer(event),
     ]
-
-    def bind(machine: Machine, _: Op) -> Function:
-        return lambda *operands: machine.copier.start(site, strided_source, operands)
-
     with for_whole_group(builder):
-        builder.define(instruction, builder.act(Role.OTHER, bind, inputs, [POINTER]).outputs)
+        op = builder.act(Opcode.ASYNC_COPY, inputs, [POINTER], (site, strided_source))
+        builder.define(instruction, op.outputs)
 
 
 def _wait_events(builder: Builder, instruction: Instruction) -> None:
     _, count, events = instruction.operands
     inputs = [builder.integer(count), builder.pointer(events)]
     with for_whole_group(builder):
-        builder.act(Role.OTHER, lambda machine, op: partial(machine.copier.wait, op.code), inputs)
+        builder.act(Opcode.WAIT_EVENTS, inputs)
 
 
 HANDLERS: dict[str, Handler] = {

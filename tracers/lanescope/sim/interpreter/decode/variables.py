@@ -1,5 +1,7 @@
 """Variables and kernel parameters: where each lives, and what it starts with."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,6 +10,7 @@ from lanescope.sim.interpreter.decode.builder import BOOL, Builder, Handler, dty
 from lanescope.sim.interpreter.decode.built_ins import built_in_registers
 from lanescope.sim.interpreter.decode.symbols import Operand, Variable
 from lanescope.sim.interpreter.regions import address_of
+from lanescope.sim.operations.operation import Value
 from lanescope.spirv.element_types import element_dtype, struct_of
 from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.module import Instruction, Module, Parameter
@@ -72,24 +75,35 @@ def declare_private(
     builder.bind(value, Operand(pointer, (), held, variable, name=variable.name))
 
 
-def bind_parameter(builder: Builder, parameter: Parameter, argument: Argument) -> None:
-    kind, given = parameter.type, np.frombuffer(argument.value, np.uint8)
+def bind_parameter(builder: Builder, parameter: Parameter, index: int) -> None:
+    kind, argument, inputs = parameter.type, builder.dispatch.arguments[index], builder.inputs
     if parameter.by_value:
+        inputs.structs[len(builder.allocations)] = index
+        given = np.frombuffer(argument.value, np.uint8)
         declare_private(builder, parameter.id, kind, in_memory=True, initial=given)
     elif kind.pointee is not None:
-        address = np.uint64(0)
-        if argument.allocation != NONE:
-            address = address_of(builder.numbers[argument.allocation], argument.offset_bytes)
-        register = builder.constant(address, parameter.name)
+        register = builder.argument(argument_address(argument, builder.numbers), parameter.name)
+        inputs.pointers[register] = index
         builder.bind(parameter.id, Operand(kind, (register,), kind.pointee, name=parameter.name))
-    elif len(given) < kind.size:
-        raise CannotRun(f"it takes {kind.size} bytes, but was given {len(given)}")
+    elif len(argument.value) < kind.size:
+        raise CannotRun(f"it takes {kind.size} bytes, but was given {len(argument.value)}")
     else:
-        registers = tuple(
-            builder.constant(given[offset : offset + leaf.size].view(leaf.dtype)[0], parameter.name)
-            for offset, leaf in kind.leaves
-        )
-        builder.bind(parameter.id, Operand(kind, registers))
+        numbers = {
+            builder.argument(argument_number(argument, at, leaf.dtype), parameter.name): (index, at)
+            for at, leaf in kind.leaves
+        }
+        inputs.numbers.update(numbers)
+        builder.bind(parameter.id, Operand(kind, tuple(numbers)))
+
+
+def argument_address(argument: Argument, numbers: list[int]) -> np.uint64:
+    if argument.allocation == NONE:
+        return np.uint64(0)
+    return address_of(numbers[argument.allocation], argument.offset_bytes)
+
+
+def argument_number(argument: Argument, offset: int, dtype: np.dtype[Any]) -> Value:
+    return np.frombuffer(argument.value, dtype, 1, offset)[0]
 
 
 def _declare_shared(builder: Builder, instruction: Instruction, pointer: Type) -> None:
@@ -103,6 +117,7 @@ def _declare_shared(builder: Builder, instruction: Instruction, pointer: Type) -
         return
     allocation.initial = np.zeros(held.size, np.uint8)
     if pointer.storage == "PushConstant":
+        builder.inputs.push_constants.append(len(builder.allocations) - 1)
         given = builder.dispatch.push_constants[: held.size]
         if len(given) < max((offset + leaf.size for offset, leaf in held.leaves), default=0):
             raise CannotRun(f"it needs {held.size} bytes of push constants, but has {len(given)}")

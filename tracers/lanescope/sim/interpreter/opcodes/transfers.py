@@ -1,26 +1,28 @@
-"""The running halves of loads, stores and copies: between registers and `Memory`."""
+"""Loads, stores, copies and their checks: between registers and `Memory`."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lanescope.evidence.kernel_faults import OutsideArray, UnassignedVariable
-from lanescope.sim.interpreter.decode.symbols import Bound, Variable
-from lanescope.sim.interpreter.machine import Machine
+from lanescope.sim.interpreter.decode.symbols import Bound
 from lanescope.sim.interpreter.memory import REPORTED
-from lanescope.sim.interpreter.program import Op
+from lanescope.sim.interpreter.program import Guard, Op
 from lanescope.sim.interpreter.regions import Site, cell_dtype
 from lanescope.sim.operations.operation import Function, Value, signed
 from lanescope.trace.lanes import FaultKind
 from lanescope.trace.table import NONE
+
+if TYPE_CHECKING:
+    from lanescope.sim.interpreter.machine import Machine
 
 
 def _packed_dtype(dtypes: list[np.dtype[Any]]) -> np.dtype[Any]:
     return np.dtype([(f"f{index}", dtype) for index, dtype in enumerate(dtypes)])
 
 
-def bind_load(machine: Machine, op: Op) -> Function:
+def bind_load(machine: "Machine", op: Op) -> Function:
     site: Site = op.detail
     dtypes = [machine.program.dtypes[register] for register in op.outputs]
     if op.unused:
@@ -39,7 +41,7 @@ def bind_load(machine: Machine, op: Op) -> Function:
     return load
 
 
-def bind_store(machine: Machine, op: Op) -> Function:
+def bind_store(machine: "Machine", op: Op) -> Function:
     site: Site = op.detail
     if len(op.inputs) == 2:
         return machine.memory.storer(site)
@@ -55,7 +57,7 @@ def bind_store(machine: Machine, op: Op) -> Function:
     return store
 
 
-def bind_copy(machine: Machine, op: Op) -> Function:
+def bind_copy(machine: "Machine", op: Op) -> Function:
     largest = max((region.size for region in machine.regions.values()), default=0)
 
     def copy(target: Value, source: Value, size: Value) -> None:
@@ -70,8 +72,9 @@ def bind_copy(machine: Machine, op: Op) -> Function:
     return copy
 
 
-def bind_bounds_check(bound: Bound, machine: Machine, op: Op) -> Function:
+def bind_bounds_check(machine: "Machine", op: Op) -> Function:
     """An index past its array may well stay within the allocation, so it has its own check."""
+    bound: Bound = op.detail
     length = np.uint64(bound.length)
 
     def check(pointer: Value, index: Value) -> Value:
@@ -98,10 +101,9 @@ def bind_bounds_check(bound: Bound, machine: Machine, op: Op) -> Function:
     return check
 
 
-def bind_assignment_check(variable: Variable, machine: Machine, op: Op) -> Function:
-    evidence = UnassignedVariable(
-        variable=variable.name, has_components=len(variable.registers) > 1
-    )
+def bind_assignment_check(machine: "Machine", op: Op) -> Function:
+    guard: Guard = op.detail
+    evidence = UnassignedVariable(variable=guard.variable, has_components=guard.has_components)
 
     def check(assigned: Value) -> None:
         if not (assigned.all() if assigned.ndim else assigned):
