@@ -84,8 +84,7 @@ class Script:
         )
         return row
 
-    def kernel(self, queue, start, end, *, groups=1, group=1024, **more):
-        """By default one work-group, of a size that fills a compute unit of any GPU."""
+    def kernel(self, queue, start, end, *, groups=1, group=512, **more):
         self.shapes.append({"global_x": groups * group, "local_x": group})
         return self.add(CommandKind.KERNEL, queue, start, end, shape=len(self.shapes) - 1, **more)
 

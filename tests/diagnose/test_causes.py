@@ -27,7 +27,7 @@ def cause_of_last(script):
 def test_what_a_kernel_waited_for(index, groups, same_queue, after, kind, words):
     script = Script("Level Zero", engines=2)
     first, second = script.queue(index=0), script.queue(index=index)
-    script.kernel(first, 0.01, 10, name="blur", groups=groups)
+    script.kernel(first, 0.01, 10, name="blur", groups=groups, group=1024)  # fills a unit
     script.kernel(first if same_queue else second, 10.01, 20, after=after)
     cause = cause_of_last(script)
     assert (cause.kind, cause.command, cause.from_ns) == (kind, 0, 10 * MS)

@@ -9,7 +9,6 @@ import pytest
 
 from lanescope.diagnose.kernel.findings import kernel_findings
 from lanescope.evidence import kernel, kernel_faults, kernel_races
-from lanescope.evidence.saved import subclasses
 from lanescope.trace.file import load_trace, save_trace
 from lanescope.wording.dialects import CUDA, GLSL, LEVEL_ZERO, OPENCL
 from tests.diagnose.kernel.test_findings import BARRIER, FULL_BARRIER, HEAD, TRANSPOSE
@@ -90,6 +89,10 @@ def case(number):
     kind, body, launch = CASES[number]
     trace = simulated(body, **launch)
     return trace, of_kind(kind, trace)
+
+
+def subclasses(family):
+    return [kind for each in family.__subclasses__() for kind in (each, *subclasses(each))]
 
 
 def every_finding():

@@ -71,7 +71,7 @@ def test_lockstep_waits_for_each_load_in_a_block():
     latency = dispatch.device["global_latency_ticks"]
     assert dispatch.ticks == dispatch.step_count + 4 * latency
     first = int(dispatch.batches.step[0]) + 1
-    assert f"waited {latency} ticks" in explain_choice(dispatch, first)
+    assert f"waited {latency} cycles" in explain_choice(dispatch, first)
     assert "waited" not in explain_choice(dispatch, first + 1)
 
 
