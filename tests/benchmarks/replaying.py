@@ -17,11 +17,11 @@ from lanescope.replay.accesses import requests_at, store_slot
 from lanescope.replay.clock import time_at
 from lanescope.replay.cursor import Breakpoint
 from lanescope.replay.history import history
-from lanescope.replay.indexes.record import accesses_through
 from lanescope.replay.lanes import lane_raster, subgroup_count
 from lanescope.replay.memory import memory_at
 from lanescope.replay.regions import find_layout
 from lanescope.replay.stepping import Stride, step_to
+from lanescope.trace.record import accesses_through
 from tests.replay.kernels import run, zeros
 
 PRODUCT = """kernel void product(global float *a, global float *b, global float *c, int n) {

@@ -7,8 +7,8 @@ import numpy as np
 
 from lanescope.compare.commands import Keys
 from lanescope.compare.model import Alignment
-from lanescope.replay.arrays import Ints
 from lanescope.trace.api_trace import CommandKind
+from lanescope.trace.arrays import Ints
 from lanescope.trace.captures import Capture
 from lanescope.trace.joins import find
 from lanescope.trace.model import Source, Trace

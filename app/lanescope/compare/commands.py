@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lanescope.evidence.differences.structure import Operation
-from lanescope.replay.arrays import Ints
 from lanescope.trace.api_trace import CommandKind
+from lanescope.trace.arrays import Ints
 from lanescope.trace.joins import distinct_rows, follow
 from lanescope.trace.model import Names, Trace
 from lanescope.trace.table import NONE

@@ -19,8 +19,8 @@ from lanescope.evidence.differences.timing import (
     MayBeThreadsTakingTurns,
     OtherConcurrency,
 )
-from lanescope.replay.arrays import Ints
 from lanescope.trace.api_trace import NO_TIME, CallKind, CommandKind
+from lanescope.trace.arrays import Ints
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Source, Trace
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lanescope.replay.arrays import Bools, Bytes, Ints
-from lanescope.replay.indexes.record import READS, among, is_write, value_positions
 from lanescope.sim.captured.floats import TYPICAL_SAMPLE, typical_size
+from lanescope.trace.arrays import Bools, Bytes, Ints
 from lanescope.trace.lanes import Dispatch, Space
 from lanescope.trace.model import Trace
+from lanescope.trace.record import READS, among, is_write, value_positions
 from lanescope.trace.table import NONE, spans
 
 

@@ -10,8 +10,8 @@ from lanescope.compare.model import Timing
 from lanescope.compare.output_model import BufferDifference
 from lanescope.evidence.differences.timing import Spread
 from lanescope.files.tracks import spread
-from lanescope.replay.arrays import Ints
 from lanescope.trace.api_trace import CommandKind
+from lanescope.trace.arrays import Ints
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 from lanescope.wording.phrases import shortened

@@ -15,8 +15,8 @@ from lanescope.compare.output_model import BufferDifference, FirstDifference, La
 from lanescope.diagnose.finding import Finding
 from lanescope.evidence import Evidence
 from lanescope.evidence.differences import causes
-from lanescope.replay.indexes.record import is_write
 from lanescope.trace.lanes import AccessKind
+from lanescope.trace.record import is_write
 from lanescope.trace.table import NONE
 
 _ROUNDING = 1e-3  # a relative difference that another order of sums can give

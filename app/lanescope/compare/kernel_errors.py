@@ -7,9 +7,9 @@ from lanescope.compare.output_model import BufferDifference, Errors, Lanes
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.kernel.findings import allocation_of, dispatch_errors
 from lanescope.diagnose.kernel.spirv_facts import spirv_facts
-from lanescope.replay.arrays import Bools
-from lanescope.replay.indexes.record import READS, among, is_write
+from lanescope.trace.arrays import Bools
 from lanescope.trace.lanes import CodeKind, Dispatch, FaultKind
+from lanescope.trace.record import READS, among, is_write
 from lanescope.trace.table import spans
 
 _CORRUPTING_FAULTS = {

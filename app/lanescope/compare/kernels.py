@@ -10,7 +10,6 @@ import numpy as np
 from lanescope.compare.commands import shape_of
 from lanescope.compare.output_model import BufferDifference, Lanes
 from lanescope.compare.tolerance import FLOAT_KINDS, Layout
-from lanescope.replay.arrays import Bools, Bytes
 from lanescope.replay.element_types import element_type_of
 from lanescope.sim.captured.byte_kinds import Kind, byte_kinds, casts_floats_away, written_bytes
 from lanescope.sim.captured.floats import usual_ulps
@@ -23,6 +22,7 @@ from lanescope.sim.job import Job, Pointer
 from lanescope.spirv.element_types import element_dtype, is_signed, struct_of
 from lanescope.spirv.module import Module, Parameter
 from lanescope.trace.api_trace import Access, Program
+from lanescope.trace.arrays import Bools, Bytes
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress

@@ -13,7 +13,7 @@ from lanescope.diagnose.summary import Summary
 from lanescope.evidence import Caveat, Evidence
 from lanescope.evidence.differences import Coverage, Outcome
 from lanescope.evidence.differences.timing import Change, Durations, Spread
-from lanescope.replay.arrays import Ints
+from lanescope.trace.arrays import Ints
 from lanescope.trace.model import Trace
 from lanescope.wording import Words, render
 from lanescope.wording.dialects import GENERIC, Dialect

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from lanescope.diagnose.finding import Finding
 from lanescope.evidence import Caveat, Evidence
 from lanescope.evidence.differences.outputs import DifferingElement, UnknownOutput
-from lanescope.replay.arrays import Bools
+from lanescope.trace.arrays import Bools
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.scalars import Scalar, scalar_at

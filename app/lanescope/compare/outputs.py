@@ -34,8 +34,8 @@ from lanescope.evidence.differences.causes import (
     ReplaysSpent,
 )
 from lanescope.evidence.refusals import CannotSimulate
-from lanescope.replay.arrays import Bools
 from lanescope.sim.captured.jobs import Refused
+from lanescope.trace.arrays import Bools
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, part_of

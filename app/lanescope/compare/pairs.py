@@ -15,8 +15,8 @@ from lanescope.evidence.differences.outputs import (
     Uncaptured,
     UnknownOutput,
 )
-from lanescope.replay.arrays import Bools, Bytes
 from lanescope.replay.stale import concurrent_writers_of
+from lanescope.trace.arrays import Bools, Bytes
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 

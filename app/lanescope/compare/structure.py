@@ -18,8 +18,8 @@ from lanescope.compare.commands import (
 from lanescope.compare.model import Alignment, Difference, Kind
 from lanescope.evidence import Caveat, Evidence
 from lanescope.evidence.differences import structure as records
-from lanescope.replay.arrays import Bools, Ints
 from lanescope.trace.api_trace import CommandFlag
+from lanescope.trace.arrays import Bools, Ints
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.statuses import failed_call, failed_work
 from lanescope.trace.table import NONE

@@ -15,7 +15,7 @@ from lanescope.evidence.differences.timing import (
     Change,
     Spread,
 )
-from lanescope.replay.arrays import Ints
+from lanescope.trace.arrays import Ints
 from lanescope.trace.model import Trace
 
 _MOST_TIMINGS = 2000

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.compare.model import Options
-from lanescope.replay.arrays import Bools, Bytes, Ints
 from lanescope.sim.captured.byte_kinds import Kind
 from lanescope.sim.captured.floats import (
     TYPICAL_SAMPLE,
@@ -17,6 +16,7 @@ from lanescope.sim.captured.floats import (
     within_rounding,
     within_ulps,
 )
+from lanescope.trace.arrays import Bools, Bytes, Ints
 from lanescope.trace.structs import Struct
 
 FLOAT_KINDS = (Kind.HALF, Kind.FLOAT, Kind.DOUBLE)  # each is its size in bytes

@@ -15,9 +15,9 @@ from lanescope.evidence.queues.causes import (
     NotExplained,
     PathTimes,
 )
-from lanescope.replay.arrays import Ints
-from lanescope.replay.derived import derived
 from lanescope.trace.api_trace import NO_TIME, CommandFlag
+from lanescope.trace.arrays import Ints
+from lanescope.trace.derived import derived
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 from lanescope.wording import render

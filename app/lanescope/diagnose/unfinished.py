@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from lanescope.evidence.problems import NeverEnded, NeverRan
-from lanescope.replay.arrays import Ints
 from lanescope.trace.api_trace import NO_TIME, CommandFlag, CommandKind, Problem
+from lanescope.trace.arrays import Ints
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 from lanescope.wording.phrases import first_of

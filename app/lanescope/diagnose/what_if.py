@@ -11,7 +11,7 @@ from lanescope.diagnose.queues.schedule import list_schedule, plans
 from lanescope.diagnose.remedy import Cut, Overlap
 from lanescope.evidence.queues.causes import ModelledSaving
 from lanescope.files.tracks import lowest_free_rows
-from lanescope.replay.arrays import Ints
+from lanescope.trace.arrays import Ints
 from lanescope.trace.model import Trace
 from lanescope.wording import render
 

@@ -4,9 +4,8 @@
   it is there.
 - Lanes: `lanes`, `machine`, `idle`, `counts` and `listing`.
 - Memory: `address` and `regions` name it. `history` and `memory` follow it through the run, by way
-  of `contents`. `accesses` and `traffic` say what a step cost.
+  of `contents`. `accesses` says what a step cost.
 - Registers: `values` and `origin` re-execute a work-group, through `registers`.
 
-They stand on `indexes`. `derived` keeps each index with its trace, so only the first query of a
-kind is slow.
+They stand on `indexes`. Each is kept with its trace, so only the first query of a kind is slow.
 """

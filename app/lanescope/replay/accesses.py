@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lanescope.devices.traffic import bank_conflicts, sectors
 from lanescope.replay.address import Address, address_of
-from lanescope.replay.arrays import Bytes, Ints
 from lanescope.replay.history import bytes_at
-from lanescope.replay.indexes.record import accesses_through
 from lanescope.replay.machine import device_of
-from lanescope.replay.traffic import Requests, bank_conflicts, sectors
+from lanescope.trace.arrays import Bytes, Ints
 from lanescope.trace.lanes import WRITES, AccessKind, Dispatch, Space
 from lanescope.trace.model import Trace
+from lanescope.trace.record import Requests, accesses_through
 from lanescope.trace.table import search
 
 

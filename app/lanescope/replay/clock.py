@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lanescope.replay.arrays import Ints
-from lanescope.replay.derived import derived
 from lanescope.trace.api_trace import NO_TIME
+from lanescope.trace.arrays import Ints
+from lanescope.trace.derived import derived
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, search

@@ -11,7 +11,6 @@ from enum import IntEnum
 import numpy as np
 
 from lanescope.replay.address import Region
-from lanescope.replay.arrays import Bools, Bytes, Ints
 from lanescope.replay.indexes.address_index import index_of
 from lanescope.replay.indexes.buffer_accesses import (
     BufferAccess,
@@ -22,10 +21,11 @@ from lanescope.replay.indexes.buffer_accesses import (
     payloads_of,
     walk,
 )
-from lanescope.replay.indexes.record import accesses_through
 from lanescope.replay.stale import stale_bytes
+from lanescope.trace.arrays import Bools, Bytes, Ints
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
+from lanescope.trace.record import accesses_through
 from lanescope.trace.table import NONE, search
 
 

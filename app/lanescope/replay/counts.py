@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lanescope.replay.arrays import Ints, sums_of_stretches, totals
-from lanescope.replay.derived import derived
+from lanescope.trace.arrays import Ints, sums_of_stretches, totals
+from lanescope.trace.derived import derived
 from lanescope.trace.lanes import Dispatch
 
 

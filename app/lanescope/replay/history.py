@@ -21,7 +21,6 @@ from lanescope.replay.contents import (
     moment_of,
     own_moment,
 )
-from lanescope.replay.indexes import record
 from lanescope.replay.indexes.address_index import index_of, starts_in_region
 from lanescope.replay.indexes.buffer_accesses import (
     BufferAccess,
@@ -32,6 +31,7 @@ from lanescope.replay.indexes.buffer_accesses import (
     copy_source,
 )
 from lanescope.replay.stale import concurrent_writers_of
+from lanescope.trace import record
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.geometry import Triple
 from lanescope.trace.lanes import AccessKind, Dispatch

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.replay.arrays import Ints, changes
-from lanescope.replay.derived import derived
+from lanescope.trace.arrays import Ints, changes
+from lanescope.trace.derived import derived
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import search, spans
 

@@ -11,10 +11,10 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lanescope.replay.arrays import Bools, Bytes, Ints, Masks64, picked
-from lanescope.replay.derived import derived
-from lanescope.replay.indexes.events import Events
 from lanescope.replay.indexes.visits import visits_of
+from lanescope.trace.arrays import Bools, Bytes, Ints, Masks64, picked
+from lanescope.trace.derived import derived
+from lanescope.trace.events import Events
 from lanescope.trace.geometry import Geometry
 from lanescope.trace.lanes import CodeKind, Dispatch, Runs, mask_bits
 from lanescope.trace.table import NONE

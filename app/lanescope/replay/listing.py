@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lanescope.replay.arrays import Bools, Ints
-from lanescope.replay.derived import derived
+from lanescope.trace.arrays import Bools, Ints
+from lanescope.trace.derived import derived
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
 

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from lanescope.devices.model import DeviceModel
 from lanescope.devices.occupancy import format_limits
-from lanescope.replay.arrays import Bytes, Ints, picked
-from lanescope.replay.derived import derived
 from lanescope.replay.idle import idle_ticks
 from lanescope.replay.lanes import NEVER, LaneState, step_edges, subgroup_states
+from lanescope.trace.arrays import Bytes, Ints, picked
+from lanescope.trace.derived import derived
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE, search
 from lanescope.wording.units import counted

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from lanescope.replay.address import Address, Region
-from lanescope.replay.arrays import Bytes, Ints, totals
 from lanescope.replay.contents import (
     Contents,
     Moment,
@@ -18,8 +17,6 @@ from lanescope.replay.contents import (
     moment_of,
     own_moment,
 )
-from lanescope.replay.derived import derived
-from lanescope.replay.indexes import record
 from lanescope.replay.indexes.address_index import index_of
 from lanescope.replay.indexes.buffer_accesses import (
     BufferAccesses,
@@ -27,6 +24,9 @@ from lanescope.replay.indexes.buffer_accesses import (
     buffer_accesses_of,
 )
 from lanescope.replay.regions import layout_of
+from lanescope.trace import record
+from lanescope.trace.arrays import Bytes, Ints, totals
+from lanescope.trace.derived import derived
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE

@@ -12,7 +12,6 @@ import numpy as np
 
 from lanescope.replay.address import Address, address_of
 from lanescope.replay.history import Write, bytes_at, last_write
-from lanescope.replay.indexes import record
 from lanescope.replay.regions import Element, element_at
 from lanescope.replay.registers.nodes import Explanation, Origin, OriginKind
 from lanescope.replay.registers.reexecuting import naming_of
@@ -22,6 +21,7 @@ from lanescope.replay.values import Value
 from lanescope.sim.captured.concurrent_writers import within
 from lanescope.sim.interpreter.reexecution.history import Instance
 from lanescope.spirv.element_types import unpadded
+from lanescope.trace import record
 from lanescope.trace.lanes import AccessKind, Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from lanescope.replay.address import Address, Region, region_of
-from lanescope.replay.arrays import Ints
-from lanescope.replay.derived import derived
 from lanescope.replay.element_types import element_type_of, struct_in
+from lanescope.trace.arrays import Ints
+from lanescope.trace.derived import derived
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Allocation, Dispatch, Space
 from lanescope.trace.model import Trace

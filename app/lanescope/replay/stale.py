@@ -4,10 +4,10 @@ import weakref
 
 import numpy as np
 
-from lanescope.replay.arrays import Bools, Ints, totals
-from lanescope.replay.derived import derived
 from lanescope.sim.captured.concurrent_writers import ConcurrentWriters
 from lanescope.trace.api_trace import Uses
+from lanescope.trace.arrays import Bools, Ints, totals
+from lanescope.trace.derived import derived
 from lanescope.trace.model import Trace
 
 

@@ -6,11 +6,11 @@ from enum import StrEnum
 import numpy as np
 
 from lanescope.replay.address import Address
-from lanescope.replay.arrays import Bools, Ints, changes
 from lanescope.replay.cursor import Breakpoint
-from lanescope.replay.derived import derived
 from lanescope.replay.history import history
 from lanescope.replay.indexes.visits import visits_of
+from lanescope.trace.arrays import Bools, Ints, changes
+from lanescope.trace.derived import derived
 from lanescope.trace.lanes import CodeKind, Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, search

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
-from lanescope.replay.derived import derived
 from lanescope.replay.registers.naming import Naming
 from lanescope.replay.registers.reexecuting import history_of, naming_of
 from lanescope.replay.shown import plain, text_of
@@ -22,6 +21,7 @@ from lanescope.sim.interpreter.reexecution.state import State
 from lanescope.sim.operations.operation import Value as Component
 from lanescope.spirv.module import SourceVariable
 from lanescope.spirv.types import Type
+from lanescope.trace.derived import derived
 from lanescope.trace.lanes import CodeKind, Dispatch
 from lanescope.trace.table import NONE
 

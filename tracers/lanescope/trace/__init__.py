@@ -3,7 +3,9 @@
 - The model: `model` holds the whole; `api_trace`, `lanes`, `captures`, `structs` and `verdict`
   declare its parts, as `table`s of columns. `geometry`, `steps`, `scalars`, `statuses` and
   `defined` read them.
+- A dispatch's accesses and barriers are read with `record`, `cells`, `events` and `ordering`.
 - The file: `file` is a zip of a `manifest` and array `members`. `upgrades` brings an old one up
   to date, and `check` and `check_lanes` vet it.
-- What every package above needs: `errors`, `progress`, `input`, `output` and `joins`.
+- What every package above needs: `errors`, `progress`, `input`, `output`, `joins`, `arrays` and
+  `derived`.
 """

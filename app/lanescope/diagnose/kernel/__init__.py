@@ -4,6 +4,6 @@ The rules read the record of one dispatch, through a `context.KernelContext`, an
 The sentences are in `lanescope.wording`.
 
 - For cost, `sites` sums the traffic of each instruction, and `metrics` totals it.
-- For races, `cells` cuts accesses into cells, `sharing` keeps those that no barrier orders, and
-  `races` pairs them. `atomics` asks whether a lock or a flag orders a pair.
+- For races, `sharing` keeps the accesses that no barrier orders, and `races` pairs them. `atomics`
+  asks whether a lock or a flag orders a pair.
 """

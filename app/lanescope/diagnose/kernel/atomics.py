@@ -17,16 +17,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lanescope.devices.traffic import requests_of
 from lanescope.diagnose.kernel.context import KernelContext
 from lanescope.diagnose.kernel.races import Pairs
 from lanescope.diagnose.kernel.spirv_facts import MemoryOrder, spirv_facts
-from lanescope.replay.arrays import Bools, Ints, distinct, divided, is_any
-from lanescope.replay.derived import derived
-from lanescope.replay.indexes.events import Events
-from lanescope.replay.indexes.record import ATOMICS, READS, among, batch_of, is_write
-from lanescope.replay.traffic import requests_of
+from lanescope.trace.arrays import Bools, Ints, distinct, divided, is_any
+from lanescope.trace.derived import derived
+from lanescope.trace.events import Events
 from lanescope.trace.joins import follow, latest
 from lanescope.trace.lanes import CodeKind, Dispatch, Fence, mask_bits
+from lanescope.trace.record import ATOMICS, READS, among, batch_of, is_write
 from lanescope.trace.table import NONE, spans
 
 

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.evidence import Caveat
 from lanescope.evidence.kernel import AssumedGroupSize, KernelEvidence
-from lanescope.replay.arrays import Ints, numbered
 from lanescope.replay.machine import device_of
+from lanescope.trace.arrays import Ints, numbered
 from lanescope.trace.lanes import Dispatch, Fence, SourceFile, Space
 from lanescope.trace.model import Trace
 from lanescope.trace.scalars import scalar_in, type_of

@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from lanescope.diagnose.kernel.sites import sites_of
-from lanescope.replay.arrays import Ints, totals
 from lanescope.replay.counts import code_counts
-from lanescope.replay.derived import derived
-from lanescope.replay.indexes.record import is_write
+from lanescope.trace.arrays import Ints, totals
+from lanescope.trace.derived import derived
 from lanescope.trace.lanes import Dispatch, Space
+from lanescope.trace.record import is_write
 
 Key = TypeVar("Key", bound=Hashable)
 

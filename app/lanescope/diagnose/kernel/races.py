@@ -10,16 +10,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lanescope.diagnose.kernel.cells import CellAccesses, Sweep, whole_batches
 from lanescope.diagnose.kernel.context import KernelContext
 from lanescope.diagnose.kernel.sharing import Unordered, barrier_order_of, unordered_accesses
 from lanescope.diagnose.kernel.sites import sites_of
-from lanescope.replay.arrays import Bools, Ints, distinct, numbered, totals
-from lanescope.replay.derived import derived
-from lanescope.replay.indexes.events import Events
-from lanescope.replay.indexes.record import ASYNC, among
+from lanescope.trace.arrays import Bools, Ints, distinct, numbered, totals
+from lanescope.trace.cells import CellAccesses, Sweep, whole_batches
+from lanescope.trace.derived import derived
+from lanescope.trace.events import Events
 from lanescope.trace.joins import distinct_rows
 from lanescope.trace.lanes import AccessKind, Dispatch, FaultKind
+from lanescope.trace.record import ASYNC, among
 from lanescope.trace.table import NONE, Column, Table
 
 

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.devices import traffic
 from lanescope.diagnose.kernel.context import KernelContext
-from lanescope.replay import traffic
-from lanescope.replay.arrays import Bools, is_any
-from lanescope.replay.derived import derived
-from lanescope.replay.indexes.record import ASYNC, among
 from lanescope.replay.machine import device_of
+from lanescope.trace.arrays import Bools, is_any
+from lanescope.trace.derived import derived
 from lanescope.trace.lanes import AccessKind, Dispatch, Space
+from lanescope.trace.record import ASYNC, Requests, among
 from lanescope.trace.table import Column, Table
 
 _KINDS = len(AccessKind)
@@ -78,7 +78,7 @@ class Example(NamedTuple):
 
 
 def worst_request(
-    dispatch: Dispatch, sites: Sites, cost: Callable[[traffic.Requests], NDArray[Any]]
+    dispatch: Dispatch, sites: Sites, cost: Callable[[Requests], NDArray[Any]]
 ) -> Example:
     """The costliest among the first requests of some sites of one allocation."""
     batches, accesses, requests = dispatch.batches, dispatch.accesses, traffic.requests_of(dispatch)

@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from lanescope.replay.derived import derived
+from lanescope.trace.derived import derived
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch, Fence
 

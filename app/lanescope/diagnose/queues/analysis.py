@@ -16,9 +16,9 @@ from lanescope.diagnose.queues.timeline import DeviceTimeline
 from lanescope.diagnose.queues.utilisation import Utilisation
 from lanescope.diagnose.summary import command_devices
 from lanescope.evidence.queues import Command, Commonest
-from lanescope.replay.arrays import Bools, Ints
-from lanescope.replay.derived import derived
 from lanescope.trace.api_trace import NO_TIME, CommandFlag, CommandKind, Device
+from lanescope.trace.arrays import Bools, Ints
+from lanescope.trace.derived import derived
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE

@@ -4,9 +4,9 @@ import numpy as np
 
 from lanescope.diagnose import thresholds
 from lanescope.diagnose.queues.analysis import Analysis
-from lanescope.replay.arrays import Bools, Ints, changes
-from lanescope.replay.derived import derived
 from lanescope.trace.api_trace import NO_TIME, CommandFlag
+from lanescope.trace.arrays import Bools, Ints, changes
+from lanescope.trace.derived import derived
 from lanescope.trace.joins import follow
 from lanescope.trace.table import NONE, Column, Table
 

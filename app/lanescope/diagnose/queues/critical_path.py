@@ -6,7 +6,7 @@ from lanescope.diagnose import thresholds
 from lanescope.diagnose.queues.graph import path_to
 from lanescope.diagnose.queues.stalls import Stalls
 from lanescope.evidence.queues.causes import PathTimes
-from lanescope.replay.arrays import Bools, Ints
+from lanescope.trace.arrays import Bools, Ints
 from lanescope.trace.joins import follow
 from lanescope.trace.table import NONE
 

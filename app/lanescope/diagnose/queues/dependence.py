@@ -4,8 +4,8 @@ import numpy as np
 
 from lanescope.diagnose.queues.footprints import Footprints, footprints
 from lanescope.diagnose.queues.graph import Edges, next_marked, previous_marked
-from lanescope.replay.arrays import Bools, Ints, distinct
 from lanescope.trace.api_trace import Access, BufferKind, CommandFlag, CommandKind
+from lanescope.trace.arrays import Bools, Ints, distinct
 from lanescope.trace.bounds import LARGEST, MAX_BUFFER_BYTES
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace

@@ -21,7 +21,7 @@ from lanescope.diagnose.queues.rules import (
 )
 from lanescope.evidence.queues import TimingDisturbed
 from lanescope.evidence.queues.causes import NoOverlapAdvised
-from lanescope.replay.arrays import Bools
+from lanescope.trace.arrays import Bools
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from lanescope.diagnose.queues.intervals import IntervalSet
-from lanescope.replay.arrays import Bools
-from lanescope.replay.indexes import record
+from lanescope.trace import record
 from lanescope.trace.api_trace import Access
+from lanescope.trace.arrays import Bools
 from lanescope.trace.lanes import WRITES, Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, Column, Table, search

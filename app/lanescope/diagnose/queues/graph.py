@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.replay.arrays import Bools, Ints, distinct
+from lanescope.trace.arrays import Bools, Ints, distinct
 from lanescope.trace.table import NONE, spans
 
 _LEAST_ROUNDS = 8

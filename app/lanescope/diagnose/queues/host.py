@@ -6,8 +6,8 @@ import numpy as np
 
 from lanescope.diagnose import thresholds
 from lanescope.diagnose.queues.intervals import Moments
-from lanescope.replay.arrays import Bools, Ints
 from lanescope.trace.api_trace import NO_TIME, CallKind, Program
+from lanescope.trace.arrays import Bools, Ints
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.replay.arrays import Ints
+from lanescope.trace.arrays import Ints
 from lanescope.trace.joins import follow
 from lanescope.trace.table import NONE
 

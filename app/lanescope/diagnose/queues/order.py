@@ -15,8 +15,8 @@ from lanescope.diagnose.queues.graph import (
     strands,
 )
 from lanescope.diagnose.queues.intervals import Moments
-from lanescope.replay.arrays import Bools, Ints, distinct
 from lanescope.trace.api_trace import NO_TIME, CallKind, CommandFlag, CommandKind
+from lanescope.trace.arrays import Bools, Ints, distinct
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE

@@ -11,9 +11,9 @@ from lanescope.diagnose.queues.graph import Edges
 from lanescope.diagnose.queues.intervals import IntervalSet
 from lanescope.diagnose.queues.slicing import slices_of
 from lanescope.diagnose.queues.stalls import Stall, stalls_of
-from lanescope.replay.arrays import Bools, Ints
-from lanescope.replay.derived import derived
 from lanescope.trace.api_trace import NO_TIME, CommandFlag
+from lanescope.trace.arrays import Bools, Ints
+from lanescope.trace.derived import derived
 from lanescope.trace.joins import follow
 from lanescope.trace.table import NONE
 

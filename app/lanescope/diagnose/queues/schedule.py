@@ -10,8 +10,8 @@ from lanescope.diagnose.queues.graph import Edges, propagate
 from lanescope.diagnose.queues.intervals import IntervalSet
 from lanescope.diagnose.queues.utilisation import FULL
 from lanescope.diagnose.remedy import Overlap
-from lanescope.replay.arrays import Ints
 from lanescope.trace.api_trace import NO_TIME, CommandKind
+from lanescope.trace.arrays import Ints
 from lanescope.trace.joins import follow
 from lanescope.trace.table import NONE, Column, Table
 

@@ -11,8 +11,8 @@ from lanescope.diagnose.queues.pairs import pairs_of
 from lanescope.diagnose.queues.stretches import Stretches
 from lanescope.evidence import Caveat, queues
 from lanescope.evidence.queues import serialisation as evidence
-from lanescope.replay.arrays import Bools, Ints
 from lanescope.trace.api_trace import Access, CommandFlag, CommandKind
+from lanescope.trace.arrays import Bools, Ints
 from lanescope.trace.joins import follow
 from lanescope.trace.table import NONE
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lanescope.capture.access.slices import Slicing, kernel_slicing
-from lanescope.replay.arrays import Bools, Ints
-from lanescope.replay.derived import derived
+from lanescope.trace.arrays import Bools, Ints
+from lanescope.trace.derived import derived
 from lanescope.trace.joins import distinct_rows, follow
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE

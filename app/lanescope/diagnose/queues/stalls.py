@@ -9,9 +9,9 @@ from lanescope.diagnose import thresholds
 from lanescope.diagnose.queues.analysis import Analysis
 from lanescope.diagnose.queues.intervals import Moments
 from lanescope.diagnose.queues.utilisation import FULL
-from lanescope.replay.arrays import Bools, Ints, changes
-from lanescope.replay.derived import derived
 from lanescope.trace.api_trace import NO_TIME, CallKind
+from lanescope.trace.arrays import Bools, Ints, changes
+from lanescope.trace.derived import derived
 from lanescope.trace.joins import follow
 from lanescope.trace.table import NONE
 

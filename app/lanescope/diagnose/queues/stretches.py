@@ -14,7 +14,7 @@ from lanescope.diagnose.queues.graph import propagate
 from lanescope.diagnose.queues.intervals import Moments
 from lanescope.diagnose.queues.pairs import pairs_of
 from lanescope.diagnose.remedy import Overlap
-from lanescope.replay.arrays import Bools, Ints
+from lanescope.trace.arrays import Bools, Ints
 from lanescope.trace.table import NONE
 
 

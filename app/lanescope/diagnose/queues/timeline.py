@@ -6,8 +6,8 @@ import numpy as np
 
 from lanescope.diagnose import thresholds
 from lanescope.diagnose.queues.intervals import IntervalSet
-from lanescope.replay.arrays import Bools, Ints, changes
 from lanescope.trace.api_trace import Commands
+from lanescope.trace.arrays import Bools, Ints, changes
 
 
 class DeviceTimeline:

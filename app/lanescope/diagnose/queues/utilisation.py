@@ -9,8 +9,8 @@ from lanescope.devices.model import DeviceModel
 from lanescope.devices.nearest import nearest_model
 from lanescope.devices.occupancy import occupancy
 from lanescope.diagnose import thresholds
-from lanescope.replay.arrays import Bools, Ints
 from lanescope.trace.api_trace import Device, Shapes
+from lanescope.trace.arrays import Bools, Ints
 from lanescope.trace.joins import distinct_rows
 from lanescope.trace.model import Trace
 

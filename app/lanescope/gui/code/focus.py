@@ -14,8 +14,8 @@ from lanescope.gui.lane_common.painting import CENTRE, RIGHT, outline, pill, wri
 from lanescope.gui.lane_common.states import active_key, keys_of, state_tiles
 from lanescope.gui.theme import ink_on, theme
 from lanescope.gui.widgets import tip
-from lanescope.replay.arrays import Bytes
 from lanescope.replay.lanes import LaneState, holds_item
+from lanescope.trace.arrays import Bytes
 from lanescope.trace.lanes import Dispatch
 
 

@@ -13,7 +13,7 @@ from lanescope.gui.lane_common.painting import RIGHT, pill, write
 from lanescope.gui.lane_common.words import Rows, brief
 from lanescope.gui.theme import SEVERITY_ICONS, faded, mix, theme
 from lanescope.replay.counts import code_counts
-from lanescope.replay.derived import derived
+from lanescope.trace.derived import derived
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE

@@ -7,8 +7,8 @@ import numpy as np
 
 from lanescope.replay.address import Address, Region
 from lanescope.replay.cursor import Cursor
-from lanescope.replay.derived import derived
 from lanescope.replay.regions import Element, Layout, layout_of
+from lanescope.trace.derived import derived
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 

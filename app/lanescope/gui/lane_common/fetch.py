@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from lanescope.gui.context import Context
-from lanescope.replay.derived import derived
+from lanescope.trace.derived import derived
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace

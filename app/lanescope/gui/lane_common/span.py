@@ -8,7 +8,7 @@ from PySide6.QtGui import QPainter
 
 from lanescope.gui.lane_common.painting import pill
 from lanescope.gui.theme import theme
-from lanescope.replay.arrays import Ints
+from lanescope.trace.arrays import Ints
 
 
 class Span:

@@ -10,8 +10,8 @@ import numpy as np
 from lanescope.gui.lane_common.tiles import Paint, Texture, Tiles
 from lanescope.gui.theme import mix, theme
 from lanescope.gui.widgets.legend import Key
-from lanescope.replay.arrays import Bytes
 from lanescope.replay.lanes import LaneState
+from lanescope.trace.arrays import Bytes
 from lanescope.trace.lanes import CodeKind, Dispatch
 from lanescope.trace.table import NONE
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtGui import QBrush, QColor, QImage
 
-from lanescope.replay.arrays import Ints
+from lanescope.trace.arrays import Ints
 
 GAP = -1
 """In place of a cell's number: the panel shows through."""

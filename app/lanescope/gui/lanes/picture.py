@@ -8,9 +8,9 @@ from PySide6.QtGui import QImage
 from lanescope.gui.lane_common.span import Span
 from lanescope.gui.lane_common.states import ACTIVE_KEYS, SHADES, Activity, keys_of
 from lanescope.gui.lane_common.tiles import GAP, Tiles, with_gaps
-from lanescope.replay.arrays import Bytes, Ints
 from lanescope.replay.lanes import Raster, lane_raster, subgroup_raster, used_lanes
 from lanescope.replay.listing import codes_at
+from lanescope.trace.arrays import Bytes, Ints
 from lanescope.trace.lanes import Dispatch
 
 PIXELS_FOR_GAPS = 6  # pixels

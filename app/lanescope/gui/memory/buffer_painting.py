@@ -12,10 +12,10 @@ from lanescope.gui.memory import colouring
 from lanescope.gui.memory.buffer_grid import BufferGrid, cells_in_struct
 from lanescope.gui.memory.content import Content
 from lanescope.gui.theme import faded, ink_on, theme
-from lanescope.replay.arrays import Ints
 from lanescope.replay.contents import Status
 from lanescope.replay.for_views.memory_map import Measure
 from lanescope.replay.regions import Layout
+from lanescope.trace.arrays import Ints
 from lanescope.trace.lanes import Space
 from lanescope.trace.model import Trace
 from lanescope.trace.scalars import shape_in_structs

@@ -8,9 +8,9 @@ from lanescope.gui.lane_common.painting import write, write_elided
 from lanescope.gui.theme import theme
 from lanescope.replay.accesses import Request
 from lanescope.replay.for_views.subgroup_traffic import Traffic, atomic_queues, banks_used
-from lanescope.replay.indexes.record import ATOMICS
 from lanescope.replay.machine import device_of
 from lanescope.trace.lanes import Dispatch
+from lanescope.trace.record import ATOMICS
 from lanescope.wording.units import counted
 
 

@@ -11,12 +11,12 @@ from lanescope.gui.lane_common.tiles import Tiles
 from lanescope.gui.occupancy.device_layout import DeviceLayout, layout_for
 from lanescope.gui.occupancy.work_items import ItemMap
 from lanescope.gui.theme import theme
-from lanescope.replay.arrays import Bytes
 from lanescope.replay.for_views.grid import states_of
 from lanescope.replay.for_views.recent import unchanged_since
 from lanescope.replay.idle import idle_ticks
 from lanescope.replay.lanes import LaneState
 from lanescope.replay.machine import Machine, explain_choice, machine_at
+from lanescope.trace.arrays import Bytes
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
 

@@ -17,7 +17,6 @@ from lanescope.gui.lane_common.steps import StepsCanvas
 from lanescope.gui.lane_common.tiles import GAP, Paint, Texture, Tiles, with_gaps
 from lanescope.gui.theme import faded, ink_on, mix, theme
 from lanescope.gui.widgets import tip
-from lanescope.replay.arrays import Ints, totals
 from lanescope.replay.idle import pauses_of
 from lanescope.replay.machine import (
     OccupancyCurve,
@@ -25,6 +24,7 @@ from lanescope.replay.machine import (
     residency_raster,
     theoretical_occupancy,
 )
+from lanescope.trace.arrays import Ints, totals
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
 from lanescope.wording.units import counted

@@ -11,8 +11,8 @@ from lanescope.gui.lane_common.painting import CENTRE, choose_format, write
 from lanescope.gui.lane_common.span import Span
 from lanescope.gui.lane_common.tiles import GAP, Tiles, with_gaps
 from lanescope.gui.theme import ink_on, theme
-from lanescope.replay.arrays import Bytes, Ints
 from lanescope.replay.for_views.grid import Grid
+from lanescope.trace.arrays import Bytes, Ints
 from lanescope.trace.geometry import Geometry
 from lanescope.trace.table import NONE
 

@@ -27,8 +27,8 @@ from lanescope.gui.timeline.tracks import (
     partition,
     stacked_rows,
 )
-from lanescope.replay.derived import derived
 from lanescope.trace.api_trace import NO_TIME, CallKind, CommandFlag, CommandKind, Queue
+from lanescope.trace.derived import derived
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of
 from lanescope.trace.table import NONE

@@ -13,7 +13,7 @@ from lanescope.gui.timeline.colours import Emphasis
 from lanescope.gui.timeline.painting import draw_area, draw_ticks
 from lanescope.gui.timeline.tracks import Chart
 from lanescope.gui.widgets import tip
-from lanescope.replay.derived import derived
+from lanescope.trace.derived import derived
 from lanescope.wording.units import duration
 
 

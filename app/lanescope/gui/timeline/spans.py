@@ -7,8 +7,8 @@ import numpy as np
 from lanescope.diagnose.unfinished import Unfinished
 from lanescope.gui.timeline.stacking import Times
 from lanescope.gui.timeline.tracks import Ids
-from lanescope.replay.derived import derived
 from lanescope.trace.api_trace import NO_TIME, CommandFlag
+from lanescope.trace.derived import derived
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 

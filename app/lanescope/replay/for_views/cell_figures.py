@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.replay.arrays import Ints
 from lanescope.replay.for_views.memory_map import Cells
 from lanescope.replay.memory import Block
 from lanescope.replay.regions import Layout
+from lanescope.trace.arrays import Ints
 from lanescope.trace.model import Trace
 from lanescope.trace.structs import Member
 from lanescope.trace.table import NONE

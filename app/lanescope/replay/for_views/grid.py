@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lanescope.replay.arrays import Bytes, Ints
 from lanescope.replay.lanes import LaneState, lane_states
+from lanescope.trace.arrays import Bytes, Ints
 from lanescope.trace.geometry import Geometry
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE

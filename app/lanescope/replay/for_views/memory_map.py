@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.replay.address import Region
-from lanescope.replay.arrays import Bools, Bytes, Ints
 from lanescope.replay.contents import Status
-from lanescope.replay.derived import derived
 from lanescope.replay.memory import Block, memory_at
+from lanescope.trace.arrays import Bools, Bytes, Ints
+from lanescope.trace.derived import derived
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
 from lanescope.trace.table import NONE

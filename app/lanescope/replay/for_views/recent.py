@@ -1,10 +1,10 @@
 """What a subgroup did lately, for views that keep it in sight. Steps are the dispatch's own."""
 
 from lanescope.replay.address import Region, region_of
-from lanescope.replay.arrays import Bytes
-from lanescope.replay.derived import derived
 from lanescope.replay.lanes import active_lanes, lane_states
 from lanescope.replay.values import LaneValues, Value, across_lanes, values_at
+from lanescope.trace.arrays import Bytes
+from lanescope.trace.derived import derived
 from lanescope.trace.lanes import CodeKind, Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import search

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.replay.address import Region
-from lanescope.replay.arrays import Bools, Bytes, Ints, bisect_each, distinct, divided
-from lanescope.replay.derived import derived
-from lanescope.replay.indexes import record
 from lanescope.replay.indexes.cuts import Cuts
+from lanescope.trace import record
+from lanescope.trace.arrays import Bools, Bytes, Ints, bisect_each, distinct, divided
+from lanescope.trace.derived import derived
 from lanescope.trace.lanes import WRITES, Dispatch
 from lanescope.trace.table import NONE, search, spans
 

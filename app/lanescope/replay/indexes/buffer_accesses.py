@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lanescope.replay.arrays import Ints
-from lanescope.replay.derived import derived
 from lanescope.trace.api_trace import Access, BufferKind, CommandFlag, CommandKind
+from lanescope.trace.arrays import Ints
 from lanescope.trace.captures import Payload
+from lanescope.trace.derived import derived
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.table import NONE, Column, Table, search

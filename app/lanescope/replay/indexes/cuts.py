@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.replay.arrays import Ints, bisect_each
+from lanescope.trace.arrays import Ints, bisect_each
 from lanescope.trace.table import NONE
 
 _NEVER = np.int64(1 << 62)

@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from lanescope.replay.arrays import Bools, Ints, Masks64, is_any, stable_order
-from lanescope.replay.derived import derived
+from lanescope.trace.arrays import Bools, Ints, Masks64, is_any, stable_order
+from lanescope.trace.derived import derived
 from lanescope.trace.lanes import CodeKind, Dispatch
 from lanescope.trace.table import NONE, search, spans
 

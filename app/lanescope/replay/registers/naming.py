@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from lanescope.replay.derived import derived
 from lanescope.sim.interpreter.decode.flow import Frame
 from lanescope.sim.interpreter.decode.symbols import Variable
 from lanescope.sim.interpreter.reexecution.decoded import Decoded
@@ -12,6 +11,7 @@ from lanescope.sim.interpreter.regions import NUMBER_SHIFT, address_of
 from lanescope.sim.operations.operation import Value, signed
 from lanescope.spirv.element_types import component_name, is_signed, member_name
 from lanescope.spirv.types import Type
+from lanescope.trace.derived import derived
 from lanescope.trace.lanes import CodeKind
 from lanescope.trace.scalars import scalar_in
 

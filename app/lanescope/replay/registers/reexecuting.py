@@ -1,10 +1,10 @@
 """The re-executions of a dispatch's work-groups, kept for as long as they are being asked about."""
 
-from lanescope.replay.derived import derived
 from lanescope.replay.registers.naming import Naming
 from lanescope.sim.interpreter.reexecution.decoded import Decoded
 from lanescope.sim.interpreter.reexecution.group import Reexecution
 from lanescope.sim.interpreter.reexecution.history import GroupHistory
+from lanescope.trace.derived import derived
 from lanescope.trace.lanes import Dispatch
 
 

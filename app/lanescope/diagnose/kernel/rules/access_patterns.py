@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from lanescope.devices import traffic
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.kernel.context import KernelContext
 from lanescope.diagnose.kernel.sites import by_line, sites_of, worst_request
 from lanescope.evidence.kernel import BankConflict, Uncoalesced
-from lanescope.replay import traffic
-from lanescope.replay.indexes.record import ATOMICS, among
 from lanescope.trace.lanes import AccessKind, Space
+from lanescope.trace.record import ATOMICS, among
 
 _WASTED_SECTORS = 0.45  # of the line's; a stride of two elements wastes a half
 _EXTRA_PASSES = 0.5  # for each request of the line

@@ -6,20 +6,20 @@ import numpy as np
 
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.kernel.atomics import used_results
-from lanescope.diagnose.kernel.cells import CellAccesses
 from lanescope.diagnose.kernel.context import KernelContext
 from lanescope.diagnose.kernel.races import races_of
 from lanescope.diagnose.kernel.sharing import (
-    BarrierOrder,
     barrier_order_of,
     shared_accesses,
     within_groups,
 )
 from lanescope.diagnose.kernel.sites import sites_of
 from lanescope.evidence.kernel import BarrierTooStrong, OneInput
-from lanescope.replay.arrays import Bools, distinct
-from lanescope.replay.indexes.record import ASYNC, ATOMICS, among, is_write
+from lanescope.trace.arrays import Bools, distinct
+from lanescope.trace.cells import CellAccesses
 from lanescope.trace.lanes import Fence
+from lanescope.trace.ordering import BarrierOrder
+from lanescope.trace.record import ASYNC, ATOMICS, among, is_write
 
 
 def find(context: KernelContext) -> Iterator[Finding]:

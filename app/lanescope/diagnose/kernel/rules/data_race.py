@@ -19,9 +19,9 @@ from lanescope.evidence.kernel_races import (
     WeakBarrier,
     WhyUnordered,
 )
-from lanescope.replay.arrays import Ints, distinct
-from lanescope.replay.indexes.record import ASYNC, ATOMICS, batch_of, is_write
+from lanescope.trace.arrays import Ints, distinct
 from lanescope.trace.lanes import WRITES, CodeKind, Fence, Space
+from lanescope.trace.record import ASYNC, ATOMICS, batch_of, is_write
 from lanescope.trace.table import NONE, spans
 
 _SPACES = {Fence.LOCAL: Space.LOCAL, Fence.GLOBAL: Space.GLOBAL}

@@ -15,10 +15,10 @@ import numpy as np
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.kernel.context import KernelContext
 from lanescope.evidence.kernel import Divergence
-from lanescope.replay.arrays import Ints, Masks64, changes, sums_of_stretches, totals
 from lanescope.replay.counts import code_counts
 from lanescope.replay.indexes.visits import Visits
 from lanescope.replay.lanes import subgroup_count, used_lanes
+from lanescope.trace.arrays import Ints, Masks64, changes, sums_of_stretches, totals
 from lanescope.trace.lanes import Dispatch, mask_bits
 from lanescope.trace.table import NONE, Column, Table
 

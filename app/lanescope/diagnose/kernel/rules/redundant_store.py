@@ -9,9 +9,9 @@ from lanescope.diagnose.kernel.context import KernelContext
 from lanescope.diagnose.kernel.races import first_in_bucket, races_of
 from lanescope.diagnose.kernel.sharing import Unordered, unordered_accesses
 from lanescope.evidence.kernel import RedundantStore
-from lanescope.replay.arrays import Ints, distinct
-from lanescope.replay.indexes.record import batch_of, is_write
+from lanescope.trace.arrays import Ints, distinct
 from lanescope.trace.lanes import AccessKind
+from lanescope.trace.record import batch_of, is_write
 
 _WARNS_FROM = 0.5  # of the line's stores
 _ITEMS_NAMED = 4

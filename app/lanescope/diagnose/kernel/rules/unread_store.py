@@ -5,12 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from lanescope.diagnose.finding import Finding, Severity
-from lanescope.diagnose.kernel.cells import Sweep, whole_batches
 from lanescope.diagnose.kernel.context import KernelContext
 from lanescope.diagnose.kernel.sharing import unordered_accesses
 from lanescope.diagnose.kernel.sites import sites_of
 from lanescope.evidence.kernel import UnreadStore
-from lanescope.replay.arrays import (
+from lanescope.trace.arrays import (
     Bools,
     Ints,
     bisect_each,
@@ -21,9 +20,9 @@ from lanescope.replay.arrays import (
     stable_order,
     totals,
 )
-from lanescope.replay.indexes.record import READS, among, is_write, stretches
-from lanescope.replay.traffic import Requests
+from lanescope.trace.cells import Sweep, whole_batches
 from lanescope.trace.lanes import AccessKind
+from lanescope.trace.record import READS, Requests, among, is_write, stretches
 
 # The last round of a loop, or the corners of a tile, go unread in sound kernels too.
 _UNREAD = 0.9

@@ -14,8 +14,8 @@ from lanescope.evidence import Caveat
 from lanescope.evidence.queues import NoBufferUses
 from lanescope.evidence.queues.lost_time import BuffersReused, CopyNotOverlapped, ReadBacksAwaited
 from lanescope.evidence.queues.serialisation import MayFollowPointers
-from lanescope.replay.arrays import Bools, Ints, distinct
 from lanescope.trace.api_trace import CommandFlag, CommandKind
+from lanescope.trace.arrays import Bools, Ints, distinct
 from lanescope.trace.joins import follow
 from lanescope.trace.table import NONE, Column, Table
 

@@ -13,8 +13,8 @@ from lanescope.diagnose.queues.serial import doubt_of_room, has_one_engine, wort
 from lanescope.diagnose.remedy import Overlap
 from lanescope.evidence import Caveat
 from lanescope.evidence.queues.serialisation import HeadOfLine, MayShareMemory
-from lanescope.replay.arrays import distinct
 from lanescope.trace.api_trace import CommandFlag
+from lanescope.trace.arrays import distinct
 
 
 def find(analysis: Analysis) -> Iterator[Finding]:

@@ -14,8 +14,8 @@ from lanescope.diagnose.queues.intervals import IntervalSet, Moments
 from lanescope.diagnose.remedy import Cut
 from lanescope.evidence.queues import CallsMayBeMissing
 from lanescope.evidence.queues.lost_time import Chore, HostBound
-from lanescope.replay.arrays import Bools, Ints, changes
 from lanescope.trace.api_trace import NO_TIME, CallKind, CommandKind
+from lanescope.trace.arrays import Bools, Ints, changes
 from lanescope.trace.joins import follow
 from lanescope.trace.table import NONE
 

@@ -12,8 +12,8 @@ from lanescope.diagnose.queues.order import NEVER
 from lanescope.diagnose.remedy import Cut
 from lanescope.evidence.queues import CallsMayBeMissing
 from lanescope.evidence.queues.lost_time import LateSubmit
-from lanescope.replay.arrays import Ints
 from lanescope.trace.api_trace import NO_TIME, CallKind
+from lanescope.trace.arrays import Ints
 from lanescope.trace.joins import follow
 from lanescope.trace.table import NONE
 

@@ -11,7 +11,7 @@ from lanescope.diagnose.remedy import Cut
 from lanescope.evidence import Caveat
 from lanescope.evidence.queues import CallsMayBeMissing, ComputeUnitsUnknown, GroupSizeUnknown
 from lanescope.evidence.queues.lost_time import LowParallelism
-from lanescope.replay.arrays import Ints
+from lanescope.trace.arrays import Ints
 
 
 def find(analysis: Analysis) -> Iterator[Finding]:

@@ -8,8 +8,8 @@ from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.queues.analysis import Analysis
 from lanescope.evidence import Caveat
 from lanescope.evidence.queues.errors import MayBeProbing, MayBeSetAgain, Refused, RefusedCall
-from lanescope.replay.arrays import Ints
 from lanescope.trace.api_trace import CallKind
+from lanescope.trace.arrays import Ints
 from lanescope.trace.joins import distinct_rows
 from lanescope.trace.statuses import error_name, failed_work
 from lanescope.wording.dialects import dialect_of_function

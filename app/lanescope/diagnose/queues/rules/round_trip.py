@@ -9,8 +9,8 @@ from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.queues.analysis import Analysis
 from lanescope.diagnose.remedy import Cut
 from lanescope.evidence.queues.lost_time import HostMayChangeData, RoundTrip
-from lanescope.replay.arrays import distinct
 from lanescope.trace.api_trace import CommandKind
+from lanescope.trace.arrays import distinct
 
 
 def find(analysis: Analysis) -> Iterator[Finding]:

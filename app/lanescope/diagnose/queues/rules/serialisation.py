@@ -13,8 +13,8 @@ from lanescope.diagnose.queues.pairs import pairs_of
 from lanescope.diagnose.queues.serial import Serial, doubt_of_room
 from lanescope.evidence import Caveat
 from lanescope.evidence.queues import serialisation as evidence
-from lanescope.replay.arrays import distinct
 from lanescope.trace.api_trace import CommandFlag
+from lanescope.trace.arrays import distinct
 from lanescope.trace.joins import follow
 
 

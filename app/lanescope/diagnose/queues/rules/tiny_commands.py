@@ -11,8 +11,8 @@ from lanescope.diagnose.queues.host import deliberate_ns
 from lanescope.diagnose.remedy import Cut
 from lanescope.evidence.queues import CallsMayBeMissing
 from lanescope.evidence.queues.lost_time import Mix, TinyCommands
-from lanescope.replay.arrays import Bools, Ints
 from lanescope.trace.api_trace import NO_TIME
+from lanescope.trace.arrays import Bools, Ints
 from lanescope.trace.table import NONE
 
 

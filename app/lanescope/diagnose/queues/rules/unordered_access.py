@@ -10,7 +10,7 @@ from lanescope.diagnose.queues.graph import Edges
 from lanescope.diagnose.queues.slicing import slices_of
 from lanescope.evidence import Caveat
 from lanescope.evidence.queues.errors import ElementsUnknown, MayBeSlices, Outcome, UnorderedAccess
-from lanescope.replay.arrays import Bools, Ints, distinct
+from lanescope.trace.arrays import Bools, Ints, distinct
 from lanescope.trace.joins import distinct_rows, follow
 
 _MOST_FINDINGS = 20  # the last takes in all the rest

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.replay.arrays import Bools, Ints, divided
-from lanescope.replay.indexes import record
-from lanescope.replay.traffic import Requests
+from lanescope.trace import record
+from lanescope.trace.arrays import Bools, Ints, divided
 from lanescope.trace.lanes import Dispatch
+from lanescope.trace.record import Requests
 from lanescope.trace.table import spans
 
 

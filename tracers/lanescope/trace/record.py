@@ -1,12 +1,13 @@
 """Reading a dispatch's table of accesses. An access is named by its row in that table."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.replay.arrays import Bools, Ints
-from lanescope.replay.derived import derived
+from lanescope.trace.arrays import Bools, Ints
+from lanescope.trace.derived import derived
 from lanescope.trace.lanes import WRITES, AccessKind, Dispatch
 from lanescope.trace.table import search, spans
 
@@ -15,6 +16,18 @@ ATOMICS = (AccessKind.ATOMIC_READ, AccessKind.ATOMIC_WRITE, AccessKind.ATOMIC_UP
 ASYNC = (AccessKind.ASYNC_READ, AccessKind.ASYNC_WRITE)
 
 _LONG_STRETCH = 200  # from this mean length, slicing in Python beats building an index array
+
+
+@dataclass(frozen=True, eq=False)
+class Requests:
+    """`count` consecutive accesses, from `first`, by lanes of one subgroup."""
+
+    batch: Ints
+    first: Ints
+    count: Ints
+
+    def take(self, rows: Ints | Bools | slice) -> "Requests":
+        return Requests(self.batch[rows], self.first[rows], self.count[rows])
 
 
 def among(kind: NDArray[Any], kinds: tuple[int, ...]) -> Bools:

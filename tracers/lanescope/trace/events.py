@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lanescope.replay.arrays import Ints, picked
+from lanescope.trace.arrays import Ints, picked
 
 
 class Events:

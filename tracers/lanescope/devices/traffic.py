@@ -5,7 +5,6 @@ address tell their cost; only the others are sorted.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,25 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.devices.model import DeviceModel
-from lanescope.replay.arrays import Bools, Ints, changes, distinct, divided, totals
-from lanescope.replay.derived import derived
-from lanescope.replay.indexes.record import each_batch_is_one_access, stretches
+from lanescope.trace.arrays import Ints, changes, distinct, divided, totals
+from lanescope.trace.derived import derived
 from lanescope.trace.lanes import Dispatch
+from lanescope.trace.record import Requests, each_batch_is_one_access, stretches
 from lanescope.trace.table import spans
 
 _CHUNK = 1 << 17  # accesses; working arrays of this size stay in the cache
-
-
-@dataclass(frozen=True, eq=False)
-class Requests:
-    """`count` consecutive accesses, from `first`, by lanes of one subgroup."""
-
-    batch: Ints
-    first: Ints
-    count: Ints
-
-    def take(self, rows: Ints | Bools | slice) -> "Requests":
-        return Requests(self.batch[rows], self.first[rows], self.count[rows])
 
 
 class Sectors(NamedTuple):
