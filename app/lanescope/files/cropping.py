@@ -10,12 +10,11 @@ from lanescope.evidence.problems import Cropped
 from lanescope.trace.api_trace import NO_TIME, Problem
 from lanescope.trace.captures import Capture, Payload
 from lanescope.trace.errors import InputError
-from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 from lanescope.wording.units import duration
 
-Part = TypeVar("Part", Capture, Payload, Dispatch)
+Part = TypeVar("Part", Capture, Payload)
 
 
 def crop(trace: Trace, start_ns: int, end_ns: int) -> Trace:
@@ -57,7 +56,11 @@ def crop(trace: Trace, start_ns: int, end_ns: int) -> Trace:
         buffers=trace.buffers.replace(call=call[trace.buffers.call]),
         captures=moved(trace.captures),
         payloads=moved(trace.payloads),
-        dispatches=moved(trace.dispatches),
+        dispatches=[
+            each.changed(command=int(row[each.command]))
+            for each in trace.dispatches
+            if kept[each.command]
+        ],
     )
 
 

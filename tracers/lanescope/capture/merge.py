@@ -178,4 +178,6 @@ def _add_contents(whole: Trace, trace: Trace, rows: Rows) -> None:
     for capture in trace.captures:
         whole.captures.append(moved(capture, snapshots=list(map(moved, capture.snapshots))))
     for dispatch in trace.dispatches:
-        whole.dispatches.append(moved(dispatch, allocations=list(map(moved, dispatch.allocations))))
+        command = int(rows["commands"][dispatch.command])
+        allocations = list(map(moved, dispatch.allocations))
+        whole.dispatches.append(dispatch.changed(command=command, allocations=allocations))

@@ -50,7 +50,7 @@ def falls_within(
 def check_indexes(owner: Any, needed: frozenset[str]) -> None:
     """Every index column of a dataclass's tables. Those `needed` may not hold NONE."""
     for part in fields(owner):
-        table = getattr(owner, part.name)
+        table = vars(owner).get(part.name)
         if not isinstance(table, Table):
             continue
         for name, column in table.schema.items():

@@ -12,9 +12,19 @@ from lanescope.trace.bounds import (
     row_of,
     within,
 )
+from lanescope.trace.check_summary import check_summary
 from lanescope.trace.geometry import MAX_LANES, Geometry
 from lanescope.trace.joins import find
-from lanescope.trace.lanes import AccessKind, Allocation, CodeKind, Dispatch, Fence, Scope, Space
+from lanescope.trace.lanes import (
+    BY_GROUP,
+    AccessKind,
+    Allocation,
+    CodeKind,
+    Dispatch,
+    Fence,
+    Scope,
+    Space,
+)
 from lanescope.trace.model import Trace
 from lanescope.trace.structs import MAX_MEMBERS, Struct
 from lanescope.trace.table import NONE, spans
@@ -45,12 +55,19 @@ def check_dispatch(dispatch: Dispatch, trace: Trace) -> None:
         _check_allocation(allocation, trace)
     _check_lists(dispatch)
     _check_code(dispatch)
+    _check_residency(dispatch)
+    if dispatch.window:
+        raise ValueError("it is only a part of a dispatch")
+    if (dispatch.schedule == BY_GROUP) != bool(dispatch.summary):
+        raise ValueError(f"a summary belongs with the schedule {BY_GROUP}, and with no other")
+    if dispatch.summary:
+        check_summary(dispatch.summary, dispatch)
+        return
     _check_runs(dispatch)
     _check_masks(dispatch)
     _check_batches(dispatch)
     _check_accesses(dispatch)
     _check_waiting(dispatch)
-    _check_residency(dispatch)
 
 
 def _check_geometry(geometry: Geometry) -> None:

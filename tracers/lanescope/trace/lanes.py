@@ -5,9 +5,10 @@ dispatch, and step 0 is its start; `Trace.steps` turns them into the trace-wide 
 see. A tick is the modelled time in which a unit issues one instruction for one subgroup.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import IntEnum, IntFlag, StrEnum
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from lanescope.evidence.kernel import Line
 from lanescope.evidence.saved import AnyEvidence
 from lanescope.trace.geometry import Geometry
 from lanescope.trace.structs import Struct
+from lanescope.trace.summary import Summary
 from lanescope.trace.table import NONE, Column, StoredBytes, Table, search
 from lanescope.trace.verdict import Verdict
 from lanescope.wording.saved import both_forms
@@ -156,7 +158,10 @@ class AsyncCopies(Table):
 
 
 class Residency(Table):
-    """Where each simulated work-group sat: after `from_step`, up to and including `last_step`."""
+    """Where each simulated work-group sat: after `from_step`, up to and including `last_step`.
+
+    Under `by-group` those are its own steps, and only the ticks show which were resident together.
+    """
 
     group = Column(np.uint32)
     unit = Column(np.int32)
@@ -240,8 +245,25 @@ class SourceFile:
     text: str
 
 
-@dataclass(eq=False)
+LOCKSTEP, BY_GROUP = "lockstep", "by-group"
+FULL_TABLES = (
+    "runs",
+    "lane_sets",
+    "masks",
+    "batches",
+    "accesses",
+    "values",
+    "barriers",
+    "async_copies",
+)
+"""The parts of a dispatch that grow with its work."""
+
+
+@dataclass(eq=False, repr=False)
 class Dispatch:
+    """One with a `summary` holds none of the `FULL_TABLES`. Reading one of them makes them all,
+    which is for scripts: the app asks `sim.simulator` for the detail that it needs."""
+
     command: int
     kernel: str
     geometry: Geometry
@@ -284,9 +306,33 @@ class Dispatch:
     stopped: str = ""  # why it did not run to its end, in words
     verdict: Verdict | None = None  # for a replay: how it compares with the real device
     stop_reason: AnyEvidence | None = None  # `stopped` as a record
+    summary: Summary | None = None
+    window: tuple[int, int] | None = None
+    """For a detail: the first and last of the steps that it was made for. Its first and last runs
+    may reach beyond them, and with several work-groups it may have gaps."""
 
     def __post_init__(self) -> None:
         self.set_stop_reason(self.stop_reason)
+        if self.summary:
+            for name in FULL_TABLES:
+                delattr(self, name)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in FULL_TABLES:
+                raise AttributeError(f"'Dispatch' object has no attribute {name!r}")
+            if "_full_record" not in vars(self):  # The one call from a trace up to the simulator.
+                self._full_record = import_module("lanescope.sim.simulator").full_record(self)
+            return getattr(self._full_record, name)
+
+    def __repr__(self) -> str:
+        return f"<Dispatch of {self.kernel}: command {self.command}, {self.step_count:,} steps>"
+
+    def changed(self, **parts: Any) -> "Dispatch":
+        """As `dataclasses.replace`, which would make a summary's full tables."""
+        held = {part.name for part in fields(self)} & vars(self).keys()
+        return Dispatch(**{name: getattr(self, name) for name in held} | parts)
 
     def set_stop_reason(self, reason: AnyEvidence | None) -> None:
         self.stopped, self.stop_reason = both_forms(self.stopped, reason)
@@ -298,7 +344,12 @@ class Dispatch:
 
     @property
     def step_count(self) -> int:
-        return int(self.runs.steps_before[-1]) + int(self.runs.length[-1]) if len(self.runs) else 0
+        """For a detail, its last step."""
+        if self.summary:
+            return int(self.summary.steps_before[-1])
+        if not len(self.runs):
+            return self.window[1] if self.window else 0
+        return int(self.runs.steps_before[-1]) + int(self.runs.length[-1])
 
     def run_at(self, step: int) -> int:
         """The row of `runs` that holds this step; NONE for step 0."""

@@ -63,7 +63,8 @@ def encode(value: Any, store: Store) -> Any:
             return {str(key): encode(item, store) for key, item in value.items()}
         case msgspec.Struct():
             return encode(_struct_fields(value), store)
-    return {part.name: encode(getattr(value, part.name), store) for part in fields(value)}
+    held = vars(value)  # A dispatch with a summary lacks some of its fields.
+    return {p.name: encode(held[p.name], store) for p in fields(value) if p.name in held}
 
 
 def _struct_fields(record: msgspec.Struct) -> dict[str, Any]:
