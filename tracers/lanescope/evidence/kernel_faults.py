@@ -37,6 +37,7 @@ class OutsideArray(SavedEvidence, frozen=True, kw_only=True, tag="outside-array"
 class StrayPointer(SavedEvidence, frozen=True, kw_only=True, tag="stray-pointer"):
     mode: AccessMode
     size_bytes: int
+    address: int = 0
     is_null: bool
 
 

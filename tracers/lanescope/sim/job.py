@@ -31,6 +31,7 @@ class Buffer:
     writable: bool = True
     index: int = NONE  # its row in `Trace.buffers`
     offset_bytes: int = 0  # where `data` starts in that row's buffer
+    address: int = 0  # where a real device had `data`, if pointers to it are to hold that
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,14 @@ class LocalMemory:
     size_bytes: int
 
 
-ArgumentValue = Pointer | LocalMemory | bytes | None
+@dataclass(frozen=True)
+class RealAddress:
+    """A pointer that a real device was given, and that is into no buffer."""
+
+    address: int
+
+
+ArgumentValue = Pointer | RealAddress | LocalMemory | bytes | None
 """The bytes of a parameter passed by value; None is a null pointer."""
 
 
@@ -59,6 +67,7 @@ class Job:
     dimensions: int = 3
 
     arguments: Sequence[ArgumentValue] = ()  # for a kernel, one for each parameter
+    reached: Sequence[Buffer] = ()  # only through pointers in memory, by their addresses
     descriptors: dict[Binding, Buffer] = field(default_factory=dict)
     push_constants: bytes = b""
     specialisation: dict[int, bytes] = field(default_factory=dict)  # by SpecId

@@ -89,6 +89,7 @@ def _check_allocation(allocation: Allocation, trace: Trace) -> None:
     if allocation.buffer != NONE:
         whole = int(trace.buffers.size_bytes[allocation.buffer])
         within(f"the end of {name}", allocation.buffer_offset + size_bytes, 0, whole)
+    within(f"the address of {name}", allocation.address, 0, (1 << 64) - 1 - size_bytes)
     _check_dtype(allocation.dtype, name)
     if struct := allocation.struct:
         _check_struct(struct, name)

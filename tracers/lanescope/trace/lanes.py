@@ -195,6 +195,7 @@ class Allocation:
     readable: bool = True
     writable: bool = True
     struct: Struct | None = None  # where the source sees it as structs or vectors
+    address: int = 0  # on the real device, where the replay's pointers hold real addresses
 
     @property
     def start_bytes(self) -> int:
@@ -204,7 +205,10 @@ class Allocation:
 
 @dataclass
 class Argument:
-    """A kernel's parameter or a shader's descriptor: a pointer, or the bytes of a value."""
+    """A kernel's parameter or a shader's descriptor: a pointer, or the bytes of a value.
+
+    Memory that only pointers in memory reach follows. A pointer's `value` is its real address.
+    """
 
     name: str
     type_name: str = ""

@@ -103,7 +103,12 @@ class Naming:
         """The allocation that a pointer is into, and its offset there."""
         number = int(pointer) >> NUMBER_SHIFT
         if number not in self._rows:
-            return None
+            placed = [
+                (int(pointer) - each.address, row)
+                for row, each in enumerate(self.decoded.dispatch.allocations)
+                if each.address and 0 <= int(pointer) - each.address <= each.size_bytes
+            ]
+            return min(placed)[::-1] if placed else None
         return self._rows[number], int(pointer) - int(address_of(number))
 
     @derived(keep=4096)

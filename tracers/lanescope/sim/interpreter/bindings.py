@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.sim.job import ArgumentValue, Binding, Buffer, Job, LocalMemory, Pointer
+from lanescope.sim.job import ArgumentValue, Binding, Buffer, Job, LocalMemory, Pointer, RealAddress
 from lanescope.spirv.element_types import element_dtype, is_signed, struct_of
 from lanescope.spirv.module import EntryPoint, Module, Parameter
 from lanescope.spirv.reader import specialise
@@ -14,6 +14,7 @@ from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Allocation, Argument, Space
 from lanescope.trace.table import NONE
 
+_MAX_BUFFERS = 1 << 14  # with the kernel's variables, they are numbered in 16 bits
 _MAX_BUFFER_BYTES = 1 << 32  # offsets are recorded in 32 bits
 
 
@@ -49,6 +50,11 @@ class Bindings:
             row = self._allocate(buffer, Space.GLOBAL, element_dtype(held or Type("void")))
             self.allocations[row].struct = struct_of(module, held) if held else None
             self.arguments.append(Argument(buffer.name, allocation=row, binding=binding))
+        for buffer in job.reached:
+            row = self._allocate(buffer, Space.GLOBAL, np.dtype(np.uint8))
+            self.arguments.append(Argument(buffer.name, allocation=row))
+        if len(self.allocations) > _MAX_BUFFERS:
+            raise InputError(f"{entry.name} can reach more than {_MAX_BUFFERS:,} buffers")
 
     def _argument(self, parameter: Parameter, given: ArgumentValue) -> Argument:
         kind, name = parameter.type, parameter.name
@@ -72,6 +78,10 @@ class Bindings:
             space = Space.CONSTANT if kind.storage == "UniformConstant" else Space.GLOBAL
             argument.allocation = self._allocate(given.buffer, space, dtype)
             argument.offset_bytes = given.offset_bytes
+            if given.buffer.address:
+                argument.value = (given.buffer.address + given.offset_bytes).to_bytes(8, "little")
+        elif isinstance(given, RealAddress):
+            argument.value = given.address.to_bytes(8, "little")
         elif given is not None:
             raise InputError(f"{name} points to global memory, and needs a buffer")
         struct = struct_of(self._module, kind.pointee, signed)
@@ -112,6 +122,7 @@ def allocation_of(buffer: Buffer, space: Space, dtype: str) -> Allocation:
         defined=None if buffer.defined is None or buffer.defined.all() else buffer.defined.copy(),
         readable=buffer.readable,
         writable=buffer.writable and space is Space.GLOBAL,
+        address=buffer.address,
     )
 
 

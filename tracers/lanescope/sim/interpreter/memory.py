@@ -178,7 +178,7 @@ class Memory:
             rows = np.flatnonzero((numbers == number) & (pointers != REPORTED))
             region = self.regions.get(number)
             if region is None:
-                self._report_stray(site, lanes.numbers[rows], number, access)
+                self._report_stray(site, lanes.numbers[rows], int(pointers[rows[0]]), access)
                 continue
             offsets = (pointers[rows] - np.uint64(region.base)).view(np.intp)
             good = self._permitted(site, region, lanes.numbers[rows], offsets, access)
@@ -244,11 +244,12 @@ class Memory:
             self._report(FaultKind.UNINITIALISED_READ, site, region, lanes, first, evidence)
 
     def _report_stray(
-        self, site: Site, lanes: NDArray[np.uint32], number: int, access: Access
+        self, site: Site, lanes: NDArray[np.uint32], address: int, access: Access
     ) -> None:
         # A small negative offset from null borrows from the top bits.
+        is_null = address >> NUMBER_SHIFT in (0, 0xFFFF)
         evidence = StrayPointer(
-            mode=_MODES[access], size_bytes=site.size, is_null=number in (0, 0xFFFF)
+            mode=_MODES[access], size_bytes=site.size, is_null=is_null, address=address
         )
         self._faults.add(FaultKind.OUT_OF_BOUNDS, site.code, lanes, evidence, halt_later=True)
 

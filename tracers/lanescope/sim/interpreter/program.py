@@ -56,6 +56,7 @@ class Opcode(Enum):
     ATOMIC_UPDATE = auto()  # a pointer, then the operands; a `Site` with its `change`
 
     CHECK_INDEX = auto()  # a pointer and an index; a `Bound`. Gives the pointer, or `REPORTED`
+    RESOLVE = auto()  # a pointer and the base of its access chain: see `opcodes.pointers`
     CHECK_ASSIGNED = auto()  # whether a variable was given a value; a `Guard`
     SUBGROUP_BARRIER = auto()  # ; its fence and memory scope
     ASYNC_COPY = auto()  # as `Copier.start`; a `Site`, and whether the source is strided

@@ -12,7 +12,7 @@ from lanescope.sim.interpreter.decode.builder import (
     Loaded,
     dtypes_of,
 )
-from lanescope.sim.interpreter.decode.pointers import advanced, displaced, widened
+from lanescope.sim.interpreter.decode.pointers import advanced, displaced, resolved, widened
 from lanescope.sim.interpreter.decode.symbols import Operand
 from lanescope.sim.interpreter.program import Guard, Opcode, Registers
 from lanescope.sim.interpreter.regions import Site, cell_dtype
@@ -69,7 +69,7 @@ def store(builder: Builder, pointer: int, registers: Registers, alignment: int =
 
 def address(builder: Builder, pointer: int) -> int:
     """A register to access memory through, once the indexes that led to it have been checked."""
-    register = builder.pointer(pointer)
+    register = resolved(builder, pointer, builder.pointer(pointer))
     for bound in builder.operand(pointer).bounds:
         inputs = [register, bound.register]
         (register,) = builder.act(Opcode.CHECK_INDEX, inputs, [POINTER], bound).outputs
@@ -210,7 +210,7 @@ def _vector_address(
     is_aligned = "a_half" in instruction.op
     stride = size * (4 if is_aligned and count == 3 else count)
     start = advanced(builder, builder.pointer(pointer), widened(builder, offset), stride)
-    return start, stride if is_aligned else size
+    return resolved(builder, pointer, start), stride if is_aligned else size
 
 
 def _vector_load(builder: Builder, instruction: Instruction) -> None:

@@ -72,6 +72,7 @@ class Builder:
 
         bound = 1 + max((each.allocation for each in dispatch.arguments), default=-1)
         self.allocations = dispatch.allocations[:bound]
+        self.has_addresses = any(each.address for each in self.allocations)
         # Module-scope variables have the same numbers in every dispatch, as pointers to them last.
         self.variable_numbers = {each.result: n for n, each in enumerate(module.variables, 1)}
         self._first_free_number = len(self.variable_numbers) + 1

@@ -11,6 +11,7 @@ from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.module import Instruction
 from lanescope.spirv.types import Type, scalar_type
 
+_ADDRESSED = ("CrossWorkgroup", "UniformConstant", "Generic")
 _LONG = scalar_type("int", 64)
 
 
@@ -36,6 +37,15 @@ def displaced(builder: Builder, pointer: int, offset: int) -> int:
     if not offset:
         return pointer
     return builder.compute(Opcode.DISPLACE, [pointer], POINTER, offset % (1 << 64))
+
+
+def resolved(builder: Builder, pointer: int, register: int) -> int:
+    """A register to access memory through. The one given holds the id `pointer`, or is near it."""
+    operand = builder.operand(pointer)
+    if not builder.has_addresses or operand.type.storage not in _ADDRESSED:
+        return register
+    inputs = [register, operand.base or builder.pointer(pointer)]
+    return builder.act(Opcode.RESOLVE, inputs, [POINTER]).outputs[0]
 
 
 class _Chain:
@@ -126,7 +136,7 @@ def _access_chain(builder: Builder, instruction: Instruction) -> None:
         pointer = displaced(builder, origin, chain.offset)
         for register, stride in chain.scaled:
             pointer = advanced(builder, pointer, register, stride)
-        result = replace(result, registers=(pointer,))
+        result = replace(result, registers=(pointer,), base=base.base or origin)
     builder.bind(instruction.result, result)
 
 
@@ -174,7 +184,11 @@ def _difference(builder: Builder, instruction: Instruction) -> None:
 def _ask(builder: Builder, instruction: Instruction, opcode: Opcode, detail: object = None) -> None:
     """About the allocation that its first operand points into."""
     pointer, dtype = builder.pointer(instruction.operands[0]), builder.result_dtype(instruction)
-    builder.define(instruction, builder.act(opcode, [pointer], [dtype], detail).outputs)
+    inner = resolved(builder, instruction.operands[0], pointer)
+    (answer,) = builder.act(opcode, [inner], [dtype], detail).outputs
+    if opcode is Opcode.CAST_IF_IN and inner != pointer:  # It must stay a real address.
+        answer = builder.compute(Opcode.PICK, [answer, answer, pointer], dtype)
+    builder.define(instruction, [answer])
 
 
 def _cast_if_in(builder: Builder, instruction: Instruction) -> None:

@@ -43,6 +43,7 @@ def _layout(dispatch: Dispatch) -> tuple[object, ...]:
         dispatch.kernel,
         dispatch.schedule in ("lockstep", "by-group"),
         len(dispatch.allocations),
+        any(each.address for each in dispatch.allocations),
         len(dispatch.push_constants),
         *(source.name for source in dispatch.sources),
         *((each.binding, each.allocation) for each in dispatch.arguments if each.binding),

@@ -39,6 +39,7 @@ class Operand:
     variable: Variable | None = None  # it points into this variable's registers, and so has none
     offset: int = 0  # within that variable
     bounds: tuple[Bound, ...] = ()
+    base: int | None = None  # the register that its access chains started from
     descriptors: tuple[int, ...] | None = None  # it is an array of buffers at these addresses
     name: str = ""  # of what it points to, for messages
 

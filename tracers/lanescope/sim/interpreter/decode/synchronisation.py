@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lanescope.sim.interpreter.decode.builder import POINTER, Builder, Handler
-from lanescope.sim.interpreter.decode.pointers import widened
+from lanescope.sim.interpreter.decode.pointers import resolved, widened
 from lanescope.sim.interpreter.program import Exit, Opcode
 from lanescope.sim.interpreter.regions import Site, cell_dtype
 from lanescope.spirv.instruction import CannotRun
@@ -68,8 +68,8 @@ def _async_copy(builder: Builder, instruction: Instruction) -> None:
     site = Site(builder.code, cell_dtype(pointer.pointee.size))
     strided_source = pointer.type.storage == "Workgroup"
     inputs = [
-        builder.pointer(target),
-        builder.pointer(source),
+        resolved(builder, target, builder.pointer(target)),
+        resolved(builder, source, builder.pointer(source)),
         widened(builder, count, "OpUConvert"),
         widened(builder, stride, "OpUConvert"),
         builder.integer(event),

@@ -97,8 +97,8 @@ def bind_parameter(builder: Builder, parameter: Parameter, index: int) -> None:
 
 
 def argument_address(argument: Argument, numbers: list[int]) -> np.uint64:
-    if argument.allocation == NONE:
-        return np.uint64(0)
+    if argument.value or argument.allocation == NONE:
+        return np.uint64(int.from_bytes(argument.value[:8], "little"))
     return address_of(numbers[argument.allocation], argument.offset_bytes)
 
 

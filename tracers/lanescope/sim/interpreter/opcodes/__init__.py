@@ -35,6 +35,7 @@ _BINDERS: dict[Opcode, Callable[["Machine", Op], Function]] = {
     Opcode.ATOMIC_STORE: atomics.bind_store,
     Opcode.ATOMIC_UPDATE: atomics.bind_update,
     Opcode.CHECK_INDEX: transfers.bind_bounds_check,
+    Opcode.RESOLVE: pointers.bind_resolve,
     Opcode.CHECK_ASSIGNED: transfers.bind_assignment_check,
     Opcode.SUBGROUP_BARRIER: synchronisation.bind_subgroup_barrier,
     Opcode.ASYNC_COPY: synchronisation.bind_async_copy,

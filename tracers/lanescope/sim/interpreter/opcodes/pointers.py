@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lanescope.sim.interpreter.program import Op
-from lanescope.sim.interpreter.regions import NUMBER_SHIFT, OFFSET_BIAS
+from lanescope.sim.interpreter.regions import NUMBER_SHIFT, OFFSET_BIAS, address_of
 from lanescope.sim.operations.operation import Function, Value, cast, signed
 from lanescope.spirv import grammar
 from lanescope.trace.lanes import Allocation, Space
@@ -39,6 +39,35 @@ def bind_array_length(machine: "Machine", op: Op) -> Function:
         return np.maximum(allocation.size_bytes - offsets - start, 0) // stride
 
     return _asking(machine, op, answer)
+
+
+def bind_resolve(machine: "Machine", op: Op) -> Function:
+    """Turns a real address into a pointer of the simulator's, for one access.
+
+    Where allocations have their real addresses, registers and memory hold those, as the device's
+    did. The base of the access chain names the allocation, so that an overflow into a neighbour is
+    still out of bounds; failing that, the address itself does. Any other pointer is left as it is.
+    """
+    program = machine.program
+    placed = sorted(
+        (each.address, each.address + each.size_bytes, int(address_of(number)))
+        for each, number in zip(program.allocations, program.numbers, strict=True)
+        if each.address
+    )
+    starts, ends, bases = np.array([(0, 0, 0), *placed], np.uint64).T  # row 0 is for none
+
+    def holder(address: Value) -> Value:
+        rows = starts.searchsorted(address, "right") - 1
+        return np.where(address <= ends[rows], rows, 0)
+
+    def resolve(pointer: Value, base: Value) -> Value:
+        rows = holder(base)
+        # One allocation's end may be the next one's start.
+        rows = rows - ((rows > 0) & (pointer < base) & (ends[rows - 1] == base))
+        rows = np.where(rows > 0, rows, holder(pointer))
+        return pointer - starts[rows] + bases[rows]
+
+    return resolve
 
 
 def _asking(machine: "Machine", op: Op, answer: Function) -> Function:
