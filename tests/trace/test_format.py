@@ -15,7 +15,7 @@ from lanescope.devices.model import load_device
 from lanescope.lessons.lesson import read_lesson
 from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.simulate import simulate
-from lanescope.trace import api_trace, captures, geometry, lanes, model, structs, verdict
+from lanescope.trace import api_trace, captures, geometry, kernels, lanes, model, structs, verdict
 from lanescope.trace.file import load_trace
 from lanescope.trace.manifest import encode
 from lanescope.trace.table import Table
@@ -41,7 +41,7 @@ def test_the_page_lists_the_schema():
     page = (ROOT / "docs" / "format.md").read_text()
     schema = {
         name: text
-        for module in (model, api_trace, captures, lanes, structs, geometry, verdict)
+        for module in (model, api_trace, captures, kernels, lanes, structs, geometry, verdict)
         for name, kind in vars(module).items()
         if isinstance(kind, type) and kind.__module__ == module.__name__
         if (text := ", ".join(described(kind)))

@@ -7,7 +7,8 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from lanescope.trace.api_trace import Program
+from lanescope.trace.api_trace import Commands, Program
+from lanescope.trace.kernels import ArgumentBytes, ArgumentLists, Arguments
 from lanescope.trace.model import Trace
 
 # The folders of a path: absolute, from home, from here, or on Windows. Its last part stays.
@@ -23,6 +24,7 @@ def strip(trace: Trace) -> Trace:
     Lanes go whole: they hold the kernel's code, and the values that it read and wrote.
     """
     title = without_folders(trace.title).split(" ")[0]  # a recorded program's arguments follow
+    columns = {k: v for k, v in trace.commands.given.items() if k != "first_argument"}
     return replace(
         trace,
         title=title.rpartition("/")[2],
@@ -33,7 +35,14 @@ def strip(trace: Trace) -> Trace:
         devices=_without_paths(trace.devices),
         queues=_without_paths(trace.queues),
         threads=_without_paths(trace.threads),
-        programs=[Program(p.digest, is_vendor_binary=p.is_vendor_binary) for p in trace.programs],
+        programs=[
+            Program(p.digest, is_vendor_binary=p.is_vendor_binary, unknown_macros=p.unknown_macros)
+            for p in trace.programs
+        ],
+        commands=Commands(**columns),
+        arguments=Arguments(),
+        argument_lists=ArgumentLists(),
+        argument_bytes=ArgumentBytes(),
         captures=[],
         payloads=[],
         dispatches=[],

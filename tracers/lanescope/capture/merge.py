@@ -20,7 +20,8 @@ AnyTable = TypeVar("AnyTable", bound=Table)
 Rows = dict[str, NDArray[Any]]
 """For each list or table, where one trace's rows went. Each array ends with NONE, for NONE."""
 
-_TABLES = ("calls", "commands", "shapes", "waits", "syncs", "buffers", "uses")
+_APPENDED = ("shapes", "buffers", "arguments", "argument_lists", "argument_bytes")
+_TABLES = ("calls", "commands", "waits", "syncs", "uses", *_APPENDED)
 
 
 def merge(traces: Sequence[Trace], *, together: bool = False) -> Trace:
@@ -82,9 +83,9 @@ def join(
     for index, (trace, shift) in enumerate(zip(traces, shifts_ns, strict=True)):
         rows: Rows = {"calls": calls[index], "commands": commands[index]}
         rows["names"] = np.array([names[text] for text in trace.names], np.int64)
-        for name in ("queues", "threads", "programs"):
+        for name in ("queues", "threads", "programs", "kernels"):
             rows[name] = len(getattr(whole, name)) + np.arange(len(getattr(trace, name)))
-        for name in ("shapes", "buffers"):
+        for name in _APPENDED:
             rows[name] = sum(map(len, parts[name])) + np.arange(len(getattr(trace, name)))
         rows = {name: np.append(places, NONE) for name, places in rows.items()}
         for name in _TABLES:
@@ -98,6 +99,7 @@ def join(
         whole.queues += [replace(queue, device=device_rows[queue.device]) for queue in trace.queues]
         whole.threads += trace.threads
         whole.programs += trace.programs
+        whole.kernels += trace.kernels
         whole.timing_disturbed |= trace.timing_disturbed
         _add_contents(whole, trace, rows)
 

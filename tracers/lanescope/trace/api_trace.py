@@ -90,6 +90,9 @@ class Device:
     local_bytes: int = 0
     engines: list[EngineGroup] = field(default_factory=list)
     clock_error_ns: int | None = None  # how far its stamps may lie from the host's clock
+    version: str = ""  # of its API, in the driver's words
+    extensions: list[str] = field(default_factory=list)
+    features: list[str] = field(default_factory=list)  # the optional ones of OpenCL C 3.0
 
 
 @dataclass
@@ -123,6 +126,22 @@ class SpecConstant:
     value: StoredBytes
 
 
+Macros = dict[str, str | None]
+"""What a device's compiler had predefined, of the names that some source asks about.
+
+None is a name that it did not define.
+"""
+
+
+@dataclass
+class Unit:
+    """Source that was compiled by itself, with its headers in place."""
+
+    source: str = ""
+    options: str = ""
+    macros: Macros = field(default_factory=dict)
+
+
 @dataclass
 class Program:
     """An OpenCL program or a Level Zero module. Equal contents have equal digests."""
@@ -133,6 +152,14 @@ class Program:
     spirv: StoredBytes = b""
     is_vendor_binary: bool = False
     constants: list[SpecConstant] = field(default_factory=list)
+    macros: Macros = field(default_factory=dict)
+    units: list[Unit] = field(default_factory=list)  # that were linked; `source` joins them
+    unknown_macros: list[str] = field(default_factory=list)  # that it tests, and its device may set
+    log: str = ""  # the driver's, of the build
+
+    @property
+    def compiled_units(self) -> list[Unit]:
+        return self.units or [Unit(self.source, self.options, self.macros)]
 
 
 class CallKind(IntEnum):
@@ -201,6 +228,7 @@ class Commands(Table):
     size_bytes = Column(np.int64)  # moved by a transfer or a fill; 0 if not known
     shape = Column(np.int32, into="shapes")
     host_address = Column(np.uint64)  # where a read or a write has its data; 0 if not known
+    first_argument = Column(np.int32, into="argument_lists")  # equal for equal arguments
 
     def has(self, flag: CommandFlag) -> NDArray[np.bool_]:
         found: NDArray[np.bool_] = (self.flags & int(flag)) != 0
@@ -234,6 +262,7 @@ class Shapes(Table):
     private_bytes = Column(np.int64)  # for a work-item
     registers = Column(np.int32)
     program = Column(np.int32, into="programs")
+    kernel = Column(np.int32, into="kernels")
 
 
 class Waits(Table):

@@ -17,13 +17,16 @@ from lanescope.trace.bounds import (
 )
 from lanescope.trace.captures import Capture, Payload
 from lanescope.trace.check_lanes import check_dispatch
+from lanescope.trace.joins import follow
+from lanescope.trace.kernels import ArgumentKind
 from lanescope.trace.model import Trace
+from lanescope.trace.table import NONE
 
 Part = TypeVar("Part")
 
 _NEEDED = frozenset(
     ("waits.command", "waits.on", "syncs.call", "syncs.command", "uses.command", "uses.buffer")
-)
+) | {"argument_lists.argument"}
 
 
 def check_trace(trace: Trace) -> None:
@@ -40,6 +43,7 @@ def check_trace(trace: Trace) -> None:
     within("uses.offset_bytes", trace.uses.offset_bytes, 0, MAX_BUFFER_BYTES)
     within("uses.size_bytes", trace.uses.size_bytes, 0, MAX_BUFFER_BYTES)
     never_falls("uses.command", trace.uses.command)
+    _check_arguments(trace)
     _check_each(trace, "queues", trace.queues, _check_queue)
     _check_each(trace, "captures", trace.captures, _check_capture)
     _check_each(trace, "payloads", trace.payloads, _check_payload)
@@ -54,6 +58,24 @@ def _check_times(commands: Commands) -> None:
         possible = np.abs(getattr(commands, name)) < LARGEST  # NO_TIME stays negative
         if not possible.all():
             each_row(f"commands.{name} is over a century out", possible | ~commands.timed())
+
+
+def _check_arguments(trace: Trace) -> None:
+    arguments = trace.arguments
+    within("arguments.kind", arguments.kind, 0, max(ArgumentKind))
+    within("arguments.size_bytes", arguments.size_bytes, 0, MAX_BUFFER_BYTES)
+    within("arguments.offset_bytes", arguments.offset_bytes, 0, MAX_BUFFER_BYTES)
+    has_bytes = np.isin(arguments.kind, (ArgumentKind.VALUE, ArgumentKind.POINTER))
+    stored = arguments.first_byte + arguments.size_bytes <= len(trace.argument_bytes)
+    each_row("an argument lacks its bytes", ~has_bytes | (arguments.first_byte != NONE) & stored)
+    in_memory = arguments.kind == ArgumentKind.MEMORY
+    each_row("an argument lacks its buffer", ~in_memory | (arguments.buffer != NONE))
+    if len(trace.argument_lists):
+        counts = np.array([len(kernel.parameters) for kernel in trace.kernels])
+        count = follow(trace.commands.shape, follow(trace.shapes.kernel, counts, 0), 0)
+        first = trace.commands.first_argument
+        fits = (first == NONE) | (first + count <= len(trace.argument_lists))
+        each_row("a command has too few arguments", fits)
 
 
 def _check_each(

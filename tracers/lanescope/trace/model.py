@@ -23,6 +23,14 @@ from lanescope.trace.api_trace import (
     Waits,
 )
 from lanescope.trace.captures import Capture, Payload
+from lanescope.trace.kernels import (
+    ArgumentBytes,
+    ArgumentKind,
+    ArgumentLists,
+    Arguments,
+    Kernel,
+    LaunchArgument,
+)
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.steps import Steps
 from lanescope.trace.table import NONE
@@ -67,6 +75,11 @@ class Trace:
     captures: list[Capture] = field(default_factory=list)
     payloads: list[Payload] = field(default_factory=list)
     dispatches: list[Dispatch] = field(default_factory=list)
+
+    kernels: list[Kernel] = field(default_factory=list)
+    arguments: Arguments = field(default_factory=Arguments)
+    argument_lists: ArgumentLists = field(default_factory=ArgumentLists)
+    argument_bytes: ArgumentBytes = field(default_factory=ArgumentBytes)
 
     def __repr__(self) -> str:
         return f"<Trace {self.title!r}: {self.source}, {counted(len(self.commands), 'command')}>"
@@ -120,6 +133,35 @@ class Trace:
 
     def capture_of(self, command: int) -> Capture | None:
         return self._captures_by_command.get(command)
+
+    def program_of(self, command: int) -> Program | None:
+        shape = self.commands.shape[command]
+        row = NONE if shape == NONE else self.shapes.program[shape]
+        return None if row == NONE else self.programs[row]
+
+    def kernel_of(self, command: int) -> Kernel | None:
+        shape = self.commands.shape[command]
+        row = NONE if shape == NONE else self.shapes.kernel[shape]
+        return None if row == NONE else self.kernels[row]
+
+    def arguments_of(self, command: int) -> list[LaunchArgument] | None:
+        """One for each parameter of a launch's kernel; None if they were not recorded."""
+        first, kernel = int(self.commands.first_argument[command]), self.kernel_of(command)
+        if kernel is None or (first == NONE and kernel.parameters):
+            return None
+        rows = self.argument_lists.argument[first : first + len(kernel.parameters)]
+        return [self._argument(row) for row in rows.tolist()]
+
+    def _argument(self, row: int) -> LaunchArgument:
+        given = self.arguments
+        first, size = int(given.first_byte[row]), int(given.size_bytes[row])
+        return LaunchArgument(
+            ArgumentKind(given.kind[row]),
+            size,
+            b"" if first == NONE else self.argument_bytes.byte[first : first + size].tobytes(),
+            int(given.buffer[row]),
+            int(given.offset_bytes[row]),
+        )
 
     def name(self, index: int) -> str:
         """A value of a `name` column, as text."""

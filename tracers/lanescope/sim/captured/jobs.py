@@ -1,6 +1,5 @@
 """Makes the simulator's job from a capture, or says why there can be none."""
 
-import shlex
 from dataclasses import replace
 from math import prod
 
@@ -13,12 +12,10 @@ from lanescope.evidence.saved import SavedEvidence
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.job import ArgumentValue, Buffer, Job, LocalMemory, Pointer
 from lanescope.sim.launch.sizes import choose_local_size, triple
-from lanescope.spirv.build_options import parse_build_options
-from lanescope.spirv.compilers import compile_program
-from lanescope.spirv.includes import includes_a_file, split_sources
+from lanescope.spirv.includes import includes_a_file
 from lanescope.spirv.module import EntryPoint, Module, Parameter
-from lanescope.spirv.reader import read_module
-from lanescope.trace.api_trace import CommandKind, Device, Program
+from lanescope.spirv.programs import SOURCE_NAME, module_of
+from lanescope.trace.api_trace import CommandKind, Device
 from lanescope.trace.captures import Capture, CapturedArgument
 from lanescope.trace.errors import InputError
 from lanescope.trace.geometry import Triple
@@ -26,9 +23,7 @@ from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 from lanescope.wording import render
 
-_SOURCE_NAME = "program.cl"  # What a recording compiles it as. A driver is given text, not a file.
 _ASSUMED_GROUP_SIZE = 256
-_NO_PROBING = ("-D__has_include(file)=0", "-D__has_include_next(file)=0")  # of this machine's files
 
 
 class Refused(InputError):
@@ -71,21 +66,6 @@ def device_of(trace: Trace, command: int) -> Device:
     return trace.devices[index] if 0 <= index < len(trace.devices) else Device("")
 
 
-def _read_program(program: Program) -> Module:
-    if program.spirv:
-        sources = split_sources(program.source, _SOURCE_NAME) if program.source else None
-        name = _SOURCE_NAME if program.source else "module.spv"
-        constants = {
-            each.spec_id: int.from_bytes(each.value, "little") for each in program.constants
-        }
-        return read_module(program.spirv, name, sources, constants)
-    # Options for the real driver's own compiler are left out.
-    options = parse_build_options(program.options)
-    flags = [flag for flag in options.flags if flag != "-Werror"]
-    words = [*flags, *options.macros, *_NO_PROBING]
-    return compile_program(program.source, _SOURCE_NAME, shlex.join(words))
-
-
 class JobMaker:
     """Reads each program once, and keeps its program-scope variables from job to job."""
 
@@ -98,7 +78,7 @@ class JobMaker:
     def module(self, program: int) -> Module:
         if program not in self.modules:
             try:
-                self.modules[program] = _read_program(self.trace.programs[program])
+                self.modules[program] = module_of(self.trace.programs[program])
             except InputError as error:
                 self.modules[program] = error
         if isinstance(found := self.modules[program], InputError):
@@ -139,7 +119,7 @@ class JobMaker:
             int(trace.shapes.dimensions[shape]) or 3,
             arguments,
             program_variables=self.program_variables.setdefault(program, {}),
-            shown_as={_SOURCE_NAME: f"source of {entry.name}"},
+            shown_as={SOURCE_NAME: f"source of {entry.name}"},
             schedule=options.schedule,
             seed=options.seed,
             registers=options.registers or drivers_count or None,
