@@ -36,6 +36,8 @@ def structure_differences(
     a: Trace, b: Trace, keys_a: Keys, keys_b: Keys, pairs: Alignment, any_size: bool = False
 ) -> Iterator[Difference]:
     yield from _exit_status(a, b)
+    if not (len(a.commands) or len(b.commands)):
+        yield Difference(Kind.STRUCTURE, records.NothingToCompare(), True)
     yield from _children(a, b)
     yield from _unmatched(a, keys_a, keys_b, pairs.only_a, "A")
     yield from _unmatched(b, keys_b, keys_a, pairs.only_b, "B")

@@ -122,6 +122,10 @@ class NeverLoaded(Failure, frozen=True, tag="never-loaded"):
     disk_full: bool = False
 
 
+class NoDeviceCommands(ProblemEvidence, frozen=True, tag="no-device-commands"):
+    read_as: str
+
+
 class NothingSubmitted(ProblemEvidence, frozen=True, tag="nothing-submitted"):
     failure: FailedCall | None = None
 

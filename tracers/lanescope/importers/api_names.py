@@ -63,6 +63,7 @@ _COMMANDS = (
     ("Copy|Memcpy", CommandKind.COPY),
 )
 _DIRECTION = re.compile(r"\b([HDSMA])(?:2|to)([HDSMA])\b")
+_LONG_DIRECTION = re.compile(r"([HD])(?:ost|evice)To([HD])")
 _HOST_SIDE = "HM"  # M is memory from malloc
 
 
@@ -78,8 +79,8 @@ def command_kind(call: str, details: str = "") -> CommandKind:
 
 
 def copy_kind(details: str) -> CommandKind:
-    """From a direction such as HtoD or M2D."""
-    found = _DIRECTION.search(details)
+    """From a direction such as HtoD, M2D or HostToDevice."""
+    found = _DIRECTION.search(details) or _LONG_DIRECTION.search(details)
     if not found or (found[1] in _HOST_SIDE) == (found[2] in _HOST_SIDE):
         return CommandKind.COPY
     return CommandKind.WRITE if found[1] in _HOST_SIDE else CommandKind.READ

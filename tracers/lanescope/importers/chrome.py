@@ -1,5 +1,6 @@
 """Plain Chrome trace JSON. A slice's category may mark it as a command; the rest are drawn."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -8,13 +9,14 @@ from lanescope.importers.api_names import LARGEST_GROUP, Work, copy_kind
 from lanescope.importers.draft import Draft, find_ids
 from lanescope.importers.events import Events, Label, Mask, Track
 from lanescope.importers.numbers import whole_number
-from lanescope.trace.api_trace import CommandKind, Device, Queue
+from lanescope.trace.api_trace import NO_TIME, CommandFlag, CommandKind, Device, Queue
 from lanescope.trace.joins import Integers, find, follow, latest
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 
 ARGUMENTS = ("correlation", "bytes", "grid", "block", "registers per thread", "shared memory")
 
+_BLOCKING_COPY = re.compile(r"(cu|cuda|hip)Memcpy(?!.*Async)")
 _KINDS = {
     "kernel": CommandKind.KERNEL,
     "gpu_memcpy": CommandKind.COPY,
@@ -51,33 +53,51 @@ def kind_of(label: Label) -> list[CommandKind]:
 
 
 def set_commands(draft: Draft, chosen: Mask) -> None:
-    """With their sizes and shapes, under the keys that Kineto made usual."""
-    events, rows = draft.events, np.flatnonzero(chosen)
-    draft.set_commands(rows, _work)
+    draft.set_commands(np.flatnonzero(chosen), _work)
+    set_sizes(draft, draft.command_rows)
+
+
+def size(events: Events, key: str, rows: Integers, default: int = 0, item: int = 0) -> Integers:
+    return np.clip(events.argument(key, rows, default, item), 0, LARGEST_GROUP)
+
+
+def set_sizes(draft: Draft, rows: Integers) -> None:
+    """From a slice for each command, under the keys that Kineto made usual."""
+    events = draft.events
     if len(events.values("bytes")):
         draft.change_commands(size_bytes=np.maximum(events.argument("bytes", rows), 0))
     if not len(events.values("grid")):
         return
-
-    def size(key: str, default: int = 0, item: int = 0) -> Integers:
-        return np.clip(events.argument(key, rows, default, item), 0, LARGEST_GROUP)
-
-    columns = {"registers": size("registers per thread"), "local_bytes": size("shared memory")}
+    keys = {"registers": "registers per thread", "local_bytes": "shared memory"}
+    columns = {name: size(events, key, rows) for name, key in keys.items()}
     for item, axis in enumerate("xyz"):
-        columns[f"local_{axis}"] = size("block", min(item, 1), item)
-        columns[f"global_{axis}"] = size("grid", min(item, 1), item) * columns[f"local_{axis}"]
+        columns[f"local_{axis}"] = size(events, "block", rows, min(item, 1), item)
+        groups = size(events, "grid", rows, min(item, 1), item)
+        columns[f"global_{axis}"] = groups * columns[f"local_{axis}"]
     columns["dimensions"] = np.where(columns["global_z"] > 1, 3, 1 + (columns["global_y"] > 1))
     draft.set_shapes(columns, columns["global_x"] > 0)
 
 
-def link(draft: Draft, may_launch: Callable[[Label], bool]) -> None:
-    """Finds each command's call: by `correlation`, or else along a flow."""
+def flag_blocking_copies(draft: Draft) -> None:
+    commands, calls = draft.trace.commands, draft.trace.calls
+    copies = draft.events.labelled(lambda label: _BLOCKING_COPY.match(label.name))[draft.call_rows]
+    outlasted = follow(commands.call, calls.end_ns, NO_TIME) >= commands.end_ns
+    draft.flag(outlasted & follow(commands.call, copies, False).astype(bool), CommandFlag.BLOCKING)
+
+
+def link(
+    draft: Draft,
+    may_launch: Callable[[Label], bool],
+    key: str = "correlation",
+    scopes: tuple[Integers, Integers] | None = None,
+) -> None:
+    """Finds each command's call: by an id that they share, or else along a flow."""
     events = draft.events
-    if len(events.values("correlation")):
-        offered = events.argument("correlation", draft.call_rows)
+    if len(events.values(key)):
+        offered = events.argument(key, draft.call_rows)
         offered = np.where(events.labelled(may_launch)[draft.call_rows], offered, NONE)
-        wanted = events.argument("correlation", draft.command_rows)
-        draft.link(find_ids(offered, wanted))
+        wanted = events.argument(key, draft.command_rows)
+        draft.link(find_ids(offered, wanted, scopes))
     if len(events.flows) and (draft.trace.commands.call == NONE).any():
         _link_along_flows(draft)
 

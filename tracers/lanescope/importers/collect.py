@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import compress, repeat
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from lanescope.evidence import problems
 from lanescope.importers.events import Damage, Events, Flows, Label, Slices, Track, Values
 from lanescope.importers.numbers import integers, nanoseconds, whole_number
-from lanescope.importers.scan import AnyEvent, Event, Scanner
+from lanescope.importers.scan import AnyEvent, Event
 from lanescope.trace.api_trace import NO_TIME
 from lanescope.trace.joins import Integers, pair_ends
 from lanescope.trace.table import Table
@@ -43,17 +44,29 @@ class Numbering(dict[Hashable, int]):
             return self.of(events, lambda event: tuple(map(_text, key(event))))
 
 
-def collect(scanner: Scanner, wanted: frozenset[str], damage: Damage) -> Events:
+Unpackers = Mapping[str, Callable[[str], dict[str, object]]]
+"""For keys of `args` whose text packs several figures: a way to make keys of those."""
+
+
+class EventSource(Protocol):
+    def batches(self) -> Iterator[list[AnyEvent]]: ...
+    def header(self, key: str) -> Any: ...
+
+
+def collect(
+    scanner: EventSource, wanted: frozenset[str], packed: Unpackers, damage: Damage
+) -> Events:
     """Reads all events. Of each slice's `args`, only the keys in `wanted` are kept."""
-    collector = _Collector(wanted, damage)
+    collector = _Collector(wanted, packed, damage)
     for batch in scanner.batches():
         collector.add(batch)
     return collector.finish(scanner)
 
 
 class _Collector:
-    def __init__(self, wanted: frozenset[str], damage: Damage) -> None:
+    def __init__(self, wanted: frozenset[str], packed: Unpackers, damage: Damage) -> None:
         self.wanted = wanted
+        self.packed = {key: lru_cache(4096)(unpack) for key, unpack in packed.items()}
         self.damage = damage
         # One look-up for each event is the cheapest: its category, name, process and thread.
         self.kinds, self.flow_kinds = Numbering(), Numbering()
@@ -149,7 +162,13 @@ class _Collector:
             self._add_arguments(rows[alike], list(compress(arguments, alike.tolist())))
 
     def _add_arguments(self, rows: Integers, arguments: list[dict[str, Any]]) -> None:
-        for key in self.wanted.intersection(set().union(*arguments)):
+        keys = set[str]().union(*arguments)
+        for key in keys.intersection(self.packed):
+            for each in arguments:
+                if isinstance(text := each.get(key), str):
+                    each.update(self.packed[key](text))
+                    keys.update(each)
+        for key in self.wanted & keys:
             values = list(map(dict.get, arguments, repeat(key)))
             if key in TIME_ARGUMENTS:
                 values = [int(nanoseconds([v])[0]) if type(v) is str else v for v in values]
@@ -186,7 +205,7 @@ class _Collector:
         self.damage[problems.UnclosedSlices] += int((row >= 0).sum()) - len(begins)
         self.damage[problems.UnopenedSlices] += int((row < 0).sum()) - len(ends)
 
-    def finish(self, scanner: Scanner) -> Events:
+    def finish(self, scanner: EventSource) -> Events:
         slices, flows = _drain(Slices, self.slices), _drain(Flows, self.flows)
         if self.halves:
             self._close_slices(slices)

@@ -57,7 +57,8 @@ class Draft:
 
     def set_calls(self, chosen: Mask, name_of: Callable[[str], str] = str) -> None:
         """Makes a call of each chosen slice, in order of time, and a thread of each track."""
-        events, rows = self.events, np.flatnonzero(chosen)
+        events, rows = self.events, np.flatnonzero(chosen & ~self.events.unstamped)
+        events.damage[problems.UntimedEvents] += int(chosen.sum()) - len(rows)
         start, end = events.slices.start_ns, events.slices.end_ns
         rows = rows[np.argsort(start[rows], kind="stable")]
         if (start[rows[1:]] == start[rows[:-1]]).any():  # then the outer call comes first
@@ -105,6 +106,7 @@ class Draft:
         slices = self.events.slices
         self.command_rows = rows
         self.trace.commands = Commands(start_ns=slices.start_ns[rows], end_ns=slices.end_ns[rows])
+        self.flag(self.events.unstamped[rows], CommandFlag.SUSPECT)
         shaped = np.array([work.global_size[0] > 0 for work in works], bool)
         self.trace.shapes = Shapes.from_rows([_shape(w) for w in works if w.global_size[0]])
         self.change_commands(

@@ -6,6 +6,7 @@ Names and tracks repeat, so a dialect looks at each distinct one in Python, and 
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,16 @@ from lanescope.trace.table import NONE, Column, Table
 Mask = NDArray[np.bool_]
 Damage = Counter[type[ImportDamage]]
 """How much of each kind an import has dropped or repaired."""
+
+
+def margin_ns(first_ns: int, last_ns: int) -> int:
+    """How far outside a run's host calls a stamp may lie: twice the run, and at least 1 s."""
+    return max(2 * (last_ns - first_ns), 10**9)
+
+
+def earliest_ns(first_ns: int, last_ns: int) -> int:
+    """For a command with no call, which may have been submitted before tracing began."""
+    return first_ns - 30 * margin_ns(first_ns, last_ns)
 
 
 class Label(NamedTuple):
@@ -72,6 +83,17 @@ class Events:
     damage: Damage
     not_drawn: Counter[str]
     allow_cancel: Callable[[], None] = lambda: None  # to call between long steps
+
+    @cached_property
+    def unstamped(self) -> Mask:
+        """The slices that start at 0, a stamp that nothing set, if all others lie far from 0."""
+        start_ns = self.slices.start_ns
+        zero: Mask = start_ns == 0
+        if zero.all() or not zero.any():
+            return np.zeros_like(zero)
+        others = self.slices.take(~zero)
+        first_ns = int(others.start_ns.min())
+        return zero & (earliest_ns(first_ns, int(others.end_ns.max(initial=first_ns))) > 0)
 
     def labelled(self, test: Callable[[Label], object]) -> Mask:
         """Which slices have a label that passes."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from lanescope.importers import chrome
 from lanescope.importers.draft import Draft, find_ids
-from lanescope.importers.events import Events, Label
+from lanescope.importers.events import Events, Label, Mask
 from lanescope.importers.numbers import whole_number
-from lanescope.trace.api_trace import NO_TIME, CallKind, CommandFlag, Device, Queue, Syncs, Waits
+from lanescope.trace.api_trace import NO_TIME, CallKind, Device, Queue, Syncs, Waits
 from lanescope.trace.joins import Integers, distinct_rows, follow, latest
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
@@ -21,8 +21,7 @@ ARGUMENTS = (
 )
 
 _RUNTIME = re.compile(r"(\w+_)?(runtime|driver)", re.IGNORECASE)
-_BOOKKEEPING = ("Trace", "cuda_sync", "xpu_sync")
-_BLOCKING_COPY = re.compile(r"(cu|cuda|hip)Memcpy(?!.*Async)")
+_BOOKKEEPING = ("Trace", "cuda_sync")
 _LONGEST_WAIT_NS = 3600 * 10**9
 
 
@@ -38,15 +37,32 @@ def read(events: Events) -> Trace:
     draft.trace.epoch_ns = whole_number(events.header("baseTimeNanoseconds"), limit=1 << 62)
     is_command = events.labelled(chrome.kind_of)
     bookkeeping = events.labelled(lambda label: label.category in _BOOKKEEPING)
+    bookkeeping |= _move_waits_to_their_threads(events)
     events.not_drawn["bookkeeping"] += int(bookkeeping.sum())
     draft.set_calls(~is_command & ~bookkeeping)
     chrome.set_commands(draft, is_command)
     chrome.link(draft, _is_runtime)
     streams = _set_queues(draft)
     _set_earlier_times(draft)
-    _flag_blocking_copies(draft)
+    chrome.flag_blocking_copies(draft)
     _add_synchronisation(draft, streams)
     return draft.finished()
+
+
+def _move_waits_to_their_threads(events: Events) -> Mask:
+    """XPU's waits are host calls under the process -1. Gives those that a call repeats."""
+    is_wait = events.labelled(lambda label: label.category == "xpu_sync")
+    if not is_wait.any():
+        return is_wait
+    slices, calls = events.slices, np.flatnonzero(events.labelled(_is_runtime))
+    on_host = {events.tracks[each].thread: each for each in np.unique(slices.track[calls]).tolist()}
+    own = np.array([on_host.get(track.thread, row) for row, track in enumerate(events.tracks)])
+    events.slices = slices.replace(track=np.where(is_wait, own[slices.track], slices.track))
+    waits = np.flatnonzero(is_wait)
+    same = find_ids(events.argument("correlation", calls), events.argument("correlation", waits))
+    names = events.by_label(lambda label: hash(label.name), np.arange(len(slices)))
+    is_wait[waits] = (same != NONE) & (follow(same, names[calls]) == names[waits])
+    return is_wait
 
 
 def _is_runtime(label: Label) -> bool:
@@ -116,13 +132,6 @@ def _set_earlier_times(draft: Draft) -> None:
                 fits = (stated > 0) & (time <= start) & (time > start - _LONGEST_WAIT_NS)
                 times[fits] = time[fits]
             draft.change_commands(**{column: times})
-
-
-def _flag_blocking_copies(draft: Draft) -> None:
-    commands, calls = draft.trace.commands, draft.trace.calls
-    copies = draft.events.labelled(lambda label: _BLOCKING_COPY.match(label.name))[draft.call_rows]
-    outlasted = follow(commands.call, calls.end_ns, NO_TIME) >= commands.end_ns
-    draft.flag(outlasted & follow(commands.call, copies, False).astype(bool), CommandFlag.BLOCKING)
 
 
 def _add_synchronisation(draft: Draft, stream: Integers) -> None:

@@ -3,12 +3,24 @@
 from collections import Counter
 from dataclasses import replace
 from io import BufferedReader
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from lanescope.evidence import problems
-from lanescope.importers import chrome, exported, intercept, kineto, onetrace, stamps, unitrace
+from lanescope.importers import (
+    chrome,
+    exported,
+    intercept,
+    kineto,
+    onetrace,
+    rocprof,
+    rocprofv3,
+    stamps,
+    unitrace,
+    xla,
+)
 from lanescope.importers.collect import collect
 from lanescope.importers.events import Damage, Events
 from lanescope.importers.scan import Scanner
@@ -22,7 +34,7 @@ from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.table import Table
 from lanescope.wording.units import counted
 
-DIALECTS = (exported, intercept, onetrace, unitrace, kineto, chrome)
+DIALECTS = (exported, rocprofv3, intercept, onetrace, unitrace, kineto, rocprof, xla, chrome)
 """Each has `ARGUMENTS`, `recognises(events)` and `read(events)`. The first to recognise reads."""
 
 _READING_SHARE = 0.9
@@ -53,6 +65,8 @@ def _import(file: BufferedReader, title: str, progress: Progress) -> Trace:
         progress(0.99)
         _start_at_zero(trace)
         trace.title = title
+        if not len(trace.commands) and not damage[problems.NoDeviceTimes]:
+            trace.problems.append(Problem.of(problems.NoDeviceCommands(trace.made_by)))
         if programs:
             trace.details["Processes"] = ", ".join(list(dict.fromkeys(programs.values()))[:8])
     if not_drawn:
@@ -70,7 +84,13 @@ def _as_problems(damage: Damage) -> list[Problem]:
 def _read_events(file: BufferedReader, progress: Progress) -> Events:
     damage: Damage = Counter()
     wanted = frozenset(key for dialect in DIALECTS for key in dialect.ARGUMENTS)
-    events = collect(Scanner(text_blocks(file, progress, damage), wanted, damage), wanted, damage)
+    packed = {**rocprof.PACKED_ARGUMENTS, **xla.PACKED_ARGUMENTS}
+    blocks = text_blocks(file, progress, damage)
+    first = next(blocks, "")
+    blocks = chain([first], blocks)
+    if rocprofv3.OPENING.match(first):
+        return collect(rocprofv3.Reader(blocks), wanted, packed, damage)
+    events = collect(Scanner(blocks, wanted.union(packed), damage), wanted, packed, damage)
     if not len(events.slices) and not exported.recognises(events):
         causes = "".join(f". {problem.message}" for problem in _as_problems(damage))
         raise InputError(f'it has no slices (events whose "ph" is "X" or "B"){causes}')

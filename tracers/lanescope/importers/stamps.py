@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lanescope.importers.events import Mask
-from lanescope.trace.api_trace import NO_TIME, CallKind, CommandKind
+from lanescope.importers.events import Mask, earliest_ns, margin_ns
+from lanescope.trace.api_trace import NO_TIME, CallKind, CommandFlag, CommandKind
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
@@ -13,15 +13,13 @@ _SECOND_NS = 10**9
 _EDGE_NS = 50_000
 """Profilers align each command on its own, so neighbours may overlap by about this much."""
 _OUTLIER_FACTOR = 50
-_UNLINKED_MARGINS = 30
-"""A command with no call may have been submitted before the host's calls were traced."""
 
 
 def impossible(trace: Trace, progress: Progress) -> Mask:
     """Which commands have such stamps. They must be in the order of submission."""
     commands = trace.commands
     stamped = commands.timed()
-    found = stamped & (commands.end_ns < commands.start_ns)
+    found = commands.has(CommandFlag.SUSPECT) | stamped & (commands.end_ns < commands.start_ns)
     rules = (_outside_the_run, _stuck, _longer_than_the_run, _spans_its_successor)
     for done, rule in enumerate(rules):
         progress(done / len(rules))
@@ -49,9 +47,9 @@ def _outside_the_run(trace: Trace, trusted: Mask) -> Mask:
     if not len(calls):
         return np.zeros_like(trusted)
     first, last = int(calls.start_ns.min()), int(max(calls.start_ns.max(), calls.end_ns.max()))
-    margin = max(2 * (last - first), _SECOND_NS)
+    margin = margin_ns(first, last)
     called = follow(commands.call, calls.start_ns, first)
-    earliest = np.where(commands.call == NONE, first - _UNLINKED_MARGINS * margin, called - margin)
+    earliest = np.where(commands.call == NONE, earliest_ns(first, last), called - margin)
     early = commands.start_ns < earliest
     waits = calls.start_ns[(calls.kind == CallKind.FINISH) | (calls.kind == CallKind.WAIT)]
     late = (commands.end_ns > last + margin) & (called <= waits.max(initial=NO_TIME))

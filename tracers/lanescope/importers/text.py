@@ -13,6 +13,7 @@ from itertools import chain
 
 from lanescope.evidence import problems
 from lanescope.importers.events import Damage
+from lanescope.importers.unreadable import refuse_known_formats
 from lanescope.trace.errors import InputError
 from lanescope.trace.progress import Progress
 
@@ -23,14 +24,6 @@ MAX_INFLATION = 300
 """Traces inflate 10 to 50 times. A file that passes this, beyond `_FREE_BYTES`, is a bomb."""
 _FREE_BYTES = 64 << 20
 
-_UNREADABLE = {
-    b"PK\x03\x04": "it is a zip file inside a pipe or another archive. Unpack it first",
-    b"\x28\xb5\x2f\xfd": "it is compressed with Zstandard. Unpack it first, with unzstd",
-    b"SQLite format 3": "it is an SQLite database. Export it as Chrome trace JSON",
-    b"\x7fELF": "it is a program. To record it, use lanescope record",
-    b"\x03\x02\x23\x07": "it is a SPIR-V module. To simulate it, use lanescope sim",
-}
-
 
 def text_blocks(file: io.BufferedReader, progress: Progress, damage: Damage) -> Iterator[str]:
     """Raises `InputError`, with no file name in it, if the contents are not text."""
@@ -40,9 +33,7 @@ def text_blocks(file: io.BufferedReader, progress: Progress, damage: Damage) -> 
 
 def _decoded(blocks: Iterator[bytes], damage: Damage) -> Iterator[str]:
     first = next(blocks, b"")
-    for magic, cause in _UNREADABLE.items():
-        if first.startswith(magic):
-            raise InputError(cause)
+    refuse_known_formats(first)
     encoding = json.detect_encoding(first)
     decoder = codecs.getincrementaldecoder(encoding)("replace")
     # The file may have replacement characters of its own. Encoding nothing gives any mark.

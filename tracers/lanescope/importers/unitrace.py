@@ -20,6 +20,7 @@ _PROCESS = re.compile(
 )
 _ENGINE = re.compile(r"Engine<(\d{1,9}),\s*(\d{1,9})>")
 _OPENCL = re.compile(r"\bCL\b")
+_MAKES_A_QUEUE = ("zeCommandQueueCreate", "zeCommandListCreateImmediate")
 _TILE = re.compile(r"Tile #\d+: ")
 _FLOW = re.compile(r"(?:CL_)?Flow_(H2D|D2H)_?(-?\d*)")
 
@@ -66,6 +67,13 @@ def _set_queues(draft: Draft) -> None:
 
     keys = [(track.process, _queue_name(events, track)) for track in events.tracks]
     draft.set_queues_by_track(keys, make)
+    # With more queues than engines, some share one, and the file does not say which.
+    queues = draft.trace.queues
+    on_engines = [queue for queue in queues if queue.engine_index is not None]
+    engines = {(each.device, each.engine_ordinal, each.engine_index) for each in on_engines}
+    if events.labelled(lambda label: label.name in _MAKES_A_QUEUE).sum() > len(engines):
+        for queue in on_engines:
+            queue.is_engine = True
 
 
 def _device(draft: Draft, process: str, api: str) -> int:

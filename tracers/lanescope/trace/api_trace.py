@@ -107,6 +107,7 @@ class Queue:
     immediate: bool = False
     engine_ordinal: int | None = None
     engine_index: int | None = None
+    is_engine: bool = False  # it stands for the queues on one engine, which the trace lacks
 
 
 @dataclass

@@ -30,6 +30,10 @@ _TEMPLATES: Templates = {
         "The file has {count:#enqueue} but no device times. Trace again with the profiler's "
         "device timing on"
     ),
+    problems.NoDeviceCommands: (
+        "The file, read as {read_as}, has no device commands, so nothing about a device was "
+        "checked. Trace again with the profiler's device tracing on"
+    ),
     problems.QueueUnknown: (
         "The file has one track for each kernel name, so the queue of {count:#command} is not known"
     ),

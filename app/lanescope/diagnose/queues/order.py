@@ -41,7 +41,10 @@ class Order:
         self.enqueue_ns[host_events] = commands.end_ns[host_events]
 
         # A queue that does not say is taken to be in order, as most are.
-        chains = [NONE if q.in_order is False else row for row, q in enumerate(trace.queues)]
+        chains = [
+            NONE if queue.in_order is False or queue.is_engine else row
+            for row, queue in enumerate(trace.queues)
+        ]
         self.chain = follow(commands.queue, np.array(chains))
         """Its queue if that is in order, else NONE."""
 

@@ -15,7 +15,6 @@ from lanescope.trace.api_trace import NO_TIME, CommandFlag
 from lanescope.trace.arrays import Bools, Ints
 from lanescope.trace.derived import derived
 from lanescope.trace.joins import follow
-from lanescope.trace.table import NONE
 
 
 class KernelPairs:
@@ -29,7 +28,8 @@ class KernelPairs:
         self.analysis, kernels = analysis, analysis.kernels
         self.later, self.earlier = kernels.ids, np.roll(kernels.ids, 1)
         queue, process = analysis.commands.queue[self.later], analysis.process[self.later]
-        self.same_queue: Bools = (queue == np.roll(queue, 1)) & (queue != NONE)
+        is_queue = np.array([*(not each.is_engine for each in analysis.trace.queues), False])
+        self.same_queue: Bools = (queue == np.roll(queue, 1)) & is_queue[queue]
         share = analysis.utilisation.share[self.later]
         self.has_room: Bools = share + np.roll(share, 1) <= 1
 

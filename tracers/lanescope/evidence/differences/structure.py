@@ -18,6 +18,10 @@ class Operation(Struct, frozen=True):
     is_kernel: bool
 
 
+class NothingToCompare(Evidence, frozen=True, tag="nothing-to-compare"):
+    """Neither trace has a device command."""
+
+
 class Unmatched(Evidence, frozen=True, tag="unmatched"):
     """Commands of one operation that only `side` has."""
 

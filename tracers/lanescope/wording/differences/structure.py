@@ -23,6 +23,12 @@ def _commands(operation: records.Operation, count: int) -> str:
 
 
 @words.register
+def _nothing(found: records.NothingToCompare, dialect: Dialect) -> Words:
+    message = "Neither trace has a device command, so nothing was compared. See their problems."
+    return Words(message, "There is nothing to compare")
+
+
+@words.register
 def _unmatched(found: records.Unmatched, dialect: Dialect) -> Words:
     return Words(
         f"A has {_commands(found.operation, found.total_in_a)}, and B has {found.total_in_b:,}. "
