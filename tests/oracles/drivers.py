@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from lanescope.devices.model import load_device
-from lanescope.sim.interpreter.run import run_job
 from lanescope.sim.job import Buffer, Job, LocalMemory, Pointer
 from lanescope.sim.launch.sizes import triple
+from lanescope.sim.tiers import run_job
 from lanescope.spirv.compilers import compile_program
 
 HOST = Path(__file__).with_name("host.py")

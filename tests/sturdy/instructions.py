@@ -7,8 +7,8 @@ import numpy as np
 from lanescope.devices.model import load_device
 from lanescope.sim import operations
 from lanescope.sim.interpreter.decode.lower import _HANDLERS
-from lanescope.sim.interpreter.run import run_job
 from lanescope.sim.job import Buffer, Job, Pointer
+from lanescope.sim.tiers import run_job
 from lanescope.spirv import grammar
 from lanescope.spirv.reader import read_module
 

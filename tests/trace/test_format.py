@@ -15,7 +15,17 @@ from lanescope.devices.model import load_device
 from lanescope.lessons.lesson import read_lesson
 from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.simulate import simulate
-from lanescope.trace import api_trace, captures, geometry, kernels, lanes, model, structs, verdict
+from lanescope.trace import (
+    api_trace,
+    captures,
+    geometry,
+    kernels,
+    lanes,
+    model,
+    structs,
+    summary,
+    verdict,
+)
 from lanescope.trace.file import load_trace
 from lanescope.trace.manifest import encode
 from lanescope.trace.table import Table
@@ -41,7 +51,17 @@ def test_the_page_lists_the_schema():
     page = (ROOT / "docs" / "format.md").read_text()
     schema = {
         name: text
-        for module in (model, api_trace, captures, kernels, lanes, structs, geometry, verdict)
+        for module in (
+            model,
+            api_trace,
+            captures,
+            kernels,
+            lanes,
+            summary,
+            structs,
+            geometry,
+            verdict,
+        )
         for name, kind in vars(module).items()
         if isinstance(kind, type) and kind.__module__ == module.__name__
         if (text := ", ".join(described(kind)))
@@ -96,8 +116,8 @@ def ask(capsys):
 )
 def test_its_summary_and_finding(ask, sort, commands, kernel_time_ns, finding):
     report = ask("report", sort)
-    summary = report["summary"]
-    assert (summary["commands"], summary["kernel_time_ns"]) == (commands, kernel_time_ns)
+    totals = report["summary"]
+    assert (totals["commands"], totals["kernel_time_ns"]) == (commands, kernel_time_ns)
     assert finding is None or finding in [each["kind"] for each in report["findings"]]
 
 

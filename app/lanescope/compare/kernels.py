@@ -11,13 +11,13 @@ from lanescope.compare.commands import shape_of
 from lanescope.compare.output_model import BufferDifference, Lanes
 from lanescope.compare.tolerance import FLOAT_KINDS, Layout
 from lanescope.replay.element_types import element_type_of
+from lanescope.sim import simulator
 from lanescope.sim.captured.byte_kinds import Kind, byte_kinds, casts_floats_away, written_bytes
 from lanescope.sim.captured.floats import usual_ulps
 from lanescope.sim.captured.jobs import JobMaker, refusal
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.captured.reasons import knows_its_group
 from lanescope.sim.captured.search import group_that_wrote
-from lanescope.sim.interpreter.run import run_job
 from lanescope.sim.job import Job, Pointer
 from lanescope.spirv.element_types import element_dtype, is_signed, struct_of
 from lanescope.spirv.module import Module, Parameter
@@ -131,7 +131,7 @@ class Kernels:
             return Lanes(self.side, trace, command, whole=True)
         new_job = partial(self._job, command, uninitialised, inputs or {})
         job = new_job()
-        dispatch = run_job(job, progress) if prod(job.global_size) <= _MOST_ITEMS else None
+        dispatch = simulator.run(job, progress) if prod(job.global_size) <= _MOST_ITEMS else None
         out_of_steps = dispatch is not None and dispatch.stopped and not dispatch.faults
         whole = dispatch is not None and not out_of_steps
         if dispatch is None or out_of_steps:
@@ -139,7 +139,7 @@ class Kernels:
             offset_bytes = int(buffer.differs.argmax()) * buffer.a.itemsize
             index = offset_bytes // _declared_dtype(job.module, own).itemsize
             group = group_that_wrote(trace, new_job(), own.name, index, progress)
-            dispatch = run_job(replace(new_job(), only_groups=[group]), progress)
+            dispatch = simulator.run(replace(new_job(), only_groups=[group]), progress)
         dispatch.command = command
         others = [each for each in trace.dispatches if each.command != command]
         dispatches = sorted([*others, dispatch], key=lambda each: each.command)

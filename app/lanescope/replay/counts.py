@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lanescope.trace.arrays import Ints, sums_of_stretches, totals
+from lanescope.trace.counts import counters_of
 from lanescope.trace.derived import derived
 from lanescope.trace.lanes import Dispatch
 
@@ -20,10 +21,13 @@ class Counts:
 @derived(keep=4)
 def code_counts(dispatch: Dispatch, step: int | None = None) -> Counts:
     """Counts up to and including one of the dispatch's own steps, or to its end."""
+    if step is None:
+        counters = counters_of(dispatch)
+        return Counts(counters.issued, counters.lanes)
     runs, rows = dispatch.runs, len(dispatch.code)
-    end = len(runs) if step is None else dispatch.run_at(step) + 1
+    end = dispatch.run_at(step) + 1
     first, length, lane_set = runs.code[:end], runs.length[:end], runs.lane_set[:end]
-    if step is not None and end:
+    if end:
         length = np.append(length[:-1], min(step - runs.steps_before[end - 1], length[-1]))
     first, after = first.astype(np.intp), np.add(first, length, dtype=np.intp)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.devices.model import DeviceModel
+from lanescope.devices.model import device_of as device_of
 from lanescope.devices.occupancy import format_limits
 from lanescope.replay.idle import idle_ticks
 from lanescope.replay.lanes import NEVER, LaneState, step_edges, subgroup_states
@@ -54,12 +54,6 @@ class OccupancyCurve:
     groups: Ints  # resident on the whole device
     occupancy: NDArray[np.floating[Any]]
     edges: Ints
-
-
-@derived()
-def device_of(dispatch: Dispatch) -> DeviceModel:
-    """The device that a dispatch was simulated on."""
-    return DeviceModel.from_dict(dispatch.device, "the trace's device")
 
 
 def theoretical_occupancy(dispatch: Dispatch) -> float:

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from lanescope.devices.model import load_device
-from lanescope.sim.interpreter.run import run_job
 from lanescope.sim.job import Buffer, Job, Pointer
+from lanescope.sim.tiers import run_job
 from lanescope.spirv.compilers import compile_program
 
 compiled = cache(lambda source, options: compile_program(source, "k.cl", options))

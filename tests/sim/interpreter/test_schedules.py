@@ -3,9 +3,10 @@ import pytest
 
 from lanescope.replay.idle import pauses_of
 from lanescope.replay.machine import explain_choice
-from lanescope.sim.job import SCHEDULES, LocalMemory
+from lanescope.sim.job import LocalMemory
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import CodeKind
+from tests.replay.kernels import SCHEDULES
 from tests.sim.interpreter.support import run, zeros
 
 UNEVEN = """kernel void k(global int *o, local int *t) {

@@ -7,8 +7,10 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
+from lanescope.trace.derived import derived
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import read_toml
+from lanescope.trace.lanes import Dispatch
 from lanescope.trace.validation import (
     PositiveNumber,
     as_table,
@@ -92,3 +94,9 @@ def load_device(name_or_path: str | Path, folder: Path = Path()) -> DeviceModel:
         known = ", ".join(device_names())
         raise InputError(f"there is no device called {name!r}; give one of {known} or a .toml file")
     return DeviceModel.from_dict({"name": path.stem} | read_toml(path), path.name)
+
+
+@derived()
+def device_of(dispatch: Dispatch) -> DeviceModel:
+    """The device that a dispatch was simulated on."""
+    return DeviceModel.from_dict(dispatch.device, "the trace's device")

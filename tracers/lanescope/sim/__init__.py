@@ -1,5 +1,8 @@
-"""The SIMT simulator.
+"""The SIMT simulator. The app asks it through `simulator`.
 
-`launch` makes `job.Job`s from launch files, and `captured` from a real run's captures.
-`interpreter` runs a job and records it, with the arithmetic that `operations` holds.
+- `launch` makes `job.Job`s from launch files, and `captured` from a real run's captures.
+- `preparing` makes a job an engine's work, and `tiers` chooses between a full record and a summary.
+- `interpreter` keeps full records, with the arithmetic that `operations` holds.
+- An `engine` makes summaries, which `timing` gives a modelled time, and `details` their lanes.
+  `batches` is the one in numpy.
 """

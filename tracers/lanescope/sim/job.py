@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from lanescope.devices.model import DeviceModel
 from lanescope.spirv.module import Module
 from lanescope.trace.geometry import Triple
+from lanescope.trace.lanes import BY_GROUP, LOCKSTEP
 from lanescope.trace.table import NONE
 
-SCHEDULES = ("lockstep", "round-robin", "oldest-first", "random")
+SCHEDULES = (LOCKSTEP, "round-robin", "oldest-first", "random", BY_GROUP)
 DEFAULT_MAX_BYTES = 2 << 30
 
 Binding = tuple[int, int, int]

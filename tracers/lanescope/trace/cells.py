@@ -32,6 +32,14 @@ class CellAccesses:
         columns = (self.access, self.batch, self.cell, self.lane)
         return CellAccesses(self.dispatch, self.cell_bytes, *(column[rows] for column in columns))
 
+    def split(self, cell_bytes: int) -> "CellAccesses":
+        """Into cells of this size, which is no larger."""
+        if (parts := self.cell_bytes // cell_bytes) == 1:
+            return self
+        access, batch, lane = (each.repeat(parts) for each in (self.access, self.batch, self.lane))
+        cell = spans(self.cell * parts, np.full(len(self), parts))
+        return CellAccesses(self.dispatch, cell_bytes, access, batch, cell, lane)
+
     @cached_property
     def kind(self) -> NDArray[np.uint8]:
         return self.dispatch.batches.kind[self.batch]

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from lanescope.trace.arrays import Bools, Ints
 from lanescope.trace.derived import derived
-from lanescope.trace.lanes import WRITES, AccessKind, Dispatch
+from lanescope.trace.lanes import WRITES, AccessKind, Batches, Dispatch
+from lanescope.trace.summary import Sites
 from lanescope.trace.table import search, spans
 
 READS = (AccessKind.READ, AccessKind.ATOMIC_READ, AccessKind.ATOMIC_UPDATE, AccessKind.ASYNC_READ)
@@ -105,3 +106,14 @@ def common_size(sizes: NDArray[Any], offsets: NDArray[Any]) -> int:
     """The largest of 1, 2, 4 and 8 bytes of which every access is a whole, aligned number."""
     bits = int(np.bitwise_or.reduce(sizes)) | int(np.bitwise_or.reduce(offsets)) | 8
     return bits & -bits
+
+
+def kinds_of_access(dispatch: Dispatch) -> Sites | Batches:
+    """For their columns `code`, `allocation` and `kind`, in which a row may come many times."""
+    return dispatch.summary.sites if dispatch.summary else dispatch.batches
+
+
+def issued_in(dispatch: Dispatch) -> int:
+    """Its instructions, counted once for each subgroup."""
+    runs = dispatch.runs
+    return int(runs.length.astype(np.int64) @ dispatch.lane_sets.count[runs.lane_set])

@@ -83,6 +83,10 @@ class Table:
         return type(self)(**{name: array[rows] for name, array in self.given.items()})
 
     @classmethod
+    def row_bytes(cls) -> int:
+        return sum(column.dtype.itemsize for column in cls.schema.values())
+
+    @classmethod
     def from_rows(cls, rows: Sequence[Mapping[str, int]]) -> Self:
         """A small table, from a dictionary a row."""
         names = dict.fromkeys(name for row in rows for name in row)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from lanescope.diagnose.kernel.sites import sites_of
+from lanescope.devices.sites import sites_of
 from lanescope.replay.counts import code_counts
 from lanescope.trace.arrays import Ints, totals
 from lanescope.trace.derived import derived

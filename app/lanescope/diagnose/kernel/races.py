@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lanescope.devices.sites import sites_of
 from lanescope.diagnose.kernel.context import KernelContext
 from lanescope.diagnose.kernel.sharing import Unordered, barrier_order_of, unordered_accesses
-from lanescope.diagnose.kernel.sites import sites_of
 from lanescope.trace.arrays import Bools, Ints, distinct, numbered, totals
 from lanescope.trace.cells import CellAccesses, Sweep, whole_batches
 from lanescope.trace.derived import derived

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.devices.sites import sites_of
 from lanescope.devices.traffic import requests_of
 from lanescope.diagnose.kernel.context import KernelContext
-from lanescope.diagnose.kernel.sites import sites_of
 from lanescope.trace.arrays import Bools, Ints, changes, divided, numbered
 from lanescope.trace.cells import CellAccesses, Sweep, whole_batches
 from lanescope.trace.derived import derived

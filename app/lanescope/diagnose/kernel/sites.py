@@ -1,4 +1,4 @@
-"""Memory traffic, summed for each site: one kind of access by one instruction to one allocation."""
+"""Gathers sites by source line, and finds a request to show for them."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -7,57 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.devices import traffic
+from lanescope.devices.sites import sites_of
 from lanescope.diagnose.kernel.context import KernelContext
-from lanescope.replay.machine import device_of
 from lanescope.trace.arrays import Bools, is_any
-from lanescope.trace.derived import derived
-from lanescope.trace.lanes import AccessKind, Dispatch, Space
-from lanescope.trace.record import ASYNC, Requests, among
-from lanescope.trace.table import Column, Table
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.record import Requests
+from lanescope.trace.summary import Sites
 
-_KINDS = len(AccessKind)
 _MOST_EXAMPLES = 4096
-_SECTOR_SUMS = ("sectors", "fewest_sectors", "scattered_sectors")  # as in `traffic.Sectors`
-_SUMS = ("requests", "size_bytes", *_SECTOR_SUMS, "conflicts")
-
-
-class Sites(Table):
-    code = Column(np.int64)
-    allocation = Column(np.int64)
-    kind = Column(np.uint8)
-    requests = Column(np.int64)
-    size_bytes = Column(np.int64)
-    sectors = Column(np.int64)
-    fewest_sectors = Column(np.int64)
-    scattered_sectors = Column(np.int64)
-    conflicts = Column(np.int64)
-
-
-@derived()
-def sites_of(dispatch: Dispatch) -> Sites:
-    batches, device = dispatch.batches, device_of(dispatch)
-    allocations = len(dispatch.allocations)
-    sums = {name: np.zeros(len(dispatch.code) * allocations * _KINDS, np.int64) for name in _SUMS}
-    is_local = np.array([each.space == Space.LOCAL for each in dispatch.allocations], np.bool_)
-    for requests in traffic.request_chunks(dispatch):
-        allocation, kind = batches.allocation[requests.batch], batches.kind[requests.batch]
-        site = (batches.code[requests.batch].astype(np.intp) * allocations + allocation) * _KINDS
-        site += kind
-        np.add.at(sums["requests"], site, 1)
-        np.add.at(sums["size_bytes"], site, requests.count * batches.size_bytes[requests.batch])
-        local = is_local[allocation]
-        if not local.all():
-            others = ~local if local.any() else slice(None)
-            costs = traffic.sectors(dispatch, device, requests.take(others))
-            for name, cost in zip(_SECTOR_SUMS, costs, strict=True):
-                np.add.at(sums[name], site[others], cost)
-        if (banked := local & ~among(kind, ASYNC)).any():
-            conflicts = traffic.bank_conflicts(dispatch, device, requests.take(banked))
-            np.add.at(sums["conflicts"], site[banked], conflicts)
-    used = np.flatnonzero(sums["requests"])
-    shape = len(dispatch.code) or 1, allocations or 1, _KINDS
-    keys = dict(zip(("code", "allocation", "kind"), np.unravel_index(used, shape), strict=True))
-    return Sites(**keys, **{name: column[used] for name, column in sums.items()})
 
 
 def by_line(context: KernelContext, wanted: Bools) -> Iterator[Sites]:

@@ -14,8 +14,8 @@ from lanescope.sim.captured.reasons import likely_reason
 from lanescope.sim.captured.search import group_that_wrote
 from lanescope.sim.captured.verdicts import judge
 from lanescope.sim.interpreter.recorder import record_bytes
-from lanescope.sim.interpreter.run import run_job
 from lanescope.sim.job import Buffer
+from lanescope.sim.tiers import run_job
 from lanescope.trace.api_trace import Problem
 from lanescope.trace.defined import Defined, mark_defined
 from lanescope.trace.errors import InputError

@@ -9,8 +9,8 @@ import numpy as np
 from lanescope.evidence import refusals
 from lanescope.sim.captured.byte_kinds import write_batches
 from lanescope.sim.captured.jobs import Refused
-from lanescope.sim.interpreter.run import run_job
 from lanescope.sim.job import Job
+from lanescope.sim.tiers import run_job
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress

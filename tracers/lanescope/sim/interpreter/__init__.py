@@ -1,4 +1,4 @@
-"""Runs one dispatch, with lanes as the numpy axis. `run.run_job` is the way in.
+"""Runs work-groups with lanes as the numpy axis. `run` keeps a dispatch's full record.
 
 - Before: `bindings` checks the arguments, `decode` makes the kernel a `program`, and `fitting`
   works out how many work-groups are resident.

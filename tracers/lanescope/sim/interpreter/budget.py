@@ -1,6 +1,7 @@
 """When a run must stop although its kernel has not ended."""
 
 from collections.abc import Callable
+from typing import Protocol
 
 from lanescope.evidence.refusals import OverDefaultBudget, OverSizeBudget, OverStepBudget
 from lanescope.sim.interpreter.faults import Stop
@@ -13,7 +14,23 @@ DEFAULT_WORK = 300_000_000
 
 _COST_OF_SWITCH = 500  # of going back to the scheduler for other lanes
 _WORK_BETWEEN_PAUSES = 200_000
-_UNLIMITED = 1 << 39  # all that the access log has bits for
+UNLIMITED = 1 << 39  # all that the access log has bits for
+
+
+class Pauses(Protocol):
+    """Tells the executor when to pause. Either of the first two methods may raise Stop."""
+
+    max_steps: int
+    pause_after: int
+    """The last step that may run before `check` is called."""
+
+    def switch_to(self, lanes: LaneSet, steps: int) -> None:
+        """The steps after the first `steps` are run by these lanes."""
+
+    def check(self, steps: int, length: int, share_done: float) -> None:
+        """Called before a run of `length` steps."""
+
+    def out_of_steps(self) -> Stop: ...
 
 
 class Budget:
@@ -23,13 +40,14 @@ class Budget:
     stop at the same step on every machine. `recorded` gives the size of the record in bytes.
     """
 
-    def __init__(self, job: Job, recorded: Callable[[], int], progress: Progress) -> None:
+    def __init__(
+        self, job: Job, recorded: Callable[[], int], progress: Progress, max_work: int | None
+    ) -> None:
         self._job = job
-        steps = _UNLIMITED if job.max_steps is None else job.max_steps - job.steps_spent
-        self.max_steps = min(max(steps, 1), _UNLIMITED)
+        steps = UNLIMITED if job.max_steps is None else job.max_steps - job.steps_spent
+        self.max_steps = min(max(steps, 1), UNLIMITED)
         self.pause_after = 0
-        """The last step that may run before `check` is called."""
-        self._max_work = DEFAULT_WORK if job.max_steps is None else None
+        self._max_work = max_work or (DEFAULT_WORK if job.max_steps is None else None)
         self._max_bytes = max(job.max_bytes - job.bytes_spent, 1)
         self._recorded = recorded
         self._progress = progress
@@ -37,17 +55,17 @@ class Budget:
         self._steps_counted = 0  # in `_work`
         self._cost_of_step = 1  # for the running lanes
         # A small size budget needs checking more often.
-        self._work_between_pauses = max(min(_WORK_BETWEEN_PAUSES, self._max_bytes >> 12), 1)
+        often = min(_WORK_BETWEEN_PAUSES, self._max_bytes >> 12, max_work or UNLIMITED)
+        self._work_between_pauses = max(often, 1)
         self._work_at_pause = self._work_between_pauses
 
     def switch_to(self, lanes: LaneSet, steps: int) -> None:
-        """The steps after the first `steps` are run by these lanes."""
         self._count(steps)
         self._work += _COST_OF_SWITCH
         self._cost_of_step = 1 if lanes.lone else 8 + lanes.count // 200
         self._plan_pause(steps)
 
-    def check(self, steps: int, share_done: float) -> None:
+    def check(self, steps: int, length: int, share_done: float) -> None:
         """Reports progress, and raises Stop if the record or the work has passed its limit."""
         self._count(steps)
         self._work_at_pause = self._work + self._work_between_pauses

@@ -34,6 +34,11 @@ class ColumnLog:
         self.flush()
         return self._room[: self._used]
 
+    def clear(self) -> None:
+        """A column that was given out stays as it is."""
+        self._room, self._used = np.empty(4096, self._room.dtype), 0
+        self.pending.clear()
+
     def _put(self, values: NDArray[Any]) -> None:
         end = self._used + len(values)
         if end > len(self._room):

@@ -12,7 +12,7 @@ from lanescope.trace.table import NONE
 class Dispatcher:
     """Slot `n` is on unit `n % units`, so that the first work-groups spread over the units."""
 
-    def __init__(self, machine: Machine, groups: range | NDArray[np.int64], units: int) -> None:
+    def __init__(self, machine: Machine, groups: NDArray[np.int64], units: int) -> None:
         self._machine = machine
         self._groups = groups
         self._units = units

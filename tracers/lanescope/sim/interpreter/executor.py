@@ -6,7 +6,7 @@ import numpy as np
 
 from lanescope.evidence.saved import SavedEvidence
 from lanescope.sim.interpreter.barriers import BarrierWaits
-from lanescope.sim.interpreter.budget import Budget
+from lanescope.sim.interpreter.budget import Pauses
 from lanescope.sim.interpreter.dispatcher import Dispatcher
 from lanescope.sim.interpreter.faults import Stop
 from lanescope.sim.interpreter.fusing import FusedLoop, fuse_loop
@@ -14,7 +14,7 @@ from lanescope.sim.interpreter.machine import Machine
 from lanescope.sim.interpreter.program import Exit, Segment
 from lanescope.sim.interpreter.recorder import StepLog
 from lanescope.sim.interpreter.residents import LaneSet
-from lanescope.sim.interpreter.schedulers import Scheduler, Work
+from lanescope.sim.interpreter.schedulers import Order, Work
 from lanescope.sim.interpreter.spinning import Spinners
 from lanescope.sim.operations.operation import Value
 
@@ -27,11 +27,11 @@ class Executor:
     def __init__(
         self,
         machine: Machine,
-        scheduler: Scheduler,
+        scheduler: Order,
         dispatcher: Dispatcher,
         spinners: Spinners,
         log: StepLog,
-        budget: Budget,
+        budget: Pauses,
     ) -> None:
         self._machine = machine
         self._now = machine.now
@@ -96,8 +96,6 @@ class Executor:
                 segment = segments[index]
             else:
                 segment = segments[index]
-                if segment not in registers.prepared:
-                    registers.prepare(segment)
                 if segment.length:
                     steps = self.steps + segment.length
                     if steps > budget.pause_after:
@@ -105,6 +103,8 @@ class Executor:
                     note(index)
                     now.base = self.steps - segment.code + 1
                     self.steps = steps
+                if segment not in registers.prepared:
+                    registers.prepare(segment)
                 for action in self._actions[index]:
                     action()
 
@@ -132,12 +132,13 @@ class Executor:
 
     def _pause_before(self, index: int) -> None:
         """Reports progress, and stops the run at its budget, if need be within this segment."""
-        self._budget.check(self.steps, self._dispatcher.share_done)
+        self._budget.check(self.steps, self._segments[index].length, self._dispatcher.share_done)
         self._fuse_around(index)
         segment, allowed = self._segments[index], self._budget.max_steps - self.steps
         if allowed >= segment.length:
             return
         if allowed:
+            self._registers.prepare(segment)
             self._log.note(index)
             self._now.base = self.steps + 1 - segment.code
             self._machine.run_part(index, segment.code + allowed - 1)

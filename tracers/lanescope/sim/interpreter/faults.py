@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from lanescope.evidence.refusals import HaltedAtFault
 from lanescope.evidence.saved import SavedEvidence
 from lanescope.sim.interpreter.residents import Now
+from lanescope.trace.arrays import distinct
 from lanescope.trace.lanes import Fault, FaultKind
 from lanescope.trace.table import NONE
 from lanescope.wording import render
@@ -27,6 +28,7 @@ class Faults:
         self._now = now
         self._halt = halt
         self.found: dict[tuple[FaultKind, int], Fault] = {}
+        self.groups: set[int] = set()  # that met any
 
     def add(
         self,
@@ -44,6 +46,8 @@ class Faults:
 
         With `halt_later`, the caller lets the other lanes finish, and then calls `halt_if_due`.
         """
+        per_group = self._now.lanes.residents.geometry.lanes_per_group
+        self.groups.update(distinct(lanes // per_group).tolist())
         if fault := self.found.get((kind, code)):
             fault.count += len(lanes)
             return

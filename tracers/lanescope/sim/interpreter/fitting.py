@@ -12,10 +12,10 @@ _MAX_PRIVATE_BYTES = 1 << 30  # of all resident lanes together
 _BASE_REGISTERS = 8  # for addresses and temporaries that SPIR-V does not show
 
 
-def fit(device: DeviceModel, program: Program, dispatch: Dispatch, groups: int) -> int:
-    """Fills in the dispatch's occupancy, and gives the slots to make for so many work-groups."""
+def fit(device: DeviceModel, program: Program, dispatch: Dispatch, groups: int) -> None:
+    """Fills in the dispatch's occupancy, for a run of so many work-groups."""
     group_size = dispatch.geometry.group_size
-    dispatch.local_bytes = sum(_sizes_in(program, Space.LOCAL))
+    dispatch.local_bytes = sum(_sizes_in(dispatch, Space.LOCAL))
     if dispatch.registers_estimated:
         dispatch.registers = _estimated_registers(device, program, group_size)
     found = occupancy(device, group_size, dispatch.registers, dispatch.local_bytes)
@@ -26,20 +26,23 @@ def fit(device: DeviceModel, program: Program, dispatch: Dispatch, groups: int) 
         )
     dispatch.groups_per_unit, dispatch.limited_by = found.groups_per_unit, found.limited_by
 
-    slots = max(min(groups, device.units * dispatch.groups_per_unit), 1)
-    each = sum(map(copy_bytes, _sizes_in(program, Space.PRIVATE)))
+    wanted = max(min(groups, device.units * dispatch.groups_per_unit), 1)
+    if (slots := slots_for(dispatch, wanted)) < wanted:
+        dispatch.groups_per_unit = -(-slots // device.units)
+        dispatch.limited_by = ["the simulator's private memory"]
+
+
+def slots_for(dispatch: Dispatch, groups: int) -> int:
+    """For how many of so many work-groups there is private memory."""
+    each = sum(map(copy_bytes, _sizes_in(dispatch, Space.PRIVATE)))
     each *= dispatch.geometry.lanes_per_group
     if each > _MAX_PRIVATE_BYTES:
         raise InputError(f"a work-group needs {size(each)} of private memory: too much to simulate")
-    if each * slots > _MAX_PRIVATE_BYTES:
-        slots = _MAX_PRIVATE_BYTES // each
-        dispatch.groups_per_unit = -(-slots // device.units)
-        dispatch.limited_by = ["the simulator's private memory"]
-    return slots
+    return max(min(groups, _MAX_PRIVATE_BYTES // max(each, 1)), 1)
 
 
-def _sizes_in(program: Program, space: Space) -> list[int]:
-    return [each.size_bytes for each in program.allocations if each.space is space]
+def _sizes_in(dispatch: Dispatch, space: Space) -> list[int]:
+    return [each.size_bytes for each in dispatch.allocations if each.space is space]
 
 
 def _estimated_registers(device: DeviceModel, program: Program, group_size: int) -> int:

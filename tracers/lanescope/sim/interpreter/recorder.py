@@ -25,16 +25,14 @@ _KEY_BITS = 24
 KEYS = 1 << _KEY_BITS
 
 
-def _row_bytes(table: type[Table]) -> int:
-    return sum(column.dtype.itemsize for column in table.schema.values())
-
-
-def record_bytes(dispatch: Dispatch) -> int:
+def record_bytes(dispatch: Dispatch, *, inputs: bool = True) -> int:
     """How much of a run's size budget a finished dispatch has used."""
     tables = [part for part in vars(dispatch).values() if isinstance(part, Table)]
     arrays = [column for table in tables for column in table.given.values()]
-    arrays += [each.initial for each in dispatch.allocations if each.initial is not None]
-    return dispatch.values.nbytes + sum(each.nbytes for each in arrays)
+    if inputs:
+        arrays += [each.initial for each in dispatch.allocations if each.initial is not None]
+    values = 0 if dispatch.summary else dispatch.values.nbytes
+    return values + sum(each.nbytes for each in arrays)
 
 
 class StepLog:
@@ -48,34 +46,41 @@ class StepLog:
         self._counts = ColumnLog(np.int32)
         self._subgroups = ColumnLog(np.uint32)
         self._masks = ColumnLog(np.uint64)
+        self._forgotten = 0  # lane sets
+
+    def clear(self) -> None:
+        """Call `use` before the next segment runs."""
+        self._forgotten += len(self._counts)
+        for log in (self._segments, self._changes, self._counts, self._subgroups, self._masks):
+            log.clear()
 
     def flush(self) -> int:
         """Gives the bytes that its tables will take."""
         for log in (self._segments, self._changes, self._counts):
             log.flush()
-        return len(self._segments) * _row_bytes(Runs) + len(self._masks) * _row_bytes(Masks)
+        return len(self._segments) * Runs.row_bytes() + len(self._masks) * Masks.row_bytes()
 
     def use(self, lanes: LaneSet) -> None:
         """The segments that follow are run by these lanes."""
-        if lanes.row == NONE:
+        if lanes.row < self._forgotten:
             (resident, masks), width = lanes.masks, lanes.residents.geometry.width
-            lanes.row = len(self._counts)
+            lanes.row = self._forgotten + len(self._counts)
             self._counts.pending.append(len(masks))
             self._subgroups.extend(lanes.residents.lane_at[::width][resident] // width)
             self._masks.extend(masks)
-        self._changes.pending += (len(self._segments), lanes.row)
+        self._changes.pending += (len(self._segments), lanes.row - self._forgotten)
 
     def tables(self) -> tuple[LaneSets, Masks]:
         counts = self._counts.column()
         sets = LaneSets(first=_starts(counts), count=counts)
         return sets, Masks(subgroup=self._subgroups.column(), mask=self._masks.column())
 
-    def runs(self, segments: Sequence[Segment], last_step: int) -> Runs:
+    def runs(self, segments: Sequence[Segment], before: int, last_step: int) -> Runs:
         """Without their ticks. The last is cut short if the run stopped within it."""
         ran = self._segments.column()
         length = np.array([segment.length for segment in segments], np.int32)[ran]
         steps_before = np.cumsum(length, dtype=np.int64)
-        steps_before -= length
+        steps_before += before - length.astype(np.int64)
         if len(ran):
             length[-1] = last_step - steps_before[-1]
         starts, rows = self._changes.column().reshape(-1, 2).T
@@ -112,13 +117,17 @@ class AccessLog:
         self._values = ColumnLog(np.uint8)
         self.lone: list[Any] = []
 
+    def clear(self) -> None:
+        for log in (self._batches, self._wide, self._lanes, self._offsets, self._values):
+            log.clear()
+
     def flush(self) -> int:
         """Gives the bytes that its tables will take."""
         self._flush_lone()
         self._batches.flush()
         self._wide.flush()
-        batches = len(self._batches) * _row_bytes(Batches)
-        return batches + len(self._lanes) * _row_bytes(Accesses) + len(self._values)
+        batches = len(self._batches) * Batches.row_bytes()
+        return batches + len(self._lanes) * Accesses.row_bytes() + len(self._values)
 
     def add(
         self,
@@ -191,10 +200,14 @@ class BarrierLog:
         self._groups = ColumnLog(np.uint32)
         self._subgroups = ColumnLog(np.int64)
 
+    def clear(self) -> None:
+        for log in (self._releases, self._groups, self._subgroups):
+            log.clear()
+
     def flush(self) -> int:
         """Gives the bytes that its table will take."""
         self._releases.flush()
-        return len(self._groups) * _row_bytes(Barriers)
+        return len(self._groups) * Barriers.row_bytes()
 
     def add(
         self,

@@ -28,7 +28,7 @@ NEVER = 1 << 62
 """Later than any tick, and than any segment."""
 
 
-class Scheduler(Protocol):
+class Order(Protocol):
     earliest: int
     """The lanes last taken may go straight on to any segment before this one."""
 
@@ -40,6 +40,8 @@ class Scheduler(Protocol):
     def ran(self, segment: int, lanes: LaneSet) -> None:
         """Called before lanes that were taken, and are now recorded, run a segment."""
 
+
+class Scheduler(Order, Protocol):
     def timed(self, runs: Runs, log: StepLog) -> Runs:
         """The runs with their ticks."""
 
@@ -65,23 +67,12 @@ def _last_alone(runs: Runs, waits: NDArray[np.int64]) -> int:
     return length + int(waits[code : code + length].sum())
 
 
-class Lockstep:
+class Earliest:
     """Takes every resident lane that is at the earliest segment."""
 
-    def __init__(
-        self,
-        segments: Sequence[Segment],
-        waits: NDArray[np.int64],
-        residents: Residents,
-        device: DeviceModel,
-    ) -> None:
+    def __init__(self, residents: Residents) -> None:
         self._residents = residents
-        self._waits, self._latencies = waits, _latencies(segments, waits)
         self._pending: dict[int, list[LaneSet]] = {}
-        self._units = min(device.units, len(residents.group_in))
-        # A spread is how many of a set's subgroups are on each unit. Many sets have the same.
-        self._spreads: dict[bytes, int] = {}  # to its number
-        self._spread_of: list[int] = []  # each recorded set
         self.earliest = NEVER
 
     def add(self, segment: int, lanes: LaneSet) -> None:
@@ -94,6 +85,25 @@ class Lockstep:
         lanes = self._residents.merge(self._pending.pop(segment))
         self.earliest = min(self._pending, default=NEVER)
         return segment, lanes
+
+    def ran(self, segment: int, lanes: LaneSet) -> None:
+        """It keeps no time."""
+
+
+class Lockstep(Earliest):
+    def __init__(
+        self,
+        segments: Sequence[Segment],
+        waits: NDArray[np.int64],
+        residents: Residents,
+        device: DeviceModel,
+    ) -> None:
+        super().__init__(residents)
+        self._waits, self._latencies = waits, _latencies(segments, waits)
+        self._units = min(device.units, len(residents.group_in))
+        # A spread is how many of a set's subgroups are on each unit. Many sets have the same.
+        self._spreads: dict[bytes, int] = {}  # to its number
+        self._spread_of: list[int] = []  # each recorded set
 
     def ran(self, segment: int, lanes: LaneSet) -> None:
         """Ticks follow from the record, and from how each set of lanes is spread."""

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from lanescope.sim.interpreter.recorder import record_bytes
-from lanescope.sim.interpreter.run import run_job
 from lanescope.sim.job import Job
 from lanescope.sim.launch.binding import Binder, about
 from lanescope.sim.launch.dumps import format_dump
 from lanescope.sim.launch.elements import named_element
 from lanescope.sim.launch.model import Dump, Launch
 from lanescope.sim.launch.tracing import TraceBuilder
+from lanescope.sim.tiers import run_job
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of

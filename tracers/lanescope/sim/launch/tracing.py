@@ -9,6 +9,7 @@ from lanescope.sim.launch.model import Launch
 from lanescope.trace import api_trace
 from lanescope.trace.lanes import AccessKind, Dispatch, Space
 from lanescope.trace.model import Names, Source, Trace
+from lanescope.trace.record import kinds_of_access
 from lanescope.trace.table import NONE
 
 _ACCESS = dict.fromkeys(AccessKind, api_trace.Access.READ) | {
@@ -85,9 +86,9 @@ class TraceBuilder:
                         each.buffer = variable.index
 
     def _add_uses(self, dispatch: Dispatch) -> None:
-        batches = dispatch.batches
+        sites = kinds_of_access(dispatch)
         seen = np.zeros((len(dispatch.allocations), len(AccessKind)), np.bool_)
-        seen[batches.allocation, batches.kind] = True
+        seen[sites.allocation, sites.kind] = True
         for argument in dispatch.arguments:
             if argument.allocation == NONE:
                 continue

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from lanescope.devices import traffic
+from lanescope.devices.sites import sites_of
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.kernel.context import KernelContext
-from lanescope.diagnose.kernel.sites import by_line, sites_of, worst_request
+from lanescope.diagnose.kernel.sites import by_line, worst_request
 from lanescope.evidence.kernel import BankConflict, Uncoalesced
 from lanescope.trace.lanes import AccessKind, Space
 from lanescope.trace.record import ATOMICS, among

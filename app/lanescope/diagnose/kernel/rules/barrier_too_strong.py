@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from lanescope.devices.sites import sites_of
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.kernel.atomics import used_results
 from lanescope.diagnose.kernel.context import KernelContext
@@ -13,7 +14,6 @@ from lanescope.diagnose.kernel.sharing import (
     shared_accesses,
     within_groups,
 )
-from lanescope.diagnose.kernel.sites import sites_of
 from lanescope.evidence.kernel import BarrierTooStrong, OneInput
 from lanescope.trace.arrays import Bools, distinct
 from lanescope.trace.cells import CellAccesses

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from lanescope.devices.sites import sites_of
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.kernel.context import KernelContext
 from lanescope.diagnose.kernel.sharing import unordered_accesses
-from lanescope.diagnose.kernel.sites import sites_of
 from lanescope.evidence.kernel import UnreadStore
 from lanescope.trace.arrays import (
     Bools,

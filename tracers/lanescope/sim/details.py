@@ -1,0 +1,186 @@
+"""Runs a summary's work-groups again, for their full tables."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from lanescope.sim.engine import Checkpoint, Engine, Watch, Work
+from lanescope.sim.engines import engine_for
+from lanescope.sim.job import DEFAULT_MAX_BYTES, Buffer
+from lanescope.sim.preparing import does_not_fit, program_of
+from lanescope.sim.splicing import joined, shifted
+from lanescope.trace.arrays import Bytes, Ints
+from lanescope.trace.errors import InputError
+from lanescope.trace.lanes import Accesses, Batches, Dispatch, Masks, Runs, Space
+from lanescope.trace.progress import tell_watcher
+from lanescope.trace.summary import Summary
+from lanescope.trace.table import NONE, search, spans
+from lanescope.wording.units import size
+
+_MOST_BYTES = 4 * DEFAULT_MAX_BYTES  # with runs and masks, which `lockstep` shares among groups
+
+
+def of_steps(dispatch: Dispatch, steps: range) -> Dispatch:
+    """They are of one work-group."""
+    summary = _summary(dispatch)
+    ((before, work),) = _stretches(dispatch, [summary.group_at(steps.start)])
+    own = range(steps.start - before, steps.stop - before)
+    detail = shifted(engine_for(work).record(work, own), before)
+    if not steps[-1] <= detail.step_count <= summary.steps_of(int(work.groups[0]))[-1]:
+        raise does_not_fit(dispatch)
+    return _finished(dispatch, [detail], work.groups, steps)
+
+
+def of_groups(dispatch: Dispatch, groups: Sequence[int], most_steps: int | None) -> Dispatch:
+    def record(engine: Engine, work: Work) -> Dispatch:
+        assert work.max_steps is not None
+        last = min(work.max_steps, most_steps or work.max_steps)
+        detail = engine.record(work, range(1, last + 1))
+        if detail.step_count < last:
+            raise does_not_fit(dispatch)
+        return detail
+
+    return _each(dispatch, groups, record, apart=most_steps is not None)
+
+
+def of_everything(dispatch: Dispatch) -> Dispatch:
+    if not fits_whole(dispatch):
+        raise InputError(
+            f"the full tables of {dispatch.kernel} would take about {size(sum(_bytes(dispatch)))}. "
+            "Read its summary, or one work-group's tables with "
+            "lanescope.sim.simulator.detail_at(dispatch, step); or simulate it with --max-bytes"
+        )
+    return of_groups(dispatch, _summary(dispatch).groups.group.tolist(), None)
+
+
+def fits_whole(dispatch: Dispatch) -> bool:
+    """It does if `lockstep` could record it within the default size budget."""
+    accesses, steps = _bytes(dispatch)
+    return accesses <= DEFAULT_MAX_BYTES and accesses + steps <= _MOST_BYTES
+
+
+def watched(dispatch: Dispatch, watches: Sequence[Watch], groups: Sequence[int] | None) -> Dispatch:
+    chosen = _summary(dispatch).groups.group.tolist() if groups is None else groups
+    return _each(dispatch, chosen, lambda engine, work: engine.watch(work, watches))
+
+
+def contents_after(dispatch: Dispatch, step: int) -> dict[int, Bytes]:
+    summary, memory = _summary(dispatch), _initial_memory(dispatch)
+    if step > 0:
+        groups = summary.groups.group[: summary.row_of(summary.group_at(step)) + 1]
+        work = _work(dispatch, memory, groups.astype(np.int64), step)
+        engine_for(work).watch(work, [])
+    return {row: memory[row].data for row in summary.final}
+
+
+def checkpoint_before(dispatch: Dispatch, step: int) -> Checkpoint:
+    ((before, work),) = _stretches(dispatch, [_summary(dispatch).group_at(step)])
+    work = replace(work, program=program_of(dispatch, keep_all=True))
+    found = engine_for(work).checkpoint(work, step - before)
+    found.steps_before += before
+    for visits in found.visits.values():
+        visits[visits != NONE] += before
+    return found
+
+
+def _summary(dispatch: Dispatch) -> Summary:
+    assert dispatch.summary is not None
+    return dispatch.summary
+
+
+def _bytes(dispatch: Dispatch) -> tuple[int, int]:
+    """About what the full tables take: for the accesses, and for the rest."""
+    summary = _summary(dispatch)
+    sites, counters = summary.sites, summary.counters
+    firsts = [each.code for each in program_of(dispatch).segments if each.length]
+    accesses = int(sites.accesses.sum()) * Accesses.row_bytes() + int(sites.size_bytes.sum())
+    rest = int(counters.runs[firsts].sum()) * Runs.row_bytes()
+    rest += int(counters.issued[firsts][counters.idle[firsts] > 0].sum()) * Masks.row_bytes()
+    return accesses, rest + int(counters.runs[sites.code].sum()) * Batches.row_bytes()
+
+
+def _each(
+    dispatch: Dispatch,
+    groups: Sequence[int],
+    run: Callable[[Engine, Work], Dispatch],
+    *,
+    apart: bool = False,
+) -> Dispatch:
+    summary = _summary(dispatch)
+    ran = np.intersect1d(summary.groups.group, groups).astype(np.int64)
+    parts = [
+        shifted(run(engine_for(work), work), before)
+        for before, work in _stretches(dispatch, ran.tolist(), apart=apart)
+        if work.max_steps
+    ]
+    first, last = (summary.steps_of(int(ran[n])) if len(ran) else range(1, 1) for n in (0, -1))
+    return _finished(dispatch, parts, ran, range(first.start, last.stop))
+
+
+def _stretches(
+    dispatch: Dispatch, groups: Sequence[int], *, apart: bool = False
+) -> Iterator[tuple[int, Work]]:
+    """The work for each stretch of consecutive work-groups, and the steps before it.
+
+    They share their memory, so run each before taking the next, and to its end unless `apart`.
+    """
+    summary, memory = _summary(dispatch), _initial_memory(dispatch)
+    ran, before = summary.groups.group.astype(np.int64), summary.steps_before
+    rows = ran.searchsorted(groups)
+    cuts = np.flatnonzero(apart | (np.diff(rows) != 1)) + 1
+    exact_at = 0  # The memory is as this row of the work-groups found it.
+    for stretch in np.split(rows, cuts) if len(rows) else ():
+        first, end = int(stretch[0]), int(stretch[-1]) + 1
+        if summary.unpatched_from != NONE and ran[end - 1] >= summary.unpatched_from:
+            if exact_at == NONE:
+                memory, exact_at = _initial_memory(dispatch), 0
+            if steps := int(before[first] - before[exact_at]):
+                earlier = _work(dispatch, memory, ran[exact_at:first], steps)
+                engine_for(earlier).watch(earlier, [])
+            exact_at = NONE if apart else end
+        else:
+            _patch(summary, memory, int(ran[first]), int(ran[end - 1]))
+            exact_at = NONE
+        steps = int(before[end] - before[first])
+        yield int(before[first]), _work(dispatch, memory, ran[first:end], steps)
+
+
+def _patch(summary: Summary, memory: dict[int, Buffer], first: int, last: int) -> None:
+    """Puts in what the work-groups from `first` to `last` read of those before them."""
+    column = summary.patches.group
+    patches = summary.patches.take(slice(search(column, first), search(column, last, after=True)))
+    patches = patches.take(patches.writer < first)
+    for row in set(patches.allocation.tolist()):
+        own, buffer = patches.take(patches.allocation == row), memory[row]
+        sizes = own.size_bytes.astype(np.int64)
+        places = spans(own.offset_bytes, sizes)
+        buffer.data[places] = own.value.view(np.uint8)[spans(np.arange(len(own)) * 8, sizes)]
+        if buffer.defined is not None:
+            buffer.defined[places] = True
+
+
+def _initial_memory(dispatch: Dispatch) -> dict[int, Buffer]:
+    return {
+        row: Buffer(
+            each.name, each.initial.copy(), None if each.defined is None else each.defined.copy()
+        )
+        for row, each in enumerate(dispatch.allocations)
+        if each.space in (Space.GLOBAL, Space.CONSTANT) and each.initial is not None
+    }
+
+
+def _work(dispatch: Dispatch, memory: dict[int, Buffer], groups: Ints, steps: int) -> Work:
+    described = dispatch.changed(summary=None, faults=[])
+    return Work(program_of(dispatch), described, memory, groups, steps, progress=tell_watcher)
+
+
+def _finished(dispatch: Dispatch, parts: list[Dispatch], groups: Ints, steps: range) -> Dispatch:
+    """The dispatch's ticks are spread evenly over its steps."""
+    detail = joined(dispatch.changed(summary=None), parts)
+    runs, each = detail.runs, dispatch.ticks / max(dispatch.step_count, 1)
+    ready = np.minimum((runs.steps_before + runs.length) * each, dispatch.ticks)
+    detail.runs = runs.replace(tick=runs.steps_before * each, ready_tick=ready)
+    detail.residency = dispatch.residency.take(dispatch.residency.group.searchsorted(groups))
+    detail.window = (steps.start, steps.stop - 1)
+    return detail

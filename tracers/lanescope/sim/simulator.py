@@ -1,0 +1,128 @@
+"""All that the app may ask of the simulator.
+
+A dispatch with a `summary` has no full tables. Its *details* have: each is a `Dispatch` for some
+of its steps, numbered as in the whole. They are made by running work-groups again, and the latest
+are kept with the dispatch. The engines are imported only when something has to run.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from lanescope.trace.arrays import Bytes
+from lanescope.trace.derived import derived
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.progress import Progress, ignore_progress
+
+if TYPE_CHECKING:
+    from lanescope.sim.engine import Checkpoint
+    from lanescope.sim.interpreter.reexecution.decoded import Decoded
+    from lanescope.sim.interpreter.reexecution.history import GroupHistory
+    from lanescope.sim.job import Job
+
+WINDOW_ACCESSES = 4_000_000
+WINDOW_STEPS = 1_000_000
+"""A work-group with more of either is cut into windows of equal steps."""
+
+
+def run(job: "Job", progress: Progress = ignore_progress) -> Dispatch:
+    """It changes the job's buffers. The dispatch's `command` is 0, for the caller to set."""
+    from lanescope.sim.tiers import run_job
+
+    return run_job(job, progress)
+
+
+def windows_of(dispatch: Dispatch, group: int) -> range:
+    """The first step of each of a work-group's windows. Most work-groups have one."""
+    summary = dispatch.summary
+    assert summary is not None
+    if not (steps := summary.steps_of(group)):
+        return steps
+    accesses = int(summary.groups.accesses[summary.row_of(group)])
+    count = max(-(-accesses // WINDOW_ACCESSES), -(-len(steps) // WINDOW_STEPS))
+    return steps[:: -(-len(steps) // count)]
+
+
+def detail_at(dispatch: Dispatch, step: int) -> Dispatch:
+    """The work-group that has a step, or of a long one, that window. See `Dispatch.window`.
+
+    A dispatch without a summary, or without steps, is its own detail.
+    """
+    if dispatch.summary is None or not dispatch.step_count:
+        return dispatch
+    step = min(max(step, 1), dispatch.step_count)
+    windows = windows_of(dispatch, dispatch.summary.group_at(step))
+    first = windows[(step - windows.start) // windows.step]
+    return _window(dispatch, range(first, min(first + windows.step, windows.stop)))
+
+
+@derived(keep=4)
+def _window(dispatch: Dispatch, steps: range) -> Dispatch:
+    from lanescope.sim.details import of_steps
+
+    return of_steps(dispatch, steps)
+
+
+def detail_of(dispatch: Dispatch, groups: Sequence[int], most_steps: int | None = None) -> Dispatch:
+    """Some work-groups in one detail: whole, however long, or the first steps of each."""
+    from lanescope.sim.details import of_groups
+
+    return of_groups(dispatch, groups, most_steps)
+
+
+def full_record(dispatch: Dispatch) -> Dispatch:
+    """The detail of every work-group. Raises InputError if that would be too large."""
+    from lanescope.sim.details import of_everything
+
+    return of_everything(dispatch)
+
+
+def watch(
+    dispatch: Dispatch,
+    places: Sequence[tuple[int, int, int]],
+    groups: Sequence[int] | None = None,
+    *,
+    reads: bool = False,
+) -> Dispatch:
+    """A detail with no runs or masks, and only the writes to some bytes; with `reads`, all accesses
+    to them, and the barriers. A place is an allocation, and its first and end offsets.
+
+    It runs every work-group, unless some are given. `Summary.writers` tells where one will do.
+    """
+    from lanescope.sim.details import watched
+    from lanescope.sim.engine import Watch
+
+    return watched(dispatch, [Watch(*place, reads) for place in places], groups)
+
+
+@derived(keep=2)
+def memory_after(dispatch: Dispatch, step: int) -> dict[int, Bytes]:
+    """The allocations of global memory that the dispatch writes, just after a step.
+
+    It runs all the steps so far. `Summary.writers` tells where the initial or final bytes will do.
+    """
+    from lanescope.sim.details import contents_after
+
+    return contents_after(dispatch, step)
+
+
+def checkpoint(dispatch: Dispatch, step: int) -> "Checkpoint":
+    """A work-group just before the run that has a step, with the registers of `decoded`."""
+    from lanescope.sim.details import checkpoint_before
+
+    return checkpoint_before(dispatch, step)
+
+
+@derived()
+def decoded(dispatch: Dispatch) -> "Decoded":
+    """The program with nothing optimised away, which re-execution follows."""
+    from lanescope.sim.interpreter.reexecution.decoded import Decoded
+
+    return Decoded(dispatch)
+
+
+def reexecute(detail: Dispatch, group: int) -> "GroupHistory":
+    """Runs a work-group along its recorded steps, for the values of its registers."""
+    from lanescope.sim.interpreter.reexecution.group import Reexecution
+    from lanescope.sim.interpreter.reexecution.history import GroupHistory
+
+    return GroupHistory(Reexecution(decoded(detail), group))
