@@ -13,7 +13,18 @@ from lanescope.trace.lanes import BY_GROUP, LOCKSTEP
 from lanescope.trace.table import NONE
 
 SCHEDULES = (LOCKSTEP, "round-robin", "oldest-first", "random", BY_GROUP)
-DEFAULT_MAX_BYTES = 2 << 30
+
+
+class DefaultSchedule(str):
+    """A schedule that nobody asked for: a dispatch that is large runs `by-group` instead."""
+
+
+class DefaultBytes(int):
+    """A size budget that nobody gave: each dispatch has the whole of it."""
+
+
+DEFAULT_SCHEDULE = DefaultSchedule(LOCKSTEP)
+DEFAULT_MAX_BYTES = DefaultBytes(2 << 30)
 
 Binding = tuple[int, int, int]
 """A descriptor's set, binding and array element."""

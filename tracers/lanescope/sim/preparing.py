@@ -90,7 +90,7 @@ def _describe(job: Job, module: Module, bindings: Bindings) -> Dispatch:
         kernel=module.entry_point(job.kernel).name,
         geometry=geometry,
         device=job.device.to_dict(),
-        schedule=job.schedule,
+        schedule=str(job.schedule),
         seed=job.seed,
         units=job.device.units,
         groups_per_unit=0,

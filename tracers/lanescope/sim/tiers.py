@@ -1,23 +1,86 @@
 """Runs a job, and keeps its full record or its summary."""
 
-from lanescope.evidence.refusals import OverStepBudget
+from lanescope.evidence.refusals import (
+    Deadlocked,
+    OverDefaultBudget,
+    OverSizeBudget,
+    OverStepBudget,
+)
 from lanescope.sim.engine import Work
 from lanescope.sim.engines import engine_for
+from lanescope.sim.interpreter.program import Exit
 from lanescope.sim.interpreter.run import record_whole
-from lanescope.sim.job import Job
+from lanescope.sim.job import DefaultBytes, DefaultSchedule, Job
 from lanescope.sim.preparing import work_of
 from lanescope.sim.timing import modelled_residency
-from lanescope.trace.lanes import BY_GROUP, Dispatch
+from lanescope.trace.lanes import BY_GROUP, LOCKSTEP, Dispatch
 from lanescope.trace.progress import Progress, ignore_progress
-from lanescope.trace.record import is_write
+from lanescope.trace.record import ATOMICS, among, is_write, issued_in
+
+SMALL_ACCESSES = 1_000_000
+SMALL_ISSUED = 500_000
+"""A dispatch with no more of either keeps its full record, unless a schedule was asked for."""
+
+# Lessons and samples end within a short trial in lockstep, and so need no engine.
+_TRIAL_ITEMS = 1 << 14
+_TRIAL_WORK = 100_000
 
 
 def run_job(job: Job, progress: Progress = ignore_progress) -> Dispatch:
     """The dispatch's `command` is 0, for the caller to set."""
     work = work_of(job, progress)
-    if job.schedule == BY_GROUP:
+    is_open = isinstance(job.schedule, DefaultSchedule) and isinstance(job.max_bytes, DefaultBytes)
+    if not is_open and job.schedule != BY_GROUP:
+        return record_whole(job, work, str(job.schedule))
+    # Many small records must not add up without end.
+    may_keep = is_open and job.bytes_spent < job.max_bytes
+    if may_keep and len(work.groups) * work.dispatch.geometry.group_size <= _TRIAL_ITEMS:
+        trial = record_whole(job, work, LOCKSTEP, _TRIAL_WORK)
+        if not isinstance(trial.stop_reason, OverDefaultBudget) and _is_small(trial):
+            return trial
+        _start_again(work)
+
+    summarised = _summarised(job, work)
+    if not ((may_keep and _is_small(summarised)) or _needs_lockstep(work, summarised, is_open)):
+        return summarised
+    _start_again(work)
+    whole = record_whole(job, work, LOCKSTEP)
+    gave_up = isinstance(whole.stop_reason, OverSizeBudget | OverDefaultBudget)
+    if gave_up and not isinstance(summarised.stop_reason, Deadlocked):
+        _start_again(work)
         return _summarised(job, work)
-    return record_whole(job, work, job.schedule)
+    return whole
+
+
+def _is_small(dispatch: Dispatch) -> bool:
+    if summary := dispatch.summary:
+        accesses, issued = int(summary.groups.accesses.sum()), int(summary.groups.issued.sum())
+    else:
+        accesses, issued = len(dispatch.accesses), issued_in(dispatch)
+    return accesses <= SMALL_ACCESSES and issued <= SMALL_ISSUED
+
+
+def _needs_lockstep(work: Work, summarised: Dispatch, is_open: bool) -> bool:
+    """Whether it may have stopped only because its work-groups ran one after another."""
+    summary, reason = summarised.summary, summarised.stop_reason
+    assert summary is not None
+    if isinstance(reason, OverStepBudget):  # In lockstep, work-groups share their steps.
+        return is_open and len(summary.groups) > 1
+    if len(summary.groups) == len(work.groups):
+        return False
+    if isinstance(reason, OverDefaultBudget):  # A spin that counts its tries never repeats itself.
+        sites = summary.sites
+        polls = among(sites.kind, ATOMICS) | summarised.code.volatile[sites.code]
+        return bool(polls.any()) and any(each.exit is Exit.POLL for each in work.program.segments)
+    return isinstance(reason, Deadlocked)
+
+
+def _start_again(work: Work) -> None:
+    for row, buffer in work.memory.items():
+        memory = work.dispatch.allocations[row]
+        assert memory.initial is not None
+        buffer.data[:] = memory.initial
+        buffer.defined = None if memory.defined is None else memory.defined.copy()
 
 
 def _summarised(job: Job, work: Work) -> Dispatch:

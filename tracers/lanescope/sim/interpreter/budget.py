@@ -6,7 +6,7 @@ from typing import Protocol
 from lanescope.evidence.refusals import OverDefaultBudget, OverSizeBudget, OverStepBudget
 from lanescope.sim.interpreter.faults import Stop
 from lanescope.sim.interpreter.residents import LaneSet
-from lanescope.sim.job import Job
+from lanescope.sim.job import DefaultBytes, Job
 from lanescope.trace.progress import Progress
 
 DEFAULT_WORK = 300_000_000
@@ -48,7 +48,8 @@ class Budget:
         self.max_steps = min(max(steps, 1), UNLIMITED)
         self.pause_after = 0
         self._max_work = max_work or (DEFAULT_WORK if job.max_steps is None else None)
-        self._max_bytes = max(job.max_bytes - job.bytes_spent, 1)
+        spent = 0 if isinstance(job.max_bytes, DefaultBytes) else job.bytes_spent
+        self._max_bytes = max(job.max_bytes - spent, 1)
         self._recorded = recorded
         self._progress = progress
         self._work = 0
@@ -72,7 +73,7 @@ class Budget:
         self._plan_pause(steps)
         self._progress(share_done)
         if self._recorded() > self._max_bytes:
-            raise Stop(steps, OverSizeBudget(self._job.max_bytes))
+            raise Stop(steps, OverSizeBudget(int(self._job.max_bytes)))
         if self._max_work is not None and self._work > self._max_work:
             raise Stop(steps, OverDefaultBudget(steps))
 
