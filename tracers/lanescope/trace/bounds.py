@@ -18,6 +18,8 @@ Numbers = int | NDArray[Any]
 
 
 def within(place: str, values: Numbers, least: int = 0, most: int = LARGEST) -> None:
+    if type(values) is int and least <= values <= most:
+        return
     for value in _extremes(values):
         if not least <= value <= most:
             raise ValueError(f"{place} is {value:,}, and must be from {least:,} to {most:,}")

@@ -1,5 +1,6 @@
 """Checks that the parts of a dispatch agree with one another."""
 
+from collections.abc import Hashable
 from math import prod
 
 import numpy as np
@@ -26,6 +27,7 @@ from lanescope.trace.lanes import (
     Space,
 )
 from lanescope.trace.model import Trace
+from lanescope.trace.repeats import outline_of
 from lanescope.trace.structs import MAX_MEMBERS, Struct
 from lanescope.trace.table import NONE, spans
 
@@ -43,8 +45,18 @@ _NEEDED = frozenset(
 )
 
 
-def check_dispatch(dispatch: Dispatch, trace: Trace) -> None:
+def check_dispatch(dispatch: Dispatch, trace: Trace, sound: set[Hashable]) -> None:
+    """`sound` has the outlines that have passed."""
     row_of("command", dispatch.command, trace.commands)
+    if (outline := outline_of(dispatch)) not in sound:
+        _check_outline(dispatch)
+        sound.add(outline)
+    for allocation in dispatch.allocations:
+        _check_memory(allocation, trace)
+    _check_lists(dispatch)
+
+
+def _check_outline(dispatch: Dispatch) -> None:
     _check_geometry(dispatch.geometry)
     check_indexes(dispatch, _NEEDED)
     within("units", dispatch.units, 1, _MAX_UNITS)
@@ -52,8 +64,7 @@ def check_dispatch(dispatch: Dispatch, trace: Trace) -> None:
     for name in ("registers", "local_bytes", "ticks"):
         within(name, getattr(dispatch, name))
     for allocation in dispatch.allocations:
-        _check_allocation(allocation, trace)
-    _check_lists(dispatch)
+        _check_form(allocation)
     _check_code(dispatch)
     _check_residency(dispatch)
     if dispatch.window:
@@ -81,20 +92,24 @@ def _check_geometry(geometry: Geometry) -> None:
     within("the number of lanes", geometry.lane_count, 1, MAX_LANES - 1)
 
 
-def _check_allocation(allocation: Allocation, trace: Trace) -> None:
+def _check_form(allocation: Allocation) -> None:
     name, size_bytes = allocation.name, allocation.size_bytes
-    row_of(f"the buffer of {name}", allocation.buffer, trace.buffers, optional=True)
     within(f"the size of {name}", size_bytes, 0, 1 << 32)  # offsets are recorded in 32 bits
-    within(f"the buffer_offset of {name}", allocation.buffer_offset)
-    if allocation.buffer != NONE:
-        whole = int(trace.buffers.size_bytes[allocation.buffer])
-        within(f"the end of {name}", allocation.buffer_offset + size_bytes, 0, whole)
-    within(f"the address of {name}", allocation.address, 0, (1 << 64) - 1 - size_bytes)
     _check_dtype(allocation.dtype, name)
     if struct := allocation.struct:
         _check_struct(struct, name)
     for extent in (*allocation.shape, prod(allocation.shape)):
         within(f"the shape of {name}", extent, 0, max(size_bytes, 1))
+
+
+def _check_memory(allocation: Allocation, trace: Trace) -> None:
+    name, size_bytes = allocation.name, allocation.size_bytes
+    row_of(f"the buffer of {name}", allocation.buffer, trace.buffers, optional=True)
+    within(f"the buffer_offset of {name}", allocation.buffer_offset)
+    if allocation.buffer != NONE:
+        whole = int(trace.buffers.size_bytes[allocation.buffer])
+        within(f"the end of {name}", allocation.buffer_offset + size_bytes, 0, whole)
+    within(f"the address of {name}", allocation.address, 0, (1 << 64) - 1 - size_bytes)
     for contents in (allocation.initial, allocation.defined):
         if contents is not None and len(contents) != size_bytes:
             raise ValueError(f"the contents of {name} have the wrong length")

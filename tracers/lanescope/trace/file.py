@@ -1,9 +1,12 @@
 """The `.lanescope` file: a zip of a JSON manifest and `.npy` columns. See docs/format.md."""
 
+import gc
 import os
 import struct
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -13,7 +16,7 @@ import orjson
 from lanescope.trace.check import check_trace
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import reading
-from lanescope.trace.manifest import decode, encode
+from lanescope.trace.manifest import decode_trace, encode
 from lanescope.trace.members import (
     MANIFEST,
     MAX_INFLATION,
@@ -25,6 +28,7 @@ from lanescope.trace.members import (
 )
 from lanescope.trace.model import Trace
 from lanescope.trace.output import replacing
+from lanescope.trace.repeats import shortened
 from lanescope.trace.upgrades import VERSION, upgrade
 
 FORMAT = "lanescope"
@@ -48,8 +52,9 @@ _DAMAGE = (
 
 def save_trace(trace: Trace, path: str | Path, *, compress: bool = False) -> None:
     """Writes a trace. A compressed one is smaller, but is read into memory when it is opened."""
-    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive, _without_collecting():
         body = encode(trace, MemberWriter(archive, compress).store)
+        body["dispatches"] = shortened(body["dispatches"])
         manifest = orjson.dumps({"format": FORMAT, "version": VERSION, "trace": body})
         deflate = _may_hold(archive.start_dir, len(manifest)) or _may_hold(
             archive.start_dir + len(zlib.compress(manifest)), len(manifest)
@@ -60,7 +65,7 @@ def save_trace(trace: Trace, path: str | Path, *, compress: bool = False) -> Non
 def load_trace(path: str | Path) -> Trace:
     """Opens a `.lanescope` file, mapping its columns in place."""
     try:
-        with reading(path) as stream:
+        with reading(path) as stream, _without_collecting():
             if stream.read(len(MAGIC)) != MAGIC:
                 raise InputError(f"{path} is not a Lanescope trace")
             if not zipfile.is_zipfile(stream):
@@ -71,7 +76,7 @@ def load_trace(path: str | Path) -> Trace:
                 if not isinstance(body, dict):
                     raise ValueError("its manifest holds no trace")
                 upgrade(body, version, members)
-                trace = decode(body, Trace, members.fetch, "trace")
+                trace = decode_trace(body, members.fetch)
         check_trace(trace)
     except _DAMAGE as error:
         raise InputError(f"{path} is damaged: {error}") from error
@@ -107,6 +112,18 @@ def check_may_save(path: Path) -> None:
     holds_something = path.is_file() and path.stat().st_size
     if holds_something and path.suffix != ".lanescope" and not is_trace(path):
         raise InputError(f"{path} exists and is not a trace; choose another name, or delete it")
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A manifest is many small objects and no cycles, which the collector would search in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _may_hold(file_bytes: int, manifest_bytes: int) -> bool:

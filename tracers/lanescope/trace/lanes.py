@@ -335,8 +335,8 @@ class Dispatch:
 
     def changed(self, **parts: Any) -> "Dispatch":
         """As `dataclasses.replace`, which would make a summary's full tables."""
-        held = {part.name for part in fields(self)} & vars(self).keys()
-        return Dispatch(**{name: getattr(self, name) for name in held} | parts)
+        held = vars(self)
+        return Dispatch(**{name: held[name] for name in _PARTS if name in held} | parts)
 
     def set_stop_reason(self, reason: AnyEvidence | None) -> None:
         self.stopped, self.stop_reason = both_forms(self.stopped, reason)
@@ -384,6 +384,9 @@ class Dispatch:
         if returned and self.batches.kind[batch] == AccessKind.ATOMIC_UPDATE:
             first += count * size
         return self.values[first : first + count * size].reshape(count, size)
+
+
+_PARTS = tuple(part.name for part in fields(Dispatch))
 
 
 def mask_bits(masks: NDArray[np.uint64], width: int) -> NDArray[np.bool_]:

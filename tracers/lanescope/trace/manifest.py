@@ -5,7 +5,7 @@ Arrays, bytes and table columns are kept outside the JSON, which holds their mem
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, is_dataclass
 from enum import Enum
 from functools import cache
 from typing import Any, TypeVar, get_args
@@ -24,6 +24,9 @@ from lanescope.evidence.saved import (
     Sentence,
     kinds_of,
 )
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.model import Trace
+from lanescope.trace.repeats import LIKE
 from lanescope.trace.table import StoredBytes, Table
 from lanescope.wording.dialects import GENERIC
 from lanescope.wording.renderer import words
@@ -33,6 +36,11 @@ Fetch = Callable[[str], NDArray[Any]]
 Record = TypeVar("Record")
 
 _kinds_of = cache(kinds_of)
+_PLAIN = frozenset((int, bool, float, type(None)))
+_Changes: Any = msgspec.defstruct(
+    "_Changes", [(part.name, part.type, msgspec.UNSET) for part in fields(Dispatch)]
+)
+"""The keys of a dispatch that is like another."""
 
 
 class ManifestError(ValueError):
@@ -41,30 +49,55 @@ class ManifestError(ValueError):
 
 def encode(value: Any, store: Store) -> Any:
     """`msgspec.to_builtins` has no hook for text, bytes or a Struct, and each needs one here."""
-    match value:
-        case Enum():
-            return value.value
-        case str():
-            # Names from the file system or a traced program may hold bytes that are not UTF-8.
-            return value if value.isascii() else value.encode(errors="replace").decode()
-        case None | int() | float():
+    return _Encoder(store).encode(value)
+
+
+class _Encoder:
+    """Many dispatches may hold one table, list or record, which is then encoded once."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._known: dict[int, tuple[Any, Any]] = {}  # Holding an object keeps its id in use.
+
+    def encode(self, value: Any) -> Any:
+        if type(value) in _PLAIN:
             return value
-        case np.generic():
-            return value.item()
-        case np.ndarray():
-            return store(value)
-        case bytes():
-            return store(np.frombuffer(value, np.uint8)) if value else ""
-        case Table():
-            return {name: store(column) for name, column in value.given.items()}
-        case list() | tuple():
-            return [encode(item, store) for item in value]
-        case dict():
-            return {str(key): encode(item, store) for key, item in value.items()}
-        case msgspec.Struct():
-            return encode(_struct_fields(value), store)
-    held = vars(value)  # A dispatch with a summary lacks some of its fields.
-    return {p.name: encode(held[p.name], store) for p in fields(value) if p.name in held}
+        if (known := self._known.get(id(value))) is None:
+            known = self._known[id(value)] = value, self._encode_anew(value)
+        return known[1]
+
+    def _encode_anew(self, value: Any) -> Any:
+        if names := _field_names(value.__class__):
+            held = vars(value)  # A dispatch with a summary lacks some of its fields.
+            return self._encode_values({name: held[name] for name in names if name in held})
+        match value:
+            case list() | tuple():
+                return [self.encode(item) for item in value]
+            case np.ndarray():
+                return self._store(value)
+            case Enum():
+                return value.value
+            case str():
+                # Names from the file system or a traced program may hold bytes that are not UTF-8.
+                return value if value.isascii() else value.encode(errors="replace").decode()
+            case np.generic():
+                return value.item()
+            case bytes():
+                return self._store(np.frombuffer(value, np.uint8)) if value else ""
+            case Table():
+                return {name: self._store(column) for name, column in value.given.items()}
+            case dict():
+                return self._encode_values({str(key): item for key, item in value.items()})
+        return self._encode_values(_struct_fields(value))
+
+    def _encode_values(self, parts: dict[str, Any]) -> dict[str, Any]:
+        encode = self.encode
+        return {key: each if type(each) in _PLAIN else encode(each) for key, each in parts.items()}
+
+
+@cache
+def _field_names(kind: type) -> tuple[str, ...]:
+    return tuple(part.name for part in fields(kind)) if is_dataclass(kind) else ()
 
 
 def _struct_fields(record: msgspec.Struct) -> dict[str, Any]:
@@ -83,8 +116,29 @@ def decode(
 
     `place` names `data` in errors. Unless `strict`, a number may be given as text.
     """
+    return _decode(_Decoder(fetch, strict), data, kind, place)
+
+
+def decode_trace(data: dict[str, Any], fetch: Fetch) -> Trace:
+    decoder = _Decoder(fetch, strict=True)
+    trace = _decode(decoder, data | {"dispatches": []}, Trace, "trace")
+    records = _decode(decoder, data.get("dispatches", []), list[Any], "trace.dispatches")
+    for row, record in enumerate(records):
+        place = f"trace.dispatches[{row}]"
+        if not isinstance(record, dict) or LIKE not in record:
+            trace.dispatches.append(_decode(decoder, record, Dispatch, place))
+            continue
+        if type(like := record[LIKE]) is not int or not 0 <= like < row:
+            raise ManifestError(f"{place}.{LIKE} names no earlier dispatch")
+        changes = _decode(decoder, record, _Changes, place)
+        parts = {key: getattr(changes, key) for key in record if key in _Changes.__struct_fields__}
+        trace.dispatches.append(trace.dispatches[like].changed(**parts))
+    return trace
+
+
+def _decode(decoder: "_Decoder", data: Any, kind: type[Record], place: str) -> Record:
     try:
-        return _Decoder(fetch, strict).convert(data, kind)
+        return decoder.convert(data, kind)
     except msgspec.ValidationError as error:
         # msgspec ends its message with a path. There is one more for each hook on the way.
         cause, *paths = re.split(r" - at (?:`key` in )?`\$(.*?)`", str(error))
@@ -103,6 +157,7 @@ class _Envelope(msgspec.Struct):
 class _Decoder:
     fetch: Fetch
     strict: bool
+    _tables: dict[tuple[Any, ...], Table] = field(default_factory=dict)  # by kind and members
 
     def convert(self, data: Any, kind: type[Record]) -> Record:
         return msgspec.convert(
@@ -127,10 +182,12 @@ class _Decoder:
             return self._saved_record(data, SavedCaveat, CaveatSentence)
         if kind is StoredBytes:
             return StoredBytes(b"" if data == "" else self._array(data, np.dtype(np.uint8)).data)
-        if arguments := get_args(kind):  # NDArray[...]
-            scalar = arguments[0] if len(arguments) == 1 else get_args(arguments[1])[0]
-            return self._array(data, np.dtype(scalar))
-        return self._table(msgspec.convert(data, dict[str, Any]), kind)
+        if not isinstance(kind, type):
+            return self._array(data, _dtype_of(kind))
+        names = msgspec.convert(data, dict[str, Any])
+        if (key := (kind, str(names))) not in self._tables:
+            self._tables[key] = self._table(names, kind)
+        return self._tables[key]
 
     def _saved_record(self, data: Any, family: type, sentence: type[Any]) -> Any:
         envelope = msgspec.convert(data, _Envelope)
@@ -148,7 +205,15 @@ class _Decoder:
         return kind(**columns)
 
     def _array(self, name: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
-        array = self.fetch(msgspec.convert(name, str))
+        array = self.fetch(name if type(name) is str else msgspec.convert(name, str))
         if array.dtype != dtype:
             raise ValueError(f"it should hold {dtype}, not {array.dtype}")
         return array
+
+
+@cache
+def _dtype_of(annotation: Any) -> np.dtype[Any]:
+    """Of `NDArray[...]`."""
+    arguments = get_args(annotation)
+    scalar: type[np.generic] = arguments[0] if len(arguments) == 1 else get_args(arguments[1])[0]
+    return np.dtype(scalar)

@@ -1,11 +1,11 @@
 """Arrays as `.npy` members of a zip: aligned when written, and mapped in place when read."""
 
-import hashlib
 import io
 import mmap
 import struct
 import zipfile
 import zlib
+from functools import lru_cache
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -27,6 +27,7 @@ _LOCAL_HEADER = struct.Struct("<26xHH")  # ends with the lengths of the name and
 _ZIP64_EXTRA_BYTES = 20
 _PADDING_FIELD = 0xD935  # the extra field that Android's zipalign uses
 _HEADER_BYTES = 128  # of a .npy file
+_PREAMBLE_BYTES = 10  # of those: the magic, the version, and the length of the rest
 _CHUNK_BYTES = 8 << 20
 
 
@@ -58,11 +59,15 @@ class MemberWriter:
 
     def store(self, array: NDArray[Any]) -> str:
         array = np.ascontiguousarray(array).reshape(-1)
-        sample = array[:: max(len(array) // 1024, 1)].tobytes()
-        key = (array.dtype.str, len(array), hashlib.blake2b(sample, digest_size=16).digest())
+        stride = max(len(array) // 1024, 1)
+        key = (array.dtype.str, len(array), array[::stride].tobytes())
         alike = self._alike.setdefault(key, [])
         for other, name in alike[-8:]:
-            if other is array or np.array_equal(other.view(np.uint8), array.view(np.uint8)):
+            if (
+                stride == 1
+                or other is array
+                or np.array_equal(other.view(np.uint8), array.view(np.uint8))
+            ):
                 return name
         name = f"arrays/{self._count}.npy"
         self._count += 1
@@ -81,8 +86,7 @@ class MemberWriter:
             padding = -(used + 4) % ALIGNMENT
             info.extra = struct.pack("<HH", _PADDING_FIELD, padding) + bytes(padding)
         with self._archive.open(info, "w", force_zip64=True) as member:
-            # numpy pads its header to 64 bytes, so the data is aligned as the member is.
-            npy.write_array_header_1_0(member, npy.header_data_from_array_1_0(array))
+            member.write(_header_of(array.dtype.str, len(array)))
             data = array.view(np.uint8).data
             for start in range(0, len(data), _CHUNK_BYTES):
                 member.write(data[start : start + _CHUNK_BYTES])
@@ -131,12 +135,34 @@ def too_inflated(file_bytes: int, inflated_bytes: int) -> str:
 
 
 def _parse(name: str, contents: memoryview) -> NDArray[Any]:
-    header = io.BytesIO(contents[:4096])
+    start = _PREAMBLE_BYTES + int.from_bytes(contents[8:_PREAMBLE_BYTES], "little")
+    try:
+        dtype, length = _read_header(bytes(contents[: min(start, 4096)]))
+    except _NotAColumn as error:
+        raise ValueError(f"its member {name} is not {error}") from None
+    if start + length * dtype.itemsize != len(contents):
+        raise ValueError(f"its member {name} has the wrong length")
+    return np.frombuffer(contents, dtype, length, start)
+
+
+class _NotAColumn(Exception):
+    """Holds what a member should have been."""
+
+
+@lru_cache(1024)  # numpy takes far longer over a header than over a small array.
+def _read_header(text: bytes) -> tuple[np.dtype[Any], int]:
+    header = io.BytesIO(text)
     if npy.read_magic(header) != (1, 0):
-        raise ValueError(f"its member {name} is not a version 1.0 .npy file")
+        raise _NotAColumn("a version 1.0 .npy file")
     shape, _, dtype = npy.read_array_header_1_0(header)
     if len(shape) != 1 or dtype.kind not in "biuf":
-        raise ValueError(f"its member {name} is not a column of numbers")
-    if header.tell() + shape[0] * dtype.itemsize != len(contents):
-        raise ValueError(f"its member {name} has the wrong length")
-    return np.frombuffer(contents, dtype, shape[0], header.tell())
+        raise _NotAColumn("a column of numbers")
+    return dtype, shape[0]
+
+
+@lru_cache(1024)
+def _header_of(dtype: str, length: int) -> bytes:
+    """numpy pads it to 64 bytes, so the data is aligned as the member is."""
+    header = io.BytesIO()
+    npy.write_array_header_1_0(header, {"descr": dtype, "fortran_order": False, "shape": (length,)})
+    return header.getvalue()

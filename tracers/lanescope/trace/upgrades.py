@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from lanescope.evidence.saved import Sentence
+from lanescope.trace.repeats import shortened
 
 
 class Members(Protocol):
@@ -22,7 +23,14 @@ class Members(Protocol):
 
 Step = Callable[[dict[str, Any], Members], None]
 
-STEPS: list[Step] = []
+
+def _share_between_dispatches(trace: dict[str, Any], _: Members) -> None:
+    """Version 1 is valid as it stands. This only makes it as quick to open."""
+    if isinstance(trace.get("dispatches"), list):
+        trace["dispatches"] = shortened(trace["dispatches"])
+
+
+STEPS: list[Step] = [_share_between_dispatches]
 """The first takes version 1 to 2, the second 2 to 3, and so on."""
 
 VERSION = len(STEPS) + 1

@@ -1,6 +1,7 @@
 """Applies the kernel rules to every dispatch, and reports each source line once."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.kernel.context import KernelContext
@@ -14,11 +15,13 @@ from lanescope.diagnose.kernel.rules import (
     redundant_store,
     unread_store,
 )
+from lanescope.diagnose.kernel.sharing import unordered_accesses
 from lanescope.evidence.kernel import KernelEvidence, SeveralDispatches
 from lanescope.evidence.kernel_races import DataRace
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress
+from lanescope.trace.repeats import outline_of
 
 _ERROR_RULES = (faults.find, data_race.find)
 RULES = (
@@ -36,11 +39,16 @@ RULES = (
 
 def kernel_findings(trace: Trace, progress: Progress = ignore_progress) -> list[Finding]:
     found: list[Finding] = []
+    known: dict[Hashable, list[Finding]] = {}  # the findings that rest on no value
     for done, dispatch in enumerate(trace.dispatches):
         progress(done / len(trace.dispatches))
+        if (launch := (outline_of(dispatch), trace.commands.shape[dispatch.command])) in known:
+            found += [replace(each, commands=[dispatch.command]) for each in known[launch]]
+            continue
         context = KernelContext(trace, dispatch)
-        for rule in RULES:
-            found += rule(context)
+        found += (own := [each for rule in RULES for each in rule(context)])
+        if not dispatch.summary and not unordered_accesses(context):
+            known[launch] = own
     return _once_for_each_line(found)
 
 

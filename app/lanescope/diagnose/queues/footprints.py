@@ -1,16 +1,19 @@
 """The bytes that replayed kernels really touched, in place of their whole arguments."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from lanescope.diagnose.queues.intervals import IntervalSet
 from lanescope.trace import record
 from lanescope.trace.api_trace import Access
-from lanescope.trace.arrays import Bools
+from lanescope.trace.arrays import Bools, Ints, is_any
 from lanescope.trace.lanes import WRITES, Dispatch
 from lanescope.trace.model import Trace
-from lanescope.trace.table import NONE, Column, Table, search
+from lanescope.trace.repeats import outline_of
+from lanescope.trace.table import NONE, Column, Table
 
 # For a trace. Past either, kernels keep their whole arguments.
 _MOST_RANGES = 500_000
@@ -24,56 +27,79 @@ class Footprints(Table):
     access = Column(np.uint8)
 
 
+class _Ranges(NamedTuple):
+    """What a dispatch read, or wrote, of one allocation."""
+
+    access: Access
+    start: Ints
+    size_bytes: Ints
+
+
 def footprints(trace: Trace) -> tuple[Footprints, Bools]:
     """The ranges, and which uses they stand for."""
-    uses, parts, room, budget = trace.uses, [], _MOST_RANGES, _MOST_ACCESSES
+    uses, room, budget = trace.uses, _MOST_RANGES, _MOST_ACCESSES
     replaced = np.zeros(len(uses), np.bool_)
-    users = np.bincount(uses.buffer[uses.buffer != NONE]) if trace.dispatches else np.empty(0)
+    if not trace.dispatches:
+        return Footprints(), replaced
+    buffers, accesses = uses.buffer.tolist(), uses.access.tolist()
+    users = Counter(buffers)
+    first_use = uses.command.searchsorted(np.arange(len(trace.commands) + 1)).tolist()
+    known: dict[Hashable, dict[int, list[_Ranges]]] = {}  # by outline, then by allocation
+    parts: list[tuple[int, int, _Ranges]] = []  # with its use, and its allocation's offset
     for dispatch in filter(_is_whole, trace.dispatches):
-        command = dispatch.command
-        own = np.arange(search(uses.command, command), search(uses.command, command, after=True))
-        for buffer in {each.buffer for each in dispatch.allocations} - {NONE}:
-            rows = own[uses.buffer[own] == buffer]
-            if not len(rows) or users[buffer] == len(rows):
+        own = range(first_use[dispatch.command], first_use[dispatch.command + 1])
+        ranges, memory = known.setdefault(outline_of(dispatch), {}), dispatch.allocations
+        for buffer in {each.buffer for each in memory} - {NONE}:
+            rows = [row for row in own if buffers[row] == buffer]
+            if not rows or users[buffer] == len(rows):
                 continue
-            if (cost := _access_count(dispatch, buffer)) > budget:
-                continue
-            budget -= cost
-            found = list(_ranges(trace, dispatch, buffer, rows.tolist()))
-            if (count := sum(map(len, found))) <= room:
-                parts += found
+            inside = [number for number, each in enumerate(memory) if each.buffer == buffer]
+            if new := [number for number in inside if number not in ranges]:
+                if (cost := _access_count(dispatch, new)) > budget:
+                    continue
+                budget -= cost
+                ranges |= {number: list(_ranges(dispatch, number)) for number in new}
+            found = [(memory[n].buffer_offset, each) for n in inside for each in ranges[n]]
+            if (count := sum(len(each.start) for _, each in found)) <= room:
                 room -= count
                 replaced[rows] = True
-    return Footprints.concatenate(parts), replaced
+                for offset, each in found:
+                    use = next((row for row in rows if accesses[row] & each.access.value), rows[0])
+                    parts.append((use, offset, each))
+    return _table(parts), replaced
+
+
+def _table(parts: list[tuple[int, int, _Ranges]]) -> Footprints:
+    if not parts:
+        return Footprints()
+    uses, offsets, ranges = zip(*parts, strict=True)
+    accesses, starts, sizes = zip(*ranges, strict=True)
+    counts = list(map(len, starts))
+    return Footprints(
+        use=np.repeat(uses, counts),
+        offset_bytes=np.concatenate(starts) + np.repeat(offsets, counts),
+        size_bytes=np.concatenate(sizes),
+        access=np.repeat(accesses, counts),
+    )
 
 
 def _is_whole(dispatch: Dispatch) -> bool:
     return dispatch.has_every_group and not dispatch.stopped and not dispatch.lanes_off
 
 
-def _access_count(dispatch: Dispatch, buffer: int) -> int:
-    inside = np.array([each.buffer == buffer for each in dispatch.allocations])
-    return int(dispatch.batches.count[inside[dispatch.batches.allocation]].sum())
+def _access_count(dispatch: Dispatch, allocations: list[int]) -> int:
+    return int(dispatch.batches.count[is_any(dispatch.batches.allocation, allocations)].sum())
 
 
-def _ranges(trace: Trace, dispatch: Dispatch, buffer: int, rows: list[int]) -> Iterator[Footprints]:
+def _ranges(dispatch: Dispatch, allocation: int) -> Iterator[_Ranges]:
     batches = dispatch.batches
-    for number, allocation in enumerate(dispatch.allocations):
-        if allocation.buffer != buffer:
-            continue
-        for access, kinds in ((Access.READ, record.READS), (Access.WRITE, WRITES)):
-            chosen = np.flatnonzero(
-                (batches.allocation == number) & record.among(batches.kind, kinds)
-            )
-            if len(chosen):
-                count = batches.count[chosen].astype(np.int64)
-                [offsets] = record.stretches(batches.first[chosen], count, dispatch.accesses.offset)
-                low = offsets.astype(np.int64) + allocation.buffer_offset
-                touched = IntervalSet(low, low + np.repeat(batches.size_bytes[chosen], count))
-                use = next((row for row in rows if trace.uses.access[row] & access), rows[0])
-                yield Footprints(
-                    use=np.full(len(touched.start_ns), use),
-                    offset_bytes=touched.start_ns,
-                    size_bytes=touched.end_ns - touched.start_ns,
-                    access=np.full(len(touched.start_ns), access),
-                )
+    for access, kinds in ((Access.READ, record.READS), (Access.WRITE, WRITES)):
+        chosen = np.flatnonzero(
+            (batches.allocation == allocation) & record.among(batches.kind, kinds)
+        )
+        if len(chosen):
+            count = batches.count[chosen].astype(np.int64)
+            [offsets] = record.stretches(batches.first[chosen], count, dispatch.accesses.offset)
+            low = offsets.astype(np.int64)
+            touched = IntervalSet(low, low + np.repeat(batches.size_bytes[chosen], count))
+            yield _Ranges(access, touched.start_ns, touched.end_ns - touched.start_ns)
