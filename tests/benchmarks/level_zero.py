@@ -15,6 +15,7 @@ from tests.level_zero.support import record, run, scenario
 PATTERNS = {
     "tiny-appends": "Immediate list, one wait",
     "tiny-batches": "Immediate list, a wait every 100",
+    "tiny-in-order": "In-order list, a wait every 100",
     "tiny-executions": "One list executed and waited for",
     "tiny-pile-up": "One list executed, one wait",
 }

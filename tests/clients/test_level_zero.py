@@ -43,7 +43,7 @@ def test_the_newest_calls_through_a_current_loaders_layer(tmp_path, name):
     done = record(scenario(name), tmp_path, **CURRENT_LOADER)
     assert done.trace.commands.timed()[done.kernels].sum() == done.kernels_run
     assert done.problems == {}
-    assert done.logged("misuse") == []
+    assert done.logged("misuse", "blocked") == []
     if name != "graph":
         assert_kernels_match_the_drivers_log(done)
 
@@ -56,7 +56,9 @@ def test_sycl_is_recorded_whole(tmp_path, adapter, properties):
     assert_kernels_match_the_drivers_log(done)
     assert done.names(done.kernels) == ["slow", *["add"] * 50, "twice"]
     assert done.problems == {}
-    assert done.logged("misuse") == []
+    assert done.logged("misuse", "blocked", "kept") == []
+    if "enable_profiling" not in properties:  # with it, the program asks too
+        assert {line["thread"] for line in done.logged("asked")} <= {"lanescope"}
     assert ("zeCommandListAppendLaunchKernelWithArguments" in done.trace.names) == (adapter == 2)
     findings = ask("report", done.path, "--json")["findings"]
     assert [finding for finding in findings if finding["severity"] == "error"] == []
@@ -89,3 +91,13 @@ def test_intels_driver_accepts_what_we_inject(tmp_path, name, options):
         assert "lanescope: copy an event's timestamps" in done.trace.names
         assert "lanescope: save the timestamps of a list that runs again" in done.trace.names
         assert len(done.flagged(CommandFlag.INJECTED_EVENT)) == 5
+
+
+@pytest.mark.parametrize("name", ["immediate", "reset-pairs"])
+def test_intels_driver_accepts_relays(tmp_path, name):
+    done = record(scenario(name, 20), tmp_path, driver=INTEL_SIMULATION)
+    assert len(done.kernels) == done.kernels_run
+    assert (
+        "lanescope: follow a list's commands with barriers that signal events" in done.trace.names
+    )
+    assert not any("refused" in text for text in done.problems), done.problems

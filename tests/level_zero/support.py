@@ -39,6 +39,7 @@ ORDINARY = [
     "pile-up",
     "reset-first",
     "immediate",
+    "later-fence",
     "synchronous",
     "wait-first",
     "indirect",
@@ -48,7 +49,18 @@ ORDINARY = [
     "native",
     "virtual-memory",
 ]
-NEWEST = ["in-order", "counters", "counters-in-list", "launches", "nested", "graph"]
+NEWEST = [
+    "in-order",
+    "counters",
+    "counters-in-list",
+    "polled",
+    "profiled",
+    "intel-calls",
+    "offloaded",
+    "launches",
+    "nested",
+    "graph",
+]
 
 
 def _built(name, inputs, make):
@@ -127,6 +139,11 @@ class Run:
         """Commands of some kinds, by start time."""
         rows = np.flatnonzero(np.isin(self.trace.commands.kind, kinds))
         return rows[np.argsort(self.trace.commands.start_ns[rows], kind="stable")]
+
+    @property
+    def most_kept(self):
+        """The peak of the allocations that copies of timestamps made the driver keep."""
+        return max((line["count"] for line in self.logged("kept")), default=0)
 
     @property
     def kernels(self):

@@ -6,10 +6,13 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from lanescope.diagnose.queues.analysis import Analysis
 from lanescope.trace.api_trace import Access, CallKind, CommandFlag, CommandKind, EngineGroup
+from lanescope.trace.table import NONE
 from tests.level_zero.support import (
     NEWEST,
     ORDINARY,
+    ask,
     assert_kernels_match_the_drivers_log,
     engines,
     record,
@@ -34,6 +37,11 @@ def edges(done):
     return set(zip(done.trace.waits.on.tolist(), done.trace.waits.command.tolist(), strict=True))
 
 
+def errors(done):
+    findings = ask("report", done.path, "--json")["findings"]
+    return [finding for finding in findings if finding["severity"] == "error"]
+
+
 def uses(done, command):
     table = done.trace.uses
     columns = (table.buffer, table.offset_bytes, table.size_bytes, table.access)
@@ -48,7 +56,7 @@ def test_every_execution_is_recorded_with_the_drivers_own_times(recorded, name):
     assert_kernels_match_the_drivers_log(done)
     assert len(done.kernels) == done.kernels_run
     assert done.problems == {}
-    assert done.logged("misuse") == []
+    assert done.logged("misuse", "blocked") == []
     assert bool(done.logged("signalled-twice")) == (name == "reset-first")
 
 
@@ -117,6 +125,30 @@ def test_a_counter_based_event_means_its_latest_signal(recorded):
     kernels = np.sort(done.kernels).tolist()
     expected = set(zip(kernels[3::4], kernels[4::4], strict=False))
     assert {edge for edge in edges(done) if edge[0] in kernels} == expected
+
+
+def test_a_fence_follows_all_earlier_work_on_its_queue(recorded):
+    done = recorded("later-fence")
+    syncs, kernels = done.trace.syncs, np.sort(done.kernels).tolist()
+    waits = [syncs.command[syncs.call == call].tolist() for call in np.unique(syncs.call)]
+    assert waits == [kernels[:2], kernels[2:3], kernels[3:]]
+    assert errors(done) == []
+
+
+def test_intels_own_calls_are_commands_and_a_word_in_memory_orders_them(recorded):
+    done = recorded("intel-calls")
+    kinds = [CommandKind(kind).name for kind in done.trace.commands.kind]
+    assert kinds == ["FILL", "MARKER", "BARRIER", "KERNEL", "COPY"]
+    assert done.trace.commands.timed().tolist() == [True, False, False, True, True]
+    assert edges(done) == {(1, 2)}
+    assert done.trace.syncs.command.tolist() == [4]
+    assert errors(done) == []
+
+
+def test_an_offloaded_copy_is_not_placed_on_its_lists_engine(recorded):
+    done = recorded("offloaded")
+    assert [line["ordinal"] for line in done.logged("kernel", "copy")] == [0, 1]
+    assert Analysis(done.trace).engine.tolist() == [0, NONE]
 
 
 def test_in_order_lists_are_known_as_such(recorded):

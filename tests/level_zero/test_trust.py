@@ -41,8 +41,9 @@ def test_eight_threads_and_a_child_make_one_trace(tmp_path):
 
 
 @pytest.mark.parametrize("ending", [0, signal.SIGKILL, signal.SIGSEGV, signal.SIGINT])
-def test_what_had_finished_survives_a_bad_end(tmp_path, ending):
-    done = record(scenario("abrupt", int(ending)), tmp_path, status=None)
+@pytest.mark.parametrize("name", ["abrupt", "abrupt-in-order"])
+def test_what_had_finished_survives_a_bad_end(tmp_path, name, ending):
+    done = record(scenario(name, int(ending)), tmp_path, status=None)
     assert done.status == (128 + ending if ending else 0)
     assert done.trace.commands.timed()[done.kernels].sum() == 2
     assert len(done.flagged(CommandFlag.UNKNOWN_OUTCOME)) == 2
@@ -70,7 +71,7 @@ def test_a_thousand_queues_with_recycled_handles(tmp_path):
     assert len(done.logged("pool")) == 1  # our events are reused
 
 
-@pytest.mark.parametrize("pattern", ["tiny-appends", "tiny-pile-up"])
+@pytest.mark.parametrize("pattern", ["tiny-appends", "tiny-in-order", "tiny-pile-up"])
 def test_none_of_many_tiny_kernels_is_dropped(tmp_path, pattern):
     done = record(scenario(pattern, 10_000), tmp_path)
     assert_kernels_match_the_drivers_log(done)
@@ -133,6 +134,7 @@ def test_the_sanitizers_find_nothing(tmp_path, monkeypatch, sanitizer):
         "TSAN_OPTIONS": "halt_on_error=1:ignore_noninstrumented_modules=1",
     }
     names = ["pipeline", "pile-up", "immediate", "wait-first", "counters", "nested", "crowd"]
+    names += ["polled", "profiled"]
     runs = [run(scenario(name, 6, flags), tmp_path, **variables) for name in names]
     assert not any("Sanitizer" in done.output for done in runs)
     commands = read_logs(tmp_path).commands

@@ -99,6 +99,8 @@ struct _ze_event_handle_t {
     Signal *signal;
     uint32_t signal_scope, wait_scope;
     bool timestamps, counter_based;
+    atomic_bool converted; /* a pool's event that an in-order immediate list signals */
+    atomic_bool of_kernel;
 };
 
 struct _ze_fence_handle_t {
@@ -122,6 +124,8 @@ typedef enum {
     OP_QUERY,
     OP_TIMESTAMP,
     OP_HOST_FUNCTION,
+    OP_WAIT_ON_MEMORY,
+    OP_WRITE_TO_MEMORY,
 } OpKind;
 
 /* What was appended to a list. Copies are boxes: a plain copy has one row in one slice. */
@@ -141,6 +145,7 @@ typedef struct {
     const uint32_t *indirect_count; /* the launch is skipped unless this exceeds its position */
     uint32_t position;
     HostFunction function;
+    uint64_t value; /* to write, or to wait for */
 } Op;
 
 struct _ze_command_list_handle_t {
@@ -150,6 +155,7 @@ struct _ze_command_list_handle_t {
     Op **ops;
     size_t count, capacity;
     uint32_t ordinal;
+    uint32_t kept; /* allocations, one for each copy of timestamps */
     bool in_order, closed;
 };
 
@@ -164,7 +170,7 @@ struct _ze_command_queue_handle_t {
     Queue *next;
     Job *first, *last;
     uint32_t number, ordinal, index;
-    bool synchronous;
+    bool synchronous, offloads_copies;
 };
 
 extern pthread_mutex_t lock;
@@ -202,6 +208,11 @@ ze_result_t fill_with(List *list, void *to, const void *pattern, size_t pattern_
                       const void *next, SIGNAL_AND_WAITS);
 ze_result_t append_host_function(List *list, HostFunction function, void *data, const void *next,
                                  SIGNAL_AND_WAITS);
+ze_result_t intel_copy_with(List *list, void *to, const void *from, size_t size, const void *next,
+                            uint32_t wait_count, Event **waits, Event *signal);
+ze_result_t wait_on_memory(List *list, const void *desc, void *address, uint32_t value,
+                           Event *signal);
+ze_result_t write_to_memory(List *list, const void *desc, void *address, uint64_t value);
 ze_result_t graph_begin(List *list, const void *next);
 ze_result_t graph_end(List *list, const void *next, List **graph);
 ze_result_t graph_instantiate(List *graph, const void *next, List **executable);

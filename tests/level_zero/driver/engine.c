@@ -1,9 +1,11 @@
 /* Queues, and the engines that run them.
  *
  * An engine is a thread that runs one command at a time: the oldest that is ready at the head of
- * one of its queues. So queues on one ordinal and index never overlap, and those on two may. */
+ * one of its queues. So queues on one ordinal and index never overlap, and those on two may. A
+ * queue that offloads its copies lends them to the first copy engine. */
 #include <errno.h>
 #include <signal.h>
+#include <stddef.h>
 #include <time.h>
 
 #include "driver.h"
@@ -20,13 +22,13 @@ struct Job {
 
 typedef struct {
     pthread_cond_t wake;
-    Queue *queues;
     bool started, blocked;
 } Engine;
 
 pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
 static Engine engines[ORDINALS][MOST_ENGINES];
+static Queue *queues;
 static uint64_t submitted, unfinished;
 static uint32_t running;
 static bool exclusive_running, device_lost, exiting;
@@ -104,11 +106,19 @@ static bool is_ready(const Job *job) {
     return true;
 }
 
+/* The engine that is to run the queue's first job. */
+static Engine *engine_of(const Queue *queue) {
+    const Op *op = queue->first->op;
+    return queue->offloads_copies && op && op->kind == OP_COPY
+               ? &engines[COPY_ORDINAL][0]
+               : &engines[queue->ordinal][queue->index];
+}
+
 static Queue *next_queue(Engine *engine) {
     Queue *best = NULL;
     engine->blocked = false;
-    for (Queue *queue = engine->queues; queue; queue = queue->next) {
-        if (!queue->first)
+    for (Queue *queue = queues; queue; queue = queue->next) {
+        if (!queue->first || engine_of(queue) != engine)
             continue;
         if (!is_ready(queue->first))
             engine->blocked = true;
@@ -145,6 +155,10 @@ static bool perform(const Op *op, uint32_t engine, int64_t *start_ns) {
         *(uint64_t *)op->to = timer_at(*start_ns, switches.global_bits);
     if (op->kind == OP_HOST_FUNCTION)
         op->function(op->to);
+    if (op->kind == OP_WRITE_TO_MEMORY)
+        atomic_store((_Atomic uint64_t *)op->to, op->value);
+    while (op->kind == OP_WAIT_ON_MEMORY && *(_Atomic uint32_t *)op->from != op->value)
+        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
     return true;
 }
 
@@ -163,8 +177,10 @@ static void reset_or_query(const Job *job) {
 }
 
 static void stamp_and_log(const Job *job, const Queue *queue, int64_t start_ns, int64_t end_ns) {
-    static const char *const KINDS[] = {"kernel", "copy",  "fill",  "barrier",   "wait",
-                                        "signal", "reset", "query", "timestamp", "host-function"};
+    static const char *const KINDS[] = {
+        "kernel", "copy",  "fill",      "barrier",       "wait",           "signal",
+        "reset",  "query", "timestamp", "host-function", "wait-on-memory", "write-to-memory"};
+    ptrdiff_t engine = engine_of(queue) - *engines;
     const Op *op = job->op;
     int64_t early_ns = switches.early_stamps && op->kind == OP_KERNEL ? 5000000000 : 0;
     int64_t long_ns = switches.long_fills && op->kind == OP_FILL ? 600000000000 : 0;
@@ -176,11 +192,11 @@ static void stamp_and_log(const Job *job, const Queue *queue, int64_t start_ns, 
     if (job->signal)
         job->signal->stamps = (ze_kernel_timestamp_result_t){{start, end}, {start, end}};
     log_line(
-        "\"op\": \"%s\", \"name\": \"%s\", \"queue\": %u, \"ordinal\": %u, \"index\": %u, "
+        "\"op\": \"%s\", \"name\": \"%s\", \"queue\": %u, \"ordinal\": %td, \"index\": %td, "
         "\"start_ns\": %ld, \"end_ns\": %ld, \"start_ticks\": %lu, \"end_ticks\": %lu, "
         "\"waits\": %u, \"signals\": %s, \"host_scope\": %s",
         KINDS[op->kind], op->kernel ? op->kernel->entry->signature->name : "", queue->number,
-        queue->ordinal, queue->index, start_ns, end_ns, start, end, op->wait_count,
+        engine / MOST_ENGINES, engine % MOST_ENGINES, start_ns, end_ns, start, end, op->wait_count,
         job->signal ? "true" : "false", job->host_scope ? "true" : "false");
 }
 
@@ -218,6 +234,8 @@ static void *run_engine(void *own) {
             wake_blocked_engines();
         queue->first = job->next;
         unfinished--;
+        if (queue->first && engine_of(queue) != engine)
+            pthread_cond_signal(&engine_of(queue)->wake);
         if (!queue->first || exiting)
             pthread_cond_broadcast(&progress);
         for (uint32_t i = 0; job->op && i < job->op->event_count; i++)
@@ -254,8 +272,9 @@ void queue_submit(Queue *queue, Op *op, Fence *fence) {
     unfinished++;
     *(queue->first ? &queue->last->next : &queue->first) = job;
     queue->last = job;
+    Engine *engine = engine_of(queue);
     pthread_mutex_unlock(&lock);
-    pthread_cond_signal(&engines[queue->ordinal][queue->index].wake);
+    pthread_cond_signal(&engine->wake);
 }
 
 /* PoCL's compiler crashes if the process is torn down under it, so give commands time to end. */
@@ -267,6 +286,8 @@ static void let_engines_rest(void) {
 }
 
 static void start_engine(Engine *engine) {
+    if (engine->started)
+        return;
     sigset_t all, own;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &own);
@@ -283,16 +304,20 @@ ze_result_t zeCommandQueueCreate(ze_context_handle_t, ze_device_handle_t,
     static uint32_t count;
     if (desc->ordinal >= ORDINALS || desc->index >= switches.engines[desc->ordinal])
         return misuse("no such ordinal and index");
-    Engine *engine = &engines[desc->ordinal][desc->index];
+    bool offloads = desc->flags & QUEUE_FLAG_COPY_OFFLOAD && switches.engines[COPY_ORDINAL];
     pthread_mutex_lock(&lock);
     if (!count)
         atexit(let_engines_rest);
-    if (!engine->started)
-        start_engine(engine);
-    *NEW(*out) =
-        (Queue){engine->queues, .number = count++, .ordinal = desc->ordinal, .index = desc->index,
-                .synchronous = desc->mode == ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS};
-    engine->queues = *out;
+    start_engine(&engines[desc->ordinal][desc->index]);
+    if (offloads)
+        start_engine(&engines[COPY_ORDINAL][0]);
+    *NEW(*out) = (Queue){queues,
+                         .number = count++,
+                         .ordinal = desc->ordinal,
+                         .index = desc->index,
+                         .synchronous = desc->mode == ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS,
+                         .offloads_copies = offloads};
+    queues = *out;
     pthread_mutex_unlock(&lock);
     return OK;
 }
@@ -301,7 +326,7 @@ ze_result_t zeCommandQueueDestroy(Queue *queue) {
     pthread_mutex_lock(&lock);
     if (!exiting) {
         wait_until(is_empty, queue, UINT64_MAX);
-        Queue **link = &engines[queue->ordinal][queue->index].queues;
+        Queue **link = &queues;
         while (*link != queue)
             link = &(*link)->next;
         *link = queue->next;

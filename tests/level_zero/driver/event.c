@@ -1,4 +1,7 @@
-/* Events, their pools, and fences. */
+/* Events, their pools, and fences.
+ *
+ * As in Intel's driver, a question about a pending counter-based event with timestamps does not
+ * return until the event is signalled, or five seconds have passed. */
 #include "driver.h"
 
 struct _ze_event_pool_handle_t {
@@ -66,8 +69,12 @@ ze_result_t pool_flags(ze_event_pool_handle_t pool, uint32_t *flags) {
 ze_result_t zeEventCreate(ze_event_pool_handle_t pool, const ze_event_desc_t *desc, Event **out) {
     if (desc->index >= pool->count)
         return misuse("made an event beyond the end of its pool");
-    *NEW(*out) = (Event){pool,       signal_new(pool->counter_based), desc->signal,
-                         desc->wait, pool->flags & POOL_TIMESTAMPS,   pool->counter_based};
+    *NEW(*out) = (Event){pool,
+                         signal_new(pool->counter_based),
+                         desc->signal,
+                         desc->wait,
+                         .timestamps = pool->flags & POOL_TIMESTAMPS,
+                         .counter_based = pool->counter_based};
     return OK;
 }
 
@@ -78,7 +85,8 @@ ze_result_t counter_event_create(ze_context_handle_t, ze_device_handle_t,
         return misuse("asked for timestamps on a shared counter-based event");
     if (timestamps && switches.no_timestamp_pools)
         return FAILED(OUT_OF_DEVICE_MEMORY);
-    *NEW(*out) = (Event){NULL, signal_new(true), desc->signal, desc->wait, timestamps, true};
+    *NEW(*out) = (Event){NULL,       signal_new(true), desc->signal,
+                         desc->wait, timestamps,       .counter_based = true};
     return OK;
 }
 
@@ -115,20 +123,44 @@ ze_result_t zeEventHostSignal(Event *event) {
 ze_result_t zeEventHostReset(Event *event) {
     if (event->counter_based)
         return misuse("reset a counter-based event");
+    event->converted = false;
     return signal_clear(event->signal);
 }
 
+static bool may_block(const Event *event) {
+    return event->timestamps && (event->counter_based || event->converted);
+}
+
+static void log_question(const char *op, const char *call) {
+    char thread[16] = "";
+    pthread_getname_np(pthread_self(), thread, sizeof thread);
+    log_line("\"op\": \"%s\", \"name\": \"%s\", \"thread\": \"%s\"", op, call, thread);
+}
+
+static ze_result_t ask(Event *event, uint64_t timeout_ns, bool blocks, const char *call) {
+    ze_result_t result = signal_wait(&event->signal, timeout_ns);
+    if (result != ZE_RESULT_NOT_READY || !blocks)
+        return result;
+    log_question("blocked", call);
+    return signal_wait(&event->signal, 5000000000);
+}
+
 ze_result_t zeEventHostSynchronize(Event *event, uint64_t timeout_ns) {
-    return event ? signal_wait(&event->signal, timeout_ns) : FAILED(INVALID_NULL_HANDLE);
+    return event ? ask(event, timeout_ns, may_block(event), __func__) : FAILED(INVALID_NULL_HANDLE);
 }
 
 ze_result_t zeEventQueryStatus(Event *event) {
-    return zeEventHostSynchronize(event, 0);
+    return event ? ask(event, 0, may_block(event) && event->of_kernel, __func__)
+                 : FAILED(INVALID_NULL_HANDLE);
 }
 
 ze_result_t zeEventQueryKernelTimestamp(Event *event, ze_kernel_timestamp_result_t *out) {
     if (!event->timestamps)
         return misuse("asked for the stamps of an event that has none");
+    if (may_block(event)) {
+        log_question("asked", __func__);
+        ask(event, 0, true, __func__);
+    }
     pthread_mutex_lock(&lock);
     bool ready = event->signal->signalled && !switches.no_stamps;
     if (ready)

@@ -14,6 +14,17 @@ void op_drop(Op *op) {
         op_free(op);
 }
 
+/* Intel's driver allocates 64 KiB for each copy of timestamps, and frees it only with the list's
+ * commands. The log has each new peak of their number. */
+static void keep_allocations(List *list, int change) {
+    static int kept, most;
+    pthread_mutex_lock(&lock);
+    list->kept += change;
+    if ((kept += change) > most)
+        log_line("\"op\": \"kept\", \"count\": %d", most = kept);
+    pthread_mutex_unlock(&lock);
+}
+
 /* Runs or stores an op, and takes a reference to it. */
 static void add(List *list, Op *op) {
     op->references++;
@@ -62,6 +73,14 @@ ze_result_t list_append(List *list, Op wanted, SIGNAL_AND_WAITS) {
         op_free(op);
         return result;
     }
+    if (signal) {
+        signal->converted = list->in_order && list->queue && !list->graph;
+        signal->of_kernel = op->kind == OP_KERNEL;
+    }
+    if (op->kind == OP_RESET)
+        op->events[0]->converted = false;
+    if (op->kind == OP_QUERY)
+        keep_allocations(list, 1);
     add(list, op);
     op_drop(op);
     return list->queue && list->queue->synchronous ? list_synchronize(list, UINT64_MAX) : OK;
@@ -96,6 +115,8 @@ ze_result_t list_clone(List *list, List **out) {
 ze_result_t zeCommandListReset(List *list) {
     while (list->count)
         op_drop(list->ops[--list->count]);
+    if (list->kept)
+        keep_allocations(list, -(int)list->kept);
     list->closed = false;
     return OK;
 }
@@ -222,6 +243,11 @@ ze_result_t copy_with(List *list, void *to, const void *from, size_t size, const
     return zeCommandListAppendMemoryCopy(list, to, from, size, signal, wait_count, waits);
 }
 
+ze_result_t intel_copy_with(List *list, void *to, const void *from, size_t size, const void *,
+                            uint32_t wait_count, Event **waits, Event *signal) {
+    return zeCommandListAppendMemoryCopy(list, to, from, size, signal, wait_count, waits);
+}
+
 ze_result_t zeCommandListAppendMemoryCopyFromContext(List *list, void *to, ze_context_handle_t,
                                                      const void *from, size_t size,
                                                      SIGNAL_AND_WAITS) {
@@ -310,6 +336,17 @@ ze_result_t zeCommandListAppendQueryKernelTimestamps(List *list, uint32_t count,
 ze_result_t zeCommandListAppendWriteGlobalTimestamp(List *list, uint64_t *to, SIGNAL_AND_WAITS) {
     return list_append(list, (Op){.kind = OP_TIMESTAMP, .to = (char *)to}, signal, wait_count,
                        waits);
+}
+
+/* It waits for equality, whatever the descriptor says. */
+ze_result_t wait_on_memory(List *list, const void *, void *address, uint32_t value, Event *signal) {
+    Op op = {.kind = OP_WAIT_ON_MEMORY, .from = address, .value = value};
+    return list_append(list, op, signal, 0, NULL);
+}
+
+ze_result_t write_to_memory(List *list, const void *, void *address, uint64_t value) {
+    Op op = {.kind = OP_WRITE_TO_MEMORY, .to = address, .value = value};
+    return list_append(list, op, NULL, 0, NULL);
 }
 
 ze_result_t append_host_function(List *list, HostFunction function, void *data, const void *,

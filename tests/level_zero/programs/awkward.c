@@ -58,10 +58,10 @@ static void crowd(int times) {
 
 /* Two kernels end, though the host never waits for them; two can never start. Then a signal, or
  * with 0 a plain return. */
-static void abrupt(int signal_number) {
+static void end_abruptly(int signal_number, uint32_t flags) {
     volatile int *data = zeros();
     Kernel kernel = bound("add", (int *)data, 1);
-    List list = new_immediate(on_engine(0, 0), 0);
+    List list = new_immediate(on_engine(0, 0), flags);
     Event never = host_event();
     for (int i = 0; i < 4; i++) {
         launch(list, kernel, NULL, i < 2 ? NULL : never);
@@ -76,11 +76,19 @@ static void abrupt(int signal_number) {
     }
 }
 
+static void abrupt(int signal_number) {
+    end_abruptly(signal_number, 0);
+}
+
+static void abrupt_in_order(int signal_number) {
+    end_abruptly(signal_number, QUEUE_FLAG_IN_ORDER);
+}
+
 /* Launches on an immediate list, or executions of a list of one launch; `batch` between waits. */
-static void tiny(int times, int batch, int executes) {
+static void tiny(int times, int batch, int executes, uint32_t flags) {
     Kernel kernel = bound("add", zeros(), 1);
     Queue queue = new_queue(on_engine(0, 0));
-    List closed = new_list(0, 0), direct = new_immediate(on_engine(0, 0), 0);
+    List closed = new_list(0, 0), direct = new_immediate(on_engine(0, 0), flags);
     Event done = host_event();
     launch(closed, kernel, NULL, NULL);
     CHECK(zeCommandListClose(closed));
@@ -110,19 +118,23 @@ static void tiny(int times, int batch, int executes) {
 }
 
 static void tiny_appends(int times) {
-    tiny(times, times, 0);
+    tiny(times, times, 0, 0);
 }
 
 static void tiny_batches(int times) {
-    tiny(times, 100, 0);
+    tiny(times, 100, 0, 0);
+}
+
+static void tiny_in_order(int times) {
+    tiny(times, 100, 0, QUEUE_FLAG_IN_ORDER);
 }
 
 static void tiny_executions(int times) {
-    tiny(times, 1, 1);
+    tiny(times, 1, 1, 0);
 }
 
 static void tiny_pile_up(int times) {
-    tiny(times, times, 1);
+    tiny(times, times, 1, 0);
 }
 
 /* Kernels and fills, back to back, for some milliseconds. */
@@ -158,6 +170,45 @@ static void polling(int) {
         continue;
     for (int i = 0; i < 5000; i++)
         CHECK(zeEventHostSynchronize(done, 0));
+    kernels_run = 1;
+}
+
+/* A list that is held back resets its own events, after two launches that may overlap. */
+static void reset_pairs(int times) {
+    Kernel kernels[] = {bound("add", zeros(), 1), bound("add", zeros(), 1)};
+    List list = new_immediate(on_engine(0, 0), 0);
+    Event gate = host_event(), events[] = {host_event(), host_event()};
+    CHECK(zeCommandListAppendWaitOnEvents(list, 1, &gate));
+    for (; kernels_run < 2 * times; kernels_run += 2) {
+        for (int i = 0; i < 2; i++)
+            launch(list, kernels[i], events[i], NULL);
+        barrier(list);
+        for (int i = 0; i < 2; i++)
+            CHECK(zeCommandListAppendEventReset(list, events[i]));
+    }
+    CHECK(zeEventHostSignal(gate));
+    drain(list);
+}
+
+/* It asks about a kernel that the host lets start only after a while. */
+static void *open_soon(void *gate) {
+    usleep(300000);
+    CHECK(zeEventHostSignal(gate));
+    return NULL;
+}
+
+static void impatient(int way) {
+    uint32_t flags = ZE_EVENT_POOL_FLAG_HOST_VISIBLE | ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP;
+    Event gate = host_event(), done = new_event(new_pool(flags, 1, NULL), 0, 0);
+    launch(new_immediate(on_engine(0, 0), QUEUE_FLAG_IN_ORDER), bound("add", zeros(), 1), done,
+           gate);
+    pthread_t opener;
+    pthread_create(&opener, NULL, open_soon, gate);
+    ze_kernel_timestamp_result_t stamps;
+    CHECK(way == 0   ? zeEventQueryStatus(done)
+          : way == 1 ? zeEventHostSynchronize(done, 0)
+                     : zeEventQueryKernelTimestamp(done, &stamps));
+    pthread_join(opener, NULL);
     kernels_run = 1;
 }
 
@@ -218,12 +269,16 @@ int main(int count, char **words) {
         {"worker", worker},
         {"crowd", crowd},
         {"abrupt", abrupt},
+        {"abrupt-in-order", abrupt_in_order},
+        {"tiny-in-order", tiny_in_order},
         {"tiny-appends", tiny_appends},
         {"tiny-batches", tiny_batches},
         {"tiny-executions", tiny_executions},
         {"tiny-pile-up", tiny_pile_up},
         {"steady", steady},
         {"polling", polling},
+        {"reset-pairs", reset_pairs},
+        {"impatient", impatient},
         {"refused", refused},
         {"shareable", shareable},
         {"short-lived", short_lived},

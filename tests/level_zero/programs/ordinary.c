@@ -154,6 +154,28 @@ static void immediate(int times) {
     kernels_run = times;
 }
 
+/* The host waits only for the fence of a later, unrelated list, and then of an empty one. */
+static void later_fence(int) {
+    int *data = zeros();
+    Queue queue = new_queue(on_engine(0, 0));
+    ze_fence_handle_t fence;
+    CHECK(zeFenceCreate(queue, &(ze_fence_desc_t){.stype = ZE_STRUCTURE_TYPE_FENCE_DESC}, &fence));
+    for (int round = 0; round < 3; round++) {
+        List work = new_list(0, 0), other = new_list(0, 0);
+        launch(work, bound("add", data, 1), NULL, NULL);
+        if (round != 1)
+            launch(other, bound("add", zeros(), 1), NULL, NULL);
+        CHECK(zeCommandListClose(work));
+        CHECK(zeCommandListClose(other));
+        execute(queue, work);
+        CHECK(zeCommandQueueExecuteCommandLists(queue, 1, &other, fence));
+        CHECK(zeFenceHostSynchronize(fence, FOREVER));
+        CHECK(zeFenceReset(fence));
+    }
+    expect_all(data, 3);
+    kernels_run = 5;
+}
+
 static void synchronous(int times) {
     int *data = zeros();
     ze_command_queue_desc_t desc = on_engine(0, 0);
@@ -317,6 +339,7 @@ int main(int count, char **words) {
         {"pile-up", pile_up},
         {"reset-first", reset_first},
         {"immediate", immediate},
+        {"later-fence", later_fence},
         {"synchronous", synchronous},
         {"wait-first", wait_first},
         {"indirect", indirect},

@@ -55,6 +55,7 @@ class DeviceModel:
     max_local_bytes: _Size = 65536  # for a work-group
     reserved_local_bytes: _SizeOrZero = 0  # what the system adds to each work-group
     local_granule_bytes: _Size = 1
+    local_power_of_two: bool = False  # and then up to a power of two
 
     clock_mhz: PositiveNumber = 1000.0
     global_latency_ticks: _SizeOrZero = 8

@@ -12,6 +12,23 @@ _BY_MAKER = {
     "arc-a770": r"intel|level zero",
 }
 _BY_WIDTH = {16: "arc-a770", 64: "mi250"}
+# Intel's GPUs have 16 vector engines to an Xe-core, but for these, which have 8: the Max series,
+# Xe2 and later, and those before Xe.
+_EIGHT_ENGINES = r"gpu max|\bb\d{2,3}\b|\b1[34]0v\b|hd graphics p?[56]\d\d|iris\S* (plus|pro)"
+
+
+def compute_units(device: Device) -> int:
+    """How many places it has for a whole work-group; 0 if that is not known.
+
+    Outside Level Zero, Intel's GPUs count vector engines. A trace that does not say how many make
+    an Xe-core has only the device's name to go by.
+    """
+    words = f"{device.vendor} {device.name}".lower()
+    units = max(device.units, 0)
+    if device.is_cpu or "intel" not in words or device.api in ("Level Zero", "simulator"):
+        return units
+    by_name = 8 if re.search(_EIGHT_ENGINES, words) else 16
+    return -(-units // (device.units_per_core if device.units_per_core > 0 else by_name))
 
 
 def nearest_model(device: Device) -> DeviceModel:
@@ -47,6 +64,8 @@ def stretched(model: DeviceModel, group_size: int, local_bytes: int) -> DeviceMo
             registers_per_unit=model.registers_per_unit * -(-most // model.max_subgroups_per_unit),
         )
     if local_bytes > model.max_local_bytes:
+        if model.local_power_of_two:
+            taken = 1 << (taken - 1).bit_length()
         room = max(taken, model.local_bytes_per_unit)
         model = replace(model, max_local_bytes=local_bytes, local_bytes_per_unit=room)
     return model

@@ -27,6 +27,8 @@ def occupancy(device: DeviceModel, group_size: int, registers: int, local_bytes:
         fit = in_partition * device.register_partitions // subgroups
         limits["registers"] = fit if registers <= device.max_registers else 0
     if taken := _round_up(local_bytes + device.reserved_local_bytes, device.local_granule_bytes):
+        if device.local_power_of_two:
+            taken = 1 << (taken - 1).bit_length()
         fit = device.local_bytes_per_unit // taken
         limits["local-memory"] = fit if local_bytes <= device.max_local_bytes else 0
     limits["subgroups"] = device.max_subgroups_per_unit // subgroups

@@ -256,6 +256,9 @@ class InjectedCallRefused(TracerProblem, frozen=True, tag="injected-call-refused
 class EventWithoutTimestamps(TracerProblem, frozen=True, tag="event-without-timestamps"): ...
 
 
+class OrderAdded(TracerProblem, frozen=True, tag="order-added"): ...
+
+
 class QueueOrderChanged(TracerProblem, frozen=True, tag="queue-order-changed"): ...
 
 

@@ -29,7 +29,8 @@ class Work:
 
 _CUDA = "(?:cu|cuda|hip)"
 _CALLS = {
-    CallKind.FINISH: rf"clFinish|zeCommand(Queue|ListHost)Synchronize|(ur|pi)QueueFinish"
+    CallKind.FINISH: rf"clFinish|ze(CommandQueue|CommandListHost|Device)Synchronize"
+    rf"|(ur|pi)QueueFinish"
     rf"|{_CUDA}(Stream|Device|Ctx|Thread)Synchronize",
     CallKind.WAIT: rf"clWaitForEvents|ze(Event|Fence)HostSynchronize|urEventWait|piEventsWait"
     rf"|{_CUDA}EventSynchronize",

@@ -93,6 +93,7 @@ class Device:
     version: str = ""  # of its API, in the driver's words
     extensions: list[str] = field(default_factory=list)
     features: list[str] = field(default_factory=list)  # the optional ones of OpenCL C 3.0
+    units_per_core: int = 0  # where `units` counts Intel's vector engines, those of an Xe-core
 
 
 @dataclass
@@ -108,6 +109,7 @@ class Queue:
     engine_ordinal: int | None = None
     engine_index: int | None = None
     is_engine: bool = False  # it stands for the queues on one engine, which the trace lacks
+    offloads_copies: bool = False  # its driver may run them on a copy engine instead
 
 
 @dataclass

@@ -124,8 +124,12 @@ _TEMPLATES: Templates = {
         "The driver refused a call that the tracer added, so times or captures are missing"
     ),
     problems.EventWithoutTimestamps: (
-        "A command has no times, because its event can carry no timestamps (it is shared "
-        "between processes, or the driver refused them)"
+        "A command has no times, because its event has no timestamps that can be read (it is "
+        "shared between processes or mapped, its list is mutable, or the driver refused them)"
+    ),
+    problems.OrderAdded: (
+        "To time a command whose event the device resets, the tracer made the next one in its "
+        "list wait for it; untraced, they may overlap. Reset events from the host to avoid this"
     ),
     problems.QueueOrderChanged: (
         "A queue's ordering was changed while in use; it is shown as it was created"

@@ -205,7 +205,11 @@ class Analysis:
             )
             for queue in self.trace.queues
         ]
-        return follow(self.commands.queue, np.array(engines))
+        numbered = follow(self.commands.queue, np.array(engines))
+        offloads = np.array([*(queue.offloads_copies for queue in self.trace.queues), False])
+        copies = (CommandKind.WRITE, CommandKind.READ, CommandKind.COPY, CommandKind.FILL)
+        numbered[offloads[self.commands.queue] & np.isin(self.commands.kind, copies)] = NONE
+        return numbered
 
 
 def _last_in(ranked: Ints, edges: Edges, counted: Bools) -> Ints:

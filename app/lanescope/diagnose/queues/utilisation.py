@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.devices.model import DeviceModel
-from lanescope.devices.nearest import nearest_model
+from lanescope.devices.nearest import compute_units, nearest_model
 from lanescope.devices.occupancy import occupancy
 from lanescope.diagnose import thresholds
 from lanescope.trace.api_trace import Device, Shapes
@@ -18,7 +18,6 @@ FULL = 1.001
 """The utilisation above which a device has no room: 1, and a little for rounding."""
 
 _MOST_UNITS = 1 << 20  # a foreign or damaged file may claim any number
-_EXECUTION_UNITS_IN_A_SUBSLICE = 8
 
 
 class Utilisation:
@@ -31,7 +30,7 @@ class Utilisation:
         shapes, device = shapes.take(trace.commands.shape[firsts]), device[firsts]
         devices = [*trace.devices, Device("")]
         self._on_cpu: Bools = np.array([each.is_cpu for each in devices])[device]
-        self._units = np.array([_compute_units(each) for each in devices])[device]
+        self._units = np.array([min(compute_units(each), _MOST_UNITS) for each in devices])[device]
 
         self._items = _product(shapes.global_x, shapes.global_y, shapes.global_z)
         stated = _product(shapes.local_x, shapes.local_y, shapes.local_z)
@@ -92,14 +91,6 @@ def _slots(model: DeviceModel, group_size: int, registers: int, local_bytes: int
     It did launch, so one work-group fits whatever the model says."""
     registers = registers or model.max_registers
     return max(occupancy(model, group_size, registers, local_bytes).groups_per_unit, 1)
-
-
-def _compute_units(device: Device) -> int:
-    """Intel's OpenCL counts execution units, but a work-group is placed on a whole subslice."""
-    units = min(max(device.units, 0), _MOST_UNITS)
-    if device.api == "OpenCL" and not device.is_cpu and "intel" in device.vendor.lower():
-        return -(-units // _EXECUTION_UNITS_IN_A_SUBSLICE)
-    return units
 
 
 def _product(x: NDArray[np.integer], y: NDArray[np.integer], z: NDArray[np.integer]) -> Ints:

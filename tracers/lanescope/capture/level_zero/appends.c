@@ -144,3 +144,26 @@ void describe_timestamp(struct call *call) {
     call->op->command.bytes = sizeof(uint64_t);
     touch(call->op, ARG(call, 1, void *), LS_WRITES, sizeof(uint64_t));
 }
+
+void describe_stamp_query(struct call *call) {
+    describe_other(call);
+    relay_redirect_copy(call);
+}
+
+/* A value at an address is followed as an event is. Its key is odd, and so no handle. */
+static struct event *value_in_memory(struct call *call) {
+    uint64_t place[] = {KEY(call, 1), ARG(call, 2, uint64_t)};
+    return event_keep(event_of((ze_event_handle_t)(uintptr_t)ls_key_of(place, sizeof place)));
+}
+
+void describe_memory_wait(struct call *call) {
+    describe_barrier(call);
+    if (NEW(call->op->waits))
+        call->op->waits[call->op->wait_count++] = value_in_memory(call);
+}
+
+void describe_memory_write(struct call *call) {
+    call->op->command.kind = LS_MARKER;
+    call->op->command.flags |= LS_UNTIMED;
+    call->op->signal = value_in_memory(call);
+}

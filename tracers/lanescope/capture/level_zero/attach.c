@@ -24,7 +24,6 @@ static bool find_calls(void *loader) {
 #define FIND(name) all &= (ze.name = dlsym(loader, #name)) != NULL;
     LOADER_CALLS(FIND)
 #undef FIND
-    ze.zeEventCounterBasedCreate = dlsym(loader, "zeEventCounterBasedCreate");
     return all;
 }
 

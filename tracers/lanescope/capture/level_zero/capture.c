@@ -137,7 +137,7 @@ static const char *reserve_staging(struct call *call) {
         op->staging->reserved = true;
     else
         ls_capture_release(size);
-    if (!op->staging || !(op->capture->done = injected_event_new(call->list->context, true)))
+    if (!op->staging || !(op->capture->done = list_event_new(call->list, EVENT_HOST_MARKER)))
         return "no-staging-memory";
     return NULL;
 }
@@ -170,7 +170,7 @@ void capture_before(struct call *call) {
     bool added = !capture->kernel || copy_before(call, list);
     pthread_mutex_lock(&tracer_lock);
     if (added)
-        SIGNAL_OF(call) = NULL; /* capture_after signals it */
+        call->op->relayed = SIGNAL_OF(call);
     else
         capture->skipped = "copy-refused";
 }
@@ -185,8 +185,6 @@ void capture_after(struct call *call) {
     pthread_mutex_unlock(&tracer_lock);
     bool added = append_barrier(list, NULL) && copy_ranges(list, capture, to) &&
                  append_barrier(list, capture->done);
-    if (op->signal)
-        append_barrier(list, op->signal);
     pthread_mutex_lock(&tracer_lock);
     if (!added)
         capture->skipped = "copy-refused";

@@ -30,30 +30,31 @@ struct context *context_of(ze_context_handle_t handle) {
     return context;
 }
 
-static struct pool *pool_with_space(struct context *context) {
-    struct pool *pool = context->pools;
+static struct pool *pool_with_space(struct context *context, bool timestamps) {
+    struct pool *pool = context->pools[timestamps];
     if (pool && pool->count < POOL_EVENTS)
         return pool;
     ze_event_pool_desc_t desc = {
         .stype = ZE_STRUCTURE_TYPE_EVENT_POOL_DESC,
-        .flags = ZE_EVENT_POOL_FLAG_HOST_VISIBLE | ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP,
+        .flags = ZE_EVENT_POOL_FLAG_HOST_VISIBLE |
+                 (timestamps ? ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP : 0),
         .count = POOL_EVENTS,
     };
     if (!NEW(pool) || ze.zeEventPoolCreate(context->handle, &desc, 0, NULL, &pool->handle)) {
         free(pool);
         return NULL;
     }
-    pool->older = context->pools;
-    return context->pools = pool;
+    pool->older = context->pools[timestamps];
+    return context->pools[timestamps] = pool;
 }
 
-static struct event *injected_event_create(struct context *context, bool host_scope) {
-    struct pool *pool = pool_with_space(context);
+static struct event *injected_event_create(struct context *context, enum event_use use) {
+    struct pool *pool = pool_with_space(context, use == EVENT_TIMER);
     struct event *event = NULL;
     ze_event_desc_t desc = {
         .stype = ZE_STRUCTURE_TYPE_EVENT_DESC,
         .index = pool ? pool->count : 0,
-        .signal = host_scope ? ZE_EVENT_SCOPE_FLAG_HOST : 0,
+        .signal = use == EVENT_HOST_MARKER ? ZE_EVENT_SCOPE_FLAG_HOST : 0,
     };
     if (!pool || !NEW(event) || ze.zeEventCreate(pool->handle, &desc, &event->handle)) {
         free(event);
@@ -63,19 +64,18 @@ static struct event *injected_event_create(struct context *context, bool host_sc
     }
     pool->events[pool->count++] = event->handle;
     event->owner = context;
-    event->timestamps = true;
-    event->host_scope = host_scope;
+    event->use = use;
     return event;
 }
 
 /* Host scope flushes caches, which may keep kernels from overlapping. So an injected event has it
  * only when we must read memory that the device wrote. */
-struct event *injected_event_new(struct context *context, bool host_scope) {
-    struct event *event = context->idle_events[host_scope];
+struct event *injected_event_new(struct context *context, enum event_use use) {
+    struct event *event = context->idle_events[use];
     if (event)
-        context->idle_events[host_scope] = event->next_idle;
+        context->idle_events[use] = event->next;
     else if (!context->no_more_events)
-        event = injected_event_create(context, host_scope);
+        event = injected_event_create(context, use);
     return event_keep(event);
 }
 
@@ -92,8 +92,9 @@ void injected_event_recycle(struct event *event) {
         return;
     }
     injected_event_reset(event);
-    event->next_idle = context->idle_events[event->host_scope];
-    context->idle_events[event->host_scope] = event;
+    event->reruns = event->has_last = false;
+    event->next = context->idle_events[event->use];
+    context->idle_events[event->use] = event;
 }
 
 static char *host_memory(struct context *context, size_t size) {
@@ -161,16 +162,21 @@ void staging_buffer_drop(struct staging_buffer *staging) {
     free(staging);
 }
 
-static void destroy_events(struct context *context) {
-    for (int scope = 0; scope < 2; scope++)
-        for (struct event *event; (event = context->idle_events[scope]); free(event))
-            context->idle_events[scope] = event->next_idle;
-    for (struct pool *pool; (pool = context->pools); free(pool)) {
-        context->pools = pool->older;
+static void destroy_pools(struct pool **newest) {
+    for (struct pool *pool; (pool = *newest); free(pool)) {
+        *newest = pool->older;
         while (pool->count)
             ze.zeEventDestroy(pool->events[--pool->count]);
         ze.zeEventPoolDestroy(pool->handle);
     }
+}
+
+static void destroy_events(struct context *context) {
+    for (int use = 0; use < EVENT_USES; use++)
+        for (struct event *event; (event = context->idle_events[use]); free(event))
+            context->idle_events[use] = event->next;
+    destroy_pools(&context->pools[false]);
+    destroy_pools(&context->pools[true]);
 }
 
 void context_destroying(struct call *call) {

@@ -1,12 +1,12 @@
-/* The program's events. A launch has one signal event, so to time it the program's own must carry
- * stamps: we ask for them when it is made, and hide that we did. */
+/* The program's events. A launch has one signal event, so to time it on a list that is not in order
+ * the program's own must carry stamps: we ask for them when its pool is made, and hide that we did.
+ * Counter-based events belong to in-order lists, where relay.c does without. */
 #include "tracer.h"
 
 enum {
     POOL_TIMESTAMPS = ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP | POOL_FLAG_MAPPED_TIMESTAMP,
     COUNTER_TIMESTAMPS = COUNTER_FLAG_TIMESTAMP | COUNTER_FLAG_MAPPED_TIMESTAMP,
-    SORT_COUNTER_POOL = 16, /* sorts below this are a plain pool's flags */
-    SORT_COUNTER_EVENT = 17,
+    POOL_SORTS = 16, /* of flags */
 };
 
 struct program_pool {
@@ -21,7 +21,8 @@ struct event *event_of(ze_event_handle_t handle) {
     struct event *event = ls_map_get(&events, LS_KEY(handle));
     if (event || !handle || !NEW(event))
         return event;
-    *event = (struct event){.handle = handle, .references = 1, .id = ls_new_id()};
+    *event =
+        (struct event){.handle = handle, .references = 1, .id = ls_new_id(), .read_in_place = true};
     ls_map_put(&events, LS_KEY(handle), event);
     return event;
 }
@@ -35,6 +36,7 @@ struct event *event_keep(struct event *event) {
 void event_drop(struct event *event) {
     if (!event || --event->references)
         return;
+    relay_forget(event);
     if (event->owner)
         injected_event_recycle(event);
     else
@@ -42,6 +44,7 @@ void event_drop(struct event *event) {
 }
 
 void event_renew(struct event *event) {
+    relay_forget(event);
     event->id = ls_new_id();
     event->signalled = event->awaited = event->seen_by_host = event->reset_follows = false;
 }
@@ -61,19 +64,8 @@ bool event_awaits_signal(const struct event *event) {
     return event->awaited && !event->signalled;
 }
 
-/* A callback cannot undo a failure that our flags caused, so each sort is tried out once first. */
-static bool accepted(struct call *call, uint32_t sort, bool (*try_out)(struct call *)) {
-    struct context *context = context_of(ARG(call, 0, ze_context_handle_t));
-    if (!context)
-        return false;
-    if (!(context->tried_flags >> sort & 1))
-        context->accepted_flags |= (uint32_t)try_out(call) << sort;
-    context->tried_flags |= 1u << sort;
-    return context->accepted_flags >> sort & 1;
-}
-
 static bool try_pool(struct call *call) {
-    ze_event_pool_desc_t desc = call->changed.pool;
+    ze_event_pool_desc_t desc = call->changed_pool;
     desc.count = 1;
     ze_event_pool_handle_t pool;
     return !ze.zeEventPoolCreate(ARG(call, 0, ze_context_handle_t), &desc, ARG(call, 2, uint32_t),
@@ -81,20 +73,31 @@ static bool try_pool(struct call *call) {
            !ze.zeEventPoolDestroy(pool);
 }
 
+/* A callback cannot undo a failure that our flags caused, so each sort is tried out once first. */
+static bool accepted(struct call *call) {
+    struct context *context = context_of(ARG(call, 0, ze_context_handle_t));
+    uint32_t sort = call->own_flags % POOL_SORTS;
+    if (!context)
+        return false;
+    if (!(context->tried_flags >> sort & 1))
+        context->accepted_flags |= (uint32_t)try_pool(call) << sort;
+    context->tried_flags |= 1u << sort;
+    return context->accepted_flags >> sort & 1;
+}
+
 void pool_creating(struct call *call) {
     const ze_event_pool_desc_t *desc = ARG(call, 1, ze_event_pool_desc_t *);
     if (!desc)
         return;
-    ze_event_pool_desc_t *changed = &call->changed.pool;
+    ze_event_pool_desc_t *changed = &call->changed_pool;
     call->own_flags = desc->flags;
     *changed = *desc;
     changed->flags |= ZE_EVENT_POOL_FLAG_HOST_VISIBLE;
     if (!(desc->flags & POOL_TIMESTAMPS))
         changed->flags |= ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP;
-    bool counts = find_chained(desc->pNext, STYPE_COUNTER_BASED_POOL);
     /* Another process would not know that a shared pool has changed. */
     if (changed->flags != desc->flags && !(desc->flags & ZE_EVENT_POOL_FLAG_IPC) &&
-        accepted(call, counts ? SORT_COUNTER_POOL : desc->flags % SORT_COUNTER_POOL, try_pool)) {
+        !find_chained(desc->pNext, STYPE_COUNTER_BASED_POOL) && accepted(call)) {
         ARG(call, 1, ze_event_pool_desc_t *) = changed;
         NOTE_INJECTED("switch on timestamps in an event pool");
     }
@@ -103,8 +106,6 @@ void pool_creating(struct call *call) {
 static void forget(struct event *event) {
     if (!event)
         return;
-    if (event->counter_based)
-        timestamp_copy_before_reuse(event, NULL);
     pending_flush(event->pending);
     event->timestamps = false;
     event_drop(event);
@@ -133,8 +134,9 @@ void pool_created(struct call *call) {
         return;
     pool->own_flags = call->own_flags;
     pool->counter_based = find_chained(desc->pNext, STYPE_COUNTER_BASED_POOL);
-    pool->timestamps =
-        desc->flags & POOL_TIMESTAMPS && desc->flags & ZE_EVENT_POOL_FLAG_HOST_VISIBLE;
+    /* Those of a counter-based event are read by the device alone. */
+    pool->timestamps = desc->flags & POOL_TIMESTAMPS &&
+                       (desc->flags & ZE_EVENT_POOL_FLAG_HOST_VISIBLE || pool->counter_based);
     forget_pool(MADE(call, 4)); /* one that went with its context */
     ls_map_put(&pools, LS_KEY(MADE(call, 4)), pool);
 }
@@ -173,34 +175,11 @@ void event_created(struct call *call) {
         event->pool = pool;
         event->timestamps = pool->timestamps;
         event->counter_based = event->signalled = pool->counter_based;
+        event->timestamps_added = pool->timestamps && !(pool->own_flags & POOL_TIMESTAMPS);
+        event->read_in_place =
+            pool->own_flags & POOL_FLAG_MAPPED_TIMESTAMP ||
+            (pool->own_flags & POOL_TIMESTAMPS && pool->own_flags & ZE_EVENT_POOL_FLAG_IPC);
         pool->events++;
-    }
-}
-
-static bool try_counter_event(struct call *call) {
-    CounterEventCreate create = call->direct ?: (void *)ze.zeEventCounterBasedCreate;
-    ze_event_handle_t event;
-    return create &&
-           !create(ARG(call, 0, ze_context_handle_t), ARG(call, 1, ze_device_handle_t),
-                   &call->changed.counter, &event) &&
-           !ze.zeEventDestroy(event);
-}
-
-void counter_event_creating(struct call *call) {
-    const CounterEventDesc *desc = ARG(call, 2, CounterEventDesc *);
-    if (!desc)
-        return;
-    call->own_flags = desc->flags;
-    call->changed.counter = *desc;
-    call->changed.counter.flags |= COUNTER_FLAG_TIMESTAMP | COUNTER_FLAG_HOST_VISIBLE;
-    /* No flags means "for immediate lists". */
-    if (!desc->flags)
-        call->changed.counter.flags |= COUNTER_FLAG_IMMEDIATE;
-    /* A chain gives it storage that has no space for stamps. */
-    if (!(desc->flags & (COUNTER_TIMESTAMPS | COUNTER_FLAG_IPC)) && !desc->next &&
-        accepted(call, SORT_COUNTER_EVENT, try_counter_event)) {
-        ARG(call, 2, CounterEventDesc *) = &call->changed.counter;
-        NOTE_INJECTED("switch on timestamps in an event");
     }
 }
 
@@ -211,13 +190,7 @@ void counter_event_created(struct call *call) {
         return;
     event->counter_based = event->signalled = true;
     event->timestamps = desc->flags & COUNTER_TIMESTAMPS;
-    event->added_flags = desc->flags & ~call->own_flags & ~COUNTER_FLAG_IMMEDIATE;
-}
-
-void counter_flags_read(struct call *call) {
-    const struct event *event = ls_map_get(&events, KEY(call, 0));
-    if (event && !call->result)
-        *ARG(call, 1, uint32_t *) &= ~event->added_flags;
+    event->read_in_place = desc->flags & COUNTER_FLAG_MAPPED_TIMESTAMP;
 }
 
 void event_resetting(struct call *call) {

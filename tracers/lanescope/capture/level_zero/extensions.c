@@ -11,7 +11,7 @@ typedef ze_event_handle_t Event;
     static struct slot name##_slot;                                       \
     static ze_result_t name parameters {                                  \
         void *arguments[] = {__VA_ARGS__};                                \
-        hook_enter(name##_slot.hook, arguments, name##_slot.real);        \
+        hook_enter(name##_slot.hook, arguments);                          \
         ze_result_t result = ((__typeof__(&name))name##_slot.real)values; \
         hook_leave(result);                                               \
         return result;                                                    \
@@ -67,6 +67,40 @@ WRAP(host_function, (List list, HostFunction function, void *data, void *next, E
      (list, function, data, next, signal, count, waits), &list, &function, &data, &next, &signal,
      &count, &waits)
 
+WRAP(intel_fill_with,
+     (List list, void *to, void *pattern, size_t unit, size_t size, void *next, EVENTS),
+     (list, to, pattern, unit, size, next, signal, count, waits), &list, &to, &pattern, &unit,
+     &size, &next, &signal, &count, &waits)
+/* These have their events in another order, or lack some. The hooks see the usual three. */
+#define NO_WAITS                 \
+    &(uint32_t){0}, &(Event *) { \
+        NULL                     \
+    }
+WRAP(intel_copy_with,
+     (List list, void *to, void *from, size_t size, void *next, uint32_t count, Event *waits,
+      Event signal),
+     (list, to, from, size, next, count, waits, signal), &list, &to, &from, &size, &next, &signal,
+     &count, &waits)
+WRAP(wait_on_memory, (List list, void *desc, void *address, uint32_t value, Event signal),
+     (list, desc, address, value, signal), &list, &address, &(uint64_t){value}, &signal, NO_WAITS)
+WRAP(wait_on_memory_64, (List list, void *desc, void *address, uint64_t value, Event signal),
+     (list, desc, address, value, signal), &list, &address, &value, &signal, NO_WAITS)
+WRAP(write_to_memory, (List list, void *desc, void *address, uint64_t value),
+     (list, desc, address, value), &list, &address, &value, &(Event){NULL}, NO_WAITS)
+
+/* Hooks of calls that no loader has. */
+static struct hook own_hooks[] = {
+    {"zexCommandListAppendWaitOnMemory", 6, appending, appended, describe_memory_wait, 0},
+    {"zexCommandListAppendWriteToMemory", 6, appending, appended, describe_memory_write, 0},
+};
+
+static struct hook *hook_for(const char *name) {
+    for (size_t i = 0; i < sizeof own_hooks / sizeof *own_hooks; i++)
+        if (!strcmp(own_hooks[i].name, name))
+            return &own_hooks[i];
+    return hook_named(name);
+}
+
 /* The name asked for, the hook's name where it differs, and the wrapper. */
 #define ENTRY(asked, hook, wrapper) {asked, hook, wrapper, &wrapper##_slot}
 static const struct entry {
@@ -85,6 +119,14 @@ static const struct entry {
     ENTRY("zeCommandListAppendLaunchKernelWithArguments", NULL, launch_with_arguments),
     ENTRY("zeCommandListAppendMemoryCopyWithParameters", NULL, copy_with),
     ENTRY("zeCommandListAppendMemoryFillWithParameters", NULL, fill_with),
+    ENTRY("zexCommandListAppendMemoryCopyWithParameters",
+          "zeCommandListAppendMemoryCopyWithParameters", intel_copy_with),
+    ENTRY("zexCommandListAppendMemoryFillWithParameters",
+          "zeCommandListAppendMemoryFillWithParameters", intel_fill_with),
+    ENTRY("zexCommandListAppendWaitOnMemory", NULL, wait_on_memory),
+    ENTRY("zexCommandListAppendWaitOnMemory64", "zexCommandListAppendWaitOnMemory",
+          wait_on_memory_64),
+    ENTRY("zexCommandListAppendWriteToMemory", NULL, write_to_memory),
     ENTRY("zeCommandListAppendHostFunction", NULL, host_function),
     ENTRY("zeCommandListBeginGraphCaptureExt", NULL, begin_graph),
     ENTRY("zeCommandListBeginGraphCaptureExp", "zeCommandListBeginGraphCaptureExt",
@@ -112,7 +154,7 @@ void extension_found(struct call *call) {
         return;
     }
     if (!entry->slot->real)
-        *entry->slot = (struct slot){MADE(call, 2), hook_named(entry->hook ?: entry->asked)};
+        *entry->slot = (struct slot){MADE(call, 2), hook_for(entry->hook ?: entry->asked)};
     if (entry->slot->real == MADE(call, 2))
         MADE(call, 2) = entry->wrapper;
     else

@@ -64,7 +64,7 @@
     APPEND(Barrier, 4, describe_barrier)                                                       \
     APPEND(MemoryRangesBarrier, 7, describe_barrier)                                           \
     APPEND(WriteGlobalTimestamp, 5, describe_timestamp)                                        \
-    APPEND(QueryKernelTimestamps, 8, describe_other)                                           \
+    APPEND(QueryKernelTimestamps, 8, describe_stamp_query)                                     \
     APPEND(HostFunction, 7, describe_other)                                                    \
     APPEND(SignalExternalSemaphoreExt, 7, describe_other)                                      \
     APPEND(WaitExternalSemaphoreExt, 7, describe_other)                                        \
@@ -73,14 +73,14 @@
     CALL(EventPoolDestroy, 1, pool_destroying, NULL)                                           \
     CALL(EventPoolGetFlags, 2, NULL, pool_flags_read)                                          \
     CALL(EventCreate, 3, NULL, event_created)                                                  \
-    CALL(EventCounterBasedCreate, 4, counter_event_creating, counter_event_created)            \
-    CALL(EventGetCounterBasedFlags, 2, NULL, counter_flags_read)                               \
+    CALL(EventCounterBasedCreate, 4, NULL, counter_event_created)                              \
     CALL(EventDestroy, 1, event_destroying, NULL)                                              \
     CALL(EventHostReset, 1, event_resetting, NULL)                                             \
     CALL(EventHostSignal, 1, event_signalling, plain_after)                                    \
     CALL(EventHostSynchronize, 2, event_waiting, event_waited)                                 \
     CALL(EventQueryStatus, 1, event_polling, event_waited)                                     \
-    CALL(EventQueryKernelTimestamp, 2, event_polling, event_waited)                            \
+    CALL(EventQueryKernelTimestamp, 2, event_polling, stamps_queried)                          \
+    CALL(EventQueryTimestampsExp, 4, stamp_packets_querying, NULL)                             \
     CALL(FenceCreate, 3, NULL, fence_created)                                                  \
     CALL(FenceDestroy, 1, fence_destroying, NULL)                                              \
     CALL(FenceReset, 1, fence_resetting, NULL)                                                 \
@@ -120,10 +120,10 @@ static void run_step(Step *step) {
     errno = saved_errno;
 }
 
-void hook_enter(struct hook *hook, void **arguments, void *direct) {
+void hook_enter(struct hook *hook, void **arguments) {
     if (call_depth++)
         return;
-    current = (struct call){.hook = hook, .arguments = arguments, .direct = direct};
+    current = (struct call){.hook = hook, .arguments = arguments};
     run_step(hook->before);
 }
 
@@ -145,7 +145,7 @@ static void leave(void *arguments, ze_result_t result, void *user, void **instan
     static struct hook name = {"ze" #name, count, before, after, describe, 0};             \
     static void enter##name(void *arguments, ze_result_t result, void *user, void **own) { \
         (void)result, (void)user, (void)own;                                               \
-        hook_enter(&name, arguments, NULL);                                                \
+        hook_enter(&name, arguments);                                                      \
     }
 HOOKS
 #undef HOOK

@@ -11,6 +11,11 @@ struct queue *queue_of(ze_command_queue_handle_t handle) {
     return ls_map_get(&queues, LS_KEY(handle));
 }
 
+static bool offloads_copies(const ze_command_queue_desc_t *desc) {
+    const CopyOffloadDesc *hint = find_chained(desc->pNext, STYPE_INTEL_COPY_OFFLOAD);
+    return desc->flags & QUEUE_FLAG_COPY_OFFLOAD || (hint && hint->enabled);
+}
+
 /* For both calls that take a context, a device and a queue's descriptor. */
 static struct queue *queue_new(struct call *call, bool immediate) {
     const ze_command_queue_desc_t *desc = ARG(call, 2, ze_command_queue_desc_t *);
@@ -33,6 +38,7 @@ static struct queue *queue_new(struct call *call, bool immediate) {
     ls_metadata_int(&record, "index", desc->index);
     ls_metadata_int(&record, "immediate", immediate);
     ls_metadata_int(&record, "synchronous", queue->synchronous);
+    ls_metadata_int(&record, "offloads_copies", offloads_copies(desc));
     ls_metadata_end(&record);
     device_read_clock(device);
     poller_start();
@@ -56,8 +62,8 @@ void queue_destroying(struct call *call) {
 static void list_clear(struct list *list) {
     while (list->count)
         op_drop(list->ops[--list->count]);
-    free(list->timers.slots);
-    list->timers = (struct ls_map){0};
+    list->stamp_copies = 0;
+    list->relayed = 0;
     list->updated = false;
 }
 
@@ -104,12 +110,11 @@ void immediate_list_created(struct call *call) {
     struct queue *queue = call->result ? NULL : queue_new(call, true);
     if (queue) {
         bool in_order = ARG(call, 2, ze_command_queue_desc_t *)->flags & QUEUE_FLAG_IN_ORDER;
-        queue->immediate = list_new(MADE(call, 3), &(struct list){.context = queue->context,
-                                                                  .device = queue->device,
-                                                                  .queue = queue,
-                                                                  .ordinal = queue->ordinal,
-                                                                  .in_order = in_order});
-        if (!queue->immediate)
+        if (!list_new(MADE(call, 3), &(struct list){.context = queue->context,
+                                                    .device = queue->device,
+                                                    .queue = queue,
+                                                    .ordinal = queue->ordinal,
+                                                    .in_order = in_order}))
             free(queue);
     }
     plain_after(call);
@@ -124,6 +129,14 @@ void list_cloned(struct call *call) {
     plain_after(call);
 }
 
+/* An injected event for one of the list's commands. */
+struct event *list_event_new(const struct list *list, enum event_use use) {
+    struct event *event = injected_event_new(list->context, use);
+    if (event)
+        event->reruns = !list->queue;
+    return event;
+}
+
 void list_store(struct list *list, struct op *op) {
     if (list->count == list->capacity) {
         struct op **larger = realloc(list->ops, (2 * list->count + 8) * sizeof op);
@@ -136,10 +149,6 @@ void list_store(struct list *list, struct op *op) {
     }
     op->references++;
     list->ops[list->count++] = op;
-    if (op->role == OP_RESET)
-        ls_map_take(&list->timers, LS_KEY(op->subject));
-    else if (op->timer && op->timer == op->signal)
-        ls_map_put(&list->timers, LS_KEY(op->timer), op);
 }
 
 void list_resetting(struct call *call) {

@@ -7,6 +7,7 @@
 
 enum {
     QUEUE_FLAG_IN_ORDER = 1 << 1,
+    QUEUE_FLAG_COPY_OFFLOAD = 1 << 2,
     LIST_FLAG_IN_ORDER = 1 << 3,
     POOL_FLAG_MAPPED_TIMESTAMP = 1 << 3,
 
@@ -19,6 +20,7 @@ enum {
     STYPE_KERNEL_MAX_GROUP_SIZE = 0x10013,
     STYPE_COUNTER_BASED_POOL = 0x20014,
     STYPE_COUNTER_BASED_EVENT = 0x2003A,
+    STYPE_INTEL_COPY_OFFLOAD = 0x3001B,
 };
 
 /* The start of every descriptor and of every link in a pNext chain. */
@@ -33,6 +35,12 @@ typedef struct {
     const void *next;
     uint32_t flags, signal, wait;
 } CounterEventDesc;
+
+/* How Intel's driver was asked to offload copies before there was a flag. */
+typedef struct {
+    Chained head;
+    ze_bool_t enabled;
+} CopyOffloadDesc;
 
 typedef struct {
     uint32_t x, y, z;

@@ -3,7 +3,9 @@
  *   op              what one append asked for. A regular list keeps its ops, and submits them each
  *                   time that it is executed. Each submission is a command in the log.
  *   pending         a submission whose stamps, or captured buffers, are still to be read.
- *   injected event  an event of ours, which times a command that the program gave no event.
+ *   injected event  an event of ours: a timer, which carries a command's stamps, or a marker,
+ *                   which has none, and shows that what is before it in its list has run.
+ *   relay           a barrier that signals the program's event in place of its command; relay.c.
  *   staging buffer  host memory into which the device copies stamps or buffers for us.
  *   gate            a pending that resets events. Those of later ones are stale until it has run.
  *   horizon         a pending's number. After a wait, all on the queue below it have run.
@@ -18,6 +20,13 @@
 
 enum { STAMP_BYTES = sizeof(ze_kernel_timestamp_result_t) };
 
+enum event_use {
+    EVENT_TIMER,
+    EVENT_MARKER,
+    EVENT_HOST_MARKER, /* it flushes caches, for memory that we are to read */
+    EVENT_USES,
+};
+
 struct device {
     ze_device_handle_t handle;
     ls_id id;
@@ -30,8 +39,8 @@ struct device {
 /* What we have made in one of the program's contexts. */
 struct context {
     ze_context_handle_t handle;
-    struct pool *pools;
-    struct event *idle_events[2]; /* without and with host scope */
+    struct pool *pools[2]; /* without and with timestamps */
+    struct event *idle_events[EVENT_USES];
     struct slab *slabs;
     struct staging_buffer *idle_staging;
     uint32_t tried_flags, accepted_flags; /* a bit for each sort of event pool */
@@ -44,20 +53,26 @@ struct event {
     int references;
     ls_id id; /* of its present use: it changes at each reset and reuse */
     struct program_pool *pool;
-    uint32_t added_flags; /* by us, to a counter-based event */
     bool timestamps, counter_based, host_scope;
+    bool timestamps_added; /* by us, to its pool */
+    bool read_in_place;    /* its stamps may be read in a way for which no timer can stand in */
+    struct event *stand_in, *guard; /* the timer and the marker of a relay, in its present use */
     bool signalled, awaited, seen_by_host; /* in its present use, in the order of submission */
     bool reset_follows;      /* a reset was submitted before the signal that it comes after */
     struct pending *pending; /* what waits for its stamps */
     struct pending *carrier; /* the copy of stamps that goes with `reset_follows` */
     int copies;              /* earlier stamps are on their way to us: it may still show them */
     bool has_last;
-    ze_kernel_timestamp_data_t last; /* stamps already used, which it may still show */
-    ls_id graph;                     /* the graph in which it was last signalled */
+    ze_kernel_timestamp_result_t last; /* stamps already used, which it may still show */
+    ls_id graph;                       /* the graph in which it was last signalled */
 
     struct context *owner; /* set for injected events alone */
-    struct event *next_idle;
+    enum event_use use;
+    struct event *next; /* among the idle, or among the timers that the poller is to read */
     bool needs_reset;
+    bool reruns;      /* it is in a regular list, and so is reset after each reading */
+    ls_id command;    /* what a timer that the poller is to read has timed, */
+    uint64_t seen_ns; /* and when that was known to have run */
 };
 
 struct staging_buffer {
@@ -75,9 +90,10 @@ struct queue {
     struct device *device;
     uint32_t ordinal;
     bool synchronous, active, destroyed;
-    bool seen_idle;         /* by the host, since its last submission */
-    int gates;              /* among its pendings */
-    struct list *immediate; /* the list whose queue this is */
+    bool seen_idle;   /* by the host, since its last submission */
+    int gates;        /* among its pendings */
+    bool wiped_often; /* its events' stamps have needed too many copies */
+    ls_id last_command;
     struct pending *first, *last;
     struct queue *next_active;
 };
@@ -90,10 +106,11 @@ struct list {
     struct queue *queue; /* an immediate list's own */
     uint32_t ordinal;
     bool in_order, mutable, updated;
-    int users;       /* threads inside a call on it */
-    struct op **ops; /* of a regular list */
+    bool relays;   /* it has had a relay */
+    ls_id relayed; /* the event of its last command, if a relay has held back what follows */
+    uint32_t stamp_copies; /* appended since it was last reset */
+    struct op **ops;       /* a regular list's; an immediate list has only OP_HOLD */
     size_t count, capacity;
-    struct ls_map timers; /* the program's events that time one of those ops */
 };
 
 /* One that is linked from several has a part for each. */
@@ -129,6 +146,7 @@ enum op_role {
     OP_COMMAND,
     OP_RESET,       /* the device resets `subject` */
     OP_COPY_STAMPS, /* ours: the device copies the stamps of `subject` into `staging` */
+    OP_HOLD,        /* keeps `subject`, a stand-in whose stamps the list copies, from reuse */
 };
 
 struct op {
@@ -139,6 +157,8 @@ struct op {
     uint64_t offset[3];
     struct event *signal; /* the program's */
     struct event *timer;  /* `signal`, an injected event, or NULL */
+    struct event *marker; /* follows it where its timer or `signal` may block whoever asks */
+    bool relayed;
     struct event *subject, **waits;
     uint32_t wait_count, use_count;
     struct ls_use *uses;
@@ -152,6 +172,7 @@ struct pending {
     struct event *event;               /* it is ready when this is signalled */
     ls_id command;                     /* 0 if it only keeps an injected event in order */
     struct staging_buffer *staging;    /* holds the stamps or buffers, in place of `event` */
+    struct event *timer;               /* or this does, which only the poller may ask */
     struct event *origin;              /* the program's event whose stamps are in `staging` */
     struct op *captured;               /* the op whose buffers are in `staging` */
     ze_command_list_handle_t own_list; /* to destroy once it has run */

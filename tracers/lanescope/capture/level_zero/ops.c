@@ -18,6 +18,7 @@ void op_drop(struct op *op) {
         event_drop(op->waits[i]);
     event_drop(op->signal);
     event_drop(op->timer);
+    event_drop(op->marker);
     event_drop(op->subject);
     staging_buffer_drop(op->staging);
     capture_free(op->capture);
@@ -56,7 +57,7 @@ static ls_id log_command(struct call *call, struct op *op, const struct list *fr
     }
     ls_log_uses(command.id, op->uses, op->use_count);
     ls_log_link(LS_COMMAND_SIGNALS, command.id, call->signals);
-    return command.id;
+    return call->queue->last_command = command.id;
 }
 
 static void submit_command(struct call *call, struct op *op, const struct list *from) {
@@ -67,10 +68,16 @@ static void submit_command(struct call *call, struct op *op, const struct list *
     struct pending *pending = carrier;
     if (carrier)
         op->timer->carrier = NULL;
-    else if (op->timer)
-        pending = pending_add(call, call->queue, op->timer);
-    if (pending)
+    else if (op->marker || op->timer)
+        pending = pending_add(call, call->queue, op->marker ?: op->timer);
+    if (pending && op->timer)
         pending->command = id;
+    if (pending && op->timer && op->marker) {
+        pending->timer = event_keep(op->timer);
+        op->timer->needs_reset = true;
+    }
+    if (op->relayed && from->queue)
+        relay_submitted(op);
     if (op->capture)
         capture_submit(call, op, id, from->queue);
 }
@@ -106,7 +113,7 @@ void op_submit(struct call *call, struct op *op, const struct list *from) {
         submit_command(call, op, from);
     else if (op->role == OP_RESET)
         submit_reset(op->subject);
-    else
+    else if (op->role == OP_COPY_STAMPS)
         submit_stamp_copy(call, op);
 }
 

@@ -1,5 +1,5 @@
 /* Reads the stamps of finished commands: when the program has waited, before it wipes an event, and
- * when poller.c asks. It never waits. */
+ * when poller.c asks. It never waits, and asks no event that could make it wait: see relay.c. */
 #include "tracer.h"
 
 /* Commands may end out of order, so a scan looks past this many that have not ended. */
@@ -52,6 +52,7 @@ static void retire(struct pending *pending) {
         ze.zeCommandListDestroy(pending->own_list);
     event_drop(origin);
     event_drop(pending->event);
+    event_drop(pending->timer);
     staging_buffer_drop(pending->staging);
     op_drop(pending->captured);
     pending->queue->gates -= pending->gate;
@@ -75,31 +76,37 @@ void pending_move(struct pending *from, struct pending *to, struct staging_buffe
     retire(from);
 }
 
-static void deliver(struct pending *pending, const ze_kernel_timestamp_data_t *stamps) {
+/* Without stamps, it says only that the command has ended. */
+void stamps_log(ls_id command, const ze_kernel_timestamp_result_t *stamps, uint64_t seen_ns) {
+    ls_log_stamps(&(struct ls_stamps){
+        .command = command,
+        .started = stamps ? stamps->global.kernelStart : 0,
+        .ended = stamps ? stamps->global.kernelEnd : 0,
+        .seen_ns = seen_ns,
+        .flags = stamps ? LS_HAS_RUN : 0,
+    });
+}
+
+static void deliver(struct pending *pending, const ze_kernel_timestamp_result_t *stamps) {
     if (pending->captured) {
         capture_store(pending->captured, pending->command, pending->staging);
+    } else if (pending->timer) {
+        poller_read(pending->timer, pending->command);
     } else if (pending->command) {
-        ls_log_stamps(&(struct ls_stamps){
-            .command = pending->command,
-            .started = stamps ? stamps->kernelStart : 0,
-            .ended = stamps ? stamps->kernelEnd : 0,
-            .seen_ns = ls_now(),
-            .flags = stamps ? LS_HAS_RUN : 0,
-        });
+        stamps_log(pending->command, stamps, ls_now());
         struct event *source = pending->origin ?: pending->event;
-        if (stamps && !source->owner) {
+        if (stamps && !source->reruns) {
             source->last = *stamps;
             source->has_last = true;
         }
     }
-    if (pending->event->owner && pending->event->pending == pending)
+    if (pending->event->reruns && pending->event->pending == pending)
         injected_event_reset(pending->event);
     retire(pending);
 }
 
-static bool seen_before(const struct event *event, const ze_kernel_timestamp_data_t *stamps) {
-    return event->has_last && event->last.kernelStart == stamps->kernelStart &&
-           event->last.kernelEnd == stamps->kernelEnd;
+static bool seen_before(const struct event *event, const ze_kernel_timestamp_result_t *stamps) {
+    return event->has_last && !memcmp(&event->last.global, &stamps->global, sizeof stamps->global);
 }
 
 /* False if the device copied nothing, or an event that was not signalled: that holds 0 or 1. */
@@ -113,21 +120,29 @@ static bool take_stamps(struct staging_buffer *staging, ze_kernel_timestamp_resu
 static bool read_pending(struct pending *pending, bool has_run) {
     struct event *event = pending->event;
     ze_kernel_timestamp_result_t result;
-    if (pending->staging || pending->lost || !pending->command) {
+    /* The driver changes a marker while it is being appended. */
+    if (!has_run && event->owner && !pending->number)
+        return false;
+    if (pending->staging || pending->timer || pending->lost || !pending->command) {
         if (!has_run && ze.zeEventQueryStatus(event->handle))
             return false;
         bool stamped =
             pending->staging && !pending->captured && take_stamps(pending->staging, &result);
-        deliver(pending, stamped ? &result.global : NULL);
+        deliver(pending, stamped ? &result : NULL);
         return true;
     }
-    if (!has_run && (event->copies || (event->counter_based && !pending->number)))
+    if (!has_run && event->copies)
         return false;
     bool stamped = !ze.zeEventQueryKernelTimestamp(event->handle, &result);
-    if (!has_run && (!stamped || seen_before(event, &result.global)))
+    if (!has_run && (!stamped || seen_before(event, &result)))
         return false;
-    deliver(pending, stamped ? &result.global : NULL);
+    deliver(pending, stamped ? &result : NULL);
     return true;
+}
+
+void pending_finish(struct pending *pending) {
+    if (pending)
+        read_pending(pending, true);
 }
 
 /* Reads the queue's pendings in order, up to a gate that has not run. True if any was read. */
@@ -177,8 +192,8 @@ void pending_flush(struct pending *pending) {
         !pending->queue->gates && pending->number && !ze.zeEventQueryStatus(event->handle);
     if (signalled && ze.zeEventQueryKernelTimestamp(event->handle, &result))
         deliver(pending, NULL);
-    else if (signalled && !seen_before(event, &result.global))
-        deliver(pending, &result.global);
+    else if (signalled && !seen_before(event, &result))
+        deliver(pending, &result);
     else
         retire(pending);
 }
@@ -187,7 +202,8 @@ void pending_arm(struct call *call) {
     for (struct pending *pending = call->first; pending; pending = pending->next_of_call) {
         pending->number = ++last_number;
         /* What the driver refused will never run; but a copy of stamps that we added will. */
-        if (call->result && !pending->done && !(pending->gate && call->op))
+        if (call->result && !pending->done &&
+            !(pending->gate && call->op && call->op->role == OP_RESET))
             retire(pending);
     }
     if (call->first)
@@ -199,7 +215,6 @@ void queue_release(struct queue *queue) {
     if (!queue)
         return;
     queue_collect_events(queue, 0);
-    queue->immediate = NULL;
     queue->destroyed = true;
     if (!queue->active)
         free(queue);
@@ -233,6 +248,7 @@ void collect_final_events(const struct context *context) {
             if (!pending->done)
                 retire(pending);
     }
+    poller_catch_up();
 }
 
 bool pending_any(void) {

@@ -38,8 +38,6 @@ static void begin_submission(struct call *call, struct queue *queue) {
 
 static void end_submission(struct call *call) {
     plain_after(call);
-    if (call->list)
-        call->list->users--;
     if (!call->queue)
         return;
     pending_arm(call);
@@ -50,9 +48,7 @@ static void end_submission(struct call *call) {
 static bool begin_on_list(struct call *call) {
     call->list = list_of(ARG(call, 0, ze_command_list_handle_t));
     begin_submission(call, call->list ? call->list->queue : NULL);
-    if (call->list)
-        call->list->users++;
-    else if (ARG(call, 0, void *))
+    if (!call->list && ARG(call, 0, void *))
         ls_problem("unknown-list");
     return call->list;
 }
@@ -69,35 +65,16 @@ static bool take(struct call *call, struct op *op) {
     return call->op;
 }
 
-/* The event that is to carry the op's stamps: the program's own, or else an injected one. */
-static void choose_timer(struct call *call) {
-    struct op *op = call->op;
-    if (op->command.flags & LS_UNTIMED)
+/* Saves the stamps that the call is about to wipe from one of the program's events. */
+static void protect(struct call *call, struct event *event) {
+    if (!event->timestamps)
         return;
-    if (!SIGNAL_OF(call) && (op->timer = injected_event_new(call->list->context, false))) {
-        SIGNAL_OF(call) = op->timer->handle;
-        op->command.flags |= op->signal ? 0 : LS_EVENT_INJECTED;
-    } else if (SIGNAL_OF(call) && op->signal && op->signal->timestamps) {
-        op->timer = event_keep(op->signal);
-    } else {
-        op->command.flags |= LS_UNTIMED;
-        if (op->signal)
-            ls_problem("event-without-timestamps");
-    }
-}
-
-/* Saves the stamps that the op is about to wipe from one of the program's events. */
-static void protect(struct call *call, struct event *event, bool resets) {
-    if (!event || !event->timestamps)
+    if (call->queue &&
+        (event->pending ? pending_poll(event->pending) : !event_awaits_signal(event)))
         return;
-    if (!call->queue) {
-        if (resets || (call->list->in_order && ls_map_get(&call->list->timers, LS_KEY(event))))
-            timestamp_copy_in_list(call, event);
-    } else if (!resets) {
-        timestamp_copy_before_reuse(event, call);
-    } else if (event->pending ? !pending_poll(event->pending) : event_awaits_signal(event)) {
-        timestamp_copy_in_list(call, event);
-    }
+    if (call->queue && event->pending && call->list->stamp_copies >= COPIES_BEFORE_RELAYS)
+        event->pending->queue->wiped_often = true;
+    timestamp_copy_in_list(call, event);
 }
 
 /* An op on an immediate list is submitted before the driver's call, by the `appending` steps. One
@@ -110,9 +87,8 @@ void appending(struct call *call) {
     if (!take(call, op))
         return;
     call->hook->describe(call);
-    protect(call, call->op->signal, false);
     capture_before(call);
-    choose_timer(call);
+    relay_choose(call, &SIGNAL_OF(call));
     if (call->queue)
         op_place(call, call->op);
 }
@@ -120,15 +96,17 @@ void appending(struct call *call) {
 void appending_signal(struct call *call) {
     if (!begin_on_list(call) || !take(call, marker_new(call, ARG(call, 1, ze_event_handle_t))))
         return;
-    protect(call, call->op->signal, false);
+    relay_choose(call, NULL);
     if (call->queue)
         op_place(call, call->op);
 }
 
 void appending_wait(struct call *call) {
-    if (begin_on_list(call) &&
-        take(call, wait_new(call, ARG(call, 1, uint32_t), ARG(call, 2, ze_event_handle_t *))) &&
-        call->queue)
+    if (!begin_on_list(call) ||
+        !take(call, wait_new(call, ARG(call, 1, uint32_t), ARG(call, 2, ze_event_handle_t *))))
+        return;
+    relay_choose(call, NULL);
+    if (call->queue)
         op_place(call, call->op);
 }
 
@@ -137,17 +115,27 @@ void appending_reset(struct call *call) {
     if (!begin_on_list(call) || !event || event->counter_based || !take(call, op_new(OP_RESET)))
         return;
     call->op->subject = event_keep(event);
-    protect(call, event, true);
+    protect(call, event);
     if (call->queue)
         op_place(call, call->op);
 }
 
-void appended(struct call *call) {
-    if (call->op && !call->result) {
-        capture_after(call);
-        if (!call->queue)
-            op_place(call, call->op);
+/* The program's counter-based event is never asked: the list copies its stamps. */
+static void store(struct call *call, struct op *op) {
+    op_place(call, op);
+    if (op->timer && op->timer->counter_based && !timestamp_copy_in_list(call, op->timer)) {
+        event_drop(op->timer);
+        op->timer = NULL;
+        op->command.flags |= LS_UNTIMED;
     }
+}
+
+void appended(struct call *call) {
+    if (call->op && !call->result)
+        capture_after(call);
+    relay_append(call);
+    if (call->op && !call->result && !call->queue)
+        store(call, call->op);
     end_submission(call);
     op_drop(call->op);
 }
@@ -178,25 +166,28 @@ void executing(struct call *call) {
         return;
     call->fence = ARG(call, 3, ze_fence_handle_t);
     call->signals = fence_submitted(call->fence);
+    ls_id earlier = call->queue->last_command;
     submit_lists(call);
+    if (earlier && earlier == call->queue->last_command) /* the lists were empty */
+        ls_log_link(LS_COMMAND_SIGNALS, earlier, call->signals);
 }
 
 void executing_on_list(struct call *call) {
     if (!begin_on_list(call) || !call->queue || list_in_graph(call->list))
         return;
     struct op *wait = wait_new(call, WAIT_COUNT_OF(call), WAITS_OF(call));
-    struct op *signal = SIGNAL_OF(call) ? marker_new(call, SIGNAL_OF(call)) : NULL;
-    if (signal)
-        protect(call, signal->signal, false);
+    if ((call->op = SIGNAL_OF(call) ? marker_new(call, SIGNAL_OF(call)) : NULL))
+        relay_choose(call, &SIGNAL_OF(call));
     op_submit(call, wait, call->list);
     submit_lists(call);
-    op_submit(call, signal, call->list);
+    op_submit(call, call->op, call->list);
     op_drop(wait);
-    op_drop(signal);
 }
 
 void executed(struct call *call) {
+    relay_append(call);
     end_submission(call);
+    op_drop(call->op);
     if (!call->result)
         fence_armed(call->fence);
 }

@@ -1,7 +1,10 @@
 /* Saves stamps that would be wiped before the host could read them, by having the device copy them.
  *
  * Nothing here waits for an event: the host might reset it first, and the program would hang.
- * Order comes from barriers alone. */
+ * Order comes from barriers alone.
+ *
+ * For each copy Intel's driver allocates 64 KiB, which it frees only when the list is reset or
+ * destroyed. So an immediate list gets few, and relay.c then takes over. */
 #include "tracer.h"
 
 bool injected(ze_result_t result) {
@@ -25,13 +28,15 @@ bool append_copy(ze_command_list_handle_t list, void *to, const void *from, size
 }
 
 /* Copying stamps takes a kernel, which a copy engine cannot run. */
-static struct op *timestamp_copy_new(const struct list *list, struct event *event) {
-    if (list->mutable || list_in_graph(list) || !device_computes(list->device, list->ordinal))
+static struct op *timestamp_copy_new(struct list *list, struct event *event) {
+    if (list->mutable || list_in_graph(list) || !device_computes(list->device, list->ordinal) ||
+        (list->queue && list->stamp_copies == MOST_IMMEDIATE_COPIES))
         return NULL;
     struct op *op = op_new(OP_COPY_STAMPS);
-    if (op && (op->timer = injected_event_new(list->context, true)) &&
+    if (op && (op->timer = list_event_new(list, EVENT_HOST_MARKER)) &&
         (op->staging = staging_buffer_new(list->context, STAMP_BYTES))) {
         op->subject = event_keep(event);
+        list->stamp_copies++;
         NOTE_INJECTED("copy an event's timestamps");
         return op;
     }
@@ -39,11 +44,10 @@ static struct op *timestamp_copy_new(const struct list *list, struct event *even
     return NULL;
 }
 
-/* Before the program's own append, which resets or reuses the event. */
-void timestamp_copy_in_list(struct call *call, struct event *event) {
+bool timestamp_copy_in_list(struct call *call, struct event *event) {
     struct op *op = timestamp_copy_new(call->list, event);
     if (!op)
-        return;
+        return false;
     pthread_mutex_unlock(&tracer_lock); /* an append to an immediate list may block */
     bool added = copy_stamps(call->list->handle, event, op->staging) &&
                  append_barrier(call->list->handle, op->timer);
@@ -51,30 +55,7 @@ void timestamp_copy_in_list(struct call *call, struct event *event) {
     if (added)
         op_place(call, op);
     op_drop(op);
-}
-
-/* A counter-based event may be reused or destroyed while its command is still to run. The copy
- * goes on that command's own list, which is in order, so it adds no order of its own. The lock
- * keeps other threads off that list meanwhile. `call` is the append that reuses it, or NULL. */
-void timestamp_copy_before_reuse(struct event *event, struct call *call) {
-    if (!event->pending || pending_poll(event->pending))
-        return;
-    struct list *list = event->pending->queue->immediate;
-    if (!list || !list->in_order)
-        return;
-    if (call && list == call->list) {
-        timestamp_copy_in_list(call, event);
-        return;
-    }
-    struct op *op =
-        list->users || list->queue->synchronous ? NULL : timestamp_copy_new(list, event);
-    if (op && copy_stamps(list->handle, event, op->staging) &&
-        append_barrier(list->handle, op->timer)) {
-        struct call own = {.list = list, .queue = list->queue};
-        op_place(&own, op);
-        pending_arm(&own);
-    }
-    op_drop(op);
+    return added;
 }
 
 /* A list of ours that runs between two executions of one of the program's. */
@@ -91,7 +72,7 @@ static bool collector_open(struct collector *collector) {
                                    .commandQueueGroupOrdinal = queue->ordinal};
     if (!collector->done && !collector->refused)
         collector->refused =
-            !(collector->done = injected_event_new(queue->context, true)) ||
+            !(collector->done = injected_event_new(queue->context, EVENT_HOST_MARKER)) ||
             !injected(ze.zeCommandListCreate(queue->context->handle, queue->device->handle, &desc,
                                              &collector->list)) ||
             !append_barrier(collector->list, NULL);

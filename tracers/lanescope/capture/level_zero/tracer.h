@@ -35,6 +35,7 @@
     X(zeEventCreate)                          \
     X(zeEventDestroy)                         \
     X(zeEventHostReset)                       \
+    X(zeEventHostSynchronize)                 \
     X(zeEventQueryStatus)                     \
     X(zeEventQueryKernelTimestamp)            \
     X(zeMemAllocHost)                         \
@@ -47,14 +48,10 @@
     X(zeCommandListAppendEventReset)          \
     X(zeCommandListAppendQueryKernelTimestamps)
 
-typedef ze_result_t (*CounterEventCreate)(ze_context_handle_t, ze_device_handle_t,
-                                          const CounterEventDesc *, ze_event_handle_t *);
-
 extern struct loader {
 #define DECLARE(name) __typeof__(name) *name;
     LOADER_CALLS(DECLARE)
 #undef DECLARE
-    CounterEventCreate zeEventCounterBasedCreate; /* NULL in old loaders */
 } ze;
 
 extern pthread_mutex_t tracer_lock;
@@ -65,7 +62,6 @@ extern PER_THREAD int call_depth;
 struct call {
     struct hook *hook;
     void **arguments; /* a pointer to each, through which it can be changed */
-    void *direct;     /* the driver's function, if the program got it by name */
     ze_result_t result;
     struct ls_call log;
     struct list *list;
@@ -74,18 +70,18 @@ struct call {
     struct kernel *kernel;
     struct module *module;
     struct event *event;
+    struct event *decoy; /* which is never signalled, and is asked in place of `event` */
     ze_fence_handle_t fence;
     const char *destination;      /* of a copy */
     struct pending *first, *last; /* those that it added */
     bool blocks;                  /* a wait, not a poll */
+    bool relays;                  /* its op's marker or relay is still to be appended */
+    bool holds_back;              /* that relay is on a list that is not in order */
     uint64_t horizon;
     ls_id signals; /* the fence that its commands signal, or what it waits for */
     void *scratch; /* freed afterwards */
-    union {
-        ze_event_pool_desc_t pool;
-        CounterEventDesc counter;
-    } changed;
-    uint32_t own_flags; /* as the program gave them */
+    ze_event_pool_desc_t changed_pool;
+    uint32_t own_flags; /* of that pool, as the program gave them */
 };
 
 #define ARG(call, index, type) (*(type *)(call)->arguments[index])
@@ -105,7 +101,7 @@ struct hook {
 
 /* hooks.c */
 bool hooks_register(void *layer, void *tracer);
-void hook_enter(struct hook *hook, void **arguments, void *direct);
+void hook_enter(struct hook *hook, void **arguments);
 void hook_leave(ze_result_t result);
 struct hook *hook_named(const char *name);
 void call_begin(struct call *call, enum ls_call_kind kind);
@@ -126,7 +122,7 @@ Step devices_listed;
 
 /* context.c. Each `new` returns NULL if the driver refuses. */
 struct context *context_of(ze_context_handle_t handle);
-struct event *injected_event_new(struct context *context, bool host_scope);
+struct event *injected_event_new(struct context *context, enum event_use use);
 void injected_event_reset(struct event *event);
 void injected_event_recycle(struct event *event);
 struct staging_buffer *staging_buffer_new(struct context *context, size_t size);
@@ -143,8 +139,7 @@ void event_renew(struct event *event);
 ls_id event_signal(struct event *event);
 bool event_awaits_signal(const struct event *event);
 Step pool_creating, pool_created, pool_destroying, pool_flags_read;
-Step event_created, counter_event_creating, counter_event_created, event_destroying;
-Step counter_flags_read, event_resetting, event_signalling;
+Step event_created, counter_event_created, event_destroying, event_resetting, event_signalling;
 
 /* memory.c */
 const struct ls_range *buffer_at(const void *address);
@@ -172,12 +167,14 @@ Step describe_launch, describe_launch_with_arguments, describe_indirect_launch, 
 Step describe_copy, describe_copy_from_context, describe_box_copy, describe_fill;
 Step describe_image_copy, describe_image_read, describe_image_write;
 Step describe_barrier, describe_timestamp, describe_graph, describe_other;
+Step describe_stamp_query, describe_memory_wait, describe_memory_write;
 
 /* lists.c */
 struct list *list_of(ze_command_list_handle_t handle);
 struct queue *queue_of(ze_command_queue_handle_t handle);
 bool list_in_graph(const struct list *list);
 bool list_joins_graph(struct list *list, const struct op *op);
+struct event *list_event_new(const struct list *list, enum event_use use);
 void list_store(struct list *list, struct op *op);
 Step queue_created, queue_destroying, list_created, immediate_list_created, list_cloned;
 Step list_resetting, list_destroying, list_made_mutable, list_updated, graph_begun, graph_ended;
@@ -194,13 +191,22 @@ void op_place(struct call *call, struct op *op);
 Step appending, appended, appending_signal, appending_wait, appending_reset;
 Step executing, executing_on_list, executed;
 
-/* timestamp_copy.c */
+/* relay.c. The first three take the call's op, before and after the driver has it. */
+void relay_choose(struct call *call, ze_event_handle_t *signal);
+void relay_submitted(const struct op *op);
+void relay_append(struct call *call);
+void relay_forget(struct event *event);
+void relay_guard_poll(struct call *call, uint64_t timeout);
+void relay_redirect_copy(struct call *call);
+Step stamps_queried, stamp_packets_querying;
+
+/* timestamp_copy.c. Each copy on an immediate list costs memory for as long as the list lives. */
+enum { COPIES_BEFORE_RELAYS = 16, MOST_IMMEDIATE_COPIES = 64 };
 /* Whether a call of ours succeeded. The user is told if not. */
 bool injected(ze_result_t result);
 bool append_copy(ze_command_list_handle_t list, void *to, const void *from, size_t size);
 bool append_barrier(ze_command_list_handle_t list, const struct event *signal);
-void timestamp_copy_in_list(struct call *call, struct event *event);
-void timestamp_copy_before_reuse(struct event *event, struct call *call);
+bool timestamp_copy_in_list(struct call *call, struct event *event);
 ze_command_list_handle_t timestamp_copy_before_rerun(struct call *call, struct list *list);
 
 /* pending.c */
@@ -208,6 +214,8 @@ struct pending *pending_add(struct call *call, struct queue *queue, struct event
 /* Makes `to` deliver what `from` was to. */
 void pending_move(struct pending *from, struct pending *to, struct staging_buffer *staging);
 void pending_make_gate(struct pending *pending);
+/* For a pending, or NULL, that is known to have run. */
+void pending_finish(struct pending *pending);
 bool pending_poll(struct pending *pending);
 /* The last look at a pending, whose event is about to lose its stamps. */
 void pending_flush(struct pending *pending);
@@ -216,6 +224,7 @@ void pending_arm(struct call *call);
 uint64_t pending_horizon(void);
 /* Reads what is ready. Those armed before `horizon` are known to have run. */
 void queue_collect_events(struct queue *queue, uint64_t horizon);
+void stamps_log(ls_id command, const ze_kernel_timestamp_result_t *stamps, uint64_t seen_ns);
 void queue_release(struct queue *queue);
 void device_collect_events(const struct device *device, uint64_t horizon);
 void collect_final_events(const struct context *context);
@@ -225,6 +234,10 @@ void pending_disown_all(void);
 /* poller.c */
 void poller_start(void);
 void poller_wake(void);
+/* Has the poller read a timer that is known to have run. */
+void poller_read(struct event *timer, ls_id command);
+/* Waits until it has read them all. The lock is let go meanwhile. */
+void poller_catch_up(void);
 
 /* waits.c */
 ls_id fence_submitted(ze_fence_handle_t handle);

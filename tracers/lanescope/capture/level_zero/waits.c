@@ -39,17 +39,13 @@ void queue_waiting(struct call *call) {
 }
 
 void list_waiting(struct call *call) {
-    if ((call->list = list_of(ARG(call, 0, ze_command_list_handle_t)))) {
-        call->list->users++;
-        call->queue = call->list->queue;
-    }
+    const struct list *list = list_of(ARG(call, 0, ze_command_list_handle_t));
+    call->queue = list ? list->queue : NULL;
     begin_wait(call, call->queue ? LS_CALL_FINISH : LS_CALL_OTHER, ARG(call, 1, uint64_t), 0);
 }
 
 void queue_waited(struct call *call) {
     end_wait(call, call->queue ? &call->queue->seen_idle : &(bool){false});
-    if (call->list)
-        call->list->users--;
     if (call->queue && !call->result)
         queue_collect_events(call->queue, call->horizon);
 }
@@ -67,6 +63,7 @@ void device_waited(struct call *call) {
 static void wait_for_event(struct call *call, uint64_t timeout) {
     call->event = event_keep(event_of(ARG(call, 0, ze_event_handle_t)));
     begin_wait(call, LS_CALL_WAIT, timeout, call->event ? call->event->id : 0);
+    relay_guard_poll(call, timeout);
 }
 
 void event_waiting(struct call *call) {
@@ -87,6 +84,7 @@ void event_waited(struct call *call) {
             pending_poll(event->pending);
     }
     event_drop(event);
+    event_drop(call->decoy);
 }
 
 void fence_created(struct call *call) {

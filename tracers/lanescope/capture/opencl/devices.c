@@ -5,6 +5,8 @@ enum {
     DEVICE_UUID_KHR = 0x106A,
     DEVICE_WARP_SIZE_NV = 0x4003,
     DEVICE_WAVEFRONT_WIDTH_AMD = 0x4043,
+    VENDOR_INTEL = 0x8086,
+    DEVICE_EUS_PER_SUB_SLICE_INTEL = 0x4254,
     VENDOR_AMD = 0x1002,
     VENDOR_NVIDIA = 0x10de,
     VENDOR_INTEL = 0x8086,
@@ -56,6 +58,9 @@ static void log_device(const struct device *device) {
     if (vendor == VENDOR_AMD)
         ls_metadata_int(&record, "subgroup_size",
                         device_number(handle, DEVICE_WAVEFRONT_WIDTH_AMD));
+    if (vendor == VENDOR_INTEL)
+        ls_metadata_int(&record, "units_per_core",
+                        device_number(handle, DEVICE_EUS_PER_SUB_SLICE_INTEL));
     if (vendor == VENDOR_NVIDIA)
         ls_metadata_int(&record, "subgroup_size", device_number(handle, DEVICE_WARP_SIZE_NV));
     char uuid[16];

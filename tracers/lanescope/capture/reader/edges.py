@@ -39,7 +39,28 @@ def read_edges(trace: Trace, run: Submissions) -> None:
     )
     syncs = _distinct(resolve(Relation.CALL_WAITS, run.call_ids)[0])
     syncs = syncs[run.calls["end_ns"][syncs[:, 0]] > 0]
+    fenced = np.isin(syncs[:, 0], _fence_waits(run, extra))
+    if fenced.any():
+        syncs = _distinct(np.concatenate([syncs, _before_fences(trace, syncs[fenced])]))
     trace.syncs = Syncs(call=syncs[:, 0], command=syncs[:, 1])
+
+
+def _fence_waits(run: Submissions, fences: NDArray[Any]) -> NDArray[np.int32]:
+    calls, events = run.log.links(Relation.CALL_WAITS)
+    return run.call_ids.rows(calls[np.isin(events, fences)])
+
+
+def _before_fences(trace: Trace, syncs: NDArray[np.int64]) -> NDArray[np.int64]:
+    """A fence follows all earlier work on its queue. Each command goes to the first wait to end."""
+    syncs = syncs[np.argsort(trace.calls.end_ns[syncs[:, 0]], kind="stable")]
+    queues = trace.commands.queue
+    pairs = []
+    for queue in np.unique(queues[syncs[:, 1]]):
+        calls, awaited = syncs[queues[syncs[:, 1]] == queue].T
+        rows = np.flatnonzero(queues[: awaited.max()] == queue)
+        first = np.maximum.accumulate(awaited).searchsorted(rows)
+        pairs.append(np.column_stack([calls[first], rows]))
+    return np.concatenate(pairs)
 
 
 def _list_order(trace: Trace, run: Submissions) -> NDArray[np.int64]:

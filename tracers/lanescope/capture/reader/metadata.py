@@ -34,6 +34,7 @@ class Device(Metadata):
     identity: str = ""
     is_cpu: int = 0
     units: Count = 0
+    units_per_core: Count = 0
     subgroup_size: Count = 0
     max_group_size: Count = 0
     local_bytes: Count = 0
@@ -55,6 +56,7 @@ class Queue(Metadata):
     index: Count | None = None
     immediate: int = 0
     synchronous: int = 0
+    offloads_copies: int = 0
 
 
 class Buffer(Metadata):

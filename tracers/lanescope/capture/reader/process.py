@@ -112,6 +112,7 @@ class _Process:
             driver=driver if platform in driver else f"{platform} {driver}".strip(),
             is_cpu=bool(logged.is_cpu),
             units=logged.units,
+            units_per_core=logged.units_per_core,
             subgroup_width=logged.subgroup_size or next(widths, 0),
             max_group_size=logged.max_group_size,
             local_bytes=logged.local_bytes,
@@ -134,6 +135,7 @@ class _Process:
             immediate=bool(logged.immediate),
             engine_ordinal=logged.ordinal,
             engine_index=logged.index,
+            offloads_copies=bool(logged.offloads_copies),
         )
 
     def _read_calls(self) -> None:

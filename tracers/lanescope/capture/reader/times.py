@@ -18,6 +18,8 @@ def read_times(trace: Trace, run: Submissions, devices: dict[int, metadata.Devic
     """The trace's commands with their times, and with flags for those that have none to trust."""
     kinds, flags = trace.commands.kind, trace.commands.flags.astype(np.int64)
     logged = run.log.records["stamps"][::-1]  # the first sighting is the tightest
+    # A command may be logged as ended before its stamps are read.
+    logged = logged[np.argsort(has(logged, StampFlag.HAS_RUN), kind="stable")]
     rows = Ids(logged["command"]).rows(run.commands["id"])
     stamps, calls = gather(logged, rows), run.calls[run.call_rows]
     times = {name: np.full(len(rows), NO_TIME) for name in ("submitted_ns", "start_ns", "end_ns")}

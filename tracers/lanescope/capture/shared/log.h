@@ -118,7 +118,7 @@ struct ls_use {
 enum ls_relation {
     LS_COMMAND_WAITS = 1, /* a command waits for events */
     LS_CALL_WAITS,        /* a host call waits for events */
-    LS_COMMAND_SIGNALS,   /* a command signals more than its `event`: a fence, say */
+    LS_COMMAND_SIGNALS,   /* a fence follows a command, and all before it on its queue */
 };
 
 enum { LS_LINKS_PER_CELL = 13 };

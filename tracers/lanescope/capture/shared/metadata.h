@@ -5,12 +5,13 @@
  *
  *   tracer     0        program (the process's name)
  *   name       its own  text
- *   device     its own  name, vendor, driver, platform, is_cpu, units, subgroup_size,
+ *   device     its own  name, vendor, driver, platform, is_cpu, units, units_per_core,
+ *                       subgroup_size,
  *                       max_group_size, local_bytes, ticks_per_second (1e9), timer_bits (64; of
  *                       ls_log_clock), stamp_bits (64), identity (bytes; tells apart devices of
  *                       one name, and is not kept)
  *   engine     device   many: ordinal, count, compute
- *   queue      its own  device, in_order, ordinal, index, immediate, synchronous
+ *   queue      its own  device, in_order, ordinal, index, immediate, synchronous, offloads_copies
  *   buffer     its own  size, kind ("buffer", "image", "pointer"), host_visible (the host can write
  *                       it unseen), initialised (it was created with contents), host_address
  *                       (where they were), initial (a blob)

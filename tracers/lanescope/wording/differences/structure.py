@@ -109,6 +109,8 @@ def format_failed_call(call: records.FailedCall) -> str:
     is_level_zero = call.function.startswith("ze")
     if is_level_zero and call.status == _ZE_NOT_READY:
         return f"{call.function} returned ZE_RESULT_NOT_READY"
+    if call.error.startswith("ZE_RESULT"):
+        return f"{call.function} returned {call.error}"
     code, prefix = (
         (f"{call.status:#x}", "ZE_RESULT_ERROR") if is_level_zero else (call.status, "CL")
     )
