@@ -41,6 +41,7 @@ CASES = [
     ("access-violation", "a[i] = 1;", {}),
     ("uninitialised-read", TILE + "b[i] = t[l];", {}),
     ("uninitialised-read", "int x; if (i) x = 1; b[i] = x;", {}),
+    ("uninitialised-read", "int x; while (n) x += n; b[i] = x;", {"max_steps": 99}),
     ("barrier-divergence", f"if (l < 60) {BARRIER}", {}),
     ("barrier-divergence", "if (l < 3) sub_group_barrier(CLK_LOCAL_MEM_FENCE);", {}),
     ("barrier-divergence", TILE + COPY + "wait_group_events(l & 1, &e);", {}),
@@ -183,7 +184,11 @@ def test_a_trace_keeps_a_faults_evidence_and_can_do_without_it(tmp_path):
         assert of_kind(found.kind, opened).evidence == found.evidence
         for fault in opened.dispatches[0].faults:
             fault.evidence = None  # as the first release saved it
-        assert of_kind(found.kind, opened).words() == found.words()
+        old = of_kind(found.kind, opened)
+        if found.kind == "uninitialised-read":  # whose value that release did not follow
+            assert old.confidence == "likely"
+            old.caveats = found.caveats
+        assert old.words() == found.words()
 
 
 def test_an_id_follows_the_kind_the_kernel_and_the_text_of_the_lines():

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from lanescope.evidence import Caveat
 from lanescope.evidence.kernel import KernelEvidence, Line
 from lanescope.evidence.saved import SavedEvidence
 
@@ -53,13 +54,27 @@ class ForbiddenAccess(SavedEvidence, frozen=True, kw_only=True, tag="forbidden-a
     is_read_only: bool  # otherwise it is write-only
 
 
+class UnwrittenUse(Struct, frozen=True):
+    """What a value that was made from unwritten bytes went on to decide."""
+
+    kind: Literal["branch", "address", "output"]
+    line: int = 0  # 0 if it is not known
+    memory: str = ""  # that it is left in at the end
+
+
 class UnwrittenMemory(SavedEvidence, frozen=True, kw_only=True, tag="unwritten-memory"):
     target: Bytes
+    use: UnwrittenUse | None = None
 
 
 class UnassignedVariable(SavedEvidence, frozen=True, kw_only=True, tag="unassigned-variable"):
     variable: str
     has_components: bool
+    use: UnwrittenUse | None = None
+
+
+class UseNotSeen(Caveat, frozen=True, tag="use-not-seen"):
+    """An unwritten value was loaded, but was not followed to a use: it may be harmless."""
 
 
 class PartOfGroup(SavedEvidence, frozen=True, kw_only=True, tag="part-of-group"):

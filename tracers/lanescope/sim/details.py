@@ -182,5 +182,8 @@ def _finished(dispatch: Dispatch, parts: list[Dispatch], groups: Ints, steps: ra
     ready = np.minimum((runs.steps_before + runs.length) * each, dispatch.ticks)
     detail.runs = runs.replace(tick=runs.steps_before * each, ready_tick=ready)
     detail.residency = dispatch.residency.take(dispatch.residency.group.searchsorted(groups))
+    # An engine also reports loads of unwritten bytes that turned out to be harmless.
+    judged = {(each.kind, each.code) for each in dispatch.faults}
+    detail.faults = [each for each in detail.faults if (each.kind, each.code) in judged]
     detail.window = (steps.start, steps.stop - 1)
     return detail

@@ -45,9 +45,8 @@ def work_of(job: Job, progress: Progress) -> Work:
     return Work(program, dispatch, memory, groups, max_steps, job.halt_on_fault, progress)
 
 
-@derived()
-def program_of(dispatch: Dispatch, *, keep_all: bool = False) -> Program:
-    """As it was when the dispatch ran. With `keep_all`, no register is optimised away."""
+def decoded_again(dispatch: Dispatch) -> Program:
+    """Not yet optimised."""
     sources = {source.name: source.text for source in dispatch.sources}
     module = read_module(dispatch.module, dispatch.module_name, sources)
     program = decode(specialised(module, dispatch.specialisation), dispatch)
@@ -55,6 +54,13 @@ def program_of(dispatch: Dispatch, *, keep_all: bool = False) -> Program:
     kinds = [[(a.space, a.size_bytes) for a in each.allocations] for each in (program, dispatch)]
     if not same or kinds[0] != kinds[1]:
         raise does_not_fit(dispatch)
+    return program
+
+
+@derived()
+def program_of(dispatch: Dispatch, *, keep_all: bool = False) -> Program:
+    """As it was when the dispatch ran. With `keep_all`, no register is optimised away."""
+    program = decoded_again(dispatch)
     if keep_all:
         note_reads_and_writes(program, keep_all=True)
         every = frozenset(range(len(program.dtypes)))

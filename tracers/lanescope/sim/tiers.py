@@ -1,7 +1,10 @@
 """Runs a job, and keeps its full record or its summary."""
 
+from dataclasses import replace
+
 from lanescope.evidence.refusals import (
     Deadlocked,
+    HaltedAtFault,
     OverDefaultBudget,
     OverSizeBudget,
     OverStepBudget,
@@ -13,6 +16,7 @@ from lanescope.sim.interpreter.run import record_whole
 from lanescope.sim.job import DefaultBytes, DefaultSchedule, Job
 from lanescope.sim.preparing import work_of
 from lanescope.sim.timing import modelled_residency
+from lanescope.sim.unwritten import judged_faults, unwritten_loads
 from lanescope.trace.lanes import BY_GROUP, LOCKSTEP, Dispatch
 from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.record import ATOMICS, among, is_write, issued_in
@@ -29,6 +33,34 @@ _TRIAL_WORK = 100_000
 def run_job(job: Job, progress: Progress = ignore_progress) -> Dispatch:
     """The dispatch's `command` is 0, for the caller to set."""
     work = work_of(job, progress)
+    dispatch = _run(job, work)
+    if not unwritten_loads(dispatch):
+        return dispatch
+    if job.halt_on_fault:  # What it halted at may turn out to be no fault.
+        _start_again(work)
+        work = replace(work, halt_on_fault=False)
+        dispatch = _run(job, work)
+    dispatch.faults = judged_faults(job, work, dispatch)
+    return _halted(job, work, dispatch) if job.halt_on_fault and dispatch.faults else dispatch
+
+
+def _halted(job: Job, work: Work, whole: Dispatch) -> Dispatch:
+    """The same run, as far as its first fault."""
+    first = min(whole.faults, key=lambda each: each.step)
+    _start_again(work)
+    job = replace(job, schedule=whole.schedule, max_steps=first.step, steps_spent=0)
+    dispatch = _run(job, replace(work, max_steps=first.step))
+    counts = {(each.kind, each.code): each.count for each in dispatch.faults}
+    dispatch.faults = [
+        replace(each, count=counts[each.kind, each.code])
+        for each in whole.faults
+        if (each.kind, each.code) in counts
+    ]
+    dispatch.set_stop_reason(HaltedAtFault(first.kind.value))
+    return dispatch
+
+
+def _run(job: Job, work: Work) -> Dispatch:
     is_open = isinstance(job.schedule, DefaultSchedule) and isinstance(job.max_bytes, DefaultBytes)
     if not is_open and job.schedule != BY_GROUP:
         return record_whole(job, work, str(job.schedule))

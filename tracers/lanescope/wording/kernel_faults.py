@@ -51,15 +51,31 @@ def _forbidden_access(e: faults.ForbiddenAccess, d: Dialect) -> Words:
     return Words(f"The kernel {e.mode}s {_bytes(e.target)}, but {e.target.memory} is {only}.")
 
 
+def _use(use: faults.UnwrittenUse | None) -> str:
+    if use is None:
+        return "."
+    if use.memory:
+        return f", and the result ends up in {use.memory}."
+    what = {"branch": "decides a branch", "address": "goes into an address", "output": "is printed"}
+    return f", and the result {what[use.kind]}{f' on line {use.line}' if use.line else ''}."
+
+
+@words.register
+def _use_not_seen(e: faults.UseNotSeen, d: Dialect) -> Words:
+    return Words("The value was not followed to a branch, an address or an output.")
+
+
 @words.register
 def _unwritten_memory(e: faults.UnwrittenMemory, d: Dialect) -> Words:
-    return Words(f"The kernel uses {_bytes(e.target)} before anything has been written there.")
+    said = f"The kernel uses {_bytes(e.target)} before anything has been written there"
+    return Words(said + _use(e.use))
 
 
 @words.register
 def _unassigned_variable(e: faults.UnassignedVariable, d: Dialect) -> Words:
     part = "a component of " if e.has_components else ""
-    return Words(f"The kernel uses {part}{e.variable} before it has been given a value.")
+    said = f"The kernel uses {part}{e.variable} before it has been given a value"
+    return Words(said + _use(e.use))
 
 
 @words.register

@@ -27,10 +27,13 @@ def find(context: KernelContext) -> Iterator[Finding]:
         alike.setdefault(key, []).append(fault)
     for first, *others in alike.values():
         count = first.count + sum(each.count for each in others)
+        caveats = context.group_size_caveats() if _rests_on_group_size(context, first) else []
+        if first.kind is FaultKind.UNINITIALISED_READ and not any(map(_has_use, [first, *others])):
+            caveats.append(kernel_faults.UseNotSeen())
         yield context.finding(
             _EVIDENCE[first.kind](cause=first.evidence or Sentence(first.message), count=count),
             Severity.ERROR,
-            context.group_size_caveats() if _rests_on_group_size(context, first) else [],
+            caveats,
             codes=[first.code],
             step=first.step,
             lanes=first.lanes,
@@ -38,6 +41,11 @@ def find(context: KernelContext) -> Iterator[Finding]:
             offset_bytes=first.offset_bytes,
             count=count,
         )
+
+
+def _has_use(fault: Fault) -> bool:
+    unwritten = kernel_faults.UnwrittenMemory | kernel_faults.UnassignedVariable
+    return isinstance(fault.evidence, unwritten) and fault.evidence.use is not None
 
 
 def _rests_on_group_size(context: KernelContext, fault: Fault) -> bool:

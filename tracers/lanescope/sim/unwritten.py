@@ -1,0 +1,96 @@
+"""Loading unwritten bytes is an error only if the value reaches a branch, an address or an output.
+
+Engines report the loads, which are rare. The dispatch is then run again with shadows, to see which
+of them matter.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from msgspec import structs
+
+from lanescope.evidence.kernel_faults import UnassignedVariable, UnwrittenMemory, UnwrittenUse
+from lanescope.sim.engine import Work
+from lanescope.sim.engines import engine_for
+from lanescope.sim.interpreter.decode.optimise import optimise
+from lanescope.sim.interpreter.decode.shadows import MARKS, NEVER_WRITTEN, add_shadows
+from lanescope.sim.interpreter.run import record_whole
+from lanescope.sim.job import Buffer, Job
+from lanescope.sim.preparing import decoded_again
+from lanescope.trace.lanes import BY_GROUP, Dispatch, Fault, FaultKind, Space
+from lanescope.wording import render
+
+_SHADOWED_BYTES = 8  # times the record's budget: a shadow's accesses are recorded too
+
+
+def unwritten_loads(dispatch: Dispatch) -> list[int]:
+    """Rows of code."""
+    return [each.code for each in dispatch.faults if each.kind is FaultKind.UNINITIALISED_READ]
+
+
+def judged_faults(job: Job, work: Work, dispatch: Dispatch) -> list[Fault]:
+    """The dispatch's faults, less the loads whose values came to nothing.
+
+    If it stopped early, such a value may yet have been used: the load stays, with no `use`.
+    """
+    uses: dict[int, UnwrittenUse] = {}
+    pending, ended = [unwritten_loads(dispatch)], dispatch.stop_reason is None
+    while pending:
+        # There are few marks. Loads share one, and those whose mark arrives are followed again.
+        loads = pending.pop()
+        parts = [loads[first::MARKS] for first in range(min(len(loads), MARKS))]
+        arrived, finished = _follow(job, work, dispatch, parts)
+        ended &= finished
+        for part, use in arrived.items():
+            if len(parts[part]) == 1:
+                uses[parts[part][0]] = use
+            else:
+                pending.append(parts[part])
+    return [
+        _with_use(each, uses.get(each.code))
+        for each in dispatch.faults
+        if each.kind is not FaultKind.UNINITIALISED_READ or each.code in uses or not ended
+    ]
+
+
+def _with_use(fault: Fault, use: UnwrittenUse | None) -> Fault:
+    if not isinstance(fault.evidence, UnwrittenMemory | UnassignedVariable):
+        return fault
+    evidence = structs.replace(fault.evidence, use=use)
+    return replace(fault, evidence=evidence, message=render(evidence).message)
+
+
+def _follow(
+    job: Job, work: Work, dispatch: Dispatch, parts: list[list[int]]
+) -> tuple[dict[int, UnwrittenUse], bool]:
+    """A use for each part that has one, and whether the run got to its end."""
+    program = replace(decoded_again(dispatch), allocations=dispatch.allocations)
+    uses = add_shadows(program, {code: 1 << n for n, part in enumerate(parts) for code in part})
+    optimise(program)
+    memory = {
+        row: Buffer(each.name, each.initial.copy())
+        for row, each in enumerate(program.allocations)
+        if each.space is Space.GLOBAL and each.initial is not None
+    }
+    described = work.dispatch.changed(allocations=program.allocations)
+    steps = dispatch.step_count + 1
+    again = Work(program, described, memory, work.groups, steps, progress=work.progress)
+    if dispatch.schedule == BY_GROUP:
+        stop_reason = engine_for(again).summarise(again).stop_reason
+    else:
+        room = _SHADOWED_BYTES * job.max_bytes
+        job = replace(job, max_steps=steps, steps_spent=0, max_bytes=room)
+        stop_reason = record_whole(job, again, dispatch.schedule).stop_reason
+
+    count, arrived = len(dispatch.allocations), list[tuple[int, UnwrittenUse]]()
+    for row, marks in np.argwhere(memory.pop(2 * count).data.reshape(-1, NEVER_WRITTEN)).tolist():
+        line = int(dispatch.code.line[uses[row].code])
+        arrived.append((marks, UnwrittenUse(uses[row].kind, line)))
+    for row, shadow in memory.items():
+        if row >= count:
+            marks = int(np.bitwise_or.reduce(shadow.data, initial=0))
+            arrived.append((marks, UnwrittenUse("output", memory=shadow.name)))
+    first = {
+        n: use for marks, use in reversed(arrived) for n in range(len(parts)) if marks >> n & 1
+    }
+    return first, stop_reason is None
