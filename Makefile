@@ -21,7 +21,7 @@ lint: dev
 	$(BIN)/python scripts/lint_imports.py --no-logo
 	scripts/lint-c
 
-# Installs about 2 GB of third-party clients and drivers under build/.
+# Installs about 4 GB of third-party clients and drivers under build/.
 test-clients: dev
 	tests/clients/run
 

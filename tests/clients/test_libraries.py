@@ -1,0 +1,100 @@
+"""Workloads on other people's libraries are recorded, replayed and checked, with no workaround.
+
+LANESCOPE_TEST_DRIVER=nvidia runs the OpenCL ones on that driver instead of PoCL.
+"""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from lanescope.trace.file import load_trace
+from tests.capture.support import DRIVER, kernels
+from tests.clients.true_errors import TRUE_ERRORS
+from tests.level_zero.support import on_test_driver
+from tests.support import lanescope, lanescope_json
+
+CLIENTS = Path(os.environ.get("LANESCOPE_CLIENTS", "")).absolute()
+WORKLOADS = Path(__file__).parent / "workloads"
+TIMEOUT_S = 900
+MATCHING = ("identical", "within tolerance")
+pytestmark = [
+    pytest.mark.skipif(not os.environ.get("LANESCOPE_CLIENTS"), reason="needs `make test-clients`"),
+    pytest.mark.timeout(3 * TIMEOUT_S),
+]
+
+# Each with the fewest distinct kernels that its workload must launch.
+ON_OPENCL = {
+    "clblast": 35,
+    "pyopencl": 100,
+    "opencv": 100,
+    "tinygrad": 100,
+    "pyvkfft": 30,
+    "pyclesperanto": 50,
+    "clfft": 15,
+    "boost_compute": 30,
+}
+LINKED = {"clblast": ["-lclblast"], "clfft": ["-lclFFT"], "boost_compute": ["-lstdc++", "-lm"]}
+
+
+def workload(library, folder):
+    """The command that runs it."""
+    (source,) = WORKLOADS.glob(f"with_{library}.*")
+    if source.suffix == ".py":
+        return [CLIENTS / "venv/bin/python", source]
+    libraries = CLIENTS / "debian/usr/lib/x86_64-linux-gnu"
+    flags = [f"-I{CLIENTS}/debian/usr/include", f"-L{libraries}", f"-Wl,-rpath,{libraries}"]
+    command = ["cc", source, "-o", folder / library, *flags, *LINKED[library], "-lOpenCL"]
+    subprocess.run(command, check=True, timeout=TIMEOUT_S)
+    return [folder / library]
+
+
+def check(library, least, command, folder, record_property, options=(), **variables):
+    """A kernel is a name in a program. It matches if its first two launches do."""
+    recorded, replayed = folder / "run.lanescope", folder / "lanes.lanescope"
+    record = ["record", "-o", recorded, "--capture", "*", "--occurrence", "1,2", *options, "--"]
+    lanescope(*record, *command, env=os.environ | variables, timeout=TIMEOUT_S)
+    rows = lanescope_json("replay", recorded, "-o", replayed, timeout=TIMEOUT_S)
+    findings = lanescope_json("report", replayed, timeout=TIMEOUT_S)["findings"]
+
+    trace = load_trace(recorded)
+    kernel_of = {
+        command: (trace.command_name(command), trace.shapes.program[trace.commands.shape[command]])
+        for command in kernels(trace).tolist()
+    }
+    rows = {row["command"]: row for row in rows}
+    wrong = [row for row in rows.values() if row["verdict"] not in MATCHING]
+    with_images = {kernel_of[row["command"]] for row in wrong if "image" in row["message"]}
+    counted = set(kernel_of.values()) - with_images
+    matching = {kernel_of[each] for each in rows} - {kernel_of[row["command"]] for row in wrong}
+    errors = {
+        (each["kernel"], each["kind"])
+        for each in findings
+        if (each["severity"], each["confidence"]) == ("error", "proven")
+    }
+    cells = [library, trace.devices[0].name, len(counted), len(matching), len(errors)]
+    record_property("row", "| " + " | ".join(map(str, cells)) + " |")
+
+    assert len(counted) >= least
+    assert len(matching) >= 0.98 * len(counted), [(row["kernel"], row["message"]) for row in wrong]
+    assert errors <= TRUE_ERRORS.get(library, {}).keys()
+
+
+@pytest.mark.parametrize("library", ON_OPENCL)
+def test_a_library_on_opencl(library, tmp_path, record_property):
+    command, options = workload(library, tmp_path), ["--driver", DRIVER]
+    check(library, ON_OPENCL[library], command, tmp_path, record_property, options)
+
+
+def test_dpnp_on_opencl(tmp_path, record_property):
+    command = [*workload("dpnp", tmp_path), "opencl:cpu"]
+    options = ["--driver", CLIENTS / "venv/lib/libintelocl.so"]
+    libraries = f"{CLIENTS}/venv/lib"
+    check("dpnp", 50, command, tmp_path, record_property, options, LD_LIBRARY_PATH=libraries)
+
+
+def test_dpnp_on_level_zero(tmp_path, record_property):
+    command = [*workload("dpnp", tmp_path), "level_zero:gpu"]
+    variables = {"LD_LIBRARY_PATH": f"{CLIENTS}/level-zero/lib:{CLIENTS}/venv/lib"}
+    check("dpnp", 50, command, tmp_path, record_property, **variables, **on_test_driver())
