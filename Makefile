@@ -13,6 +13,7 @@ run:
 
 test: lint
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+	tests/with-llvm-19
 
 lint: dev
 	$(BIN)/ruff check .

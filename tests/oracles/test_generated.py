@@ -37,7 +37,7 @@ def test_a_generated_kernel_gives_the_drivers_values(driver, seed, tmp_path):
                 plan, level, DEVICES[turn % 3], SCHEDULES[turn % 4]
             )
         except InputError as error:
-            if "llvm-spirv cannot translate test.cl at -O2" in str(error):
+            if "at -O2; try -O0" in str(error):
                 continue
             raise
         assert not dispatch.faults

@@ -57,7 +57,8 @@ def _simulator_checks() -> Iterator[Check]:
     yield Check("SPIR-V", True, "needs no tools")
     try:
         compile_opencl("kernel void k(global int *p) { *p = 1; }", "check.cl")
-        yield Check("OpenCL C", True, " and ".join(find_opencl_compiler() or ()))
+        pair = " and ".join(find_opencl_compiler() or ())
+        yield Check("OpenCL C", True, pair, "LANESCOPE_LLVM chooses another release")
     except InputError as error:
         yield Check("OpenCL C", False, str(error))
     if glsl := find_glsl_compiler():

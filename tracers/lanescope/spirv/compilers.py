@@ -6,9 +6,10 @@ import shutil
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
+from lanescope.spirv import llvm_ir
 from lanescope.spirv.binary import is_binary
 from lanescope.spirv.build_options import BuildOptions, checked_build_options
 from lanescope.spirv.includes import includes_a_file, split_sources
@@ -26,23 +27,15 @@ _CLANG_FLAGS = (
     "-cl-kernel-arg-info -fdebug-compilation-dir=. -fno-color-diagnostics -ferror-limit=5"
 )
 _TRANSLATOR_FLAGS = (
-    "--preserve-ocl-kernel-arg-type-metadata-through-string "
-    "--spirv-ext=+SPV_INTEL_arbitrary_precision_integers,+SPV_INTEL_subgroups,"
+    "--preserve-ocl-kernel-arg-type-metadata-through-string --spirv-ext=+SPV_KHR_bit_instructions,"
+    "+SPV_INTEL_arbitrary_precision_integers,+SPV_INTEL_subgroups,"
     "+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max"
 )
+# Without some variables' debug information and vectorised reductions, which llvm-spirv fails on.
+_PLAINER_FLAGS = ("-gline-tables-only", "-fno-vectorize", "-fno-slp-vectorize")
+_VECTOR_OF_ONE = re.compile(rb"(?s)\x17\0\x04\0.{8}\x01\0\0\0")  # an OpTypeVector
 _PIPED = ("-", "-o", "-")
-# llvm-spirv takes only constants for a fence's flags, so these macros choose among the four.
-_CONSTANT_FENCES = [
-    f"-D{name}(f,...)=("
-    + "".join(f"((f)&3)=={flags}?{name}({flags},##__VA_ARGS__):" for flags in (3, 2, 1))
-    + f"{name}(0,##__VA_ARGS__))"
-    for name in (
-        *("barrier", "work_group_barrier", "sub_group_barrier"),
-        *("mem_fence", "read_mem_fence", "write_mem_fence"),
-    )
-]
 _INLINE_ASSEMBLY = re.compile(r"\b(__)?asm(__)?\s*((__)?volatile(__)?\s*)?\(")
-_FREEZE = re.compile(rb"= freeze (.+?) (%[\w.]+|undef|poison)(?=,|$)", re.MULTILINE)
 
 
 def language_of(content: bytes, name: str) -> str:
@@ -79,18 +72,25 @@ def compile_program(
     return module
 
 
-@cache
 def find_opencl_compiler() -> tuple[str, str] | None:
-    """A clang and an llvm-spirv of one LLVM release: each reads only its own release's bitcode."""
-    for version in range(25, 10, -1):
-        if (translator := shutil.which(f"llvm-spirv-{version}")) and (
-            clang := shutil.which(f"clang-{version}")
-        ):
+    """A clang and an llvm-spirv of one LLVM release: each reads only its own release's bitcode.
+
+    LANESCOPE_LLVM chooses a release by its number, or names the folder that holds the two.
+    """
+    return _find_pair(os.environ.get("LANESCOPE_LLVM", ""), os.environ.get("PATH"))
+
+
+@cache
+def _find_pair(chosen: str, path: str | None) -> tuple[str, str] | None:
+    wanted = chosen if chosen.isdecimal() else ""
+    which = partial(shutil.which, path=path if wanted else chosen or path)
+    for version in [wanted] if wanted else range(30, 10, -1):
+        if (translator := which(f"llvm-spirv-{version}")) and (clang := which(f"clang-{version}")):
             return clang, translator
-    if translator := shutil.which("llvm-spirv"):
+    if translator := which("llvm-spirv"):
         release = _release_of(translator)
-        for clang in filter(None, map(shutil.which, (f"clang-{release}", "clang"))):
-            if _release_of(clang) == release:
+        for clang in filter(None, map(which, (f"clang-{release}", "clang"))):
+            if _release_of(clang) == release and wanted in ("", release):
                 return clang, translator
     return None
 
@@ -147,6 +147,11 @@ def compile_opencl(source: str, name: str, options: str = "", folder: Path | Non
     """A SPIR-V binary with line information, at -O0 unless the options say otherwise."""
     parsed = _options_for(source, name, options, folder)
     tools = find_opencl_compiler()
+    if tools is None and (chosen := os.environ.get("LANESCOPE_LLVM")):
+        raise InputError(
+            f"LANESCOPE_LLVM is {chosen!r}, which is neither an installed release of clang and "
+            "llvm-spirv, such as 19, nor a folder that holds both"
+        )
     if tools is None:
         raise InputError(
             f"compiling {name} needs clang and llvm-spirv of the same release "
@@ -161,16 +166,31 @@ def compile_opencl(source: str, name: str, options: str = "", folder: Path | Non
         compiled = _run([*command, *_PIPED], text, folder)
         if compiled.returncode:
             raise InputError(f"{name} does not compile:\n{_errors(compiled.stderr)}")
-        translated = finish(compiled.stdout)
+        bitcode = compiled.stdout
+        translated = finish(_mended(clang, bitcode) if llvm_ir.has_fences(bitcode) else bitcode)
+    if translated.returncode or _VECTOR_OF_ONE.search(translated.stdout):
+        translated = _run(translate, _mended(clang, bitcode), None)
     if translated.returncode:
-        translated = _run(translate, _plainer_bitcode(command, text, folder), None)
+        plainer = _run([*command, *_PLAINER_FLAGS, *_PIPED], text, folder).stdout
+        translated = _run(translate, _mended(clang, plainer), None)
     if translated.returncode or not translated.stdout:
-        hint = "" if parsed.optimisation == "-O0" else f" at {parsed.optimisation}; try -O0"
-        log = _errors(translated.stderr.partition(b"PLEASE submit")[0])
-        if _INLINE_ASSEMBLY.search(source) and (not log or "asm" in log.lower()):
-            raise InputError(f"{name} has inline assembly, which cannot be simulated")
-        raise InputError(f"llvm-spirv cannot translate {name}{hint}:\n{log or 'it crashed'}")
+        raise InputError(_why_untranslated(translated, source, name, parsed.optimisation))
     return translated.stdout
+
+
+def _why_untranslated(translated: Finished, source: str, name: str, optimisation: str) -> str:
+    log = translated.stderr.partition(b"PLEASE submit")[0]
+    crashed = translated.returncode < 0 or not log.strip()
+    if _INLINE_ASSEMBLY.search(source) and (crashed or b"asm" in log.lower()):
+        return f"{name} has inline assembly, which cannot be simulated"
+    translator = Path(translated.args[0]).name
+    hint = "" if optimisation == "-O0" else f" at {optimisation}; try -O0"
+    if not crashed:
+        return f"{translator} cannot translate {name}{hint}:\n{_errors(log)}"
+    return (
+        f"{name} compiles, but {translator} crashes when it translates it to SPIR-V{hint}. "
+        "Another release of LLVM may not: LANESCOPE_LLVM chooses one"
+    )
 
 
 def _clang_command(clang: str, options: BuildOptions) -> list[str]:
@@ -189,17 +209,13 @@ def _clang_command(clang: str, options: BuildOptions) -> list[str]:
     ]
 
 
-def _plainer_bitcode(command: list[str], text: bytes, folder: Path | None) -> bytes:
-    """Code that does the same and keeps its lines, without what llvm-spirv is known to fail on.
-
-    That is some variables' debug information, `freeze`, vectorised reductions, and fences whose
-    flags are not constants.
-    """
-    plainer = ["-S", "-gline-tables-only", "-fno-vectorize", "-fno-slp-vectorize"]
-    assembly = _run([*command, *plainer, *_CONSTANT_FENCES, *_PIPED], text, folder).stdout
-    assembly = _FREEZE.sub(rb"= bitcast \1 \2 to \1", assembly)
-    assemble = [command[0], "-c", "-x", "ir", "-target", "spir64", "-emit-llvm", *_PIPED]
-    return _run(assemble, assembly, None).stdout
+def _mended(clang: str, bitcode: bytes) -> bytes:
+    convert = [clang, "-x", "ir", "-target", "spir64", "-emit-llvm", "-fno-discard-value-names"]
+    text = _run([*convert, "-S", "-Xclang", "-disable-llvm-passes", *_PIPED], bitcode, None)
+    before = text.stdout.decode("latin-1")
+    if (after := llvm_ir.mended(before)) == before and not text.returncode:
+        return bitcode
+    return _run([*convert, "-c", *_PIPED], after.encode("latin-1"), None).stdout
 
 
 def _compile_glsl(source: str, name: str, options: str = "", folder: Path | None = None) -> bytes:

@@ -89,6 +89,21 @@ def specialised(module: Module, constant: Instruction) -> Instruction:
     return replace(constant, op="OpConstant", operands=[value], kinds=["number"])
 
 
+def with_missing_cast(module: Module, constant: Instruction) -> list[Instruction]:
+    """From LLVM 16 on, `&table[1]` in an initialiser counts bytes, and llvm-spirv leaves out the
+    cast of its base to a pointer to them."""
+    if not constant.op.endswith("PtrAccessChain") or len(constant.operands) != 2:
+        return [constant]
+    base, index = constant.operands
+    if module.type_of(base) is module.types[constant.type]:
+        return [constant]
+    result = constant.result + (1 << 32)  # No id of the module's own is so large.
+    cast = replace(
+        constant, op="OpBitcast", result=result, operands=[base], kinds=constant.kinds[:1]
+    )
+    return [cast, replace(constant, operands=[result, index])]
+
+
 def _fold(module: Module, constant: Instruction) -> int | None:
     """None for what is not on integer constants; the simulator then computes it."""
     if constant.op == "OpCompositeExtract":

@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
+from lanescope.spirv import types
+from lanescope.spirv.declared_types import restore_pointee
 from lanescope.spirv.instruction import CannotRun, Instruction
 from lanescope.spirv.module import Module, SourceVariable
 from lanescope.spirv.types import Type
@@ -16,6 +18,7 @@ _PREFIX = "OpenCL.DebugInfo.100.Debug"
 _SIGNED_ENCODINGS = {4: True, 5: True, 6: False, 7: False}  # signed, signed char, and unsigned
 # Which operand of a derived type names the type beneath it.
 _BASE_TYPE = {"TypePointer": 0, "TypeQualifier": 0, "TypeArray": 0, "TypeVector": 0, "Typedef": 1}
+_FLOAT_ENCODING = 3
 _STRUCTURE = 1  # the tag of a composite type that is not a union or a class
 _DEEPEST = 64  # A damaged module may chain its types or scopes into a ring.
 _LEAST_OPERANDS = {
@@ -26,7 +29,9 @@ _LEAST_OPERANDS = {
     "LocalVariable": 6,
     "Source": 1,
     "TypeBasic": 3,
-    "TypeEnum": 1,
+    "TypeEnum": 7,
+    "TypeVector": 2,
+    "Function": 1,
     "TypeComposite": 8,
     "TypeMember": 8,
 }
@@ -41,11 +46,20 @@ def _look_up(table: Mapping[int, T], key: int) -> T:
 
 
 def find_variables(module: Module, instructions: list[Instruction]) -> None:
-    """Fills `source_variables` and `source_values`. Debug information never stops a module."""
+    """Fills `source_variables` and `source_values`, and gives parameters their declared types.
+
+    Debug information never stops a module.
+    """
+    pointees = {}
     if any(each.op.startswith(_PREFIX) for each in instructions):
-        _DebugInfo(module, instructions).find_variables()
+        info = _DebugInfo(module, instructions)
+        info.find_variables()
+        pointees = info.find_pointees()
     elif module.text is None:
         _find_named_variables(module)
+    for kernel in module.entry_points:
+        for number, parameter in enumerate(kernel.parameters, 1):
+            restore_pointee(parameter, pointees.get((kernel.name, number)))
 
 
 def _find_named_variables(module: Module) -> None:
@@ -74,6 +88,7 @@ class _DebugInfo:
             and len(each.operands) >= _LEAST_OPERANDS.get(each.op.removeprefix(_PREFIX), 0)
         }
         self.last_lines: dict[int, int] = {}
+        self.made_types: dict[int, Type] = {}
 
     def find_variables(self) -> None:
         self.measure_scopes()
@@ -83,6 +98,72 @@ class _DebugInfo:
         for table in (self.module.source_variables, self.module.source_values):
             for optimised_away in table.keys() - self.module.definitions.keys():
                 del table[optimised_away]
+
+    def find_pointees(self) -> dict[tuple[str, int], Type]:
+        """By a kernel's name, and its parameter's number from 1."""
+        found, kernels = {}, {each.name for each in self.module.entry_points}
+        for entry in self.entries.values():
+            if entry.op == _PREFIX + "LocalVariable" and len(entry.operands) > 7:
+                with suppress(CannotRun):
+                    function = self.string(self.entry(entry.operands[5], "Function").operands[0])
+                    pointer = self.unaliased(entry.operands[1])
+                    if function in kernels and pointer.op == _PREFIX + "TypePointer":
+                        found[function, entry.operands[7]] = self.type(pointer.operands[0])
+        return found
+
+    def unaliased(self, type_id: int) -> Instruction:
+        """The type behind typedefs and qualifiers."""
+        for _ in range(_DEEPEST):
+            entry = _look_up(self.entries, type_id)
+            if (kind := entry.op.removeprefix(_PREFIX)) not in ("Typedef", "TypeQualifier"):
+                return entry
+            type_id = entry.operands[_BASE_TYPE[kind]]
+        raise CannotRun(f"%{type_id} is an alias of itself")
+
+    def type(self, type_id: int, depth: int = 0) -> Type:
+        if depth > _DEEPEST:
+            raise CannotRun(f"%{type_id} holds itself")
+        if type_id not in self.made_types:
+            self.made_types[type_id] = types.checked(self.make_type(type_id, depth + 1))
+        return self.made_types[type_id]
+
+    def make_type(self, type_id: int, depth: int) -> Type:
+        entry = self.unaliased(type_id)
+        operands = entry.operands
+        match entry.op.removeprefix(_PREFIX):
+            case "TypeBasic":
+                kind = "float" if operands[2] == _FLOAT_ENCODING else "int"
+                return types.scalar_type(kind, self.number(operands[1]))
+            case "TypeEnum":
+                return types.scalar_type("int", self.number(operands[6]))
+            case "TypePointer":
+                size, byte = types.POINTER_BYTES, types.scalar_type("int")
+                return Type("pointer", pointee=byte, size=size, alignment=size)
+            case "TypeVector" if 2 <= operands[1] <= 16:
+                return types.vector_type(self.type(operands[0], depth), operands[1])
+            case "TypeArray":
+                made = self.type(operands[0], depth)
+                for count in reversed(operands[1:]):  # Lower bounds follow, and are no constants.
+                    if length := self.module.values.get(count):
+                        made = types.checked(types.array_type("array", made, length))
+                return made
+            case "TypeComposite" if size := self.number(operands[7]) // 8:
+                made = Type("struct", entry.result, size=size)
+                self.add_members(made, operands[9:], depth)
+                self.name_members(made, type_id)
+                return made
+        raise CannotRun(f"%{type_id} is not a type that memory can hold")
+
+    def add_members(self, struct: Type, members: list[int], depth: int) -> None:
+        """Of a union's members, the first of the largest."""
+        entries = [self.entry(each, "TypeMember").operands for each in members]
+        placed = [(self.number(each[6]) // 8, self.type(each[1], depth)) for each in entries]
+        end = 0
+        for offset, member in sorted(placed, key=lambda each: (each[0], -each[1].size)):
+            if end <= offset <= struct.size - member.size:
+                struct.members.append(member)
+                struct.offsets.append(offset)
+                end = offset + member.size
 
     def entry(self, value: int, *kinds: str) -> Instruction:
         found = _look_up(self.entries, value)

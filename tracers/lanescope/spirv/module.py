@@ -45,6 +45,7 @@ class Parameter:
     id: int
     name: str
     type: Type
+    """As the source declares it. Instructions may see another pointee: `Module.type_of(id)`."""
     type_name: str
     """As in the source, such as "float4*"; from the SPIR-V type where that is not known."""
     qualifiers: tuple[str, ...] = ()

@@ -183,8 +183,9 @@ class _Reader:
         elif op == "OpMemoryModel":
             module.addressing = grammar.name_of("AddressingModel", each.operands[0])
         elif op in ("OpVariable", "OpUndef") or ("Constant" in op and each.type):
-            module.definitions[each.result] = constants.specialised(module, each)
-            module.globals.append(module.definitions[each.result])
+            for made in constants.with_missing_cast(module, constants.specialised(module, each)):
+                module.definitions[made.result] = made
+                module.globals.append(made)
         elif op in _TERMINATORS or op in ("OpLabel", "OpStore", "OpLoad", "OpFunctionEnd"):
             raise CannotRun(f"{op} must be inside a function")
 

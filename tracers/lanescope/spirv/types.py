@@ -14,8 +14,8 @@ Decorations = dict[str, list[Any]]
 POINTER_BYTES = 8
 _MAX_BYTES = 1 << 62
 _MAX_DEPTH = 64  # Types are walked by recursion.
-_INTEGER_NAMES = {8: "char", 16: "short", 32: "int", 64: "long"}
-_FLOAT_NAMES = {16: "half", 32: "float", 64: "double"}
+INTEGER_NAMES = {8: "char", 16: "short", 32: "int", 64: "long"}
+FLOAT_NAMES = {16: "half", 32: "float", 64: "double"}
 
 
 @dataclass(eq=False, repr=False)
@@ -102,10 +102,10 @@ class Type:
     def __repr__(self) -> str:
         """As OpenCL C would write it."""
         if self.kind == "int":
-            name = _INTEGER_NAMES.get(self.bits, f"int{self.bits}_t")
+            name = INTEGER_NAMES.get(self.bits, f"int{self.bits}_t")
             return name if self.signed else f"u{name}"
         if self.kind == "float":
-            return _FLOAT_NAMES[self.bits]
+            return FLOAT_NAMES[self.bits]
         formats = {
             "vector": "{0.element}{0.count}",
             "matrix": "{0.element}x{0.count}",
@@ -144,7 +144,7 @@ def point_at(pointer: Type, pointee: Type) -> None:
 
 def scalar_type(kind: str, bits: int = 8, signed: bool = False) -> Type:
     """A bool, int or float. An integer of an odd width takes the next larger size."""
-    if bits not in (_FLOAT_NAMES if kind == "float" else range(1, 65)):
+    if bits not in (FLOAT_NAMES if kind == "float" else range(1, 65)):
         raise CannotRun(f"a type of {bits} bits is not supported")
     size = max(8, 1 << (bits - 1).bit_length()) // 8
     return Type(kind, bits=bits, signed=signed, size=size, alignment=size)

@@ -76,7 +76,8 @@ def declare_private(
 
 
 def bind_parameter(builder: Builder, parameter: Parameter, index: int) -> None:
-    kind, argument, inputs = parameter.type, builder.dispatch.arguments[index], builder.inputs
+    kind = builder.module.type_of(parameter.id)  # Instructions count in this pointee.
+    argument, inputs = builder.dispatch.arguments[index], builder.inputs
     if parameter.by_value:
         inputs.structs[len(builder.allocations)] = index
         given = np.frombuffer(argument.value, np.uint8)
