@@ -104,6 +104,17 @@ def with_missing_cast(module: Module, constant: Instruction) -> list[Instruction
     return [cast, replace(constant, operands=[result, index])]
 
 
+def without_constant_choice(module: Module, instruction: Instruction) -> Instruction:
+    """Newer translators write `get_global_id(0)` as `0 < 3 ? id.x : 0`, with the test folded."""
+    if (
+        instruction.op != "OpSelect"
+        or (holds := module.values.get(instruction.operands[0])) is None
+    ):
+        return instruction
+    chosen = instruction.operands[1 if holds else 2]
+    return replace(instruction, op="OpCopyObject", operands=[chosen], kinds=["id"])
+
+
 def _fold(module: Module, constant: Instruction) -> int | None:
     """None for what is not on integer constants; the simulator then computes it."""
     if constant.op == "OpCompositeExtract":

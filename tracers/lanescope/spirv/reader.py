@@ -164,6 +164,8 @@ class _Reader:
             raise CannotRun("a variable's type must be a pointer")
         if op == "OpConstant" and self.type(each.type).kind not in ("int", "float", "bool"):
             raise CannotRun(f"{op} needs an integer or float type, not {self.type(each.type)}")
+        if self.function and module.text is None:
+            each = constants.without_constant_choice(module, each)
         if each.result:
             if each.result in module.definitions:
                 raise CannotRun(f"{self.format_id(each.result)} is defined twice; give each a name")
