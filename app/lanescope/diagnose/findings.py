@@ -37,7 +37,16 @@ def overlap_verdict(trace: Trace, findings: list[Finding]) -> str:
 def coverage(trace: Trace) -> KernelCoverage:
     """Which launches the findings look into."""
     bare = [each for each in trace.captures if trace.dispatch_of(each.command) is None]
-    in_part = sum(bool(each.stopped) or not each.has_every_group for each in trace.dispatches)
+    whole = [each for each in trace.dispatches if each.has_every_group and not each.stopped]
+    too_long = not_judged = 0
+    for each in whole:
+        if each.summary and each.summary.unscreened_groups:
+            too_long += 1
+        elif each.summary and each.summary.witnesses.may_race.any():
+            from lanescope.diagnose.kernel.witnesses import races_are_settled
+
+            not_judged += not races_are_settled(each, trace)
+    in_part = len(trace.dispatches) - len(whole) + too_long + not_judged
     launches = int((trace.commands.kind == int(CommandKind.KERNEL)).sum())
     return KernelCoverage(
         checked=len(trace.dispatches) - in_part,
@@ -46,6 +55,8 @@ def coverage(trace: Trace) -> KernelCoverage:
         not_simulated=len(bare),
         not_simulated_kernels=tuple(dict.fromkeys(trace.command_name(c.command) for c in bare)),
         replay_would_help=not trace.dispatches and not all(each.refusal for each in bare),
+        too_long_to_screen=too_long,
+        locks_not_judged=not_judged,
     )
 
 

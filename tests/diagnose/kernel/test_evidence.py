@@ -50,6 +50,7 @@ CASES = [
     ("event-misuse", "event_t e = 0;" + WAIT, {}),
     ("data-race", "if (i == 0) b[0] = 1;\n if (i == 99) b[0] = 2;", {}),
     ("data-race", "b[0] = i;", ONE_GROUP),
+    ("data-race", "b[0] = i;", {"schedule": "by-group"}),
     ("data-race", "b[0]++;", ONE_GROUP),
     ("data-race", "b[i] += b[i + 1] + i;", {}),
     ("data-race", "b[0] = 7;\n b[i + 1] = b[0];", {}),
@@ -155,7 +156,7 @@ def test_a_shaders_finding_speaks_glsl():
 def test_only_a_doubt_makes_a_finding_likely():
     found = {type(caveat): each for each in every_finding() for caveat in each.caveats}
     proven = [kind for kind, each in found.items() if each.confidence == "proven"]
-    assert proven == [kernel.SeveralDispatches]
+    assert proven == [kernel.SeveralDispatches, kernel.CountedAtLeast]
 
 
 def test_details_keep_the_keys_of_the_release():

@@ -125,6 +125,12 @@ class OneInput(Caveat, frozen=True, kw_only=True, tag="one-input"):
     """What this input never needed, another may."""
 
 
+class CountedAtLeast(Caveat, frozen=True, kw_only=True, tag="counted-at-least"):
+    """The count comes from a summary's screening, which does not compare every pair."""
+
+    is_doubt = False
+
+
 class SeveralDispatches(Caveat, frozen=True, kw_only=True, tag="several-dispatches"):
     """The evidence is that of the first."""
 

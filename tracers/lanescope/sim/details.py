@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from lanescope.sim.engine import Checkpoint, Engine, Watch, Work
+from lanescope.sim.engine import Checkpoint, Watch, Work
 from lanescope.sim.engines import engine_for
 from lanescope.sim.job import DEFAULT_MAX_BYTES, Buffer
-from lanescope.sim.preparing import does_not_fit, program_of
+from lanescope.sim.preparing import program_of
+from lanescope.sim.simulator import does_not_fit
 from lanescope.sim.splicing import joined, shifted
 from lanescope.trace.arrays import Bytes, Ints
 from lanescope.trace.errors import InputError
@@ -21,27 +22,34 @@ from lanescope.wording.units import size
 _MOST_BYTES = 4 * DEFAULT_MAX_BYTES  # with runs and masks, which `lockstep` shares among groups
 
 
-def of_steps(dispatch: Dispatch, steps: range) -> Dispatch:
-    """They are of one work-group."""
-    summary = _summary(dispatch)
-    ((before, work),) = _stretches(dispatch, [summary.group_at(steps.start)])
-    own = range(steps.start - before, steps.stop - before)
-    detail = shifted(engine_for(work).record(work, own), before)
-    if not steps[-1] <= detail.step_count <= summary.steps_of(int(work.groups[0]))[-1]:
-        raise does_not_fit(dispatch)
-    return _finished(dispatch, [detail], work.groups, steps)
+def of_windows(dispatch: Dispatch, windows: Sequence[range], *, accesses: bool) -> Dispatch:
+    """Each has steps of one work-group, and they rise."""
+    summary, parts = _summary(dispatch), []
+    groups = [summary.group_at(each.start) for each in windows]
+    for steps, (before, work) in zip(
+        windows, _stretches(dispatch, groups, apart=True), strict=True
+    ):
+        part = _recorded(work, range(steps.start - before, steps.stop - before))
+        if not accesses:
+            part = part.changed(
+                batches=Batches(), accesses=Accesses(), values=np.empty(0, np.uint8)
+            )
+        parts.append(shifted(part, before))
+    steps = range(windows[0].start, windows[-1].stop) if windows else range(0)
+    return _finished(dispatch, parts, np.array(groups, np.int64), steps)
 
 
-def of_groups(dispatch: Dispatch, groups: Sequence[int], most_steps: int | None) -> Dispatch:
-    def record(engine: Engine, work: Work) -> Dispatch:
-        assert work.max_steps is not None
-        last = min(work.max_steps, most_steps or work.max_steps)
-        detail = engine.record(work, range(1, last + 1))
-        if detail.step_count < last:
-            raise does_not_fit(dispatch)
-        return detail
+def of_groups(dispatch: Dispatch, groups: Sequence[int]) -> Dispatch:
+    return _each(
+        dispatch, groups, lambda work: _recorded(work, range(1, (work.max_steps or 0) + 1))
+    )
 
-    return _each(dispatch, groups, record, apart=most_steps is not None)
+
+def _recorded(work: Work, steps: range) -> Dispatch:
+    part = engine_for(work).record(work, steps)
+    if part.step_count < steps[-1]:
+        raise does_not_fit(part)
+    return part
 
 
 def of_everything(dispatch: Dispatch) -> Dispatch:
@@ -51,7 +59,7 @@ def of_everything(dispatch: Dispatch) -> Dispatch:
             "Read its summary, or one work-group's tables with "
             "lanescope.sim.simulator.detail_at(dispatch, step); or simulate it with --max-bytes"
         )
-    return of_groups(dispatch, _summary(dispatch).groups.group.tolist(), None)
+    return of_groups(dispatch, _summary(dispatch).groups.group.tolist())
 
 
 def fits_whole(dispatch: Dispatch) -> bool:
@@ -62,7 +70,7 @@ def fits_whole(dispatch: Dispatch) -> bool:
 
 def watched(dispatch: Dispatch, watches: Sequence[Watch], groups: Sequence[int] | None) -> Dispatch:
     chosen = _summary(dispatch).groups.group.tolist() if groups is None else groups
-    return _each(dispatch, chosen, lambda engine, work: engine.watch(work, watches))
+    return _each(dispatch, chosen, lambda work: engine_for(work).watch(work, watches))
 
 
 def contents_after(dispatch: Dispatch, step: int) -> dict[int, Bytes]:
@@ -100,18 +108,12 @@ def _bytes(dispatch: Dispatch) -> tuple[int, int]:
     return accesses, rest + int(counters.runs[sites.code].sum()) * Batches.row_bytes()
 
 
-def _each(
-    dispatch: Dispatch,
-    groups: Sequence[int],
-    run: Callable[[Engine, Work], Dispatch],
-    *,
-    apart: bool = False,
-) -> Dispatch:
+def _each(dispatch: Dispatch, groups: Sequence[int], run: Callable[[Work], Dispatch]) -> Dispatch:
     summary = _summary(dispatch)
     ran = np.intersect1d(summary.groups.group, groups).astype(np.int64)
     parts = [
-        shifted(run(engine_for(work), work), before)
-        for before, work in _stretches(dispatch, ran.tolist(), apart=apart)
+        shifted(run(work), before)
+        for before, work in _stretches(dispatch, ran.tolist())
         if work.max_steps
     ]
     first, last = (summary.steps_of(int(ran[n])) if len(ran) else range(1, 1) for n in (0, -1))

@@ -46,7 +46,7 @@ class Work:
 
 @dataclass(eq=False)
 class Outcome:
-    summary: Summary  # all but `final`, which is in the work's memory
+    summary: Summary  # all but `final` and `global_barriers`
     faults: list[Fault] = field(default_factory=list)
     printed: bytes = b""
     stop_reason: SavedEvidence | None = None

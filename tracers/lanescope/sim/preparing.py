@@ -14,6 +14,7 @@ from lanescope.sim.interpreter.fitting import fit
 from lanescope.sim.interpreter.program import Program
 from lanescope.sim.interpreter.schedulers import wait_ticks
 from lanescope.sim.job import SCHEDULES, Buffer, Job
+from lanescope.sim.simulator import does_not_fit
 from lanescope.spirv.module import Module
 from lanescope.spirv.reader import read_module
 from lanescope.trace.arrays import Ints
@@ -70,12 +71,6 @@ def program_of(dispatch: Dispatch, *, keep_all: bool = False) -> Program:
     else:
         optimise(program)
     return replace(program, allocations=dispatch.allocations)
-
-
-def does_not_fit(dispatch: Dispatch) -> InputError:
-    return InputError(
-        f"the trace's steps do not fit its copy of {dispatch.kernel}; simulate it again to see them"
-    )
 
 
 def _describe(job: Job, module: Module, bindings: Bindings) -> Dispatch:

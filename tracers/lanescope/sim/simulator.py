@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from lanescope.trace.arrays import Bytes
 from lanescope.trace.derived import derived
+from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.progress import Progress, ignore_progress
 
@@ -49,24 +50,44 @@ def detail_at(dispatch: Dispatch, step: int) -> Dispatch:
     """
     if dispatch.summary is None or not dispatch.step_count:
         return dispatch
+    return _window(dispatch, _window_at(dispatch, step))
+
+
+def _window_at(dispatch: Dispatch, step: int) -> range:
+    assert dispatch.summary is not None
     step = min(max(step, 1), dispatch.step_count)
     windows = windows_of(dispatch, dispatch.summary.group_at(step))
     first = windows[(step - windows.start) // windows.step]
-    return _window(dispatch, range(first, min(first + windows.step, windows.stop)))
+    return range(first, min(first + windows.step, windows.stop))
 
 
 @derived(keep=4)
 def _window(dispatch: Dispatch, steps: range) -> Dispatch:
-    from lanescope.sim.details import of_steps
+    from lanescope.sim.details import of_windows
 
-    return of_steps(dispatch, steps)
+    return of_windows(dispatch, [steps], accesses=True)
 
 
-def detail_of(dispatch: Dispatch, groups: Sequence[int], most_steps: int | None = None) -> Dispatch:
-    """Some work-groups in one detail: whole, however long, or the first steps of each."""
+def detail_of_step(dispatch: Dispatch, step: int) -> Dispatch:
+    """Only the run that has a step."""
+    from lanescope.sim.details import of_windows
+
+    return of_windows(dispatch, [range(step, step + 1)], accesses=True)
+
+
+def masks_at(dispatch: Dispatch, steps: Sequence[int]) -> Dispatch:
+    """What `detail_at` gives for steps of different work-groups: in one, and with no accesses."""
+    from lanescope.sim.details import of_windows
+
+    windows = {_window_at(dispatch, step) for step in steps}
+    return of_windows(dispatch, sorted(windows, key=lambda each: each.start), accesses=False)
+
+
+def detail_of(dispatch: Dispatch, groups: Sequence[int]) -> Dispatch:
+    """Some work-groups in one detail: whole, however long."""
     from lanescope.sim.details import of_groups
 
-    return of_groups(dispatch, groups, most_steps)
+    return of_groups(dispatch, groups)
 
 
 def full_record(dispatch: Dispatch) -> Dispatch:
@@ -126,3 +147,10 @@ def reexecute(detail: Dispatch, group: int) -> "GroupHistory":
     from lanescope.sim.interpreter.reexecution.history import GroupHistory
 
     return GroupHistory(Reexecution(decoded(detail), group))
+
+
+def does_not_fit(dispatch: Dispatch) -> InputError:
+    """For a summary that running its work-groups again does not bear out."""
+    return InputError(
+        f"the trace's steps do not fit its copy of {dispatch.kernel}; simulate it again to see them"
+    )

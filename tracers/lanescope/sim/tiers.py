@@ -1,5 +1,6 @@
 """Runs a job, and keeps its full record or its summary."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from lanescope.evidence.refusals import (
@@ -11,13 +12,13 @@ from lanescope.evidence.refusals import (
 )
 from lanescope.sim.engine import Work
 from lanescope.sim.engines import engine_for
-from lanescope.sim.interpreter.program import Exit
+from lanescope.sim.interpreter.program import Exit, Opcode, Program
 from lanescope.sim.interpreter.run import record_whole
 from lanescope.sim.job import DefaultBytes, DefaultSchedule, Job
 from lanescope.sim.preparing import work_of
 from lanescope.sim.timing import modelled_residency
 from lanescope.sim.unwritten import judged_faults, unwritten_loads
-from lanescope.trace.lanes import BY_GROUP, LOCKSTEP, Dispatch
+from lanescope.trace.lanes import BY_GROUP, LOCKSTEP, Dispatch, Fence
 from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.record import ATOMICS, among, is_write, issued_in
 
@@ -124,6 +125,9 @@ def _summarised(job: Job, work: Work) -> Dispatch:
         set(summary.sites.allocation[is_write(summary.sites.kind)].tolist()) & work.memory.keys()
     )
     summary.final = {row: work.memory[row].data.copy() for row in sorted(written)}
+    summary.global_barriers = [
+        code for code in _global_barriers(work.program) if summary.counters.runs[code]
+    ]
     residency = modelled_residency(work, summary, stopped=reason is not None)
     return work.dispatch.changed(
         schedule=BY_GROUP,
@@ -134,3 +138,12 @@ def _summarised(job: Job, work: Work) -> Dispatch:
         printed=outcome.printed.decode(errors="replace"),
         stop_reason=reason,
     )
+
+
+def _global_barriers(program: Program) -> Iterator[int]:
+    for segment in program.segments:
+        for op in segment.ops:
+            if op.opcode is Opcode.SUBGROUP_BARRIER and op.detail[0] & Fence.GLOBAL:
+                yield op.code
+        if segment.exit is Exit.BARRIER and segment.fence & Fence.GLOBAL:
+            yield segment.last_code

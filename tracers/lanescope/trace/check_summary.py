@@ -62,6 +62,8 @@ def _check_counters(summary: Summary, dispatch: Dispatch) -> None:
         raise ValueError("summary.counters and code differ in length")
     _check_sums("counters", counters, "runs", "issued", "lanes", "idle")
     within("summary.counters.first_step", counters.first_step, 0, dispatch.step_count)
+    for code in summary.global_barriers:
+        row_of("summary.global_barriers", code, dispatch.code)
     if counters.runs.sum() != dispatch.step_count:
         raise ValueError("summary.counters.runs does not add up to the steps")
 

@@ -319,7 +319,7 @@ class Dispatch:
         self.set_stop_reason(self.stop_reason)
         if self.summary:
             for name in FULL_TABLES:
-                delattr(self, name)
+                vars(self).pop(name, None)
 
     if not TYPE_CHECKING:
 

@@ -175,6 +175,8 @@ class Summary:
     written them, eight to a byte, lowest bit first. One with no such byte is left out."""
     final: dict[int, NDArray[np.uint8]] = field(default_factory=dict)
     """By allocation of global memory that was written: its contents at the end."""
+    global_barriers: list[int] = field(default_factory=list)
+    """The rows of code that ran, and are barriers that fence global memory."""
     unscreened_groups: int = 0
     """How many work-groups were too long for the engine to find every witness, and every unread
     byte, within them."""

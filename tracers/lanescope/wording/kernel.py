@@ -6,6 +6,7 @@ from lanescope.evidence.kernel import (
     AssumedGroupSize,
     BankConflict,
     BarrierTooStrong,
+    CountedAtLeast,
     Divergence,
     EstimatedRegisters,
     LowOccupancy,
@@ -196,6 +197,11 @@ def _estimated_registers(caveat: EstimatedRegisters, d: Dialect) -> Words:
 @words.register
 def _one_input(caveat: OneInput, d: Dialect) -> Words:
     return Words("Another input may need it.")
+
+
+@words.register
+def _counted_at_least(caveat: CountedAtLeast, d: Dialect) -> Words:
+    return Words("There may be more than were counted.")
 
 
 @words.register

@@ -51,6 +51,7 @@ def atomic_order(context: KernelContext, pairs: Pairs) -> AtomicOrder:
     ends_in_branch = dispatch.code.kind[runs.code + runs.length - 1] == CodeKind.BRANCH
     branches = (runs.steps_before + runs.length)[ends_in_branch]
     tested = branches.searchsorted(batches.step[second]) > branches.searchsorted(released)
+    tested |= not len(runs)  # A watch does not show the branches.
 
     # The two accesses may be to the lock itself, one of them a plain store or a volatile load.
     on_the_lock = signals.signals(first, first_group) & signals.signals(second, second_group)

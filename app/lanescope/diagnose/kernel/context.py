@@ -11,7 +11,8 @@ from lanescope.evidence import Caveat
 from lanescope.evidence.kernel import AssumedGroupSize, KernelEvidence
 from lanescope.replay.machine import device_of
 from lanescope.trace.arrays import Ints, numbered
-from lanescope.trace.lanes import Dispatch, Fence, SourceFile, Space
+from lanescope.trace.counts import counters_of
+from lanescope.trace.lanes import CodeKind, Dispatch, Fence, SourceFile, Space
 from lanescope.trace.model import Trace
 from lanescope.trace.scalars import scalar_in, type_of
 from lanescope.trace.table import NONE
@@ -19,11 +20,26 @@ from lanescope.wording.dialects import GLSL, OPENCL
 
 
 class KernelContext:
-    def __init__(self, trace: Trace, dispatch: Dispatch) -> None:
-        self.trace, self.dispatch = trace, dispatch
+    """`dispatch` is `whole`, or a detail of it."""
+
+    def __init__(self, trace: Trace, dispatch: Dispatch, whole: Dispatch | None = None) -> None:
+        self.trace, self.dispatch, self.whole = trace, dispatch, whole or dispatch
         self.geometry, self.device = dispatch.geometry, device_of(dispatch)
         is_shader = any(argument.binding for argument in dispatch.arguments)
         self.dialect = GLSL if is_shader else OPENCL
+
+    def of(self, detail: Dispatch) -> "KernelContext":
+        return self if detail is self.dispatch else KernelContext(self.trace, detail, self.whole)
+
+    @property
+    def sees_every_access(self) -> bool:
+        summary = self.whole.summary
+        return summary is None or len(self.dispatch.accesses) == summary.groups.accesses.sum()
+
+    @cached_property
+    def has_barriers(self) -> bool:
+        waits = np.isin(self.whole.code.kind, (CodeKind.BARRIER, CodeKind.COLLECTIVE))
+        return bool(waits.any() and counters_of(self.whole).runs[waits].any())
 
     @cached_property
     def line_ids(self) -> Ints:

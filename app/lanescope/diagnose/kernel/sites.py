@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from lanescope.devices import traffic
 from lanescope.devices.sites import sites_of
 from lanescope.diagnose.kernel.context import KernelContext
+from lanescope.sim import simulator
 from lanescope.trace.arrays import Bools, is_any
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.record import Requests
@@ -35,13 +36,18 @@ class Example(NamedTuple):
 
 
 def worst_request(
-    dispatch: Dispatch, sites: Sites, cost: Callable[[Requests], NDArray[Any]]
+    dispatch: Dispatch, sites: Sites, cost: Callable[[Dispatch, Requests], NDArray[Any]]
 ) -> Example:
     """The costliest among the first requests of some sites of one allocation."""
+    if dispatch.summary:
+        step = int(sites.wasteful_step[sites.wasteful_step > 0].min(initial=dispatch.step_count))
+        dispatch = simulator.detail_of_step(dispatch, step)
     batches, accesses, requests = dispatch.batches, dispatch.accesses, traffic.requests_of(dispatch)
     wanted = is_any(batches.code, sites.code) & (batches.allocation == sites.allocation[0])
     examples = requests.take(np.flatnonzero(wanted[requests.batch])[:_MOST_EXAMPLES])
-    worst = int(cost(examples).argmax())
+    if not len(examples.batch):
+        raise simulator.does_not_fit(dispatch)
+    worst = int(cost(dispatch, examples).argmax())
     first = int(examples.first[worst])
     return Example(
         int(batches.step[examples.batch[worst]]),

@@ -69,3 +69,5 @@ class KernelCoverage(Evidence, frozen=True, tag="kernel-coverage"):
     not_simulated: int  # though captured
     not_simulated_kernels: tuple[str, ...]
     replay_would_help: bool
+    too_long_to_screen: int = 0  # of `in_part`: numpy did not seek races within some work-groups
+    locks_not_judged: int = 0  # of `in_part`: atomics may order the pairs that were looked at

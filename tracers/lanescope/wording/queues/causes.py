@@ -127,7 +127,19 @@ def _kernel_coverage(coverage: evidence.KernelCoverage, dialect: Dialect) -> Wor
             advice = "run `lanescope replay`, and then report on its output"
         launches = counted(coverage.not_simulated, "captured launch was", "captured launches were")
         sentences.append(f"{launches} not checked for races or bad accesses: {advice}.")
-    if coverage.in_part:
-        launches = counted(coverage.in_part, "launch was", "launches were")
+    if cut := coverage.in_part - coverage.too_long_to_screen - coverage.locks_not_judged:
+        launches = counted(cut, "launch was", "launches were")
         sentences.append(f"{launches} simulated only in part, and the rest was not checked.")
+    if coverage.too_long_to_screen:
+        launches = counted(coverage.too_long_to_screen, "launch has", "launches have")
+        sentences.append(
+            f"{launches} {dialect.work_group}s too long to be checked within for races and unread "
+            "stores without the compiled core: install a C compiler, and simulate again."
+        )
+    if coverage.locks_not_judged:
+        launches = counted(coverage.locks_not_judged, "launch is", "launches are")
+        sentences.append(
+            f"{launches} too large to check every access that atomics may order, and only the "
+            "first of each line were: try a smaller launch."
+        )
     return Words(" ".join(sentences))

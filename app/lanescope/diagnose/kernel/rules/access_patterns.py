@@ -26,7 +26,7 @@ def find_uncoalesced(context: KernelContext) -> Iterator[Finding]:
         if dispatch.allocations[allocation].space != Space.GLOBAL:
             continue
         worst = worst_request(
-            dispatch, sites, lambda each: traffic.sectors(dispatch, device, each).scattered
+            dispatch, sites, lambda detail, each: traffic.sectors(detail, device, each).scattered
         )
         evidence = Uncoalesced(
             requests=int(sites.requests.sum()),
@@ -56,7 +56,7 @@ def find_bank_conflicts(context: KernelContext) -> Iterator[Finding]:
     wanted = (every.conflicts >= _EXTRA_PASSES * every.requests) & ~among(every.kind, ATOMICS)
     for sites in by_line(context, wanted):
         worst = worst_request(
-            dispatch, sites, lambda each: traffic.bank_conflicts(dispatch, device, each)
+            dispatch, sites, lambda detail, each: traffic.bank_conflicts(detail, device, each)
         )
         evidence = BankConflict(
             requests=int(sites.requests.sum()),

@@ -9,7 +9,9 @@ from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.kernel.atomics import AtomicOrder, atomic_order, ordered_by_locks
 from lanescope.diagnose.kernel.context import KernelContext
 from lanescope.diagnose.kernel.races import Pairs, races_of
+from lanescope.diagnose.kernel.witnesses import count_of, unordered_detail
 from lanescope.evidence import Caveat
+from lanescope.evidence.kernel import CountedAtLeast
 from lanescope.evidence.kernel_races import (
     Atomics,
     AtomicsMayOrder,
@@ -44,7 +46,8 @@ class _Access:
         return self.kind in WRITES
 
 
-def find(context: KernelContext) -> Iterator[Finding]:
+def find(whole: KernelContext) -> Iterator[Finding]:
+    context = unordered_detail(whole)
     for race in sorted(races_of(context), key=lambda each: each.pairs.later.min()):
         pairs, order = race.pairs, atomic_order(context, race.pairs)
         if order.tested.any():
@@ -71,7 +74,7 @@ def _finding(context: KernelContext, allocation: int, pairs: Pairs, order: Atomi
         first=_as_evidence(context, first),
         second=_as_evidence(context, second),
         other_step=context.trace_step(first.step),
-        accesses=len(distinct(pairs.later)),
+        accesses=max(len(distinct(pairs.later)), _screened(context, allocation, first, second)),
         same_value=bool(pairs.same_value.all()),
         crosses_groups=_crosses_groups(context, pairs),
         atomics=Atomics.TESTED if order.tested[row] else atomics,
@@ -80,8 +83,10 @@ def _finding(context: KernelContext, allocation: int, pairs: Pairs, order: Atomi
         pattern=_pattern(context, allocation, first, second) if has_pattern else None,
     )
     caveats: list[Caveat] = [AtomicsMayOrder()] if order.possible[row] else []
-    if context.is_local(allocation) or len(context.dispatch.barriers):
+    if context.is_local(allocation) or context.has_barriers:
         caveats += context.group_size_caveats()
+    if not context.sees_every_access:
+        caveats.append(CountedAtLeast())
     return context.finding(
         evidence,
         Severity.NOTE if order.tested[row] else Severity.ERROR,
@@ -93,6 +98,17 @@ def _finding(context: KernelContext, allocation: int, pairs: Pairs, order: Atomi
         offset_bytes=int(pairs.offset_bytes[row]),
         count=evidence.accesses,
     )
+
+
+def _screened(context: KernelContext, allocation: int, first: _Access, second: _Access) -> int:
+    """The accesses that a summary counts between these two lines, in work-groups not seen too."""
+    if (summary := context.whole.summary) is None or context.sees_every_access:
+        return 0
+    witnesses, sites = summary.witnesses, summary.sites
+    line_ids = context.line_ids[sites.code[np.stack([witnesses.site, witnesses.other_site], 1)]]
+    alike = (np.sort(line_ids) == np.sort(context.line_ids[[first.code, second.code]])).all(axis=1)
+    alike &= witnesses.may_race & (sites.allocation[witnesses.site] == allocation)
+    return count_of(witnesses, alike)
 
 
 def _access_at(context: KernelContext, row: int) -> _Access:

@@ -15,12 +15,12 @@ import numpy as np
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.kernel.context import KernelContext
 from lanescope.evidence.kernel import Divergence
-from lanescope.replay.counts import code_counts
 from lanescope.replay.indexes.visits import Visits
-from lanescope.replay.lanes import subgroup_count, used_lanes
-from lanescope.trace.arrays import Ints, Masks64, changes, sums_of_stretches, totals
+from lanescope.sim import simulator
+from lanescope.trace.arrays import Ints, Masks64, changes, distinct
+from lanescope.trace.counts import counters_of, idle_lanes
 from lanescope.trace.lanes import Dispatch, mask_bits
-from lanescope.trace.table import NONE, Column, Table
+from lanescope.trace.table import NONE, Column, Table, spans
 
 _REPORTS_FROM = 0.1  # of the dispatch's lane cycles
 _LEADERS_WARN_FROM = 0.35  # for `if (local_id < k)`, which is how a work-group finishes a sum
@@ -59,16 +59,16 @@ class _OpenBranch(NamedTuple):
     branch: _Branch
 
 
-def find(context: KernelContext) -> Iterator[Finding]:
-    dispatch, counts = context.dispatch, code_counts(context.dispatch)
-    lane_cycles = int(counts.issued.sum()) * context.geometry.width
-    efficiency = counts.lanes.sum() / max(lane_cycles, 1)
-    if not lane_cycles or 1 - efficiency < _REPORTS_FROM or context.geometry.group_size == 1:
+def find(whole: KernelContext) -> Iterator[Finding]:
+    counts, geometry = counters_of(whole.dispatch), whole.geometry
+    lane_cycles, lost = int(counts.issued.sum()) * geometry.width, int(counts.idle.sum())
+    if not lane_cycles or lost < _REPORTS_FROM * lane_cycles:
         return
-    lost, diverging = _losses(dispatch)
-    if lost < _REPORTS_FROM * lane_cycles:
+    efficiency = counts.lanes.sum() / lane_cycles
+    context, subgroups = _sampled(whole)
+    if not len(subgroups):
         return
-    visits = Visits(dispatch, _sample(diverging))
+    visits = Visits(context.dispatch, subgroups)
     branches = _follow(context, visits)
     sampled = max(sum(branch.lost for branch in branches.values()), 1)
     by_line: dict[int, list[tuple[float, Severity, _Branch]]] = defaultdict(list)
@@ -82,30 +82,40 @@ def find(context: KernelContext) -> Iterator[Finding]:
             yield _finding(context, visits, costliest, severity, total, efficiency)
 
 
-def _sample(subgroups: Ints) -> Ints:
+def _sampled(context: KernelContext) -> tuple[KernelContext, Ints]:
+    """Some of the subgroups that diverge, and a detail that has them."""
+    dispatch, summary = context.dispatch, context.dispatch.summary
+    if summary is None:
+        diverging = _diverging(dispatch)
+        return context, diverging[_sample(len(diverging))]
+    ends = np.cumsum(summary.groups.diverged, dtype=np.int64)
+    chosen = _sample(int(summary.groups.diverged.sum()))
+    rows = ends.searchsorted(chosen, "right")
+    # Of a long work-group, the window is as far in as the costliest instruction first ran.
+    costliest = int(summary.counters.first_step[summary.counters.idle.argmax()])
+    far_in = costliest - summary.steps_of(summary.group_at(costliest)).start + 1
+    steps = summary.steps_before[rows] + np.minimum(far_in, summary.groups.steps[rows])
+    detail = simulator.masks_at(dispatch, steps.tolist())
+    diverging = _diverging(detail)
+    group_of = diverging // context.geometry.subgroups_per_group
+    first, end = (group_of.searchsorted(summary.groups.group[rows], s) for s in ("left", "right"))
+    from_last = ends[rows] - chosen
+    return context.of(detail), diverging[np.maximum(end - from_last, first)[first < end]]
+
+
+def _sample(count: int) -> Ints:
     """Spread by the golden ratio: an even stride might pick the same one of every work-group."""
-    if len(subgroups) <= _SAMPLED_SUBGROUPS:
-        return subgroups
-    fractions = np.arange(_SAMPLED_SUBGROUPS) * _GOLDEN % 1
-    return subgroups.take((fractions * len(subgroups)).astype(np.int64))
+    if count <= _SAMPLED_SUBGROUPS:
+        return np.arange(count)
+    return (np.arange(_SAMPLED_SUBGROUPS) * _GOLDEN % 1 * count).astype(np.int64)
 
 
-def _losses(dispatch: Dispatch) -> tuple[int, Ints]:
-    """The lane cycles in which a work-item was masked off, and the subgroups that had any."""
-    masks, sets, runs = dispatch.masks, dispatch.lane_sets, dispatch.runs
-    width, subgroups = dispatch.geometry.width, subgroup_count(dispatch)
-    if dispatch.geometry.item_count == subgroups * width:
-        live = np.full(len(masks), width, np.uint8)
-    else:
-        live = np.bitwise_count(used_lanes(dispatch, masks.subgroup.astype(np.int64)))
-    for lane in dispatch.lanes_off:
-        live[masks.subgroup == lane // width] -= 1
-    idle = live - np.bitwise_count(masks.mask)
-    idle_in_set = sums_of_stretches(idle, sets.first, sets.count)
-    lost = idle_in_set @ totals(runs.lane_set, runs.length, len(sets))
-    diverges = np.zeros(int(masks.subgroup.max()) + 1, np.bool_)
-    diverges[masks.subgroup[idle != 0]] = True
-    return int(lost), np.flatnonzero(diverges)
+def _diverging(dispatch: Dispatch) -> Ints:
+    """The subgroups that ever ran with a work-item masked off."""
+    sets = dispatch.lane_sets
+    ran = sets.take(distinct(dispatch.runs.lane_set))
+    rows = spans(ran.first, ran.count)
+    return distinct(dispatch.masks.subgroup[rows[idle_lanes(dispatch)[rows] > 0]]).astype(np.int64)
 
 
 def _follow(context: KernelContext, visits: Visits) -> dict[int, _Branch]:

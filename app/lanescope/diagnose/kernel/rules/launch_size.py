@@ -14,8 +14,8 @@ from lanescope.evidence.kernel import (
     RegisterLimit,
     SmallGroups,
 )
-from lanescope.replay.counts import code_counts
 from lanescope.replay.machine import theoretical_occupancy
+from lanescope.trace.counts import counters_of
 from lanescope.trace.lanes import FaultKind
 from lanescope.trace.model import Source
 
@@ -33,13 +33,12 @@ def find_low_parallelism(context: KernelContext) -> Iterator[Finding]:
     few = lone or geometry.group_count * _FAR_FEWER <= device.units
     if context.trace.source != Source.SIMULATED or not few:
         return
-    counts = code_counts(dispatch)
+    counts = counters_of(dispatch)
     each = int(counts.issued.sum()) // (geometry.group_count * geometry.subgroups_per_group)
     spins = any(fault.kind == FaultKind.DEADLOCK for fault in dispatch.faults)
     if spins or each < (_LONG_ALONE if lone else _LONG):
         return
-    busiest, runs = int(counts.issued.argmax()), dispatch.runs
-    run = ((runs.code <= busiest) & (runs.code + runs.length > busiest)).argmax()
+    busiest = int(counts.issued.argmax())
     evidence = LowParallelism(
         device=device.name,
         instructions=each,
@@ -47,7 +46,7 @@ def find_low_parallelism(context: KernelContext) -> Iterator[Finding]:
         group_count=geometry.group_count,
         compute_units=device.units,
     )
-    step = runs.steps_before[run] + busiest - runs.code[run] + 1
+    step = int(counts.first_step[busiest])
     yield context.finding(evidence, Severity.WARNING, codes=[busiest], step=step)
 
 

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from lanescope.devices.sites import sites_of
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.kernel.context import KernelContext
 from lanescope.diagnose.kernel.races import first_in_bucket, races_of
 from lanescope.diagnose.kernel.sharing import Unordered, unordered_accesses
-from lanescope.evidence.kernel import RedundantStore
+from lanescope.diagnose.kernel.witnesses import count_of, unordered, unordered_detail
+from lanescope.evidence.kernel import CountedAtLeast, RedundantStore
 from lanescope.trace.arrays import Ints, distinct
 from lanescope.trace.lanes import AccessKind
 from lanescope.trace.record import batch_of, is_write
@@ -17,7 +19,8 @@ _WARNS_FROM = 0.5  # of the line's stores
 _ITEMS_NAMED = 4
 
 
-def find(context: KernelContext) -> Iterator[Finding]:
+def find(whole: KernelContext) -> Iterator[Finding]:
+    context = unordered_detail(whole)
     dispatch = context.dispatch
     for allocation, levels in unordered_accesses(context).items():
         repeats = distinct(np.concatenate([_repeats(level) for level in levels]))
@@ -40,19 +43,23 @@ def _finding(context: KernelContext, allocation: int, repeats: Ints) -> Finding:
     dispatch, batches = context.dispatch, context.dispatch.batches
     batch = int(batch_of(dispatch, repeats[:1])[0])
     code, offset = int(batches.code[batch]), int(dispatch.accesses.offset[repeats[0]])
-    stores = (batches.allocation == allocation) & (batches.kind == AccessKind.WRITE)
-    total = int(
-        batches.count[stores & (context.line_ids[batches.code] == context.line_ids[code])].sum()
-    )
+    sites = sites_of(context.whole)
+    stores = (sites.allocation == allocation) & (sites.kind == AccessKind.WRITE)
+    stores &= context.line_ids[sites.code] == context.line_ids[code]
+    total, count = int(sites.accesses[stores].sum()), len(repeats)
+    if (summary := context.whole.summary) and not context.sees_every_access:
+        witnesses = unordered(summary)
+        count = max(count, count_of(witnesses, witnesses.same_value & stores[witnesses.site]))
     return context.finding(
-        RedundantStore(stores=total, repeats=len(repeats)),
-        Severity.WARNING if len(repeats) >= _WARNS_FROM * total else Severity.NOTE,
+        RedundantStore(stores=total, repeats=count),
+        Severity.WARNING if count >= _WARNS_FROM * total else Severity.NOTE,
+        [] if context.sees_every_access else [CountedAtLeast()],
         codes=[code],
         step=batches.step[batch],
         lanes=dispatch.accesses.lane[repeats[:_ITEMS_NAMED]].tolist(),
         allocation=allocation,
         offset_bytes=offset,
-        count=len(repeats),
+        count=count,
     )
 
 

@@ -7,8 +7,12 @@ import numpy as np
 from lanescope.devices.sites import sites_of
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.kernel.context import KernelContext
+from lanescope.diagnose.kernel.races import races_of
 from lanescope.diagnose.kernel.sharing import unordered_accesses
+from lanescope.diagnose.kernel.sites import by_line
+from lanescope.diagnose.kernel.witnesses import unordered
 from lanescope.evidence.kernel import UnreadStore
+from lanescope.sim import simulator
 from lanescope.trace.arrays import (
     Bools,
     Ints,
@@ -23,6 +27,7 @@ from lanescope.trace.arrays import (
 from lanescope.trace.cells import Sweep, whole_batches
 from lanescope.trace.lanes import AccessKind
 from lanescope.trace.record import READS, Requests, among, is_write, stretches
+from lanescope.trace.summary import Summary
 
 # The last round of a loop, or the corners of a tile, go unread in sound kernels too.
 _UNREAD = 0.9
@@ -31,11 +36,39 @@ _PAGE_BITS = 12
 
 
 def find(context: KernelContext) -> Iterator[Finding]:
-    dispatch, sites = context.dispatch, sites_of(context.dispatch)
+    dispatch = context.dispatch
     if dispatch.stopped or dispatch.faults:  # the reads may be among what did not happen
-        return
+        return iter(())
+    return _in_summary(context, dispatch.summary) if dispatch.summary else _in_record(context)
+
+
+def _in_summary(context: KernelContext, summary: Summary) -> Iterator[Finding]:
+    """It counts bytes. A store goes unread only if all its bytes do, which a detail shows."""
+    dispatch, every = context.dispatch, summary.sites
+    racy = np.isin(every.allocation, every.allocation[unordered(summary).site])
+    plain = (every.kind == AccessKind.WRITE) & ~dispatch.code.volatile[every.code]
+    for sites in by_line(context, plain & ~racy):
+        if sites.unread_bytes.sum() < _UNREAD * sites.size_bytes.sum():
+            continue
+        allocation, worst = int(sites.allocation[0]), sites.unread_bytes.argmax()
+        step = max(sites.first_step[worst], summary.steps_of(sites.unread_group[worst]).start)
+        detail = context.of(simulator.detail_at(dispatch, int(step)))
+        batches = whole_batches(detail.dispatch, detail.dispatch.batches.allocation == allocation)
+        if not len(batches.batch):
+            continue
+        stores = _Stores(detail, batches, context.is_local(allocation))
+        if (line_id := int(context.line_ids[sites.code[0]])) in stores.lines_unread(
+            _UNREAD_IN_SAMPLE
+        ):
+            unread = int((sites.unread_bytes // (sites.size_bytes // sites.accesses)).sum())
+            yield _finding(detail, allocation, stores, line_id, int(sites.accesses.sum()), unread)
+
+
+def _in_record(context: KernelContext) -> Iterator[Finding]:
+    dispatch, sites = context.dispatch, sites_of(context.dispatch)
+    racy = {*unordered_accesses(context), *(race.allocation for race in races_of(context))}
     for allocation in dict.fromkeys(sites.allocation[sites.kind == AccessKind.WRITE].tolist()):
-        if allocation in unordered_accesses(context):  # with a race, what is read is chance
+        if allocation in racy:  # what is read is chance
             continue
         here = dispatch.batches.allocation == allocation
         if not (local := context.is_local(allocation)):
@@ -48,7 +81,8 @@ def find(context: KernelContext) -> Iterator[Finding]:
             continue
         stores = _Stores(context, batches, local)
         for line_id in stores.lines_unread(_UNREAD).tolist():
-            yield _finding(context, allocation, stores, line_id)
+            own = stores.unread[stores.line_id == line_id]
+            yield _finding(context, allocation, stores, line_id, len(own), int(own.sum()))
 
 
 class _Stores:
@@ -109,21 +143,22 @@ def _first_stores(context: KernelContext, batches: Requests) -> Ints:
     return stores.first[order[changes(codes[order])]]
 
 
-def _finding(context: KernelContext, allocation: int, stores: _Stores, line_id: int) -> Finding:
+def _finding(
+    context: KernelContext, allocation: int, stores: _Stores, line_id: int, total: int, unread: int
+) -> Finding:
     cells = stores.cells
-    here = stores.line_id == line_id
-    unread = stores.rows[here & stores.unread]
-    row, following = unread[0], stores.following[unread[0]]
+    row = stores.rows[(stores.line_id == line_id) & stores.unread][0]
+    following = stores.following[row]
     code, offset = int(cells.code[row]), int(cells.cell[row]) * cells.cell_bytes
     codes = [code] if following == row else [code, int(cells.code[following])]
     overwritten_on = context.dispatch.code.line_of(codes[1]) if codes[1:] else None
     return context.finding(
-        UnreadStore(stores=int(here.sum()), unread=len(unread), overwritten_on=overwritten_on),
+        UnreadStore(stores=total, unread=unread, overwritten_on=overwritten_on),
         Severity.WARNING,
         codes=codes,
         step=cells.step[row],
         lanes=[int(cells.lane[row])],
         allocation=allocation,
         offset_bytes=offset,
-        count=len(unread),
+        count=unread,
     )
