@@ -9,7 +9,6 @@ enum {
     DEVICE_EUS_PER_SUB_SLICE_INTEL = 0x4254,
     VENDOR_AMD = 0x1002,
     VENDOR_NVIDIA = 0x10de,
-    VENDOR_INTEL = 0x8086,
 };
 
 /* An answer of the driver's; empty if it gives none. */
