@@ -106,8 +106,9 @@ def test_equal_contents_count_once_and_the_rest_is_said_to_be_left_out(commands,
     run = record(tmp_path, commands, "repeated", 40, capture=["add"], budget_bytes=8192)
     kept = [capture for capture in run.trace.captures if not capture.refusal]
     assert run.output == "40 295\n" and len(kernels(run.trace)) == 80
-    assert [capture.command for capture in kept] == list(range(0, 14, 2))
-    assert "add were not captured: it did not fit the size budget (33)" in problems(run.trace)
+    assert 7 <= len(kept) < 40  # as many as fit uncompressed, at least
+    assert [capture.command for capture in kept] == list(range(0, 2 * len(kept), 2))
+    assert f"it did not fit the size budget ({40 - len(kept)})" in problems(run.trace)
 
 
 def test_includes_are_resolved_as_they_were_at_the_build(commands, tmp_path):

@@ -48,8 +48,9 @@ def recorded(tmp_path_factory):
     return path
 
 
-def raced(recorded, race, *, with_fetch=False):
-    """All are handed over at once. Only the first is on the first queue."""
+def raced(recorded, race, *, with_fetch=False, copies_ns=None):
+    """All are handed over at once. Only the first is on the first queue. Unless the copies are
+    said to reach `copies_ns` to either side of each kernel, they have no times, as of old."""
     trace, (end, *snapshots) = load_trace(recorded), RACES[race]
     count, kinds = len(trace.commands), np.array(trace.commands.kind)
     kinds[FETCH + with_fetch :] = CommandKind.MARKER
@@ -66,6 +67,8 @@ def raced(recorded, race, *, with_fetch=False):
     first, second = (trace.captures[each].snapshots[0] for each in (FIRST, SECOND))
     first.after, second.before, second.after = (np.array(s, "i4").view("u1") for s in snapshots)
     captures = trace.captures[: FETCH + with_fetch]
+    for snapshot in (each for capture in captures for each in capture.snapshots):
+        snapshot.lead_ns = snapshot.lag_ns = copies_ns
     return replace(
         trace, commands=commands, queues=trace.queues * 2, captures=captures, syncs=Syncs()
     )
@@ -113,6 +116,15 @@ def test_the_other_kernel_is_the_reason_though_the_two_never_ran_at_once(recorde
 def test_a_kernel_that_was_waited_for_is_not_the_reason(recorded):
     trace = replace(raced(recorded, "copied too early"), waits=Waits(command=[SECOND], on=[FIRST]))
     assert "different branches" in reason(trace, SECOND)
+
+
+@pytest.mark.parametrize(
+    ("race", "command"), [("copied too early", SECOND), ("copied too late", FIRST)]
+)
+def test_the_times_of_the_copies_decide_who_may_be_in_them(recorded, race, command):
+    """One kernel ends 10 ns before the other starts."""
+    assert "could write a meanwhile" in reason(raced(recorded, race, copies_ns=11), command)
+    assert "meanwhile" not in reason(raced(recorded, race, copies_ns=9), command)
 
 
 def test_a_load_from_a_stale_snapshot_is_the_reason_and_is_marked(recorded):

@@ -5,8 +5,10 @@ from collections import defaultdict
 
 import numpy as np
 
+from lanescope.compare.addresses import without_addresses
 from lanescope.compare.commands import Keys
 from lanescope.compare.model import Alignment
+from lanescope.sim.captured.addresses import Addresses
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.arrays import Ints
 from lanescope.trace.captures import Capture
@@ -93,14 +95,17 @@ def _by_captured_inputs(a: Trace, b: Trace, keys_a: Keys, keys_b: Keys) -> tuple
 def _commands_by_inputs(trace: Trace, keys: Keys) -> defaultdict[tuple[int, bytes], list[int]]:
     commands = defaultdict(list)
     for capture in trace.captures:
-        commands[int(keys.sized[capture.command]), _digest(capture)].append(capture.command)
+        commands[int(keys.sized[capture.command]), _digest(trace, capture)].append(capture.command)
     return commands
 
 
-def _digest(capture: Capture) -> bytes:
-    digest = hashlib.blake2b(b"".join(argument.value for argument in capture.arguments))
+def _digest(trace: Trace, capture: Capture) -> bytes:
+    digest, addresses = hashlib.blake2b(), Addresses(trace, capture)
+    for argument in capture.arguments:
+        digest.update(without_addresses(addresses, np.frombuffer(argument.value, np.uint8)).data)
     for snapshot in capture.snapshots:
-        known = snapshot.before if snapshot.defined is None else snapshot.before[snapshot.defined]
+        data = without_addresses(addresses, snapshot.before)
+        known = data if snapshot.defined is None else data[snapshot.defined]
         digest.update(np.ascontiguousarray(known).data)
     return digest.digest()
 

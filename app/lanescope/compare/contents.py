@@ -6,6 +6,7 @@ import numpy as np
 
 from lanescope.sim.captured.floats import TYPICAL_SAMPLE, typical_size
 from lanescope.trace.arrays import Bools, Bytes, Ints
+from lanescope.trace.captures import Capture
 from lanescope.trace.lanes import Dispatch, Space
 from lanescope.trace.model import Trace
 from lanescope.trace.record import READS, among, is_write, value_positions
@@ -37,20 +38,27 @@ class Memory:
         return np.zeros_like(self.stored) if self.defined is None else ~(self.defined | self.stored)
 
 
+def captured(capture: Capture) -> list[Memory] | None:
+    """One for each snapshot. None if what the dispatch wrote is not known."""
+    kept = [
+        Memory(s.buffer, s.offset_bytes, s.before, s.after, s.defined)
+        for s in capture.snapshots
+        if s.after is not None
+    ]
+    return kept if kept and len(kept) == len(capture.snapshots) else None
+
+
+def given(capture: Capture, kept: list[Memory]) -> list[Memory | bytes]:
+    return [
+        one.value if one.snapshot == NONE else kept[one.snapshot].cut(one.offset_bytes)
+        for one in capture.arguments
+    ]
+
+
 def arguments_of(trace: Trace, command: int) -> list[Memory | bytes] | None:
     """Memory, or a value's bytes. None if what the dispatch wrote is not known."""
     if capture := trace.capture_of(command):
-        kept = [
-            Memory(s.buffer, s.offset_bytes, s.before, s.after, s.defined)
-            for s in capture.snapshots
-            if s.after is not None and len(s.after) == len(s.before)
-        ]
-        if not kept or len(kept) < len(capture.snapshots):
-            return None
-        return [
-            one.value if one.snapshot == NONE else kept[one.snapshot].cut(one.offset_bytes)
-            for one in capture.arguments
-        ]
+        return given(capture, kept) if (kept := captured(capture)) else None
     dispatch = trace.dispatch_of(command)
     if dispatch is None or dispatch.stopped:
         return None

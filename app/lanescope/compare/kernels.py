@@ -10,14 +10,15 @@ import numpy as np
 from lanescope.compare.commands import shape_of
 from lanescope.compare.output_model import BufferDifference, Lanes
 from lanescope.compare.tolerance import FLOAT_KINDS, Layout
+from lanescope.evidence.refusals import Unseen
 from lanescope.replay.element_types import element_type_of
-from lanescope.sim import simulator
 from lanescope.sim.captured.byte_kinds import Kind, byte_kinds, casts_floats_away, written_bytes
 from lanescope.sim.captured.floats import usual_ulps
-from lanescope.sim.captured.jobs import JobMaker, refusal
+from lanescope.sim.captured.jobs import JobMaker, Refused, refusal
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.captured.reasons import knows_its_group
 from lanescope.sim.captured.search import group_that_wrote
+from lanescope.sim.captured.unseen import run_captured
 from lanescope.sim.job import Job, Pointer
 from lanescope.spirv.element_types import element_dtype, is_signed, struct_of
 from lanescope.spirv.module import Module, Parameter
@@ -38,7 +39,9 @@ class Kernels:
     def __init__(self, trace: Trace, side: str) -> None:
         self.trace, self.side = trace, side
         self._maker = JobMaker(trace, ReplayOptions(max_steps=_MOST_STEPS))
-        self._layouts: dict[tuple[int, str, int], Layout] = {}
+        self._layouts: dict[tuple[int, str, int, int], Layout] = {}
+        self.reached: dict[int, list[int]] = {}
+        """By command: the snapshots that count as its further arguments, on both sides alike."""
 
     def program(self, command: int) -> Program:
         row = self._program_row(command)
@@ -83,10 +86,15 @@ class Kernels:
 
     def layout(self, command: int, argument: int, buffer: int) -> Layout:
         """Kept for the kernel's later launches, with what a replay has added to it."""
-        key = (self._program_row(command), self.trace.command_name(command), argument)
+        own = buffer if self._is_reached(command, argument) else NONE
+        key = (self._program_row(command), self.trace.command_name(command), argument, own)
         if key not in self._layouts:
             self._layouts[key] = self._find_layout(command, argument, buffer)
         return self._layouts[key]
+
+    def _is_reached(self, command: int, argument: int) -> bool:
+        capture = self.trace.capture_of(command)
+        return capture is not None and argument >= len(capture.arguments)
 
     def _find_layout(self, command: int, argument: int, buffer: int) -> Layout:
         """From the kernel's parameter, or else a simulation's allocation, or else the uses."""
@@ -96,6 +104,8 @@ class Kernels:
             dtype, pointee = _declared_dtype(module, own), own.type.pointee
             struct = struct_of(module, pointee, is_signed(module, own)) if pointee else None
             return Layout(own.name or trace.buffer_name(buffer), dtype, ulps, struct=struct)
+        if self._is_reached(command, argument):
+            return self._reached_layout(command, argument, buffer)
         if (dispatch := trace.dispatch_of(command)) and argument < len(dispatch.arguments):
             given = dispatch.arguments[argument]
             memory = dispatch.allocations[given.allocation]
@@ -103,6 +113,15 @@ class Kernels:
         named = [int(trace.uses.parameter[row]) for row in self._uses(command, buffer)]
         name = trace.name(named[0] if named else NONE) or trace.buffer_name(buffer)
         return Layout(name, element_type_of(trace, buffer))
+
+    def _reached_layout(self, command: int, argument: int, buffer: int) -> Layout:
+        try:
+            job = self._job(command, {}, {})
+        except InputError:  # `lanes` raises it again, and the comparison shows it.
+            return Layout(self.trace.buffer_name(buffer), element_type_of(self.trace, buffer))
+        memory = job.reached[argument - len(job.arguments)]
+        ulps = usual_ulps(job.module, self.program(command).options, job.kernel)
+        return Layout(memory.name, np.dtype(memory.dtype or np.uint8), ulps)
 
     def may_read(self, command: int, buffer: int) -> bool:
         access = [self.trace.uses.access[row] for row in self._uses(command, buffer)]
@@ -131,28 +150,34 @@ class Kernels:
             return Lanes(self.side, trace, command, whole=True)
         new_job = partial(self._job, command, uninitialised, inputs or {})
         job = new_job()
-        dispatch = simulator.run(job, progress) if prod(job.global_size) <= _MOST_ITEMS else None
+        is_small = prod(job.global_size) <= _MOST_ITEMS
+        dispatch = run_captured(trace, command, job, progress) if is_small else None
+        if dispatch and isinstance(dispatch.stop_reason, Unseen):
+            raise Refused(dispatch.stop_reason)
         out_of_steps = dispatch is not None and dispatch.stopped and not dispatch.faults
         whole = dispatch is not None and not out_of_steps
         if dispatch is None or out_of_steps:
-            own = job.module.entry_point(job.kernel).parameters[buffer.argument]
-            offset_bytes = int(buffer.differs.argmax()) * buffer.a.itemsize
-            index = offset_bytes // _declared_dtype(job.module, own).itemsize
-            group = group_that_wrote(trace, new_job(), own.name, index, progress)
-            dispatch = simulator.run(replace(new_job(), only_groups=[group]), progress)
-        dispatch.command = command
+            name, dtype = _as_declared(job, buffer.argument)
+            index = int(buffer.differs.argmax()) * buffer.a.itemsize // dtype.itemsize
+            group = group_that_wrote(trace, new_job(), name, index, progress)
+            dispatch = run_captured(
+                trace, command, replace(new_job(), only_groups=[group]), progress
+            )
         others = [each for each in trace.dispatches if each.command != command]
         dispatches = sorted([*others, dispatch], key=lambda each: each.command)
         return Lanes(self.side, replace(trace, dispatches=dispatches), command, whole)
 
     def _job(self, command: int, uninitialised: dict[int, Bools], inputs: dict[int, Bytes]) -> Job:
         """With buffers of its own, since running a job changes them."""
-        job, _ = self._maker.job(command)
+        job, buffers = self._maker.job(command)
+        first = [buffers[row] for row in self.reached.get(command, [])]
+        job.reached = list(dict.fromkeys([*first, *job.reached]))
+        given = [*job.arguments, *map(Pointer, job.reached)]
         for argument, data in inputs.items():
-            if isinstance(pointer := job.arguments[argument], Pointer):
+            if isinstance(pointer := given[argument], Pointer):
                 pointer.buffer.data[pointer.offset_bytes :][: len(data)] = data
         for argument, mask in uninitialised.items():
-            if isinstance(pointer := job.arguments[argument], Pointer):
+            if isinstance(pointer := given[argument], Pointer):
                 buffer = pointer.buffer
                 if buffer.defined is None:
                     buffer.defined = np.ones(len(buffer.data), bool)
@@ -179,6 +204,15 @@ class Kernels:
             layout.dtype = np.dtype(f"f{float_sizes[0]:d}")
             if not lanes.whole:  # the other work-groups store what this one does
                 layout.kinds = None
+
+
+def _as_declared(job: Job, argument: int) -> tuple[str, np.dtype[Any]]:
+    """The name and the elements of what an argument points to."""
+    parameters = job.module.entry_point(job.kernel).parameters
+    if argument < len(parameters):
+        return parameters[argument].name, _declared_dtype(job.module, parameters[argument])
+    memory = job.reached[argument - len(parameters)]
+    return memory.name, np.dtype(memory.dtype or np.uint8)
 
 
 def _declared_dtype(module: Module, parameter: Parameter) -> np.dtype[Any]:

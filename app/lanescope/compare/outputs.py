@@ -95,6 +95,8 @@ class _Search:
     def visit(self, pair: Pair, progress: Progress) -> None:
         found, kernel = self.found, self.a.trace.command_name(pair.a)
         found.compared += 1
+        self.a.reached[pair.a] = [row for row, _ in pair.reached]
+        self.b.reached[pair.b] = [row for _, row in pair.reached]
         self.uninitialised.mark(pair)
         buffers, passed = self._differing_outputs(pair, self.options)
         suspects = buffers or self._doubtful_rounding(pair, kernel, passed)

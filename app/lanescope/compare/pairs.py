@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lanescope.compare.contents import Memory, arguments_of, simulated
+from lanescope.compare.addresses import Relocation
+from lanescope.compare.contents import Memory, arguments_of, captured, given, simulated
 from lanescope.compare.output_model import Lanes
 from lanescope.evidence.differences.outputs import (
     CaptureRefused,
@@ -23,7 +24,7 @@ from lanescope.trace.table import NONE
 
 @dataclass(eq=False)
 class Pair:
-    """`a` and `b` are the commands. The dictionaries are by argument."""
+    """`a` and `b` are the commands. The dictionaries are by argument, and then by `reached`."""
 
     a: int
     b: int
@@ -31,6 +32,7 @@ class Pair:
     unequal_values: list[int]
     uninitialised: dict[int, Bools] = field(default_factory=dict)
     foreign: dict[int, Bools] = field(default_factory=dict)  # what only other commands may write
+    reached: list[tuple[int, int]] = field(default_factory=list)  # as `Relocation.reached`
 
 
 def pair_of(a: Trace, b: Trace, command_a: int, command_b: int) -> Pair | None:
@@ -38,6 +40,18 @@ def pair_of(a: Trace, b: Trace, command_a: int, command_b: int) -> Pair | None:
     if one is None or other is None:
         return None
     pair, seen = Pair(command_a, command_b, {}, []), set()
+    if (in_a := a.capture_of(command_a)) and (in_b := b.capture_of(command_b)):
+        relocation = Relocation(a, b, in_a, in_b)
+        ours = captured(in_a) or []
+        theirs = [relocation.memory(*each) for each in enumerate(captured(in_b) or [])]
+        other = [
+            relocation.value(x, y) if isinstance(x, bytes) and isinstance(y, bytes) else y
+            for x, y in zip(one, given(in_b, theirs), strict=False)
+        ]
+        if len(in_a.arguments) == len(in_b.arguments):
+            pair.reached = relocation.reached
+            one += [ours[x] for x, _ in pair.reached]
+            other += [theirs[y] for _, y in pair.reached]
     for index, (x, y) in enumerate(zip(one, other, strict=False)):
         if isinstance(x, Memory) and isinstance(y, Memory):
             address = (x.buffer, x.offset_bytes, y.buffer, y.offset_bytes)
@@ -55,7 +69,7 @@ def why_unknown(trace: Trace, side: str, command: int) -> UnknownOutput | None:
     if capture := trace.capture_of(command):
         if capture.refusal_reason and not capture.snapshots:
             return CaptureRefused(side, capture.refusal_reason)
-        return EndNotSeen(side) if any(each.after is None for each in capture.snapshots) else None
+        return None if all(each.has_after for each in capture.snapshots) else EndNotSeen(side)
     if dispatch := trace.dispatch_of(command):
         return SimulationStopped(side) if dispatch.stopped else None
     return Uncaptured(side)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from lanescope.evidence.problems import Cropped
 from lanescope.trace.api_trace import NO_TIME, Problem
 from lanescope.trace.captures import Capture, Payload
+from lanescope.trace.chunks import replace_stored
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
@@ -43,7 +44,7 @@ def crop(trace: Trace, start_ns: int, end_ns: int) -> Trace:
 
     def moved(parts: list[Part]) -> list[Part]:
         staying = [part for part in parts if part.command == NONE or kept[part.command]]
-        return [replace(part, command=int(row[part.command])) for part in staying]
+        return [replace_stored(part, command=int(row[part.command])) for part in staying]
 
     return replace(
         trace,

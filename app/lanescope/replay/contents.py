@@ -230,7 +230,7 @@ class _Search:
             return dispatch is not None and is_whole(self._trace, dispatch)
         if access.kind == BufferAccessKind.SNAPSHOT:
             capture = self._trace.capture_of(access.command)
-            return capture is not None and capture.snapshots[access.part].after is not None
+            return capture is not None and capture.snapshots[access.part].has_after
         return True
 
     def _before(self, access: BufferAccess, at: Ints, destinations: Ints) -> None:

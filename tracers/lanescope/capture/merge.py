@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from lanescope.evidence.problems import NoWallClock, Tally
 from lanescope.evidence.saved import SavedEvidence
 from lanescope.trace.api_trace import NO_TIME, Device, Problem
+from lanescope.trace.chunks import replace_stored
 from lanescope.trace.errors import InputError
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Names, Source, Trace
@@ -174,7 +175,7 @@ def _add_contents(whole: Trace, trace: Trace, rows: Rows) -> None:
         """A copy of a dataclass, with the new rows of its command and its buffer."""
         own = {part.name for part in fields(item)} & {"command", "buffer"}
         places = {name: int(rows[f"{name}s"][getattr(item, name)]) for name in own}
-        return replace(item, **places, **parts)
+        return replace_stored(item, **places, **parts)
 
     whole.payloads += [moved(payload) for payload in trace.payloads]
     for capture in trace.captures:

@@ -68,10 +68,6 @@ class WrongArgumentCount(SavedEvidence, frozen=True, tag="wrong-argument-count")
     arguments: int
 
 
-class PointerNotCaptured(SavedEvidence, frozen=True, tag="pointer-not-captured"):
-    parameter: str
-
-
 class BudgetSpent(SavedEvidence, frozen=True, tag="budget-spent"): ...
 
 
@@ -116,6 +112,19 @@ class OverDefaultBudget(SavedEvidence, frozen=True, tag="over-default-budget"):
 
 class HaltedAtFault(SavedEvidence, frozen=True, tag="halted-at-fault"):
     fault: str  # its kind
+
+
+class Unseen(SavedEvidence, frozen=True):
+    """A replay came to memory that the capture lacks."""
+
+    line: int  # 0 if not known
+
+
+class MemoryNotCaptured(Unseen, frozen=True, tag="memory-not-captured"): ...
+
+
+class VariableUnknown(Unseen, frozen=True, tag="variable-unknown"):
+    variable: str
 
 
 class Deadlocked(SavedEvidence, frozen=True, tag="deadlocked"): ...

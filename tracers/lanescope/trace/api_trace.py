@@ -299,6 +299,7 @@ class Buffers(Table):
     from_host = Column(np.bool_)  # it was made with the host's data in it
     host_visible = Column(np.bool_)  # the host can read and write it without a command
     host_address = Column(np.uint64)  # of the data that it was made with; 0 if not known
+    address = Column(np.uint64)  # of SVM or USM, as kernels see it; 0 if not known
 
 
 class Access(IntFlag):

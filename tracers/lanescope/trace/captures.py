@@ -2,23 +2,35 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-from numpy.typing import NDArray
-
 from lanescope.evidence.saved import AnyEvidence
+from lanescope.trace.chunks import PackedBytes, PackedFlags, hide_packed, stored, unpacking
 from lanescope.trace.table import NONE, StoredBytes
 from lanescope.wording.saved import both_forms
 
 
+@unpacking("before", "after", "defined")
 @dataclass(eq=False)
 class Snapshot:
     """A range of a buffer, just before and just after a kernel."""
 
     buffer: int
     offset_bytes: int
-    before: NDArray[np.uint8]
-    after: NDArray[np.uint8] | None = None  # None if the kernel was never seen to end
-    defined: NDArray[np.bool_] | None = None  # which bytes of `before` were ever written; None: all
+    before: PackedBytes
+    after: PackedBytes | None = None  # None if the kernel was never seen to end
+    defined: PackedFlags | None = None  # which bytes of `before` were ever written; None: all
+    lead_ns: int | None = None  # from the start of the first copy to the kernel's; None: not known
+    lag_ns: int | None = None  # from the kernel's end to that of the second copy
+
+    def __post_init__(self) -> None:
+        hide_packed(self)
+
+    @property
+    def size_bytes(self) -> int:
+        return len(stored(self, "before"))
+
+    @property
+    def has_after(self) -> bool:
+        return stored(self, "after") is not None
 
 
 @dataclass
@@ -44,7 +56,14 @@ class Capture:
     def __post_init__(self) -> None:
         self.refusal, self.refusal_reason = both_forms(self.refusal, self.refusal_reason)
 
+    @property
+    def reached(self) -> list[int]:
+        """The snapshots that no argument points into: only pointers in memory lead to them."""
+        given = {argument.snapshot for argument in self.arguments}
+        return [row for row in range(len(self.snapshots)) if row not in given]
 
+
+@unpacking("data")
 @dataclass(eq=False)
 class Payload:
     """Bytes that the host put into a buffer, or that a fill repeats through `size_bytes`."""
@@ -53,4 +72,7 @@ class Payload:
     buffer: int
     offset_bytes: int
     size_bytes: int
-    data: NDArray[np.uint8]
+    data: PackedBytes
+
+    def __post_init__(self) -> None:
+        hide_packed(self)

@@ -18,6 +18,7 @@ from lanescope.trace.bounds import (
 )
 from lanescope.trace.captures import Capture, Payload
 from lanescope.trace.check_lanes import check_dispatch
+from lanescope.trace.chunks import stored
 from lanescope.trace.joins import follow
 from lanescope.trace.kernels import ArgumentKind
 from lanescope.trace.model import Trace
@@ -40,6 +41,9 @@ def check_trace(trace: Trace) -> None:
     within("shapes.dimensions", trace.shapes.dimensions, 0, 3)
     within("buffers.kind", trace.buffers.kind, 0, max(BufferKind))
     within("buffers.size_bytes", trace.buffers.size_bytes, 0, MAX_BUFFER_BYTES)
+    if "address" in trace.buffers.given:
+        ends = trace.buffers.address + trace.buffers.size_bytes.astype(np.uint64)
+        each_row("buffers.address is too high for its size", ends >= trace.buffers.address)
     within("uses.access", trace.uses.access, 0, Access.READ | Access.WRITE)
     within("uses.offset_bytes", trace.uses.offset_bytes, 0, MAX_BUFFER_BYTES)
     within("uses.size_bytes", trace.uses.size_bytes, 0, MAX_BUFFER_BYTES)
@@ -97,10 +101,12 @@ def _check_capture(capture: Capture, trace: Trace) -> None:
     row_of("command", capture.command, trace.commands)
     for snapshot in capture.snapshots:
         row_of("a snapshot's buffer", snapshot.buffer, trace.buffers)
-        size_bytes = len(snapshot.before)
+        size_bytes = snapshot.size_bytes
         room = int(trace.buffers.size_bytes[snapshot.buffer]) - size_bytes
         within("a snapshot's offset_bytes", snapshot.offset_bytes, 0, room)
-        for contents in (snapshot.after, snapshot.defined):
+        within("a snapshot's lead_ns", snapshot.lead_ns or 0)
+        within("a snapshot's lag_ns", snapshot.lag_ns or 0)
+        for contents in (stored(snapshot, "after"), stored(snapshot, "defined")):
             if contents is not None and len(contents) != size_bytes:
                 raise ValueError("the parts of a snapshot differ in length")
     for argument in capture.arguments:
@@ -114,5 +120,5 @@ def _check_payload(payload: Payload, trace: Trace) -> None:
     row_of("buffer", payload.buffer, trace.buffers)
     within("offset_bytes", payload.offset_bytes)
     within("size_bytes", payload.size_bytes)
-    if payload.size_bytes and not len(payload.data):
+    if payload.size_bytes and not len(stored(payload, "data")):
         raise ValueError("data is empty")

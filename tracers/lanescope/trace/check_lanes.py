@@ -14,6 +14,7 @@ from lanescope.trace.bounds import (
     within,
 )
 from lanescope.trace.check_summary import check_summary
+from lanescope.trace.chunks import stored
 from lanescope.trace.geometry import MAX_LANES, Geometry
 from lanescope.trace.joins import find
 from lanescope.trace.lanes import (
@@ -110,10 +111,10 @@ def _check_memory(allocation: Allocation, trace: Trace) -> None:
         whole = int(trace.buffers.size_bytes[allocation.buffer])
         within(f"the end of {name}", allocation.buffer_offset + size_bytes, 0, whole)
     within(f"the address of {name}", allocation.address, 0, (1 << 64) - 1 - size_bytes)
-    for contents in (allocation.initial, allocation.defined):
+    for contents in (initial := stored(allocation, "initial"), stored(allocation, "defined")):
         if contents is not None and len(contents) != size_bytes:
             raise ValueError(f"the contents of {name} have the wrong length")
-    if allocation.initial is None and allocation.space in (Space.GLOBAL, Space.CONSTANT):
+    if initial is None and allocation.space in (Space.GLOBAL, Space.CONSTANT):
         raise ValueError(f"the contents of {name} are missing")
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from lanescope.trace.bounds import each_row, never_falls, row_of, within
+from lanescope.trace.chunks import stored
 from lanescope.trace.lanes import WRITES, AccessKind, Dispatch, Space
 from lanescope.trace.summary import Relation, Summary
 from lanescope.trace.table import NONE, Table
@@ -131,7 +132,9 @@ def _check_contents(summary: Summary, dispatch: Dispatch) -> None:
         for row, array in arrays.items():
             row_of(f"summary.{name}", row, dispatch.allocations)
             memory = dispatch.allocations[row]
-            if memory.initial is None or len(array) != -(-memory.size_bytes // in_a_byte):
+            if stored(memory, "initial") is None or len(array) != -(
+                -memory.size_bytes // in_a_byte
+            ):
                 raise ValueError(f"summary.{name} does not fit {memory.name}")
     stores = summary.sites.allocation[np.isin(summary.sites.kind, WRITES)]
     for row in set(stores.tolist()) - summary.final.keys():

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.trace.api_trace import NO_TIME, Access, CommandFlag, CommandKind
+from lanescope.trace.api_trace import NO_TIME, Access, BufferKind, CommandFlag, CommandKind
+from lanescope.trace.chunks import pack, set_stored
 from lanescope.trace.model import Trace
 from lanescope.trace.table import search
 
@@ -20,6 +21,7 @@ class Defined:
         self._trace = trace
         self._whole = trace.buffers.from_host | trace.buffers.host_visible
         self._masks: dict[int, Mask] = {}  # only of buffers that are partly written
+        self._has_address = trace.buffers.kind == BufferKind.SHARED_POINTER
         uses = trace.uses
         self._followed = np.zeros(len(trace.buffers), np.bool_)
         self._followed[[s.buffer for each in trace.captures for s in each.snapshots]] = True
@@ -40,7 +42,7 @@ class Defined:
         total = int(self._trace.buffers.size_bytes[buffer])
         if self._whole[buffer] or not self._followed[buffer]:
             return
-        if written is None and size >= total:
+        if size >= total and (written is None or written.all()):
             self._whole[buffer] = True
             self._masks.pop(buffer, None)
             return
@@ -64,8 +66,14 @@ class Defined:
         for row, place in zip(rows, places, strict=True):
             if uses.access[row] & Access.WRITE:
                 self.write(*place, carried)
-        if not trace.commands.flags[command] & CommandFlag.USES_KNOWN and kind == CommandKind.OTHER:
+        if capture := trace.capture_of(command):
+            self._whole[[capture.snapshots[row].buffer for row in capture.reached]] = True
+        if trace.commands.flags[command] & CommandFlag.USES_KNOWN:
+            return
+        if kind == CommandKind.OTHER:
             self._whole[self._existing(command)] = True
+        elif kind == CommandKind.KERNEL:  # It may have followed a pointer to any of these.
+            self._whole[self._existing(command) & self._has_address] = True
 
     def _existing(self, command: int) -> Mask:
         made_earlier: Mask = self._trace.buffers.call < self._trace.commands.call[command]
@@ -78,7 +86,7 @@ def mark_defined(trace: Trace, replayed: Callable[[int, Defined], bool] | None =
     `replayed(command, defined)` is called for each capture, once its snapshots are set. If it
     marks exactly what the kernel wrote, it returns True, and nothing more is assumed.
     """
-    captures = {capture.command: capture for capture in trace.captures if capture.snapshots}
+    captures = {each.command: each for each in trace.captures if each.snapshots or not each.refusal}
     if not captures:
         return
     commands, defined = trace.commands, Defined(trace)
@@ -88,7 +96,8 @@ def mark_defined(trace: Trace, replayed: Callable[[int, Defined], bool] | None =
     for command in np.argsort(turn, kind="stable").tolist():
         if capture := captures.pop(command, None):
             for each in capture.snapshots:
-                each.defined = defined.of(each.buffer, each.offset_bytes, len(each.before))
+                mask = defined.of(each.buffer, each.offset_bytes, each.size_bytes)
+                set_stored(each, defined=None if mask is None else pack(mask))
             if replayed and replayed(command, defined):
                 continue
         if not captures:

@@ -5,7 +5,7 @@ import os
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tokenize import TokenError
@@ -14,6 +14,7 @@ from typing import Any
 import orjson
 
 from lanescope.trace.check import check_trace
+from lanescope.trace.chunks import packed_fields
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import reading
 from lanescope.trace.manifest import decode_trace, encode
@@ -53,7 +54,9 @@ _DAMAGE = (
 def save_trace(trace: Trace, path: str | Path, *, compress: bool = False) -> None:
     """Writes a trace. A compressed one is smaller, but is read into memory when it is opened."""
     with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive, _without_collecting():
-        body = encode(trace, MemberWriter(archive, compress).store)
+        members = MemberWriter(archive, compress)
+        body = encode(trace, members.store)
+        members.write_chunks(_most_unpacked(trace))
         body["dispatches"] = shortened(body["dispatches"])
         manifest = orjson.dumps({"format": FORMAT, "version": VERSION, "trace": body})
         deflate = _may_hold(archive.start_dir, len(manifest)) or _may_hold(
@@ -76,7 +79,8 @@ def load_trace(path: str | Path) -> Trace:
                 if not isinstance(body, dict):
                     raise ValueError("its manifest holds no trace")
                 upgrade(body, version, members)
-                trace = decode_trace(body, members.fetch)
+                trace = decode_trace(body, members.fetch, members.chunks())
+                members.check_inflation(_most_unpacked(trace))
         check_trace(trace)
     except _DAMAGE as error:
         raise InputError(f"{path} is damaged: {error}") from error
@@ -124,6 +128,15 @@ def _without_collecting() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def _most_unpacked(trace: Trace) -> int:
+    """The most bytes that looking at one command can take out of chunks."""
+    owners: list[Sequence[object]] = [[each] for each in trace.payloads]
+    owners += [each.snapshots for each in trace.captures]
+    owners += [each.allocations for each in trace.dispatches]
+    sizes = (sum(p.size for owner in each for p in packed_fields(owner)) for each in owners)
+    return max(sizes, default=0)
 
 
 def _may_hold(file_bytes: int, manifest_bytes: int) -> bool:

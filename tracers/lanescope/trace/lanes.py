@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from lanescope.evidence.kernel import Line
 from lanescope.evidence.saved import AnyEvidence
+from lanescope.trace.chunks import PackedBytes, PackedFlags, hide_packed, unpacking
 from lanescope.trace.geometry import Geometry
 from lanescope.trace.structs import Struct
 from lanescope.trace.summary import Summary
@@ -179,6 +180,7 @@ class Space(StrEnum):
     PRIVATE = "private"  # listed so that faults can name it; its accesses are not recorded
 
 
+@unpacking("initial", "defined")
 @dataclass(eq=False)
 class Allocation:
     """Memory that the kernel can point into. Each work-group has its own copy of a local one."""
@@ -190,12 +192,15 @@ class Allocation:
     shape: tuple[int, ...] = ()  # in elements, where it is known to have rows
     buffer: int = NONE  # its row in `Trace.buffers`
     buffer_offset: int = 0  # where it starts in that buffer
-    initial: NDArray[np.uint8] | None = None  # None for local memory, and most private memory
-    defined: NDArray[np.bool_] | None = None  # which initial bytes were ever written; None: all
+    initial: PackedBytes | None = None  # None for local memory, and most private memory
+    defined: PackedFlags | None = None  # which initial bytes were ever written; None: all
     readable: bool = True
     writable: bool = True
     struct: Struct | None = None  # where the source sees it as structs or vectors
     address: int = 0  # on the real device, where the replay's pointers hold real addresses
+
+    def __post_init__(self) -> None:
+        hide_packed(self)
 
     @property
     def start_bytes(self) -> int:

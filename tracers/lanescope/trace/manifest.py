@@ -24,6 +24,7 @@ from lanescope.evidence.saved import (
     Sentence,
     kinds_of,
 )
+from lanescope.trace.chunks import ChunkStore, Packed, PackedBytes, PackedFlags, stored_fields
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.repeats import LIKE
@@ -31,7 +32,8 @@ from lanescope.trace.table import StoredBytes, Table
 from lanescope.wording.dialects import GENERIC
 from lanescope.wording.renderer import words
 
-Store = Callable[[NDArray[Any]], str]
+Store = Callable[[Any], Any]
+"""Takes an array or a `Packed`, and gives what stands for it in the manifest."""
 Fetch = Callable[[str], NDArray[Any]]
 Record = TypeVar("Record")
 
@@ -68,12 +70,12 @@ class _Encoder:
 
     def _encode_anew(self, value: Any) -> Any:
         if names := _field_names(value.__class__):
-            held = vars(value)  # A dispatch with a summary lacks some of its fields.
+            held = stored_fields(value)  # A dispatch with a summary lacks some of its fields.
             return self._encode_values({name: held[name] for name in names if name in held})
         match value:
             case list() | tuple():
                 return [self.encode(item) for item in value]
-            case np.ndarray():
+            case np.ndarray() | Packed():
                 return self._store(value)
             case Enum():
                 return value.value
@@ -116,11 +118,11 @@ def decode(
 
     `place` names `data` in errors. Unless `strict`, a number may be given as text.
     """
-    return _decode(_Decoder(fetch, strict), data, kind, place)
+    return _decode(_Decoder(fetch, strict, ChunkStore(b"")), data, kind, place)
 
 
-def decode_trace(data: dict[str, Any], fetch: Fetch) -> Trace:
-    decoder = _Decoder(fetch, strict=True)
+def decode_trace(data: dict[str, Any], fetch: Fetch, chunks: ChunkStore) -> Trace:
+    decoder = _Decoder(fetch, strict=True, chunks=chunks)
     trace = _decode(decoder, data | {"dispatches": []}, Trace, "trace")
     records = _decode(decoder, data.get("dispatches", []), list[Any], "trace.dispatches")
     for row, record in enumerate(records):
@@ -153,10 +155,16 @@ class _Envelope(msgspec.Struct):
     message: str = ""
 
 
+class _Chunks(msgspec.Struct):
+    size_bytes: int
+    chunks: list[int]
+
+
 @dataclass
 class _Decoder:
     fetch: Fetch
     strict: bool
+    chunks: ChunkStore
     _tables: dict[tuple[Any, ...], Table] = field(default_factory=dict)  # by kind and members
 
     def convert(self, data: Any, kind: type[Record]) -> Record:
@@ -182,6 +190,8 @@ class _Decoder:
             return self._saved_record(data, SavedCaveat, CaveatSentence)
         if kind is StoredBytes:
             return StoredBytes(b"" if data == "" else self._array(data, np.dtype(np.uint8)).data)
+        if kind is PackedBytes or kind is PackedFlags:
+            return self._contents(data, np.dtype(np.uint8 if kind is PackedBytes else np.bool_))
         if not isinstance(kind, type):
             return self._array(data, _dtype_of(kind))
         names = msgspec.convert(data, dict[str, Any])
@@ -203,6 +213,12 @@ class _Decoder:
                 except ValueError as error:
                     raise ValueError(f"{error} - at `$.{name}`") from error
         return kind(**columns)
+
+    def _contents(self, data: Any, dtype: np.dtype[Any]) -> NDArray[Any] | Packed:
+        if not isinstance(data, dict):
+            return self._array(data, dtype)
+        listed = msgspec.convert(data, _Chunks)
+        return Packed(self.chunks, listed.chunks, listed.size_bytes, dtype)
 
     def _array(self, name: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
         array = self.fetch(name if type(name) is str else msgspec.convert(name, str))

@@ -1,20 +1,25 @@
 """Arrays as `.npy` members of a zip: aligned when written, and mapped in place when read."""
 
+import hashlib
 import io
 import mmap
 import struct
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from lanescope.trace.chunks import ChunkStore, Packed
 from lanescope.wording.units import size
 
 MANIFEST = "manifest.json"
+CHUNKS = "chunks.npy"
 ALIGNMENT = 64
 MAX_INFLATION = 200
 """Deflated members are read into memory. Together they may have this many times the file's size,
@@ -28,7 +33,7 @@ _ZIP64_EXTRA_BYTES = 20
 _PADDING_FIELD = 0xD935  # the extra field that Android's zipalign uses
 _HEADER_BYTES = 128  # of a .npy file
 _PREAMBLE_BYTES = 10  # of those: the magic, the version, and the length of the rest
-_CHUNK_BYTES = 8 << 20
+_WRITE_BYTES = 8 << 20
 
 
 def member_info(name: str, compress: bool) -> zipfile.ZipInfo:
@@ -48,7 +53,7 @@ def inflate(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
 
 
 class MemberWriter:
-    """Stores arrays, each content once."""
+    """Stores arrays and chunks, each content once."""
 
     def __init__(self, archive: zipfile.ZipFile, compress: bool) -> None:
         self._archive = archive
@@ -56,8 +61,14 @@ class MemberWriter:
         self._count = 0
         self._inflated_bytes = 0
         self._alike: dict[tuple[str, int, bytes], list[tuple[NDArray[Any], str]]] = {}
+        self._chunks: list[tuple[ChunkStore, int]] = []  # to copy, in order
+        self._chunk_bytes = 0
+        self._places: dict[tuple[ChunkStore, int] | bytes, int] = {}  # by source, and by digest
 
-    def store(self, array: NDArray[Any]) -> str:
+    def store(self, array: NDArray[Any] | Packed) -> str | dict[str, Any]:
+        if isinstance(array, Packed):
+            places = [self._place(array.store, place) for place in array.places]
+            return {"size_bytes": array.size, "chunks": places}
         array = np.ascontiguousarray(array).reshape(-1)
         stride = max(len(array) // 1024, 1)
         key = (array.dtype.str, len(array), array[::stride].tobytes())
@@ -75,21 +86,50 @@ class MemberWriter:
         alike.append((array, name))
         return name
 
+    def write_chunks(self, unpacked_bytes: int) -> None:
+        """Copies them one at a time. The file is padded, if need be, so that a reader will agree
+        to unpack `unpacked_bytes` at once."""
+        if not self._chunks:
+            return
+        least = -((FREE_BYTES - unpacked_bytes) // MAX_INFLATION) - self._archive.start_dir
+        length = max(self._chunk_bytes, least)
+        with self._member(CHUNKS, np.broadcast_to(np.uint8(0), length), deflate=False) as member:
+            for store, place in self._chunks:
+                member.write(store.record(place))
+            member.write(bytes(length - self._chunk_bytes))
+
+    def _place(self, store: ChunkStore, place: int) -> int:
+        if (store, place) not in self._places:
+            record = store.record(place)
+            digest = hashlib.sha256(record).digest()
+            if digest not in self._places:
+                self._places[digest] = self._chunk_bytes
+                self._chunks.append((store, place))
+                self._chunk_bytes += len(record)
+            self._places[store, place] = self._places[digest]
+        return self._places[store, place]
+
     def _write(self, name: str, array: NDArray[Any]) -> None:
         inflated = self._inflated_bytes + array.nbytes + _HEADER_BYTES
-        allowed = FREE_BYTES + MAX_INFLATION * self._archive.start_dir
-        info = member_info(name, self._compress and inflated <= allowed)
-        if info.compress_type:
+        deflate = self._compress and inflated <= may_inflate(self._archive.start_dir)
+        if deflate:
             self._inflated_bytes = inflated
-        else:
+        with self._member(name, array, deflate) as member:
+            data = array.view(np.uint8).data
+            for start in range(0, len(data), _WRITE_BYTES):
+                member.write(data[start : start + _WRITE_BYTES])
+
+    @contextmanager
+    def _member(self, name: str, like: NDArray[Any], deflate: bool) -> Iterator[IO[bytes]]:
+        """Ready for the data of an array like this one."""
+        info = member_info(name, deflate)
+        if not deflate:
             used = self._archive.start_dir + _LOCAL_HEADER.size + len(name) + _ZIP64_EXTRA_BYTES
             padding = -(used + 4) % ALIGNMENT
             info.extra = struct.pack("<HH", _PADDING_FIELD, padding) + bytes(padding)
         with self._archive.open(info, "w", force_zip64=True) as member:
-            member.write(_header_of(array.dtype.str, len(array)))
-            data = array.view(np.uint8).data
-            for start in range(0, len(data), _CHUNK_BYTES):
-                member.write(data[start : start + _CHUNK_BYTES])
+            member.write(_header_of(like.dtype.str, len(like)))
+            yield member
 
 
 class MemberReader:
@@ -101,8 +141,16 @@ class MemberReader:
         self._arrays: dict[str, NDArray[Any]] = {}
         arrays = (info for info in archive.infolist() if info.filename != MANIFEST)
         inflated = sum(info.file_size for info in arrays if info.compress_type)
-        if inflated > FREE_BYTES + MAX_INFLATION * len(self._mapping):
-            raise ValueError(too_inflated(len(self._mapping), inflated))
+        self.check_inflation(inflated)
+
+    def check_inflation(self, inflated_bytes: int) -> None:
+        if inflated_bytes > may_inflate(len(self._mapping)):
+            raise ValueError(too_inflated(len(self._mapping), inflated_bytes))
+
+    def chunks(self) -> ChunkStore:
+        if CHUNKS not in self._archive.namelist():
+            return ChunkStore(b"")
+        return ChunkStore(self.fetch(CHUNKS).view(np.uint8).data, self._mapping)
 
     def fetch(self, name: str) -> NDArray[Any]:
         if name not in self._arrays:
@@ -128,6 +176,10 @@ class MemberReader:
         if len(self._mapping) <= MAX_SUMMED_BYTES and zlib.crc32(contents) != info.CRC:
             raise ValueError(f"its member {name} fails its checksum")
         return contents
+
+
+def may_inflate(file_bytes: int) -> int:
+    return FREE_BYTES + MAX_INFLATION * file_bytes
 
 
 def too_inflated(file_bytes: int, inflated_bytes: int) -> str:

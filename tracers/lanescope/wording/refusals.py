@@ -35,7 +35,6 @@ _TEMPLATES: Templates = {
     refusals.WrongArgumentCount: (
         "it takes {parameters} arguments, and the capture holds {arguments}"
     ),
-    refusals.PointerNotCaptured: "{parameter} points to memory that was not captured",
     refusals.BudgetSpent: "the dispatches before it used up the size budget; replay it alone",
     refusals.NoSuchBuffer: "it has no buffer called {name}; it has {buffers:list}",
     refusals.ElementOutside: "{buffer}[{index}] is outside the buffer",
@@ -49,6 +48,11 @@ _TEMPLATES: Templates = {
         "it passed the default step budget at step {step:,}; --max-steps sets another"
     ),
     refusals.HaltedAtFault: "the run was halted at its first fault ({fault})",
+    refusals.MemoryNotCaptured: "{line:line} follows a pointer to memory that was not captured",
+    refusals.VariableUnknown: (
+        "{line:line} reads the program-scope variable {variable}, which an earlier command may "
+        "have written, and that one was not replayed whole"
+    ),
     refusals.Deadlocked: "the kernel is deadlocked",
 }
 register_templates(_TEMPLATES)

@@ -22,6 +22,7 @@ _FORMATS: dict[str, Callable[[Any], str]] = {
     "duration": duration,
     "size": size,
     "sizes": lambda sizes: " x ".join(f"{each:,}" for each in sizes),
+    "line": lambda line: f"line {line}" if line else "the kernel",
     "list": ", ".join,
     "shell": shlex.quote,
     "a": lambda noun: f"{'an' if noun.startswith(tuple('aeiou')) else 'a'} {noun}",

@@ -1,6 +1,6 @@
 """The sentences for a replay's verdict."""
 
-from lanescope.evidence import verdicts
+from lanescope.evidence import refusals, verdicts
 from lanescope.wording.dialects import Dialect
 from lanescope.wording.phrases import format_lines
 from lanescope.wording.renderer import Words, words
@@ -15,7 +15,6 @@ _TEMPLATES: Templates = {
     ),
     # Why there is no verdict.
     verdicts.NotReplayed: "It cannot be, because {reason}",
-    verdicts.StoppedEarly: "It stopped, as {reason}. --groups or --element replays a part of it.",
     verdicts.NoOutput: "The capture holds no output to compare with what was replayed.",
     # Caveats.
     verdicts.AssumedGroupSize: (
@@ -57,6 +56,14 @@ register_templates(_TEMPLATES)
 def _identical(record: verdicts.Identical, dialect: Dialect) -> Words:
     what = "of its buffers" if record.whole else f"that these {dialect.work_group}s wrote"
     return Words(f"Every byte {what} equals the device's.")
+
+
+@words.register
+def _stopped_early(record: verdicts.StoppedEarly, dialect: Dialect) -> Words:
+    message = f"It stopped, as {words(record.reason, dialect).message}."
+    if not isinstance(record.reason, refusals.Unseen):
+        message += " --groups or --element replays a part of it."
+    return Words(message)
 
 
 @words.register

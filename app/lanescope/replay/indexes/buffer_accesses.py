@@ -132,7 +132,7 @@ def _all_accesses(trace: Trace) -> BufferAccesses:
             )
     for capture in trace.captures:
         for part, snapshot in enumerate(capture.snapshots):
-            start, size = snapshot.offset_bytes, len(snapshot.before)
+            start, size = snapshot.offset_bytes, snapshot.size_bytes
             seen.append(
                 (BufferAccessKind.SNAPSHOT, capture.command, snapshot.buffer, start, size, part)
             )

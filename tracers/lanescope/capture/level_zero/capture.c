@@ -5,6 +5,8 @@
  * the copies are added once, and read after each execution. */
 #include "tracer.h"
 
+#include "snapshots.h"
+
 struct range {
     ls_id buffer;
     const char *start;

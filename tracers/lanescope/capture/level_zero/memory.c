@@ -43,7 +43,7 @@ static void allocated(struct call *call, const void *start, size_t size, ze_memo
                                   type == ZE_MEMORY_TYPE_HOST};
         if (ls_ranges_add(&buffers, start, size, buffer)) {
             call->log.object = buffer->id;
-            ls_log_pointer(buffer->id, size, type != ZE_MEMORY_TYPE_DEVICE);
+            ls_log_pointer(buffer->id, start, size, type != ZE_MEMORY_TYPE_DEVICE);
         } else {
             free(buffer);
         }

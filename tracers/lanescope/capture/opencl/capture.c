@@ -1,35 +1,23 @@
 /* Keeps the memory of chosen kernels, before and after, and the data of uploads.
  *
- * Copies are made on the device, in a chain: the program's wait list, the copies before, the
- * command, the copies after. They wait for nothing that the command does not, and the host waits
- * for none of them, so user events cannot deadlock. They are read once they have ended.
+ * The device copies it to the host, in a chain: the program's wait list, the copies before, the
+ * command, the copies after. They wait for nothing that the command does not, and the host depends
+ * on none of them, so user events cannot deadlock. They are stored once they have ended.
  */
 #include "layer.h"
 
-struct snapshot {
-    struct snapshot *next;
-    struct memory memory;
-    uint64_t offset, size; /* within `memory` */
-    bool before;
-    void *copy; /* a cl_mem, SVM, or for USM the host's own memory; NULL if it failed */
+/* A copy's `own.held` is its allocation, or for a buffer the one that it is read through. */
+struct capture {
+    struct ls_snapshots all;
+    cl_mem flag; /* what the device copies to `inputs_copied` */
+    bool refused;
 };
-
-static void add_snapshot(struct enqueue *e, struct memory memory, uint64_t offset, uint64_t size,
-                         bool before) {
-    struct snapshot *snapshot = malloc(sizeof *snapshot);
-    if (!snapshot) {
-        ls_capture_release(size);
-        return;
-    }
-    *snapshot = (struct snapshot){e->snapshots, memory, offset, size, before, NULL};
-    e->snapshots = snapshot;
-    e->event = &e->own;
-}
 
 static struct ls_argument as_logged(const struct argument *argument) {
     const struct memory *memory = &argument->memory;
     switch (argument->kind) {
     case ARGUMENT_VALUE:
+    case ARGUMENT_POINTER:
         return (struct ls_argument){"value", .value = argument->value, .size = argument->size};
     case ARGUMENT_LOCAL:
         return (struct ls_argument){"local", .size = argument->size};
@@ -37,43 +25,99 @@ static struct ls_argument as_logged(const struct argument *argument) {
         return (struct ls_argument){memory->kind == MEMORY_IMAGE ? "image" : "buffer",
                                     .buffer = memory->buffer,
                                     .offset = memory->offset + argument->offset};
-    case ARGUMENT_POINTER:
-        return (struct ls_argument){.kind = "pointer to the host's own memory"};
     default:
         return (struct ls_argument){.kind = "value that was never set"};
     }
 }
 
-/* Memory that several arguments share is copied once. */
-static bool needs_snapshot(const struct kernel *kernel, cl_uint index) {
-    const struct argument *argument = &kernel->arguments[index];
-    for (const struct argument *earlier = kernel->arguments; earlier < argument; earlier++)
-        if (earlier->kind == ARGUMENT_MEMORY && earlier->memory.handle == argument->memory.handle)
-            return false;
-    return argument->kind == ARGUMENT_MEMORY && argument->memory.kind != MEMORY_IMAGE;
+/* `offset` counts from the start of `memory`. What several arguments share is copied once. */
+static void add_range(struct ls_snapshots *all, struct memory memory, uint64_t offset,
+                      uint64_t size) {
+    void *handle = memory.kind == MEMORY_BUFFER ? memory.handle : (char *)memory.handle + offset;
+    for (size_t i = all->allocations; all->kernel && i < all->count; i++)
+        if (all->copies[i].own.handle == handle)
+            return;
+    ls_snapshots_add(
+        all,
+        (struct ls_copy){.buffer = memory.buffer,
+                         .offset = memory.offset + offset,
+                         .size = size,
+                         .named = true,
+                         .own = {.handle = handle, .offset = offset, .kind = (int)memory.kind}});
 }
 
-void capture_kernel(struct enqueue *e, const struct kernel *kernel) {
-    uint64_t size = 0;
-    for (cl_uint i = 0; i < kernel->argument_count; i++)
-        size += needs_snapshot(kernel, i) ? 2 * kernel->arguments[i].memory.size : 0;
-    bool fits = ls_capture_reserve(size);
-    ls_log_capture(e->command.id, fits ? NULL : LS_OVER_BUDGET);
-    for (cl_uint i = 0; fits && i < kernel->argument_count; i++) {
-        const struct memory *memory = &kernel->arguments[i].memory;
-        ls_log_argument(e->command.id, i, as_logged(&kernel->arguments[i]));
-        if (needs_snapshot(kernel, i)) {
-            add_snapshot(e, *memory, 0, memory->size, true);
-            add_snapshot(e, *memory, 0, memory->size, false);
-        }
+static void add_argument(struct ls_snapshots *all, const struct argument *argument) {
+    const struct memory *memory = &argument->memory;
+    if (argument->kind == ARGUMENT_VALUE || argument->kind == ARGUMENT_POINTER)
+        ls_snapshots_name(all, argument->value, argument->size);
+    if (argument->kind != ARGUMENT_MEMORY || memory->kind == MEMORY_IMAGE)
+        return;
+    struct ls_copy *copy = ls_snapshots_at(all, (uintptr_t)memory->handle);
+    if (memory->kind == MEMORY_BUFFER) {
+        add_range(all, *memory, 0, memory->size);
+    } else if (copy) {
+        /* The program knows that this one is in use, and a blocking free of it must block. */
+        copy->named = true;
+        let_go(copy->own.held);
+        copy->own.held = NULL;
     }
 }
 
-/* Taken from the device: the host's data need not be there until the wait list has ended. */
+static void flush_and_collect(void *data) {
+    const struct queue *queue = data;
+    if (queue->device->thread_safe) /* the others run the queue in the caller's thread */
+        next.clFlush(queue->handle);
+    collect_events(NULL);
+}
+
+static struct capture *new_capture(const struct enqueue *e) {
+    ls_capture_catch_up(flush_and_collect, e->queue);
+    struct capture *capture = calloc(1, sizeof *capture);
+    if (capture)
+        capture->all = (struct ls_snapshots){.command = e->command.id, .kernel = e->command.kernel};
+    return capture;
+}
+
+/* Gives the command its capture, or frees that and says why not. */
+static const char *start_capture(struct enqueue *e, struct capture *capture) {
+    const char *skipped = ls_snapshots_reserve(&capture->all);
+    if (!skipped && !ls_snapshots_stage(&capture->all))
+        skipped = "no-staging-memory";
+    if (skipped) {
+        free_snapshots(capture);
+        return skipped;
+    }
+    e->snapshots = capture;
+    e->event = &e->own;
+    return NULL;
+}
+
+void capture_kernel(struct enqueue *e, const struct kernel *kernel) {
+    struct capture *capture = new_capture(e);
+    if (capture) {
+        hold_allocations(e->queue->context, &capture->all);
+        for (cl_uint i = 0; i < kernel->argument_count; i++)
+            add_argument(&capture->all, &kernel->arguments[i]);
+        add_argument(&capture->all, &kernel->listed[0]);
+        add_argument(&capture->all, &kernel->listed[1]);
+    }
+    const char *skipped = capture ? start_capture(e, capture) : "no-staging-memory";
+    ls_log_capture(e->command.id, skipped);
+    for (cl_uint i = 0; !skipped && i < kernel->argument_count; i++)
+        ls_log_argument(e->command.id, i, as_logged(&kernel->arguments[i]));
+}
+
+/* Taken from the device: the host's data need not be there until the wait list has ended.
+ * A command that writes several objects keeps the first. */
 void capture_transfer(struct enqueue *e, struct memory memory, uint64_t offset, uint64_t size) {
-    if (e->queue && memory.kind != MEMORY_IMAGE && size && ls_capture_transfer_fits(size) &&
-        ls_capture_reserve(size))
-        add_snapshot(e, memory, offset, size, false);
+    if (!e->queue || e->snapshots || memory.kind == MEMORY_IMAGE || !size ||
+        !ls_capture_transfer_fits(size))
+        return;
+    struct capture *capture = new_capture(e);
+    if (capture) {
+        add_range(&capture->all, memory, offset, size);
+        start_capture(e, capture);
+    }
 }
 
 void capture_pattern(const struct enqueue *e, const void *pattern, size_t size) {
@@ -82,65 +126,91 @@ void capture_pattern(const struct enqueue *e, const void *pattern, size_t size) 
         ls_log_pattern(e->command.id, pattern, size);
 }
 
-static void free_copy(const struct queue *queue, struct snapshot *snapshot) {
-    if (snapshot->copy && snapshot->memory.kind == MEMORY_BUFFER)
-        next.clReleaseMemObject(snapshot->copy);
-    else if (snapshot->copy && snapshot->memory.kind == MEMORY_SVM)
-        next.clSVMFree(queue->context, snapshot->copy);
-    else
-        free(snapshot->copy);
-    snapshot->copy = NULL;
+/* Takes over the event, and makes what follows wait for it. */
+static void chain(struct enqueue *e, cl_event event) {
+    if (e->last_copy)
+        next.clReleaseEvent(e->last_copy);
+    e->last_copy = event;
+    e->wait_count = 1;
+    e->waits = &e->last_copy;
 }
 
-static cl_int enqueue_copy(const struct queue *queue, cl_command_queue on, struct snapshot *s,
-                           EVENT_PARAMETERS) {
-    const char *from = (const char *)s->memory.handle + s->offset;
-    if (s->memory.kind == MEMORY_BUFFER &&
-        (s->copy = next.clCreateBuffer(queue->context, CL_MEM_READ_WRITE, s->size, NULL, NULL)))
-        return next.clEnqueueCopyBuffer(on, s->memory.handle, s->copy, s->offset, 0, s->size,
-                                        wait_count, waits, event);
-    if (s->memory.kind == MEMORY_SVM &&
-        (s->copy = next.clSVMAlloc(queue->context, CL_MEM_READ_WRITE, s->size, 0)))
-        return next.clEnqueueSVMMemcpy(on, CL_FALSE, s->copy, from, s->size, wait_count, waits,
-                                       event);
-    if (s->memory.kind == MEMORY_USM && (s->copy = malloc(s->size)))
-        return copy_usm(queue, on, s->copy, from, s->size, wait_count, waits, event);
-    return CL_OUT_OF_RESOURCES;
+/* A buffer that the host may not read goes through one that it may. */
+static cl_int read_buffer(struct enqueue *e, cl_command_queue on, struct ls_copy *copy, void *to,
+                          cl_event *copied) {
+    cl_mem from = copy->own.handle;
+    cl_mem_flags flags = 0;
+    uint64_t offset = copy->own.offset;
+    next.clGetMemObjectInfo(from, CL_MEM_FLAGS, sizeof flags, &flags, NULL);
+    if (flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY)) {
+        if (!copy->own.held)
+            copy->own.held = next.clCreateBuffer(e->queue->context, 0, copy->size, NULL, NULL);
+        cl_int status = next.clEnqueueCopyBuffer(on, from, copy->own.held, offset, 0, copy->size,
+                                                 e->wait_count, e->waits, copied);
+        if (status != CL_SUCCESS)
+            return status;
+        chain(e, *copied);
+        if (to == copy->before && next.clRetainEvent(*copied) == CL_SUCCESS)
+            copy->own.events[0] = *copied;
+        from = copy->own.held;
+        offset = 0;
+    }
+    return next.clEnqueueReadBuffer(on, from, CL_FALSE, offset, copy->size, to, e->wait_count,
+                                    e->waits, copied);
 }
 
-/* Chains the copies behind e->waits, which then names the last of them. */
-static void enqueue_copies(struct enqueue *e, cl_command_queue on, bool before) {
-    for (struct snapshot *snapshot = e->snapshots; snapshot; snapshot = snapshot->next) {
+static cl_int enqueue_copy(struct enqueue *e, cl_command_queue on, struct ls_copy *copy, void *to,
+                           cl_event *copied) {
+    if (copy->own.kind == MEMORY_BUFFER)
+        return read_buffer(e, on, copy, to, copied);
+    if (copy->own.kind == MEMORY_SVM)
+        return next.clEnqueueSVMMemcpy(on, CL_FALSE, to, copy->own.handle, copy->size,
+                                       e->wait_count, e->waits, copied);
+    return copy_usm(e->queue, on, to, copy->own.handle, copy->size, e->wait_count, e->waits,
+                    copied);
+}
+
+static void enqueue_copies(struct enqueue *e, cl_command_queue on, bool after) {
+    struct ls_snapshots *all = &e->snapshots->all;
+    for (struct ls_copy *copy = all->copies; copy < all->copies + all->count; copy++) {
         cl_event copied;
-        if (snapshot->before != before)
+        if (!copy->wanted)
             continue;
-        if (enqueue_copy(e->queue, on, snapshot, e->wait_count, e->waits, &copied) != CL_SUCCESS) {
-            free_copy(e->queue, snapshot);
+        if (enqueue_copy(e, on, copy, after ? copy->after : copy->before, &copied) != CL_SUCCESS) {
+            ls_snapshots_drop(all, copy);
             continue;
         }
-        if (e->last_copy)
-            next.clReleaseEvent(e->last_copy);
-        e->last_copy = copied;
-        e->wait_count = 1;
-        e->waits = &e->last_copy;
+        chain(e, copied);
+        if (all->kernel && !copy->own.events[after] && next.clRetainEvent(copied) == CL_SUCCESS)
+            copy->own.events[after] = copied;
     }
 }
 
 void capture_before(struct enqueue *e) {
-    enqueue_copies(e, e->queue->handle, true);
-}
-
-/* The program's queues may be held up by user events; a queue of our own never is. */
-static cl_command_queue own_queue(const struct queue *queue) {
-    return next.clCreateCommandQueue(queue->context, queue->device->handle, 0, NULL);
+    struct capture *capture = e->snapshots;
+    if (!capture->all.kernel)
+        return;
+    enqueue_copies(e, e->queue->handle, false);
+    uint32_t *flag = capture->all.inputs_copied, set = 1;
+    cl_event copied;
+    if (flag)
+        capture->flag =
+            next.clCreateBuffer(e->queue->context, CL_MEM_COPY_HOST_PTR, sizeof set, &set, NULL);
+    if (capture->flag &&
+        next.clEnqueueReadBuffer(e->queue->handle, capture->flag, CL_FALSE, 0, sizeof set, flag,
+                                 e->wait_count, e->waits, &copied) == CL_SUCCESS)
+        chain(e, copied);
 }
 
 /* After a blocking call the program is free to overwrite the memory at once, so the copy must
- * have ended too. It waits only for a command whose own waits are over. */
+ * have ended too. It waits only for a command whose own waits are over, and on a queue of our own:
+ * the program's may be held up by user events. */
 static void copy_now(struct enqueue *e) {
-    cl_command_queue on = own_queue(e->queue);
+    cl_command_queue on =
+        next.clCreateCommandQueue(e->queue->context, e->queue->device->handle, 0, NULL);
+    e->snapshots->refused = !on;
     if (on) {
-        enqueue_copies(e, on, false);
+        enqueue_copies(e, on, true);
         next.clFinish(on);
         next.clReleaseCommandQueue(on);
     }
@@ -152,57 +222,52 @@ static void copy_now(struct enqueue *e) {
 void capture_after(struct enqueue *e, cl_int status) {
     if (status != CL_SUCCESS) {
         /* The command was refused, but the copies before it are under way. */
+        e->snapshots->refused = true;
         if (e->last_copy)
             collect_event_later(e->queue, e->command.id, e->last_copy, NULL, e->snapshots);
         else
-            store_snapshots(e->queue, e->command.id, e->snapshots, false);
+            free_snapshots(e->snapshots);
         return;
     }
-    if (e->last_copy)
-        next.clReleaseEvent(e->last_copy);
-    e->last_copy = NULL;
-    e->wait_count = 1;
+    chain(e, NULL);
     e->waits = &e->own;
     if (e->call.blocking)
         copy_now(e);
     else
-        enqueue_copies(e, e->queue->handle, false);
+        enqueue_copies(e, e->queue->handle, true);
 }
 
-/* Returns the contents in memory that the caller frees, or NULL. */
-static void *read_copy(cl_command_queue on, struct snapshot *s) {
-    if (s->memory.kind == MEMORY_USM) {
-        void *data = s->copy;
-        s->copy = NULL;
-        return data;
-    }
-    void *data = on && s->copy ? malloc(s->size) : NULL;
-    if (!data)
-        return NULL;
-    cl_int status =
-        s->memory.kind == MEMORY_BUFFER
-            ? next.clEnqueueReadBuffer(on, s->copy, CL_TRUE, 0, s->size, data, 0, NULL, NULL)
-            : next.clEnqueueSVMMemcpy(on, CL_TRUE, data, s->copy, s->size, 0, NULL, NULL);
-    if (status == CL_SUCCESS)
-        return data;
-    free(data);
-    return NULL;
+static uint64_t stamp_of(cl_event event, cl_profiling_info name) {
+    uint64_t ticks = 0;
+    if (event)
+        next.clGetEventProfilingInfo(event, name, sizeof ticks, &ticks, NULL);
+    return ticks;
 }
 
-void store_snapshots(const struct queue *queue, ls_id command, struct snapshot *first, bool good) {
-    cl_command_queue on = first && good ? own_queue(queue) : NULL;
-    while (first) {
-        struct snapshot *snapshot = first;
-        first = snapshot->next;
-        void *data = good ? read_copy(on, snapshot) : NULL;
-        if (data)
-            ls_log_snapshot(command, snapshot->memory.buffer, snapshot->before ? "before" : "after",
-                            snapshot->memory.offset + snapshot->offset, data, snapshot->size);
-        free(data);
-        free_copy(queue, snapshot);
-        ls_capture_release(snapshot->size);
-        free(snapshot);
+void store_snapshots(struct capture *capture, bool completed) {
+    struct ls_snapshots *all = &capture->all;
+    if (capture->refused || !(completed || (all->inputs_copied && *all->inputs_copied)))
+        return;
+    for (struct ls_copy *copy = all->copies; copy < all->copies + all->count; copy++) {
+        copy->began = stamp_of(copy->own.events[0], CL_PROFILING_COMMAND_START);
+        copy->ended = stamp_of(copy->own.events[1], CL_PROFILING_COMMAND_END);
     }
-    if (on)
-        next.clReleaseCommandQueue(on);
+    ls_snapshots_store(all, completed);
+}
+
+void free_snapshots(struct capture *capture) {
+    struct ls_snapshots *all = &capture->all;
+    for (struct ls_copy *copy = all->copies; copy < all->copies + all->count; copy++) {
+        if (copy->own.kind != MEMORY_BUFFER)
+            let_go(copy->own.held);
+        else if (copy->own.held)
+            next.clReleaseMemObject(copy->own.held);
+        for (int i = 0; i < 2; i++)
+            if (copy->own.events[i])
+                next.clReleaseEvent(copy->own.events[i]);
+    }
+    if (capture->flag)
+        next.clReleaseMemObject(capture->flag);
+    ls_snapshots_free(all);
+    free(capture);
 }

@@ -25,7 +25,7 @@ struct pending {
     struct pending *next;
     ls_id command;
     cl_event event, last_copy;
-    struct snapshot *snapshots;
+    struct capture *snapshots;
 };
 
 struct list {
@@ -72,7 +72,7 @@ static cl_event final_event(const struct pending *pending) {
     return pending->last_copy ? pending->last_copy : pending->event;
 }
 
-static bool log_if_ended(const struct queue *queue, struct pending *pending) {
+static bool log_if_ended(struct pending *pending) {
     cl_int status;
     if (next.clGetEventInfo(final_event(pending), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status,
                             &status, NULL) != CL_SUCCESS)
@@ -80,7 +80,8 @@ static bool log_if_ended(const struct queue *queue, struct pending *pending) {
     if (status > CL_COMPLETE)
         return false;
     log_stamps(pending->command, pending->event, status);
-    store_snapshots(queue, pending->command, pending->snapshots, status == CL_COMPLETE);
+    if (pending->snapshots)
+        store_snapshots(pending->snapshots, status == CL_COMPLETE);
     return true;
 }
 
@@ -97,7 +98,7 @@ static void collect_from_queue(struct queue *queue, bool search_all, struct list
     while (rest.first && misses) {
         struct pending *pending = rest.first;
         rest.first = pending->next;
-        bool has_ended = log_if_ended(queue, pending);
+        bool has_ended = log_if_ended(pending);
         push(has_ended ? ended : &unfinished, pending);
         misses -= !has_ended;
     }
@@ -136,6 +137,8 @@ static void release_all(struct pending *pending) {
         pthread_mutex_lock(&state_lock);
         event_collected_locked(final_event(pending), pending->command);
         pthread_mutex_unlock(&state_lock);
+        if (pending->snapshots)
+            free_snapshots(pending->snapshots);
         next.clReleaseEvent(pending->event);
         if (pending->last_copy)
             next.clReleaseEvent(pending->last_copy);
@@ -239,7 +242,7 @@ void handle_forks(void) {
 }
 
 void collect_event_later(struct queue *queue, ls_id command, cl_event event, cl_event last_copy,
-                         struct snapshot *snapshots) {
+                         struct capture *snapshots) {
     struct pending *pending = malloc(sizeof *pending);
     if (!pending) { /* The device may still be writing to the snapshots, so they must stay. */
         next.clReleaseEvent(event);
@@ -265,9 +268,7 @@ void collect_event_later(struct queue *queue, ls_id command, cl_event event, cl_
     bool first = !registered, due = ++enqueues_since_collection >= ENQUEUES_PER_COLLECTION;
     registered = true;
     pthread_mutex_unlock(&state_lock);
-    /* Captured memory is read by a blocking call, which has no place inside an enqueue: that may
-     * have been made by one of the driver's own threads, in a callback. */
-    if (due && !ls_capturing() && pthread_mutex_trylock(&collection_lock) == 0)
+    if (due && pthread_mutex_trylock(&collection_lock) == 0)
         collect_from_queues(ON_CALL, NULL);
     /* Registered this late, it runs before the driver's own teardown; clDeinitLayer does not.
      * The layer is linked so that it is never unloaded, which makes atexit safe. */

@@ -74,13 +74,13 @@ static void *real_function(enum extension index, cl_platform_id platform) {
 #define NAME_OF(wrapper) LS_NAME(names[INDEX_OF_##wrapper])
 
 /* The body of a wrapper with `size` and `status_out`. */
-#define ALLOCATE(wrapper, host_visible, ...)                                   \
-    struct ls_call call = ls_call_begin(NAME_OF(wrapper), LS_CALL_ALLOCATE);   \
-    cl_int status = CL_SUCCESS;                                                \
-    void *pointer = IN_CONTEXT(wrapper)(__VA_ARGS__, &status);                 \
-    pointer_allocated(&call, pointer, size, MEMORY_USM, host_visible, status); \
-    if (status_out)                                                            \
-        *status_out = status;                                                  \
+#define ALLOCATE(wrapper, host_visible, ...)                                            \
+    struct ls_call call = ls_call_begin(NAME_OF(wrapper), LS_CALL_ALLOCATE);            \
+    cl_int status = CL_SUCCESS;                                                         \
+    void *pointer = IN_CONTEXT(wrapper)(__VA_ARGS__, &status);                          \
+    pointer_allocated(&call, context, pointer, size, MEMORY_USM, host_visible, status); \
+    if (status_out)                                                                     \
+        *status_out = status;                                                           \
     return pointer
 
 static void *allocate_host(cl_context context, const cl_ulong *properties, size_t size,
@@ -98,21 +98,13 @@ static void *allocate_shared(cl_context context, cl_device_id device, const cl_u
     ALLOCATE(allocate_shared, true, context, device, properties, size, alignment);
 }
 
-static cl_int free_with(cl_int (*real)(cl_context, void *), ls_id name, cl_context context,
-                        void *pointer) {
-    struct ls_call call = ls_call_begin(name, LS_CALL_FREE);
-    call.object = forget_pointer(pointer);
-    cl_int status = real(context, pointer);
-    ls_call_end(&call, status);
-    return status;
-}
-
 static cl_int free_usm(cl_context context, void *pointer) {
-    return free_with(IN_CONTEXT(free_usm), NAME_OF(free_usm), context, pointer);
+    return free_pointer(IN_CONTEXT(free_usm), NAME_OF(free_usm), context, pointer);
 }
 
 static cl_int free_usm_blocking(cl_context context, void *pointer) {
-    return free_with(IN_CONTEXT(free_usm_blocking), NAME_OF(free_usm_blocking), context, pointer);
+    return free_pointer(IN_CONTEXT(free_usm_blocking), NAME_OF(free_usm_blocking), context,
+                        pointer);
 }
 
 static cl_int set_usm_argument(cl_kernel kernel, cl_uint index, const void *pointer) {

@@ -1,6 +1,8 @@
 /* Kernel objects, and the arguments that they hold for their next launch. */
 #include "layer.h"
 
+enum { EXEC_INFO_USM_PTRS_INTEL = 0x4203 };
+
 /* Entries stay until their handle is reused. */
 static struct ls_map kernels;
 
@@ -13,6 +15,8 @@ static void free_kernel(struct kernel *kernel) {
         return;
     for (cl_uint i = 0; i < kernel->argument_count; i++)
         free(kernel->arguments[i].value);
+    free(kernel->listed[0].value);
+    free(kernel->listed[1].value);
     free(kernel->text);
     free(kernel);
 }
@@ -91,12 +95,15 @@ static cl_kernel clone_kernel(cl_kernel original_handle, cl_int *status) {
     if (!kernel || !original)
         return handle;
     kernel->indirect = original->indirect;
+    for (int i = 0; i < 2; i++)
+        set_value(&kernel->listed[i], original->listed[i].value, original->listed[i].size);
     for (cl_uint i = 0; i < kernel->argument_count; i++) {
         const struct argument *from = &original->arguments[i];
         kernel->arguments[i] = (struct argument){
             .kind = from->kind, .memory = from->memory, .offset = from->offset, .size = from->size};
-        if (from->kind == ARGUMENT_VALUE)
+        if (from->kind == ARGUMENT_VALUE || from->kind == ARGUMENT_POINTER)
             set_value(&kernel->arguments[i], from->value, from->size);
+        kernel->arguments[i].kind = from->kind;
     }
     return handle;
 }
@@ -133,10 +140,9 @@ void pointer_argument_set(cl_kernel handle, cl_uint index, const void *pointer) 
     if (!argument)
         return;
     argument->memory = find_pointer(pointer, &argument->offset);
-    if (pointer)
+    set_value(argument, &pointer, sizeof pointer);
+    if (pointer && argument->kind == ARGUMENT_VALUE)
         argument->kind = argument->memory.buffer ? ARGUMENT_MEMORY : ARGUMENT_POINTER;
-    else
-        set_value(argument, &pointer, sizeof pointer);
 }
 
 static cl_int set_svm_argument(cl_kernel handle, cl_uint index, const void *pointer) {
@@ -154,6 +160,8 @@ static cl_int set_execution_info(cl_kernel handle, cl_kernel_exec_info name, siz
     struct kernel *kernel = status == CL_SUCCESS ? find_kernel(handle) : NULL;
     if (kernel && (size != sizeof(cl_bool) || *(const cl_bool *)value))
         kernel->indirect = true;
+    if (kernel && (name == CL_KERNEL_EXEC_INFO_SVM_PTRS || name == EXEC_INFO_USM_PTRS_INTEL))
+        set_value(&kernel->listed[name == EXEC_INFO_USM_PTRS_INTEL], value, size);
     return status;
 }
 

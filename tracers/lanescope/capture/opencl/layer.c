@@ -64,6 +64,7 @@ static void adopt_loader(cl_uint entries, const cl_icd_dispatch *target) {
     hook_devices(&hooks);
     hook_queues(&hooks);
     hook_events(&hooks);
+    hook_allocations(&hooks);
     hook_memory(&hooks);
     hook_programs(&hooks);
     hook_kernels(&hooks);

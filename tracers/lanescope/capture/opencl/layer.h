@@ -20,6 +20,7 @@
 #include "blob.h"
 #include "capturing.h"
 #include "map.h"
+#include "snapshots.h"
 
 /* The parameters that end every enqueue, and how a wrapper passes them on. */
 #define EVENT_PARAMETERS cl_uint wait_count, const cl_event *waits, cl_event *event
@@ -96,14 +97,25 @@ struct memory {
 };
 
 struct memory find_object(cl_mem handle);
-/* Also gives how far into the allocation the pointer is. */
-struct memory find_pointer(const void *pointer, uint64_t *offset);
 cl_mem object_created(struct ls_call *call, cl_mem handle, const void *contents, cl_int status,
                       cl_int *status_out);
-void pointer_allocated(struct ls_call *call, void *pointer, size_t size, enum memory_kind kind,
-                       bool host_visible, cl_int status);
-ls_id forget_pointer(const void *pointer);
 void hook_memory(cl_icd_dispatch *table);
+
+/* allocations.c: SVM and USM */
+
+typedef cl_int (*free_fn)(cl_context, void *);
+struct allocation;
+
+/* Also gives how far into the allocation the pointer is. */
+struct memory find_pointer(const void *pointer, uint64_t *offset);
+void pointer_allocated(struct ls_call *call, cl_context context, void *pointer, size_t size,
+                       enum memory_kind kind, bool host_visible, cl_int status);
+/* Logs the call. While the allocation is held, freeing it is put off. */
+cl_int free_pointer(free_fn function, ls_id name, cl_context context, void *pointer);
+/* Adds all of the context's allocations, each held until it is let go. */
+void hold_allocations(cl_context context, struct ls_snapshots *all);
+void let_go(struct allocation *allocation);
+void hook_allocations(cl_icd_dispatch *table);
 
 /* programs.c, includes.c */
 
@@ -127,6 +139,7 @@ struct kernel {
     ls_id name, program;
     char *text;
     bool indirect;
+    struct argument listed[2]; /* the SVM and the USM pointers of its exec info, as values */
     const struct kernel_on_device *described; /* launches.c's */
     cl_uint argument_count;
     struct argument arguments[];
@@ -152,7 +165,7 @@ struct enqueue {
     cl_event *event; /* the program's or `own` */
     cl_event *program_event, own;
     /* capture.c's */
-    struct snapshot *snapshots;
+    struct capture *snapshots;
     cl_event last_copy;
 };
 
@@ -203,14 +216,15 @@ void capture_pattern(const struct enqueue *e, const void *pattern, size_t size);
 /* Enqueues the copies that go before the command, and those that go after it. */
 void capture_before(struct enqueue *e);
 void capture_after(struct enqueue *e, cl_int status);
-/* Frees snapshots whose copies have ended, and logs their contents if those are good. */
-void store_snapshots(const struct queue *queue, ls_id command, struct snapshot *first, bool good);
+/* For copies that have ended, or have failed. The second may call the program back. */
+void store_snapshots(struct capture *capture, bool completed);
+void free_snapshots(struct capture *capture);
 
 /* event_collection.c */
 
 /* Takes over the snapshots and a reference to each event. `last_copy` may be NULL. */
 void collect_event_later(struct queue *queue, ls_id command, cl_event event, cl_event last_copy,
-                         struct snapshot *snapshots);
+                         struct capture *snapshots);
 /* Logs the commands that have ended. Everything on `finished`, if given, is known to have. */
 void collect_events(const struct queue *finished);
 void log_stamps(ls_id command, cl_event event, cl_int execution_status);

@@ -1,4 +1,4 @@
-/* Buffers, images and shared allocations. */
+/* Buffers and images. */
 #include "layer.h"
 
 struct object {
@@ -8,21 +8,11 @@ struct object {
 };
 
 static struct ls_map objects;
-static struct ls_ranges allocations; /* of struct memory */
 
 struct memory find_object(cl_mem handle) {
     pthread_mutex_lock(&state_lock);
     const struct object *object = ls_map_get(&objects, LS_KEY(handle));
     struct memory memory = object ? object->memory : (struct memory){0};
-    pthread_mutex_unlock(&state_lock);
-    return memory;
-}
-
-struct memory find_pointer(const void *pointer, uint64_t *offset) {
-    pthread_mutex_lock(&state_lock);
-    const struct ls_range *range = ls_ranges_find(&allocations, pointer);
-    struct memory memory = range ? *(struct memory *)range->value : (struct memory){0};
-    *offset = range ? (uintptr_t)pointer - range->start : 0;
     pthread_mutex_unlock(&state_lock);
     return memory;
 }
@@ -42,9 +32,9 @@ static void log_object(const struct memory *memory, const void *contents) {
     ls_metadata_text(&record, "kind", memory->kind == MEMORY_BUFFER ? "buffer" : "image");
     ls_metadata_int(&record, "initialised", contents != NULL);
     ls_metadata_int(&record, "host_address", (int64_t)((uintptr_t)contents & INT64_MAX));
-    if (contents && memory->kind == MEMORY_BUFFER && ls_capture_transfer_fits(memory->size))
-        ls_metadata_data(&record, "initial", contents, memory->size);
     ls_metadata_end(&record);
+    if (contents && memory->kind == MEMORY_BUFFER && ls_capture_transfer_fits(memory->size))
+        ls_log_snapshot(0, memory->buffer, "after", 0, contents, memory->size);
 }
 
 /* Sub-buffers, images of buffers and buffers over SVM all become ranges of what they alias. */
@@ -181,55 +171,6 @@ static cl_int release_object(cl_mem handle) {
     return status;
 }
 
-void pointer_allocated(struct ls_call *call, void *pointer, size_t size, enum memory_kind kind,
-                       bool host_visible, cl_int status) {
-    struct memory *memory = pointer ? malloc(sizeof *memory) : NULL;
-    if (memory) {
-        *memory = (struct memory){ls_new_id(), kind, LS_READS | LS_WRITES, 0, size, pointer};
-        call->object = memory->buffer;
-        ls_log_pointer(memory->buffer, size, host_visible);
-        pthread_mutex_lock(&state_lock);
-        free(ls_ranges_take(&allocations, pointer)); /* freed unseen, with its context */
-        if (!ls_ranges_add(&allocations, pointer, size, memory))
-            free(memory);
-        pthread_mutex_unlock(&state_lock);
-    }
-    ls_call_end(call, status);
-}
-
-ls_id forget_pointer(const void *pointer) {
-    pthread_mutex_lock(&state_lock);
-    struct memory *memory = ls_ranges_take(&allocations, pointer);
-    pthread_mutex_unlock(&state_lock);
-    ls_id buffer = memory ? memory->buffer : 0;
-    free(memory);
-    return buffer;
-}
-
-static void *svm_alloc(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint alignment) {
-    struct ls_call call = ls_call_begin(LS_NAME("clSVMAlloc"), LS_CALL_ALLOCATE);
-    void *pointer = next.clSVMAlloc(context, flags, size, alignment);
-    pointer_allocated(&call, pointer, size, MEMORY_SVM, flags & CL_MEM_SVM_FINE_GRAIN_BUFFER,
-                      pointer ? CL_SUCCESS : CL_MEM_OBJECT_ALLOCATION_FAILURE);
-    return pointer;
-}
-
-static void svm_free(cl_context context, void *pointer) {
-    struct ls_call call = ls_call_begin(LS_NAME("clSVMFree"), LS_CALL_FREE);
-    call.object = forget_pointer(pointer);
-    next.clSVMFree(context, pointer);
-    ls_call_end(&call, CL_SUCCESS);
-}
-
-static cl_int enqueue_svm_free(cl_command_queue queue, cl_uint count, void **pointers,
-                               void (*callback)(cl_command_queue, cl_uint, void **, void *),
-                               void *data, EVENT_PARAMETERS) {
-    BEGIN(e, "clEnqueueSVMFree", LS_OTHER, false);
-    for (cl_uint i = 0; !callback && pointers && i < count; i++)
-        forget_pointer(pointers[i]);
-    return SUBMIT(e, next.clEnqueueSVMFree(queue, count, pointers, callback, data, EVENTS(e)));
-}
-
 void hook_memory(cl_icd_dispatch *table) {
     table->clCreateBuffer = create_buffer;
     table->clCreateBufferWithProperties = create_buffer_with_properties;
@@ -243,7 +184,4 @@ void hook_memory(cl_icd_dispatch *table) {
     table->clCreateFromGLTexture = create_from_gl_texture;
     table->clRetainMemObject = retain_object;
     table->clReleaseMemObject = release_object;
-    table->clSVMAlloc = svm_alloc;
-    table->clSVMFree = svm_free;
-    table->clEnqueueSVMFree = enqueue_svm_free;
 }

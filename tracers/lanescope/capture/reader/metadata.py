@@ -65,7 +65,8 @@ class Buffer(Metadata):
     host_visible: int = 0
     initialised: int = 0
     host_address: Count = 0
-    initial: str = ""
+    address: int = 0  # its 64 bits, with a sign
+    initial: str = ""  # in a log of the first release
 
 
 class Program(Metadata):
@@ -109,6 +110,9 @@ class Parameter(Metadata):
 
 class Capture(Metadata):
     skipped: str | None = None
+    inputs: str = ""
+    stored: int = 0
+    budget: Count | None = None
 
 
 class Argument(Metadata):
@@ -124,7 +128,11 @@ class Snapshot(Metadata):
     buffer: Id
     when: Literal["before", "after"]
     offset: Count = 0
-    blob: str = ""
+    ticks: int | None = None
+    size: Count = 0
+    store: str = ""
+    chunks: Hex = ""
+    blob: str = ""  # in a log of the first release, which had no chunks
 
 
 class Pattern(Metadata):

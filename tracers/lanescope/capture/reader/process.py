@@ -171,6 +171,7 @@ class _Process:
             call=follow(found, allocations),
             from_host=[bool(each.initialised) for each in buffers],
             host_address=[each.host_address for each in buffers],
+            address=[each.address % (1 << 64) for each in buffers],
             host_visible=[bool(each.host_visible) for each in buffers],
         )
 

@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "capturing.h"
 #include "map.h"
 
 /* Under a temporary name first, so that a blob that exists is whole. */
@@ -33,15 +32,14 @@ static bool write_file(const char *path, const char *data, size_t size) {
     return whole;
 }
 
-static bool store(struct ls_metadata *record, const char *key, const void *data, size_t size,
-                  bool budgeted) {
+bool ls_metadata_code(struct ls_metadata *record, const char *key, const void *data, size_t size) {
     int saved_errno = errno;
     struct ls_hash hash = ls_hash(data, size);
     char name[33], path[PATH_MAX];
     snprintf(name, sizeof name, "%016" PRIx64 "%016" PRIx64, hash.high, hash.low);
     snprintf(path, sizeof path, "%s/%s.blob", ls_log_dir(), name);
     bool kept = access(path, F_OK) == 0;
-    if (!kept && (!budgeted || ls_capture_charge(size))) {
+    if (!kept) {
         kept = write_file(path, data, size);
         if (!kept)
             ls_problem("blob-not-written");
@@ -50,23 +48,4 @@ static bool store(struct ls_metadata *record, const char *key, const void *data,
         ls_metadata_text(record, key, name);
     errno = saved_errno;
     return kept;
-}
-
-bool ls_metadata_code(struct ls_metadata *record, const char *key, const void *data, size_t size) {
-    return store(record, key, data, size, false);
-}
-
-bool ls_metadata_data(struct ls_metadata *record, const char *key, const void *data, size_t size) {
-    return store(record, key, data, size, true);
-}
-
-void ls_log_snapshot(ls_id command, ls_id buffer, const char *when, uint64_t offset,
-                     const void *data, size_t size) {
-    struct ls_metadata record = ls_metadata_begin("snapshot", command);
-    ls_metadata_int(&record, "buffer", buffer);
-    ls_metadata_text(&record, "when", when);
-    ls_metadata_int(&record, "offset", (int64_t)offset);
-    if (data)
-        ls_metadata_data(&record, "blob", data, size);
-    ls_metadata_end(&record);
 }

@@ -5,17 +5,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "map.h"
 
-/* Copies in flight may prove equal to stored ones, so they may exceed a small budget. */
-#define LEAST_IN_FLIGHT ((uint64_t)512 << 20)
+/* Copies in flight may prove equal to stored ones, or compress, so they may exceed the budget. */
+#define LEAST_IN_FLIGHT ((uint64_t)4 << 30)
+enum { USUAL_IN_FLIGHT = 128 << 20, PATIENCE_NS = 1000000000, PAUSE_US = 500 };
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static char *globs; /* each ends in a NUL */
 static size_t globs_size;
 static char *occurrences;
-static uint64_t budget = UINT64_MAX, stored, in_flight;
+static uint64_t budget = UINT64_MAX, stored, stored_for_firsts;
+static uint64_t in_flight, releases, releases_when_stuck = UINT64_MAX;
 static bool spent;             /* new contents have been refused */
 static struct ls_map launches; /* a count for each name */
 
@@ -84,12 +87,17 @@ bool ls_capture_transfer_fits(uint64_t size) {
     return fits;
 }
 
-bool ls_capture_reserve(uint64_t size) {
-    pthread_once(&once, read_settings);
+bool ls_capture_worth_trying(uint64_t size) {
     pthread_mutex_lock(&ls_lock);
-    uint64_t limit = budget > LEAST_IN_FLIGHT ? budget : LEAST_IN_FLIGHT;
-    /* A buffer that a kernel only reads is copied twice and stored once. */
-    bool fits = size / 2 <= budget - (spent ? stored : 0) && in_flight + size <= limit;
+    bool refused = spent;
+    pthread_mutex_unlock(&ls_lock);
+    return !refused || size <= ls_capture_room(false);
+}
+
+bool ls_capture_reserve(uint64_t size) {
+    uint64_t limit = ls_capture_budget() > LEAST_IN_FLIGHT ? budget : LEAST_IN_FLIGHT;
+    pthread_mutex_lock(&ls_lock);
+    bool fits = size <= limit - in_flight;
     if (fits)
         in_flight += size;
     pthread_mutex_unlock(&ls_lock);
@@ -99,17 +107,50 @@ bool ls_capture_reserve(uint64_t size) {
 void ls_capture_release(uint64_t size) {
     pthread_mutex_lock(&ls_lock);
     in_flight -= size;
+    releases += size != 0;
     pthread_mutex_unlock(&ls_lock);
 }
 
-bool ls_capture_charge(uint64_t size) {
+void ls_capture_catch_up(void (*collect)(void *), void *data) {
+    for (uint64_t seen = UINT64_MAX, since = 0;; usleep(PAUSE_US)) {
+        uint64_t now = ls_now();
+        pthread_mutex_lock(&ls_lock);
+        if (releases != seen) {
+            seen = releases;
+            since = now;
+        }
+        if (now - since > PATIENCE_NS)
+            releases_when_stuck = releases;
+        bool go_on = in_flight <= USUAL_IN_FLIGHT || releases == releases_when_stuck;
+        pthread_mutex_unlock(&ls_lock);
+        if (go_on)
+            return;
+        collect(data);
+    }
+}
+
+uint64_t ls_capture_budget(void) {
     pthread_once(&once, read_settings);
+    return budget;
+}
+
+uint64_t ls_capture_room(bool first_launch) {
+    uint64_t whole = ls_capture_budget();
     pthread_mutex_lock(&ls_lock);
-    bool fits = size <= budget - stored;
-    if (fits)
-        stored += size;
-    else if (size <= budget)
-        spent = true;
+    uint64_t used = first_launch ? stored_for_firsts : stored;
     pthread_mutex_unlock(&ls_lock);
-    return fits;
+    return used < whole ? whole - used : 0;
+}
+
+void ls_capture_charge(uint64_t size, bool first_launch) {
+    pthread_mutex_lock(&ls_lock);
+    stored += size;
+    stored_for_firsts += first_launch ? size : 0;
+    pthread_mutex_unlock(&ls_lock);
+}
+
+void ls_capture_refused(void) {
+    pthread_mutex_lock(&ls_lock);
+    spent = true;
+    pthread_mutex_unlock(&ls_lock);
 }

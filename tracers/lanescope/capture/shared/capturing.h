@@ -18,10 +18,21 @@ bool ls_capture_names(const char *kernel_name);
 bool ls_capture_wanted(const char *kernel_name);
 /* Whether to keep an upload's data. Half of the budget is saved for the kernels. */
 bool ls_capture_transfer_fits(uint64_t size);
+/* False for a repeat of this size once contents have been refused, and it might be too. */
+bool ls_capture_worth_trying(uint64_t size);
+
 /* Asks for space for copies in flight. On true, call ls_capture_release once they are stored. */
 bool ls_capture_reserve(uint64_t size);
 void ls_capture_release(uint64_t size);
-/* Takes contents that are about to be stored out of the budget, if they fit. */
-bool ls_capture_charge(uint64_t size);
+/* Gives the device time to catch up while much is in flight, calling `collect` to store what has
+ * ended. It gives up after a second without progress, so work that waits for the program cannot
+ * deadlock it. */
+void ls_capture_catch_up(void (*collect)(void *), void *data);
+
+/* The budget, in compressed bytes: see chunks.h. */
+uint64_t ls_capture_budget(void);
+uint64_t ls_capture_room(bool first_launch);
+void ls_capture_charge(uint64_t size, bool first_launch);
+void ls_capture_refused(void);
 
 #endif

@@ -108,10 +108,11 @@ void ls_log_tracer(void) {
     log_text("tracer", 0, "program", program_invocation_short_name);
 }
 
-void ls_log_pointer(ls_id buffer, uint64_t size, bool host_visible) {
+void ls_log_pointer(ls_id buffer, const void *address, uint64_t size, bool host_visible) {
     struct ls_metadata record = ls_metadata_begin("buffer", buffer);
     ls_metadata_int(&record, "size", (int64_t)size);
     ls_metadata_text(&record, "kind", "pointer");
+    ls_metadata_int(&record, "address", (intptr_t)address);
     ls_metadata_int(&record, "host_visible", host_visible);
     ls_metadata_end(&record);
 }

@@ -14,17 +14,20 @@
  *   queue      its own  device, in_order, ordinal, index, immediate, synchronous, offloads_copies
  *   buffer     its own  size, kind ("buffer", "image", "pointer"), host_visible (the host can write
  *                       it unseen), initialised (it was created with contents), host_address
- *                       (where they were), initial (a blob)
+ *                       (where they were), address (a pointer's own)
  *   program    its own  source, spirv or binary (a blob); options; log; rebuilds (the program
  *                       whose code it has); linked (program ids, separated by spaces)
  *   header     program  many: name; source (a blob), path and includer (a path), or program
  *   constant   program  many: index, value (bytes); a specialisation constant
  *   kernel     its own  name, program, device, registers, local_bytes, private_bytes, subgroup_size
  *   parameter  kernel   many: index, name, read_only
- *   capture    command  skipped (a tag of evidence/refusals.py); without it, it was captured
+ *   capture    command  skipped (a tag of evidence/refusals.py); without it, it was captured;
+ *                       inputs (a file: staging.h); stored (its snapshots are all logged); budget
  *   argument   command  many: index, and the fields of ls_argument
- *   snapshot   command  many: buffer, when ("before", "after"), offset, blob (left out if it was
- *                       not stored). A write or an unmap logs its data as "after".
+ *   snapshot   command  many: buffer, when ("before", "after"), offset, ticks (when the first
+ *                       copy began, or the second ended); size, store and chunks (chunks.h) if it
+ *                       was stored. A write or an unmap logs its data as "after", as command 0
+ *                       does the data that a buffer was made with.
  *   pattern    command  value (bytes); of a fill
  *   untraced   0        many: name, of a function that could submit work unseen
  *   problem    0        many: kind, a tag of evidence/problems.py; equal ones are counted
@@ -70,8 +73,9 @@ struct ls_argument {
 };
 
 /* The metadata that both tracers log in the same way. */
-void ls_log_tracer(void);                                            /* once, at start-up */
-void ls_log_pointer(ls_id buffer, uint64_t size, bool host_visible); /* SVM or USM */
+void ls_log_tracer(void); /* once, at start-up */
+/* SVM or USM. */
+void ls_log_pointer(ls_id buffer, const void *address, uint64_t size, bool host_visible);
 void ls_log_constant(ls_id program, uint32_t index, const void *value, size_t size);
 void ls_log_capture(ls_id command, const char *skipped); /* NULL, or why it was left out */
 void ls_log_argument(ls_id command, uint32_t index, struct ls_argument argument);

@@ -104,7 +104,7 @@ def byte_kinds(module: Module, dispatch: Dispatch, allocation: int) -> NDArray[n
     """A `Kind` for each byte: by the parameters' types, and then by what was stored there."""
     entry = module.entry_point(dispatch.kernel)
     kinds = np.full(dispatch.allocations[allocation].size_bytes, Kind.EXACT, np.uint8)
-    for parameter, argument in zip(entry.parameters, dispatch.arguments, strict=True):
+    for parameter, argument in zip(entry.parameters, dispatch.arguments, strict=False):
         if argument.allocation == allocation:
             pointed_at = kinds[argument.offset_bytes :]
             pattern = _pattern(parameter.type.pointee)

@@ -1,7 +1,8 @@
 """The commands that may have written a buffer while a kernel's snapshots of it were being taken.
 
-The copies have no timestamps. The first may start as soon as the kernel's waits are over, long
-before the kernel does, and the second is known to be over only when its queue has moved on.
+A snapshot says when its copies were made. Where it does not, as in the first release's traces, the
+first may have started as soon as the kernel's waits were over, long before the kernel did, and the
+second is known to be over only when its queue has moved on.
 """
 
 from functools import cache
@@ -9,10 +10,12 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.trace.api_trace import NO_TIME, Access, CallKind, CommandKind, Uses
+from lanescope.trace.api_trace import NO_TIME, Access, CallKind, CommandFlag, CommandKind, Uses
+from lanescope.trace.captures import Capture
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 
+_UNTIMED = CommandFlag.SUSPECT | CommandFlag.UNKNOWN_OUTCOME
 _NEVER = int(np.iinfo(np.int64).max)
 
 
@@ -50,7 +53,7 @@ class ConcurrentWriters:
         capture = self._trace.capture_of(command)
         for each in capture.snapshots if capture else ():
             start, stop = span.start - each.offset_bytes, span.stop - each.offset_bytes
-            holds = each.buffer == buffer and start >= 0 and stop <= len(each.before)
+            holds = each.buffer == buffer and start >= 0 and stop <= each.size_bytes
             if holds and each.after is not None:
                 return each.before[start:stop].tobytes(), each.after[start:stop].tobytes()
         return None
@@ -60,13 +63,25 @@ class ConcurrentWriters:
         queue = int(commands.queue[command])
         in_order = self._is_in_order(queue)
         alone = in_order and queues <= {queue}
-        if alone or self._trace.capture_of(command) is None:
+        if alone or (capture := self._trace.capture_of(command)) is None:
             return Uses()
         others = writes.command
-        during = commands.end_ns[others] > self._opens_ns(command)
-        during &= commands.start_ns[others] < self._closes_ns(command)
+        opens_ns, closes_ns = self._window_ns(capture, buffer)
+        during = (commands.end_ns[others] > opens_ns) & (commands.start_ns[others] < closes_ns)
         during &= commands.queue[others] != queue if in_order else others != command
         return writes.take(during)
+
+    def _window_ns(self, capture: Capture, buffer: int) -> tuple[int, int]:
+        """From the start of the first copy of a buffer to the end of the second."""
+        command, commands = capture.command, self._trace.commands
+        own = [each for each in capture.snapshots if each.buffer == buffer]
+        leads = [each.lead_ns for each in own if each.lead_ns is not None]
+        lags = [each.lag_ns for each in own if each.lag_ns is not None]
+        if not 0 < len(own) == len(leads) == len(lags) or commands.flags[command] & _UNTIMED:
+            return self._opens_ns(command), self._closes_ns(command)
+        return int(commands.start_ns[command]) - max(leads), int(commands.end_ns[command]) + max(
+            lags
+        )
 
     def _opens_ns(self, command: int) -> int:
         """When the first copy was free to start."""

@@ -3,20 +3,19 @@
 from dataclasses import replace
 from math import prod
 
-import numpy as np
-
 from lanescope.devices.model import DeviceModel
 from lanescope.devices.nearest import nearest_model, stretched
 from lanescope.evidence import refusals
 from lanescope.evidence.saved import SavedEvidence
+from lanescope.sim.captured.buffers import argument_value, captured_buffers
 from lanescope.sim.captured.options import ReplayOptions
-from lanescope.sim.job import ArgumentValue, Buffer, Job, LocalMemory, Pointer
+from lanescope.sim.captured.program_variables import ProgramVariables
+from lanescope.sim.job import ArgumentValue, Buffer, Job, LocalMemory
 from lanescope.sim.launch.sizes import choose_local_size, triple
 from lanescope.spirv.includes import includes_a_file
-from lanescope.spirv.module import EntryPoint, Module, Parameter
+from lanescope.spirv.module import EntryPoint, Module
 from lanescope.spirv.programs import SOURCE_NAME, module_of
 from lanescope.trace.api_trace import CommandKind, Device
-from lanescope.trace.captures import Capture, CapturedArgument
 from lanescope.trace.errors import InputError
 from lanescope.trace.geometry import Triple
 from lanescope.trace.model import Trace
@@ -73,7 +72,7 @@ class JobMaker:
         self.trace = trace
         self.options = options
         self.modules: dict[int, Module | InputError] = {}
-        self.program_variables: dict[int, dict[str, Buffer]] = {}
+        self._variables: dict[int, ProgramVariables] = {}
 
     def module(self, program: int) -> Module:
         if program not in self.modules:
@@ -84,6 +83,12 @@ class JobMaker:
         if isinstance(found := self.modules[program], InputError):
             raise found
         return found
+
+    def variables(self, command: int) -> ProgramVariables:
+        program = int(self.trace.shapes.program[self.trace.commands.shape[command]])
+        if program not in self._variables:
+            self._variables[program] = ProgramVariables(self.trace, program, self.module(program))
+        return self._variables[program]
 
     def job(self, command: int) -> tuple[Job, list[Buffer]]:
         """The buffers are fresh copies, one for each of the capture's snapshots."""
@@ -100,9 +105,10 @@ class JobMaker:
             raise Refused(
                 refusals.WrongArgumentCount(len(entry.parameters), len(capture.arguments))
             )
-        buffers = self.buffers(capture, entry)
+        variables = self.variables(command)
+        buffers = captured_buffers(trace, capture, module, entry, keeps_pointers=bool(variables))
         arguments = [
-            _argument(parameter, captured, buffers)
+            argument_value(parameter, captured, buffers)
             for parameter, captured in zip(entry.parameters, capture.arguments, strict=True)
         ]
         global_size = triple([max(size, 1) for size in sizes_of(trace, command, "global")], 1)
@@ -118,7 +124,8 @@ class JobMaker:
             sizes_of(trace, command, "offset"),
             int(trace.shapes.dimensions[shape]) or 3,
             arguments,
-            program_variables=self.program_variables.setdefault(program, {}),
+            reached=[buffers[row] for row in capture.reached],
+            program_variables=variables.before(command),
             shown_as={SOURCE_NAME: f"source of {entry.name}"},
             schedule=options.schedule,
             seed=options.seed,
@@ -128,21 +135,6 @@ class JobMaker:
             only_groups=options.groups,
         )
         return job, buffers
-
-    def buffers(self, capture: Capture, entry: EntryPoint) -> list[Buffer]:
-        """Each is named as the kernel's source names it."""
-        pairs = list(zip(capture.arguments, entry.parameters, strict=True))
-        names = {captured.snapshot: parameter.name for captured, parameter in reversed(pairs)}
-        return [
-            Buffer(
-                names.get(row) or self.trace.buffer_name(each.buffer),
-                np.array(each.before),
-                None if each.defined is None else np.array(each.defined),
-                index=each.buffer,
-                offset_bytes=each.offset_bytes,
-            )
-            for row, each in enumerate(capture.snapshots)
-        ]
 
     def local_size(self, command: int, entry: EntryPoint, global_size: Triple) -> Triple:
         recorded = sizes_of(self.trace, command, "local")
@@ -170,17 +162,3 @@ class JobMaker:
             model = replace(model, subgroup_width=demanded)
         # A driver's own count may leave out the arguments; ours takes in other kernels' arrays.
         return stretched(model, prod(local_size), max(recorded, local_bytes + declared))
-
-
-def _argument(
-    parameter: Parameter, captured: CapturedArgument, buffers: list[Buffer]
-) -> ArgumentValue:
-    if captured.snapshot != NONE:
-        return Pointer(buffers[captured.snapshot], captured.offset_bytes)
-    if parameter.type.storage == "Workgroup":  # A null pointer is set just as 8 local bytes are.
-        return LocalMemory(captured.local_bytes)
-    if parameter.type.kind != "pointer" or parameter.by_value:
-        return captured.value
-    if any(captured.value):
-        raise Refused(refusals.PointerNotCaptured(parameter.name))
-    return None

@@ -46,7 +46,7 @@ def _reasons(
         each.op.startswith("OpGroupNonUniform") for each in code
     ):
         yield verdicts.SubgroupWidth(job.device.subgroup_width)
-    if job.program_variables:
+    if any(each.defined is not None for each in job.program_variables.values()):
         yield verdicts.ProgramVariables()
     start = verdict.element * np.dtype(memory.dtype).itemsize
     if not written_bytes(dispatch, verdict.allocation, atomically=False)[start]:

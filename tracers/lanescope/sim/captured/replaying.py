@@ -1,21 +1,23 @@
 """Adds lanes to a trace's captured dispatches, each with a verdict on how it matches the device."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 
 from lanescope.evidence import verdicts
 from lanescope.evidence.problems import ReplayStopped
 from lanescope.evidence.refusals import BudgetSpent, CannotSimulate
 from lanescope.evidence.saved import SavedCaveat, SavedEvidence
+from lanescope.sim.captured.buffers import share_contents
 from lanescope.sim.captured.floats import usual_ulps
 from lanescope.sim.captured.jobs import JobMaker, Refused, sizes_of
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.captured.reasons import likely_reason
 from lanescope.sim.captured.search import group_that_wrote
+from lanescope.sim.captured.unseen import run_captured
 from lanescope.sim.captured.verdicts import judge
 from lanescope.sim.interpreter.recorder import record_bytes
 from lanescope.sim.job import Buffer
-from lanescope.sim.tiers import run_job
 from lanescope.trace.api_trace import Problem
 from lanescope.trace.defined import Defined, mark_defined
 from lanescope.trace.errors import InputError
@@ -52,7 +54,7 @@ def replay_trace(
     if commands is None:
         commands = [capture.command for capture in trace.captures]
     # Replaying tells which bytes each kernel really wrote, and so refines the later snapshots.
-    captures = [replace(c, snapshots=[replace(s) for s in c.snapshots]) for c in trace.captures]
+    captures = [replace(c, snapshots=list(map(copy, c.snapshots))) for c in trace.captures]
     trace = replace(trace, captures=captures)
     replayer = _Replayer(trace, set(commands), options, explain, progress)
     mark_defined(trace, replayer.visit)
@@ -124,8 +126,7 @@ class _Replayer:
             group = group_that_wrote(trace, scratch, *options.element, progress, by_struct=True)
             job.only_groups = [group]
         job.max_bytes = self.bytes_left
-        dispatch = run_job(job, progress)
-        dispatch.command = command
+        dispatch = run_captured(trace, command, job, progress)
         self.bytes_left -= record_bytes(dispatch)
 
         capture = trace.capture_of(command)
@@ -145,4 +146,8 @@ class _Replayer:
             return reason or likely_reason(trace, job, dispatch, verdict)
 
         dispatch.verdict = judge(job, dispatch, capture, buffers, ulps, caveats, explain)
+        differs = dispatch.verdict and dispatch.verdict.agreement is Agreement.DIFFERENT
+        if dispatch.has_every_group and not (differs or dispatch.stopped):
+            self.maker.variables(command).replayed(command, job.program_variables)
+        share_contents(capture, dispatch)
         return dispatch, buffers

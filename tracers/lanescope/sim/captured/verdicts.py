@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from lanescope.evidence import verdicts
 from lanescope.evidence.saved import SavedCaveat, SavedEvidence
+from lanescope.sim.captured.buffers import allocations_of
 from lanescope.sim.captured.byte_kinds import Kind, byte_kinds, written_bytes
 from lanescope.sim.captured.floats import TYPICAL_SAMPLE, typical_size, ulps_apart, within_rounding
 from lanescope.sim.job import Buffer, Job
 from lanescope.trace.captures import Capture
 from lanescope.trace.lanes import Allocation, Dispatch
 from lanescope.trace.scalars import scalar_in
-from lanescope.trace.table import NONE
 from lanescope.trace.verdict import Agreement, Coverage, Verdict
 from lanescope.wording import render
 
@@ -47,20 +47,16 @@ def judge(
 
     `explain` gives the likely reason for a verdict of `DIFFERENT`.
     """
-    if dispatch.stopped or any(each.after is None for each in capture.snapshots):
+    if dispatch.stopped or not all(each.has_after for each in capture.snapshots):
         return None
-    allocation_of = {
-        captured.snapshot: argument.allocation
-        for captured, argument in zip(capture.arguments, dispatch.arguments, strict=True)
-        if captured.snapshot != NONE
-    }
+    allocation_of = allocations_of(capture, dispatch)
     partial = job.only_groups is not None
     if partial and not any(
         written_bytes(dispatch, row, atomically=False).any() for row in allocation_of.values()
     ):
         return None
     found: list[_Differences] = []
-    coverage = Coverage(0, sum(len(each.before) for each in capture.snapshots))
+    coverage = Coverage(0, sum(each.size_bytes for each in capture.snapshots))
     with np.errstate(all="ignore"):
         for snapshot, row in allocation_of.items():
             theirs = capture.snapshots[snapshot].after

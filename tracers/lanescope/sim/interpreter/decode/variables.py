@@ -38,7 +38,9 @@ def _lower_variable(builder: Builder, instruction: Instruction) -> None:
     elif pointer.storage in _SPACES and not builder.module.built_in(value):
         _declare_shared(builder, instruction, pointer)
     elif pointer.storage in ("Uniform", "StorageBuffer"):
-        raise CannotRun(f"{_name(builder, value)} has no Binding, so no buffer can be given to it")
+        raise CannotRun(
+            f"{variable_name(builder.module, value)} has no Binding, so it can be given no buffer"
+        )
     else:
         in_memory = held.components > _MOST_COMPONENTS_IN_SLOTS
         declare_private(builder, value, pointer, in_memory=in_memory)
@@ -57,7 +59,7 @@ def declare_private(
     initial: NDArray[np.uint8] | None = None,
 ) -> None:
     held = _pointee(pointer)
-    variable = Variable(value, builder.frame, _name(builder, value), held)
+    variable = Variable(value, builder.frame, variable_name(builder.module, value), held)
     builder.symbols.variables.append(variable)
     if in_memory or (builder.frame, value) in builder.escaped:
         variable.number = builder.allocate(
@@ -156,7 +158,7 @@ def _bind_descriptor(builder: Builder, value: int, pointer: Type, binding: tuple
         for each in builder.dispatch.arguments
         if each.binding and each.binding[:2] == binding
     }
-    held, name = _pointee(pointer), _name(builder, value)
+    held, name = _pointee(pointer), variable_name(builder.module, value)
     is_array = _is_array_of_buffers(builder.module, held, len(addresses))
     table = tuple(addresses.get(index, 0) for index in range(max(addresses, default=0) + 1))
     registers = (builder.constant(np.uint64(table[0]), name),)
@@ -177,7 +179,7 @@ def _is_array_of_buffers(module: Module, held: Type, buffers_bound: int) -> bool
 
 
 def _bind_address(builder: Builder, value: int, pointer: Type, number: int) -> None:
-    name = _name(builder, value)
+    name = variable_name(builder.module, value)
     register = builder.constant(address_of(number), f"&{name}")
     builder.bind(value, Operand(pointer, (register,), pointer.pointee, name=name))
 
@@ -185,7 +187,7 @@ def _bind_address(builder: Builder, value: int, pointer: Type, number: int) -> N
 def _allocation(
     builder: Builder, value: int, held: Type, space: Space, initial: NDArray[np.uint8] | None
 ) -> Allocation:
-    name = _name(builder, value)
+    name = variable_name(builder.module, value)
     if held.size > _MAX_VARIABLE_BYTES:
         raise CannotRun(f"{name} takes {held.size:,} bytes, which is too much to simulate")
     source = builder.module.source_variables.get(value)
@@ -200,8 +202,7 @@ def _allocation(
     )
 
 
-def _name(builder: Builder, value: int) -> str:
-    module = builder.module
+def variable_name(module: Module, value: int) -> str:
     if source := module.source_variables.get(value):
         return source.name
     if name := module.names.get(value):
