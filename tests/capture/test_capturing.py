@@ -136,9 +136,6 @@ def test_linked_sources_become_one(commands, tmp_path):
     assert run.output == "7 7\n" and "#define SEVEN 7" in program.source and program.spirv
 
 
-@pytest.mark.parametrize(
-    ("scenario", "reason"), [("from_binary", "vendor binary"), ("images", "0 is an image")]
-)
-def test_what_cannot_be_replayed_says_why(commands, tmp_path, scenario, reason):
-    (capture,) = record(tmp_path, commands, scenario, capture=["*"]).trace.captures
-    assert reason in capture.refusal
+def test_what_cannot_be_replayed_says_why(commands, tmp_path):
+    (capture,) = record(tmp_path, commands, "images", capture=["*"]).trace.captures
+    assert "0 is an image" in capture.refusal

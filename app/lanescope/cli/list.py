@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from lanescope.cli.options import add_json, add_trace
 from lanescope.cli.terminal import printable, progress_bar
+from lanescope.diagnose.arguments import NamedArguments
 from lanescope.diagnose.summary import lane_figures
 from lanescope.diagnose.unfinished import Unfinished
 from lanescope.files import open_trace
@@ -63,6 +64,8 @@ def run(args: argparse.Namespace) -> int:
         causes = _causes(trace)
         rows = ({**row, "waited_for": causes.explain(row["id"]).to_json()} for row in rows)
     if args.json:
+        named = NamedArguments(trace)
+        rows = ({**row, "arguments": named.of(row["id"])} for row in rows)
         _print_json(rows)
         return 0
     if len(order):

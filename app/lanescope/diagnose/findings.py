@@ -48,6 +48,7 @@ def coverage(trace: Trace) -> KernelCoverage:
             not_judged += not races_are_settled(each, trace)
     in_part = len(trace.dispatches) - len(whole) + too_long + not_judged
     launches = int((trace.commands.kind == int(CommandKind.KERNEL)).sum())
+    launches -= int(trace.empty_launches.sum())
     return KernelCoverage(
         checked=len(trace.dispatches) - in_part,
         in_part=in_part,

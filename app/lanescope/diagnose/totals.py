@@ -1,19 +1,23 @@
 """Totals for each kernel, and for a range of time."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.trace.api_trace import CommandKind
+from lanescope.trace.joins import distinct_rows
 from lanescope.trace.model import Trace
+from lanescope.trace.table import NONE
 
 
 @dataclass
 class Totals:
-    """A row for each name among the commands that ran."""
+    """A row for each name among the commands that ran, and for each program that has that name."""
 
     names: list[str]
+    labels: list[str]  # the names, with a number where several programs share one
     is_kernel: NDArray[np.bool_]
     count: NDArray[np.int64]
     total_ns: NDArray[np.int64]
@@ -36,17 +40,20 @@ def clipped(trace: Trace, time_range: tuple[int, int] | None) -> Trace:
 def totals(trace: Trace) -> Totals:
     commands = trace.commands
     counted = commands.timed() & commands.ran()
-    name = commands.name[counted] + 1
+    name, kind = commands.name[counted], commands.kind[counted]
+    first, row = distinct_rows(name, trace.code_numbers[counted])
     lasted = commands.end_ns[counted] - commands.start_ns[counted]
-    length = len(trace.names) + 1
-    count = np.bincount(name, minlength=length)
-    total, most = np.zeros(length, np.int64), np.zeros(length, np.int64)
-    least = np.full(length, np.iinfo(np.int64).max)
-    np.add.at(total, name, lasted)
-    np.maximum.at(most, name, lasted)
-    np.minimum.at(least, name, lasted)
-    is_kernel = np.zeros(length, np.bool_)
-    is_kernel[name[commands.kind[counted] == int(CommandKind.KERNEL)]] = True
-    seen = np.flatnonzero(count)
-    names = [trace.name(index - 1) for index in seen.tolist()]
-    return Totals(names, is_kernel[seen], count[seen], total[seen], least[seen], most[seen])
+    total, most = np.zeros(len(first), np.int64), np.zeros(len(first), np.int64)
+    least = np.full(len(first), np.iinfo(np.int64).max)
+    np.add.at(total, row, lasted)
+    np.maximum.at(most, row, lasted)
+    np.minimum.at(least, row, lasted)
+    is_kernel = np.zeros(len(first), np.bool_)
+    is_kernel[row[kind == int(CommandKind.KERNEL)]] = True
+    names = [trace.name(index) for index in name[first].tolist()]
+    sharing, codes = Counter(names), trace.code_numbers[counted][first].tolist()
+    labels = [
+        name if sharing[name] == 1 or code == NONE else f"{name} (program {code + 1})"
+        for name, code in zip(names, codes, strict=True)
+    ]
+    return Totals(names, labels, is_kernel, np.bincount(row), total, least, most)

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanescope.sim.launch.elements import SCALARS
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.derived import derived
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
+from lanescope.trace.scalars import SCALARS
 from lanescope.trace.structs import Struct
 from lanescope.trace.table import NONE
 

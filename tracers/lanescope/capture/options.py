@@ -18,7 +18,7 @@ class RecordOptions:
     output: Path
     driver: str = ""  # see `drivers.find_driver`
     capture: Sequence[str] = ()  # globs of kernel names
-    occurrences: str = ""  # which launches of each name to capture, such as "1,5-9,20-"
+    occurrences: str = ""  # which launches of each kernel to capture, such as "1,5-9,20-"
     budget_bytes: int = DEFAULT_BUDGET_BYTES  # of captured contents, for each process
     directory: Path | None = None  # the program's working directory
     compress: bool = False
@@ -31,18 +31,13 @@ def capture_environment(options: RecordOptions) -> dict[str, str]:
         raise InputError("occurrences choose among captured launches: name kernels to capture too")
     if not all(glob.strip() for glob in options.capture):
         raise InputError("the pattern of kernels to capture is empty; '*' captures them all")
-    settings = {
+    return {
         "LANESCOPE_CAPTURE": "\n".join(options.capture),
         "LANESCOPE_CAPTURE_OCCURRENCES": ",".join(
             f"{first}-{last}" for first, last in parse_occurrences(options.occurrences)
         ),
         "LANESCOPE_CAPTURE_BUDGET": str(options.budget_bytes),
     }
-    if options.capture:
-        # From their caches these load vendor binaries, which cannot be replayed.
-        settings |= {"PYOPENCL_NO_CACHE": "1", "OPENCV_OPENCL_CACHE_ENABLE": "0"}
-        settings["SYCL_CACHE_PERSISTENT"] = "0"
-    return settings
 
 
 def parse_occurrences(text: str) -> list[tuple[int, int]]:

@@ -11,7 +11,9 @@ import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from lanescope.capture import library_caches
 from lanescope.capture.description import describe_run, explain_gaps, name_abrupt_children
+from lanescope.capture.device_compiler import DeviceCompilers
 from lanescope.capture.drivers import find_driver
 from lanescope.capture.options import RecordOptions, capture_environment
 from lanescope.capture.reader.folder import read_logs
@@ -58,6 +60,8 @@ class Recording:
             unless_started.callback(shutil.rmtree, self.logs, ignore_errors=True)
             try:
                 self._missing_apis = add_tracers(self._environment, self._program(), self.logs)
+                if options.capture:
+                    library_caches.switch_off(self._environment, self.logs)
                 if driver:
                     choose_driver(self._environment, driver, self.logs / "vendors")
                 self.process = self._start()
@@ -142,7 +146,7 @@ class Recording:
         if self._own_session and self._stops:  # Its children may have ignored what ended it.
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.process.pid, signal.SIGKILL)
-        trace = read_logs(self.logs, progress)
+        trace = read_logs(self.logs, progress, DeviceCompilers(_own_environment()))
         describe_run(trace, self.options, self.logs, self.status)
         explain_gaps(trace, self.options, self.logs, self.process.returncode, self._missing_apis)
         name_abrupt_children(trace, self.logs, self.process.pid)

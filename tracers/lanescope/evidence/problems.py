@@ -213,6 +213,17 @@ class LaunchesNotCaptured(ProblemEvidence, frozen=True, tag="launches-not-captur
 class UploadsNotKept(ProblemEvidence, frozen=True, tag="uploads-not-kept"): ...
 
 
+class BinariesLoaded(ProblemEvidence, frozen=True, tag="binaries-loaded"):
+    """Captured kernels came from binaries that were not built during the recording."""
+
+    library: str = ""  # that loaded them, if it is known
+    cache: str = ""
+
+
+class MacrosUnknown(ProblemEvidence, frozen=True, tag="macros-unknown"):
+    names: tuple[str, ...]
+
+
 class SpirvUnreadable(Notice, frozen=True, tag="spirv-unreadable"):
     kernel: str
     error: str
@@ -260,6 +271,9 @@ class OrderAdded(TracerProblem, frozen=True, tag="order-added"): ...
 
 
 class QueueOrderChanged(TracerProblem, frozen=True, tag="queue-order-changed"): ...
+
+
+class LoaderFoundLate(TracerProblem, frozen=True, tag="loader-found-late"): ...
 
 
 class BlobNotWritten(TracerProblem, frozen=True, tag="blob-not-written"): ...

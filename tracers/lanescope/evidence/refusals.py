@@ -47,6 +47,9 @@ class CodeNotKept(SavedEvidence, frozen=True, tag="code-not-kept"): ...
 class NotAKernel(SavedEvidence, frozen=True, tag="not-a-kernel"): ...
 
 
+class NothingRan(SavedEvidence, frozen=True, tag="nothing-ran"): ...
+
+
 class NotCaptured(SavedEvidence, frozen=True, tag="not-captured"):
     kernel: str
 

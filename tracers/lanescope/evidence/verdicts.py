@@ -44,6 +44,12 @@ class AssumedGroupSize(SavedCaveat, frozen=True, tag="assumed-group-size"):
     local_size: tuple[int, ...]
 
 
+class UnknownMacros(SavedCaveat, frozen=True, tag="unknown-macros"):
+    """The code that was studied took these as undefined. It is a doubt of findings too."""
+
+    names: tuple[str, ...]
+
+
 # Why a replay may differ from the device.
 
 

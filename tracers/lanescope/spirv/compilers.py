@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
@@ -143,8 +143,13 @@ def _options_for(source: str, name: str, options: str, folder: Path | None) -> B
     return parsed
 
 
-def compile_opencl(source: str, name: str, options: str = "", folder: Path | None = None) -> bytes:
-    """A SPIR-V binary with line information, at -O0 unless the options say otherwise."""
+def compile_opencl(
+    source: str, name: str, options: str = "", folder: Path | None = None, flags: Sequence[str] = ()
+) -> bytes:
+    """A SPIR-V binary with line information, at -O0 unless the options say otherwise.
+
+    `flags` reach clang unchecked, so they must be our own.
+    """
     parsed = _options_for(source, name, options, folder)
     tools = find_opencl_compiler()
     if tools is None and (chosen := os.environ.get("LANESCOPE_LLVM")):
@@ -158,7 +163,7 @@ def compile_opencl(source: str, name: str, options: str = "", folder: Path | Non
             "(on Debian: apt install clang-15 llvm-spirv-15); SPIR-V needs neither"
         )
     clang, translator = tools
-    command = _clang_command(clang, parsed)
+    command = [*_clang_command(clang, parsed), *flags]
     text = f'#line 1 "{name}"\n{source}\n'.encode()
     translate = [translator, *_TRANSLATOR_FLAGS.split(), *_PIPED]
     # Most of llvm-spirv's time goes on loading LLVM, which it can do while clang works.
@@ -191,6 +196,23 @@ def _why_untranslated(translated: Finished, source: str, name: str, optimisation
         f"{name} compiles, but {translator} crashes when it translates it to SPIR-V{hint}. "
         "Another release of LLVM may not: LANESCOPE_LLVM chooses one"
     )
+
+
+def flags_to_link(
+    source: str, name: str, options: str, flags: Sequence[str], file: Path
+) -> list[str]:
+    """Compiles a unit into `file`, and gives the flags with which `compile_opencl` links it."""
+    if (tools := find_opencl_compiler()) is None:
+        return []  # which `compile_opencl` reports
+    command = [*_clang_command(tools[0], _options_for(source, name, options, None)), *flags]
+    compiled = _run([*command, "-S", *_PIPED], source.encode(), None)
+    if compiled.returncode:
+        raise InputError(f"{name} does not compile:\n{_errors(compiled.stderr)}")
+    # With -fgnu89-inline, every unit defines the inline functions of the headers that they share.
+    text = re.sub(rb"(?m)^define (?=(dso_local )?spir_func)", b"define weak ", compiled.stdout)
+    assemble = [tools[0], "-c", "-x", "ir", "-target", "spir64", "-emit-llvm"]
+    file.write_bytes(_run([*assemble, "-fno-discard-value-names", *_PIPED], text, None).stdout)
+    return ["-Xclang", "-mlink-bitcode-file", "-Xclang", str(file)]
 
 
 def _clang_command(clang: str, options: BuildOptions) -> list[str]:

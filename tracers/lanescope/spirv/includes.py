@@ -39,7 +39,7 @@ def inline_includes(source: str, options: str, folder: Path, name: str = "progra
 def _inline(source: str, name: str, folders: Sequence[Path], open_files: tuple[Path, ...]) -> str:
     """`open_files` are those that are being inlined, the outermost first."""
     lines, size = source.split("\n"), len(source)
-    for index, code in enumerate(_without_comments(source).split("\n")):
+    for index, code in enumerate(without_comments(source).split("\n")):
         if directive := _DIRECTIVE.match(code):
             quoted, bracketed, _ = directive.groups()
             beside = [open_files[-1].parent] if open_files and quoted else []
@@ -73,7 +73,7 @@ def _included(
     return f"#ifndef {guard}\n#define {guard}\n{text}\n#endif"
 
 
-def _without_comments(source: str) -> str:
+def without_comments(source: str) -> str:
     """Comments become spaces, so that all else keeps its line and column."""
 
     def blanked(found: re.Match[str]) -> str:
@@ -96,3 +96,13 @@ def split_sources(source: str, name: str) -> dict[str, str]:
         lines[number - 1] = line
         number += 1
     return {file: "\n".join(text) for file, text in files.items()}
+
+
+def named_units(sources: Sequence[str], name: str = "program.cl") -> list[str]:
+    """The units of a linked program, each as a file of its own: unit1.cl, unit2.cl and so on."""
+    names = [f"unit{n + 1}.cl" for n in range(len(sources))] if len(sources) > 1 else [name]
+    return [
+        f'#line 1 "{own}"\n'
+        + re.sub(rf'(?m)^(#line \d+) "{re.escape(name)}"$', rf'\1 "{own}"', source)
+        for source, own in zip(sources, names, strict=False)
+    ]

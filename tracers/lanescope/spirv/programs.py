@@ -2,21 +2,36 @@
 
 import re
 import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Lock
+from typing import NamedTuple
 
 from lanescope.spirv.build_options import parse_build_options
-from lanescope.spirv.compilers import compile_opencl
-from lanescope.spirv.includes import split_sources
+from lanescope.spirv.compilers import compile_opencl, flags_to_link
+from lanescope.spirv.includes import named_units, split_sources
 from lanescope.spirv.module import Module
 from lanescope.spirv.reader import read_module
-from lanescope.trace.api_trace import Program, Unit
+from lanescope.trace.api_trace import Program
 from lanescope.trace.errors import InputError
 
 SOURCE_NAME = "program.cl"  # A driver is given text, not a file.
 _NO_PROBING = ("-D__has_include(file)=0", "-D__has_include_next(file)=0")  # of this machine's files
+_INTEGER = re.compile(r"([ ()+\-|<]|\b(0x[0-9a-f]+|[0-9]+)[ul]*\b)*", re.IGNORECASE)
+# clang chooses its built-ins' overloads by this macro, so the language must lose the feature too.
+_GENERIC = "__opencl_c_generic_address_space"
+_NO_GENERIC = ("-Xclang", f"-cl-ext=-{_GENERIC},-__opencl_c_pipes,-__opencl_c_device_enqueue")
 # So that threads which ask for one program compile it once.
 _COMPILING = [Lock() for _ in range(16)]
+
+
+class _Unit(NamedTuple):
+    text: str
+    options: str
+    flags: tuple[str, ...]  # for clang
 
 
 def module_of(program: Program) -> Module:
@@ -37,7 +52,7 @@ def spirv_of(program: Program) -> bytes:
         return program.spirv
     if not program.source:
         raise InputError("the program has neither source nor SPIR-V")
-    units = tuple(map(_as_compiled, program.compiled_units))
+    units = tuple(_as_compiled(program))
     with _COMPILING[hash(units) % len(_COMPILING)]:
         found = _compile(units)
     if isinstance(found, str):
@@ -45,29 +60,56 @@ def spirv_of(program: Program) -> bytes:
     return found
 
 
-def _as_compiled(unit: Unit) -> tuple[str, str]:
-    """Its text and its options. Those for the real driver's own compiler are left out."""
-    options = parse_build_options(unit.options)
-    flags = [flag for flag in options.flags if flag != "-Werror"]
-    # clang's own header defines macros after the command line's, so these go into the text.
-    lines = []
-    for name, value in unit.macros.items():
-        if re.fullmatch(r"[A-Za-z_]\w*", name) and re.fullmatch(r"[\w ()+.-]*", value or ""):
-            lines += [f"#undef {name}", "" if value is None else f"#define {name} {value}"]
-    text = "\n".join([*lines, f'#line 1 "{SOURCE_NAME}"', unit.source])
-    return text, shlex.join([*flags, *options.macros, *_NO_PROBING])
+def _as_compiled(program: Program) -> Iterator[_Unit]:
+    """Options for the real driver's own compiler are left out."""
+    units = program.compiled_units
+    for unit, source in zip(units, named_units([each.source for each in units]), strict=True):
+        options = parse_build_options(unit.options)
+        words = [flag for flag in options.flags if flag != "-Werror"]
+        macros = {**dict.fromkeys(program.unknown_macros), **unit.macros}
+        yield _Unit(
+            "".join(_directives(*each) for each in macros.items()) + source,
+            shlex.join([*words, *options.macros, *_NO_PROBING]),
+            _NO_GENERIC if macros.get(_GENERIC, "") is None else (),
+        )
 
 
-@lru_cache(maxsize=64)
-def _compile(units: tuple[tuple[str, str], ...]) -> bytes | str:
+def _directives(name: str, value: str | None) -> str:
+    """Makes a macro as the device had it. A -D would come before clang's own header."""
+    if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+        return ""
+    if value is None:
+        return f"#undef {name}\n"
+    if _INTEGER.fullmatch(value) and not name.startswith("CLK_"):  # Those flags are each driver's.
+        return f"#undef {name}\n#define {name} {value}\n"
+    # Any other value is in the driver's own terms, so only its being defined carries over.
+    return f"#ifndef {name}\n#define {name} {name}\n#endif\n"
+
+
+@lru_cache(maxsize=1024)
+def _compile(units: tuple[_Unit, ...]) -> bytes | str:
     """Or why not, so that a failure is not tried again for each kernel."""
     try:
-        return compile_opencl(units[0][0], SOURCE_NAME, units[0][1])
+        return _link(units)
     except InputError as error:
-        return str(error)
+        reason = str(error)
+    # Without a -cl-std the standard asks for OpenCL C 1.2, but some drivers take their newest.
+    if not all("-cl-std=" in each.options for each in units):
+        with suppress(InputError):
+            return _link([each._replace(options=f"-cl-std=CL3.0 {each.options}") for each in units])
+    return reason
 
 
-@lru_cache(maxsize=8)
+def _link(units: Sequence[_Unit]) -> bytes:
+    first, *others = units
+    flags = list(first.flags)
+    with TemporaryDirectory() as scratch:
+        for number, (text, options, own) in enumerate(others):
+            flags += flags_to_link(text, SOURCE_NAME, options, own, Path(scratch, f"{number}.bc"))
+        return compile_opencl(first.text, SOURCE_NAME, first.options, flags=flags)
+
+
+@lru_cache(maxsize=32)
 def _read(spirv: bytes, source: str, constants: tuple[tuple[int, int], ...]) -> Module | str:
     sources = split_sources(source, SOURCE_NAME) if source else None
     try:

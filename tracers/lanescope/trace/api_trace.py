@@ -266,6 +266,7 @@ class Shapes(Table):
     registers = Column(np.int32)
     program = Column(np.int32, into="programs")
     kernel = Column(np.int32, into="kernels")
+    is_empty = Column(np.bool_)  # it has no work-items, so nothing ran
 
 
 class Waits(Table):

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lanescope.trace.api_trace import (
     Buffers,
@@ -23,6 +24,7 @@ from lanescope.trace.api_trace import (
     Waits,
 )
 from lanescope.trace.captures import Capture, Payload
+from lanescope.trace.joins import follow
 from lanescope.trace.kernels import (
     ArgumentBytes,
     ArgumentKind,
@@ -122,6 +124,20 @@ class Trace:
     @cached_property
     def steps(self) -> Steps:
         return Steps(self.commands, self.dispatches)
+
+    @cached_property
+    def code_numbers(self) -> NDArray[np.int64]:
+        """For each command, a number that tells apart kernels of one name: it is the same for
+        programs of equal code and options. NONE where no program is known."""
+        numbers: dict[tuple[str, str], int] = {}
+        own = [numbers.setdefault((p.digest, p.options), len(numbers)) for p in self.programs]
+        return follow(self.commands.shape, follow(self.shapes.program, np.array(own)))
+
+    @cached_property
+    def empty_launches(self) -> NDArray[np.bool_]:
+        """For each command, whether it is a launch of no work-items."""
+        found: NDArray[np.bool_] = np.append(self.shapes.is_empty, False)[self.commands.shape]
+        return found
 
     @property
     def last_simulated_step(self) -> int:

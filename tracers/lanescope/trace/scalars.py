@@ -10,6 +10,20 @@ from lanescope.trace.structs import Struct
 from lanescope.trace.table import NONE
 
 Shape = tuple[int, ...]
+SCALARS = {
+    "char": "int8",
+    "uchar": "uint8",
+    "short": "int16",
+    "ushort": "uint16",
+    "int": "int32",
+    "uint": "uint32",
+    "long": "int64",
+    "ulong": "uint64",
+    "half": "float16",
+    "float": "float32",
+    "double": "float64",
+}
+"""numpy's name for each of OpenCL C's numbers."""
 
 
 class Scalar(NamedTuple):

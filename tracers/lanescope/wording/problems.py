@@ -97,6 +97,10 @@ _TEMPLATES: Templates = {
     problems.UploadsNotKept: (
         "The data of uploads was not kept: they may fill half of the size budget"
     ),
+    problems.MacrosUnknown: (
+        "The device's compiler could not be asked whether it defines {names:list}, so kernels "
+        "that test that may be read otherwise than they ran"
+    ),
     problems.SpirvUnreadable: (
         "The SPIR-V of {kernel} could not be read, so what it reads and writes may be overstated: "
         "{error}"
@@ -134,6 +138,10 @@ _TEMPLATES: Templates = {
     problems.QueueOrderChanged: (
         "A queue's ordering was changed while in use; it is shown as it was created"
     ),
+    problems.LoaderFoundLate: (
+        "A second OpenCL loader was loaded while queues existed, so the first calls through it "
+        "may be missing. Import its library before making a queue"
+    ),
     problems.BlobNotWritten: "Code or buffer contents could not be written to the disk",
     # Simulating.
     problems.SimulationStopped: "{kernel}: {reason}",
@@ -169,6 +177,20 @@ def _never_loaded(record: problems.NeverLoaded, dialect: Dialect) -> Words:
         "LANESCOPE_OPENCL_LOADER to the path of the system's libOpenCL.so.1)."
     )
     return Words(f"The tracer never loaded. {' '.join(causes)}")
+
+
+@words.register
+def _binaries_loaded(record: problems.BinariesLoaded, dialect: Dialect) -> Words:
+    loaded = "Kernels were loaded as binaries, which cannot be replayed"
+    if record.library:
+        return Words(
+            f"{loaded}. If they came from {record.library}'s cache, usually {record.cache}, "
+            "clear that and record again"
+        )
+    return Words(
+        f"{loaded}. If a library caches its builds, usually in a folder under ~/.cache, clear "
+        "that and record again: a binary that is built while recording keeps its source"
+    )
 
 
 @words.register

@@ -23,6 +23,7 @@ _TEMPLATES: Templates = {
     ),
     # Why a command was not replayed.
     refusals.NotAKernel: "it is not a kernel",
+    refusals.NothingRan: "it has no work-items, so nothing ran",
     refusals.NotCaptured: "it was not captured; record again with --capture {kernel:shell}",
     refusals.NoProgram: "the trace does not hold its program",
     refusals.VendorBinary: (

@@ -20,6 +20,9 @@ _TEMPLATES: Templates = {
     verdicts.AssumedGroupSize: (
         "The driver chose the work-group size; this assumes {local_size:sizes}."
     ),
+    verdicts.UnknownMacros: (
+        "Its source tests {names:list}, which the device may define; here that is undefined."
+    ),
     # Why a replay may differ from the device.
     verdicts.DependsOnGroupSize: (
         "Likely reason: the kernel depends on its work-group size, and the driver may have "

@@ -18,6 +18,7 @@ from lanescope.diagnose.kernel.rules import (
 from lanescope.diagnose.kernel.sharing import unordered_accesses
 from lanescope.evidence.kernel import KernelEvidence, SeveralDispatches
 from lanescope.evidence.kernel_races import DataRace
+from lanescope.evidence.verdicts import UnknownMacros
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress
@@ -49,19 +50,20 @@ def kernel_findings(trace: Trace, progress: Progress = ignore_progress) -> list[
         found += (own := [each for rule in RULES for each in rule(context)])
         if not dispatch.summary and not unordered_accesses(context):
             known[launch] = own
-    return _once_for_each_line(found)
+    return _once_for_each_line(trace, _with_doubts(trace, found))
 
 
 def dispatch_errors(trace: Trace, dispatch: Dispatch) -> list[Finding]:
     """The faults and races of one dispatch that could make its output differ between devices."""
     context = KernelContext(trace, dispatch)
-    return [
+    errors = [
         found
         for rule in _ERROR_RULES
         for found in rule(context)
         if found.severity == Severity.ERROR
         and not (isinstance(found.evidence, DataRace) and found.evidence.same_value)
     ]
+    return _with_doubts(trace, errors)
 
 
 def allocation_of(finding: Finding) -> int | None:
@@ -69,11 +71,25 @@ def allocation_of(finding: Finding) -> int | None:
     return finding.evidence.allocation if isinstance(finding.evidence, KernelEvidence) else None
 
 
-def _once_for_each_line(findings: Iterable[Finding]) -> list[Finding]:
+def _with_doubts(trace: Trace, findings: list[Finding]) -> list[Finding]:
+    """Nothing is proven of code that may not be what the device compiled."""
+    for found in findings:
+        program = trace.program_of(int(found.commands[0]))
+        if program and program.unknown_macros:
+            found.caveats = [*found.caveats, UnknownMacros(tuple(program.unknown_macros))]
+    return findings
+
+
+def _once_for_each_line(trace: Trace, findings: Iterable[Finding]) -> list[Finding]:
     """What recurs in several dispatches of a kernel is one finding, with the first's evidence."""
     alike: dict[Hashable, list[Finding]] = {}
     for found in findings:
-        where = found.kernel, found.file, *sorted(found.lines)
+        where = (
+            found.kernel,
+            trace.code_numbers[found.commands[0]],
+            found.file,
+            *sorted(found.lines),
+        )
         key = found.kind, found.severity, found.confidence, where, allocation_of(found)
         alike.setdefault(key, []).append(found)
     return [_merged(each) for each in alike.values()]

@@ -56,7 +56,7 @@ class KernelsPage(View):
         self._names = found.names
         share = found.total_ns / max(int(found.total_ns.sum()), 1)
         fields = [
-            Field("Name", found.names, width=110),
+            Field("Name", found.labels, width=110),
             Field("Runs", found.count, "{:,}".format, 62),
             Field("Total", found.total_ns, duration),
             Field("Mean", found.total_ns / found.count, duration),

@@ -100,7 +100,7 @@ static void take_argument(struct capture *capture, const struct kernel *kernel, 
 static bool plan_kernel(struct call *call) {
     const struct kernel *kernel = call->kernel;
     struct capture *capture;
-    bool chosen = call->queue ? ls_capture_wanted(kernel->text) : ls_capture_names(kernel->text);
+    bool chosen = call->queue ? ls_capture_wanted(kernel->text, 0) : ls_capture_names(kernel->text);
     if (!chosen || !NEW(capture))
         return false;
     capture->kernel = strdup(kernel->text);
@@ -198,7 +198,7 @@ void capture_submit(struct call *call, struct op *op, ls_id command, bool counte
         ls_log_pattern(command, capture->pattern.value, capture->pattern.size);
         return;
     }
-    bool wanted = !capture->kernel || counted || ls_capture_wanted(capture->kernel);
+    bool wanted = !capture->kernel || counted || ls_capture_wanted(capture->kernel, 0);
     if (wanted && capture->kernel)
         ls_log_capture(command, capture->skipped);
     if (capture->skipped || !capture->done) {

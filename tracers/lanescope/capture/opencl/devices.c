@@ -1,14 +1,17 @@
 /* What a device says about itself. */
 #include "layer.h"
 
+#include <dlfcn.h>
+#include <stdio.h>
+
 enum {
     DEVICE_UUID_KHR = 0x106A,
     DEVICE_WARP_SIZE_NV = 0x4003,
     DEVICE_WAVEFRONT_WIDTH_AMD = 0x4043,
-    VENDOR_INTEL = 0x8086,
     DEVICE_EUS_PER_SUB_SLICE_INTEL = 0x4254,
     VENDOR_AMD = 0x1002,
     VENDOR_NVIDIA = 0x10de,
+    VENDOR_INTEL = 0x8086,
 };
 
 /* An answer of the driver's; empty if it gives none. */
@@ -39,6 +42,43 @@ static struct text platform_text(cl_platform_id platform, cl_platform_info name)
     return text;
 }
 
+/* The caller frees it. It is followed by a NUL, and is NULL if the driver gives no answer. */
+static void *device_answer(cl_device_id device, cl_device_info name, size_t *size) {
+    void *answer = next.clGetDeviceInfo(device, name, 0, NULL, size) ? NULL : calloc(*size + 1, 1);
+    if (answer)
+        next.clGetDeviceInfo(device, name, *size, answer, NULL);
+    return answer;
+}
+
+static void add_features(struct ls_metadata *record, cl_device_id handle) {
+    size_t size = 0, text_size;
+    cl_name_version *features = device_answer(handle, CL_DEVICE_OPENCL_C_FEATURES, &size);
+    char *text = NULL;
+    FILE *stream = features ? open_memstream(&text, &text_size) : NULL;
+    if (stream) {
+        for (size_t i = 0; i < size / sizeof *features; i++)
+            fprintf(stream, "%.*s ", (int)sizeof features->name, features[i].name);
+        fclose(stream);
+    }
+    ls_metadata_text(record, "features", text);
+    free(text);
+    free(features);
+}
+
+/* What decides how its compiler takes a program's conditions, and where to find that compiler. */
+static void add_language(struct ls_metadata *record, cl_device_id handle) {
+    struct text version = device_text(handle, CL_DEVICE_VERSION);
+    ls_metadata_text(record, "version", version.letters);
+    char *extensions = device_answer(handle, CL_DEVICE_EXTENSIONS, &(size_t){0});
+    ls_metadata_text(record, "extensions", extensions);
+    free(extensions);
+    if (strncmp(version.letters, "OpenCL 3", 8) >= 0)
+        add_features(record, handle);
+    Dl_info driver; /* Every handle begins with its driver's table. */
+    if (dladdr((void *)(*(cl_icd_dispatch **)handle)->clGetDeviceInfo, &driver))
+        ls_metadata_text(record, "library", driver.dli_fname);
+}
+
 static void log_device(const struct device *device) {
     cl_device_id handle = device->handle;
     struct ls_metadata record = ls_metadata_begin("device", device->id);
@@ -62,6 +102,7 @@ static void log_device(const struct device *device) {
                         device_number(handle, DEVICE_EUS_PER_SUB_SLICE_INTEL));
     if (vendor == VENDOR_NVIDIA)
         ls_metadata_int(&record, "subgroup_size", device_number(handle, DEVICE_WARP_SIZE_NV));
+    add_language(&record, handle);
     char uuid[16];
     if (next.clGetDeviceInfo(handle, DEVICE_UUID_KHR, sizeof uuid, uuid, NULL) == CL_SUCCESS)
         ls_metadata_bytes(&record, "identity", uuid, sizeof uuid);

@@ -35,6 +35,7 @@ static struct kernel *add_kernel(cl_kernel handle) {
         memmove(kernel->text, name, strlen(name) + 1);
         kernel->name = ls_name(kernel->text);
         kernel->program = find_program(program);
+        kernel->code = code_of_program(program);
         kernel->argument_count = count;
     } else {
         free(kernel);

@@ -27,18 +27,29 @@ static int64_t resource(cl_kernel handle, const struct device *device,
     return value;
 }
 
+static int64_t argument_flags(cl_kernel handle, cl_uint index, cl_kernel_arg_info name) {
+    int64_t flags = 0; /* any of the driver's integer types, on a little-endian host */
+    next.clGetKernelArgInfo(handle, index, name, sizeof flags, &flags, NULL);
+    return flags;
+}
+
+/* Most drivers answer only if the program was built to; the reader has other ways to learn them. */
 static void log_parameters(ls_id id, cl_kernel handle, cl_uint count) {
     for (cl_uint i = 0; i < count; i++) {
-        char name[256] = "";
-        cl_kernel_arg_type_qualifier qualifiers = 0;
+        char name[256] = "", type[256] = "";
         if (next.clGetKernelArgInfo(handle, i, CL_KERNEL_ARG_NAME, 255, name, NULL) != CL_SUCCESS)
             return;
-        next.clGetKernelArgInfo(handle, i, CL_KERNEL_ARG_TYPE_QUALIFIER, sizeof qualifiers,
-                                &qualifiers, NULL);
+        next.clGetKernelArgInfo(handle, i, CL_KERNEL_ARG_TYPE_NAME, 255, type, NULL);
         struct ls_metadata record = ls_metadata_begin("parameter", id);
         ls_metadata_int(&record, "index", i);
         ls_metadata_text(&record, "name", name);
-        ls_metadata_int(&record, "read_only", (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0);
+        ls_metadata_text(&record, "type_name", type);
+        ls_metadata_int(&record, "space",
+                        argument_flags(handle, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER));
+        ls_metadata_int(&record, "access",
+                        argument_flags(handle, i, CL_KERNEL_ARG_ACCESS_QUALIFIER));
+        ls_metadata_int(&record, "qualifiers",
+                        argument_flags(handle, i, CL_KERNEL_ARG_TYPE_QUALIFIER));
         ls_metadata_end(&record);
     }
 }
@@ -101,15 +112,30 @@ struct launch {
     uint64_t offsets[3];
 };
 
+static void list_arguments(const struct kernel *kernel, struct ls_given *given) {
+    static const enum ls_given_kind kinds[] = {[ARGUMENT_VALUE] = LS_GIVEN_VALUE,
+                                               [ARGUMENT_LOCAL] = LS_GIVEN_LOCAL,
+                                               [ARGUMENT_MEMORY] = LS_GIVEN_MEMORY,
+                                               [ARGUMENT_POINTER] = LS_GIVEN_POINTER};
+    for (cl_uint i = 0; i < kernel->argument_count; i++) {
+        const struct argument *each = &kernel->arguments[i];
+        given[i] = (struct ls_given){kinds[each->kind], each->memory.buffer,
+                                     each->memory.offset + each->offset, each->size, each->value};
+    }
+}
+
 /* Most launches repeat a recent one, and then only name it. That halves the log. */
-static void log_unless_repeated(struct enqueue *e, struct launch *launch, const struct ls_use *uses,
-                                size_t count) {
+static void log_unless_repeated(struct enqueue *e, const struct kernel *kernel,
+                                struct launch *launch, const struct ls_use *uses, size_t count) {
     static __thread struct recent {
         uint64_t hash;
         ls_id command;
         uint32_t thread; /* which differs in a forked child, whose log is another */
     } recents[RECENT_LAUNCHES];
-    uint64_t hash = ls_hash(launch, sizeof *launch).low ^ ls_hash(uses, count * sizeof *uses).high;
+    struct ls_given given[kernel->argument_count + 1];
+    list_arguments(kernel, given);
+    uint64_t hash = ls_hash(launch, sizeof *launch).low ^ ls_hash(uses, count * sizeof *uses).high ^
+                    ls_hash_given(given, kernel->argument_count);
     struct recent *recent = &recents[hash % RECENT_LAUNCHES];
     if (recent->hash == hash && recent->thread == e->call.thread) {
         e->command.like = recent->command;
@@ -118,6 +144,7 @@ static void log_unless_repeated(struct enqueue *e, struct launch *launch, const 
     *recent = (struct recent){hash, e->command.id, e->call.thread};
     launch->shape.command = e->command.id;
     ls_log_shape(&launch->shape, launch->offsets);
+    ls_log_given(e->command.id, given, kernel->argument_count);
     ls_log_uses(e->command.id, uses, count);
 }
 
@@ -146,7 +173,7 @@ static void log_launch(struct enqueue *e, cl_kernel handle, cl_uint dimensions,
     struct kernel *kernel = find_kernel(handle);
     const struct kernel_on_device *described =
         kernel && e->queue ? describe(handle, kernel, e->queue->device) : NULL;
-    if (!described || !global || dimensions > 3)
+    if (!described || dimensions > 3)
         return;
     e->command.name = kernel->name;
     e->command.kernel = described->id;
@@ -155,13 +182,15 @@ static void log_launch(struct enqueue *e, cl_kernel handle, cl_uint dimensions,
     struct launch launch = {
         .shape = {.dimensions = dimensions, .local_bytes = local_argument_bytes(kernel)}};
     for (cl_uint i = 0; i < 3; i++) {
-        launch.shape.global[i] = i < dimensions ? global[i] : 1;
+        launch.shape.global[i] = i >= dimensions ? 1 : global ? global[i] : 0;
+        launch.shape.empty |= !launch.shape.global[i]; /* which OpenCL allows from 2.1 on */
         launch.shape.group[i] = !group ? 0 : i < dimensions ? (uint32_t)group[i] : 1;
         launch.offsets[i] = offset && i < dimensions ? offset[i] : 0;
     }
     struct ls_use uses[kernel->argument_count + 1];
-    log_unless_repeated(e, &launch, uses, list_uses(e, kernel, uses));
-    if (ls_capture_wanted(kernel->text))
+    size_t use_count = launch.shape.empty ? 0 : list_uses(e, kernel, uses);
+    log_unless_repeated(e, kernel, &launch, uses, use_count);
+    if (!launch.shape.empty && ls_capture_wanted(kernel->text, kernel->code))
         capture_kernel(e, kernel);
 }
 

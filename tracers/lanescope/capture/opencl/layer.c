@@ -40,6 +40,10 @@ void *remember_first(struct ls_map *map, const void *handle, void *value) {
     return first ? first : value;
 }
 
+unsigned loader_count(void) {
+    return __atomic_load_n(&loaders, __ATOMIC_RELAXED);
+}
+
 static cl_int answer(const void *value, size_t size, size_t capacity, void *out, size_t *size_out) {
     if (out && capacity < size)
         return CL_INVALID_VALUE;

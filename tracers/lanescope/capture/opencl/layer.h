@@ -17,6 +17,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arguments.h"
 #include "blob.h"
 #include "capturing.h"
 #include "map.h"
@@ -37,6 +38,14 @@ void *find(const struct ls_map *map, const void *handle);
 void *remember(struct ls_map *map, const void *handle, void *value);
 /* For threads that may describe one thing at once. Returns the value of whichever came first. */
 void *remember_first(struct ls_map *map, const void *handle, void *value);
+
+/* How many loaders have taken on the layer. */
+unsigned loader_count(void);
+
+/* loaders.c */
+
+/* Makes every loader in the process take on the layer. Cheap if no library has been loaded. */
+void wake_loaders(void);
 
 /* devices.c */
 
@@ -120,6 +129,8 @@ void hook_allocations(cl_icd_dispatch *table);
 /* programs.c, includes.c */
 
 ls_id find_program(cl_program handle);
+/* A hash of its code and its options. */
+uint64_t code_of_program(cl_program handle);
 const char *name_in_source(cl_program handle, const char *kernel_name);
 cl_program program_from_il(cl_program handle, const void *il, size_t size);
 void log_includes(ls_id program, const char *source, const char *options);
@@ -137,6 +148,7 @@ struct argument {
 
 struct kernel {
     ls_id name, program;
+    uint64_t code; /* from code_of_program */
     char *text;
     bool indirect;
     struct argument listed[2]; /* the SVM and the USM pointers of its exec info, as values */

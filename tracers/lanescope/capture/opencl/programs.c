@@ -6,10 +6,16 @@
 
 #define POCL_PREFIX "_cl_"
 
+enum { MOST_DEVICES = 64, LONGEST_LOG = 64 << 10 };
+
+typedef void (*notify_fn)(cl_program, void *);
+
 struct program {
     ls_id id;
     bool built, is_spirv;
-    char *source; /* kept only if it includes files, or holds POCL_PREFIX */
+    uint64_t code, constants, options; /* hashes */
+    notify_fn notify;                  /* the program's callback for the build under way */
+    char *source;                      /* kept only if it includes files, or holds POCL_PREFIX */
 };
 
 /* Entries stay until their handle is reused: kernels outlive the program's last reference. */
@@ -18,6 +24,15 @@ static struct ls_map programs;
 ls_id find_program(cl_program handle) {
     const struct program *program = find(&programs, handle);
     return program ? program->id : 0;
+}
+
+uint64_t code_of_program(cl_program handle) {
+    const struct program *program = find(&programs, handle);
+    return program ? program->code ^ program->constants ^ program->options : 0;
+}
+
+static uint64_t hash_of_options(const char *options) {
+    return options ? ls_hash(options, strlen(options)).high : ls_hash("", 0).high;
 }
 
 /* PoCL renames built-ins with macros, which also catch a kernel that is called `step` or `dot`. */
@@ -50,8 +65,10 @@ static struct program *created(cl_program handle, const char *key, const void *c
         ls_metadata_code(&record, key, code, size);
     ls_metadata_end(&record);
     struct program *program = add_program(handle, id);
-    if (program)
-        program->is_spirv = code && !strcmp(key, "spirv");
+    if (program && code) {
+        program->is_spirv = !strcmp(key, "spirv");
+        program->code = ls_hash(code, size).low;
+    }
     return program;
 }
 
@@ -91,6 +108,8 @@ static cl_program create_with_binary(cl_context context, cl_uint count, const cl
     if (handle) {
         bool spirv = sizes[0] >= 4 && memcmp(binaries[0], "\x03\x02\x23\x07", 4) == 0;
         created(handle, spirv ? "spirv" : "binary", binaries[0], sizes[0]);
+        if (!spirv)
+            ls_log_binary_loaded(find_program(handle), binaries[0], sizes[0]);
     }
     return handle;
 }
@@ -106,8 +125,27 @@ static cl_program create_with_built_in_kernels(cl_context context, cl_uint count
 
 static cl_int set_constant(cl_program handle, cl_uint index, size_t size, const void *value) {
     cl_int status = next.clSetProgramSpecializationConstant(handle, index, size, value);
-    if (status == CL_SUCCESS)
-        ls_log_constant(find_program(handle), index, value, size);
+    struct program *program = status == CL_SUCCESS ? find(&programs, handle) : NULL;
+    if (program) {
+        ls_log_constant(program->id, index, value, size);
+        uint64_t parts[] = {program->constants, index, ls_hash(value, size).low};
+        program->constants = ls_hash(parts, sizeof parts).low;
+    }
+    return status;
+}
+
+/* A binary that is loaded later, by any process, is known by its hash. */
+static cl_int get_program_info(cl_program handle, cl_program_info name, size_t capacity, void *out,
+                               size_t *size_out) {
+    cl_int status = next.clGetProgramInfo(handle, name, capacity, out, size_out);
+    size_t sizes[MOST_DEVICES], size = 0;
+    if (status != CL_SUCCESS || name != CL_PROGRAM_BINARIES || !out ||
+        next.clGetProgramInfo(handle, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes, &size))
+        return status;
+    unsigned char **binaries = out;
+    for (size_t i = 0; i < size / sizeof *sizes && i < capacity / sizeof *binaries; i++)
+        if (binaries[i] && sizes[i])
+            ls_log_binary(find_program(handle), binaries[i], sizes[i]);
     return status;
 }
 
@@ -119,6 +157,7 @@ static struct ls_call begin_build(ls_id name, cl_program handle, const char *opt
         if (earlier)
             program->id = ls_new_id();
         program->built = true;
+        program->options = hash_of_options(options);
         struct ls_metadata record = ls_metadata_begin("program", program->id);
         ls_metadata_int(&record, "rebuilds", earlier);
         ls_metadata_text(&record, "options", options);
@@ -131,37 +170,84 @@ static struct ls_call begin_build(ls_id name, cl_program handle, const char *opt
     return call;
 }
 
-/* NVIDIA's log has the register counts, if the program asked for them. */
-static void log_build_log(ls_id id, cl_program handle, const char *options) {
-    cl_device_id devices[64];
-    char log[16384] = "";
-    if (!options || !strstr(options, "-cl-nv-verbose") ||
-        next.clGetProgramInfo(handle, CL_PROGRAM_DEVICES, sizeof devices, devices, NULL) ||
-        next.clGetProgramBuildInfo(handle, devices[0], CL_PROGRAM_BUILD_LOG, sizeof log - 1, log,
-                                   NULL))
+/* The caller frees it. NULL if the driver gives none. */
+static char *build_log(cl_program handle, cl_device_id device) {
+    size_t size = 0;
+    if (next.clGetProgramBuildInfo(handle, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size))
+        return NULL;
+    char *log = calloc(size + 1, 1);
+    if (log)
+        next.clGetProgramBuildInfo(handle, device, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    if (log && size > LONGEST_LOG)
+        log[LONGEST_LOG] = 0;
+    return log;
+}
+
+/* The first device that it failed for, or else the first that it was built for; or NULL. */
+static cl_device_id device_of_build(cl_program handle) {
+    cl_device_id devices[MOST_DEVICES], first = NULL;
+    size_t size = 0;
+    next.clGetProgramInfo(handle, CL_PROGRAM_DEVICES, sizeof devices, devices, &size);
+    size_t count = size <= sizeof devices ? size / sizeof(cl_device_id) : 0;
+    for (size_t i = 0; i < count; i++) {
+        cl_build_status status = CL_BUILD_NONE;
+        next.clGetProgramBuildInfo(handle, devices[i], CL_PROGRAM_BUILD_STATUS, sizeof status,
+                                   &status, NULL);
+        if (status == CL_BUILD_ERROR)
+            return devices[i];
+        if (!first && status != CL_BUILD_NONE)
+            first = devices[i];
+    }
+    return first;
+}
+
+static void log_outcome(ls_id id, cl_program handle) {
+    cl_device_id built_for = id ? device_of_build(handle) : NULL;
+    const struct device *device = built_for ? find_device(built_for) : NULL;
+    if (!device)
         return;
+    char *log = build_log(handle, built_for);
     struct ls_metadata record = ls_metadata_begin("program", id);
+    ls_metadata_int(&record, "device", device->id);
     ls_metadata_text(&record, "log", log);
     ls_metadata_end(&record);
+    free(log);
+}
+
+/* A build with a callback may go on after its call, and the callback may release the program. */
+static void build_ended(cl_program handle, void *data) {
+    const struct program *program = find(&programs, handle);
+    log_outcome(program->id, handle);
+    program->notify(handle, data);
+}
+
+static notify_fn with_outcome(cl_program handle, notify_fn notify) {
+    struct program *program = notify ? find(&programs, handle) : NULL;
+    if (program)
+        program->notify = notify;
+    return program ? build_ended : notify;
 }
 
 static cl_int build(cl_program handle, cl_uint count, const cl_device_id *devices,
-                    const char *options, void (*notify)(cl_program, void *), void *data) {
+                    const char *options, notify_fn notify, void *data) {
     struct ls_call call = begin_build(LS_NAME("clBuildProgram"), handle, options);
-    cl_int status = next.clBuildProgram(handle, count, devices, options, notify, data);
+    cl_int status =
+        next.clBuildProgram(handle, count, devices, options, with_outcome(handle, notify), data);
     ls_call_end(&call, status);
-    if (status == CL_SUCCESS && !notify)
-        log_build_log(call.object, handle, options);
+    if (!notify)
+        log_outcome(call.object, handle);
     return status;
 }
 
 static cl_int compile(cl_program handle, cl_uint count, const cl_device_id *devices,
                       const char *options, cl_uint header_count, const cl_program *headers,
-                      const char **header_names, void (*notify)(cl_program, void *), void *data) {
+                      const char **header_names, notify_fn notify, void *data) {
     struct ls_call call = begin_build(LS_NAME("clCompileProgram"), handle, options);
     cl_int status = next.clCompileProgram(handle, count, devices, options, header_count, headers,
-                                          header_names, notify, data);
+                                          header_names, with_outcome(handle, notify), data);
     ls_call_end(&call, status);
+    if (!notify)
+        log_outcome(call.object, handle);
     for (cl_uint i = 0; status == CL_SUCCESS && i < header_count; i++) {
         const struct program *header = find(&programs, headers[i]);
         if (!header)
@@ -178,15 +264,16 @@ static cl_int compile(cl_program handle, cl_uint count, const cl_device_id *devi
 
 static cl_program link_programs(cl_context context, cl_uint count, const cl_device_id *devices,
                                 const char *options, cl_uint part_count, const cl_program *parts,
-                                void (*notify)(cl_program, void *), void *data,
-                                cl_int *status_out) {
+                                notify_fn notify, void *data, cl_int *status_out) {
     struct ls_call call = ls_call_begin(LS_NAME("clLinkProgram"), LS_CALL_BUILD);
     ls_log_call(&call);
     cl_int status = CL_SUCCESS;
     cl_program handle = next.clLinkProgram(context, count, devices, options, part_count, parts,
                                            notify, data, &status);
     if (handle) {
-        add_program(handle, call.object = ls_new_id());
+        struct program *program = add_program(handle, call.object = ls_new_id());
+        for (cl_uint i = 0; program && i < part_count; i++)
+            program->code = 31 * program->code + code_of_program(parts[i]);
         char linked[11 * (size_t)part_count + 1], *end = linked;
         *end = 0;
         for (cl_uint i = 0; i < part_count; i++)
@@ -197,6 +284,8 @@ static cl_program link_programs(cl_context context, cl_uint count, const cl_devi
         ls_metadata_end(&record);
     }
     ls_call_end(&call, status);
+    if (!notify)
+        log_outcome(call.object, handle);
     if (status_out)
         *status_out = status;
     return handle;
@@ -208,6 +297,7 @@ void hook_programs(cl_icd_dispatch *table) {
     table->clCreateProgramWithBinary = create_with_binary;
     table->clCreateProgramWithBuiltInKernels = create_with_built_in_kernels;
     table->clSetProgramSpecializationConstant = set_constant;
+    table->clGetProgramInfo = get_program_info;
     table->clBuildProgram = build;
     table->clCompileProgram = compile;
     table->clLinkProgram = link_programs;

@@ -34,6 +34,7 @@ static void log_queue(const struct queue *queue) {
 
 /* One that was made by a call that we do not see is described when it is first used. */
 struct queue *find_queue(cl_command_queue handle) {
+    wake_loaders();
     struct queue *queue = find(&queues, handle);
     struct queue *made = queue || !handle ? NULL : describe_queue(handle, false);
     if (!made)
@@ -66,6 +67,7 @@ static cl_command_queue queue_created(struct ls_call *call, cl_command_queue han
         call->queue = queue->id;
     }
     ls_call_end(call, status);
+    wake_loaders();
     if (status_out)
         *status_out = status;
     return handle;
@@ -150,6 +152,7 @@ static cl_int ask_twin(const struct queue *queue, size_t capacity, void *out, si
 
 static cl_int get_queue_info(cl_command_queue handle, cl_command_queue_info name, size_t capacity,
                              void *out, size_t *size_out) {
+    wake_loaders();
     const struct queue *queue = find(&queues, handle);
     bool hidden = queue && queue->profiling_hidden;
     size_t size;

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from lanescope.capture.access.kernel import spirv_of
 from lanescope.capture.reader import metadata
 from lanescope.capture.reader.budget import over_budget
 from lanescope.capture.reader.ids import Ids
@@ -14,8 +14,10 @@ from lanescope.capture.reader.snapshots import LeftOut, SnapshotReader
 from lanescope.capture.reader.submissions import Submissions
 from lanescope.evidence import problems, refusals
 from lanescope.evidence.saved import SavedEvidence, Sentence, kinds_of
+from lanescope.spirv.programs import spirv_of
 from lanescope.trace.api_trace import NO_TIME, Access, CommandKind, Problem
 from lanescope.trace.captures import Capture, CapturedArgument, Payload, Snapshot
+from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, search
 
@@ -129,7 +131,8 @@ def _keep_code(trace: Trace, command: int) -> SavedEvidence | None:
         return refusals.LoadedAsBinary()
     if not program.source and not program.spirv:
         return refusals.CodeNotKept()
-    program.spirv = spirv_of(program)
+    with suppress(InputError):  # A replay gives the reason.
+        program.spirv = spirv_of(program)
     return None
 
 

@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Hashable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.capture.device_compiler import DeviceCompilers
 from lanescope.capture.merge import join
 from lanescope.capture.reader import metadata
 from lanescope.capture.reader.log import Log, read_log
 from lanescope.capture.reader.process import read_process
+from lanescope.capture.reader.programs import Origins, find_origins
 from lanescope.evidence import problems
 from lanescope.evidence.saved import SavedEvidence
 from lanescope.trace.api_trace import CallKind, CommandKind, Problem
@@ -28,21 +31,27 @@ _OTHER_HOST_NS = 10**9
 # What a forked child may refer to in its parent's log.
 _INHERITED = (
     *("tracer", "name", "device", "engine", "queue", "buffer"),
-    *("program", "header", "constant", "kernel", "parameter"),
+    *("program", "binary", "header", "constant", "kernel", "parameter"),
 )
 
 
-def read_logs(folder: Path, progress: Progress = ignore_progress) -> Trace:
+def read_logs(
+    folder: Path, progress: Progress = ignore_progress, compilers: DeviceCompilers | None = None
+) -> Trace:
     """With no readable log, the trace is empty and its `made_by` is too."""
     damaged: list[Problem] = []
     found = _open_logs(folder, damaged)
     logs, traces = [], []
     untraced: set[str] = set()
+    origins: Origins = {}
+    for log in found.values():
+        _inherit(log, found.get(f"{log.header['parent_pid']}-{log.header['parent_serial']}"))
+        with suppress(ValueError):  # which reading the log reports
+            origins |= find_origins(log)
     for index, log in enumerate(found.values()):
         progress(index / len(found))
         try:
-            _inherit(log, found.get(f"{log.header['parent_pid']}-{log.header['parent_serial']}"))
-            check_trace(each := read_process(log))
+            check_trace(each := read_process(log, origins, compilers))
             untraced.update(record.name for record in log.many(metadata.Untraced, 0))
         except (ValueError, OverflowError) as error:  # a value that no tracer writes
             damaged.append(Problem.of(problems.LogDamaged(log.path.name, str(error))))

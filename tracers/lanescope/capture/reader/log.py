@@ -39,6 +39,7 @@ HEADER = _layout(
     "parent_pid:u4 parent_serial:u4 api:S11 exited:u1"
 )
 USE = _layout("buffer:u4 argument:i2 access:u1 sparse:u1 offset:i8 size:i8", 24)
+PIECE = _layout("kind:u4 detail:u4 word:u8", 16)
 LAYOUTS = {  # in the order of their tags
     "text": _layout("tag:u4 text:(60,)u1"),
     "calls": _layout(
@@ -49,7 +50,9 @@ LAYOUTS = {  # in the order of their tags
         "tag:u4 id:u4 call:u4 queue:u4 name:u4 kernel:u4 event:u4 like:u4 kind:u2 flags:u2 "
         "list:u4 bytes:i8 host_address:u8 appended_ns:i8"
     ),
-    "shapes": _layout("tag:u4 command:u4 global:(3,)i8 group:(3,)u4 dimensions:u4 local_bytes:i8"),
+    "shapes": _layout(
+        "tag:u4 command:u4 global:(3,)i8 group:(3,)u4 dimensions:u4 local_bytes:i8 empty:u8"
+    ),
     "offsets": _layout("tag:u4 command:u4 offset:(3,)i8"),
     "uses": _layout("tag:u4 command:u4 pair:(48,)u1"),
     "links": _layout("tag:u4 relation:u4 subject:u4 events:(13,)u4"),
@@ -57,6 +60,7 @@ LAYOUTS = {  # in the order of their tags
         "tag:u4 command:u4 queued:u8 submitted:u8 started:u8 ended:u8 seen_ns:i8 flags:u4"
     ),
     "clocks": _layout("tag:u4 device:u4 before_ns:i8 after_ns:i8 ticks:u8"),
+    "arguments": _layout("tag:u4 command:u4 count:u8 pieces:(48,)u1"),
 }
 
 
@@ -88,7 +92,7 @@ def has(records: Records, flag: IntFlag) -> NDArray[np.bool_]:
 
 
 def described_by(commands: Records) -> NDArray[np.uint32]:
-    """For each command, the id under which its shape, offset and uses are logged."""
+    """For each command, the id under which its shape, arguments and uses are logged."""
     return np.where(commands["like"] != 0, commands["like"], commands["id"])
 
 

@@ -41,6 +41,10 @@ class Device(Metadata):
     ticks_per_second: Count = 0
     timer_bits: Count = 0
     stamp_bits: Count = 0
+    version: str = ""
+    extensions: str = ""
+    features: str = ""
+    library: str = ""
 
 
 class Engine(Metadata):
@@ -77,6 +81,12 @@ class Program(Metadata):
     log: str = ""
     rebuilds: Id = 0
     linked: Annotated[str, Meta(pattern=r"^[0-9 ]*\Z")] | None = None
+    device: Id = 0
+    loaded_by: str = ""
+
+
+class Binary(Metadata):
+    hash: Hex
 
 
 class Header(Metadata):
@@ -105,7 +115,10 @@ class Kernel(Metadata):
 class Parameter(Metadata):
     index: Count
     name: str = ""
-    read_only: int = 0
+    type_name: str = ""
+    space: int = 0
+    access: int = 0
+    qualifiers: int = 0
 
 
 class Capture(Metadata):

@@ -6,18 +6,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.capture.device_compiler import DeviceCompilers
+from lanescope.capture.library_caches import cache_behind
 from lanescope.capture.reader import metadata
+from lanescope.capture.reader.arguments import LoggedArguments
 from lanescope.capture.reader.contents import Contents
 from lanescope.capture.reader.edges import read_edges
 from lanescope.capture.reader.ids import Ids
+from lanescope.capture.reader.kernels import read_kernels
 from lanescope.capture.reader.log import Log, LoggedFlag, has
-from lanescope.capture.reader.programs import Programs
+from lanescope.capture.reader.macros import learn_macros
+from lanescope.capture.reader.programs import Origins, Programs
 from lanescope.capture.reader.shapes import read_shapes
 from lanescope.capture.reader.submissions import Submissions
 from lanescope.capture.reader.times import read_times
 from lanescope.capture.reader.uses import read_uses
 from lanescope.capture.tracers import APIS
-from lanescope.evidence.problems import TracerProblem
+from lanescope.evidence.problems import BinariesLoaded, MacrosUnknown, TracerProblem
 from lanescope.evidence.saved import kinds_of
 from lanescope.trace.api_trace import (
     NO_TIME,
@@ -50,9 +55,9 @@ _FLAGS = {
 _BUFFER_KINDS = {"buffer": BufferKind.BUFFER, "image": BufferKind.IMAGE}
 
 
-def read_process(log: Log) -> Trace:
+def read_process(log: Log, origins: Origins, compilers: DeviceCompilers | None) -> Trace:
     """Its times are the host clock's own; `folder.read_logs` moves them."""
-    return _Process(log).read()
+    return _Process(log, origins).read(compilers)
 
 
 def _translate(values: NDArray[Any], names: str, kinds: type[IntEnum]) -> NDArray[np.uint8]:
@@ -65,12 +70,12 @@ def _problem(logged: metadata.Problem) -> Problem:
 
 
 class _Process:
-    def __init__(self, log: Log) -> None:
+    def __init__(self, log: Log, origins: Origins) -> None:
         self.log = log
         self.pid = int(log.header["pid"])
         self.api = APIS.get(log.header["api"].decode(errors="replace"), "")
         self.trace = Trace(Source.RECORDED, made_by=self.api, problems=list(log.problems))
-        self.programs = Programs(log)
+        self.programs = Programs(log, origins)
         self.names = Names()
         texts = log.one(metadata.Name)
         self.name_ids = Ids(list(texts))
@@ -80,7 +85,7 @@ class _Process:
         self.buffer_ids = Ids(list(log.of(metadata.Buffer)))
         self.run = Submissions(log)
 
-    def read(self) -> Trace:
+    def read(self, compilers: DeviceCompilers | None) -> Trace:
         trace, log = self.trace, self.log
         trace.devices = [self._device(each) for each in self.devices.values()]
         trace.queues = [self._queue(each) for each in log.one(metadata.Queue).values()]
@@ -90,10 +95,12 @@ class _Process:
         trace.commands = read_times(trace, self.run, self.devices)
         read_edges(trace, self.run)
         trace.programs = self.programs.programs
+        self._read_kernels(compilers)
         contents = Contents(trace, self.run, self.buffer_ids)
         contents.add_captures()
         trace.uses = read_uses(trace, log, self.run.commands, self.buffer_ids, self.names)
         contents.add_payloads()
+        self._report_binaries()
         trace.problems += map(_problem, log.many(metadata.Problem, 0))
         trace.names = list(self.names)
         return trace
@@ -116,6 +123,9 @@ class _Process:
             subgroup_width=logged.subgroup_size or next(widths, 0),
             max_group_size=logged.max_group_size,
             local_bytes=logged.local_bytes,
+            version=logged.version.strip(),
+            extensions=logged.extensions.split(),
+            features=logged.features.split(),
             engines=[
                 EngineGroup(engine.ordinal, engine.count, bool(engine.compute))
                 for engine in self.log.many(metadata.Engine, logged.id)
@@ -181,7 +191,7 @@ class _Process:
         for logged, flag in _FLAGS.items():
             flags[has(commands, logged)] |= flag
         flags[self.run.calls["blocking"][self.run.call_rows] != 0] |= CommandFlag.BLOCKING
-        self.trace.shapes, shapes = read_shapes(self.run, self.programs)
+        self.trace.shapes, shapes, self.kernel_ids = read_shapes(self.run, self.programs)
         self.trace.commands = Commands(
             kind=_translate(commands["kind"], _COMMAND_KINDS, CommandKind),
             name=self._names(commands["name"]),
@@ -192,3 +202,27 @@ class _Process:
             shape=shapes,
             flags=flags,
         )
+
+    def _read_kernels(self, compilers: DeviceCompilers | None) -> None:
+        trace, programs = self.trace, self.programs
+        launched = np.setdiff1d(trace.shapes.program, [NONE]).tolist()
+        for device in self.devices.values():
+            own = [trace.programs[row] for row in launched if programs.device_of(row) == device]
+            learn_macros(own, device, compilers)
+        if unknown := {name for row in launched for name in trace.programs[row].unknown_macros}:
+            trace.problems.append(Problem.of(MacrosUnknown(tuple(sorted(unknown)))))
+        arguments = LoggedArguments(self.run)
+        trace.kernels = read_kernels(
+            trace, self.log, self.kernel_ids, arguments.counts, programs, compilers
+        )
+        arguments.add_to(trace, self.buffer_ids)
+
+    def _report_binaries(self) -> None:
+        """Those that the user wanted to replay."""
+        trace = self.trace
+        shapes = trace.commands.shape[[capture.command for capture in trace.captures]]
+        for row in np.setdiff1d(follow(shapes, trace.shapes.program), [NONE]).tolist():
+            if trace.programs[row].is_vendor_binary:
+                cache = cache_behind(self.programs.loaded_by(row))
+                found = BinariesLoaded(cache.library, cache.folder) if cache else BinariesLoaded()
+                trace.problems.append(Problem.of(found))

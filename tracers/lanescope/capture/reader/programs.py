@@ -1,77 +1,116 @@
-"""A log's programs, with their includes put in place."""
+"""A log's programs, with their includes put in place and their binaries traced to their code."""
 
 import hashlib
 import tempfile
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from lanescope.capture.reader import metadata
 from lanescope.capture.reader.log import Log
-from lanescope.trace.api_trace import Program, SpecConstant
+from lanescope.spirv.includes import inline_includes, named_units
+from lanescope.trace.api_trace import Program, SpecConstant, Unit
 from lanescope.trace.table import NONE
 
 _DEPTH = 8  # how far an include's name may climb with ".."
 
 
-class Programs:
-    """Rows for the programs that are asked for."""
+Origins = dict[str, tuple[Log, int]]
+"""By a binary's hash, the program with source or SPIR-V that gave it out."""
 
-    def __init__(self, log: Log) -> None:
-        self._log = log
-        self._logged = log.one(metadata.Program)
-        self._rows: dict[int, int] = {}
+
+def find_origins(log: Log) -> Origins:
+    code = _Code(log, {})
+    return {
+        binary.hash: (log, logged_id)
+        for logged_id in log.of(metadata.Binary)
+        if not code.is_binary(logged_id)
+        for binary in log.many(metadata.Binary, logged_id)
+    }
+
+
+class Programs:
+    """Rows for the programs that are asked for: one for each sort of device that compiled one."""
+
+    def __init__(self, log: Log, origins: Origins) -> None:
+        self._code = _Code(log, origins)
+        self._devices = log.one(metadata.Device)
+        self._rows: dict[tuple[int, str, str], int] = {}
+        self._made_from: list[tuple[int, metadata.Device]] = []
         self.programs: list[Program] = []
 
-    def row(self, logged_id: int) -> int:
-        if logged_id not in self._logged:
+    def row(self, logged_id: int, device_id: int | None = None) -> int:
+        if logged_id not in self._code.logged:
             return NONE
-        if logged_id not in self._rows:
-            self._rows[logged_id] = len(self.programs)
-            self.programs.append(self._read(logged_id))
-        return self._rows[logged_id]
+        first = next(iter(self._devices.values()), metadata.Device())
+        device = self._devices.get(device_id or self._code.logged[logged_id].device, first)
+        key = (logged_id, device.name, device.driver)
+        if key not in self._rows:
+            self._rows[key] = len(self.programs)
+            self._made_from.append((logged_id, device))
+            self.programs.append(self._code.read(logged_id))
+        return self._rows[key]
 
-    def build_log(self, logged_id: int) -> str:
-        return self._record(logged_id).log
+    def device_of(self, row: int) -> metadata.Device:
+        return self._made_from[row][1]
 
-    def _record(self, logged_id: int) -> metadata.Program:
-        return self._logged.get(logged_id) or metadata.Program(id=logged_id)
+    def loaded_by(self, row: int) -> str:
+        return self._code.lineage(self._made_from[row][0])[-1].loaded_by
 
-    def _read(self, logged_id: int) -> Program:
-        # This build, then each earlier one of the same program. The first holds the code.
+
+class _Code:
+    def __init__(self, log: Log, origins: Origins) -> None:
+        self._log, self._origins = log, origins
+        self._others: dict[Path, _Code] = {}
+        self.logged = log.one(metadata.Program)
+
+    def lineage(self, logged_id: int) -> list[metadata.Program]:
+        """This build, then each earlier one of the same program. The last holds the code."""
         lineage = [self._record(logged_id)]
         while 0 < (earlier := lineage[-1].rebuilds) < lineage[-1].id:
             lineage.append(self._record(earlier))
+        return lineage
+
+    def is_binary(self, logged_id: int) -> bool:
+        code = self.lineage(logged_id)[-1]
+        return code.source is None and code.spirv is None and code.linked is None
+
+    def read(self, logged_id: int) -> Program:
+        lineage = self.lineage(logged_id)
         code = lineage[-1]
-        program = Program(options=lineage[0].options)
+        program = Program(options=lineage[0].options, log=lineage[0].log)
         if code.linked is not None:
-            self._link(program, [int(part) for part in code.linked.split()], code.id)
+            _link(program, [self.read(int(n)) for n in code.linked.split() if int(n) < code.id])
         elif code.source is not None:
             program.source = self._with_includes(self._text(code), logged_id)
+        elif code.spirv is not None:
+            program.spirv = self._log.blob(code.spirv) or b""
+        elif origin := self._origin(code.id):
+            # Loading a binary does not repeat the build that made it.
+            return replace(origin, digest=_digest(origin.digest.encode(), "loaded"))
         else:
-            program.spirv = self._log.blob(code.spirv or "") or b""
-            program.is_vendor_binary = code.spirv is None
+            program.is_vendor_binary = True
         constants = {
             constant.index: bytes.fromhex(constant.value)
             for each in reversed(lineage)
             for constant in self._log.many(metadata.Constant, each.id)
         }
-        program.constants = [SpecConstant(*each) for each in sorted(constants.items())]
-        contents = program.source.encode() + program.spirv + code.binary.encode()
-        if contents:
-            salt = repr((program.constants, code.linked is not None)).encode()
-            program.digest = hashlib.sha256(contents + salt).hexdigest()[:32]
+        program.constants += [SpecConstant(*each) for each in sorted(constants.items())]
+        if contents := program.source.encode() + program.spirv + code.binary.encode():
+            program.digest = _digest(contents, (program.constants, code.linked is not None))
         return program
 
-    def _link(self, program: Program, part_ids: list[int], linked_id: int) -> None:
-        """Sources are joined into one; SPIR-V modules cannot be."""
-        parts = [self._read(part) for part in part_ids if part < linked_id]
-        options = dict.fromkeys([*(part.options for part in parts), program.options])
-        program.options = " ".join(filter(None, options))
-        if all(part.source for part in parts):
-            program.source = "\n".join(part.source for part in parts)
-        elif len(parts) == 1:
-            program.spirv = parts[0].spirv
-        program.is_vendor_binary = any(part.is_vendor_binary for part in parts)
+    def _record(self, logged_id: int) -> metadata.Program:
+        return self.logged.get(logged_id) or metadata.Program(id=logged_id)
+
+    def _origin(self, logged_id: int) -> Program | None:
+        for binary in self._log.many(metadata.Binary, logged_id):
+            if binary.hash in self._origins:
+                log, origin = self._origins[binary.hash]
+                if log.path not in self._others:
+                    self._others[log.path] = _Code(log, {})
+                return self._others[log.path].read(origin)
+        return None
 
     def _text(self, logged: metadata.Program | metadata.Header) -> str:
         content = self._log.blob(logged.source or "") or b""
@@ -81,15 +120,13 @@ class Programs:
         """The stored files are laid out in a scratch folder, each where its includer will look."""
         if "include" not in source:
             return source
-        from lanescope.spirv.includes import inline_includes
-
         with tempfile.TemporaryDirectory() as scratch:
             root = Path(scratch).resolve()
             top = root.joinpath(*["_"] * _DEPTH)
             top.mkdir(parents=True)
             places: dict[str, Path] = {}
             for header in self._log.many(metadata.Header, logged_id):
-                text = self._text(self._logged.get(header.program, header))
+                text = self._text(self.logged.get(header.program, header))
                 for folder in (places.get(header.includer, top), top):
                     path = (folder / header.name).resolve()
                     places.setdefault(header.path, path.parent)
@@ -98,3 +135,20 @@ class Programs:
                             path.parent.mkdir(parents=True, exist_ok=True)
                             path.write_text(text, "utf-8")
             return inline_includes(source, "", top)
+
+
+def _digest(contents: bytes, salt: object) -> str:
+    return hashlib.sha256(contents + repr(salt).encode()).hexdigest()[:32]
+
+
+def _link(program: Program, parts: list[Program]) -> None:
+    """Each source becomes a unit, and is shown as a file. SPIR-V modules cannot be joined."""
+    options = dict.fromkeys([*(part.options for part in parts), program.options])
+    program.options = " ".join(filter(None, options))
+    program.is_vendor_binary = any(part.is_vendor_binary for part in parts)
+    if all(part.source for part in parts):
+        units = [unit for part in parts for unit in part.compiled_units]
+        program.units = [Unit(each.source, each.options) for each in units]
+        program.source = "\n".join(named_units([each.source for each in units]))
+    elif len(parts) == 1:
+        program.spirv, program.constants = parts[0].spirv, parts[0].constants

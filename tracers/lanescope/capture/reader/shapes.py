@@ -15,8 +15,11 @@ from lanescope.trace.joins import distinct_rows
 from lanescope.trace.table import NONE
 
 
-def read_shapes(run: Submissions, programs: Programs) -> tuple[Shapes, NDArray[np.int64]]:
-    """The table, in which equal launches share a row, and each command's row."""
+def read_shapes(
+    run: Submissions, programs: Programs
+) -> tuple[Shapes, NDArray[np.int64], list[int]]:
+    """The table, in which equal launches share a row; each command's row; and the logged ids of
+    the kernels that the table counts."""
     records = run.log.records
     found = Ids(records["shapes"]["command"]).rows(described_by(run.commands))
     launches = run.commands[found != NONE]
@@ -24,6 +27,7 @@ def read_shapes(run: Submissions, programs: Programs) -> tuple[Shapes, NDArray[n
     offset_rows = Ids(records["offsets"]["command"]).rows(described_by(launches))
     offsets = gather(records["offsets"], offset_rows)["offset"]
     columns = {"dimensions": shapes["dimensions"], "local_bytes": shapes["local_bytes"]}
+    columns["is_empty"] = shapes["empty"] != 0
     triples = {"global": shapes["global"], "local": shapes["group"], "offset": offsets}
     for name, triple in triples.items():
         columns |= {f"{name}_{axis}": triple[:, at] for at, axis in enumerate("xyz")}
@@ -39,21 +43,21 @@ def read_shapes(run: Submissions, programs: Programs) -> tuple[Shapes, NDArray[n
     columns["local_bytes"] += kernels.local_bytes  # its arguments', and its own
     rows = np.full(len(found), NONE)
     rows[found != NONE] = shared
-    return kernels.replace(**columns), rows
+    return kernels.replace(**columns, kernel=kernel_rows), rows, kernel_ids.tolist()
 
 
 def _resources(programs: Programs, kernel: metadata.Kernel) -> dict[str, int]:
     """The columns that a kernel has whatever its launch."""
-    name = re.escape(kernel.name)
+    name, program = re.escape(kernel.name), programs.row(kernel.program, kernel.device)
     # NVIDIA's driver gives the registers only in its build log.
     reported = re.search(
         rf"entry function '{name}'.*?Used (\d+) registers",
-        programs.build_log(kernel.program),
+        "" if program == NONE else programs.programs[program].log,
         re.S,
     )
     return {
         "local_bytes": kernel.local_bytes,
         "private_bytes": kernel.private_bytes,
         "registers": int(reported[1]) if reported else kernel.registers,
-        "program": programs.row(kernel.program),
+        "program": program,
     }

@@ -76,7 +76,7 @@ def _study_kernels(
         parameters = dict(enumerate(listed))
         for logged in log.many(metadata.Parameter, kernel):
             access = parameters.get(logged.index, Parameter()).access
-            if access is None and logged.read_only:
+            if access is None and logged.qualifiers & 1:
                 access = Access.READ
             parameters[logged.index] = Parameter(logged.name, access)
         return parameters

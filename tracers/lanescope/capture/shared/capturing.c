@@ -20,7 +20,7 @@ static char *occurrences;
 static uint64_t budget = UINT64_MAX, stored, stored_for_firsts;
 static uint64_t in_flight, releases, releases_when_stuck = UINT64_MAX;
 static bool spent;             /* new contents have been refused */
-static struct ls_map launches; /* a count for each name */
+static struct ls_map launches; /* a count for each kernel */
 
 static void read_settings(void) {
     const char *text = getenv("LANESCOPE_CAPTURE");
@@ -65,15 +65,15 @@ bool ls_capture_names(const char *kernel_name) {
     return ls_capturing() && name_matches(kernel_name);
 }
 
-bool ls_capture_wanted(const char *kernel_name) {
+bool ls_capture_wanted(const char *kernel_name, uint64_t code) {
     if (!ls_capture_names(kernel_name))
         return false;
     if (!occurrences)
         return true;
-    ls_id name = ls_name(kernel_name);
+    uint64_t kernel = ls_key_of((uint64_t[]){ls_name(kernel_name), code}, 2 * sizeof code);
     pthread_mutex_lock(&ls_lock);
-    uintptr_t occurrence = (uintptr_t)ls_map_get(&launches, name) + 1;
-    ls_map_put(&launches, name, (void *)occurrence);
+    uintptr_t occurrence = (uintptr_t)ls_map_get(&launches, kernel) + 1;
+    ls_map_put(&launches, kernel, (void *)occurrence);
     pthread_mutex_unlock(&ls_lock);
     return occurrence_matches(occurrence);
 }

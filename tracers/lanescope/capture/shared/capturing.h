@@ -1,7 +1,7 @@
 /* Which launches `record --capture` asks for, and how much of their memory may be kept.
  *
  *   LANESCOPE_CAPTURE              globs of kernel names, one to a line
- *   LANESCOPE_CAPTURE_OCCURRENCES  which launches of each name, from 1, as "1-3,7-7"; else all
+ *   LANESCOPE_CAPTURE_OCCURRENCES  which launches of each kernel, from 1, as "1-3,7-7"; else all
  *   LANESCOPE_CAPTURE_BUDGET       bytes of buffer contents that a process may store
  */
 #ifndef LANESCOPE_CAPTURING_H
@@ -14,8 +14,9 @@
 bool ls_capturing(void);
 /* Whether any launch of the kernel may be chosen. */
 bool ls_capture_names(const char *kernel_name);
-/* Counts a launch of the kernel, and says whether the user chose it. */
-bool ls_capture_wanted(const char *kernel_name);
+/* Counts a launch of the kernel, and says whether the user chose it. `code` is a hash of its
+ * program's code and options, which tells apart kernels of one name. */
+bool ls_capture_wanted(const char *kernel_name, uint64_t code);
 /* Whether to keep an upload's data. Half of the budget is saved for the kernels. */
 bool ls_capture_transfer_fits(uint64_t size);
 /* False for a repeat of this size once contents have been refused, and it might be too. */

@@ -159,7 +159,7 @@ static void append_locked(uint32_t tag, const void *body) {
     file.used += CELL;
 }
 
-static void append(enum ls_tag tag, const void *cell) {
+void ls_log_cell(enum ls_tag tag, const void *cell) {
     pthread_mutex_lock(&ls_lock);
     append_locked(tag, (const char *)cell + sizeof(uint32_t));
     pthread_mutex_unlock(&ls_lock);
@@ -251,11 +251,11 @@ void ls_log_call(const struct ls_call *call) {
 }
 
 void ls_log_command(const struct ls_command *command) {
-    append(LS_TAG_COMMAND, command);
+    ls_log_cell(LS_TAG_COMMAND, command);
 }
 
 void ls_log_stamps(const struct ls_stamps *stamps) {
-    append(LS_TAG_STAMPS, stamps);
+    ls_log_cell(LS_TAG_STAMPS, stamps);
 }
 
 /* A cell of an id and three numbers. */
@@ -265,11 +265,11 @@ static void append_triple(enum ls_tag tag, ls_id id, uint64_t a, uint64_t b, uin
         ls_id id;
         uint64_t values[7];
     } cell = {.id = id, .values = {a, b, c}};
-    append(tag, &cell);
+    ls_log_cell(tag, &cell);
 }
 
 void ls_log_shape(const struct ls_shape *shape, const uint64_t offset[3]) {
-    append(LS_TAG_SHAPE, shape);
+    ls_log_cell(LS_TAG_SHAPE, shape);
     if (offset[0] || offset[1] || offset[2])
         append_triple(LS_TAG_OFFSET, shape->command, offset[0], offset[1], offset[2]);
 }
@@ -289,7 +289,7 @@ void ls_log_uses(ls_id command, const struct ls_use *uses, size_t count) {
         _Static_assert(sizeof cell == CELL, "one cell");
         if (first + 1 < count)
             cell.uses[1] = uses[first + 1];
-        append(LS_TAG_USES, &cell);
+        ls_log_cell(LS_TAG_USES, &cell);
     }
 }
 
@@ -302,7 +302,7 @@ void ls_links_end(struct ls_links *links) {
     } cell = {.relation = links->relation, .subject = links->subject};
     _Static_assert(sizeof cell == CELL, "one cell");
     memcpy(cell.events, links->events, links->count * sizeof(ls_id));
-    append(LS_TAG_LINKS, &cell);
+    ls_log_cell(LS_TAG_LINKS, &cell);
     links->count = 0;
 }
 

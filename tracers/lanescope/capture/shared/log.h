@@ -28,6 +28,7 @@ enum ls_tag {
     LS_TAG_LINKS,
     LS_TAG_STAMPS,
     LS_TAG_CLOCK,
+    LS_TAG_ARGUMENTS,
 };
 
 enum ls_call_kind {
@@ -85,7 +86,7 @@ struct ls_command {
     ls_id name;   /* from ls_name */
     ls_id kernel; /* a "kernel" record, or 0 */
     ls_id event;  /* what it signals; a reused handle needs a new id at each use */
-    ls_id like;   /* an earlier launch whose shape, offset and uses stand for its own, or 0 */
+    ls_id like;   /* an earlier launch whose shape, arguments and uses stand for its own, or 0 */
     uint16_t kind, flags;
     ls_id list; /* the command list that it came from, or 0 */
     uint64_t bytes;
@@ -101,7 +102,7 @@ struct ls_shape {
     uint32_t group[3];
     uint32_t dimensions;
     uint64_t local_bytes; /* of the arguments; the kernel's own are in its metadata */
-    uint64_t unused;
+    uint64_t empty;       /* it has no work-items, so that its zeros are known */
 };
 
 enum ls_access { LS_READS = 1, LS_WRITES = 2 };
@@ -163,6 +164,8 @@ struct ls_call ls_call_begin(ls_id name, enum ls_call_kind kind);
 /* Sets status and end_ns, and logs the call. */
 void ls_call_end(struct ls_call *call, int32_t status);
 
+/* Any 64 bytes, of which the first four are left for the tag. */
+void ls_log_cell(enum ls_tag tag, const void *cell);
 void ls_log_call(const struct ls_call *call);
 void ls_log_command(const struct ls_command *command);
 void ls_log_shape(const struct ls_shape *shape, const uint64_t global_offset[3]);

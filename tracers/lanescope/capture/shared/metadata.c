@@ -1,7 +1,9 @@
 #define _GNU_SOURCE
 #include "metadata.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +12,7 @@
 #include "map.h"
 
 static void put(struct ls_metadata *record, const char *text, size_t size) {
-    if (record->failed)
+    if (record->failed || !size)
         return;
     if (record->size + size > record->capacity) {
         size_t capacity = 2 * (record->size + size) + 256;
@@ -122,6 +124,34 @@ void ls_log_constant(ls_id program, uint32_t index, const void *value, size_t si
     ls_metadata_int(&record, "index", index);
     ls_metadata_bytes(&record, "value", value, size);
     ls_metadata_end(&record);
+}
+
+void ls_log_binary(ls_id program, const void *binary, size_t size) {
+    struct ls_hash hash = ls_hash(binary, size);
+    struct ls_metadata record = ls_metadata_begin("binary", program);
+    ls_metadata_bytes(&record, "hash", &hash, sizeof hash);
+    ls_metadata_end(&record);
+}
+
+/* The libraries on the stack tell whose cache it came from. */
+void ls_log_binary_loaded(ls_id program, const void *binary, size_t size) {
+    ls_log_binary(program, binary, size);
+    void *frames[32];
+    int count = backtrace(frames, sizeof frames / sizeof *frames);
+    struct ls_metadata names = {0};
+    const void *last = NULL;
+    for (int i = 0; i < count; i++) {
+        Dl_info library;
+        if (!dladdr(frames[i], &library) || !library.dli_fname || library.dli_fbase == last)
+            continue;
+        last = library.dli_fbase;
+        put(&names, library.dli_fname, strlen(library.dli_fname));
+        put(&names, "\n", 1);
+    }
+    put(&names, "", 1);
+    if (!names.failed)
+        log_text("program", program, "loaded_by", names.text);
+    free(names.text);
 }
 
 void ls_log_capture(ls_id command, const char *skipped) {

@@ -9,18 +9,23 @@
  *                       subgroup_size,
  *                       max_group_size, local_bytes, ticks_per_second (1e9), timer_bits (64; of
  *                       ls_log_clock), stamp_bits (64), identity (bytes; tells apart devices of
- *                       one name, and is not kept)
+ *                       one name, and is not kept), version, extensions and features (separated
+ *                       by spaces), library (the driver's path; not kept)
  *   engine     device   many: ordinal, count, compute
  *   queue      its own  device, in_order, ordinal, index, immediate, synchronous, offloads_copies
  *   buffer     its own  size, kind ("buffer", "image", "pointer"), host_visible (the host can write
  *                       it unseen), initialised (it was created with contents), host_address
  *                       (where they were), address (a pointer's own)
  *   program    its own  source, spirv or binary (a blob); options; log; rebuilds (the program
- *                       whose code it has); linked (program ids, separated by spaces)
+ *                       whose code it has); linked (program ids, separated by spaces); device
+ *                       (that it was built for); loaded_by (the libraries that were on the stack
+ *                       when a binary was loaded)
+ *   binary     program  many: hash (bytes), of a binary that it was made from or that it gave out
  *   header     program  many: name; source (a blob), path and includer (a path), or program
  *   constant   program  many: index, value (bytes); a specialisation constant
  *   kernel     its own  name, program, device, registers, local_bytes, private_bytes, subgroup_size
- *   parameter  kernel   many: index, name, read_only
+ *   parameter  kernel   many: index, name, type_name; space, access and qualifiers, as
+ *                       clGetKernelArgInfo gives them
  *   capture    command  skipped (a tag of evidence/refusals.py); without it, it was captured;
  *                       inputs (a file: staging.h); stored (its snapshots are all logged); budget
  *   argument   command  many: index, and the fields of ls_argument
@@ -77,6 +82,9 @@ void ls_log_tracer(void); /* once, at start-up */
 /* SVM or USM. */
 void ls_log_pointer(ls_id buffer, const void *address, uint64_t size, bool host_visible);
 void ls_log_constant(ls_id program, uint32_t index, const void *value, size_t size);
+/* Call it with a binary that a program gives out, and with one that a program is made from. */
+void ls_log_binary(ls_id program, const void *binary, size_t size);
+void ls_log_binary_loaded(ls_id program, const void *binary, size_t size);
 void ls_log_capture(ls_id command, const char *skipped); /* NULL, or why it was left out */
 void ls_log_argument(ls_id command, uint32_t index, struct ls_argument argument);
 void ls_log_pattern(ls_id command, const void *pattern, size_t size);

@@ -29,6 +29,7 @@ class RefusedCall(Evidence, frozen=True, tag="refused-call"):
     times: int
     refused: Refused
     kernels_launched: bool
+    log: str = ""  # the compiler's, of a build
 
 
 class MayBeSlices(Caveat, frozen=True, tag="may-be-slices"):

@@ -37,6 +37,8 @@ def refusal(trace: Trace, command: int) -> SavedEvidence | None:
     """Why a command cannot be replayed, as far as can be told without compiling."""
     if not 0 <= command < len(trace.commands) or trace.commands.kind[command] != CommandKind.KERNEL:
         return refusals.NotAKernel()
+    if trace.empty_launches[command]:
+        return refusals.NothingRan()
     capture = trace.capture_of(command)
     if capture is None:
         return refusals.NotCaptured(trace.command_name(command))

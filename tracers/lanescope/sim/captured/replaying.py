@@ -139,6 +139,8 @@ class _Replayer:
             sizes_of(trace, command, "local")[0] or job.module.entry_point(job.kernel).local_size
         ):
             caveats.append(verdicts.AssumedGroupSize(job.local_size[: job.dimensions]))
+        if program.unknown_macros:
+            caveats.append(verdicts.UnknownMacros(tuple(program.unknown_macros)))
 
         def explain(verdict: Verdict) -> verdicts.Reason:
             alone = replace(trace, dispatches=[dispatch])

@@ -59,10 +59,8 @@ class Bindings:
     def _argument(self, parameter: Parameter, given: ArgumentValue) -> Argument:
         kind, name = parameter.type, parameter.name
         argument = Argument(name, parameter.type_name)
-        if (kind.pointee or kind).is_image:
-            raise InputError(
-                f"the parameter {name} is an image or a sampler: images are not supported"
-            )
+        if (kind.pointee or kind).is_image and kind.kind != "sampler":
+            raise InputError(f"the parameter {name} is an image: images are not supported")
         if kind.pointee is None or parameter.by_value:
             argument.value = _sized(name, given, kind.pointee or kind)
             return argument

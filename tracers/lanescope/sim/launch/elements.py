@@ -12,22 +12,10 @@ from lanescope.spirv.element_types import element_dtype, struct_of
 from lanescope.spirv.module import Module
 from lanescope.spirv.types import Type
 from lanescope.trace.errors import InputError, did_you_mean
+from lanescope.trace.scalars import SCALARS
 from lanescope.trace.structs import Struct
 from lanescope.wording.units import counted
 
-SCALARS = {
-    "char": "int8",
-    "uchar": "uint8",
-    "short": "int16",
-    "ushort": "uint16",
-    "int": "int32",
-    "uint": "uint32",
-    "long": "int64",
-    "ulong": "uint64",
-    "half": "float16",
-    "float": "float32",
-    "double": "float64",
-}
 SCALAR_NAMES = {numpy_name: name for name, numpy_name in SCALARS.items()}
 _TYPE_NAME = re.compile(rf"({'|'.join(SCALARS)})(2|3|4|8|16)?")
 

@@ -11,12 +11,13 @@ from lanescope.sim.job import LocalMemory
 from lanescope.sim.launch import model
 from lanescope.sim.launch.binding import parameter_element
 from lanescope.sim.launch.buffers import make_buffer
-from lanescope.sim.launch.elements import SCALAR_NAMES, SCALARS
+from lanescope.sim.launch.elements import SCALAR_NAMES
 from lanescope.sim.launch.sizes import format_sizes
 from lanescope.sim.launch.tokens import Tokens
 from lanescope.spirv.compilers import language_of
 from lanescope.spirv.module import Module, Parameter
 from lanescope.trace.errors import did_you_mean
+from lanescope.trace.scalars import SCALARS
 
 _FOR_BUFFERS = ("noinit", "null", "dump", "ro", "wo")
 _WORDS = ("size", "fill", "range", "hex", *_FOR_BUFFERS, *SCALARS)

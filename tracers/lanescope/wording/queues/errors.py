@@ -55,6 +55,7 @@ _HINTS = {
     "BUILD_PROGRAM_FAILURE": "clGetProgramBuildInfo gives the compiler's messages.",
     "MODULE_BUILD_FAILURE": "zeModuleBuildLogGetString gives the compiler's messages.",
 }
+_LOG_LINES, _LOG_COLUMNS = 3, 300
 _TRANSFERS = ("clEnqueueRead", "clEnqueueWrite", "clEnqueueCopy", "clEnqueueFill", "clEnqueueMap")
 
 
@@ -69,8 +70,18 @@ def _refused_call(found: evidence.RefusedCall, dialect: Dialect) -> Words:
     hint = _HINTS.get(found.error, "")
     if found.error == "INVALID_VALUE" and found.function.startswith(_TRANSFERS):
         hint = "The offset and the size must lie within the buffer."
+    if found.log:
+        message, hint = f"{message} The compiler said: {_first_errors(found.log)}", ""
     title = f"The driver refused {short(found.function)}"
     return Words(message, title, f"Check the status that it gives. {hint}".strip())
+
+
+def _first_errors(log: str) -> str:
+    """The evidence has the whole of it."""
+    lines = [" ".join(line.split())[:_LOG_COLUMNS] for line in log.splitlines() if line.strip()]
+    errors = [line for line in lines if "error" in line.lower()] or lines
+    more = len(errors) - _LOG_LINES
+    return "; ".join(errors[:_LOG_LINES]) + (f"; and {more:,} more." if more > 0 else "")
 
 
 @words.register

@@ -11,7 +11,9 @@ from lanescope.evidence.queues.errors import MayBeProbing, MayBeSetAgain, Refuse
 from lanescope.trace.api_trace import CallKind
 from lanescope.trace.arrays import Ints
 from lanescope.trace.joins import distinct_rows
+from lanescope.trace.model import Trace
 from lanescope.trace.statuses import error_name, failed_work
+from lanescope.trace.table import NONE
 from lanescope.wording.dialects import dialect_of_function
 
 _MOST_FINDINGS = 20
@@ -27,25 +29,39 @@ def find(analysis: Analysis) -> Iterator[Finding]:
     calls, refused = analysis.trace.calls, failed_work(analysis.trace)
     if not len(refused):
         return
-    firsts, group = distinct_rows(calls.name[refused], calls.status[refused])
+    firsts, group = distinct_rows(
+        calls.name[refused], calls.status[refused], _code(analysis.trace)[calls.program[refused]]
+    )
     for index in np.argsort(firsts)[:_MOST_FINDINGS]:
         yield _finding(analysis, refused[group == index])
+
+
+def _code(trace: Trace) -> Ints:
+    """A number for each program, equal for equal code, and last one for no program."""
+    numbers: dict[str, int] = {}
+    found = [numbers.setdefault(each.digest, len(numbers)) for each in trace.programs]
+    return np.array([*found, NONE])
 
 
 def _finding(analysis: Analysis, rows: Ints) -> Finding:
     trace, calls, first = analysis.trace, analysis.trace.calls, int(rows[0])
     function, error = trace.name(calls.name[first]), error_name(trace, first)
     launched = bool(analysis.is_kernel.any())
+    log = "" if calls.program[first] == NONE else trace.programs[calls.program[first]].log.strip()
     refused: Refused = "work"
     severity, caveats = Severity.ERROR, list[Caveat]()
     if calls.kind[first] == CallKind.BUILD or function.startswith(("clCreate", "zeKernelCreate")):
         refused = "program"
-        if launched:
+        if launched and log:  # That it failed, and why, is no guess.
+            severity = Severity.WARNING
+        elif launched:
             severity, caveats = Severity.NOTE, [MayBeProbing(limits=False)]
     elif function.startswith("clSetKernelArg"):
         refused, severity, caveats = "argument", Severity.WARNING, [MayBeSetAgain()]
     elif error.startswith(_LIMITS) and (calls.status[calls.name == calls.name[first]] == 0).any():
         severity, caveats = Severity.WARNING, [MayBeProbing(limits=True)]
-    found = RefusedCall(function, int(calls.status[first]), error, len(rows), refused, launched)
+    found = RefusedCall(
+        function, int(calls.status[first]), error, len(rows), refused, launched, log
+    )
     dialect = dialect_of_function(function)
     return Finding(found, severity, caveats, dialect, count=len(rows), calls=rows)

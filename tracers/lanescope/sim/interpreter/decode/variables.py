@@ -31,7 +31,7 @@ _SPACES = {
 def _lower_variable(builder: Builder, instruction: Instruction) -> None:
     pointer, value = builder.result_type(instruction), instruction.result
     held = _pointee(pointer)
-    if held.is_image:
+    if held.is_image and held.kind != "sampler":
         raise CannotRun("images are not supported")
     if binding := builder.module.descriptor_of(value):
         _bind_descriptor(builder, value, pointer, binding)
