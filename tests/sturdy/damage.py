@@ -24,6 +24,7 @@ from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.simulate import simulate
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import load_trace, save_trace
+from tests.replay.kernels import run, zeros
 from tests.replay.test_structs import moved
 from tests.sturdy.instructions import run_made_up
 from tests.support import ROOT, SAMPLES
@@ -83,13 +84,22 @@ def command(*words):
 def inconsistent_trace(chance, path):
     """Writes a well-formed file in which one cell or field is wrong. Gives its fixture's name."""
     name = chance.choice([*ELEMENTS, "simulated", "simulated", "replayed"])
-    with zipfile.ZipFile(FIXTURES / f"{name}.lanescope") as archive:
+    _damage(chance, FIXTURES / f"{name}.lanescope", path, lambda manifest: (manifest, "trace"))
+    return name
+
+
+def _damage(chance, whole, path, part_of):
+    """`part_of` gives the owner and the key of the part of the manifest to damage."""
+    with zipfile.ZipFile(whole) as archive:
         members = {member: archive.read(member) for member in archive.namelist()}
     manifest = json.loads(members["manifest.json"])
+    parent, part = part_of(manifest)
     if chance.random() < 0.4:
-        manifest["trace"] = changed_somewhere(chance, manifest["trace"], (*ODDITIES, None))
+        parent[part] = changed_somewhere(chance, parent[part], (*ODDITIES, None))
     else:
-        places = [(owner, key) for owner, key in _places(manifest) if str(owner[key]) in members]
+        places = [
+            (owner, key) for owner, key in _places(parent[part]) if str(owner[key]) in members
+        ]
         owner, key = chance.choice(places)
         column = np.load(io.BytesIO(members[owner[key]]))
         if len(column):
@@ -98,7 +108,6 @@ def inconsistent_trace(chance, path):
         np.save(stream := io.BytesIO(), column)
         owner[key], members["changed.npy"] = "changed.npy", stream.getvalue()
     _write_zip(path, members | {"manifest.json": json.dumps(manifest)})
-    return name
 
 
 def _write_zip(path, members):
@@ -122,6 +131,40 @@ def trace(chance, folder):
         command("origin", path, ELEMENTS[name], "--depth", 3)
     elif opened.captures:
         command("replay", path, "--max-steps", 2000, "-o", folder / "c.lanescope")
+
+
+SUMMARISED = """kernel void k(global int *a, global int *out) {
+    local int t[64]; int i = get_global_id(0), l = get_local_id(0);
+    t[l * 8] = i; t[l * 8] = a[i * 16];
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (l % 2) for (int k = 0; k < 9; k++) out[i] += t[k % 8 * 8];
+"""
+
+
+@cache
+def _summarised(ending):
+    buffers = zeros(512, "a", "out")
+    return run(SUMMARISED + ending + "}", 32, 8, buffers=buffers, schedule="by-group")
+
+
+def summary(chance, folder):
+    """The frozen fixtures hold no summary."""
+    ending = chance.choice(["", "out[40] += 1; a[1] = 2;", "atomic_inc(out + 40); a[i * 99] = 1;"])
+    save_trace(_summarised(ending), whole := folder / "whole.lanescope")
+
+    def part_of(manifest):
+        dispatches = manifest["trace"]["dispatches"]
+        return chance.choice([(dispatches, 0), (dispatches[0], "summary")])
+
+    _damage(chance, whole, path := folder / "damaged.lanescope", part_of)
+    opened = load_trace(path)
+    command("report", path, "--json")
+    command("list", path, "--json")
+    command("merge", path, whole, "-o", folder / "b.lanescope")
+    command("diff", whole, path)
+    command("who", path, chance.choice(["out[3]", "out[40]"]), "--all")
+    command("values", path, "--item", "9", "--step", opened.steps.count // 2)
+    command("origin", path, "out[11]", "--depth", 3)
 
 
 def structs(chance, folder):

@@ -26,6 +26,7 @@ def outcomes(trial, seeds, tmp_path, *more):
     ("trial", "seeds"),
     [
         (damage.trace, 16),
+        (damage.summary, 16),
         (damage.structs, 10),
         (damage.spirv_binary, 10),
         (damage.spirv_text, 25),

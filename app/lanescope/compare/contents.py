@@ -9,7 +9,7 @@ from lanescope.trace.arrays import Bools, Bytes, Ints
 from lanescope.trace.captures import Capture
 from lanescope.trace.lanes import Dispatch, Space
 from lanescope.trace.model import Trace
-from lanescope.trace.record import READS, among, is_write, value_positions
+from lanescope.trace.record import READS, among, is_write, kinds_of_access, value_positions
 from lanescope.trace.table import NONE, spans
 
 
@@ -76,13 +76,17 @@ def simulated(dispatch: Dispatch, allocation: int) -> Memory | None:
     memory = dispatch.allocations[allocation]
     if memory.initial is None or memory.space not in (Space.GLOBAL, Space.CONSTANT):
         return None
-    accesses, batch = accesses_to(dispatch, allocation, is_write(dispatch.batches.kind))
-    size = dispatch.batches.size_bytes[batch]
-    positions = spans(dispatch.accesses.offset[accesses], size)
-    after, stored = np.array(memory.initial), np.zeros(memory.size_bytes, np.bool_)
-    # Of several writes to a byte, numpy keeps the last.
-    after[positions] = dispatch.values[spans(value_positions(dispatch, accesses, batch), size)]
-    stored[positions] = True
+    if summary := dispatch.summary:
+        after = summary.final.get(allocation, memory.initial)
+        stored = summary.writers.of(allocation).covered(memory.size_bytes)
+    else:
+        accesses, batch = accesses_to(dispatch, allocation, is_write(dispatch.batches.kind))
+        size = dispatch.batches.size_bytes[batch]
+        positions = spans(dispatch.accesses.offset[accesses], size)
+        after, stored = np.array(memory.initial), np.zeros(memory.size_bytes, np.bool_)
+        # Of several writes to a byte, numpy keeps the last.
+        after[positions] = dispatch.values[spans(value_positions(dispatch, accesses, batch), size)]
+        stored[positions] = True
     return Memory(
         memory.buffer, memory.buffer_offset, memory.initial, after, memory.defined, stored
     )
@@ -97,6 +101,8 @@ def accesses_to(dispatch: Dispatch, allocation: int, chosen: Bools) -> tuple[Int
 
 def bytes_read(dispatch: Dispatch, allocation: int) -> Bools:
     """Which bytes the dispatch read before it had written them itself."""
+    if dispatch.summary:
+        return dispatch.summary.bytes_read(allocation, dispatch.allocations[allocation].size_bytes)
     kind = dispatch.batches.kind
 
     def first(chosen: Bools) -> Ints:
@@ -114,8 +120,8 @@ def bytes_read(dispatch: Dispatch, allocation: int) -> Bools:
 
 def allocations_read(dispatch: Dispatch) -> list[int]:
     """An atomic update alone does not count."""
-    batches = dispatch.batches
-    found: list[int] = np.unique(batches.allocation[~is_write(batches.kind)]).tolist()
+    sites = kinds_of_access(dispatch)
+    found: list[int] = np.unique(sites.allocation[~is_write(sites.kind)]).tolist()
     return found
 
 

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from lanescope.compare.commands import shape_of
-from lanescope.compare.contents import accesses_to, simulated
+from lanescope.compare.contents import simulated
 from lanescope.compare.findings import cited
 from lanescope.compare.kernels import Kernels
 from lanescope.compare.output_model import BufferDifference, FirstDifference, Lanes, Writer
 from lanescope.diagnose.finding import Finding
 from lanescope.evidence import Evidence
 from lanescope.evidence.differences import causes
+from lanescope.sim import simulator
 from lanescope.trace.lanes import AccessKind
-from lanescope.trace.record import is_write
+from lanescope.trace.record import kinds_of_access
 from lanescope.trace.table import NONE
 
 _ROUNDING = 1e-3  # a relative difference that another order of sums can give
@@ -28,22 +29,19 @@ def writer_of(lanes: Lanes, buffer: BufferDifference, index: int) -> Writer | No
     """None if no simulated work-item wrote the element."""
     dispatch = lanes.dispatch
     own = dispatch.arguments[buffer.argument]
-    accesses, batch = accesses_to(dispatch, own.allocation, is_write(dispatch.batches.kind))
     start = own.offset_bytes + index * buffer.a.itemsize
-    offset = dispatch.accesses.offset[accesses].astype(np.int64)
-    end = offset + dispatch.batches.size_bytes[batch]
-    hits = (offset < start + buffer.a.itemsize) & (start < end)
-    if not hits.any():
+    if not (
+        write := simulator.last_write(dispatch, own.allocation, start, start + buffer.a.itemsize)
+    ):
         return None
-    lane, last = int(dispatch.accesses.lane[accesses[hits][-1]]), batch[hits][-1]
-    code = dispatch.batches.code[last]
+    lane, code = write.lane, write.code
     file, line = dispatch.code.file[code], int(dispatch.code.line[code])
     name, text = None, dispatch.listing
     if file != NONE and line:
         name, text = dispatch.sources[file].name, dispatch.sources[file].text
     else:
         line = int(dispatch.code.listing_line[code])
-    step = lanes.trace.steps.before(lanes.command) + int(dispatch.batches.step[last])
+    step = lanes.trace.steps.before(lanes.command) + write.step
     source = "".join(text.split("\n")[line - 1 : line]).strip()
     return Writer(step, lane, dispatch.geometry.item(lane), name, line or None, source)
 
@@ -111,7 +109,7 @@ def _other_reasons(first: FirstDifference, a: Kernels, b: Kernels) -> Iterator[E
     buffer = first.buffers[0]
     if first.reordered_input:
         yield causes.InputReordered(first.reordered_input)
-    atomics = first.lanes and (first.lanes.dispatch.batches.kind == AccessKind.ATOMIC_UPDATE).any()
+    atomics = first.lanes and AccessKind.ATOMIC_UPDATE in kinds_of_access(first.lanes.dispatch).kind
     if atomics and not buffer.any_order:
         in_a, in_b = (np.sort(side[buffer.differs]) for side in (buffer.a, buffer.b))
         yield causes.AtomicOrder(buffer.name, np.array_equal(in_a, in_b))

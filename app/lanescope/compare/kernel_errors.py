@@ -7,9 +7,12 @@ from lanescope.compare.output_model import BufferDifference, Errors, Lanes
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.kernel.findings import allocation_of, dispatch_errors
 from lanescope.diagnose.kernel.spirv_facts import spirv_facts
+from lanescope.diagnose.kernel.witnesses import MOST_ACCESSES
+from lanescope.sim import simulator
 from lanescope.trace.arrays import Bools
 from lanescope.trace.lanes import CodeKind, Dispatch, FaultKind
 from lanescope.trace.record import READS, among, is_write
+from lanescope.trace.summary import Relation
 from lanescope.trace.table import spans
 
 _CORRUPTING_FAULTS = {
@@ -64,6 +67,20 @@ def _may_pass_on(dispatch: Dispatch, lanes: list[int], allocation: int, element:
     """Whether these lanes write the element, or anything that another lane reads."""
     if spirv_facts(dispatch).lanes_exchange:
         return True
+    written_elsewhere = False
+    if summary := dispatch.summary:
+        groups = sorted({lane // dispatch.geometry.lanes_per_group for lane in lanes})
+        accesses = summary.groups.accesses[summary.groups.group.searchsorted(groups)].sum()
+        # Only where no work-group meets another's writes can these be judged alone.
+        if (
+            accesses > MOST_ACCESSES
+            or Relation.GROUPS in summary.witnesses.relation
+            or len(summary.patches)
+        ):
+            return True
+        writers = summary.writers.of(allocation, element.start, element.stop).group
+        written_elsewhere = not np.isin(writers, groups).all()
+        dispatch = simulator.detail_of(dispatch, groups)
     kind = dispatch.batches.kind
     writes, reads = is_write(kind), among(kind, READS)
 
@@ -82,4 +99,4 @@ def _may_pass_on(dispatch: Dispatch, lanes: list[int], allocation: int, element:
         if written.any() and (written & accessed(memory, reads, by_others=True)).any():
             return True
     # If no other lane writes the element, the bad value may be why these did not.
-    return not accessed(allocation, writes, by_others=True)[element].any()
+    return not (written_elsewhere or accessed(allocation, writes, by_others=True)[element].any())

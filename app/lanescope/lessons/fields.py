@@ -146,7 +146,7 @@ def _changed(launch: Launch, key: str, text: str, index: int) -> Launch:
         case "registers":
             return replace(launch, registers=read_integer(text, 1) if text else None)
         case "schedule":
-            return replace(launch, schedule=text)
+            return launch if text == launch.schedule else replace(launch, schedule=text)
         case "seed":
             return replace(launch, seed=read_integer(text, 0))
         case "halt":

@@ -9,6 +9,7 @@ from lanescope.lessons.conditions import Condition
 from lanescope.lessons.lesson import Change, Step
 from lanescope.lessons.measures import Run
 from lanescope.replay.listing import first_step_with
+from lanescope.sim import simulator
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
 
@@ -68,7 +69,11 @@ def with_cursor(run: Run, change: Change) -> Run:
 
 def _first_step_like(dispatch: Dispatch, step: int, lane: int) -> int:
     """The first at which a lane runs the instruction of `step`; or `step`, if it never does."""
-    runs, code = dispatch.runs, dispatch.code_at(step)
+    code = simulator.detail_at(dispatch, step).code_at(step)
+    if summary := dispatch.summary:
+        own = summary.steps_of(lane // dispatch.geometry.lanes_per_group)
+        dispatch = simulator.detail_at(dispatch, own.start)
+    runs = dispatch.runs
     for row in np.flatnonzero((runs.code <= code) & (code < runs.code + runs.length)).tolist():
         if lane in dispatch.lanes_of(row):
             return int(runs.steps_before[row]) + code - int(runs.code[row]) + 1

@@ -18,6 +18,7 @@ from lanescope.replay.machine import device_of, theoretical_occupancy
 from lanescope.replay.memory import Memory, memory_at
 from lanescope.replay.regions import find_element, find_layout
 from lanescope.replay.values import values_at
+from lanescope.sim import simulator
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
@@ -89,12 +90,15 @@ def _variable(run: Run, name: str) -> float:
 
 
 def _at(run: Run, text: str) -> float:
-    code = run.dispatch.code_at(run.own_step)
+    code = simulator.detail_at(run.dispatch, run.own_step).code_at(run.own_step)
     return code != NONE and " ".join(text.split()) in instruction(run.dispatch, code)
 
 
 def _resident(run: Run, _: str) -> float:
-    return int(np.count_nonzero(run.dispatch.residency.from_step == 0))
+    seats = run.dispatch.residency
+    return int(
+        np.count_nonzero((seats.start_tick if run.dispatch.summary else seats.from_step) == 0)
+    )
 
 
 def _time_ns(run: Run, _: str) -> float:

@@ -6,13 +6,17 @@ are kept with the dispatch. The engines are imported only when something has to 
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from lanescope.trace.arrays import Bytes
 from lanescope.trace.derived import derived
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.progress import Progress, ignore_progress
+from lanescope.trace.record import is_write
+from lanescope.trace.table import spans
 
 if TYPE_CHECKING:
     from lanescope.sim.engine import Checkpoint
@@ -113,6 +117,30 @@ def watch(
     from lanescope.sim.engine import Watch
 
     return watched(dispatch, [Watch(*place, reads) for place in places], groups)
+
+
+class LastWrite(NamedTuple):
+    step: int
+    code: int
+    lane: int
+
+
+def last_write(dispatch: Dispatch, allocation: int, start: int, end: int) -> LastWrite | None:
+    """To any of some bytes of global memory, in a dispatch of either tier."""
+    if dispatch.summary:
+        if not len(writers := dispatch.summary.writers.of(allocation, start, end)):
+            return None
+        dispatch = watch(dispatch, [(allocation, start, end)], [int(writers.group.max())])
+    batches = dispatch.batches
+    batches = batches.take((batches.allocation == allocation) & is_write(batches.kind))
+    rows, batch = spans(batches.first, batches.count), np.arange(len(batches)).repeat(batches.count)
+    offset = dispatch.accesses.offset[rows].astype(np.int64)
+    if not len(
+        hits := np.flatnonzero((offset < end) & (start < offset + batches.size_bytes[batch]))
+    ):
+        return None
+    last, lane = batch[hits[-1]], dispatch.accesses.lane[rows[hits[-1]]]
+    return LastWrite(int(batches.step[last]), int(batches.code[last]), int(lane))
 
 
 @derived(keep=2)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from lanescope.evidence.refusals import (
     Deadlocked,
     HaltedAtFault,
@@ -42,6 +44,9 @@ def run_job(job: Job, progress: Progress = ignore_progress) -> Dispatch:
         work = replace(work, halt_on_fault=False)
         dispatch = _run(job, work)
     dispatch.faults = judged_faults(job, work, dispatch)
+    if dispatch.summary and not dispatch.faults:
+        groups = dispatch.summary.groups
+        dispatch.summary.groups = groups.replace(has_fault=np.zeros(len(groups), np.bool_))
     return _halted(job, work, dispatch) if job.halt_on_fault and dispatch.faults else dispatch
 
 

@@ -141,11 +141,20 @@ class Writers(Table):
 
     def spread(self, values: NDArray[np.int32], size_bytes: int) -> NDArray[np.int32]:
         """From a value for each range of one allocation to one for each byte; NONE if unwritten."""
-        starts = self.offset_bytes.astype(np.int64)
-        edges = np.stack([starts, starts + self.size_bytes], 1)
         filled = np.full(2 * len(self) + 1, NONE, np.int32)
         filled[1::2] = values
-        return np.repeat(filled, np.diff(edges.reshape(-1), prepend=0, append=size_bytes))
+        return filled.repeat(self._lengths(size_bytes))
+
+    def covered(self, size_bytes: int) -> Bools:
+        """Which bytes of one allocation are in its ranges."""
+        found: Bools = (np.arange(2 * len(self) + 1) % 2 == 1).repeat(self._lengths(size_bytes))
+        return found
+
+    def _lengths(self, size_bytes: int) -> Ints:
+        """Of the gaps and the ranges in turn."""
+        starts = self.offset_bytes.astype(np.int64)
+        edges = np.stack([starts, starts + self.size_bytes], 1)
+        return np.diff(edges.reshape(-1), prepend=0, append=size_bytes)
 
 
 class Patches(Table):

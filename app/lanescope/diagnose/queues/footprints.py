@@ -18,6 +18,7 @@ from lanescope.trace.table import NONE, Column, Table
 # For a trace. Past either, kernels keep their whole arguments.
 _MOST_RANGES = 500_000
 _MOST_ACCESSES = 8_000_000
+_BYTES_FOR_ACCESS = 64
 
 
 class Footprints(Table):
@@ -88,10 +89,20 @@ def _is_whole(dispatch: Dispatch) -> bool:
 
 
 def _access_count(dispatch: Dispatch, allocations: list[int]) -> int:
+    """For a summary, as many as it costs to find its ranges."""
+    if dispatch.summary:
+        return sum(dispatch.allocations[row].size_bytes for row in allocations) // _BYTES_FOR_ACCESS
     return int(dispatch.batches.count[is_any(dispatch.batches.allocation, allocations)].sum())
 
 
 def _ranges(dispatch: Dispatch, allocation: int) -> Iterator[_Ranges]:
+    if summary := dispatch.summary:  # It leaves out the reads of what the dispatch itself wrote.
+        size = dispatch.allocations[allocation].size_bytes
+        read, written = summary.bytes_read(allocation, size), summary.writers.of(allocation)
+        for access, used in ((Access.READ, read), (Access.WRITE, written.covered(size))):
+            if len(edges := np.flatnonzero(np.diff(used, prepend=False, append=False))):
+                yield _Ranges(access, edges[::2], edges[1::2] - edges[::2])
+        return
     batches = dispatch.batches
     for access, kinds in ((Access.READ, record.READS), (Access.WRITE, WRITES)):
         chosen = np.flatnonzero(

@@ -3,6 +3,7 @@
 A pointer's type is not enough: libraries pass `uchar *` and cast it. So the stores say too.
 """
 
+from collections.abc import Iterator
 from enum import IntEnum
 
 import numpy as np
@@ -89,7 +90,14 @@ def write_batches(dispatch: Dispatch, allocation: int) -> NDArray[np.intp]:
 
 
 def written_bytes(dispatch: Dispatch, allocation: int, *, atomically: bool) -> NDArray[np.bool_]:
-    """Which bytes the dispatch updated with atomics, or else wrote in any other way."""
+    """Which bytes the dispatch updated with atomics, or else wrote in any other way.
+
+    A summary knows only the last write to each.
+    """
+    if summary := dispatch.summary:
+        ranges = summary.writers.of(allocation)
+        chosen = (summary.sites.kind[ranges.site] == AccessKind.ATOMIC_UPDATE) == atomically
+        return ranges.take(chosen).covered(dispatch.allocations[allocation].size_bytes)
     batches = write_batches(dispatch, allocation)
     batches = batches[(dispatch.batches.kind[batches] == AccessKind.ATOMIC_UPDATE) == atomically]
     sizes = dispatch.batches.size_bytes[batches]
@@ -111,16 +119,32 @@ def byte_kinds(module: Module, dispatch: Dispatch, allocation: int) -> NDArray[n
             pointed_at[:] = np.tile(pattern, -(-len(pointed_at) // len(pattern)))[: len(pointed_at)]
 
     by_line = {each.listing_line: each for each in module.instructions}
-    batches = write_batches(dispatch, allocation)
-    places = np.stack([dispatch.batches.code[batches], dispatch.batches.size_bytes[batches]], 1)
     stores = []
-    for code, size in np.unique(places, axis=0):
+    for code, size, starts in _stores(dispatch, allocation):
         instruction = by_line.get(int(dispatch.code.listing_line[code]))
         if instruction and (stored := _stored_type(module, instruction, entry.optimised)):
-            stores.append((stored, code, size))
+            stores.append((stored, size, starts))
     # Floats come last, since memory is often cleared as integers first.
-    for stored, code, size in sorted(stores, key=lambda store: store[0].scalar.kind == "float"):
-        starts = _offsets(dispatch, batches[(places == (code, size)).all(axis=1)])
+    for stored, size, starts in sorted(stores, key=lambda store: store[0].scalar.kind == "float"):
         for at, kind in enumerate(np.resize(_pattern(stored), size)):
             kinds[starts[kinds[starts + at] != Kind.PADDING] + at] = kind
     return kinds
+
+
+def _stores(dispatch: Dispatch, allocation: int) -> Iterator[tuple[int, int, NDArray[np.int64]]]:
+    """Each row of code that wrote, the size of its writes, and their offsets."""
+    if summary := dispatch.summary:
+        sites, ranges = summary.sites, summary.writers.of(allocation)
+        for site in np.unique(ranges.site).tolist():
+            own, size = (
+                ranges.take(ranges.site == site),
+                sites.size_bytes[site] // sites.accesses[site],
+            )
+            counts = own.size_bytes // size
+            within = spans(np.zeros_like(counts), counts) * size
+            yield int(sites.code[site]), int(size), within + own.offset_bytes.repeat(counts)
+        return
+    batches = write_batches(dispatch, allocation)
+    places = np.stack([dispatch.batches.code[batches], dispatch.batches.size_bytes[batches]], 1)
+    for code, size in np.unique(places, axis=0).tolist():
+        yield code, size, _offsets(dispatch, batches[(places == (code, size)).all(axis=1)])

@@ -12,6 +12,7 @@ from lanescope.sim.job import Job
 from lanescope.spirv.module import Module
 from lanescope.trace.lanes import AccessKind, Allocation, Dispatch
 from lanescope.trace.model import Trace
+from lanescope.trace.record import kinds_of_access
 from lanescope.trace.table import NONE
 from lanescope.trace.verdict import Verdict
 
@@ -40,7 +41,7 @@ def _reasons(
         yield verdicts.DependsOnGroupSize()
     for other, shared in _other_writers(trace, dispatch, verdict):
         yield verdicts.ConcurrentWrite(other, trace.command_name(other), shared.name)
-    if (dispatch.batches.kind == AccessKind.ATOMIC_UPDATE).any():
+    if (kinds_of_access(dispatch).kind == AccessKind.ATOMIC_UPDATE).any():
         yield verdicts.AtomicOrder()
     if any(name.startswith("Sub") for name in built_ins) or any(
         each.op.startswith("OpGroupNonUniform") for each in code
@@ -70,8 +71,8 @@ def _other_writers(
     if (other := writers.later_writer(command, memory.buffer, element)) is not None:
         yield other, memory
 
-    batches = dispatch.batches
-    for row in sorted(set(batches.allocation[batches.kind != AccessKind.WRITE].tolist())):
+    sites = kinds_of_access(dispatch)
+    for row in sorted(set(sites.allocation[sites.kind != AccessKind.WRITE].tolist())):
         memory = dispatch.allocations[row]
         whole = range(memory.buffer_offset, memory.buffer_offset + memory.size_bytes)
         for writes in (writers.earlier, writers.later) if memory.buffer != NONE else ():

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lanescope.devices.model import DeviceModel, load_device
-from lanescope.sim.job import DEFAULT_MAX_BYTES, Binding, LocalMemory
+from lanescope.sim.job import DEFAULT_MAX_BYTES, DEFAULT_SCHEDULE, Binding, LocalMemory
 from lanescope.spirv.compilers import compile_program
 from lanescope.spirv.module import Module
 
@@ -132,11 +132,11 @@ class Launch:
     folder: Path = field(default_factory=Path)  # where includes and a device file are looked for
 
     device: str | DeviceModel = "h100"
-    schedule: str = "lockstep"
+    schedule: str = DEFAULT_SCHEDULE
     seed: int = 0
     registers: int | None = None
     build_options: str = ""
-    max_steps: int | None = None  # for all the dispatches; by default a minute or so for each
+    max_steps: int | None = None  # for all the dispatches; by default each has its own
     max_bytes: int = DEFAULT_MAX_BYTES
     halt_on_fault: bool = False
 

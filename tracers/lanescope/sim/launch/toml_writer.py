@@ -24,6 +24,11 @@ def save_launch(launch: model.Launch, path: str | Path) -> None:
         stream.write(text.encode())
 
 
+def _differs(value: object, default: object) -> bool:
+    """A schedule or a size budget that was asked for is of another type than the default."""
+    return type(value) is not type(default) or value != default
+
+
 def launch_to_toml(launch: model.Launch, folder: Path | None = None) -> str:
     """Paths are written from `folder`. A program that was edited goes into the text itself."""
     folder = launch.folder if folder is None else folder
@@ -31,7 +36,7 @@ def launch_to_toml(launch: model.Launch, folder: Path | None = None) -> str:
     document: dict[str, Any] = {
         key: getattr(launch, key)
         for key in (*_SETTINGS, *_BUDGETS)
-        if getattr(launch, key) != getattr(usual, key)
+        if _differs(getattr(launch, key), getattr(usual, key))
     }
     if isinstance(launch.device, DeviceModel):
         document["device"] = launch.device.to_dict()

@@ -127,11 +127,15 @@ class TraceBuilder:
             max_group_size=model.max_group_size,
             local_bytes=model.max_local_bytes,
         )
+        schedules = dict.fromkeys(each.schedule for each in self.dispatches)
         return Trace(
             Source.SIMULATED,
             title=self.launch.title,
             made_by="Lanescope's simulator",
-            details={"device": model.name, "schedule": self.launch.schedule},
+            details={
+                "device": model.name,
+                "schedule": ", ".join(schedules) or str(self.launch.schedule),
+            },
             problems=problems,
             names=list(self.names),
             devices=[device],
