@@ -49,7 +49,7 @@ def test_the_json_gives_the_evidence_beside_the_words(warp_sum):
 def test_causes_are_ranked_and_what_was_ruled_out_comes_last():
     first = first_difference("aside[0] = i; out[i] = BIAS;")
     race = causes.ErrorSite("data-race", (2,))
-    assert first.causes[-2:] == [causes.NoErrorReaches(True), causes.ErrorsElsewhere((race,))]
+    assert first.causes[-2:] == [causes.NoErrorReaches(), causes.ErrorsElsewhere((race,))]
 
 
 def test_a_kernel_that_was_not_replayed_is_a_doubt(warp_sum):

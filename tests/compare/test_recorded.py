@@ -9,10 +9,10 @@ from unittest import mock
 
 import pytest
 
-from lanescope.compare import kernels
 from lanescope.compare.comparing import compare
 from lanescope.compare.explaining import writer_of
 from lanescope.compare.model import Kind, Options
+from lanescope.sim import tiers
 from lanescope.trace.api_trace import Program
 from lanescope.trace.file import load_trace
 from tests.capture import support as capture
@@ -65,10 +65,14 @@ def test_the_first_dispatch_that_differs_is_named_and_not_its_victim(run):
     assert writer_of(first.lanes, first.buffers[0], 7).work_item == (7, 0, 0)
 
 
-def test_of_a_large_launch_one_work_group_is_replayed(run, monkeypatch):
-    monkeypatch.setattr(kernels, "_MOST_ITEMS", 100)
-    first = compare(run(PIPELINE), run(PIPELINE, skew=100_000, garbage=2)).first_difference
-    assert (first.lanes.whole, first.writer.work_item) == (False, (300, 0, 0))
+def test_a_large_launch_is_explained_from_its_summary(run, monkeypatch):
+    a, b = run(PIPELINE), run(PIPELINE, skew=100_000, garbage=2)
+    small = compare(a, b).first_difference
+    monkeypatch.setattr(tiers, "SMALL_ACCESSES", 0)
+    first = compare(a, b).first_difference
+    assert first.lanes.dispatch.summary and "_full_record" not in vars(first.lanes.dispatch)
+    assert (first.writer.line, first.writer.work_item) == (STORE_LINE, (300, 0, 0))
+    assert first.explanation == small.explanation
 
 
 def test_with_no_source_the_element_is_still_named(run):

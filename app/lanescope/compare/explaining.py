@@ -68,10 +68,10 @@ def ranked_causes(first: FirstDifference, a: Kernels, b: Kernels) -> Iterator[Ev
         yield from _other_programs(first, a, b)
     else:
         yield from _other_programs(first, a, b)
-        if lanes and lanes.whole and not first.writer:
+        if lanes and not first.writer:
             yield causes.NeverWritten(lanes.side)
         if lanes:
-            yield causes.NoErrorReaches(lanes.whole)
+            yield causes.NoErrorReaches()
         yield from _other_reasons(first, a, b)
         if first.errors.elsewhere:
             yield causes.ErrorsElsewhere(_sites(first.errors.elsewhere))

@@ -1,14 +1,12 @@
 """What a side's stored kernels can tell: their parameters, and their lanes on a replay."""
 
 from dataclasses import replace
-from functools import partial
-from math import prod
 from typing import Any
 
 import numpy as np
 
 from lanescope.compare.commands import shape_of
-from lanescope.compare.output_model import BufferDifference, Lanes
+from lanescope.compare.output_model import Lanes
 from lanescope.compare.tolerance import FLOAT_KINDS, Layout
 from lanescope.evidence.refusals import Unseen
 from lanescope.replay.element_types import element_type_of
@@ -17,7 +15,6 @@ from lanescope.sim.captured.floats import usual_ulps
 from lanescope.sim.captured.jobs import JobMaker, Refused, refusal
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.captured.reasons import knows_its_group
-from lanescope.sim.captured.search import group_that_wrote
 from lanescope.sim.captured.unseen import run_captured
 from lanescope.sim.job import Job, Pointer
 from lanescope.spirv.element_types import element_dtype, is_signed, struct_of
@@ -29,16 +26,13 @@ from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
 from lanescope.trace.table import NONE, search
 
-_MOST_ITEMS = 1 << 20  # of a larger launch, one work-group is replayed
-_MOST_STEPS = 2_000_000
-
 
 class Kernels:
     """Those of one side, "A" or "B"."""
 
     def __init__(self, trace: Trace, side: str) -> None:
         self.trace, self.side = trace, side
-        self._maker = JobMaker(trace, ReplayOptions(max_steps=_MOST_STEPS))
+        self._maker = JobMaker(trace, ReplayOptions())
         self._layouts: dict[tuple[int, str, int, int], Layout] = {}
         self.reached: dict[int, list[int]] = {}
         """By command: the snapshots that count as its further arguments, on both sides alike."""
@@ -135,37 +129,24 @@ class Kernels:
     def lanes(
         self,
         command: int,
-        buffer: BufferDifference,
         uninitialised: dict[int, Bools],
         progress: Progress,
         inputs: dict[int, Bytes] | None = None,
     ) -> Lanes:
         """Replays a dispatch, or raises `InputError`.
 
-        Of a large one, only the work-group that wrote the first difference is replayed.
         `uninitialised` marks more of the arguments' bytes as never written; `inputs` replaces them.
         """
         trace = self.trace
         if not trace.capture_of(command) and trace.dispatch_of(command):
-            return Lanes(self.side, trace, command, whole=True)
-        new_job = partial(self._job, command, uninitialised, inputs or {})
-        job = new_job()
-        is_small = prod(job.global_size) <= _MOST_ITEMS
-        dispatch = run_captured(trace, command, job, progress) if is_small else None
-        if dispatch and isinstance(dispatch.stop_reason, Unseen):
-            raise Refused(dispatch.stop_reason)
-        out_of_steps = dispatch is not None and dispatch.stopped and not dispatch.faults
-        whole = dispatch is not None and not out_of_steps
-        if dispatch is None or out_of_steps:
-            name, dtype = _as_declared(job, buffer.argument)
-            index = int(buffer.differs.argmax()) * buffer.a.itemsize // dtype.itemsize
-            group = group_that_wrote(trace, new_job(), name, index, progress)
-            dispatch = run_captured(
-                trace, command, replace(new_job(), only_groups=[group]), progress
-            )
+            return Lanes(self.side, trace, command)
+        job = self._job(command, uninitialised, inputs or {})
+        dispatch = run_captured(trace, command, job, progress)
+        if (reason := dispatch.stop_reason) and (isinstance(reason, Unseen) or not dispatch.faults):
+            raise Refused(reason)
         others = [each for each in trace.dispatches if each.command != command]
         dispatches = sorted([*others, dispatch], key=lambda each: each.command)
-        return Lanes(self.side, replace(trace, dispatches=dispatches), command, whole)
+        return Lanes(self.side, replace(trace, dispatches=dispatches), command)
 
     def _job(self, command: int, uninitialised: dict[int, Bools], inputs: dict[int, Bytes]) -> Job:
         """With buffers of its own, since running a job changes them."""
@@ -202,17 +183,6 @@ class Kernels:
         pointee = declared and declared.type.pointee
         if pointee and pointee.size == 1 and len(float_sizes) == 1:
             layout.dtype = np.dtype(f"f{float_sizes[0]:d}")
-            if not lanes.whole:  # the other work-groups store what this one does
-                layout.kinds = None
-
-
-def _as_declared(job: Job, argument: int) -> tuple[str, np.dtype[Any]]:
-    """The name and the elements of what an argument points to."""
-    parameters = job.module.entry_point(job.kernel).parameters
-    if argument < len(parameters):
-        return parameters[argument].name, _declared_dtype(job.module, parameters[argument])
-    memory = job.reached[argument - len(parameters)]
-    return memory.name, np.dtype(memory.dtype or np.uint8)
 
 
 def _declared_dtype(module: Module, parameter: Parameter) -> np.dtype[Any]:

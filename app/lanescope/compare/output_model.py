@@ -72,7 +72,6 @@ class Lanes:
     side: str  # "A" or "B"
     trace: Trace
     command: int
-    whole: bool  # or only the work-group that wrote the first element
 
     @property
     def dispatch(self) -> Dispatch:

@@ -105,9 +105,9 @@ class _Search:
         why_none: NotReplayed | None = ReplayOff()
         racy = racy_bytes(self.a.trace, self.b.trace, pair) if is_new else {}
         if is_new and self.replays_left > 0:
-            lanes, why_none = self._replay(pair, suspects[0], (self.b, self.a), progress)
+            lanes, why_none = self._replay(pair, (self.b, self.a), progress)
             if lanes and racy:
-                self._set_foreign_aside(pair, racy, lanes, suspects[0], progress)
+                self._set_foreign_aside(pair, racy, lanes, progress)
             buffers, passed = self._differing_outputs(pair, self.options)  # knowing the floats now
             self.replays_left -= bool(buffers)
         elif self.options.replay:
@@ -138,22 +138,19 @@ class _Search:
         pair: Pair,
         racy: dict[int, Bools],
         lanes: Lanes,
-        buffer: BufferDifference,
         progress: Progress,
     ) -> None:
         """Leaves out the bytes that only another queue writes: snapshots catch those by chance."""
-        in_a = self._other_kernel(pair, lanes, buffer, progress)
+        in_a = self._other_kernel(pair, lanes, progress)
         replays = [lanes, in_a] if in_a else [lanes]
-        if all(each.whole and not each.dispatch.stopped for each in replays):
+        if not any(each.dispatch.stopped for each in replays):
             pair.foreign = without_own(racy, replays)
 
-    def _other_kernel(
-        self, pair: Pair, lanes: Lanes, buffer: BufferDifference, progress: Progress
-    ) -> Lanes | None:
+    def _other_kernel(self, pair: Pair, lanes: Lanes, progress: Progress) -> Lanes | None:
         """A's lanes, if those given are B's and A ran other code."""
         if lanes.side == "A" or self.a.code(pair.a) == self.b.code(pair.b):
             return None
-        return self._replay(pair, buffer, (self.a,), progress)[0]
+        return self._replay(pair, (self.a,), progress)[0]
 
     def _may_be_new(self, pair: Pair, kernel: str) -> bool:
         """Whether the difference may start here, and is not just passed on from another kernel.
@@ -186,7 +183,7 @@ class _Search:
         buffer = first.buffers[0]
         if not first.differing_input:
             first.errors = errors_in(lanes, buffer, first.index)
-            in_a = None if first.cause else self._other_kernel(pair, lanes, buffer, progress)
+            in_a = None if first.cause else self._other_kernel(pair, lanes, progress)
             if in_a and (errors := errors_in(in_a, buffer, first.index)).reaching:
                 lanes, first.errors = in_a, errors
         first.lanes, first.writer = lanes, writer_of(lanes, buffer, first.index)
@@ -204,7 +201,7 @@ class _Search:
         buffer = first.buffers[0]
         inputs = {index: memories[other].before for index, memories in pair.memories.items()}
         try:
-            swapped = kernels.lanes(lanes.command, buffer, pair.uninitialised, progress, inputs)
+            swapped = kernels.lanes(lanes.command, pair.uninitialised, progress, inputs)
         except InputError:
             return None
         x, y = (simulated_value(each, buffer, first.index) for each in (lanes, swapped))
@@ -249,14 +246,14 @@ class _Search:
         return any(fnmatchcase(layout.name, glob) for glob in self.options.any_order)
 
     def _replay(
-        self, pair: Pair, buffer: BufferDifference, sides: Sequence[Kernels], progress: Progress
+        self, pair: Pair, sides: Sequence[Kernels], progress: Progress
     ) -> tuple[Lanes | None, NotReplayed | None]:
         """The lanes of the first side that can be replayed; or else why the first cannot."""
         reasons = []
         for kernels in sides:
             command = pair.a if kernels is self.a else pair.b
             try:
-                lanes = kernels.lanes(command, buffer, pair.uninitialised, progress)
+                lanes = kernels.lanes(command, pair.uninitialised, progress)
             except InputError as error:
                 refusal = error.reason if isinstance(error, Refused) else CannotSimulate(str(error))
                 reasons.append(ReplayRefused(refusal))

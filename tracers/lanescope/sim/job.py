@@ -44,6 +44,13 @@ class Buffer:
     index: int = NONE  # its row in `Trace.buffers`
     offset_bytes: int = 0  # where `data` starts in that row's buffer
     address: int = 0  # where a real device had `data`, if pointers to it are to hold that
+    _copy: NDArray[np.uint8] | None = field(default=None, init=False, repr=False)
+
+    def frozen(self) -> NDArray[np.uint8]:
+        """A copy of `data` that nobody changes. Dispatches that find the same bytes share one."""
+        if self._copy is None or not np.array_equal(self._copy, self.data):
+            self._copy = self.data.copy()
+        return self._copy
 
 
 @dataclass(frozen=True)

@@ -129,7 +129,7 @@ def _summarised(job: Job, work: Work) -> Dispatch:
     written = (
         set(summary.sites.allocation[is_write(summary.sites.kind)].tolist()) & work.memory.keys()
     )
-    summary.final = {row: work.memory[row].data.copy() for row in sorted(written)}
+    summary.final = {row: work.memory[row].frozen() for row in sorted(written)}
     summary.global_barriers = [
         code for code in _global_barriers(work.program) if summary.counters.runs[code]
     ]

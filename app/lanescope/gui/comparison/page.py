@@ -159,8 +159,7 @@ class ComparePage(QSplitter):
         difference = first.buffers[buffer]
         name, (a, b) = difference.name_of(index), difference.values_of(index)
         if (writer := writer_of(lanes, difference, index)) is None:
-            where = "" if lanes.whole else " in the one work-group that was replayed"
-            context.said.emit(f"No work-item{where} wrote {name}.")
+            context.said.emit(f"No work-item wrote {name}.")
         elif self._open(lanes.trace, lanes.side):
             argument, size = lanes.dispatch.arguments[difference.argument], difference.a.itemsize
             offset = argument.offset_bytes + index * size

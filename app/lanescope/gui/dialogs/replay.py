@@ -13,7 +13,7 @@ from lanescope.sim.job import SCHEDULES
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 
-_ABOUT = "A kernel too large to replay whole can be replayed a few work-groups at a time."
+_ABOUT = "Simulates this launch from its captured inputs, and compares it with the device."
 
 
 class ReplayDialog(FormDialog):
@@ -28,13 +28,15 @@ class ReplayDialog(FormDialog):
         self.form.setRowVisible(self.local_size, not sizes_of(trace, command, "local")[0])
         self.device, self.schedule = QComboBox(), QComboBox()
         self.device.addItems(["The nearest to the real one", *device_names()])
-        self.schedule.addItems(SCHEDULES)
+        self.schedule.addItems(["lockstep; by-group if it is large", *SCHEDULES])
         self.add_field("Device model", self.device)
         self.add_field("Scheduler", self.schedule)
         self.go = self.add_submit("Replay", self._options, run)
 
     def _options(self) -> ReplayOptions:
-        options = ReplayOptions(commands=[self._command], schedule=self.schedule.currentText())
+        options = ReplayOptions(commands=[self._command])
+        if self.schedule.currentIndex():
+            options.schedule = self.schedule.currentText()
         if self.device.currentIndex():
             options.device = load_device(self.device.currentText())
         if size := self.local_size.text().strip():

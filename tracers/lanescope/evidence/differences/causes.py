@@ -44,8 +44,7 @@ class NeverWritten(Evidence, frozen=True, tag="never-written"):
     side: str
 
 
-class NoErrorReaches(Evidence, frozen=True, tag="no-error-reaches"):
-    whole: bool  # or only one work-group was replayed
+class NoErrorReaches(Evidence, frozen=True, tag="no-error-reaches"): ...
 
 
 class OtherLaunchSize(Evidence, frozen=True, tag="other-launch-size"):

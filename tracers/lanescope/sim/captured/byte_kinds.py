@@ -84,7 +84,7 @@ def _offsets(dispatch: Dispatch, batches: NDArray[np.intp]) -> NDArray[np.int64]
     return dispatch.accesses.offset[rows].astype(np.int64)
 
 
-def write_batches(dispatch: Dispatch, allocation: int) -> NDArray[np.intp]:
+def _write_batches(dispatch: Dispatch, allocation: int) -> NDArray[np.intp]:
     batches = dispatch.batches
     return np.flatnonzero((batches.allocation == allocation) & np.isin(batches.kind, WRITES))
 
@@ -98,7 +98,7 @@ def written_bytes(dispatch: Dispatch, allocation: int, *, atomically: bool) -> N
         ranges = summary.writers.of(allocation)
         chosen = (summary.sites.kind[ranges.site] == AccessKind.ATOMIC_UPDATE) == atomically
         return ranges.take(chosen).covered(dispatch.allocations[allocation].size_bytes)
-    batches = write_batches(dispatch, allocation)
+    batches = _write_batches(dispatch, allocation)
     batches = batches[(dispatch.batches.kind[batches] == AccessKind.ATOMIC_UPDATE) == atomically]
     sizes = dispatch.batches.size_bytes[batches]
     written = np.zeros(dispatch.allocations[allocation].size_bytes, np.bool_)
@@ -144,7 +144,7 @@ def _stores(dispatch: Dispatch, allocation: int) -> Iterator[tuple[int, int, NDA
             within = spans(np.zeros_like(counts), counts) * size
             yield int(sites.code[site]), int(size), within + own.offset_bytes.repeat(counts)
         return
-    batches = write_batches(dispatch, allocation)
+    batches = _write_batches(dispatch, allocation)
     places = np.stack([dispatch.batches.code[batches], dispatch.batches.size_bytes[batches]], 1)
     for code, size in np.unique(places, axis=0).tolist():
         yield code, size, _offsets(dispatch, batches[(places == (code, size)).all(axis=1)])

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lanescope.devices.model import DeviceModel
-from lanescope.sim.job import DEFAULT_MAX_BYTES
+from lanescope.sim.job import DEFAULT_MAX_BYTES, DEFAULT_SCHEDULE
 
 
 @dataclass
 class ReplayOptions:
     commands: Sequence[int] | None = None  # by default every captured one
     device: DeviceModel | None = None  # by default the nearest to the real one
-    schedule: str = "lockstep"
+    schedule: str = DEFAULT_SCHEDULE
     seed: int = 0
     registers: int | None = None  # by default the driver's count, or else an estimate
     local_size: Sequence[int] = ()  # for dispatches that left it to the driver
@@ -19,4 +19,4 @@ class ReplayOptions:
     element: tuple[str, int] | None = None  # only the one that wrote this parameter's or buffer's
     ulps: int | None = None  # by default as much as the kernel's functions are allowed
     max_steps: int | None = None  # for each dispatch
-    max_bytes: int = DEFAULT_MAX_BYTES  # for all together
+    max_bytes: int = DEFAULT_MAX_BYTES  # for all together, if it is given

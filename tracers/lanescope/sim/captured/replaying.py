@@ -9,15 +9,15 @@ from lanescope.evidence.problems import ReplayStopped
 from lanescope.evidence.refusals import BudgetSpent, CannotSimulate
 from lanescope.evidence.saved import SavedCaveat, SavedEvidence
 from lanescope.sim.captured.buffers import share_contents
+from lanescope.sim.captured.elements import group_that_wrote
 from lanescope.sim.captured.floats import usual_ulps
 from lanescope.sim.captured.jobs import JobMaker, Refused, sizes_of
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.captured.reasons import likely_reason
-from lanescope.sim.captured.search import group_that_wrote
 from lanescope.sim.captured.unseen import run_captured
 from lanescope.sim.captured.verdicts import judge
 from lanescope.sim.interpreter.recorder import record_bytes
-from lanescope.sim.job import Buffer
+from lanescope.sim.job import Buffer, DefaultBytes
 from lanescope.trace.api_trace import Problem
 from lanescope.trace.defined import Defined, mark_defined
 from lanescope.trace.errors import InputError
@@ -89,7 +89,7 @@ class _Replayer:
         self.explain = explain
         self.progress = progress
         self.maker = JobMaker(trace, options)
-        self.bytes_left = options.max_bytes
+        self.bytes_spent = 0
         self.replayed: dict[int, Dispatch] = {}
         self.refused: dict[int, SavedEvidence] = {}
 
@@ -119,15 +119,17 @@ class _Replayer:
     def replay(self, command: int, progress: Progress) -> tuple[Dispatch, list[Buffer]]:
         trace, options = self.trace, self.options
         job, buffers = self.maker.job(command)
-        if self.bytes_left <= 0:
+        if self.bytes_spent >= options.max_bytes and not isinstance(
+            options.max_bytes, DefaultBytes
+        ):
             raise Refused(BudgetSpent())
         if options.element:
             scratch, _ = self.maker.job(command)
-            group = group_that_wrote(trace, scratch, *options.element, progress, by_struct=True)
+            group = group_that_wrote(trace, scratch, *options.element, progress)
             job.only_groups = [group]
-        job.max_bytes = self.bytes_left
+        job.bytes_spent = self.bytes_spent
         dispatch = run_captured(trace, command, job, progress)
-        self.bytes_left -= record_bytes(dispatch)
+        self.bytes_spent += record_bytes(dispatch)
 
         capture = trace.capture_of(command)
         assert capture is not None

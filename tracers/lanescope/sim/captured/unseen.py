@@ -32,7 +32,8 @@ def run_captured(trace: Trace, command: int, job: Job, progress: Progress) -> Di
     for fault in sorted(dispatch.faults, key=lambda each: each.step):
         if reason := _unseen(trace, capture, job, dispatch, fault):
             _rewind(job, dispatch)
-            dispatch = simulator.run(replace(job, max_steps=fault.step - 1), progress)
+            again = replace(job, schedule=dispatch.schedule, max_steps=fault.step - 1)
+            dispatch = simulator.run(again, progress)
             dispatch.faults = [each for each in dispatch.faults if each.step < fault.step]
             dispatch.stopped = ""
             dispatch.set_stop_reason(reason)

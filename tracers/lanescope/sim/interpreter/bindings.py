@@ -116,7 +116,7 @@ def allocation_of(buffer: Buffer, space: Space, dtype: str) -> Allocation:
         buffer.shape,
         buffer.index,
         buffer.offset_bytes,
-        initial=buffer.data.copy(),
+        initial=buffer.frozen(),
         defined=None if buffer.defined is None or buffer.defined.all() else buffer.defined.copy(),
         readable=buffer.readable,
         writable=buffer.writable and space is Space.GLOBAL,

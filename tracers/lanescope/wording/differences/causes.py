@@ -62,8 +62,7 @@ def _never_written(cause: records.NeverWritten, dialect: Dialect) -> Words:
 
 @words.register
 def _no_error_reaches(cause: records.NoErrorReaches, dialect: Dialect) -> Words:
-    where = "" if cause.whole else f" in the {dialect.work_group} that was replayed"
-    return Words(f"No race or uninitialised read{where} explains it.")
+    return Words("No race or uninitialised read explains it.")
 
 
 @words.register
