@@ -75,6 +75,10 @@ def trace(recorded):
 def only(trace, name, **options):
     commands = [c.command for c in trace.captures if trace.command_name(c.command) == name]
     done = replay(trace, ReplayOptions(commands, **options))
+    if not options.keys() & {"schedule", "max_steps", "max_bytes"}:  # A summary says the same.
+        summarised = replay(trace, ReplayOptions(commands, schedule="by-group", **options))
+        assert summarised.refusals == done.refusals
+        assert [each.verdict for each in summarised.replayed] == [d.verdict for d in done.replayed]
     return done.replayed[0] if done.replayed else done.refused[commands[0]]
 
 

@@ -111,6 +111,7 @@ class OverStepBudget(SavedEvidence, frozen=True, tag="over-step-budget"):
 
 class OverDefaultBudget(SavedEvidence, frozen=True, tag="over-default-budget"):
     step: int  # the dispatch's own
+    line: int = 0  # that ran most often, where that is known
 
 
 class HaltedAtFault(SavedEvidence, frozen=True, tag="halted-at-fault"):

@@ -27,6 +27,8 @@ WIDE_STEP_WORK = 8
 DISPATCH_ISSUED = 1 << 35
 """By default, a work-group stops before its first run if the earlier ones have issued this many
 instructions, counted once for each subgroup."""
+MAX_PRINTED_BYTES = 64 << 20
+"""A run that has printed more stops soon after, with `OverSizeBudget`."""
 
 
 @dataclass(eq=False)

@@ -7,6 +7,7 @@ import numpy as np
 
 from lanescope.trace.arrays import Ints, changes
 from lanescope.trace.lanes import (
+    FULL_TABLES,
     Accesses,
     AccessKind,
     AsyncCopies,
@@ -38,6 +39,9 @@ def shifted(part: Dispatch, steps: int) -> Dispatch:
 
 def joined(described: Dispatch, parts: Sequence[Dispatch]) -> Dispatch:
     """A dispatch with the tables and faults of some parts, in the order of their steps."""
+    if len(parts) == 1:
+        tables = {name: getattr(parts[0], name) for name in FULL_TABLES}
+        return described.changed(**tables, faults=parts[0].faults)
     runs, lane_sets, batches = [], [], []
     sets = masks = accesses = values = 0
     for part in parts:

@@ -20,6 +20,7 @@ from lanescope.sim.job import DefaultBytes, DefaultSchedule, Job
 from lanescope.sim.preparing import work_of
 from lanescope.sim.timing import modelled_residency
 from lanescope.sim.unwritten import judged_faults, unwritten_loads
+from lanescope.trace.counts import counters_of
 from lanescope.trace.lanes import BY_GROUP, LOCKSTEP, Dispatch, Fence
 from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.record import ATOMICS, among, is_write, issued_in
@@ -37,6 +38,10 @@ def run_job(job: Job, progress: Progress = ignore_progress) -> Dispatch:
     """The dispatch's `command` is 0, for the caller to set."""
     work = work_of(job, progress)
     dispatch = _run(job, work)
+    if isinstance(reason := dispatch.stop_reason, OverDefaultBudget):
+        line = dispatch.code.line[counters_of(dispatch).runs.argmax()]
+        dispatch.stopped = ""
+        dispatch.set_stop_reason(OverDefaultBudget(reason.step, int(line)))
     if not unwritten_loads(dispatch):
         return dispatch
     if job.halt_on_fault:  # What it halted at may turn out to be no fault.

@@ -46,7 +46,8 @@ _TEMPLATES: Templates = {
     refusals.OverSizeBudget: "its record passed the size budget of {max_bytes:size}",
     refusals.OverStepBudget: "it reached the step budget of {max_steps:,}",
     refusals.OverDefaultBudget: (
-        "it passed the default step budget at step {step:,}; --max-steps sets another"
+        "it passed the default step budget at step {step:,}, having run {line:line} most often; "
+        "--max-steps sets another"
     ),
     refusals.HaltedAtFault: "the run was halted at its first fault ({fault})",
     refusals.MemoryNotCaptured: "{line:line} follows a pointer to memory that was not captured",

@@ -13,6 +13,7 @@ import numpy as np
 from lanescope.devices.model import device_of
 from lanescope.evidence.refusals import OverSizeBudget, OverStepBudget
 from lanescope.evidence.saved import SavedEvidence
+from lanescope.sim import engine
 from lanescope.sim.batches.budget import GroupBudget
 from lanescope.sim.batches.regrouping import groups_share_memory, regrouped
 from lanescope.sim.engine import Work
@@ -92,7 +93,7 @@ class _Together:
     def check(self, steps: int, length: int, share_done: float) -> None:
         self._report()
         self.pause_after = min(steps + 256, self.max_steps)
-        if self.batch.logged_bytes() > GROUP_BYTES:
+        if self.batch.logged_bytes() + len(self.batch.machine.printed) > GROUP_BYTES:
             raise Stop(steps, OverSizeBudget(GROUP_BYTES))
 
     def out_of_steps(self) -> Stop:
@@ -175,6 +176,8 @@ class Runner:
         batch = self.batch
         if length is not None and self._halts(steps, length):
             raise Stop(steps, OverStepBudget(steps))
+        if len(self.printed) + len(batch.machine.printed) > engine.MAX_PRINTED_BYTES:
+            raise Stop(steps, OverSizeBudget(engine.MAX_PRINTED_BYTES))
         if batch.logged_bytes() > (PART_BYTES if length is None else PART_BYTES + GROUP_BYTES):
             keep_defined(self._work, batch.machine)
             self._hand_on(batch.take_part(steps), goes_on=length is not None)
