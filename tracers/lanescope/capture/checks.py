@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lanescope.capture.build import find_compiler, library
+from lanescope.capture.build import library
 from lanescope.capture.drivers import Driver, list_drivers, opencl_loaders
 from lanescope.capture.libraries import find_libraries
 from lanescope.capture.options import RecordOptions
 from lanescope.capture.recording import Recording
 from lanescope.capture.tracers import APIS
+from lanescope.native import find_compiler
 from lanescope.trace.errors import InputError
 from lanescope.wording import units
 

@@ -1,9 +1,36 @@
-"""Chooses the engine."""
+"""Chooses the engine: the compiled one, unless it cannot be made or $LANESCOPE_ENGINE is numpy."""
+
+import os
+from functools import cache
 
 from lanescope.sim.engine import Engine, Work
+from lanescope.trace.errors import InputError
 
 
 def engine_for(work: Work) -> Engine:
+    if is_compiled():
+        from lanescope.sim.core.engine import CompiledEngine
+
+        return CompiledEngine()
     from lanescope.sim.batches.engine import NumpyEngine
 
     return NumpyEngine()
+
+
+def is_compiled() -> bool:
+    return os.environ.get("LANESCOPE_ENGINE") != "numpy" and why_no_core() is None
+
+
+@cache
+def why_no_core() -> str | None:
+    """It compiles the core, if that has not been done."""
+    from lanescope.native import NoCompiler
+    from lanescope.sim.core.library import library
+
+    try:
+        library()
+    except NoCompiler as missing:
+        return f"it needs {missing}"
+    except (InputError, OSError) as error:
+        return str(error)
+    return None

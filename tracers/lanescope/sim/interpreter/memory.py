@@ -214,16 +214,11 @@ class Memory:
         good = (offsets >= 0) & (offsets <= region.size - site.size)
         if not good.all():
             first = int(offsets[~good][0])
-            outside = OutsideMemory(
-                mode=_MODES[access],
-                target=_bytes_at(allocation, first, site.size),
-                elements=allocation.size_bytes // _element_bytes(allocation),
-                memory_bytes=allocation.size_bytes,
-            )
+            outside = outside_memory(allocation, first, site.size, _MODES[access])
             self._report(FaultKind.OUT_OF_BOUNDS, site, region, lanes[~good], first, outside)
         if good.any() and not _allows(allocation, access):
             first = int(offsets[good][0])
-            target = _bytes_at(allocation, first, site.size)
+            target = bytes_at(allocation, first, site.size)
             denied = ForbiddenAccess(
                 mode=_MODES[access], target=target, is_read_only=allocation.readable
             )
@@ -239,18 +234,14 @@ class Memory:
         bad = (undefined if site.needed is None else undefined & site.needed).any(axis=1)
         if np.any(bad):
             first = int(reach.offsets[bad][0])
-            evidence = UnwrittenMemory(target=_bytes_at(region.allocation, first, site.size))
+            evidence = UnwrittenMemory(target=bytes_at(region.allocation, first, site.size))
             lanes = reach.lanes.numbers[bad]
             self._report(FaultKind.UNINITIALISED_READ, site, region, lanes, first, evidence)
 
     def _report_stray(
         self, site: Site, lanes: NDArray[np.uint32], address: int, access: Access
     ) -> None:
-        # A small negative offset from null borrows from the top bits.
-        is_null = address >> NUMBER_SHIFT in (0, 0xFFFF)
-        evidence = StrayPointer(
-            mode=_MODES[access], size_bytes=site.size, is_null=is_null, address=address
-        )
+        evidence = stray_pointer(address, site.size, _MODES[access])
         self._faults.add(FaultKind.OUT_OF_BOUNDS, site.code, lanes, evidence, halt_later=True)
 
     def _report(
@@ -288,7 +279,24 @@ def _assemble(
     return values
 
 
-def _bytes_at(allocation: Allocation, offset: int, size: int) -> Bytes:
+def outside_memory(
+    allocation: Allocation, offset: int, size: int, mode: AccessMode
+) -> OutsideMemory:
+    return OutsideMemory(
+        mode=mode,
+        target=bytes_at(allocation, offset, size),
+        elements=allocation.size_bytes // _element_bytes(allocation),
+        memory_bytes=allocation.size_bytes,
+    )
+
+
+def stray_pointer(address: int, size: int, mode: AccessMode) -> StrayPointer:
+    # A small negative offset from null borrows from the top bits.
+    is_null = address >> NUMBER_SHIFT in (0, 0xFFFF)
+    return StrayPointer(mode=mode, size_bytes=size, is_null=is_null, address=address)
+
+
+def bytes_at(allocation: Allocation, offset: int, size: int) -> Bytes:
     name = _source_name(allocation, offset, size)
     return Bytes(memory=allocation.name, offset_bytes=offset, size_bytes=size, name=name)
 

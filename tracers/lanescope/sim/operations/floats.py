@@ -8,6 +8,7 @@ import numpy as np
 from lanescope.sim.operations.operation import Function, Value, cast, signed
 
 _INT_MAX = 2**31 - 1
+_LEAST_SAFE = 2.0**-900  # below this, what a product of doubles loses may itself be lost
 
 
 def _two_sum(a: Value, b: Value) -> tuple[Value, Value]:
@@ -31,23 +32,55 @@ def _split(a: Value) -> tuple[Value, Value]:
 
 
 def fused_multiply_add(a: Value, b: Value, c: Value) -> Value:
-    """Rounds once (Boldo and Melquiond), but for doubles that nearly over- or underflow."""
-    if a.itemsize < 8:
-        return cast(_sum_rounded_to_odd(np.float64(a) * b, np.float64(c)), a.dtype)
+    """Rounds once, as a GPU's `fma` and `mad` do."""
+    if a.itemsize == 8:
+        return _fused_doubles(a, b, c)
+    product = np.float64(a) * b  # which is exact
+    total = product + c
+    # Rounding that sum again can go wrong only if it lies halfway, or the result is subnormal.
+    half = 1 << 51 - np.finfo(a.dtype).nmant
+    result = total.astype(a.dtype)
+    is_tiny = abs(result) <= np.finfo(a.dtype).tiny
+    if (signed(total) & 2 * half - 1 == half).any() or (is_tiny & (total != 0)).any():
+        return cast(_sum_rounded_to_odd(product, np.float64(c)), a.dtype)
+    return result
+
+
+def _fused_doubles(a: Value, b: Value, c: Value) -> Value:
+    """By Boldo and Melquiond's method, and with fractions where that would over- or underflow."""
     product = a * b
     (a_high, a_low), (b_high, b_low) = _split(a), _split(b)
     lost = a_low * b_low - (((product - a_high * b_high) - a_low * b_high) - a_high * b_low)
     high, low = _two_sum(c, product)
     fused = high + _sum_rounded_to_odd(low, lost)
-    plain = np.where(np.isinf(c) & np.isfinite(a) & np.isfinite(b), c, high)
-    return cast(np.where(np.isfinite(fused) & (fused != 0), fused, plain), a.dtype)
+    finite = np.isfinite(a) & np.isfinite(b)
+    plain = np.where(np.isinf(c) & finite, c, high)
+    result = np.where(np.isfinite(fused) & (fused != 0), fused, plain)
+    extreme = ~np.isfinite(fused) | (abs(product) < _LEAST_SAFE)
+    extreme &= finite & np.isfinite(c) & (a != 0) & (b != 0)
+    if extreme.any():
+        operands = (np.broadcast_to(each, result.shape)[extreme].tolist() for each in (a, b, c))
+        result[extreme] = list(map(_fused_exactly, *operands))
+    return result[()]
 
 
-def multiply_add(a: Value, b: Value, c: Value) -> Value:
-    """Fused, as GPUs do it, but cheaper than `fused_multiply_add`: a rare tie is rounded twice."""
-    if a.itemsize == 8:
-        return fused_multiply_add(a, b, c)
-    return a.dtype.type(np.float64(a) * b + c)
+def _fused_exactly(a: float, b: float, c: float) -> float:
+    from fractions import Fraction
+
+    exact = Fraction(a) * Fraction(b) + Fraction(c)
+    try:
+        return float(exact)
+    except OverflowError:
+        return math.inf if exact > 0 else -math.inf
+
+
+def least(x: Value, y: Value) -> Value:
+    """numpy's `fmin` takes either of two zeros, as its instructions happen to. This takes `x`."""
+    return cast(np.where((x <= y) | (y != y), x, y), np.result_type(x, y))
+
+
+def greatest(x: Value, y: Value) -> Value:
+    return cast(np.where((x >= y) | (y != y), x, y), np.result_type(x, y))
 
 
 def _each(function: Callable[[float], float], on_error: Callable[[float], float]) -> Function:
@@ -141,8 +174,8 @@ def by_magnitude(choose: Function) -> Function:
     return run
 
 
-def clamp(x: Value, least: Value, most: Value) -> Value:
-    return np.fmin(np.fmax(x, least), most)
+def clamp(x: Value, low: Value, high: Value) -> Value:
+    return least(greatest(x, low), high)
 
 
 def step(edge: Value, x: Value) -> Value:

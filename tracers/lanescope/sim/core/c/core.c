@@ -79,6 +79,7 @@ static bool set_up(Core *core) {
     make_groups(core);
     make_registers(core);
     make_regions(core);
+    place_regions(core);
     make_spinners(core);
     make_shadow(core);
     make_parking(core, &core->ready);

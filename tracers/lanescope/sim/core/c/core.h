@@ -22,6 +22,7 @@ typedef double f64;
     X(keep)             /* target = a, of `size`; `option` if nothing reads `a` later */ \
     X(built_in)         /* target = built-in `option`, on axis `size` */ \
     X(check_index)      /* target = a, if b < c; `option` as for keep */ \
+    X(resolve)          /* target = the real address a, whose access chain began at b */ \
     X(check_assigned)   /* a */ \
     X(load)             /* the list = `size` bytes at a; `option` is an AccessKind */ \
     X(store)            /* the reverse */ \
@@ -74,6 +75,7 @@ typedef struct {
     u8 *defined; // whether each byte was ever written; NULL if all were
     u8 *read;    // a bit for each byte that is read before it is written, if the core screens
     u64 size, number, space, rights;
+    u64 address;      // on a real device, or 0
     u64 is_stored_to; // 0 if no store can reach it, so that its readers need no shadow
 } Allocation;
 
@@ -115,7 +117,7 @@ typedef enum {
 
 typedef struct {
     u64 steps, groups_started;
-    u64 op, is_logged, lane_count; // these four describe a call
+    u64 op, lane_count; // these three describe a call
     const u32 *lanes;
     u64 unpatched_from; // a row of the groups, plus 1; 0 if every patch was kept
 } State;

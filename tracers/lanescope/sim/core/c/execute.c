@@ -42,6 +42,9 @@ ALWAYS_INLINE bool run_ops(Core *core, const Op *op, const Op *end) {
         case OP_check_assigned:
             run_check_assigned(core, op);
             break;
+        case OP_resolve:
+            run_resolve(core, op);
+            break;
         case OP_built_in:
             run_built_in(core, op);
             break;

@@ -25,8 +25,6 @@ void note_fault(Core *core, Fault fault, const u32 *lanes, u64 count) {
     if (!count)
         return;
     core->has_diverged |= kind_of[fault.cause] == kind_of[PART_OF_GROUP];
-    if (!is_wanted(core))
-        return;
     core->group->has_fault = true;
     u32 *row = &core->fault_rows[fault.code * FAULT_KINDS + kind_of[fault.cause]];
     if (!*row) {

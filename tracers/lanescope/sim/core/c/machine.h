@@ -135,7 +135,8 @@ struct Core {
 
     Region *regions;
     Region **by_number;
-    u64 numbers, largest_region;
+    Region **placed; // those that have a real address, by rising address
+    u64 numbers, placed_count, largest_region;
     Memo **memos; // by operation
     u64 stores;   // grows whenever any memory may have changed
     Scratch scratch;
@@ -193,11 +194,6 @@ static inline i64 step_of(const Core *core, const Op *op) {
 // A lane's number in the dispatch.
 static inline i64 lane_number(const Core *core, u32 lane) {
     return core->group->group * core->lanes_per_group + lane;
-}
-
-// Whether what happens now belongs in the result: not so before the steps that are to be logged.
-static inline bool is_wanted(const Core *core) {
-    return core->is_logging || !core->launch.first_logged;
 }
 
 static inline bool is_live(const Program *program, u32 segment, u32 kept) {

@@ -139,6 +139,10 @@ void scatter(const Core *core, const Reach *reach, u8 *array, const u8 *packed);
 bool is_all_defined(const Reach *reach);
 void define(Core *core, const Reach *reach, const u8 *defined); // NULL: all
 
+// addresses.c
+void place_regions(Core *core);
+void run_resolve(Core *core, const Op *op);
+
 // private.c. These two do nothing, and give false, unless the access is of whole words.
 bool load_private_words(Core *core, const Op *op, const Region *region, u64 offset);
 bool store_private_words(Core *core, const Op *op, Region *region, u64 offset);

@@ -96,7 +96,6 @@ static bool reach_number(Core *core, const Access *access, u64 number, Reach *re
     u32 *guilty = room_for_guilty(core, access->count), bad = 0, good = 0, bits = 0;
     Region *region = region_of(core, number << NUMBER_SHIFT);
     Fault outside = fault_in(core, access, region ? OUTSIDE_MEMORY : STRAY_POINTER, region);
-    outside.first = (i64)number;
     for (u32 index = 0; index < access->count; index++) {
         u64 pointer = access->pointers[index], offset = region ? pointer - region->base : 0;
         if (pointer >> NUMBER_SHIFT != number || pointer == REPORTED)
@@ -106,7 +105,7 @@ static bool reach_number(Core *core, const Access *access, u64 number, Reach *re
             lanes[good] = access->lanes[index];
             bits |= offsets[good++] = (u32)offset;
         } else {
-            outside.offset = bad ? outside.offset : (i64)offset;
+            outside.offset = bad ? outside.offset : (i64)(region ? offset : pointer);
             guilty[bad++] = access->lanes[index];
         }
     }

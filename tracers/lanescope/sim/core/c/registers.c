@@ -164,7 +164,6 @@ void begin_call(Core *core, const Op *op) {
             memcpy(exchange_row(core, row), &reg->value, sizeof reg->value);
     }
     core->state.op = (u64)(op - core->program.ops);
-    core->state.is_logged = is_wanted(core);
     core->state.lane_count = core->now.count;
     core->state.lanes = running_lanes(core);
 }

@@ -15,6 +15,10 @@ from lanescope.sim.operations.operation import Function, Operation, Value, cast,
 from lanescope.sim.operations.rounding import to_half
 
 
+def is_pure(op: Op) -> bool:
+    return op.opcode is Opcode.COMPUTE or op.opcode in _HELPERS
+
+
 def pure_function(op: Op, dtypes: Sequence[np.dtype[Any]]) -> Function:
     """`dtypes` are those of its outputs."""
     if op.opcode is Opcode.COMPUTE:

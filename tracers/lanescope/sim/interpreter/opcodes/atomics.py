@@ -9,6 +9,7 @@ import numpy as np
 
 from lanescope.sim.interpreter.program import Op
 from lanescope.sim.interpreter.regions import Site
+from lanescope.sim.operations.floats import greatest, least
 from lanescope.sim.operations.operation import Function, Value
 from lanescope.trace.lanes import AccessKind
 
@@ -41,8 +42,8 @@ CHANGES: dict[str, Function] = {
     "OpAtomicOr": operator.or_,
     "OpAtomicXor": operator.xor,
     "OpAtomicFAddEXT": operator.add,
-    "OpAtomicFMinEXT": np.fmin,
-    "OpAtomicFMaxEXT": np.fmax,
+    "OpAtomicFMinEXT": least,
+    "OpAtomicFMaxEXT": greatest,
 }
 
 
