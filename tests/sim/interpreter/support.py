@@ -13,10 +13,16 @@ from lanescope.spirv.compilers import compile_program
 compiled = cache(lambda source, options: compile_program(source, "k.cl", options))
 
 
-def run(source, items, group, *arguments, device="classroom", width=None, options="", **settings):
+def run(*given, **settings):
+    return run_job(job_for(*given, **settings))
+
+
+def job_for(
+    source, items, group, *arguments, device="classroom", width=None, options="", **settings
+):
     """Arrays are buffers, and are changed in place; numpy scalars are passed by value."""
     model = load_device(device)
-    job = Job(
+    return Job(
         compiled(source, options),
         "k",
         triple(items),
@@ -25,7 +31,6 @@ def run(source, items, group, *arguments, device="classroom", width=None, option
         arguments=[argument(f"b{index}", each) for index, each in enumerate(arguments)],
         **settings,
     )
-    return run_job(job)
 
 
 def argument(name, given):

@@ -22,6 +22,7 @@ from lanescope.sim.interpreter.dispatcher import Dispatcher
 from lanescope.sim.interpreter.executor import Executor
 from lanescope.sim.interpreter.faults import Stop
 from lanescope.sim.interpreter.fitting import slots_for
+from lanescope.sim.interpreter.program import Exit
 from lanescope.sim.interpreter.recorder import StepLog, record_bytes
 from lanescope.sim.interpreter.residents import LaneSet
 from lanescope.sim.interpreter.run import keep_defined, machine_for
@@ -115,7 +116,9 @@ class Runner:
         self._budget = GroupBudget(work.max_steps, self._pause)
         self._budget.pause_at = halts_from
         self._before = {row: replace(buffer) for row, buffer in work.memory.items()}
-        self._may_run_together = len(work.groups) > 1
+        # When a subgroup that spins is woken depends on all that runs beside it.
+        spins = any(each.exit is Exit.POLL for each in work.program.segments)
+        self._may_run_together = len(work.groups) > 1 and not spins
         self._recorded = 0  # bytes, by the latest batch
         self.batch: _Batch  # the latest that ran in turn
         self.started = self.steps = 0  # work-groups, and their steps

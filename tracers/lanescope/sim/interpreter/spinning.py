@@ -6,7 +6,7 @@ those go on once the spinning ones have plainly stopped making progress.
 """
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from lanescope.sim.interpreter.machine import Machine
 from lanescope.sim.interpreter.residents import LaneSet
 from lanescope.sim.interpreter.schedulers import Work
 from lanescope.trace.lanes import FaultKind
+from lanescope.trace.table import NONE
 
 _TRIPS_BEFORE_YIELDING = 2
 _ROUNDS_BEFORE_PARTING = 64
@@ -34,11 +35,12 @@ class Spinners:
         self._held: list[Work] = []  # the other lanes of their subgroups
         self._polled_at = 0  # the code at which the last of them turned back
         self._rounds_held = 0
-        self._stores = 0
+        self._stores = self._admissions = 0
         self._states: set[bytes] = set()  # since memory last changed
 
     def go_round(self, start: int, code: int, lanes: LaneSet) -> LaneSet | None:
         """Of lanes at the end of a polling loop, gives those that may go straight round again."""
+        self._forget_earlier_group()
         subgroups = lanes.physical // self._width
         self._trips[subgroups] += 1
         yields = self._trips[subgroups] % _TRIPS_BEFORE_YIELDING == 0
@@ -47,6 +49,15 @@ class Spinners:
             self.spinning.append((start, aside))
             self._polled_at = code
         return lanes.where(~yields)
+
+    def _forget_earlier_group(self) -> None:
+        """One that has the device to itself must take the same steps whatever ran before it."""
+        residents = self._machine.residents
+        if len(residents.group_in) == 1 and residents.admissions != self._admissions:
+            self._admissions, self._rounds_held = residents.admissions, 0
+            self._stores = self._machine.memory.stores
+            self._trips[:] = 0
+            self._states.clear()
 
     def unheld(self, segment: int, lanes: LaneSet) -> LaneSet | None:
         """Of lanes that are about to run, gives those whose subgroup has not been set aside."""
@@ -83,11 +94,28 @@ class Spinners:
         segment_at = waiting.copy()
         for segment, lanes in self.spinning + self._held:
             segment_at[lanes.physical] = segment
-        registers = self._machine.registers.saved.values()
+        registers = self._live_registers(segment_at, waiting)
         state = _digest([segment_at, self._machine.residents.group_in, *registers])
         seen = state in self._states
         self._states.add(state)
         return seen
+
+    def _live_registers(
+        self, segment_at: NDArray[np.int32], waiting: NDArray[np.int32]
+    ) -> Iterator[NDArray[np.generic]]:
+        """What the lanes at each segment may still read."""
+        for index in np.unique(segment_at[segment_at != NONE]).tolist():
+            segment = self._machine.program.segments[index]
+            here = segment_at == index
+            before = segment.reads | segment.live_after - segment.writes
+            for lanes, live in (
+                (here & (waiting == NONE), before),
+                (here & (waiting != NONE), segment.live_after),
+            ):
+                for register in sorted(live & self._machine.registers.saved.keys()):
+                    yield np.broadcast_to(self._machine.registers.saved[register], len(lanes))[
+                        lanes
+                    ]
 
     def _deadlock(self, unstarted: int, step: int) -> Stop:
         evidence = EndlessWait(holds_subgroup=bool(self._held), unstarted_groups=int(unstarted))

@@ -84,7 +84,8 @@ static u64 read_events(Core *core, const Op *op, u64 *events) {
     u64 *pointers = reserve(core, &core->scratch.copy, running * sizeof(u64));
     pack(core, &core->registers[op->b], sizeof(u64), (u8 *)pointers, sizeof(u64));
     for (u64 row = 0; row < count; row++) {
-        Access access = {op, sizeof(u64), 1, READS, NULL, running, running_lanes(core), pointers, 0};
+        Access access = {op,      sizeof(u64),         1,        READS, NULL,
+                         running, running_lanes(core), pointers, 0};
         const u64 *loaded = (const u64 *)load_packed(core, &access, READ);
         events[row] = loaded[0];
         for (u32 index = 0; index < running; index++) {

@@ -36,8 +36,8 @@ static void take_turn(Core *core, const Reach *whole, u32 index, Turns *stored, 
     u64 old = number_at(result, size);
     u64 new = combine(op->option, size, old, value_in(&core->registers[op->b], size, lane));
     bool compares = op->option == EXCHANGE_IF_EQUAL || op->option == EXCHANGE_IF_EQUAL_FLOAT;
-    bool stores =
-        !compares || are_equal(op->option, size, old, value_in(&core->registers[op->c], size, lane));
+    bool stores = !compares ||
+                  are_equal(op->option, size, old, value_in(&core->registers[op->c], size, lane));
     if (stores && region->space == PRIVATE)
         scatter(core, &own, region->data, (const u8 *)&new);
     else if (stores)
@@ -59,7 +59,8 @@ static void update(Core *core, const Reach *reach, u8 *results) {
     if (screens)
         follow_read(core, reach);
     for (u32 index = 0; index < count; index++)
-        take_turn(core, reach, index, &stored, &failed, results + row_of(reach, index) * reach->size);
+        take_turn(core, reach, index, &stored, &failed,
+                  results + row_of(reach, index) * reach->size);
     define(core, reach, NULL);
     if (stored.reach.count && screens)
         screen_write(core, &stored.reach, ATOMIC_UPDATE,

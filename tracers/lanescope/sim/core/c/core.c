@@ -159,9 +159,9 @@ Status core_sum_up(Core *core) {
 }
 
 u64 core_table(const Core *core, const char *name, const void **rows) {
-#define FIND_TABLE(table, Row) \
-    if (!strcmp(name, #table)) { \
-        *rows = core->table.rows; \
+#define FIND_TABLE(table, Row)                  \
+    if (!strcmp(name, #table)) {                \
+        *rows = core->table.rows;               \
         return core->table.count * sizeof(Row); \
     }
     TABLES(FIND_TABLE)

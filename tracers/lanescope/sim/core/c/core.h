@@ -18,24 +18,24 @@ typedef double f64;
 
 // The opcodes that are not pure functions of `a`, `b` and `c`, and the fields that each uses. A
 // list is `count` operands from `first`.
-#define STATEFUL_OPS(X) \
-    X(keep)             /* target = a, of `size`; `option` if nothing reads `a` later */ \
-    X(built_in)         /* target = built-in `option`, on axis `size` */ \
-    X(check_index)      /* target = a, if b < c; `option` as for keep */ \
-    X(resolve)          /* target = the real address a, whose access chain began at b */ \
-    X(check_assigned)   /* a */ \
-    X(load)             /* the list = `size` bytes at a; `option` is an AccessKind */ \
-    X(store)            /* the reverse */ \
-    X(update)           /* the list = what was at a, which change `option` combines with b (if c) */ \
-    X(copy)             /* c bytes from b to a */ \
-    X(async_copy)       /* target = an event; the list is target, source, count, stride, event */ \
-    X(wait_events)      /* a events at b */ \
-    X(subgroup_barrier) /* `option` is its fence, and `size` its memory scope */ \
-    X(reduce)           /* target = a's of `size` by change `option`; identity b; c if work-group */ \
-    X(scan)             /* likewise; `first` if a lane's own is left out */ \
-    X(read_lane)        /* target = a, of `size`, from position b; c if work-group */ \
-    X(ballot)           /* target = the bits a of the subgroup */ \
-    X(call)             /* the list is `option` inputs, then outputs */
+#define STATEFUL_OPS(X)                                                                            \
+    X(keep)           /* target = a, of `size`; `option` if nothing reads `a` later */             \
+    X(built_in)       /* target = built-in `option`, on axis `size` */                             \
+    X(check_index)    /* target = a, if b < c; `option` as for keep */                             \
+    X(resolve)        /* target = the real address a, whose access chain began at b */             \
+    X(check_assigned) /* a */                                                                      \
+    X(load)           /* the list = `size` bytes at a; `option` is an AccessKind */                \
+    X(store)          /* the reverse */                                                            \
+    X(update)         /* the list = what was at a, which change `option` combines with b (if c) */ \
+    X(copy)           /* c bytes from b to a */                                                    \
+    X(async_copy)     /* target = an event; the list is target, source, count, stride, event */    \
+    X(wait_events)    /* a events at b */                                                          \
+    X(subgroup_barrier) /* `option` is its fence, and `size` its memory scope */                   \
+    X(reduce)    /* target = a's of `size` by change `option`; identity b; c if work-group */      \
+    X(scan)      /* likewise; `first` if a lane's own is left out */                               \
+    X(read_lane) /* target = a, of `size`, from position b; c if work-group */                     \
+    X(ballot)    /* target = the bits a of the subgroup */                                         \
+    X(call)      /* the list is `option` inputs, then outputs */
 
 typedef struct {
     u32 opcode, code, target, a, b, c, first, count, size, alignment, option;
@@ -88,7 +88,7 @@ typedef struct {
     const u64 *groups;
     const u64 *lanes_off; // rising
     const Watch *watches;
-    i64 *visits; // for a checkpoint, or NULL: by segment and lane, the steps before its last run
+    i64 *visits;  // for a checkpoint, or NULL: by segment and lane, the steps before its last run
     u8 *exchange; // what a call takes and gives: a row of 8 bytes a lane for each operand
     u8 *varies;   // for each of those rows, 0 if it holds just one value that the lanes share
     u64 allocation_count, group_count, lanes_off_count, watch_count, exchange_rows;
@@ -102,11 +102,11 @@ typedef struct {
 } Launch;
 
 typedef enum {
-    DONE,         // it has run as many work-groups as it was asked to
-    PAUSED,       // for the caller to report progress, or to give up
-    CALLING,      // the caller must carry out `State.op`, through the exchange
-    REACHED,      // the last step, or the checkpoint
-    HALTED,       // at a fault
+    DONE,    // it has run as many work-groups as it was asked to
+    PAUSED,  // for the caller to report progress, or to give up
+    CALLING, // the caller must carry out `State.op`, through the exchange
+    REACHED, // the last step, or the checkpoint
+    HALTED,  // at a fault
     DEADLOCKED,
     OUT_OF_STEPS,
     OUT_OF_WORK,
@@ -192,21 +192,21 @@ typedef struct {
     u64 event, mark;
 } AsyncCopy;
 
-#define TABLES(X) \
-    X(counters, Counters) \
-    X(groups, Group) \
-    X(sites, Site) \
-    X(witnesses, Witness) \
-    X(writers, Writer) \
-    X(patches, Patch) \
-    X(faults, Fault) \
-    X(runs, Run) \
+#define TABLES(X)            \
+    X(counters, Counters)    \
+    X(groups, Group)         \
+    X(sites, Site)           \
+    X(witnesses, Witness)    \
+    X(writers, Writer)       \
+    X(patches, Patch)        \
+    X(faults, Fault)         \
+    X(runs, Run)             \
     X(lane_sets, LaneSetRow) \
-    X(masks, MaskRow) \
-    X(batches, Batch) \
-    X(accesses, AccessRow) \
-    X(values, u8) \
-    X(barriers, BarrierRow) \
+    X(masks, MaskRow)        \
+    X(batches, Batch)        \
+    X(accesses, AccessRow)   \
+    X(values, u8)            \
+    X(barriers, BarrierRow)  \
     X(async_copies, AsyncCopy)
 
 typedef struct Core Core;

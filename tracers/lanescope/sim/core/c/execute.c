@@ -5,17 +5,17 @@
 // Roughly in operations on one block. It is a few hundredths of a second.
 enum { EFFORT_BETWEEN_PAUSES = 1 << 22 };
 
-#define SCALAR_CASE(name, R, A, B, C, expression) \
-    case OP_##name: { \
+#define SCALAR_CASE(name, R, A, B, C, expression)             \
+    case OP_##name: {                                         \
         if (first->varies | second->varies | third->varies) { \
-            run_on_lanes(core, op); \
-            break; \
-        } \
-        __attribute__((unused)) A a = as_##A(first->value); \
-        __attribute__((unused)) B b = as_##B(second->value); \
-        __attribute__((unused)) C c = as_##C(third->value); \
-        share(target, from_##R(expression)); \
-        break; \
+            run_on_lanes(core, op);                           \
+            break;                                            \
+        }                                                     \
+        __attribute__((unused)) A a = as_##A(first->value);   \
+        __attribute__((unused)) B b = as_##B(second->value);  \
+        __attribute__((unused)) C c = as_##C(third->value);   \
+        share(target, from_##R(expression));                  \
+        break;                                                \
     }
 
 // Gives false if the caller must carry out an operation before it can go on.

@@ -3,9 +3,9 @@
 
 // Causes of one `FaultKind` share a number.
 static const u8 kind_of[CAUSES] = {
-    [OUTSIDE_MEMORY] = 0, [STRAY_POINTER] = 0,    [OUTSIDE_ARRAY] = 0,    [MISALIGNED] = 1,
-    [FORBIDDEN] = 2,      [UNWRITTEN] = 3,        [UNASSIGNED] = 3,       [PART_OF_GROUP] = 4,
-    [PART_OF_SUBGROUP] = 4, [ARGUMENTS_DIFFER] = 4, [ENDLESS_WAIT] = 5,   [UNKNOWN_EVENT] = 6,
+    [OUTSIDE_MEMORY] = 0,   [STRAY_POINTER] = 0,    [OUTSIDE_ARRAY] = 0, [MISALIGNED] = 1,
+    [FORBIDDEN] = 2,        [UNWRITTEN] = 3,        [UNASSIGNED] = 3,    [PART_OF_GROUP] = 4,
+    [PART_OF_SUBGROUP] = 4, [ARGUMENTS_DIFFER] = 4, [ENDLESS_WAIT] = 5,  [UNKNOWN_EVENT] = 6,
     [NOT_WAITED_FOR] = 6,
 };
 

@@ -16,6 +16,7 @@ void make_groups(Core *core) {
     core->subgroups_per_group = subgroups;
     core->lanes_per_group = (u32)(subgroups * width);
     core->blocks_per_group = blocks;
+    core->whole_subgroup = width < 64 ? (1ULL << width) - 1 : UINT64_MAX;
     core->every_lane = allocate(core, lanes, sizeof(u32));
     core->subgroup_of = allocate(core, lanes, sizeof(u32));
     for (u32 lane = 0; lane < lanes; lane++) {

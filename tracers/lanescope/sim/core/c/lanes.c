@@ -10,7 +10,7 @@ u64 subgroup_mask(const Core *core, const u32 *masks, u32 subgroup) {
     u64 mask = masks[start / BLOCK] >> start % BLOCK;
     for (u32 have = BLOCK - start % BLOCK; have < width; have += BLOCK)
         mask |= (u64)masks[(start + have) / BLOCK] << have;
-    return mask & UINT64_MAX >> (64 - width);
+    return mask & core->whole_subgroup;
 }
 
 u32 list_lanes(const Core *core, const u32 *masks, u32 *lanes) {

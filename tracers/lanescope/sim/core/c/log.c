@@ -39,9 +39,8 @@ void log_run(Core *core, const Segment *segment) {
     core->is_logging = true;
     if (core->now.logged_as == NONE)
         core->now.logged_as = log_lane_set(core);
-    *APPEND(core, runs, Run) = (Run){(i64)core->state.steps,
-                                     (i32)(segment - core->program.segments),
-                                     (i32)core->now.logged_as};
+    *APPEND(core, runs, Run) = (Run){
+        (i64)core->state.steps, (i32)(segment - core->program.segments), (i32)core->now.logged_as};
     core->log_bytes += RUN_BYTES;
 }
 
@@ -67,7 +66,8 @@ static bool is_watched(const Core *core, const Reach *reach, AccessKind kind, u6
 
 static bool is_logged(const Core *core, const Reach *reach, AccessKind kind, u32 index) {
     u64 offset = (u64)reach->origin + reach->offsets[index];
-    return !core->launch.watches_only || is_watched(core, reach, kind, offset, offset + reach->size);
+    return !core->launch.watches_only ||
+           is_watched(core, reach, kind, offset, offset + reach->size);
 }
 
 static void log_values(Core *core, const Reach *reach, AccessKind kind, const u8 *values) {

@@ -17,27 +17,73 @@ enum { BLOCK = 32 };
 
 // As in lanescope.trace.lanes.
 typedef enum {
-    READ, WRITE, ATOMIC_READ, ATOMIC_WRITE, ATOMIC_UPDATE, ASYNC_READ, ASYNC_WRITE
+    READ,
+    WRITE,
+    ATOMIC_READ,
+    ATOMIC_WRITE,
+    ATOMIC_UPDATE,
+    ASYNC_READ,
+    ASYNC_WRITE
 } AccessKind;
 enum { LOCAL_FENCE = 1, GLOBAL_FENCE = 2 };
 enum { SUBGROUP_SCOPE = 1, GROUP_SCOPE = 2 };
 
 // What an atomic update, a reduction or a scan makes of two values.
 typedef enum {
-    EXCHANGE, EXCHANGE_IF_EQUAL, EXCHANGE_IF_EQUAL_FLOAT, ADD, SUBTRACT, MULTIPLY, MIN, MAX,
-    MIN_SIGNED, MAX_SIGNED, AND, OR, XOR, ADD_FLOAT, MULTIPLY_FLOAT, MIN_FLOAT, MAX_FLOAT, CHANGES
+    EXCHANGE,
+    EXCHANGE_IF_EQUAL,
+    EXCHANGE_IF_EQUAL_FLOAT,
+    ADD,
+    SUBTRACT,
+    MULTIPLY,
+    MIN,
+    MAX,
+    MIN_SIGNED,
+    MAX_SIGNED,
+    AND,
+    OR,
+    XOR,
+    ADD_FLOAT,
+    MULTIPLY_FLOAT,
+    MIN_FLOAT,
+    MAX_FLOAT,
+    CHANGES
 } Change;
 
 typedef enum {
-    GLOBAL_ID, LOCAL_ID, GROUP_ID, GROUP_SIZE, LOCAL_INDEX, GLOBAL_SIZE, GLOBAL_OFFSET,
-    ENQUEUED_SIZE, GROUP_COUNT, DIMENSIONS, SUBGROUP_SIZE, WIDTH, SUBGROUP_COUNT, SUBGROUP_ID,
-    SUBGROUP_LANE, BUILT_INS
+    GLOBAL_ID,
+    LOCAL_ID,
+    GROUP_ID,
+    GROUP_SIZE,
+    LOCAL_INDEX,
+    GLOBAL_SIZE,
+    GLOBAL_OFFSET,
+    ENQUEUED_SIZE,
+    GROUP_COUNT,
+    DIMENSIONS,
+    SUBGROUP_SIZE,
+    WIDTH,
+    SUBGROUP_COUNT,
+    SUBGROUP_ID,
+    SUBGROUP_LANE,
+    BUILT_INS
 } BuiltIn;
 
 // Why there is a fault. ../faults.py has the kind and the evidence of each.
 typedef enum {
-    OUTSIDE_MEMORY, STRAY_POINTER, OUTSIDE_ARRAY, MISALIGNED, FORBIDDEN, UNWRITTEN, UNASSIGNED,
-    PART_OF_GROUP, PART_OF_SUBGROUP, ARGUMENTS_DIFFER, ENDLESS_WAIT, UNKNOWN_EVENT, NOT_WAITED_FOR,
+    OUTSIDE_MEMORY,
+    STRAY_POINTER,
+    OUTSIDE_ARRAY,
+    MISALIGNED,
+    FORBIDDEN,
+    UNWRITTEN,
+    UNASSIGNED,
+    PART_OF_GROUP,
+    PART_OF_SUBGROUP,
+    ARGUMENTS_DIFFER,
+    ENDLESS_WAIT,
+    UNKNOWN_EVENT,
+    NOT_WAITED_FOR,
     CAUSES
 } Cause;
 
@@ -73,11 +119,12 @@ typedef struct {
 } Parking;
 
 typedef struct {
-    Parking lanes, held; // those that yielded, and the others of their subgroups
+    Parking lanes, held;  // those that yielded, and the others of their subgroups
     u8 *trips, *is_aside; // by subgroup
     u32 polled_at, rounds_held;
-    u64 stores;   // the core's, when they last woke
-    Table states; // a digest of each since then
+    bool has_gone_round; // in this work-group
+    u64 stores;          // the core's, when they last woke
+    Table states;        // a digest of each since then
 } Spinners;
 
 // What barriers have ordered in one address space: all accesses with a mark below these.
@@ -97,7 +144,8 @@ typedef struct {
 
 #define TABLE_FIELD(name, Row) Table name;
 
-struct Core {
+// There is one for a whole run, so its fields lie by subject.
+struct Core { // NOLINT(clang-analyzer-optin.performance.Padding)
     Program program;
     Launch launch;
     State state;
@@ -108,6 +156,7 @@ struct Core {
     u32 lanes_per_group, subgroups_per_group, blocks_per_group;
     u32 *every_lane, *zero_offsets; // 0, 1, 2... and 0, 0, 0...
     u32 *subgroup_of;               // each lane
+    u64 whole_subgroup;             // its mask
     u64 next_lane_off;
 
     // The work-group. `group` is its row, and NULL between two.
@@ -121,9 +170,9 @@ struct Core {
 
     // The run: row `n` of the code is running as step `base + n`.
     Lanes now;
-    bool is_alone; // no other lane can need a register
-    const Segment *segment;    // of the last run that took a step
-    const Segment *resumes_at; // for the running lanes, once the caller has had its turn
+    bool is_alone;              // no other lane can need a register
+    const Segment *segment;     // of the last run that took a step
+    const Segment *resumes_at;  // for the running lanes, once the caller has had its turn
     const Op *next_op, *end_op; // `next_op` is NULL between two segments
     u64 base, run_end, stepless;
     Counters *by_segment;
@@ -144,10 +193,10 @@ struct Core {
     u64 clock, tick, access_number; // for the shadow's marks
     Order local_order, global_order;
     u64 copies_started;
-    u64 first_pending;  // of the async copies: all before it have been waited for, or never will be
-    u32 *first_site;    // by code: a row plus 1
-    u32 *fault_rows;    // by code and kind: a row plus 1
-    bool has_diverged;  // at any barrier so far
+    u64 first_pending; // of the async copies: all before it have been waited for, or never will be
+    u32 *first_site;   // by code: a row plus 1
+    u32 *fault_rows;   // by code and kind: a row plus 1
+    bool has_diverged; // at any barrier so far
     bool is_logging;
     u64 log_bytes;
     i64 *recent_sets;
@@ -232,7 +281,7 @@ void end_group(Core *core);
 void run_built_in(Core *core, const Op *op);
 
 // schedule.c
-const Segment *take_lanes(Core *core); // NULL once the work-group has finished
+const Segment *take_lanes(Core *core);                    // NULL once the work-group has finished
 const Segment *leave(Core *core, const Segment *segment); // NULL unless the lanes go straight on
 void run_subgroup_barrier(Core *core, const Op *op);
 

@@ -103,7 +103,8 @@ void add_plain_tracks(Core *core, Region *region) {
 void add_witness(Core *core, const Reach *reach, u32 site, u64 other, Relation relation,
                  bool is_unchanged, u64 offset, u32 count) {
     Site *sites = ROWS(core->sites, Site);
-    bool same_value = is_unchanged && sites[site].kind == WRITE && sites[site_in(other)].kind == WRITE;
+    bool same_value =
+        is_unchanged && sites[site].kind == WRITE && sites[site_in(other)].kind == WRITE;
     core->group->has_race |= relation != BARRIER_BETWEEN && !same_value;
     for (i64 row = sites[site].first_witness; row;) {
         Witness *each = &ROWS(core->witnesses, Witness)[row - 1];
@@ -141,7 +142,8 @@ void add_patch(Core *core, Region *region, u64 cell, u64 writer) {
     u32 group = (u32)core->group->group, size = 1U << shadow->shift;
     if (core->patches.count == core->launch.max_patches) {
         core->state.unpatched_from = core->groups.count;
-        while (core->patches.count && ROWS(core->patches, Patch)[core->patches.count - 1].group == group)
+        while (core->patches.count &&
+               ROWS(core->patches, Patch)[core->patches.count - 1].group == group)
             core->patches.count--;
         return;
     }
@@ -183,7 +185,8 @@ void list_writers(Core *core, const Region *region) {
         if (!mark)
             continue;
         const Group *group = group_of(core, mark);
-        u64 began = group->first_mark, lasted = (group + 1 < last ? group[1].first_mark : 0) - began;
+        u64 began = group->first_mark,
+            lasted = (group + 1 < last ? group[1].first_mark : 0) - began;
         while (cell < end && marks[cell] - began < lasted && !((marks[cell] ^ mark) & alike))
             cell++;
         *APPEND(core, writers, Writer) = (Writer){.allocation = region->row,

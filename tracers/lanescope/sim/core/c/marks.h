@@ -6,12 +6,12 @@
 #include "memory.h"
 
 enum {
-    UNREAD = 1,            // a plain store that nobody has read
-    OTHER_LANES = 2,       // of this work-group have had this cell's mark too
-    UNORDERED_LANES = 4,   // and no barrier lay between them
-    OTHER_SUBGROUPS = 8,   // and they were not all of one subgroup
-    EARLIER_GROUP = 16,    // the track's `earlier` has a mark
-    COPIED = 32,           // by an async copy
+    UNREAD = 1,          // a plain store that nobody has read
+    OTHER_LANES = 2,     // of this work-group have had this cell's mark too
+    UNORDERED_LANES = 4, // and no barrier lay between them
+    OTHER_SUBGROUPS = 8, // and they were not all of one subgroup
+    EARLIER_GROUP = 16,  // the track's `earlier` has a mark
+    COPIED = 32,         // by an async copy
     SITE_SHIFT = 6,
     LANE_SHIFT = SITE_SHIFT + SITE_BITS,
 };

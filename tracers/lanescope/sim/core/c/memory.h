@@ -79,7 +79,7 @@ typedef struct {
     u32 touch_count, span_count; // 0 until the shape comes a second time
     Touch *touches;
     Span *spans;
-    u32 known_costs; // a bit for each entry of the next two
+    u32 known_costs;    // a bit for each entry of the next two
     u32 phases[PHASES]; // where in a sector, or in a bank's word, the shape started
     Cost costs[PHASES];
 } Shape;

@@ -15,21 +15,21 @@ typedef struct {
 
 #define BLOCK_OF(source, block) ((const void *)((source).lanes + (block) * (source).block_bytes))
 
-#define DEFINE_LOOP(name, R, A, B, C, value) \
+#define DEFINE_LOOP(name, R, A, B, C, value)                                                     \
     ALWAYS_INLINE void name##_block(R *restrict out, const A *restrict as, const B *restrict bs, \
-                                    const C *restrict cs) { \
-        for (int lane = 0; lane < BLOCK; lane++) { \
-            __attribute__((unused)) A a = as[lane]; \
-            __attribute__((unused)) B b = bs[lane]; \
-            __attribute__((unused)) C c = cs[lane]; \
-            out[lane] = (value); \
-        } \
-    } \
-    static void name##_lanes(const Lanes *now, void *target, const Source *sources) { \
-        Source a = sources[0], b = sources[1], c = sources[2]; \
-        for (const u32 *at = now->blocks, *end = at + now->block_count; at < end; at++) \
-            name##_block((R *)target + (size_t)*at * BLOCK, BLOCK_OF(a, *at), BLOCK_OF(b, *at), \
-                         BLOCK_OF(c, *at)); \
+                                    const C *restrict cs) {                                      \
+        for (int lane = 0; lane < BLOCK; lane++) {                                               \
+            __attribute__((unused)) A a = as[lane];                                              \
+            __attribute__((unused)) B b = bs[lane];                                              \
+            __attribute__((unused)) C c = cs[lane];                                              \
+            out[lane] = (value);                                                                 \
+        }                                                                                        \
+    }                                                                                            \
+    static void name##_lanes(const Lanes *now, void *target, const Source *sources) {            \
+        Source a = sources[0], b = sources[1], c = sources[2];                                   \
+        for (const u32 *at = now->blocks, *end = at + now->block_count; at < end; at++)          \
+            name##_block((R *)target + (size_t)*at * BLOCK, BLOCK_OF(a, *at), BLOCK_OF(b, *at),  \
+                         BLOCK_OF(c, *at));                                                      \
     }
 PURE_OPS(DEFINE_LOOP)
 

@@ -25,20 +25,20 @@ void make_registers(Core *core) {
             core->kept_bytes[op->target - constants] = op->size == 8 ? 8 : 4;
 }
 
-#define DEFINE_BLEND(T) \
+#define DEFINE_BLEND(T)                                                                    \
     ALWAYS_INLINE void blend_block_##T(T *restrict to, const T *restrict from, u32 mask) { \
-        for (int lane = 0; lane < BLOCK; lane++) { \
-            T taken = -(T)((mask & (T)lane_bits[lane]) != 0); \
-            to[lane] = (from[lane] & taken) | (to[lane] & ~taken); \
-        } \
-    } \
-    static void blend_##T(const Lanes *now, T *to, const Register *source) { \
-        T spread[BLOCK]; \
-        for (int lane = 0; lane < BLOCK; lane++) \
-            spread[lane] = (T)source->value; \
-        const T *from = source->varies ? source->lanes : spread; \
-        size_t step = source->varies ? BLOCK : 0; \
-        for (const u32 *at = now->blocks, *end = at + now->block_count; at < end; at++) \
+        for (int lane = 0; lane < BLOCK; lane++) {                                         \
+            T taken = -(T)((mask & (T)lane_bits[lane]) != 0);                              \
+            to[lane] = (from[lane] & taken) | (to[lane] & ~taken);                         \
+        }                                                                                  \
+    }                                                                                      \
+    static void blend_##T(const Lanes *now, T *to, const Register *source) {               \
+        T spread[BLOCK];                                                                   \
+        for (int lane = 0; lane < BLOCK; lane++)                                           \
+            spread[lane] = (T)source->value;                                               \
+        const T *from = source->varies ? source->lanes : spread;                           \
+        size_t step = source->varies ? BLOCK : 0;                                          \
+        for (const u32 *at = now->blocks, *end = at + now->block_count; at < end; at++)    \
             blend_block_##T(to + (size_t)*at * BLOCK, from + *at * step, now->masks[*at]); \
     }
 DEFINE_BLEND(u32)

@@ -124,7 +124,8 @@ static const Segment *branch(Core *core, const Segment *segment, const u32 *cond
 static const Segment *choose_case(Core *core, const Segment *segment, const Register *selector) {
     u32 *left = core->now.masks, *matching = core->way_masks;
     for (u32 way = 1; way < segment->way_count; way++) {
-        u64 wanted = core->program.constants[core->program.ways[segment->first_way + way].case_register];
+        u64 wanted =
+            core->program.constants[core->program.ways[segment->first_way + way].case_register];
         if (!selector->varies) {
             if (selector->value == wanted)
                 return go_to(core, way_out(core, segment, way));

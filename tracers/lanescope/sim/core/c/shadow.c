@@ -1,7 +1,8 @@
 // Screens each access against the marks of earlier ones, and leaves its own.
 //
-// A cell keeps one mark in each track, and flags stand for those that it displaced. So a witness may
-// name the wrong one of several earlier sites, but no pair of accesses to a cell is ever missed.
+// A cell keeps one mark in each track, and flags stand for those that it displaced. So a witness
+// may name the wrong one of several earlier sites, but no pair of accesses to a cell is ever
+// missed.
 #include "marks.h"
 
 // One access by all its lanes. The compiler keeps a copy of it in registers.
@@ -41,18 +42,18 @@ ALWAYS_INLINE Screening begin(Core *core, const Reach *reach, AccessKind kind, u
     const Order *order = is_global ? &core->global_order : &core->local_order;
     // In local memory, what a barrier orders is of no interest. It does not order a pending copy.
     bool looks_back = is_global || core->first_pending < core->async_copies.count;
-    return (Screening){
-        .core = core,
-        .reach = reach,
-        .region = region,
-        .order = order,
-        .site = site,
-        .shift = shadow->shift,
-        .mark = core->clock | (u64)site << SITE_SHIFT | (kind >= ASYNC_READ ? COPIED : 0),
-        .group_start = core->group->first_mark,
-        .horizon = looks_back ? core->group->first_mark : order->for_group,
-        .lane_bits = core->tick - (1ULL << LANE_SHIFT),
-        .is_global = is_global};
+    return (Screening){.core = core,
+                       .reach = reach,
+                       .region = region,
+                       .order = order,
+                       .site = site,
+                       .shift = shadow->shift,
+                       .mark = core->clock | (u64)site << SITE_SHIFT |
+                               (kind >= ASYNC_READ ? COPIED : 0),
+                       .group_start = core->group->first_mark,
+                       .horizon = looks_back ? core->group->first_mark : order->for_group,
+                       .lane_bits = core->tick - (1ULL << LANE_SHIFT),
+                       .is_global = is_global};
 }
 
 ALWAYS_INLINE Track *made_track(const Screening *s, int which) {
@@ -93,7 +94,8 @@ ALWAYS_INLINE Relation relation_of(const Screening *s, u64 old, u64 mark) {
 ALWAYS_INLINE bool is_harmless(const Screening *s, u64 old, u64 mark) {
     if (old < s->horizon)
         return !s->is_global || !old;
-    return !((old ^ mark) & s->lane_bits) && !((old | mark) & (OTHER_LANES | EARLIER_GROUP | COPIED));
+    return !((old ^ mark) & s->lane_bits) &&
+           !((old | mark) & (OTHER_LANES | EARLIER_GROUP | COPIED));
 }
 
 static void name_conflicts(const Screening *s, const Track *track, Use use) {
@@ -129,7 +131,8 @@ static u64 inherited_flags(const Screening *s, Track *track, u64 cell, u64 mark)
         return flags | OTHER_LANES;
     const u32 *subgroup_of = s->core->subgroup_of;
     bool crosses = subgroup_of[lane_in(s->core, old)] != subgroup_of[lane_in(s->core, mark)];
-    return flags | OTHER_LANES | UNORDERED_LANES | (crosses ? OTHER_SUBGROUPS : old & OTHER_SUBGROUPS);
+    return flags | OTHER_LANES | UNORDERED_LANES |
+           (crosses ? OTHER_SUBGROUPS : old & OTHER_SUBGROUPS);
 }
 
 ALWAYS_INLINE void leave_mark(const Screening *s, Track *track, u64 cell, u64 mark) {
@@ -221,13 +224,15 @@ void screen_read(Core *core, const Reach *reach, AccessKind kind, u32 site) {
             return;
     }
     Screening s = begin(core, reach, kind, site);
-    ReadTracks tracks = {
-        .writers = shadow->tracks[ALL_WRITES].marks,
-        .checked = &shadow->tracks[is_atomic(kind) ? PLAIN_WRITES : ALL_WRITES],
-        .own = made_track(&s, kind == ASYNC_READ ? COPY_READS : ALL_READS),
-        .plain = shadow->has_atomics && kind == READ ? made_track(&s, PLAIN_READS) : NULL};
+    ReadTracks tracks = {.writers = shadow->tracks[ALL_WRITES].marks,
+                         .checked = &shadow->tracks[is_atomic(kind) ? PLAIN_WRITES : ALL_WRITES],
+                         .own = made_track(&s, kind == ASYNC_READ ? COPY_READS : ALL_READS),
+                         .plain = shadow->has_atomics && kind == READ ? made_track(&s, PLAIN_READS)
+                                                                      : NULL};
     Touch shared = {0, reach->lanes[0], reach->count, core->now.subgroups > 1};
-    const Touch *touches = reach->is_uniform ? &shared : reach->shape ? reach->shape->touches : NULL;
+    const Touch *touches = reach->is_uniform ? &shared
+                           : reach->shape    ? reach->shape->touches
+                                             : NULL;
     u32 count = reach->is_uniform ? 1 : reach->shape ? reach->shape->touch_count : reach->count;
     for (u32 index = 0; index < count; index++)
         screen_touch(&s, &tracks,

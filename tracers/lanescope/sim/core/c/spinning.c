@@ -16,7 +16,7 @@ void reset_spinners(Core *core) {
     memset(spinners->trips, 0, core->subgroups_per_group);
     spinners->rounds_held = 0;
     spinners->states.count = 0;
-    spinners->stores = core->stores;
+    spinners->has_gone_round = false;
 }
 
 // Parks the running lanes whose subgroups are aside. Gives whether any are left.
@@ -26,7 +26,8 @@ static bool park_those_aside(Core *core, Parking *parking, u32 segment) {
         aside[block] = 0;
         for (u32 mask = masks[block]; mask; mask &= mask - 1) {
             u32 bit = (u32)__builtin_ctz(mask);
-            aside[block] |= (u32)core->spinners.is_aside[core->subgroup_of[block * BLOCK + bit]] << bit;
+            aside[block] |= (u32)core->spinners.is_aside[core->subgroup_of[block * BLOCK + bit]]
+                            << bit;
         }
         left |= masks[block] ^= aside[block];
     }
@@ -36,6 +37,9 @@ static bool park_those_aside(Core *core, Parking *parking, u32 segment) {
 
 void go_round(Core *core, const Segment *segment, u32 start) {
     Spinners *spinners = &core->spinners;
+    if (!spinners->has_gone_round)
+        spinners->stores = core->stores;
+    spinners->has_gone_round = true;
     for (u32 subgroup = 0; subgroup < core->subgroups_per_group; subgroup++)
         if (subgroup_mask(core, core->now.masks, subgroup) &&
             ++spinners->trips[subgroup] % TRIPS_BEFORE_YIELDING == 0) {

@@ -127,7 +127,8 @@ static Cost cost_of_uniform(const Core *core, const Reach *reach) {
     Cost cost = {.requests = core->now.subgroups};
     if (reach->region->space != LOCAL) {
         Unit unit = unit_of(core->launch.sector_bytes);
-        u64 touched = units_for(unit, reach->origin + reach->size) - whole_units(unit, reach->origin);
+        u64 touched =
+            units_for(unit, reach->origin + reach->size) - whole_units(unit, reach->origin);
         cost.sectors = cost.requests * touched;
         cost.fewest_sectors = cost.requests * units_for(unit, reach->size);
     }

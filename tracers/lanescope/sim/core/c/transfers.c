@@ -54,7 +54,8 @@ static u8 *filled(Core *core, Table *scratch, u64 bytes, int value) {
 const u8 *load_packed(Core *core, Access *access, AccessKind kind) {
     u8 *values = filled(core, &core->scratch.values, access->count * access->size, 0);
     for (Reach reach; next_reach(core, access, &reach);) {
-        u8 *part = reach.rows ? reserve(core, &core->scratch.part, reach.count * reach.size) : values;
+        u8 *part =
+            reach.rows ? reserve(core, &core->scratch.part, reach.count * reach.size) : values;
         read_reach(core, &reach, kind, part);
         check_defined(core, access, &reach);
         if (reach.rows)
@@ -106,7 +107,8 @@ static bool load_uniform(Core *core, const Op *op, u64 pointer) {
     if (region->defined && !is_all_defined(&reach))
         return false;
     if (core->is_logging)
-        read_reach(core, &reach, op->option, reserve(core, &core->scratch.values, reach.count * reach.size));
+        read_reach(core, &reach, op->option,
+                   reserve(core, &core->scratch.values, reach.count * reach.size));
     else
         note_read(core, &reach, op->option, NULL);
     unpack_parts(core, op, region->data + offset, 0);
@@ -146,7 +148,8 @@ static const u8 *pack_parts(Core *core, const Op *op) {
         return (const u8 *)source->lanes + (size_t)core->now.first * op->size;
     u8 *values = reserve(core, &core->scratch.values, (u64)core->now.count * op->size);
     for (u32 index = 0, start = 0; index < op->count; start += parts[index++].bytes)
-        pack(core, &core->registers[parts[index].reg], parts[index].bytes, values + start, op->size);
+        pack(core, &core->registers[parts[index].reg], parts[index].bytes, values + start,
+             op->size);
     return values;
 }
 
