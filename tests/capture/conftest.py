@@ -16,3 +16,8 @@ def commands(tmp_path_factory):
 @pytest.fixture(scope="session")
 def processes(tmp_path_factory):
     return _program(tmp_path_factory, "processes")
+
+
+@pytest.fixture(scope="session")
+def memory(tmp_path_factory):
+    return _program(tmp_path_factory, "memory")

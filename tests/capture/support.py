@@ -1,16 +1,19 @@
 """Builds the test programs, and records them on a real driver."""
 
 import os
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from lanescope.capture.drivers import find_driver
 from lanescope.capture.options import RecordOptions
 from lanescope.capture.recording import Recording
 from lanescope.capture.tracers import choose_driver
+from lanescope.spirv.compilers import find_opencl_compiler
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.file import load_trace
 from lanescope.trace.model import Trace
@@ -19,6 +22,17 @@ PROGRAMS = Path(__file__).parent / "programs"
 DRIVER = os.environ.get("LANESCOPE_TEST_DRIVER", "pocl")
 TIMEOUT_S = 120
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
+
+# A machine that is borrowed for its driver may lack tools. Anywhere else, that is a failure.
+_BORROWED = "LANESCOPE_TEST_DRIVER" in os.environ
+needs_compiler = pytest.mark.skipif(
+    _BORROWED and not find_opencl_compiler(), reason="needs clang and llvm-spirv"
+)
+needs_oclgrind = pytest.mark.skipif(
+    _BORROWED and not shutil.which("oclgrind"), reason="needs Oclgrind"
+)
+on_the_host = pytest.mark.skipif(DRIVER != "pocl", reason="needs a device in the host's process")
+DRIVERS = [DRIVER, pytest.param("oclgrind", marks=needs_oclgrind)]
 
 
 def compile_c(source, target, *flags):

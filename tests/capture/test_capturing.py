@@ -9,7 +9,7 @@ from lanescope.spirv.includes import includes_a_file
 from lanescope.spirv.reader import read_module
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.table import NONE
-from tests.capture.support import DRIVER, kernels, problems, record, untraced
+from tests.capture.support import DRIVERS, kernels, needs_compiler, problems, record, untraced
 
 NUMBERS = np.arange(256, dtype=np.int32)
 
@@ -55,7 +55,7 @@ def test_the_programs_events_still_describe_its_kernels(commands, tmp_path):
     assert (ours.end_ns - ours.start_ns == own[:, 3] - own[:, 2]).all()
 
 
-@pytest.mark.parametrize("driver", [DRIVER, "oclgrind"])
+@pytest.mark.parametrize("driver", DRIVERS)
 def test_a_sub_buffer_shares_its_parents_snapshot(commands, tmp_path, driver):
     trace = record(tmp_path, commands, "geometry", capture=["add", "st*"], driver=driver).trace
     stage, add = trace.captures
@@ -64,6 +64,11 @@ def test_a_sub_buffer_shares_its_parents_snapshot(commands, tmp_path, driver):
     assert [each.offset_bytes for each in add.arguments[:2]] == [512, 0]
     assert (argument(add, 0)[1][:64] == argument(add, 1)[0][:64] + 5).all()
     assert (argument(add, 1)[0] == argument(stage, 0)[1]).all()
+
+
+@needs_compiler
+def test_a_captured_program_has_its_spirv(commands, tmp_path):
+    trace = record(tmp_path, commands, "geometry", capture=["add"]).trace
     names = [entry.name for entry in read_module(trace.programs[0].spirv).entry_points]
     assert names == ["add", "spin", "stage"]
 
@@ -111,6 +116,7 @@ def test_equal_contents_count_once_and_the_rest_is_said_to_be_left_out(commands,
     assert f"it did not fit the size budget ({40 - len(kept)})" in problems(run.trace)
 
 
+@needs_compiler
 def test_includes_are_resolved_as_they_were_at_the_build(commands, tmp_path):
     folder = tmp_path / "headers"
     (folder / "deep").mkdir(parents=True)
@@ -130,6 +136,7 @@ def test_includes_are_resolved_as_they_were_at_the_build(commands, tmp_path):
     assert not includes_a_file(program.source) and program.spirv
 
 
+@needs_compiler
 def test_linked_sources_become_one(commands, tmp_path):
     run = record(tmp_path, commands, "linked", capture=["*"])
     program = run.trace.programs[run.trace.shapes.program[0]]

@@ -6,6 +6,7 @@ import pytest
 from lanescope.trace.api_trace import Access, BufferKind, CallKind, CommandFlag
 from tests.capture.support import (
     DRIVER,
+    DRIVERS,
     PROGRAMS,
     compile_c,
     kernels,
@@ -19,7 +20,7 @@ from tests.capture.support import (
 READ, WRITE = Access.READ, Access.WRITE
 
 
-@pytest.mark.parametrize("driver", [DRIVER, "oclgrind"])
+@pytest.mark.parametrize("driver", DRIVERS)
 def test_our_times_are_the_programs_own(commands, tmp_path, monkeypatch, driver):
     if driver == "oclgrind":  # If the machine's clock were set meanwhile, a stamp would be wrong.
         clock = compile_c(PROGRAMS / "steady_clock.c", tmp_path / "clock.so", "-shared", "-fPIC")

@@ -254,6 +254,9 @@ def test_the_layer_is_clean_under_sanitizers(tmp_path, monkeypatch, sanitizer):
         ("commands", "transfers", ["*"]),
         ("commands", "refused", ["*"]),
         ("commands", "properties", ["*"]),
+        ("memory", "list", ["*"]),
+        ("memory", "freed", ["*"]),
+        ("memory", "unreadable", ["*"]),
     ]:
         if not (program := tmp_path / name).exists():
             compile_c(PROGRAMS / f"{name}.c", program, *flags, "-lOpenCL", "-pthread")

@@ -76,7 +76,7 @@ def test_choosing_by_name(tmp_path):
 
 
 def test_what_does_not_fit_the_budget_is_said(tmp_path):
-    done = captured("repeat", tmp_path, budget_bytes=256)
+    done = captured("repeat", tmp_path, budget_bytes=100)
     kept = [capture for capture in done.trace.captures if not capture.refusal]
     assert 0 < len(kept) < 10
     assert done.problems == {

@@ -4,24 +4,29 @@ All that it did until then is true of the real launch. Nothing after that would 
 no error of the kernel's, and the result is not compared.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from lanescope.evidence import refusals
-from lanescope.evidence.kernel_faults import StrayPointer
+from lanescope.evidence.kernel_faults import StrayPointer, UnassignedVariable, UnwrittenMemory
 from lanescope.sim import simulator
 from lanescope.sim.captured.addresses import input_words
 from lanescope.sim.job import Job, Pointer
 from lanescope.trace.captures import Capture
 from lanescope.trace.chunks import writable_copy
-from lanescope.trace.lanes import Dispatch, Fault, FaultKind, Space
+from lanescope.trace.lanes import AccessKind, Batches, CodeKind, Dispatch, Fault, FaultKind, Space
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
 from lanescope.trace.table import NONE
 
 _LOWEST_ADDRESS = 1 << 16  # Linux maps nothing below it.
 _LARGEST_OFFSET = 1 << 32  # that the simulator allows within an allocation
+_COPY_READS = (AccessKind.READ, AccessKind.ASYNC_READ)
+
+_Unseen = tuple[int, refusals.Unseen]
+"""A step, and what it needed."""
 
 
 def run_captured(trace: Trace, command: int, job: Job, progress: Progress) -> Dispatch:
@@ -29,32 +34,51 @@ def run_captured(trace: Trace, command: int, job: Job, progress: Progress) -> Di
     capture = trace.capture_of(command)
     assert capture is not None
     dispatch = simulator.run(job, progress)
-    for fault in sorted(dispatch.faults, key=lambda each: each.step):
-        if reason := _unseen(trace, capture, job, dispatch, fault):
-            _rewind(job, dispatch)
-            again = replace(job, schedule=dispatch.schedule, max_steps=fault.step - 1)
-            dispatch = simulator.run(again, progress)
-            dispatch.faults = [each for each in dispatch.faults if each.step < fault.step]
-            dispatch.stopped = ""
-            dispatch.set_stop_reason(reason)
-            break
+    found = [*_strays(trace, capture, dispatch), *_unknown_variables(job, dispatch)]
+    if found:
+        step, reason = min(found, key=lambda each: each[0])
+        _rewind(job, dispatch)
+        # A budget of steps would change the schedule that is chosen, and so the steps.
+        job = replace(job, schedule=dispatch.schedule, max_steps=step - 1)
+        dispatch = simulator.run(job, progress)
+        dispatch.faults = [each for each in dispatch.faults if _is_certain(each, step)]
+        dispatch.stopped = ""
+        dispatch.set_stop_reason(reason)
     dispatch.command = command
     return dispatch
 
 
-def _unseen(
-    trace: Trace, capture: Capture, job: Job, dispatch: Dispatch, fault: Fault
-) -> refusals.Unseen | None:
-    line = int(dispatch.code.line[fault.code])
-    if isinstance(fault.evidence, StrayPointer):
-        is_real = _may_be_memory(trace, capture, fault.evidence.address)
-        return refusals.MemoryNotCaptured(line) if is_real else None
-    if fault.kind is FaultKind.UNINITIALISED_READ and fault.allocation != NONE:
-        memory = dispatch.allocations[fault.allocation]
+def _is_certain(fault: Fault, step: int) -> bool:
+    """An unwritten value that had not been used by then may never have been."""
+    is_unwritten = isinstance(fault.evidence, UnwrittenMemory | UnassignedVariable)
+    return fault.step < step and not (is_unwritten and getattr(fault.evidence, "use", None) is None)
+
+
+def _strays(trace: Trace, capture: Capture, dispatch: Dispatch) -> Iterator[_Unseen]:
+    for fault in dispatch.faults:
+        stray = fault.evidence
+        if isinstance(stray, StrayPointer) and _may_be_memory(trace, capture, stray.address):
+            yield fault.step, refusals.MemoryNotCaptured(int(dispatch.code.line[fault.code]))
+
+
+def _unknown_variables(job: Job, dispatch: Dispatch) -> Iterator[_Unseen]:
+    """Loading one is a fault. Copying one is none, so the copies are looked for."""
+    for row, memory in enumerate(dispatch.allocations):
         is_variable = memory.space is Space.GLOBAL and memory.buffer == NONE
-        if is_variable and memory.name in job.program_variables:
-            return refusals.VariableUnknown(line, memory.name)
-    return None
+        if not is_variable or memory.defined is None or memory.name not in job.program_variables:
+            continue
+        places = [
+            (each.step, each.code)
+            for each in dispatch.faults
+            if each.kind is FaultKind.UNINITIALISED_READ and each.allocation == row
+        ]
+        sites = dispatch.summary.sites if dispatch.summary else dispatch.batches
+        steps = sites.step if isinstance(sites, Batches) else sites.first_step
+        copies = (sites.allocation == row) & np.isin(sites.kind, _COPY_READS)
+        copies &= np.isin(dispatch.code.kind[sites.code], (CodeKind.COPY, CodeKind.COLLECTIVE))
+        places += zip(steps[copies].tolist(), sites.code[copies].tolist(), strict=True)
+        for step, code in places:
+            yield step, refusals.VariableUnknown(int(dispatch.code.line[code]), memory.name)
 
 
 def _may_be_memory(trace: Trace, capture: Capture, address: int) -> bool:
