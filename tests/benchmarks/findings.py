@@ -58,7 +58,7 @@ def generate(count, shape):
         call=ids,
         start_ns=start,
         end_ns=start + 90_000,
-        flags=np.full(count, CommandFlag.USES_KNOWN),
+        flags=np.full(count, CommandFlag.USES_KNOWN | CommandFlag.ANALYSED),
     )
     uses = Uses(
         command=ids.repeat(2),

@@ -113,7 +113,7 @@ def test_svm_pointers_resolve_to_their_allocations(commands, tmp_path):
     assert run.output == "-1 130\n"
     assert kinds(run.trace) == ["WRITE", "FILL", "KERNEL", "READ"]
     assert uses_of(run.trace, 2) == [(1, 512, 512, WRITE), (0, 0, 1024, READ)]
-    assert not run.trace.commands.has(CommandFlag.USES_KNOWN)[2]
+    assert run.trace.commands.has(CommandFlag.USES_KNOWN)[2]  # since it follows no pointer
 
 
 def test_waits_of_commands_and_of_the_host(commands, tmp_path):

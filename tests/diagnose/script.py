@@ -24,6 +24,7 @@ from lanescope.trace.api_trace import (
     Waits,
 )
 from lanescope.trace.model import Names, Source, Trace
+from lanescope.trace.ranges import Ranges, Touch
 
 BUFFER_BYTES = 1 << 20
 MS = 1_000_000
@@ -42,7 +43,7 @@ class Script:
         self.source, self.now = source, 0
         self.names, self.buffers, self.queues = Names(), Names(), []
         self.calls, self.commands, self.shapes = [], [], []
-        self.waits, self.syncs, self.uses = [], [], []
+        self.waits, self.syncs, self.uses, self.ranges = [], [], [], []
 
     def queue(self, in_order=True, index=None, **more):
         ordinal = None if index is None else 0
@@ -65,17 +66,24 @@ class Script:
         self.syncs.append({"call": self.call("wait", CallKind.WAIT, until), "command": command})
 
     def add(self, kind, queue, start=None, end=None, *, name="", after=(), flags=0, **more):
-        """`reads` and `writes` hold buffers' names, or (name, offset, size). "pool" is USM."""
-        row = len(self.commands)
+        """`reads` and `writes` hold buffers' names, or (name, offset, size). "pool" is USM.
+
+        With `must`, a kernel is known to touch every byte of them.
+        """
+        row, must = len(self.commands), more.pop("must", False)
         for access, key in ((Access.WRITE, "writes"), (Access.READ, "reads")):
             for use in more.pop(key, ()):
                 buffer, offset, size = (use, 0, BUFFER_BYTES) if isinstance(use, str) else use
                 place = {"buffer": self.buffers[buffer], "offset_bytes": offset, "size_bytes": size}
+                if must:
+                    place |= {"first_range": len(self.ranges), "range_count": 1}
+                    touch = Touch.MAY | Touch.MUST
+                    self.ranges.append({"size_bytes": size, "access": access, "touch": touch})
                 certain = more.get("certain", True)
                 self.uses.append({"command": row, "access": access, "certain": certain, **place})
         more.pop("certain", None)
         if self.source == Source.RECORDED and more.pop("uses_known", True):
-            flags |= CommandFlag.USES_KNOWN
+            flags |= CommandFlag.USES_KNOWN | CommandFlag.ANALYSED
         self.waits += [{"command": row, "on": other} for other in after]
         call = self.call("enqueue", CallKind.ENQUEUE, end if flags & CommandFlag.BLOCKING else 0)
         self.commands.append(
@@ -107,6 +115,7 @@ class Script:
             syncs=Syncs.from_rows(self.syncs),
             buffers=Buffers.from_rows(buffers),
             uses=Uses.from_rows(self.uses),
+            ranges=Ranges.from_rows(self.ranges),
             **more,
         )
 

@@ -303,7 +303,7 @@ def test_one_set_of_buffers_should_be_doubled_unless_results_feed_back(feeds_bac
 def test_a_race_names_both_commands_and_keeps_names_as_text():
     script = Script()
     script.add(CommandKind.FILL, script.queue(), 2, 3, writes=[("x", 64, 8)])
-    script.kernel(script.queue(), 1, 2, name="{first}", reads=["x"])
+    script.kernel(script.queue(), 1, 2, name="{first}", reads=["x"], must=True)
     finding = only(script.findings(), "unordered-access")
     assert (finding.severity, finding.confidence, finding.buffer) == ("error", "proven", "x")
     assert "the second one ran first" in finding.message
@@ -315,7 +315,8 @@ def test_unknown_use_is_never_an_error():
     in_turn(
         script, [script.queue(), script.queue()], each=lambda i: chained(i) | {"certain": False}
     )
-    assert "unordered-access" not in kinds(script.findings())
+    finding = only(script.findings(), "unordered-access")
+    assert (finding.severity, finding.confidence) == ("note", "likely")
 
 
 def test_kernels_that_all_write_one_buffer_do_not_hide_the_cause():

@@ -214,6 +214,7 @@ class CommandFlag(IntFlag):
     INJECTED_EVENT = 32  # that event is the tracer's, not the program's
     USES_KNOWN = 64  # `Uses` lists all the memory that it can reach
     IN_ORDER_LIST = 128  # an in-order command list chains it to the command before
+    ANALYSED = 256  # a launch whose `Uses` were worked out from its code, and not from flags
 
 
 class Commands(Table):
@@ -301,6 +302,7 @@ class Buffers(Table):
     host_visible = Column(np.bool_)  # the host can read and write it without a command
     host_address = Column(np.uint64)  # of the data that it was made with; 0 if not known
     address = Column(np.uint64)  # of SVM or USM, as kernels see it; 0 if not known
+    on_host = Column(np.bool_)  # it goes on using the memory at `host_address`
 
 
 class Access(IntFlag):
@@ -318,3 +320,5 @@ class Uses(Table):
     access = Column(np.uint8)
     certain = Column(np.bool_)  # false where `access` is only an upper bound
     parameter = Column(np.int32, into="names")  # a kernel's name for it
+    first_range = Column(np.int32, into="ranges")
+    range_count = Column(np.uint8)  # 0 where it is not known which of its bytes a launch uses

@@ -22,6 +22,7 @@ from lanescope.trace.chunks import stored
 from lanescope.trace.joins import follow
 from lanescope.trace.kernels import ArgumentKind
 from lanescope.trace.model import Trace
+from lanescope.trace.ranges import MAX_RANGES, UNBOUNDED
 from lanescope.trace.table import NONE
 
 Part = TypeVar("Part")
@@ -49,6 +50,7 @@ def check_trace(trace: Trace) -> None:
     within("uses.size_bytes", trace.uses.size_bytes, 0, MAX_BUFFER_BYTES)
     never_falls("uses.command", trace.uses.command)
     _check_arguments(trace)
+    _check_ranges(trace)
     _check_each(trace, "queues", trace.queues, _check_queue)
     _check_each(trace, "captures", trace.captures, _check_capture)
     _check_each(trace, "payloads", trace.payloads, _check_payload)
@@ -81,6 +83,20 @@ def _check_arguments(trace: Trace) -> None:
         first = trace.commands.first_argument
         fits = (first == NONE) | (first + count <= len(trace.argument_lists))
         each_row("a command has too few arguments", fits)
+
+
+def _check_ranges(trace: Trace) -> None:
+    uses, ranges, most = trace.uses, trace.ranges, 4 * UNBOUNDED
+    within("uses.range_count", uses.range_count, 0, MAX_RANGES)
+    stored = uses.first_range.astype(np.int64) + uses.range_count <= len(ranges)
+    each_row(
+        "a use lacks its ranges", (uses.range_count == 0) | (uses.first_range != NONE) & stored
+    )
+    within("ranges.offset_bytes", ranges.offset_bytes, -most, most)
+    within("ranges.size_bytes", ranges.size_bytes, 0, most)
+    within("ranges.stride_bytes", ranges.stride_bytes, 0, most)
+    within("ranges.count", ranges.count, 1, most)
+    each_row("a range is too long", ranges.count - 1 <= most // ranges.stride_bytes.clip(1))
 
 
 def _check_each(

@@ -34,6 +34,7 @@ from lanescope.trace.kernels import (
     LaunchArgument,
 )
 from lanescope.trace.lanes import Dispatch
+from lanescope.trace.ranges import Ranges
 from lanescope.trace.steps import Steps
 from lanescope.trace.table import NONE
 from lanescope.wording.html import table
@@ -82,6 +83,7 @@ class Trace:
     arguments: Arguments = field(default_factory=Arguments)
     argument_lists: ArgumentLists = field(default_factory=ArgumentLists)
     argument_bytes: ArgumentBytes = field(default_factory=ArgumentBytes)
+    ranges: Ranges = field(default_factory=Ranges)
 
     def __repr__(self) -> str:
         return f"<Trace {self.title!r}: {self.source}, {counted(len(self.commands), 'command')}>"

@@ -1,40 +1,38 @@
 """Which commands touch the same memory, so that their order matters."""
 
+from functools import cached_property
+
 import numpy as np
 
-from lanescope.diagnose.queues.footprints import Footprints, footprints
+from lanescope.diagnose.queues.footprints import footprints
 from lanescope.diagnose.queues.graph import Edges, next_marked, previous_marked
-from lanescope.trace.api_trace import Access, BufferKind, CommandFlag, CommandKind
+from lanescope.trace.api_trace import Access, CommandFlag, CommandKind
 from lanescope.trace.arrays import Bools, Ints, distinct
 from lanescope.trace.bounds import LARGEST, MAX_BUFFER_BYTES
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, spans
+from lanescope.trace.touched import Footprints, may_touch, must_touch
 
 # The budget of `_cells`.
 _CELLS_FOR_A_USE = 4
 _FREE_CELLS = 2_000_000
 
 
-class Dependence:
-    """The conflicts between neighbouring uses of each byte; the others follow from them.
+class Conflicts:
+    """Between neighbouring ranges on each byte; the others follow from them.
 
     Its arrays have a value for each conflict. `turn` puts the commands in a possible order.
     """
 
-    def __init__(self, trace: Trace, turn: Ints) -> None:
-        uses, commands = trace.uses, trace.commands
-        touched, self.replayed = footprints(trace)
-        """For each use, whether the bytes that its lanes touched stand for it."""
-        ranges = _ranges_in_turn(trace, turn, touched, self.replayed)
-        rows = ranges.use
-        reads = (ranges.access & int(Access.READ)) != 0
-        writes = (ranges.access & int(Access.WRITE)) != 0
-        low, whole_high, walls = _addresses(trace, ranges)
-        high = _within_objects(trace, rows, low, whole_high, ~self.replayed[rows])
-        self.may_reach_further = np.zeros(len(commands), np.bool_)
-        """For each command, whether one of its pointers was taken to stop at the next."""
-        self.may_reach_further[uses.command[rows[high < whole_high]]] = True
+    def __init__(self, trace: Trace, turn: Ints, ranges: Footprints) -> None:
+        uses = trace.uses
+        reads, writes = ((ranges.access & int(each)) != 0 for each in (Access.READ, Access.WRITE))
+        # Within a command, reads go first: its own write must not hide what it reads.
+        place = turn[uses.command[ranges.use]] * 3 + writes + ~reads  # read, both, write
+        order = np.argsort(place, kind="stable")
+        ranges, reads, writes = ranges.take(order), reads[order], writes[order]
+        rows, (low, high, walls) = ranges.use, _addresses(trace, ranges)
         found = _conflicts(low, high, walls, reads, writes)
         found = found[uses.command[rows[found.before]] != uses.command[rows[found.after]]]
 
@@ -50,11 +48,32 @@ class Dependence:
         self.only_writes = ~self.flows & ~(reads[found.before] & writes[found.after])
         """Neither reads what the other writes."""
         self.first_writes = writes[found.before]
-        known = uses.certain | self.replayed
-        overlap = (low[found.before] < high[found.after]) & (low[found.after] < high[found.before])
-        self.certain = known[first] & known[second] & overlap
-        """Both uses are known, and they share a byte, not just a joined cell (see `_cells`)."""
+        self.both_atomic = ranges.atomic[found.before] & ranges.atomic[found.after]
+        self.overlap = (low[found.before] < high[found.after]) & (
+            low[found.after] < high[found.before]
+        )
+        """They share a byte, not just a joined cell (see `_cells`)."""
 
+
+class Dependence(Conflicts):
+    """The conflicts between what commands may touch."""
+
+    def __init__(self, trace: Trace, turn: Ints) -> None:
+        uses, commands = trace.uses, trace.commands
+        self._trace, self._turn = trace, turn
+        self._touched, self.replayed = footprints(trace)
+        """For each use, whether the bytes that its lanes touched stand for it."""
+        used = ((uses.access & int(Access.READ | Access.WRITE)) != 0) & ~self.replayed
+        self._rows = np.flatnonzero(used & ~commands.has(CommandFlag.FAILED)[uses.command])
+        ranges, shortened = _within_objects(trace, may_touch(trace, self._rows))
+        self.may_reach_further = np.zeros(len(commands), np.bool_)
+        """For each command, whether one of its pointers was taken to stop at the next."""
+        self.may_reach_further[uses.command[ranges.use[shortened]]] = True
+        super().__init__(trace, turn, Footprints.concatenate([ranges, self._touched]))
+
+        known, first, second = uses.certain | self.replayed, self.uses.before, self.uses.after
+        self.certain = known[first] & known[second] & self.overlap
+        """It is known of both uses whether they read or write, and they may share a byte."""
         is_kernel = commands.kind == int(CommandKind.KERNEL)
         self.of_kernels = is_kernel[self.edges.before] & is_kernel[self.edges.after]
         unknown = ~known[first] & ~known[second]
@@ -68,50 +87,71 @@ class Dependence:
         self.feeds = self.edges[self.flows] + self.through_host
         """The part of it that no second buffer would undo."""
 
-
-def _ranges_in_turn(trace: Trace, turn: Ints, touched: Footprints, replayed: Bools) -> Footprints:
-    """Within a command, reads go first: its own write must not hide what it reads."""
-    uses = trace.uses
-    used = (uses.access & int(Access.READ | Access.WRITE)) != 0
-    rows = np.flatnonzero(used & ~replayed & (uses.buffer != NONE) & (uses.command != NONE))
-    rows = rows[~trace.commands.has(CommandFlag.FAILED)[uses.command[rows]]]
-    ranges = Footprints(
-        use=rows,
-        offset_bytes=uses.offset_bytes[rows],
-        size_bytes=uses.size_bytes[rows],
-        access=uses.access[rows],
-    )
-    if len(touched):
-        ranges = Footprints.concatenate([ranges, touched])
-    reads, writes = ((ranges.access & int(each)) != 0 for each in (Access.READ, Access.WRITE))
-    place = turn[uses.command[ranges.use]] * 3 + writes + ~reads  # read, both, write
-    return ranges.take(np.argsort(place, kind="stable"))
+    @cached_property
+    def proven(self) -> Conflicts:
+        """The conflicts between what commands must touch."""
+        ranges = Footprints.concatenate([must_touch(self._trace, self._rows), self._touched])
+        return Conflicts(self._trace, self._turn, ranges)
 
 
 def _addresses(trace: Trace, ranges: Footprints) -> tuple[Ints, Ints, Ints]:
-    """The uses' ranges with all buffers laid end to end, and where each buffer starts."""
+    """The ranges with all buffers laid end to end, and where each buffer starts."""
     buffer, offset, size = trace.uses.buffer[ranges.use], ranges.offset_bytes, ranges.size_bytes
     extent = np.maximum(trace.buffers.size_bytes, 1)
     np.maximum.at(extent, buffer, offset + np.maximum(size, 1))
-    walls = np.append(0, np.cumsum(extent))
-    low = walls[buffer] + offset
-    return low, np.where(size > 0, low + size, walls[buffer + 1]), walls
+    first, within = _aliases(trace, extent)
+    room = np.zeros_like(extent)
+    np.maximum.at(room, first, within + extent)
+    walls = np.append(0, np.cumsum(room))
+    start = (walls[first] + within)[buffer]
+    return start + offset, start + np.where(size > 0, offset + size, extent[buffer]), walls
 
 
-def _within_objects(trace: Trace, rows: Ints, low: Ints, high: Ints, whole: Bools) -> Ints:
-    """A kernel's SVM or USM pointer has no length, and runtimes carve many objects out of one
-    allocation. So it is taken to end where the next that any kernel is given begins, though not
-    before it has a byte for each work-item."""
-    uses, commands = trace.uses, trace.commands
-    pointer = trace.buffers.kind[uses.buffer[rows]] == int(BufferKind.SHARED_POINTER)
-    pointer &= commands.kind[uses.command[rows]] == int(CommandKind.KERNEL)
-    pointer &= whole
-    if not pointer.any():
-        return high
-    starts = np.append(distinct(low[pointer]), high.max())
-    items = follow(commands.shape[uses.command[rows]], trace.shapes.global_x, 1).clip(1, high - low)
-    following = starts[starts.searchsorted(low + items).clip(max=len(starts) - 1)]
-    return np.where(pointer, np.minimum(high, following), high)
+def _aliases(trace: Trace, extent: Ints) -> tuple[Ints, Ints]:
+    """Buffers that use overlapping host memory are parts of one. For each buffer: the one with
+    which that whole begins, and its own offset in it."""
+    buffers, first, within = trace.buffers, np.arange(len(extent)), np.zeros_like(extent)
+    rows = np.flatnonzero(buffers.on_host)
+    thread = follow(buffers.call[rows], trace.calls.thread)
+    process = follow(thread, np.array([each.process for each in trace.threads]))
+    last_process, start, end, leader = NONE, 0, 0, NONE
+    places = zip(process.tolist(), buffers.host_address[rows].tolist(), rows.tolist(), strict=True)
+    for own_process, address, row in sorted(places):
+        if own_process != last_process or address >= end:
+            last_process, start, end, leader = own_process, address, address, row
+        first[row], within[row], end = leader, address - start, max(end, address + int(extent[row]))
+    return first, within
+
+
+def _within_objects(trace: Trace, ranges: Footprints) -> tuple[Footprints, Bools]:
+    """Runtimes carve many objects out of one SVM or USM allocation. So a pointer whose reach is not
+    known is taken to end where the next that any kernel is given begins, though not before it has a
+    byte for each work-item. Also gives which ranges are then less than their allocations."""
+    uses, commands, open_ended = trace.uses, trace.commands, ranges.unbounded
+    if not open_ended.any():
+        return ranges, open_ended
+    rows, sizes = ranges.use[open_ended], trace.buffers.size_bytes
+    walls = np.append(0, np.cumsum(sizes + 1))
+    wall, whole = walls[uses.buffer[rows]], sizes[uses.buffer[rows]]
+    pointers = walls[uses.buffer] + uses.offset_bytes
+    starts = np.append(
+        distinct(pointers[commands.kind[uses.command] == CommandKind.KERNEL]), walls[-1]
+    )
+    low = np.maximum(ranges.offset_bytes[open_ended], uses.offset_bytes[rows])
+    items = follow(commands.shape[uses.command[rows]], trace.shapes.global_x, 1).clip(
+        1, MAX_BUFFER_BYTES
+    )
+    following = starts[starts.searchsorted(wall + low + items).clip(max=len(starts) - 1)]
+    offset, size, shortened = (
+        ranges.offset_bytes.copy(),
+        ranges.size_bytes.copy(),
+        open_ended.copy(),
+    )
+    high = np.minimum(following - wall, whole)
+    had_ranges = uses.certain[rows] & (uses.range_count[rows] > 0)
+    shortened[open_ended] = (low > offset[open_ended] * had_ranges) | (high < whole)
+    offset[open_ended], size[open_ended] = low, np.maximum(high - low, 0)
+    return ranges.replace(offset_bytes=offset, size_bytes=size), shortened
 
 
 def _conflicts(low: Ints, high: Ints, walls: Ints, reads: Bools, writes: Bools) -> Edges:

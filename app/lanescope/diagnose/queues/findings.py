@@ -80,10 +80,7 @@ def why_no_overlap_is_advised(trace: Trace) -> NoOverlapAdvised | None:
         return NoOverlapAdvised(("overlapped",))
     if share(pairs.enqueued_late & ~pairs.by_host_wait) >= thresholds.NEARLY_ALL:
         return NoOverlapAdvised(("enqueued-late",))
-    slices = pairs.may_be_slices
-    if share(slices & pairs.has_room) >= thresholds.REMEDIABLE_SHARE:
-        return NoOverlapAdvised(("may-be-slices",))
-    reuses = pairs.only_reuses_buffers | slices
+    reuses = pairs.only_reuses_buffers
     if share(reuses & pairs.has_room) >= thresholds.REMEDIABLE_SHARE:
         return NoOverlapAdvised(("buffers-reused",))
     shares = {

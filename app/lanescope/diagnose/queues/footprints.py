@@ -13,19 +13,13 @@ from lanescope.trace.arrays import Bools, Ints, is_any
 from lanescope.trace.lanes import WRITES, Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.repeats import outline_of
-from lanescope.trace.table import NONE, Column, Table
+from lanescope.trace.table import NONE
+from lanescope.trace.touched import Footprints
 
 # For a trace. Past either, kernels keep their whole arguments.
 _MOST_RANGES = 500_000
 _MOST_ACCESSES = 8_000_000
 _BYTES_FOR_ACCESS = 64
-
-
-class Footprints(Table):
-    use = Column(np.int64)  # the row of `Trace.uses` that it is a part of
-    offset_bytes = Column(np.int64)
-    size_bytes = Column(np.int64)
-    access = Column(np.uint8)
 
 
 class _Ranges(NamedTuple):

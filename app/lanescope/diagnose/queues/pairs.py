@@ -9,7 +9,6 @@ from lanescope.diagnose.queues.analysis import Analysis
 from lanescope.diagnose.queues.blocked import blocked_commands
 from lanescope.diagnose.queues.graph import Edges
 from lanescope.diagnose.queues.intervals import IntervalSet
-from lanescope.diagnose.queues.slicing import slices_of
 from lanescope.diagnose.queues.stalls import Stall, stalls_of
 from lanescope.trace.api_trace import NO_TIME, CommandFlag
 from lanescope.trace.arrays import Bools, Ints
@@ -170,20 +169,6 @@ class KernelPairs:
         if not self.dependent.any():
             return self.dependent
         return self.dependent & ~self._joined_by(self.analysis.dependence.feeds)
-
-    @property
-    def may_be_slices(self) -> Bools:
-        """Whether they are `dependent` only through buffers of which each may use its own part."""
-        if not self.dependent.any():
-            return self.dependent
-        dependence = self.analysis.dependence
-        moved = slices_of(self.analysis.trace, np.arange(len(dependence.replayed))).moved
-        moved &= ~dependence.replayed
-        if not moved.any():
-            return np.zeros_like(self.dependent)
-        apart = moved[dependence.uses.before] & moved[dependence.uses.after]
-        firm = dependence.edges[~dependence.doubtful & ~apart] + dependence.through_host
-        return self.dependent & ~self._joined_by(firm)
 
     def _joined_by(self, edges: Edges) -> Bools:
         """Either way round, and perhaps through commands that are not kernels."""

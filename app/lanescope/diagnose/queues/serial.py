@@ -12,7 +12,7 @@ from lanescope.diagnose.queues.stretches import Stretches
 from lanescope.evidence import Caveat, queues
 from lanescope.evidence.queues import serialisation as evidence
 from lanescope.trace.api_trace import Access, CommandFlag, CommandKind
-from lanescope.trace.arrays import Bools, Ints
+from lanescope.trace.arrays import Bools, Ints, distinct
 from lanescope.trace.joins import follow
 from lanescope.trace.table import NONE
 
@@ -59,6 +59,7 @@ class Serial:
             compute_units=int(utilisation.units[largest]),
             independent=self.doubt_of_independence is None,
             one_engine=has_one_engine(analysis, self.engine_count),
+            keep=orders_to_keep(analysis, self.commands),
         )
 
     @cached_property
@@ -77,10 +78,8 @@ class Serial:
             if analysis.dependence.certain[shared].all():
                 return evidence.SameMemoryWritten(buffer)
             return evidence.UseUnknown(buffer)
-        if not analysis.commands.has(CommandFlag.USES_KNOWN)[self.commands].all():
-            return evidence.MayFollowPointers()
-        if analysis.dependence.may_reach_further[self.commands].any():
-            return evidence.OneAllocation()
+        if doubt := doubt_of_uses(analysis, self.commands):
+            return doubt
         return evidence.HostSawResults() if self._host_saw_results() else None
 
     def _host_saw_results(self) -> bool:
@@ -102,6 +101,31 @@ class Serial:
         )
         seen_ns = follow(read, analysis.order.known_ns)
         return bool(((read != NONE) & (seen_ns <= analysis.order.enqueue_ns[self.later])).any())
+
+
+def doubt_of_uses(analysis: Analysis, rows: Ints) -> Caveat | None:
+    """None if the dependence rests on all that these commands can touch."""
+    commands = analysis.commands
+    if not commands.has(CommandFlag.USES_KNOWN)[rows].all():
+        return evidence.MayFollowPointers()
+    if (analysis.is_kernel & ~commands.has(CommandFlag.ANALYSED))[rows].any():
+        return evidence.CodeNotAnalysed()
+    return evidence.OneAllocation() if analysis.dependence.may_reach_further[rows].any() else None
+
+
+def orders_to_keep(analysis: Analysis, moved: Ints) -> evidence.Orders | None:
+    """Commands that need not follow their neighbours may still need others, or be needed."""
+    edges, is_moved = analysis.dependence.edges, np.zeros(len(analysis.commands), np.bool_)
+    is_moved[moved] = True
+    edges = edges[is_moved[edges.before] | is_moved[edges.after]]
+    if not len(edges):
+        return None
+    shown = np.argmax(is_moved[edges.before] & is_moved[edges.after])
+    return evidence.Orders(
+        first=analysis.describe(edges.before[shown]),
+        second=analysis.describe(edges.after[shown]),
+        pairs=len(distinct(edges.before * len(is_moved) + edges.after)),
+    )
 
 
 def doubt_of_room(analysis: Analysis, one: Ints, other: Ints) -> Caveat | None:

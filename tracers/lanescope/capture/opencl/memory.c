@@ -26,11 +26,12 @@ static uint64_t object_info(cl_mem handle, cl_mem_info name) {
 }
 
 /* `contents` is the host's data that the object was made with, or NULL. */
-static void log_object(const struct memory *memory, const void *contents) {
+static void log_object(const struct memory *memory, const void *contents, bool on_host) {
     struct ls_metadata record = ls_metadata_begin("buffer", memory->buffer);
     ls_metadata_int(&record, "size", (int64_t)memory->size);
     ls_metadata_text(&record, "kind", memory->kind == MEMORY_BUFFER ? "buffer" : "image");
     ls_metadata_int(&record, "initialised", contents != NULL);
+    ls_metadata_int(&record, "on_host", on_host);
     ls_metadata_int(&record, "host_address", (int64_t)((uintptr_t)contents & INT64_MAX));
     ls_metadata_end(&record);
     if (contents && memory->kind == MEMORY_BUFFER && ls_capture_transfer_fits(memory->size))
@@ -57,7 +58,7 @@ static struct object describe_object(cl_mem handle, const void *contents) {
         return (struct object){memory, .references = 1, .is_part = true};
     }
     memory.buffer = ls_new_id();
-    log_object(&memory, contents);
+    log_object(&memory, contents, flags & CL_MEM_USE_HOST_PTR);
     return (struct object){memory, .references = 1};
 }
 

@@ -68,6 +68,7 @@ class Buffer(Metadata):
     kind: str = ""
     host_visible: int = 0
     initialised: int = 0
+    on_host: int = 0
     host_address: Count = 0
     address: int = 0  # its 64 bits, with a sign
     initial: str = ""  # in a log of the first release

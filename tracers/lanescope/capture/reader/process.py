@@ -96,9 +96,9 @@ class _Process:
         read_edges(trace, self.run)
         trace.programs = self.programs.programs
         self._read_kernels(compilers)
+        read_uses(trace, log, self.run.commands, self.buffer_ids, self.names)
         contents = Contents(trace, self.run, self.buffer_ids)
         contents.add_captures()
-        trace.uses = read_uses(trace, log, self.run.commands, self.buffer_ids, self.names)
         contents.add_payloads()
         self._report_binaries()
         trace.problems += map(_problem, log.many(metadata.Problem, 0))
@@ -182,6 +182,7 @@ class _Process:
             from_host=[bool(each.initialised) for each in buffers],
             host_address=[each.host_address for each in buffers],
             address=[each.address % (1 << 64) for each in buffers],
+            on_host=[bool(each.on_host) for each in buffers],
             host_visible=[bool(each.host_visible) for each in buffers],
         )
 

@@ -32,12 +32,8 @@ class RefusedCall(Evidence, frozen=True, tag="refused-call"):
     log: str = ""  # the compiler's, of a build
 
 
-class MayBeSlices(Caveat, frozen=True, tag="may-be-slices"):
-    """Other arguments may choose the part of the buffer that each launch uses."""
-
-
 class ElementsUnknown(Caveat, frozen=True, tag="elements-unknown"):
-    """A launch does not show which elements of an argument it uses."""
+    """They may touch the same bytes, but it is not known that they do."""
 
 
 class MayBeProbing(Caveat, frozen=True, tag="may-be-probing"):

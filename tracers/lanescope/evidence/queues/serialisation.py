@@ -8,6 +8,14 @@ from lanescope.evidence import Caveat, Evidence
 from lanescope.evidence.queues import Command, Commonest
 
 
+class Orders(Struct, frozen=True, kw_only=True):
+    """One of `pairs` pairs of commands that share memory, and that a fix must leave in order."""
+
+    first: Command
+    second: Command
+    pairs: int
+
+
 class SerialKernels(Struct, frozen=True, kw_only=True):
     """Kernels that one cause kept apart. A size of 0 is not known."""
 
@@ -22,6 +30,7 @@ class SerialKernels(Struct, frozen=True, kw_only=True):
     compute_units: int
     independent: bool  # the trace shows that none needs the one before it
     one_engine: bool  # so no layout of queues would overlap them
+    keep: Orders | None = None
 
 
 class Serialisation(Evidence, frozen=True):
@@ -69,6 +78,7 @@ class HeadOfLine(Evidence, frozen=True, tag="head-of-line"):
     room_ns: int
     times: int
     one_engine: bool
+    keep: Orders | None = None
 
 
 class SameMemoryWritten(Caveat, frozen=True, tag="same-memory-written"):
@@ -83,12 +93,16 @@ class MayFollowPointers(Caveat, frozen=True, tag="may-follow-pointers"):
     """The kernels may reach memory that is no argument of theirs."""
 
 
+class CodeNotAnalysed(Caveat, frozen=True, tag="code-not-analysed"):
+    """What a kernel reads and writes was not worked out from its SPIR-V."""
+
+
 class OneAllocation(Caveat, frozen=True, tag="one-allocation"):
     """Their pointers lead into one allocation, and were taken to stop at each other."""
 
 
 class MayShareMemory(Caveat, frozen=True, tag="may-share-memory"):
-    """Not all the uses of a blocked command and its head are known."""
+    """A blocked command shares memory with a kernel, and it is not known what for."""
 
 
 class HostSawResults(Caveat, frozen=True, tag="host-saw-results"):

@@ -24,8 +24,6 @@ _DELAYS = {
 _NO_OVERLAP = {
     "overlapped": "The kernels already overlap.",
     "enqueued-late": "Each kernel had ended before the host submitted the next.",
-    "may-be-slices": "Kernels share a buffer, but an argument chooses which part of it each uses. "
-    "If the parts are separate, they could overlap: capture and replay them to find out.",
     "buffers-reused": "Kernels wait for one that gives them no data, because they reuse its "
     "buffers. With a queue and a set of buffers each they could overlap, unless the host needs "
     "each result.",

@@ -93,11 +93,7 @@ def _may_be_probing(caveat: evidence.MayBeProbing, dialect: Dialect) -> Words:
 
 says(evidence.MayBeSetAgain, "Unless it is set again, the argument keeps its earlier value.")
 says(
-    evidence.MayBeSlices,
-    "But a kernel's other arguments may choose which part of it a launch uses, and separate parts "
-    "are harmless. Capture and replay both to find out.",
-)
-says(
     evidence.ElementsUnknown,
-    "It is harmless if they keep to different elements, which a launch does not show.",
+    "It is harmless if they keep to different elements, or use only atomics. Capture and replay "
+    "both to find out.",
 )

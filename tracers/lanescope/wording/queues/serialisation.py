@@ -37,7 +37,19 @@ def _serial(
         sentences.append("None needs the one before it.")
     if kernels.one_engine:
         sentences.append(_ONE_ENGINE)
-    return Words(" ".join(sentences), title, _FUSE if kernels.one_engine else fix)
+    return Words(
+        " ".join(sentences), title, _FUSE if kernels.one_engine else fix + _keep(kernels.keep)
+    )
+
+
+def _keep(orders: evidence.Orders | None) -> str:
+    if orders is None:
+        return ""
+    more = f", as in {counted(orders.pairs - 1, 'more pair')}" if orders.pairs > 1 else ""
+    return (
+        f" Keep {named(orders.second)} after {named(orders.first)}, by a queue or an event: they "
+        f"share memory{more}."
+    )
 
 
 _WAIT_ONCE = {
@@ -246,7 +258,8 @@ def _head_of_line(found: evidence.HeadOfLine, dialect: Dialect) -> Words:
     title = "A ready command waits behind a blocked one"
     if found.one_engine:
         return Words(f"{message} {_ONE_ENGINE}", title, f"{reorder}. {_FUSE}")
-    return Words(message, title, f"{reorder}; or put it on {dialect.choose(_ELSEWHERE)}.")
+    fix = f"{reorder}; or put it on {dialect.choose(_ELSEWHERE)}.{_keep(found.keep)}"
+    return Words(message, title, fix)
 
 
 @words.register
@@ -271,6 +284,11 @@ def _may_be_host_scope(caveat: evidence.MayBeHostScope, dialect: Dialect) -> Wor
 says(
     evidence.MayFollowPointers,
     "Their arguments show no dependence, but they may reach other memory through pointers.",
+)
+says(
+    evidence.CodeNotAnalysed,
+    "Their buffers show no dependence, but their code was not analysed, and may share more. "
+    "That takes a new recording, with source or SPIR-V, and clang.",
 )
 says(
     evidence.OneAllocation,

@@ -9,12 +9,12 @@ from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.queues.analysis import Analysis
 from lanescope.diagnose.queues.graph import Edges, next_marked, previous_marked
 from lanescope.diagnose.queues.schedule import plans
+from lanescope.diagnose.queues.serial import doubt_of_uses
 from lanescope.diagnose.remedy import Overlap
 from lanescope.evidence import Caveat
 from lanescope.evidence.queues import NoBufferUses
 from lanescope.evidence.queues.lost_time import BuffersReused, CopyNotOverlapped, ReadBacksAwaited
-from lanescope.evidence.queues.serialisation import MayFollowPointers
-from lanescope.trace.api_trace import CommandFlag, CommandKind
+from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.arrays import Bools, Ints, distinct
 from lanescope.trace.joins import follow
 from lanescope.trace.table import NONE, Column, Table
@@ -79,8 +79,8 @@ def _finding(analysis: Analysis, turns: _Turns) -> Finding:
         independent := bool(np.logical_or(*_free(analysis, analysis.dependence.needs, turns)).all())
     ):
         caveats.append(BuffersReused())
-    elif not commands.has(CommandFlag.USES_KNOWN)[involved].all():
-        caveats.append(MayFollowPointers())
+    elif doubt := doubt_of_uses(analysis, involved):
+        caveats.append(doubt)
     awaited = analysis.order.known_ns[turns.transfer] <= analysis.order.enqueue_ns[turns.after]
     if (awaited & (commands.kind[turns.transfer] == CommandKind.READ)).any():
         caveats.append(ReadBacksAwaited())

@@ -9,11 +9,16 @@ from lanescope.diagnose.queues.analysis import Analysis
 from lanescope.diagnose.queues.blocked import Blocked, blocked_commands
 from lanescope.diagnose.queues.intervals import IntervalSet
 from lanescope.diagnose.queues.pairs import pairs_of
-from lanescope.diagnose.queues.serial import doubt_of_room, has_one_engine, worth_overlapping
+from lanescope.diagnose.queues.serial import (
+    doubt_of_room,
+    doubt_of_uses,
+    has_one_engine,
+    orders_to_keep,
+    worth_overlapping,
+)
 from lanescope.diagnose.remedy import Overlap
 from lanescope.evidence import Caveat
 from lanescope.evidence.queues.serialisation import HeadOfLine, MayShareMemory
-from lanescope.trace.api_trace import CommandFlag
 from lanescope.trace.arrays import distinct
 
 
@@ -33,6 +38,7 @@ def find(analysis: Analysis) -> Iterator[Finding]:
         room_ns=int(blocked.lost_ns[worst]),
         times=len(commands),
         one_engine=bool(all_kernels) and has_one_engine(analysis, pairs_of(analysis).engine_count),
+        keep=orders_to_keep(analysis, commands),
     )
     doubts = [_doubt_of_room(analysis, blocked), _doubt_of_independence(analysis, blocked)]
 
@@ -79,7 +85,9 @@ def _doubt_of_room(analysis: Analysis, blocked: Blocked) -> Caveat | None:
 
 
 def _doubt_of_independence(analysis: Analysis, blocked: Blocked) -> Caveat | None:
-    known = analysis.commands.has(CommandFlag.USES_KNOWN)
-    doubtful = analysis.dependence.edges.after[analysis.dependence.doubtful]
-    all_known = (known[blocked.command] & known[blocked.head]).all()
-    return None if all_known and not np.isin(blocked.command, doubtful).any() else MayShareMemory()
+    if np.isin(
+        blocked.command, analysis.dependence.edges.after[analysis.dependence.doubtful]
+    ).any():
+        return MayShareMemory()
+    awaited = blocked.awaited[analysis.is_work[blocked.awaited]]
+    return doubt_of_uses(analysis, np.concatenate([blocked.command, blocked.head, awaited]))
