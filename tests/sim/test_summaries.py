@@ -164,8 +164,8 @@ def test_a_watch_has_every_write_to_an_element():
     assert watched.accesses.offset.tolist() == [0] * ITEMS
     assert watched.batch_values(len(watched.batches) - 1).view(np.int32)[-1, 0] == ITEMS
     step = int(watched.batches.step[2])
-    assert simulator.memory_after(whole, step)[1].view(np.int32)[0] == 3 * GROUP
-    assert simulator.memory_after(whole, step - 1)[1].view(np.int32)[0] == 2 * GROUP
+    assert simulator.memory_after(whole, step)[1].data.view(np.int32)[0] == 3 * GROUP
+    assert simulator.memory_after(whole, step - 1)[1].data.view(np.int32)[0] == 2 * GROUP
 
 
 def test_a_checkpoint_has_the_state_that_reexecution_reaches():
@@ -173,7 +173,7 @@ def test_a_checkpoint_has_the_state_that_reexecution_reaches():
     step = whole.summary.steps_of(3)[100]
     found, detail = simulator.checkpoint(whole, step), simulator.detail_at(whole, step)
     assert found.steps_before == detail.runs.steps_before[detail.run_at(step)]
-    state = simulator.reexecute(detail, 3).reexecution.state_at(found.steps_before)
+    state = simulator.reexecute(whole, 3, step).reexecution.state_at(found.steps_before)
     program, first = simulator.decoded(detail).program, 3 * whole.geometry.lanes_per_group
     for lane in range(GROUP):
         for segment in (each for each in program.segments if each.length):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from lanescope.api.traces import AnyPath, opened
+from lanescope.replay.aside import is_aside, lanes_of, trace_step, why_no_lanes
 from lanescope.replay.history import History, history
 from lanescope.replay.lanes import LaneState, lane_states, subgroup_count
 from lanescope.replay.memory import Memory, memory_at
@@ -45,7 +46,10 @@ class Moment:
 
     @property
     def dispatch(self) -> Dispatch:
-        """That of `command`. Raises `InputError` if it has no lanes."""
+        """That of `command`. Raises `InputError` if it has no lanes.
+
+        A kernel that was captured and not replayed is simulated, and this moment is its end.
+        """
         return self._within_dispatch()[0]
 
     def next(self, stride: str = "instruction", subgroup: int | None = None) -> "Moment | None":
@@ -67,7 +71,7 @@ class Moment:
 
         dispatch, own_step = self._within_dispatch()
         found = values_at(dispatch, own_step, _lane_of(dispatch, item))
-        return replace(found, step=found.step and self.step - own_step + found.step)
+        return replace(found, step=found.step and trace_step(self.trace, dispatch, found.step))
 
     def memory(self, name: str, *, group: int = 0, dtype: str | None = None) -> Memory:
         region = find_layout(self.trace, name, group).region
@@ -76,7 +80,7 @@ class Moment:
     def who(self, element: str, *, group: int = 0, dtype: str | None = None) -> History:
         """Every write to an element so far, oldest first."""
         address = find_element(self.trace, element, group, dtype).address
-        return history(self.trace, address, self.step)
+        return history(self.trace, address, self.step, simulate=True)
 
     def origin(self, element: str, *, group: int = 0, dtype: str | None = None) -> "Origin":
         """Where an element's value came from. Each of its `sources` opens in turn."""
@@ -92,15 +96,19 @@ class Moment:
         return None if step is None else Moment(self.trace, step)
 
     def _within_dispatch(self) -> tuple[Dispatch, int]:
-        if not self.trace.dispatches:
+        trace = self.trace
+        if not trace.dispatches and not trace.captures:
             raise InputError(
                 "this trace has no lanes; `lanescope sim` and `lanescope replay` give them"
             )
-        command, own_step = self.trace.steps.locate(self.step)
-        if (dispatch := self.trace.dispatch_of(command)) is None:
-            name = self.trace.command_name(command) if command != NONE else "nothing"
-            raise InputError(f"step {self.step} is {name} (command {command}), which has no lanes")
-        return dispatch, own_step
+        command, own_step = trace.steps.locate(self.step)
+        if (dispatch := lanes_of(trace, command)) is None:
+            name = trace.command_name(command) if command != NONE else "nothing"
+            why = f": {why}" if (why := why_no_lanes(trace, command)) else ""
+            raise InputError(
+                f"step {self.step} is {name} (command {command}), which has no lanes{why}"
+            )
+        return dispatch, dispatch.step_count if own_step and is_aside(trace, dispatch) else own_step
 
 
 def at(trace: Trace | AnyPath, step: int | None = None) -> Moment:

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterable
 
 from lanescope.cli.terminal import say
+from lanescope.replay.aside import why_no_lanes
 from lanescope.replay.element_types import C_TYPES
 from lanescope.replay.regions import Element, buffers_passed_as, find_element, layout_of
 from lanescope.trace.api_trace import CommandKind
@@ -45,7 +46,9 @@ def how_to_get_lanes(trace: Trace, commands: Iterable[int]) -> str:
     """For commands of which the trace does not tell enough."""
     kernels = [each for each in commands if trace.commands.kind[each] == CommandKind.KERNEL]
     if not trace.captures or not kernels:
-        return "record with --capture and run `lanescope replay`"
+        return "record with --capture"
     if missing := [each for each in kernels if trace.capture_of(each) is None]:
-        return f"capture command {missing[-1]} too (see --occurrence), and run `lanescope replay`"
+        return f"capture command {missing[-1]} too (see --occurrence)"
+    if why := why_no_lanes(trace, kernels[-1]):
+        return f"command {kernels[-1]} would have to be simulated, but {why.rstrip('.')}"
     return f"run `lanescope replay` on the whole of command {kernels[-1]}"

@@ -28,10 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     trace = open_trace(args.trace)
-    moment = at(trace, trace.last_simulated_step if args.step is None else args.step)
-    dispatch = moment.dispatch
-    item = args.item or dispatch.geometry.offset
+    captured = (trace.steps.last(each.command) for each in trace.captures if not each.refusal)
+    last = trace.last_simulated_step or max(captured, default=0)
+    moment = at(trace, last if args.step is None else args.step)
     with progress_bar("Finding values") as progress, watching(progress):
+        dispatch = moment.dispatch
+        item = args.item or dispatch.geometry.offset
         found = moment.values(item)
     last_step = found.step or None
     if args.json:

@@ -5,7 +5,7 @@ from typing import Any
 
 from lanescope.cli.elements import add_element, chosen_element, how_to_get_lanes
 from lanescope.cli.options import add_step, add_trace, checked_step
-from lanescope.cli.terminal import print_json, printable
+from lanescope.cli.terminal import print_json, printable, progress_bar
 from lanescope.files import open_trace
 from lanescope.replay.history import History, Write, Writer, bytes_at, history
 from lanescope.replay.regions import element_at
@@ -13,6 +13,7 @@ from lanescope.replay.shown import ElementReader, plain, text_of
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.lanes import AccessKind
 from lanescope.trace.model import Trace
+from lanescope.trace.progress import watching
 from lanescope.trace.table import NONE
 from lanescope.wording.units import counted
 
@@ -41,8 +42,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     trace = open_trace(args.trace)
     step, element = checked_step(trace, args.step), chosen_element(trace, args)
-    writes, reader = history(trace, element.address, step), ElementReader(trace, element)
-    now = reader.value(bytes_at(trace, element.address, step), step)
+    with progress_bar("Finding writes") as progress, watching(progress):
+        writes = history(trace, element.address, step, simulate=True)
+        reader = ElementReader(trace, element)
+        now = reader.value(bytes_at(trace, element.address, step), step)
     if args.json:
         listed = [_as_json(trace, write, reader.value(write.data, write.step)) for write in writes]
         kind = "struct" if element.members else element.dtype.name

@@ -6,8 +6,11 @@ import numpy as np
 
 from lanescope.devices.traffic import bank_conflicts, sectors
 from lanescope.replay.address import Address, address_of
-from lanescope.replay.history import bytes_at
+from lanescope.replay.deferred import defer, later
+from lanescope.replay.history import bytes_before
 from lanescope.replay.machine import device_of
+from lanescope.replay.moments import after_step, rows_before
+from lanescope.sim.simulator import detail_at
 from lanescope.trace.arrays import Bytes, Ints
 from lanescope.trace.lanes import WRITES, AccessKind, Dispatch, Space
 from lanescope.trace.model import Trace
@@ -42,6 +45,9 @@ class Request:
         return self.kind in WRITES
 
 
+defer(Request, "batch", "first_access")
+
+
 @dataclass(frozen=True)
 class Slot:
     """What a lane stored to. None stands for bytes that were never written."""
@@ -54,8 +60,23 @@ class Slot:
 
 def requests_at(dispatch: Dispatch, step: int, subgroup: int) -> list[Request]:
     """What a subgroup did to memory in one of the dispatch's own steps; mostly nothing, or one."""
-    found = (_request(dispatch, batch, subgroup) for batch in batches_at(dispatch, step))
-    return [request for request in found if request is not None]
+    detail = detail_at(dispatch, step)
+    found = (_request(detail, batch, subgroup) for batch in batches_at(detail, step))
+    requests = [request for request in found if request is not None]
+    return (
+        requests if detail is dispatch else [_in_whole(dispatch, detail, step, r) for r in requests]
+    )
+
+
+def _in_whole(dispatch: Dispatch, detail: Dispatch, step: int, request: Request) -> Request:
+    """With rows of a summary's full tables in place of its detail's, should anyone read them."""
+    batch = request.batch - batches_at(detail, step).start
+    access = request.first_access - accesses_through(detail, step - 1)
+    return replace(
+        request,
+        batch=later(lambda: batches_at(dispatch, step)[batch]),
+        first_access=later(lambda: rows_before(dispatch, step) + access),
+    )
 
 
 def _request(dispatch: Dispatch, batch: int, subgroup: int) -> Request | None:
@@ -107,10 +128,14 @@ def store_slot(trace: Trace, step: int, lane: int) -> Slot | None:
     command, own_step = trace.steps.locate(step)
     if (dispatch := trace.dispatch_of(command)) is None:
         return None
-    for request in requests_at(dispatch, own_step, lane // dispatch.geometry.width):
+    for request in requests_at(
+        detail_at(dispatch, own_step), own_step, lane // dispatch.geometry.width
+    ):
         for row in np.flatnonzero((request.lanes == lane) & request.writes)[:1]:
             address = request.addresses[row]
-            before = bytes_at(trace, address, step, accesses_through(dispatch, own_step - 1))
-            after = bytes_at(trace, address, step, accesses_through(dispatch, own_step))
-            return Slot(address, before, request.data[row].tobytes(), after)
+            after = after_step(trace, dispatch, own_step)
+            held = bytes_before(trace, address, replace(after, steps=own_step - 1))
+            return Slot(
+                address, held, request.data[row].tobytes(), bytes_before(trace, address, after)
+            )
     return None

@@ -11,7 +11,12 @@ from lanescope.trace.table import NONE, search
 
 
 def tick_at(dispatch: Dispatch, step: int) -> float:
-    """The modelled tick by which one of the dispatch's own steps had issued. It never falls."""
+    """The modelled tick by which one of the dispatch's own steps had issued. It never falls.
+
+    A summary's ticks are spread evenly over its steps.
+    """
+    if dispatch.summary:
+        return dispatch.ticks * min(step / max(dispatch.step_count, 1), 1.0)
     runs, run = dispatch.runs, dispatch.run_at(step)
     if run == NONE:
         return 0.0

@@ -21,11 +21,12 @@ from lanescope.replay.indexes.buffer_accesses import (
     payloads_of,
     walk,
 )
+from lanescope.replay.moments import Moment, after_step, own_moment, past_of
+from lanescope.replay.settled import overlay_settled
 from lanescope.replay.stale import stale_bytes
 from lanescope.trace.arrays import Bools, Bytes, Ints
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
-from lanescope.trace.record import accesses_through
 from lanescope.trace.table import NONE, search
 
 
@@ -35,15 +36,6 @@ class Status(IntEnum):
     KNOWN = 0
     UNDEFINED = 1  # nothing has ever written it
     UNKNOWN = 2  # it was written, or may have been, but the trace does not hold the data
-
-
-@dataclass(frozen=True)
-class Moment:
-    """`turn` commands have ended, and `dispatch`, the next, has made so many `accesses`."""
-
-    turn: int
-    dispatch: Dispatch | None = None
-    accesses: int = 0
 
 
 @dataclass(eq=False)
@@ -61,30 +53,6 @@ Shortcuts = dict[tuple[int, int, int, int], Contents]
 """Runs of bytes that are known already, by buffer, the turn that wrote them, offset and length."""
 
 
-def moment_of(trace: Trace, step: int | None, access: int | None = None) -> Moment:
-    """Just after a trace-wide step, or the end; with `access`, just before that row of its."""
-    command, own_step = trace.steps.locate(trace.steps.count if step is None else step)
-    if command == NONE:
-        return Moment(0)
-    turn, dispatch = int(trace.steps.turn[command]), trace.dispatch_of(command)
-    if dispatch is None:
-        return Moment(turn + own_step)
-    if access is not None:
-        return Moment(turn, dispatch, access)
-    if own_step >= max(dispatch.step_count, 1) and not is_whole(trace, dispatch):
-        return Moment(turn + 1)
-    return Moment(turn, dispatch, accesses_through(dispatch, own_step))
-
-
-def own_moment(trace: Trace, region: Region, moment: Moment) -> Moment:
-    """Memory that one dispatch has to itself keeps, outside it, its first or its last state."""
-    dispatch = trace.dispatch_of(region.command)
-    if region.buffer != NONE or dispatch is None or dispatch is moment.dispatch:
-        return moment
-    turn = int(trace.steps.turn[dispatch.command])
-    return Moment(turn, dispatch, len(dispatch.accesses) if moment.turn > turn else 0)
-
-
 def contents_at(
     trace: Trace,
     region: Region,
@@ -96,7 +64,7 @@ def contents_at(
     """A row of `size_bytes` bytes for each of the rising offsets."""
     moment = own_moment(trace, region, moment)
     contents = contents_before(trace, region, moment, offsets, size_bytes, shortcuts)
-    add_writes(contents, region, moment, offsets)
+    add_past(contents, region, moment, offsets)
     return contents
 
 
@@ -117,11 +85,29 @@ def contents_before(
     return Contents(found.data.reshape(shape), found.status.reshape(shape))
 
 
-def add_writes(contents: Contents, region: Region, moment: Moment, offsets: Ints) -> None:
+def add_past(contents: Contents, region: Region, moment: Moment, offsets: Ints) -> None:
     """Turns what `contents_before` gave into what `contents_at` gives."""
-    if moment.dispatch is not None and moment.accesses:
-        index = index_of(moment.dispatch, region, writes=True)
-        written = index.overlay(contents.data, offsets, moment.accesses)
+    if moment.dispatch is not None:
+        settled, record, accesses = past_of(moment, region)
+        add_settled(contents, region, moment.dispatch, settled, offsets)
+        add_writes(contents, region, record, accesses, offsets)
+
+
+def add_settled(
+    contents: Contents, region: Region, dispatch: Dispatch, steps: int, offsets: Ints
+) -> None:
+    """The writes of a summary's first steps."""
+    if steps:
+        positions = offsets[:, None] + np.arange(contents.data.shape[1])
+        contents.status *= ~overlay_settled(contents.data, dispatch, region, positions, steps)
+
+
+def add_writes(
+    contents: Contents, region: Region, record: Dispatch | None, accesses: int, offsets: Ints
+) -> None:
+    """The writes among a record's first accesses."""
+    if record is not None and accesses:
+        written = index_of(record, region, writes=True).overlay(contents.data, offsets, accesses)
         contents.status *= ~written  # KNOWN is 0, and this is faster than a masked store
 
 
@@ -252,8 +238,8 @@ class _Search:
         self._before(access, at, destinations)
         if access.kind == BufferAccessKind.LANES and dispatch:
             contents = Contents(self.data[destinations, None], self.status[destinations, None])
-            end = Moment(access.turn, dispatch, len(dispatch.accesses))
-            add_writes(contents, Region(access.buffer), end, at)
+            end = after_step(trace, dispatch, dispatch.step_count)
+            add_past(contents, Region(access.buffer), end, at)
             self.data[destinations], self.status[destinations] = (
                 contents.data[:, 0],
                 contents.status[:, 0],

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lanescope.sim.simulator import counters_in
 from lanescope.trace.arrays import Ints, sums_of_stretches, totals
 from lanescope.trace.counts import counters_of
 from lanescope.trace.derived import derived
@@ -21,9 +22,14 @@ class Counts:
 @derived(keep=4)
 def code_counts(dispatch: Dispatch, step: int | None = None) -> Counts:
     """Counts up to and including one of the dispatch's own steps, or to its end."""
-    if step is None:
+    if step is None or step >= dispatch.step_count:
         counters = counters_of(dispatch)
         return Counts(counters.issued, counters.lanes)
+    if dispatch.summary and step > 0:
+        counters = counters_in(dispatch, int(dispatch.summary.groups.group[0]), step)
+        return Counts(counters.issued, counters.lanes)
+    if dispatch.summary:
+        return Counts(*np.zeros((2, len(dispatch.code)), np.int64))
     runs, rows = dispatch.runs, len(dispatch.code)
     end = dispatch.run_at(step) + 1
     first, length, lane_set = runs.code[:end], runs.length[:end], runs.lane_set[:end]

@@ -3,25 +3,19 @@
 Steps here are trace-wide. The first question about a region builds its index.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
+from functools import cache, partial
 from typing import overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.replay.address import Address, Region
-from lanescope.replay.contents import (
-    Contents,
-    Moment,
-    Shortcuts,
-    Status,
-    contents_at,
-    moment_of,
-    own_moment,
-)
-from lanescope.replay.indexes.address_index import index_of, starts_in_region
+from lanescope.replay.aside import lanes_of
+from lanescope.replay.contents import Contents, Shortcuts, Status, add_writes, contents_at
+from lanescope.replay.deferred import later
+from lanescope.replay.indexes.address_index import starts_in_region
 from lanescope.replay.indexes.buffer_accesses import (
     BufferAccess,
     BufferAccesses,
@@ -29,52 +23,28 @@ from lanescope.replay.indexes.buffer_accesses import (
     buffer_access_at,
     buffer_accesses_of,
     copy_source,
+    is_whole,
 )
+from lanescope.replay.lane_writes import LaneWrites, in_detail, lane_writes
+from lanescope.replay.moments import Moment, after_step, moment_of, own_moment, rows_before
 from lanescope.replay.stale import concurrent_writers_of
+from lanescope.replay.writes import Write, Writer
 from lanescope.trace import record
 from lanescope.trace.api_trace import CommandKind
-from lanescope.trace.geometry import Triple
+from lanescope.trace.arrays import distinct
 from lanescope.trace.lanes import AccessKind, Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, search
 
+__all__ = ["History", "Write", "Writer", "bytes_at", "history", "last_write"]
+
 _BLOCK = 4096
-
-
-class Writer(StrEnum):
-    KERNEL = "kernel"
-    HOST = "host"  # uploads, maps and initial data
-    COPY = "copy"
-    FILL = "fill"
-
-    def as_subject(self, kernel: str) -> str:
-        """As the subject of a sentence; `kernel` is the command's name."""
-        return {Writer.KERNEL: kernel, Writer.HOST: "the host"}.get(self, f"a {self}")
-
-
+_MOST_SIMULATED, _MOST_SIMULATED_BYTES = 64, 256 << 20  # of captured kernels, for one history
 _WRITERS = {
     CommandKind.KERNEL: Writer.KERNEL,
     CommandKind.COPY: Writer.COPY,
     CommandKind.FILL: Writer.FILL,
 }
-
-
-@dataclass(frozen=True)
-class Write:
-    by: Writer
-    command: int  # NONE for the data that the memory began with
-    step: int  # go here to see it done; 0 for initial data
-    data: bytes | None  # the whole address just afterwards; None if the trace does not hold it
-    certain: bool = True  # False: the command may have written it
-    source: Address | None = None  # what a copy read, as it was at `step - 1`
-
-    # Only for a write by a simulated lane.
-    lane: int = NONE
-    item: Triple | None = None
-    access: int = NONE  # its row in the dispatch's accesses
-    code: int = NONE
-    line: int | None = None
-    kind: AccessKind | None = None
 
 
 class _Initial:
@@ -94,34 +64,21 @@ class _Commands:
         return len(self.accesses)
 
 
-@dataclass
-class _Lanes:
-    """Writes by the lanes of one dispatch."""
-
-    dispatch: Dispatch
-    accesses: NDArray[np.uint32]
-
-    def __len__(self) -> int:
-        return len(self.accesses)
-
-
-_Part = _Initial | _Commands | _Lanes
+_Part = _Initial | _Commands | LaneWrites
 
 
 class History(Sequence[Write]):
-    """Oldest first. Writes are described only when asked for, so millions are no burden."""
+    """Oldest first. Writes are described only when asked for, so millions are no burden.
 
-    def __init__(self, trace: Trace, address: Address, moment: Moment) -> None:
+    With `simulate`, the latest kernels that were captured and not replayed get lanes too.
+    """
+
+    def __init__(
+        self, trace: Trace, address: Address, moment: Moment, *, simulate: bool = False
+    ) -> None:
         self._trace, self.address = trace, address
-        self._shortcuts: Shortcuts = {}
-        self._parts: list[_Part] = []
-        moment = own_moment(trace, address.region, moment)
-        if self._began_with_data():
-            self._parts.append(_Initial())
-        if address.region.buffer != NONE:
-            self._add_earlier_commands(moment.turn)
-        if moment.dispatch is not None:
-            self._add_lanes(moment.dispatch, moment.accesses)
+        self._search = _Search(trace, address, simulate=simulate, last_only=False)
+        self._parts = list(self._search.parts(moment))[::-1]
         self._ends = np.cumsum([0, *(len(part) for part in self._parts)])
 
     def __len__(self) -> int:
@@ -145,7 +102,7 @@ class History(Sequence[Write]):
         number = search(self._ends, rows.start, after=True) - 1
         while len(found) < len(rows):
             start = rows.start + len(found) - int(self._ends[number])
-            found += self._describe(
+            found += self._search.describe(
                 self._parts[number], slice(start, start + len(rows) - len(found))
             )
             number += 1
@@ -158,13 +115,33 @@ class History(Sequence[Write]):
         for part in self._parts:
             if isinstance(part, _Commands):
                 count += search(part.accesses.turn, moment.turn)
-            elif isinstance(part, _Lanes) and part.dispatch is moment.dispatch:
-                count += search(part.accesses, moment.accesses)
+            elif isinstance(part, LaneWrites) and part.dispatch is moment.dispatch:
+                count += part.count_through(moment.steps)
             elif (
                 isinstance(part, _Initial) or trace.steps.turn[part.dispatch.command] < moment.turn
             ):
                 count += len(part)
         return count
+
+
+class _Search:
+    """Looks backwards for an address's writes, no further than it is asked to."""
+
+    def __init__(self, trace: Trace, address: Address, *, simulate: bool, last_only: bool) -> None:
+        self._trace, self.address, self._last_only = trace, address, last_only
+        self._shortcuts: Shortcuts = {}
+        self._may_simulate = _MOST_SIMULATED if simulate else 0
+        self._simulated_bytes = 0
+
+    def parts(self, moment: Moment) -> Iterator[_Part]:
+        """The latest first."""
+        moment = own_moment(self._trace, self.address.region, moment)
+        if moment.dispatch is not None:
+            yield from lane_writes(self.address, moment, last_only=self._last_only)
+        if self.address.region.buffer != NONE:
+            yield from self._earlier_commands(moment.turn)
+        if self._began_with_data():
+            yield _Initial()
 
     def _began_with_data(self) -> bool:
         trace, region = self._trace, self.address.region
@@ -172,38 +149,56 @@ class History(Sequence[Write]):
         from_host = region.buffer == NONE or trace.buffers.from_host[region.buffer]
         return bool((status != Status.UNDEFINED if from_host else status == Status.KNOWN).any())
 
-    def _add_earlier_commands(self, turn: int) -> None:
-        address = self.address
-        accesses = buffer_accesses_of(self._trace, address.region.buffer)
+    def _earlier_commands(self, turn: int) -> Iterator[_Part]:
+        trace, address = self._trace, self.address
+        accesses = buffer_accesses_of(trace, address.region.buffer)
         near = (accesses.turn < turn) & (accesses.end > address.offset_bytes)
         near &= accesses.start < address.offset_bytes + address.size_bytes
-        simulated = np.unique(accesses.command[near & (accesses.kind == BufferAccessKind.LANES)])
         writes = accesses.take(near & (accesses.kind == BufferAccessKind.WRITE))
         # One buffer may be several of a kernel's arguments.
         writes = writes.take(np.diff(writes.turn, prepend=NONE) != 0)
-        done = 0
-        for command in sorted(simulated.tolist(), key=self._trace.steps.turn.__getitem__):
-            dispatch = self._trace.dispatch_of(command)
-            assert dispatch is not None
-            upto = search(writes.turn, int(self._trace.steps.turn[command]))
-            self._parts.append(_Commands(writes.take(slice(done, upto))))
-            done = upto
-            if self._add_lanes(dispatch, len(dispatch.accesses)) and self._explains(dispatch):
-                done = search(writes.turn, int(self._trace.steps.turn[command]), after=True)
-        self._parts.append(_Commands(writes.take(slice(done, None))))
+        turns = accesses.turn[near & (accesses.kind == BufferAccessKind.LANES)]
+        if self._may_simulate:
+            captured = accesses.turn[near & (accesses.kind == BufferAccessKind.SNAPSHOT)]
+            turns = np.append(turns, captured[np.isin(captured, writes.turn)])
+        left = len(writes)
+        for turn in distinct(turns)[::-1].tolist():
+            own, later = search(writes.turn, turn), search(writes.turn, turn, after=True)
+            if later < left:
+                yield _Commands(writes.take(slice(later, left)))
+            left = later
+            if dispatch := self._lanes_of(int(trace.steps.order[turn])):
+                yield from self._of_dispatch(dispatch, writes.take(slice(own, later)))
+                left = own
+        yield _Commands(writes.take(slice(left)))
 
-    def _add_lanes(self, dispatch: Dispatch, before: int) -> bool:
-        address = self.address
-        index = index_of(dispatch, address.region, writes=True)
-        accesses = index.touching(address.offset_bytes, address.size_bytes, before)
-        self._parts.append(_Lanes(dispatch, accesses))
-        return len(accesses) > 0
+    def _lanes_of(self, command: int) -> Dispatch | None:
+        dispatch = self._trace.dispatch_of(command)
+        if dispatch or not self._may_simulate or self._simulated_bytes > _MOST_SIMULATED_BYTES:
+            return dispatch
+        self._may_simulate -= 1
+        if dispatch := lanes_of(self._trace, command):
+            self._simulated_bytes += sum(each.size_bytes for each in dispatch.allocations)
+        return dispatch
 
-    def _explains(self, dispatch: Dispatch) -> bool:
-        """Whether the lanes left what the command did, though only some may have been replayed."""
-        turn = int(self._trace.steps.turn[dispatch.command])
-        by_lanes = self._contents(Moment(turn, dispatch, len(dispatch.accesses)))
-        return _known_bytes(by_lanes) == _known_bytes(self._contents(Moment(turn + 1)))
+    def _of_dispatch(self, dispatch: Dispatch, own: BufferAccesses) -> Iterator[_Part]:
+        """`own` has its command's write, unless the trace holds all its lanes. That stays where the
+        lanes do not leave what the device did, as when only some were replayed."""
+        trace, end = self._trace, after_step(self._trace, dispatch, dispatch.step_count)
+        parts: Iterable[LaneWrites] = lane_writes(self.address, end, last_only=self._last_only)
+        if len(own):
+            parts, whole = list(filter(None, parts)), is_whole(trace, dispatch)
+            if parts and whole and self._last_only:
+                own = (
+                    BufferAccesses()
+                )  # A value is followed even if the device rounded it otherwise.
+            elif (parts or whole) and self._bytes(end) == self._bytes(Moment(end.turn + 1)):
+                own = BufferAccesses()
+            yield _Commands(own)
+        yield from parts
+
+    def _bytes(self, moment: Moment) -> bytes | None:
+        return _known_bytes(self._contents(moment))
 
     def _contents(self, moment: Moment) -> Contents:
         address = self.address
@@ -212,12 +207,12 @@ class History(Sequence[Write]):
             self._trace, address.region, moment, offsets, address.size_bytes, self._shortcuts
         )
 
-    def _describe(self, part: _Part, rows: slice) -> list[Write]:
+    def describe(self, part: _Part, rows: slice) -> list[Write]:
         if isinstance(part, _Initial):
-            return [Write(Writer.HOST, NONE, 0, _known_bytes(self._contents(Moment(0))))]
+            return [Write(Writer.HOST, NONE, 0, self._bytes(Moment(0)))]
         if isinstance(part, _Commands):
             return [self._command_write(part.accesses, row) for row in range(len(part))[rows]]
-        return self._lane_writes(part.dispatch, part.accesses[rows])
+        return self._lane_writes(part, part.accesses[rows])
 
     def _command_write(self, accesses: BufferAccesses, row: int) -> Write:
         trace, address, access = self._trace, self.address, buffer_access_at(accesses, row)
@@ -246,37 +241,56 @@ class History(Sequence[Write]):
         writers = concurrent_writers_of(self._trace)
         return writers.later_writer(access.command, access.buffer, self.address.span) is None
 
-    def _lane_writes(self, dispatch: Dispatch, accesses: NDArray[np.uint32]) -> list[Write]:
-        address, batches, steps = self.address, dispatch.batches, self._trace.steps
-        batch = record.batch_of(dispatch, accesses)
+    def _lane_writes(self, part: LaneWrites, accesses: NDArray[np.uint32]) -> list[Write]:
+        trace, address, dispatch, table = self._trace, self.address, part.dispatch, part.record
+        batches, batch = table.batches, record.batch_of(table, accesses)
         start = starts_in_region(dispatch)[batches.allocation[batch]]
-        skipped = address.offset_bytes - start - dispatch.accesses.offset[accesses]
+        skipped = address.offset_bytes - start - table.accesses.offset[accesses]
         whole = (skipped >= 0) & (skipped + address.size_bytes <= batches.size_bytes[batch])
-        positions = record.value_positions(dispatch, accesses, batch) + skipped
-        lanes, codes = dispatch.accesses.lane[accesses], batches.code[batch]
-        turn, values = int(steps.turn[dispatch.command]), dispatch.values.data
+        positions = record.value_positions(table, accesses, batch) + skipped
+        lanes, codes = table.accesses.lane[accesses], batches.code[batch]
+        values, offsets = table.values.data, np.array([address.offset_bytes])
+        at_first = cache(partial(self._contents, after_step(trace, dispatch, part.steps_before)))
 
         def data(access: int, position: int, covers: bool) -> bytes | None:
             if covers:
                 return bytes(values[position : position + address.size_bytes])
-            return _known_bytes(self._contents(Moment(turn, dispatch, access + 1)))
+            contents = at_first().copy()
+            add_writes(contents, address.region, table, access + 1, offsets)
+            return _known_bytes(contents)
 
-        written_at = batches.step[batch] + steps.before(dispatch.command)
+        def row_in_whole(access: int, step: int) -> int:
+            detail, row = in_detail(part, access, address)
+            return rows_before(dispatch, step) + row - record.accesses_through(detail, step - 1)
+
+        before, last = trace.steps.before(dispatch.command), trace.steps.last(dispatch.command)
         lines, kinds = dispatch.code.line[codes], batches.kind[batch]
         items = np.stack(dispatch.geometry.global_id(lanes), axis=1)
-        columns = (written_at, positions, whole, lanes, accesses, codes, lines, kinds, items)
+        columns = (
+            batches.step[batch],
+            positions,
+            whole,
+            lanes,
+            accesses,
+            codes,
+            lines,
+            kinds,
+            items,
+        )
         return [
             Write(
                 Writer.KERNEL,
                 dispatch.command,
-                step,
+                min(before + step, last),
                 data(access, position, covers),
                 lane=lane,
                 item=tuple(item),
-                access=access,
+                access=later(row_in_whole, access, step) if dispatch.summary else access,
                 code=code,
                 line=line or None,
                 kind=AccessKind(kind),
+                own_step=step,
+                locate=partial(in_detail, part, access, address),
             )
             for step, position, covers, lane, access, code, line, kind, item in zip(
                 *(column.tolist() for column in columns), strict=True
@@ -284,9 +298,11 @@ class History(Sequence[Write]):
         ]
 
 
-def history(trace: Trace, address: Address, step: int | None = None) -> History:
+def history(
+    trace: Trace, address: Address, step: int | None = None, *, simulate: bool = False
+) -> History:
     """The writes to any byte of an address, up to and including a step, or to the end."""
-    return History(trace, address, moment_of(trace, step))
+    return History(trace, address, moment_of(trace, step), simulate=simulate)
 
 
 def last_write(
@@ -298,15 +314,26 @@ def last_write(
     which is the write that it read. To walk back through a copy, ask again with the write's
     `source` and `step - 1`.
     """
-    writes = History(trace, address, moment_of(trace, step, access))
-    return writes[-1] if writes else None
+    return write_before(trace, address, moment_of(trace, step, access))
+
+
+def write_before(
+    trace: Trace, address: Address, moment: Moment, *, simulate: bool = False
+) -> Write | None:
+    search = _Search(trace, address, simulate=simulate, last_only=True)
+    part = next(filter(len, search.parts(moment)), None)
+    return None if part is None else search.describe(part, slice(-1, None))[0]
 
 
 def bytes_at(
     trace: Trace, address: Address, step: int | None = None, access: int | None = None
 ) -> bytes | None:
     """What an address held, at the moment that `last_write` takes; None if that is not known."""
-    offsets, moment = np.array([address.offset_bytes]), moment_of(trace, step, access)
+    return bytes_before(trace, address, moment_of(trace, step, access))
+
+
+def bytes_before(trace: Trace, address: Address, moment: Moment) -> bytes | None:
+    offsets = np.array([address.offset_bytes])
     return _known_bytes(contents_at(trace, address.region, moment, offsets, address.size_bytes))
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from lanescope.trace.arrays import Ints, changes
 from lanescope.trace.derived import derived
-from lanescope.trace.lanes import Dispatch
+from lanescope.trace.lanes import BY_GROUP, Dispatch
 from lanescope.trace.table import search, spans
 
 
@@ -18,6 +18,9 @@ class Pauses(NamedTuple):
 
 @derived()
 def pauses_of(dispatch: Dispatch) -> Pauses:
+    """A summary has none: its work-groups are not simulated side by side."""
+    if dispatch.schedule == BY_GROUP:
+        return Pauses(*np.empty((2, 0), np.int64))
     runs = dispatch.runs
     if dispatch.schedule == "lockstep":
         return _within_runs(dispatch)

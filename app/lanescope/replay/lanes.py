@@ -4,6 +4,7 @@ A lane's state at step N is what it did while step N ran. Step 0 is the start, w
 work-groups in place. A query costs what its result costs, after an index is built by the first.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
@@ -11,8 +12,10 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lanescope.replay.details import details_among
 from lanescope.replay.indexes.visits import visits_of
-from lanescope.trace.arrays import Bools, Bytes, Ints, Masks64, picked
+from lanescope.sim.simulator import detail_at, detail_so_far, standing_before, windows_of
+from lanescope.trace.arrays import Bools, Bytes, Ints, Masks64, distinct, picked
 from lanescope.trace.derived import derived
 from lanescope.trace.events import Events
 from lanescope.trace.geometry import Geometry
@@ -105,22 +108,26 @@ def subgroup_raster(
 
 def active_lanes(dispatch: Dispatch, step: int) -> Ints:
     """The lanes that ran a step, rising."""
-    return dispatch.lanes_of(dispatch.run_at(step)) if step else np.empty(0, np.int64)
+    detail = detail_at(dispatch, step)
+    return detail.lanes_of(detail.run_at(step)) if step else np.empty(0, np.int64)
 
 
 def last_step_of(dispatch: Dispatch, step: int, lane: int) -> int:
     """The last step up to `step` that a lane ran, or 0. `Dispatch.code_at` says where it is."""
     subgroup, bit = divmod(lane, dispatch.geometry.width)
-    visits = visits_of(dispatch)
+    group, index = divmod(lane, dispatch.geometry.lanes_per_group)
+    detail = detail_so_far(dispatch, group, step)
+    visits = visits_of(detail)
     first = visits.rows_of(subgroup).start
-    end = int(visits.before(np.array(subgroup), np.array(dispatch.run_at(step) + 1)))
+    end = int(visits.before(np.array(subgroup), np.array(detail.run_at(step) + 1)))
     reach = 64
     while end > first:
         start = max(end - reach, first)
         if len(ran := np.flatnonzero(visits.mask[start:end] & np.uint64(1 << bit))):
             return min(int(visits.last_step(start + ran[-1:])[0]), step)
         end, reach = start, reach * 8
-    return 0
+    standing = standing_before(dispatch, detail)
+    return int(standing.last_step[index]) if standing else 0
 
 
 def step_edges(first_step: int, last_step: int, columns: int) -> Ints:
@@ -169,13 +176,28 @@ def _sample(
     rows = np.asarray(subgroups, np.int64)[:, None]
     first, last = edges[:-1], edges[1:] - 1
     steps = np.broadcast_to(first, (len(rows), len(first)))
-    if (first != last).any():
-        visits, before = visits_of(dispatch), dispatch.runs.steps_before
+    for detail in (
+        _details_of(dispatch, rows, first_step, last_step) if (first != last).any() else ()
+    ):
+        visits, before = visits_of(detail), detail.runs.steps_before
         low = visits.before(rows, np.maximum(before.searchsorted(first) - 1, 0))
         high = visits.before(rows, before.searchsorted(last))
         middle = before[visits.run.take((low + high) >> 1, mode="clip")] + 1
-        steps = np.where(high > low, np.clip(middle, first, last), first)
+        ran = (high > low) & (first <= detail.step_count)
+        steps = np.where(ran, np.clip(middle, first, last), steps)
     return _Masks(dispatch, rows, steps), edges
+
+
+def _details_of(dispatch: Dispatch, subgroups: Ints, first: int, last: int) -> Iterator[Dispatch]:
+    """Those in which any of these subgroups may have run from one step to another."""
+    if dispatch.summary is None:
+        yield dispatch
+        return
+    for group in distinct(subgroups.ravel() // dispatch.geometry.subgroups_per_group).tolist():
+        windows = windows_of(dispatch, group)
+        for start in windows:
+            if start <= last and min(start + windows.step, windows.stop) > first:
+                yield detail_at(dispatch, start)
 
 
 class _Arrivals:
@@ -196,17 +218,24 @@ class _Arrivals:
 
 
 class _Index:
-    """When lanes exited, waited and were released, and when each work-group was resident."""
+    """When a record's lanes exited, waited and were released."""
 
     def __init__(self, dispatch: Dispatch) -> None:
         self.exits = _Arrivals(dispatch, CodeKind.EXIT)
         self.waits = _Arrivals(dispatch, CodeKind.BARRIER, CodeKind.COLLECTIVE)
 
-        barriers, residency, steps = dispatch.barriers, dispatch.residency, dispatch.step_count
+        barriers, steps = dispatch.barriers, dispatch.step_count
         whole = barriers.subgroup == NONE
         groups = barriers.group[whole].astype(np.int64)
         self.group_releases = Events(groups, barriers.step[whole], steps)
         self.subgroup_releases = Events(barriers.subgroup[~whole], barriers.step[~whole], steps)
+
+
+class _Stays:
+    """When each work-group was resident. A last row stands for those that never were."""
+
+    def __init__(self, dispatch: Dispatch) -> None:
+        residency = dispatch.residency
 
         order = np.argsort(residency.group)
         self.groups = np.append(residency.group[order].astype(np.int64), NEVER)
@@ -220,6 +249,11 @@ def _index(dispatch: Dispatch) -> _Index:
     return _Index(dispatch)
 
 
+@derived()
+def _stays(dispatch: Dispatch) -> _Stays:
+    return _Stays(dispatch)
+
+
 def _waits_for_memory(runs: Runs, last_run: Ints, run: Ints, step: Ints) -> Bools:
     """Whether a subgroup's `last_run` ended in a load that is still out at a step of `run`."""
     ready = picked(runs.ready_tick, last_run, 0)
@@ -231,40 +265,59 @@ def _waits_for_memory(runs: Runs, last_run: Ints, run: Ints, step: Ints) -> Bool
     return waits
 
 
+def _masks_in(
+    dispatch: Dispatch, detail: Dispatch, subgroup: Ints, step: Ints
+) -> tuple[Masks64, Masks64, Masks64, Bools]:
+    """The lanes that are active, finished and at a barrier, and whether they wait for memory."""
+    index, visits, runs, geometry = _index(detail), visits_of(detail), detail.runs, detail.geometry
+    group, within = np.divmod(subgroup, geometry.subgroups_per_group)
+    run = runs.steps_before.searchsorted(step) - 1
+    visit = visits.latest(subgroup, run)
+    last_run = picked(visits.run, visit, NONE)
+    active = np.where(last_run == run, picked(visits.mask, visit, 0), 0)
+    finished, waiting = index.exits.between(subgroup, 0, step), np.zeros(step.shape, np.uint64)
+    if index.waits.happen:
+        released = index.group_releases.last_step_before(group, step)
+        if index.subgroup_releases:
+            released = np.maximum(
+                released, index.subgroup_releases.last_step_before(subgroup, step)
+            )
+        waiting = index.waits.between(subgroup, released, step)
+    if geometry.group_size > 1 and (standing := standing_before(dispatch, detail)):
+        bits = np.uint64(1) << np.arange(geometry.width, dtype=np.uint64)
+        still = index.group_releases.last_step_before(group, step) == 0
+        finished |= (standing.finished.reshape(-1, geometry.width) @ bits)[within]
+        waiting |= (standing.waiting.reshape(-1, geometry.width) @ bits)[within] * still
+    return active, finished, waiting, _waits_for_memory(runs, last_run, run, step)
+
+
 class _Masks:
     """The masks of some subgroups, each at a step. `subgroup` broadcasts to the shape of `step`."""
 
     def __init__(self, dispatch: Dispatch, subgroup: Ints, step: Ints) -> None:
-        index, visits, runs = _index(dispatch), visits_of(dispatch), dispatch.runs
         self.steps, self._width = step, dispatch.geometry.width
-        group = subgroup // dispatch.geometry.subgroups_per_group
-
-        run = runs.steps_before.searchsorted(step) - 1
-        visit = visits.latest(subgroup, run)
-        last_run = picked(visits.run, visit, NONE)
-        self.active: Masks64 = np.where(last_run == run, picked(visits.mask, visit, 0), 0)
-        stalled = _waits_for_memory(runs, last_run, run, step)
-
         self._used = used_lanes(dispatch, subgroup)
         self._off = np.zeros(subgroup.shape, np.uint64)
         for lane in dispatch.lanes_off:
             self._off[subgroup == lane // self._width] |= np.uint64(1 << lane % self._width)
-        self._finished = index.exits.between(subgroup, 0, step)
-        self._waiting = np.zeros(step.shape, np.uint64)
-        if index.waits.happen:
-            released = index.group_releases.last_step_before(group, step)
-            if index.subgroup_releases:
-                own = index.subgroup_releases.last_step_before(subgroup, step)
-                released = np.maximum(released, own)
-            self._waiting = index.waits.between(subgroup, released, step)
 
-        row = index.groups.searchsorted(group)
-        row = np.where(index.groups[row] == group, row, -1)
+        stays, group = _stays(dispatch), subgroup // dispatch.geometry.subgroups_per_group
+        row = stays.groups.searchsorted(group)
+        row = np.where(stays.groups[row] == group, row, -1)
+        to_come, over = np.maximum(step, 1) <= stays.from_step[row], step > stays.last_step[row]
+
+        self.active, self._finished, self._waiting = np.zeros((3, *step.shape), np.uint64)
+        stalled = np.zeros(step.shape, np.bool_)
+        for detail, own in details_among(dispatch, step, ~(to_come | over)):
+            whose = subgroup if own is ... else np.broadcast_to(subgroup, step.shape)[own]
+            found = _masks_in(dispatch, detail, whose, step[own])
+            self.active[own], self._finished[own], self._waiting[own], stalled[own] = found
+
         # The state of the lanes that no mask picks out.
         self._others = np.where(stalled, np.uint8(LaneState.STALLED), np.uint8(LaneState.READY))
         self._others[self.active != 0] = LaneState.MASKED
-        self._others[np.maximum(step, 1) <= index.from_step[row]] = LaneState.NOT_RESIDENT
-        self._others[step > index.last_step[row]] = LaneState.FINISHED
+        self._others[to_come] = LaneState.NOT_RESIDENT
+        self._others[over] = LaneState.FINISHED
 
     def of_lanes(self) -> Bytes:
         states = np.repeat(self._others[..., None], self._width, axis=-1)

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from lanescope.replay.details import details_among
 from lanescope.trace.arrays import Bools, Ints
+from lanescope.trace.counts import counters_of
 from lanescope.trace.derived import derived
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
@@ -39,9 +41,11 @@ def file_and_line(dispatch: Dispatch, code: int) -> tuple[int, int]:
 
 def codes_at(dispatch: Dispatch, steps: Ints) -> Ints:
     """As `Dispatch.code_at`, for many of the dispatch's own steps, each from 1 up."""
-    runs = dispatch.runs
-    run = np.maximum(runs.steps_before.searchsorted(steps) - 1, 0)
-    codes: Ints = runs.code[run] + steps - runs.steps_before[run] - 1
+    codes = np.zeros(steps.shape, np.int64)
+    for detail, own in details_among(dispatch, steps):
+        runs = detail.runs
+        run = np.maximum(runs.steps_before.searchsorted(steps[own]) - 1, 0)
+        codes[own] = runs.code[run] + steps[own] - runs.steps_before[run] - 1
     return codes
 
 
@@ -54,16 +58,14 @@ def first_step_with(dispatch: Dispatch, text: str) -> int:
     if step := _first_step(dispatch, np.array([text in instruction(dispatch, c) for c in codes])):
         return step
     on_line = np.array([text in line_text(dispatch, *file_and_line(dispatch, c)) for c in codes])
-    accesses = np.flatnonzero(on_line[dispatch.batches.code])
-    return (
-        int(dispatch.batches.step[accesses[0]]) if len(accesses) else _first_step(dispatch, on_line)
-    )
+    if summary := dispatch.summary:
+        steps = summary.sites.first_step[on_line[summary.sites.code]]
+    else:
+        steps = dispatch.batches.step[on_line[dispatch.batches.code]]
+    return int(steps.min()) if len(steps) else _first_step(dispatch, on_line)
 
 
 def _first_step(dispatch: Dispatch, wanted: Bools) -> int:
     """The first that ran a wanted row of code, or 0."""
-    runs, wanted_before = dispatch.runs, np.append(0, np.cumsum(wanted))
-    hits = np.flatnonzero(wanted_before[runs.code + runs.length] > wanted_before[runs.code])
-    if not len(hits):
-        return 0
-    return int(runs.steps_before[hits[0]] + wanted[runs.code[hits[0]] :].argmax()) + 1
+    steps = counters_of(dispatch).first_step[wanted]
+    return int(steps[steps > 0].min()) if steps.any() else 0

@@ -1,4 +1,8 @@
-"""Which work-groups sat on which unit, and what the scheduler saw. Steps are the dispatch's own."""
+"""Which work-groups sat on which unit, and what the scheduler saw. Steps are the dispatch's own.
+
+A summary's work-groups ran one after another. Beside a step's work-group, its answers show those
+that the model has resident at the same cycle.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +16,7 @@ from lanescope.replay.idle import idle_ticks
 from lanescope.replay.lanes import NEVER, LaneState, step_edges, subgroup_states
 from lanescope.trace.arrays import Bytes, Ints, picked
 from lanescope.trace.derived import derived
-from lanescope.trace.lanes import Dispatch
+from lanescope.trace.lanes import BY_GROUP, Dispatch
 from lanescope.trace.table import NONE, search
 from lanescope.wording.units import counted
 
@@ -22,6 +26,7 @@ _RULES = {
     "round-robin": f"{_TURN}; next is whoever ran longest ago.",
     "oldest-first": f"{_TURN}; next is the oldest that is ready.",
     "random": f"{_TURN}; the next is drawn at random.",
+    BY_GROUP: "Work-groups are simulated one at a time; which are resident together is modelled.",
 }
 _IDLE = {
     LaneState.READY: "waiting for a turn",
@@ -62,16 +67,40 @@ def theoretical_occupancy(dispatch: Dispatch) -> float:
     return subgroups / device_of(dispatch).max_subgroups_per_unit
 
 
+@derived()
+def in_cycles(dispatch: Dispatch) -> Dispatch:
+    """A summary's residency alone, as a dispatch whose steps are the modelled cycles."""
+    start, end = dispatch.residency.start_tick, dispatch.residency.end_tick
+    residency = dispatch.residency.replace(from_step=start, last_step=np.maximum(end, start + 1))
+    cycles = int(residency.last_step.max(initial=0))
+    return dispatch.changed(summary=None, faults=[], residency=residency, window=(1, cycles))
+
+
+def clock_at(dispatch: Dispatch, steps: Ints) -> Ints:
+    """Steps from 1 up; for a summary, the cycles of `in_cycles` that their work-groups are at."""
+    steps = np.maximum(steps, 1)
+    if (summary := dispatch.summary) is None or not dispatch.step_count:
+        return steps
+    steps, stays = np.minimum(steps, dispatch.step_count), in_cycles(dispatch).residency
+    row = summary.steps_before.searchsorted(steps) - 1
+    share = (steps - summary.steps_before[row]) / summary.groups.steps[row]
+    into = np.ceil(share * (stays.last_step[row] - stays.from_step[row]))
+    cycles: Ints = stays.from_step[row] + into.astype(np.int64)
+    return cycles
+
+
 @derived(keep=2)
 def machine_at(dispatch: Dispatch, step: int) -> Machine:
     seats, each = _seats(dispatch), dispatch.geometry.subgroups_per_group
-    now = max(step, 1)
+    now = int(clock_at(dispatch, np.array(step)))
     groups = seats.occupants(np.arange(seats.count), np.array(now))
     groups = groups.reshape(dispatch.units, dispatch.groups_per_unit)
     taken = groups != NONE
     subgroups = np.where(taken[..., None], groups[..., None] * each + np.arange(each), NONE)
     states = np.full(subgroups.shape, LaneState.UNUSED, np.uint8)
-    states[taken] = subgroup_states(dispatch, step, subgroups[taken].ravel()).reshape(-1, each)
+    states[taken] = LaneState.READY
+    known = groups == dispatch.summary.group_at(step) if dispatch.summary else taken
+    states[known] = subgroup_states(dispatch, step, subgroups[known].ravel()).reshape(-1, each)
     started = search(seats.arrivals, now)
     return Machine(
         groups,
@@ -102,7 +131,7 @@ def residency_raster(
     edges = step_edges(first_step, last_step, columns)
     index = _seats(dispatch)
     rows = np.arange(index.count) if seats is None else np.asarray(seats, np.int64)
-    return index.occupants(rows[:, None], np.maximum(edges[:-1], 1)), edges
+    return index.occupants(rows[:, None], clock_at(dispatch, edges[:-1])), edges
 
 
 def occupancy_curve(
@@ -110,9 +139,11 @@ def occupancy_curve(
 ) -> OccupancyCurve:
     edges = step_edges(first_step, last_step, columns)
     seats = _seats(dispatch)
-    rises = seats.arrivals[search(seats.arrivals, first_step) : search(seats.arrivals, last_step)]
-    groups = seats.resident(np.maximum(edges[:-1], 1))
-    np.maximum.at(groups, edges.searchsorted(rises + 1, "right") - 1, seats.resident(rises + 1))
+    arrivals = dispatch.residency.from_step if dispatch.summary else seats.arrivals
+    rises = arrivals[search(arrivals, first_step) : search(arrivals, last_step)] + 1
+    groups = seats.resident(clock_at(dispatch, edges[:-1]))
+    peaks = seats.resident(clock_at(dispatch, rises))
+    np.maximum.at(groups, edges.searchsorted(rises, "right") - 1, peaks)
     return OccupancyCurve(groups, groups * _share_of_one_group(dispatch), edges)
 
 
@@ -153,6 +184,8 @@ def _explain_subgroup(dispatch: Dispatch, step: int, subgroup: int, machine: Mac
     if seat is None:
         return f"{name} was not simulated."
     unit, slot = seat
+    if dispatch.summary and group != dispatch.summary.group_at(step):
+        return f"{name} is of work-group {group:,}, which sits on compute unit {unit}."
     if state == LaneState.ACTIVE:
         others = machine.count(LaneState.READY, unit)
         over = f", with {counted(others, 'other subgroup')} ready" if others else ""
@@ -209,4 +242,4 @@ class _Seats:
 
 @derived()
 def _seats(dispatch: Dispatch) -> _Seats:
-    return _Seats(dispatch)
+    return _seats(in_cycles(dispatch)) if dispatch.summary else _Seats(dispatch)

@@ -1,6 +1,5 @@
 """A region's elements at a trace-wide step: their values, their use, and who wrote them last."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,27 +8,13 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from lanescope.replay.address import Address, Region
-from lanescope.replay.contents import (
-    Contents,
-    Moment,
-    add_writes,
-    contents_before,
-    moment_of,
-    own_moment,
-)
-from lanescope.replay.indexes.address_index import index_of
-from lanescope.replay.indexes.buffer_accesses import (
-    BufferAccesses,
-    BufferAccessKind,
-    buffer_accesses_of,
-)
+from lanescope.replay.contents import Contents, add_settled, add_writes, contents_before
+from lanescope.replay.moments import Moment, moment_of, own_moment, past_of
 from lanescope.replay.regions import layout_of
-from lanescope.trace import record
-from lanescope.trace.arrays import Bytes, Ints, totals
+from lanescope.replay.usage import Precision, Selection, Writers, counts_at, writers_at
+from lanescope.trace.arrays import Bytes, Ints
 from lanescope.trace.derived import derived
-from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
-from lanescope.trace.table import NONE
 
 
 @dataclass(frozen=True)
@@ -41,15 +26,6 @@ class Block:
     width: int
 
 
-@dataclass(eq=False)
-class Writers:
-    """Who wrote each element last. All are NONE where no command has, initial data aside."""
-
-    command: Ints
-    lane: Ints  # NONE too for a transfer, a fill or a kernel that was not simulated
-    step: Ints  # trace-wide; the elements written by the current step are those that equal it
-
-
 class Memory:
     """Each array has a value for each of `elements`, and is worked out when first read.
 
@@ -58,16 +34,16 @@ class Memory:
     """
 
     def __init__(
-        self, trace: Trace, window: "_Window", moment: Moment, dtype: np.dtype[Any]
+        self, trace: Trace, chosen: Selection, moment: Moment, dtype: np.dtype[Any]
     ) -> None:
-        self.region, self.dtype = window.region, dtype
-        self._trace, self._window = trace, window
-        self._moment = own_moment(trace, window.region, moment)
+        self.region, self.dtype = chosen.region, dtype
+        self._trace, self._chosen = trace, chosen
+        self._moment = own_moment(trace, chosen.region, moment)
 
     @property
     def elements(self) -> Ints:
         """Their indexes in the whole region, rising."""
-        return self._window.elements
+        return self._chosen.elements
 
     def address(self, element: int) -> Address:
         """Of an element, by its index in the whole region."""
@@ -89,36 +65,27 @@ class Memory:
 
     @cached_property
     def write_counts(self) -> Ints:
-        return self._counts(writes=True)
+        return counts_at(self._trace, self._chosen, self._moment, writes=True)
 
     @cached_property
     def read_counts(self) -> Ints:
-        return self._counts(writes=False)
+        """In a summary, it runs every work-group so far."""
+        return counts_at(self._trace, self._chosen, self._moment, writes=False)
 
     @cached_property
     def writers(self) -> Writers:
-        moment = self._moment
-        before = _writers_before(self._trace, self._window, moment.turn)
-        found = Writers(before.command.copy(), before.lane.copy(), before.step.copy())
-        if moment.dispatch is not None:
-            _add_lanes(found, self._trace, moment.dispatch, self._window, moment.accesses)
-        return found
+        return self.writers_to(Precision.LANE)
+
+    def writers_to(self, precision: Precision) -> Writers:
+        return writers_at(self._trace, self._chosen, self._moment, precision)
 
     @cached_property
     def _contents(self) -> Contents:
-        moment = self._moment
-        start = Moment(moment.turn, moment.dispatch)
-        contents = _contents_before(self._trace, self._window, start).copy()
-        add_writes(contents, self.region, moment, self._window.offsets)
+        moment, (settled, record, accesses) = self._moment, past_of(self._moment, self.region)
+        start = Moment(moment.turn, moment.dispatch, 0, settled)
+        contents = _settled_contents(self._trace, self._chosen, start).copy()
+        add_writes(contents, self.region, record, accesses, self._chosen.offsets)
         return contents
-
-    def _counts(self, writes: bool) -> Ints:
-        moment, window = self._moment, self._window
-        counts = _counts_before(self._trace, window, moment.turn, writes)
-        if moment.dispatch is None:
-            return counts.copy()
-        index = index_of(moment.dispatch, self.region, writes=writes, element_bytes=window.size)
-        return counts + index.counts(window.offsets, moment.accesses)
 
 
 def memory_at(
@@ -138,12 +105,12 @@ def memory_at(
     count = layout.size_bytes // element_type.itemsize
     if not isinstance(elements, Block):
         elements = Block(range(1), range(count) if elements is None else elements, count)
-    window = _window(trace, region, elements, element_type.itemsize, count)
-    return Memory(trace, window, moment_of(trace, step), element_type)
+    chosen = _selection(trace, region, elements, element_type.itemsize, count)
+    return Memory(trace, chosen, moment_of(trace, step), element_type)
 
 
 @derived(keep=8)
-def _window(trace: Trace, region: Region, block: Block, size: int, count: int) -> "_Window":
+def _selection(trace: Trace, region: Region, block: Block, size: int, count: int) -> Selection:
     def within(wanted: range, end: int) -> Ints:
         found = np.arange(wanted.start, min(wanted.stop, end), wanted.step)
         return found[found.searchsorted(0) :]
@@ -151,80 +118,18 @@ def _window(trace: Trace, region: Region, block: Block, size: int, count: int) -
     rows = within(block.rows, count // max(block.width, 1) + 1)
     elements = (rows[:, None] * block.width + within(block.columns, block.width)).ravel()
     elements = elements[: elements.searchsorted(count)]
-    return _Window(region, size, elements, elements * size)
+    return Selection(region, size, elements, elements * size)
 
 
-@dataclass(frozen=True, eq=False)
-class _Window:
-    region: Region
-    size: int  # of an element, in bytes
-    elements: Ints
-    offsets: Ints
-
-    def rows(self, accesses: BufferAccesses) -> tuple[Ints, Ints]:
-        """The stretch of elements that each access reaches."""
-        first = self.offsets.searchsorted(accesses.start - self.size, "right")
-        return first, np.maximum(self.offsets.searchsorted(accesses.end), first)
+@derived(keep=16)
+def _contents_before(trace: Trace, chosen: Selection, moment: Moment) -> Contents:
+    return contents_before(trace, chosen.region, moment, chosen.offsets, chosen.size)
 
 
-@derived(keep=8)
-def _contents_before(trace: Trace, window: _Window, moment: Moment) -> Contents:
-    return contents_before(trace, window.region, moment, window.offsets, window.size)
-
-
-@derived(keep=8)
-def _counts_before(trace: Trace, window: _Window, turn: int, writes: bool) -> Ints:
-    length = len(window.elements)
-    accesses = _earlier(
-        trace, window, turn, BufferAccessKind.WRITE if writes else BufferAccessKind.READ
-    )
-    first, end = window.rows(accesses)
-    counts = np.cumsum(totals(first, None, length + 1) - totals(end, None, length + 1))[:-1]
-    for dispatch in _earlier_dispatches(trace, window, turn):
-        index = index_of(dispatch, window.region, writes=writes, element_bytes=window.size)
-        counts += index.counts(window.offsets, len(dispatch.accesses))
-    return counts
-
-
-@derived(keep=4)
-def _writers_before(trace: Trace, window: _Window, turn: int) -> Writers:
-    found = Writers(*np.full((3, len(window.elements)), NONE))
-    accesses = _earlier(trace, window, turn, BufferAccessKind.WRITE)
-    first, end = window.rows(accesses)
-    # Of the commands that wrote the same elements, only the last can show.
-    _, latest = np.unique((first << 32 | end)[::-1], return_index=True)
-    for row in np.sort(len(accesses) - 1 - latest).tolist():
-        command, rows = int(accesses.command[row]), slice(first[row], end[row])
-        found.command[rows], found.step[rows] = command, trace.steps.last(command)
-    for dispatch in _earlier_dispatches(trace, window, turn):
-        _add_lanes(found, trace, dispatch, window, len(dispatch.accesses))
-    return found
-
-
-def _add_lanes(
-    found: Writers, trace: Trace, dispatch: Dispatch, window: _Window, upto: int
-) -> None:
-    index = index_of(dispatch, window.region, writes=True, element_bytes=window.size)
-    access = index.last(window.offsets, upto)
-    later = (access != NONE) & (found.step <= trace.steps.last(dispatch.command))
-    rows = slice(None) if later.all() else np.flatnonzero(later)
-    access = access[rows]
-    step = dispatch.batches.step[record.batch_of(dispatch, access)]
-    found.command[rows] = dispatch.command
-    found.lane[rows] = dispatch.accesses.lane[access]
-    found.step[rows] = step + trace.steps.before(dispatch.command)
-
-
-def _earlier(trace: Trace, window: _Window, turn: int, kind: BufferAccessKind) -> BufferAccesses:
-    if window.region.buffer == NONE:
-        return BufferAccesses()
-    accesses = buffer_accesses_of(trace, window.region.buffer)
-    return accesses.take((accesses.turn < turn) & (accesses.kind == kind))
-
-
-def _earlier_dispatches(trace: Trace, window: _Window, turn: int) -> Iterator[Dispatch]:
-    for command in dict.fromkeys(
-        _earlier(trace, window, turn, BufferAccessKind.LANES).command.tolist()
-    ):
-        if dispatch := trace.dispatch_of(command):
-            yield dispatch
+@derived(keep=16)
+def _settled_contents(trace: Trace, chosen: Selection, moment: Moment) -> Contents:
+    contents = _contents_before(trace, chosen, Moment(moment.turn, moment.dispatch))
+    if moment.dispatch is not None and moment.steps:
+        contents = contents.copy()
+        add_settled(contents, chosen.region, moment.dispatch, moment.steps, chosen.offsets)
+    return contents

@@ -1,7 +1,8 @@
 """Where a value came from: a tree that opens backwards, a level at a time as it is asked for.
 
 It leads through arithmetic, loads, other lanes' stores, copies and earlier dispatches, to ids,
-constants and inputs. Steps here are trace-wide.
+constants and inputs. A kernel that was captured and not replayed is simulated when the tree reaches
+it. Steps here are trace-wide.
 """
 
 from dataclasses import replace
@@ -11,11 +12,14 @@ from typing import Any
 import numpy as np
 
 from lanescope.replay.address import Address, address_of
-from lanescope.replay.history import Write, bytes_at, last_write
+from lanescope.replay.aside import is_aside, lanes_of
+from lanescope.replay.history import Write, bytes_before, write_before
+from lanescope.replay.moments import Moment, before_access, moment_of
 from lanescope.replay.regions import Element, element_at
 from lanescope.replay.registers.nodes import Explanation, Origin, OriginKind
 from lanescope.replay.registers.reexecuting import naming_of
 from lanescope.replay.registers.tracing import LaneTracer
+from lanescope.replay.shown import text_of
 from lanescope.replay.stale import concurrent_writers_of
 from lanescope.replay.values import Value
 from lanescope.sim.captured.concurrent_writers import within
@@ -41,7 +45,8 @@ def origin_of_element(trace: Trace, element: Element, step: int | None = None) -
             address=element.address,
             explain=lambda: ("", list(parts.values())),
         )
-    return replace(_element(trace, element.address, element.dtype, step), what=element.name)
+    found = _element(trace, element.address, element.dtype, moment_of(trace, step), loaded=False)
+    return replace(found, what=element.name)
 
 
 def origin_of_value(trace: Trace, dispatch: Dispatch, step: int, lane: int, value: Value) -> Origin:
@@ -84,18 +89,17 @@ def _tracer(trace: Trace, dispatch: Dispatch, lane: int) -> LaneTracer:
 
 
 def _element(
-    trace: Trace,
-    address: Address,
-    dtype: np.dtype[Any],
-    step: int | None,
-    access: int | None = None,
+    trace: Trace, address: Address, dtype: np.dtype[Any], moment: Moment, *, loaded: bool = True
 ) -> Origin:
-    write, data = last_write(trace, address, step, access), bytes_at(trace, address, step, access)
-    shown = None if data is None or len(data) != dtype.itemsize else np.frombuffer(data, dtype)[0]
-    name = element_at(trace, address).name
-    if access is not None and (raced := _raced_load(trace, address, step, write, data)):
-        loaded, note = np.frombuffer(raced, dtype)[0], "as captured while another command wrote it"
-        return Origin(name, OriginKind.ELEMENT, loaded, note, address=address, certain=False)
+    """`loaded`: by the access that follows the moment."""
+    write = write_before(trace, address, moment, simulate=True)
+    data = bytes_before(trace, address, moment)
+    shown, name = _number(data, dtype), element_at(trace, address).name
+    if loaded and (raced := _raced_load(trace, address, moment, write, data)):
+        note = "as captured while another command wrote it"
+        return Origin(
+            name, OriginKind.ELEMENT, _number(raced, dtype), note, address=address, certain=False
+        )
     if write is None:
         return Origin(name, OriginKind.UNDEFINED, None, "unwritten", address=address)
     found = Origin(
@@ -111,19 +115,21 @@ def _element(
         line=write.line,
         address=address,
         certain=write.certain,
+        own_step=write.own_step,
     )
     if source := write.source:
-        return replace(
-            found, explain=lambda: ("", [_element(trace, source, dtype, write.step - 1)])
-        )
-    dispatch = trace.dispatch_of(write.command)
-    if write.lane == NONE or dispatch is None or not dispatch.module:
+        copied = partial(_element, trace, source, dtype, moment_of(trace, write.step - 1))
+        return replace(found, explain=lambda: ("", [copied(loaded=False)]))
+    dispatch = None if write.lane == NONE else lanes_of(trace, write.command)
+    if dispatch is None or not dispatch.module:
         return found
+    if is_aside(trace, dispatch) and data not in (None, write.data):
+        simulated = text_of(_number(write.data, dtype))
+        found = replace(found, note=f"the device's; the simulator gives {simulated}")
     if write.kind is AccessKind.ASYNC_WRITE:
         return replace(
             found, explain=partial(_async_source, trace, dispatch, write, address, dtype)
         )
-
     stored = cache(partial(_stored, trace, dispatch, write, address))
 
     def indexes() -> list[Origin]:
@@ -133,11 +139,15 @@ def _element(
     return replace(found, explain=lambda: stored()[0], find_indexes=indexes)
 
 
+def _number(data: bytes | None, dtype: np.dtype[Any]) -> Any:
+    return None if data is None or len(data) != dtype.itemsize else np.frombuffer(data, dtype)[0]
+
+
 def _raced_load(
-    trace: Trace, address: Address, step: int | None, write: Write | None, data: bytes | None
+    trace: Trace, address: Address, moment: Moment, write: Write | None, data: bytes | None
 ) -> bytes | None:
     """What a replayed lane loaded, if that came from a snapshot which lacks the last write."""
-    command, buffer = trace.steps.locate(step or 0)[0], address.region.buffer
+    command, buffer = int(trace.steps.order[moment.turn]), address.region.buffer
     if write is None or write.command == command or buffer == NONE:
         return None
     writers = concurrent_writers_of(trace)
@@ -147,34 +157,36 @@ def _raced_load(
     return seen[0] if seen and seen[0] != data else None
 
 
-def _locate(dispatch: Dispatch, access: int, address: Address) -> tuple[int, int, int]:
-    """An access's batch and allocation, and where an address lies in that allocation."""
-    batch = int(record.batch_of(dispatch, np.array([access]))[0])
-    row = int(dispatch.batches.allocation[batch])
-    return batch, row, address.offset_bytes - address_of(dispatch, row, 0, 0, 0).offset_bytes
+def _locate(write: Write, address: Address) -> tuple[Dispatch, int, int, int]:
+    """A lane's write as a detail, its access and its batch there; and where an address lies in the
+    allocation that it wrote."""
+    assert write.locate is not None
+    detail, access = write.locate()
+    batch = int(record.batch_of(detail, np.array([access]))[0])
+    start = detail.allocations[detail.batches.allocation[batch]].start_bytes
+    return detail, access, batch, address.offset_bytes - start
 
 
 def _stored(
     trace: Trace, dispatch: Dispatch, write: Write, address: Address
 ) -> tuple[Explanation, Instance | None]:
-    _, row, offset = _locate(dispatch, write.access, address)
-    step = write.step - trace.steps.before(write.command)
-    return _tracer(trace, dispatch, write.lane).written(step, row, offset, address.size_bytes)
+    detail, _, batch, offset = _locate(write, address)
+    tracer, row = _tracer(trace, dispatch, write.lane), int(detail.batches.allocation[batch])
+    return tracer.written(write.own_step, row, offset, address.size_bytes)
 
 
 def _async_source(
     trace: Trace, dispatch: Dispatch, write: Write, address: Address, dtype: np.dtype[Any]
 ) -> Explanation:
     """An async copy's reads are the batch before its writes, in the same order."""
-    batches, offsets = dispatch.batches, dispatch.accesses.offset
-    batch, _, offset = _locate(dispatch, write.access, address)
-    reads = batch - 1
+    detail, access, batch, offset = _locate(write, address)
+    batches, offsets, reads = detail.batches, detail.accesses.offset, batch - 1
     if batches.kind[reads] != AccessKind.ASYNC_READ or batches.count[reads] != batches.count[batch]:
         return "", []
-    access = write.access - int(batches.count[batch])
-    start = int(offsets[access]) + offset - int(offsets[write.access])
+    read = access - int(batches.count[batch])
+    start = int(offsets[read]) + offset - int(offsets[access])
     source = address_of(dispatch, int(batches.allocation[reads]), write.lane, start, dtype.itemsize)
-    return "", [_element(trace, source, dtype, write.step, access)]
+    return "", [_element(trace, source, dtype, before_access(trace, dispatch, detail, read))]
 
 
 def _note(trace: Trace, write: Write) -> str:

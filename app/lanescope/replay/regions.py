@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lanescope.replay.address import Address, Region, region_of
+from lanescope.replay.aside import lanes_of
 from lanescope.replay.element_types import element_type_of, struct_in
 from lanescope.trace.arrays import Ints
 from lanescope.trace.derived import derived
@@ -103,7 +104,7 @@ def regions_of(trace: Trace, dispatch: Dispatch | None = None, group: int = 0) -
 def layout_of(trace: Trace, region: Region) -> Layout:
     """A buffer has the type that the last kernel gave it; if none did, it is bytes."""
     if region.buffer == NONE:
-        dispatch = trace.dispatch_of(region.command)
+        dispatch = lanes_of(trace, region.command)
         if dispatch is None:
             raise InputError(f"command {region.command} has no lanes")
         return _layout_of_allocation(region, dispatch.allocations[region.allocation])

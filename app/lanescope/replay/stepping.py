@@ -8,12 +8,12 @@ import numpy as np
 from lanescope.replay.address import Address
 from lanescope.replay.cursor import Breakpoint
 from lanescope.replay.history import history
-from lanescope.replay.indexes.visits import visits_of
+from lanescope.replay.paths import Path
 from lanescope.trace.arrays import Bools, Ints, changes
 from lanescope.trace.derived import derived
 from lanescope.trace.lanes import CodeKind, Dispatch
 from lanescope.trace.model import Trace
-from lanescope.trace.table import NONE, search
+from lanescope.trace.table import NONE
 
 
 class Stride(StrEnum):
@@ -120,7 +120,7 @@ def _through_commands(
             continue
         outside = dispatch.step_count + 1 if back else 0
         start = own_step if other == turn else outside
-        own = _Path(dispatch, subgroup).go(start, stride, back, breakpoints)
+        own = _Strides(dispatch, subgroup).go(start, stride, back, breakpoints)
         if own is not None:
             return steps.before(command) + own
     return (0 if back else steps.count) if walks else None
@@ -131,15 +131,12 @@ def _turns_with_lanes(trace: Trace) -> Ints:
     return np.sort(turns[turns != NONE])
 
 
-class _Path:
-    """The steps of one dispatch, or those of them that a subgroup ran."""
+class _Strides:
+    """Within one dispatch, and in its own steps."""
 
     def __init__(self, dispatch: Dispatch, subgroup: int | None) -> None:
-        self._dispatch, self._subgroup = dispatch, subgroup
-        self._runs: Ints | None = None
-        if subgroup is not None:
-            visits = visits_of(dispatch)
-            self._runs = visits.run[visits.rows_of(subgroup)]
+        self._dispatch, self._path = dispatch, Path(dispatch, subgroup)
+        self._find = self._path.find
         self._lines, self._depths = _lines(dispatch), dispatch.code.depth
 
     def go(
@@ -153,7 +150,7 @@ class _Path:
                 step, np.isin(code.kind, (CodeKind.BARRIER, CodeKind.COLLECTIVE)), back
             )
         if stride == Stride.DIVERGENCE:
-            return self._divergence(step, back)
+            return self._path.divergence(step, back)
         if stride in (Stride.BREAKPOINT, Stride.STOP):
             return self._find(step, _breaks(self._dispatch, breakpoints), back)
         outside = not 0 < step <= self._dispatch.step_count
@@ -189,36 +186,6 @@ class _Path:
         found: Bools = self._lines != line
         return found
 
-    def _divergence(self, step: int, back: bool) -> int | None:
-        steps = _split_steps(self._dispatch, self._subgroup)
-        index = search(steps, step) - 1 if back else search(steps, step, after=True)
-        return int(steps[index]) if 0 <= index < len(steps) else None
-
-    def _find(self, step: int, wanted: Bools, back: bool) -> int | None:
-        """The nearest step, beyond this one, that ran a wanted row of code."""
-        if not wanted.any():
-            return None
-        runs, only = self._dispatch.runs, self._runs
-        wanted_before = np.append(0, np.cumsum(wanted))
-        # Going forwards, `at` is the next index to look at. Going backwards, it is one past that.
-        at = self._dispatch.run_at(step) + 1 if back else max(self._dispatch.run_at(step), 0)
-        at, count = (at, len(runs)) if only is None else (search(only, at), len(only))
-        reach = 64
-        while at > 0 if back else at < count:
-            part = slice(max(at - reach, 0), at) if back else slice(at, min(at + reach, count))
-            rows = part if only is None else only[part]
-            first = runs.code[rows]
-            hits = np.flatnonzero(wanted_before[first + runs.length[rows]] != wanted_before[first])
-            # Only the step's own run can hit with nothing beyond the step, so two are enough.
-            for hit in (hits[::-1] if back else hits)[:2] + part.start:
-                run = hit if only is None else only[hit]
-                code, length = int(runs.code[run]), int(runs.length[run])
-                steps = np.flatnonzero(wanted[code : code + length]) + runs.steps_before[run] + 1
-                if len(steps := steps[steps < step][::-1] if back else steps[steps > step]):
-                    return int(steps[0])
-            at, reach = part.start if back else part.stop, min(reach * 8, 1 << 16)
-        return None
-
 
 @derived()
 def _lines(dispatch: Dispatch) -> Ints:
@@ -244,12 +211,3 @@ def _breaks(dispatch: Dispatch, breakpoints: Collection[Breakpoint]) -> Bools:
         else:
             wanted |= code.listing_line == line
     return wanted
-
-
-@derived(keep=8)
-def _split_steps(dispatch: Dispatch, subgroup: int | None) -> Ints:
-    visits = visits_of(dispatch)
-    split = visits.splits[0]
-    if subgroup is not None:
-        split = split[visits.subgroup[split] == subgroup]
-    return np.sort(visits.last_step(split))

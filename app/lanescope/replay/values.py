@@ -116,7 +116,7 @@ def _state(dispatch: Dispatch, step: int, lane: int) -> State:
     latest = _latest_state(dispatch)
     key = (step, lane // dispatch.geometry.lanes_per_group)
     if (state := latest.get(key)) is None:
-        state = history_of(dispatch, lane).reexecution.state_at(step)
+        state = history_of(dispatch, lane, step).reexecution.state_at(step)
         latest.clear()
         latest[key] = state
     return state

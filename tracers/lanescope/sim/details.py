@@ -1,6 +1,7 @@
 """Runs a summary's work-groups again, for their full tables."""
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -11,11 +12,12 @@ from lanescope.sim.job import DEFAULT_MAX_BYTES, Buffer
 from lanescope.sim.preparing import program_of
 from lanescope.sim.simulator import does_not_fit
 from lanescope.sim.splicing import joined, shifted
-from lanescope.trace.arrays import Bytes, Ints
+from lanescope.trace.arrays import Ints
+from lanescope.trace.derived import derived
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Accesses, Batches, Dispatch, Masks, Runs, Space
 from lanescope.trace.progress import tell_watcher
-from lanescope.trace.summary import Summary
+from lanescope.trace.summary import Counters, Summary
 from lanescope.trace.table import NONE, search, spans
 from lanescope.wording.units import size
 
@@ -73,13 +75,38 @@ def watched(dispatch: Dispatch, watches: Sequence[Watch], groups: Sequence[int] 
     return _each(dispatch, chosen, lambda work: engine_for(work).watch(work, watches))
 
 
-def contents_after(dispatch: Dispatch, step: int) -> dict[int, Bytes]:
-    summary, memory = _summary(dispatch), _initial_memory(dispatch)
-    if step > 0:
-        groups = summary.groups.group[: summary.row_of(summary.group_at(step)) + 1]
-        work = _work(dispatch, memory, groups.astype(np.int64), step)
+@derived(keep=2)
+def contents_after(dispatch: Dispatch, step: int, alone: bool) -> dict[int, Buffer]:
+    summary = _summary(dispatch)
+    if alone:
+        ((before, work),) = _stretches(dispatch, [summary.group_at(step)])
+        work.max_steps = step - before
+    else:
+        known, memory = _latest_memory(dispatch).get("between groups", (0, None))
+        if memory is None or known >= step:
+            known, memory = 0, _initial_memory(dispatch)
+        rows = slice(search(summary.steps_before, known), search(summary.steps_before, step))
+        groups = summary.groups.group[rows].astype(np.int64)
+        work = _work(dispatch, deepcopy(memory) if known else memory, groups, step - known)
+    if work.max_steps:
         engine_for(work).watch(work, [])
-    return {row: memory[row].data for row in summary.final}
+    if not alone and step in summary.steps_before:  # The next work-group is often asked for next.
+        _latest_memory(dispatch)["between groups"] = step, work.memory
+    return {row: work.memory[row] for row in summary.final}
+
+
+@derived()
+def _latest_memory(dispatch: Dispatch) -> dict[str, tuple[int, dict[int, Buffer]]]:
+    return {}
+
+
+def counted_from(dispatch: Dispatch, first_group: int, last_step: int) -> Counters:
+    summary = _summary(dispatch)
+    rows = slice(summary.row_of(first_group), search(summary.steps_before, last_step))
+    ((before, work),) = _stretches(dispatch, summary.groups.group[rows].tolist())
+    work.max_steps = last_step - before
+    counters = engine_for(work).summarise(work).summary.counters
+    return counters.replace(first_step=counters.first_step + before * (counters.first_step > 0))
 
 
 def checkpoint_before(dispatch: Dispatch, step: int) -> Checkpoint:

@@ -6,23 +6,26 @@ are kept with the dispatch. The engines are imported only when something has to 
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from lanescope.trace.arrays import Bytes
+from lanescope.sim.keeping import is_kept, kept
 from lanescope.trace.derived import derived
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.record import is_write
+from lanescope.trace.summary import Counters
 from lanescope.trace.table import spans
 
 if TYPE_CHECKING:
     from lanescope.sim.engine import Checkpoint
     from lanescope.sim.interpreter.reexecution.decoded import Decoded
     from lanescope.sim.interpreter.reexecution.history import GroupHistory
-    from lanescope.sim.job import Job
+    from lanescope.sim.interpreter.reexecution.resuming import Standing
+    from lanescope.sim.job import Buffer, Job
 
 WINDOW_ACCESSES = 4_000_000
 WINDOW_STEPS = 1_000_000
@@ -54,10 +57,10 @@ def detail_at(dispatch: Dispatch, step: int) -> Dispatch:
     """
     if dispatch.summary is None or not dispatch.step_count:
         return dispatch
-    return _window(dispatch, _window_at(dispatch, step))
+    return _window(dispatch, window_at(dispatch, step))
 
 
-def _window_at(dispatch: Dispatch, step: int) -> range:
+def window_at(dispatch: Dispatch, step: int) -> range:
     assert dispatch.summary is not None
     step = min(max(step, 1), dispatch.step_count)
     windows = windows_of(dispatch, dispatch.summary.group_at(step))
@@ -65,11 +68,31 @@ def _window_at(dispatch: Dispatch, step: int) -> range:
     return range(first, min(first + windows.step, windows.stop))
 
 
-@derived(keep=4)
+def detail_so_far(dispatch: Dispatch, group: int, step: int) -> Dispatch:
+    """The detail that has a work-group's latest step. Before its first, one with no steps."""
+    if dispatch.summary is None:
+        return dispatch
+    steps = dispatch.summary.steps_of(group)
+    if not steps or step < steps.start:
+        return _no_detail(dispatch)
+    return detail_at(dispatch, min(step, steps[-1]))
+
+
+def has_detail_at(dispatch: Dispatch, step: int) -> bool:
+    """Whether `detail_at` would answer at once."""
+    is_own = dispatch.summary is None or not dispatch.step_count
+    return is_own or is_kept(dispatch, window_at(dispatch, step))
+
+
+@derived()
+def _no_detail(dispatch: Dispatch) -> Dispatch:
+    return dispatch.changed(summary=None, faults=[])
+
+
 def _window(dispatch: Dispatch, steps: range) -> Dispatch:
     from lanescope.sim.details import of_windows
 
-    return of_windows(dispatch, [steps], accesses=True)
+    return kept(dispatch, steps, lambda: of_windows(dispatch, [steps], accesses=True))
 
 
 def detail_of_step(dispatch: Dispatch, step: int) -> Dispatch:
@@ -83,8 +106,15 @@ def masks_at(dispatch: Dispatch, steps: Sequence[int]) -> Dispatch:
     """What `detail_at` gives for steps of different work-groups: in one, and with no accesses."""
     from lanescope.sim.details import of_windows
 
-    windows = {_window_at(dispatch, step) for step in steps}
+    windows = {window_at(dispatch, step) for step in steps}
     return of_windows(dispatch, sorted(windows, key=lambda each: each.start), accesses=False)
+
+
+def masks_in(dispatch: Dispatch, steps: range) -> Dispatch:
+    """Any steps of one work-group, with no accesses."""
+    from lanescope.sim.details import of_windows
+
+    return of_windows(dispatch, [steps], accesses=False)
 
 
 def detail_of(dispatch: Dispatch, groups: Sequence[int]) -> Dispatch:
@@ -143,17 +173,25 @@ def last_write(dispatch: Dispatch, allocation: int, start: int, end: int) -> Las
     return LastWrite(int(batches.step[last]), int(batches.code[last]), int(lane))
 
 
-@derived(keep=2)
-def memory_after(dispatch: Dispatch, step: int) -> dict[int, Bytes]:
+def memory_after(dispatch: Dispatch, step: int, *, alone: bool = False) -> dict[int, "Buffer"]:
     """The allocations of global memory that the dispatch writes, just after a step.
 
     It runs all the steps so far. `Summary.writers` tells where the initial or final bytes will do.
+    With `alone` it runs only the step's work-group: that is right where no other wrote.
     """
     from lanescope.sim.details import contents_after
 
-    return contents_after(dispatch, step)
+    return contents_after(dispatch, step, alone)
 
 
+def counters_in(dispatch: Dispatch, first_group: int, last_step: int) -> Counters:
+    """What ran from the start of a work-group, up to and including a step."""
+    from lanescope.sim.details import counted_from
+
+    return counted_from(dispatch, first_group, last_step)
+
+
+@derived(keep=2)
 def checkpoint(dispatch: Dispatch, step: int) -> "Checkpoint":
     """A work-group just before the run that has a step, with the registers of `decoded`."""
     from lanescope.sim.details import checkpoint_before
@@ -169,12 +207,34 @@ def decoded(dispatch: Dispatch) -> "Decoded":
     return Decoded(dispatch)
 
 
-def reexecute(detail: Dispatch, group: int) -> "GroupHistory":
-    """Runs a work-group along its recorded steps, for the values of its registers."""
+def standing_before(dispatch: Dispatch, detail: Dispatch) -> "Standing | None":
+    """How the lanes stand as one of `detail_at`'s details opens; None at a work-group's start."""
+    from_step = detail.residency.from_step
+    is_later = dispatch.summary and len(detail.runs) and detail.runs.steps_before[0] > from_step[0]
+    return _standing(detail, dispatch) if is_later else None
+
+
+@derived()
+def _standing(detail: Dispatch, dispatch: Dispatch) -> "Standing":
+    from lanescope.sim.interpreter.reexecution.resuming import standing_at
+
+    start = checkpoint(dispatch, int(detail.runs.steps_before[0]) + 1)
+    return standing_at(decoded(dispatch), start, int(detail.residency.group[0]))
+
+
+def reexecute(dispatch: Dispatch, group: int, step: int) -> "GroupHistory":
+    """Runs a work-group along its steps around this one, for the values of its registers."""
+    return _history(detail_so_far(dispatch, group, step), dispatch, group)
+
+
+@derived(keep=8)
+def _history(record: Dispatch, dispatch: Dispatch, group: int) -> "GroupHistory":
     from lanescope.sim.interpreter.reexecution.group import Reexecution
     from lanescope.sim.interpreter.reexecution.history import GroupHistory
 
-    return GroupHistory(Reexecution(decoded(detail), group))
+    leap = partial(checkpoint, dispatch) if dispatch.summary else None
+    reexecution = Reexecution(decoded(dispatch), record, group, leap)
+    return GroupHistory(reexecution, partial(reexecute, dispatch, group))
 
 
 def does_not_fit(dispatch: Dispatch) -> InputError:

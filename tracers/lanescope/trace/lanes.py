@@ -331,8 +331,8 @@ class Dispatch:
         def __getattr__(self, name: str) -> Any:
             if name not in FULL_TABLES:
                 raise AttributeError(f"'Dispatch' object has no attribute {name!r}")
-            if "_full_record" not in vars(self):  # The one call from a trace up to the simulator.
-                self._full_record = import_module("lanescope.sim.simulator").full_record(self)
+            if "_full_record" not in vars(self):
+                self._full_record = _simulator().full_record(self)
             return getattr(self._full_record, name)
 
     def __repr__(self) -> str:
@@ -366,6 +366,8 @@ class Dispatch:
 
     def code_at(self, step: int) -> int:
         """The row of `code` that this step ran; NONE for step 0."""
+        if self.summary:
+            return int(_simulator().detail_at(self, step).code_at(step)) if step > 0 else NONE
         run = self.run_at(step)
         if run == NONE:
             return NONE
@@ -392,6 +394,11 @@ class Dispatch:
 
 
 _PARTS = tuple(part.name for part in fields(Dispatch))
+
+
+def _simulator() -> Any:
+    """The one way from a trace up to the simulator."""
+    return import_module("lanescope.sim.simulator")
 
 
 def mask_bits(masks: NDArray[np.uint64], width: int) -> NDArray[np.bool_]:

@@ -30,6 +30,10 @@ def watching(progress: Progress) -> Iterator[None]:
         _watcher.reset(earlier)
 
 
+def watcher() -> Progress:
+    return _watcher.get()
+
+
 def tell_watcher(share: float) -> None:
     """The `Progress` of whoever is `watching`."""
     _watcher.get()(share)

@@ -51,7 +51,7 @@ def content_at(trace: Trace, query: Query, step: int, last: Content | None) -> C
     region, dtype = query.layout.region, query.layout.dtype
     if last and last.query == query and is_untouched(trace, region, last.step, step):
         return last
-    read = partial(cells_at, trace, region, step, measure=query.measure, unread=query.fits_text)
+    read = partial(cells_at, trace, region, step, measure=query.measure, close_up=query.fits_text)
     cells = with_members(read(query.block, dtype), query.layout, query.block, read)
     return _coloured(trace, query, step, cells, pooled=False)
 

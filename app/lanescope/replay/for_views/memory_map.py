@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from lanescope.replay.address import Region
 from lanescope.replay.contents import Status
 from lanescope.replay.memory import Block, memory_at
+from lanescope.replay.usage import Precision
 from lanescope.trace.arrays import Bools, Bytes, Ints
 from lanescope.trace.derived import derived
 from lanescope.trace.model import Trace
@@ -36,7 +37,7 @@ class Cells:
     figure: NDArray[Any]  # the value, the count, or the last writer's lane
     status: Bytes  # a `Status`, or OUTSIDE
     written_step: Ints  # NONE where no command has written
-    unread: Bools | None  # None unless it was asked for
+    unread: Bools | None  # None unless it is close up
 
 
 def cells_at(
@@ -47,9 +48,13 @@ def cells_at(
     dtype: np.dtype[Any],
     measure: Measure,
     *,
-    unread: bool = False,
+    close_up: bool = False,
 ) -> Cells:
-    """The block's elements just after a step: with strides, the first of each patch."""
+    """The block's elements just after a step: with strides, the first of each patch.
+
+    Only `close_up` are the last writers' lanes sure, and the unread marked. A summary's are not:
+    that would take a run of all its work-groups.
+    """
     memory = memory_at(trace, region, step, block, dtype)
     shape = len(block.rows), len(block.columns)
 
@@ -58,8 +63,11 @@ def cells_at(
         whole[: len(flat)] = flat
         return whole.reshape(shape)
 
+    precision = Precision.LANE if close_up else Precision.GROUP
+    writers = memory.writers_to(precision if measure == Measure.WRITER else Precision.FINAL)
+    unread = close_up and not has_summaries(trace)
     if measure == Measure.WRITER:
-        figure = memory.writers.lane
+        figure = writers.lane
     elif measure == Measure.VALUE:
         figure = memory.values
     else:
@@ -67,9 +75,14 @@ def cells_at(
     return Cells(
         laid_out(figure, 0),
         laid_out(memory.status, OUTSIDE),
-        laid_out(memory.writers.step, NONE),
+        laid_out(writers.step, NONE),
         laid_out(memory.read_counts == 0, False) if unread else None,
     )
+
+
+@derived()
+def has_summaries(trace: Trace) -> bool:
+    return any(each.summary for each in trace.dispatches)
 
 
 @derived(keep=16)

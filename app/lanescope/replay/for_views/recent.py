@@ -3,9 +3,10 @@
 from lanescope.replay.address import Region, region_of
 from lanescope.replay.lanes import active_lanes, lane_states
 from lanescope.replay.values import LaneValues, Value, across_lanes, values_at
+from lanescope.sim.simulator import detail_at, window_at
 from lanescope.trace.arrays import Bytes
 from lanescope.trace.derived import derived
-from lanescope.trace.lanes import CodeKind, Dispatch
+from lanescope.trace.lanes import BY_GROUP, LOCKSTEP, CodeKind, Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import search
 
@@ -17,9 +18,10 @@ def unchanged_since(dispatch: Dispatch, step: int) -> int:
 
     Only in lockstep does a state last for a whole run: elsewhere a load may return within one.
     """
-    if not step or dispatch.schedule != "lockstep":
+    if not step or dispatch.schedule not in (LOCKSTEP, BY_GROUP):
         return step
-    return int(dispatch.runs.steps_before[dispatch.run_at(step)]) + 1
+    detail = detail_at(dispatch, step)
+    return int(detail.runs.steps_before[detail.run_at(step)]) + 1
 
 
 def subgroup_lanes(dispatch: Dispatch, step: int, subgroup: int) -> Bytes:
@@ -78,7 +80,10 @@ def is_untouched(trace: Trace, region: Region, one_step: int, other_step: int) -
     dispatch = trace.dispatch_of(command)
     if dispatch is None or command != last_command or last >= dispatch.step_count:
         return one_step == other_step
-    rows = slice(*(search(dispatch.batches.step, step, after=True) for step in (first, last)))
-    used = set(dispatch.batches.allocation[rows][: _REACH + 1].tolist())
+    if dispatch.summary and window_at(dispatch, first) != window_at(dispatch, last):
+        return False
+    batches = detail_at(dispatch, last).batches
+    rows = slice(*(search(batches.step, step, after=True) for step in (first, last)))
+    used = set(batches.allocation[rows][: _REACH + 1].tolist())
     alike = (region_of(dispatch, allocation, region.group) == region for allocation in used)
     return rows.stop - rows.start <= _REACH and not any(alike)

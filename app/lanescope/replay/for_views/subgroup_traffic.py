@@ -10,6 +10,7 @@ from lanescope.replay.accesses import Request, batches_at, requests_at
 from lanescope.replay.for_views.recent import last_request_step
 from lanescope.replay.lanes import LaneState, lane_states
 from lanescope.replay.machine import device_of
+from lanescope.sim.simulator import detail_at
 from lanescope.trace.lanes import AccessKind, Dispatch, Fault, Space
 from lanescope.trace.table import NONE
 
@@ -18,7 +19,7 @@ from lanescope.trace.table import NONE
 class Traffic:
     """One subgroup's part in one step."""
 
-    dispatch: Dispatch
+    dispatch: Dispatch  # the detail that has the step
     subgroup: int
     requests: list[Request]
     step: int
@@ -54,6 +55,7 @@ def traffic_at(dispatch: Dispatch, step: int, lane: int, last: Traffic | None = 
     Of the step's subgroups it takes the lane's, or else the first. Where `last` is of the same
     requests, it gives the same list of them.
     """
+    dispatch = detail_at(dispatch, step)
     width, batches = dispatch.geometry.width, dispatch.batches
     subgroup = lane // width
     at, rows = last_request_step(dispatch, step, subgroup), batches_at(dispatch, step)

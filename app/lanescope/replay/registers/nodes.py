@@ -41,6 +41,7 @@ class Origin:
     certain: bool = True  # False: the command may have written it
     explain: Callable[[], "Explanation"] | None = None
     find_indexes: Callable[[], list["Origin"]] = list
+    own_step: int = NONE  # as its dispatch counts them
 
     @property
     def value(self) -> Any:

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from lanescope.replay.address import Address, address_of
+from lanescope.replay.aside import trace_step
 from lanescope.replay.history import Writer
+from lanescope.replay.moments import Moment, before_access
 from lanescope.replay.registers.expressions import expression
 from lanescope.replay.registers.nodes import Explanation, Origin, OriginKind
 from lanescope.replay.registers.reexecuting import history_of, naming_of
@@ -28,8 +30,8 @@ from lanescope.trace.lanes import Dispatch, Space
 from lanescope.trace.model import Trace
 from lanescope.trace.scalars import scalar_in
 
-ElementOrigin = Callable[[Address, np.dtype[Any], int, int], Origin]
-"""From an address, its type, and the trace-wide step and the access that read it."""
+ElementOrigin = Callable[[Address, np.dtype[Any], Moment], Origin]
+"""From an address, its type, and the moment just before a lane read it."""
 
 _RESIZING = ("OpUConvert", "OpSConvert")
 _DEEPEST_EXPRESSION = 3
@@ -44,19 +46,17 @@ class LaneTracer:
         self._lane = lane
         self._element = element
         self._naming = naming_of(dispatch)
-        self._history = history_of(dispatch, lane)
-        self._steps_before = trace.steps.before(dispatch.command)
 
     def after(self, step: int) -> Position:
         """`step` is the dispatch's own."""
-        return self._history.after(step)
+        return history_of(self._dispatch, self._lane, step).after(step)
 
     def register(
         self, register: int, before: Position, with_sign: bool = False, depth: int = 0
     ) -> Origin:
         """What a register held. Moves that the user did not write are passed over."""
         naming = self._naming
-        while instance := self._history.definition(register, self._lane, before):
+        while instance := before.definition(register, self._lane):
             if register in naming.variable_in and (named := self._assignment(register, instance)):
                 return named
             if not self._is_passed_over(register, instance):
@@ -73,7 +73,7 @@ class LaneTracer:
         self, step: int, row: int, offset: int, size: int
     ) -> tuple[Explanation, Instance | None]:
         """What the lane's write at one of the dispatch's steps put into some bytes."""
-        for instance in self._history.stores(self._lane, self.after(step)):
+        for instance in self.after(step).stores(self._lane):
             if instance.event.step != step:
                 break
             if self._overlap(instance, row, offset, size) is not None:
@@ -83,7 +83,7 @@ class LaneTracer:
     def private(self, row: int, offset: int, shown: Any, size: int, before: Position) -> Origin:
         """Some bytes of private memory."""
         what = self._naming.element(row, offset)
-        for instance in self._history.stores(self._lane, before):
+        for instance in before.stores(self._lane):
             if self._overlap(instance, row, offset, size) is not None:
                 explain = partial(self._stored, instance, row, offset, size)
                 return self._made(what, OriginKind.VARIABLE, shown, instance, explain)
@@ -94,7 +94,7 @@ class LaneTracer:
     def indexes(self, access: Instance) -> list[Origin]:
         """Those of the access chains that gave an access its pointer."""
         found, register, instance = list[Origin](), access.op.inputs[0], access
-        while made := self._history.definition(register, self._lane, instance.position):
+        while made := instance.position.definition(register, self._lane):
             instance = made
             if instance.op.role is Role.COMPUTE and len(instance.op.inputs) == 2:
                 found.insert(
@@ -176,18 +176,19 @@ class LaneTracer:
             if memory.space is Space.PRIVATE and 0 <= offset <= memory.size_bytes - whole:
                 return self.private(row, offset + skipped, shown, shown.itemsize, instance.position)
             lanes, offsets = np.array([self._lane]), np.array([offset])
+            record = instance.position.history.reexecution.record
             for batch, _, rows in recorded_reads(
-                dispatch, instance.event.step, row, whole, lanes, offsets
+                record, instance.event.step, row, whole, lanes, offsets
             ):
                 if len(rows):
                     address = address_of(
                         dispatch, row, self._lane, offset + skipped, shown.itemsize
                     )
-                    access = int(dispatch.batches.first[batch] + rows[0])
+                    access = int(record.batches.first[batch] + rows[0])
                     dtype = scalar_in(memory, offset + skipped).dtype
                     alike = dtype.str.replace("i", "u") == shown.dtype.str.replace("i", "u")
-                    step = self._steps_before + instance.event.step
-                    return self._element(address, dtype if alike else shown.dtype, step, access)
+                    moment = before_access(self._trace, dispatch, record, access)
+                    return self._element(address, dtype if alike else shown.dtype, moment)
         what = self._naming.element(*location) if location else "a bad address"
         return replace(
             self._made(what, OriginKind.UNDEFINED, shown, instance, None), note="this load faulted"
@@ -239,7 +240,7 @@ class LaneTracer:
         if source.kind not in (OriginKind.VARIABLE, OriginKind.ARGUMENT) or location is None:
             return source
         row, offset = location
-        state = self._history.reexecution.state_at(copy.event.step)
+        state = copy.position.history.reexecution.state_at(copy.event.step)
         size = self._dispatch.allocations[row].size_bytes
         data, _ = state.private(self._naming.program.numbers[row], self._lane, size)
         held = data[offset + skipped :][: like.itemsize]
@@ -261,7 +262,8 @@ class LaneTracer:
             shown,
             by=Writer.KERNEL,
             command=self._dispatch.command,
-            step=self._steps_before + instance.event.step,
+            step=trace_step(self._trace, self._dispatch, instance.event.step),
+            own_step=instance.event.step,
             lane=self._lane,
             item=self._dispatch.geometry.item(self._lane),
             line=int(self._dispatch.code.line[instance.op.code]) or None,

@@ -7,9 +7,14 @@ import numpy as np
 from lanescope.sim.interpreter.bindings import specialised
 from lanescope.sim.interpreter.decode.lower import decode
 from lanescope.sim.interpreter.decode.optimise import note_reads_and_writes
+from lanescope.sim.interpreter.program import Exit, Role
 from lanescope.spirv.reader import read_module
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
+
+MEMORY = -1
+"""In place of a register: any memory."""
+STORING = (Role.STORE, Role.COPY, Role.ATOMIC)
 
 
 class Decoded:
@@ -42,9 +47,26 @@ class Decoded:
 
     @cached_property
     def writers(self) -> dict[int, list[int]]:
-        """The segments that write each register."""
-        found: dict[int, list[int]] = {}
+        """The segments in whose runs each register, or `MEMORY`, may be written."""
+        found: dict[int, set[int]] = {}
         for index, segment in enumerate(self.program.segments):
-            for register in segment.writes:
-                found.setdefault(register, []).append(index)
+            stores = [MEMORY] if any(op.role in STORING for op in segment.ops) else []
+            for key in (*segment.writes, *stores):
+                found.setdefault(key, set()).update(self._carriers[index])
+        return {key: sorted(segments) for key, segments in found.items()}
+
+    @cached_property
+    def _carriers(self) -> list[set[int]]:
+        """For each segment, those with whose runs it is carried out. One that has no steps follows
+        the run that leads to it; or if it is a work-group function, precedes the next."""
+        segments = self.program.segments
+        found = [{index} if each.length else set() for index, each in enumerate(segments)]
+        for index, segment in enumerate(segments):
+            if segment.exit is Exit.COLLECTIVE:
+                found[index + 1].add(index + 2)
+            following = list(segment.targets) if segment.length else []
+            for target in following:
+                if not segments[target].length and index not in found[target]:
+                    found[target].add(index)
+                    following += segments[target].targets
         return found

@@ -1,8 +1,8 @@
 """Runs one work-group again along its recorded runs.
 
 The runs are cut into windows, and the state is kept at the start of each window that has been
-reached. So the first question about a late step costs about what simulating the work-group did,
-and every later one costs at most a window.
+reached, so a question near an earlier one costs at most a window. To reach a far one costs about
+what simulating the work-group did; in a summary, an engine does that, and gives a checkpoint.
 """
 
 import threading
@@ -14,21 +14,25 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.sim.engine import Checkpoint
 from lanescope.sim.interpreter.executor import branch_ways
 from lanescope.sim.interpreter.machine import Machine
 from lanescope.sim.interpreter.program import Exit, Op
 from lanescope.sim.interpreter.reexecution.decoded import Decoded
 from lanescope.sim.interpreter.reexecution.recorded import RecordedRegion
+from lanescope.sim.interpreter.reexecution.resuming import snapshot_of, standing_at
 from lanescope.sim.interpreter.reexecution.state import NEVER, Snapshot, State, Unfinished
 from lanescope.sim.interpreter.regions import Region
 from lanescope.sim.interpreter.residents import LaneSet, Residents
 from lanescope.sim.operations.operation import Value
+from lanescope.trace.arrays import distinct, is_any
 from lanescope.trace.lanes import Dispatch, Space, mask_bits
 from lanescope.trace.progress import tell_watcher
-from lanescope.trace.table import search
+from lanescope.trace.table import NONE, search
 
 # About 10 ms of running, so that a step backwards fits in a frame.
 _RUNS_IN_WINDOW, _LONE_RUNS_IN_WINDOW = 32, 1024
+_WINDOWS_IN_LEAP = 8  # a checkpoint is asked for only at every so many
 _SNAPSHOT_BYTES = 256 << 20  # windows grow rather than their snapshots take more
 
 
@@ -45,18 +49,27 @@ class Event(NamedTuple):
 class Reexecution:
     """Steps are the dispatch's own. Its methods may be called from any thread."""
 
-    def __init__(self, decoded: Decoded, group: int) -> None:
+    def __init__(
+        self,
+        decoded: Decoded,
+        record: Dispatch,
+        group: int,
+        checkpoint: Callable[[int], Checkpoint] | None = None,
+    ) -> None:
+        """`checkpoint` gives the state before the run that has a step. A `record` that lacks the
+        work-group's first steps needs it."""
         self.decoded = decoded
-        self._dispatch = decoded.dispatch
+        self.record = record
         self._group = group
+        self._checkpoint = checkpoint
         self._lock = threading.Lock()
         self._segments = decoded.program.segments
         with self._running():
             self._set_up()
 
     def _set_up(self) -> None:
-        decoded, dispatch, group = self.decoded, self._dispatch, self._group
-        self._machine = machine = _machine(decoded)
+        decoded, dispatch, group = self.decoded, self.record, self._group
+        self._machine = machine = _machine(decoded, dispatch)
         self._actions = machine.actions
         self._has_edges = [self._leads_to_edge(index) for index in range(len(self._segments))]
         self._lanes_of = lru_cache(1024)(self._find_lanes)
@@ -74,7 +87,14 @@ class Reexecution:
             machine.registers.saved[decoded.first_visit_register + index] = np.int64(NEVER)
         if self._everyone and not self._segments[0].length:
             self._run_edges(0, self._everyone)
-        self._snapshots = [self._snapshot()]
+        self._snapshots = {0: self._snapshot()}  # by window
+        if (
+            self._checkpoint
+            and len(runs)
+            and self._steps_before[0] > dispatch.residency.from_step[0]
+        ):
+            self._resume(0)
+            self._snapshots[0] = self._snapshot()
         self._recent = (0, self._snapshots[0])  # the run last asked about, and the state before it
         snapshot_bytes = 8 * machine.residents.size * len(decoded.program.dtypes)
         snapshot_bytes += sum(2 * len(region.data) for region in self._private().values())
@@ -95,11 +115,14 @@ class Reexecution:
 
     def windows_writing(self, register: int) -> NDArray[np.intp]:
         """At least those in which the register is written, rising."""
-        writers = self.decoded.writers.get(register, [])
-        if all(self._segments[index].length for index in writers):
-            runs = np.flatnonzero(np.isin(self._run_segments, writers))
-            return np.unique(runs // self._window)
-        return np.arange(self.window_of(self._last_step) + 1)
+        runs = np.flatnonzero(is_any(self._run_segments, self.decoded.writers.get(register, [])))
+        return distinct(runs // self._window)
+
+    def earlier_step_writing(self, register: int, lane: int) -> int:
+        """Before this record: the lane's last step in a run that may have written it, or 0."""
+        start = State(self.decoded, self._snapshots[0], Unfinished())
+        writers = (self._segments[index] for index in self.decoded.writers.get(register, []))
+        return max((start.step_of(each.last_code, lane) for each in writers), default=0)
 
     def events(self, window: int) -> list[Event]:
         """Every operation that a window runs, in order."""
@@ -120,17 +143,47 @@ class Reexecution:
 
     def _seek(self, run: int) -> None:
         """Puts the machine just before one of the work-group's runs."""
-        window = min(run // self._window, len(self._snapshots) - 1)
+        wanted = run // self._window
+        window = next(each for each in range(wanted, -1, -1) if each in self._snapshots)
         at, snapshot = window * self._window, self._snapshots[window]
         if at < self._recent[0] <= run:
             at, snapshot = self._recent
-        self._restore(snapshot)
-        while (boundary := len(self._snapshots) * self._window) <= run:
-            self._run(at, boundary)
-            at = boundary
-            self._snapshots.append(self._snapshot())
+        leap = wanted - wanted % _WINDOWS_IN_LEAP
+        if self._checkpoint and window + 1 < leap:
+            window, at = leap, leap * self._window
+            self._resume(at)
+            self._snapshots[window] = self._snapshot()
+        else:
+            self._restore(snapshot)
+        for following in range(window + 1, wanted + 1):
+            self._run(at, following * self._window)
+            at = following * self._window
+            self._snapshots[following] = self._snapshot()
             tell_watcher(at / run)
         self._run(at, run)
+
+    def _resume(self, run: int) -> None:
+        """As `_seek`, by a checkpoint."""
+        assert self._checkpoint is not None
+        checkpoint = self._checkpoint(int(self._steps_before[run]) + 1)
+        standing = standing_at(self.decoded, checkpoint, self._group)
+        self._restore(snapshot_of(self.decoded, checkpoint, standing))
+
+        # An engine leaves the way to a phi until its turn comes. Here it follows its branch.
+        machine, first = self._machine, self._run_segments[run]
+        others = standing.segment.copy()
+        others[self._lanes_of(int(self._lane_sets[run])).physical] = NONE
+        for index in set(others.tolist()) - {NONE}:
+            segment = self._segments[index]
+            if self._has_edges[index] and segment.exit is not Exit.COLLECTIVE:
+                lanes = LaneSet(machine.residents, np.flatnonzero(others == index))
+                machine.switch_to(lanes)
+                if segment.selector != NONE and segment.selector not in machine.program.constants:
+                    selector = machine.registers.read(segment.selector, lanes)
+                    machine.registers.values[segment.selector] = selector
+                for target, going in list(branch_ways(segment, lanes, machine.registers.values)):
+                    if target > first:
+                        self._run_edges(target, going)
 
     def _run(self, first: int, end: int) -> None:
         """Runs the work-group's runs from `first` up to `end`."""
@@ -217,7 +270,7 @@ class Reexecution:
 
     def _find_lanes(self, lane_set: int) -> LaneSet:
         """The work-group's part of a recorded set."""
-        dispatch, geometry = self._dispatch, self._dispatch.geometry
+        dispatch, geometry = self.record, self.record.geometry
         first = int(dispatch.lane_sets.first[lane_set])
         masks = dispatch.masks.take(slice(first, first + int(dispatch.lane_sets.count[lane_set])))
         low = self._group * geometry.subgroups_per_group
@@ -255,8 +308,8 @@ def _copied(values: dict[int, Value]) -> dict[int, Value]:
     return {key: each.copy() if type(each) is np.ndarray else each for key, each in values.items()}
 
 
-def _machine(decoded: Decoded) -> Machine:
-    dispatch, program = decoded.dispatch, decoded.program
+def _machine(decoded: Decoded, dispatch: Dispatch) -> Machine:
+    program = decoded.program
     machine = Machine(program, Residents(dispatch.geometry, 1, dispatch.lanes_off))
     for row, (number, allocation) in enumerate(
         zip(program.numbers, program.allocations, strict=True)
