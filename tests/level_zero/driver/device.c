@@ -78,6 +78,7 @@ ze_result_t zeDriverGetIpcProperties(ze_driver_handle_t, ze_driver_ipc_propertie
 ze_result_t zeDriverGetExtensionProperties(ze_driver_handle_t, uint32_t *count,
                                            ze_driver_extension_properties_t *out) {
     static const ze_driver_extension_properties_t all[] = {
+        {"ZE_experimental_module_program", ZE_MAKE_VERSION(1, 0)},
         {"ZE_experimental_global_offset", ZE_MAKE_VERSION(1, 0)},
         {"ZE_experimental_event_pool_counter_based", ZE_MAKE_VERSION(1, 0)},
         {"ZE_experimental_immediate_command_list_append", ZE_MAKE_VERSION(1, 0)},

@@ -61,6 +61,12 @@ typedef struct {
     bool set;
 } Argument;
 
+/* One of the SPIR-V modules that a module is linked from. */
+typedef struct {
+    uint32_t *words;
+    size_t size;
+} Part;
+
 /* One of a module's kernels, with PoCL's object for each engine that has run it. */
 typedef struct {
     const Signature *signature;
@@ -80,7 +86,9 @@ Kernel *kernel_snapshot(const Kernel *kernel);
 /* pocl.c */
 
 bool pocl_open(void);
-void *pocl_build(const uint32_t *words, size_t bytes, char **log);
+void *pocl_build(const Part *parts, uint32_t count, char **log);
+/* False if there is no such variable, or this PoCL cannot tell where it is. */
+bool pocl_variable(void *program, const char *name, size_t *size, void **address);
 bool pocl_describe(Kernel *kernel);
 bool pocl_run(const Kernel *kernel, const ze_group_count_t *groups, uint32_t engine,
               int64_t *start_ns);

@@ -13,6 +13,7 @@
 #include "driver.h"
 
 static const cl_icd_dispatch *cl;
+static cl_platform_id platform;
 static cl_device_id device;
 static cl_context context;
 static cl_command_queue queues[MOST_ENGINES];
@@ -21,7 +22,6 @@ static bool reads_spirv;
 static bool find_device(void *library) {
     void *(*address_of)(const char *) = dlsym(library, "clGetExtensionFunctionAddress");
     clIcdGetPlatformIDsKHR_fn platforms = address_of ? address_of("clIcdGetPlatformIDsKHR") : NULL;
-    cl_platform_id platform;
     if (!platforms || platforms(1, &platform, NULL))
         return false;
     cl = *(cl_icd_dispatch **)platform;
@@ -63,7 +63,7 @@ static char *read_whole(int file, size_t *size) {
 }
 
 /* LLVM bitcode for a PoCL that cannot read SPIR-V; NULL, and a log, if the translator fails. */
-static char *translate(const uint32_t *words, size_t *size, char **log) {
+static char *translate(const Part *parts, uint32_t count, size_t *size, char **log) {
     int files[3];
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -71,11 +71,16 @@ static char *translate(const uint32_t *words, size_t *size, char **log) {
         files[i] = memfd_create("translator", MFD_CLOEXEC);
         posix_spawn_file_actions_adddup2(&actions, files[i], i);
     }
+    bool written = true;
+    for (uint32_t i = 0; i < count; i++)
+        written &= dprintf(files[0], "%zu\n", parts[i].size) > 0 &&
+                   write(files[0], parts[i].words, parts[i].size) == (ssize_t)parts[i].size;
+    lseek(files[0], 0, SEEK_SET);
     char *command[] = {DRIVER_SOURCES "/translate", TRANSLATOR, NULL};
     char *environment[] = {"PATH=/usr/bin:/bin", NULL};
     pid_t child;
     int status = 0; /* stays 0 if the program has the kernel reap its children */
-    if (pwrite(files[0], words, *size, 0) == (ssize_t)*size &&
+    if (written &&
         !posix_spawn(&child, command[0], &actions, NULL, command, environment))
         waitpid(child, &status, 0);
     else
@@ -91,29 +96,59 @@ static char *translate(const uint32_t *words, size_t *size, char **log) {
     return good ? bitcode : NULL;
 }
 
-void *pocl_build(const uint32_t *words, size_t size, char **log) {
-    cl_program program;
-    if (reads_spirv) {
-        program = cl->clCreateProgramWithIL(context, words, size, NULL);
-    } else {
-        const unsigned char *bitcode = (unsigned char *)translate(words, &size, log);
-        if (!bitcode)
-            return NULL;
-        program = cl->clCreateProgramWithBinary(context, 1, &device, &size, &bitcode, NULL, NULL);
-        free((void *)bitcode);
-    }
+/* The program, or NULL and its log. */
+static cl_program checked(cl_program program, cl_int error, char **log) {
+    size_t size = 0;
+    if (program && !error)
+        return program;
     if (!program) {
         *log = strdup("PoCL does not accept the module");
         return NULL;
     }
-    const char *options = reads_spirv ? "" : "-x spir -spir-std=1.2";
-    if (!cl->clBuildProgram(program, 1, &device, options, NULL, NULL))
-        return program;
     cl->clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     *log = calloc(1, size + 1);
     cl->clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, size, *log, NULL);
     cl->clReleaseProgram(program);
     return NULL;
+}
+
+static cl_program build_translated(const Part *parts, uint32_t count, char **log) {
+    size_t size;
+    const unsigned char *bitcode = (unsigned char *)translate(parts, count, &size, log);
+    if (!bitcode)
+        return NULL;
+    cl_program program =
+        cl->clCreateProgramWithBinary(context, 1, &device, &size, &bitcode, NULL, NULL);
+    free((void *)bitcode);
+    const char *options = "-x spir -spir-std=1.2";
+    return checked(program, program && cl->clBuildProgram(program, 1, &device, options, NULL, NULL),
+                   log);
+}
+
+void *pocl_build(const Part *parts, uint32_t count, char **log) {
+    if (!reads_spirv)
+        return build_translated(parts, count, log);
+    cl_program units[count];
+    cl_int error = CL_SUCCESS;
+    for (uint32_t i = 0; i < count; i++) {
+        units[i] = cl->clCreateProgramWithIL(context, parts[i].words, parts[i].size, NULL);
+        if (units[i])
+            error = count == 1 ? cl->clBuildProgram(units[i], 1, &device, "", NULL, NULL)
+                               : cl->clCompileProgram(units[i], 1, &device, "", 0, NULL, NULL, NULL,
+                                                      NULL);
+        if (!units[i] || error || count == 1)
+            return checked(units[i], error, log);
+    }
+    cl_program linked =
+        cl->clLinkProgram(context, 1, &device, "", count, units, NULL, NULL, &error);
+    return checked(linked, error, log);
+}
+
+bool pocl_variable(void *program, const char *name, size_t *size, void **address) {
+    cl_int (*find)(cl_device_id, cl_program, const char *, size_t *, void **) =
+        cl->clGetExtensionFunctionAddressForPlatform(platform,
+                                                     "clGetDeviceGlobalVariablePointerINTEL");
+    return find && !find(device, program, name, size, address);
 }
 
 bool pocl_describe(Kernel *kernel) {
