@@ -93,6 +93,10 @@ bool pocl_describe(Kernel *kernel);
 bool pocl_run(const Kernel *kernel, const ze_group_count_t *groups, uint32_t engine,
               int64_t *start_ns);
 
+/* memory.c */
+
+ze_memory_type_t memory_type(const void *address);
+
 /* event.c. A counter-based event gets a new Signal each time that it is submitted. */
 
 typedef struct {
@@ -165,6 +169,7 @@ struct _ze_command_list_handle_t {
     uint32_t ordinal;
     uint32_t kept; /* allocations, one for each copy of timestamps */
     bool in_order, closed;
+    bool has_barrier; /* since the host last waited for it */
 };
 
 void op_drop(Op *op);

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stddef.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "driver.h"
 
@@ -56,13 +57,13 @@ static ze_result_t wait_until(bool (*done)(const void *), const void *what, uint
         int64_t ns = limit.tv_nsec + (int64_t)timeout_ns;
         limit = (struct timespec){limit.tv_sec + ns / 1000000000, ns % 1000000000};
     }
-    while (!done(what)) {
+    while (!done(what) && !device_lost) {
         if (endless)
             pthread_cond_wait(&progress, &lock);
         else if (!timeout_ns || pthread_cond_timedwait(&progress, &lock, &limit) == ETIMEDOUT)
             return ZE_RESULT_NOT_READY;
     }
-    return device_lost ? FAILED(DEVICE_LOST) : OK;
+    return device_lost && (timeout_ns || !done(what)) ? FAILED(DEVICE_LOST) : OK;
 }
 
 static ze_result_t lock_and_wait(bool (*done)(const void *), const void *what,
@@ -216,8 +217,32 @@ static void run_job(Job *job, const Queue *queue) {
     stamp_and_log(job, queue, start_ns, end_ns);
 }
 
+static __thread bool is_engine;
+static struct sigaction earlier_action;
+
+/* A kernel's stray access loses the device, as on a GPU, and not the process. */
+static void on_fault(int number) {
+    if (!is_engine) {
+        sigaction(number, &earlier_action, NULL);
+        raise(number);
+        return;
+    }
+    pthread_mutex_lock(&lock);
+    device_lost = true;
+    running--;
+    pthread_cond_broadcast(&progress);
+    pthread_mutex_unlock(&lock);
+    for (;;)
+        pause();
+}
+
 static void *run_engine(void *own) {
     Engine *engine = own;
+    sigset_t faults;
+    sigemptyset(&faults);
+    sigaddset(&faults, SIGSEGV);
+    pthread_sigmask(SIG_UNBLOCK, &faults, NULL);
+    is_engine = true;
     pthread_mutex_lock(&lock);
     for (;;) {
         Queue *queue = next_queue(engine);
@@ -306,8 +331,10 @@ ze_result_t zeCommandQueueCreate(ze_context_handle_t, ze_device_handle_t,
         return misuse("no such ordinal and index");
     bool offloads = desc->flags & QUEUE_FLAG_COPY_OFFLOAD && switches.engines[COPY_ORDINAL];
     pthread_mutex_lock(&lock);
-    if (!count)
+    if (!count) {
         atexit(let_engines_rest);
+        sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_fault}, &earlier_action);
+    }
     start_engine(&engines[desc->ordinal][desc->index]);
     if (offloads)
         start_engine(&engines[COPY_ORDINAL][0]);
@@ -324,7 +351,7 @@ ze_result_t zeCommandQueueCreate(ze_context_handle_t, ze_device_handle_t,
 
 ze_result_t zeCommandQueueDestroy(Queue *queue) {
     pthread_mutex_lock(&lock);
-    if (!exiting) {
+    if (!exiting && !device_lost) {
         wait_until(is_empty, queue, UINT64_MAX);
         Queue **link = &queues;
         while (*link != queue)

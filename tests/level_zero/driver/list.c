@@ -54,6 +54,21 @@ static ze_result_t check(const List *list, const Op *op) {
     return OK;
 }
 
+/* Intel's driver makes a small copy from the device on the CPU, after waiting for the list. To host
+ * USM it does so only if the list has no barrier, and an in-order list skips one without events. */
+static void wait_if_host_copies(List *list, const Op *op) {
+    if (!list->queue || list->graph)
+        return;
+    if (op->kind == OP_BARRIER || op->kind == OP_WAIT)
+        list->has_barrier |= !list->in_order || op->signal || op->wait_count;
+    if (op->kind == OP_COPY && op->width <= 4096 && !list->has_barrier && !op->wait_count &&
+        memory_type(op->from) == ZE_MEMORY_TYPE_DEVICE &&
+        memory_type(op->to) == ZE_MEMORY_TYPE_HOST) {
+        log_line("\"op\": \"copied-by-host\"");
+        zeCommandQueueSynchronize(list->queue, 5000000000);
+    }
+}
+
 /* On entry, the op's events are only those that it queries or resets, and are the caller's. */
 ze_result_t list_append(List *list, Op wanted, SIGNAL_AND_WAITS) {
     Op *op = malloc(sizeof *op);
@@ -73,6 +88,7 @@ ze_result_t list_append(List *list, Op wanted, SIGNAL_AND_WAITS) {
         op_free(op);
         return result;
     }
+    wait_if_host_copies(list, op);
     if (signal) {
         signal->converted = list->in_order && list->queue && !list->graph;
         signal->of_kernel = op->kind == OP_KERNEL;
@@ -138,6 +154,7 @@ ze_result_t zeCommandListDestroy(List *list) {
 ze_result_t list_synchronize(List *list, uint64_t timeout_ns) {
     if (!list->queue)
         return misuse("waited for a list that is not immediate");
+    list->has_barrier = false;
     return zeCommandQueueSynchronize(list->queue, timeout_ns);
 }
 

@@ -51,6 +51,10 @@ static Allocation look_up(const void *address, bool forget) {
     return result;
 }
 
+ze_memory_type_t memory_type(const void *address) {
+    return look_up(address, false).type;
+}
+
 static ze_result_t allocate(size_t size, size_t alignment, ze_memory_type_t type,
                             ze_device_handle_t device, void **out) {
     if (!size || size > 1ull << 32)

@@ -1,7 +1,8 @@
 """Decodes SPIR-V's binary form into instructions."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from lanescope.spirv import grammar
 from lanescope.spirv.instruction import CannotRun, Instruction
@@ -12,17 +13,30 @@ _BYTE_ORDERS = {grammar.MAGIC.to_bytes(4, "little"): "<", grammar.MAGIC.to_bytes
 _PLAIN_KINDS = {"id", "int", "number", "case", "opcode", "StorageClass", "GroupOperation"}
 
 
+class Encoded(NamedTuple):
+    instruction: Instruction
+    words: Sequence[int]
+    id_places: list[int]  # which of the words are ids
+
+
 def is_binary(content: bytes) -> bool:
     return content[:4] in _BYTE_ORDERS
 
 
 def decode(content: bytes, name: str) -> list[Instruction]:
     """Every instruction, in order. One that we do not know is named by its opcode."""
+    return [instruction for instruction, _, _ in _decoded(content, name)]
+
+
+def decode_with_words(content: bytes, name: str) -> list[Encoded]:
+    return [Encoded(*each) for each in _decoded(content, name)]
+
+
+def _decoded(content: bytes, name: str) -> Iterator[tuple[Instruction, Sequence[int], list[int]]]:
     if len(content) % 4 or len(content) < 4 * HEADER_WORDS:
         raise InputError(f"{name}: the SPIR-V binary is cut short")
     words = struct.unpack(f"{_BYTE_ORDERS[content[:4]]}{len(content) // 4}I", content)
     decoder = _Decoder()
-    instructions = []
     at = HEADER_WORDS
     while at < len(words):
         end = at + (words[at] >> 16)
@@ -30,12 +44,12 @@ def decode(content: bytes, name: str) -> list[Instruction]:
             raise InputError(f"{name}: the SPIR-V binary is damaged or cut short at word {at}")
         opcode = words[at] & 0xFFFF
         try:
-            instructions.append(decoder.instruction(opcode, words[at + 1 : end]))
+            instruction = decoder.instruction(opcode, words[at + 1 : end])
         except CannotRun as error:
             op = grammar.name_of("core", opcode)
             raise InputError(f"{name}: {op} at word {at} has the wrong operands: {error}") from None
+        yield instruction, words[at:end], decoder.id_places
         at = end
-    return instructions
 
 
 class _Decoder:
@@ -45,11 +59,12 @@ class _Decoder:
         self.core = grammar.by_number("core")
         self.sets: dict[int, str] = {}  # the name of each extended set, by its id
         self.wide: set[int] = set()  # 64-bit types and their values: literals take two words.
+        self.id_places: list[int] = []  # in the last instruction
 
     def instruction(self, opcode: int, words: Sequence[int]) -> Instruction:
         op, signature = self.core.get(opcode) or (f"Op#{opcode}", "int*")
         made, pending = Instruction(op), grammar.stacked(signature)
-        at = 0
+        at, self.id_places = 0, []
         while at < len(words):
             at += self.operand(made, pending, words, at)
         # Compilers disagree about the operands of debug instructions, and nothing runs them.
@@ -68,6 +83,8 @@ class _Decoder:
             raise CannotRun("it has an operand too many")
         kind = grammar.next_kind(pending) if pending else "int"
         word = words[at]
+        if kind in ("type", "result", "id"):
+            self.id_places.append(at + 1)
         if kind in ("type", "result"):
             if not word:
                 raise CannotRun("0 is not an id")
