@@ -15,6 +15,7 @@ from tests.level_zero.support import (
     record,
     run,
     scenario,
+    with_modules,
 )
 
 CLIENTS = Path(os.environ.get("LANESCOPE_CLIENTS", "")).absolute()
@@ -23,6 +24,8 @@ pytestmark = pytest.mark.skipif(
 )
 
 CURRENT_LOADER = {"LD_LIBRARY_PATH": f"{CLIENTS}/level-zero/lib:{CLIENTS}/venv/lib"}
+# It has what PoCL 3.1 lacks: subgroups, Intel's SPIR-V extensions, and program-scope variables.
+ON_INTELS_CPU_RUNTIME = {"ZE_TEST_POCL": f"{CLIENTS}/venv/lib/libintelocl.so"}
 # In this mode the driver compiles and accepts everything, runs nothing and gives no timestamps.
 INTEL_SIMULATION = {
     "LD_LIBRARY_PATH": f"{CLIENTS}/intel-gpu/usr/lib/x86_64-linux-gnu",
@@ -101,3 +104,13 @@ def test_intels_driver_accepts_relays(tmp_path, name):
         "lanescope: follow a list's commands with barriers that signal events" in done.trace.names
     )
     assert not any("refused" in text for text in done.problems), done.problems
+
+
+@pytest.mark.parametrize("occurrences", ["1-3", "3"])
+def test_program_scope_variables_are_captured(tmp_path, occurrences):
+    command = with_modules("variables", "variables.cl", options="-cl-std=CL2.0")
+    options = {"capture": ["*"], "occurrences": occurrences}
+    done = record(command, tmp_path, options, **CURRENT_LOADER, **ON_INTELS_CPU_RUNTIME)
+    assert {each.variable for each in done.trace.captures[-1].snapshots} == {"", "stride", "totals"}
+    rows = ask("replay", done.path, "-o", tmp_path / "replayed.lanescope", "--json")
+    assert {row["verdict"] for row in rows} == {"identical"}

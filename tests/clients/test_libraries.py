@@ -11,6 +11,7 @@ import pytest
 
 from lanescope.trace.file import load_trace
 from tests.capture.support import DRIVER, kernels
+from tests.clients.test_level_zero import ON_INTELS_CPU_RUNTIME
 from tests.clients.true_errors import TRUE_ERRORS
 from tests.level_zero.support import on_test_driver
 from tests.support import lanescope, lanescope_json
@@ -97,4 +98,5 @@ def test_dpnp_on_opencl(tmp_path, record_property):
 def test_dpnp_on_level_zero(tmp_path, record_property):
     command = [*workload("dpnp", tmp_path), "level_zero:gpu"]
     variables = {"LD_LIBRARY_PATH": f"{CLIENTS}/level-zero/lib:{CLIENTS}/venv/lib"}
+    variables |= ON_INTELS_CPU_RUNTIME
     check("dpnp", 50, command, tmp_path, record_property, **variables, **on_test_driver())

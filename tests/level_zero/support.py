@@ -108,6 +108,12 @@ def scenario(name, number=5, flags=()):
     return [program(PROGRAMS / f"{file}.c", *flags), module(PROGRAMS / kernels), name, str(number)]
 
 
+def with_modules(name, *sources, number=0, options="", flags=()):
+    """The command that runs one of the scenarios in modules.c, which take one module or two."""
+    first, *others = (module(PROGRAMS / source, options) for source in sources)
+    return [program(PROGRAMS / "modules.c", *flags), first, name, str(number), *others]
+
+
 def engines(form):
     return [program(SOURCES / "engines.c"), module(SOURCES / "engines.cl"), form]
 

@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 
 from lanescope.trace.api_trace import CommandKind
-from tests.level_zero.support import ask, assert_kernels_match_the_drivers_log, record, scenario
+from tests.level_zero.support import (
+    ask,
+    assert_kernels_match_the_drivers_log,
+    record,
+    scenario,
+    with_modules,
+)
 
 
 def captured(name, folder, glob="*", number=5, **options):
@@ -84,8 +90,70 @@ def test_what_does_not_fit_the_budget_is_said(tmp_path):
     }
 
 
-@pytest.mark.parametrize(("name", "reason"), [("native", "vendor binary"), ("indirect", "size")])
-def test_what_cannot_be_replayed_says_why(tmp_path, name, reason):
-    done = captured(name, tmp_path)
-    assert reason in done.trace.captures[0].refusal
+def test_a_launch_of_unknown_size_says_why_it_cannot_be_replayed(tmp_path):
+    done = captured("indirect", tmp_path)
+    assert "size" in done.trace.captures[0].refusal
     assert len(done.rows(CommandKind.KERNEL)) == done.kernels_run
+
+
+def verdicts(done):
+    out = done.path.with_name("replayed.lanescope")
+    return [row["verdict"] for row in ask("replay", done.path, "-o", out, "--json")]
+
+
+def test_a_modules_own_binary_is_replayed_from_its_spirv(tmp_path):
+    assert verdicts(captured("native", tmp_path)) == ["identical"]
+
+
+def test_memory_behind_pointers_is_captured_and_nothing_else(tmp_path):
+    done = record(
+        with_modules("pointers", "pointers.cl"),
+        tmp_path,
+        {"capture": ["*"]},
+    )
+    assert done.logged("misuse", "copied-by-host") == []
+    (capture,) = done.trace.captures
+    assert sorted(each.size_bytes for each in capture.snapshots) == [16, 16, 256, 256, 256]
+    assert verdicts(done) == ["identical"]
+
+
+def test_snapshots_say_when_they_were_taken(tmp_path):
+    done = captured("synchronous", tmp_path, number=1)
+    (snapshot,) = done.trace.captures[0].snapshots
+    before, kernel, after = done.logged("copy", "kernel")
+    began, ended = done.logged("timestamp")
+    assert began["start_ns"] < before["start_ns"] < after["end_ns"] < ended["start_ns"]
+    assert snapshot.lead_ns == pytest.approx(kernel["start_ns"] - began["start_ns"], abs=110)
+    assert snapshot.lag_ns == pytest.approx(ended["start_ns"] - kernel["end_ns"], abs=110)
+
+
+def test_a_linked_module_is_replayed_with_its_library(tmp_path):
+    done = record(with_modules("linked", "caller.cl", "callee.cl"), tmp_path, {"capture": ["*"]})
+    assert verdicts(done) == ["identical"] * 2
+    program = done.trace.programs[done.trace.shapes.program[0]]
+    assert [unit.options for unit in program.units] == ["-ze-opt-level=1", "-ze-opt-level=2"]
+
+
+def test_modules_that_are_linked_later_are_replayed_together(tmp_path):
+    command = with_modules("linked-later", "caller.cl", "callee.cl")
+    assert verdicts(record(command, tmp_path, {"capture": ["*"]})) == ["identical"]
+
+
+def test_kernels_of_one_name_are_counted_by_module(tmp_path):
+    command = with_modules("same-name", "kernels.cl", "specialised.spvasm")
+    done = record(command, tmp_path, {"capture": ["add"], "occurrences": "2"})
+    assert [each.command for each in done.trace.captures] == done.kernels[1::2].tolist()
+
+
+@pytest.mark.parametrize(("name", "number"), [("hang", 0), ("hang", 1), ("crash", 0)])
+def test_a_kernel_that_never_ended_has_its_inputs(tmp_path, name, number):
+    command = with_modules(name, "pointers.cl", number=number)
+    done = record(command, tmp_path, {"capture": ["*"]}, status=3)
+    (snapshot,) = done.trace.captures[-1].snapshots
+    assert (snapshot.before.view(np.int32)[5], snapshot.after) == (77, None)
+    out = tmp_path / "replayed.lanescope"
+    ask("replay", done.path, "-o", out)
+    errors = [
+        f["kind"] for f in ask("report", out, "--json")["findings"] if f["severity"] == "error"
+    ]
+    assert ("deadlock" if name == "hang" else "out-of-bounds") in errors

@@ -83,6 +83,24 @@ def test_kinds_names_and_memory_of_a_pipeline(recorded):
     assert set(work.tolist()) <= set(done.trace.syncs.command.tolist())  # the fence
 
 
+def test_each_launch_has_its_arguments_without_a_capture(recorded):
+    rows = ask("list", recorded("immediate").path, "--json")
+    arguments = [row["arguments"] for row in rows if row["kind"] == "kernel"]
+    assert arguments == [{"data": "data", "amount": amount} for amount in range(1, 6)]
+
+
+def test_the_devices_version_and_extensions(recorded):
+    (device,) = recorded("pipeline").trace.devices
+    assert re.fullmatch(r"Level Zero 1\.\d+, SPIR-V 1\.4", device.version)
+    assert "ZE_experimental_global_offset" in device.extensions
+
+
+def test_a_failed_build_keeps_its_log(tmp_path):
+    trace = record(scenario("refused"), tmp_path).trace
+    (build, *_) = np.flatnonzero(trace.calls.status)
+    assert trace.programs[trace.calls.program[build]].log == "the module is not SPIR-V"
+
+
 def test_geometry_and_a_rectangle(recorded):
     done = recorded("shapes")
     shapes = done.trace.shapes

@@ -77,7 +77,7 @@ static bool add_part(Module *module, const void *code, size_t size,
         return false;
     if (constants)
         specialise(part.words, size / 4, constants);
-    for (Signature *each = signatures_read(part.words, size); each; each = each->next) {
+    for (Signature *each = interface_read(part.words, size).kernels; each; each = each->next) {
         module->entries = reallocarray(module->entries, module->entry_count + 1, sizeof(Entry));
         module->entries[module->entry_count++] = (Entry){.signature = each};
     }

@@ -80,8 +80,7 @@ static char *translate(const Part *parts, uint32_t count, size_t *size, char **l
     char *environment[] = {"PATH=/usr/bin:/bin", NULL};
     pid_t child;
     int status = 0; /* stays 0 if the program has the kernel reap its children */
-    if (written &&
-        !posix_spawn(&child, command[0], &actions, NULL, command, environment))
+    if (written && !posix_spawn(&child, command[0], &actions, NULL, command, environment))
         waitpid(child, &status, 0);
     else
         dprintf(files[2], "cannot run %s", command[0]);
@@ -133,9 +132,9 @@ void *pocl_build(const Part *parts, uint32_t count, char **log) {
     for (uint32_t i = 0; i < count; i++) {
         units[i] = cl->clCreateProgramWithIL(context, parts[i].words, parts[i].size, NULL);
         if (units[i])
-            error = count == 1 ? cl->clBuildProgram(units[i], 1, &device, "", NULL, NULL)
-                               : cl->clCompileProgram(units[i], 1, &device, "", 0, NULL, NULL, NULL,
-                                                      NULL);
+            error = count == 1
+                        ? cl->clBuildProgram(units[i], 1, &device, "", NULL, NULL)
+                        : cl->clCompileProgram(units[i], 1, &device, "", 0, NULL, NULL, NULL, NULL);
         if (!units[i] || error || count == 1)
             return checked(units[i], error, log);
     }

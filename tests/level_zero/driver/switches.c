@@ -1,4 +1,4 @@
-/* The switches, the device's timer, and the log. docs/level-zero.md describes them. */
+/* The switches, the device's timer, and the log. `with-driver --help` describes them. */
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>

@@ -84,8 +84,8 @@ TABLE(EventExp, {0, 2, zeEventQueryTimestampsExp})
 TABLE(Fence, {0, 0, zeFenceCreate}, {1, 0, zeFenceDestroy}, {2, 0, zeFenceHostSynchronize},
       {3, 0, zeFenceQueryStatus}, {4, 0, zeFenceReset})
 TABLE(Module, {0, 0, zeModuleCreate}, {1, 0, nothing_to_do}, {2, 0, zeModuleDynamicLink},
-      {3, 0, zeModuleGetNativeBinary}, {4, 0, zeModuleGetGlobalPointer}, {5, 0, zeModuleGetKernelNames},
-      {6, 0, zeModuleGetProperties}, {7, 0, unsupported})
+      {3, 0, zeModuleGetNativeBinary}, {4, 0, zeModuleGetGlobalPointer},
+      {5, 0, zeModuleGetKernelNames}, {6, 0, zeModuleGetProperties}, {7, 0, unsupported})
 TABLE(ModuleBuildLog, {0, 0, zeModuleBuildLogDestroy}, {1, 0, zeModuleBuildLogGetString})
 TABLE(Kernel, {0, 0, zeKernelCreate}, {1, 0, zeKernelDestroy}, {2, 0, nothing_to_do},
       {3, 0, zeKernelSetGroupSize}, {4, 0, zeKernelSuggestGroupSize},

@@ -284,16 +284,8 @@ static void copy_engine(int) {
     kernels_run = 1;
 }
 
-/* The module is loaded again from the vendor's binary. */
 static void native(int) {
-    ze_module_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_MODULE_DESC,
-                             .format = ZE_MODULE_FORMAT_NATIVE};
-    CHECK(zeModuleGetNativeBinary(module, &desc.inputSize, NULL));
-    uint8_t *binary = malloc(desc.inputSize);
-    CHECK(zeModuleGetNativeBinary(module, &desc.inputSize, binary));
-    desc.pInputModule = binary;
-    CHECK(zeModuleCreate(context, device, &desc, &module, NULL));
-    free(binary);
+    reload_native();
     synchronous(1);
 }
 

@@ -110,6 +110,18 @@ static inline Event hold(Queue queue) {
     return gate;
 }
 
+/* The module is loaded again from the vendor's binary. */
+static inline void reload_native(void) {
+    ze_module_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_MODULE_DESC,
+                             .format = ZE_MODULE_FORMAT_NATIVE};
+    CHECK(zeModuleGetNativeBinary(module, &desc.inputSize, NULL));
+    uint8_t *binary = malloc(desc.inputSize);
+    CHECK(zeModuleGetNativeBinary(module, &desc.inputSize, binary));
+    desc.pInputModule = binary;
+    CHECK(zeModuleCreate(context, device, &desc, &module, NULL));
+    free(binary);
+}
+
 struct scenario {
     const char *name;
     void (*run)(int number);

@@ -121,6 +121,11 @@ def _attach_program_variables(job: Job, program: Program, rows: dict[Buffer, int
         buffer = job.program_variables.setdefault(declared.name, fresh)
         program.allocations[row] = allocation_of(buffer, Space.GLOBAL, declared.dtype)
         rows[buffer] = row
+    # One that was captured, and that the kernel does not name, can be reached by its address.
+    for buffer in job.program_variables.values():
+        if buffer.address and buffer not in rows:
+            rows[buffer] = len(program.allocations)
+            program.allocations.append(allocation_of(buffer, Space.GLOBAL, "uint8"))
 
 
 def _groups_to_run(job: Job, dispatch: Dispatch) -> Ints:

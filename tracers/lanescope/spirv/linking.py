@@ -151,7 +151,7 @@ class _Linker:
 def _by_section(module: _Module) -> Iterator[tuple[int, Encoded]]:
     """Without what defines or describes an id that was dropped."""
     functions: list[list[Encoded]] = []
-    outside = []
+    outside: list[Encoded] = []
     for each in module.code:
         if each.instruction.op == "OpFunction":
             functions.append([])

@@ -20,6 +20,7 @@ class Snapshot:
     defined: PackedFlags | None = None  # which bytes of `before` were ever written; None: all
     lead_ns: int | None = None  # from the start of the first copy to the kernel's; None: not known
     lag_ns: int | None = None  # from the kernel's end to that of the second copy
+    variable: str = ""  # its exported name, if it is one of the kernel's program-scope variables
 
     def __post_init__(self) -> None:
         hide_packed(self)
@@ -58,9 +59,10 @@ class Capture:
 
     @property
     def reached(self) -> list[int]:
-        """The snapshots that no argument points into: only pointers in memory lead to them."""
+        """The snapshots that are no variable and no argument's: only pointers lead to them."""
         given = {argument.snapshot for argument in self.arguments}
-        return [row for row in range(len(self.snapshots)) if row not in given]
+        rows = enumerate(self.snapshots)
+        return [row for row, each in rows if row not in given and not each.variable]
 
 
 @unpacking("data")

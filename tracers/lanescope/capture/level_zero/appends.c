@@ -37,7 +37,7 @@ void describe_launches(struct call *call) {
 }
 
 static bool on_host(const void *address) {
-    return ((struct buffer *)buffer_at(address)->value)->on_host;
+    return ((struct buffer *)buffer_at(address)->value)->type == ZE_MEMORY_TYPE_HOST;
 }
 
 static void touch(struct op *op, const void *address, uint8_t access, size_t span) {

@@ -1,176 +1,192 @@
-/* `record --capture`: copies of a kernel's buffers before and after it, and of what the host sends.
+/* `record --capture`: copies of a kernel's memory before and after it, and of what the host sends.
  *
- * The device makes the copies, in the program's own list; the host never waits. The program's event
- * is signalled after the last copy, so that nothing overwrites a buffer sooner. In a regular list
- * the copies are added once, and read after each execution. */
+ * The device makes the copies, in the program's own list; the host never waits. A relay signals the
+ * program's event after the last copy, so that nothing overwrites a buffer sooner. In a regular
+ * list the copies are added once, and read after each execution.
+ *
+ * They go to host USM, since Intel's driver makes a small copy to plain memory on the CPU, after
+ * waiting for the list. So the inputs of a kernel that does not end are stored while it runs. */
 #include "tracer.h"
 
-#include "snapshots.h"
-
-struct range {
-    ls_id buffer;
-    const char *start;
-    uint64_t offset, size;
+/* A staging buffer has this, then the inputs, then the outputs. */
+struct moments {
+    uint64_t began, ended; /* by the device's timer */
 };
 
 struct capture {
-    char *kernel;        /* its name; NULL for a transfer */
+    struct ls_snapshots all;
+    char *kernel; /* its name; NULL for a transfer */
+    uint64_t code;
+    bool has_signature;
     const char *skipped; /* why no copies were added */
-    struct range *ranges;
-    size_t range_count, bytes;
-    struct event *done;
-    struct ls_argument *arguments; /* their values are our own copies */
-    uint32_t argument_count;
+    size_t bytes;        /* of the inputs, and of the outputs */
+    struct event *begun, *inputs_copied, *done;
     struct argument pattern;
 };
 
 void capture_free(struct capture *capture) {
     if (!capture)
         return;
-    for (uint32_t i = 0; i < capture->argument_count; i++)
-        free(capture->arguments[i].value);
+    for (size_t i = 0; i < capture->all.count; i++)
+        if (capture->all.copies[i].own.held)
+            buffer_let_go(capture->all.copies[i].own.held);
+    ls_snapshots_free(&capture->all);
+    event_drop(capture->begun);
+    event_drop(capture->inputs_copied);
     event_drop(capture->done);
     free(capture->pattern.value);
-    free(capture->arguments);
-    free(capture->ranges);
     free(capture->kernel);
     free(capture);
+}
+
+struct event *capture_inputs_event(const struct op *op) {
+    return op->capture ? op->capture->inputs_copied : NULL;
 }
 
 struct event *capture_event(const struct op *op) {
     return op->capture ? op->capture->done : NULL;
 }
 
-static void *copy_value(const void *value, size_t size) {
-    void *copy = value ? malloc(size ?: 1) : NULL;
-    return copy ? memcpy(copy, value, size) : NULL;
-}
-
 void capture_pattern(struct op *op, const void *pattern, size_t size) {
-    if (ls_capturing() && NEW(op->capture))
-        op->capture->pattern = (struct argument){size, copy_value(pattern, size)};
+    if (ls_capturing() && pattern && NEW(op->capture) &&
+        (op->capture->pattern.value = malloc(size ?: 1)))
+        memcpy(op->capture->pattern.value, pattern, op->capture->pattern.size = size);
 }
 
-static void add_range(struct capture *capture, struct range range) {
-    for (size_t i = 0; i < capture->range_count; i++)
-        if (capture->ranges[i].buffer == range.buffer)
-            return;
-    capture->ranges[capture->range_count++] = range;
-    capture->bytes += range.size;
+static void collect_all(void *unused) {
+    (void)unused;
+    pthread_mutex_lock(&tracer_lock);
+    device_collect_events(NULL, 0);
+    pthread_mutex_unlock(&tracer_lock);
 }
 
-static const char *value_kind(const struct argument *argument) {
-    for (size_t at = 0; at < argument->size; at += sizeof(void *))
-        if (buffer_at(pointer_at(argument, at)))
-            return "structure that holds pointers";
-    return "value";
-}
-
-/* A kernel may index backwards from a pointer, so the whole allocation is kept. */
-static void take_argument(struct capture *capture, const struct kernel *kernel, uint32_t index) {
-    const struct argument *given = &kernel->arguments[index];
-    struct ls_argument *argument = &capture->arguments[capture->argument_count++];
-    const char *pointer = pointer_at(given, 0);
-    const struct ls_range *range = buffer_at(pointer);
-    switch (argument_kind(kernel, index)) {
-    case PARAMETER_VALUE:
-        argument->kind = value_kind(given);
-        argument->value = copy_value(given->value, given->size);
-        argument->size = given->size;
-        break;
-    case PARAMETER_LOCAL:
-        argument->kind = "local";
-        argument->size = given->size;
-        break;
-    case PARAMETER_HANDLE:
-        argument->kind = "image or sampler";
-        break;
-    case PARAMETER_POINTER:
-        argument->kind = range ? "buffer" : pointer ? "pointer to plain host memory" : "null";
-        if (range) {
-            argument->buffer = ((struct buffer *)range->value)->id;
-            argument->offset = (uintptr_t)pointer - range->start;
-            add_range(capture,
-                      (struct range){argument->buffer, pointer - argument->offset, 0, range->size});
-        }
-    }
+static struct capture *capture_new(struct call *call) {
+    pthread_mutex_unlock(&tracer_lock);
+    if (call->queue)
+        ls_capture_catch_up(collect_all, NULL);
+    pthread_mutex_lock(&tracer_lock);
+    return NEW(call->op->capture);
 }
 
 /* An immediate launch runs once, so its occurrence can be counted now. */
 static bool plan_kernel(struct call *call) {
     const struct kernel *kernel = call->kernel;
-    struct capture *capture;
-    bool chosen = call->queue ? ls_capture_wanted(kernel->text, 0) : ls_capture_names(kernel->text);
-    if (!chosen || !NEW(capture))
+    if (call->op->shape.empty || !(call->queue ? ls_capture_wanted(kernel->text, kernel->code)
+                                               : ls_capture_names(kernel->text)))
         return false;
-    capture->kernel = strdup(kernel->text);
-    capture->arguments = calloc(kernel->count + 1, sizeof *capture->arguments);
-    capture->ranges = calloc(kernel->count + 1, sizeof *capture->ranges);
-    if (!capture->kernel || !capture->arguments || !capture->ranges) {
-        capture_free(capture);
+    char *name = strdup(kernel->text);
+    struct capture *capture = name ? capture_new(call) : NULL;
+    if (!capture) {
+        free(name);
         return false;
     }
-    for (uint32_t i = 0; i < kernel->count; i++)
-        take_argument(capture, kernel, i);
-    if (!call->op->shape.global[0])
+    capture->kernel = name;
+    capture->code = kernel->code;
+    capture->has_signature = kernel->parameters;
+    capture->all.kernel = kernel->id;
+    if (call->op->shape.global[0])
+        buffers_offer(&capture->all, call->list, kernel);
+    else
         capture->skipped = "size-unknown";
-    call->op->capture = capture;
     return true;
 }
 
 static bool plan_upload(struct call *call) {
     struct op *op = call->op;
     const struct ls_use *use = op->use_count ? &op->uses[op->use_count - 1] : NULL;
-    if (op->command.kind != LS_WRITE || !use || use->access != LS_WRITES || !NEW(op->capture) ||
-        !NEW(op->capture->ranges))
+    if (op->command.kind != LS_WRITE || !use || use->access != LS_WRITES ||
+        !ls_capture_transfer_fits(use->size) || !capture_new(call))
         return false;
-    add_range(op->capture, (struct range){use->buffer, call->destination, use->offset, use->size});
+    ls_snapshots_add(&op->capture->all, (struct ls_copy){.buffer = use->buffer,
+                                                         .offset = use->offset,
+                                                         .size = use->size,
+                                                         .named = true,
+                                                         .own.offset = LS_KEY(call->destination)});
     return true;
 }
 
-static const char *reserve_staging(struct call *call) {
-    struct op *op = call->op;
-    size_t size = op->capture->bytes * (op->capture->kernel ? 2 : 1);
-    if (call->list->mutable)
-        return "mutable-list";
-    if ((!op->capture->kernel && !ls_capture_transfer_fits(size)) || !ls_capture_reserve(size))
-        return LS_OVER_BUDGET;
-    if ((op->staging = staging_buffer_new(call->list->context, size)))
-        op->staging->reserved = true;
-    else
-        ls_capture_release(size);
-    if (!op->staging || !(op->capture->done = list_event_new(call->list, EVENT_HOST_MARKER)))
+/* Points the copies at their places in a staging buffer. */
+static void place_copies(struct capture *capture, const struct staging_buffer *staging) {
+    struct ls_snapshots *all = &capture->all;
+    char *before = staging->bytes + sizeof(struct moments);
+    char *after = staging->bytes + staging->size - capture->bytes;
+    for (struct ls_copy *copy = all->copies; copy < all->copies + all->count; copy++) {
+        copy->before = before;
+        copy->after = after;
+        before += copy->wanted ? copy->size : 0;
+        after += copy->wanted ? copy->size : 0;
+    }
+}
+
+/* A word past an allocation's end names it, though the program may not think so. So all are held.
+ */
+static const char *stage(struct op *op, const struct list *list) {
+    struct capture *capture = op->capture;
+    struct ls_snapshots *all = &capture->all;
+    const char *skipped = list->mutable ? "mutable-list" : ls_snapshots_reserve(all);
+    if (skipped)
+        return skipped;
+    for (struct ls_copy *copy = all->copies; copy < all->copies + all->count; copy++) {
+        capture->bytes += copy->wanted ? copy->size : 0;
+        if (copy->wanted && copy->own.handle)
+            buffer_hold(copy->own.held = copy->own.handle);
+    }
+    size_t size = sizeof(struct moments) + capture->bytes * (capture->kernel ? 2 : 1);
+    if (!(op->staging = staging_buffer_new(list->context, size)) ||
+        !(capture->done = list_event_new(list, EVENT_HOST_MARKER)) ||
+        (capture->kernel && !(capture->inputs_copied = list_event_new(list, EVENT_HOST_MARKER))))
         return "no-staging-memory";
+    /* Intel's driver skips a barrier without an event here, and may then copy on the CPU. */
+    if (list->queue && list->in_order && !(capture->begun = list_event_new(list, EVENT_MARKER)))
+        return "no-staging-memory";
+    memset(op->staging->bytes, 0, sizeof(struct moments));
+    place_copies(capture, op->staging);
     return NULL;
 }
 
-static bool copy_ranges(ze_command_list_handle_t list, const struct capture *capture, char *to) {
-    for (size_t i = 0; i < capture->range_count; to += capture->ranges[i++].size)
-        if (!append_copy(list, to, capture->ranges[i].start, capture->ranges[i].size))
+static bool append_copies(ze_command_list_handle_t list, const struct ls_snapshots *all,
+                          bool after) {
+    for (const struct ls_copy *copy = all->copies; copy < all->copies + all->count; copy++) {
+        const void *from = (void *)(uintptr_t)(copy->address ?: copy->own.offset);
+        if (copy->wanted &&
+            !append_copy(list, after ? copy->after : copy->before, from, copy->size))
             return false;
+    }
     return true;
+}
+
+/* If the driver refuses, the moment stays 0, which is not known. */
+static void append_moment(ze_command_list_handle_t list, const struct op *op, size_t offset) {
+    if (op->capture->kernel)
+        ze.zeCommandListAppendWriteGlobalTimestamp(list, (uint64_t *)(op->staging->bytes + offset),
+                                                   NULL, 0, NULL);
 }
 
 /* Behind the kernel's own waits, and all that is before it in the list. */
 static bool copy_before(const struct call *call, ze_command_list_handle_t list) {
+    const struct capture *capture = call->op->capture;
     uint32_t count = WAIT_COUNT_OF(call);
     if (count && !injected(ze.zeCommandListAppendBarrier(list, NULL, count, WAITS_OF(call))))
         return false;
-    return append_barrier(list, NULL) &&
-           copy_ranges(list, call->op->capture, call->op->staging->bytes) &&
-           append_barrier(list, NULL);
+    if (!append_barrier(list, capture->begun))
+        return false;
+    append_moment(list, call->op, offsetof(struct moments, began));
+    return append_copies(list, &capture->all, false) &&
+           append_barrier(list, capture->inputs_copied);
 }
 
 void capture_before(struct call *call) {
     if (!ls_capturing() || !(call->kernel ? plan_kernel(call) : plan_upload(call)))
         return;
     struct capture *capture = call->op->capture;
-    if (capture->skipped || (capture->skipped = reserve_staging(call)))
+    if (capture->skipped || (capture->skipped = stage(call->op, call->list)))
         return;
     ze_command_list_handle_t list = call->list->handle;
     pthread_mutex_unlock(&tracer_lock); /* an append to an immediate list may block */
     bool added = !capture->kernel || copy_before(call, list);
     pthread_mutex_lock(&tracer_lock);
+    if (capture->begun)
+        capture->begun->needs_reset = true;
     if (added)
         call->op->relayed = SIGNAL_OF(call);
     else
@@ -183,13 +199,23 @@ void capture_after(struct call *call) {
     if (!capture || !capture->done || capture->skipped)
         return;
     ze_command_list_handle_t list = call->list->handle;
-    char *to = op->staging->bytes + op->staging->size - capture->bytes;
     pthread_mutex_unlock(&tracer_lock);
-    bool added = append_barrier(list, NULL) && copy_ranges(list, capture, to) &&
-                 append_barrier(list, capture->done);
+    bool added = append_barrier(list, capture->kernel ? NULL : capture->begun) &&
+                 append_copies(list, &capture->all, true) && append_barrier(list, NULL);
+    append_moment(list, op, offsetof(struct moments, ended));
+    added &= append_barrier(list, capture->done);
     pthread_mutex_lock(&tracer_lock);
-    if (!added)
-        capture->skipped = "copy-refused";
+    capture->all.incomplete |= !added;
+}
+
+/* Without a signature, what looks like a pointer may be a structure that holds one. */
+static struct ls_argument as_captured(const struct ls_given *given, bool has_signature) {
+    if (given->kind == LS_GIVEN_MEMORY && has_signature)
+        return (struct ls_argument){"buffer", .buffer = given->buffer, .offset = given->offset};
+    if (given->kind == LS_GIVEN_UNKNOWN)
+        return (struct ls_argument){.kind = "image or sampler"};
+    return (struct ls_argument){given->kind == LS_GIVEN_LOCAL ? "local" : "value",
+                                .value = (void *)given->value, .size = given->size};
 }
 
 void capture_submit(struct call *call, struct op *op, ls_id command, bool counted) {
@@ -198,33 +224,42 @@ void capture_submit(struct call *call, struct op *op, ls_id command, bool counte
         ls_log_pattern(command, capture->pattern.value, capture->pattern.size);
         return;
     }
-    bool wanted = !capture->kernel || counted || ls_capture_wanted(capture->kernel, 0);
+    bool wanted = !capture->kernel || counted || ls_capture_wanted(capture->kernel, capture->code);
     if (wanted && capture->kernel)
         ls_log_capture(command, capture->skipped);
-    if (capture->skipped || !capture->done) {
-        if (!capture->kernel)
-            capture_store(op, command, NULL);
+    if (capture->skipped || !capture->done)
         return;
-    }
-    for (uint32_t i = 0; wanted && i < capture->argument_count; i++)
-        ls_log_argument(command, i, capture->arguments[i]);
+    for (uint32_t i = 0; wanted && i < op->given_count; i++)
+        ls_log_argument(command, i, as_captured(&op->given[i], capture->has_signature));
+    if (capture->inputs_copied)
+        capture->inputs_copied->needs_reset = true;
     struct pending *pending = pending_add(call, call->queue, capture->done);
-    if (pending && wanted) {
-        pending->command = command;
-        pending->staging = staging_buffer_keep(op->staging);
+    if (pending) {
+        pending->command = wanted ? command : 0;
+        pending->staging = wanted ? staging_buffer_keep(op->staging) : NULL;
         pending->captured = op;
         op->references++;
     }
 }
 
-/* With no staging buffer, the snapshots are logged as left out. */
-void capture_store(const struct op *op, ls_id command, const struct staging_buffer *staging) {
-    const struct capture *capture = op->capture;
-    size_t at = 0;
-    for (int after = !capture->kernel; after < 2; after++)
-        for (size_t i = 0; i < capture->range_count; at += capture->ranges[i++].size)
-            ls_log_snapshot(command, capture->ranges[i].buffer, after ? "after" : "before",
-                            capture->ranges[i].offset,
-                            staging && !capture->skipped ? staging->bytes + at : NULL,
-                            capture->ranges[i].size);
+/* With no staging buffer, the launch is logged as left out. */
+void capture_store(const struct op *op, ls_id command, const struct staging_buffer *staging,
+                   bool ended) {
+    struct capture *capture = op->capture;
+    struct ls_snapshots *all = &capture->all;
+    if (!staging) {
+        if (capture->kernel)
+            ls_log_capture(command, LS_OVER_BUDGET);
+        return;
+    }
+    struct moments moments;
+    memcpy(&moments, staging->bytes, ended ? sizeof moments : sizeof moments.began);
+    place_copies(capture, staging);
+    for (struct ls_copy *copy = all->copies; copy < all->copies + all->count; copy++) {
+        copy->began = moments.began;
+        copy->ended = ended ? moments.ended : 0;
+    }
+    all->command = command;
+    ls_snapshots_store(all, ended);
+    all->repeat |= ended;
 }

@@ -97,7 +97,7 @@ void injected_event_recycle(struct event *event) {
     context->idle_events[event->use] = event;
 }
 
-static char *host_memory(struct context *context, size_t size) {
+char *host_memory(struct context *context, size_t size) {
     ze_host_mem_alloc_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC};
     void *bytes;
     return context->destroyed || ze.zeMemAllocHost(context->handle, &desc, size, 64, &bytes)
@@ -181,10 +181,10 @@ static void destroy_events(struct context *context) {
 
 void context_destroying(struct call *call) {
     struct context *context = ls_map_take(&contexts, KEY(call, 0));
-    buffers_forget(ARG(call, 0, ze_context_handle_t));
     if (!context)
         return;
     collect_final_events(context);
+    buffers_forget(context);
     destroy_events(context);
     for (struct staging_buffer *staging; (staging = context->idle_staging); free(staging))
         context->idle_staging = staging->next_idle;

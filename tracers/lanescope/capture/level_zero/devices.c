@@ -34,6 +34,32 @@ static ze_driver_handle_t driver_of(ze_device_handle_t wanted) {
     return NULL;
 }
 
+static void describe_version(struct ls_metadata *record, ze_driver_handle_t driver,
+                             ze_device_handle_t device) {
+    ze_api_version_t api;
+    ze_device_module_properties_t modules = {.stype = ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES};
+    if (ze.zeDriverGetApiVersion(driver, &api) || ze.zeDeviceGetModuleProperties(device, &modules))
+        return;
+    char version[64];
+    snprintf(version, sizeof version, "Level Zero %u.%u, SPIR-V %u.%u", ZE_MAJOR_VERSION(api),
+             ZE_MINOR_VERSION(api), ZE_MAJOR_VERSION(modules.spirvVersionSupported),
+             ZE_MINOR_VERSION(modules.spirvVersionSupported));
+    ls_metadata_text(record, "version", version);
+}
+
+static void describe_extensions(struct ls_metadata *record, ze_driver_handle_t driver) {
+    uint32_t count = 0;
+    ze.zeDriverGetExtensionProperties(driver, &count, NULL);
+    ze_driver_extension_properties_t *all = calloc((size_t)count + 1, sizeof *all);
+    char *names = calloc((size_t)count + 1, sizeof all->name + 1), *end = names;
+    if (all && names && !ze.zeDriverGetExtensionProperties(driver, &count, all))
+        for (uint32_t i = 0; i < count; i++)
+            end += sprintf(end, "%.*s ", (int)sizeof all->name, all[i].name);
+    ls_metadata_text(record, "extensions", names);
+    free(names);
+    free(all);
+}
+
 static void describe_driver(struct ls_metadata *record, struct device *device) {
     ze_driver_handle_t driver = driver_of(device->handle);
     ze_driver_properties_t about = {.stype = ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES};
@@ -43,6 +69,8 @@ static void describe_driver(struct ls_metadata *record, struct device *device) {
     snprintf(version, sizeof version, "%u.%u.%u", about.driverVersion >> 24,
              about.driverVersion >> 16 & 0xff, about.driverVersion & 0xffff);
     ls_metadata_text(record, "driver", version);
+    describe_version(record, driver, device->handle);
+    describe_extensions(record, driver);
     void *function = NULL;
     if (!ze.zeDriverGetExtensionFunctionAddress(driver, "zexKernelGetArgumentSize", &function))
         device->argument_size = function;

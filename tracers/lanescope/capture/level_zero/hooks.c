@@ -96,6 +96,9 @@
     CALL(VirtualMemUnmap, 3, freeing, plain_after)                                             \
     CALL(MemFreeExt, 3, freeing_with_policy, plain_after)                                      \
     CALL(ModuleCreate, 5, module_creating, module_created)                                     \
+    CALL(ModuleDynamicLink, 3, modules_linking, modules_linked)                                \
+    CALL(ModuleGetNativeBinary, 3, NULL, binary_given)                                         \
+    CALL(ModuleGetGlobalPointer, 4, NULL, variable_found)                                      \
     CALL(ModuleDestroy, 1, module_destroying, NULL)                                            \
     CALL(KernelCreate, 3, plain_before, kernel_created)                                        \
     CALL(KernelDestroy, 1, kernel_destroying, NULL)                                            \

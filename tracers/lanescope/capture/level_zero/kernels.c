@@ -2,6 +2,7 @@
 #include "tracer.h"
 
 static struct ls_map kernels;
+static struct ls_map logged; /* the id of each name in each program */
 
 struct kernel *kernel_of(ze_kernel_handle_t handle) {
     return ls_map_get(&kernels, LS_KEY(handle));
@@ -13,16 +14,19 @@ static void kernel_free(struct kernel *kernel) {
     for (uint32_t i = 0; kernel->arguments && i < kernel->count; i++)
         free(kernel->arguments[i].value);
     free(kernel->arguments);
-    free(kernel->parameters);
     free(kernel->text);
     free(kernel);
 }
 
-static void log_kernel(const struct kernel *kernel, const ze_kernel_properties_t *about,
-                       ls_id program) {
+/* A kernel that is made again from its module is the same in the log. */
+static void log_kernel(struct kernel *kernel, const ze_kernel_properties_t *about) {
+    uint64_t key = (uint64_t)kernel->program << 32 | kernel->name;
+    if ((kernel->id = (ls_id)LS_KEY(ls_map_get(&logged, key))))
+        return;
+    ls_map_put(&logged, key, (void *)(uintptr_t)(kernel->id = ls_new_id()));
     struct ls_metadata record = ls_metadata_begin("kernel", kernel->id);
     ls_metadata_text(&record, "name", kernel->text);
-    ls_metadata_int(&record, "program", program);
+    ls_metadata_int(&record, "program", kernel->program);
     ls_metadata_int(&record, "device", kernel->device ? kernel->device->id : 0);
     ls_metadata_int(&record, "local_bytes", about->localMemSize);
     ls_metadata_int(&record, "private_bytes", about->privateMemSize);
@@ -32,32 +36,31 @@ static void log_kernel(const struct kernel *kernel, const ze_kernel_properties_t
 
 void kernel_created(struct call *call) {
     plain_after(call);
-    const struct module *module = module_of(ARG(call, 0, ze_module_handle_t)), *part = module;
+    struct module *module = module_of(ARG(call, 0, ze_module_handle_t));
     struct kernel *kernel;
     if (call->result || !NEW(kernel))
         return;
     const char *name = ARG(call, 1, ze_kernel_desc_t *)->pKernelName;
-    const Signature *signature = NULL;
-    while (part && !(signature = signatures_find(part->signatures, name)))
-        part = part->next_part;
+    const Signature *signature = module ? module_signature(module, name) : NULL;
+    if (module && ls_capture_names(name))
+        module_find_variables(module);
     ze_kernel_properties_t about = {.stype = ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES};
     ze.zeKernelGetProperties(MADE(call, 2), &about);
 
     *kernel = (struct kernel){
-        .id = ls_new_id(),
         .name = ls_name(name),
+        .program = module ? module->id : 0,
+        .code = module ? module->code : 0,
+        .parameters = signature ? signature->parameters : NULL,
         .text = strdup(name),
         .count = signature ? signature->count : about.numKernelArgs,
         .group = {about.requiredGroupSizeX, about.requiredGroupSizeY, about.requiredGroupSizeZ},
         .device = module ? module->device : NULL,
     };
     kernel->arguments = calloc(kernel->count + 1, sizeof *kernel->arguments);
-    if (signature && kernel->count &&
-        (kernel->parameters = calloc(kernel->count, sizeof(Parameter))))
-        memcpy(kernel->parameters, signature->parameters, kernel->count * sizeof(Parameter));
     kernel_free(ls_map_take(&kernels, LS_KEY(MADE(call, 2))));
     if (kernel->text && kernel->arguments && ls_map_put(&kernels, LS_KEY(MADE(call, 2)), kernel))
-        log_kernel(kernel, &about, part ? part->id : module ? module->id : 0);
+        log_kernel(kernel, &about);
     else
         kernel_free(kernel);
 }
@@ -89,7 +92,7 @@ void kernel_take_arguments(struct kernel *kernel, ze_kernel_handle_t handle, voi
         Parameter parameter = kernel->parameters ? kernel->parameters[i] : (Parameter){0};
         if (!kernel->parameters && !(kernel->device && kernel->device->argument_size &&
                                      !kernel->device->argument_size(handle, i, &parameter.size)))
-            kernel->indirect = true;
+            kernel->unread = true;
         if (parameter.kind == PARAMETER_LOCAL && values[i])
             store(&kernel->arguments[i], NULL, *(size_t *)values[i]);
         else
@@ -120,7 +123,7 @@ void indirect_access_set(struct call *call) {
         kernel->indirect = ARG(call, 1, uint32_t);
 }
 
-void *pointer_at(const struct argument *argument, size_t offset) {
+static void *pointer_at(const struct argument *argument, size_t offset) {
     void *pointer = NULL;
     if (argument->value && offset + sizeof pointer <= argument->size)
         memcpy(&pointer, (char *)argument->value + offset, sizeof pointer);
@@ -128,7 +131,7 @@ void *pointer_at(const struct argument *argument, size_t offset) {
 }
 
 /* Without SPIR-V we go by looks: no value means local memory, and an address is a pointer. */
-ParameterKind argument_kind(const struct kernel *kernel, uint32_t index) {
+static ParameterKind argument_kind(const struct kernel *kernel, uint32_t index) {
     const struct argument *argument = &kernel->arguments[index];
     if (kernel->parameters)
         return kernel->parameters[index].kind;
@@ -161,11 +164,46 @@ static void describe_argument(struct op *op, const struct kernel *kernel, uint32
     }
 }
 
+static struct ls_given as_given(const struct kernel *kernel, uint32_t index) {
+    const struct argument *argument = &kernel->arguments[index];
+    ParameterKind kind = argument_kind(kernel, index);
+    const void *pointer = pointer_at(argument, 0);
+    const struct ls_range *range = kind == PARAMETER_POINTER ? buffer_at(pointer) : NULL;
+    if (kind == PARAMETER_HANDLE ||
+        (!argument->value && !argument->size && kind != PARAMETER_POINTER))
+        return (struct ls_given){LS_GIVEN_UNKNOWN};
+    if (range)
+        return (struct ls_given){LS_GIVEN_MEMORY, ((struct buffer *)range->value)->id,
+                                 (uintptr_t)pointer - range->start, argument->size,
+                                 argument->value};
+    if (!argument->value)
+        return (struct ls_given){LS_GIVEN_LOCAL, .size = argument->size};
+    return (struct ls_given){kind == PARAMETER_POINTER ? LS_GIVEN_POINTER : LS_GIVEN_VALUE,
+                             .size = argument->size, .value = argument->value};
+}
+
+/* The op gets its own copy of the values. */
+static void give_arguments(struct op *op, const struct kernel *kernel) {
+    size_t size = kernel->count * sizeof *op->given;
+    for (uint32_t i = 0; i < kernel->count; i++)
+        size += kernel->arguments[i].value ? kernel->arguments[i].size : 0;
+    if (!size || !(op->given = malloc(size)))
+        return;
+    char *values = (char *)(op->given + kernel->count);
+    for (; op->given_count < kernel->count; op->given_count++) {
+        struct ls_given *given = &op->given[op->given_count];
+        if ((*given = as_given(kernel, op->given_count)).value) {
+            given->value = memcpy(values, given->value, given->size);
+            values += given->size;
+        }
+    }
+}
+
 /* NULL groups: the device will read them from memory, so the global size is not known. */
 void kernel_describe(struct op *op, const struct kernel *kernel, const ze_group_count_t *groups) {
     op->command.name = kernel->name;
     op->command.kernel = kernel->id;
-    if (kernel->indirect)
+    if (kernel->indirect || kernel->unread)
         op->command.flags |= LS_INDIRECT;
     ze_group_count_t given = groups ? *groups : (ze_group_count_t){0};
     uint32_t counts[] = {given.groupCountX, given.groupCountY, given.groupCountZ};
@@ -177,6 +215,8 @@ void kernel_describe(struct op *op, const struct kernel *kernel, const ze_group_
         if (counts[i] > 1 || kernel->group[i] > 1 || kernel->offset[i])
             op->shape.dimensions = i + 1;
     }
-    for (uint32_t i = 0; i < kernel->count; i++)
+    op->shape.empty = groups && !(counts[0] && counts[1] && counts[2]);
+    give_arguments(op, kernel);
+    for (uint32_t i = 0; !op->shape.empty && i < kernel->count; i++)
         describe_argument(op, kernel, i);
 }

@@ -13,6 +13,7 @@
 #ifndef LANESCOPE_OBJECTS_H
 #define LANESCOPE_OBJECTS_H
 
+#include "arguments.h"
 #include "log.h"
 #include "map.h"
 #include "newer.h"
@@ -113,12 +114,21 @@ struct list {
     size_t count, capacity;
 };
 
-/* One that is linked from several has a part for each. */
-struct module {
+struct part {
     ls_id id;
+    const Interface *interface;  /* of SPIR-V */
+    const struct module *origin; /* of a binary that this process got from a module */
+};
+
+struct module {
+    ze_module_handle_t handle;
+    ze_context_handle_t context;
     struct device *device;
-    Signature *signatures;
-    struct module *next_part;
+    ls_id id;      /* of its program in the log */
+    uint64_t code; /* a hash of its parts, with their options and constants */
+    bool searched; /* for its variables */
+    size_t part_count;
+    struct part parts[];
 };
 
 struct argument {
@@ -127,19 +137,28 @@ struct argument {
 };
 
 struct kernel {
-    ls_id id, name;
+    ls_id id, name, program;
+    uint64_t code; /* its module's */
     char *text;
     uint32_t count, group[3], offset[3];
-    Parameter *parameters; /* NULL where the module is not SPIR-V */
+    const Parameter *parameters; /* NULL where the module is not SPIR-V */
     struct argument *arguments;
     struct device *device;
-    bool indirect;
+    uint32_t indirect; /* the kinds of allocation that it may reach unnamed */
+    bool unread;       /* it was given arguments whose sizes nothing tells */
 };
 
 struct buffer {
     ls_id id;
-    ze_context_handle_t context;
-    bool on_host;
+    struct context *context;
+    void *start;
+    ze_memory_type_t type;
+    ze_device_handle_t device;
+    bool allocated;            /* by zeMemAlloc*, and so is ours to free late */
+    ze_module_handle_t module; /* of a program-scope variable, */
+    ls_id program;             /* and its program */
+    int holders;               /* captures that copy it unknown to the program */
+    bool freed, free_later;
 };
 
 enum op_role {
@@ -162,6 +181,8 @@ struct op {
     struct event *subject, **waits;
     uint32_t wait_count, use_count;
     struct ls_use *uses;
+    struct ls_given *given; /* a launch's arguments, and then their values */
+    uint32_t given_count;
     struct staging_buffer *staging;
     struct capture *capture;
 };
@@ -178,7 +199,8 @@ struct pending {
     ze_command_list_handle_t own_list; /* to destroy once it has run */
     uint64_t number;                   /* 0 until the call that submits it has returned */
     bool gate;
-    bool lost; /* its stamps or buffers could not be saved */
+    bool inputs_stored; /* of `captured`, whose kernel was seen to be running */
+    bool lost;          /* its stamps or buffers could not be saved */
     bool done;
 };
 

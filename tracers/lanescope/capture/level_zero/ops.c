@@ -24,6 +24,7 @@ void op_drop(struct op *op) {
     capture_free(op->capture);
     free(op->waits);
     free(op->uses);
+    free(op->given);
     free(op);
 }
 
@@ -54,6 +55,7 @@ static ls_id log_command(struct call *call, struct op *op, const struct list *fr
     if (op->shape.dimensions) {
         op->shape.command = command.id;
         ls_log_shape(&op->shape, op->offset);
+        ls_log_given(command.id, op->given, op->given_count);
     }
     ls_log_uses(command.id, op->uses, op->use_count);
     ls_log_link(LS_COMMAND_SIGNALS, command.id, call->signals);

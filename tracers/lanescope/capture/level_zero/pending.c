@@ -89,7 +89,11 @@ void stamps_log(ls_id command, const ze_kernel_timestamp_result_t *stamps, uint6
 
 static void deliver(struct pending *pending, const ze_kernel_timestamp_result_t *stamps) {
     if (pending->captured) {
-        capture_store(pending->captured, pending->command, pending->staging);
+        if (pending->command)
+            capture_store(pending->captured, pending->command, pending->staging, true);
+        if (capture_event(pending->captured)->pending == pending &&
+            capture_inputs_event(pending->captured))
+            injected_event_reset(capture_inputs_event(pending->captured));
     } else if (pending->timer) {
         poller_read(pending->timer, pending->command);
     } else if (pending->command) {
@@ -116,6 +120,18 @@ static bool take_stamps(struct staging_buffer *staging, ze_kernel_timestamp_resu
     return result->global.kernelStart > 1 || result->global.kernelEnd > 1;
 }
 
+/* A kernel that hangs or faults can be replayed from its inputs. Once a later execution has been
+ * submitted, the op's staging buffer may hold another's. */
+static void store_inputs(struct pending *pending) {
+    const struct op *op = pending->captured;
+    const struct event *copied = op ? capture_inputs_event(op) : NULL;
+    if (!copied || pending->inputs_stored || pending->staging != op->staging ||
+        ze.zeEventQueryStatus(copied->handle))
+        return;
+    capture_store(op, pending->command, pending->staging, false);
+    pending->inputs_stored = true;
+}
+
 /* Unless it is known to have run, stamps are taken only if they cannot be an earlier use's. */
 static bool read_pending(struct pending *pending, bool has_run) {
     struct event *event = pending->event;
@@ -124,8 +140,10 @@ static bool read_pending(struct pending *pending, bool has_run) {
     if (!has_run && event->owner && !pending->number)
         return false;
     if (pending->staging || pending->timer || pending->lost || !pending->command) {
-        if (!has_run && ze.zeEventQueryStatus(event->handle))
+        if (!has_run && ze.zeEventQueryStatus(event->handle)) {
+            store_inputs(pending);
             return false;
+        }
         bool stamped =
             pending->staging && !pending->captured && take_stamps(pending->staging, &result);
         deliver(pending, stamped ? &result : NULL);

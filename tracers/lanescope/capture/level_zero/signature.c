@@ -18,10 +18,14 @@ enum {
     OP_SPEC_CONSTANT = 50,
     OP_FUNCTION = 54,
     OP_FUNCTION_PARAMETER = 55,
+    OP_VARIABLE = 59,
     OP_DECORATE = 71,
     DECORATION_SPEC_ID = 1,
     DECORATION_PACKED = 10,
+    DECORATION_LINKAGE = 41,
+    LINKAGE_IMPORT = 1,
     STORAGE_WORKGROUP = 4,
+    STORAGE_GLOBAL = 5,
     STORAGE_FUNCTION = 7,
     MOST_IDS = 1 << 24,
 };
@@ -32,12 +36,14 @@ typedef struct {
     Parameter as_pointer;
     bool is_pointer, packed, is_wanted_constant;
     Signature *entry;
+    const char *exported_as;
 } Id;
 
 typedef struct {
     Id *ids;
     uint32_t bound;
     Signature *first, **last, *current;
+    Variable *variables;
     uint32_t wanted_constant, constant_size;
 } Reader;
 
@@ -114,13 +120,37 @@ static bool add_parameter(Signature *entry, const Id *type) {
     return true;
 }
 
+static bool add_variable(Reader *reader, const char *name) {
+    size_t size = strlen(name) + 1;
+    Variable *variable = malloc(sizeof *variable + size);
+    if (!variable)
+        return false;
+    variable->next = reader->variables;
+    memcpy(variable->name, name, size);
+    reader->variables = variable;
+    return true;
+}
+
+/* Of a decoration, if it exports its target. */
+static const char *exported_name(const uint32_t *operands, uint32_t count) {
+    if (count < 4 || operands[1] != DECORATION_LINKAGE || operands[count - 1] == LINKAGE_IMPORT)
+        return NULL;
+    const char *name = (const char *)(operands + 2);
+    return memchr(name, 0, (count - 3) * sizeof *operands) ? name : NULL;
+}
+
 static bool read_instruction(Reader *reader, uint32_t opcode, const uint32_t *operands,
                              uint32_t count) {
     if (opcode == OP_ENTRY_POINT && count >= 3)
         return add_entry(reader, operands, count);
     if (opcode == OP_FUNCTION_PARAMETER && count >= 1 && reader->current)
         return add_parameter(reader->current, id(reader, operands[0]));
-    if (opcode == OP_FUNCTION && count >= 2)
+    if (opcode == OP_VARIABLE && count >= 3 && operands[2] == STORAGE_GLOBAL &&
+        id(reader, operands[1])->exported_as)
+        return add_variable(reader, id(reader, operands[1])->exported_as);
+    if (opcode == OP_DECORATE && exported_name(operands, count))
+        id(reader, operands[0])->exported_as = exported_name(operands, count);
+    else if (opcode == OP_FUNCTION && count >= 2)
         reader->current = id(reader, operands[1])->entry;
     else if (opcode == OP_DECORATE && count >= 2 && operands[1] == DECORATION_PACKED)
         id(reader, operands[0])->packed = true;
@@ -158,18 +188,27 @@ static bool read_module(Reader *reader, const void *module, size_t bytes) {
     return good;
 }
 
-Signature *signatures_read(const void *module, size_t bytes) {
+static void reader_free(Reader *reader) {
+    for (Signature *first; (first = reader->first); free(first)) {
+        reader->first = first->next;
+        free(first->name);
+        free(first->parameters);
+    }
+    for (Variable *first; (first = reader->variables); free(first))
+        reader->variables = first->next;
+}
+
+Interface interface_read(const void *module, size_t bytes) {
     Reader reader = {0};
-    if (read_module(&reader, module, bytes))
-        return reader.first;
-    signatures_free(reader.first);
-    return NULL;
+    if (!read_module(&reader, module, bytes))
+        reader_free(&reader);
+    return (Interface){reader.first, reader.variables};
 }
 
 size_t constant_size(const void *module, size_t bytes, uint32_t constant) {
     Reader reader = {.wanted_constant = constant};
     read_module(&reader, module, bytes);
-    signatures_free(reader.first);
+    reader_free(&reader);
     return reader.constant_size;
 }
 
@@ -177,13 +216,4 @@ const Signature *signatures_find(const Signature *first, const char *name) {
     while (first && strcmp(first->name, name))
         first = first->next;
     return first;
-}
-
-void signatures_free(Signature *first) {
-    for (Signature *next; first; first = next) {
-        next = first->next;
-        free(first->name);
-        free(first->parameters);
-        free(first);
-    }
 }

@@ -1,5 +1,5 @@
-/* The parameters of a SPIR-V module's kernels. The newest launch call passes arguments without
- * their sizes, and no call of the API gives them. */
+/* The parameters of a SPIR-V module's kernels, and its variables. The newest launch call passes
+ * arguments without their sizes, and no call of the API gives them. */
 #ifndef LANESCOPE_SIGNATURE_H
 #define LANESCOPE_SIGNATURE_H
 
@@ -28,10 +28,20 @@ typedef struct Signature {
     Parameter *parameters;
 } Signature;
 
-/* The module's kernels in its order, or NULL if it has none or is not SPIR-V. */
-Signature *signatures_read(const void *module, size_t bytes);
+/* A program-scope variable in global memory that the module exports. */
+typedef struct Variable {
+    struct Variable *next;
+    char name[];
+} Variable;
+
+typedef struct {
+    Signature *kernels; /* in the module's order */
+    Variable *variables;
+} Interface;
+
+/* Empty if the module is not SPIR-V. */
+Interface interface_read(const void *module, size_t bytes);
 const Signature *signatures_find(const Signature *first, const char *name);
-void signatures_free(Signature *first);
 /* How many bytes the value of a specialisation constant has; 0 if the module has no such one. */
 size_t constant_size(const void *module, size_t bytes, uint32_t constant);
 

@@ -134,6 +134,7 @@ ze_command_list_handle_t timestamp_copy_before_rerun(struct call *call, struct l
         append_barrier(collector.list, NULL);
         for (size_t i = 0; i < list->count; i++) {
             reset_injected_event(&collector, list->ops[i]->timer);
+            reset_injected_event(&collector, capture_inputs_event(list->ops[i]));
             reset_injected_event(&collector, capture_event(list->ops[i]));
         }
         if (append_barrier(collector.list, collector.done) &&

@@ -13,39 +13,47 @@
 #include "blob.h"
 #include "capturing.h"
 #include "objects.h"
+#include "snapshots.h"
 
 #define NEW(pointer) ((pointer) = calloc(1, sizeof *(pointer)))
 /* We are preloaded, so this cheapest model is open to us. */
 #define PER_THREAD __thread __attribute__((tls_model("initial-exec")))
 
 /* The calls that we make ourselves, found in the program's own loader. */
-#define LOADER_CALLS(X)                       \
-    X(zeDriverGetProperties)                  \
-    X(zeDriverGetExtensionFunctionAddress)    \
-    X(zeDeviceGet)                            \
-    X(zeDeviceGetSubDevices)                  \
-    X(zeDeviceGetProperties)                  \
-    X(zeDeviceGetComputeProperties)           \
-    X(zeDeviceGetCommandQueueGroupProperties) \
-    X(zeMemGetAddressRange)                   \
-    X(zeDeviceGetGlobalTimestamps)            \
-    X(zeKernelGetProperties)                  \
-    X(zeEventPoolCreate)                      \
-    X(zeEventPoolDestroy)                     \
-    X(zeEventCreate)                          \
-    X(zeEventDestroy)                         \
-    X(zeEventHostReset)                       \
-    X(zeEventHostSynchronize)                 \
-    X(zeEventQueryStatus)                     \
-    X(zeEventQueryKernelTimestamp)            \
-    X(zeMemAllocHost)                         \
-    X(zeMemFree)                              \
-    X(zeCommandListCreate)                    \
-    X(zeCommandListClose)                     \
-    X(zeCommandListDestroy)                   \
-    X(zeCommandListAppendBarrier)             \
-    X(zeCommandListAppendMemoryCopy)          \
-    X(zeCommandListAppendEventReset)          \
+#define LOADER_CALLS(X)                        \
+    X(zeDriverGetProperties)                   \
+    X(zeDriverGetExtensionFunctionAddress)     \
+    X(zeDriverGetApiVersion)                   \
+    X(zeDriverGetExtensionProperties)          \
+    X(zeDeviceGetModuleProperties)             \
+    X(zeModuleBuildLogGetString)               \
+    X(zeModuleBuildLogDestroy)                 \
+    X(zeModuleGetGlobalPointer)                \
+    X(zeCommandListAppendWriteGlobalTimestamp) \
+    X(zeDeviceGet)                             \
+    X(zeDeviceGetSubDevices)                   \
+    X(zeDeviceGetProperties)                   \
+    X(zeDeviceGetComputeProperties)            \
+    X(zeDeviceGetCommandQueueGroupProperties)  \
+    X(zeMemGetAddressRange)                    \
+    X(zeDeviceGetGlobalTimestamps)             \
+    X(zeKernelGetProperties)                   \
+    X(zeEventPoolCreate)                       \
+    X(zeEventPoolDestroy)                      \
+    X(zeEventCreate)                           \
+    X(zeEventDestroy)                          \
+    X(zeEventHostReset)                        \
+    X(zeEventHostSynchronize)                  \
+    X(zeEventQueryStatus)                      \
+    X(zeEventQueryKernelTimestamp)             \
+    X(zeMemAllocHost)                          \
+    X(zeMemFree)                               \
+    X(zeCommandListCreate)                     \
+    X(zeCommandListClose)                      \
+    X(zeCommandListDestroy)                    \
+    X(zeCommandListAppendBarrier)              \
+    X(zeCommandListAppendMemoryCopy)           \
+    X(zeCommandListAppendEventReset)           \
     X(zeCommandListAppendQueryKernelTimestamps)
 
 extern struct loader {
@@ -72,11 +80,13 @@ struct call {
     struct event *event;
     struct event *decoy; /* which is never signalled, and is asked in place of `event` */
     ze_fence_handle_t fence;
-    const char *destination;      /* of a copy */
-    struct pending *first, *last; /* those that it added */
-    bool blocks;                  /* a wait, not a poll */
-    bool relays;                  /* its op's marker or relay is still to be appended */
-    bool holds_back;              /* that relay is on a list that is not in order */
+    ze_module_build_log_handle_t build_log;   /* our own, if the program wants none */
+    ze_module_build_log_handle_t earlier_log; /* what the program's variable held */
+    const char *destination;                  /* of a copy */
+    struct pending *first, *last;             /* those that it added */
+    bool blocks;                              /* a wait, not a poll */
+    bool relays;                              /* its op's marker or relay is still to be appended */
+    bool holds_back;                          /* that relay is on a list that is not in order */
     uint64_t horizon;
     ls_id signals; /* the fence that its commands signal, or what it waits for */
     void *scratch; /* freed afterwards */
@@ -125,6 +135,7 @@ struct context *context_of(ze_context_handle_t handle);
 struct event *injected_event_new(struct context *context, enum event_use use);
 void injected_event_reset(struct event *event);
 void injected_event_recycle(struct event *event);
+char *host_memory(struct context *context, size_t size);
 struct staging_buffer *staging_buffer_new(struct context *context, size_t size);
 struct staging_buffer *staging_buffer_keep(struct staging_buffer *staging);
 void staging_buffer_drop(struct staging_buffer *staging);
@@ -144,21 +155,28 @@ Step event_created, counter_event_created, event_destroying, event_resetting, ev
 /* memory.c */
 const struct ls_range *buffer_at(const void *address);
 void buffer_use(struct op *op, const void *address, struct ls_use use);
-void buffers_forget(ze_context_handle_t context);
+void buffers_forget(const struct context *context);
+/* Adds each allocation that a kernel may reach. A copy's `own.handle` is its buffer. */
+void buffers_offer(struct ls_snapshots *all, const struct list *list, const struct kernel *kernel);
+/* While a buffer is held, the program's freeing of it is put off. */
+void buffer_hold(struct buffer *buffer);
+void buffer_let_go(struct buffer *buffer);
+void variable_add(const struct module *module, const char *name);
+void variables_forget(ze_module_handle_t module);
 Step allocating, shared_allocated, device_allocated, host_allocated, memory_mapped, memory_opened;
 Step freeing, freeing_with_policy;
 
 /* modules.c */
 struct module *module_of(ze_module_handle_t handle);
-Step module_creating, module_created, module_destroying;
+const Signature *module_signature(const struct module *module, const char *name);
+void module_find_variables(struct module *module);
+Step module_creating, module_created, module_destroying, modules_linking, modules_linked;
+Step binary_given, variable_found;
 
 /* kernels.c */
 struct kernel *kernel_of(ze_kernel_handle_t handle);
 void kernel_take_arguments(struct kernel *kernel, ze_kernel_handle_t handle, void **values);
 void kernel_describe(struct op *op, const struct kernel *kernel, const ze_group_count_t *groups);
-ParameterKind argument_kind(const struct kernel *kernel, uint32_t index);
-/* The bytes at an offset in an argument, as an address; NULL if it has too few. */
-void *pointer_at(const struct argument *argument, size_t offset);
 Step kernel_created, kernel_destroying;
 Step argument_set, group_size_set, offset_set, indirect_access_set;
 
@@ -252,8 +270,12 @@ void capture_before(struct call *call);
 void capture_after(struct call *call);
 /* `counted`: the launch's occurrence was counted, and chosen, when it was appended. */
 void capture_submit(struct call *call, struct op *op, ls_id command, bool counted);
+/* The markers after its copies of inputs, and after those of outputs; or NULL. */
+struct event *capture_inputs_event(const struct op *op);
 struct event *capture_event(const struct op *op);
-void capture_store(const struct op *op, ls_id command, const struct staging_buffer *staging);
+/* Without `ended`, only the inputs. */
+void capture_store(const struct op *op, ls_id command, const struct staging_buffer *staging,
+                   bool ended);
 void capture_free(struct capture *capture);
 
 /* The last three arguments of nearly every append. */

@@ -25,6 +25,8 @@ static void end_wait(struct call *call, bool *seen) {
     bool news = !call->result && !*seen;
     if (call->result) /* it timed out, and so orders nothing */
         call->log.kind = LS_CALL_OTHER;
+    if (call->result && call->result != ZE_RESULT_NOT_READY) /* the program may end over it */
+        device_collect_events(NULL, 0);
     if (call->blocks || news) {
         if (!call->result)
             ls_log_link(LS_CALL_WAITS, call->log.id, call->signals);
@@ -56,8 +58,8 @@ void device_waiting(struct call *call) {
 
 void device_waited(struct call *call) {
     plain_after(call);
-    if (!call->result)
-        device_collect_events(device_of(ARG(call, 0, ze_device_handle_t)), call->horizon);
+    device_collect_events(device_of(ARG(call, 0, ze_device_handle_t)),
+                          call->result ? 0 : call->horizon);
 }
 
 static void wait_for_event(struct call *call, uint64_t timeout) {

@@ -1,8 +1,9 @@
 """What `--capture` kept: kernels' arguments and memory, and the data of uploads."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,15 @@ class Contents:
         if self._trace.captures:
             _report_missing_uploads(self._trace, payloads)
 
+    @cached_property
+    def _variables(self) -> dict[int, dict[int, str]]:
+        """For each logged kernel, the names of the buffers that are its program's variables."""
+        of_program: defaultdict[int, dict[int, str]] = defaultdict(dict)
+        for key, buffer in self._log.one(metadata.Buffer).items():
+            if buffer.variable:
+                of_program[buffer.program][self._buffer_ids.row(key)] = buffer.variable
+        return {key: of_program[k.program] for key, k in self._log.one(metadata.Kernel).items()}
+
     def _name(self, command: int) -> str:
         names = self._log.many(metadata.Name, self._run.commands["name"][command])
         return names[-1].text if names else ""
@@ -71,6 +81,9 @@ class Contents:
             kind = kinds_of(refusals.TracerRefusal).get(logged.skipped)
             raise LeftOut(kind() if kind else Sentence(logged.skipped))
         snapshots = self._snapshots.of_launch(command, logged)
+        variables = self._variables.get(int(self._run.commands["kernel"][command]), {})
+        for each in snapshots:
+            each.variable = variables.get(each.buffer, "")
         given = sorted(self._log.many(metadata.Argument, logged.id), key=lambda each: each.index)
         arguments = [self._argument(each, snapshots) for each in given]
         return Capture(

@@ -72,6 +72,8 @@ class Buffer(Metadata):
     host_address: Count = 0
     address: int = 0  # its 64 bits, with a sign
     initial: str = ""  # in a log of the first release
+    variable: str = ""
+    program: Id = 0
 
 
 class Program(Metadata):

@@ -176,6 +176,7 @@ class _Process:
         allocations = np.flatnonzero(self.trace.calls.kind == CallKind.ALLOCATE)
         found = Ids(self.run.calls["object"][allocations]).rows([each.id for each in buffers])
         self.trace.buffers = Buffers(
+            name=[self.names[each.variable] if each.variable else NONE for each in buffers],
             kind=[_BUFFER_KINDS.get(each.kind, BufferKind.SHARED_POINTER) for each in buffers],
             size_bytes=[each.size for each in buffers],
             call=follow(found, allocations),

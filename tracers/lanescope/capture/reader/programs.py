@@ -9,7 +9,9 @@ from pathlib import Path
 from lanescope.capture.reader import metadata
 from lanescope.capture.reader.log import Log
 from lanescope.spirv.includes import inline_includes, named_units
+from lanescope.spirv.linking import Part, link_modules
 from lanescope.trace.api_trace import Program, SpecConstant, Unit
+from lanescope.trace.errors import InputError
 from lanescope.trace.table import NONE
 
 _DEPTH = 8  # how far an include's name may climb with ".."
@@ -142,7 +144,7 @@ def _digest(contents: bytes, salt: object) -> str:
 
 
 def _link(program: Program, parts: list[Program]) -> None:
-    """Each source becomes a unit, and is shown as a file. SPIR-V modules cannot be joined."""
+    """Each source becomes a unit, and is shown as a file. SPIR-V modules become one."""
     options = dict.fromkeys([*(part.options for part in parts), program.options])
     program.options = " ".join(filter(None, options))
     program.is_vendor_binary = any(part.is_vendor_binary for part in parts)
@@ -152,3 +154,9 @@ def _link(program: Program, parts: list[Program]) -> None:
         program.source = "\n".join(named_units([each.source for each in units]))
     elif len(parts) == 1:
         program.spirv, program.constants = parts[0].spirv, parts[0].constants
+    elif all(part.spirv for part in parts):
+        program.units = [Unit(options=part.options) for part in parts]
+        modules = [Part(each.spirv, {c.spec_id: c.value for c in each.constants}) for each in parts]
+        with suppress(InputError):  # The program then has no code, and a replay says so.
+            program.spirv, constants = link_modules(modules)
+            program.constants = [SpecConstant(*each) for each in sorted(constants.items())]

@@ -15,7 +15,8 @@
  *   queue      its own  device, in_order, ordinal, index, immediate, synchronous, offloads_copies
  *   buffer     its own  size, kind ("buffer", "image", "pointer"), host_visible (the host can write
  *                       it unseen), initialised (it was created with contents), host_address
- *                       (where they were), address (a pointer's own)
+ *                       (where they were), address (a pointer's own), variable and
+ *                       program (if it is a program-scope variable)
  *   program    its own  source, spirv or binary (a blob); options; log; rebuilds (the program
  *                       whose code it has); linked (program ids, separated by spaces); device
  *                       (that it was built for); loaded_by (the libraries that were on the stack

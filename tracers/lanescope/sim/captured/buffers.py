@@ -98,7 +98,8 @@ def argument_value(
     if captured.snapshot != NONE:
         return Pointer(buffers[captured.snapshot], captured.offset_bytes)
     if parameter.type.storage == "Workgroup":  # A null pointer is set just as 8 local bytes are.
-        return LocalMemory(captured.local_bytes)
+        # With no SPIR-V at hand, Level Zero's tracer takes a size that is passed for a value.
+        return LocalMemory(captured.local_bytes or int.from_bytes(captured.value[:4], "little"))
     if parameter.type.kind != "pointer" or parameter.by_value:
         return captured.value
     address = int.from_bytes(captured.value[:8], "little")

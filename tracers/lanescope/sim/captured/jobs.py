@@ -127,7 +127,7 @@ class JobMaker:
             int(trace.shapes.dimensions[shape]) or 3,
             arguments,
             reached=[buffers[row] for row in capture.reached],
-            program_variables=variables.before(command),
+            program_variables=variables.before(command) | variables.captured(capture, buffers),
             shown_as={SOURCE_NAME: f"source of {entry.name}"},
             schedule=options.schedule,
             seed=options.seed,

@@ -1,7 +1,8 @@
 """What program-scope variables hold as each launch starts.
 
-No API lets a tracer read them. They are known from their initialisers, and from the replays of the
-launches that wrote them. After any other launch that may write one, it counts as never written.
+Level Zero tells where exported ones are, so those have snapshots. Others are known from their
+initialisers, and from the replays of the launches that wrote them. After any other launch that may
+write one, it counts as never written.
 """
 
 from collections import defaultdict, deque
@@ -14,6 +15,7 @@ from lanescope.sim.interpreter.decode.variables import variable_name
 from lanescope.sim.job import Buffer
 from lanescope.spirv.module import Module
 from lanescope.trace.api_trace import CommandKind
+from lanescope.trace.captures import Capture
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 
@@ -51,6 +53,15 @@ class ProgramVariables:
             self._forget(skipped := self._to_come.popleft())
             self._turn = int(turn[skipped])
         return deepcopy(self._values)
+
+    def captured(self, capture: Capture, buffers: list[Buffer]) -> dict[str, Buffer]:
+        """Those of a job's buffers that are snapshots of variables."""
+        module, names = self._module, {}
+        for each in self._types:
+            exported = module.decoration(each, "LinkageAttributes") or [module.names.get(each)]
+            names[exported[0]] = variable_name(module, each)
+        pairs = zip(capture.snapshots, buffers, strict=True)
+        return {names.get(s.variable, s.variable): buffer for s, buffer in pairs if s.variable}
 
     def replayed(self, command: int, values: dict[str, Buffer]) -> None:
         """Takes what a whole and faithful replay left."""

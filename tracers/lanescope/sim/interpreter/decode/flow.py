@@ -10,7 +10,14 @@ MAX_INSTRUCTIONS = 500_000
 MAX_CALL_DEPTH = 100
 
 ENDS = ("OpReturn", "OpReturnValue", "OpUnreachable", "OpKill", "OpTerminateInvocation")
-_NOT_STEPS = ("OpSelectionMerge", "OpLoopMerge", "OpLifetimeStart", "OpLifetimeStop", "OpNop")
+_NOT_STEPS = (
+    "OpSelectionMerge",
+    "OpLoopMerge",
+    "OpLifetimeStart",
+    "OpLifetimeStop",
+    "OpNop",
+    "OpAssumeTrueKHR",
+)
 
 
 @dataclass(eq=False)

@@ -215,6 +215,7 @@ HANDLERS: dict[str, Handler] = {
     "OpPtrAccessChain": _access_chain,
     "OpInBoundsPtrAccessChain": _access_chain,
     "OpCopyObject": _retype,
+    "OpExpectKHR": _retype,
     "OpPtrCastToGeneric": _retype,
     "OpGenericCastToPtr": _retype,
     "OpGenericCastToPtrExplicit": _cast_if_in,
