@@ -57,11 +57,13 @@ def _in_summary(context: KernelContext, summary: Summary) -> Iterator[Finding]:
         if not len(batches.batch):
             continue
         stores = _Stores(detail, batches, context.is_local(allocation))
-        if (line_id := int(context.line_ids[sites.code[0]])) in stores.lines_unread(
-            _UNREAD_IN_SAMPLE
-        ):
-            unread = int((sites.unread_bytes // (sites.size_bytes // sites.accesses)).sum())
-            yield _finding(detail, allocation, stores, line_id, int(sites.accesses.sum()), unread)
+        line_id = int(context.line_ids[sites.code[0]])
+        if line_id not in stores.lines_unread(_UNREAD_IN_SAMPLE):
+            continue
+        at_most = (sites.unread_bytes // (sites.size_bytes // sites.accesses)).sum()
+        total, unread = int(sites.accesses.sum()), int(at_most * stores.wholly_unread(line_id))
+        if unread >= _UNREAD * total:
+            yield _finding(detail, allocation, stores, line_id, total, unread)
 
 
 def _in_record(context: KernelContext) -> Iterator[Finding]:
@@ -104,7 +106,13 @@ class _Stores:
         plain = (cells.kind == AccessKind.WRITE) & ~context.dispatch.code.volatile[cells.code]
         self.rows: Ints = starts[plain[starts]]
         self.unread: Bools = np.logical_and.reduceat(unread, starts)[plain[starts]]
+        self._unread_cells: Ints = np.add.reduceat(unread, starts, dtype=np.int64)[plain[starts]]
         self.line_id: Ints = context.line_ids[cells.code[self.rows]]
+
+    def wholly_unread(self, line_id: int) -> float:
+        """Of a line's unread cells, the share that is in stores of which nothing is read."""
+        own = self.line_id == line_id
+        return float(self._unread_cells[own & self.unread].sum() / self._unread_cells[own].sum())
 
     def lines_unread(self, share: float) -> Ints:
         stores = totals(self.line_id, None, 0)
