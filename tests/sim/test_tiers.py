@@ -135,6 +135,7 @@ def test_a_script_gets_the_full_tables_and_they_are_not_saved(small_is_tiny, tmp
     save_trace(looped(11), first := tmp_path / "first.lanescope")
     trace = open_trace(first)
     (dispatch,) = trace.dispatches
+    assert "_full_record" not in vars(dispatch)
     assert len(dispatch.accesses) == 64 * 2 * 11 and dispatch.batches.step[-1] < trace.steps.count
     assert dispatch.runs.length.sum() == dispatch.step_count
     assert dispatch.lanes_of(dispatch.run_at(dispatch.step_count)).tolist() == [*range(56, 64)]

@@ -324,12 +324,13 @@ class Dispatch:
         self.set_stop_reason(self.stop_reason)
         if self.summary:
             for name in FULL_TABLES:
-                vars(self).pop(name, None)
+                delattr(self, name)
+            self._is_made = True  # Until now, a decoder may ask which fields it has yet to set.
 
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            if name not in FULL_TABLES:
+            if name not in FULL_TABLES or "_is_made" not in vars(self):
                 raise AttributeError(f"'Dispatch' object has no attribute {name!r}")
             if "_full_record" not in vars(self):
                 self._full_record = _simulator().full_record(self)
