@@ -326,6 +326,13 @@ def test_kernels_that_all_write_one_buffer_do_not_hide_the_cause():
     assert only(found, "unordered-access").severity == "note"
 
 
+def test_a_command_that_may_touch_anything_leaves_its_queues_kernels_in_doubt():
+    script = Script()
+    queue = script.queue()
+    script.add(CommandKind.OTHER, queue, 0.1, 0.2, uses_known=False)
+    assert only(in_turn(script, [queue]).findings(), "in-order-queue").confidence == "likely"
+
+
 def pointer(slot):
     return ("pool", 4096 * slot, BUFFER_BYTES - 4096 * slot)
 

@@ -72,6 +72,7 @@ def in_turn(trace):
         ("own own hosted:512", "proven"),
         ("own own svm:4", "proven"),
         ("captured own svm:4", "proven"),
+        ("own own svm:4 upload", "likely"),
         ("linked linked svm", "likely"),
         ("produce consume buffers", None),
         ("own own parts:0", None),

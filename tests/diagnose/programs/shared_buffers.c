@@ -97,6 +97,8 @@ static void pair(void) {
         else
             OK(clSetKernelArg(kernels[i], 0, sizeof buffer, &buffer));
     }
+    if (arguments[5]) /* an upload of what the first kernel will change */
+        OK(clEnqueueWriteBuffer(queue, whole, CL_FALSE, 0, 4, pool, NO_EVENTS));
     for (int i = 0; i < 3; i++)
         launch(queue, kernels[i], 1, NULL, NULL);
     OK(clFinish(queue));

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lanescope.diagnose.queues.aliases import transfers_through_buffers, wholes_of
 from lanescope.diagnose.queues.footprints import footprints
 from lanescope.diagnose.queues.graph import Edges, next_marked, previous_marked
 from lanescope.trace.api_trace import Access, CommandFlag, CommandKind
@@ -88,6 +89,11 @@ class Dependence(Conflicts):
         """The part of it that no second buffer would undo."""
 
     @cached_property
+    def shares_host_memory(self) -> Bools:
+        """For each command, whether it is a transfer that touches more than its `Uses`."""
+        return transfers_through_buffers(self._trace)
+
+    @cached_property
     def proven(self) -> Conflicts:
         """The conflicts between what commands must touch."""
         ranges = Footprints.concatenate([must_touch(self._trace, self._rows), self._touched])
@@ -99,28 +105,12 @@ def _addresses(trace: Trace, ranges: Footprints) -> tuple[Ints, Ints, Ints]:
     buffer, offset, size = trace.uses.buffer[ranges.use], ranges.offset_bytes, ranges.size_bytes
     extent = np.maximum(trace.buffers.size_bytes, 1)
     np.maximum.at(extent, buffer, offset + np.maximum(size, 1))
-    first, within = _aliases(trace, extent)
+    first, within = wholes_of(trace, extent)
     room = np.zeros_like(extent)
     np.maximum.at(room, first, within + extent)
     walls = np.append(0, np.cumsum(room))
     start = (walls[first] + within)[buffer]
     return start + offset, start + np.where(size > 0, offset + size, extent[buffer]), walls
-
-
-def _aliases(trace: Trace, extent: Ints) -> tuple[Ints, Ints]:
-    """Buffers that use overlapping host memory are parts of one. For each buffer: the one with
-    which that whole begins, and its own offset in it."""
-    buffers, first, within = trace.buffers, np.arange(len(extent)), np.zeros_like(extent)
-    rows = np.flatnonzero(buffers.on_host)
-    thread = follow(buffers.call[rows], trace.calls.thread)
-    process = follow(thread, np.array([each.process for each in trace.threads]))
-    last_process, start, end, leader = NONE, 0, 0, NONE
-    places = zip(process.tolist(), buffers.host_address[rows].tolist(), rows.tolist(), strict=True)
-    for own_process, address, row in sorted(places):
-        if own_process != last_process or address >= end:
-            last_process, start, end, leader = own_process, address, address, row
-        first[row], within[row], end = leader, address - start, max(end, address + int(extent[row]))
-    return first, within
 
 
 def _within_objects(trace: Trace, ranges: Footprints) -> tuple[Footprints, Bools]:

@@ -11,7 +11,7 @@ from lanescope.diagnose.queues.pairs import pairs_of
 from lanescope.diagnose.queues.stretches import Stretches
 from lanescope.evidence import Caveat, queues
 from lanescope.evidence.queues import serialisation as evidence
-from lanescope.trace.api_trace import Access, CommandFlag, CommandKind
+from lanescope.trace.api_trace import CommandFlag, CommandKind
 from lanescope.trace.arrays import Bools, Ints, distinct
 from lanescope.trace.joins import follow
 from lanescope.trace.table import NONE
@@ -83,11 +83,11 @@ class Serial:
         return evidence.HostSawResults() if self._host_saw_results() else None
 
     def _host_saw_results(self) -> bool:
-        """Between two of them, in memory that it shares or through a read-back."""
+        """Between two of them, through a read-back, or in memory that it shares and may change."""
         analysis, uses = self._analysis, self._analysis.trace.uses
         visible = follow(uses.buffer, analysis.trace.buffers.host_visible, 0) != 0
-        writers = uses.command[visible & ((uses.access & int(Access.WRITE)) != 0)]
-        if np.isin(self.earlier[pairs_of(analysis).host_waited[self._group]], writers).any():
+        users = uses.command[visible & (uses.access != 0)]
+        if np.isin(self.earlier[pairs_of(analysis).host_waited[self._group]], users).any():
             return True
         kind = analysis.commands.kind
         reads = np.flatnonzero(
@@ -110,7 +110,13 @@ def doubt_of_uses(analysis: Analysis, rows: Ints) -> Caveat | None:
         return evidence.MayFollowPointers()
     if (analysis.is_kernel & ~commands.has(CommandFlag.ANALYSED))[rows].any():
         return evidence.CodeNotAnalysed()
-    return evidence.OneAllocation() if analysis.dependence.may_reach_further[rows].any() else None
+    if analysis.dependence.may_reach_further[rows].any():
+        return evidence.OneAllocation()
+    # Any other command on their queues may need them, or carry data from one to the next.
+    unseen = ~commands.has(CommandFlag.USES_KNOWN) | analysis.dependence.shares_host_memory
+    unseen |= analysis.is_kernel & ~commands.has(CommandFlag.ANALYSED)
+    beside = np.isin(commands.queue[unseen & analysis.is_work], commands.queue[rows]).any()
+    return evidence.MayShareMemory() if beside else None
 
 
 def orders_to_keep(analysis: Analysis, moved: Ints) -> evidence.Orders | None:

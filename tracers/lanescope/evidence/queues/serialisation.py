@@ -102,11 +102,11 @@ class OneAllocation(Caveat, frozen=True, tag="one-allocation"):
 
 
 class MayShareMemory(Caveat, frozen=True, tag="may-share-memory"):
-    """A blocked command shares memory with a kernel, and it is not known what for."""
+    """They may share memory, or need other commands, in a way that is not seen."""
 
 
 class HostSawResults(Caveat, frozen=True, tag="host-saw-results"):
-    """The host could read one kernel's results before it enqueued the next."""
+    """The host could use one kernel's memory before it enqueued the next."""
 
 
 class PollsUnseen(Caveat, frozen=True, tag="polls-unseen"):

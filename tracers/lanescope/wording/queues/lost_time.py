@@ -159,7 +159,10 @@ def _late_submit(found: evidence.LateSubmit, dialect: Dialect) -> Words:
     return Words(message, "Commands are submitted late", dialect.choose(_FLUSH))
 
 
-_EVENTS = "Use events to order each transfer with the kernels that use its buffer, and no others."
+_EVENTS = (
+    "Use events to order each transfer with the kernels that use its buffer, and no others, and "
+    "leave its host memory alone until it has ended."
+)
 _COPY_BESIDE = {
     OPENCL: f"Enqueue the transfers with CL_FALSE on a second cl_command_queue. {_EVENTS}",
     LEVEL_ZERO: "Append the copies to a list on the copy engine (a queue group with only "

@@ -53,8 +53,8 @@ def _keep(orders: evidence.Orders | None) -> str:
 
 
 _WAIT_ONCE = {
-    OPENCL: "Enqueue them all first, with CL_FALSE for blocking transfers, call clFlush on each "
-    "queue, and wait once at the end with clFinish or clWaitForEvents.",
+    OPENCL: "Enqueue them all first, with CL_FALSE and host memory of its own for each transfer, "
+    "call clFlush on each queue, and wait once at the end with clFinish or clWaitForEvents.",
     LEVEL_ZERO: "Submit them all first, on queues or lists of "
     "ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS, and call zeCommandQueueSynchronize or "
     "zeEventHostSynchronize once at the end.",
@@ -294,11 +294,14 @@ says(
     evidence.OneAllocation,
     "They point into different parts of one allocation, and may reach each other's.",
 )
-says(evidence.MayShareMemory, "They may share memory in a way that cannot be seen.")
+says(
+    evidence.MayShareMemory,
+    "They may share memory, or need other commands, in a way that cannot be seen.",
+)
 says(
     evidence.HostSawResults,
-    "They share no written memory, but the host could see results between them, and may have "
-    "needed those for the next.",
+    "They share no written memory, but the host could use their memory between them, and may "
+    "have needed to.",
 )
 says(
     evidence.PollsUnseen,
