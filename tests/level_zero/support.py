@@ -47,6 +47,7 @@ ORDINARY = [
     "own-timing",
     "copy-engine",
     "native",
+    "no-value",
     "virtual-memory",
 ]
 NEWEST = [

@@ -105,6 +105,18 @@ def test_a_modules_own_binary_is_replayed_from_its_spirv(tmp_path):
     assert verdicts(captured("native", tmp_path)) == ["identical"]
 
 
+def test_an_argument_without_a_value_is_zero(tmp_path):
+    assert verdicts(captured("no-value", tmp_path)) == ["identical"]
+
+
+def test_a_binary_from_an_earlier_process_is_replayed_from_its_spirv(tmp_path):
+    """The tracer has no signature then, and goes by the arguments' looks."""
+    program, module, *_ = scenario("pipeline")
+    script = '"$0" "$1" save-native && "$0" "$1" load-native'
+    done = record(["sh", "-c", script, program, module], tmp_path, {"capture": ["*"]})
+    assert verdicts(done) == ["identical"] * 4
+
+
 def test_memory_behind_pointers_is_captured_and_nothing_else(tmp_path):
     done = record(
         with_modules("pointers", "pointers.cl"),

@@ -64,3 +64,17 @@ def test_a_call_reaches_the_library_and_each_part_keeps_its_constant():
 def test_a_module_that_needs_no_other_is_left_as_it_is():
     caller = part(CALLER, 9)
     assert link_modules([part(library("other"), 5), caller]) == caller
+
+
+def test_a_pointer_is_cast_where_two_modules_disagree_on_its_type():
+    def passing(text, pointee):
+        types = f"%held = {pointee}\n%pointer = OpTypePointer CrossWorkgroup %held\n"
+        types += "%null = OpConstantNull %pointer\n%gives_int = OpTypeFunction %int %pointer"
+        text = text.replace("%gives_int = OpTypeFunction %int", types)
+        text = text.replace("None %gives_int", "None %gives_int\n%p = OpFunctionParameter %pointer")
+        return part(text.replace("Call %int %value", "Call %int %value %null"), 0)
+
+    parts = [passing(CALLER, "OpTypeFloat 32"), passing(library("value"), "OpTypeInt 8 0")]
+    module = read_module(link_modules(parts).spirv)
+    (call,) = (each for each in module.instructions if each.op == "OpFunctionCall")
+    assert module.type_of(call.operands[1]).pointee.bits == 8

@@ -76,13 +76,6 @@ static void expect_line(void) {
     EXPECT(data[2] == 13 && data[3] == -2);
 }
 
-static size_t read_file(const char *path, uint8_t *code, size_t most) {
-    FILE *file = fopen(path, "rb");
-    size_t size = file ? fread(code, 1, most, file) : 0;
-    EXPECT(file && !fclose(file));
-    return size;
-}
-
 /* One module from two, as SYCL links a kernel with its libraries; then from its own binary. */
 static void linked(int) {
     static uint8_t code[2][1 << 16];

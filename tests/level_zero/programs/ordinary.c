@@ -289,6 +289,42 @@ static void native(int) {
     synchronous(1);
 }
 
+/* An amount of 0 is given as no value at all. */
+static void no_value(int) {
+    int *data = zeros();
+    Kernel kernel = bound("add", data, 9);
+    CHECK(zeKernelSetArgumentValue(kernel, 1, sizeof(int), NULL));
+    List list = new_immediate(on_engine(0, 0), 0);
+    launch(list, kernel, NULL, NULL);
+    drain(list);
+    expect_all(data, 0);
+    kernels_run = 1;
+}
+
+/* Two processes, of which the second finds the first's binary in a cache. */
+static void save_native(int) {
+    static uint8_t binary[1 << 20];
+    size_t size;
+    CHECK(zeModuleGetNativeBinary(module, &size, NULL));
+    CHECK(zeModuleGetNativeBinary(module, &size, binary));
+    FILE *cache = fopen("cache.bin", "wb");
+    EXPECT(cache && fwrite(binary, 1, size, cache) == size && !fclose(cache));
+}
+
+static void load_native(int) {
+    static uint8_t binary[1 << 20];
+    ze_module_desc_t desc = {ZE_STRUCTURE_TYPE_MODULE_DESC,
+                             NULL,
+                             ZE_MODULE_FORMAT_NATIVE,
+                             read_file("cache.bin", binary, sizeof binary),
+                             binary,
+                             NULL,
+                             NULL};
+    CHECK(zeModuleCreate(context, device, &desc, &module, NULL));
+    no_value(0);
+    pipeline(0);
+}
+
 /* The module's specialisation constant 3 is what `add` adds. */
 static void specialised(int value) {
     module = load_module(module_path,
@@ -338,6 +374,9 @@ int main(int count, char **words) {
         {"cooperative", cooperative},
         {"own-timing", own_timing},
         {"copy-engine", copy_engine},
+        {"no-value", no_value},
+        {"save-native", save_native},
+        {"load-native", load_native},
         {"native", native},
         {"specialised", specialised},
         {"virtual-memory", virtual_memory},

@@ -110,6 +110,13 @@ static inline Event hold(Queue queue) {
     return gate;
 }
 
+static inline size_t read_file(const char *path, uint8_t *code, size_t most) {
+    FILE *file = fopen(path, "rb");
+    size_t size = file ? fread(code, 1, most, file) : 0;
+    EXPECT(file && !fclose(file));
+    return size;
+}
+
 /* The module is loaded again from the vendor's binary. */
 static inline void reload_native(void) {
     ze_module_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_MODULE_DESC,

@@ -62,6 +62,9 @@ class Recording:
                 self._missing_apis = add_tracers(self._environment, self._program(), self.logs)
                 if options.capture:
                     library_caches.switch_off(self._environment, self.logs)
+                    # SYCL would cut its allocations from slabs, and a snapshot of a slab shows
+                    # other commands' work, and no allocation's bounds.
+                    self._environment.setdefault("UR_L0_DISABLE_USM_ALLOCATOR", "1")
                 if driver:
                     choose_driver(self._environment, driver, self.logs / "vendors")
                 self.process = self._start()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from lanescope.spirv import grammar
 from lanescope.spirv.binary import Encoded, decode_with_words
+from lanescope.spirv.instruction import Instruction
 
 # The sections that come before types, constants and variables, in the order that SPIR-V demands.
 _SECTIONS = (
@@ -28,6 +29,7 @@ _ABOUT_AN_ID = ("OpName", "OpMemberName", "OpDecorate", "OpMemberDecorate")
 _MERGED = ("OpType", "OpConstant", "OpExtInstImport")
 _LINKAGE = grammar.number_of("Decoration", "LinkageAttributes")
 _SPEC_ID = grammar.number_of("Decoration", "SpecId")
+_CALL, _BITCAST = (grammar.number_of("core", op) for op in ("OpFunctionCall", "OpBitcast"))
 _IMPORT = grammar.number_of("LinkageType", "Import")
 
 
@@ -81,12 +83,16 @@ class _Linker:
         self.sections: defaultdict[int, list[list[int]]] = defaultdict(list)
         self.constants: dict[int, bytes] = {}
         self.spec_ids: set[int] = set()
+        self.type_of: dict[int, int] = {}
+        self.parameter_types: dict[int, list[int]] = {}  # by function
+        self.pointer_types: set[int] = set()
 
     def link(self) -> Part:
         self.resolve_imports()
         self.merge_types()
         for module in self.modules:
             self.place(module)
+        self.sections[_FUNCTIONS] = list(self.with_casts(self.sections[_FUNCTIONS]))
         del self.sections[_SECTION_OF["OpMemoryModel"]][1:]
         version = max(int.from_bytes(each.part.spirv[4:8], "little") for each in self.modules)
         words = [grammar.MAGIC, version, 0, self.bound, 0]
@@ -143,9 +149,32 @@ class _Linker:
                     self.spec_ids.add(own[old])
                     taken.add(own[old])
                 words[3] = own[old]
+            self.note_types(encoded.instruction, words)
             self.sections[section].append(words)
         given = module.part.constants
         self.constants |= {new: given[old] for old, new in own.items() if old in given}
+
+    def note_types(self, instruction: Instruction, words: list[int]) -> None:
+        if instruction.type:
+            self.type_of[words[2]] = words[1]
+        if instruction.op == "OpTypePointer":
+            self.pointer_types.add(words[1])
+        elif instruction.op == "OpFunction":
+            self.parameter_types[words[2]] = []
+        elif instruction.op == "OpFunctionParameter" and self.parameter_types:
+            next(reversed(self.parameter_types.values())).append(words[1])
+
+    def with_casts(self, code: list[list[int]]) -> Iterator[list[int]]:
+        """LLVM's pointers have no types, so two modules may have guessed differently at one."""
+        for words in code:
+            wanted = self.parameter_types.get(words[3], []) if words[0] & 0xFFFF == _CALL else []
+            for at, kind in zip(range(4, len(words)), wanted, strict=False):
+                given = self.type_of.get(words[at])
+                if given != kind and {given, kind} <= self.pointer_types:
+                    yield [4 << 16 | _BITCAST, kind, self.bound, words[at]]
+                    words[at] = self.bound
+                    self.bound += 1
+            yield words
 
 
 def _by_section(module: _Module) -> Iterator[tuple[int, Encoded]]:

@@ -79,11 +79,17 @@ static void store(struct argument *argument, const void *value, size_t size) {
         memcpy(argument->value, value, size);
 }
 
+/* No value means zeros, unless it is local memory. SYCL's first adapter passes a 0 so. */
 void argument_set(struct call *call) {
     struct kernel *kernel = kernel_of(ARG(call, 0, ze_kernel_handle_t));
     uint32_t index = ARG(call, 1, uint32_t);
-    if (kernel && !call->result && index < kernel->count)
-        store(&kernel->arguments[index], ARG(call, 3, void *), ARG(call, 2, size_t));
+    if (!kernel || call->result || index >= kernel->count)
+        return;
+    const void *value = ARG(call, 3, void *);
+    size_t size = ARG(call, 2, size_t);
+    if (!value && kernel->parameters && kernel->parameters[index].kind == PARAMETER_VALUE)
+        value = call->scratch = calloc(1, size = kernel->parameters[index].size);
+    store(&kernel->arguments[index], value, size);
 }
 
 /* These come without sizes. For a vendor's binary, only its driver knows them. */

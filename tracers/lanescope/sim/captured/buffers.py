@@ -101,7 +101,7 @@ def argument_value(
         # With no SPIR-V at hand, Level Zero's tracer takes a size that is passed for a value.
         return LocalMemory(captured.local_bytes or int.from_bytes(captured.value[:4], "little"))
     if parameter.type.kind != "pointer" or parameter.by_value:
-        return captured.value
+        return captured.value or bytes(min(captured.local_bytes, parameter.type.size))  # or a 0
     address = int.from_bytes(captured.value[:8], "little")
     return RealAddress(address) if address else None
 
