@@ -5,8 +5,15 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.evidence.refusals import Deadlocked, HaltedAtFault, OverDefaultBudget, OverStepBudget
+from lanescope.evidence.refusals import (
+    Deadlocked,
+    HaltedAtFault,
+    OverDefaultBudget,
+    OverSizeBudget,
+    OverStepBudget,
+)
 from lanescope.evidence.saved import SavedEvidence
+from lanescope.sim import engine
 from lanescope.sim.core.faults import faults_of
 from lanescope.sim.core.layout import Status
 from lanescope.sim.core.running import Core
@@ -64,6 +71,8 @@ def stop_reason(core: Core, faults: list[Fault]) -> SavedEvidence | None:
             return HaltedAtFault(faults[0].kind.value)
         case Status.DEADLOCKED:
             return Deadlocked()
+        case Status.OUT_OF_STEPS if core.has_printed_too_much:
+            return OverSizeBudget(engine.MAX_PRINTED_BYTES)
         case Status.OUT_OF_STEPS:
             return OverStepBudget(core.state.steps)
         case Status.OUT_OF_WORK:

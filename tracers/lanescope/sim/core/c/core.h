@@ -225,6 +225,9 @@ EXPORT void core_destroy(Core *core);
 EXPORT Status core_run(Core *core, u64 groups);
 EXPORT const State *core_state(const Core *core);
 
+// Has it start no further run, as if it were out of steps.
+EXPORT void core_stop_soon(Core *core);
+
 // Makes the counters and the writers for what has run so far. Gives DONE, unless memory is short.
 EXPORT Status core_sum_up(Core *core);
 
