@@ -31,7 +31,7 @@ def measured(*words):
 def row(name, lanescope, command, driver, budget, folder):
     path, record = folder / "run.lanescope", [*lanescope, "record", "--driver", driver]
     measured(*record, "-o", path, "--", *command)  # It fills the caches.
-    plain_s, _ = measured(*record, "-o", path, "--", *command)
+    plain_s, plain_peak = measured(*record, "-o", path, "--", *command)
     seconds, peak = measured(
         *record, "-o", path, "--capture", "*", "--budget", budget, "--", *command
     )
@@ -41,7 +41,7 @@ def row(name, lanescope, command, driver, budget, folder):
     return (
         f"| {name} | {budget} | {len(kept)} of {len(trace.captures)} "
         f"| {len(set(kept))} of {len(kernels)} | {path.stat().st_size / MIB:.0f} MiB "
-        f"| {peak:.0f} MiB | {seconds:.1f} s | {plain_s:.1f} s |"
+        f"| {peak:.0f} MiB | {seconds:.1f} s | {plain_s:.1f} s, {plain_peak:.0f} MiB |"
     )
 
 

@@ -66,7 +66,8 @@ class Defined:
         for row, place in zip(rows, places, strict=True):
             if uses.access[row] & Access.WRITE:
                 self.write(*place, carried)
-        if capture := trace.capture_of(command):
+        analysed = trace.commands.flags[command] & CommandFlag.ANALYSED
+        if not analysed and (capture := trace.capture_of(command)):
             self._whole[[capture.snapshots[row].buffer for row in capture.reached]] = True
         if trace.commands.flags[command] & CommandFlag.USES_KNOWN:
             return

@@ -38,7 +38,7 @@ _TEMPLATES: Templates = {
         "Likely reason: it uses subgroups, and the device's may not have {width} lanes."
     ),
     verdicts.ProgramVariables: (
-        "Likely reason: it uses program-scope variables, whose contents a capture does not hold."
+        "Likely reason: it uses program-scope variables, whose contents are not all known."
     ),
     verdicts.DifferentBranches: (
         "Likely reason: the device wrote where the replay did not: the two took different branches."

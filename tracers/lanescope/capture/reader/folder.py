@@ -53,7 +53,7 @@ def read_logs(
         try:
             check_trace(each := read_process(log, origins, compilers))
             untraced.update(record.name for record in log.many(metadata.Untraced, 0))
-        except (ValueError, OverflowError) as error:  # a value that no tracer writes
+        except (ValueError, OverflowError, InputError) as error:  # a value that no tracer writes
             damaged.append(Problem.of(problems.LogDamaged(log.path.name, str(error))))
         else:
             logs.append(log)

@@ -54,7 +54,7 @@ class SnapshotReader:
         """In the order in which their buffers were made. Raises `LeftOut`."""
         pieces: dict[str, list[Piece]] = {"before": [], "after": []}
         if logged.inputs and not logged.stored:
-            pieces["before"] = list(self._staged_inputs(logged.inputs))
+            pieces["before"] = list(self._staged_inputs(logged))
         else:
             for each in self._log.many(metadata.Snapshot, logged.id):
                 if (piece := self.piece(each)) is None:
@@ -98,13 +98,15 @@ class SnapshotReader:
         except (OSError, ValueError):  # the second for an empty file
             return None
 
-    def _staged_inputs(self, name: str) -> Iterator[Piece]:
+    def _staged_inputs(self, logged: metadata.Capture) -> Iterator[Piece]:
         """Of a launch that the process did not outlive."""
-        mapping = self._map(name)
-        copied, count = np.frombuffer(mapping, "<u4", 2).tolist() if mapping else (0, 0)
-        if mapping is None or not copied:
+        mapping = self._map(logged.inputs)
+        copied, count, command = np.frombuffer(mapping or bytes(12), "<u4", 3).tolist()
+        if mapping is None or not copied or command != logged.id:
             raise LeftOut(refusals.NeverReadBack())
-        for buffer, named, offset, size, place in np.frombuffer(mapping, _ENTRY, count, 8).tolist():
+        for buffer, named, offset, size, place in np.frombuffer(
+            mapping, _ENTRY, count, 16
+        ).tolist():
             if buffer:
                 data = pack(np.frombuffer(mapping, np.uint8, size, place))
                 yield Piece(self._buffer_ids.row(buffer), offset, data)

@@ -19,6 +19,7 @@ static size_t globs_size;
 static char *occurrences;
 static uint64_t budget = UINT64_MAX, stored, stored_for_firsts;
 static uint64_t in_flight, releases, releases_when_stuck = UINT64_MAX;
+static uint64_t held_up;       /* as much of what is in flight as has been waited for in vain */
 static bool spent;             /* new contents have been refused */
 static struct ls_map launches; /* a count for each kernel */
 
@@ -108,6 +109,7 @@ void ls_capture_release(uint64_t size) {
     pthread_mutex_lock(&ls_lock);
     in_flight -= size;
     releases += size != 0;
+    held_up = held_up < in_flight ? held_up : in_flight;
     pthread_mutex_unlock(&ls_lock);
 }
 
@@ -119,9 +121,11 @@ void ls_capture_catch_up(void (*collect)(void *), void *data) {
             seen = releases;
             since = now;
         }
-        if (now - since > PATIENCE_NS)
+        if (now - since > PATIENCE_NS) {
             releases_when_stuck = releases;
-        bool go_on = in_flight <= USUAL_IN_FLIGHT || releases == releases_when_stuck;
+            held_up = in_flight;
+        }
+        bool go_on = in_flight - held_up <= USUAL_IN_FLIGHT || releases == releases_when_stuck;
         pthread_mutex_unlock(&ls_lock);
         if (go_on)
             return;

@@ -11,6 +11,8 @@
 /* What a kernel's launches may copy in case, between them, until one of them proves to need it.
  * A copy of any size takes about as long as one of LEAST_COST. */
 enum { ALLOWANCE = 256 << 20, LEAST_COST = 32 << 10 };
+/* Counted for each command in flight, so that their mappings cannot use up the process's own. */
+enum { OVERHEAD = 256 << 10 };
 
 struct kernel_history {
     uint64_t allowance;
@@ -104,7 +106,7 @@ const char *ls_snapshots_reserve(struct ls_snapshots *all) {
     uint64_t size = choose_copies(all, &allowance), named = 0;
     for (size_t i = 0; i < all->count; i++)
         named += all->copies[i].named ? all->copies[i].size : 0;
-    size = size * (all->kernel ? 2 : 1) + all->capacity * sizeof *all->copies;
+    size = size * (all->kernel ? 2 : 1) + all->capacity * sizeof *all->copies + OVERHEAD;
     if ((all->repeat && !ls_capture_worth_trying(named)) || !ls_capture_reserve(size))
         return LS_OVER_BUDGET;
     all->reserved = size;

@@ -9,10 +9,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { ALIGNMENT = 64 };
+enum { ALIGNMENT = 64, LEAST_SIZE = 16 << 10, MOST_SPARE = 32 << 20 };
 
 struct inputs {
     uint32_t copied, count;
+    ls_id command, unused;
     struct entry {
         ls_id buffer; /* 0 if it was not copied after all */
         uint32_t named;
@@ -25,7 +26,13 @@ struct ls_staging {
     char *outputs;
     size_t size; /* of each */
     char *path;  /* NULL if the inputs are in plain memory */
+    pid_t owner; /* a forked child shares the file, and must not use it */
+    struct ls_staging *next;
 };
+
+/* Kept for later kernels, under ls_lock: removing a file can take longer than a small launch. */
+static struct ls_staging *spares;
+static size_t spare_bytes;
 
 static size_t aligned(size_t size) {
     return (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
@@ -80,25 +87,61 @@ static void log_inputs(ls_id command, const char *path) {
     ls_metadata_end(&record);
 }
 
-struct ls_staging *ls_staging_new(struct ls_snapshots *all) {
-    struct ls_staging *staging = calloc(1, sizeof *staging);
+static struct ls_staging *take_spare(size_t size) {
+    pid_t process = getpid();
+    pthread_mutex_lock(&ls_lock);
+    struct ls_staging **link = &spares;
+    while (*link && ((*link)->size < size || (*link)->size > 2 * size || (*link)->owner != process))
+        link = &(*link)->next;
+    struct ls_staging *spare = *link;
+    if (spare) {
+        *link = spare->next;
+        spare_bytes -= spare->size;
+    }
+    pthread_mutex_unlock(&ls_lock);
+    return spare;
+}
+
+static bool keep_spare(struct ls_staging *staging) {
+    pthread_mutex_lock(&ls_lock);
+    bool kept = staging->path && staging->outputs && spare_bytes + staging->size <= MOST_SPARE;
+    if (kept) {
+        staging->next = spares;
+        spares = staging;
+        spare_bytes += staging->size;
+    }
+    pthread_mutex_unlock(&ls_lock);
+    return kept;
+}
+
+static struct ls_staging *make_staging(size_t size, bool with_inputs) {
+    struct ls_staging *staging = malloc(sizeof *staging);
     if (!staging)
         return NULL;
     int saved_errno = errno;
-    size_t table = sizeof(struct inputs);
+    *staging = (struct ls_staging){.outputs = map(size, -1), .size = size, .owner = getpid()};
+    if (with_inputs && !(staging->inputs = map_file(staging)))
+        staging->inputs = map(size, -1);
+    errno = saved_errno;
+    if (staging->outputs && (staging->inputs || !with_inputs))
+        return staging;
+    ls_staging_free(staging);
+    return NULL;
+}
+
+struct ls_staging *ls_staging_new(struct ls_snapshots *all) {
+    size_t table = sizeof(struct inputs), size = 0;
     for (size_t i = 0; i < all->count; i++) {
         table += all->copies[i].wanted ? sizeof(struct entry) : 0;
-        staging->size += all->copies[i].wanted ? aligned(all->copies[i].size) : 0;
+        size += all->copies[i].wanted ? aligned(all->copies[i].size) : 0;
     }
-    staging->size += aligned(table);
-    staging->outputs = map(staging->size, -1);
-    if (all->kernel && !(staging->inputs = map_file(staging)))
-        staging->inputs = map(staging->size, -1);
-    errno = saved_errno;
-    if (!staging->outputs || (all->kernel && !staging->inputs)) {
-        ls_staging_free(staging);
+    size += aligned(table);
+    size = size > LEAST_SIZE ? size : LEAST_SIZE;
+    struct ls_staging *staging = all->kernel ? take_spare(size) : NULL;
+    if (!staging && !(staging = make_staging(size, all->kernel)))
         return NULL;
-    }
+    if (staging->inputs)
+        *staging->inputs = (struct inputs){.command = all->command};
     place_copies(staging, all, aligned(table));
     if (staging->path) {
         all->inputs_copied = &staging->inputs->copied;
@@ -115,6 +158,8 @@ void ls_staging_drop(struct ls_staging *staging, const struct ls_copy *copy) {
 }
 
 void ls_staging_free(struct ls_staging *staging) {
+    if (keep_spare(staging))
+        return;
     int saved_errno = errno;
     if (staging->path)
         unlink(staging->path);

@@ -1,9 +1,9 @@
 /* Host memory for the device to copy snapshots into.
  *
  * A kernel's inputs go to a mapped file beside the log, which its "capture" record names. They are
- * there before the kernel starts, and stay whatever it does to the process. The file is removed
- * once they have been stored. It begins with a flag that the device sets, and a table.
- * reader/snapshots.py mirrors the layout.
+ * there before the kernel starts, and stay whatever it does to the process. Once they are stored,
+ * the file is removed or used again. It begins with a flag that the device sets, its command and a
+ * table. reader/snapshots.py mirrors the layout.
  */
 #ifndef LANESCOPE_STAGING_H
 #define LANESCOPE_STAGING_H
