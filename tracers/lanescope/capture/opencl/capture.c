@@ -224,7 +224,7 @@ void capture_after(struct enqueue *e, cl_int status) {
         /* The command was refused, but the copies before it are under way. */
         e->snapshots->refused = true;
         if (e->last_copy)
-            collect_event_later(e->queue, e->command.id, e->last_copy, NULL, e->snapshots);
+            collect_event_later(e, e->last_copy, NULL);
         else
             free_snapshots(e->snapshots);
         return;

@@ -3,7 +3,7 @@
 
 void enqueue_begin(struct enqueue *e, ls_id name, enum ls_command_kind kind, cl_command_queue queue,
                    bool blocking, EVENT_PARAMETERS) {
-    *e = (struct enqueue){.call = ls_call_begin(name, LS_CALL_ENQUEUE),
+    *e = (struct enqueue){.call = ls_call_new(name, LS_CALL_ENQUEUE),
                           .queue = find_queue(queue),
                           .wait_count = wait_count,
                           .waits = waits,
@@ -27,12 +27,13 @@ void enqueue_begin(struct enqueue *e, ls_id name, enum ls_command_kind kind, cl_
 
 /* Logged before the driver sees it: the command may crash the process before the call returns. */
 void enqueue_submit(struct enqueue *e) {
-    ls_log_call(&e->call);
-    ls_log_command(&e->command);
-    log_waits(LS_COMMAND_WAITS, e->command.id, e->wait_count, e->waits);
-    if (e->snapshots)
-        capture_before(e);
     e->call.start_ns = ls_now();
+    ls_log_submission(&e->call, &e->command);
+    log_waits(LS_COMMAND_WAITS, e->command.id, e->wait_count, e->waits);
+    if (e->snapshots) {
+        capture_before(e);
+        e->call.start_ns = ls_now();
+    }
 }
 
 cl_int enqueue_end(struct enqueue *e, cl_int status) {
@@ -50,7 +51,7 @@ cl_int enqueue_end(struct enqueue *e, cl_int status) {
         event_given(*e->program_event, e->command.id, e->queue, e->last_copy ? event : NULL);
     }
     if (event)
-        collect_event_later(e->queue, e->command.id, event, e->last_copy, e->snapshots);
+        collect_event_later(e, event, e->last_copy);
     if (e->call.blocking)
         collect_events(NULL);
     return status;

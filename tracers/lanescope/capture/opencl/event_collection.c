@@ -24,6 +24,8 @@ enum {
 struct pending {
     struct pending *next;
     ls_id command;
+    cl_int status; /* once it has ended */
+    bool given; /* the program was given an event for it */
     cl_event event, last_copy;
     struct capture *snapshots;
 };
@@ -46,8 +48,8 @@ static bool read_stamp(cl_event event, cl_profiling_info name, uint64_t *stamp) 
     return next.clGetEventProfilingInfo(event, name, sizeof *stamp, stamp, NULL) == CL_SUCCESS;
 }
 
-void log_stamps(ls_id command, cl_event event, cl_int execution_status) {
-    struct ls_stamps stamps = {.command = command, .seen_ns = ls_now()};
+void log_stamps(ls_id command, cl_event event, cl_int execution_status, uint64_t seen_ns) {
+    struct ls_stamps stamps = {.command = command, .seen_ns = seen_ns};
     if (execution_status < 0) {
         stamps.flags = LS_FAILED;
     } else {
@@ -72,17 +74,21 @@ static cl_event final_event(const struct pending *pending) {
     return pending->last_copy ? pending->last_copy : pending->event;
 }
 
-static bool log_if_ended(struct pending *pending) {
-    cl_int status;
-    if (next.clGetEventInfo(final_event(pending), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status,
-                            &status, NULL) != CL_SUCCESS)
-        status = CL_INVALID_EVENT;
-    if (status > CL_COMPLETE)
-        return false;
-    log_stamps(pending->command, pending->event, status);
-    if (pending->snapshots)
-        store_snapshots(pending->snapshots, status == CL_COMPLETE);
-    return true;
+static bool has_ended(struct pending *pending) {
+    if (next.clGetEventInfo(final_event(pending), CL_EVENT_COMMAND_EXECUTION_STATUS,
+                            sizeof pending->status, &pending->status, NULL) != CL_SUCCESS)
+        pending->status = CL_INVALID_EVENT;
+    return pending->status <= CL_COMPLETE;
+}
+
+/* The stamps go first, since storing snapshots can take long. */
+static void log_all(const struct pending *first) {
+    uint64_t seen_ns = first ? ls_now() : 0;
+    for (const struct pending *each = first; each; each = each->next)
+        log_stamps(each->command, each->event, each->status, seen_ns);
+    for (const struct pending *each = first; each; each = each->next)
+        if (each->snapshots)
+            store_snapshots(each->snapshots, each->status == CL_COMPLETE);
 }
 
 /* The queue's commands are taken off it meanwhile, so that enqueues go on unhindered. */
@@ -98,9 +104,9 @@ static void collect_from_queue(struct queue *queue, bool search_all, struct list
     while (rest.first && misses) {
         struct pending *pending = rest.first;
         rest.first = pending->next;
-        bool has_ended = log_if_ended(pending);
-        push(has_ended ? ended : &unfinished, pending);
-        misses -= !has_ended;
+        bool over = has_ended(pending);
+        push(over ? ended : &unfinished, pending);
+        misses -= !over;
     }
     if (rest.first) {
         unfinished.last->next = rest.first;
@@ -134,9 +140,8 @@ static void forget_idle_queues(void) {
 static void release_all(struct pending *pending) {
     while (pending) {
         struct pending *following = pending->next;
-        pthread_mutex_lock(&state_lock);
-        event_collected_locked(final_event(pending), pending->command);
-        pthread_mutex_unlock(&state_lock);
+        if (pending->given)
+            event_collected(final_event(pending), pending->command);
         if (pending->snapshots)
             free_snapshots(pending->snapshots);
         next.clReleaseEvent(pending->event);
@@ -162,6 +167,7 @@ static void collect_from_queues(enum occasion occasion, const struct queue *fini
     for (; queue; queue = queue->next_busy)
         if (occasion != ON_POLL || queue->device->thread_safe)
             collect_from_queue(queue, search_all || queue == finished, &ended);
+    log_all(ended.first);
     forget_idle_queues();
     pthread_mutex_unlock(&collection_lock);
     release_all(ended.first);
@@ -183,10 +189,10 @@ static void *poll_queues(void *unused) {
             pthread_cond_wait(&wake, &state_lock);
         else
             pthread_cond_timedwait(&wake, &state_lock, &deadline);
-        if (stopped || !busy_queues || collections != collections_before)
-            continue;
+        bool due = !stopped && busy_queues && collections == collections_before;
         pthread_mutex_unlock(&state_lock);
-        if (pthread_mutex_trylock(&collection_lock) == 0)
+        ls_log_prepare();
+        if (due && pthread_mutex_trylock(&collection_lock) == 0)
             collect_from_queues(ON_POLL, NULL);
         pthread_mutex_lock(&state_lock);
     }
@@ -241,8 +247,8 @@ void handle_forks(void) {
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
-void collect_event_later(struct queue *queue, ls_id command, cl_event event, cl_event last_copy,
-                         struct capture *snapshots) {
+void collect_event_later(const struct enqueue *e, cl_event event, cl_event last_copy) {
+    struct queue *queue = e->queue;
     struct pending *pending = malloc(sizeof *pending);
     if (!pending) { /* The device may still be writing to the snapshots, so they must stay. */
         next.clReleaseEvent(event);
@@ -250,7 +256,7 @@ void collect_event_later(struct queue *queue, ls_id command, cl_event event, cl_
             next.clReleaseEvent(last_copy);
         return;
     }
-    *pending = (struct pending){NULL, command, event, last_copy, snapshots};
+    *pending = (struct pending){NULL, e->command.id, CL_QUEUED, e->program_event, event, last_copy, e->snapshots};
     pthread_mutex_lock(&state_lock);
     *(queue->last ? &queue->last->next : &queue->first) = pending;
     queue->last = pending;

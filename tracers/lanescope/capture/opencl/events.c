@@ -32,10 +32,12 @@ void event_given(cl_event handle, ls_id id, const struct queue *queue, cl_event 
     free(remember(&events, handle, event));
 }
 
-void event_collected_locked(cl_event handle, ls_id id) {
+void event_collected(cl_event handle, ls_id id) {
+    pthread_mutex_lock(&state_lock);
     struct event *event = ls_map_get(&events, LS_KEY(handle));
     if (event && event->id == id)
         event->uncollected = false;
+    pthread_mutex_unlock(&state_lock);
 }
 
 void log_waits(enum ls_relation relation, ls_id subject, cl_uint count, const cl_event *handles) {
@@ -78,7 +80,7 @@ static cl_int release_event(cl_event handle) {
 static void log_if_uncollected(cl_event handle) {
     struct event event = find_event(handle);
     if (event.uncollected)
-        log_stamps(event.id, event.kernel ? event.kernel : handle, CL_COMPLETE);
+        log_stamps(event.id, event.kernel ? event.kernel : handle, CL_COMPLETE, ls_now());
 }
 
 /* A poll or callback that finds an event complete orders the host's next steps, as a wait does. */

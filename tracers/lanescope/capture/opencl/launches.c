@@ -134,9 +134,9 @@ static void log_unless_repeated(struct enqueue *e, const struct kernel *kernel,
     } recents[RECENT_LAUNCHES];
     struct ls_given given[kernel->argument_count + 1];
     list_arguments(kernel, given);
-    uint64_t hash = ls_hash(launch, sizeof *launch).low ^ ls_hash(uses, count * sizeof *uses).high ^
-                    ls_hash_given(given, kernel->argument_count);
-    struct recent *recent = &recents[hash % RECENT_LAUNCHES];
+    uint64_t hash = ls_key_of(launch, sizeof *launch) + 3 * ls_key_of(uses, count * sizeof *uses) +
+                    5 * ls_hash_given(given, kernel->argument_count);
+    struct recent *recent = &recents[(hash >> 32) % RECENT_LAUNCHES];
     if (recent->hash == hash && recent->thread == e->call.thread) {
         e->command.like = recent->command;
         return;

@@ -88,7 +88,7 @@ void hook_queues(cl_icd_dispatch *table);
 
 /* `kernel` is the event that the program believes `handle` to be, or NULL; see capture.c. */
 void event_given(cl_event handle, ls_id id, const struct queue *queue, cl_event kernel);
-void event_collected_locked(cl_event handle, ls_id id);
+void event_collected(cl_event handle, ls_id id);
 void log_waits(enum ls_relation relation, ls_id subject, cl_uint count, const cl_event *events);
 void hook_events(cl_icd_dispatch *table);
 
@@ -234,12 +234,11 @@ void free_snapshots(struct capture *capture);
 
 /* event_collection.c */
 
-/* Takes over the snapshots and a reference to each event. `last_copy` may be NULL. */
-void collect_event_later(struct queue *queue, ls_id command, cl_event event, cl_event last_copy,
-                         struct capture *snapshots);
+/* Takes over the enqueue's snapshots, and a reference to each event. `last_copy` may be NULL. */
+void collect_event_later(const struct enqueue *e, cl_event event, cl_event last_copy);
 /* Logs the commands that have ended. Everything on `finished`, if given, is known to have. */
 void collect_events(const struct queue *finished);
-void log_stamps(ls_id command, cl_event event, cl_int execution_status);
+void log_stamps(ls_id command, cl_event event, cl_int execution_status, uint64_t seen_ns);
 void handle_forks(void);
 void stop_collecting_events(void);
 

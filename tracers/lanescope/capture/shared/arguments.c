@@ -65,7 +65,7 @@ uint64_t ls_hash_given(const struct ls_given *arguments, size_t count) {
     for (size_t i = 0; i < count; i++) {
         pieces[i] = first_piece(&arguments[i]);
         if (has_bytes(&arguments[i]) && arguments[i].size > 8)
-            pieces[i].word = ls_hash(arguments[i].value, arguments[i].size).low;
+            pieces[i].word = ls_key_of(arguments[i].value, arguments[i].size);
     }
-    return ls_hash(pieces, count * sizeof *pieces).low;
+    return ls_key_of(pieces, count * sizeof *pieces);
 }

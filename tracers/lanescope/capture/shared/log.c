@@ -38,7 +38,7 @@ static struct {
     const char *api;
     char dir[PATH_MAX - 64], path[PATH_MAX];
     struct header *header;
-    char *chunk;
+    char *chunk, *ahead; /* the one in use, and the next if it is ready */
     size_t chunk_size, used;
     uint64_t file_size;
     uint32_t pid, serial, parent_pid, parent_serial;
@@ -105,38 +105,80 @@ static int write_header(int fd) {
     return 0;
 }
 
+static size_t size_of_chunk_at(uint64_t offset) {
+    return offset < LARGEST_CHUNK ? offset + FIRST_CHUNK : LARGEST_CHUNK;
+}
+
 /* The blocks are reserved first: a store to a mapped hole on a full disk would raise SIGBUS. */
-static int map_chunk(int fd) {
-    size_t size = file.file_size < LARGEST_CHUNK ? file.file_size + FIRST_CHUNK : LARGEST_CHUNK;
-    if (!ls_file_size_allowed(file.file_size + size))
+static int map_chunk(int fd, uint64_t offset, char **chunk) {
+    size_t size = size_of_chunk_at(offset);
+    if (!ls_file_size_allowed(offset + size))
         return EFBIG;
     int error;
-    while ((error = posix_fallocate(fd, (off_t)file.file_size, (off_t)size)) == EINTR)
+    while ((error = posix_fallocate(fd, (off_t)offset, (off_t)size)) == EINTR)
         continue;
     if (error)
         return error;
-    char *chunk = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)file.file_size);
-    if (chunk == MAP_FAILED)
+    void *mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
+    if (mapped == MAP_FAILED)
         return errno;
 #ifdef MADV_POPULATE_WRITE
-    madvise(chunk, size, MADV_POPULATE_WRITE); /* one call is cheaper than a fault per page */
+    madvise(mapped, size, MADV_POPULATE_WRITE); /* one call is cheaper than a fault per page */
 #endif
+    *chunk = mapped;
+    return 0;
+}
+
+static void move_to_chunk_ahead(void) {
     if (file.chunk)
         munmap(file.chunk, file.chunk_size);
-    file.chunk = chunk;
-    file.chunk_size = size;
+    file.chunk = file.ahead;
+    file.ahead = NULL;
+    file.chunk_size = size_of_chunk_at(file.file_size);
     file.used = 0;
-    file.file_size += size;
-    return file.header ? 0 : write_header(fd);
+    file.file_size += file.chunk_size;
 }
 
 /* No descriptor is kept between chunks: programs close those that they do not know. */
-static void grow(void) {
-    int saved_errno = errno;
+static int add_chunk(void) {
     int fd = file.header ? open(file.path, O_RDWR | O_CLOEXEC) : create_file();
-    int error = fd < 0 ? errno : map_chunk(fd);
-    if (fd >= 0)
-        close(fd);
+    if (fd < 0)
+        return errno;
+    int error = map_chunk(fd, file.file_size, &file.ahead);
+    if (!error)
+        move_to_chunk_ahead();
+    if (!error && !file.header)
+        error = write_header(fd);
+    close(fd);
+    return error;
+}
+
+void ls_log_prepare(void) {
+    pthread_mutex_lock(&ls_lock);
+    uint64_t offset = file.file_size;
+    bool wanted = offset > FIRST_CHUNK && !file.ahead && !file.broken;
+    pthread_mutex_unlock(&ls_lock);
+    char *chunk = NULL;
+    int fd = wanted ? open(file.path, O_RDWR | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return;
+    map_chunk(fd, offset, &chunk); /* An error is met again when the chunk is needed. */
+    close(fd);
+    pthread_mutex_lock(&ls_lock);
+    bool in_time = file.file_size == offset && !file.ahead;
+    if (in_time)
+        file.ahead = chunk;
+    pthread_mutex_unlock(&ls_lock);
+    if (chunk && !in_time)
+        munmap(chunk, size_of_chunk_at(offset));
+}
+
+static void grow(void) {
+    int saved_errno = errno, error = 0;
+    if (file.ahead)
+        move_to_chunk_ahead();
+    else
+        error = add_chunk();
     if (error) {
         file.broken = true;
         if (file.header)
@@ -180,8 +222,10 @@ static void after_fork_in_child(void) {
         munmap(file.header, CELL);
         munmap(file.chunk, file.chunk_size);
     }
+    if (file.ahead)
+        munmap(file.ahead, size_of_chunk_at(file.file_size));
     file.header = NULL;
-    file.chunk = NULL;
+    file.chunk = file.ahead = NULL;
     file.chunk_size = file.used = file.file_size = 0;
     thread_id = open_call.id = 0;
     pthread_mutex_unlock(&ls_lock);
@@ -210,11 +254,16 @@ bool ls_log_start(const char *api) {
     return true;
 }
 
-struct ls_call ls_call_begin(ls_id name, enum ls_call_kind kind) {
+struct ls_call ls_call_new(ls_id name, enum ls_call_kind kind) {
     if (!thread_id)
         thread_id = (uint32_t)syscall(SYS_gettid);
-    return (struct ls_call){
-        .id = ls_new_id(), .name = name, .kind = kind, .thread = thread_id, .start_ns = ls_now()};
+    return (struct ls_call){.id = ls_new_id(), .name = name, .kind = kind, .thread = thread_id};
+}
+
+struct ls_call ls_call_begin(ls_id name, enum ls_call_kind kind) {
+    struct ls_call call = ls_call_new(name, kind);
+    call.start_ns = ls_now();
+    return call;
 }
 
 void ls_call_end(struct ls_call *call, int32_t status) {
@@ -231,8 +280,7 @@ static struct ls_call *open_cell_locked(ls_id id) {
     return (struct ls_call *)(file.chunk + (open_call.offset - chunk_start));
 }
 
-void ls_log_call(const struct ls_call *call) {
-    pthread_mutex_lock(&ls_lock);
+static void log_call_locked(const struct ls_call *call) {
     struct ls_call *cell = open_cell_locked(call->id);
     if (cell) {
         struct ls_call still_open = *call;
@@ -247,6 +295,18 @@ void ls_log_call(const struct ls_call *call) {
             open_call.offset = file.file_size - file.chunk_size + file.used - CELL;
         }
     }
+}
+
+void ls_log_call(const struct ls_call *call) {
+    pthread_mutex_lock(&ls_lock);
+    log_call_locked(call);
+    pthread_mutex_unlock(&ls_lock);
+}
+
+void ls_log_submission(const struct ls_call *call, const struct ls_command *command) {
+    pthread_mutex_lock(&ls_lock);
+    log_call_locked(call);
+    append_locked(LS_TAG_COMMAND, (const char *)command + sizeof command->tag);
     pthread_mutex_unlock(&ls_lock);
 }
 

@@ -159,7 +159,12 @@ const char *ls_log_dir(void);
 uint64_t ls_now(void); /* CLOCK_MONOTONIC_RAW, in ns */
 ls_id ls_new_id(void);
 
-/* Fills id, name, kind, thread and start_ns; logs nothing. */
+/* Gets the file's next pages ready, which is the costliest part of logging. For a thread of the
+ * tracer's own to call now and then, so that the program's threads need not do it. */
+void ls_log_prepare(void);
+
+/* Fills id, name, kind and thread, and the second start_ns too. They log nothing. */
+struct ls_call ls_call_new(ls_id name, enum ls_call_kind kind);
 struct ls_call ls_call_begin(ls_id name, enum ls_call_kind kind);
 /* Sets status and end_ns, and logs the call. */
 void ls_call_end(struct ls_call *call, int32_t status);
@@ -168,6 +173,8 @@ void ls_call_end(struct ls_call *call, int32_t status);
 void ls_log_cell(enum ls_tag tag, const void *cell);
 void ls_log_call(const struct ls_call *call);
 void ls_log_command(const struct ls_command *command);
+/* Both of those, for the price of one. */
+void ls_log_submission(const struct ls_call *call, const struct ls_command *command);
 void ls_log_shape(const struct ls_shape *shape, const uint64_t global_offset[3]);
 void ls_log_uses(ls_id command, const struct ls_use *uses, size_t count);
 /* These two leave out an event of 0. */

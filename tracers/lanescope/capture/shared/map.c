@@ -10,18 +10,30 @@ static uint64_t scramble(uint64_t x) {
     return x ^ x >> 31;
 }
 
+static uint64_t word_at(const void *data, size_t size, size_t at) {
+    uint64_t word = 0;
+    if (size - at >= 8)
+        memcpy(&word, (const char *)data + at, 8);
+    else
+        memcpy(&word, (const char *)data + at, size - at);
+    return word;
+}
+
+/* Each word is scrambled with its place and apart from the others, so that their work overlaps. */
+static uint64_t sum_words(const void *data, size_t size, uint64_t odd) {
+    uint64_t sum = size * odd;
+    for (size_t at = 0; at < size; at += 8)
+        sum += scramble(word_at(data, size, at) + (at + 1) * odd);
+    return sum;
+}
+
+uint64_t ls_key_of(const void *data, size_t size) {
+    return sum_words(data, size, 0x9e3779b97f4a7c15u) | 1;
+}
+
 struct ls_hash ls_hash(const void *data, size_t size) {
-    struct ls_hash hash = {size, ~(uint64_t)size};
-    for (size_t at = 0; at < size; at += 8) {
-        uint64_t word = 0;
-        if (size - at >= 8)
-            memcpy(&word, (const char *)data + at, 8);
-        else
-            memcpy(&word, (const char *)data + at, size - at);
-        hash.low = scramble(hash.low ^ word) + 1;
-        hash.high = scramble(hash.high + word) ^ at;
-    }
-    return hash;
+    return (struct ls_hash){sum_words(data, size, 0xd1b54a32d192ed03u),
+                            sum_words(data, size, 0x8cb92ba72f3d8dd7u)};
 }
 
 static size_t home(const struct ls_map *map, uint64_t key) {

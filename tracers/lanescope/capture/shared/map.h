@@ -45,9 +45,7 @@ struct ls_hash {
 
 /* Tells contents apart; not proof against someone who looks for a collision. */
 struct ls_hash ls_hash(const void *data, size_t size);
-/* A map's key that stands for the contents. */
-static inline uint64_t ls_key_of(const void *data, size_t size) {
-    return ls_hash(data, size).low | 1;
-}
+/* A map's key that stands for the contents, at half the cost. */
+uint64_t ls_key_of(const void *data, size_t size);
 
 #endif
