@@ -21,3 +21,8 @@ def processes(tmp_path_factory):
 @pytest.fixture(scope="session")
 def memory(tmp_path_factory):
     return _program(tmp_path_factory, "memory")
+
+
+@pytest.fixture(scope="session")
+def builds(tmp_path_factory):
+    return _program(tmp_path_factory, "builds")

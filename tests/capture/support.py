@@ -13,10 +13,13 @@ from lanescope.capture.drivers import find_driver
 from lanescope.capture.options import RecordOptions
 from lanescope.capture.recording import Recording
 from lanescope.capture.tracers import choose_driver
+from lanescope.sim.captured.options import ReplayOptions
+from lanescope.sim.captured.replaying import replay_trace
 from lanescope.spirv.compilers import find_opencl_compiler
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.file import load_trace
 from lanescope.trace.model import Trace
+from lanescope.trace.verdict import Agreement
 
 PROGRAMS = Path(__file__).parent / "programs"
 DRIVER = os.environ.get("LANESCOPE_TEST_DRIVER", "pocl")
@@ -86,3 +89,12 @@ def uses_of(trace, command):
 
 def problems(trace):
     return " | ".join(f"{problem.message} ({problem.count})" for problem in trace.problems)
+
+
+def replayed(trace):
+    """With lanes for all that was captured, which must be as the device left it."""
+    replay = replay_trace(trace, ReplayOptions())
+    assert replay.replayed and not replay.refusals, replay.refused
+    for each in replay.replayed:
+        assert each.verdict.agreement is Agreement.IDENTICAL, each.verdict.message
+    return replay.trace

@@ -254,13 +254,16 @@ def test_the_layer_is_clean_under_sanitizers(tmp_path, monkeypatch, sanitizer):
         ("commands", "transfers", ["*"]),
         ("commands", "refused", ["*"]),
         ("commands", "properties", ["*"]),
+        ("builds", "values 70", ["*"]),
+        ("builds", "values 5000", []),
+        ("builds", f"round_trip {tmp_path}/k.bin kernel/**/void/**/k(global/**/int*o){{}} -w", []),
         ("memory", "list", ["*"]),
         ("memory", "freed", ["*"]),
         ("memory", "unreadable", ["*"]),
     ]:
         if not (program := tmp_path / name).exists():
             compile_c(PROGRAMS / f"{name}.c", program, *flags, "-lOpenCL", "-pthread")
-        run = record(tmp_path, program, scenario, capture=capture)
+        run = record(tmp_path, program, *scenario.split(), capture=capture)
         assert run.status == 0 and "Sanitizer" not in run.output, run.output
         assert run.trace.commands.timed().any()
 

@@ -299,18 +299,6 @@ static void linked(void) {
     run_seven(MADE(clLinkProgram(context, 0, NULL, NULL, 2, parts + 1, NULL, NULL, &status)));
 }
 
-static void from_binary(void) {
-    size_t size;
-    OK(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL));
-    const unsigned char *binary = malloc(size);
-    OK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL));
-    program = MADE(clCreateProgramWithBinary(context, 1, &device, &size, &binary, NULL, &status));
-    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
-    cl_mem buffer = new_buffer(numbers);
-    launch(queue, adder(buffer, buffer, 1), N, NULL, NULL);
-    print_ends(queue, buffer);
-}
-
 static void no_launch(void) {
     cl_mem buffer = new_buffer(numbers);
     cl_kernel without_arguments = MADE(clCreateKernel(program, "add", &status));
@@ -341,7 +329,7 @@ int main(int count, char **words) {
                                             SCENARIO(command_buffer), SCENARIO(refused),
                                             SCENARIO(overlap),        SCENARIO(repeated),
                                             SCENARIO(partly_written), SCENARIO(built),
-                                            SCENARIO(linked),         SCENARIO(from_binary),
+                                            SCENARIO(linked),         
                                             SCENARIO(aliased_maps),   SCENARIO(sub_devices),
                                             SCENARIO(no_launch),      {0}},
                         words);
