@@ -8,6 +8,8 @@ from lanescope.capture.drivers import opencl_loaders
 from lanescope.capture.library_caches import cache_behind
 from lanescope.diagnose.findings import all_findings
 from lanescope.diagnose.totals import totals
+from lanescope.spirv.programs import module_of
+from lanescope.trace.api_trace import Program, Unit
 from tests.capture.support import (
     DRIVERS,
     kernels,
@@ -36,23 +38,22 @@ def test_each_unit_has_its_own_options_statics_and_lines(builds, tmp_path, drive
         kernel void k(global int *o) { put(o, own(0)); }"""
     words = ["units", header, library, "-DN=3", kernel, "-DN=100"]
     run = record(tmp_path, builds, *words, capture=["*"], driver=driver)
-    assert run.output == "103 255\n"
     assert [unit.options for unit in run.trace.program_of(0).units] == ["-DN=3", "-DN=100"]
-    (race,) = found(replayed(run.trace), "data-race")
-    assert (race.file, race.line) == ("unit1.cl", 3) and "o[0] = own(x)" in race.line_texts[0]
+    (dispatch,) = replayed(run.trace).dispatches
+    store = dispatch.batches.code[-1]
+    file, line = dispatch.sources[dispatch.code.file[store]], dispatch.code.line[store]
+    assert run.output == "103 255\n" and (file.name, line) == ("unit1.cl", 3)
+    assert "o[0] = own(x)" in file.text.splitlines()[2]
 
 
 @needs_compiler
-def test_units_may_share_an_inline_function(builds, tmp_path):
-    header = "inline int twice(int x) { return 2 * x; }"
-    library = '#include "own.h"\nint four(int x) { return twice(twice(x)); }'
-    kernel = """#include "own.h"
-        int four(int x);
-        kernel void k(global int *o) { o[get_global_id(0)] = four(twice(1)); }"""
-    run = record(tmp_path, builds, "units", header, kernel, "", library, "", capture=["*"])
-    if run.status:
-        pytest.skip("the driver takes them for two definitions")
-    replayed(run.trace)
+def test_units_may_share_an_inline_function():
+    shared = "inline int twice(int x) { return 2 * x; }\n"
+    kernels = [f"kernel void {name}(global int *o) {{ *o = twice(*o); }}" for name in "abc"]
+    units = [Unit(shared + kernel) for kernel in kernels]
+    module = module_of(Program(source="\n".join(each.source for each in units), units=units))
+    assert sorted(entry.name for entry in module.entry_points) == ["a", "b", "c"]
+    assert not any(function.imported for function in module.functions.values())
 
 
 @pytest.mark.parametrize("processes", [1, 2])
@@ -100,7 +101,8 @@ def test_kernels_of_one_name_are_told_apart(builds, tmp_path, driver):
 
 @needs_compiler
 def test_their_findings_are_kept_apart(builds, tmp_path):
-    words = ["each", BROKEN % 1, "", BROKEN % 2, "", BROKEN % 1, ""]
+    racy = BROKEN % "get_global_id(0) + N"
+    words = ["each", racy, "-DN=1", racy, "-DN=2", racy, "-DN=1"]
     races = found(replayed(record(tmp_path, builds, *words, capture=["k"]).trace), "data-race")
     assert [each.commands for each in races] == [[0, 4], [2]]
 

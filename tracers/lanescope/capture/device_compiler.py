@@ -20,6 +20,7 @@ from lanescope.capture.reader import metadata
 from lanescope.capture.tracers import choose_driver
 from lanescope.trace.api_trace import Macros, Program
 
+POCL_PREFIX = "_cl_"  # which its macros put before any name that a built-in function has too
 _TIMEOUT_S = 120
 _TELLING = """
 #define LANESCOPE_QUOTE(x) #x
@@ -61,7 +62,7 @@ class DeviceCompilers:
         """Empty if the compiler could not be asked."""
         options = f"{program.options} -cl-kernel-arg-info"
         kernels = self._ask(device, "parameters", program.source, options) or {}
-        found = kernels.get(kernel) or kernels.get(f"_cl_{kernel}", [])  # as PoCL may rename it
+        found = kernels.get(kernel) or kernels.get(POCL_PREFIX + kernel, [])
         return msgspec.convert(found, list[metadata.Parameter])
 
     def _ask(self, device: metadata.Device, *question: str) -> Any:

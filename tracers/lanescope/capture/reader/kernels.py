@@ -12,7 +12,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from lanescope.capture.device_compiler import DeviceCompilers
+from lanescope.capture.device_compiler import POCL_PREFIX, DeviceCompilers
 from lanescope.capture.reader import metadata
 from lanescope.capture.reader.log import Log
 from lanescope.capture.reader.programs import Programs
@@ -90,5 +90,9 @@ def _told(logged: metadata.Parameter) -> KernelParameter:
     scalar = re.sub(r"\d+$", "", logged.type_name.replace("unsigned ", "u"))
     space = _SPACES.get(logged.space, "")
     return KernelParameter(
-        logged.name, logged.type_name, space, qualifiers, SCALARS.get(scalar, "")
+        logged.name.removeprefix(POCL_PREFIX),
+        logged.type_name,
+        space,
+        qualifiers,
+        SCALARS.get(scalar, ""),
     )
