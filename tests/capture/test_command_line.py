@@ -10,7 +10,7 @@ import pytest
 from lanescope.capture.options import parse_occurrences, parse_size
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import load_trace
-from tests.capture.support import DRIVER, problems, record
+from tests.capture.support import DRIVER, needs_compiler, problems, record
 from tests.support import SAMPLES, lanescope, lanescope_json
 
 
@@ -120,6 +120,7 @@ def test_simulated_traces_are_not_merged(tmp_path):
     assert "modelled" in lanescope("merge", sample, sample, "-o", tmp_path / "t", status=2).stderr
 
 
+@needs_compiler
 def test_doctor_tries_each_driver(tmp_path):
     (tmp_path / "broken.icd").write_text("/absent/libbroken.so\n")
     listed = lanescope_json("doctor", env=os.environ | {"OCL_ICD_VENDORS": str(tmp_path)})

@@ -11,6 +11,7 @@ from tests.capture.support import (
     compile_c,
     kernels,
     kinds,
+    needs_compiler,
     problems,
     record,
     untraced,
@@ -84,6 +85,7 @@ def test_transfers_have_their_ranges(commands, tmp_path):
     assert "no launches" in problems(trace) and len(trace.problems) == 1
 
 
+@needs_compiler
 def test_launches_have_their_geometry_and_what_they_touch(commands, tmp_path):
     trace = record(tmp_path, commands, "geometry").trace
     shapes = trace.shapes.take(trace.commands.shape[:3])
@@ -100,6 +102,7 @@ def test_launches_have_their_geometry_and_what_they_touch(commands, tmp_path):
     assert trace.uses.certain.all() and trace.commands.has(CommandFlag.USES_KNOWN).all()
 
 
+@needs_compiler
 def test_images(commands, tmp_path):
     trace = record(tmp_path, commands, "images").trace
     assert kinds(trace) == ["WRITE", "COPY", "KERNEL", "READ"]
@@ -108,6 +111,7 @@ def test_images(commands, tmp_path):
     assert [(use[0], use[3]) for use in uses_of(trace, 2)] == [(0, READ), (1, WRITE)]
 
 
+@needs_compiler
 def test_svm_pointers_resolve_to_their_allocations(commands, tmp_path):
     run = record(tmp_path, commands, "svm")
     assert run.output == "-1 130\n"

@@ -9,8 +9,10 @@ from lanescope.spirv.compilers import compile_program
 from lanescope.trace.errors import InputError
 from tests.capture.access.generator import PRELUDE, Generator
 from tests.capture.access.support import Launch, compared
+from tests.capture.support import needs_compiler
 from tests.oracles import test_coverage, test_generated
 
+pytestmark = needs_compiler
 SEEDS = int(os.environ.get("LANESCOPE_SEEDS", 3))
 KERNELS, LAUNCHES = 12, 4  # of each seed, and of each kernel
 

@@ -13,8 +13,10 @@ from lanescope.spirv.reader import read_module
 from lanescope.trace.errors import InputError
 from lanescope.trace.ranges import UNBOUNDED, Touch
 from tests.capture.access.support import Launch, analysed, compared
+from tests.capture.support import needs_compiler
 from tests.sturdy.instructions import made_up
 
+pytestmark = needs_compiler
 PRELUDE = """
 typedef struct { int cells[2]; global int *link; } Node;
 typedef int row[4];
