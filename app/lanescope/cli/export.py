@@ -1,10 +1,8 @@
 """`lanescope export`: a trace in another format, whole, cut to a range of time, or stripped."""
 
 import argparse
-import re
-from decimal import Decimal
 
-from lanescope.cli.options import add_trace
+from lanescope.cli.options import add_time_range, add_trace, time_range_of
 from lanescope.cli.terminal import progress_bar, say
 from lanescope.files import open_trace
 from lanescope.files.exporting import export_format, export_trace
@@ -18,9 +16,6 @@ lanescope export huge.json.gz -o huge.lanescope   # import once, open at once fr
 lanescope export huge.json --from 2s --to 2.5s -o part.lanescope
 lanescope export run.lanescope --strip --compress -o shareable.lanescope"""
 
-_UNITS_NS = {"ns": 1, "us": 10**3, "µs": 10**3, "μs": 10**3, "ms": 10**6, "s": 10**9}
-_FOREVER_NS = 1 << 62
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_trace(parser)
@@ -31,10 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         required=True,
         help="ends in .lanescope, .json or .csv; the last two may add .gz",
     )
-    parser.add_argument(
-        "--from", dest="start", type=_time, metavar="TIME", help="keep from here, such as 1.5s"
-    )
-    parser.add_argument("--to", dest="end", type=_time, metavar="TIME", help="keep up to here")
+    add_time_range(parser)
     parser.add_argument(
         "--strip",
         action="store_true",
@@ -47,9 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     export_format(args.output, compress=args.compress)  # refuse a bad name before a long import
-    time_range = None
-    if args.start is not None or args.end is not None:
-        time_range = (args.start or 0, _FOREVER_NS if args.end is None else args.end)
+    time_range = time_range_of(args)
     with progress_bar(f"Reading {args.trace}") as progress:
         trace = open_trace(args.trace, progress, time_range_ns=time_range)
     if args.strip:
@@ -65,10 +55,3 @@ def run(args: argparse.Namespace) -> int:
             "and the names of kernels, parameters and devices stay"
         )
     return 0
-
-
-def _time(text: str) -> int:
-    found = re.fullmatch(rf"(\d+\.?\d*|\.\d+) ?({'|'.join(_UNITS_NS)})|0", text.strip())
-    if not found:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 250us, 40ms or 1.5s")
-    return min(int(Decimal(found[1]) * _UNITS_NS[found[2]]), _FOREVER_NS) if found[1] else 0

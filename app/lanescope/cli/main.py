@@ -15,11 +15,13 @@ from lanescope.trace.errors import InputError
 
 # Each is a module of this package, imported only when it is run.
 COMMANDS = {
+    "check": "Run a program, and find the errors in its kernels.",
     "record": "Record an unmodified OpenCL or Level Zero program.",
     "sim": "Simulate a launch file: .toml, Oclgrind's .sim or Talvos's .tcf.",
     "replay": "Add lanes to captured dispatches, and check them against the device.",
-    "report": "Print a trace's summary and findings.",
+    "report": "Print where a trace's time goes, and its findings.",
     "list": "List the device commands, by start time.",
+    "source": "Print the source that a kernel was built from.",
     "who": "List every write to an element of a buffer.",
     "values": "Print a work-item's line and variables at a step.",
     "origin": "Show where an element's value came from.",
@@ -33,7 +35,7 @@ COMMANDS = {
     "doctor": "Say what works on this machine, and how to get the rest.",
     "completion": "Print a script that completes commands in bash, zsh or fish.",
 }
-_JUDGES = ("diff", "drivers", "report")
+_JUDGES = ("check", "diff", "drivers", "report")
 """Their status is a verdict, so a pipe into `head` must not turn it into 0."""
 _BAD_INPUT, _OUR_FAULT, _INTERRUPTED, _PIPE_CLOSED = 2, 3, 130, 141
 

@@ -1,7 +1,9 @@
 """Options that several commands take, and their checks."""
 
 import argparse
+import re
 from collections.abc import Callable
+from decimal import Decimal
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,6 +12,9 @@ from lanescope.trace.file import check_may_save, looks_like_trace
 from lanescope.trace.model import Trace
 
 Parsed = TypeVar("Parsed")
+
+_UNITS_NS = {"ns": 1, "us": 10**3, "µs": 10**3, "μs": 10**3, "ms": 10**6, "s": 10**9}
+_FOREVER_NS = 1 << 62
 
 
 def at_least(least: int) -> Callable[[str], int]:
@@ -43,13 +48,13 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
-def add_trace_output(parser: argparse.ArgumentParser) -> None:
+def add_trace_output(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
     add = parser.add_argument
     add(
         "-o",
         "--output",
         type=_trace_output,
-        required=True,
+        required=required,
         metavar="OUT",
         help="the trace to write",
     )
@@ -99,3 +104,25 @@ def override(settings: object, args: argparse.Namespace, *names: str) -> None:
     for name in names:
         if (value := getattr(args, name)) is not None:
             setattr(settings, name, value)
+
+
+def add_time_range(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--from", dest="start", type=_time, metavar="TIME", help="only from here, such as 1.5s")
+    add("--to", dest="end", type=_time, metavar="TIME", help="only up to here")
+
+
+def time_range_of(args: argparse.Namespace) -> tuple[int, int] | None:
+    if args.start is None and args.end is None:
+        return None
+    start_ns, end_ns = args.start or 0, _FOREVER_NS if args.end is None else args.end
+    if end_ns <= start_ns:
+        raise InputError("the range of time must end after it starts")
+    return start_ns, end_ns
+
+
+def _time(text: str) -> int:
+    found = re.fullmatch(rf"(\d+\.?\d*|\.\d+) ?({'|'.join(_UNITS_NS)})|0", text.strip())
+    if not found:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 250us, 40ms or 1.5s")
+    return min(int(Decimal(found[1]) * _UNITS_NS[found[2]]), _FOREVER_NS) if found[1] else 0

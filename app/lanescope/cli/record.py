@@ -24,6 +24,11 @@ lanescope record -o run.lanescope --capture 'blur*' --occurrence 1,100 -- ./prog
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s -o OUT [options] -- PROGRAM [ARGUMENT ...]"
     add_trace_output(parser)
+    capture = "keep what is needed to replay the matching kernels; may be repeated"
+    add_recording_arguments(parser, capture)
+
+
+def add_recording_arguments(parser: argparse.ArgumentParser, capture: str) -> None:
     parser.add_argument(
         "--driver", metavar="NAME", default="", help="the one OpenCL driver to use; see doctor"
     )
@@ -32,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="GLOB",
         action="append",
         default=[],
-        help="keep what is needed to replay the matching kernels; may be repeated",
+        help=capture,
     )
     parser.add_argument(
         "--occurrence",
@@ -50,15 +55,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--timeout",
         metavar="SECONDS",
         type=float,
-        help=f"then stop the program and its children, save the trace, and exit with {_TIMED_OUT}",
+        help="then stop the program and its children, and keep the trace so far",
     )
     add_program(parser)
 
 
-def run(args: argparse.Namespace) -> int:
-    options = RecordOptions(
+def recording_options(args: argparse.Namespace, output: Path) -> RecordOptions:
+    return RecordOptions(
         program_of(args),
-        args.output,
+        output,
         driver=args.driver,
         capture=args.capture,
         occurrences=args.occurrence,
@@ -66,7 +71,10 @@ def run(args: argparse.Namespace) -> int:
         compress=args.compress,
         timeout_s=args.timeout,
     )
-    recording = Recording(options)
+
+
+def run(args: argparse.Namespace) -> int:
+    recording = Recording(recording_options(args, args.output))
     status = wait_passing_signals(recording)
     with progress_bar("Reading the logs") as progress:
         trace = recording.finish(progress)

@@ -8,8 +8,11 @@ import numpy as np
 from lanescope.trace.kernels import ArgumentKind, KernelParameter, LaunchArgument
 from lanescope.trace.model import Trace
 from lanescope.trace.scalars import SCALARS
+from lanescope.trace.table import NONE
+from lanescope.wording.phrases import dimensions, shortened
 
 _LISTS_KEPT = 4096
+_LONGEST_VALUE = 40
 
 
 class NamedArguments:
@@ -66,3 +69,19 @@ def _numbers(parameter: KernelParameter, value: bytes) -> Any:
     if held.dtype.kind == "f":  # With the fewest digits that give it. JSON has no NaN or infinity.
         numbers = [float(str(each)) if np.isfinite(each) else str(each) for each in held]
     return numbers[0] if len(numbers) == 1 else numbers
+
+
+def format_launch(trace: Trace, command: int) -> str:
+    """Such as '1,024 work-items in groups of 64; n=1000, out=buffer3', as far as that is known."""
+    shapes, row, parts = trace.shapes, trace.commands.shape[command], []
+    if row != NONE and shapes.global_x[row]:
+        axes = "xyz"[: max(shapes.dimensions[row], 1)]
+        whole, group = (
+            dimensions(int(getattr(shapes, f"{size}_{axis}")[row]) for axis in axes)
+            for size in ("global", "local")
+        )
+        parts.append(f"{whole} work-items{f' in groups of {group}' if shapes.local_x[row] else ''}")
+    if named := NamedArguments(trace).of(command):
+        values = (f"{name}={shortened(str(each), _LONGEST_VALUE)}" for name, each in named.items())
+        parts.append(", ".join(values))
+    return "; ".join(parts)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from lanescope.diagnose.remedy import Cut, Overlap
 from lanescope.evidence import Caveat, Evidence, kind_of
+from lanescope.trace.stacks import HostLine
 from lanescope.wording import Words, render
 from lanescope.wording.dialects import GENERIC, Dialect
 from lanescope.wording.phrases import first_of
@@ -62,11 +63,15 @@ class Finding:
     remedy: Cut | Overlap | None = None  # for `what_if`
     kernel: str | None = None  # its raw name, where the finding is about one kernel
 
+    host: HostLine | None = None  # the user's own line, in the call that is to blame
+    accepted: bool = False  # by a baseline
+
     # Where it is in a kernel. Of several lines or work-items, the first is the one to show.
     step: int | None = None  # trace-wide
     file: str | None = None
     lines: list[int] = field(default_factory=list)
-    line_texts: list[str] = field(default_factory=list)  # what the lines to blame say, for `id`
+    line_texts: list[str] = field(default_factory=list)  # what the lines to blame say
+    subjects: list[str] = field(default_factory=list)  # for `id`, where there are no lines
     work_items: list[tuple[int, int, int]] = field(default_factory=list)  # global ids
     buffer: str | None = None
     element: int | None = None
@@ -79,7 +84,7 @@ class Finding:
     def id(self) -> str:
         """The same in another run, at another size or on another driver, and after its lines move
         or are indented anew. Findings of one kind on the same lines of a kernel share it."""
-        texts = sorted({"".join(text.split()) for text in self.line_texts})
+        texts = sorted({"".join(text.split()) for text in self.line_texts or self.subjects})
         identity = msgspec.json.encode([self.kind, self.kernel, texts])
         return blake2b(identity, digest_size=6).hexdigest()
 
@@ -114,11 +119,16 @@ class Finding:
         return self.lines[0] if self.lines else None
 
     @property
+    def place(self) -> str:
+        """Its line of the kernel, if it has one."""
+        if not self.line:
+            return ""
+        return f"{self.file}:{self.line}" if self.file else f"line {self.line}"
+
+    @property
     def where(self) -> str:
         """Its line, step and first few commands, as far as it has them."""
-        parts = []
-        if self.line:
-            parts.append(f"{self.file}:{self.line}" if self.file else f"line {self.line}")
+        parts = [self.place] if self.line else []
         if self.step is not None:
             parts.append(f"step {self.step}")
         if total := len(self.commands):
@@ -138,6 +148,8 @@ class Finding:
             "id": self.id,
             "kind": self.kind,
             "kernel": self.kernel,
+            "host": self.host and self.host._asdict(),
+            "accepted": self.accepted,
             "severity": self.severity.value,
             "confidence": self.confidence.value,
             "title": self.title,

@@ -1,10 +1,14 @@
 """All of a trace's findings. Each level's rules are imported only for a trace that has it."""
 
-from lanescope.diagnose.finding import SERIALISATION_KINDS, Finding, in_order
+import numpy as np
+
+from lanescope.diagnose.finding import SERIALISATION_KINDS, Finding, Severity, in_order
 from lanescope.evidence.queues.causes import KernelCoverage
 from lanescope.trace.api_trace import CommandKind
+from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of
+from lanescope.trace.table import NONE
 from lanescope.wording import render
 
 
@@ -20,8 +24,25 @@ def all_findings(trace: Trace, progress: Progress = ignore_progress) -> list[Fin
         from lanescope.diagnose.kernel.findings import kernel_findings
 
         found += kernel_findings(trace, part_of(progress, levels - 1, levels))
+    for finding in found:
+        _locate(trace, finding)
     progress(1)
     return in_order(found)
+
+
+def _locate(trace: Trace, finding: Finding) -> None:
+    """Gives it the line of the call that it blames, or else that of its commands' calls."""
+    commands, calls = np.asarray(finding.commands, np.int64), np.asarray(finding.calls, np.int64)
+    if finding.severity == Severity.ERROR:  # Accepting one error must not accept another.
+        names = trace.commands.name[commands[:2]], trace.calls.name[calls[:1]]
+        finding.subjects = [trace.name(index) for index in np.concatenate(names)]
+    if not len(trace.frames):
+        return
+    blamed = calls if len(calls) else trace.commands.call[commands]
+    own = follow(follow(blamed, trace.calls.frame), trace.own_frames)
+    if len(own := own[own != NONE]):
+        frame = own[0] if finding.lines else np.bincount(own).argmax()
+        finding.host = trace.host_line(int(frame))
 
 
 def overlap_verdict(trace: Trace, findings: list[Finding]) -> str:

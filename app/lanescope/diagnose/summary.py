@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.diagnose import thresholds
-from lanescope.trace.api_trace import NO_TIME, CallKind, CommandKind
+from lanescope.trace.api_trace import NO_TIME, CommandKind
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
@@ -60,13 +60,6 @@ def lead_in_ns(trace: Trace, span_ns: int) -> int:
     waited_ns = int(commands.start_ns[timed].min() - queued_ns.min())
     least_ns = max(thresholds.LARGE_SHARE * span_ns, thresholds.LONG_PAUSE_NS)
     return waited_ns if waited_ns >= least_ns else 0
-
-
-def build_time_ns(trace: Trace) -> int:
-    """For how long the host was building programs."""
-    calls = trace.calls
-    builds = calls.take((calls.kind == int(CallKind.BUILD)) & (calls.end_ns != NO_TIME))
-    return covered_ns(builds.start_ns, builds.end_ns)
 
 
 def lane_figures(dispatch: Dispatch) -> dict[str, Any]:

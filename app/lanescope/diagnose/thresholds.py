@@ -25,6 +25,7 @@ RARE_SHARE = 0.02  # what happens to fewer of the commands is a stray, not the p
 LEAST_GAIN_SHARE = 0.05  # of the busy time: less is lost in the spread between two runs
 LEAST_GAIN_NS = 100_000  # overlap must repay the events that it needs
 LEAST_UNSURE_NS = 500_000  # asked instead where bandwidth, or the size of a kernel, is not known
+SLIGHT_SHARE = 0.01  # of the busy time: a finding that could save no more is folded
 NOTABLE_SHARE = 0.1  # of the time: enough for one sort of command to be named
 REMEDIABLE_SHARE = 0.2  # of the time: enough to advise new buffers, though that is much work
 LARGE_SHARE = 0.25  # enough to be a trait of the whole, such as an idle device

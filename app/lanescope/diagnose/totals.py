@@ -10,6 +10,7 @@ from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.joins import distinct_rows
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
+from lanescope.wording.names import short
 
 
 @dataclass
@@ -17,7 +18,7 @@ class Totals:
     """A row for each name among the commands that ran, and for each program that has that name."""
 
     names: list[str]
-    labels: list[str]  # the names, with a number where several programs share one
+    labels: list[str]  # short names, with a number where several programs share one
     is_kernel: NDArray[np.bool_]
     count: NDArray[np.int64]
     total_ns: NDArray[np.int64]
@@ -53,7 +54,7 @@ def totals(trace: Trace) -> Totals:
     names = [trace.name(index) for index in name[first].tolist()]
     sharing, codes = Counter(names), trace.code_numbers[counted][first].tolist()
     labels = [
-        name if sharing[name] == 1 or code == NONE else f"{name} (program {code + 1})"
+        short(name) + ("" if sharing[name] == 1 or code == NONE else f" (program {code + 1})")
         for name, code in zip(names, codes, strict=True)
     ]
     return Totals(names, labels, is_kernel, np.bincount(row), total, least, most)

@@ -21,7 +21,15 @@ AnyTable = TypeVar("AnyTable", bound=Table)
 Rows = dict[str, NDArray[Any]]
 """For each list or table, where one trace's rows went. Each array ends with NONE, for NONE."""
 
-_APPENDED = ("shapes", "buffers", "arguments", "argument_lists", "argument_bytes", "ranges")
+_APPENDED = (
+    "shapes",
+    "buffers",
+    "arguments",
+    "argument_lists",
+    "argument_bytes",
+    "ranges",
+    "frames",
+)
 _TABLES = ("calls", "commands", "waits", "syncs", "uses", *_APPENDED)
 
 

@@ -37,7 +37,9 @@ class Recording:
     session of its own, so that signals reach its children too.
     """
 
-    def __init__(self, options: RecordOptions, *, piped: bool = False) -> None:
+    def __init__(
+        self, options: RecordOptions, *, piped: bool = False, stdout: int | None = None
+    ) -> None:
         if sys.platform != "linux":
             raise InputError("recording needs Linux; traces open on any system")
         if not options.command or not options.command[0]:
@@ -49,7 +51,7 @@ class Recording:
         self.options = options
         self.output = Path(options.output)  # where `finish` saves the trace
         self.timed_out = False
-        self._piped = piped
+        self._piped, self._stdout = piped, stdout
         self._own_session = piped or options.timeout_s is not None
         self._stops = 0
         self._environment = _own_environment() | capture_environment(options)
@@ -86,7 +88,7 @@ class Recording:
             cwd=self.options.directory,
             env=self._environment,
             stdin=subprocess.DEVNULL if self._piped else None,
-            stdout=subprocess.PIPE if self._piped else None,
+            stdout=subprocess.PIPE if self._piped else self._stdout,
             stderr=subprocess.STDOUT if self._piped else None,
             start_new_session=self._own_session,
             close_fds=self._piped,  # MPI launchers and make hand descriptors down

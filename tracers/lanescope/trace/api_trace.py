@@ -187,6 +187,7 @@ class Calls(Table):
     queue = Column(np.int32, into="queues")
     program = Column(np.int32, into="programs")
     status = Column(np.int32)  # the API's own error code
+    frame = Column(np.int32, into="frames")  # the innermost of its stack
 
 
 class CommandKind(IntEnum):

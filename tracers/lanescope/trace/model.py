@@ -35,6 +35,7 @@ from lanescope.trace.kernels import (
 )
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.ranges import Ranges
+from lanescope.trace.stacks import Frames, HostLine
 from lanescope.trace.steps import Steps
 from lanescope.trace.table import NONE
 from lanescope.wording.html import table
@@ -84,6 +85,7 @@ class Trace:
     argument_lists: ArgumentLists = field(default_factory=ArgumentLists)
     argument_bytes: ArgumentBytes = field(default_factory=ArgumentBytes)
     ranges: Ranges = field(default_factory=Ranges)
+    frames: Frames = field(default_factory=Frames)
 
     def __repr__(self) -> str:
         return f"<Trace {self.title!r}: {self.source}, {counted(len(self.commands), 'command')}>"
@@ -180,6 +182,25 @@ class Trace:
             int(given.buffer[row]),
             int(given.offset_bytes[row]),
         )
+
+    @cached_property
+    def own_frames(self) -> NDArray[np.int64]:
+        return self.frames.own()
+
+    def host_line(self, frame: int) -> HostLine:
+        frames = self.frames
+        file, function, module = (
+            self.name(column[frame]) or None
+            for column in (frames.file, frames.function, frames.module)
+        )
+        return HostLine(file, int(frames.line[frame]) or None, function, module)
+
+    def host_of(self, call: int) -> HostLine | None:
+        """The innermost frame of the user's own code in a call's stack."""
+        frame = NONE if call == NONE else self.calls.frame[call]
+        if frame == NONE or self.own_frames[frame] == NONE:
+            return None
+        return self.host_line(self.own_frames[frame])
 
     def name(self, index: int) -> str:
         """A value of a `name` column, as text."""

@@ -5,6 +5,7 @@ registers its sentences. `dialects`, `phrases` and `units` are what those share.
 """
 
 from lanescope.wording import (  # noqa: F401
+    checks,
     differences,
     kernel,
     kernel_faults,

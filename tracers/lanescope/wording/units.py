@@ -11,6 +11,10 @@ def size(size_bytes: float) -> str:
     return _scaled(size_bytes, 1024, ("B", "KiB", "MiB", "GiB", "TiB"))
 
 
+def percentage(share: float) -> str:
+    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+
+
 def counted(number: int, noun: str, plural: str = "") -> str:
     """Such as '1 kernel' or '1,024 kernels'."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

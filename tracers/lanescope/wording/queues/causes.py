@@ -2,7 +2,8 @@
 
 from lanescope.evidence.queues import causes as evidence
 from lanescope.wording.dialects import Dialect
-from lanescope.wording.queues.phrases import named, queue_of, short
+from lanescope.wording.names import short
+from lanescope.wording.queues.phrases import named, queue_of
 from lanescope.wording.renderer import Words, words
 from lanescope.wording.units import counted, duration
 

@@ -4,8 +4,9 @@ from lanescope.evidence.differences.structure import FailedCall
 from lanescope.evidence.queues import errors as evidence
 from lanescope.wording.dialects import GENERIC, LEVEL_ZERO, OPENCL, Dialect
 from lanescope.wording.differences.structure import format_failed_call
+from lanescope.wording.names import short
 from lanescope.wording.phrases import capitalised, times
-from lanescope.wording.queues.phrases import named, queue_of, says, short
+from lanescope.wording.queues.phrases import named, queue_of, says
 from lanescope.wording.renderer import Words, words
 from lanescope.wording.units import counted
 

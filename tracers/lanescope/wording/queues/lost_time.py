@@ -2,8 +2,9 @@
 
 from lanescope.evidence.queues import lost_time as evidence
 from lanescope.wording.dialects import CUDA, GENERIC, LEVEL_ZERO, OPENCL, Dialect
+from lanescope.wording.names import short
 from lanescope.wording.phrases import capitalised
-from lanescope.wording.queues.phrases import listed, named, says, short
+from lanescope.wording.queues.phrases import listed, named, says
 from lanescope.wording.renderer import Words, words
 from lanescope.wording.units import counted, duration, size
 

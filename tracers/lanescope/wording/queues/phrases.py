@@ -1,21 +1,12 @@
 """How commands are named, and the caveats that several findings share."""
 
-import re
-
 from lanescope.evidence import queues
 from lanescope.evidence.queues import Command, Commonest
 from lanescope.wording.dialects import Dialect
+from lanescope.wording.names import short
 from lanescope.wording.renderer import Words, words
 
-_LONGEST_NAME = 60
 _NOUNS = {"write": "upload", "read": "read-back", "host_event": "host event", "other": "command"}
-
-
-def short(name: str) -> str:
-    """A C++ kernel's name can fill a screen: drop its template and arguments, then cut it."""
-    if len(name) > _LONGEST_NAME:
-        name = re.sub(r"^void |(?<=\w)[<(].*", "", name)
-    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
 
 
 def named(command: Command) -> str:

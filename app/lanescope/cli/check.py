@@ -1,0 +1,75 @@
+"""`lanescope check`: records a program, replays its kernels, and reports."""
+
+import argparse
+import sys
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
+
+from lanescope.capture.recording import Recording
+from lanescope.capture.signals import wait_passing_signals
+from lanescope.cli.options import add_json, add_trace_output
+from lanescope.cli.prose import GREEN, RED, styled
+from lanescope.cli.record import add_recording_arguments, recording_options
+from lanescope.cli.reporting import Report, add_baseline_arguments, use_baselines
+from lanescope.cli.terminal import print_json, progress_bar, say
+from lanescope.diagnose.baseline import read_baseline
+from lanescope.diagnose.checking import outcome
+from lanescope.diagnose.findings import all_findings
+from lanescope.diagnose.replaying import replay
+from lanescope.sim.captured.replaying import Replay
+from lanescope.trace.file import save_trace
+from lanescope.wording import render
+
+EXAMPLES = """\
+lanescope check -- ./program --its-own-options
+lanescope check -o checked.lanescope --occurrence 1 -- python script.py
+lanescope check --baseline accepted.txt --json -- ./program
+
+The status is 1 for an error, a kernel that differs from its device, a kernel that was not checked,
+or a program that failed."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [options] -- PROGRAM [ARGUMENT ...]"
+    add_trace_output(parser, required=False)
+    add_json(parser)
+    add_baseline_arguments(parser)
+    add_recording_arguments(parser, capture="check only the matching kernels; may be repeated")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.baseline:
+        read_baseline(args.baseline)  # A slip in it should not cost a whole run.
+    with TemporaryDirectory(prefix="lanescope-") as scratch:
+        done = _record_and_replay(args, args.output or Path(scratch, "run.lanescope"))
+        with progress_bar("Diagnosing") as progress:
+            findings = all_findings(done.trace, progress)
+        use_baselines(args, findings)
+        result = outcome(done.trace, findings, some_left_out=bool(args.capture or args.occurrence))
+        report = Report(done.trace, findings, done.trace.title, refusals=done.refusals)
+        if args.json:
+            figures = msgspec.to_builtins(result) | {"passed": result.passed}
+            print_json(report.to_json() | {"check": figures})
+        else:
+            report.print(in_full=args.all)
+            said = render(result)
+            print(f"\n{styled(f'{said.title}:', GREEN if result.passed else RED)} {said.message}")
+    return int(not result.passed)
+
+
+def _record_and_replay(args: argparse.Namespace, output: Path) -> Replay:
+    options = recording_options(args, output)
+    options = replace(options, capture=options.capture or ["*"])
+    recording = Recording(options, stdout=sys.stderr.fileno() if args.json else None)
+    wait_passing_signals(recording)
+    with progress_bar("Reading the logs") as progress:
+        trace = recording.finish(progress)
+    with progress_bar("Replaying the kernels") as progress:
+        done = replay(trace, None, progress)
+    if args.output:
+        save_trace(done.trace, recording.output, compress=args.compress)
+        say(f"`lanescope {recording.output}` shows it in the window")
+    return done

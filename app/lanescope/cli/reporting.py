@@ -1,0 +1,176 @@
+"""The report that `report` and `check` print."""
+
+import argparse
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from lanescope.cli.prose import BOLD, paragraph, styled
+from lanescope.cli.report_findings import print_findings
+from lanescope.cli.report_time import print_time
+from lanescope.cli.terminal import printable, say
+from lanescope.diagnose.baseline import accept, add_to_baseline, read_baseline
+from lanescope.diagnose.finding import Finding
+from lanescope.diagnose.findings import coverage, overlap_verdict, unchecked
+from lanescope.diagnose.profile import TimeRange, profile
+from lanescope.diagnose.steady import SteadyState
+from lanescope.diagnose.summary import Summary, lane_figures, lead_in_ns, summarise
+from lanescope.diagnose.triage import triage
+from lanescope.diagnose.unfinished import Unfinished
+from lanescope.evidence.saved import SavedEvidence
+from lanescope.evidence.verdicts import NotReplayed
+from lanescope.trace.lanes import Dispatch
+from lanescope.trace.model import Trace
+from lanescope.trace.statuses import format_refusals
+from lanescope.trace.verdict import Agreement
+from lanescope.wording import render
+from lanescope.wording.names import short
+from lanescope.wording.phrases import first_of
+from lanescope.wording.units import counted, duration
+
+_LISTED = 8  # commands, devices or dispatches; the JSON and `list` have them all
+_LABEL_WIDTH = 16
+
+
+def add_baseline_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--all", action="store_true", help="give every kernel, line and finding in full")
+    add("--baseline", type=Path, metavar="FILE", help="findings that are accepted, and do not fail")
+    add("--write-baseline", type=Path, metavar="FILE", help="add these findings to such a file")
+
+
+def use_baselines(args: argparse.Namespace, findings: list[Finding]) -> None:
+    if args.write_baseline:
+        added = add_to_baseline(args.write_baseline, findings)
+        say(f"added {counted(added, 'line')} to {args.write_baseline}")
+    if args.baseline:
+        accept(findings, read_baseline(args.baseline))
+
+
+@dataclass
+class Report:
+    trace: Trace
+    findings: list[Finding]
+    title: str
+    time_range: TimeRange | None = None
+    steady: SteadyState | None = None
+    refusals: Mapping[int, SavedEvidence] = field(default_factory=dict)  # of a replay, by command
+
+    def to_json(self) -> dict[str, Any]:
+        trace = self.trace
+        return {
+            "source": trace.source.value,
+            "summary": summarise(trace).to_json(),
+            **profile(trace, self.time_range).to_json(),
+            "overlap": overlap_verdict(trace, self.findings) or None,
+            "unchecked": unchecked(trace) or None,
+            "coverage": msgspec.to_builtins(coverage(trace)),
+            "unfinished": Unfinished(trace).to_json(),
+            "problems": [problem.to_json() for problem in trace.problems],
+            "findings": [finding.to_json() for finding in self.findings],
+        }
+
+    def print(self, *, in_full: bool) -> None:
+        trace, time = self.trace, profile(self.trace, self.time_range)
+        _print_summary(trace, summarise(trace), self.title, overlap_verdict(trace, self.findings))
+        if trace.has_measured_times and time.total_ns:
+            print_time(time, self.time_range is None, self.steady, in_full)
+        if in_full or len(trace.dispatches) <= _LISTED or not trace.has_measured_times:
+            _print_lanes(trace)
+        _print_problems(trace)
+        _print_mismatches(trace, self.refusals)
+        # Building and the host's own work hide no kernel's waste: a longer run would outgrow them.
+        busy_ns = time.activities_ns["kernels"] + time.activities_ns["transfers"]
+        print_findings(trace, triage(trace, self.findings, busy_ns), in_full)
+        if caveat := unchecked(trace):
+            print()
+            paragraph("", caveat)
+
+
+def _print_summary(trace: Trace, summary: Summary, title: str, overlap: str) -> None:
+    basis = "measured" if trace.has_measured_times else "modelled"
+    print(styled(printable(title), BOLD))
+    _field("Source", f"{trace.source.value}{f' ({trace.made_by})' if trace.made_by else ''}")
+    devices = [f"{d.name} ({d.api})" if d.api else d.name for d in trace.devices]
+    _field("Devices", _some(list(dict.fromkeys(devices))))
+    _field(
+        "Commands",
+        f"{summary.commands:,}, with {counted(summary.kernels, 'kernel')}, "
+        f"on {counted(summary.queues, 'queue')}",
+    )
+    if summary.span_ns:
+        share = summary.busy_ns / summary.span_ns
+        busy = f"{share:.0%}" if share >= 0.01 else "under 1%"
+        _field("Run time", f"{duration(summary.span_ns)}, busy for {busy} of it ({basis})")
+    if waited_ns := lead_in_ns(trace, summary.span_ns):
+        _field("Before it", f"{duration(waited_ns)}, with commands queued and none begun ({basis})")
+    if summary.kernel_time_ns:
+        _field(
+            "Kernel time",
+            f"{duration(summary.kernel_time_ns)}, with at most "
+            f"{counted(summary.max_kernel_concurrency, 'kernel')} at once ({basis})",
+        )
+    _field("Overlap", overlap)
+    _field("Refused", format_refusals(trace))
+    for index, sentence in enumerate(Unfinished(trace).sentences()):
+        _field("" if index else "Unfinished", sentence)
+    if trace.timing_disturbed:
+        _field("Timing", "disturbed by capturing: record without --capture to judge speed")
+
+
+def _print_lanes(trace: Trace) -> None:
+    alike: dict[str, list[int]] = defaultdict(list)
+    for dispatch in trace.dispatches[:_LISTED]:
+        alike[_lanes(dispatch)].append(dispatch.command)
+    if alike:
+        print(f"\n{styled('Lanes', BOLD)}")
+    for text, commands in alike.items():
+        paragraph("  ", f"{', '.join(f'#{each}' for each in commands)} {text}")
+    if len(trace.dispatches) > _LISTED:
+        print(f"  and {len(trace.dispatches) - _LISTED:,} more: see lanescope list")
+
+
+def _print_mismatches(trace: Trace, refusals: Mapping[int, SavedEvidence]) -> None:
+    """The launches that differ from their device or were not replayed, once for each kernel."""
+    said = {command: render(NotReplayed(why)).message for command, why in refusals.items()}
+    for each in trace.dispatches:
+        if each.verdict and each.verdict.agreement == Agreement.DIFFERENT:
+            said[each.command] = each.verdict.message
+    by_kernel: dict[tuple[str, bool], list[int]] = defaultdict(list)
+    for command in sorted(said):
+        by_kernel[trace.command_name(command), command in refusals].append(command)
+    if said:
+        print(f"\n{styled('Against the device', BOLD)}")
+    for (name, refused), commands in by_kernel.items():
+        outcome = "was not replayed" if refused else "differs"
+        listed = _some([f"#{each}" for each in commands])
+        paragraph("  - ", f"{short(name)} {outcome} ({listed}). {said[commands[0]]}")
+
+
+def _lanes(dispatch: Dispatch) -> str:
+    figures = lane_figures(dispatch)
+    verdict = f"; against the device: {dispatch.verdict.agreement}" if dispatch.verdict else ""
+    return (
+        f"{short(dispatch.kernel)}: {figures['simt_efficiency']:.0%} of lanes active, "
+        f"{counted(figures['global_load_sectors'], 'sector')} loaded, "
+        f"{counted(figures['bank_conflicts'], 'bank conflict')} (simulated){verdict}"
+    )
+
+
+def _print_problems(trace: Trace) -> None:
+    if trace.problems:
+        print(f"\n{styled('Problems with the trace', BOLD)}")
+    for problem in trace.problems:
+        paragraph("  - ", problem.with_count)
+
+
+def _some(items: Sequence[object]) -> str:
+    return first_of([str(item) for item in items[:_LISTED]], len(items))
+
+
+def _field(label: str, text: str) -> None:
+    paragraph(f"  {label}".ljust(_LABEL_WIDTH), text)

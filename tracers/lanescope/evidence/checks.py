@@ -1,0 +1,18 @@
+"""The outcome of checking a whole program."""
+
+from lanescope.evidence import Evidence
+
+
+class CheckOutcome(Evidence, frozen=True, kw_only=True, tag="check"):
+    errors: int  # findings, less those that were accepted
+    accepted: int
+    differing: int  # launches whose output is not the device's, for no accepted reason
+    checked: int
+    unchecked: int
+    left_out: int  # by the user
+    exit_status: int  # the program's
+
+    @property
+    def passed(self) -> bool:
+        failed = self.errors or self.differing or self.unchecked or self.exit_status
+        return self.checked > 0 and not failed

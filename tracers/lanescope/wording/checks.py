@@ -1,0 +1,26 @@
+"""The last line of `lanescope check`."""
+
+from lanescope.evidence.checks import CheckOutcome
+from lanescope.wording.dialects import Dialect
+from lanescope.wording.renderer import Words, words
+from lanescope.wording.units import counted
+
+
+def _launches(count: int, one: str = "was", many: str = "were") -> str:
+    return counted(count, f"launch {one}", f"launches {many}")
+
+
+@words.register
+def _outcome(found: CheckOutcome, dialect: Dialect) -> Words:
+    parts = [
+        (found.errors, counted(found.errors, "error")),
+        (found.differing, f"{_launches(found.differing, 'differs', 'differ')} from the device"),
+        (found.unchecked, f"{_launches(found.unchecked)} not checked"),
+        (found.exit_status, f"the program ended with status {found.exit_status}"),
+        (True, f"{_launches(found.checked) if found.checked else 'no launch was'} checked"),
+        (found.left_out, f"{found.left_out:,} left out, as you asked"),
+        (found.accepted, f"{counted(found.accepted, 'finding')} accepted"),
+    ]
+    return Words(
+        "; ".join(text for on, text in parts if on) + ".", "Passed" if found.passed else "Failed"
+    )
