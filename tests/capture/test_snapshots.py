@@ -8,8 +8,10 @@ import pytest
 
 from lanescope.diagnose.replaying import replay
 from lanescope.evidence.refusals import NeverReadBack, OverCaptureBudget
+from lanescope.replay.history import bytes_at
+from lanescope.replay.regions import find_element
 from lanescope.sim.captured.options import ReplayOptions
-from lanescope.trace.file import load_trace
+from lanescope.trace.file import load_trace, save_trace
 from tests.capture.support import DRIVER, needs_compiler, on_the_host, record
 from tests.support import lanescope
 
@@ -82,6 +84,17 @@ def test_only_what_changed_is_stored_and_much_may_wait_behind_a_user_event(memor
         x = one.before.view("u4")[: 16 * KIB] * np.uint32(2654435761) + np.uint32(12345)
         assert (one.after.view("u4")[: 16 * KIB] == x ^ x >> 15).all()
         assert (one.after == following.before).all() and not one.after[64 * KIB :].any()
+
+
+@needs_compiler
+def test_a_replay_shares_the_chunks_of_its_snapshots(memory, tmp_path):
+    trace = record(tmp_path, memory, "stirred", 8 * MIB, 16 * KIB, 4, capture=["*"]).trace
+    save_trace(replay(trace, ReplayOptions(schedule="by-group")).trace, tmp_path / "lanes")
+    assert (tmp_path / "lanes").stat().st_size < 4 * MIB
+    lanes = load_trace(tmp_path / "lanes")
+    element = find_element(lanes, "out[5]")
+    expected = trace.captures[-1].snapshots[0].after.view("i4")[5]
+    assert element.value(bytes_at(lanes, element.address)) == expected
 
 
 @pytest.mark.parametrize(("chunks", "stirs"), [(4, 1), (10, 7)])

@@ -77,7 +77,7 @@ def simulated(dispatch: Dispatch, allocation: int) -> Memory | None:
     if memory.initial is None or memory.space not in (Space.GLOBAL, Space.CONSTANT):
         return None
     if summary := dispatch.summary:
-        after = summary.final.get(allocation, memory.initial)
+        after = np.asarray(summary.final.get(allocation, memory.initial))
         stored = summary.writers.of(allocation).covered(memory.size_bytes)
     else:
         accesses, batch = accesses_to(dispatch, allocation, is_write(dispatch.batches.kind))

@@ -85,6 +85,12 @@ class Packed:
     def __len__(self) -> int:
         return self.size
 
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(_CACHE.array(self), dtype, copy=copy)
+
+    def __getitem__(self, key: Any) -> Any:
+        return _CACHE.array(self)[key]
+
     def __deepcopy__(self, memo: dict[int, Any]) -> "Packed":
         return self  # It never changes.
 

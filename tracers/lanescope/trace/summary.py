@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.trace.arrays import Bools, Ints, changes
+from lanescope.trace.chunks import PackedBytes
 from lanescope.trace.table import NONE, Column, Table, search
 
 MAX_PATCHES = 1 << 21
@@ -182,8 +183,9 @@ class Summary:
     read: dict[int, NDArray[np.uint8]] = field(default_factory=dict)
     """By allocation of global or constant memory: which bytes were read before the dispatch had
     written them, eight to a byte, lowest bit first. One with no such byte is left out."""
-    final: dict[int, NDArray[np.uint8]] = field(default_factory=dict)
-    """By allocation of global memory that was written: its contents at the end."""
+    final: dict[int, PackedBytes] = field(default_factory=dict)
+    """By allocation of global memory that was written: its contents at the end. They may be
+    packed: index them, or use `np.asarray`."""
     global_barriers: list[int] = field(default_factory=list)
     """The rows of code that ran, and are barriers that fence global memory."""
     unscreened_groups: int = 0

@@ -118,3 +118,10 @@ def share_contents(capture: Capture, dispatch: Dispatch) -> None:
         snapshot, allocation = capture.snapshots[index], dispatch.allocations[row]
         defined = None if allocation.defined is None else stored(snapshot, "defined")
         set_stored(allocation, initial=stored(snapshot, "before"), defined=defined)
+        final = dispatch.summary.final if dispatch.summary else {}
+        if (
+            row in final
+            and snapshot.after is not None
+            and np.array_equal(final[row], snapshot.after)
+        ):
+            final[row] = stored(snapshot, "after")
