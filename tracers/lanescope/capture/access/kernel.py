@@ -36,14 +36,11 @@ class KernelAccesses:
     by_groups: bool
 
     def ranges(self, shapes: Shapes, arguments: dict[Term, Numbers]) -> Found:
-        """For launches, each with a row of `shapes` and a float for each input (see `Evaluation`).
-
-        One whose size is not known has no work-items.
-        """
+        """For launches of known sizes, each with a float for each input (see `Evaluation`)."""
         parts = []
         has_local_size = shapes.local_x > 0
         for alike in (has_local_size, ~has_local_size):
-            launches = np.flatnonzero(alike & (shapes.global_x > 0))
+            launches = np.flatnonzero(alike)
             for first in range(0, len(launches), _LAUNCHES_AT_ONCE):
                 batch = launches[first : first + _LAUNCHES_AT_ONCE]
                 values = {term: _numbers(column[batch]) for term, column in arguments.items()}
@@ -107,7 +104,7 @@ def _geometries(shapes: Shapes) -> Geometries:
 
     local_size = by_axis("local", 1) if shapes.local_x[0] > 0 else [0.0] * 3
     return Geometries(
-        by_axis("global", 1), local_size, by_axis("offset", 0), _numbers(shapes.dimensions)
+        by_axis("global", 0), local_size, by_axis("offset", 0), _numbers(shapes.dimensions)
     )
 
 

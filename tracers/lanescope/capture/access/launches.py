@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.capture.access.kernel import kernel_accesses
+from lanescope.capture.access.kernel import KernelAccesses
 from lanescope.capture.access.terms import Term
-from lanescope.spirv.module import EntryPoint, Module
 from lanescope.trace.api_trace import BufferKind
 from lanescope.trace.arrays import Bools, Ints, changes
 from lanescope.trace.joins import distinct_rows, follow
@@ -28,10 +27,8 @@ class Touched:
     access: Ints
 
 
-def touched_by(trace: Trace, commands: Ints, module: Module, entry: EntryPoint) -> Touched | None:
+def touched_by(trace: Trace, commands: Ints, accesses: KernelAccesses) -> Touched:
     """Launches that agree in all that decides their addresses are evaluated as one."""
-    if (accesses := kernel_accesses(module, entry)) is None:
-        return None
     shapes = trace.commands.shape[commands]
     inputs = {term: _input(trace, commands, term) for term in accesses.inputs}
     first, which = distinct_rows(shapes, *(column.view(np.int64) for column in inputs.values()))

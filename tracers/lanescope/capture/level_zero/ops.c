@@ -47,7 +47,7 @@ static ls_id log_command(struct call *call, struct op *op, const struct list *fr
     command.list = from->queue ? 0 : from->id;
     command.flags |= (from->in_order && !from->queue ? LS_IN_ORDER : 0) |
                      (call->queue->synchronous ? LS_BLOCKING : 0) |
-                     (from->updated ? LS_INDIRECT : 0);
+                     (from->updated ? LS_INDIRECT | LS_UPDATED : 0);
     op->command.appended_ns = 0; /* it counts for the first execution alone */
     log_waits(op, command.id);
     command.event = op->signal ? event_signal(op->signal) : 0;

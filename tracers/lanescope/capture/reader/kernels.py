@@ -6,12 +6,14 @@ it again on its device in another process.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
 
+from lanescope.capture.access.recorded import KernelCode, code_of
 from lanescope.capture.device_compiler import POCL_PREFIX, DeviceCompilers
 from lanescope.capture.reader import metadata
 from lanescope.capture.reader.log import Log
@@ -41,7 +43,7 @@ def read_kernels(
     argument_counts: Integers,
     programs: Programs,
     compilers: DeviceCompilers | None,
-) -> list[Kernel]:
+) -> list[tuple[Kernel, KernelCode]]:
     """`logged_ids` are the kernels that `Shapes.kernel` counts."""
     records = log.one(metadata.Kernel)
     logged = [records.get(each, metadata.Kernel()) for each in logged_ids]
@@ -49,7 +51,7 @@ def read_kernels(
     counts = np.zeros(len(logged) + 1, np.int64)  # The last is for commands that are no kernels.
     np.maximum.at(counts, follow(trace.commands.shape, trace.shapes.kernel), argument_counts)
 
-    def kernel(index: int) -> Kernel:
+    def kernel(index: int) -> tuple[Kernel, KernelCode]:
         name, row, count = logged[index].name, rows[index], int(counts[index])
         program = Program() if row == NONE else programs.programs[row]
         found = _compiled(program, name)
@@ -58,10 +60,15 @@ def read_kernels(
             found = [*map(_told, compilers.parameters(programs.device_of(row), program, name))]
         if count and count != len(found):
             found = [KernelParameter() for _ in range(count)]
-        return Kernel(name, found)
+        return (made := Kernel(name, found)), code_of(program, made)
 
+    by_program = defaultdict(list)  # so that each module is read once, and then let go
+    for index, row in enumerate(rows):
+        by_program[row].append(index)
     with ThreadPoolExecutor(4) as pool:  # most of the time goes to the compiler's processes
-        return list(pool.map(kernel, range(len(logged))))
+        parts = pool.map(lambda own: {index: kernel(index) for index in own}, by_program.values())
+        made = {index: each for part in parts for index, each in part.items()}
+    return [made[index] for index in range(len(logged))]
 
 
 def _compiled(program: Program, kernel: str) -> list[KernelParameter]:

@@ -71,6 +71,7 @@ class LoggedFlag(IntFlag):
     INDIRECT = 8
     UNTIMED = 16
     IN_ORDER = 32
+    UPDATED = 64
 
 
 class StampFlag(IntFlag):

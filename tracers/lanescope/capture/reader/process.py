@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.capture.access.recorded import KernelCode
 from lanescope.capture.device_compiler import DeviceCompilers
 from lanescope.capture.library_caches import cache_behind
 from lanescope.capture.reader import metadata
@@ -95,8 +96,8 @@ class _Process:
         trace.commands = read_times(trace, self.run, self.devices)
         read_edges(trace, self.run)
         trace.programs = self.programs.programs
-        self._read_kernels(compilers)
-        read_uses(trace, log, self.run.commands, self.buffer_ids, self.names)
+        code = self._read_kernels(compilers)
+        read_uses(trace, log, self.run.commands, self.buffer_ids, self.names, code)
         contents = Contents(trace, self.run, self.buffer_ids)
         contents.add_captures()
         contents.add_payloads()
@@ -205,7 +206,7 @@ class _Process:
             flags=flags,
         )
 
-    def _read_kernels(self, compilers: DeviceCompilers | None) -> None:
+    def _read_kernels(self, compilers: DeviceCompilers | None) -> list[KernelCode]:
         trace, programs = self.trace, self.programs
         launched = np.setdiff1d(trace.shapes.program, [NONE]).tolist()
         for device in self.devices.values():
@@ -214,10 +215,12 @@ class _Process:
         if unknown := {name for row in launched for name in trace.programs[row].unknown_macros}:
             trace.problems.append(Problem.of(MacrosUnknown(tuple(sorted(unknown)))))
         arguments = LoggedArguments(self.run)
-        trace.kernels = read_kernels(
+        kernels = read_kernels(
             trace, self.log, self.kernel_ids, arguments.counts, programs, compilers
         )
+        trace.kernels = [kernel for kernel, _ in kernels]
         arguments.add_to(trace, self.buffer_ids)
+        return [code for _, code in kernels]
 
     def _report_binaries(self) -> None:
         """Those that the user wanted to replay."""

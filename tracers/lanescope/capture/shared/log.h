@@ -77,6 +77,7 @@ enum ls_command_flag {
     LS_INDIRECT = 1 << 3,       /* may reach memory that is not among its uses */
     LS_UNTIMED = 1 << 4,        /* stamps are not to be expected */
     LS_IN_ORDER = 1 << 5,       /* chained to its list's last command, whatever the queue says */
+    LS_UPDATED = 1 << 6,        /* its list was changed since, so its arguments may be others */
 };
 
 /* One execution. `call` is the call that submitted it. */
