@@ -1,5 +1,7 @@
 """Real launches that share one buffer, before and after their replay."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from lanescope.diagnose.findings import all_findings, overlap_verdict
 from lanescope.files import open_trace
 from lanescope.files.stripping import strip
 from lanescope.spirv import compilers, programs
+from lanescope.trace.api_trace import CommandFlag
 from tests.capture.support import compile_c, kernels, record
 from tests.diagnose.script import only
 from tests.support import ROOT, lanescope
@@ -101,6 +104,15 @@ def test_with_no_compiler_nothing_is_proven(program, tmp_path, monkeypatch):
     finding = in_turn(record(tmp_path, program, "pair", "produce", "consume", "buffers").trace)
     assert [each.__struct_config__.tag for each in finding.caveats] == ["code-not-analysed"]
     assert gravest(record(tmp_path, program, "run", "bump:0:0", "bump:1:0").trace) == NOTE
+
+
+@pytest.mark.parametrize("name", ["small_kernels_in_order", "init_missing_finish"])
+def test_a_trace_without_ranges_proves_no_independence_and_no_race(name):
+    trace = open_trace(next((ROOT / "sample_traces").glob(f"{name}*.lanescope")))
+    flags = trace.commands.flags & ~np.uint16(CommandFlag.ANALYSED)
+    uses = trace.uses.replace(range_count=np.zeros(len(trace.uses)))
+    first = all_findings(replace(trace, commands=trace.commands.replace(flags=flags), uses=uses))[0]
+    assert first.kind in ("in-order-queue", "unordered-access") and first.confidence == "likely"
 
 
 def test_equal_launches_share_their_ranges(program, tmp_path):

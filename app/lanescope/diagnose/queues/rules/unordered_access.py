@@ -87,7 +87,8 @@ def _on_other_work_items(analysis: Analysis) -> Bools:
 
 def _may_be_benign(analysis: Analysis, racing: Bools) -> Bools:
     """Where a kernel is known only to use some of a range, some conflicts are not errors:
-    launches of one kernel that just write, and a kernel that is fed a buffer piece by piece."""
+    launches of one kernel that just write, or that have no ranges and so may be sharing out a
+    buffer, and a kernel that is fed a buffer piece by piece."""
     dependence, uses, order = analysis.dependence, analysis.trace.uses, analysis.order
     edges, name = dependence.edges, analysis.commands.name
     same_kernel = dependence.of_kernels & (name[edges.before] == name[edges.after])
@@ -103,7 +104,9 @@ def _may_be_benign(analysis: Analysis, racing: Bools) -> Bools:
     fed[kernel_use[piece & by_device]] = True
     launches = np.bincount(name[analysis.is_kernel] + 1, minlength=len(analysis.trace.names) + 1)
     in_pieces = piece & fed[kernel_use] & (launches[name[uses.command[kernel_use]] + 1] > 1)
-    benign: Bools = (same_kernel & dependence.only_writes) | in_pieces
+    known = (uses.range_count > 0) | dependence.replayed
+    unknown = ~known[dependence.uses.before] & ~known[dependence.uses.after]
+    benign: Bools = (same_kernel & (dependence.only_writes | unknown)) | in_pieces
     return benign
 
 
