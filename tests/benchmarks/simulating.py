@@ -1,86 +1,77 @@
-"""The simulator against Oclgrind, as whole processes run in turn, and at ten times the size.
+"""The simulator against the first release and against Oclgrind, in CPU time of whole processes.
 
-Ours is `lanescope sim` plus `lanescope report`: compiled, fully recorded, every check run. The peer
-is `oclgrind-kernel --data-races --uninitialized`, which records nothing.
+Ours is `lanescope sim` plus `lanescope report`. Oclgrind is `oclgrind-kernel --data-races
+--uninitialized` on the small launch, and is compared by work a second: instructions of a lane.
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import geometric_mean
+
+import lanescope
+from lanescope.diagnose.kernel.metrics import lane_metrics
+from tests.benchmarks._versions import both_versions, cost_of, in_all
 
 KERNELS = Path(__file__).parent / "kernels"
 WIDE = ("vecadd", "matmul", "reduce", "collatz")
-LANESCOPE = Path(sys.executable).with_name("lanescope")
-
-# Each launch with about ten times the work, as edits of its text.
-TENFOLD = {
-    "vecadd": {"4194304": "41943040", "1048575": "10485759", "1048576": "10485760"},
-    "matmul": {"128": "272", "65536": "295936", "16383": "73983"},
-    "reduce": {"1048576": "10485760", "262143": "2621439", "262144": "2621440", "4096": "40960"},
-    "collatz": {"262144": "2621440", "65536": "655360"},
-    "copy1": {"1048576": "10485760"},
+MEAN_OF = (*WIDE, "gemm512", "stencil", "nbody")
+LAUNCHES = {
+    **{name: KERNELS / "large" / f"{name}.toml" for name in (*MEAN_OF, "copy1", "hash", "gather")},
+    "gemm1024": KERNELS / "large" / "gemm1024.toml",  # The release cannot finish it.
+    **{f"small-{name}": KERNELS / f"{name}.sim" for name in (*WIDE, "copy1")},
 }
 
 
-def measured(*commands, folder):
-    """The seconds that they take one after another, and the most megabytes that one holds."""
-    started, peak = time.perf_counter(), 0
-    for command in commands:
-        quiet = subprocess.DEVNULL
-        with subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0, command
-        peak = max(peak, usage.ru_maxrss)
-    return time.perf_counter() - started, peak / 1024
-
-
-def ours(launch, scratch):
-    trace = scratch / "run.lanescope"
+def simulated(version, launch, trace):
     trace.unlink(missing_ok=True)
-    commands = [LANESCOPE, "sim", launch, "-o", trace], [LANESCOPE, "report", trace]
-    return measured(*commands, folder=KERNELS)
+    return in_all(version("sim", launch, "-o", trace), version("report", trace))
 
 
-def peer(launch):
-    return measured(["oclgrind-kernel", "--data-races", "--uninitialized", launch], folder=KERNELS)
+def work_in(trace):
+    return lane_metrics(lanescope.open(trace).dispatches[0]).lanes
 
 
-def tenfold(name, scratch):
-    text = (KERNELS / f"{name}.sim").read_text()
-    for old, new in TENFOLD[name].items():
-        text = text.replace(old, new)
-    (scratch / f"{name}.sim").write_text(text)
-    return scratch / f"{name}.sim"
+def oclgrinds_rate(ours, name, trace):
+    launch = LAUNCHES[f"small-{name}"]
+    simulated(ours, launch, trace)
+    command = ["oclgrind-kernel", "--data-races", "--uninitialized", launch]
+    return work_in(trace) / cost_of(command, cwd=KERNELS).seconds
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--kernels", nargs="+", default=list(TENFOLD))
-    parser.add_argument("--no-tenfold", action="store_true")
+    parser.add_argument("--repeats", type=int, default=3, help="the fastest of them counts")
+    parser.add_argument("--kernels", nargs="+", choices=LAUNCHES, default=list(LAUNCHES))
+    parser.add_argument("--no-oclgrind", action="store_true")
     args = parser.parse_args()
-    print("| Kernel | Oclgrind | Lanescope | Speed | Peak | Tenfold: time | Tenfold: peak |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
-    ratios = {}
+    print("| Launch | Release | Now | Speed | Against Oclgrind | File |")
+    print("|---|--:|--:|--:|--:|--:|")
+    speeds = {}
     with tempfile.TemporaryDirectory() as folder:
+        release, ours = both_versions(Path(folder))
+        trace = Path(folder) / "run.lanescope"
+        for version in (release, ours):
+            simulated(version, LAUNCHES["small-reduce"], trace)
         for name in args.kernels:
-            launch, scratch = KERNELS / f"{name}.sim", Path(folder)
-            pairs = [(peer(launch), ours(launch, scratch)) for _ in range(args.repeats)]
-            theirs, seconds = (median(pair[side][0] for pair in pairs) for side in (0, 1))
-            peak, ratios[name] = max(pair[1][1] for pair in pairs), theirs / seconds
-            growth = "| |"
-            if not args.no_tenfold:
-                large = ours(tenfold(name, scratch), scratch)
-                growth = f"{large[0] / seconds:.1f}× | {large[1] / peak:.1f}× |"
-            figures = f"{theirs:.1f} s | {seconds:.2f} s | {ratios[name]:.1f}× | {peak:.0f} MB"
-            print(f"| {name} | {figures} | {growth}", flush=True)
-    if wide := [ratios[name] for name in WIDE if name in ratios]:
-        print(f"\nGeometric mean of the wide kernels: {geometric_mean(wide):.1f}×")
+            versions = [ours] if name == "gemm1024" else [release, ours]
+            turns = [
+                [simulated(each, LAUNCHES[name], trace) for each in versions]
+                for _ in range(args.repeats)
+            ]
+            *old, new = map(min, zip(*turns, strict=True))
+            cells = ["stops", "", "", "", f"{trace.stat().st_size / 1e6:.1f} MB"]
+            for column, cost in [*enumerate(old), (1, new)]:
+                cells[column] = f"{cost.seconds:.2f} s, {cost.peak_mb:,.0f} MB"
+            if old:
+                speeds[name] = old[0].seconds / new.seconds
+                cells[2] = f"{speeds[name]:.1f}×"
+            if name in WIDE and not args.no_oclgrind:
+                rate = work_in(trace) / new.seconds
+                cells[3] = f"{rate / oclgrinds_rate(ours, name, trace):.0f}×"
+            print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    if speeds.keys() >= set(MEAN_OF):
+        print(f"\nGeometric mean of the first seven: {geometric_mean(map(speeds.get, MEAN_OF)):.1f}×")
 
 
 if __name__ == "__main__":
