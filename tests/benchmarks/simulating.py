@@ -71,7 +71,9 @@ def main():
                 cells[3] = f"{rate / oclgrinds_rate(ours, name, trace):.0f}×"
             print(f"| {name} | {' | '.join(cells)} |", flush=True)
     if speeds.keys() >= set(MEAN_OF):
-        print(f"\nGeometric mean of the first seven: {geometric_mean(map(speeds.get, MEAN_OF)):.1f}×")
+        print(
+            f"\nGeometric mean of the first seven: {geometric_mean(map(speeds.get, MEAN_OF)):.1f}×"
+        )
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from lanescope.sim.core.encoding import Encoded
 from lanescope.sim.engine import Work
 from lanescope.sim.interpreter.machine import Machine
 from lanescope.sim.interpreter.opcodes.arithmetic import is_pure, pure_function
+from lanescope.sim.interpreter.program import Opcode
 from lanescope.sim.interpreter.regions import Region
 from lanescope.sim.interpreter.residents import LaneSet, Residents
 from lanescope.trace.table import NONE
@@ -21,8 +22,8 @@ from lanescope.trace.table import NONE
 class Calls:
     """Values pass through `exchange` and `varies`, as c/core.h describes."""
 
-    def __init__(self, work: Work, encoded: Encoded) -> None:
-        self._work, self._encoded = work, encoded
+    def __init__(self, work: Work, encoded: Encoded, prints: bool) -> None:
+        self._work, self._encoded, self._prints = work, encoded, prints
         lanes = work.dispatch.geometry.lanes_per_group
         self.exchange = np.zeros((encoded.exchange_rows, lanes), np.uint64)
         self.varies = np.zeros(encoded.exchange_rows, np.uint8)
@@ -30,14 +31,21 @@ class Calls:
         self._groups_started = NONE
         self.printed = bytearray()
 
+    @property
+    def were_made(self) -> bool:
+        return bool(self._calls)
+
     def carry_out(self, state: layout.State) -> None:
         if state.op not in self._calls:
             self._calls[state.op] = self._bind(state.op)
         self._calls[state.op](state)
+        state.printed_bytes = len(self.printed)
 
     def _bind(self, index: int) -> Callable[[layout.State], None]:
         op, dtypes = self._encoded.sources[index], self._work.program.dtypes
         assert op is not None
+        if op.opcode is Opcode.PRINTF and not self._prints:
+            return lambda _: None
         needs_lanes, varies = not is_pure(op), self.varies.data
         if needs_lanes:
             function = self._machine.function(op)

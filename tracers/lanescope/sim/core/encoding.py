@@ -32,6 +32,7 @@ class Encoded:
     sources: list[Op | None]  # of each operation
     exchange_rows: int
     store_bases: set[int] | None
+    has_async_copies: bool
     copies: bool  # and so may move bytes that were never written
 
 
@@ -107,6 +108,7 @@ class _Encoder:
                 (len(op.inputs) + len(op.outputs) for op in every if op.name == "call"), default=0
             ),
             store_bases=store_bases(program),
+            has_async_copies=any(op.name == "async_copy" for op in every),
             copies=any(op.name in ("copy", "async_copy") for op in every),
         )
 

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from lanescope.sim.core.running import Core
-from lanescope.sim.core.tables import outcome_of, record_of
+from lanescope.sim.core.sharing import summarised
+from lanescope.sim.core.tables import record_of
 from lanescope.sim.engine import Checkpoint, Outcome, Watch, Work
 from lanescope.trace.lanes import Dispatch, Space
 from lanescope.trace.table import NONE
@@ -11,9 +12,7 @@ from lanescope.trace.table import NONE
 
 class CompiledEngine:
     def summarise(self, work: Work) -> Outcome:
-        with Core(work, screens=True) as core:
-            core.run()
-            return outcome_of(core)
+        return summarised(work)
 
     def record(self, work: Work, steps: range) -> Dispatch:
         first = max(steps.start, 1)

@@ -46,7 +46,7 @@ class State(Structure):
     _fields_ = (
         *_fields(c_uint64, "steps groups_started op lane_count"),
         ("lanes", c_void_p),
-        ("unpatched_from", c_uint64),
+        *_fields(c_uint64, "printed_bytes unpatched_from"),
     )
 
 

@@ -31,7 +31,8 @@ _REFUSALS = {
 class Core:
     """Use it in a `with`. `settings` are fields of the `Launch` in c/core.h.
 
-    `code` takes the place of the program's own encoding.
+    Only with `max_log_bytes`, which bounds that too, does the kernel print. `code` takes the place
+    of the program's own encoding.
     """
 
     def __init__(
@@ -42,7 +43,7 @@ class Core:
         **settings: int,
     ) -> None:
         self.work, self.encoded = work, code or encoded(work.program)
-        self.calls = Calls(work, self.encoded)
+        self.calls = Calls(work, self.encoded, prints="max_log_bytes" in settings)
         self.read: dict[int, Bytes] = {}  # as `Summary.read`, if it screens
         self.visits = np.empty((0, 0), np.int64)  # for a checkpoint
         self.status = Status.DONE

@@ -18,6 +18,7 @@ from lanescope.sim.core.faults import faults_of
 from lanescope.sim.core.layout import Status
 from lanescope.sim.core.running import Core
 from lanescope.sim.engine import Outcome
+from lanescope.sim.interpreter.recorder import with_starts
 from lanescope.trace.lanes import (
     Accesses,
     AccessKind,
@@ -77,21 +78,21 @@ def stop_reason(core: Core, faults: list[Fault]) -> SavedEvidence | None:
             return OverStepBudget(core.state.steps)
         case Status.OUT_OF_WORK:
             return OverDefaultBudget(core.state.steps)
+        case Status.OUT_OF_LOG:
+            return OverSizeBudget(engine.MAX_PRINTED_BYTES)
     return None
 
 
 def record_of(core: Core, *, has_copies: bool = True) -> Dispatch:
     """The work's dispatch, with all that was logged."""
     runs, batches = _runs(core), _copied(Batches, core.table("batches"))
-    stored = batches.size_bytes.astype(np.int64) * batches.count
-    stored <<= batches.kind == AccessKind.ATOMIC_UPDATE
     copies = _copied(AsyncCopies, core.table("async_copies"))
     first_step = runs.steps_before[0] if len(runs) else 0
     return core.work.dispatch.changed(
         runs=runs,
         lane_sets=_copied(LaneSets, core.table("lane_sets")),
         masks=_copied(Masks, core.table("masks")),
-        batches=batches.replace(first=_starts(batches.count), first_value=_starts(stored)),
+        batches=with_starts(batches),
         accesses=_copied(Accesses, core.table("accesses")),
         values=core.table("values")["byte"].copy(),
         barriers=_copied(Barriers, core.table("barriers")),
@@ -108,9 +109,3 @@ def _runs(core: Core) -> Runs:
     length[-1:] = core.state.steps - rows["steps_before"][-1:]
     code = np.array([each.code for each in segments], np.int32)[ran]
     return _copied(Runs, rows).replace(code=code, length=length)
-
-
-def _starts(lengths: NDArray[Any]) -> NDArray[np.int64]:
-    starts = np.zeros(len(lengths), np.int64)
-    np.cumsum(lengths[:-1], out=starts[1:])
-    return starts

@@ -14,7 +14,13 @@ DEFAULT_WORK = 300_000_000
 
 _COST_OF_SWITCH = 500  # of going back to the scheduler for other lanes
 _WORK_BETWEEN_PAUSES = 200_000
-UNLIMITED = 1 << 39  # all that the access log has bits for
+UNLIMITED = 1 << 39
+
+
+def bytes_left(job: Job) -> int:
+    """Of the size budget. The default one is for each dispatch."""
+    spent = 0 if isinstance(job.max_bytes, DefaultBytes) else job.bytes_spent
+    return max(job.max_bytes - spent, 1)
 
 
 class Pauses(Protocol):
@@ -48,8 +54,7 @@ class Budget:
         self.max_steps = min(max(steps, 1), UNLIMITED)
         self.pause_after = 0
         self._max_work = max_work or (DEFAULT_WORK if job.max_steps is None else None)
-        spent = 0 if isinstance(job.max_bytes, DefaultBytes) else job.bytes_spent
-        self._max_bytes = max(job.max_bytes - spent, 1)
+        self._max_bytes = bytes_left(job)
         self._recorded = recorded
         self._progress = progress
         self._work = 0

@@ -9,7 +9,6 @@ from lanescope.sim.interpreter.barriers import BarrierWaits
 from lanescope.sim.interpreter.budget import Pauses
 from lanescope.sim.interpreter.dispatcher import Dispatcher
 from lanescope.sim.interpreter.faults import Stop
-from lanescope.sim.interpreter.fusing import FusedLoop, fuse_loop
 from lanescope.sim.interpreter.machine import Machine
 from lanescope.sim.interpreter.program import Exit, Segment
 from lanescope.sim.interpreter.recorder import StepLog
@@ -17,8 +16,6 @@ from lanescope.sim.interpreter.residents import LaneSet
 from lanescope.sim.interpreter.schedulers import Order, Work
 from lanescope.sim.interpreter.spinning import Spinners
 from lanescope.sim.operations.operation import Value
-
-_JUMP, _BRANCH, _ARRAY = Exit.JUMP, Exit.BRANCH, np.ndarray  # too slow to look up in `_advance`
 
 
 class Executor:
@@ -45,8 +42,6 @@ class Executor:
         self._budget = budget
         self._waits = BarrierWaits(machine)
         self._live: frozenset[int] = frozenset()  # registers that the running lanes may still need
-        self._fused: dict[int, FusedLoop] = {}  # by the segment that starts each
-        self._hot: set[int] = set()  # the segments at which a lone work-item was paused
         self.steps = 0
 
     def run(self) -> SavedEvidence | None:
@@ -81,59 +76,35 @@ class Executor:
                 return work[0], lanes
 
     def _advance(self, index: int) -> int:
-        """Runs segments while the lanes stay together and nobody is behind them. Gives the last.
-
-        A lone work-item may go round here millions of times. So the usual way round calls nothing
-        but the segment's actions: a method for each half would make it a third slower.
-        """
-        segments, registers, earliest = self._segments, self._registers, self._scheduler.earliest
-        now, budget, note, values = self._now, self._budget, self._log.note, registers.values
-        fused = self._fused if now.lanes.lone else {}
+        """Runs segments while the lanes stay together and nobody is behind them. Gives the last."""
+        registers, earliest = self._registers, self._scheduler.earliest
         while True:
-            # Run the segment, or the whole loop that it starts.
-            if index in fused and self._has_room_for(fused[index]):
-                index = self._run_fused(fused[index])
-                segment = segments[index]
-            else:
-                segment = segments[index]
-                if segment.length:
-                    steps = self.steps + segment.length
-                    if steps > budget.pause_after:
-                        self._pause_before(index)
-                    note(index)
-                    now.base = self.steps - segment.code + 1
-                    self.steps = steps
-                if segment not in registers.prepared:
-                    registers.prepare(segment)
-                for action in self._actions[index]:
-                    action()
+            segment = self._segments[index]
+            if segment.length:
+                if self.steps + segment.length > self._budget.pause_after:
+                    self._pause_before(index)
+                self._log.note(index)
+                self._now.base = self.steps - segment.code + 1
+                self.steps += segment.length
+            if segment not in registers.prepared:
+                registers.prepare(segment)
+            for action in self._actions[index]:
+                action()
 
             # Go straight on if all the lanes go one way. A condition that is no array is shared.
-            if segment.exit is _JUMP:
+            if segment.exit is Exit.JUMP:
                 following = segment.targets[0]
-            elif segment.exit is _BRANCH and type(taken := values[segment.selector]) is not _ARRAY:
-                following = segment.targets[0 if taken else 1]
+            elif segment.exit is Exit.BRANCH and not registers.values[segment.selector].ndim:
+                following = segment.targets[0 if registers.values[segment.selector] else 1]
             else:
                 return index
             if following >= earliest:
                 return index
             index = following
 
-    def _has_room_for(self, loop: FusedLoop) -> bool:
-        """Whether a whole trip can run without passing other lanes, or the next pause."""
-        ahead_of_nobody = loop.end < self._scheduler.earliest
-        return ahead_of_nobody and self.steps + loop.length <= self._budget.pause_after
-
-    def _run_fused(self, loop: FusedLoop) -> int:
-        """Gives the last segment that it ran."""
-        self._registers.prepare_any(loop.segments)
-        index, self.steps = loop.run(self.steps, self._budget.pause_after - loop.length)
-        return index
-
     def _pause_before(self, index: int) -> None:
         """Reports progress, and stops the run at its budget, if need be within this segment."""
         self._budget.check(self.steps, self._segments[index].length, self._dispatcher.share_done)
-        self._fuse_around(index)
         segment, allowed = self._segments[index], self._budget.max_steps - self.steps
         if allowed >= segment.length:
             return
@@ -143,13 +114,6 @@ class Executor:
             self._now.base = self.steps + 1 - segment.code
             self._machine.run_part(index, segment.code + allowed - 1)
         raise self._budget.out_of_steps()
-
-    def _fuse_around(self, index: int) -> None:
-        """Pauses sample where the time goes: a lone work-item that meets one is in a hot loop."""
-        if self._now.lanes.lone and index not in self._hot:
-            self._hot.add(index)
-            if loop := fuse_loop(self._machine, index, self._log.note):
-                self._fused[loop.start] = loop
 
     def _leave(self, index: int, lanes: LaneSet) -> None:
         """Hands lanes that have run a segment to whoever holds them next."""

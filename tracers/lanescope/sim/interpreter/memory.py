@@ -1,6 +1,6 @@
 """Follows pointers to regions. A bad access is a fault, and touches nothing."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,6 @@ from lanescope.evidence.saved import SavedEvidence
 from lanescope.sim.interpreter.faults import Faults
 from lanescope.sim.interpreter.regions import (
     NUMBER_SHIFT,
-    LoneReader,
-    LoneWriter,
     Reach,
     Region,
     Site,
@@ -55,46 +53,6 @@ class Memory:
 
     def region_of(self, pointer: Value) -> Region | None:
         return self.regions.get(int(pointer) >> NUMBER_SHIFT)
-
-    def loader(self, site: Site) -> Callable[[Value], Value]:
-        """A function that loads one number for the running lanes.
-
-        It keeps the last region's reader for a lone lane, and tries that before the general way.
-        """
-        read: LoneReader = _declined
-
-        def load(pointer: Value) -> Value:
-            nonlocal read
-            value = read(pointer)
-            if value is None and (region := self._lone_region(pointer, Access.READ)):
-                read = region.lone_reader(site)
-                value = read(pointer)
-            if value is not None:
-                return value
-            values = self.load(site, self._now.lanes, pointer)
-            return values[0] if self.is_uniform(pointer) else values
-
-        return load
-
-    def storer(self, site: Site) -> Callable[[Value, Value], None]:
-        """As `loader`, for a store."""
-        write: LoneWriter = _declined
-
-        def store(pointer: Value, value: Value) -> None:
-            nonlocal write
-            if write(pointer, value):
-                return
-            if region := self._lone_region(pointer, Access.WRITE):
-                write = region.lone_writer(site)
-                if write(pointer, value):
-                    return
-            self.store(site, self._now.lanes, pointer, self._now.lanes.array(value))
-
-        return store
-
-    def _lone_region(self, pointer: Value, access: Access) -> Region | None:
-        region = self.region_of(pointer) if self._now.lanes.lone else None
-        return region if region and _allows(region.allocation, access) else None
 
     def is_uniform(self, pointer: Value) -> bool:
         """Whether all the running lanes are sure to find the same bytes there."""
@@ -256,10 +214,6 @@ class Memory:
         self._faults.add(
             kind, site.code, lanes, evidence, allocation=region.row, offset=offset, halt_later=True
         )
-
-
-def _declined(*_: Value) -> Any:
-    """The lone reader or writer of a site that has none yet."""
 
 
 def _allows(allocation: Allocation, access: Access) -> bool:

@@ -21,8 +21,6 @@ from lanescope.trace.lanes import (
 )
 from lanescope.trace.table import NONE, Table
 
-_KEY_BITS = 24
-KEYS = 1 << _KEY_BITS
 
 
 def record_bytes(dispatch: Dispatch, *, inputs: bool = True) -> int:
@@ -98,35 +96,23 @@ class StepLog:
 
 
 class AccessLog:
-    """Accesses to all but private memory.
-
-    A lone lane makes a batch for each access, so a batch is logged as one integer: its step above
-    `_KEY_BITS`, and below them a key that stands for its code, allocation, kind and size.
-
-    A lone lane's accesses skip `add`, and go to the list `lone` as three items each: that integer,
-    `lane << 32 | offset`, and the value.
-    """
+    """Accesses to all but private memory."""
 
     def __init__(self, now: Now) -> None:
         self._now = now
-        self._keys: dict[tuple[int, int, int, int], int] = {}
-        self._batches = ColumnLog(np.int64)
-        self._wide = ColumnLog(np.int64)  # pairs: a batch with several accesses, and how many
+        self._batches = ColumnLog(np.int64)  # step, code, allocation, kind, size and count
         self._lanes = ColumnLog(np.uint32)
         self._offsets = ColumnLog(np.uint32)
         self._values = ColumnLog(np.uint8)
-        self.lone: list[Any] = []
 
     def clear(self) -> None:
-        for log in (self._batches, self._wide, self._lanes, self._offsets, self._values):
+        for log in (self._batches, self._lanes, self._offsets, self._values):
             log.clear()
 
     def flush(self) -> int:
         """Gives the bytes that its tables will take."""
-        self._flush_lone()
         self._batches.flush()
-        self._wide.flush()
-        batches = len(self._batches) * Batches.row_bytes()
+        batches = len(self._batches) // 6 * Batches.row_bytes()
         return batches + len(self._lanes) * Accesses.row_bytes() + len(self._values)
 
     def add(
@@ -139,51 +125,27 @@ class AccessLog:
         *values: NDArray[Any],
     ) -> None:
         """`values` are those read or written, and then any that an atomic update returned."""
-        self._flush_lone()
-        self._wide.pending += (len(self._batches), len(lanes))
-        tag = self.tag(code, allocation, kind, values[0].itemsize)
-        self._batches.pending.append(self._now.base * KEYS + tag)
+        step = self._now.base + code
+        self._batches.pending += (step, code, allocation, kind, values[0].itemsize, len(lanes))
         self._lanes.extend(lanes)
         self._offsets.extend(offsets)
         for each in values:
             self._values.extend(np.ascontiguousarray(each).view(np.uint8))
 
-    def tag(self, code: int, allocation: int, kind: AccessKind, size: int) -> int:
-        """What to add to `Now.base * KEYS` for a batch's integer."""
-        key = self._keys.setdefault((code, allocation, int(kind), size), len(self._keys))
-        return code * KEYS + key
-
-    def _flush_lone(self) -> None:
-        if lone := self.lone:
-            self._batches.pending += lone[::3]
-            packed = np.fromiter(lone[1::3], np.uint64, len(lone) // 3)
-            self._lanes.extend(packed >> np.uint64(32))
-            self._offsets.extend(packed)
-            self._values.extend(np.frombuffer(b"".join(lone[2::3]), np.uint8))
-            lone.clear()
-
     def tables(self) -> tuple[Batches, Accesses, NDArray[np.uint8]]:
-        self.flush()
-        logged = self._batches.column()
-        key = logged & (KEYS - 1)
-        code, allocation, kind, size = np.array([*self._keys], np.int32).reshape(-1, 4).T
-        count = np.ones(len(logged), np.int32)
-        wide, counts = self._wide.column().reshape(-1, 2).T
-        count[wide] = counts
-        stored = (size.astype(np.int64) * np.where(kind == AccessKind.ATOMIC_UPDATE, 2, 1))[key]
-        stored *= count
+        step, code, allocation, kind, size, count = self._batches.column().reshape(-1, 6).T
         batches = Batches(
-            step=logged >> _KEY_BITS,
-            code=code[key],
-            allocation=allocation.astype(np.int16)[key],
-            kind=kind.astype(np.uint8)[key],
-            size_bytes=size[key],
-            first=_starts(count),
-            count=count,
-            first_value=_starts(stored),
+            step=step.copy(), code=code, allocation=allocation, kind=kind, size_bytes=size, count=count
         )
         accesses = Accesses(lane=self._lanes.column(), offset=self._offsets.column())
-        return batches, accesses, self._values.column()
+        return with_starts(batches), accesses, self._values.column()
+
+
+def with_starts(batches: Batches) -> Batches:
+    """With `first` and `first_value`, which follow from the other columns."""
+    stored = batches.size_bytes.astype(np.int64) * batches.count
+    stored <<= batches.kind == AccessKind.ATOMIC_UPDATE
+    return batches.replace(first=_starts(batches.count), first_value=_starts(stored))
 
 
 def _starts(lengths: NDArray[Any]) -> NDArray[np.int64]:

@@ -1,17 +1,16 @@
 """The bytes of one allocation. Nothing here checks an address: `memory` has done that."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
-from operator import index as as_int
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.sim.interpreter.recorder import KEYS, AccessLog
+from lanescope.sim.interpreter.recorder import AccessLog
 from lanescope.sim.interpreter.residents import Indexes, LaneSet, Now
-from lanescope.sim.operations.operation import Function, Value
+from lanescope.sim.operations.operation import Function
 from lanescope.trace.lanes import AccessKind, Allocation, Space
 
 NUMBER_SHIFT = 48
@@ -21,11 +20,6 @@ OFFSET_BIAS = 1 << NUMBER_SHIFT - 1
 
 _COPY_ALIGNMENT = 8
 _NUMBER_SIZES = (1, 2, 4, 8)
-
-LoneReader = Callable[[Value], Value]
-"""Loads through a pointer for one lane. It gives None for other lanes, and for anything unusual."""
-LoneWriter = Callable[[Value, Value], bool]
-"""Stores likewise, and says whether it did."""
 
 
 def address_of(number: int, offset: int = 0) -> np.uint64:
@@ -167,50 +161,6 @@ class Region:
             self._record(site, _narrowed(reach, rows), AccessKind.ATOMIC_READ, before[rows])
         return before
 
-    def lone_reader(self, site: Site) -> LoneReader:
-        """For the running lane. It may make millions of accesses, so this avoids arrays."""
-        now, lanes, base, size = self._now, self._now.lanes, self.base, site.size
-        limit, low_bits, lane = self.size - size, _low_bits(site), int(lanes.numbers[0]) << 32
-        cells, defined = self._own_copy(site)
-        note, tag = self._lone_log(site, AccessKind.READ)
-
-        def read(pointer: Value) -> Value:
-            if now.lanes is not lanes:
-                return None
-            offset = as_int(pointer) - base
-            if offset & low_bits or not 0 <= offset <= limit:
-                return None
-            if not self._complete and 0 in defined()[offset : offset + size]:
-                return None
-            value = cells[offset // size]
-            if note:
-                note((now.base * KEYS + tag, lane + offset, value))
-            return value
-
-        return read
-
-    def lone_writer(self, site: Site) -> LoneWriter:
-        now, lanes, base, size = self._now, self._now.lanes, self.base, site.size
-        limit, low_bits, lane = self.size - size, _low_bits(site), int(lanes.numbers[0]) << 32
-        (cells, defined), ones = self._own_copy(site), b"\1" * size
-        note, tag = self._lone_log(site, AccessKind.WRITE)
-
-        def write(pointer: Value, value: Value) -> bool:
-            if now.lanes is not lanes:
-                return False
-            offset = as_int(pointer) - base
-            if offset & low_bits or not 0 <= offset <= limit:
-                return False
-            cells[offset // size] = value
-            self.stores += 1
-            if not self._complete:
-                defined()[offset : offset + size] = ones
-            if note:
-                note((now.base * KEYS + tag, lane + offset, value))
-            return True
-
-        return write
-
     def positions(self, lanes: LaneSet, offsets: Indexes) -> Indexes:
         """Where offsets lie in `data`, each in its own lane's copy."""
         if not self._stride:
@@ -219,22 +169,6 @@ class Region:
         positions = (lanes.slots if local else lanes.physical) * self._stride
         positions += offsets
         return positions
-
-    def _own_copy(self, site: Site) -> tuple[NDArray[Any], Callable[[], memoryview]]:
-        """The running lane's cells, and a way to its defined bytes, which may not exist yet."""
-        start = int(self.positions(self._now.lanes, np.zeros(1, np.intp))[0])
-
-        @cache
-        def defined() -> memoryview:
-            assert self.defined is not None
-            return self.defined.view(np.uint8).data[start:]
-
-        return _whole_cells(self.data[start:], site.dtype), defined
-
-    def _lone_log(self, site: Site, kind: AccessKind) -> tuple[Function | None, int]:
-        if self._log is None:
-            return None, 0
-        return self._log.lone.extend, self._log.tag(site.code, self.row, kind, site.size)
 
     def _cells(
         self, storage: NDArray[Any], dtype: np.dtype[Any], reach: Reach
@@ -278,8 +212,3 @@ def cell_dtype(size: int) -> np.dtype[Any]:
 
 def _whole_cells(storage: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     return storage[: len(storage) - len(storage) % dtype.itemsize].view(dtype)
-
-
-def _low_bits(site: Site) -> int:
-    """Those that are 0 in the offset of a whole, aligned cell."""
-    return max(site.size, site.alignment) - 1

@@ -14,6 +14,7 @@ static Turns no_turns(const Reach *whole, u64 *room) {
     Turns turns = {*whole, (u32 *)room, (u32 *)room + count, (u8 *)(room + count),
                    (u8 *)(room + 2 * count)};
     turns.reach.count = 0;
+    turns.reach.is_solid = false;
     turns.reach.lanes = turns.lanes;
     turns.reach.offsets = turns.offsets;
     return turns;

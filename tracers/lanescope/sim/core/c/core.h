@@ -119,6 +119,7 @@ typedef struct {
     u64 steps, groups_started;
     u64 op, lane_count; // these three describe a call
     const u32 *lanes;
+    u64 printed_bytes; // for the caller to set: they count as logged
     u64 unpatched_from; // a row of the groups, plus 1; 0 if every patch was kept
 } State;
 

@@ -106,12 +106,15 @@ static void check_limits(Core *core, const Segment *segment) {
         stop(core, OUT_OF_STEPS);
     if (core->work >= launch->group_work || core->issued_before >= launch->max_issued)
         stop(core, OUT_OF_WORK);
-    if (core->log_bytes > launch->max_log_bytes)
+    if (core->log_bytes + core->state.printed_bytes > launch->max_log_bytes)
         stop(core, OUT_OF_LOG);
     if (launch->first_logged && end >= launch->first_logged)
         log_run(core, segment);
     if (launch->visits)
         note_visit(core, segment);
+    u64 next = lesser(launch->max_steps, launch->last_step);
+    next = launch->first_logged ? lesser(next, launch->first_logged) : next;
+    core->unchecked_until = launch->visits ? 0 : next;
 }
 
 // Counts a run, and gives the end of its operations, which the budget may cut short.
@@ -119,9 +122,15 @@ ALWAYS_INLINE const Op *begin_run(Core *core, const Segment *segment, const Op *
     const Op *end = ops + segment->op_count;
     u64 steps = core->state.steps, length = segment->length;
     core->base = steps + 1 - segment->code;
-    if (!length)
+    if (!length) {
+        // A loop of segments that take no step would never meet a budget.
+        if (++core->stepless > core->program.segment_count * core->lanes_per_group)
+            stop(core, OUT_OF_WORK);
         return end;
-    check_limits(core, segment);
+    }
+    core->stepless = 0;
+    if (steps + length >= core->unchecked_until || core->work >= core->launch.group_work)
+        check_limits(core, segment);
 
     const Lanes *now = &core->now;
     Counters *counters = &core->by_segment[segment - core->program.segments];
@@ -132,9 +141,7 @@ ALWAYS_INLINE const Op *begin_run(Core *core, const Segment *segment, const Op *
     counters->idle += now->idle;
     if (now->idle && !now->is_noted)
         note_divergence(core);
-    core->group->issued += (i64)(length * now->subgroups);
-    core->group->lanes += (i64)(length * now->count);
-    core->work += length * (now->count == 1 ? 1 : core->launch.wide_step_work);
+    core->work += length * now->step_work;
 
     core->segment = segment;
     core->state.steps = core->run_end = steps + length;
@@ -163,6 +170,7 @@ static Status run_group(Core *core, i64 *effort) {
     const Segment *segment = core->resumes_at;
     const Op *op = core->next_op, *end = core->end_op;
     core->next_op = NULL;
+    core->unchecked_until = 0;
     if (op)
         end_call(core, op - 1);
     for (i64 left = *effort;; op = NULL) {
@@ -175,10 +183,6 @@ static Status run_group(Core *core, i64 *effort) {
             op = core->program.ops + segment->first_op;
             end = begin_run(core, segment, op);
             left -= (i64)(segment->op_count + 1) * core->now.block_count;
-            // A loop of segments that take no step would never meet a budget.
-            core->stepless = segment->length ? 0 : core->stepless + 1;
-            if (core->stepless > core->program.segment_count * core->lanes_per_group)
-                stop(core, OUT_OF_WORK);
         }
         if (!run_ops(core, op, end)) {
             core->resumes_at = segment;
@@ -204,21 +208,12 @@ static Status run_groups(Core *core, u64 groups) {
     }
 }
 
-// The last run was counted whole, but may have stopped within its segment.
-static void close_stopped_group(Core *core) {
-    if (!core->group)
-        return;
-    i64 unrun = (i64)(core->run_end - core->state.steps);
-    core->group->issued -= unrun * core->now.subgroups;
-    core->group->lanes -= unrun * core->now.count;
-    count_group(core);
-}
-
 Status core_run(Core *core, u64 groups) {
     if (core->final != DONE)
         return core->final;
     if (!setjmp(core->escape))
         return run_groups(core, groups);
-    close_stopped_group(core);
+    if (core->group)
+        count_steps(core);
     return core->final;
 }

@@ -81,7 +81,6 @@ void start_group(Core *core) {
     core->group = APPEND(core, groups, Group);
     *core->group = (Group){.group = (i64)group, .first_mark = core->clock};
     core->state.groups_started++;
-    core->steps_before = core->state.steps;
     core->work = core->stepless = 0;
     core->has_parted = false;
     memset(core->diverged, 0, core->subgroups_per_group);
@@ -93,16 +92,12 @@ void start_group(Core *core) {
     park(core, &core->ready, 0, core->present);
 }
 
-void count_group(Core *core) {
-    core->group->steps = (i64)(core->state.steps - core->steps_before);
-}
-
 void end_group(Core *core) {
     retire_copies(core);
     for (u64 row = 0; row < core->launch.allocation_count; row++)
         if (core->regions[row].space == LOCAL)
             count_unread_at_death(core, &core->regions[row]);
-    count_group(core);
+    count_steps(core);
     core->issued_before += (u64)core->group->issued;
     core->group = NULL;
 }

@@ -63,13 +63,18 @@ u32 unpark(Core *core, Parking *parking, u32 *masks) {
     return segment;
 }
 
-static inline bool runs_in(const Core *core, u32 subgroup) {
-    const u32 *masks = core->now.masks;
-    return core->launch.width == BLOCK ? masks[subgroup] : subgroup_mask(core, masks, subgroup);
+// Adds the steps that the running lanes have taken to their work-group's.
+void count_steps(Core *core) {
+    i64 steps = (i64)(core->state.steps - core->steps_counted);
+    core->steps_counted = core->state.steps;
+    core->group->steps += steps;
+    core->group->issued += steps * core->now.subgroups;
+    core->group->lanes += steps * core->now.count;
 }
 
 // Call it when the running lanes' masks have changed, and are not all 0.
 void describe_running_lanes(Core *core) {
+    count_steps(core);
     Lanes *now = &core->now;
     const u32 *masks = now->masks;
     u32 *blocks = now->blocks, block_count = 0, count = 0, subgroups = 0, present = 0;
@@ -78,10 +83,15 @@ void describe_running_lanes(Core *core) {
         block_count += masks[block] != 0;
         count += (u32)__builtin_popcount(masks[block]);
     }
-    for (u32 subgroup = 0; subgroup < core->subgroups_per_group; subgroup++) {
-        u32 runs = runs_in(core, subgroup);
-        subgroups += runs;
-        present += runs * core->present_in[subgroup];
+    if (core->launch.width == BLOCK && core->present_count == core->lanes_per_group) {
+        subgroups = block_count;
+        present = block_count * BLOCK;
+    } else {
+        for (u32 subgroup = 0; subgroup < core->subgroups_per_group; subgroup++) {
+            u32 runs = subgroup_mask(core, masks, subgroup) != 0;
+            subgroups += runs;
+            present += runs * core->present_in[subgroup];
+        }
     }
     u32 low = blocks[0], high = blocks[block_count - 1];
     u32 first = low * BLOCK + (u32)__builtin_ctz(masks[low]);
@@ -92,6 +102,7 @@ void describe_running_lanes(Core *core) {
     now->subgroups = subgroups;
     now->idle = present - count;
     now->is_dense = end - first == count;
+    now->step_work = count == 1 ? 1 : (u32)core->launch.wide_step_work;
     now->is_noted = false;
     now->list = now->is_dense ? core->every_lane + first : NULL;
     now->logged_as = NONE;

@@ -105,6 +105,7 @@ typedef struct {
     u32 *blocks; // those whose mask is not 0
     u32 block_count, count, first;
     u32 subgroups, idle; // that have any of them, and the other work-items of those
+    u32 step_work;
     bool is_dense;       // they are `first` and those that follow it, with no gap
     bool is_noted;       // `note_divergence` has seen them
     const u32 *list;     // NULL until `running_lanes` is asked
@@ -161,7 +162,7 @@ struct Core { // NOLINT(clang-analyzer-optin.performance.Padding)
 
     // The work-group. `group` is its row, and NULL between two.
     Group *group;
-    u64 group_id[3], group_size[3], work, steps_before, issued_before;
+    u64 group_id[3], group_size[3], work, steps_counted, issued_before;
     u64 *local_ids[3];
     u32 *present, present_count; // its work-items, less those that are switched off
     u8 *present_in, *diverged;   // by subgroup
@@ -175,6 +176,7 @@ struct Core { // NOLINT(clang-analyzer-optin.performance.Padding)
     const Segment *resumes_at;  // for the running lanes, once the caller has had its turn
     const Op *next_op, *end_op; // `next_op` is NULL between two segments
     u64 base, run_end, stepless;
+    u64 unchecked_until; // a run that ends before this step meets no limit on steps, nor is logged
     Counters *by_segment;
     Register *registers;
     u8 *kept_bytes; // of each kept register's lanes
@@ -260,6 +262,7 @@ void park(Core *core, Parking *parking, u32 segment, const u32 *masks);
 u32 unpark(Core *core, Parking *parking, u32 *masks); // from the earliest segment, which it gives
 void describe_running_lanes(Core *core);
 void note_divergence(Core *core);
+void count_steps(Core *core);
 
 static inline const u32 *running_lanes(Core *core) {
     return core->now.list ? core->now.list : list_running_lanes(core);
@@ -276,7 +279,6 @@ static inline bool has_lane(const u32 *masks, u32 lane) {
 // groups.c
 void make_groups(Core *core);
 void start_group(Core *core);
-void count_group(Core *core);
 void end_group(Core *core);
 void run_built_in(Core *core, const Op *op);
 

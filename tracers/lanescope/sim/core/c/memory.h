@@ -103,6 +103,11 @@ typedef struct {
     Shape *shape;    // if it has one that has come before
 } Reach;
 
+// Of the first lane's bytes.
+static inline u64 start_of_reach(const Reach *reach) {
+    return reach->origin + reach->offsets[0];
+}
+
 static inline u32 row_of(const Reach *reach, u32 index) {
     return reach->rows ? reach->rows[index] : index;
 }

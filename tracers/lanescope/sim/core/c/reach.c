@@ -67,6 +67,10 @@ static bool reach_all(Core *core, const Access *access, Reach *reach, u32 *restr
     reach->lanes = access->lanes;
     reach->bits |= bits;
     check_alignment(core, access, reach, bits);
+    u32 first = offsets[0], size = (u32)access->size, gaps = 0;
+    for (u32 index = 0, count = access->count; index < count; index++)
+        gaps |= (offsets[index] - first) ^ index * size;
+    reach->is_solid = !gaps && first + access->count * access->size <= region->size;
     return true;
 }
 

@@ -77,11 +77,11 @@ ALWAYS_INLINE void move_private(const Core *core, u8 *array, u32 lane, u64 offse
     }
 }
 
-ALWAYS_INLINE void move_sized(const Reach *reach, u8 *start, u8 *packed, u64 size, bool stores) {
+ALWAYS_INLINE void move_sized(const Reach *reach, u8 *start, u8 *packed, u32 count, u64 size, bool stores) {
     const u32 *offsets = reach->offsets;
-    for (u32 index = 0, count = reach->count; index < count; index++) {
+    for (u32 index = 0; index < count; index++) {
         u8 *held = start + offsets[index], *own = packed + index * size;
-        memcpy(stores ? held : own, stores ? own : held, size);
+        copy_bytes(stores ? held : own, stores ? own : held, size);
     }
 }
 
@@ -93,15 +93,15 @@ ALWAYS_INLINE void move(const Core *core, const Reach *reach, u8 *array, u8 *pac
             move_private(core, array, reach->lanes[index], reach->origin + reach->offsets[index],
                          packed + index * size, size, stores);
     else if (reach->is_solid)
-        copy_bytes(stores ? start : packed, stores ? packed : start, reach->count * size);
+        move_sized(reach, start, packed, 1, reach->count * size, stores);
     else if (size == 4)
-        move_sized(reach, start, packed, 4, stores);
+        move_sized(reach, start, packed, reach->count, 4, stores);
     else if (size == 1)
-        move_sized(reach, start, packed, 1, stores);
+        move_sized(reach, start, packed, reach->count, 1, stores);
     else if (size == 8)
-        move_sized(reach, start, packed, 8, stores);
+        move_sized(reach, start, packed, reach->count, 8, stores);
     else
-        move_sized(reach, start, packed, size, stores);
+        move_sized(reach, start, packed, reach->count, size, stores);
 }
 
 void gather(const Core *core, const Reach *reach, const u8 *array, u8 *packed) {
@@ -125,7 +125,7 @@ bool is_all_defined(const Reach *reach) {
         return !region->defined;
     const u8 *start = region->defined + reach->origin;
     if (reach->is_solid || reach->is_uniform)
-        return are_set(start, reach->is_uniform ? reach->size : reach->count * reach->size);
+        return are_set(start + reach->offsets[0], reach->is_uniform ? reach->size : reach->count * reach->size);
     if (reach->shape) {
         const Span *spans = reach->shape->spans;
         for (u32 index = 0; index < reach->shape->span_count; index++)
@@ -153,7 +153,11 @@ void define(Core *core, const Reach *reach, const u8 *defined) {
                     (u8)lesser(region->word_states[word], defined ? PARTLY_WRITTEN : WRITTEN);
         }
     } else if (!defined && reach->is_solid) {
-        memset(region->defined + reach->origin, true, bytes);
+        u8 *start = region->defined + start_of_reach(reach);
+        if (bytes == 1)
+            *start = true;
+        else
+            memset(start, true, bytes);
         return;
     }
     if (!defined)

@@ -5,7 +5,7 @@
 // missed.
 #include "marks.h"
 
-// One access by all its lanes. The compiler keeps a copy of it in registers.
+// One access by all its lanes.
 typedef struct {
     Core *core;
     const Reach *reach;
@@ -15,7 +15,7 @@ typedef struct {
     u64 mark;        // less the lane
     u64 group_start; // a mark below this is an earlier work-group's
     u64 horizon;     // and one below this does not count, unless it is that
-    u64 lane_bits;
+    u64 lane_bits, foreign_bits; // the second is 0 where earlier work-groups do not count
     bool is_global;
 } Screening;
 
@@ -53,7 +53,8 @@ ALWAYS_INLINE Screening begin(Core *core, const Reach *reach, AccessKind kind, u
                        .group_start = core->group->first_mark,
                        .horizon = looks_back ? core->group->first_mark : order->for_group,
                        .lane_bits = core->tick - (1ULL << LANE_SHIFT),
-                       .is_global = is_global};
+                       .foreign_bits = is_global ? UINT64_MAX : 0,
+        .is_global = is_global};
 }
 
 ALWAYS_INLINE Track *made_track(const Screening *s, int which) {
@@ -92,10 +93,8 @@ ALWAYS_INLINE Relation relation_of(const Screening *s, u64 old, u64 mark) {
 
 // Whether an old mark cannot conflict with a new one, nor give it a flag. Nearly all are so.
 ALWAYS_INLINE bool is_harmless(const Screening *s, u64 old, u64 mark) {
-    if (old < s->horizon)
-        return !s->is_global || !old;
-    return !((old ^ mark) & s->lane_bits) &&
-           !((old | mark) & (OTHER_LANES | EARLIER_GROUP | COPIED));
+    u64 if_recent = ((old ^ mark) & s->lane_bits) | ((old | mark) & (OTHER_LANES | EARLIER_GROUP | COPIED));
+    return !(old < s->horizon ? old & s->foreign_bits : if_recent);
 }
 
 static void name_conflicts(const Screening *s, const Track *track, Use use) {
@@ -141,7 +140,7 @@ ALWAYS_INLINE void leave_mark(const Screening *s, Track *track, u64 cell, u64 ma
     track->marks[cell] = mark;
 }
 
-static void set_bits(u8 *bits, u64 start, u64 end) {
+ALWAYS_INLINE void set_bits(u8 *bits, u64 start, u64 end) {
     u64 first = start / 8, last = (end - 1) / 8;
     u8 head = (u8)(0xFF << start % 8), tail = (u8)(0xFF >> (7 - (end - 1) % 8));
     if (first == last) {
@@ -157,6 +156,10 @@ static void set_bits(u8 *bits, u64 start, u64 end) {
 static void note_all_read(const Reach *reach) {
     u8 *bits = reach->region->allocation->read;
     u64 origin = reach->origin;
+    if (reach->is_solid) {
+        set_bits(bits, start_of_reach(reach), start_of_reach(reach) + reach->count * reach->size);
+        return;
+    }
     if (reach->shape) {
         const Span *spans = reach->shape->spans;
         for (u32 index = 0; index < reach->shape->span_count; index++)
@@ -215,6 +218,60 @@ ALWAYS_INLINE void screen_touch(const Screening *s, const ReadTracks *tracks, To
     }
 }
 
+// Most accesses give each lane a cell of its own, and meet only harmless marks. Then the cells can
+// be screened all together, and side by side with vector instructions. Each of the two functions
+// that do so gives false, having done nothing, for any other access.
+
+ALWAYS_INLINE bool has_cell_for_each(const Screening *s, AccessKind kind) {
+    const Shadow *shadow = &s->region->shadow;
+    return kind <= WRITE && s->reach->size == 1ULL << s->shift && !shadow->has_atomics &&
+           !shadow->tracks[COPY_READS].marks;
+}
+
+ALWAYS_INLINE bool read_together(const Screening *given, u64 *restrict writers, u64 *restrict readers, u32 count) {
+    const Screening s = *given;
+    const u32 *lanes = s.reach->lanes;
+    u64 first = start_of_reach(s.reach) >> s.shift, troubles = 0, written = 0, unread = 0;
+    writers += first;
+    readers += first;
+    for (u32 index = 0; index < count; index++) {
+        u64 mark = s.mark | (u64)lanes[index] << LANE_SHIFT;
+        troubles += !is_harmless(&s, writers[index], mark) + !is_harmless(&s, readers[index], mark);
+        written += writers[index] >= s.group_start;
+    }
+    if (troubles || (written && written != count))
+        return false;
+    for (u32 index = 0; index < count; index++)
+        readers[index] = s.mark | (u64)lanes[index] << LANE_SHIFT;
+    for (u32 index = 0; written && index < count; index++) {
+        unread += writers[index] & UNREAD;
+        writers[index] &= ~(u64)UNREAD;
+    }
+    s.region->shadow.unread_cells -= unread;
+    if (!written && s.is_global)
+        note_all_read(s.reach);
+    return true;
+}
+
+ALWAYS_INLINE bool write_together(const Screening *given, u64 *restrict writers, const u64 *restrict readers, u32 count, bool is_solid) {
+    const Screening s = *given;
+    const u32 *lanes = s.reach->lanes, *offsets = s.reach->offsets;
+    u64 origin = s.reach->origin, first = start_of_reach(s.reach) >> s.shift, troubles = 0;
+    for (u32 index = 0; index < count; index++) {
+        u64 cell = is_solid ? first + index : (origin + offsets[index]) >> s.shift;
+        u64 mark = s.mark | (u64)lanes[index] << LANE_SHIFT, old = writers[cell];
+        troubles += !is_harmless(&s, old, mark) + (old >= s.group_start ? old & UNREAD : 0);
+        troubles += readers && !is_harmless(&s, readers[cell], mark);
+    }
+    if (troubles)
+        return false;
+    for (u32 index = 0; index < count; index++) {
+        u64 cell = is_solid ? first + index : (origin + offsets[index]) >> s.shift;
+        writers[cell] = s.mark | (u64)lanes[index] << LANE_SHIFT | UNREAD;
+    }
+    return true;
+}
+
 void screen_read(Core *core, const Reach *reach, AccessKind kind, u32 site) {
     Region *region = reach->region;
     Shadow *shadow = &region->shadow;
@@ -229,6 +286,9 @@ void screen_read(Core *core, const Reach *reach, AccessKind kind, u32 site) {
                          .own = made_track(&s, kind == ASYNC_READ ? COPY_READS : ALL_READS),
                          .plain = shadow->has_atomics && kind == READ ? made_track(&s, PLAIN_READS)
                                                                       : NULL};
+    if (reach->is_solid && tracks.writers && has_cell_for_each(&s, kind) &&
+        read_together(&s, tracks.writers, tracks.own->marks, reach->count))
+        return;
     Touch shared = {0, reach->lanes[0], reach->count, core->now.subgroups > 1};
     const Touch *touches = reach->is_uniform ? &shared
                            : reach->shape    ? reach->shape->touches
@@ -240,12 +300,12 @@ void screen_read(Core *core, const Reach *reach, AccessKind kind, u32 site) {
                              : (Touch){reach->offsets[index], reach->lanes[index], 1, false});
 }
 
-static void note_extent(Shadow *shadow, const Reach *reach) {
-    u32 lowest = 0, highest = 0;
+ALWAYS_INLINE void note_extent(Shadow *shadow, const Reach *reach) {
+    u32 lowest = reach->offsets[0], highest = reach->offsets[reach->count - 1];
     if (reach->shape) {
+        lowest = 0;
         highest = reach->shape->span - (u32)reach->size;
-    } else if (!reach->is_uniform) {
-        lowest = UINT32_MAX;
+    } else if (!reach->is_solid) {
         for (u32 index = 0; index < reach->count; index++) {
             lowest = reach->offsets[index] < lowest ? reach->offsets[index] : lowest;
             highest = reach->offsets[index] > highest ? reach->offsets[index] : highest;
@@ -255,40 +315,60 @@ static void note_extent(Shadow *shadow, const Reach *reach) {
     shadow->writes_end = greater(shadow->writes_end, reach->origin + highest + reach->size);
 }
 
+// Lane by lane, since each may meet the one before it.
+static void write_in_turn(const Screening *s, AccessKind kind, const u8 *values) {
+    const Reach *reach = s->reach;
+    Shadow *shadow = &s->region->shadow;
+    Track *all = &shadow->tracks[ALL_WRITES];
+    Track *plain = shadow->has_atomics && !is_atomic(kind) ? made_track(s, PLAIN_WRITES) : NULL;
+    const Track *writers = &shadow->tracks[is_atomic(kind) ? PLAIN_WRITES : ALL_WRITES];
+    const Track *readers = &shadow->tracks[is_atomic(kind) ? PLAIN_READS : ALL_READS];
+    for (u32 index = 0; index < reach->count; index++) {
+        u64 offset = reach->origin + reach->offsets[index], size = reach->size;
+        Use use = {offset >> s->shift, s->mark | (u64)reach->lanes[index] << LANE_SHIFT, 1, false};
+        if (values) {
+            u8 *held = s->region->data + offset;
+            const u8 *value = values + index * size;
+            use.is_unchanged = size == 4 ? !memcmp(held, value, 4) : !memcmp(held, value, size);
+            copy_bytes(held, value, size);
+        }
+        s->core->access_number++;
+        for (; use.cell < (offset + size) >> s->shift; use.cell++) {
+            check(s, readers, use);
+            check(s, &shadow->tracks[COPY_READS], use);
+            check(s, writers, use);
+            u64 old = all->marks[use.cell];
+            if (old & UNREAD && old >= s->group_start) {
+                count_unread(s->core, s->region, old);
+                shadow->unread_cells--;
+            }
+            leave_mark(s, all, use.cell, use.mark | (kind == WRITE ? UNREAD : 0));
+            if (plain)
+                leave_mark(s, plain, use.cell, use.mark);
+        }
+    }
+}
+
 void screen_write(Core *core, const Reach *reach, AccessKind kind, u32 site, const u8 *values) {
     Screening s = begin(core, reach, kind, site);
     Shadow *shadow = &s.region->shadow;
-    Track *all = made_track(&s, ALL_WRITES);
-    Track *plain = shadow->has_atomics && !is_atomic(kind) ? made_track(&s, PLAIN_WRITES) : NULL;
-    const Track *writers = &shadow->tracks[is_atomic(kind) ? PLAIN_WRITES : ALL_WRITES];
-    const Track *readers = &shadow->tracks[is_atomic(kind) ? PLAIN_READS : ALL_READS];
+    u64 *writers = made_track(&s, ALL_WRITES)->marks, *readers = shadow->tracks[ALL_READS].marks;
+    u32 count = reach->count;
     note_extent(shadow, reach);
-    u64 cell_bytes = 1ULL << s.shift, cells = reach->size >> s.shift;
-    u64 unread = kind == WRITE ? UNREAD : 0;
-    for (u32 index = 0; index < reach->count; index++) {
-        u64 mark = s.mark | (u64)reach->lanes[index] << LANE_SHIFT;
-        u64 first = (reach->origin + reach->offsets[index]) >> s.shift;
-        core->access_number++;
-        for (u64 cell = first; cell < first + cells; cell++) {
-            u8 *held = s.region->data + (cell << s.shift);
-            Use use = {cell, mark, 1, false};
-            check(&s, readers, use);
-            check(&s, &shadow->tracks[COPY_READS], use);
-            if (values) {
-                use.is_unchanged = number_at(held, cell_bytes) == number_at(values, cell_bytes);
-                copy_bytes(held, values, cell_bytes);
-                values += cell_bytes;
-            }
-            check(&s, writers, use);
-            u64 old = all->marks[cell];
-            if (old & UNREAD && old >= s.group_start) {
-                count_unread(core, s.region, old);
-                shadow->unread_cells--;
-            }
-            leave_mark(&s, all, cell, mark | unread);
-            if (plain)
-                leave_mark(&s, plain, cell, mark);
-        }
+    shadow->unread_cells += kind == WRITE ? count * (reach->size >> s.shift) : 0;
+    bool is_done = false;
+    if (has_cell_for_each(&s, kind)) {
+        if (count == 1)
+            is_done = write_together(&s, writers, readers, 1, true);
+        else if (reach->is_solid)
+            is_done = write_together(&s, writers, readers, count, true);
+        else if (reach->shape && reach->shape->touch_count == count)
+            is_done = write_together(&s, writers, readers, count, false);
     }
-    shadow->unread_cells += unread * cells * reach->count;
+    if (!is_done)
+        write_in_turn(&s, kind, values);
+    else if (count == 1)
+        copy_bytes(s.region->data + start_of_reach(reach), values, reach->size);
+    else
+        scatter(core, reach, s.region->data, values);
 }

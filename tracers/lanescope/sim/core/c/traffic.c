@@ -61,6 +61,12 @@ static const u32 *in_order(Core *core, const u32 *offsets, u32 count) {
 
 static void add_sectors(Core *core, const Reach *reach, u32 first, u32 count, Cost *cost) {
     Unit unit = unit_of(core->launch.sector_bytes);
+    if (reach->is_solid) {
+        u64 start = reach->origin + reach->offsets[first], bytes = count * reach->size;
+        cost->sectors += units_for(unit, start + bytes) - whole_units(unit, start);
+        cost->fewest_sectors += units_for(unit, bytes);
+        return;
+    }
     const u32 *offsets = in_order(core, reach->offsets + first, count);
     u64 size = reach->size, origin = reach->origin, touched = 0, distinct = 1;
     u64 next = whole_units(unit, origin + offsets[0]); // the first sector not yet counted
@@ -116,14 +122,14 @@ static Cost cost_of_requests(Core *core, const Reach *reach, AccessKind kind) {
         cost.requests++;
         if (reach->region->space != LOCAL)
             add_sectors(core, reach, first, end - first, &cost);
-        else if (kind < ASYNC_READ)
+        else if (kind < ASYNC_READ && !reach->is_solid) // Adjacent words take the fewest passes.
             add_conflicts(core, reach, first, end - first, &cost);
     }
     return cost;
 }
 
 // One address takes the fewest passes that it can.
-static Cost cost_of_uniform(const Core *core, const Reach *reach) {
+ALWAYS_INLINE Cost cost_of_uniform(const Core *core, const Reach *reach) {
     Cost cost = {.requests = core->now.subgroups};
     if (reach->region->space != LOCAL) {
         Unit unit = unit_of(core->launch.sector_bytes);
@@ -150,12 +156,8 @@ static const Cost *cost_of_shape(Core *core, const Reach *reach, AccessKind kind
     return &shape->costs[entry];
 }
 
-static u32 site_of(Core *core, const Reach *reach, AccessKind kind) {
+static u32 add_site(Core *core, const Reach *reach, AccessKind kind) {
     u32 *first = &core->first_site[reach->op->code];
-    const Site *sites = ROWS(core->sites, Site);
-    for (i64 row = *first; row; row = sites[row - 1].next)
-        if (sites[row - 1].allocation == reach->region->row && sites[row - 1].kind == kind)
-            return (u32)row - 1;
     if (core->sites.count == MAX_SITES)
         stop(core, OUT_OF_MARKS);
     *APPEND(core, sites, Site) = (Site){.code = reach->op->code,
@@ -168,10 +170,15 @@ static u32 site_of(Core *core, const Reach *reach, AccessKind kind) {
     return *first - 1;
 }
 
-u32 count_access(Core *core, const Reach *reach, AccessKind kind) {
-    Cost cost = reach->is_uniform ? cost_of_uniform(core, reach)
-                : reach->shape    ? *cost_of_shape(core, reach, kind)
-                                  : cost_of_requests(core, reach, kind);
+ALWAYS_INLINE u32 site_of(Core *core, const Reach *reach, AccessKind kind) {
+    const Site *sites = ROWS(core->sites, Site);
+    for (i64 row = core->first_site[reach->op->code]; row; row = sites[row - 1].next)
+        if (sites[row - 1].allocation == reach->region->row && sites[row - 1].kind == kind)
+            return (u32)row - 1;
+    return add_site(core, reach, kind);
+}
+
+ALWAYS_INLINE u32 add_cost(Core *core, const Reach *reach, AccessKind kind, Cost cost) {
     u32 row = site_of(core, reach, kind);
     Site *site = &ROWS(core->sites, Site)[row];
     site->requests += (i64)cost.requests;
@@ -187,4 +194,12 @@ u32 count_access(Core *core, const Reach *reach, AccessKind kind) {
     }
     core->group->accesses += reach->count;
     return row;
+}
+
+u32 count_access(Core *core, const Reach *reach, AccessKind kind) {
+    if (reach->is_uniform)
+        return add_cost(core, reach, kind, cost_of_uniform(core, reach));
+    if (reach->shape)
+        return add_cost(core, reach, kind, *cost_of_shape(core, reach, kind));
+    return add_cost(core, reach, kind, cost_of_requests(core, reach, kind));
 }

@@ -67,10 +67,14 @@ const u8 *load_packed(Core *core, Access *access, AccessKind kind) {
     return values;
 }
 
-static void unpack_parts(Core *core, const Op *op, const u8 *values, u64 stride) {
+ALWAYS_INLINE void unpack_parts(Core *core, const Op *op, const u8 *values, u64 stride) {
     const Operand *parts = core->program.operands + op->first;
     for (u32 index = 0; index < op->count; index++) {
-        unpack(core, &core->registers[parts[index].reg], parts[index].bytes, values, stride);
+        Register *target = &core->registers[parts[index].reg];
+        if (stride)
+            unpack(core, target, parts[index].bytes, values, stride);
+        else
+            share(target, number_at(values, parts[index].bytes));
         values += parts[index].bytes;
     }
 }
@@ -81,7 +85,7 @@ static Register *packed_register(const Core *core, const Op *op) {
     return is_packed ? &core->registers[core->program.operands[op->first].reg] : NULL;
 }
 
-static Reach uniform_reach(Core *core, const Op *op, Region *region, u64 offset) {
+ALWAYS_INLINE Reach uniform_reach(Core *core, const Op *op, Region *region, u64 offset) {
     return (Reach){.region = region,
                    .op = op,
                    .size = op->size,
@@ -94,7 +98,7 @@ static Reach uniform_reach(Core *core, const Op *op, Region *region, u64 offset)
                    .is_uniform = true};
 }
 
-// Each of these two shortcuts gives false, having done nothing, if there may be a fault.
+// Each shortcut gives false, having done nothing, if there may be a fault.
 
 static bool load_uniform(Core *core, const Op *op, u64 pointer) {
     Region *region = plainly_within(core, op, pointer, READS);
@@ -139,7 +143,7 @@ void run_load(Core *core, const Op *op) {
     unpack_parts(core, op, load_packed(core, &access, op->option), op->size);
 }
 
-static const u8 *pack_parts(Core *core, const Op *op) {
+ALWAYS_INLINE const u8 *pack_parts(Core *core, const Op *op) {
     const Operand *parts = core->program.operands + op->first;
     const Register *source = &core->registers[parts->reg];
     if (op->count == 1 && !source->varies && core->now.count == 1)
@@ -153,27 +157,38 @@ static const u8 *pack_parts(Core *core, const Op *op) {
     return values;
 }
 
-void run_store(Core *core, const Op *op) {
-    const Register *pointer = &core->registers[op->a];
-    Region *region = pointer->varies ? NULL : plainly_within(core, op, pointer->value, WRITES);
-    u64 offset = region ? pointer->value - region->base : 0;
-    if (region && region->space == PRIVATE && store_private_words(core, op, region, offset))
-        return;
+static bool store_uniform(Core *core, const Op *op, u64 pointer) {
+    Region *region = plainly_within(core, op, pointer, WRITES);
+    if (!region)
+        return false;
+    u64 offset = pointer - region->base;
+    if (region->space == PRIVATE)
+        return store_private_words(core, op, region, offset);
+    Reach reach = uniform_reach(core, op, region, offset);
+    write_reach(core, &reach, op->option, pack_parts(core, op), NULL);
+    return true;
+}
+
+static void store_varying(Core *core, const Op *op) {
     const u8 *values = pack_parts(core, op);
     Reach reach;
-    if (region)
-        reach = uniform_reach(core, op, region, offset);
-    if (region || (pointer->varies && reach_by_shape(core, op, &reach))) {
+    if (core->registers[op->a].varies && reach_by_shape(core, op, &reach)) {
         write_reach(core, &reach, op->option, values, NULL);
         return;
     }
     Access access = access_by_running_lanes(core, op, WRITES);
     while (next_reach(core, &access, &reach)) {
-        write_reach(core, &reach, op->option, take_rows(core, &reach, values, &core->scratch.part),
-                    NULL);
+        const u8 *own = take_rows(core, &reach, values, &core->scratch.part);
+        write_reach(core, &reach, op->option, own, NULL);
         remember_shape(core, &reach);
     }
     halt_if_due(core);
+}
+
+void run_store(Core *core, const Op *op) {
+    const Register *pointer = &core->registers[op->a];
+    if (pointer->varies || !store_uniform(core, op, pointer->value))
+        store_varying(core, op);
 }
 
 // Bytes that were never written stay so in the target: copying them is not using them.

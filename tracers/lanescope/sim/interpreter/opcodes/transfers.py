@@ -28,9 +28,11 @@ def bind_load(machine: "Machine", op: Op) -> Function:
     if op.unused:
         needed = [register not in op.unused for register in op.outputs]
         site = replace(site, needed=np.repeat(needed, [dtype.itemsize for dtype in dtypes]))
-    if not op.many:
-        return machine.memory.loader(site)
     packed, memory = _packed_dtype(dtypes), machine.memory
+
+    def load_one(pointer: Value) -> Value:
+        loaded = memory.load(site, machine.now.lanes, pointer)
+        return loaded[0] if memory.is_uniform(pointer) else loaded
 
     def load(pointer: Value) -> Value:
         loaded = memory.load(site, machine.now.lanes, pointer).view(packed)
@@ -38,14 +40,15 @@ def bind_load(machine: "Machine", op: Op) -> Function:
             return tuple(loaded[0])
         return [loaded[name].copy() for name in packed.names or ()]
 
-    return load
+    return load if op.many else load_one
 
 
 def bind_store(machine: "Machine", op: Op) -> Function:
     site: Site = op.detail
-    if len(op.inputs) == 2:
-        return machine.memory.storer(site)
     packed = _packed_dtype([machine.program.dtypes[register] for register in op.inputs[1:]])
+
+    def store_one(pointer: Value, value: Value) -> None:
+        machine.memory.store(site, machine.now.lanes, pointer, machine.now.lanes.array(value))
 
     def store(pointer: Value, *components: Value) -> None:
         lanes = machine.now.lanes
@@ -54,7 +57,7 @@ def bind_store(machine: "Machine", op: Op) -> Function:
             values[name] = component
         machine.memory.store(site, lanes, pointer, values.view(site.dtype))
 
-    return store
+    return store_one if len(op.inputs) == 2 else store
 
 
 def bind_copy(machine: "Machine", op: Op) -> Function:

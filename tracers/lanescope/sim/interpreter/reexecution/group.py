@@ -31,7 +31,7 @@ from lanescope.trace.progress import tell_watcher
 from lanescope.trace.table import NONE, search
 
 # About 10 ms of running, so that a step backwards fits in a frame.
-_RUNS_IN_WINDOW, _LONE_RUNS_IN_WINDOW = 32, 1024
+_RUNS_IN_WINDOW, _LONE_RUNS_IN_WINDOW = 32, 256
 _WINDOWS_IN_LEAP = 8  # a checkpoint is asked for only at every so many
 _SNAPSHOT_BYTES = 256 << 20  # windows grow rather than their snapshots take more
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.sim.interpreter.regions import LoneReader, LoneWriter, Reach, Region, Site
+from lanescope.sim.interpreter.regions import Reach, Region, Site
 from lanescope.sim.interpreter.residents import Indexes, Now
-from lanescope.sim.operations.operation import Function, Value
+from lanescope.sim.operations.operation import Function
 from lanescope.trace.lanes import AccessKind, Dispatch
 from lanescope.trace.table import search
 
@@ -53,26 +53,3 @@ class RecordedRegion(Region):
         self, site: Site, reach: Reach, change: Function, operands: Sequence[NDArray[Any]]
     ) -> NDArray[Any]:
         return self.read(site, reach, AccessKind.ATOMIC_READ)
-
-    def lone_reader(self, site: Site) -> LoneReader:
-        batches, values, now = self._dispatch.batches, self._dispatch.values, self._now
-        accesses = self._dispatch.accesses
-        steps, lanes, offsets = batches.step, accesses.lane, accesses.offset
-        own, lane = now.lanes, int(now.lanes.numbers[0])
-
-        def read(pointer: Value) -> Value:
-            if now.lanes is not own:
-                return None
-            step = now.base + site.code
-            batch = int(steps.searchsorted(step))
-            if batch == len(steps) or steps[batch] != step or batches.allocation[batch] != self.row:
-                return None
-            first = batches.first[batch]
-            if lanes.item(first) != lane or offsets.item(first) != int(pointer) - self.base:
-                return None
-            return np.frombuffer(values, site.dtype, 1, batches.first_value[batch])[0]
-
-        return read
-
-    def lone_writer(self, site: Site) -> LoneWriter:
-        return lambda *_: True
