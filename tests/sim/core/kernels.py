@@ -1,5 +1,12 @@
 """Bodies of kernels, each of which takes one of the core's ways through memory or control."""
 
+import numpy as np
+
+from lanescope.sim.job import Buffer, Pointer
+from lanescope.sim.preparing import work_of
+from lanescope.trace.progress import ignore_progress
+from tests.sim.interpreter.support import job_for
+
 HEAD = """typedef struct { char c; long wide; float f[3]; bool flag; } Item;
 kernel void k(global int *a, global int *b, global int *fresh) {
     int i = get_global_id(0), l = get_local_id(0); local int t[256];
@@ -78,3 +85,15 @@ SPINNING = {
     "a flag that never comes": f"if (l == 20) while (!((volatile global int *)b)[0]); {BARRIER}",
     "a loop that does nothing": "while (a[0] == 0 && i == 50);",
 }
+
+
+def job_of(body, items=110, **settings):
+    """The last work-group is smaller, and `fresh` was never written."""
+    a, b = np.arange(512, dtype=np.int32) * 5, np.zeros(512, np.int32)
+    fresh = Pointer(Buffer("fresh", np.zeros(1024, np.uint8), np.zeros(1024, np.bool_)))
+    source = HEAD + body + "\n}"
+    return job_for(source, items, 48, a, b, fresh, options="-cl-std=CL2.0 -w", **settings)
+
+
+def work_with(body, items=110, **settings):
+    return work_of(job_of(body, items, **settings), ignore_progress)

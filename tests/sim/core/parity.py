@@ -12,9 +12,7 @@ from lanescope.sim.batches.engine import NumpyEngine
 from lanescope.sim.core.engine import CompiledEngine
 from lanescope.sim.preparing import work_of
 from lanescope.trace.lanes import Space
-from lanescope.trace.progress import ignore_progress
 from lanescope.trace.table import spans
-from tests.sim.interpreter.support import job_for
 
 ENGINES = NumpyEngine(), CompiledEngine()
 QUIET_NANS = tuple(np.array(nan, kind).tobytes() for nan in (np.nan, -np.nan) for kind in "fd")
@@ -32,11 +30,6 @@ def engines_compared():
 
     with mock.patch.object(tiers, "work_of", comparing):
         yield outcomes
-
-
-def work_for(items, group, source="kernel void k() {}", *arguments, **settings):
-    """As `support.run` would run it."""
-    return work_of(job_for(source, items, group, *arguments, **settings), ignore_progress)
 
 
 def fresh(work):

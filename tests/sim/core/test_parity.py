@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from lanescope.sim import engine
-from lanescope.sim.job import Buffer, Pointer
+from lanescope.sim.tiers import run_job
 from tests.oracles import test_coverage, test_generated, test_glsl
 from tests.oracles.drivers import run_in_simulator
-from tests.sim.core.kernels import FAULTY, HEAD, SOUND, SPINNING
+from tests.sim.core.kernels import FAULTY, SOUND, SPINNING, job_of
 from tests.sim.core.parity import engines_compared
 from tests.sim.interpreter.branching import Kernel
 from tests.sim.interpreter.support import run
@@ -47,12 +47,7 @@ def test_generated_branches(seed):
 
 
 def simulate(body, width, **settings):
-    """The last work-group is smaller, and `fresh` was never written."""
-    a, b = np.arange(512, dtype=np.int32) * 5, np.zeros(512, np.int32)
-    fresh = Buffer("fresh", np.zeros(1024, np.uint8), np.zeros(1024, np.bool_))
-    arguments = a, b, Pointer(fresh)
-    settings |= {"options": "-cl-std=CL2.0 -w", "schedule": "by-group", "width": width}
-    return run(HEAD + body + "\n}", 110, 48, *arguments, **settings)
+    return run_job(job_of(body, width=width, schedule="by-group", **settings))
 
 
 @pytest.mark.parametrize("name", SOUND)

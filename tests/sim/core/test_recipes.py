@@ -12,9 +12,10 @@ from lanescope.sim.interpreter.opcodes.arithmetic import operation_of, pure_func
 from lanescope.sim.interpreter.program import Exit, Formula, Op, Opcode, Segment
 from lanescope.sim.interpreter.regions import Site, address_of
 from lanescope.sim.job import Buffer
+from lanescope.sim.preparing import work_of
 from lanescope.spirv.instruction import CannotRun
 from lanescope.trace.lanes import Allocation, Space
-from tests.sim.core.parity import work_for
+from tests.sim.interpreter.support import job_for
 from tests.sim.operations.test_contract import CASES, PREFIXES, type_of
 
 LANES = 256
@@ -49,7 +50,7 @@ def operands_of(dtypes, random):
 
 def in_the_core(op, operands, results):
     """Loads the operands, runs one operation, and stores. None if the core would call numpy."""
-    work = work_for(3 * LANES, LANES)
+    work = work_of(job_for("kernel void k() {}", 3 * LANES, LANES), print)
     arrays = [*operands, *(np.zeros(3 * LANES, dtype) for dtype in results)]
     count, long = len(arrays), np.dtype(np.uint64)
     index, ops = 3 * count, []  # Registers: the values, their arrays, their places, and the id.

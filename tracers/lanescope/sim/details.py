@@ -110,7 +110,12 @@ def counted_from(dispatch: Dispatch, first_group: int, last_step: int) -> Counte
 
 
 def checkpoint_before(dispatch: Dispatch, step: int) -> Checkpoint:
-    ((before, work),) = _stretches(dispatch, [_summary(dispatch).group_at(step)])
+    """Without a summary, the dispatch must have run just one work-group."""
+    if dispatch.summary:
+        ((before, work),) = _stretches(dispatch, [dispatch.summary.group_at(step)])
+    else:
+        group = dispatch.residency.group.astype(np.int64)
+        before, work = 0, _work(dispatch, _initial_memory(dispatch), group, dispatch.step_count)
     work = replace(work, program=program_of(dispatch, keep_all=True))
     found = engine_for(work).checkpoint(work, step - before)
     found.steps_before += before

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from lanescope.sim.interpreter.reexecution.resuming import Standing
     from lanescope.sim.job import Buffer, Job
 
+_LONG_RUNS = 10_000
 WINDOW_ACCESSES = 4_000_000
 WINDOW_STEPS = 1_000_000
 """A work-group with more of either is cut into windows of equal steps."""
@@ -232,9 +233,16 @@ def _history(record: Dispatch, dispatch: Dispatch, group: int) -> "GroupHistory"
     from lanescope.sim.interpreter.reexecution.group import Reexecution
     from lanescope.sim.interpreter.reexecution.history import GroupHistory
 
-    leap = partial(checkpoint, dispatch) if dispatch.summary else None
+    leap = partial(checkpoint, dispatch) if dispatch.summary or _is_long_alone(dispatch) else None
     reexecution = Reexecution(decoded(dispatch), record, group, leap)
     return GroupHistory(reexecution, partial(reexecute, dispatch, group))
+
+
+def _is_long_alone(dispatch: Dispatch) -> bool:
+    """Whether a full record is of a lone work-item, which the core runs far faster than numpy."""
+    from lanescope.sim.engines import is_compiled
+
+    return dispatch.geometry.item_count == 1 and len(dispatch.runs) > _LONG_RUNS and is_compiled()
 
 
 def does_not_fit(dispatch: Dispatch) -> InputError:

@@ -15,9 +15,9 @@ from lanescope.evidence.refusals import (
 from lanescope.sim.engine import Work
 from lanescope.sim.engines import engine_for
 from lanescope.sim.interpreter.program import Exit, Opcode, Program
-from lanescope.sim.interpreter.run import record_whole
 from lanescope.sim.job import DefaultBytes, DefaultSchedule, Job
 from lanescope.sim.preparing import work_of
+from lanescope.sim.recording import recorded, short_record, start_again
 from lanescope.sim.timing import modelled_residency
 from lanescope.sim.unwritten import judged_faults, unwritten_loads
 from lanescope.trace.counts import counters_of
@@ -29,9 +29,7 @@ SMALL_ACCESSES = 1_000_000
 SMALL_ISSUED = 500_000
 """A dispatch with no more of either keeps its full record, unless a schedule was asked for."""
 
-# Lessons and samples end within a short trial in lockstep, and so need no engine.
-_TRIAL_ITEMS = 1 << 14
-_TRIAL_WORK = 100_000
+_TRIAL_ITEMS = 1 << 11  # With no more, a short record is tried first.
 
 
 def run_job(job: Job, progress: Progress = ignore_progress) -> Dispatch:
@@ -45,7 +43,7 @@ def run_job(job: Job, progress: Progress = ignore_progress) -> Dispatch:
     if not unwritten_loads(dispatch):
         return dispatch
     if job.halt_on_fault:  # What it halted at may turn out to be no fault.
-        _start_again(work)
+        start_again(work)
         work = replace(work, halt_on_fault=False)
         dispatch = _run(job, work)
     dispatch.faults = judged_faults(job, work, dispatch)
@@ -58,7 +56,7 @@ def run_job(job: Job, progress: Progress = ignore_progress) -> Dispatch:
 def _halted(job: Job, work: Work, whole: Dispatch) -> Dispatch:
     """The same run, as far as its first fault."""
     first = min(whole.faults, key=lambda each: each.step)
-    _start_again(work)
+    start_again(work)
     job = replace(job, schedule=whole.schedule, max_steps=first.step, steps_spent=0)
     dispatch = _run(job, replace(work, max_steps=first.step))
     counts = {(each.kind, each.code): each.count for each in dispatch.faults}
@@ -74,23 +72,22 @@ def _halted(job: Job, work: Work, whole: Dispatch) -> Dispatch:
 def _run(job: Job, work: Work) -> Dispatch:
     is_open = isinstance(job.schedule, DefaultSchedule) and isinstance(job.max_bytes, DefaultBytes)
     if not is_open and job.schedule != BY_GROUP:
-        return record_whole(job, work, str(job.schedule))
+        return recorded(job, work, str(job.schedule))
     # Many small records must not add up without end.
     may_keep = is_open and job.bytes_spent < job.max_bytes
     if may_keep and len(work.groups) * work.dispatch.geometry.group_size <= _TRIAL_ITEMS:
-        trial = record_whole(job, work, LOCKSTEP, _TRIAL_WORK)
-        if not isinstance(trial.stop_reason, OverDefaultBudget) and _is_small(trial):
+        if (trial := short_record(job, work)) and _is_small(trial):
             return trial
-        _start_again(work)
+        start_again(work)
 
     summarised = _summarised(job, work)
     if not ((may_keep and _is_small(summarised)) or _needs_lockstep(work, summarised, is_open)):
         return summarised
-    _start_again(work)
-    whole = record_whole(job, work, LOCKSTEP)
+    start_again(work)
+    whole = recorded(job, work, LOCKSTEP)
     gave_up = isinstance(whole.stop_reason, OverSizeBudget | OverDefaultBudget)
     if gave_up and not isinstance(summarised.stop_reason, Deadlocked):
-        _start_again(work)
+        start_again(work)
         return _summarised(job, work)
     return whole
 
@@ -116,14 +113,6 @@ def _needs_lockstep(work: Work, summarised: Dispatch, is_open: bool) -> bool:
         polls = among(sites.kind, ATOMICS) | summarised.code.volatile[sites.code]
         return bool(polls.any()) and any(each.exit is Exit.POLL for each in work.program.segments)
     return isinstance(reason, Deadlocked)
-
-
-def _start_again(work: Work) -> None:
-    for row, buffer in work.memory.items():
-        memory = work.dispatch.allocations[row]
-        assert memory.initial is not None
-        buffer.data[:] = memory.initial
-        buffer.defined = None if memory.defined is None else memory.defined.copy()
 
 
 def _summarised(job: Job, work: Work) -> Dispatch:

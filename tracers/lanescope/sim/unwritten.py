@@ -14,9 +14,9 @@ from lanescope.sim.engine import Work
 from lanescope.sim.engines import engine_for
 from lanescope.sim.interpreter.decode.optimise import optimise
 from lanescope.sim.interpreter.decode.shadows import MARKS, NEVER_WRITTEN, add_shadows
-from lanescope.sim.interpreter.run import record_whole
 from lanescope.sim.job import Buffer, Job
 from lanescope.sim.preparing import decoded_again
+from lanescope.sim.recording import recorded
 from lanescope.trace.lanes import BY_GROUP, Dispatch, Fault, FaultKind, Space
 from lanescope.wording import render
 
@@ -80,7 +80,7 @@ def _follow(
     else:
         room = _SHADOWED_BYTES * job.max_bytes
         job = replace(job, max_steps=steps, steps_spent=0, max_bytes=room)
-        stop_reason = record_whole(job, again, dispatch.schedule).stop_reason
+        stop_reason = recorded(job, again, dispatch.schedule).stop_reason
 
     count, arrived = len(dispatch.allocations), list[tuple[int, UnwrittenUse]]()
     for row, marks in np.argwhere(memory.pop(2 * count).data.reshape(-1, NEVER_WRITTEN)).tolist():

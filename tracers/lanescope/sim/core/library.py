@@ -30,7 +30,6 @@ _FUNCTIONS = {
     "core_destroy": (None, [c_void_p]),
     "core_run": (c_int, [c_void_p, c_uint64]),
     "core_state": (POINTER(layout.State), [c_void_p]),
-    "core_stop_soon": (None, [c_void_p]),
     "core_sum_up": (c_int, [c_void_p]),
     "core_table": (c_uint64, [c_void_p, c_char_p, POINTER(c_void_p)]),
     "core_read_register": (None, [c_void_p, c_uint32, c_uint32, c_void_p]),

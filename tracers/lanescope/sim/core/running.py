@@ -77,8 +77,6 @@ class Core:
                 status = run(self._core, total if groups is None else groups)
                 if status == Status.CALLING:
                     self.calls.carry_out(state)
-                    if self.has_printed_too_much:
-                        self._library.core_stop_soon(self._core)
                 elif status != Status.PAUSED:
                     break
                 elif pause:
@@ -88,10 +86,6 @@ class Core:
         self.status = Status(status)
         self._refuse(self.status)
         return self.status
-
-    @property
-    def has_printed_too_much(self) -> bool:
-        return len(self.calls.printed) > engine.MAX_PRINTED_BYTES
 
     def sum_up(self) -> None:
         self._refuse(Status(self._library.core_sum_up(self._core)))

@@ -1,6 +1,6 @@
 """Copies what a core has found into a summary, or into a dispatch's full tables."""
 
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,6 @@ from lanescope.sim.engine import Outcome
 from lanescope.sim.interpreter.recorder import with_starts
 from lanescope.trace.lanes import (
     Accesses,
-    AccessKind,
     AsyncCopies,
     Barriers,
     Batches,
@@ -72,8 +71,6 @@ def stop_reason(core: Core, faults: list[Fault]) -> SavedEvidence | None:
             return HaltedAtFault(faults[0].kind.value)
         case Status.DEADLOCKED:
             return Deadlocked()
-        case Status.OUT_OF_STEPS if core.has_printed_too_much:
-            return OverSizeBudget(engine.MAX_PRINTED_BYTES)
         case Status.OUT_OF_STEPS:
             return OverStepBudget(core.state.steps)
         case Status.OUT_OF_WORK:

@@ -6,7 +6,7 @@ from lanescope.evidence.refusals import OverSizeBudget, OverStepBudget
 from lanescope.sim.core.running import Core
 from lanescope.sim.core.tables import record_of, stop_reason
 from lanescope.sim.engine import Work
-from lanescope.sim.interpreter.budget import bytes_left
+from lanescope.sim.interpreter import budget
 from lanescope.sim.job import Job
 from lanescope.trace.lanes import LOCKSTEP, Dispatch, Residency
 from lanescope.trace.table import NONE
@@ -15,7 +15,10 @@ from lanescope.trace.table import NONE
 def record_lone_group(job: Job, work: Work) -> Dispatch:
     """What `interpreter.run.record_whole` gives, but for the step at which a budget of bytes or of
     work runs out."""
-    with Core(work, first_logged=1, logs_barriers=True, max_log_bytes=bytes_left(job)) as core:
+    limits = {"max_log_bytes": budget.bytes_left(job)}
+    if work.max_steps is None:
+        limits["group_work"] = budget.DEFAULT_WORK
+    with Core(work, (), None, first_logged=1, logs_barriers=True, **limits) as core:
         core.run()
         dispatch = record_of(core)
         reason = stop_reason(core, dispatch.faults)

@@ -22,7 +22,6 @@ from lanescope.trace.lanes import (
 from lanescope.trace.table import NONE, Table
 
 
-
 def record_bytes(dispatch: Dispatch, *, inputs: bool = True) -> int:
     """How much of a run's size budget a finished dispatch has used."""
     tables = [part for part in vars(dispatch).values() if isinstance(part, Table)]
@@ -135,7 +134,12 @@ class AccessLog:
     def tables(self) -> tuple[Batches, Accesses, NDArray[np.uint8]]:
         step, code, allocation, kind, size, count = self._batches.column().reshape(-1, 6).T
         batches = Batches(
-            step=step.copy(), code=code, allocation=allocation, kind=kind, size_bytes=size, count=count
+            step=step.copy(),
+            code=code,
+            allocation=allocation,
+            kind=kind,
+            size_bytes=size,
+            count=count,
         )
         accesses = Accesses(lane=self._lanes.column(), offset=self._offsets.column())
         return with_starts(batches), accesses, self._values.column()

@@ -147,10 +147,6 @@ static void make_counters(Core *core) {
     }
 }
 
-void core_stop_soon(Core *core) {
-    core->launch.max_steps = lesser(core->launch.max_steps, core->state.steps);
-}
-
 Status core_sum_up(Core *core) {
     if (setjmp(core->escape))
         return OUT_OF_MEMORY;

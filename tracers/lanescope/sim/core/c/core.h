@@ -119,7 +119,7 @@ typedef struct {
     u64 steps, groups_started;
     u64 op, lane_count; // these three describe a call
     const u32 *lanes;
-    u64 printed_bytes; // for the caller to set: they count as logged
+    u64 printed_bytes;  // for the caller to set: they count as logged
     u64 unpatched_from; // a row of the groups, plus 1; 0 if every patch was kept
 } State;
 
@@ -225,9 +225,6 @@ EXPORT void core_destroy(Core *core);
 // Runs towards the end of the first `groups` work-groups. Any status after CALLING is final.
 EXPORT Status core_run(Core *core, u64 groups);
 EXPORT const State *core_state(const Core *core);
-
-// Has it start no further run, as if it were out of steps.
-EXPORT void core_stop_soon(Core *core);
 
 // Makes the counters and the writers for what has run so far. Gives DONE, unless memory is short.
 EXPORT Status core_sum_up(Core *core);

@@ -106,10 +106,10 @@ typedef struct {
     u32 block_count, count, first;
     u32 subgroups, idle; // that have any of them, and the other work-items of those
     u32 step_work;
-    bool is_dense;       // they are `first` and those that follow it, with no gap
-    bool is_noted;       // `note_divergence` has seen them
-    const u32 *list;     // NULL until `running_lanes` is asked
-    i64 logged_as;       // a row of the lane sets, or NONE
+    bool is_dense;   // they are `first` and those that follow it, with no gap
+    bool is_noted;   // `note_divergence` has seen them
+    const u32 *list; // NULL until `running_lanes` is asked
+    i64 logged_as;   // a row of the lane sets, or NONE
 } Lanes;
 
 // Lanes that are not running, by the segment at which they wait.

@@ -77,7 +77,8 @@ ALWAYS_INLINE void move_private(const Core *core, u8 *array, u32 lane, u64 offse
     }
 }
 
-ALWAYS_INLINE void move_sized(const Reach *reach, u8 *start, u8 *packed, u32 count, u64 size, bool stores) {
+ALWAYS_INLINE void move_sized(const Reach *reach, u8 *start, u8 *packed, u32 count, u64 size,
+                              bool stores) {
     const u32 *offsets = reach->offsets;
     for (u32 index = 0; index < count; index++) {
         u8 *held = start + offsets[index], *own = packed + index * size;
@@ -125,7 +126,8 @@ bool is_all_defined(const Reach *reach) {
         return !region->defined;
     const u8 *start = region->defined + reach->origin;
     if (reach->is_solid || reach->is_uniform)
-        return are_set(start + reach->offsets[0], reach->is_uniform ? reach->size : reach->count * reach->size);
+        return are_set(start + reach->offsets[0],
+                       reach->is_uniform ? reach->size : reach->count * reach->size);
     if (reach->shape) {
         const Span *spans = reach->shape->spans;
         for (u32 index = 0; index < reach->shape->span_count; index++)

@@ -12,9 +12,9 @@ typedef struct {
     Region *region;
     const Order *order;
     u32 site, shift;
-    u64 mark;        // less the lane
-    u64 group_start; // a mark below this is an earlier work-group's
-    u64 horizon;     // and one below this does not count, unless it is that
+    u64 mark;                    // less the lane
+    u64 group_start;             // a mark below this is an earlier work-group's
+    u64 horizon;                 // and one below this does not count, unless it is that
     u64 lane_bits, foreign_bits; // the second is 0 where earlier work-groups do not count
     bool is_global;
 } Screening;
@@ -54,7 +54,7 @@ ALWAYS_INLINE Screening begin(Core *core, const Reach *reach, AccessKind kind, u
                        .horizon = looks_back ? core->group->first_mark : order->for_group,
                        .lane_bits = core->tick - (1ULL << LANE_SHIFT),
                        .foreign_bits = is_global ? UINT64_MAX : 0,
-        .is_global = is_global};
+                       .is_global = is_global};
 }
 
 ALWAYS_INLINE Track *made_track(const Screening *s, int which) {
@@ -93,7 +93,8 @@ ALWAYS_INLINE Relation relation_of(const Screening *s, u64 old, u64 mark) {
 
 // Whether an old mark cannot conflict with a new one, nor give it a flag. Nearly all are so.
 ALWAYS_INLINE bool is_harmless(const Screening *s, u64 old, u64 mark) {
-    u64 if_recent = ((old ^ mark) & s->lane_bits) | ((old | mark) & (OTHER_LANES | EARLIER_GROUP | COPIED));
+    u64 if_recent =
+        ((old ^ mark) & s->lane_bits) | ((old | mark) & (OTHER_LANES | EARLIER_GROUP | COPIED));
     return !(old < s->horizon ? old & s->foreign_bits : if_recent);
 }
 
@@ -228,7 +229,8 @@ ALWAYS_INLINE bool has_cell_for_each(const Screening *s, AccessKind kind) {
            !shadow->tracks[COPY_READS].marks;
 }
 
-ALWAYS_INLINE bool read_together(const Screening *given, u64 *restrict writers, u64 *restrict readers, u32 count) {
+ALWAYS_INLINE bool read_together(const Screening *given, u64 *restrict writers,
+                                 u64 *restrict readers, u32 count) {
     const Screening s = *given;
     const u32 *lanes = s.reach->lanes;
     u64 first = start_of_reach(s.reach) >> s.shift, troubles = 0, written = 0, unread = 0;
@@ -253,7 +255,8 @@ ALWAYS_INLINE bool read_together(const Screening *given, u64 *restrict writers, 
     return true;
 }
 
-ALWAYS_INLINE bool write_together(const Screening *given, u64 *restrict writers, const u64 *restrict readers, u32 count, bool is_solid) {
+ALWAYS_INLINE bool write_together(const Screening *given, u64 *restrict writers,
+                                  const u64 *restrict readers, u32 count, bool is_solid) {
     const Screening s = *given;
     const u32 *lanes = s.reach->lanes, *offsets = s.reach->offsets;
     u64 origin = s.reach->origin, first = start_of_reach(s.reach) >> s.shift, troubles = 0;

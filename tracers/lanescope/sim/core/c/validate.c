@@ -141,14 +141,18 @@ static const char *check_geometry(const Launch *launch) {
 static const char *check_memory(const Launch *launch) {
     if (launch->allocation_count > MAX_NUMBER)
         return "it has too many allocations";
+    const u64 *group = launch->local_size;
+    u64 own_bytes = 0; // of one work-group
     for (u64 row = 0; row < launch->allocation_count; row++) {
         const Allocation *each = &launch->allocations[row];
         if (each->space >= SPACES || each->number > MAX_NUMBER || each->size > UINT32_MAX)
             return "an allocation is malformed";
         if (each->space < LOCAL && each->size && (!each->data || (launch->screens && !each->read)))
             return "an allocation has no contents";
+        if (each->space >= LOCAL)
+            own_bytes += each->size * (each->space == LOCAL ? 1 : group[0] * group[1] * group[2]);
     }
-    return NULL;
+    return own_bytes > UINT32_MAX ? "a work-group needs too much memory" : NULL;
 }
 
 const char *core_validate(const Program *program, const Launch *launch) {
