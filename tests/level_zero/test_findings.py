@@ -1,7 +1,10 @@
 """Why Level Zero kernels ran one by one: each cause is found, and gone from its repaired twin."""
 
+import numpy as np
 import pytest
 
+from lanescope.trace.api_trace import CommandFlag
+from lanescope.trace.touched import must_touch
 from tests.level_zero.support import ask, engines, record, scenario
 
 SERIALISING = {"ZE_TEST_QUIRKS": "host-scope-serialises"}
@@ -51,3 +54,11 @@ def test_ordered_dependent_work_raises_no_alarm(tmp_path, name):
     for finding in findings(scenario(name), tmp_path):
         assert finding["severity"] != "error", finding
         assert finding["kind"] not in CAUSES, finding
+
+
+def test_launches_get_their_ranges_from_the_module(tmp_path):
+    trace = record(scenario("immediate"), tmp_path).trace
+    launches = np.flatnonzero(trace.commands.has(CommandFlag.ANALYSED))
+    must = must_touch(trace, np.flatnonzero(np.isin(trace.uses.command, launches)))
+    assert must.size_bytes.tolist() == [256] * 5
+    assert trace.commands.has(CommandFlag.USES_KNOWN)[launches].all()
