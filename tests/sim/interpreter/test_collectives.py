@@ -79,3 +79,23 @@ def test_an_async_copy_is_recorded_under_each_groups_first_lane(count):
       event_t e = async_work_group_copy(t, in, {count}, 0); wait_group_events(1, &e); }}"""
     dispatch = run(source, 3 * 64, 64, np.zeros(count, np.int32))
     assert dispatch.accesses.lane.tolist() == np.repeat([0, 64, 128], count).tolist() * 2
+
+
+@pytest.mark.parametrize("schedule", ["lockstep", "by-group"])
+def test_intels_shuffles_and_block_accesses(schedule):
+    source = """#define OVERLOADED __attribute__((overloadable, convergent))
+    uint OVERLOADED intel_sub_group_shuffle_down(uint, uint, uint);
+    uint OVERLOADED intel_sub_group_shuffle_up(uint, uint, uint);
+    uint2 OVERLOADED intel_sub_group_block_read2(const global uint *);
+    void OVERLOADED intel_sub_group_block_write2(global uint *, uint2);
+    kernel void k(global uint *in, global uint *out) {
+        int start = get_sub_group_id() * 16;
+        uint2 v = intel_sub_group_block_read2(in + start);
+        uint down = intel_sub_group_shuffle_down(v.x, v.y, 3);
+        uint up = intel_sub_group_shuffle_up(v.x, v.y, get_sub_group_local_id() / 2 + 2);
+        intel_sub_group_block_write2(out + start, (uint2)(down, up));
+    }"""
+    rows, out = VALUES[:32].reshape(2, 16), np.zeros((2, 16), np.int32)
+    assert not run(source, 16, 16, rows, out, options="-cl-std=CL2.0", schedule=schedule).faults
+    lanes = np.arange(WIDTH)
+    assert out.tolist() == rows[:, [*(lanes + 3), *(WIDTH + lanes - lanes // 2 - 2)]].tolist()

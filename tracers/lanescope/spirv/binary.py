@@ -36,7 +36,7 @@ def _decoded(content: bytes, name: str) -> Iterator[tuple[Instruction, Sequence[
     if len(content) % 4 or len(content) < 4 * HEADER_WORDS:
         raise InputError(f"{name}: the SPIR-V binary is cut short")
     words = struct.unpack(f"{_BYTE_ORDERS[content[:4]]}{len(content) // 4}I", content)
-    decoder = _Decoder()
+    decoder = _Decoder(name)
     at = HEADER_WORDS
     while at < len(words):
         end = at + (words[at] >> 16)
@@ -55,7 +55,8 @@ def _decoded(content: bytes, name: str) -> Iterator[tuple[Instruction, Sequence[
 class _Decoder:
     """Raises CannotRun for words that do not fit the grammar."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
+        self.name = name
         self.core = grammar.by_number("core")
         self.sets: dict[int, str] = {}  # the name of each extended set, by its id
         self.wide: set[int] = set()  # 64-bit types and their values: literals take two words.
@@ -70,10 +71,12 @@ class _Decoder:
         # Compilers disagree about the operands of debug instructions, and nothing runs them.
         if grammar.lacks_operand(pending) and "Debug" not in made.op:
             raise CannotRun("an operand is missing")
-        declares_wide = op in ("OpTypeInt", "OpTypeFloat") and made.operands[0] > 32
+        bits = made.operands[0] if op in ("OpTypeInt", "OpTypeFloat") else 0
+        if bits > 64:
+            raise InputError(f"{self.name}: a type of {bits} bits is not supported")
         if op == "OpExtInstImport":
             self.sets[made.result] = made.operands[0]
-        elif declares_wide or made.type in self.wide:
+        elif bits > 32 or made.type in self.wide:
             self.wide.add(made.result)
         return made
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 
-from lanescope.spirv import llvm_ir
+from lanescope.spirv import llvm_ir, long_long
 from lanescope.spirv.binary import is_binary
 from lanescope.spirv.build_options import BuildOptions, checked_build_options
 from lanescope.spirv.includes import includes_a_file, split_sources
@@ -33,7 +33,8 @@ _TRANSLATOR_FLAGS = (
 )
 # Without some variables' debug information and vectorised reductions, which llvm-spirv fails on.
 _PLAINER_FLAGS = ("-gline-tables-only", "-fno-vectorize", "-fno-slp-vectorize")
-_VECTOR_OF_ONE = re.compile(rb"(?s)\x17\0\x04\0.{8}\x01\0\0\0")  # an OpTypeVector
+# The words of an OpTypeVector of one component, or of an OpTypeInt of 128 bits.
+_UNREADABLE_TYPE = re.compile(rb"(?s)\x17\0\x04\0.{8}\x01\0\0\0|\x15\0\x04\0.{4}\x80\0\0\0")
 _PIPED = ("-", "-o", "-")
 _INLINE_ASSEMBLY = re.compile(r"\b(__)?asm(__)?\s*((__)?volatile(__)?\s*)?\(")
 
@@ -173,7 +174,7 @@ def compile_opencl(
             raise InputError(f"{name} does not compile:\n{_errors(compiled.stderr)}")
         bitcode = compiled.stdout
         translated = finish(_mended(clang, bitcode) if llvm_ir.has_fences(bitcode) else bitcode)
-    if translated.returncode or _VECTOR_OF_ONE.search(translated.stdout):
+    if translated.returncode or _UNREADABLE_TYPE.search(translated.stdout):
         translated = _run(translate, _mended(clang, bitcode), None)
     if translated.returncode:
         plainer = _run([*command, *_PLAINER_FLAGS, *_PIPED], text, folder).stdout
@@ -232,12 +233,16 @@ def _clang_command(clang: str, options: BuildOptions) -> list[str]:
 
 
 def _mended(clang: str, bitcode: bytes) -> bytes:
-    convert = [clang, "-x", "ir", "-target", "spir64", "-emit-llvm", "-fno-discard-value-names"]
-    text = _run([*convert, "-S", "-Xclang", "-disable-llvm-passes", *_PIPED], bitcode, None)
-    before = text.stdout.decode("latin-1")
-    if (after := llvm_ir.mended(before)) == before and not text.returncode:
-        return bitcode
-    return _run([*convert, "-c", *_PIPED], after.encode("latin-1"), None).stdout
+    def convert(given: bytes, *flags: str) -> bytes:
+        command = [clang, "-target", "spir64", "-emit-llvm", "-fno-discard-value-names", "-O0"]
+        return _run([*command, *flags, *_PIPED], given, None).stdout
+
+    before = convert(bitcode, "-x", "ir", "-S", "-Xclang", "-disable-llvm-passes").decode("latin-1")
+    after = llvm_ir.mended(before)
+    if long_long.TYPE.search(after):
+        library = convert(long_long.LIBRARY.read_bytes(), "-x", "cl", "-S")
+        after = long_long.without_long_long(after, library.decode())
+    return bitcode if after == before else convert(after.encode("latin-1"), "-x", "ir", "-c")
 
 
 def _compile_glsl(source: str, name: str, options: str = "", folder: Path | None = None) -> bytes:

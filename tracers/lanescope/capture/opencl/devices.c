@@ -87,8 +87,7 @@ static void log_device(const struct device *device) {
     ls_metadata_text(&record, "driver", device_text(handle, CL_DRIVER_VERSION).letters);
     ls_metadata_text(&record, "platform",
                      platform_text(device->platform, CL_PLATFORM_NAME).letters);
-    ls_metadata_int(&record, "is_cpu",
-                    !!(device_number(handle, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU));
+    ls_metadata_int(&record, "is_cpu", device->is_cpu);
     ls_metadata_int(&record, "units", device_number(handle, CL_DEVICE_MAX_COMPUTE_UNITS));
     ls_metadata_int(&record, "max_group_size",
                     device_number(handle, CL_DEVICE_MAX_WORK_GROUP_SIZE));
@@ -121,6 +120,7 @@ static struct device *describe_device(cl_device_id handle) {
     device->has_argument_info = strncmp(version.letters, "OpenCL 1.2", 10) >= 0;
     /* Oclgrind takes no locks, and runs commands only inside the program's own waits. */
     device->thread_safe = !strstr(name.letters, "Oclgrind");
+    device->is_cpu = device_number(handle, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
     device->intel_gpu = device_number(handle, CL_DEVICE_VENDOR_ID) == VENDOR_INTEL &&
                         device_number(handle, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU;
     return device;

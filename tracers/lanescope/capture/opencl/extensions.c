@@ -90,7 +90,9 @@ static void *allocate_host(cl_context context, const cl_ulong *properties, size_
 
 static void *allocate_device(cl_context context, cl_device_id device, const cl_ulong *properties,
                              size_t size, cl_uint alignment, cl_int *status_out) {
-    ALLOCATE(allocate_device, false, context, device, properties, size, alignment);
+    /* A CPU's memory is the host's, and oneMKL writes it with no command. */
+    const struct device *owner = device ? find_device(device) : NULL;
+    ALLOCATE(allocate_device, owner && owner->is_cpu, context, device, properties, size, alignment);
 }
 
 static void *allocate_shared(cl_context context, cl_device_id device, const cl_ulong *properties,

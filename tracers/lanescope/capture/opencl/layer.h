@@ -53,7 +53,7 @@ struct device {
     ls_id id;
     cl_device_id handle;
     cl_platform_id platform;
-    bool has_argument_info, thread_safe, intel_gpu;
+    bool has_argument_info, thread_safe, intel_gpu, is_cpu;
 };
 
 /* Logs the device when it is first met. NULL only when out of memory. */
