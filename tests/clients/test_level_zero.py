@@ -114,3 +114,12 @@ def test_program_scope_variables_are_captured(tmp_path, occurrences):
     assert {each.variable for each in done.trace.captures[-1].snapshots} == {"", "stride", "totals"}
     rows = ask("replay", done.path, "-o", tmp_path / "replayed.lanescope", "--json")
     assert {row["verdict"] for row in rows} == {"identical"}
+
+
+@pytest.mark.parametrize(
+    "words", [("pointers", "pointers.cl"), ("linked", "caller.cl", "callee.cl")]
+)
+def test_intels_driver_accepts_captures_of_pointers_and_linked_modules(tmp_path, words):
+    done = record(with_modules(*words), tmp_path, {"capture": ["*"]}, driver=INTEL_SIMULATION)
+    assert all(done.trace.programs[row].spirv for row in done.trace.shapes.program)
+    assert not any("refused" in text for text in done.problems), done.problems

@@ -11,10 +11,28 @@ import tempfile
 from pathlib import Path
 
 from lanescope.trace.errors import InputError
-from tests.level_zero.support import NEWEST, ORDINARY, engines, record, run, scenario
+from tests.level_zero.support import (
+    NEWEST,
+    ORDINARY,
+    ask,
+    engines,
+    record,
+    run,
+    scenario,
+    with_modules,
+)
 
 UNSUPPORTED = 77
-CHECKS = [*ORDINARY, *NEWEST, "crowd", "tiny-appends", "tiny-executions", "capture", "overlap"]
+CHECKS = [
+    *ORDINARY,
+    *NEWEST,
+    "crowd",
+    "tiny-appends",
+    "tiny-executions",
+    "capture",
+    "pointers",
+    "overlap",
+]
 OWN_DRIVER = {"driver": {}, "status": None}
 
 
@@ -57,6 +75,14 @@ def check_capture(folder):
     return f"{len(after)} launches captured with the right contents"
 
 
+def check_pointers(folder):
+    done = recorded(with_modules("pointers", "pointers.cl"), folder, {"capture": ["*"]})
+    (row,) = ask("replay", done.path, "-o", folder / "replayed.lanescope", "--json")
+    if row["verdict"] != "identical":
+        raise Failed(row["message"])
+    return "memory behind pointers is captured, and its replay is identical"
+
+
 def check_overlap(folder):
     """Not a verdict on the driver: it shows what serialises kernels here."""
     together = {}
@@ -73,8 +99,8 @@ def check_overlap(folder):
 
 def check(name, folder):
     try:
-        special = {"capture": check_capture, "overlap": check_overlap}.get(name)
-        return "passed", special(folder) if special else check_scenario(name, folder)
+        special = {"capture": check_capture, "pointers": check_pointers, "overlap": check_overlap}
+        return "passed", special[name](folder) if name in special else check_scenario(name, folder)
     except Skipped as reason:
         return "skipped", str(reason)
     except (Failed, AssertionError) as reason:

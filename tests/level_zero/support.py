@@ -47,6 +47,7 @@ ORDINARY = [
     "own-timing",
     "copy-engine",
     "native",
+    "halves",
     "no-value",
     "virtual-memory",
 ]

@@ -1,8 +1,12 @@
 """`record --capture` on Level Zero programs, and their replay."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from lanescope.sim.captured.options import ReplayOptions
+from lanescope.sim.captured.replaying import replay_trace
 from lanescope.trace.api_trace import CommandKind
 from tests.level_zero.support import (
     ask,
@@ -90,6 +94,16 @@ def test_what_does_not_fit_the_budget_is_said(tmp_path):
     }
 
 
+def test_only_changes_are_stored_and_a_new_kernel_comes_before_repeats(tmp_path):
+    """Each launch changes one chunk of the sixteen in its mebibyte of noise."""
+    command = with_modules("latecomer", "kernels.cl", number=40)
+    done = record(command, tmp_path, {"capture": ["*"], "budget_bytes": 2 << 20})
+    kept = done.names([each.command for each in done.trace.captures if not each.refusal])
+    assert 10 < kept.count("slow") < 40
+    assert kept[-1] == "add"
+    assert done.path.stat().st_size < 2.1 * 2**20
+
+
 def test_a_launch_of_unknown_size_says_why_it_cannot_be_replayed(tmp_path):
     done = captured("indirect", tmp_path)
     assert "size" in done.trace.captures[0].refusal
@@ -115,6 +129,22 @@ def test_a_binary_from_an_earlier_process_is_replayed_from_its_spirv(tmp_path):
     script = '"$0" "$1" save-native && "$0" "$1" load-native'
     done = record(["sh", "-c", script, program, module], tmp_path, {"capture": ["*"]})
     assert verdicts(done) == ["identical"] * 4
+
+
+@pytest.mark.parametrize(
+    ("changed", "lag_ns", "agreement"),
+    [(256, 10**11, "IDENTICAL"), (256, 0, "DIFFERENT"), (255, 10**11, "DIFFERENT")],
+)
+def test_only_what_a_fill_wrote_beside_a_kernel_is_left_out(tmp_path, changed, lag_ns, agreement):
+    trace = captured("halves", tmp_path).trace
+    (snapshot,) = trace.captures[0].snapshots
+    after = snapshot.after.copy()
+    after[changed:] = 7
+    trace.captures[0].snapshots = [replace(snapshot, after=after, lag_ns=lag_ns)]
+    verdict = replay_trace(trace, ReplayOptions()).replayed[0].verdict
+    assert verdict.agreement.name == agreement
+    assert verdict.coverage.compared_bytes == (256 if lag_ns else 512)
+    assert ("a transfer wrote meanwhile" in verdict.message) == bool(lag_ns)
 
 
 def test_memory_behind_pointers_is_captured_and_nothing_else(tmp_path):

@@ -167,7 +167,7 @@ struct _ze_command_list_handle_t {
     Op **ops;
     size_t count, capacity;
     uint32_t ordinal;
-    uint32_t kept; /* allocations, one for each copy of timestamps */
+    void **kept; /* a chain of allocations, one for each copy of timestamps */
     bool in_order, closed;
     bool has_barrier; /* since the host last waited for it */
 };

@@ -5,7 +5,6 @@
  * queue that offloads its copies lends them to the first copy engine. */
 #include <errno.h>
 #include <signal.h>
-#include <stddef.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -181,7 +180,7 @@ static void stamp_and_log(const Job *job, const Queue *queue, int64_t start_ns, 
     static const char *const KINDS[] = {
         "kernel", "copy",  "fill",      "barrier",       "wait",           "signal",
         "reset",  "query", "timestamp", "host-function", "wait-on-memory", "write-to-memory"};
-    ptrdiff_t engine = engine_of(queue) - *engines;
+    bool lent = engine_of(queue) != &engines[queue->ordinal][queue->index];
     const Op *op = job->op;
     int64_t early_ns = switches.early_stamps && op->kind == OP_KERNEL ? 5000000000 : 0;
     int64_t long_ns = switches.long_fills && op->kind == OP_FILL ? 600000000000 : 0;
@@ -193,12 +192,12 @@ static void stamp_and_log(const Job *job, const Queue *queue, int64_t start_ns, 
     if (job->signal)
         job->signal->stamps = (ze_kernel_timestamp_result_t){{start, end}, {start, end}};
     log_line(
-        "\"op\": \"%s\", \"name\": \"%s\", \"queue\": %u, \"ordinal\": %td, \"index\": %td, "
+        "\"op\": \"%s\", \"name\": \"%s\", \"queue\": %u, \"ordinal\": %u, \"index\": %u, "
         "\"start_ns\": %ld, \"end_ns\": %ld, \"start_ticks\": %lu, \"end_ticks\": %lu, "
         "\"waits\": %u, \"signals\": %s, \"host_scope\": %s",
         KINDS[op->kind], op->kernel ? op->kernel->entry->signature->name : "", queue->number,
-        engine / MOST_ENGINES, engine % MOST_ENGINES, start_ns, end_ns, start, end, op->wait_count,
-        job->signal ? "true" : "false", job->host_scope ? "true" : "false");
+        lent ? COPY_ORDINAL : queue->ordinal, lent ? 0 : queue->index, start_ns, end_ns, start, end,
+        op->wait_count, job->signal ? "true" : "false", job->host_scope ? "true" : "false");
 }
 
 static void run_job(Job *job, const Queue *queue) {

@@ -16,13 +16,25 @@ void op_drop(Op *op) {
 
 /* Intel's driver allocates 64 KiB for each copy of timestamps, and frees it only with the list's
  * commands. The log has each new peak of their number. */
-static void keep_allocations(List *list, int change) {
-    static int kept, most;
+static atomic_int kept_count;
+
+static void keep_allocation(List *list) {
+    static int most;
+    void **newest = malloc(64 << 10);
+    *newest = (void *)list->kept;
+    list->kept = newest;
     pthread_mutex_lock(&lock);
-    list->kept += change;
-    if ((kept += change) > most)
-        log_line("\"op\": \"kept\", \"count\": %d", most = kept);
+    int count = ++kept_count;
+    if (count > most)
+        log_line("\"op\": \"kept\", \"count\": %d", most = count);
     pthread_mutex_unlock(&lock);
+}
+
+static void free_allocations(List *list) {
+    for (void **newest; (newest = list->kept); kept_count--) {
+        list->kept = (void **)*newest;
+        free((void *)newest);
+    }
 }
 
 /* Runs or stores an op, and takes a reference to it. */
@@ -96,7 +108,7 @@ ze_result_t list_append(List *list, Op wanted, SIGNAL_AND_WAITS) {
     if (op->kind == OP_RESET)
         op->events[0]->converted = false;
     if (op->kind == OP_QUERY)
-        keep_allocations(list, 1);
+        keep_allocation(list);
     add(list, op);
     op_drop(op);
     return list->queue && list->queue->synchronous ? list_synchronize(list, UINT64_MAX) : OK;
@@ -131,8 +143,7 @@ ze_result_t list_clone(List *list, List **out) {
 ze_result_t zeCommandListReset(List *list) {
     while (list->count)
         op_drop(list->ops[--list->count]);
-    if (list->kept)
-        keep_allocations(list, -(int)list->kept);
+    free_allocations(list);
     list->closed = false;
     return OK;
 }

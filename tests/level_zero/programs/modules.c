@@ -102,6 +102,16 @@ static void linked_later(int) {
     expect_line();
 }
 
+/* One kernel scrambles a small part of a large allocation again and again. Then another runs. */
+static void latecomer(int times) {
+    int *data = new_shared(1 << 20);
+    for (int i = 0; i < 1 << 18; i++)
+        data[i] = rand();
+    for (int i = 0; i < times; i++)
+        run_once(bound("slow", data, 1));
+    run_once(bound("add", data, 1));
+}
+
 /* Each module's `add` runs twice. */
 static void same_name(int) {
     ze_module_handle_t both[] = {module, load_module(second_path, NULL)};
@@ -133,6 +143,7 @@ int main(int count, char **words) {
         {"crash", crash},
         {"linked", linked},
         {"linked-later", linked_later},
+        {"latecomer", latecomer},
         {"same-name", same_name},
         {"variables", variables},
         {0},

@@ -289,6 +289,19 @@ static void native(int) {
     synchronous(1);
 }
 
+/* A kernel writes the first half of an allocation, and another list then fills the second. */
+static void halves(int) {
+    int *data = memset(new_shared(2 * BYTES), 0, 2 * BYTES);
+    List lists[] = {new_immediate(on_engine(0, 0), 0), new_immediate(second_engine(), 0)};
+    launch(lists[0], bound("add", data, 1), NULL, NULL);
+    drain(lists[0]);
+    CHECK(
+        zeCommandListAppendMemoryFill(lists[1], data + ITEMS, &(char){7}, 1, BYTES, NULL, 0, NULL));
+    drain(lists[1]);
+    expect_all(data, 1);
+    kernels_run = 1;
+}
+
 /* An amount of 0 is given as no value at all. */
 static void no_value(int) {
     int *data = zeros();
@@ -377,6 +390,7 @@ int main(int count, char **words) {
         {"no-value", no_value},
         {"save-native", save_native},
         {"load-native", load_native},
+        {"halves", halves},
         {"native", native},
         {"specialised", specialised},
         {"virtual-memory", virtual_memory},

@@ -44,6 +44,13 @@ class AssumedGroupSize(SavedCaveat, frozen=True, tag="assumed-group-size"):
     local_size: tuple[int, ...]
 
 
+class WrittenByTransfer(SavedCaveat, frozen=True, tag="written-by-transfer"):
+    """Bytes that the kernel left alone, and that a copy or a fill wrote between its snapshots."""
+
+    size_bytes: int
+    buffer: str
+
+
 class UnknownMacros(SavedCaveat, frozen=True, tag="unknown-macros"):
     """The code that was studied took these as undefined. It is a doubt of findings too."""
 

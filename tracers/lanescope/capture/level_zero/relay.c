@@ -62,7 +62,7 @@ static void choose_timer(struct op *op, const struct list *list, ze_event_handle
 void relay_choose(struct call *call, ze_event_handle_t *signal) {
     struct op *op = call->op;
     struct list *list = call->list;
-    bool timed = !(op->command.flags & LS_UNTIMED);
+    bool timed = signal && !(op->command.flags & LS_UNTIMED);
     check_order(list, op);
     bool wanted = op->signal && (!signal || *signal) && needs_relay(list, op->signal, timed);
     op->relayed |= wanted;
@@ -104,7 +104,7 @@ void relay_append(struct call *call) {
             append_barrier(call->list->handle, op->signal);
         pthread_mutex_lock(&tracer_lock);
     }
-    if (call->holds_back && !call->result)
+    if (call->holds_back && !call->result && op->signal)
         call->list->relayed = op->signal->id;
     if (op && op->signal && !marked)
         relay_forget(op->signal);

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.trace.api_trace import NO_TIME, Access, CallKind, CommandFlag, CommandKind, Uses
-from lanescope.trace.captures import Capture
+from lanescope.trace.captures import Capture, Snapshot
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 
@@ -37,6 +37,17 @@ class ConcurrentWriters:
         """The writes that began after the kernel did, and that its second snapshot may show."""
         writes, turn = self._during(command, buffer), self._trace.steps.turn
         return writes.take(turn[writes.command] > turn[command])
+
+    def transferred(self, command: int, snapshot: Snapshot) -> NDArray[np.bool_]:
+        """Which of a snapshot's bytes a copy or a fill may have written between its two copies."""
+        writes = self._during(command, snapshot.buffer)
+        is_transfer = self._trace.commands.kind[writes.command] != CommandKind.KERNEL
+        writes = writes.take(is_transfer & writes.certain)
+        covered = np.zeros(snapshot.size_bytes, np.bool_)
+        starts = writes.offset_bytes - snapshot.offset_bytes
+        for start, end in zip(starts.clip(0), (starts + writes.size_bytes).clip(0), strict=True):
+            covered[start:end] = True
+        return covered
 
     def later_writer(self, command: int, buffer: int, span: range) -> int | None:
         """A later command that may have put in some bytes what the second snapshot shows there."""

@@ -9,6 +9,7 @@ from lanescope.evidence.problems import ReplayStopped
 from lanescope.evidence.refusals import BudgetSpent, CannotSimulate
 from lanescope.evidence.saved import SavedCaveat, SavedEvidence
 from lanescope.sim.captured.buffers import share_contents
+from lanescope.sim.captured.concurrent_writers import ConcurrentWriters
 from lanescope.sim.captured.elements import group_that_wrote
 from lanescope.sim.captured.floats import usual_ulps
 from lanescope.sim.captured.jobs import JobMaker, Refused, sizes_of
@@ -89,6 +90,7 @@ class _Replayer:
         self.explain = explain
         self.progress = progress
         self.maker = JobMaker(trace, options)
+        self.writers = ConcurrentWriters(trace)
         self.bytes_spent = 0
         self.replayed: dict[int, Dispatch] = {}
         self.refused: dict[int, SavedEvidence] = {}
@@ -149,7 +151,9 @@ class _Replayer:
             reason = self.explain(alone, dispatch) if self.explain else None
             return reason or likely_reason(trace, job, dispatch, verdict)
 
-        dispatch.verdict = judge(job, dispatch, capture, buffers, ulps, caveats, explain)
+        dispatch.verdict = judge(
+            job, dispatch, capture, buffers, ulps, caveats, explain, self.writers
+        )
         differs = dispatch.verdict and dispatch.verdict.agreement is Agreement.DIFFERENT
         if dispatch.has_every_group and not (differs or dispatch.stopped):
             self.maker.variables(command).replayed(command, job.program_variables)

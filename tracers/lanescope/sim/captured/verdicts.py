@@ -10,6 +10,7 @@ from lanescope.evidence import verdicts
 from lanescope.evidence.saved import SavedCaveat, SavedEvidence
 from lanescope.sim.captured.buffers import allocations_of
 from lanescope.sim.captured.byte_kinds import Kind, byte_kinds, written_bytes
+from lanescope.sim.captured.concurrent_writers import ConcurrentWriters
 from lanescope.sim.captured.floats import TYPICAL_SAMPLE, typical_size, ulps_apart, within_rounding
 from lanescope.sim.job import Buffer, Job
 from lanescope.trace.captures import Capture
@@ -42,6 +43,7 @@ def judge(
     ulps: int,
     caveats: list[SavedCaveat],
     explain: Callable[[Verdict], verdicts.Reason],
+    writers: ConcurrentWriters,
 ) -> Verdict | None:
     """None where nothing can be compared. `buffers` are as the replay left them.
 
@@ -67,6 +69,14 @@ def judge(
                 compared = compared & ~written_bytes(dispatch, row, atomically=True)
                 differs &= compared
             coverage.compared_bytes += int(compared.sum()) if partial else len(theirs)
+            if differs.any():
+                others = differs & writers.transferred(capture.command, capture.snapshots[snapshot])
+                for atomically in (False, True) if others.any() else ():
+                    others &= ~written_bytes(dispatch, row, atomically=atomically)
+                if count := int(others.sum()):
+                    caveats.append(verdicts.WrittenByTransfer(count, buffers[snapshot].name))
+                    coverage.compared_bytes -= count
+                    differs &= ~others
             if differs.any():
                 found += _compare(job, dispatch, row, differs, buffers[snapshot].data, theirs, ulps)
     evidence: SavedEvidence = verdicts.Identical(whole=not partial)
