@@ -1,5 +1,6 @@
 """An address's history across a real program's whole run, recorded on PoCL."""
 
+import re
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -12,8 +13,10 @@ from lanescope.replay.address import Address, Region
 from lanescope.replay.contents import Status
 from lanescope.replay.history import bytes_at, history, last_write
 from lanescope.replay.memory import memory_at
+from lanescope.replay.origin import origin_of_element
 from lanescope.replay.regions import element_at, find_element, find_layout
 from lanescope.replay.stepping import Stride, step_to
+from lanescope.sim import simulator
 from lanescope.trace.api_trace import Access, BufferKind, Buffers, CommandKind, Commands, Uses
 from lanescope.trace.captures import Payload
 from lanescope.trace.model import Source, Trace
@@ -169,3 +172,39 @@ def test_a_kernel_may_write_shared_memory_that_is_not_its_argument():
     trace = Trace(Source.RECORDED, commands=commands_of([CommandKind.KERNEL]), buffers=buffers)
     assert story(trace, "buffer0[0]") == []
     assert story(trace, "buffer1[0]") == [("kernel", 0, None, False)]
+
+
+def without_steps(answer):
+    if isinstance(answer, list):
+        return list(map(without_steps, answer))
+    if isinstance(answer, dict):
+        return {key: without_steps(each) for key, each in answer.items() if key != "step"}
+    return answer
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        ("origin", f"{LAST}[1]", "--depth", "20", "--indexes"),
+        ("who", "data[1]"),
+        ("who", "data[9]"),
+        ("values", "--item", "1"),
+    ],
+)
+def test_a_capture_answers_as_its_replay_does_but_in_its_own_steps(folder, question):
+    ours, replayed = (
+        lanescope_json(question[0], folder / name, *question[1:])
+        for name in ("captured", "replayed")
+    )
+    assert without_steps(ours) == without_steps(replayed)
+    steps = re.findall(r"'step': (\d+)", str(ours))
+    assert set(map(int, steps)) <= {TWICE + 1, BUMP + 1}
+
+
+def test_origin_simulates_only_the_kernels_that_it_reaches(folder, monkeypatch):
+    trace, ran, run = open_trace(folder / "captured"), [], simulator.run
+    monkeypatch.setattr(simulator, "run", lambda job, _: ran.append(job.kernel) or run(job))
+    origin = origin_of_element(trace, find_element(trace, "data[1]"))
+    assert (origin.item, ran) == ((1, 0, 0), ["bump"])
+    assert origin.sources[0].sources[0].item == (5, 0, 0)
+    assert ran == ["bump", "twice"] and not trace.dispatches

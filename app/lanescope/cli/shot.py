@@ -18,6 +18,7 @@ VIEWS = (
     "window",
     "timeline",
     "code",
+    "grid",
     "lanes",
     "occupancy",
     "memory",

@@ -116,16 +116,22 @@ def _both_ways(stride: Stride, where: str, keys: tuple[str, str]) -> Iterator[Ac
 
 
 def _views() -> Iterator[Action]:
-    """The first ten have the keys 1 to 0."""
-    for number, entry in enumerate(sorted((*VIEWS, *PAGES), key=lambda e: e.needs_launch), 1):
+    keys = "1", "2", "3", "4", "5", "6", "7", "8", "9", "0", "Backspace"
+    entries = sorted((*VIEWS, *PAGES), key=lambda each: (each.needs_launch, each.name == "grid"))
+    for number, entry in enumerate(entries):
 
         def run(on: Targets, name: str = entry.name) -> None:
             on.workspace.show_view(name, focus=True)
 
-        keys = (str(number % 10),) if number <= 10 else ()
         enabled = has_launch if entry.needs_launch else has_trace
         yield Action(
-            f"show_{entry.name}", f"Show {entry.title}", run, keys, "dock-window", VIEW, enabled
+            f"show_{entry.name}",
+            f"Show {entry.title}",
+            run,
+            keys[number : number + 1],
+            "dock-window",
+            VIEW,
+            enabled,
         )
 
 

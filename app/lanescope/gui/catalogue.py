@@ -7,6 +7,7 @@ from lanescope.gui.code.view import CodeView
 from lanescope.gui.editor.launch_page import LaunchPage
 from lanescope.gui.editor.runs_page import RunsPage
 from lanescope.gui.editor.view import EditorView
+from lanescope.gui.grid.view import GridView
 from lanescope.gui.inspector.details import DetailsPage
 from lanescope.gui.inspector.kernels import KernelsPage
 from lanescope.gui.lanes.view import LanesView
@@ -45,6 +46,7 @@ VIEWS: tuple[Entry, ...] = (
     Entry("timeline", "Timeline", TimelineView, Area.TIMELINE),
     Entry("code", "Code", CodeView, Area.CODE),
     Entry("editor", "Edit", EditorView, Area.CODE, needs_launch=True),
+    Entry("grid", "Grid", GridView, Area.LANES),
     Entry("lanes", "Lanes", LanesView, Area.LANES),
     Entry("occupancy", "Occupancy", OccupancyView, Area.UNDER_CODE),
     Entry("memory", "Memory", MemoryView, Area.UNDER_LANES),

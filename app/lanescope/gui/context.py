@@ -41,6 +41,7 @@ class Context(QObject):
     view_wanted = Signal(str)  # a name from the tables of views and of inspector pages
     focus_wanted = Signal(str)  # likewise, and that view is to have the keyboard
     action_wanted = Signal(str)  # a name from the table of actions
+    replay_wanted = Signal(object, object, object)  # a captured command, and its step and lane
     search_wanted = Signal(str)
     said = Signal(str)  # for the status bar
     failed = Signal(str)  # shown until it is dismissed
@@ -99,12 +100,15 @@ class Context(QObject):
 
     def flush(self) -> None:
         """Waits until all work is done and every visible view is up to date."""
-        for _ in range(3):  # showing a view lays out others, which may then be visible too
+        calm = 0  # Showing a view, or a task's result, lays out others, which may then be stale.
+        while calm < 3:
             QCoreApplication.processEvents()
             self.flushing.emit()
+            calm += 1
             while self.tasks.running:
                 self.tasks.wait()
                 self.flushing.emit()
+                calm = min(calm, 2)
         QCoreApplication.processEvents()
 
     def _follow(self, change: Change) -> None:

@@ -78,6 +78,10 @@ class View(QWidget):
         """Asked before each `refresh`, which is skipped while there is nothing to show."""
         return None
 
+    def is_ready(self) -> bool:
+        """Asked before each `refresh`. A view that is not calls `flush` once it is."""
+        return True
+
     def restyle(self) -> None:
         """Takes the theme's colours and fonts. It precedes the first `refresh` in each theme."""
 
@@ -110,7 +114,7 @@ class View(QWidget):
         self._refreshed_at = time.monotonic()
         cover = _COVERED if self.is_covered and self.gives_answers else None
         self._show_empty(self.empty() or cover)
-        if self.shown_empty is not None:
+        if self.shown_empty is not None or not self.is_ready():
             return  # the changes stay pending until there is data
         change, self._pending = self._pending, None
         try:

@@ -101,6 +101,7 @@ class MainWindow(QMainWindow):
         context.lesson.changed.connect(self._follow_lesson)
         context.said.connect(self._say)
         context.action_wanted.connect(self.run)
+        context.replay_wanted.connect(self.replayer.replay_and_go)
         context.failed.connect(self.banner.show_error)
         context.succeeded.connect(self.banner.hide)
         context.taking_picture.connect(self.toast.hide)
@@ -330,6 +331,8 @@ class MainWindow(QMainWindow):
         if not self.context.trace.dispatches:
             return ["W A S D or the wheel to move", "Shift+drag for a range", "← → step"]
         hints = ["← → step", "Shift: by line", "Ctrl: by barrier", "Space plays", "G goes to"]
+        if self.workspace.panel_of("grid"):
+            hints.append("Backspace: the grid")
         if self.context.editor.launch is not None and self.recovery.on_offer():
             hints.insert(0, "Ctrl+H: there are unsaved edits to recover")
         return hints

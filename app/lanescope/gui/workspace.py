@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QApplication, QSplitter, QWidget
 
 from lanescope.gui.catalogue import PAGES, VIEWS, Area
 from lanescope.gui.context import Context
+from lanescope.gui.grid.view import opens_on_grid
 from lanescope.gui.panel import Panel
 from lanescope.gui.theme import theme
 from lanescope.gui.timeline.view import TimelineView
@@ -30,6 +31,7 @@ class Workspace(QWidget):
         self.tiled: bool | None = None  # None: whichever fits
         self.shares: dict[str, list[int]] = {}  # the sizes that the user has dragged, by layout
         self._shows_lanes = False
+        self._has_grid = False  # there are work-groups enough for a map, or it was asked for
         self._edits = False  # a launch is open in the editor
         self.maximised: Panel | None = None
         self._layout_name = ""
@@ -88,6 +90,7 @@ class Workspace(QWidget):
         if self.maximised is not None and name not in self.maximised.views:
             self.maximised = None
         self._shows_lanes |= entry.area in _LANE_AREAS or entry.needs_lanes
+        self._has_grid |= name == "grid"
         self._unfolded |= focus and self._area_of(name) == Area.INSPECTOR
         self.arrange()
         if (panel := self.panel_of(name)) is not None:
@@ -139,7 +142,7 @@ class Workspace(QWidget):
         entry = self.entries[name]
         if entry.needs_lanes and not self._shows_lanes:
             return None
-        if entry.needs_launch and not self._edits:
+        if (entry.needs_launch and not self._edits) or (name == "grid" and not self._has_grid):
             return None
         if entry.area in (Area.UNDER_CODE, Area.UNDER_LANES) and not self.is_tiled:
             return Area.LANES
@@ -197,8 +200,11 @@ class Workspace(QWidget):
     def _follow(self, change: Change) -> None:
         if Change.TRACE in change:
             self._shows_lanes = bool(self.context.trace.dispatches)
+            self._has_grid = any(map(opens_on_grid, self.context.trace.dispatches))
             self.maximised = None
             self.arrange()
+            if opens_on_grid(self.context.cursor.dispatch) and not self._edits:
+                self.panels[Area.LANES].raise_view("grid")
             return
         for name, view in self.views.items():
             if view.wants_front(change) and (panel := self.panel_of(name)) is not None:

@@ -29,6 +29,7 @@ LIBRARY = Path(__file__).with_name("library")
 VIEWS = (
     "code",
     "editor",
+    "grid",
     "lanes",
     "occupancy",
     "memory",

@@ -7,6 +7,7 @@ from enum import Flag, auto
 from typing import NamedTuple, TypedDict, Unpack
 
 from lanescope.replay.address import Address, Region
+from lanescope.sim.simulator import window_at
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
@@ -73,7 +74,11 @@ _CHANGES = {
 
 
 class Cursor:
-    """Read `place`; change it with `move` or `jump`. Use it from one thread only."""
+    """Read `place`; change it with `move` or `jump`. Use it from one thread only.
+
+    In a summary, the lane in focus is of the work-group that the step belongs to. It follows the
+    step into another; and to move it alone takes the step to the same point in its work-group.
+    """
 
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
@@ -109,6 +114,29 @@ class Cursor:
         """The step as `dispatch` counts them."""
         step, dispatch = self.trace.steps.locate(self.step)[1], self.dispatch
         return step if dispatch is None else min(step, dispatch.step_count)
+
+    @property
+    def group(self) -> int:
+        """That of the lane in focus."""
+        dispatch = self.dispatch
+        return self.place.lane // dispatch.geometry.lanes_per_group if dispatch else 0
+
+    @property
+    def steps_in_detail(self) -> range:
+        """The dispatch's steps that are shown together: all, or in a summary, those of a detail."""
+        dispatch = self.dispatch
+        if dispatch and dispatch.summary and dispatch.step_count:
+            return window_at(dispatch, self.dispatch_step)
+        return range(1, dispatch.step_count + 1 if dispatch else 1)
+
+    @property
+    def lanes_in_detail(self) -> range:
+        if (dispatch := self.dispatch) is None:
+            return range(0)
+        each = dispatch.geometry.lanes_per_group
+        if dispatch.summary:
+            return range(self.group * each, (self.group + 1) * each)
+        return range(dispatch.geometry.lane_count)
 
     @property
     def can_go_back(self) -> bool:
@@ -184,17 +212,36 @@ class Cursor:
         place = replace(self.place, **changes)
         if (address := changes.get("address")) is not None:
             place = replace(place, region=address.region)
+        if "lane" in changes and "step" not in changes:
+            place = replace(place, step=self._step_for(place.lane))
         return self._valid(place)
+
+    def _step_for(self, lane: int) -> int:
+        dispatch = self.dispatch
+        if dispatch is None or dispatch.summary is None:
+            return self.step
+        here = dispatch.summary.steps_of(self.group)
+        there = dispatch.summary.steps_of(lane // dispatch.geometry.lanes_per_group)
+        if not here or not there or here == there:
+            return self.step
+        into = max(self.dispatch_step - here.start, 0)
+        step = there[-1] if into == len(here) - 1 else there[min(into, len(there) - 1)]
+        return self.step - self.dispatch_step + step
 
     def _valid(self, place: Place) -> Place:
         """The nearest place that the trace has."""
         trace = self.trace
         step = min(max(int(place.step), 0), trace.steps.count)
         lane = max(int(place.lane), 0)
-        if (dispatch := trace.dispatch_of(trace.steps.locate(step)[0])) is not None:
+        command, own_step = trace.steps.locate(step)
+        if (dispatch := trace.dispatch_of(command)) is not None:
             geometry = dispatch.geometry
             group, index = divmod(lane, geometry.lanes_per_group)
-            if group >= geometry.group_count or index >= geometry.items_in_group(group):
+            if dispatch.summary and dispatch.step_count:
+                group = dispatch.summary.group_at(own_step)
+                index = index if index < geometry.items_in_group(group) else 0
+                lane = group * geometry.lanes_per_group + index
+            elif group >= geometry.group_count or index >= geometry.items_in_group(group):
                 lane = 0
         region = place.region if place.region and self._has(place.region) else None
         address = place.address

@@ -14,6 +14,7 @@ from lanescope.devices.model import device_of as device_of
 from lanescope.devices.occupancy import format_limits
 from lanescope.replay.idle import idle_ticks
 from lanescope.replay.lanes import NEVER, LaneState, step_edges, subgroup_states
+from lanescope.replay.settled import summary_of
 from lanescope.trace.arrays import Bytes, Ints, picked
 from lanescope.trace.derived import derived
 from lanescope.trace.lanes import BY_GROUP, Dispatch
@@ -87,6 +88,17 @@ def clock_at(dispatch: Dispatch, steps: Ints) -> Ints:
     into = np.ceil(share * (stays.last_step[row] - stays.from_step[row]))
     cycles: Ints = stays.from_step[row] + into.astype(np.int64)
     return cycles
+
+
+def step_at_cycle(dispatch: Dispatch, cycle: int, group: int) -> int:
+    """In a summary: the work-group's step at a cycle; if it is not resident, another's."""
+    summary, stays = summary_of(dispatch), in_cycles(dispatch).residency
+    rows = np.flatnonzero((stays.from_step < cycle) & (cycle <= stays.last_step))
+    if not len(rows):
+        return dispatch.step_count
+    row = rows[np.argmax(stays.group[rows] == group)]
+    share = (cycle - stays.from_step[row]) / (stays.last_step[row] - stays.from_step[row])
+    return int(summary.steps_before[row]) + max(int(share * summary.groups.steps[row]), 1)
 
 
 @derived(keep=2)

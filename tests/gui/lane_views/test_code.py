@@ -173,7 +173,7 @@ def test_finding_values_can_be_cancelled_and_begun_again(window, monkeypatch):
     trace = run(source, 1, 1, buffers=zeros(1, "a"))
     (dispatch,), context, found = trace.dispatches, window.context, []
     opened(window, sample("fill_idx"))
-    monkeypatch.setattr(fetch, "_is_small", lambda trace: False)
+    monkeypatch.setattr(fetch, "is_small", lambda trace: False)
     fetcher = fetch.Fetcher(context, "Finding values")
 
     def cancelled():

@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 Progress = Callable[[float], None]
 """Called now and then with the share that is done, 0 to 1. It may raise `Cancelled`."""
@@ -28,6 +31,16 @@ def watching(progress: Progress) -> Iterator[None]:
         yield
     finally:
         _watcher.reset(earlier)
+
+
+def watched(work: Callable[[], Result]) -> Callable[[Progress], Result]:
+    """As work that is given its `Progress`."""
+
+    def run(progress: Progress) -> Result:
+        with watching(progress):
+            return work()
+
+    return run
 
 
 def watcher() -> Progress:

@@ -23,6 +23,7 @@ from lanescope.replay.cursor import Breakpoint
 from lanescope.replay.listing import line_text, text_lines
 from lanescope.replay.stepping import Stride, step_to
 from lanescope.trace.lanes import Dispatch
+from lanescope.trace.progress import watched
 from lanescope.trace.table import NONE
 
 _FONT_SIZES = (12, 11, 10)  # the largest at which every line fits, or else the middle one
@@ -211,7 +212,7 @@ class Pane(ScrollingCanvas):
 
         start = trace.steps.before(dispatch.command)
         context.tasks.start(
-            "Looking for the step", lambda _: find(here) or find(start), arrive, key=self
+            "Looking for the step", watched(lambda: find(here) or find(start)), arrive, key=self
         )
 
     def _has_breakpoint(self, line: int) -> bool:

@@ -6,21 +6,24 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QComboBox, QSplitter
 
+from lanescope.diagnose.finding import Finding
 from lanescope.gui.code.chips import fitting
 from lanescope.gui.code.focus import Focus, FocusStrip
 from lanescope.gui.code.gutter import Figures, Line, figures_of, findings_by_line
 from lanescope.gui.code.operands import Operands, operands_at
 from lanescope.gui.code.pane import Marks, Pane
 from lanescope.gui.context import Context
+from lanescope.gui.lane_common.detail_view import DetailView
 from lanescope.gui.lane_common.empty import no_dispatch
 from lanescope.gui.lane_common.fetch import Fetcher, rerun_topic
 from lanescope.gui.theme import theme
-from lanescope.gui.view import Empty, View
+from lanescope.gui.view import Empty
 from lanescope.gui.widgets import Segments, label
 from lanescope.replay.cursor import Change
 from lanescope.replay.for_views.recent import subgroup_lanes
 from lanescope.replay.lanes import last_step_of
 from lanescope.replay.listing import opcode
+from lanescope.sim.simulator import detail_at
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
 
@@ -28,7 +31,7 @@ SOURCE, SPIRV, BOTH = range(3)
 _PIXELS_FOR_BOTH = 1000  # pixels across
 
 
-class CodeView(View):
+class CodeView(DetailView):
     follows = Change.STEP | Change.DISPATCH | Change.LANE | Change.STOPS
     follows_findings = True
 
@@ -55,11 +58,13 @@ class CodeView(View):
         self._dispatch: Dispatch | None = None
         self._arranged: object = None  # what the panes were last arranged for
         self._lanes, self._values = Fetcher(context, "Counting"), Fetcher(context, "Finding values")
+        self._findings = Fetcher(context, "Placing the findings")
 
     def empty(self) -> Empty | None:
         return no_dispatch(self.context)
 
     def release(self) -> None:
+        self._findings.cancel()
         self._lanes.cancel()
         self._values.cancel()
         self._dispatch = self.strip.focus = None
@@ -88,8 +93,10 @@ class CodeView(View):
         ):
             self._arranged = arranged
             self._arrange(dispatch)
-            findings = findings_by_line(context.trace, dispatch, context.analysis.findings or ())
-            self.source.findings = self.listing.findings = findings
+            place = partial(
+                findings_by_line, context.trace, dispatch, context.analysis.findings or ()
+            )
+            self._findings.get(object(), place, self._show_findings)
         self._mark(dispatch, step, reveal=bool(change & (Change.STEP | Change.LANE)))
 
         def work() -> tuple[dict[Line, Figures], Focus, int]:
@@ -107,7 +114,13 @@ class CodeView(View):
 
         self._lanes.get(dispatch.command, work, show)
 
+    def _show_findings(self, findings: dict[Line, list[Finding]]) -> None:
+        for pane in (self.source, self.listing):
+            pane.findings = findings
+            pane.update()
+
     def _open(self, dispatch: Dispatch) -> None:
+        self._findings.cancel()
         self._lanes.cancel()
         self._values.cancel()
         self._dispatch, self.strip.focus, self._arranged = dispatch, None, None
@@ -120,7 +133,7 @@ class CodeView(View):
         is_assembly = any(source.text == dispatch.listing for source in dispatch.sources[:1])
         self.listing.open(dispatch, 0 if is_assembly and not self.files.count() else NONE)
         for pane in (self.source, self.listing):
-            pane.figures, pane.marks = {}, Marks()
+            pane.figures, pane.findings, pane.marks = {}, {}, Marks()
 
     def _arrange(self, dispatch: Dispatch) -> None:
         is_wide = self.width() >= theme().px(_PIXELS_FOR_BOTH)
@@ -155,7 +168,7 @@ class CodeView(View):
         if reveal and shown != NONE and (index := self.files.findData(int(table.file[shown]))) >= 0:
             self.files.setCurrentIndex(index)
             self.source.open(dispatch, self.files.currentData())
-        alarms = [fault.message for fault in dispatch.faults if fault.step == step]
+        alarms = [each.message for each in detail_at(dispatch, step).faults if each.step == step]
         for pane in (self.source, self.listing):
             pane.marks = Marks(self._line(pane, code), bool(alarms))
             if reveal:

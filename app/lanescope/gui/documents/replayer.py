@@ -1,5 +1,6 @@
 """Leads from a kernel to its lanes: by going there, by replaying it, or by recording it again."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +9,9 @@ from PySide6.QtWidgets import QWidget
 
 from lanescope.gui.describe import command_title
 from lanescope.gui.documents.opener import Opener
+from lanescope.gui.grid.view import opens_on_grid
 from lanescope.gui.settings import Settings
+from lanescope.replay.address import Address
 from lanescope.session.loading import with_steps
 from lanescope.session.session import Session
 from lanescope.sim.captured.options import ReplayOptions
@@ -46,8 +49,8 @@ class Replayer:
             session.said.emit("Select a kernel in the timeline first.")
             return
         session.select_command(command)
-        if session.trace.dispatch_of(command) is not None:
-            session.view_wanted.emit("lanes")
+        if (dispatch := session.trace.dispatch_of(command)) is not None:
+            session.view_wanted.emit("grid" if opens_on_grid(dispatch) else "lanes")
         elif self.has_capture():
             self.replay(ReplayOptions(commands=[command]))
         else:
@@ -62,7 +65,18 @@ class Replayer:
     def replay_all(self) -> None:
         self.replay(ReplayOptions())
 
-    def replay(self, options: ReplayOptions) -> None:
+    def replay_and_go(self, command: int, own_step: int, lane: int) -> None:
+        """For a link into a kernel that has no steps yet."""
+        session = self._session
+
+        def go(address: Address | None = session.cursor.place.address) -> None:
+            step = session.trace.steps.before(command) + own_step
+            session.cursor.jump(step=step, lane=lane, address=address)
+            session.view_wanted.emit("lanes")
+
+        self.replay(ReplayOptions(commands=[command]), go)
+
+    def replay(self, options: ReplayOptions, then: Callable[[], object] | None = None) -> None:
         trace = self._session.trace
 
         def work(progress: Progress) -> "Replay":
@@ -74,7 +88,7 @@ class Replayer:
 
         what = command_title(trace, options.commands[0]) if options.commands else "every capture"
         tasks = self._session.tasks
-        tasks.start(f"Replaying {what}", work, lambda result: self._show(trace, result), key=self)
+        tasks.start(f"Replaying {what}", work, partial(self._show, trace, then), key=self)
 
     def record(self, *, again: bool = False) -> None:
         from lanescope.gui.dialogs.record import RecordDialog
@@ -99,7 +113,7 @@ class Replayer:
             said += f" Record still holds the output, which ends: {lines[-1][:200]}"
         self._session.said.emit(said)
 
-    def _show(self, before: Trace, result: "Replay") -> None:
+    def _show(self, before: Trace, then: Callable[[], object] | None, result: "Replay") -> None:
         session = self._session
         if session.trace is not before:
             return
@@ -107,6 +121,8 @@ class Replayer:
             session.show_replayed(result.trace, {each.command for each in result.replayed})
             session.view_wanted.emit("details")
             session.said.emit(f"{_outcome(result)} Ctrl+Shift+S saves the trace with its lanes.")
+            if then is not None:
+                then()
         if result.refused:
             lines = [
                 f"{command_title(before, command)} (#{command}) cannot be replayed: {why}"

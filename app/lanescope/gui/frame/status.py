@@ -61,6 +61,8 @@ class StatusBar(QStatusBar):
             self._quiet.start(math.ceil(1000 * min(waits)))
         else:
             self._quiet.stop()
+        # Were the bar to grow with the work, the views would be resized, and start theirs again.
+        self.message.setMinimumHeight(self._work.sizeHint().height())
         self._work.setVisible(bool(slow))
         self._shown = None
         if slow:

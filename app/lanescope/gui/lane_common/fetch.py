@@ -5,11 +5,12 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from lanescope.gui.context import Context
+from lanescope.replay.for_views.memory_map import has_summaries
 from lanescope.trace.derived import derived
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
-from lanescope.trace.progress import Progress, watching
+from lanescope.trace.progress import watched
 
 Result = TypeVar("Result")
 _SMALL_ROWS = 200_000  # in a record of this size, even the query that builds an index is quick
@@ -27,22 +28,22 @@ class Fetcher:
         self._was_quick = False
         self._next: Callable[[], None] | None = None
 
+    @property
+    def is_busy(self) -> bool:
+        return any(task.key is self for task in self._context.tasks.running)
+
     def get(
         self, topic: object, work: Callable[[], Result], done: Callable[[Result], object]
     ) -> None:
         """While one query is under way, only the latest of those that follow is kept."""
         context = self._context
-        if any(task.key is self for task in context.tasks.running):
+        if self.is_busy:
             self._next = lambda: self.get(topic, work, done)
             return
 
         def timed() -> tuple[Result, bool]:
             start = time.thread_time()
             return work(), time.thread_time() - start < _QUICK_SECONDS
-
-        def watched(progress: Progress) -> tuple[Result, bool]:
-            with watching(progress):
-                return timed()
 
         def finish(found: tuple[Result, bool]) -> None:
             result, self._was_quick = found
@@ -52,18 +53,23 @@ class Fetcher:
                 following()
 
         self._next = None
-        is_quick = self._was_quick if topic == self._topic else _is_small(context.trace)
+        is_quick = self._was_quick if topic == self._topic else is_small(context.trace)
         if not is_quick:
-            context.tasks.start(self._label, watched, finish, key=self)
+            context.tasks.start(self._label, watched(timed), finish, key=self)
             return
         try:
             finish(timed())
         except InputError as error:
             context.failed.emit(str(error))
 
-    def cancel(self) -> None:
+    def drop(self) -> None:
+        """Gives up what was asked for, and remembers whether such queries are quick."""
         self._context.tasks.cancel(self)
-        self._topic = self._next = None
+        self._next = None
+
+    def cancel(self) -> None:
+        self.drop()
+        self._topic = None
 
 
 def rerun_topic(dispatch: Dispatch, steps: range, lanes: range) -> object:
@@ -73,7 +79,10 @@ def rerun_topic(dispatch: Dispatch, steps: range, lanes: range) -> object:
 
 
 @derived()
-def _is_small(trace: Trace) -> bool:
+def is_small(trace: Trace) -> bool:
+    """Whether every query is quick. One about a summary or a capture may have to simulate."""
+    if has_summaries(trace) or len(trace.captures) > len(trace.dispatches):
+        return False
     rows = (
         len(d.accesses) + len(d.masks) + _ROWS_FOR_A_STEP * d.step_count for d in trace.dispatches
     )

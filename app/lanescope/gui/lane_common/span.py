@@ -14,17 +14,21 @@ from lanescope.trace.arrays import Ints
 class Span:
     """One axis of a view. The things are steps, lanes, lines, rows of memory and the like.
 
-    Of `total` things, `length` are in sight from `start` on, and both may be fractions. They take
-    `pixels` pixels from `origin` on: thing `i` lies from `at(i)` to `at(i + 1)`.
+    Of `total` things, numbered from `first`, `length` are in sight from `start` on, and both may be
+    fractions. They take `pixels` pixels from `origin` on: thing `i` is from `at(i)` to `at(i + 1)`.
     """
 
-    def __init__(self, total: int = 1) -> None:
-        self.total = max(total, 1)
-        self.start, self.length = 0.0, float(self.total)
+    def __init__(self, total: int = 1, first: int = 0) -> None:
+        self.total, self.first = max(total, 1), first
+        self.start, self.length = float(first), float(self.total)
         self.origin, self.pixels = 0, 1
         self.largest = math.inf  # pixels for one thing
         self._is_fixed = False  # see `fix`
         self._owed = 0.0  # the part of a thing that a fixed span has yet to be panned by
+
+    @property
+    def end(self) -> int:
+        return self.first + self.total
 
     @property
     def size(self) -> float:
@@ -33,7 +37,7 @@ class Span:
 
     @property
     def shown(self) -> range:
-        return range(int(self.start), min(math.ceil(self.start + self.length - 1e-9), self.total))
+        return range(int(self.start), min(math.ceil(self.start + self.length - 1e-9), self.end))
 
     @property
     def state(self) -> tuple[float, ...]:
@@ -59,14 +63,20 @@ class Span:
     def show(self, start: float, length: float) -> None:
         if not self._is_fixed:
             self.length = self._allowed(length)
-        self.start = max(min(start, self.total - self.length), 0.0)
+        self.start = max(min(start, self.end - self.length), float(self.first))
+
+    def cover(self, things: range) -> None:
+        """Takes other things, and shows the same part of them; or all, if it showed all."""
+        whole, into = self.shows_all, self.start - self.first
+        self.total, self.first = max(len(things), 1), things.start
+        self.show(self.first + into, self.total if whole else self.length)
 
     def resize(self, size: float, pixel: float) -> None:
         """Gives each thing `size` pixels. The one at `pixel` stays there."""
         held = self.start + (pixel - self.origin) / self.size
         self.largest, self.length = size, self.pixels / size
         start = held - (pixel - self.origin) / self.size
-        self.start = max(min(start, self.total - self.length), 0)
+        self.start = max(min(start, self.end - self.length), self.first)
 
     def zoom(self, factor: float, pixel: float) -> None:
         """The thing at `pixel` stays there."""
@@ -98,12 +108,12 @@ class Span:
         """The thing at a pixel."""
         offset = math.floor(pixel) - self.origin
         index = math.floor(self.start + (offset + 0.5) / self.size)
-        return index if 0 <= offset < self.pixels and index < self.total else None
+        return index if 0 <= offset < self.pixels and index < self.end else None
 
     def indexes(self) -> Ints:
         """The thing at each pixel, as far as there are any."""
         found = np.floor(self.start + (np.arange(self.pixels) + 0.5) / self.size).astype(np.int64)
-        return found[found < self.total]
+        return found[found < self.end]
 
     def ticks(self, space: float, unit: int = 0, shift: int = 0) -> range:
         """Things to label, at least `room` pixels apart.
@@ -124,13 +134,15 @@ class Span:
         if self.shows_all:
             return
         length = min(max(self.pixels * self.length / self.total, 16), self.pixels)
-        at = self.origin + (self.pixels - length) * self.start / (self.total - self.length)
+        at = self.origin + (self.pixels - length) * (self.start - self.first) / (
+            self.total - self.length
+        )
         across = way == Qt.Orientation.Horizontal
         box = QRectF(at, edge - 4, length, 4) if across else QRectF(edge - 4, at, 4, length)
         pill(painter, box, theme().faint, 2)
 
     def drag_bar(self, pixel: float) -> None:
-        self.centre((pixel - self.origin) / self.pixels * self.total)
+        self.centre(self.first + (pixel - self.origin) / self.pixels * self.total)
 
     def _allowed(self, length: float) -> float:
         return max(min(length, self.total), self.pixels / self.largest, 1)
@@ -138,7 +150,5 @@ class Span:
 
 def covered_area(columns: Span, rows: Span) -> QRectF:
     """The area that is drawn on, which may be smaller than the space on offer."""
-    width, height = (
-        min(span.at(span.total) - span.origin, span.pixels) for span in (columns, rows)
-    )
+    width, height = (min(span.at(span.end) - span.origin, span.pixels) for span in (columns, rows))
     return QRectF(columns.origin, rows.origin, width, height)

@@ -12,7 +12,7 @@ from lanescope.gui.theme import mix, theme
 from lanescope.gui.widgets.legend import Key
 from lanescope.replay.lanes import LaneState
 from lanescope.trace.arrays import Bytes
-from lanescope.trace.lanes import CodeKind, Dispatch
+from lanescope.trace.lanes import BY_GROUP, LOCKSTEP, CodeKind, Dispatch
 from lanescope.trace.table import NONE
 
 SHADES = 4
@@ -90,13 +90,14 @@ def state_legend(dispatch: Dispatch, tiles: Tiles, *, with_slots: bool = False) 
     """A legend of the states that this dispatch's lanes can be in."""
     activities = set(ACTIVE_KEYS[dispatch.code.kind].tolist())
     geometry, slots = dispatch.geometry, dispatch.units * dispatch.groups_per_unit
+    queues = geometry.group_count > min(slots, len(dispatch.residency))
     states = {
         LaneState.MASKED: bool((dispatch.code.kind == CodeKind.BRANCH).any()),
         LaneState.AT_BARRIER: Activity.SYNC in activities,
-        LaneState.STALLED: dispatch.schedule != "lockstep",
+        LaneState.STALLED: dispatch.schedule not in (LOCKSTEP, BY_GROUP),
         LaneState.READY: True,
         LaneState.FINISHED: True,
-        LaneState.NOT_RESIDENT: geometry.group_count > min(slots, len(dispatch.residency)),
+        LaneState.NOT_RESIDENT: queues and (with_slots or not dispatch.summary),
         LaneState.OFF: bool(dispatch.lanes_off),
         LaneState.UNUSED: geometry.lane_count > geometry.item_count,
     }

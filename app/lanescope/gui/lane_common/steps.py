@@ -32,6 +32,7 @@ class StepsCanvas(ScrollingCanvas):
         super().__init__(context)
         self.dispatch: Dispatch | None = None
         self.steps, self.rows = Span(), Span()
+        self.unit = "step"
         self.keys = {
             **zoom_keys(self.zoom),
             _Key.Key_A: partial(self.pan, -80, 0),
@@ -59,6 +60,13 @@ class StepsCanvas(ScrollingCanvas):
         """The trace-wide step that is the dispatch's step 0."""
         return self.context.trace.steps.before(self.dispatch.command) if self.dispatch else 0
 
+    @property
+    def cursor_step(self) -> int:
+        return self.context.cursor.dispatch_step
+
+    def go_to(self, step: int, *, jump: bool = False) -> None:
+        self.context.session.go_to_step(self.before + step, jump=jump)
+
     def margins(self) -> tuple[int, int]:
         """The room for labels, on the left and above."""
         raise NotImplementedError
@@ -81,11 +89,11 @@ class StepsCanvas(ScrollingCanvas):
 
     def zoom(self, factor: float) -> None:
         """About the cursor, and the middle row."""
-        self.steps.zoom(factor, self.steps.at(self.context.cursor.dispatch_step - 0.5))
+        self.steps.zoom(factor, self.steps.at(self.cursor_step - 0.5))
         self.moved.emit()
 
     def reveal_cursor(self) -> None:
-        self.steps.reveal(max(self.context.cursor.dispatch_step - 1, 0))
+        self.steps.reveal(max(self.cursor_step - 1, 0))
 
     def fit(self) -> None:
         self.steps.show(0, self.steps.total)
@@ -112,19 +120,19 @@ class StepsCanvas(ScrollingCanvas):
         steps = self.steps
         if start.y() < self.rows.origin:
             x = min(max(point.x(), steps.origin), self.area.right() - 1)
-            self.context.session.go_to_step(self.before + (steps.index(x) or 0) + 1)
+            self.go_to((steps.index(x) or steps.first) + 1)
         else:
             super().drag(start, point, moved)
 
     def ruler_spot(self, dispatch: Dispatch, step: int) -> Spot:
         rows = code_rows(dispatch, dispatch.code_at(step))
         title, hint = f"Step {self.before + step:,}", "Click or drag to go there"
-        go = partial(self.context.session.go_to_step, self.before + step, jump=True)
+        go = partial(self.go_to, step, jump=True)
         return Spot(lambda: tip(title, rows, hint), go)
 
     def draw_frame(self, painter: QPainter) -> None:
         """The ruler, the cursor, a veil over the steps to come, and the scroll bars."""
-        right = self.steps.at(self.context.cursor.dispatch_step)
+        right = self.steps.at(self.cursor_step)
         to_come = self.area.intersected(QRectF(right, 0, 1e5, 1e5))
         painter.fillRect(to_come, faded(theme().panel, 0.36 if theme().is_dark else 0.26))
         self._draw_ruler(painter, avoiding=self._draw_cursor(painter))
@@ -132,7 +140,7 @@ class StepsCanvas(ScrollingCanvas):
 
     def _draw_cursor(self, painter: QPainter) -> QRectF:
         """Gives the box of its flag on the ruler, which is empty if it is out of sight."""
-        look, area, step = theme(), self.area, self.context.cursor.dispatch_step
+        look, area, step = theme(), self.area, self.cursor_step
         left, right = self.steps.at(step - 1), self.steps.at(step)
         if not area.left() <= right <= area.right() + self.steps.size:
             return QRectF()
@@ -154,7 +162,9 @@ class StepsCanvas(ScrollingCanvas):
     def _draw_ruler(self, painter: QPainter, avoiding: QRectF) -> None:
         look, steps, before = theme(), self.steps, self.before
         painter.setFont(look.font(11))
-        write(painter, QRectF(0, 0, steps.origin - 8, self.ruler), look.muted, "step", align=RIGHT)
+        write(
+            painter, QRectF(0, 0, steps.origin - 8, self.ruler), look.muted, self.unit, align=RIGHT
+        )
         space = painter.fontMetrics().horizontalAdvance(f"{before + steps.shown.stop:,}")
         for index in steps.ticks(space + look.px(24), shift=before + 1):
             box = QRectF(steps.at(index + 0.5) - space / 2 - 2, 0, space + 4, self.ruler)

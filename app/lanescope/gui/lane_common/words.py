@@ -34,6 +34,20 @@ def lane_title(geometry: Geometry, lane: int) -> str:
     return f"Work-item {coordinates(geometry.item(lane))}"
 
 
+def sizes(triple: Sequence[int]) -> str:
+    """Such as '16 × 16', without the last dimensions if they are 1."""
+    count = max((axis + 1 for axis, size in enumerate(triple) if size > 1), default=1)
+    return " × ".join(f"{size:,}" for size in triple[:count])
+
+
+def group_title(geometry: Geometry, group: int) -> str:
+    """With its id, unless that is its number."""
+    if geometry.group_count == geometry.groups[0]:
+        return f"Work-group {group:,}"
+    place = geometry.group_id(group)[: 3 if geometry.groups[2] > 1 else 2]
+    return f"Work-group {group:,} ({', '.join(map(str, place))})"
+
+
 def lane_rows(geometry: Geometry, lane: int) -> Rows:
     subgroup, index = divmod(lane, geometry.width)
     return [

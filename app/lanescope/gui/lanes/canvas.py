@@ -53,6 +53,14 @@ class LanesCanvas(StepsCanvas):
         self.cell_texts, self._untouched = {}, True
         super().open(dispatch, rows)
 
+    def cover(self, steps: range, lanes: range) -> None:
+        """Turns to another detail, as closely as it looked at the last."""
+        self.steps.cover(range(steps.start - 1, steps.stop - 1))
+        self.rows.cover(lanes)
+        self.picture = self.now = None
+        self.cell_texts = {}
+        self.lay_out()
+
     def lay_out(self) -> None:
         super().lay_out()
         if self.dispatch is not None and self._untouched:
@@ -123,7 +131,7 @@ class LanesCanvas(StepsCanvas):
             (cursor.place.lane, look.accent, look.text),
         ):
             if lane is not None and lane in self.rows.shown:
-                box = self.cell(1, lane)
+                box = self.cell(self.steps.first + 1, lane)
                 box.setLeft(area.left() - self.now_width - 4)
                 box.setRight(area.right())
                 outline(painter, box, faded(edge, 1 if self.rows.size >= 6 else 0.55), 1)

@@ -1,22 +1,26 @@
 """The Lanes view."""
 
 from copy import copy
+from functools import partial
 
 from PySide6.QtGui import QImage
 
 from lanescope.gui.context import Context
+from lanescope.gui.grid.view import opens_on_grid
 from lanescope.gui.lane_common import words
+from lanescope.gui.lane_common.detail_view import DetailView
 from lanescope.gui.lane_common.empty import no_steps
 from lanescope.gui.lane_common.fetch import Fetcher, rerun_topic
 from lanescope.gui.lane_common.states import state_legend, state_tiles
 from lanescope.gui.lanes.canvas import LanesCanvas
 from lanescope.gui.lanes.picture import Picture, picture_of
-from lanescope.gui.view import Empty, View
+from lanescope.gui.view import Empty
 from lanescope.gui.widgets import IconButton, label
 from lanescope.gui.widgets.legend import Key
 from lanescope.replay.cursor import Change
 from lanescope.replay.for_views.value_tables import outcomes_by_step
 from lanescope.replay.values import Value
+from lanescope.sim.simulator import windows_of
 from lanescope.trace.lanes import Dispatch
 
 
@@ -30,7 +34,14 @@ def _formats(value: Value) -> list[str]:
     return [text, f"{text[:6]}…", "…"]
 
 
-class LanesView(View):
+def _detail_title(dispatch: Dispatch, group: int, first_step: int) -> str:
+    title, windows = words.group_title(dispatch.geometry, group), windows_of(dispatch, group)
+    if len(windows) > 1:
+        title += f", part {windows.index(first_step) + 1:,} of {len(windows):,}"
+    return title
+
+
+class LanesView(DetailView):
     follows = Change.STEP | Change.DISPATCH | Change.LANE | Change.HOVER
 
     def __init__(self, context: Context) -> None:
@@ -38,6 +49,10 @@ class LanesView(View):
         self.canvas = canvas = LanesCanvas(context)
         self.body.addWidget(canvas)
         self.scope = label("", "small")
+        up = partial(context.focus_wanted.emit, "grid")
+        about = "Back up to the map of all the work-groups (Backspace)"
+        self.up = IconButton("arrow-up-left", about, up, text="Grid", role="segment", size=14)
+        self.controls.addWidget(self.up)
         self.controls.addWidget(self.scope)
         for icon, about, action in (
             ("magnify-minus-outline", "Zoom out (S)", lambda: canvas.zoom(1 / 2)),
@@ -54,6 +69,7 @@ class LanesView(View):
         self._values = Fetcher(context, "Finding values")
         self._tiles = state_tiles()
         self._drawn: object = None  # what the canvas's picture shows
+        self._covered: object = None  # the steps and lanes that can be scrolled to
         canvas.moved.connect(lambda: self.invalidate(Change.MEMORY))
 
     def empty(self) -> Empty | None:
@@ -77,7 +93,14 @@ class LanesView(View):
             self._fetcher.cancel()
             self._values.cancel()
             self._drawn = None
-            canvas.open(dispatch, dispatch.geometry.lane_count)
+            canvas.open(dispatch, len(cursor.lanes_in_detail))
+            self._covered = None
+            self.up.setVisible(opens_on_grid(dispatch))
+        if self._covered != (covered := (cursor.steps_in_detail, cursor.lanes_in_detail)):
+            self._fetcher.drop()
+            self._values.cancel()
+            self._covered, self._drawn = covered, None
+            canvas.cover(*covered)
         if Change.STEP in change:
             canvas.reveal_cursor()
         if Change.LANE in change:
@@ -129,6 +152,10 @@ class LanesView(View):
         rows, geometry = self.canvas.rows, dispatch.geometry
         scope = f"{len(rows.shown):,} of " * (len(rows.shown) < rows.total)
         scope += f"{rows.total:,} lanes"
+        if dispatch.summary:
+            scope = _detail_title(
+                dispatch, rows.first // geometry.lanes_per_group, self.canvas.steps.first + 1
+            )
         every = round(len(rows.shown) / geometry.width / len(picture.subgroups))
         if not picture.by_lane:
             scope += f", one subgroup in {every:,}" if every > 1 else ", by subgroup"

@@ -25,11 +25,12 @@ from lanescope.gui.memory.traffic_caption import draw_caption
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import tip
 from lanescope.replay.contents import Status
-from lanescope.replay.for_views.memory_map import Measure
+from lanescope.replay.for_views.memory_map import Measure, has_summaries
 from lanescope.replay.for_views.subgroup_traffic import Traffic
 from lanescope.replay.history import bytes_at
 from lanescope.replay.memory import Memory, memory_at
 from lanescope.replay.regions import Element
+from lanescope.replay.usage import Precision
 from lanescope.trace.table import NONE
 from lanescope.wording.units import size
 
@@ -212,9 +213,14 @@ class MemoryCanvas(Canvas):
 
     def _writer(self, grid: BufferGrid, element: int) -> int | None:
         """The lane of the current dispatch that wrote an element last."""
-        writers = self._memory(grid, element).writers
+        cursor, writers = (
+            self.context.cursor,
+            self._memory(grid, element).writers_to(Precision.FINAL),
+        )
         lane, command = int(writers.lane[0]), writers.command[0]
-        return lane if lane != NONE and command == self.context.cursor.current_command else None
+        return (
+            lane if command == cursor.current_command and lane in cursor.lanes_in_detail else None
+        )
 
     def _describe(self, grid: BufferGrid, element: int) -> str:
         trace, memory = self.context.trace, self._memory(grid, element)
@@ -223,6 +229,12 @@ class MemoryCanvas(Canvas):
         value = words.data_text(data, named.dtype)
         if data is None:
             value = _STATUSES.get(Status(memory.status[0]), value)
+        if has_summaries(trace):
+            return tip(
+                named.name,
+                [("Value", value), *self._rough_writer(memory)],
+                "Click to list its writes",
+            )
         rows = [("Value", value), ("Writes so far", f"{memory.write_counts[0]:,}")]
         query = grid.content and grid.content.query
         reads_are_indexed = query and (query.fits_text or query.measure == Measure.READS)
@@ -238,6 +250,15 @@ class MemoryCanvas(Canvas):
                 who = f"work-item {words.coordinates(item)} of {who}"
             rows.append(("Last writer", f"{who}, at step {writers.step[0]:,}"))
         return tip(named.name, rows, "Click to list its writes")
+
+    def _rough_writer(self, memory: Memory) -> words.Rows:
+        """As much as can be told without running work-groups again."""
+        trace, writers = self.context.trace, memory.writers_to(Precision.FINAL)
+        dispatch, lane = trace.dispatch_of(int(writers.command[0])), int(writers.lane[0])
+        if dispatch is None or lane == NONE:
+            return []
+        group = words.group_title(dispatch.geometry, lane // dispatch.geometry.lanes_per_group)
+        return [("Written by", f"{group.lower()} of {dispatch.kernel}")]
 
 
 def _arrange(grids: list[BufferGrid], space: QRectF, columns: int) -> float:

@@ -88,7 +88,7 @@ def keys_of(cells: Cells, measure: Measure, ends: Range) -> NDArray[Any]:
     return keys
 
 
-def legend_of(measure: Measure, tiles: Tiles, seen: set[int]) -> list[Key]:
+def legend_of(measure: Measure, tiles: Tiles, seen: set[int], *, unread: bool) -> list[Key]:
     look = theme()
     names = {NEVER_WRITTEN: "unwritten"}
     if measure == Measure.WRITER:
@@ -102,6 +102,6 @@ def legend_of(measure: Measure, tiles: Tiles, seen: set[int]) -> list[Key]:
     rare = {NOT_KEPT: "not captured", NOT_FINITE: "NaN or infinite", COMMAND: "a whole command"}
     names |= {key: name for key, name in rare.items() if key in seen}
     keys += [Key(name, tiles.paints[key].brush(), look.border) for key, name in names.items()]
-    if measure != Measure.READS:
+    if unread and measure != Measure.READS:
         keys.append(Key("◥ unread"))
     return [*keys, Key("just written", None, look.cursor)]

@@ -7,6 +7,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QComboBox, QToolButton
 
 from lanescope.gui.context import Context
+from lanescope.gui.lane_common.detail_view import DetailView
 from lanescope.gui.lane_common.elements import any_group, choices_of, chosen_layout
 from lanescope.gui.lane_common.empty import failed_launch
 from lanescope.gui.lane_common.fetch import Fetcher
@@ -16,11 +17,11 @@ from lanescope.gui.memory.canvas import MemoryCanvas
 from lanescope.gui.memory.content import Content, Query, content_at, pooled_content_at
 from lanescope.gui.memory.region_box import RegionBox, current_regions
 from lanescope.gui.memory.shape_menu import ShapeMenu
-from lanescope.gui.view import Empty, View
+from lanescope.gui.view import Empty
 from lanescope.gui.widgets import IconButton
 from lanescope.replay.address import Region
 from lanescope.replay.cursor import Change
-from lanescope.replay.for_views.memory_map import Measure
+from lanescope.replay.for_views.memory_map import Measure, has_summaries
 from lanescope.replay.for_views.subgroup_traffic import Traffic, traffic_at
 from lanescope.replay.regions import Layout
 from lanescope.trace.table import NONE
@@ -29,7 +30,7 @@ _MOST_POOLED = 1 << 25  # elements; beyond this a map stays a sample
 _REST_MS = 300  # for which the cursor must rest before samples give way to peaks
 
 
-class MemoryView(View):
+class MemoryView(DetailView):
     follows = (
         Change.STEP | Change.DISPATCH | Change.LANE | Change.MEMORY | Change.STOPS | Change.HOVER
     )
@@ -165,7 +166,8 @@ class MemoryView(View):
                 self._rest.start()
 
         regions = [(_identity(each.layout, None), each.fits_text) for each in grids]
-        self._fetcher.get((dispatch and dispatch.command, regions, self.measure), work, show)
+        topic = dispatch and dispatch.command, cursor.steps_in_detail, regions, self.measure
+        self._fetcher.get(topic, work, show)
 
     def _show(self, grids: list[BufferGrid], contents: list[Content]) -> None:
         for grid, content in zip(grids, contents, strict=True):
@@ -174,7 +176,9 @@ class MemoryView(View):
                 self._seen |= set(np.flatnonzero(np.bincount(content.keys.ravel())).tolist())
         if self._explained != (explained := (self.measure, self.canvas.tiles, set(self._seen))):
             self._explained = explained
-            self.legend.set_keys(colouring.legend_of(*explained))
+            self.legend.set_keys(
+                colouring.legend_of(*explained, unread=not has_summaries(self.context.trace))
+            )
         self.canvas.update()
 
     def _sampled(self) -> list[BufferGrid]:

@@ -9,6 +9,7 @@ from lanescope.gui.memory.lazy_table import LazyTable, Row
 from lanescope.gui.theme import faded, theme
 from lanescope.gui.view import Empty, View
 from lanescope.gui.widgets import IconButton, label
+from lanescope.replay.aside import lanes_of
 from lanescope.replay.cursor import Change, Move
 from lanescope.replay.history import History, Write, bytes_at, history
 from lanescope.replay.listing import file_and_line, line_text
@@ -82,7 +83,7 @@ class WritesPage(View):
         def work() -> tuple[History, int, bytes | None]:
             writes = known
             if writes is None or writes.address != address:
-                writes = history(trace, address)
+                writes = history(trace, address, simulate=True)
             return writes, writes.count_through(step), bytes_at(trace, address, step)
 
         def show(found: tuple[History, int, bytes | None]) -> None:
@@ -93,11 +94,15 @@ class WritesPage(View):
             if writes is not self._writes:
                 self._writes = writes
                 self.table.fill(len(writes), self._row)
+                widest = theme().metrics(12, mono=True).horizontalAdvance(f"{trace.steps.count:,}")
+                self.table.setColumnWidth(
+                    0, max(self.table.columnWidth(0), widest + theme().px(20))
+                )
             if moved or retyped:
                 self.table.redo(max(done - 1, 0))
             self._show_heading(element, data, len(writes))
 
-        self._fetcher.get(address.region, work, show)
+        self._fetcher.get((address, cursor.current_command, cursor.steps_in_detail), work, show)
 
     def _show_heading(self, element: Element, data: bytes | None, count: int) -> None:
         name = element.name[-40:]
@@ -115,9 +120,8 @@ class WritesPage(View):
     def _row(self, index: int) -> Row:
         assert self._writes is not None and self._element is not None
         write, look = self._writes[index], theme()
-        dispatch, code = self.context.trace.dispatch_of(write.command), ""
-        line = write.line
-        if dispatch is not None and write.code != NONE:
+        line, code = write.line, ""
+        if write.code != NONE and (dispatch := lanes_of(self.context.trace, write.command)):
             file, line = file_and_line(dispatch, write.code)
             code = line_text(dispatch, file, line)
         value = "not captured"
@@ -142,6 +146,9 @@ class WritesPage(View):
     def _go_to(self, index: int) -> None:
         assert self._writes is not None
         write = self._writes[index]
+        if write.lane != NONE and self.context.trace.dispatch_of(write.command) is None:
+            self.context.replay_wanted.emit(write.command, write.own_step, write.lane)
+            return
         move = Move(step=write.step)
         if write.lane != NONE:
             move["lane"] = write.lane

@@ -35,6 +35,7 @@ class Plan:
 class Frame:
     plan: Plan
     step: int
+    since: int  # the first step with the same states
     machine: Machine
     device_states: Bytes
     item_states: Bytes
@@ -59,7 +60,7 @@ def frame_at(plan: Plan, step: int, subgroup: int, tiles: Tiles, last: Frame | N
     """Within a run of instructions no lane changes state, so much of the `last` frame stays."""
     dispatch, since = plan.dispatch, unchanged_since(plan.dispatch, step)
     active = active_key(dispatch, dispatch.code_at(step))
-    if last is None or unchanged_since(dispatch, last.step) != since:
+    if last is None or last.since != since:
         machine, why = machine_at(dispatch, step), explain_choice(dispatch, step, subgroup)
         device_states, item_states = _states(plan, machine, step)
     else:
@@ -73,7 +74,7 @@ def frame_at(plan: Plan, step: int, subgroup: int, tiles: Tiles, last: Frame | N
     device = tiles.scatter(keys_of(device_states, active), plan.layout.pixels)
     items = plan.items.image(keys_of(item_states, active), tiles)
     return Frame(
-        plan, step, machine, device_states, item_states, active, device, items, subgroup, why
+        plan, step, since, machine, device_states, item_states, active, device, items, subgroup, why
     )
 
 

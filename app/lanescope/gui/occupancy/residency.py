@@ -20,8 +20,11 @@ from lanescope.gui.widgets import tip
 from lanescope.replay.idle import pauses_of
 from lanescope.replay.machine import (
     OccupancyCurve,
+    clock_at,
+    in_cycles,
     occupancy_curve,
     residency_raster,
+    step_at_cycle,
     theoretical_occupancy,
 )
 from lanescope.trace.arrays import Ints, totals
@@ -30,15 +33,18 @@ from lanescope.trace.table import NONE
 from lanescope.wording.units import counted
 
 _MOST_LABELS = 400
+_LOW_CURVE = 0.2
+_TOPS = [share * 10.0**-power for power in range(1, 16) for share in (1, 2, 5)]
 _FREE = 2  # the key of an empty slot; a slot's work-groups take the keys 0 and 1 in turn
 
 
 @dataclass(frozen=True, eq=False)
 class ResidencyPicture:
-    """Which work-groups are resident in the part in sight. Slots are numbered device-wide."""
+    """Which work-groups are resident in the part in sight. A slot is known by its row."""
 
     image: QImage
     device_slots: Ints
+    each: int  # of those, on a compute unit
     groups: Ints  # for each of `device_slots`, at each pixel across
     curve: OccupancyCurve
     columns: Ints  # of `curve`, at each pixel across
@@ -51,17 +57,25 @@ def residency_tiles(context: Context, dispatch: Dispatch) -> Tiles:
     return Tiles([*held, Paint(look.panel, Texture.DOTTED, look.border)], look.panel)
 
 
+def slots_used(dispatch: Dispatch) -> tuple[int, int]:
+    """How many compute units the dispatch reaches, and how many slots of each. Those have rows."""
+    residency = dispatch.residency
+    return int(residency.unit.max(initial=0)) + 1, int(residency.slot.max(initial=0)) + 1
+
+
 def residency_picture(
     dispatch: Dispatch, steps: Span, device_slots: Span, tiles: Tiles
 ) -> ResidencyPicture:
     device_slot, shown = device_slots.indexes(), steps.shown
     asked, rows = np.unique(device_slot, return_inverse=True)
-    for count in (1, dispatch.groups_per_unit):
+    each = slots_used(dispatch)[1]
+    for count in (1, each):
         if device_slots.size * count >= 4:
             rows = with_gaps(rows, device_slot // count)
             break
     span = (shown.start + 1, shown.stop, steps.pixels + 2)
-    groups, edges = residency_raster(dispatch, *span, asked)
+    seats = asked // each * dispatch.groups_per_unit + asked % each
+    groups, edges = residency_raster(dispatch, *span, seats)
     columns = np.clip(edges.searchsorted(steps.indexes() + 1, "right") - 1, 0, len(edges) - 2)
     groups = groups[:, columns]
     changes = np.diff(groups, axis=1, prepend=groups[:, :1]) != 0
@@ -70,7 +84,7 @@ def residency_picture(
     keys[changes & fits_gaps] = tiles.gap
     image = tiles.grid(keys, rows, np.arange(len(columns)))
     curve = occupancy_curve(dispatch, *span)
-    return ResidencyPicture(image, asked, groups, curve, columns, _waited(dispatch, steps))
+    return ResidencyPicture(image, asked, each, groups, curve, columns, _waited(dispatch, steps))
 
 
 def _waited(dispatch: Dispatch, steps: Span) -> Ints:
@@ -80,17 +94,52 @@ def _waited(dispatch: Dispatch, steps: Span) -> Ints:
     return totals(pixel[in_sight], pauses.ticks[in_sight], len(first))
 
 
+def top_of_curve(dispatch: Dispatch) -> float:
+    """The occupancy at the top of its axis: 100%, unless the curve would then be lost."""
+    units, each = slots_used(dispatch)
+    reached = (
+        theoretical_occupancy(dispatch) * units * each / (dispatch.units * dispatch.groups_per_unit)
+    )
+    return 1.0 if reached >= _LOW_CURVE else min(top for top in _TOPS if top >= reached)
+
+
 class ResidencyCanvas(StepsCanvas):
+    """A summary's work-groups are resident together only in the model, so it is drawn by cycles."""
+
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.picture: ResidencyPicture | None = None
+        self.whole: Dispatch | None = None  # `dispatch` is this, or for a summary, `in_cycles`
+
+    @property
+    def before(self) -> int:
+        return super().before if self.dispatch is self.whole else 0
+
+    @property
+    def cursor_step(self) -> int:
+        step = super().cursor_step
+        return int(clock_at(self.whole, np.array(step))) if self.whole and step else step
+
+    def go_to(self, step: int, *, jump: bool = False, group: int | None = None) -> None:
+        """With `group`, that comes into focus."""
+        cursor, whole = self.context.cursor, self.whole
+        assert whole is not None
+        if whole.summary:
+            step = step_at_cycle(whole, step, cursor.group if group is None else group)
+        step += cursor.trace.steps.before(whole.command)
+        if group is None:
+            self.context.session.go_to_step(step, jump=jump)
+        else:
+            cursor.jump(step=step, lane=group * whole.geometry.lanes_per_group)
 
     def margins(self) -> tuple[int, int]:
         px = theme().px
         return px(104), self.ruler + min(max(self.height() // 5, px(30)), px(80)) + 8
 
     def open(self, dispatch: Dispatch | None, rows: int = 1) -> None:
-        self.picture = None
+        self.picture, self.whole, self.unit = None, dispatch, "step"
+        if dispatch and dispatch.summary:
+            dispatch, self.unit = in_cycles(dispatch), "cycle"
         super().open(dispatch, rows)
 
     def draw(self, painter: QPainter) -> None:
@@ -106,7 +155,7 @@ class ResidencyCanvas(StepsCanvas):
     def _draw_picture(
         self, dispatch: Dispatch, picture: ResidencyPicture, painter: QPainter
     ) -> None:
-        look, area, rows, each = theme(), self.area, self.rows, dispatch.groups_per_unit
+        look, area, rows, each = theme(), self.area, self.rows, picture.each
         painter.drawImage(area.topLeft(), picture.image)
         self._draw_curve(painter, dispatch, picture)
         painter.setFont(look.font(10))
@@ -125,37 +174,43 @@ class ResidencyCanvas(StepsCanvas):
             return None
         x = min(int(point.x()) - self.steps.origin, len(picture.columns) - 1)
         step = self.before + index + 1
-        go = partial(self.context.cursor.jump, step=step)
+        go = partial(self.go_to, index + 1, jump=True)
         if device_slot is None:
             column = picture.columns[x]
             rows = [
-                ("Occupancy", f"{picture.curve.occupancy[column]:.0%}"),
+                ("Occupancy", f"{100 * picture.curve.occupancy[column]:.3g}%"),
                 ("Resident work-groups", f"{picture.curve.groups[column]:,}"),
             ]
             if waited := int(picture.waited[max(x - 2, 0) : x + 2].sum()):
                 rows.append(("All waited for memory", counted(waited, "cycle")))
-            return Spot(partial(tip, f"Step {step:,}", rows, "Click or drag to go there"), go)
-        unit, slot = divmod(device_slot, dispatch.groups_per_unit)
+            return Spot(
+                partial(
+                    tip, f"{self.unit.capitalize()} {step:,}", rows, "Click or drag to go there"
+                ),
+                go,
+            )
+        unit, slot = divmod(device_slot, picture.each)
         row = min(
             int(picture.device_slots.searchsorted(device_slot)), len(picture.device_slots) - 1
         )
         if (group := int(picture.groups[row, x])) == NONE:
             return Spot(
-                partial(tip, f"Slot {slot} of compute unit {unit} is free at step {step:,}"), go
+                partial(tip, f"Slot {slot} of compute unit {unit} is free at {self.unit} {step:,}"),
+                go,
             )
         rows = [
             ("Sits on", f"compute unit {unit}, slot {slot}"),
-            *self._group_rows(dispatch, group),
+            *self._group_rows(self.whole or dispatch, group),
         ]
         lane = group * dispatch.geometry.lanes_per_group
         describe = partial(tip, f"Work-group {group:,}", rows, "Click to go there")
-        return Spot(describe, partial(go, lane=lane), lane)
+        return Spot(describe, partial(go, group=group), lane)
 
     def _group_rows(self, dispatch: Dispatch, group: int) -> words.Rows:
-        table = dispatch.residency
+        table, before = dispatch.residency, self.context.trace.steps.before(dispatch.command)
         row = int(np.argmax(table.group == group))
-        first, last = self.before + table.from_step[row] + 1, table.last_step[row]
-        end = "the run stopped" if last == NONE else f"{self.before + last:,}"
+        first, last = before + table.from_step[row] + 1, table.last_step[row]
+        end = "the run stopped" if last == NONE else f"{before + last:,}"
         return [
             ("Id", words.coordinates([int(each) for each in dispatch.geometry.group_id(group)])),
             ("Steps", f"{first:,} to {end}"),
@@ -166,7 +221,8 @@ class ResidencyCanvas(StepsCanvas):
         look, area = theme(), self.area
         box = QRectF(area.left(), self.ruler + 3, area.width(), area.top() - self.ruler - 11)
         colour = self.context.kernel_colour(dispatch.kernel)
-        heights = box.bottom() - box.height() * picture.curve.occupancy[picture.columns]
+        top = top_of_curve(dispatch)
+        heights = box.bottom() - box.height() * picture.curve.occupancy[picture.columns] / top
         path = QPainterPath(box.bottomLeft())
         starts = np.flatnonzero(np.diff(heights, prepend=GAP)).tolist()
         for start, end in zip(starts, [*starts[1:], len(heights)], strict=True):
@@ -178,11 +234,12 @@ class ResidencyCanvas(StepsCanvas):
         painter.strokePath(path, QPen(colour, 1))
         for x in np.flatnonzero(picture.waited).tolist():
             painter.fillRect(QRectF(box.left() + x, box.top(), 2, look.px(10)), look.warning)
-        most = box.bottom() - box.height() * theoretical_occupancy(dispatch)
-        painter.setPen(QPen(look.text, 1, Qt.PenStyle.DashLine))
-        painter.drawLine(QPointF(box.left(), most), QPointF(box.right(), most))
+        if (most := theoretical_occupancy(dispatch)) <= top:
+            y = box.bottom() - box.height() * most / top
+            painter.setPen(QPen(look.text, 1, Qt.PenStyle.DashLine))
+            painter.drawLine(QPointF(box.left(), y), QPointF(box.right(), y))
         painter.setFont(look.font(10))
-        for text, y in (("100%", box.top() + 3), ("0%", box.bottom() - 3)):
+        for text, y in ((f"{100 * top:.3g}%", box.top() + 3), ("0%", box.bottom() - 3)):
             write(painter, QRectF(0, y - 7, box.left() - 6, 14), look.muted, text, align=RIGHT)
 
     def _draw_groups(

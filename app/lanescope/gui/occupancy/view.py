@@ -2,6 +2,7 @@
 
 from copy import copy
 from functools import partial
+from math import prod
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QResizeEvent
@@ -9,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from lanescope.devices.occupancy import format_limits
 from lanescope.gui.context import Context
+from lanescope.gui.lane_common.detail_view import DetailView
 from lanescope.gui.lane_common.empty import no_steps
 from lanescope.gui.lane_common.fetch import Fetcher
 from lanescope.gui.lane_common.states import state_legend, state_tiles
@@ -20,9 +22,11 @@ from lanescope.gui.occupancy.residency import (
     ResidencyPicture,
     residency_picture,
     residency_tiles,
+    slots_used,
+    top_of_curve,
 )
 from lanescope.gui.theme import theme
-from lanescope.gui.view import Empty, View
+from lanescope.gui.view import Empty
 from lanescope.gui.widgets import Segments
 from lanescope.gui.widgets.legend import Key
 from lanescope.replay.cursor import Change
@@ -38,7 +42,7 @@ MACHINE, OVER_TIME, LIMITS, ROOFLINE = range(4)
 _PIXELS_FOR_BOTH = 520  # from this height, the machine has its history under it
 
 
-class OccupancyView(View):
+class OccupancyView(DetailView):
     follows = Change.STEP | Change.DISPATCH | Change.LANE | Change.HOVER
 
     def __init__(self, context: Context) -> None:
@@ -146,10 +150,10 @@ class OccupancyView(View):
 
     def _show_history(self, dispatch: Dispatch, change: Change) -> None:
         canvas = self.residency
-        if canvas.dispatch is not dispatch:
+        if canvas.whole is not dispatch:
             self._history.cancel()
             self._drawn = None
-            canvas.open(dispatch, dispatch.units * dispatch.groups_per_unit)
+            canvas.open(dispatch, prod(slots_used(dispatch)))
         if Change.STEP in change:
             canvas.reveal_cursor()
         steps, device_slots = copy(canvas.steps), copy(canvas.rows)
@@ -165,7 +169,7 @@ class OccupancyView(View):
             )
             self._history.get(
                 dispatch.command,
-                partial(residency_picture, dispatch, steps, device_slots, tiles),
+                partial(residency_picture, canvas.dispatch or dispatch, steps, device_slots, tiles),
                 show,
             )
 
@@ -175,12 +179,17 @@ class OccupancyView(View):
         keys = [
             Key("a work-group in a slot", held.fill),
             Key("free slot", free.brush(), theme().border),
-            Key("╌ the most that fits"),
         ]
+        if most <= top_of_curve(dispatch):
+            keys.append(Key("╌ the most that fits"))
+        achieved, (units, _) = achieved_occupancy(dispatch), slots_used(dispatch)
+        average = f"{achieved:.0%}" if achieved >= 0.01 else "under 1%"
         text = (
-            f"Occupancy averaged {achieved_occupancy(dispatch):.0%} over the modelled time. With "
+            f"Occupancy averaged {average} over the modelled time. With "
             f"enough work this kernel reaches {most:.0%}, limited by {limit}."
         )
+        if units < dispatch.units:
+            text += f" It reaches {units:,} of the {dispatch.units:,} compute units."
         if idle := int(pauses_of(dispatch).ticks.sum()):
             keys.append(Key("all wait for memory", theme().warning))
             text += f" Nothing ran in {idle:,} of its {dispatch.ticks:,} cycles."

@@ -3,13 +3,17 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from lanescope.gui.context import Context
 from lanescope.replay.cursor import Change
+from lanescope.replay.for_views.memory_map import has_summaries
 from lanescope.replay.stepping import Stride, next_stop, step_to
-from lanescope.trace.progress import Progress, ignore_progress
+from lanescope.trace.progress import watched
+
+Found = TypeVar("Found")
 
 STRIDES = {
     Stride.INSTRUCTION: "Instruction",
@@ -91,7 +95,7 @@ class Player(QObject):
         if self._is_plain(stride):
             arrive(find(here))
         else:
-            self._search(lambda _: find(here), arrive)
+            self._search(partial(find, here), arrive)
 
     def go_to_end(self, *, back: bool = False) -> None:
         self.pause()
@@ -116,6 +120,7 @@ class Player(QObject):
     def pause(self) -> None:
         self._timer.stop()
         if self.direction:
+            self.context.tasks.cancel(self)
             self.direction, self.context.playing = 0, False
             self.changed.emit()
 
@@ -133,7 +138,7 @@ class Player(QObject):
             watches=cursor.watches,
         )
 
-        def work(_: Progress) -> int | None:
+        def work() -> int | None:
             find_next(here)  # builds its index, which the first tick would otherwise wait for
             return find_stop(here)
 
@@ -150,29 +155,46 @@ class Player(QObject):
             self.pause()
 
     def _tick(self) -> None:
-        now, cursor, back = time.monotonic(), self.context.cursor, self.direction < 0
+        if self.context.tasks.is_running(self):
+            return
+        now, cursor, way = time.monotonic(), self.context.cursor, self.direction
         self._owed += min(now - self._ticked_at, _LONGEST_TICK_SECONDS) * self.rate_hz
         self._ticked_at = now
         due, self._owed = int(self._owed), self._owed % 1
-        step, end = cursor.step, 0 if back else cursor.step_count
-        if self._stop_at is not None and (self._stop_at - step) * self.direction > 0:
-            end = self._stop_at
-        if self._is_plain(self.stride):
-            step += due * self.direction
-        else:
-            find = self._finder(self.stride, back)
-            while due and time.monotonic() - now < _FRAME_BUDGET_SECONDS:
+        here, find = cursor.step, self._finder(self.stride, way < 0)
+
+        def walk() -> tuple[int, bool]:
+            """Also whether there is no step further on."""
+            step = here
+            for _ in range(due):
                 if (found := find(step)) is None:
-                    end = step if (end - step) * self.direction > 0 else end
+                    return step, True
+                step = found
+                if time.monotonic() - now >= _FRAME_BUDGET_SECONDS:
                     break
-                step, due = found, due - 1
-        if (step - end) * self.direction >= 0:
-            step = end
-            self.pause()
-            if step == self._stop_at:
-                self.context.said.emit("Stopped at a breakpoint, a watched write or a fault.")
-        if step != cursor.step:
-            self.context.session.go_to_step(step)
+            return step, False
+
+        def arrive(found: tuple[int, bool]) -> None:
+            (step, is_last), end = found, 0 if way < 0 else cursor.step_count
+            if cursor.step != here:
+                return
+            if self._stop_at is not None and (self._stop_at - here) * way > 0:
+                end = self._stop_at
+            if (step - end) * way >= 0:
+                step, is_last = end, True
+            if is_last:
+                self.pause()
+                if step == self._stop_at:
+                    self.context.said.emit("Stopped at a breakpoint, a watched write or a fault.")
+            if step != cursor.step:
+                self.context.session.go_to_step(step)
+
+        if self._is_plain(self.stride):
+            arrive((here + due * way, False))
+        elif due and has_summaries(cursor.trace):  # A stride may have to run work-groups again.
+            self._search(walk, arrive)
+        else:
+            arrive(walk())
 
     @property
     def _subgroup(self) -> int | None:
@@ -202,14 +224,13 @@ class Player(QObject):
             findings=[finding.step for finding in self.context.analysis.findings or ()],
         )
 
-    def _search(
-        self, work: Callable[[Progress], int | None], done: Callable[[int | None], None]
-    ) -> None:
-        rows = sum(len(each.accesses) + len(each.masks) for each in self.context.trace.dispatches)
-        if rows <= _AT_ONCE_ROWS:
-            done(work(ignore_progress))
+    def _search(self, work: Callable[[], Found], done: Callable[[Found], None]) -> None:
+        trace = self.context.trace
+        rows = (len(each.accesses) + len(each.masks) for each in trace.dispatches)
+        if not has_summaries(trace) and sum(rows) <= _AT_ONCE_ROWS:
+            done(work())
         else:
-            self.context.tasks.start("Looking for the step", work, done, key=self)
+            self.context.tasks.start("Looking for the step", watched(work), done, key=self)
 
     def _follow(self, change: Change) -> None:
         if Change.TRACE in change:

@@ -23,7 +23,7 @@ from lanescope.trace.errors import InputError
 from lanescope.trace.table import NONE
 
 _TITLES = ("Value", "From", "Work-item", "Line", "Step")
-_SHARES = (0.34, 0.33, 0.18, 0.06)  # of the width; the last column takes the rest
+_SHARES = (0.33, 0.32, 0.18, 0.05)  # of the width; the last column takes the rest
 _FIRST_LEVELS = 3
 _MOST_CHILDREN = 256
 _FEW_SOURCES = 4  # a value with more is opened only one level
@@ -245,6 +245,9 @@ class OriginPage(View):
 
     def _go_to(self, node: QTreeWidgetItem) -> None:
         if isinstance(node, Node) and (origin := node.branch.origin).step is not None:
+            if origin.lane != NONE and self.context.trace.dispatch_of(origin.command) is None:
+                self.context.replay_wanted.emit(origin.command, origin.own_step, origin.lane)
+                return
             self._walked, move = True, Move(step=origin.step)
             if origin.lane != NONE:
                 move["lane"] = origin.lane

@@ -5,18 +5,19 @@ from functools import partial
 from PySide6.QtGui import QShowEvent
 
 from lanescope.gui.context import Context
+from lanescope.gui.lane_common.detail_view import DetailView
 from lanescope.gui.lane_common.empty import no_steps
 from lanescope.gui.lane_common.fetch import Fetcher, rerun_topic
 from lanescope.gui.lane_common.states import state_tiles
 from lanescope.gui.values.table import ValuesTable
-from lanescope.gui.view import Empty, View
+from lanescope.gui.view import Empty
 from lanescope.gui.widgets import Segments
 from lanescope.replay.cursor import Change
 from lanescope.replay.for_views.value_tables import variables_at
 from lanescope.trace.lanes import Dispatch
 
 
-class ValuesPage(View):
+class ValuesPage(DetailView):
     follows = Change.STEP | Change.DISPATCH | Change.LANE | Change.HOVER
 
     def __init__(self, context: Context) -> None:
@@ -76,6 +77,10 @@ class ValuesPage(View):
             self._fetcher.cancel()
             self._dispatch = dispatch
             table.open(dispatch)
+        if table.lanes.first != cursor.lanes_in_detail.start or table.lanes.total != len(
+            cursor.lanes_in_detail
+        ):
+            table.lanes.cover(cursor.lanes_in_detail)
         if change & (Change.LANE | Change.DISPATCH):
             table.lanes.reveal(lane)
         shown, step = table.lanes.shown, cursor.dispatch_step

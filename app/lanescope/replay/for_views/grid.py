@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lanescope.replay.lanes import LaneState, lane_states
+from lanescope.replay.machine import clock_at, in_cycles
 from lanescope.trace.arrays import Bytes, Ints
 from lanescope.trace.geometry import Geometry
 from lanescope.trace.lanes import Dispatch
@@ -38,8 +39,22 @@ class Grid:
 
 
 def states_of(dispatch: Dispatch, step: int, lanes: Ints) -> Bytes:
-    """A `LaneState` for each of any lanes; UNUSED for NONE."""
+    """A `LaneState` for each of any lanes; UNUSED for NONE.
+
+    In a summary, other work-groups than the step's are where the model has them.
+    """
     subgroup, index = np.divmod(np.maximum(lanes, 0), dispatch.geometry.width)
     subgroups, row = np.unique(subgroup, return_inverse=True)
     states = lane_states(dispatch, step, subgroups)[row.reshape(lanes.shape), index]
+    if summary := dispatch.summary:
+        stays, now = in_cycles(dispatch).residency, clock_at(dispatch, np.array(step))
+        group = (subgroup // dispatch.geometry.subgroups_per_group).astype(np.uint32)
+        row = np.minimum(stays.group.searchsorted(group), len(stays) - 1)
+        modelled = (stays.group[row] == group) & (group != summary.group_at(step))
+        modelled &= states <= LaneState.NOT_RESIDENT
+        states[modelled] = np.select(
+            [now <= stays.from_step[row], now > stays.last_step[row]],
+            [LaneState.NOT_RESIDENT, LaneState.FINISHED],
+            LaneState.READY,
+        )[modelled]
     return np.where(lanes == NONE, np.uint8(LaneState.UNUSED), states)

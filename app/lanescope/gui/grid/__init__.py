@@ -1,0 +1,1 @@
+"""The Grid view: every work-group of a dispatch, as a map."""

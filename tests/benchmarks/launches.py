@@ -1,0 +1,60 @@
+"""Commands on a recording of many small captured launches, in CPU time beside the first release.
+
+python -m tests.benchmarks.launches [--launches COUNT]
+
+Each version records the program on PoCL, and then works on its own files.
+"""
+
+import argparse
+import subprocess
+import tempfile
+from pathlib import Path
+from statistics import median
+
+from tests.benchmarks._versions import both_versions
+
+SOURCE = Path(__file__).parent / "programs" / "diffusion.c"
+
+
+def measure(version, program, launches, repeats):
+    captured, replayed = (program.with_name(f"{name}.lanescope") for name in ("run", "lanes"))
+    commands = {
+        "replay": ["replay", captured, "-o", replayed],
+        "report": ["report", replayed],
+        "origin": ["origin", replayed, "to[7]"],
+        "who": ["who", replayed, "to[7]"],
+    }
+    for count, times in ((2, 1), (launches, repeats)):  # The first leaves its bytecode.
+        rounds = str(count // 2)
+        version(
+            "record", "--driver", "pocl", "--capture", "*", "-o", captured, "--", program, rounds
+        )
+        seconds = {
+            name: median(version(*words).seconds for _ in range(times))
+            for name, words in commands.items()
+        }
+    return seconds, replayed.stat().st_size / 1e6
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--launches", type=int, default=5000)
+    parser.add_argument("--repeats", type=int, default=1)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder, "diffusion")
+        subprocess.run(["cc", "-O2", SOURCE, "-lOpenCL", "-o", program], check=True, timeout=60)
+        (theirs, their_mb), (ours, our_mb) = (
+            measure(version, program, args.launches, args.repeats)
+            for version in both_versions(Path(folder))
+        )
+    print("| Command | The release | Now | Speed (aim 5×) |\n|---|--:|--:|--:|")
+    for name, seconds in ours.items():
+        print(
+            f"| `{name}` | {theirs[name]:.1f} s | {seconds:.2f} s | {theirs[name] / seconds:.1f}× |"
+        )
+    print(f"\nThe replayed file: {their_mb:.1f} MB, and now {our_mb:.1f} MB.")
+
+
+if __name__ == "__main__":
+    main()
