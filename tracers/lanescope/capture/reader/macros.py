@@ -23,7 +23,7 @@ _EXTENSION = re.compile(r"cl(es)?_[a-z0-9]+_\w+")
 # The standard sets these by the options alone, and so does our compiler.
 _BY_OPTIONS = re.compile(r"__cplusplus|__FAST_RELAXED_MATH__|CL_VERSION_\d_\d")
 # Names that a compiler may define without a program's leave.
-_RESERVED = re.compile(r"_[A-Z_]|CL_|CLK_|FP_FAST_")
+_RESERVED = re.compile(r"_[A-Z_]|cl_|CL_|CLK_|FP_FAST_")
 
 
 def learn_macros(
