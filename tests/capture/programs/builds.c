@@ -66,7 +66,9 @@ static void save(void) {
     unsigned char *binary = malloc(size);
     OK(clGetProgramInfo(made, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL));
     FILE *file = fopen(arguments[2], "wb");
-    OK(!file || fwrite(binary, 1, size, file) != size || fclose(file));
+    OK(!file);
+    OK(fwrite(binary, 1, size, file) != size);
+    OK(fclose(file));
     free(binary);
 }
 
@@ -74,7 +76,9 @@ static void save(void) {
 static void load(void) {
     static unsigned char binary[1 << 22];
     FILE *file = fopen(arguments[2], "rb");
-    size_t size = file ? fread(binary, 1, sizeof binary, file) : 0;
+    OK(!file);
+    size_t size = fread(binary, 1, sizeof binary, file);
+    OK(fclose(file));
     const unsigned char *start = binary;
     cl_program made =
         MADE(clCreateProgramWithBinary(context, 1, &device, &size, &start, NULL, &status));
@@ -89,13 +93,14 @@ static void round_trip(void) {
 
 /* values COUNT: launches with every sort of argument, and prints what the driver tells of them. */
 static void values(void) {
-    cl_program made = build("typedef struct { int a; float b[4]; } Pair;\n"
-                            "kernel void k(global int *out, int step, float scale, short3 v, Pair p,"
-                            "  local int *tile, const global float *restrict none, ulong big) {\n"
-                            "    tile[get_local_id(0)] = step + v.z + p.a + (none ? 1 : 0);\n"
-                            "    out[get_global_id(0)] = tile[get_local_id(0)];\n"
-                            "}",
-                            "-DUNUSED");
+    cl_program made = build(
+        "typedef struct { int a; float b[4]; } Pair;\n"
+        "kernel void k(global int *out, int step, float scale, short3 v, Pair p,"
+        "  local int *tile, const global float *restrict none, ulong big) {\n"
+        "    tile[get_local_id(0)] = step + v.z + p.a + (none ? 1 : 0);\n"
+        "    out[get_global_id(0)] = tile[get_local_id(0)];\n"
+        "}",
+        "-DUNUSED");
     cl_mem out = new_buffer(numbers);
     cl_kernel kernel = kernel_on(made, out);
     OK(clSetKernelArg(kernel, 2, sizeof(float), &(float){0.1F}));
@@ -103,7 +108,7 @@ static void values(void) {
     OK(clSetKernelArg(kernel, 5, 128, NULL));
     OK(clSetKernelArg(kernel, 6, sizeof(cl_mem), NULL));
     OK(clSetKernelArg(kernel, 7, sizeof(cl_ulong), &(cl_ulong){CL_ULONG_MAX}));
-    for (int i = 0; i < atoi(arguments[2]); i++) {
+    for (int i = 0; i < strtol(arguments[2], NULL, 10); i++) {
         OK(clSetKernelArg(kernel, 1, sizeof i, &(int){-(i % 100)}));
         OK(clSetKernelArg(kernel, 4, 5 * sizeof i, (int[]){7, 0, 0, 0, i % 2}));
         OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){32}, &(size_t){32}, NO_EVENTS));
@@ -111,7 +116,8 @@ static void values(void) {
     print_ends(queue, out);
     char text[256] = "";
     OK(clGetProgramBuildInfo(made, device, CL_PROGRAM_BUILD_OPTIONS, sizeof text, text, NULL));
-    printf("%s %d\n", text, clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_NAME, 0, NULL, &(size_t){0}));
+    printf("%s %d\n", text,
+           clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_NAME, 0, NULL, &(size_t){0}));
 }
 
 static void empty(void) {
@@ -146,9 +152,16 @@ static void borrowed(void) {
 int main(int count, char **words) {
     if (count > 3 && !strcmp(words[1], "borrowed")) /* as a library that is imported first */
         OK(!dlopen(words[2], RTLD_NOW | RTLD_DEEPBIND));
-    return run_scenario((struct scenario[]){SCENARIO(each), SCENARIO(notified), SCENARIO(units),
-                                            SCENARIO(save), SCENARIO(load), SCENARIO(round_trip),
-                                            SCENARIO(values), SCENARIO(empty), SCENARIO(sampler),
-                                            SCENARIO(borrowed), {0}},
+    return run_scenario((struct scenario[]){SCENARIO(each),
+                                            SCENARIO(notified),
+                                            SCENARIO(units),
+                                            SCENARIO(save),
+                                            SCENARIO(load),
+                                            SCENARIO(round_trip),
+                                            SCENARIO(values),
+                                            SCENARIO(empty),
+                                            SCENARIO(sampler),
+                                            SCENARIO(borrowed),
+                                            {0}},
                         words);
 }

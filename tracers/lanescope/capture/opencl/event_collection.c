@@ -25,7 +25,7 @@ struct pending {
     struct pending *next;
     ls_id command;
     cl_int status; /* once it has ended */
-    bool given; /* the program was given an event for it */
+    bool given;    /* the program was given an event for it */
     cl_event event, last_copy;
     struct capture *snapshots;
 };
@@ -256,7 +256,8 @@ void collect_event_later(const struct enqueue *e, cl_event event, cl_event last_
             next.clReleaseEvent(last_copy);
         return;
     }
-    *pending = (struct pending){NULL, e->command.id, CL_QUEUED, e->program_event, event, last_copy, e->snapshots};
+    *pending = (struct pending){NULL,  e->command.id, CL_QUEUED,   e->program_event,
+                                event, last_copy,     e->snapshots};
     pthread_mutex_lock(&state_lock);
     *(queue->last ? &queue->last->next : &queue->first) = pending;
     queue->last = pending;
