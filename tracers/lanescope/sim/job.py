@@ -10,6 +10,7 @@ from lanescope.devices.model import DeviceModel
 from lanescope.spirv.module import Module
 from lanescope.trace.geometry import Triple
 from lanescope.trace.lanes import BY_GROUP, LOCKSTEP
+from lanescope.trace.structs import Struct
 from lanescope.trace.table import NONE
 
 SCHEDULES = (LOCKSTEP, "round-robin", "oldest-first", "random", BY_GROUP)
@@ -44,6 +45,7 @@ class Buffer:
     index: int = NONE  # its row in `Trace.buffers`
     offset_bytes: int = 0  # where `data` starts in that row's buffer
     address: int = 0  # where a real device had `data`, if pointers to it are to hold that
+    struct: Struct | None = None  # what repeats through it, if no parameter's type says
     _copy: NDArray[np.uint8] | None = field(default=None, init=False, repr=False)
 
     def frozen(self) -> NDArray[np.uint8]:

@@ -22,6 +22,8 @@ from lanescope.trace.model import Trace
 from lanescope.trace.structs import MAX_MEMBERS
 from lanescope.trace.table import NONE
 
+_MOST_FOLLOWED = 1 << 15  # pointers, to find types. Memory that is not found so shows as bytes.
+
 
 def captured_buffers(
     trace: Trace, capture: Capture, module: Module, entry: EntryPoint, *, keeps_pointers: bool
@@ -64,7 +66,8 @@ def _describe_reached(
             structs.append((f"{name}[0]", held, data))
         elif parameter.by_value or not parameter.type.pointee:
             structs.append((name, held, np.frombuffer(captured.value, np.uint8)))
-    while structs and nameless:
+    followed: set[tuple[int, int]] = set()
+    while structs and nameless and len(followed) < _MOST_FOLLOWED:
         name, held, data = structs.popleft()
         for component, (at, leaf) in enumerate(
             held.leaves if held.components <= MAX_MEMBERS else ()
@@ -72,14 +75,22 @@ def _describe_reached(
             if leaf.pointee is None or at + 8 > len(data):
                 continue
             (row,), (offset,) = addresses.locate(data[at : at + 8].view(np.uint64))
-            if row not in nameless:
+            if row == NONE or (row, offset) in followed:
                 continue
-            nameless.remove(row)
+            followed.add((row, offset))
             buffer = buffers[row]
-            if name and not offset and struct_of(module, held):
-                buffer.name = name + component_name(module, held, component)
-            buffer.dtype = element_dtype(leaf.pointee, _is_signed(module, held, at)).name
             structs.append(("", leaf.pointee, buffer.data[int(offset) :]))
+            if row in nameless:
+                nameless.remove(row)
+                if name and not offset and struct_of(module, held):
+                    buffer.name = name + component_name(module, held, component)
+                _give_type(buffer, module, leaf.pointee, _is_signed(module, held, at), int(offset))
+
+
+def _give_type(buffer: Buffer, module: Module, held: Type, signed: bool | None, at: int) -> None:
+    buffer.dtype = element_dtype(held, signed).name
+    if (struct := struct_of(module, held, signed)) and not at % struct.size_bytes:
+        buffer.struct = struct
 
 
 def _is_signed(module: Module, struct: Type, offset: int) -> bool | None:

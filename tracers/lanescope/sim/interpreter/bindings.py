@@ -120,6 +120,7 @@ def allocation_of(buffer: Buffer, space: Space, dtype: str) -> Allocation:
         defined=None if buffer.defined is None or buffer.defined.all() else buffer.defined.copy(),
         readable=buffer.readable,
         writable=buffer.writable and space is Space.GLOBAL,
+        struct=buffer.struct,
         address=buffer.address,
     )
 
