@@ -74,7 +74,8 @@ def check(library, least, command, folder, record_property, options=(), **variab
         for each in findings
         if (each["severity"], each["confidence"]) == ("error", "proven")
     }
-    cells = [library, trace.devices[0].name, len(counted), len(matching), len(errors)]
+    device = trace.devices[trace.queues[trace.commands.queue[kernels(trace)[0]]].device]
+    cells = [library, device.name, len(counted), len(matching), len(errors)]
     record_property("row", "| " + " | ".join(map(str, cells)) + " |")
 
     assert len(counted) >= least

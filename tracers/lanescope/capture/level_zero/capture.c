@@ -1,6 +1,6 @@
 /* `record --capture`: copies of a kernel's memory before and after it, and of what the host sends.
  *
- * The device makes the copies, in the program's own list; the host never waits. A relay signals the
+ * The device makes the copies, in the program's own list. A relay signals the
  * program's event after the last copy, so that nothing overwrites a buffer sooner. In a regular
  * list the copies are added once, and read after each execution.
  *
