@@ -12,6 +12,7 @@ from lanescope.sim.batches.engine import NumpyEngine
 from lanescope.sim.core.engine import CompiledEngine
 from lanescope.sim.preparing import work_of
 from lanescope.trace.lanes import Space
+from lanescope.trace.summary import Relation
 from lanescope.trace.table import spans
 
 ENGINES = NumpyEngine(), CompiledEngine()
@@ -115,7 +116,7 @@ def same_outcomes(work, expected, found):
                 same(f"writers.{name} of {memory.name}", *by_byte)
     assert patched_bytes(ours) == patched_bytes(theirs)
     if not isinstance(found.stop_reason, Deadlocked):
-        assert named(ours) >= named(theirs)
+        assert names_all(ours, named(theirs))
 
 
 def patched_bytes(summary):
@@ -134,6 +135,12 @@ def named(summary):
     witnesses = summary.witnesses
     allocations = summary.sites.allocation[witnesses.site]
     return set(zip(allocations.tolist(), witnesses.relation.tolist(), strict=True))
+
+
+def names_all(summary, wanted):
+    """Where a byte has a pair with nothing between, its ordered pairs need no witness."""
+    found = named(summary)
+    return wanted <= found | {(row, Relation.BARRIER) for row, how in found if how == Relation.NOTHING}
 
 
 def masks_by_run(record):

@@ -121,12 +121,19 @@ def every_pair(record):
                 yield row, relation, second.lane // record.geometry.lanes_per_group, races
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
-def test_every_pair_has_a_witness(seed):
-    work, engine = work_with(body_of(seed), 64, width=8), CompiledEngine()
+HIDDEN_BY_THE_SAME_VALUE = (
+    "if (i == 0) b[0] = 1; if (l == 0) b[0] = 7;",
+    "if (l == 0) t[0] = 1; if (l < 2) t[0] = 7;",
+)
+
+
+@pytest.mark.parametrize("body", [*HIDDEN_BY_THE_SAME_VALUE, *range(SEEDS)])
+def test_every_pair_has_a_witness(body):
+    body = body_of(body) if isinstance(body, int) else body
+    work, engine = work_with(body, 64, width=8), CompiledEngine()
     summary = engine.summarise(parity.fresh(work)).summary
     pairs = set(every_pair(engine.record(parity.fresh(work), range(1, 1 << 30))))
-    assert parity.named(summary) >= {(row, relation) for row, relation, _, _ in pairs}
+    assert parity.names_all(summary, {(row, relation) for row, relation, _, _ in pairs})
     racing = summary.witnesses.take(summary.witnesses.may_race)
     assert set(summary.sites.allocation[racing.site]) >= {row for row, *_, races in pairs if races}
     assert set(summary.groups.has_race.nonzero()[0]) >= {n for *_, n, races in pairs if races}

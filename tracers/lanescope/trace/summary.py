@@ -79,9 +79,10 @@ class Witnesses(Table):
 
     An engine only screens: it ignores locks, and compares an access with just one earlier access
     of each kind. It may name too much, but wherever there is such a pair it must name one, for
-    that byte and `Relation`. The rules then judge the work-groups that are named, from their
-    detail. A row stands for all the accesses that agree in its first four columns, and describes
-    the first of them. Rows are ordered by those columns.
+    that byte and `Relation`; only `BARRIER` may be left out of a byte that has `NOTHING`. The
+    rules then judge the work-groups that are named, from their detail. A row stands for all the
+    accesses that agree in its first four columns, and describes the first of them. Rows are ordered
+    by those columns.
     """
 
     site = Column(np.int32)  # a row of `Sites`: the later access

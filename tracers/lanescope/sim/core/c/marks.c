@@ -103,7 +103,8 @@ void add_plain_tracks(Core *core, Region *region) {
 void add_witness(Core *core, const Reach *reach, u32 site, u64 other, Relation relation,
                  bool is_unchanged, u64 offset, u32 count) {
     Site *sites = ROWS(core->sites, Site);
-    bool same_value =
+    u64 hides_other_value = other & (relation == GROUPS_APART ? REPLACED : JUST_REPLACED);
+    bool same_value = !hides_other_value &&
         is_unchanged && sites[site].kind == WRITE && sites[site_in(other)].kind == WRITE;
     core->group->has_race |= relation != BARRIER_BETWEEN && !same_value;
     for (i64 row = sites[site].first_witness; row;) {

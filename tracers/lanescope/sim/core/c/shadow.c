@@ -14,6 +14,7 @@ typedef struct {
     u32 site, shift;
     u64 mark;                    // less the lane
     u64 group_start;             // a mark below this is an earlier work-group's
+    u64 epoch_start; // one below this is ordered by a barrier
     u64 horizon;                 // and one below this does not count, unless it is that
     u64 lane_bits, foreign_bits; // the second is 0 where earlier work-groups do not count
     bool is_global;
@@ -51,7 +52,8 @@ ALWAYS_INLINE Screening begin(Core *core, const Reach *reach, AccessKind kind, u
                        .mark = core->clock | (u64)site << SITE_SHIFT |
                                (kind >= ASYNC_READ ? COPIED : 0),
                        .group_start = core->group->first_mark,
-                       .horizon = looks_back ? core->group->first_mark : order->for_group,
+                       .epoch_start = order->for_group,
+        .horizon = looks_back ? core->group->first_mark : order->for_group,
                        .lane_bits = core->tick - (1ULL << LANE_SHIFT),
                        .foreign_bits = is_global ? UINT64_MAX : 0,
                        .is_global = is_global};
@@ -69,7 +71,7 @@ static Relation relation_with_copy(const Screening *s, u64 old) {
     const Core *core = s->core;
     if (old & COPIED)
         return is_copy_pending(core, old & OTHER_LANES ? 0 : old) ? NOTHING_BETWEEN : UNRELATED;
-    return old < s->order->for_group ? BARRIER_BETWEEN : NOTHING_BETWEEN;
+    return old < s->epoch_start ? BARRIER_BETWEEN : NOTHING_BETWEEN;
 }
 
 // Of two marks of this work-group.
@@ -80,7 +82,7 @@ ALWAYS_INLINE Relation relation_of(const Screening *s, u64 old, u64 mark) {
         return relation_with_copy(s, old);
     if (is_same_lane && !(flags & OTHER_LANES))
         return UNRELATED;
-    if (old < s->order->for_group)
+    if (old < s->epoch_start)
         return BARRIER_BETWEEN;
     const u32 *subgroup_of = s->core->subgroup_of;
     u32 subgroup = subgroup_of[lane_in(s->core, mark)];
@@ -139,6 +141,12 @@ ALWAYS_INLINE void leave_mark(const Screening *s, Track *track, u64 cell, u64 ma
     if (!is_harmless(s, track->marks[cell], mark))
         mark |= inherited_flags(s, track, cell, mark);
     track->marks[cell] = mark;
+}
+
+// A store of the same value as the last one may still race with one that the last one replaced.
+ALWAYS_INLINE u64 replacement_flags(const Screening *s, u64 old, bool differs) {
+    u64 flags = differs ? REPLACED | JUST_REPLACED : old & (REPLACED | JUST_REPLACED);
+    return old >= s->epoch_start ? flags : old >= s->group_start ? flags & REPLACED : 0;
 }
 
 ALWAYS_INLINE void set_bits(u8 *bits, u64 start, u64 end) {
@@ -256,21 +264,25 @@ ALWAYS_INLINE bool read_together(const Screening *given, u64 *restrict writers,
 }
 
 ALWAYS_INLINE bool write_together(const Screening *given, u64 *restrict writers,
-                                  const u64 *restrict readers, u32 count, bool is_solid) {
+                                  const u64 *restrict readers, u32 count, bool is_solid, const u8 *values) {
     const Screening s = *given;
     const u32 *lanes = s.reach->lanes, *offsets = s.reach->offsets;
-    u64 origin = s.reach->origin, first = start_of_reach(s.reach) >> s.shift, troubles = 0;
+    u64 origin = s.reach->origin, first = start_of_reach(s.reach) >> s.shift, troubles = 0, replaces = 0;
     for (u32 index = 0; index < count; index++) {
         u64 cell = is_solid ? first + index : (origin + offsets[index]) >> s.shift;
         u64 mark = s.mark | (u64)lanes[index] << LANE_SHIFT, old = writers[cell];
         troubles += !is_harmless(&s, old, mark) + (old >= s.group_start ? old & UNREAD : 0);
+        replaces += old >= s.horizon;
         troubles += readers && !is_harmless(&s, readers[cell], mark);
     }
     if (troubles)
         return false;
+    // If any of the values is new, all are taken to be.
+    bool differs = !is_solid || (replaces && memcmp(s.region->data + (first << s.shift), values, count * s.reach->size));
     for (u32 index = 0; index < count; index++) {
         u64 cell = is_solid ? first + index : (origin + offsets[index]) >> s.shift;
-        writers[cell] = s.mark | (u64)lanes[index] << LANE_SHIFT | UNREAD;
+        u64 flags = replacement_flags(&s, writers[cell], differs) | UNREAD;
+        writers[cell] = s.mark | (u64)lanes[index] << LANE_SHIFT | flags;
     }
     return true;
 }
@@ -345,7 +357,10 @@ static void write_in_turn(const Screening *s, AccessKind kind, const u8 *values)
                 count_unread(s->core, s->region, old);
                 shadow->unread_cells--;
             }
-            leave_mark(s, all, use.cell, use.mark | (kind == WRITE ? UNREAD : 0));
+            bool is_repeat = use.is_unchanged && old &&
+                             ROWS(s->core->sites, Site)[site_in(old)].kind == WRITE;
+            u64 flags = replacement_flags(s, old, !is_repeat) | (kind == WRITE ? UNREAD : 0);
+            leave_mark(s, all, use.cell, use.mark | flags);
             if (plain)
                 leave_mark(s, plain, use.cell, use.mark);
         }
@@ -362,11 +377,11 @@ void screen_write(Core *core, const Reach *reach, AccessKind kind, u32 site, con
     bool is_done = false;
     if (has_cell_for_each(&s, kind)) {
         if (count == 1)
-            is_done = write_together(&s, writers, readers, 1, true);
+            is_done = write_together(&s, writers, readers, 1, true, values);
         else if (reach->is_solid)
-            is_done = write_together(&s, writers, readers, count, true);
+            is_done = write_together(&s, writers, readers, count, true, values);
         else if (reach->shape && reach->shape->touch_count == count)
-            is_done = write_together(&s, writers, readers, count, false);
+            is_done = write_together(&s, writers, readers, count, false, values);
     }
     if (!is_done)
         write_in_turn(&s, kind, values);
