@@ -1,6 +1,8 @@
 """Finds the command that was asked for, and turns its errors into messages."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import re
@@ -41,6 +43,8 @@ _BAD_INPUT, _OUR_FAULT, _INTERRUPTED, _PIPE_CLOSED = 2, 3, 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None and sys.argv[1:2] and sys.argv[1] in COMMANDS:
+        _spare_the_collector()
     _import_numpy()
     _prepare_output()
     words = list(sys.argv[1:] if argv is None else argv)
@@ -67,6 +71,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         _fail("this is a fault in Lanescope itself; please report it with the lines above")
         return _OUR_FAULT
     return status
+
+
+def _spare_the_collector() -> None:
+    """What a command imports lives until it ends, so looking for garbage there, as it starts and
+    again as it exits, would only waste a fifth of a short command's time."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def _import_numpy() -> None:

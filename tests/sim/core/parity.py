@@ -140,7 +140,9 @@ def named(summary):
 def names_all(summary, wanted):
     """Where a byte has a pair with nothing between, its ordered pairs need no witness."""
     found = named(summary)
-    return wanted <= found | {(row, Relation.BARRIER) for row, how in found if how == Relation.NOTHING}
+    return wanted <= found | {
+        (row, Relation.BARRIER) for row, how in found if how == Relation.NOTHING
+    }
 
 
 def masks_by_run(record):

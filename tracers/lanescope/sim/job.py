@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,8 +28,14 @@ class DefaultBytes(int):
 DEFAULT_SCHEDULE = DefaultSchedule(LOCKSTEP)
 DEFAULT_MAX_BYTES = DefaultBytes(2 << 30)
 
+Element = TypeVar("Element", bound=np.generic)
 Binding = tuple[int, int, int]
 """A descriptor's set, binding and array element."""
+
+
+def sparing_copy(array: NDArray[Element]) -> NDArray[Element]:
+    """A buffer for results starts as zeros, which take no memory until they are written."""
+    return array.copy() if np.count_nonzero(array) else np.zeros(len(array), array.dtype)
 
 
 @dataclass(eq=False)
@@ -51,7 +58,7 @@ class Buffer:
     def frozen(self) -> NDArray[np.uint8]:
         """A copy of `data` that nobody changes. Dispatches that find the same bytes share one."""
         if self._copy is None or not np.array_equal(self._copy, self.data):
-            self._copy = self.data.copy()
+            self._copy = sparing_copy(self.data)
         return self._copy
 
 

@@ -5,7 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.sim.job import ArgumentValue, Binding, Buffer, Job, LocalMemory, Pointer, RealAddress
+from lanescope.sim.job import (
+    ArgumentValue,
+    Binding,
+    Buffer,
+    Job,
+    LocalMemory,
+    Pointer,
+    RealAddress,
+    sparing_copy,
+)
 from lanescope.spirv.element_types import element_dtype, is_signed, struct_of
 from lanescope.spirv.module import EntryPoint, Module, Parameter
 from lanescope.spirv.reader import specialise
@@ -108,6 +117,7 @@ class Bindings:
 
 
 def allocation_of(buffer: Buffer, space: Space, dtype: str) -> Allocation:
+    defined = buffer.defined
     return Allocation(
         buffer.name,
         space,
@@ -117,7 +127,7 @@ def allocation_of(buffer: Buffer, space: Space, dtype: str) -> Allocation:
         buffer.index,
         buffer.offset_bytes,
         initial=buffer.frozen(),
-        defined=None if buffer.defined is None or buffer.defined.all() else buffer.defined.copy(),
+        defined=None if defined is None or defined.all() else sparing_copy(defined),
         readable=buffer.readable,
         writable=buffer.writable and space is Space.GLOBAL,
         struct=buffer.struct,

@@ -25,6 +25,7 @@ from lanescope.trace.structs import Struct
 from lanescope.wording.units import counted, size
 
 MAX_BUFFER_BYTES = 1 << 31
+_DRAWN_AT_ONCE = 1 << 14  # so that the doubles stay in the cache
 
 
 def make_buffer(name: str, spec: BufferSpec, pointed_at: Element | None) -> Buffer:
@@ -147,8 +148,11 @@ def _generate(spec: BufferSpec, dtype: np.dtype[Any], count: int) -> NDArray[Any
             generator = np.random.default_rng(seed)
             if dtype.kind == "f":
                 least, beyond = to_array([low, high], dtype)
-                drawn = generator.uniform(low, high, count).astype(dtype)
-                return drawn.clip(max=np.nextafter(beyond, least))  # Rounding may reach `high`.
+                drawn = np.empty(count, dtype)
+                for part in np.split(drawn, range(_DRAWN_AT_ONCE, count, _DRAWN_AT_ONCE)):
+                    part[:] = generator.uniform(low, high, len(part))
+                    part.clip(max=np.nextafter(beyond, least), out=part)  # It may round to `high`.
+                return drawn
             first = to_array([low, high - 1], dtype)[0]
             most = min(int(high - low) - 1, (1 << 64) - 1)
             offsets = generator.integers(0, most, count, np.uint64, endpoint=True)

@@ -104,8 +104,8 @@ void add_witness(Core *core, const Reach *reach, u32 site, u64 other, Relation r
                  bool is_unchanged, u64 offset, u32 count) {
     Site *sites = ROWS(core->sites, Site);
     u64 hides_other_value = other & (relation == GROUPS_APART ? REPLACED : JUST_REPLACED);
-    bool same_value = !hides_other_value &&
-        is_unchanged && sites[site].kind == WRITE && sites[site_in(other)].kind == WRITE;
+    bool same_value = !hides_other_value && is_unchanged && sites[site].kind == WRITE &&
+                      sites[site_in(other)].kind == WRITE;
     core->group->has_race |= relation != BARRIER_BETWEEN && !same_value;
     for (i64 row = sites[site].first_witness; row;) {
         Witness *each = &ROWS(core->witnesses, Witness)[row - 1];

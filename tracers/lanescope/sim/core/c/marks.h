@@ -12,7 +12,7 @@ enum {
     OTHER_SUBGROUPS = 8, // and they were not all of one subgroup
     EARLIER_GROUP = 16,  // the track's `earlier` has a mark
     COPIED = 32,         // by an async copy
-    REPLACED = 64, // a write of this work-group's that had another value
+    REPLACED = 64,       // a write of this work-group's that had another value
     JUST_REPLACED = 128, // and no barrier lay between them
     SITE_SHIFT = 8,
     LANE_SHIFT = SITE_SHIFT + SITE_BITS,

@@ -14,7 +14,7 @@ typedef struct {
     u32 site, shift;
     u64 mark;                    // less the lane
     u64 group_start;             // a mark below this is an earlier work-group's
-    u64 epoch_start; // one below this is ordered by a barrier
+    u64 epoch_start;             // one below this is ordered by a barrier
     u64 horizon;                 // and one below this does not count, unless it is that
     u64 lane_bits, foreign_bits; // the second is 0 where earlier work-groups do not count
     bool is_global;
@@ -53,7 +53,7 @@ ALWAYS_INLINE Screening begin(Core *core, const Reach *reach, AccessKind kind, u
                                (kind >= ASYNC_READ ? COPIED : 0),
                        .group_start = core->group->first_mark,
                        .epoch_start = order->for_group,
-        .horizon = looks_back ? core->group->first_mark : order->for_group,
+                       .horizon = looks_back ? core->group->first_mark : order->for_group,
                        .lane_bits = core->tick - (1ULL << LANE_SHIFT),
                        .foreign_bits = is_global ? UINT64_MAX : 0,
                        .is_global = is_global};
@@ -264,10 +264,12 @@ ALWAYS_INLINE bool read_together(const Screening *given, u64 *restrict writers,
 }
 
 ALWAYS_INLINE bool write_together(const Screening *given, u64 *restrict writers,
-                                  const u64 *restrict readers, u32 count, bool is_solid, const u8 *values) {
+                                  const u64 *restrict readers, u32 count, bool is_solid,
+                                  const u8 *values) {
     const Screening s = *given;
     const u32 *lanes = s.reach->lanes, *offsets = s.reach->offsets;
-    u64 origin = s.reach->origin, first = start_of_reach(s.reach) >> s.shift, troubles = 0, replaces = 0;
+    u64 origin = s.reach->origin, first = start_of_reach(s.reach) >> s.shift, troubles = 0,
+        replaces = 0;
     for (u32 index = 0; index < count; index++) {
         u64 cell = is_solid ? first + index : (origin + offsets[index]) >> s.shift;
         u64 mark = s.mark | (u64)lanes[index] << LANE_SHIFT, old = writers[cell];
@@ -278,7 +280,8 @@ ALWAYS_INLINE bool write_together(const Screening *given, u64 *restrict writers,
     if (troubles)
         return false;
     // If any of the values is new, all are taken to be.
-    bool differs = !is_solid || (replaces && memcmp(s.region->data + (first << s.shift), values, count * s.reach->size));
+    bool differs = !is_solid || (replaces && memcmp(s.region->data + (first << s.shift), values,
+                                                    count * s.reach->size));
     for (u32 index = 0; index < count; index++) {
         u64 cell = is_solid ? first + index : (origin + offsets[index]) >> s.shift;
         u64 flags = replacement_flags(&s, writers[cell], differs) | UNREAD;
@@ -357,8 +360,8 @@ static void write_in_turn(const Screening *s, AccessKind kind, const u8 *values)
                 count_unread(s->core, s->region, old);
                 shadow->unread_cells--;
             }
-            bool is_repeat = use.is_unchanged && old &&
-                             ROWS(s->core->sites, Site)[site_in(old)].kind == WRITE;
+            bool is_repeat =
+                use.is_unchanged && old && ROWS(s->core->sites, Site)[site_in(old)].kind == WRITE;
             u64 flags = replacement_flags(s, old, !is_repeat) | (kind == WRITE ? UNREAD : 0);
             leave_mark(s, all, use.cell, use.mark | flags);
             if (plain)
