@@ -65,7 +65,7 @@ def test_the_page_stays_small_for_a_long_run():
 
 def test_empty_traces_compare():
     empty = Trace(Source.RECORDED)
-    assert "No difference that matters" in page([compare(empty, empty)])
+    assert "There is nothing to compare" in page([compare(empty, empty)])
     assert "missing from B" in page([compare(serial("a"), empty)])
 
 
