@@ -73,6 +73,11 @@ def in_turn(body):
     return parts, arrays
 
 
+@pytest.fixture(autouse=True, params=["compiled", "numpy"])
+def engine(request, monkeypatch):
+    monkeypatch.setenv("LANESCOPE_ENGINE", request.param)
+
+
 @pytest.fixture(params=["usual", "small parts", "few patches"])
 def limits(request, monkeypatch):
     if request.param == "small parts":

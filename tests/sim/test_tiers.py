@@ -156,7 +156,7 @@ def test_commands_need_no_full_tables(small_is_tiny, monkeypatch, tmp_path):
     save_trace(looped(11, adds="k + (i == 43)"), b)
     save_trace(looped(11, schedule="lockstep"), out)
     (ours,), (theirs,) = (lanescope_json("list", each) for each in (a, out))
-    assert ours["lanes"].keys() == theirs["lanes"].keys()
+    assert (ours["lanes"]["schedule"], theirs["lanes"]["schedule"]) == ("by-group", "lockstep")
     assert (ours["duration_ns"], ours["lanes"]["issued"]) == (
         theirs["duration_ns"],
         theirs["lanes"]["issued"],

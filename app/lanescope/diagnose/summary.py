@@ -68,7 +68,8 @@ def lane_figures(dispatch: Dispatch) -> dict[str, Any]:
 
     verdict = dispatch.verdict
     matches = None if verdict is None else verdict.agreement != Agreement.DIFFERENT
-    return {**lane_metrics(dispatch).to_json(), "matches_device": matches}
+    figures = lane_metrics(dispatch).to_json()
+    return {**figures, "schedule": dispatch.schedule, "matches_device": matches}
 
 
 def command_devices(trace: Trace) -> NDArray[np.int32]:

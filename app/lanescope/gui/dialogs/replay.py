@@ -13,7 +13,7 @@ from lanescope.sim.job import SCHEDULES
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 
-_ABOUT = "Simulates this launch from its captured inputs, and compares it with the device."
+_ABOUT = "Simulates this launch, and compares its output with the device's."
 
 
 class ReplayDialog(FormDialog):
