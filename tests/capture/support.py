@@ -91,10 +91,16 @@ def problems(trace):
     return " | ".join(f"{problem.message} ({problem.count})" for problem in trace.problems)
 
 
-def replayed(trace):
-    """With lanes for all that was captured, which must be as the device left it."""
+def with_lanes(trace):
+    """For all that was captured. A racy kernel need not match its device."""
     replay = replay_trace(trace, ReplayOptions())
     assert replay.replayed and not replay.refusals, replay.refused
-    for each in replay.replayed:
-        assert each.verdict.agreement is Agreement.IDENTICAL, each.verdict.message
     return replay.trace
+
+
+def replayed(trace):
+    """With lanes for all that was captured, which must be as the device left it."""
+    trace = with_lanes(trace)
+    for each in trace.dispatches:
+        assert each.verdict.agreement is Agreement.IDENTICAL, each.verdict.message
+    return trace

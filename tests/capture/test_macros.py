@@ -12,10 +12,12 @@ from tests.capture.support import (
     DRIVER,
     DRIVERS,
     needs_compiler,
+    needs_oclgrind,
     problems,
     record,
     replayed,
     uses_of,
+    with_lanes,
 )
 
 NAMES = [
@@ -34,7 +36,7 @@ kernel void k(global int *out) {{
     out[get_global_id(0)] = get_global_id(0) ? 1000 * VERSION + __OPENCL_C_VERSION__ : bits;
 }}"""
 RACE = """kernel void k(global int *out) {
-#if defined(cl_intel_subgroups) || defined(__SOME_VENDOR__)
+#if defined(cl_amd_media_ops) || defined(__SOME_VENDOR__)
     out[get_global_id(0)] = 1;
 #else
     out[0] = get_global_id(0);
@@ -59,7 +61,11 @@ def test_the_macros_are_the_compilers_own(builds, tmp_path, driver):
 @needs_compiler
 @pytest.mark.parametrize(
     ("driver", "options"),
-    [(DRIVER, ""), (DRIVER, "-cl-std=CL3.0 -cl-fast-relaxed-math"), ("oclgrind", "-cl-std=CL1.1")],
+    [
+        (DRIVER, ""),
+        (DRIVER, "-cl-std=CL3.0 -cl-fast-relaxed-math"),
+        pytest.param("oclgrind", "-cl-std=CL1.1", marks=needs_oclgrind),
+    ],
 )
 def test_a_replay_takes_the_devices_branches(builds, tmp_path, driver, options):
     replayed(
@@ -80,10 +86,10 @@ def test_nothing_is_proven_on_an_unknown_macro(builds, tmp_path, monkeypatch, as
     if not asked:
         monkeypatch.setattr(DeviceCompilers, "macros", lambda *_: None)
     trace = record(tmp_path, builds, "each", RACE, "", capture=["*"], driver="pocl").trace
-    assert trace.program_of(0).macros["cl_intel_subgroups"] is None
+    assert trace.program_of(0).macros["cl_amd_media_ops"] is None
     assert ("__SOME_VENDOR__" in problems(trace)) != asked
     assert trace.uses.certain[trace.uses.command == 0].any() == asked
-    (race,) = (each for each in all_findings(replayed(trace)) if each.kind == "data-race")
+    (race,) = (each for each in all_findings(with_lanes(trace)) if each.kind == "data-race")
     assert (race.line, race.confidence) == (5, confidence)
 
 

@@ -17,6 +17,7 @@ from tests.capture.support import (
     problems,
     record,
     replayed,
+    with_lanes,
     untraced,
 )
 
@@ -103,7 +104,7 @@ def test_kernels_of_one_name_are_told_apart(builds, tmp_path, driver):
 def test_their_findings_are_kept_apart(builds, tmp_path):
     racy = BROKEN % "get_global_id(0) + N"
     words = ["each", racy, "-DN=1", racy, "-DN=2", racy, "-DN=1"]
-    races = found(replayed(record(tmp_path, builds, *words, capture=["k"]).trace), "data-race")
+    races = found(with_lanes(record(tmp_path, builds, *words, capture=["k"]).trace), "data-race")
     assert [each.commands for each in races] == [[0, 4], [2]]
 
 
