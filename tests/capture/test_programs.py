@@ -17,8 +17,8 @@ from tests.capture.support import (
     problems,
     record,
     replayed,
-    with_lanes,
     untraced,
+    with_lanes,
 )
 
 SCALED = "kernel void k(global int *o) { o[get_global_id(0)] *= N; }"

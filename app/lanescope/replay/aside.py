@@ -5,7 +5,6 @@ They are kept beside the trace, whose steps keep their numbers: such a kernel is
 
 from typing import TYPE_CHECKING
 
-from lanescope.sim import simulator
 from lanescope.sim.keeping import kept
 from lanescope.trace.derived import derived
 from lanescope.trace.errors import InputError
@@ -43,11 +42,10 @@ def trace_step(trace: Trace, dispatch: Dispatch, own_step: int) -> int:
 
 
 def _simulated(trace: Trace, command: int) -> Dispatch:
+    from lanescope.sim.captured.unseen import run_captured
+
     job, _ = _job_maker(trace).job(command)
-    job.program_variables = {}  # Kernels come here in any order.
-    dispatch = simulator.run(job, tell_watcher)
-    dispatch.command = command
-    return dispatch
+    return run_captured(trace, command, job, tell_watcher)
 
 
 @derived()

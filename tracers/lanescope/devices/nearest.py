@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 
 from lanescope.devices.model import DeviceModel, device_names, load_device
 from lanescope.trace.api_trace import Device
@@ -15,6 +16,7 @@ _BY_WIDTH = {16: "arc-a770", 64: "mi250"}
 # Intel's GPUs have 16 vector engines to an Xe-core, but for these, which have 8: the Max series,
 # Xe2 and later, and those before Xe.
 _EIGHT_ENGINES = r"gpu max|\bb\d{2,3}\b|\b1[34]0v\b|hd graphics p?[56]\d\d|iris\S* (plus|pro)"
+_built_in = cache(load_device)
 
 
 def compute_units(device: Device) -> int:
@@ -37,10 +39,10 @@ def nearest_model(device: Device) -> DeviceModel:
     A CPU has no like among the models, so it gets a GPU's: `h100` unless its width says otherwise.
     """
     if device.api == "simulator" and device.name in device_names():
-        return load_device(device.name)
+        return _built_in(device.name)
     words = "" if device.is_cpu else f"{device.vendor} {device.name} {device.api}".lower()
     own = next((name for name, maker in _BY_MAKER.items() if re.search(maker, words)), None)
-    model = load_device(own or _BY_WIDTH.get(device.subgroup_width, "h100"))
+    model = _built_in(own or _BY_WIDTH.get(device.subgroup_width, "h100"))
     # Intel's drivers count vector engines as units, and a kernel may have any of several widths.
     if device.is_cpu or own == "arc-a770":
         return model

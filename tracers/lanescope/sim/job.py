@@ -1,8 +1,8 @@
 """What the interpreter is asked to run: one dispatch, with its memory."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -116,3 +116,5 @@ class Job:
     halt_on_fault: bool = False
     items_off: Sequence[Triple] = ()  # global ids of work-items that run nothing
     only_groups: Sequence[int] | None = None  # the work-groups to run; None for all
+    precedents: dict[Hashable, Any] | None = None
+    """For `sim.precedents`: give the same dictionary to launches that may repeat each other."""

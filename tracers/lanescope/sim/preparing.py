@@ -1,10 +1,13 @@
 """Makes an engine's work: from a job, or again from a dispatch that has run."""
 
 from dataclasses import replace
+from functools import lru_cache
 from math import prod
+from typing import Any
 
 import numpy as np
 
+from lanescope.devices.model import DeviceModel
 from lanescope.sim.engine import Work
 from lanescope.sim.interpreter.bindings import Bindings, allocation_of, specialised
 from lanescope.sim.interpreter.decode.lower import decode
@@ -21,7 +24,7 @@ from lanescope.trace.arrays import Ints
 from lanescope.trace.derived import derived
 from lanescope.trace.errors import InputError
 from lanescope.trace.geometry import MAX_LANES, Geometry
-from lanescope.trace.lanes import Dispatch, SourceFile, Space
+from lanescope.trace.lanes import Code, Dispatch, SourceFile, Space
 from lanescope.trace.progress import Progress
 
 
@@ -34,7 +37,7 @@ def work_of(job: Job, progress: Progress) -> Work:
     dispatch = _describe(job, module, bindings)
     program = program_for(module, dispatch)
     _attach_program_variables(job, program, bindings.rows)
-    dispatch.code = program.code.replace(wait_ticks=wait_ticks(program, job.device))
+    dispatch.code = _timed(program.code, wait_ticks(program, job.device).tobytes())
     dispatch.functions = program.functions
     dispatch.allocations = program.allocations
     for source in dispatch.sources:
@@ -90,7 +93,7 @@ def _describe(job: Job, module: Module, bindings: Bindings) -> Dispatch:
         command=0,
         kernel=module.entry_point(job.kernel).name,
         geometry=geometry,
-        device=job.device.to_dict(),
+        device=_keys_of(job.device),
         schedule=str(job.schedule),
         seed=job.seed,
         units=job.device.units,
@@ -110,6 +113,16 @@ def _describe(job: Job, module: Module, bindings: Bindings) -> Dispatch:
         specialisation={k: bits.to_bytes(8, "little") for k, bits in module.specialisation.items()},
         lanes_off=sorted({lane for lane in lanes_off if lane is not None}),
     )
+
+
+@lru_cache(16)
+def _keys_of(device: DeviceModel) -> dict[str, Any]:
+    return device.to_dict()
+
+
+@lru_cache(64)
+def _timed(code: Code, ticks: bytes) -> Code:
+    return code.replace(wait_ticks=np.frombuffer(ticks, np.int64))
 
 
 def _attach_program_variables(job: Job, program: Program, rows: dict[Buffer, int]) -> None:

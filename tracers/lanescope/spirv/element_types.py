@@ -3,6 +3,7 @@ names them."""
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from lanescope.trace.structs import MAX_MEMBERS, Member, Struct
 _SIGNED_NAME = re.compile(r"(signed |atomic_)?(char|short|int|long|ptrdiff_t|intptr_t)\d*\b")
 
 
+@lru_cache(256)
 def element_dtype(held: Type, signed: bool | None = None) -> np.dtype[Any]:
     """How to show the elements of memory that holds this type. Mixed structs show as bytes."""
     dtypes = _scalar_dtypes(held, signed)
@@ -41,6 +43,7 @@ def is_signed(module: Module, parameter: Parameter) -> bool | None:
     return True if _SIGNED_NAME.match(parameter.type_name) else None
 
 
+@lru_cache(256)
 def struct_of(module: Module, held: Type, signed: bool | None = None) -> Struct | None:
     """What repeats through memory of this type. None for plain numbers and nameless structs."""
     size_bytes = held.size

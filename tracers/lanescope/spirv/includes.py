@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from lanescope.spirv.build_options import parse_build_options
@@ -20,6 +21,7 @@ _READS_A_FILE = re.compile(
 _LARGEST = 1 << 24
 
 
+@lru_cache(16)
 def includes_a_file(source: str) -> bool:
     """Whether any spelling of a directive could make the compiler read a file."""
     source = source.replace("??=", "#").replace("??/", "\\")

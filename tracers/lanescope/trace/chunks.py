@@ -191,14 +191,14 @@ def unpacking(*names: str) -> Callable[[type[Owner]], type[Owner]]:
 
 def hide_packed(owner: object) -> None:
     values = vars(owner)
-    for name in [name for name in values if isinstance(values[name], Packed) and name[0] != "_"]:
+    for name in [name for name, each in values.items() if type(each) is Packed and name[0] != "_"]:
         values[f"_{name}"] = values.pop(name)
 
 
 def stored_fields(owner: object) -> dict[str, Any]:
     """Its attributes as they are kept, which may be packed."""
-    packed = {name[1:]: each for name, each in vars(owner).items() if isinstance(each, Packed)}
-    return packed | vars(owner)
+    values = vars(owner)
+    return {name[1:]: each for name, each in values.items() if type(each) is Packed} | values
 
 
 def stored(owner: object, name: str) -> Any:

@@ -6,6 +6,7 @@ work-items in order, x fastest, and then unused lanes up to a whole number of su
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
 from typing import Any
 
@@ -26,7 +27,7 @@ class Geometry:
     offset: Triple = (0, 0, 0)
     dimensions: int = 3
 
-    @property
+    @cached_property
     def groups(self) -> Triple:
         x, y, z = (-(-n // m) for n, m in zip(self.global_size, self.local_size, strict=True))
         return x, y, z

@@ -298,16 +298,16 @@ class Dispatch:
     specialisation: dict[int, StoredBytes] = field(default_factory=dict)
     lanes_off: list[int] = field(default_factory=list)  # switched off: they run nothing
 
-    code: Code = field(default_factory=Code)
-    runs: Runs = field(default_factory=Runs)
-    lane_sets: LaneSets = field(default_factory=LaneSets)
-    masks: Masks = field(default_factory=Masks)
-    batches: Batches = field(default_factory=Batches)
-    accesses: Accesses = field(default_factory=Accesses)
+    code: Code = field(default_factory=Code.empty)
+    runs: Runs = field(default_factory=Runs.empty)
+    lane_sets: LaneSets = field(default_factory=LaneSets.empty)
+    masks: Masks = field(default_factory=Masks.empty)
+    batches: Batches = field(default_factory=Batches.empty)
+    accesses: Accesses = field(default_factory=Accesses.empty)
     values: NDArray[np.uint8] = field(default_factory=lambda: np.empty(0, np.uint8))
-    barriers: Barriers = field(default_factory=Barriers)
-    async_copies: AsyncCopies = field(default_factory=AsyncCopies)
-    residency: Residency = field(default_factory=Residency)
+    barriers: Barriers = field(default_factory=Barriers.empty)
+    async_copies: AsyncCopies = field(default_factory=AsyncCopies.empty)
+    residency: Residency = field(default_factory=Residency.empty)
     faults: list[Fault] = field(default_factory=list)
 
     ticks: int = 0

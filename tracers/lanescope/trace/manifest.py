@@ -62,7 +62,7 @@ class _Encoder:
         self._known: dict[int, tuple[Any, Any]] = {}  # Holding an object keeps its id in use.
 
     def encode(self, value: Any) -> Any:
-        if type(value) in _PLAIN:
+        if type(value) in _PLAIN or (type(value) is str and value.isascii()):
             return value
         if (known := self._known.get(id(value))) is None:
             known = self._known[id(value)] = value, self._encode_anew(value)
@@ -71,7 +71,11 @@ class _Encoder:
     def _encode_anew(self, value: Any) -> Any:
         if names := _field_names(value.__class__):
             held = stored_fields(value)  # A dispatch with a summary lacks some of its fields.
-            return self._encode_values({name: held[name] for name in names if name in held})
+            return {
+                name: each if type(each := held[name]) in _PLAIN else self.encode(each)
+                for name in names
+                if name in held
+            }
         match value:
             case list() | tuple():
                 return [self.encode(item) for item in value]
@@ -81,7 +85,7 @@ class _Encoder:
                 return value.value
             case str():
                 # Names from the file system or a traced program may hold bytes that are not UTF-8.
-                return value if value.isascii() else value.encode(errors="replace").decode()
+                return value.encode(errors="replace").decode()
             case np.generic():
                 return value.item()
             case bytes():

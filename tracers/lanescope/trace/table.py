@@ -1,6 +1,7 @@
 """Tables of numpy columns. A subclass declares its schema once, as class attributes."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
 
 import numpy as np
@@ -70,6 +71,15 @@ class Table:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self)} rows of {', '.join(self.schema)}>"
+
+    @cached_property
+    def nbytes(self) -> int:
+        return sum(column.nbytes for column in self.given.values())
+
+    @classmethod
+    @cache
+    def empty(cls) -> Self:
+        return cls()
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """Every column by name, as `pandas.DataFrame` takes them."""

@@ -1,5 +1,6 @@
 """When two floats differ by no more than rounding. Replays and diffs share this rule."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ _NOISE_ULPS = 4  # the error that a few roundings leave where the exact result i
 _MOST_LOST = 0.05  # the share of a buffer's values that may lose every digit to cancellation
 
 
+@lru_cache(256)
 def usual_ulps(module: Module, build_options: str, kernel: str) -> int:
     """How far a kernel's floats may be from exact, by the functions that it can reach."""
     code = module.code_of(module.entry_point(kernel))

@@ -1,7 +1,9 @@
 """Makes the simulator's job from a capture, or says why there can be none."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 from math import prod
+from typing import Any
 
 from lanescope.devices.model import DeviceModel
 from lanescope.devices.nearest import nearest_model, stretched
@@ -75,6 +77,7 @@ class JobMaker:
         self.options = options
         self.modules: dict[int, Module | InputError] = {}
         self._variables: dict[int, ProgramVariables] = {}
+        self._precedents: dict[Hashable, Any] = {}
 
     def module(self, program: int) -> Module:
         if program not in self.modules:
@@ -135,6 +138,7 @@ class JobMaker:
             max_steps=options.max_steps,
             max_bytes=options.max_bytes,
             only_groups=options.groups,
+            precedents=self._precedents,
         )
         return job, buffers
 

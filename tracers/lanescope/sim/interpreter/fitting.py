@@ -1,5 +1,7 @@
 """Works out how many of a dispatch's work-groups are on the device at once."""
 
+from functools import lru_cache
+
 from lanescope.devices.model import DeviceModel
 from lanescope.devices.occupancy import occupancy
 from lanescope.sim.interpreter.program import Program
@@ -10,6 +12,7 @@ from lanescope.wording.units import size
 
 _MAX_PRIVATE_BYTES = 1 << 30  # of all resident lanes together
 _BASE_REGISTERS = 8  # for addresses and temporaries that SPIR-V does not show
+_occupancy = lru_cache(64)(occupancy)
 
 
 def fit(device: DeviceModel, program: Program, dispatch: Dispatch, groups: int) -> None:
@@ -17,8 +20,8 @@ def fit(device: DeviceModel, program: Program, dispatch: Dispatch, groups: int) 
     group_size = dispatch.geometry.group_size
     dispatch.local_bytes = sum(_sizes_in(dispatch, Space.LOCAL))
     if dispatch.registers_estimated:
-        dispatch.registers = _estimated_registers(device, program, group_size)
-    found = occupancy(device, group_size, dispatch.registers, dispatch.local_bytes)
+        dispatch.registers = _estimated_registers(device, program.live_words, group_size)
+    found = _occupancy(device, group_size, dispatch.registers, dispatch.local_bytes)
     if not found.groups_per_unit:
         raise InputError(
             f"a work-group of {dispatch.kernel} does not fit on {device.name}: it has "
@@ -45,9 +48,10 @@ def _sizes_in(dispatch: Dispatch, space: Space) -> list[int]:
     return [each.size_bytes for each in dispatch.allocations if each.space is space]
 
 
-def _estimated_registers(device: DeviceModel, program: Program, group_size: int) -> int:
+@lru_cache(64)
+def _estimated_registers(device: DeviceModel, live_words: int, group_size: int) -> int:
     """No more than let one work-group fit: a compiler would spill rather than refuse the launch."""
-    registers = min(_BASE_REGISTERS + program.live_words, device.max_registers)
+    registers = min(_BASE_REGISTERS + live_words, device.max_registers)
     while registers > 1 and not occupancy(device, group_size, registers, 0).limits["registers"]:
         registers -= 1
     return registers

@@ -34,6 +34,7 @@ class Machine:
         self.copier = Copier(self.memory, self.now, self.faults)
         self.barrier_log = BarrierLog()
         self.printed = bytearray()
+        self.needed: Iterable[int] | None = None  # as `switch_to` was last told
 
     @cached_property
     def actions(self) -> list[list[Action]]:
@@ -46,6 +47,7 @@ class Machine:
 
     def switch_to(self, lanes: LaneSet, needed: Iterable[int] | None = None) -> None:
         """Makes these the running lanes. The others' registers are saved, if still `needed`."""
+        self.needed = needed
         if lanes is not self.now.lanes:
             self.registers.put_away(needed)
             self.now.lanes = lanes

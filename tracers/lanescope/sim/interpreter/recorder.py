@@ -24,12 +24,11 @@ from lanescope.trace.table import NONE, Table
 
 def record_bytes(dispatch: Dispatch, *, inputs: bool = True) -> int:
     """How much of a run's size budget a finished dispatch has used."""
-    tables = [part for part in vars(dispatch).values() if isinstance(part, Table)]
-    arrays = [column for table in tables for column in table.given.values()]
+    parts: list[Any] = [part for part in vars(dispatch).values() if isinstance(part, Table)]
     if inputs:
-        arrays += [each.initial for each in dispatch.allocations if each.initial is not None]
+        parts += [each.initial for each in dispatch.allocations if each.initial is not None]
     values = 0 if dispatch.summary else dispatch.values.nbytes
-    return values + sum(each.nbytes for each in arrays)
+    return values + sum(each.nbytes for each in parts)
 
 
 class StepLog:
@@ -130,6 +129,13 @@ class AccessLog:
         self._offsets.extend(offsets)
         for each in values:
             self._values.extend(np.ascontiguousarray(each).view(np.uint8))
+
+    def places(self) -> bytes:
+        """Equal for two logs that differ only in their values."""
+        return b"".join(log.column().data for log in (self._batches, self._lanes, self._offsets))
+
+    def values(self) -> NDArray[np.uint8]:
+        return self._values.column()
 
     def tables(self) -> tuple[Batches, Accesses, NDArray[np.uint8]]:
         step, code, allocation, kind, size, count = self._batches.column().reshape(-1, 6).T

@@ -72,6 +72,10 @@ class Region:
         self._complete = True  # every byte is defined
         self._checked_at = -1  # `stores`, when `_complete` was last worked out
 
+    @property
+    def is_replicated(self) -> bool:
+        return bool(self._stride)
+
     def hold(self, data: NDArray[np.uint8], defined: NDArray[np.bool_] | None) -> None:
         """Gives global or constant memory its bytes, which are then changed in place."""
         self.data, self.defined = data, defined

@@ -25,6 +25,13 @@ class RegisterFile:
         self._held: set[int] = set()  # the registers of `values` that are the running lanes'
         self._changed: set[int] = set()  # of those, the ones that may differ from `saved`
 
+    def start_again(self, program: Program) -> None:
+        """For another launch of the same kernel."""
+        self.put_away(())
+        self.saved.clear()
+        for register, value in program.constants.items():
+            self.values[register] = value
+
     def prepare(self, segment: Segment) -> None:
         """Call before the running lanes run a segment."""
         for register in segment.reads - self._held:

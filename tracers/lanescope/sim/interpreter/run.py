@@ -17,14 +17,19 @@ from lanescope.sim.job import Job
 from lanescope.trace.lanes import LOCKSTEP, Dispatch, Space
 
 
-def record_whole(job: Job, work: Work, schedule: str, max_work: int | None = None) -> Dispatch:
-    """`max_work` is as `Budget` counts it, and replaces the default."""
+def record_whole(
+    job: Job,
+    work: Work,
+    schedule: str,
+    max_work: int | None = None,
+    made: tuple[Machine, AccessLog] | None = None,
+) -> Dispatch:
+    """`max_work` is as `Budget` counts it, and replaces the default. `made` is `machine_for`'s."""
     # Once a block this large has been freed, glibc reuses the memory of numpy's temporaries, and
     # does not map fresh pages for each.
     np.empty(30 << 20, np.uint8)
     dispatch = work.dispatch.changed(schedule=schedule)
-    slots = slots_for(dispatch, min(len(work.groups), dispatch.units * dispatch.groups_per_unit))
-    machine, accesses = machine_for(work, slots)
+    machine, accesses = made or machine_for(work, resident_groups(work))
     residents, steps = machine.residents, StepLog()
 
     segments, waits = work.program.segments, dispatch.code.wait_ticks
@@ -57,6 +62,11 @@ def record_whole(job: Job, work: Work, schedule: str, max_work: int | None = Non
     return dispatch
 
 
+def resident_groups(work: Work) -> int:
+    dispatch = work.dispatch
+    return slots_for(dispatch, min(len(work.groups), dispatch.units * dispatch.groups_per_unit))
+
+
 def machine_for(work: Work, slots: int) -> tuple[Machine, AccessLog]:
     """A machine with the work's memory, and the log that its accesses go to."""
     program = work.program
@@ -68,14 +78,19 @@ def machine_for(work: Work, slots: int) -> tuple[Machine, AccessLog]:
         region = Region(
             row, program.numbers[row], allocation, machine.now, None if private else log
         )
-        if row in work.memory:
-            region.hold(work.memory[row].data, work.memory[row].defined)
-        elif private or allocation.space is Space.LOCAL:
+        if private or allocation.space is Space.LOCAL:
             region.replicate(residents.size if private else slots)
-        elif allocation.initial is not None:
-            region.hold(allocation.initial, None)
+        fill_region(region, work)
         machine.regions[program.numbers[row]] = region
     return machine, log
+
+
+def fill_region(region: Region, work: Work) -> None:
+    """With global or constant memory's bytes."""
+    if buffer := work.memory.get(region.row):
+        region.hold(buffer.data, buffer.defined)
+    elif not region.is_replicated and region.allocation.initial is not None:
+        region.hold(region.allocation.initial, None)
 
 
 def keep_defined(work: Work, machine: Machine) -> None:
