@@ -57,6 +57,9 @@ def add_recording_arguments(parser: argparse.ArgumentParser, capture: str) -> No
         type=float,
         help="then stop the program and its children, and keep the trace so far",
     )
+    parser.add_argument(
+        "--no-stacks", action="store_true", help="do not record which of your lines made each call"
+    )
     add_program(parser)
 
 
@@ -70,6 +73,7 @@ def recording_options(args: argparse.Namespace, output: Path) -> RecordOptions:
         budget_bytes=parse_size(args.budget),
         compress=args.compress,
         timeout_s=args.timeout,
+        stacks=not args.no_stacks,
     )
 
 

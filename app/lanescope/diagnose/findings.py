@@ -38,7 +38,7 @@ def _locate(trace: Trace, finding: Finding) -> None:
         finding.subjects = [trace.name(index) for index in np.concatenate(names)]
     if not len(trace.frames):
         return
-    blamed = calls if len(calls) else trace.commands.call[commands]
+    blamed = calls if len(calls) else trace.origin_calls[commands]
     own = follow(follow(blamed, trace.calls.frame), trace.own_frames)
     if len(own := own[own != NONE]):
         frame = own[0] if finding.lines else np.bincount(own).argmax()

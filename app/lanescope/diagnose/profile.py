@@ -139,7 +139,7 @@ def _call_sites(
     blocks = ~np.isin(calls.kind, (*_CALLS["building"], *_CALLS["allocating"]))
     call_ns -= IntervalSet(*command_times).within(*call_times) * blocks
 
-    sites = np.append(site, follow(commands.call, site))
+    sites = np.append(site, follow(trace.origin_calls, site))
     names, spent_ns = np.append(calls.name, commands.name), np.append(call_ns, device_ns)
     known, is_call = sites != NONE, np.arange(len(sites)) < len(calls)
 

@@ -29,7 +29,8 @@ def crop(trace: Trace, start_ns: int, end_ns: int) -> Trace:
     kept_calls = _touches(calls.start_ns, calls.end_ns, start_ns, end_ns)
     kept = _touches(commands.start_ns, commands.end_ns, start_ns, end_ns)
     kept |= ~commands.timed() & np.append(kept_calls, False)[commands.call]
-    kept_calls[commands.call[kept & (commands.call != NONE)]] = True
+    for made in (commands.call, commands.append_call):
+        kept_calls[made[kept & (made != NONE)]] = True
     if not kept.any() and not kept_calls.any():
         last = max(calls.end_ns.max(initial=0), commands.end_ns[commands.timed()].max(initial=0))
         raise InputError(f"nothing happens in that range of time; the trace lasts {duration(last)}")
@@ -50,7 +51,7 @@ def crop(trace: Trace, start_ns: int, end_ns: int) -> Trace:
         trace,
         problems=problems,
         calls=calls.take(kept_calls),
-        commands=commands.replace(call=call[commands.call]).take(kept),
+        commands=commands.replace(call=call[commands.call], append_call=call[commands.append_call]).take(kept),
         waits=waits.take((waits.command != NONE) & (waits.on != NONE)),
         syncs=syncs.take((syncs.call != NONE) & (syncs.command != NONE)),
         uses=uses.replace(command=row[uses.command]).take(kept[uses.command]),

@@ -8,7 +8,8 @@ from lanescope.trace.errors import InputError
 
 SOURCES = Path(__file__).parent
 # A tracer's thread and exit handler may outlive the loader, so it is never unloaded.
-_FLAGS = ["-O2", "-Wl,-z,nodelete"]
+# Its unwinder is its own: a preloaded libgcc_s would take the place of a program's newer one.
+_FLAGS = ["-O2", "-Wl,-z,nodelete", "-static-libgcc"]
 _HEADER_PACKAGES = {"CL/": "opencl-c-headers", "level_zero/": "libze-dev"}
 
 

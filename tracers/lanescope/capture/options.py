@@ -23,10 +23,11 @@ class RecordOptions:
     directory: Path | None = None  # the program's working directory
     compress: bool = False
     timeout_s: float | None = None  # after which the program and its children are stopped
+    stacks: bool = True  # whether to record the host's call stacks
 
 
 def capture_environment(options: RecordOptions) -> dict[str, str]:
-    """The settings that shared/capturing.h reads."""
+    """The settings that shared/capturing.h and shared/stacks.h read."""
     if options.occurrences and not options.capture:
         raise InputError("occurrences choose among captured launches: name kernels to capture too")
     if not all(glob.strip() for glob in options.capture):
@@ -37,6 +38,7 @@ def capture_environment(options: RecordOptions) -> dict[str, str]:
             f"{first}-{last}" for first, last in parse_occurrences(options.occurrences)
         ),
         "LANESCOPE_CAPTURE_BUDGET": str(options.budget_bytes),
+        "LANESCOPE_STACKS": str(int(options.stacks)),
     }
 
 

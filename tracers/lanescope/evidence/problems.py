@@ -246,6 +246,10 @@ class TracerRefused(TracerProblem, frozen=True, tag="tracer-refused"):
 class SecondLoader(TracerProblem, frozen=True, tag="second-loader"): ...
 
 
+class PythonUnreadable(TracerProblem, frozen=True, tag="python-unreadable"):
+    severity: ClassVar[Severity] = Severity.NOTE
+
+
 class SecondExtension(TracerProblem, frozen=True, tag="second-extension"): ...
 
 

@@ -225,6 +225,7 @@ class Commands(Table):
     name = Column(np.int32, into="names")
     queue = Column(np.int32, into="queues")
     call = Column(np.int32, into="calls")  # the call that handed it to its queue
+    append_call = Column(np.int32, into="calls")  # that put it in a list, to be executed later
     queued_ns = Column(np.int64, NO_TIME)
     submitted_ns = Column(np.int64, NO_TIME)
     start_ns = Column(np.int64, NO_TIME)

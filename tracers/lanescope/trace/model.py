@@ -202,6 +202,18 @@ class Trace:
             return None
         return self.host_line(self.own_frames[frame])
 
+    @cached_property
+    def origin_calls(self) -> NDArray[np.int32]:
+        """For each command, the call that asked for it: its append, or else its enqueue."""
+        commands = self.commands
+        return np.where(commands.append_call != NONE, commands.append_call, commands.call)
+
+    def host_of_command(self, command: int) -> HostLine | None:
+        return self.host_of(self.origin_calls[command])
+
+    def host_of_buffer(self, buffer: int) -> HostLine | None:
+        return self.host_of(self.buffers.call[buffer])
+
     def name(self, index: int) -> str:
         """A value of a `name` column, as text."""
         return "" if index == NONE else self.names[index]

@@ -1,9 +1,11 @@
 """The host's call stacks."""
 
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from lanescope.trace import ownership
 from lanescope.trace.arrays import Ints
 from lanescope.trace.joins import follow
 from lanescope.trace.table import NONE, Column, Table
@@ -34,3 +36,48 @@ class HostLine(NamedTuple):
     line: int | None
     function: str | None
     module: str | None
+
+
+Frame = tuple[HostLine, bool]
+"""With whether it is the user's own."""
+
+
+class FrameTree:
+    """Builds `Frames`. Stacks share the rows of their common callers, which come first."""
+
+    def __init__(self, names: Mapping[str, int]) -> None:
+        self._names = names
+        self._rows: dict[tuple[int, Frame], int] = {}
+
+    def add(self, stack: Sequence[Frame], caller: int = NONE) -> int:
+        """Takes the innermost frame first, and returns its row."""
+        for frame in reversed(stack):
+            caller = self._rows.setdefault((caller, frame), len(self._rows))
+        return caller
+
+    def table(self) -> Frames:
+        lines = [line for _, (line, _) in self._rows]
+
+        def named(texts: list[str | None]) -> list[int]:
+            return [self._names[text] if text else NONE for text in texts]
+
+        return Frames(
+            caller=[caller for caller, _ in self._rows],
+            function=named([each.function for each in lines]),
+            file=named([each.file for each in lines]),
+            line=[each.line or 0 for each in lines],
+            module=named([each.module for each in lines]),
+            is_own=[is_own for _, (_, is_own) in self._rows],
+        )
+
+
+def python_stack(
+    lines: Sequence[HostLine], is_installed: Callable[[str], bool] = ownership.is_installed
+) -> list[Frame]:
+    """Marks the user's own among Python's frames, which are given innermost first."""
+    frames, is_own = [], True
+    for line in reversed(lines):
+        if line.file != "<string>":  # That belongs to whoever runs it.
+            is_own = not is_installed(line.file or "")
+        frames.append((line, is_own))
+    return frames[::-1]

@@ -112,6 +112,9 @@ _TEMPLATES: Templates = {
     ),
     problems.TracerRefused: "The Level Zero loader refused the tracer, so nothing was traced",
     problems.SecondLoader: "A process holds two Level Zero loaders; only the first was traced",
+    problems.PythonUnreadable: (
+        "The stacks lack Python's lines, which need CPython 3.10 to 3.14 with its global lock"
+    ),
     problems.SecondExtension: (
         "Two Level Zero drivers offer the same extension; only the first was traced"
     ),

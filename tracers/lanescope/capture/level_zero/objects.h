@@ -172,6 +172,7 @@ struct op {
     int references;
     enum op_role role;
     struct ls_command command; /* without the ids of one execution */
+    ls_id append_call;         /* or 0, on an immediate list */
     struct ls_shape shape;
     uint64_t offset[3];
     struct event *signal; /* the program's */

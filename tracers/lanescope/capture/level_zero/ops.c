@@ -58,6 +58,7 @@ static ls_id log_command(struct call *call, struct op *op, const struct list *fr
         ls_log_given(command.id, op->given, op->given_count);
     }
     ls_log_uses(command.id, op->uses, op->use_count);
+    ls_log_link(LS_COMMAND_APPENDED, command.id, op->append_call);
     ls_log_link(LS_COMMAND_SIGNALS, command.id, call->signals);
     return call->queue->last_command = command.id;
 }

@@ -8,6 +8,7 @@ static struct op *command_new(struct call *call, enum ls_command_kind kind, uint
         return NULL;
     op->command = (struct ls_command){.name = call->log.name, .kind = kind, .flags = flags};
     op->command.appended_ns = call->queue ? 0 : call->log.start_ns;
+    op->append_call = call->queue ? 0 : call->log.id;
     op->signal = event_keep(event_of(signal));
     if (op->signal && op->signal->host_scope)
         op->command.flags |= LS_HOST_SCOPE;

@@ -12,7 +12,8 @@ static struct ls_map fences;
 
 /* A wait may never return, so it is logged before it starts too. */
 static void begin_wait(struct call *call, enum ls_call_kind kind, uint64_t timeout, ls_id event) {
-    call_begin(call, kind);
+    call_begin(call, timeout ? kind : LS_CALL_OTHER); /* Most polls need no stack. */
+    call->log.kind = kind;
     call->log.queue = call->queue ? call->queue->id : 0;
     call->horizon = pending_horizon();
     call->signals = event;

@@ -30,7 +30,7 @@ from lanescope.trace.table import NONE
 _OTHER_HOST_NS = 10**9
 # What a forked child may refer to in its parent's log.
 _INHERITED = (
-    *("tracer", "name", "device", "engine", "queue", "buffer"),
+    *("tracer", "name", "device", "engine", "queue", "buffer", "stack", "frame", "module"),
     *("program", "binary", "header", "constant", "kernel", "parameter"),
 )
 

@@ -44,7 +44,7 @@ LAYOUTS = {  # in the order of their tags
     "text": _layout("tag:u4 text:(60,)u1"),
     "calls": _layout(
         "tag:u4 id:u4 name:u4 queue:u4 object:u4 thread:u4 kind:u4 status:i4 start_ns:i8 end_ns:i8 "
-        "blocking:u4"
+        "blocking:u4 stack:u4"
     ),
     "commands": _layout(
         "tag:u4 id:u4 call:u4 queue:u4 name:u4 kernel:u4 event:u4 like:u4 kind:u2 flags:u2 "
@@ -85,6 +85,7 @@ class Relation(IntEnum):
     COMMAND_WAITS = 1
     CALL_WAITS = 2
     COMMAND_SIGNALS = 3
+    COMMAND_APPENDED = 4
 
 
 def has(records: Records, flag: IntFlag) -> NDArray[np.bool_]:

@@ -20,6 +20,24 @@ class Metadata(Struct, kw_only=True, tag_field="fact", tag=str.lower):
 
 class Tracer(Metadata):
     program: str = ""
+    executable: str = ""
+
+
+class Stack(Metadata):
+    frames: Hex
+
+
+class Frame(Metadata):
+    module: Id = 0
+    address: Count = 0
+    file: Hex = ""
+    function: Hex = ""
+    line: Annotated[int, Meta(lt=1 << 31)] = -1
+
+
+class Module(Metadata):
+    path: str = ""
+    modified_ns: int | None = None
 
 
 class Name(Metadata):

@@ -15,10 +15,11 @@ from lanescope.capture.reader.contents import Contents
 from lanescope.capture.reader.edges import read_edges
 from lanescope.capture.reader.ids import Ids
 from lanescope.capture.reader.kernels import read_kernels
-from lanescope.capture.reader.log import Log, LoggedFlag, has
+from lanescope.capture.reader.log import Log, LoggedFlag, Relation, has
 from lanescope.capture.reader.macros import learn_macros
 from lanescope.capture.reader.programs import Origins, Programs
 from lanescope.capture.reader.shapes import read_shapes
+from lanescope.capture.reader.stacks import read_stacks
 from lanescope.capture.reader.submissions import Submissions
 from lanescope.capture.reader.times import read_times
 from lanescope.capture.reader.uses import read_uses
@@ -161,6 +162,7 @@ class _Process:
         programs = np.full(len(calls), NONE)
         builds = kinds == CallKind.BUILD
         programs[builds] = [self.programs.row(each) for each in calls["object"][builds].tolist()]
+        self.trace.frames, frames = read_stacks(self.log, calls["stack"], self.names)
         self.trace.calls = Calls(
             name=self._names(calls["name"]),
             kind=kinds,
@@ -170,6 +172,7 @@ class _Process:
             queue=self.queue_ids.rows(calls["queue"]),
             program=programs,
             status=calls["status"],
+            frame=frames,
         )
 
     def _read_buffers(self) -> None:
@@ -205,6 +208,10 @@ class _Process:
             shape=shapes,
             flags=flags,
         )
+        appended, calls = self.log.links(Relation.COMMAND_APPENDED)
+        if len(appended):
+            rows = follow(Ids(appended).rows(commands["id"]), self.run.call_ids.rows(calls))
+            self.trace.commands = self.trace.commands.replace(append_call=rows)
 
     def _read_kernels(self, compilers: DeviceCompilers | None) -> list[KernelCode]:
         trace, programs = self.trace, self.programs

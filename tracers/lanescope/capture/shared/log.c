@@ -13,6 +13,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "stacks.h"
+
 enum { CELL = 64, BODY = CELL - 4, FIRST_CHUNK = 64 << 10, LARGEST_CHUNK = 1 << 20, VERSION = 2 };
 
 /* The file's first cell. It stays mapped, so that losses can be counted on a full disk. */
@@ -249,15 +251,19 @@ bool ls_log_start(const char *api) {
         memcpy(file.dir, dir, strlen(dir) + 1);
     }
     pthread_mutex_unlock(&ls_lock);
-    if (first)
+    if (first) {
         pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+        ls_stacks_start();
+    }
     return true;
 }
 
 struct ls_call ls_call_new(ls_id name, enum ls_call_kind kind) {
     if (!thread_id)
         thread_id = (uint32_t)syscall(SYS_gettid);
-    return (struct ls_call){.id = ls_new_id(), .name = name, .kind = kind, .thread = thread_id};
+    struct ls_call call = {.id = ls_new_id(), .name = name, .kind = kind, .thread = thread_id};
+    call.stack = kind == LS_CALL_OTHER ? 0 : ls_stack();
+    return call;
 }
 
 struct ls_call ls_call_begin(ls_id name, enum ls_call_kind kind) {
@@ -269,6 +275,8 @@ struct ls_call ls_call_begin(ls_id name, enum ls_call_kind kind) {
 void ls_call_end(struct ls_call *call, int32_t status) {
     call->end_ns = ls_now();
     call->status = status;
+    if (!call->stack && (status || call->kind != LS_CALL_OTHER))
+        call->stack = ls_stack();
     ls_log_call(call);
 }
 

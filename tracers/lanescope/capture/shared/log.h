@@ -52,7 +52,8 @@ struct ls_call {
     int32_t status; /* the API's result; 0 is success */
     uint64_t start_ns, end_ns;
     uint32_t blocking; /* an enqueue that returned only when its commands had finished */
-    uint32_t unused[3];
+    ls_id stack;
+    uint32_t unused[2];
 };
 
 enum ls_command_kind {
@@ -121,6 +122,7 @@ enum ls_relation {
     LS_COMMAND_WAITS = 1, /* a command waits for events */
     LS_CALL_WAITS,        /* a host call waits for events */
     LS_COMMAND_SIGNALS,   /* a fence follows a command, and all before it on its queue */
+    LS_COMMAND_APPENDED,  /* a call added a command to the list that it was executed from */
 };
 
 enum { LS_LINKS_PER_CELL = 13 };
@@ -164,7 +166,8 @@ ls_id ls_new_id(void);
  * tracer's own to call now and then, so that the program's threads need not do it. */
 void ls_log_prepare(void);
 
-/* Fills id, name, kind and thread, and the second start_ns too. They log nothing. */
+/* They fill id, name, kind, thread and stack, and the second start_ns too, but do not log the call.
+ * One of LS_CALL_OTHER gets a stack only as it ends, if it has failed or become another kind. */
 struct ls_call ls_call_new(ls_id name, enum ls_call_kind kind);
 struct ls_call ls_call_begin(ls_id name, enum ls_call_kind kind);
 /* Sets status and end_ns, and logs the call. */

@@ -108,6 +108,9 @@ ls_id ls_name(const char *text) {
 
 void ls_log_tracer(void) {
     log_text("tracer", 0, "program", program_invocation_short_name);
+    char *executable = realpath("/proc/self/exe", NULL);
+    log_text("tracer", 0, "executable", executable);
+    free(executable);
 }
 
 void ls_log_pointer(ls_id buffer, const void *address, uint64_t size, bool host_visible) {

@@ -3,7 +3,11 @@
  * Keys may be left out. A later record of the same kind and id adds to the earlier one, except for
  * the kinds marked "many".
  *
- *   tracer     0        program (the process's name)
+ *   tracer     0        program (the process's name), executable (its path)
+ *   stack      its own  frames (bytes: their ids, native and then Python's, innermost first)
+ *   frame      its own  module and address (in its file); or Python's file and function (bytes, in
+ *                       UTF-32) and line
+ *   module     its own  path, modified_ns
  *   name       its own  text
  *   device     its own  name, vendor, driver, platform, is_cpu, units, units_per_core,
  *                       subgroup_size,

@@ -1,0 +1,173 @@
+"""The host's call stacks, against the lines that the test programs mark with comments."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from lanescope.capture.options import RecordOptions
+from lanescope.capture.recording import Recording
+from lanescope.trace.table import NONE
+from tests.capture.support import DRIVER, PROGRAMS, TIMEOUT_S, compile_c, record
+
+SOURCE, SCRIPT, HELPER = (PROGRAMS / each for each in ("stacks.c", "stacks.py", "stacks_helper.c"))
+# LANESCOPE_TEST_PYTHONS names more of them, separated by colons.
+PYTHONS = [sys.executable, *filter(None, os.environ.get("LANESCOPE_TEST_PYTHONS", "").split(":"))]
+
+
+def build(folder, *flags):
+    return compile_c(SOURCE, folder / "stacks", "-lOpenCL", "-pthread", *flags)
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("stacks"), "-O2")
+
+
+@pytest.fixture(scope="module")
+def helper(tmp_path_factory):
+    target = tmp_path_factory.mktemp("helper") / "helper.so"
+    return compile_c(HELPER, target, "-shared", "-fPIC", "-lOpenCL")
+
+
+def mark(host):
+    """The comment at the end of a line."""
+    if host is None or not host.line or not Path(host.file).exists():
+        return None
+    text = Path(host.file).read_text().splitlines()[host.line - 1]
+    return text.replace("/*", "#").partition("  # " if ".py" in host.file else "# ")[2].strip(" */")
+
+
+def calls_named(trace, name):
+    return np.flatnonzero(trace.calls.name == trace.names.index(name)).tolist()
+
+
+def marks(trace, name="clFinish"):
+    """How often each stack was seen, as its marked lines of the user's own, innermost first."""
+    stacks = []
+    for frame, count in Counter(trace.calls.frame[calls_named(trace, name)].tolist()).items():
+        own = [row for row in trace.frames.stack(frame) if trace.frames.is_own[row]]
+        stacks += [" < ".join(filter(None, (mark(trace.host_line(row)) for row in own)))] * count
+    return Counter(stacks)
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O2", "-O2 -no-pie -fno-omit-frame-pointer"])
+def test_frames_that_are_inlined_grow_or_are_realigned(tmp_path, flags):
+    trace = record(tmp_path, build(tmp_path, *flags.split()), "frames").trace
+    assert marks(trace) == {
+        "inlined < outer < growing < first": 20,
+        "inlined < outer < growing < second": 20,
+        "inlined < outer < realigned < third": 20,
+    }
+    assert len(trace.frames) < 40
+
+
+def test_each_kind_of_call_has_its_line(tmp_path, program):
+    trace = record(tmp_path, program, "kinds").trace
+    assert mark(trace.host_of_buffer(0)) == "allocate"
+    assert mark(trace.host_of_command(0)) == "write"
+    assert marks(trace) == {"finish": 1}
+    assert "refused" in marks(trace, "clCreateKernel")
+    assert trace.host_of(calls_named(trace, "clBuildProgram")[0]).function == "build"
+
+
+def test_a_deep_stack_keeps_its_innermost_frames(tmp_path, program):
+    assert marks(record(tmp_path, program, "deep").trace) == {"inlined < outer": 1}
+
+
+def test_threads(tmp_path, program):
+    trace = record(tmp_path, program, "threads").trace
+    assert marks(trace) == {"inlined < outer < growing < thread": 800}
+
+
+def test_a_forked_child_that_is_killed(tmp_path, program):
+    found = marks(record(tmp_path, program, "forked").trace)
+    assert found == {"inlined < outer < both": 2, "inlined < outer < growing < child": 1}
+
+
+def test_libraries_that_take_one_anothers_addresses(tmp_path, program, helper):
+    copies = [shutil.copy(helper, tmp_path / f"{name}.so") for name in "abc"]
+    trace = record(tmp_path, program, "plugins", "./a.so", *copies[1:], directory=tmp_path).trace
+    assert marks(trace) == {"helper < plugin": 3}
+    modules = [trace.host_of(call).module for call in calls_named(trace, "clFinish")]
+    assert modules == list(map(str, copies))
+
+
+def test_an_installed_library_is_not_the_users(tmp_path, program, helper):
+    (tmp_path / "prefix/lib/pkgconfig").mkdir(parents=True)
+    installed = shutil.copy(helper, tmp_path / "prefix/lib")
+    assert marks(record(tmp_path, program, "plugins", installed).trace) == {"plugin": 1}
+
+
+@pytest.mark.parametrize(("flag", "function"), [("-g0", "kinds"), ("-s", None)])
+def test_without_debug_information(tmp_path, flag, function):
+    program = build(tmp_path, flag)
+    trace = record(tmp_path, program, "kinds").trace
+    assert trace.host_of_command(0) == (None, None, function, str(program))
+
+
+def test_a_program_that_was_built_again_gives_no_wrong_lines(tmp_path):
+    program = build(tmp_path)
+    recording = Recording(RecordOptions([str(program), "kinds"], tmp_path / "t.lanescope", DRIVER))
+    recording.process.wait(TIMEOUT_S)
+    build(tmp_path, "-O2")
+    assert recording.finish().host_of_command(0) == (None, None, None, str(program))
+
+
+def test_stacks_can_be_turned_off(tmp_path, program):
+    trace = record(tmp_path, program, "kinds", stacks=False).trace
+    assert len(trace.commands) and not len(trace.frames) and (trace.calls.frame == NONE).all()
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_pythons_lines(tmp_path, python):
+    trace = record(tmp_path, python, SCRIPT, "lines").trace
+    assert marks(trace) == {
+        "method < constructs < main": 100,
+        "generator < iterates < main": 100,
+        "main": 50,
+    }
+    hosts = [trace.host_of(call) for call in calls_named(trace, "clFinish")]
+    assert hosts[0].function in ("Größe.__init__", "__init__")  # 3.10 has no qualified names
+    assert [host.file for host in hosts[200:]] == [f"/made/{number}.py" for number in range(50)]
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_a_thread_gets_its_lines_while_another_holds_pythons_lock(tmp_path, python, helper):
+    """A tracer that took the lock would never return."""
+    trace = record(tmp_path, python, SCRIPT, "blocked", helper).trace
+    assert marks(trace) == {"opens": 1}
+    assert marks(trace, "clWaitForEvents") == {"holds < main": 1}
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_python_exits_under_its_daemon_threads(tmp_path, python, helper):
+    run = record(tmp_path, python, SCRIPT, "daemons", helper)
+    assert (run.status, run.output) == (0, "")
+    assert "daemon" in marks(run.trace)
+    assert marks(run.trace, "clFlush") == {"at exit": 1}
+
+
+@pytest.mark.skipif(DRIVER != "pocl", reason="the sanitizers need address space that GPUs reserve")
+def test_under_sanitizers(tmp_path, monkeypatch, helper):
+    flags = "-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all"
+    monkeypatch.setenv("LANESCOPE_CFLAGS", flags)
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0:use_sigaltstack=0")
+    asking = ["cc", "-print-file-name=libasan.so"]
+    runtime = subprocess.check_output(asking, text=True, timeout=TIMEOUT_S).strip()
+    program = build(tmp_path, *flags.split())
+    python = ["env", f"LD_PRELOAD={runtime}", "PYTHONMALLOC=malloc", sys.executable, SCRIPT]
+    for command in (
+        [program, "frames"],
+        [program, "plugins", helper, helper],
+        [*python, "lines"],
+        [*python, "daemons", helper],
+    ):
+        run = record(tmp_path, *command)
+        assert (run.status, run.output) == (0, "")
+        assert any(marks(run.trace))
