@@ -6,11 +6,13 @@ import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from lanescope.capture.options import RecordOptions
+from lanescope.capture.reader import source_lines
 from lanescope.capture.recording import Recording
 from lanescope.trace.table import NONE
 from tests.capture.support import DRIVER, PROGRAMS, TIMEOUT_S, compile_c, record
@@ -57,7 +59,10 @@ def marks(trace, name="clFinish"):
 
 
 @pytest.mark.parametrize("flags", ["-O0", "-O2", "-O2 -no-pie -fno-omit-frame-pointer"])
-def test_frames_that_are_inlined_grow_or_are_realigned(tmp_path, flags):
+@pytest.mark.parametrize("with_llvm", [False, True])
+def test_frames_that_are_inlined_grow_or_are_realigned(tmp_path, monkeypatch, flags, with_llvm):
+    if not with_llvm:
+        monkeypatch.setattr(source_lines, "shutil", SimpleNamespace(which=lambda name: None))
     trace = record(tmp_path, build(tmp_path, *flags.split()), "frames").trace
     assert marks(trace) == {
         "inlined < outer < growing < first": 20,
@@ -65,6 +70,7 @@ def test_frames_that_are_inlined_grow_or_are_realigned(tmp_path, flags):
         "inlined < outer < realigned < third": 20,
     }
     assert len(trace.frames) < 40
+    assert Path(trace.host_of(calls_named(trace, "clBuildProgram")[0]).file).name == "common.h"
 
 
 def test_each_kind_of_call_has_its_line(tmp_path, program):

@@ -51,7 +51,9 @@ def crop(trace: Trace, start_ns: int, end_ns: int) -> Trace:
         trace,
         problems=problems,
         calls=calls.take(kept_calls),
-        commands=commands.replace(call=call[commands.call], append_call=call[commands.append_call]).take(kept),
+        commands=commands.replace(
+            call=call[commands.call], append_call=call[commands.append_call]
+        ).take(kept),
         waits=waits.take((waits.command != NONE) & (waits.on != NONE)),
         syncs=syncs.take((syncs.call != NONE) & (syncs.command != NONE)),
         uses=uses.replace(command=row[uses.command]).take(kept[uses.command]),

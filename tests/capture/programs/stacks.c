@@ -52,11 +52,11 @@ static void kinds(void) {
     cl_mem buffer = clCreateBuffer(context, 0, BYTES, NULL, NULL); /* allocate */
     cl_kernel kernel = adder(buffer, buffer, 1);
     size_t items = N + 64;
-    OK(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, BYTES, numbers, NO_EVENTS));   /* write */
+    OK(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, BYTES, numbers, NO_EVENTS)); /* write */
     if (arguments[2])
         OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, NO_EVENTS)); /* launch */
-    clCreateKernel(program, "absent", &status); /* refused */
-    OK(clFinish(queue));                        /* finish */
+    clCreateKernel(program, "absent", &status);                                      /* refused */
+    OK(clFinish(queue));                                                             /* finish */
 }
 
 /* Each is unloaded before the next, which so takes its addresses. */

@@ -44,6 +44,7 @@ CALL_CATEGORIES = {kind: f"call,{kind.name.lower()}" for kind in CallKind}
 COMMAND_COLUMNS = {
     "queue": "queue",
     "call": "call",
+    "append_call": "append_call",
     "queued_ns": "queued_ns",
     "submitted_ns": "submitted_ns",
     "flags": "flags",
@@ -165,8 +166,10 @@ def _read_commands(draft: Draft) -> None:
     ids = np.concatenate([events.argument("id", rows), [one.id for one in unplaced]])
     order = np.argsort(ids, kind="stable")
     commands, ids = commands.take(order), ids[order].astype(np.int64)
+    calls = events.argument("id", draft.call_rows)
     trace.commands = commands.replace(
-        call=find_ids(events.argument("id", draft.call_rows), commands.call.astype(np.int64)),
+        call=find_ids(calls, commands.call.astype(np.int64)),
+        append_call=find_ids(calls, commands.append_call.astype(np.int64)),
         queue=_within(commands.queue.astype(np.int64), len(trace.queues)),
     )
     _read_waits(draft, ids, unplaced)

@@ -21,6 +21,14 @@ class Frames(Table):
     module = Column(np.int32, into="names")  # the program or library that the code is in
     is_own = Column(np.bool_)  # the user's code, and not a library's or a runtime's
 
+    def stack(self, frame: int) -> list[int]:
+        """The rows from a frame out to its last caller."""
+        rows: dict[int, None] = {}
+        while frame != NONE and frame not in rows:
+            rows[frame] = None
+            frame = int(self.caller[frame])
+        return list(rows)
+
     def own(self) -> Ints:
         """For each row, the innermost frame of the user's own code from there out; or NONE."""
         found = np.where(self.is_own, np.arange(len(self)), self.caller)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.capture.reader import metadata, symbols
+from lanescope.capture.reader import metadata, source_lines, symbols
 from lanescope.capture.reader.ids import Ids
 from lanescope.capture.reader.log import Log
 from lanescope.trace import ownership
@@ -22,7 +22,9 @@ _PREFIX_FOLDERS = ("lib", "lib64", "include")
 _TRACING = ("liblanescope_", "libze_tracing_layer.")
 
 
-def read_stacks(log: Log, ids: NDArray[np.uint32], names: Names) -> tuple[Frames, NDArray[np.int64]]:
+def read_stacks(
+    log: Log, ids: NDArray[np.uint32], names: Names
+) -> tuple[Frames, NDArray[np.int64]]:
     """The frames, and the innermost of each of the stacks that `ids` name."""
     logged = log.one(metadata.Frame)
     stacks = {
@@ -67,7 +69,7 @@ def _joined(native: list[Frame], python: list[Frame]) -> list[Frame]:
 
 def _is_installed(path: str) -> bool:
     return ownership.is_installed(path) or any(
-        os.path.exists(folder.parent / mark)
+        os.access(folder.parent / mark, os.F_OK)
         for folder in Path(path).parents
         if folder.name in _PREFIX_FOLDERS
         for mark in _PREFIX_MARKS
@@ -80,7 +82,7 @@ def _native_frames(log: Log, logged: list[metadata.Frame]) -> dict[int, list[Fra
     by_file = defaultdict(list)
     for frame in logged:
         module = modules.get(frame.module, metadata.Module())
-        if module.path and not Path(module.path).name.startswith(_TRACING):
+        if module.path.startswith("/") and not Path(module.path).name.startswith(_TRACING):
             by_file[module.path, module.modified_ns].append(frame)
     executable = log.one(metadata.Tracer).get(0, metadata.Tracer()).executable
     found = {}
@@ -92,7 +94,7 @@ def _native_frames(log: Log, logged: list[metadata.Frame]) -> dict[int, list[Fra
         readable = symbols.is_unchanged(path, modified_ns)
         functions = symbols.functions_at(path, addresses) if readable else {}
         # A library's lines are not the user's to change, and can take seconds to read.
-        lines = symbols.lines_at(path, addresses) if readable and is_own else {}
+        lines = source_lines.lines_at(path, addresses) if readable and is_own else {}
         for frame in frames:
             bare = HostLine(None, None, functions.get(frame.address), path)
             found[frame.id] = [

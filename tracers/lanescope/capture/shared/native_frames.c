@@ -65,7 +65,7 @@ static int find_bias(struct dl_phdr_info *module, size_t size, void *data) {
 
 static void put_file(struct ls_metadata *record, char *path) {
     struct stat status;
-    path[strcspn(path, "\n")] = 0;
+    *strchrnul(path, '\n') = 0;
     ls_metadata_text(record, "path", path);
     if (!stat(path, &status))
         ls_metadata_int(record, "modified_ns",

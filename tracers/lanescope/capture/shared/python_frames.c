@@ -1,8 +1,8 @@
 /* Reads the calling thread's Python frames, and never takes Python's lock.
  *
  * A thread that had released that lock would wait for it behind busy threads, 5 ms at a time. It is
- * not needed: only this thread changes its chain of frames, which keep their code alive, and what is
- * read of that code never changes. Python's accessors count references, so offsets stand in for
+ * not needed: only this thread changes its chain of frames, which keep their code alive, and what
+ * is read of that code never changes. Python's accessors count references, so offsets stand in for
  * them. The few functions that are called on this path only read. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -140,8 +140,9 @@ static void put_string(struct ls_metadata *record, const char *key, void *string
 static ls_id frame_at(void *code, int offset) {
     static struct ls_map frames;
     void *file = FIELD(void *, code, layout->file), *name = FIELD(void *, code, layout->name);
-    uint64_t identity[] = {LS_KEY(code), (uint64_t)offset, FIELD(uint32_t, code, layout->first_line),
-                           key_of_string(file), key_of_string(name)};
+    uint64_t identity[] = {LS_KEY(code), (uint64_t)offset,
+                           FIELD(uint32_t, code, layout->first_line), key_of_string(file),
+                           key_of_string(name)};
     uint64_t key = ls_key_of(identity, sizeof identity);
     ls_id id = (ls_id)(uintptr_t)ls_map_get(&frames, key);
     if (id)
@@ -165,7 +166,8 @@ static ls_id read_frame(void *frame) {
         return 0;
     if (!layout->owner)
         return frame_at(code, 2 * FIELD(int, frame, layout->instruction));
-    return frame_at(code, (int)(FIELD(char *, frame, layout->instruction) - code) - layout->bytecode);
+    return frame_at(code,
+                    (int)(FIELD(char *, frame, layout->instruction) - code) - layout->bytecode);
 }
 
 size_t ls_python_frames(ls_id frames[LS_DEEPEST]) {
