@@ -1,13 +1,25 @@
 """Runs the public test suites of Oclgrind and Talvos, from a checkout of each.
 
 python -m tests.conformance --oclgrind PATH --talvos PATH [--build-options=-O2] [--only TEXT]
+                            [--engines]
 """
 
 import argparse
 import sys
+import traceback
+from contextlib import nullcontext
 from pathlib import Path
 
 from tests.conformance import oclgrind, talvos
+from tests.sim.core.parity import engines_compared
+
+
+def failure_of(suite, path, args):
+    try:
+        with engines_compared() if args.engines else nullcontext():
+            return suite.failure(path, args.build_options)
+    except AssertionError as error:
+        return f"the engines differ: {traceback.extract_tb(error.__traceback__)[-1].line} {error}"
 
 
 def main():
@@ -16,6 +28,7 @@ def main():
     parser.add_argument("--talvos", type=Path, help="a checkout of talvos/talvos")
     parser.add_argument("--build-options", default="", help="added to each OpenCL test's own")
     parser.add_argument("--only", default="", help="run the tests whose paths hold this")
+    parser.add_argument("--engines", action="store_true", help="also hold the two to each other")
     args = parser.parse_args()
     suites = {"Oclgrind": (oclgrind, args.oclgrind), "Talvos": (talvos, args.talvos)}
     if not (args.oclgrind or args.talvos):
@@ -29,7 +42,7 @@ def main():
             parser.error(f"{checkout} holds no such tests of {name}")
         passed = 0
         for path in tests:
-            if failure := suite.failure(path, args.build_options):
+            if failure := failure_of(suite, path, args):
                 print(f"FAILED {name} {path.parent.name}/{path.stem}: {failure}", file=sys.stderr)
             passed += not failure
         totals.append((name, passed, len(tests)))

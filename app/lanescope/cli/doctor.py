@@ -13,6 +13,7 @@ from lanescope.capture.checks import Check, recording_checks
 from lanescope.cli.display import QT_PACKAGES
 from lanescope.cli.options import add_json
 from lanescope.cli.terminal import print_json, printable
+from lanescope.sim.simulator import why_no_core
 from lanescope.spirv.compilers import compile_opencl, find_glsl_compiler, find_opencl_compiler
 from lanescope.trace.errors import InputError
 
@@ -55,6 +56,10 @@ def run(args: argparse.Namespace) -> int:
 
 def _simulator_checks() -> Iterator[Check]:
     yield Check("SPIR-V", True, "needs no tools")
+    if problem := why_no_core():
+        yield Check("Compiled core", False, f"large launches run slowly, in numpy: {problem}")
+    else:
+        yield Check("Compiled core", True, "compiled")
     try:
         compile_opencl("kernel void k(global int *p) { *p = 1; }", "check.cl")
         pair = " and ".join(find_opencl_compiler() or ())

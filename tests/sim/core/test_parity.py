@@ -1,18 +1,22 @@
 """The two engines agree. LANESCOPE_SEEDS=200 tries more generated kernels."""
 
 import os
+import random
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
 from lanescope.sim import engine
 from lanescope.sim.tiers import run_job
+from lanescope.trace.errors import InputError
 from tests.oracles import test_coverage, test_generated, test_glsl
 from tests.oracles.drivers import run_in_simulator
 from tests.sim.core.kernels import FAULTY, SOUND, SPINNING, job_of
 from tests.sim.core.parity import engines_compared
 from tests.sim.interpreter.branching import Kernel
 from tests.sim.interpreter.support import run
+from tests.sturdy.instructions import run_made_up
 
 SEEDS = int(os.environ.get("LANESCOPE_SEEDS", 4))
 
@@ -44,6 +48,12 @@ def test_generated_arithmetic(seed):
 def test_generated_branches(seed):
     width = (3, 64, 32, 20, 1)[seed % 5]
     run(Kernel(seed).source, 150, 70, np.zeros(150, np.uint32), width=width, schedule="by-group")
+
+
+def test_made_up_instructions_on_operands_of_any_type():
+    for seed in range(200 * SEEDS):
+        with suppress(InputError):
+            run_made_up(random.Random(seed))
 
 
 def simulate(body, width, **settings):

@@ -60,3 +60,21 @@ def test_the_validator_names_what_is_wrong():
     work.memory[0].data = work.memory[0].data[:8]
     with pytest.raises(InputError, match="the contents of b0 are not of its size"):
         Core(work)
+
+
+def test_without_a_compiler_numpy_does_the_same_job(tmp_path):
+    (tmp_path / "cc").write_text("#!/bin/sh\necho 'error: out of order' >&2; exit 1\n")
+    (tmp_path / "cc").chmod(0o755)
+    broken = os.environ | {"CC": str(tmp_path / "cc"), "XDG_CACHE_HOME": str(tmp_path)}
+
+    def output(environment, *words):
+        command = [sys.executable, "-m", "lanescope.cli", *words]
+        return subprocess.check_output(command, env=environment, text=True, timeout=120)
+
+    reports = []
+    for environment in (broken, os.environ):
+        launch, trace = ROOT / "tests/benchmarks/kernels/reduce.sim", tmp_path / "a.lanescope"
+        output(environment, "sim", launch, "--schedule", "by-group", "-o", trace)
+        reports.append(output(environment, "report", "--json", trace))
+    assert reports[0] == reports[1]
+    assert "out of order" in " ".join(output(broken, "doctor").split())

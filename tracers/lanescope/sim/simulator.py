@@ -40,6 +40,13 @@ def run(job: "Job", progress: Progress = ignore_progress) -> Dispatch:
     return run_job(job, progress)
 
 
+def why_no_core() -> str | None:
+    """Why the compiled core cannot be used; None if it can. It is compiled if need be."""
+    from lanescope.sim import engines
+
+    return engines.why_no_core()
+
+
 def windows_of(dispatch: Dispatch, group: int) -> range:
     """The first step of each of a work-group's windows. Most work-groups have one."""
     summary = dispatch.summary

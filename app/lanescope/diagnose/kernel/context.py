@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from msgspec.structs import replace
 
+from lanescope.devices.model import device_of
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.evidence import Caveat
 from lanescope.evidence.kernel import AssumedGroupSize, KernelEvidence
-from lanescope.replay.machine import device_of
 from lanescope.trace.arrays import Ints, numbered
 from lanescope.trace.counts import counters_of
 from lanescope.trace.lanes import CodeKind, Dispatch, Fence, SourceFile, Space

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from lanescope.devices.model import device_of
 from lanescope.diagnose.kernel.metrics import lane_metrics
-from lanescope.replay.machine import device_of
 from lanescope.trace.lanes import Dispatch
 
 

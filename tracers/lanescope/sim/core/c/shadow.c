@@ -70,7 +70,8 @@ ALWAYS_INLINE Track *made_track(const Screening *s, int which) {
 static Relation relation_with_copy(const Screening *s, u64 old) {
     const Core *core = s->core;
     if (old & COPIED)
-        return is_copy_pending(core, old & OTHER_LANES ? 0 : old) ? NOTHING_BETWEEN : UNRELATED;
+        return is_copy_pending(core, old & OTHER_LANES ? 0 : old) ? NOTHING_BETWEEN
+                                                                  : BARRIER_BETWEEN;
     return old < s->epoch_start ? BARRIER_BETWEEN : NOTHING_BETWEEN;
 }
 

@@ -22,6 +22,11 @@ def _packed_dtype(dtypes: list[np.dtype[Any]]) -> np.dtype[Any]:
     return np.dtype([(f"f{index}", dtype) for index, dtype in enumerate(dtypes)])
 
 
+def _tidied(loaded: Value) -> Value:
+    """Any byte but 0 is a true bool."""
+    return loaded.view(np.uint8) != 0 if loaded.dtype.kind == "b" else loaded
+
+
 def bind_load(machine: "Machine", op: Op) -> Function:
     site: Site = op.detail
     dtypes = [machine.program.dtypes[register] for register in op.outputs]
@@ -31,14 +36,13 @@ def bind_load(machine: "Machine", op: Op) -> Function:
     packed, memory = _packed_dtype(dtypes), machine.memory
 
     def load_one(pointer: Value) -> Value:
-        loaded = memory.load(site, machine.now.lanes, pointer)
+        loaded = _tidied(memory.load(site, machine.now.lanes, pointer))
         return loaded[0] if memory.is_uniform(pointer) else loaded
 
     def load(pointer: Value) -> Value:
         loaded = memory.load(site, machine.now.lanes, pointer).view(packed)
-        if memory.is_uniform(pointer):
-            return tuple(loaded[0])
-        return [loaded[name].copy() for name in packed.names or ()]
+        parts = [_tidied(loaded[name].copy()) for name in packed.names or ()]
+        return [each[0] for each in parts] if memory.is_uniform(pointer) else parts
 
     return load if op.many else load_one
 
