@@ -10,7 +10,7 @@ from lanescope.sim.core import layout
 from lanescope.sim.core.emitter import Bank, CoreOp, Emitter, Value
 from lanescope.sim.core.instructions import lowered
 from lanescope.sim.core.library import opcodes
-from lanescope.sim.core.recipes import Numbers
+from lanescope.sim.core.numbers import Numbers
 from lanescope.sim.core.stores import store_bases
 from lanescope.sim.interpreter.program import Exit, Op, Opcode, Program, Segment
 from lanescope.trace.table import NONE

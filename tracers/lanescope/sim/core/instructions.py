@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from lanescope.sim.core import recipes
+from lanescope.sim.core.conversions import float_converted
 from lanescope.sim.core.emitter import Bank, CoreOp, Emitter, Listed, Value
 from lanescope.sim.core.layout import BUILT_INS, CHANGES
-from lanescope.sim.core.recipes import Dtype, Numbers
+from lanescope.sim.core.numbers import Dtype, Numbers
 from lanescope.sim.interpreter.group_functions import EXCLUSIVE_SCAN, INCLUSIVE_SCAN
 from lanescope.sim.interpreter.opcodes.collectives import COMBINERS, POSITIONS, local_index
 from lanescope.sim.interpreter.program import Exchange, Op, Opcode, Role
@@ -94,7 +95,7 @@ class _Instruction:
         if to.dtype.kind == "u" and source.dtype.kind != "f":
             return [to.converted(self._inputs[0], source)]
         if to.dtype.kind == "f" == source.dtype.kind:
-            return [recipes.float_converted(to, source, self._inputs[0], self._op.detail or 0)]
+            return [float_converted(to, source, self._inputs[0], self._op.detail or 0)]
         return None
 
     def is_set(self) -> Results:

@@ -6,63 +6,16 @@ microseconds for each work-group that runs it.
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
+from lanescope.sim.core.conversions import CONVERSIONS
 from lanescope.sim.core.emitter import Emitter, Value
+from lanescope.sim.core.numbers import Dtype, Numbers
 from lanescope.sim.interpreter.program import Formula
-from lanescope.sim.operations.rounding import DOWNWARD, TO_EVEN, TO_ZERO, UPWARD
 
-Dtype = np.dtype[Any]
 Recipe = Callable[..., Value]
-
-
-class Numbers:
-    """Operations on values of one type. A half is computed as a float, as numpy does it."""
-
-    def __init__(self, emit: Emitter, dtype: Dtype) -> None:
-        self.emit, self.dtype = emit, dtype
-        self.bits = 8 * dtype.itemsize
-        self.ones, self.sign = (1 << self.bits) - 1, 1 << self.bits - 1
-        self._word = "u64" if self.bits == 64 else "u32"
-        self.float = "f64" if self.bits == 64 else "f32"
-
-    def __call__(self, name: str, *operands: Value | int) -> Value:
-        """On their bits. A narrow result may need to be `wrapped`."""
-        return self.emit(f"{name}_{self._word}", *operands)
-
-    def wrapped(self, value: Value) -> Value:
-        return self("both", value, self.ones) if self.bits < 32 else value
-
-    def signed(self, value: Value) -> Value:
-        """With its sign in all the bits of its register."""
-        return self("extend_sign", value, self.sign) if self.bits < 32 else value
-
-    def widened(self, value: Value) -> Value:
-        return self.emit("f32_from_f16", value) if self.bits == 16 else value
-
-    def narrowed(self, value: Value) -> Value:
-        return self.emit("f16_from_f32", value) if self.bits == 16 else value
-
-    def compared(self, name: str, a: Value, b: Value) -> Value:
-        return self.emit(f"{name}_{self.float}", self.widened(a), self.widened(b))
-
-    def computed(self, name: str, *operands: Value) -> Value:
-        return self.narrowed(self.emit(f"{name}_{self.float}", *map(self.widened, operands)))
-
-    def number(self, value: float) -> Value:
-        return self.emit.literal(int.from_bytes(self.dtype.type(value).tobytes(), "little"))
-
-    def converted(self, value: Value, source: "Numbers", *, signed: bool = False) -> Value:
-        """From another integer."""
-        if signed and source.bits < self.bits:
-            value = source.signed(value)
-        if self.bits == 64 and source.bits < 64:
-            return self.emit("u64_from_i32" if signed else "u64_from_u32", value)
-        if source.bits == 64 and self.bits < 64:
-            value = self.emit("u32_from_u64", value)
-        return self.wrapped(value) if signed or source.bits > self.bits else value
 
 
 def _not(n: Numbers, value: Value) -> Value:
@@ -135,8 +88,16 @@ def _distance(suffix: str) -> Recipe:
     return lambda n, a, b: n("subtract", n(f"max{suffix}", a, b), n(f"min{suffix}", a, b))
 
 
-def _clamp(suffix: str) -> Recipe:
-    return lambda n, a, least, most: n(f"min{suffix}", n(f"max{suffix}", a, least), most)
+def _multiply_high(n: Numbers, a: Value, b: Value, *, signed: bool) -> Value | None:
+    if n.bits == 64:
+        return None
+    long = Numbers(n.emit, np.dtype(np.uint64))
+    product = long("multiply", *(long.converted(each, n, signed=signed) for each in (a, b)))
+    return n.converted(long("shift_right", product, n.bits), long)
+
+
+def _clamp_unsigned(n: Numbers, a: Value, least: Value, most: Value) -> Value:
+    return n("min", n("max", a, least), most)
 
 
 def _multiply_add(n: Numbers, a: Value, b: Value, c: Value) -> Value:
@@ -170,10 +131,10 @@ _ON_INTEGERS: dict[str, Recipe] = {
     **_orders("OpS", _signed_test("less_signed"), _signed_test("at_most_signed")),
     **dict.fromkeys(("u_min", "UMin"), _plain("min")),
     **dict.fromkeys(("u_max", "UMax"), _plain("max")),
-    **dict.fromkeys(("u_clamp", "UClamp"), _clamp("")),
+    **dict.fromkeys(("u_clamp", "UClamp"), _clamp_unsigned),
     **dict.fromkeys(("s_min", "SMin"), _on_signed(_plain("min_signed"))),
     **dict.fromkeys(("s_max", "SMax"), _on_signed(_plain("max_signed"))),
-    **dict.fromkeys(("s_clamp", "SClamp"), _on_signed(_clamp("_signed"))),
+    **dict.fromkeys(("s_clamp", "SClamp"), _on_signed(Numbers.clamped)),
     **dict.fromkeys(("s_abs", "SAbs"), _on_signed(_plain("magnitude"))),
     "u_abs": lambda _, a: a,
     "u_abs_diff": _distance(""),
@@ -193,6 +154,10 @@ def _magnitude(n: Numbers, a: Value) -> Value:
 
 def _less_or_greater(n: Numbers, a: Value, b: Value) -> Value:
     return n.emit("either_u32", n.compared("less", a, b), n.compared("less", b, a))
+
+
+def _ordered(n: Numbers, a: Value, b: Value) -> Value:
+    return n.emit("both_u32", n.compared("equal", a, a), n.compared("equal", b, b))
 
 
 def _against_infinity(name: str) -> Recipe:
@@ -231,6 +196,8 @@ _ON_FLOATS: dict[str, Recipe] = {
     "OpFUnordNotEqual": _negated(_compared("equal")),
     **dict.fromkeys(("OpFOrdNotEqual", "OpLessOrGreater"), _less_or_greater),
     "OpFUnordEqual": _negated(_less_or_greater),
+    "OpOrdered": _ordered,
+    "OpUnordered": _negated(_ordered),
     "OpIsNan": _against_infinity("less"),
     "OpIsInf": _against_infinity("equal"),
     "OpIsFinite": _negated(_against_infinity("at_most")),
@@ -252,73 +219,6 @@ _ON_WIDE_FLOATS: dict[str, Recipe] = {
     **dict.fromkeys(("fma", "mad", "Fma"), _computed("fma")),
     **dict.fromkeys(("rsqrt", "InverseSqrt", *_rough("rsqrt")), cast(Recipe, _reciprocal_root)),
     "mix": _mix,
-}
-
-
-# Conversions. Each takes the result's numbers, the operand's, the formula and the operand.
-
-
-def _resize(
-    from_signed: bool, to_signed: bool, to: Numbers, n: Numbers, formula: Formula, a: Value
-) -> Value:
-    if "SaturatedConversion" not in formula.decorations and from_signed == to_signed:
-        return to.converted(a, n, signed=from_signed)
-    most = min(to.ones >> to_signed, n.ones >> from_signed)
-    if not from_signed:
-        return to.converted(n("min", a, most), n)
-    least = -min(to.sign, n.sign) % (1 << max(n.bits, 32)) if to_signed else 0
-    inside = n.wrapped(_clamp("_signed")(n, n.signed(a), least, most))
-    return to.converted(inside, n, signed=True)
-
-
-_TO_WHOLE = {TO_EVEN: "rint", UPWARD: "ceil", DOWNWARD: "floor"}
-
-
-def _rounding(formula: Formula, default: int) -> int:
-    return int(formula.decorations.get("FPRoundingMode", [default])[0])
-
-
-def _to_integer(signed: bool, to: Numbers, n: Numbers, formula: Formula, a: Value) -> Value:
-    a, letter = n.widened(a), "i" if signed else "u"
-    if (mode := _rounding(formula, TO_ZERO)) in _TO_WHOLE:
-        a = n.emit(f"{_TO_WHOLE[mode]}_{n.float}", a)
-    if to.bits == 64:
-        return n.emit(f"{letter}64_from_f64", a if n.bits == 64 else n.emit("f64_from_f32", a))
-    whole = n.emit(f"{letter}32_from_{n.float}", a)
-    if to.bits == 32:
-        return whole
-    if signed:
-        return to.wrapped(_clamp("_signed")(to, whole, -to.sign % (1 << 32), to.sign - 1))
-    return to("min", whole, to.ones)
-
-
-def _to_float(signed: bool, to: Numbers, n: Numbers, formula: Formula, a: Value) -> Value | None:
-    # An integer that a float rounds is too large for a half anyway.
-    if _rounding(formula, TO_EVEN) != TO_EVEN:
-        return None
-    source = f"{'i' if signed else 'u'}{max(n.bits, 32)}"
-    return to.narrowed(n.emit(f"{to.float}_from_{source}", n.signed(a) if signed else a))
-
-
-def float_converted(to: Numbers, n: Numbers, a: Value, mode: int = TO_EVEN) -> Value | None:
-    if to.bits == n.bits:
-        return a
-    if to.bits < n.bits and (mode != TO_EVEN or n.bits == 4 * to.bits):
-        return None
-    a = n.widened(a)
-    return to.narrowed(a if to.float == n.float else n.emit(f"{to.float}_from_{n.float}", a))
-
-
-_CONVERSIONS: dict[str, Callable[[Numbers, Numbers, Formula, Value], Value | None]] = {
-    "OpUConvert": partial(_resize, False, False),
-    "OpSConvert": partial(_resize, True, True),
-    "OpSatConvertSToU": partial(_resize, True, False),
-    "OpSatConvertUToS": partial(_resize, False, True),
-    "OpConvertFToS": partial(_to_integer, True),
-    "OpConvertFToU": partial(_to_integer, False),
-    "OpConvertSToF": partial(_to_float, True),
-    "OpConvertUToF": partial(_to_float, False),
-    "OpFConvert": lambda to, n, formula, a: float_converted(to, n, a, _rounding(formula, TO_EVEN)),
 }
 
 
@@ -400,8 +300,10 @@ def computed(
     n, kind = types[0], dtypes[0].kind
     floats = _ON_FLOATS if n.bits == 16 else _ON_WIDE_FLOATS
     recipe: Recipe | None = {"b": _ON_BOOLS, "u": _ON_INTEGERS, "f": floats}[kind].get(name)
-    if name in _CONVERSIONS and len(operands) == 1:
-        value = _CONVERSIONS[name](to, n, formula, operands[0])
+    if name in CONVERSIONS and len(operands) == 1:
+        value = CONVERSIONS[name](to, n, formula, operands[0])
+    elif name in ("s_mul_hi", "u_mul_hi"):
+        value = _multiply_high(n, *operands, signed=name == "s_mul_hi")
     elif recipe and name.startswith("OpShift") and to.dtype == n.dtype:
         value = recipe(n, operands[0], n.converted(operands[1], types[1]))
     elif recipe and len(set(dtypes)) == 1 and (to.dtype == n.dtype or to.dtype.kind == "b"):

@@ -2,8 +2,8 @@
 
 One core runs them in order. If that will take long, helpers run later stretches at the same time,
 each on its own copy of the memory that may be written. Their outcomes are taken only if no stretch
-used a byte that another wrote; otherwise the first core just goes on. So no two threads share
-anything that changes, and the clock decides only how soon the result comes.
+used a byte that another wrote; otherwise the first core just goes on. So the clock decides only
+how soon the result comes. Threads share just the buffers that `stores` finds no store to.
 """
 
 import os
