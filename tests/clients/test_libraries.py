@@ -11,8 +11,8 @@ import pytest
 
 from lanescope.trace.file import load_trace
 from tests.capture.support import DRIVER, kernels
+from tests.clients.known import MAY_DIFFER, TRUE_ERRORS
 from tests.clients.test_level_zero import ON_INTELS_CPU_RUNTIME
-from tests.clients.true_errors import TRUE_ERRORS
 from tests.level_zero.support import on_test_driver
 from tests.support import lanescope, lanescope_json
 
@@ -36,6 +36,7 @@ ON_OPENCL = {
     "clfft": 15,
     "boost_compute": 30,
 }
+COUNTS = []  # of the libraries checked so far: the kernels that match, and all
 LINKED = {"clblast": ["-lclblast"], "clfft": ["-lclFFT"], "boost_compute": ["-lstdc++", "-lm"]}
 
 
@@ -66,7 +67,8 @@ def check(library, least, command, folder, record_property, options=(), **variab
     }
     rows = {row["command"]: row for row in rows}
     wrong = [row for row in rows.values() if row["verdict"] not in MATCHING]
-    with_images = {kernel_of[row["command"]] for row in wrong if "image" in row["message"]}
+    refused = [row for row in wrong if row["verdict"] == "not replayed"]
+    with_images = {kernel_of[row["command"]] for row in refused if "image" in row["message"]}
     counted = set(kernel_of.values()) - with_images
     matching = {kernel_of[each] for each in rows} - {kernel_of[row["command"]] for row in wrong}
     errors = {
@@ -77,9 +79,12 @@ def check(library, least, command, folder, record_property, options=(), **variab
     device = trace.devices[trace.queues[trace.commands.queue[kernels(trace)[0]]].device]
     cells = [library, device.name, len(counted), len(matching), len(errors)]
     record_property("row", "| " + " | ".join(map(str, cells)) + " |")
+    COUNTS.append((len(matching), len(counted)))
 
     assert len(counted) >= least
-    assert len(matching) >= 0.98 * len(counted), [(row["kernel"], row["message"]) for row in wrong]
+    assert all(kernel_of[row["command"]] in with_images for row in refused), refused
+    others = {name for name, _ in counted - matching} - MAY_DIFFER.get(library, {}).keys()
+    assert len(others) <= 0.02 * len(counted), [(row["kernel"], row["message"]) for row in wrong]
     assert errors <= TRUE_ERRORS.get(library, {}).keys()
 
 
@@ -101,3 +106,10 @@ def test_dpnp_on_level_zero(tmp_path, record_property):
     variables = {"LD_LIBRARY_PATH": f"{CLIENTS}/level-zero/lib:{CLIENTS}/venv/lib"}
     variables |= ON_INTELS_CPU_RUNTIME
     check("dpnp", 50, command, tmp_path, record_property, **variables, **on_test_driver())
+
+
+def test_nearly_all_kernels_match():
+    if len(COUNTS) < len(ON_OPENCL):
+        pytest.skip("it sums up the other tests of this file")
+    matching, counted = map(sum, zip(*COUNTS, strict=True))
+    assert matching >= 0.98 * counted

@@ -26,7 +26,13 @@ results += [
     dpnp.linspace(0, 1, 50, dtype=np.float32, sycl_queue=queue),
     dpnp.eye(9, dtype=np.float32, sycl_queue=queue),
     abs(a + 1j * b),
+    dpnp.exp((a + 1j * b)[::2]),
+    dpnp.convolve(a[0], b[0, :5]),
+    dpnp.bincount(whole),
+    whole.reshape(15, 20) @ whole.reshape(20, 15),
 ]
+long = dpnp.asarray(random.normal(size=20_000).astype(np.float32), sycl_queue=queue)
+results += [long.sum(), long.argmin(), dpnp.cumsum(long), dpnp.sort(long), dpnp.histogram(long)[0]]
 for result in results:
     result.asnumpy()
 assert np.allclose(results[0].asnumpy(), values.sum(axis=0))

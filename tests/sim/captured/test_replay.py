@@ -41,6 +41,7 @@ kernel void racy(global int *part) {
   part[i + 1] = part[i] + 1;
 }
 kernel void sized(global int *part) { part[get_global_id(0)] = get_local_size(0); }
+kernel void append(global int *part) { part[1 + atomic_inc(part) % 64] = get_global_id(0); }
 """
 POINT = struct.pack("<b15x3f4x", 7, 1, 0.5, 3)
 DISPATCHES = [
@@ -48,6 +49,7 @@ DISPATCHES = [
     ("waves", (ITEMS,), (ITEMS,), (), ["in", "bytes", POINT, "points"]),
     ("sums", (ITEMS,), (32,), (), ["part", "total", 128]),
     ("racy", (64,), (64,), (), ["own"]),
+    ("append", (1,), (1,), (), ["own"]),
     ("sized", (64,), (), (), ["own"]),
 ]
 
@@ -129,6 +131,14 @@ def test_floats_behind_a_byte_pointer_are_compared_in_ulps(trace, ulps, agreemen
     verdict = only(trace, "waves", ulps=ulps).verdict
     assert verdict.agreement == agreement
     assert verdict.max_ulps >= 290
+
+
+@pytest.mark.parametrize(("name", "snapshot", "blamed"), [("sums", 1, False), ("append", 0, True)])
+def test_the_order_of_atomics_is_blamed_only_where_it_can_show(trace, name, snapshot, blamed):
+    tampered(trace, name, snapshot, lambda data: data.put(3, 9))
+    verdict = only(trace, name).verdict
+    assert verdict.agreement == "different"
+    assert ("order of its atomics" in verdict.message) == blamed
 
 
 def test_a_structs_padding_is_not_compared_and_its_members_are(trace):

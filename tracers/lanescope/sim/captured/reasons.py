@@ -9,7 +9,7 @@ from lanescope.sim.captured.byte_kinds import written_bytes
 from lanescope.sim.captured.concurrent_writers import ConcurrentWriters, within
 from lanescope.sim.captured.jobs import sizes_of
 from lanescope.sim.job import Job
-from lanescope.spirv.module import Module
+from lanescope.spirv.module import Instruction, Module
 from lanescope.trace.lanes import AccessKind, Allocation, Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.record import kinds_of_access
@@ -17,6 +17,10 @@ from lanescope.trace.table import NONE
 from lanescope.trace.verdict import Verdict
 
 _GROUP_BUILT_INS = ("WorkgroupSize", "LocalInvocationId", "WorkgroupId", "NumWorkgroups")
+_COMMUTING = [
+    {"IAdd", "ISub", "IIncrement", "IDecrement"},
+    *({name} for name in ("SMin", "UMin", "SMax", "UMax", "And", "Or", "Xor")),
+]
 
 
 def knows_its_group(module: Module) -> bool:
@@ -41,7 +45,8 @@ def _reasons(
         yield verdicts.DependsOnGroupSize()
     for other, shared in _other_writers(trace, dispatch, verdict):
         yield verdicts.ConcurrentWrite(other, trace.command_name(other), shared.name)
-    if (kinds_of_access(dispatch).kind == AccessKind.ATOMIC_UPDATE).any():
+    updates = (kinds_of_access(dispatch).kind == AccessKind.ATOMIC_UPDATE).any()
+    if updates and _order_of_atomics_shows(code):
         yield verdicts.AtomicOrder()
     if any(name.startswith("Sub") for name in built_ins) or any(
         each.op.startswith("OpGroupNonUniform") for each in code
@@ -50,11 +55,21 @@ def _reasons(
     if any(each.defined is not None for each in job.program_variables.values()):
         yield verdicts.ProgramVariables()
     start = verdict.element * np.dtype(memory.dtype).itemsize
-    if not written_bytes(dispatch, verdict.allocation, atomically=False)[start]:
+    ways = (False, True)
+    if not any(written_bytes(dispatch, verdict.allocation, atomically=way)[start] for way in ways):
         yield verdicts.DifferentBranches()
     if any(each.kind == "float" for each in module.types.values()):
         yield verdicts.Rounding()
     yield verdicts.Unexplained()
+
+
+def _order_of_atomics_shows(code: list[Instruction]) -> bool:
+    """Integer updates of one kind give the same in any order, unless their results are used."""
+    used = {value for each in code for value in each.used}
+    atomics = [each for each in code if each.op.startswith("OpAtomic")]
+    kinds = {each.op.removeprefix("OpAtomic") for each in atomics}
+    commute = any(kinds <= each for each in _COMMUTING)
+    return not commute or any(each.result in used for each in atomics)
 
 
 def _other_writers(

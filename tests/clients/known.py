@@ -1,0 +1,38 @@
+"""What the workloads are known to show. Each entry was read in the library's own source."""
+
+# By library: a kernel and the kind of a proven error, and why it is true.
+TRUE_ERRORS = {
+    "pyopencl": {
+        ("scan_lev1", "data-race"): "The first work-item reads the interval's last sum from "
+        "global memory, after a barrier that orders local memory only.",
+        ("scan_lev1", "uninitialised-read"): "In a segmented scan, work-items past the end of the "
+        "input branch on a flag that nobody set. No output depends on it.",
+        ("scan_lev2", "uninitialised-read"): "The same code, over the intervals' sums.",
+    },
+    "opencv": {
+        ("stage2_hysteresis", "data-race"): "Work-items test and mark neighbouring pixels with "
+        "plain accesses. They all store the same mark.",
+        ("fastNlMeansDenoising", "data-race"): "Every work-item reads the first one's column sums "
+        "with no barrier, and the next pixel's weights overwrite those that are being added up.",
+    },
+    "pyclesperanto": {
+        ("ccl_union_find_merge", "data-race"): "Plain loads follow links that atomics change.",
+        ("ccl_union_find_compress", "data-race"): "It follows links that others are shortening.",
+    },
+    "boost_compute": {
+        ("fill", "out-of-bounds"): "A second call of the Mersenne twister's generate starts in the "
+        "middle of the state, and still takes 624 words from it.",
+        ("find_if", "data-race"): "A plain load polls the index that atomic_min lowers.",
+    },
+}
+
+# By library: a kernel whose output the standard does not fix, and why.
+MAY_DIFFER = {
+    "opencv": {
+        "make_point_list": "It appends in the order of its atomics.",
+        "get_lines": "It appends in the order of its atomics.",
+        "calcAlmostDist2Weight": "It rounds a multiple of exp to an integer.",
+    },
+    "pyclesperanto": {"ccl_union_find_merge": "The shape of its trees depends on the order."},
+    "boost_compute": {"fill": "It reads out of bounds."},
+}
