@@ -28,13 +28,13 @@ pytestmark = [
 # Each with the fewest distinct kernels that its workload must launch.
 ON_OPENCL = {
     "clblast": 35,
-    "pyopencl": 100,
-    "opencv": 100,
-    "tinygrad": 100,
-    "pyvkfft": 30,
-    "pyclesperanto": 50,
-    "clfft": 15,
-    "boost_compute": 30,
+    "pyopencl": 120,
+    "opencv": 120,
+    "tinygrad": 120,
+    "pyvkfft": 40,
+    "pyclesperanto": 90,
+    "clfft": 20,
+    "boost_compute": 35,
 }
 COUNTS = []  # of the libraries checked so far: the kernels that match, and all
 LINKED = {"clblast": ["-lclblast"], "clfft": ["-lclFFT"], "boost_compute": ["-lstdc++", "-lm"]}

@@ -7,6 +7,8 @@ import pytest
 
 from lanescope.spirv.compilers import compile_opencl, compile_program, find_opencl_compiler
 from lanescope.spirv.element_types import struct_of
+from lanescope.spirv.programs import module_of
+from lanescope.trace.api_trace import Program
 from lanescope.trace.errors import InputError
 from tests.sim.interpreter.support import faults, run, zeros
 from tests.support import lanescope
@@ -122,3 +124,11 @@ def test_a_chosen_release_that_is_missing_is_not_replaced_by_another(chosen, mon
     monkeypatch.setenv("LANESCOPE_LLVM", chosen)
     with pytest.raises(InputError, match=f"LANESCOPE_LLVM is '{chosen}'"):
         compile_opencl("kernel void k() {}", "k.cl")
+
+
+def test_old_c_that_a_driver_took_is_compiled():
+    implicit = "twice(x) { return 2 * x; } kernel void k(global int *o) { *o = twice(4); }"
+    run(implicit, 1, 1, values := zeros(1))
+    assert values[0] == 8
+    lax = "int f() { return; } kernel void k(global int *o) { long address = o; }"
+    assert module_of(Program(source=lax)).entry_point().name == "k"

@@ -83,12 +83,7 @@ def test_an_async_copy_is_recorded_under_each_groups_first_lane(count):
 
 @pytest.mark.parametrize("schedule", ["lockstep", "by-group"])
 def test_intels_shuffles_and_block_accesses(schedule):
-    source = """#define OVERLOADED __attribute__((overloadable, convergent))
-    uint OVERLOADED intel_sub_group_shuffle_down(uint, uint, uint);
-    uint OVERLOADED intel_sub_group_shuffle_up(uint, uint, uint);
-    uint2 OVERLOADED intel_sub_group_block_read2(const global uint *);
-    void OVERLOADED intel_sub_group_block_write2(global uint *, uint2);
-    kernel void k(global uint *in, global uint *out) {
+    source = """kernel void k(global uint *in, global uint *out) {
         int start = get_sub_group_id() * 16;
         uint2 v = intel_sub_group_block_read2(in + start);
         uint down = intel_sub_group_shuffle_down(v.x, v.y, 3);

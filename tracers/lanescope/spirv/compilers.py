@@ -24,7 +24,8 @@ TIMEOUT_S = 120
 _LANGUAGES = {".cl": "opencl", ".comp": "glsl", ".glsl": "glsl", ".spvasm": "spirv"}
 _CLANG_FLAGS = (
     "-c -x cl -target spir64 -emit-llvm -g -fgnu89-inline -fno-discard-value-names "
-    "-cl-kernel-arg-info -fdebug-compilation-dir=. -fno-color-diagnostics -ferror-limit=5"
+    "-cl-kernel-arg-info -fdebug-compilation-dir=. -fno-color-diagnostics -ferror-limit=5 "
+    "-Wno-error=implicit-int"  # An error from LLVM 16 on.
 )
 _TRANSLATOR_FLAGS = (
     "--preserve-ocl-kernel-arg-type-metadata-through-string --spirv-ext=+SPV_KHR_bit_instructions,"
@@ -35,6 +36,8 @@ _TRANSLATOR_FLAGS = (
 _PLAINER_FLAGS = ("-gline-tables-only", "-fno-vectorize", "-fno-slp-vectorize")
 # The words of an OpTypeVector of one component, or of an OpTypeInt of 128 bits.
 _UNREADABLE_TYPE = re.compile(rb"(?s)\x17\0\x04\0.{8}\x01\0\0\0|\x15\0\x04\0.{4}\x80\0\0\0")
+# clang's quick table of built-ins lacks Intel's subgroup functions.
+_WHOLE_HEADER = ("-cl-no-stdinc", "-Xclang", "-finclude-default-header")
 _PIPED = ("-", "-o", "-")
 _INLINE_ASSEMBLY = re.compile(r"\b(__)?asm(__)?\s*((__)?volatile(__)?\s*)?\(")
 
@@ -164,7 +167,7 @@ def compile_opencl(
             "(on Debian: apt install clang-15 llvm-spirv-15); SPIR-V needs neither"
         )
     clang, translator = tools
-    command = [*_clang_command(clang, parsed), *flags]
+    command = [*_clang_command(clang, source, parsed), *flags]
     text = f'#line 1 "{name}"\n{source}\n'.encode()
     translate = [translator, *_TRANSLATOR_FLAGS.split(), *_PIPED]
     # Most of llvm-spirv's time goes on loading LLVM, which it can do while clang works.
@@ -205,7 +208,7 @@ def flags_to_link(
     """Compiles a unit into `file`, and gives the flags with which `compile_opencl` links it."""
     if (tools := find_opencl_compiler()) is None:
         return []  # which `compile_opencl` reports
-    command = [*_clang_command(tools[0], _options_for(source, name, options, None)), *flags]
+    command = [*_clang_command(tools[0], source, _options_for(source, name, options, None)), *flags]
     compiled = _run([*command, "-S", *_PIPED], source.encode(), None)
     if compiled.returncode:
         raise InputError(f"{name} does not compile:\n{_errors(compiled.stderr)}")
@@ -216,7 +219,7 @@ def flags_to_link(
     return ["-Xclang", "-mlink-bitcode-file", "-Xclang", str(file)]
 
 
-def _clang_command(clang: str, options: BuildOptions) -> list[str]:
+def _clang_command(clang: str, source: str, options: BuildOptions) -> list[str]:
     standards = ["1.2", *(flag[-3:] for flag in options.flags if flag.startswith("-cl-std"))]
     return [
         clang,
@@ -226,6 +229,7 @@ def _clang_command(clang: str, options: BuildOptions) -> list[str]:
         # Keeps the place of clang's own headers on this machine out of the module.
         f"-fdebug-prefix-map={Path(clang).resolve().parent.parent}=clang",
         f"-D__OPENCL_VERSION__={max(standards).replace('.', '')}0",  # A driver's to set.
+        *(_WHOLE_HEADER if "intel_sub_group" in source else ()),
         *options.flags,
         *options.macros,
         *(f"-I{each}" for each in options.include_folders),

@@ -24,6 +24,8 @@ _INTEGER = re.compile(r"([ ()+\-|<]|\b(0x[0-9a-f]+|[0-9]+)[ul]*\b)*", re.IGNOREC
 # clang chooses its built-ins' overloads by this macro, so the language must lose the feature too.
 _GENERIC = "__opencl_c_generic_address_space"
 _NO_GENERIC = ("-Xclang", f"-cl-ext=-{_GENERIC},-__opencl_c_pipes,-__opencl_c_device_enqueue")
+# The driver took the source, though clang makes errors of some warnings.
+_LENIENT = "-Wno-everything"
 # So that threads which ask for one program compile it once.
 _COMPILING = [Lock() for _ in range(16)]
 
@@ -70,7 +72,7 @@ def _as_compiled(program: Program) -> Iterator[_Unit]:
         yield _Unit(
             "".join(_directives(*each) for each in macros.items()) + source,
             shlex.join([*words, *options.macros, *_NO_PROBING]),
-            _NO_GENERIC if macros.get(_GENERIC, "") is None else (),
+            (_LENIENT, *(_NO_GENERIC if macros.get(_GENERIC, "") is None else ())),
         )
 
 
