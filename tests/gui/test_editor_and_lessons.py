@@ -249,6 +249,7 @@ def test_a_lesson_begun_while_presenting_has_its_text(window):
 
 
 def test_with_no_compiler_the_list_and_the_views_say_so(window, monkeypatch):
+    monkeypatch.delenv("LANESCOPE_LLVM", raising=False)
     for module in (compilers, chooser):
         monkeypatch.setattr(module, "find_opencl_compiler", lambda: None)
     dialog = window.choose_lesson()
