@@ -13,8 +13,11 @@ from PySide6.QtWidgets import QMessageBox
 
 from lanescope.gui.dialogs.record import RecordDialog
 from lanescope.gui.dialogs.replay import ReplayDialog
+from lanescope.replay.history import history
+from lanescope.replay.regions import find_element
 from lanescope.trace.file import load_trace
 from tests.gui.driving import LEFT, button, click, opened, place_of, words_in
+from tests.gui.lane_views.looking import click_row, table_rows, view
 from tests.support import SAMPLES
 
 LONG_MS = 150_000
@@ -147,3 +150,15 @@ def test_lanes_from_a_replay_are_not_lost_without_asking(window, monkeypatch, tm
     window.opener.close()
     assert not window.context.session.is_open and load_trace(mine).dispatches
     assert window.close() and not answers
+
+
+def test_a_click_on_a_write_replays_its_kernel_and_goes_there(window):
+    opened(window, SAMPLES / "warp_sum_nvidia.lanescope")
+    context = window.context
+    element = find_element(context.trace, "totals[1]")
+    context.cursor.jump(step=context.trace.steps.count, address=element.address)
+    table = view(window, "writes").table
+    click_row(window, table, len(table_rows(table)) - 1)
+    context.flush()
+    replayed = history(context.trace, element.address)[-1]
+    assert (context.cursor.step, context.cursor.place.lane) == (replayed.step, 64)

@@ -6,6 +6,8 @@
 - Memory: `address` and `regions` name it. `history` and `memory` follow it through the run, by way
   of `contents`. `accesses` says what a step cost.
 - Registers: `values` and `origin` re-execute a work-group, through `registers`.
+- In a summary: `moments` and `details` find the work-group that a step needs, and `settled` what
+  the earlier ones left. `aside` simulates a kernel that was captured and not replayed.
 
 They stand on `indexes`. Each is kept with its trace, so only the first query of a kind is slow.
 """

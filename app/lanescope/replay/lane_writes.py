@@ -1,6 +1,6 @@
 """The writes that one dispatch's lanes made to an address."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,7 +20,8 @@ from lanescope.replay.settled import (
 from lanescope.sim.keeping import kept
 from lanescope.sim.simulator import detail_at, does_not_fit
 from lanescope.trace.arrays import Ints, distinct
-from lanescope.trace.lanes import Dispatch
+from lanescope.trace.derived import derived
+from lanescope.trace.lanes import Accesses, Dispatch
 from lanescope.trace.record import accesses_through, batch_of
 from lanescope.trace.table import NONE, search
 
@@ -100,8 +101,18 @@ def in_detail(writes: LaneWrites, access: int, address: Address) -> tuple[Dispat
 
 
 def _touching(record: Dispatch, address: Address, before: int) -> NDArray[np.uint32]:
-    index = index_of(record, address.region, writes=True)
-    return index.touching(address.offset_bytes, address.size_bytes, before)
+    region, place = address.region, (address.offset_bytes, address.size_bytes, before)
+    rows = [(row, record.allocations[row].start_bytes) for row in allocations_in(record, region)]
+    found = _answer(record.accesses, record.batches, record.geometry, region.group, place, *rows)
+    if not found:
+        found.append(index_of(record, region, writes=True).touching(*place))
+    return found[0]
+
+
+@derived(keep=8)
+def _answer(accesses: Accesses, *question: Hashable) -> list[NDArray[np.uint32]]:
+    """A place for one. Launches that repeat each other share their tables, and so the answer."""
+    return []
 
 
 def _latest_before(dispatch: Dispatch, address: Address, group: int) -> int | None:
