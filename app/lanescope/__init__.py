@@ -19,12 +19,14 @@ __all__ = [
     "open",
     "record",
     "replay_kernels",
+    "rerun",
     "simulate",
 ]
 
 if TYPE_CHECKING:
     from lanescope.api.analysis import diff, findings
     from lanescope.api.moment import at
+    from lanescope.api.reruns import rerun
     from lanescope.api.traces import open, record, replay_kernels, simulate
     from lanescope.diagnose.finding import Finding
     from lanescope.trace.errors import InputError
@@ -33,6 +35,7 @@ else:
     _MODULES = {
         "api.analysis": ("diff", "findings"),
         "api.moment": ("at",),
+        "api.reruns": ("rerun",),
         "api.traces": ("open", "record", "replay_kernels", "simulate"),
         "diagnose.finding": ("Finding",),
         "trace.errors": ("InputError",),

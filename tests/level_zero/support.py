@@ -65,7 +65,7 @@ NEWEST = [
 ]
 
 
-def _built(name, inputs, make):
+def built(name, inputs, make):
     """Made once for each content of the inputs, even when several processes ask at once."""
     key = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()[:16]
     target = BUILT / key / name
@@ -86,7 +86,7 @@ def program(source, *flags):
         command = [*compiler, *flags, source, "-o", path, "-lze_loader", "-ldl", "-pthread"]
         subprocess.run(command, check=True, timeout=TIMEOUT_S)
 
-    return _built(re.sub(r"\W+", "-", source.stem + "".join(flags)), [source, *headers], make)
+    return built(re.sub(r"\W+", "-", source.stem + "".join(flags)), [source, *headers], make)
 
 
 @cache
@@ -98,7 +98,7 @@ def module(source, options=""):
         else:
             path.write_bytes(compile_opencl(source.read_text(), source.name, options))
 
-    return _built(f"{source.stem}.spv", [source], make)
+    return built(f"{source.stem}.spv", [source], make)
 
 
 def scenario(name, number=5, flags=()):

@@ -63,7 +63,7 @@ def record(
     scratch = Path(gettempdir(), f"lanescope-{uuid4().hex}.lanescope")
     options = RecordOptions(
         [os.fspath(word) for word in command],
-        _destination(output) or scratch,
+        checked_output(output) or scratch,
         driver,
         [capture] if isinstance(capture, str) else capture,
         occurrences,
@@ -99,7 +99,7 @@ def simulate(
     from lanescope.sim.launch.model import Launch
     from lanescope.sim.launch.reading import read_launch
 
-    destination = _destination(output)
+    destination = checked_output(output)
     if not isinstance(launch, Launch):
         launch = read_launch(Path(launch), build_options)
     launch = _given(
@@ -135,7 +135,7 @@ def replay_kernels(
     from lanescope.diagnose.replaying import chosen_captures, replay
     from lanescope.sim.captured.options import ReplayOptions
 
-    destination, trace = _destination(output), opened(trace)
+    destination, trace = checked_output(output), opened(trace)
     options = _given(
         ReplayOptions(chosen_captures(trace, commands, kernel)),
         device=device and load_device(os.fspath(device)),
@@ -156,7 +156,7 @@ def _given(settings: Settings, **changes: object) -> Settings:
     return replace(settings, **{name: each for name, each in changes.items() if each is not None})
 
 
-def _destination(output: AnyPath | None) -> Path | None:
+def checked_output(output: AnyPath | None) -> Path | None:
     if output is None:
         return None
     check_may_save(Path(output))

@@ -21,6 +21,7 @@ COMMANDS = {
     "record": "Record an unmodified OpenCL or Level Zero program.",
     "sim": "Simulate a launch file: .toml, Oclgrind's .sim or Talvos's .tcf.",
     "replay": "Add lanes to captured dispatches, and check them against the device.",
+    "rerun": "Run captured dispatches, or a launch file, on a real driver.",
     "report": "Print where a trace's time goes, and its findings.",
     "list": "List the device commands, by start time.",
     "source": "Print the source that a kernel was built from.",
@@ -37,7 +38,7 @@ COMMANDS = {
     "doctor": "Say what works on this machine, and how to get the rest.",
     "completion": "Print a script that completes commands in bash, zsh or fish.",
 }
-_JUDGES = ("check", "diff", "drivers", "report")
+_JUDGES = ("check", "diff", "drivers", "report", "rerun")
 """Their status is a verdict, so a pipe into `head` must not turn it into 0."""
 _BAD_INPUT, _OUR_FAULT, _INTERRUPTED, _PIPE_CLOSED = 2, 3, 130, 141
 

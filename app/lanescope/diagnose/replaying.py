@@ -24,7 +24,7 @@ _REASONS: dict[str, type[DataRace | UninitialisedRead]] = {
 def replay(
     trace: Trace, options: ReplayOptions | None = None, progress: Progress = ignore_progress
 ) -> Replay:
-    return replay_trace(trace, options or ReplayOptions(), progress, _error_to_blame)
+    return replay_trace(trace, options or ReplayOptions(), progress, error_to_blame)
 
 
 def chosen_captures(trace: Trace, commands: Sequence[int] = (), kernel: str = "*") -> list[int]:
@@ -44,7 +44,7 @@ def chosen_captures(trace: Trace, commands: Sequence[int] = (), kernel: str = "*
     raise InputError(f"no captured kernel is called {kernel}; there are: {captured}")
 
 
-def _error_to_blame(trace: Trace, dispatch: Dispatch) -> Reason | None:
+def error_to_blame(trace: Trace, dispatch: Dispatch) -> Reason | None:
     from lanescope.diagnose.kernel.findings import dispatch_errors
 
     for error in dispatch_errors(trace, dispatch):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lanescope.capture.build import library
-from lanescope.capture.drivers import Driver, list_drivers, opencl_loaders
+from lanescope.capture.drivers import Driver, level_zero_drivers, list_drivers, opencl_loaders
 from lanescope.capture.libraries import find_libraries
 from lanescope.capture.options import RecordOptions
 from lanescope.capture.recording import Recording
@@ -17,7 +17,6 @@ from lanescope.trace.errors import InputError
 from lanescope.wording import units
 
 _PROBE_TIMEOUT_S = 60
-_LEVEL_ZERO_DRIVERS = ("libze_intel_gpu.so.1", "libze_intel_npu.so.1", "libze_intel_vpu.so.1")
 
 
 @dataclass
@@ -48,7 +47,10 @@ def recording_checks() -> Iterator[Check]:
         yield _try_driver(driver)
     yield tracers["level_zero"]
     yield _library("Level Zero loader", ["libze_loader.so.1"], "apt install libze1")
-    yield _library("Level Zero driver", _LEVEL_ZERO_DRIVERS, "needs an Intel GPU and its driver")
+    if not (drivers := level_zero_drivers()):
+        yield Check("Level Zero driver", False, "none found", "needs an Intel GPU and its driver")
+    for driver in drivers:
+        yield Check("Level Zero driver", True, f"{driver.library}; rerun --driver {driver.name}")
 
 
 def _tracer(name: str) -> Check:

@@ -1,8 +1,8 @@
-"""The OpenCL drivers and loaders of this machine, found without loading any."""
+"""The drivers and OpenCL loaders of this machine, found without loading any."""
 
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lanescope.capture.libraries import find_libraries, is_native, linked_libraries, locate
@@ -18,6 +18,7 @@ _UNREGISTERED = {
     "oclgrind": "liboclgrind-rt-icd.so",
     "intel-cpu": "libintelocl.so",
 }
+_LEVEL_ZERO = ("libze_intel_gpu.so.1", "libze_intel_npu.so.1", "libze_intel_vpu.so.1")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Driver:
     name: str
     library: str
     registered: bool = True  # programs see it without --driver
+    api: str = "OpenCL"
 
 
 def list_drivers() -> list[Driver]:
@@ -55,7 +57,7 @@ def _distinct(found: list[Driver]) -> list[Driver]:
         while name in drivers:
             number += 1
             name = f"{driver.name}-{number}"
-        drivers[name] = Driver(name, driver.library, driver.registered)
+        drivers[name] = replace(driver, name=name)
     return list(drivers.values())
 
 
@@ -94,6 +96,33 @@ def find_driver(name: str) -> Driver:
     if matches:
         raise InputError(f"'{name}' fits several OpenCL drivers: {names}")
     raise InputError(f"there is no OpenCL driver called '{name}'; this machine has: {names}")
+
+
+def level_zero_drivers() -> list[Driver]:
+    """Those that the environment gives the loader, then Intel's. Their names start with `ze_`."""
+    named = filter(None, os.environ.get("ZE_ENABLE_ALT_DRIVERS", "").split(","))
+    installed = (str(path) for name in _LEVEL_ZERO for path in find_libraries(name)[:1])
+    return _distinct([_level_zero(library) for library in (*named, *installed)])
+
+
+def _level_zero(library: str) -> Driver:
+    return Driver(f"ze_{_name_of(library).removeprefix('ze_')}", library, api="Level Zero")
+
+
+def find_any_driver(name: str) -> Driver:
+    """As `find_driver`, or one of Level Zero's by its name or the path of its library."""
+    path, others = Path(name), level_zero_drivers()
+    if is_native(path) and b"\0zeGetGlobalProcAddrTable\0" in path.read_bytes():
+        return _level_zero(str(path.absolute()))
+    try:
+        return next((each for each in others if each.name == name.lower()), None) or find_driver(
+            name
+        )
+    except InputError as error:
+        if len(matches := [each for each in others if name and name.lower() in each.name]) == 1:
+            return matches[0]
+        names = ", ".join(each.name for each in others) or "none"
+        raise InputError(f"{error}; and of Level Zero: {names}") from None
 
 
 def opencl_loaders(program: str = "") -> dict[Path, bool]:

@@ -298,3 +298,10 @@ class ReplayStopped(ProblemEvidence, frozen=True, tag="replay-stopped"):
     kernel: str
     command: int
     reason: AnyEvidence
+
+
+# Rerunning.
+
+
+class OutputsOfRerun(Notice, frozen=True, tag="outputs-of-rerun"):
+    device: str

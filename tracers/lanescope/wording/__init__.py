@@ -13,6 +13,7 @@ from lanescope.wording import (  # noqa: F401
     problems,
     queues,
     refusals,
+    reruns,
     saved,
     verdicts,
 )

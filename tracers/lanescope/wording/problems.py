@@ -150,6 +150,11 @@ _TEMPLATES: Templates = {
     problems.SimulationStopped: "{kernel}: {reason}",
     problems.DispatchesNotRun: "The dispatches after it were not run",
     problems.ReplayStopped: "The replay of {kernel} (command {command}): {reason}",
+    # Rerunning.
+    problems.OutputsOfRerun: (
+        "Its kernels' outputs are from a rerun on {device}; its inputs, calls and times are the "
+        "original's"
+    ),
 }
 register_templates(_TEMPLATES)
 

@@ -28,11 +28,7 @@ def simulate(
     Raises InputError if the launch cannot run. A kernel's faults, and a run that meets its budget,
     are in the trace instead; nothing runs after a dispatch that was stopped.
     """
-    total = sum(spec.repeat for spec in launch.dispatches)
-    if total > MAX_DISPATCHES:
-        raise InputError(
-            f"{total:,} dispatches are more than a launch may have: {MAX_DISPATCHES:,}"
-        )
+    total = check_dispatch_count(launch)
     binder = Binder(launch)
     jobs = [binder.job(spec) for spec in launch.dispatches]
     buffers = [binder.buffer(name) for name in launch.buffers]
@@ -55,6 +51,15 @@ def simulate(
             if output and dispatch.printed:
                 output(dispatch.printed)
     return builder.trace()
+
+
+def check_dispatch_count(launch: Launch) -> int:
+    total = sum(spec.repeat for spec in launch.dispatches)
+    if total > MAX_DISPATCHES:
+        raise InputError(
+            f"{total:,} dispatches are more than a launch may have: {MAX_DISPATCHES:,}"
+        )
+    return total
 
 
 def _check_dumps(launch: Launch, binder: Binder) -> None:

@@ -1,0 +1,44 @@
+"""Running a trace's kernels on a real driver."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from lanescope.api.traces import AnyPath, checked_output
+from lanescope.capture.drivers import find_any_driver
+from lanescope.diagnose.replaying import chosen_captures
+from lanescope.rerunning.launch_files import captured_launch
+from lanescope.rerunning.opening import open_captured
+from lanescope.rerunning.reruns import Rerun, RerunOptions, rerun_trace
+from lanescope.sim.launch.model import Launch
+from lanescope.trace.file import save_trace
+from lanescope.trace.model import Trace
+from lanescope.trace.progress import Progress, ignore_progress
+
+
+def rerun(
+    trace: Trace | Launch | AnyPath,
+    driver: AnyPath,
+    output: AnyPath | None = None,
+    *,
+    kernel: str = "*",
+    commands: Sequence[int] = (),
+    repeats: int = RerunOptions.repeats,
+    timeout_s: float = RerunOptions.timeout_s,
+    ulps: int | None = None,
+    progress: Progress = ignore_progress,
+) -> Rerun:
+    """Runs captured dispatches, or a launch file, on a real driver, as `lanescope rerun` does.
+
+    This executes the trace's code natively. The result's `passed` is the command's status 0.
+    """
+    destination, found = checked_output(output), find_any_driver(os.fspath(driver))
+    if isinstance(trace, Launch):
+        trace = captured_launch(trace)
+    elif not isinstance(trace, Trace):
+        trace = open_captured(Path(trace))
+    options = RerunOptions(chosen_captures(trace, commands, kernel), repeats, timeout_s, ulps)
+    done = rerun_trace(trace, found, options, progress)
+    if destination:
+        save_trace(done.trace, destination)
+    return done

@@ -1,0 +1,4 @@
+"""Runs captured launches on a real driver: see `reruns.rerun_trace`.
+
+This executes a trace's code natively. Call it only where the user has asked for just that.
+"""

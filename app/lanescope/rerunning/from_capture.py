@@ -1,0 +1,140 @@
+"""Makes a launch for a real driver from a capture, or says why there can be none."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from lanescope.evidence import refusals, reruns
+from lanescope.rerunning.launch import (
+    LEVEL_ZERO,
+    Code,
+    Launch,
+    Local,
+    Memory,
+    Place,
+    Pointer,
+    Value,
+)
+from lanescope.sim.captured.addresses import Addresses, Words, words_at_any_byte, words_in
+from lanescope.sim.captured.buffers import argument_value
+from lanescope.sim.captured.jobs import Refused, refusal, sizes_of
+from lanescope.sim.captured.program_variables import ProgramVariables
+from lanescope.sim.job import ArgumentValue, LocalMemory, RealAddress
+from lanescope.spirv.includes import includes_a_file
+from lanescope.spirv.programs import module_of, spirv_of
+from lanescope.trace.api_trace import Program
+from lanescope.trace.captures import Capture
+from lanescope.trace.errors import InputError
+from lanescope.trace.kernels import ArgumentKind
+from lanescope.trace.model import Trace
+from lanescope.trace.table import NONE
+
+_VENDORS_OPTIONS = {"nvidia": r"-cl-nv-\S+", "intel": r"-(cl-intel|ze)-\S+"}
+
+
+def launch_of(trace: Trace, command: int, api: str, vendor: str) -> Launch:
+    """For a device of an API and a vendor. Raises `Refused`."""
+    if reason := refusal(trace, command):
+        raise Refused(reason)
+    capture, program = trace.capture_of(command), trace.program_of(command)
+    assert capture is not None and program is not None
+    addresses = Addresses(trace, capture)
+    uses_addresses = addresses.matter()
+
+    def pointers(words: Words, stride: int) -> list[Pointer]:
+        found = addresses.among(words) if uses_addresses else np.empty(0, np.int64)
+        rows, offsets = addresses.locate(words[found])
+        return list(map(Pointer, (found * stride).tolist(), rows.tolist(), offsets.tolist()))
+
+    memories = [
+        Memory(each.before, start, pointers(words_in(each.before), 8), each.variable)
+        for each, start in zip(capture.snapshots, addresses.starts, strict=True)
+    ]
+    arguments = [
+        Value(each, pointers(words_at_any_byte(each), 1)) if isinstance(each, bytes) else each
+        for each in _arguments(trace, capture, program, addresses)
+    ]
+    dimensions = int(trace.shapes.dimensions[trace.commands.shape[command]]) or 3
+    size, local, offset = (
+        sizes_of(trace, command, name)[:dimensions] for name in ("global", "local", "offset")
+    )
+    return Launch(
+        _code(trace, program, api, vendor),
+        trace.command_name(command),
+        tuple(max(each, 1) for each in size),
+        tuple(max(each, 1) for each in local) if local[0] > 0 else (),
+        offset,
+        arguments,
+        memories,
+        uses_addresses,
+    )
+
+
+def _code(trace: Trace, program: Program, api: str, vendor: str) -> Code:
+    units = program.compiled_units
+    if any(includes_a_file(each.source) for each in units):
+        raise Refused(refusals.IncludesFile())
+    if program.source and api != LEVEL_ZERO:
+        sources = tuple((each.source, _for_vendor(each.options, vendor)) for each in units)
+        return Code(sources, options=_link_options(program))
+    try:
+        spirv = bytes(spirv_of(program))
+    except InputError as error:
+        raise Refused(reruns.NoSpirv(str(error))) from None
+    try:
+        has_variables = bool(ProgramVariables(trace, NONE, module_of(program)))
+    except InputError:  # The driver may read what we cannot.
+        has_variables = True
+    return Code(
+        spirv=spirv,
+        options=_for_vendor(program.options, vendor) if program.spirv else "",
+        constants=tuple((each.spec_id, bytes(each.value)) for each in program.constants),
+        has_variables=has_variables,
+    )
+
+
+def _for_vendor(options: str, vendor: str) -> str:
+    """Without those that speak to another vendor's compiler."""
+    for name, pattern in _VENDORS_OPTIONS.items():
+        if name not in vendor.lower():
+            options = re.sub(rf"(?<!\S){pattern}", "", options)
+    return options.strip()
+
+
+def _link_options(program: Program) -> str:
+    """A linked program's `options` are those of its units, and then its own."""
+    compiled = {word for each in program.compiled_units for word in each.options.split()}
+    own = (word for word in program.options.split() if word not in compiled)
+    return " ".join(word for word in own if word.startswith("-cl-"))
+
+
+def _arguments(
+    trace: Trace, capture: Capture, program: Program, addresses: Addresses
+) -> Iterator[Place | Local | bytes]:
+    """As the host gave them. Where there is SPIR-V, it tells a size from a value."""
+    recorded = enumerate(trace.arguments_of(capture.command) or [])
+    pointers = {index for index, each in recorded if each.kind is ArgumentKind.POINTER}
+    try:
+        name = trace.command_name(capture.command)
+        parameters = module_of(program).entry_point(name).parameters if program.spirv else []
+    except InputError:
+        parameters = []
+    for index, captured in enumerate(capture.arguments):
+        if captured.snapshot != NONE:
+            yield Place(captured.snapshot, captured.offset_bytes)
+            continue
+        given: ArgumentValue = bytes(captured.value) or LocalMemory(captured.local_bytes or 8)
+        if index < len(parameters):
+            given = argument_value(parameters[index], captured, [])
+        elif index in pointers and any(captured.value):
+            given = RealAddress(int.from_bytes(captured.value[:8], "little"))
+        if isinstance(given, RealAddress):
+            (row,), (offset,) = addresses.locate(np.array([given.address], np.uint64))
+            if row == NONE:
+                raise Refused(reruns.PointerNotCaptured(index))
+            yield Place(int(row), int(offset))
+        elif isinstance(given, bytes | memoryview):
+            yield bytes(given)
+        else:
+            yield Local(given.size_bytes if isinstance(given, LocalMemory) else 8)

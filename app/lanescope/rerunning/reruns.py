@@ -1,0 +1,213 @@
+"""Runs a trace's captured launches on a driver, each from its recorded inputs, and judges them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from statistics import median_low
+from typing import Any
+
+import msgspec
+
+from lanescope.capture.drivers import Driver
+from lanescope.evidence import Caveat, kind_of, reruns
+from lanescope.evidence.problems import OutputsOfRerun
+from lanescope.evidence.saved import SavedEvidence
+from lanescope.rerunning.from_capture import launch_of
+from lanescope.rerunning.judging import explain_failure, judge_outputs
+from lanescope.rerunning.launch import DeviceFacts
+from lanescope.rerunning.process import DriverProcess, Failed
+from lanescope.sim.captured.jobs import Refused
+from lanescope.trace.api_trace import Device, Problem
+from lanescope.trace.arrays import Bytes
+from lanescope.trace.captures import Capture
+from lanescope.trace.chunks import pack, replace_stored
+from lanescope.trace.errors import InputError
+from lanescope.trace.model import Source, Trace
+from lanescope.trace.progress import Progress, ignore_progress, part_of
+from lanescope.trace.verdict import Agreement, Verdict
+from lanescope.wording import render
+from lanescope.wording.reruns import verdict_message
+
+_LONGEST_TIMEOUT_S = 1e6
+
+
+@dataclass
+class RerunOptions:
+    commands: Sequence[int] | None = None  # by default every captured one
+    repeats: int = 3
+    timeout_s: float = 60  # for each build, and each run
+    ulps: int | None = None  # by default as much as the kernel's functions are allowed
+
+    def __post_init__(self) -> None:
+        if self.repeats < 1:
+            raise InputError("a launch must be run at least once")
+        if not 0 < self.timeout_s <= _LONGEST_TIMEOUT_S:
+            raise InputError(f"the timeout must be above 0 and at most {_LONGEST_TIMEOUT_S:,.0f} s")
+
+
+@dataclass
+class RerunLaunch:
+    """It has a `verdict`, or else a `failure` that says why not."""
+
+    command: int
+    kernel: str
+    verdict: Verdict | None = None  # of its worst repeat
+    failure: SavedEvidence | None = None
+    durations_ns: list[int] = field(default_factory=list)  # measured by the driver
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict is not None and self.verdict.agreement is not Agreement.DIFFERENT
+
+    @property
+    def duration_ns(self) -> int | None:
+        """The median."""
+        return median_low(self.durations_ns) if self.durations_ns else None
+
+    @property
+    def outcome(self) -> str:
+        if self.verdict:
+            return self.verdict.agreement.value
+        if isinstance(self.failure, reruns.Crashed | reruns.Hung):
+            return "crashed" if isinstance(self.failure, reruns.Crashed) else "timed out"
+        return "not compared" if self.durations_ns else "not run"
+
+    @property
+    def message(self) -> str:
+        if self.verdict:
+            return self.verdict.message
+        assert self.failure is not None
+        return render(reruns.NoVerdict(self.failure)).message
+
+    def to_json(self) -> dict[str, Any]:
+        evidence = self.verdict.evidence if self.verdict else self.failure
+        assert evidence is not None
+        row = {
+            "command": self.command,
+            "kernel": self.kernel,
+            "verdict": self.outcome,
+            "message": self.message,
+            "duration_ns": self.duration_ns,
+            "durations_ns": self.durations_ns,
+            "kind": kind_of(evidence),
+            "evidence": msgspec.to_builtins(evidence),
+        }
+        if verdict := self.verdict:
+            row |= {"max_ulps": verdict.max_ulps, "differing": verdict.differing_elements}
+            for name in ("reason", "caveats", "coverage"):
+                row[name] = msgspec.to_builtins(getattr(verdict, name))
+        return row
+
+
+@dataclass(repr=False)
+class Rerun:
+    trace: Trace  # whose captures hold this driver's outputs, from the same inputs
+    device: Device
+    launches: list[RerunLaunch]
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.launches) and all(each.passed for each in self.launches)
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return [each.to_json() | {"device": self.device.name} for each in self.launches]
+
+    def __repr__(self) -> str:
+        agreeing = sum(each.passed for each in self.launches)
+        return f"<Rerun on {self.device.name!r}: {agreeing} of {len(self.launches)} agree>"
+
+
+def rerun_trace(
+    trace: Trace,
+    driver: Driver,
+    options: RerunOptions | None = None,
+    progress: Progress = ignore_progress,
+) -> Rerun:
+    """Runs the trace's code natively. Raises InputError if the driver does not start."""
+    options = options or RerunOptions()
+    commands = options.commands
+    if commands is None:
+        commands = [each.command for each in trace.captures]
+    # In the order in which they ran, for the sake of program-scope variables.
+    commands = sorted(set(commands), key=trace.steps.turn.__getitem__)
+    launches: list[RerunLaunch] = []
+    captures: list[Capture] = []
+
+    def waiting() -> None:
+        progress(len(launches) / max(len(commands), 1))
+
+    with DriverProcess(driver, options.timeout_s, waiting) as process:
+        for done, command in enumerate(commands):
+            waiting()
+            own = part_of(progress, done, len(commands))
+            launch, outputs = rerun_launch(trace, command, process, options, own)
+            launches.append(launch)
+            if capture := trace.capture_of(command):
+                captures.append(with_outputs(capture, outputs))
+        device = _device(process.facts, driver)
+    launches.sort(key=lambda each: each.command)
+    captures.sort(key=lambda each: each.command)
+    return Rerun(_rerun_trace(trace, device, captures, launches), device, launches)
+
+
+def rerun_launch(
+    trace: Trace,
+    command: int,
+    process: DriverProcess,
+    options: RerunOptions,
+    progress: Progress = ignore_progress,
+) -> tuple[RerunLaunch, list[Bytes] | None]:
+    """With the outputs that its verdict tells of, if it ran."""
+    result = RerunLaunch(command, trace.command_name(command))
+    try:
+        launch = launch_of(trace, command, process.driver.api, process.facts.vendor)
+        runs = process.run(launch, options.repeats)
+    except (Refused, Failed) as error:
+        result.failure = explain_failure(trace, command, error.reason, progress)
+        return result, None
+    result.durations_ns = runs.durations_ns
+    capture = trace.capture_of(command)
+    assert capture is not None
+    for outputs in runs.outputs:
+        result.verdict = judge_outputs(trace, capture, outputs, options.ulps, progress)
+        if not result.passed:
+            break
+    if verdict := result.verdict:
+        if len(runs.outputs) > 1:
+            verdict.caveats.append(reruns.RepeatsDiffer(len(runs.outputs), len(runs.durations_ns)))
+        if not result.passed and launch.pointer_count:
+            verdict.caveats.append(reruns.PointersMoved(launch.pointer_count))
+        assert verdict.evidence is not None
+        remarks: list[Caveat] = [*filter(None, [verdict.reason]), *verdict.caveats]
+        simulated = trace.source == Source.SIMULATED
+        verdict.message = verdict_message(verdict.evidence, remarks, simulated=simulated)
+    else:
+        result.failure = reruns.NoReference()
+    return result, outputs
+
+
+def with_outputs(capture: Capture, outputs: Sequence[Bytes] | None) -> Capture:
+    """Packed, so that a long rerun keeps little in memory. With no outputs, it has none."""
+    afters = map(pack, outputs) if outputs is not None else (None for _ in capture.snapshots)
+    pairs = zip(capture.snapshots, afters, strict=True)
+    return replace(capture, snapshots=[replace_stored(each, after=after) for each, after in pairs])
+
+
+def _device(facts: DeviceFacts, driver: Driver) -> Device:
+    return Device(facts.name, driver.api, facts.vendor, facts.driver, facts.is_cpu, facts.units)
+
+
+def _rerun_trace(
+    trace: Trace, device: Device, captures: list[Capture], launches: list[RerunLaunch]
+) -> Trace:
+    """It keeps the commands and their times, so that `diff` pairs every launch with its own."""
+    problems = [each for each in trace.problems if not each.is_of(OutputsOfRerun)]
+    durations = {str(each.command): each.duration_ns for each in launches if each.durations_ns}
+    rerun = {"device": device.name, "driver": device.driver, "durations_ns": durations}
+    return replace(
+        trace,
+        title=f"{trace.title or 'A trace'}, rerun on {device.name}",
+        details=trace.details | {"rerun": rerun},
+        problems=[*problems, Problem.of(OutputsOfRerun(device.name))],
+        captures=captures,
+        dispatches=[],
+    )

@@ -1,0 +1,150 @@
+/* An OpenCL driver with a seeded bug: PoCL, with some of its dispatch table replaced. It lies below
+ * the loader, and so below the tracer. The environment chooses the bug:
+ *
+ *   FAULT_FROM, FAULT_TO  miscompile, by replacing that text in every source
+ *   FAULT=read, copy      ignore the offset that is read from, or copied to
+ *   FAULT=write           leave out the last 16 bytes
+ *   FAULT=fill            fill with zeros
+ *   FAULT=crash, hang     in a launch
+ *   FAULT=refuse          fail a launch with CL_OUT_OF_RESOURCES
+ *   FAULT=last-group      leave out a launch's last work-group in x
+ *   FAULT=offset          ignore a launch's global offset
+ *   FAULT_KERNEL=NAME     only in the launches of this kernel
+ *   FAULT_LAUNCH=N        only in the Nth of those in a process, from 1
+ */
+#define CL_TARGET_OPENCL_VERSION 300
+#include <CL/cl_icd.h>
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define WAITS cl_uint count, const cl_event *waits, cl_event *event
+
+static cl_icd_dispatch pocl;
+static clIcdGetPlatformIDsKHR_fn pocl_platforms;
+
+static bool is_set(const char *variable, const char *value) {
+    const char *given = getenv(variable);
+    return given && !strcmp(given, value);
+}
+
+static bool fault(const char *name) {
+    return is_set("FAULT", name);
+}
+
+static cl_program create_program(cl_context context, cl_uint count, const char **parts,
+                                 const size_t *lengths, cl_int *status) {
+    const char *from = getenv("FAULT_FROM"), *to = getenv("FAULT_TO");
+    if (!from || !*from || !to)
+        return pocl.clCreateProgramWithSource(context, count, parts, lengths, status);
+    char *whole, *changed;
+    size_t size;
+    FILE *text = open_memstream(&whole, &size);
+    for (cl_uint i = 0; i < count; i++)
+        fwrite(parts[i], 1, lengths && lengths[i] ? lengths[i] : strlen(parts[i]), text);
+    fclose(text);
+
+    text = open_memstream(&changed, &size);
+    const char *rest = whole;
+    for (const char *found; (found = strstr(rest, from)); rest = found + strlen(from))
+        fprintf(text, "%.*s%s", (int)(found - rest), rest, to);
+    fputs(rest, text);
+    fclose(text);
+    cl_program made =
+        pocl.clCreateProgramWithSource(context, 1, (const char **)&changed, NULL, status);
+    free(whole);
+    free(changed);
+    return made;
+}
+
+static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset,
+                          size_t size, void *host, WAITS) {
+    return pocl.clEnqueueReadBuffer(queue, buffer, blocks, fault("read") ? 0 : offset, size, host,
+                                    count, waits, event);
+}
+
+static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset,
+                           size_t size, const void *host, WAITS) {
+    size -= fault("write") && size > 16 ? 16 : 0;
+    return pocl.clEnqueueWriteBuffer(queue, buffer, blocks, offset, size, host, count, waits,
+                                     event);
+}
+
+static cl_int copy_buffer(cl_command_queue queue, cl_mem source, cl_mem target, size_t from,
+                          size_t to, size_t size, WAITS) {
+    return pocl.clEnqueueCopyBuffer(queue, source, target, from, fault("copy") ? 0 : to, size,
+                                    count, waits, event);
+}
+
+static cl_int fill_buffer(cl_command_queue queue, cl_mem buffer, const void *pattern,
+                          size_t pattern_size, size_t offset, size_t size, WAITS) {
+    static const char zeros[128];
+    return pocl.clEnqueueFillBuffer(queue, buffer, fault("fill") ? zeros : pattern, pattern_size,
+                                    offset, size, count, waits, event);
+}
+
+static bool is_chosen(cl_kernel kernel) {
+    static _Atomic long launches;
+    char name[256] = "";
+    pocl.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+    if (getenv("FAULT_KERNEL") && !is_set("FAULT_KERNEL", name))
+        return false;
+    const char *only = getenv("FAULT_LAUNCH");
+    return !only || strtol(only, NULL, 10) == ++launches;
+}
+
+static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                     const size_t *offset, const size_t *global, const size_t *local, WAITS) {
+    size_t size[3] = {0};
+    memcpy(size, global, sizeof *size * (dimensions < 3 ? dimensions : 3));
+    if (is_chosen(kernel)) {
+        if (fault("crash"))
+            raise(SIGKILL); /* which no handler of LLVM's can catch */
+        while (fault("hang"))
+            pause();
+        if (fault("refuse"))
+            return CL_OUT_OF_RESOURCES;
+        if (fault("last-group") && size[0] > (local ? local[0] : 1))
+            size[0] -= local ? local[0] : 1;
+        if (fault("offset"))
+            offset = NULL;
+    }
+    return pocl.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, size, local, count, waits,
+                                       event);
+}
+
+static void seed_bugs(cl_icd_dispatch *table) {
+    size_t within = (uintptr_t)table % (size_t)getpagesize();
+    mprotect((char *)table - within, within + sizeof *table, PROT_READ | PROT_WRITE);
+    pocl = *table;
+    table->clCreateProgramWithSource = create_program;
+    table->clEnqueueReadBuffer = read_buffer;
+    table->clEnqueueWriteBuffer = write_buffer;
+    table->clEnqueueCopyBuffer = copy_buffer;
+    table->clEnqueueFillBuffer = fill_buffer;
+    table->clEnqueueNDRangeKernel = launch;
+}
+
+static cl_int platforms(cl_uint room, cl_platform_id *found, cl_uint *count) {
+    cl_int status = pocl_platforms(room, found, count);
+    if (status == CL_SUCCESS && found && !pocl.clEnqueueNDRangeKernel)
+        seed_bugs(*(cl_icd_dispatch **)found[0]);
+    return status;
+}
+
+void *clGetExtensionFunctionAddress(const char *name) {
+    void *library = dlopen("libpocl.so.2", RTLD_NOW);
+    void *(*find)(const char *) = library ? dlsym(library, "clGetExtensionFunctionAddress") : NULL;
+    if (!find)
+        return NULL;
+    if (strcmp(name, "clIcdGetPlatformIDsKHR") != 0)
+        return find(name);
+    pocl_platforms = find(name);
+    return platforms;
+}
