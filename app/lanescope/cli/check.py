@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,11 +15,9 @@ from lanescope.cli.record import add_recording_arguments, recording_options
 from lanescope.cli.reporting import Report, add_baseline_arguments, use_baselines
 from lanescope.cli.terminal import print_json, progress_bar, say
 from lanescope.diagnose.baseline import read_baseline
-from lanescope.diagnose.checking import outcome
-from lanescope.diagnose.findings import all_findings
-from lanescope.diagnose.replaying import replay
-from lanescope.sim.captured.replaying import Replay
+from lanescope.diagnose.checking import Checked, capturing, check
 from lanescope.trace.file import save_trace
+from lanescope.trace.model import Trace
 from lanescope.wording import render
 
 EXAMPLES = """\
@@ -44,12 +41,10 @@ def run(args: argparse.Namespace) -> int:
     if args.baseline:
         read_baseline(args.baseline)  # A slip in it should not cost a whole run.
     with TemporaryDirectory(prefix="lanescope-") as scratch:
-        done = _record_and_replay(args, args.output or Path(scratch, "run.lanescope"))
-        with progress_bar("Diagnosing") as progress:
-            findings = all_findings(done.trace, progress)
-        use_baselines(args, findings)
-        result = outcome(done.trace, findings, some_left_out=bool(args.capture or args.occurrence))
-        report = Report(done.trace, findings, done.trace.title, refusals=done.refusals)
+        done = _check(args, args.output or Path(scratch, "run.lanescope"))
+        use_baselines(args, done.findings)
+        result = done.outcome()
+        report = Report(done.trace, done.findings, done.trace.title, refusals=done.refusals)
         if args.json:
             figures = msgspec.to_builtins(result) | {"passed": result.passed}
             print_json(report.to_json() | {"check": figures})
@@ -60,16 +55,14 @@ def run(args: argparse.Namespace) -> int:
     return int(not result.passed)
 
 
-def _record_and_replay(args: argparse.Namespace, output: Path) -> Replay:
-    options = recording_options(args, output)
-    options = replace(options, capture=options.capture or ["*"])
+def _check(args: argparse.Namespace, output: Path) -> Checked:
+    options = capturing(recording_options(args, output))
     recording = Recording(options, stdout=sys.stderr.fileno() if args.json else None)
     wait_passing_signals(recording)
-    with progress_bar("Reading the logs") as progress:
-        trace = recording.finish(progress)
-    with progress_bar("Replaying the kernels") as progress:
-        done = replay(trace, None, progress)
-    if args.output:
-        save_trace(done.trace, recording.output, compress=args.compress)
-        say(f"`lanescope {recording.output}` shows it in the window")
-    return done
+
+    def keep(trace: Trace) -> None:
+        if args.output:
+            save_trace(trace, recording.output, compress=args.compress)
+            say(f"`lanescope {recording.output}` shows it in the window")
+
+    return check(recording, progress_bar, keep)

@@ -18,6 +18,7 @@ from lanescope.files import open_trace
 from lanescope.trace.api_trace import NO_TIME, CommandFlag, CommandKind
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
+from lanescope.wording.names import short
 from lanescope.wording.units import duration
 
 if TYPE_CHECKING:
@@ -129,7 +130,7 @@ def _print_table(trace: Trace, rows: Iterator[dict[str, Any]]) -> None:
         queue = "" if row["queue"] is None else row["queue"]
         print(
             f"{row['id']:>{width}}  {start:>14}  {length:>9}  {queue:>5}  "
-            f"{row['kind']:<6}  {printable(row['name'])}{_remark(row)}"
+            f"{row['kind']:<6}  {printable(short(row['name']))}{_remark(row)}"
         )
         if "waited_for" in row:
             print(f"{'':>{width}}  {printable(row['waited_for']['message'])}")

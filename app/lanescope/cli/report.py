@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
             raise InputError("--steady chooses its own range of time: leave out --from and --to")
         if steady is None:
             raise InputError("there is no steady state: no commands come round three times")
-        time_range = steady.from_ns, steady.to_ns
+        time_range = steady.time_range
     with progress_bar("Diagnosing") as progress:
         findings = all_findings(trace, progress)
     if time_range:

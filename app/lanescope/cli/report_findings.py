@@ -20,7 +20,7 @@ _LONGEST_CODE = 160
 
 
 def print_findings(trace: Trace, triage: Triage, in_full: bool) -> None:
-    groups = [*triage.shown, *triage.slight, *triage.accepted]
+    groups = triage.groups
     count = sum(len(each.findings) for each in groups)
     print(f"\n{styled(counted(count, 'finding') if count else 'No findings', BOLD)}")
     if in_full:

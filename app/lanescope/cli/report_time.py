@@ -15,16 +15,13 @@ _BAR = 20
 def print_time(profile: Profile, is_whole: bool, steady: SteadyState | None, in_full: bool) -> None:
     extent = "first call to last"
     if steady:
-        extent = (
-            f"{counted(steady.passes, 'pass', 'passes')} of {counted(steady.commands, 'command')}"
-        )
+        extent = steady.extent
     elif not is_whole:
         extent = f"{duration(profile.from_ns)} to {duration(profile.to_ns)}"
     _heading("Where the time goes", f"{duration(profile.total_ns)}, {extent}; measured")
-    for key, ns in sorted(profile.activities_ns.items(), key=lambda each: -each[1]):
-        if ns:
-            share = ns / profile.total_ns
-            _row(ns, share, f"{ACTIVITIES[key]:<29}{'#' * round(_BAR * share)}")
+    for key, ns in profile.ranked_activities:
+        share = ns / profile.total_ns
+        _row(ns, share, f"{ACTIVITIES[key]:<29}{'#' * round(_BAR * share)}")
 
     most = None if in_full else _ROWS
     if kernels := profile.kernels:

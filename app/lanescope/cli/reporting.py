@@ -14,6 +14,7 @@ from lanescope.cli.report_findings import print_findings
 from lanescope.cli.report_time import print_time
 from lanescope.cli.terminal import printable, say
 from lanescope.diagnose.baseline import accept, add_to_baseline, read_baseline
+from lanescope.diagnose.checking import mismatches
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.findings import coverage, overlap_verdict, unchecked
 from lanescope.diagnose.profile import TimeRange, profile
@@ -22,12 +23,9 @@ from lanescope.diagnose.summary import Summary, lane_figures, lead_in_ns, summar
 from lanescope.diagnose.triage import triage
 from lanescope.diagnose.unfinished import Unfinished
 from lanescope.evidence.saved import SavedEvidence
-from lanescope.evidence.verdicts import NotReplayed
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.statuses import format_refusals
-from lanescope.trace.verdict import Agreement
-from lanescope.wording import render
 from lanescope.wording.names import short
 from lanescope.wording.phrases import first_of
 from lanescope.wording.units import counted, duration
@@ -83,9 +81,7 @@ class Report:
             _print_lanes(trace)
         _print_problems(trace)
         _print_mismatches(trace, self.refusals)
-        # Building and the host's own work hide no kernel's waste: a longer run would outgrow them.
-        busy_ns = time.activities_ns["kernels"] + time.activities_ns["transfers"]
-        print_findings(trace, triage(trace, self.findings, busy_ns), in_full)
+        print_findings(trace, triage(trace, self.findings, time.busy_ns), in_full)
         if caveat := unchecked(trace):
             print()
             paragraph("", caveat)
@@ -135,20 +131,10 @@ def _print_lanes(trace: Trace) -> None:
 
 
 def _print_mismatches(trace: Trace, refusals: Mapping[int, SavedEvidence]) -> None:
-    """The launches that differ from their device or were not replayed, once for each kernel."""
-    said = {command: render(NotReplayed(why)).message for command, why in refusals.items()}
-    for each in trace.dispatches:
-        if each.verdict and each.verdict.agreement == Agreement.DIFFERENT:
-            said[each.command] = each.verdict.message
-    by_kernel: dict[tuple[str, bool], list[int]] = defaultdict(list)
-    for command in sorted(said):
-        by_kernel[trace.command_name(command), command in refusals].append(command)
-    if said:
+    if said := mismatches(trace, refusals):
         print(f"\n{styled('Against the device', BOLD)}")
-    for (name, refused), commands in by_kernel.items():
-        outcome = "was not replayed" if refused else "differs"
-        listed = _some([f"#{each}" for each in commands])
-        paragraph("  - ", f"{short(name)} {outcome} ({listed}). {said[commands[0]]}")
+    for sentence in said.values():
+        paragraph("  - ", sentence)
 
 
 def _lanes(dispatch: Dispatch) -> str:

@@ -27,6 +27,8 @@ VIEWS = (
     "writes",
     "origin",
     "kernels",
+    "time",
+    "host",
 )
 _SIDES = range(320, 8001)
 

@@ -15,6 +15,7 @@ from lanescope.trace.lanes import AccessKind
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import watching
 from lanescope.trace.table import NONE
+from lanescope.wording.names import short
 from lanescope.wording.units import counted
 
 EXAMPLES = """\
@@ -99,7 +100,7 @@ def _author(trace: Trace, write: Write) -> str:
         return "the host, as initial data"
     number = f"(command {write.command})"
     if write.by == Writer.KERNEL:
-        who = f"{trace.command_name(write.command)} {number}"
+        who = f"{short(trace.command_name(write.command))} {number}"
     elif write.by == Writer.HOST:
         mapped = trace.commands.kind[write.command] in (CommandKind.MAP, CommandKind.UNMAP)
         who = f"the host, {'through a map' if mapped else 'in an upload'} {number}"

@@ -10,6 +10,7 @@ from lanescope.trace.model import Trace
 from lanescope.trace.scalars import SCALARS
 from lanescope.trace.table import NONE
 from lanescope.wording.phrases import dimensions, shortened
+from lanescope.wording.units import size
 
 _LISTS_KEPT = 4096
 _LONGEST_VALUE = 40
@@ -71,17 +72,31 @@ def _numbers(parameter: KernelParameter, value: bytes) -> Any:
     return numbers[0] if len(numbers) == 1 else numbers
 
 
+def format_argument(value: Any) -> str:
+    """A value that `NamedArguments` gave."""
+    match value:
+        case None:
+            return "null"
+        case {"local_bytes": size_bytes}:
+            return f"{size(size_bytes)} of local memory"
+        case {"address": text} | {"bytes": text}:
+            return shortened(text, _LONGEST_VALUE)
+        case {}:
+            return "unknown"
+    return shortened(str(value), _LONGEST_VALUE)
+
+
 def format_launch(trace: Trace, command: int) -> str:
     """Such as '1,024 work-items in groups of 64; n=1000, out=buffer3', as far as that is known."""
     shapes, row, parts = trace.shapes, trace.commands.shape[command], []
     if row != NONE and shapes.global_x[row]:
         axes = "xyz"[: max(shapes.dimensions[row], 1)]
         whole, group = (
-            dimensions(int(getattr(shapes, f"{size}_{axis}")[row]) for axis in axes)
-            for size in ("global", "local")
+            dimensions(int(getattr(shapes, f"{of}_{axis}")[row]) for axis in axes)
+            for of in ("global", "local")
         )
         parts.append(f"{whole} work-items{f' in groups of {group}' if shapes.local_x[row] else ''}")
     if named := NamedArguments(trace).of(command):
-        values = (f"{name}={shortened(str(each), _LONGEST_VALUE)}" for name, each in named.items())
+        values = (f"{name}={format_argument(each)}" for name, each in named.items())
         parts.append(", ".join(values))
     return "; ".join(parts)

@@ -4,12 +4,13 @@ A line starts with a finding's id. The rest of it, and any line that starts with
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from io import StringIO
 from pathlib import Path
 
 from lanescope.diagnose.finding import Finding
 from lanescope.trace.errors import InputError
-from lanescope.trace.input import decode_text, read_bytes
+from lanescope.trace.input import read_text
 from lanescope.trace.output import replacing
 from lanescope.wording.names import short
 from lanescope.wording.phrases import shortened
@@ -35,13 +36,25 @@ def add_to_baseline(path: Path, findings: Iterable[Finding]) -> int:
     lines = _lines(path) if path.exists() else list(_HEADING)
     known = _ids(lines, path)
     new = {each.id: _line(each) for each in reversed(list(findings)) if each.id not in known}
-    with replacing(path) as file:
-        file.write("".join(f"{line}\n" for line in [*lines, *reversed(new.values())]).encode())
+    _write(path, [*lines, *reversed(new.values())])
     return len(new)
 
 
+def remove_from_baseline(path: Path, findings: Sequence[Finding]) -> None:
+    """Deletes a line only if it is as `add_to_baseline` wrote it. Any other becomes a comment."""
+    lines, ours = _lines(path), {_line(each) for each in findings}
+    ids = _ids(lines, path) & {each.id for each in findings}
+    kept = (line for line in lines if line not in ours)
+    _write(path, [f"# {line}" if _ids([line], path) & ids else line for line in kept])
+
+
+def _write(path: Path, lines: list[str]) -> None:
+    with replacing(path) as file:
+        file.write("".join(f"{line}\n" for line in lines).encode())
+
+
 def _lines(path: Path) -> list[str]:
-    return decode_text(read_bytes(path)).splitlines()
+    return [line.removesuffix("\n") for line in StringIO(read_text(path))]
 
 
 def _ids(lines: list[str], path: Path) -> set[str]:

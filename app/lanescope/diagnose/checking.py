@@ -1,14 +1,84 @@
-"""Whether a recorded and replayed program passes. What was not looked at does not."""
+"""The steps from a program that has run to whether it passes. What was not looked at does not."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
+from lanescope.capture.options import RecordOptions
 from lanescope.diagnose.finding import Finding, Severity
-from lanescope.diagnose.findings import coverage
+from lanescope.diagnose.findings import all_findings, coverage
 from lanescope.evidence import kind_of, problems, verdicts
 from lanescope.evidence.checks import CheckOutcome
+from lanescope.evidence.saved import SavedEvidence
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
+from lanescope.trace.progress import Progress
 from lanescope.trace.verdict import Agreement
+from lanescope.wording import render
+from lanescope.wording.names import short
+from lanescope.wording.phrases import first_of
+
+if TYPE_CHECKING:
+    from lanescope.capture.recording import Recording
+
+_EVERY_KERNEL = "*"
+_LISTED = 8
+
+
+@dataclass(eq=False)
+class Checked:
+    trace: Trace  # with its lanes
+    findings: list[Finding]
+    refusals: Mapping[int, SavedEvidence]  # why each of these commands was not replayed
+    some_left_out: bool
+
+    def outcome(self) -> CheckOutcome:
+        """With the findings that are accepted by now."""
+        return outcome(self.trace, self.findings, some_left_out=self.some_left_out)
+
+
+def capturing(options: RecordOptions) -> RecordOptions:
+    """How to record for a check."""
+    return replace(options, capture=options.capture or [_EVERY_KERNEL])
+
+
+def check(
+    recording: "Recording",
+    stage: Callable[[str], AbstractContextManager[Progress]],
+    keep: Callable[[Trace], object] = lambda _: None,
+) -> Checked:
+    """`stage` is given each step's name. `keep` is given the trace as soon as it has its lanes."""
+    from lanescope.diagnose.replaying import replay
+
+    with stage("Reading the logs") as progress:
+        trace = recording.finish(progress)
+    with stage("Replaying the kernels") as progress:
+        done = replay(trace, None, progress)
+    keep(done.trace)
+    with stage("Diagnosing") as progress:
+        findings = all_findings(done.trace, progress)
+    options = recording.options
+    some_left_out = bool(options.occurrences) or _EVERY_KERNEL not in options.capture
+    return Checked(done.trace, findings, done.refusals, some_left_out)
+
+
+def mismatches(trace: Trace, refusals: Mapping[int, SavedEvidence]) -> dict[int, str]:
+    """Each kernel that differs from its device or was not replayed, by its first such command."""
+    said = {command: render(verdicts.NotReplayed(why)).message for command, why in refusals.items()}
+    for each in trace.dispatches:
+        if each.verdict and each.verdict.agreement == Agreement.DIFFERENT:
+            said[each.command] = each.verdict.message
+    by_kernel: dict[tuple[str, bool], list[int]] = defaultdict(list)
+    for command in sorted(said):
+        by_kernel[trace.command_name(command), command in refusals].append(command)
+    found = {}
+    for (name, refused), commands in by_kernel.items():
+        listed = first_of([f"#{each}" for each in commands[:_LISTED]], len(commands))
+        what = "was not replayed" if refused else "differs"
+        found[commands[0]] = f"{short(name)} {what} ({listed}). {said[commands[0]]}"
+    return found
 
 
 def outcome(trace: Trace, findings: Sequence[Finding], *, some_left_out: bool) -> CheckOutcome:

@@ -26,7 +26,7 @@ ACTIVITIES = {
 }
 """By key in JSON. An instant counts for the first that is going on, so they add up to the whole."""
 
-_CALLS = {
+ACTIVITY_CALLS = {
     "building": (CallKind.BUILD,),
     "allocating": (CallKind.ALLOCATE, CallKind.RELEASE),
     "waits": (CallKind.FINISH, CallKind.WAIT),
@@ -40,6 +40,7 @@ class KernelTime:
     launches: int
     time_ns: int
     share: float  # of all kernels' time
+    code: int  # tells its program from others that have the name
 
 
 @dataclass
@@ -67,12 +68,25 @@ class Profile:
     def total_ns(self) -> int:
         return self.to_ns - self.from_ns
 
+    @property
+    def busy_ns(self) -> int:
+        """What findings are weighed against: a longer run would outgrow building and start-up."""
+        return self.activities_ns["kernels"] + self.activities_ns["transfers"]
+
+    @property
+    def ranked_activities(self) -> list[tuple[str, int]]:
+        """Those that took any time, by falling time."""
+        return sorted((each for each in self.activities_ns.items() if each[1]), key=lambda a: -a[1])
+
     def to_json(self) -> dict[str, Any]:
         time = {f"{key}_ns": ns for key, ns in self.activities_ns.items()}
         sites = [asdict(each) | {"host": each.host._asdict()} for each in self.call_sites]
         return {
             "time": {"from_ns": self.from_ns, "to_ns": self.to_ns, **time},
-            "kernels": [asdict(each) for each in self.kernels],
+            "kernels": [
+                {key: value for key, value in asdict(each).items() if key != "code"}
+                for each in self.kernels
+            ],
             "call_sites": sites,
         }
 
@@ -91,7 +105,9 @@ def profile(trace: Trace, time_range: TimeRange | None = None) -> Profile:
     command_times, call_times = times(commands, ran), times(calls, returned)
     is_kernel = commands.kind == int(CommandKind.KERNEL)
     parts = {"kernels": (command_times, ran & is_kernel), "transfers": (command_times, ~is_kernel)}
-    parts |= {key: (call_times, np.isin(calls.kind, kinds)) for key, kinds in _CALLS.items()}
+    parts |= {
+        key: (call_times, np.isin(calls.kind, kinds)) for key, kinds in ACTIVITY_CALLS.items()
+    }
     start_ns = end_ns = np.empty(0, np.int64)
     activities_ns: dict[str, int] = {}
     for key, ((starts, ends), chosen) in parts.items():
@@ -120,7 +136,14 @@ def _kernels(trace: Trace) -> list[KernelTime]:
     rows = rows[np.argsort(-each.total_ns[rows], kind="stable")]
     whole_ns = max(int(each.total_ns[rows].sum()), 1)
     return [
-        KernelTime(each.names[row], each.labels[row], int(each.count[row]), ns, ns / whole_ns)
+        KernelTime(
+            each.names[row],
+            each.labels[row],
+            int(each.count[row]),
+            ns,
+            ns / whole_ns,
+            each.codes[row],
+        )
         for row, ns in zip(rows.tolist(), each.total_ns[rows].tolist(), strict=True)
     ]
 
@@ -136,7 +159,7 @@ def _call_sites(
     call_ns, device_ns = (end - start for start, end in (call_times, command_times))
     made = call_ns > 0
     # A wait's time is the commands' own, which count where they were enqueued.
-    blocks = ~np.isin(calls.kind, (*_CALLS["building"], *_CALLS["allocating"]))
+    blocks = ~np.isin(calls.kind, (*ACTIVITY_CALLS["building"], *ACTIVITY_CALLS["allocating"]))
     call_ns -= IntervalSet(*command_times).within(*call_times) * blocks
 
     sites = np.append(site, follow(trace.origin_calls, site))

@@ -7,6 +7,7 @@ import numpy as np
 from lanescope.trace.arrays import Ints
 from lanescope.trace.joins import distinct_rows
 from lanescope.trace.model import Trace
+from lanescope.wording.units import counted
 
 _LEAST_PASSES = 3
 _PERIODS_TRIED = 32
@@ -20,6 +21,14 @@ class SteadyState:
     to_ns: int
     passes: int
     commands: int  # in each
+
+    @property
+    def time_range(self) -> tuple[int, int]:
+        return self.from_ns, self.to_ns
+
+    @property
+    def extent(self) -> str:
+        return f"{counted(self.passes, 'pass', 'passes')} of {counted(self.commands, 'command')}"
 
 
 def steady_state(trace: Trace) -> SteadyState | None:

@@ -19,6 +19,7 @@ class Totals:
 
     names: list[str]
     labels: list[str]  # short names, with a number where several programs share one
+    codes: list[int]  # as `Trace.code_numbers` has them
     is_kernel: NDArray[np.bool_]
     count: NDArray[np.int64]
     total_ns: NDArray[np.int64]
@@ -57,4 +58,4 @@ def totals(trace: Trace) -> Totals:
         short(name) + ("" if sharing[name] == 1 or code == NONE else f" (program {code + 1})")
         for name, code in zip(names, codes, strict=True)
     ]
-    return Totals(names, labels, is_kernel, np.bincount(row), total, least, most)
+    return Totals(names, labels, codes, is_kernel, np.bincount(row), total, least, most)

@@ -30,6 +30,13 @@ class Triage:
     slight: list[Group]  # that could not save a noticeable share of the time
     accepted: list[Group]
 
+    @property
+    def groups(self) -> list[Group]:
+        return [*self.shown, *self.slight, *self.accepted]
+
+    def group_of(self, finding: Finding | None) -> Group | None:
+        return next((each for each in self.groups if finding in each.findings), None)
+
 
 def triage(trace: Trace, findings: Iterable[Finding], whole_ns: int) -> Triage:
     """`whole_ns` is the time that the findings are weighed against."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from lanescope.gui.catalogue import PAGES, VIEWS
+from lanescope.gui.documents.baselines import Baselines
 from lanescope.gui.documents.opener import Opener
 from lanescope.gui.documents.replayer import Replayer
 from lanescope.gui.documents.saver import Saver
@@ -57,6 +58,7 @@ class Targets:
     saver: Saver
     unsaved: UnsavedWork
     replayer: Replayer
+    baselines: Baselines
     player: Player
     workspace: Workspace
     frame: Frame
@@ -117,13 +119,15 @@ def _both_ways(stride: Stride, where: str, keys: tuple[str, str]) -> Iterator[Ac
 
 def _views() -> Iterator[Action]:
     keys = "1", "2", "3", "4", "5", "6", "7", "8", "9", "0", "Backspace"
-    entries = sorted((*VIEWS, *PAGES), key=lambda each: (each.needs_launch, each.name == "grid"))
+    entries = sorted((*VIEWS, *PAGES), key=lambda each: (each.is_occasional, each.name == "grid"))
     for number, entry in enumerate(entries):
 
         def run(on: Targets, name: str = entry.name) -> None:
             on.workspace.show_view(name, focus=True)
 
-        enabled = has_launch if entry.needs_launch else has_trace
+        def enabled(on: Targets, name: str = entry.name) -> bool:
+            return has_trace(on) and on.workspace.offers(name)
+
         yield Action(
             f"show_{entry.name}",
             f"Show {entry.title}",
@@ -147,6 +151,8 @@ def _rows_by() -> Iterator[Action]:
 
 # fmt: off
 ACTIONS: tuple[Action, ...] = (
+    Action("check", "Check a program…", lambda on: on.replayer.check(), ("Ctrl+Shift+K",),
+           "check-decagram-outline", FILE, always, "Check", "From a program to its errors"),
     Action("open", "Open…", lambda on: on.opener.ask_and_open(), ("Ctrl+O",), "folder-open-outline",
            FILE, always, "Open", "A trace, ours or imported, or a launch file"),
     Action("record", "Record a program…", lambda on: on.replayer.record(), ("Ctrl+Shift+R",),
@@ -177,6 +183,12 @@ ACTIONS: tuple[Action, ...] = (
            has_comparison),
     Action("compare_save", "Save the comparison as a web page…",
            lambda on: on.frame.compare_page.save_report(), (), "web", FILE, has_comparison),
+    Action("baseline", "Open a baseline of accepted findings…",
+           lambda on: on.baselines.ask_and_open(), (), "playlist-check", FILE, always),
+    Action("close_baseline", "Close the baseline", lambda on: on.baselines.close(), (),
+           "playlist-remove", FILE, lambda on: on.session.baseline.path is not None),
+    Action("accept", "Accept this finding, or undo that", lambda on: on.baselines.accept_or_undo(),
+           (), "check", FILE, lambda on: has_trace(on) and on.session.finding is not None),
     Action("reload", "Open again", lambda on: on.opener.reload(), ("Ctrl+Shift+O",), "refresh",
            FILE, lambda on: has_trace(on) and on.session.path is not None),
     Action("save", "Save the trace as…", lambda on: on.saver.save(), ("Ctrl+Shift+S",),
@@ -241,6 +253,8 @@ ACTIONS: tuple[Action, ...] = (
            "home-outline", GO, always),
 
     *_views(),
+    Action("steady", "Only the main loop's steady state", lambda on: on.session.toggle_steady(), (),
+           "repeat", VIEW, lambda on: has_trace(on) and on.session.analysis.steady is not None),
     Action("critical_path", "Timeline: pick out the critical path",
            lambda on: on.workspace.timeline().critical.click(), (), "vector-polyline", VIEW,
            has_queues),

@@ -8,8 +8,10 @@ from lanescope.gui.editor.launch_page import LaunchPage
 from lanescope.gui.editor.runs_page import RunsPage
 from lanescope.gui.editor.view import EditorView
 from lanescope.gui.grid.view import GridView
+from lanescope.gui.host.view import HostView
 from lanescope.gui.inspector.details import DetailsPage
 from lanescope.gui.inspector.kernels import KernelsPage
+from lanescope.gui.inspector.time import TimeView
 from lanescope.gui.lanes.view import LanesView
 from lanescope.gui.memory.view import MemoryView
 from lanescope.gui.memory.writes import WritesPage
@@ -23,6 +25,7 @@ from lanescope.gui.view import View
 class Area(Enum):
     """A panel of the workspace. In a small window the last two join `LANES` as tabs."""
 
+    TIME = auto()  # above the timeline; joins the inspector as a tab while lanes are shown
     TIMELINE = auto()
     CODE = auto()
     LANES = auto()
@@ -40,6 +43,12 @@ class Entry:
     area: Area = Area.INSPECTOR
     needs_lanes: bool = False  # a page with no tab while the lane views are put away
     needs_launch: bool = False  # one with no tab unless a launch is being edited
+    needs_times: bool = False  # or unless the trace's times are measured
+    needs_stacks: bool = False  # or unless it has call stacks
+
+    @property
+    def is_occasional(self) -> bool:
+        return self.needs_launch or self.needs_times or self.needs_stacks
 
 
 VIEWS: tuple[Entry, ...] = (
@@ -57,6 +66,8 @@ PAGES: tuple[Entry, ...] = (
     Entry("values", "Values", ValuesPage, needs_lanes=True),
     Entry("writes", "Writes", WritesPage, needs_lanes=True),
     Entry("origin", "Origin", OriginPage, needs_lanes=True),
+    Entry("time", "Where the time goes", TimeView, Area.TIME, needs_times=True),
+    Entry("host", "Host code", HostView, Area.TABLES, needs_stacks=True),
     Entry("kernels", "Kernels", KernelsPage, Area.TABLES),
     Entry("launch", "Launch", LaunchPage, needs_launch=True),
     Entry("runs", "Runs", RunsPage, needs_launch=True),

@@ -3,8 +3,11 @@
 from lanescope.gui.widgets import tip
 from lanescope.trace.api_trace import NO_TIME, CommandFlag, CommandKind
 from lanescope.trace.model import Trace
+from lanescope.trace.stacks import HostLine
 from lanescope.trace.statuses import format_failure
 from lanescope.trace.table import NONE
+from lanescope.wording.hosts import format_host
+from lanescope.wording.names import short
 from lanescope.wording.units import duration, size
 
 Facts = list[tuple[str, str]]
@@ -35,7 +38,22 @@ def command_kind(trace: Trace, command: int) -> str:
 
 
 def command_title(trace: Trace, command: int) -> str:
-    return trace.command_name(command) or command_kind(trace, command)
+    return short(trace.command_name(command)) or command_kind(trace, command)
+
+
+def call_title(trace: Trace, call: int) -> str:
+    return short(trace.name(trace.calls.name[call]))
+
+
+def raw_name(name: str) -> Facts:
+    """Nothing, if that is how it is shown anyway."""
+    return [("Raw name", name)] if short(name) != name else []
+
+
+def host_facts(host: HostLine | None) -> Facts:
+    if host is None:
+        return []
+    return [("Your line", format_host(*host)), *([("File", host.file)] if host.file else [])]
 
 
 def command_flags(trace: Trace, command: int) -> list[str]:
@@ -99,13 +117,15 @@ def command_tip(trace: Trace, command: int) -> str:
     elif trace.capture_of(command) is not None:
         hints.append("double-click to replay it")
     hint = "; ".join(hints)
-    facts = command_facts(trace, command)
+    facts = command_facts(trace, command) + host_facts(trace.host_of(trace.commands.call[command]))
+    facts += raw_name(trace.command_name(command))
     return tip(command_title(trace, command), facts, hint[:1].upper() + hint[1:])
 
 
 def call_tip(trace: Trace, call: int) -> str:
-    name = trace.name(trace.calls.name[call])
-    return tip(name, call_facts(trace, call), call_failure(trace, call))
+    facts = call_facts(trace, call) + host_facts(trace.host_of(call))
+    facts += raw_name(trace.name(trace.calls.name[call]))
+    return tip(call_title(trace, call), facts, call_failure(trace, call))
 
 
 def _shape_facts(trace: Trace, shape: int) -> Facts:

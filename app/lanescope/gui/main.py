@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QSocketNotifier, QTimer
 
 from lanescope.gui.application import application
+from lanescope.gui.catalogue import Entry
 from lanescope.gui.frame.errors import ErrorReporter
 from lanescope.gui.frame.go_to import destinations
 from lanescope.gui.pictures import picture_of, save_picture
@@ -69,6 +70,12 @@ def go_to(window: MainWindow, destination: str) -> None:
     choice.run()
 
 
+def _only(entry: Entry) -> str:
+    if entry.needs_launch:
+        return "while a launch is being edited"
+    return f"for a trace with {'call stacks' if entry.needs_stacks else 'measured times'}"
+
+
 def shoot(window: MainWindow, view: str, output: Path) -> None:
     """Draws the whole window, or one view at the window's size."""
     workspace, target = window.workspace, window.window()
@@ -79,7 +86,7 @@ def shoot(window: MainWindow, view: str, output: Path) -> None:
         workspace.show_view(view)
         panel = workspace.panel_of(view)
         if panel is None:
-            raise InputError(f"the {view} page is there only while a launch is being edited")
+            raise InputError(f"the {view} page is there only {_only(workspace.entries[view])}")
         workspace.toggle_maximised(panel)
         window.context.flush()
         target, size = panel.front, window.size()

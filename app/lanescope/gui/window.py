@@ -21,6 +21,7 @@ from PySide6.QtWidgets import QDialog, QMainWindow, QSplitter, QStackedWidget, Q
 from lanescope.files.samples import samples
 from lanescope.gui.actions import ACTIONS, ACTIONS_BY_NAME, Targets
 from lanescope.gui.context import Context, QtTasks
+from lanescope.gui.documents.baselines import Baselines
 from lanescope.gui.documents.opener import Opener
 from lanescope.gui.documents.replayer import Replayer
 from lanescope.gui.documents.saver import Saver
@@ -81,6 +82,7 @@ class MainWindow(QMainWindow):
             saver=self.saver,
             unsaved=self.unsaved,
             replayer=self.replayer,
+            baselines=Baselines(self, context.session, self.settings),
             player=self.player,
             workspace=self.workspace,
             frame=self,
@@ -95,6 +97,7 @@ class MainWindow(QMainWindow):
         apply_style(theme(), self)  # after building, so that each widget is styled once
         self._restore()
         context.changed.connect(self._follow)
+        context.analysed.connect(self._enable_actions)
         context.editor.changed.connect(self._enable_actions)
         context.editor.changed.connect(self._show_title)
         context.session.saved.connect(lambda _: self._show_title())

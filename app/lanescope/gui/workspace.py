@@ -16,6 +16,7 @@ from lanescope.replay.cursor import Change
 _LANE_AREAS = (Area.CODE, Area.LANES, Area.UNDER_CODE, Area.UNDER_LANES)
 _TILED_SIZE = (1150, 800)  # from here on, all the lane views fit at once
 _LANES_HEIGHT = 300  # the panel under the lane views gives way to leave them this much
+_TIME_HEIGHT = 156  # five rows
 _PAGE_HEIGHT = 90  # with less, that panel folds down to its tabs
 
 
@@ -43,7 +44,8 @@ class Workspace(QWidget):
         right = self._split("right", down, panels[Area.LANES], panels[Area.UNDER_LANES])
         middle = self._split("middle", across, left, right)
         bottom = self._split("bottom", across, panels[Area.INSPECTOR], panels[Area.TABLES])
-        self.setLayout(column(self._split("rows", down, panels[Area.TIMELINE], middle, bottom)))
+        rows = self._split("stack", down, panels[Area.TIME], panels[Area.TIMELINE], middle, bottom)
+        self.setLayout(column(rows))
 
         panels[Area.INSPECTOR].tab_clicked.connect(self._fold_or_unfold)
         context.changed.connect(self._follow)
@@ -67,6 +69,15 @@ class Workspace(QWidget):
         self.show_view("timeline")
         view.flush()
         return view
+
+    def offers(self, name: str) -> bool:
+        entry, trace = self.entries[name], self.context.trace
+        is_timed = trace.has_measured_times and len(trace.commands) + len(trace.calls) > 0
+        return (
+            (self._edits or not entry.needs_launch)
+            and (is_timed or not entry.needs_times)
+            and (len(trace.frames) > 0 or not entry.needs_stacks)
+        )
 
     def panel_of(self, name: str) -> Panel | None:
         return next((panel for panel in self.panels.values() if name in panel.views), None)
@@ -142,11 +153,12 @@ class Workspace(QWidget):
         entry = self.entries[name]
         if entry.needs_lanes and not self._shows_lanes:
             return None
-        if (entry.needs_launch and not self._edits) or (name == "grid" and not self._has_grid):
+        if not self.offers(name) or (name == "grid" and not self._has_grid):
             return None
         if entry.area in (Area.UNDER_CODE, Area.UNDER_LANES) and not self.is_tiled:
             return Area.LANES
-        return Area.INSPECTOR if entry.area == Area.TABLES and self._shows_lanes else entry.area
+        joins = entry.area in (Area.TABLES, Area.TIME) and self._shows_lanes
+        return Area.INSPECTOR if joins else entry.area
 
     def _timeline_is_spare(self) -> bool:
         """Whether to hide it: one kernel's bar says little, and other views need the space."""
@@ -180,21 +192,22 @@ class Workspace(QWidget):
 
     def _default_sizes(self) -> dict[str, list[int]]:
         """Sizes for each splitter. Those in thousands are shares, which Qt scales to fit."""
-        height, px = self.height(), theme().px
+        height, px, time = self.height(), theme().px, 0
         if self._shows_lanes:
             timeline, bottom = self._timeline_height(), max(height * 22 // 100, px(150))
             if not self._unfolded:
                 least = self.panels[Area.INSPECTOR].minimumHeight()
                 bottom = max(min(bottom, self._height_for_pages()), least)
         else:
-            bottom = max(height * 32 // 100, px(225))
-            timeline = height - bottom
+            time = px(_TIME_HEIGHT) * self.offers("time")
+            bottom = max(height * 30 // 100, px(215))
+            timeline = height - time - bottom - 12
         return {
-            "rows": [timeline, max(height - timeline - bottom - 12, 1), bottom],
+            "stack": [time, timeline, max(height - time - timeline - bottom - 12, 1), bottom],
             "middle": [4400, 5600],
             "left": [5600, 4400],
             "right": [5000, 5000],
-            "bottom": [6700, 3300],
+            "bottom": [6000, 4000] if self.offers("host") else [6700, 3300],
         }
 
     def _follow(self, change: Change) -> None:
@@ -205,6 +218,9 @@ class Workspace(QWidget):
             self.arrange()
             if opens_on_grid(self.context.cursor.dispatch) and not self._edits:
                 self.panels[Area.LANES].raise_view("grid")
+            for name in ("host", "time"):
+                if (panel := self.panel_of(name)) is not None:
+                    panel.raise_view(name)
             return
         for name, view in self.views.items():
             if view.wants_front(change) and (panel := self.panel_of(name)) is not None:

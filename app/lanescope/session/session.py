@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from lanescope.diagnose.checking import Checked
 from lanescope.diagnose.finding import Finding, Severity
+from lanescope.diagnose.hotspots import Hotspot, Subject, blamed_call, hotspot
 from lanescope.diagnose.summary import Summary, summarise
 from lanescope.diagnose.totals import clipped
 from lanescope.files.exporting import export_trace
@@ -14,6 +16,7 @@ from lanescope.files.samples import Sample
 from lanescope.replay.address import Region
 from lanescope.replay.cursor import Change, Cursor, Move, Place
 from lanescope.session.analysis import Analysis
+from lanescope.session.baseline import Baseline
 from lanescope.session.loading import is_sample
 from lanescope.session.signals import Signal
 from lanescope.session.tasks import Tasks
@@ -21,6 +24,7 @@ from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.progress import Progress
 from lanescope.trace.table import NONE
+from lanescope.wording.names import short
 
 _MAX_MARKED = 100_000  # of a finding's commands: the cursor keeps them as Python objects
 
@@ -29,7 +33,7 @@ class Session:
     """It is used from one thread, which also delivers the results of its `tasks`."""
 
     def __init__(self, tasks: Tasks | None = None) -> None:
-        self.chosen: Signal[()] = Signal()  # `finding`, `time_range` or `range_summary` changed
+        self.chosen: Signal[()] = Signal()  # the finding, hotspot, range or its summary changed
         self.saved: Signal[Path] = Signal()  # a trace was saved under this name
         self.said: Signal[str] = Signal()  # news for the user
         self.failed: Signal[str] = Signal()  # an error for the user
@@ -40,17 +44,24 @@ class Session:
         self.cursor.observe(self._follow_cursor)
         self.analysis = Analysis(self.tasks)
         self.analysis.changed.connect(self._choose_first_finding)
+        self.baseline = Baseline(self.analysis)
         self._reset(None, None)
 
-    def _reset(self, trace: Trace | None, path: Path | None) -> None:
+    def _reset(
+        self, trace: Trace | None, path: Path | None, checked: Checked | None = None
+    ) -> None:
         self.is_open, self.path = trace is not None, path
         self.has_unsaved_lanes = False  # from a replay
         self.finding: Finding | None = None  # the chosen one
+        self.hotspot: Hotspot | None = None  # or else the chosen row of the profile
+        self._buffer = NONE  # while it is the last thing that was selected
+        self._blamed_call = NONE  # by the finding
         self.time_range: tuple[int, int] | None = None
         self.range_summary: Summary | None = None
         self._awaited: tuple[Place, Callable[[Finding], bool]] | None = None
         self.tasks.cancel("range")
-        self.analysis.reset(trace)
+        self.tasks.cancel("hotspot")
+        self.analysis.reset(trace, checked)
 
     @property
     def trace(self) -> Trace:
@@ -60,19 +71,52 @@ class Session:
     def title(self) -> str:
         return self.trace.title or (self.path.name if self.path else "Trace")
 
+    @property
+    def is_steady(self) -> bool:
+        """Whether the chosen range is the main loop's steady state."""
+        loop = self.analysis.steady
+        return loop is not None and self.time_range == loop.time_range
+
+    def host_call(self) -> tuple[int, str]:
+        """The call whose stack explains the selection, or NONE; and what that selection is."""
+        trace, place = self.trace, self.cursor.place
+        if self._buffer != NONE:
+            return int(trace.buffers.call[self._buffer]), f"made {trace.buffer_name(self._buffer)}"
+        if place.command != NONE:
+            name = short(trace.command_name(place.command))
+            return int(trace.commands.call[place.command]), f"{name} #{place.command}"
+        if place.call != NONE:
+            return place.call, short(trace.name(trace.calls.name[place.call]))
+        if self.hotspot is not None:
+            return self.hotspot.main_call(trace), self.hotspot.title
+        return (self._blamed_call, self.finding.title) if self.finding else (NONE, "")
+
     def is_kernel(self, command: int) -> bool:
         return command != NONE and self.trace.commands.kind[command] == CommandKind.KERNEL
 
-    def open(self, trace: Trace, path: Path | None = None, *, keep_place: bool = False) -> None:
+    def open(
+        self,
+        trace: Trace,
+        path: Path | None = None,
+        *,
+        keep_place: bool = False,
+        checked: Checked | None = None,
+    ) -> None:
         """Takes a trace in place of the open one, and starts to analyse it."""
-        self._reset(trace, path)
+        self._reset(trace, path, checked)
         self.cursor.open(trace, keep_place=keep_place)
         self.analysis.start()
 
-    def show(self, trace: Trace, path: Path | None = None, sample: Sample | None = None) -> None:
+    def show(
+        self,
+        trace: Trace,
+        path: Path | None = None,
+        sample: Sample | None = None,
+        checked: Checked | None = None,
+    ) -> None:
         """Opens a trace where there is most to see: at its last lanes, then its worst finding."""
         with self.cursor.together():
-            self.open(trace, path)
+            self.open(trace, path, checked=checked)
             if sample is not None and sample.step is not None:
                 self.cursor.move(step=sample.step)
             elif trace.dispatches:
@@ -136,7 +180,9 @@ class Session:
 
     def choose_finding(self, finding: Finding | None) -> None:
         """Marks its commands, and moves to its step if it has one."""
-        self.finding, self.time_range = finding, None
+        self.tasks.cancel("hotspot")
+        self.finding, self.hotspot, self._buffer = finding, None, NONE
+        self._blamed_call = blamed_call(self.trace, finding) if finding else NONE
         if finding is None:
             self.cursor.move(marked=())
         else:
@@ -145,10 +191,38 @@ class Session:
             self.cursor.jump(**(move | self._move_to(finding)))
         self.chosen.emit()
 
+    def choose_hotspot(self, subject: Subject) -> None:
+        """Picks out the commands and calls behind a row of the profile."""
+        trace, profile = self.trace, self.analysis.profile
+
+        def take(found: Hotspot) -> None:
+            self._deselect()
+            self.hotspot = found
+            self.chosen.emit()
+
+        if profile is not None:
+            self._awaited = None
+            self.tasks.start(
+                "Picking out commands",
+                lambda _: hotspot(trace, profile, subject),
+                take,
+                key="hotspot",
+            )
+
+    def toggle_steady(self) -> None:
+        if (loop := self.analysis.steady) is not None:
+            self.choose_range(None if self.is_steady else loop.time_range)
+
     def choose_range(self, time_range: tuple[int, int] | None) -> None:
         if time_range == self.time_range:
             return
         self.time_range, self.range_summary, trace = time_range, None, self.trace
+        self.hotspot = None  # it was of the last range
+        self.tasks.cancel("hotspot")
+        self.tasks.cancel("range")
+        if time_range is not None:
+            self._deselect()
+        self.analysis.limit_to(time_range)
         self.chosen.emit()
 
         def take(summary: Summary) -> None:
@@ -156,7 +230,6 @@ class Session:
             self.chosen.emit()
 
         if time_range is not None:
-            self.view_wanted.emit("details")
             self.tasks.start(
                 "Summing up", lambda _: summarise(clipped(trace, time_range)), take, key="range"
             )
@@ -179,6 +252,8 @@ class Session:
 
     def show_region(self, region: Region) -> None:
         self.cursor.jump(region=region)
+        self._buffer = region.buffer
+        self.chosen.emit()
         self.view_wanted.emit("memory")
 
     def select_command(self, command: int) -> None:
@@ -188,6 +263,10 @@ class Session:
         if self.trace.steps.turn[command] != NONE and not is_there:
             move["step"] = self.trace.steps.before(command) + 1
         self.cursor.jump(**move)
+
+    def _deselect(self) -> None:
+        self.finding, self._buffer = None, NONE
+        self.cursor.move(marked=(), command=NONE, call=NONE)
 
     def _move_to(self, finding: Finding) -> Move:
         if finding.step is None:
@@ -200,15 +279,19 @@ class Session:
 
     def _choose_first_finding(self) -> None:
         """Once the findings arrive, unless the user has started to look around meanwhile."""
-        if self._awaited is None or self.analysis.findings is None:
+        if self._awaited is None or self.analysis.triage is None:
             return
         (place, matters), self._awaited = self._awaited, None
         if self.cursor.place == place and self.time_range is None:
-            finding = next(filter(matters, self.analysis.findings), None)
+            ranked = (each for group in self.analysis.triage.groups for each in group.findings)
+            finding = next((each for each in ranked if matters(each) and not each.accepted), None)
             if finding is not None:
                 self.choose_finding(finding)
 
     def _follow_cursor(self, change: Change) -> None:
+        if change & (Change.MEMORY | Change.SELECTION):
+            region = self.cursor.place.region if Change.MEMORY in change else None
+            self._buffer = NONE if region is None else region.buffer
         has_marks = self.finding is not None and len(self.finding.commands) > 0
         if has_marks and Change.SELECTION in change and not self.cursor.place.marked:
             self.finding = None  # going back has left it

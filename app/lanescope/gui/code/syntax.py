@@ -1,4 +1,4 @@
-"""Splits lines of OpenCL C, GLSL and SPIR-V into coloured pieces."""
+"""Splits lines of OpenCL C, GLSL, SPIR-V and the host's C or Python into coloured pieces."""
 
 from enum import Enum, auto
 from typing import Any, ClassVar
@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from pygments.lexer import Lexer, RegexLexer
 from pygments.lexers.c_cpp import CLexer
 from pygments.lexers.graphics import GLShaderLexer
+from pygments.lexers.python import PythonLexer
 from pygments.token import Comment, Keyword, Name, Number, String, Text
 from PySide6.QtGui import QColor
 
@@ -68,6 +69,7 @@ class Coloured:
         self.lines = [line[:_LONGEST_LINE] for line in lines]
         is_glsl = name.endswith((".comp", ".glsl"))
         kind = SpirvLexer if spirv else GLShaderLexer if is_glsl else CLexer
+        kind = PythonLexer if name.endswith(".py") else kind
         self._lexer: Lexer = kind(stripnl=False)
         self._pieces: dict[int, list[Piece]] = {}
         if not spirv and sum(map(len, self.lines)) <= _MOST_AT_ONCE:

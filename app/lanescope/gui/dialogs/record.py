@@ -27,7 +27,6 @@ from lanescope.trace.errors import Cancelled
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
 
-_ABOUT = "Runs an unmodified OpenCL or Level Zero program, and shows what its devices did."
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f]")
 _SHOWN_CHARACTERS = 20_000  # of each moment's output, so that a flood cannot stall the window
 _QUOTED_CHARACTERS = 600
@@ -36,9 +35,11 @@ _QUOTED_CHARACTERS = 600
 class RecordDialog(FormDialog):
     recorded = Signal(object, object, str)  # the trace, its path, and the program's output
     closed = Signal(str)  # the program's output, to be shown when the dialog next opens
+    VERB = "Record"
+    ABOUT = "Runs an unmodified OpenCL or Level Zero program, and shows what its devices did."
 
     def __init__(self, parent: QWidget, settings: Settings, last_output: str = "") -> None:
-        super().__init__(parent, "Record a program", _ABOUT, width=680)
+        super().__init__(parent, f"{self.VERB} a program", self.ABOUT, width=680)
         self._settings = settings
         self.tasks = QtTasks(self).tasks  # its own, which closing a trace cannot cancel
         self.tasks.changed.connect(self._show_progress)
@@ -68,7 +69,7 @@ class RecordDialog(FormDialog):
         self.body.addWidget(self.warning)
         self.body.addWidget(self.log, 1)
         self.state = Elided(role="muted")
-        self.go = Button("Record", self._go, primary=True)
+        self.go = Button(self.VERB, self._go, primary=True)
         self._cancel = self.add_buttons(self.go, [self.state])
 
         remembered = settings.record
@@ -140,7 +141,7 @@ class RecordDialog(FormDialog):
     def _edited(self) -> None:
         self._result, path = None, self._output_path()
         self.output.setPlaceholderText(str(path))
-        self.go.setText("Record, replacing that file" if os.path.lexists(path) else "Record")
+        self.go.setText("Record, replacing that file" if os.path.lexists(path) else self.VERB)
         self.go.setEnabled(bool(self.command.text().strip()))
 
     def _go(self) -> None:
@@ -171,6 +172,9 @@ class RecordDialog(FormDialog):
         self.log.clear()
         self.show_error("")
         self._set_running(True)
+        self._launch(options)
+
+    def _launch(self, options: RecordOptions) -> None:
         self.tasks.start(
             "Recording",
             lambda progress: self._record(options, progress),
@@ -180,6 +184,11 @@ class RecordDialog(FormDialog):
 
     def _record(self, options: RecordOptions, progress: Progress) -> tuple[Trace, Path]:
         """Runs off the GUI thread. A failed run may be saved beside the file that was asked for."""
+        recording = self._run(options, progress)
+        return with_steps(recording.finish()), recording.output
+
+    def _run(self, options: RecordOptions, progress: Progress) -> Recording:
+        """Runs the program to its end, off the GUI thread."""
         recording = self._recording = Recording(options, piped=True)
         sent = 0
         while (chunk := recording.read_output(0.05)) is not None:
@@ -193,7 +202,7 @@ class RecordDialog(FormDialog):
                 sent += 1
                 recording.stop()
         self.tasks.wake()  # to show that the program has ended
-        return with_steps(recording.finish()), recording.output
+        return recording
 
     def _stop(self) -> None:
         self._stops += 1
@@ -229,11 +238,15 @@ class RecordDialog(FormDialog):
         if len(trace.commands) and (self._stops or not status):
             self._show_trace(trace, path)
             return
-        said = [f"The program ended with status {status}."] if status else []
-        self.show_error(" ".join(said + [problem.message for problem in trace.problems[:3]]))
+        self._explain_failure(trace)
         if len(trace.commands) or len(trace.calls):
             self._result = trace, path
             self.go.setText("Show the trace")
+
+    def _explain_failure(self, trace: Trace) -> None:
+        status = self._recording.status if self._recording else 0
+        said = [f"The program ended with status {status}."] if status else []
+        self.show_error(" ".join(said + [problem.message for problem in trace.problems[:3]]))
 
     def _show_trace(self, trace: Trace, path: Path) -> None:
         self.recorded.emit(trace, path, self.log.toPlainText())

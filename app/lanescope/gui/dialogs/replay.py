@@ -12,6 +12,7 @@ from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.job import SCHEDULES
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
+from lanescope.wording.names import short
 
 _ABOUT = "Simulates this launch, and compares its output with the device's."
 
@@ -20,7 +21,7 @@ class ReplayDialog(FormDialog):
     def __init__(
         self, parent: QWidget, trace: Trace, command: int, run: Callable[[ReplayOptions], None]
     ) -> None:
-        super().__init__(parent, f"Replay {trace.command_name(command)[:50]}", _ABOUT)
+        super().__init__(parent, f"Replay {short(trace.command_name(command))}", _ABOUT)
         self._command = command
         self.groups = self.add_text("Work-groups", "All; or some, such as 0, 4-7")
         self.element = self.add_text("Or the writer of", "An element, such as out[17]")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from lanescope.diagnose.checking import Checked
 from lanescope.files import TRACE_PATTERNS
 from lanescope.files.samples import Sample
 from lanescope.gui.context import Context
@@ -98,10 +99,10 @@ class Opener(QObject):
         if self._session.path is not None:
             self.open(self._session.path)
 
-    def show(self, trace: Trace, path: Path | None = None) -> bool:
+    def show(self, trace: Trace, path: Path | None = None, checked: Checked | None = None) -> bool:
         """Opens a trace that is in memory already, unless the user would rather keep this one."""
         if agreed := self._unsaved.may_discard():
-            self._session.show(trace, path)
+            self._session.show(trace, path, checked=checked)
         return agreed
 
     def begin_lesson(self, lesson: Lesson) -> None:

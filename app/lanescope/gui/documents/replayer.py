@@ -105,6 +105,14 @@ class Replayer:
             dialog.fill_from(session.trace, session.path, kernel)
         dialog.open()
 
+    def check(self) -> None:
+        from lanescope.gui.dialogs.check import CheckDialog
+
+        dialog = CheckDialog(self._parent, self._settings, self._last_output)
+        dialog.checked.connect(lambda checked: self._opener.show(checked.trace, None, checked))
+        dialog.closed.connect(partial(setattr, self, "_last_output"))
+        dialog.open()
+
     def _show_recorded(self, trace: Trace, path: Path, output: str) -> None:
         self._settings.remember(path)
         self._opener.show(trace, path)

@@ -8,13 +8,15 @@ import numpy as np
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QLayout, QWidget
 
+from lanescope.diagnose.checking import mismatches
 from lanescope.diagnose.finding import Finding
+from lanescope.diagnose.triage import Group, Triage
 from lanescope.diagnose.unfinished import Unfinished
 from lanescope.gui.context import Context
-from lanescope.gui.describe import command_title
+from lanescope.gui.describe import command_title, host_facts
+from lanescope.gui.frame.verdicts import group_entry, outcome_card
 from lanescope.gui.inspector.command import VERDICT_COLOURS
 from lanescope.gui.inspector.parts import problem_entry
-from lanescope.gui.theme import SEVERITY_COLOURS, SEVERITY_ICONS
 from lanescope.gui.view import View
 from lanescope.gui.widgets import (
     STRETCH,
@@ -26,9 +28,10 @@ from lanescope.gui.widgets import (
     column,
     frame,
     label,
-    list_entry,
     list_heading,
+    prose,
     row,
+    tip,
 )
 from lanescope.gui.widgets.focus import reveal
 from lanescope.replay.address import Region
@@ -36,10 +39,12 @@ from lanescope.replay.cursor import Change
 from lanescope.trace.api_trace import Problem
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.table import NONE
-from lanescope.wording.units import counted, duration, size
+from lanescope.wording.hosts import format_host
+from lanescope.wording.units import counted, size
 
 _AT_FIRST = 8  # rows in a section; each "more" adds four times as many
 _MOST_ADDED = 200
+_FINDINGS = "Findings"
 _USES_SEARCHED = 100_000
 Item = TypeVar("Item")
 _SOURCES = {Source.RECORDED: "measured", Source.IMPORTED: "imported", Source.SIMULATED: "simulated"}
@@ -56,23 +61,25 @@ class SidePanel(View):
         self.entries: dict[Finding | Region | int, Clickable] = {}  # an int is a command
         self._limits: dict[str, int] = {}  # how many rows each section shows
         self._revealed: Finding | None = None
-        self._analysing = False
+        self._listed: tuple[Triage | None, bool] = None, False  # and whether it was analysing
         self._stale = True
 
     def release(self) -> None:
         self._scroller.empty()
         self.entries, self._limits, self._stale = {}, {}, True
-        self._revealed = None
+        self._revealed, self._listed = None, (None, False)
 
     def restyle(self) -> None:
         self._stale = True
 
     def refresh(self, change: Change) -> None:
-        context, finding = self.context, self.context.session.finding
-        if finding is not None and finding not in self.entries and context.analysis.findings:
-            self._list_through(finding, context.analysis.findings)
-        if self._stale or self._analysing != context.analysis.is_running:
-            self._stale, self._analysing = False, context.analysis.is_running
+        context, triage = self.context, self.context.analysis.triage
+        group = triage.group_of(context.session.finding) if triage else None
+        finding = group.first if group else None
+        if triage and group and finding not in self.entries:
+            self._list_through(group, triage)
+        if self._stale or self._listed != (triage, context.analysis.is_running):
+            self._stale, self._listed = False, (triage, context.analysis.is_running)
             self._fill()
         dispatch, place = context.cursor.dispatch, context.cursor.place
         chosen = (finding, place.region, dispatch.command if dispatch else place.command)
@@ -82,21 +89,28 @@ class SidePanel(View):
             QTimer.singleShot(0, self.entries[finding], partial(reveal, self.entries[finding]))
         self._revealed = finding
 
-    def _list_through(self, finding: Finding, findings: list[Finding]) -> None:
-        if finding in findings:
-            self._limits["Findings"] = max(findings.index(finding) + 1, _AT_FIRST)
-            self._stale = True
+    def _list_through(self, group: Group, triage: Triage) -> None:
+        for title, groups in _heaps(triage).items():
+            if group in groups:
+                self._limits[title] = max(groups.index(group) + 1, _AT_FIRST)
+                self._stale = True
 
     def _fill(self) -> None:
-        trace, findings = self.context.trace, self.context.analysis.findings or []
+        trace, analysis = self.context.trace, self.context.analysis
         scrolled, self.entries = self._scroller.verticalScrollBar().value(), {}
         replayed = {dispatch.command for dispatch in trace.dispatches}
         unreplayed = {capture.command for capture in trace.captures} - replayed
         layout = column(self._heading(), spacing=1, margin=6)
-        if not findings:
-            layout.addWidget(list_heading("Findings", 0))
+        if analysis.outcome is not None:
+            layout.addWidget(outcome_card(trace, analysis.outcome))
+        if analysis.triage is None or not analysis.triage.groups:
+            layout.addWidget(list_heading(_FINDINGS, 0))
             layout.addWidget(self._no_findings(bool(unreplayed)))
-        self._section(layout, "Findings", findings, self._finding)
+        for title, groups in _heaps(analysis.triage).items() if analysis.triage else ():
+            self._section(layout, title, groups, self._group, folded=title != _FINDINGS)
+        refusals = analysis.checked.refusals if analysis.checked else {}
+        differing = list(mismatches(trace, refusals).items())
+        self._section(layout, "Against the device", differing, self._mismatch)
         if self.context.analysis.overlap:
             layout.addLayout(row(label(self.context.analysis.overlap, "note", wrap=True), margin=8))
         unfinished = Unfinished(trace)
@@ -116,12 +130,14 @@ class SidePanel(View):
 
     def _no_findings(self, can_replay: bool) -> QWidget:
         """Says why there are none, and what was not looked at."""
-        if self.context.analysis.findings is None and not self._analysing:
+        if self.context.analysis.triage is None and not self.context.analysis.is_running:
             again = row(Glyph("refresh"), label("Stopped. Look again", "muted"), STRETCH, margin=7)
             return Clickable(again, self.context.analysis.start)
         icon = Glyph("information-outline")
-        if self.context.analysis.findings is None:
+        if self.context.analysis.triage is None:
             icon, text = Glyph("timer-sand"), "Looking…"
+        elif self.context.analysis.findings:
+            text = "None in this range of time."
         elif can_replay:
             text = "None so far. Replay the kernels to check inside them."
         elif not self.context.trace.dispatches:
@@ -146,18 +162,26 @@ class SidePanel(View):
         return column(title, row(badge, where, STRETCH), spacing=5, margin=7)
 
     def _section(
-        self, layout: QLayout, title: str, items: Sequence[Item], make: Callable[[Item], QWidget]
+        self,
+        layout: QLayout,
+        title: str,
+        items: Sequence[Item],
+        make: Callable[[Item], QWidget],
+        *,
+        folded: bool = False,
     ) -> None:
         if not items:
             return
         layout.addWidget(list_heading(title, len(items)))
-        limit = self._limits.get(title, _AT_FIRST)
-        shown = len(items) if len(items) <= limit + 1 else limit  # a last one needs no more room
+        limit = self._limits.get(title, 0 if folded else _AT_FIRST)
+        shown = len(items) if limit and len(items) <= limit + 1 else limit  # a last one fits
         for item in items[:shown]:
             layout.addWidget(make(item))
         if rest := len(items) - shown:
-            more = min(4 * shown, _MOST_ADDED, rest)
-            text = f"Show {more} more" + (f" of {rest:,}" if more < rest else "")
+            more = min(4 * shown or _AT_FIRST, _MOST_ADDED, rest)
+            text = f"Show {more}{' more' if shown else ''}" + (
+                f" of {rest:,}" if more < rest else ""
+            )
             show = partial(self._show_more, title, shown + more)
             layout.addWidget(Clickable(row(label(text, "small"), margin=7), show))
 
@@ -171,16 +195,14 @@ class SidePanel(View):
         self.entries[key] = Clickable(layout, go)
         return self.entries[key]
 
-    def _finding(self, finding: Finding) -> QWidget:
-        notes = [
-            finding.kind,
-            f"line {finding.line}" if finding.line else "",
-            f"saves ≤ {duration(finding.saving_ns)}" if finding.saving_ns else "",
-        ]
-        icon = Glyph(SEVERITY_ICONS[finding.severity], SEVERITY_COLOURS[finding.severity])
-        unbroken = (note.replace(" ", "\N{NO-BREAK SPACE}") for note in notes if note)
-        layout = list_entry(icon, finding.title, "  ·  ".join(unbroken))
-        return self._entry(finding, layout, lambda: self.context.session.choose_finding(finding))
+    def _group(self, group: Group) -> QWidget:
+        choose = partial(self.context.session.choose_finding, group.first)
+        return self._entry(group.first, group_entry(self.context.trace, group), choose)
+
+    def _mismatch(self, mismatch: tuple[int, str]) -> QWidget:
+        command, sentence = mismatch
+        layout = row(prose(sentence[:400], "small"), margin=7)
+        return Clickable(layout, lambda: self.context.session.select_command(command))
 
     def _problem(self, unfinished: Unfinished, problem: Problem) -> QWidget:
         if len(unfinished.firsts) and unfinished.is_told_by(problem):
@@ -217,10 +239,23 @@ class SidePanel(View):
         trace = self.context.trace
         note = label(size(int(trace.buffers.size_bytes[buffer])), "small")
         name = Elided(trace.buffer_name(buffer)[:200])
-        layout = _line(Glyph("memory", size=14), name, Elided(_alias(trace, buffer), "small"), note)
-        return self._entry(
+        host = trace.host_of(trace.buffers.call[buffer])
+        place = format_host(host.file, host.line, None, host.module)[:200] if host else ""
+        aside = Elided("  ".join(filter(None, (_alias(trace, buffer), place))), "small")
+        layout = _line(Glyph("memory", size=14), name, aside, note)
+        entry = self._entry(
             Region(buffer), layout, lambda: self.context.session.show_region(Region(buffer))
         )
+        entry.setToolTip(tip(name.text(), host_facts(host)))
+        return entry
+
+
+def _heaps(triage: Triage) -> dict[str, list[Group]]:
+    return {
+        _FINDINGS: triage.shown,
+        "Too slight to matter": triage.slight,
+        "Accepted": triage.accepted,
+    }
 
 
 def _line(icon: Glyph, name: QWidget, aside: QWidget, note: QWidget) -> QLayout:

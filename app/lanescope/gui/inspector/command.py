@@ -11,17 +11,21 @@ from lanescope.gui.context import Context
 from lanescope.gui.describe import (
     call_facts,
     call_failure,
+    call_title,
     command_facts,
     command_flags,
     command_kind,
     command_title,
+    raw_name,
 )
 from lanescope.gui.inspector.parts import (
     MAX_LINKS,
+    argument_parts,
     call_chip,
     command_chip,
     command_links,
     fact_grid,
+    host_links,
     links,
     not_yet,
     page,
@@ -62,8 +66,10 @@ def command_page(context: Context, command: int) -> QLayout:
         Glyph("square-rounded", context.command_colour(command), 16),
         command_title(trace, command),
         [*beside, STRETCH, *_buttons(context, command)],
+        *host_links(context, trace.host_of(trace.commands.call[command])),
+        *argument_parts(trace, command),
         *([side_by_side(*wells)] if wells else []),
-        fact_grid(command_facts(trace, command)),
+        fact_grid(command_facts(trace, command) + raw_name(trace.command_name(command))),
         *(lane_parts(context, dispatch) if dispatch is not None else []),
         *_neighbours(context, command),
     )
@@ -71,12 +77,12 @@ def command_page(context: Context, command: int) -> QLayout:
 
 def call_page(context: Context, call: int) -> QLayout:
     trace = context.trace
-    parts = [fact_grid(call_facts(trace, call))]
+    parts = [*host_links(context, trace.host_of(call)), fact_grid(call_facts(trace, call))]
     if failure := call_failure(trace, call):
         parts.insert(0, paragraph(failure, "error"))
     parts += command_links(context, "It submitted", np.flatnonzero(trace.commands.call == call))
     parts += command_links(context, "It waited for", trace.syncs.command[trace.syncs.call == call])
-    name = trace.name(trace.calls.name[call])
+    name = call_title(trace, call)
     return page(Glyph("code-parentheses", size=16), name, [Badge("host call")], *parts)
 
 

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QLayout
 from lanescope.gui.context import Context
 from lanescope.gui.inspector.command import call_page, command_page
 from lanescope.gui.inspector.finding import finding_page
+from lanescope.gui.inspector.hotspot import hotspot_page
 from lanescope.gui.inspector.overview import overview_page, range_page
 from lanescope.gui.view import View
 from lanescope.gui.widgets import Scroller
@@ -35,10 +36,13 @@ class DetailsPage(View):
     def _page(self) -> QLayout:
         context = self.context
         place, finding = context.cursor.place, context.session.finding
-        if context.session.time_range is not None:
-            return range_page(context, *context.session.time_range)
         if place.command != NONE:
             return command_page(context, place.command)
         if place.call != NONE:
             return call_page(context, place.call)
-        return overview_page(context) if finding is None else finding_page(context, finding)
+        if context.session.hotspot is not None:
+            return hotspot_page(context, context.session.hotspot)
+        if finding is not None:
+            return finding_page(context, finding)
+        time_range = context.session.time_range
+        return range_page(context, *time_range) if time_range else overview_page(context)

@@ -1,20 +1,54 @@
 """A finding in full: its evidence, its fix and where it is."""
 
+from functools import partial
+
 from PySide6.QtWidgets import QLayout, QWidget
 
 from lanescope.diagnose.finding import Finding
 from lanescope.gui.context import Context
-from lanescope.gui.inspector.parts import call_chip, command_links, links, page, side_by_side, well
+from lanescope.gui.inspector.parts import (
+    argument_parts,
+    call_chip,
+    command_links,
+    host_chips,
+    links,
+    page,
+    side_by_side,
+    well,
+)
 from lanescope.gui.theme import SEVERITY_COLOURS, SEVERITY_ICONS
-from lanescope.gui.widgets import STRETCH, Badge, Clickable, Glyph, label, row
+from lanescope.gui.widgets import (
+    STRETCH,
+    Badge,
+    Clickable,
+    Elided,
+    Glyph,
+    frame,
+    label,
+    link_button,
+    row,
+    tip,
+)
+from lanescope.gui.widgets.flow import Flow
+from lanescope.wording.names import short
 from lanescope.wording.units import duration
+
+_MOST_ALIKE = 100
 
 
 def finding_page(context: Context, finding: Finding) -> QLayout:
     colour = SEVERITY_COLOURS[finding.severity]
-    beside = [Badge(finding.kind, colour), Badge(finding.confidence), STRETCH]
+    badges: list[QWidget] = [Badge(finding.kind, colour), Badge(finding.confidence)]
+    if finding.kernel:
+        badges.insert(0, Badge(short(finding.kernel), context.kernel_colour(finding.kernel)))
+        badges[0].setToolTip(tip(finding.kernel))
     if finding.saving_ns:
-        beside.append(Badge(f"saves ≤ {duration(finding.saving_ns)}, modelled", "good"))
+        badges.append(Badge(f"saves ≤ {duration(finding.saving_ns)}, modelled", "good"))
+    accept = link_button(
+        "Undo accepting" if finding.accepted else "Accept",
+        lambda: context.action_wanted.emit("accept"),
+    )
+    accept.setToolTip(tip("A baseline lists the accepted findings, which fail no check"))
     locations = []
     if finding.step is not None:
         locations.append(links("Where", _in_kernel(context, finding)))
@@ -22,13 +56,40 @@ def finding_page(context: Context, finding: Finding) -> QLayout:
         locations += command_links(context, "Commands", finding.commands)
     if calls := [call_chip(context, int(call)) for call in finding.calls[:4]]:
         locations.append(links("Calls", calls, len(finding.calls)))
+    if finding.kernel and len(finding.commands):
+        locations += argument_parts(context.trace, int(finding.commands[0]))
     return page(
         Glyph(SEVERITY_ICONS[finding.severity], colour, 18),
         finding.title,
-        beside,
+        [STRETCH, accept],
+        frame(Flow([*badges, *host_chips(context, finding.host)], gap=(6, 2))),
+        *_code(finding),
         side_by_side(well("Evidence", finding.message), well("Fix", finding.fix)),
         *locations,
+        *_alike(context, finding),
     )
+
+
+def _code(finding: Finding) -> list[QLayout]:
+    """Its line of the kernel."""
+    if not (finding.lines and finding.line_texts):
+        return []
+    code = Elided(" ".join(finding.line_texts[0].split())[:300], "mono")
+    return [row(label(finding.place[-60:], "small"), code, STRETCH, spacing=8)]
+
+
+def _alike(context: Context, finding: Finding) -> list[QWidget]:
+    """Links to the others of its cause in its kernel."""
+    triage = context.analysis.triage
+    group = triage.group_of(finding) if triage else None
+    others = [each for each in group.findings if each is not finding] if group else []
+    chips = [
+        Clickable(
+            row(label(each.place[-40:]), margin=2), partial(context.session.choose_finding, each)
+        )
+        for each in others[:_MOST_ALIKE]
+    ]
+    return [links("Also at", chips, len(others))] if chips else []
 
 
 def _in_kernel(context: Context, finding: Finding) -> list[QWidget]:

@@ -63,6 +63,7 @@ class KernelsPage(View):
             Field("Share", share, "{:.1%}".format, 62),
             Field("Longest", found.most_ns, duration, 76),
             Field("Shortest", found.least_ns, duration, 80),
+            Field("Raw name", found.names, width=320),
         ]
         self.table.fill(fields, colour)
 

@@ -56,7 +56,7 @@ def range_page(context: Context, start_ns: int, end_ns: int) -> QLayout:
     ]
     note = (
         f"From {moment(start_ns)} to {moment(end_ns)}. A command counts for the part of it that is "
-        "inside, here and in the table of kernels. F zooms to the range."
+        "inside, here and wherever time is added up. F zooms to the range."
     )
     parts = fact_grid(figures, "figure"), paragraph(note, "muted")
     return page(icon, f"A range of {title}", beside, *parts)

@@ -1,14 +1,16 @@
 """What the inspector's pages are put together from."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QLayout, QWidget
 
+from lanescope.diagnose.arguments import NamedArguments, format_argument
 from lanescope.gui.context import Context
-from lanescope.gui.describe import Facts, command_title
+from lanescope.gui.describe import Facts, call_title, command_title
 from lanescope.gui.widgets import (
     STRETCH,
     Clickable,
@@ -23,10 +25,14 @@ from lanescope.gui.widgets import (
 )
 from lanescope.gui.widgets.flow import Flow
 from lanescope.trace.api_trace import Problem
+from lanescope.trace.model import Trace
+from lanescope.trace.stacks import HostLine
 from lanescope.trace.table import NONE
+from lanescope.wording.hosts import format_host
 
 Part = QWidget | QLayout
 MAX_LINKS = 12
+_MOST_ARGUMENTS = 64
 
 
 def page(icon: Glyph, title: str, beside: Sequence[QWidget | None], *parts: Part) -> QBoxLayout:
@@ -49,6 +55,16 @@ def paragraph(text: str, role: str = "") -> QWidget:
     made = prose(text, role)
     made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     return made
+
+
+def argument_parts(trace: Trace, command: int) -> list[QWidget]:
+    """A launch's arguments, or nothing if they were not recorded."""
+    named = NamedArguments(trace).of(command) or {}
+    shown = [
+        label(f"{name[:40]}={format_argument(value)}  ", "mono")
+        for name, value in islice(named.items(), _MOST_ARGUMENTS)
+    ]
+    return [links("Arguments", shown, len(named))] if shown else []
 
 
 def not_yet(context: Context, working: str) -> str:
@@ -84,17 +100,42 @@ def command_links(
     return [links(heading, chips, len(commands))] if chips else []
 
 
-def command_chip(context: Context, command: int) -> QWidget:
+def host_links(
+    context: Context, host: HostLine | None, heading: str = "Your line"
+) -> list[QWidget]:
+    return [links(heading, host_chips(context, host))] if host else []
+
+
+def host_chips(context: Context, host: HostLine | None) -> list[QWidget]:
+    """A link to the stack and the source, or nothing if the line is not known."""
+    if host is None:
+        return []
+    name = label(format_host(*host)[:120], "own")
+    layout = row(Glyph("code-tags", "accent", 14), name, spacing=4, margin=2)
+    chip = Clickable(layout, lambda: context.focus_wanted.emit("host"))
+    chip.setToolTip(tip(host.file or host.module or "", hint="Click for its stack and source"))
+    return [chip]
+
+
+def command_chip(context: Context, command: int, note: str = "") -> QWidget:
     """A small link that selects it."""
     name = command_title(context.trace, command)
     dot = Glyph("square-rounded", context.command_colour(command), 12)
-    layout = row(dot, label(_short(name)), label(f"#{command}", "small"), spacing=4, margin=2)
+    layout = row(
+        dot, label(_short(name)), label(note or f"#{command}", "small"), spacing=4, margin=2
+    )
     return Clickable(layout, lambda: context.session.select_command(command))
 
 
-def call_chip(context: Context, call: int) -> QWidget:
-    name = context.trace.name(context.trace.calls.name[call])
-    layout = row(Glyph("code-parentheses", size=12), label(_short(name)), spacing=4, margin=2)
+def call_chip(context: Context, call: int, note: str = "") -> QWidget:
+    name = call_title(context.trace, call)
+    layout = row(
+        Glyph("code-parentheses", size=12),
+        label(_short(name)),
+        label(note, "small"),
+        spacing=4,
+        margin=2,
+    )
     return Clickable(layout, lambda: context.cursor.jump(call=call, command=NONE))
 
 

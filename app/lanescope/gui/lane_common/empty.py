@@ -4,6 +4,7 @@ from lanescope.gui.context import Context
 from lanescope.gui.view import Empty
 from lanescope.trace.model import Source
 from lanescope.trace.table import NONE
+from lanescope.wording.names import short
 
 
 def failed_launch(context: Context) -> Empty | None:
@@ -19,7 +20,7 @@ def no_lanes(context: Context) -> Empty | None:
     if context.cursor.dispatch is not None:
         return None
     if command != NONE and trace.capture_of(command) is not None:
-        name = trace.command_name(command)[:80]
+        name = short(trace.command_name(command))
         text = "It was captured, so the simulator can run it again and check the result."
         return Empty(f"{name} has no lanes yet", text, "replay", "replay", "Replay this kernel")
     if trace.dispatches:
@@ -44,4 +45,4 @@ def no_steps(context: Context) -> Empty | None:
     if dispatch is None or dispatch.step_count:
         return no_dispatch(context)
     why = dispatch.stopped or "It has no work-items, or all of them are switched off."
-    return Empty(f"{dispatch.kernel[:80]} ran no steps", why, "view-week-outline")
+    return Empty(f"{short(dispatch.kernel)} ran no steps", why, "view-week-outline")

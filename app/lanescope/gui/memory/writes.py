@@ -15,6 +15,7 @@ from lanescope.replay.history import History, Write, bytes_at, history
 from lanescope.replay.listing import file_and_line, line_text
 from lanescope.replay.regions import Element
 from lanescope.trace.table import NONE
+from lanescope.wording.names import short
 from lanescope.wording.units import counted
 
 _COLUMNS = (("Step", 80), ("Written by", 330), ("Value", 130), ("Line", 50), ("Code", 200))
@@ -136,7 +137,7 @@ class WritesPage(View):
         trace = self.context.trace
         if write.command == NONE:
             return "initial data"
-        name = trace.command_name(write.command)
+        name = short(trace.command_name(write.command))
         if write.item is not None:
             of = f" of {name}" * (len(trace.commands) > 1)
             return f"work-item {words.coordinates(write.item)}{of}"

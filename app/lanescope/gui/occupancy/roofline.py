@@ -16,6 +16,7 @@ from lanescope.gui.widgets import row, tip
 from lanescope.gui.widgets.legend import Key
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
+from lanescope.wording.names import short
 from lanescope.wording.units import size
 
 Points = list[tuple[Dispatch, Roofline]]
@@ -78,7 +79,9 @@ class RooflinePlot(QWidget):
             plot.dot(
                 *position, self._context.kernel_colour(each.kernel), hollow=each is not dispatch
             )
-        plot.note(x, y, f"  {dispatch.kernel[:24]}  ", look.text, (x > (left + right * 3) / 4, 0.5))
+        plot.note(
+            x, y, f"  {short(dispatch.kernel)[:24]}  ", look.text, (x > (left + right * 3) / 4, 0.5)
+        )
 
     def keys(self) -> list[Key]:
         colour = self._context.kernel_colour(self.points[0][0].kernel)

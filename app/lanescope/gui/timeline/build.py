@@ -32,6 +32,7 @@ from lanescope.trace.derived import derived
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of
 from lanescope.trace.table import NONE
+from lanescope.wording.names import short
 from lanescope.wording.units import counted
 
 DOUBTFUL = CommandFlag.SUSPECT | CommandFlag.UNKNOWN_OUTCOME | CommandFlag.FAILED
@@ -182,7 +183,10 @@ def _keys(trace: Trace, ids: Ids, by: RowsBy) -> tuple[Ids, Callable[[int], tupl
         is_kernel = trace.commands.kind[ids] == int(CommandKind.KERNEL)
         others = len(trace.names)
         names = np.where(is_kernel, trace.commands.name[ids], others)
-        return names, lambda name: ("Other commands" if name == others else trace.name(name), "")
+        return names, lambda name: (
+            "Other commands" if name == others else short(trace.name(name)),
+            "",
+        )
     queues = [*trace.queues, Queue("No queue")]
     shared = len({queue.process for queue in trace.queues}) > 1
     titles = [

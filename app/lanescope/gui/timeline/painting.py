@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QLineF, QRect, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPen
 
-from lanescope.gui.describe import command_title
+from lanescope.gui.describe import call_title, command_title
 from lanescope.gui.theme import faded, ink_on, mix, theme
 from lanescope.gui.timeline.axis import Scale
 from lanescope.gui.timeline.bands import Band, Bands
@@ -234,7 +234,7 @@ def _caption(
     box = box.intersected(QRectF(frame.scale.left, box.top(), frame.scale.width, box.height()))
     box.adjust(6, 0, -3, 0)
     is_call, after = holds == Holds.CALLS, duration(duration_ns)
-    name = trace.name(trace.calls.name[identity]) if is_call else command_title(trace, identity)
+    name = (call_title if is_call else command_title)(trace, identity)
     if is_call and trace.calls.end_ns[identity] == NO_TIME:
         after = "never returned"
     if holds == Holds.COMMANDS:

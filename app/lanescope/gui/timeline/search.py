@@ -9,10 +9,11 @@ from lanescope.gui.timeline.spans import command_spans
 from lanescope.gui.timeline.tracks import Holds
 from lanescope.trace.api_trace import NO_TIME
 from lanescope.trace.model import Trace
+from lanescope.wording.names import short
 
 
 class Matches:
-    """The calls and commands whose names hold some text, by start time. "Quotes" match whole."""
+    """The calls and commands whose raw or shown names hold some text. "Quotes" match whole."""
 
     def __init__(self, trace: Trace, text: str) -> None:
         wanted = text.casefold()
@@ -20,6 +21,8 @@ class Matches:
             named = [name == text[1:-1] for name in trace.names]
         else:
             named = [wanted in name.casefold() for name in trace.names]
+            for index in np.flatnonzero(np.bincount(trace.commands.name + 1)[1:]).tolist():
+                named[index] |= wanted in short(trace.names[index]).casefold()
         hits = np.array([*named, False])
         commands = hits[trace.commands.name]
         starts, _ = command_spans(trace, np.flatnonzero(commands))

@@ -9,6 +9,7 @@ from PySide6.QtGui import QBrush, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QLineEdit
 
 from lanescope.diagnose.finding import Finding
+from lanescope.diagnose.hotspots import Hotspot
 from lanescope.gui.context import Context
 from lanescope.gui.theme import faded, theme
 from lanescope.gui.timeline.axis import Axis
@@ -32,7 +33,7 @@ from lanescope.trace.table import NONE, search
 
 Result = TypeVar("Result")
 _AT_ONCE_ROWS = 30_000  # a trace with no more calls and commands needs no background task
-_SLIM_HEIGHT = 190
+_SLIM_HEIGHT = 250
 
 
 class TimelineView(View):
@@ -51,6 +52,7 @@ class TimelineView(View):
         self._match = NONE
         self._extent: tuple[int, int] | None = None
         self._finding: Finding | None = None  # the one that is drawn
+        self._hotspot: Hotspot | None = None  # likewise
         self._modelled = False
         self._arrows_for: tuple[Item | None, bool] | None = None  # and whether causes were known
         self._add_controls()
@@ -95,6 +97,7 @@ class TimelineView(View):
 
     def release(self) -> None:
         self.canvas.set_chart(None)
+        self._hotspot = None
         self.matches = self._finding = self._arrows_for = self.minimap.emphasis = None
         self._modelled = False
         self._folded = {}
@@ -126,6 +129,8 @@ class TimelineView(View):
             self.axis.reveal(marks.cursor_ns, marks.cursor_ns)
         if selected is not None and selected != marks.selected:
             self.canvas.reveal(selected)
+        if context.session.is_steady and marks.time_range != context.session.time_range:
+            self.axis.show(*context.session.time_range or ())
         marks.selected, marks.time_range = selected, context.session.time_range
         if self._arrows_for != (wanted := (selected, context.analysis.causes is not None)):
             self._arrows_for = wanted
@@ -136,6 +141,8 @@ class TimelineView(View):
             )
         if context.session.finding is not self._finding:
             self._show_finding(context.session.finding)
+        if context.session.hotspot is not self._hotspot:
+            self._show_hotspot(context.session.hotspot)
         self.critical.setEnabled(context.analysis.causes is not None)
         self.legend.set_keys(self._keys(self.canvas.chart))
         self.canvas.update()
@@ -185,6 +192,14 @@ class TimelineView(View):
         done = partial(self._show_modelled, finding)
         self._work("Modelling the fix", lambda _: modelled_groups(trace, finding), done)
 
+    def _show_hotspot(self, spot: Hotspot | None) -> None:
+        self._hotspot = spot
+        self._emphasise()
+        if spot is not None and spot.is_on_device:
+            self.canvas.reveal(Item(Holds.COMMANDS, int(spot.commands[0])))
+        elif spot is not None and len(spot.calls):
+            self.canvas.reveal(Item(Holds.CALLS, int(spot.calls[0])))
+
     def _show_modelled(self, finding: Finding | None, groups: list[Group]) -> None:
         if finding is None or finding is self._finding:
             self._modelled = bool(groups)
@@ -200,7 +215,8 @@ class TimelineView(View):
             axis.show(start_ns, axis.end_ns)
 
     def _emphasise(self) -> None:
-        trace, causes, finding = self.context.trace, self.context.analysis.causes, self._finding
+        trace, causes = self.context.trace, self.context.analysis.causes
+        chosen = self._hotspot or self._finding
         matches, critical = self.matches, self.critical.isChecked()
 
         def work(_: Progress) -> Emphasis | None:
@@ -208,8 +224,8 @@ class TimelineView(View):
                 return matches.emphasis
             if critical and causes is not None:
                 return emphasise(trace, causes.critical_path().commands)
-            if finding is not None and (len(finding.commands) or len(finding.calls)):
-                return emphasise(trace, finding.commands, finding.calls)
+            if chosen is not None and (len(chosen.commands) or len(chosen.calls)):
+                return emphasise(trace, chosen.commands, chosen.calls)
             return None
 
         self._work("Picking out commands", work, self._show_emphasis)

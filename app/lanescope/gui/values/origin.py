@@ -21,6 +21,7 @@ from lanescope.replay.cursor import Change, Move
 from lanescope.replay.origin import Origin, OriginKind, origin_of_element
 from lanescope.trace.errors import InputError
 from lanescope.trace.table import NONE
+from lanescope.wording.names import short
 
 _TITLES = ("Value", "From", "Work-item", "Line", "Step")
 _SHARES = (0.33, 0.32, 0.18, 0.05)  # of the width; the last column takes the rest
@@ -223,7 +224,7 @@ class OriginPage(View):
         look, origin, node, trace = theme(), branch.origin, Node(branch), self.context.trace
         who = "" if origin.item is None else words.coordinates(origin.item)
         if origin.command != NONE and len(trace.commands) > 1:
-            who = f"{who} {trace.command_name(origin.command)} #{origin.command}".strip()
+            who = f"{who} {short(trace.command_name(origin.command))} #{origin.command}".strip()
         source = ", ".join(filter(None, (branch.how, origin.note)))
         if not source and origin.kind in (OriginKind.ID, OriginKind.CONSTANT, OriginKind.ARGUMENT):
             source = origin.kind.value

@@ -1,0 +1,1 @@
+"""The host's code: a call's stack, and its source."""
