@@ -31,7 +31,7 @@ class Hotspot:
     def main_call(self, trace: Trace) -> int:
         """The call whose stack speaks for it, or NONE."""
         if self.is_on_device:
-            return int(trace.commands.call[self.commands[0]])
+            return int(trace.origin_calls[self.commands[0]])
         return int(self.calls[0]) if len(self.calls) else NONE
 
 
@@ -46,7 +46,7 @@ def hotspot(trace: Trace, profile: Profile, subject: Subject) -> Hotspot:
     elif isinstance(subject, CallSite):
         title, time_ns = format_host(*subject.host), subject.time_ns
         calls = calls_at(trace, subject.host)
-        commands = follow(trace.commands.call, calls, False)
+        commands = follow(trace.origin_calls, calls, 0) == 1
     else:
         title, time_ns = ACTIVITIES[subject], profile.activities_ns[subject]
         commands = {"kernels": is_kernel, "transfers": ~is_kernel}.get(subject, commands)
@@ -68,13 +68,13 @@ def calls_at(trace: Trace, host: HostLine) -> Bools:
     frames = trace.frames
     is_there = frames.is_own & (frames.line == (host.line or 0))
     is_there[is_there] = [trace.host_line(row) == host for row in np.flatnonzero(is_there).tolist()]
-    return follow(follow(trace.calls.frame, trace.own_frames), is_there, False)
+    return follow(follow(trace.calls.frame, trace.own_frames), is_there, 0) == 1
 
 
 def blamed_call(trace: Trace, finding: Finding) -> int:
     """The first that its `host` made, or else its first; NONE if it has none."""
     commands, calls = np.asarray(finding.commands, np.int64), np.asarray(finding.calls, np.int64)
-    blamed = np.append(calls, trace.commands.call[commands])
+    blamed = np.append(calls, trace.origin_calls[commands])
     if finding.host:
-        blamed = blamed[follow(blamed, calls_at(trace, finding.host), False)]
+        blamed = blamed[follow(blamed, calls_at(trace, finding.host), 0) == 1]
     return int(blamed[0]) if len(blamed) else NONE

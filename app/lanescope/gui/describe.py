@@ -117,7 +117,7 @@ def command_tip(trace: Trace, command: int) -> str:
     elif trace.capture_of(command) is not None:
         hints.append("double-click to replay it")
     hint = "; ".join(hints)
-    facts = command_facts(trace, command) + host_facts(trace.host_of(trace.commands.call[command]))
+    facts = command_facts(trace, command) + host_facts(trace.host_of_command(command))
     facts += raw_name(trace.command_name(command))
     return tip(command_title(trace, command), facts, hint[:1].upper() + hint[1:])
 

@@ -84,7 +84,7 @@ class Session:
             return int(trace.buffers.call[self._buffer]), f"made {trace.buffer_name(self._buffer)}"
         if place.command != NONE:
             name = short(trace.command_name(place.command))
-            return int(trace.commands.call[place.command]), f"{name} #{place.command}"
+            return int(trace.origin_calls[place.command]), f"{name} #{place.command}"
         if place.call != NONE:
             return place.call, short(trace.name(trace.calls.name[place.call]))
         if self.hotspot is not None:

@@ -69,8 +69,7 @@ class Coloured:
         self.lines = [line[:_LONGEST_LINE] for line in lines]
         is_glsl = name.endswith((".comp", ".glsl"))
         kind = SpirvLexer if spirv else GLShaderLexer if is_glsl else CLexer
-        kind = PythonLexer if name.endswith(".py") else kind
-        self._lexer: Lexer = kind(stripnl=False)
+        self._lexer: Lexer = (PythonLexer if name.endswith(".py") else kind)(stripnl=False)
         self._pieces: dict[int, list[Piece]] = {}
         if not spirv and sum(map(len, self.lines)) <= _MOST_AT_ONCE:
             self._lex(0, len(lines))

@@ -239,7 +239,7 @@ class SidePanel(View):
         trace = self.context.trace
         note = label(size(int(trace.buffers.size_bytes[buffer])), "small")
         name = Elided(trace.buffer_name(buffer)[:200])
-        host = trace.host_of(trace.buffers.call[buffer])
+        host = trace.host_of_buffer(buffer)
         place = format_host(host.file, host.line, None, host.module)[:200] if host else ""
         aside = Elided("  ".join(filter(None, (_alias(trace, buffer), place))), "small")
         layout = _line(Glyph("memory", size=14), name, aside, note)

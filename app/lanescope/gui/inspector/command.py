@@ -66,7 +66,7 @@ def command_page(context: Context, command: int) -> QLayout:
         Glyph("square-rounded", context.command_colour(command), 16),
         command_title(trace, command),
         [*beside, STRETCH, *_buttons(context, command)],
-        *host_links(context, trace.host_of(trace.commands.call[command])),
+        *host_links(context, trace.host_of_command(command)),
         *argument_parts(trace, command),
         *([side_by_side(*wells)] if wells else []),
         fact_grid(command_facts(trace, command) + raw_name(trace.command_name(command))),
