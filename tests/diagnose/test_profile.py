@@ -10,7 +10,7 @@ from lanescope.diagnose.profile import profile
 from lanescope.diagnose.steady import steady_state
 from lanescope.diagnose.triage import triage, within
 from lanescope.evidence.checks import CheckOutcome
-from lanescope.trace.api_trace import CallKind, Calls, CommandKind, Commands
+from lanescope.trace.api_trace import CallKind, Calls, CommandFlag, CommandKind, Commands
 from lanescope.trace.model import Names, Source, Trace
 from lanescope.trace.stacks import Frames
 from lanescope.wording.names import short
@@ -64,6 +64,15 @@ def test_the_activities_add_up_to_the_run():
     assert (part.activities_ns["building"], part.activities_ns["kernels"]) == (50, 30)
     assert [(each.name, each.time_ns, each.share) for each in part.kernels] == [("blur", 30, 1)]
     assert profile(RUN, (900, 999)).total_ns == profile(Trace(Source.RECORDED)).total_ns == 0
+
+
+def test_a_call_that_blocks_on_its_command_is_a_wait():
+    trace = trace_of([(READ, "read", 60, 70, 0)], [(CallKind.ENQUEUE, "read", 0, 100, 1)])
+    blocking = trace.commands.replace(
+        flags=np.array([CommandFlag.BLOCKING], trace.commands.flags.dtype)
+    )
+    assert profile(trace).ranked_activities == [("host", 90), ("transfers", 10)]
+    assert profile(replace(trace, commands=blocking)).ranked_activities[0] == ("waits", 90)
 
 
 def test_kernels_and_lines_by_falling_time():

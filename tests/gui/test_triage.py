@@ -65,7 +65,13 @@ def run_from(path):
     """`RUN`, with the user's frames in this file."""
     names = [str(path) if name == "main.c" else name for name in RUN.names]
     commands = RUN.commands.replace(queue=np.zeros(len(RUN.commands), np.int32))
-    return replace(RUN, names=names, commands=commands, queues=[Queue("Queue 0")], devices=[Device("A device", "OpenCL")])
+    return replace(
+        RUN,
+        names=names,
+        commands=commands,
+        queues=[Queue("Queue 0")],
+        devices=[Device("A device", "OpenCL")],
+    )
 
 
 def test_a_measured_trace_opens_with_its_time_and_each_row_leads_to_its_commands(window):

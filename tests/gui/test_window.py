@@ -157,7 +157,7 @@ def test_presentation_mode_enlarges_the_type_and_ends_with_escape(window):
 def test_the_layout_suits_the_trace_and_fits_a_small_screen(window):
     timeline = window.workspace.panel_of("timeline")
     opened(window, queue_trace([(0, 0, 1)]))
-    assert timeline.height() > 350
+    assert timeline.height() > 240
     opened(window, SAMPLES / "matmul.lanescope")
     assert timeline.height() < 120
     assert window.size().toTuple() == (1280, 720)
@@ -243,10 +243,12 @@ def test_tab_goes_in_reading_order_and_the_side_panel_is_one_stop(window):
     press(window, "Down")
     assert second.hasFocus()
     press(window, "Tab")
+    assert window.workspace.panel_of("time").tabs.buttons[0].hasFocus()
+    press(window, "Tab", "Tab", "Tab")  # its two lists are a stop each
     assert window.workspace.panel_of("timeline").tabs.buttons[0].hasFocus()
     press(window, "Tab")
     assert window.workspace.views["timeline"].search.hasFocus()
-    press(window, "Shift+Tab", "Shift+Tab")
+    press(window, *["Shift+Tab"] * 5)
     assert first.hasFocus()
 
 

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from itertools import groupby
 
 import pytest
 
@@ -39,7 +40,8 @@ def test_the_analysis_arrives_in_order_and_leads_to_the_error(session):
     )
     session.show(open_trace(FAULTY), FAULTY)
     session.tasks.wait()
-    assert seen == [list(parts[:count]) for count in range(4)] and not analysis.is_running
+    assert [each for each, _ in groupby(seen)] == [list(parts[:count]) for count in range(4)]
+    assert not analysis.is_running
     assert session.finding.severity == "error" and session.cursor.step == session.finding.step
 
 

@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
     if time_range:
         findings = within(trace, findings, time_range)
     use_baselines(args, findings)
-    report = Report(trace, findings, trace.title or args.trace, time_range, steady)
+    report = Report(trace, findings, trace.title or args.trace, time_range)
     if args.json:
         print_json(report.to_json())
     else:

@@ -1,9 +1,12 @@
 """The part of a report that says where the time goes."""
 
+from typing import NamedTuple
+
 from lanescope.cli.prose import BOLD, DIM, styled
 from lanescope.cli.terminal import printable
 from lanescope.diagnose.profile import ACTIVITIES, Profile
 from lanescope.diagnose.steady import SteadyState
+from lanescope.diagnose.thresholds import SLIGHT_SHARE
 from lanescope.wording.hosts import format_host
 from lanescope.wording.names import short
 from lanescope.wording.units import counted, duration, percentage
@@ -12,40 +15,48 @@ _ROWS = 5
 _BAR = 20
 
 
-def print_time(profile: Profile, is_whole: bool, steady: SteadyState | None, in_full: bool) -> None:
+class _Row(NamedTuple):
+    time_ns: int
+    share: float
+    text: str
+
+
+def print_time(profile: Profile, is_whole: bool, loop: SteadyState | None, in_full: bool) -> None:
+    """`loop` is the trace's steady state, whether or not the profile is of it."""
     extent = "first call to last"
-    if steady:
-        extent = steady.extent
+    if loop and loop.time_range == (profile.from_ns, profile.to_ns):
+        extent = loop.extent
     elif not is_whole:
         extent = f"{duration(profile.from_ns)} to {duration(profile.to_ns)}"
-    _heading("Where the time goes", f"{duration(profile.total_ns)}, {extent}; measured")
-    for key, ns in profile.ranked_activities:
-        share = ns / profile.total_ns
-        _row(ns, share, f"{ACTIVITIES[key]:<29}{'#' * round(_BAR * share)}")
+    whole_ns = profile.total_ns
+    activities = [
+        _Row(ns, ns / whole_ns, f"{ACTIVITIES[key]:<22}{'#' * round(_BAR * ns / whole_ns)}")
+        for key, ns in profile.ranked_activities
+    ]
+    kernels = [
+        _Row(k.time_ns, k.share, f"{k.label}, {counted(k.launches, 'launch', 'launches')}")
+        for k in profile.kernels
+    ]
+    sites = [
+        _Row(s.time_ns, s.time_ns / whole_ns, f"{format_host(*s.host)}: {short(s.mostly)}")
+        for s in profile.call_sites
+    ]
+    _table("Where the time goes", f"{duration(whole_ns)}, {extent}; measured", activities, in_full)
+    _table("Kernels", "share of kernel time", kernels, in_full)
+    _table("Your lines", "their calls, and the commands that those enqueue", sites, in_full)
+    if loop and is_whole:
+        lasted = duration(loop.to_ns - loop.from_ns)
+        print(styled(f"  --steady gives the main loop alone: {lasted}, in {loop.extent}.", DIM))
 
-    most = None if in_full else _ROWS
-    if kernels := profile.kernels:
-        _heading("Kernels", "share of kernel time")
-        for kernel in kernels[:most]:
-            launches = counted(kernel.launches, "launch", "launches")
-            _row(kernel.time_ns, kernel.share, f"{kernel.label}, {launches}")
-        _rest([each.time_ns for each in kernels[most or len(kernels) :]])
-    if sites := profile.call_sites:
-        _heading("Your lines", "their calls, and the commands that those enqueue")
-        for site in sites[:most]:
-            what = f"{format_host(*site.host)}: {short(site.mostly)}"
-            _row(site.time_ns, site.time_ns / profile.total_ns, what)
-        _rest([each.time_ns for each in sites[most or len(sites) :]])
 
-
-def _heading(title: str, remark: str) -> None:
+def _table(title: str, remark: str, rows: list[_Row], in_full: bool) -> None:
+    if not rows:
+        return
     print(f"\n{styled(title, BOLD)} {styled(f'({remark})', DIM)}")
-
-
-def _row(time_ns: int, share: float, text: str) -> None:
-    print(f"  {duration(time_ns):>8} {percentage(share):>4}  {printable(text)}".rstrip())
-
-
-def _rest(times_ns: list[int]) -> None:
-    if times_ns:
-        print(f"  {duration(sum(times_ns)):>8}       {len(times_ns):,} more")
+    told = max(sum(each.share >= SLIGHT_SHARE for each in rows[:_ROWS]), 1)
+    told = len(rows) if in_full or len(rows) == told + 1 else told  # a last one needs no more room
+    for time_ns, share, text in rows[:told]:
+        print(f"  {duration(time_ns):>8} {percentage(share):>4}  {printable(text)}".rstrip())
+    if rest := rows[told:]:
+        time_ns, share = sum(each.time_ns for each in rest), sum(each.share for each in rest)
+        print(f"  {duration(time_ns):>8} {percentage(share):>4}  {len(rest):,} more")

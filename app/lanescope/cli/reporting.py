@@ -18,7 +18,7 @@ from lanescope.diagnose.checking import mismatches
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.findings import coverage, overlap_verdict, unchecked
 from lanescope.diagnose.profile import TimeRange, profile
-from lanescope.diagnose.steady import SteadyState
+from lanescope.diagnose.steady import steady_state
 from lanescope.diagnose.summary import Summary, lane_figures, lead_in_ns, summarise
 from lanescope.diagnose.triage import triage
 from lanescope.diagnose.unfinished import Unfinished
@@ -55,7 +55,6 @@ class Report:
     findings: list[Finding]
     title: str
     time_range: TimeRange | None = None
-    steady: SteadyState | None = None
     refusals: Mapping[int, SavedEvidence] = field(default_factory=dict)  # of a replay, by command
 
     def to_json(self) -> dict[str, Any]:
@@ -74,20 +73,20 @@ class Report:
 
     def print(self, *, in_full: bool) -> None:
         trace, time = self.trace, profile(self.trace, self.time_range)
-        _print_summary(trace, summarise(trace), self.title, overlap_verdict(trace, self.findings))
+        _print_summary(trace, summarise(trace), self.title)
         if trace.has_measured_times and time.total_ns:
-            print_time(time, self.time_range is None, self.steady, in_full)
+            print_time(time, self.time_range is None, steady_state(trace), in_full)
         if in_full or len(trace.dispatches) <= _LISTED or not trace.has_measured_times:
             _print_lanes(trace)
         _print_problems(trace)
         _print_mismatches(trace, self.refusals)
         print_findings(trace, triage(trace, self.findings, time.busy_ns), in_full)
-        if caveat := unchecked(trace):
+        for remark in filter(None, (overlap_verdict(trace, self.findings), unchecked(trace))):
             print()
-            paragraph("", caveat)
+            paragraph("", remark)
 
 
-def _print_summary(trace: Trace, summary: Summary, title: str, overlap: str) -> None:
+def _print_summary(trace: Trace, summary: Summary, title: str) -> None:
     basis = "measured" if trace.has_measured_times else "modelled"
     print(styled(printable(title), BOLD))
     _field("Source", f"{trace.source.value}{f' ({trace.made_by})' if trace.made_by else ''}")
@@ -110,7 +109,6 @@ def _print_summary(trace: Trace, summary: Summary, title: str, overlap: str) -> 
             f"{duration(summary.kernel_time_ns)}, with at most "
             f"{counted(summary.max_kernel_concurrency, 'kernel')} at once ({basis})",
         )
-    _field("Overlap", overlap)
     _field("Refused", format_refusals(trace))
     for index, sentence in enumerate(Unfinished(trace).sentences()):
         _field("" if index else "Unfinished", sentence)

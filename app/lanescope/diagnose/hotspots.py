@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lanescope.diagnose.finding import Finding
-from lanescope.diagnose.profile import ACTIVITIES, ACTIVITY_CALLS, CallSite, KernelTime, Profile
+from lanescope.diagnose.profile import ACTIVITIES, CallSite, KernelTime, Profile, calls_of
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.arrays import Bools, Ints
 from lanescope.trace.joins import follow
@@ -50,7 +50,7 @@ def hotspot(trace: Trace, profile: Profile, subject: Subject) -> Hotspot:
     else:
         title, time_ns = ACTIVITIES[subject], profile.activities_ns[subject]
         commands = {"kernels": is_kernel, "transfers": ~is_kernel}.get(subject, commands)
-        calls = np.isin(trace.calls.kind, ACTIVITY_CALLS.get(subject, ()))
+        calls = calls_of(trace, subject)
 
     def longest_first(table: Any, chosen: Bools) -> Ints:
         inside = (table.start_ns < profile.to_ns) & (table.end_ns > profile.from_ns)

@@ -7,7 +7,7 @@ import numpy as np
 
 from lanescope.diagnose.summary import covered_ns
 from lanescope.diagnose.totals import clipped, totals
-from lanescope.trace.api_trace import NO_TIME, CallKind, CommandKind
+from lanescope.trace.api_trace import NO_TIME, CallKind, CommandFlag, CommandKind
 from lanescope.trace.arrays import Bools, Ints
 from lanescope.trace.joins import distinct_rows, follow
 from lanescope.trace.model import Trace
@@ -21,12 +21,12 @@ ACTIVITIES = {
     "transfers": "Transfers",
     "building": "Building",
     "allocating": "Allocating",
-    "waits": "Waits, with the device idle",
+    "waits": "Waiting, device idle",
     "host": "The host's own work",
 }
 """By key in JSON. An instant counts for the first that is going on, so they add up to the whole."""
 
-ACTIVITY_CALLS = {
+_CALLS = {
     "building": (CallKind.BUILD,),
     "allocating": (CallKind.ALLOCATE, CallKind.RELEASE),
     "waits": (CallKind.FINISH, CallKind.WAIT),
@@ -105,9 +105,7 @@ def profile(trace: Trace, time_range: TimeRange | None = None) -> Profile:
     command_times, call_times = times(commands, ran), times(calls, returned)
     is_kernel = commands.kind == int(CommandKind.KERNEL)
     parts = {"kernels": (command_times, ran & is_kernel), "transfers": (command_times, ~is_kernel)}
-    parts |= {
-        key: (call_times, np.isin(calls.kind, kinds)) for key, kinds in ACTIVITY_CALLS.items()
-    }
+    parts |= {key: (call_times, calls_of(trace, key)) for key in _CALLS}
     start_ns = end_ns = np.empty(0, np.int64)
     activities_ns: dict[str, int] = {}
     for key, ((starts, ends), chosen) in parts.items():
@@ -118,6 +116,15 @@ def profile(trace: Trace, time_range: TimeRange | None = None) -> Profile:
     activities_ns["host"] = last_ns - first_ns - sum(activities_ns.values())
     sites = _call_sites(trace, command_times, call_times) if len(trace.frames) else []
     return Profile(first_ns, last_ns, activities_ns, _kernels(clipped(trace, time_range)), sites)
+
+
+def calls_of(trace: Trace, activity: str) -> Bools:
+    """A call that blocks until its command has ended is a wait."""
+    chosen = np.isin(trace.calls.kind, _CALLS.get(activity, ()))
+    if activity == "waits":
+        blocking = trace.commands.call[trace.commands.has(CommandFlag.BLOCKING)]
+        chosen[blocking[blocking != NONE]] = True
+    return chosen
 
 
 def _extent(trace: Trace, ran: Bools, returned: Bools, time_range: TimeRange | None) -> TimeRange:
@@ -159,7 +166,7 @@ def _call_sites(
     call_ns, device_ns = (end - start for start, end in (call_times, command_times))
     made = call_ns > 0
     # A wait's time is the commands' own, which count where they were enqueued.
-    blocks = ~np.isin(calls.kind, (*ACTIVITY_CALLS["building"], *ACTIVITY_CALLS["allocating"]))
+    blocks = ~np.isin(calls.kind, (*_CALLS["building"], *_CALLS["allocating"]))
     call_ns -= IntervalSet(*command_times).within(*call_times) * blocks
 
     sites = np.append(site, follow(trace.origin_calls, site))

@@ -42,7 +42,7 @@ from lanescope.gui.start.page import StartPage
 from lanescope.gui.style import apply_style
 from lanescope.gui.theme import THEMES, choose_theme, theme
 from lanescope.gui.transport.player import Player
-from lanescope.gui.widgets import column, frame
+from lanescope.gui.widgets import Scroller, column, frame
 from lanescope.gui.widgets.focus import focus_next, tab_stops
 from lanescope.gui.widgets.toast import Toast
 from lanescope.gui.workspace import Workspace
@@ -271,12 +271,15 @@ class MainWindow(QMainWindow):
         return show_shortcuts(self)
 
     def focusNextPrevChild(self, forward: bool) -> bool:
-        """The side panel is one stop, in which the arrow keys move."""
-        current, side = self.focusWidget(), list(tab_stops(self.side))
+        """The side panel is one stop, as is each list of times, in which the arrow keys move."""
+        current = self.focusWidget()
         if current is not None and not (current.isVisible() and current.isEnabled()):
             self.setFocus()  # not Tab, but Qt taking the focus from a widget that is going
             return True
-        passed = set(side) - {current} if current in side else set(side[1:])
+        passed: set[QWidget] = set()
+        for part in (self.side, *self.workspace.views["time"].findChildren(Scroller)):
+            stops = list(tab_stops(part))
+            passed |= set(stops) - {current} if current in stops else set(stops[1:])
         focus_next([each for each in tab_stops(self) if each not in passed], current, forward)
         return True
 

@@ -5,6 +5,7 @@ from lanescope.diagnose.causes import Causes, causes_of
 from lanescope.diagnose.checking import Checked
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.findings import all_findings, overlap_verdict
+from lanescope.diagnose.hotspots import Hotspot, hotspot
 from lanescope.diagnose.profile import Profile, TimeRange, profile
 from lanescope.diagnose.steady import SteadyState, steady_state
 from lanescope.diagnose.summary import Summary, summarise
@@ -16,7 +17,7 @@ from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
 
 _MANY_COMMANDS = 200_000  # with more, the analysis waits until the views have drawn the trace
-_Weighed = tuple[Profile, Triage | None, CheckOutcome | None]
+_Weighed = tuple[Profile, Hotspot | None, Triage | None, CheckOutcome | None]
 
 
 class Analysis:
@@ -39,6 +40,7 @@ class Analysis:
         self.summary: Summary | None = None
         self.steady: SteadyState | None = None  # stays None if there is none
         self.profile: Profile | None = None  # of the chosen range, as is `triage`
+        self.costliest_line: Hotspot | None = None
         self.causes: Causes | None = None
         self.findings: list[Finding] | None = None
         self.triage: Triage | None = None
@@ -106,13 +108,15 @@ class Analysis:
 
         def weigh(_: Progress) -> _Weighed:
             time = profile(trace, time_range) if time_range else whole
+            line = hotspot(trace, time, time.call_sites[0]) if time.call_sites else None
             if findings is None:
-                return time, None, None
+                return time, line, None, None
             inside = within(trace, findings, time_range) if time_range else findings
-            return time, triage(trace, inside, time.busy_ns), checked.outcome() if checked else None
+            outcome = checked.outcome() if checked else None
+            return time, line, triage(trace, inside, time.busy_ns), outcome
 
         def take(weighed: _Weighed) -> None:
-            self.profile, self.triage, self.outcome = weighed
+            self.profile, self.costliest_line, self.triage, self.outcome = weighed
             self.is_running &= self.triage is None
             self.changed.emit()
 

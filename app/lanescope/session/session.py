@@ -89,7 +89,10 @@ class Session:
             return place.call, short(trace.name(trace.calls.name[place.call]))
         if self.hotspot is not None:
             return self.hotspot.main_call(trace), self.hotspot.title
-        return (self._blamed_call, self.finding.title) if self.finding else (NONE, "")
+        if self.finding is not None:
+            return self._blamed_call, self.finding.title
+        line = self.analysis.costliest_line
+        return (line.main_call(trace), "your costliest line") if line else (NONE, "")
 
     def is_kernel(self, command: int) -> bool:
         return command != NONE and self.trace.commands.kind[command] == CommandKind.KERNEL
@@ -230,6 +233,7 @@ class Session:
             self.chosen.emit()
 
         if time_range is not None:
+            self.view_wanted.emit("time" if trace.has_measured_times else "details")
             self.tasks.start(
                 "Summing up", lambda _: summarise(clipped(trace, time_range)), take, key="range"
             )

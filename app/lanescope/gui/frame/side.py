@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QLayout, QWidget
+from PySide6.QtWidgets import QBoxLayout, QLayout, QSizePolicy, QWidget
 
 from lanescope.diagnose.checking import mismatches
 from lanescope.diagnose.finding import Finding
@@ -241,8 +241,12 @@ class SidePanel(View):
         name = Elided(trace.buffer_name(buffer)[:200])
         host = trace.host_of_buffer(buffer)
         place = format_host(host.file, host.line, None, host.module)[:200] if host else ""
-        aside = Elided("  ".join(filter(None, (_alias(trace, buffer), place))), "small")
+        aside = Elided(
+            "  ".join(filter(None, (_alias(trace, buffer), place))), "small", middle=True
+        )
+        aside.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         layout = _line(Glyph("memory", size=14), name, aside, note)
+        layout.setStretchFactor(aside, 100)  # it has what the name leaves
         entry = self._entry(
             Region(buffer), layout, lambda: self.context.session.show_region(Region(buffer))
         )
@@ -258,7 +262,7 @@ def _heaps(triage: Triage) -> dict[str, list[Group]]:
     }
 
 
-def _line(icon: Glyph, name: QWidget, aside: QWidget, note: QWidget) -> QLayout:
+def _line(icon: Glyph, name: QWidget, aside: QWidget, note: QWidget) -> QBoxLayout:
     layout = row(icon, name, aside, STRETCH, note, spacing=7)
     layout.setContentsMargins(8, 4, 7, 4)
     return layout

@@ -17,7 +17,7 @@ from lanescope.gui.inspector.parts import (
 from lanescope.gui.widgets import Glyph
 from lanescope.wording.units import duration
 
-_LISTED = 6
+_LISTED = 4
 _HOST = "The time in which no command ran, and no call was building, allocating or waiting."
 
 
@@ -30,10 +30,11 @@ def hotspot_page(context: Context, spot: Hotspot) -> QLayout:
         parts.append(paragraph(_HOST, "muted"))
     if not isinstance(spot.subject, CallSite):
         parts += host_links(context, trace.host_of(spot.main_call(trace)), "The longest is from")
-    for heading, rows, table, chip in (
+    lists = (
         ("Longest commands", spot.commands, trace.commands, command_chip),
         ("Longest calls", spot.calls, trace.calls, call_chip),
-    ):
+    )
+    for heading, rows, table, chip in lists if spot.is_on_device else lists[::-1]:
         chips = [
             chip(context, row, duration(table.end_ns[row] - table.start_ns[row]))
             for row in rows[:_LISTED].tolist()
