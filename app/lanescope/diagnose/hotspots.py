@@ -68,7 +68,7 @@ def calls_at(trace: Trace, host: HostLine) -> Bools:
     frames = trace.frames
     is_there = frames.is_own & (frames.line == (host.line or 0))
     is_there[is_there] = [trace.host_line(row) == host for row in np.flatnonzero(is_there).tolist()]
-    return follow(follow(trace.calls.frame, trace.own_frames), is_there, 0) == 1
+    return follow(follow(trace.calls.frame, trace.own_frames), is_there, 0).astype(np.bool_)
 
 
 def blamed_call(trace: Trace, finding: Finding) -> int:
