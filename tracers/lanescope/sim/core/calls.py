@@ -3,7 +3,7 @@
 import ctypes
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 from lanescope.sim.core import layout
 from lanescope.sim.core.encoding import Encoded
 from lanescope.sim.engine import Work
-from lanescope.sim.interpreter.machine import Machine
 from lanescope.sim.interpreter.opcodes.arithmetic import is_pure, pure_function
 from lanescope.sim.interpreter.program import Opcode
 from lanescope.sim.interpreter.regions import Region
 from lanescope.sim.interpreter.residents import LaneSet, Residents
 from lanescope.trace.table import NONE
+
+if TYPE_CHECKING:
+    from lanescope.sim.interpreter.machine import Machine
 
 
 class Calls:
@@ -69,8 +71,10 @@ class Calls:
         return call
 
     @cached_property
-    def _machine(self) -> Machine:
+    def _machine(self) -> "Machine":
         """It has one work-group's ids, and can read constant memory."""
+        from lanescope.sim.interpreter.machine import Machine
+
         program, dispatch = self._work.program, self._work.dispatch
         machine = Machine(program, Residents(dispatch.geometry, 1, dispatch.lanes_off))
         machine.printed = self.printed

@@ -8,7 +8,7 @@ const u32 lane_bits[BLOCK] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),  FOUR_
 u64 subgroup_mask(const Core *core, const u32 *masks, u32 subgroup) {
     u32 width = (u32)core->launch.width, start = subgroup * width;
     u64 mask = masks[start / BLOCK] >> start % BLOCK;
-    for (u32 have = BLOCK - start % BLOCK; have < width; have += BLOCK)
+    for (u32 have = BLOCK - start % BLOCK; have < lesser(width, 64); have += BLOCK)
         mask |= (u64)masks[(start + have) / BLOCK] << have;
     return mask & core->whole_subgroup;
 }
