@@ -4,11 +4,13 @@ import os
 import subprocess
 import sys
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
+from lanescope.files.stripping import without_folders
 from lanescope.trace.file import load_trace, save_trace
 
-SAMPLES = Path(__file__).parent.parent / "sample_traces"
+SAMPLES = Path(__file__).resolve().parent.parent / "sample_traces"
 
 
 def main(names: list[str]) -> None:
@@ -19,8 +21,14 @@ def main(names: list[str]) -> None:
             print(sample["remake"], flush=True)
             environment = os.environ | {"PATH": path}
             subprocess.run(sample["remake"], shell=True, check=True, cwd=SAMPLES, env=environment)
-            trace = description.with_suffix(".lanescope")
-            save_trace(load_trace(trace), trace, compress=True)
+            finish(description.with_suffix(".lanescope"))
+
+
+def finish(path: Path) -> None:
+    """Deflates a sample, and leaves its stacks with no folder but those inside this one."""
+    trace = load_trace(path)
+    names = [without_folders(name.removeprefix(f"{SAMPLES}/")) for name in trace.names]
+    save_trace(replace(trace, names=names), path, compress=True)
 
 
 if __name__ == "__main__":
