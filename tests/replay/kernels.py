@@ -64,13 +64,17 @@ SMALL_DEVICE = {"units": 2, "subgroup_width": 4, "max_groups_per_unit": 2, "bank
 @cache
 def mixed_trace(schedule):
     """Two dispatches with a bit of everything, and more work-groups than fit at once."""
+    return run_like_mixed(MIXED, schedule)
+
+
+def run_like_mixed(source, schedule, options="", **launch):
     return run(
-        MIXED,
+        source,
         66,
         11,
         device=SMALL_DEVICE,
         schedule=schedule,
-        build_options="-cl-std=CL2.0",
+        build_options=f"-cl-std=CL2.0 {options}",
         buffers={
             "data": {"count": 70, "series": [3, 5]},
             "sums": {"count": 12, "fill": 1},
@@ -78,4 +82,5 @@ def mixed_trace(schedule):
         },
         args={"data": "data", "sums": "sums", "bytes": "bytes"},
         dispatch=[{}, {"global": 22}],
+        **launch,
     )

@@ -32,7 +32,7 @@ from lanescope.replay.values import values_at
 from lanescope.sim import details, keeping, simulator
 from lanescope.sim.interpreter.reexecution import group
 from lanescope.trace import summary as summaries
-from tests.replay.kernels import MIXED, SMALL_DEVICE, line_of, run, zeros
+from tests.replay.kernels import MIXED, line_of, run, run_like_mixed, zeros
 
 HEAD = """kernel void k(global int *data, global int *sums, global uchar *bytes) {
     int i = get_global_id(0), l = get_local_id(0); local int tile[11];
@@ -68,22 +68,8 @@ CASES = [
 
 @cache
 def both(kernel, options, form):
-    trace = run(
-        KERNELS[kernel],
-        66,
-        11,
-        device=SMALL_DEVICE,
-        schedule="by-group",
-        build_options=f"-cl-std=CL2.0 {options}",
-        buffers={
-            "data": {"count": 70, "series": [3, 5]},
-            "sums": {"count": 12, "fill": 1},
-            "bytes": {"count": 80},
-        },
-        args={"data": "data", "sums": "sums", "bytes": "bytes"},
-        dispatch=[{}, {"global": 22}],
-        **({"max_steps": 777, "off": [[1], [12]]} if form == "stopped" else {}),
-    )
+    stopping = {"max_steps": 777, "off": [[1], [12]]} if form == "stopped" else {}
+    trace = run_like_mixed(KERNELS[kernel], "by-group", options, **stopping)
     return trace, replace(trace, dispatches=list(map(simulator.full_record, trace.dispatches)))
 
 

@@ -72,3 +72,9 @@ def test_following_gives_the_same_record(trace, monkeypatch):
     shares = [each.runs is followed[n - 1].runs for n, each in enumerate(followed)]
     assert shares == [follows for _, follows in LAUNCHES]
     assert [bool(each.faults) for each in followed] == [n[2] >= 0 for n, _ in LAUNCHES]
+
+
+def test_short_launches_report_progress_and_so_can_be_cancelled(trace):
+    shares = []
+    replay(trace, ReplayOptions(), shares.append)
+    assert len(set(shares)) >= len(LAUNCHES) and shares == sorted(shares)

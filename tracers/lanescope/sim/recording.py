@@ -49,7 +49,7 @@ def _like_the_last(job: Job, work: Work, most: int) -> Dispatch:
             return record
     precedents[key] = precedent
     if len(precedents) > _MOST_PRECEDENTS:
-        del precedents[next(iter(precedents))]
+        precedents.pop(next(iter(precedents)), None)
     return record
 
 

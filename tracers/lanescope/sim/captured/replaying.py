@@ -101,6 +101,7 @@ class _Replayer:
             return False
         done = len(self.replayed) + len(self.refused)
         progress = part_of(self.progress, done, done + len(self.waiting))
+        progress(0)  # A short launch is over before it would report any.
         self.waiting.remove(command)
         try:
             dispatch, buffers = self.replay(command, progress)
