@@ -11,11 +11,27 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from lanescope.capture.merge import merge
 from lanescope.capture.options import RecordOptions
 from lanescope.capture.reader import source_lines
 from lanescope.capture.recording import Recording
+from lanescope.files import open_trace
+from lanescope.files.cropping import crop
+from lanescope.files.stripping import strip
+from lanescope.trace.check import check_trace
+from lanescope.trace.stacks import HostLine
 from lanescope.trace.table import NONE
-from tests.capture.support import DRIVER, PROGRAMS, TIMEOUT_S, compile_c, record
+from tests.capture.support import (
+    DRIVER,
+    PROGRAMS,
+    TIMEOUT_S,
+    compile_c,
+    kernels,
+    needs_compiler,
+    record,
+)
+from tests.level_zero import support as level_zero
+from tests.support import lanescope, lanescope_json
 
 SOURCE, SCRIPT, HELPER = (PROGRAMS / each for each in ("stacks.c", "stacks.py", "stacks_helper.c"))
 # LANESCOPE_TEST_PYTHONS names more of them, separated by colons.
@@ -128,6 +144,77 @@ def test_a_program_that_was_built_again_gives_no_wrong_lines(tmp_path):
 def test_stacks_can_be_turned_off(tmp_path, program):
     trace = record(tmp_path, program, "kinds", stacks=False).trace
     assert len(trace.commands) and not len(trace.frames) and (trace.calls.frame == NONE).all()
+
+
+def finding(folder, kind, name="run.lanescope"):
+    return next(f for f in lanescope_json("report", folder / name)["findings"] if f["kind"] == kind)
+
+
+def marked(host):
+    return mark(HostLine(**host))
+
+
+def test_a_wait_of_the_programs_own_blames_no_runtime(tmp_path, program):
+    record(tmp_path, program, "serial")
+    found = finding(tmp_path, "host-sync")
+    assert marked(found["host"]) == "own wait"
+    assert "runtime" not in found["fix"] and "made that call" not in found["message"]
+
+
+def test_a_wait_behind_the_programs_back_names_the_runtime(tmp_path, program):
+    flags = ["-shared", "-fPIC", "-g0", "-lOpenCL"]
+    record(tmp_path, program, "serial", compile_c(HELPER, tmp_path / "libeager.so.1", *flags))
+    found = finding(tmp_path, "host-sync")
+    assert marked(found["host"]) == "runs"
+    assert "libeager made that call, inside run_and_wait, behind the program" in found["message"]
+    assert "If your code" not in found["fix"]
+
+
+def test_a_race_blames_the_command_that_did_not_wait(tmp_path, program):
+    record(tmp_path, program, "unordered")
+    found = finding(tmp_path, "unordered-access")
+    assert (marked(found["host"]), marked(found["buffer_host"])) == ("too soon", "shared")
+
+
+@needs_compiler
+def test_a_kernels_error_and_its_buffer_have_lines(tmp_path, program):
+    record(tmp_path, program, "kinds", "launch", capture=["*"])
+    lanes = tmp_path / "lanes.lanescope"
+    lanescope("replay", tmp_path / "run.lanescope", "-o", lanes, status=None)
+    found = finding(tmp_path, "out-of-bounds", lanes.name)
+    assert (marked(found["host"]), marked(found["buffer_host"])) == ("launch", "allocate")
+    assert [marked(row["host"]) for row in lanescope_json("list", lanes)] == ["write", "launch"]
+    assert f"at stacks.c:{found['host']['line']} in kinds" in lanescope("list", lanes).stdout
+    who = lanescope_json("who", lanes, "out[3]")
+    assert marked(who["host"]) == "allocate"
+    assert [marked(each["host"]) for each in who["writes"]] == ["write", "launch"]
+
+
+def test_exports_and_merges_keep_stacks(tmp_path, program):
+    trace = record(tmp_path, program, "frames").trace
+    lanescope("export", tmp_path / "run.lanescope", "-o", tmp_path / "run.json")
+    exported = open_trace(tmp_path / "run.json")
+    assert marks(exported) == marks(trace)
+    assert marks(merge([trace, exported])) == marks(trace) + marks(trace)
+    last = crop(trace, int(trace.calls.start_ns[-1]), int(trace.calls.end_ns[-1]))
+    assert marks(last) == {"inlined < outer < realigned < third": 1}
+
+
+def test_stripping_leaves_no_name_from_a_stack(tmp_path, program):
+    trace = strip(record(tmp_path, program, "frames").trace)
+    check_trace(trace)
+    assert not len(trace.frames) and "clFinish" in trace.names
+    assert not {"stacks.c", "growing", "libc.so.6"} & {Path(name).name for name in trace.names}
+
+
+def test_level_zero_has_the_lines_of_an_append_and_of_its_executions(tmp_path):
+    trace = level_zero.record(level_zero.scenario("repeat"), tmp_path).trace
+    assert len(kernels(trace)) > 1
+    for command in kernels(trace):
+        executed = trace.host_of(trace.commands.call[command])
+        for host, name in ((trace.host_of_command(command), "Append"), (executed, "Execute")):
+            lines = Path(host.file).read_text().splitlines()
+            assert name in "".join(lines[host.line - 1 : host.line + 1])
 
 
 @pytest.mark.parametrize("python", PYTHONS)

@@ -16,8 +16,10 @@ from lanescope.diagnose.summary import lane_figures
 from lanescope.diagnose.unfinished import Unfinished
 from lanescope.files import open_trace
 from lanescope.trace.api_trace import NO_TIME, CommandFlag, CommandKind
+from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
+from lanescope.wording.hosts import format_host
 from lanescope.wording.names import short
 from lanescope.wording.units import duration
 
@@ -94,8 +96,10 @@ def _rows(trace: Trace, order: NDArray[np.int64]) -> Iterator[dict[str, Any]]:
         ids = order[first : first + _ROWS_AT_ONCE]
         part = trace.commands.take(ids)
         columns = (ids, part.kind, part.name, part.queue, part.start_ns, part.end_ns, part.flags)
-        for command, kind, name, queue, start, end, flags in zip(
-            *(np.asarray(column).tolist() for column in columns), strict=True
+        own = follow(follow(trace.origin_calls[ids], trace.calls.frame), trace.own_frames)
+        hosts = {row: trace.host_line(row)._asdict() for row in set(own.tolist()) - {NONE}}
+        for command, kind, name, queue, start, end, flags, frame in zip(
+            *(np.asarray(column).tolist() for column in (*columns, own)), strict=True
         ):
             dispatch = trace.dispatch_of(command)
             yield {
@@ -107,6 +111,7 @@ def _rows(trace: Trace, order: NDArray[np.int64]) -> Iterator[dict[str, Any]]:
                 "duration_ns": None if NO_TIME in (start, end) else end - start,
                 "suspect": bool(flags & CommandFlag.SUSPECT.value),
                 "lanes": None if dispatch is None else lane_figures(dispatch),
+                "host": hosts.get(frame),
             }
 
 
@@ -130,10 +135,14 @@ def _print_table(trace: Trace, rows: Iterator[dict[str, Any]]) -> None:
         queue = "" if row["queue"] is None else row["queue"]
         print(
             f"{row['id']:>{width}}  {start:>14}  {length:>9}  {queue:>5}  "
-            f"{row['kind']:<6}  {printable(short(row['name']))}{_remark(row)}"
+            f"{row['kind']:<6}  {printable(short(row['name']))}{_remark(row)}{_place(row)}"
         )
         if "waited_for" in row:
             print(f"{'':>{width}}  {printable(row['waited_for']['message'])}")
+
+
+def _place(row: dict[str, Any]) -> str:
+    return f"  at {printable(format_host(**row['host']))}" if row["host"] else ""
 
 
 def _remark(row: dict[str, Any]) -> str:

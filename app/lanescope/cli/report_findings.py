@@ -58,6 +58,8 @@ def _print_group(trace: Trace, findings: list[Finding]) -> None:
         paragraph("  Saving:  ", f"at most {duration(finding.saving_ns)} (modelled)")
     if finding.host:
         paragraph("  Host:    ", format_host(*finding.host))
+    if finding.buffer_host:
+        paragraph("  Buffer:  ", f"{finding.buffer}, made at {format_host(*finding.buffer_host)}")
     if finding.kernel and finding.severity == Severity.ERROR and len(finding.commands):
         paragraph("  Launch:  ", format_launch(trace, int(finding.commands[0])))
     paragraph("  Where:   ", finding.where)

@@ -14,7 +14,9 @@ from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.lanes import AccessKind
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import watching
+from lanescope.trace.stacks import HostLine
 from lanescope.trace.table import NONE
+from lanescope.wording.hosts import format_host
 from lanescope.wording.names import short
 from lanescope.wording.units import counted
 
@@ -47,12 +49,18 @@ def run(args: argparse.Namespace) -> int:
         writes = history(trace, element.address, step, simulate=True)
         reader = ElementReader(trace, element)
         now = reader.value(bytes_at(trace, element.address, step), step)
+    buffer = element.address.region.buffer
+    made = None if buffer == NONE else trace.host_of_buffer(buffer)
     if args.json:
         listed = [_as_json(trace, write, reader.value(write.data, write.step)) for write in writes]
         kind = "struct" if element.members else element.dtype.name
-        print_json({"value": plain(now), "type": kind, "writes": listed})
+        print_json(
+            {"value": plain(now), "type": kind, "writes": listed, "host": made and made._asdict()}
+        )
         return 0
 
+    if made:
+        print(printable(f"{trace.buffer_name(buffer)} was made at {format_host(*made)}."))
     when = "at the end" if step is None else f"after step {step:,}"
     if not writes:
         print(printable(f"{element.name} is unwritten {when}."))
@@ -69,7 +77,8 @@ def _print_writes(trace: Trace, writes: History, reader: ElementReader, *, every
     rows = [("step", "value", "by")]
     for write in shown:
         value = text_of(reader.value(write.data, write.step))
-        rows.append((f"{write.step:,}", value, _author(trace, write)))
+        place = f"; enqueued at {format_host(*host)}" if (host := _host_of(trace, write)) else ""
+        rows.append((f"{write.step:,}", value, _author(trace, write) + place))
     if skipped:
         rows.insert(1 + _SHOWN_AT_EACH_END, ("...", "", f"{skipped:,} more; --all lists them"))
     step_width, value_width = (max(len(row[column]) for row in rows) for column in (0, 1))
@@ -82,6 +91,7 @@ def _print_writes(trace: Trace, writes: History, reader: ElementReader, *, every
 
 
 def _as_json(trace: Trace, write: Write, value: Any) -> dict[str, Any]:
+    host = _host_of(trace, write)
     return {
         "by": write.by.value,
         "command": None if write.command == NONE else write.command,
@@ -92,7 +102,12 @@ def _as_json(trace: Trace, write: Write, value: Any) -> dict[str, Any]:
         "certain": write.certain,
         "source": element_at(trace, write.source).name if write.source else None,
         "description": _author(trace, write),
+        "host": host and host._asdict(),
     }
+
+
+def _host_of(trace: Trace, write: Write) -> HostLine | None:
+    return None if write.command == NONE else trace.host_of_command(write.command)
 
 
 def _author(trace: Trace, write: Write) -> str:

@@ -64,6 +64,7 @@ class Finding:
     kernel: str | None = None  # its raw name, where the finding is about one kernel
 
     host: HostLine | None = None  # the user's own line, in the call that is to blame
+    blamed: NDArray[np.int64] | list[int] = field(default_factory=list)  # the commands for `host`
     accepted: bool = False  # by a baseline
 
     # Where it is in a kernel. Of several lines or work-items, the first is the one to show.
@@ -74,6 +75,7 @@ class Finding:
     subjects: list[str] = field(default_factory=list)  # for `id`, where there are no lines
     work_items: list[tuple[int, int, int]] = field(default_factory=list)  # global ids
     buffer: str | None = None
+    buffer_host: HostLine | None = None  # the user's own line, in the call that made it
     element: int | None = None
 
     @property
@@ -149,6 +151,7 @@ class Finding:
             "kind": self.kind,
             "kernel": self.kernel,
             "host": self.host and self.host._asdict(),
+            "buffer_host": self.buffer_host and self.buffer_host._asdict(),
             "accepted": self.accepted,
             "severity": self.severity.value,
             "confidence": self.confidence.value,

@@ -31,7 +31,7 @@ def all_findings(trace: Trace, progress: Progress = ignore_progress) -> list[Fin
 
 
 def _locate(trace: Trace, finding: Finding) -> None:
-    """Gives it the line of the call that it blames, or else that of its commands' calls."""
+    """Gives it the line of the commands or calls that it blames, or else of all its commands."""
     commands, calls = np.asarray(finding.commands, np.int64), np.asarray(finding.calls, np.int64)
     if finding.severity == Severity.ERROR:  # Accepting one error must not accept another.
         names = trace.commands.name[commands[:2]], trace.calls.name[calls[:1]]
@@ -39,6 +39,8 @@ def _locate(trace: Trace, finding: Finding) -> None:
     if not len(trace.frames):
         return
     blamed = calls if len(calls) else trace.origin_calls[commands]
+    if len(finding.blamed):
+        blamed = trace.origin_calls[finding.blamed]
     own = follow(follow(blamed, trace.calls.frame), trace.own_frames)
     if len(own := own[own != NONE]):
         frame = own[0] if finding.lines else np.bincount(own).argmax()

@@ -116,6 +116,7 @@ class _Writer:
             trace.devices,
             trace.queues,
             trace.threads,
+            [self._frame(each) for each in _records(trace.frames)],
         )
         yield _meta(exported.DESCRIPTION, _HOST_PID, 0, about)
         for pid, name in enumerate(["Host", *(d.name for d in trace.devices)], _HOST_PID):
@@ -123,12 +124,15 @@ class _Writer:
         for tid, (pid, name) in enumerate(self.tracks, 1):
             yield _meta("thread_name", pid, _tid(tid), {"name": name})
 
+    def _frame(self, row: Event) -> exported.Frame:
+        names: Event = {key: self.names[row[key]] for key in ("file", "function", "module")}
+        return exported.Frame(**row | names)
+
     def calls(self, rows: slice) -> Iterator[Event]:
         calls = self.trace.calls.replace(end_ns=self.call_end).take(rows)
         for row, call in enumerate(_records(calls), rows.start):
             arguments = {"id": row, "thread": call["thread"]}
-            if call["queue"] != NONE:
-                arguments["queue"] = call["queue"]
+            arguments |= {key: call[key] for key in ("queue", "frame") if call[key] != NONE}
             if call["status"]:
                 arguments["status"] = call["status"]
             if row in self.saw:

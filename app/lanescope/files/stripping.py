@@ -5,11 +5,15 @@ from dataclasses import is_dataclass, replace
 from enum import Enum
 from typing import Any
 
+import numpy as np
 from msgspec import Struct, structs
 
-from lanescope.trace.api_trace import Commands, Program
+from lanescope.importers.python_stacks import frame_in
+from lanescope.trace.api_trace import Calls, Commands, Program
 from lanescope.trace.kernels import ArgumentBytes, ArgumentLists, Arguments
 from lanescope.trace.model import Trace
+from lanescope.trace.stacks import Frames
+from lanescope.trace.table import Table
 
 # The folders of a path: absolute, from home, from here, or on Windows. Its last part stays.
 _FOLDERS = re.compile(
@@ -31,7 +35,9 @@ def strip(trace: Trace) -> Trace:
         details={},
         made_by=without_folders(trace.made_by),
         problems=_without_paths(trace.problems),
-        names=[without_folders(name) for name in trace.names],
+        names=_names_without_stacks(trace),
+        frames=Frames(),
+        calls=Calls(**{k: v for k, v in trace.calls.given.items() if k != "frame"}),
         devices=_without_paths(trace.devices),
         queues=_without_paths(trace.queues),
         threads=_without_paths(trace.threads),
@@ -47,6 +53,20 @@ def strip(trace: Trace) -> Trace:
         payloads=[],
         dispatches=[],
     )
+
+
+def _names_without_stacks(trace: Trace) -> list[str]:
+    """Other profilers draw Python's frames as calls, which stay, but not under their names."""
+    used = np.zeros(len(trace.names) + 1, np.bool_)  # The last is for NONE.
+    for table in vars(trace).values():
+        if isinstance(table, Table) and table is not trace.frames:
+            for name, column in table.given.items():
+                if table.schema[name].into == "names":
+                    used[column] = True
+    return [
+        "" if not is_used else "Python" if frame_in(name) else without_folders(name)
+        for name, is_used in zip(trace.names, used[:-1], strict=True)
+    ]
 
 
 def _without_paths(value: Any) -> Any:

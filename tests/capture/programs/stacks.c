@@ -51,7 +51,7 @@ static void deep(void) {
 static void kinds(void) {
     cl_mem buffer = clCreateBuffer(context, 0, BYTES, NULL, NULL); /* allocate */
     cl_kernel kernel = adder(buffer, buffer, 1);
-    size_t items = N + 64;
+    size_t items = N + 1;
     OK(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, BYTES, numbers, NO_EVENTS)); /* write */
     if (arguments[2])
         OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, NO_EVENTS)); /* launch */
@@ -67,6 +67,32 @@ static void plugins(void) {
         finish(queue); /* plugin */
         dlclose(plugin);
     }
+}
+
+/* Independent kernels, with a wait after each: the program's, or that of a runtime. */
+static void serial(void) {
+    void *runtime = arguments[2] ? dlopen(arguments[2], RTLD_NOW) : NULL;
+    void (*run)(cl_command_queue, cl_kernel) = runtime ? dlsym(runtime, "run_and_wait") : NULL;
+    cl_kernel kernels[6];
+    for (int i = 0; i < 6; i++)
+        kernels[i] = spinner(10000000);
+    for (int i = 0; i < 6; i++) {
+        if (run) {
+            run(queue, kernels[i]); /* runs */
+        } else {
+            launch(queue, kernels[i], 1, NULL, NULL);
+            OK(clFinish(queue)); /* own wait */
+        }
+    }
+}
+
+static void unordered(void) {
+    cl_mem buffer = clCreateBuffer(context, 0, BYTES, NULL, NULL); /* shared */
+    cl_command_queue other = new_queue(0);
+    static int copy[N];
+    OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, BYTES, numbers, NO_EVENTS));
+    OK(clEnqueueReadBuffer(other, buffer, CL_TRUE, 0, BYTES, copy, NO_EVENTS)); /* too soon */
+    OK(clFinish(queue));
 }
 
 static void forked(void) {
@@ -97,8 +123,8 @@ static void threads(void) {
 
 int main(int count, char **words) {
     (void)count;
-    const struct scenario scenarios[] = {SCENARIO(frames),  SCENARIO(deep),   SCENARIO(kinds),
-                                         SCENARIO(plugins), SCENARIO(forked), SCENARIO(threads),
-                                         {NULL, NULL}};
+    const struct scenario scenarios[] = {SCENARIO(frames),  SCENARIO(deep),      SCENARIO(kinds),
+                                         SCENARIO(plugins), SCENARIO(forked),    SCENARIO(threads),
+                                         SCENARIO(serial),  SCENARIO(unordered), {NULL, NULL}};
     return run_scenario(scenarios, words);
 }

@@ -9,6 +9,11 @@ void finish(cl_command_queue queue) {
     started = clFinish(queue); /* helper */
 }
 
+void run_and_wait(cl_command_queue queue, cl_kernel kernel) {
+    clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){1}, &(size_t){1}, 0, NULL, NULL);
+    started = clFinish(queue); /* waits */
+}
+
 void open_later(cl_command_queue queue, cl_event gate) {
     for (started = 1; !may_go;)
         usleep(1000);

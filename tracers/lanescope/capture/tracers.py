@@ -9,12 +9,13 @@ from lanescope.capture.drivers import Driver, opencl_loaders, registered_librari
 from lanescope.trace.errors import InputError
 
 APIS = {"opencl": "OpenCL", "level_zero": "Level Zero"}
+_RANGE_VARIABLES = ("NVTX_INJECTION64_PATH", "INTEL_LIBITTNOTIFY64")
 
 
 def add_tracers(environment: dict[str, str], program: str, scratch: Path) -> dict[str, str]:
     """Changes `environment`, and returns the APIs that cannot be traced, each with the reason."""
     with ThreadPoolExecutor() as pool:
-        builds = {name: pool.submit(library, name) for name in APIS}
+        builds = {name: pool.submit(library, name) for name in (*APIS, "ranges")}
     missing = {api: str(error) for name, api in APIS.items() if (error := builds[name].exception())}
     if len(missing) == len(APIS):
         raise InputError("; ".join(dict.fromkeys(missing.values())))
@@ -28,6 +29,9 @@ def add_tracers(environment: dict[str, str], program: str, scratch: Path) -> dic
         # A program built with the address sanitizer would refuse to start behind a preload.
         options = environment.get("ASAN_OPTIONS", "")
         environment["ASAN_OPTIONS"] = f"verify_asan_link_order=0:{options}".rstrip(":")
+    for variable in _RANGE_VARIABLES:
+        if not builds["ranges"].exception():  # A tool that the user has named stays.
+            environment.setdefault(variable, str(builds["ranges"].result()))
     return missing
 
 

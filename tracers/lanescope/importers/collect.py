@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from lanescope.evidence import problems
 from lanescope.importers.events import Damage, Events, Flows, Label, Slices, Track, Values
 from lanescope.importers.numbers import integers, nanoseconds, whole_number
+from lanescope.importers.python_stacks import CALL_STACK
 from lanescope.importers.scan import AnyEvent, Event
 from lanescope.trace.api_trace import NO_TIME
 from lanescope.trace.joins import Integers, pair_ends
@@ -23,6 +24,9 @@ AnyTable = TypeVar("AnyTable", bound=Table)
 
 TIME_ARGUMENTS = frozenset({"appended", "submitted"})
 """Keys of `args` that hold microseconds as text, or nanoseconds as an integer."""
+
+TEXT_ARGUMENTS = frozenset({CALL_STACK})
+"""Keys whose text is kept, as an index into `Events.texts`."""
 
 _NOT_DRAWN = {"i": "instant", "I": "instant", "R": "instant", "n": "instant", "C": "counter"}
 _WHOLE_POINT = re.compile(r"^(-?\d+)\.0$")
@@ -71,6 +75,7 @@ class _Collector:
         # One look-up for each event is the cheapest: its category, name, process and thread.
         self.kinds, self.flow_kinds = Numbering(), Numbering()
         self.stacks, self.flow_ids = Numbering(), Numbering()
+        self.texts = Numbering()
         self.slices: list[Slices] = []  # until the end, `label` holds the kind
         self.slice_count = 0
         self.flows: list[Flows] = []
@@ -172,6 +177,8 @@ class _Collector:
             values = list(map(dict.get, arguments, repeat(key)))
             if key in TIME_ARGUMENTS:
                 values = [int(nanoseconds([v])[0]) if type(v) is str else v for v in values]
+            elif key in TEXT_ARGUMENTS:
+                values = [self.texts[v] if type(v) is str else None for v in values]
             row, value = integers(rows, values)
             self.arguments[key].append(Values(row=row, value=value))
 
@@ -232,6 +239,7 @@ class _Collector:
             arguments={
                 key: _by_row(_drain(Values, parts)) for key, parts in self.arguments.items()
             },
+            texts=list(map(str, self.texts)),
             thread_names=self.thread_names,
             process_names=self.process_names,
             notes=dict(self.notes),

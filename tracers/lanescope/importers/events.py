@@ -76,6 +76,7 @@ class Events:
     flows: Flows
     families: list[str]  # the flows' categories
     arguments: dict[str, Values]
+    texts: list[str]  # that some arguments index
     thread_names: dict[Track, str]
     process_names: dict[str, str]
     notes: dict[str, list[dict[str, Any]]]  # the args of the other "M" events, by name

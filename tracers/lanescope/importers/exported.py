@@ -23,6 +23,7 @@ from lanescope.trace.errors import InputError
 from lanescope.trace.joins import Integers, find
 from lanescope.trace.manifest import decode
 from lanescope.trace.model import Source, Trace
+from lanescope.trace.stacks import Frames
 from lanescope.trace.table import NONE
 
 DESCRIPTION = "lanescope_trace"
@@ -54,8 +55,20 @@ COMMAND_COLUMNS = {
 SHAPE_TRIPLES = {"global size": "global", "local size": "local", "offset": "offset"}
 SHAPE_COLUMNS = ("dimensions", "local_bytes", "private_bytes", "registers")
 
-ARGUMENTS = ("id", "waits", "saw", "thread", "status", *COMMAND_COLUMNS)
+ARGUMENTS = ("id", "waits", "saw", "thread", "status", "frame", *COMMAND_COLUMNS)
 ARGUMENTS += (*SHAPE_TRIPLES, *SHAPE_COLUMNS)
+
+
+@dataclass
+class Frame:
+    """A row of `Frames`, with its names."""
+
+    caller: int = NONE
+    file: str = ""
+    line: int = 0
+    function: str = ""
+    module: str = ""
+    is_own: bool = False
 
 
 @dataclass
@@ -69,6 +82,7 @@ class Description:
     devices: list[Device] = field(default_factory=list)
     queues: list[Queue] = field(default_factory=list)
     threads: list[Thread] = field(default_factory=list)
+    frames: list[Frame] = field(default_factory=list)
 
 
 @dataclass
@@ -107,6 +121,7 @@ def _read(events: Events) -> Trace:
     is_command = events.labelled(lambda label: label.category in kinds)
     draft.set_calls(~is_command)
     _read_calls(draft, about.threads)
+    _read_frames(draft, about.frames)
     draft.set_commands(np.flatnonzero(is_command), lambda at: Work(at.name, kinds[at.category]))
     _read_shapes(draft)
     _read_commands(draft)
@@ -136,6 +151,23 @@ def _read_calls(draft: Draft, threads: list[Thread]) -> None:
     thread = _within(events.argument("thread", rows), len(threads))
     if (thread != NONE).all():
         trace.threads, trace.calls = threads, trace.calls.replace(thread=thread)
+
+
+def _read_frames(draft: Draft, frames: list[Frame]) -> None:
+    if not frames:
+        return
+    trace = draft.trace
+    trace.frames = Frames(
+        caller=_within(np.array([each.caller for each in frames], np.int64), len(frames)),
+        line=[max(each.line, 0) for each in frames],
+        is_own=[each.is_own for each in frames],
+        **{
+            key: [draft.names[text] if (text := getattr(each, key)) else NONE for each in frames]
+            for key in ("file", "function", "module")
+        },
+    )
+    innermost = _within(draft.events.argument("frame", draft.call_rows), len(frames))
+    trace.calls = trace.calls.replace(frame=innermost)
 
 
 def _read_shapes(draft: Draft) -> None:

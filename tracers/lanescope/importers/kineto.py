@@ -9,6 +9,7 @@ from lanescope.importers import chrome
 from lanescope.importers.draft import Draft, find_ids
 from lanescope.importers.events import Events, Label, Mask
 from lanescope.importers.numbers import whole_number
+from lanescope.importers.python_stacks import CALL_STACK, add_stacks
 from lanescope.trace.api_trace import NO_TIME, CallKind, Device, Queue, Syncs, Waits
 from lanescope.trace.joins import Integers, distinct_rows, follow, latest
 from lanescope.trace.model import Trace
@@ -17,7 +18,7 @@ from lanescope.trace.table import NONE
 _RECORD = "wait_on_cuda_event_record_corr_id"
 ARGUMENTS = (
     *chrome.ARGUMENTS,
-    *("stream", "sycl queue", "appended", "submitted", "wait_on_stream", _RECORD),
+    *("stream", "sycl queue", "appended", "submitted", "wait_on_stream", _RECORD, CALL_STACK),
 )
 
 _RUNTIME = re.compile(r"(\w+_)?(runtime|driver)", re.IGNORECASE)
@@ -46,6 +47,7 @@ def read(events: Events) -> Trace:
     _set_earlier_times(draft)
     chrome.flag_blocking_copies(draft)
     _add_synchronisation(draft, streams)
+    add_stacks(draft)
     return draft.finished()
 
 

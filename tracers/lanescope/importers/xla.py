@@ -8,6 +8,7 @@ from lanescope.importers import chrome
 from lanescope.importers.api_names import Work, copy_kind
 from lanescope.importers.draft import Draft
 from lanescope.importers.events import Events, Label, Track
+from lanescope.importers.python_stacks import add_stacks
 from lanescope.trace.api_trace import CommandKind, Device, Queue
 from lanescope.trace.model import Trace
 
@@ -59,6 +60,7 @@ def read(events: Events) -> Trace:
     chrome.set_sizes(draft, draft.command_rows)
     draft.set_queues_by_track([stream_of(track) for track in events.tracks], make)
     chrome.link(draft, lambda label: True, "correlation_id")
+    add_stacks(draft)
     return draft.finished()
 
 

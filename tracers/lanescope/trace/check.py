@@ -37,6 +37,7 @@ def check_trace(trace: Trace) -> None:
     check_indexes(trace, _NEEDED)
     within("epoch_ns", trace.epoch_ns, -LARGEST // 2)
     within("calls.kind", trace.calls.kind, 0, max(CallKind))
+    within("frames.line", trace.frames.line)
     within("commands.kind", trace.commands.kind, 0, max(CommandKind))
     _check_times(trace.commands)
     within("shapes.dimensions", trace.shapes.dimensions, 0, 3)

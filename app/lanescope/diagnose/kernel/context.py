@@ -92,10 +92,11 @@ class KernelContext:
             work_items=tuple(self.geometry.item(lane) for lane in lanes),
             lane=int(lanes[0]) if lanes else None,
         )
-        buffer = element = None
+        buffer = element = made = None
         if allocation != NONE:
             memory = dispatch.allocations[allocation]
             buffer = memory.name
+            made = None if memory.buffer == NONE else self.trace.host_of_buffer(memory.buffer)
             evidence = replace(
                 evidence, allocation=int(allocation), memory=buffer, space=memory.space.value
             )
@@ -118,6 +119,7 @@ class KernelContext:
             line_texts=[self._text_of(code) for code in codes],
             work_items=list(evidence.work_items),
             buffer=buffer,
+            buffer_host=made,
             element=element,
         )
 

@@ -28,6 +28,7 @@ from lanescope.trace.table import NONE
 
 # Logs whose clocks were started further apart than this come from different machines.
 _OTHER_HOST_NS = 10**9
+_RANGES = b"ranges"  # in place of an API, in the log of a program's NVTX and ITT ranges
 # What a forked child may refer to in its parent's log.
 _INHERITED = (
     *("tracer", "name", "device", "engine", "queue", "buffer", "stack", "frame", "module"),
@@ -58,12 +59,14 @@ def read_logs(
         else:
             logs.append(log)
             traces.append(each)
-    if not traces:
+    traced = [log for log in logs if log.header["api"] != _RANGES]
+    if not traced:
         return Trace(Source.RECORDED, problems=damaged)
 
     trace = _join_processes(logs, traces)
-    trace.title = logs[0].program_name
-    trace.made_by = f"Lanescope's {' and '.join(sorted({each.made_by for each in traces}))} tracer"
+    trace.title = traced[0].program_name
+    apis = sorted({each.made_by for each in traces if each.made_by})
+    trace.made_by = f"Lanescope's {' and '.join(apis)} tracer"
     trace.problems += damaged + _no_launches(trace, untraced)
     for number, queue in enumerate(trace.queues):
         queue.name = f"{queue.name} {number}"
@@ -98,9 +101,21 @@ def _join_processes(logs: list[Log], traces: list[Trace]) -> Trace:
     keys = [_device_keys(log, host) for log, host in zip(logs, hosts, strict=True)]
     whole = join(traces, [host - zero for host in hosts], keys)
     whole.epoch_ns = zero
+    _join_threads(whole, [h for t, h in zip(traces, hosts, strict=True) for _ in t.threads])
     if len(set(hosts)) > 1:
         whole.problems.append(Problem.of(problems.SeveralMachines()))
     return whole
+
+
+def _join_threads(trace: Trace, hosts: list[int]) -> None:
+    """A thread is in the log of each API that it calls, and in that of ranges."""
+    keys = [
+        (host, t.process, t.thread, t.name) for host, t in zip(hosts, trace.threads, strict=True)
+    ]
+    threads = dict(zip(keys, trace.threads, strict=True))
+    rows = {key: row for row, key in enumerate(threads)}
+    moved = follow(trace.calls.thread, np.array([rows[key] for key in keys]))
+    trace.threads, trace.calls = list(threads.values()), trace.calls.replace(thread=moved)
 
 
 def _inherit(log: Log, parent: Log | None) -> None:

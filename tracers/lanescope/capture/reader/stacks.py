@@ -95,6 +95,7 @@ def _native_frames(log: Log, logged: list[metadata.Frame]) -> dict[int, list[Fra
         functions = symbols.functions_at(path, addresses) if readable else {}
         # A library's lines are not the user's to change, and can take seconds to read.
         lines = source_lines.lines_at(path, addresses) if readable and is_own else {}
+        is_own &= bool(lines) or path == executable  # The line that called it says more.
         for frame in frames:
             bare = HostLine(None, None, functions.get(frame.address), path)
             found[frame.id] = [

@@ -37,12 +37,23 @@ class Serialisation(Evidence, frozen=True):
     kernels: SerialKernels
 
 
+class Caller(Struct, frozen=True):
+    """Without a runtime, it is the user's own code."""
+
+    runtime: str = ""  # that called the API
+    library: str = ""  # that the user's code called, and its function
+    function: str = ""
+    own_library: str = ""  # where the user's code that waited is not in the program itself
+    with_launch: bool = False  # The same line of the user's launched the kernels.
+
+
 class HostSync(Serialisation, frozen=True, tag="host-sync"):
     waits: int
     functions: Commonest
     synchronous_queue: bool
     one_queue: bool
     threads_take_turns: bool
+    caller: Caller | None = None  # of the waits, where there are stacks
 
 
 class InOrderQueue(Serialisation, frozen=True, tag="in-order-queue"):

@@ -2,6 +2,7 @@
 
 from lanescope.evidence.queues import serialisation as evidence
 from lanescope.wording.dialects import CUDA, GENERIC, LEVEL_ZERO, OPENCL, Dialect
+from lanescope.wording.names import short
 from lanescope.wording.phrases import capitalised, times
 from lanescope.wording.queues.phrases import listed, named, queue_of, says
 from lanescope.wording.renderer import Words, words
@@ -83,9 +84,34 @@ def _host_sync(found: evidence.HostSync, dialect: Dialect) -> Words:
         dialect,
         "The host waits after each kernel",
         "The host submitted the next only after it had waited for the last, "
-        f"{times(found.waits)}, in {where}.",
-        f"{fix} If your code makes no such call, a runtime above the API makes it for you.",
+        f"{times(found.waits)}, in {where}.{_who_waited(found.caller)}",
+        _fix_for(found.caller, fix),
     )
+
+
+def _who_waited(caller: evidence.Caller | None) -> str:
+    if caller is None:
+        return ""
+    if not caller.runtime:
+        return caller.own_library and f" That call is in {caller.own_library}."
+    inside = short(caller.function)
+    if caller.library != caller.runtime:
+        inside = f"{caller.library}'s {inside}" if inside else caller.library
+    made = f" {caller.runtime} made that call{inside and f', inside {inside}'}"
+    if caller.with_launch:
+        return f"{made}, behind the program's back: the line that launches a kernel also waits."
+    return f"{made}, which the program called."
+
+
+def _fix_for(caller: evidence.Caller | None, fix: str) -> str:
+    if caller is None:
+        return f"{fix} If your code makes no such call, a runtime above the API makes it for you."
+    if not caller.runtime:
+        return fix
+    first = f"Make that call to {caller.library} once, after the last launch."
+    if caller.with_launch:
+        first = f"Launch with a call or a setting of {caller.library} that does not wait."
+    return f"{first} In the API's terms: {fix}"
 
 
 _A_QUEUE_EACH = {

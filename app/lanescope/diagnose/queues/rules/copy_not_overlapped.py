@@ -99,6 +99,7 @@ def _finding(analysis: Analysis, turns: _Turns) -> Finding:
         caveats,
         analysis.dialect_of(turns.transfer[0]),
         commands=involved,
+        blamed=turns.transfer,
         saving_ns=sum(plan.most_saved_ns() for plan in plans(analysis, remedy, analysis.work.ids)),
         count=len(turns),
         remedy=remedy,

@@ -65,6 +65,7 @@ def find(analysis: Analysis) -> Iterator[Finding]:
         [each for each in doubts if each is not None],
         analysis.dialect_of(commands[worst]),
         commands=distinct(np.concatenate([commands, blocked.head, blocked.awaited[beside]])),
+        blamed=[commands[worst]],
         saving_ns=min(saving_ns, IntervalSet(*span).total_ns),
         count=len(commands),
         remedy=Overlap(analysis.device[commands], from_ns, to_ns, pinned=blocked.awaited),

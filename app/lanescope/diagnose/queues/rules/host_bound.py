@@ -85,6 +85,7 @@ def find(analysis: Analysis) -> Iterator[Finding]:
         saving_ns=lost_ns,
         count=len(gaps),
         calls=chores,
+        blamed=[] if chore else [worst],
         remedy=Cut(to_ns - pauses_ns, to_ns),
     )
 

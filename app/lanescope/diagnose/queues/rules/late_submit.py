@@ -48,6 +48,7 @@ def find(analysis: Analysis) -> Iterator[Finding]:
         [] if analysis.trace.has_every_call else [CallsMayBeMissing()],
         analysis.dialect_of(worst),
         commands=commands,
+        blamed=[worst],
         saving_ns=int(delays_ns.sum()),
         count=len(commands),
         remedy=Cut(from_ns, to_ns),

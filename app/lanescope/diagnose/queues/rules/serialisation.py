@@ -8,6 +8,7 @@ import numpy as np
 from lanescope.diagnose import thresholds
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.queues.analysis import Analysis
+from lanescope.diagnose.queues.callers import caller_of_waits
 from lanescope.diagnose.queues.host import is_poll
 from lanescope.diagnose.queues.pairs import pairs_of
 from lanescope.diagnose.queues.serial import Serial, doubt_of_room
@@ -49,6 +50,7 @@ def _host_sync(analysis: Analysis, serial: Serial) -> Iterator[Finding]:
         and analysis.trace.queues[queue].synchronous,
         one_queue=bool(serial.same_queue.all()),
         threads_take_turns=bool((before != after).mean() > 0.5),
+        caller=caller_of_waits(analysis.trace, calls, serial.commands),
     )
     polled = is_poll(analysis.trace, calls).any()
     finding = _finding(analysis, serial, found, evidence.PollsUnseen() if polled else None)
@@ -68,7 +70,9 @@ def _in_order_queue(analysis: Analysis, serial: Serial) -> Iterator[Finding]:
 
 def _false_dependency(analysis: Analysis, serial: Serial) -> Iterator[Finding]:
     by_barrier = bool(serial.same_queue[0]) and serial.later[0] not in analysis.events.after
-    yield _finding(analysis, serial, evidence.FalseDependency(serial.kernels, by_barrier))
+    finding = _finding(analysis, serial, evidence.FalseDependency(serial.kernels, by_barrier))
+    finding.blamed = serial.later
+    yield finding
 
 
 def _shared_engine(analysis: Analysis, serial: Serial) -> Iterator[Finding]:

@@ -138,7 +138,9 @@ def _finding(
         analysis.dialect_of(second),
         commands=commands,
         count=pairs,
+        blamed=[second],
         buffer=buffer,
+        buffer_host=trace.host_of_buffer(trace.uses.buffer[first_use]),
         kernel=analysis.only_kernel(commands),
     )
 
