@@ -13,9 +13,9 @@ from PySide6.QtCore import QPointF
 from lanescope.gui.dialogs.check import CheckDialog
 from lanescope.gui.host import view as host_view
 from lanescope.session.host_code import MAX_SOURCE_BYTES, stack_of
-from lanescope.trace.api_trace import Device, Queue
+from lanescope.trace.api_trace import CallKind, Device, Queue
 from lanescope.trace.stacks import Frames
-from tests.diagnose.test_profile import RUN
+from tests.diagnose.test_profile import KERNEL, RUN, trace_of
 from tests.gui.driving import (
     MS,
     button,
@@ -106,6 +106,19 @@ def test_the_time_is_limited_to_a_range_or_to_the_steady_state(window):
     window.context.flush()
     assert not view.steady.isChecked()
     assert [each.words[0] for each in view.bars] == ["Kernels", "blur"]
+
+
+def test_a_programs_ranges_have_rows_of_their_own_and_limit_the_time(window):
+    calls = [("frame", 0, 90), ("filter", 5, 50), ("clSetKernelArg", 6, 8)]
+    trace = trace_of([(KERNEL, "blur", 10, 70)], [(CallKind.OTHER, *each) for each in calls])
+    opened(window, trace)
+    host = window.workspace.views["timeline"].canvas.chart.groups[0]
+    rows = [(track.note, [row.ids.tolist() for row in track.rows]) for track in host.tracks]
+    assert rows == [("ranges", [[0], [1]]), ("", [[2]])]
+    window.context.cursor.jump(call=1)
+    window.context.flush()
+    click(window, button(window.workspace.views["details"], "Only this range"))
+    assert bar(window, "blur").subject.time_ns == 40
 
 
 def test_a_file_is_read_only_when_its_path_is_clicked(window, tmp_path, monkeypatch):

@@ -7,6 +7,7 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.diagnose.ranges import own_ranges
 from lanescope.diagnose.summary import command_devices
 from lanescope.gui.timeline.spans import (
     MAX_TIME,
@@ -40,6 +41,7 @@ _MAX_FOLDED_ROWS = 12
 _MOST_SORTED_TWICE = 500_000
 _MANY_TRACKS = 24
 _MANY_THREADS = 3
+_DEEPEST = 4  # nesting of a thread's ranges that starts unfolded
 
 
 class RowsBy(StrEnum):
@@ -147,7 +149,15 @@ def _host(trace: Trace, options: Options) -> Group:
         note = f"the one of {note} that submits most"
     titles = [("Unknown thread", "")]
     titles += [(each.name, f"PID {each.process}" * (processes > 1)) for each in trace.threads]
-    tracks = [_track(*titles[key], Holds.CALLS, _take(placed, at), 2) for key, at in threads]
+    tracks = []
+    for key, at in threads:
+        (name, process), mine = titles[key], _take(placed, at)
+        is_range = own_ranges(trace)[mine.ids]
+        if is_range.any():
+            ranges = _take(mine, is_range)
+            tracks.append(_track(name, f"ranges {process}".strip(), Holds.CALLS, ranges, _DEEPEST))
+        if not is_range.all():
+            tracks.append(_track(name, process, Holds.CALLS, _take(mine, ~is_range), 2))
     return Group("host", "Host", note, tracks, folded)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtGui import QColor
 
+from lanescope.diagnose.ranges import own_ranges
 from lanescope.gui.context import Context
 from lanescope.gui.theme import mix, theme
 from lanescope.gui.timeline.build import call_kinds
@@ -39,11 +40,15 @@ def call_colour(kind: CallKind) -> QColor:
     return mix(look.panel, tint, share)
 
 
+def range_colour(number: int) -> QColor:
+    return mix(theme().panel, theme().series_colour(number), 0.28)
+
+
 class Colours:
     """Made anew for each trace and theme.
 
-    `palette` holds the kernels' series, transfers, other commands and each kind of call; and then
-    all of those again, dimmed.
+    `palette` holds the kernels' series, transfers, other commands, each kind of call and the
+    ranges' series; and then all of those again, dimmed.
     """
 
     def __init__(self, context: Context, trace: Trace) -> None:
@@ -53,6 +58,8 @@ class Colours:
         self._transfer = len(look.series)
         self._first_call = self._transfer + 2
         plain = [*look.series, look.transfer, look.faint, *map(call_colour, CallKind)]
+        self._first_range = len(plain)
+        plain += [range_colour(number) for number in range(len(look.series))]
         self._dimmed = len(plain)
         self.palette = plain + [mix(colour, look.panel, _DIMMED) for colour in plain]
         self.packed = np.array([colour.rgb() & 0xFFFFFF for colour in self.palette], np.uint32)
@@ -61,6 +68,9 @@ class Colours:
         """Indexes into `palette`."""
         if holds == Holds.CALLS:
             colours = call_kinds(self._trace)[ids].astype(np.int16) + self._first_call
+            is_range = own_ranges(self._trace)[ids]
+            by_name = self._trace.calls.name[ids[is_range]] % self._transfer
+            colours[is_range] = self._first_range + by_name
             picked = emphasis.calls if emphasis else None
         else:
             colours = self._of_commands(ids)
