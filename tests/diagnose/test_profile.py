@@ -87,6 +87,14 @@ def test_kernels_and_lines_by_falling_time():
     ]
 
 
+def test_a_kernel_names_the_line_that_launches_most_of_it():
+    launches = [(KERNEL, "a", 0, 30, 0), (KERNEL, "a", 30, 50, 1), (KERNEL, "a", 50, 70, 1)]
+    trace = trace_of(launches, [(CallKind.ENQUEUE, "enqueue", 0, 1, line) for line in (3, 4)])
+    assert [(each.host.line, each.lines) for each in profile(trace).kernels] == [(4, 2)]
+    assert [(each.host.line, each.lines) for each in profile(trace, (0, 9)).kernels] == [(3, 1)]
+    assert profile(trace, (900, 999)).kernels == []
+
+
 def test_a_stack_that_is_a_circle_has_no_line():
     assert Frames(caller=[1, 0, 0], is_own=[False, False, True]).own().tolist() == [-1, -1, 2]
 

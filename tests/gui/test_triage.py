@@ -172,7 +172,8 @@ def test_only_regular_text_of_bounded_size_is_shown(window, tmp_path, make, why)
 
 
 def test_a_stack_that_is_a_circle_is_followed_once():
-    assert len(stack_of(replace(RUN, frames=Frames(caller=[1, 0] * 10)), 0)) == 2
+    (alike,) = stack_of(replace(RUN, frames=Frames(caller=[1, 0] * 10)), 0)
+    assert alike.repeats == 2
 
 
 def test_a_name_is_short_and_its_raw_form_is_found_and_in_the_tooltip(window):

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from lanescope.cli.prose import BOLD, DIM, styled
 from lanescope.cli.terminal import printable
-from lanescope.diagnose.profile import ACTIVITIES, Profile
+from lanescope.diagnose.profile import ACTIVITIES, KernelTime, Profile
 from lanescope.diagnose.steady import SteadyState
 from lanescope.diagnose.thresholds import SLIGHT_SHARE
-from lanescope.wording.hosts import format_host
+from lanescope.wording.hosts import format_host, format_place
 from lanescope.wording.names import short
 from lanescope.wording.units import counted, duration, percentage
 
@@ -33,10 +33,7 @@ def print_time(profile: Profile, is_whole: bool, loop: SteadyState | None, in_fu
         _Row(ns, ns / whole_ns, f"{ACTIVITIES[key]:<22}{'#' * round(_BAR * ns / whole_ns)}")
         for key, ns in profile.ranked_activities
     ]
-    kernels = [
-        _Row(k.time_ns, k.share, f"{k.label}, {counted(k.launches, 'launch', 'launches')}")
-        for k in profile.kernels
-    ]
+    kernels = [_Row(each.time_ns, each.share, _kernel(each)) for each in profile.kernels]
     sites = [
         _Row(s.time_ns, s.time_ns / whole_ns, f"{format_host(*s.host)}: {short(s.mostly)}")
         for s in profile.call_sites
@@ -47,6 +44,13 @@ def print_time(profile: Profile, is_whole: bool, loop: SteadyState | None, in_fu
     if loop and is_whole:
         lasted = duration(loop.to_ns - loop.from_ns)
         print(styled(f"  --steady gives the main loop alone: {lasted}, in {loop.extent}.", DIM))
+
+
+def _kernel(kernel: KernelTime) -> str:
+    text = f"{kernel.label}, {counted(kernel.launches, 'launch', 'launches')}"
+    if kernel.host:
+        text += f" from {format_place(*kernel.host)}"
+    return text + (f" and {counted(kernel.lines - 1, 'other line')}" if kernel.lines > 1 else "")
 
 
 def _table(title: str, remark: str, rows: list[_Row], in_full: bool) -> None:

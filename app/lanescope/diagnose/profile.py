@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lanescope.diagnose.summary import covered_ns
-from lanescope.diagnose.totals import clipped, totals
+from lanescope.diagnose.totals import Totals, clipped, totals
 from lanescope.trace.api_trace import NO_TIME, CallKind, CommandFlag, CommandKind
 from lanescope.trace.arrays import Bools, Ints
 from lanescope.trace.joins import distinct_rows, follow
@@ -26,6 +26,7 @@ ACTIVITIES = {
 }
 """By key in JSON. An instant counts for the first that is going on, so they add up to the whole."""
 
+_KERNEL_KEYS = ("name", "label", "launches", "time_ns", "share")  # in JSON
 _CALLS = {
     "building": (CallKind.BUILD,),
     "allocating": (CallKind.ALLOCATE, CallKind.RELEASE),
@@ -41,6 +42,8 @@ class KernelTime:
     time_ns: int
     share: float  # of all kernels' time
     code: int  # tells its program from others that have the name
+    host: HostLine | None = None  # the line whose launches of it took longest
+    lines: int = 0  # how many launch it
 
 
 @dataclass
@@ -84,7 +87,7 @@ class Profile:
         return {
             "time": {"from_ns": self.from_ns, "to_ns": self.to_ns, **time},
             "kernels": [
-                {key: value for key, value in asdict(each).items() if key != "code"}
+                {key: value for key, value in asdict(each).items() if key in _KERNEL_KEYS}
                 for each in self.kernels
             ],
             "call_sites": sites,
@@ -142,6 +145,7 @@ def _kernels(trace: Trace) -> list[KernelTime]:
     rows = np.flatnonzero(each.is_kernel)
     rows = rows[np.argsort(-each.total_ns[rows], kind="stable")]
     whole_ns = max(int(each.total_ns[rows].sum()), 1)
+    hosts = _launching_lines(trace, each) if len(trace.frames) else {}
     return [
         KernelTime(
             each.names[row],
@@ -150,9 +154,32 @@ def _kernels(trace: Trace) -> list[KernelTime]:
             ns,
             ns / whole_ns,
             each.codes[row],
+            *hosts.get(row, (None, 0)),
         )
         for row, ns in zip(rows.tolist(), each.total_ns[rows].tolist(), strict=True)
     ]
+
+
+def _sites(trace: Trace) -> tuple[Ints, Ints]:
+    """A frame for each distinct line, and for each call the user's line among those, or NONE."""
+    frames = trace.frames
+    firsts, site_of_frame = distinct_rows(frames.file, frames.line, frames.function, frames.module)
+    return firsts, follow(follow(trace.calls.frame, trace.own_frames), site_of_frame)
+
+
+def _launching_lines(trace: Trace, each: Totals) -> dict[int, tuple[HostLine, int]]:
+    """By row: the line that accounts for most of its time, and the number of its lines."""
+    frames, site_of_call = _sites(trace)
+    site = follow(trace.origin_calls[each.commands], site_of_call)
+    known = site != NONE
+    rows, site, commands = each.rows[known], site[known], each.commands[known]
+    firsts, pair = distinct_rows(rows, site)
+    spent_ns = np.bincount(
+        pair, trace.commands.end_ns[commands] - trace.commands.start_ns[commands]
+    )
+    firsts, counts = firsts[np.argsort(spent_ns, kind="stable")], np.bincount(rows[firsts])
+    most = dict(zip(rows[firsts].tolist(), frames[site[firsts]].tolist(), strict=True))
+    return {row: (trace.host_line(frame), int(counts[row])) for row, frame in most.items()}
 
 
 def _call_sites(
@@ -160,9 +187,8 @@ def _call_sites(
 ) -> list[CallSite]:
     from lanescope.diagnose.queues.intervals import IntervalSet
 
-    frames, calls, commands = trace.frames, trace.calls, trace.commands
-    firsts, site_of_frame = distinct_rows(frames.file, frames.line, frames.function, frames.module)
-    site = follow(follow(calls.frame, trace.own_frames), site_of_frame)
+    calls, commands = trace.calls, trace.commands
+    firsts, site = _sites(trace)
     call_ns, device_ns = (end - start for start, end in (call_times, command_times))
     made = call_ns > 0
     # A wait's time is the commands' own, which count where they were enqueued.

@@ -25,6 +25,8 @@ class Totals:
     total_ns: NDArray[np.int64]
     least_ns: NDArray[np.int64]
     most_ns: NDArray[np.int64]
+    commands: NDArray[np.int64]  # that were counted
+    rows: NDArray[np.int64]  # of each of those
 
 
 def clipped(trace: Trace, time_range: tuple[int, int] | None) -> Trace:
@@ -58,4 +60,15 @@ def totals(trace: Trace) -> Totals:
         short(name) + ("" if sharing[name] == 1 or code == NONE else f" (program {code + 1})")
         for name, code in zip(names, codes, strict=True)
     ]
-    return Totals(names, labels, codes, is_kernel, np.bincount(row), total, least, most)
+    return Totals(
+        names,
+        labels,
+        codes,
+        is_kernel,
+        np.bincount(row),
+        total,
+        least,
+        most,
+        np.flatnonzero(counted),
+        row,
+    )

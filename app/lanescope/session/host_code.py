@@ -1,5 +1,6 @@
 """A call's stack, and the local files that its frames name."""
 
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ _DEEPEST = 256
 class StackFrame(NamedTuple):
     line: HostLine
     is_own: bool
+    repeats: int  # recursion does, and a library without symbols
 
 
 def stack_of(trace: Trace, call: int) -> list[StackFrame]:
@@ -25,7 +27,8 @@ def stack_of(trace: Trace, call: int) -> list[StackFrame]:
     while row != NONE and row not in rows and len(rows) < _DEEPEST:
         rows[row] = None
         row = int(trace.frames.caller[row])
-    return [StackFrame(trace.host_line(row), bool(trace.frames.is_own[row])) for row in rows]
+    alike = groupby((trace.host_line(row), bool(trace.frames.is_own[row])) for row in rows)
+    return [StackFrame(line, is_own, len(list(run))) for (line, is_own), run in alike]
 
 
 def read_source(name: str) -> list[str]:

@@ -5,6 +5,13 @@ from pathlib import PurePath
 from lanescope.wording.names import short
 
 
+def format_place(
+    file: str | None, line: int | None, function: str | None, module: str | None
+) -> str:
+    """As `format_host`, but with the function only if there is no file."""
+    return format_host(file, line, None if file else function, module)
+
+
 def format_host(
     file: str | None, line: int | None, function: str | None, module: str | None
 ) -> str:

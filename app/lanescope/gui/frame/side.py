@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QBoxLayout, QLayout, QSizePolicy, QWidget
+from PySide6.QtWidgets import QBoxLayout, QLayout, QWidget
 
 from lanescope.diagnose.checking import mismatches
 from lanescope.diagnose.finding import Finding
@@ -17,6 +17,7 @@ from lanescope.gui.describe import command_title, host_facts
 from lanescope.gui.frame.verdicts import group_entry, outcome_card
 from lanescope.gui.inspector.command import VERDICT_COLOURS
 from lanescope.gui.inspector.parts import problem_entry
+from lanescope.gui.theme import theme
 from lanescope.gui.view import View
 from lanescope.gui.widgets import (
     STRETCH,
@@ -39,7 +40,7 @@ from lanescope.replay.cursor import Change
 from lanescope.trace.api_trace import Problem
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.table import NONE
-from lanescope.wording.hosts import format_host
+from lanescope.wording.hosts import format_place
 from lanescope.wording.units import counted, size
 
 _AT_FIRST = 8  # rows in a section; each "more" adds four times as many
@@ -240,13 +241,12 @@ class SidePanel(View):
         note = label(size(int(trace.buffers.size_bytes[buffer])), "small")
         name = Elided(trace.buffer_name(buffer)[:200])
         host = trace.host_of_buffer(buffer)
-        place = format_host(host.file, host.line, None, host.module)[:200] if host else ""
-        aside = Elided(
-            "  ".join(filter(None, (_alias(trace, buffer), place))), "small", middle=True
-        )
-        aside.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        layout = _line(Glyph("memory", size=14), name, aside, note)
-        layout.setStretchFactor(aside, 100)  # it has what the name leaves
+        layout = _line(Glyph("memory", size=14), name, Elided(_alias(trace, buffer), "small"), note)
+        if host is not None:
+            place = Elided(format_place(*host)[:200], "small")
+            place.setContentsMargins(theme().px(14) + 15, 0, 0, 3)
+            layout.setContentsMargins(8, 3, 7, 0)
+            layout = column(layout, place, spacing=0)
         entry = self._entry(
             Region(buffer), layout, lambda: self.context.session.show_region(Region(buffer))
         )

@@ -9,7 +9,7 @@ from lanescope.gui.theme import SEVERITY_COLOURS, SEVERITY_ICONS
 from lanescope.gui.widgets import STRETCH, Glyph, column, frame, label, list_entry, prose, row
 from lanescope.trace.model import Trace
 from lanescope.wording import render
-from lanescope.wording.hosts import format_host
+from lanescope.wording.hosts import format_place
 from lanescope.wording.names import short
 from lanescope.wording.phrases import shortened
 from lanescope.wording.units import duration
@@ -35,7 +35,7 @@ def group_entry(trace: Trace, group: Group) -> QLayout:
     notes = [
         shortened(short(finding.kernel), _LONGEST) if finding.kernel else finding.kind,
         f"line {finding.line}{f' and {others:,} more' if others else ''}" if finding.line else "",
-        shortened(format_host(host.file, host.line, None, host.module), _LONGEST) if host else "",
+        shortened(format_place(*host), _LONGEST) if host else "",
         f"saves ≤ {duration(finding.saving_ns)}" if finding.saving_ns else "",
     ]
     if trace.has_measured_times and group.at_stake_ns and finding.lines and not finding.saving_ns:

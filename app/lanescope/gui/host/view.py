@@ -45,8 +45,10 @@ class HostView(View):
         self.source = SourceText()
         self._path = label(role="small", wrap=True)
         self.ask = Button("Show this file", self._read)
-        self._offer = frame(row(self._path, self.ask, spacing=10, margin=8), "well")
-        self._offer.layout().setStretch(0, 1)  # type: ignore[union-attr]
+        self._path.setAlignment(Qt.AlignmentFlag.AlignVCenter)
+        offer = row(self._path, self.ask, spacing=10, margin=6)
+        offer.setStretch(0, 1)
+        self._offer = frame(offer, "well")
         self._parts = QBoxLayout(QBoxLayout.Direction.TopToBottom)
         self._parts.setContentsMargins(6, 0, 6, 2)
         self._parts.setSpacing(4)
@@ -93,6 +95,7 @@ class HostView(View):
         place = format_host(file, line, None, module)
         parts: list[QWidget] = [Elided(place[:200], "own" if each.is_own else "faint")]
         parts.append(Elided(short(function or ""), "note" if each.is_own else "faint"))
+        parts += [label(f"×{each.repeats}", "faint")] if each.repeats > 1 else []
         layout = row(*parts, STRETCH, spacing=8)
         layout.setContentsMargins(6, 0, 6, 0)
         made = Clickable(layout, partial(self._choose, index))

@@ -70,4 +70,6 @@ def _load(busy_ns: int, span_ns: int, kernel_time_ns: int) -> Facts:
 
 
 def _text(value: object) -> str:
+    if isinstance(value, dict):
+        value = [f"{name}={each}" for name, each in value.items()]
     return " ".join(map(str, value)) if isinstance(value, list) else str(value)

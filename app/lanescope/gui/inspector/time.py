@@ -31,6 +31,7 @@ from lanescope.wording.names import short
 from lanescope.wording.units import counted, duration, percentage
 
 _MOST_ROWS = 20  # in a column
+_EMPTY_WIDTH = 14
 _COLUMNS = (
     ("Activities", "share of the time", 27),
     ("Kernels", "share of kernel time", 31),
@@ -50,7 +51,8 @@ class Bar(Clickable):
         for figure, width in zip(figures, (52, 32), strict=True):
             figure.setMinimumWidth(theme().px(width))
             figure.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        name, note = Elided(words[0][:200], "prose"), Elided(words[1][:200], "small")
+        name = Elided(words[0][:200], "prose")
+        note = (Elided if isinstance(subject, CallSite) else label)(words[1][:200], "small")
         layout = row(name, note, *figures, spacing=6)
         layout.setStretch(1, 1)
         layout.setContentsMargins(6, 0, 4, 0)
@@ -81,10 +83,11 @@ class TimeView(View):
         self.controls.addWidget(self._scope)
         self.controls.addWidget(self.steady)
         self._lists = [Scroller() for _ in _COLUMNS]
-        columns = row(spacing=14)
+        columns = self._columns = row(spacing=14)
         columns.setContentsMargins(8, 0, 6, 0)
         for (title, note, width), scroller in zip(_COLUMNS, self._lists, strict=True):
-            heading = row(label(title.upper(), "heading"), Elided(note, "small"), STRETCH)
+            heading = row(label(title.upper(), "heading"), Elided(note, "small"))
+            heading.setStretch(1, 1)
             heading.setContentsMargins(7, 0, 0, 0)
             columns.addLayout(column(heading, scroller, spacing=2), width)
         self.body.addLayout(columns)
@@ -130,6 +133,7 @@ class TimeView(View):
             [self._kernel(each) for each in profile.kernels[:_MOST_ROWS]],
             [self._site(each, whole_ns) for each in sites[:_MOST_ROWS]],
         )
+        self._columns.setStretch(2, _COLUMNS[2][2] if sites else _EMPTY_WIDTH)
         self.bars = [bar for bars in lists for bar in bars]
         no_lines = "No call came from your own code."
         if not len(self.context.trace.frames):
@@ -152,7 +156,11 @@ class TimeView(View):
         words = kernel.label, f"×{kernel.launches:,}"
         bar = Bar(self.context, kernel, words, kernel.time_ns, kernel.share)
         bar.colour = self.context.kernel_colour(kernel.name)
-        bar.setToolTip(tip(kernel.name, hint=counted(kernel.launches, "launch", "launches")))
+        bar.setToolTip(
+            tip(
+                kernel.name, host_facts(kernel.host), counted(kernel.launches, "launch", "launches")
+            )
+        )
         return bar
 
     def _site(self, site: CallSite, whole_ns: int) -> Bar:
