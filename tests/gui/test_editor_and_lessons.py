@@ -299,5 +299,6 @@ def test_a_lane_is_switched_off_in_the_dispatch_in_sight(editing):
 
 def test_lessons_and_shots_name_the_views_that_there_are():
     entries = (*catalogue.VIEWS, *catalogue.PAGES)
-    assert set(lesson.VIEWS) == {entry.name for entry in entries}
+    simulated = [each for each in entries if not (each.needs_times or each.needs_stacks)]
+    assert set(lesson.VIEWS) == {entry.name for entry in simulated}
     assert set(shot.VIEWS) == {"window"} | {each.name for each in entries if not each.needs_launch}

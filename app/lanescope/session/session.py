@@ -185,7 +185,9 @@ class Session:
         """Marks its commands, and moves to its step if it has one."""
         self.tasks.cancel("hotspot")
         self.finding, self.hotspot, self._buffer = finding, None, NONE
-        self._blamed_call = blamed_call(self.trace, finding) if finding else NONE
+        self._blamed_call = (
+            blamed_call(self.trace, finding) if finding and len(self.trace.frames) else NONE
+        )
         if finding is None:
             self.cursor.move(marked=())
         else:

@@ -74,7 +74,7 @@ class CheckDialog(RecordDialog):
         if running and self._stage:
             self.progress.setValue(round(1000 * (running[0].share or 0)))
             self.state.setText(f"{self._stage}…")
-            self.go.setText("Cancel the check")
+            self.go.setText("Cancel")
 
     def _show_checked(self, checked: Checked) -> None:
         self._set_running(False)

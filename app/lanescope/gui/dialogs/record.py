@@ -21,7 +21,7 @@ from lanescope.gui.context import QtTasks
 from lanescope.gui.dialogs.form import FormDialog
 from lanescope.gui.settings import Settings
 from lanescope.gui.theme import theme
-from lanescope.gui.widgets import Button, Elided, IconButton, label, row
+from lanescope.gui.widgets import Button, IconButton, label, row
 from lanescope.session.loading import with_steps
 from lanescope.trace.errors import Cancelled
 from lanescope.trace.model import Trace
@@ -68,7 +68,7 @@ class RecordDialog(FormDialog):
         self.log.setMinimumHeight(theme().px(140))
         self.body.addWidget(self.warning)
         self.body.addWidget(self.log, 1)
-        self.state = Elided(role="muted")
+        self.state = label(role="muted")
         self.go = Button(self.VERB, self._go, primary=True)
         self._cancel = self.add_buttons(self.go, [self.state])
 
@@ -211,7 +211,7 @@ class RecordDialog(FormDialog):
     def _set_running(self, running: bool) -> None:
         self._show_progress()  # the last of the output may not be shown yet
         self.fields.setEnabled(not running)
-        self._cancel.setEnabled(not running)
+        self._cancel.setVisible(not running)
         self.state.clear()
         if running:
             self.go.setText("Stop")

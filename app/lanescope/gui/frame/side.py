@@ -243,7 +243,7 @@ class SidePanel(View):
         host = trace.host_of_buffer(buffer)
         layout = _line(Glyph("memory", size=14), name, Elided(_alias(trace, buffer), "small"), note)
         if host is not None:
-            place = Elided(format_place(*host)[:200], "small")
+            place = row(Elided(format_place(*host)[:200], "small"))
             place.setContentsMargins(theme().px(14) + 15, 0, 0, 3)
             layout.setContentsMargins(8, 3, 7, 0)
             layout = column(layout, place, spacing=0)

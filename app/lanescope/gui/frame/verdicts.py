@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QLayout, QWidget
 
+from lanescope.diagnose.finding import Severity
 from lanescope.diagnose.findings import unchecked
 from lanescope.diagnose.triage import Group
 from lanescope.evidence.checks import CheckOutcome
@@ -38,7 +39,8 @@ def group_entry(trace: Trace, group: Group) -> QLayout:
         shortened(format_place(*host), _LONGEST) if host else "",
         f"saves ≤ {duration(finding.saving_ns)}" if finding.saving_ns else "",
     ]
-    if trace.has_measured_times and group.at_stake_ns and finding.lines and not finding.saving_ns:
+    is_waste = finding.lines and finding.severity != Severity.ERROR and not finding.saving_ns
+    if trace.has_measured_times and group.at_stake_ns and is_waste:
         notes.append(f"runs for {duration(group.at_stake_ns)}")
     icon = Glyph(SEVERITY_ICONS[finding.severity], SEVERITY_COLOURS[finding.severity])
     unbroken = (note.replace(" ", "\N{NO-BREAK SPACE}") for note in notes if note)

@@ -12,8 +12,8 @@ from lanescope.gui.inspector.parts import (
     command_links,
     host_chips,
     links,
-    page,
     side_by_side,
+    stacked,
     well,
 )
 from lanescope.gui.theme import SEVERITY_COLOURS, SEVERITY_ICONS
@@ -58,13 +58,13 @@ def finding_page(context: Context, finding: Finding) -> QLayout:
         locations.append(links("Calls", calls, len(finding.calls)))
     if finding.kernel and len(finding.commands):
         locations += argument_parts(context.trace, int(finding.commands[0]))
-    return page(
-        Glyph(SEVERITY_ICONS[finding.severity], colour, 18),
-        finding.title,
-        [STRETCH, accept],
-        frame(Flow([*badges, *host_chips(context, finding.host)], gap=(6, 2))),
-        *_code(finding),
-        side_by_side(well("Evidence", finding.message), well("Fix", finding.fix)),
+    title = row(
+        Glyph(SEVERITY_ICONS[finding.severity], colour, 18), Elided(finding.title[:300], "title")
+    )
+    heading = Flow([frame(title), *badges, *host_chips(context, finding.host), accept], gap=(6, 2))
+    return stacked(
+        frame(heading),
+        side_by_side(well("Evidence", finding.message, *_code(finding)), well("Fix", finding.fix)),
         *locations,
         *_alike(context, finding),
     )
@@ -75,7 +75,7 @@ def _code(finding: Finding) -> list[QLayout]:
     if not (finding.lines and finding.line_texts):
         return []
     code = Elided(" ".join(finding.line_texts[0].split())[:300], "mono")
-    return [row(label(finding.place[-60:], "small"), code, STRETCH, spacing=8)]
+    return [row(label(f"line {finding.line}", "small"), code, STRETCH, spacing=8)]
 
 
 def _alike(context: Context, finding: Finding) -> list[QWidget]:

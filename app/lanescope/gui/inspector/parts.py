@@ -40,7 +40,11 @@ def page(icon: Glyph, title: str, beside: Sequence[QWidget | None], *parts: Part
     heading = row(icon, Elided(title[:300], "title"), *beside)
     if STRETCH not in beside:
         heading.addStretch(1)
-    layout = column(heading, *parts, STRETCH, spacing=8)
+    return stacked(heading, *parts)
+
+
+def stacked(*parts: Part) -> QBoxLayout:
+    layout = column(*parts, STRETCH, spacing=8)
     layout.setContentsMargins(14, 2, 14, 8)
     return layout
 
