@@ -30,6 +30,7 @@ COMMANDS = {
     "origin": "Show where an element's value came from.",
     "diff": "Compare two traces.",
     "drivers": "Run a program on several drivers, and compare them.",
+    "reproducer": "Write one launch as a C program, for a driver's bug tracker.",
     "occupancy": "Work out how many work-groups fit on a compute unit.",
     "export": "Write a trace as .lanescope, Perfetto's .json or .csv.",
     "merge": "Join traces that were recorded apart.",

@@ -16,7 +16,7 @@ from lanescope.rerunning.launch import (
     Pointer,
     Value,
 )
-from lanescope.sim.captured.addresses import Addresses, Words, words_at_any_byte, words_in
+from lanescope.sim.captured.addresses import Addresses, words_at_any_byte, words_in
 from lanescope.sim.captured.buffers import argument_value
 from lanescope.sim.captured.jobs import Refused, refusal, sizes_of
 from lanescope.sim.captured.program_variables import ProgramVariables
@@ -24,6 +24,7 @@ from lanescope.sim.job import ArgumentValue, LocalMemory, RealAddress
 from lanescope.spirv.includes import includes_a_file
 from lanescope.spirv.programs import module_of, spirv_of
 from lanescope.trace.api_trace import Program
+from lanescope.trace.arrays import Bytes
 from lanescope.trace.captures import Capture
 from lanescope.trace.errors import InputError
 from lanescope.trace.kernels import ArgumentKind
@@ -42,17 +43,15 @@ def launch_of(trace: Trace, command: int, api: str, vendor: str) -> Launch:
     addresses = Addresses(trace, capture)
     uses_addresses = addresses.matter()
 
-    def pointers(words: Words, stride: int) -> list[Pointer]:
-        found = addresses.among(words) if uses_addresses else np.empty(0, np.int64)
-        rows, offsets = addresses.locate(words[found])
-        return list(map(Pointer, (found * stride).tolist(), rows.tolist(), offsets.tolist()))
+    def pointers(data: Bytes | bytes) -> list[Pointer]:
+        return pointers_in(data, addresses) if uses_addresses else []
 
     memories = [
-        Memory(each.before, start, pointers(words_in(each.before), 8), each.variable)
+        Memory(each.before, start, pointers(each.before), each.variable)
         for each, start in zip(capture.snapshots, addresses.starts, strict=True)
     ]
     arguments = [
-        Value(each, pointers(words_at_any_byte(each), 1)) if isinstance(each, bytes) else each
+        Value(each, pointers(each)) if isinstance(each, bytes) else each
         for each in _arguments(trace, capture, program, addresses)
     ]
     dimensions = int(trace.shapes.dimensions[trace.commands.shape[command]]) or 3
@@ -71,27 +70,40 @@ def launch_of(trace: Trace, command: int, api: str, vendor: str) -> Launch:
     )
 
 
+def pointers_in(data: Bytes | bytes, addresses: Addresses) -> list[Pointer]:
+    """The aligned ones of memory, or those at any byte of a value."""
+    words, stride = (words_at_any_byte(data), 1) if isinstance(data, bytes) else (words_in(data), 8)
+    found = addresses.among(words)
+    rows, offsets = addresses.locate(words[found])
+    return list(map(Pointer, (found * stride).tolist(), rows.tolist(), offsets.tolist()))
+
+
 def _code(trace: Trace, program: Program, api: str, vendor: str) -> Code:
     units = program.compiled_units
     if any(includes_a_file(each.source) for each in units):
         raise Refused(refusals.IncludesFile())
+    has_variables = _has_variables(trace, program)
     if program.source and api != LEVEL_ZERO:
         sources = tuple((each.source, _for_vendor(each.options, vendor)) for each in units)
-        return Code(sources, options=_link_options(program))
+        return Code(sources, options=_link_options(program), has_variables=has_variables)
     try:
         spirv = bytes(spirv_of(program))
     except InputError as error:
         raise Refused(reruns.NoSpirv(str(error))) from None
-    try:
-        has_variables = bool(ProgramVariables(trace, NONE, module_of(program)))
-    except InputError:  # The driver may read what we cannot.
-        has_variables = True
     return Code(
         spirv=spirv,
-        options=_for_vendor(program.options, vendor) if program.spirv else "",
+        options="" if program.source else _for_vendor(program.options, vendor),
         constants=tuple((each.spec_id, bytes(each.value)) for each in program.constants),
         has_variables=has_variables,
     )
+
+
+def _has_variables(trace: Trace, program: Program) -> bool:
+    """As far as its SPIR-V tells. An OpenCL driver is asked too."""
+    try:
+        return bool(program.spirv and ProgramVariables(trace, NONE, module_of(program)))
+    except InputError:  # The driver may read what we cannot.
+        return not program.source
 
 
 def _for_vendor(options: str, vendor: str) -> str:

@@ -19,7 +19,7 @@ class Code(NamedTuple):
     spirv: bytes = b""
     options: str = ""  # for SPIR-V, or for linking several units
     constants: tuple[tuple[int, bytes], ...] = ()  # by SpecId
-    has_variables: bool = False  # at program scope; of source, only its driver knows
+    has_variables: bool = False  # at program scope
 
 
 class Pointer(NamedTuple):

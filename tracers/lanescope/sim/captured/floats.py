@@ -64,6 +64,17 @@ def within_rounding(
     return near
 
 
+def allowed_errors(expected: NDArray[Any], ulps: int, typical: float) -> NDArray[Any]:
+    """How far `within_rounding` lets a value be from each of these, in their own type."""
+    if expected.dtype == np.float16 and ulps in (USUAL_ULPS, ROUGH_ULPS):
+        ulps = _HALF_ULPS
+    limits = np.finfo(expected.dtype)
+    with np.errstate(all="ignore"):
+        ulp = np.maximum(np.spacing(abs(expected)).astype(np.float64), float(limits.eps) * typical)
+        errors = np.where(np.isfinite(ulp), np.minimum(ulps * ulp, limits.max), 0)
+    return errors.astype(expected.dtype)
+
+
 def typical_size(values: NDArray[Any]) -> float:
     sizes = abs(values[np.isfinite(values)].astype(np.float64))
     return float(np.median(sizes)) if len(sizes) else 0.0

@@ -1,0 +1,117 @@
+/* Reads the launch's files, and compares what it wrote with what is expected. */
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SAME, DIFFERENT, CANNOT_RUN }; /* the exit status */
+enum { PADDING, EXACT };              /* a byte's kind; a float's first byte has its size */
+enum { MOST_SHOWN = 8 };
+
+struct file {
+    char *data; /* with a 0 after it */
+    size_t size;
+};
+
+static char *addresses[MEMORIES + 1]; /* on the device, of those that have one */
+
+static inline struct file read_file(const char *path) {
+    FILE *stream = fopen(path, "rb");
+    if (!stream || fseek(stream, 0, SEEK_END)) {
+        perror(path);
+        exit(CANNOT_RUN);
+    }
+    struct file file = {.size = (size_t)ftell(stream)};
+    file.data = calloc(file.size + 1, 1);
+    rewind(stream);
+    if (!file.data || fread(file.data, 1, file.size, stream) != file.size) {
+        perror(path);
+        exit(CANNOT_RUN);
+    }
+    fclose(stream);
+    return file;
+}
+
+/* data/NUMBER.PART. If it holds pointers, data/NUMBER.PART.pointers has three numbers for each:
+ * where it lies, the memory that it points into, and how far in. */
+static inline struct file read_data(int number, const char *part) {
+    char path[64];
+    snprintf(path, sizeof path, "data/%d.%s", number, part);
+    struct file file = read_file(path);
+    FILE *pointers = fopen(strcat(path, ".pointers"), "r");
+    if (pointers) {
+        for (size_t at, memory, offset; fscanf(pointers, "%zu%zu%zu", &at, &memory, &offset) == 3;)
+            memcpy(file.data + at, &(char *){addresses[memory] + offset}, sizeof(char *));
+        fclose(pointers);
+    }
+    return file;
+}
+
+static inline long long integer_at(const char *at, size_t size) {
+    uint64_t bits = 0;
+    memcpy(&bits, at, size);
+    return (int64_t)(bits << (64 - 8 * size)) >> (64 - 8 * size);
+}
+
+static inline double float_at(const char *at, size_t size) {
+    union {
+        double of8;
+        float of4;
+        uint16_t of2;
+    } value;
+    memcpy(&value, at, size);
+    if (size != 2)
+        return size == 8 ? value.of8 : value.of4;
+    int exponent = value.of2 >> 10 & 31, fraction = value.of2 & 1023;
+    double half = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
+    if (exponent == 31)
+        half = fraction ? NAN : INFINITY;
+    return value.of2 >> 15 ? -half : half;
+}
+
+/* Counts the values that differ. Each float may differ by the one at its place in `tolerance`. */
+static inline size_t compare(int memory, const char *got, size_t element_size) {
+    struct file expected = read_data(memory, "expected"), kinds = read_data(memory, "kinds");
+    const char *name = read_data(memory, "name").data;
+    const char *tolerance = read_data(memory, "tolerance").data;
+    size_t wrong = 0;
+    for (size_t at = 0, size; at < expected.size; at += size) {
+        size_t index = at / element_size;
+        size = kinds.data[at] > EXACT ? (size_t)kinds.data[at] : 1;
+        if (kinds.data[at] == PADDING || !memcmp(got + at, expected.data + at, size))
+            continue;
+        if (kinds.data[at] > EXACT) {
+            double a = float_at(got + at, size), b = float_at(expected.data + at, size);
+            double allowed = float_at(tolerance + at, size);
+            if (!(fabs(a - b) <= allowed) && !(isnan(a) && isnan(b)) && wrong++ < MOST_SHOWN)
+                printf("%s[%zu] is %.9g, and should be %.9g +- %.2g\n", name, index, a, b, allowed);
+        } else {
+            size_t start = index * element_size, rest = expected.size - start;
+            size_t whole = rest < element_size ? rest : element_size;
+            if (wrong++ < MOST_SHOWN)
+                printf("%s[%zu] is %lld, and should be %lld\n", name, index,
+                       integer_at(got + start, whole), integer_at(expected.data + start, whole));
+            size = start + whole - at;
+        }
+    }
+    return wrong;
+}
+
+static inline int conclude(size_t wrong) {
+    if (wrong)
+        printf("FAIL: %zu %s\n", wrong, wrong == 1 ? "value differs" : "values differ");
+    else
+        puts("PASS");
+    return wrong ? DIFFERENT : SAME;
+}
+
+static inline void check(int status, const char *call) {
+    if (status) {
+        fprintf(stderr, "%.*s failed with error %d (%#x)\n", (int)strcspn(call, "("), call, status,
+                (unsigned)status);
+        exit(CANNOT_RUN);
+    }
+}
+
+#define CHECK(call) check((int)(call), #call)
