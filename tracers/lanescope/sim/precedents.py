@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lanescope.sim.engine import Work
-from lanescope.sim.interpreter.machine import Machine
-from lanescope.sim.interpreter.program import Exit, Segment
+from lanescope.sim.interpreter.machine import Action, Machine
+from lanescope.sim.interpreter.program import Exit, Opcode, Segment
 from lanescope.sim.interpreter.residents import LaneSet
 from lanescope.sim.interpreter.run import fill_region, keep_defined, machine_for
+from lanescope.sim.operations.operation import Value
 from lanescope.trace.lanes import Dispatch
 
 _MOST_MOVES = 2_000  # Each holds its lanes alive.
@@ -77,8 +78,11 @@ class Precedent:
             return False
         if any(segments[move.segment].exit is Exit.POLL for move in self._moves):
             return False
-        for actions in machine.actions:
+        for segment, actions in zip(segments, machine.actions, strict=True):
             actions.pop()
+            for place, op in enumerate(segment.ops):
+                if op.opcode is Opcode.BUILT_IN:
+                    actions[place] = _once_for_each_set(machine, actions[place], op.outputs[0])
         machine.residents.group_in = self._group_in
         self._parts = {name: getattr(record, name) for name in _SHARED}
         self._accessed = self.accesses.places()
@@ -124,6 +128,19 @@ class Precedent:
         for region in self.machine.regions.values():
             if not region.is_replicated:
                 region.hold(np.empty(0, np.uint8), None)
+
+
+def _once_for_each_set(machine: Machine, action: Action, register: int) -> Action:
+    """For an id, which depends on the lanes alone."""
+    values, known = machine.registers.values, dict[LaneSet, Value]()
+
+    def recall() -> None:
+        if (lanes := machine.now.lanes) not in known:
+            action()
+            known[lanes] = values[register]
+        values[register] = known[lanes]
+
+    return recall
 
 
 def _choice(machine: Machine, segment: Segment) -> bytes:

@@ -27,6 +27,8 @@ from lanescope.trace.geometry import MAX_LANES, Geometry
 from lanescope.trace.lanes import Code, Dispatch, SourceFile, Space
 from lanescope.trace.progress import Progress
 
+_geometry = lru_cache(64)(Geometry)
+
 
 def work_of(job: Job, progress: Progress) -> Work:
     """Its dispatch says all that is known before the run."""
@@ -78,7 +80,7 @@ def program_of(dispatch: Dispatch, *, keep_all: bool = False) -> Program:
 
 def _describe(job: Job, module: Module, bindings: Bindings) -> Dispatch:
     """All that is known of a dispatch before its kernel is decoded."""
-    geometry = Geometry(
+    geometry = _geometry(
         job.global_size, job.local_size, job.device.subgroup_width, job.offset, job.dimensions
     )
     if min(*job.global_size, *job.local_size) < 1:

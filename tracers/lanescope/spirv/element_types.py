@@ -36,11 +36,15 @@ def is_signed(module: Module, parameter: Parameter) -> bool | None:
 
     Kernel SPIR-V has no signed types, but debug information has, and sees through typedefs.
     """
+    return _is_signed(module, parameter.name, parameter.type_name)
+
+
+@lru_cache(256)
+def _is_signed(module: Module, name: str, type_name: str) -> bool | None:
     for variable in (*module.source_variables.values(), *module.source_values.values()):
-        same = (variable.name, variable.type_name) == (parameter.name, parameter.type_name)
-        if same and variable.signed is not None:
+        if (variable.name, variable.type_name) == (name, type_name) and variable.signed is not None:
             return variable.signed
-    return True if _SIGNED_NAME.match(parameter.type_name) else None
+    return True if _SIGNED_NAME.match(type_name) else None
 
 
 @lru_cache(256)

@@ -21,6 +21,7 @@ from numpy.typing import DTypeLike, NDArray
 from lanescope.trace.errors import InputError
 
 CHUNK_BYTES = 64 << 10
+_RECENT_CHUNKS = 16
 _LENGTH_BYTES = 4
 _CACHE_BYTES = 128 << 20
 _LEAST_CACHED = 3  # a snapshot's arrays, however large
@@ -35,6 +36,7 @@ class ChunkStore:
     def __init__(self, data: bytes | memoryview, mapping: mmap.mmap | None = None) -> None:
         self._data, self._mapping = memoryview(data), mapping
         self._bytes_read = 0
+        self._recent: dict[tuple[int, int], bytes] = {}  # One launch's output is the next's input.
 
     def __len__(self) -> int:
         return len(self._data)
@@ -56,6 +58,8 @@ class ChunkStore:
 
     def chunk(self, place: int, size: int) -> bytes | memoryview:
         """Takes no more memory than `size`, whatever its data would inflate to."""
+        if (data := self._recent.get((place, size))) is not None:
+            return data
         stored = self.record(place)[_LENGTH_BYTES:]
         if len(stored) == size:
             return stored
@@ -66,6 +70,9 @@ class ChunkStore:
             raise InputError(f"the trace is damaged: its chunk at {place:,}: {error}") from error
         if len(data) != size or not inflater.eof:
             raise InputError(f"the trace is damaged: its chunk at {place:,} has the wrong length")
+        if len(self._recent) >= _RECENT_CHUNKS:
+            self._recent.clear()
+        self._recent[place, size] = data
         return data
 
 
