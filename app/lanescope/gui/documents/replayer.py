@@ -1,4 +1,4 @@
-"""Leads from a kernel to its lanes: by going there, by replaying it, or by recording it again."""
+"""Goes to a kernel's lanes, or runs it again: in the simulator, on a driver, or by recording."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,7 +12,7 @@ from lanescope.gui.documents.opener import Opener
 from lanescope.gui.grid.view import opens_on_grid
 from lanescope.gui.settings import Settings
 from lanescope.replay.address import Address
-from lanescope.session.loading import with_steps
+from lanescope.session.loading import NamedTrace, with_steps
 from lanescope.session.session import Session
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.trace.model import Trace
@@ -21,6 +21,8 @@ from lanescope.trace.table import NONE
 from lanescope.wording.units import counted
 
 if TYPE_CHECKING:
+    from lanescope.capture.drivers import Driver
+    from lanescope.rerunning.reruns import Rerun, RerunOptions
     from lanescope.sim.captured.replaying import Replay
 
 
@@ -89,6 +91,26 @@ class Replayer:
         what = command_title(trace, options.commands[0]) if options.commands else "every capture"
         tasks = self._session.tasks
         tasks.start(f"Replaying {what}", work, partial(self._show, trace, then), key=self)
+
+    def ask_and_rerun(self) -> None:
+        from lanescope.gui.dialogs.rerun import RerunDialog
+
+        RerunDialog(self._parent, self._session.trace, self.command, self._rerun).open()
+
+    def _rerun(self, driver: "Driver", options: "RerunOptions") -> None:
+        """It runs the trace's code natively, so only the dialog may lead here."""
+        from lanescope.gui.dialogs.rerun import RerunResults
+        from lanescope.rerunning.reruns import rerun_trace
+
+        recorded = NamedTrace(self._session.trace, self._session.title)
+
+        def show(done: "Rerun") -> None:
+            sides = recorded, NamedTrace(done.trace, f"rerun on {driver.name}")
+            compare = partial(self._opener.comparison_wanted.emit, *sides, None, False)
+            RerunResults(self._parent, done, compare).open()
+
+        work = partial(rerun_trace, recorded.trace, driver, options)
+        self._session.tasks.start(f"Running on {driver.name}", work, show, key=(self, "rerun"))
 
     def record(self, *, again: bool = False) -> None:
         from lanescope.gui.dialogs.record import RecordDialog

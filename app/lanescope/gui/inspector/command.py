@@ -130,7 +130,8 @@ def _buttons(context: Context, command: int) -> list[QWidget]:
 
     capture = context.trace.capture_of(command)
     can_replay = capture is not None and not capture.refusal
-    options = [button("Choose work-groups…", "replay_with", primary=False)] if can_replay else []
+    offers = {"Rerun…": "rerun", "Choose work-groups…": "replay_with"} if can_replay else {}
+    options = [button(text, action, primary=False) for text, action in offers.items()]
     if context.trace.dispatch_of(command) is not None:
         return options
     if can_replay:
