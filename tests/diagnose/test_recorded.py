@@ -20,13 +20,14 @@ from tests.diagnose.script import kinds, only, serialisation
 from tests.support import ROOT, SAMPLES
 
 PROGRAMS = ROOT / "tests/diagnose/programs"
+LIBRARIES = {"queues": "-lOpenCL", "host_memory": "-lOpenCL", "lists": "-lze_loader"}
 
 
 @pytest.fixture(scope="module")
 def record(tmp_path_factory):
     """Records 'PROGRAM FORM [DRIVER]' once, and gives the trace and its findings."""
     folder = tmp_path_factory.mktemp("queues")
-    for name, library in (("queues", "-lOpenCL"), ("lists", "-lze_loader")):
+    for name, library in LIBRARIES.items():
         flags = ["-Wall", "-Wextra", "-Werror", "-I", SAMPLES / "sources"]
         command = ["cc", *flags, PROGRAMS / f"{name}.c", "-o", folder / name, library]
         subprocess.run(command, check=True, timeout=120)
@@ -37,16 +38,19 @@ def record(tmp_path_factory):
     test_driver = subprocess.check_output(asking, text=True, timeout=120).strip()
 
     @functools.cache
-    def run(case):
+    def run(case, *more, capture=()):
         program, form, *named = case.split()
         arguments = [str(module), form] if program == "lists" else [form]
         driver = None if program == "lists" else next(iter(named), "pocl")
-        command = ["timeout", "120", str(folder / program), *arguments]
+        command = ["timeout", "120", str(folder / program), *arguments, *more]
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("ZE_ENABLE_ALT_DRIVERS", test_driver)
             # Two workers on any machine: one leaves no room, and many are hard to fill.
             patch.setenv("POCL_MAX_PTHREAD_COUNT", "2")
-            recording = Recording(RecordOptions(command, folder / case, driver=driver))
+            output = folder / " ".join([case, *more, *capture])
+            recording = Recording(
+                RecordOptions(command, output, driver=driver, capture=list(capture))
+            )
             assert wait_passing_signals(recording) == 0
             trace = recording.finish()
         return trace, all_findings(trace)
@@ -90,7 +94,6 @@ def test_why_kernels_did_not_overlap(record, kind, confidence, faulty, repaired)
         ("tiny-commands", "of about 8 B", "queues tiny_fills", "queues one_fill"),
         ("repeated-build", "2 more times", "queues rebuild", "queues build_variants"),
         ("host-bound", "3 pauses", "queues host_between", "queues filling"),
-        ("host-bound", "clBuildProgram", "queues build_between", "queues filling"),
         ("late-submit", "not submitted", "queues unflushed oclgrind", "queues flushed oclgrind"),
         ("late-submit", "not submitted", "lists late", "lists two_indexes"),
         ("copy-not-overlapped", "96 MiB", "queues copies_in_line", "queues copies_aside"),
@@ -101,6 +104,35 @@ def test_why_kernels_did_not_overlap(record, kind, confidence, faulty, repaired)
 def test_other_faults(record, kind, words, faulty, repaired):
     assert words in only(record(faulty)[1], kind).message
     assert kind not in kinds(record(repaired)[1])
+
+
+@pytest.mark.parametrize(
+    ("form", "mistake", "confidence"),
+    [
+        ("read_map", "still-mapped", "proven"),
+        ("write_map", "still-mapped", "proven"),
+        ("changed_source", "source-changed", "proven"),
+        ("no_wait", "read-not-awaited", "likely"),
+    ],
+)
+def test_the_hosts_own_accesses(record, form, mistake, confidence):
+    finding = only(record(f"host_memory {form}", capture=("*",))[1], "host-access")
+    assert (finding.details["mistake"], finding.confidence) == (mistake, confidence)
+    assert finding.severity == "error"
+    assert "host-access" not in kinds(record(f"host_memory {form}", "mended", capture=("*",))[1])
+
+
+@pytest.mark.parametrize("form", ["both_read", "read_into_source"])
+def test_sound_uses_of_the_hosts_memory(record, form):
+    trace, found = record(f"host_memory {form}", capture=("*",))
+    assert len(trace.mappings) + len(trace.changed_sources) == 1
+    assert "host-access" not in kinds(found)
+
+
+def test_a_changed_source_on_level_zero(record):
+    finding = only(record("lists changed_source", capture=("*",))[1], "host-access")
+    assert "zeEventHostSynchronize" in finding.fix
+    assert "host-access" not in kinds(record("lists awaited_upload", capture=("*",))[1])
 
 
 @pytest.mark.parametrize(

@@ -211,7 +211,7 @@ def test_only_the_same_build_is_repeated(second, repeated):
         script.kernel(queue, script.now, script.now + 10, groups=64)
         script.finish(queue, script.now + 10)
     found = script.findings(programs=[Program("abc"), second])
-    assert kinds(found) == ["repeated-build" if repeated else "host-bound"]
+    assert kinds(found) == ["repeated-build" if repeated else "build-time"]
 
 
 def test_repeated_builds_between_kernels_do_not_hide_the_waits():

@@ -30,6 +30,7 @@ NOTABLE_SHARE = 0.1  # of the time: enough for one sort of command to be named
 REMEDIABLE_SHARE = 0.2  # of the time: enough to advise new buffers, though that is much work
 LARGE_SHARE = 0.25  # enough to be a trait of the whole, such as an idle device
 NEARLY_ALL = 0.8  # enough to be given as the only explanation
+LONE_BUILD_NS = 1_000_000_000  # every program builds once, and a shorter wait for that is usual
 MANY_COMMANDS = 32  # fusing fewer tiny ones saves well under a millisecond
 FAR_FEWER_GROUPS = 4  # times fewer than compute units; half a device is an ordinary tail
 

@@ -39,6 +39,9 @@ def crop(trace: Trace, start_ns: int, end_ns: int) -> Trace:
     waits, syncs, uses = trace.waits, trace.syncs, trace.uses
     waits = waits.replace(command=row[waits.command], on=row[waits.on])
     syncs = syncs.replace(call=call[syncs.call], command=row[syncs.command])
+    mappings, changed = trace.mappings, trace.changed_sources
+    mappings = mappings.take(kept[mappings.map] & np.append(kept, True)[mappings.unmap])
+    changed = changed.take(kept[changed.command] & kept_calls[changed.call])
     problems = list(trace.problems)
     if left_out := int((~kept).sum()):
         problems.append(Problem.of(Cropped(left_out)))
@@ -57,6 +60,8 @@ def crop(trace: Trace, start_ns: int, end_ns: int) -> Trace:
         waits=waits.take((waits.command != NONE) & (waits.on != NONE)),
         syncs=syncs.take((syncs.call != NONE) & (syncs.command != NONE)),
         uses=uses.replace(command=row[uses.command]).take(kept[uses.command]),
+        mappings=mappings.replace(map=row[mappings.map], unmap=row[mappings.unmap]),
+        changed_sources=changed.replace(command=row[changed.command], call=call[changed.call]),
         buffers=trace.buffers.replace(call=call[trace.buffers.call]),
         captures=moved(trace.captures),
         payloads=moved(trace.payloads),

@@ -2,6 +2,7 @@
  * `lists MODULE.spv FORM` runs one.
  */
 #define _DEFAULT_SOURCE
+#include <stdbool.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -84,14 +85,32 @@ static void waits_first(void) {
     CHECK(zeCommandListAppendSignalEvent(list[1], event));
 }
 
+static void upload(bool waits) {
+    static int host;
+    ze_command_queue_desc_t desc = on_engine(0, 0);
+    List immediate;
+    CHECK(zeCommandListCreateImmediate(context, device, &desc, &immediate));
+    CHECK(zeCommandListAppendMemoryCopy(immediate, input, &host, sizeof host, event, 0, NULL));
+    if (waits)
+        CHECK(zeEventHostSynchronize(event, FOREVER));
+    host++;
+    CHECK(zeEventHostSynchronize(event, FOREVER));
+}
+static void changed_source(void) {
+    upload(false);
+}
+static void awaited_upload(void) {
+    upload(true);
+}
+
 #define FORM(name) {#name, name}
 static const struct {
     const char *name;
     void (*run)(void);
 } FORMS[] = {
-    FORM(two_indexes),  FORM(one_index),   FORM(one_list), FORM(in_order_list),
-    FORM(late),         FORM(synchronous), FORM(pipeline), FORM(missing_barrier),
-    FORM(with_barrier), FORM(waits_first),
+    FORM(two_indexes),  FORM(one_index),   FORM(one_list),       FORM(in_order_list),
+    FORM(late),         FORM(synchronous), FORM(pipeline),       FORM(missing_barrier),
+    FORM(with_barrier), FORM(waits_first), FORM(changed_source), FORM(awaited_upload),
 };
 
 static void run(void (*form)(void)) {
@@ -100,7 +119,8 @@ static void run(void (*form)(void)) {
         .stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES};
     CHECK(zeDeviceGetCommandQueueGroupProperties(device, &(uint32_t){1}, &group));
     kernel = new_kernel(load_module(path, NULL), "churn", 1);
-    event = new_event(new_pool(0, 1, NULL), 0, ZE_EVENT_SCOPE_FLAG_DEVICE);
+    event = new_event(new_pool(ZE_EVENT_POOL_FLAG_HOST_VISIBLE, 1, NULL), 0,
+                      ZE_EVENT_SCOPE_FLAG_DEVICE);
     input = new_device_memory(64);
     EACH out[i] = new_device_memory(64);
     for (uint32_t i = 0; i < 2; i++)

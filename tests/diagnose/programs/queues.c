@@ -211,15 +211,6 @@ static void host_between(void) {
     EACH spin(queue[0], out[i], input, NULL), clFinish(queue[0]), usleep(i < N - 1 ? PAUSE_US : 0);
 }
 
-static void build_between(void) {
-    whole_grid();
-    clFinish(queue[0]);
-    char options[32];
-    snprintf(options, sizeof options, "-DUNCACHED=%d", (int)getpid());
-    build(options);
-    spin(queue[0], out[1], input, NULL);
-}
-
 /* Late only on a driver that holds commands until a flush. */
 static void unflushed(void) {
     turns = 1000, spin(queue[0], out[0], input, NULL), usleep(PAUSE_US);
@@ -319,7 +310,6 @@ static const struct {
     FORM(rebuild),
     FORM(build_variants),
     FORM(host_between),
-    FORM(build_between),
     FORM(unflushed),
     FORM(flushed),
     FORM(copies_in_line),

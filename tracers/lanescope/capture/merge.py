@@ -30,7 +30,7 @@ _APPENDED = (
     "ranges",
     "frames",
 )
-_TABLES = ("calls", "commands", "waits", "syncs", "uses", *_APPENDED)
+_TABLES = ("calls", "commands", "waits", "syncs", "uses", "mappings", "changed_sources", *_APPENDED)
 
 
 def merge(traces: Sequence[Trace], *, together: bool = False) -> Trace:

@@ -324,3 +324,21 @@ class Uses(Table):
     parameter = Column(np.int32, into="names")  # a kernel's name for it
     first_range = Column(np.int32, into="ranges")
     range_count = Column(np.uint8)  # 0 where it is not known which of its bytes a launch uses
+
+
+class Mappings(Table):
+    """Ranges of buffers that the host held, from one command until another."""
+
+    map = Column(np.int32, into="commands")
+    unmap = Column(np.int32, into="commands")  # NONE if it was never unmapped
+    buffer = Column(np.int32, into="buffers")
+    offset_bytes = Column(np.int64)
+    size_bytes = Column(np.int64)
+    writable = Column(np.bool_)
+
+
+class ChangedSources(Table):
+    """When `call` began, the source of an upload no longer held what it did at its submission."""
+
+    command = Column(np.int32, into="commands")
+    call = Column(np.int32, into="calls")

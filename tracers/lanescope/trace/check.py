@@ -29,7 +29,13 @@ Part = TypeVar("Part")
 
 _NEEDED = frozenset(
     ("waits.command", "waits.on", "syncs.call", "syncs.command", "uses.command", "uses.buffer")
-) | {"argument_lists.argument"}
+) | {
+    "argument_lists.argument",
+    "mappings.map",
+    "mappings.buffer",
+    "changed_sources.command",
+    "changed_sources.call",
+}
 
 
 def check_trace(trace: Trace) -> None:
@@ -49,6 +55,8 @@ def check_trace(trace: Trace) -> None:
     within("uses.access", trace.uses.access, 0, Access.READ | Access.WRITE)
     within("uses.offset_bytes", trace.uses.offset_bytes, 0, MAX_BUFFER_BYTES)
     within("uses.size_bytes", trace.uses.size_bytes, 0, MAX_BUFFER_BYTES)
+    within("mappings.offset_bytes", trace.mappings.offset_bytes, 0, MAX_BUFFER_BYTES)
+    within("mappings.size_bytes", trace.mappings.size_bytes, 0, MAX_BUFFER_BYTES)
     never_falls("uses.command", trace.uses.command)
     _check_arguments(trace)
     _check_ranges(trace)

@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 from lanescope.trace.api_trace import (
     Buffers,
     Calls,
+    ChangedSources,
     CommandKind,
     Commands,
     Device,
+    Mappings,
     Problem,
     Program,
     Queue,
@@ -86,6 +88,8 @@ class Trace:
     argument_bytes: ArgumentBytes = field(default_factory=ArgumentBytes)
     ranges: Ranges = field(default_factory=Ranges)
     frames: Frames = field(default_factory=Frames)
+    mappings: Mappings = field(default_factory=Mappings)
+    changed_sources: ChangedSources = field(default_factory=ChangedSources)
 
     def __repr__(self) -> str:
         return f"<Trace {self.title!r}: {self.source}, {counted(len(self.commands), 'command')}>"

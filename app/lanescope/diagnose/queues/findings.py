@@ -7,8 +7,10 @@ from lanescope.diagnose.finding import SERIALISATION_KINDS, Finding
 from lanescope.diagnose.queues.analysis import Analysis, analysis_of
 from lanescope.diagnose.queues.pairs import pairs_of
 from lanescope.diagnose.queues.rules import (
+    build_time,
     copy_not_overlapped,
     head_of_line,
+    host_access,
     host_bound,
     late_submit,
     low_parallelism,
@@ -28,11 +30,13 @@ from lanescope.trace.progress import Progress
 RULES = (
     refused_call,
     unordered_access,
+    host_access,
     serialisation,
     head_of_line,
     low_parallelism,
     tiny_commands,
     repeated_build,
+    build_time,
     host_bound,
     late_submit,
     copy_not_overlapped,

@@ -173,9 +173,8 @@ class Order:
         # Cheap tests clear most pairs: one in-order queue, a wait on the host, one plain path.
         apart: Bools = (self.chain[early] != self.chain[late]) | (self.chain[early] == NONE)
         if apart.any():
-            released_ns = self._released.values
-            apart &= self.known_ns[early] > released_ns[late]
-            apart &= self.known_ns[late] > released_ns[early]
+            apart &= self.known_ns[early] > self.released_ns[late]
+            apart &= self.known_ns[late] > self.released_ns[early]
         if apart.any():
             strand = strands(self.edges, count)
             apart &= strand[early] != strand[late]
@@ -218,7 +217,11 @@ class Order:
             linked[rest], decided[rest] = reaches(self.edges, pairs[rest], self.chain)
         return linked, decided
 
+    @property
+    def released_ns(self) -> Ints:
+        """When the host had enqueued it, and all that it is ordered after."""
+        return self._released.values
+
     @cached_property
     def _released(self) -> Propagated:
-        """When the host had enqueued it, and all that it is ordered after."""
         return propagate(self.enqueue_ns, self.edges)

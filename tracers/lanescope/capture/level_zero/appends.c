@@ -68,6 +68,7 @@ static void copy(struct call *call, const void *to, size_t to_span, const void *
     touch(op, from, LS_READS, from_span);
     touch(op, to, LS_WRITES, to_span);
     op->command.host_address = LS_KEY(!buffer_at(from) ? from : !buffer_at(to) ? to : NULL);
+    op->source = op->command.kind == LS_WRITE && from_span == bytes ? from : NULL;
     call->destination = to;
 }
 

@@ -175,6 +175,7 @@ struct op {
     ls_id append_call;         /* or 0, on an immediate list */
     struct ls_shape shape;
     uint64_t offset[3];
+    const void *source;   /* of an upload whose bytes lie side by side */
     struct event *signal; /* the program's */
     struct event *timer;  /* `signal`, an injected event, or NULL */
     struct event *marker; /* follows it where its timer or `signal` may block whoever asks */

@@ -52,6 +52,8 @@ static ls_id log_command(struct call *call, struct op *op, const struct list *fr
     log_waits(op, command.id);
     command.event = op->signal ? event_signal(op->signal) : 0;
     ls_log_command(&command);
+    if (op->source && !call->queue->synchronous)
+        ls_upload_submitted(command.id, op->source, command.bytes);
     if (op->shape.dimensions) {
         op->shape.command = command.id;
         ls_log_shape(&op->shape, op->offset);

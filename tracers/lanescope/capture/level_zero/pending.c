@@ -78,6 +78,7 @@ void pending_move(struct pending *from, struct pending *to, struct staging_buffe
 
 /* Without stamps, it says only that the command has ended. */
 void stamps_log(ls_id command, const ze_kernel_timestamp_result_t *stamps, uint64_t seen_ns) {
+    ls_upload_ended(command);
     ls_log_stamps(&(struct ls_stamps){
         .command = command,
         .started = stamps ? stamps->global.kernelStart : 0,

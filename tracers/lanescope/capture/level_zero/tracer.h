@@ -14,6 +14,7 @@
 #include "capturing.h"
 #include "objects.h"
 #include "snapshots.h"
+#include "uploads.h"
 
 #define NEW(pointer) ((pointer) = calloc(1, sizeof *(pointer)))
 /* We are preloaded, so this cheapest model is open to us. */

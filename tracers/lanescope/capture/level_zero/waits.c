@@ -18,8 +18,10 @@ static void begin_wait(struct call *call, enum ls_call_kind kind, uint64_t timeo
     call->horizon = pending_horizon();
     call->signals = event;
     call->blocks = timeout;
-    if (call->blocks)
+    if (call->blocks) {
+        ls_check_uploads(&call->log);
         ls_log_call(&call->log);
+    }
 }
 
 static void end_wait(struct call *call, bool *seen) {

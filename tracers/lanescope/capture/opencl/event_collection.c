@@ -62,6 +62,7 @@ void log_stamps(ls_id command, cl_event event, cl_int execution_status, uint64_t
             stamps.flags |= LS_HAS_RUN;
     }
     ls_log_stamps(&stamps);
+    ls_upload_ended(command);
 }
 
 static void push(struct list *list, struct pending *pending) {

@@ -161,6 +161,7 @@ static cl_int get_profiling_info(cl_event handle, cl_profiling_info name, size_t
 
 static cl_int wait_for_events(cl_uint count, const cl_event *handles) {
     struct ls_call call = ls_call_begin(LS_NAME("clWaitForEvents"), LS_CALL_WAIT);
+    ls_check_uploads(&call);
     ls_log_call(&call);
     log_waits(LS_CALL_WAITS, call.id, count, handles);
     cl_int status = next.clWaitForEvents(count, handles);

@@ -22,6 +22,7 @@
 #include "capturing.h"
 #include "map.h"
 #include "snapshots.h"
+#include "uploads.h"
 
 /* The parameters that end every enqueue, and how a wrapper passes them on. */
 #define EVENT_PARAMETERS cl_uint wait_count, const cl_event *waits, cl_event *event
@@ -176,6 +177,7 @@ struct enqueue {
     const cl_event *waits;
     cl_event *event; /* the program's or `own` */
     cl_event *program_event, own;
+    const void *source; /* of an upload whose bytes lie side by side */
     /* capture.c's */
     struct capture *snapshots;
     cl_event last_copy;

@@ -8,18 +8,32 @@ struct mapping {
     void *owner;           /* the `handle` of its memory */
     uint64_t offset, size; /* within that */
     bool writable, sparse;
+    ls_id command; /* the map */
 };
 
 static struct ls_map mappings;
 
-static void *mapped(void *owner, void *pointer, cl_map_flags flags, uint64_t offset, uint64_t size,
-                    bool sparse) {
+static void log_mapping(const struct mapping *mapping, struct memory memory) {
+    if (!memory.buffer || mapping->sparse)
+        return;
+    struct ls_metadata record = ls_metadata_begin("mapping", mapping->command);
+    ls_metadata_int(&record, "buffer", memory.buffer);
+    ls_metadata_int(&record, "offset", (int64_t)(memory.offset + mapping->offset));
+    ls_metadata_int(&record, "size", (int64_t)mapping->size);
+    ls_metadata_int(&record, "writable", mapping->writable);
+    ls_metadata_end(&record);
+}
+
+static void *mapped(const struct enqueue *e, struct memory memory, void *pointer,
+                    cl_map_flags flags, uint64_t offset, uint64_t size, bool sparse) {
     struct mapping *mapping = pointer ? malloc(sizeof *mapping) : NULL;
     if (!mapping)
         return pointer;
+    *mapping = (struct mapping){NULL,   memory.handle, offset, size, flags != CL_MAP_READ,
+                                sparse, e->command.id};
+    log_mapping(mapping, memory);
     pthread_mutex_lock(&state_lock);
-    *mapping = (struct mapping){
-        ls_map_get(&mappings, LS_KEY(pointer)), owner, offset, size, flags != CL_MAP_READ, sparse};
+    mapping->earlier = ls_map_get(&mappings, LS_KEY(pointer));
     if (!ls_map_put(&mappings, LS_KEY(pointer), mapping))
         free(mapping);
     pthread_mutex_unlock(&state_lock);
@@ -44,9 +58,13 @@ static struct mapping *take_mapping(const void *owner, const void *pointer) {
 /* What the host wrote to a mapping reaches the buffer here. */
 static void use_unmapped(struct enqueue *e, struct memory memory, const void *pointer) {
     struct mapping *mapping = take_mapping(memory.handle, pointer);
-    if (mapping)
-        e->command.bytes = mapping->size;
-    if (mapping && mapping->writable)
+    if (!mapping)
+        return;
+    e->command.bytes = mapping->size;
+    struct ls_metadata record = ls_metadata_begin("mapping", mapping->command);
+    ls_metadata_int(&record, "unmap", e->command.id);
+    ls_metadata_end(&record);
+    if (mapping->writable)
         use_memory(e, memory, LS_WRITES, mapping->offset, mapping->size, mapping->sparse);
     free(mapping);
 }
@@ -64,7 +82,7 @@ static void *map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
     enqueue_end(&e, status);
     if (status_out)
         *status_out = status;
-    return mapped(find_object(buffer).handle, pointer, flags, offset, size, false);
+    return mapped(&e, find_object(buffer), pointer, flags, offset, size, false);
 }
 
 static void *map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, cl_map_flags flags,
@@ -80,7 +98,7 @@ static void *map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, c
     if (status_out)
         *status_out = status;
     struct memory memory = find_object(image);
-    return mapped(memory.handle, pointer, flags, 0, memory.size, e.command.bytes < memory.size);
+    return mapped(&e, memory, pointer, flags, 0, memory.size, e.command.bytes < memory.size);
 }
 
 static cl_int unmap(cl_command_queue queue, cl_mem object, void *pointer, EVENT_PARAMETERS) {
@@ -100,7 +118,7 @@ static cl_int svm_map(cl_command_queue queue, cl_bool blocking, cl_map_flags fla
     uint64_t offset;
     struct memory memory = find_pointer(pointer, &offset);
     if (status == CL_SUCCESS && memory.buffer)
-        mapped(memory.handle, pointer, flags, offset, size, false);
+        mapped(&e, memory, pointer, flags, offset, size, false);
     return status;
 }
 

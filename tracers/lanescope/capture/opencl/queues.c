@@ -201,6 +201,7 @@ static cl_int flush(cl_command_queue handle) {
 
 static cl_int finish(cl_command_queue handle) {
     struct ls_call call = begin_on(handle, LS_NAME("clFinish"), LS_CALL_FINISH);
+    ls_check_uploads(&call);
     ls_log_call(&call);
     cl_int status = next.clFinish(handle);
     ls_call_end(&call, status);

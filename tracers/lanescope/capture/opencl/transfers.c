@@ -14,6 +14,7 @@ static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocki
                            size_t size, const void *host, EVENT_PARAMETERS) {
     BEGIN(e, "clEnqueueWriteBuffer", LS_WRITE, blocking);
     e.command.host_address = (uintptr_t)host;
+    e.source = host;
     use_buffer(&e, buffer, LS_WRITES, offset, size);
     return SUBMIT(
         e, next.clEnqueueWriteBuffer(queue, buffer, blocking, offset, size, host, EVENTS(e)));
@@ -88,6 +89,7 @@ static cl_int write_image(cl_command_queue queue, cl_mem image, cl_bool blocking
                           const void *host, EVENT_PARAMETERS) {
     BEGIN(e, "clEnqueueWriteImage", LS_WRITE, blocking);
     e.command.host_address = (uintptr_t)host;
+    e.source = row || slice ? NULL : host;
     use_image(&e, image, LS_WRITES, region);
     return SUBMIT(e, next.clEnqueueWriteImage(queue, image, blocking, origin, region, row, slice,
                                               host, EVENTS(e)));

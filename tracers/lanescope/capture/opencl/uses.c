@@ -69,6 +69,8 @@ void use_pointer_copy(struct enqueue *e, void *to, const void *from, size_t size
     e->command.kind = to_device == from_device ? LS_COPY : to_device ? LS_WRITE : LS_READ;
     if (to_device != from_device)
         e->command.host_address = (uintptr_t)(to_device ? from : to);
+    if (e->command.kind == LS_WRITE)
+        e->source = from;
     use_pointer(e, from, LS_READS, size);
     use_pointer(e, to, LS_WRITES, size);
 }

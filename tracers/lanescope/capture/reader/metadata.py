@@ -173,6 +173,18 @@ class Pattern(Metadata):
     value: Hex
 
 
+class Mapping(Metadata):
+    buffer: Id = 0
+    offset: Count = 0
+    size: Count = 0
+    writable: int = 0
+    unmap: Id = 0
+
+
+class Upload(Metadata):
+    changed_before: Id
+
+
 class Untraced(Metadata):
     name: str = ""
 

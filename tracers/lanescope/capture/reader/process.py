@@ -13,6 +13,7 @@ from lanescope.capture.reader import metadata
 from lanescope.capture.reader.arguments import LoggedArguments
 from lanescope.capture.reader.contents import Contents
 from lanescope.capture.reader.edges import read_edges
+from lanescope.capture.reader.host_memory import read_changed_sources, read_mappings
 from lanescope.capture.reader.ids import Ids
 from lanescope.capture.reader.kernels import read_kernels
 from lanescope.capture.reader.log import Log, LoggedFlag, Relation, has
@@ -96,6 +97,8 @@ class _Process:
         self._read_commands()
         trace.commands = read_times(trace, self.run, self.devices)
         read_edges(trace, self.run)
+        trace.mappings = read_mappings(self.run, self.buffer_ids)
+        trace.changed_sources = read_changed_sources(self.run)
         trace.programs = self.programs.programs
         code = self._read_kernels(compilers)
         read_uses(trace, log, self.run.commands, self.buffer_ids, self.names, code)

@@ -39,6 +39,8 @@
  *                       was stored. A write or an unmap logs its data as "after", as command 0
  *                       does the data that a buffer was made with.
  *   pattern    command  value (bytes); of a fill
+ *   mapping    command  of a map: buffer, offset, size, writable; unmap (the command that ends it)
+ *   upload     command  changed_before (a call that waits; see uploads.h)
  *   untraced   0        many: name, of a function that could submit work unseen
  *   problem    0        many: kind, a tag of evidence/problems.py; equal ones are counted
  */

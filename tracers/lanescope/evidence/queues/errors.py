@@ -6,6 +6,7 @@ from lanescope.evidence import Caveat, Evidence
 from lanescope.evidence.queues import Command
 
 Outcome = Literal["unknown", "in-order", "reversed", "overlapped"]
+HostMistake = Literal["still-mapped", "source-changed", "read-not-awaited"]
 Refused = Literal["program", "argument", "work"]
 
 
@@ -20,6 +21,25 @@ class UnorderedAccess(Evidence, frozen=True, tag="unordered-access"):
     parameter: str  # a kernel's name for the buffer, if there is one
     outcome: Outcome
     pairs: int
+
+
+class HostAccess(Evidence, frozen=True, tag="host-access"):
+    """The first of `times` commands."""
+
+    mistake: HostMistake
+    command: Command
+    buffer: str
+    times: int
+    map: Command | None = None  # where the buffer is still mapped
+    writable: bool = False  # that mapping is
+
+
+class MappedBytesUnknown(Caveat, frozen=True, tag="mapped-bytes-unknown"):
+    """The command may use the mapped bytes in a way that conflicts, but it is not known to."""
+
+
+class HostReadsUnseen(Caveat, frozen=True, tag="host-reads-unseen"):
+    """Whether the host looks at its own memory is not recorded."""
 
 
 class RefusedCall(Evidence, frozen=True, tag="refused-call"):

@@ -5,7 +5,7 @@ from typing import Literal
 from lanescope.evidence import Caveat, Evidence
 from lanescope.evidence.queues import Command, Commonest
 
-Chore = Literal["build", "allocate", "release"]
+Chore = Literal["allocate", "release"]
 Mix = Literal["kernels", "transfers", "alternating"]
 
 
@@ -42,6 +42,14 @@ class RepeatedBuild(Evidence, frozen=True, tag="repeated-build"):
     total_ns: int
 
 
+class BuildTime(Evidence, frozen=True, tag="build-time"):
+    builds: int
+    functions: Commonest
+    total_ns: int
+    longest_ns: int
+    run_ns: int  # from the first call to the last
+
+
 class HostBound(Evidence, frozen=True, tag="host-bound"):
     idle_ns: int
     span_ns: int  # from the first kernel to the last
@@ -68,6 +76,7 @@ class CopyNotOverlapped(Evidence, frozen=True, tag="copy-not-overlapped"):
     total_ns: int
     kernels: int
     independent: bool | None  # or else they reuse the kernels' buffers; None is not known
+    on_compute_engine: bool = False  # that the kernels use too, though there is a copy engine
 
 
 class RoundTrip(Evidence, frozen=True, tag="round-trip"):
@@ -77,6 +86,10 @@ class RoundTrip(Evidence, frozen=True, tag="round-trip"):
     transfers: int
     size_bytes: int
     total_ns: int
+
+
+class CachesSwitchedOff(Caveat, frozen=True, tag="caches-switched-off"):
+    """Capturing makes libraries build what they would have loaded."""
 
 
 class BuffersReused(Caveat, frozen=True, tag="buffers-reused"):

@@ -46,6 +46,45 @@ def _unordered_access(found: evidence.UnorderedAccess, dialect: Dialect) -> Word
     return Words(message, f"Unordered commands use {used}", fix)
 
 
+_WAIT = {
+    OPENCL: "Pass CL_TRUE to make it blocking, or wait with clWaitForEvents or clFinish",
+    LEVEL_ZERO: "Wait for it with zeEventHostSynchronize, or synchronise its queue or list,",
+    GENERIC: "Wait for it",
+}
+
+
+@words.register
+def _host_access(found: evidence.HostAccess, dialect: Dialect) -> Words:
+    command, wait = named(found.command), dialect.choose(_WAIT)
+    often = f" This happens {times(found.times)}." if found.times > 1 else ""
+    if found.map:
+        use, purpose = ("uses", "writing") if found.writable else ("writes", "reading")
+        return Words(
+            f"{capitalised(command)} {use} {found.buffer} while the host still has it mapped for "
+            f"{purpose}, by {named(found.map)}. A device with memory of its own then has other "
+            f"data than the host.{often}",
+            f"{found.buffer} is used while it is mapped",
+            f"Unmap it before {command}, and map it again afterwards.",
+        )
+    if found.mistake == "source-changed":
+        return Words(
+            f"The host changed or freed the source of {command} to {found.buffer} before it had "
+            f"waited for it. The device may get the old data, the new, or some of each.{often}",
+            "An upload's source changes under it",
+            f"{wait} before you change that memory; or give each upload memory of its own.",
+        )
+    return Words(
+        f"The host never waits for {command} of {found.buffer}, so it cannot know that the data "
+        f"has arrived.{often}",
+        "A read-back is never waited for",
+        f"{wait} before you use the data.",
+    )
+
+
+says(evidence.MappedBytesUnknown, "The trace does not show that it does so to the mapped bytes.")
+says(evidence.HostReadsUnseen, "It is harmless if the host never looks at the data.")
+
+
 _HINTS = {
     "INVALID_WORK_GROUP_SIZE": "The group size must divide the global size, and be within "
     "CL_KERNEL_WORK_GROUP_SIZE.",

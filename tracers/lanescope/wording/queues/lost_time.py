@@ -102,6 +102,33 @@ def _repeated_build(found: evidence.RepeatedBuild, dialect: Dialect) -> Words:
     )
 
 
+_KEEP_BINARIES = {
+    OPENCL: "save CL_PROGRAM_BINARIES, and in later runs call clCreateProgramWithBinary",
+    LEVEL_ZERO: "save zeModuleGetNativeBinary's result, and in later runs load it as "
+    "ZE_MODULE_FORMAT_NATIVE",
+    GENERIC: "save the binaries, and load them in later runs",
+}
+
+
+@words.register
+def _build_time(found: evidence.BuildTime, dialect: Dialect) -> Words:
+    share = f"{found.total_ns / found.run_ns:.0%}"
+    longest = f" The longest took {duration(found.longest_ns)}." if found.builds > 1 else ""
+    return Words(
+        f"{counted(found.builds, 'build')} ({listed(found.functions)}) took "
+        f"{duration(found.total_ns)} of the run's {duration(found.run_ns)}.{longest}",
+        f"Building takes {share} of the run",
+        f"Build only on the first run: {dialect.choose(_KEEP_BINARIES)}. If a library builds for "
+        "you, turn on its cache. Building earlier only moves the time.",
+    )
+
+
+says(
+    evidence.CachesSwitchedOff,
+    "Capturing switches libraries' caches off: record without it to see what builds cost.",
+)
+
+
 _PREPARE_AHEAD = {
     OPENCL: "Prepare the next commands while the device runs these: enqueue them before you call "
     "clFinish or read back, and wait on the event of an earlier step instead.",
@@ -113,7 +140,6 @@ _PREPARE_AHEAD = {
     "wait.",
 }
 _CHORES = {
-    "build": "Build every program before the first kernel, or on another thread.",
     "allocate": "Allocate once before the first kernel, and reuse the memory.",
     "release": "Keep the memory and reuse it, and free it after the last kernel.",
 }
@@ -181,6 +207,8 @@ def _copy_not_overlapped(found: evidence.CopyNotOverlapped, dialect: Dialect) ->
         f"{counted(found.kernels, 'kernel')}, and no kernel ran meanwhile."
     )
     fix = dialect.choose(_COPY_BESIDE)
+    if found.on_compute_engine:
+        message += " They go to the kernels' own compute engine, which runs one command at a time."
     if found.independent:
         message += " Each is independent of the kernel before it or the one after."
     elif found.independent is not None:

@@ -92,6 +92,7 @@ def _finding(analysis: Analysis, turns: _Turns) -> Finding:
         total_ns=int(analysis.duration_of(turns.transfer).sum()),
         kernels=len(kernels),
         independent=independent,
+        on_compute_engine=bool(_share_engine(analysis, turns.transfer, turns.after).any()),
     )
     return Finding(
         found,
@@ -107,11 +108,23 @@ def _finding(analysis: Analysis, turns: _Turns) -> Finding:
 
 
 def _held(analysis: Analysis, earlier: Ints, later: Ints) -> Bools:
-    """Whether the program kept each pair apart, by a queue or by waiting."""
-    order = analysis.order
-    return analysis.in_order_with(earlier, later) | (
-        order.known_ns[earlier] <= order.enqueue_ns[later]
+    """Whether the program kept each pair apart, by a queue, an engine or by waiting."""
+    awaited = analysis.order.known_ns[earlier] <= analysis.order.enqueue_ns[later]
+    return (
+        analysis.in_order_with(earlier, later) | _share_engine(analysis, earlier, later) | awaited
     )
+
+
+def _share_engine(analysis: Analysis, one: Ints, other: Ints) -> Bools:
+    """Whether each pair was sent to one engine, of a device that has another for copies."""
+    copiers = [
+        any(not each.computes for each in device.engines) for device in analysis.trace.devices
+    ]
+    shared: Bools = (analysis.engine[one] == analysis.engine[other]) & (
+        analysis.engine[one] != NONE
+    )
+    shared &= follow(analysis.device[one], np.array(copiers), 0) != 0
+    return shared
 
 
 def _free(analysis: Analysis, edges: Edges, turns: _Turns) -> tuple[Bools, Bools]:

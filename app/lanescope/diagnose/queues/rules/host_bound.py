@@ -21,7 +21,6 @@ from lanescope.trace.table import NONE
 
 _DRIVERS_OWN = (CallKind.ENQUEUE, CallKind.SUBMIT, CallKind.FINISH, CallKind.WAIT)
 _CHORES: dict[int, Chore] = {
-    CallKind.BUILD: "build",
     CallKind.ALLOCATE: "allocate",
     CallKind.RELEASE: "release",
 }
@@ -36,17 +35,14 @@ def find(analysis: Analysis) -> Iterator[Finding]:
     from_ns = work.idle_from_ns[gaps]
     to_ns = np.maximum(_next_call_ns(analysis)[gaps], from_ns)
 
-    # Time in calls that wait or submit is the driver's, and repeated builds are another finding.
-    excused = np.isin(calls.kind, _DRIVERS_OWN)
-    excused[analysis.repeated_builds] = True
+    # Time in calls that wait or submit is the driver's, and builds have their own findings.
+    excused = np.isin(calls.kind, (*_DRIVERS_OWN, CallKind.BUILD))
     excused_ns = IntervalSet(calls.start_ns[excused], calls.end_ns[excused]).within(from_ns, to_ns)
     pauses_ns = to_ns - from_ns - excused_ns
     kept = (pauses_ns > thresholds.LAUNCH_NS) & ~_hides_work(analysis, gaps, to_ns)
     gaps, from_ns, to_ns, pauses_ns = gaps[kept], from_ns[kept], to_ns[kept], pauses_ns[kept]
 
-    chores = np.flatnonzero(
-        np.isin(calls.kind, list(_CHORES)) & ~excused & (calls.end_ns != NO_TIME)
-    )
+    chores = np.flatnonzero(np.isin(calls.kind, list(_CHORES)) & (calls.end_ns != NO_TIME))
     processes = np.array([thread.process for thread in analysis.trace.threads])
     if len(set(processes)) > 1:
         paused = analysis.process[work.ids[gaps]]

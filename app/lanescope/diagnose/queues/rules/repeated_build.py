@@ -27,13 +27,13 @@ def find(analysis: Analysis) -> Iterator[Finding]:
     functions = analysis.commonest(calls.name[repeats], to_ns - from_ns + 1)
     # A build may take several calls, such as one to compile and one to link.
     again = int(np.bincount(calls.name[repeats] + 1).max())
-    from_cache = lost_ns < thresholds.LONG_PAUSE_NS
+    is_slight = idle.total_ns < thresholds.LONG_PAUSE_NS  # from a cache, or beside the kernels
     yield Finding(
         RepeatedBuild(count, again, functions, lost_ns),
-        Severity.NOTE if from_cache else Severity.WARNING,
+        Severity.NOTE if is_slight else Severity.WARNING,
         dialect=dialect_of_function(functions.names[0]),
-        saving_ns=lost_ns,
+        saving_ns=idle.total_ns,
         count=again,
         calls=repeats,
-        remedy=Cut(idle.start_ns, idle.end_ns),
+        remedy=Cut(idle.start_ns, idle.end_ns) if idle.total_ns else None,
     )
