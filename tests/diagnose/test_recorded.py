@@ -15,8 +15,14 @@ from lanescope.capture.signals import wait_passing_signals
 from lanescope.diagnose.causes import causes_of
 from lanescope.diagnose.findings import all_findings
 from lanescope.diagnose.what_if import what_if
+from lanescope.evidence import Evidence
+from lanescope.evidence.queues import errors, lost_time
+from lanescope.evidence.queues import serialisation as serialisation_evidence
 from lanescope.spirv.compilers import compile_opencl
+from tests.diagnose import test_savings
+from tests.diagnose.kinds import kinds_in
 from tests.diagnose.script import kinds, only, serialisation
+from tests.level_zero import test_findings as on_level_zero
 from tests.support import ROOT, SAMPLES
 
 PROGRAMS = ROOT / "tests/diagnose/programs"
@@ -24,8 +30,7 @@ LIBRARIES = {"queues": "-lOpenCL", "host_memory": "-lOpenCL", "lists": "-lze_loa
 
 
 @pytest.fixture(scope="module")
-def record(tmp_path_factory):
-    """Records 'PROGRAM FORM [DRIVER]' once, and gives the trace and its findings."""
+def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("queues")
     for name, library in LIBRARIES.items():
         flags = ["-Wall", "-Wextra", "-Werror", "-I", SAMPLES / "sources"]
@@ -33,14 +38,19 @@ def record(tmp_path_factory):
         subprocess.run(command, check=True, timeout=120)
     module = folder / "lists.spv"
     module.write_bytes(compile_opencl((PROGRAMS / "lists.cl").read_text(), "lists.cl"))
+    return folder
 
+
+@pytest.fixture(scope="module")
+def record(folder):
+    """Records 'PROGRAM FORM [DRIVER]' once, and gives the trace and its findings."""
     asking = [ROOT / "tests/level_zero/with-driver", "printenv", "ZE_ENABLE_ALT_DRIVERS"]
     test_driver = subprocess.check_output(asking, text=True, timeout=120).strip()
 
     @functools.cache
     def run(case, *more, capture=()):
         program, form, *named = case.split()
-        arguments = [str(module), form] if program == "lists" else [form]
+        arguments = [str(folder / "lists.spv"), form] if program == "lists" else [form]
         driver = None if program == "lists" else next(iter(named), "pocl")
         command = ["timeout", "120", str(folder / program), *arguments, *more]
         with pytest.MonkeyPatch.context() as patch:
@@ -58,26 +68,26 @@ def record(tmp_path_factory):
     return run
 
 
-@pytest.mark.parametrize(
-    ("kind", "confidence", "faulty", "repaired"),
-    [
-        ("host-sync", "proven", "queues finish_each", "queues many_queues"),
-        ("host-sync", "proven", "queues wait_each", "queues out_of_order"),
-        ("host-sync", "likely", "queues poll_each", "queues out_of_order"),
-        ("host-sync", "likely", "queues read_each", "queues many_queues"),
-        ("host-sync", "proven", "lists synchronous", "lists two_indexes"),
-        ("in-order-queue", "proven", "queues one_queue", "queues many_queues"),
-        ("in-order-queue", "likely", "queues one_output", "queues sub_buffers"),
-        ("in-order-queue", "proven", "lists in_order_list", "lists two_indexes"),
-        ("false-dependency", "proven", "queues event_chain", "queues many_queues"),
-        ("false-dependency", "proven", "queues marker_chain", "queues many_queues"),
-        ("false-dependency", "proven", "queues barriers", "queues out_of_order"),
-        ("head-of-line", "proven", "queues blocked_first", "queues ready_first"),
-        ("head-of-line", "proven", "queues behind_user_event", "queues ready_first"),
-        ("shared-engine", "proven", "lists one_index", "lists two_indexes"),
-        ("driver-serialised", "proven", "lists one_list", "lists two_indexes"),
-    ],
-)
+SERIAL = [
+    ("host-sync", "proven", "queues finish_each", "queues many_queues"),
+    ("host-sync", "proven", "queues wait_each", "queues out_of_order"),
+    ("host-sync", "likely", "queues poll_each", "queues out_of_order"),
+    ("host-sync", "likely", "queues read_each", "queues many_queues"),
+    ("host-sync", "proven", "lists synchronous", "lists two_indexes"),
+    ("in-order-queue", "proven", "queues one_queue", "queues many_queues"),
+    ("in-order-queue", "likely", "queues one_output", "queues sub_buffers"),
+    ("in-order-queue", "proven", "lists in_order_list", "lists two_indexes"),
+    ("false-dependency", "proven", "queues event_chain", "queues many_queues"),
+    ("false-dependency", "proven", "queues marker_chain", "queues many_queues"),
+    ("false-dependency", "proven", "queues barriers", "queues out_of_order"),
+    ("head-of-line", "proven", "queues blocked_first", "queues ready_first"),
+    ("head-of-line", "proven", "queues behind_user_event", "queues ready_first"),
+    ("shared-engine", "proven", "lists one_index", "lists two_indexes"),
+    ("driver-serialised", "proven", "lists one_list", "lists two_indexes"),
+]
+
+
+@pytest.mark.parametrize(("kind", "confidence", "faulty", "repaired"), SERIAL)
 def test_why_kernels_did_not_overlap(record, kind, confidence, faulty, repaired):
     trace, found = record(faulty)
     assert serialisation(found) == [kind]
@@ -87,23 +97,49 @@ def test_why_kernels_did_not_overlap(record, kind, confidence, faulty, repaired)
     assert serialisation(record(repaired)[1]) == []
 
 
-@pytest.mark.parametrize(
-    ("kind", "words", "faulty", "repaired"),
-    [
-        ("low-parallelism", "1 work-item", "queues lone_item", "queues whole_grid"),
-        ("tiny-commands", "of about 8 B", "queues tiny_fills", "queues one_fill"),
-        ("repeated-build", "2 more times", "queues rebuild", "queues build_variants"),
-        ("host-bound", "3 pauses", "queues host_between", "queues filling"),
-        ("late-submit", "not submitted", "queues unflushed oclgrind", "queues flushed oclgrind"),
-        ("late-submit", "not submitted", "lists late", "lists two_indexes"),
-        ("copy-not-overlapped", "96 MiB", "queues copies_in_line", "queues copies_aside"),
-        ("unordered-access", "(#0)", "queues missing_wait", "queues waits_by_marker"),
-        ("unordered-access", "(#0)", "lists missing_barrier", "lists with_barrier"),
-    ],
-)
+OTHER = [
+    ("low-parallelism", "1 work-item", "queues lone_item", "queues whole_grid"),
+    ("tiny-commands", "of about 8 B", "queues tiny_fills", "queues one_fill"),
+    ("repeated-build", "2 more times", "queues rebuild", "queues build_variants"),
+    ("host-bound", "3 pauses", "queues host_between", "queues filling"),
+    ("late-submit", "not submitted", "queues unflushed oclgrind", "queues flushed oclgrind"),
+    ("late-submit", "not submitted", "lists late", "lists two_indexes"),
+    ("copy-not-overlapped", "96 MiB", "queues copies_in_line", "queues copies_aside"),
+    ("round-trip", "64 times", "queues by_host", "queues on_device"),
+    ("refused-call", "WORK_GROUP_SIZE", "queues uneven_groups", "queues even_groups"),
+    ("unordered-access", "(#0)", "queues missing_wait", "queues waits_by_marker"),
+    ("unordered-access", "(#0)", "lists missing_barrier", "lists with_barrier"),
+]
+
+
+@pytest.mark.parametrize(("kind", "words", "faulty", "repaired"), OTHER)
 def test_other_faults(record, kind, words, faulty, repaired):
     assert words in only(record(faulty)[1], kind).message
     assert kind not in kinds(record(repaired)[1])
+
+
+def test_every_kind_has_a_repaired_twin():
+    elsewhere = {
+        "host-access": test_the_hosts_own_accesses,
+        "build-time": test_savings.test_loading_binaries_saves_what_build_time_says,
+        "host-scope-event": on_level_zero.test_the_cause_and_no_other,
+    }
+    every = kinds_in(Evidence, errors, lost_time, serialisation_evidence)
+    assert every == {case[0] for case in SERIAL + OTHER} | elsewhere.keys()
+
+
+def test_each_repair_keeps_the_output(folder):
+    @functools.cache
+    def checksum(case):
+        command = [folder / "queues", case.split()[1], "sum"]
+        return subprocess.check_output(command, timeout=120)
+
+    # These twins do other work than their faulty forms, and serve only as quiet cases.
+    unlike = {"queues one_output", "queues behind_user_event", "queues lone_item"}
+    for *_, faulty, repaired in SERIAL + OTHER:
+        if faulty.startswith("queues") and faulty not in unlike:
+            assert checksum(faulty) == checksum(repaired), faulty
+    assert checksum("queues pipeline") != checksum("queues one_queue")
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,7 @@ def building(build_ms, kernel_ms=1, first=False, **more):
 
 @pytest.mark.parametrize("kernel_ms", [1, 10])
 @pytest.mark.parametrize("first", [False, True])
-def test_loading_binaries_saves_what_build_time_says_wherever_the_builds_lie(kernel_ms, first):
+def test_loading_binaries_saves_what_build_time_says(kernel_ms, first):
     slow, cached = building(25, kernel_ms, first), building(0, kernel_ms)
     [finding] = all_findings(slow)
     assert finding.kind == "build-time" and "clCreateProgramWithBinary" in finding.fix
@@ -86,6 +86,14 @@ def test_builds_under_capture_promise_nothing():
     [finding] = all_findings(building(25, timing_disturbed=True))
     assert (finding.saving_ns, finding.confidence) == (None, "likely")
     assert "caches off" in finding.message
+
+
+def test_one_long_build_is_a_note():
+    script = Script()
+    script.call("clBuildProgram", CallKind.BUILD, 2000, program=0)
+    script.kernel(script.queue(), 2001, 2002, groups=999)
+    [finding] = script.findings(programs=[Program("abc")])
+    assert (finding.kind, finding.severity, finding.saving_ns) == ("build-time", "note", None)
 
 
 def test_building_once_saves_what_repeated_build_says():

@@ -22,6 +22,7 @@ _CORRUPTING_FAULTS = {
     "misaligned",
     "access-violation",
     "event-misuse",
+    "undefined-result",
 }
 
 
@@ -54,7 +55,7 @@ def _bad_readers(dispatch: Dispatch, error: Finding) -> list[int]:
     faults = [fault for fault in dispatch.faults if fault.kind == error.kind]
     faults = [fault for fault in faults if dispatch.code.line[fault.code] in (0, error.line)]
     only_reads = all(
-        fault.kind == FaultKind.UNINITIALISED_READ
+        fault.kind in (FaultKind.UNINITIALISED_READ, FaultKind.UNDEFINED_RESULT)
         or dispatch.code.kind[fault.code] == CodeKind.LOAD
         for fault in faults
     )

@@ -65,10 +65,12 @@ def coverage(trace: Trace) -> KernelCoverage:
     for each in whole:
         if each.summary and each.summary.unscreened_groups:
             too_long += 1
-        elif each.summary and each.summary.witnesses.may_race.any():
+        elif each.summary:
+            from lanescope.diagnose.kernel.narrow_atomics import are_all_judged
             from lanescope.diagnose.kernel.witnesses import races_are_settled
 
-            not_judged += not races_are_settled(each, trace)
+            settled = not each.summary.witnesses.may_race.any() or races_are_settled(each, trace)
+            not_judged += not (settled and are_all_judged(each))
     in_part = len(trace.dispatches) - len(whole) + too_long + not_judged
     launches = int((trace.commands.kind == int(CommandKind.KERNEL)).sum())
     launches -= int(trace.empty_launches.sum())

@@ -1,5 +1,6 @@
 /* One small OpenCL program for each queue finding, its repaired twin, and the quiet cases.
- * `queues list` prints the forms; `queues FORM` runs one.
+ * `queues list` prints the forms; `queues FORM` runs one; `queues FORM sum` runs one briefly on
+ * varied input, and prints a checksum of its output.
  */
 #define _DEFAULT_SOURCE
 #define CL_TARGET_OPENCL_VERSION 120
@@ -280,6 +281,41 @@ static void sub_buffers(void) {
     }
 }
 
+static void trips(int through_host) {
+    turns = 1;
+    for (int i = 0; i < 64; i++) {
+        spin(queue[0], out[0], out[0], NULL);
+        if (through_host) {
+            clEnqueueReadBuffer(queue[0], out[0], CL_TRUE, 0, BYTES, host[1], 0, NULL, NULL);
+            upload(queue[0], out[0], 0, BYTES, host[1]);
+        }
+    }
+}
+static void by_host(void) {
+    trips(1);
+}
+static void on_device(void) {
+    trips(0);
+}
+
+static void even_groups(void) {
+    turns = 1, spin(queue[0], out[0], input, NULL);
+}
+static void uneven_groups(void) {
+    even_groups();
+    clEnqueueNDRangeKernel(queue[0], kernel, 1, NULL, &(size_t){3}, &group, 0, NULL, NULL);
+}
+
+static void print_checksum(void) {
+    unsigned sum = 0;
+    EACH {
+        check(clEnqueueReadBuffer(queue[0], out[i], CL_TRUE, 0, BYTES, host[1], 0, NULL, NULL));
+        for (size_t at = 0; at < BYTES; at++)
+            sum = sum * 31 + (unsigned char)host[1][at];
+    }
+    printf("%u\n", sum);
+}
+
 #define FORM(name) {#name, name}
 static const struct {
     const char *name;
@@ -322,6 +358,10 @@ static const struct {
     FORM(sub_buffers),
     FORM(poll_each),
     FORM(marker_chain),
+    FORM(by_host),
+    FORM(on_device),
+    FORM(even_groups),
+    FORM(uneven_groups),
 };
 
 static void run(void (*form)(void)) {
@@ -342,11 +382,16 @@ static void run(void (*form)(void)) {
 
 int main(int argc, char **argv) {
     int listing = argc > 1 && !strcmp(argv[1], "list");
+    if (argc > 2) {
+        turns = 256;
+        for (size_t at = 0; at < BYTES; at++)
+            host[0][at] = (char)(1 + at % 61);
+    }
     for (size_t i = 0; argc > 1 && i < sizeof FORMS / sizeof *FORMS; i++) {
         if (listing)
             puts(FORMS[i].name);
         else if (!strcmp(argv[1], FORMS[i].name))
-            return run(FORMS[i].run), 0;
+            return run(FORMS[i].run), argc > 2 ? print_checksum(), 0 : 0;
     }
     return listing ? 0 : 2;
 }

@@ -3,11 +3,14 @@
 A field's name is its key under `details` in the JSON, so it must stay.
 """
 
+from typing import Literal
+
 from msgspec import Struct
 
 from lanescope.evidence import Caveat, Evidence
 
 GlobalId = tuple[int, int, int]
+SharedBy = Literal["launch", "work-group", "subgroup"]
 
 
 class Line(Struct, frozen=True):
@@ -44,6 +47,7 @@ class Uncoalesced(KernelEvidence, frozen=True, kw_only=True, tag="uncoalesced"):
     wasted_sectors: int
     sector_bytes: int
     stride_bytes: int | None  # between most neighbouring lanes, if they have one
+    lanes_in_row: int | None = None  # where neighbours are adjacent, but only so many at a time
 
 
 class BankConflict(KernelEvidence, frozen=True, kw_only=True, tag="bank-conflict"):
@@ -56,6 +60,7 @@ class BankConflict(KernelEvidence, frozen=True, kw_only=True, tag="bank-conflict
 class RedundantStore(KernelEvidence, frozen=True, kw_only=True, tag="redundant-store"):
     stores: int  # on the line
     repeats: int
+    shared_by: SharedBy | None = None  # all of which store to the same elements
 
 
 class UnreadStore(KernelEvidence, frozen=True, kw_only=True, tag="unread-store"):

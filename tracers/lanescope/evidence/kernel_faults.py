@@ -73,6 +73,14 @@ class UnassignedVariable(SavedEvidence, frozen=True, kw_only=True, tag="unassign
     use: UnwrittenUse | None = None
 
 
+class UndefinedValue(SavedEvidence, frozen=True, kw_only=True, tag="undefined-value"):
+    """From an integer division by zero or that overflows, or a float that fits no integer."""
+
+    operation: Literal["division", "conversion"]
+    target: str = ""  # of a conversion, as OpenCL C names it
+    use: UnwrittenUse | None = None
+
+
 class UseNotSeen(Caveat, frozen=True, tag="use-not-seen"):
     """An unwritten value was loaded, but was not followed to a use: it may be harmless."""
 
@@ -117,8 +125,15 @@ class FaultEvidence(KernelEvidence, frozen=True, kw_only=True):
     count: int
 
 
+class PackedVectors(Struct, frozen=True):
+    """A buffer has three numbers for each work-item, and is used as vectors that take four."""
+
+    type_name: str  # of one number, as OpenCL C has it
+    vector_bytes: int
+
+
 class OutOfBounds(FaultEvidence, frozen=True, tag="out-of-bounds"):
-    pass
+    packed: PackedVectors | None = None
 
 
 class Misaligned(FaultEvidence, frozen=True, tag="misaligned"):
@@ -142,4 +157,8 @@ class Deadlock(FaultEvidence, frozen=True, tag="deadlock"):
 
 
 class EventMisuse(FaultEvidence, frozen=True, tag="event-misuse"):
+    pass
+
+
+class UndefinedResult(FaultEvidence, frozen=True, tag="undefined-result"):
     pass

@@ -28,6 +28,14 @@ class WhyUnordered(StrEnum):
     SUBGROUP_BARRIER = "subgroup-barrier"
     OTHER_FENCE = "other-fence"
     NARROW_SCOPE = "narrow-scope"
+    # Atomics, or the fences of a lock or a flag, have a scope that does not take in both.
+    NARROW_ATOMIC = "narrow-atomic"
+    NARROW_FENCE = "narrow-fence"
+
+
+class TooNarrow(Struct, frozen=True, kw_only=True):
+    lines: tuple[Line, ...]
+    needs_device: bool  # or else a work-group's scope would do
 
 
 class WeakBarrier(Struct, frozen=True, kw_only=True):
@@ -68,7 +76,13 @@ class DataRace(KernelEvidence, frozen=True, kw_only=True, tag="data-race"):
     why: WhyUnordered
     barrier: WeakBarrier | None = None
     pattern: RacePattern | None = None
+    too_narrow: TooNarrow | None = None
+    seeds_exchange: bool = False  # each plain read comes before its own compare-exchange there
 
 
 class AtomicsMayOrder(Caveat, frozen=True, kw_only=True, tag="atomics-may-order"):
     """Whether they do depends on what the program makes of their results."""
+
+
+class MayBeFirstGuess(Caveat, frozen=True, kw_only=True, tag="may-be-first-guess"):
+    """What the kernel does with the value of a plain read is not followed."""

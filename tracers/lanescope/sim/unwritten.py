@@ -1,7 +1,7 @@
 """Loading unwritten bytes is an error only if the value reaches a branch, an address or an output.
 
 Engines report the loads, which are rare. The dispatch is then run again with shadows, to see which
-of them matter.
+of them matter. Undefined results are judged in the same way, and count as loads here.
 """
 
 from dataclasses import replace
@@ -9,7 +9,12 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from lanescope.evidence.kernel_faults import UnassignedVariable, UnwrittenMemory, UnwrittenUse
+from lanescope.evidence.kernel_faults import (
+    UnassignedVariable,
+    UndefinedValue,
+    UnwrittenMemory,
+    UnwrittenUse,
+)
 from lanescope.sim.engine import Work
 from lanescope.sim.engines import engine_for
 from lanescope.sim.interpreter.decode.optimise import optimise
@@ -21,11 +26,12 @@ from lanescope.trace.lanes import BY_GROUP, Dispatch, Fault, FaultKind, Space
 from lanescope.wording import render
 
 _SHADOWED_BYTES = 8  # times the record's budget: a shadow's accesses are recorded too
+_FOLLOWED = (FaultKind.UNINITIALISED_READ, FaultKind.UNDEFINED_RESULT)
 
 
 def unwritten_loads(dispatch: Dispatch) -> list[int]:
     """Rows of code."""
-    return [each.code for each in dispatch.faults if each.kind is FaultKind.UNINITIALISED_READ]
+    return [each.code for each in dispatch.faults if each.kind in _FOLLOWED]
 
 
 def judged_faults(job: Job, work: Work, dispatch: Dispatch) -> list[Fault]:
@@ -49,12 +55,14 @@ def judged_faults(job: Job, work: Work, dispatch: Dispatch) -> list[Fault]:
     return [
         _with_use(each, uses.get(each.code))
         for each in dispatch.faults
-        if each.kind is not FaultKind.UNINITIALISED_READ or each.code in uses or not ended
+        if each.kind not in _FOLLOWED
+        or each.code in uses
+        or (each.kind is FaultKind.UNINITIALISED_READ and not ended)
     ]
 
 
 def _with_use(fault: Fault, use: UnwrittenUse | None) -> Fault:
-    if not isinstance(fault.evidence, UnwrittenMemory | UnassignedVariable):
+    if not isinstance(fault.evidence, UnwrittenMemory | UnassignedVariable | UndefinedValue):
         return fault
     evidence = structs.replace(fault.evidence, use=use)
     return replace(fault, evidence=evidence, message=render(evidence).message)

@@ -231,6 +231,7 @@ class FaultKind(StrEnum):
     BARRIER_DIVERGENCE = "barrier-divergence"
     DEADLOCK = "deadlock"
     EVENT_MISUSE = "event-misuse"
+    UNDEFINED_RESULT = "undefined-result"
 
 
 @dataclass

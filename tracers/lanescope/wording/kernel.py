@@ -46,15 +46,28 @@ def _uncoalesced(e: Uncoalesced, d: Dialect) -> Words:
     first_id = d.choose(
         {GENERIC: "dimension 0", GLSL: "`gl_LocalInvocationID.x`", CUDA: "`threadIdx.x`"}
     )
+    cause = f"the addresses of neighbouring lanes in {e.memory} are {apart}"
+    fix = (
+        f"Let neighbouring {d.work_item}s use neighbouring elements: make the index that varies "
+        f"fastest follow {first_id}, keep a struct of arrays in place of an array of structs, "
+        f"or pass a tile through {d.local_memory}."
+    )
+    if e.lanes_in_row:
+        cause = (
+            f"a {d.subgroup} spans several rows of {e.memory}: only {e.lanes_in_row} lanes at a "
+            "time use adjacent elements"
+        )
+        fix = (
+            f"Lay each {d.subgroup} along one row: make the {d.work_group} wider in {first_id} "
+            f"and shorter in the others, or give each {d.work_item} a vector of elements."
+        )
     return Words(
-        f"On {line(e.lines[0])}, the addresses of neighbouring lanes in {e.memory} are {apart}. "
+        f"On {line(e.lines[0])}, {cause}. "
         f"Memory moves in sectors of {e.sector_bytes} bytes, and a {d.subgroup}'s request takes "
         f"{e.sectors / e.requests:.3g} of them, where adjacent addresses would take "
         f"{(e.sectors - e.wasted_sectors) / e.requests:.3g}.",
         f"Uncoalesced access to {e.memory}",
-        f"Let neighbouring {d.work_item}s use neighbouring elements: make the index that varies "
-        f"fastest follow {first_id}, keep a struct of arrays in place of an array of structs, "
-        f"or pass a tile through {d.local_memory}.",
+        fix,
     )
 
 
@@ -74,15 +87,26 @@ def _bank_conflict(e: BankConflict, d: Dialect) -> Words:
 
 @words.register
 def _redundant_store(e: RedundantStore, d: Dialect) -> Words:
-    guard = f"`if ({terms.global_id(d)} == 0)`"
+    elect = {
+        GENERIC: "get_sub_group_local_id() == 0",
+        GLSL: "subgroupElect()",
+        CUDA: "threadIdx.x % warpSize == 0",
+    }
+    tests = {
+        "launch": f"{terms.global_id(d)} == 0",
+        "work-group": f"{terms.local_id(d)} == 0",
+        "subgroup": d.choose(elect),
+    }
+    fix = "let just one of those that store to each element do it"
+    if e.shared_by:
+        fix = f"let one do it: guard the store with `if ({tests[e.shared_by]})`"
     if e.space == "local":
-        guard = f"`if ({terms.local_id(d)} == 0)`, and put a barrier before others read it"
+        fix += ", and put a barrier before others read it"
     return Words(
         f"On {line(e.lines[0])}, several {d.work_item}s store the same value to {e.element_name}. "
         f"Of the line's {e.stores:,} stores, {e.repeats:,} only repeat another {d.work_item}'s.",
         f"Many {d.work_item}s store one value to {e.memory}",
-        "If each was meant to have its own element, check the index. If not, let one do it: guard "
-        f"the store with {guard}.",
+        f"If each was meant to have its own element, check the index. If not, {fix}.",
     )
 
 

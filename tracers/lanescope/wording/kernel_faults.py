@@ -79,6 +79,36 @@ def _unassigned_variable(e: faults.UnassignedVariable, d: Dialect) -> Words:
 
 
 @words.register
+def _undefined_value(e: faults.UndefinedValue, d: Dialect) -> Words:
+    if e.operation == "division":
+        return Words(
+            f"The kernel divides an integer by zero, or the least one by -1{_use(e.use)}",
+            "Integer division with no defined result",
+            "Test the operands first, as in `b != 0 ? a / b : 0`.",
+        )
+    name = e.target
+    clamp = "Clamp the float to the type's range first"
+    return Words(
+        f"The kernel converts a float that no {name} can hold{_use(e.use)}",
+        f"Conversion to {name} out of range",
+        d.choose(
+            {
+                GENERIC: f"Use `convert_{name}_sat`, which gives the nearest, and 0 for NaN.",
+                GLSL: f"{clamp}, with `clamp`.",
+                CUDA: f"{clamp}, with `fminf` and `fmaxf`.",
+            }
+        ),
+    )
+
+
+@words.register
+def _undefined_result(e: faults.UndefinedResult, d: Dialect) -> Words:
+    cause = words(e.cause, d)
+    message = f"{_message(e, d)} The language leaves that result open, and devices differ."
+    return Words(message, cause.title or "Undefined result", cause.fix)
+
+
+@words.register
 def _part_of_group(e: faults.PartOfGroup, d: Dialect) -> Words:
     what = "barrier" if e.is_barrier else f"{d.work_group} function"
     others = "the others finish without it"
@@ -142,6 +172,14 @@ def _message(e: faults.FaultEvidence, d: Dialect) -> str:
 def _out_of_bounds(e: faults.OutOfBounds, d: Dialect) -> Words:
     if e.allocation is None:
         fix = "Check the index against the array's length, and that the pointer is not null."
+    elif packed := e.packed:
+        vector = d.choose({GENERIC: f"`{packed.type_name}3`", GLSL: "vector of three"})
+        load = d.choose({GENERIC: ", or with `vload3` and `vstore3`", GLSL: ""})
+        fix = (
+            f"A {vector} takes {packed.vector_bytes} bytes, as one of four does, but {e.memory} "
+            f"has three numbers for each {d.work_item}. Declare it as `{packed.type_name}` "
+            f"numbers, and use them one by one{load}; or pad the data."
+        )
     elif (e.offset_bytes or 0) < 0:
         fix = (
             f"The index is below 0, as `i - 1` is for the first {d.work_item}. Guard the lower "

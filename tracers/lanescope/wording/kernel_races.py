@@ -4,8 +4,10 @@ from lanescope.evidence.kernel_races import (
     Atomics,
     AtomicsMayOrder,
     DataRace,
+    MayBeFirstGuess,
     RacePattern,
     RacingAccess,
+    TooNarrow,
     WeakBarrier,
     WhyUnordered,
 )
@@ -21,6 +23,17 @@ from lanescope.wording.units import counted
 def _data_race(e: DataRace, d: Dialect) -> Words:
     title, memory = f"Data race on {e.memory}", terms.memory(e.space, d)
     pair = f"{capitalised(_does(e.first, e.element_name, d))}, and {_does(e.second, 'it', d)}."
+    if e.too_narrow:
+        return _too_narrow(e, e.too_narrow, pair, d)
+    if e.seeds_exchange:
+        load = d.choose(
+            {GENERIC: "`atomic_or(p, 0)`", GLSL: "`atomicOr(x, 0)`", CUDA: "`atomicOr(p, 0)`"}
+        )
+        return Words(
+            f"{pair} The reader goes on to a compare-exchange there.",
+            f"Plain read of {e.memory} before a compare-exchange",
+            f"To keep to the language's rules, make the first read an atomic too, such as {load}.",
+        )
     why, fix = _weak_barrier(e, e.barrier, d) if e.barrier else _no_barrier(e, d)
     if e.crosses_groups and e.why != WhyUnordered.DIFFERENT_GROUPS:
         why += f" Others race from different {d.work_group}s, which no barrier orders."
@@ -51,6 +64,39 @@ def _atomics_may_order(caveat: AtomicsMayOrder, d: Dialect) -> Words:
     return Words(
         "No barrier orders the two, but atomics lie between them, so this may be a lock or a "
         "flag at work."
+    )
+
+
+@words.register
+def _may_be_first_guess(caveat: MayBeFirstGuess, d: Dialect) -> Words:
+    return Words(
+        "If the read is only its first guess, it is harmless: a stale guess fails, and the loop "
+        "tries again."
+    )
+
+
+def _too_narrow(e: DataRace, narrow: TooNarrow, pair: str, d: Dialect) -> Words:
+    where = " and ".join(map(line, narrow.lines))
+    apart = d.work_group if narrow.needs_device else d.subgroup
+    if (e.first.work_group, e.first.subgroup) == (e.second.work_group, e.second.subgroup):
+        apart = "lane"
+    wider = {
+        GENERIC: "memory_scope_work_group",
+        GLSL: "gl_ScopeWorkgroup",
+        CUDA: "thread_scope_block",
+    }
+    if narrow.needs_device:
+        wider = {
+            GENERIC: "memory_scope_device",
+            GLSL: "gl_ScopeDevice",
+            CUDA: "thread_scope_device",
+        }
+    what = "atomic" if e.why == WhyUnordered.NARROW_ATOMIC else "release or acquire"
+    return Words(
+        f"{pair} They are in different {apart}s, and the memory scope of the {what} on {where} is "
+        "too narrow to take in both.",
+        f"Data race on {e.memory}: the scope is too narrow",
+        f"Use the scope `{d.choose(wider)}` on {where}.",
     )
 
 

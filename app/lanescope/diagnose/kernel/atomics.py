@@ -25,7 +25,7 @@ from lanescope.trace.arrays import Bools, Ints, distinct, divided, is_any
 from lanescope.trace.derived import derived
 from lanescope.trace.events import Events
 from lanescope.trace.joins import follow, latest
-from lanescope.trace.lanes import CodeKind, Dispatch, Fence, mask_bits
+from lanescope.trace.lanes import CodeKind, Dispatch, Fence, Scope, mask_bits
 from lanescope.trace.record import ATOMICS, READS, among, batch_of, is_write
 from lanescope.trace.table import NONE, spans
 
@@ -110,8 +110,28 @@ def used_results(dispatch: Dispatch, codes: Ints) -> list[int]:
     return [code for code in codes.tolist() if code not in unused]
 
 
+def scope_between(context: KernelContext, pairs: Pairs) -> Ints:
+    """For each pair, the narrowest `Scope` that takes in both work-items."""
+    lane, geometry = context.dispatch.accesses.lane, context.geometry
+    scope = np.full(len(pairs), int(Scope.SUBGROUP))
+    for size in (geometry.width, geometry.lanes_per_group):
+        scope += lane[pairs.earlier] // size != lane[pairs.later] // size
+    return scope
+
+
 def ordered_by_locks(context: KernelContext, allocation: int, pairs: Pairs) -> Bools:
     """Ask this only of a dispatch that has atomics."""
+    needed, ordered = scope_between(context, pairs), np.zeros(len(pairs), np.bool_)
+    for scope in map(Scope, distinct(needed).tolist()):
+        own = needed == scope
+        ordered[own] = ordered_with_fences(context, allocation, pairs.take(own), scope)
+    return ordered
+
+
+def ordered_with_fences(
+    context: KernelContext, allocation: int, pairs: Pairs, scope: Scope
+) -> Bools:
+    """By a lock or a flag whose fences have at least this scope."""
     dispatch, fence = context.dispatch, context.fence_for(allocation)
     batches, accesses = dispatch.batches, dispatch.accesses
     # Every atomic access, in the order executed. `release` and `acquire` index these.
@@ -121,12 +141,14 @@ def ordered_by_locks(context: KernelContext, allocation: int, pairs: Pairs) -> B
     lane, step = accesses.lane[atomic].astype(np.int64), batches.step[batch]
 
     first_lane, first_step = _lanes_and_steps(dispatch, pairs.earlier)
-    fenced = _fences(dispatch, fence, MemoryOrder.RELEASE).first_step_from(first_lane, first_step)
+    fenced = _fences(dispatch, fence, MemoryOrder.RELEASE, scope).first_step_from(
+        first_lane, first_step
+    )
     writes = np.flatnonzero(is_write(batches.kind[batch]))
     release = follow(latest(lane[writes], -step[writes], first_lane, -fenced), writes)
 
     second_lane, second_step = _lanes_and_steps(dispatch, pairs.later)
-    fenced = _fences(dispatch, fence, MemoryOrder.ACQUIRE).last_step_before(
+    fenced = _fences(dispatch, fence, MemoryOrder.ACQUIRE, scope).last_step_before(
         second_lane, second_step
     )
     counters = [each.code for each in spirv_facts(dispatch).synchronisers if each.counts]
@@ -150,12 +172,12 @@ def _lanes_and_steps(dispatch: Dispatch, accesses: Ints) -> tuple[Ints, Ints]:
 
 
 @derived()
-def _fences(dispatch: Dispatch, fence: Fence, order: MemoryOrder) -> Events:
-    """When each lane ran an instruction that has this memory order, for this space."""
+def _fences(dispatch: Dispatch, fence: Fence, order: MemoryOrder, scope: Scope) -> Events:
+    """When each lane ran an instruction that has this memory order, for this space and scope."""
     runs, sets, width = dispatch.runs, dispatch.lane_sets, dispatch.geometry.width
     lanes, steps = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
     for each in spirv_facts(dispatch).synchronisers:
-        if not (each.orders & order and each.spaces & fence):
+        if not (each.orders & order and each.spaces & fence and each.scope >= scope):
             continue
         code = each.code
         ran = runs.take((runs.code <= code) & (code < runs.code + runs.length))

@@ -60,7 +60,7 @@ def races_of(context: KernelContext) -> list[Race]:
     return [Race(*where, Pairs.concatenate(parts)) for where, parts in by_lines.items()]
 
 
-def _pairs(context: KernelContext, cells: CellAccesses, one: Ints, other: Ints) -> Pairs:
+def pairs_between(context: KernelContext, cells: CellAccesses, one: Ints, other: Ints) -> Pairs:
     line_ids = context.line_ids[cells.code[one]], context.line_ids[cells.code[other]]
     return Pairs(
         line_ids=np.minimum(*line_ids) * len(context.line_ids) + np.maximum(*line_ids),
@@ -88,7 +88,7 @@ def _between_lanes(context: KernelContext, level: Unordered) -> Iterator[Pairs]:
             races = (partner != NONE) & (level.accessor[partner] != level.accessor[unpaired])
             races &= _conflict(cells, unpaired, partner)
             if races.any():
-                pairs = _pairs(context, cells, unpaired[races], partner[races])
+                pairs = pairs_between(context, cells, unpaired[races], partner[races])
                 yield pairs.replace(same_value=one_valued[level.bucket[unpaired[races]]])
                 unpaired = unpaired[~races]
 
@@ -166,7 +166,7 @@ def _with_async_copies(context: KernelContext, allocation: int) -> Iterator[Pair
             partner = others[low[left]]
             races = _conflict(cells, copied[left], partner)
             if races.any():
-                yield _pairs(context, cells, copied[left[races]], partner[races])
+                yield pairs_between(context, cells, copied[left[races]], partner[races])
             low[left] += 1
             left = left[~races & cells.writes[partner] & (low[left] < high[left])]
 

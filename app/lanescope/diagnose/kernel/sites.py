@@ -10,7 +10,7 @@ from lanescope.devices import traffic
 from lanescope.devices.sites import sites_of
 from lanescope.diagnose.kernel.context import KernelContext
 from lanescope.sim import simulator
-from lanescope.trace.arrays import Bools, is_any
+from lanescope.trace.arrays import Bools, Ints, is_any
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.record import Requests
 from lanescope.trace.summary import Sites
@@ -33,6 +33,7 @@ class Example(NamedTuple):
     lanes: list[int]  # its first two
     offset_bytes: int
     stride_bytes: int  # between most neighbours; 0 if there is none such
+    lanes_in_row: int  # if most neighbours are adjacent, the most that are in turn; otherwise 0
 
 
 def worst_request(
@@ -49,16 +50,21 @@ def worst_request(
         raise simulator.does_not_fit(dispatch)
     worst = int(cost(dispatch, examples).argmax())
     first = int(examples.first[worst])
+    offsets = accesses.offset[first : first + int(examples.count[worst])].astype(np.int64)
+    gaps, batch = np.abs(np.diff(offsets)), examples.batch[worst]
+    stride_bytes = _usual_stride(gaps)
+    breaks = np.flatnonzero(np.append(gaps != stride_bytes, True))
+    are_adjacent = stride_bytes == batches.size_bytes[batch]
     return Example(
-        int(batches.step[examples.batch[worst]]),
+        int(batches.step[batch]),
         accesses.lane[first : first + 2].tolist(),
         int(accesses.offset[first]),
-        _usual_stride(dispatch, first, int(examples.count[worst])),
+        stride_bytes,
+        int(np.diff(breaks, prepend=-1).max()) if are_adjacent else 0,
     )
 
 
-def _usual_stride(dispatch: Dispatch, first: int, count: int) -> int:
+def _usual_stride(gaps: Ints) -> int:
     """The distance in bytes between most neighbours in a request; 0 if there is none such."""
-    gaps = np.abs(np.diff(dispatch.accesses.offset[first : first + count].astype(np.int64)))
     middle = int(np.sort(gaps)[len(gaps) // 2]) if len(gaps) else 0
     return middle if (gaps == middle).sum() * 2 > len(gaps) else 0

@@ -77,9 +77,7 @@ def _elsewhere(core: Core, row: dict[str, Any]) -> tuple[FaultKind, SavedEvidenc
             )
         case "unassigned":
             guard = _detail(core, row)
-            return FaultKind.UNINITIALISED_READ, evidence.UnassignedVariable(
-                variable=guard.variable, has_components=guard.has_components
-            )
+            return guard.kind, guard.evidence
         case "part of group":
             return FaultKind.BARRIER_DIVERGENCE, evidence.PartOfGroup(
                 arrived=size,

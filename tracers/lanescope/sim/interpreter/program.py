@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from lanescope.evidence.kernel_faults import UnassignedVariable, UndefinedValue
 from lanescope.sim.operations.operation import Value
 from lanescope.spirv.types import Decorations, Type
-from lanescope.trace.lanes import Allocation, Code, Fence, Scope, Space
+from lanescope.trace.lanes import Allocation, Code, FaultKind, Fence, Scope, Space
 from lanescope.trace.table import NONE
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ class Opcode(Enum):
 
     CHECK_INDEX = auto()  # a pointer and an index; a `Bound`. Gives the pointer, or `REPORTED`
     RESOLVE = auto()  # a pointer and the base of its access chain: see `opcodes.pointers`
-    CHECK_ASSIGNED = auto()  # whether a variable was given a value; a `Guard`
+    CHECK_ASSIGNED = auto()  # whether a variable or a result was given a value; a `Guard`
     SUBGROUP_BARRIER = auto()  # ; its fence and memory scope
     ASYNC_COPY = auto()  # as `Copier.start`; a `Site`, and whether the source is strided
     WAIT_EVENTS = auto()  # their count, and a pointer to them
@@ -84,9 +85,13 @@ class Exchange(NamedTuple):
 
 
 class Guard(NamedTuple):
-    register: int  # that was loaded from the variable
-    variable: str
-    has_components: bool
+    register: int  # that was loaded from the variable, or computed
+    evidence: UnassignedVariable | UndefinedValue
+
+    @property
+    def kind(self) -> FaultKind:
+        is_result = isinstance(self.evidence, UndefinedValue)
+        return FaultKind.UNDEFINED_RESULT if is_result else FaultKind.UNINITIALISED_READ
 
 
 class Role(Enum):

@@ -16,6 +16,7 @@ _ERRORS = {
     "out-of-bounds": "an access out of bounds",
     "misaligned": "a misaligned access",
     "access-violation": "an access that the memory does not allow",
+    "undefined-result": "an operation whose result is undefined",
     "event-misuse": "an async copy that is not waited for",
 }
 

@@ -34,6 +34,7 @@ def find_uncoalesced(context: KernelContext) -> Iterator[Finding]:
             wasted_sectors=int(sites.scattered_sectors.sum()),
             sector_bytes=device.sector_bytes,
             stride_bytes=worst.stride_bytes or None,
+            lanes_in_row=worst.lanes_in_row or None,
         )
         matters = evidence.wasted_sectors >= _WARNS_FROM * every.sectors.sum()
         yield context.finding(

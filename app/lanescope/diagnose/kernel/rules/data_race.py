@@ -4,11 +4,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
 from lanescope.diagnose.finding import Finding, Severity
-from lanescope.diagnose.kernel.atomics import AtomicOrder, atomic_order, ordered_by_locks
+from lanescope.diagnose.kernel.atomics import (
+    AtomicOrder,
+    atomic_order,
+    ordered_by_locks,
+    ordered_with_fences,
+    scope_between,
+)
 from lanescope.diagnose.kernel.context import KernelContext
+from lanescope.diagnose.kernel.narrow_atomics import narrow_races
 from lanescope.diagnose.kernel.races import Pairs, races_of
+from lanescope.diagnose.kernel.spirv_facts import MemoryOrder, spirv_facts
 from lanescope.diagnose.kernel.witnesses import count_of, unordered_detail
 from lanescope.evidence import Caveat
 from lanescope.evidence.kernel import CountedAtLeast
@@ -16,13 +25,16 @@ from lanescope.evidence.kernel_races import (
     Atomics,
     AtomicsMayOrder,
     DataRace,
+    MayBeFirstGuess,
     RacePattern,
     RacingAccess,
+    TooNarrow,
     WeakBarrier,
     WhyUnordered,
 )
 from lanescope.trace.arrays import Ints, distinct
-from lanescope.trace.lanes import WRITES, CodeKind, Fence, Space
+from lanescope.trace.counts import counters_of
+from lanescope.trace.lanes import WRITES, AccessKind, CodeKind, Fence, Scope, Space
 from lanescope.trace.record import ASYNC, ATOMICS, batch_of, is_write
 from lanescope.trace.table import NONE, spans
 
@@ -53,8 +65,80 @@ def find(whole: KernelContext) -> Iterator[Finding]:
         if order.tested.any():
             pairs = pairs.take(~(order.tested & ordered_by_locks(context, race.allocation, pairs)))
             order = atomic_order(context, pairs)
-        if len(pairs):
+        if not len(pairs):
+            continue
+        # Where a lock or a flag would do but for its scope, that is the cause.
+        narrow = order.tested
+        if narrow.any():
+            narrow = narrow & ordered_with_fences(context, race.allocation, pairs, Scope.WORK_ITEM)
+        if narrow.any() and order.possible.all():
+            yield _of_narrow_scope(
+                context, race.allocation, pairs.take(narrow), WhyUnordered.NARROW_FENCE
+            )
+        else:
             yield _finding(context, race.allocation, pairs, order)
+    for detail, allocation, pairs in narrow_races(whole):
+        if len(pairs := pairs.take(~ordered_by_locks(detail, allocation, pairs))):
+            yield _of_narrow_scope(detail, allocation, pairs, WhyUnordered.NARROW_ATOMIC)
+
+
+def _of_narrow_scope(
+    context: KernelContext, allocation: int, pairs: Pairs, why: WhyUnordered
+) -> Finding:
+    needed = scope_between(context, pairs)
+    scope, dispatch = Scope(int(needed.max())), context.dispatch
+    pairs = pairs.take(needed == scope)
+    runs, fence = counters_of(context.whole).runs, context.fence_for(allocation)
+    ran = [each for each in spirv_facts(dispatch).synchronisers if runs[each.code]]
+    ordering = [
+        each
+        for each in ran
+        if each.orders & (MemoryOrder.ACQUIRE | MemoryOrder.RELEASE) and each.spaces & fence
+    ]
+    wide = [each.orders for each in ordering if each.scope >= scope]
+    blamed = ordering
+    if why == WhyUnordered.NARROW_ATOMIC:
+        codes = dispatch.batches.code[batch_of(dispatch, np.append(pairs.earlier, pairs.later))]
+        blamed = [each for each in ran if each.code in codes]
+    lines = dict.fromkeys(dispatch.code.line_of(each.code) for each in blamed if each.scope < scope)
+    # Other work-items could pass the order on, if any both releases and acquires widely enough.
+    doubt = np.full(len(pairs), all(any(each & order for each in wide) for order in MemoryOrder))
+    found = _finding(context, allocation, pairs, AtomicOrder(doubt, np.zeros_like(doubt)))
+    assert isinstance(found.evidence, DataRace)
+    too_narrow = TooNarrow(lines=tuple(lines), needs_device=scope == Scope.DEVICE)
+    found.evidence = replace(
+        found.evidence, why=why, barrier=None, pattern=None, too_narrow=too_narrow
+    )
+    return found
+
+
+def _seeds_exchange(context: KernelContext, pairs: Pairs) -> bool:
+    """Whether each pair is an atomic and a plain read that a compare-exchange there follows."""
+    dispatch, batches, accesses = (
+        context.dispatch,
+        context.dispatch.batches,
+        context.dispatch.accesses,
+    )
+    both = np.append(pairs.earlier, pairs.later)
+    batch = batch_of(dispatch, both)
+    is_read = batches.kind[batch] == AccessKind.READ
+    if not (
+        np.isin(batches.kind[batch], ATOMICS) == np.roll(is_read, len(pairs))
+    ).all() or is_read.sum() != len(pairs):
+        return False
+    codes = [each.code for each in spirv_facts(dispatch).synchronisers if each.compares]
+    own = np.isin(batches.code, codes) & (batches.allocation == batches.allocation[batch[0]])
+    exchanges, reads = spans(batches.first[own], batches.count[own]), both[is_read]
+    keys = [
+        accesses.lane[rows].astype(np.int64) << 32 | accesses.offset[rows]
+        for rows in (exchanges, reads)
+    ]
+    if not len(exchanges):
+        return False
+    places = np.unique(np.concatenate(keys), return_inverse=True)[1]
+    last = np.full(places.max() + 1, NONE)
+    last[places[: len(exchanges)]] = exchanges
+    return bool((last[places[len(exchanges) :]] > reads).all())
 
 
 def _finding(context: KernelContext, allocation: int, pairs: Pairs, order: AtomicOrder) -> Finding:
@@ -81,15 +165,19 @@ def _finding(context: KernelContext, allocation: int, pairs: Pairs, order: Atomi
         why=why,
         barrier=barrier,
         pattern=_pattern(context, allocation, first, second) if has_pattern else None,
+        seeds_exchange=_seeds_exchange(context, pairs),
     )
+    is_note = order.tested[row] or evidence.seeds_exchange
     caveats: list[Caveat] = [AtomicsMayOrder()] if order.possible[row] else []
+    if evidence.seeds_exchange:
+        caveats = [MayBeFirstGuess()]
     if context.is_local(allocation) or context.has_barriers:
         caveats += context.group_size_caveats()
     if not context.sees_every_access:
         caveats.append(CountedAtLeast())
     return context.finding(
         evidence,
-        Severity.NOTE if order.tested[row] else Severity.ERROR,
+        Severity.NOTE if is_note else Severity.ERROR,
         caveats,
         codes=[second.code, first.code],
         step=second.step,

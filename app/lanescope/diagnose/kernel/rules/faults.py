@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.kernel.context import KernelContext
 from lanescope.evidence import kernel_faults
 from lanescope.evidence.saved import Sentence
 from lanescope.trace.lanes import Fault, FaultKind
+from lanescope.trace.scalars import SCALARS
 from lanescope.trace.table import NONE
 
 _EVIDENCE: dict[FaultKind, type[kernel_faults.FaultEvidence]] = {
@@ -17,6 +20,7 @@ _EVIDENCE: dict[FaultKind, type[kernel_faults.FaultEvidence]] = {
     FaultKind.BARRIER_DIVERGENCE: kernel_faults.BarrierDivergence,
     FaultKind.DEADLOCK: kernel_faults.Deadlock,
     FaultKind.EVENT_MISUSE: kernel_faults.EventMisuse,
+    FaultKind.UNDEFINED_RESULT: kernel_faults.UndefinedResult,
 }
 
 
@@ -30,8 +34,13 @@ def find(context: KernelContext) -> Iterator[Finding]:
         caveats = context.group_size_caveats() if _rests_on_group_size(context, first) else []
         if first.kind is FaultKind.UNINITIALISED_READ and not any(map(_has_use, [first, *others])):
             caveats.append(kernel_faults.UseNotSeen())
+        evidence = _EVIDENCE[first.kind](
+            cause=first.evidence or Sentence(first.message), count=count
+        )
+        if isinstance(evidence, kernel_faults.OutOfBounds):
+            evidence = replace(evidence, packed=_packed_vectors(context, first))
         yield context.finding(
-            _EVIDENCE[first.kind](cause=first.evidence or Sentence(first.message), count=count),
+            evidence,
             Severity.ERROR,
             caveats,
             codes=[first.code],
@@ -41,6 +50,20 @@ def find(context: KernelContext) -> Iterator[Finding]:
             offset_bytes=first.offset_bytes,
             count=count,
         )
+
+
+def _packed_vectors(context: KernelContext, fault: Fault) -> kernel_faults.PackedVectors | None:
+    if fault.allocation == NONE or (fault.offset_bytes or 0) < 0:
+        return None
+    memory = context.dispatch.allocations[fault.allocation]
+    if not (vector := memory.struct) or not vector.is_vector or len(vector.members) != 3:
+        return None
+    # Packed ones would fill it, and either padded ones would not or each work-item has one.
+    packed, left = divmod(4 * memory.size_bytes, 3 * vector.size_bytes)
+    if left or not (memory.size_bytes % vector.size_bytes or packed == context.geometry.item_count):
+        return None
+    names = (name for name, dtype in SCALARS.items() if dtype == vector.members[0].dtype)
+    return kernel_faults.PackedVectors(next(names, "uchar"), vector.size_bytes)
 
 
 def _has_use(fault: Fault) -> bool:

@@ -10,10 +10,12 @@ from lanescope.diagnose.kernel.context import KernelContext
 from lanescope.diagnose.kernel.races import first_in_bucket, races_of
 from lanescope.diagnose.kernel.sharing import Unordered, unordered_accesses
 from lanescope.diagnose.kernel.witnesses import count_of, unordered, unordered_detail
-from lanescope.evidence.kernel import CountedAtLeast, RedundantStore
+from lanescope.evidence.kernel import CountedAtLeast, RedundantStore, SharedBy
 from lanescope.trace.arrays import Ints, distinct
+from lanescope.trace.joins import distinct_rows
 from lanescope.trace.lanes import AccessKind
 from lanescope.trace.record import batch_of, is_write
+from lanescope.trace.table import spans
 
 _WARNS_FROM = 0.5  # of the line's stores
 _ITEMS_NAMED = 4
@@ -51,7 +53,9 @@ def _finding(context: KernelContext, allocation: int, repeats: Ints) -> Finding:
         witnesses = unordered(summary)
         count = max(count, count_of(witnesses, witnesses.same_value & stores[witnesses.site]))
     return context.finding(
-        RedundantStore(stores=total, repeats=count),
+        RedundantStore(
+            stores=total, repeats=count, shared_by=_shared_by(context, allocation, code)
+        ),
         Severity.WARNING if count >= _WARNS_FROM * total else Severity.NOTE,
         [] if context.sees_every_access else [CountedAtLeast()],
         codes=[code],
@@ -61,6 +65,34 @@ def _finding(context: KernelContext, allocation: int, repeats: Ints) -> Finding:
         offset_bytes=offset,
         count=count,
     )
+
+
+def _shared_by(context: KernelContext, allocation: int, code: int) -> SharedBy | None:
+    """The widest set of work-items whose first could make the line's stores for all of them.
+
+    All must store. Where only some do, the data may choose which, and the first may not be one.
+    """
+    dispatch, geometry, batches = context.dispatch, context.geometry, context.dispatch.batches
+    own = (batches.allocation == allocation) & (batches.kind == AccessKind.WRITE)
+    own &= context.line_ids[batches.code] == context.line_ids[code]
+    rows = spans(batches.first[own], batches.count[own])
+    lane, offset = dispatch.accesses.lane[rows].astype(np.int64), dispatch.accesses.offset[rows]
+    groups = distinct(lane // geometry.lanes_per_group)
+    if len(distinct(lane)) < geometry.items_in_group(groups).sum():
+        return None
+    sizes: dict[SharedBy, int] = {
+        "work-group": geometry.lanes_per_group,
+        "subgroup": geometry.width,
+    }
+    # A summary's detail has two work-groups that share an element, if any do.
+    if not context.is_local(allocation) and (len(groups) > 1 or geometry.group_count == 1):
+        sizes = {"launch": geometry.lane_count, **sizes}
+    for name, size in sizes.items():
+        team, is_first = lane // size, lane % size == 0
+        firsts, place = distinct_rows(team, offset)
+        if size > 1 and len(distinct(place[is_first])) == len(firsts):
+            return name
+    return None
 
 
 def _overwriters(context: KernelContext, allocation: int) -> set[int]:

@@ -48,5 +48,6 @@ def find(analysis: Analysis) -> Iterator[Finding]:
     )
     if trace.timing_disturbed:
         finding.caveats.append(CachesSwitchedOff())
+    if trace.timing_disturbed or count == 1:  # A lone long one is often a driver's cold start.
         finding.demote_to_note()
     yield finding

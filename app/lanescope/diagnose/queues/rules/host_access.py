@@ -39,7 +39,7 @@ def find(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _still_mapped(analysis: Analysis) -> Iterator[Finding]:
-    """A finding for each sort of command. Any use conflicts with a writable mapping."""
+    """A finding for each sort of command that is the first to meet a mapping."""
     trace, order = analysis.trace, analysis.order
     rows, used = np.concatenate([_uses_meanwhile(trace, each) for each in (False, True)], axis=1)
     mappings, uses = trace.mappings.take(rows), trace.uses.take(used)
@@ -51,7 +51,9 @@ def _still_mapped(analysis: Analysis) -> Iterator[Finding]:
     covered = (mappings.offset_bytes <= start) & (end <= mapped_end)
     is_kernel = analysis.is_kernel[uses.command]
     sure = np.where(is_kernel, covered & (uses.certain | mappings.writable), uses.certain | covered)
-    name = trace.commands.name[uses.command]
+    earliest = np.full(len(trace.mappings), len(trace.commands))
+    np.minimum.at(earliest, rows[clash], uses.command[clash])
+    name = np.append(trace.commands.name, NONE)[earliest[rows]]
     for each in distinct(name[clash]).tolist():
         own = np.flatnonzero(clash & (name == each))
         own = own[sure[own]] if sure[own].any() else own

@@ -4,6 +4,7 @@ from collections.abc import Container, Sequence
 
 import numpy as np
 
+from lanescope.evidence.kernel_faults import UnassignedVariable
 from lanescope.sim.interpreter.decode.builder import (
     POINTER,
     Builder,
@@ -40,7 +41,10 @@ def _load(builder: Builder, pointer: int, alignment: int, volatile: bool) -> Reg
         if component != NONE:
             (registers[index],) = builder.new_registers([builder.dtypes[registers[index]]])
             builder.move(registers[index], variable.registers[component])
-            guard = Guard(registers[index], variable.name, len(variable.registers) > 1)
+            evidence = UnassignedVariable(
+                variable=variable.name, has_components=len(variable.registers) > 1
+            )
+            guard = Guard(registers[index], evidence)
             builder.act(Opcode.CHECK_ASSIGNED, [variable.assigned[component]], detail=guard)
     return tuple(registers)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from lanescope.sim.interpreter.decode import accesses
 from lanescope.sim.interpreter.decode.builder import Builder, dtypes_of
+from lanescope.sim.interpreter.decode.undefined import check_operands
 from lanescope.sim.interpreter.opcodes.arithmetic import operation_of
 from lanescope.sim.interpreter.program import Opcode
 from lanescope.spirv.instruction import CannotRun
@@ -39,7 +40,8 @@ def lower_pure(builder: Builder, instruction: Instruction, op: str, used: Sequen
         accesses.store(builder, used[-1], tuple(second for _, second in pairs))
     else:
         made = zip(columns, dtypes, strict=True)
-        builder.define(
-            instruction, [builder.compute(Opcode.COMPUTE, *each, formula) for each in made]
-        )
+        results = [builder.compute(Opcode.COMPUTE, *each, formula) for each in made]
+        builder.define(instruction, results)
+        for inputs, result in zip(columns, results, strict=True):
+            check_operands(builder, formula, inputs, result)
     return True

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lanescope.evidence.kernel_faults import OutsideArray, UnassignedVariable
+from lanescope.evidence.kernel_faults import OutsideArray
 from lanescope.sim.interpreter.decode.symbols import Bound
 from lanescope.sim.interpreter.memory import REPORTED
 from lanescope.sim.interpreter.program import Guard, Op
@@ -110,12 +110,11 @@ def bind_bounds_check(machine: "Machine", op: Op) -> Function:
 
 def bind_assignment_check(machine: "Machine", op: Op) -> Function:
     guard: Guard = op.detail
-    evidence = UnassignedVariable(variable=guard.variable, has_components=guard.has_components)
 
     def check(assigned: Value) -> None:
         if not (assigned.all() if assigned.ndim else assigned):
             lanes = machine.now.lanes
             who = lanes.numbers[~lanes.array(assigned)]
-            machine.faults.add(FaultKind.UNINITIALISED_READ, op.code, who, evidence)
+            machine.faults.add(guard.kind, op.code, who, guard.evidence)
 
     return check
