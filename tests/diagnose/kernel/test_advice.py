@@ -85,7 +85,8 @@ CASES = {
         "deadlock", "inside the branch", "%s",
         "while (atomic_xchg(a, 1)) {} atomic_inc(b); atomic_xchg(a, 0);",
         "for (bool done = false; !done;) if (!atomic_xchg(a, 1)) "
-        "{ atomic_inc(b); atomic_xchg(a, 0); done = true; }", [4], {"size": 4, "local": 4}),
+        "{ atomic_inc(b); atomic_xchg(a, 0); done = true; }", [4],
+        {"size": 4, "local": 4, "device": "classroom"}),
     "copy": Case(
         "event-misuse", "wait_group_events",
         "local int t[64]; event_t e = async_work_group_copy(t, a, 64, 0); %s b[i] = t[l];", "",

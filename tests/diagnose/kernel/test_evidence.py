@@ -11,6 +11,7 @@ from lanescope.diagnose.kernel.findings import kernel_findings
 from lanescope.evidence import kernel, kernel_faults, kernel_races
 from lanescope.trace.file import load_trace, save_trace
 from lanescope.wording.dialects import CUDA, GLSL, LEVEL_ZERO, OPENCL
+from tests.diagnose.kernel.test_advice import ADD, FLAG, TWO_ITEMS
 from tests.diagnose.kernel.test_findings import BARRIER, FULL_BARRIER, HEAD, TRANSPOSE
 from tests.replay.kernels import run, zeros
 
@@ -20,6 +21,8 @@ WAIT = "wait_group_events(1, &e);"
 ONE_GROUP = {"size": 64}
 TIGHT = {"size": 1024, "local": 32, "device": "classroom"}
 NEIGHBOUR = TILE + "t[l] = i;\n %s\n b[i] = t[63 - l];"
+NARROW = "\n#define SCOPE memory_scope_work_group\n"
+NARROW_FLAG = NARROW + FLAG.replace("*)a", "*)b + 9").replace("g == 0", "i == 0")
 CASES = [
     ("divergence", "if (i % 2) for (int k = 0; k < 9; k++) b[i] += a[k];", {}),
     ("uncoalesced", "b[i] = a[i * 2];", {"repeat": 2}),
@@ -66,6 +69,17 @@ CASES = [
     ("data-race", f"{TILE} {COPY}\n b[i] = t[l]; {WAIT}", {}),
     ("data-race", f"{TILE} t[l] = -1;\n {COPY} {WAIT}", {}),
     ("data-race", NEIGHBOUR % "if (atomic_inc((global int *)b + 999))", {}),
+    ("data-race", NARROW + ADD % ("global", "b"), {}),
+    ("data-race", NARROW_FLAG, TWO_ITEMS),
+    (
+        "data-race",
+        "atomic_cmpxchg((global int *)b, ((global int *)b)[0], i + 1);",
+        {"size": 4, "local": 1},
+    ),
+    ("undefined-result", "b[i] = n / i;", {}),
+    ("undefined-result", "b[i] = (uchar)a[i + 99];", {}),
+    ("uncoalesced", "b[y * 64 + i] = 1;", {"size": [64, 16], "local": [4, 16]}),
+    ("redundant-store", "b[i / 32] = n;", {}),
 ]
 FOREIGN = {
     OPENCL: r"thread|warp|\bblock|invocation|gl_|shared memory",
@@ -183,6 +197,8 @@ def test_a_trace_keeps_a_faults_evidence_and_can_do_without_it(tmp_path):
         save_trace(trace, tmp_path / "t.lanescope")
         opened = load_trace(tmp_path / "t.lanescope")
         assert of_kind(found.kind, opened).evidence == found.evidence
+        if found.kind == "undefined-result":  # which the first release did not know
+            continue
         for fault in opened.dispatches[0].faults:
             fault.evidence = None  # as the first release saved it
         old = of_kind(found.kind, opened)
