@@ -1,8 +1,15 @@
-"""The modelled schedule of each GPU sample's finding, against its measured, repaired twin."""
+"""The modelled schedule of each GPU sample's finding, against its measured, repaired twin; and
+the saving that `build-time` promises on PoCL, against that of keeping the binaries."""
 
+import subprocess
+import tempfile
 import tomllib
+from pathlib import Path
+from statistics import median
 
+import lanescope
 from lanescope.diagnose.findings import all_findings
+from lanescope.diagnose.profile import profile
 from lanescope.diagnose.summary import summarise
 from lanescope.diagnose.what_if import what_if
 from lanescope.files import open_trace
@@ -31,5 +38,21 @@ def main():
         )
 
 
+def builds(folder, runs=5):
+    source, program = Path(__file__).with_name("programs") / "builds.c", f"{folder}/builds"
+    subprocess.run(["cc", source, "-o", program, "-lOpenCL"], check=True, timeout=120)
+    promised, saved = [], []
+    for _ in range(1 + runs):  # The first fills the driver's cache, and the folder.
+        slow, kept = (lanescope.record([program, *more], driver="pocl") for more in ([], [folder]))
+        assert slow.details["exit_status"] == kept.details["exit_status"] == 0
+        promised += [f.saving_ns for f in all_findings(slow) if f.kind == "build-time"] or [0]
+        saved.append(profile(slow).total_ns - profile(kept).total_ns)
+    promised_ns, saved_ns = median(promised[1:]), median(saved[1:])
+    print(f"\nbuild-time: keeping binaries saves {saved_ns / promised_ns:.0%} ", end="")
+    print(f"of the {duration(promised_ns)} that it promises")
+
+
 if __name__ == "__main__":
     main()
+    with tempfile.TemporaryDirectory() as scratch:
+        builds(scratch)

@@ -33,6 +33,8 @@ def find(analysis: Analysis) -> Iterator[Finding]:
     run_ns = int(work.end_ns.max(initial=calls.end_ns[returned].max())) - first_ns
     # A build may take several calls, such as one to compile and one to link.
     count = int(np.bincount(calls.name[builds] + 1).max())
+    if count == 1 and trace.timing_disturbed:
+        return
     least_ns = thresholds.PREEMPTION_NS if count > 1 else thresholds.LONE_BUILD_NS
     if idle.total_ns < max(least_ns, thresholds.LARGE_SHARE * run_ns):
         return
