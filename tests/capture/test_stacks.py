@@ -124,6 +124,8 @@ def test_an_installed_library_is_not_the_users(tmp_path, program, helper):
     (tmp_path / "prefix/lib/pkgconfig").mkdir(parents=True)
     installed = shutil.copy(helper, tmp_path / "prefix/lib")
     assert marks(record(tmp_path, program, "plugins", installed).trace) == {"plugin": 1}
+    (tmp_path / "prefix/CMakeCache.txt").touch()
+    assert marks(record(tmp_path, program, "plugins", installed).trace) == {"helper < plugin": 1}
 
 
 @pytest.mark.parametrize(("flag", "function"), [("-g0", "kinds"), ("-s", None)])

@@ -8,7 +8,9 @@ import pytest
 from lanescope.trace.api_trace import CallKind
 from tests.capture.support import kernels, record
 from tests.capture.test_stacks import mark
+from tests.clients.test_level_zero import ON_INTELS_CPU_RUNTIME
 from tests.clients.test_opencl import CLIENTS, INTEL_CPU, PROGRAMS, PYTHON, pytestmark
+from tests.level_zero import support as level_zero
 
 __all__ = ["pytestmark"]
 SCRIPT = PROGRAMS / "host_lines.py"
@@ -38,6 +40,14 @@ def test_dpnp(tmp_path, monkeypatch):
     assert_lines(run)
     names = {run.trace.name(name) for name in run.trace.calls.name}
     assert all(name.startswith("cl") for name in names), "a runtime's own ITT tasks are left out"
+
+
+def test_dpnp_on_level_zero(tmp_path):
+    libraries = f"{CLIENTS}/level-zero/lib:{CLIENTS}/venv/lib"
+    command = [PYTHON, SCRIPT, "dpnp", "level_zero:gpu"]
+    assert_lines(
+        level_zero.record(command, tmp_path, LD_LIBRARY_PATH=libraries, **ON_INTELS_CPU_RUNTIME)
+    )
 
 
 @pytest.mark.parametrize(

@@ -53,6 +53,7 @@ def blocked():
 
 def daemons():
     """Python exits while some threads are busy, and others call OpenCL from C without end."""
+    handlers = atexit._ncallbacks()
     helper = ctypes.CDLL(sys.argv[2])
 
     def busy():
@@ -64,7 +65,8 @@ def daemons():
 
     for target in (busy, calls, calls):
         threading.Thread(target=target, daemon=True).start()
-    time.sleep(0.05)
+    while atexit._ncallbacks() == handlers:  # until the tracer has added its own
+        time.sleep(0.01)
 
 
 def at_exit():

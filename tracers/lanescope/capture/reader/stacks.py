@@ -72,6 +72,7 @@ def _is_installed(path: str) -> bool:
         os.access(folder.parent / mark, os.F_OK)
         for folder in Path(path).parents
         if folder.name in _PREFIX_FOLDERS
+        and not os.access(folder.parent / "CMakeCache.txt", os.F_OK)  # a build, which looks alike
         for mark in _PREFIX_MARKS
     )
 

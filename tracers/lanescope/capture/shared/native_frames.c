@@ -20,9 +20,12 @@ struct site {
     struct site *last_caller; /* usually the next one too, which spares the look-up */
     struct ls_frame_rule rule;
     ls_id frame;
+    bool lasts; /* Its module is never unloaded. */
 };
 
-static struct ls_map sites, modules; /* by address, and by load bias + 1 */
+static struct ls_map sites;
+static struct site *innermost;
+static unsigned long long unloads; /* by dlclose, so far */
 
 static int count_unloads(struct dl_phdr_info *module, size_t size, void *count) {
     (void)size;
@@ -32,35 +35,47 @@ static int count_unloads(struct dl_phdr_info *module, size_t size, void *count) 
 
 /* After a dlclose, an address may belong to other code. */
 static void forget_if_unloaded(void) {
-    static unsigned long long known;
-    unsigned long long count = 0;
-    dl_iterate_phdr(count_unloads, &count);
-    if (count == known)
+    unsigned long long earlier = unloads;
+    dl_iterate_phdr(count_unloads, &unloads);
+    if (unloads == earlier)
         return;
-    known = count;
     for (size_t i = 0; i < sites.capacity; i++)
         if (sites.slots[i].key)
             free(sites.slots[i].value);
     free(sites.slots);
-    free(modules.slots);
-    sites = modules = (struct ls_map){0};
+    sites = (struct ls_map){0};
+    innermost = NULL;
 }
 
-struct search {
+struct place {
     uintptr_t address, bias;
+    uint64_t module_key; /* 0 outside any module */
+    bool lasts;
 };
 
-static int find_bias(struct dl_phdr_info *module, size_t size, void *data) {
-    (void)size;
-    struct search *search = data;
-    search->bias = module->dlpi_addr;
+static bool holds(const struct dl_phdr_info *module, uintptr_t address) {
     for (size_t i = 0; i < module->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
         if (segment->p_type == PT_LOAD &&
-            search->address - search->bias - segment->p_vaddr < segment->p_memsz)
-            return 1;
+            address - module->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+            return true;
     }
-    return 0;
+    return false;
+}
+
+static int find_place(struct dl_phdr_info *module, size_t size, void *data) {
+    (void)size;
+    struct place *place = data;
+    if (!holds(module, place->address))
+        return 0;
+    const char *name = module->dlpi_name; /* empty for the program */
+    bool is_relative = *name && *name != '/';
+    uint64_t identity[] = {module->dlpi_addr, ls_key_of(name, strlen(name)),
+                           is_relative ? unloads : 0};
+    place->module_key = ls_key_of(identity, sizeof identity);
+    place->bias = module->dlpi_addr;
+    place->lasts = !*name || strstr(name, "/libc.so.") || holds(module, (uintptr_t)&sites);
+    return 1;
 }
 
 static void put_file(struct ls_metadata *record, char *path) {
@@ -94,19 +109,24 @@ static ls_id log_module(uintptr_t address) {
     return id;
 }
 
-static ls_id log_frame(uintptr_t return_address) {
-    struct search search = {.address = return_address - 1}; /* within the call instruction */
-    ls_id id = ls_new_id();
-    struct ls_metadata record = ls_metadata_begin("frame", id);
-    if (dl_iterate_phdr(find_bias, &search)) {
-        ls_id module = (ls_id)(uintptr_t)ls_map_get(&modules, search.bias + 1);
-        if (!module) {
-            module = log_module(search.address);
-            ls_map_put(&modules, search.bias + 1, (void *)(uintptr_t)module);
-        }
-        ls_metadata_int(&record, "module", module);
-        ls_metadata_int(&record, "address", (int64_t)(search.address - search.bias));
+/* Modules and frames are logged once, however often their sites are forgotten. */
+static ls_id frame_at(const struct place *place) {
+    static struct ls_map modules, frames;
+    uint64_t identity[] = {place->module_key, place->address};
+    uint64_t key = ls_key_of(identity, sizeof identity);
+    ls_id id = (ls_id)(uintptr_t)ls_map_get(&frames, key);
+    if (id)
+        return id;
+    id = ls_new_id();
+    ls_map_put(&frames, key, (void *)(uintptr_t)id);
+    ls_id module = (ls_id)(uintptr_t)ls_map_get(&modules, place->module_key);
+    if (place->module_key && !module) {
+        module = log_module(place->address);
+        ls_map_put(&modules, place->module_key, (void *)(uintptr_t)module);
     }
+    struct ls_metadata record = ls_metadata_begin("frame", id);
+    ls_metadata_int(&record, "module", module);
+    ls_metadata_int(&record, "address", module ? (int64_t)(place->address - place->bias) : 0);
     ls_metadata_end(&record);
     return id;
 }
@@ -115,7 +135,9 @@ static struct site *site_at(uintptr_t address) {
     struct site *site = address ? ls_map_get(&sites, address) : NULL;
     if (site || !address || !(site = malloc(sizeof *site)))
         return site;
-    *site = (struct site){address, NULL, ls_frame_rule_at(address), log_frame(address)};
+    struct place place = {.address = address - 1}; /* within the call instruction */
+    dl_iterate_phdr(find_place, &place);
+    *site = (struct site){address, NULL, ls_frame_rule_at(address), frame_at(&place), place.lasts};
     if (ls_map_put(&sites, address, site))
         return site;
     free(site);
@@ -145,13 +167,20 @@ static size_t walk_with_libgcc(ls_id *frames) {
     return walk.count;
 }
 
-__attribute__((noinline)) size_t ls_native_frames(ls_id frames[LS_DEEPEST]) {
-    forget_if_unloaded();
-    char **own = __builtin_frame_address(0); /* the caller's rbp, and then the return address */
-    char *bp = own[0], *sp = (char *)(own + 2);
-    struct site *site = site_at((uintptr_t)__builtin_return_address(0));
+/* `start` holds a caller's rbp, and then the address to return to it. Until unloads have been
+ * `checked` for, this gives up, with 0, at a site that may not last. */
+static inline size_t walk_by_rules(char **start, ls_id *frames, bool checked) {
+    char *bp = start[0], *sp = (char *)(start + 2);
+    uintptr_t address = (uintptr_t)start[1];
     size_t count = 0;
-    while (site && site->rule.kind != LS_RULE_OUTERMOST && count < LS_DEEPEST) {
+    for (struct site **next = &innermost; address && count < LS_DEEPEST;) {
+        if (!*next || (*next)->address != address)
+            *next = checked ? site_at(address) : ls_map_get(&sites, address);
+        struct site *site = *next;
+        if (!checked && (!site || !site->lasts || site->rule.kind == LS_RULE_OTHER))
+            return 0;
+        if (!site || site->rule.kind == LS_RULE_OUTERMOST)
+            break;
         struct ls_frame_rule rule = site->rule;
         if (rule.kind == LS_RULE_OTHER)
             return walk_with_libgcc(frames);
@@ -162,10 +191,19 @@ __attribute__((noinline)) size_t ls_native_frames(ls_id frames[LS_DEEPEST]) {
         if (rule.bp_offset)
             bp = *(char **)(cfa + rule.bp_offset);
         sp = cfa;
-        uintptr_t address = ((uintptr_t *)cfa)[-1];
-        if (!site->last_caller || site->last_caller->address != address)
-            site->last_caller = site_at(address);
-        site = site->last_caller;
+        address = ((uintptr_t *)cfa)[-1];
+        next = &site->last_caller;
     }
+    return count;
+}
+
+__attribute__((noinline)) size_t ls_native_frames(ls_id frames[LS_DEEPEST]) {
+    char **start = __builtin_frame_address(0);
+    size_t count = walk_by_rules(start, frames, false);
+    if (!count) {
+        forget_if_unloaded();
+        count = walk_by_rules(start, frames, true);
+    }
+    __asm__ volatile("" ::: "memory"); /* A tail call would take this frame away. */
     return count;
 }

@@ -100,7 +100,7 @@ def _who_waited(caller: evidence.Caller | None) -> str:
     made = f" {caller.runtime} made that call{inside and f', inside {inside}'}"
     if caller.with_launch:
         return f"{made}, behind the program's back: the line that launches a kernel also waits."
-    return f"{made}, which the program called."
+    return f"{made}, for a line of the program that launches none of them."
 
 
 def _fix_for(caller: evidence.Caller | None, fix: str) -> str:
