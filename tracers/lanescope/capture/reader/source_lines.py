@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -24,7 +24,7 @@ _UNTIL_ANOTHER_FILE = re.compile(rb"Set File Name(?s:.*?)(?:Copy|Special opcode)
 _ADDRESS = re.compile(rb"(?:Address|PC)(?: by [a-z ]*\d+)? to (0x[0-9a-f]+|0)\b")
 
 
-def lines_at(path: str, addresses: list[int]) -> dict[int, list[HostLine]]:
+def lines_at(path: str, addresses: Sequence[int]) -> dict[int, list[HostLine]]:
     """Where there is debug information: the frames at each address, from the innermost inlined."""
     found = defaultdict(list)
     asked = "".join(f"{address:#x}\n" for address in addresses)

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -91,11 +91,12 @@ def _native_frames(log: Log, logged: list[metadata.Frame]) -> dict[int, list[Fra
         is_own = not ownership.is_interpreter(path) and (
             path == executable or not _is_installed(path)
         )
-        addresses = sorted({frame.address for frame in frames})
-        readable = symbols.is_unchanged(path, modified_ns)
-        functions = symbols.functions_at(path, addresses) if readable else {}
-        # A library's lines are not the user's to change, and can take seconds to read.
-        lines = source_lines.lines_at(path, addresses) if readable and is_own else {}
+        addresses = tuple(sorted({frame.address for frame in frames}))
+        functions, lines = {}, {}
+        if symbols.is_unchanged(path, modified_ns):
+            functions = symbols.functions_at(path, addresses)
+            if is_own:  # A library's lines are not the user's to change, and take long to read.
+                lines = _lines_at(path, modified_ns, addresses)
         is_own &= bool(lines) or path == executable  # The line that called it says more.
         for frame in frames:
             bare = HostLine(None, None, functions.get(frame.address), path)
@@ -104,6 +105,14 @@ def _native_frames(log: Log, logged: list[metadata.Frame]) -> dict[int, list[Fra
                 for each in lines.get(frame.address) or [bare]
             ]
     return found
+
+
+@lru_cache(64)
+def _lines_at(
+    path: str, modified_ns: int | None, addresses: tuple[int, ...]
+) -> dict[int, list[HostLine]]:
+    """The ranks of a job all ask the same."""
+    return source_lines.lines_at(path, addresses)
 
 
 def _is_inlined_library(line: HostLine) -> bool:

@@ -1,5 +1,6 @@
 """Finds the functions at addresses in a program or a library."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,7 @@ def is_unchanged(path: str, modified_ns: int | None) -> bool:
         return False
 
 
-def functions_at(path: str, addresses: list[int]) -> dict[int, str]:
+def functions_at(path: str, addresses: Sequence[int]) -> dict[int, str]:
     """From the symbol tables. addr2line would give a stripped function its neighbour's name."""
     try:
         return _functions_at(np.memmap(path, np.uint8, "r").view(np.ndarray), addresses)
@@ -35,7 +36,7 @@ def functions_at(path: str, addresses: list[int]) -> dict[int, str]:
         return {}
 
 
-def _functions_at(file: np.ndarray, addresses: list[int]) -> dict[int, str]:
+def _functions_at(file: np.ndarray, addresses: Sequence[int]) -> dict[int, str]:
     if file[:5].tobytes() != b"\x7fELF\2":
         return {}
     first, count = int(file[40:48].view("u8")[0]), int(file[60:62].view("u2")[0])
