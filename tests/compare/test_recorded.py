@@ -117,9 +117,9 @@ def test_an_inputs_rounding_excuses_only_what_it_can_account_for(run, kernel, ex
     assert ("both sides may be right" in first.explanation) == excused
 
 
-def test_what_is_left_when_terms_cancel_is_told_as_possible_rounding(run):
+def test_a_difference_of_two_exact_values_has_no_rounding_to_excuse_it(run):
     a, b = (run("residue,b1,b0", skew=skew) for skew in (0, 1))
-    assert "If terms cancel" in compare(a, b).first_difference.explanation
+    assert compare(a, b).first_difference.values[0] == 0
     assert not compare(a, b, Options(absolute=1e-4)).matters
 
 

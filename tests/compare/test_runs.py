@@ -10,9 +10,7 @@ from hypothesis import strategies as st
 from lanescope.compare import alignment
 from lanescope.compare.comparing import compare
 from lanescope.compare.model import Change, Kind, Options
-from lanescope.compare.tolerance import Layout, beyond_tolerance
 from lanescope.files import open_trace
-from lanescope.sim.captured.floats import ROUGH_ULPS
 from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.simulate import simulate
 from lanescope.trace.api_trace import CommandFlag, CommandKind, Thread
@@ -295,36 +293,6 @@ def test_records_in_any_order_stay_whole():
         stores("out[i].tag = i; out[7 - i].id = 2 * i;"),
         Options(any_order=("out",)),
     ).matters
-
-
-def test_rough_mathematics_does_not_excuse_any_half():
-    a, b = (np.float16([value]).view(np.uint8) for value in (1, 2))
-    layout = Layout("out", np.dtype("f2"), ROUGH_ULPS)
-    assert beyond_tolerance(a, b, np.ones(2, bool), layout, Options()).differs.any()
-
-
-@pytest.mark.parametrize(
-    ("a", "b", "agree"),
-    [
-        (np.float16([100]), np.float16([101]), False),
-        (np.float16([100]), np.float16([100.06]), True),
-        (np.float32([np.finfo("f4").max]), np.float32([np.inf]), False),
-        (np.float32([1e6, 1e6, 1e6, 1] * 9), np.float32([1e6, 1e6, 1e6, 0] * 9), False),
-        (np.float32([1, 1, 1, 1e-7] * 9), np.float32([1, 1, 1, 0] * 9), True),
-    ],
-    ids=["1% of a half", "a half's last bit", "an overflow", "a lost quantity", "noise about 0"],
-)
-def test_what_counts_as_rounding(a, b, agree):
-    arguments = a.view(np.uint8), b.view(np.uint8), np.ones(a.nbytes, bool), Layout("out", a.dtype)
-    assert beyond_tolerance(*arguments, Options()).differs.any() != agree
-
-
-def test_what_only_the_buffers_median_excuses_is_told_apart():
-    a, b = (np.float32([1e6, 1e6, 1e6, last]).view(np.uint8) for last in (1, 0))
-    arguments = a, b, np.ones(16, bool), Layout("out", np.dtype("f4"))
-    judged = beyond_tolerance(*arguments, Options())
-    assert (judged.differs.any(), judged.most_ulps, judged.most_cancelled) == (False, 0, 1)
-    assert beyond_tolerance(*arguments, Options(relative=1e-3)).differs.any()
 
 
 def stores(body):

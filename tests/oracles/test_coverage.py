@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lanescope.sim.captured.floats import USUAL_ULPS, ulps_apart
+from lanescope.sim.comparer.values import ulps_apart
+from lanescope.sim.operations.accuracy import USUAL_ULPS
 from tests.oracles.drivers import run_in_simulator, run_on_driver
 
 KERNELS = Path(__file__).with_name("kernels")

@@ -1,6 +1,7 @@
 """What is wrong with a trace, and how two differ."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -65,6 +66,9 @@ def diff(
     any_size: bool = False,
     require_outputs: bool = False,
     replay: bool = True,
+    exact: bool = False,
+    ignore: str | Sequence[str] = (),
+    tolerances: AnyPath | None = None,
     progress: Progress = ignore_progress,
 ) -> "Comparison":
     """How `b` differs from the baseline `a`. Its `matters` is `lanescope diff`'s status 1.
@@ -73,9 +77,11 @@ def diff(
     """
     from lanescope.compare.comparing import compare
     from lanescope.compare.model import Options
+    from lanescope.sim.comparer.tolerances import rules_from
 
     globs = (any_order,) if isinstance(any_order, str) else tuple(any_order)
     options = Options(ulps, atol, rtol, timing_threshold, replay, globs, require_outputs, any_size)
+    options = replace(options, exact=exact, rules=rules_from(ignore, tolerances))
     comparison = compare(opened(a), opened(b), options, progress)
     for side, given in ((comparison.a, a), (comparison.b, b)):
         if not isinstance(given, Trace):

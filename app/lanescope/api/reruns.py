@@ -10,6 +10,7 @@ from lanescope.diagnose.replaying import chosen_captures
 from lanescope.rerunning.launch_files import captured_launch
 from lanescope.rerunning.opening import open_captured
 from lanescope.rerunning.reruns import Rerun, RerunOptions, rerun_trace
+from lanescope.sim.comparer.tolerances import Tolerance, rules_from
 from lanescope.sim.launch.model import Launch
 from lanescope.trace.file import save_trace
 from lanescope.trace.model import Trace
@@ -26,6 +27,11 @@ def rerun(
     repeats: int = RerunOptions.repeats,
     timeout_s: float = RerunOptions.timeout_s,
     ulps: int | None = None,
+    atol: float = 0.0,
+    rtol: float = 0.0,
+    exact: bool = False,
+    ignore: str | Sequence[str] = (),
+    tolerances: AnyPath | None = None,
     progress: Progress = ignore_progress,
 ) -> Rerun:
     """Runs captured dispatches, or a launch file, on a real driver, as `lanescope rerun` does.
@@ -37,7 +43,8 @@ def rerun(
         trace = captured_launch(trace)
     elif not isinstance(trace, Trace):
         trace = open_captured(Path(trace))
-    options = RerunOptions(chosen_captures(trace, commands, kernel), repeats, timeout_s, ulps)
+    limits = Tolerance(ulps, atol, rtol, exact), rules_from(ignore, tolerances)
+    options = RerunOptions(chosen_captures(trace, commands, kernel), repeats, timeout_s, *limits)
     done = rerun_trace(trace, found, options, progress)
     if destination:
         save_trace(done.trace, destination)

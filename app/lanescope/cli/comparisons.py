@@ -1,13 +1,13 @@
 """What `diff` and `drivers` share: their options, and the ways in which they report."""
 
 import argparse
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from lanescope.cli.options import add_json, at_least, other_output
+from lanescope.cli.options import add_json, other_output
 from lanescope.cli.prose import BOLD, CYAN, DIM, GREEN, RED, paragraph, styled
 from lanescope.cli.terminal import printable
+from lanescope.cli.tolerances import add_tolerance_arguments, amount, rules_of, tolerance_of
 from lanescope.compare.model import Comparison, Difference, Options, Side
 from lanescope.trace.errors import InputError
 from lanescope.trace.output import replacing
@@ -28,14 +28,7 @@ def add_comparison_arguments(parser: argparse.ArgumentParser) -> None:
     reports.add_argument(
         "--html", type=other_output, metavar="FILE", help="write one page, to attach to a bug"
     )
-    limits = parser.add_argument_group(
-        "tolerances",
-        "Floats agree if they are within any one that is given. With none, they may differ by what "
-        "OpenCL allows the kernel's functions.",
-    )
-    limits.add_argument("--ulps", type=at_least(0), metavar="N", help="units in the last place")
-    limits.add_argument("--atol", type=_amount, metavar="X", help="absolute")
-    limits.add_argument("--rtol", type=_amount, metavar="X", help="relative")
+    add_tolerance_arguments(parser)
     parser.add_argument(
         "--any-order",
         action="append",
@@ -50,7 +43,7 @@ def add_comparison_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--timing-threshold",
-        type=lambda text: _amount(text.removesuffix("%")) / 100,
+        type=lambda text: amount(text.removesuffix("%")) / 100,
         metavar="PERCENT",
         help="fail if a kernel or transfer is clearly slower by more than this",
     )
@@ -59,25 +52,18 @@ def add_comparison_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _amount(text: str) -> float:
-    try:
-        if 0 <= (value := float(text)) < math.inf:
-            return value
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number of 0 or more")
-
-
 def options_of(args: argparse.Namespace) -> Options:
-    given = any(limit is not None for limit in (args.ulps, args.atol, args.rtol))
+    tolerance = tolerance_of(args)
     return Options(
-        ulps=(args.ulps or 0) if given else None,
-        absolute=args.atol or 0,
-        relative=args.rtol or 0,
+        ulps=tolerance.ulps,
+        absolute=tolerance.atol,
+        relative=tolerance.rtol,
         timing_threshold=args.timing_threshold,
         replay=not args.no_replay,
         any_order=tuple(args.any_order),
         any_size=args.any_size,
+        exact=tolerance.exact,
+        rules=rules_of(args),
     )
 
 
@@ -137,6 +123,7 @@ def _print_difference(difference: Difference) -> None:
     note = "" if difference.matters else " " + styled("[note]", DIM)
     print(f"\n{kind} {styled(printable(difference.title), BOLD)}{note}")
     paragraph("  ", difference.message)
+    paragraph("  Where:   ", difference.command)
     if not (first := difference.first):
         return
     paragraph("  Written: ", first.written_at)

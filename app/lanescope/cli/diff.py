@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--require-outputs",
         action="store_true",
-        help="fail if nothing was captured, or a captured kernel cannot be compared",
+        help="fail if nothing was captured, or a kernel was on one side only",
     )
     parser.add_argument(
         "--window", action="store_true", help="show it in the window, with the same tolerances"
@@ -42,7 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    options = replace(options_of(args), require_outputs=args.require_outputs)
+    with errors_to_junit(args):
+        options = replace(options_of(args), require_outputs=args.require_outputs)
     if args.window:
         if args.json or args.junit or args.html:
             raise InputError("--window writes no report: leave out --json, --junit and --html")

@@ -70,7 +70,7 @@ def run(args: argparse.Namespace) -> int:
             f"--timing-threshold needs --runs {FEWEST_SAMPLES} or more, to tell a change from noise"
         )
     with errors_to_junit(args), ExitStack() as stack:
-        drivers = _labelled(args.driver or _installed())
+        options, drivers = options_of(args), _labelled(args.driver or _installed())
         folder = args.output or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -86,7 +86,7 @@ def run(args: argparse.Namespace) -> int:
         )
         results = run_on_drivers(template, drivers, args.runs, say)
         _check_that_something_ran(results)
-        comparisons = compare_drivers(results, options_of(args))
+        comparisons = compare_drivers(results, options, args.timeout)
         write_reports(args, comparisons)
     if args.json:
         print_json({"drivers": list(drivers), "comparisons": [c.to_json() for c in comparisons]})

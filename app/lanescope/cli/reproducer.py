@@ -8,6 +8,7 @@ from lanescope.capture.drivers import find_any_driver
 from lanescope.cli.options import at_least
 from lanescope.cli.rerun import add_run_arguments
 from lanescope.cli.terminal import printable, progress_bar
+from lanescope.cli.tolerances import rules_of, tolerance_of
 from lanescope.reproducer.making import ReproducerOptions, write_reproducer
 from lanescope.rerunning.launch import LEVEL_ZERO, OPENCL
 from lanescope.rerunning.opening import open_captured
@@ -37,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     driver = find_any_driver(args.driver) if args.driver else None
-    rerun = RerunOptions(None, args.repeats, args.timeout, args.ulps)
+    rerun = RerunOptions(None, args.repeats, args.timeout, tolerance_of(args), rules_of(args))
     options = ReproducerOptions(args.expect == "simulator", _APIS.get(args.api, ""), driver, rerun)
     with progress_bar("Making the reproducer") as progress:
         trace = open_captured(args.trace, progress)

@@ -7,6 +7,7 @@ from pathlib import Path
 from lanescope.capture.drivers import find_any_driver
 from lanescope.cli.options import add_json, add_trace_output, at_least, parsed_by
 from lanescope.cli.terminal import print_json, printable, progress_bar
+from lanescope.cli.tolerances import add_tolerance_arguments, rules_of, tolerance_of
 from lanescope.diagnose.replaying import chosen_captures
 from lanescope.replay.notation import parse_numbers
 from lanescope.rerunning.opening import open_captured
@@ -52,7 +53,7 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="for each build and each run (default: %(default)s)",
     )
-    add("--ulps", type=at_least(0), metavar="N", help="how far apart floats may be")
+    add_tolerance_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -60,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
     with progress_bar("Reading") as progress:
         trace = open_captured(args.trace, progress)
     commands = chosen_captures(trace, args.command or (), args.kernel or "*")
-    options = RerunOptions(commands, args.repeats, args.timeout, args.ulps)
+    options = RerunOptions(commands, args.repeats, args.timeout, tolerance_of(args), rules_of(args))
     with progress_bar(f"Running on {driver.name}") as progress:
         done = rerun_trace(trace, driver, options, progress)
     if args.output:

@@ -7,10 +7,16 @@ from lanescope.compare.commands import keys_of
 from lanescope.compare.concurrency import concurrency_differences
 from lanescope.compare.findings import finding_differences
 from lanescope.compare.model import Comparison, Kind, Options, Side
-from lanescope.compare.output_coverage import output_differences, output_notes
-from lanescope.compare.output_model import Outputs
+from lanescope.compare.output_coverage import (
+    output_differences,
+    output_notes,
+    transfer_differences,
+    transfer_notes,
+)
+from lanescope.compare.output_model import Outputs, Rerunner
 from lanescope.compare.structure import refusal_notes, structure_differences
 from lanescope.compare.timing import threshold_notes, timing_differences, timing_notes, timings_of
+from lanescope.compare.transfers import check_transfers
 from lanescope.diagnose.findings import all_findings
 from lanescope.diagnose.summary import summarise
 from lanescope.trace.model import Trace
@@ -26,11 +32,12 @@ def compare(
     *,
     repeats: tuple[Sequence[Trace], Sequence[Trace]] = ((), ()),
     captured: tuple[Trace, Trace] | None = None,
+    rerun: Rerunner | None = None,
 ) -> Comparison:
     """A is the baseline. Safe to call off the window's thread.
 
     `repeats` are more runs of each side, for timing and concurrency. Capturing disturbs both, so
-    outputs may come from `captured` runs of their own.
+    outputs may come from `captured` runs of their own. Without `rerun`, nothing is run natively.
     """
     options = options or Options()
     runs_a, runs_b = [a, *repeats[0]], [b, *repeats[1]]
@@ -54,7 +61,11 @@ def compare(
         differences += timing_differences(timings, options.timing_threshold)
 
     with_outputs = captured or (a, b)
-    outputs = _outputs(*with_outputs, options, part_of(progress, 4, 5))
+    outputs = _outputs(*with_outputs, options, part_of(progress, 4, 5), rerun)
+    transfers = list(map(check_transfers, with_outputs, "AB"))
+    if any(each.faults for each in transfers):  # A kernel whose input differs only passes it on.
+        outputs.firsts = [each for each in outputs.firsts if not each.differing_input]
+    differences += transfer_differences(transfers)
     differences += output_differences(outputs, *with_outputs, options)
     differences += finding_differences(side_a, side_b, tuple(differences))
     differences.sort(key=lambda each: (not each.matters, list(Kind).index(each.kind)))
@@ -62,6 +73,7 @@ def compare(
         *timing_notes(side_a, side_b),
         *threshold_notes(timings, options.timing_threshold),
         *output_notes(outputs, *with_outputs, options),
+        *transfer_notes(transfers),
         *refusal_notes(a, b),
     ]
     dialect = _common_dialect(a, b)
@@ -80,9 +92,11 @@ def _common_dialect(a: Trace, b: Trace) -> Dialect:
     return dialects.pop() if len(dialects) == 1 else GENERIC
 
 
-def _outputs(a: Trace, b: Trace, options: Options, progress: Progress) -> Outputs:
+def _outputs(
+    a: Trace, b: Trace, options: Options, progress: Progress, rerun: Rerunner | None
+) -> Outputs:
     if not all(trace.captures or trace.dispatches for trace in (a, b)):
         return Outputs()
     from lanescope.compare.outputs import compare_outputs  # which imports the simulator
 
-    return compare_outputs(a, b, align(a, b, *keys_of([a, b])), options, progress)
+    return compare_outputs(a, b, align(a, b, *keys_of([a, b])), options, progress, rerun)

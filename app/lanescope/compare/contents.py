@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lanescope.sim.captured.floats import TYPICAL_SAMPLE, typical_size
 from lanescope.trace.arrays import Bools, Bytes, Ints
 from lanescope.trace.captures import Capture
 from lanescope.trace.lanes import Dispatch, Space
@@ -123,14 +122,3 @@ def allocations_read(dispatch: Dispatch) -> list[int]:
     sites = kinds_of_access(dispatch)
     found: list[int] = np.unique(sites.allocation[~is_write(sites.kind)]).tolist()
     return found
-
-
-def typical_input(dispatch: Dispatch) -> float:
-    """The greatest median size among the buffers of floats that it read; 0 if there are none."""
-    sizes = [0.0]
-    for index in allocations_read(dispatch):
-        memory = dispatch.allocations[index]
-        if memory.initial is not None and (dtype := np.dtype(memory.dtype)).kind == "f":
-            count = min(len(memory.initial) // dtype.itemsize, TYPICAL_SAMPLE)
-            sizes.append(typical_size(memory.initial[: count * dtype.itemsize].view(dtype)))
-    return max(sizes)

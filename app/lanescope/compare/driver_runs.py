@@ -2,21 +2,29 @@
 
 import signal
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
-from itertools import product
+from functools import cache, partial
+from itertools import product, zip_longest
 from pathlib import Path
 
+from lanescope.capture.drivers import find_driver
 from lanescope.capture.options import RecordOptions
 from lanescope.capture.recording import Recording
 from lanescope.compare.comparing import compare
 from lanescope.compare.model import Comparison, Difference, Kind, Options
+from lanescope.compare.output_model import Rerunner
 from lanescope.evidence import Caveat
 from lanescope.evidence.differences import Cited
 from lanescope.evidence.differences import structure as records
-from lanescope.evidence.differences.outputs import Repeatability
+from lanescope.evidence.differences.outputs import OtherPrinted, Repeatability
+from lanescope.rerunning.from_capture import launch_of
+from lanescope.rerunning.process import DriverProcess, Failed
+from lanescope.rerunning.reruns import RerunOptions
+from lanescope.sim.captured.jobs import Refused
 from lanescope.trace.api_trace import CommandFlag, CommandKind
+from lanescope.trace.arrays import Bytes
+from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.output import replacing
 from lanescope.trace.statuses import failed_call, failed_work
@@ -30,6 +38,8 @@ _BY_SIGNAL = 128  # as a shell gives it, the status of a program that signal N e
 @dataclass(eq=False)
 class DriverRuns:
     name: str
+    driver: str  # as the user gave it
+    printed: list[list[str]] = field(default_factory=list)  # the lines of each run
     timed: list[Trace] = field(default_factory=list)
     captured: list[Trace] = field(default_factory=list)
     failure: records.RunFailure | None = None  # why it was not run again
@@ -52,7 +62,7 @@ def run_on_drivers(
     Drivers take turns, so that a busy machine slows all alike. The captured runs come first, and
     so warm the drivers' caches.
     """
-    results = [DriverRuns(name) for name in drivers]
+    results = [DriverRuns(*each) for each in drivers.items()]
     captures = min(runs, _CAPTURED_RUNS) if template.capture else 0
     uncaptured = replace(template, capture=(), occurrences="")
     for stage, count, options in (("captured", captures, template), ("run", runs, uncaptured)):
@@ -61,7 +71,7 @@ def run_on_drivers(
             _remove_earlier(output)
             if not result.failure:
                 announce(f"{result.name}: {stage} {number}")
-                _record(result, replace(options, output=output, driver=drivers[result.name]))
+                _record(result, replace(options, output=output, driver=result.driver))
     return results
 
 
@@ -90,7 +100,8 @@ def _record(result: DriverRuns, options: RecordOptions) -> None:
         result.failure = records.TimedOut(options.timeout_s, _unfinished_kernel(trace))
     else:
         result.failure = _failure(trace, status)
-    last = printed.decode(errors="replace").strip().splitlines()[-_LAST_LINES:]
+    result.printed.append(printed.decode(errors="replace").strip().splitlines())
+    last = result.printed[-1][-_LAST_LINES:]
     if last and (status or result.failure):
         result.caveats = [records.LastPrinted(tuple(last))]
 
@@ -113,28 +124,51 @@ def _unfinished_kernel(trace: Trace) -> str | None:
     return trace.command_name(int(kernels.argmax())) if kernels.any() else None
 
 
-def compare_drivers(results: Sequence[DriverRuns], options: Options) -> list[Comparison]:
-    return [_compare(results[0], other, options) for other in results[1:]]
+def compare_drivers(
+    results: Sequence[DriverRuns], options: Options, timeout_s: float | None = None
+) -> list[Comparison]:
+    """It may run the other drivers' launches on the first."""
+    with ExitStack() as stack:
+
+        @cache
+        def baseline() -> DriverProcess | None:
+            driver = find_driver(results[0].driver)
+            with suppress(InputError):  # The simulator then stands in, as the coverage says.
+                return stack.enter_context(
+                    DriverProcess(driver, timeout_s or RerunOptions.timeout_s)
+                )
+            return None
+
+        def rerun(trace: Trace, command: int) -> list[Bytes] | None:
+            with suppress(Refused, Failed):
+                if process := baseline():
+                    launch = launch_of(trace, command, process.driver.api, process.facts.vendor)
+                    return process.run(launch, 1).outputs[0]
+            return None
+
+        return [_compare(results[0], other, options, rerun) for other in results[1:]]
 
 
-def _compare(a: DriverRuns, b: DriverRuns, options: Options) -> Comparison:
+def _compare(a: DriverRuns, b: DriverRuns, options: Options, rerun: Rerunner) -> Comparison:
     (first_a, *more_a), (first_b, *more_b) = (each.timed or each.captured for each in (a, b))
     captured = list(zip(a.captured, b.captured, strict=False))
     failed = bool(a.failure or b.failure)
     tried_kernels = (first_a.commands.kind == CommandKind.KERNEL).any() or len(failed_work(first_a))
     if captured and tried_kernels and not failed:
         options = replace(options, require_outputs=True)
-    judge = partial(compare, first_a, first_b, options, repeats=(more_a, more_b))
+    judge = partial(compare, first_a, first_b, options, repeats=(more_a, more_b), rerun=rerun)
     comparison = judge(captured=captured[0] if captured else None)
-    if len(captured) > 1 and not comparison.first_difference:  # A race need not show every time.
+    if len(captured) > 1 and not _outputs_fail(comparison):  # A race need not show every time.
         second = judge(captured=captured[1])
-        if second.first_difference:
+        if _outputs_fail(second):
             comparison, b.told_capture = second, 2
     comparison.a.label, comparison.b.label = a.name, b.name
 
     if failed:  # the other differences follow from the failure, but the outputs still count
         comparison.differences = [d for d in comparison.differences if d.kind == Kind.OUTPUT]
         comparison.caveats = []
+    elif printed := _other_printed(a, b):
+        comparison.differences.append(Difference(Kind.OUTPUT, printed, False))
     comparison.differences[:0] = [*_faults(a), *_faults(b)]
     comparison.differences.sort(key=lambda each: not each.matters)
     for side in (a, b):
@@ -142,6 +176,19 @@ def _compare(a: DriverRuns, b: DriverRuns, options: Options) -> Comparison:
             own = compare(side.captured[0], side.captured[1], replace(options, replay=False))
             comparison.caveats.append(Repeatability(side.name, not own.first_difference))
     return comparison
+
+
+def _outputs_fail(comparison: Comparison) -> bool:
+    return any(each.matters and each.kind == Kind.OUTPUT for each in comparison.differences)
+
+
+def _other_printed(a: DriverRuns, b: DriverRuns) -> OtherPrinted | None:
+    """A line that changes from run to run on one driver, as a time does, says nothing."""
+    for number, lines in enumerate(zip_longest(*a.printed, *b.printed), 1):
+        in_a, in_b = set(lines[: len(a.printed)]), set(lines[len(a.printed) :])
+        if len(in_a) == len(in_b) == 1 and in_a != in_b:
+            return OtherPrinted(number, lines[0], lines[-1])
+    return None
 
 
 def _faults(side: DriverRuns) -> Iterator[Difference]:

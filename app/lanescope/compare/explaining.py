@@ -10,18 +10,17 @@ import numpy as np
 from lanescope.compare.commands import shape_of
 from lanescope.compare.contents import simulated
 from lanescope.compare.findings import cited
-from lanescope.compare.kernels import Kernels
+from lanescope.compare.launches import Launch
 from lanescope.compare.output_model import BufferDifference, FirstDifference, Lanes, Writer
 from lanescope.diagnose.finding import Finding
 from lanescope.evidence import Evidence
 from lanescope.evidence.differences import causes
+from lanescope.evidence.verdicts import SubgroupWidth
 from lanescope.sim import simulator
-from lanescope.trace.lanes import AccessKind
-from lanescope.trace.record import kinds_of_access
+from lanescope.sim.captured.reasons import choices_left_open
 from lanescope.trace.table import NONE
 
 _ROUNDING = 1e-3  # a relative difference that another order of sums can give
-_CANCELLING = 1e-6  # relative to the input: what is left when terms of that size cancel
 _SLIGHT = 0.01  # an effect below this share of the difference does not account for it
 
 
@@ -55,24 +54,23 @@ def simulated_value(lanes: Lanes, buffer: BufferDifference, index: int) -> Any:
     return replace(buffer, a=ours).values_of(index)[0]
 
 
-def ranked_causes(first: FirstDifference, a: Kernels, b: Kernels) -> Iterator[Evidence]:
+def ranked_causes(first: FirstDifference, launch: Launch) -> Iterator[Evidence]:
     """The likeliest first, once `first` has all that a replay could tell."""
     lanes = first.lanes
     if first.differing_input:
         yield causes.InputDiffers(first.differing_input)
     elif first.cause:
-        same_code = a.code(first.command_a) == b.code(first.command_b)
         site, *alternatives = _sites(first.errors.reaching)
-        side = lanes.side if lanes and not same_code else None
+        side = lanes.side if lanes and not launch.same_code else None
         yield causes.KernelError(cited(first.cause), site, side, tuple(alternatives))
-        yield from _other_programs(first, a, b)
+        yield from _other_programs(launch)
     else:
-        yield from _other_programs(first, a, b)
+        yield from _other_programs(launch)
         if lanes and not first.writer:
             yield causes.NeverWritten(lanes.side)
         if lanes:
             yield causes.NoErrorReaches()
-        yield from _other_reasons(first, a, b)
+        yield from _other_reasons(first, launch)
         if first.errors.elsewhere:
             yield causes.ErrorsElsewhere(_sites(first.errors.elsewhere))
 
@@ -85,8 +83,8 @@ def _sites(errors: list[Finding]) -> tuple[causes.ErrorSite, ...]:
     return tuple(firsts.values())
 
 
-def _other_programs(first: FirstDifference, a: Kernels, b: Kernels) -> Iterator[Evidence]:
-    one, other = a.program(first.command_a), b.program(first.command_b)
+def _other_programs(launch: Launch) -> Iterator[Evidence]:
+    one, other = launch.a.program(launch.pair.a), launch.b.program(launch.pair.b)
     if one.source and other.source and one.source != other.source:
         lines = zip_longest(one.source.split("\n"), other.source.split("\n"))
         x, y = next(pair for pair in lines if pair[0] != pair[1])
@@ -95,30 +93,37 @@ def _other_programs(first: FirstDifference, a: Kernels, b: Kernels) -> Iterator[
         yield causes.OtherBuildOptions(one.options, other.options)
 
 
-def _other_reasons(first: FirstDifference, a: Kernels, b: Kernels) -> Iterator[Evidence]:
+def _other_reasons(first: FirstDifference, launch: Launch) -> Iterator[Evidence]:
+    a, b, pair = launch.a, launch.b, launch.pair
     for extent in ("global", "local"):
-        one = shape_of(a.trace, first.command_a, extent)
-        other = shape_of(b.trace, first.command_b, extent)
+        one = shape_of(a.trace, pair.a, extent)
+        other = shape_of(b.trace, pair.b, extent)
         if one and other and one != other:
             yield causes.OtherLaunchSize(extent, one, other)
-    groups_open = a.rests_on_the_drivers_groups(first.command_a)
-    groups_open |= b.rests_on_the_drivers_groups(first.command_b)
+    groups_open = a.rests_on_the_drivers_groups(pair.a)
+    groups_open |= b.rests_on_the_drivers_groups(pair.b)
     if groups_open:
         yield causes.DriverChoosesGroups()
 
     buffer = first.buffers[0]
     if first.reordered_input:
         yield causes.InputReordered(first.reordered_input)
-    atomics = first.lanes and AccessKind.ATOMIC_UPDATE in kinds_of_access(first.lanes.dispatch).kind
-    if atomics and not buffer.any_order:
-        in_a, in_b = (np.sort(side[buffer.differs]) for side in (buffer.a, buffer.b))
-        yield causes.AtomicOrder(buffer.name, np.array_equal(in_a, in_b))
+    lanes, choices = first.lanes, []
+    if lanes:
+        module = (a if lanes.side == "A" else b).module_of(lanes)
+        choices = list(choices_left_open(module, lanes.dispatch))
+    for choice in choices:
+        if isinstance(choice, SubgroupWidth):
+            yield causes.UsesSubgroups()
+        elif not buffer.any_order:
+            in_a, in_b = (np.sort(side[buffer.differs]) for side in (buffer.a, buffer.b))
+            yield causes.AtomicOrder(buffer.name, np.array_equal(in_a, in_b))
     yield from _rounding(first)
     # The simulator's value favours neither side if it had to guess a size, or choose an input or
     # an order.
     is_open = groups_open or _may_be_magnified(first) or first.reordered_input or buffer.any_order
-    if first.lanes and first.writer and not is_open:
-        yield from _third_opinion(first, first.lanes)
+    if first.lanes and not is_open:
+        yield from _third_opinion(first, launch, first.lanes, bool(choices))
 
 
 def _gap(first: FirstDifference) -> float:
@@ -138,18 +143,25 @@ def _rounding(first: FirstDifference) -> Iterator[Evidence]:
         return
     if first.rounded_input:
         yield causes.InputRoundingRuledOut(first.rounded_input, first.rounding_effect or 0.0)
-    if first.values[0].dtype.kind != "f" or not gap:
-        return
-    if gap < _ROUNDING * size:
+    if (
+        first.values[0].dtype.kind == "f"
+        and not first.buffers[0].wrong
+        and 0 < gap < _ROUNDING * size
+    ):
         yield causes.Rounding(gap / size)
-    elif gap < _CANCELLING * first.input_size:
-        yield causes.Cancellation(float(gap / first.input_size))
 
 
-def _third_opinion(first: FirstDifference, lanes: Lanes) -> Iterator[Evidence]:
-    value = simulated_value(lanes, first.buffers[0], first.index)
-    if value is None or lanes.trace.capture_of(lanes.command) is None:
+def _third_opinion(
+    first: FirstDifference, launch: Launch, lanes: Lanes, is_free: bool
+) -> Iterator[Evidence]:
+    """`is_free` says that the standard leaves a device some choice, so that neither is to blame."""
+    buffer = first.buffers[0]
+    value = simulated_value(lanes, buffer, first.index)
+    if value is None or not buffer.wrong or lanes.trace.capture_of(lanes.command) is None:
         return
-    sides = zip("AB", first.values, strict=True)
-    agrees_with = next((side for side, x in sides if x.tobytes() == value.tobytes()), None)
-    yield causes.SimulatorValue(lanes.side, str(value), value.dtype.kind == "f", agrees_with)
+    wrong = [side for side, mask in zip("AB", buffer.wrong, strict=True) if mask[first.index]]
+    if not wrong:  # Both are within the user's tolerance of it.
+        return
+    right = next((side for side in "AB" if side not in wrong), None)
+    at_fault = wrong[0] if right and launch.same_code and not is_free else None
+    yield causes.SimulatorValue(lanes.side, str(value), value.dtype.kind == "f", right, at_fault)

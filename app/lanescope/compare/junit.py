@@ -56,6 +56,8 @@ def _suite(comparison: Comparison) -> ElementTree.Element:
 
 def _paragraphs(difference: Difference) -> Iterator[str]:
     yield difference.message
+    if difference.command:
+        yield difference.command
     if (first := difference.first) and first.written_at:
         yield f"Written: {first.written_at}"
     if first and first.cause:

@@ -1,26 +1,37 @@
 """What a side's stored kernels can tell: their parameters, and their lanes on a replay."""
 
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from lanescope.compare.commands import shape_of
+from lanescope.compare.layouts import Layout
 from lanescope.compare.output_model import Lanes
-from lanescope.compare.tolerance import FLOAT_KINDS, Layout
 from lanescope.evidence.refusals import Unseen
 from lanescope.replay.element_types import element_type_of
-from lanescope.sim.captured.byte_kinds import Kind, byte_kinds, casts_floats_away, written_bytes
-from lanescope.sim.captured.floats import usual_ulps
 from lanescope.sim.captured.jobs import JobMaker, Refused, refusal
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.captured.reasons import knows_its_group
 from lanescope.sim.captured.unseen import run_captured
+from lanescope.sim.comparer.byte_kinds import (
+    FLOAT_KINDS,
+    Kind,
+    byte_kinds,
+    casts_floats_away,
+    makes_floats_of_bits,
+    written_bytes,
+)
+from lanescope.sim.comparer.reference import Reference
+from lanescope.sim.comparer.values import usual_ulps
 from lanescope.sim.job import Job, Pointer
 from lanescope.spirv.element_types import element_dtype, is_signed, struct_of
 from lanescope.spirv.module import Module, Parameter
+from lanescope.spirv.reader import read_module
 from lanescope.trace.api_trace import Access, Program
 from lanescope.trace.arrays import Bools, Bytes
+from lanescope.trace.chunks import replace_stored
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
@@ -71,7 +82,35 @@ class Kernels:
     def may_hide_integers(self, command: int) -> bool:
         """Whether what the parameters declare as floats may be stored as integers."""
         module = self._module(command)
-        return module is not None and casts_floats_away(module, self.trace.command_name(command))
+        tests = (casts_floats_away, makes_floats_of_bits)
+        return module is not None and any(
+            t(module, self.trace.command_name(command)) for t in tests
+        )
+
+    def reference(self, lanes: Lanes) -> Reference:
+        return Reference(self.module_of(lanes), lanes.dispatch, self.program(lanes.command).options)
+
+    def module_of(self, lanes: Lanes) -> Module:
+        dispatch = lanes.dispatch
+        return self._module(lanes.command) or read_module(dispatch.module, dispatch.module_name)
+
+    def simulated_outputs(self, command: int, progress: Progress) -> list[Bytes]:
+        """For each snapshot. Raises `InputError`."""
+        job, buffers = self._maker.job(command)
+        if reason := run_captured(self.trace, command, job, progress).stop_reason:
+            raise Refused(reason)
+        return [each.data for each in buffers]
+
+    def with_outputs(self, command: int, outputs: list[Bytes]) -> "Kernels":
+        """As the other side, whose launch had this one's code and inputs."""
+        capture = self.trace.capture_of(command)
+        assert capture is not None
+        pairs = zip(capture.snapshots, outputs, strict=True)
+        own = replace(capture, snapshots=[replace_stored(each, after=data) for each, data in pairs])
+        other = copy(self)
+        other.trace = replace(self.trace, captures=[own])
+        other.side = "A" if self.side == "B" else "B"
+        return other
 
     def _parameter(self, command: int, argument: int) -> Parameter | None:
         module = self._module(command)

@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from fnmatch import fnmatchcase
 from html import escape
 from typing import Any
 
 import msgspec
 
-from lanescope.compare.output_model import FirstDifference
+from lanescope.compare.output_model import FirstDifference, transfer_to_json
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.summary import Summary
 from lanescope.evidence import Caveat, Evidence
 from lanescope.evidence.differences import Coverage, Outcome
+from lanescope.evidence.differences.outputs import CommandFacts, FaultyTransfer
 from lanescope.evidence.differences.timing import Change, Durations, Spread
+from lanescope.sim.comparer.tolerances import Rule, Tolerance, tolerance_for
 from lanescope.trace.arrays import Ints
 from lanescope.trace.model import Trace
 from lanescope.wording import Words, render
@@ -28,7 +31,7 @@ _LISTED_COMMANDS = 100  # in JSON
 class Options:
     """Two floats agree if they are within any one of the first three.
 
-    With none of those, they may differ by what OpenCL allows the kernel's functions.
+    With none of those, they may differ by what their own computation allows.
     """
 
     ulps: int | None = None
@@ -39,10 +42,21 @@ class Options:
     any_order: tuple[str, ...] = ()  # globs for parameters whose elements may come in any order
     require_outputs: bool = False  # it matters if a captured kernel cannot be compared
     any_size: bool = False  # another global or work-group size is only noted
+    exact: bool = False  # bit for bit
+    rules: tuple[Rule, ...] = ()  # for some kernels or parameters, in place of the above
+
+    @property
+    def tolerance(self) -> Tolerance:
+        return Tolerance(self.ulps, self.absolute, self.relative, self.exact)
 
     @property
     def has_tolerance(self) -> bool:
-        return self.ulps is not None or self.absolute > 0 or self.relative > 0
+        return self.tolerance.is_given or any(each.tolerance.is_given for each in self.rules)
+
+    def tolerance_of(self, kernel: str, parameter: str) -> Tolerance:
+        own = tolerance_for(self.rules, self.tolerance, kernel, parameter)
+        any_order = own.any_order or any(fnmatchcase(parameter, glob) for glob in self.any_order)
+        return msgspec.structs.replace(own, any_order=any_order)
 
 
 class Kind(StrEnum):
@@ -82,6 +96,19 @@ class Difference:
         """Empty unless an error in the kernel is the cause."""
         return self.words().fix
 
+    @property
+    def command(self) -> str:
+        """The launch or the transfer in words, with its sizes, arguments and host line."""
+        facts: CommandFacts | None = self.first.launch if self.first else None
+        if isinstance(self.evidence, FaultyTransfer):
+            facts = self.evidence.command
+        return words(facts, self.dialect).message if facts else ""
+
+    def first_to_json(self) -> dict[str, Any] | None:
+        if isinstance(fault := self.evidence, FaultyTransfer):
+            return transfer_to_json(fault, self.message)
+        return self.first.to_json() if self.first else None
+
     def __repr__(self) -> str:
         return f"<{self.kind}: {self.title}{'' if self.matters else ' [note]'}>"
 
@@ -93,7 +120,7 @@ class Difference:
             "matters": self.matters,
             "commands_a": [int(id) for id in self.commands_a[:_LISTED_COMMANDS]],
             "commands_b": [int(id) for id in self.commands_b[:_LISTED_COMMANDS]],
-            "first_difference": self.first and self.first.to_json(),
+            "first_difference": self.first_to_json(),
             "evidence": msgspec.to_builtins(self.evidence),
             "caveats": msgspec.to_builtins(self.caveats),
         }
@@ -247,7 +274,9 @@ class Comparison:
         return {
             "matters": self.matters,
             "differences": [difference.to_json() for difference in self.differences],
-            "first_difference": self.first_difference and self.first_difference.to_json(),
+            "first_difference": next(
+                filter(None, map(Difference.first_to_json, self.differences)), None
+            ),
             "a": self.a.to_json(),
             "b": self.b.to_json(),
             "matched": len(self.alignment.a),

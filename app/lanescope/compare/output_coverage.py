@@ -1,9 +1,12 @@
 """Turns what came of comparing outputs into differences, and into notes on what was left out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from lanescope.compare.model import Difference, Kind, Options
 from lanescope.compare.output_model import Outputs
+from lanescope.compare.transfers import Transfers
 from lanescope.evidence import Caveat
 from lanescope.evidence.differences import Cited
 from lanescope.evidence.differences import outputs as records
@@ -17,30 +20,62 @@ _MOST_NAMED = 8  # kernels
 def output_differences(
     outputs: Outputs, a: Trace, b: Trace, options: Options
 ) -> Iterator[Difference]:
-    if options.require_outputs and not outputs.compared:
+    for (kernel, why), pairs in outputs.failed.items():
+        in_a, in_b = map(list, zip(*pairs, strict=True))
+        evidence = records.LaunchesNotCompared(kernel, len(pairs), in_b[0], why)
+        yield Difference(Kind.OUTPUT, evidence, True, in_a, in_b)
+    if options.require_outputs and not (outputs.compared or outputs.failed or outputs.ignored):
         yield Difference(Kind.OUTPUT, records.RequiredOutputsMissing(_why_none(a, b)), True)
     elif options.require_outputs and outputs.missed:
         missing = records.RequiredKernelsMissing(len(outputs.missed), tuple(_missed(outputs)))
         yield Difference(Kind.OUTPUT, missing, True)
     for first in outputs.firsts:
-        evidence = records.OtherOutput(first.evidence, tuple(first.causes))
+        other = records.OtherOutput(first.evidence, tuple(first.causes))
         commands = [first.command_a], [first.command_b]
-        yield Difference(Kind.OUTPUT, evidence, True, *commands, first, first.caveats)
+        yield Difference(Kind.OUTPUT, other, True, *commands, first, first.caveats)
 
 
 def output_notes(outputs: Outputs, a: Trace, b: Trace, options: Options) -> Iterator[Caveat]:
+    if outputs.ignored:
+        yield records.Ignored(tuple(outputs.ignored))
     if not outputs.compared:
-        if not options.require_outputs:
+        if not (options.require_outputs or outputs.failed or outputs.ignored):
             yield records.OutputsNotCompared(_why_none(a, b))
         return
     launched = max(int((a.commands.kind == CommandKind.KERNEL).sum()), outputs.compared)
     yield records.OutputsCompared(outputs.compared, launched, outputs.differing)
+    if left_out := _never_captured(a):
+        yield records.NotCaptured(left_out[:_MOST_NAMED], len(left_out))
     if not options.require_outputs:
         yield from _missed(outputs)
     if outputs.inexact:
         yield records.WithinTolerance(outputs.inexact, options.has_tolerance, outputs.most_ulps)
-    if outputs.most_cancelled:
-        yield records.ExcusedByMedian(outputs.most_cancelled)
+    if outputs.bounded.judged:
+        yield outputs.bounded
+    if outputs.rerun or outputs.simulated:
+        yield records.JudgedAlone(outputs.rerun, outputs.simulated)
+
+
+def transfer_differences(sides: Sequence[Transfers]) -> Iterator[Difference]:
+    for fault in (fault for side in sides for fault in side.faults):
+        own = [fault.command.command]
+        commands: tuple[list[int], list[int]] = (
+            (own, []) if fault.command.side == "A" else ([], own)
+        )
+        yield Difference(Kind.OUTPUT, fault, True, *commands)
+
+
+def transfer_notes(sides: Sequence[Transfers]) -> Iterator[Caveat]:
+    if total := sum(each.total for each in sides):
+        yield records.TransfersChecked(sum(len(each.checked) for each in sides), total)
+
+
+def _never_captured(a: Trace) -> tuple[str, ...]:
+    """The kernels with a launch that the user left out of the capture."""
+    held = {each.command for each in a.captures} | {each.command for each in a.dispatches}
+    kernels = np.flatnonzero(a.commands.kind == CommandKind.KERNEL)
+    names = np.unique(a.commands.name[np.setdiff1d(kernels, list(held))])
+    return tuple(map(a.name, names.tolist()))
 
 
 def _missed(

@@ -1,5 +1,7 @@
 """What comparing the dispatches' outputs answers."""
 
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -9,14 +11,24 @@ from numpy.typing import NDArray
 
 from lanescope.diagnose.finding import Finding
 from lanescope.evidence import Caveat, Evidence
-from lanescope.evidence.differences.outputs import DifferingElement, UnknownOutput
-from lanescope.trace.arrays import Bools
+from lanescope.evidence.differences.causes import SimulatorValue
+from lanescope.evidence.differences.outputs import (
+    CommandFacts,
+    DifferingElement,
+    FaultyTransfer,
+    UnknownOutput,
+)
+from lanescope.evidence.verdicts import Bounded
+from lanescope.trace.arrays import Bools, Bytes
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.scalars import Scalar, scalar_at
 from lanescope.trace.structs import Struct
 from lanescope.wording.dialects import GENERIC, Dialect
 from lanescope.wording.renderer import words
+
+Rerunner = Callable[[Trace, int], list[Bytes] | None]
+"""Runs a trace's command on A's driver, and gives each snapshot's output; None if it cannot."""
 
 
 @dataclass(eq=False)
@@ -31,6 +43,7 @@ class BufferDifference:
     struct: Struct | None = None
     unwritten: tuple[Bools, Bools] | None = None  # in A and in B; known only for simulations
     any_order: bool = False  # then `differs` marks the elements of B that A lacks
+    wrong: tuple[Bools, Bools] | None = None  # in A and in B: what the simulator does not allow
 
     @property
     def noun(self) -> Literal["byte", "element"]:
@@ -104,7 +117,7 @@ class FirstDifference:
     writer: Writer | None = None
     errors: Errors = field(default_factory=Errors)
     rounding_effect: float | None = None  # how far `rounded_input` moves it, in the simulator
-    input_size: float = 0  # how large the floats that it read typically are
+    launch: CommandFacts | None = None
     causes: list[Evidence] = field(default_factory=list)  # the likeliest first
     caveats: list[Caveat] = field(default_factory=list)
     dialect: Dialect = GENERIC
@@ -113,6 +126,12 @@ class FirstDifference:
     def cause(self) -> Finding | None:
         """A race, an uninitialised read or the like, in `lanes.trace`."""
         return next(iter(self.errors.reaching), None)
+
+    @property
+    def at_fault(self) -> str | None:
+        """By the simulator: "A", "B" or "kernel"."""
+        sides = (each.at_fault for each in self.causes if isinstance(each, SimulatorValue))
+        return "kernel" if self.cause else next(sides, None)
 
     @property
     def element(self) -> str:
@@ -177,6 +196,9 @@ class FirstDifference:
             "line": self.writer and self.writer.line,
             "file": self.writer and self.writer.file,
             "global_id": self.writer and list(self.writer.work_item),
+            "command": self.command_b,
+            "launch": msgspec.to_builtins(self.launch),
+            "at_fault": self.at_fault,
             "command_a": self.command_a,
             "command_b": self.command_b,
             "differing_elements": sum(int(each.differs.sum()) for each in self.buffers),
@@ -188,6 +210,31 @@ class FirstDifference:
         }
 
 
+def transfer_to_json(fault: FaultyTransfer, explanation: str) -> dict[str, Any]:
+    """With the keys of `FirstDifference.to_json`. Its values are bytes."""
+    side, command = fault.command.side, fault.command.command
+    a, b = (fault.expected, fault.found) if side == "B" else (fault.found, fault.expected)
+    return {
+        **dict.fromkeys(("kernel", "line", "file", "global_id", "command_a", "command_b", "cause")),
+        "buffer": fault.buffer,
+        "index": fault.offset_bytes,
+        "element": f"{fault.buffer}[{fault.offset_bytes}]",
+        "a": a,
+        "b": b,
+        "a_text": str(a),
+        "b_text": str(b),
+        "command": command,
+        f"command_{side.lower()}": command,
+        "launch": msgspec.to_builtins(fault.command),
+        "at_fault": side,
+        "differing_elements": fault.wrong_bytes,
+        "inputs_agree": True,
+        "explanation": explanation,
+        "causes": [msgspec.to_builtins(fault)],
+        "caveats": [],
+    }
+
+
 @dataclass
 class Outputs:
     """What came of comparing what the dispatches wrote. The counts are of dispatches."""
@@ -197,7 +244,12 @@ class Outputs:
     # One for each kernel that differs on agreeing inputs. Then the run's first difference, if its
     # inputs differed already.
     firsts: list[FirstDifference] = field(default_factory=list)
-    missed: dict[str, UnknownOutput] = field(default_factory=dict)  # kernels never compared
-    inexact: int = 0  # their floats differ, but within the tolerance
-    most_ulps: int = 0  # among the floats that are within the tolerance of their own value
-    most_cancelled: float = 0  # the largest error that passes only beside its buffer's median
+    missed: dict[str, UnknownOutput] = field(default_factory=dict)  # only one side captured these
+    # By kernel and reason: A's and B's commands that were to be compared, and could not be.
+    failed: dict[tuple[str, UnknownOutput], list[tuple[int, int]]] = field(default_factory=dict)
+    ignored: Counter[str] = field(default_factory=Counter)  # by KERNEL or KERNEL:PARAMETER
+    inexact: int = 0  # their values differ, but by no more than is allowed
+    most_ulps: int = 0  # among the floats that the tolerance alone allows
+    bounded: Bounded = field(default_factory=Bounded)
+    rerun: int = 0  # their inputs differed, so B's were run on A's driver
+    simulated: int = 0  # or else each side's in the simulator

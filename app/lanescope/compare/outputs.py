@@ -1,41 +1,33 @@
-"""Finds each kernel's first dispatch whose output differs although the bytes that it read agree."""
+"""Finds each kernel's first launch whose output differs although both sides had the same inputs.
 
-from collections.abc import Sequence
-from fnmatch import fnmatchcase
+Once a legal difference has spread to a launch's inputs, comparing its outputs says nothing. It is
+then given the same inputs: by running B's on A's driver, or else each side's in the simulator.
+"""
+
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from lanescope.compare.contents import Memory, bytes_read, typical_input
+from lanescope.compare.contents import bytes_read
+from lanescope.compare.describing import facts_of
 from lanescope.compare.explaining import ranked_causes, simulated_value, writer_of
 from lanescope.compare.kernel_errors import errors_in
 from lanescope.compare.kernels import Kernels
+from lanescope.compare.launches import Judgement, Launch
+from lanescope.compare.layouts import Layout
 from lanescope.compare.model import Alignment, Options
-from lanescope.compare.output_model import BufferDifference, FirstDifference, Lanes, Outputs
-from lanescope.compare.pairs import (
-    Pair,
-    UninitialisedBytes,
-    pair_of,
-    racy_bytes,
-    why_unknown,
-    without_own,
-)
-from lanescope.compare.tolerance import (
-    Judged,
-    Layout,
-    beyond_tolerance,
-    beyond_tolerance_in_any_order,
-)
+from lanescope.compare.output_model import FirstDifference, Lanes, Outputs, Rerunner
+from lanescope.compare.pairs import UninitialisedBytes, pair_of, why_unknown
 from lanescope.evidence.differences.causes import (
     ConcurrentWriter,
-    NotReplayed,
+    GivenSameInputs,
     ReplayOff,
-    ReplayRefused,
     ReplaysSpent,
 )
-from lanescope.evidence.refusals import CannotSimulate
-from lanescope.sim.captured.jobs import Refused
-from lanescope.trace.arrays import Bools
+from lanescope.evidence.differences.outputs import Uncaptured
+from lanescope.sim.comparer.values import compare_values
+from lanescope.trace.arrays import Bytes
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, part_of
@@ -43,7 +35,6 @@ from lanescope.trace.scalars import scalar_at
 from lanescope.trace.table import NONE
 
 _MOST_REPLAYS = 8  # of dispatches that differ, since each may take seconds
-_EXACT = Options(ulps=0)
 
 
 class _Inputs(NamedTuple):
@@ -55,23 +46,36 @@ class _Inputs(NamedTuple):
 
 
 def compare_outputs(
-    a: Trace, b: Trace, alignment: Alignment, options: Options, progress: Progress
+    a: Trace,
+    b: Trace,
+    alignment: Alignment,
+    options: Options,
+    progress: Progress,
+    rerun: Rerunner | None = None,
 ) -> Outputs:
     held = _held(a) | {int(alignment.in_a[command]) for command in _held(b)}
     matched = (command for command in held if command != NONE and alignment.in_b[command] != NONE)
     commands = sorted(matched, key=a.steps.turn.__getitem__)
-    search, compared, missed = _Search(a, b, options), set(), {}
+    search, compared = _Search(a, b, options, rerun), set()
+    found = search.found
     for turn, command in enumerate(commands):
         progress(turn / len(commands))
         kernel, match = a.command_name(command), int(alignment.in_b[command])
-        if pair := pair_of(a, b, command, match):
-            search.visit(pair, part_of(progress, turn, len(commands)))
+        if options.tolerance_of(kernel, "").ignore:
+            found.ignored[kernel] += 1
+            search.may_drift = True
+        elif pair := pair_of(a, b, command, match):
+            search.visit(
+                Launch(search.a, search.b, pair, options), part_of(progress, turn, len(commands))
+            )
             compared.add(kernel)
-        elif why := why_unknown(b, "B", match) or why_unknown(a, "A", command):
-            missed[kernel] = why
-    found = search.found
+        elif whys := list(filter(None, [why_unknown(b, "B", match), why_unknown(a, "A", command)])):
+            if left_out := [why for why in whys if isinstance(why, Uncaptured)]:
+                found.missed[kernel] = left_out[0]
+            else:
+                found.failed.setdefault((kernel, whys[0]), []).append((command, match))
     found.firsts.sort(key=lambda first: bool(first.differing_input))
-    found.missed = {kernel: why for kernel, why in missed.items() if kernel not in compared}
+    found.missed = {kernel: why for kernel, why in found.missed.items() if kernel not in compared}
     return found
 
 
@@ -80,191 +84,137 @@ def _held(trace: Trace) -> set[int]:
 
 
 class _Search:
-    """Visits the dispatches in the order in which A ran them."""
+    """Visits the launches in the order in which A ran them."""
 
-    def __init__(self, a: Trace, b: Trace, options: Options) -> None:
+    def __init__(self, a: Trace, b: Trace, options: Options, rerun: Rerunner | None) -> None:
         self.a, self.b = Kernels(a, "A"), Kernels(b, "B")
-        self.options = options
+        self.options, self.rerun = options, rerun
         self.found = Outputs()
         self.replays_left = _MOST_REPLAYS if options.replay else 0
         self.uninitialised = UninitialisedBytes()
-        self.rounding_checked: set[str] = set()  # kernels
-        # By A's buffer and offset: how the kernel that last wrote there reads it.
-        self.stored_as: dict[tuple[int, int], Layout] = {}
+        self.may_drift = options.any_size  # a difference that is allowed has been seen
+        # By A's buffer and offset: the kernel that last wrote there, and how it reads that.
+        self.stored_as: dict[tuple[int, int], tuple[str, Layout]] = {}
 
-    def visit(self, pair: Pair, progress: Progress) -> None:
-        found, kernel = self.found, self.a.trace.command_name(pair.a)
+    def visit(self, launch: Launch, progress: Progress) -> None:
+        found, pair = self.found, launch.pair
         found.compared += 1
-        self.a.reached[pair.a] = [row for row, _ in pair.reached]
-        self.b.reached[pair.b] = [row for _, row in pair.reached]
         self.uninitialised.mark(pair)
-        buffers, passed = self._differing_outputs(pair, self.options)
-        suspects = buffers or self._doubtful_rounding(pair, kernel, passed)
-        is_new = bool(suspects) and self._may_be_new(pair, kernel)
-        lanes = None
-        why_none: NotReplayed | None = ReplayOff()
-        racy = racy_bytes(self.a.trace, self.b.trace, pair) if is_new else {}
-        if is_new and self.replays_left > 0:
-            lanes, why_none = self._replay(pair, (self.b, self.a), progress)
-            if lanes and racy:
-                self._set_foreign_aside(pair, racy, lanes, progress)
-            buffers, passed = self._differing_outputs(pair, self.options)  # knowing the floats now
-            self.replays_left -= bool(buffers)
-        elif self.options.replay:
-            why_none = ReplaysSpent(_MOST_REPLAYS)
-        if not buffers:
-            self._count_rounding(passed)
-            return
+        judgement = launch.glance()
+        if judgement.buffers or judgement.inexact or judgement.reordered:
+            for index, (x, _) in pair.memories.items():
+                if not np.array_equal(x.before, x.after):
+                    self.stored_as[x.buffer, x.offset_bytes] = launch.kernel, launch.layout(index)
+        if not self._is_doubtful(launch, judgement):
+            self._count(judgement)
+        elif not self._may_be_new(launch):
+            self._count(launch.judge())
+        elif not self._judged_alone(launch, progress):
+            self._count(self._examine(launch, launch, progress))
 
-        found.differing += 1
-        if not is_new:
-            return
-        inputs = self._inputs(pair, lanes)
-        if not (found.firsts and inputs.differing):  # else it only passes on a difference
-            index = int(buffers[0].differs.argmax())
-            first = FirstDifference(kernel, pair.a, pair.b, buffers, index, *inputs)
-            mask = racy.get(buffers[0].argument)
-            if mask is not None and mask[index * buffers[0].a.itemsize]:
-                first.caveats.append(ConcurrentWriter())
-            if why_none:
-                first.caveats.append(why_none)
-            if lanes:
-                self._find_cause(first, pair, lanes, progress)
-            first.causes = list(ranked_causes(first, self.a, self.b))
-            found.firsts.append(first)
+    def _is_doubtful(self, launch: Launch, glance: Judgement) -> bool:
+        return bool(glance.buffers) or (
+            glance.inexact and launch.b.may_hide_integers(launch.pair.b)
+        )
 
-    def _set_foreign_aside(
-        self,
-        pair: Pair,
-        racy: dict[int, Bools],
-        lanes: Lanes,
-        progress: Progress,
-    ) -> None:
-        """Leaves out the bytes that only another queue writes: snapshots catch those by chance."""
-        in_a = self._other_kernel(pair, lanes, progress)
-        replays = [lanes, in_a] if in_a else [lanes]
-        if not any(each.dispatch.stopped for each in replays):
-            pair.foreign = without_own(racy, replays)
-
-    def _other_kernel(self, pair: Pair, lanes: Lanes, progress: Progress) -> Lanes | None:
-        """A's lanes, if those given are B's and A ran other code."""
-        if lanes.side == "A" or self.a.code(pair.a) == self.b.code(pair.b):
-            return None
-        return self._replay(pair, (self.a,), progress)[0]
-
-    def _may_be_new(self, pair: Pair, kernel: str) -> bool:
+    def _may_be_new(self, launch: Launch) -> bool:
         """Whether the difference may start here, and is not just passed on from another kernel.
 
         Replays are few. Once one kernel is blamed, they go only to others whose inputs agree.
         """
         blamed = {first.kernel for first in self.found.firsts if not first.differing_input}
-        return not blamed or (kernel not in blamed and not self._inputs(pair, None).differing)
+        return not blamed or (launch.kernel not in blamed and not self._inputs(launch).differing)
 
-    def _doubtful_rounding(
-        self, pair: Pair, kernel: str, passed: list[Judged]
-    ) -> list[BufferDifference]:
-        """What passed as rounding but may be integers. One replay of the kernel will tell."""
-        if kernel in self.rounding_checked or not any(each.is_inexact for each in passed):
-            return []
-        self.rounding_checked.add(kernel)
-        return self._differing_outputs(pair, _EXACT)[0] if self.b.may_hide_integers(pair.b) else []
-
-    def _count_rounding(self, passed: list[Judged]) -> None:
+    def _count(self, *judgements: Judgement) -> None:
         found = self.found
-        found.inexact += any(each.is_inexact for each in passed)
-        for each in passed:
-            found.most_ulps = max(found.most_ulps, each.most_ulps)
-            found.most_cancelled = max(found.most_cancelled, each.most_cancelled)
+        found.differing += (differs := any(each.buffers for each in judgements))
+        found.inexact += not differs and any(each.inexact for each in judgements)
+        for each in judgements:
+            found.ignored.update(each.ignored)
+            self.may_drift |= each.inexact or each.reordered or bool(each.ignored)
+            if not differs:
+                found.most_ulps = max(found.most_ulps, each.most_ulps)
+                found.bounded += each.bounded
 
-    def _find_cause(
-        self, first: FirstDifference, pair: Pair, lanes: Lanes, progress: Progress
-    ) -> None:
-        """If B's kernel has no error and A's is another program, the error may be A's."""
-        buffer = first.buffers[0]
-        if not first.differing_input:
-            first.errors = errors_in(lanes, buffer, first.index)
-            in_a = None if first.cause else self._other_kernel(pair, lanes, progress)
-            if in_a and (errors := errors_in(in_a, buffer, first.index)).reaching:
-                lanes, first.errors = in_a, errors
-        first.lanes, first.writer = lanes, writer_of(lanes, buffer, first.index)
-        first.input_size = typical_input(lanes.dispatch)
-        if first.rounded_input and not first.cause:
-            first.rounding_effect = self._effect_of_inputs(first, pair, lanes, progress)
+    def _judged_alone(self, launch: Launch, progress: Progress) -> bool:
+        """False if the two sides can be compared as they are, or there is no other way."""
+        is_alike = launch.same_inputs and launch.same_source
+        if is_alike or not self.may_drift or not (launch.same_source or self.options.any_size):
+            return False
+        twins = list(self._with_same_inputs(launch, progress))
+        judgements = []
+        for twin, how in twins:
+            judgement, known = twin.glance(), len(self.found.firsts)
+            if self._is_doubtful(twin, judgement):
+                judgement = self._examine(twin, launch, progress)
+            judgements.append(judgement)
+            for first in self.found.firsts[known:]:
+                first.caveats.insert(0, how)
+            if judgement.buffers:
+                break
+        if twins:
+            self._count(*judgements)
+            self.found.rerun += not twins[0][1].simulated
+            self.found.simulated += twins[0][1].simulated
+        return bool(twins)
 
-    def _effect_of_inputs(
-        self, first: FirstDifference, pair: Pair, lanes: Lanes, progress: Progress
-    ) -> float | None:
-        """How far the element moves when the replayed kernel is given the other side's input."""
-        kernels, other = (self.a, 1) if lanes.side == "A" else (self.b, 0)
-        if not kernels.trace.capture_of(lanes.command):
-            return None
-        buffer = first.buffers[0]
-        inputs = {index: memories[other].before for index, memories in pair.memories.items()}
-        try:
-            swapped = kernels.lanes(lanes.command, pair.uninitialised, progress, inputs)
-        except InputError:
-            return None
-        x, y = (simulated_value(each, buffer, first.index) for each in (lanes, swapped))
-        return None if x is None or y is None else abs(float(x) - float(y))
+    def _with_same_inputs(
+        self, launch: Launch, progress: Progress
+    ) -> Iterator[tuple[Launch, GivenSameInputs]]:
+        """The launch, with one side's outputs made again from the other's inputs."""
+        a, b, pair = self.a, self.b, launch.pair
+        if not (a.trace.capture_of(pair.a) and b.trace.capture_of(pair.b)):
+            return
 
-    def _layout(self, pair: Pair, index: int) -> Layout:
-        x, y = pair.memories[index]
-        own = self.b.layout(pair.b, index, y.buffer)
-        if own.is_typed:
-            return own
-        other = self.a.layout(pair.a, index, x.buffer)  # B's program may be a vendor's binary
-        return other if other.is_typed else own
+        def twin(kernels: Kernels, command: int, outputs: list[Bytes]) -> Launch:
+            other = kernels.with_outputs(command, outputs)
+            x, y = (other, kernels) if kernels is b else (kernels, other)
+            own = pair_of(x.trace, y.trace, command, command)
+            assert own is not None
+            return Launch(x, y, own, self.options)
 
-    def _differing_outputs(
-        self, pair: Pair, options: Options
-    ) -> tuple[list[BufferDifference], list[Judged]]:
-        """A value that neither side changed is no output, whatever it holds."""
-        buffers, passed = [], []
-        for index, (x, y) in pair.memories.items():
-            one_sided = _written_on_one_side(x, y)
-            if not one_sided.any() and np.array_equal(x.after, y.after):
-                continue
-            written = (x.before != x.after) | (y.before != y.after)
-            if index in pair.foreign:
-                written &= ~pair.foreign[index]
-            if not (one_sided | (written & (x.after != y.after))).any():
-                continue
-            layout = self.stored_as[x.buffer, x.offset_bytes] = self._layout(pair, index)
-            if any_order := self._any_order(layout):
-                judged = beyond_tolerance_in_any_order(x.after, y.after, written, layout, options)
-                differs = judged.differs
-            else:
-                judged = beyond_tolerance(x.after, y.after, written, layout, options)
-                differs = judged.differs | (one_sided & layout.in_members(len(one_sided)))
-            passed.append(judged)
-            if differs.any():
-                buffers.append(_by_element(x, y, differs, layout, index))
-                buffers[-1].any_order = any_order
-        return buffers, passed
-
-    def _any_order(self, layout: Layout) -> bool:
-        return any(fnmatchcase(layout.name, glob) for glob in self.options.any_order)
-
-    def _replay(
-        self, pair: Pair, sides: Sequence[Kernels], progress: Progress
-    ) -> tuple[Lanes | None, NotReplayed | None]:
-        """The lanes of the first side that can be replayed; or else why the first cannot."""
-        reasons = []
-        for kernels in sides:
-            command = pair.a if kernels is self.a else pair.b
+        if self.rerun and (outputs := self.rerun(b.trace, pair.b)) is not None:
+            yield twin(b, pair.b, outputs), GivenSameInputs("B", simulated=False)
+        elif self.options.replay:
+            sides = ((b, pair.b), (a, pair.a))
             try:
-                lanes = kernels.lanes(command, pair.uninitialised, progress)
-            except InputError as error:
-                refusal = error.reason if isinstance(error, Refused) else CannotSimulate(str(error))
-                reasons.append(ReplayRefused(refusal))
-                continue
-            for index, (x, y) in pair.memories.items():
-                kernels.learn(lanes, index, x.buffer if kernels is self.a else y.buffer)
-            return lanes, None
-        return None, reasons[0]
+                results = [kernels.simulated_outputs(row, progress) for kernels, row in sides]
+            except InputError:  # Replaying it raises that again, and the comparison shows it.
+                return
+            for (kernels, row), outputs in zip(sides, results, strict=True):
+                yield twin(kernels, row, outputs), GivenSameInputs(kernels.side, simulated=True)
 
-    def _inputs(self, pair: Pair, lanes: Lanes | None) -> _Inputs:
+    def _examine(self, launch: Launch, recorded: Launch, progress: Progress) -> Judgement:
+        """Replays it, and if it still differs, notes where and why."""
+        if self.replays_left > 0:
+            launch.replay(progress)
+        else:
+            launch.why_no_lanes = (
+                ReplaysSpent(_MOST_REPLAYS) if self.options.replay else ReplayOff()
+            )
+        if not (buffers := (judgement := launch.judge()).buffers):
+            return judgement
+        self.replays_left -= 1
+        inputs, pair = self._inputs(launch), recorded.pair
+        if self.found.firsts and inputs.differing:  # It only passes on a difference.
+            return judgement
+        index = int(buffers[0].differs.argmax())
+        first = FirstDifference(launch.kernel, pair.a, pair.b, buffers, index, *inputs)
+        first.launch = facts_of(self.b.trace, pair.b, "B")
+        mask = launch.racy.get(buffers[0].argument)
+        if mask is not None and mask[index * buffers[0].a.itemsize]:
+            first.caveats.append(ConcurrentWriter())
+        if launch.why_no_lanes:
+            first.caveats.append(launch.why_no_lanes)
+        if launch.lanes:
+            _find_cause(first, launch, launch.lanes, progress)
+        first.causes = list(ranked_causes(first, launch))
+        self.found.firsts.append(first)
+        return judgement
+
+    def _inputs(self, launch: Launch) -> _Inputs:
         """With no replay, all that the kernel may read counts as read."""
+        pair, lanes = launch.pair, launch.lanes
         if pair.unequal_values:
             index = pair.unequal_values[0]
             return _Inputs(lanes.dispatch.arguments[index].name if lanes else f"argument {index}")
@@ -272,52 +222,56 @@ class _Search:
         for index, (x, y) in pair.memories.items():
             if np.array_equal(x.before, y.before):
                 continue
+            unequal = (x.before != y.before) & ~pair.uninitialised.get(index, np.False_)
             if lanes:
                 own = lanes.dispatch.arguments[index]
-                read = bytes_read(lanes.dispatch, own.allocation)[own.offset_bytes :][
-                    : len(x.before)
-                ]
+                read = bytes_read(lanes.dispatch, own.allocation)[own.offset_bytes :]
+                read = unequal & read[: len(unequal)]
             else:
-                read = np.full(len(x.before), self.a.may_read(pair.a, x.buffer))
-            if index in pair.uninitialised:
-                read &= ~pair.uninitialised[index]
-            layout = self._layout(pair, index)
-            stored = self.stored_as.get((x.buffer, x.offset_bytes), layout)
-            judged = beyond_tolerance(x.before, y.before, read, stored, self.options)
-            if judged.differs.any() and self._any_order(stored):
-                unequal = x.before != y.before
-                if index in pair.uninitialised:
-                    unequal &= ~pair.uninitialised[index]
-                judged = beyond_tolerance_in_any_order(
-                    x.before, y.before, unequal, stored, self.options
-                )
+                read = unequal & launch.a.may_read(pair.a, x.buffer)
+            layout = launch.layout(index)
+            kernel, stored = self.stored_as.get((x.buffer, x.offset_bytes), (launch.kernel, layout))
+            tolerance, kinds = (
+                self.options.tolerance_of(kernel, stored.name),
+                stored.kinds_of(len(read)),
+            )
+            differs, close = compare_values(x.before, y.before, read, kinds, tolerance, stored.ulps)
+            if differs.any() and tolerance.any_order:
+                differs = stored.differs_in_any_order(x.before, y.before, unequal, tolerance)
                 reordered = reordered or layout.name
-            if judged.differs.any():
-                offset = int(judged.differs.argmax())
+            if differs.any():
+                offset = int(differs.argmax())
                 return _Inputs(scalar_at(layout.name, layout.dtype, (), layout.struct, offset).name)
-            if judged.is_inexact:
+            if close.any():
                 rounded = rounded or layout.name
         return _Inputs("", rounded, reordered)
 
 
-def _written_on_one_side(x: Memory, y: Memory) -> Bools:
-    """The bytes that one side stored, and the other has never written. Their values may agree."""
-    if x.stored is None or y.stored is None or x.unwritten is None or y.unwritten is None:
-        return np.zeros(len(x.after), np.bool_)
-    return (x.stored & y.unwritten) | (y.stored & x.unwritten)
+def _find_cause(first: FirstDifference, launch: Launch, lanes: Lanes, progress: Progress) -> None:
+    """If B's kernel has no error and A's is another program, the error may be A's."""
+    buffer = first.buffers[0]
+    if not first.differing_input:
+        first.errors = errors_in(lanes, buffer, first.index)
+        in_a = None if first.cause else launch.other_kernel(progress)
+        if in_a and (errors := errors_in(in_a, buffer, first.index)).reaching:
+            lanes, first.errors = in_a, errors
+    first.lanes, first.writer = lanes, writer_of(lanes, buffer, first.index)
+    if first.rounded_input and not first.cause:
+        first.rounding_effect = _effect_of_inputs(first, launch, lanes, progress)
 
 
-def _by_element(
-    x: Memory, y: Memory, differs: Bools, layout: Layout, argument: int
-) -> BufferDifference:
-    dtype = layout.dtype if len(differs) % layout.dtype.itemsize == 0 else np.dtype(np.uint8)
-
-    def elements(mask: Bools) -> Bools:
-        found: Bools = np.logical_or.reduce(mask.reshape(-1, dtype.itemsize), axis=1)
-        return found
-
-    a, b = x.after.view(dtype), y.after.view(dtype)
-    found = BufferDifference(layout.name, a, b, elements(differs), argument, layout.struct)
-    if x.unwritten is not None and y.unwritten is not None:
-        found.unwritten = elements(x.unwritten), elements(y.unwritten)
-    return found
+def _effect_of_inputs(
+    first: FirstDifference, launch: Launch, lanes: Lanes, progress: Progress
+) -> float | None:
+    """How far the element moves when the replayed kernel is given the other side's input."""
+    kernels, other = (launch.a, 1) if lanes.side == "A" else (launch.b, 0)
+    if not kernels.trace.capture_of(lanes.command):
+        return None
+    buffer, pair = first.buffers[0], launch.pair
+    inputs = {index: memories[other].before for index, memories in pair.memories.items()}
+    try:
+        swapped = kernels.lanes(lanes.command, pair.uninitialised, progress, inputs)
+    except InputError:
+        return None
+    x, y = (simulated_value(each, buffer, first.index) for each in (lanes, swapped))
+    return None if x is None or y is None else abs(float(x) - float(y))

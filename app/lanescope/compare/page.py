@@ -86,10 +86,11 @@ def _badge(letter: str) -> str:
 def _difference(difference: Difference) -> str:
     tag = difference.kind.value if difference.matters else f"{difference.kind.value} · note"
     style = "card difference matters" if difference.matters else "card difference"
+    command = difference.command and f'<p class="muted">{escape(difference.command)}</p>'
     return (
         f'<div class="{style}"><h3>'
         f'{escape(difference.title)}<span class="tag">{tag}</span></h3>'
-        f"<p>{_prose(difference.message)}</p></div>"
+        f"<p>{_prose(difference.message)}</p>{command}</div>"
     )
 
 

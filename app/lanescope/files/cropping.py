@@ -64,6 +64,7 @@ def crop(trace: Trace, start_ns: int, end_ns: int) -> Trace:
         changed_sources=changed.replace(command=row[changed.command], call=call[changed.call]),
         buffers=trace.buffers.replace(call=call[trace.buffers.call]),
         captures=moved(trace.captures),
+        host_data=moved(trace.host_data),
         payloads=moved(trace.payloads),
         dispatches=[
             each.changed(command=int(row[each.command]))

@@ -51,6 +51,7 @@ def strip(trace: Trace) -> Trace:
         argument_bytes=ArgumentBytes(),
         captures=[],
         payloads=[],
+        host_data=[],
         dispatches=[],
     )
 

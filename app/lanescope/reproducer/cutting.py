@@ -14,8 +14,8 @@ import numpy as np
 from lanescope.rerunning.judging import Simulated, simulate_capture
 from lanescope.rerunning.reruns import with_outputs
 from lanescope.sim.captured.buffers import allocations_of
-from lanescope.sim.captured.byte_kinds import written_bytes
 from lanescope.sim.captured.jobs import sizes_of
+from lanescope.sim.comparer.byte_kinds import written_bytes
 from lanescope.trace.api_trace import Program, Shapes
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
@@ -65,7 +65,7 @@ class Cutter:
         trace, capture = self._launching(box), self._trace.capture_of(self._command)
         assert capture is not None
         try:
-            simulated = simulate_capture(trace, self._command, self._whole.ulps)
+            simulated = simulate_capture(trace, self._command)
         except InputError:
             return None
         dispatch, expected = simulated.dispatch, []

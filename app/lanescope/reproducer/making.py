@@ -63,7 +63,7 @@ def _make(
     made = Reproducer(_api(trace, command, options), recorded_on.name)
     simulated = None
     try:
-        simulated = simulate_capture(trace, command, options.rerun.ulps, progress)
+        simulated = simulate_capture(trace, command, progress)
     except InputError as error:
         if options.expect_simulator:
             raise InputError(f"the simulator has no output for it: {error}") from None
@@ -84,7 +84,7 @@ def _make(
     launch, capture = launch_of(trace, command, made.api, vendor), _capture(trace, command)
     captured_variables = any(each.variable for each in launch.memories)
     made.lacks_variables = launch.code.has_variables and not captured_variables
-    allowed = allowances(trace, capture, simulated)
+    allowed = allowances(trace, capture, simulated, options.rerun.tolerance_of(launch.kernel))
     files = host_files(launch, made.api, [each.element_size for each in allowed])
     _add_expectations(files, trace, capture, launch, allowed)
     files["README.txt"] = readme(trace, command, launch, made, allowed).encode()

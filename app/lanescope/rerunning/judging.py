@@ -1,5 +1,6 @@
 """Judges a driver's outputs against a capture's, with the comparer that replays use."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,12 +10,12 @@ from lanescope.diagnose.replaying import error_to_blame
 from lanescope.evidence import refusals, reruns, verdicts
 from lanescope.evidence.saved import SavedCaveat, SavedEvidence
 from lanescope.sim.captured.concurrent_writers import ConcurrentWriters
-from lanescope.sim.captured.floats import usual_ulps
 from lanescope.sim.captured.jobs import JobMaker, Refused
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.captured.reasons import likely_reason
 from lanescope.sim.captured.unseen import run_captured
 from lanescope.sim.captured.verdicts import judge
+from lanescope.sim.comparer.tolerances import Tolerance
 from lanescope.sim.job import Buffer, Job
 from lanescope.trace.arrays import Bytes
 from lanescope.trace.captures import Capture
@@ -40,12 +41,10 @@ class Simulated(NamedTuple):
     job: Job
     dispatch: Dispatch
     buffers: list[Buffer]  # as it left them, one for each snapshot
-    ulps: int
+    build_options: str
 
 
-def simulate_capture(
-    trace: Trace, command: int, ulps: int | None = None, progress: Progress = ignore_progress
-) -> Simulated:
+def simulate_capture(trace: Trace, command: int, progress: Progress = ignore_progress) -> Simulated:
     """To its end. Raises InputError."""
     job, buffers = JobMaker(trace, ReplayOptions()).job(command)
     dispatch = run_captured(trace, command, job, progress)
@@ -53,15 +52,14 @@ def simulate_capture(
         raise Refused(dispatch.stop_reason)
     program = trace.program_of(command)
     assert program is not None
-    usual = usual_ulps(job.module, program.options, job.kernel)
-    return Simulated(job, dispatch, buffers, usual if ulps is None else ulps)
+    return Simulated(job, dispatch, buffers, program.options)
 
 
 def judge_outputs(
     trace: Trace,
     capture: Capture,
     outputs: list[Bytes],
-    ulps: int | None = None,
+    tolerance_of: Callable[[str], Tolerance],
     progress: Progress = ignore_progress,
 ) -> Verdict | None:
     """None if the capture holds no output. Only a launch that differs is simulated.
@@ -76,7 +74,7 @@ def judge_outputs(
         evidence = verdicts.Identical(whole=True)
         return Verdict(Agreement.IDENTICAL, "", evidence=evidence, coverage=Coverage(size, size))
     try:
-        job, dispatch, buffers, ulps = simulate_capture(trace, capture.command, ulps, progress)
+        job, dispatch, buffers, options = simulate_capture(trace, capture.command, progress)
     except InputError as error:
         verdict = _by_bytes(trace, capture, outputs, reruns.ComparedAsBytes(str(error)))
         return replace(verdict, coverage=Coverage(size, size))
@@ -87,8 +85,10 @@ def judge_outputs(
         reason = likely_reason(trace, job, dispatch, verdict)
         return reason if isinstance(reason, _OF_THE_KERNEL) else reruns.DriversDiffer()
 
-    rerun = [replace(each, data=data) for each, data in zip(buffers, outputs, strict=True)]
-    return judge(job, dispatch, capture, rerun, ulps, [], explain, ConcurrentWriters(trace))
+    writers = ConcurrentWriters(trace)
+    return judge(
+        job, dispatch, capture, buffers, options, tolerance_of, [], explain, writers, outputs
+    )
 
 
 def explain_failure(

@@ -1,7 +1,8 @@
 """Runs a trace's captured launches on a driver, each from its recorded inputs, and judges them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from statistics import median_low
 from typing import Any
 
@@ -16,6 +17,7 @@ from lanescope.rerunning.judging import explain_failure, judge_outputs
 from lanescope.rerunning.launch import DeviceFacts
 from lanescope.rerunning.process import DriverProcess, Failed
 from lanescope.sim.captured.jobs import Refused
+from lanescope.sim.comparer.tolerances import Rule, Tolerance, tolerance_for
 from lanescope.trace.api_trace import Device, Problem
 from lanescope.trace.arrays import Bytes
 from lanescope.trace.captures import Capture
@@ -35,13 +37,18 @@ class RerunOptions:
     commands: Sequence[int] | None = None  # by default every captured one
     repeats: int = 3
     timeout_s: float = 60  # for each build, and each run
-    ulps: int | None = None  # by default as much as the kernel's functions are allowed
+    tolerance: Tolerance = field(default_factory=Tolerance)
+    rules: tuple[Rule, ...] = ()  # for some kernels or parameters, in its place
 
     def __post_init__(self) -> None:
         if self.repeats < 1:
             raise InputError("a launch must be run at least once")
         if not 0 < self.timeout_s <= _LONGEST_TIMEOUT_S:
             raise InputError(f"the timeout must be above 0 and at most {_LONGEST_TIMEOUT_S:,.0f} s")
+
+    def tolerance_of(self, kernel: str) -> Callable[[str], Tolerance]:
+        """By a parameter's name."""
+        return partial(tolerance_for, self.rules, self.tolerance, kernel)
 
 
 @dataclass
@@ -56,7 +63,9 @@ class RerunLaunch:
 
     @property
     def passed(self) -> bool:
-        return self.verdict is not None and self.verdict.agreement is not Agreement.DIFFERENT
+        if self.verdict is None:
+            return isinstance(self.failure, reruns.Ignored)
+        return self.verdict.agreement is not Agreement.DIFFERENT
 
     @property
     def duration_ns(self) -> int | None:
@@ -69,6 +78,8 @@ class RerunLaunch:
             return self.verdict.agreement.value
         if isinstance(self.failure, reruns.Crashed | reruns.Hung):
             return "crashed" if isinstance(self.failure, reruns.Crashed) else "timed out"
+        if isinstance(self.failure, reruns.Ignored):
+            return "ignored"
         return "not compared" if self.durations_ns else "not run"
 
     @property
@@ -158,6 +169,10 @@ def rerun_launch(
 ) -> tuple[RerunLaunch, list[Bytes] | None]:
     """With the outputs that its verdict tells of, if it ran."""
     result = RerunLaunch(command, trace.command_name(command))
+    tolerance_of = options.tolerance_of(result.kernel)
+    if tolerance_of("").ignore:
+        result.failure = reruns.Ignored()
+        return result, None
     try:
         launch = launch_of(trace, command, process.driver.api, process.facts.vendor)
         runs = process.run(launch, options.repeats)
@@ -168,7 +183,7 @@ def rerun_launch(
     capture = trace.capture_of(command)
     assert capture is not None
     for outputs in runs.outputs:
-        result.verdict = judge_outputs(trace, capture, outputs, options.ulps, progress)
+        result.verdict = judge_outputs(trace, capture, outputs, tolerance_of, progress)
         if not result.passed:
             break
     if verdict := result.verdict:

@@ -9,8 +9,8 @@ import pytest
 
 from lanescope.devices.nearest import nearest_model
 from lanescope.diagnose.replaying import replay
-from lanescope.sim.captured.floats import usual_ulps
 from lanescope.sim.captured.options import ReplayOptions
+from lanescope.sim.comparer.values import usual_ulps
 from lanescope.spirv.compilers import compile_program
 from lanescope.trace.api_trace import Device
 from lanescope.trace.file import load_trace, save_trace

@@ -185,6 +185,7 @@ def _add_contents(whole: Trace, trace: Trace, rows: Rows) -> None:
         places = {name: int(rows[f"{name}s"][getattr(item, name)]) for name in own}
         return replace_stored(item, **places, **parts)
 
+    whole.host_data += [moved(payload) for payload in trace.host_data]
     whole.payloads += [moved(payload) for payload in trace.payloads]
     for capture in trace.captures:
         whole.captures.append(moved(capture, snapshots=list(map(moved, capture.snapshots))))

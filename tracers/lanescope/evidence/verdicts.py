@@ -14,6 +14,7 @@ class FloatsClose(SavedEvidence, frozen=True, tag="floats-close"):
     max_ulps: int
     allowed_ulps: int
     first: str  # an element, as the source names it
+    integers: int = 0  # of `count`: they were made from floats, or chosen by them
 
 
 class ValuesDiffer(SavedEvidence, frozen=True, tag="values-differ"):
@@ -38,6 +39,33 @@ class NoOutput(SavedEvidence, frozen=True, tag="no-output"): ...
 
 
 # Caveats.
+
+
+class Bounded(SavedCaveat, frozen=True, tag="bounded"):
+    """Counts of values that are over a few ULPs from the simulator's, and pass."""
+
+    judged: int = 0  # by a bound on the error of their own computation
+    unbounded: int = 0  # of those: rounding can make anything of them
+    presumed: int = 0  # not judged, as worse ones passed
+
+    def __add__(self, other: "Bounded") -> "Bounded":
+        return Bounded(
+            self.judged + other.judged,
+            self.unbounded + other.unbounded,
+            self.presumed + other.presumed,
+        )
+
+
+class IgnoredBuffer(SavedCaveat, frozen=True, tag="ignored-buffer"):
+    name: str  # it differs, and the user left it out
+
+
+class ThirdVoice(SavedCaveat, frozen=True, tag="third-voice"):
+    """What the simulator makes of the first value on which a rerun and its recording differ."""
+
+    value: str
+    allows_rerun: bool
+    allows_recording: bool
 
 
 class AssumedGroupSize(SavedCaveat, frozen=True, tag="assumed-group-size"):

@@ -63,6 +63,7 @@ def check_trace(trace: Trace) -> None:
     _check_each(trace, "queues", trace.queues, _check_queue)
     _check_each(trace, "captures", trace.captures, _check_capture)
     _check_each(trace, "payloads", trace.payloads, _check_payload)
+    _check_each(trace, "host_data", trace.host_data, _check_payload)
     _check_each(trace, "dispatches", trace.dispatches, partial(check_dispatch, sound=set()))
     if len({dispatch.command for dispatch in trace.dispatches}) < len(trace.dispatches):
         raise ValueError("two dispatches belong to one command")

@@ -16,6 +16,7 @@ _TEMPLATES: Templates = {
     reruns.PointerNotCaptured: "argument {index} points to memory that was not captured",
     reruns.Shader: "it is a shader, which neither OpenCL nor Level Zero runs",
     reruns.ItemsOff: "it switches work-items off, which only the simulator can",
+    reruns.Ignored: "it is left out, as asked",
     reruns.NoReference: "it ran, but the capture holds no output to compare with",
     # Caveats and reasons.
     reruns.RepeatsDiffer: "Its {runs} runs gave {outputs} different outputs.",

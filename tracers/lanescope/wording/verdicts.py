@@ -17,6 +17,7 @@ _TEMPLATES: Templates = {
     verdicts.NotReplayed: "It cannot be, because {reason}",
     verdicts.NoOutput: "The capture holds no output to compare with what was replayed.",
     # Caveats.
+    verdicts.IgnoredBuffer: "That leaves out {name}, which differs and is ignored.",
     verdicts.AssumedGroupSize: (
         "The driver chose the work-group size; this assumes {local_size:sizes}."
     ),
@@ -75,12 +76,34 @@ def _stopped_early(record: verdicts.StoppedEarly, dialect: Dialect) -> Words:
 
 @words.register
 def _floats_close(record: verdicts.FloatsClose, dialect: Dialect) -> Words:
-    message = (
-        f"{counted(record.count, 'float differs', 'floats differ')} by at most "
-        f"{counted(record.max_ulps, 'ULP')}, from {record.first} on."
-    )
-    if record.max_ulps > (allowed := record.allowed_ulps):
-        message += f" Those past {allowed} ULPs are near zero, where cancellation magnifies them."
+    parts = []
+    if floats := record.count - record.integers:
+        apart = counted(record.max_ulps, "ULP")
+        parts.append(f"{counted(floats, 'float differs', 'floats differ')} by at most {apart}")
+    if record.integers:
+        integers = counted(record.integers, "integer differs", "integers differ")
+        parts.append(f"{integers} through the rounding of floats")
+    return Words(f"{', and '.join(parts)}, from {record.first} on.")
+
+
+@words.register
+def _third_voice(record: verdicts.ThirdVoice, dialect: Dialect) -> Words:
+    like = "unlike either"
+    if record.allows_rerun and record.allows_recording:
+        like = "which lies between them"
+    elif record.allows_rerun or record.allows_recording:
+        like = f"which agrees with {'this driver' if record.allows_rerun else 'the recording'}"
+    return Words(f"The simulator gets {record.value}, {like}.")
+
+
+@words.register
+def _bounded(record: verdicts.Bounded, dialect: Dialect) -> Words:
+    values = counted(record.judged, "value is", "values are")
+    message = f"{values} further off than a few ULPs, but within what the computation allows."
+    if record.unbounded:
+        message += f" For {record.unbounded:,} it allows any value, so that says nothing."
+    if record.presumed:
+        message += f" Another {record.presumed:,}, which are less far off, were not judged so."
     return Words(message)
 
 

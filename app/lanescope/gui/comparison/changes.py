@@ -184,6 +184,10 @@ def _icon(difference: Difference) -> Glyph:
 
 def _tolerance_notes(options: Options) -> Iterator[str]:
     """The verdict rests on those that were changed, so they are always in sight."""
+    if options.exact:
+        yield "Values must be equal bit for bit."
+    if options.rules:
+        yield f"There are rules for {', '.join(each.glob for each in options.rules)}."
     if options.ulps is not None:
         yield f"Floats may differ by {counted(options.ulps, 'ULP')}."
     if options.absolute:

@@ -1,13 +1,26 @@
 /* Reads, writes, copies, fills and migrations. */
 #include "layer.h"
 
+/* Once a blocking call has returned, the host's memory holds what it read or wrote. */
+static void keep_host_data(const struct enqueue *e, cl_mem buffer, size_t offset, size_t size,
+                           const void *host) {
+    if (!e->call.blocking || !size || !ls_capture_transfer_fits(size))
+        return;
+    struct memory memory = find_object(buffer);
+    if (memory.buffer)
+        ls_log_snapshot(e->command.id, memory.buffer, "host", memory.offset + offset, host, size);
+}
+
 static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
                           size_t size, void *host, EVENT_PARAMETERS) {
     BEGIN(e, "clEnqueueReadBuffer", LS_READ, blocking);
     e.command.host_address = (uintptr_t)host;
     use_buffer(&e, buffer, LS_READS, offset, size);
-    return SUBMIT(e,
-                  next.clEnqueueReadBuffer(queue, buffer, blocking, offset, size, host, EVENTS(e)));
+    cl_int status =
+        SUBMIT(e, next.clEnqueueReadBuffer(queue, buffer, blocking, offset, size, host, EVENTS(e)));
+    if (status == CL_SUCCESS)
+        keep_host_data(&e, buffer, offset, size, host);
+    return status;
 }
 
 static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
@@ -16,8 +29,11 @@ static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocki
     e.command.host_address = (uintptr_t)host;
     e.source = host;
     use_buffer(&e, buffer, LS_WRITES, offset, size);
-    return SUBMIT(
+    cl_int status = SUBMIT(
         e, next.clEnqueueWriteBuffer(queue, buffer, blocking, offset, size, host, EVENTS(e)));
+    if (status == CL_SUCCESS)
+        keep_host_data(&e, buffer, offset, size, host);
+    return status;
 }
 
 static cl_int copy_buffer(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset,

@@ -11,7 +11,11 @@ from lanescope.trace.chunks import ChunkStore, packed_fields
 
 
 def over_budget(
-    captures: list[Capture], uploads: list[Payload], kernels: Records, budget_bytes: int
+    captures: list[Capture],
+    uploads: list[Payload],
+    host_data: list[Payload],
+    kernels: Records,
+    budget_bytes: int,
 ) -> set[Capture | Payload]:
     """Those to leave out. `kernels` has, for each command, which kernel of which program it ran."""
     firsts = {int(kernels[each.command]): each for each in reversed(captures)}.values()
@@ -20,7 +24,7 @@ def over_budget(
     parts.sort(key=lambda part: (part not in first, part.command))
     paid: set[tuple[ChunkStore, int]] = set()
     dropped = set()
-    for part in parts:
+    for part in [*parts, *host_data]:
         new = set(_chunks(part)) - paid
         cost = sum(store.stored_bytes(place) for store, place in new)
         if cost <= budget_bytes:

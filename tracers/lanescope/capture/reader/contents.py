@@ -27,7 +27,8 @@ class Contents:
     def __init__(self, trace: Trace, run: Submissions, buffer_ids: Ids) -> None:
         self._trace, self._run, self._log, self._buffer_ids = trace, run, run.log, buffer_ids
         self._snapshots = SnapshotReader(run, buffer_ids)
-        self._uploads = [*self._initial_data(), *self._transfers()]
+        self._uploads = [*self._initial_data(), *self._transfers("after")]
+        self._host_data = list(self._transfers("host"))
 
     def add_captures(self) -> None:
         """With SPIR-V for their programs, and a problem for those that were left out."""
@@ -43,7 +44,9 @@ class Contents:
                 left_out[command] = error.reason
         budget = min((each.budget for each in logged.values() if each.budget), default=None)
         kernels = self._run.commands["kernel"]
-        dropped = over_budget(captures, self._uploads, kernels, budget) if budget else set()
+        parts = captures, self._uploads, self._host_data
+        dropped = over_budget(*parts, kernels, budget) if budget else set()
+        trace.host_data = [each for each in self._host_data if each not in dropped]
         self._uploads = [each for each in self._uploads if each not in dropped]
         left_out |= {c.command: refusals.OverCaptureBudget() for c in captures if c in dropped}
         trace.captures = [each for each in captures if each not in dropped]
@@ -112,15 +115,16 @@ class Contents:
             if data is not None:
                 yield Payload(NONE, self._buffer_ids.row(logged_id), 0, len(data), data)
 
-    def _transfers(self) -> Iterator[Payload]:
+    def _transfers(self, when: str) -> Iterator[Payload]:
         for logged_id in self._log.of(metadata.Snapshot):
             command = self._run.command_ids.row(logged_id)
             if command != NONE and self._trace.commands.kind[command] != CommandKind.KERNEL:
-                yield from self._payloads(logged_id, command)
+                yield from self._payloads(logged_id, command, when)
 
-    def _payloads(self, logged_id: int, command: int) -> Iterator[Payload]:
+    def _payloads(self, logged_id: int, command: int, when: str = "after") -> Iterator[Payload]:
         for logged in self._log.many(metadata.Snapshot, logged_id):
-            if (piece := self._snapshots.piece(logged)) and piece.buffer != NONE:
+            is_wanted = (logged.when == "host") == (when == "host")
+            if is_wanted and (piece := self._snapshots.piece(logged)) and piece.buffer != NONE:
                 yield Payload(command, piece.buffer, piece.offset, len(piece.data), piece.data)
 
     def _patterns(self) -> Iterator[Payload]:

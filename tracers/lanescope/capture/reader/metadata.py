@@ -160,7 +160,7 @@ class Argument(Metadata):
 
 class Snapshot(Metadata):
     buffer: Id
-    when: Literal["before", "after"]
+    when: Literal["before", "after", "host"]
     offset: Count = 0
     ticks: int | None = None
     size: Count = 0

@@ -59,7 +59,7 @@ class SnapshotReader:
             for each in self._log.many(metadata.Snapshot, logged.id):
                 if (piece := self.piece(each)) is None:
                     raise LeftOut(refusals.OverCaptureBudget())
-                pieces[each.when].append(piece)
+                pieces.setdefault(each.when, []).append(piece)
         afters = {(p.buffer, p.offset, len(p.data)): p for p in _joined(pieces["after"])}
         snapshots = []
         for before in _joined([each for each in pieces["before"] if each.buffer != NONE]):

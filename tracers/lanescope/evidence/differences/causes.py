@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from lanescope.evidence import Caveat, Evidence
-from lanescope.evidence.differences import Cited
+from lanescope.evidence.differences import Cited, Note
 
 
 class InputDiffers(Evidence, frozen=True, tag="input-differs"):
@@ -66,6 +66,9 @@ class AtomicOrder(Evidence, frozen=True, tag="atomic-order"):
     same_values: bool  # both sides hold them, in another order
 
 
+class UsesSubgroups(Evidence, frozen=True, tag="uses-subgroups"): ...
+
+
 class InputRounding(Evidence, frozen=True, tag="input-rounding"):
     """An input differs within the tolerance, and the kernel may magnify that."""
 
@@ -81,15 +84,12 @@ class Rounding(Evidence, frozen=True, tag="rounding"):
     share: float  # the difference, over the value
 
 
-class Cancellation(Evidence, frozen=True, tag="cancellation"):
-    share: float  # the difference, over a typical input
-
-
 class SimulatorValue(Evidence, frozen=True, tag="simulator-value"):
     side: str  # whose kernel it ran
     value: str
     is_float: bool
     agrees_with: str | None  # a side
+    at_fault: str | None = None  # the other, where nothing else can account for it
 
 
 class ErrorsElsewhere(Evidence, frozen=True, tag="errors-elsewhere"):
@@ -100,6 +100,13 @@ class ErrorsElsewhere(Evidence, frozen=True, tag="errors-elsewhere"):
 
 class ConcurrentWriter(Caveat, frozen=True, tag="concurrent-writer"):
     """A command that is not ordered with the kernel could write the element while it ran."""
+
+
+class GivenSameInputs(Note, frozen=True, tag="given-same-inputs"):
+    """The recorded inputs differed, so the other side's value was made from this side's."""
+
+    side: str
+    simulated: bool  # or else on the other's driver
 
 
 class ReplayOff(Caveat, frozen=True, tag="replay-off"):

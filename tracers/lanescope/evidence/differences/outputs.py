@@ -23,6 +23,29 @@ class DifferingElement(Evidence, frozen=True, tag="differing-element"):
     line: int | None
 
 
+class CommandFacts(Evidence, frozen=True, tag="command-facts"):
+    side: str
+    command: int
+    name: str
+    occurrence: int  # among those of its name, from 1
+    global_size: tuple[int, ...]  # empty for a transfer
+    local_size: tuple[int, ...]  # empty if the driver chose
+    arguments: tuple[tuple[str, str], ...]
+    options: str
+    host: tuple[str | None, int | None, str | None, str | None] | None  # as a `HostLine`
+
+
+class FaultyTransfer(Evidence, frozen=True, tag="faulty-transfer"):
+    command: CommandFacts
+    operation: str  # read, write, copy or fill
+    buffer: str
+    offset_bytes: int  # of the first wrong byte
+    wrong_bytes: int
+    expected: int  # that byte
+    found: int
+    others: tuple[tuple[int, str], ...]  # commands that moved the same bytes, and may be at fault
+
+
 class OtherOutput(Evidence, frozen=True, tag="other-output"):
     first: DifferingElement
     causes: tuple[Evidence, ...]  # from `causes`, the likeliest first
@@ -98,10 +121,40 @@ class WithinTolerance(Note, frozen=True, tag="within-tolerance"):
     most_ulps: int
 
 
-class ExcusedByMedian(Caveat, frozen=True, tag="excused-by-median"):
-    """Some floats pass only because their error is small beside their buffer's median."""
+class LaunchesNotCompared(Evidence, frozen=True, tag="launches-not-compared"):
+    kernel: str
+    count: int
+    first: int  # B's command
+    reason: UnknownOutput
 
-    largest_error: float
+
+class Ignored(Note, frozen=True, tag="ignored"):
+    names: tuple[str, ...]  # kernels; and as KERNEL:PARAMETER, parameters that differ
+
+
+class NotCaptured(Note, frozen=True, tag="left-out-of-capture"):
+    kernels: tuple[str, ...]  # the first few
+    count: int
+
+
+class JudgedAlone(Note, frozen=True, tag="judged-alone"):
+    """Counts of launches whose inputs differed, after a difference that is allowed."""
+
+    rerun: int  # B's were run on A's driver
+    simulated: int  # each side's were run in the simulator
+
+
+class TransfersChecked(Note, frozen=True, tag="transfers-checked"):
+    """On both sides together."""
+
+    checked: int
+    total: int
+
+
+class OtherPrinted(Evidence, frozen=True, tag="other-printed"):
+    line: int  # the first that differs, and that is the same in every run of each side
+    a: str | None  # None: it printed no more
+    b: str | None
 
 
 class Repeatability(Note, frozen=True, tag="repeatability"):

@@ -17,6 +17,6 @@ class ReplayOptions:
     local_size: Sequence[int] = ()  # for dispatches that left it to the driver
     groups: Sequence[int] | None = None  # only these work-groups, numbered with x fastest
     element: tuple[str, int] | None = None  # only the one that wrote this parameter's or buffer's
-    ulps: int | None = None  # by default as much as the kernel's functions are allowed
+    ulps: int | None = None  # by default as much as each value's computation allows
     max_steps: int | None = None  # for each dispatch
     max_bytes: int = DEFAULT_MAX_BYTES  # for all together, if it is given

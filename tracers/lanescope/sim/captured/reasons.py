@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from lanescope.evidence import verdicts
-from lanescope.sim.captured.byte_kinds import written_bytes
 from lanescope.sim.captured.concurrent_writers import ConcurrentWriters, within
 from lanescope.sim.captured.jobs import sizes_of
+from lanescope.sim.comparer.byte_kinds import written_bytes
 from lanescope.sim.job import Job
 from lanescope.spirv.module import Instruction, Module
 from lanescope.trace.lanes import AccessKind, Allocation, Dispatch
@@ -36,8 +36,6 @@ def _reasons(
     trace: Trace, job: Job, dispatch: Dispatch, verdict: Verdict
 ) -> Iterator[verdicts.Reason]:
     module = job.module
-    code = module.code_of(module.entry_point(job.kernel))
-    built_ins = {module.built_in(value) or "" for each in code for value in each.used}
     memory = dispatch.allocations[verdict.allocation]
     for fault in dispatch.faults:
         yield verdicts.KernelFault(fault.kind.value, int(dispatch.code.line[fault.code]))
@@ -45,13 +43,7 @@ def _reasons(
         yield verdicts.DependsOnGroupSize()
     for other, shared in _other_writers(trace, dispatch, verdict):
         yield verdicts.ConcurrentWrite(other, trace.command_name(other), shared.name)
-    updates = (kinds_of_access(dispatch).kind == AccessKind.ATOMIC_UPDATE).any()
-    if updates and _order_of_atomics_shows(code):
-        yield verdicts.AtomicOrder()
-    if any(name.startswith("Sub") for name in built_ins) or any(
-        each.op.startswith("OpGroupNonUniform") for each in code
-    ):
-        yield verdicts.SubgroupWidth(job.device.subgroup_width)
+    yield from choices_left_open(module, dispatch)
     if any(each.defined is not None for each in job.program_variables.values()):
         yield verdicts.ProgramVariables()
     start = verdict.element * np.dtype(memory.dtype).itemsize
@@ -61,6 +53,19 @@ def _reasons(
     if any(each.kind == "float" for each in module.types.values()):
         yield verdicts.Rounding()
     yield verdicts.Unexplained()
+
+
+def choices_left_open(module: Module, dispatch: Dispatch) -> Iterator[verdicts.Reason]:
+    """What a kernel's result may depend on, and each device chooses for itself."""
+    code = module.code_of(module.entry_point(dispatch.kernel))
+    built_ins = {module.built_in(value) or "" for each in code for value in each.used}
+    updates = (kinds_of_access(dispatch).kind == AccessKind.ATOMIC_UPDATE).any()
+    if updates and _order_of_atomics_shows(code):
+        yield verdicts.AtomicOrder()
+    if any(name.startswith("Sub") for name in built_ins) or any(
+        each.op.startswith("OpGroupNonUniform") for each in code
+    ):
+        yield verdicts.SubgroupWidth(dispatch.geometry.width)
 
 
 def _order_of_atomics_shows(code: list[Instruction]) -> bool:

@@ -11,12 +11,12 @@ from lanescope.evidence.saved import SavedCaveat, SavedEvidence
 from lanescope.sim.captured.buffers import share_contents
 from lanescope.sim.captured.concurrent_writers import ConcurrentWriters
 from lanescope.sim.captured.elements import group_that_wrote
-from lanescope.sim.captured.floats import usual_ulps
 from lanescope.sim.captured.jobs import JobMaker, Refused, sizes_of
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.captured.reasons import likely_reason
 from lanescope.sim.captured.unseen import run_captured
 from lanescope.sim.captured.verdicts import judge
+from lanescope.sim.comparer.tolerances import Tolerance
 from lanescope.sim.interpreter.recorder import record_bytes
 from lanescope.sim.job import Buffer, DefaultBytes
 from lanescope.trace.api_trace import Problem
@@ -137,8 +137,6 @@ class _Replayer:
         capture = trace.capture_of(command)
         assert capture is not None
         program = trace.programs[trace.shapes.program[trace.commands.shape[command]]]
-        usual = usual_ulps(job.module, program.options, job.kernel)
-        ulps = usual if options.ulps is None else options.ulps
         caveats: list[SavedCaveat] = []
         if not (
             sizes_of(trace, command, "local")[0] or job.module.entry_point(job.kernel).local_size
@@ -153,7 +151,15 @@ class _Replayer:
             return reason or likely_reason(trace, job, dispatch, verdict)
 
         dispatch.verdict = judge(
-            job, dispatch, capture, buffers, ulps, caveats, explain, self.writers
+            job,
+            dispatch,
+            capture,
+            buffers,
+            program.options,
+            lambda _: Tolerance(options.ulps),
+            caveats,
+            explain,
+            self.writers,
         )
         differs = dispatch.verdict and dispatch.verdict.agreement is Agreement.DIFFERENT
         if dispatch.has_every_group and not (differs or dispatch.stopped):

@@ -96,6 +96,11 @@ def _atomic_order(cause: records.AtomicOrder, dialect: Dialect) -> Words:
 
 
 @words.register
+def _uses_subgroups(_: records.UsesSubgroups, dialect: Dialect) -> Words:
+    return Words(f"The kernel uses {dialect.subgroup}s, whose width a device may choose.")
+
+
+@words.register
 def _input_rounding(cause: records.InputRounding, dialect: Dialect) -> Words:
     return Words(
         f"Its input `{cause.input}` already differs by rounding, which this kernel may magnify: "
@@ -120,17 +125,20 @@ def _rounding(cause: records.Rounding, dialect: Dialect) -> Words:
 
 
 @words.register
-def _cancellation(cause: records.Cancellation, dialect: Dialect) -> Words:
+def _given_same_inputs(note: records.GivenSameInputs, dialect: Dialect) -> Words:
+    other = "A" if note.side == "B" else "B"
+    maker = "the simulator's" if note.simulated else "its driver's"
     return Words(
-        f"The values differ by {cause.share:.1e} of the input's size. If terms cancel here, this "
-        "may be rounding or a fused multiply-add, and both may be right: `--atol` allows it."
+        f"The two runs' inputs had drifted apart, so the value given for {other} is {maker}, from "
+        f"{note.side}'s inputs."
     )
 
 
 @words.register
 def _simulator_value(cause: records.SimulatorValue, dialect: Dialect) -> Words:
     if cause.agrees_with:
-        like = f"as {cause.agrees_with} does"
+        like = f"which agrees with {cause.agrees_with}"
+        like += f": {cause.at_fault} is at fault" if cause.at_fault else ""
     elif cause.is_float:
         like = "unlike either"
     else:

@@ -1,8 +1,11 @@
 """Differences in what kernels wrote, and which outputs were compared at all."""
 
+import shlex
+
 from lanescope.evidence.differences import outputs as records
 from lanescope.wording.dialects import Dialect
-from lanescope.wording.phrases import capitalised, sentence
+from lanescope.wording.hosts import format_host
+from lanescope.wording.phrases import capitalised, dimensions, sentence, shortened
 from lanescope.wording.renderer import Words, words
 from lanescope.wording.units import counted
 
@@ -126,16 +129,89 @@ def _within_tolerance(note: records.WithinTolerance, dialect: Dialect) -> Words:
     limit = "the tolerance that was given" if note.tolerance_given else "what OpenCL allows"
     is_telling = 0 < note.most_ulps < _MOST_ULPS_TOLD
     by = f", by at most {counted(note.most_ulps, 'ULP')}" if is_telling else ""
-    return Words(f"In {note.dispatches:,}, floats differ within {limit}{by}.")
+    return Words(f"In {note.dispatches:,}, values differ within {limit}{by}.")
 
 
 @words.register
-def _excused_by_median(note: records.ExcusedByMedian, dialect: Dialect) -> Words:
+def _launches_not_compared(found: records.LaunchesNotCompared, dialect: Dialect) -> Words:
+    launches = counted(found.count, "launch", "launches")
     return Words(
-        f"Some differ by up to {note.largest_error:.3g}, and pass only because that is small "
-        "beside their buffer's median, as where a sum cancels. Give `--ulps`, `--rtol` or `--atol` "
-        "to judge each value alone."
+        f"{words(found.reason, dialect).message} The first is B's command {found.first}. "
+        f"`--ignore {shlex.quote(found.kernel)}` leaves the kernel out.",
+        f"{launches} of {found.kernel} could not be compared",
     )
+
+
+@words.register
+def _ignored(note: records.Ignored, dialect: Dialect) -> Words:
+    return Words(f"Ignored, as asked: {', '.join(note.names)}.")
+
+
+@words.register
+def _not_captured(note: records.NotCaptured, dialect: Dialect) -> Words:
+    more = f" and {rest:,} more" if (rest := note.count - len(note.kernels)) else ""
+    return Words(f"The capture left out launches of {', '.join(note.kernels)}{more}.")
+
+
+@words.register
+def _judged_alone(note: records.JudgedAlone, dialect: Dialect) -> Words:
+    ways = {"B's were run on A's driver": note.rerun, "each side's were simulated": note.simulated}
+    told = " and ".join(f"for {count:,}, {way}" for way, count in ways.items() if count)
+    return Words(f"Differences that are allowed reached the inputs of later launches: {told}.")
+
+
+@words.register
+def _transfers_checked(note: records.TransfersChecked, dialect: Dialect) -> Words:
+    transfers = counted(note.total, "transfer")
+    if note.checked == note.total:
+        return Words(f"The two sides' {transfers} were checked against their own memory.")
+    return Words(
+        f"{note.checked:,} of the two sides' {transfers} were checked against their own memory; "
+        "the traces do not show what the rest moved."
+    )
+
+
+@words.register
+def _other_printed(found: records.OtherPrinted, dialect: Dialect) -> Words:
+    a, b = (
+        "nothing" if each is None else f"'{shortened(each, 200)}'" for each in (found.a, found.b)
+    )
+    return Words(
+        f"On line {found.line:,}, A printed {a} and B printed {b}.",
+        "The program printed different things",
+    )
+
+
+@words.register
+def _command_facts(facts: records.CommandFacts, dialect: Dialect) -> Words:
+    noun = "launch" if facts.global_size else "call"
+    parts = [f"{facts.side}'s command {facts.command}, {noun} {facts.occurrence:,} of {facts.name}"]
+    if facts.global_size:
+        groups = dimensions(facts.local_size) if facts.local_size else "the driver's choice"
+        sizes = dimensions(facts.global_size)
+        parts.append(f"{sizes} {dialect.work_item}s, in {dialect.work_group}s of {groups}")
+    if facts.arguments:
+        parts.append(", ".join(f"{name}={shortened(value, 60)}" for name, value in facts.arguments))
+    if facts.options:
+        parts.append(f"built with {shortened(facts.options, 400)}")
+    if facts.host:
+        parts.append(f"from {format_host(*facts.host)}")
+    return Words("; ".join(parts) + ".")
+
+
+@words.register
+def _faulty_transfer(fault: records.FaultyTransfer, dialect: Dialect) -> Words:
+    facts, verb = fault.command, "gave" if fault.operation == "read" else "left"
+    wrong = counted(fault.wrong_bytes, "wrong byte")
+    message = (
+        f"{facts.name} (command {facts.command}) {verb} {wrong}: byte {fault.offset_bytes:,} of "
+        f"{fault.buffer} is {fault.found}, and by {facts.side}'s own run should be "
+        f"{fault.expected}."
+    )
+    if fault.others:
+        others = " or ".join(f"{name} (command {command})" for command, name in fault.others[:4])
+        message += f" The same bytes passed through {others}, which may be at fault instead."
+    return Words(message, f"A {fault.operation} of {fault.buffer} is faulty in {facts.side}")
 
 
 @words.register

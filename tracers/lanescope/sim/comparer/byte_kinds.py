@@ -5,6 +5,7 @@ A pointer's type is not enough: libraries pass `uchar *` and cast it. So the sto
 
 from collections.abc import Iterator
 from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,9 @@ class Kind(IntEnum):
     HALF = 2
     FLOAT = 4
     DOUBLE = 8
+
+
+FLOAT_KINDS = (Kind.HALF, Kind.FLOAT, Kind.DOUBLE)
 
 
 def _pattern(of: Type | None) -> NDArray[np.uint8]:
@@ -79,6 +83,16 @@ def casts_floats_away(module: Module, kernel: str) -> bool:
     )
 
 
+@lru_cache(256)
+def makes_floats_of_bits(module: Module, kernel: str) -> bool:
+    return any(
+        each.op == "OpBitcast"
+        and module.type_of(each.result).scalar.kind == "float"
+        and module.type_of(each.operands[0]).scalar.kind == "int"
+        for each in module.code_of(module.entry_point(kernel))
+    )
+
+
 def _offsets(dispatch: Dispatch, batches: NDArray[np.intp]) -> NDArray[np.int64]:
     rows = spans(dispatch.batches.first[batches], dispatch.batches.count[batches])
     return dispatch.accesses.offset[rows].astype(np.int64)
@@ -129,6 +143,20 @@ def byte_kinds(module: Module, dispatch: Dispatch, allocation: int) -> NDArray[n
         for at, kind in enumerate(np.resize(_pattern(stored), size)):
             kinds[starts[kinds[starts + at] != Kind.PADDING] + at] = kind
     return kinds
+
+
+def number_sizes(module: Module, dispatch: Dispatch, allocation: int) -> NDArray[np.uint8]:
+    """For each byte, the size of the number that it was stored as a part of."""
+    memory = dispatch.allocations[allocation]
+    sizes = np.full(memory.size_bytes, np.dtype(memory.dtype).itemsize, np.uint8)
+    by_line = {each.listing_line: each for each in module.instructions}
+    for code, size, starts in _stores(dispatch, allocation):
+        instruction = by_line.get(int(dispatch.code.listing_line[code]))
+        if instruction and instruction.op in ("OpStore", "OpenCL.std.vstoren"):
+            stored = module.type_of(instruction.operands[instruction.op == "OpStore"]).scalar
+            if stored.kind == "int" and stored.size in (1, 2, 4, 8):
+                sizes[spans(starts, np.full(len(starts), size))] = stored.size
+    return sizes
 
 
 def _stores(dispatch: Dispatch, allocation: int) -> Iterator[tuple[int, int, NDArray[np.int64]]]:

@@ -1,0 +1,239 @@
+"""Checks a run's reads, writes, copies and fills against what its own memory held.
+
+It follows what each buffer should hold, a command at a time. A kernel's first snapshot, or the data
+of a read, then shows whether the transfers since did as they were asked.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lanescope.compare.describing import facts_of
+from lanescope.evidence.differences.outputs import FaultyTransfer
+from lanescope.evidence.problems import Cropped
+from lanescope.replay.stale import concurrent_writers_of
+from lanescope.trace.api_trace import Access, BufferKind, CommandFlag, CommandKind, Uses
+from lanescope.trace.arrays import Bools, Bytes
+from lanescope.trace.captures import Capture, Payload
+from lanescope.trace.model import Trace
+from lanescope.trace.table import NONE, search
+
+_TRANSFERS = (CommandKind.READ, CommandKind.WRITE, CommandKind.COPY, CommandKind.FILL)
+
+
+@dataclass
+class Transfers:
+    total: int = 0
+    checked: set[int] = field(default_factory=set)  # commands, in whole or in part
+    faults: list[FaultyTransfer] = field(default_factory=list)  # the first of each function
+
+
+class _Expected:
+    """What a buffer should hold."""
+
+    def __init__(self, size: int) -> None:
+        self.data, self.known = np.zeros(size, np.uint8), np.zeros(size, np.bool_)
+        self.unseen: list[tuple[int, slice]] = []  # transfers whose effect nothing has shown yet
+        self.writes: list[tuple[int, slice]] = []  # whose own bytes were seen, but not the others
+
+    def set(self, start: int, data: Bytes, known: Bools | bool = True) -> slice:
+        part = slice(start, start + len(data))
+        if part.stop <= len(self.data):
+            self.data[part], self.known[part] = data, known
+        return part
+
+    def astray(self, offset: int) -> list[int]:
+        """Those that may have changed a byte that none was to write, the nearest last."""
+        recent = self.unseen + self.writes
+        recent.sort(key=lambda each: -max(each[1].start - offset, offset - each[1].stop))
+        return [command for command, _ in recent]
+
+
+def check_transfers(trace: Trace, side: str) -> Transfers:
+    if not trace.captures or "rerun" in trace.details:  # whose outputs are of another run
+        return Transfers()
+    checker = _Checker(trace, side)
+    ran = trace.commands.ran()
+    checker.found.total = int((ran & np.isin(trace.commands.kind, _TRANSFERS)).sum())
+    for command in trace.steps.order.tolist() if checker.found.total else ():
+        checker.visit(command)
+    return checker.found
+
+
+def _by_command(payloads: list[Payload]) -> dict[int, list[Payload]]:
+    found = defaultdict(list)
+    for each in payloads:
+        found[each.command].append(each)
+    return found
+
+
+class _Checker:
+    def __init__(self, trace: Trace, side: str) -> None:
+        self._trace, self._side, self.found = trace, side, Transfers()
+        self._payloads, self._host_data = map(_by_command, (trace.payloads, trace.host_data))
+        uses, buffers = trace.uses, trace.buffers
+        self._followed = np.zeros(len(buffers), np.bool_)
+        self._followed[uses.buffer[np.isin(trace.commands.kind[uses.command], _TRANSFERS)]] = True
+        self._followed &= ~buffers.host_visible & (buffers.kind != BufferKind.IMAGE)
+        self._uses_left = np.bincount(uses.buffer, minlength=len(buffers))
+        self._overlapping = _overlapping(trace)
+        self._expected: dict[int, _Expected] = {}
+        is_cropped = any(each.is_of(Cropped) for each in trace.problems)
+        self._initial = {each.buffer: each for each in self._payloads[NONE] if not is_cropped}
+
+    def visit(self, command: int) -> None:
+        trace, flags = self._trace, self._trace.commands.flags[command]
+        rows = slice(*(search(trace.uses.command, command, after=end) for end in (False, True)))
+        uses, kind = trace.uses.take(rows), trace.commands.kind[command]
+        capture = trace.capture_of(command)
+        is_sound = command not in self._overlapping and not flags & (
+            CommandFlag.FAILED | CommandFlag.UNKNOWN_OUTCOME
+        )
+        if is_sound and capture and capture.snapshots:
+            self._kernel(capture)
+        elif is_sound and kind in _TRANSFERS and len(uses) and uses.certain.all():
+            self._transfer(command, CommandKind(kind), uses)
+        else:
+            self._forget(command, uses)
+        for buffer in uses.buffer.tolist():
+            self._uses_left[buffer] -= 1
+            if not self._uses_left[buffer]:
+                self._expected.pop(buffer, None)
+
+    def _memory(self, buffer: int) -> _Expected | None:
+        if buffer not in self._expected and self._followed[buffer]:
+            self._expected[buffer] = _Expected(int(self._trace.buffers.size_bytes[buffer]))
+            if initial := self._initial.pop(buffer, None):
+                self._expected[buffer].set(initial.offset_bytes, initial.data)
+        return self._expected.get(buffer)
+
+    def _forget(self, command: int, uses: Uses) -> None:
+        trace, kind = self._trace, self._trace.commands.kind[command]
+        written = uses.buffer[uses.access & int(Access.WRITE) != 0].tolist()
+        if not trace.commands.flags[command] & CommandFlag.USES_KNOWN and kind not in (
+            CommandKind.MARKER,
+            CommandKind.BARRIER,
+        ):
+            written = [*self._expected, *self._initial]
+        for buffer in written:
+            self._expected.pop(buffer, None)
+            self._initial.pop(buffer, None)
+
+    def _kernel(self, capture: Capture) -> None:
+        command, writers = capture.command, concurrent_writers_of(self._trace)
+        for each in capture.snapshots:
+            if (memory := self._memory(each.buffer)) is None:
+                continue
+            others = (find(command, each.buffer) for find in (writers.earlier, writers.later))
+            if any(map(len, others)) or each.after is None:
+                del self._expected[each.buffer]
+                continue
+            self._see(command, each.buffer, memory, each.offset_bytes, each.before)
+            known = True if each.defined is None else each.defined | (each.before != each.after)
+            memory.set(each.offset_bytes, each.after, known)
+
+    def _transfer(self, command: int, kind: CommandKind, uses: Uses) -> None:
+        host, kept = (next(iter(each[command]), None) for each in (self._host_data, self._payloads))
+        reads, writes = (uses.take(uses.access == way) for way in (Access.READ, Access.WRITE))
+        source = self._memory(int(reads.buffer[0])) if len(reads) == 1 else None
+        if kind == CommandKind.READ:
+            if host and source:
+                self._see(command, host.buffer, source, host.offset_bytes, host.data)
+            return
+        if len(writes) != 1 or (target := self._memory(buffer := int(writes.buffer[0]))) is None:
+            self._forget(command, uses)
+            return
+        start, size = int(writes.offset_bytes[0]), int(writes.size_bytes[0])
+        if kind == CommandKind.FILL and kept:
+            target.unseen.append((command, target.set(start, np.resize(kept.data, size))))
+        elif kind == CommandKind.COPY and source and reads.size_bytes[0] == size:
+            part = slice(int(reads.offset_bytes[0]), int(reads.offset_bytes[0]) + size)
+            known = source.known[part].copy()
+            # What nothing has shown yet may be wrong already, by no fault of this copy's.
+            earlier = [(each, slice(start, start + size)) for each, _ in source.unseen]
+            target.unseen += [
+                *earlier,
+                (command, target.set(start, source.data[part].copy(), known)),
+            ]
+        elif kind == CommandKind.WRITE and kept and len(kept.data) == size:  # as the device has it
+            if host and len(host.data) == size:
+                self.found.checked.add(command)
+                if (wrong := host.data != kept.data).any():
+                    self._blame([command], None, buffer, start, wrong, (host.data, kept.data))
+            target.writes.append((command, target.set(start, kept.data)))
+        else:
+            self._forget(command, uses)
+
+    def _see(self, command: int, buffer: int, memory: _Expected, start: int, data: Bytes) -> None:
+        part = slice(start, start + len(data))
+        if part.stop > len(memory.data):
+            return
+        is_read = self._trace.commands.kind[command] == CommandKind.READ
+        known = memory.known[part]
+        wrong = known & (memory.data[part] != data)
+
+        def among(mask: Bools) -> list[int]:
+            spans = ((n, at.start - start, at.stop - start) for n, at in memory.unseen)
+            return [n for n, low, high in spans if mask[max(low, 0) : max(high, 0)].any()]
+
+        self.found.checked.update(among(known), [command] if is_read and known.any() else [])
+        if wrong.any():
+            suspects = among(wrong) or (
+                [] if is_read else memory.astray(start + int(wrong.argmax()))
+            )
+            values = memory.data[part], data
+            if suspects or is_read:
+                shown_by = command if suspects and is_read else None
+                self._blame(suspects or [command], shown_by, buffer, start, wrong, values)
+            known &= ~wrong
+        memory.writes = memory.writes if is_read else []
+        memory.unseen = [
+            (n, at) for n, at in memory.unseen if at.start < start or at.stop > part.stop
+        ]
+
+    def _blame(
+        self,
+        suspects: list[int],
+        shown_by: int | None,
+        buffer: int,
+        start: int,
+        wrong: Bools,
+        values: tuple[Bytes, Bytes],
+    ) -> None:
+        trace, first = self._trace, int(wrong.argmax())
+        *others, command = dict.fromkeys(suspects)
+        if any(each.command.name == trace.command_name(command) for each in self.found.faults):
+            return
+        others += [] if shown_by is None else [shown_by]
+        self.found.faults.append(
+            FaultyTransfer(
+                facts_of(trace, command, self._side),
+                CommandKind(trace.commands.kind[command]).name.lower(),
+                trace.buffer_name(buffer),
+                start + first,
+                int(wrong.sum()),
+                int(values[0][first]),
+                int(values[1][first]),
+                tuple((each, trace.command_name(each)) for each in others),
+            )
+        )
+
+
+def _overlapping(trace: Trace) -> set[int]:
+    """The commands that may have run at once with another that uses one of their buffers."""
+    uses, commands, found = trace.uses, trace.commands, set()
+    timed, order = commands.timed(), np.argsort(uses.buffer, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(uses.buffer[order])) + 1):
+        users = np.unique(uses.command[rows])
+        queues = np.unique(commands.queue[users]).tolist()
+        if len(queues) == 1 and queues[0] != NONE and trace.queues[queues[0]].in_order:
+            continue
+        if not timed[users].all():
+            found.update(users.tolist())
+            continue
+        users = users[np.argsort(commands.start_ns[users], kind="stable")]
+        starts, ends = commands.start_ns[users], commands.end_ns[users]
+        found.update(users[1:][starts[1:] < np.maximum.accumulate(ends)[:-1]].tolist())
+        found.update(users[:-1][ends[:-1] > starts[1:]].tolist())
+    return found

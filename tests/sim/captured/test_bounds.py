@@ -1,0 +1,142 @@
+"""PoCL's results are allowed what their own computation can make of them, and no more."""
+
+import numpy as np
+import pytest
+
+from lanescope.diagnose.replaying import replay
+from lanescope.sim import tiers
+from lanescope.sim.captured.options import ReplayOptions
+from lanescope.sim.comparer import reference
+from lanescope.sim.comparer.tolerances import Tolerance
+from lanescope.sim.comparer.values import compare_values
+from lanescope.sim.operations.accuracy import ROUGH_ULPS
+from lanescope.trace.chunks import set_stored
+from lanescope.trace.file import load_trace
+from tests.oracles.drivers import environment, host_command
+from tests.support import lanescope
+
+ITEMS = 512
+# Each leaves a float in `r`, which nothing legal moves by a thousandth of 1 + its size.
+BODIES = {
+    "cancels": "r = exp(x) * exp(-x) - 1;",
+    "dot_loop": "r = 0; for (int j = 0; j < 64; j++) r += sin(in[j] + x) * in[511 - j];",
+    "through_local": "local float t[64]; int l = get_local_id(0); t[l] = exp(x);"
+    "barrier(CLK_LOCAL_MEM_FENCE); r = t[l ^ 1] - exp(in[i ^ 1] + 1e-6f);",
+    "through_private": "float t[4]; for (int j = 0; j < 4; j++) t[j] = log(5 + x + j);"
+    "r = t[i & 3] - log1p(4 + x + (i & 3));",
+    "vectors": "float4 v = tan((float4)(x, 1, 2, x) / 4); r = dot(v, v.wzyx) - 2 * v.x * v.w"
+    "+ length(cross(v, v * 3)) + mix(v.x, -v.x, 0.5f) - 2 * v.y * v.z;",
+    "doubles": "r = exp((double)x) * exp((double)-x) - 1;",
+    "two_results": "float c, s = sincos(x, &c); r = s * s + c * c - 1;",
+    "clamped": "r = fmax(pow(x + 4, 3.f) - (x + 4) * (x + 4) * (x + 4), 0.f);",
+    "natives": "r = (native_sin(x) - sin(x)) / 8;",
+}
+OTHERS = {
+    "small": "out[i] = i == 7 ? x * 0.5f : x * 1e7f;",
+    "bits": "out[i] = as_float(i & 1 ? i : -1 - i);",
+    "truncated": "((global int *)out)[i] = exp(log(i + 1.f));",
+    "chosen": "((global int *)out)[i] = i < 256 && exp(log(i + 1.f)) < i + 1 ? 200 : 100;",
+}
+KERNELS = {name: f"float r; {body} out[i] = r;" for name, body in BODIES.items()} | OTHERS
+SOURCE = "\n".join(
+    f"kernel void {name}(global const float *in, global float *out) "
+    f"{{ int i = get_global_id(0); float x = in[i]; {body} }}"
+    for name, body in KERNELS.items()
+)
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bounds")
+    buffers = {"in": np.linspace(-3, 3, ITEMS, dtype="f4").tobytes(), "out": bytes(4 * ITEMS)}
+    dispatches = [(name, (ITEMS,), (64,), (), ["in", "out"]) for name in KERNELS]
+    plan = {"source": SOURCE, "options": "", "buffers": buffers, "dispatches": dispatches}
+    path, command = folder / "run.lanescope", host_command([plan], folder)
+    lanescope("record", "-o", path, "--capture", "*", "--", *command, env=environment("pocl"))
+    return path
+
+
+def verdict(recorded, kernel, change=None, dtype="f4"):
+    trace = load_trace(recorded)
+    [capture] = [each for each in trace.captures if trace.command_name(each.command) == kernel]
+    if change:
+        snapshot = capture.snapshots[capture.arguments[1].snapshot]
+        after = np.array(snapshot.after)
+        change(after.view(dtype))
+        set_stored(snapshot, after=after)
+    return replay(trace, ReplayOptions([capture.command])).replayed[0].verdict
+
+
+def adding(index, amount):
+    return lambda values: np.add.at(values, index, amount)
+
+
+@pytest.mark.parametrize("kernel", BODIES)
+def test_only_the_value_that_rounding_cannot_reach_differs(recorded, kernel):
+    found = verdict(recorded, kernel, adding(300, 0.01))
+    assert (found.agreement, found.differing_elements, found.element) == ("different", 1, 300)
+
+
+@pytest.mark.parametrize("engine", ["compiled", "numpy"])
+def test_a_sum_that_cancels_is_excused_and_counted(recorded, monkeypatch, engine):
+    monkeypatch.setenv("LANESCOPE_ENGINE", engine)
+    found = verdict(recorded, "cancels", adding(300, 3e-7))
+    assert found.agreement == "within tolerance"
+    assert found.caveats[-1].judged and not found.caveats[-1].unbounded
+
+
+def test_a_small_value_beside_large_ones_is_not_excused(recorded):
+    assert verdict(recorded, "small", adding(7, 1e-4)).element == 7
+
+
+@pytest.mark.parametrize("index", [100, 101], ids=["a NaN", "a subnormal"])
+def test_bits_among_floats_are_exact(recorded, index):
+    assert verdict(recorded, "bits").agreement == "identical"
+    assert verdict(recorded, "bits", adding(index, 1), "i4").agreement == "different"
+
+
+@pytest.mark.parametrize(
+    ("kernel", "index", "value", "agrees"),
+    [
+        ("truncated", 99, 99, True),
+        ("truncated", 99, 100, True),
+        ("truncated", 99, 101, False),
+        ("chosen", 99, 100, True),
+        ("chosen", 99, 200, True),
+        ("chosen", 300, 200, False),
+    ],
+)
+def test_an_integer_may_differ_as_its_float_may(recorded, kernel, index, value, agrees):
+    found = verdict(recorded, kernel, lambda values: values.put(index, value), "i4")
+    assert (found.agreement != "different") == agrees
+
+
+def test_with_little_time_the_worst_are_judged(recorded, monkeypatch):
+    monkeypatch.setattr(tiers, "SMALL_ACCESSES", 0)
+    monkeypatch.setattr(reference, "MOST_WORK", 1)
+    assert verdict(recorded, "cancels", adding(500, 0.01)).agreement == "different"
+
+    def nudge(values):
+        values[:] = 0
+        values[[10, 500]] = 3e-7, 2e-7
+
+    found = verdict(recorded, "cancels", nudge)
+    assert found.agreement == "within tolerance" and found.caveats[-1].presumed
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "tolerance", "agree"),
+    [
+        (np.float16([100]), np.float16([101]), Tolerance(), False),
+        (np.float16([100]), np.float16([100.06]), Tolerance(), True),
+        (np.float32([np.finfo("f4").max]), np.float32([np.inf]), Tolerance(), False),
+        (np.float32([0.0]), np.float32([-0.0]), Tolerance(0), True),
+        (np.float32([0.0]), np.float32([-0.0]), Tolerance(exact=True), False),
+        (np.float32([np.nan]), np.float32([-np.nan]), Tolerance(exact=True), False),
+    ],
+)
+def test_what_counts_as_close(a, b, tolerance, agree):
+    sides, kinds = (a.view("u1"), b.view("u1")), np.ones(a.nbytes, "u1")
+    kinds[0] = a.itemsize
+    compared = compare_values(*sides, np.ones(a.nbytes, bool), kinds, tolerance, ROUGH_ULPS)
+    assert compared.differs.any() != agree

@@ -1,0 +1,80 @@
+"""Runs a dispatch again with error bounds, once for each way in which its decisions may lean."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from lanescope.sim.engine import Work
+from lanescope.sim.engines import engine_for
+from lanescope.sim.interpreter.decode.error_bounds import add_error_bounds
+from lanescope.sim.interpreter.decode.optimise import optimise
+from lanescope.sim.interpreter.program import Program
+from lanescope.sim.job import Buffer
+from lanescope.sim.preparing import decoded_again
+from lanescope.trace.arrays import Bytes, Ints
+from lanescope.trace.lanes import Dispatch, Space
+
+_MIXED_RUNS = 6
+_LONGEST = 4  # times the first run's steps: a loop that leans towards going on may never end
+
+
+class Run(NamedTuple):
+    """An allocation's bytes afterwards, and at the same places their bounds."""
+
+    values: Bytes
+    bounds: Bytes
+
+
+class BoundedRuns:
+    def __init__(self, dispatch: Dispatch, *, relaxed: bool) -> None:
+        self._dispatch, self._relaxed = dispatch, relaxed
+
+    def of(self, allocation: int, groups: Ints) -> Iterator[Run]:
+        """The first leans no way. One that does not end is left out."""
+        max_steps = None
+        for program in self._programs:
+            memory = {
+                row: Buffer(each.name, each.initial.copy())
+                for row, each in enumerate(program.allocations)
+                if each.space is Space.GLOBAL and each.initial is not None
+            }
+            if allocation not in memory:
+                return
+            described = self._dispatch.changed(allocations=program.allocations)
+            work = Work(program, described, memory, groups, max_steps)
+            outcome = engine_for(work).summarise(work)
+            if outcome.stop_reason is None:
+                shadow = allocation + len(self._dispatch.allocations)
+                yield Run(memory[allocation].data, memory[shadow].data)
+            elif max_steps is None:
+                return
+            max_steps = max_steps or _LONGEST * int(outcome.summary.groups.steps.sum()) + 10_000
+
+    @cached_property
+    def _programs(self) -> list[Program]:
+        dispatch = self._dispatch
+        program = replace(decoded_again(dispatch), allocations=dispatch.allocations)
+        leans = add_error_bounds(program, dispatch.geometry.group_size, relaxed=self._relaxed)
+        optimise(program)
+        used = {n for segment in program.segments for op in segment.ops for n in op.inputs}
+        leans = [each for each in leans if each in used]
+        return [  # An engine knows a program by its list of segments.
+            replace(
+                program,
+                segments=list(program.segments),
+                constants=program.constants
+                | {n: program.dtypes[n].type(way) for n, way in zip(leans, ways, strict=True)},
+            )
+            for ways in _ways(len(leans))
+        ]
+
+
+def _ways(count: int) -> list[tuple[int, ...]]:
+    """None, all up and all down; then opposite ways, in blocks of 1, 2 and 4."""
+    ways = [(way,) * count for way in (0, 1, -1)]
+    for run in range(_MIXED_RUNS):
+        ways.append(tuple((1 - 2 * ((np.arange(count) >> run // 2) + run & 1)).tolist()))
+    return list(dict.fromkeys(ways))

@@ -1,0 +1,74 @@
+"""What a user allows two results to differ by: for all kernels, or for each in a file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from os import PathLike
+from pathlib import Path
+from sys import float_info
+from typing import Annotated
+
+import msgspec
+
+from lanescope.trace.errors import InputError
+from lanescope.trace.input import read_toml
+
+_Amount = Annotated[float, msgspec.Meta(ge=0, le=float_info.max)]
+
+
+class Tolerance(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Floats agree within any one of the first three. With none, by their own computation."""
+
+    ulps: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    atol: _Amount = 0.0
+    rtol: _Amount = 0.0
+    exact: bool = False  # bit for bit
+    ignore: bool = False
+    any_order: bool = False
+
+    @property
+    def is_given(self) -> bool:
+        return self.exact or self.ulps is not None or self.atol > 0 or self.rtol > 0
+
+
+@dataclass(frozen=True)
+class Rule:
+    glob: str  # KERNEL or KERNEL:PARAMETER
+    tolerance: Tolerance
+
+    def matches(self, kernel: str, parameter: str) -> bool:
+        """With no parameter, only if it is for the whole kernel."""
+        if fnmatchcase(kernel, self.glob):
+            return True
+        return (
+            ":" in self.glob and bool(parameter) and fnmatchcase(f"{kernel}:{parameter}", self.glob)
+        )
+
+
+def tolerance_for(
+    rules: Sequence[Rule], usual: Tolerance, kernel: str, parameter: str
+) -> Tolerance:
+    """By the first rule that matches. One that sets no limit keeps the usual ones."""
+    own = next((each.tolerance for each in rules if each.matches(kernel, parameter)), usual)
+    if own.is_given:
+        return own
+    return msgspec.structs.replace(usual, ignore=own.ignore, any_order=own.any_order)
+
+
+def rules_from(ignored: str | Sequence[str], file: str | PathLike[str] | None) -> tuple[Rule, ...]:
+    globs = [ignored] if isinstance(ignored, str) else ignored
+    ignoring = tuple(Rule(glob, Tolerance(ignore=True)) for glob in globs)
+    return ignoring + (_read_rules(Path(file)) if file else ())
+
+
+def _read_rules(path: Path) -> tuple[Rule, ...]:
+    rules = []
+    for glob, table in read_toml(path).items():
+        try:
+            tolerance = msgspec.convert(table, Tolerance)
+        except msgspec.ValidationError as error:
+            raise InputError(f"{path}: [{glob}]: {error}") from error
+        if tolerance.exact and (tolerance.ulps or tolerance.atol or tolerance.rtol):
+            raise InputError(f"{path}: [{glob}]: exact allows no ulps, atol or rtol")
+        rules.append(Rule(glob, tolerance))
+    return tuple(rules)

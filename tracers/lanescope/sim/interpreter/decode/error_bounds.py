@@ -1,0 +1,403 @@
+"""Adds operations to a program that carry a running error bound beside each float.
+
+A bound says how far a conforming device's value may be from ours. It has its value's type, and in
+memory it lies at the same place in a shadow allocation. Integers only carry bounds along, as they
+may hold a float's bits. The bound -0 marks a float that was made of an integer's bits.
+
+What is decided by a float (a comparison, a conversion to an integer, `floor`) has no bound. Each
+such operation has a *lean* instead, a constant of -1, 0 or 1 that pushes it one way wherever the
+bound leaves it open. Running with other leans shows what else may come of it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, reduce
+from typing import Any
+
+import numpy as np
+
+from lanescope.sim.interpreter.memory import REPORTED
+from lanescope.sim.interpreter.opcodes.collectives import POSITIONS
+from lanescope.sim.interpreter.program import Formula, Op, Opcode, Program, Role
+from lanescope.sim.interpreter.regions import NUMBER_SHIFT
+from lanescope.sim.operations.accuracy import accuracy_of
+from lanescope.spirv.types import Type, scalar_type
+from lanescope.trace.lanes import Allocation
+
+_Dtype = np.dtype[Any]
+_BOOL, _POINTER = np.dtype(np.bool_), np.dtype(np.uint64)
+_PRODUCTS = ("OpFMul", "OpVectorTimesScalar", "OpMatrixTimesScalar")
+_SUMS_OF_PRODUCTS = ("OpDot", "OpVectorTimesMatrix", "OpMatrixTimesVector", "OpMatrixTimesMatrix")
+_STAIRS = ("floor", "ceil", "trunc", "rint", "round", "sign", "step")
+_ON_BITS = ("OpBitwiseAnd", "OpBitwiseOr", "OpBitwiseXor", "OpIAdd", "OpISub")  # signs, exponents
+_CHOICES = {  # the operands that they choose among, or only move
+    "OpSelect": slice(1, None),
+    "select": slice(2),
+    "bitselect": slice(2),
+    "OpVectorExtractDynamic": slice(-1),
+    "OpVectorInsertDynamic": slice(-1),
+    "OpTranspose": slice(None),
+    "OpBitcast": slice(None),
+}
+
+
+def add_error_bounds(program: Program, group_size: int, *, relaxed: bool) -> list[int]:
+    """Changes a program that is not yet optimised, and gives the registers of its leans.
+
+    Allocation `n` of N gets the shadow `N + n`.
+    """
+    bounder = _Bounder(program, group_size, relaxed)
+    for segment in program.segments:
+        ops, bounder.ops = segment.ops, []
+        for op in ops:
+            bounder.follow(op)
+        segment.ops = bounder.ops
+    program.allocations = program.allocations + [
+        Allocation(each.name, each.space, each.size_bytes, initial=np.zeros(each.size_bytes, "u1"))
+        for each in program.allocations
+    ]
+    program.numbers = program.numbers + [number + bounder.distance for number in program.numbers]
+    return bounder.leans
+
+
+def _name(op: Op) -> str:
+    return str(op.detail.name).rpartition(".")[2] if op.opcode is Opcode.COMPUTE else ""
+
+
+def _addends(ops: list[Op]) -> set[int]:
+    """The registers whose values may be added to another as they are: through memory, too."""
+    found = {n for op in ops if _name(op) in ("OpFAdd", "OpFSub") for n in op.inputs}
+    found |= {op.inputs[2] for op in ops if _name(op) in ("fma", "mad")}
+    found |= {n for op in ops if op.opcode is Opcode.STORE for n in op.inputs[1:]}
+    moves = [
+        op
+        for op in ops
+        if op.opcode in (Opcode.MOVE, Opcode.PICK) or _name(op) in (*_CHOICES, "OpFNegate")
+    ]
+    while more := {n for op in moves if op.outputs[0] in found for n in op.inputs} - found:
+        found |= more
+    return found
+
+
+def _bits_of_floats(ops: list[Op], dtypes: list[_Dtype]) -> set[int]:
+    """The integer registers that are computed from a float's bits."""
+    on_integers = [op for op in ops if op.role in (Role.MOVE, Role.COMPUTE)]
+    on_integers = [op for op in on_integers if dtypes[op.outputs[0]].kind == "u"]
+    found = {
+        register
+        for op in on_integers
+        if _name(op) == "OpBitcast"
+        for register in op.outputs
+        if dtypes[op.inputs[0]].kind == "f"
+    }
+    while (
+        more := {n for op in on_integers if found.intersection(op.inputs) for n in op.outputs}
+        - found
+    ):
+        found |= more
+    return found
+
+
+@cache
+def _type(dtype: _Dtype) -> Type:
+    kind = "float" if dtype.kind == "f" else "int"
+    return scalar_type("bool") if dtype == _BOOL else scalar_type(kind, 8 * dtype.itemsize)
+
+
+@cache
+def _formula(name: str, result: _Dtype, *operands: _Dtype) -> Formula:
+    name = name if name.startswith("Op") else f"OpenCL.std.{name}"
+    return Formula(name, _type(result), tuple(map(_type, operands)), {})
+
+
+class _Bounder:
+    """Methods take and give registers. Operations go to `ops`, as parts of the row `_code`."""
+
+    def __init__(self, program: Program, group_size: int, relaxed: bool) -> None:
+        self._program, self._dtypes = program, program.dtypes
+        self._group_size, self._relaxed = group_size, relaxed
+        ops = [op for segment in program.segments for op in segment.ops]
+        written = sorted({register for op in ops for register in op.outputs})
+        self._bounds = {register: self._new(self._dtypes[register]) for register in written}
+        # Floats that are added up by exchanging them atomically are added in any order.
+        self._any_order = relaxed or any(
+            op.opcode is Opcode.ATOMIC_UPDATE and "Exchange" in op.detail.change for op in ops
+        )
+        self._addends = _addends(ops)
+        self._float_bits = _bits_of_floats(ops, self._dtypes)
+        self._constants: dict[tuple[_Dtype, str], int] = {}
+        self._code = 0
+        self.distance = max(program.numbers, default=0) + 1
+        self.leans: list[int] = []
+        self.ops: list[Op] = []
+
+    def follow(self, op: Op) -> None:
+        self._code = op.code
+        if op.opcode is Opcode.CHECK_ASSIGNED:
+            return
+        name = _name(op)
+        if self._is_decision(op, name):
+            self._move(op.outputs, [self._decided(op, name)])
+            bounds: Sequence[int] = ()
+        else:
+            self.ops.append(op)
+            bounds = self._computed(op, name) if name else self._carried(op)
+        exact = [self._constant(0, each) for each in op.outputs]
+        self._move([self._bounds[each] for each in op.outputs], bounds or exact)
+
+    # Decisions
+
+    def _is_decision(self, op: Op, name: str) -> bool:
+        is_comparison = name.startswith(("OpFOrd", "OpFUnord"))
+        return is_comparison or name in (*_STAIRS, "OpConvertFToS", "OpConvertFToU")
+
+    def _decided(self, op: Op, name: str) -> int:
+        last = op.inputs[-1]
+        self.leans.append(lean := self._new(self._dtypes[last]))
+        self._program.constants[lean] = self._dtypes[last].type(0)
+        zero, bound = self._constant(0, last), self._sum(*map(self._bound, op.inputs))
+        leaning = self._test("OpFOrdNotEqual", lean, zero)
+        if self._dtypes[op.outputs[0]] != _BOOL:
+            pushed = self._select(leaning, self._do("fma", lean, bound, last), last)
+            return self._again(op, [*op.inputs[:-1], pushed])[0]
+        is_open = self._test("OpFOrdLessThan", self._gap(*op.inputs), bound)
+        pushed = self._test("OpFOrdGreaterThan", lean, zero)
+        ours = self._again(op, op.inputs)[0]
+        return self._select(self._do("OpLogicalAnd", leaning, is_open), pushed, ours)
+
+    # Arithmetic
+
+    def _computed(self, op: Op, name: str) -> Sequence[int]:
+        inputs, result = list(op.inputs), op.outputs[0]
+        bounds = [self._bound(each) for each in inputs]
+        if name in ("shuffle", "shuffle2"):
+            return self._again(op, bounds[: -len(op.outputs)] + inputs[-len(op.outputs) :])
+        if chosen := _CHOICES.get(name):
+            from_bits = name == "OpBitcast" and not self._is_float(inputs[0])
+            inputs[chosen] = bounds[chosen]
+            moved = self._again(op, inputs)
+            if not (from_bits and self._is_float(result)):
+                return moved
+            was_float = not self._float_bits.isdisjoint(op.inputs)
+            return [self._marked(*each, was_float) for each in zip(op.outputs, moved, strict=True)]
+        if name in _ON_BITS and not self._float_bits.isdisjoint(op.inputs):
+            return [self._do("OpBitwiseOr", *bounds)]
+        if not self._is_float(result) or not any(map(self._is_float, inputs)):
+            return ()
+        if name in ("OpFNegate", "fabs", "copysign"):
+            return [self._do("fabs", bounds[0])]
+        if name in ("OpFAdd", "OpFSub"):
+            return [self._rounded(result, self._sum(*bounds, *self._reordered(inputs)))]
+        if name in _PRODUCTS:
+            return [self._of_product(inputs[0], inputs[1], result, result in self._addends)]
+        if name in ("fma", "mad"):
+            product = self._do("OpFMul", *inputs[:2])
+            terms = [self._of_product(inputs[0], inputs[1], product, True), bounds[2]]
+            return [
+                self._rounded(result, self._sum(*terms, *self._reordered([product, inputs[2]])))
+            ]
+        if name == "OpFConvert":
+            return [self._converted(result, bounds[0])]
+        spreads = self._spreads(op, name)
+        return [
+            self._rounded(each, self._sum(spread, self._own_error(op, name, index)))
+            if self._is_float(each)
+            else self._constant(0, each)
+            for index, (each, spread) in enumerate(zip(op.outputs, spreads, strict=True))
+        ]
+
+    def _of_product(self, a: int, b: int, product: int, may_fuse: bool) -> int:
+        """Contraction may keep what rounding the product lost."""
+        reach = self._sum(self._do("fabs", b), self._bound(b))
+        moved = self._do("OpFMul", self._do("fabs", a), self._bound(b))
+        moved = self._do("fma", self._bound(a), reach, moved)
+        bound = self._rounded(product, self._sum(moved, *self._reordered([product])))
+        if not may_fuse:
+            return bound
+        lost = self._do("fabs", self._do("fma", a, b, self._do("OpFNegate", product)))
+        return self._sum(bound, self._if_finite(product, lost))
+
+    def _reordered(self, terms: Sequence[int]) -> list[int]:
+        return [self._ulps(each, 1) for each in terms] if self._any_order else []
+
+    def _spreads(self, op: Op, name: str) -> list[int]:
+        """How far each output moves, as each input in turn goes to the ends of its bound."""
+        if name.removeprefix("native_").removeprefix("half_") in ("sin", "cos", "sincos"):
+            return [self._bound(op.inputs[0])] * len(op.outputs)  # Their ends may meet again.
+        spreads = [self._constant(0, each) for each in op.outputs]
+        for at, value in enumerate(op.inputs):
+            if not self._is_float(value) or value not in self._bounds:
+                continue
+            low, high = (
+                self._again(op, [*op.inputs[:at], end, *op.inputs[at + 1 :]])
+                for end in (
+                    self._do(way, value, self._bound(value)) for way in ("OpFSub", "OpFAdd")
+                )
+            )
+            for n, ours in enumerate(op.outputs):
+                if self._is_float(ours):
+                    far = self._do("fmax", self._gap(low[n], ours), self._gap(high[n], ours))
+                    spreads[n] = self._sum(spreads[n], far)
+        return spreads
+
+    def _own_error(self, op: Op, name: str, index: int) -> int:
+        result, count = op.outputs[index], len(op.inputs)
+        if name in (*_SUMS_OF_PRODUCTS, "cross", "mix"):  # whose terms may cancel
+            sizes = [self._do("fabs", each) for each in op.inputs]
+            if name == "mix":
+                reach = self._sum(sizes[2], self._constant(1, result))
+                return self._ulps(self._do("OpFMul", self._sum(*sizes[:2]), reach), 2)
+            if name == "cross":
+                halves = self._sum(*sizes[: count // 2]), self._sum(*sizes[count // 2 :])
+                return self._ulps(self._do("OpFMul", *halves), 3)
+            return self._ulps(self._again(op, sizes)[index], count)
+        ulps, absolute = accuracy_of(name, relaxed=self._relaxed)
+        ulps = min(ulps, 4) if self._dtypes[result].itemsize == 2 else ulps
+        error = self._sum(self._ulps(result, ulps), self._constant(absolute, result))
+        return self._sum(error, self._least(result)) if ulps else error
+
+    def _converted(self, result: int, bound: int) -> int:
+        """A bound that is too small for the new type must not be lost."""
+        is_exact = self._test("OpFOrdEqual", bound, self._constant(0, bound))
+        moved = self._sum(
+            self._add(Opcode.CAST, [bound], self._dtypes[result]), self._least(result)
+        )
+        return self._rounded(result, self._select(is_exact, self._constant(0, result), moved))
+
+    def _rounded(self, result: int, moved: int) -> int:
+        """Equal values round alike, but that a device may flush a subnormal result to zero."""
+        size, least, zero = self._do("fabs", result), self._least(result), self._constant(0, result)
+        flushed = self._select(self._test("OpFOrdLessThan", size, least), size, zero)
+        grown = self._sum(moved, self._ulps(result, 1), least)
+        is_exact = self._test("OpFOrdEqual", moved, zero)
+        return self._if_finite(result, self._select(is_exact, flushed, grown))
+
+    def _if_finite(self, value: int, bound: int) -> int:
+        return self._select(self._test("OpIsFinite", value), bound, self._constant(0, bound))
+
+    def _marked(self, value: int, bound: int, was_float: bool) -> int:
+        """A normal float that was made of another's bits is still a number."""
+        is_exact = self._test("OpFOrdEqual", bound, self._constant(0, bound))
+        marked = self._select(is_exact, self._constant(-0.0, bound), bound)
+        return self._select(self._test("OpIsNormal", value), bound, marked) if was_float else marked
+
+    # Moves, memory and other lanes
+
+    def _carried(self, op: Op) -> Sequence[int]:
+        inputs, bounds = op.inputs, [self._bound(each) for each in op.inputs]
+        match op.opcode:
+            case Opcode.MOVE:
+                return bounds
+            case Opcode.PICK:
+                return self._again(op, [inputs[0], *bounds[1:]])
+            case Opcode.CAST | Opcode.TO_HALF if all(map(self._is_float, (*inputs, *op.outputs))):
+                return [self._converted(op.outputs[0], bounds[0])]
+            case Opcode.ACROSS_LANES:
+                return self._across_lanes(op, bounds)
+            case Opcode.COPY | Opcode.ASYNC_COPY:  # An async copy's shadow joins its event.
+                self._again(op, [*map(self._displaced, inputs[:2]), *inputs[2:4], *op.outputs])
+            case Opcode.ATOMIC_UPDATE:
+                return self._updated(op, bounds)
+            case _ if op.role in (Role.LOAD, Role.STORE, Role.ATOMIC):
+                return self._again(op, [self._displaced(inputs[0]), *bounds[1:]])
+        return ()
+
+    def _updated(self, op: Op, bounds: list[int]) -> Sequence[int]:
+        pointer, change, old = self._displaced(op.inputs[0]), op.detail.change, op.outputs[0]
+        if change == "OpAtomicFAddEXT":
+            return self._again(
+                op, [pointer, self._sum(bounds[1], *self._each_ulp(old, op.inputs[1]))]
+            )
+        if "Exchange" not in change:
+            return ()
+        site = replace(op.detail, change="")
+        before = self._add(Opcode.ATOMIC_LOAD, [pointer], self._dtypes[old], site)
+        if "Compare" in change:
+            equal = "OpFOrdEqual" if self._is_float(old) else "OpIEqual"
+            nowhere = self._constant(int(REPORTED), pointer)
+            pointer = self._select(self._test(equal, old, op.inputs[2]), pointer, nowhere)
+        self.ops.append(Op(Opcode.ATOMIC_STORE, self._code, (), (pointer, bounds[1]), site))
+        return [before]
+
+    def _each_ulp(self, *values: int) -> list[int]:
+        return [self._ulps(each, 1) for each in values]
+
+    def _across_lanes(self, op: Op, bounds: list[int]) -> Sequence[int]:
+        exchange, result = op.detail, op.outputs[0]
+        if exchange.name in POSITIONS:
+            return self._again(op, [bounds[0], *op.inputs[1:]])
+        if exchange.name not in ("FAdd", "FMul", "FMin", "FMax"):
+            return ()
+        value, bound = op.inputs[0], bounds[0]
+        if exchange.name == "FAdd":  # in any order
+            bound = self._sum(bound, self._ulps(value, self._group_size))
+        elif exchange.name == "FMul":  # Relative errors add up.
+            size = self._sum(self._do("fabs", value), self._least(value))
+            bound = self._do("OpFDiv", self._sum(bound, self._ulps(value, 1)), size)
+        total = self._add(op.opcode, [bound], self._dtypes[result], exchange._replace(name="FAdd"))
+        if exchange.name == "FMul":
+            total = self._do("OpFMul", total, self._do("fabs", result))
+        return [total]
+
+    def _displaced(self, pointer: int) -> int:
+        return self._add(Opcode.DISPLACE, [pointer], _POINTER, self.distance << NUMBER_SHIFT)
+
+    # Operations
+
+    def _bound(self, register: int) -> int:
+        return self._bounds.get(register) or self._constant(0, register)
+
+    def _is_float(self, register: int) -> bool:
+        return self._dtypes[register].kind == "f"
+
+    def _ulps(self, value: int, count: int) -> int:
+        share = self._constant(count * float(np.finfo(self._dtypes[value]).eps), value)
+        return self._do("OpFMul", self._do("fabs", value), share)
+
+    def _least(self, like: int) -> int:
+        """Only single precision may be flushed to zero."""
+        limits = np.finfo(self._dtypes[like])
+        return self._constant(limits.tiny if limits.bits == 32 else limits.smallest_subnormal, like)
+
+    def _gap(self, a: int, b: int) -> int:
+        return self._do("fabs", self._do("OpFSub", a, b))
+
+    def _sum(self, *terms: int) -> int:
+        return reduce(lambda a, b: self._do("OpFAdd", a, b), terms)
+
+    def _select(self, condition: int, a: int, b: int) -> int:
+        return self._compute("OpSelect", self._dtypes[a], condition, a, b)
+
+    def _test(self, name: str, *inputs: int) -> int:
+        return self._compute(name, _BOOL, *inputs)
+
+    def _do(self, name: str, *inputs: int) -> int:
+        return self._compute(name, self._dtypes[inputs[0]], *inputs)
+
+    def _compute(self, name: str, dtype: _Dtype, *inputs: int) -> int:
+        formula = _formula(name, dtype, *(self._dtypes[each] for each in inputs))
+        return self._add(Opcode.COMPUTE, inputs, dtype, formula)
+
+    def _again(self, op: Op, inputs: Sequence[int]) -> tuple[int, ...]:
+        outputs = tuple(self._new(self._dtypes[each]) for each in op.outputs)
+        self.ops.append(replace(op, inputs=tuple(inputs), outputs=outputs))
+        return outputs
+
+    def _move(self, targets: Sequence[int], sources: Sequence[int]) -> None:
+        for target, source in zip(targets, sources, strict=True):
+            self.ops.append(Op(Opcode.MOVE, self._code, (target,), (source,)))
+
+    def _add(self, opcode: Opcode, inputs: Sequence[int], dtype: _Dtype, detail: Any = None) -> int:
+        self.ops.append(Op(opcode, self._code, (self._new(dtype),), tuple(inputs), detail))
+        return self.ops[-1].outputs[0]
+
+    def _constant(self, value: Any, like: int) -> int:
+        key = (self._dtypes[like], str(value))
+        if key not in self._constants:
+            self._constants[key] = register = self._new(key[0])
+            self._program.constants[register] = key[0].type(value)
+        return self._constants[key]
+
+    def _new(self, dtype: _Dtype) -> int:
+        self._dtypes.append(dtype)
+        return len(self._dtypes) - 1
