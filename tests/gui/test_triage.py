@@ -240,7 +240,9 @@ def test_a_check_ends_on_its_outcome_and_its_first_error(window, qtbot, tmp_path
     assert "Failed | 1 error" in words_in(window.side)
     assert session.finding.kind == "data-race"
     said = words_in(window.workspace.views["details"])
-    assert all(each in said for each in ("racy.c:16 in main", "sum[0] += by;", "by=7"))
+    assert all(
+        each in said for each in ("racy.c:16 in main", "sum[0] += by;", "by=7", "made at racy.c:11")
+    )
     assert "racy.c:11" in words_in(window.side)  # which made the buffer
 
     choose_file(tmp_path / "accepted.txt")

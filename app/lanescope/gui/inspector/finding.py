@@ -12,6 +12,7 @@ from lanescope.gui.inspector.parts import (
     command_links,
     host_chips,
     links,
+    paragraph,
     side_by_side,
     stacked,
     well,
@@ -30,6 +31,7 @@ from lanescope.gui.widgets import (
     tip,
 )
 from lanescope.gui.widgets.flow import Flow
+from lanescope.wording.hosts import format_host
 from lanescope.wording.names import short
 from lanescope.wording.units import duration
 
@@ -40,7 +42,7 @@ def finding_page(context: Context, finding: Finding) -> QLayout:
     colour = SEVERITY_COLOURS[finding.severity]
     badges: list[QWidget] = [Badge(finding.kind, colour), Badge(finding.confidence)]
     if finding.kernel:
-        badges.insert(0, Badge(short(finding.kernel), context.kernel_colour(finding.kernel)))
+        badges.insert(0, Badge(short(finding.kernel), "text"))
         badges[0].setToolTip(tip(finding.kernel))
     if finding.saving_ns:
         badges.append(Badge(f"saves ≤ {duration(finding.saving_ns)}, modelled", "good"))
@@ -50,6 +52,9 @@ def finding_page(context: Context, finding: Finding) -> QLayout:
     )
     accept.setToolTip(tip("A baseline lists the accepted findings, which fail no check"))
     locations = []
+    if finding.buffer_host:
+        made = format_host(*finding.buffer_host)
+        locations.append(paragraph(f"{finding.buffer} was made at {made}"[:300], "note"))
     if finding.step is not None:
         locations.append(links("Where", _in_kernel(context, finding)))
     else:
