@@ -81,6 +81,8 @@ class Report:
         _print_problems(trace)
         _print_mismatches(trace, self.refusals)
         print_findings(trace, triage(trace, self.findings, time.busy_ns), in_full)
+        if self.time_range and any(each.saving_ns for each in self.findings):
+            print("\nThese findings touch the range. Their figures are of the whole run.")
         for remark in filter(None, (overlap_verdict(trace, self.findings), unchecked(trace))):
             print()
             paragraph("", remark)

@@ -198,7 +198,8 @@ class SidePanel(View):
 
     def _group(self, group: Group) -> QWidget:
         choose = partial(self.context.session.choose_finding, group.first)
-        return self._entry(group.first, group_entry(self.context.trace, group), choose)
+        in_range = self.context.session.time_range is not None
+        return self._entry(group.first, group_entry(self.context.trace, group, in_range), choose)
 
     def _mismatch(self, mismatch: tuple[int, str]) -> QWidget:
         command, sentence = mismatch

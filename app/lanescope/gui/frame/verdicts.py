@@ -30,7 +30,7 @@ def outcome_card(trace: Trace, outcome: CheckOutcome) -> QWidget:
     return frame(layout, "well")
 
 
-def group_entry(trace: Trace, group: Group) -> QLayout:
+def group_entry(trace: Trace, group: Group, in_range: bool) -> QLayout:
     finding, others = group.first, len(group.findings) - 1
     host = finding.host
     notes = [
@@ -38,6 +38,7 @@ def group_entry(trace: Trace, group: Group) -> QLayout:
         f"line {finding.line}{f' and {others:,} more' if others else ''}" if finding.line else "",
         shortened(format_place(*host), _LONGEST) if host else "",
         f"saves ≤ {duration(finding.saving_ns)}" if finding.saving_ns else "",
+        "in the whole run" if finding.saving_ns and in_range else "",
     ]
     is_waste = finding.lines and finding.severity != Severity.ERROR and not finding.saving_ns
     if trace.has_measured_times and group.at_stake_ns and is_waste:
