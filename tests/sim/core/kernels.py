@@ -20,6 +20,9 @@ SOUND = {
         if (l == 0) b[i] = t[0];""",
     "moving shapes": """for (int k = 0; k < 9; k++)
         b[i] += a[l / 3 * 7 + k] + a[k] + a[300 - l * 2];""",
+    "a serial copy": """if (l == 1) for (int k = 0; k < 30; k++) {
+        ((global char *)fresh)[i / 48 * 40 + k] = ((global char *)a)[i + k];
+        b[i + k % 20] = a[k]; }""",
     "banks": f"""for (int k = 0; k < 4; k++) t[l * 4 + k] = k; {BARRIER}
         for (int k = 0; k < 4; k++) b[i] += t[l % 7 * 8 + k] + ((local char *)t)[l * 3 + k];""",
     "vectors": """float4 v = convert_float4(vload4(0, a + l * 3)); v.y = i;

@@ -86,6 +86,7 @@ static bool set_up(Core *core) {
     make_parking(core, &core->waiting);
     make_parking(core, &core->released);
     core->by_segment = allocate(core, program->segment_count, sizeof(Counters));
+    core->streams = allocate(core, program->op_count, sizeof(Stream));
     core->memos = allocate(core, program->op_count, sizeof(Memo *));
     core->first_site = allocate(core, program->code_count + 1, sizeof(u32));
     core->fault_rows = allocate(core, (program->code_count + 1) * FAULT_KINDS, sizeof(u32));

@@ -49,10 +49,12 @@ ALWAYS_INLINE bool run_ops(Core *core, const Op *op, const Op *end) {
             run_built_in(core, op);
             break;
         case OP_load:
-            run_load(core, op);
+            if (first->varies || !load_from_stream(core, op, first->value))
+                run_load(core, op);
             break;
         case OP_store:
-            run_store(core, op);
+            if (first->varies || !store_to_stream(core, op, first->value))
+                run_store(core, op);
             break;
         case OP_update:
             run_update(core, op);

@@ -137,6 +137,12 @@ typedef struct {
 typedef struct Region Region;
 typedef struct Memo Memo;
 
+// Where an operation last made an access at an address that its lanes shared.
+typedef struct {
+    Region *region; // NULL if it has made none that may go by streams.c
+    u32 site;
+} Stream;
+
 // Room for one access by all the lanes, or for one async copy.
 typedef struct {
     Table pointers, offsets, rows, lanes, guilty, sorted, values, defined, part, old, copy, split;
@@ -188,8 +194,9 @@ struct Core { // NOLINT(clang-analyzer-optin.performance.Padding)
     Region **by_number;
     Region **placed; // those that have a real address, by rising address
     u64 numbers, placed_count, largest_region;
-    Memo **memos; // by operation
-    u64 stores;   // grows whenever any memory may have changed
+    Stream *streams; // by operation
+    Memo **memos;    // by operation
+    u64 stores;      // grows whenever any memory may have changed
     Scratch scratch;
 
     u64 clock, tick, access_number; // for the shadow's marks

@@ -161,6 +161,11 @@ void check_defined(Core *core, const Access *access, const Reach *reach);
 bool reach_by_shape(Core *core, const Op *op, Reach *reach);
 void remember_shape(Core *core, const Reach *reach);
 
+// streams.c. The last two do nothing, and give false, for any access that is not of their kind.
+void remember_stream(Core *core, const Reach *reach, u32 site);
+bool load_from_stream(Core *core, const Op *op, u64 pointer);
+bool store_to_stream(Core *core, const Op *op, u64 pointer);
+
 // transfers.c
 void note_read(Core *core, const Reach *reach, AccessKind kind, const u8 *values);
 void run_load(Core *core, const Op *op);

@@ -197,8 +197,11 @@ ALWAYS_INLINE u32 add_cost(Core *core, const Reach *reach, AccessKind kind, Cost
 }
 
 u32 count_access(Core *core, const Reach *reach, AccessKind kind) {
-    if (reach->is_uniform)
-        return add_cost(core, reach, kind, cost_of_uniform(core, reach));
+    if (reach->is_uniform) {
+        u32 site = add_cost(core, reach, kind, cost_of_uniform(core, reach));
+        remember_stream(core, reach, site);
+        return site;
+    }
     if (reach->shape)
         return add_cost(core, reach, kind, *cost_of_shape(core, reach, kind));
     return add_cost(core, reach, kind, cost_of_requests(core, reach, kind));
