@@ -84,6 +84,12 @@ def test_a_fault_in_one_repeat_is_caught(pipeline, monkeypatch):
     assert not launch.passed and "3 runs gave 2 different outputs" in launch.message
 
 
+def test_a_driver_that_gives_no_times_is_still_judged(pipeline, ze_driver, monkeypatch):
+    monkeypatch.setenv("ZE_TEST_QUIRKS", "no-stamps")
+    (launch,) = lanescope.rerun(pipeline, ze_driver, kernel="sums").launches
+    assert (launch.outcome, launch.duration_ns) == ("identical", None)
+
+
 def test_a_failed_build_gives_the_log(pipeline, monkeypatch):
     driver = miscompiling(monkeypatch, "sum +=", "absent +=")
     (launch,) = lanescope.rerun(pipeline, driver, kernel="count").launches

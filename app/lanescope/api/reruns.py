@@ -3,29 +3,28 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lanescope.api.traces import AnyPath, checked_output
-from lanescope.capture.drivers import find_any_driver
-from lanescope.diagnose.replaying import chosen_captures
-from lanescope.rerunning.launch_files import captured_launch
-from lanescope.rerunning.opening import open_captured
-from lanescope.rerunning.reruns import Rerun, RerunOptions, rerun_trace
-from lanescope.sim.comparer.tolerances import Tolerance, rules_from
-from lanescope.sim.launch.model import Launch
+from lanescope.rerunning import DEFAULT_REPEATS, DEFAULT_TIMEOUT_S
 from lanescope.trace.file import save_trace
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress
 
+if TYPE_CHECKING:
+    from lanescope.rerunning.reruns import Rerun
+    from lanescope.sim.launch.model import Launch
+
 
 def rerun(
-    trace: Trace | Launch | AnyPath,
+    trace: "Trace | Launch | AnyPath",
     driver: AnyPath,
     output: AnyPath | None = None,
     *,
     kernel: str = "*",
     commands: Sequence[int] = (),
-    repeats: int = RerunOptions.repeats,
-    timeout_s: float = RerunOptions.timeout_s,
+    repeats: int = DEFAULT_REPEATS,
+    timeout_s: float = DEFAULT_TIMEOUT_S,
     ulps: int | None = None,
     atol: float = 0.0,
     rtol: float = 0.0,
@@ -33,11 +32,19 @@ def rerun(
     ignore: str | Sequence[str] = (),
     tolerances: AnyPath | None = None,
     progress: Progress = ignore_progress,
-) -> Rerun:
+) -> "Rerun":
     """Runs captured dispatches, or a launch file, on a real driver, as `lanescope rerun` does.
 
     This executes the trace's code natively. The result's `passed` is the command's status 0.
     """
+    from lanescope.capture.drivers import find_any_driver
+    from lanescope.diagnose.replaying import chosen_captures
+    from lanescope.rerunning.launch_files import captured_launch
+    from lanescope.rerunning.opening import open_captured
+    from lanescope.rerunning.reruns import RerunOptions, rerun_trace
+    from lanescope.sim.comparer.tolerances import Tolerance, rules_from
+    from lanescope.sim.launch.model import Launch
+
     destination, found = checked_output(output), find_any_driver(os.fspath(driver))
     if isinstance(trace, Launch):
         trace = captured_launch(trace)

@@ -81,7 +81,7 @@ class Launch:
 
 class Run(NamedTuple):
     outputs: list[Bytes]  # for each of the launch's memories
-    duration_ns: int
+    duration_ns: int | None  # None if the driver gives none
 
 
 class DeviceFacts(NamedTuple):

@@ -239,8 +239,11 @@ class LevelZeroKernel:
             call("zeKernelSetGlobalOffsetExp", kernel, *map(_u32, (*launch.offset, 0, 0)[:3]))
         return (_u32 * 3)(*(items // each for items, each in zip(size, local, strict=True)))
 
-    def _duration_ns(self, event: c_void_p) -> int:
+    def _duration_ns(self, event: c_void_p) -> int | None:
         stamps, properties = (c_uint64 * 4)(), self._device.properties
-        self._device.call("zeEventQueryKernelTimestamp", event, stamps)
+        try:
+            self._device.call("zeEventQueryKernelTimestamp", event, stamps)
+        except DriverError:
+            return None
         ticks = (stamps[1] - stamps[0]) % (1 << min(properties.stamp_bits or 64, 64))
         return int(ticks * properties.tick_ns)

@@ -122,7 +122,7 @@ class OpenCLKernel:
                 if len(output):
                     memory.read(queue, output)
             restore_addresses(launch, outputs, addresses)
-            return Run(outputs, event.profile.end - event.profile.start)
+            return Run(outputs, _duration_ns(event))
 
     def _allocate(self, row: int, stack: ExitStack) -> "_Buffer | _Shared":
         """As it was recorded, unless this device lacks SVM or aligns sub-buffers otherwise."""
@@ -182,6 +182,13 @@ class _Shared:
 
     def read(self, queue: Any, data: Any) -> None:
         cl.enqueue_copy(queue, data, self.argument(0))
+
+
+def _duration_ns(event: Any) -> int | None:
+    with suppress(cl.Error):
+        if (duration_ns := event.profile.end - event.profile.start) >= 0:
+            return int(duration_ns)
+    return None
 
 
 def _allow_indirect_access(kernel: Any, addresses: list[int]) -> None:

@@ -37,7 +37,8 @@ class Failed(Exception):
 
 class Runs(NamedTuple):
     outputs: list[list[Bytes]]  # the distinct ones, in the order in which they came
-    durations_ns: list[int]
+    durations_ns: list[int]  # of those that the driver timed
+    run_count: int
 
 
 class DriverProcess:
@@ -69,10 +70,11 @@ class DriverProcess:
         self._printed.truncate(0)
         with suppress(OSError):  # If it has died, that is found next.
             self._socket.sendall(pickle.dumps((launch, repeats), pickle.HIGHEST_PROTOCOL))
-        runs = Runs([], [])
-        for _ in range(self._receive("building", self.timeout_s)):
+        runs = Runs([], [], self._receive("building", self.timeout_s))
+        for _ in range(runs.run_count):
             outputs, duration_ns = self._receive("running", self.timeout_s)
-            runs.durations_ns.append(duration_ns)
+            if duration_ns is not None:
+                runs.durations_ns.append(duration_ns)
             if not any(all(map(np.array_equal, outputs, seen)) for seen in runs.outputs):
                 runs.outputs.append(outputs)
         return runs

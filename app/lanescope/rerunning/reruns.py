@@ -12,6 +12,7 @@ from lanescope.capture.drivers import Driver
 from lanescope.evidence import Caveat, kind_of, reruns
 from lanescope.evidence.problems import OutputsOfRerun
 from lanescope.evidence.saved import SavedEvidence
+from lanescope.rerunning import DEFAULT_REPEATS, DEFAULT_TIMEOUT_S
 from lanescope.rerunning.from_capture import launch_of
 from lanescope.rerunning.judging import explain_failure, judge_outputs
 from lanescope.rerunning.launch import DeviceFacts
@@ -35,8 +36,8 @@ _LONGEST_TIMEOUT_S = 1e6
 @dataclass
 class RerunOptions:
     commands: Sequence[int] | None = None  # by default every captured one
-    repeats: int = 3
-    timeout_s: float = 60  # for each build, and each run
+    repeats: int = DEFAULT_REPEATS
+    timeout_s: float = DEFAULT_TIMEOUT_S  # for each build, and each run
     tolerance: Tolerance = field(default_factory=Tolerance)
     rules: tuple[Rule, ...] = ()  # for some kernels or parameters, in its place
 
@@ -80,7 +81,7 @@ class RerunLaunch:
             return "crashed" if isinstance(self.failure, reruns.Crashed) else "timed out"
         if isinstance(self.failure, reruns.Ignored):
             return "ignored"
-        return "not compared" if self.durations_ns else "not run"
+        return "not compared" if isinstance(self.failure, reruns.NoReference) else "not run"
 
     @property
     def message(self) -> str:
@@ -188,7 +189,7 @@ def rerun_launch(
             break
     if verdict := result.verdict:
         if len(runs.outputs) > 1:
-            verdict.caveats.append(reruns.RepeatsDiffer(len(runs.outputs), len(runs.durations_ns)))
+            verdict.caveats.append(reruns.RepeatsDiffer(len(runs.outputs), runs.run_count))
         if not result.passed and launch.pointer_count:
             verdict.caveats.append(reruns.PointersMoved(launch.pointer_count))
         assert verdict.evidence is not None
