@@ -33,6 +33,8 @@ results += [
 ]
 long = dpnp.asarray(random.normal(size=20_000).astype(np.float32), sycl_queue=queue)
 results += [long.sum(), long.argmin(), dpnp.cumsum(long), dpnp.sort(long), dpnp.histogram(long)[0]]
+if queue.sycl_device.is_cpu:  # There oneMKL works on the host, and kernels take what it wrote.
+    results.append(a @ a.T)
 for result in results:
     result.asnumpy()
 assert np.allclose(results[0].asnumpy(), values.sum(axis=0))
