@@ -59,7 +59,7 @@ def test_the_gap_between_two_processes_is_no_pause(second_process, blamed):
     script = Script()
     for process in (1, second_process):
         queue = script.queue(process=process)
-        script.call("clBuildProgram", CallKind.BUILD, script.now + 100)
+        script.call("clCreateBuffer", CallKind.ALLOCATE, script.now + 100)
         script.add(CommandKind.WRITE, queue, script.now + 0.01, script.now + 0.02)
         script.kernel(queue, script.now + 0.02, script.now + 10)
         script.finish(queue, script.now + 10)

@@ -95,9 +95,21 @@ void run_check_index(Core *core, const Op *op) {
     report_fault(core, fault, guilty, count);
 }
 
+static bool may_be_false(const Core *core, const Register *flag) {
+    if (!flag->varies)
+        return !flag->value;
+    u32 any = 0;
+    for (u32 place = 0; place < core->now.block_count; place++) {
+        const u32 *flags = (const u32 *)flag->lanes + (size_t)core->now.blocks[place] * BLOCK;
+        for (int lane = 0; lane < BLOCK; lane++)
+            any |= !flags[lane];
+    }
+    return any;
+}
+
 void run_check_assigned(Core *core, const Op *op) {
     const Register *assigned = &core->registers[op->a];
-    if (!assigned->varies && assigned->value)
+    if (!may_be_false(core, assigned))
         return;
     const u32 *lanes = running_lanes(core);
     u32 *guilty = room_for_guilty(core, core->now.count), count = 0;
