@@ -19,7 +19,7 @@ _MOST_TIMINGS = 8
 _NAME_WIDTH = 28
 
 
-def add_comparison_arguments(parser: argparse.ArgumentParser) -> None:
+def add_report_arguments(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
     reports = parser.add_argument_group("reports")
     reports.add_argument(
@@ -28,6 +28,10 @@ def add_comparison_arguments(parser: argparse.ArgumentParser) -> None:
     reports.add_argument(
         "--html", type=other_output, metavar="FILE", help="write one page, to attach to a bug"
     )
+
+
+def add_comparison_arguments(parser: argparse.ArgumentParser) -> None:
+    add_report_arguments(parser)
     add_tolerance_arguments(parser)
     parser.add_argument(
         "--any-order",
@@ -98,7 +102,7 @@ def print_comparison(comparison: Comparison) -> None:
     _print_side("A", comparison.a)
     _print_side("B", comparison.b)
     for difference in comparison.differences:
-        _print_difference(difference)
+        print_difference(difference)
     _print_timings(comparison)
     print()
     paragraph("", comparison.coverage)
@@ -118,7 +122,7 @@ def _print_side(letter: str, side: Side) -> None:
         paragraph("   Problem: ", problem.message)
 
 
-def _print_difference(difference: Difference) -> None:
+def print_difference(difference: Difference) -> None:
     kind = styled(f"{difference.kind}:", RED if difference.matters else CYAN)
     note = "" if difference.matters else " " + styled("[note]", DIM)
     print(f"\n{kind} {styled(printable(difference.title), BOLD)}{note}")

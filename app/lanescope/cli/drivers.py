@@ -4,10 +4,11 @@ import argparse
 import shlex
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from lanescope.capture.drivers import find_driver, list_drivers
+from lanescope.capture.drivers import Driver, find_driver, list_drivers
 from lanescope.capture.options import DEFAULT_BUDGET_BYTES, RecordOptions, parse_size
 from lanescope.cli.comparisons import (
     add_comparison_arguments,
@@ -70,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
             f"--timing-threshold needs --runs {FEWEST_SAMPLES} or more, to tell a change from noise"
         )
     with errors_to_junit(args), ExitStack() as stack:
-        options, drivers = options_of(args), _labelled(args.driver or _installed())
+        options, drivers = options_of(args), _two_or_more(args.driver or _installed())
         folder = args.output or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -114,17 +115,21 @@ def _installed() -> list[str]:
     return [each.name for each in sorted(list_drivers(), key=lambda each: not each.registered)]
 
 
-def _labelled(names: list[str]) -> dict[str, str]:
-    """One driver may be named twice, to see how it differs from itself."""
+def _two_or_more(names: list[str]) -> dict[str, str]:
     if len(names) < 2:
         raise InputError(
             f"comparing needs two drivers, and there is {f'only {names[0]}' if names else 'none'}. "
             "lanescope doctor lists this machine's; Oclgrind and PoCL run anywhere"
         )
+    return labelled(names, find_driver)
+
+
+def labelled(names: list[str], find: Callable[[str], Driver]) -> dict[str, str]:
+    """One driver may be named twice, to see how it differs from itself."""
     seen: Counter[str] = Counter()
     labels = {}
     for name in names:
-        label = find_driver(name).name
+        label = find(name).name
         seen[label] += 1
         labels[label if seen[label] == 1 else f"{label}.{seen[label]}"] = name
     return labels

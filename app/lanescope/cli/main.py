@@ -30,6 +30,7 @@ COMMANDS = {
     "origin": "Show where an element's value came from.",
     "diff": "Compare two traces.",
     "drivers": "Run a program on several drivers, and compare them.",
+    "suite": "Run many programs and traces on several drivers, against a baseline.",
     "reproducer": "Write one launch as a C program, for a driver's bug tracker.",
     "occupancy": "Work out how many work-groups fit on a compute unit.",
     "export": "Write a trace as .lanescope, Perfetto's .json or .csv.",
@@ -39,7 +40,7 @@ COMMANDS = {
     "doctor": "Say what works on this machine, and how to get the rest.",
     "completion": "Print a script that completes commands in bash, zsh or fish.",
 }
-_JUDGES = ("check", "diff", "drivers", "report", "rerun")
+_JUDGES = ("check", "diff", "drivers", "report", "rerun", "suite")
 """Their status is a verdict, so a pipe into `head` must not turn it into 0."""
 _BAD_INPUT, _OUR_FAULT, _INTERRUPTED, _PIPE_CLOSED = 2, 3, 130, 141
 

@@ -6,27 +6,28 @@ from xml.etree import ElementTree
 
 from lanescope.compare.model import Comparison, Difference, Kind
 
+_TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
 def junit(comparisons: Sequence[Comparison]) -> bytes:
-    return _document([_suite(each) for each in comparisons])
+    return document([_suite(each) for each in comparisons])
 
 
 def junit_of_error(message: str) -> bytes:
     """For a job that could compare nothing."""
-    totals = {"tests": "1", "failures": "0", "errors": "1", "skipped": "0"}
-    suite = ElementTree.Element("testsuite", {"name": "lanescope", **totals})
+    suite = ElementTree.Element("testsuite", name="lanescope")
     case = ElementTree.SubElement(suite, "testcase", classname="lanescope", name="comparing")
-    ElementTree.SubElement(case, "error", message=_text(message))
-    return _document([suite])
+    ElementTree.SubElement(case, "error", message=as_xml(message))
+    return document([suite])
 
 
-def _document(parts: list[ElementTree.Element]) -> bytes:
+def document(parts: list[ElementTree.Element]) -> bytes:
     suites = ElementTree.Element("testsuites", name="lanescope")
     suites.extend(parts)
-    for total in ("tests", "failures", "errors", "skipped"):
-        suites.set(total, str(sum(int(suite.attrib[total]) for suite in suites)))
+    for total, tag in _TOTALS.items():
+        for part in (suites, *parts):
+            part.set(total, str(len(part.findall(f".//{tag}"))))
     ElementTree.indent(suites)
     text: bytes = ElementTree.tostring(suites, "utf-8", xml_declaration=True)
     return text + b"\n"
@@ -34,27 +35,25 @@ def _document(parts: list[ElementTree.Element]) -> bytes:
 
 def _suite(comparison: Comparison) -> ElementTree.Element:
     a, b = comparison.a.name, comparison.b.name
-    name = _text(f"{a} against {b}")
-    suite = ElementTree.Element("testsuite", name=name, tests=str(len(Kind)), errors="0")
+    name = as_xml(f"{a} against {b}")
+    suite = ElementTree.Element("testsuite", name=name)
     for kind in Kind:
         case = ElementTree.SubElement(suite, "testcase", classname=name, name=kind.value)
         found = [each for each in comparison.differences if each.kind == kind]
         if failing := [each for each in found if each.matters]:
-            title = _text("; ".join(each.title for each in failing))
+            title = as_xml("; ".join(each.title for each in failing))
             failure = ElementTree.SubElement(case, "failure", message=title, type=kind.value)
-            paragraphs = [text for each in failing for text in _paragraphs(each)]
-            failure.text = _text("\n\n".join([*paragraphs, f"A is {a}, and B is {b}."]))
+            told = [text for each in failing for text in paragraphs(each)]
+            failure.text = as_xml("\n\n".join([*told, f"A is {a}, and B is {b}."]))
         elif why := _why_skipped(comparison, kind):
             ElementTree.SubElement(case, "skipped", message=why)
         if notes := [each.message for each in found if not each.matters]:
-            ElementTree.SubElement(case, "system-out").text = _text("\n\n".join(notes))
-    ElementTree.SubElement(suite, "system-out").text = _text(comparison.coverage)
-    suite.set("failures", str(len(suite.findall("*/failure"))))
-    suite.set("skipped", str(len(suite.findall("*/skipped"))))
+            ElementTree.SubElement(case, "system-out").text = as_xml("\n\n".join(notes))
+    ElementTree.SubElement(suite, "system-out").text = as_xml(comparison.coverage)
     return suite
 
 
-def _paragraphs(difference: Difference) -> Iterator[str]:
+def paragraphs(difference: Difference) -> Iterator[str]:
     yield difference.message
     if difference.command:
         yield difference.command
@@ -73,6 +72,6 @@ def _why_skipped(comparison: Comparison, kind: Kind) -> str:
     return ""
 
 
-def _text(text: str) -> str:
+def as_xml(text: str) -> str:
     """XML cannot hold most control characters, even as references."""
     return _NOT_XML.sub(lambda found: ascii(found[0])[1:-1], text)

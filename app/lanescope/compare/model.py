@@ -13,7 +13,7 @@ from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.summary import Summary
 from lanescope.evidence import Caveat, Evidence
 from lanescope.evidence.differences import Coverage, Outcome
-from lanescope.evidence.differences.outputs import CommandFacts, FaultyTransfer
+from lanescope.evidence.differences.outputs import CommandFacts, FaultyTransfer, LaunchFailed
 from lanescope.evidence.differences.timing import Change, Durations, Spread
 from lanescope.sim.comparer.tolerances import Rule, Tolerance, tolerance_for
 from lanescope.trace.arrays import Ints
@@ -100,7 +100,7 @@ class Difference:
     def command(self) -> str:
         """The launch or the transfer in words, with its sizes, arguments and host line."""
         facts: CommandFacts | None = self.first.launch if self.first else None
-        if isinstance(self.evidence, FaultyTransfer):
+        if isinstance(self.evidence, FaultyTransfer | LaunchFailed):
             facts = self.evidence.command
         return words(facts, self.dialect).message if facts else ""
 

@@ -145,8 +145,11 @@ class FirstDifference:
     def evidence(self) -> DifferingElement:
         buffer = self.buffers[0]
         unwritten = [mask[self.index] for mask in buffer.unwritten or ()]
+        are_nans = all(map(np.isnan, self.values))
         a, b = (
-            None if unwritten and unwritten[side] and not buffer.any_order else str(value)
+            None
+            if unwritten and unwritten[side] and not buffer.any_order
+            else _text(value, are_nans)
             for side, value in enumerate(self.values)
         )
         inputs_differ = self.differing_input or self.rounded_input or self.reordered_input
@@ -208,6 +211,10 @@ class FirstDifference:
             "causes": msgspec.to_builtins(self.causes),
             "caveats": msgspec.to_builtins(self.caveats),
         }
+
+
+def _text(value: Any, with_bits: bool) -> str:
+    return f"{value} ({value.view(f'u{value.itemsize}'):#x})" if with_bits else str(value)
 
 
 def transfer_to_json(fault: FaultyTransfer, explanation: str) -> dict[str, Any]:

@@ -92,7 +92,7 @@ class _Search:
         self.found = Outputs()
         self.replays_left = _MOST_REPLAYS if options.replay else 0
         self.uninitialised = UninitialisedBytes()
-        self.may_drift = options.any_size  # a difference that is allowed has been seen
+        self.may_drift = options.any_size  # inputs may differ for a reason that is known
         # By A's buffer and offset: the kernel that last wrote there, and how it reads that.
         self.stored_as: dict[tuple[int, int], tuple[str, Layout]] = {}
 
@@ -120,15 +120,19 @@ class _Search:
     def _may_be_new(self, launch: Launch) -> bool:
         """Whether the difference may start here, and is not just passed on from another kernel.
 
-        Replays are few. Once one kernel is blamed, they go only to others whose inputs agree.
+        Replays are few. Once one kernel is blamed, they go only to others whose inputs agree, or
+        that a rerun can give the same inputs.
         """
         blamed = {first.kernel for first in self.found.firsts if not first.differing_input}
-        return not blamed or (launch.kernel not in blamed and not self._inputs(launch).differing)
+        if launch.kernel in blamed:
+            return False
+        return not blamed or bool(self.rerun) or not self._inputs(launch).differing
 
     def _count(self, *judgements: Judgement) -> None:
         found = self.found
         found.differing += (differs := any(each.buffers for each in judgements))
         found.inexact += not differs and any(each.inexact for each in judgements)
+        self.may_drift |= differs and bool(self.rerun)
         for each in judgements:
             found.ignored.update(each.ignored)
             self.may_drift |= each.inexact or each.reordered or bool(each.ignored)

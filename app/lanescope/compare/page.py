@@ -27,18 +27,20 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-
 
 
 def page(comparisons: Sequence[Comparison]) -> str:
-    style = files("lanescope.compare").joinpath("page.css").read_text("utf-8")
     first = comparisons[0]
+    return document(f"{first.a.name} against {first.b.name}", map(_article, comparisons))
+
+
+def document(title: str, articles: Iterable[Iterable[str]]) -> str:
+    style = files("lanescope.compare").joinpath("page.css").read_text("utf-8")
     text = (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         '<meta http-equiv="Content-Security-Policy" '
         "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-        f"<title>Lanescope: {escape(first.a.name)} against {escape(first.b.name)}</title>\n"
+        f"<title>Lanescope: {escape(title)}</title>\n"
         f"<style>\n{style}</style></head><body>\n"
-        + "".join(
-            "<article>\n" + "\n".join(_article(each)) + "\n</article>" for each in comparisons
-        )
+        + "".join("<article>\n" + "\n".join(each) + "\n</article>" for each in articles)
         + "</body></html>\n"
     )
     return _CONTROL.sub("\ufffd", text)
@@ -51,7 +53,7 @@ def _article(comparison: Comparison) -> Iterator[str]:
     yield f'<div class="sides">{_side("a", comparison.a)}{_side("b", comparison.b)}</div>'
     if comparison.differences:
         yield "<h2>Differences</h2>"
-        yield from map(_difference, comparison.differences)
+        yield from map(card, comparison.differences)
     for first in [each.first for each in comparison.differences if each.first][:_MOST_KERNELS]:
         yield from _first_difference(first)
     yield from _timelines(comparison)
@@ -83,9 +85,11 @@ def _badge(letter: str) -> str:
     return f'<span class="badge {letter}">{letter.upper()}</span>'
 
 
-def _difference(difference: Difference) -> str:
-    tag = difference.kind.value if difference.matters else f"{difference.kind.value} · note"
-    style = "card difference matters" if difference.matters else "card difference"
+def card(difference: Difference, excuse: str = "") -> str:
+    """One with an `excuse` is shown as not mattering."""
+    excuse = excuse if difference.matters else "note"
+    tag = f"{difference.kind.value} · {excuse}" if excuse else difference.kind.value
+    style = "card difference" if excuse else "card difference matters"
     command = difference.command and f'<p class="muted">{escape(difference.command)}</p>'
     return (
         f'<div class="{style}"><h3>'
@@ -113,7 +117,7 @@ def _first_difference(first: FirstDifference) -> Iterator[str]:
             [_badge(letter), *(str(pair[side]) for pair in values.values())]
             for side, letter in enumerate("ab")
         ]
-        yield _table("values", ["Element", *header], rows) + "</div>"
+        yield table("values", ["Element", *header], rows) + "</div>"
 
 
 def _source(first: FirstDifference) -> Iterator[str]:
@@ -180,10 +184,10 @@ def _timings(comparison: Comparison) -> Iterator[str]:
     some = f"the {len(shown)} longest · " if len(shown) < len(comparison.timings) else ""
     yield f'<h2>Durations<span class="tag">{some}median and spread</span></h2>'
     header = ["Command", "Samples", _badge("a"), _badge("b"), "Spread", "B is"]
-    yield f'<div class="card">{_table("timings", header, rows)}</div>'
+    yield f'<div class="card">{table("timings", header, rows)}</div>'
 
 
-def _table(style: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def table(style: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """Its cells are HTML already."""
     head = "".join(f"<th>{cell}</th>" for cell in header)
     body = "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>" for row in rows)

@@ -161,6 +161,7 @@ class _Checker:
                 self.found.checked.add(command)
                 if (wrong := host.data != kept.data).any():
                     self._blame([command], None, buffer, start, wrong, (host.data, kept.data))
+                    target.known[:] = False  # Its data may have gone anywhere.
             target.writes.append((command, target.set(start, kept.data)))
         else:
             self._forget(command, uses)

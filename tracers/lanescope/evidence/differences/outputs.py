@@ -151,6 +151,23 @@ class TransfersChecked(Note, frozen=True, tag="transfers-checked"):
     total: int
 
 
+class CaseNotRun(Evidence, frozen=True, tag="case-not-run"):
+    error: str
+
+
+class LaunchFailed(Evidence, frozen=True, tag="launch-failed"):
+    """In a suite, the first launch of a kernel whose rerun ended in this way."""
+
+    command: CommandFacts
+    outcome: str
+    message: str
+
+
+class LaunchesRerun(Evidence, frozen=True, tag="launches-rerun"):
+    launched: int
+    outcomes: tuple[tuple[str, int], ...]
+
+
 class OtherPrinted(Evidence, frozen=True, tag="other-printed"):
     line: int  # the first that differs, and that is the same in every run of each side
     a: str | None  # None: it printed no more

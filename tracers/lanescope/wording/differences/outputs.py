@@ -157,7 +157,7 @@ def _not_captured(note: records.NotCaptured, dialect: Dialect) -> Words:
 def _judged_alone(note: records.JudgedAlone, dialect: Dialect) -> Words:
     ways = {"B's were run on A's driver": note.rerun, "each side's were simulated": note.simulated}
     told = " and ".join(f"for {count:,}, {way}" for way, count in ways.items() if count)
-    return Words(f"Differences that are allowed reached the inputs of later launches: {told}.")
+    return Words(f"Earlier differences reached the inputs of some launches: {told}.")
 
 
 @words.register
@@ -169,6 +169,22 @@ def _transfers_checked(note: records.TransfersChecked, dialect: Dialect) -> Word
         f"{note.checked:,} of the two sides' {transfers} were checked against their own memory; "
         "the traces do not show what the rest moved."
     )
+
+
+@words.register
+def _case_not_run(found: records.CaseNotRun, dialect: Dialect) -> Words:
+    return Words(sentence(found.error), "It could not be run")
+
+
+@words.register
+def _launch_failed(found: records.LaunchFailed, dialect: Dialect) -> Words:
+    return Words(found.message, f"{found.command.name}: {found.outcome}")
+
+
+@words.register
+def _launches_rerun(found: records.LaunchesRerun, dialect: Dialect) -> Words:
+    tally = ", ".join(f"{count:,} {outcome}" for outcome, count in found.outcomes)
+    return Words(f"Of {counted(found.launched, 'launch', 'launches')}: {tally}.")
 
 
 @words.register
