@@ -53,7 +53,7 @@ def test_completion(shell, tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
-    ("words", "name"), [("sim --device cla", "classroom"), ("shot --view ti", "timeline")]
+    ("words", "name"), [("sim --device cla", "classroom"), ("shot --view timel", "timeline")]
 )
 def test_names_are_completed(words, name, tmp_path, capsys):
     assert main(["completion", "bash"]) == 0

@@ -87,6 +87,14 @@ def test_kernels_and_lines_by_falling_time():
     ]
 
 
+def test_commands_that_overlap_count_once_for_their_line():
+    launches = [(KERNEL, "k", 10 + i, 100 + i, i) for i in range(4)]
+    run = trace_of(launches, [(CallKind.ENQUEUE, "enqueue", i, i + 1, 3) for i in range(4)])
+    (site,) = profile(run).call_sites
+    assert (site.calls, site.call_ns, site.device_ns) == (4, 4, 93)
+    assert steady_state(run) is None
+
+
 def test_a_kernel_names_the_line_that_launches_most_of_it():
     launches = [(KERNEL, "a", 0, 30, 0), (KERNEL, "a", 30, 50, 1), (KERNEL, "a", 50, 70, 1)]
     trace = trace_of(launches, [(CallKind.ENQUEUE, "enqueue", 0, 1, line) for line in (3, 4)])

@@ -56,7 +56,7 @@ class Kernels:
         """Equal for two launches of the same code, built in the same way."""
         if not self.trace.capture_of(command) and (dispatch := self.trace.dispatch_of(command)):
             return dispatch.module
-        program = self.program(command)
+        program = replace(self.program(command), log="")
         # Source has SPIR-V beside it only if it was recorded on a machine with a compiler.
         return replace(program, spirv=b"") if program.source else program
 

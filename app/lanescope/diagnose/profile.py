@@ -51,7 +51,7 @@ class CallSite:
     host: HostLine
     calls: int
     call_ns: int  # that the host spent in them, less any that it spent waiting for the device
-    device_ns: int  # of the commands that they enqueued
+    device_ns: int  # in which any command that they enqueued was running
     mostly: str  # the name of the kernel, transfer or call that took longest
 
     @property
@@ -208,10 +208,17 @@ def _call_sites(
     rows = rows[np.argsort(np.bincount(pair, spent_ns), kind="stable")]
     mostly = dict(zip(sites[rows].tolist(), names[rows].tolist(), strict=True))
     counts = summed(np.append(made, np.zeros(len(commands), np.bool_)))
-    figures = zip(counts, summed(is_call, spent_ns), summed(~is_call, spent_ns), strict=True)
+    running_ns = _covered_by_site(sites[~is_call], *command_times, len(firsts))
+    figures = zip(counts, summed(is_call, spent_ns), running_ns, strict=True)
     found = [
         CallSite(trace.host_line(int(firsts[row])), *each, trace.name(mostly[row]))
         for row, each in enumerate(figures)
         if any(each)
     ]
     return sorted(found, key=lambda each: -each.time_ns)
+
+
+def _covered_by_site(site: Ints, start_ns: Ints, end_ns: Ints, count: int) -> list[int]:
+    order = np.argsort(site)
+    by_site = np.split(order, np.searchsorted(site[order], np.arange(count)))[1:]
+    return [covered_ns(start_ns[rows], end_ns[rows]) for rows in by_site]

@@ -42,7 +42,10 @@ def steady_state(trace: Trace) -> SteadyState | None:
         return None
     first, length, period = max(loops, key=lambda each: (each[1], -each[2]))
     passes = length // period
-    ends_ns = np.maximum.accumulate(commands.end_ns[rows[first : first + passes * period]])
+    rows = rows[first : first + passes * period]
+    ends_ns = np.maximum.accumulate(commands.end_ns[rows])
+    if ends_ns[period - 1] > commands.start_ns[rows[-period:]].min():
+        return None  # its passes all ran at once
     return SteadyState(int(ends_ns[period - 1]), int(ends_ns[-1]), passes - 1, period)
 
 
