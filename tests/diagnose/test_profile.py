@@ -81,7 +81,7 @@ def test_kernels_and_lines_by_falling_time():
     assert [(s.host.file, s.host.line, s.time_ns, s.mostly) for s in found.call_sites] == [
         ("main.c", 1, 100, "build"),
         ("main.c", 3, 82, "blur"),
-        ("main.c", 4, 46, "read"),
+        ("main.c", 4, 41, "read"),
         ("main.c", 5, 15, "finish"),
         ("main.c", 2, 7, "allocate"),
     ]

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import zipfile
+import zlib
 from dataclasses import replace
 from itertools import pairwise
 
@@ -138,7 +139,7 @@ def test_a_stripped_file_holds_no_source_contents_or_paths(tmp_path):
         with zipfile.ZipFile(tmp_path / name) as archive:
             return b"".join(map(archive.read, archive.namelist()))
 
-    contents = trace.captures[0].snapshots[0].before.tobytes()
+    contents = zlib.compress(trace.captures[0].snapshots[0].before.tobytes(), 1)
     for secret in (b"secret", b"partial", contents):
         assert secret in everything("whole.lanescope")
         assert secret not in everything("s.lanescope")
