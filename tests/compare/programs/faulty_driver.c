@@ -23,7 +23,7 @@ static cl_icd_dispatch real;
 
 static bool is_due(const char *way, int call) {
     const char *chosen = getenv("FAULT_CALL"), *at = getenv("FAULT_AT");
-    return chosen && at && !strcmp(chosen, way) && atoi(at) == call;
+    return chosen && at && !strcmp(chosen, way) && strtol(at, NULL, 10) == call;
 }
 
 static cl_program create_program(cl_context context, cl_uint count, const char **strings,

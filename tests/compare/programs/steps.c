@@ -53,8 +53,9 @@ int main(void) {
 
     for (int t = 0; t < STEPS; t++) {
         int start = 1000 + t;
-        check(clEnqueueFillBuffer(queue, outputs[3], &start, 4, 0, 4 * GROUP, 0, NULL, NULL));
-        check(clEnqueueWriteBuffer(queue, state, CL_TRUE, OFFSET, sizeof seen, values + 7 * t + 1,
+        check(clEnqueueFillBuffer(queue, outputs[3], &start, 4, 0, sizeof start * GROUP, 0, NULL,
+                                  NULL));
+        check(clEnqueueWriteBuffer(queue, state, CL_TRUE, OFFSET, sizeof seen, &values[7 * t + 1],
                                    0, NULL, NULL));
         for (int k = 0; k < KERNELS; k++) {
             check(clSetKernelArg(built[k], 0, sizeof(cl_mem), &state));
@@ -65,7 +66,8 @@ int main(void) {
         }
         check(clEnqueueReadBuffer(queue, outputs[1], CL_TRUE, 16 * 200 + 4 * t, sizeof seen, seen,
                                   0, NULL, NULL));
-        check(clEnqueueCopyBuffer(queue, outputs[0], state, 0, 4, 4 * (ITEMS - 2), 0, NULL, NULL));
+        check(clEnqueueCopyBuffer(queue, outputs[0], state, 0, 4, sizeof(float) * (ITEMS - 2), 0,
+                                  NULL, NULL));
     }
     check(clFinish(queue));
     printf("%.9g\n", (double)seen[0]);
