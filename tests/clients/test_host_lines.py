@@ -67,7 +67,7 @@ def test_nvtx_and_itt_ranges(tmp_path):
     assert run.status == 0, run.output
     trace, calls = run.trace, run.trace.calls
     rows = {trace.name(name): row for row, name in enumerate(calls.name)}
-    ranges = [name for name in rows if not name.startswith("cl")]
+    ranges = [name for name, row in rows.items() if calls.kind[row] == CallKind.RANGE]
     assert ranges == ["outer ü", "task", "pushed", "inner", "started", "overlapped"]
     ends = [rows[name] for name in ("pushed", "clEnqueueReadBuffer", "inner", "task", "outer ü")]
     assert (np.diff(calls.end_ns[ends]) > 0).all()

@@ -109,8 +109,8 @@ def test_the_time_is_limited_to_a_range_or_to_the_steady_state(window):
 
 
 def test_a_programs_ranges_have_rows_of_their_own_and_limit_the_time(window):
-    calls = [("frame", 0, 90), ("filter", 5, 50), ("clSetKernelArg", 6, 8)]
-    trace = trace_of([(KERNEL, "blur", 10, 70)], [(CallKind.OTHER, *each) for each in calls])
+    ranges = [(CallKind.RANGE, "frame", 0, 90), (CallKind.RANGE, "clean", 5, 50)]
+    trace = trace_of([(KERNEL, "blur", 10, 70)], [*ranges, (CallKind.OTHER, "set", 6, 8)])
     opened(window, trace)
     host = window.workspace.views["timeline"].canvas.chart.groups[0]
     rows = [(track.note, [row.ids.tolist() for row in track.rows]) for track in host.tracks]

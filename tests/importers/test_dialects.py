@@ -257,3 +257,10 @@ def test_a_range_of_time_keeps_its_commands_and_their_calls(tmp_path):
     assert names(trace) == ["k2", "k3", "k4"]
     assert trace.calls.start_ns[trace.commands.call].tolist() == [2000, 3000, 4000]
     assert "leaves out 6 commands" in problems(trace)
+
+
+def test_kinetos_annotations_are_ranges_whatever_they_are_called(tmp_path):
+    named = event("cudaMalloc", 90, 50, cat="user_annotation")
+    operator = event("aten::mm", 95, 20, cat="cpu_op")
+    calls = imported(tmp_path, {"traceEvents": [named, operator, *KINETO]}).calls
+    assert calls.kind.tolist() == [CallKind.RANGE, CallKind.OTHER, CallKind.ENQUEUE]

@@ -67,11 +67,15 @@ class Draft:
         slices = events.slices.take(rows)
         labels, label = self._labels_of(rows)
         names = [name_of(label.name) for label in labels]
+        kinds = [
+            CallKind.RANGE if label.category == "user_annotation" else call_kind(name)
+            for label, name in zip(labels, names, strict=True)
+        ]
         first, thread = distinct_rows(slices.track)
         self.trace.threads = [self._thread(events.tracks[at]) for at in slices.track[first]]
         self.trace.calls = Calls(
             name=np.array([self.names[name] for name in names], np.int32)[label],
-            kind=np.array([call_kind(name) for name in names], np.uint8)[label],
+            kind=np.array(kinds, np.uint8)[label],
             thread=thread,
             start_ns=slices.start_ns,
             end_ns=np.where(slices.end_ns < slices.start_ns, NO_TIME, slices.end_ns),

@@ -67,7 +67,7 @@ def add_stacks(draft: Draft) -> None:
         frames.append(frame)
 
     holder = latest(holders.thread, holders.start_ns, calls.thread, calls.start_ns)
-    holder[calls.kind == CallKind.OTHER] = NONE
+    holder[np.isin(calls.kind, (CallKind.OTHER, CallKind.RANGE))] = NONE
     _climb(holder, np.array(outer), lambda at: ends_ns[holder[at]] <= calls.start_ns[at])
     draft.trace.frames = tree.table()
     draft.trace.calls = calls.replace(frame=follow(holder, np.array(frames)))

@@ -174,6 +174,7 @@ class CallKind(IntEnum):
     BUILD = 5
     ALLOCATE = 6
     RELEASE = 7
+    RANGE = 8  # no call, but a stretch that the program named, as with NVTX or ITT
 
 
 class Calls(Table):

@@ -6,7 +6,6 @@ from PySide6.QtWidgets import QLayout, QWidget
 
 from lanescope.devices.occupancy import format_limits
 from lanescope.diagnose.launch_occupancy import launch_occupancy
-from lanescope.diagnose.ranges import own_ranges
 from lanescope.diagnose.summary import lane_figures
 from lanescope.gui.context import Context
 from lanescope.gui.describe import (
@@ -37,7 +36,7 @@ from lanescope.gui.inspector.parts import (
 from lanescope.gui.widgets import STRETCH, Badge, Button, Clickable, Glyph, label, row
 from lanescope.lessons.devices import name_of
 from lanescope.replay.address import Region
-from lanescope.trace.api_trace import NO_TIME, Access
+from lanescope.trace.api_trace import NO_TIME, Access, CallKind
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE, search
 from lanescope.trace.verdict import Agreement
@@ -86,7 +85,7 @@ def call_page(context: Context, call: int) -> QLayout:
     name = call_title(trace, call)
     beside: list[QWidget | None] = [Badge("host call")]
     start_ns, end_ns = int(trace.calls.start_ns[call]), int(trace.calls.end_ns[call])
-    if own_ranges(trace)[call] and NO_TIME < start_ns < end_ns:
+    if trace.calls.kind[call] == CallKind.RANGE and NO_TIME < start_ns < end_ns:
         only = Button("Only this range", lambda: context.session.choose_range((start_ns, end_ns)))
         beside = [Badge("the program's range"), STRETCH, only]
     return page(Glyph("code-parentheses", size=16), name, beside, *parts)

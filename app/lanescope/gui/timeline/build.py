@@ -7,7 +7,6 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.diagnose.ranges import own_ranges
 from lanescope.diagnose.summary import command_devices
 from lanescope.gui.timeline.spans import (
     MAX_TIME,
@@ -152,7 +151,7 @@ def _host(trace: Trace, options: Options) -> Group:
     tracks = []
     for key, at in threads:
         (name, process), mine = titles[key], _take(placed, at)
-        is_range = own_ranges(trace)[mine.ids]
+        is_range = trace.calls.kind[mine.ids] == int(CallKind.RANGE)
         if is_range.any():
             ranges = _take(mine, is_range)
             tracks.append(_track(name, f"ranges {process}".strip(), Holds.CALLS, ranges, _DEEPEST))

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtGui import QColor
 
-from lanescope.diagnose.ranges import own_ranges
 from lanescope.gui.context import Context
 from lanescope.gui.theme import mix, theme
 from lanescope.gui.timeline.build import call_kinds
@@ -68,7 +67,7 @@ class Colours:
         """Indexes into `palette`."""
         if holds == Holds.CALLS:
             colours = call_kinds(self._trace)[ids].astype(np.int16) + self._first_call
-            is_range = own_ranges(self._trace)[ids]
+            is_range = self._trace.calls.kind[ids] == int(CallKind.RANGE)
             by_name = self._trace.calls.name[ids[is_range]] % self._transfer
             colours[is_range] = self._first_range + by_name
             picked = emphasis.calls if emphasis else None

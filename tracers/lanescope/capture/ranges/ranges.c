@@ -28,9 +28,11 @@ static struct range *range_new(const void *domain, ls_id name) {
 static void log_and_free(struct range *range) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, ls_log_tracer);
-    struct ls_call call = ls_call_new(range->name, LS_CALL_OTHER);
+    struct ls_call call = ls_call_new(range->name, LS_CALL_OTHER); /* which takes no stack */
+    call.kind = LS_CALL_RANGE;
     call.start_ns = range->start_ns;
-    ls_call_end(&call, 0);
+    call.end_ns = ls_now();
+    ls_log_call(&call);
     free(range);
 }
 

@@ -47,7 +47,7 @@ from lanescope.trace.model import Names, Source, Trace
 from lanescope.trace.table import NONE
 
 # In the order of ls_call_kind and ls_command_kind. Appends and migrations count as OTHER.
-_CALL_KINDS = "OTHER ENQUEUE SUBMIT FINISH WAIT BUILD ALLOCATE RELEASE OTHER"
+_CALL_KINDS = "OTHER ENQUEUE SUBMIT FINISH WAIT BUILD ALLOCATE RELEASE OTHER RANGE"
 _COMMAND_KINDS = "KERNEL WRITE READ COPY FILL MAP UNMAP MARKER BARRIER OTHER HOST_EVENT OTHER"
 _FLAGS = {
     LoggedFlag.BLOCKING: CommandFlag.BLOCKING,

@@ -41,6 +41,7 @@ enum ls_call_kind {
     LS_CALL_ALLOCATE,
     LS_CALL_FREE,   /* `object` is the buffer, as for LS_CALL_ALLOCATE */
     LS_CALL_APPEND, /* adds to a list that is submitted later */
+    LS_CALL_RANGE,  /* a stretch that the program named */
 };
 
 /* A call that may never return is logged before it starts too, with end_ns 0. When it is
