@@ -12,6 +12,7 @@ import pytest
 from lanescope.compare.comparing import compare
 from lanescope.compare.explaining import writer_of
 from lanescope.compare.model import Kind, Options
+from lanescope.diagnose.replaying import replay
 from lanescope.sim import tiers
 from lanescope.trace.api_trace import Program
 from lanescope.trace.file import load_trace
@@ -130,6 +131,18 @@ def test_garbage_counts_only_when_a_kernel_reads_it(run):
     assert (first.kernel, first.index, first.differing_input) == ("twice", 256, "")
     assert first.cause.kind == "uninitialised-read"
     assert "those of 1 differ" in comparison.coverage
+
+
+def test_an_undefined_result_is_the_cause_and_not_rounding(run, tmp_path):
+    """For a negative float the simulator gives 0, and x86 does not."""
+    source = tmp_path / "wraps.cl"
+    source.write_text(
+        "kernel void wraps(global uint *out, global float *in) { int i = get_global_id(0);\n"
+        "    out[i] = convert_uint(-2 - fabs(in[i])) - SKEW; }"
+    )
+    a, b = (run("wraps,b1,b0", skew=skew, source=source) for skew in (0, 1))
+    assert "undefined-result at line 2" in replay(a).trace.dispatches[0].verdict.message
+    assert compare(a, b).first_difference.cause.kind == "undefined-result"
 
 
 def test_a_cause_in_a_kernel_that_was_not_captured_is_not_pinned_on_the_next(run):

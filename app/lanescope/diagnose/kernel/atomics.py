@@ -24,8 +24,8 @@ from lanescope.diagnose.kernel.spirv_facts import MemoryOrder, spirv_facts
 from lanescope.trace.arrays import Bools, Ints, distinct, divided, is_any
 from lanescope.trace.derived import derived
 from lanescope.trace.events import Events
-from lanescope.trace.joins import follow, latest
-from lanescope.trace.lanes import CodeKind, Dispatch, Fence, Scope, mask_bits
+from lanescope.trace.joins import distinct_rows, follow, latest
+from lanescope.trace.lanes import AccessKind, CodeKind, Dispatch, Fence, Scope, mask_bits
 from lanescope.trace.record import ATOMICS, READS, among, batch_of, is_write
 from lanescope.trace.table import NONE, spans
 
@@ -108,6 +108,25 @@ def used_results(dispatch: Dispatch, codes: Ints) -> list[int]:
         return []
     unused = spirv_facts(dispatch).unused_results
     return [code for code in codes.tolist() if code not in unused]
+
+
+def seeds_exchange(context: KernelContext, pairs: Pairs) -> bool:
+    """Whether each pair is an atomic and a plain read that a compare-exchange there follows."""
+    dispatch, batches = context.dispatch, context.dispatch.batches
+    both = np.stack([pairs.earlier, pairs.later])
+    batch = batch_of(dispatch, both.ravel())
+    kind = batches.kind[batch].reshape(both.shape)
+    is_read = kind == AccessKind.READ
+    if not (is_read.any(axis=0) & np.isin(kind, ATOMICS).any(axis=0)).all():
+        return False
+    codes = [each.code for each in spirv_facts(dispatch).synchronisers if each.compares]
+    own = np.isin(batches.code, codes) & (batches.allocation == batches.allocation[batch[0]])
+    exchanges, reads = spans(batches.first[own], batches.count[own]), both[is_read]
+    rows, accesses = np.append(exchanges, reads), dispatch.accesses
+    place = distinct_rows(accesses.lane[rows], accesses.offset[rows])[1]
+    last = np.full(len(rows), NONE)
+    last[place[: len(exchanges)]] = exchanges
+    return bool((last[place[len(exchanges) :]] > reads).all())
 
 
 def scope_between(context: KernelContext, pairs: Pairs) -> Ints:

@@ -13,6 +13,7 @@ from lanescope.diagnose.kernel.atomics import (
     ordered_by_locks,
     ordered_with_fences,
     scope_between,
+    seeds_exchange,
 )
 from lanescope.diagnose.kernel.context import KernelContext
 from lanescope.diagnose.kernel.narrow_atomics import narrow_races
@@ -34,7 +35,7 @@ from lanescope.evidence.kernel_races import (
 )
 from lanescope.trace.arrays import Ints, distinct
 from lanescope.trace.counts import counters_of
-from lanescope.trace.lanes import WRITES, AccessKind, CodeKind, Fence, Scope, Space
+from lanescope.trace.lanes import WRITES, CodeKind, Fence, Scope, Space
 from lanescope.trace.record import ASYNC, ATOMICS, batch_of, is_write
 from lanescope.trace.table import NONE, spans
 
@@ -112,35 +113,6 @@ def _of_narrow_scope(
     return found
 
 
-def _seeds_exchange(context: KernelContext, pairs: Pairs) -> bool:
-    """Whether each pair is an atomic and a plain read that a compare-exchange there follows."""
-    dispatch, batches, accesses = (
-        context.dispatch,
-        context.dispatch.batches,
-        context.dispatch.accesses,
-    )
-    both = np.append(pairs.earlier, pairs.later)
-    batch = batch_of(dispatch, both)
-    is_read = batches.kind[batch] == AccessKind.READ
-    if not (
-        np.isin(batches.kind[batch], ATOMICS) == np.roll(is_read, len(pairs))
-    ).all() or is_read.sum() != len(pairs):
-        return False
-    codes = [each.code for each in spirv_facts(dispatch).synchronisers if each.compares]
-    own = np.isin(batches.code, codes) & (batches.allocation == batches.allocation[batch[0]])
-    exchanges, reads = spans(batches.first[own], batches.count[own]), both[is_read]
-    keys = [
-        accesses.lane[rows].astype(np.int64) << 32 | accesses.offset[rows]
-        for rows in (exchanges, reads)
-    ]
-    if not len(exchanges):
-        return False
-    places = np.unique(np.concatenate(keys), return_inverse=True)[1]
-    last = np.full(places.max() + 1, NONE)
-    last[places[: len(exchanges)]] = exchanges
-    return bool((last[places[len(exchanges) :]] > reads).all())
-
-
 def _finding(context: KernelContext, allocation: int, pairs: Pairs, order: AtomicOrder) -> Finding:
     # The pair to show is the first of those that are surest to do harm.
     doubt = 2 * (order.possible.astype(np.int64) + order.tested) + pairs.same_value
@@ -165,7 +137,7 @@ def _finding(context: KernelContext, allocation: int, pairs: Pairs, order: Atomi
         why=why,
         barrier=barrier,
         pattern=_pattern(context, allocation, first, second) if has_pattern else None,
-        seeds_exchange=_seeds_exchange(context, pairs),
+        seeds_exchange=seeds_exchange(context, pairs),
     )
     is_note = order.tested[row] or evidence.seeds_exchange
     caveats: list[Caveat] = [AtomicsMayOrder()] if order.possible[row] else []
