@@ -31,7 +31,6 @@ MAY_DIFFER = {
     "opencv": {
         "make_point_list": "It appends in the order of its atomics.",
         "get_lines": "It appends in the order of its atomics.",
-        "calcAlmostDist2Weight": "It rounds a multiple of exp to an integer.",
     },
     "pyclesperanto": {"ccl_union_find_merge": "The shape of its trees depends on the order."},
     "boost_compute": {"fill": "It reads out of bounds."},
