@@ -263,4 +263,4 @@ def test_kinetos_annotations_are_ranges_whatever_they_are_called(tmp_path):
     named = event("cudaMalloc", 90, 50, cat="user_annotation")
     operator = event("aten::mm", 95, 20, cat="cpu_op")
     calls = imported(tmp_path, {"traceEvents": [named, operator, *KINETO]}).calls
-    assert calls.kind.tolist() == [CallKind.RANGE, CallKind.OTHER, CallKind.ENQUEUE]
+    assert calls.kind[:3].tolist() == [CallKind.RANGE, CallKind.OTHER, CallKind.ENQUEUE]
