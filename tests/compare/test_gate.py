@@ -219,3 +219,14 @@ def test_a_second_fault_is_found_behind_the_first(run):
         each.first_to_json() for each in gate(run(), run(**faults)).differences if each.matters
     ]
     assert [each["command"] for each in found] == [9, 20]
+
+
+@pytest.mark.parametrize("name", ["read-offset", "write-short"])
+def test_a_transfer_that_does_not_block_is_checked_too(run, name):
+    sound = run(STEPS_WAIT_LATER="1")
+    comparison = gate(sound, run())  # Nothing shows what each side's last copy did.
+    assert not comparison.matters and "38 of the two sides' 40 transfers" in comparison.coverage
+    faulty = run(STEPS_WAIT_LATER="1", FAULT_CALL=name, FAULT_AT="2")
+    assert gate(sound, faulty).to_json()["first_difference"]["command"] == 16 + STEP.index(
+        name.partition("-")[0]
+    )

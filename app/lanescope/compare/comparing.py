@@ -10,7 +10,6 @@ from lanescope.compare.model import Comparison, Kind, Options, Side
 from lanescope.compare.output_coverage import (
     output_differences,
     output_notes,
-    transfer_differences,
     transfer_notes,
 )
 from lanescope.compare.output_model import Outputs, Rerunner
@@ -63,10 +62,7 @@ def compare(
     with_outputs = captured or (a, b)
     outputs = _outputs(*with_outputs, options, part_of(progress, 4, 5), rerun)
     transfers = list(map(check_transfers, with_outputs, "AB"))
-    if any(each.faults for each in transfers):  # A kernel whose input differs only passes it on.
-        outputs.firsts = [each for each in outputs.firsts if not each.differing_input]
-    differences += transfer_differences(transfers)
-    differences += output_differences(outputs, *with_outputs, options)
+    differences += output_differences(outputs, transfers, *with_outputs, options)
     differences += finding_differences(side_a, side_b, tuple(differences))
     differences.sort(key=lambda each: (not each.matters, list(Kind).index(each.kind)))
     notes = [

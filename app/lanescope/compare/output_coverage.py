@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from lanescope.compare.model import Difference, Kind, Options
-from lanescope.compare.output_model import Outputs
+from lanescope.compare.output_model import FirstDifference, Outputs
 from lanescope.compare.transfers import Transfers
 from lanescope.evidence import Caveat
 from lanescope.evidence.differences import Cited
@@ -18,8 +18,14 @@ _MOST_NAMED = 8  # kernels
 
 
 def output_differences(
-    outputs: Outputs, a: Trace, b: Trace, options: Options
+    outputs: Outputs, transfers: Sequence[Transfers], a: Trace, b: Trace, options: Options
 ) -> Iterator[Difference]:
+    """Faults come first, in the order of their commands."""
+    faulty = list(_transfer_differences(transfers))
+    kernels = [_other_output(each) for each in outputs.firsts if not each.differing_input]
+    yield from sorted(faulty + kernels, key=lambda each: [*each.commands_b, *each.commands_a])
+    if not faulty:  # Or else a kernel whose input differs only passes that on.
+        yield from (_other_output(each) for each in outputs.firsts if each.differing_input)
     for (kernel, why), pairs in outputs.failed.items():
         in_a, in_b = map(list, zip(*pairs, strict=True))
         evidence = records.LaunchesNotCompared(kernel, len(pairs), in_b[0], why)
@@ -29,10 +35,12 @@ def output_differences(
     elif options.require_outputs and outputs.missed:
         missing = records.RequiredKernelsMissing(len(outputs.missed), tuple(_missed(outputs)))
         yield Difference(Kind.OUTPUT, missing, True)
-    for first in outputs.firsts:
-        other = records.OtherOutput(first.evidence, tuple(first.causes))
-        commands = [first.command_a], [first.command_b]
-        yield Difference(Kind.OUTPUT, other, True, *commands, first, first.caveats)
+
+
+def _other_output(first: FirstDifference) -> Difference:
+    evidence = records.OtherOutput(first.evidence, tuple(first.causes))
+    commands = [first.command_a], [first.command_b]
+    return Difference(Kind.OUTPUT, evidence, True, *commands, first, first.caveats)
 
 
 def output_notes(outputs: Outputs, a: Trace, b: Trace, options: Options) -> Iterator[Caveat]:
@@ -56,7 +64,7 @@ def output_notes(outputs: Outputs, a: Trace, b: Trace, options: Options) -> Iter
         yield records.JudgedAlone(outputs.rerun, outputs.simulated)
 
 
-def transfer_differences(sides: Sequence[Transfers]) -> Iterator[Difference]:
+def _transfer_differences(sides: Sequence[Transfers]) -> Iterator[Difference]:
     for fault in (fault for side in sides for fault in side.faults):
         own = [fault.command.command]
         commands: tuple[list[int], list[int]] = (

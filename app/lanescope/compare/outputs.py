@@ -74,7 +74,6 @@ def compare_outputs(
                 found.missed[kernel] = left_out[0]
             else:
                 found.failed.setdefault((kernel, whys[0]), []).append((command, match))
-    found.firsts.sort(key=lambda first: bool(first.differing_input))
     found.missed = {kernel: why for kernel, why in found.missed.items() if kernel not in compared}
     return found
 

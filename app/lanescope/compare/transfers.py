@@ -5,11 +5,13 @@ of a read, then shows whether the transfers since did as they were asked.
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from lanescope.compare.describing import facts_of
+from lanescope.compare.host_data import steady_host_data
 from lanescope.evidence.differences.outputs import FaultyTransfer
 from lanescope.evidence.problems import Cropped
 from lanescope.replay.stale import concurrent_writers_of
@@ -61,7 +63,7 @@ def check_transfers(trace: Trace, side: str) -> Transfers:
     return checker.found
 
 
-def _by_command(payloads: list[Payload]) -> dict[int, list[Payload]]:
+def _by_command(payloads: Iterable[Payload]) -> dict[int, list[Payload]]:
     found = defaultdict(list)
     for each in payloads:
         found[each.command].append(each)
@@ -71,7 +73,8 @@ def _by_command(payloads: list[Payload]) -> dict[int, list[Payload]]:
 class _Checker:
     def __init__(self, trace: Trace, side: str) -> None:
         self._trace, self._side, self.found = trace, side, Transfers()
-        self._payloads, self._host_data = map(_by_command, (trace.payloads, trace.host_data))
+        self._payloads = _by_command(trace.payloads)
+        self._host_data = _by_command(steady_host_data(trace))
         uses, buffers = trace.uses, trace.buffers
         self._followed = np.zeros(len(buffers), np.bool_)
         self._followed[uses.buffer[np.isin(trace.commands.kind[uses.command], _TRANSFERS)]] = True

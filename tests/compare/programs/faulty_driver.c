@@ -46,11 +46,11 @@ static cl_program create_program(cl_context context, cl_uint count, const char *
     return program;
 }
 
-/* Only blocking ones are counted, since a tracer makes others of its own. */
+/* A tracer's own reads are not counted: it makes none so far into a buffer. */
 static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
                           size_t size, void *host, EVENT_PARAMETERS) {
     static int calls;
-    int call = blocking ? calls++ : -1;
+    int call = offset > 1024 ? calls++ : -1;
     offset = is_due("read-offset", call) ? 0 : offset;
     size -= is_due("read-short", call) ? 4 : 0;
     return real.clEnqueueReadBuffer(queue, buffer, blocking, offset, size, host, EVENTS);

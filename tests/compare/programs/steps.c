@@ -30,6 +30,7 @@ static void check(cl_int status) {
 }
 
 int main(void) {
+    cl_bool blocking = !getenv("STEPS_WAIT_LATER");
     cl_platform_id platform;
     cl_device_id device;
     check(clGetPlatformIDs(1, &platform, NULL));
@@ -55,7 +56,7 @@ int main(void) {
         int start = 1000 + t;
         check(clEnqueueFillBuffer(queue, outputs[3], &start, 4, 0, sizeof start * GROUP, 0, NULL,
                                   NULL));
-        check(clEnqueueWriteBuffer(queue, state, CL_TRUE, OFFSET, sizeof seen, &values[7 * t + 1],
+        check(clEnqueueWriteBuffer(queue, state, blocking, OFFSET, sizeof seen, &values[7 * t + 1],
                                    0, NULL, NULL));
         for (int k = 0; k < KERNELS; k++) {
             check(clSetKernelArg(built[k], 0, sizeof(cl_mem), &state));
@@ -64,12 +65,12 @@ int main(void) {
             check(clEnqueueNDRangeKernel(queue, built[k], 1, NULL, &(size_t){ITEMS},
                                          &(size_t){GROUP}, 0, NULL, NULL));
         }
-        check(clEnqueueReadBuffer(queue, outputs[1], CL_TRUE, 16 * 200 + 4 * t, sizeof seen, seen,
+        check(clEnqueueReadBuffer(queue, outputs[1], blocking, 16 * 200 + 4 * t, sizeof seen, seen,
                                   0, NULL, NULL));
         check(clEnqueueCopyBuffer(queue, outputs[0], state, 0, 4, sizeof(float) * (ITEMS - 2), 0,
                                   NULL, NULL));
+        check(clFinish(queue));
     }
-    check(clFinish(queue));
     printf("%.9g\n", (double)seen[0]);
     return 0;
 }

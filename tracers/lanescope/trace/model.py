@@ -90,7 +90,7 @@ class Trace:
     frames: Frames = field(default_factory=Frames)
     mappings: Mappings = field(default_factory=Mappings)
     changed_sources: ChangedSources = field(default_factory=ChangedSources)
-    host_data: list[Payload] = field(default_factory=list)  # of blocking reads and writes
+    host_data: list[Payload] = field(default_factory=list)  # the host's side of reads and writes
 
     def __repr__(self) -> str:
         return f"<Trace {self.title!r}: {self.source}, {counted(len(self.commands), 'command')}>"

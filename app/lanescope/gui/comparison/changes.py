@@ -130,6 +130,8 @@ class Explanation(ComparedView):
             parts = [self._ways_in(first), paragraph(what, "prose"), well("Why", first.explanation)]
             if first.cause is not None:
                 parts.append(well("Fix", first.cause.fix))
+        if difference.command:
+            parts.append(well("Where", difference.command))
         return page(_icon(difference), difference.title, [Badge(difference.kind)], *parts)
 
     def _ways_in(self, first: FirstDifference) -> QLayout:

@@ -27,10 +27,12 @@ void enqueue_begin(struct enqueue *e, ls_id name, enum ls_command_kind kind, cl_
 
 /* Logged before the driver sees it: the command may crash the process before the call returns. */
 void enqueue_submit(struct enqueue *e) {
-    if (e->call.blocking)
+    if (e->call.blocking) {
+        take_host_reads(NULL);
         ls_check_uploads(&e->call);
-    else if (e->source)
+    } else if (e->source) {
         ls_upload_submitted(e->command.id, e->source, e->command.bytes);
+    }
     e->call.start_ns = ls_now();
     ls_log_submission(&e->call, &e->command);
     log_waits(LS_COMMAND_WAITS, e->command.id, e->wait_count, e->waits);

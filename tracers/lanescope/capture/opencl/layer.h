@@ -234,6 +234,30 @@ void capture_after(struct enqueue *e, cl_int status);
 void store_snapshots(struct capture *capture, bool completed);
 void free_snapshots(struct capture *capture);
 
+/* host_data.c */
+
+enum { MOST_HOST_READS = 16 };
+
+struct host_reads {
+    size_t count;
+    struct host_transfer {
+        ls_id command, buffer;
+        uint64_t offset, size;
+        const void *host;
+        cl_command_queue queue;
+        cl_event event; /* the program's, or NULL */
+    } reads[MOST_HOST_READS];
+};
+
+/* After the driver has accepted a read or a write of a buffer. */
+void host_data_submitted(const struct enqueue *e, cl_mem buffer, size_t offset, size_t size,
+                         const void *host);
+/* Before any call from which the program may learn that a read has ended. NULL forgets them. */
+void take_host_reads(struct host_reads *taken);
+/* After a wait for a queue, or for some events. */
+void keep_host_reads(const struct host_reads *taken, cl_command_queue queue, cl_uint count,
+                     const cl_event *events);
+
 /* event_collection.c */
 
 /* Takes over the enqueue's snapshots, and a reference to each event. `last_copy` may be NULL. */

@@ -1,16 +1,6 @@
 /* Reads, writes, copies, fills and migrations. */
 #include "layer.h"
 
-/* Once a blocking call has returned, the host's memory holds what it read or wrote. */
-static void keep_host_data(const struct enqueue *e, cl_mem buffer, size_t offset, size_t size,
-                           const void *host) {
-    if (!e->call.blocking || !size || !ls_capture_transfer_fits(size))
-        return;
-    struct memory memory = find_object(buffer);
-    if (memory.buffer)
-        ls_log_snapshot(e->command.id, memory.buffer, "host", memory.offset + offset, host, size);
-}
-
 static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
                           size_t size, void *host, EVENT_PARAMETERS) {
     BEGIN(e, "clEnqueueReadBuffer", LS_READ, blocking);
@@ -19,7 +9,7 @@ static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blockin
     cl_int status =
         SUBMIT(e, next.clEnqueueReadBuffer(queue, buffer, blocking, offset, size, host, EVENTS(e)));
     if (status == CL_SUCCESS)
-        keep_host_data(&e, buffer, offset, size, host);
+        host_data_submitted(&e, buffer, offset, size, host);
     return status;
 }
 
@@ -32,7 +22,7 @@ static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocki
     cl_int status = SUBMIT(
         e, next.clEnqueueWriteBuffer(queue, buffer, blocking, offset, size, host, EVENTS(e)));
     if (status == CL_SUCCESS)
-        keep_host_data(&e, buffer, offset, size, host);
+        host_data_submitted(&e, buffer, offset, size, host);
     return status;
 }
 
