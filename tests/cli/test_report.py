@@ -3,9 +3,11 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
+from lanescope.files.opening import open_trace
 from lanescope.trace.api_trace import Problem
 from lanescope.trace.file import save_trace
 from lanescope.trace.model import Source, Trace
@@ -101,10 +103,13 @@ def test_a_report_on_a_simulation_imports_nothing_that_it_does_not_need():
     assert subprocess.run(command, capture_output=True, text=True, timeout=60).stderr == "set()\n"
 
 
-def test_origin_says_how_to_get_into_a_kernel_with_no_lanes():
-    hint = "run `lanescope replay`"
-    assert hint in lanescope("origin", SAMPLES / "edges_pocl.lanescope", "slope[518]").stdout
-    assert hint not in lanescope("origin", SAMPLES / "fill_idx.lanescope", "buf0[3]").stdout
+def test_origin_goes_into_a_captured_kernel_or_says_how_to(tmp_path):
+    captured = SAMPLES / "edges_pocl.lanescope"
+    assert "[work-item (6, 16, 0), line 17" in lanescope("origin", captured, "slope[518]").stdout
+    trace = open_trace(captured)
+    save_trace(replace(trace, captures=trace.captures[1:]), tmp_path / "part.lanescope")
+    told = lanescope("origin", tmp_path / "part.lanescope", "slope[518]").stdout
+    assert "To follow it into a kernel, capture command 2 too" in told
 
 
 def test_the_report_says_which_kernels_it_did_not_check():

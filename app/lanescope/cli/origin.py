@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         _print(tree, "", "", None)
         if kernels := list(_kernels_without_lanes(tree)):
-            print(f"To follow it into a kernel, {how_to_get_lanes(trace, kernels)}.")
+            print(f"To follow it into a kernel, {printable(how_to_get_lanes(trace, kernels))}.")
     return 0
 
 

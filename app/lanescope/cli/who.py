@@ -87,7 +87,7 @@ def _print_writes(trace: Trace, writes: History, reader: ElementReader, *, every
     unclear = [w for w in shown if w.data is None or (w.by == Writer.KERNEL and w.lane == NONE)]
     if unclear:
         commands = [write.command for write in unclear if write.command != NONE]
-        print(f"For values and work-items, {how_to_get_lanes(trace, commands)}.")
+        print(f"For values and work-items, {printable(how_to_get_lanes(trace, commands))}.")
 
 
 def _as_json(trace: Trace, write: Write, value: Any) -> dict[str, Any]:
