@@ -3,16 +3,19 @@
 import numpy as np
 import pytest
 
+from lanescope.compare.contents import simulated
 from lanescope.diagnose.replaying import replay
 from lanescope.sim import tiers
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.comparer import reference
+from lanescope.sim.comparer.bounded_runs import BoundedRuns
 from lanescope.sim.comparer.tolerances import Tolerance
 from lanescope.sim.comparer.values import compare_values
 from lanescope.sim.operations.accuracy import ROUGH_ULPS
 from lanescope.trace.chunks import set_stored
 from lanescope.trace.file import load_trace
 from tests.oracles.drivers import environment, host_command
+from tests.replay.kernels import run, zeros
 from tests.support import lanescope
 
 ITEMS = 512
@@ -140,3 +143,39 @@ def test_what_counts_as_close(a, b, tolerance, agree):
     kinds[0] = a.itemsize
     compared = compare_values(*sides, np.ones(a.nbytes, bool), kinds, tolerance, ROUGH_ULPS)
     assert compared.differs.any() != agree
+
+
+@pytest.mark.parametrize("engine", ["compiled", "numpy"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "out[i] = sub_group_reduce_add(e);",
+        "out[i] = work_group_scan_inclusive_max(e);",
+        "out[i] = sub_group_broadcast(e, 1);",
+        "half h[2]; vstore_half(e, 1, h); out[i] = vload_half(1, h) + (float)sqrt((half)e * 3.1h);",
+        "local float t[8]; t[i] = e; barrier(CLK_LOCAL_MEM_FENCE);"
+        "event_t v = async_work_group_copy(out, t, 8, 0); wait_group_events(1, &v);",
+        "struct S { float a[9]; } s = {{0}}, t; s.a[i] = e; t = s; out[i] = t.a[i];",
+        "out[i] = shuffle2((float2)(1, e), (float2)(3, 4), (uint2)(1, i)).x;",
+        "float4 v = 0; v[i & 3] = e; out[i] = normalize(v + 1)[i & 3];",
+        "out[i] = select((float2)1, (float2)e, (int2)-1).y + bitselect(1.f, e, as_float(-1));",
+        "int n; float w; out[i] = ldexp(frexp(e, &n), n) + fract(e, &w) + pown(e, 2) + ilogb(e);",
+        "out[i] = as_float2(as_ulong((float2)(1, e))).y;",
+        "out[i] = as_float(as_uint(e) ^ 0x80000000) + step(1.5f, e) + smoothstep(0.f, 9.f, e);",
+        "global uint *p = (global uint *)out + i; uint o = *p;"
+        "atomic_cmpxchg(p, o, as_uint(as_float(o) + e));",
+        "atomic_xchg(out + i, e);",
+    ],
+)
+def test_a_bound_follows_its_value_everywhere(body, engine, monkeypatch):
+    monkeypatch.setenv("LANESCOPE_ENGINE", engine)
+    source = f"""#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    kernel void k(global float *out) {{ int i = get_global_id(0); float e = exp(i * .1f); {body} }}"""
+    trace = run(source, 8, 8, buffers=zeros(8, "out"), build_options="-cl-std=CL2.0")
+    dispatch = trace.dispatches[0]
+    row = dispatch.arguments[0].allocation
+    for relaxed, most in ((False, 0.01), (True, 0.05)):
+        values, bounds = next(BoundedRuns(dispatch, relaxed=relaxed).of(row, np.arange(1)))
+        assert (values == simulated(dispatch, row).after).all()
+        assert (bounds.view("f4") > 0).all()
+        assert (bounds.view("f4") < most * abs(values.view("f4")) + 0.01).all()
