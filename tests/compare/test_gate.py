@@ -16,6 +16,7 @@ from lanescope.compare.model import Options
 from lanescope.sim.comparer.tolerances import rules_from
 from lanescope.trace.errors import InputError
 from tests.capture.support import compile_c, record
+from tests.faulty.support import faulty_driver
 from tests.support import lanescope
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -56,8 +57,7 @@ TRANSFERS = [
 @pytest.fixture(scope="module")
 def programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gate")
-    driver = compile_c(PROGRAMS / "faulty_driver.c", folder / "libfaulty.so", "-shared", "-fPIC")
-    return compile_c(PROGRAMS / "steps.c", folder / "steps", "-lOpenCL"), str(driver)
+    return compile_c(PROGRAMS / "steps.c", folder / "steps", "-lOpenCL"), str(faulty_driver())
 
 
 @pytest.fixture(scope="module")
@@ -106,14 +106,14 @@ def test_a_miscompile_is_caught_at_its_launch(run, name):
 @pytest.mark.parametrize("name", TRANSFERS)
 def test_a_faulty_transfer_is_named(run, name):
     step, _, rounding = seeded(name)
-    comparison = gate(run(), run(rounding, FAULT_CALL=name, FAULT_AT=str(step)))
+    comparison = gate(run(), run(rounding, FAULT=name, FAULT_TRANSFER=str(step + 1)))
     first = comparison.to_json()["first_difference"]
     command = step * len(STEP) + STEP.index(name.partition("-")[0])
     assert (comparison.matters, first["command"], first["at_fault"]) == (True, command, "B")
 
 
 def test_a_sound_driver_passes_although_its_rounding_spreads(run):
-    assert not gate(run(), run(FAULT_CALL="none")).matters
+    assert not gate(run(), run(FAULT="none")).matters
     rerun, simulated = gate(run(), run(True)), compare(run(), run(True))
     assert not rerun.matters and "B's were run on A's driver" in rerun.coverage
     assert not simulated.matters and "each side's were simulated" in simulated.coverage
@@ -214,7 +214,7 @@ def test_a_suite_fails_only_on_what_its_baseline_lacks(programs, tmp_path):
 
 
 def test_a_second_fault_is_found_behind_the_first(run):
-    faults = planted("shift", 2) | {"FAULT_CALL": "write-offset", "FAULT_AT": "1"}
+    faults = planted("shift", 2) | {"FAULT": "write-offset", "FAULT_TRANSFER": "2"}
     found = [
         each.first_to_json() for each in gate(run(), run(**faults)).differences if each.matters
     ]
@@ -226,7 +226,7 @@ def test_a_transfer_that_does_not_block_is_checked_too(run, name):
     sound = run(STEPS_WAIT_LATER="1")
     comparison = gate(sound, run())  # Nothing shows what each side's last copy did.
     assert not comparison.matters and "38 of the two sides' 40 transfers" in comparison.coverage
-    faulty = run(STEPS_WAIT_LATER="1", FAULT_CALL=name, FAULT_AT="2")
+    faulty = run(STEPS_WAIT_LATER="1", FAULT=name, FAULT_TRANSFER="3")
     assert gate(sound, faulty).to_json()["first_difference"]["command"] == 16 + STEP.index(
         name.partition("-")[0]
     )

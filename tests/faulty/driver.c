@@ -2,9 +2,12 @@
  * the loader, and so below the tracer. The environment chooses the bug:
  *
  *   FAULT_FROM, FAULT_TO  miscompile, by replacing that text in every source
- *   FAULT=read, copy      ignore the offset that is read from, or copied to
- *   FAULT=write           leave out the last 16 bytes
- *   FAULT=fill            fill with zeros
+ *   FAULT=read-offset, write-offset, copy-offset  ignore the offset into the buffer
+ *   FAULT=read-short, write-short, fill-short     leave out the last word or pattern
+ *   FAULT=copy-long, fill-zero                    copy a word too many; fill with zeros
+ *   FAULT_TRANSFER=N      only in the Nth of its kind, from 1; reads count from an offset of 1 KiB,
+ *                         to leave out the tracer's own
+ *   FAULT_ROUNDING        is no bug: never contract, and so round otherwise
  *   FAULT=crash, hang     in a launch
  *   FAULT=refuse          fail a launch with CL_OUT_OF_RESOURCES
  *   FAULT=last-group      leave out a launch's last work-group in x
@@ -41,7 +44,8 @@ static bool fault(const char *name) {
 static cl_program create_program(cl_context context, cl_uint count, const char **parts,
                                  const size_t *lengths, cl_int *status) {
     const char *from = getenv("FAULT_FROM"), *to = getenv("FAULT_TO");
-    if (!from || !*from || !to)
+    bool miscompiles = from && *from && to, rounds = getenv("FAULT_ROUNDING");
+    if (!miscompiles && !rounds)
         return pocl.clCreateProgramWithSource(context, count, parts, lengths, status);
     char *whole, *changed;
     size_t size;
@@ -51,8 +55,10 @@ static cl_program create_program(cl_context context, cl_uint count, const char *
     fclose(text);
 
     text = open_memstream(&changed, &size);
+    fputs(rounds ? "#pragma OPENCL FP_CONTRACT OFF\n" : "", text);
     const char *rest = whole;
-    for (const char *found; (found = strstr(rest, from)); rest = found + strlen(from))
+    for (const char *found; miscompiles && (found = strstr(rest, from));
+         rest = found + strlen(from))
         fprintf(text, "%.*s%s", (int)(found - rest), rest, to);
     fputs(rest, text);
     fclose(text);
@@ -63,30 +69,48 @@ static cl_program create_program(cl_context context, cl_uint count, const char *
     return made;
 }
 
+static bool is_due(const char *name, long transfer) {
+    const char *only = getenv("FAULT_TRANSFER");
+    return fault(name) && (!only || strtol(only, NULL, 10) == transfer);
+}
+
 static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset,
                           size_t size, void *host, WAITS) {
-    return pocl.clEnqueueReadBuffer(queue, buffer, blocks, fault("read") ? 0 : offset, size, host,
-                                    count, waits, event);
+    static _Atomic long reads;
+    long read = offset >= 1024 ? ++reads : 0;
+    offset = is_due("read-offset", read) ? 0 : offset;
+    size -= is_due("read-short", read) && size > 4 ? 4 : 0;
+    return pocl.clEnqueueReadBuffer(queue, buffer, blocks, offset, size, host, count, waits, event);
 }
 
 static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset,
                            size_t size, const void *host, WAITS) {
-    size -= fault("write") && size > 16 ? 16 : 0;
+    static _Atomic long writes;
+    long write = ++writes;
+    offset = is_due("write-offset", write) ? 0 : offset;
+    size -= is_due("write-short", write) && size > 4 ? 4 : 0;
     return pocl.clEnqueueWriteBuffer(queue, buffer, blocks, offset, size, host, count, waits,
                                      event);
 }
 
 static cl_int copy_buffer(cl_command_queue queue, cl_mem source, cl_mem target, size_t from,
                           size_t to, size_t size, WAITS) {
-    return pocl.clEnqueueCopyBuffer(queue, source, target, from, fault("copy") ? 0 : to, size,
-                                    count, waits, event);
+    static _Atomic long copies;
+    long copy = ++copies;
+    to = is_due("copy-offset", copy) ? 0 : to;
+    size += is_due("copy-long", copy) ? 4 : 0;
+    return pocl.clEnqueueCopyBuffer(queue, source, target, from, to, size, count, waits, event);
 }
 
 static cl_int fill_buffer(cl_command_queue queue, cl_mem buffer, const void *pattern,
                           size_t pattern_size, size_t offset, size_t size, WAITS) {
     static const char zeros[128];
-    return pocl.clEnqueueFillBuffer(queue, buffer, fault("fill") ? zeros : pattern, pattern_size,
-                                    offset, size, count, waits, event);
+    static _Atomic long fills;
+    long fill = ++fills;
+    pattern = is_due("fill-zero", fill) ? zeros : pattern;
+    size -= is_due("fill-short", fill) && size > pattern_size ? pattern_size : 0;
+    return pocl.clEnqueueFillBuffer(queue, buffer, pattern, pattern_size, offset, size, count,
+                                    waits, event);
 }
 
 static bool is_chosen(cl_kernel kernel) {

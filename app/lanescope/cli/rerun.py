@@ -6,14 +6,17 @@ from pathlib import Path
 
 from lanescope.capture.drivers import find_any_driver
 from lanescope.cli.options import add_json, add_trace_output, at_least, parsed_by
+from lanescope.cli.prose import paragraph
 from lanescope.cli.terminal import print_json, printable, progress_bar
 from lanescope.cli.tolerances import add_tolerance_arguments, rules_of, tolerance_of
+from lanescope.compare.describing import facts_of
 from lanescope.diagnose.replaying import chosen_captures
 from lanescope.replay.notation import parse_numbers
 from lanescope.rerunning.opening import open_captured
 from lanescope.rerunning.reruns import Rerun, RerunOptions, rerun_trace
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.file import save_trace
+from lanescope.wording import render
 from lanescope.wording.units import counted, duration
 
 EXAMPLES = """\
@@ -78,6 +81,8 @@ def _print(done: Rerun) -> None:
         took = "" if each.duration_ns is None else f" in {duration(each.duration_ns)}"
         head = printable(f"{each.command:>5}  {each.kernel}{took}: {each.outcome}.")
         print(head, printable(each.message, lines=True).replace("\n", "\n       "))
+        if not each.passed:
+            paragraph("       ", render(facts_of(done.trace, each.command, "The trace")).message)
     outcomes = Counter(each.outcome for each in done.launches)
     tally = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items())
     launched = int((done.trace.commands.kind == CommandKind.KERNEL).sum())

@@ -170,7 +170,8 @@ def test_what_counts_as_close(a, b, tolerance, agree):
 def test_a_bound_follows_its_value_everywhere(body, engine, monkeypatch):
     monkeypatch.setenv("LANESCOPE_ENGINE", engine)
     source = f"""#pragma OPENCL EXTENSION cl_khr_fp16 : enable
-    kernel void k(global float *out) {{ int i = get_global_id(0); float e = exp(i * .1f); {body} }}"""
+    kernel void k(global float *out) {{
+        int i = get_global_id(0); float e = exp(i * .1f + .05f); {body} }}"""
     trace = run(source, 8, 8, buffers=zeros(8, "out"), build_options="-cl-std=CL2.0")
     dispatch = trace.dispatches[0]
     row = dispatch.arguments[0].allocation

@@ -94,7 +94,7 @@ class Suite:
         launches = rerun_trace(trace, find_any_driver(self.drivers[driver]), chosen).launches
         firsts = {(n.kernel, n.outcome): n for n in reversed(launches) if not n.passed}
         failures = [
-            _failure(LaunchFailed(facts_of(trace, n.command, "the trace"), n.outcome, n.message))
+            _failure(LaunchFailed(facts_of(trace, n.command, "The trace"), n.outcome, n.message))
             for n in sorted(firsts.values(), key=lambda each: each.command)
         ]
         outcomes = tuple(Counter(each.outcome for each in launches).items())
