@@ -115,6 +115,16 @@ def test_other_launch_sizes_may_be_allowed():
     assert len(titles(allowed)) == 4 and not allowed.matters
 
 
+def test_sizes_that_are_fitted_to_the_device_do_not_pair_launches():
+    a = serial("aba", groups=4, group=64)
+    a, b = (
+        replace(a, shapes=a.shapes.replace(global_x=n)) for n in ([64, 64, 128], [128, 64, 256])
+    )
+    comparison = compare(a, b, Options(any_size=True))
+    assert (comparison.alignment.b.tolist(), comparison.matters) == ([0, 1, 2], False)
+    assert compare(a, b).alignment.b.tolist() != [0, 1, 2]
+
+
 def test_transfers_match_across_apis_by_kind_and_size():
     def transfer(name, kind, size_bytes, **more):
         script = Script(**more)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from lanescope.compare.alignment import align
-from lanescope.compare.commands import keys_of
+from lanescope.compare.commands import Keys, keys_of
 from lanescope.compare.concurrency import concurrency_differences
 from lanescope.compare.findings import finding_differences
-from lanescope.compare.model import Comparison, Kind, Options, Side
+from lanescope.compare.model import Alignment, Comparison, Kind, Options, Side
 from lanescope.compare.output_coverage import (
     output_differences,
     output_notes,
@@ -43,7 +43,7 @@ def compare(
     keys = keys_of([*runs_a, *runs_b])
     keys_a, keys_b = keys[: len(runs_a)], keys[len(runs_a) :]
     progress(0.1)
-    alignment = align(a, b, keys_a[0], keys_b[0])
+    alignment = _align(a, b, keys_a[0], keys_b[0], options)
     side_a, side_b = (
         Side(trace, summarise(trace), all_findings(trace, part_of(progress, turn, 5)))
         for turn, trace in enumerate((a, b), 1)
@@ -83,6 +83,13 @@ def compare(
     )
 
 
+def _align(a: Trace, b: Trace, keys_a: Keys, keys_b: Keys, options: Options) -> Alignment:
+    """Where sizes are fitted to the device, equal ones say nothing of which launch is which."""
+    if options.any_size:
+        keys_a, keys_b = (Keys(each.operation, each.operation) for each in (keys_a, keys_b))
+    return align(a, b, keys_a, keys_b)
+
+
 def _common_dialect(a: Trace, b: Trace) -> Dialect:
     dialects = {dialect_of(device.api) for trace in (a, b) for device in trace.devices}
     return dialects.pop() if len(dialects) == 1 else GENERIC
@@ -95,4 +102,5 @@ def _outputs(
         return Outputs()
     from lanescope.compare.outputs import compare_outputs  # which imports the simulator
 
-    return compare_outputs(a, b, align(a, b, *keys_of([a, b])), options, progress, rerun)
+    keys_a, keys_b = keys_of([a, b])
+    return compare_outputs(a, b, _align(a, b, keys_a, keys_b, options), options, progress, rerun)
