@@ -244,11 +244,11 @@ def test_tab_goes_in_reading_order_and_the_side_panel_is_one_stop(window):
     assert second.hasFocus()
     press(window, "Tab")
     assert window.workspace.panel_of("time").tabs.buttons[0].hasFocus()
-    press(window, "Tab", "Tab", "Tab")  # its two lists are a stop each
+    press(window, *["Tab"] * 4)  # its three lists are a stop each
     assert window.workspace.panel_of("timeline").tabs.buttons[0].hasFocus()
     press(window, "Tab")
     assert window.workspace.views["timeline"].search.hasFocus()
-    press(window, *["Shift+Tab"] * 5)
+    press(window, *["Shift+Tab"] * 6)
     assert first.hasFocus()
 
 
