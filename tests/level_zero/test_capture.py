@@ -144,7 +144,7 @@ def test_only_what_a_fill_wrote_beside_a_kernel_is_left_out(tmp_path, changed, l
     verdict = replay_trace(trace, ReplayOptions()).replayed[0].verdict
     assert verdict.agreement.name == agreement
     assert verdict.coverage.compared_bytes == (256 if lag_ns else 512)
-    assert ("a transfer wrote meanwhile" in verdict.message) == bool(lag_ns)
+    assert ("another command wrote meanwhile" in verdict.message) == bool(lag_ns)
 
 
 def test_memory_behind_pointers_is_captured_and_nothing_else(tmp_path):

@@ -80,6 +80,8 @@ def held(trace, text):
 
 
 def reason(trace, command):
+    """Where it is not known which bytes each kernel writes."""
+    trace = replace(trace, uses=trace.uses.replace(range_count=np.zeros(len(trace.uses))))
     return replay(trace, ReplayOptions([command])).replayed[0].verdict.message
 
 
@@ -111,6 +113,15 @@ def test_the_other_kernel_is_the_reason_though_the_two_never_ran_at_once(recorde
     assert "command 1 (put) could write a meanwhile" in reason(
         raced(recorded, "copied too late"), FIRST
     )
+
+
+@pytest.mark.parametrize(
+    ("race", "command"), [("copied too early", SECOND), ("copied too late", FIRST)]
+)
+def test_the_slice_that_the_other_kernel_must_write_is_left_out(recorded, race, command):
+    verdict = replay(raced(recorded, race), ReplayOptions([command])).replayed[0].verdict
+    assert verdict.agreement.name == "IDENTICAL"
+    assert (verdict.coverage.compared_bytes, "wrote meanwhile" in verdict.message) == (7, True)
 
 
 def test_a_kernel_that_was_waited_for_is_not_the_reason(recorded):

@@ -52,7 +52,7 @@ def allowances(
         written = written_bytes(dispatch, row, atomically=False)
         kinds[np.arange(len(kinds)) + kinds > len(kinds)] = Kind.EXACT  # a float that is cut off
         own = written | written_bytes(dispatch, row, atomically=True)
-        kinds[writers.transferred(capture.command, snapshot) & ~own] = Kind.PADDING
+        kinds[writers.surely_written(capture.command, snapshot) & ~own] = Kind.PADDING
         if given.ignore or given.any_order:  # The program cannot sort.
             kinds[:] = Kind.PADDING
         found.append(Allowance(memory.name, np.dtype(memory.dtype).itemsize, kinds, tolerance))

@@ -72,8 +72,8 @@ class AssumedGroupSize(SavedCaveat, frozen=True, tag="assumed-group-size"):
     local_size: tuple[int, ...]
 
 
-class WrittenByTransfer(SavedCaveat, frozen=True, tag="written-by-transfer"):
-    """Bytes that the kernel left alone, and that a copy or a fill wrote between its snapshots."""
+class WrittenMeanwhile(SavedCaveat, frozen=True, tag="written-meanwhile"):
+    """Bytes that the kernel left alone, and that another command wrote between its snapshots."""
 
     size_bytes: int
     buffer: str

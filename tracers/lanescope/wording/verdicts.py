@@ -21,9 +21,9 @@ _TEMPLATES: Templates = {
     verdicts.AssumedGroupSize: (
         "The driver chose the work-group size; this assumes {local_size:sizes}."
     ),
-    verdicts.WrittenByTransfer: (
-        "That leaves out {size_bytes:,} of the bytes of {buffer}, which it does not write, and a "
-        "transfer wrote meanwhile."
+    verdicts.WrittenMeanwhile: (
+        "That leaves out {size_bytes:,} of the bytes of {buffer}, which it does not write, and "
+        "another command wrote meanwhile."
     ),
     verdicts.UnknownMacros: (
         "Its source tests {names:list}, which the device may define; here that is undefined."

@@ -14,6 +14,7 @@ from lanescope.trace.api_trace import NO_TIME, Access, CallKind, CommandFlag, Co
 from lanescope.trace.captures import Capture, Snapshot
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
+from lanescope.trace.touched import must_touch
 
 _UNTIMED = CommandFlag.SUSPECT | CommandFlag.UNKNOWN_OUTCOME
 _NEVER = int(np.iinfo(np.int64).max)
@@ -38,11 +39,12 @@ class ConcurrentWriters:
         writes, turn = self._during(command, buffer), self._trace.steps.turn
         return writes.take(turn[writes.command] > turn[command])
 
-    def transferred(self, command: int, snapshot: Snapshot) -> NDArray[np.bool_]:
-        """Which of a snapshot's bytes a copy or a fill may have written between its two copies."""
-        writes = self._during(command, snapshot.buffer)
-        is_transfer = self._trace.commands.kind[writes.command] != CommandKind.KERNEL
-        writes = writes.take(is_transfer & writes.certain)
+    def surely_written(self, command: int, snapshot: Snapshot) -> NDArray[np.bool_]:
+        """Which of a snapshot's bytes the commands that ran between its two copies must write."""
+        uses, others = self._trace.uses, self._during(command, snapshot.buffer).command
+        rows = np.flatnonzero((uses.buffer == snapshot.buffer) & np.isin(uses.command, others))
+        writes = must_touch(self._trace, rows)
+        writes = writes.take(writes.access & int(Access.WRITE) != 0)
         covered = np.zeros(snapshot.size_bytes, np.bool_)
         starts = writes.offset_bytes - snapshot.offset_bytes
         for start, end in zip(starts.clip(0), (starts + writes.size_bytes).clip(0), strict=True):

@@ -84,11 +84,13 @@ def judge(
                 differs &= compared
             coverage.compared_bytes += int(compared.sum()) if partial else len(theirs)
             if differs.any():
-                others = differs & writers.transferred(capture.command, capture.snapshots[snapshot])
+                others = differs & writers.surely_written(
+                    capture.command, capture.snapshots[snapshot]
+                )
                 for atomically in (False, True) if others.any() else ():
                     others &= ~written_bytes(dispatch, row, atomically=atomically)
                 if count := int(others.sum()):
-                    caveats.append(verdicts.WrittenByTransfer(count, name))
+                    caveats.append(verdicts.WrittenMeanwhile(count, name))
                     coverage.compared_bytes -= count
                     differs &= ~others
             if differs.any():
