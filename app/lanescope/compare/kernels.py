@@ -75,9 +75,9 @@ class Kernels:
         return module
 
     def rests_on_the_drivers_groups(self, command: int) -> bool:
-        """Whether the launch left its work-group size open, and the program can tell it."""
+        """Whether the launch left its work-group size open, and the kernel can tell it."""
         module = None if shape_of(self.trace, command, "local") else self._module(command)
-        return module is not None and knows_its_group(module)
+        return module is not None and knows_its_group(module, self.trace.command_name(command))
 
     def may_hide_integers(self, command: int) -> bool:
         """Whether what the parameters declare as floats may be stored as integers."""

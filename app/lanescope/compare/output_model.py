@@ -19,6 +19,7 @@ from lanescope.evidence.differences.outputs import (
     UnknownOutput,
 )
 from lanescope.evidence.verdicts import Bounded
+from lanescope.sim.comparer.values import value_text
 from lanescope.trace.arrays import Bools, Bytes
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
@@ -149,7 +150,7 @@ class FirstDifference:
         a, b = (
             None
             if unwritten and unwritten[side] and not buffer.any_order
-            else _text(value, are_nans)
+            else value_text(value, are_nans)
             for side, value in enumerate(self.values)
         )
         inputs_differ = self.differing_input or self.rounded_input or self.reordered_input
@@ -211,10 +212,6 @@ class FirstDifference:
             "causes": msgspec.to_builtins(self.causes),
             "caveats": msgspec.to_builtins(self.caveats),
         }
-
-
-def _text(value: Any, with_bits: bool) -> str:
-    return f"{value} ({value.view(f'u{value.itemsize}'):#x})" if with_bits else str(value)
 
 
 def transfer_to_json(fault: FaultyTransfer, explanation: str) -> dict[str, Any]:

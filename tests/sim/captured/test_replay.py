@@ -10,7 +10,8 @@ import pytest
 from lanescope.devices.nearest import nearest_model
 from lanescope.diagnose.replaying import replay
 from lanescope.sim.captured.options import ReplayOptions
-from lanescope.sim.comparer.values import usual_ulps
+from lanescope.sim.captured.reasons import knows_its_group
+from lanescope.sim.comparer.values import usual_ulps, value_text
 from lanescope.spirv.compilers import compile_program
 from lanescope.trace.api_trace import Device
 from lanescope.trace.file import load_trace, save_trace
@@ -167,6 +168,14 @@ def test_only_a_kernel_that_reaches_a_rough_function_is_allowed_its_error():
     assert [usual_ulps(module, "", name) for name in ("fast", "careful")] == [8192, 16]
 
 
+def test_a_kernel_does_not_know_its_group_because_its_neighbour_does():
+    source = """size_t place(void) { return get_local_id(0); }
+      kernel void asks(global int *p) { *p = place(); }
+      kernel void other(global int *p) { p[get_global_id(0)] = 1; }"""
+    module = compile_program(source, "k.cl")
+    assert [knows_its_group(module, name) for name in ("asks", "other")] == [True, False]
+
+
 def test_a_race_is_given_as_the_reason(trace):
     verdict = only(tampered(trace, "racy", 0, lambda d: d.put(8, 99)), "racy").verdict
     assert "Likely reason: a data race on part at line 19" in verdict.message
@@ -229,3 +238,8 @@ def test_source_is_compiled_where_no_spirv_was_stored_with_only_allowed_options(
 def test_the_nearest_model(device, expected):
     model = nearest_model(device)
     assert (model.name, model.units, model.subgroup_width) == expected
+
+
+def test_two_nans_are_told_apart_by_their_bits():
+    nan = np.array([0xFFFFFFFB], "u4").view("f4")[0]
+    assert (value_text(nan, True), value_text(nan, False)) == ("nan (0xfffffffb)", "nan")

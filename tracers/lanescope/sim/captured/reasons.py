@@ -23,9 +23,10 @@ _COMMUTING = [
 ]
 
 
-def knows_its_group(module: Module) -> bool:
-    """Whether the program can tell how the work was divided into work-groups."""
-    return any(module.built_in(each.result) in _GROUP_BUILT_INS for each in module.variables)
+def knows_its_group(module: Module, kernel: str) -> bool:
+    """Whether it can tell how the work was divided into work-groups."""
+    code = module.code_of(module.entry_point(kernel))
+    return any(module.built_in(value) in _GROUP_BUILT_INS for each in code for value in each.used)
 
 
 def likely_reason(trace: Trace, job: Job, dispatch: Dispatch, verdict: Verdict) -> verdicts.Reason:
@@ -39,7 +40,7 @@ def _reasons(
     memory = dispatch.allocations[verdict.allocation]
     for fault in dispatch.faults:
         yield verdicts.KernelFault(fault.kind.value, int(dispatch.code.line[fault.code]))
-    if not sizes_of(trace, dispatch.command, "local")[0] and knows_its_group(module):
+    if not sizes_of(trace, dispatch.command, "local")[0] and knows_its_group(module, job.kernel):
         yield verdicts.DependsOnGroupSize()
     for other, shared in _other_writers(trace, dispatch, verdict):
         yield verdicts.ConcurrentWrite(other, trace.command_name(other), shared.name)

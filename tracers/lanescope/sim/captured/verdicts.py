@@ -13,7 +13,15 @@ from lanescope.sim.comparer.any_order import differs_in_any_order
 from lanescope.sim.comparer.byte_kinds import written_bytes
 from lanescope.sim.comparer.reference import Reference
 from lanescope.sim.comparer.tolerances import Tolerance
-from lanescope.sim.comparer.values import FEW_ULPS, Compared, floats_in, mark, most_ulps, values_at
+from lanescope.sim.comparer.values import (
+    FEW_ULPS,
+    Compared,
+    floats_in,
+    mark,
+    most_ulps,
+    value_text,
+    values_at,
+)
 from lanescope.sim.job import Buffer, Job
 from lanescope.sim.operations.accuracy import USUAL_ULPS
 from lanescope.trace.arrays import Bools, Bytes, Ints
@@ -154,7 +162,8 @@ def _differences(
         if not chosen.any():
             continue
         at, dtype, floats, others = _described(memory, chosen, kinds)
-        third, a, b = (str(values_at(each, np.array([at]), dtype)[0]) for each in results)
+        values = [values_at(each, np.array([at]), dtype)[0] for each in results]
+        third, a, b = (value_text(each, np.isnan(values[1:]).all()) for each in values)
         value = slice(at, at + np.dtype(dtype).itemsize)
         voice = wrong and verdicts.ThirdVoice(third, *(not each[value].any() for each in wrong))
         apart = most_ulps(ours, theirs, chosen, kinds)

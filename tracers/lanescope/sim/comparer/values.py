@@ -97,6 +97,11 @@ def values_at(data: Bytes, starts: Ints, dtype: str) -> NDArray[Any]:
     return np.ravel(data[starts[:, None] + np.arange(np.dtype(dtype).itemsize)].view(dtype))
 
 
+def value_text(value: Any, with_bits: bool) -> str:
+    """Only their bits tell two NaNs apart."""
+    return f"{value} ({value.view(f'u{value.itemsize}'):#x})" if with_bits else str(value)
+
+
 def mark(mask: Bools, starts: Ints, size: int, values: Bools | bool) -> None:
     for at in range(size):
         mask[starts + at] = values
