@@ -8,6 +8,8 @@ TRUE_ERRORS = {
         ("scan_lev1", "uninitialised-read"): "In a segmented scan, work-items past the end of the "
         "input branch on a flag that nobody set. No output depends on it.",
         ("scan_lev2", "uninitialised-read"): "The same code, over the intervals' sums.",
+        ("scan_lev2", "data-race"): "On a GPU it scans structs in place, and stores a word to a "
+        "work-item, over what another loaded. The barriers between order local memory only.",
     },
     "opencv": {
         ("stage2_hysteresis", "data-race"): "Work-items test and mark neighbouring pixels with "
@@ -31,6 +33,9 @@ MAY_DIFFER = {
     "opencv": {
         "make_point_list": "It appends in the order of its atomics.",
         "get_lines": "It appends in the order of its atomics.",
+        "findCorners": "It appends in the order of its atomics.",
+        "FAST_findKeypoints": "It appends in the order of its atomics.",
+        "FAST_nonmaxSupression": "It appends in the order of its atomics.",
     },
     "pyclesperanto": {"ccl_union_find_merge": "The shape of its trees depends on the order."},
     "boost_compute": {"fill": "It reads out of bounds."},

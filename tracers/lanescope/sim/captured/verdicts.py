@@ -163,7 +163,7 @@ def _differences(
             continue
         at, dtype, floats, others = _described(memory, chosen, kinds)
         values = [values_at(each, np.array([at]), dtype)[0] for each in results]
-        third, a, b = (value_text(each, np.isnan(values[1:]).all()) for each in values)
+        third, a, b = (value_text(each, all(np.isnan(values[1:]))) for each in values)
         value = slice(at, at + np.dtype(dtype).itemsize)
         voice = wrong and verdicts.ThirdVoice(third, *(not each[value].any() for each in wrong))
         apart = most_ulps(ours, theirs, chosen, kinds)
