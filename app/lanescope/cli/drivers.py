@@ -4,11 +4,10 @@ import argparse
 import shlex
 import tempfile
 from collections import Counter
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from lanescope.capture.drivers import Driver, find_driver, list_drivers
+from lanescope.capture.drivers import find_any_driver, list_drivers
 from lanescope.capture.options import DEFAULT_BUDGET_BYTES, RecordOptions, parse_size
 from lanescope.cli.comparisons import (
     add_comparison_arguments,
@@ -121,15 +120,15 @@ def _two_or_more(names: list[str]) -> dict[str, str]:
             f"comparing needs two drivers, and there is {f'only {names[0]}' if names else 'none'}. "
             "lanescope doctor lists this machine's; Oclgrind and PoCL run anywhere"
         )
-    return labelled(names, find_driver)
+    return labelled(names)
 
 
-def labelled(names: list[str], find: Callable[[str], Driver]) -> dict[str, str]:
+def labelled(names: list[str]) -> dict[str, str]:
     """One driver may be named twice, to see how it differs from itself."""
     seen: Counter[str] = Counter()
     labels = {}
     for name in names:
-        label = find(name).name
+        label = find_any_driver(name).name
         seen[label] += 1
         labels[label if seen[label] == 1 else f"{label}.{seen[label]}"] = name
     return labels

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_recording_arguments(parser: argparse.ArgumentParser, capture: str) -> None:
     parser.add_argument(
-        "--driver", metavar="NAME", default="", help="the one OpenCL driver to use; see doctor"
+        "--driver", metavar="NAME", default="", help="the one driver to use; see doctor"
     )
     parser.add_argument(
         "--capture",

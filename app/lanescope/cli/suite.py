@@ -3,7 +3,6 @@
 import argparse
 from pathlib import Path
 
-from lanescope.capture.drivers import find_any_driver
 from lanescope.cli.comparisons import add_report_arguments, errors_to_junit, print_difference
 from lanescope.cli.drivers import labelled
 from lanescope.cli.options import at_least, other_output
@@ -59,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _suite(args: argparse.Namespace) -> Suite:
     cases, limits = read_cases(args.suite), tolerance_of(args)
-    drivers = labelled(args.driver, find_any_driver)
+    drivers = labelled(args.driver)
     if len(drivers) < 2 and any(case.program for case in cases.values()):
         raise InputError("a suite with programs needs two drivers, to compare them")
     options = Options(

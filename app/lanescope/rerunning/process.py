@@ -20,7 +20,7 @@ from lanescope.capture.drivers import Driver
 from lanescope.capture.tracers import choose_driver
 from lanescope.evidence import reruns
 from lanescope.evidence.saved import SavedEvidence
-from lanescope.rerunning.launch import LEVEL_ZERO, BuildError, DeviceFacts, DriverError, Launch
+from lanescope.rerunning.launch import BuildError, DeviceFacts, DriverError, Launch
 from lanescope.trace.arrays import Bytes
 from lanescope.trace.errors import InputError
 from lanescope.wording import render
@@ -113,10 +113,7 @@ class DriverProcess:
         environment = {k: v for k, v in os.environ.items() if not k.startswith("PYOPENCL_")}
         environment |= {"PYOPENCL_NO_CACHE": "1", "PYTHONWARNINGS": "ignore"}
         environment.setdefault("OPENBLAS_NUM_THREADS", "1")
-        if self.driver.api == LEVEL_ZERO:
-            environment["ZE_ENABLE_ALT_DRIVERS"] = self.driver.library
-        else:
-            choose_driver(environment, self.driver, scratch / "vendors")
+        choose_driver(environment, self.driver, scratch / "vendors")
         return environment
 
     def _kill(self) -> None:

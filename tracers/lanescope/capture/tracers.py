@@ -36,9 +36,12 @@ def add_tracers(environment: dict[str, str], program: str, scratch: Path) -> dic
 
 
 def choose_driver(environment: dict[str, str], driver: Driver, folder: Path) -> None:
-    """Makes `driver` the only OpenCL driver that loaders find, through a new `folder`."""
-    _register(environment, [driver.library], folder)
-    environment.pop("OCL_ICD_FILENAMES", None)
+    """Makes `driver` the only one of its API that loaders find. OpenCL's need a new `folder`."""
+    if driver.api == APIS["level_zero"]:
+        environment["ZE_ENABLE_ALT_DRIVERS"] = driver.library
+    else:
+        _register(environment, [driver.library], folder)
+        environment.pop("OCL_ICD_FILENAMES", None)
 
 
 def _register(environment: dict[str, str], libraries: list[str], folder: Path) -> None:
