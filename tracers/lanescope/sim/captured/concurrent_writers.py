@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from lanescope.trace.api_trace import NO_TIME, Access, CallKind, CommandFlag, CommandKind, Uses
 from lanescope.trace.captures import Capture, Snapshot
 from lanescope.trace.model import Trace
-from lanescope.trace.table import NONE
+from lanescope.trace.table import NONE, spans
 from lanescope.trace.touched import must_touch
 
 _UNTIMED = CommandFlag.SUSPECT | CommandFlag.UNKNOWN_OUTCOME
@@ -42,8 +42,10 @@ class ConcurrentWriters:
     def surely_written(self, command: int, snapshot: Snapshot) -> NDArray[np.bool_]:
         """Which of a snapshot's bytes the commands that ran between its two copies must write."""
         uses, others = self._trace.uses, self._during(command, snapshot.buffer).command
-        rows = np.flatnonzero((uses.buffer == snapshot.buffer) & np.isin(uses.command, others))
-        writes = must_touch(self._trace, rows)
+        others = np.unique(others)
+        first, end = (uses.command.searchsorted(others, side) for side in ("left", "right"))
+        rows = spans(first, end - first)
+        writes = must_touch(self._trace, rows[uses.buffer[rows] == snapshot.buffer])
         writes = writes.take(writes.access & int(Access.WRITE) != 0)
         covered = np.zeros(snapshot.size_bytes, np.bool_)
         starts = writes.offset_bytes - snapshot.offset_bytes
