@@ -110,7 +110,7 @@ def test_bit_instructions():
 
 
 def test_a_crash_of_the_translator_is_put_in_plain_words(tmp_path, monkeypatch):
-    (tmp_path / "clang-99").symlink_to(find_opencl_compiler()[0])
+    (tmp_path / "clang-99").symlink_to(find_opencl_compiler().clang[0])
     (tmp_path / "llvm-spirv-99").write_text("#!/bin/sh\necho 'Assertion failed' >&2\nkill -ABRT $$")
     (tmp_path / "llvm-spirv-99").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")

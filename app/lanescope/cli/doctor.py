@@ -62,7 +62,7 @@ def _simulator_checks() -> Iterator[Check]:
         yield Check("Compiled core", True, "compiled")
     try:
         compile_opencl("kernel void k(global int *p) { *p = 1; }", "check.cl")
-        pair = " and ".join(find_opencl_compiler() or ())
+        pair = str(find_opencl_compiler())
         yield Check("OpenCL C", True, pair, "LANESCOPE_LLVM chooses another release")
     except InputError as error:
         yield Check("OpenCL C", False, str(error))

@@ -5,13 +5,11 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from threading import Lock
 from typing import NamedTuple
 
 from lanescope.spirv.build_options import parse_build_options
-from lanescope.spirv.compilers import compile_opencl, flags_to_link
+from lanescope.spirv.compilers import opencl_unit, toolchain_for
 from lanescope.spirv.includes import named_units, split_sources
 from lanescope.spirv.module import Module
 from lanescope.spirv.reader import read_module
@@ -19,7 +17,6 @@ from lanescope.trace.api_trace import Program
 from lanescope.trace.errors import InputError
 
 SOURCE_NAME = "program.cl"  # A driver is given text, not a file.
-_NO_PROBING = ("-D__has_include(file)=0", "-D__has_include_next(file)=0")  # of this machine's files
 _INTEGER = re.compile(r"([ ()+\-|<]|\b(0x[0-9a-f]+|[0-9]+)[ul]*\b)*", re.IGNORECASE)
 # clang chooses its built-ins' overloads by this macro, so the language must lose the feature too.
 _GENERIC = "__opencl_c_generic_address_space"
@@ -71,7 +68,7 @@ def _as_compiled(program: Program) -> Iterator[_Unit]:
         macros = {**dict.fromkeys(program.unknown_macros), **unit.macros}
         yield _Unit(
             "".join(_directives(*each) for each in macros.items()) + source,
-            shlex.join([*words, *options.macros, *_NO_PROBING]),
+            shlex.join([*words, *options.macros]),
             (_LENIENT, *(_NO_GENERIC if macros.get(_GENERIC, "") is None else ())),
         )
 
@@ -103,12 +100,8 @@ def _compile(units: tuple[_Unit, ...]) -> bytes | str:
 
 
 def _link(units: Sequence[_Unit]) -> bytes:
-    first, *others = units
-    flags = list(first.flags)
-    with TemporaryDirectory() as scratch:
-        for number, (text, options, own) in enumerate(others):
-            flags += flags_to_link(text, SOURCE_NAME, options, own, Path(scratch, f"{number}.bc"))
-        return compile_opencl(first.text, SOURCE_NAME, first.options, flags=flags)
+    made = [opencl_unit(text, SOURCE_NAME, options, None, flags) for text, options, flags in units]
+    return toolchain_for(SOURCE_NAME).link(*made)
 
 
 @lru_cache(maxsize=32)

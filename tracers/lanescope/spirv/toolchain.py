@@ -1,0 +1,106 @@
+"""What OpenCL C and CUDA are compiled with: a clang, and a way from LLVM's IR to SPIR-V."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import orjson
+
+from lanescope.spirv import tools
+from lanescope.trace.errors import InputError
+
+PIPED = ("-", "-o", "-")
+_FLAGS = (
+    "-c -emit-llvm -fno-discard-value-names -fdebug-compilation-dir=. -fno-color-diagnostics "
+    "-ferror-limit=5 -fno-crash-diagnostics"
+)
+_FUNCTION = re.compile(rb"(?m)^define (?=(dso_local )?spir_func)")
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A source, and how clang is to read it."""
+
+    source: str
+    name: str
+    arguments: Sequence[str]
+    """The language, target, debug information and macros. They reach clang unchecked."""
+    folder: Path | None = None
+    """Where includes are looked for from. With none, clang can see no file but the headers."""
+    headers: Sequence[Path] = ()
+    """Folders of our own, for `#include <...>` and `-include`."""
+    rewrite: Callable[[str], str] | None = None
+    """Changes LLVM's text before it becomes SPIR-V. Pointers have types in LLVM 15 alone."""
+
+
+class Toolchain(ABC):
+    clang: Sequence[str]
+    """The start of a command."""
+
+    @abstractmethod
+    def compile(self, unit: Unit) -> bytes:
+        """A SPIR-V binary with the source's lines and variables. Raises InputError."""
+
+    @property
+    @abstractmethod
+    def own_headers(self) -> Path:
+        """clang's folder of headers."""
+
+    def link(self, first: Unit, *others: Unit) -> bytes:
+        """Compiles OpenCL C units into one module."""
+        if not others:
+            return self.compile(first)
+        arguments = list(first.arguments)
+        with TemporaryDirectory() as scratch:
+            for number, unit in enumerate(others):
+                # With -fgnu89-inline, every unit defines the inline functions that they share.
+                text = _FUNCTION.sub(b"define weak ", self.front_end(unit, "-S"))
+                file = Path(scratch, f"{number}.bc")
+                file.write_bytes(self.convert(text, "-x", "ir", "-c"))
+                arguments += ["-Xclang", "-mlink-bitcode-file", "-Xclang", str(file)]
+            headers = [*first.headers, Path(scratch)]
+            return self.compile(replace(first, arguments=arguments, headers=headers))
+
+    def front_end(self, unit: Unit, *flags: str) -> bytes:
+        """LLVM's bitcode, or with -S its text."""
+        command = [*self.clang, *_FLAGS.split(), *unit.arguments, *flags]
+        command += [word for each in unit.headers for word in ("-isystem", str(each))]
+        # Keeps the places of headers on this machine out of the module.
+        visible = [self.own_headers, *unit.headers]
+        command += [f"-fdebug-prefix-map={each}={each.name}" for each in visible]
+        with TemporaryDirectory() as scratch:
+            if unit.folder is None:
+                overlay = Path(scratch, "files.json")
+                overlay.write_bytes(_file_system_of(visible))
+                command += ["-ivfsoverlay", str(overlay)]
+            text = f'#line 1 "{unit.name}"\n{unit.source}\n'.encode()
+            compiled = tools.run([*command, *PIPED], text, unit.folder or Path(scratch))
+        if compiled.returncode:
+            log = tools.errors_in(compiled.stderr)
+            if unit.folder is None and re.search(r"error: '.*' file not found", log):
+                raise InputError(
+                    f"{unit.name} includes another file, and stored source may not read this "
+                    f"machine's files:\n{log}"
+                )
+            raise InputError(f"{unit.name} does not compile:\n{log}")
+        return compiled.stdout
+
+    def convert(self, given: bytes, *flags: str) -> bytes:
+        """For LLVM's bitcode or text (`-x ir`), and for sources of our own."""
+        command = [*self.clang, "-target", "spir64", "-emit-llvm", "-fno-discard-value-names"]
+        return tools.run([*command, "-O0", *flags, *PIPED], given).stdout
+
+
+def _file_system_of(folders: Sequence[Path]) -> bytes:
+    """Describes a virtual file system that holds these folders and nothing else.
+
+    clang opens every file through it, so that no spelling of a directive reaches another.
+    """
+    roots = [
+        {"type": "directory-remap", "name": str(each), "external-contents": str(each)}
+        for each in folders
+    ]
+    return orjson.dumps({"version": 0, "fallthrough": False, "roots": roots})
