@@ -19,6 +19,7 @@ from lanescope.trace import (
     api_trace,
     captures,
     geometry,
+    images,
     kernels,
     lanes,
     model,
@@ -63,11 +64,13 @@ def test_the_page_lists_the_schema():
             ranges,
             summary,
             structs,
+            images,
             geometry,
             verdict,
         )
         for name, kind in vars(module).items()
         if isinstance(kind, type) and kind.__module__ == module.__name__
+        if kind is not images.Encoding  # which is never saved
         if (text := ", ".join(described(kind)))
     }
     assert dict(re.findall(r"(?m)^\| `(\w+)` \| (.*?) \|", page)) == schema

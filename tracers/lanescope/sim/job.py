@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from lanescope.devices.model import DeviceModel
 from lanescope.spirv.module import Module
 from lanescope.trace.geometry import Triple
+from lanescope.trace.images import Image, Sampler
 from lanescope.trace.lanes import BY_GROUP, LOCKSTEP
 from lanescope.trace.structs import Struct
 from lanescope.trace.table import NONE
@@ -80,7 +81,18 @@ class RealAddress:
     address: int
 
 
-ArgumentValue = Pointer | RealAddress | LocalMemory | bytes | None
+@dataclass(frozen=True)
+class ImageView:
+    """Some of a buffer's bytes, seen as an image. Several may see one buffer."""
+
+    buffer: Buffer
+    image: Image
+    offset_bytes: int = 0
+    sampler: Sampler | None = None  # for a shader's combined image and sampler
+
+
+Descriptor = Buffer | ImageView | Sampler
+ArgumentValue = Pointer | RealAddress | LocalMemory | ImageView | Sampler | bytes | None
 """The bytes of a parameter passed by value; None is a null pointer."""
 
 
@@ -96,7 +108,7 @@ class Job:
 
     arguments: Sequence[ArgumentValue] = ()  # for a kernel, one for each parameter
     reached: Sequence[Buffer] = ()  # only through pointers in memory, by their addresses
-    descriptors: dict[Binding, Buffer] = field(default_factory=dict)
+    descriptors: dict[Binding, Descriptor] = field(default_factory=dict)
     push_constants: bytes = b""
     specialisation: dict[int, bytes] = field(default_factory=dict)  # by SpecId
     program_variables: dict[str, Buffer] = field(default_factory=dict)

@@ -99,6 +99,8 @@ def _check_form(allocation: Allocation) -> None:
     _check_dtype(allocation.dtype, name)
     if struct := allocation.struct:
         _check_struct(struct, name)
+    if allocation.image:
+        within(f"the size of the image in {name}", allocation.image.size_bytes, 0, size_bytes)
     for extent in (*allocation.shape, prod(allocation.shape)):
         within(f"the shape of {name}", extent, 0, max(size_bytes, 1))
 
@@ -137,6 +139,10 @@ def _check_lists(dispatch: Dispatch) -> None:
     for argument in dispatch.arguments:
         row_of("an argument's allocation", argument.allocation, allocations, optional=True)
         within("an argument's offset_bytes", argument.offset_bytes)
+        if argument.image:
+            row_of("an image's allocation", argument.allocation, allocations)
+            room = allocations[argument.allocation].size_bytes - argument.offset_bytes
+            within("the size of an image", argument.image.size_bytes, 0, room)
     for fault in dispatch.faults:
         row_of("a fault's code", fault.code, dispatch.code)
         row_of("a fault's allocation", fault.allocation, allocations, optional=True)

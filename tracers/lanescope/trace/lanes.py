@@ -17,6 +17,7 @@ from lanescope.evidence.kernel import Line
 from lanescope.evidence.saved import AnyEvidence
 from lanescope.trace.chunks import PackedBytes, PackedFlags, hide_packed, unpacking
 from lanescope.trace.geometry import Geometry
+from lanescope.trace.images import Image, Sampler
 from lanescope.trace.structs import Struct
 from lanescope.trace.summary import Summary
 from lanescope.trace.table import NONE, Column, StoredBytes, Table, search
@@ -198,6 +199,7 @@ class Allocation:
     writable: bool = True
     struct: Struct | None = None  # where the source sees it as structs or vectors
     address: int = 0  # on the real device, where the replay's pointers hold real addresses
+    image: Image | None = None  # where it starts with one, and the kernel has it as nothing else
 
     def __post_init__(self) -> None:
         hide_packed(self)
@@ -221,6 +223,8 @@ class Argument:
     offset_bytes: int = 0
     value: StoredBytes = b""
     binding: tuple[int, int, int] | None = None  # set, binding and array element
+    image: Image | None = None  # that starts at `offset_bytes`
+    sampler: Sampler | None = None  # alone, or combined with the image
 
 
 class FaultKind(StrEnum):

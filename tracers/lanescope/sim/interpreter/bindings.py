@@ -9,6 +9,8 @@ from lanescope.sim.job import (
     ArgumentValue,
     Binding,
     Buffer,
+    Descriptor,
+    ImageView,
     Job,
     LocalMemory,
     Pointer,
@@ -20,6 +22,7 @@ from lanescope.spirv.module import EntryPoint, Module, Parameter
 from lanescope.spirv.reader import specialise
 from lanescope.spirv.types import Type
 from lanescope.trace.errors import InputError
+from lanescope.trace.images import Image, Sampler
 from lanescope.trace.lanes import Allocation, Argument, Space
 from lanescope.trace.table import NONE
 
@@ -54,22 +57,25 @@ class Bindings:
             )
         for parameter, given in zip(entry.parameters, job.arguments, strict=True):
             self.arguments.append(self._argument(parameter, given))
-        for binding, buffer in sorted(job.descriptors.items()):
-            held = self._descriptor_type(binding)
-            row = self._allocate(buffer, Space.GLOBAL, element_dtype(held or Type("void")))
-            self.allocations[row].struct = struct_of(module, held) if held else None
-            self.arguments.append(Argument(buffer.name, allocation=row, binding=binding))
+        for binding, bound in sorted(job.descriptors.items()):
+            self.arguments.append(self._descriptor(binding, bound))
         for buffer in job.reached:
             row = self._allocate(buffer, Space.GLOBAL, np.dtype(np.uint8))
             self.arguments.append(Argument(buffer.name, allocation=row))
         if len(self.allocations) > _MAX_BUFFERS:
             raise InputError(f"{entry.name} can reach more than {_MAX_BUFFERS:,} buffers")
+        self._name_images()
 
     def _argument(self, parameter: Parameter, given: ArgumentValue) -> Argument:
         kind, name = parameter.type, parameter.name
         argument = Argument(name, parameter.type_name)
-        if (kind.pointee or kind).is_image and kind.kind != "sampler":
-            raise InputError(f"the parameter {name} is an image: images are not supported")
+        if kind.kind == "sampler" and isinstance(given, Sampler):
+            argument.sampler = given
+            return argument
+        if kind.kind == "image":
+            if not isinstance(given, ImageView):
+                raise InputError(f"{name} is an image, and needs one")
+            return self._with_image(argument, given)
         if kind.pointee is None or parameter.by_value:
             argument.value = _sized(name, given, kind.pointee or kind)
             return argument
@@ -95,6 +101,38 @@ class Bindings:
         if struct and argument.allocation != NONE and not argument.offset_bytes % struct.size_bytes:
             self.allocations[argument.allocation].struct = struct
         return argument
+
+    def _descriptor(self, binding: Binding, bound: Descriptor) -> Argument:
+        if isinstance(bound, Sampler):
+            return Argument("sampler", binding=binding, sampler=bound)
+        if isinstance(bound, ImageView):
+            return self._with_image(Argument(bound.buffer.name, binding=binding), bound)
+        held = self._descriptor_type(binding)
+        row = self._allocate(bound, Space.GLOBAL, element_dtype(held or Type("void")))
+        self.allocations[row].struct = struct_of(self._module, held) if held else None
+        return Argument(bound.name, allocation=row, binding=binding)
+
+    def _with_image(self, argument: Argument, view: ImageView) -> Argument:
+        image, room = view.image, len(view.buffer.data) - view.offset_bytes
+        if image.size_bytes > room:
+            raise InputError(
+                f"{argument.name} is an image of {image.size_bytes:,} bytes, "
+                f"but {view.buffer.name} has only {room:,} for it"
+            )
+        argument.allocation = self._allocate(view.buffer, Space.GLOBAL, image.format.dtype)
+        argument.offset_bytes = view.offset_bytes
+        argument.image, argument.sampler = image, view.sampler
+        return argument
+
+    def _name_images(self) -> None:
+        """Memory that the kernel has only as one image is known by its texels."""
+        views: dict[int, set[Image | None]] = {}
+        for each in self.arguments:
+            views.setdefault(each.allocation, set()).add(None if each.offset_bytes else each.image)
+        for row, (image, *others) in views.items():
+            if image and not others:
+                memory = self.allocations[row]
+                memory.image, memory.dtype, memory.struct = image, image.format.dtype.name, None
 
     def _allocate(self, buffer: Buffer, space: Space, dtype: np.dtype[Any]) -> int:
         """A buffer that is given twice is one allocation."""

@@ -5,7 +5,16 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from lanescope.sim.interpreter.bindings import specialised
-from lanescope.sim.job import SCHEDULES, ArgumentValue, Binding, Buffer, Job, LocalMemory, Pointer
+from lanescope.sim.job import (
+    SCHEDULES,
+    ArgumentValue,
+    Binding,
+    Buffer,
+    Descriptor,
+    Job,
+    LocalMemory,
+    Pointer,
+)
 from lanescope.sim.launch.buffers import make_buffer
 from lanescope.sim.launch.elements import Element, element_of, pack
 from lanescope.sim.launch.model import ArgumentSpec, BufferAt, DispatchSpec, Launch
@@ -123,7 +132,7 @@ class Binder:
 
     def descriptors(
         self, module: Module, entry: EntryPoint, spec: DispatchSpec
-    ) -> dict[Binding, Buffer]:
+    ) -> dict[Binding, Descriptor]:
         names = dict(spec.descriptors or {})
         elements: dict[tuple[int, int], Element] = {}
         for resource in _resources(module):
