@@ -198,10 +198,10 @@ def test_a_finding_about_calls_alone_picks_them_out(window):
 
 def test_a_double_click_on_a_kernel_leads_to_its_lanes(window):
     cursor = opened(window, SAMPLES / "reduction.lanescope")
-    canvas = window.workspace.views["timeline"].canvas
-    assert cursor.dispatch.command == 1
-    QTest.mouseDClick(canvas, Qt.MouseButton.LeftButton, pos=place_of(canvas, 0))
-    assert (cursor.dispatch.command, cursor.dispatch_step) == (0, 1)
+    canvas = window.workspace.timeline().canvas
+    assert cursor.dispatch.command == 0
+    QTest.mouseDClick(canvas, Qt.MouseButton.LeftButton, pos=place_of(canvas, 1))
+    assert (cursor.dispatch.command, cursor.dispatch_step) == (1, 1)
 
 
 def test_names_stay_text(window):

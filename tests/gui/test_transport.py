@@ -5,6 +5,7 @@ from itertools import pairwise
 import pytest
 from PySide6.QtCore import QPoint
 
+from lanescope.files import open_trace
 from lanescope.gui.transport import player
 from lanescope.replay.cursor import Breakpoint
 from lanescope.replay.regions import find_element
@@ -15,7 +16,7 @@ from tests.support import SAMPLES
 
 @pytest.fixture
 def cursor(window):
-    return opened(window, SAMPLES / "reduction.lanescope")
+    return opened(window, open_trace(SAMPLES / "reduction.lanescope"))
 
 
 def row_at(cursor):

@@ -1,5 +1,6 @@
 """The samples that come with Lanescope. sample_traces/README.md describes their files."""
 
+import filecmp
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +35,13 @@ def samples() -> list[Sample]:
     found = [_read(path) for path in traces if path.with_suffix(".toml").exists()]
     places = {group: place for place, group in enumerate(GROUPS)}
     return sorted(found, key=lambda each: (places.get(each.group, len(places)), each.order))
+
+
+def sample_at(path: Path) -> Sample | None:
+    """The sample that this file is, or is a copy of."""
+    own = sample_folder() / path.name
+    is_listed = path.suffix == ".lanescope" and own.is_file() and own.with_suffix(".toml").is_file()
+    return _read(own) if is_listed and filecmp.cmp(own, path) else None
 
 
 def launch_of_sample(trace: Path | None) -> Path | None:

@@ -68,6 +68,10 @@ class Theme:
     def series_colour(self, index: int) -> QColor:
         return self.series[index % len(self.series)]
 
+    def side_colour(self, side: int) -> QColor:
+        """Of A or B in a comparison."""
+        return (self.accent, self.warning)[side]
+
     def severity_colour(self, severity: str) -> QColor:
         return {"error": self.error, "warning": self.warning}.get(severity, self.accent)
 
@@ -100,7 +104,7 @@ DARK = Theme(
     warning=QColor("#f5b041"),
     good=QColor("#3fd0a4"),
     transfer=QColor("#7686a1"),
-    series=_colours("56b4e9 f0a63a 35c79f e08fc0 a399f7 e8dd62 f07f54 7fdde0 b2cf6c c9a58a"),
+    series=_colours("56b4e9 ffa030 35c79f e08fc0 a399f7 e8dd62 f07f54 7fdde0 b2cf6c c9a58a"),
     heat=_colours("232a52 52308a 9c3a8c dc5566 f9923c fbdc6a"),
 )
 
@@ -121,7 +125,7 @@ LIGHT = Theme(
     warning=QColor("#a96500"),
     good=QColor("#08805f"),
     transfer=QColor("#94a1b8"),
-    series=_colours("2f94d6 e69f1e 12a37f cc79a7 8072e0 c4b522 dd6a2e 36b5bd 86a83c a9826a"),
+    series=_colours("2f94d6 e78400 12a37f cc79a7 8072e0 c4b522 dd6a2e 36b5bd 86a83c a9826a"),
     heat=_colours("fdf0c4 fbc467 f2854b cf4a6b 8c2f8a 3b2470"),
 )
 

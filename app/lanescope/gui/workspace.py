@@ -15,7 +15,7 @@ from lanescope.replay.cursor import Change
 
 _LANE_AREAS = (Area.CODE, Area.LANES, Area.UNDER_CODE, Area.UNDER_LANES)
 _TILED_SIZE = (1150, 800)  # from here on, all the lane views fit at once
-_LANES_HEIGHT = 300  # the panel under the lane views gives way to leave them this much
+_LANES_HEIGHT = 340  # the panel under the lane views gives way to leave them this much
 _TIME_HEIGHT = 156  # five rows
 _PAGE_HEIGHT = 90  # with less, that panel folds down to its tabs
 
@@ -128,11 +128,10 @@ class Workspace(QWidget):
     def arrange(self) -> None:
         titles = {name: entry.title for name, entry in self.entries.items()}
         for area, panel in self.panels.items():
-            views = {n: view for n, view in self.views.items() if self._area_of(n) == area}
+            names = [name for name in self.views if self._area_of(name) == area]
+            views = {name: self.views[name] for name in sorted(names, key="timeline".__eq__)}
             panel.set_views(views, titles)
             wanted = self._shows_lanes or area not in _LANE_AREAS
-            if area == Area.TIMELINE and self._timeline_is_spare():
-                wanted = self.maximised is panel
             panel.setVisible(bool(views) and wanted and self.maximised in (None, panel))
             panel.maximise.set_icon("arrow-collapse" if self.maximised else "arrow-expand")
         for splitter in self._splitters.values():  # inner ones come first
@@ -158,13 +157,17 @@ class Workspace(QWidget):
         if entry.area in (Area.UNDER_CODE, Area.UNDER_LANES) and not self.is_tiled:
             return Area.LANES
         joins = entry.area in (Area.TABLES, Area.TIME) and self._shows_lanes
+        joins |= entry.area == Area.TIMELINE and self._timeline_is_spare()
         return Area.INSPECTOR if joins else entry.area
 
     def _timeline_is_spare(self) -> bool:
-        """Whether to hide it: one kernel's bar says little, and other views need the space."""
+        """Whether it is only a tab. One kernel's bar says little; and the side panel lists those
+        that were simulated one after another, where the lanes need the space."""
         trace = self.context.trace
-        crowded = self._edits or (theme().scale > 1 and bool(trace.dispatches))
-        return crowded and len(trace.commands) < 2
+        if not self._shows_lanes:
+            return False
+        is_a_list = not trace.has_measured_times and len(trace.queues) < 2
+        return len(trace.commands) < 2 or (is_a_list and not self.is_tiled)
 
     def _timeline_rows(self) -> int:
         trace = self.context.trace
@@ -194,12 +197,12 @@ class Workspace(QWidget):
         """Sizes for each splitter. Those in thousands are shares, which Qt scales to fit."""
         height, px, time = self.height(), theme().px, 0
         if self._shows_lanes:
-            timeline, bottom = self._timeline_height(), max(height * 22 // 100, px(150))
+            timeline, bottom = self._timeline_height(), max(height * 22 // 100, px(170))
             if not self._unfolded:
                 least = self.panels[Area.INSPECTOR].minimumHeight()
                 bottom = max(min(bottom, self._height_for_pages()), least)
         else:
-            time = px(_TIME_HEIGHT) * self.offers("time")
+            time = min(px(_TIME_HEIGHT), height * 22 // 100) * self.offers("time")
             bottom = max(height * 30 // 100, px(215))
             timeline = height - time - bottom - 12
         return {

@@ -85,17 +85,20 @@ def did_it_help(last: Outcome, this: Outcome) -> str:
         if before[key] != after[key] and (before[key] or key == "conflicts"):
             more = "more" if after[key] > before[key] else "fewer"
             parts.append(f"{more} {what}, which the model's time leaves out")
-    if after["errors"] != before["errors"]:
-        parts.append(
-            f"{counted(int(after['errors']), 'error')}, where it had {before['errors']:.0f}"
-        )
     if differing := [
         name for name, sum_ in this.results.items() if last.results.get(name, sum_) != sum_
     ]:
         parts.append(f"other values in {', '.join(differing[:3])}")
     elif this.results and this.results.keys() == last.results.keys():
         parts.append("the same results")
-    return "; ".join(parts) + "."
+    return _errors(int(before["errors"]), int(after["errors"])) + "; ".join(parts) + "."
+
+
+def _errors(before: int, after: int) -> str:
+    """They come first: the speed of a wrong kernel is beside the point."""
+    if after == before:
+        return f"Still {counted(after, 'error')}. " if after else ""
+    return f"{counted(after, 'error') if after else 'No errors'}, where it had {before}. "
 
 
 def _times(ratio: float) -> str:

@@ -15,6 +15,7 @@ from lanescope.files.exporting import export_trace
 from lanescope.files.samples import Sample
 from lanescope.replay.address import Region
 from lanescope.replay.cursor import Change, Cursor, Move, Place
+from lanescope.replay.for_views.opening import middle_store
 from lanescope.session.analysis import Analysis
 from lanescope.session.baseline import Baseline
 from lanescope.session.loading import is_sample
@@ -117,11 +118,14 @@ class Session:
         sample: Sample | None = None,
         checked: Checked | None = None,
     ) -> None:
-        """Opens a trace where there is most to see: at its last lanes, then its worst finding."""
+        """Opens a trace at its results, or a sample in mid-run; then goes to its worst finding."""
         with self.cursor.together():
             self.open(trace, path, checked=checked)
             if sample is not None and sample.step is not None:
                 self.cursor.move(step=sample.step)
+            elif sample is not None and trace.dispatches:
+                step, lane = middle_store(trace)
+                self.cursor.move(step=step, lane=lane)
             elif trace.dispatches:
                 ends = (trace.steps.last(each.command) for each in trace.dispatches)
                 self.cursor.move(step=max(ends))

@@ -64,7 +64,9 @@ def click_row(window, table, row):
 
 
 def chips(window):
-    return {chip.name.rstrip(":"): chip.value for chip in view(window, "code").strip.focus.chips}
+    code = view(window, "code")
+    beside = [chip for chips in code.source.marks.chips.values() for chip in chips]
+    return {chip.name.rstrip(":"): chip.value for chip in (*code.strip.focus.chips, *beside[::-1])}
 
 
 def go(window, **move):

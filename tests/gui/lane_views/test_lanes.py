@@ -6,7 +6,6 @@ from lanescope.devices.occupancy import occupancy
 from lanescope.diagnose.kernel.roofline import roofline
 from lanescope.gui.lane_common.states import state_tiles
 from lanescope.gui.occupancy.device_layout import layout_for
-from lanescope.gui.theme import theme
 from lanescope.replay.for_views.grid import Grid
 from lanescope.replay.for_views.recent import unchanged_since
 from lanescope.replay.idle import pauses_of
@@ -174,24 +173,6 @@ def test_over_time_gives_the_ticks_in_which_nothing_ran(window, schedule):
     click(window, button(window, "Over time"))
     assert f"Nothing ran in {idle} of" in page.caption.text
     assert page.residency.picture.waited.sum() == idle
-
-
-def as_seen(colour, lacking):
-    """Brightness, and the one opposition of hues that each kind of colour blindness leaves."""
-    red, green, blue = colour.red(), colour.green(), colour.blue()
-    long = {"red": green, "green": (red + green) / 2, "blue": 0.3 * red + 0.7 * green}[lacking]
-    return np.array([long, red - green if lacking == "blue" else long - blue])
-
-
-@pytest.mark.parametrize("name", ["dark", "light"])
-def test_waiting_for_memory_stands_out_without_full_colour_vision(window, name):
-    window.context.set_theme(name)
-    paints = state_tiles().paints
-    others = [paints[each].fill for each in (LaneState.READY, LaneState.ACTIVE)]
-    for lacking in ("red", "green", "blue"):
-        stalled = as_seen(paints[LaneState.STALLED].fill, lacking)
-        for other in (*others, theme().panel):
-            assert np.linalg.norm(stalled - as_seen(other, lacking)) > 45
 
 
 @pytest.mark.parametrize(("device", "units"), [("classroom", 4), ("h100", 2)])

@@ -83,8 +83,7 @@ class FocusStrip(Canvas):
             paint, box = self._tiles.paints[key], self.lane_box(index)
             painter.fillRect(box, paint.brush())
             if box.width() >= look.px(13):
-                ink = ink_on(paint.fill) if key in (active, LaneState.STALLED) else look.muted
-                write(painter, box, ink, str(index), align=CENTRE)
+                write(painter, box, ink_on(paint.fill), str(index), align=CENTRE)
         own = focus.lane % geometry.width
         outline(painter, self.lane_box(own), look.text, 2)
 

@@ -1,6 +1,6 @@
 """What the lane in focus has just computed, loaded and stored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from lanescope.gui.code.chips import Chip
@@ -40,8 +40,17 @@ class Operands:
         """The latest first, since those at the end may not fit."""
         on_line = self.values.on_line
         used = reversed(on_line[:-1] if self.store else on_line)  # the store stands for the last
-        chips = (self._chip(context, each, is_result=each.name.endswith("←")) for each in used)
+        named = (each for each in used if not each.name.startswith("%"))
+        chips = (self._chip(context, each, is_result=each.name.endswith("←")) for each in named)
         return [*self._store_chips(context), *chips]
+
+    def of_variables(self, context: Context) -> list[Chip]:
+        """What the instruction gave, and then the source's variables, the latest declared first."""
+        result = self.values.result
+        chips = [self._chip(context, each, is_result=False) for each in self.values.variables[::-1]]
+        if result is not None and "%" not in result.text:  # or it points to the compiler's own
+            chips.insert(0, replace(self._chip(context, result, is_result=True), name="result:"))
+        return [chip for chip in chips if not chip.name.startswith("%")]
 
     def _chip(self, context: Context, value: Value, *, is_result: bool) -> Chip:
         text = words.short_value(value.value, value.text)

@@ -210,6 +210,13 @@ class CodeView(DetailView):
         self.listing.marks.chips = {self.listing.marks.focus: own}
         self.source.marks.chips = {line: beside}
         rest = [chip for chip in on_line if chip not in beside]
-        focus.chips = list({chip.name: chip for chip in (*rest, *own)}.values())
-        note = f"line {line}" if rest else opcode(focus.dispatch, focus.code)
+        note = f"line {line}" if line else ""
+        if self.listing.isVisible():
+            note = note if rest else opcode(focus.dispatch, focus.code)
+        else:  # SPIR-V's names mean nothing to someone who reads the source
+            shown = {chip.name.rstrip(": ←") for chip in on_line}
+            variables = operands.of_variables(self.context)
+            own = [chip for chip in variables if chip.name.rstrip(":") not in shown]
+        firsts = {chip.name: chip for chip in reversed((*rest, *own))}  # a store, not its load
+        focus.chips = [chip for chip in (*rest, *own) if firsts[chip.name] is chip]
         self._show_focus(focus, operands.problem or note)

@@ -21,6 +21,7 @@ from lanescope.gui.inspector.parts import (
     side_by_side,
     well,
 )
+from lanescope.gui.theme import theme
 from lanescope.gui.view import Empty
 from lanescope.gui.widgets import (
     STRETCH,
@@ -96,7 +97,7 @@ class Differences(ComparedView):
         ran = ran if side.summary.commands else "No command ran"
         name, devices = Elided(side.name[:200], middle=True), Elided(side.devices[:200], "small")
         words = column(name, devices, Elided(ran, "small"), spacing=1)
-        layout = row(Badge("AB"[index], "accent"), words, spacing=8, margin=6)
+        layout = row(Badge("AB"[index], theme().side_colour(index)), words, spacing=8, margin=6)
         entry = Clickable(layout, lambda: self.compared.side_wanted.emit(index, NONE))
         entry.setToolTip(tip("Open this trace alone"))
         return entry

@@ -37,6 +37,7 @@ class Timelines(ComparedView):
         self.controls.addWidget(IconButton("fit-to-screen-outline", "Zoom to fit", self._fit))
         self.axis.moved.connect(self.ribbons.update)
         for side, canvas in enumerate(self.canvases):
+            canvas.side = side
             canvas.picked.connect(partial(self._pick, side))
             canvas.opened.connect(lambda item, n=side: compared.side_wanted.emit(n, item.identity))
             canvas.cleared.connect(lambda: compared.choose(None))

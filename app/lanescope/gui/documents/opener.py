@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from lanescope.diagnose.checking import Checked
 from lanescope.files import TRACE_PATTERNS
-from lanescope.files.samples import Sample
+from lanescope.files.samples import Sample, sample_at
 from lanescope.gui.context import Context
 from lanescope.gui.documents.unsaved import UnsavedWork
 from lanescope.gui.settings import Settings
@@ -46,7 +46,7 @@ class Opener(QObject):
         if (path := self._ask_for_file("Open")) is not None:
             self.open(path)
 
-    def open(self, name: str | Path, sample: Sample | None = None) -> None:
+    def open(self, name: str | Path) -> None:
         """The open trace stays open until the new one is ready, and for good if it fails."""
         path = Path(name)
         if is_lesson(path):
@@ -60,7 +60,7 @@ class Opener(QObject):
             if self._editor.edit_count != edit_count and not self._unsaved.may_discard():
                 return  # there were more edits while it was being read
             trace, launch = loaded
-            self._session.show(trace, path, sample)
+            self._session.show(trace, path, sample_at(path))
             if launch is not None and trace.dispatches:
                 self._editor.open(launch, trace)
             self._remember(path)
@@ -79,7 +79,7 @@ class Opener(QObject):
 
     def open_sample(self, sample: Sample) -> None:
         if sample.compare_with is None:
-            self.open(sample.path, sample)
+            self.open(sample.path)
         else:
             self.open_all([sample.path, sample.compare_with])
 

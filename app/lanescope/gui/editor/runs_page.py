@@ -36,7 +36,9 @@ class RunsPage(View):
             for at, figure in enumerate(FIGURES, 1):
                 grid.addWidget(_cell(figure, last, this), line, at, Qt.AlignmentFlag.AlignRight)
         hint = "Change the kernel or the launch, and the new run is set beside this one."
-        layout = column(Elided(self.context.editor.comparison or hint, "strong"), grid, STRETCH)
+        layout = column(
+            label(self.context.editor.comparison or hint, "strong", wrap=True), grid, STRETCH
+        )
         layout.setContentsMargins(12, 4, 12, 6)
         self._scroller.fill(layout)
 

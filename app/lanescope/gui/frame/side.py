@@ -203,7 +203,7 @@ class SidePanel(View):
 
     def _mismatch(self, mismatch: tuple[int, str]) -> QWidget:
         command, sentence = mismatch
-        layout = row(prose(sentence[:400], "small"), margin=7)
+        layout = row(prose(sentence, "small"), margin=7)
         return Clickable(layout, lambda: self.context.session.select_command(command))
 
     def _problem(self, unfinished: Unfinished, problem: Problem) -> QWidget:

@@ -26,7 +26,7 @@ def outcome_card(trace: Trace, outcome: CheckOutcome) -> QWidget:
     layout = column(row(icon, label(said.title, "title"), STRETCH), spacing=4, margin=9)
     layout.addWidget(label(said.message[:1].upper() + said.message[1:], "prose", wrap=True))
     if caveat := unchecked(trace):
-        layout.addWidget(prose(caveat[:600], "small"))
+        layout.addWidget(prose(caveat, "small"))
     return frame(layout, "well")
 
 

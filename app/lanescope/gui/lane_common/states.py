@@ -1,4 +1,5 @@
-"""How each state of a lane looks, in every view. Textures tell them apart without colour.
+"""How each state of a lane looks, in every view. Colour tells them apart, with any kind of
+colour blindness, and so does texture where a cell has room for it.
 
 A lane's key into `state_tiles` is its `LaneState`, or if it ran something of note, an `Activity`.
 """
@@ -6,6 +7,7 @@ A lane's key into `state_tiles` is its `LaneState`, or if it ran something of no
 from enum import IntEnum
 
 import numpy as np
+from PySide6.QtGui import QColor
 
 from lanescope.gui.lane_common.tiles import Paint, Texture, Tiles
 from lanescope.gui.theme import mix, theme
@@ -51,39 +53,37 @@ def keys_of(states: Bytes, active: int | Bytes) -> Bytes:
     return np.where(states == LaneState.ACTIVE, active, states)
 
 
+_LOOKS: dict[int, tuple[str, str, Texture]] = {  # in the dark theme, and in the light one
+    LaneState.ACTIVE: ("#4aa8f0", "#2b86d1", Texture.PLAIN),
+    LaneState.MASKED: ("#812228", "#f9a29f", Texture.HATCHED),
+    LaneState.AT_BARRIER: ("#7765da", "#b49bff", Texture.UPRIGHT),
+    LaneState.STALLED: ("#918b2e", "#f0dc50", Texture.DOTTED),
+    LaneState.READY: ("#1c3965", "#b9def8", Texture.PLAIN),
+    LaneState.FINISHED: ("#595e6b", "#8e9297", Texture.PLAIN),
+    Activity.LOAD: ("#a5f5d5", "#0b5a44", Texture.PLAIN),
+    Activity.STORE: ("#ffa030", "#e78400", Texture.PLAIN),
+    Activity.SYNC: ("#c9b8ff", "#5630b0", Texture.UPRIGHT),
+}
+
+
 def state_tiles() -> Tiles:
+    """Lanes that take no part are left blank but for a texture."""
     look = theme()
-    blue, orange, green, _, violet, yellow = look.series[:6]
-    panel, red = look.panel, look.error
-    tint = 0.2 if look.is_dark else 0.34  # of a waiting state: on white a faint one washes out
-    # Yellow against blue is the contrast that red-green colour blindness leaves whole.
-    stalled = mix(panel, yellow, 0.6 if look.is_dark else 0.72)
-    dots = mix(stalled, panel if look.is_dark else look.text, 0.4)
-    paints = {
-        LaneState.ACTIVE: Paint(mix(panel, blue, 0.85)),
-        LaneState.MASKED: Paint(
-            mix(panel, red, tint * 0.7), Texture.HATCHED, mix(panel, red, 0.62)
-        ),
-        LaneState.AT_BARRIER: Paint(
-            mix(panel, violet, tint), Texture.UPRIGHT, mix(panel, violet, tint + 0.42)
-        ),
-        LaneState.STALLED: Paint(stalled, Texture.DOTTED, dots),
-        LaneState.READY: Paint(mix(panel, blue, tint)),
-        LaneState.FINISHED: Paint(
-            mix(panel, look.muted, 0.2), Texture.RULED, mix(panel, look.muted, 0.36)
-        ),
-        LaneState.NOT_RESIDENT: Paint(mix(panel, look.muted, 0.12)),
-        LaneState.OFF: Paint(panel, Texture.CROSSED, look.faint),
-        LaneState.UNUSED: Paint(panel, Texture.DOTTED, look.faint),
-        Activity.LOAD: Paint(mix(green, look.text, 0.3), Texture.RULED, green),
-        Activity.STORE: Paint(orange),
-        Activity.SYNC: Paint(mix(violet, look.text, 0.15), Texture.UPRIGHT, violet),
+    paints: dict[int, Paint] = {
+        LaneState.NOT_RESIDENT: Paint(look.panel, Texture.RULED, mix(look.panel, look.faint, 0.6)),
+        LaneState.OFF: Paint(look.panel, Texture.CROSSED, look.error),
+        LaneState.UNUSED: Paint(look.panel, Texture.DOTTED, look.muted),
     }
+    for key, (dark, light, texture) in _LOOKS.items():
+        fill = QColor(dark if look.is_dark else light)
+        ink = None if texture is Texture.PLAIN else mix(fill, look.text, 0.2)
+        paints[key] = Paint(fill, texture, ink)
+    ran, masked = paints[LaneState.ACTIVE].fill, paints[LaneState.MASKED].fill
     parts = [
-        Paint(mix(panel, blue, share), Texture.HATCHED, mix(mix(panel, red, 0.62), blue, share))
-        for share in np.linspace(0.3, 0.72, SHADES).tolist()
+        Paint(mix(masked, ran, share), Texture.HATCHED, masked)
+        for share in np.linspace(0.2, 0.8, SHADES).tolist()
     ]
-    return Tiles([*(paints[key] for key in sorted(paints)), *parts], panel)
+    return Tiles([*(paints[key] for key in sorted(paints)), *parts], look.panel)
 
 
 def state_legend(dispatch: Dispatch, tiles: Tiles, *, with_slots: bool = False) -> list[Key]:

@@ -134,7 +134,7 @@ class StepsCanvas(ScrollingCanvas):
         """The ruler, the cursor, a veil over the steps to come, and the scroll bars."""
         right = self.steps.at(self.cursor_step)
         to_come = self.area.intersected(QRectF(right, 0, 1e5, 1e5))
-        painter.fillRect(to_come, faded(theme().panel, 0.36 if theme().is_dark else 0.26))
+        painter.fillRect(to_come, faded(theme().panel, 0.25))
         self._draw_ruler(painter, avoiding=self._draw_cursor(painter))
         self.draw_bars(painter)
 

@@ -160,5 +160,5 @@ class LanesView(DetailView):
         if not picture.by_lane:
             scope += f", one subgroup in {every:,}" if every > 1 else ", by subgroup"
         self.scope.setText(scope + " ")
-        stopped = [Key(f"Stopped early: {dispatch.stopped[:70]}")] if dispatch.stopped else []
+        stopped = [Key("It stopped early: Details says why")] if dispatch.stopped else []
         self.legend.set_keys([*state_legend(dispatch, self._tiles), *stopped])

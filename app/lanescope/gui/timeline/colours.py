@@ -39,10 +39,6 @@ def call_colour(kind: CallKind) -> QColor:
     return mix(look.panel, tint, share)
 
 
-def range_colour(number: int) -> QColor:
-    return mix(theme().panel, theme().series_colour(number), 0.28)
-
-
 class Colours:
     """Made anew for each trace and theme.
 
@@ -58,7 +54,7 @@ class Colours:
         self._first_call = self._transfer + 2
         plain = [*look.series, look.transfer, look.faint, *map(call_colour, CallKind)]
         self._first_range = len(plain)
-        plain += [range_colour(number) for number in range(len(look.series))]
+        plain += look.series
         self._dimmed = len(plain)
         self.palette = plain + [mix(colour, look.panel, _DIMMED) for colour in plain]
         self.packed = np.array([colour.rgb() & 0xFFFFFF for colour in self.palette], np.uint32)
@@ -77,6 +73,9 @@ class Colours:
         if picked is not None and holds != Holds.MODELLED:
             colours[~picked[ids]] += self._dimmed
         return colours
+
+    def is_range(self, colours: NDArray[np.int16]) -> NDArray[np.bool_]:
+        return colours % self._dimmed >= self._first_range
 
     def is_dimmed(self, colour: int) -> bool:
         return colour >= self._dimmed

@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF, QRegion
 
 from lanescope.gui.theme import faded, ink_on, theme
 from lanescope.gui.timeline.marks import MAX_ARROWS, Arrow, Item, Link, Marks, arrows_of, item_span
@@ -25,11 +25,20 @@ def paint_quiet_arrows(painter: QPainter, frame: Frame) -> None:
     """Every arrow, faintly, while there are few enough to follow."""
     few = len(frame.in_sight) <= MAX_ARROWS // 2 and len(frame.bands.all) <= _MAX_BANDS
     if few and len(frame.trace.waits) <= _MAX_WAITS:
-        painter.setClipRect(frame.plot)
+        _keep_off_words(painter, frame)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for arrow in arrows_of(frame.trace, frame.in_sight):
             painter.setOpacity(0.3 if arrow.link == Link.CALL else 0.6)
             _arrow(painter, frame, arrow)
+        painter.setOpacity(1)
+
+
+def _keep_off_words(painter: QPainter, frame: Frame) -> None:
+    """What is drawn next passes behind the names."""
+    free = QRegion(frame.plot)
+    for box in frame.words:
+        free -= QRegion(box.toAlignedRect().adjusted(-1, 0, 1, 0))
+    painter.setClipRegion(free)
 
 
 def paint_marks(painter: QPainter, frame: Frame, marks: Marks) -> None:
@@ -46,6 +55,8 @@ def paint_marks(painter: QPainter, frame: Frame, marks: Marks) -> None:
             painter.drawRoundedRect(box.adjusted(-0.5, -0.5, 0, 0.5), 3, 3)
     if marks.selected is not None and marks.selected.holds == Holds.COMMANDS:
         _stages(painter, frame, marks.selected)
+    if marks.arrows:
+        _keep_off_words(painter, frame)
     for arrow in marks.arrows:
         _arrow(painter, frame, arrow)
 
@@ -73,7 +84,7 @@ def _arrow(painter: QPainter, frame: Frame, arrow: Arrow) -> None:
     head = QPointF(target.left(), target.center().y())
     path = QPainterPath(tail)
     if abs(head.y() - tail.y()) < 2 and head.x() - tail.x() < 24:  # hops over the join
-        tail, head, back = tail - QPointF(10, -3), head + QPointF(9, 4), QPointF(-4, -6)
+        tail, head, back = tail - QPointF(12, -1), head + QPointF(4, 2), QPointF(-4, -6)
         path.moveTo(tail)
         path.quadTo(QPointF((tail.x() + head.x()) / 2, target.top() - 7), head + back)
     else:

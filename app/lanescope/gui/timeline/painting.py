@@ -15,7 +15,7 @@ from lanescope.gui.timeline.build import DOUBTFUL
 from lanescope.gui.timeline.colours import Colours, Emphasis
 from lanescope.gui.timeline.text import draw_text
 from lanescope.gui.timeline.tracks import Holds, Level, Row, Track
-from lanescope.trace.api_trace import NO_TIME, CommandFlag
+from lanescope.trace.api_trace import NO_TIME, CallKind, CommandFlag
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 from lanescope.wording.units import duration
@@ -24,6 +24,7 @@ _FEW = 48  # a row with no more in sight is drawn shape by shape, and any other 
 _ROUNDED = 40  # shapes in a frame: round corners cost ten times as much as square ones
 # Masking a numpy scalar with an enum is a hundred times slower than with an int.
 _DOUBTFUL, _UNKNOWN_OUTCOME = int(DOUBTFUL), int(CommandFlag.UNKNOWN_OUTCOME)
+_RANGE = int(CallKind.RANGE)
 
 
 @dataclass
@@ -39,7 +40,9 @@ class Frame:
     top: int  # of the rows, under the ruler
     scroll: int
     origin_ns: int  # the time that the ruler calls 0
+    side: int | None = None  # of a comparison
     rounded: bool = True
+    words: list[QRectF] = field(default_factory=list)  # where text was drawn: arrows keep off it
     in_sight: list[int] = field(default_factory=list)  # the commands wide enough for arrows
 
     def y(self, band_y: float) -> float:
@@ -115,8 +118,12 @@ def _header(painter: QPainter, frame: Frame, band: Band) -> None:
     if group.folded is not None:
         _chevron(painter, box.center().y(), group.folded)
     box.setLeft(look.px(22))
-    draw_text(painter, box, group.title, look.good if modelled else look.text, 11, bold=True)
-    draw_text(painter, box, group.note, look.muted, 11)
+    ink = look.good if modelled else look.text
+    if frame.side is not None:
+        ink = look.side_colour(frame.side)
+        painter.fillRect(QRectF(0, box.top(), look.px(4), box.height()), ink)
+    frame.words += draw_text(painter, box, group.title, ink, 11, bold=True)
+    frame.words += draw_text(painter, box, group.note, look.muted, 11)
 
 
 def _title(painter: QPainter, frame: Frame, track: Track) -> None:
@@ -187,7 +194,11 @@ def _as_image(
     if holds in (Holds.WAITING, Holds.MODELLED):
         opacity *= 0.55
     box = frame.box(band, frame.scale.start_ns, frame.scale.start_ns + frame.scale.span_ns)
-    draw_pixels(painter, box, frame.colours.packed[colours] | opacity.astype(np.uint32) << 24)
+    packed, alpha = frame.colours.packed[colours], opacity.astype(np.uint32) << 24
+    if holds == Holds.CALLS and (is_range := frame.colours.is_range(colours)).any():
+        draw_pixels(painter, _top_edge(box), packed | alpha * is_range)
+        alpha[is_range] = 0
+    draw_pixels(painter, box, packed | alpha)
     wide = index[lasts[widths > 36 * len(index) / frame.scale.width]]
     return np.asarray(wide[wide != NONE], np.int64)
 
@@ -200,6 +211,9 @@ def _shape(
         if (submitted := int(frame.trace.commands.submitted_ns[identity])) != NO_TIME:
             box.setLeft(min(max(frame.scale.x(submitted), box.left()), box.right()))
             painter.fillRect(box, faded(colour, 0.7))
+        return
+    if holds == Holds.CALLS and frame.trace.calls.kind[identity] == _RANGE:
+        _bracket(painter, box, colour)
         return
     doubtful = holds == Holds.COMMANDS and frame.trace.commands.flags[identity] & _DOUBTFUL
     if not doubtful and (box.width() < 5 or not (frame.rounded or holds == Holds.MODELLED)):
@@ -219,6 +233,18 @@ def _shape(
         painter.setBrush(colour)
     painter.drawRoundedRect(box, 3, 3)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+
+
+def _bracket(painter: QPainter, box: QRectF, colour: QColor) -> None:
+    """A program's own range is no work of the host's, so it is not filled: it spans the calls."""
+    box.setWidth(max(box.width() - 2, 1.5))
+    painter.fillRect(_top_edge(box), colour)
+    for x in (box.left(), box.right() - 1.5):
+        painter.fillRect(QRectF(x, box.top(), 1.5, box.height() * 0.7), colour)
+
+
+def _top_edge(box: QRectF) -> QRectF:
+    return QRectF(box.left(), box.top(), box.width(), 2)
 
 
 def _caption(
@@ -248,8 +274,8 @@ def _caption(
             after += "  ·  lanes"
         elif trace.capture_of(identity) is not None:
             after += "  ·  captured"
-    draw_text(painter, box, name, ink, 11, bold=not is_call)
-    draw_text(painter, box, after, faded(ink, 0.75), 11, whole=True)
+    frame.words += draw_text(painter, box, name, ink, 11, bold=not is_call)
+    frame.words += draw_text(painter, box, after, faded(ink, 0.75), 11, whole=True)
 
 
 def draw_ticks(painter: QPainter, scale: Scale, times: np.ndarray, y: float, ink: QColor) -> None:

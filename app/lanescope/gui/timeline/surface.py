@@ -1,6 +1,6 @@
 """Lays a chart out, paints it, and says what lies under a point."""
 
-from PySide6.QtCore import QPointF, QSize, Qt
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import (
     QPainter,
     QPaintEvent,
@@ -38,12 +38,14 @@ class Surface(QWidget):
         self.marks = Marks()
         self.origin_ns = 0  # the trace's time at 0 on the axis
         self.shows_ruler = True
+        self.side: int | None = None  # of a comparison
         self.scroll_bar = QScrollBar(self)
         self._extra: list[Group] = []
         self._emphasis: Emphasis | None = None
         self._bands = Bands([], 0, headers=False)
         self._colours: Colours | None = None
         self._picture: QPixmap | None = None
+        self._words: list[QRectF] = []  # in that picture
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         axis.moved.connect(self.redraw)
         self.scroll_bar.valueChanged.connect(self.redraw)
@@ -102,6 +104,7 @@ class Surface(QWidget):
             self.top,
             self.scroll_bar.value(),
             self.origin_ns,
+            self.side,
         )
 
     def item_at(self, point: QPointF) -> Item | None:
@@ -168,9 +171,11 @@ class Surface(QWidget):
                 with QPainter(self._picture) as painter:
                     paint_frame(painter, frame)
                     paint_quiet_arrows(painter, frame)
+                self._words = frame.words
         with QPainter(self) as painter:
             painter.drawPixmap(0, 0, self._picture)
             if frame is not None:
+                frame.words = self._words
                 paint_marks(painter, frame, self.marks)
             else:
                 painter.setPen(theme().muted)

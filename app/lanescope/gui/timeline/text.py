@@ -20,18 +20,21 @@ def draw_text(
     *,
     bold: bool = False,
     whole: bool = False,
-) -> None:
+) -> list[QRectF]:
     """Draws one line, cut short to fit or else left out if it must be `whole`. Takes the space
-    that the whole line needs, and a gap, off the left of `box`."""
+    that the whole line needs, and a gap, off the left of `box`. Gives where it drew, if it did."""
     text, space, scale = text[:_MAX_CHARACTERS], int(box.width()), theme().scale
     width = _width(text, size, bold, scale)
+    drawn = []
     if text and (width <= space or (space > 12 and not whole)):
         ratio = painter.device().devicePixelRatioF()
         fitted = width if width <= space else space - space % 6  # so that zooming reuses them
         image = _image(text, fitted, colour.rgba(), size, bold, scale, ratio)
         top = box.center().y() - image.height() / ratio / 2
         painter.drawImage(QPoint(round(box.left()), round(top)), image)
+        drawn.append(QRectF(box.left(), top, fitted, image.height() / ratio))
     box.setLeft(box.left() + width + 8 * bool(text))
+    return drawn
 
 
 @lru_cache(_KEPT)

@@ -28,6 +28,8 @@ from lanescope.gui.widgets.legend import Key
 from lanescope.replay.clock import step_at, time_at
 from lanescope.replay.cursor import Change
 from lanescope.trace.api_trace import CallKind
+from lanescope.trace.derived import derived
+from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.table import NONE, search
 
@@ -301,6 +303,8 @@ class TimelineView(View):
                 Key("host waits", call_colour(CallKind.WAIT)),
                 Key("host builds", call_colour(CallKind.BUILD)),
             ]
+            if _has_ranges(trace):
+                keys.append(Key("┌┐ the program's ranges"))
         if self.stages.isChecked():
             keys.append(Key("queued", faded(look.series[0], 0.3)))
             keys.append(Key("submitted", faded(look.series[0], 0.7)))
@@ -312,3 +316,8 @@ class TimelineView(View):
         if any(arrow.link == Link.CAUSE for arrow in self.canvas.marks.arrows):
             keys.append(Key("arrow: what it last waited for", arrow_colour(Link.CAUSE)))
         return keys
+
+
+@derived()
+def _has_ranges(trace: Trace) -> bool:
+    return bool((trace.calls.kind == int(CallKind.RANGE)).any())
