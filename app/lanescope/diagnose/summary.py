@@ -65,10 +65,12 @@ def lead_in_ns(trace: Trace, span_ns: int) -> int:
 def lane_figures(dispatch: Dispatch) -> dict[str, Any]:
     """A dispatch's simulated figures, as JSON."""
     from lanescope.diagnose.kernel.metrics import lane_metrics
+    from lanescope.sim.cost.model import cost_of
 
     verdict = dispatch.verdict
     matches = None if verdict is None else verdict.agreement != Agreement.DIFFERENT
-    figures = lane_metrics(dispatch).to_json()
+    figures, cost = lane_metrics(dispatch).to_json(), cost_of(dispatch)
+    figures |= {"modelled_ns": cost.time_ns, "bound_by": cost.bound_by.value}
     return {**figures, "schedule": dispatch.schedule, "matches_device": matches}
 
 

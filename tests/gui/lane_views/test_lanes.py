@@ -3,7 +3,6 @@ import pytest
 from PySide6.QtCore import QPoint, QPointF
 
 from lanescope.devices.occupancy import occupancy
-from lanescope.diagnose.kernel.roofline import roofline
 from lanescope.gui.lane_common.states import state_tiles
 from lanescope.gui.occupancy.device_layout import layout_for
 from lanescope.replay.for_views.grid import Grid
@@ -11,6 +10,7 @@ from lanescope.replay.for_views.recent import unchanged_since
 from lanescope.replay.idle import pauses_of
 from lanescope.replay.lanes import LaneState, lane_states, subgroup_count
 from lanescope.replay.machine import device_of, explain_choice, machine_at
+from lanescope.sim.cost.roofline import roofline
 from lanescope.trace.geometry import Geometry
 from tests.gui.driving import button, click, drag, opened, press, turn_wheel
 from tests.gui.lane_views.looking import colours_in, go, hover, middle, sample, tip_at, view

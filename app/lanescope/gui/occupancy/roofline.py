@@ -7,13 +7,13 @@ import pyqtgraph
 from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QWidget
 
-from lanescope.diagnose.kernel.roofline import Roofline, roofline
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common.canvas import Spot
 from lanescope.gui.occupancy.plot import Plot
 from lanescope.gui.theme import faded, theme
 from lanescope.gui.widgets import row, tip
 from lanescope.gui.widgets.legend import Key
+from lanescope.sim.cost.roofline import Roofline, roofline
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.wording.names import short
@@ -89,7 +89,7 @@ class RooflinePlot(QWidget):
         return [
             Key("this dispatch", colour),
             *others,
-            Key("simulated counts, modelled rates, no cache"),
+            Key("simulated counts, modelled rates"),
         ]
 
     def caption(self) -> str:

@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 
 from lanescope.devices.model import device_of
-from lanescope.diagnose.kernel.metrics import lane_metrics
+from lanescope.sim.cost.model import cost_of
+from lanescope.trace.counts import counters_of
 from lanescope.trace.lanes import Dispatch
 
 
 @dataclass(frozen=True)
 class Roofline:
-    """Rates are in billions a second. Bytes are those that lanes asked for: there is no cache."""
+    """Rates are in billions a second. Bytes are those that reach the device's memory."""
 
-    counts_flops: bool  # otherwise it counts every instruction of every lane
+    counts_flops: bool  # otherwise it counts the machine's instructions, for a subgroup's width
     operations: int
     size_bytes: int
     peak: float
@@ -30,6 +31,7 @@ class Roofline:
 
     @property
     def is_memory_bound(self) -> bool:
+        """Which roof it is under. What bounds its time may be neither: see `Cost.bound_by`."""
         return self.intensity is not None and self.intensity < self.ridge
 
     @property
@@ -40,24 +42,24 @@ class Roofline:
 
     @property
     def rate(self) -> float:
-        """The ticks know of latency but not of bandwidth, so the roof caps what they give."""
-        return min(self.operations / self.time_ns, self.roof)
+        return self.operations / self.time_ns
 
     @property
     def used_bandwidth(self) -> float:
-        return self.rate / self.intensity if self.intensity else 0.0
+        return self.size_bytes / self.time_ns
 
 
 def roofline(dispatch: Dispatch, *, counts_flops: bool | None = None) -> Roofline:
     """By default in floating-point operations, if the kernel has any."""
-    device, metrics = device_of(dispatch), lane_metrics(dispatch)
-    counts_flops = metrics.flops > 0 if counts_flops is None else counts_flops
-    issue_rate = dispatch.units * dispatch.geometry.width * device.clock_mhz / 1000
+    device, cost, width = device_of(dispatch), cost_of(dispatch), dispatch.geometry.width
+    flops = int(counters_of(dispatch).lanes @ dispatch.code.flops)
+    counts_flops = flops > 0 if counts_flops is None else counts_flops
+    issue_rate = dispatch.units * width * device.clock_mhz / 1000
     return Roofline(
         counts_flops,
-        metrics.flops if counts_flops else metrics.lanes,
-        metrics.global_bytes,
+        flops if counts_flops else sum(cost.instructions.values()) * width,
+        cost.dram_bytes,
         device.peak_gflops if counts_flops else issue_rate,
         device.bandwidth_gb_s,
-        max(dispatch.ticks, 1) * 1000 / device.clock_mhz,
+        cost.time_ns,
     )
