@@ -133,7 +133,10 @@ def test_a_spent_budget_fails_and_what_is_ignored_does_not(run):
     assert comparison.outputs_compared and comparison.matters
     assert "size budget" in comparison.differences[0].message
     ignored = compare(run(), short, Options(rules=rules_from("*", None), require_outputs=True))
-    assert not ignored.matters and "Ignored, as asked: advance, particles" in ignored.coverage
+    assert "Ignored, as asked: advance, particles" in ignored.coverage
+    assert [each.title for each in ignored.differences if each.matters] == [
+        "Transfers could not be checked"
+    ]
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,8 @@
  *   FAULT=read-offset, write-offset, copy-offset  ignore the offset into the buffer
  *   FAULT=read-short, write-short, fill-short     leave out the last word or pattern
  *   FAULT=copy-long, fill-zero                    copy a word too many; fill with zeros
+ *   FAULT=read-pitch, write-pitch, copy-pitch     of a rectangle: half the row pitch
+ *   FAULT=svm-short                               leave out an SVM copy's last word
  *   FAULT_TRANSFER=N      only in the Nth of its kind, from 1; reads count from an offset of 1 KiB,
  *                         to leave out the tracer's own
  *   FAULT_ROUNDING        is no bug: never contract, and so round otherwise
@@ -113,6 +115,42 @@ static cl_int fill_buffer(cl_command_queue queue, cl_mem buffer, const void *pat
                                     waits, event);
 }
 
+static size_t pitch(const char *name, size_t given) {
+    return fault(name) ? given / 2 : given;
+}
+
+#define RECTANGLE                                                                              \
+    const size_t *origin, const size_t *other, const size_t *region, size_t row, size_t slice, \
+        size_t other_row, size_t other_slice
+
+static cl_int read_rectangle(cl_command_queue queue, cl_mem buffer, cl_bool blocks, RECTANGLE,
+                             void *host, WAITS) {
+    return pocl.clEnqueueReadBufferRect(queue, buffer, blocks, origin, other, region, row, slice,
+                                        pitch("read-pitch", other_row), other_slice, host, count,
+                                        waits, event);
+}
+
+static cl_int write_rectangle(cl_command_queue queue, cl_mem buffer, cl_bool blocks, RECTANGLE,
+                              const void *host, WAITS) {
+    return pocl.clEnqueueWriteBufferRect(queue, buffer, blocks, origin, other, region,
+                                         pitch("write-pitch", row), slice, other_row, other_slice,
+                                         host, count, waits, event);
+}
+
+static cl_int copy_rectangle(cl_command_queue queue, cl_mem source, cl_mem target, RECTANGLE,
+                             WAITS) {
+    return pocl.clEnqueueCopyBufferRect(queue, source, target, origin, other, region,
+                                        pitch("copy-pitch", row), slice, other_row, other_slice,
+                                        count, waits, event);
+}
+
+static cl_int copy_svm(cl_command_queue queue, cl_bool blocks, void *to, const void *from,
+                       size_t size, WAITS) {
+    static _Atomic long copies;
+    size -= is_due("svm-short", ++copies) ? 4 : 0;
+    return pocl.clEnqueueSVMMemcpy(queue, blocks, to, from, size, count, waits, event);
+}
+
 static bool is_chosen(cl_kernel kernel) {
     static _Atomic long launches;
     char name[256] = "";
@@ -152,6 +190,10 @@ static void seed_bugs(cl_icd_dispatch *table) {
     table->clEnqueueWriteBuffer = write_buffer;
     table->clEnqueueCopyBuffer = copy_buffer;
     table->clEnqueueFillBuffer = fill_buffer;
+    table->clEnqueueReadBufferRect = read_rectangle;
+    table->clEnqueueWriteBufferRect = write_rectangle;
+    table->clEnqueueCopyBufferRect = copy_rectangle;
+    table->clEnqueueSVMMemcpy = copy_svm;
     table->clEnqueueNDRangeKernel = launch;
 }
 

@@ -23,27 +23,49 @@ def steady_host_data(trace: Trace) -> Iterator[Payload]:
     changed = set(trace.changed_sources.command.tolist())
     starts = np.where(buffers.on_host, buffers.host_address, buffers.address)
     shared = starts[starts != 0], buffers.size_bytes[starts != 0]
-    in_order = len(trace.queues) == 1 and trace.queues[0].in_order
-    finishes = np.flatnonzero((trace.calls.kind == CallKind.FINISH) & (len(trace.queues) == 1))
-    round_of = finishes.searchsorted(commands.call)  # Nothing is under way from one to the next.
+    seen, spans = _seen_to_end(trace), _host_spans(trace)
     kinds = (CommandKind.READ, CommandKind.MAP, CommandKind.OTHER)
     writers = np.flatnonzero(np.isin(commands.kind, kinds))
 
-    def is_alone(command: int, size_bytes: int) -> bool:
-        others = writers[(round_of[writers] == round_of[command]) & (writers != command)]
-        later_count = not (in_order and commands.kind[command] == CommandKind.WRITE)
-        others = others[np.where(others < command, ~blocks[others], later_count)]
-        own = int(commands.host_address[command]), size_bytes
-        meet = _overlap(commands.host_address[others], commands.size_bytes[others], *own)
+    def is_alone(command: int) -> bool:
+        meanwhile = (seen[writers] >= commands.call[command]) & (writers != command)
+        others = writers[meanwhile & (commands.call[writers] <= seen[command])]
+        queue = commands.queue[command]
+        if commands.kind[command] == CommandKind.WRITE and trace.queues[queue].in_order:
+            others = others[(others < command) | (commands.queue[others] != queue)]
+        own = int(commands.host_address[command]), int(spans[command])
+        meet = _overlap(commands.host_address[others], spans[others], *own)
         anywhere = commands.kind[others] != CommandKind.READ
         return not ((meet | anywhere).any() or _overlap(*shared, *own).any())
 
     for each in trace.host_data:
-        if (command := each.command) == NONE:
+        if (command := each.command) == NONE or commands.queue[command] == NONE:
             continue
-        is_doubtful = has_other_writers or command in changed
-        if blocks[command] or (not is_doubtful and is_alone(command, each.size_bytes)):
+        if blocks[command] or (not (has_other_writers or command in changed) and is_alone(command)):
             yield each
+
+
+def _seen_to_end(trace: Trace) -> Ints:
+    """For each command, a call by whose return the host knew that it had ended."""
+    commands, calls = trace.commands, trace.calls
+    seen = np.where(commands.has(CommandFlag.BLOCKING), commands.call, len(calls)).astype(np.int64)
+    np.minimum.at(seen, trace.syncs.command, trace.syncs.call)
+    for row, queue in enumerate(trace.queues):
+        own = np.flatnonzero(commands.queue == row)
+        finishes = np.flatnonzero((calls.kind == CallKind.FINISH) & (calls.queue == row))
+        finish = np.append(finishes, len(calls))[finishes.searchsorted(commands.call[own])]
+        seen[own] = np.minimum(seen[own], finish)
+        if queue.in_order:
+            seen[own[::-1]] = np.minimum.accumulate(seen[own[::-1]])
+    return seen
+
+
+def _host_spans(trace: Trace) -> Ints:
+    spans = trace.commands.size_bytes.astype(np.int64)
+    for box in trace.boxes:
+        if box.written == (trace.commands.kind[box.command] == CommandKind.READ):
+            spans[box.command] = box.span_bytes
+    return spans
 
 
 def _overlap(starts: NDArray[np.uint64], sizes: Ints, start: int, size: int) -> Bools:

@@ -10,7 +10,7 @@ from lanescope.compare.transfers import Transfers
 from lanescope.evidence import Caveat
 from lanescope.evidence.differences import Cited
 from lanescope.evidence.differences import outputs as records
-from lanescope.evidence.problems import LaunchesNotCaptured, NothingCaptured
+from lanescope.evidence.problems import LaunchesNotCaptured, NothingCaptured, TransfersNotKept
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.model import Source, Trace
 
@@ -30,6 +30,9 @@ def output_differences(
         in_a, in_b = map(list, zip(*pairs, strict=True))
         evidence = records.LaunchesNotCompared(kernel, len(pairs), in_b[0], why)
         yield Difference(Kind.OUTPUT, evidence, True, in_a, in_b)
+    for side, trace in {"A": a, "B": b}.items():
+        if lost := sum(each.count for each in trace.problems if each.is_of(TransfersNotKept)):
+            yield Difference(Kind.OUTPUT, records.TransfersOverBudget(side, lost), True)
     if options.require_outputs and not (outputs.compared or outputs.failed or outputs.ignored):
         yield Difference(Kind.OUTPUT, records.RequiredOutputsMissing(_why_none(a, b)), True)
     elif options.require_outputs and outputs.missed:

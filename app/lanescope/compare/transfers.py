@@ -4,20 +4,18 @@ It follows what each buffer should hold, a command at a time. A kernel's first s
 of a read, then shows whether the transfers since did as they were asked.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from lanescope.compare.describing import facts_of
-from lanescope.compare.host_data import steady_host_data
+from lanescope.compare.transfer_ends import End, Ends
 from lanescope.evidence.differences.outputs import FaultyTransfer
 from lanescope.evidence.problems import Cropped
 from lanescope.replay.stale import concurrent_writers_of
 from lanescope.trace.api_trace import Access, BufferKind, CommandFlag, CommandKind, Uses
 from lanescope.trace.arrays import Bools, Bytes
-from lanescope.trace.captures import Capture, Payload
+from lanescope.trace.captures import Capture
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, search
 
@@ -39,11 +37,22 @@ class _Expected:
         self.unseen: list[tuple[int, slice]] = []  # transfers whose effect nothing has shown yet
         self.writes: list[tuple[int, slice]] = []  # whose own bytes were seen, but not the others
 
-    def set(self, start: int, data: Bytes, known: Bools | bool = True) -> slice:
+    def set(self, start: int, data: Bytes, known: Bools | bool = True) -> None:
         part = slice(start, start + len(data))
         if part.stop <= len(self.data):
             self.data[part], self.known[part] = data, known
-        return part
+
+    def settle(self, part: slice) -> None:
+        """Earlier transfers no longer answer for these bytes, which were seen or overwritten."""
+        self.unseen = [
+            (command, slice(start, stop))
+            for command, at in self.unseen
+            for start, stop in (
+                (at.start, min(at.stop, part.start)),
+                (max(at.start, part.stop), at.stop),
+            )
+            if start < stop
+        ]
 
     def astray(self, offset: int) -> list[int]:
         """Those that may have changed a byte that none was to write, the nearest last."""
@@ -63,18 +72,10 @@ def check_transfers(trace: Trace, side: str) -> Transfers:
     return checker.found
 
 
-def _by_command(payloads: Iterable[Payload]) -> dict[int, list[Payload]]:
-    found = defaultdict(list)
-    for each in payloads:
-        found[each.command].append(each)
-    return found
-
-
 class _Checker:
     def __init__(self, trace: Trace, side: str) -> None:
         self._trace, self._side, self.found = trace, side, Transfers()
-        self._payloads = _by_command(trace.payloads)
-        self._host_data = _by_command(steady_host_data(trace))
+        self._ends = Ends(trace)
         uses, buffers = trace.uses, trace.buffers
         self._followed = np.zeros(len(buffers), np.bool_)
         self._followed[uses.buffer[np.isin(trace.commands.kind[uses.command], _TRANSFERS)]] = True
@@ -83,20 +84,21 @@ class _Checker:
         self._overlapping = _overlapping(trace)
         self._expected: dict[int, _Expected] = {}
         is_cropped = any(each.is_of(Cropped) for each in trace.problems)
-        self._initial = {each.buffer: each for each in self._payloads[NONE] if not is_cropped}
+        self._initial = {
+            each.buffer: each for each in trace.payloads if each.command == NONE and not is_cropped
+        }
 
     def visit(self, command: int) -> None:
         trace, flags = self._trace, self._trace.commands.flags[command]
         rows = slice(*(search(trace.uses.command, command, after=end) for end in (False, True)))
-        uses, kind = trace.uses.take(rows), trace.commands.kind[command]
-        capture = trace.capture_of(command)
+        uses, capture = trace.uses.take(rows), trace.capture_of(command)
         is_sound = command not in self._overlapping and not flags & (
             CommandFlag.FAILED | CommandFlag.UNKNOWN_OUTCOME
         )
         if is_sound and capture and capture.snapshots:
             self._kernel(capture)
-        elif is_sound and kind in _TRANSFERS and len(uses) and uses.certain.all():
-            self._transfer(command, CommandKind(kind), uses)
+        elif is_sound and (ends := self._ends_of(command, uses)):
+            self._transfer(command, *ends)
         else:
             self._forget(command, uses)
         for buffer in uses.buffer.tolist():
@@ -104,8 +106,16 @@ class _Checker:
             if not self._uses_left[buffer]:
                 self._expected.pop(buffer, None)
 
+    def _ends_of(self, command: int, uses: Uses) -> tuple[End, End] | None:
+        commands = self._trace.commands
+        is_known = len(uses) and commands.flags[command] & CommandFlag.USES_KNOWN
+        is_image = (self._trace.buffers.kind[uses.buffer] == BufferKind.IMAGE).any()
+        if commands.kind[command] not in _TRANSFERS or not is_known or is_image:
+            return None
+        return self._ends.of(command, uses)
+
     def _memory(self, buffer: int) -> _Expected | None:
-        if buffer not in self._expected and self._followed[buffer]:
+        if buffer != NONE and buffer not in self._expected and self._followed[buffer]:
             self._expected[buffer] = _Expected(int(self._trace.buffers.size_bytes[buffer]))
             if initial := self._initial.pop(buffer, None):
                 self._expected[buffer].set(initial.offset_bytes, initial.data)
@@ -136,45 +146,74 @@ class _Checker:
             known = True if each.defined is None else each.defined | (each.before != each.after)
             memory.set(each.offset_bytes, each.after, known)
 
-    def _transfer(self, command: int, kind: CommandKind, uses: Uses) -> None:
-        host, kept = (next(iter(each[command]), None) for each in (self._host_data, self._payloads))
-        reads, writes = (uses.take(uses.access == way) for way in (Access.READ, Access.WRITE))
-        source = self._memory(int(reads.buffer[0])) if len(reads) == 1 else None
-        if kind == CommandKind.READ:
-            if host and source:
-                self._see(command, host.buffer, source, host.offset_bytes, host.data)
-            return
-        if len(writes) != 1 or (target := self._memory(buffer := int(writes.buffer[0]))) is None:
-            self._forget(command, uses)
-            return
-        start, size = int(writes.offset_bytes[0]), int(writes.size_bytes[0])
-        if kind == CommandKind.FILL and kept:
-            target.unseen.append((command, target.set(start, np.resize(kept.data, size))))
-        elif kind == CommandKind.COPY and source and reads.size_bytes[0] == size:
-            part = slice(int(reads.offset_bytes[0]), int(reads.offset_bytes[0]) + size)
-            known = source.known[part].copy()
-            # What nothing has shown yet may be wrong already, by no fault of this copy's.
-            earlier = [(each, slice(start, start + size)) for each, _ in source.unseen]
-            target.unseen += [
-                *earlier,
-                (command, target.set(start, source.data[part].copy(), known)),
-            ]
-        elif kind == CommandKind.WRITE and kept and len(kept.data) == size:  # as the device has it
-            if host and len(host.data) == size:
-                self.found.checked.add(command)
-                if (wrong := host.data != kept.data).any():
-                    self._blame([command], None, buffer, start, wrong, (host.data, kept.data))
-                    target.known[:] = False  # Its data may have gone anywhere.
-            target.writes.append((command, target.set(start, kept.data)))
-        else:
-            self._forget(command, uses)
+    def _transfer(self, command: int, source: End, target: End) -> None:
+        into = self._memory(target.buffer)
+        origin = self._memory(source.buffer) if source.seen is None else None
+        if target.seen is not None:
+            self._compare(command, source, origin, target, target.seen)
+        elif into and (origin or source.seen is not None):
+            self._expect(command, source, origin, target, into)
+        elif into:
+            del self._expected[target.buffer]
 
-    def _see(self, command: int, buffer: int, memory: _Expected, start: int, data: Bytes) -> None:
+    def _compare(
+        self, command: int, source: End, origin: _Expected | None, target: End, result: Bytes
+    ) -> None:
+        """For a transfer whose result was kept."""
+        faults, into = len(self.found.faults), self._memory(target.buffer)
+        moved, span = target.gather(result), np.zeros(source.box.span_bytes, np.uint8)
+        if origin:
+            shown = source.spread(True, np.zeros(len(span), np.bool_))
+            data = source.spread(moved, span)
+            self._see(command, source.buffer, origin, source.start, data, shown)
+        elif source.seen is not None:
+            self.found.checked.add(command)
+            sent = target.spread(source.gather(source.seen), result.copy())
+            if (wrong := sent != result).any():
+                named = source if target.buffer == NONE else target
+                self._blame([command], None, named.buffer, named.start, wrong, (sent, result))
+        if into:
+            into.writes.append((command, target.span))
+            gaps = target.spread(False, np.ones(len(result), np.bool_))
+            self._see(NONE, target.buffer, into, target.start, result, gaps)
+            if len(self.found.faults) > faults:
+                into.known[:] = False  # Its data may have gone anywhere.
+            into.set(target.start, result)
+            into.settle(target.span)
+
+    def _expect(
+        self, command: int, source: End, origin: _Expected | None, target: End, into: _Expected
+    ) -> None:
+        """For one whose result only a later command can show."""
+        # What nothing has shown yet may be wrong already, by no fault of this copy's.
+        earlier = [each for each, _ in origin.unseen] if origin else []
+        if target.box.span_bytes == self._trace.commands.size_bytes[command]:
+            into.settle(target.span)
+        if origin:
+            sent, known = (source.gather(each[source.span]) for each in (origin.data, origin.known))
+            target.spread(known, into.known[target.span])
+        elif source.seen is not None:
+            sent = source.gather(source.seen)
+            target.spread(True, into.known[target.span])
+        target.spread(sent, into.data[target.span])
+        into.unseen += [(each, target.span) for each in dict.fromkeys([*earlier, command])]
+
+    def _see(
+        self,
+        command: int,
+        buffer: int,
+        memory: _Expected,
+        start: int,
+        data: Bytes,
+        shown: Bools | bool = True,
+    ) -> None:
+        """`command` is the kernel or the transfer that read the data; NONE for the tracer."""
         part = slice(start, start + len(data))
         if part.stop > len(memory.data):
             return
-        is_read = self._trace.commands.kind[command] == CommandKind.READ
-        known = memory.known[part]
+        is_kernel = command != NONE and self._trace.commands.kind[command] == CommandKind.KERNEL
+        is_read = command != NONE and not is_kernel
+        known = memory.known[part] & shown
         wrong = known & (memory.data[part] != data)
 
         def among(mask: Bools) -> list[int]:
@@ -190,11 +229,10 @@ class _Checker:
             if suspects or is_read:
                 shown_by = command if suspects and is_read else None
                 self._blame(suspects or [command], shown_by, buffer, start, wrong, values)
-            known &= ~wrong
-        memory.writes = memory.writes if is_read else []
-        memory.unseen = [
-            (n, at) for n, at in memory.unseen if at.start < start or at.stop > part.stop
-        ]
+            memory.known[part] &= ~wrong
+        memory.writes = [] if is_kernel else memory.writes
+        if np.all(shown):
+            memory.settle(part)
 
     def _blame(
         self,
@@ -206,7 +244,8 @@ class _Checker:
         values: tuple[Bytes, Bytes],
     ) -> None:
         trace, first = self._trace, int(wrong.argmax())
-        *others, command = dict.fromkeys(suspects)
+        command = suspects[-1]
+        others = [each for each in dict.fromkeys(suspects) if each != command]
         if any(each.command.name == trace.command_name(command) for each in self.found.faults):
             return
         others += [] if shown_by is None else [shown_by]

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from lanescope.evidence.problems import Cropped
 from lanescope.trace.api_trace import NO_TIME, Problem
-from lanescope.trace.captures import Capture, Payload
+from lanescope.trace.captures import Box, Capture, Payload
 from lanescope.trace.chunks import replace_stored
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 from lanescope.wording.units import duration
 
-Part = TypeVar("Part", Capture, Payload)
+Part = TypeVar("Part", Box, Capture, Payload)
 
 
 def crop(trace: Trace, start_ns: int, end_ns: int) -> Trace:
@@ -65,6 +65,8 @@ def crop(trace: Trace, start_ns: int, end_ns: int) -> Trace:
         buffers=trace.buffers.replace(call=call[trace.buffers.call]),
         captures=moved(trace.captures),
         host_data=moved(trace.host_data),
+        transfer_ends=moved(trace.transfer_ends),
+        boxes=moved(trace.boxes),
         payloads=moved(trace.payloads),
         dispatches=[
             each.changed(command=int(row[each.command]))

@@ -52,6 +52,7 @@ def strip(trace: Trace) -> Trace:
         captures=[],
         payloads=[],
         host_data=[],
+        transfer_ends=[],
         dispatches=[],
     )
 

@@ -36,7 +36,7 @@ typedef struct _ze_command_queue_handle_t Queue;
 typedef struct {
     uint32_t engines[ORDINALS], kernel_bits, global_bits;
     uint64_t hertz;
-    int64_t wrap_ms, drift_ppm;
+    int64_t wrap_ms, drift_ppm, short_copy;
     bool host_scope_serialises;
     bool stuck_timer, early_stamps, long_fills, no_stamps, no_clock_pairs, no_timestamp_pools;
 } Switches;

@@ -129,10 +129,13 @@ static Queue *next_queue(Engine *engine) {
 }
 
 static void copy_box(const Op *op) {
+    static _Atomic int64_t faults_left = 1;
+    bool is_faulty = (int64_t)op->width == switches.short_copy && faults_left-- > 0;
+    size_t width = op->width - is_faulty;
     for (size_t slice = 0; slice < op->slices; slice++)
         for (size_t row = 0; row < op->rows; row++)
             memmove(op->to + row * op->to_pitch[0] + slice * op->to_pitch[1],
-                    op->from + row * op->from_pitch[0] + slice * op->from_pitch[1], op->width);
+                    op->from + row * op->from_pitch[0] + slice * op->from_pitch[1], width);
 }
 
 static void fill(const Op *op) {

@@ -61,6 +61,7 @@ bool switches_read(void) {
     switches.hertz = number("ZE_TEST_TIMER_HZ", 19200000, 1000000, 10000000000);
     switches.wrap_ms = number("ZE_TEST_WRAP_MS", 100000, 0, 100000);
     switches.drift_ppm = number("ZE_TEST_DRIFT_PPM", 0, -100000, 100000);
+    switches.short_copy = number("ZE_TEST_SHORT_COPY", 0, 0, INT64_MAX);
     read_quirks();
     const char *path = getenv("ZE_TEST_LOG");
     if (path && *path) {

@@ -186,6 +186,8 @@ def _add_contents(whole: Trace, trace: Trace, rows: Rows) -> None:
         return replace_stored(item, **places, **parts)
 
     whole.host_data += [moved(payload) for payload in trace.host_data]
+    whole.transfer_ends += [moved(payload) for payload in trace.transfer_ends]
+    whole.boxes += [moved(box) for box in trace.boxes]
     whole.payloads += [moved(payload) for payload in trace.payloads]
     for capture in trace.captures:
         whole.captures.append(moved(capture, snapshots=list(map(moved, capture.snapshots))))

@@ -210,6 +210,9 @@ class LaunchesNotCaptured(ProblemEvidence, frozen=True, tag="launches-not-captur
     reason: AnyEvidence
 
 
+class TransfersNotKept(ProblemEvidence, frozen=True, tag="transfers-not-kept"): ...
+
+
 class UploadsNotKept(ProblemEvidence, frozen=True, tag="uploads-not-kept"): ...
 
 

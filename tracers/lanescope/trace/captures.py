@@ -78,3 +78,21 @@ class Payload:
 
     def __post_init__(self) -> None:
         hide_packed(self)
+
+
+@dataclass
+class Box:
+    """Which bytes a transfer moves, at an end that has gaps. It starts where the end's use does."""
+
+    command: int
+    written: bool  # the target, or else the source
+    width_bytes: int
+    rows: int
+    slices: int
+    row_pitch: int
+    slice_pitch: int
+
+    @property
+    def span_bytes(self) -> int:
+        last_row = (self.slices - 1) * self.slice_pitch + (self.rows - 1) * self.row_pitch
+        return last_row + self.width_bytes

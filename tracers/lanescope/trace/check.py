@@ -16,7 +16,7 @@ from lanescope.trace.bounds import (
     row_of,
     within,
 )
-from lanescope.trace.captures import Capture, Payload
+from lanescope.trace.captures import Box, Capture, Payload
 from lanescope.trace.check_lanes import check_dispatch
 from lanescope.trace.chunks import stored
 from lanescope.trace.joins import follow
@@ -64,6 +64,8 @@ def check_trace(trace: Trace) -> None:
     _check_each(trace, "captures", trace.captures, _check_capture)
     _check_each(trace, "payloads", trace.payloads, _check_payload)
     _check_each(trace, "host_data", trace.host_data, _check_payload)
+    _check_each(trace, "transfer_ends", trace.transfer_ends, _check_payload)
+    _check_each(trace, "boxes", trace.boxes, _check_box)
     _check_each(trace, "dispatches", trace.dispatches, partial(check_dispatch, sound=set()))
     if len({dispatch.command for dispatch in trace.dispatches}) < len(trace.dispatches):
         raise ValueError("two dispatches belong to one command")
@@ -139,6 +141,13 @@ def _check_capture(capture: Capture, trace: Trace) -> None:
         row_of("an argument's snapshot", argument.snapshot, capture.snapshots, optional=True)
         within("an argument's offset_bytes", argument.offset_bytes)
         within("an argument's local_bytes", argument.local_bytes)
+
+
+def _check_box(box: Box, trace: Trace) -> None:
+    row_of("command", box.command, trace.commands)
+    within("span", box.span_bytes)
+    if min(box.width_bytes, box.rows, box.slices) < 1 or min(box.row_pitch, box.slice_pitch) < 0:
+        raise ValueError("it is empty, or has a negative pitch")
 
 
 def _check_payload(payload: Payload, trace: Trace) -> None:

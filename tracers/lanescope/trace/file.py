@@ -132,7 +132,8 @@ def _without_collecting() -> Iterator[None]:
 
 def _most_unpacked(trace: Trace) -> int:
     """The most bytes that looking at one command can take out of chunks."""
-    owners: list[Sequence[object]] = [[each] for each in trace.payloads + trace.host_data]
+    payloads = trace.payloads + trace.host_data + trace.transfer_ends
+    owners: list[Sequence[object]] = [[each] for each in payloads]
     owners += [each.snapshots for each in trace.captures]
     owners += [each.allocations for each in trace.dispatches]
     sizes = (sum(p.size for owner in each for p in packed_fields(owner)) for each in owners)

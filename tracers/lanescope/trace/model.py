@@ -25,7 +25,7 @@ from lanescope.trace.api_trace import (
     Uses,
     Waits,
 )
-from lanescope.trace.captures import Capture, Payload
+from lanescope.trace.captures import Box, Capture, Payload
 from lanescope.trace.joins import follow
 from lanescope.trace.kernels import (
     ArgumentBytes,
@@ -91,6 +91,9 @@ class Trace:
     mappings: Mappings = field(default_factory=Mappings)
     changed_sources: ChangedSources = field(default_factory=ChangedSources)
     host_data: list[Payload] = field(default_factory=list)  # the host's side of reads and writes
+    # What a transfer's range of a host-visible buffer held as it ended.
+    transfer_ends: list[Payload] = field(default_factory=list)
+    boxes: list[Box] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return f"<Trace {self.title!r}: {self.source}, {counted(len(self.commands), 'command')}>"

@@ -97,6 +97,7 @@ _TEMPLATES: Templates = {
     problems.UploadsNotKept: (
         "The data of uploads was not kept: they may fill half of the size budget"
     ),
+    problems.TransfersNotKept: "The size budget had no room for the data to check transfers by",
     problems.MacrosUnknown: (
         "The device's compiler could not be asked whether it defines {names:list}, so kernels "
         "that test that may be read otherwise than they ran"

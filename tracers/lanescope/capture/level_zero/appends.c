@@ -40,13 +40,15 @@ static bool on_host(const void *address) {
     return ((struct buffer *)buffer_at(address)->value)->type == ZE_MEMORY_TYPE_HOST;
 }
 
-static void touch(struct op *op, const void *address, uint8_t access, size_t span) {
-    if (span)
-        buffer_use(op, address,
-                   (struct ls_use){.argument = -1,
-                                   .access = access,
-                                   .size = span,
-                                   .sparse = span != op->command.bytes});
+static void touch(struct call *call, const void *address, uint8_t access, size_t span) {
+    struct op *op = call->op;
+    if (!span)
+        return;
+    call->ends[op->use_count] = address;
+    buffer_use(
+        op, address,
+        (struct ls_use){
+            .argument = -1, .access = access, .size = span, .sparse = span != op->command.bytes});
 }
 
 /* Plain host memory has no place in the trace, so a copy from or to it is the host's doing. */
@@ -60,52 +62,57 @@ static enum ls_command_kind direction(const void *to, const void *from) {
     return on_host(from) ? LS_WRITE : LS_READ;
 }
 
-static void copy(struct call *call, const void *to, size_t to_span, const void *from,
-                 size_t from_span, size_t bytes) {
+static void copy(struct call *call, const void *to, struct ls_box to_box, const void *from,
+                 struct ls_box from_box) {
     struct op *op = call->op;
-    op->command.bytes = bytes;
+    op->command.bytes = ls_box_bytes(from_box);
     op->command.kind = direction(to, from);
-    touch(op, from, LS_READS, from_span);
-    touch(op, to, LS_WRITES, to_span);
-    op->command.host_address = LS_KEY(!buffer_at(from) ? from : !buffer_at(to) ? to : NULL);
-    op->source = op->command.kind == LS_WRITE && from_span == bytes ? from : NULL;
-    call->destination = to;
+    touch(call, from, LS_READS, ls_box_span(from_box));
+    touch(call, to, LS_WRITES, ls_box_span(to_box));
+    const char *host = !buffer_at(from) ? from : !buffer_at(to) ? to : NULL;
+    op->command.host_address = LS_KEY(host);
+    if (op->command.kind == LS_WRITE && ls_box_span(from_box) == op->command.bytes)
+        op->source = from;
+    if (op->use_count && ls_capturing() && NEW(op->transfer))
+        *op->transfer = (struct transfer){from_box, to_box,
+                                          .host = {.buffer = op->uses->buffer,
+                                                   .offset = op->uses->offset,
+                                                   .start = host,
+                                                   .box = host == from ? from_box : to_box}};
 }
 
 void describe_copy(struct call *call) {
-    size_t size = ARG(call, 3, size_t);
-    copy(call, ARG(call, 1, void *), size, ARG(call, 2, void *), size, size);
+    struct ls_box row = ls_row_of(ARG(call, 3, size_t));
+    copy(call, ARG(call, 1, void *), row, ARG(call, 2, void *), row);
 }
 
 void describe_copy_from_context(struct call *call) {
-    size_t size = ARG(call, 4, size_t);
-    copy(call, ARG(call, 1, void *), size, ARG(call, 3, void *), size, size);
+    struct ls_box row = ls_row_of(ARG(call, 4, size_t));
+    copy(call, ARG(call, 1, void *), row, ARG(call, 3, void *), row);
 }
 
-/* The first byte of the box that four arguments give, and how far it is to its last. */
-static const char *box_start(struct call *call, int first, size_t *span, size_t *bytes) {
-    const ze_copy_region_t *box = ARG(call, first + 1, ze_copy_region_t *);
+/* The first byte of the box that four arguments give. */
+static const char *box_start(struct call *call, int first, struct ls_box *box) {
+    const ze_copy_region_t *region = ARG(call, first + 1, ze_copy_region_t *);
     size_t pitch = ARG(call, first + 2, uint32_t), slice = ARG(call, first + 3, uint32_t);
-    *span = *bytes = 0;
-    if (!box || !box->height)
+    *box = ls_row_of(0);
+    if (!region)
         return NULL;
-    size_t depth = box->depth ?: 1;
-    *bytes = (size_t)box->width * box->height * depth;
-    *span = box->width + (box->height - 1) * pitch + (depth - 1) * slice;
-    return ARG(call, first, char *) + box->originX + box->originY * pitch + box->originZ * slice;
+    *box = (struct ls_box){region->width, region->height, region->depth ?: 1, pitch, slice};
+    return ARG(call, first, char *) + region->originX + region->originY * pitch +
+           region->originZ * slice;
 }
 
 void describe_box_copy(struct call *call) {
-    size_t to_span, from_span, bytes;
-    const char *to = box_start(call, 1, &to_span, &bytes);
-    const char *from = box_start(call, 5, &from_span, &bytes);
-    copy(call, to, to_span, from, from_span, bytes);
+    struct ls_box to_box, from_box;
+    const char *to = box_start(call, 1, &to_box), *from = box_start(call, 5, &from_box);
+    copy(call, to, to_box, from, from_box);
 }
 
 void describe_fill(struct call *call) {
     call->op->command.kind = LS_FILL;
     call->op->command.bytes = ARG(call, 4, size_t);
-    touch(call->op, ARG(call, 1, void *), LS_WRITES, ARG(call, 4, size_t));
+    touch(call, ARG(call, 1, void *), LS_WRITES, ARG(call, 4, size_t));
     capture_pattern(call->op, ARG(call, 2, void *), ARG(call, 3, size_t));
 }
 
@@ -135,6 +142,7 @@ void describe_other(struct call *call) {
 }
 
 void describe_barrier(struct call *call) {
+    call->op->follows_all = !call->op->wait_count;
     call->op->command.kind = LS_BARRIER;
     call->op->command.flags |= LS_UNTIMED;
 }
@@ -143,7 +151,7 @@ void describe_timestamp(struct call *call) {
     call->op->command.kind = LS_OTHER;
     call->op->command.flags |= LS_UNTIMED;
     call->op->command.bytes = sizeof(uint64_t);
-    touch(call->op, ARG(call, 1, void *), LS_WRITES, sizeof(uint64_t));
+    touch(call, ARG(call, 1, void *), LS_WRITES, sizeof(uint64_t));
 }
 
 void describe_stamp_query(struct call *call) {
@@ -159,8 +167,11 @@ static struct event *value_in_memory(struct call *call) {
 
 void describe_memory_wait(struct call *call) {
     describe_barrier(call);
-    if (NEW(call->op->waits))
-        call->op->waits[call->op->wait_count++] = value_in_memory(call);
+    call->op->follows_all = false;
+    if (NEW(call->op->waits)) {
+        call->op->waits[0] = value_in_memory(call);
+        call->op->wait_count = 1;
+    }
 }
 
 void describe_memory_write(struct call *call) {

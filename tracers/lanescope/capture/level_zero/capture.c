@@ -91,18 +91,28 @@ static bool plan_kernel(struct call *call) {
     return true;
 }
 
-static bool plan_upload(struct call *call) {
+/* What a write sent, and the ends of any transfer that the host can write unseen. */
+static bool plan_transfer(struct call *call) {
     struct op *op = call->op;
-    const struct ls_use *use = op->use_count ? &op->uses[op->use_count - 1] : NULL;
-    if (op->command.kind != LS_WRITE || !use || use->access != LS_WRITES ||
-        !ls_capture_transfer_fits(use->size) || !capture_new(call))
-        return false;
-    ls_snapshots_add(&op->capture->all, (struct ls_copy){.buffer = use->buffer,
-                                                         .offset = use->offset,
-                                                         .size = use->size,
-                                                         .named = true,
-                                                         .own.offset = LS_KEY(call->destination)});
-    return true;
+    for (uint32_t i = 0; ls_is_transfer(op->command.kind) && i < op->use_count; i++) {
+        const struct ls_use *use = &op->uses[i];
+        const struct ls_range *range = call->ends[i] ? buffer_at(call->ends[i]) : NULL;
+        bool is_upload = op->command.kind == LS_WRITE && use->access == LS_WRITES;
+        if (!range ||
+            (!is_upload && ((struct buffer *)range->value)->type == ZE_MEMORY_TYPE_DEVICE))
+            continue;
+        if (!op->capture && !capture_new(call))
+            return false;
+        if (!ls_capture_transfer_fits(use->size))
+            op->capture->skipped = LS_OVER_BUDGET;
+        ls_snapshots_add(&op->capture->all, (struct ls_copy){.buffer = use->buffer,
+                                                             .offset = use->offset,
+                                                             .size = use->size,
+                                                             .named = true,
+                                                             .is_end = !is_upload,
+                                                             .own.offset = LS_KEY(call->ends[i])});
+    }
+    return op->capture && op->capture->all.count;
 }
 
 /* Points the copies at their places in a staging buffer. */
@@ -176,7 +186,7 @@ static bool copy_before(const struct call *call, ze_command_list_handle_t list) 
 }
 
 void capture_before(struct call *call) {
-    if (!ls_capturing() || !(call->kernel ? plan_kernel(call) : plan_upload(call)))
+    if (!ls_capturing() || !(call->kernel ? plan_kernel(call) : plan_transfer(call)))
         return;
     struct capture *capture = call->op->capture;
     if (capture->skipped || (capture->skipped = stage(call->op, call->list)))
@@ -220,10 +230,10 @@ static struct ls_argument as_captured(const struct ls_given *given, bool has_sig
 
 void capture_submit(struct call *call, struct op *op, ls_id command, bool counted) {
     const struct capture *capture = op->capture;
-    if (capture->pattern.value) {
+    if (capture->pattern.value)
         ls_log_pattern(command, capture->pattern.value, capture->pattern.size);
-        return;
-    }
+    if (capture->skipped && !capture->kernel)
+        ls_log_transfer_over_budget(command);
     bool wanted = !capture->kernel || counted || ls_capture_wanted(capture->kernel, capture->code);
     if (wanted && capture->kernel)
         ls_log_capture(command, capture->skipped);
@@ -250,6 +260,8 @@ void capture_store(const struct op *op, ls_id command, const struct staging_buff
     if (!staging) {
         if (capture->kernel)
             ls_log_capture(command, LS_OVER_BUDGET);
+        else
+            ls_log_transfer_over_budget(command);
         return;
     }
     struct moments moments;

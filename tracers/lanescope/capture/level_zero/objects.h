@@ -14,6 +14,7 @@
 #define LANESCOPE_OBJECTS_H
 
 #include "arguments.h"
+#include "host_data.h"
 #include "log.h"
 #include "map.h"
 #include "newer.h"
@@ -168,6 +169,12 @@ enum op_role {
     OP_HOLD,        /* keeps `subject`, a stand-in whose stamps the list copies, from reuse */
 };
 
+/* What a copy's uses do not say. Only under capture. */
+struct transfer {
+    struct ls_box from, to;
+    struct ls_host_end host; /* its `start` is NULL if both ends are buffers */
+};
+
 struct op {
     int references;
     enum op_role role;
@@ -180,6 +187,7 @@ struct op {
     struct event *timer;  /* `signal`, an injected event, or NULL */
     struct event *marker; /* follows it where its timer or `signal` may block whoever asks */
     bool relayed;
+    bool follows_all; /* a barrier with no events to wait for */
     struct event *subject, **waits;
     uint32_t wait_count, use_count;
     struct ls_use *uses;
@@ -187,6 +195,7 @@ struct op {
     uint32_t given_count;
     struct staging_buffer *staging;
     struct capture *capture;
+    struct transfer *transfer;
 };
 
 struct pending {

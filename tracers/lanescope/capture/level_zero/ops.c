@@ -25,6 +25,7 @@ void op_drop(struct op *op) {
     free(op->waits);
     free(op->uses);
     free(op->given);
+    free(op->transfer);
     free(op);
 }
 
@@ -37,6 +38,22 @@ static void log_waits(const struct op *op, ls_id command) {
         }
     }
     ls_links_end(&links);
+}
+
+static void log_transfer(const struct call *call, const struct op *op,
+                         const struct ls_command *command) {
+    struct ls_host_end host = op->transfer->host;
+    ls_log_box(command->id, LS_READS, op->transfer->from);
+    ls_log_box(command->id, LS_WRITES, op->transfer->to);
+    if (!host.start)
+        return;
+    host.command = command->id;
+    host.queue = call->queue->id;
+    host.event = command->event;
+    if (op->command.kind == LS_WRITE)
+        ls_keep_host_end(&host);
+    else
+        ls_host_read_submitted(&host);
 }
 
 static ls_id log_command(struct call *call, struct op *op, const struct list *from) {
@@ -60,8 +77,12 @@ static ls_id log_command(struct call *call, struct op *op, const struct list *fr
         ls_log_given(command.id, op->given, op->given_count);
     }
     ls_log_uses(command.id, op->uses, op->use_count);
+    if (op->transfer)
+        log_transfer(call, op, &command);
     ls_log_link(LS_COMMAND_APPENDED, command.id, op->append_call);
     ls_log_link(LS_COMMAND_SIGNALS, command.id, call->signals);
+    if (from->queue && (from->in_order || op->follows_all))
+        ls_host_reads_precede(call->queue->id, command.event);
     return call->queue->last_command = command.id;
 }
 

@@ -42,8 +42,12 @@ static void end_submission(struct call *call) {
     if (!call->queue)
         return;
     pending_arm(call);
-    if (call->queue->synchronous)
+    if (call->result) /* The program may free what a refused read was to fill. */
+        ls_forget_host_reads();
+    if (call->queue->synchronous) {
+        ls_keep_host_reads(ls_take_host_reads(), 1, &(uint64_t){call->queue->id});
         queue_collect_events(call->queue, call->result ? 0 : pending_horizon());
+    }
 }
 
 static bool begin_on_list(struct call *call) {
@@ -169,6 +173,7 @@ void executing(struct call *call) {
     call->signals = fence_submitted(call->fence);
     ls_id earlier = call->queue->last_command;
     submit_lists(call);
+    ls_host_reads_precede(call->queue->id, call->signals);
     if (earlier && earlier == call->queue->last_command) /* the lists were empty */
         ls_log_link(LS_COMMAND_SIGNALS, earlier, call->signals);
 }

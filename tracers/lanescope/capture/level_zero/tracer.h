@@ -12,6 +12,7 @@
 
 #include "blob.h"
 #include "capturing.h"
+#include "host_data.h"
 #include "objects.h"
 #include "snapshots.h"
 #include "uploads.h"
@@ -83,11 +84,12 @@ struct call {
     ze_fence_handle_t fence;
     ze_module_build_log_handle_t build_log;   /* our own, if the program wants none */
     ze_module_build_log_handle_t earlier_log; /* what the program's variable held */
-    const char *destination;                  /* of a copy */
-    struct pending *first, *last;             /* those that it added */
-    bool blocks;                              /* a wait, not a poll */
-    bool relays;                              /* its op's marker or relay is still to be appended */
-    bool holds_back;                          /* that relay is on a list that is not in order */
+    const char *ends[2];          /* of a transfer: where each of its op's uses starts */
+    struct ls_host_reads reads;   /* those that a wait may show to have ended */
+    struct pending *first, *last; /* those that it added */
+    bool blocks;                  /* a wait, not a poll */
+    bool relays;                  /* its op's marker or relay is still to be appended */
+    bool holds_back;              /* that relay is on a list that is not in order */
     uint64_t horizon;
     ls_id signals; /* the fence that its commands signal, or what it waits for */
     void *scratch; /* freed afterwards */

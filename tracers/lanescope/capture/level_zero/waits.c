@@ -18,6 +18,7 @@ static void begin_wait(struct call *call, enum ls_call_kind kind, uint64_t timeo
     call->horizon = pending_horizon();
     call->signals = event;
     call->blocks = timeout;
+    call->reads = ls_take_host_reads();
     if (call->blocks) {
         ls_check_uploads(&call->log);
         ls_log_call(&call->log);
@@ -26,6 +27,11 @@ static void begin_wait(struct call *call, enum ls_call_kind kind, uint64_t timeo
 
 static void end_wait(struct call *call, bool *seen) {
     bool news = !call->result && !*seen;
+    uint64_t awaited[] = {call->log.queue, call->signals};
+    if (call->result == ZE_RESULT_NOT_READY || (!call->result && *seen))
+        ls_return_host_reads(call->reads);
+    else
+        ls_keep_host_reads(call->reads, news ? 2 : 0, awaited);
     if (call->result) /* it timed out, and so orders nothing */
         call->log.kind = LS_CALL_OTHER;
     if (call->result && call->result != ZE_RESULT_NOT_READY) /* the program may end over it */
@@ -60,6 +66,7 @@ void device_waiting(struct call *call) {
 }
 
 void device_waited(struct call *call) {
+    ls_keep_host_reads(call->reads, 0, NULL);
     plain_after(call);
     device_collect_events(device_of(ARG(call, 0, ze_device_handle_t)),
                           call->result ? 0 : call->horizon);

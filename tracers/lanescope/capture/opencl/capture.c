@@ -107,17 +107,26 @@ void capture_kernel(struct enqueue *e, const struct kernel *kernel) {
         ls_log_argument(e->command.id, i, as_logged(&kernel->arguments[i]));
 }
 
-/* Taken from the device: the host's data need not be there until the wait list has ended.
- * A command that writes several objects keeps the first. */
-void capture_transfer(struct enqueue *e, struct memory memory, uint64_t offset, uint64_t size) {
-    if (!e->queue || e->snapshots || memory.kind == MEMORY_IMAGE || !size ||
-        !ls_capture_transfer_fits(size))
+/* Taken from the device: the host's data need not be there until the wait list has ended. */
+void capture_transfer(struct enqueue *e, struct memory memory, uint64_t offset, uint64_t size,
+                      bool is_upload) {
+    if (!e->queue || memory.kind == MEMORY_IMAGE || !size)
         return;
-    struct capture *capture = new_capture(e);
-    if (capture) {
-        add_range(&capture->all, memory, offset, size);
-        start_capture(e, capture);
+    if (!ls_capture_transfer_fits(size)) {
+        ls_log_transfer_over_budget(e->command.id);
+        return;
     }
+    if (!e->planned && !(e->planned = new_capture(e)))
+        return;
+    struct ls_snapshots *all = &e->planned->all;
+    add_range(all, memory, offset, size);
+    if (!all->incomplete)
+        all->copies[all->count - 1].is_end = !is_upload;
+}
+
+void capture_planned(struct enqueue *e) {
+    if (start_capture(e, e->planned))
+        ls_log_transfer_over_budget(e->command.id);
 }
 
 void capture_pattern(const struct enqueue *e, const void *pattern, size_t size) {

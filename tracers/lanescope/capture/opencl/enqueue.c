@@ -27,8 +27,10 @@ void enqueue_begin(struct enqueue *e, ls_id name, enum ls_command_kind kind, cl_
 
 /* Logged before the driver sees it: the command may crash the process before the call returns. */
 void enqueue_submit(struct enqueue *e) {
+    if (e->planned)
+        capture_planned(e);
     if (e->call.blocking) {
-        take_host_reads(NULL);
+        e->reads = ls_take_host_reads();
         ls_check_uploads(&e->call);
     } else if (e->source) {
         ls_upload_submitted(e->command.id, e->source, e->command.bytes);
@@ -40,6 +42,25 @@ void enqueue_submit(struct enqueue *e) {
         capture_before(e);
         e->call.start_ns = ls_now();
     }
+}
+
+/* In an in-order queue, the end of a command shows that of the reads before it. */
+static void keep_host_data(struct enqueue *e, bool accepted) {
+    uint64_t queue = accepted ? LS_KEY(e->queue->handle) : 0;
+    uint64_t event = accepted && e->program_event ? LS_KEY(*e->program_event) : 0;
+    bool follows_all = accepted && e->queue->in_order;
+    ls_keep_host_reads(e->reads, follows_all, &queue);
+    if (follows_all)
+        ls_host_reads_precede(queue, event);
+    if (!accepted || !e->host.start || !e->host.buffer)
+        return;
+    e->host.command = e->command.id;
+    e->host.queue = queue;
+    e->host.event = event;
+    if (e->call.blocking || e->command.kind == LS_WRITE)
+        ls_keep_host_end(&e->host);
+    else
+        ls_host_read_submitted(&e->host);
 }
 
 cl_int enqueue_end(struct enqueue *e, cl_int status) {
@@ -60,6 +81,7 @@ cl_int enqueue_end(struct enqueue *e, cl_int status) {
         collect_event_later(e, event, e->last_copy);
     if (e->call.blocking)
         collect_events(NULL);
+    keep_host_data(e, status == CL_SUCCESS && e->queue);
     return status;
 }
 

@@ -121,7 +121,7 @@ static void call_back(cl_event handle, cl_int status, void *data) {
 
 static cl_int set_callback(cl_event handle, cl_int when, void (*function)(cl_event, cl_int, void *),
                            void *data) {
-    take_host_reads(NULL);
+    ls_forget_host_reads();
     ls_id event = find_event(handle).id;
     struct callback *callback =
         event && function && when == CL_COMPLETE ? malloc(sizeof *callback) : NULL;
@@ -141,7 +141,7 @@ static cl_int get_event_info(cl_event handle, cl_event_info name, size_t capacit
                              size_t *size_out) {
     struct event event = find_event(handle);
     if (name == CL_EVENT_COMMAND_EXECUTION_STATUS)
-        take_host_reads(NULL);
+        ls_forget_host_reads();
     cl_event asked = event.kernel && name == CL_EVENT_COMMAND_TYPE ? event.kernel : handle;
     cl_int status = next.clGetEventInfo(asked, name, capacity, out, size_out);
     if (status != CL_SUCCESS || !out)
@@ -156,7 +156,7 @@ static cl_int get_event_info(cl_event handle, cl_event_info name, size_t capacit
 static cl_int get_profiling_info(cl_event handle, cl_profiling_info name, size_t capacity,
                                  void *out, size_t *size_out) {
     struct event event = find_event(handle);
-    take_host_reads(NULL);
+    ls_forget_host_reads();
     if (event.profiling_hidden)
         return CL_PROFILING_INFO_NOT_AVAILABLE;
     return next.clGetEventProfilingInfo(event.kernel ? event.kernel : handle, name, capacity, out,
@@ -168,12 +168,10 @@ static cl_int wait_for_events(cl_uint count, const cl_event *handles) {
     ls_check_uploads(&call);
     ls_log_call(&call);
     log_waits(LS_CALL_WAITS, call.id, count, handles);
-    struct host_reads reads;
-    take_host_reads(&reads);
+    struct ls_host_reads reads = ls_take_host_reads();
     cl_int status = next.clWaitForEvents(count, handles);
     ls_call_end(&call, status);
-    if (status == CL_SUCCESS)
-        keep_host_reads(&reads, NULL, count, handles);
+    ls_keep_host_reads(reads, status == CL_SUCCESS ? count : 0, (const uint64_t *)handles);
     collect_events(NULL);
     for (cl_uint i = 0; status == CL_SUCCESS && i < count; i++)
         log_if_uncollected(handles[i]);

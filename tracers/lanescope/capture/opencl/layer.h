@@ -20,6 +20,7 @@
 #include "arguments.h"
 #include "blob.h"
 #include "capturing.h"
+#include "host_data.h"
 #include "map.h"
 #include "snapshots.h"
 #include "uploads.h"
@@ -104,6 +105,7 @@ struct memory {
     uint8_t access;        /* what kernels may do */
     uint64_t offset, size; /* a sub-buffer's place in its parent */
     void *handle;          /* the cl_mem, or the allocation's first byte */
+    bool host_visible;     /* the host can write it unseen */
 };
 
 struct memory find_object(cl_mem handle);
@@ -177,9 +179,11 @@ struct enqueue {
     const cl_event *waits;
     cl_event *event; /* the program's or `own` */
     cl_event *program_event, own;
-    const void *source; /* of an upload whose bytes lie side by side */
+    const void *source;         /* of an upload whose bytes lie side by side */
+    struct ls_host_end host;    /* of a read or a write; its `start` is NULL if it has none */
+    struct ls_host_reads reads; /* those that a blocking call may show to have ended */
     /* capture.c's */
-    struct capture *snapshots;
+    struct capture *planned, *snapshots; /* a transfer's until it is submitted; then any */
     cl_event last_copy;
 };
 
@@ -204,6 +208,10 @@ void use_memory(struct enqueue *e, struct memory memory, uint8_t access, uint64_
 void use_buffer(struct enqueue *e, cl_mem buffer, uint8_t access, size_t offset, size_t size);
 void use_rectangle(struct enqueue *e, cl_mem buffer, uint8_t access, const size_t *origin,
                    const size_t *region, size_t row_pitch, size_t slice_pitch);
+/* The end of a read or a write that lies in plain host memory. */
+void use_host(struct enqueue *e, const void *host, struct ls_box box);
+void use_host_rectangle(struct enqueue *e, const void *host, const size_t *origin,
+                        const size_t *region, size_t row_pitch, size_t slice_pitch);
 void use_image(struct enqueue *e, cl_mem image, uint8_t access, const size_t *region);
 /* With an access of 0, only their sizes count. */
 void use_objects(struct enqueue *e, cl_uint count, const cl_mem *objects, uint8_t access);
@@ -225,7 +233,9 @@ void hook_extensions(cl_icd_dispatch *table);
 /* capture.c */
 
 void capture_kernel(struct enqueue *e, const struct kernel *kernel);
-void capture_transfer(struct enqueue *e, struct memory memory, uint64_t offset, uint64_t size);
+void capture_transfer(struct enqueue *e, struct memory memory, uint64_t offset, uint64_t size,
+                      bool is_upload);
+void capture_planned(struct enqueue *e);
 void capture_pattern(const struct enqueue *e, const void *pattern, size_t size);
 /* Enqueues the copies that go before the command, and those that go after it. */
 void capture_before(struct enqueue *e);
@@ -233,30 +243,6 @@ void capture_after(struct enqueue *e, cl_int status);
 /* For copies that have ended, or have failed. The second may call the program back. */
 void store_snapshots(struct capture *capture, bool completed);
 void free_snapshots(struct capture *capture);
-
-/* host_data.c */
-
-enum { MOST_HOST_READS = 16 };
-
-struct host_reads {
-    size_t count;
-    struct host_transfer {
-        ls_id command, buffer;
-        uint64_t offset, size;
-        const void *host;
-        cl_command_queue queue;
-        cl_event event; /* the program's, or NULL */
-    } reads[MOST_HOST_READS];
-};
-
-/* After the driver has accepted a read or a write of a buffer. */
-void host_data_submitted(const struct enqueue *e, cl_mem buffer, size_t offset, size_t size,
-                         const void *host);
-/* Before any call from which the program may learn that a read has ended. NULL forgets them. */
-void take_host_reads(struct host_reads *taken);
-/* After a wait for a queue, or for some events. */
-void keep_host_reads(const struct host_reads *taken, cl_command_queue queue, cl_uint count,
-                     const cl_event *events);
 
 /* event_collection.c */
 

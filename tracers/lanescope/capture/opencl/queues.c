@@ -203,12 +203,10 @@ static cl_int finish(cl_command_queue handle) {
     struct ls_call call = begin_on(handle, LS_NAME("clFinish"), LS_CALL_FINISH);
     ls_check_uploads(&call);
     ls_log_call(&call);
-    struct host_reads reads;
-    take_host_reads(&reads);
+    struct ls_host_reads reads = ls_take_host_reads();
     cl_int status = next.clFinish(handle);
     ls_call_end(&call, status);
-    if (status == CL_SUCCESS)
-        keep_host_reads(&reads, handle, 0, NULL);
+    ls_keep_host_reads(reads, status == CL_SUCCESS, &(uint64_t){LS_KEY(handle)});
     collect_events(find(&queues, handle));
     return status;
 }
@@ -216,7 +214,7 @@ static cl_int finish(cl_command_queue handle) {
 /* A release flushes. */
 static cl_int release_queue(cl_command_queue handle) {
     struct ls_call call = begin_on(handle, LS_NAME("clReleaseCommandQueue"), LS_CALL_FLUSH);
-    take_host_reads(NULL); /* Some drivers wait here. */
+    ls_forget_host_reads(); /* Some drivers wait here. */
     cl_int status = next.clReleaseCommandQueue(handle);
     ls_call_end(&call, status);
     return status;

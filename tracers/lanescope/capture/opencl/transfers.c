@@ -4,26 +4,19 @@
 static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
                           size_t size, void *host, EVENT_PARAMETERS) {
     BEGIN(e, "clEnqueueReadBuffer", LS_READ, blocking);
-    e.command.host_address = (uintptr_t)host;
+    use_host(&e, host, ls_row_of(size));
     use_buffer(&e, buffer, LS_READS, offset, size);
-    cl_int status =
-        SUBMIT(e, next.clEnqueueReadBuffer(queue, buffer, blocking, offset, size, host, EVENTS(e)));
-    if (status == CL_SUCCESS)
-        host_data_submitted(&e, buffer, offset, size, host);
-    return status;
+    return SUBMIT(e,
+                  next.clEnqueueReadBuffer(queue, buffer, blocking, offset, size, host, EVENTS(e)));
 }
 
 static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
                            size_t size, const void *host, EVENT_PARAMETERS) {
     BEGIN(e, "clEnqueueWriteBuffer", LS_WRITE, blocking);
-    e.command.host_address = (uintptr_t)host;
-    e.source = host;
+    use_host(&e, host, ls_row_of(size));
     use_buffer(&e, buffer, LS_WRITES, offset, size);
-    cl_int status = SUBMIT(
+    return SUBMIT(
         e, next.clEnqueueWriteBuffer(queue, buffer, blocking, offset, size, host, EVENTS(e)));
-    if (status == CL_SUCCESS)
-        host_data_submitted(&e, buffer, offset, size, host);
-    return status;
 }
 
 static cl_int copy_buffer(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset,
@@ -49,7 +42,7 @@ static cl_int read_rectangle(cl_command_queue queue, cl_mem buffer, cl_bool bloc
                              size_t row, size_t slice, size_t host_row, size_t host_slice,
                              void *host, EVENT_PARAMETERS) {
     BEGIN(e, "clEnqueueReadBufferRect", LS_READ, blocking);
-    e.command.host_address = (uintptr_t)host;
+    use_host_rectangle(&e, host, host_origin, region, host_row, host_slice);
     use_rectangle(&e, buffer, LS_READS, origin, region, row, slice);
     return SUBMIT(e,
                   next.clEnqueueReadBufferRect(queue, buffer, blocking, origin, host_origin, region,
@@ -61,7 +54,7 @@ static cl_int write_rectangle(cl_command_queue queue, cl_mem buffer, cl_bool blo
                               size_t row, size_t slice, size_t host_row, size_t host_slice,
                               const void *host, EVENT_PARAMETERS) {
     BEGIN(e, "clEnqueueWriteBufferRect", LS_WRITE, blocking);
-    e.command.host_address = (uintptr_t)host;
+    use_host_rectangle(&e, host, host_origin, region, host_row, host_slice);
     use_rectangle(&e, buffer, LS_WRITES, origin, region, row, slice);
     return SUBMIT(e, next.clEnqueueWriteBufferRect(queue, buffer, blocking, origin, host_origin,
                                                    region, row, slice, host_row, host_slice, host,

@@ -11,8 +11,11 @@ void use_memory(struct enqueue *e, struct memory memory, uint8_t access, uint64_
     ls_log_uses(e->command.id, &use, 1);
     /* The reader can work out what a plain fill or copy leaves behind. */
     bool derivable = !sparse && (e->command.kind == LS_FILL || e->command.kind == LS_COPY);
-    if (access & LS_WRITES && !derivable && ls_capturing())
-        capture_transfer(e, memory, offset, size);
+    bool is_upload = access & LS_WRITES && !derivable;
+    if ((is_upload || (memory.host_visible && ls_is_transfer(e->command.kind))) && ls_capturing())
+        capture_transfer(e, memory, offset, size, is_upload);
+    e->host.buffer = use.buffer;
+    e->host.offset = use.offset;
 }
 
 void use_buffer(struct enqueue *e, cl_mem buffer, uint8_t access, size_t offset, size_t size) {
@@ -20,17 +23,44 @@ void use_buffer(struct enqueue *e, cl_mem buffer, uint8_t access, size_t offset,
     use_memory(e, find_object(buffer), access, offset, size, false);
 }
 
+/* A pitch of 0 leaves no gap. Gives the offset of the first byte too. */
+static struct ls_box box_of(const size_t *origin, const size_t *region, size_t row_pitch,
+                            size_t slice_pitch, size_t *offset) {
+    row_pitch = row_pitch ? row_pitch : region[0];
+    slice_pitch = slice_pitch ? slice_pitch : row_pitch * region[1];
+    *offset = origin[2] * slice_pitch + origin[1] * row_pitch + origin[0];
+    return (struct ls_box){region[0], region[1], region[2], row_pitch, slice_pitch};
+}
+
 /* Logged as the range from its first byte to its last. */
 void use_rectangle(struct enqueue *e, cl_mem buffer, uint8_t access, const size_t *origin,
                    const size_t *region, size_t row_pitch, size_t slice_pitch) {
     if (!origin || !region)
         return;
-    row_pitch = row_pitch ? row_pitch : region[0];
-    slice_pitch = slice_pitch ? slice_pitch : row_pitch * region[1];
-    size_t offset = origin[2] * slice_pitch + origin[1] * row_pitch + origin[0];
-    size_t span = (region[2] - 1) * slice_pitch + (region[1] - 1) * row_pitch + region[0];
-    e->command.bytes = region[0] * region[1] * region[2];
+    size_t offset;
+    struct ls_box box = box_of(origin, region, row_pitch, slice_pitch, &offset);
+    size_t span = ls_box_span(box);
+    e->command.bytes = ls_box_bytes(box);
+    ls_log_box(e->command.id, access, box);
     use_memory(e, find_object(buffer), access, offset, span, span != e->command.bytes);
+}
+
+void use_host(struct enqueue *e, const void *host, struct ls_box box) {
+    e->command.host_address = (uintptr_t)host;
+    if (e->command.kind == LS_WRITE && ls_box_span(box) == ls_box_bytes(box))
+        e->source = host;
+    e->host.start = ls_box_bytes(box) && ls_capturing() ? host : NULL;
+    e->host.box = box;
+    ls_log_box(e->command.id, e->command.kind == LS_READ ? LS_WRITES : LS_READS, box);
+}
+
+void use_host_rectangle(struct enqueue *e, const void *host, const size_t *origin,
+                        const size_t *region, size_t row_pitch, size_t slice_pitch) {
+    if (!host || !origin || !region)
+        return;
+    size_t offset;
+    struct ls_box box = box_of(origin, region, row_pitch, slice_pitch, &offset);
+    use_host(e, (const char *)host + offset, box);
 }
 
 /* An image's layout is the driver's secret, so any part counts as some of the whole. */
@@ -68,9 +98,7 @@ void use_pointer_copy(struct enqueue *e, void *to, const void *from, size_t size
     bool from_device = find_pointer(from, &offset).buffer;
     e->command.kind = to_device == from_device ? LS_COPY : to_device ? LS_WRITE : LS_READ;
     if (to_device != from_device)
-        e->command.host_address = (uintptr_t)(to_device ? from : to);
-    if (e->command.kind == LS_WRITE)
-        e->source = from;
+        use_host(e, to_device ? from : to, ls_row_of(size));
     use_pointer(e, from, LS_READS, size);
     use_pointer(e, to, LS_WRITES, size);
 }

@@ -17,7 +17,7 @@ from lanescope.evidence import problems, refusals
 from lanescope.evidence.saved import SavedEvidence, Sentence, kinds_of
 from lanescope.spirv.programs import spirv_of
 from lanescope.trace.api_trace import NO_TIME, Access, CommandKind, Problem
-from lanescope.trace.captures import Capture, CapturedArgument, Payload, Snapshot
+from lanescope.trace.captures import Box, Capture, CapturedArgument, Payload, Snapshot
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, search
@@ -28,7 +28,7 @@ class Contents:
         self._trace, self._run, self._log, self._buffer_ids = trace, run, run.log, buffer_ids
         self._snapshots = SnapshotReader(run, buffer_ids)
         self._uploads = [*self._initial_data(), *self._transfers("after")]
-        self._host_data = list(self._transfers("host"))
+        self._host_data, self._ends = list(self._transfers("host")), list(self._transfers("end"))
 
     def add_captures(self) -> None:
         """With SPIR-V for their programs, and a problem for those that were left out."""
@@ -44,9 +44,13 @@ class Contents:
                 left_out[command] = error.reason
         budget = min((each.budget for each in logged.values() if each.budget), default=None)
         kernels = self._run.commands["kernel"]
-        parts = captures, self._uploads, self._host_data
+        parts = captures, self._uploads, self._host_data + self._ends
         dropped = over_budget(*parts, kernels, budget) if budget else set()
         trace.host_data = [each for each in self._host_data if each not in dropped]
+        trace.transfer_ends = [each for each in self._ends if each not in dropped]
+        trace.boxes = list(self._boxes())
+        if lost := self._lost_transfers(dropped):
+            trace.problems.append(Problem.of(problems.TransfersNotKept(), len(lost)))
         self._uploads = [each for each in self._uploads if each not in dropped]
         left_out |= {c.command: refusals.OverCaptureBudget() for c in captures if c in dropped}
         trace.captures = [each for each in captures if each not in dropped]
@@ -123,9 +127,25 @@ class Contents:
 
     def _payloads(self, logged_id: int, command: int, when: str = "after") -> Iterator[Payload]:
         for logged in self._log.many(metadata.Snapshot, logged_id):
-            is_wanted = (logged.when == "host") == (when == "host")
+            is_wanted = logged.when == when or (logged.when, when) == ("before", "after")
             if is_wanted and (piece := self._snapshots.piece(logged)) and piece.buffer != NONE:
                 yield Payload(command, piece.buffer, piece.offset, len(piece.data), piece.data)
+
+    def _lost_transfers(self, dropped: set[Capture | Payload]) -> set[int]:
+        """Those whose data the budget had no room for."""
+        lost = {each.command for each in dropped if isinstance(each, Payload)}
+        for logged_id in self._log.of(metadata.Snapshot):
+            pieces = self._log.many(metadata.Snapshot, logged_id)
+            if any(each.when in ("host", "end") and not each.store for each in pieces):
+                lost.add(self._run.command_ids.row(logged_id))
+        return lost - {NONE}
+
+    def _boxes(self) -> Iterator[Box]:
+        for logged_id in self._log.of(metadata.Box):
+            if (command := self._run.command_ids.row(logged_id)) != NONE:
+                for box in self._log.many(metadata.Box, logged_id):
+                    sizes = box.width, box.rows, box.slices, box.row_pitch, box.slice_pitch
+                    yield Box(command, bool(box.written), *sizes)
 
     def _patterns(self) -> Iterator[Payload]:
         uses = self._trace.uses

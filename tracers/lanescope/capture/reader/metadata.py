@@ -160,13 +160,22 @@ class Argument(Metadata):
 
 class Snapshot(Metadata):
     buffer: Id
-    when: Literal["before", "after", "host"]
+    when: Literal["before", "after", "host", "end"]
     offset: Count = 0
     ticks: int | None = None
     size: Count = 0
     store: str = ""
     chunks: Hex = ""
     blob: str = ""  # in a log of the first release, which had no chunks
+
+
+class Box(Metadata):
+    written: int
+    width: Count
+    rows: Count
+    slices: Count
+    row_pitch: Count
+    slice_pitch: Count
 
 
 class Pattern(Metadata):

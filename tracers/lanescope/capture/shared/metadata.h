@@ -37,7 +37,9 @@
  *   snapshot   command  many: buffer, when ("before", "after"), offset, ticks (when the first
  *                       copy began, or the second ended); size, store and chunks (chunks.h) if it
  *                       was stored. A write or an unmap logs its data as "after", as command 0
- *                       does the data that a buffer was made with.
+ *                       does the data that a buffer was made with. A transfer's end in plain host
+ *                       memory is "host", and one in a host-visible buffer "end".
+ *   box        command  many: written, and the fields of ls_box
  *   pattern    command  value (bytes); of a fill
  *   mapping    command  of a map: buffer, offset, size, writable; unmap (the command that ends it)
  *   upload     command  changed_before (a call that waits; see uploads.h)

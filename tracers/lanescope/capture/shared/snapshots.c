@@ -193,7 +193,8 @@ static bool store_copies(const struct ls_snapshots *all, const struct ls_copy *f
         if (all->kernel)
             log_snapshot(all->command, copy, "before", copy->began, &batch[part++]);
         if (ended)
-            log_snapshot(all->command, copy, "after", copy->ended, &batch[part++]);
+            log_snapshot(all->command, copy, copy->is_end ? "end" : "after", copy->ended,
+                         &batch[part++]);
     }
     for (size_t i = 0; i < parts; i++)
         free(batch[i].places);
@@ -216,8 +217,11 @@ void ls_snapshots_store(struct ls_snapshots *all, bool ended) {
     if (batch && !all->incomplete)
         skipped = store_copies(all, reached.first, ended, batch) ? NULL : LS_OVER_BUDGET;
     free(batch);
-    if (!all->kernel)
+    if (!all->kernel) {
+        if (skipped)
+            ls_log_transfer_over_budget(all->command);
         return;
+    }
     log_outcome(all, skipped);
     pthread_mutex_lock(&ls_lock);
     history_locked(all->kernel)->follows_pointers |= reached.last && !reached.last->named;
@@ -229,6 +233,10 @@ void ls_snapshots_free(struct ls_snapshots *all) {
         ls_staging_free(all->staging);
     ls_capture_release(all->reserved);
     free(all->copies);
+}
+
+void ls_log_transfer_over_budget(ls_id command) {
+    ls_log_snapshot(command, 0, "end", 0, NULL, 0);
 }
 
 void ls_log_snapshot(ls_id command, ls_id buffer, const char *when, uint64_t offset,

@@ -25,6 +25,7 @@ struct ls_copy {
     uint64_t address;      /* of a whole allocation; 0 for anything else */
     bool named;            /* the command is known to be given it */
     bool wanted;           /* set by ls_snapshots_reserve */
+    bool is_end;           /* of a transfer, in memory that the host can write unseen; no upload */
     char *before, *after;  /* a transfer has no `before` */
     uint64_t began, ended; /* the first copy's start and the second's end, in ticks; or 0 */
     bool reached;          /* with `next`, snapshots.c's list of those to store */
@@ -69,6 +70,7 @@ void ls_snapshots_drop(struct ls_snapshots *all, struct ls_copy *copy);
 void ls_snapshots_store(struct ls_snapshots *all, bool ended);
 void ls_snapshots_free(struct ls_snapshots *all);
 
+void ls_log_transfer_over_budget(ls_id command);
 /* Logs a "snapshot" record. NULL data, like data over the budget, gives one without contents. */
 void ls_log_snapshot(ls_id command, ls_id buffer, const char *when, uint64_t offset,
                      const void *data, size_t size);

@@ -144,6 +144,11 @@ class JudgedAlone(Note, frozen=True, tag="judged-alone"):
     simulated: int  # each side's were run in the simulator
 
 
+class TransfersOverBudget(Evidence, frozen=True, tag="transfers-over-budget"):
+    side: str
+    count: int
+
+
 class TransfersChecked(Note, frozen=True, tag="transfers-checked"):
     """On both sides together."""
 

@@ -161,6 +161,15 @@ def _judged_alone(note: records.JudgedAlone, dialect: Dialect) -> Words:
 
 
 @words.register
+def _transfers_over_budget(found: records.TransfersOverBudget, dialect: Dialect) -> Words:
+    return Words(
+        f"The size budget had no room for the data of {counted(found.count, 'transfer')} in "
+        f"{found.side}. Raise `--budget`.",
+        "Transfers could not be checked",
+    )
+
+
+@words.register
 def _transfers_checked(note: records.TransfersChecked, dialect: Dialect) -> Words:
     transfers = counted(note.total, "transfer")
     if note.checked == note.total:
