@@ -7,6 +7,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -15,6 +16,7 @@ import platformdirs
 from lanescope.trace.errors import InputError
 
 _FLAGS = ["-std=gnu11", "-fPIC", "-shared", "-fvisibility=hidden"]
+_SUFFIX = {"win32": ".dll", "darwin": ".dylib"}.get(sys.platform, ".so")
 _TIMEOUT_S = 300
 
 
@@ -27,18 +29,25 @@ class NotCompiled(InputError):
 
 
 def shared_library(
-    name: str, folders: list[Path], flags: list[str], libraries: list[str], processor: str = ""
+    name: str,
+    folders: list[Path],
+    flags: list[str],
+    libraries: list[str],
+    compiler: list[str] | None,
+    processor: str = "",
 ) -> Path:
     """Made of the C in some folders. Code for one `processor` is kept apart from another's."""
     files = sorted(file for folder in folders for file in folder.glob("*.[ch]"))
     key = hashlib.sha256(repr((flags, platform.machine(), platform.libc_ver(), processor)).encode())
     for file in files:
         key.update(file.read_bytes())
-    target = _cache_folder() / f"liblanescope_{name}-{key.hexdigest()[:16]}.so"
+    target = _cache_folder() / f"liblanescope_{name}-{key.hexdigest()[:16]}{_SUFFIX}"
     if not target.exists():
+        if compiler is None:
+            raise NoCompiler("a C compiler")
         sources = [str(file) for file in files if file.suffix == ".c"]
         includes = [f"-iquote{folder}" for folder in folders]
-        _compile([*_FLAGS, *flags, *includes, *sources, *libraries], target)
+        _compile([*compiler, *_FLAGS, *flags, *includes, *sources, *libraries], target)
     return target
 
 
@@ -56,9 +65,13 @@ def words_in(variable: str) -> list[str]:
 
 
 def _cache_folder() -> Path:
-    """One that we can write, whose name can stand in the dynamic linker's lists."""
+    """One that we can write, whose name can stand in Linux's lists of libraries."""
+    own = platformdirs.user_cache_path("lanescope").absolute() / "tracers"
+    if sys.platform != "linux":
+        own.mkdir(parents=True, exist_ok=True)
+        return own
     spare = Path(tempfile.gettempdir()) / f"lanescope-{os.getuid()}"
-    for folder in (platformdirs.user_cache_path("lanescope").absolute() / "tracers", spare):
+    for folder in (own, spare):
         if re.search(r"[\s:]", str(folder)):
             continue
         try:
@@ -73,24 +86,23 @@ def _cache_folder() -> Path:
     )
 
 
-def _compile(arguments: list[str], target: Path) -> None:
-    compiler = find_compiler()
-    if compiler is None:
-        raise NoCompiler("a C compiler (on Debian: apt install gcc libc6-dev)")
-    partial = target.with_suffix(f".{os.urandom(4).hex()}.partial")
+def _compile(command: list[str], target: Path) -> None:
     try:
-        done = subprocess.run(
-            [*compiler, *arguments, "-o", str(partial)],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=_TIMEOUT_S,
-        )
-        if done.returncode:
-            raise NotCompiled(done.stderr)
-        partial.replace(target)
+        with tempfile.TemporaryDirectory(".partial", dir=target.parent) as scratch:
+            made = Path(scratch, target.name)
+            done = subprocess.run(
+                [*command, "-o", str(made)],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=_TIMEOUT_S,
+                # The compiler from pip would keep 45 MB of its own.
+                env=os.environ | {"ZIG_GLOBAL_CACHE_DIR": scratch, "ZIG_LOCAL_CACHE_DIR": scratch},
+            )
+            if done.returncode:
+                raise NotCompiled(done.stderr)
+            if not target.exists():  # Windows cannot replace one that another process has loaded.
+                made.replace(target)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise NotCompiled(str(error)) from None
-    finally:
-        partial.unlink(missing_ok=True)

@@ -7,27 +7,30 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
+from lanescope.system import how_to_install
 from lanescope.trace.errors import InputError
 
-QT_PACKAGES = (
-    "libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon-x11-0 libxcb-cursor0 "
-    "libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 fonts-dejavu-core"
-)
-_LIBRARIES = (
-    f"On Debian or Ubuntu: sudo apt install {QT_PACKAGES}. "
-    "Commands such as `lanescope report TRACE` need none of them."
-)
 _NO_DISPLAY = (
     "Run it on a desktop or over `ssh -X`, or copy the trace to one. Without a display, "
     "`lanescope report TRACE` prints the findings and `lanescope shot TRACE -o OUT.png` draws them."
 )
 
 
+def how_to_mend_qt() -> str:
+    if sys.platform == "linux":
+        return how_to_install("the libraries that Qt needs")
+    return "pip install --force-reinstall PySide6-Essentials"
+
+
+def _advice() -> str:
+    return f"Try: {how_to_mend_qt()}. Commands such as `lanescope report TRACE` do not need Qt."
+
+
 def require_qt() -> None:
     try:
         import_module("lanescope.gui.application")
     except ImportError as error:
-        raise InputError(f"Qt cannot be loaded ({error}). {_LIBRARIES}") from error
+        raise InputError(f"Qt cannot be loaded ({error}). {_advice()}") from error
 
 
 def require_display() -> None:
@@ -44,7 +47,7 @@ def require_display() -> None:
             ctypes.CDLL(str(plugin))
         xcb = ctypes.CDLL("libxcb.so.1")
     except OSError as error:
-        raise InputError(f"Qt lacks a library ({error}). {_LIBRARIES}") from error
+        raise InputError(f"Qt lacks a library ({error}). {_advice()}") from error
     xcb.xcb_connect.restype = ctypes.c_void_p
     # It stays open: an X server with no other client resets when its last one leaves.
     if xcb.xcb_connection_has_error(ctypes.c_void_p(xcb.xcb_connect(None, None))):

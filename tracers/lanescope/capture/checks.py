@@ -13,6 +13,7 @@ from lanescope.capture.options import RecordOptions
 from lanescope.capture.recording import Recording
 from lanescope.capture.tracers import APIS
 from lanescope.native import find_compiler
+from lanescope.system import how_to_install
 from lanescope.trace.errors import InputError
 from lanescope.wording import units
 
@@ -34,7 +35,7 @@ def recording_checks() -> Iterator[Check]:
         return
     compiler = find_compiler()
     if compiler is None:
-        yield Check("C compiler", False, "none found", "apt install gcc libc6-dev")
+        yield Check("C compiler", False, "none found", how_to_install("a C compiler"))
     else:
         yield Check("C compiler", True, " ".join(compiler))
     tracers = {name: _tracer(name) for name in APIS}
@@ -42,11 +43,13 @@ def recording_checks() -> Iterator[Check]:
     yield _opencl_loader()
     drivers = list_drivers()
     if not drivers:
-        yield Check("OpenCL drivers", False, "none found", "apt install pocl-opencl-icd")
+        yield Check("OpenCL drivers", False, "none found", how_to_install("PoCL"))
     for driver in drivers:
         yield _try_driver(driver)
     yield tracers["level_zero"]
-    yield _library("Level Zero loader", ["libze_loader.so.1"], "apt install libze1")
+    yield _library(
+        "Level Zero loader", ["libze_loader.so.1"], how_to_install("Level Zero's loader")
+    )
     if not (drivers := level_zero_drivers()):
         yield Check("Level Zero driver", False, "none found", "needs an Intel GPU and its driver")
     for driver in drivers:
@@ -66,7 +69,7 @@ def _opencl_loader() -> Check:
     capable = [path for path, takes_layers in loaders.items() if takes_layers]
     if not capable:
         detail = f"{next(iter(loaders))} ignores layers" if loaders else "none found"
-        return Check("OpenCL loader", False, detail, "apt install ocl-icd-libopencl1")
+        return Check("OpenCL loader", False, detail, how_to_install("the ocl-icd loader"))
     default = next(iter(loaders))
     swapped = "" if loaders[default] else f", in place of {default}, which ignores layers"
     return Check("OpenCL loader", True, f"{capable[0]}{swapped}")

@@ -4,6 +4,7 @@ import os
 from functools import cache
 
 from lanescope.sim.engine import Engine, Work
+from lanescope.system import how_to_install_compiler
 from lanescope.trace.errors import InputError
 
 
@@ -30,7 +31,7 @@ def why_no_core() -> str | None:
     try:
         library()
     except NoCompiler as missing:
-        return f"it needs {missing}"
+        return f"it needs {missing} ({how_to_install_compiler()})"
     except (InputError, OSError) as error:
         return str(error)
     return None

@@ -6,6 +6,7 @@ import os
 import re
 import select
 import stat
+import sys
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,10 +30,12 @@ def reading(path: str | Path) -> Iterator[io.BufferedReader]:
         raise InputError(f"cannot read {path}: a file's name cannot hold a zero byte")
     try:
         with open(path, "rb", opener=_without_waiting) as stream:
-            os.set_blocking(stream.fileno(), True)
+            if sys.platform != "win32":
+                os.set_blocking(stream.fileno(), True)
             mode = os.fstat(stream.fileno()).st_mode
             if stat.S_ISFIFO(mode):
-                select.select([stream], [], [], PIPE_WAIT_S)
+                if sys.platform != "win32":
+                    select.select([stream], [], [], PIPE_WAIT_S)
                 if not stream.peek(1):
                     raise InputError(f"cannot read {path}: it is a pipe, and nothing writes to it")
             elif not stat.S_ISREG(mode):
@@ -93,4 +96,6 @@ def parse_toml(text: str, where: str) -> dict[str, Any]:
 
 
 def _without_waiting(path: str, flags: int) -> int:
-    return os.open(path, flags | os.O_NONBLOCK | os.O_NOCTTY)
+    if sys.platform != "win32":  # There, opening a pipe never waits.
+        flags |= os.O_NONBLOCK | os.O_NOCTTY
+    return os.open(path, flags)

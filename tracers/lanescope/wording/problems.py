@@ -173,9 +173,7 @@ def with_count(message: str, evidence: SavedEvidence, count: int) -> str:
 def _never_loaded(record: problems.NeverLoaded, dialect: Dialect) -> Words:
     causes = [f"{api} cannot be traced: {why}." for api, why in record.untraceable]
     if record.loaders_lack_layers:
-        causes.append(
-            "No OpenCL loader here takes layers (on Debian: apt install ocl-icd-libopencl1)."
-        )
+        causes.append("No OpenCL loader here takes layers; `lanescope doctor` says how to get one.")
     if folder := record.deleted_folder:
         causes.append(f"Its logs may also have been deleted with their folder, {folder}.")
     if record.disk_full:

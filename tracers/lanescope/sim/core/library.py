@@ -1,14 +1,18 @@
 """Compiles the core for this machine's own vector instructions, and loads it."""
 
 import ctypes
+import os
 import platform
+import sys
+from contextlib import suppress
 from ctypes import POINTER, c_char_p, c_int, c_uint32, c_uint64, c_void_p
-from functools import cache
+from functools import cache, partial
 from itertools import takewhile
 from pathlib import Path
 
-from lanescope.native import shared_library, words_in
+from lanescope.native import NoCompiler, NotCompiled, find_compiler, shared_library, words_in
 from lanescope.sim.core import layout
+from lanescope.system import pip_compiler
 
 SOURCES = Path(__file__).parent / "c"
 # Floats must round just as numpy's do. A register's lanes are read as whatever type is wanted.
@@ -19,7 +23,10 @@ _FLAGS = [
     "-fno-trapping-math",
     "-fno-strict-aliasing",
 ]
-_NATIVE = {"x86_64": ["-march=native", "-mprefer-vector-width=512"], "aarch64": ["-mcpu=native"]}
+_NATIVE = {
+    **{name: ["-march=native", "-mprefer-vector-width=512"] for name in ("x86_64", "AMD64")},
+    "aarch64": ["-mcpu=native"],
+}
 _PROCESSOR_KEYS = ("vendor_id", "cpu family", "model", "flags", "Features", "CPU ")
 
 _GIVEN = [POINTER(layout.Program), POINTER(layout.Launch)]
@@ -42,7 +49,15 @@ def library_path() -> Path:
     processor = _processor()
     native = _NATIVE.get(platform.machine(), []) if processor else []
     flags = [*_FLAGS, *native, *words_in("LANESCOPE_CORE_CFLAGS")]
-    return shared_library("core", [SOURCES], flags, ["-lm"], processor)
+    build = partial(shared_library, "core", [SOURCES], flags, ["-lm"], processor=processor)
+    zig = pip_compiler()
+    if zig is None or "CC" in os.environ:
+        return build(find_compiler())
+    # Elsewhere a `cc` may be Apple's offer to install one, or make libraries for another C runtime.
+    if sys.platform == "linux":
+        with suppress(NoCompiler, NotCompiled):  # It may lack C's headers.
+            return build(find_compiler())
+    return build([zig, "cc", "-s"])
 
 
 @cache
@@ -65,4 +80,4 @@ def _processor() -> str:
         with Path("/proc/cpuinfo").open() as lines:
             return "".join(x for x in takewhile(str.strip, lines) if x.startswith(_PROCESSOR_KEYS))
     except OSError:
-        return ""
+        return platform.processor()

@@ -4,8 +4,10 @@
 #include "operations.h"
 
 #include <stdlib.h>
+#ifdef __linux__
 #include <sys/mman.h>
 #include <unistd.h>
+#endif
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a kernel's memory is little-endian");
 
