@@ -10,11 +10,13 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from lanescope.capture.checks import Check, recording_checks
-from lanescope.cli.display import QT_PACKAGES
+from lanescope.cli.display import how_to_mend_qt
 from lanescope.cli.options import add_json
 from lanescope.cli.terminal import print_json, printable
 from lanescope.sim.simulator import why_no_core
-from lanescope.spirv.compilers import compile_opencl, find_glsl_compiler, find_opencl_compiler
+from lanescope.spirv.compilers import compile_opencl, find_opencl_compiler
+from lanescope.spirv.glsl import find_glsl_compiler
+from lanescope.system import how_to_install
 from lanescope.trace.errors import InputError
 
 EXAMPLES = """\
@@ -50,7 +52,6 @@ def run(args: argparse.Namespace) -> int:
             text = check.detail + (f" ({check.remedy})" if check.remedy else "")
             lines = textwrap.wrap(printable(text), width - 28, break_long_words=False)
             print(head + f"\n{' ' * len(head)}".join(lines), flush=True)
-    print("Package names are Debian's.")
     return 0
 
 
@@ -69,7 +70,7 @@ def _simulator_checks() -> Iterator[Check]:
     if glsl := find_glsl_compiler():
         yield Check("GLSL", True, glsl)
     else:
-        yield Check("GLSL", False, "no compiler found", "apt install glslang-tools")
+        yield Check("GLSL", False, "no compiler found", how_to_install("glslang"))
 
 
 def _window_checks() -> Iterator[Check]:
@@ -93,7 +94,7 @@ def _window_checks() -> Iterator[Check]:
     if done.returncode:
         lines = [line for line in done.stderr.splitlines() if "Error" in line or "qt." in line]
         cause = lines[0] if lines else "it does not start"
-        yield Check("Qt", False, cause, f"apt install {QT_PACKAGES}")
+        yield Check("Qt", False, cause, how_to_mend_qt())
     else:
         yield Check("Qt", True, done.stdout.strip().removesuffix(" on offscreen"))
     if headless:

@@ -8,7 +8,16 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from lanescope.sim.operations import bits, conversions, core, find, glsl, linear, opencl
+from lanescope.sim.operations import (
+    bits,
+    conversions,
+    core,
+    dot_products,
+    find,
+    glsl,
+    linear,
+    opencl,
+)
 from lanescope.sim.operations.printf import format_printf
 from lanescope.sim.operations.rounding import DOWNWARD, TO_ZERO, UPWARD, to_float
 from lanescope.spirv import grammar
@@ -46,6 +55,8 @@ SIGNATURES = {
     "i i I I": "OpBitFieldUExtract OpBitFieldSExtract",
     "i i i I I": "OpBitFieldInsert",
     "ii i i": "OpIAddCarry OpISubBorrow OpUMulExtended OpSMulExtended",
+    **dict.fromkeys(("I I I", "L i4 i4"), "OpSDot OpUDot OpSUDot"),
+    **dict.fromkeys(("I I I I", "L i4 i4 L"), "OpSDotAccSat OpUDotAccSat OpSUDotAccSat"),
     "b b": "OpLogicalNot",
     "b b4": "OpAny OpAll",
     "b b b": "OpLogicalAnd OpLogicalOr OpLogicalEqual OpLogicalNotEqual",
@@ -94,6 +105,7 @@ SIGNATURES = {
 }
 PREFIXES = {
     **dict.fromkeys([*core.TABLE, *conversions.TABLE, *bits.TABLE, *linear.TABLE], ""),
+    **dict.fromkeys(dot_products.TABLE, ""),
     **dict.fromkeys(opencl.TABLE, "OpenCL.std."),
     **dict.fromkeys(glsl.TABLE, "GLSL.std.450."),
 }

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from lanescope.trace.errors import InputError
 
 _PASSED = re.compile(
-    r"-cl-std=(CL|cl)(1\.[012]|2\.0|3\.0)|-w|-Werror|-cl-("
+    r"-cl-std=(CL|cl)(1\.[012]|2\.0|3\.0)|-cl-std=(CLC|clc)\+\+(1\.0|2021)?|-w|-Werror|-cl-("
     r"single-precision-constant|denorms-are-zero|fp32-correctly-rounded-divide-sqrt|mad-enable|"
     r"no-signed-zeros|unsafe-math-optimizations|finite-math-only|fast-relaxed-math|"
     r"uniform-work-group-size|strict-aliasing)"
 )
 # These speak to a vendor's back end, or ask for what we always do.
 _IGNORED = re.compile(r"-g|-cl-kernel-arg-info|-cl-no-subgroup-ifp|-(cl-nv|cl-intel|ze)-[\w=-]+")
+_EXTENDED = {"CLC++": "2.0", "CLC++1.0": "2.0", "CLC++2021": "3.0"}
 _MACRO = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?(=[^\n\r\0]*)?")
 
 
@@ -25,6 +26,17 @@ class BuildOptions:
     include_folders: list[str] = field(default_factory=list)
     optimisation: str = "-O0"
     refused: list[str] = field(default_factory=list)
+
+    @property
+    def standard(self) -> str:
+        """The last -cl-std, such as CL2.0 or CLC++; empty if there is none."""
+        chosen = [flag.partition("=")[2] for flag in self.flags if flag.startswith("-cl-std=")]
+        return chosen[-1].upper() if chosen else ""
+
+    @property
+    def version(self) -> str:
+        """Of OpenCL C, such as 2.0. Each version of C++ for OpenCL extends one."""
+        return _EXTENDED.get(self.standard, self.standard[2:] or "1.2")
 
 
 def parse_build_options(text: str) -> BuildOptions:

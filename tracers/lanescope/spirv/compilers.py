@@ -2,14 +2,13 @@
 
 import os
 import re
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from lanescope.spirv import tools
 from lanescope.spirv.binary import is_binary
-from lanescope.spirv.build_options import BuildOptions, checked_build_options
-from lanescope.spirv.includes import includes_a_file, split_sources
+from lanescope.spirv.build_options import checked_build_options
+from lanescope.spirv.glsl import compile_glsl
+from lanescope.spirv.includes import inline_includes, split_sources
 from lanescope.spirv.installed_llvm import find_installed
 from lanescope.spirv.module import Module
 from lanescope.spirv.reader import read_module
@@ -17,9 +16,15 @@ from lanescope.spirv.toolchain import Toolchain, Unit
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import decode_source
 
-_LANGUAGES = {".cl": "opencl", ".comp": "glsl", ".glsl": "glsl", ".spvasm": "spirv"}
+_LANGUAGES = {
+    ".cl": "opencl",
+    ".clcpp": "opencl",
+    ".comp": "glsl",
+    ".glsl": "glsl",
+    ".spvasm": "spirv",
+}
 _OPENCL_FLAGS = (
-    "-x cl -target spir64 -g -fgnu89-inline -cl-kernel-arg-info "
+    "-x cl -target spir64 -g -cl-kernel-arg-info "
     "-Wno-error=implicit-int"  # An error from LLVM 16 on.
 )
 # clang's quick table of built-ins lacks Intel's subgroup functions.
@@ -50,9 +55,18 @@ def compile_program(
         return read_module(content, name)
     source = decode_source(content)
     name = re.sub(r'["\\\x00-\x1f]', "_", name)  # It goes into a #line directive.
-    compiler = compile_opencl if language == "opencl" else _compile_glsl
-    spirv = compiler(source, name, options, folder)
+    if language == "glsl":
+        if folder is not None:
+            source = inline_includes(source, options, folder, name)
+        spirv = compile_glsl(source, name, options)
+    else:
+        spirv = compile_opencl(source, name, options, folder)
     module = read_module(spirv, name, split_sources(source, name))
+    if any(each.name.startswith("_GLOBAL__sub_I") for each in module.entry_points):
+        raise InputError(
+            f"{name} has a program-scope object whose constructor must run before the kernel, "
+            "which is not simulated; make it constexpr"
+        )
     if folder is not None:
         for file in {each.file for each in module.instructions} - module.sources.keys():
             if (folder / file).is_file():
@@ -80,10 +94,6 @@ def toolchain_for(name: str) -> Toolchain:
     )
 
 
-def find_glsl_compiler() -> str | None:
-    return shutil.which("glslangValidator") or shutil.which("glslang")
-
-
 def compile_opencl(
     source: str, name: str, options: str = "", folder: Path | None = None, flags: Sequence[str] = ()
 ) -> bytes:
@@ -97,13 +107,15 @@ def compile_opencl(
 def opencl_unit(
     source: str, name: str, options: str = "", folder: Path | None = None, flags: Sequence[str] = ()
 ) -> Unit:
-    parsed = checked_build_options(options)
-    standards = ["1.2", *(flag[-3:] for flag in parsed.flags if flag.startswith("-cl-std"))]
+    standard = "CLC++" if name.lower().endswith(".clcpp") else "CL1.2"
+    parsed = checked_build_options(f"-cl-std={standard} {options}")
+    version = max(parsed.version, "1.2").replace(".", "")
     arguments = [
         *_OPENCL_FLAGS.split(),
-        "-cl-std=CL1.2",
         parsed.optimisation,
-        f"-D__OPENCL_VERSION__={max(standards).replace('.', '')}0",  # A driver's to set.
+        # In C99 an `inline` function that is not inlined has no body.
+        *(() if "++" in parsed.standard else ("-fgnu89-inline",)),
+        f"-D__OPENCL_VERSION__={version}0",  # A driver's to set.
         *(_WHOLE_HEADER if "intel_sub_group" in source else ()),
         *parsed.flags,
         *parsed.macros,
@@ -111,35 +123,3 @@ def opencl_unit(
         *flags,
     ]
     return Unit(source, name, arguments, folder)
-
-
-def _options_for(source: str, name: str, options: str, folder: Path | None) -> BuildOptions:
-    parsed = checked_build_options(options)
-    if folder is None and includes_a_file(source):
-        raise InputError(
-            f"{name} includes another file, and stored source may not read this machine's files"
-        )
-    return parsed
-
-
-def _compile_glsl(source: str, name: str, options: str = "", folder: Path | None = None) -> bytes:
-    import tempfile
-
-    parsed = _options_for(source, name, options, folder)
-    compiler = find_glsl_compiler()
-    if compiler is None:
-        raise InputError(f"compiling {name} needs glslang (on Debian: apt install glslang-tools)")
-    with tempfile.TemporaryDirectory() as scratch:
-        # The module names its source as the command line does, so give it no folder.
-        file = Path(name).name.lstrip("-")
-        Path(scratch, file).write_text(source, "utf-8")
-        command = [compiler, "-V", "--target-env", "vulkan1.1", "-g", "-S", "comp", *parsed.macros]
-        if folder is not None:
-            folders = (folder / each for each in (os.curdir, *parsed.include_folders))
-            command += [f"-I{each.resolve()}" for each in folders]
-        compiled = tools.run([*command, file, "-o", f"{file}.spv"], b"", Path(scratch))
-        if compiled.returncode:
-            log = re.sub(rb"(?m)^ERROR: (\S+:\d+): ", rb"\1: error: ", compiled.stdout)
-            log = log.removeprefix(f"{file}\n".encode())
-            raise InputError(f"{name} does not compile:\n{tools.errors_in(log + compiled.stderr)}")
-        return Path(scratch, f"{file}.spv").read_bytes()

@@ -1,4 +1,4 @@
-"""Makes OpenCL C source stand alone, so that a trace can carry it to another machine."""
+"""Makes source stand alone, so that a trace can carry it to another machine."""
 
 import re
 from collections.abc import Sequence
@@ -63,7 +63,7 @@ def _included(
     """What takes the place of one directive."""
     path = next((each / name for each in (*beside, *folders) if (each / name).is_file()), None)
     if path is None or path.stat().st_size > room:
-        return f"#error {name} was not found when the program was recorded"
+        return f"#error {name} was not found"
     path = path.resolve()
     if path in open_files:
         return ""

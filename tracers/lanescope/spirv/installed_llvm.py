@@ -11,8 +11,8 @@ from lanescope.trace.errors import InputError
 
 _TRANSLATOR_FLAGS = (
     "--preserve-ocl-kernel-arg-type-metadata-through-string --spirv-ext=+SPV_KHR_bit_instructions,"
-    "+SPV_INTEL_arbitrary_precision_integers,+SPV_INTEL_subgroups,"
-    "+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max"
+    "+SPV_INTEL_arbitrary_precision_integers,+SPV_INTEL_subgroups,+SPV_KHR_integer_dot_product,"
+    "+SPV_KHR_subgroup_rotate,+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max"
 )
 # Without some variables' debug information and vectorised reductions, which llvm-spirv fails on.
 _PLAINER_FLAGS = ("-gline-tables-only", "-fno-vectorize", "-fno-slp-vectorize")

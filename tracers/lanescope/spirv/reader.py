@@ -75,6 +75,7 @@ class _Reader:
         self.block: Block | None = None
         self.file, self.line = "", 0
         self.source_file = ""  # of the last OpSource
+        self.given_files = set(module.sources)  # whose text counts for more than an OpSource's
         has_lines = any(each.op == "OpLine" for each in instructions)
         self.text_is_source = module.text is not None and not has_lines  # Written by hand.
 
@@ -147,7 +148,10 @@ class _Reader:
             module.member_names[operands[0], operands[1]] = operands[2]
         elif op == "OpSource" and len(operands) > 3:
             self.source_file = module.strings.get(operands[2], "").removeprefix("./")
-            module.sources[self.source_file] = operands[3]
+            if self.source_file in self.given_files:
+                self.source_file = ""
+            else:
+                module.sources[self.source_file] = operands[3]
         elif op == "OpSourceContinued" and self.source_file:
             module.sources[self.source_file] += operands[0]
 

@@ -87,12 +87,12 @@ def _by_standard(device: metadata.Device, options: BuildOptions, names: set[str]
     version = re.match(r"OpenCL (\d)\.(\d)", device.version)
     if not version:
         return {}
-    standards = [flag[-3:] for flag in options.flags if flag.startswith("-cl-std=")]
     offered = {*device.extensions.split(), *device.features.split()}
     known: Macros = {"__OPENCL_VERSION__": f"{version[1]}{version[2]}0"}
-    if standards:  # Without one, drivers differ.
-        known["__OPENCL_C_VERSION__"] = f"{standards[-1].replace('.', '')}0"
+    if options.standard and "++" not in options.standard:  # Without one, drivers differ.
+        known["__OPENCL_C_VERSION__"] = f"{options.version.replace('.', '')}0"
     for name in names:
-        if _EXTENSION.fullmatch(name) or (name.startswith("__opencl_c_") and "3.0" in standards):
+        is_feature = name.startswith("__opencl_c_") and options.version == "3.0"
+        if is_feature or _EXTENSION.fullmatch(name):
             known[name] = "1" if name in offered else None
     return {name: known[name] for name in sorted(names & known.keys())}

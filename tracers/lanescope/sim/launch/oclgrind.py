@@ -34,7 +34,7 @@ def parse_sim(text: str, path: Path, build_options: str | None) -> model.Launch:
     if (
         any(m and n % m for n, m in zip(spec.global_size, spec.local_size, strict=True))
         and language_of(spec.program.content, spec.program.name) == "opencl"
-        and not re.search(r"(?i)-cl-std=CL[23]", build_options)
+        and not re.search(r"(?i)-cl-std=CL[23C]", build_options)
     ):
         tokens.refuse(
             f"the local size {format_sizes(spec.local_size)} must divide the global size "

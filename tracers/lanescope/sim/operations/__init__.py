@@ -17,7 +17,7 @@ __all__ = ["Operation", "find"]
 
 # By the instruction's set. A table is imported only when those before it lack the name.
 _MODULES = {
-    "": ("core", "conversions", "bits", "linear"),
+    "": ("core", "conversions", "bits", "linear", "dot_products"),
     "OpenCL.std": ("opencl",),
     "GLSL.std.450": ("glsl",),
 }

@@ -100,8 +100,9 @@ gamma = _each(math.gamma, lambda x: math.nan if x <= -1 else math.copysign(math.
 
 
 def log_gamma_and_sign(x: Value) -> tuple[Value, Value]:
-    negative = np.where(x == 0, np.signbit(x), (x < 0) & (np.floor(x) % 2 == 1))
-    return log_gamma(x), np.where(negative, -1, 1)
+    """OpenCL C gives the sign 0 at the poles, where C gives 1 or -1."""
+    sign = np.where((x < 0) & (np.floor(x) % 2 == 1), -1, 1)
+    return log_gamma(x), np.where((x <= 0) & (np.floor(x) == x), 0, sign)
 
 
 def round_away(x: Value) -> Value:

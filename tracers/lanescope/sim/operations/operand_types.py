@@ -36,6 +36,7 @@ _RULES = {
     r"OpConvertSToF|nan|Unpack\w+|PackDouble2x32": "f:i",
     r"OpConvertUToF": "f:j",
     r"OpBitcast": "n:n",
+    r"Op(S|U|SU)Dot(AccSat)?": "i:i^=",
     r"OpBitFieldInsert": "i:==i",
     r"OpBit(Field[SU]Extract|Reverse)": "i:=i",
     r"OpVectorExtractDynamic|shuffle": "n:=i",
@@ -68,6 +69,7 @@ _GIVES_PAIR = re.compile(r"OpIAddCarry|OpISubBorrow|Op[SU]MulExtended|\w+Struct"
 _COMPONENTS: dict[str, Callable[..., bool]] = {
     r"OpAny|OpAll|(fast_)?[lL]ength": lambda r, a: r == 1,
     r"OpDot|(fast_)?[dD]istance": lambda r, a, b: r == 1 and a == b,
+    r"Op(S|U|SU)Dot(AccSat)?": lambda r, a, b, start=1: r == start == 1 and a == b,
     r"(fast_)?[nN]ormalize|Reflect|FaceForward": lambda r, *all: set(all) == {r},
     r"Refract": lambda r, a, b, eta: r == a == b and eta == 1,
     r"[cC]ross": lambda r, a, b: r == a == b and r in (3, 4),

@@ -17,6 +17,8 @@ from lanescope.trace.lanes import CodeKind
 from lanescope.wording.units import counted
 
 _MANGLED = re.compile(r"_Z(\d+)(.*)")
+_PACKED_DOT = re.compile(r"dot(_acc_sat)?_4x8packed_([su][su])_u?int")
+_DOT_SIGNS = {"ss": "S", "uu": "U", "su": "SU", "us": "SU"}
 
 
 def lower_edge(builder: Builder, edge: Edge) -> None:
@@ -105,9 +107,14 @@ def _call_import(builder: Builder, instruction: Instruction) -> None:
     name = function.imported or function.name
     if mangled := _MANGLED.fullmatch(name):
         name = mangled[2][: int(mangled[1])]
-    plain = name.removeprefix("__spirv_ocl_")
-    for op in (f"OpenCL.std.{plain}", "Op" + name.removeprefix("__spirv_")):
-        if lower_pure(builder, instruction, op, instruction.operands[1:]):
+    plain, arguments = name.removeprefix("__spirv_ocl_"), instruction.operands[1:]
+    ops = [f"OpenCL.std.{plain}", "Op" + name.removeprefix("__spirv_")]
+    if dot := _PACKED_DOT.fullmatch(name):
+        ops = [f"Op{_DOT_SIGNS[dot[2]]}Dot{'AccSat' if dot[1] else ''}"]
+        if dot[2] == "us":
+            arguments[:2] = reversed(arguments[:2])
+    for op in ops:
+        if lower_pure(builder, instruction, op, arguments):
             return
     raise CannotRun(f"it calls {name}, which has no body and is not a built-in that is supported")
 
