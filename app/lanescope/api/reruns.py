@@ -31,6 +31,8 @@ def rerun(
     exact: bool = False,
     ignore: str | Sequence[str] = (),
     tolerances: AnyPath | None = None,
+    device: str | int = "",
+    probe: bool = False,
     progress: Progress = ignore_progress,
 ) -> "Rerun":
     """Runs captured dispatches, or a launch file, on a real driver, as `lanescope rerun` does.
@@ -51,7 +53,8 @@ def rerun(
     elif not isinstance(trace, Trace):
         trace = open_captured(Path(trace))
     limits = Tolerance(ulps, atol, rtol, exact), rules_from(ignore, tolerances)
-    options = RerunOptions(chosen_captures(trace, commands, kernel), repeats, timeout_s, *limits)
+    chosen = chosen_captures(trace, commands, kernel)
+    options = RerunOptions(chosen, repeats, timeout_s, *limits, str(device), probe)
     done = rerun_trace(trace, found, options, progress)
     if destination:
         save_trace(done.trace, destination)

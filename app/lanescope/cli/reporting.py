@@ -11,12 +11,14 @@ import msgspec
 
 from lanescope.cli.prose import BOLD, paragraph, styled
 from lanescope.cli.report_findings import print_findings
+from lanescope.cli.report_measured import print_measurements
 from lanescope.cli.report_time import print_time
 from lanescope.cli.terminal import printable, say
 from lanescope.diagnose.baseline import accept, add_to_baseline, read_baseline
 from lanescope.diagnose.checking import mismatches
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.findings import coverage, overlap_verdict, unchecked
+from lanescope.diagnose.measured import Figures
 from lanescope.diagnose.profile import TimeRange, profile
 from lanescope.diagnose.steady import steady_state
 from lanescope.diagnose.summary import Summary, lane_figures, lead_in_ns, summarise
@@ -24,7 +26,7 @@ from lanescope.diagnose.triage import triage
 from lanescope.diagnose.unfinished import Unfinished
 from lanescope.evidence.saved import SavedEvidence
 from lanescope.trace.lanes import Dispatch
-from lanescope.trace.model import Trace
+from lanescope.trace.model import Source, Trace
 from lanescope.trace.statuses import format_refusals
 from lanescope.wording.names import short
 from lanescope.wording.phrases import first_of
@@ -66,6 +68,7 @@ class Report:
             "overlap": overlap_verdict(trace, self.findings) or None,
             "unchecked": unchecked(trace) or None,
             "coverage": msgspec.to_builtins(coverage(trace)),
+            "measured": [Figures(trace, each).to_json() for each in trace.measurements],
             "unfinished": Unfinished(trace).to_json(),
             "problems": [problem.to_json() for problem in trace.problems],
             "findings": [finding.to_json() for finding in self.findings],
@@ -74,10 +77,11 @@ class Report:
     def print(self, *, in_full: bool) -> None:
         trace, time = self.trace, profile(self.trace, self.time_range)
         _print_summary(trace, summarise(trace), self.title)
-        if trace.has_measured_times and time.total_ns:
+        if trace.has_program_times and time.total_ns:
             print_time(time, self.time_range is None, steady_state(trace), in_full)
         if in_full or len(trace.dispatches) <= _LISTED or not trace.has_measured_times:
             _print_lanes(trace)
+        print_measurements(trace, in_full)
         _print_problems(trace)
         _print_mismatches(trace, self.refusals)
         print_findings(trace, triage(trace, self.findings, time.busy_ns), in_full)
@@ -99,7 +103,7 @@ def _print_summary(trace: Trace, summary: Summary, title: str) -> None:
         f"{summary.commands:,}, with {counted(summary.kernels, 'kernel')}, "
         f"on {counted(summary.queues, 'queue')}",
     )
-    if summary.span_ns:
+    if summary.span_ns and trace.source != Source.RERUN:
         share = summary.busy_ns / summary.span_ns
         busy = f"{share:.0%}" if share >= 0.01 else "under 1%"
         _field("Run time", f"{duration(summary.span_ns)}, busy for {busy} of it ({basis})")

@@ -56,7 +56,8 @@ def compare(
         timings = timings_of(
             list(zip(runs_a, keys_a, strict=True)), list(zip(runs_b, keys_b, strict=True))
         )
-        differences += concurrency_differences(side_a, side_b, runs_a, runs_b)
+        if a.has_program_times and b.has_program_times:
+            differences += concurrency_differences(side_a, side_b, runs_a, runs_b)
         differences += timing_differences(timings, options.timing_threshold)
 
     with_outputs = captured or (a, b)

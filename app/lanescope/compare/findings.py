@@ -63,4 +63,4 @@ def _could_find(side: Side, finding: Finding) -> bool:
         return kernel not in trace.names or any(d.kernel == kernel for d in trace.dispatches)
     if finding.severity == Severity.ERROR:
         return trace.has_uses
-    return trace.has_measured_times
+    return trace.has_program_times

@@ -14,9 +14,9 @@ from lanescope.wording import render
 
 def all_findings(trace: Trace, progress: Progress = ignore_progress) -> list[Finding]:
     """Errors first, then the largest saving. Safe to call off the window's thread."""
-    levels = trace.has_measured_times + bool(trace.dispatches)
+    levels = trace.has_program_times + bool(trace.dispatches)
     found: list[Finding] = []
-    if trace.has_measured_times:
+    if trace.has_program_times:
         from lanescope.diagnose.queues.findings import queue_findings
 
         found += queue_findings(trace, part_of(progress, 0, levels))
@@ -49,7 +49,7 @@ def _locate(trace: Trace, finding: Finding) -> None:
 
 def overlap_verdict(trace: Trace, findings: list[Finding]) -> str:
     """Why no finding says that kernels should overlap; empty if one does, or nothing is known."""
-    if not trace.has_measured_times or any(f.kind in SERIALISATION_KINDS for f in findings):
+    if not trace.has_program_times or any(f.kind in SERIALISATION_KINDS for f in findings):
         return ""
     from lanescope.diagnose.queues.findings import why_no_overlap_is_advised
 

@@ -68,6 +68,7 @@ def crop(trace: Trace, start_ns: int, end_ns: int) -> Trace:
         transfer_ends=moved(trace.transfer_ends),
         boxes=moved(trace.boxes),
         payloads=moved(trace.payloads),
+        measurements=[each.renumbered(row) for each in trace.measurements if kept[each.command]],
         dispatches=[
             each.changed(command=int(row[each.command]))
             for each in trace.dispatches

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lanescope.trace.input import read_toml
 
-GROUPS = ("Inside a kernel", "Queues", "Bugs in a kernel", "Two drivers")
+GROUPS = ("Inside a kernel", "Measured on a GPU", "Queues", "Bugs in a kernel", "Two drivers")
 
 
 @dataclass(frozen=True)

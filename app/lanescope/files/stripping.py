@@ -54,6 +54,7 @@ def strip(trace: Trace) -> Trace:
         host_data=[],
         transfer_ends=[],
         dispatches=[],
+        measurements=[],
     )
 
 

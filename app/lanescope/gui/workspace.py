@@ -72,7 +72,7 @@ class Workspace(QWidget):
 
     def offers(self, name: str) -> bool:
         entry, trace = self.entries[name], self.context.trace
-        is_timed = trace.has_measured_times and len(trace.commands) + len(trace.calls) > 0
+        is_timed = trace.has_program_times and len(trace.commands) + len(trace.calls) > 0
         return (
             (self._edits or not entry.needs_launch)
             and (is_timed or not entry.needs_times)

@@ -18,7 +18,7 @@ from lanescope.rerunning.launch import LEVEL_ZERO, OPENCL, Launch
 from lanescope.rerunning.process import DriverProcess
 from lanescope.rerunning.reruns import RerunOptions, rerun_launch, with_outputs
 from lanescope.sim.captured.addresses import Addresses
-from lanescope.sim.captured.jobs import Refused, device_of, refusal
+from lanescope.sim.captured.jobs import Refused, refusal
 from lanescope.trace.captures import Capture
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Source, Trace
@@ -59,7 +59,7 @@ def _make(
 ) -> tuple[Reproducer, Files]:
     if reason := refusal(trace, command):
         raise Refused(reason)
-    recorded_on, capture = device_of(trace, command), _capture(trace, command)
+    recorded_on, capture = trace.device_of(command), _capture(trace, command)
     made = Reproducer(_api(trace, command, options), recorded_on.name)
     simulated = None
     try:
@@ -102,7 +102,7 @@ def _api(trace: Trace, command: int, options: ReproducerOptions) -> str:
         if options.api not in ("", options.driver.api):
             raise InputError(f"{options.driver.name} is no {options.api} driver")
         return options.driver.api
-    recorded, program = device_of(trace, command).api, trace.program_of(command)
+    recorded, program = trace.device_of(command).api, trace.program_of(command)
     by_code = OPENCL if program and program.source else LEVEL_ZERO
     return options.api or (recorded if recorded in (OPENCL, LEVEL_ZERO) else by_code)
 

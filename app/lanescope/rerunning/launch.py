@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from lanescope.trace.arrays import Bytes
+from lanescope.trace.arrays import Bytes, Ints
+from lanescope.trace.measured import MeasuredGroups, MeasuredLines
 
 OPENCL, LEVEL_ZERO = "OpenCL", "Level Zero"
 ALIGNMENT = 128  # that of long16, the most that a type can ask for
@@ -56,6 +58,13 @@ class Value(NamedTuple):
     pointers: Sequence[Pointer] = ()
 
 
+class Probe(Enum):
+    """Each has runs of its own: counting is slow enough to distort the times."""
+
+    TIMING = "timing"
+    COUNTING = "counting"
+
+
 @dataclass
 class Launch:
     code: Code
@@ -66,6 +75,7 @@ class Launch:
     arguments: list[Place | Local | Value]
     memories: list[Memory]
     uses_addresses: bool = False  # it loads, stores or compares them, so buffers will not do
+    probe: Probe | None = None
 
     @property
     def pointer_count(self) -> int:
@@ -79,9 +89,43 @@ class Launch:
         return [each.offset_bytes for each in places if each.memory == memory]
 
 
+class Queued(NamedTuple):
+    """One of several launches that are run together, each in memory of its own."""
+
+    launch: Launch
+    queue: int
+    in_order: bool
+    after: tuple[int, ...]  # the earlier ones that it must wait for
+
+
+class Times(NamedTuple):
+    """What timing probes found."""
+
+    groups: MeasuredGroups
+    group_count: int
+    local_size: tuple[int, ...]
+    local_bytes: int
+
+
+class Counts(NamedTuple):
+    """What counting probes found, as a `Measurement` holds it."""
+
+    lines: MeasuredLines
+    lanes: Ints
+
+
+class Readings(NamedTuple):
+    registers: int  # without probes; 0 if the driver did not say
+    probed_registers: int
+    files: list[str]
+    found: Times | Counts
+
+
 class Run(NamedTuple):
     outputs: list[Bytes]  # for each of the launch's memories
     duration_ns: int | None  # None if the driver gives none
+    start_ns: int = 0  # by the device's clock
+    readings: Readings | None = None
 
 
 class DeviceFacts(NamedTuple):
@@ -90,6 +134,8 @@ class DeviceFacts(NamedTuple):
     driver: str = ""
     is_cpu: bool = False
     units: int = 0
+    subgroup_width: int = 0
+    has_probes: bool = False
 
 
 class DriverError(Exception):
@@ -98,6 +144,10 @@ class DriverError(Exception):
 
 class BuildError(DriverError):
     """With the driver's log."""
+
+
+class ProbeError(DriverError):
+    """A clause that says why a kernel cannot be probed."""
 
 
 class Kernel(Protocol):
@@ -113,6 +163,17 @@ class Device(Protocol):
     facts: DeviceFacts
 
     def build(self, launch: Launch) -> Kernel: ...
+
+
+def chosen_device(names: Sequence[str], wanted: str) -> int:
+    """By its number, or by a part of its name. Of several, and by default, the first."""
+    if not names:
+        raise DriverError("it has no device")
+    for row, name in enumerate(names):
+        if wanted == str(row) if wanted.isdecimal() else wanted.lower() in name.lower():
+            return row
+    listed = "; ".join(f"{row}, {name}" for row, name in enumerate(names))
+    raise DriverError(f"it has no device '{wanted}', but these: {listed}")
 
 
 def relocated(data: Bytes | bytes, pointers: Sequence[Pointer], addresses: Sequence[int]) -> Bytes:

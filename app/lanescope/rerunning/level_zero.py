@@ -18,6 +18,7 @@ from lanescope.rerunning.launch import (
     Memory,
     Place,
     Run,
+    chosen_device,
     relocated,
     restore_addresses,
 )
@@ -68,24 +69,21 @@ class _Constants(ctypes.Structure):
 
 
 class LevelZeroDevice:
-    def __init__(self) -> None:
+    def __init__(self, wanted: str) -> None:
         try:
             self._loader = ctypes.CDLL("libze_loader.so.1")
         except OSError as error:
             raise DriverError(str(error)) from None
         self.call("zeInit", 0)
         driver = self.create("zeDriverGet", byref(_u32(1)))
-        self.handle = self.create("zeDeviceGet", driver, byref(_u32(1)))
-        if not self.handle:
-            raise DriverError("it has no device")
+        self.handle, self.properties = self._choose(driver, wanted)
         self.context = self.create("zeContextCreate", driver, byref(_context_desc()))
         self.ordinal = self._compute_ordinal()
         described = _queue_desc(ordinal=self.ordinal)
         self.queue = self.create(
             "zeCommandQueueCreate", self.context, self.handle, byref(described)
         )
-        self.properties, of_driver = _device_properties(), _driver_properties()
-        self.call("zeDeviceGetProperties", self.handle, byref(self.properties))
+        of_driver = _driver_properties()
         self.call("zeDriverGetProperties", driver, byref(of_driver))
         self.facts = DeviceFacts(
             self.properties.name.decode(errors="replace"),
@@ -104,6 +102,18 @@ class LevelZeroDevice:
         made = c_void_p()
         self.call(name, *arguments, byref(made))
         return made
+
+    def _choose(self, driver: c_void_p, wanted: str) -> tuple[c_void_p, Any]:
+        """A device, and its properties."""
+        count = _u32()
+        self.call("zeDeviceGet", driver, byref(count), None)
+        handles = (c_void_p * count.value)()
+        self.call("zeDeviceGet", driver, byref(count), handles)
+        found = [(c_void_p(each), _device_properties()) for each in handles]
+        for handle, properties in found:
+            self.call("zeDeviceGetProperties", handle, byref(properties))
+        names = [each.name.decode(errors="replace") for _, each in found]
+        return found[chosen_device(names, wanted)]
 
     def _compute_ordinal(self) -> int:
         name, count = "zeDeviceGetCommandQueueGroupProperties", _u32()

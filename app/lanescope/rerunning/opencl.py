@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
@@ -18,7 +18,9 @@ from lanescope.rerunning.launch import (
     Launch,
     Local,
     Place,
+    Queued,
     Run,
+    chosen_device,
     relocated,
     restore_addresses,
 )
@@ -28,7 +30,7 @@ _SVM_POINTERS = 0x11B6  # CL_KERNEL_EXEC_INFO_SVM_PTRS
 
 
 @contextmanager
-def _reporting(kind: type[DriverError] = DriverError) -> Iterator[None]:
+def reporting(kind: type[DriverError] = DriverError) -> Iterator[None]:
     try:
         yield
     except cl.Error as error:
@@ -36,24 +38,30 @@ def _reporting(kind: type[DriverError] = DriverError) -> Iterator[None]:
 
 
 class OpenCLDevice:
-    def __init__(self) -> None:
+    def __init__(self, wanted: str) -> None:
         os.environ.pop("PYOPENCL_HOME", None)  # The wheel's loader would add drivers from there.
-        with _reporting():
+        with reporting():
             devices = [each for platform in cl.get_platforms() for each in platform.get_devices()]
-            if not devices:
-                raise DriverError("it has no device")
-            self.device = device = devices[0]
+            names = [each.name.strip() for each in devices]
+            self.device = device = devices[chosen_device(names, wanted)]
             self.context = cl.Context([device])
-            timed = cl.command_queue_properties.PROFILING_ENABLE
-            self.queue = cl.CommandQueue(self.context, properties=timed)
+            self.queue = self.new_queue(in_order=True)
+        is_nvidia = "cl_nv_compiler_options" in device.extensions.split()
         self.facts = DeviceFacts(
             device.name.strip(),
             device.vendor,
             device.driver_version,
             bool(device.type & cl.device_type.CPU),
             device.max_compute_units,
+            device.warp_size_nv if is_nvidia else 0,
+            has_probes=is_nvidia,
         )
         self._programs: dict[Code, Any] = {}
+
+    def new_queue(self, *, in_order: bool) -> Any:
+        flags = cl.command_queue_properties
+        order = 0 if in_order else flags.OUT_OF_ORDER_EXEC_MODE_ENABLE
+        return cl.CommandQueue(self.context, properties=flags.PROFILING_ENABLE | order)
 
     def offers(self, feature: str) -> bool:
         """An older device fails the query."""
@@ -62,12 +70,17 @@ class OpenCLDevice:
         return False
 
     def build(self, launch: Launch) -> "OpenCLKernel":
-        with _reporting(BuildError):
+        with reporting(BuildError):
             if launch.code not in self._programs:
-                self._programs[launch.code] = self._program(launch.code)
+                self._programs[launch.code] = self.program(launch.code)
             return OpenCLKernel(self, self._programs[launch.code], launch)
 
-    def _program(self, code: Code) -> Any:
+    def build_together(self, queued: Sequence[Queued]) -> "Together":
+        kernels = [self.build(each.launch) for each in queued]
+        with reporting():
+            return Together(self, queued, kernels)
+
+    def program(self, code: Code) -> Any:
         """Options go in a list, or PyOpenCL would take their quotes off."""
         if code.spirv:
             if not self.offers("il_version"):
@@ -93,36 +106,48 @@ class OpenCLKernel:
             self.keeps_state |= bool(program.get_build_info(device.device, total))
 
     def run(self) -> Run:
+        with reporting(), ExitStack() as stack:
+            self.load(stack)
+            return self.result(self.enqueue(self._device.queue))
+
+    def load(self, stack: ExitStack) -> None:
+        """Puts the inputs in new memory, which lasts as long as `stack`."""
         launch, kernel, queue = self._launch, self._kernel, self._device.queue
-        with _reporting(), ExitStack() as stack:
-            memories = [self._allocate(row, stack) for row in range(len(launch.memories))]
-            addresses = [each.address for each in memories]
-            for memory, given in zip(memories, launch.memories, strict=True):
-                if len(given.data):
-                    memory.write(queue, relocated(given.data, given.pointers, addresses))
-            arguments = [  # They must outlive the launch.
-                memories[each.memory].argument(each.offset_bytes)
-                if isinstance(each, Place)
-                else cl.LocalMemory(each.size_bytes)
-                if isinstance(each, Local)
-                else relocated(each.data, each.pointers, addresses).tobytes()
-                for each in launch.arguments
-            ]
-            for index, argument in enumerate(arguments):
-                kernel.set_arg(index, argument)
-            if launch.uses_addresses:
-                _allow_indirect_access(kernel, [each for each in addresses if each])
-            offset = launch.offset if any(launch.offset) else None
-            event = cl.enqueue_nd_range_kernel(
-                queue, kernel, launch.global_size, launch.local_size or None, offset
-            )
-            event.wait()
-            outputs = [np.empty_like(each.data) for each in launch.memories]
-            for memory, output in zip(memories, outputs, strict=True):
-                if len(output):
-                    memory.read(queue, output)
-            restore_addresses(launch, outputs, addresses)
-            return Run(outputs, _duration_ns(event))
+        memories = [self._allocate(row, stack) for row in range(len(launch.memories))]
+        addresses = [each.address for each in memories]
+        for memory, given in zip(memories, launch.memories, strict=True):
+            if len(given.data):
+                memory.write(queue, relocated(given.data, given.pointers, addresses))
+        arguments = [
+            memories[each.memory].argument(each.offset_bytes)
+            if isinstance(each, Place)
+            else cl.LocalMemory(each.size_bytes)
+            if isinstance(each, Local)
+            else relocated(each.data, each.pointers, addresses).tobytes()
+            for each in launch.arguments
+        ]
+        for index, argument in enumerate(arguments):
+            kernel.set_arg(index, argument)
+        if launch.uses_addresses:
+            _allow_indirect_access(kernel, [each for each in addresses if each])
+        self._memories, self._arguments = memories, arguments  # They must outlive the launch.
+
+    def enqueue(self, queue: Any, after: Sequence[Any] = ()) -> Any:
+        launch = self._launch
+        offset = launch.offset if any(launch.offset) else None
+        return cl.enqueue_nd_range_kernel(
+            queue, self._kernel, launch.global_size, launch.local_size or None, offset, list(after)
+        )
+
+    def result(self, event: Any) -> Run:
+        event.wait()
+        launch, queue = self._launch, self._device.queue
+        outputs = [np.empty_like(each.data) for each in launch.memories]
+        for memory, output in zip(self._memories, outputs, strict=True):
+            if len(output):
+                memory.read(queue, output)
+        restore_addresses(launch, outputs, [each.address for each in self._memories])
+        return Run(outputs, *_stamps(event))
 
     def _allocate(self, row: int, stack: ExitStack) -> "_Buffer | _Shared":
         """As it was recorded, unless this device lacks SVM or aligns sub-buffers otherwise."""
@@ -137,6 +162,35 @@ class OpenCLKernel:
         if needs_svm:
             raise DriverError("its pointers need SVM, which the device lacks")
         return _Buffer(device.context, len(memory.data), leads.pop(), stack)
+
+
+class Together:
+    """Launches on queues like those that they were recorded on. All are enqueued before any may
+    start, so that the speed of this process plays no part."""
+
+    keeps_state = False
+
+    def __init__(
+        self, device: OpenCLDevice, queued: Sequence[Queued], kernels: Sequence[OpenCLKernel]
+    ) -> None:
+        self._device, self._queued, self._kernels = device, queued, kernels
+        orders = {each.queue: each.in_order for each in queued}
+        self._queues = {row: device.new_queue(in_order=order) for row, order in orders.items()}
+
+    def run(self) -> list[Run]:
+        with reporting(), ExitStack() as stack:
+            for kernel in self._kernels:
+                kernel.load(stack)
+            gate, events = cl.UserEvent(self._device.context), list[Any]()
+            try:
+                for each, kernel in zip(self._queued, self._kernels, strict=True):
+                    after = [events[row] for row in each.after] or [gate]
+                    events.append(kernel.enqueue(self._queues[each.queue], after))
+                    self._queues[each.queue].flush()
+            finally:
+                gate.set_status(cl.command_execution_status.COMPLETE)
+            cl.wait_for_events(events)
+            return [each.result(event) for each, event in zip(self._kernels, events, strict=True)]
 
 
 class _Buffer:
@@ -184,11 +238,12 @@ class _Shared:
         cl.enqueue_copy(queue, data, self.argument(0))
 
 
-def _duration_ns(event: Any) -> int | None:
+def _stamps(event: Any) -> tuple[int | None, int]:
+    """Its duration and its start."""
     with suppress(cl.Error):
         if (duration_ns := event.profile.end - event.profile.start) >= 0:
-            return int(duration_ns)
-    return None
+            return int(duration_ns), int(event.profile.start)
+    return None, 0
 
 
 def _allow_indirect_access(kernel: Any, addresses: list[int]) -> None:

@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,7 +20,14 @@ from lanescope.capture.drivers import Driver
 from lanescope.capture.tracers import choose_driver
 from lanescope.evidence import reruns
 from lanescope.evidence.saved import SavedEvidence
-from lanescope.rerunning.launch import BuildError, DeviceFacts, DriverError, Launch
+from lanescope.rerunning.launch import (
+    BuildError,
+    DeviceFacts,
+    DriverError,
+    Launch,
+    ProbeError,
+    Queued,
+)
 from lanescope.trace.arrays import Bytes
 from lanescope.trace.errors import InputError
 from lanescope.wording import render
@@ -41,15 +48,26 @@ class Runs(NamedTuple):
     run_count: int
 
 
+def is_among(outputs: list[Bytes], seen: list[list[Bytes]]) -> bool:
+    return any(all(map(np.array_equal, outputs, each)) for each in seen)
+
+
 class DriverProcess:
     """`timeout_s` is for each build and each run. `waiting` is called often, and may raise."""
 
     facts: DeviceFacts
 
     def __init__(
-        self, driver: Driver, timeout_s: float, waiting: Callable[[], object] = lambda: None
+        self,
+        driver: Driver,
+        timeout_s: float,
+        waiting: Callable[[], object] = lambda: None,
+        *,
+        device: str = "",
+        probing: bool = False,
     ) -> None:
         self.driver, self.timeout_s, self.waiting = driver, timeout_s, waiting
+        self._device, self._probing = device, probing
         self._running: ExitStack | None = None
 
     def __enter__(self) -> Self:
@@ -64,20 +82,26 @@ class DriverProcess:
         self.stop()
 
     def run(self, launch: Launch, repeats: int) -> Runs:
-        """Raises `Failed`. The next launch then has a new process, unless only a build failed."""
+        distinct: list[list[Bytes]] = []
+        durations_ns = []
+        for run in self.each_run(launch, repeats):
+            durations_ns.append(run.duration_ns)
+            if not is_among(run.outputs, distinct):
+                distinct.append(run.outputs)
+        return Runs(distinct, [ns for ns in durations_ns if ns is not None], len(durations_ns))
+
+    def each_run(self, work: Launch | list[Queued], repeats: int) -> Iterator[Any]:
+        """A `Run` each time, or for launches that run together, a list of them. Take them all.
+
+        Raises `Failed`. The next launch then has a new process, unless only a build failed.
+        """
         if not self._running:
             self._start()
         self._printed.truncate(0)
         with suppress(OSError):  # If it has died, that is found next.
-            self._socket.sendall(pickle.dumps((launch, repeats), pickle.HIGHEST_PROTOCOL))
-        runs = Runs([], [], self._receive("building", self.timeout_s))
-        for _ in range(runs.run_count):
-            outputs, duration_ns = self._receive("running", self.timeout_s)
-            if duration_ns is not None:
-                runs.durations_ns.append(duration_ns)
-            if not any(all(map(np.array_equal, outputs, seen)) for seen in runs.outputs):
-                runs.outputs.append(outputs)
-        return runs
+            self._socket.sendall(pickle.dumps((work, repeats), pickle.HIGHEST_PROTOCOL))
+        for _ in range(self._receive("building", self.timeout_s)):
+            yield self._receive("running", self.timeout_s)
 
     def stop(self) -> None:
         if self._running:
@@ -94,7 +118,7 @@ class DriverProcess:
             self._answers = stack.enter_context(self._socket.makefile("rb"))
             worker = [sys.executable, "-P", "-m", "lanescope.rerunning.worker"]
             self._child = subprocess.Popen(
-                [*worker, self.driver.api, str(theirs.fileno())],
+                [*worker, self.driver.api, self._device, str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=self._printed,
                 stderr=self._printed,
@@ -113,6 +137,8 @@ class DriverProcess:
         environment = {k: v for k, v in os.environ.items() if not k.startswith("PYOPENCL_")}
         environment |= {"PYOPENCL_NO_CACHE": "1", "PYTHONWARNINGS": "ignore"}
         environment.setdefault("OPENBLAS_NUM_THREADS", "1")
+        if self._probing:  # NVIDIA's driver gives a kernel's registers only as it compiles it.
+            environment["CUDA_CACHE_DISABLE"] = "1"
         choose_driver(environment, self.driver, scratch / "vendors")
         return environment
 
@@ -138,6 +164,8 @@ class DriverProcess:
         else:
             if isinstance(answer, BuildError):
                 raise Failed(reruns.BuildFailed(str(answer)[:_KEPT_CHARACTERS]))
+            if isinstance(answer, ProbeError):
+                raise Failed(reruns.CannotProbe(str(answer)))
             if not isinstance(answer, DriverError):
                 return answer
             reason = reruns.DriverRefused(str(answer))

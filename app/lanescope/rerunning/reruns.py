@@ -9,21 +9,27 @@ from typing import Any
 import msgspec
 
 from lanescope.capture.drivers import Driver
+from lanescope.diagnose.measured import Figures
+from lanescope.diagnose.replaying import replay
 from lanescope.evidence import Caveat, kind_of, reruns
-from lanescope.evidence.problems import OutputsOfRerun
 from lanescope.evidence.saved import SavedEvidence
 from lanescope.rerunning import DEFAULT_REPEATS, DEFAULT_TIMEOUT_S
 from lanescope.rerunning.from_capture import launch_of
 from lanescope.rerunning.judging import explain_failure, judge_outputs
 from lanescope.rerunning.launch import DeviceFacts
+from lanescope.rerunning.outcome import trace_of_rerun
+from lanescope.rerunning.probes.measuring import Measurer, Probing
+from lanescope.rerunning.probes.overlap import batches
 from lanescope.rerunning.process import DriverProcess, Failed
 from lanescope.sim.captured.jobs import Refused
+from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.comparer.tolerances import Rule, Tolerance, tolerance_for
-from lanescope.trace.api_trace import Device, Problem
+from lanescope.trace.api_trace import Device
 from lanescope.trace.arrays import Bytes
 from lanescope.trace.captures import Capture
 from lanescope.trace.chunks import pack, replace_stored
 from lanescope.trace.errors import InputError
+from lanescope.trace.measured import Measurement
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of
 from lanescope.trace.verdict import Agreement, Verdict
@@ -40,6 +46,8 @@ class RerunOptions:
     timeout_s: float = DEFAULT_TIMEOUT_S  # for each build, and each run
     tolerance: Tolerance = field(default_factory=Tolerance)
     rules: tuple[Rule, ...] = ()  # for some kernels or parameters, in its place
+    device: str = ""  # of the driver's: its number, or a part of its name
+    probe: bool = False
 
     def __post_init__(self) -> None:
         if self.repeats < 1:
@@ -61,9 +69,13 @@ class RerunLaunch:
     verdict: Verdict | None = None  # of its worst repeat
     failure: SavedEvidence | None = None
     durations_ns: list[int] = field(default_factory=list)  # measured by the driver
+    is_steady: bool = True  # its repeats gave one output
+    measurement: Measurement | None = None
 
     @property
     def passed(self) -> bool:
+        if self.measurement and self.measurement.changed_output:
+            return False
         if self.verdict is None:
             return isinstance(self.failure, reruns.Ignored)
         return self.verdict.agreement is not Agreement.DIFFERENT
@@ -112,7 +124,7 @@ class RerunLaunch:
 
 @dataclass(repr=False)
 class Rerun:
-    trace: Trace  # whose captures hold this driver's outputs, from the same inputs
+    trace: Trace  # with this device's times and outputs, from the same inputs
     device: Device
     launches: list[RerunLaunch]
 
@@ -121,7 +133,12 @@ class Rerun:
         return bool(self.launches) and all(each.passed for each in self.launches)
 
     def to_json(self) -> list[dict[str, Any]]:
-        return [each.to_json() | {"device": self.device.name} for each in self.launches]
+        return [
+            each.to_json()
+            | {"device": self.device.name}
+            | {"measured": each.measurement and Figures(self.trace, each.measurement).to_json()}
+            for each in self.launches
+        ]
 
     def __repr__(self) -> str:
         agreeing = sum(each.passed for each in self.launches)
@@ -134,7 +151,8 @@ def rerun_trace(
     options: RerunOptions | None = None,
     progress: Progress = ignore_progress,
 ) -> Rerun:
-    """Runs the trace's code natively. Raises InputError if the driver does not start."""
+    """Runs the trace's code natively. Raises InputError if the driver does not start, or has no
+    probes where they are asked for."""
     options = options or RerunOptions()
     commands = options.commands
     if commands is None:
@@ -143,22 +161,60 @@ def rerun_trace(
     commands = sorted(set(commands), key=trace.steps.turn.__getitem__)
     launches: list[RerunLaunch] = []
     captures: list[Capture] = []
+    durations_ns: dict[int, int | None] = {}  # of those that ran
+    probings: dict[int, Probing] = {}
+    parts = max(len(commands), 1) * (1 + options.probe)
 
     def waiting() -> None:
-        progress(len(launches) / max(len(commands), 1))
+        progress((len(launches) + len(probings)) / parts)
 
-    with DriverProcess(driver, options.timeout_s, waiting) as process:
+    with DriverProcess(
+        driver, options.timeout_s, waiting, device=options.device, probing=options.probe
+    ) as process:
+        device = _device(process.facts, driver)
+        if options.probe and not process.facts.has_probes:
+            raise InputError(
+                f"the driver {driver.name} has no probes: they are added to the PTX that NVIDIA's "
+                "OpenCL driver makes. It can rerun the launches without them."
+            )
         for done, command in enumerate(commands):
             waiting()
-            own = part_of(progress, done, len(commands))
+            own = part_of(progress, done, parts)
             launch, outputs = rerun_launch(trace, command, process, options, own)
             launches.append(launch)
             if capture := trace.capture_of(command):
                 captures.append(with_outputs(capture, outputs))
-        device = _device(process.facts, driver)
-    launches.sort(key=lambda each: each.command)
-    captures.sort(key=lambda each: each.command)
-    return Rerun(_rerun_trace(trace, device, captures, launches), device, launches)
+            if outputs is not None:
+                durations_ns[command] = launch.duration_ns
+        launches.sort(key=lambda each: each.command)
+        captures.sort(key=lambda each: each.command)
+        if options.probe:
+            ran = [each for each in launches if each.command in durations_ns]
+            _probe(replace(trace, captures=captures), ran, process, options, probings)
+    result = trace_of_rerun(trace, device, captures, durations_ns, probings)
+    # Lanes that it had are simulated again, on this device's model and with its registers.
+    if simulated := [each for each in probings if trace.dispatch_of(each)]:
+        result = replay(result, ReplayOptions(commands=simulated), lambda _: waiting()).trace
+    return Rerun(result, device, launches)
+
+
+def _probe(
+    trace: Trace,
+    launches: list[RerunLaunch],
+    process: DriverProcess,
+    options: RerunOptions,
+    probings: dict[int, Probing],
+) -> None:
+    """Fills `probings`: each launch alone, and then together those that might overlap."""
+    unsteady = {each.command for each in launches if not each.is_steady}
+    measurer = Measurer(trace, unsteady, process, options.repeats, options.tolerance_of)
+    for launch in launches:
+        process.waiting()
+        probings[launch.command] = measurer.alone(launch.command, launch.duration_ns or 0)
+        launch.measurement = probings[launch.command].measurement
+    timed = [command for command, each in probings.items() if len(each.measurement.groups)]
+    for batch in batches(trace, timed):
+        measurer.together(batch, [probings[each.command] for each in batch])
 
 
 def rerun_launch(
@@ -180,7 +236,7 @@ def rerun_launch(
     except (Refused, Failed) as error:
         result.failure = explain_failure(trace, command, error.reason, progress)
         return result, None
-    result.durations_ns = runs.durations_ns
+    result.durations_ns, result.is_steady = runs.durations_ns, len(runs.outputs) == 1
     capture = trace.capture_of(command)
     assert capture is not None
     for outputs in runs.outputs:
@@ -188,7 +244,7 @@ def rerun_launch(
         if not result.passed:
             break
     if verdict := result.verdict:
-        if len(runs.outputs) > 1:
+        if not result.is_steady:
             verdict.caveats.append(reruns.RepeatsDiffer(len(runs.outputs), runs.run_count))
         if not result.passed and launch.pointer_count:
             verdict.caveats.append(reruns.PointersMoved(launch.pointer_count))
@@ -209,21 +265,5 @@ def with_outputs(capture: Capture, outputs: Sequence[Bytes] | None) -> Capture:
 
 
 def _device(facts: DeviceFacts, driver: Driver) -> Device:
-    return Device(facts.name, driver.api, facts.vendor, facts.driver, facts.is_cpu, facts.units)
-
-
-def _rerun_trace(
-    trace: Trace, device: Device, captures: list[Capture], launches: list[RerunLaunch]
-) -> Trace:
-    """It keeps the commands and their times, so that `diff` pairs every launch with its own."""
-    problems = [each for each in trace.problems if not each.is_of(OutputsOfRerun)]
-    durations = {str(each.command): each.duration_ns for each in launches if each.durations_ns}
-    rerun = {"device": device.name, "driver": device.driver, "durations_ns": durations}
-    return replace(
-        trace,
-        title=f"{trace.title or 'A trace'}, rerun on {device.name}",
-        details=trace.details | {"rerun": rerun},
-        problems=[*problems, Problem.of(OutputsOfRerun(device.name))],
-        captures=captures,
-        dispatches=[],
-    )
+    figures = facts.is_cpu, facts.units, facts.subgroup_width
+    return Device(facts.name, driver.api, facts.vendor, facts.driver, *figures)

@@ -1,7 +1,8 @@
-"""The child process that loads a driver. Its arguments are an API, and a socket to its parent.
+"""The child process that loads a driver. It is given an API, a device and a socket to its parent.
 
 It sends its `DeviceFacts`. For each launch and number of repeats that it is sent, it answers with
-the number of runs that it will make, and then each `Run`. Any answer may be a `DriverError`.
+the number of runs that it will make, and then each `Run`; for a list of `Queued`, each is a list.
+Any answer may be a `DriverError`.
 """
 
 import ctypes
@@ -11,25 +12,28 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
+from typing import Any
 
-from lanescope.rerunning.launch import LEVEL_ZERO, Device, DriverError, Launch
+from lanescope.rerunning.launch import LEVEL_ZERO, Device, DriverError, Launch, Queued
 
 _SET_PARENT_DEATH_SIGNAL = 1
 
 
-def _open(api: str) -> Device:
+def _open(api: str, wanted: str) -> Device:
     if api == LEVEL_ZERO:
         from lanescope.rerunning.level_zero import LevelZeroDevice
 
-        return LevelZeroDevice()
-    from lanescope.rerunning.opencl import OpenCLDevice
+        return LevelZeroDevice(wanted)
+    from lanescope.rerunning.probes.nvidia import ProbingDevice
 
-    return OpenCLDevice()
+    return ProbingDevice(wanted)
 
 
-def _run(device: Device, launch: Launch, repeats: int, send: Callable[[object], None]) -> None:
+def _run(
+    device: Any, work: Launch | list[Queued], repeats: int, send: Callable[[object], None]
+) -> None:
     try:
-        kernel = device.build(launch)
+        kernel = device.build(work) if isinstance(work, Launch) else device.build_together(work)
         send(runs := 1 if kernel.keeps_state else repeats)
         for _ in range(runs):
             send(kernel.run())
@@ -37,7 +41,7 @@ def _run(device: Device, launch: Launch, repeats: int, send: Callable[[object], 
         send(error)
 
 
-def main(api: str, descriptor: str) -> None:
+def main(api: str, wanted: str, descriptor: str) -> None:
     # A kernel that hangs must not outlive a parent that was killed, nor a crash leave a core.
     ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -50,14 +54,14 @@ def main(api: str, descriptor: str) -> None:
         requests.read(1)  # The parent has taken it.
 
     try:
-        device = _open(api)
+        device = _open(api, wanted)
     except DriverError as error:
         send(error)
         return
     send(device.facts)
     while requests.peek(1):
-        launch, repeats = pickle.load(requests)
-        _run(device, launch, repeats, send)
+        work, repeats = pickle.load(requests)
+        _run(device, work, repeats, send)
 
 
 if __name__ == "__main__":

@@ -239,7 +239,7 @@ class Session:
             self.chosen.emit()
 
         if time_range is not None:
-            self.view_wanted.emit("time" if trace.has_measured_times else "details")
+            self.view_wanted.emit("time" if trace.has_program_times else "details")
             self.tasks.start(
                 "Summing up", lambda _: summarise(clipped(trace, time_range)), take, key="range"
             )

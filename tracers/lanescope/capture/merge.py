@@ -37,6 +37,8 @@ def merge(traces: Sequence[Trace], *, together: bool = False) -> Trace:
     """By the wall clock; with `together`, or where a trace has no wall clock, from one start."""
     if any(trace.source == Source.SIMULATED for trace in traces):
         raise InputError("simulated traces cannot be merged: their times are modelled")
+    if any(trace.source == Source.RERUN for trace in traces):
+        raise InputError("reruns cannot be merged: their launches ran at no program's times")
     dated = not together and all(trace.epoch_ns for trace in traces)
     zero = min(trace.epoch_ns for trace in traces)
     merged = join(

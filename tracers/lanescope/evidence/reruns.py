@@ -29,6 +29,10 @@ class DriverRefused(SavedEvidence, frozen=True, tag="driver-refused"):
     error: str
 
 
+class CannotProbe(SavedEvidence, frozen=True, tag="cannot-probe"):
+    why: str
+
+
 class NoSpirv(SavedEvidence, frozen=True, tag="no-spirv"):
     error: str
 

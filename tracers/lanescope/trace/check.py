@@ -18,6 +18,7 @@ from lanescope.trace.bounds import (
 )
 from lanescope.trace.captures import Box, Capture, Payload
 from lanescope.trace.check_lanes import check_dispatch
+from lanescope.trace.check_measured import check_measurement
 from lanescope.trace.chunks import stored
 from lanescope.trace.joins import follow
 from lanescope.trace.kernels import ArgumentKind
@@ -69,6 +70,9 @@ def check_trace(trace: Trace) -> None:
     _check_each(trace, "dispatches", trace.dispatches, partial(check_dispatch, sound=set()))
     if len({dispatch.command for dispatch in trace.dispatches}) < len(trace.dispatches):
         raise ValueError("two dispatches belong to one command")
+    if len({each.command for each in trace.measurements}) < len(trace.measurements):
+        raise ValueError("two measurements belong to one command")
+    _check_each(trace, "measurements", trace.measurements, check_measurement)
 
 
 def _check_times(commands: Commands) -> None:

@@ -36,6 +36,7 @@ from lanescope.trace.kernels import (
     LaunchArgument,
 )
 from lanescope.trace.lanes import Dispatch
+from lanescope.trace.measured import Measurement
 from lanescope.trace.ranges import Ranges
 from lanescope.trace.stacks import Frames, HostLine
 from lanescope.trace.steps import Steps
@@ -51,6 +52,7 @@ class Source(StrEnum):
     RECORDED = "recorded"  # measured, with wait lists and buffer uses
     IMPORTED = "imported"  # measured by another profiler, which keeps neither
     SIMULATED = "simulated"  # its times are modelled
+    RERUN = "rerun"  # another trace's commands, of which only launches ran, each from its capture
 
 
 @dataclass(eq=False)
@@ -94,6 +96,7 @@ class Trace:
     # What a transfer's range of a host-visible buffer held as it ended.
     transfer_ends: list[Payload] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
+    measurements: list[Measurement] = field(default_factory=list)  # by the probes of a rerun
 
     def __repr__(self) -> str:
         return f"<Trace {self.title!r}: {self.source}, {counted(len(self.commands), 'command')}>"
@@ -117,6 +120,11 @@ class Trace:
     def has_measured_times(self) -> bool:
         """Otherwise they are modelled."""
         return self.source != Source.SIMULATED
+
+    @property
+    def has_program_times(self) -> bool:
+        """Whether it shows when a program's own commands ran, and so what they waited for."""
+        return self.source in (Source.RECORDED, Source.IMPORTED)
 
     @property
     def has_every_call(self) -> bool:
@@ -161,6 +169,14 @@ class Trace:
 
     def capture_of(self, command: int) -> Capture | None:
         return self._captures_by_command.get(command)
+
+    def measurement_of(self, command: int) -> Measurement | None:
+        return self._measurements_by_command.get(command)
+
+    def device_of(self, command: int) -> Device:
+        queue = self.commands.queue[command]
+        index = NONE if queue == NONE else self.queues[queue].device
+        return self.devices[index] if 0 <= index < len(self.devices) else Device("")
 
     def program_of(self, command: int) -> Program | None:
         shape = self.commands.shape[command]
@@ -239,6 +255,10 @@ class Trace:
     @cached_property
     def _captures_by_command(self) -> dict[int, Capture]:
         return {capture.command: capture for capture in self.captures}
+
+    @cached_property
+    def _measurements_by_command(self) -> dict[int, Measurement]:
+        return {each.command: each for each in self.measurements}
 
 
 class Names(dict[str, int]):

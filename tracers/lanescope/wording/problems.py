@@ -153,8 +153,8 @@ _TEMPLATES: Templates = {
     problems.ReplayStopped: "The replay of {kernel} (command {command}): {reason}",
     # Rerunning.
     problems.OutputsOfRerun: (
-        "Its kernels' outputs are from a rerun on {device}; its inputs, calls and times are the "
-        "original's"
+        "Only its captured launches ran on {device}, each from the original's inputs. Their "
+        "lengths are measured, and they are laid end to end"
     ),
 }
 register_templates(_TEMPLATES)

@@ -12,6 +12,7 @@ _TEMPLATES: Templates = {
     reruns.Hung: "the driver was still {stage} after {timeout_s:g} s",
     reruns.BuildFailed: "it did not build: {log}",
     reruns.DriverRefused: "{error}",
+    reruns.CannotProbe: "{why}",
     reruns.NoSpirv: "Level Zero needs SPIR-V, and its source did not compile: {error}",
     reruns.PointerNotCaptured: "argument {index} points to memory that was not captured",
     reruns.Shader: "it is a shader, which neither OpenCL nor Level Zero runs",

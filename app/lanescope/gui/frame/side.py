@@ -48,7 +48,6 @@ _MOST_ADDED = 200
 _FINDINGS = "Findings"
 _USES_SEARCHED = 100_000
 Item = TypeVar("Item")
-_SOURCES = {Source.RECORDED: "measured", Source.IMPORTED: "imported", Source.SIMULATED: "simulated"}
 
 
 class SidePanel(View):
@@ -152,7 +151,8 @@ class SidePanel(View):
     def _heading(self) -> QLayout:
         trace = self.context.trace
         devices = ", ".join(dict.fromkeys(device.name for device in trace.devices[:8]))
-        badge = Badge(_SOURCES[trace.source], "good" if trace.has_measured_times else "accent")
+        source = "measured" if trace.source == Source.RECORDED else trace.source.value
+        badge = Badge(source, "good" if trace.has_measured_times else "accent")
         title, where = (
             Elided(self.context.session.title[:200], "title"),
             Elided(devices[:200], "small"),

@@ -142,7 +142,7 @@ def _buttons(context: Context, command: int) -> list[QWidget]:
 
 
 def _cause(context: Context, command: int) -> QWidget | None:
-    if not context.trace.has_measured_times:
+    if not context.trace.has_program_times:
         return None
     if context.analysis.causes is None:
         return well("Why it started then", not_yet(context, "Working it out…"))

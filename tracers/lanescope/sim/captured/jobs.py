@@ -17,7 +17,7 @@ from lanescope.sim.launch.sizes import choose_local_size, triple
 from lanescope.spirv.includes import includes_a_file
 from lanescope.spirv.module import EntryPoint, Module
 from lanescope.spirv.programs import SOURCE_NAME, module_of
-from lanescope.trace.api_trace import CommandKind, Device
+from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.errors import InputError
 from lanescope.trace.geometry import Triple
 from lanescope.trace.model import Trace
@@ -63,10 +63,9 @@ def sizes_of(trace: Trace, command: int, name: str) -> Triple:
     return triple([int(getattr(trace.shapes, f"{name}_{axis}")[shape]) for axis in "xyz"], 0)
 
 
-def device_of(trace: Trace, command: int) -> Device:
-    queue = trace.commands.queue[command]
-    index = NONE if queue == NONE else trace.queues[queue].device
-    return trace.devices[index] if 0 <= index < len(trace.devices) else Device("")
+def shown_names(kernel: str) -> dict[str, str]:
+    """What a replay calls the files of a kernel's program, where that is not their name."""
+    return {SOURCE_NAME: f"source of {kernel}"}
 
 
 class JobMaker:
@@ -131,7 +130,7 @@ class JobMaker:
             arguments,
             reached=[buffers[row] for row in capture.reached],
             program_variables=variables.before(command) | variables.captured(capture, buffers),
-            shown_as={SOURCE_NAME: f"source of {entry.name}"},
+            shown_as=shown_names(entry.name),
             schedule=options.schedule,
             seed=options.seed,
             registers=options.registers or drivers_count or None,
@@ -163,7 +162,7 @@ class JobMaker:
         recorded = int(self.trace.shapes.local_bytes[self.trace.commands.shape[command]])
         pointers = [module.types[each.type] for each in module.variables]
         declared = sum(t.pointee.size for t in pointers if t.storage == "Workgroup" and t.pointee)
-        model = nearest_model(device_of(self.trace, command))
+        model = nearest_model(self.trace.device_of(command))
         if 1 <= (demanded := entry.modes.get("SubgroupSize", [0])[0]) <= 64:
             model = replace(model, subgroup_width=demanded)
         # A driver's own count may leave out the arguments; ours takes in other kernels' arrays.
