@@ -17,7 +17,9 @@ from tests.diagnose.kernel.tiers import check_summaries, outline
 from tests.replay.kernels import run, zeros
 from tests.support import SAMPLES
 
-LAUNCHES = sorted((SAMPLES / "sources").rglob("*.toml"))
+LAUNCHES = sorted(  # but for those that are sized for a GPU
+    each for each in (SAMPLES / "sources").rglob("*.toml") if each.parent.name != "measured"
+)
 
 
 @pytest.mark.parametrize("path", LAUNCHES, ids=lambda each: each.stem)
