@@ -7,7 +7,7 @@ from lanescope.gui.application import application
 from lanescope.gui.main import go_to
 from lanescope.gui.pictures import picture_of, save_picture
 from lanescope.gui.window import MainWindow
-from lanescope.lessons.lesson import built_in_lessons
+from lanescope.lessons.reading import built_in_lessons
 
 ROOT = Path(__file__).parent.parent
 

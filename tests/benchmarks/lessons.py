@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 
 from lanescope.gui.application import application
 from lanescope.gui.window import MainWindow
-from lanescope.lessons.lesson import built_in_lessons
+from lanescope.lessons.reading import built_in_lessons
 
 
 def timed(window, edit):

@@ -29,4 +29,4 @@ def window(qtbot, tmp_path, monkeypatch):
 def forget_changes(window):
     window.context.editor.unsaved = window.context.session.has_unsaved_lanes = False
     window.context.editor.typed.clear()
-    window.context.lesson.attempts.clear()
+    window.context.lesson.remembers = False

@@ -9,10 +9,13 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox
 from lanescope.cli import shot
 from lanescope.gui import catalogue
 from lanescope.gui.lessons import chooser
+from lanescope.gui.lessons.markdown import html_of
 from lanescope.gui.memory.traffic_caption import captions
 from lanescope.lessons import lesson
-from lanescope.lessons.lesson import built_in_lessons, read_lesson
 from lanescope.lessons.measures import MEASURES, Run
+from lanescope.lessons.reading import built_in_lessons, read_lesson
+from lanescope.marking.markers import marker_for
+from lanescope.marking.model import MarkOptions
 from lanescope.sim.launch.reading import read_launch
 from lanescope.spirv import compilers
 from tests.gui import driving
@@ -169,17 +172,44 @@ def test_a_learners_own_solution_counts_and_is_kept(window, qtbot):
     assert "return;" in window.workspace.views["editor"].area.toPlainText()
 
 
-def test_edits_in_an_earlier_step_are_not_lost_without_asking(window, qtbot, monkeypatch, tmp_path):
+def test_progress_is_kept_without_asking_and_can_be_handed_in(window, qtbot, monkeypatch, tmp_path):
+    window.context.lesson.remembers = True
     state = begin(window, 3)
+    assert answer(qtbot, window, "4")
+    state.go_to(2)
+    window.context.flush()
     view(window, "editor")
-    retype(qtbot, window, "2 *", "3 *")
+    retype(qtbot, window, "data[i] =", "if (n > i) data[i] =")
+    assert answer(qtbot, window, "")
+    monkeypatch.setattr(QMessageBox, "exec", lambda *_: pytest.fail("it asked"))
+    begin(window, 0)
+    assert begin(window, 3).index == 1 and "2 of 4 done" in words_in(window.choose_lesson())
+    state.go_to(2)
+    window.context.flush()
+    assert b"n > i" in window.context.editor.launch.dispatches[0].program.content
+
+    monkeypatch.setattr(window.saver, "ask_where", lambda *_: tmp_path / "mine.toml")
+    assert window.unsaved.hand_in()
+    result = marker_for(state.lesson.path, MarkOptions()).mark(tmp_path / "mine.toml")
+    assert (result.objection.steps, result.right, result.asked) == ((2, 4), 2, 4)
+
+
+def test_progress_that_cannot_be_kept_is_asked_about_once(window, qtbot, monkeypatch, tmp_path):
+    window.context.lesson.remembers = True
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "file"))
+    state = begin(window, 3)
+    state.go_to(2)
+    window.context.flush()
+    view(window, "editor")
+    retype(qtbot, window, "data[i] =", "if (n > i) data[i] =")
     state.go_to(3)
     window.context.flush()
     answers = iter([QMessageBox.StandardButton.Cancel, QMessageBox.StandardButton.Save])
     monkeypatch.setattr(QMessageBox, "exec", lambda *_: next(answers))
     monkeypatch.setattr(window.saver, "ask_where", lambda *asked: tmp_path / f"{asked[2]}.toml")
     assert not window.close() and window.unsaved.may_discard()
-    assert b"3 *" in read_launch(tmp_path / "twice_step_1.toml").dispatches[0].program.content
+    assert "n > i" in (tmp_path / "4_guards_and_bounds_answers.toml").read_text()
 
 
 def test_a_halted_run_points_out_the_work_items_at_fault(window):
@@ -302,3 +332,9 @@ def test_lessons_and_shots_name_the_views_that_there_are():
     simulated = [each for each in entries if not (each.needs_times or each.needs_stacks)]
     assert set(lesson.VIEWS) == {entry.name for entry in simulated}
     assert set(shot.VIEWS) == {"window"} | {each.name for each in entries if not each.needs_launch}
+
+
+def test_a_lessons_markdown_keeps_code_and_loads_nothing():
+    html = html_of("**Add** 2*i + 3*j in __shared__.\n<img src=a> ![b](/c.png) [d](file:///e)")
+    assert "<strong>Add</strong> 2*i + 3*j in __shared__." in html
+    assert "<img" not in html and "<a " not in html

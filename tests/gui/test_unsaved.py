@@ -10,7 +10,7 @@ from lanescope.gui.editor.drafts import Drafts, abandoned_drafts
 from lanescope.gui.settings import Settings
 from lanescope.gui.widgets import Clickable
 from lanescope.gui.window import MainWindow
-from lanescope.lessons.lesson import built_in_lessons
+from lanescope.lessons.reading import built_in_lessons
 from lanescope.sim.launch.reading import read_launch
 from tests.gui.conftest import forget_changes
 from tests.gui.driving import click, opened, press, type_text, words_in
@@ -118,12 +118,11 @@ def test_an_edit_made_while_a_file_opens_is_asked_about(window, launch_file, mon
     assert not left and window.context.editor.launch.dispatches[0].global_size == (16,)
 
 
-def test_a_lessons_step_keeps_a_half_typed_field_and_a_draft(window, drafts_folder):
+def test_a_lessons_step_keeps_a_half_typed_field(window):
     window.opener.begin_lesson(built_in_lessons()[0])
     window.context.flush()
     half_type(window, "5")
     click(window, window.lesson_tabs.panel.onward)
-    assert marks(window) == (True, False) and len(list(drafts_folder.glob("*.json"))) == 1
     click(window, window.lesson_tabs.panel.back)
     assert view(window, "launch").entries["global"].text() == "5"
 

@@ -19,7 +19,7 @@ from lanescope.gui.settings import Settings, load_settings
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import Clickable
 from lanescope.gui.window import MainWindow
-from lanescope.lessons.lesson import built_in_lessons
+from lanescope.lessons.reading import built_in_lessons
 from lanescope.trace.file import load_trace
 from tests.gui.driving import (
     LEFT,

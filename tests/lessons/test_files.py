@@ -10,9 +10,11 @@ from lanescope.lessons.build_errors import complaint_about
 from lanescope.lessons.conditions import parse_condition, parse_term
 from lanescope.lessons.editing import fitted, source_of, with_source
 from lanescope.lessons.fields import fields_of, with_field
-from lanescope.lessons.lesson import Change, built_in_lessons, read_lesson
-from lanescope.lessons.marking import mark, number_in, with_cursor
+from lanescope.lessons.lesson import Change
+from lanescope.lessons.marking import mark, number_in
 from lanescope.lessons.measures import MEASURES
+from lanescope.lessons.playing import with_cursor
+from lanescope.lessons.reading import built_in_lessons, read_lesson
 from lanescope.sim.launch.simulate import simulate
 from lanescope.trace.errors import InputError
 from tests.lessons.test_library import run_of
@@ -103,7 +105,7 @@ def test_a_mistake_in_spirv_has_its_line():
 
 
 def test_the_manual_s_lesson_works_and_names_every_measure(tmp_path):
-    page = (ROOT / "docs" / "teaching.md").read_text()
+    page = (ROOT / "docs" / "lesson-files.md").read_text()
     (tmp_path / "l.toml").write_text(page.split("```toml")[1].split("```")[0])
     for step, answer in zip(read_lesson(tmp_path / "l.toml").steps, ["8", ""], strict=True):
         assert step.start.device == "classroom"

@@ -2,14 +2,11 @@
 
 import pytest
 
-from lanescope.files import open_trace
-from lanescope.lessons.editing import fitted
-from lanescope.lessons.lesson import built_in_lessons
-from lanescope.lessons.marking import mark, with_cursor
-from lanescope.lessons.measures import Run
+from lanescope.lessons import playing
+from lanescope.lessons.marking import mark
 from lanescope.lessons.outcomes import did_it_help, outcome_of
-from lanescope.sim.launch.simulate import simulate
-from tests.support import SAMPLES
+from lanescope.lessons.playing import first_run, last_run, with_cursor
+from lanescope.lessons.reading import LIBRARY, built_in_lessons, read_lesson
 
 # What a learner who has understood would answer, worked out from each lesson's text.
 ANSWERS = {
@@ -26,19 +23,21 @@ ANSWERS = {
 
 
 def run_of(start):
-    is_trace = isinstance(start, str)
-    trace = open_trace(SAMPLES / f"{start}.lanescope") if is_trace else simulate(fitted(start))
-    return Run(trace, trace.steps.count)
+    return playing.run_of(start, LIBRARY)
 
 
-@pytest.mark.parametrize("lesson", built_in_lessons(), ids=lambda lesson: lesson.path.stem)
+LESSONS = [
+    *built_in_lessons(),
+    *(read_lesson(each.path, cuda=True) for each in built_in_lessons() if each.has_cuda),
+]
+
+
+@pytest.mark.parametrize(
+    "lesson", LESSONS, ids=lambda each: each.path.stem + "-cuda" * each.in_cuda
+)
 def test_right_answers_pass_and_wrong_ones_do_not(lesson):
     for step, answer in zip(lesson.steps, ANSWERS[lesson.path.stem], strict=True):
-        before, change = with_cursor(run_of(step.start), step.first), step.change
-        start = change.trace or step.start
-        after = with_cursor(
-            run_of(start if isinstance(start, str) else change.applied(start)), change
-        )
+        before, after = first_run(step), last_run(step)
         right = mark(step, answer, after, before)
         assert right.right, (step.title, right)
         if step.goals:

@@ -9,7 +9,7 @@ import pytest
 
 from lanescope.diagnose.replaying import replay
 from lanescope.files import open_trace
-from lanescope.lessons.lesson import built_in_lessons
+from lanescope.lessons.reading import built_in_lessons
 from lanescope.session.editor import EditorSession
 from lanescope.session.lesson_state import LessonState
 from lanescope.session.session import Session

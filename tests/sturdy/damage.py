@@ -18,7 +18,7 @@ import tomlkit
 
 from lanescope.capture.reader.folder import read_logs
 from lanescope.cli.main import run_command
-from lanescope.lessons.lesson import read_lesson
+from lanescope.lessons.reading import read_lesson
 from lanescope.sim.launch.model import KernelSource
 from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.simulate import simulate

@@ -12,7 +12,7 @@ import pytest
 
 from lanescope.cli.main import main
 from lanescope.devices.model import load_device
-from lanescope.lessons.lesson import read_lesson
+from lanescope.lessons.reading import read_lesson
 from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.simulate import simulate
 from lanescope.trace import (

@@ -32,6 +32,7 @@ COMMANDS = {
     "drivers": "Run a program on several drivers, and compare them.",
     "suite": "Run many programs and traces on several drivers, against a baseline.",
     "reproducer": "Write one launch as a C program, for a driver's bug tracker.",
+    "mark": "Mark students' kernels against a reference or a lesson.",
     "occupancy": "Work out how many work-groups fit on a compute unit.",
     "export": "Write a trace as .lanescope, Perfetto's .json or .csv.",
     "merge": "Join traces that were recorded apart.",
@@ -40,7 +41,7 @@ COMMANDS = {
     "doctor": "Say what works on this machine, and how to get the rest.",
     "completion": "Print a script that completes commands in bash, zsh or fish.",
 }
-_JUDGES = ("check", "diff", "drivers", "report", "rerun", "suite")
+_JUDGES = ("check", "diff", "drivers", "mark", "report", "rerun", "suite")
 """Their status is a verdict, so a pipe into `head` must not turn it into 0."""
 _BAD_INPUT, _OUR_FAULT, _INTERRUPTED, _PIPE_CLOSED = 2, 3, 130, 141
 

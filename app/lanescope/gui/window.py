@@ -60,11 +60,12 @@ _DECORATIONS = QSize(8, 44)  # the desktop's border and title bar, unknown until
 
 class MainWindow(QMainWindow):
     def __init__(self, theme_name: str = "", settings: Settings | None = None) -> None:
-        """Only a window that is given `settings` writes them back, and keeps recovery drafts."""
+        """Only a window that is given `settings` writes them, its drafts and progress back."""
         super().__init__()
         self.settings, self._remembers = settings or Settings(), settings is not None
         self.is_presenting = False
         self.context = context = Context(self)
+        context.lesson.remembers = self._remembers
         choose_theme(theme_name or self._usual_theme())
         self.player = Player(context)
         self.saver = Saver(self, context, self.settings)
@@ -325,7 +326,7 @@ class MainWindow(QMainWindow):
         if self.shows_comparison:
             title = "Compare – Lanescope"
         elif context.session.is_open:
-            mark = "*" if context.editor.has_edits or context.lesson.attempts else ""
+            mark = "*" if context.editor.has_edits else ""
             title = f"{context.session.title[:100]}{mark} – Lanescope"
         self.setWindowTitle(title)
 

@@ -31,6 +31,7 @@ _HARDWARE = {  # each key's title, field of `DeviceModel`, and tooltip
     "latency": ("Latency", "global_latency_ticks", "Cycles that a load from global memory takes"),
     "local_latency": ("Local latency", "local_latency_ticks", "The same for local memory"),
 }
+HARDWARE_KEYS = frozenset({"device", *_HARDWARE})
 _CONTENTS_HELP = "Empty: unwritten. Or one value; a list; a series, '0, 2, ...'; or 'random 0 1'"
 
 

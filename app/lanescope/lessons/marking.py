@@ -3,15 +3,14 @@
 import re
 from dataclasses import dataclass, field
 
-import numpy as np
-
+from lanescope.evidence import Evidence
+from lanescope.evidence.marks import GoalsUnmet
 from lanescope.lessons.conditions import Condition
-from lanescope.lessons.lesson import Change, Step
+from lanescope.lessons.fairness import objection_to
+from lanescope.lessons.lesson import Step
 from lanescope.lessons.measures import Run
-from lanescope.replay.listing import first_step_with
-from lanescope.sim import simulator
 from lanescope.trace.errors import InputError
-from lanescope.trace.lanes import Dispatch
+from lanescope.wording import render
 
 _NUMBER = re.compile(r"[-+]?(([1-9]\d{0,2}(,\d{3})+|\d+)(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 
@@ -21,6 +20,7 @@ class Mark:
     right: bool
     words: str
     goals_met: dict[str, bool] = field(default_factory=dict)
+    objection: Evidence | None = None  # to a step with goals
 
 
 def number_in(answer: str) -> float:
@@ -32,10 +32,16 @@ def number_in(answer: str) -> float:
 
 
 def mark(step: Step, answer: str, run: Run, before: Run) -> Mark:
-    """`answer` is a number or a choice, and nothing for a step with goals."""
+    """`answer` is a number or a choice, and else nothing. It may run the step's solution."""
+    if step.is_reading:
+        return Mark(True, "")
     if step.goals:
         met = {words: _holds(goal, run, before) for words, goal in step.goals.items()}
-        return Mark(all(met.values()), "Done." if all(met.values()) else "Not yet.", met)
+        if objection := objection_to(step, run, before):
+            return Mark(False, f"Not yet. {render(objection).message}", met, objection)
+        if unmet := tuple(words for words, holds in met.items() if not holds):
+            return Mark(False, "Not yet.", met, GoalsUnmet(unmet))
+        return Mark(True, "Done.", met)
     if step.predict is not None:
         actual = step.predict.of(run, before)
         is_whole = float(actual).is_integer() or abs(actual) >= 1000
@@ -48,36 +54,6 @@ def mark(step: Step, answer: str, run: Run, before: Run) -> Mark:
     if not true:
         return Mark(False, "None of these is so of this run.")
     return Mark(False, f"Not so. The run's answer is “{true[0]}”.")
-
-
-def with_cursor(run: Run, change: Change) -> Run:
-    """The run, at the step and work-item that a change names. Raises InputError if it has none."""
-    step, lane = run.step, run.lane
-    if change.focus is not None:
-        geometry = run.dispatch.geometry
-        if (found := geometry.lane_of((change.focus, *geometry.offset[1:]))) is None:
-            raise InputError(f"focus: there is no work-item {change.focus}")
-        lane = found
-    if change.go_to:
-        if not (own_step := first_step_with(run.dispatch, change.go_to)):
-            raise InputError(f"go_to: no instruction or line that ran has {change.go_to!r}")
-        if change.focus is not None:
-            own_step = _first_step_like(run.dispatch, own_step, lane)
-        step = run.trace.steps.before(run.dispatch.command) + own_step
-    return Run(run.trace, step, lane)
-
-
-def _first_step_like(dispatch: Dispatch, step: int, lane: int) -> int:
-    """The first at which a lane runs the instruction of `step`; or `step`, if it never does."""
-    code = simulator.detail_at(dispatch, step).code_at(step)
-    if summary := dispatch.summary:
-        own = summary.steps_of(lane // dispatch.geometry.lanes_per_group)
-        dispatch = simulator.detail_at(dispatch, own.start)
-    runs = dispatch.runs
-    for row in np.flatnonzero((runs.code <= code) & (code < runs.code + runs.length)).tolist():
-        if lane in dispatch.lanes_of(row):
-            return int(runs.steps_before[row]) + code - int(runs.code[row]) + 1
-    return step
 
 
 def _holds(goal: Condition, run: Run, before: Run) -> bool:

@@ -19,6 +19,7 @@ from lanescope.replay.memory import Memory, memory_at
 from lanescope.replay.regions import find_element, find_layout
 from lanescope.replay.values import values_at
 from lanescope.sim import simulator
+from lanescope.sim.launch.model import Launch
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch
@@ -33,6 +34,7 @@ class Run:
     trace: Trace
     step: int = 0
     lane: int = 0
+    launch: Launch | None = None  # that made the trace
 
     @property
     def dispatch(self) -> Dispatch:

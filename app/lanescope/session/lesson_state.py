@@ -3,10 +3,11 @@
 from functools import partial
 
 from lanescope.files import open_trace
-from lanescope.files.samples import sample_folder
 from lanescope.lessons.lesson import Change, Lesson, Step
-from lanescope.lessons.marking import Mark, mark, number_in, with_cursor
+from lanescope.lessons.marking import Mark, mark, number_in
 from lanescope.lessons.measures import Run
+from lanescope.lessons.playing import trace_path, with_cursor
+from lanescope.lessons.progress import Work, load_progress, save_progress
 from lanescope.session.editor import EditorSession
 from lanescope.session.session import Session
 from lanescope.session.signals import Signal
@@ -25,7 +26,8 @@ class LessonState:
         self.marks: dict[int, Mark] = {}  # the last of each step
         self.notice = ""  # why there is no mark
         self.is_changed = False  # the step's own change has been made
-        self.attempts: dict[int, Launch] = {}  # the learner's unsaved launches in other steps
+        self.work: dict[int, Work] = {}  # by step
+        self.remembers = False  # work is kept from one sitting to the next
         self._has_looked = False  # the learner chose to see the run before answering
         self._before: Run | None = None  # what the step began with, once that has run
         self._answer: str | None = None  # to be marked when the run has ended
@@ -45,6 +47,22 @@ class LessonState:
             return False
         return self.step.is_answered_by_its_start
 
+    @property
+    def _own_work(self) -> Work:
+        return self.work.setdefault(self.index, Work())
+
+    def is_done(self, index: int) -> bool:
+        return index in self.work and self.work[index].is_done
+
+    def keep(self) -> None:
+        """Puts the learner's edits with their work, and saves that. Raises InputError."""
+        if self.lesson is None:
+            return
+        if self._editor.has_edits:
+            self._own_work.launch = self._editor.as_typed()
+        if self.remembers:
+            save_progress(self.lesson, {n: each for n, each in self.work.items() if each != Work()})
+
     def look(self) -> None:
         """Uncovers the views without an answer."""
         self._has_looked = True
@@ -52,11 +70,14 @@ class LessonState:
         self.changed.emit()
 
     def begin(self, lesson: Lesson) -> None:
-        self.lesson, self.marks, self.attempts = lesson, {}, {}
-        self._enter(0)
+        """At the first step that is not done."""
+        self.lesson, self.marks = lesson, {}
+        self.work = load_progress(lesson) if self.remembers else {}
+        self._enter(next((n for n in range(len(lesson.steps)) if not self.is_done(n)), 0))
 
     def end(self) -> None:
-        self.lesson, self._before, self._answer, self.attempts = None, None, None, {}
+        self.lesson, self._before, self._answer, self.work = None, None, None, {}
+        self._session.tasks.cancel(self)
         self.changed.emit()
 
     def go_to(self, index: int) -> None:
@@ -64,18 +85,21 @@ class LessonState:
         if not self._editor.apply_typed():
             self._give_up(self._editor.refusal)
             return
-        if self._editor.unsaved and self._editor.launch is not None:
-            self.attempts[self.index] = self._editor.launch
+        self._own_work.is_done |= self.step.is_reading
+        self._keep_or_say()
         self._enter(index)
 
-    def drop_attempt(self, index: int) -> None:
-        del self.attempts[index]
-        self.changed.emit()
-
     def start_again(self) -> None:
-        self.attempts.pop(self.index, None)
+        self._own_work.launch = None
         self.marks.pop(self.index, None)
         self._enter(self.index)
+        self._keep_or_say()
+
+    def _keep_or_say(self) -> None:
+        try:
+            self.keep()
+        except InputError as error:
+            self._session.said.emit(f"Your progress is not kept: {error}")
 
     def submit(self, answer: str = "") -> None:
         """Makes the step's change, if it has one, and marks the answer against that run."""
@@ -104,6 +128,7 @@ class LessonState:
     def solve(self) -> None:
         """Shows the solution, in place of the learner's attempt."""
         if self._before is not None:
+            self._own_work.saw_solution |= not self._own_work.is_done
             self._answer, self._editor.typed, self._editor.refusal = "", {}, ""
             self._make_change(self.step.start)
 
@@ -111,6 +136,9 @@ class LessonState:
         self.index, self.notice, self.is_changed = index, "", False
         self._before, self._answer, self._destination = None, None, self.step.first
         self._has_looked = False
+        self._session.tasks.cancel(self)
+        assert self.lesson is not None
+        self._own_work.is_done |= self.step.is_reading and index == len(self.lesson.steps) - 1
         self._open(self.step.start)
         self.changed.emit()
 
@@ -118,9 +146,7 @@ class LessonState:
         if isinstance(start, Launch):
             self._editor.open(start)
             return
-        assert self.lesson is not None
-        sample = sample_folder() / f"{start}.lanescope"
-        path = sample if sample.is_file() else self.lesson.path.parent / start
+        path = trace_path(start, self.step.folder)
 
         def fail(message: str) -> None:
             self.is_changed = False
@@ -159,13 +185,15 @@ class LessonState:
             self._start_step()
         elif self._answer is not None:
             self._mark()
+        elif self._editor.has_edits:
+            self._keep_or_say()
 
     def _start_step(self) -> None:
         """Its first run has ended. An answer that came before that is taken now."""
         self._before = self._run()
         self._show_views()
-        if attempt := self.attempts.pop(self.index, None):
-            self.is_changed = self.index in self.marks
+        if attempt := self._own_work.launch:
+            self.is_changed = bool(self._own_work.tries) and not self.step.goals
             self._editor.edit(attempt, "your own")
         self.changed.emit()
         if self._answer is not None:
@@ -193,20 +221,33 @@ class LessonState:
         if self._editor.error:
             self._give_up("It does not run yet: the Edit tab says why.")
             return
-        was_hidden = self.hides_run
-        try:
-            self.marks[self.index] = mark(self.step, self._answer, self._run(), self._before)
-        except InputError as error:
-            self._give_up(f"This run cannot be marked: {error}.")
-            return
-        self.notice, self._answer = "", None
+        step, answer, run, before = self.step, self._answer, self._run(), self._before
+        self._answer = None
+        self._session.tasks.start(
+            "Checking",
+            lambda _: mark(step, answer, run, before),
+            partial(self._marked, answer, run),
+            failed=lambda error: self._give_up(f"This run cannot be marked: {error}."),
+            key=self,
+        )
+
+    def _marked(self, answer: str, run: Run, given: Mark) -> None:
+        was_hidden, work = self.hides_run, self._own_work
+        self.marks[self.index], self.notice = given, ""
+        if not work.tries:
+            work.answer = answer
+        work.tries += 1
+        work.is_done |= given.right or not self.step.goals
+        if given.right and self.step.goals and not self.is_changed:
+            work.passed_with, work.cursor = run.launch, (run.step, run.lane)
+        self._keep_or_say()
         if was_hidden:
             self._show_views()
         self.changed.emit()
 
     def _run(self) -> Run:
         cursor = self._session.cursor
-        return Run(cursor.trace, cursor.step, cursor.place.lane)
+        return Run(cursor.trace, cursor.step, cursor.place.lane, self._editor.launch)
 
     def _give_up(self, notice: str) -> None:
         self.notice, self._answer = notice, None

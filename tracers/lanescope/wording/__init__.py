@@ -10,6 +10,7 @@ from lanescope.wording import (  # noqa: F401
     kernel,
     kernel_faults,
     kernel_races,
+    marks,
     problems,
     queues,
     refusals,

@@ -13,7 +13,8 @@ from lanescope.files.samples import Sample, sample_at
 from lanescope.gui.context import Context
 from lanescope.gui.documents.unsaved import UnsavedWork
 from lanescope.gui.settings import Settings
-from lanescope.lessons.lesson import Lesson, is_lesson, read_lesson
+from lanescope.lessons.lesson import Lesson
+from lanescope.lessons.reading import is_lesson, read_lesson
 from lanescope.session.loading import (
     LAUNCH_SUFFIXES,
     NamedTrace,

@@ -1,5 +1,8 @@
-"""Saves an edited launch, and asks before edits, a lesson's attempts or replayed lanes are lost."""
+"""Saves an edited launch or a lesson's answers, and asks before work is lost."""
 
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
@@ -8,7 +11,6 @@ from lanescope.gui.context import Context
 from lanescope.gui.dialogs.confirm import may_lose
 from lanescope.gui.documents.saver import Saver
 from lanescope.gui.settings import Settings
-from lanescope.sim.launch.model import Launch
 from lanescope.trace.errors import InputError
 
 _SAVE = "Save your changes?"
@@ -20,23 +22,44 @@ class UnsavedWork:
         self._session, self._editor, self._lesson = context.session, context.editor, context.lesson
 
     def may_discard(self) -> bool:
-        """Whether what is open may be replaced. It asks about each thing that is unsaved."""
-        return self._may_lose_edits() and self.may_lose_attempts() and self._may_lose_lanes()
+        """Whether what is open may be replaced."""
+        if self._lesson.lesson is not None:
+            return self.may_leave_lesson()
+        return self._may_lose_edits() and self._may_lose_lanes()
 
-    def may_lose_attempts(self) -> bool:
-        attempts = self._lesson.attempts
-        steps = ", ".join(str(index + 1) for index in sorted(attempts))
-        noun = "steps" if len(attempts) > 1 else "step"
-        text = f"You made changes in {noun} {steps} of this lesson."
-        return not attempts or may_lose(self._parent, _SAVE, text, self._save_attempts)
+    def may_leave_lesson(self) -> bool:
+        """It asks only if the progress cannot be kept."""
+        try:
+            self._lesson.keep()
+        except InputError as error:
+            text = f"Your progress cannot be kept: {error}. Save it as a file to hand in?"
+            return may_lose(self._parent, _SAVE, text, self.hand_in)
+        return True
+
+    def hand_in(self) -> bool:
+        from lanescope.lessons.progress import write_hand_in
+
+        if (lesson := self._lesson.lesson) is None:
+            return False
+        with suppress(InputError):
+            self._lesson.keep()
+        path = self._saver.ask_where("Hand in", "Answers (*.toml)", f"{lesson.path.stem}_answers")
+        return path is not None and self._wrote(
+            path, lambda: write_hand_in(path, lesson, self._lesson.work)
+        )
 
     def save_launch(self) -> bool:
         """The kernel goes into the launch file, so the file that it came from is never changed."""
+        from lanescope.sim.launch.toml_writer import save_launch
+
         editor = self._editor
-        if not editor.apply_typed_or_fail("Not saved") or editor.launch is None:
+        if not editor.apply_typed_or_fail("Not saved") or (launch := editor.launch) is None:
             return False
-        if not (path := self._write(editor.launch, "edited", editor.path)):
+        stem = f"{Path(launch.dispatches[0].program.name).stem}_edited"
+        path = editor.path or self._saver.ask_where("Save", "Launch file (*.toml)", stem)
+        if path is None or not self._wrote(path, partial(save_launch, launch, path)):
             return False
+        self._settings.remember(path)
         editor.mark_saved(path)
         return True
 
@@ -59,27 +82,12 @@ class UnsavedWork:
             self._parent, "Save the lanes?", text, save
         )
 
-    def _save_attempts(self) -> bool:
-        for index, launch in sorted(self._lesson.attempts.items()):
-            if not self._write(launch, f"step_{index + 1}"):
-                return False
-            self._lesson.drop_attempt(index)
-        return True
-
-    def _write(self, launch: Launch, ending: str, path: Path | None = None) -> Path | None:
-        """With no `path` it asks for one, and offers the kernel's name with an ending."""
-        from lanescope.sim.launch.toml_writer import save_launch
-
-        stem = f"{Path(launch.dispatches[0].program.name).stem}_{ending}"
-        path = path or self._saver.ask_where("Save", "Launch file (*.toml)", stem)
-        if path is None:
-            return None
+    def _wrote(self, path: Path, write: Callable[[], None]) -> bool:
         try:
-            save_launch(launch, path)
+            write()
         except InputError as error:
             self._context.failed.emit(str(error))
-            return None
-        self._settings.remember(path)
+            return False
         self._context.succeeded.emit()
         self._context.said.emit(f"Wrote {path}")
-        return path
+        return True

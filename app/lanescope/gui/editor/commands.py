@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lanescope.files.samples import launch_of_sample
 from lanescope.gui.context import Context
-from lanescope.lessons.lesson import built_in_lessons
+from lanescope.lessons.reading import built_in_lessons
 from lanescope.sim.launch.model import Launch
 from lanescope.sim.launch.reading import read_launch
 from lanescope.spirv.compilers import find_opencl_compiler

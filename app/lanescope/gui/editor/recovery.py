@@ -27,7 +27,6 @@ class Recovery(QObject):
         self._timer.timeout.connect(self._keep)
         self._context.flushing.connect(self._keep)
         self._context.editor.changed.connect(self._follow)
-        context.lesson.changed.connect(self._follow)
 
     def on_offer(self) -> dict[Path, Draft]:
         return abandoned_drafts() if self._enabled else {}
@@ -53,9 +52,9 @@ class Recovery(QObject):
         self._drafts.keep([])
 
     def _unsaved(self) -> list[Launch]:
-        editor, attempts = self._context.editor, self._context.lesson.attempts
+        editor = self._context.editor
         current = editor.as_typed() if editor.has_edits else None
-        return [*attempts.values(), *([current] if current else [])]
+        return [current] if current else []
 
     def _follow(self) -> None:
         if not self._context.editor.has_edits:

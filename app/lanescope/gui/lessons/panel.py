@@ -8,6 +8,8 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QBoxLayout, QLayout, QLineEdit, QWidget
 
 from lanescope.gui.context import Context
+from lanescope.gui.lessons.markdown import markdown
+from lanescope.gui.lessons.times import TimeBars
 from lanescope.gui.widgets import (
     STRETCH,
     Button,
@@ -32,10 +34,10 @@ _GOAL_MARKS = {
 
 
 class LessonPanel(QWidget):
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, hand_in: Callable[[], object]) -> None:
         super().__init__()
         state = context.lesson
-        self._context, self._state = context, state
+        self._context, self._state, self._hand_in = context, state, hand_in
         self._shown_step: object = None  # the lesson and step that `_answer` and the hint belong to
         self._answer, self._shows_hint = "", False
         self.entry: QLineEdit | None = None
@@ -46,7 +48,20 @@ class LessonPanel(QWidget):
         self.back = IconButton("chevron-left", "The step before", partial(self._move, -1))
         self.onward = IconButton("chevron-right", "The next step", partial(self._move, 1))
         again = IconButton("restore", "Start this step again", state.start_again)
-        foot = row(self.back, self._progress, self.onward, STRETCH, again, spacing=2, margin=4)
+        save = IconButton("file-export-outline", "Save your answers, to hand in", hand_in)
+        self._tick = Glyph("check-circle", "good", 14)
+        self._tick.setToolTip("You have done this step")
+        foot = row(
+            self.back,
+            self._progress,
+            self.onward,
+            self._tick,
+            STRETCH,
+            save,
+            again,
+            spacing=2,
+            margin=4,
+        )
         self.setLayout(column(self._scroller, foot, spacing=0))
         state.changed.connect(self._follow)
         context.theme_changed.connect(self._fill)
@@ -82,15 +97,16 @@ class LessonPanel(QWidget):
             self.setFocus()  # or it would fall to whatever comes next in the window
         self.buttons, self.choices, self.entry = {}, {}, None
         heading = label(state.lesson.title.upper(), "heading", wrap=True)
-        question = column(prose(step.ask, "strong"), spacing=6, margin=10)
-        self._add_answers(question, mark)
         layout = column(
             column(heading, label(step.title, "title", wrap=True), spacing=2), spacing=10
         )
         layout.setContentsMargins(12, 6, 12, 8)
         if step.text:
-            layout.addWidget(prose(step.text))
-        layout.addWidget(frame(question, "well"))
+            layout.addWidget(markdown(step.text))
+        if not step.is_reading:
+            question = column(markdown(step.ask, "strong"), spacing=6, margin=10)
+            self._add_answers(question, mark)
+            layout.addWidget(frame(question, "well"))
         if state.hides_run:
             layout.addWidget(self._button("Look at the run first", state.look, "link"))
         self._add_response(layout, mark)
@@ -101,6 +117,7 @@ class LessonPanel(QWidget):
 
         count = len(state.lesson.steps)
         self._progress.setText(f"Step {state.index + 1} of {count}")
+        self._tick.setVisible(state.is_done(state.index))
         self.back.setEnabled(state.index > 0)
         self.onward.setEnabled(state.index < count - 1)
 
@@ -127,7 +144,7 @@ class LessonPanel(QWidget):
         text, role = "Find out" if runs_it else "Check", "" if is_right else "primary"
         self._submit_button = self._button(text, self._submit, role)
         actions.addWidget(self._submit_button)
-        if not is_right and not self._shows_hint and (step.hint or step.goals):
+        if not is_right and not self._shows_hint and (step.hint or step.has_solution):
             actions.addWidget(self._button("Hint", self._hint, "link"))
         actions.addStretch(0)
         layout.addLayout(actions)
@@ -139,22 +156,30 @@ class LessonPanel(QWidget):
         elif mark:
             icon, colour = ("check-circle", "good") if mark.right else ("close-circle", "error")
             layout.addLayout(_line(icon, colour, mark.words, colour))
-        if mark and (mark.right or not step.goals):
-            if step.explanation:
-                layout.addWidget(prose(step.explanation))
-            assert state.lesson is not None
-            if state.index + 1 < len(state.lesson.steps):
-                onward = self._button("Next", partial(self._move, 1), "primary")
-            else:
-                onward = self._button(
-                    "Other lessons", partial(self._context.action_wanted.emit, "lessons"), "primary"
-                )
-            layout.addWidget(onward)
+        if step.is_reading or (mark and (mark.right or not step.goals)):
+            self._add_ending(layout)
         elif self._shows_hint:
             if step.hint:
-                layout.addLayout(_line("lightbulb-on-outline", "cursor", step.hint, ""))
-            if step.goals:
+                layout.addLayout(_beside("lightbulb-on-outline", "cursor", markdown(step.hint)))
+            if step.has_solution:
                 layout.addWidget(self._button("Show the solution", state.solve, "link"))
+
+    def _add_ending(self, layout: QBoxLayout) -> None:
+        state, step = self._state, self._state.step
+        assert state.lesson is not None
+        if step.explanation:
+            layout.addWidget(markdown(step.explanation))
+        if step.times:
+            about = label(state.lesson.timed_on, "small", wrap=True)
+            layout.addWidget(
+                frame(column(TimeBars(step.times), about, spacing=6, margin=10), "well")
+            )
+        if state.index + 1 < len(state.lesson.steps):
+            layout.addWidget(self._button("Next", partial(self._move, 1), "primary"))
+        else:
+            others = partial(self._context.action_wanted.emit, "lessons")
+            layout.addWidget(self._button("Other lessons", others, "primary"))
+            layout.addWidget(self._button("Save your answers, to hand in", self._hand_in, "link"))
 
     def _button(self, text: str, clicked: Callable[[], object], role: str) -> Button:
         button = self.buttons[text] = Button(text, clicked)
@@ -182,7 +207,11 @@ class LessonPanel(QWidget):
 
 
 def _line(icon: str, colour: str, text: str, role: str) -> QLayout:
+    return _beside(icon, colour, prose(text, role))
+
+
+def _beside(icon: str, colour: str, text: QWidget) -> QLayout:
     line = row(spacing=6)
     line.addWidget(Glyph(icon, colour), alignment=Qt.AlignmentFlag.AlignTop)
-    line.addWidget(prose(text, role), 1)
+    line.addWidget(text, 1)
     return line

@@ -16,7 +16,7 @@ class LessonTabs(QWidget):
     def __init__(self, context: Context, findings: View, unsaved: UnsavedWork) -> None:
         super().__init__()
         self._state, self._findings, self._unsaved = context.lesson, findings, unsaved
-        self.panel = LessonPanel(context)
+        self.panel = LessonPanel(context, unsaved.hand_in)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.panel)
         self._pages.addWidget(findings)
@@ -30,7 +30,7 @@ class LessonTabs(QWidget):
         self._follow()
 
     def _leave(self) -> None:
-        if self._unsaved.may_lose_attempts():
+        if self._unsaved.may_leave_lesson():
             self._state.end()
 
     def _follow(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from lanescope.sim.interpreter.recorder import record_bytes
-from lanescope.sim.job import Job
+from lanescope.sim.job import Buffer, Job
 from lanescope.sim.launch.binding import Binder, about
 from lanescope.sim.launch.dumps import format_dump
 from lanescope.sim.launch.elements import named_element
@@ -22,19 +22,21 @@ def simulate(
     launch: Launch,
     progress: Progress = ignore_progress,
     output: Callable[[str], object] | None = None,
+    buffers: dict[str, Buffer] | None = None,
 ) -> Trace:
-    """`output` is given what kernels print, and the dumps, as they come.
+    """`output` is given what kernels print, and the dumps. `buffers` are those made already.
 
     Raises InputError if the launch cannot run. A kernel's faults, and a run that meets its budget,
     are in the trace instead; nothing runs after a dispatch that was stopped.
     """
     total = check_dispatch_count(launch)
     binder = Binder(launch)
+    binder.buffers.update(buffers or {})
     jobs = [binder.job(spec) for spec in launch.dispatches]
-    buffers = [binder.buffer(name) for name in launch.buffers]
+    made = [binder.buffer(name) for name in launch.buffers]
     _check_dumps(launch, binder)
 
-    builder = TraceBuilder(launch, binder.device, buffers)
+    builder = TraceBuilder(launch, binder.device, made)
     steps = recorded = 0
     for action in _in_order(launch, jobs):
         if isinstance(action, Dump):
