@@ -1,7 +1,7 @@
-"""Runs the public test suites of Oclgrind and Talvos, from a checkout of each.
+"""Runs the public test suites of Oclgrind and Talvos, and ggml's kernels, from a checkout of each.
 
-python -m tests.conformance --oclgrind PATH --talvos PATH [--build-options=-O2] [--only TEXT]
-                            [--engines]
+python -m tests.conformance --oclgrind PATH --talvos PATH --ggml PATH [--build-options=-O2]
+                            [--only TEXT] [--engines]
 """
 
 import argparse
@@ -10,7 +10,7 @@ import traceback
 from contextlib import nullcontext
 from pathlib import Path
 
-from tests.conformance import oclgrind, talvos
+from tests.conformance import ggml, oclgrind, talvos
 from tests.sim.core.parity import engines_compared
 
 
@@ -26,12 +26,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--oclgrind", type=Path, help="a checkout of jrprice/Oclgrind")
     parser.add_argument("--talvos", type=Path, help="a checkout of talvos/talvos")
+    parser.add_argument("--ggml", type=Path, help="a checkout of ggml-org/ggml")
     parser.add_argument("--build-options", default="", help="added to each OpenCL test's own")
     parser.add_argument("--only", default="", help="run the tests whose paths hold this")
     parser.add_argument("--engines", action="store_true", help="also hold the two to each other")
     args = parser.parse_args()
-    suites = {"Oclgrind": (oclgrind, args.oclgrind), "Talvos": (talvos, args.talvos)}
-    if not (args.oclgrind or args.talvos):
+    suites = {"Oclgrind": (oclgrind, args.oclgrind), "Talvos": (talvos, args.talvos), "ggml": (ggml, args.ggml)}
+    if not (args.oclgrind or args.talvos or args.ggml):
         parser.error("give a checkout of at least one suite")
     totals = []
     for name, (suite, checkout) in suites.items():

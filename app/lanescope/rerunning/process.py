@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import platform
 import select
 import signal
 import socket
@@ -71,6 +72,8 @@ class DriverProcess:
         self._running: ExitStack | None = None
 
     def __enter__(self) -> Self:
+        if platform.system() != "Linux":
+            raise InputError("running on a real driver needs Linux")
         try:
             self._start()
         except Failed as failure:

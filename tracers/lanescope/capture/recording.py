@@ -25,7 +25,7 @@ from lanescope.trace.file import save_trace
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
+_STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGKILL")  # by name, so that Windows can import this
 _GRACE_S = 2  # between those, at a timeout
 
 
@@ -134,7 +134,7 @@ class Recording:
     def stop(self) -> None:
         """Interrupts the program as Ctrl-C does. A second call terminates it; a third kills it."""
         self._stops += 1
-        self.send_signal(_STOP_SIGNALS[min(self._stops, len(_STOP_SIGNALS)) - 1])
+        self.send_signal(signal.Signals[_STOP_SIGNALS[min(self._stops, len(_STOP_SIGNALS)) - 1]])
 
     def discard(self) -> None:
         """Kills the program, and leaves nothing behind."""

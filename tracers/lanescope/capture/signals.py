@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from lanescope.capture.recording import Recording
 
-_PASSED_ON = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
+_PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")  # Windows must import this.
 
 
 def wait_passing_signals(recording: Recording) -> int:
@@ -31,7 +31,7 @@ def wait_passing_signals(recording: Recording) -> int:
                 return
         recording.send_signal(number)
 
-    for number in _PASSED_ON:
+    for number in (signal.Signals[name] for name in _PASSED_ON):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, pass_on)
     signal.signal(signal.SIGQUIT, lambda *_: None)  # the terminal sends it to the program too

@@ -33,5 +33,5 @@ def why_no_core() -> str | None:
     except NoCompiler as missing:
         return f"it needs {missing} ({how_to_install_compiler()})"
     except (InputError, OSError) as error:
-        return str(error)
+        return "\n".join(str(error).splitlines()[:5])
     return None
