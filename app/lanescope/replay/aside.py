@@ -3,6 +3,8 @@
 They are kept beside the trace, whose steps keep their numbers: such a kernel is still one step.
 """
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from lanescope.sim.keeping import kept
@@ -26,6 +28,16 @@ def lanes_of(trace: Trace, command: int) -> Dispatch | None:
         except InputError as error:
             _refusals(trace)[command] = str(error)
     return None
+
+
+def groups_of_capture(trace: Trace, command: int, groups: Sequence[int]) -> Dispatch:
+    """Runs only some of a captured kernel's work-groups. Raises InputError if it cannot."""
+    from lanescope.sim.simulator import run
+
+    job, _ = _job_maker(trace).job(command)
+    dispatch = run(replace(job, only_groups=groups), tell_watcher)
+    dispatch.command = command
+    return dispatch
 
 
 def why_no_lanes(trace: Trace, command: int) -> str:

@@ -29,6 +29,8 @@ from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, search
 
+_LONG_RUN = 1024
+
 
 class Status(IntEnum):
     """Of a byte. That of an element is the greatest of its bytes'."""
@@ -83,6 +85,20 @@ def contents_before(
         found.run(region, moment, positions)
     shape = len(offsets), size_bytes
     return Contents(found.data.reshape(shape), found.status.reshape(shape))
+
+
+def last_change(trace: Trace, region: Region, moment: Moment) -> Moment:
+    """The end of the last command before a moment that wrote or saw any of a buffer."""
+    if region.buffer == NONE:
+        return moment
+    accesses = buffer_accesses_of(trace, region.buffer)
+    earlier = accesses.take((accesses.turn < moment.turn) & (accesses.kind != BufferAccessKind.READ))
+    if not len(earlier):
+        return Moment(0)
+    dispatch = trace.dispatch_of(int(earlier.command[-1]))
+    if dispatch and is_whole(trace, dispatch):
+        return after_step(trace, dispatch, dispatch.step_count)
+    return Moment(int(earlier.turn[-1]) + 1)
 
 
 def add_past(contents: Contents, region: Region, moment: Moment, offsets: Ints) -> None:
@@ -292,7 +308,13 @@ class _Search:
         if data is None:
             self.status[destinations] = Status.UNDEFINED
             return
-        self.data[destinations] = data[at]
-        self.status[destinations] = Status.KNOWN
-        if defined is not None:
-            self.status[destinations[~defined[at]]] = Status.UNDEFINED
+        source, target = _run_of(at), _run_of(destinations)
+        self.data[target] = data[source]
+        self.status[target] = Status.KNOWN if defined is None else ~defined[source]  # UNDEFINED
+
+
+def _run_of(indexes: Ints) -> Ints | slice:
+    """A slice if they are consecutive, which is many times faster to index with."""
+    if len(indexes) < _LONG_RUN or (np.diff(indexes) != 1).any():
+        return indexes
+    return slice(int(indexes[0]), int(indexes[-1]) + 1)

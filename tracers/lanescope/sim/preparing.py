@@ -51,11 +51,14 @@ def work_of(job: Job, progress: Progress) -> Work:
     return Work(program, dispatch, memory, groups, max_steps, job.halt_on_fault, progress)
 
 
+def module_of(dispatch: Dispatch) -> Module:
+    sources = {source.name: source.text for source in dispatch.sources}
+    return read_module(dispatch.module, dispatch.module_name, sources)
+
+
 def decoded_again(dispatch: Dispatch) -> Program:
     """Not yet optimised."""
-    sources = {source.name: source.text for source in dispatch.sources}
-    module = read_module(dispatch.module, dispatch.module_name, sources)
-    program = decode(specialised(module, dispatch.specialisation), dispatch)
+    program = decode(specialised(module_of(dispatch), dispatch.specialisation), dispatch)
     same = np.array_equal(program.code.listing_line, dispatch.code.listing_line)
     kinds = [[(a.space, a.size_bytes) for a in each.allocations] for each in (program, dispatch)]
     if not same or kinds[0] != kinds[1]:
