@@ -15,6 +15,7 @@ __all__ = [
     "Trace",
     "at",
     "diff",
+    "dump",
     "findings",
     "open",
     "record",
@@ -25,6 +26,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from lanescope.api.analysis import diff, findings
+    from lanescope.api.dumps import dump
     from lanescope.api.moment import at
     from lanescope.api.reruns import rerun
     from lanescope.api.traces import open, record, replay_kernels, simulate
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 else:
     _MODULES = {
         "api.analysis": ("diff", "findings"),
+        "api.dumps": ("dump",),
         "api.moment": ("at",),
         "api.reruns": ("rerun",),
         "api.traces": ("open", "record", "replay_kernels", "simulate"),

@@ -28,6 +28,7 @@ COMMANDS = {
     "who": "List every write to an element of a buffer.",
     "values": "Print a work-item's line and variables at a step.",
     "origin": "Show where an element's value came from.",
+    "dump": "Write a buffer or an image as .npy or .png.",
     "diff": "Compare two traces.",
     "drivers": "Run a program on several drivers, and compare them.",
     "suite": "Run many programs and traces on several drivers, against a baseline.",

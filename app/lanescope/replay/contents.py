@@ -92,7 +92,9 @@ def last_change(trace: Trace, region: Region, moment: Moment) -> Moment:
     if region.buffer == NONE:
         return moment
     accesses = buffer_accesses_of(trace, region.buffer)
-    earlier = accesses.take((accesses.turn < moment.turn) & (accesses.kind != BufferAccessKind.READ))
+    earlier = accesses.take(
+        (accesses.turn < moment.turn) & (accesses.kind != BufferAccessKind.READ)
+    )
     if not len(earlier):
         return Moment(0)
     dispatch = trace.dispatch_of(int(earlier.command[-1]))

@@ -11,8 +11,8 @@ from lanescope.replay.address import Address, Region
 from lanescope.replay.contents import Contents, add_settled, add_writes, contents_before
 from lanescope.replay.moments import Moment, moment_of, own_moment, past_of
 from lanescope.replay.regions import layout_of
-from lanescope.replay.usage import Precision, Selection, Writers, counts_at, writers_at
-from lanescope.trace.arrays import Bytes, Ints
+from lanescope.replay.usage import Precision, Selection, Writers, counts_at, unread_at, writers_at
+from lanescope.trace.arrays import Bools, Bytes, Ints
 from lanescope.trace.derived import derived
 from lanescope.trace.model import Trace
 
@@ -24,6 +24,7 @@ class Block:
     rows: range
     columns: range
     width: int
+    start: int = 0  # the element at which the first row starts
 
 
 class Memory:
@@ -73,6 +74,11 @@ class Memory:
         return counts_at(self._trace, self._chosen, self._moment, writes=False)
 
     @cached_property
+    def unread(self) -> Bools:
+        """Where `read_counts` is known to be 0. It runs no work-group but that of the step."""
+        return unread_at(self._trace, self._chosen, self._moment)
+
+    @cached_property
     def writers(self) -> Writers:
         return self.writers_to(Precision.LANE)
 
@@ -116,7 +122,8 @@ def _selection(trace: Trace, region: Region, block: Block, size: int, count: int
         return found[found.searchsorted(0) :]
 
     rows = within(block.rows, count // max(block.width, 1) + 1)
-    elements = (rows[:, None] * block.width + within(block.columns, block.width)).ravel()
+    firsts = block.start + rows[:, None] * block.width
+    elements = (firsts + within(block.columns, block.width)).ravel()
     elements = elements[: elements.searchsorted(count)]
     return Selection(region, size, elements, elements * size)
 

@@ -158,12 +158,19 @@ def find_element(trace: Trace, text: str, group: int = 0, dtype: str | None = No
     return Element(text, address, element_type)
 
 
-def find_layout(trace: Trace, name: str, group: int = 0) -> Layout:
-    """The memory that a name stands for; for local memory, one work-group's."""
+def find_layout(trace: Trace, name: str, group: int = 0, command: int = NONE) -> Layout:
+    """The memory that a name stands for; for local memory, one work-group's.
+
+    A parameter is that of the last kernel that has it: up to `command`, if any there has.
+    """
     for buffer in reversed(range(len(trace.buffers))):
         if trace.buffer_name(buffer) == name:
             return layout_of(trace, Region(buffer))
-    turns, use = trace.steps.turn, _last_use(trace, name)
+    turns = trace.steps.turn
+    if command != NONE:
+        turns = np.where(turns > turns[command], -turns - 1, turns)
+    rows = _uses_of(trace, name)
+    use = int(rows[turns[trace.uses.command[rows]].argmax()]) if len(rows) else NONE
     for dispatch in sorted(trace.dispatches, key=lambda each: -turns[each.command]):
         if use != NONE and turns[dispatch.command] < turns[trace.uses.command[use]]:
             break
@@ -229,11 +236,6 @@ def _uses_of(trace: Trace, parameter: str) -> Ints:
     if parameter not in trace.names:
         return np.empty(0, np.int64)
     return np.flatnonzero(trace.uses.parameter == trace.names.index(parameter))
-
-
-def _last_use(trace: Trace, parameter: str) -> int:
-    rows = _uses_of(trace, parameter)
-    return int(rows[trace.steps.turn[trace.uses.command[rows]].argmax()]) if len(rows) else NONE
 
 
 def _in_dispatch(dispatch: Dispatch, name: str, group: int) -> Layout | None:

@@ -15,7 +15,7 @@ from lanescope.replay.indexes.buffer_accesses import (
     buffer_accesses_of,
 )
 from lanescope.replay.moments import Moment, Past, after_step, past_of
-from lanescope.trace.arrays import Ints, distinct, totals
+from lanescope.trace.arrays import Bools, Ints, distinct, totals
 from lanescope.trace.derived import derived
 from lanescope.trace.lanes import WRITES, Dispatch
 from lanescope.trace.model import Trace
@@ -72,6 +72,40 @@ def counts_at(trace: Trace, chosen: Selection, moment: Moment, writes: bool) -> 
     return counts + _counts_within(chosen, moment.dispatch, past_of(moment, chosen.region), writes)
 
 
+def unread_at(trace: Trace, chosen: Selection, moment: Moment) -> Bools:
+    """A summary tells what the whole dispatch read, and not when. What it may read is left out."""
+    unread = _unread_before(trace, chosen, moment.turn)
+    if moment.dispatch is None:
+        return unread
+    return unread & _unread_within(chosen, moment.dispatch, past_of(moment, chosen.region))
+
+
+@derived(keep=8)
+def _unread_before(trace: Trace, chosen: Selection, turn: int) -> Bools:
+    unread: Bools = _counts_of_commands(trace, chosen, turn, BufferAccessKind.READ) == 0
+    for dispatch, past in _earlier_dispatches(trace, chosen, turn):
+        unread &= _unread_within(chosen, dispatch, past)
+    return unread
+
+
+def _unread_within(chosen: Selection, dispatch: Dispatch, past: Past) -> Bools:
+    unread: Bools = _counts_within(chosen, dispatch, past._replace(settled=0), writes=False) == 0
+    if not past.settled or not len(unread):
+        return unread
+    summary, region = settled.summary_of(dispatch), chosen.region
+    if region.group != NONE:
+        return unread & (not settled.turn_after(dispatch, past.settled).has_begun)
+    sites = summary.sites.take(among(summary.sites.kind, READS))
+    for allocation in set(allocations_in(dispatch, region)) & set(sites.allocation.tolist()):
+        memory = dispatch.allocations[allocation]
+        at = chosen.offsets[:, None] + np.arange(chosen.size) - memory.start_bytes
+        inside = (at >= 0) & (at < memory.size_bytes)
+        if (bits := summary.read.get(allocation)) is not None:
+            unread &= ~(inside & (bits[at * inside >> 3] >> (at & 7) & 1 != 0)).any(axis=1)
+        unread &= _last_writers(dispatch, chosen).group == NONE  # it may have read its own writes
+    return unread
+
+
 def writers_at(trace: Trace, chosen: Selection, moment: Moment, precision: Precision) -> Writers:
     steps, record, accesses = past_of(moment, chosen.region)
     start = Moment(moment.turn, moment.dispatch, 0, steps)
@@ -83,12 +117,17 @@ def writers_at(trace: Trace, chosen: Selection, moment: Moment, precision: Preci
 
 @derived(keep=8)
 def _counts_before(trace: Trace, chosen: Selection, turn: int, writes: bool) -> Ints:
-    length, kind = len(chosen.elements), BufferAccessKind.WRITE if writes else BufferAccessKind.READ
-    first, end = chosen.rows(_earlier(trace, chosen, turn, kind))
-    counts = np.cumsum(totals(first, None, length + 1) - totals(end, None, length + 1))[:-1]
+    kind = BufferAccessKind.WRITE if writes else BufferAccessKind.READ
+    counts = _counts_of_commands(trace, chosen, turn, kind)
     for dispatch, past in _earlier_dispatches(trace, chosen, turn):
         counts += _counts_within(chosen, dispatch, past, writes)
     return counts
+
+
+def _counts_of_commands(trace: Trace, chosen: Selection, turn: int, kind: BufferAccessKind) -> Ints:
+    """Of those that have no lanes."""
+    (first, end), length = chosen.rows(_earlier(trace, chosen, turn, kind)), len(chosen.elements)
+    return np.cumsum(totals(first, None, length + 1) - totals(end, None, length + 1))[:-1]
 
 
 def _counts_within(chosen: Selection, dispatch: Dispatch, past: Past, writes: bool) -> Ints:

@@ -36,8 +36,8 @@ class Version:
 
     region: Region
     start: Moment  # between commands, or as a dispatch starts
-    past: Past = Past()  # that dispatch's, up to its last write here
-    moment: Moment = field(default=Moment(0), compare=False)
+    past: Past  # that dispatch's, up to its last write here
+    moment: Moment = field(compare=False)
 
 
 def version_at(trace: Trace, region: Region, step: int | None) -> Version:
@@ -47,7 +47,7 @@ def version_at(trace: Trace, region: Region, step: int | None) -> Version:
         moment = last_change(trace, region, moment)
     start = Moment(moment.turn, dispatch := moment.dispatch)
     if dispatch is None or not _is_written(dispatch, region):
-        return Version(region, start)
+        return Version(region, start, Past(), moment)
     settled, record, accesses = past_of(moment, region)
     if record is None or not len(stores := _stores(record, region, accesses)):
         return Version(region, start, Past(settled), moment)
@@ -78,7 +78,9 @@ def whole_contents(trace: Trace, version: Version) -> Contents:
 @derived()
 def _is_written(dispatch: Dispatch, region: Region) -> bool:
     sites = kinds_of_access(dispatch)
-    return bool(np.isin(allocations_in(dispatch, region), sites.allocation[is_write(sites.kind)]).any())
+    return bool(
+        np.isin(allocations_in(dispatch, region), sites.allocation[is_write(sites.kind)]).any()
+    )
 
 
 def _stores(record: Dispatch, region: Region, accesses: int) -> Batches:
@@ -119,7 +121,9 @@ def _add_final(contents: Contents, region: Region, dispatch: Dispatch, steps: in
 def _written(record: Dispatch, region: Region, accesses: int) -> Ints:
     stores = _stores(record, region, accesses)
     starts = np.array([each.start_bytes for each in record.allocations])[stores.allocation]
-    offsets = record.accesses.offset[spans(stores.first, stores.count)] + starts.repeat(stores.count)
+    offsets = record.accesses.offset[spans(stores.first, stores.count)] + starts.repeat(
+        stores.count
+    )
     return distinct(spans(offsets, stores.size_bytes.repeat(stores.count)))
 
 

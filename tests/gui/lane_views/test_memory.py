@@ -292,3 +292,19 @@ def test_the_lanes_give_one_kind_of_number_in_the_colour_of_their_access(window)
         assert row.label == label
         assert [row.formats(lane)[0] for lane in range(8)] == texts + [""] * (8 - len(texts))
         assert colour.name() in colours_in(canvas, row.box(0))
+
+
+def test_the_lanes_lines_end_in_a_close_up_above_every_array(window):
+    trace = run(STRIDED, 8, 8, buffers={"a": {"count": 1 << 16, "series": [0, 1]}} | zeros(8, "b"))
+    opened(window, trace)
+    go(window, step=trace.dispatches[0].batches.step[0])
+    canvas = view(window, "memory").canvas
+    cells = list(canvas.lane_row.close_up.cells.values())
+    assert min(each.width() for each in cells) > 10 * grid(window, "a").columns.size
+    assert max(each.bottom() for each in cells) < min(each.box.top() for each in canvas.grids)
+    assert tip_at(canvas, middle(cells[3])).startswith("a[24] Value 24")
+    assert theme().series[2].name() not in colours_in(
+        canvas, grid(window, "b").box.adjusted(4, 0, 0, 0)
+    )
+    click(window, canvas, middle(cells[3]))
+    assert window.workspace.views["writes"].title.text() == "a[24] = 24"

@@ -1,30 +1,43 @@
 """Memory's elements as every view names them: in the types and rows that the user chose."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from lanescope.replay.address import Address, Region
 from lanescope.replay.cursor import Cursor
+from lanescope.replay.pictures.finding import image_in
+from lanescope.replay.pictures.pixels import Range
+from lanescope.replay.pictures.raster import Overrides, Raster, raster_of_image
 from lanescope.replay.regions import Element, Layout, layout_of
 from lanescope.trace.derived import derived
+from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
-from lanescope.trace.table import NONE
+from lanescope.trace.table import NONE, search
 
 
 @dataclass
-class Choices:
-    """How the user has asked to see regions, each named as `any_group` names it."""
+class Choice:
+    """How a region is seen. The Memory view changes it in place."""
 
-    types: dict[Region, str] = field(default_factory=dict)
-    widths: dict[Region, int] = field(default_factory=dict)  # 0 wraps it as one row
+    found: Raster | None = None  # around the cursor's command
+    overrides: Overrides = Overrides()  # noqa: RUF009
+    is_flat: bool = False  # one row, wrapped
+    with_padding: bool = False
+    as_picture: bool | None = None
+    channel: str = ""  # a letter, to see it alone
+    ends: Range | None = None
+    plane: tuple[int, int] = (0, 0)  # an image's slice and mip level
+
+
+def choice_of(trace: Trace, region: Region) -> Choice:
+    return choices_of(trace).setdefault(any_group(region), Choice())
 
 
 @derived()
-def choices_of(trace: Trace) -> Choices:
-    """Each trace has one, which the Memory view's menu changes in place."""
-    return Choices()
+def choices_of(trace: Trace) -> dict[Region, Choice]:
+    return {}
 
 
 def any_group(region: Region) -> Region:
@@ -32,23 +45,43 @@ def any_group(region: Region) -> Region:
     return replace(region, group=min(region.group, 0))
 
 
+def chosen_raster(trace: Trace, region: Region) -> Raster | None:
+    """None for one long row."""
+    choice, layout = choice_of(trace, region), layout_of(trace, region)
+    found, overrides = choice.found, choice.overrides
+    if placed := image_in(trace, region):
+        found = raster_of_image(*placed, *choice.plane)
+    elif layout.struct and not overrides.dtype and not (found and len(found.channels) > 1):
+        overrides = replace(overrides, dtype=_in_cells(layout).dtype.name)
+    try:
+        raster = (
+            None if choice.is_flat else overrides.applied(found, layout.dtype, layout.size_bytes)
+        )
+    except InputError:  # The rows that were found hold no whole number of the chosen type.
+        return None
+    if raster and choice.with_padding and not raster.image:
+        return raster.whole(layout.size_bytes)
+    return raster
+
+
 def chosen_layout(cursor: Cursor, region: Region) -> Layout:
-    """Structs have cells as large as their largest member, or bytes if two would share one."""
     layout = _named_by_kernel(cursor, layout_of(cursor.trace, region))
-    if (chosen := choices_of(cursor.trace).types.get(any_group(region))) is not None:
+    choice = choice_of(cursor.trace, region)
+    if (chosen := choice.overrides.dtype) is not None:
         return replace(_retyped(layout, np.dtype(chosen)), struct=None)
-    if struct := layout.struct:
-        dtypes = [np.dtype(member.dtype) for member in struct.members]
-        largest = max(dtypes, key=lambda dtype: dtype.itemsize, default=layout.dtype)
-        offsets = [struct.size_bytes, *(member.offset_bytes for member in struct.members)]
-        if not any(offset % largest.itemsize for offset in offsets):
-            return _retyped(layout, largest)
-    return layout
+    if layout.struct:
+        return _in_cells(layout)
+    if placed := image_in(cursor.trace, region):
+        return _retyped(layout, placed[0].format.dtype)
+    return _retyped(layout, choice.found.dtype) if choice.found else layout
 
 
 def element_named(cursor: Cursor, address: Address) -> Element:
-    """The element, or the member of a struct, in which an address starts; or a whole struct."""
+    """The element, or the member of a struct, in which an address starts; or a whole struct, or
+    a whole pixel."""
     layout = chosen_layout(cursor, address.region)
+    if pixel := _pixel(cursor.trace, layout, address):
+        return pixel
     element, struct = layout.element_at(address.offset_bytes), layout.struct
     if struct and address.size_bytes == struct.size_bytes > element.dtype.itemsize:
         whole = layout.struct_at(address.offset_bytes)
@@ -59,13 +92,50 @@ def element_named(cursor: Cursor, address: Address) -> Element:
     return replace(element, address=replace(element.address, size_bytes=size))
 
 
+def _pixel(trace: Trace, layout: Layout, address: Address) -> Element | None:
+    """It goes by its place, such as `out(3, 5)`, where the source has no index for it."""
+    raster, offset = chosen_raster(trace, address.region), address.offset_bytes
+    if raster is None or address.size_bytes != raster.pixel_bytes or not raster.holds(offset):
+        return None
+    place: tuple[int, ...] = raster.place_of(offset)
+    is_cast = not layout.struct and layout.dtype != layout_of(trace, address.region).dtype
+    is_plain = len(raster.channels) == 1 and not raster.image
+    if offset != raster.offset_of(*place) or (is_plain and (layout.shape or not is_cast)):
+        return None
+    if (placed := image_in(trace, address.region)) and raster.image:
+        texel = placed[0].texel_at(offset - placed[1])
+        place = texel.coordinates if texel else place
+    fields = [
+        (letter.replace("x", f"x{at}"), raster.dtype) for at, letter in enumerate(raster.channels)
+    ]
+    name = f"{layout.name}({', '.join(map(str, place))})"
+    return Element(name, address, np.dtype(fields) if len(fields) > 1 else raster.dtype)
+
+
+def _in_cells(layout: Layout) -> Layout:
+    """Structs have cells as large as their largest member, or bytes if two would share one."""
+    assert layout.struct is not None
+    members = layout.struct.members
+    dtypes = [np.dtype(member.dtype) for member in members]
+    largest = max(dtypes, key=lambda dtype: dtype.itemsize, default=layout.dtype)
+    offsets = [layout.struct.size_bytes, *(member.offset_bytes for member in members)]
+    return layout if any(at % largest.itemsize for at in offsets) else _retyped(layout, largest)
+
+
 def _named_by_kernel(cursor: Cursor, layout: Layout) -> Layout:
-    """A recorded buffer has only a number, so it takes its name from the kernel in sight."""
-    buffer, dispatch = layout.region.buffer, cursor.dispatch
-    if buffer == NONE or dispatch is None or cursor.trace.buffers.name[buffer] != NONE:
+    """A recorded buffer takes its name from the kernel in sight."""
+    trace, buffer = cursor.trace, layout.region.buffer
+    if buffer == NONE or trace.buffers.name[buffer] != NONE:
         return layout
-    names = (a.name for a in dispatch.allocations if a.buffer == buffer and not a.buffer_offset)
-    return replace(layout, name=next(names, "") or layout.name)
+    if (dispatch := cursor.dispatch) is not None:
+        names = [a.name for a in dispatch.allocations if a.buffer == buffer and not a.buffer_offset]
+    else:
+        uses, command = trace.uses, cursor.current_command
+        uses = uses.take(slice(search(uses.command, command), search(uses.command, command + 1)))
+        names = list(
+            map(trace.name, uses.parameter[(uses.buffer == buffer) & (uses.offset_bytes == 0)])
+        )
+    return replace(layout, name=next(iter(names), "") or layout.name)
 
 
 def _retyped(layout: Layout, dtype: np.dtype[Any]) -> Layout:

@@ -69,6 +69,10 @@ class Tiles:
         padded = np.append(keys.ravel(), self.gap).astype(np.uint16)
         return self._paint((padded * _SIDE**2).take(cells))
 
+    def pixels(self, keys: NDArray[np.uint16]) -> NDArray[np.uint32]:
+        """From the key of every pixel."""
+        return self._tiles.take(keys * _SIDE**2 + _phases(*keys.shape))
+
     def _paint(self, offsets: NDArray[np.uint16]) -> QImage:
         return _image(self._tiles.take(offsets + _phases(*offsets.shape)))
 

@@ -92,6 +92,13 @@ def brief(count: float) -> str:
     return f"{scaled:.{decimals}f}{' kMGTPE'[power]}".strip()
 
 
+def data_formats(data: bytes, dtype: np.dtype[Any]) -> list[str]:
+    """As `formats`, for some bytes."""
+    if len(data) == dtype.itemsize and not dtype.names:
+        return formats(np.frombuffer(data, dtype)[0].item())
+    return [data_text(data, dtype)]
+
+
 def data_text(data: bytes | None, dtype: np.dtype[Any]) -> str:
     """Some elements; or, where the bytes are not whole elements, those in hexadecimal."""
     if data is None:

@@ -11,6 +11,7 @@ from lanescope.gui.lane_common.tiles import GAP, Tiles, with_gaps
 from lanescope.gui.memory import colouring
 from lanescope.gui.memory.buffer_grid import BufferGrid, cells_in_struct
 from lanescope.gui.memory.content import Content
+from lanescope.gui.memory.picture import draw_picture
 from lanescope.gui.theme import faded, ink_on, theme
 from lanescope.replay.contents import Status
 from lanescope.replay.for_views.memory_map import Measure
@@ -24,11 +25,22 @@ _MOST_FRESH = 2000  # boxes
 
 
 def draw_grid(trace: Trace, grid: BufferGrid, tiles: Tiles, painter: QPainter) -> None:
-    if (content := grid.content) is None:
-        return
-    area, block = grid.area, content.query.block
-    rows = _cell_at_each_pixel(grid.rows, block.rows, grid.has_gaps)
-    columns = _cell_at_each_pixel(grid.columns, block.columns, grid.has_gaps)
+    area = grid.area
+    if grid.picture is not None:
+        outline(painter, area, theme().border, 1)
+        draw_picture(painter, grid, grid.picture, tiles)
+    elif grid.content is not None:
+        _draw_cells(trace, grid, grid.content, tiles, painter)
+    grid.rows.draw_bar(painter, area.right() + 6, Qt.Orientation.Vertical)
+    grid.columns.draw_bar(painter, area.bottom() + 6, Qt.Orientation.Horizontal)
+
+
+def _draw_cells(
+    trace: Trace, grid: BufferGrid, content: Content, tiles: Tiles, painter: QPainter
+) -> None:
+    area = grid.area
+    rows = _cell_at_each_pixel(grid.rows, content.query.block.rows, grid.has_gaps)
+    columns = _cell_at_each_pixel(grid.columns, content.query.columns, grid.has_gaps)
     painter.drawImage(area.topLeft(), tiles.grid(content.keys, rows, columns))
     if grid.fits_text and content.query.patch == 1:
         painter.save()
@@ -37,13 +49,29 @@ def draw_grid(trace: Trace, grid: BufferGrid, tiles: Tiles, painter: QPainter) -
         details.draw_unread(painter)
         details.draw_texts(painter, trace)
         painter.restore()
-    grid.rows.draw_bar(painter, area.right() + 6, Qt.Orientation.Vertical)
-    grid.columns.draw_bar(painter, area.bottom() + 6, Qt.Orientation.Horizontal)
 
 
 def draw_title(grid: BufferGrid, painter: QPainter) -> None:
-    """Draws the title, hiding whatever lies behind its words."""
     look, layout, box = theme(), grid.layout, grid.title_box
+    painter.setFont(look.font(12, bold=True))
+    width = write_elided(painter, box, look.text, layout.name)
+    painter.setFont(look.font(10))
+    write(painter, box.adjusted(width + 6, 1, -2, 1), look.muted, *notes_on(grid))
+
+
+def notes_on(grid: BufferGrid) -> list[str]:
+    """What follows its name, ever shorter."""
+    layout, raster = grid.layout, grid.given
+    scale = _scale(grid.content) if grid.content else ""
+    if raster and grid.is_picture:
+        sizes, kind = f"{raster.width} × {raster.height}", raster.format_text
+        if picture := grid.picture:
+            channel = picture.sight.channel
+            scale = f" · {channel.upper()} alone" * bool(channel) + f" · {picture.ends}"
+        if (image := raster.image) and (image.slices > 1 or image.levels > 1):
+            sizes += f" of {image.size_text}"
+        whole = f"{sizes} {kind}, pitch {raster.pitch_bytes:,} B{scale}"
+        return [whole, f"{sizes} {kind}{scale}", f"{sizes} {kind}", sizes]
     kind, shape = type_name(layout), layout.shape or (grid.count,)
     if layout.struct:
         in_structs = shape_in_structs(layout.shape, layout.dtype, layout.struct)
@@ -53,19 +81,7 @@ def draw_title(grid: BufferGrid, painter: QPainter) -> None:
     if layout.space == Space.LOCAL:
         group = layout.region.group
         whose, short = f"local to work-group {group:,}", f"local, group {group:,}"
-    scale = _scale(grid.content) if grid.content else ""
-    notes = (f"{sizes} {kind}, {whose}{scale}", short + scale, short, layout.space.value)
-
-    name_width = look.metrics(12, bold=True).horizontalAdvance(layout.name) + 6
-    measure = look.metrics(10).horizontalAdvance
-    note = next((each for each in notes if name_width + measure(each) < box.width() - 2), "")
-    painter.fillRect(
-        QRectF(box.x(), box.y() + 2, name_width + measure(note), box.height() - 4), look.panel
-    )
-    painter.setFont(look.font(12, bold=True))
-    write_elided(painter, box, look.text, layout.name)
-    painter.setFont(look.font(10))
-    write(painter, box.adjusted(name_width, 1, 4, 1), look.muted, note)
+    return [f"{sizes} {kind}, {whose}{scale}", short + scale, short, layout.space.value]
 
 
 def type_name(layout: Layout) -> str:
@@ -81,14 +97,15 @@ def draw_axes(grid: BufferGrid, painter: QPainter) -> None:
         return
     painter.setFont(look.font(10))
     unit = 1 if grid.width % cells_in_struct(grid.layout) else cells_in_struct(grid.layout)
-    for row in grid.rows.ticks(look.px(13), 1):
+    unit, round_in_twos = (1, 0) if grid.is_picture else (unit, 1)
+    for row in grid.rows.ticks(look.px(13 if round_in_twos else 26), round_in_twos):
         box = QRectF(left, grid.rows.at(row + 0.5) - 7, area.left() - left - 4, 14)
         if area.top() <= box.center().y() <= area.bottom():
-            index = row if grid.given_width else row * grid.width // unit
+            index = row if grid.given else row * grid.width // unit
             write(painter, box, look.muted, f"{index:,}", align=RIGHT)
-    sign = "" if grid.given_width or grid.rows.total == 1 else "+"
+    sign = "" if grid.given or grid.rows.total == 1 else "+"
     space = painter.fontMetrics().horizontalAdvance(f"{sign}{grid.width:,}") + 6
-    for column in grid.columns.ticks(space, unit):
+    for column in grid.columns.ticks(space + 10 * grid.is_picture, unit * round_in_twos):
         middle = grid.columns.at(column + 0.5)
         box = QRectF(middle - space / 2, area.top() - look.px(14), space, look.px(13))
         if area.left() <= middle <= area.right() and box.right() <= grid.box.right() + 4:
@@ -111,12 +128,12 @@ def _fresh_boxes(grid: BufferGrid) -> list[QRectF]:
     content = grid.content
     if content is None or not (fresh := content.cells.written_step > grid.since).any():
         return []
-    rows, columns = content.query.block.rows, content.query.block.columns
+    rows, columns = content.query.block.rows, content.query.columns
     edges = np.diff(fresh.astype(np.int8), axis=1, prepend=0, append=0)
     stretches = np.column_stack([*np.nonzero(edges == 1), np.nonzero(edges == -1)[1]])
     boxes = []
     for row, first, end in stretches[:_MOST_FRESH].tolist():
-        box = grid.cell(rows[row] * grid.width + columns[first], (end - first) * columns.step)
+        box = grid.box_at(columns[first], rows[row], (end - first) * columns.step)
         boxes.append(box.adjusted(0, 0, 0, (rows.step - 1) * grid.rows.size))
     return boxes
 
@@ -143,7 +160,7 @@ class _Details:
 
     def __init__(self, grid: BufferGrid, content: Content, tiles: Tiles) -> None:
         self._grid, self._content = grid, content
-        rows, columns = content.query.block.rows, content.query.block.columns
+        rows, columns = content.query.block.rows, content.query.columns
         self._xs = [grid.columns.at(column) for column in range(columns.start, columns.stop + 1)]
         self._ys = [grid.rows.at(row) for row in range(rows.start, rows.stop + 1)]
         self._keys: list[list[int]] = content.keys.tolist()

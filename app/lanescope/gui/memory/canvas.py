@@ -1,29 +1,32 @@
 """Several regions side by side, or one alone, under the lanes that use them."""
 
+import math
 from functools import partial
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QPainter, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QMouseEvent, QPainter, QResizeEvent, QWheelEvent
 
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common import words
 from lanescope.gui.lane_common.canvas import Canvas, Spot, wheel_zoom, zoom_keys
-from lanescope.gui.lane_common.elements import element_named
+from lanescope.gui.lane_common.elements import chosen_raster, element_named
 from lanescope.gui.lane_common.fade import Fade
 from lanescope.gui.lane_common.painting import outline
+from lanescope.gui.memory.arranging import arrange
 from lanescope.gui.memory.buffer_grid import BufferGrid, cell_of
 from lanescope.gui.memory.buffer_painting import (
     draw_axes,
     draw_fresh,
     draw_grid,
     draw_title,
-    type_name,
+    notes_on,
 )
 from lanescope.gui.memory.colouring import memory_tiles
-from lanescope.gui.memory.traffic import HEIGHT, LaneRow
+from lanescope.gui.memory.traffic import LaneRow, traffic_height
 from lanescope.gui.memory.traffic_caption import draw_caption
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import tip
+from lanescope.replay.address import Address, Region
 from lanescope.replay.contents import Status
 from lanescope.replay.for_views.memory_map import Measure, has_summaries
 from lanescope.replay.for_views.subgroup_traffic import Traffic
@@ -61,21 +64,12 @@ class MemoryCanvas(Canvas):
 
     @property
     def lane_row(self) -> LaneRow | None:
-        return LaneRow(self.context, self.traffic, self.width()) if self.traffic else None
+        return LaneRow(self.context, self.traffic, self.size()) if self.traffic else None
 
     def lay_out(self) -> None:
-        """Arranges the grids in whichever number of columns gives the largest cells."""
-        if not self.grids:
-            return
-        top = theme().px(HEIGHT) if self.has_lanes else 2
-        space = QRectF(10, top, self.width() - 14, self.height() - top)
-        trials = [BufferGrid(grid.layout, grid.given_width) for grid in self.grids]
-        columns = max(range(1, len(trials) + 1), key=partial(_arrange, trials, space))
-        if self.has_lanes:  # spare room goes above, so that the lanes' lines can be followed
-            _arrange(trials, space, columns)
-            spare = space.bottom() - max(grid.area.bottom() for grid in trials) - 8
-            space.translate(0, int(min(max(spare * 0.6, 0), theme().px(48))))
-        _arrange(self.grids, space, columns)
+        if self.grids:
+            top = traffic_height(self.height()) if self.has_lanes else 2
+            arrange(self.grids, QRectF(10, top, self.width() - 14, self.height() - top))
 
     def zoom(self, factor: float) -> None:
         """The grid with the selection, about that; or else every grid. 0 shows all of each."""
@@ -84,7 +78,7 @@ class MemoryCanvas(Canvas):
             grid.zoom(factor, grid.cell(element).center())
         else:
             for grid in self.grids:
-                grid.zoom(factor, grid.cell(0).center())
+                grid.zoom(factor, grid.area.center() if grid.is_picture else grid.area.topLeft())
         self.moved.emit()
 
     def toggle_watch(self) -> None:
@@ -112,6 +106,18 @@ class MemoryCanvas(Canvas):
             grid.zoom(wheel_zoom(event), point)
         self.moved.emit()
 
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        """On a picture: right in, to the pixel that the first click chose; or right out again."""
+        grid = self._grid_at(event.position())
+        if grid is None or not grid.is_picture or not grid.area.contains(event.position()):
+            super().mouseDoubleClickEvent(event)
+            return
+        size = grid.columns.size
+        grid.zoom(math.inf, event.position())
+        if grid.columns.size == size:
+            grid.zoom(0, event.position())
+        self.moved.emit()
+
     def drag(self, start: QPointF, point: QPointF, moved: QPointF) -> None:
         if (grid := self._grid_at(start)) is None:
             return
@@ -129,39 +135,41 @@ class MemoryCanvas(Canvas):
             space = grid.box.adjusted(-2, 0, 4, 0)
             self.layers.draw(painter, ("axes", index), space, grid.state, partial(draw_axes, grid))
             draw = partial(draw_grid, cursor.trace, grid, self.tiles)
-            self.layers.draw(painter, ("cells", index), space, (grid.state, grid.content), draw)
+            shows = grid.state, grid.content, grid.picture
+            self.layers.draw(painter, ("cells", index), space, shows, draw)
+            title = partial(draw_title, grid)
+            self.layers.draw(painter, ("title", index), grid.title_box, shows, title)
             draw_fresh(painter, grid, self.flash.left)
         if self.traffic is not None:
-            draw_caption(painter, self.traffic, self.width())
+            if self.has_lanes:
+                draw_caption(painter, self.traffic, self.width())
             self._draw_lanes(painter, self.traffic)
-        for index, grid in enumerate(self.grids):  # over the lanes' lines
-            shows = grid.state, grid.content
-            self.layers.draw(
-                painter, ("title", index), grid.title_box, shows, partial(draw_title, grid)
-            )
         for address in cursor.watches:
             if (box := cell_of(self.grids, address)) is not None:
                 outline(painter, box, look.error, 2)
                 eye = QRectF(box.left() - 6, box.top() - 7, 12, 12)
                 look.icon("eye-circle", look.error).paint(painter, eye.toRect())
         if cursor.place.address and (box := cell_of(self.grids, cursor.place.address)):
+            if (grow := (theme().px(8) - min(box.width(), box.height())) // 2) > 1:
+                box.adjust(-grow, -grow, grow, grow)
             outline(painter, box.adjusted(-2, -2, 2, 2), look.panel, 1)
             outline(painter, box, look.text, 2)
 
     def spot_at(self, point: QPointF) -> Spot | None:
         if (grid := self._grid_at(point)) is None:
-            return lane_row.spot_at(point) if (lane_row := self.lane_row) else None
+            lane_row = self.lane_row if self.has_lanes else None
+            return lane_row.spot_at(point) if lane_row else None
         layout = grid.layout
         if grid.title_box.contains(point):
             rows = [
-                ("Type", type_name(layout)),
+                ("Holds", notes_on(grid)[0]),
                 ("Size", size(layout.size_bytes)),
                 ("Space", layout.space.value),
             ]
             hint = "Click to see it alone" if len(self.grids) > 1 else "Click to see all"
             click = partial(self.title_clicked.emit, layout.region)
             return Spot(partial(tip, layout.name, rows, hint), click)
-        if grid.content is None or (element := grid.element_at(point)) is None:
+        if not (grid.content or grid.picture) or (element := grid.element_at(point)) is None:
             return None
         describe = partial(self._describe, grid, element)
         select = partial(self.context.cursor.jump, address=self._element(grid, element).address)
@@ -174,10 +182,12 @@ class MemoryCanvas(Canvas):
             traffic.refused,
             [grid.state for grid in self.grids],
             [lane if traffic.has(lane) else None for lane in pointed_out],
+            (self.has_lanes, self.context.cursor.place.address),
         )
 
         def draw(layer: QPainter) -> None:
-            LaneRow(self.context, traffic, self.width()).draw(self.grids, layer)
+            row = LaneRow(self.context, traffic, self.size())
+            (row.draw if self.has_lanes else row.draw_moved)(self.grids, layer)
 
         self.layers.draw(painter, "lanes", QRectF(self.rect()), shows, draw)
 
@@ -196,16 +206,31 @@ class MemoryCanvas(Canvas):
         if not self.grids:
             return
         grid, element = self._selected() or (self.grids[0], None)
-        if across > 0 and element is not None:  # a struct's member may take several cells
-            across = max(
-                self._element(grid, element).dtype.itemsize // grid.layout.dtype.itemsize, 1
-            )
-        element = 0 if element is None else element + down * grid.width + across
-        if 0 <= element < grid.count:
+        column, row = (0, 0) if element is None else grid.place_of(element)
+        if element is not None:
+            if across > 0:  # a struct's member may take several cells
+                across = max(
+                    self._element(grid, element).dtype.itemsize // grid.raster.pixel_bytes, 1
+                )
+            row, column = divmod((row + down) * grid.width + column + across, grid.width)
+        if (element := grid.element_in(column, row)) is not None:
             self.context.cursor.move(address=self._element(grid, element).address)
 
+    def address_at(self, region: Region, offset_bytes: int) -> Address:
+        """Of the pixel, or else the element, that holds a byte."""
+        cursor, size = self.context.cursor, 1
+        raster = chosen_raster(cursor.trace, region)
+        if raster and len(raster.channels) > 1 and raster.holds(offset_bytes):
+            offset_bytes, size = (
+                raster.offset_of(*raster.place_of(offset_bytes)),
+                raster.pixel_bytes,
+            )
+            return Address(region, offset_bytes, size)
+        return element_named(cursor, Address(region, offset_bytes, size)).address
+
     def _element(self, grid: BufferGrid, element: int) -> Element:
-        return element_named(self.context.cursor, grid.layout.address(element))
+        offset = element * grid.layout.dtype.itemsize
+        return element_named(self.context.cursor, self.address_at(grid.layout.region, offset))
 
     def _memory(self, grid: BufferGrid, element: int) -> Memory:
         cursor, layout, elements = self.context.cursor, grid.layout, range(element, element + 1)
@@ -229,13 +254,15 @@ class MemoryCanvas(Canvas):
         value = words.data_text(data, named.dtype)
         if data is None:
             value = _STATUSES.get(Status(memory.status[0]), value)
+        rows = [("Value", value)]
+        if grid.is_picture:
+            channels = ", ".join(named.dtype.names or ()).upper()
+            rows = [(channels or "Value", value)]
+            if not named.name.endswith(")"):
+                rows.append(("Pixel", "({}, {})".format(*grid.place_of(element))))
         if has_summaries(trace):
-            return tip(
-                named.name,
-                [("Value", value), *self._rough_writer(memory)],
-                "Click to list its writes",
-            )
-        rows = [("Value", value), ("Writes so far", f"{memory.write_counts[0]:,}")]
+            return tip(named.name, [*rows, *self._rough_writer(memory)], "Click to list its writes")
+        rows.append(("Writes so far", f"{memory.write_counts[0]:,}"))
         query = grid.content and grid.content.query
         reads_are_indexed = query and (query.fits_text or query.measure == Measure.READS)
         accesses = sum(len(each.accesses) for each in trace.dispatches)
@@ -259,15 +286,3 @@ class MemoryCanvas(Canvas):
             return []
         group = words.group_title(dispatch.geometry, lane // dispatch.geometry.lanes_per_group)
         return [("Written by", f"{group.lower()} of {dispatch.kernel}")]
-
-
-def _arrange(grids: list[BufferGrid], space: QRectF, columns: int) -> float:
-    """Lays the grids out in columns. Returns a score for large cells and legible titles."""
-    rows = -(-len(grids) // columns)
-    width, height, merit = space.width() / columns, space.height() / rows, 1.0
-    axes = len(grids) == 1 or min(width, height) >= theme().px(190)
-    for index, grid in enumerate(grids):
-        row, column = divmod(index, columns)
-        box = QRectF(space.left() + column * width, space.top() + row * height, width - 4, height)
-        merit *= min(grid.fit_in(box, axes=axes), theme().px(16)) * min(width / 110, 1)
-    return merit

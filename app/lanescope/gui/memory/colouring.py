@@ -1,6 +1,5 @@
 """Colours for memory cells."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from lanescope.gui.theme import mix, theme
 from lanescope.gui.widgets.legend import Key
 from lanescope.replay.contents import Status
 from lanescope.replay.for_views.memory_map import OUTSIDE, Cells, Measure
+from lanescope.replay.pictures.pixels import Range
 from lanescope.trace.table import NONE
 
 TITLES = {
@@ -25,18 +25,6 @@ _HEAT, _SERIES = 128, 10
 NEVER_WRITTEN, NOT_KEPT, NOTHING, COMMAND, NOT_FINITE, BLANK = range(
     _HEAT + _SERIES, _HEAT + _SERIES + 6
 )
-
-
-@dataclass(frozen=True)
-class Range:
-    low: float = 0
-    high: float = 0
-
-    def __str__(self) -> str:
-        ends = (
-            f"{end:.3g}" if isinstance(end, float) else str(end) for end in (self.low, self.high)
-        )
-        return " to ".join(dict.fromkeys(ends))
 
 
 def memory_tiles() -> Tiles:
@@ -88,20 +76,22 @@ def keys_of(cells: Cells, measure: Measure, ends: Range) -> NDArray[Any]:
     return keys
 
 
-def legend_of(measure: Measure, tiles: Tiles, seen: set[int], *, unread: bool) -> list[Key]:
-    look = theme()
-    names = {NEVER_WRITTEN: "unwritten"}
+def legend_of(measure: Measure, tiles: Tiles, seen: set[int], *, has_cells: bool) -> list[Key]:
+    """Without `has_cells`, all that is in sight is pictures."""
+    look, keys, names = theme(), [], {NEVER_WRITTEN: "unwritten"}
     if measure == Measure.WRITER:
         keys = [Key("work-group (subgroup, if local)", look.series[:5])]
         names |= {NOTHING: "initial data"}
-    elif measure == Measure.VALUE:
-        keys = [Key("high", look.heat, low="low")]
-    else:
+    elif measure != Measure.VALUE:
         keys = [Key("most", look.heat, low="once")]
         names |= {NOTHING: "unread" if measure == Measure.READS else "initial data"}
+    elif has_cells:
+        keys = [Key("high", look.heat, low="low")]
     rare = {NOT_KEPT: "not captured", NOT_FINITE: "NaN or infinite", COMMAND: "a whole command"}
     names |= {key: name for key, name in rare.items() if key in seen}
     keys += [Key(name, tiles.paints[key].brush(), look.border) for key, name in names.items()]
-    if unread and measure != Measure.READS:
+    if not has_cells:
+        return [*keys, Key("Click a pixel for its writer; double-click for its values.")]
+    if measure != Measure.READS:
         keys.append(Key("◥ unread"))
     return [*keys, Key("just written", None, look.cursor)]

@@ -12,6 +12,7 @@ from lanescope.replay.for_views.cell_figures import odd_members, with_members, w
 from lanescope.replay.for_views.memory_map import Cells, Measure, cells_at, final_cells, peaks_at
 from lanescope.replay.for_views.recent import is_untouched
 from lanescope.replay.memory import Block
+from lanescope.replay.pictures.pixels import Range
 from lanescope.replay.regions import Layout
 from lanescope.trace.lanes import Space
 from lanescope.trace.model import Trace
@@ -24,11 +25,18 @@ class Query:
     block: Block
     measure: Measure
     fits_text: bool  # its cells are large enough to be marked as never read
+    channels: int = 1  # a pixel's first stands for it
+
+    @property
+    def columns(self) -> range:
+        """In cells."""
+        columns, each = self.block.columns, self.channels
+        return range(columns.start // each, columns.stop // each, columns.step // each)
 
     @property
     def patch(self) -> int:
-        """How many elements each cell stands for."""
-        return self.block.rows.step * self.block.columns.step
+        """How many elements, or pixels, each cell stands for."""
+        return self.block.rows.step * self.columns.step
 
     @property
     def can_pool(self) -> bool:
@@ -41,7 +49,7 @@ class Content:
     query: Query
     step: int
     cells: Cells
-    ends: colouring.Range
+    ends: Range
     keys: NDArray[Any]  # into `memory_tiles`
     pooled: bool  # each cell is the peak of its patch, and not a sample of it
 

@@ -22,7 +22,7 @@ class RegionBox(QComboBox):
         super().__init__()
         self._cursor = cursor
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumContentsLength(7)
+        self.setMinimumContentsLength(4)
         self.setAccessibleName("Which memory")
         self.activated.connect(lambda: self._choose(self.currentData()))
         self.release()

@@ -1,18 +1,19 @@
-"""The menu that reads a region as another type, or in rows of another length."""
+"""The menu that sets how a region is seen: its type, channels, rows and range."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QInputDialog, QMenu
+from PySide6.QtWidgets import QMenu
 
-from lanescope.gui.lane_common.elements import any_group, choices_of, element_named
+from lanescope.gui.lane_common.elements import Choice, any_group, choice_of, choices_of
 from lanescope.gui.memory.buffer_grid import BufferGrid
 from lanescope.gui.memory.canvas import MemoryCanvas
-from lanescope.replay.address import Region
+from lanescope.gui.memory.shape_dialog import TYPES, ShapeDialog
+from lanescope.replay.pictures.raster import Overrides
 
-_TYPES = [f"{kind}{bits}" for kind in ("uint", "int") for bits in (8, 16, 32, 64)]
-_TYPES += ["float16", "float32", "float64"]
+_CHANNEL_NAMES = {"r": "Red", "g": "Green", "b": "Blue", "a": "Alpha"}
 
 
 class ShapeMenu(QMenu):
@@ -30,40 +31,57 @@ class ShapeMenu(QMenu):
         grids = self._canvas.grids
         for grid in grids:
             name = grid.layout.name[:40].replace("&", "&&")
-            self._offer_shapes(self.addMenu(name) if len(grids) > 1 else self, grid)
+            self._offer_all(self.addMenu(name) if len(grids) > 1 else self, grid)
 
-    def _offer_shapes(self, menu: QMenu, grid: BufferGrid) -> None:
-        region = any_group(grid.layout.region)
-        chosen = choices_of(self._cursor.trace).widths.get(region)
-        for title, width in (("As declared", None), ("One dimension", 0)):
-            _offer(menu, title, chosen == width, partial(self._set_width, region, width))
-        _offer(menu, "Rows of…", bool(chosen), partial(self._ask_width, grid))
+    def _offer_all(self, menu: QMenu, grid: BufferGrid) -> None:
+        now = choice_of(self._cursor.trace, grid.layout.region)
+
+        def offer(title: str, chosen: bool, choice: Choice) -> None:
+            _offer(menu, title, chosen, partial(self._choose, grid, choice))
+
+        as_found = Choice(now.found, plane=now.plane)
+        offer("As the kernel sees it", now == as_found, as_found)
+        offer("One dimension", now.is_flat, replace(now, is_flat=not now.is_flat))
+        menu.addAction("Pitch, channels and range…", partial(self._ask, grid))
+        if (raster := grid.given) is not None:
+            menu.addSeparator()
+            if len(raster.channels) == 1 and not raster.image:
+                offer("As a picture", grid.is_picture, replace(now, as_picture=not grid.is_picture))
+            if not raster.image and (
+                now.with_padding or raster != raster.whole(grid.layout.size_bytes)
+            ):
+                offer(
+                    "With padding",
+                    now.with_padding,
+                    replace(now, with_padding=not now.with_padding),
+                )
+            letters = grid.picture.pixels.planes() if grid.picture else {}
+            for letter in letters if len(letters) > 1 else ():
+                alone = now.channel == letter
+                offer(
+                    f"{_CHANNEL_NAMES[letter]} alone",
+                    alone,
+                    replace(now, channel=letter * (not alone)),
+                )
         menu.addSeparator()
-        for dtype in _TYPES:
-            _offer(menu, dtype, grid.layout.dtype == dtype, partial(self._set_type, region, dtype))
+        for dtype in TYPES:
+            overrides = Overrides(dtype, pitch_bytes=raster.pitch_bytes if raster else None)
+            offer(
+                dtype,
+                grid.layout.dtype == dtype,
+                replace(now, overrides=overrides, ends=None, channel=""),
+            )
 
-    def _ask_width(self, grid: BufferGrid) -> None:
-        most = min(max(grid.count, 1), 2**31 - 1)
-        width, given = QInputDialog.getInt(
-            self._canvas, "Row length", "Elements in a row", grid.width, 1, most
-        )
-        if given:
-            self._set_width(any_group(grid.layout.region), width)
+    def _ask(self, grid: BufferGrid) -> None:
+        choose = partial(self._choose, grid)
+        ShapeDialog(self._canvas.window(), self._cursor.trace, grid, choose).open()
 
-    def _set_width(self, region: Region, width: int | None) -> None:
-        widths = choices_of(self._cursor.trace).widths
-        widths.pop(region, None)
-        if width is not None:
-            widths[region] = width
-        self.changed.emit()
-
-    def _set_type(self, region: Region, dtype: str) -> None:
-        """The selected element is chosen anew, since it has another size or meaning."""
-        cursor, address = self._cursor, self._cursor.place.address
-        choices_of(cursor.trace).types[region] = dtype
+    def _choose(self, grid: BufferGrid, choice: Choice) -> None:
+        cursor, region = self._cursor, any_group(grid.layout.region)
+        choices_of(cursor.trace)[region], address = choice, cursor.place.address
         if address is not None and any_group(address.region) == region:
-            cursor.move(address=None)
-            cursor.move(address=element_named(cursor, address).address)
+            cursor.move(address=None)  # It may have another size or meaning now.
+            cursor.move(address=self._canvas.address_at(address.region, address.offset_bytes))
         self.changed.emit()
 
 

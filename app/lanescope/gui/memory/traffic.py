@@ -1,21 +1,22 @@
-"""The row of lanes above the memory, each joined to the address that it uses."""
+"""The row of lanes above the memory, each joined to a close-up of the address that it uses."""
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import cycle
+from itertools import cycle, product
 from operator import or_
 from typing import NamedTuple
 
-from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtCore import QPointF, QRectF, QSize
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common import words
-from lanescope.gui.lane_common.canvas import Spot
+from lanescope.gui.lane_common.canvas import Spot, spot_among
 from lanescope.gui.lane_common.elements import element_named
 from lanescope.gui.lane_common.painting import CENTRE, choose_format, outline, pill, write
-from lanescope.gui.memory.buffer_grid import BufferGrid, cell_of
-from lanescope.gui.theme import faded, ink_on, mix, theme
+from lanescope.gui.memory.buffer_grid import BufferGrid
+from lanescope.gui.memory.close_up import CloseUp, Use
+from lanescope.gui.theme import ink_on, mix, theme
 from lanescope.gui.widgets import tip
 from lanescope.replay.accesses import Request
 from lanescope.replay.address import Address
@@ -30,9 +31,16 @@ from lanescope.replay.for_views.subgroup_traffic import (
 from lanescope.replay.lanes import holds_item
 from lanescope.trace.lanes import Dispatch
 
-HEIGHT = 40
+_LANES_TOP, _LANES_HEIGHT, _CLOSE_UP_HEIGHT, _INDEXES_HEIGHT = 19, 15, 19, 17
 _LABEL = 38  # the space for the row's label
 _MOST = 256  # of a request's accesses: an async copy has any number
+
+
+def traffic_height(room: int) -> int:
+    """Of the caption, the lanes, their lines and the close-up, in a view of this height."""
+    px = theme().px
+    lines = min(max(room // 16, px(12)), px(44))
+    return px(_LANES_TOP + _LANES_HEIGHT + _CLOSE_UP_HEIGHT + _INDEXES_HEIGHT) + lines
 
 
 class Access(NamedTuple):
@@ -55,7 +63,8 @@ class Access(NamedTuple):
 class LaneRow:
     """A box for each lane of one subgroup, with its sector or bank. The `label` says which."""
 
-    def __init__(self, context: Context, traffic: Traffic, width: int) -> None:
+    def __init__(self, context: Context, traffic: Traffic, size: QSize) -> None:
+        px, width = theme().px, size.width()
         self._context, self._traffic = context, traffic
         self._geometry = geometry = traffic.dispatch.geometry
         first = traffic.subgroup * geometry.width
@@ -67,19 +76,26 @@ class LaneRow:
         ]
         self._by_lane = {int(each.request.lanes[each.row]): each for each in self._accesses}
         self.label = self._accesses[-1].through if self._accesses else "lanes"
+        top = traffic_height(size.height()) - px(_CLOSE_UP_HEIGHT + _INDEXES_HEIGHT)
+        strip = QRectF(self._left, top, self._pitch * geometry.width, px(_CLOSE_UP_HEIGHT))
+        self.close_up = CloseUp(context, map(self._use, self._accesses), strip)
+
+    def _use(self, access: Access) -> Use:
+        moved = moved_bytes(self._traffic.dispatch, access.request, access.row)
+        return Use(access.address, moved, access.request.data[access.row].tobytes(), access.colour)
 
     def box(self, lane: int) -> QRectF:
         px, gap = theme().px, 2 if self._pitch > 12 else 1
         left = round(self._left + (lane - self._lanes.start) * self._pitch)
-        return QRectF(left, px(19), int(self._pitch) - gap, px(15))
+        return QRectF(left, px(_LANES_TOP), int(self._pitch) - gap, px(_LANES_HEIGHT))
 
     def draw(self, grids: Sequence[BufferGrid], painter: QPainter) -> None:
-        """An access that is over is dimmed, and keeps only the lines of the lanes pointed out."""
+        """An access that is over is dimmed."""
         painter.setOpacity(0.5 if self._traffic.steps_ago else 1)
-        self._draw_moved(painter, grids)
+        self.draw_moved(grids, painter)
+        self.close_up.draw(painter)
+        self._draw_links(painter)
         painter.setOpacity(1)
-        self._draw_links(painter, grids)
-        self._fade_links(painter, grids)
         for lane in self._lanes:
             self._draw_box(painter, lane)
         self._draw_labels(painter)
@@ -96,46 +112,27 @@ class LaneRow:
 
     def spot_at(self, point: QPointF) -> Spot | None:
         lane = next((lane for lane in self._lanes if self.box(lane).contains(point)), None)
-        if lane is None or not holds_item(self._geometry, lane):
+        if lane is None:
+            return spot_among(self.close_up.spots(), point)
+        if not holds_item(self._geometry, lane):
             return None
         return Spot(
             partial(self._describe, lane), partial(self._select, lane), lane, self.box(lane)
         )
 
-    def _draw_moved(self, painter: QPainter, grids: Sequence[BufferGrid]) -> None:
+    def draw_moved(self, grids: Sequence[BufferGrid], painter: QPainter) -> None:
         """Outlines all that memory has to move: whole sectors; for local memory, the words used."""
-        dispatch = self._traffic.dispatch
-        colours = {
-            (each.address.region, moved_bytes(dispatch, each.request, each.row)): each.colour
-            for each in self._accesses
-        }
-        for grid in grids:
-            for (region, offsets), colour in colours.items():
-                if region == grid.layout.region:
-                    _outline_bytes(painter, grid, offsets, colour)
+        uses = {(use.address.region, use.moved): use for use in map(self._use, self._accesses)}
+        for grid, use in product(grids, uses.values()):
+            if use.address.region == grid.layout.region:
+                _outline_bytes(painter, grid, use.moved, use.colour)
 
-    def _draw_links(self, painter: QPainter, grids: Sequence[BufferGrid]) -> None:
-        cursor, is_over = self._context.cursor, self._traffic.steps_ago > 0
-        joined = set()  # lanes that meet in one pixel share a line
-        for lane, access in sorted(self._by_lane.items()):
-            pointed_out = lane in (cursor.hovered_lane, cursor.place.lane)
-            if (is_over and not pointed_out) or not (cell := cell_of(grids, access.address)):
-                continue
-            end = access.number, int(cell.x()), int(cell.y())
-            if pointed_out or cell.height() >= 3 or end not in joined:
-                strong = pointed_out and not is_over
-                _draw_link(painter, self.box(lane), cell, access.colour, strong=strong)
-            joined.add(end)
-
-    def _fade_links(self, painter: QPainter, grids: Sequence[BufferGrid]) -> None:
-        """Fades the lines where they cross other buffers, by erasing in the row's own layer."""
-        regions = {each.address.region for each in self._accesses}
-        painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_DestinationIn)
-        for grid in grids:
-            if grid.layout.region not in regions:
-                box = QRectF(grid.title_box.topLeft(), grid.area.bottomRight())
-                painter.fillRect(box, faded(theme().panel, 0.25))
-        painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceOver)
+    def _draw_links(self, painter: QPainter) -> None:
+        cursor = self._context.cursor
+        for lane, access in self._by_lane.items():
+            strong = lane in (cursor.hovered_lane, cursor.place.lane)
+            cell = self.close_up.cells[access.address]
+            _draw_link(painter, self.box(lane), cell, access.colour, strong=strong)
 
     def fill(self, lane: int) -> QColor:
         if lane in self._traffic.refused:
@@ -216,14 +213,12 @@ def _draw_link(
     painter: QPainter, lane: QRectF, cell: QRectF, colour: QColor, *, strong: bool
 ) -> None:
     start = QPointF(lane.center().x(), lane.bottom())
-    end = QPointF(cell.center().x(), cell.top() + min(cell.height() / 2, 2))
-    bend = QPointF(0, max((end.y() - start.y()) / 2, 12))
+    end = QPointF(cell.center().x(), cell.top())
+    bend = QPointF(0, (end.y() - start.y()) / 2)
     path = QPainterPath(start)
     path.cubicTo(start + bend, end - bend, end)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.strokePath(path, QPen(colour, 2 if strong else 1))
-    if cell.width() >= 4:
-        pill(painter, QRectF(end.x() - 2, end.y() - 2, 4, 4), theme().text, 2)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
 
 
@@ -235,4 +230,4 @@ def _outline_bytes(painter: QPainter, grid: BufferGrid, offsets: range, colour: 
     while first < end:
         if not (box := grid.cell(first, end - first).intersected(grid.area)).isEmpty():
             outline(painter, box, colour, 2 if grid.fits_text else 1)
-        first += grid.width - first % grid.width
+        first = grid.raster.offset_of(0, grid.place_of(first)[1] + 1) // size

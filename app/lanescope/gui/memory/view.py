@@ -1,29 +1,40 @@
 """The Memory view."""
 
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QComboBox, QToolButton
 
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common.detail_view import DetailView
-from lanescope.gui.lane_common.elements import any_group, choices_of, chosen_layout
+from lanescope.gui.lane_common.elements import (
+    any_group,
+    choice_of,
+    choices_of,
+    chosen_layout,
+    chosen_raster,
+)
 from lanescope.gui.lane_common.empty import failed_launch
 from lanescope.gui.lane_common.fetch import Fetcher
 from lanescope.gui.memory import colouring
-from lanescope.gui.memory.buffer_grid import BufferGrid, known_width
+from lanescope.gui.memory.buffer_grid import BufferGrid, raster_of_launch
 from lanescope.gui.memory.canvas import MemoryCanvas
 from lanescope.gui.memory.content import Content, Query, content_at, pooled_content_at
+from lanescope.gui.memory.picture import MARKS, Picture, Sight, picture_at
 from lanescope.gui.memory.region_box import RegionBox, current_regions
 from lanescope.gui.memory.shape_menu import ShapeMenu
 from lanescope.gui.view import Empty
 from lanescope.gui.widgets import IconButton
 from lanescope.replay.address import Region
 from lanescope.replay.cursor import Change
-from lanescope.replay.for_views.memory_map import Measure, has_summaries
+from lanescope.replay.for_views.memory_map import Measure
 from lanescope.replay.for_views.subgroup_traffic import Traffic, traffic_at
-from lanescope.replay.regions import Layout
+from lanescope.replay.pictures.finding import image_in, raster_of
+from lanescope.replay.pictures.raster import Raster
 from lanescope.trace.table import NONE
 
 _MOST_POOLED = 1 << 25  # elements; beyond this a map stays a sample
@@ -44,17 +55,21 @@ class MemoryView(DetailView):
         self.regions.chosen.connect(self._look_again)
         self.canvas.title_clicked.connect(self.regions.toggle_alone)
         self.measures.addItems(list(colouring.TITLES.values()))
+        self.measures.setSizeAdjustPolicy(self.regions.sizeAdjustPolicy())
+        self.measures.setMinimumContentsLength(6)
+        self.measures.view().setMinimumWidth(self.measures.view().sizeHintForColumn(0) + 24)
         self.measures.setAccessibleName("Colour by")
         self.measures.currentIndexChanged.connect(self._recolour)
         self.shape_menu = ShapeMenu(self.canvas)
         self.shape_menu.changed.connect(self._look_again)
-        shape = IconButton("table-cog", "Element type and row length", size=14)
+        shape = IconButton("table-cog", "Type, pitch, channels and range", size=14)
         shape.setMenu(self.shape_menu)
         shape.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         for control in (self.regions, self.measures, shape):
             self.controls.addWidget(control)
 
         self._fetcher = Fetcher(context, "Indexing memory")
+        self._shapes = Fetcher(context, "Working out the buffers' rows")
         self._rest = QTimer(self, singleShot=True, interval=_REST_MS)
         self._rest.timeout.connect(self._find_peaks)
         context.flushing.connect(self._hurry)
@@ -79,8 +94,10 @@ class MemoryView(DetailView):
         self.regions.release()
         self.canvas.grids, self.canvas.traffic = [], None
         self.canvas.layers.clear()
-        choices = choices_of(self.context.trace)
-        choices.types, choices.widths = {}, {}
+        self._shapes.cancel()
+        choices_of(self.context.trace).clear()
+        self._regions: list[Region] = []
+        self._asked: object = None  # the regions, and the command, whose rasters were asked for
         self._step, self._command = 0, NONE  # at the last refresh
         self._seen: set[int] = set()  # the keys that cells have had, for the legend
         self._explained: object = None  # what the legend is of
@@ -97,7 +114,11 @@ class MemoryView(DetailView):
             return
         if change != Change.STEP or cursor.current_command != self._command:
             self._command = cursor.current_command
-            self._set_grids(self.regions.follow(change))
+            self._regions = self.regions.follow(change)
+            self._find_rasters()
+            if Change.MEMORY in change:
+                self._uncover_selection()
+            self._set_grids()
             if Change.MEMORY in change:
                 canvas.reveal_selection()
         self._fetch()
@@ -110,33 +131,75 @@ class MemoryView(DetailView):
     def _look_again(self) -> None:
         self.invalidate(Change.SELECTION)
 
-    def _set_grids(self, regions: list[Region]) -> None:
-        """A grid keeps its zoom when it only comes to show another work-group's copy."""
-        canvas, trace, dispatch = self.canvas, self.context.trace, self.context.cursor.dispatch
-        widths, has_lanes = choices_of(trace).widths, dispatch is not None
-        wanted: list[tuple[Layout, int | None]] = []
-        for region in regions:
-            layout = chosen_layout(self.context.cursor, region)
-            width = widths.get(any_group(region), known_width(layout, dispatch))
-            wanted.append((layout, width or None))
-        shown = [(grid.layout, grid.given_width) for grid in canvas.grids]
-        if wanted == shown and has_lanes == canvas.has_lanes:
+    def _find_rasters(self) -> None:
+        trace, command = self.context.trace, self._command
+        regions = list(map(any_group, self._regions))
+        if self._asked == (regions, command):
             return
-        old = {_identity(grid.layout, grid.given_width): grid for grid in canvas.grids}
+        self._asked, is_asking = (regions, command), True
+
+        def note(rasters: list[Raster | None]) -> None:
+            for region, raster in zip(regions, rasters, strict=True):
+                choice_of(trace, region).found = raster
+            if not is_asking:
+                self.invalidate(Change.MEMORY)
+
+        self._shapes.get(
+            self._asked, lambda: [raster_of(trace, region, command) for region in regions], note
+        )
+        is_asking = False
+
+    def _uncover_selection(self) -> None:
+        """It may be in a picture's padding, or in another slice of an image."""
+        trace, address = self.context.trace, self.context.cursor.place.address
+        raster = chosen_raster(trace, address.region) if address else None
+        if address is None or raster is None or raster.holds(address.offset_bytes):
+            return
+        choice, placed = choice_of(trace, address.region), image_in(trace, address.region)
+        if not (placed and raster.image):
+            choice.with_padding = True
+        elif texel := placed[0].texel_at(address.offset_bytes - placed[1]):
+            choice.plane = (*texel.coordinates, 0, 0)[2], texel.level
+
+    def _set_grids(self) -> None:
+        """A grid keeps its zoom when it only comes to show another work-group's copy."""
+        canvas, dispatch = self.canvas, self.context.cursor.dispatch
+        old = {_identity(grid): grid for grid in canvas.grids}
+        wanted = list(map(self._grid_of, self._regions))
+        # A picture alone has the lanes' room.
+        has_lanes = dispatch is not None and not (len(wanted) == 1 and wanted[0].is_picture)
+        shown, asked = ([(g.layout, _identity(g)) for g in each] for each in (canvas.grids, wanted))
+        if asked == shown and has_lanes == canvas.has_lanes:
+            return
         canvas.grids, canvas.has_lanes = [], has_lanes
-        for layout, width in wanted:
-            grid = old.get(_identity(layout, width)) or BufferGrid(layout, width)
-            grid.layout = layout
+        for new in wanted:
+            grid = old.get(_identity(new), new)
+            grid.layout = new.layout
             canvas.grids.append(grid)
         canvas.lay_out()
 
+    def _grid_of(self, region: Region) -> BufferGrid:
+        cursor = self.context.cursor
+        layout, choice = chosen_layout(cursor, region), choice_of(cursor.trace, region)
+        if (raster := chosen_raster(cursor.trace, region)) is None:
+            return BufferGrid(
+                layout, None if choice.is_flat else raster_of_launch(layout, cursor.dispatch)
+            )
+        if len(raster.channels) > 1 or raster.image:
+            return BufferGrid(layout, raster, is_picture=True)
+        is_usual = raster.looks_like_picture and not layout.struct and region.group == NONE
+        return BufferGrid(
+            layout, raster, is_usual if choice.as_picture is None else choice.as_picture
+        )
+
     def _query(self, grid: BufferGrid) -> Query:
         block = grid.block(len(self.canvas.grids))
-        return Query(
-            grid.layout,
-            block,
-            self.measure,
-            grid.fits_text,
+        return Query(grid.layout, block, self.measure, grid.fits_text, len(grid.raster.channels))
+
+    def _sight(self, grid: BufferGrid) -> Sight:
+        choice = choice_of(self.context.trace, grid.layout.region)
+        return replace(
+            grid.sight(self.devicePixelRatioF()), channel=choice.channel, ends=choice.ends
         )
 
     def _fetch(self) -> None:
@@ -144,41 +207,53 @@ class MemoryView(DetailView):
         dispatch, step, stepped = cursor.dispatch, cursor.step, cursor.step != self._step
         # Playing skips steps, and all that they wrote is fresh.
         since = self._step if self.context.playing and self._step < step else max(step - 1, 0)
-        self._step, grids = step, [grid for grid in canvas.grids if grid.count]
+        self._step, every = step, [grid for grid in canvas.grids if grid.count]
+        if self._shapes.is_busy:  # Rather than stripes, for a moment.
+            every = [grid for grid in every if grid.given or grid.content]
+        framed = [grid for grid in every if grid.is_picture and self.measure == Measure.VALUE]
+        grids = [grid for grid in every if grid not in framed]
         queries = [(self._query(grid), grid.content) for grid in grids]
+        sights = [(grid.layout.region, self._sight(grid), step, grid.picture) for grid in framed]
         own_step, lane, last_traffic = cursor.dispatch_step, cursor.place.lane, canvas.traffic
         self._rest.stop()
         self.context.tasks.cancel(self)
 
-        def work() -> tuple[list[Content], Traffic | None]:
+        def work() -> tuple[list[Content], list[Picture], Traffic | None]:
             contents = [content_at(trace, query, step, last) for query, last in queries]
             traffic = traffic_at(dispatch, own_step, lane, last_traffic) if dispatch else None
-            return contents, traffic
+            return contents, [picture_at(trace, *each) for each in sights], traffic
 
-        def show(found: tuple[list[Content], Traffic | None]) -> None:
-            contents, canvas.traffic = found
+        def show(found: tuple[list[Content], list[Picture], Traffic | None]) -> None:
+            contents, pictures, canvas.traffic = found
             for grid in grids:
                 grid.since = since
+            for grid, picture in zip(framed, pictures, strict=True):
+                if picture is not grid.picture:
+                    grid.content, grid.picture = None, picture
+                    self._seen |= {MARKS[each] for each in _among(picture.marks) if each}
             self._show(grids, contents)
             if stepped and any(each.cells.written_step.max() > since for each in contents):
                 canvas.flash.begin()
             if self._sampled():
                 self._rest.start()
 
-        regions = [(_identity(each.layout, None), each.fits_text) for each in grids]
+        regions = [(_identity(each), each.fits_text) for each in every]
         topic = dispatch and dispatch.command, cursor.steps_in_detail, regions, self.measure
-        self._fetcher.get(topic, work, show)
+        self._fetcher.get((topic, self._command if framed else NONE), work, show)
 
     def _show(self, grids: list[BufferGrid], contents: list[Content]) -> None:
         for grid, content in zip(grids, contents, strict=True):
-            if content.query.block.width == grid.width and content is not grid.content:
-                grid.content = content
-                self._seen |= set(np.flatnonzero(np.bincount(content.keys.ravel())).tolist())
-        if self._explained != (explained := (self.measure, self.canvas.tiles, set(self._seen))):
-            self._explained = explained
-            self.legend.set_keys(
-                colouring.legend_of(*explained, unread=not has_summaries(self.context.trace))
+            is_current = (
+                content.query.block.width * grid.layout.dtype.itemsize == grid.raster.pitch_bytes
             )
+            if is_current and content is not grid.content:
+                grid.content, grid.picture = content, None
+                self._seen |= _among(content.keys)
+        has_cells = not all(grid.picture for grid in self.canvas.grids)
+        explained = self.measure, self.canvas.tiles, set(self._seen)
+        if self._explained != (explained, has_cells):
+            self._explained = explained, has_cells
+            self.legend.set_keys(colouring.legend_of(*explained, has_cells=has_cells))
         self.canvas.update()
 
     def _sampled(self) -> list[BufferGrid]:
@@ -211,5 +286,9 @@ class MemoryView(DetailView):
         )
 
 
-def _identity(layout: Layout, width: int | None) -> object:
-    return any_group(layout.region), layout.dtype, width
+def _identity(grid: BufferGrid) -> object:
+    return any_group(grid.layout.region), grid.layout.dtype, grid.given, grid.is_picture
+
+
+def _among(keys: NDArray[Any]) -> set[int]:
+    return set(np.flatnonzero(np.bincount(keys.ravel())).tolist())

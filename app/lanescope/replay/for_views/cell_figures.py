@@ -31,13 +31,15 @@ def with_members(
     """Reads each member of another type again, as that type and without its padding."""
     if layout.struct is None or not (members := odd_members(layout)):
         return cells
-    elements = np.array(block.rows)[:, None] * block.width + np.array(block.columns)
+    elements = block.start + np.array(block.rows)[:, None] * block.width + np.array(block.columns)
     offsets = elements * layout.dtype.itemsize % layout.struct.size_bytes
     figure, status, columns = cells.figure, cells.status, block.columns
     for name in {member.dtype for member in members}:
         parts = layout.dtype.itemsize // np.dtype(name).itemsize
         firsts = range(columns.start * parts, columns.stop * parts, columns.step * parts)
-        own = read(Block(block.rows, firsts, block.width * parts), np.dtype(name))
+        own = read(
+            Block(block.rows, firsts, block.width * parts, block.start * parts), np.dtype(name)
+        )
         here = np.isin(offsets, [each.offset_bytes for each in members if each.dtype == name])
         with np.errstate(invalid="ignore"):  # an integer's bits may be those of a signalling NaN
             figure = np.where(here, own.figure, figure)

@@ -52,8 +52,7 @@ def cells_at(
 ) -> Cells:
     """The block's elements just after a step: with strides, the first of each patch.
 
-    Only `close_up` are the last writers' lanes sure, and the unread marked. A summary's are not:
-    that would take a run of all its work-groups.
+    Only `close_up` are the last writers' lanes sure, and the unread marked.
     """
     memory = memory_at(trace, region, step, block, dtype)
     shape = len(block.rows), len(block.columns)
@@ -65,7 +64,6 @@ def cells_at(
 
     precision = Precision.LANE if close_up else Precision.GROUP
     writers = memory.writers_to(precision if measure == Measure.WRITER else Precision.FINAL)
-    unread = close_up and not has_summaries(trace)
     if measure == Measure.WRITER:
         figure = writers.lane
     elif measure == Measure.VALUE:
@@ -76,7 +74,7 @@ def cells_at(
         laid_out(figure, 0),
         laid_out(memory.status, OUTSIDE),
         laid_out(writers.step, NONE),
-        laid_out(memory.read_counts == 0, False) if unread else None,
+        laid_out(memory.unread, False) if close_up else None,
     )
 
 
@@ -115,6 +113,7 @@ def peaks_at(
             range(first, min(first + band, rows.stop)),
             range(columns.start, columns.stop),
             block.width,
+            block.start,
         )
         cells = cells_at(trace, region, step, dense, dtype, measure)
         figure = cells.figure

@@ -72,7 +72,7 @@ def _addressing(trace: Trace, command: int) -> Addressing:
     groups, fold = sampling.groups_to_sample(geometry), 0
     dispatch = sampling.with_groups(trace, command, groups)
     is_one_row = geometry.global_size[0] == geometry.item_count
-    if is_one_row and (fold := sampling.divisor_of_id(dispatch, groups[0], code)):
+    if is_one_row and (fold := sampling.divisor_of_id(dispatch, groups[-2:][0], code)):
         groups = sampling.groups_to_sample(geometry, fold)
         dispatch = sampling.with_groups(trace, command, groups)
 
@@ -172,13 +172,17 @@ class _Walker:
             return count if is_pixel else 1
         step, vector = step_bytes // number_bytes, int(item.size.max()) // number_bytes
         offsets = set(item.offset.tolist())
-        if step % 3 == 0 and (vector >= 3 or any(at + 2 * number_bytes in offsets for at in offsets)):
+        if step % 3 == 0 and (
+            vector >= 3 or any(at + 2 * number_bytes in offsets for at in offsets)
+        ):
             return 3
         if vector in (2, 4) and step % vector == 0:
             return vector
         return step if step in (1, 3, 4) else 0
 
-    def _pitch(self, axes: tuple[_Axis, ...], item: Touches, number_bytes: int, channels: int) -> int:
+    def _pitch(
+        self, axes: tuple[_Axis, ...], item: Touches, number_bytes: int, channels: int
+    ) -> int:
         """A work-item may take several rows, or skip some. Then the pitch is a distance between
         its own accesses, or one of the kernel's arguments."""
         along, across = axes

@@ -1,5 +1,7 @@
 """A raster's pixels as arrays, and the colours that they are seen in."""
 
+import math
+import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,6 +12,7 @@ from PIL import Image as Bitmap
 from lanescope.replay.contents import Contents, Status
 from lanescope.replay.pictures.raster import Raster
 from lanescope.trace.arrays import Bytes
+from lanescope.trace.errors import InputError
 from lanescope.trace.images import Encoding
 from lanescope.trace.texels import channel_values, full_scale
 
@@ -18,7 +21,7 @@ OUTSIDE, NOT_FINITE = len(Status), len(Status) + 1
 
 
 class Range(NamedTuple):
-    """The values that are shown as black and as full brightness."""
+    """The values that the two ends of a scale of colours stand for."""
 
     low: float = 0
     high: float = 0
@@ -26,6 +29,19 @@ class Range(NamedTuple):
     def __str__(self) -> str:
         ends = (f"{end:.3g}" if isinstance(end, float) else str(end) for end in self)
         return " to ".join(dict.fromkeys(ends))
+
+
+def read_range(text: str) -> Range:
+    """Such as '0 to 255' or '-1,1'."""
+    try:
+        low, high = map(float, re.split(r"\s*(?:,|to|\s)\s*", text.strip().replace(" to ", ",")))
+    except ValueError:
+        low = high = math.nan
+    if not -math.inf < low < high < math.inf:
+        raise InputError(f"{text[:40]!r} is not a range: give a low and a high number, as in 0,255")
+    return Range(
+        *(int(end) if end.is_integer() and abs(end) < 1e15 else end for end in (low, high))
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +93,10 @@ def pixels_in(
     end = raster.offset_of(columns.stop, rows.stop - 1)
     data, status = contents.data[start:end], contents.status[start:end]
     if missing := end - start - len(data):
-        data, status = np.pad(data, (0, missing)), np.pad(status, (0, missing), constant_values=OUTSIDE)
+        data, status = (
+            np.pad(data, (0, missing)),
+            np.pad(status, (0, missing), constant_values=OUTSIDE),
+        )
     shape = len(rows), len(columns), len(raster.channels)
     strides = raster.pitch_bytes, raster.pixel_bytes, size
     worst: Bytes = np.ndarray(shape, np.uint8, status.data, 0, strides)
@@ -111,21 +130,20 @@ def own_range(pixels: Pixels, channel: str = "") -> Range | None:
     return Range(low.item(), high.item())
 
 
-def levels(plane: NDArray[Any], ends: Range, dtype: type[np.unsignedinteger] = np.uint8) -> Any:
-    """The range, spread over all that an unsigned integer holds."""
-    most = np.iinfo(dtype).max
-    if plane.dtype == dtype and ends == (0, most):
+def levels(plane: NDArray[Any], ends: Range) -> Bytes:
+    """The range, spread over 0 to 255."""
+    if plane.dtype == np.uint8 and ends == (0, 255):
         return plane
     if ends.low == ends.high:
-        return np.where(plane > ends.high, most, most // 2 * bool(ends.low)).astype(dtype)
+        return np.where(plane > ends.high, 255, 128 * bool(ends.low)).astype(np.uint8)
     with np.errstate(all="ignore"):  # halves, since the difference of two floats may overflow
         shares = np.multiply(plane, 0.5, dtype=np.promote_types(plane.dtype, np.float32))
         shares -= ends.low / 2
         shares /= ends.high / 2 - ends.low / 2
         np.clip(shares, 0, 1, out=shares)
-        shares *= most
+        shares *= 255
         shares += 0.5
-        return shares.astype(dtype)
+        return np.asarray(shares, np.uint8)
 
 
 def bitmap(pixels: Pixels, ends: Range, channel: str = "") -> Bitmap.Image:

@@ -31,17 +31,17 @@ class Touches(Table):
 
 
 def groups_to_sample(geometry: Geometry, fold: int = 0) -> list[int]:
-    """One in the middle, where edges clamp nothing; its neighbours; and the last, which shows how
-    far the launch reaches. With `fold`, the launch is one row that stands for rows of that length.
-    """
+    """One in the middle, where edges clamp nothing, and its neighbours. Then the first and the
+    last few, which show how far the launch reaches. With `fold`, the launch is one row that
+    stands for rows of that length."""
     (across, down, _), count = geometry.groups, geometry.group_count
     x, y, z = ((each - 1) // 2 for each in geometry.groups)
-    middle = x + across * (y + down * z)
-    groups = [middle, middle + 1, middle + across, middle + across * down, count - 1]
+    middle, last = x + across * (y + down * z), count - 1
+    groups = [middle, middle + 1, middle + across, middle + across * down]
+    groups += [0, last, last - 1, last - across, last - across - 1]
     if fold:
-        groups.append(middle + fold // geometry.local_size[0])
-        groups.append(groups[-1] + 1)
-    return sorted({group for group in groups if group < count})
+        groups += [middle + fold // geometry.local_size[0] + more for more in (0, 1)]
+    return sorted({group for group in groups if 0 <= group < count})
 
 
 def with_groups(trace: Trace, command: int, groups: list[int]) -> Dispatch:
