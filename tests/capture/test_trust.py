@@ -1,7 +1,9 @@
 """Runs that are concurrent, cut short or badly timed, and faults that other tracers have had."""
 
 import os
+import re
 import select
+import shutil
 import signal
 import subprocess
 import sys
@@ -165,6 +167,15 @@ def test_a_full_disk_does_not_stop_the_program(processes, tmp_path):
     assert (run.status, run.output) == (0, "done\n")
     assert run.trace.commands.timed()[:3].all() and len(run.trace.commands) < 2003
     assert "The log could not grow (File too large)" in problems(run.trace)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "is_lost"), [("fills_the_disk", True), ("three_kernels", False)]
+)
+def test_a_trace_that_cannot_be_saved_says_whether_records_were_lost(processes, scenario, is_lost):
+    said = lanescope("record", "-o", "/dev/full", "--", processes, scenario, status=2).stderr
+    shutil.rmtree(re.search(r"lanescope merge (\S+)", said)[1])
+    assert ("is lost" in said) == is_lost and "The logs are kept" in said
 
 
 def test_a_log_that_cannot_be_made_does_not_stop_the_program(commands, tmp_path):

@@ -31,7 +31,11 @@ def main():
     parser.add_argument("--only", default="", help="run the tests whose paths hold this")
     parser.add_argument("--engines", action="store_true", help="also hold the two to each other")
     args = parser.parse_args()
-    suites = {"Oclgrind": (oclgrind, args.oclgrind), "Talvos": (talvos, args.talvos), "ggml": (ggml, args.ggml)}
+    suites = {
+        "Oclgrind": (oclgrind, args.oclgrind),
+        "Talvos": (talvos, args.talvos),
+        "ggml": (ggml, args.ggml),
+    }
     if not (args.oclgrind or args.talvos or args.ggml):
         parser.error("give a checkout of at least one suite")
     totals = []

@@ -11,7 +11,7 @@ from PySide6.QtTest import QTest
 from lanescope.trace import api_trace
 from lanescope.trace.check import check_trace
 from lanescope.trace.model import Source, Trace
-from tests.gui.driving import LEFT, click, drag, opened, press, queue_trace, turn_wheel
+from tests.gui.driving import LEFT, click, drag, opened, press, queue_trace, turn_wheel, words_in
 from tests.support import shared_file
 
 KEYS = ["Right", "Left", "End", "Home", "F", "W", "S", "A", "Escape", "Return", "Alt+Left", "N"]
@@ -25,7 +25,6 @@ def odd_traces():
     suspect = [0, api_trace.CommandFlag.SUSPECT, api_trace.CommandFlag.SUSPECT]
     far = commands.replace(start_ns=[0, -FAR, 5], end_ns=[9, FAR, 1], flags=suspect)
     return {
-        "empty": Trace(Source.RECORDED),
         "calls alone": Trace(Source.RECORDED, calls=calls),
         "nameless": Trace(Source.IMPORTED, commands=api_trace.Commands(start_ns=[3], end_ns=[3])),
         "far stamps": replace(plain, commands=far, calls=calls),
@@ -40,7 +39,8 @@ def wander(window, turns):
     """An exception in a handler fails the test through pytest-qt."""
     timeline, chance = window.workspace.views["timeline"], random.Random(1)
     canvas, cursor = timeline.canvas, window.context.cursor
-    for _ in range(turns * canvas.isVisible()):
+    assert canvas.isVisible() and not window.banner.isVisible()
+    for _ in range(turns):
         start, end = (
             QPoint(chance.randrange(canvas.width()), chance.randrange(min(canvas.height(), 200)))
             for _ in range(2)
@@ -66,11 +66,16 @@ def wander(window, turns):
         assert not window.banner.isVisible(), window.banner.text.text()
 
 
-def test_odd_traces_can_be_explored(window):
-    for trace in odd_traces().values():
-        check_trace(trace)
-        opened(window, trace)
-        wander(window, 15)
+@pytest.mark.parametrize("name", ["calls alone", "nameless", "far stamps", "never ran", "deep"])
+def test_odd_traces_can_be_explored(window, name):
+    check_trace(trace := odd_traces()[name])
+    opened(window, trace)
+    wander(window, 15)
+
+
+def test_an_empty_trace_says_so(window):
+    opened(window, Trace(Source.RECORDED))
+    assert "has no commands" in words_in(window.workspace.views["timeline"])
 
 
 @pytest.mark.parametrize("name", ["cli_abrupt_exit.json", "hta_event_sync_multi_stream.json.gz"])

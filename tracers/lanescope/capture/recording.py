@@ -18,7 +18,7 @@ from lanescope.capture.drivers import find_any_driver
 from lanescope.capture.options import RecordOptions, capture_environment
 from lanescope.capture.reader.folder import read_logs
 from lanescope.capture.tracers import add_tracers, choose_driver
-from lanescope.evidence.problems import TimedOut
+from lanescope.evidence.problems import BlobNotWritten, LogFull, TimedOut
 from lanescope.trace.api_trace import Problem
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import save_trace
@@ -163,9 +163,7 @@ class Recording:
         try:
             save_trace(trace, self.output, compress=self.options.compress)
         except InputError as error:
-            raise InputError(
-                f"{error}. Nothing is lost: lanescope merge {self.logs} -o OUT makes the trace."
-            ) from None
+            raise InputError(f"{error}. {_what_is_left(trace, self.logs)}") from None
         shutil.rmtree(self.logs, ignore_errors=True)
         return trace
 
@@ -175,6 +173,15 @@ class Recording:
         self.process.wait()
         if self.process.stdout:
             self.process.stdout.close()
+
+
+def _what_is_left(trace: Trace, logs: Path) -> str:
+    if not trace.made_by:
+        return "Nothing was logged either, so record again."
+    kept = f"The logs are kept: lanescope merge {logs} -o OUT makes a trace of them."
+    if any(each.is_of(LogFull, BlobNotWritten) for each in trace.problems):
+        return f"Some of the run could not be logged either, and is lost. {kept}"
+    return kept
 
 
 def _own_environment() -> dict[str, str]:

@@ -12,6 +12,9 @@ class TracerRefusal(SavedEvidence, frozen=True):
 class OverCaptureBudget(TracerRefusal, frozen=True, tag="over-capture-budget"): ...
 
 
+class NotWritten(TracerRefusal, frozen=True, tag="not-written"): ...
+
+
 class SizeUnknown(TracerRefusal, frozen=True, tag="size-unknown"): ...
 
 

@@ -6,6 +6,7 @@ from lanescope.wording.saved import Templates, register_templates
 _TEMPLATES: Templates = {
     # Why a launch was not captured.
     refusals.OverCaptureBudget: "it did not fit the size budget",
+    refusals.NotWritten: "its buffers could not be written to the disk",
     refusals.SizeUnknown: "its size was not known when it was launched",
     refusals.MutableList: "its command list can be changed after it is closed",
     refusals.NoStagingMemory: "the driver had no memory for the copies",

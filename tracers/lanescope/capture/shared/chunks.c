@@ -30,6 +30,7 @@ static pthread_mutex_t store_lock = PTHREAD_MUTEX_INITIALIZER; /* taken before l
 static struct {
     char path[PATH_MAX];
     uint64_t size;
+    bool failed;         /* to write the present batch */
     struct ls_map known; /* by hash */
     struct chunk *latest;
     struct {
@@ -74,8 +75,7 @@ static bool append_record(int fd) {
                    pwrite(fd, &store.record, size, (off_t)store.size) == (ssize_t)size;
     if (written)
         store.size += size;
-    else
-        ls_problem("blob-not-written");
+    store.failed = !written;
     return written;
 }
 
@@ -137,21 +137,23 @@ static int open_store(void) {
     return mkostemp(store.path, O_CLOEXEC);
 }
 
-bool ls_chunks_store(struct ls_contents *batch, size_t count, bool first_launch) {
+const char *ls_chunks_store(struct ls_contents *batch, size_t count, bool first_launch) {
     int saved_errno = errno;
     pthread_once(&once, start);
     pthread_mutex_lock(&store_lock);
     uint64_t began = store.size, offered = ls_capture_room(first_launch), room = offered;
     int fd = open_store();
     bool kept = fd >= 0;
+    store.failed = !kept;
     for (size_t i = 0; kept && i < count; i++) {
         bool alike = i && batch[i - 1].size == batch[i].size;
         kept = store_contents(fd, &batch[i], alike ? &batch[i - 1] : NULL, &room);
     }
     if (fd >= 0)
         close(fd);
-    else
+    if (store.failed)
         ls_problem("blob-not-written");
+    const char *why = kept ? NULL : store.failed ? "not-written" : LS_OVER_BUDGET;
     if (kept) {
         ls_capture_charge(offered - room, first_launch);
     } else {
@@ -160,7 +162,7 @@ bool ls_chunks_store(struct ls_contents *batch, size_t count, bool first_launch)
     }
     pthread_mutex_unlock(&store_lock);
     errno = saved_errno;
-    return kept;
+    return why;
 }
 
 void ls_metadata_chunks(struct ls_metadata *record, const struct ls_contents *contents) {

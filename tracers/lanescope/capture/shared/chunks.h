@@ -20,9 +20,9 @@ struct ls_contents {
     uint64_t *places; /* of its chunks; the caller frees them */
 };
 
-/* False, with nothing stored, if they do not fit the budget or the disk. Contents that follow
+/* NULL, or why nothing was stored: they do not fit the budget or the disk. Contents that follow
  * others of their size, as a buffer after a kernel does, are compared with those first. */
-bool ls_chunks_store(struct ls_contents *batch, size_t count, bool first_launch);
+const char *ls_chunks_store(struct ls_contents *batch, size_t count, bool first_launch);
 /* Adds "size", "store" and "chunks" for contents that were stored. */
 void ls_metadata_chunks(struct ls_metadata *record, const struct ls_contents *contents);
 

@@ -178,9 +178,9 @@ static void log_snapshot(ls_id command, const struct ls_copy *copy, const char *
     ls_metadata_end(&record);
 }
 
-/* `batch` has room for two for each copy. */
-static bool store_copies(const struct ls_snapshots *all, const struct ls_copy *first, bool ended,
-                         struct ls_contents *batch) {
+/* `batch` has room for two for each copy. NULL, or why they were left out. */
+static const char *store_copies(const struct ls_snapshots *all, const struct ls_copy *first,
+                                bool ended, struct ls_contents *batch) {
     size_t parts = 0, part = 0;
     for (const struct ls_copy *copy = first; copy; copy = copy->next) {
         if (all->kernel)
@@ -188,8 +188,8 @@ static bool store_copies(const struct ls_snapshots *all, const struct ls_copy *f
         if (ended)
             batch[parts++] = (struct ls_contents){copy->after, copy->size, NULL};
     }
-    bool kept = ls_chunks_store(batch, parts, !all->repeat);
-    for (const struct ls_copy *copy = first; kept && copy; copy = copy->next) {
+    const char *skipped = ls_chunks_store(batch, parts, !all->repeat);
+    for (const struct ls_copy *copy = first; !skipped && copy; copy = copy->next) {
         if (all->kernel)
             log_snapshot(all->command, copy, "before", copy->began, &batch[part++]);
         if (ended)
@@ -198,7 +198,7 @@ static bool store_copies(const struct ls_snapshots *all, const struct ls_copy *f
     }
     for (size_t i = 0; i < parts; i++)
         free(batch[i].places);
-    return kept;
+    return skipped;
 }
 
 /* The last record of a launch: a reader that lacks it does not trust the others. */
@@ -215,7 +215,7 @@ void ls_snapshots_store(struct ls_snapshots *all, bool ended) {
     struct ls_contents *batch = calloc(2 * reached.count + 1, sizeof *batch);
     const char *skipped = all->incomplete ? "copy-refused" : "no-staging-memory";
     if (batch && !all->incomplete)
-        skipped = store_copies(all, reached.first, ended, batch) ? NULL : LS_OVER_BUDGET;
+        skipped = store_copies(all, reached.first, ended, batch);
     free(batch);
     if (!all->kernel) {
         if (skipped)
@@ -242,7 +242,7 @@ void ls_log_transfer_over_budget(ls_id command) {
 void ls_log_snapshot(ls_id command, ls_id buffer, const char *when, uint64_t offset,
                      const void *data, size_t size) {
     struct ls_contents contents = {data, size, NULL};
-    bool kept = data && ls_chunks_store(&contents, 1, false);
+    bool kept = data && !ls_chunks_store(&contents, 1, false);
     struct ls_copy copy = {.buffer = buffer, .offset = offset};
     log_snapshot(command, &copy, when, 0, kept ? &contents : NULL);
     free(contents.places);
