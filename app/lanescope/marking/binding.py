@@ -6,7 +6,6 @@ from pathlib import Path
 from lanescope.sim.job import Buffer, ImageView, Job
 from lanescope.sim.launch.binding import Binder
 from lanescope.sim.launch.model import DispatchSpec, KernelSource, Launch
-from lanescope.spirv.compilers import compile_program
 from lanescope.spirv.module import EntryPoint, Module
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import read_bytes
@@ -22,10 +21,8 @@ class Submitted(KernelSource):
     def edited(self, text: str) -> "Submitted":
         return Submitted(self.name, text.encode())
 
-    def module(self, options: str, folder: Path) -> Module:
-        if options not in self._modules:
-            self._modules[options] = compile_program(self.content, self.name, options, None)
-        return self._modules[options]
+    def includes_from(self, folder: Path) -> None:
+        return None
 
 
 def check_is_plain_file(path: Path) -> None:
@@ -44,11 +41,13 @@ def read_submission(path: Path) -> Submitted:
 def with_submission(reference: Launch, source: Submitted) -> tuple[Launch, dict[str, Buffer]]:
     """It replaces the first dispatch's program. The buffers have the reference's types."""
     binder, program = Binder(reference), reference.dispatches[0].program
-    module = source.module(reference.build_options, reference.folder)
     dispatches = []
     for spec in reference.dispatches:
         job = binder.job(spec)
-        dispatches.append(_rebound(spec, job, source, module) if spec.program == program else spec)
+        if spec.program == program:
+            module = source.module(reference.build_options, reference.folder, spec.kernel)
+            spec = _rebound(spec, job, source, module)
+        dispatches.append(spec)
     return replace(reference, dispatches=dispatches, dumps=[]), binder.buffers
 
 

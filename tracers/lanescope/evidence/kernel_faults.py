@@ -74,9 +74,10 @@ class UnassignedVariable(SavedEvidence, frozen=True, kw_only=True, tag="unassign
 
 
 class UndefinedValue(SavedEvidence, frozen=True, kw_only=True, tag="undefined-value"):
-    """From an integer division by zero or that overflows, or a float that fits no integer."""
+    """From an integer division by zero or that overflows, a float that fits no integer, or a
+    shuffle from a lane that takes no part."""
 
-    operation: Literal["division", "conversion"]
+    operation: Literal["division", "conversion", "shuffle"]
     target: str = ""  # of a conversion, as OpenCL C names it
     use: UnwrittenUse | None = None
 
@@ -97,6 +98,17 @@ class PartOfGroup(SavedEvidence, frozen=True, kw_only=True, tag="part-of-group")
 class PartOfSubgroup(SavedEvidence, frozen=True, kw_only=True, tag="part-of-subgroup"):
     arrived: int
     expected: int
+
+
+class BadMask(SavedEvidence, frozen=True, kw_only=True, tag="bad-mask"):
+    """That of a warp function of CUDA's."""
+
+    function: str
+    lacks_caller: bool  # otherwise it names a lane that has not exited, and is not there
+
+
+class AssertionFailed(SavedEvidence, frozen=True, kw_only=True, tag="assertion-failed"):
+    pass
 
 
 class ArgumentsDiffer(SavedEvidence, frozen=True, kw_only=True, tag="arguments-differ"):
@@ -161,4 +173,12 @@ class EventMisuse(FaultEvidence, frozen=True, tag="event-misuse"):
 
 
 class UndefinedResult(FaultEvidence, frozen=True, tag="undefined-result"):
+    pass
+
+
+class WarpMask(FaultEvidence, frozen=True, tag="warp-mask"):
+    pass
+
+
+class Assertion(FaultEvidence, frozen=True, tag="assertion"):
     pass

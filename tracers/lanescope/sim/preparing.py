@@ -18,7 +18,7 @@ from lanescope.sim.interpreter.program import Program
 from lanescope.sim.interpreter.schedulers import wait_ticks
 from lanescope.sim.job import SCHEDULES, Buffer, Job
 from lanescope.sim.simulator import does_not_fit
-from lanescope.spirv.module import Module
+from lanescope.spirv.module import CUDA_SOURCE, Module
 from lanescope.spirv.reader import read_module
 from lanescope.trace.arrays import Ints
 from lanescope.trace.derived import derived
@@ -109,6 +109,7 @@ def _describe(job: Job, module: Module, bindings: Bindings) -> Dispatch:
         local_bytes=0,
         module=module.content,
         module_name=module.name,
+        language=CUDA_SOURCE if module.is_cuda else "",
         listing=module.listing,
         sources=[SourceFile(name, text) for name, text in module.sources.items()],
         functions=[],
@@ -139,6 +140,13 @@ def _attach_program_variables(job: Job, program: Program, rows: dict[Buffer, int
         buffer = job.program_variables.setdefault(declared.name, fresh)
         program.allocations[row] = allocation_of(buffer, Space.GLOBAL, declared.dtype)
         rows[buffer] = row
+    for row, declared in enumerate(program.allocations):
+        is_own = declared.space is Space.CONSTANT and row not in rows.values()
+        if is_own and job.module.is_cuda and (given := job.program_variables.get(declared.name)):
+            constant = allocation_of(given, Space.CONSTANT, declared.dtype)
+            program.allocations[row] = replace(
+                constant, shape=declared.shape, struct=declared.struct
+            )
     # One that was captured, and that the kernel does not name, can be reached by its address.
     for buffer in job.program_variables.values():
         if buffer.address and buffer not in rows:

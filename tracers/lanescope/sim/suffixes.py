@@ -1,4 +1,4 @@
 """The endings of what can be simulated. Asking for them loads none of the simulator."""
 
 LAUNCH_FILES = (".toml", ".sim", ".tcf")
-PROGRAMS = (".cl", ".clcpp", ".comp", ".glsl", ".spv", ".spvasm")
+PROGRAMS = (".cl", ".cu", ".clcpp", ".comp", ".glsl", ".spv", ".spvasm")

@@ -19,10 +19,34 @@ from lanescope.trace.input import decode_source
 _LANGUAGES = {
     ".cl": "opencl",
     ".clcpp": "opencl",
+    ".cu": "cuda",
+    ".cuh": "cuda",
     ".comp": "glsl",
     ".glsl": "glsl",
     ".spvasm": "spirv",
 }
+_OTHER_LANGUAGES = {
+    ".hip": "HIP",
+    ".metal": "Metal",
+    ".wgsl": "WGSL",
+    ".hlsl": "HLSL",
+    ".slang": "Slang",
+    ".ptx": "PTX",
+    ".cubin": "a CUDA binary",
+    ".ll": "LLVM's text",
+    ".py": "Python",
+    ".ipynb": "a notebook",
+    ".rs": "Rust",
+    ".jl": "Julia",
+    ".f90": "Fortran",
+    ".cuf": "Fortran",
+    ".vert": "a vertex shader",
+    ".frag": "a fragment shader",
+}
+_TAKEN = (
+    "Lanescope takes CUDA (.cu), OpenCL C (.cl), GLSL compute shaders (.comp) and "
+    "SPIR-V (.spv, .spvasm)"
+)
 _OPENCL_FLAGS = (
     "-x cl -target spir64 -g -cl-kernel-arg-info "
     "-Wno-error=implicit-int"  # An error from LLVM 16 on.
@@ -32,7 +56,7 @@ _WHOLE_HEADER = ("-cl-no-stdinc", "-Xclang", "-finclude-default-header")
 
 
 def language_of(content: bytes, name: str) -> str:
-    """One of spirv, opencl and glsl: by the file's extension, or else by its content."""
+    """One of spirv, opencl, cuda and glsl: by the file's extension, or else by its content."""
     if is_binary(content):
         return "spirv"
     if content[:4] == b"BC\xc0\xde":
@@ -41,13 +65,24 @@ def language_of(content: bytes, name: str) -> str:
         return language
     if name.endswith(".spv") or re.search(rb"^\s*Op(Capability|MemoryModel)\b", content, re.M):
         return "spirv"
+    if other := _OTHER_LANGUAGES.get(Path(name).suffix.lower()):
+        raise InputError(f"{name} is {other}. {_TAKEN}")
+    if re.search(rb"\b__global__\b", content):
+        return "cuda"
     return "glsl" if re.search(rb"^\s*#\s*version\b", content, re.M) else "opencl"
 
 
 def compile_program(
-    content: bytes | str, name: str, options: str = "", folder: Path | None = None
+    content: bytes | str,
+    name: str,
+    options: str = "",
+    folder: Path | None = None,
+    instance: str = "",
 ) -> Module:
-    """Includes are looked for from `folder`. With none, source that includes a file is refused."""
+    """Includes are looked for from `folder`. With none, no file is read.
+
+    `instance` is a CUDA template with its arguments, which is then the module's only kernel.
+    """
     if isinstance(content, str):
         content = content.encode()
     language = language_of(content, name)
@@ -55,6 +90,10 @@ def compile_program(
         return read_module(content, name)
     source = decode_source(content)
     name = re.sub(r'["\\\x00-\x1f]', "_", name)  # It goes into a #line directive.
+    if language == "cuda":
+        from lanescope.spirv.cuda.compiling import compile_cuda
+
+        return compile_cuda(toolchain_for(name), source, name, options, folder, instance)
     if language == "glsl":
         if folder is not None:
             source = inline_includes(source, options, folder, name)

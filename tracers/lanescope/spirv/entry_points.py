@@ -50,7 +50,7 @@ def _unwrap(module: Module, function: Function, name: str) -> Function:
 
 def _argument_metadata(module: Module, prefix: str, count: int) -> list[str]:
     for text in module.strings.values():
-        if text.startswith(prefix) and text.count(",") == count:
+        if text.startswith(prefix) and text.count(",", len(prefix)) == count:
             return text.removeprefix(prefix).split(",")
     return [""] * count
 

@@ -1,7 +1,7 @@
 """Makes source stand alone, so that a trace can carry it to another machine."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -19,6 +19,7 @@ _READS_A_FILE = re.compile(
     rf"(?:^|[\r\n\ufeff]|\*/)(?:[^\S\r\n]|\0)*(?:#|%:){_GAP}(?:include|import|embed|__include)"
 )
 _LARGEST = 1 << 24
+_Missing = Callable[[str, bool], str]  # text for a header that is not found, and if it was "quoted"
 
 
 @lru_cache(16)
@@ -28,24 +29,39 @@ def includes_a_file(source: str) -> bool:
     return bool(_READS_A_FILE.search(re.sub(r"\\[^\S\r\n]*(\r\n|\n\r|\r|\n)", "", source)))
 
 
-def inline_includes(source: str, options: str, folder: Path, name: str = "program.cl") -> str:
+def _error_for(header: str, is_quoted: bool) -> str:
+    return f"#error {header} was not found"
+
+
+def inline_includes(
+    source: str,
+    options: str,
+    folder: Path | None,
+    name: str = "program.cl",
+    missing: _Missing = _error_for,
+) -> str:
     """The source with each included file in its place, between #line directives.
 
-    `folder` is the program's working directory. Needs no compiler. A file that is not found becomes
-    an #error, which does no harm in a branch that is not compiled.
+    `folder` is the program's working directory; with none, no file is read. Needs no compiler.
+    A file that is not found becomes an #error, which does no harm in a branch that is not compiled.
     """
-    folders = [folder / each for each in parse_build_options(options).include_folders]
-    return _inline(source, name, [folder, *folders], ())
+    given = parse_build_options(options).include_folders
+    folders = [folder / each for each in ("", *given)] if folder else []
+    return _inline(source, name, folders, (), missing)
 
 
-def _inline(source: str, name: str, folders: Sequence[Path], open_files: tuple[Path, ...]) -> str:
+def _inline(
+    source: str, name: str, folders: Sequence[Path], open_files: tuple[Path, ...], missing: _Missing
+) -> str:
     """`open_files` are those that are being inlined, the outermost first."""
     lines, size = source.split("\n"), len(source)
     for index, code in enumerate(without_comments(source).split("\n")):
         if directive := _DIRECTIVE.match(code):
             quoted, bracketed, _ = directive.groups()
             beside = [open_files[-1].parent] if open_files and quoted else []
-            text = _included(quoted or bracketed, beside, folders, open_files, _LARGEST - size)
+            header = quoted or bracketed
+            text = _included(header, beside, folders, open_files, _LARGEST - size, missing)
+            text = missing(header, bool(quoted)) if text is None else text
             size += len(text)
             rest = lines[index][directive.start(3) :]  # It may open a comment.
             lines[index] = f'{text}\n#line {index + 1} "{name}"\n{rest}'
@@ -58,16 +74,21 @@ def _inline(source: str, name: str, folders: Sequence[Path], open_files: tuple[P
 
 
 def _included(
-    name: str, beside: list[Path], folders: Sequence[Path], open_files: tuple[Path, ...], room: int
-) -> str:
-    """What takes the place of one directive."""
+    name: str,
+    beside: list[Path],
+    folders: Sequence[Path],
+    open_files: tuple[Path, ...],
+    room: int,
+    missing: _Missing,
+) -> str | None:
+    """What takes the place of one directive, if its file is found."""
     path = next((each / name for each in (*beside, *folders) if (each / name).is_file()), None)
     if path is None or path.stat().st_size > room:
-        return f"#error {name} was not found"
+        return None
     path = path.resolve()
     if path in open_files:
         return ""
-    text = _inline(decode_source(path.read_bytes()), name, folders, (*open_files, path))
+    text = _inline(decode_source(path.read_bytes()), name, folders, (*open_files, path), missing)
     text, once = _ONCE.subn("", f'#line 1 "{name}"\n{text}')
     if not once:
         return text

@@ -1,5 +1,6 @@
 """A SPIR-V module, read and laid out. `reader.read_module` makes one."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -19,7 +20,18 @@ __all__ = [
     "SourceVariable",
 ]
 
+CUDA_SOURCE = "CUDA"
+"""The OpSourceExtension of a module that was compiled from CUDA."""
+SHARED_BYTES = 0
+"""The SpecId of the size of CUDA's `extern __shared__` array."""
+NOT_COVERED = "not covered: "
+"""Starts the name of a function that stands for what CUDA's front end could not translate."""
 _BY_VALUE = grammar.number_of("FunctionParameterAttribute", "ByVal")
+
+
+def bare_name(kernel: str) -> str:
+    """Without C++'s namespaces, template arguments and parameters."""
+    return re.split(r"[<(]", kernel)[0].rpartition("::")[2].strip()
 
 
 @dataclass(eq=False)
@@ -95,6 +107,9 @@ class Module:
     """File name to text."""
     specialisation: dict[int, int] = field(default_factory=dict)
     """SpecId to the bits that replace its default."""
+    is_cuda: bool = False
+    refused_kernels: dict[str, str] = field(default_factory=dict)
+    """Those of the source that were not compiled, each with the reason."""
     addressing: str = "Logical"
     instructions: list[Instruction] = field(default_factory=list)
     """All that the listing shows."""
@@ -178,12 +193,26 @@ class Module:
         found = [each for each in self.entry_points if not name or each.name == name]
         if len(found) == 1 or (found and name):
             return found[0]
+        if self.is_cuda and name:
+            found = self._called(name)
+            if len(found) == 1:
+                return found[0]
+        if why := self.refused_kernels.get(bare_name(name or "")):
+            raise InputError(why)
+        if self.refused_kernels and not self.entry_points:
+            raise InputError("\n".join(self.refused_kernels.values()))
         if not self.entry_points:
             raise InputError(f"{self.name} has no kernel or compute entry point")
-        choices = ", ".join(each.name for each in self.entry_points)
-        if name:
+        choices = ("; " if self.is_cuda else ", ").join(e.name for e in found or self.entry_points)
+        if name and not found:
             raise InputError(f"{self.name} has no kernel called {name!r}; it has: {choices}")
         raise InputError(f"{self.name} has several kernels; name one of: {choices}")
+
+    def _called(self, name: str) -> list[EntryPoint]:
+        """Spaces do not count, and what C++ adds to a name may be left out."""
+        wanted = name.replace(" ", "")
+        pattern = re.compile(rf"(\w+::)*{re.escape(wanted)}([<(].*)?")
+        return [each for each in self.entry_points if pattern.fullmatch(each.name.replace(" ", ""))]
 
     def code_of(self, entry: EntryPoint) -> list[Instruction]:
         """The instructions of a kernel, and of every function that it can call."""

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from lanescope.spirv import binary, constants, debug_info, grammar, types
 from lanescope.spirv.entry_points import describe_entry_point
 from lanescope.spirv.instruction import CannotRun, Instruction
-from lanescope.spirv.module import Block, Function, Module
+from lanescope.spirv.module import CUDA_SOURCE, Block, Function, Module
 from lanescope.spirv.types import Decorations, Type
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import decode_source
@@ -152,6 +152,8 @@ class _Reader:
                 self.source_file = ""
             else:
                 module.sources[self.source_file] = operands[3]
+        elif op == "OpSourceExtension":
+            module.is_cuda |= operands[0] == CUDA_SOURCE
         elif op == "OpSourceContinued" and self.source_file:
             module.sources[self.source_file] += operands[0]
 

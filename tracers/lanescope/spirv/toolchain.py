@@ -66,6 +66,18 @@ class Toolchain(ABC):
 
     def front_end(self, unit: Unit, *flags: str) -> bytes:
         """LLVM's bitcode, or with -S its text."""
+        compiled = self.run_front_end(unit, *flags)
+        if compiled.returncode:
+            log = tools.errors_in(compiled.stderr)
+            if unit.folder is None and re.search(r"error: '.*' file not found", log):
+                raise InputError(
+                    f"{unit.name} includes another file, and stored source may not read this "
+                    f"machine's files:\n{log}"
+                )
+            raise InputError(f"{unit.name} does not compile:\n{log}")
+        return compiled.stdout
+
+    def run_front_end(self, unit: Unit, *flags: str) -> tools.Finished:
         command = [*self.clang, *_FLAGS.split(), *unit.arguments, *flags]
         command += [word for each in unit.headers for word in ("-isystem", str(each))]
         # Keeps the places of headers on this machine out of the module.
@@ -77,16 +89,7 @@ class Toolchain(ABC):
                 overlay.write_bytes(_file_system_of(visible))
                 command += ["-ivfsoverlay", str(overlay)]
             text = f'#line 1 "{unit.name}"\n{unit.source}\n'.encode()
-            compiled = tools.run([*command, *PIPED], text, unit.folder or Path(scratch))
-        if compiled.returncode:
-            log = tools.errors_in(compiled.stderr)
-            if unit.folder is None and re.search(r"error: '.*' file not found", log):
-                raise InputError(
-                    f"{unit.name} includes another file, and stored source may not read this "
-                    f"machine's files:\n{log}"
-                )
-            raise InputError(f"{unit.name} does not compile:\n{log}")
-        return compiled.stdout
+            return tools.run([*command, *PIPED], text, unit.folder or Path(scratch))
 
     def convert(self, given: bytes, *flags: str) -> bytes:
         """For LLVM's bitcode or text (`-x ir`), and for sources of our own."""

@@ -236,6 +236,8 @@ class FaultKind(StrEnum):
     DEADLOCK = "deadlock"
     EVENT_MISUSE = "event-misuse"
     UNDEFINED_RESULT = "undefined-result"
+    WARP_MASK = "warp-mask"
+    ASSERTION = "assertion"
 
 
 @dataclass
@@ -299,6 +301,7 @@ class Dispatch:
     arguments: list[Argument]
     allocations: list[Allocation]
     module_name: str = ""
+    language: str = ""  # "CUDA", if that is what the module was compiled from
     push_constants: StoredBytes = b""
     specialisation: dict[int, StoredBytes] = field(default_factory=dict)
     lanes_off: list[int] = field(default_factory=list)  # switched off: they run nothing

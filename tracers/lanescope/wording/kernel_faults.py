@@ -86,6 +86,13 @@ def _undefined_value(e: faults.UndefinedValue, d: Dialect) -> Words:
             "Integer division with no defined result",
             "Test the operands first, as in `b != 0 ? a / b : 0`.",
         )
+    if e.operation == "shuffle":
+        return Words(
+            f"A shuffle reads from a lane that takes no part in it{_use(e.use)}",
+            "Shuffle from a lane that takes no part",
+            f"Let the whole {d.subgroup} shuffle, with a harmless value in the lanes that have no "
+            "data, or ignore the result where its lane is not in the mask.",
+        )
     name = e.target
     clamp = "Clamp the float to the type's range first"
     return Words(
@@ -125,6 +132,44 @@ def _part_of_subgroup(e: faults.PartOfSubgroup, d: Dialect) -> Words:
     return Words(
         f"Only {e.arrived} of a {d.subgroup}'s {e.expected} {d.work_item}s reach this "
         f"{d.subgroup} barrier together."
+    )
+
+
+@words.register
+def _bad_mask(e: faults.BadMask, d: Dialect) -> Words:
+    if e.lacks_caller:
+        return Words(
+            f"A lane calls `{e.function}` with a mask that leaves it out.",
+            "Mask leaves out the caller",
+            "Call it only in the lanes that the mask names, or put the caller's bit in the mask.",
+        )
+    return Words(
+        f"The mask of `{e.function}` names lanes that have not exited, and do not reach this call "
+        "with the others.",
+        "Mask names lanes that do not arrive",
+        "Move the call out of the branch or loop, so that every lane in the mask makes it. Or make "
+        "the mask before the branch, with `__ballot_sync(0xffffffff, condition)`.",
+    )
+
+
+@words.register
+def _warp_mask(e: faults.WarpMask, d: Dialect) -> Words:
+    cause = words(e.cause, d)
+    message = f"{_message(e, d)} CUDA leaves the result open, and the {d.subgroup} may hang."
+    return Words(message, cause.title or "Wrong mask", cause.fix)
+
+
+@words.register
+def _assertion_failed(e: faults.AssertionFailed, d: Dialect) -> Words:
+    return Words("The assertion does not hold.")
+
+
+@words.register
+def _assertion(e: faults.Assertion, d: Dialect) -> Words:
+    return Words(
+        f"{_message(e, d)} A GPU would stop the kernel there; the simulator goes on.",
+        "Assertion failed",
+        "Step back from it to see where its values came from.",
     )
 
 

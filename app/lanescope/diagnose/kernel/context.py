@@ -16,7 +16,7 @@ from lanescope.trace.lanes import CodeKind, Dispatch, Fence, SourceFile, Space
 from lanescope.trace.model import Trace
 from lanescope.trace.scalars import scalar_in, type_of
 from lanescope.trace.table import NONE
-from lanescope.wording.dialects import GLSL, OPENCL
+from lanescope.wording.dialects import GLSL, OPENCL, dialect_of
 
 
 class KernelContext:
@@ -26,7 +26,9 @@ class KernelContext:
         self.trace, self.dispatch, self.whole = trace, dispatch, whole or dispatch
         self.geometry, self.device = dispatch.geometry, device_of(dispatch)
         is_shader = any(argument.binding for argument in dispatch.arguments)
-        self.dialect = GLSL if is_shader else OPENCL
+        self.dialect = (
+            dialect_of(dispatch.language) if dispatch.language else GLSL if is_shader else OPENCL
+        )
 
     def of(self, detail: Dispatch) -> "KernelContext":
         return self if detail is self.dispatch else KernelContext(self.trace, detail, self.whole)

@@ -24,6 +24,8 @@ _CHANGES = {
     **dict.fromkeys(("Or", "BitwiseOr", "LogicalOr"), "or"),
     **dict.fromkeys(("Xor", "BitwiseXor", "LogicalXor"), "xor"),
     "Exchange": "exchange",
+    "atomicInc": "count_up",
+    "atomicDec": "count_down",
     "IMul": "multiply",
     "UMin": "min",
     "UMax": "max",
@@ -147,6 +149,8 @@ class _Instruction:
 
     def across_lanes(self) -> Results:
         exchange: Exchange = self._op.detail
+        if exchange.name == "Unfinished":
+            return [self._emit.make(CoreOp("ballot", (self._emit.literal(0),), option=1))]
         if exchange.name == "Ballot" and self._given[0].kind == "b":
             return [self._emit.make(CoreOp("ballot", tuple(self._inputs)))]
         if self._given[:1] != self._made or exchange.cluster >> 32:
@@ -229,7 +233,9 @@ class _Instruction:
 
     def subgroup_barrier(self) -> Results:
         fence, scope = self._op.detail
-        self._emit.add(CoreOp("subgroup_barrier", option=fence, size=scope))
+        self._emit.add(
+            CoreOp("subgroup_barrier", option=fence, size=scope, first=len(self._inputs))
+        )
         return []
 
     def async_copy(self) -> Results:

@@ -72,7 +72,7 @@ EXITS = _numbered("JUMP BRANCH SWITCH POLL BARRIER COLLECTIVE FINISH")
 SPACES = _numbered("global constant local private")
 CHANGES = _numbered(
     "exchange exchange_if_equal exchange_if_equal_float add subtract multiply min max min_signed "
-    "max_signed and or xor add_float multiply_float min_float max_float"
+    "max_signed and or xor count_up count_down add_float multiply_float min_float max_float"
 )
 BUILT_INS = _numbered(
     "GlobalInvocationId LocalInvocationId WorkgroupId WorkgroupSize LocalInvocationIndex "

@@ -11,7 +11,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from lanescope.evidence.kernel_faults import UnassignedVariable, UndefinedValue
+from lanescope.evidence.kernel_faults import (
+    AssertionFailed,
+    BadMask,
+    UnassignedVariable,
+    UndefinedValue,
+)
 from lanescope.sim.operations.operation import Value
 from lanescope.spirv.types import Decorations, Type
 from lanescope.trace.lanes import Allocation, Code, FaultKind, Fence, Scope, Space
@@ -59,7 +64,7 @@ class Opcode(Enum):
     CHECK_INDEX = auto()  # a pointer and an index; a `Bound`. Gives the pointer, or `REPORTED`
     RESOLVE = auto()  # a pointer and the base of its access chain: see `opcodes.pointers`
     CHECK_ASSIGNED = auto()  # whether a variable or a result was given a value; a `Guard`
-    SUBGROUP_BARRIER = auto()  # ; its fence and memory scope
+    SUBGROUP_BARRIER = auto()  # true, if only a part need come; its fence and memory scope
     ASYNC_COPY = auto()  # as `Copier.start`; a `Site`, and whether the source is strided
     WAIT_EVENTS = auto()  # their count, and a pointer to them
     PRINTF = auto()  # the operands' components; their types
@@ -85,13 +90,17 @@ class Exchange(NamedTuple):
 
 
 class Guard(NamedTuple):
-    register: int  # that was loaded from the variable, or computed
-    evidence: UnassignedVariable | UndefinedValue
+    register: int  # that was loaded from the variable, or computed; NONE if it always matters
+    evidence: UnassignedVariable | UndefinedValue | BadMask | AssertionFailed
 
     @property
     def kind(self) -> FaultKind:
-        is_result = isinstance(self.evidence, UndefinedValue)
-        return FaultKind.UNDEFINED_RESULT if is_result else FaultKind.UNINITIALISED_READ
+        return {
+            UnassignedVariable: FaultKind.UNINITIALISED_READ,
+            UndefinedValue: FaultKind.UNDEFINED_RESULT,
+            BadMask: FaultKind.WARP_MASK,
+            AssertionFailed: FaultKind.ASSERTION,
+        }[type(self.evidence)]
 
 
 class Role(Enum):

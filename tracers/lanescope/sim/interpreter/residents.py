@@ -97,7 +97,7 @@ class LaneSet:
 
 
 class Residents:
-    """Arrays that end in `_in` are by slot; `lane_at` and `present` are by physical lane."""
+    """Arrays that end in `_in` are by slot; the others are by physical lane."""
 
     def __init__(self, geometry: Geometry, slots: int, lanes_off: Sequence[int]) -> None:
         self.geometry = geometry
@@ -110,6 +110,7 @@ class Residents:
         self.in_order = True  # whether lane numbers rise with physical lanes
         self.lane_at = np.zeros(self.size, np.uint32)
         self.present = np.zeros(self.size, np.bool_)  # neither unused nor switched off
+        self.unfinished = np.zeros(self.size, np.bool_)
         self._lanes_off = np.array(lanes_off, np.int64)
 
     def admit(self, slots: Indexes, groups: NDArray[np.int64]) -> LaneSet | None:
@@ -122,6 +123,7 @@ class Residents:
             present &= ~np.isin(numbers, self._lanes_off)
         self.lane_at.reshape(-1, width)[slots] = numbers
         self.present.reshape(-1, width)[slots] = present
+        self.unfinished.reshape(-1, width)[slots] = present
         self.group_in[slots] = groups
         self.admissions += 1
         self.started_in[slots] = self.running_in[slots] = np.count_nonzero(present, axis=1)
@@ -138,6 +140,7 @@ class Residents:
         else:
             self.running_in -= self.count_by_slot(lanes)
         self.running -= lanes.count
+        self.unfinished[lanes.picker] = False
 
     def count_by_slot(self, lanes: LaneSet) -> NDArray[np.intp]:
         return np.bincount(lanes.slots, minlength=len(self.group_in))

@@ -15,14 +15,16 @@ from lanescope.sim.job import (
     LocalMemory,
     Pointer,
 )
-from lanescope.sim.launch.buffers import make_buffer
+from lanescope.sim.launch.buffers import make_buffer, variable_buffer
 from lanescope.sim.launch.elements import Element, element_of, pack
 from lanescope.sim.launch.model import ArgumentSpec, BufferAt, DispatchSpec, Launch
-from lanescope.sim.launch.sizes import geometry_of, triple
+from lanescope.sim.launch.sizes import check_cuda_launch, geometry_of, triple
 from lanescope.spirv.element_types import is_signed
-from lanescope.spirv.module import EntryPoint, Module, Parameter
+from lanescope.spirv.module import SHARED_BYTES, EntryPoint, Module, Parameter
 from lanescope.spirv.types import Type
 from lanescope.trace.errors import InputError, did_you_mean
+
+_GIVEN_BY_HOST = ("UniformConstant", "CrossWorkgroup")
 
 
 @contextmanager
@@ -83,6 +85,8 @@ class Binder:
             for name in spec.arguments:
                 if name not in takes:
                     raise InputError(f"it has no parameter {name!r}{did_you_mean(name, takes)}")
+            if module.is_cuda:
+                check_cuda_launch(geometry, spec)
             return Job(
                 module,
                 entry.name,
@@ -95,7 +99,7 @@ class Binder:
                 descriptors=self.descriptors(special, entry, spec),
                 push_constants=_push_constants(special, entry, spec),
                 specialisation=constants,
-                program_variables=self.program_variables.setdefault(module.content, {}),
+                program_variables=self.variables(module, spec),
                 schedule=launch.schedule,
                 seed=launch.seed,
                 registers=launch.registers,
@@ -104,6 +108,20 @@ class Binder:
                 halt_on_fault=launch.halt_on_fault,
                 items_off=[triple(item, 0) for item in spec.items_off],
             )
+
+    def variables(self, module: Module, spec: DispatchSpec) -> dict[str, Buffer]:
+        """A `__constant__` or `__device__` variable is the buffer of its name, if there is one."""
+        key = spec.program.content if module.is_cuda else module.content
+        found = self.program_variables.setdefault(key, {})
+        for each in module.variables if module.is_cuda else ():
+            name, pointer = module.names.get(each.result, ""), module.types[each.type]
+            is_given = name in self.launch.buffers and name not in found
+            if is_given and pointer.pointee and pointer.storage in _GIVEN_BY_HOST:
+                with about(f"buffer {name}"):
+                    found[name] = variable_buffer(module, each.result, self.launch.buffers[name])
+                found[name].index = list(self.launch.buffers).index(name)
+                self.buffers[name] = found[name]
+        return found
 
     def argument(self, module: Module, parameter: Parameter, spec: DispatchSpec) -> ArgumentValue:
         name, of = parameter.name, parameter.type
@@ -206,6 +224,10 @@ def _constants(module: Module, spec: DispatchSpec) -> dict[int, bytes]:
     names = module.names
     by_name = {names[each]: key for key, each in module.spec_constants.items() if each in names}
     found = {}
+    if spec.shared_bytes and not module.is_cuda:
+        raise InputError("shared is for CUDA; give a local pointer its bytes under [args]")
+    if module.is_cuda:
+        found[SHARED_BYTES] = min(spec.shared_bytes, 1 << 30).to_bytes(4, "little")
     for key, value in spec.constants.items():
         spec_id = by_name.get(key) if isinstance(key, str) else key
         with about(f"specialisation constant {key}"):

@@ -1,5 +1,6 @@
 """Makes a launch's buffers, with their first contents."""
 
+from dataclasses import replace
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.sim.job import Buffer
-from lanescope.sim.launch.elements import SCALAR_NAMES, Element, named_element, to_array
+from lanescope.sim.launch.elements import SCALAR_NAMES, Element, element_of, named_element, to_array
 from lanescope.sim.launch.model import (
     BufferSpec,
     Contents,
@@ -19,6 +20,7 @@ from lanescope.sim.launch.model import (
     Series,
     Values,
 )
+from lanescope.spirv.module import Module
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import read_bytes
 from lanescope.trace.structs import Struct
@@ -73,6 +75,27 @@ def make_buffer(name: str, spec: BufferSpec, pointed_at: Element | None) -> Buff
         readable=spec.readable,
         writable=spec.writable,
     )
+
+
+def variable_buffer(module: Module, variable: int, spec: BufferSpec) -> Buffer:
+    """It has its variable's size. As after cudaMemcpyToSymbol, what is not given is zero."""
+    held, source = module.type_of(variable).pointee, module.source_variables.get(variable)
+    assert held is not None
+    element = element_of(module, held, source.signed if source else None)
+    if (
+        spec.shape is None
+        and spec.size_bytes is None
+        and not isinstance(spec.contents, Values | FromFile)
+    ):
+        spec = replace(spec, size_bytes=held.size)
+    buffer = make_buffer(module.names[variable], spec, element)
+    if len(buffer.data) > held.size:
+        raise InputError(
+            f"it has {size(len(buffer.data))}, and the variable only {size(held.size)}"
+        )
+    shape = buffer.shape if len(buffer.data) == held.size else ()
+    data = np.pad(buffer.data, (0, held.size - len(buffer.data)))
+    return replace(buffer, data=data, defined=None, shape=shape)
 
 
 def _is_numpy_file(contents: Contents) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lanescope.devices.model import DeviceModel, load_device
 from lanescope.sim.job import DEFAULT_MAX_BYTES, DEFAULT_SCHEDULE, Binding, LocalMemory
-from lanescope.spirv.compilers import compile_program
+from lanescope.spirv.compilers import compile_program, language_of
 from lanescope.spirv.module import Module
 
 Number = int | float
@@ -13,23 +13,34 @@ Number = int | float
 
 @dataclass(frozen=True)
 class KernelSource:
-    """OpenCL C, GLSL, or SPIR-V as text or binary. The name's extension says which."""
+    """CUDA, OpenCL C, GLSL, or SPIR-V as text or binary. The name's extension says which."""
 
     name: str
     content: bytes
     path: Path | None = None  # the file that holds exactly this content
     folder: Path | None = field(default=None, compare=False)  # of the file that it was edited from
-    _modules: dict[str, Module] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _modules: dict[tuple[str, str], Module] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
+
+    @property
+    def is_cuda(self) -> bool:
+        return language_of(self.content, self.name) == "cuda"
 
     def edited(self, text: str) -> "KernelSource":
         return KernelSource(self.name, text.encode(), folder=self._own_folder())
 
-    def module(self, options: str, folder: Path) -> Module:
-        """Compiled once for each set of options. `folder` is the launch's."""
-        if options not in self._modules:
-            folder = self._own_folder() or folder
-            self._modules[options] = compile_program(self.content, self.name, options, folder)
-        return self._modules[options]
+    def module(self, options: str, folder: Path, kernel: str = "") -> Module:
+        """Compiled once for each set of options, and for each instance of a template that
+        `kernel` names. `folder` is the launch's."""
+        instance = kernel if kernel.endswith(">") and "lambda on line" not in kernel else ""
+        if (key := (options, instance)) not in self._modules:
+            start = self.includes_from(folder)
+            self._modules[key] = compile_program(self.content, self.name, options, start, instance)
+        return self._modules[key]
+
+    def includes_from(self, folder: Path) -> Path | None:
+        return self._own_folder() or folder
 
     def _own_folder(self) -> Path | None:
         return self.path.parent if self.path else self.folder
@@ -112,6 +123,7 @@ class DispatchSpec:
     constants: dict[int | str, Data] = field(default_factory=dict)  # by SpecId or name
     items_off: list[tuple[int, ...]] = field(default_factory=list)
     repeat: int = 1
+    shared_bytes: int = 0  # of a CUDA kernel's `extern __shared__` array
 
 
 @dataclass
@@ -147,4 +159,4 @@ class Launch:
 
     def module_of(self, dispatch: DispatchSpec) -> Module:
         """Not yet specialised. Raises InputError with the compiler's words."""
-        return dispatch.program.module(self.build_options, self.folder)
+        return dispatch.program.module(self.build_options, self.folder, dispatch.kernel)

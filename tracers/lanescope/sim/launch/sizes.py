@@ -63,6 +63,17 @@ def geometry_of(spec: DispatchSpec, entry: EntryPoint, device: DeviceModel) -> G
     return geometry
 
 
+def check_cuda_launch(geometry: Geometry, spec: DispatchSpec) -> None:
+    """CUDA's grids have whole blocks, and start at 0."""
+    if any(spec.offset):
+        raise InputError("a CUDA launch has no offset")
+    if any(n % m for n, m in zip(geometry.global_size, geometry.local_size, strict=True)):
+        raise InputError(
+            f"{format_sizes(spec.global_size)} threads do not fill blocks of "
+            f"{format_sizes(spec.local_size)}; give grid, which counts blocks, in place of global"
+        )
+
+
 def _local_size(spec: DispatchSpec, entry: EntryPoint, device: DeviceModel) -> Triple:
     local = triple(spec.local_size, 1) if spec.local_size else entry.local_size
     if entry.local_size and local != entry.local_size:

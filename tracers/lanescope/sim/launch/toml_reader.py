@@ -1,6 +1,7 @@
 """Reads Lanescope's own launch files. docs/launch-files.md describes them."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -36,6 +37,8 @@ _NUMBERS = {
     1: Annotated[_Numbers, Meta(min_length=1, max_length=1, description="a number")],
     2: Annotated[_Numbers, Meta(min_length=2, max_length=2, description="a list of two numbers")],
 }
+_ALTERNATIVES = (("global", "groups", "grid"), ("local", "block"))
+_ARGUMENT_KEYS = {"hex", "local", "buffer", "null"}
 _USUAL = model.Launch()
 
 
@@ -64,6 +67,9 @@ class _DispatchTable(Struct):
     global_size: _Sizes = field(name="global", default_factory=list)
     groups: _Sizes = field(default_factory=list)
     local: _Sizes = field(default_factory=list)
+    grid: _Sizes = field(default_factory=list)
+    block: _Sizes = field(default_factory=list)
+    shared: Count = 0
     offset: _Sizes = field(default_factory=list)
     args: Table = field(default_factory=dict)
     descriptors: Table | None = None
@@ -152,8 +158,9 @@ def launch_from_table(values: object, folder: Path, where: str) -> model.Launch:
 
 def _inherit(shared: Table, own: Table) -> Table:
     """A dispatch's own keys, and the top level's that neither they nor their opposites replace."""
-    opposites = {"global": "groups", "groups": "global", "source": "program"}
-    return {k: v for k, v in shared.items() if opposites.get(k) not in own} | own
+    replaced = {key for keys in _ALTERNATIVES if own.keys() & keys for key in keys}
+    replaced |= {"source"} if "program" in own else set()
+    return {k: v for k, v in shared.items() if k not in replaced} | own
 
 
 def _list(value: object) -> list[Any]:
@@ -213,16 +220,22 @@ def _dump(value: object, where: str) -> model.Dump:
 
 def _dispatch(values: Table, folder: Path, where: str) -> model.DispatchSpec:
     table = convert_table(values, _DispatchTable, where)
+    for ours, cudas in (("groups", "grid"), ("local", "block")):
+        if ours in values and cudas in values:
+            raise InputError(f"{where}: give only one of {ours} and {cudas}, which mean the same")
+    program = _program(table, folder, where)
+    args = dict(_by_member(table.args)) if program.is_cuda else table.args
     spec = model.DispatchSpec(
-        _program(table, folder, where),
+        program,
         table.kernel,
         global_size=tuple(_list(table.global_size)),
-        groups=tuple(_list(table.groups)),
-        local_size=tuple(_list(table.local)),
+        groups=tuple(_list(table.grid if "grid" in values else table.groups)),
+        local_size=tuple(_list(table.block if "block" in values else table.local)),
         offset=tuple(_list(table.offset)),
-        arguments={k: _argument(v, k, f"{where}: args") for k, v in table.args.items()},
+        arguments={k: _argument(v, k, f"{where}: args") for k, v in args.items()},
         items_off=[tuple(_list(convert_value(v, _Sizes, "off", where))) for v in _list(table.off)],
         repeat=table.repeat,
+        shared_bytes=table.shared,
     )
     if table.descriptors is not None:
         place = f"{where}: descriptors"
@@ -265,6 +278,15 @@ def _data(value: object, key: str, where: str) -> model.Data:
         return bytes.fromhex(digits)
     except ValueError:
         raise InputError(f'{place}: hex must be pairs of digits, as in "2a000000"') from None
+
+
+def _by_member(args: Table, prefix: str = "") -> Iterator[tuple[str, object]]:
+    """`m.width = 3` is a table to TOML, and one name to a kernel that takes `m` by its members."""
+    for key, value in args.items():
+        if isinstance(value, dict) and value and not value.keys() & _ARGUMENT_KEYS:
+            yield from _by_member(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
 
 
 def _argument(value: object, name: str, where: str) -> model.ArgumentSpec:

@@ -128,8 +128,9 @@ def _dispatch(launch: model.Launch, spec: model.DispatchSpec, folder: Path) -> d
         "program": _relative(program.path, folder) if program.path else program.name,
         "kernel": spec.kernel,
         "global": list(spec.global_size),
-        "groups": list(spec.groups),
-        "local": list(spec.local_size),
+        "grid" if program.is_cuda else "groups": list(spec.groups),
+        "block" if program.is_cuda else "local": list(spec.local_size),
+        "shared": spec.shared_bytes,
         "offset": list(spec.offset),
         "off": [list(item) for item in spec.items_off],
     }

@@ -21,6 +21,8 @@ _EVIDENCE: dict[FaultKind, type[kernel_faults.FaultEvidence]] = {
     FaultKind.DEADLOCK: kernel_faults.Deadlock,
     FaultKind.EVENT_MISUSE: kernel_faults.EventMisuse,
     FaultKind.UNDEFINED_RESULT: kernel_faults.UndefinedResult,
+    FaultKind.WARP_MASK: kernel_faults.WarpMask,
+    FaultKind.ASSERTION: kernel_faults.Assertion,
 }
 
 

@@ -34,11 +34,11 @@ typedef double f64;
     X(copy)           /* c bytes from b to a */                                                    \
     X(async_copy)     /* target = an event; the list is target, source, count, stride, event */    \
     X(wait_events)    /* a events at b */                                                          \
-    X(subgroup_barrier) /* `option` is its fence, and `size` its memory scope */                   \
+    X(subgroup_barrier) /* fence `option`, memory scope `size`; `first` if a part may come */      \
     X(reduce)    /* target = a's of `size` by change `option`; identity b; c if work-group */      \
     X(scan)      /* likewise; `first` if a lane's own is left out */                               \
     X(read_lane) /* target = a, of `size`, from position b; c if work-group */                     \
-    X(ballot)    /* target = the bits a of the subgroup */                                         \
+    X(ballot)    /* target = the bits a of the subgroup; with `option`, its unfinished lanes */    \
     X(call)      /* the list is `option` inputs, then outputs */
 
 typedef struct {

@@ -43,6 +43,8 @@ typedef enum {
     AND,
     OR,
     XOR,
+    COUNT_UP, // round and round, between 0 and the operand
+    COUNT_DOWN,
     ADD_FLOAT,
     MULTIPLY_FLOAT,
     MIN_FLOAT,

@@ -185,7 +185,7 @@ void run_subgroup_barrier(Core *core, const Op *op) {
             continue;
         log_barrier(core, fault.step, op->code, subgroup, op->option, op->size);
         order_accesses(core, subgroup, op->option, op->size);
-        if (__builtin_popcountll(mask) == core->present_in[subgroup])
+        if (op->first || __builtin_popcountll(mask) == core->present_in[subgroup])
             continue;
         if (!count) {
             fault.size = __builtin_popcountll(mask);

@@ -1,5 +1,6 @@
 """Atomic instructions."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,13 @@ def _update(builder: Builder, instruction: Instruction) -> None:
     builder.define(instruction, registers)
 
 
+def count_round(builder: Builder, call: Instruction, change: str) -> None:
+    """CUDA's atomicInc or atomicDec, which is a call with a pointer and a limit."""
+    access = replace(call, operands=call.operands[1:])
+    dtype, limit = builder.result_dtype(call), builder.scalar(call.operands[2])
+    builder.define(call, _act(builder, access, Opcode.ATOMIC_UPDATE, dtype, [limit], change))
+
+
 def _load(builder: Builder, instruction: Instruction) -> None:
     dtype = builder.result_dtype(instruction, "uf")
     builder.define(instruction, _act(builder, instruction, Opcode.ATOMIC_LOAD, dtype, []))
@@ -66,7 +74,7 @@ def _test_and_set(builder: Builder, instruction: Instruction) -> None:
 
 
 HANDLERS: dict[str, Handler] = {
-    **dict.fromkeys(CHANGES, _update),
+    **{op: _update for op in CHANGES if op.startswith("Op")},
     "OpAtomicLoad": _load,
     "OpAtomicStore": _store,
     "OpAtomicFlagClear": _store,

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from lanescope.sim.interpreter.decode import accesses
+from lanescope.sim.interpreter.decode import accesses, cuda
 from lanescope.sim.interpreter.decode.arithmetic import lower_pure
 from lanescope.sim.interpreter.decode.builder import BOOL, Builder, Handler, dtypes_of
 from lanescope.sim.interpreter.decode.flow import ENDS, Edge
@@ -105,6 +105,8 @@ def _call_import(builder: Builder, instruction: Instruction) -> None:
     """llvm-spirv leaves some built-in functions as imports, under their mangled names."""
     function = builder.module.functions[instruction.operands[0]]
     name = function.imported or function.name
+    if builder.module.is_cuda and cuda.lower_call(builder, instruction, name):
+        return
     if mangled := _MANGLED.fullmatch(name):
         name = mangled[2][: int(mangled[1])]
     plain, arguments = name.removeprefix("__spirv_ocl_"), instruction.operands[1:]

@@ -124,7 +124,7 @@ def _needed_ops(segment: Segment, judge_uses: bool) -> tuple[list[tuple[Op, set[
     live, needed = {*segment.live_after, segment.selector}, []
     for op in reversed(segment.ops):
         if op.role is Role.CHECK and judge_uses:
-            wanted = op.detail.register in live
+            wanted = op.detail.register == NONE or op.detail.register in live
         else:
             wanted = op.has_effect or not live.isdisjoint(op.outputs)
         if wanted:

@@ -41,6 +41,7 @@ def _layout(dispatch: Dispatch) -> tuple[object, ...]:
     """All that decoding reads of a launch, but for what `Program.inputs` names."""
     return (
         dispatch.kernel,
+        dispatch.geometry.width,
         dispatch.schedule in ("lockstep", "by-group"),
         len(dispatch.allocations),
         any(each.address for each in dispatch.allocations),

@@ -74,7 +74,7 @@ def _may_be_marked(program: Program) -> set[int]:
             readers.setdefault(register, []).append(op)
         if op.opcode in _LOADS:
             pending += op.outputs
-        elif op.opcode is Opcode.CHECK_ASSIGNED:
+        elif op.opcode is Opcode.CHECK_ASSIGNED and op.detail.register != NONE:
             pending.append(op.detail.register)
     found: set[int] = set()
     while pending:
@@ -111,7 +111,7 @@ class _Shadower:
     def follow(self, op: Op) -> None:
         self.code = op.code
         if op.opcode is Opcode.CHECK_ASSIGNED:
-            if mark := self._marks.get(op.code):
+            if op.detail.register != NONE and (mark := self._marks.get(op.code)):
                 loaded = op.detail.register
                 unassigned = self._select(op.inputs[0], self._clean, self._constant(mark))
                 self._set([loaded], [self._union([self._shadow(loaded), unassigned])])

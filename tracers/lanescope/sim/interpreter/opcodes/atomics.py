@@ -44,6 +44,8 @@ CHANGES: dict[str, Function] = {
     "OpAtomicFAddEXT": operator.add,
     "OpAtomicFMinEXT": least,
     "OpAtomicFMaxEXT": greatest,
+    "atomicInc": lambda old, limit: old - old if old >= limit else old + 1,
+    "atomicDec": lambda old, limit: limit if old == 0 or old > limit else old - 1,
 }
 
 

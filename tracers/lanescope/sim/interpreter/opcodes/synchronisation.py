@@ -19,7 +19,7 @@ def bind_subgroup_barrier(machine: "Machine", op: Op) -> Function:
     """A subgroup's lanes run together, so there is nothing to wait for."""
     residents, width = machine.residents, machine.geometry.width
 
-    def barrier() -> None:
+    def barrier(may_be_a_part: bool = False) -> None:
         lanes = machine.now.lanes
         starts = np.flatnonzero(run_starts(lanes.physical // width))
         firsts = lanes.numbers[starts]
@@ -29,7 +29,7 @@ def bind_subgroup_barrier(machine: "Machine", op: Op) -> Function:
         )
         arrived = np.diff(starts, append=lanes.count)
         present = residents.present.reshape(-1, width)[lanes.physical[starts] // width].sum(axis=1)
-        if (short := arrived < present).any():
+        if not may_be_a_part and (short := arrived < present).any():
             evidence = PartOfSubgroup(
                 arrived=int(arrived[short][0]), expected=int(present[short][0])
             )

@@ -1,0 +1,89 @@
+"""Prepares a function for translation. It leaves the user's own code as it is."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
+
+from lanescope.spirv.cuda.ir import Function, Instruction, Value
+
+_INLINED = re.compile(r".*\.i\d*")
+_SILENT = ("@llvm.dbg", "@llvm.lifetime", "@llvm.assume", "@llvm.experimental.noalias")
+
+
+def simplify(function: Function) -> None:
+    for block in function.blocks.values():
+        block[:] = [each for each in block if not each.word.startswith(_SILENT)]
+    _forward_inlined_variables(function)
+    _spell_out_expressions(function)
+
+
+def exit_at_once(kernel: Function, is_return: Callable[[str], bool]) -> None:
+    """clang makes a `return` a jump to the kernel's end, where its lanes would wait for the rest.
+    On the GPU they exit, which a warp function's mask may rely on."""
+    for block in kernel.blocks.values():
+        last = block[-1]
+        jumps = last.op == "br" and not last.operands
+        if jumps and kernel.blocks[last.labels[0]][0].op == "ret" and is_return(last.location):
+            block[-1] = Instruction("ret", location=last.location)
+
+
+def _forward_inlined_variables(function: Function) -> None:
+    """Our headers' parameters and constants take no steps: each is stored once, and then loaded."""
+    code = function.instructions
+    uses = Counter(value.name for each in code for value in each.operands)
+    loads = Counter(each.operands[0].name for each in code if each.op == "load")
+    stored = {each.operands[1].name: each.operands[0] for each in code if each.op == "store"}
+    gone = {
+        each.result
+        for each in code
+        if each.op == "alloca"
+        and _INLINED.fullmatch(each.result)
+        and each.result not in function.variables
+        and uses[each.result] == loads[each.result] + 1
+        and each.result in stored
+        and stored[each.result].type == each.held
+    }
+    loaded = [each for each in code if each.op == "load" and each.operands[0].name in gone]
+    gone -= {e.operands[0].name for e in loaded if e.type != stored[e.operands[0].name].type}
+    same = {e.result: stored[e.operands[0].name] for e in loaded if e.operands[0].name in gone}
+    same |= {each.result: each.operands[0] for each in code if each.op == "addrspacecast"}
+
+    def origin(value: Value) -> Value:
+        for _ in range(len(same)):
+            if value.name not in same:
+                break
+            value = same[value.name]
+        return value
+
+    for block in function.blocks.values():
+        block[:] = [
+            each
+            for each in block
+            if each.result not in gone
+            and each.result not in same
+            and not (each.op == "store" and each.operands[1].name in gone)
+        ]
+        for each in block:
+            each.operands = [origin(value) for value in each.operands]
+
+
+def _spell_out_expressions(function: Function) -> None:
+    """A constant expression, such as the address of `tile[0]`, becomes instructions."""
+    numbers = count()
+
+    def spelt(value: Value, block: list[Instruction], before: Instruction) -> Value:
+        if value.expression is None:
+            return value
+        operands = [spelt(each, block, before) for each in value.expression.operands]
+        name = f"%{next(numbers)} "  # No name of LLVM's has a space.
+        made = replace(value.expression, result=name, operands=operands, location=before.location)
+        block.insert(block.index(before), made)
+        return Value(value.type, name)
+
+    for block in function.blocks.values():
+        for each in list(block):
+            for at, value in enumerate(each.operands):
+                source = function.blocks[each.labels[at]] if each.op == "phi" else block
+                each.operands[at] = spelt(value, source, source[-1] if each.op == "phi" else each)
