@@ -42,3 +42,17 @@ def test_the_faulty_launch_is_shown_and_leads_to_the_comparison(window, monkeypa
     window.context.flush()
     assert window.compare_page.isVisible()
     assert window.compare_page.compared.comparison.first_difference
+
+
+def test_a_launch_file_is_rerun_and_a_driver_without_probes_says_so(window):
+    opened(window, SAMPLES / "sources/reduction.toml")
+    for probe in (True, False):
+        window.context.action_wanted.emit("rerun")
+        dialog = next(each for each in window.findChildren(RerunDialog) if each.isVisible())
+        dialog.driver.setEditText("pocl")
+        dialog.probe.setChecked(probe)
+        dialog.go.click()
+        window.context.flush()
+        if probe:
+            assert "pocl has no probes" in words_in(window.banner)
+    assert window.findChild(RerunResults).windowTitle() == "2 of 2 launches passed"

@@ -10,6 +10,7 @@ from lanescope.diagnose.measured import Figures, measured_lines
 from lanescope.replay.residency import residency_of
 from lanescope.rerunning.launch_files import captured_launch
 from lanescope.rerunning.probes.rewriting import MOST_GROUPS
+from lanescope.trace.api_trace import Program, Unit
 from lanescope.trace.verdict import Agreement
 from tests.capture.support import DRIVER, compile_c, record
 from tests.support import ROOT, SAMPLES
@@ -69,6 +70,23 @@ def test_an_included_file_keeps_its_name(tmp_path):
     assert {(each.file, each.line) for each in lines} == {("a header.h", 40), ("program.cl", 103)}
 
 
+def test_units_that_are_linked_and_not_optimised_keep_their_lines(tmp_path):
+    trace = captured_launch(launch_file(tmp_path, "early", 64, 64, "n = 20"))
+    texts = (
+        "void put(global float *at);\n"
+        "kernel void early(global float *data, uint n) {\n"
+        "  if (get_global_id(0) < n) put(data + get_global_id(0));\n}",
+        "void put(global float *at) {\n  *at = 2.0f;\n}",
+    )
+    linked = Program(source="\n".join(texts), units=[Unit(t, "-cl-opt-disable") for t in texts])
+    lines = measured_lines(probed(replace(trace, programs=[linked], dispatches=[])), 0)
+    assert [e.active for e in lines if (e.file, e.line) == ("unit2.cl", 2)] == [20 / 32]
+
+
+def test_every_kind_of_argument_is_probed(pipeline):
+    assert len(probed(pipeline).measurements) == 4
+
+
 def test_the_slow_group_of_a_3d_grid_is_the_one_that_loops(tmp_path):
     groups = probed(launch_file(tmp_path, "cube", [6, 8, 4], [2, 2, 2])).measurements[0].groups
     assert len(groups) == 3 * 4 * 2
@@ -95,13 +113,14 @@ def test_the_group_size_that_the_driver_chose_is_kept(tmp_path):
 
 
 def test_a_full_device_holds_the_calculated_number_of_groups(tmp_path):
+    """Its subgroups wait for loads, so that each gets to issue as soon as it is resident."""
     source = tmp_path / "spin.cl"
     source.write_text(
         "kernel void spin(global float *data, int n) {\n"
-        "  float x = data[0];\n  for (int i = 0; i < n; i++) x = x * x;\n"
+        "  float x = data[0];\n  for (int i = 0; i < n; i++) x = data[(int)x - 1];\n"
         "  if (x < 0) data[0] = x;\n}"
     )
-    trace = captured_launch(launch_file(tmp_path, "spin", 256, 256, "n = 2000", source, 1))
+    trace = captured_launch(launch_file(tmp_path, "spin", 256, 256, "n = 500", source, 1))
     trace = probed(replace(trace, shapes=trace.shapes.replace(global_x=[1 << 20]), dispatches=[]))
     residency, figures = residency_of(trace, 0), Figures(trace, trace.measurements[0])
     assert residency.peak == figures.fit(figures.registers).groups_per_unit

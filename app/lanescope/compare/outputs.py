@@ -204,6 +204,8 @@ class _Search:
         index = int(buffers[0].differs.argmax())
         first = FirstDifference(launch.kernel, pair.a, pair.b, buffers, index, *inputs)
         first.launch = facts_of(self.b.trace, pair.b, "B")
+        if not self.b.trace.has_program_times and len(self.a.trace.frames):  # for the host's line
+            first.launch = facts_of(self.a.trace, pair.a, "A")
         mask = launch.racy.get(buffers[0].argument)
         if mask is not None and mask[index * buffers[0].a.itemsize]:
             first.caveats.append(ConcurrentWriter())

@@ -16,7 +16,7 @@ from lanescope.replay.stale import concurrent_writers_of
 from lanescope.trace.api_trace import Access, BufferKind, CommandFlag, CommandKind, Uses
 from lanescope.trace.arrays import Bools, Bytes
 from lanescope.trace.captures import Capture
-from lanescope.trace.model import Trace
+from lanescope.trace.model import Source, Trace
 from lanescope.trace.table import NONE, search
 
 _TRANSFERS = (CommandKind.READ, CommandKind.WRITE, CommandKind.COPY, CommandKind.FILL)
@@ -62,7 +62,7 @@ class _Expected:
 
 
 def check_transfers(trace: Trace, side: str) -> Transfers:
-    if not trace.captures or "rerun" in trace.details:  # whose outputs are of another run
+    if not trace.captures or trace.source == Source.RERUN:  # in which no transfer ran
         return Transfers()
     checker = _Checker(trace, side)
     ran = trace.commands.ran()

@@ -11,6 +11,7 @@ from lanescope.devices.occupancy import Occupancy, occupancy
 from lanescope.diagnose.kernel.metrics import Metrics, lane_metrics, line_metrics
 from lanescope.replay.residency import residency_of
 from lanescope.sim.captured.jobs import shown_names
+from lanescope.spirv.includes import files_of
 from lanescope.trace.arrays import Ints
 from lanescope.trace.derived import derived
 from lanescope.trace.measured import WIDTH, Measurement, ProbedRun
@@ -52,6 +53,13 @@ def measured_lines(trace: Trace, command: int) -> list[MeasuredLine]:
             beside = None if source == NONE else simulated.get((source, line))
             found.append(MeasuredLine(name, source, line, executions, issued, by_lane, beside))
     return found
+
+
+def source_lines(trace: Trace, command: int) -> dict[str, list[str]]:
+    """The text of each file that `measured_lines` names."""
+    program = trace.program_of(command)
+    files = files_of([unit.source for unit in program.compiled_units]) if program else {}
+    return {name: text.split("\n") for name, text in files.items()}
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from lanescope.wording.phrases import sentence
 from lanescope.wording.units import counted, duration, percentage
 
 _OUTPUTS = {
-    Agreement.DIFFERENT: "The output CHANGED with probes, so do not trust these figures: a race "
+    Agreement.DIFFERENT: "The output changed with probes, so do not trust these figures: a race "
     "can cause that.",
     None: "Its output varies without probes too, so their effect on it cannot be told.",
     Agreement.WITHIN_TOLERANCE: "The output changed only within tolerance.",
@@ -32,7 +32,7 @@ def all_about(figures: Figures) -> dict[str, str]:
     if residency is None or residency.launches[0] is not measured:
         said = {"Residency": not_timed(figures)}
     else:
-        said = {"Together": sharing(residency), "Residency": use_of_units(residency)}
+        said = {"Together": sharing(residency), "Residency": use_of_units(residency, figures)}
     return said | {
         "Registers": registers(figures),
         "Lanes": joined([lanes(figures), _worst_line(figures)]),
@@ -46,7 +46,7 @@ def sharing(residency: Residency) -> str:
         why = failure and sentence(render(failure).message)
         return f"It could not be run with those that it might overlap: {why}" if why else ""
     most, overlap_ns = residency.launches_at_once
-    head = f"These {count} launches were rerun together, on their own queues"
+    head = f"These {count} launches were rerun together, queued as recorded"
     if most == 1:
         return f"{head}, and never shared the device: each ran only once another had ended."
     share, shared = percentage(overlap_ns / residency.span_ns), len(residency.shared_units)
@@ -54,14 +54,17 @@ def sharing(residency: Residency) -> str:
     return f"{head}, and shared the device for {share} of the time, up to {most} at once; {units}."
 
 
-def use_of_units(residency: Residency) -> str:
+def use_of_units(residency: Residency, figures: Figures) -> str:
     span_ns, used = residency.span_ns, len(residency.used_units)
     logged, launched = len(residency.unit), sum(each.group_count for each in residency.launches)
     groups = counted(logged, "work-group")
     units = f"all {used:,}" if used == residency.units else f"{used:,} of the {residency.units:,}"
+    fit, most = figures.fit(figures.measured.timing.registers), f"{residency.peak:,} on one"
+    if fit and len(residency.launches) == 1 and residency.peak > fit.groups_per_unit:
+        most += f" ({fit.groups_per_unit} fit whole; subgroups that end make room)"
     said = (
         f"{groups if logged == launched else f'The first {groups}, of {launched:,},'} took "
-        f"{duration(span_ns)} on {units} compute units, with at most {residency.peak:,} on one. "
+        f"{duration(span_ns)} on {units} compute units, with at most {most}. "
         f"Units were idle for {percentage(residency.idle_share)} of their time."
     )
     if not has_tail(residency):
@@ -83,19 +86,25 @@ def not_timed(figures: Figures) -> str:
 
 def registers(figures: Figures) -> str:
     own, probed = figures.registers, figures.measured.timing.registers
-    fit, probed_fit = figures.fit(own), figures.fit(probed)
-    if fit is None or probed_fit is None:
+    if (fit := figures.fit(own)) is None or not probed:
         return f"{counted(own, 'register')}." if own else ""
     said = (
         f"With its {counted(own, 'register')}, a unit has room for "
         f"{counted(fit.groups_per_unit, 'work-group')} (calculated; limited by "
         f"{format_limits(fit.limited_by)})."
     )
-    if probed_fit.groups_per_unit == fit.groups_per_unit:
-        return f"{said} With timing probes it has {probed}, and the same room."
+    same = f"With timing probes it has {probed}, and the same room."
+    return f"{said} {change_of_residency(figures) or same}"
+
+
+def change_of_residency(figures: Figures) -> str:
+    probed = figures.measured.timing.registers
+    fit, probed_fit = figures.fit(figures.registers), figures.fit(probed)
+    if not (fit and probed_fit) or fit.groups_per_unit == probed_fit.groups_per_unit:
+        return ""
     return (
-        f"{said} Timing probes CHANGE its residency: with them it has {probed}, and room for "
-        f"{probed_fit.groups_per_unit}."
+        f"Timing probes change its residency: with them it has {probed} registers, and room for "
+        f"{probed_fit.groups_per_unit}, not {fit.groups_per_unit}."
     )
 
 
@@ -113,7 +122,7 @@ def _worst_line(figures: Figures) -> str:
     if worst is None or not worst.issued or worst.active == 1:
         return ""
     file = f" of {worst.file}" if len({each.file for each in lines}) > 1 else ""
-    return f"Most were lost on line {worst.line}{file}, which had {percentage(worst.active)}."
+    return f"Line {worst.line}{file} lost the most, with {percentage(worst.active)} active."
 
 
 def probes(figures: Figures) -> str:

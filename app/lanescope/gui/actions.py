@@ -88,7 +88,7 @@ def has_comparison(on: Targets) -> bool:
 
 
 def has_queues(on: Targets) -> bool:
-    return on.frame.shows_workspace and on.session.trace.has_measured_times
+    return on.frame.shows_workspace and on.session.trace.has_program_times
 
 
 @dataclass(frozen=True)
@@ -247,8 +247,9 @@ ACTIONS: tuple[Action, ...] = (
            "replay", GO, lambda on: has_trace(on) and on.replayer.has_capture()),
     Action("replay_all", "Replay every captured kernel", lambda on: on.replayer.replay_all(), (),
            "replay", GO, lambda on: has_trace(on) and bool(on.session.trace.captures)),
-    Action("rerun", "Rerun on a real driver…", lambda on: on.replayer.ask_and_rerun(), (), "chip",
-           GO, lambda on: has_trace(on) and bool(on.session.trace.captures)),
+    Action("rerun", "Rerun on a real driver…",
+           lambda on: on.replayer.ask_and_rerun(on.editor.launch), (), "chip", GO,
+           lambda on: has_launch(on) or (has_trace(on) and bool(on.session.trace.captures))),
     Action("to_lanes", "Go to the nearest kernel with lanes", lambda on: on.session.go_to_lanes(),
            (), "view-week-outline", GO, has_lanes),
     Action("home", "Start page and samples", lambda on: on.frame.toggle_start_page(), ("Ctrl+H",),

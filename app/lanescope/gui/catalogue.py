@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from lanescope.gui.code.view import CodeView
+from lanescope.gui.code.faces import CodeFaces
 from lanescope.gui.editor.launch_page import LaunchPage
 from lanescope.gui.editor.runs_page import RunsPage
 from lanescope.gui.editor.view import EditorView
@@ -12,10 +12,10 @@ from lanescope.gui.host.view import HostView
 from lanescope.gui.inspector.details import DetailsPage
 from lanescope.gui.inspector.kernels import KernelsPage
 from lanescope.gui.inspector.time import TimeView
-from lanescope.gui.lanes.view import LanesView
+from lanescope.gui.lanes.faces import LanesFaces
 from lanescope.gui.memory.view import MemoryView
 from lanescope.gui.memory.writes import WritesPage
-from lanescope.gui.occupancy.view import OccupancyView
+from lanescope.gui.occupancy.measured import OccupancyFaces
 from lanescope.gui.timeline.view import TimelineView
 from lanescope.gui.values.origin import OriginPage
 from lanescope.gui.values.page import ValuesPage
@@ -53,11 +53,11 @@ class Entry:
 
 VIEWS: tuple[Entry, ...] = (
     Entry("timeline", "Timeline", TimelineView, Area.TIMELINE),
-    Entry("code", "Code", CodeView, Area.CODE),
+    Entry("code", "Code", CodeFaces, Area.CODE),
     Entry("editor", "Edit", EditorView, Area.CODE, needs_launch=True),
     Entry("grid", "Grid", GridView, Area.LANES),
-    Entry("lanes", "Lanes", LanesView, Area.LANES),
-    Entry("occupancy", "Occupancy", OccupancyView, Area.UNDER_CODE),
+    Entry("lanes", "Lanes", LanesFaces, Area.LANES),
+    Entry("occupancy", "Occupancy", OccupancyFaces, Area.UNDER_CODE),
     Entry("memory", "Memory", MemoryView, Area.UNDER_LANES),
 )
 

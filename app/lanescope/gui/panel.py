@@ -73,7 +73,7 @@ class Panel(QFrame):
     def raise_view(self, name: str) -> None:
         self.tabs.set_index(list(self.views).index(name))
         self._stack.setCurrentWidget(self.views[name])
-        self._set_controls(None if self.is_folded else self.views[name].controls_widget)
+        self._set_controls(None if self.is_folded else self.views[name].header)
 
     def set_title(self, name: str, title: str) -> None:
         self.tabs.buttons[list(self.views).index(name)].setText(title)

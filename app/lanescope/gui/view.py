@@ -49,6 +49,7 @@ class View(QWidget):
         self.body = column(spacing=0)
         self.controls = row(spacing=4)
         self.controls_widget = frame(self.controls)
+        self.header: QWidget = self.controls_widget  # what its panel shows beside the tabs
         self.legend = Legend()
         content = column(self.body, self.legend, spacing=0)
         content.setStretch(0, 1)

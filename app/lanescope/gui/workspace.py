@@ -119,7 +119,7 @@ class Workspace(QWidget):
 
     def reset(self) -> None:
         self.shares, self.tiled, self.maximised, self._unfolded = {}, None, None, False
-        self._shows_lanes = bool(self.context.trace.dispatches)
+        self._shows_lanes = self._has_lanes()
         self.arrange()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -159,6 +159,9 @@ class Workspace(QWidget):
         joins = entry.area in (Area.TABLES, Area.TIME) and self._shows_lanes
         joins |= entry.area == Area.TIMELINE and self._timeline_is_spare()
         return Area.INSPECTOR if joins else entry.area
+
+    def _has_lanes(self) -> bool:
+        return bool(self.context.trace.dispatches or self.context.trace.measurements)
 
     def _timeline_is_spare(self) -> bool:
         """Whether it is only a tab. One kernel's bar says little; and the side panel lists those
@@ -215,13 +218,14 @@ class Workspace(QWidget):
 
     def _follow(self, change: Change) -> None:
         if Change.TRACE in change:
-            self._shows_lanes = bool(self.context.trace.dispatches)
+            self._shows_lanes = self._has_lanes()
             self._has_grid = any(map(opens_on_grid, self.context.trace.dispatches))
             self.maximised = None
             self.arrange()
             if opens_on_grid(self.context.cursor.dispatch) and not self._edits:
                 self.panels[Area.LANES].raise_view("grid")
-            for name in ("host", "time"):
+            measured = ("lanes", "occupancy") * bool(self.context.trace.measurements)
+            for name in ("host", "time", *measured):
                 if (panel := self.panel_of(name)) is not None:
                     panel.raise_view(name)
             return

@@ -58,14 +58,23 @@ class Residency:
     @cached_property
     def launches_at_once(self) -> tuple[int, int]:
         """The most launches that had work-groups on the device, and for how long several had."""
+        if len(self.launches) == 1:
+            return 1, 0
         count, lasts_ns = self._launches_held(np.zeros_like(self.unit))[1:]
         return int(count.max()), int(lasts_ns[count > 1].sum())
 
     @cached_property
     def shared_units(self) -> Ints:
         """Those that held work-groups of two launches at once."""
+        if len(self.launches) == 1:
+            return np.empty(0, np.int64)
         unit, count, _ = self._launches_held(self.unit)
         return np.unique(unit[count > 1])
+
+    def next_moment(self, time_ns: int, direction: int) -> int:
+        """Of those after a time, or with -1, before it; at either end, that end."""
+        after = self.moments_ns.searchsorted(time_ns, "right" if direction > 0 else "left")
+        return int(self.moments_ns[np.clip(after - (direction < 0), 0, len(self.moments_ns) - 1)])
 
     def resident_at(self, time_ns: int) -> Ints:
         """Rows of the work-groups."""

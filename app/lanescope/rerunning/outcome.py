@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from lanescope.evidence.problems import OutputsOfRerun
 from lanescope.rerunning.probes.measuring import Probing
 from lanescope.trace.api_trace import (
     NO_TIME,
@@ -18,7 +17,6 @@ from lanescope.trace.api_trace import (
     CommandFlag,
     Commands,
     Device,
-    Problem,
     Shapes,
     Syncs,
 )
@@ -42,18 +40,15 @@ def trace_of_rerun(
     columns = {k: v for k, v in trace.commands.given.items() if k not in _OF_THE_ORIGINAL_RUN}
     start_ns, end_ns = _laid_out(len(trace.commands), durations_ns, probings)
     flags = trace.commands.flags & int(_OF_THE_CODE)
+    origin = ", ".join(f"{each.name} ({each.api})" for each in trace.devices)
     return replace(
         trace,
         source=Source.RERUN,
         title=f"{trace.title or 'A trace'}, rerun on {device.name}",
-        made_by="",
+        made_by="a rerun of launches alone, laid end to end unless they ran together",
         epoch_ns=0,
         timing_disturbed=False,
-        details={"rerun": {"of": [each.name for each in trace.devices]}},
-        problems=[
-            *(each for each in trace.problems if not each.is_of(OutputsOfRerun)),
-            Problem.of(OutputsOfRerun(device.name)),
-        ],
+        details={"inputs from": origin},
         devices=[device],
         queues=[replace(each, device=0) for each in trace.queues],
         threads=[],

@@ -129,6 +129,8 @@ class Session:
             elif trace.dispatches:
                 ends = (trace.steps.last(each.command) for each in trace.dispatches)
                 self.cursor.move(step=max(ends))
+            elif trace.measurements:
+                self.cursor.move(step=trace.steps.last(trace.measurements[0].command))
 
         def matters(finding: Finding) -> bool:
             if sample is not None and sample.finding:

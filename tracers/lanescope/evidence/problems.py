@@ -304,7 +304,3 @@ class ReplayStopped(ProblemEvidence, frozen=True, tag="replay-stopped"):
 
 
 # Rerunning.
-
-
-class OutputsOfRerun(Notice, frozen=True, tag="outputs-of-rerun"):
-    device: str

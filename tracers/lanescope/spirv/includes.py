@@ -129,3 +129,9 @@ def named_units(sources: Sequence[str], name: str = "program.cl") -> list[str]:
         + re.sub(rf'(?m)^(#line \d+) "{re.escape(name)}"$', rf'\1 "{own}"', source)
         for source, own in zip(sources, names, strict=False)
     ]
+
+
+def files_of(sources: Sequence[str]) -> dict[str, str]:
+    """The text of each file in a program's units, under the names that `named_units` leads to."""
+    files = split_sources("\n".join(named_units(sources)), "")
+    return {name: text for name, text in files.items() if name}

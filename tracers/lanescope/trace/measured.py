@@ -11,7 +11,7 @@ from lanescope.trace.verdict import Agreement
 
 WIDTH = 32
 """The lanes of a subgroup, on every device that has probes."""
-MOST_UNITS = 4096
+MOST_UNITS = 1024
 MOST_TOGETHER = 16
 
 

@@ -152,10 +152,6 @@ _TEMPLATES: Templates = {
     problems.DispatchesNotRun: "The dispatches after it were not run",
     problems.ReplayStopped: "The replay of {kernel} (command {command}): {reason}",
     # Rerunning.
-    problems.OutputsOfRerun: (
-        "Only its captured launches ran on {device}, each from the original's inputs. Their "
-        "lengths are measured, and they are laid end to end"
-    ),
 }
 register_templates(_TEMPLATES)
 

@@ -18,8 +18,6 @@ from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 
-_POOR = 0.75  # a share of active lanes below this is pointed out
-
 Line = tuple[int, int]
 """A row of `Dispatch.sources`, or NONE for the listing, and a line of it."""
 
@@ -34,7 +32,7 @@ class Figures:
         rows = [
             ("Run by a work-item", f"{self.runs:,} times in the whole dispatch"),
             ("Instructions issued", f"{metrics.issued:,}"),
-            ("Lanes active", f"{metrics.simt_efficiency:.0%}"),
+            ("Lanes active, simulated", f"{metrics.simt_efficiency:.0%}"),
         ]
         if metrics.sectors_per_request is not None:
             rows.append(("Sectors for a request", f"{metrics.sectors_per_request:.3g}"))
@@ -84,17 +82,6 @@ def draw_runs(painter: QPainter, box: QRectF, runs: int, most: int) -> None:
     painter.setFont(look.font(10))
     pill(painter, box.adjusted(5, 1, 3, -1), faded(look.series[0], 0.04 + 0.32 * heat))
     write(painter, box, mix(look.muted, look.text, heat), brief(runs), align=RIGHT)
-
-
-def draw_efficiency(painter: QPainter, box: QRectF, share: float) -> None:
-    """Draws a line's share of active lanes, as 100% only if none was ever masked off."""
-    look, share = theme(), round(share, 9)
-    painter.setFont(look.font(10, bold=share < _POOR))
-    if share >= 1:
-        write(painter, box, look.faint, "100%", align=RIGHT)
-    else:
-        ink = look.error if share < _POOR else look.muted
-        write(painter, box, ink, f"{min(share, 0.99):.0%}", align=RIGHT)
 
 
 def draw_severity(painter: QPainter, box: QRectF, finding: Finding) -> None:

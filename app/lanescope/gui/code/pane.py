@@ -9,13 +9,15 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QResizeEvent, QWheelEvent
 
 from lanescope.diagnose.finding import Finding
+from lanescope.diagnose.measured import MeasuredLine, measured_lines
 from lanescope.gui.code.chips import Chip, draw_chips
-from lanescope.gui.code.gutter import Figures, Line, draw_efficiency, draw_runs, draw_severity
+from lanescope.gui.code.gutter import Figures, Line, draw_runs, draw_severity
 from lanescope.gui.code.syntax import Coloured, Role
 from lanescope.gui.code.wrapping import Row, Wrapped
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common.canvas import ScrollingCanvas, Spot, spot_among
 from lanescope.gui.lane_common.painting import RIGHT, pill, write, write_elided
+from lanescope.gui.lane_common.shares import draw_efficiency, measured_rows
 from lanescope.gui.lane_common.span import Span
 from lanescope.gui.theme import faded, mix, theme
 from lanescope.gui.widgets import tip
@@ -47,6 +49,7 @@ class Edges(NamedTuple):
     number: int
     runs: int
     active: int
+    measured: int  # as wide as nothing, unless the launch was probed
     finding: int
 
 
@@ -58,6 +61,7 @@ class Pane(ScrollingCanvas):
         self.dispatch: Dispatch | None = None
         self.file, self.name, self.is_listing = NONE, "", True
         self.figures: dict[Line, Figures] = {}
+        self.measured: dict[int, MeasuredLine] = {}  # by line
         self.findings: dict[Line, list[Finding]] = {}
         self.marks = Marks()
         self.rows, self.columns = Span(), Span()
@@ -85,7 +89,8 @@ class Pane(ScrollingCanvas):
         px, digit = look.px, look.metrics(11, mono=True).horizontalAdvance("0")
         number = px(8) + digit * max(len(str(len(self._text.lines))), 2)
         figure = px(36) if self.width() >= px(330) else 0
-        self._edges = Edges(*accumulate((px(8), number, figure, figure, px(18))))
+        shares = (px(53), px(53)) if self.measured and figure else (figure, 0)
+        self._edges = Edges(*accumulate((px(8), number, figure, *shares, px(18))))
         left, top = self._edges.finding, px(16)
         space = self.width() - 8 - left
         sizes = (size for size in _FONT_SIZES if _character(size) * (self._longest + 1) <= space)
@@ -109,6 +114,8 @@ class Pane(ScrollingCanvas):
         self.is_listing = (
             dispatch is None or file == NONE or dispatch.sources[file].text == dispatch.listing
         )
+        probed = measured_lines(self.context.trace, dispatch.command) if dispatch else []
+        self.measured = {each.line: each for each in probed if each.source == file != NONE}
         self._text = Coloured(lines, self.name, spirv=self.is_listing)
         self._wrapped = Wrapped(self._text.lines, None)
         self._longest = max((row.width for row in self._wrapped.rows), default=0)
@@ -167,7 +174,7 @@ class Pane(ScrollingCanvas):
         line, context = self._wrapped.rows[index].line, self.context
         figures = self.figures.get((self.file, line))
         findings = self.findings.get((self.file, line))
-        if findings and self._edges.active <= point.x() < self._edges.finding:
+        if findings and self._edges.measured <= point.x() < self._edges.finding:
             rows = [(each.severity.value.capitalize(), each.title) for each in findings]
             describe = partial(tip, f"Line {line}", rows, "Click to read why")
             following = (
@@ -187,7 +194,10 @@ class Pane(ScrollingCanvas):
         if figures is None:
             return Spot(partial(tip, f"Line {line}", hint="No instruction of this line ran"))
         title = f"{line}  {line_text(self.dispatch, self.file, line)}"
-        describe = partial(tip, title, figures.rows(), "Click to go to when it next runs")
+        rows = figures.rows() + (
+            measured_rows(self.measured[line]) if line in self.measured else []
+        )
+        describe = partial(tip, title, rows, "Click to go to when it next runs")
         return Spot(describe, partial(self._go_to, line))
 
     def _row_box(self, index: int) -> QRectF:
@@ -242,8 +252,9 @@ class Pane(ScrollingCanvas):
         look, edges, height = theme(), self._edges, self.rows.origin
         painter.setFont(look.font(10))
         if edges.runs > edges.number:
-            write(painter, QRectF(0, 0, edges.runs, height), look.muted, "runs", align=RIGHT)
-            write(painter, QRectF(0, 0, edges.active, height), look.muted, "active", align=RIGHT)
+            shares = ("simulated", "measured") if self.measured else ("active",)
+            for edge, text in zip(edges[2:], ("runs", *shares), strict=False):
+                write(painter, QRectF(0, 0, edge, height), look.muted, text, align=RIGHT)
         box = QRectF(self.columns.origin, 0, self.columns.pixels, height)
         write_elided(painter, box, look.muted, self.name or "SPIR-V")
 
@@ -259,7 +270,7 @@ class Pane(ScrollingCanvas):
 
     def _draw_gutter(self, painter: QPainter, line: int) -> None:
         look, box, stripe = theme(), self.line_box(line), self._stripe(line)
-        number, runs, active, icon = (
+        number, runs, active, measured, icon = (
             QRectF(left, box.top(), right - left, box.height())
             for left, right in pairwise(self._edges)
         )
@@ -273,6 +284,8 @@ class Pane(ScrollingCanvas):
         if figures and runs.width():
             draw_runs(painter, runs, figures.runs, max(each.runs for each in self.figures.values()))
             draw_efficiency(painter, active, figures.metrics.simt_efficiency)
+        if line in self.measured and self.measured[line].issued:
+            draw_efficiency(painter, measured, self.measured[line].active)
         if findings := self.findings.get((self.file, line)):
             draw_severity(painter, icon, findings[0])
 

@@ -5,9 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QPlainTextEdit, QWidget
 
 from lanescope.capture.drivers import Driver, find_any_driver, level_zero_drivers, list_drivers
+from lanescope.diagnose.measured import Figures
+from lanescope.diagnose.measured_words import all_about, joined
 from lanescope.gui.dialogs.form import FormDialog
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import Button
@@ -18,16 +20,18 @@ from lanescope.trace.model import Trace
 from lanescope.wording.units import counted, duration
 
 _WARNING = (
-    "This runs the trace's code natively on this machine, where it can do whatever you can. "
-    "Go on only if you trust where the trace came from."
+    "This runs the kernels' code natively on this machine, where it can do whatever you can. "
+    "Go on only if you trust where they came from."
 )
 
 
 class RerunDialog(FormDialog):
+    """With no trace, it is for the launch file that is open."""
+
     def __init__(
         self,
         parent: QWidget,
-        trace: Trace,
+        trace: Trace | None,
         command: int,
         run: Callable[[Driver, RerunOptions], None],
     ) -> None:
@@ -35,27 +39,39 @@ class RerunDialog(FormDialog):
         self.driver, self.launches = QComboBox(editable=True), QComboBox()
         self.driver.addItems([each.name for each in (*list_drivers(), *level_zero_drivers())])
         self.driver.setToolTip("Choose one, or type the path of a driver's library")
-        if trace.capture_of(command):
+        if trace and trace.capture_of(command):
             self.launches.addItem(f"{trace.command_name(command)[:50]} (#{command})", command)
-        self.launches.addItem(f"All that were captured ({len(trace.captures):,})")
+        every = f"that were captured ({len(trace.captures):,})" if trace else "of the launch file's"
+        self.launches.addItem(f"All {every}")
         self.add_field("Driver", self.driver)
+        self.device = self.add_text("Device", "Its first; or a number, or part of a name")
         self.add_field("Launches", self.launches)
+        self.probe = QCheckBox("Measure residency and lanes (NVIDIA's OpenCL only)")
+        self.add_field("Probes", self.probe)
         self.go = self.add_submit("Run its code", self._read, lambda asked: run(*asked))
 
     def _read(self) -> tuple[Driver, RerunOptions]:
         if not (name := self.driver.currentText().strip()):
             raise InputError("Name a driver, or the path of its library.")
         command = self.launches.currentData()
-        return find_any_driver(name), RerunOptions(None if command is None else [command])
+        options = RerunOptions(None if command is None else [command])
+        options.device, options.probe = self.device.text().strip(), self.probe.isChecked()
+        return find_any_driver(name), options
 
 
 class RerunResults(FormDialog):
     """It opens on the first launch that did not pass."""
 
-    def __init__(self, parent: QWidget, done: Rerun, compare: Callable[[], object]) -> None:
+    def __init__(
+        self,
+        parent: QWidget,
+        done: Rerun,
+        compare: Callable[[], object],
+        show: Callable[[], object],
+    ) -> None:
         launches, agreeing = done.launches, sum(each.passed for each in done.launches)
         title = f"{agreeing:,} of {counted(len(launches), 'launch', 'launches')} passed"
-        about = f"On {done.device.name[:100]}, from the recorded inputs. Times are measured."
+        about = f"On {done.device.name[:100]}, from the same inputs. Times are measured."
         super().__init__(parent, title, about, width=600)
         self.fields.hide()
 
@@ -79,12 +95,26 @@ class RerunResults(FormDialog):
         self.message = QPlainTextEdit(readOnly=True)
         self.message.setFixedHeight(theme().px(84))
         self.message.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.table.chosen.connect(lambda row: self.message.setPlainText(launches[row].message))
+
+        def tell(row: int) -> None:
+            measured = launches[row].measurement
+            more = all_about(Figures(done.trace, measured)).values() if measured else ()
+            self.message.setPlainText(joined([launches[row].message, *more]))
+
+        self.table.chosen.connect(tell)
         first = next((row for row, each in enumerate(launches) if not each.passed), 0)
         self.table.selectRow(first)
         self.table.chosen.emit(first)
         self.body.addWidget(self.table)
         self.body.addWidget(self.message)
-        self.accepted.connect(compare)
-        self.compare = Button("Compare the outputs", self.accept, primary=True)
-        self.add_buttons(self.compare).setText("Close")
+
+        def button(text: str, then: Callable[[], object], *, primary: bool) -> Button:
+            made = Button(text, self.accept, primary=primary)
+            made.clicked.connect(lambda: then())
+            return made
+
+        is_probed = bool(done.trace.measurements)
+        self.compare = button("Compare the outputs", compare, primary=not is_probed)
+        self.measured = button("Show the measurements", show, primary=True) if is_probed else None
+        beside = [self.compare] if is_probed else []
+        self.add_buttons(self.measured or self.compare, beside).setText("Close")

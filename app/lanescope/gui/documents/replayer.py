@@ -15,8 +15,9 @@ from lanescope.replay.address import Address
 from lanescope.session.loading import NamedTrace, with_steps
 from lanescope.session.session import Session
 from lanescope.sim.captured.options import ReplayOptions
+from lanescope.sim.launch.model import Launch
 from lanescope.trace.model import Trace
-from lanescope.trace.progress import Progress
+from lanescope.trace.progress import Progress, part_of
 from lanescope.trace.table import NONE
 from lanescope.wording.units import counted
 
@@ -92,24 +93,37 @@ class Replayer:
         tasks = self._session.tasks
         tasks.start(f"Replaying {what}", work, partial(self._show, trace, then), key=self)
 
-    def ask_and_rerun(self) -> None:
+    def ask_and_rerun(self, launch: Launch | None = None) -> None:
+        """`launch` is the one that is being edited, if any."""
         from lanescope.gui.dialogs.rerun import RerunDialog
 
-        RerunDialog(self._parent, self._session.trace, self.command, self._rerun).open()
+        run = partial(self._rerun, launch)
+        RerunDialog(self._parent, None if launch else self._session.trace, self.command, run).open()
 
-    def _rerun(self, driver: "Driver", options: "RerunOptions") -> None:
+    def _rerun(self, launch: Launch | None, driver: "Driver", options: "RerunOptions") -> None:
         """It runs the trace's code natively, so only the dialog may lead here."""
         from lanescope.gui.dialogs.rerun import RerunResults
+        from lanescope.rerunning.launch_files import captured_launch
         from lanescope.rerunning.reruns import rerun_trace
 
-        recorded = NamedTrace(self._session.trace, self._session.title)
+        trace, title = self._session.trace, self._session.title
 
-        def show(done: "Rerun") -> None:
-            sides = recorded, NamedTrace(done.trace, f"rerun on {driver.name}")
+        def work(progress: Progress) -> tuple[Trace, "Rerun"]:
+            if launch is None:
+                return trace, rerun_trace(trace, driver, options, progress)
+            reference = captured_launch(launch, part_of(progress, 0, 2))
+            return reference, rerun_trace(reference, driver, options, part_of(progress, 1, 2))
+
+        def open_measured(measured: Trace) -> None:
+            if self._opener.show(measured):
+                self._session.said.emit("Ctrl+Shift+S saves the trace with its measurements.")
+
+        def show(found: tuple[Trace, "Rerun"]) -> None:
+            reference, done = found
+            sides = NamedTrace(reference, title), NamedTrace(done.trace, f"rerun on {driver.name}")
             compare = partial(self._opener.comparison_wanted.emit, *sides, None, False)
-            RerunResults(self._parent, done, compare).open()
+            RerunResults(self._parent, done, compare, partial(open_measured, done.trace)).open()
 
-        work = partial(rerun_trace, recorded.trace, driver, options)
         self._session.tasks.start(f"Running on {driver.name}", work, show, key=(self, "rerun"))
 
     def record(self, *, again: bool = False) -> None:

@@ -5,7 +5,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLayout, QWidget
 
 from lanescope.devices.occupancy import format_limits
+from lanescope.diagnose import measured_words as words
 from lanescope.diagnose.launch_occupancy import launch_occupancy
+from lanescope.diagnose.measured import Figures
 from lanescope.diagnose.summary import lane_figures
 from lanescope.gui.context import Context
 from lanescope.gui.describe import (
@@ -57,7 +59,7 @@ _ACCESS = {
 def command_page(context: Context, command: int) -> QLayout:
     trace, dispatch = context.trace, context.trace.dispatch_of(command)
     beside: list[QWidget | None] = [Badge(f"{command_kind(trace, command).lower()} #{command}")]
-    beside += [Badge(words, "warning") for words in command_flags(trace, command)]
+    beside += [Badge(flag, "warning") for flag in command_flags(trace, command)]
     if dispatch is not None and dispatch.verdict is not None:
         agreement = dispatch.verdict.agreement
         beside.append(Badge(f"against the device: {agreement}", VERDICT_COLOURS[agreement]))
@@ -69,6 +71,7 @@ def command_page(context: Context, command: int) -> QLayout:
         *host_links(context, trace.host_of_command(command)),
         *argument_parts(trace, command),
         *([side_by_side(*wells)] if wells else []),
+        *measured_parts(context, command),
         fact_grid(command_facts(trace, command) + raw_name(trace.command_name(command))),
         *(lane_parts(context, dispatch) if dispatch is not None else []),
         *_neighbours(context, command),
@@ -130,6 +133,7 @@ def _buttons(context: Context, command: int) -> list[QWidget]:
     capture = context.trace.capture_of(command)
     can_replay = capture is not None and not capture.refusal
     offers = {"Rerun…": "rerun", "Choose work-groups…": "replay_with"} if can_replay else {}
+    offers |= {"Rerun…": "rerun"} if context.editor.launch else {}
     options = [button(text, action, primary=False) for text, action in offers.items()]
     if context.trace.dispatch_of(command) is not None:
         return options
@@ -163,6 +167,14 @@ def _lanes_note(context: Context, command: int) -> QWidget | None:
     if context.session.is_kernel(command) and (fit := launch_occupancy(context.trace, command)):
         return well("Theoretical occupancy, modelled", fit)
     return None
+
+
+def measured_parts(context: Context, command: int) -> list[QWidget]:
+    if (measured := context.trace.measurement_of(command)) is None:
+        return []
+    figures = Figures(context.trace, measured)
+    said = (say(figures) for say in (words.registers, words.lanes, words.probes))
+    return [well(f"Measured on the device: #{command}", words.joined(said))]
 
 
 def _neighbours(context: Context, command: int) -> list[QWidget]:

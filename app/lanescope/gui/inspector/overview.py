@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QLayout
 from lanescope.diagnose.unfinished import Unfinished
 from lanescope.gui.context import Context
 from lanescope.gui.describe import Facts, moment, timing_word
-from lanescope.gui.inspector.command import lane_parts
+from lanescope.gui.inspector.command import lane_parts, measured_parts
 from lanescope.gui.inspector.parts import fact_grid, not_yet, page, paragraph
 from lanescope.gui.widgets import STRETCH, Badge, Button, Glyph
 from lanescope.trace.model import Source
@@ -18,6 +18,11 @@ def overview_page(context: Context) -> QLayout:
     icon, title = Glyph("chart-timeline", size=18), context.session.title
     if trace.source == Source.SIMULATED and len(trace.dispatches) == 1:
         return page(icon, title, [Badge("simulated")], *lane_parts(context, trace.dispatches[0]))
+    if trace.source == Source.RERUN:  # whose gaps and totals are no program's
+        about = {"made by": trace.made_by} | trace.details
+        facts = [(name.capitalize(), _text(value)[:200]) for name, value in about.items()]
+        measured = measured_parts(context, context.cursor.current_command)
+        return page(icon, title, [Badge("times are measured")], *measured, fact_grid(facts[:12]))
     if summary is None:
         return page(icon, title, [], paragraph(not_yet(context, "Summing up…"), "muted"))
     figures = [

@@ -1,4 +1,4 @@
-"""A small picture of a sample, drawn from its trace: its lanes, or else its queues."""
+"""A small picture of a sample, drawn from its trace: its residency, lanes or queues."""
 
 from functools import cache
 from pathlib import Path
@@ -13,6 +13,7 @@ from lanescope.files.samples import Sample
 from lanescope.gui.context import Context
 from lanescope.gui.theme import faded, theme
 from lanescope.gui.timeline.build import Options, build_chart
+from lanescope.replay.residency import Residency, residency_of
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.file import load_trace
 from lanescope.trace.lanes import CodeKind, Dispatch, mask_bits
@@ -79,6 +80,8 @@ def _cells_of(sample: Sample) -> Cells:
 @cache
 def _cells(path: Path) -> Cells:
     trace = load_trace(path)
+    if trace.measurements and (residency := residency_of(trace, trace.measurements[0].command)):
+        return _units(residency)
     if trace.source == Source.SIMULATED and trace.dispatches and trace.dispatches[0].step_count:
         return _lanes(trace.dispatches[0])
     return _queues(trace)
@@ -100,6 +103,14 @@ def _lanes(dispatch: Dispatch) -> Cells:
     activity = np.maximum.reduceat(colours[dispatch.code.kind[code]], at)
     active = mask_bits(np.repeat(masks.mask[mine], runs.length[run])[at], rows).T
     return np.where(active, activity, NONE).astype(np.int8)
+
+
+def _units(residency: Residency) -> Cells:
+    """Some of the compute units that had work, coloured by the launch that held them most."""
+    launches = range(len(residency.launches))
+    held = np.stack([residency.mean_held(n, 0, residency.span_ns, _COLUMNS) for n in launches])
+    held = held[:, :: -(-len(residency.used_units) // _MAX_ROWS)]
+    return np.where(held.sum(axis=0) >= 0.5, held.argmax(axis=0), NONE).astype(np.int8)
 
 
 def _queues(trace: Trace) -> Cells:

@@ -67,7 +67,7 @@ class Measurer:
         try:
             plain = [list(map(_bare, runs)) for runs in self.process.each_run(queued, self.repeats)]
             timed = [
-                list(map(self._checked, commands, runs, notes))
+                list(map(self.check, commands, runs, notes))
                 for runs in self.process.each_run(probed, self.repeats)
             ]
         except Failed as failure:
@@ -89,7 +89,7 @@ class Measurer:
         note.output = Agreement.IDENTICAL
         try:
             runs = self.process.each_run(launch, self.repeats)
-            run = _median((self._checked(command, each, note) for each in runs), _duration_ns)
+            run = _median((self.check(command, each, note) for each in runs), _duration_ns)
         except Failed as failure:
             note.failure, note.output = failure.reason, None
             return None
@@ -97,7 +97,7 @@ class Measurer:
         note.duration_ns, note.registers = _duration_ns(run), run.readings.probed_registers
         return run.readings
 
-    def _checked(self, command: int, run: Run, note: ProbedRun) -> Run:
+    def check(self, command: int, run: Run, note: ProbedRun) -> Run:
         """Notes the worst agreement so far, or that it cannot be told."""
         if note.output not in (None, Agreement.DIFFERENT):
             capture = self.trace.capture_of(command)

@@ -3,7 +3,7 @@
 import re
 from contextlib import ExitStack
 from math import prod
-from os.path import realpath
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ from lanescope.rerunning.opencl import OpenCLDevice, OpenCLKernel, cl, reporting
 from lanescope.rerunning.probes import rewriting
 from lanescope.rerunning.probes.ptx import Module, PtxError, read_ptx
 from lanescope.rerunning.probes.rewriting import COUNTER, GROUP, HEADER, MOST_GROUPS, Probed
-from lanescope.spirv.includes import named_units, split_sources
+from lanescope.spirv.includes import files_of, named_units
 
 _GRANULE = 8  # registers are given out in eights
 _FREE_REGISTERS = 32  # with no more, they never limit residency
@@ -81,7 +81,7 @@ class ProbingDevice(OpenCLDevice):
         binary = bytes(program.get_info(cl.program_info.BINARIES)[0]).rstrip(b"\0")
         module = read_ptx(binary.decode(errors="surrogateescape"))
         own = options[0] if len(options) == 1 else code.options
-        files = [name for name in split_sources("\n".join(texts), "") if name]
+        files = list(files_of([text for text, _ in code.units]))
         return _Plain(module, own, self._assemble(module.text, own)[1], files)
 
     def _rewrite(self, plain: _Plain, kernel: str, probe: Probe) -> _Built:
@@ -114,7 +114,7 @@ class ProbedKernel(OpenCLKernel):
         self._plain, self._built = plain, built
 
     def load(self, stack: ExitStack) -> None:
-        super().load(stack)
+        """The log comes first, so that the launch follows a copy as one without probes does."""
         launch, size = self._launch, self._built.probed.counter_bytes
         if launch.probe is Probe.TIMING:  # The driver may choose groups of one work-item.
             groups = -(-prod(launch.global_size) // prod(launch.local_size))
@@ -122,6 +122,7 @@ class ProbedKernel(OpenCLKernel):
         self._log = cl.Buffer(self._device.context, cl.mem_flags.READ_WRITE, size)
         stack.callback(self._log.release)
         cl.enqueue_fill_buffer(self._device.queue, self._log, np.uint32(0), 0, size).wait()
+        super().load(stack)
         self._kernel.set_arg(len(launch.arguments), self._log)
 
     def result(self, event: Any) -> Run:
@@ -148,8 +149,8 @@ class ProbedKernel(OpenCLKernel):
     def _counts(self) -> Counts:
         """The compiler puts the working directory before the name that #line gives."""
         probed, plain = self._built.probed, self._plain
-        rows = {realpath(name): row for row, name in enumerate(plain.files)}
-        paths = {number: realpath(path) for number, path in plain.module.files.items()}
+        rows = {Path.cwd() / name: row for row, name in enumerate(plain.files)}
+        paths = {number: Path.cwd() / path for number, path in plain.module.files.items()}
         files = {number: rows[path] for number, path in paths.items() if path in rows}
         log = self._read(COUNTER, probed.counter_bytes // COUNTER.itemsize)
         return rewriting.read_counts(log, probed, files)

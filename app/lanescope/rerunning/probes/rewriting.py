@@ -20,7 +20,7 @@ from lanescope.trace.table import NONE
 MOST_GROUPS = 1 << 22
 """Later work-groups are not logged: these take 100 MB."""
 HEADER = np.dtype([("local_size", "<u4", 3), ("groups", "<u4", 3)])
-GROUP = np.dtype([("start", "<u8"), ("end", "<u8"), ("unit", "<u4"), ("has_run", "<u4")])
+GROUP = np.dtype([("not_start", "<u8"), ("end", "<u8"), ("unit", "<u8")])
 COUNTER = np.dtype([("lanes", "<u8", WIDTH), ("partial", "<u8"), ("full", "<u8"), ("", "<u8", 2)])
 """Of a block. `lanes` counts only the executions that some lane missed, to save atomics."""
 
@@ -28,7 +28,7 @@ _MOST_COUNTER_BYTES, _MOST_COPIES = 16 << 20, 256
 _PARAMETER, _VARIABLE = "lanescope_log", "lanescope_log_address"
 _ACTIVEMASK_VERSION = (6, 2)
 
-_REGISTERS = ".reg .b32 %a, %b, %mask; .reg .b64 %log, %at, %t; .reg .pred %go, %some;"
+_REGISTERS = ".reg .b32 %a, %b, %mask; .reg .b64 %log, %at, %t, %now; .reg .pred %go, %some;"
 _FIRST_LANE = """activemask.b32 %mask; mov.u32 %a, %lanemask_lt; and.b32 %a, %a, %mask;
 setp.eq.u32 %go, %a, 0;"""
 # The driver splits a grid that is too large for one launch. It puts the part's first work-group
@@ -43,11 +43,13 @@ cvt.u64.u32 %at, %a; add.u64 %t, %t, %at;
 setp.lt.and.u64 %go, %t, {MOST_GROUPS}, %go; setp.eq.and.u64 %some, %t, 0, %go;
 mad.lo.u64 %at, %t, {GROUP.itemsize}, %log; add.u64 %at, %at, {HEADER.itemsize};"""
 _SIZES = ("%ntid.x", "%ntid.y", "%ntid.z", "%envreg6", "%envreg7", "%envreg8")
-_START = f"""mov.u32 %a, %tid.x; mov.u32 %b, %tid.y; or.b32 %a, %a, %b;
-mov.u32 %b, %tid.z; or.b32 %a, %a, %b; setp.eq.u32 %go, %a, 0; {_GROUP}
-mov.u64 %t, %globaltimer; @%go st.global.u64 [%at], %t;
-mov.u32 %a, %smid; mov.u32 %b, 1; @%go st.global.v2.u32 [%at+16], {{%a, %b}};""" + "".join(
-    f"mov.b32 %a, {size}; @%some st.global.u32 [%log+{4 * n}], %a;" for n, size in enumerate(_SIZES)
+# Every subgroup offers its time, and reads it first: a busy unit favours its older work-groups,
+# and a new one may wait long for each instruction. The log keeps the greatest complement.
+_START = f"""mov.u64 %now, %globaltimer; not.b64 %now, %now; {_FIRST_LANE} {_GROUP}
+@%go red.global.max.u64 [%at], %now; mov.u32 %a, %smid; @%go st.global.u32 [%at+16], %a;"""
+_START += "".join(
+    f" mov.b32 %a, {size}; @%some st.global.u32 [%log+{4 * n}], %a;"
+    for n, size in enumerate(_SIZES)
 )
 # The latest time wins, so it does no harm before an exit that is not taken.
 _END = f"{_FIRST_LANE} {_GROUP} mov.u64 %t, %globaltimer; @%go red.global.max.u64 [%at+8], %t;"
@@ -130,9 +132,9 @@ def logged_groups(header: np.void) -> int:
 
 def read_groups(log: NDArray[np.void]) -> MeasuredGroups:
     """Times are the device's own."""
-    if not len(log) or not (log["has_run"].all() and log["end"].all()):
+    if not len(log) or not (log["not_start"].all() and log["end"].all()):
         raise PtxError("some work-groups did not reach their probes")
-    return MeasuredGroups(unit=log["unit"], start_ns=log["start"], end_ns=log["end"])
+    return MeasuredGroups(unit=log["unit"], start_ns=~log["not_start"], end_ns=log["end"])
 
 
 def read_counts(log: NDArray[np.void], probed: Probed, files: Mapping[int, int]) -> Counts:
