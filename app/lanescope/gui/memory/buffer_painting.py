@@ -11,7 +11,7 @@ from lanescope.gui.lane_common.tiles import GAP, Tiles, with_gaps
 from lanescope.gui.memory import colouring
 from lanescope.gui.memory.buffer_grid import BufferGrid, cells_in_struct
 from lanescope.gui.memory.content import Content
-from lanescope.gui.memory.picture import draw_picture
+from lanescope.gui.memory.picture_painting import draw_picture
 from lanescope.gui.theme import faded, ink_on, theme
 from lanescope.replay.contents import Status
 from lanescope.replay.for_views.memory_map import Measure

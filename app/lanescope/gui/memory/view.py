@@ -24,7 +24,8 @@ from lanescope.gui.memory import colouring
 from lanescope.gui.memory.buffer_grid import BufferGrid, raster_of_launch
 from lanescope.gui.memory.canvas import MemoryCanvas
 from lanescope.gui.memory.content import Content, Query, content_at, pooled_content_at
-from lanescope.gui.memory.picture import MARKS, Picture, Sight, picture_at
+from lanescope.gui.memory.picture import Picture, Sight, picture_at
+from lanescope.gui.memory.picture_painting import MARKS
 from lanescope.gui.memory.region_box import RegionBox, current_regions
 from lanescope.gui.memory.shape_menu import ShapeMenu
 from lanescope.gui.view import Empty
