@@ -82,6 +82,38 @@ class UndefinedValue(SavedEvidence, frozen=True, kw_only=True, tag="undefined-va
     use: UnwrittenUse | None = None
 
 
+class OutsideImage(SavedEvidence, frozen=True, kw_only=True, tag="outside-image"):
+    """Its address may still be that of another texel."""
+
+    mode: AccessMode
+    image: str = ""
+    coordinates: tuple[int, ...] = ()
+    level: int = 0
+    extent: tuple[int, ...]  # of its first level
+    levels: int = 1
+    has_sampler: bool = False  # that has no addressing mode
+    use: UnwrittenUse | None = None
+
+
+MisuseCause = Literal[
+    "wrong-numbers",  # such as floats from an image of integers
+    "wrong-format",  # a shader's layout qualifier is not the image's
+    "integer-coordinates",  # with a sampler that is for floats
+    "filtered-integers",
+    "unnormalised-repeat",
+]
+
+
+class ImageMisuse(SavedEvidence, frozen=True, kw_only=True, tag="image-misuse"):
+    """An image is used in a way whose result the standard leaves undefined."""
+
+    cause: MisuseCause
+    image: str = ""
+    format: str  # its channel order and type
+    given: str  # the numbers, the format or the sampler that does not fit
+    use: UnwrittenUse | None = None
+
+
 class UseNotSeen(Caveat, frozen=True, tag="use-not-seen"):
     """An unwritten value was loaded, but was not followed to a use: it may be harmless."""
 

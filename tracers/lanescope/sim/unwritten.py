@@ -10,6 +10,8 @@ import numpy as np
 from msgspec import structs
 
 from lanescope.evidence.kernel_faults import (
+    ImageMisuse,
+    OutsideImage,
     UnassignedVariable,
     UndefinedValue,
     UnwrittenMemory,
@@ -27,6 +29,7 @@ from lanescope.wording import render
 
 _SHADOWED_BYTES = 8  # times the record's budget: a shadow's accesses are recorded too
 _FOLLOWED = (FaultKind.UNINITIALISED_READ, FaultKind.UNDEFINED_RESULT)
+_WITH_USE = (UnwrittenMemory, UnassignedVariable, UndefinedValue, OutsideImage, ImageMisuse)
 
 
 def unwritten_loads(dispatch: Dispatch) -> list[int]:
@@ -62,7 +65,7 @@ def judged_faults(job: Job, work: Work, dispatch: Dispatch) -> list[Fault]:
 
 
 def _with_use(fault: Fault, use: UnwrittenUse | None) -> Fault:
-    if not isinstance(fault.evidence, UnwrittenMemory | UnassignedVariable | UndefinedValue):
+    if not isinstance(fault.evidence, _WITH_USE):
         return fault
     evidence = structs.replace(fault.evidence, use=use)
     return replace(fault, evidence=evidence, message=render(evidence).message)

@@ -57,8 +57,6 @@ def specialised(module: Module, constant: Instruction) -> Instruction:
     """The constant as it is after specialisation. Notes a scalar's bits in `module.values`."""
     op = constant.op
     value = None
-    if op == "OpConstantSampler":  # Only an image instruction could tell, and none is run.
-        return replace(constant, op="OpConstantNull", operands=[], kinds=[])
     if op == "OpSpecConstantComposite":
         return replace(constant, op="OpConstantComposite")
     if op == "OpSpecConstantOp":

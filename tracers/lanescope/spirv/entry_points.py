@@ -68,7 +68,7 @@ def _parameters(module: Module, function: Function, kernel: str) -> list[Paramet
                 each.result,
                 module.names.get(each.result) or f"arg{index}",
                 of,
-                type_names[index] or str(of.pointee if by_value else of),
+                type_names[index].strip() or str(of.pointee if by_value else of),
                 tuple(qualifiers[index].split()),
                 by_value,
             )

@@ -36,7 +36,8 @@ def has_fences(bitcode: bytes) -> bool:
 
 def mended(text: str) -> str:
     # llvm-spirv 15 gives a kernel's sampler its own type, but not the variable that holds it.
-    text = text.replace("%opencl.sampler_t", "%spirv.Sampler")
+    # It knows one by this name alone.
+    text = text.replace('!"sampler_t"', '!"sampler_t "')
     text = _FREEZE.sub(r"= bitcast \1 \2 to \1", text)
     return _with_constant_fences(_ONE_ELEMENT_CAST.sub(_folded, text))
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from lanescope.trace.errors import InputError
 from lanescope.trace.images import Channel, Encoding, Image, TexelFormat
 
-_HALF_BITS = 15  # without its sign
+HALF_BITS = 15  # without its sign
 
 
 def stored_numbers(image: Image, data: NDArray[np.uint8], level: int = 0) -> NDArray[Any]:
@@ -56,7 +56,7 @@ def channel_values(form: TexelFormat, channel: Channel, numbers: NDArray[Any]) -
     if channel.encoding is Encoding.SRGB:
         return np.asarray(SRGB_TO_LINEAR[held])
     if channel.encoding is Encoding.UFLOAT:
-        held = (held << _HALF_BITS - channel.bits).astype(np.uint16).view(np.float16)
+        held = (held << HALF_BITS - channel.bits).astype(np.uint16).view(np.float16)
     return held.astype(form.value_dtype)
 
 
@@ -83,7 +83,7 @@ def _encoded(channel: Channel, values: NDArray[Any]) -> Any:
             return np.clip(values.astype(np.int64), least * (most + 1), most)
         case Encoding.UFLOAT:
             halves = np.where(values <= 0, 0, np.abs(values)).astype(np.float16)
-            return halves.view(np.uint16) >> _HALF_BITS - channel.bits
+            return halves.view(np.uint16) >> HALF_BITS - channel.bits
     unit = np.clip(np.nan_to_num(values.astype(np.float32)), least, 1)
     if channel.encoding is Encoding.SRGB:
         unit = linear_to_srgb(unit)

@@ -109,6 +109,70 @@ def _undefined_value(e: faults.UndefinedValue, d: Dialect) -> Words:
 
 
 @words.register
+def _outside_image(e: faults.OutsideImage, d: Dialect) -> Words:
+    level = f" of level {e.level}" if e.level or e.levels > 1 else ""
+    size = f"is {' × '.join(f'{each:,}' for each in e.extent)} texels"
+    size += f", with {counted(e.levels, 'mip level')}" if level else ""
+    fix = (
+        f"Keep the coordinates inside the image. A launch often has more {d.work_item}s than there "
+        f"are texels: guard the {e.mode} with the size from "
+        f"`{d.choose({GENERIC: 'get_image_dim', GLSL: 'imageSize'})}`."
+    )
+    if e.mode == "read":
+        clamping = d.choose({GENERIC: "`CLK_ADDRESS_CLAMP_TO_EDGE`", GLSL: "clamping"})
+        fix += f" To read past an edge, use a sampler with {clamping}."
+    return Words(
+        f"The kernel {e.mode}s {e.image}({', '.join(map(str, e.coordinates))}){level}"
+        f"{' through a sampler with no addressing mode' if e.has_sampler else ''}, "
+        f"but {e.image} {size}{_use(e.use)}",
+        "Read outside an image",
+        fix,
+    )
+
+
+@words.register
+def _image_misuse(e: faults.ImageMisuse, d: Dialect) -> Words:
+    typed = d.choose(
+        {
+            GENERIC: "function for its type: `read_imagef` and `write_imagef` for normalised and "
+            "float channels, `i` for signed integers, and `ui` for unsigned ones",
+            GLSL: "type for its channels: `image2D` and `sampler2D` for normalised and float ones, "
+            "with `i` before them for signed integers, and `u` for unsigned ones",
+        }
+    )
+    sampler = f"a sampler that is {e.given}"
+    said, title, fix = {
+        "wrong-numbers": (
+            f"uses {e.image}, whose format is {e.format}, as {e.given}",
+            "Image used as the wrong type",
+            f"Use the {typed}. Or create the image with another format.",
+        ),
+        "wrong-format": (
+            f"declares {e.image} as {e.given}, but its format is {e.format}",
+            "Image declared with the wrong format",
+            "Make the layout qualifier and the image's format the same.",
+        ),
+        "integer-coordinates": (
+            f"reads {e.image} at integer coordinates through {sampler}",
+            "Sampler that does not take integer coordinates",
+            "Integer coordinates need a sampler that is unnormalised and nearest, and does not "
+            "repeat. Use such a one, or give floats: a texel's centre is at x + 0.5.",
+        ),
+        "filtered-integers": (
+            f"reads {e.image}, whose format is {e.format}, through {sampler}",
+            "Linear filter on an image of integers",
+            "Use the nearest filter, or an image of a normalised or float type.",
+        ),
+        "unnormalised-repeat": (
+            f"reads {e.image} through {sampler}",
+            "Repeating sampler without normalised coordinates",
+            "Only normalised coordinates repeat: divide them by the size, or clamp instead.",
+        ),
+    }[e.cause]
+    return Words(f"The kernel {said}{_use(e.use)}", title, fix)
+
+
+@words.register
 def _undefined_result(e: faults.UndefinedResult, d: Dialect) -> Words:
     cause = words(e.cause, d)
     message = f"{_message(e, d)} The language leaves that result open, and devices differ."
@@ -215,7 +279,9 @@ def _message(e: faults.FaultEvidence, d: Dialect) -> str:
 
 @words.register
 def _out_of_bounds(e: faults.OutOfBounds, d: Dialect) -> Words:
-    if e.allocation is None:
+    if isinstance(e.cause, faults.OutsideImage):
+        fix = words(e.cause, d).fix
+    elif e.allocation is None:
         fix = "Check the index against the array's length, and that the pointer is not null."
     elif packed := e.packed:
         vector = d.choose({GENERIC: f"`{packed.type_name}3`", GLSL: "vector of three"})

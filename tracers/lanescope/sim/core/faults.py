@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from lanescope.evidence import kernel_faults as evidence
 from lanescope.evidence.saved import SavedEvidence
 from lanescope.sim.core.layout import CAUSES
@@ -19,6 +21,9 @@ def faults_of(core: Core) -> list[Fault]:
     for values in table.tolist():
         row = dict(zip(table.dtype.names or (), values, strict=True))
         kind, found = _in_memory(core, row) or _elsewhere(core, row)
+        allocation, offset = row["allocation"], None if row["allocation"] == NONE else row["offset"]
+        if isinstance(found, evidence.OutsideImage | evidence.ImageMisuse):
+            allocation = _detail(core, row).allocation
         faults.append(
             Fault(
                 kind,
@@ -27,8 +32,8 @@ def faults_of(core: Core) -> list[Fault]:
                 render(found).message,
                 row["lanes"][: row["lane_count"]].tolist(),
                 row["count"],
-                row["allocation"],
-                None if row["allocation"] == NONE else row["offset"],
+                allocation,
+                offset,
                 found,
             )
         )
@@ -78,6 +83,11 @@ def _elsewhere(core: Core, row: dict[str, Any]) -> tuple[FaultKind, SavedEvidenc
         case "unassigned":
             guard = _detail(core, row)
             return guard.kind, guard.evidence
+        case "outside image" | "undefined texel":
+            check = _detail(core, row)
+            place = np.array([first, second], np.int64).view(np.int32)[:size].tolist()
+            name = core.work.program.allocations[check.allocation].name
+            return check.kind, check.filled_in(name, place)
         case "part of group":
             return FaultKind.BARRIER_DIVERGENCE, evidence.PartOfGroup(
                 arrived=size,

@@ -13,7 +13,7 @@ from lanescope.sim.interpreter.group_functions import EXCLUSIVE_SCAN, INCLUSIVE_
 from lanescope.sim.interpreter.opcodes.collectives import COMBINERS, POSITIONS, local_index
 from lanescope.sim.interpreter.program import Exchange, Op, Opcode, Role
 from lanescope.sim.interpreter.regions import Site
-from lanescope.trace.lanes import AccessKind
+from lanescope.trace.lanes import AccessKind, FaultKind
 
 _LONG = np.dtype(np.uint64)
 _CHANGES = {
@@ -231,6 +231,12 @@ class _Instruction:
         self._emit.add(CoreOp("check_assigned", tuple(self._inputs)))
         return []
 
+    def check_texel(self) -> Results:
+        is_outside = self._op.detail.kind is FaultKind.OUT_OF_BOUNDS
+        place = self._listed_inputs(1)
+        self._emit.add(CoreOp("check_texel", (self._inputs[0],), inputs=place, option=is_outside))
+        return []
+
     def subgroup_barrier(self) -> Results:
         fence, scope = self._op.detail
         self._emit.add(
@@ -270,6 +276,7 @@ _LOWERINGS: dict[Opcode, Callable[[_Instruction], Results]] = {
     Opcode.COPY: _Instruction.copy,
     Opcode.CHECK_INDEX: _Instruction.check_index,
     Opcode.CHECK_ASSIGNED: _Instruction.check_assigned,
+    Opcode.CHECK_TEXEL: _Instruction.check_texel,
     Opcode.SUBGROUP_BARRIER: _Instruction.subgroup_barrier,
     Opcode.ASYNC_COPY: _Instruction.async_copy,
     Opcode.WAIT_EVENTS: _Instruction.wait_events,

@@ -5,15 +5,19 @@ Segments are in an order in which lanes reconverge if the earliest always runs f
 can be called: each engine gives the opcodes their meaning.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from lanescope.evidence.kernel_faults import (
     AssertionFailed,
     BadMask,
+    ImageMisuse,
+    OutsideImage,
     UnassignedVariable,
     UndefinedValue,
 )
@@ -31,7 +35,7 @@ Registers = tuple[int, ...]
 class Opcode(Enum):
     """Each comment gives the inputs, and after a semicolon the `Op.detail`."""
 
-    MOVE = auto()  # the source; the `Variable`, if this declares one
+    MOVE = auto()  # the source; the `Variable`, if this declares one, or an `Allowance`
 
     # Pure functions of their inputs.
     COMPUTE = auto()  # the operands' components; a `Formula`
@@ -64,6 +68,7 @@ class Opcode(Enum):
     CHECK_INDEX = auto()  # a pointer and an index; a `Bound`. Gives the pointer, or `REPORTED`
     RESOLVE = auto()  # a pointer and the base of its access chain: see `opcodes.pointers`
     CHECK_ASSIGNED = auto()  # whether a variable or a result was given a value; a `Guard`
+    CHECK_TEXEL = auto()  # whether all is well, the coordinates and the level; a `TexelCheck`
     SUBGROUP_BARRIER = auto()  # true, if only a part need come; its fence and memory scope
     ASYNC_COPY = auto()  # as `Copier.start`; a `Site`, and whether the source is strided
     WAIT_EVENTS = auto()  # their count, and a pointer to them
@@ -94,6 +99,10 @@ class Guard(NamedTuple):
     evidence: UnassignedVariable | UndefinedValue | BadMask | AssertionFailed
 
     @property
+    def results(self) -> Registers:
+        return () if self.register == NONE else (self.register,)
+
+    @property
     def kind(self) -> FaultKind:
         return {
             UnassignedVariable: FaultKind.UNINITIALISED_READ,
@@ -101,6 +110,29 @@ class Guard(NamedTuple):
             BadMask: FaultKind.WARP_MASK,
             AssertionFailed: FaultKind.ASSERTION,
         }[type(self.evidence)]
+
+
+class TexelCheck(NamedTuple):
+    kind: FaultKind
+    allocation: int
+    evidence: OutsideImage | ImageMisuse  # but for the image's name and the place
+    results: Registers  # that are undefined if it fails
+
+    def filled_in(self, image: str, place: Sequence[int]) -> OutsideImage | ImageMisuse:
+        """`place` has the values of the operation's inputs, after the first."""
+        if isinstance(self.evidence, ImageMisuse):
+            return replace(self.evidence, image=image)
+        return replace(self.evidence, image=image, coordinates=tuple(place[:-1]), level=place[-1])
+
+
+class Allowance(NamedTuple):
+    """An error that the standard allows a device, for `decode.error_bounds` to add to a bound.
+
+    Nothing else reads its register, so no other run computes it.
+    """
+
+    register: int
+    is_all: bool  # it replaces the bound
 
 
 class Role(Enum):

@@ -27,6 +27,7 @@ typedef double f64;
     X(built_in)       /* target = built-in `option`, on axis `size` */                             \
     X(check_index)    /* target = a, if b < c; `option` as for keep */                             \
     X(resolve)        /* target = the real address a, whose access chain began at b */             \
+    X(check_texel)    /* a; the list is its place, and `option` says that it is out of bounds */   \
     X(check_assigned) /* a */                                                                      \
     X(load)           /* the list = `size` bytes at a; `option` is an AccessKind */                \
     X(store)          /* the reverse */                                                            \

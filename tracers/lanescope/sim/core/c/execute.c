@@ -39,6 +39,9 @@ ALWAYS_INLINE bool run_ops(Core *core, const Op *op, const Op *end) {
             else
                 run_check_index(core, op);
             break;
+        case OP_check_texel:
+            run_check_texel(core, op);
+            break;
         case OP_check_assigned:
             run_check_assigned(core, op);
             break;

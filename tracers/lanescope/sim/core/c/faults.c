@@ -1,12 +1,12 @@
-// Collects what goes wrong, once for each kind and row of code, and makes two simple checks.
+// Collects what goes wrong, once for each kind and row of code, and makes some simple checks.
 #include "memory.h"
 
 // Causes of one `FaultKind` share a number.
 static const u8 kind_of[CAUSES] = {
-    [OUTSIDE_MEMORY] = 0,   [STRAY_POINTER] = 0,    [OUTSIDE_ARRAY] = 0, [MISALIGNED] = 1,
-    [FORBIDDEN] = 2,        [UNWRITTEN] = 3,        [UNASSIGNED] = 3,    [PART_OF_GROUP] = 4,
-    [PART_OF_SUBGROUP] = 4, [ARGUMENTS_DIFFER] = 4, [ENDLESS_WAIT] = 5,  [UNKNOWN_EVENT] = 6,
-    [NOT_WAITED_FOR] = 6,
+    [OUTSIDE_MEMORY] = 0,   [STRAY_POINTER] = 0,    [OUTSIDE_ARRAY] = 0,   [MISALIGNED] = 1,
+    [FORBIDDEN] = 2,        [UNWRITTEN] = 3,        [UNASSIGNED] = 3,      [PART_OF_GROUP] = 4,
+    [PART_OF_SUBGROUP] = 4, [ARGUMENTS_DIFFER] = 4, [ENDLESS_WAIT] = 5,    [UNKNOWN_EVENT] = 6,
+    [NOT_WAITED_FOR] = 6,   [OUTSIDE_IMAGE] = 0,    [UNDEFINED_TEXEL] = 7,
 };
 
 Fault fault_at(const Core *core, const Op *op, Cause cause) {
@@ -107,14 +107,40 @@ static bool may_be_false(const Core *core, const Register *flag) {
     return any;
 }
 
-void run_check_assigned(Core *core, const Op *op) {
-    const Register *assigned = &core->registers[op->a];
-    if (!may_be_false(core, assigned))
-        return;
+// Puts the running lanes whose flag is false among the guilty, and counts them.
+static u32 blame_false(Core *core, const Register *flag, const u32 **blamed) {
+    if (!may_be_false(core, flag))
+        return 0;
     const u32 *lanes = running_lanes(core);
     u32 *guilty = room_for_guilty(core, core->now.count), count = 0;
     for (u32 place = 0; place < core->now.count; place++)
-        if (!value_in(assigned, 4, lanes[place]))
+        if (!value_in(flag, 4, lanes[place]))
             guilty[count++] = lanes[place];
-    report_fault(core, fault_at(core, op, UNASSIGNED), guilty, count);
+    *blamed = guilty;
+    return count;
+}
+
+void run_check_assigned(Core *core, const Op *op) {
+    const u32 *guilty = NULL;
+    u32 count = blame_false(core, &core->registers[op->a], &guilty);
+    if (count)
+        report_fault(core, fault_at(core, op, UNASSIGNED), guilty, count);
+}
+
+// The first guilty lane's place goes into `first` and `second`, 32 bits for each of `size` numbers.
+void run_check_texel(Core *core, const Op *op) {
+    const u32 *guilty = NULL;
+    u32 count = blame_false(core, &core->registers[op->a], &guilty);
+    if (!count)
+        return;
+    u64 place[4] = {0};
+    for (u32 index = 0; index < op->count; index++) {
+        const Register *number = &core->registers[core->program.operands[op->first + index].reg];
+        place[index] = (u32)value_in(number, 4, guilty[0]);
+    }
+    Fault fault = fault_at(core, op, op->option ? OUTSIDE_IMAGE : UNDEFINED_TEXEL);
+    fault.first = (i64)(place[0] | place[1] << 32);
+    fault.second = (i64)(place[2] | place[3] << 32);
+    fault.size = op->count;
+    report_fault(core, fault, guilty, count);
 }

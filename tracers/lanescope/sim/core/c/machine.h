@@ -86,6 +86,8 @@ typedef enum {
     ENDLESS_WAIT,
     UNKNOWN_EVENT,
     NOT_WAITED_FOR,
+    OUTSIDE_IMAGE,
+    UNDEFINED_TEXEL,
     CAUSES
 } Cause;
 
@@ -374,7 +376,7 @@ void run_read_lane(Core *core, const Op *op);
 void run_ballot(Core *core, const Op *op);
 
 // faults.c
-enum { FAULT_KINDS = 7 };
+enum { FAULT_KINDS = 8 };
 // Of the fault, it fills in the count and the lanes, which must not fall. It does not halt.
 void note_fault(Core *core, Fault fault, const u32 *lanes, u64 count);
 void report_fault(Core *core, Fault fault, const u32 *lanes, u64 count);
@@ -383,6 +385,7 @@ Fault fault_at(const Core *core, const Op *op, Cause cause);
 u32 *room_for_guilty(Core *core, u64 count);
 void run_check_index(Core *core, const Op *op);
 void run_check_assigned(Core *core, const Op *op);
+void run_check_texel(Core *core, const Op *op);
 
 // log.c
 void log_run(Core *core, const Segment *segment);

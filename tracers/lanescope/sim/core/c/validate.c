@@ -61,6 +61,8 @@ static bool is_valid_op(const Program *program, const Launch *launch, const Op *
     case OP_wait_events:
     case OP_subgroup_barrier:
         return true;
+    case OP_check_texel:
+        return op->count <= 4 && list_bytes(program, op, op->count);
     case OP_load:
         return moves_its_list(program, op, 0) && (op->option == READ || op->option == ATOMIC_READ);
     case OP_store:

@@ -32,6 +32,8 @@ _HALF = np.dtype(np.float16)
 def _load(builder: Builder, pointer: int, alignment: int, volatile: bool) -> Registers:
     operand = builder.operand(pointer)
     kind = _pointee(operand)
+    if kind.is_image and operand.type.storage == "UniformConstant":
+        return operand.registers  # a descriptor's handle
     components = _components_in_variable(operand)
     if components is None or operand.variable is None:
         mark(builder, operand, CodeKind.LOAD, volatile)

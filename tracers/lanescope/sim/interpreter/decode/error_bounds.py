@@ -11,17 +11,17 @@ bound leaves it open. Running with other leans shows what else may come of it.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
+from lanescope.sim.interpreter.decode.formulas import scalar_formula
 from lanescope.sim.interpreter.memory import REPORTED
 from lanescope.sim.interpreter.opcodes.collectives import POSITIONS
-from lanescope.sim.interpreter.program import Formula, Op, Opcode, Program, Role
+from lanescope.sim.interpreter.program import Allowance, Op, Opcode, Program, Role
 from lanescope.sim.interpreter.regions import NUMBER_SHIFT
 from lanescope.sim.operations.accuracy import accuracy_of
-from lanescope.spirv.types import Type, scalar_type
 from lanescope.trace.lanes import Allocation
 
 _Dtype = np.dtype[Any]
@@ -98,18 +98,6 @@ def _bits_of_floats(ops: list[Op], dtypes: list[_Dtype]) -> set[int]:
     return found
 
 
-@cache
-def _type(dtype: _Dtype) -> Type:
-    kind = "float" if dtype.kind == "f" else "int"
-    return scalar_type("bool") if dtype == _BOOL else scalar_type(kind, 8 * dtype.itemsize)
-
-
-@cache
-def _formula(name: str, result: _Dtype, *operands: _Dtype) -> Formula:
-    name = name if name.startswith("Op") else f"OpenCL.std.{name}"
-    return Formula(name, _type(result), tuple(map(_type, operands)), {})
-
-
 class _Bounder:
     """Methods take and give registers. Operations go to `ops`, as parts of the row `_code`."""
 
@@ -133,7 +121,7 @@ class _Bounder:
 
     def follow(self, op: Op) -> None:
         self._code = op.code
-        if op.opcode is Opcode.CHECK_ASSIGNED:
+        if op.opcode in (Opcode.CHECK_ASSIGNED, Opcode.CHECK_TEXEL):
             return
         name = _name(op)
         if self._is_decision(op, name):
@@ -286,6 +274,8 @@ class _Bounder:
     def _carried(self, op: Op) -> Sequence[int]:
         inputs, bounds = op.inputs, [self._bound(each) for each in op.inputs]
         match op.opcode:
+            case Opcode.MOVE if isinstance(op.detail, Allowance):
+                return [self._sum(op.detail.register, *([] if op.detail.is_all else bounds))]
             case Opcode.MOVE:
                 return bounds
             case Opcode.PICK:
@@ -375,7 +365,7 @@ class _Bounder:
         return self._compute(name, self._dtypes[inputs[0]], *inputs)
 
     def _compute(self, name: str, dtype: _Dtype, *inputs: int) -> int:
-        formula = _formula(name, dtype, *(self._dtypes[each] for each in inputs))
+        formula = scalar_formula(name, dtype, *(self._dtypes[each] for each in inputs))
         return self._add(Opcode.COMPUTE, inputs, dtype, formula)
 
     def _again(self, op: Op, inputs: Sequence[int]) -> tuple[int, ...]:

@@ -19,6 +19,7 @@ from lanescope.sim.interpreter.decode import (
 from lanescope.sim.interpreter.decode.arithmetic import lower_pure
 from lanescope.sim.interpreter.decode.builder import Builder, Handler
 from lanescope.sim.interpreter.decode.flow import Edge, Frame, Node, Step, flow_graph
+from lanescope.sim.interpreter.decode.images import instructions as images
 from lanescope.sim.interpreter.decode.order import ordered
 from lanescope.sim.interpreter.decode.recorded import as_recorded
 from lanescope.sim.interpreter.program import Program
@@ -36,6 +37,7 @@ _HANDLERS: dict[str, Handler] = {
         collectives,
         composites,
         control,
+        images,
         intel_subgroups,
         pointers,
         printing,
@@ -44,7 +46,12 @@ _HANDLERS: dict[str, Handler] = {
     )
     for op, handler in part.HANDLERS.items()
 }
-_AT_MODULE_SCOPE = {*composites.HANDLERS, *pointers.HANDLERS, *variables.HANDLERS}
+_AT_MODULE_SCOPE = {
+    *composites.HANDLERS,
+    *pointers.HANDLERS,
+    *variables.HANDLERS,
+    "OpConstantSampler",
+}
 
 
 def decode(module: Module, dispatch: Dispatch) -> Program:
@@ -118,8 +125,7 @@ def _lower_instruction(builder: Builder, instruction: Instruction) -> None:
         if handler := _HANDLERS.get(op):
             handler(builder, instruction)
         elif not (instruction.type and lower_pure(builder, instruction, op, instruction.used)):
-            why = ": Lanescope cannot simulate images" if "Image" in op or "Sampler" in op else ""
-            raise InputError(f"{instruction.place}: {op} is not supported{why}")
+            raise InputError(f"{instruction.place}: {op} is not supported")
 
 
 def _finish(builder: Builder) -> Program:

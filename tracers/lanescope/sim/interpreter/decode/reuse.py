@@ -48,6 +48,11 @@ def _layout(dispatch: Dispatch) -> tuple[object, ...]:
         len(dispatch.push_constants),
         *(source.name for source in dispatch.sources),
         *((each.binding, each.allocation) for each in dispatch.arguments if each.binding),
+        *(
+            (row, each.name, each.allocation, each.offset_bytes, each.image, each.sampler)
+            for row, each in enumerate(dispatch.arguments)
+            if each.image or each.sampler
+        ),
     )
 
 

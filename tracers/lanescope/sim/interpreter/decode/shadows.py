@@ -8,16 +8,16 @@ All of it is ordinary opcodes, so every engine runs it.
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cache, reduce
+from functools import reduce
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from lanescope.sim.interpreter.decode.formulas import scalar_formula
 from lanescope.sim.interpreter.memory import REPORTED
 from lanescope.sim.interpreter.opcodes.collectives import COMBINERS, POSITIONS
-from lanescope.sim.interpreter.program import Formula, Op, Opcode, Program, Role
+from lanescope.sim.interpreter.program import Op, Opcode, Program, Role
 from lanescope.sim.interpreter.regions import NUMBER_SHIFT, Site, address_of, cell_dtype
-from lanescope.spirv.types import Type, scalar_type
 from lanescope.trace.lanes import Allocation, Space
 from lanescope.trace.table import NONE
 
@@ -74,24 +74,14 @@ def _may_be_marked(program: Program) -> set[int]:
             readers.setdefault(register, []).append(op)
         if op.opcode in _LOADS:
             pending += op.outputs
-        elif op.opcode is Opcode.CHECK_ASSIGNED and op.detail.register != NONE:
-            pending.append(op.detail.register)
+        elif op.opcode in (Opcode.CHECK_ASSIGNED, Opcode.CHECK_TEXEL):
+            pending += op.detail.results
     found: set[int] = set()
     while pending:
         if (register := pending.pop()) not in found:
             found.add(register)
             pending += [each for op in readers.get(register, ()) for each in op.outputs]
     return found
-
-
-@cache
-def _type(dtype: np.dtype[Any]) -> Type:
-    return scalar_type("bool") if dtype == _BOOL else scalar_type("int", 8 * dtype.itemsize)
-
-
-@cache
-def _formula(name: str, result: np.dtype[Any], *operands: np.dtype[Any]) -> Formula:
-    return Formula(name, _type(result), tuple(map(_type, operands)), {})
 
 
 class _Shadower:
@@ -110,11 +100,11 @@ class _Shadower:
 
     def follow(self, op: Op) -> None:
         self.code = op.code
-        if op.opcode is Opcode.CHECK_ASSIGNED:
-            if op.detail.register != NONE and (mark := self._marks.get(op.code)):
-                loaded = op.detail.register
-                unassigned = self._select(op.inputs[0], self._clean, self._constant(mark))
-                self._set([loaded], [self._union([self._shadow(loaded), unassigned])])
+        if op.opcode in (Opcode.CHECK_ASSIGNED, Opcode.CHECK_TEXEL):
+            if mark := self._marks.get(op.code):
+                checked = op.detail.results
+                undefined = self._select(op.inputs[0], self._clean, self._constant(mark))
+                self._set(checked, [self._union([self._shadow(n), undefined]) for n in checked])
             return
         if op.role in (Role.LOAD, Role.STORE, Role.ATOMIC):
             self.use("address", op.inputs[:1])
@@ -264,12 +254,12 @@ class _Shadower:
 
     def _select(self, condition: int, *choices: int) -> int:
         dtype = self._program.dtypes[choices[0]]
-        formula = _formula("OpSelect", dtype, _BOOL, dtype, dtype)
+        formula = scalar_formula("OpSelect", dtype, _BOOL, dtype, dtype)
         return self._add(Opcode.COMPUTE, [condition, *choices], dtype, formula)
 
     def _compute(self, name: str, a: int, b: int) -> int:
         dtype = self._program.dtypes[a]
-        return self._add(Opcode.COMPUTE, [a, b], dtype, _formula(name, dtype, dtype, dtype))
+        return self._add(Opcode.COMPUTE, [a, b], dtype, scalar_formula(name, dtype, dtype, dtype))
 
     def _is_set(self, marks: int) -> int:
         return self._add(Opcode.IS_SET, [marks], _BOOL)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from lanescope.sim.interpreter.decode.flow import Frame, Step
 from lanescope.sim.interpreter.program import Registers
 from lanescope.spirv.types import Type
+from lanescope.trace.images import Sampler
+from lanescope.trace.lanes import Argument
 
 
 @dataclass(eq=False)
@@ -51,6 +53,16 @@ class Symbols:
     """By frame and id. Minus a phi's or a parameter's id stands for what is being handed to it."""
     variables: list[Variable] = field(default_factory=list)
     labels: dict[int, str] = field(default_factory=dict)  # of registers that hold arguments and ids
+    handles: list[Argument | Sampler] = field(default_factory=list)  # see `images.handles`
+
+    def held_by(self, handle: int) -> tuple[Argument | None, Sampler | None]:
+        """The image and the sampler."""
+        known = dict(enumerate(self.handles, 1))
+        image, sampler = known.get(handle % (1 << 32)), known.get(handle >> 32)
+        return (
+            image if isinstance(image, Argument) else None,
+            sampler if isinstance(sampler, Sampler) else None,
+        )
 
     def operand(self, frame: Frame | None, value: int) -> Operand | None:
         return self.operands.get((frame, value)) or self.operands.get((None, value))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from lanescope.sim.interpreter.decode import accesses
 from lanescope.sim.interpreter.decode.builder import BOOL, Builder, Handler, dtypes_of
 from lanescope.sim.interpreter.decode.built_ins import built_in_registers
+from lanescope.sim.interpreter.decode.images import handles
 from lanescope.sim.interpreter.decode.symbols import Operand, Variable
 from lanescope.sim.interpreter.regions import address_of
 from lanescope.sim.operations.operation import Value
@@ -31,9 +32,11 @@ _SPACES = {
 def _lower_variable(builder: Builder, instruction: Instruction) -> None:
     pointer, value = builder.result_type(instruction), instruction.result
     held = _pointee(pointer)
-    if held.is_image and held.kind != "sampler":
-        raise CannotRun("images are not supported")
-    if binding := builder.module.descriptor_of(value):
+    binding = builder.module.descriptor_of(value)
+    if binding and held.is_image:
+        name = variable_name(builder.module, value)
+        handles.bind_descriptor(builder, value, pointer, binding, name)
+    elif binding:
         _bind_descriptor(builder, value, pointer, binding)
     elif pointer.storage in _SPACES and not builder.module.built_in(value):
         _declare_shared(builder, instruction, pointer)
@@ -80,7 +83,9 @@ def declare_private(
 def bind_parameter(builder: Builder, parameter: Parameter, index: int) -> None:
     kind = builder.module.type_of(parameter.id)  # Instructions count in this pointee.
     argument, inputs = builder.dispatch.arguments[index], builder.inputs
-    if parameter.by_value:
+    if kind.is_image:
+        handles.bind_parameter(builder, parameter.id, kind, argument)
+    elif parameter.by_value:
         inputs.structs[len(builder.allocations)] = index
         given = np.frombuffer(argument.value, np.uint8)
         declare_private(builder, parameter.id, kind, in_memory=True, initial=given)

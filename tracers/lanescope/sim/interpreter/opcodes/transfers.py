@@ -8,7 +8,7 @@ import numpy as np
 from lanescope.evidence.kernel_faults import OutsideArray
 from lanescope.sim.interpreter.decode.symbols import Bound
 from lanescope.sim.interpreter.memory import REPORTED
-from lanescope.sim.interpreter.program import Guard, Op
+from lanescope.sim.interpreter.program import Guard, Op, TexelCheck
 from lanescope.sim.interpreter.regions import Site, cell_dtype
 from lanescope.sim.operations.operation import Function, Value, signed
 from lanescope.trace.lanes import FaultKind
@@ -118,3 +118,17 @@ def bind_assignment_check(machine: "Machine", op: Op) -> Function:
             machine.faults.add(guard.kind, op.code, who, guard.evidence)
 
     return check
+
+
+def bind_texel_check(machine: "Machine", op: Op) -> Function:
+    check: TexelCheck = op.detail
+
+    def run(is_fine: Value, *place: Value) -> None:
+        if not (is_fine.all() if is_fine.ndim else is_fine):
+            lanes, row = machine.now.lanes, check.allocation
+            bad = ~lanes.array(is_fine)
+            first = [int(signed(lanes.array(each)[bad][0])) for each in place]
+            evidence = check.filled_in(machine.program.allocations[row].name, first)
+            machine.faults.add(check.kind, op.code, lanes.numbers[bad], evidence, allocation=row)
+
+    return run
