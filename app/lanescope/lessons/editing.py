@@ -12,13 +12,17 @@ from lanescope.sim.launch.model import (
     ArgumentSpec,
     BufferSpec,
     DispatchSpec,
+    ImageSpec,
     KernelSource,
     Launch,
+    Random,
     Series,
 )
 from lanescope.spirv.binary import is_binary
+from lanescope.spirv.image_types import declared_image
 from lanescope.spirv.module import Parameter
 from lanescope.trace.errors import InputError
+from lanescope.trace.images import Sampler
 from lanescope.trace.input import decode_source, read_bytes
 
 MAX_ITEMS = 1 << 22
@@ -83,20 +87,32 @@ def fitted(launch: Launch) -> Launch:
         if entry.model != "Kernel":
             continue
         arguments, buffers = {}, dict(launch.buffers)
+        images, samplers = dict(launch.images), dict(launch.samplers)
         for parameter in entry.parameters:
             name = parameter.name
             arguments[name] = (
                 spec.arguments[name] if name in spec.arguments else _usual(parameter, items)
             )
-            if arguments[name] == name and name not in buffers:
+            if arguments[name] != name:
+                continue
+            if parameter.type.kind == "sampler":
+                samplers.setdefault(name, Sampler())
+            elif parameter.type.kind == "image":
+                kind = declared_image(launch.module_of(spec), parameter.type).kind
+                size = (*spec.global_size, 1, 1, 1)[: kind.dimensions + kind.is_array]
+                images.setdefault(name, ImageSpec(size, "rgba8", contents=Random(0, 1)))
+            elif name not in buffers and name not in images:
                 buffers[name] = BufferSpec(shape=(items,), contents=Series())
-        launch = replace(with_dispatch(launch, index, arguments=arguments), buffers=buffers)
+        launch = with_dispatch(launch, index, arguments=arguments)
+        launch = replace(launch, buffers=buffers, images=images, samplers=samplers)
     return launch
 
 
 def _usual(parameter: Parameter, items: int) -> ArgumentSpec:
     """A value to start with. A pointer to global memory names a buffer after itself."""
     kind = parameter.type
+    if kind.is_image:
+        return parameter.name
     if kind.pointee is None or parameter.by_value:
         held = kind.pointee or kind
         if held.kind == "int" and held.bits >= 32:

@@ -71,9 +71,9 @@ def test_output_comes_in_order_and_program_variables_last():
     assert all(1 in [a.buffer for a in each.allocations] for each in trace.dispatches)
 
 
-def test_an_image_is_refused_by_name():
+def test_an_image_that_is_missing_is_asked_for_by_name():
     text = "global = 1\nsource = 'kernel void k(read_only image2d_t picture) {}'"
-    with pytest.raises(InputError, match=r"picture .* does not support images"):
+    with pytest.raises(InputError, match=r"picture .* there is no image called 'picture'"):
         simulate(parse_launch(text))
 
 

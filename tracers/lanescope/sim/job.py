@@ -91,7 +91,7 @@ class ImageView:
     sampler: Sampler | None = None  # for a shader's combined image and sampler
 
 
-Descriptor = Buffer | ImageView | Sampler
+Descriptor = Buffer | Pointer | ImageView | Sampler
 ArgumentValue = Pointer | RealAddress | LocalMemory | ImageView | Sampler | bytes | None
 """The bytes of a parameter passed by value; None is a null pointer."""
 

@@ -43,6 +43,7 @@ _PACKED = {
 class DeclaredImage(NamedTuple):
     kind: ImageKind
     is_cube: bool  # its faces are layers
+    is_multisampled: bool  # its samples are layers
     is_arrayed: bool  # as declared: one cube is not
     format: Format | None  # a shader's layout qualifier
 
@@ -58,13 +59,15 @@ def declared_image(module: Module, of: Type) -> DeclaredImage:
         raise CannotRun("a sampled image must be made of an image")
     _, dim, _, arrayed, multisampled, _, layout = declaration.operands[:7]
     shape = grammar.name_of("Dim", dim)
-    if multisampled or (shape, bool(arrayed)) not in _KINDS:
-        raise CannotRun(f"{'multisampled' if multisampled else shape} images are not supported")
+    if multisampled and arrayed:
+        raise CannotRun("arrays of multisampled images are not supported")
+    if (kind := _KINDS.get((shape, bool(arrayed or multisampled)))) is None:
+        raise CannotRun(f"{shape} images are not supported")
     name = grammar.name_of("ImageFormat", layout)
     if layout and not glsl_format(name):
         raise CannotRun(f"the image format {name.lower()} is not supported")
     return DeclaredImage(
-        _KINDS[shape, bool(arrayed)], shape == "Cube", bool(arrayed), glsl_format(name)
+        kind, shape == "Cube", bool(multisampled), bool(arrayed), glsl_format(name)
     )
 
 

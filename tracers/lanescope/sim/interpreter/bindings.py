@@ -108,9 +108,14 @@ class Bindings:
         if isinstance(bound, ImageView):
             return self._with_image(Argument(bound.buffer.name, binding=binding), bound)
         held = self._descriptor_type(binding)
-        row = self._allocate(bound, Space.GLOBAL, element_dtype(held or Type("void")))
-        self.allocations[row].struct = struct_of(self._module, held) if held else None
-        return Argument(bound.name, allocation=row, binding=binding)
+        buffer, offset = (
+            (bound, 0) if isinstance(bound, Buffer) else (bound.buffer, bound.offset_bytes)
+        )
+        row = self._allocate(buffer, Space.GLOBAL, element_dtype(held or Type("void")))
+        self.allocations[row].struct = (
+            struct_of(self._module, held) if held and not offset else None
+        )
+        return Argument(buffer.name, allocation=row, offset_bytes=offset, binding=binding)
 
     def _with_image(self, argument: Argument, view: ImageView) -> Argument:
         image, room = view.image, len(view.buffer.data) - view.offset_bytes

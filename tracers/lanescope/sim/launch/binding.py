@@ -11,18 +11,22 @@ from lanescope.sim.job import (
     Binding,
     Buffer,
     Descriptor,
+    ImageView,
     Job,
     LocalMemory,
     Pointer,
 )
 from lanescope.sim.launch.buffers import make_buffer, variable_buffer
 from lanescope.sim.launch.elements import Element, element_of, pack
-from lanescope.sim.launch.model import ArgumentSpec, BufferAt, DispatchSpec, Launch
+from lanescope.sim.launch.images import describe, make_image
+from lanescope.sim.launch.model import ArgumentSpec, BufferAt, DispatchSpec, ImageSpec, Launch
 from lanescope.sim.launch.sizes import check_cuda_launch, geometry_of, triple
 from lanescope.spirv.element_types import is_signed
+from lanescope.spirv.image_types import DeclaredImage, declared_image
 from lanescope.spirv.module import SHARED_BYTES, EntryPoint, Module, Parameter
 from lanescope.spirv.types import Type
 from lanescope.trace.errors import InputError, did_you_mean
+from lanescope.trace.images import Sampler
 
 _GIVEN_BY_HOST = ("UniformConstant", "CrossWorkgroup")
 
@@ -61,10 +65,15 @@ class Binder:
         self.launch = launch
         self.device = launch.device_model()
         self.buffers: dict[str, Buffer] = {}
+        self.images: dict[str, ImageView] = {}
+        self._owners = [*launch.buffers, *(k for k, v in launch.images.items() if not v.over)]
         self.program_variables: dict[bytes, dict[str, Buffer]] = {}
 
     def buffer(self, name: str, pointed_at: Element | None = None) -> Buffer:
+        """An image's name gives the memory that holds it."""
         specs = self.launch.buffers
+        if name in self.launch.images:
+            return self.image(name).buffer
         if name not in specs:
             raise InputError(f"there is no buffer called {name!r}{did_you_mean(name, list(specs))}")
         if name not in self.buffers:
@@ -72,6 +81,50 @@ class Binder:
                 self.buffers[name] = make_buffer(name, specs[name], pointed_at)
             self.buffers[name].index = list(specs).index(name)
         return self.buffers[name]
+
+    def every_buffer(self) -> list[Buffer]:
+        """By their indexes. Ask once the jobs are made, for those give them their types."""
+        for name in self.launch.images:
+            self.image(name)
+        return [self.buffer(name) for name in self._owners]
+
+    def image(self, name: str, declared: DeclaredImage | None = None) -> ImageView:
+        specs = self.launch.images
+        if name not in specs:
+            hint = did_you_mean(name, list(specs)) or "; give it under [images]"
+            raise InputError(f"there is no image called {name!r}{hint}")
+        if name not in self.images:
+            with about(f"image {name}"):
+                self.images[name] = self._view(name, specs[name], declared)
+        return self.images[name]
+
+    def _view(self, name: str, spec: ImageSpec, declared: DeclaredImage | None) -> ImageView:
+        if name in self.launch.buffers:
+            raise InputError("a buffer has that name too")
+        sampler = self.sampler(spec.sampler) if spec.sampler else None
+        if spec.over is None:
+            image, buffer = make_image(name, spec, declared)
+            buffer.index = self._owners.index(name)
+            return ImageView(buffer, image, 0, sampler)
+        owner, start, image = spec.over.buffer, spec.over.offset_bytes, describe(spec, declared)
+        if owner not in self._owners:
+            hint = did_you_mean(owner, self._owners)
+            raise InputError(f"there is no buffer or image {owner!r} with memory of its own{hint}")
+        buffer = self.buffer(owner, Element(image.format.dtype))
+        if (end := start + image.size_bytes) > len(buffer.data):
+            raise InputError(f"it ends at byte {end:,}, but {owner} has {len(buffer.data):,}")
+        return ImageView(buffer, image, start, sampler)
+
+    def sampler(self, name: str) -> Sampler:
+        if name not in (known := self.launch.samplers):
+            hint = did_you_mean(name, list(known)) or "; give it under [samplers]"
+            raise InputError(f"there is no sampler called {name!r}{hint}")
+        return known[name]
+
+    def _opaque(self, module: Module, of: Type, name: str) -> ImageView | Sampler:
+        if of.scalar.kind == "sampler":
+            return self.sampler(name)
+        return self.image(name, declared_image(module, of))
 
     def job(self, spec: DispatchSpec) -> Job:
         launch, module = self.launch, self.launch.module_of(spec)
@@ -127,8 +180,12 @@ class Binder:
         name, of = parameter.name, parameter.type
         given: ArgumentSpec = spec.arguments.get(name, name)
         with about(f"parameter {name} ({parameter.type_name})"):
-            if of.is_image or of.kind in ("pipe", "queue"):
+            if of.kind in ("pipe", "queue"):
                 raise InputError(f"the simulator does not support {of.kind}s")
+            if of.is_image:
+                if not isinstance(given, str):
+                    raise InputError(f"give it the name of one of the [{of.kind}s]")
+                return self._opaque(module, of, given)
             if of.storage == "Workgroup":
                 if not isinstance(given, LocalMemory):
                     raise InputError(f"give its bytes under [args], as {name} = {{ local = 256 }}")
@@ -152,20 +209,27 @@ class Binder:
         self, module: Module, entry: EntryPoint, spec: DispatchSpec
     ) -> dict[Binding, Descriptor]:
         names = dict(spec.descriptors or {})
-        elements: dict[tuple[int, int], Element] = {}
+        types: dict[tuple[int, int], Type] = {}
         for resource in _resources(module):
-            if resource.held.is_image:
-                raise InputError("the simulator does not support images")
-            elements.setdefault(resource.place, element_of(module, resource.held, None))
+            types.setdefault(resource.place, resource.held)
             if (name := self._buffer_name_for(resource, spec)) is not None:
                 names[*resource.place, 0] = name
             elif spec.descriptors is None and resource.variable in _used_by(module, entry):
                 descriptor_set, binding = resource.place
+                noun = "an image or a sampler" if resource.held.is_image else "a buffer"
                 raise InputError(
                     f"nothing is bound to {resource.names[0]} (set {descriptor_set}, binding "
-                    f"{binding}); give a buffer that name, or bind one under [descriptors]"
+                    f"{binding}); give {noun} that name, or bind one under [descriptors]"
                 )
-        return {at: self.buffer(name, elements.get(at[:2])) for at, name in names.items()}
+        return {at: self._bound(module, types.get(at[:2]), name) for at, name in names.items()}
+
+    def _bound(self, module: Module, of: Type | None, name: str) -> Descriptor:
+        """`of` is None where the shader has no such binding."""
+        if of and of.is_image:
+            return self._opaque(module, of, name)
+        if of is None and name in self.launch.samplers:
+            return self.sampler(name)
+        return self.buffer(name, of and element_of(module, of, None))
 
     def _buffer_name_for(self, resource: _Resource, spec: DispatchSpec) -> str | None:
         """The one under [args], or else, if there are no [descriptors], one of its own names."""
@@ -176,7 +240,10 @@ class Binder:
                 return given
         if spec.descriptors is not None:
             return None
-        return next((name for name in resource.names if name in self.launch.buffers), None)
+        launch, held = self.launch, resource.held
+        opaque = launch.samplers if held.scalar.kind == "sampler" else launch.images
+        known = opaque if held.is_image else launch.buffers
+        return next((name for name in resource.names if name in known), None)
 
 
 def _held_by(module: Module, variable: int) -> Type:

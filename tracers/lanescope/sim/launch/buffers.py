@@ -56,9 +56,9 @@ def make_buffer(name: str, spec: BufferSpec, pointed_at: Element | None) -> Buff
     count = -(-size_bytes // element.dtype.itemsize)
     if given is None and element.mixed and contents:
         numbers = -(-size_bytes // element.mixed.size_bytes) * len(element.mixed.members)
-        given = _in_structs(_generate(spec, np.dtype(np.float64), numbers), element.mixed)
+        given = _in_structs(generate(contents, np.dtype(np.float64), numbers), element.mixed)
     elif given is None:
-        given = _generate(spec, element.dtype, count)
+        given = generate(contents, element.dtype, count)
     elif given.nbytes < size_bytes or (isinstance(contents, Values) and given.size != count):
         noun, each = "number", element.dtype.itemsize
         if element.mixed:
@@ -112,7 +112,7 @@ def _given_array(
         case Values(values):
             return to_array(values, element.dtype)
         case FromFile(path) if _is_numpy_file(spec.contents):
-            return _load_array(path, element if spec.type else None, pointed_at)
+            return load_array(path, element if spec.type else None, pointed_at)
         case FromFile(path):
             return np.frombuffer(read_bytes(path, MAX_BUFFER_BYTES), np.uint8)
     return None
@@ -152,8 +152,8 @@ def _packed(columns: list[NDArray[Any]], struct: Struct) -> NDArray[np.uint8]:
     return data.reshape(-1)
 
 
-def _generate(spec: BufferSpec, dtype: np.dtype[Any], count: int) -> NDArray[Any]:
-    match spec.contents:
+def generate(contents: Contents, dtype: np.dtype[Any], count: int) -> NDArray[Any]:
+    match contents:
         case Fill(value):
             return np.full(count, to_array([value], dtype)[0])
         case Series(start, step, accumulate) if accumulate or dtype.kind != "f":
@@ -183,7 +183,7 @@ def _generate(spec: BufferSpec, dtype: np.dtype[Any], count: int) -> NDArray[Any
     return np.zeros(count, dtype)
 
 
-def _load_array(path: Path, wanted: Element | None, pointed_at: Element | None) -> NDArray[Any]:
+def load_array(path: Path, wanted: Element | None, pointed_at: Element | None) -> NDArray[Any]:
     try:
         array: NDArray[Any] = np.lib.format.open_memmap(path, mode="r")
     except OSError as error:

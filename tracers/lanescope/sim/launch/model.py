@@ -7,6 +7,7 @@ from lanescope.devices.model import DeviceModel, load_device
 from lanescope.sim.job import DEFAULT_MAX_BYTES, DEFAULT_SCHEDULE, Binding, LocalMemory
 from lanescope.spirv.compilers import compile_program, language_of
 from lanescope.spirv.module import Module
+from lanescope.trace.images import ImageKind, Sampler
 
 Number = int | float
 
@@ -101,10 +102,32 @@ class BufferAt:
     offset_bytes: int
 
 
+@dataclass(frozen=True)
+class FillTexel:
+    values: tuple[Number, ...]  # one for each channel
+
+
+@dataclass
+class ImageSpec:
+    """What is left out comes from the kernel's declaration, or else from its file."""
+
+    size: tuple[int, ...] = ()  # as `Image.extent`
+    format: str = ""  # such as "rgba8" or "BGRA UNORM_INT8"
+    kind: ImageKind | None = None
+    contents: Contents | FillTexel = None  # the channels' values, in the order stored
+    over: BufferAt | None = None  # a buffer or another image, whose memory it uses
+    row_pitch_bytes: int = 0
+    slice_pitch_bytes: int = 0
+    levels: int = 1
+    sampler: str = ""  # that a shader's combined image and sampler has
+    readable: bool = True
+    writable: bool = True
+
+
 Data = Number | tuple[Number, ...] | bytes
 """A value: one number for each of its scalars, or its bytes."""
 ArgumentSpec = str | BufferAt | LocalMemory | Data | None
-"""A str names a buffer, and None is a null pointer."""
+"""A str names a buffer, an image or a sampler, and None is a null pointer."""
 
 
 @dataclass
@@ -151,6 +174,8 @@ class Launch:
     max_steps: int | None = None  # for all the dispatches; by default each has its own
     max_bytes: int = DEFAULT_MAX_BYTES
     halt_on_fault: bool = False
+    images: dict[str, ImageSpec] = field(default_factory=dict)
+    samplers: dict[str, Sampler] = field(default_factory=dict)
 
     def device_model(self) -> DeviceModel:
         if isinstance(self.device, DeviceModel):

@@ -71,7 +71,7 @@ def _argument(
 ) -> model.ArgumentSpec:
     name, of = parameter.name, parameter.type
     if of.is_image:
-        tokens.refuse(f"{name}: the simulator does not support images or samplers")
+        tokens.refuse(f"{name}: a .sim file has no images or samplers; a .toml launch has")
     words = _descriptor(tokens, name)
     is_buffer = of.storage in ("CrossWorkgroup", "UniformConstant")
     if not is_buffer and (misplaced := [word for word in words if word in _FOR_BUFFERS]):

@@ -33,7 +33,7 @@ def simulate(
     binder = Binder(launch)
     binder.buffers.update(buffers or {})
     jobs = [binder.job(spec) for spec in launch.dispatches]
-    made = [binder.buffer(name) for name in launch.buffers]
+    made = binder.every_buffer()
     _check_dumps(launch, binder)
 
     builder = TraceBuilder(launch, binder.device, made)

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta, Struct, field
 
@@ -12,6 +13,7 @@ from lanescope.sim.job import SCHEDULES, Binding, LocalMemory
 from lanescope.sim.launch import model
 from lanescope.sim.launch.dumps import STYLES
 from lanescope.trace.errors import InputError
+from lanescope.trace.images import Addressing, Border, Filter, ImageKind, Sampler
 from lanescope.trace.input import parse_toml, read_bytes
 from lanescope.trace.validation import (
     Count,
@@ -39,6 +41,7 @@ _NUMBERS = {
 }
 _ALTERNATIVES = (("global", "groups", "grid"), ("local", "block"))
 _ARGUMENT_KEYS = {"hex", "local", "buffer", "null"}
+_Choice = TypeVar("_Choice", bound=StrEnum)
 _USUAL = model.Launch()
 
 
@@ -56,6 +59,8 @@ class _LaunchTable(Struct):
     max_bytes: PositiveCount = _USUAL.max_bytes
     halt_on_fault: bool = False
     buffers: Table = field(default_factory=dict)
+    images: Table = field(default_factory=dict)
+    samplers: Table = field(default_factory=dict)
     dump: Any = field(default_factory=list)
     dispatch: Any = field(default_factory=dict)
 
@@ -79,11 +84,7 @@ class _DispatchTable(Struct):
     repeat: PositiveCount = 1
 
 
-class _BufferTable(Struct):
-    type: str = ""
-    count: Count | None = None
-    shape: _Sizes | None = None
-    bytes: Count | None = None
+class _ContentsTable(Struct):
     fill: Any = None
     series: Any = None
     accumulate: bool = False
@@ -92,6 +93,33 @@ class _BufferTable(Struct):
     seed: Count = 0
     file: str | None = None
     access: str = "read-write"
+
+
+class _BufferTable(_ContentsTable):
+    type: str = ""
+    count: Count | None = None
+    shape: _Sizes | None = None
+    bytes: Count | None = None
+
+
+class _ImageTable(_ContentsTable):
+    size: _Sizes = field(default_factory=list)
+    format: str = ""
+    kind: str | None = None
+    buffer: str | None = None
+    offset_bytes: Count = 0
+    row_pitch_bytes: Count = 0
+    slice_pitch_bytes: Count = 0
+    levels: PositiveCount = 1
+    sampler: str = ""
+
+
+class _SamplerTable(Struct):
+    normalised: bool = False
+    addressing: str = Sampler.addressing
+    filter: str = Sampler.filter
+    mip_filter: str = Sampler.mip_filter
+    border: str = Sampler.border
 
 
 class _DumpTable(Struct):
@@ -145,6 +173,10 @@ def launch_from_table(values: object, folder: Path, where: str) -> model.Launch:
         launch.device = top.device
     for name, each in top.buffers.items():
         launch.buffers[name] = _buffer(each, folder, f"{where}: buffer {name}")
+    for name, each in top.images.items():
+        launch.images[name] = _image(each, folder, f"{where}: image {name}")
+    for name, each in top.samplers.items():
+        launch.samplers[name] = _sampler(each, f"{where}: sampler {name}")
     launch.dumps = [_dump(each, f"{where}: dump") for each in _list(top.dump)]
     shared = {key: table[key] for key in dispatch_keys if key in table}
     programs: dict[model.KernelSource, model.KernelSource] = {}  # So that each is compiled once.
@@ -177,15 +209,20 @@ def _numbers(
     return tuple(convert_value(_flatten(value), _NUMBERS[count], key, where))
 
 
+def _check_keys(keys: Table, where: str) -> None:
+    contents = ("fill", "series", "values", "random", "file", "buffer")
+    for one_of in (("count", "shape", "bytes"), contents, ("buffer", "access")):
+        if len(given := [key for key in one_of if key in keys]) > 1:
+            raise InputError(f"{where}: give only one of {' and '.join(given)}")
+    for key, needed in (("accumulate", "series"), ("seed", "random"), ("offset_bytes", "buffer")):
+        if key in keys and needed not in keys:
+            raise InputError(f"{where}: {key} goes only with {needed}")
+
+
 def _buffer(values: object, folder: Path, where: str) -> model.BufferSpec:
     keys = as_table(values, where)
     table = convert_table(keys, _BufferTable, where)
-    for one_of in (("count", "shape", "bytes"), ("fill", "series", "values", "random", "file")):
-        if len(given := [key for key in one_of if key in keys]) > 1:
-            raise InputError(f"{where}: give only one of {' and '.join(given)}")
-    for key, needed in (("accumulate", "series"), ("seed", "random")):
-        if key in keys and needed not in keys:
-            raise InputError(f"{where}: {key} goes only with {needed}")
+    _check_keys(keys, where)
     if table.shape == []:
         refuse(table.shape, "a list such as [16, 16]", "shape", where)
     shape = table.shape if table.count is None else table.count
@@ -198,7 +235,42 @@ def _buffer(values: object, folder: Path, where: str) -> model.BufferSpec:
     )
 
 
-def _contents(table: _BufferTable, folder: Path, where: str) -> model.Contents:
+def _image(values: object, folder: Path, where: str) -> model.ImageSpec:
+    keys = as_table(values, where)
+    table = convert_table(keys, _ImageTable, where)
+    _check_keys(keys, where)
+    return model.ImageSpec(
+        tuple(_list(table.size)),
+        table.format,
+        None if table.kind is None else _member(ImageKind, table.kind, "kind", where),
+        model.FillTexel(_numbers(table.fill, "fill", where))
+        if isinstance(table.fill, list)
+        else _contents(table, folder, where),
+        None if table.buffer is None else model.BufferAt(table.buffer, table.offset_bytes),
+        table.row_pitch_bytes,
+        table.slice_pitch_bytes,
+        table.levels,
+        table.sampler,
+        *ACCESS[check_choice(table.access, list(ACCESS), "access", where)],
+    )
+
+
+def _sampler(values: object, where: str) -> Sampler:
+    table = convert_table(as_table(values, where), _SamplerTable, where)
+    return Sampler(
+        table.normalised,
+        _member(Addressing, table.addressing, "addressing", where),
+        _member(Filter, table.filter, "filter", where),
+        _member(Filter, table.mip_filter, "mip_filter", where),
+        _member(Border, table.border, "border", where),
+    )
+
+
+def _member(choices: type[_Choice], value: str, key: str, where: str) -> _Choice:
+    return choices(check_choice(value, list(map(str, choices)), key, where))
+
+
+def _contents(table: _ContentsTable, folder: Path, where: str) -> model.Contents:
     if table.fill is not None:
         return model.Fill(*_numbers(table.fill, "fill", where, 1))
     if table.series is not None:

@@ -11,6 +11,7 @@ from lanescope.sim.job import LocalMemory
 from lanescope.sim.launch import model
 from lanescope.sim.launch.toml_reader import ACCESS
 from lanescope.spirv.binary import is_binary
+from lanescope.trace.images import Sampler
 from lanescope.trace.input import decode_source
 from lanescope.trace.output import replacing
 
@@ -57,6 +58,10 @@ def launch_to_toml(launch: model.Launch, folder: Path | None = None) -> str:
                 document |= {key: table.pop(key) for key in ("program", "source") if key in table}
         document["dispatch"] = tables
     document["buffers"] = {name: _buffer(each, folder) for name, each in launch.buffers.items()}
+    if launch.images:
+        document["images"] = {name: _image(each, folder) for name, each in launch.images.items()}
+    if launch.samplers:
+        document["samplers"] = {name: _sampler(each) for name, each in launch.samplers.items()}
     # In TOML, plain keys must come before the first table.
     last = {"device": isinstance(launch.device, DeviceModel), "dispatch": bool(tables)}
     order = sorted(document, key=lambda key: last.get(key, type(document[key]) is dict))
@@ -93,7 +98,36 @@ def _buffer(spec: model.BufferSpec, folder: Path) -> Any:
         keys["count"] = spec.shape[0]
     else:
         keys["shape"] = list(spec.shape)
+    return _inline(**keys, **_contents(spec, folder))
+
+
+def _image(spec: model.ImageSpec, folder: Path) -> Any:
+    return _inline(
+        kind=spec.kind and spec.kind.value,
+        size=list(spec.size) or None,
+        format=spec.format or None,
+        buffer=spec.over and spec.over.buffer,
+        offset_bytes=(spec.over and spec.over.offset_bytes) or None,
+        row_pitch_bytes=spec.row_pitch_bytes or None,
+        slice_pitch_bytes=spec.slice_pitch_bytes or None,
+        levels=None if spec.levels == 1 else spec.levels,
+        sampler=spec.sampler or None,
+        **_contents(spec, folder),
+    )
+
+
+def _sampler(sampler: Sampler) -> Any:
+    usual = vars(Sampler())
+    return _inline(
+        **{k: v if v is True else str(v) for k, v in vars(sampler).items() if v != usual[k]}
+    )
+
+
+def _contents(spec: model.BufferSpec | model.ImageSpec, folder: Path) -> dict[str, Any]:
+    keys: dict[str, Any] = {}
     match spec.contents:
+        case model.FillTexel(values):
+            keys["fill"] = list(values)
         case model.Fill(value):
             keys["fill"] = value
         case model.Series(start, step, accumulate):
@@ -106,7 +140,7 @@ def _buffer(spec: model.BufferSpec, folder: Path) -> Any:
             keys["file"] = _relative(path, folder)
     if not (spec.readable and spec.writable):
         keys["access"] = next(k for k, v in ACCESS.items() if v == (spec.readable, spec.writable))
-    return _inline(**keys)
+    return keys
 
 
 def _value(value: model.ArgumentSpec) -> Any:

@@ -47,12 +47,12 @@ def _layout(dispatch: Dispatch) -> tuple[object, ...]:
         any(each.address for each in dispatch.allocations),
         len(dispatch.push_constants),
         *(source.name for source in dispatch.sources),
-        *((each.binding, each.allocation) for each in dispatch.arguments if each.binding),
         *(
-            (row, each.name, each.allocation, each.offset_bytes, each.image, each.sampler)
+            (row, each.binding, each.allocation, each.offset_bytes, each.image, each.sampler)
             for row, each in enumerate(dispatch.arguments)
-            if each.image or each.sampler
+            if each.binding or each.image or each.sampler
         ),
+        *(each.name for each in dispatch.arguments if each.image),
     )
 
 

@@ -159,7 +159,7 @@ def _write_constant(builder: Builder, value: int, kind: Type, target: NDArray[np
 def _bind_descriptor(builder: Builder, value: int, pointer: Type, binding: tuple[int, int]) -> None:
     """One that was given no buffer is a null pointer."""
     addresses = {
-        each.binding[2]: int(address_of(builder.numbers[each.allocation]))
+        each.binding[2]: int(argument_address(each, builder.numbers))
         for each in builder.dispatch.arguments
         if each.binding and each.binding[:2] == binding
     }

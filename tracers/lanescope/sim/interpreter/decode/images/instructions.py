@@ -83,7 +83,11 @@ class _Use:
 
     def place(self, access: TexelAccess) -> tuple[list[Term], Level, Term]:
         """Its integer coordinates and its level, and whether the image has that texel."""
-        at = self.terms(self.instruction.operands[1], len(access.image.extent), "u", "coordinate")
+        operands, at = self.instruction.operands, list[Term]()
+        if self.declared.is_multisampled:
+            is_pointer = self.instruction.op == "OpImageTexelPointer"
+            at = self.terms(operands[2], 1, "u", "sample") if is_pointer else self.option("Sample")
+        at[:0] = self.terms(operands[1], len(access.image.extent) - len(at), "u", "coordinate")
         for axis, offset in enumerate(self.offsets(access)):
             at[axis] += offset
         lod = self.option("Lod", kinds="uf")
@@ -263,8 +267,12 @@ def _query(builder: Builder, instruction: Instruction) -> None:
         image = access.image
         orders = {each: number - CL_FIRST_ORDER for number, each in CL_ORDERS.items()}
         types = {each: number - CL_FIRST_TYPE for number, each in CL_TYPES.items()}
-        answers = {"Order": orders[image.order], "Format": types.get(image.type, -1)}
-        number = answers.get(instruction.op.removeprefix("OpImageQuery"), image.levels)
+        number = {
+            "OpImageQueryOrder": orders[image.order],
+            "OpImageQueryFormat": types.get(image.type, -1),
+            "OpImageQueryLevels": image.levels,
+            "OpImageQuerySamples": image.layers,
+        }[instruction.op]
         return use.results([literal(builder, number, WORD)])
 
     use.define(answer)
@@ -302,5 +310,7 @@ HANDLERS: dict[str, Handler] = {
     "OpImageTexelPointer": _texel_pointer,
     **dict.fromkeys((*_SAMPLES, "OpImageGather"), _sample),
     **dict.fromkeys(("OpImageQuerySize", "OpImageQuerySizeLod"), _size),
-    **dict.fromkeys(("OpImageQueryOrder", "OpImageQueryFormat", "OpImageQueryLevels"), _query),
+    **dict.fromkeys(
+        [f"OpImageQuery{each}" for each in ("Order", "Format", "Levels", "Samples")], _query
+    ),
 }

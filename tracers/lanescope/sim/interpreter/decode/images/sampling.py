@@ -165,7 +165,7 @@ class Sampling:
             for span in spans:
                 pairs = zip(left[::2], left[1::2], strict=True)
                 left = [_between(*pair, span, may_be_infinite) for pair in pairs]
-            high, low = reduce(Term.at_least, values), reduce(Term.at_most, values)  # type: ignore[arg-type]
+            high, low = reduce(Term.at_least, values), reduce(Term.at_most, values)
             # With several axes, each texel's weight is a product, and is rounded again.
             error = (high - low) * (SUBTEXEL / 2 * (len(spans) > 1))
             if channel:

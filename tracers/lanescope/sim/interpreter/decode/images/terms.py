@@ -1,9 +1,8 @@
 """Registers with operators, so that a formula can be written as it is read. Integers are signed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import partialmethod
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,12 @@ from lanescope.sim.interpreter.decode.formulas import scalar_formula
 from lanescope.sim.interpreter.program import Allowance, Opcode
 
 FLOAT, WORD = np.dtype(np.float32), np.dtype(np.uint32)
+
+
+def _operator(
+    floats: str, integers: str, to: np.dtype[Any] | None = None
+) -> "Callable[[Term, Term | float], Term]":
+    return lambda a, b: a.apply(floats if a.dtype.kind == "f" else integers, b, to=to)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +73,7 @@ class Term:
         return self.apply("OpConvertFToS", to=WORD)
 
     def clamp(self, least: "Term | float", most: "Term | float") -> "Term":
-        return self._either("fclamp", "s_clamp", least, most)
+        return self.apply("fclamp" if self.dtype.kind == "f" else "s_clamp", least, most)
 
     def _made(
         self, opcode: Opcode, operands: "Sequence[Term]", dtype: np.dtype[Any], detail: Any = None
@@ -78,31 +83,26 @@ class Term:
             register = builder.compute(opcode, [each.register for each in operands], dtype, detail)
         return Term(builder, register, builder.constants[register] if folds else None)
 
-    def _either(
-        self, floats: str, integers: str, *others: "Term | float", to: np.dtype[Any] | None = None
-    ) -> "Term":
-        return self.apply(floats if self.dtype.kind == "f" else integers, *others, to=to)
-
-    __add__ = partialmethod(_either, "OpFAdd", "OpIAdd")
-    __sub__ = partialmethod(_either, "OpFSub", "OpISub")
-    __mul__ = partialmethod(_either, "OpFMul", "OpIMul")
-    __truediv__ = partialmethod(apply, "OpFDiv")
-    __lshift__ = partialmethod(apply, "OpShiftLeftLogical")
-    __rshift__ = partialmethod(apply, "OpShiftRightLogical")
-    __lt__ = partialmethod(_either, "OpFOrdLessThan", "OpSLessThan", to=BOOL)
-    __gt__ = partialmethod(_either, "OpFOrdGreaterThan", "OpSGreaterThan", to=BOOL)
-    __le__ = partialmethod(_either, "OpFOrdLessThanEqual", "OpSLessThanEqual", to=BOOL)
-    __ge__ = partialmethod(_either, "OpFOrdGreaterThanEqual", "OpSGreaterThanEqual", to=BOOL)
-    equals = partialmethod(_either, "OpFOrdEqual", "OpIEqual", to=BOOL)
-    is_index_of = partialmethod(apply, "OpULessThan", to=BOOL)
-    at_least = partialmethod(_either, "fmax", "s_max")
-    at_most = partialmethod(_either, "fmin", "s_min")
+    __add__ = _operator("OpFAdd", "OpIAdd")
+    __sub__ = _operator("OpFSub", "OpISub")
+    __mul__ = _operator("OpFMul", "OpIMul")
+    __truediv__ = _operator("OpFDiv", "OpSDiv")
+    __lshift__ = _operator("", "OpShiftLeftLogical")
+    __rshift__ = _operator("", "OpShiftRightLogical")
+    __lt__ = _operator("OpFOrdLessThan", "OpSLessThan", BOOL)
+    __gt__ = _operator("OpFOrdGreaterThan", "OpSGreaterThan", BOOL)
+    __le__ = _operator("OpFOrdLessThanEqual", "OpSLessThanEqual", BOOL)
+    __ge__ = _operator("OpFOrdGreaterThanEqual", "OpSGreaterThanEqual", BOOL)
+    equals = _operator("OpFOrdEqual", "OpIEqual", BOOL)
+    is_index_of = _operator("", "OpULessThan", BOOL)
+    at_least = _operator("fmax", "s_max")
+    at_most = _operator("fmin", "s_min")
 
     def __abs__(self) -> "Term":
         return self.apply("fabs")
 
     def __neg__(self) -> "Term":
-        return self._either("OpFNegate", "OpSNegate")
+        return self.apply("OpFNegate" if self.dtype.kind == "f" else "OpSNegate")
 
     def __invert__(self) -> "Term":
         return self.apply("OpLogicalNot" if self.dtype == BOOL else "OpNot")
