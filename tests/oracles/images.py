@@ -143,8 +143,11 @@ def querying(image):
 
 
 def cases_of(image):
-    yield from (reading(image), writing(image), querying(image))
-    for sampler in samplers(image) if image.kind is not ImageKind.ONE_D_BUFFER else ():
+    yield from (reading(image), writing(image))
+    if image.kind is ImageKind.ONE_D_BUFFER:  # It takes no sampler, and PoCL cannot query it.
+        return
+    yield querying(image)
+    for sampler in samplers(image):
         yield sampling(image, sampler)
         if not sampler.normalised and sampler.filter is Filter.NEAREST:
             yield sampling(image, sampler, integers=True)

@@ -1,6 +1,7 @@
 """What `who` and `origin` share: the options that choose an element of memory."""
 
 import argparse
+import re
 from collections.abc import Iterable
 
 from lanescope.cli.terminal import say
@@ -19,7 +20,8 @@ def add_element(parser: argparse.ArgumentParser) -> None:
         "element",
         metavar="'BUFFER[INDEX]'",
         help="BUFFER is a buffer's name, a kernel parameter's or a local array's; a struct's or "
-        "vector's member may follow, as in 'particles[3].mass'",
+        "vector's member may follow, as in 'particles[3].mass'. A texel is "
+        "'IMAGE(X, Y)', and a channel 'IMAGE(X, Y).r'",
     )
     add("--group", type=int, default=0, metavar="N", help="whose local memory (default: 0)")
     add("--type", choices=C_TYPES, metavar="TYPE", help="read elements as float, uint, char, ...")
@@ -28,7 +30,10 @@ def add_element(parser: argparse.ArgumentParser) -> None:
 def chosen_element(trace: Trace, args: argparse.Namespace) -> Element:
     """Says how it read a name or an index that the user may have meant otherwise."""
     element = find_element(trace, args.element, args.group, C_TYPES.get(args.type))
-    name, layout = element.name.partition("[")[0].strip(), layout_of(trace, element.address.region)
+    name, layout = (
+        re.split(r"[\[(]", element.name)[0].strip(),
+        layout_of(trace, element.address.region),
+    )
     others = [each for each in buffers_passed_as(trace, name) if each != layout.region.buffer]
     if others and name != layout.name:
         listed = ", ".join(map(trace.buffer_name, others[:_MOST_LISTED]))

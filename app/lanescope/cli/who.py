@@ -3,6 +3,8 @@
 import argparse
 from typing import Any
 
+import numpy as np
+
 from lanescope.cli.elements import add_element, chosen_element, how_to_get_lanes
 from lanescope.cli.options import add_step, add_trace, checked_step
 from lanescope.cli.terminal import print_json, printable, progress_bar
@@ -16,6 +18,7 @@ from lanescope.trace.model import Trace
 from lanescope.trace.progress import watching
 from lanescope.trace.stacks import HostLine
 from lanescope.trace.table import NONE
+from lanescope.trace.texels import decode_numbers
 from lanescope.wording.hosts import format_host
 from lanescope.wording.names import short
 from lanescope.wording.units import counted
@@ -24,6 +27,7 @@ EXAMPLES = """\
 lanescope who run.lanescope 'out[7]'
 lanescope who run.lanescope 'out[7]' --step 120 --json
 lanescope who run.lanescope 'tile[2][3]' --group 5
+lanescope who run.lanescope 'frame(640, 360)'
 lanescope who run.lanescope 'particles[3].mass'"""
 
 _SHOWN_AT_EACH_END = 20
@@ -48,15 +52,23 @@ def run(args: argparse.Namespace) -> int:
     with progress_bar("Finding writes") as progress, watching(progress):
         writes = history(trace, element.address, step, simulate=True)
         reader = ElementReader(trace, element)
-        now = reader.value(bytes_at(trace, element.address, step), step)
+        data = bytes_at(trace, element.address, step)
+        now = reader.value(data, step)
+    form, colour = element.texel, None
+    if form and data:
+        colour = list(decode_numbers(form, np.frombuffer(data, form.dtype)))
     buffer = element.address.region.buffer
     made = None if buffer == NONE else trace.host_of_buffer(buffer)
     if args.json:
         listed = [_as_json(trace, write, reader.value(write.data, write.step)) for write in writes]
         kind = "struct" if element.members else element.dtype.name
-        print_json(
-            {"value": plain(now), "type": kind, "writes": listed, "host": made and made._asdict()}
-        )
+        found = {
+            "value": plain(now),
+            "type": kind,
+            "writes": listed,
+            "host": made and made._asdict(),
+        }
+        print_json(found | ({"read_as": plain(colour)} if form else {}))
         return 0
 
     if made:
@@ -66,6 +78,7 @@ def run(args: argparse.Namespace) -> int:
         print(printable(f"{element.name} is unwritten {when}."))
         return 0
     held = "is not known" if now is None else f"= {text_of(now)}"
+    held += f", read as {text_of(colour)}," if colour and form and form.dtype.kind != "f" else ""
     print(printable(f"{element.name} {held} {when}; {counted(len(writes), 'write')}:"))
     _print_writes(trace, writes, reader, every=args.all)
     return 0

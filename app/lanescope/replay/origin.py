@@ -41,7 +41,7 @@ def origin_of_element(trace: Trace, element: Element, step: int | None = None) -
             element.name,
             OriginKind.ELEMENT,
             {name: part.shown for name, part in parts.items()},
-            "a struct",
+            "a texel" if element.texel else "a struct",
             address=element.address,
             explain=lambda: ("", list(parts.values())),
         )

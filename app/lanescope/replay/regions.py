@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from lanescope.trace.images import Image, Texel, TexelFormat
+from lanescope.trace.api_trace import BufferKind
 from lanescope.replay.address import Address, Region, region_of
 from lanescope.replay.aside import lanes_of
 from lanescope.replay.element_types import element_type_of, struct_in
@@ -14,13 +16,18 @@ from lanescope.trace.derived import derived
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Allocation, Dispatch, Space
 from lanescope.trace.model import Trace
-from lanescope.trace.scalars import Shape, indexed, scalar_at, shape_in_structs, type_of
+from lanescope.trace.scalars import Shape, channel_at, indexed, scalar_at, shape_in_structs, type_of
 from lanescope.trace.structs import Member, Struct
 from lanescope.trace.table import NONE
 from lanescope.wording.units import counted
 
 _ELEMENT = re.compile(
     r"(?P<name>.+?)(?P<indexes>(?:\[[\s\d,+-]+\])+)(?P<member>\.[\w.\[\]]+)?", re.ASCII
+)
+_TEXEL = re.compile(
+    r"(?P<name>.+?)\s*\((?P<at>\s*-?\d{1,10}\s*(?:,\s*-?\d{1,10}\s*)*)"
+    r"(?:,\s*level\s+(?P<level>\d{1,10})\s*)?\)(?P<channel>\.\w+)?",
+    re.ASCII,
 )
 _MOST_LISTED = 12
 
@@ -32,6 +39,7 @@ class Element:
     name: str  # such as "out[7]" or "particles[3].mass"
     address: Address
     dtype: np.dtype[Any]  # a struct's has a field for each number, such as "position.x"
+    texel: TexelFormat | None = None  # if it is a whole one
 
     def value(self, data: bytes | None) -> int | float | None:
         """Some bytes of this element's type, as a number. For a struct, ask its `members`."""
@@ -62,6 +70,7 @@ class Layout:
     shape: Shape = ()  # in elements, where it is known to have rows
     start_bytes: int = 0  # where element 0 lies, for a parameter that points into a buffer
     struct: Struct | None = None
+    image: Image | None = None  # that starts at `start_bytes`
 
     @property
     def element_count(self) -> int:
@@ -78,7 +87,10 @@ class Layout:
     def element_at(self, offset_bytes: int) -> Element:
         """The element, or the member of a struct, that holds a byte of the region."""
         offset = offset_bytes - self.start_bytes
-        name, start, dtype = scalar_at(self.name, self.dtype, self.shape, self.struct, offset)
+        if self.image:
+            name, start, dtype = channel_at(self.name, self.image, offset)
+        else:
+            name, start, dtype = scalar_at(self.name, self.dtype, self.shape, self.struct, offset)
         return Element(name, Address(self.region, self.start_bytes + start, dtype.itemsize), dtype)
 
     def struct_at(self, offset_bytes: int) -> Element:
@@ -110,6 +122,8 @@ def layout_of(trace: Trace, region: Region) -> Layout:
         return _layout_of_allocation(region, dispatch.allocations[region.allocation])
     name, size = trace.buffer_name(region.buffer), int(trace.buffers.size_bytes[region.buffer])
     seen = _last_allocations(trace).get(region.buffer)
+    if image := _own_images(trace).get(region.buffer):
+        return Layout(region, name, Space.GLOBAL, size, image.format.dtype, image=image)
     if seen is None:
         dtype, struct = element_type_of(trace, region.buffer), struct_in(trace, region.buffer)
         return Layout(region, name, Space.GLOBAL, size, dtype, struct=struct)
@@ -128,18 +142,27 @@ def find_element(trace: Trace, text: str, group: int = 0, dtype: str | None = No
     """Reads `NAME[INDEX]`, `NAME[INDEX].MEMBER`, or `NAME[ROW][COLUMN]` where the shape is known.
 
     NAME is a buffer's, or else a parameter's or a local array's in the last kernel that has one.
+    An image's texel is `NAME(X, Y)`, and one of its channels `NAME(X, Y).r`.
     INDEX counts structs, as in the source. It counts vectors only if a MEMBER follows.
     With `dtype` and no MEMBER, it counts numbers of that type, whatever the memory holds.
     """
     text = text.strip()
+    if texel := _TEXEL.fullmatch(text):
+        at = Texel(tuple(map(int, texel["at"].split(","))), int(texel["level"] or 0))
+        return _find_texel(text, find_layout(trace, texel["name"]), at, texel["channel"])
     if not (match := _ELEMENT.fullmatch(text)):
-        raise InputError(f"{text!r} is not an element: write it as BUFFER[INDEX], such as 'out[7]'")
+        raise InputError(
+            f"{text!r} is not an element: write it as BUFFER[INDEX], such as 'out[7]', or as "
+            "IMAGE(X, Y)"
+        )
     try:
         indexes = [int(each) for each in re.split(r"\]\[|,", match["indexes"][1:-1])]
     except ValueError:
         raise InputError(f"the index in {text!r} is not a whole number") from None
     layout = find_layout(trace, match["name"].strip(), group)
     struct = layout.struct
+    if layout.image and (len(indexes) > 1 or match["member"]):  # Rows come first, as in a buffer.
+        return _find_texel(text, layout, Texel(tuple(indexes[::-1])), match["member"])
     if match["member"]:
         struct, member = _member(layout, match["member"])
         element_type = np.dtype(dtype or member.dtype)
@@ -156,6 +179,27 @@ def find_element(trace: Trace, text: str, group: int = 0, dtype: str | None = No
         offset = index * element_type.itemsize
     address = Address(layout.region, layout.start_bytes + offset, element_type.itemsize)
     return Element(text, address, element_type)
+
+
+def _find_texel(text: str, layout: Layout, texel: Texel, channel: str | None) -> Element:
+    """One of several stored numbers is like a struct."""
+    if (image := layout.image) is None:
+        raise InputError(f"{layout.name} is no image: write {layout.name}[INDEX]")
+    if (offset := image.offset_of(texel)) is None:
+        levels = f", with {counted(image.levels, 'mip level')}" if texel.level else ""
+        raise InputError(f"{text} is outside {layout.name}, which is {image.size_text}{levels}")
+    form, start = image.format, layout.start_bytes + offset
+    fields = np.dtype([(each, form.dtype) for each in form.names])
+    address = Address(layout.region, start, form.size_bytes)
+    whole = Element(f"{layout.name}{texel}", address, fields, form)
+    if channel is None:
+        return whole if form.numbers > 1 else replace(whole, dtype=form.dtype)
+    numbers = {each.name: form.names[each.number] for each in form.channels} | {
+        each: each for each in form.names
+    }
+    if channel[1:] not in numbers:
+        raise InputError(f"{layout.name} has no channel {channel[1:]}; it has {_listed(form.names)}")
+    return whole.members[numbers[channel[1:]]]
 
 
 def find_layout(trace: Trace, name: str, group: int = 0, command: int = NONE) -> Layout:
@@ -182,7 +226,9 @@ def find_layout(trace: Trace, name: str, group: int = 0, command: int = NONE) ->
     whole = layout_of(trace, Region(int(trace.uses.buffer[use])))
     start = int(trace.uses.offset_bytes[use])
     struct = _if_aligned(whole.struct, start)
-    return replace(whole, name=name, shape=(), start_bytes=start, struct=struct)
+    placed = (n.image for n in trace.images if (n.buffer, n.offset_bytes) == (whole.region.buffer, start))
+    image = next(placed, None)
+    return replace(whole, name=name, shape=(), start_bytes=start, struct=struct, image=image)
 
 
 def buffers_passed_as(trace: Trace, parameter: str) -> list[int]:
@@ -239,17 +285,17 @@ def _uses_of(trace: Trace, parameter: str) -> Ints:
 
 
 def _in_dispatch(dispatch: Dispatch, name: str, group: int) -> Layout | None:
-    named = [(a.allocation, a.offset_bytes) for a in dispatch.arguments if a.name == name]
-    named += [(row, 0) for row, each in enumerate(dispatch.allocations) if each.name == name]
-    for row, offset in named:
+    named = [(a.allocation, a.offset_bytes, a.image) for a in dispatch.arguments if a.name == name]
+    named += [(row, 0, n.image) for row, n in enumerate(dispatch.allocations) if n.name == name]
+    for row, offset, image in named:
         if row == NONE or (memory := dispatch.allocations[row]).space == Space.PRIVATE:
             continue
         if memory.space == Space.LOCAL and not 0 <= group < dispatch.geometry.group_count:
             groups = counted(dispatch.geometry.group_count, "work-group")
             raise InputError(f"there is no work-group {group}: {dispatch.kernel} has {groups}")
         whole = _layout_of_allocation(region_of(dispatch, row, group), memory)
-        shape = () if offset else whole.shape
-        return replace(whole, name=name, shape=shape, start_bytes=whole.start_bytes + offset)
+        shape, start = () if offset else whole.shape, whole.start_bytes + offset
+        return replace(whole, name=name, shape=shape, start_bytes=start, image=image)
     return None
 
 
@@ -262,6 +308,13 @@ def _layout_of_allocation(region: Region, memory: Allocation) -> Layout:
 def _if_aligned(struct: Struct | None, start_bytes: int) -> Struct | None:
     """The struct, unless the region starts in the middle of one."""
     return struct if struct and start_bytes % struct.size_bytes == 0 else None
+
+
+@derived()
+def _own_images(trace: Trace) -> dict[int, Image]:
+    """By buffer: those that were made as images, and not over a buffer."""
+    own = (each for each in trace.images if trace.buffers.kind[each.buffer] == BufferKind.IMAGE)
+    return {each.buffer: each.image for each in reversed(list(own)) if not each.offset_bytes}
 
 
 @derived()

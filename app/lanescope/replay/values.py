@@ -13,12 +13,14 @@ from typing import Any
 from lanescope.replay.registers.naming import Naming
 from lanescope.replay.registers.reexecuting import history_of, naming_of
 from lanescope.replay.shown import plain, text_of
-from lanescope.sim.interpreter.decode.flow import Frame
+from lanescope.sim.interpreter.decode.flow import Frame, Step
+from lanescope.sim.interpreter.decode.images.instructions import ACCESSES as IMAGE_ACCESSES
 from lanescope.sim.interpreter.decode.symbols import Operand
 from lanescope.sim.interpreter.decode.symbols import Variable as SpirvVariable
 from lanescope.sim.interpreter.program import Registers
 from lanescope.sim.interpreter.reexecution.state import State
 from lanescope.sim.operations.operation import Value as Component
+from lanescope.sim.operations.operation import signed
 from lanescope.spirv.module import SourceVariable
 from lanescope.spirv.types import Type
 from lanescope.trace.derived import derived
@@ -261,6 +263,8 @@ def _used_on_line(naming: Naming, state: State, code: int, lane: int) -> list[Va
     variables = []
     for row in range(first, code + 1):
         frame, instruction = symbols.steps[row].frame, symbols.steps[row].instruction
+        if instruction.op in IMAGE_ACCESSES and state.step_of(row, lane):
+            variables += _texel(naming, state, symbols.steps[row], lane)
         if instruction.op not in ("OpLoad", "OpStore") or not state.step_of(row, lane):
             continue
         pointer, is_store = instruction.operands[0], instruction.op == "OpStore"
@@ -268,12 +272,29 @@ def _used_on_line(naming: Naming, state: State, code: int, lane: int) -> list[Va
             naming, frame, instruction.operands[1] if is_store else instruction.result
         )
         name = _target_name(naming, state, frame, pointer, lane)
-        if variable and name and variable.type.kind != "pointer":
+        if variable and name and variable.type.kind != "pointer" and not variable.type.is_image:
             sign = naming.is_signed(pointer)
             variables.append(
                 replace(variable, name=f"{name} ←" if is_store else name, with_sign=sign)
             )
     return _values(naming, state, variables, lane)
+
+
+def _texel(naming: Naming, state: State, step: Step, lane: int) -> list[Variable]:
+    """What an access to an image read or wrote, named by its coordinates."""
+    symbols, instruction = naming.program.symbols, step.instruction
+    handle, place = (symbols.operand(step.frame, each) for each in instruction.operands[:2])
+    writes = instruction.op == "OpImageWrite"
+    held = _id_variable(
+        naming, step.frame, instruction.operands[2] if writes else instruction.result
+    )
+    given = handle and symbols.held_by(int(state.register(handle.registers[0], lane)))[0]
+    if not (given and given.image and place and held):
+        return []
+    at = [state.register(each, lane) for each in place.registers[: len(given.image.extent)]]
+    listed = ", ".join(str(signed(each) if each.dtype.kind == "u" else each) for each in at)
+    sign = given.image.format.value_dtype.kind == "i"
+    return [replace(held, name=f"{given.name}({listed}){' ←' * writes}", with_sign=sign)]
 
 
 def _target_name(naming: Naming, state: State, frame: Frame, pointer: int, lane: int) -> str | None:

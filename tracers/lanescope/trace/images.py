@@ -132,6 +132,14 @@ class TexelFormat(NamedTuple):
         return self.channels[0].bits < 8 * self.dtype.itemsize
 
     @property
+    def names(self) -> list[str]:
+        """Of its stored numbers: x is padding. The one of a packed format has all its channels'."""
+        return [
+            "".join(each.name for each in self.channels if each.number == number) or "x"
+            for number in range(self.numbers)
+        ]
+
+    @property
     def value_dtype(self) -> np.dtype[Any]:
         """Of what a kernel reads and writes."""
         integers = {Encoding.SIGNED: "i4", Encoding.UNSIGNED: "u4"}
@@ -215,6 +223,11 @@ class Texel(NamedTuple):
     coordinates: tuple[int, ...]
     level: int = 0
 
+    def __str__(self) -> str:
+        """What follows its image's name: (3, 5), or (3, 5, level 1)."""
+        parts = [*map(str, self.coordinates), *[f"level {self.level}"] * bool(self.level)]
+        return f"({', '.join(parts)})"
+
 
 @dataclass(frozen=True)
 class Image:
@@ -253,6 +266,9 @@ class Image:
                 f"{least:,}, in numbers of {self.format.dtype.itemsize}"
             )
         object.__setattr__(self, f"{name}_pitch_bytes", pitch)
+
+    def __str__(self) -> str:
+        return f"{self.size_text}, {self.order} {self.type}"
 
     @property
     def format(self) -> TexelFormat:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lanescope.trace.images import Image
 from lanescope.trace.lanes import Allocation
 from lanescope.trace.structs import Struct
 from lanescope.trace.table import NONE
@@ -51,8 +52,20 @@ def scalar_at(
     return _member_at(whole, index * struct.size_bytes, struct, offset_bytes)
 
 
+def channel_at(name: str, image: Image, offset_bytes: int) -> Scalar:
+    """The stored number that holds a byte of an image, such as `frame(3, 5).g`."""
+    texel, form = image.texel_at(offset_bytes), image.format
+    if texel is None:
+        return Scalar(f"byte {offset_bytes} of {name}", offset_bytes, np.dtype(np.uint8))
+    number = (offset_bytes - (image.offset_of(texel) or 0)) // form.dtype.itemsize
+    start = offset_bytes - offset_bytes % form.dtype.itemsize
+    return Scalar(f"{name}{texel}.{form.names[number]}", start, form.dtype)
+
+
 def scalar_in(memory: Allocation, offset_bytes: int) -> Scalar:
     """As `scalar_at`. A kernel's variable that is not an array has no index."""
+    if memory.image:
+        return channel_at(memory.name, memory.image, offset_bytes)
     dtype, shape = type_of(memory)
     struct = memory.struct
     is_variable = memory.buffer == NONE and 0 <= offset_bytes < memory.size_bytes

@@ -140,6 +140,12 @@ class Naming:
         value = next(components)
         if value is None:
             return None
+        if kind.is_image or (
+            kind.storage == "UniformConstant" and kind.pointee and kind.pointee.is_image
+        ):
+            image, sampler = self.program.symbols.held_by(int(value))
+            described = image and image.image and f"{image.name} ({image.image})"
+            return "; ".join(str(each) for each in (described, sampler) if each) or "nothing"
         if kind.kind == "pointer":
             if location := self.locate(value):
                 return f"&{self.target(*location, kind.pointee)}"

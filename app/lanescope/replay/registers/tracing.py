@@ -14,6 +14,8 @@ from lanescope.replay.moments import Moment, before_access
 from lanescope.replay.registers.expressions import expression
 from lanescope.replay.registers.nodes import Explanation, Origin, OriginKind
 from lanescope.replay.registers.reexecuting import history_of, naming_of
+from lanescope.sim.interpreter.decode.images.instructions import ACCESSES as IMAGE_ACCESSES
+from lanescope.sim.interpreter.decode.symbols import Derivation
 from lanescope.sim.interpreter.group_functions import EXCLUSIVE_SCAN, INCLUSIVE_SCAN
 from lanescope.sim.interpreter.opcodes.collectives import (
     COMBINERS,
@@ -21,7 +23,7 @@ from lanescope.sim.interpreter.opcodes.collectives import (
     groups_of,
     source_position,
 )
-from lanescope.sim.interpreter.program import Role
+from lanescope.sim.interpreter.program import Opcode, Role
 from lanescope.sim.interpreter.reexecution.history import Instance, Position
 from lanescope.sim.interpreter.reexecution.recorded import recorded_reads
 from lanescope.sim.operations.operation import Value, signed
@@ -59,6 +61,16 @@ class LaneTracer:
         while instance := before.definition(register, self._lane):
             if register in naming.variable_in and (named := self._assignment(register, instance)):
                 return named
+            if (
+                self._instruction(instance).op in IMAGE_ACCESSES
+                and instance.op.role is not Role.LOAD
+            ):
+                derivation = naming.program.symbols.derivations.get(register)
+                if derivation and derivation.form != "{}":
+                    return self._derived(register, derivation, instance, with_sign)
+                register = derivation.inputs[0] if derivation else _chosen_input(instance)
+                before = instance.position
+                continue
             if not self._is_passed_over(register, instance):
                 return self._result(register, instance, depth)
             register, before = instance.op.inputs[0], instance.position
@@ -92,7 +104,13 @@ class LaneTracer:
         return Origin(what, OriginKind.UNDEFINED, None, "unwritten")
 
     def indexes(self, access: Instance) -> list[Origin]:
-        """Those of the access chains that gave an access its pointer."""
+        """Those of the access chains that gave an access its pointer; or a texel's coordinates."""
+        symbols = self._naming.program.symbols
+        step = symbols.steps[access.op.code]
+        if step.instruction.op in IMAGE_ACCESSES:
+            given = symbols.operand(step.frame, step.instruction.operands[1])
+            registers = given.registers if given else ()
+            return [self.register(each, access.position, with_sign=True) for each in registers]
         found, register, instance = list[Origin](), access.op.inputs[0], access
         while made := instance.position.definition(register, self._lane):
             instance = made
@@ -147,6 +165,30 @@ class LaneTracer:
         explain = partial(self._computed, instance, with_sign, 0)
         return self._made(what, OriginKind.COMPUTED, shown, instance, explain)
 
+    def _derived(
+        self, register: int, derivation: Derivation, instance: Instance, with_sign: bool
+    ) -> Origin:
+        """A texel's conversion, or a filter's blend of those texels that have any weight."""
+        inputs, weights = derivation.inputs, []
+        if derivation.weights:
+            made = [
+                (each, instance.position.definition(each, self._lane))
+                for each in derivation.weights
+            ]
+            shares = [found.output(each) if found else 0 for each, found in made]
+            inputs = tuple(each for each, share in zip(inputs, shares, strict=True) if share)
+            weights = [share for share in shares if share]
+        sources = [self.register(each, instance.position, with_sign) for each in inputs]
+        if weights:
+            what = derivation.form
+            pairs = zip(weights, sources, strict=True)
+            how = " + ".join(f"{share:.3g} * {each.what}" for share, each in pairs)
+        else:
+            what = how = derivation.form.format(*(each.what for each in sources))
+        shown = self._number(instance.output(register), with_sign)
+        found = self._made(what, OriginKind.COMPUTED, shown, instance, lambda: (how, sources))
+        return replace(found, find_indexes=partial(self.indexes, instance)) if weights else found
+
     def _computed(self, instance: Instance, with_sign: bool, depth: int) -> Explanation:
         if instance.op.role is Role.ACROSS_LANES and instance.op.inputs:
             tracers = (
@@ -190,6 +232,11 @@ class LaneTracer:
                     moment = before_access(self._trace, dispatch, record, access)
                     return self._element(address, dtype if alike else shown.dtype, moment)
         what = self._naming.element(*location) if location else "a bad address"
+        if location is None and (op := self._instruction(instance).op) in IMAGE_ACCESSES:
+            if op in ("OpImageRead", "OpImageFetch"):
+                what = "a texel outside the image"
+            else:
+                return self._made("the border", OriginKind.ELEMENT, shown, instance, None)
         return replace(
             self._made(what, OriginKind.UNDEFINED, shown, instance, None), note="this load faulted"
         )
@@ -297,6 +344,12 @@ class LaneTracer:
         return (
             signed(value) if with_sign and value is not None and value.dtype.kind == "u" else value
         )
+
+
+def _chosen_input(instance: Instance) -> int:
+    """The register that an operation within an image's access hands on."""
+    selects = instance.op.opcode is Opcode.COMPUTE and instance.op.detail.name == "OpSelect"
+    return instance.op.inputs[(1 if instance.input(0) else 2) if selects else 0]
 
 
 def _source_lanes(instance: Instance) -> list[int]:

@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 from lanescope.spirv.instruction import Instruction
 from lanescope.spirv.module import Module
 from lanescope.spirv.types import Type, scalar_type
+from lanescope.trace.images import Image, TexelFormat
 from lanescope.trace.lanes import WRITES, AccessKind, Dispatch
 from lanescope.trace.table import spans
+from lanescope.trace.texels import stored_numbers
 
 _LARGEST_PATTERN = 1 << 16
 
@@ -127,11 +129,13 @@ def byte_kinds(module: Module, dispatch: Dispatch, allocation: int) -> NDArray[n
     entry = module.entry_point(dispatch.kernel)
     kinds = np.full(dispatch.allocations[allocation].size_bytes, Kind.EXACT, np.uint8)
     for parameter, argument in zip(entry.parameters, dispatch.arguments, strict=False):
-        if argument.allocation == allocation:
+        if argument.allocation == allocation and not argument.image:
             pointed_at = kinds[argument.offset_bytes :]
             pattern = _pattern(parameter.type.pointee)
             pointed_at[:] = np.tile(pattern, -(-len(pointed_at) // len(pattern)))[: len(pointed_at)]
 
+    for start, image in images_in(dispatch, allocation):
+        set_texels(image, kinds[start:], texel_kinds(image.format))
     by_line = {each.listing_line: each for each in module.instructions}
     stores = []
     for code, size, starts in _stores(dispatch, allocation):
@@ -145,10 +149,33 @@ def byte_kinds(module: Module, dispatch: Dispatch, allocation: int) -> NDArray[n
     return kinds
 
 
+def images_in(dispatch: Dispatch, allocation: int) -> list[tuple[int, Image]]:
+    """Each with where it starts."""
+    own = (each for each in dispatch.arguments if each.allocation == allocation)
+    return [(each.offset_bytes, each.image) for each in own if each.image]
+
+
+def texel_kinds(form: TexelFormat) -> NDArray[np.uint8]:
+    """Those of one texel's bytes."""
+    kinds = np.full((form.numbers, form.dtype.itemsize), Kind.PADDING, np.uint8)
+    for channel in form.channels:
+        kinds[channel.number] = Kind.EXACT
+        kinds[channel.number, 0] = form.dtype.itemsize if form.dtype.kind == "f" else Kind.EXACT
+    return kinds.reshape(-1)
+
+
+def set_texels(image: Image, target: NDArray[np.uint8], pattern: NDArray[np.uint8]) -> None:
+    """Puts the same bytes at every texel."""
+    for level in range(image.levels):
+        stored_numbers(image, target, level).view(np.uint8)[...] = pattern
+
+
 def number_sizes(module: Module, dispatch: Dispatch, allocation: int) -> NDArray[np.uint8]:
     """For each byte, the size of the number that it was stored as a part of."""
     memory = dispatch.allocations[allocation]
     sizes = np.full(memory.size_bytes, np.dtype(memory.dtype).itemsize, np.uint8)
+    for start, image in images_in(dispatch, allocation):
+        set_texels(image, sizes[start:], np.full(1, image.format.dtype.itemsize, np.uint8))
     by_line = {each.listing_line: each for each in module.instructions}
     for code, size, starts in _stores(dispatch, allocation):
         instruction = by_line.get(int(dispatch.code.listing_line[code]))

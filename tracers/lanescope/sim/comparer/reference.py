@@ -12,6 +12,7 @@ from lanescope.sim.comparer.bounded_runs import BoundedRuns, Run
 from lanescope.sim.comparer.byte_kinds import (
     Kind,
     byte_kinds,
+    images_in,
     makes_floats_of_bits,
     number_sizes,
     written_bytes,
@@ -29,9 +30,11 @@ from lanescope.sim.comparer.values import (
 from lanescope.sim.operations.accuracy import is_relaxed
 from lanescope.spirv.module import Module
 from lanescope.trace.arrays import Bools, Bytes, Ints
+from lanescope.trace.images import Channel, Image
 from lanescope.trace.lanes import AccessKind, Dispatch
 from lanescope.trace.summary import Relation
 from lanescope.trace.table import NONE
+from lanescope.trace.texels import stored_numbers
 
 MOST_WORK = 1 << 28
 """Instructions of work-items that are run again with bounds, for one buffer."""
@@ -45,20 +48,29 @@ class _Suspects:
     starts: Ints
     ours: NDArray[Any]
     theirs: NDArray[Any]
+    channel: Channel | None = None  # of an image, which a float was rounded to: only its bits count
     low: NDArray[Any] = field(init=False)  # these two less `ours`, for integers
     high: NDArray[Any] = field(init=False)
     passes: Bools = field(init=False)
 
     def __post_init__(self) -> None:
-        self.is_float = self.dtype.startswith("f")
+        self.is_float, self.size = self.dtype.startswith("f"), self.ours.itemsize
+        self.ours, self.theirs = self._own_bits(self.ours), self._own_bits(self.theirs)
         self.passes = np.zeros(len(self.starts), np.bool_)
         start = self.ours.astype(float) if self.is_float else np.zeros_like(self.ours)
         self.low, self.high = start, start
         self._first: NDArray[Any] | None = None
 
+    def _own_bits(self, numbers: NDArray[Any]) -> NDArray[Any]:
+        if self.channel is None:
+            return numbers
+        wide = numbers.astype(np.int64)
+        is_whole = self.channel.bits == 8 * self.size
+        return wide if is_whole else wide >> self.channel.shift & (1 << self.channel.bits) - 1
+
     def allow(self, run: Run, ran: Bools) -> None:
         """What another schedule alone changes is no rounding, so only widths count."""
-        value = values_at(run.values, self.starts, self.dtype)
+        value = self._own_bits(values_at(run.values, self.starts, self.dtype))
         first = self._first = value if self._first is None else self._first
         if self.is_float:
             bound = abs(values_at(run.bounds, self.starts, self.dtype).astype(float))
@@ -75,11 +87,26 @@ class _Suspects:
         self.passes = ran & inside
 
     def errors(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        """In ULPs, and absolute. No float is as bad as an integer, an infinity or a NaN."""
+        """In ULPs, and absolute. No float is as bad as an integer, an infinity or a NaN.
+
+        A channel's steps count as ULPs.
+        """
         gap = abs(self.ours.astype(float) - self.theirs)
+        if self.channel:
+            return gap, gap
         gap[np.isnan(gap) | (not self.is_float)] = np.inf
         apart = ulps_apart(self.ours, self.theirs) if self.is_float else gap
         return np.where(np.isinf(gap), np.inf, apart), gap
+
+
+def _channel_starts(image: Image, channel: Channel, start: int, chosen: Bools) -> Ints:
+    """The first bytes of a channel's stored numbers that have any byte chosen."""
+    found = [np.empty(0, np.int64)]
+    for level in range(image.levels):
+        flags = stored_numbers(image, chosen[start:].view(np.uint8), level)[..., channel.number]
+        first = start + image.level(level)[0] + channel.number * flags.itemsize
+        found.append(first + np.argwhere(flags) @ np.array(flags.strides))
+    return np.concatenate(found)
 
 
 class Reference:
@@ -109,7 +136,9 @@ class Reference:
                 suspects = list(self._suspects(allocation, ours, theirs, differs, kinds))
                 self._judge(allocation, suspects)
             for each in suspects:
-                mark(close, each.starts[each.passes], each.ours.itemsize, True)
+                mark(close, each.starts[each.passes], each.size, True)
+            for each in suspects:  # Packed channels share their bytes.
+                mark(close, each.starts[~each.passes], each.size, False)
         close &= ~bits
         return Compared((differs | bits) & ~close, close)
 
@@ -146,7 +175,7 @@ class Reference:
                     for each in numbers:
                         each.allow(run, np.ones(len(each.starts), np.bool_))
             for each in numbers:
-                places = each.starts[:, None] + np.arange(each.ours.itemsize)
+                places = each.starts[:, None] + np.arange(each.size)
                 if not each.is_float:
                     kinds[places[each.low < each.high]] = Kind.PADDING
                     continue
@@ -182,6 +211,14 @@ class Reference:
         for size, starts in floats_in(differs, kinds):
             found.append((f"f{size}", starts))
             mark(rest, starts, size, False)
+        for start, image in images_in(self._dispatch, allocation):
+            form, left = image.format, rest.copy()
+            for channel in form.channels if form.value_dtype.kind == "f" and rest.any() else ():
+                starts = _channel_starts(image, channel, start, left)
+                a, b = (values_at(each, starts, form.dtype.str) for each in (ours, theirs))
+                mark(rest, starts, form.dtype.itemsize, False)
+                if len(starts):
+                    yield _Suspects(form.dtype.str, starts, a, b, channel)
         if len(places := np.flatnonzero(rest)):
             sizes = number_sizes(self._module, self._dispatch, allocation)[places]
             for size in np.unique(sizes).tolist():

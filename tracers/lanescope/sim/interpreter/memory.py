@@ -257,6 +257,8 @@ def bytes_at(allocation: Allocation, offset: int, size: int) -> Bytes:
 
 def _source_name(allocation: Allocation, offset: int, size: int) -> str:
     """Some bytes of an allocation as the source would name them; empty if it cannot."""
+    if allocation.image and (texel := allocation.image.texel_at(offset)):
+        return f"{allocation.name}{texel}"
     element, first = _element_bytes(allocation), scalar_in(allocation, offset)
     if offset % element == 0 and size % element == 0:
         if offset == 0 and size == allocation.size_bytes:

@@ -105,7 +105,7 @@ class Binder:
         if spec.over is None:
             image, buffer = make_image(name, spec, declared)
             buffer.index = self._owners.index(name)
-            return ImageView(buffer, image, 0, sampler)
+            return ImageView(self.buffers.setdefault(name, buffer), image, 0, sampler)
         owner, start, image = spec.over.buffer, spec.over.offset_bytes, describe(spec, declared)
         if owner not in self._owners:
             hint = did_you_mean(owner, self._owners)

@@ -46,6 +46,14 @@ class Operand:
     name: str = ""  # of what it points to, for messages
 
 
+class Derivation(NamedTuple):
+    """How to show the many operations of an image's conversion or filter as one."""
+
+    form: str  # with {} for each input; for a filter, only its name
+    inputs: Registers
+    weights: Registers = ()  # of a filter's inputs
+
+
 @dataclass
 class Symbols:
     steps: list[Step] = field(default_factory=list)  # one for each row of the code table
@@ -53,6 +61,7 @@ class Symbols:
     """By frame and id. Minus a phi's or a parameter's id stands for what is being handed to it."""
     variables: list[Variable] = field(default_factory=list)
     labels: dict[int, str] = field(default_factory=dict)  # of registers that hold arguments and ids
+    derivations: dict[int, Derivation] = field(default_factory=dict)  # by register
     handles: list[Argument | Sampler] = field(default_factory=list)  # see `images.handles`
 
     def held_by(self, handle: int) -> tuple[Argument | None, Sampler | None]:

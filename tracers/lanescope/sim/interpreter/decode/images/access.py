@@ -33,6 +33,7 @@ class TexelAccess:
     ) -> None:
         assert argument.image is not None
         self.builder, self.image, self.sampler = builder, argument.image, sampler
+        self.name = argument.name
         self.form, self.active = self.image.format, active
         self.is_shader = builder.entry.model != "Kernel"
         self._row = argument.allocation

@@ -15,6 +15,19 @@ _EPSILON = float(np.finfo(FLOAT).eps)
 _READ_ULPS = 2
 _WRITE_STEPS = 0.1  # beyond the half step of rounding
 
+# As an origin shows them.
+_READS = {
+    Encoding.UNORM: "{} / {most}",
+    Encoding.SNORM: "{} / {most}",
+    Encoding.SRGB: "from_srgb({} / {most})",
+    Encoding.UFLOAT: "as_float({})",
+}
+_WRITES = {
+    Encoding.UNORM: "rint(clamp({}, 0, 1) * {most})",
+    Encoding.SNORM: "rint(clamp({}, -1, 1) * {most})",
+    Encoding.SRGB: "rint(to_srgb({}) * {most})",
+}
+
 
 def held_as(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """A register's integers have no sign."""
@@ -23,7 +36,12 @@ def held_as(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 def decoded(form: TexelFormat, numbers: list[Term]) -> list[Term]:
     builder, dtype = numbers[0].builder, held_as(form.value_dtype)
-    values = {each: _value(form, each, numbers[each.number]) for each in form.channels}
+    values = {}
+    for channel in form.channels:
+        number = numbers[channel.number]
+        held = f"({{}} >> {channel.shift} & {(1 << channel.bits) - 1})" if form.is_packed else "{}"
+        shown = _READS.get(channel.encoding, "{}").format(held, most=full_scale(channel))
+        values[channel] = _value(form, channel, number).shown_as(shown, [number])
     return [
         values[channel] if channel else literal(builder, part == 3, dtype)
         for part, channel in enumerate(form.sources)
@@ -65,11 +83,16 @@ def _linear(coded: Term) -> Term:
 def encoded(form: TexelFormat, values: list[Term], *, is_shader: bool) -> list[Term]:
     dtype = held_as(form.dtype)
     numbers = [literal(values[0].builder, 0, dtype)] * form.numbers
-    for channel in form.channels:
-        held = _stored(channel, values[form.sources.index(channel)], is_shader)
+    used = [values[form.sources.index(each)] for each in form.channels]
+    for channel, value in zip(form.channels, used, strict=True):
+        held = _stored(channel, value, is_shader)
         if form.is_packed:
-            held = numbers[0].cast(WORD) | held << channel.shift
-        numbers[channel.number] = held.cast(dtype)
+            numbers[0] = (numbers[0].cast(WORD) | held << channel.shift).cast(dtype)
+        else:
+            shown = _WRITES.get(channel.encoding, "{}").format("{}", most=full_scale(channel))
+            numbers[channel.number] = held.cast(dtype).shown_as(shown, [value])
+    if form.is_packed:
+        return [numbers[0].shown_as(f"pack({', '.join(['{}'] * len(used))})", used)]
     return numbers
 
 

@@ -33,7 +33,10 @@ def texel(
     if access.form.value_dtype.kind != "f":
         return own
     others = load(near_x, y, is_corner), load(near_x, near_y, is_corner)
-    return [is_corner.select((a + b + c) / 3, a) for a, b, c in zip(own, *others, strict=True)]
+    return [
+        is_corner.select(((a + b + c) / 3).shown_as("({} + {} + {}) / 3", [a, b, c]), a)
+        for a, b, c in zip(own, *others, strict=True)
+    ]
 
 
 def _over_the_edge(x: Term, y: Term, side: Term, face: Term) -> tuple[Term, Term, Term]:

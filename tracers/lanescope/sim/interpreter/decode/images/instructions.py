@@ -168,7 +168,7 @@ def _write(builder: Builder, instruction: Instruction) -> None:
         at, level, inside = use.place(access)
         values = [_as(each, held_as(access.form.value_dtype)) for each in given]
         values += [values[0].like(0)] * (4 - len(values))
-        numbers = [n.copy() for n in encoded(access.form, values, is_shader=access.is_shader)]
+        numbers = encoded(access.form, values, is_shader=access.is_shader)
         use.check_format(access, builder.operand(texel).type, numbers)
         access.store(at, level, inside, numbers)
         access.check_inside(inside, "write", at, level)
@@ -298,7 +298,8 @@ _SAMPLES = [
     for how in ("Implicit", "Explicit")
 ]
 
-READS = (*_SAMPLES, "OpImageGather", "OpImageRead", "OpImageFetch")
+ACCESSES = (*_SAMPLES, "OpImageGather", "OpImageRead", "OpImageFetch", "OpImageWrite")
+"""Their first operands are the image and the coordinates."""
 
 HANDLERS: dict[str, Handler] = {
     "OpConstantSampler": _constant_sampler,

@@ -151,7 +151,9 @@ class Sampling:
 
     def _blend(self, texels: list[Colour], spans: list[_Span]) -> Colour:
         """The first axis varies fastest among the texels."""
-        blended = []
+        blended, weights = [], [spans[0].share.like(1)]
+        for _, share in spans:
+            weights = [each * part for part in (-share + 1, share) for each in weights]
         for channel, values in zip(
             self._access.form.sources, zip(*texels, strict=True), strict=True
         ):
@@ -170,7 +172,8 @@ class Sampling:
             error = (high - low) * (SUBTEXEL / 2 * (len(spans) > 1))
             if channel:
                 error = error + filter_error(channel, high.at_least(-low))
-            blended.append(left[0].allowing(error))
+            name = f"filter({self._access.name})"
+            blended.append(left[0].allowing(error).shown_as(name, values, weights))
         return blended
 
 

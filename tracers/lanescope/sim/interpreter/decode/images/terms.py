@@ -9,6 +9,7 @@ import numpy as np
 
 from lanescope.sim.interpreter.decode.builder import BOOL, Builder
 from lanescope.sim.interpreter.decode.formulas import scalar_formula
+from lanescope.sim.interpreter.decode.symbols import Derivation
 from lanescope.sim.interpreter.program import Allowance, Opcode
 
 FLOAT, WORD = np.dtype(np.float32), np.dtype(np.uint32)
@@ -65,6 +66,15 @@ class Term:
         (target,) = self.builder.new_registers([self.dtype])
         self.builder.move(target, self.register).detail = allowance
         return Term(self.builder, target)
+
+    def shown_as(
+        self, form: str, inputs: "Sequence[Term]", weights: "Sequence[Term]" = ()
+    ) -> "Term":
+        """The same value, whose origin is these: see `Derivation`."""
+        shown = self.copy()
+        registers = (tuple(each.register for each in part) for part in (inputs, weights))
+        self.builder.symbols.derivations[shown.register] = Derivation(form, *registers)
+        return shown
 
     def to_float(self) -> "Term":
         return self.apply("OpConvertSToF", to=FLOAT)
