@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.trace.images import Image, Texel, TexelFormat
-from lanescope.trace.api_trace import BufferKind
 from lanescope.replay.address import Address, Region, region_of
 from lanescope.replay.aside import lanes_of
 from lanescope.replay.element_types import element_type_of, struct_in
+from lanescope.trace.api_trace import BufferKind
 from lanescope.trace.arrays import Ints
 from lanescope.trace.derived import derived
 from lanescope.trace.errors import InputError
+from lanescope.trace.images import Image, Texel, TexelFormat
 from lanescope.trace.lanes import Allocation, Dispatch, Space
 from lanescope.trace.model import Trace
 from lanescope.trace.scalars import Shape, channel_at, indexed, scalar_at, shape_in_structs, type_of
@@ -198,7 +198,9 @@ def _find_texel(text: str, layout: Layout, texel: Texel, channel: str | None) ->
         each: each for each in form.names
     }
     if channel[1:] not in numbers:
-        raise InputError(f"{layout.name} has no channel {channel[1:]}; it has {_listed(form.names)}")
+        raise InputError(
+            f"{layout.name} has no channel {channel[1:]}; it has {_listed(form.names)}"
+        )
     return whole.members[numbers[channel[1:]]]
 
 
@@ -226,7 +228,9 @@ def find_layout(trace: Trace, name: str, group: int = 0, command: int = NONE) ->
     whole = layout_of(trace, Region(int(trace.uses.buffer[use])))
     start = int(trace.uses.offset_bytes[use])
     struct = _if_aligned(whole.struct, start)
-    placed = (n.image for n in trace.images if (n.buffer, n.offset_bytes) == (whole.region.buffer, start))
+    placed = (
+        n.image for n in trace.images if (n.buffer, n.offset_bytes) == (whole.region.buffer, start)
+    )
     image = next(placed, None)
     return replace(whole, name=name, shape=(), start_bytes=start, struct=struct, image=image)
 
