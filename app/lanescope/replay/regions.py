@@ -9,7 +9,6 @@ import numpy as np
 from lanescope.replay.address import Address, Region, region_of
 from lanescope.replay.aside import lanes_of
 from lanescope.replay.element_types import element_type_of, struct_in
-from lanescope.trace.api_trace import BufferKind
 from lanescope.trace.arrays import Ints
 from lanescope.trace.derived import derived
 from lanescope.trace.errors import InputError
@@ -228,10 +227,7 @@ def find_layout(trace: Trace, name: str, group: int = 0, command: int = NONE) ->
     whole = layout_of(trace, Region(int(trace.uses.buffer[use])))
     start = int(trace.uses.offset_bytes[use])
     struct = _if_aligned(whole.struct, start)
-    placed = (
-        n.image for n in trace.images if (n.buffer, n.offset_bytes) == (whole.region.buffer, start)
-    )
-    image = next(placed, None)
+    image = None if start else whole.image
     return replace(whole, name=name, shape=(), start_bytes=start, struct=struct, image=image)
 
 
@@ -317,8 +313,8 @@ def _if_aligned(struct: Struct | None, start_bytes: int) -> Struct | None:
 @derived()
 def _own_images(trace: Trace) -> dict[int, Image]:
     """By buffer: those that were made as images, and not over a buffer."""
-    own = (each for each in trace.images if trace.buffers.kind[each.buffer] == BufferKind.IMAGE)
-    return {each.buffer: each.image for each in reversed(list(own)) if not each.offset_bytes}
+    seen = _last_allocations(trace).items()
+    return {buffer: memory.image for buffer, memory in seen if memory.image}
 
 
 @derived()

@@ -31,7 +31,10 @@ class ImageKind(StrEnum):
 
 
 class ChannelOrder(StrEnum):
-    """OpenCL's names, in the order of its numbers."""
+    """OpenCL's names, in the order of its numbers.
+
+    An x is not stored, as in Khronos's tests and Oclgrind: it only makes the border transparent.
+    """
 
     R = "R"
     A = "A"
@@ -133,9 +136,9 @@ class TexelFormat(NamedTuple):
 
     @property
     def names(self) -> list[str]:
-        """Of its stored numbers: x is padding. The one of a packed format has all its channels'."""
+        """Of its stored numbers. The one of a packed format has all its channels'."""
         return [
-            "".join(each.name for each in self.channels if each.number == number) or "x"
+            "".join(each.name for each in self.channels if each.number == number)
             for number in range(self.numbers)
         ]
 
@@ -193,7 +196,7 @@ _PACKED = {  # each channel's shift and bits
 @cache
 def texel_format(order: ChannelOrder, kind: ChannelType) -> TexelFormat:
     """Raises InputError if the two do not go together."""
-    is_srgb, spelt = order.startswith("s"), order.removeprefix("s").lower()
+    is_srgb, spelt = order.startswith("s"), order.strip("sx").lower()
     names = [spelt] if spelt in _READ_AS else list(spelt)
     if order is ChannelOrder.DEPTH_STENCIL:
         raise InputError("images with a stencil are not supported")
@@ -202,7 +205,7 @@ def texel_format(order: ChannelOrder, kind: ChannelType) -> TexelFormat:
         raise unfit
     if kind in _PACKED:
         dtype, fields = _PACKED[kind]
-        if [name for name in names if name != "x"] != list(fields):
+        if names != list(fields):
             raise unfit
         encoding = Encoding(kind.partition("_")[0].lower())
         packed = (Channel(name, 0, *field, encoding) for name, field in fields.items())
@@ -212,7 +215,6 @@ def texel_format(order: ChannelOrder, kind: ChannelType) -> TexelFormat:
     channels = (
         Channel(name, number, 0, bits, Encoding.SRGB if is_srgb and name != "a" else encoding)
         for number, name in enumerate(names)
-        if name != "x"
     )
     return TexelFormat(np.dtype(dtype), len(names), tuple(channels))
 

@@ -37,6 +37,7 @@ ElementOrigin = Callable[[Address, np.dtype[Any], Moment], Origin]
 
 _RESIZING = ("OpUConvert", "OpSConvert")
 _DEEPEST_EXPRESSION = 3
+_BORDER = "border"
 
 
 class LaneTracer:
@@ -179,6 +180,8 @@ class LaneTracer:
             inputs = tuple(each for each, share in zip(inputs, shares, strict=True) if share)
             weights = [share for share in shares if share]
         sources = [self.register(each, instance.position, with_sign) for each in inputs]
+        if [each.what for each in sources] == [_BORDER]:
+            return replace(sources[0], shown=instance.output(register))
         if weights:
             what = derivation.form
             pairs = zip(weights, sources, strict=True)
@@ -236,7 +239,7 @@ class LaneTracer:
             if op in ("OpImageRead", "OpImageFetch"):
                 what = "a texel outside the image"
             else:
-                return self._made("the border", OriginKind.ELEMENT, shown, instance, None)
+                return self._made(_BORDER, OriginKind.ELEMENT, shown, instance, None)
         return replace(
             self._made(what, OriginKind.UNDEFINED, shown, instance, None), note="this load faulted"
         )

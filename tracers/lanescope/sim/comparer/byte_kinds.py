@@ -157,10 +157,9 @@ def images_in(dispatch: Dispatch, allocation: int) -> list[tuple[int, Image]]:
 
 def texel_kinds(form: TexelFormat) -> NDArray[np.uint8]:
     """Those of one texel's bytes."""
-    kinds = np.full((form.numbers, form.dtype.itemsize), Kind.PADDING, np.uint8)
-    for channel in form.channels:
-        kinds[channel.number] = Kind.EXACT
-        kinds[channel.number, 0] = form.dtype.itemsize if form.dtype.kind == "f" else Kind.EXACT
+    kinds = np.full((form.numbers, form.dtype.itemsize), Kind.EXACT, np.uint8)
+    if form.dtype.kind == "f":
+        kinds[:, 0] = form.dtype.itemsize
     return kinds.reshape(-1)
 
 

@@ -225,7 +225,9 @@ class Reference:
                 starts = np.unique(places[sizes == size] // size * size)
                 found.append((f"i{size}", starts[starts + size <= len(ours)]))
         for dtype, starts in found:
-            yield _Suspects(dtype, starts, *(values_at(n, starts, dtype) for n in (ours, theirs)))
+            yield _Suspects(
+                dtype, starts, values_at(ours, starts, dtype), values_at(theirs, starts, dtype)
+            )
 
     def _judge(self, allocation: int, suspects: list[_Suspects]) -> None:
         """Worst first. One that there is no time for passes if a worse one did, in both ways."""

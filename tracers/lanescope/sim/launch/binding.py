@@ -229,7 +229,7 @@ class Binder:
             return self._opaque(module, of, name)
         if of is None and name in self.launch.samplers:
             return self.sampler(name)
-        return self.buffer(name, of and element_of(module, of, None))
+        return self.buffer(name, element_of(module, of, None) if of else None)
 
     def _buffer_name_for(self, resource: _Resource, spec: DispatchSpec) -> str | None:
         """The one under [args], or else, if there are no [descriptors], one of its own names."""
