@@ -4,8 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from lanescope.gui.application import application
-from lanescope.gui.main import go_to
-from lanescope.gui.pictures import picture_of, save_picture
+from lanescope.gui.headless import go_to
+from lanescope.gui.pictures import write_picture
 from lanescope.gui.window import MainWindow
 from lanescope.lessons.reading import built_in_lessons
 
@@ -73,7 +73,7 @@ def main() -> None:
         window.show()
         arrange(window)
         window.context.flush()
-        save_picture(picture_of(window, 1), ROOT / "docs" / "pictures" / f"{arrange.__name__}.png")
+        write_picture(window, ROOT / "docs" / "pictures" / f"{arrange.__name__}.png")
         window.close()
 
 

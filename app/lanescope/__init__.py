@@ -18,18 +18,22 @@ __all__ = [
     "dump",
     "findings",
     "open",
+    "picture",
     "record",
     "replay_kernels",
     "rerun",
     "simulate",
+    "versions",
 ]
 
 if TYPE_CHECKING:
     from lanescope.api.analysis import diff, findings
     from lanescope.api.dumps import dump
     from lanescope.api.moment import at
+    from lanescope.api.pictures import picture
     from lanescope.api.reruns import rerun
     from lanescope.api.traces import open, record, replay_kernels, simulate
+    from lanescope.api.versions import versions
     from lanescope.diagnose.finding import Finding
     from lanescope.trace.errors import InputError
     from lanescope.trace.model import Trace
@@ -38,6 +42,8 @@ else:
         "api.analysis": ("diff", "findings"),
         "api.dumps": ("dump",),
         "api.moment": ("at",),
+        "api.pictures": ("picture",),
+        "api.versions": ("versions",),
         "api.reruns": ("rerun",),
         "api.traces": ("open", "record", "replay_kernels", "simulate"),
         "diagnose.finding": ("Finding",),

@@ -13,7 +13,7 @@ from statistics import mean, median
 
 import lanescope
 from lanescope.gui.application import application
-from lanescope.gui.main import headless_window
+from lanescope.gui.headless import headless_window
 from lanescope.replay.history import history
 from lanescope.replay.origin import origin_of_element
 from lanescope.replay.regions import find_element
@@ -56,7 +56,9 @@ def first_answers(path, buffer, count):
 
 def in_the_window(path):
     trace, draw, clock = lanescope.open(path), random.Random(2), time.process_time
-    window = headless_window(trace, path, SIZE, "dark")
+    window = headless_window(SIZE, "dark")
+    window.context.session.show(trace, path)
+    window.context.flush()
     for name in ("lanes", "values"):
         window.workspace.show_view(name)
     window.context.flush()

@@ -14,7 +14,7 @@ from statistics import mean
 from PySide6.QtCore import QCoreApplication
 
 from lanescope.gui.application import application
-from lanescope.gui.main import headless_window
+from lanescope.gui.headless import headless_window
 from lanescope.replay.regions import regions_of
 from lanescope.session.loading import load
 from tests.benchmarks.replaying import traces
@@ -35,7 +35,9 @@ def frame(window, clock, **move):
 
 def measure(trace, clock):
     start = clock()
-    window = headless_window(trace, SAMPLES / "benchmark", SIZE, "dark")
+    window = headless_window(SIZE, "dark")
+    window.context.session.show(trace)
+    window.context.flush()
     count, draw = trace.steps.count, random.Random(1)
     window.workspace.show_view("values")
     for step in (count // 2 - 2, count // 2 - 1):

@@ -331,7 +331,8 @@ def test_lessons_and_shots_name_the_views_that_there_are():
     entries = (*catalogue.VIEWS, *catalogue.PAGES)
     simulated = [each for each in entries if not (each.needs_times or each.needs_stacks)]
     assert set(lesson.VIEWS) == {entry.name for entry in simulated}
-    assert set(shot.VIEWS) == {"window"} | {each.name for each in entries if not each.needs_launch}
+    pages = {"window", "roofline", "versions", "compare"}
+    assert set(shot.VIEWS) == pages | {each.name for each in entries if not each.needs_launch}
 
 
 def test_a_lessons_markdown_keeps_code_and_loads_nothing():

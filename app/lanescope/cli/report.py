@@ -5,6 +5,7 @@ import argparse
 from lanescope.cli.options import add_json, add_time_range, add_trace, time_range_of
 from lanescope.cli.reporting import Report, add_baseline_arguments, use_baselines
 from lanescope.cli.terminal import print_json, progress_bar, say
+from lanescope.diagnose.cost.kernel import chosen_launches
 from lanescope.diagnose.finding import Severity
 from lanescope.diagnose.findings import all_findings, unchecked
 from lanescope.diagnose.steady import steady_state
@@ -16,6 +17,7 @@ from lanescope.trace.model import Trace
 EXAMPLES = """\
 lanescope report run.lanescope
 lanescope report run.lanescope --steady
+lanescope report lanes.lanescope --kernel 'transpose*'
 lanescope report profile.json.gz --from 2s --to 2.5s --json
 lanescope report run.lanescope --write-baseline accepted.txt
 lanescope report lanes.lanescope --fail-on error --require-lanes --baseline accepted.txt"""
@@ -36,6 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="exit with 1 if the trace has no lanes, or a captured launch was not checked",
     )
+    add(
+        "--kernel", default="", metavar="GLOB", help="give these kernels' cost in full; or #COMMAND"
+    )
     add_baseline_arguments(parser)
     add_time_range(parser)
     add("--steady", action="store_true", help="only the main loop, less its first pass")
@@ -44,6 +49,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with progress_bar("Reading") as progress:
         trace = open_trace(args.trace, progress)
+    if args.kernel:
+        chosen_launches(trace, [each.command for each in trace.dispatches], args.kernel)
     time_range, steady = time_range_of(args), steady_state(trace) if args.steady else None
     if args.steady:
         if time_range:
@@ -56,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
     if time_range:
         findings = within(trace, findings, time_range)
     use_baselines(args, findings)
-    report = Report(trace, findings, trace.title or args.trace, time_range)
+    report = Report(trace, findings, trace.title or args.trace, time_range, kernel=args.kernel)
     if args.json:
         print_json(report.to_json())
     else:

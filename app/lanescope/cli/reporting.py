@@ -9,13 +9,15 @@ from typing import Any
 
 import msgspec
 
-from lanescope.cli.prose import BOLD, paragraph, styled
+from lanescope.cli.prose import BOLD, DIM, paragraph, styled
+from lanescope.cli.report_cost import print_cost
 from lanescope.cli.report_findings import print_findings
 from lanescope.cli.report_measured import print_measurements
 from lanescope.cli.report_time import print_time
 from lanescope.cli.terminal import printable, say
 from lanescope.diagnose.baseline import accept, add_to_baseline, read_baseline
 from lanescope.diagnose.checking import mismatches
+from lanescope.diagnose.cost.kernel import KernelCost, chosen_launches, kernel_cost
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.findings import coverage, overlap_verdict, unchecked
 from lanescope.diagnose.measured import Figures
@@ -33,6 +35,7 @@ from lanescope.wording.phrases import first_of
 from lanescope.wording.units import counted, duration
 
 _LISTED = 8  # commands, devices or dispatches; the JSON and `list` have them all
+_COSTS_TOLD = 2
 _LABEL_WIDTH = 16
 
 
@@ -58,6 +61,7 @@ class Report:
     title: str
     time_range: TimeRange | None = None
     refusals: Mapping[int, SavedEvidence] = field(default_factory=dict)  # of a replay, by command
+    kernel: str = ""  # a glob, or '#4': the kernels whose cost is told in full
 
     def to_json(self) -> dict[str, Any]:
         trace = self.trace
@@ -65,6 +69,7 @@ class Report:
             "source": trace.source.value,
             "summary": summarise(trace).to_json(),
             **profile(trace, self.time_range).to_json(),
+            "kernel_costs": [each.to_json() for each in self._costs()],
             "overlap": overlap_verdict(trace, self.findings) or None,
             "unchecked": unchecked(trace) or None,
             "coverage": msgspec.to_builtins(coverage(trace)),
@@ -82,6 +87,7 @@ class Report:
         if in_full or len(trace.dispatches) <= _LISTED or not trace.has_measured_times:
             _print_lanes(trace)
         print_measurements(trace, in_full)
+        self._print_costs(in_full or bool(self.kernel))
         _print_problems(trace)
         _print_mismatches(trace, self.refusals)
         print_findings(trace, triage(trace, self.findings, time.busy_ns), in_full)
@@ -90,6 +96,21 @@ class Report:
         for remark in filter(None, (overlap_verdict(trace, self.findings), unchecked(trace))):
             print()
             paragraph("", remark)
+
+    def _print_costs(self, in_full: bool) -> None:
+        for each in self._costs(None if in_full else _COSTS_TOLD):
+            print_cost(each, in_full)
+        if self.trace.dispatches and not in_full:
+            print(styled("  --kernel NAME gives every limit and line, and the roofline.", DIM))
+
+    def _costs(self, most: int | None = None) -> list[KernelCost]:
+        """Of each kernel's longest launch that has lanes, the longest first."""
+        trace = self.trace
+        commands = [each.command for each in trace.dispatches]
+        commands = chosen_launches(trace, commands, self.kernel or "*") if commands else []
+        commands.sort(key=lambda each: trace.commands.start_ns[each] - trace.commands.end_ns[each])
+        dispatches = filter(None, map(trace.dispatch_of, commands[:most]))
+        return [kernel_cost(trace, each, self.findings) for each in dispatches]
 
 
 def _print_summary(trace: Trace, summary: Summary, title: str) -> None:

@@ -20,6 +20,7 @@ from lanescope.session.session import Session
 
 if TYPE_CHECKING:
     from lanescope.gui.comparison.page import ComparePage
+    from lanescope.gui.versions.page import VersionsPage
 
 MENUS = FILE, STEP, GO, VIEW, HELP = "File", "Step", "Go", "View", "Help"
 
@@ -33,7 +34,10 @@ class Frame(Protocol):
     def shows_comparison(self) -> bool: ...
     @property
     def compare_page(self) -> "ComparePage": ...
+    @property
+    def versions_page(self) -> "VersionsPage": ...
     def show_comparison(self) -> None: ...
+    def show_versions(self) -> None: ...
     def toggle_start_page(self) -> None: ...
     def toggle_side(self) -> None: ...
     def reset_layout(self) -> None: ...
@@ -118,8 +122,9 @@ def _both_ways(stride: Stride, where: str, keys: tuple[str, str]) -> Iterator[Ac
 
 
 def _views() -> Iterator[Action]:
-    keys = "1", "2", "3", "4", "5", "6", "7", "8", "9", "0", "Backspace"
-    entries = sorted((*VIEWS, *PAGES), key=lambda each: (each.is_occasional, each.name == "grid"))
+    keys = "1", "2", "3", "4", "5", "6", "7", "8", "9", "0", "Backspace", "C"
+    lettered = {"grid": 1, "cost": 2}
+    entries = sorted((*VIEWS, *PAGES), key=lambda e: (e.is_occasional, lettered.get(e.name, 0)))
     for number, entry in enumerate(entries):
 
         def run(on: Targets, name: str = entry.name) -> None:
@@ -175,6 +180,12 @@ ACTIONS: tuple[Action, ...] = (
            "school-outline", FILE, always, "Lessons", "Learn SIMT by predicting and changing"),
     Action("compare_other", "Compare other traces…",
            lambda on: on.opener.ask_and_compare(trace_in_sight=has_trace(on)), (), "compare", FILE,
+           always),
+    Action("versions", "Versions side by side", lambda on: on.frame.show_versions(),
+           ("Ctrl+Shift+D",), "view-column-outline", FILE,
+           lambda on: not on.workspace.context.lesson.hides_run),
+    Action("versions_add", "Add versions from files…",
+           lambda on: on.frame.versions_page.ask_and_add(), (), "view-column-outline", FILE,
            always),
     Action("compare_swap", "Swap A and B", lambda on: on.frame.compare_page.swap(), (),
            "swap-vertical", VIEW, has_comparison),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from lanescope.gui.code.faces import CodeFaces
+from lanescope.gui.cost.view import CostView
 from lanescope.gui.editor.launch_page import LaunchPage
 from lanescope.gui.editor.runs_page import RunsPage
 from lanescope.gui.editor.view import EditorView
@@ -59,6 +60,7 @@ VIEWS: tuple[Entry, ...] = (
     Entry("lanes", "Lanes", LanesFaces, Area.LANES),
     Entry("occupancy", "Occupancy", OccupancyFaces, Area.UNDER_CODE),
     Entry("memory", "Memory", MemoryView, Area.UNDER_LANES),
+    Entry("cost", "Cost", CostView, Area.LANES),
 )
 
 PAGES: tuple[Entry, ...] = (

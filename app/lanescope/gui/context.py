@@ -9,6 +9,7 @@ from lanescope.gui.theme import choose_theme, theme
 from lanescope.replay.cursor import Change
 from lanescope.session.editor import EditorSession
 from lanescope.session.lesson_state import LessonState
+from lanescope.session.runs import Runs
 from lanescope.session.session import Session
 from lanescope.session.tasks import Tasks
 from lanescope.trace.api_trace import CommandKind
@@ -55,6 +56,7 @@ class Context(QObject):
         self.session = session = Session(self.tasks)
         self.cursor, self.analysis = session.cursor, session.analysis
         self.editor = EditorSession(session)
+        self.runs = Runs(self.editor)
         self.lesson = LessonState(session, self.editor)
         self.playing = False
         self._kernel_numbers: dict[str, int] = {}

@@ -6,7 +6,10 @@ from functools import cache
 import numpy as np
 import qtawesome
 from numpy.typing import NDArray
-from PySide6.QtGui import QColor, QFont, QFontDatabase, QFontMetrics, QIcon
+from PySide6.QtCore import QRect
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QFontMetrics, QIcon, QPainter
+
+from lanescope.gui.vectors import is_vector
 
 _TEXT_FAMILIES = ("Inter", "SF Pro Text", "Segoe UI", "Noto Sans", "Cantarell", "DejaVu Sans")
 _CODE_FAMILIES = ("JetBrains Mono", "SF Mono", "Menlo", "Cascadia Mono", "Consolas")
@@ -54,7 +57,7 @@ class Theme:
     def metrics(self, size: float = 13, *, bold: bool = False, mono: bool = False) -> QFontMetrics:
         return QFontMetrics(_font(self.px(size), bold, mono))
 
-    def icon(self, name: str, colour: QColor | None = None) -> QIcon:
+    def icon(self, name: str, colour: QColor | None = None, outlined: bool = False) -> QIcon:
         """A Material Design icon, such as 'play' or 'memory'; 'play mirrored' faces left."""
         name, _, mirrored = name.partition(" ")
         found: QIcon = qtawesome.icon(
@@ -62,8 +65,15 @@ class Theme:
             color=colour or self.muted,
             color_disabled=self.faint,
             hflip=bool(mirrored),
+            **({"draw": "path"} if outlined else {}),
         )
         return found
+
+    def draw_icon(
+        self, painter: QPainter, box: QRect, name: str, colour: QColor | None = None
+    ) -> None:
+        """In an SVG it is an outline, as the reader will lack the icons' font."""
+        self.icon(name, colour, is_vector(painter)).paint(painter, box)
 
     def series_colour(self, index: int) -> QColor:
         return self.series[index % len(self.series)]

@@ -86,6 +86,11 @@ class View(QWidget):
     def restyle(self) -> None:
         """Takes the theme's colours and fonts. It precedes the first `refresh` in each theme."""
 
+    @property
+    def whole(self) -> QWidget:
+        """What a picture of it shows. Of a page that scrolls, that is more than is in sight."""
+        return self
+
     def release(self) -> None:
         """Drops what it holds of the last trace. Called as another opens, visible or not."""
 

@@ -1,4 +1,4 @@
-"""The main window: a toolbar over the start page, the workspace or a comparison."""
+"""The main window: a toolbar over the start page, the workspace, a comparison or versions."""
 
 from functools import cached_property, partial
 from pathlib import Path
@@ -50,6 +50,7 @@ from lanescope.replay.cursor import Change
 
 if TYPE_CHECKING:
     from lanescope.gui.comparison.page import ComparePage
+    from lanescope.gui.versions.page import VersionsPage
 
 _TYPE_SCALES = (1.0, 1.2, 1.4, 1.7, 2.0)
 _PRESENTATION_SCALE = 1.4
@@ -110,6 +111,7 @@ class MainWindow(QMainWindow):
         context.succeeded.connect(self.banner.hide)
         context.taking_picture.connect(self.toast.hide)
         self.opener.comparison_wanted.connect(lambda *asked: self.compare_page.compare(*asked))
+        self.opener.versions_wanted.connect(lambda paths: self.versions_page.add_files(paths))
         self.show_page(self.start_page)
 
     def _build(self) -> None:
@@ -177,9 +179,23 @@ class MainWindow(QMainWindow):
         self.pages.addWidget(page)
         return page
 
+    @cached_property
+    def versions_page(self) -> "VersionsPage":
+        from lanescope.gui.versions.page import VersionsPage
+
+        page = VersionsPage(self.context, self.opener, self.saver)
+        page.ready.connect(lambda: self.show_page(page))
+        page.left.connect(self.show_page)
+        self.pages.addWidget(page)
+        return page
+
     @property
     def shows_comparison(self) -> bool:
-        return self.pages.currentWidget() not in (self.start_page, self._trace_page)
+        return self.pages.currentWidget() is vars(self).get("compare_page")
+
+    @property
+    def shows_versions(self) -> bool:
+        return self.pages.currentWidget() is vars(self).get("versions_page")
 
     def run(self, name: str, *_: object) -> None:
         """Does an action from the table, if it can be done now."""
@@ -210,6 +226,13 @@ class MainWindow(QMainWindow):
             self.opener.ask_and_compare(trace_in_sight=self.shows_workspace)
         else:
             self.show_page(self.compare_page)
+
+    def show_versions(self) -> None:
+        """What is in sight joins those that are there."""
+        if self.shows_workspace:
+            self.versions_page.add_what_is_open()
+        else:
+            self.show_page(None if self.shows_versions else self.versions_page)
 
     def toggle_side(self) -> None:
         self._side_card.setVisible(self._side_card.isHidden())
@@ -289,6 +312,8 @@ class MainWindow(QMainWindow):
             super().keyPressEvent(event)
         elif self.banner.isVisible():
             self.banner.hide()
+        elif self.shows_versions:
+            self.show_page()
         elif self.workspace.maximised is not None:
             self.workspace.toggle_maximised(self.workspace.maximised)
         elif self.is_presenting:
@@ -306,7 +331,9 @@ class MainWindow(QMainWindow):
         _take_files(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.opener.open_all(_take_files(event))
+        (self.versions_page.add_files if self.shows_versions else self.opener.open_all)(
+            _take_files(event)
+        )
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self.unsaved.may_discard():
@@ -325,6 +352,8 @@ class MainWindow(QMainWindow):
         context, title = self.context, "Lanescope"
         if self.shows_comparison:
             title = "Compare – Lanescope"
+        elif self.shows_versions:
+            title = "Versions – Lanescope"
         elif context.session.is_open:
             mark = "*" if context.editor.has_edits else ""
             title = f"{context.session.title[:100]}{mark} – Lanescope"
@@ -333,6 +362,12 @@ class MainWindow(QMainWindow):
     def _hints(self) -> list[str]:
         if self.shows_comparison:
             return ["W A S D or the wheel to move both", "Double-click a command to open its trace"]
+        if self.shows_versions:
+            return [
+                "Drop files here to add them",
+                "Click a line or a lane to go there",
+                "Esc leaves",
+            ]
         if not self.shows_workspace:
             return ["Drop a trace or a launch file here to open it, or two traces to compare them"]
         if not self.context.trace.dispatches:

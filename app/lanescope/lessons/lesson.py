@@ -13,6 +13,7 @@ from lanescope.trace.errors import InputError
 VIEWS = (
     "code",
     "editor",
+    "cost",
     "grid",
     "lanes",
     "occupancy",

@@ -90,16 +90,19 @@ def subgroup_states(dispatch: Dispatch, step: int, subgroups: ArrayLike) -> Byte
 
 
 def lane_raster(
-    dispatch: Dispatch, subgroups: ArrayLike, first_step: int, last_step: int, columns: int
+    dispatch: Dispatch, subgroups: ArrayLike, first_step: int, last_step: int, columns: int | Ints
 ) -> Raster:
-    """A row for each lane of these subgroups, over the steps from first to last inclusive."""
+    """A row for each lane of these subgroups, over the steps from first to last inclusive.
+
+    `columns` is how many there may be, or else their edges.
+    """
     masks, edges = _sample(dispatch, subgroups, first_step, last_step, columns)
     states = masks.of_lanes().transpose(0, 2, 1).reshape(-1, len(edges) - 1)
     return Raster(np.ascontiguousarray(states), np.bitwise_count(masks.active), masks.steps, edges)
 
 
 def subgroup_raster(
-    dispatch: Dispatch, subgroups: ArrayLike, first_step: int, last_step: int, columns: int
+    dispatch: Dispatch, subgroups: ArrayLike, first_step: int, last_step: int, columns: int | Ints
 ) -> Raster:
     """As `lane_raster`, with one row for each subgroup: for when lanes are under a pixel high."""
     masks, edges = _sample(dispatch, subgroups, first_step, last_step, columns)
@@ -169,10 +172,12 @@ def id_limits(geometry: Geometry) -> list[int]:
 
 
 def _sample(
-    dispatch: Dispatch, subgroups: ArrayLike, first_step: int, last_step: int, columns: int
+    dispatch: Dispatch, subgroups: ArrayLike, first_step: int, last_step: int, columns: int | Ints
 ) -> tuple["_Masks", Ints]:
     first_step = min(max(first_step, 0), dispatch.step_count)
-    edges = step_edges(first_step, min(last_step, dispatch.step_count), columns)
+    last_step = min(last_step, dispatch.step_count)
+    is_even = not isinstance(columns, np.ndarray)
+    edges = step_edges(first_step, last_step, int(columns)) if is_even else np.asarray(columns)
     rows = np.asarray(subgroups, np.int64)[:, None]
     first, last = edges[:-1], edges[1:] - 1
     steps = np.broadcast_to(first, (len(rows), len(first)))

@@ -84,7 +84,7 @@ def test_every_view_follows_steps_from_one_work_group_to_the_next(window, cursor
     go(window, step=first, lane=35)
     lanes, values = view(window, "lanes"), view(window, "values")
     press(window, "Left")
-    assert (cursor.place.lane, lanes.scope.text()) == (27, "Work-group 3 (3, 0) ")
+    assert (cursor.place.lane, lanes.scope) == (27, "Work-group 3 (3, 0)")
     table = values.table.variables
     held = {row.name: found[27].value for row, found in zip(table.rows, table.values, strict=True)}
     assert (held["g"], held["sum"]) == (3, 15)

@@ -10,7 +10,6 @@ from lanescope.replay.for_views.recent import unchanged_since
 from lanescope.replay.idle import pauses_of
 from lanescope.replay.lanes import LaneState, lane_states, subgroup_count
 from lanescope.replay.machine import device_of, explain_choice, machine_at
-from lanescope.sim.cost.roofline import roofline
 from lanescope.trace.geometry import Geometry
 from tests.gui.driving import button, click, drag, opened, press, turn_wheel
 from tests.gui.lane_views.looking import colours_in, go, hover, middle, sample, tip_at, view
@@ -72,7 +71,7 @@ def test_a_million_lanes_zoom_pan_and_follow_the_cursor(window):
     canvas = lanes.canvas
     canvas.setFocus()
     press(window, "F")
-    assert lanes.scope.text().startswith("1,048,576 lanes, one subgroup in")
+    assert lanes.scope.startswith("1,048,576 lanes, one subgroup in")
 
     step = int(trace.dispatches[0].batches.step[0])
     go(window, step=step, lane=900_001)
@@ -131,12 +130,6 @@ def test_the_plots_try_other_values_and_place_the_kernel(window):
     click(window, plot.viewport(), at)
     assert occupancy(device_of(dispatch), *page.limits.tried).groups_per_unit == 2
     assert "2 work-groups: 50% occupancy, limited by local memory" in page.caption.text
-
-    click(window, button(window, "Roofline"))
-    line = roofline(dispatch)
-    assert (line.operations, line.size_bytes) == (2 * 24**3, 4 * 24**2 * (2 * 3 + 1))
-    assert page.caption.text.startswith("1.71 FLOPs for each byte puts it under the memory roof")
-    assert line.used_bandwidth <= device_of(dispatch).bandwidth_gb_s
 
 
 @pytest.mark.parametrize("schedule", SCHEDULES)

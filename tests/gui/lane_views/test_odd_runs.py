@@ -50,7 +50,8 @@ def test_every_view_draws_and_answers(window, name):
     view(window, "values")
     last = cursor.step_count
     for mode, step in enumerate((last // 2, last, 0, 1)):
-        occupancy.modes.buttons[mode].click()
+        occupancy.modes.buttons[mode % 3].click()
+        window.workspace.views["lanes"].axes.buttons[mode % 2].click()
         memory.measures.setCurrentIndex(mode)
         go(window, step=step)
         assert look_everywhere(window)
@@ -59,6 +60,14 @@ def test_every_view_draws_and_answers(window, name):
     for each in ("memory", "occupancy", "lanes"):
         view(window, each)
         look_everywhere(window)
+    for mode in view(window, "cost").modes.buttons:
+        mode.click()
+        window.context.flush()
+        look_everywhere(window)
+    window.run("versions")
+    window.context.flush()
+    assert window.shows_versions
+    look_everywhere(window)
 
 
 def test_playing_halts_at_a_bad_access_and_the_code_says_why(window, qtbot):
@@ -87,9 +96,9 @@ def test_the_views_move_on_to_the_next_dispatch(window):
     opened(window, trace)
     lanes = view(window, "lanes")
     go(window, step=trace.steps.last(trace.dispatches[0].command), lane=500)
-    assert lanes.scope.text().endswith("512 lanes ")
+    assert lanes.scope.endswith("512 lanes")
     press(window, "Right")
-    assert lanes.scope.text() == "16 lanes "
+    assert lanes.scope == "16 lanes"
     assert [s.layout.name for s in view(window, "memory").canvas.grids] == [
         "sums",
         "total",

@@ -11,6 +11,15 @@ def size(size_bytes: float) -> str:
     return _scaled(size_bytes, 1024, ("B", "KiB", "MiB", "GiB", "TiB"))
 
 
+def amount(number: float) -> str:
+    """To three figures or so, such as '0.25', '4,096' or '16.8 M'."""
+    if abs(number) < 100:
+        return f"{number:.3g}"
+    return (
+        f"{number:,.0f}" if abs(number) < 1e5 else _scaled(number, 1000, ("", "k", "M", "G", "T"))
+    )
+
+
 def percentage(share: float) -> str:
     return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
 

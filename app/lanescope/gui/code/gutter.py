@@ -86,5 +86,5 @@ def draw_runs(painter: QPainter, box: QRectF, runs: int, most: int) -> None:
 
 def draw_severity(painter: QPainter, box: QRectF, finding: Finding) -> None:
     look, severity = theme(), finding.severity.value
-    icon = look.icon(SEVERITY_ICONS[severity], look.severity_colour(severity))
-    icon.paint(painter, box.adjusted(3, 2, -1, -2).toRect())
+    box = box.adjusted(3, 2, -1, -2)
+    look.draw_icon(painter, box.toRect(), SEVERITY_ICONS[severity], look.severity_colour(severity))

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QComboBox, QSplitter
@@ -56,6 +57,7 @@ class CodeView(DetailView):
         self.controls.addWidget(self.modes)
         self._mode: int | None = None  # None: whichever suits the width
         self._dispatch: Dispatch | None = None
+        self._placed: Dispatch | None = None  # the last that was scrolled to
         self._arranged: object = None  # what the panes were last arranged for
         self._lanes, self._values = Fetcher(context, "Counting"), Fetcher(context, "Finding values")
         self._findings = Fetcher(context, "Placing the findings")
@@ -67,7 +69,7 @@ class CodeView(DetailView):
         self._findings.cancel()
         self._lanes.cancel()
         self._values.cancel()
-        self._dispatch = self.strip.focus = None
+        self._dispatch = self._placed = self.strip.focus = None
         self.strip.chip_spots = []
         self.files.hide()
         for pane in (self.source, self.listing):
@@ -168,9 +170,13 @@ class CodeView(DetailView):
         if reveal and shown != NONE and (index := self.files.findData(int(table.file[shown]))) >= 0:
             self.files.setCurrentIndex(index)
             self.source.open(dispatch, self.files.currentData())
+        is_new, self._placed = self._placed is not dispatch, dispatch
+        first = int(np.argmax(table.line > 0)) if len(table) else NONE
         alarms = [each.message for each in detail_at(dispatch, step).faults if each.step == step]
         for pane in (self.source, self.listing):
             pane.marks = Marks(self._line(pane, code), bool(alarms))
+            if is_new:  # so that what lies in sight is this kernel, and not the next in its file
+                pane.reveal(self._line(pane, first))
             if reveal:
                 pane.reveal(self._line(pane, shown))
             pane.update()

@@ -1,22 +1,18 @@
 """Saves a stretch of steps as an animated GIF."""
 
-import zlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QRectF, Qt, QTimer
-from PySide6.QtGui import QImage, QPainter
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QComboBox, QProgressBar, QSpinBox, QWidget
 
 from lanescope.gui.context import Context
 from lanescope.gui.dialogs.form import FormDialog
-from lanescope.gui.pictures import Still, picture_of, write_gif
-from lanescope.gui.theme import theme
+from lanescope.gui.frames import MAX_FRAMES, frame_steps, still_of
+from lanescope.gui.pictures import Still, write_gif
 from lanescope.gui.widgets import Button
-from lanescope.replay.cursor import Cursor
 
-MAX_FRAMES = 200
 _ABOUT = f"A GIF for slides. A stretch of more than {MAX_FRAMES} steps is sampled evenly."
 _DOUBLED_UP_TO = 1024  # pixels of width: a narrower view would blur on a slide
 _RATES_HZ = (0.5, 1, 2, 5, 10, 25)
@@ -68,9 +64,7 @@ class AnimationDialog(FormDialog):
         path = self._ask_where("Save the animation", "Animated GIF (*.gif)")
         if path is None:
             return
-        first, span = self.first.value(), self.last.value() - self.first.value()
-        gaps = min(abs(span), MAX_FRAMES - 1)
-        self._steps = [first + round(span * index / max(gaps, 1)) for index in range(gaps + 1)]
+        self._steps = frame_steps(self.first.value(), self.last.value())
         self._path = path
         self._context.taking_picture.emit()
         self._progress.setMaximum(len(self._steps))
@@ -84,12 +78,8 @@ class AnimationDialog(FormDialog):
         if not self._steps:  # it was cancelled meanwhile
             return
         target = self._targets[self.view.currentText()]
-        image = picture_of(target, 2 if target.width() <= _DOUBLED_UP_TO else 1)
-        if not target.isWindow():  # which has the toolbar to say where it is
-            image = _captioned(image, _where(self._context.cursor))
-        image.convertTo(QImage.Format.Format_RGBX8888)
-        size = image.width(), image.height()
-        self._stills.append(Still(size, zlib.compress(image.constBits(), 1)))
+        ratio = 2 if target.width() <= _DOUBLED_UP_TO else 1
+        self._stills.append(still_of(target, ratio, self._context.cursor))
         self._progress.setValue(len(self._stills))
         if len(self._stills) < len(self._steps):
             self._timer.start()
@@ -99,24 +89,3 @@ class AnimationDialog(FormDialog):
             self._path, partial(write_gif, self._stills, rate_hz, self._path)
         )
         self.accept()
-
-
-def _where(cursor: Cursor) -> str:
-    text, dispatch = f"step {cursor.step:,} of {cursor.step_count:,}", cursor.dispatch
-    if dispatch is None or not cursor.dispatch_step:
-        return text
-    line = dispatch.code.line[dispatch.code_at(cursor.dispatch_step)]
-    return f"{text}, line {line}" if line > 0 else text
-
-
-def _captioned(image: QImage, text: str) -> QImage:
-    look, ratio = theme(), image.devicePixelRatio()
-    size, strip = image.deviceIndependentSize(), look.px(24)
-    taller = image.copy(0, 0, image.width(), image.height() + round(strip * ratio))
-    box = QRectF(0, size.height(), size.width(), strip)
-    with QPainter(taller) as painter:
-        painter.fillRect(box, look.raised)
-        painter.setPen(look.text)
-        painter.setFont(look.font(12, mono=True))
-        painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
-    return taller

@@ -35,6 +35,7 @@ _FILTERS = f"Traces, launch files and kernels ({_PATTERNS});;All files (*)"
 
 class Opener(QObject):
     comparison_wanted = Signal(object, object, object, bool)  # as for `ComparePage.compare`
+    versions_wanted = Signal(object)  # of these files
 
     def __init__(
         self, parent: QWidget, context: Context, settings: Settings, unsaved: UnsavedWork
@@ -70,8 +71,10 @@ class Opener(QObject):
         self._session.tasks.start(label, partial(load_with_launch, path), show, key=self)
 
     def open_all(self, paths: list[Path], tolerances: "Options | None" = None) -> None:
-        """Opens one file, or compares the first two."""
-        if len(paths) > 1:
+        """Opens one file, compares two, or sets more side by side."""
+        if len(paths) > 2:
+            self.versions_wanted.emit(paths)
+        elif len(paths) == 2:
             self.comparison_wanted.emit(paths[0], paths[1], tolerances, False)
             self._remember(paths[0])
             self._remember(paths[1])
@@ -123,6 +126,12 @@ class Opener(QObject):
     def _remember(self, path: Path) -> None:
         if not is_sample(path):
             self._settings.remember(path)
+
+    def ask_for_files(self, title: str) -> list[Path]:
+        folder = str(self._settings.last_folder)
+        return list(
+            map(Path, QFileDialog.getOpenFileNames(self._parent, title, folder, _FILTERS)[0])
+        )
 
     def _ask_for_file(self, title: str) -> Path | None:
         folder = str(self._settings.last_folder)

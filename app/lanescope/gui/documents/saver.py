@@ -10,8 +10,9 @@ from lanescope.files.exporting import export_trace
 from lanescope.files.stripping import strip
 from lanescope.gui.context import Context
 from lanescope.gui.dialogs.animation import AnimationDialog
-from lanescope.gui.pictures import picture_of, save_picture
+from lanescope.gui.pictures import picture_bytes, write_bytes
 from lanescope.gui.settings import Settings
+from lanescope.gui.view import View
 from lanescope.lessons.lesson import Lesson
 from lanescope.trace.input import read_bytes
 from lanescope.trace.model import Trace
@@ -59,11 +60,14 @@ class Saver:
         self._export(title, _NATIVE, lambda: strip(trace), "stripped")
 
     def save_picture(self, widget: QWidget) -> None:
-        """Saves a widget at twice its size on screen, so that it stays sharp on a slide."""
-        self._context.taking_picture.emit()
-        image = picture_of(widget, 2)
-        if (path := self.ask_where("Save as an image", "PNG image (*.png)")) is not None:
-            self._session.write(path, lambda _: save_picture(image, path))
+        """As SVG, or as PNG at twice its size on screen, so that it stays sharp on a slide."""
+        path = self.ask_where("Save as an image", "PNG image (*.png);;SVG drawing (*.svg)")
+        if path is not None:
+            self._context.taking_picture.emit()
+            data = picture_bytes(
+                widget.whole if isinstance(widget, View) else widget, path.suffix, 2
+            )
+            self._session.write(path, lambda _: write_bytes(data, path))
 
     def save_animation(self, views: dict[str, QWidget]) -> None:
         """Offers the whole window and each of `views`, which are keyed by their titles."""

@@ -1,11 +1,13 @@
 """The Runs page: each run beside the last, the latest first."""
 
+from functools import partial
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QLabel
 
 from lanescope.gui.context import Context
 from lanescope.gui.view import View
-from lanescope.gui.widgets import STRETCH, Elided, Scroller, column, label
+from lanescope.gui.widgets import STRETCH, Elided, Scroller, column, label, link_button
 from lanescope.lessons.outcomes import FIGURES, Figure, Outcome, judgement
 from lanescope.replay.cursor import Change
 
@@ -17,6 +19,8 @@ class RunsPage(View):
         super().__init__(context)
         self._scroller = Scroller()
         self.body.addWidget(self._scroller)
+        beside = partial(context.action_wanted.emit, "versions")
+        self.controls.addWidget(link_button("Side by side", beside))
         context.editor.changed.connect(self.invalidate)
 
     def refresh(self, change: Change) -> None:

@@ -35,7 +35,7 @@ from lanescope.gui.inspector.parts import (
     side_by_side,
     well,
 )
-from lanescope.gui.widgets import STRETCH, Badge, Button, Clickable, Glyph, label, row
+from lanescope.gui.widgets import STRETCH, Badge, Button, Clickable, Glyph, label, link_button, row
 from lanescope.lessons.devices import name_of
 from lanescope.replay.address import Region
 from lanescope.trace.api_trace import NO_TIME, Access, CallKind
@@ -106,7 +106,6 @@ def lane_parts(context: Context, dispatch: Dispatch) -> list[QWidget]:
             f"{dispatch.groups_per_unit}, by {format_limits(dispatch.limited_by)}",
         ),
         ("Steps", f"{dispatch.step_count:,}"),
-        ("Cycles, modelled", f"{dispatch.ticks:,}"),
     ]
     counts = []
     if context.analysis.findings is not None:  # the checks have counted these by now
@@ -116,7 +115,8 @@ def lane_parts(context: Context, dispatch: Dispatch) -> list[QWidget]:
             ("Sectors loaded", f"{figures['global_load_sectors']:,}"),
             ("Bank conflicts", f"{figures['bank_conflicts']:,}"),
         ]
-    parts = [fact_grid(counts + facts)]
+    cost = link_button("What bounds its time (C)", lambda: context.focus_wanted.emit("cost"))
+    parts = [fact_grid(counts + facts), cost]
     if dispatch.stopped:
         parts.append(paragraph(f"It did not run to its end: {dispatch.stopped}", "error"))
     if dispatch.printed:

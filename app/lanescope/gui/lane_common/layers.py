@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Hashable
 
-from PySide6.QtCore import QRectF
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QImage, QPainter
 
 from lanescope.gui.theme import theme
+from lanescope.gui.vectors import is_vector
 
 _MOST = 256
 
@@ -28,6 +29,12 @@ class Layers:
 
         `shows` must hold all that the drawing depends on, but for the theme and the box's size.
         """
+        if is_vector(painter):
+            painter.save()
+            painter.setClipRect(box, Qt.ClipOperation.IntersectClip)
+            draw(painter)
+            painter.restore()
+            return
         ratio, whole = painter.deviceTransform().m11(), box.toAlignedRect()
         key = shows, whole.size(), ratio, theme()
         kept_key, image = self._kept.get(name, (None, None))

@@ -62,8 +62,8 @@ _LOOKS: dict[int, tuple[str, str, Texture]] = {  # in the dark theme, and in the
     LaneState.FINISHED: ("#595e6b", "#8e9297", Texture.PLAIN),
     Activity.LOAD: ("#a5f5d5", "#0b5a44", Texture.PLAIN),
     Activity.STORE: ("#ffa030", "#e78400", Texture.PLAIN),
-    Activity.SYNC: ("#c9b8ff", "#5630b0", Texture.UPRIGHT),
 }
+_LOOKS[Activity.SYNC] = _LOOKS[LaneState.AT_BARRIER]
 
 
 def state_tiles() -> Tiles:

@@ -16,10 +16,12 @@ from lanescope.gui.lane_common.canvas import (
 )
 from lanescope.gui.lane_common.painting import CENTRE, RIGHT, pill, write
 from lanescope.gui.lane_common.span import Span, covered_area
+from lanescope.gui.lane_common.timed_span import TimedSpan
 from lanescope.gui.lane_common.words import code_rows
 from lanescope.gui.theme import faded, ink_on, theme
 from lanescope.gui.widgets import tip
 from lanescope.trace.lanes import Dispatch
+from lanescope.wording.units import duration
 
 _Key = Qt.Key
 _WIDEST_STEP, _TALLEST_ROW = 260, 44  # pixels
@@ -146,6 +148,8 @@ class StepsCanvas(ScrollingCanvas):
             return QRectF()
         painter.setFont(look.font(11, bold=True))
         text = f"{self.before + step:,}" if step else "start"
+        if isinstance(self.steps, TimedSpan) and step:
+            text = duration(self.steps.ns_at(step))
         width = painter.fontMetrics().horizontalAdvance(text) + 12
         middle = (left + right) / 2 if step else right
         x = min(max(middle - width / 2, area.left()), self.width() - width - 2)
@@ -162,9 +166,12 @@ class StepsCanvas(ScrollingCanvas):
     def _draw_ruler(self, painter: QPainter, avoiding: QRectF) -> None:
         look, steps, before = theme(), self.steps, self.before
         painter.setFont(look.font(11))
-        write(
-            painter, QRectF(0, 0, steps.origin - 8, self.ruler), look.muted, self.unit, align=RIGHT
-        )
+        corner = QRectF(0, 0, steps.origin - 8, self.ruler)
+        if isinstance(steps, TimedSpan):
+            write(painter, corner, look.muted, "time, modelled", "modelled", align=RIGHT)
+            steps.draw_ruler(painter, 0, self.ruler, avoiding)
+            return
+        write(painter, corner, look.muted, self.unit, align=RIGHT)
         space = painter.fontMetrics().horizontalAdvance(f"{before + steps.shown.stop:,}")
         for index in steps.ticks(space + look.px(24), shift=before + 1):
             box = QRectF(steps.at(index + 0.5) - space / 2 - 2, 0, space + 4, self.ruler)

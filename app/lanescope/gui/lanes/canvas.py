@@ -3,20 +3,24 @@
 from functools import partial
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QImage, QPainter
+from PySide6.QtGui import QImage, QPainter, QPen
 
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common import words
 from lanescope.gui.lane_common.canvas import Spot
 from lanescope.gui.lane_common.painting import CENTRE, RIGHT, choose_format, outline, pill, write
+from lanescope.gui.lane_common.span import Span
 from lanescope.gui.lane_common.steps import StepsCanvas
+from lanescope.gui.lane_common.timed_span import TimedSpan
 from lanescope.gui.lanes.picture import PIXELS_FOR_GAPS, Picture
 from lanescope.gui.lanes.strip import LineStrip
 from lanescope.gui.theme import faded, ink_on, theme
 from lanescope.gui.widgets import tip
 from lanescope.replay.lanes import holds_item, id_limits, lane_state
+from lanescope.replay.step_times import StepTimes
 from lanescope.trace.geometry import Geometry
 from lanescope.trace.lanes import Dispatch
+from lanescope.wording.units import duration
 
 _BARS = 46  # pixels on the left, for the bars of work-groups and subgroups
 _LEAST_LANE = 2.5  # pixels, when a dispatch opens
@@ -29,6 +33,7 @@ class LanesCanvas(StepsCanvas):
         self.picture: Picture | None = None
         self.now: QImage | None = None  # the narrow column that shows the current step
         self.cell_texts: dict[tuple[int, int], list[str]] = {}  # by step and lane
+        self.last_run_ns = 0.0  # in the editor, marked on an axis of time
         self._strip: LineStrip | None = None
         self._untouched = True  # until the user zooms the rows, they suit the canvas's height
         self._laid_length = 0.0  # the rows' length as `lay_out` left it
@@ -55,11 +60,25 @@ class LanesCanvas(StepsCanvas):
 
     def cover(self, steps: range, lanes: range) -> None:
         """Turns to another detail, as closely as it looked at the last."""
+        if isinstance(self.steps, TimedSpan):
+            self._take_axis(Span(self.steps.total, self.steps.first))
         self.steps.cover(range(steps.start - 1, steps.stop - 1))
         self.rows.cover(lanes)
         self.picture = self.now = None
         self.cell_texts = {}
         self.lay_out()
+
+    def show_time(self, times: StepTimes, last_run_ns: float) -> None:
+        """Gives each of the steps that it covers the width of its time."""
+        self.last_run_ns = last_run_ns
+        self._take_axis(TimedSpan(times, last_run_ns))
+        self.lay_out()
+
+    def _take_axis(self, axis: Span) -> None:
+        """As closely as it looked along the last."""
+        axis.set_extent(self.steps.origin, self.steps.pixels, self.steps.largest)
+        axis.show(self.steps.start, self.steps.length)
+        self.steps = axis
 
     def lay_out(self) -> None:
         super().lay_out()
@@ -103,10 +122,27 @@ class LanesCanvas(StepsCanvas):
         self.layers.draw(painter, "cells", whole, shows, partial(self._draw_cells, self.picture))
         if self.now is not None:
             painter.drawImage(QPointF(area.left() - self.now_width - 4, area.top()), self.now)
+        self._draw_last_run(painter)
         self.draw_frame(painter)
         geometry = self.dispatch.geometry
         shows = geometry, cursor.hovered_lane, cursor.place.lane, spans
         self.layers.draw(painter, "lanes", whole, shows, partial(self._draw_lanes, geometry))
+
+    def _draw_last_run(self, painter: QPainter) -> None:
+        if not isinstance(self.steps, TimedSpan) or not self.last_run_ns:
+            return
+        look, area, x = theme(), self.area, self.steps.x_of(self.last_run_ns)
+        if not self.steps.origin <= x <= self.steps.origin + self.steps.pixels:
+            return
+        painter.setPen(QPen(look.text, 1.5, Qt.PenStyle.DashLine))
+        painter.drawLine(QPointF(x, area.top()), QPointF(x, area.bottom()))
+        painter.setFont(look.font(11))
+        text = f"the last run: {duration(self.last_run_ns)}"
+        width = painter.fontMetrics().horizontalAdvance(text) + 12
+        left = x - width - 3 if x - width - 3 > area.left() else x + 3
+        tag = QRectF(left, area.center().y(), width, look.px(18))
+        pill(painter, tag, look.raised)
+        write(painter, tag, look.text, text, align=CENTRE)
 
     def _draw_cells(self, picture: Picture, painter: QPainter) -> None:
         look, area = theme(), self.area

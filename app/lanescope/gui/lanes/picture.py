@@ -8,6 +8,7 @@ from PySide6.QtGui import QImage
 from lanescope.gui.lane_common.span import Span
 from lanescope.gui.lane_common.states import ACTIVE_KEYS, SHADES, Activity, keys_of
 from lanescope.gui.lane_common.tiles import GAP, Tiles, with_gaps
+from lanescope.gui.lane_common.timed_span import TimedSpan
 from lanescope.replay.lanes import Raster, lane_raster, subgroup_raster, used_lanes
 from lanescope.replay.listing import codes_at
 from lanescope.trace.arrays import Bytes, Ints
@@ -54,15 +55,22 @@ def picture_of(dispatch: Dispatch, steps: Span, lanes: Span, tiles: Tiles) -> Pi
             break
     shown, step = steps.shown, steps.indexes() + 1
     wanted = range(shown.start + 1, shown.stop + 1)
-    raster, keys = _keys(dispatch, subgroups, by_lane, wanted, steps.pixels + 2)
+    edges: int | Ints = steps.pixels + 2
+    if isinstance(steps, TimedSpan):  # A step that is pixels wide has a column to itself.
+        wide = step[1:][np.diff(step) == 0]
+        edges = np.unique(np.concatenate([[wanted.start, wanted.stop], step, wide + 1]))
+    raster, keys = _keys(dispatch, subgroups, by_lane, wanted, edges)
     columns = np.clip(raster.edges.searchsorted(step, "right") - 1, GAP, keys.shape[1] - 1)
-    if steps.size >= PIXELS_FOR_GAPS:
+    if isinstance(steps, TimedSpan):
+        is_wide = step.searchsorted(step, "right") - step.searchsorted(step) >= 2 * PIXELS_FOR_GAPS
+        columns = np.where(is_wide, with_gaps(columns, step), columns)
+    elif steps.size >= PIXELS_FOR_GAPS:
         columns = with_gaps(columns, step)
     return Picture(tiles.grid(keys, rows, columns), subgroups, by_lane, rows, keys, raster)
 
 
 def _keys(
-    dispatch: Dispatch, subgroups: Ints, by_lane: bool, steps: range, columns: int
+    dispatch: Dispatch, subgroups: Ints, by_lane: bool, steps: range, columns: int | Ints
 ) -> tuple[Raster, Bytes]:
     query = lane_raster if by_lane else subgroup_raster
     raster = query(dispatch, subgroups, steps.start, steps.stop - 1, columns)

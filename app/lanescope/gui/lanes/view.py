@@ -15,11 +15,13 @@ from lanescope.gui.lane_common.states import state_legend, state_tiles
 from lanescope.gui.lanes.canvas import LanesCanvas
 from lanescope.gui.lanes.picture import Picture, picture_of
 from lanescope.gui.view import Empty
-from lanescope.gui.widgets import IconButton, label
+from lanescope.gui.widgets import IconButton, Segments, tip
 from lanescope.gui.widgets.legend import Key
 from lanescope.replay.cursor import Change
 from lanescope.replay.for_views.value_tables import outcomes_by_step
+from lanescope.replay.step_times import StepTimes, step_times, working_ns
 from lanescope.replay.values import Value
+from lanescope.sim.cost.model import cost_of
 from lanescope.sim.simulator import windows_of
 from lanescope.trace.lanes import Dispatch
 
@@ -48,25 +50,27 @@ class LanesView(DetailView):
         super().__init__(context)
         self.canvas = canvas = LanesCanvas(context)
         self.body.addWidget(canvas)
-        self.scope = label("", "small")
+        self.scope = ""  # which lanes are in sight
+        self.axes = Segments(["Steps", "Time"])
+        self.axes.buttons[1].setToolTip(tip("Make each step as wide as its modelled time"))
+        self.axes.chosen.connect(lambda _: self.invalidate(Change.STEP))
         up = partial(context.focus_wanted.emit, "grid")
         about = "Back up to the map of all the work-groups (Backspace)"
         self.up = IconButton("arrow-up-left", about, up, text="Grid", role="segment", size=14)
         self.controls.addWidget(self.up)
-        self.controls.addWidget(self.scope)
+        self.controls.addWidget(self.axes)
         for icon, about, action in (
-            ("magnify-minus-outline", "Zoom out (S)", lambda: canvas.zoom(1 / 2)),
             (
-                "magnify-plus-outline",
-                "Zoom in (W, or the wheel; with Ctrl, the lanes)",
-                lambda: canvas.zoom(2),
+                "target",
+                "Close up on this step and lane (Z); the wheel, W and S zoom",
+                canvas.close_up,
             ),
-            ("target", "Close up on this step and lane (Z)", canvas.close_up),
             ("fit-to-screen-outline", "Show every lane and step (F)", canvas.fit),
         ):
             self.controls.addWidget(IconButton(icon, about, action))
         self._fetcher = Fetcher(context, "Reading the lanes")
         self._values = Fetcher(context, "Finding values")
+        self._times = Fetcher(context, "Timing the steps")
         self._tiles = state_tiles()
         self._drawn: object = None  # what the canvas's picture shows
         self._covered: object = None  # the steps and lanes that can be scrolled to
@@ -79,7 +83,7 @@ class LanesView(DetailView):
         self._fetcher.cancel()
         self._values.cancel()
         self.canvas.open(None)
-        self.scope.clear()
+        self._times.cancel()
 
     def restyle(self) -> None:
         self._tiles, self._drawn = state_tiles(), None
@@ -96,11 +100,19 @@ class LanesView(DetailView):
             canvas.open(dispatch, len(cursor.lanes_in_detail))
             self._covered = None
             self.up.setVisible(opens_on_grid(dispatch))
-        if self._covered != (covered := (cursor.steps_in_detail, cursor.lanes_in_detail)):
+        last_run_ns = self._last_run_ns(dispatch) if self.axes.index else 0
+        covered = cursor.steps_in_detail, cursor.lanes_in_detail, self.axes.index, last_run_ns
+        if self._covered != covered:
             self._fetcher.drop()
             self._values.cancel()
+            self._times.drop()
             self._covered, self._drawn = covered, None
-            canvas.cover(*covered)
+            canvas.cover(*covered[:2])
+            if self.axes.index:
+                find = partial(step_times, dispatch, cursor.dispatch_step)
+                self._times.get(dispatch.command, find, partial(self._show_time, last_run_ns))
+        if self._times.is_busy:
+            return
         if Change.STEP in change:
             canvas.reveal_cursor()
         if Change.LANE in change:
@@ -108,6 +120,18 @@ class LanesView(DetailView):
         if change != Change.HOVER:
             self._fetch(dispatch)
         canvas.update()
+
+    def _last_run_ns(self, dispatch: Dispatch) -> float:
+        """Where the editor's run before this one would end, if the axis is all of this one."""
+        runs, trace = self.context.editor.outcomes[-2:], self.context.trace
+        if len(runs) < 2 or runs[0].stopped or dispatch.summary or len(trace.dispatches) > 1:
+            return 0
+        launch_ns = cost_of(dispatch).time_ns - working_ns(dispatch)
+        return max(runs[0].figures["time_ns"] - launch_ns, 0)
+
+    def _show_time(self, last_run_ns: float, times: StepTimes) -> None:
+        self.canvas.show_time(times, last_run_ns)
+        self.invalidate(Change.STEP)
 
     def _fetch(self, dispatch: Dispatch) -> None:
         canvas, tiles, step = self.canvas, self._tiles, self.context.cursor.dispatch_step
@@ -159,6 +183,6 @@ class LanesView(DetailView):
         every = round(len(rows.shown) / geometry.width / len(picture.subgroups))
         if not picture.by_lane:
             scope += f", one subgroup in {every:,}" if every > 1 else ", by subgroup"
-        self.scope.setText(scope + " ")
+        self.scope = scope
         stopped = [Key("It stopped early: Details says why")] if dispatch.stopped else []
-        self.legend.set_keys([*state_legend(dispatch, self._tiles), *stopped])
+        self.legend.set_keys([*state_legend(dispatch, self._tiles), Key(scope), *stopped])

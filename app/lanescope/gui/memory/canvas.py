@@ -148,7 +148,7 @@ class MemoryCanvas(Canvas):
             if (box := cell_of(self.grids, address)) is not None:
                 outline(painter, box, look.error, 2)
                 eye = QRectF(box.left() - 6, box.top() - 7, 12, 12)
-                look.icon("eye-circle", look.error).paint(painter, eye.toRect())
+                look.draw_icon(painter, eye.toRect(), "eye-circle", look.error)
         if cursor.place.address and (box := cell_of(self.grids, cursor.place.address)):
             if (grow := (theme().px(8) - min(box.width(), box.height())) // 2) > 1:
                 box.adjust(-grow, -grow, grow, grow)

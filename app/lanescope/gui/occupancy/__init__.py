@@ -1,1 +1,1 @@
-"""The Occupancy view: the machine, residency over time, its limits and a roofline."""
+"""The Occupancy view: the machine, residency over time, and its limits."""

@@ -63,14 +63,6 @@ class Plot(pyqtgraph.PlotWidget):  # type: ignore[misc]
         )
         self.plotItem.addItem(dot)
 
-    def note(
-        self, x: float, y: float, text: str, colour: QColor, anchor: tuple[float, float]
-    ) -> None:
-        item = pyqtgraph.TextItem(text, color=colour, anchor=anchor)
-        item.setFont(theme().font(11))
-        item.setPos(x, y)
-        self.plotItem.addItem(item, ignoreBounds=True)
-
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent):
             spot = self._spot_at(self._units(QPointF(event.pos())))

@@ -36,9 +36,8 @@ from lanescope.trace.lanes import Dispatch
 
 if TYPE_CHECKING:  # the plots are imported on first use, since pyqtgraph is slow to load
     from lanescope.gui.occupancy.limits import Limits
-    from lanescope.gui.occupancy.roofline import Points, RooflinePlot
 
-MACHINE, OVER_TIME, LIMITS, ROOFLINE = range(4)
+MACHINE, OVER_TIME, LIMITS = range(3)
 _PIXELS_FOR_BOTH = 520  # from this height, the machine has its history under it
 
 
@@ -49,12 +48,11 @@ class OccupancyView(DetailView):
         super().__init__(context)
         self.machine, self.residency = MachineCanvas(context), ResidencyCanvas(context)
         self.limits: Limits | None = None
-        self.roofline_plot: RooflinePlot | None = None
         self.caption = Caption(context)
         self.body.addWidget(self.machine, 3)
         self.body.addWidget(self.residency, 2)
         self.body.addWidget(self.caption)
-        self.modes = Segments(["Machine", "Over time", "Limits", "Roofline"])
+        self.modes = Segments(["Machine", "Over time", "Limits"])
         self.controls.addWidget(self.modes)
         for signal in (self.modes.chosen, self.machine.moved, self.residency.moved):
             signal.connect(lambda *_: self.invalidate(Change.SELECTION))
@@ -74,8 +72,6 @@ class OccupancyView(DetailView):
         self._drawn = self._plotted = None
         if self.limits is not None:
             self.limits.open(None)
-        if self.roofline_plot is not None:
-            self.roofline_plot.open([])
 
     def restyle(self) -> None:
         self.machine.tiles = state_tiles()
@@ -114,7 +110,6 @@ class OccupancyView(DetailView):
             (self.machine, mode == MACHINE),
             (self.residency, mode == OVER_TIME or (mode == MACHINE and tall)),
             (self.limits, mode == LIMITS),
-            (self.roofline_plot, mode == ROOFLINE),
         ]
         # Hiding comes first, so that no part is laid out in room that it will not keep.
         for part, shown in sorted(parts, key=lambda each: each[1]):
@@ -128,10 +123,8 @@ class OccupancyView(DetailView):
             self.legend.set_keys(state_legend(dispatch, self.machine.tiles, with_slots=True))
         elif mode == OVER_TIME:
             self._describe_history(dispatch)
-        elif mode == LIMITS:
-            self._show_limits(dispatch)
         else:
-            self._show_roofline(dispatch)
+            self._show_limits(dispatch)
 
     def _show_machine(self, dispatch: Dispatch) -> None:
         canvas, cursor = self.machine, self.context.cursor
@@ -206,20 +199,6 @@ class OccupancyView(DetailView):
         self.limits.open(dispatch)
         self._describe_plot(self.limits)
 
-    def _show_roofline(self, dispatch: Dispatch) -> None:
-        from lanescope.gui.occupancy.roofline import RooflinePlot, points_of
-
-        if self.roofline_plot is None:
-            self.roofline_plot = RooflinePlot(self.context)
-            self.body.insertWidget(0, self.roofline_plot, 1)
-        roofline_plot = self.roofline_plot
-
-        def show(points: "Points") -> None:
-            roofline_plot.open(points)
-            self._describe_plot(roofline_plot)
-
-        self._now.get("roofline", partial(points_of, self.context.trace, dispatch), show)
-
-    def _describe_plot(self, plot: "Limits | RooflinePlot") -> None:
+    def _describe_plot(self, plot: "Limits") -> None:
         self.legend.set_keys(plot.keys())
         self.caption.set_text(plot.caption())

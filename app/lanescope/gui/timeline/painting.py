@@ -146,7 +146,7 @@ def _title(painter: QPainter, frame: Frame, track: Track) -> None:
 def _chevron(painter: QPainter, middle: float, folded: bool) -> None:
     side = theme().px(14)
     box = QRect(theme().px(5), round(middle - side / 2), side, side)
-    theme().icon("chevron-right" if folded else "chevron-down").paint(painter, box)
+    theme().draw_icon(painter, box, "chevron-right" if folded else "chevron-down")
 
 
 def _strip(painter: QPainter, frame: Frame, band: Band, level: Level, edges: np.ndarray) -> None:

@@ -22,6 +22,7 @@ from lanescope.gui.timeline.overlay import (
 )
 from lanescope.gui.timeline.painting import Frame, paint_frame
 from lanescope.gui.timeline.tracks import Chart, Group, Holds
+from lanescope.gui.vectors import is_vector
 from lanescope.gui.widgets import tip
 from lanescope.trace.table import NONE
 
@@ -63,7 +64,7 @@ class Surface(QWidget):
         self._lay_out()
         if groups:
             top = next(band.top for band in self._bands.all if band.group is groups[0])
-            self.scroll_bar.setValue(top - self.scroll_bar.pageStep() // 2)
+            self.scroll_bar.setValue(top - self.scroll_bar.pageStep() // 3)
 
     def set_emphasis(self, emphasis: Emphasis | None) -> None:
         self._emphasis = emphasis
@@ -162,18 +163,23 @@ class Surface(QWidget):
             bar.setValue(bar.maximum())
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        frame, ratio = self.frame(), self.devicePixelRatioF()
+        ratio = self.devicePixelRatioF()
         if self._picture is None or self._picture.devicePixelRatio() != ratio:
             self._picture = QPixmap(self.size() * ratio)
             self._picture.setDevicePixelRatio(ratio)
             self._picture.fill(theme().panel)
-            if frame is not None:
+            if (frame := self.frame()) is not None:
                 with QPainter(self._picture) as painter:
                     paint_frame(painter, frame)
                     paint_quiet_arrows(painter, frame)
                 self._words = frame.words
+        frame = self.frame()
         with QPainter(self) as painter:
-            painter.drawPixmap(0, 0, self._picture)
+            if frame is not None and is_vector(painter):
+                paint_frame(painter, frame)
+                paint_quiet_arrows(painter, frame)
+            else:
+                painter.drawPixmap(0, 0, self._picture)
             if frame is not None:
                 frame.words = self._words
                 paint_marks(painter, frame, self.marks)

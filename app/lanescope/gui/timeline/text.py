@@ -6,6 +6,7 @@ from PySide6.QtCore import QPoint, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from lanescope.gui.theme import theme
+from lanescope.gui.vectors import is_vector
 
 _KEPT = 4096
 _MAX_CHARACTERS = 300
@@ -27,12 +28,15 @@ def draw_text(
     width = _width(text, size, bold, scale)
     drawn = []
     if text and (width <= space or (space > 12 and not whole)):
-        ratio = painter.device().devicePixelRatioF()
         fitted = width if width <= space else space - space % 6  # so that zooming reuses them
-        image = _image(text, fitted, colour.rgba(), size, bold, scale, ratio)
-        top = box.center().y() - image.height() / ratio / 2
-        painter.drawImage(QPoint(round(box.left()), round(top)), image)
-        drawn.append(QRectF(box.left(), top, fitted, image.height() / ratio))
+        height = _height(size, bold, scale)
+        corner = QPoint(round(box.left()), round(box.center().y() - height / 2))
+        if is_vector(painter):
+            _write(painter, corner, text, fitted, colour, size, bold)
+        else:
+            ratio = painter.device().devicePixelRatioF()
+            painter.drawImage(corner, _image(text, fitted, colour.rgba(), size, bold, scale, ratio))
+        drawn.append(QRectF(corner.x(), corner.y(), fitted, height))
     box.setLeft(box.left() + width + 8 * bool(text))
     return drawn
 
@@ -46,14 +50,25 @@ def _width(text: str, size: int, bold: bool, scale: float) -> int:
 def _image(
     text: str, width: int, rgba: int, size: int, bold: bool, scale: float, ratio: float
 ) -> QImage:
-    metrics = theme().metrics(size, bold=bold)
-    layout = QImage.Format.Format_ARGB32_Premultiplied
-    image = QImage(round((width + 1) * ratio), round(metrics.height() * ratio), layout)
+    layout, height = QImage.Format.Format_ARGB32_Premultiplied, _height(size, bold, scale)
+    image = QImage(round((width + 1) * ratio), round(height * ratio), layout)
     image.setDevicePixelRatio(ratio)
     image.fill(0)
     with QPainter(image) as painter:
-        painter.setFont(theme().font(size, bold=bold))
-        painter.setPen(QColor.fromRgba(rgba))
-        shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, width)
-        painter.drawText(0, metrics.ascent(), shown)
+        _write(painter, QPoint(), text, width, QColor.fromRgba(rgba), size, bold)
     return image
+
+
+@lru_cache
+def _height(size: int, bold: bool, scale: float) -> int:
+    return theme().metrics(size, bold=bold).height()
+
+
+def _write(
+    painter: QPainter, corner: QPoint, text: str, width: int, colour: QColor, size: int, bold: bool
+) -> None:
+    metrics = theme().metrics(size, bold=bold)
+    painter.setFont(theme().font(size, bold=bold))
+    painter.setPen(colour)
+    shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, width)
+    painter.drawText(corner.x(), corner.y() + metrics.ascent(), shown)

@@ -142,7 +142,7 @@ class Glyph(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            theme().icon(self.icon, _colour(self.colour)).paint(painter, self.rect())
+            theme().draw_icon(painter, self.rect(), self.icon, _colour(self.colour))
 
 
 def _colour(colour: str | QColor) -> QColor:

@@ -1,0 +1,1 @@
+"""The Versions page: kernels side by side."""

@@ -1,0 +1,109 @@
+"""The Versions page: what adds, orders and opens versions, around their view."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QComboBox
+
+from lanescope.devices.model import device_names, load_device
+from lanescope.diagnose.cost.versions import Version
+from lanescope.diagnose.finding import Finding
+from lanescope.gui.context import Context
+from lanescope.gui.documents.opener import Opener
+from lanescope.gui.documents.saver import Saver
+from lanescope.gui.panel import Panel
+from lanescope.gui.versions.lanes import excerpt_of
+from lanescope.gui.versions.view import VersionsView
+from lanescope.gui.widgets import IconButton
+from lanescope.session.gathering import Gathered, Source
+from lanescope.session.versions import Versions
+
+_LATEST_RUNS = 4
+
+
+class VersionsPage(Panel):
+    ready = Signal()  # it has other versions to show
+    left = Signal()  # for the workspace, which has a version's trace
+
+    def __init__(self, context: Context, opener: Opener, saver: Saver) -> None:
+        super().__init__()
+        self._context, self._opener = context, opener
+        self.state = state = Versions(context.tasks, lambda each: excerpt_of(each.kernel.dispatch))
+        self.view = VersionsView(context, state)
+        self.device = QComboBox()
+        self.device.setAccessibleName("Device model")
+        self.device.addItems(["Their own devices", *device_names()])
+        self.device.activated.connect(self._choose_device)
+        self.view.controls.addSpacing(16)
+        for icon, text, about, action in (
+            ("plus", "Add…", "Launch files or traces; or drop them here", self.ask_and_add),
+            ("sort-descending", "Sort", "Put the slowest first", state.sort),
+            ("broom", "Clear", "Remove them all", state.clear),
+        ):
+            button = IconButton(icon, about, action, text=text, role="segment", size=14)
+            self.view.controls.addWidget(button)
+        self.view.controls.addWidget(self.device)
+        self.maximise.hide()
+        self.set_views({"versions": self.view}, {"versions": "Versions"})
+        self.picture_wanted.connect(lambda: saver.save_picture(self.view))
+        self.view.step_wanted.connect(self._open_step)
+        self.view.finding_wanted.connect(self._open_finding)
+        state.arrived.connect(self.ready.emit)
+        state.arrived.connect(context.succeeded.emit)
+        state.changed.connect(self._show_device)
+        context.tasks.changed.connect(self._show_device)
+
+    def add_files(self, paths: Sequence[Path]) -> None:
+        self.state.add([Source(path) for path in paths])
+
+    def ask_and_add(self) -> None:
+        if paths := self._opener.ask_for_files("Add versions"):
+            self.add_files(paths)
+
+    def add_what_is_open(self) -> None:
+        """The editor's latest runs, or else the open trace's kernels."""
+        context, trace = self._context, self._context.trace
+        if len(runs := context.runs.kept[-_LATEST_RUNS:]) > 1:
+            self.state.add([Source(run.launch, run.name) for run in runs])
+        elif trace.dispatches or trace.captures:
+            launch = None if context.editor.is_stale else context.editor.launch
+            self.state.add([Source(launch or trace, origin=context.session.path)])
+        else:
+            self.ready.emit()
+
+    def _show_device(self) -> None:
+        if not self._context.tasks.is_running(self.state):
+            device = self.state.device
+            self.device.setCurrentIndex(max(self.device.findText(device.name), 0) if device else 0)
+
+    def _choose_device(self, index: int) -> None:
+        self.state.model_on(load_device(self.device.currentText()) if index else None)
+
+    def _open(self, version: Version) -> bool:
+        context, kernel = self._context, version.kernel
+        editor = context.editor
+        is_edited = isinstance(version, Gathered) and version.source.of is editor.launch
+        is_open = is_edited and not (editor.is_stale or self.state.device)
+        if not (is_open or kernel.trace is context.trace) and not self._opener.show(kernel.trace):
+            return False
+        self.left.emit()
+        context.session.select_command(kernel.dispatch.command)
+        context.said.emit(f"This is {version.name}. Versions, in the Cost view, leads back.")
+        return True
+
+    def _open_step(self, version: Version, step: int | None, lane: int | None) -> None:
+        if not self._open(version):
+            return
+        context = self._context
+        if step is not None:
+            before = context.trace.steps.before(version.kernel.dispatch.command)
+            context.session.go_to_step(before + step)
+        if lane is not None:
+            context.cursor.move(lane=lane)
+        context.view_wanted.emit("cost" if lane is None else "lanes")
+
+    def _open_finding(self, version: Version, finding: Finding) -> None:
+        if self._open(version):
+            self._context.session.choose_finding(finding)
+            self._context.view_wanted.emit("cost")

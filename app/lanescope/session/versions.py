@@ -1,0 +1,73 @@
+"""The versions that are set side by side in the window."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from lanescope.devices.model import DeviceModel
+from lanescope.diagnose.cost.versions import Version
+from lanescope.session.gathering import MOST_VERSIONS, Gathered, Source, told_apart, versions_of
+from lanescope.session.signals import Signal
+from lanescope.session.tasks import Tasks
+from lanescope.trace.progress import Progress
+
+
+class Versions:
+    """`prepare` is called on each new version, off the window's thread."""
+
+    def __init__(self, tasks: Tasks, prepare: Callable[[Version], object]) -> None:
+        self.changed: Signal[()] = Signal()
+        self.arrived: Signal[()] = Signal()  # what was asked for is there
+        self.shown: list[Gathered] = []
+        self.device: DeviceModel | None = None  # for all, in place of their own
+        self._tasks, self._prepare = tasks, prepare
+
+    def show(self, versions: Sequence[Gathered]) -> None:
+        self.shown = told_apart(versions[-MOST_VERSIONS:])
+        self.changed.emit()
+        self.arrived.emit()
+
+    def add(self, sources: Sequence[Source]) -> None:
+        """A launch or trace that is there already is not added again. A file is: it may change."""
+        there = [at for each in self.shown for at in (each.source.of, each.kernel.trace)]
+        new = [each for each in sources if not any(each.of is at for at in there)]
+        self._gather(new, self.device, lambda found: self.show([*self.shown, *found]))
+
+    def model_on(self, device: DeviceModel | None) -> None:
+        def take(found: list[Gathered]) -> None:
+            self.device = device
+            self.show(found)
+
+        self._gather([replace(each.source, name=each.name) for each in self.shown], device, take)
+
+    def rename(self, version: Version, name: str) -> None:
+        if (name := name.strip()) != version.name:
+            renamed = name or version.name
+            self.shown = [replace(v, name=renamed) if v is version else v for v in self.shown]
+            self.changed.emit()
+
+    def remove(self, version: Version) -> None:
+        self.shown = [each for each in self.shown if each is not version]
+        self.changed.emit()
+
+    def sort(self) -> None:
+        self.shown.sort(key=lambda each: -each.time_ns)
+        self.changed.emit()
+
+    def clear(self) -> None:
+        self._tasks.cancel(self)
+        self.shown = []
+        self.changed.emit()
+
+    def _gather(
+        self,
+        sources: Sequence[Source],
+        device: DeviceModel | None,
+        done: Callable[[list[Gathered]], object],
+    ) -> None:
+        def work(progress: Progress) -> list[Gathered]:
+            found = versions_of(sources, device, progress=progress)
+            for each in found:
+                self._prepare(each)
+            return found
+
+        self._tasks.start("Modelling the versions", work, done, key=self)
