@@ -109,14 +109,15 @@ def test_bit_instructions():
     assert values[0] == 0x80000050
 
 
-def test_a_crash_of_the_translator_is_put_in_plain_words(tmp_path, monkeypatch):
+def test_where_llvm_spirv_crashes_our_own_translator_does_its_job(tmp_path, monkeypatch):
+    monkeypatch.delenv("LANESCOPE_LLVM", raising=False)
     (tmp_path / "clang-99").symlink_to(find_opencl_compiler().clang[0])
     (tmp_path / "llvm-spirv-99").write_text("#!/bin/sh\necho 'Assertion failed' >&2\nkill -ABRT $$")
     (tmp_path / "llvm-spirv-99").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("LANESCOPE_LLVM", "99")
-    with pytest.raises(InputError, match=r"^k\.cl compiles, but llvm-spirv-99 crashes[^`]*one$"):
-        compile_opencl("kernel void k() {}", "k.cl")
+    run("kernel void k(global int *o) { *o = 99; }", 1, 1, values := zeros(1))
+    assert values[0] == 99
 
 
 @pytest.mark.parametrize("chosen", ["3", "/no/such/folder"])

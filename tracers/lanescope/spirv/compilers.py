@@ -11,8 +11,10 @@ from lanescope.spirv.glsl import compile_glsl
 from lanescope.spirv.includes import inline_includes, split_sources
 from lanescope.spirv.installed_llvm import find_installed
 from lanescope.spirv.module import Module
+from lanescope.spirv.pip_clang import PipClang
 from lanescope.spirv.reader import read_module
 from lanescope.spirv.toolchain import Toolchain, Unit
+from lanescope.system import how_to_install_compiler, pip_compiler
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import decode_source
 
@@ -51,8 +53,6 @@ _OPENCL_FLAGS = (
     "-x cl -target spir64 -g -cl-kernel-arg-info "
     "-Wno-error=implicit-int"  # An error from LLVM 16 on.
 )
-# clang's quick table of built-ins lacks Intel's subgroup functions.
-_WHOLE_HEADER = ("-cl-no-stdinc", "-Xclang", "-finclude-default-header")
 
 
 def language_of(content: bytes, name: str) -> str:
@@ -114,23 +114,24 @@ def compile_program(
 
 
 def find_opencl_compiler() -> Toolchain | None:
-    """LANESCOPE_LLVM chooses a release by its number, or names the folder that holds it."""
-    return find_installed(os.environ.get("LANESCOPE_LLVM", ""), os.environ.get("PATH"))
+    """The system's, or else the one from pip. LANESCOPE_LLVM chooses: a release's number, the
+    folder that holds one, or `pip`."""
+    chosen = os.environ.get("LANESCOPE_LLVM", "")
+    if chosen != "pip" and ((found := find_installed(chosen, os.environ.get("PATH"))) or chosen):
+        return found
+    return PipClang(zig) if (zig := pip_compiler()) else None
 
 
 def toolchain_for(name: str) -> Toolchain:
     """Raises InputError, which says how to get one to compile this file."""
     if toolchain := find_opencl_compiler():
         return toolchain
-    if chosen := os.environ.get("LANESCOPE_LLVM"):
+    if (chosen := os.environ.get("LANESCOPE_LLVM", "")) not in ("", "pip"):
         raise InputError(
-            f"LANESCOPE_LLVM is {chosen!r}, which is neither an installed release of clang and "
-            "llvm-spirv, such as 19, nor a folder that holds both"
+            f"LANESCOPE_LLVM is {chosen!r}, which is neither pip, nor an installed release of "
+            "clang and llvm-spirv, such as 19, nor a folder that holds both"
         )
-    raise InputError(
-        f"compiling {name} needs clang and llvm-spirv of the same release "
-        "(on Debian: apt install clang-15 llvm-spirv-15); SPIR-V needs neither"
-    )
+    raise InputError(f"compiling {name} needs clang; to get it: {how_to_install_compiler()}")
 
 
 def compile_opencl(
@@ -155,7 +156,6 @@ def opencl_unit(
         # In C99 an `inline` function that is not inlined has no body.
         *(() if "++" in parsed.standard else ("-fgnu89-inline",)),
         f"-D__OPENCL_VERSION__={version}0",  # A driver's to set.
-        *(_WHOLE_HEADER if "intel_sub_group" in source else ()),
         *parsed.flags,
         *parsed.macros,
         *(f"-I{each}" for each in parsed.include_folders),

@@ -2,12 +2,13 @@
 
 import re
 import shutil
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 
-from lanescope.spirv import llvm_ir, long_long, tools
+from lanescope.spirv import llvm_ir, tools
 from lanescope.spirv.toolchain import PIPED, Toolchain, Unit
-from lanescope.trace.errors import InputError
 
 _TRANSLATOR_FLAGS = (
     "--preserve-ocl-kernel-arg-type-metadata-through-string --spirv-ext=+SPV_KHR_bit_instructions,"
@@ -16,9 +17,10 @@ _TRANSLATOR_FLAGS = (
 )
 # Without some variables' debug information and vectorised reductions, which llvm-spirv fails on.
 _PLAINER_FLAGS = ("-gline-tables-only", "-fno-vectorize", "-fno-slp-vectorize")
+# clang's quick table of built-ins lacks Intel's subgroup functions.
+_WHOLE_HEADER = ("-cl-no-stdinc", "-Xclang", "-finclude-default-header")
 # The words of an OpTypeVector of one component, or of an OpTypeInt of 128 bits.
 _UNREADABLE_TYPE = re.compile(rb"(?s)\x17\0\x04\0.{8}\x01\0\0\0|\x15\0\x04\0.{4}\x80\0\0\0")
-_INLINE_ASSEMBLY = re.compile(r"\b(__)?asm(__)?\s*((__)?volatile(__)?\s*)?\(")
 
 
 @cache
@@ -54,49 +56,38 @@ class InstalledLlvm(Toolchain):
         return f"{self.clang[0]} and {self.translator}"
 
     @cached_property
-    def own_headers(self) -> Path:
+    def own_headers(self) -> Sequence[Path]:
         told = tools.run([*self.clang, "-print-resource-dir"]).stdout
-        return Path(told.decode().strip(), "include")
+        return [Path(told.decode().strip(), "include")]
+
+    @cached_property
+    def opaque_pointers(self) -> Sequence[str]:
+        is_choice = _release_of(self.clang[0]) in ("15", "16")
+        return ("-Xclang", "-opaque-pointers") if is_choice else ()
+
+    def with_opencl_header(self, unit: Unit) -> Unit:
+        if "intel_sub_group" not in unit.source:
+            return unit
+        return replace(unit, arguments=[*unit.arguments, *_WHOLE_HEADER])
 
     def compile(self, unit: Unit) -> bytes:
+        """llvm-spirv is tried first, for real drivers take its modules too."""
         translate = [self.translator, *_TRANSLATOR_FLAGS.split(), *PIPED]
         # Most of llvm-spirv's time goes on loading LLVM, which it can do while clang works.
         with tools.started(translate, None) as finish:
-            bitcode = self.front_end(unit)
-            mend = unit.rewrite or llvm_ir.has_fences(bitcode)
-            translated = finish(self._mended(bitcode, unit) if mend else bitcode)
+            bitcode = self.front_end(whole := self.with_opencl_header(unit))
+            translated = finish(self._mended(bitcode) if llvm_ir.has_fences(bitcode) else bitcode)
         if translated.returncode or _UNREADABLE_TYPE.search(translated.stdout):
-            translated = tools.run(translate, self._mended(bitcode, unit))
+            translated = tools.run(translate, self._mended(bitcode))
         if translated.returncode:
-            plainer = self.front_end(unit, *_PLAINER_FLAGS)
-            translated = tools.run(translate, self._mended(plainer, unit))
+            translated = tools.run(translate, self._mended(self.front_end(whole, *_PLAINER_FLAGS)))
         if translated.returncode or not translated.stdout:
-            raise InputError(_why_untranslated(translated, unit))
+            return self.compile_alone(unit)
         return translated.stdout
 
-    def _mended(self, bitcode: bytes, unit: Unit) -> bytes:
+    def _mended(self, bitcode: bytes) -> bytes:
         as_text = ("-x", "ir", "-S", "-Xclang", "-disable-llvm-passes")
         before = self.convert(bitcode, *as_text).decode("latin-1")
-        after = llvm_ir.mended(unit.rewrite(before) if unit.rewrite else before)
-        if long_long.TYPE.search(after):
-            library = self.convert(long_long.LIBRARY.read_bytes(), "-x", "cl", "-S")
-            after = long_long.without_long_long(after, library.decode())
-        if after == before:
+        if (after := self.mended(before)) == before:
             return bitcode
         return self.convert(after.encode("latin-1"), "-x", "ir", "-c")
-
-
-def _why_untranslated(translated: tools.Finished, unit: Unit) -> str:
-    log = translated.stderr.partition(b"PLEASE submit")[0]
-    crashed = translated.returncode < 0 or not log.strip()
-    if _INLINE_ASSEMBLY.search(unit.source) and (crashed or b"asm" in log.lower()):
-        return f"{unit.name} has inline assembly, which cannot be simulated"
-    translator = Path(translated.args[0]).name
-    levels = [each for each in unit.arguments if re.fullmatch(r"-O[1-3sz]", each)]
-    hint = f" at {levels[-1]}; try -O0" if levels else ""
-    if not crashed:
-        return f"{translator} cannot translate {unit.name}{hint}:\n{tools.errors_in(log)}"
-    return (
-        f"{unit.name} compiles, but {translator} crashes when it translates it to SPIR-V{hint}. "
-        "Another release of LLVM may not: LANESCOPE_LLVM chooses one"
-    )

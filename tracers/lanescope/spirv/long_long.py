@@ -25,7 +25,7 @@ _CALLED = ("add", "sub", "mul", "udiv", "urem", "sdiv", "srem", "shl", "lshr", "
 def without_long_long(text: str, library: str) -> str:
     """`library` is long_long.cl as LLVM's text. Its functions are inlined, and so have the line of
     the operation that they stand for."""
-    text = _INSTRUCTION.sub(_rewritten, text)
+    text = _INSTRUCTION.sub(_rewritten, re.sub(r" range\(i128 [^)]*\)", "", text))
     text = TYPE.sub(PAIR, _CONSTANT.sub(lambda found: found[1] + _pair(found[2]), text))
     for function in _FUNCTION.finditer(re.sub(r" #\d+|,? ![\w.]+ !\d+", "", library)):
         if function[1] == "define":

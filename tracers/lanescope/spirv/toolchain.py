@@ -2,14 +2,14 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import orjson
 
-from lanescope.spirv import tools
+from lanescope.spirv import llvm_ir, long_long, tools
 from lanescope.trace.errors import InputError
 
 PIPED = ("-", "-o", "-")
@@ -17,6 +17,10 @@ _FLAGS = (
     "-c -emit-llvm -fno-discard-value-names -fdebug-compilation-dir=. -fno-color-diagnostics "
     "-ferror-limit=5 -fno-crash-diagnostics"
 )
+_OPENCL = ("-x", "cl", "-target", "spir64", "-O0")
+# Optimisations whose results we have no instructions for.
+_PLAIN = ("-fno-vectorize", "-fno-slp-vectorize", "-fno-builtin-memset")
+_LONG_DOUBLE = re.compile(r"(?m)^[^!\"\n]* fp128\b")
 _FUNCTION = re.compile(rb"(?m)^define (?=(dso_local )?spir_func)")
 
 
@@ -32,8 +36,8 @@ class Unit:
     """Where includes are looked for from. With none, clang can see no file but the headers."""
     headers: Sequence[Path] = ()
     """Folders of our own, for `#include <...>` and `-include`."""
-    rewrite: Callable[[str], str] | None = None
-    """Changes LLVM's text before it becomes SPIR-V. Pointers have types in LLVM 15 alone."""
+    prelude: str = ""
+    """A header of our own, which is read first."""
 
 
 class Toolchain(ABC):
@@ -46,8 +50,37 @@ class Toolchain(ABC):
 
     @property
     @abstractmethod
-    def own_headers(self) -> Path:
-        """clang's folder of headers."""
+    def own_headers(self) -> Sequence[Path]:
+        """The folders of clang's that a source may read."""
+
+    @property
+    def opaque_pointers(self) -> Sequence[str]:
+        """The flags that make clang write pointers without types."""
+        return ()
+
+    def with_opencl_header(self, unit: Unit) -> Unit:
+        return unit
+
+    def compile_alone(self, unit: Unit) -> bytes:
+        """OpenCL C, with our own translator in place of llvm-spirv."""
+        from lanescope.spirv.opencl.translating import translate
+
+        flags = [*self.opaque_pointers, "-S"]
+        before = self.front_end(self.with_opencl_header(unit), *flags, *_PLAIN).decode("latin-1")
+        if _LONG_DOUBLE.search(before):
+            raise InputError(f"{unit.name} has a long double, whose 128 bits cannot be simulated")
+        if (text := self.mended(before, *flags)) != before:  # What was added must be inlined.
+            text = self.convert(text.encode("latin-1"), "-x", "ir", *flags).decode("latin-1")
+        return translate(text)
+
+    def mended(self, text: str, *flags: str) -> str:
+        """LLVM's text, without what SPIR-V cannot say."""
+        text = llvm_ir.mended(text)
+        if long_long.TYPE.search(text):
+            library = Unit(long_long.LIBRARY.read_text(), long_long.LIBRARY.name, _OPENCL)
+            compiled = self.front_end(self.with_opencl_header(library), "-S", *flags)
+            text = long_long.without_long_long(text, compiled.decode())
+        return text
 
     def link(self, first: Unit, *others: Unit) -> bytes:
         """Compiles OpenCL C units into one module."""
@@ -57,7 +90,9 @@ class Toolchain(ABC):
         with TemporaryDirectory() as scratch:
             for number, unit in enumerate(others):
                 # With -fgnu89-inline, every unit defines the inline functions that they share.
-                text = _FUNCTION.sub(b"define weak ", self.front_end(unit, "-S"))
+                text = _FUNCTION.sub(
+                    b"define weak ", self.front_end(self.with_opencl_header(unit), "-S")
+                )
                 file = Path(scratch, f"{number}.bc")
                 file.write_bytes(self.convert(text, "-x", "ir", "-c"))
                 arguments += ["-Xclang", "-mlink-bitcode-file", "-Xclang", str(file)]
@@ -81,9 +116,15 @@ class Toolchain(ABC):
         command = [*self.clang, *_FLAGS.split(), *unit.arguments, *flags]
         command += [word for each in unit.headers for word in ("-isystem", str(each))]
         # Keeps the places of headers on this machine out of the module.
-        visible = [self.own_headers, *unit.headers]
+        visible = [*self.own_headers, *unit.headers]
         command += [f"-fdebug-prefix-map={each}={each.name}" for each in visible]
         with TemporaryDirectory() as scratch:
+            if unit.prelude:
+                prelude = Path(scratch, "headers", "prelude.h")
+                prelude.parent.mkdir()
+                prelude.write_text(unit.prelude, "utf-8")
+                command += ["-include", str(prelude)]
+                visible.append(prelude.parent)
             if unit.folder is None:
                 overlay = Path(scratch, "files.json")
                 overlay.write_bytes(_file_system_of(visible))
@@ -92,9 +133,13 @@ class Toolchain(ABC):
             return tools.run([*command, *PIPED], text, unit.folder or Path(scratch))
 
     def convert(self, given: bytes, *flags: str) -> bytes:
-        """For LLVM's bitcode or text (`-x ir`), and for sources of our own."""
+        """Between LLVM's bitcode and its text."""
         command = [*self.clang, "-target", "spir64", "-emit-llvm", "-fno-discard-value-names"]
-        return tools.run([*command, "-O0", *flags, *PIPED], given).stdout
+        converted = tools.run([*command, "-O0", *flags, *PIPED], given)
+        if converted.returncode:
+            log = tools.errors_in(converted.stderr)
+            raise InputError(f"the compiler's output cannot be made SPIR-V; try -O0:\n{log}")
+        return converted.stdout
 
 
 def _file_system_of(folders: Sequence[Path]) -> bytes:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from lanescope.spirv.build_options import parse_build_options
 from lanescope.spirv.cuda.coverage import left_out
-from lanescope.spirv.cuda.debug import Place
 from lanescope.spirv.cuda.host_code import File, Piece
 from lanescope.spirv.cuda.translating import NAMED_KERNEL, translate
 from lanescope.spirv.includes import inline_includes, split_sources
+from lanescope.spirv.llvm.debug import Place
 from lanescope.spirv.module import Module, bare_name
 from lanescope.spirv.reader import read_module
 from lanescope.spirv.toolchain import Toolchain, Unit

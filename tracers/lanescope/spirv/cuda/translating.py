@@ -9,13 +9,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from lanescope.spirv import grammar
-from lanescope.spirv.cuda.debug import DebugInfo, Place
-from lanescope.spirv.cuda.functions import FunctionWriter
-from lanescope.spirv.cuda.ir import Function, Global, Unit, Value
-from lanescope.spirv.cuda.pointers import Pointers
-from lanescope.spirv.cuda.simplifying import exit_at_once, simplify
-from lanescope.spirv.cuda.variables import Variables, storage_of
-from lanescope.spirv.cuda.writer import Writer
+from lanescope.spirv.llvm.debug import DebugInfo, Place
+from lanescope.spirv.llvm.functions import FunctionWriter
+from lanescope.spirv.llvm.ir import Function, Global, Unit, Value
+from lanescope.spirv.llvm.pointers import Pointers
+from lanescope.spirv.llvm.simplifying import exit_at_once, simplify
+from lanescope.spirv.llvm.variables import Variables, storage_of
+from lanescope.spirv.llvm.writer import Writer
 from lanescope.spirv.module import CUDA_SOURCE
 
 NAMED_KERNEL = "__lanescope_kernel"

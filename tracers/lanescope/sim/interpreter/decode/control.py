@@ -12,7 +12,8 @@ from lanescope.sim.interpreter.decode.symbols import Operand
 from lanescope.sim.interpreter.decode.variables import declare_private
 from lanescope.sim.interpreter.program import Exit, Registers
 from lanescope.spirv.instruction import CannotRun
-from lanescope.spirv.module import Instruction
+from lanescope.spirv.module import NOT_COVERED, Instruction
+from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import CodeKind
 from lanescope.wording.units import counted
 
@@ -107,6 +108,9 @@ def _call_import(builder: Builder, instruction: Instruction) -> None:
     name = function.imported or function.name
     if builder.module.is_cuda and cuda.lower_call(builder, instruction, name):
         return
+    if name.startswith(NOT_COVERED):
+        what = name.removeprefix(NOT_COVERED)
+        raise InputError(f"{instruction.place}: the kernel has {what}, which cannot be simulated")
     if mangled := _MANGLED.fullmatch(name):
         name = mangled[2][: int(mangled[1])]
     plain, arguments = name.removeprefix("__spirv_ocl_"), instruction.operands[1:]

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
-from lanescope.spirv.cuda.ir import BYTE, POINTER, Function, Type, Value
-from lanescope.spirv.cuda.writer import DYNAMIC, pointer_to
+from lanescope.spirv.llvm.ir import BYTE, POINTER, Function, Type, Value
+from lanescope.spirv.llvm.writer import DYNAMIC, pointer_to
 
 _Key = tuple[str, str]  # a function's name, and a value's
 _ANYWHERE, _RETURNED = ("", "Generic"), "returned"
@@ -37,11 +37,11 @@ class Pointers:
 
     def type_of(self, function: Function, name: str, of: Type) -> Type:
         """For a parameter or a result that LLVM gives the type `of`."""
-        if of != POINTER:
+        if not of.is_bare:
             return of
         storages = self._storages[function.name, name]
         storage = next(iter(storages)) if len(storages) == 1 else "Generic"
-        return pointer_to(self._pointees[function.name].get(name, BYTE), storage)
+        return pointer_to(self._pointees[function.name].get(name, BYTE), of.name or storage)
 
     def held_by(self, function: Function, variable: str, of: Type) -> Type:
         is_slot = variable in self._slots[function.name]
@@ -61,9 +61,12 @@ class Pointers:
             elif each.op == "store":
                 wanted.setdefault(each.operands[1].name, each.operands[0].type)
         for each in function.instructions:
-            if each.op == "load" and each.type == POINTER and each.result in wanted:
+            if each.op == "load" and each.type.is_bare and each.result in wanted:
                 wanted.setdefault(f"*{each.operands[0].name}", wanted[each.result])
-        return wanted
+        taken = {each.name for each in function.parameters if each.type.is_bare}
+        calls = (each for each in function.instructions if each.op == "call")
+        # A parameter has its caller's pointee unless it asks for one.
+        return {v.name: BYTE for each in calls for v in each.operands if v.name in taken} | wanted
 
     def _flows(self, function: Function) -> Iterator[tuple[_Key, _Key]]:
         """From each pointer to those that may get its value. `*slot` is what a slot holds."""
@@ -107,4 +110,4 @@ def _slots(function: Function) -> set[str]:
     code = function.instructions
     uses = Counter(value.name for each in code for value in each.operands)
     uses.subtract(each.operands[-1].name for each in code if each.op in ("load", "store"))
-    return {e.result for e in code if e.op == "alloca" and e.held == POINTER and not uses[e.result]}
+    return {e.result for e in code if e.op == "alloca" and e.held.is_bare and not uses[e.result]}

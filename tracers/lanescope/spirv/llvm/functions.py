@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from lanescope.spirv import grammar
-from lanescope.spirv.cuda.debug import DebugInfo
-from lanescope.spirv.cuda.instructions import Code, translate_instruction
-from lanescope.spirv.cuda.ir import BYTE, POINTER, VOID, Function, Instruction, Parameter, Type
-from lanescope.spirv.cuda.pointers import Pointers
-from lanescope.spirv.cuda.variables import Variables
-from lanescope.spirv.cuda.writer import Writer, pointer_to
 from lanescope.spirv.instruction import CannotRun
+from lanescope.spirv.llvm.debug import DebugInfo
+from lanescope.spirv.llvm.instructions import Code, translate_instruction
+from lanescope.spirv.llvm.ir import BYTE, POINTER, VOID, Function, Instruction, Parameter, Type
+from lanescope.spirv.llvm.pointers import Pointers
+from lanescope.spirv.llvm.variables import Variables
+from lanescope.spirv.llvm.writer import Writer, pointer_to
 from lanescope.spirv.module import NOT_COVERED
 
 _DONT_INLINE = grammar.number_of("FunctionControl", "DontInline")  # It marks unoptimised code.
@@ -45,7 +45,8 @@ class FunctionWriter:
         writer.name(self._id, name)
         parameters = self._parameters(name)
         signature = writer.function_type(function.result, tuple(parameters.values()))
-        writer.make("code", "OpFunction", function.result, _DONT_INLINE, signature, result=self._id)
+        control = 0 if function.is_optimised else _DONT_INLINE
+        writer.make("code", "OpFunction", function.result, control, signature, result=self._id)
         for result, of in parameters.items():
             writer.make("code", "OpFunctionParameter", of, result=result)
         start = len(writer.sections["code"])
@@ -71,7 +72,7 @@ class FunctionWriter:
             name, source_type = parameter.name.strip('%"'), next(declared, "")
             of = code.types[parameter.name] = code.type_for(parameter.name, parameter.type)
             leaves = list(parameter.by_value.leaves()) if parameter.by_value else []
-            if function.is_kernel and any(leaf == POINTER for _, _, leaf in leaves):
+            if function.is_kernel and self._is_split([leaf for _, _, leaf in leaves]):
                 for offset, path, leaf in leaves:
                     if member := debug.scalar_at(source_type, offset):
                         leaf = pointer_to(BYTE, "CrossWorkgroup") if leaf == POINTER else leaf
@@ -79,7 +80,7 @@ class FunctionWriter:
                         self._members.append((parameter, path, leaf, result))
                         described.append((name + member[0], member[1]))
                 continue
-            if function.is_kernel and parameter.type == POINTER and not parameter.by_value:
+            if function.is_kernel and parameter.type.is_bare and not parameter.by_value:
                 of = self._as_its_variable(parameter)
             found[code.ids[parameter.name]] = of
             described.append(("" if name.isdecimal() else name, source_type))
@@ -91,9 +92,13 @@ class FunctionWriter:
             self._describe_parameters(function_name, described)
         return found
 
+    def _is_split(self, leaves: list[Type]) -> bool:
+        return POINTER in leaves
+
     def _as_its_variable(self, parameter: Parameter) -> Type:
         held = self._code.pointers.held_by(self._function, f"{parameter.name}.addr", POINTER)
-        of = pointer_to(held.parts[0] if held.parts else BYTE, "CrossWorkgroup")
+        held = held if held.parts else self._code.types[parameter.name]
+        of = pointer_to(held.parts[0], parameter.type.name or "CrossWorkgroup")
         self._code.types[parameter.name] = of
         return of
 
@@ -117,8 +122,11 @@ class FunctionWriter:
             for each in block:
                 if each.op != "alloca":
                     self._move_to(each.location)
-                    translate_instruction(code, each)
+                    self._translate(each)
                     self._name(each)
+
+    def _translate(self, each: Instruction) -> None:
+        translate_instruction(self._code, each)
 
     def _start_block(self, label: int) -> None:
         self._writer.add("code", "OpLabel", label)
@@ -141,6 +149,8 @@ class FunctionWriter:
         for name, description in function.variables.items():
             if name in code.types:
                 self._debug.declare_local(description, code.ids[name])
+        for name, description in function.values.items():
+            self._debug.declare_local(description, code.ids[name], "Value")
         self._move_to(function.description)
         for parameter, path, of, value in self._members:
             indexes = map(self._writer.number, path)

@@ -6,12 +6,12 @@ from collections.abc import Callable, Hashable
 from itertools import count
 
 from lanescope.spirv import grammar
-from lanescope.spirv.cuda.ir import BOOL, BYTE, INT, VOID, Type
+from lanescope.spirv.llvm.ir import BOOL, BYTE, INT, VOID, Type
 from lanescope.spirv.module import SHARED_BYTES
 
 Operand = int | str
 _VERSION = 0x00010400
-_SECTIONS = "head imports model entries strings names marks globals declared code"
+_SECTIONS = "head imports model entries modes strings names marks globals declared code"
 _IMPORT = grammar.number_of("LinkageType", "Import")
 _CAPABILITIES = ("Addresses", "Linkage", "Kernel", "GenericPointer", "Int8", "Int16", "Int64")
 DYNAMIC = "dynamic"
@@ -101,6 +101,10 @@ class Writer:
             pointee = self.type(of.parts[0] if of.parts else BYTE)
             return self.declare("globals", "OpTypePointer", storage, pointee)
         parts = [self.type(each) for each in of.parts]
+        if of.kind == "opaque":
+            name, *numbers = of.name.split()
+            parts = [self.type(VOID)] if name == "Image" else parts
+            return self.declare("globals", f"OpType{name}", *parts, *map(int, numbers))
         if of.kind == "vector":
             return self.declare("globals", "OpTypeVector", *parts, of.length)
         if of.kind == "array":
@@ -129,9 +133,22 @@ class Writer:
         return self.once((op, of, operands), lambda: self.make("globals", op, of, *operands))
 
     def number(self, bits: int, of: Type = INT) -> int:
+        if of.kind == "vector":
+            parts = [self.number(bits, of.scalar)] * of.length
+            return self.constant("OpConstantComposite", of, *parts)
         if of == BOOL:
             return self.constant("OpConstantTrue" if bits else "OpConstantFalse", of)
         return self.constant("OpConstant", of, *words_of(bits, of))
+
+    def built_in(self, name: str, held: Type, shown_as: str) -> int:
+        def declare() -> int:
+            storage = grammar.number_of("StorageClass", "Input")
+            variable = self.make("globals", "OpVariable", pointer_to(held, "Input"), storage)
+            self.decorate(variable, "BuiltIn", grammar.number_of("BuiltIn", name))
+            self.name(variable, shown_as)
+            return variable
+
+        return self.once(("BuiltIn", name), declare)
 
     def imported(self, name: str, result: Type, parameters: tuple[Type, ...]) -> int:
         """A function that has no body."""

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 
 from lanescope.spirv import grammar
-from lanescope.spirv.cuda.debug import DebugInfo
-from lanescope.spirv.cuda.ir import Global, Type, Value
-from lanescope.spirv.cuda.pointers import counted_in
-from lanescope.spirv.cuda.writer import Writer, pointer_to
 from lanescope.spirv.instruction import CannotRun
+from lanescope.spirv.llvm.debug import DebugInfo
+from lanescope.spirv.llvm.ir import Global, Type, Value
+from lanescope.spirv.llvm.pointers import counted_in
+from lanescope.spirv.llvm.writer import Writer, pointer_to
 
 _SHARED, _CONSTANT = 3, 4  # address spaces
 _MOST_PARTS = 65_000  # that one instruction can list
@@ -50,6 +50,9 @@ class Variables:
                 if first and each in same:
                     self.by_name[name] = first
 
+    def storage_of(self, variable: Global) -> str:
+        return storage_of(variable)
+
     def address(self, name: str) -> tuple[int, Type]:
         if name not in self.by_name:
             raise CannotRun("pointers to functions")
@@ -60,7 +63,7 @@ class Variables:
             raise CannotRun("variables that start with their own address")
         if variable.initial is None and not _is_dynamic(variable) and variable.type.size > 1:
             raise CannotRun(f"variables that another file defines, such as {plain_name(name)}")
-        pointer = pointer_to(counted_in(variable.type), storage_of(variable))
+        pointer = pointer_to(counted_in(variable.type), self.storage_of(variable))
         return self._writer.once(variable.name, lambda: self._declare(variable, pointer)), pointer
 
     def _declare(self, variable: Global, pointer: Type) -> int:
@@ -73,13 +76,17 @@ class Variables:
         result = writer.make("globals", "OpVariable", pointer, storage, *initial)
         described = debug.node(variable.description).get("var", "")
         name = debug.name_of(described) or plain_name(variable.name)
-        writer.name(result, name)
+        writer.name(result, self._name_of(variable) or name)
         if debug.name_of(described):
             debug.declare_global(name, debug.type(debug.node(described)["type"]), described, result)
         elif _is_dynamic(variable) and self._has_signed_elements(name, variable.type):
             bits = variable.type.parts[0].length
             debug.declare_global(name, debug.basic_type("int[]", bits, "signed"), "", result)
         return result
+
+    def _name_of(self, variable: Global) -> str:
+        """Empty for the source's own name."""
+        return ""
 
     def _has_signed_elements(self, name: str, array: Type) -> bool:
         """clang describes no variable that is only declared, so the source's words must tell."""

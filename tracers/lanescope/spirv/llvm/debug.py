@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from lanescope.spirv.cuda.ir import LONG, VOID, Unit, unescaped
-from lanescope.spirv.cuda.writer import Writer
+from lanescope.spirv.llvm.ir import LONG, VOID, Unit, unescaped
+from lanescope.spirv.llvm.writer import Writer
 
 Place = tuple[str, int]
 Node = dict[str, str]
@@ -188,12 +188,12 @@ class DebugInfo:
     def enter(self, scope: str) -> None:
         self._entry("Scope", self.scope(scope), section="code")
 
-    def declare_local(self, reference: str, variable: int) -> None:
+    def declare_local(self, reference: str, variable: int, how: str = "Declare") -> None:
         node = self.node(reference)
         if name := node.get("name"):
             about = self._writer.string(name), self.type(node["type"]), *self._where(reference)
             entry = self._entry("LocalVariable", *about, self.scope(node["scope"]), 0)
-            self._entry("Declare", entry, variable, self._shared("Expression"), section="code")
+            self._entry(how, entry, variable, self._shared("Expression"), section="code")
 
     def declare_parameter(self, kernel: str, number: int, name: str, type_reference: str) -> None:
         about = self._writer.string(name), self.type(type_reference), *self._where(kernel)

@@ -8,9 +8,11 @@ which the simulator knows it.
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial, reduce
 
 from lanescope.spirv import grammar
-from lanescope.spirv.cuda.ir import (
+from lanescope.spirv.instruction import CannotRun
+from lanescope.spirv.llvm.ir import (
     BOOL,
     BYTE,
     HALF,
@@ -23,12 +25,11 @@ from lanescope.spirv.cuda.ir import (
     Type,
     Value,
 )
-from lanescope.spirv.cuda.pointers import Pointers, counted_in
-from lanescope.spirv.cuda.variables import Variables, plain_name
-from lanescope.spirv.cuda.writer import Writer, pointer_to, words_of
-from lanescope.spirv.instruction import CannotRun
+from lanescope.spirv.llvm.pointers import Pointers, counted_in
+from lanescope.spirv.llvm.variables import Variables, plain_name
+from lanescope.spirv.llvm.writer import Writer, pointer_to, words_of
 
-_PLAIN = {
+PLAIN = {
     "add": "IAdd",
     "sub": "ISub",
     "mul": "IMul",
@@ -63,7 +64,7 @@ _PLAIN = {
     "ptrtoint": "ConvertPtrToU",
     "inttoptr": "ConvertUToPtr",
 }
-_LOGICAL = {"and": "And", "or": "Or", "xor": "NotEqual", "eq": "Equal", "ne": "NotEqual"}
+_LOGICAL = {"and": "And", "or": "Or", "xor": "NotEqual", "add": "NotEqual", "sub": "NotEqual"}
 _RELATIONS = {
     "eq": "Equal",
     "ne": "NotEqual",
@@ -85,6 +86,7 @@ _ONE = {16: 0x3C00, 32: 0x3F800000, 64: 0x3FF0000000000000}
 _VOLATILE, _ALIGNED = 1, 2
 _DEVICE, _BLOCK = 1, 2  # scopes
 _ALL_MEMORY = 0x310  # sequentially consistent, in shared and in global memory
+_ANY_COMPONENT = 0xFFFFFFFF
 _LARGEST_VALUE = 256  # bytes that are copied or cleared by one load or store
 
 
@@ -137,19 +139,17 @@ class Code:
 
 
 def translate_instruction(code: Code, each: Instruction) -> None:
-    types = [each.type, *(value.type for value in each.operands)]
+    types = [each.type.scalar, *(value.type.scalar for value in each.operands)]
     if any(of.kind == "int" and of.length > 64 for of in types):
         raise CannotRun("integers of 128 bits")
-    if any(of.name == "vector" for of in types):
-        raise CannotRun("the compiler's own vector types")
     if each.op in _TRANSLATORS:
         _TRANSLATORS[each.op](code, each)
-    elif each.op not in _PLAIN:
+    elif each.op not in PLAIN:
         raise CannotRun(each.op)
-    elif BOOL in types and each.op != "select":
+    elif BOOL in types and each.op not in ("select", "freeze"):
         _with_bool(code, each)
     else:
-        code.give(each, f"Op{_PLAIN[each.op]}", *map(code.id_of, each.operands))
+        code.give(each, f"Op{PLAIN[each.op]}", *map(code.id_of, each.operands))
 
 
 def _with_bool(code: Code, each: Instruction) -> None:
@@ -158,22 +158,47 @@ def _with_bool(code: Code, each: Instruction) -> None:
         code.give(each, f"OpLogical{_LOGICAL[each.op]}", *given)
     elif each.op == "trunc":
         of = each.operands[0].type
-        bit = given[0] if of == BYTE else code.make("OpBitwiseAnd", of, *given, number(1, of))
+        is_bool = of == BYTE and not code.function.is_optimised
+        bit = given[0] if is_bool else code.make("OpBitwiseAnd", of, *given, number(1, of))
         code.give(each, "OpINotEqual", bit, number(0, of))
-    elif each.op in ("zext", "sext", "uitofp"):
-        bits = each.type.length
-        true = _ONE[bits] if each.op == "uitofp" else 1 if each.op == "zext" else (1 << bits) - 1
+    elif each.op == "bitcast":
+        _cast_bools(code, each)
+    elif each.op in ("zext", "sext", "uitofp", "sitofp"):
+        bits = each.type.scalar.length
+        true = 1 if each.op == "zext" else (1 << bits) - 1
+        if each.op.endswith("fp"):
+            true = _ONE[bits] | (each.op == "sitofp") << bits - 1
         code.give(each, "OpSelect", *given, number(true, each.type), number(0, each.type))
     else:
         raise CannotRun(f"LLVM's {each.op} of a bool")
 
 
+def _cast_bools(code: Code, each: Instruction) -> None:
+    """Between a vector of bools and an integer that has a bit for each."""
+    (value,) = each.operands
+    truths, word = sorted((value.type, each.type), key=lambda of: of.kind != "vector")
+    if truths.kind != "vector":
+        code.give(each, "OpCopyObject", code.id_of(value))
+        return
+    words, zeros = truths.of(word), code.writer.number(0, truths.of(word))
+    bits = code.id_of(
+        Value(words, parts=tuple(Value(word, bits=1 << n) for n in range(word.length)))
+    )
+    if each.type == truths:
+        spread = code.make("OpCompositeConstruct", words, *[code.id_of(value)] * word.length)
+        code.give(each, "OpINotEqual", code.make("OpBitwiseAnd", words, spread, bits), zeros)
+        return
+    chosen = code.make("OpSelect", words, code.id_of(value), bits, zeros)
+    parts = (code.make("OpCompositeExtract", word, chosen, n) for n in range(word.length))
+    code.give(each, "OpCopyObject", reduce(partial(code.make, "OpBitwiseOr", word), parts))
+
+
 def _compare_integers(code: Code, each: Instruction) -> None:
     of, given = each.operands[0].type, [code.id_of(value) for value in each.operands]
     sign, relation = each.word[:-2].upper(), _RELATIONS[each.word[-2:]]
-    if of == POINTER and sign:
+    if of.is_bare and sign:
         given = [code.make("OpConvertPtrToU", LONG, value) for value in given]
-    family = sign or {POINTER: "Ptr", BOOL: "Logical"}.get(of, "I")
+    family = sign or ("Ptr" if of.is_bare else "Logical" if of.scalar == BOOL else "I")
     code.give(each, f"Op{family}{relation}", *given)
 
 
@@ -233,6 +258,30 @@ def _part_at(whole: Type, indexes: list[int]) -> Type:
     return _part_at(whole.part(indexes[0]), indexes[1:]) if indexes else whole
 
 
+def _component(code: Code, each: Instruction) -> None:
+    """Takes one out of a vector, or puts one in."""
+    *values, index = each.operands
+    given, way = [code.id_of(value) for value in values], each.op[:-7].title()
+    if values[0].type.kind != "vector":
+        code.give(each, "OpCopyObject", given[-1])
+    elif index.name or index.bits >= values[0].type.length:
+        code.give(each, f"OpVector{way}Dynamic", *given, code.id_of(index))
+    else:
+        code.give(each, f"OpComposite{way}", *reversed(given), index.bits)
+
+
+def _shuffle(code: Code, each: Instruction) -> None:
+    *values, mask = each.operands
+    parts = mask.parts or [mask] * (mask.type.length if mask.type.kind == "vector" else 1)
+    indexes = [_ANY_COMPONENT if part.is_undefined else part.bits for part in parts]
+    given = [code.id_of(value) for value in values]
+    if each.type.kind == "vector":
+        code.give(each, "OpVectorShuffle", *given, *indexes)
+    else:
+        pair = code.make("OpVectorShuffle", Type("vector", 2, (each.type,)), *given, *indexes * 2)
+        code.give(each, "OpCompositeExtract", pair, 0)
+
+
 def _phi(code: Code, each: Instruction) -> None:
     pairs = zip(each.operands, each.labels, strict=True)
     code.give(
@@ -272,7 +321,7 @@ def _call(code: Code, each: Instruction) -> None:
         raise CannotRun("virtual functions, and calls through pointers")
     if callee := code.functions.get(each.word):
         arguments = [
-            code.pointing_to(value, code.pointers.type_of(callee, taken.name, POINTER).parts[0])
+            code.pointing_to(value, code.pointers.type_of(callee, taken.name, taken.type).parts[0])
             if code.pointers.is_accessed(callee, taken.name)
             else code.id_of(value)
             for value, taken in zip(each.operands, callee.parameters, strict=False)
@@ -331,16 +380,8 @@ def _convert_half(code: Code, each: Instruction) -> None:
 
 def _built_in(code: Code, each: Instruction, name: str, axis: str = "") -> None:
     """Each axis is read in one step, as the special register that it is on the GPU."""
-    writer, held = code.writer, Type("vector", 3, (INT,)) if axis else INT
-
-    def declare() -> int:
-        storage = grammar.number_of("StorageClass", "Input")
-        variable = writer.make("globals", "OpVariable", pointer_to(held, "Input"), storage)
-        writer.decorate(variable, "BuiltIn", grammar.number_of("BuiltIn", name))
-        writer.name(variable, _BUILT_IN_NAMES.get(name, name))
-        return variable
-
-    variable = writer.once(("BuiltIn", name), declare)
+    held = Type("vector", 3, (INT,)) if axis else INT
+    variable = code.writer.built_in(name, held, _BUILT_IN_NAMES.get(name, name))
     if axis:
         code.give(each, "OpCompositeExtract", code.make("OpLoad", held, variable), int(axis))
     else:
@@ -436,6 +477,9 @@ _TRANSLATORS: dict[str, Callable[[Code, Instruction], None]] = {
     "getelementptr": _element_pointer,
     "extractvalue": _member,
     "insertvalue": _member,
+    "extractelement": _component,
+    "insertelement": _component,
+    "shufflevector": _shuffle,
     "phi": _phi,
     "br": _branch,
     "switch": _switch,

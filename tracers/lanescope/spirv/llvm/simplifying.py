@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
 
-from lanescope.spirv.cuda.ir import Function, Instruction, Value
+from lanescope.spirv.llvm.ir import Function, Instruction, Value
 
 _INLINED = re.compile(r".*\.i\d*")
 _SILENT = ("@llvm.dbg", "@llvm.lifetime", "@llvm.assume", "@llvm.experimental.noalias")

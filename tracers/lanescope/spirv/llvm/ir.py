@@ -1,16 +1,18 @@
-"""Reads LLVM's text, as far as clang 15 and later write it for CUDA at -O0."""
+"""Reads LLVM's text, as far as clang 15 and later write it for CUDA and OpenCL C."""
 
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 _TOKEN = re.compile(r'[%@!#$c]?"[^"]*"|[%@!#$]?[-+\w.$]+|<\{|\}>|\S')
 _FLOAT_BITS = {"half": 16, "float": 32, "double": 64}
 _NUMBER = re.compile(r"-?\d.*|true|false")
+_TYPE = re.compile(r"void|ptr|i\d+|half|b?float|double|opaque|target|%.*|<?\{|[\[<]")
 _NOTHING = ("null", "zeroinitializer", "undef", "poison")
 _DECLARE = re.compile(r"dbg[._]declare\((?:metadata )?ptr (%\S+), (?:metadata )?(!\d+)")
+_VALUE = re.compile(r"dbg[._]value\([^%!]*(%\S+), (?:metadata )?(!\d+), (?![^)]*fragment)")
 _LOCATION = re.compile(r"!dbg (!\d+)")
 CASTS = frozenset(
     {"trunc", "zext", "sext", "fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp"}
@@ -20,11 +22,24 @@ _EXPRESSIONS = CASTS | {"getelementptr", "add", "sub", "mul", "and", "or", "xor"
 
 
 class Type(NamedTuple):
-    kind: str  # void, int, float, pointer, array, struct, or other
+    kind: str  # void, int, float, pointer, array, vector, struct, or opaque
     length: int = 0  # in bits, or in elements
     parts: tuple["Type", ...] = ()  # the element, the members, or a pointee that was inferred
-    name: str = ""  # a struct's, or a pointer's storage class
+    name: str = ""  # a struct's, a pointer's storage class, or an opaque type's with its numbers
     packed: bool = False
+
+    @property
+    def scalar(self) -> "Type":
+        return self.parts[0] if self.kind == "vector" else self
+
+    @property
+    def is_bare(self) -> bool:
+        """A pointer as LLVM has it, with no pointee."""
+        return self.kind == "pointer" and not self.parts
+
+    def of(self, scalar: "Type") -> "Type":
+        """A vector of the same length, or for a scalar, the other."""
+        return self._replace(parts=(scalar,)) if self.kind == "vector" else scalar
 
     @property
     def alignment(self) -> int:
@@ -36,10 +51,14 @@ class Type(NamedTuple):
     def size(self) -> int:
         if self.kind == "array":
             return self.length * self.parts[0].size
+        if self.kind == "vector":
+            return (1 << (self.length - 1).bit_length()) * self.parts[0].size
         if self.kind == "struct":
             end = self.offsets[-1] + self.parts[-1].size if self.parts else 0
             return end + -end % self.alignment
-        return 8 if self.kind == "pointer" else 1 << (max(self.length, 8) - 1).bit_length() - 3
+        if self.kind in ("pointer", "opaque"):
+            return 8
+        return 1 << (max(self.length, 8) - 1).bit_length() - 3
 
     @property
     def offsets(self) -> list[int]:
@@ -78,6 +97,7 @@ class Value(NamedTuple):
     bits: int = 0
     parts: tuple["Value", ...] = ()
     expression: "Instruction | None" = None
+    is_undefined: bool = False
 
 
 @dataclass(eq=False)
@@ -110,6 +130,8 @@ class Function:
     is_kernel: bool
     blocks: dict[str, list[Instruction]] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)  # each address's DILocalVariable
+    values: dict[str, str] = field(default_factory=dict)  # the same, where it has no address
+    is_optimised: bool = False
 
     @property
     def instructions(self) -> list[Instruction]:
@@ -126,19 +148,24 @@ class Global(NamedTuple):
 
 
 class Unit:
-    """Functions and variables are read when they are asked for."""
+    """Functions and variables are read when they are asked for.
 
-    def __init__(self, text: str) -> None:
+    `storages` has each address space's storage class, in a language whose pointers say theirs.
+    """
+
+    def __init__(self, text: str, storages: Sequence[str] = ()) -> None:
+        self.storages = storages
+        self._is_optimised = "isOptimized: true" in text
         self.metadata: dict[str, str] = dict(re.findall(r"(?m)^(!\d+) = (.*)", text))
         self._structs = dict(re.findall(r'(?m)^(%"[^"]*"|%\S+) = type (.*)', text))
-        self._globals = dict(re.findall(r'(?m)^(@"[^"]*"|@\S+) = (.*)', text))
+        self.variables = dict(re.findall(r'(?m)^(@"[^"]*"|@\S+) = (.*)', text))
         bodies = re.finditer(r'(?ms)^define [^@]*(@"[^"]*"|@[^(]+).*?^\}', text)
         self._bodies = {each[1]: each[0] for each in bodies}
         annotated = set(re.findall(r'!\{ptr (@\S+), !"kernel"', text))
         self.kernels = [
             name
             for name, body in self._bodies.items()
-            if name in annotated or " ptx_kernel " in body.partition("@")[0]
+            if name in annotated or "_kernel " in body.partition("@")[0]
         ]
         self._types: dict[str, Type] = {}
 
@@ -152,7 +179,7 @@ class Unit:
         return self._types[name]
 
     def variable(self, name: str) -> Global | None:
-        text = self._globals.get(name)
+        text = self.variables.get(name)
         head = text and re.match(r"(.*?)\b(global|constant) ", text)
         if not text or not head:
             return None
@@ -165,6 +192,14 @@ class Unit:
     def has_body(self, name: str) -> bool:
         return name in self._bodies
 
+    def calls(self, function: str, callee: str) -> bool:
+        return f" {callee}(" in self._bodies[function]
+
+    def attachments(self, function: str) -> dict[str, str]:
+        """The text of its metadata, by name."""
+        found = re.findall(r"!(\w+) (!\d+)", self._bodies[function].partition("\n")[0])
+        return {name: self.metadata[reference] for name, reference in found}
+
     def description_of(self, function: str) -> str:
         return _location(self._bodies[function].partition("\n")[0])
 
@@ -176,10 +211,13 @@ class Unit:
         result = line.type()
         line.skip_past("(")
         function = Function(name, result, line.parameters(), _location(head), name in self.kernels)
+        function.is_optimised = self._is_optimised
         block: list[Instruction] = []
         for text in lines[:-1]:
             if declared := _DECLARE.search(text):
                 function.variables[declared[1]] = declared[2]
+            elif held := _VALUE.search(text):
+                function.values[held[1]] = held[2]
             elif text.startswith(" ") and not text.lstrip().startswith("#"):
                 block.append(_Line(self, text).statement())
                 block[-1].location = _location(text)
@@ -249,19 +287,26 @@ class _Line:
                 pass
 
     def type(self) -> Type:
-        while not re.fullmatch(
-            r"void|ptr|i\d+|half|b?float|double|opaque|%.*|<?\{|[\[<]", self.next
-        ):
+        while not _TYPE.fullmatch(self.next):
             self.skip_attribute()
         word = self.take()
         if word == "ptr":
+            space = int(self.tokens[self.at + 2]) if self.next == "addrspace" else 0
             if self.next == "addrspace":
                 self.skip_attribute()
-            return POINTER
+            return self.pointer_into(space)
+        if word == "target":  # such as target("spirv.Image", void, 1, 0, 0, 0, 0, 0, 0)
+            start = self.at
+            self.skip_past(")")
+            name, *rest = self.tokens[start + 1 : self.at]
+            name = " ".join([name.strip('"').partition(".")[2], *filter(str.isdecimal, rest)])
+            return Type("opaque", name=name)
         if word in ("[", "<"):
             count, element = int(self.take()), self.type()
             self.take()
-            return Type("array", count, (element,), "vector" if word == "<" else "")
+            if word == "<":  # SPIR-V has no vector of one.
+                return Type("vector", count, (element,)) if count > 1 else element
+            return Type("array", count, (element,))
         if word in ("{", "<{"):
             members = []
             while not (self.accept("}") or self.accept("}>")):
@@ -274,21 +319,28 @@ class _Line:
             return Type("int", int(word[1:]))
         return Type("float", _FLOAT_BITS[word]) if word in _FLOAT_BITS else VOID
 
+    def pointer_into(self, space: int) -> Type:
+        return POINTER._replace(name=self.unit.storages[space]) if self.unit.storages else POINTER
+
     def value(self, of: Type) -> Value:
         while True:
             word = self.next
             if word[0] in "%@":
                 return Value(of, self.take())
             if word in _NOTHING:
-                self.take()
-                return Value(of)
+                return Value(of, is_undefined=self.take() in ("undef", "poison"))
+            if word == "splat":
+                self.skip_past("(")
+                (part,) = self.values(")")
+                return Value(of, parts=(part,) * of.length) if of.kind == "vector" else part
             if _NUMBER.fullmatch(word):
                 return Value(of, bits=_bits(self.take(), of))
             if word.startswith('c"'):
                 return Value(of, parts=tuple(Value(BYTE, bits=n) for n in unescaped(self.take())))
             if word in ("[", "{", "<{", "<"):
                 self.take()
-                return Value(of, parts=tuple(self.values("]", "}", "}>", ">")))
+                parts = tuple(self.values("]", "}", "}>", ">"))
+                return parts[0] if word == "<" and len(parts) == 1 else Value(of, parts=parts)
             if word in _EXPRESSIONS:
                 return self.expression(of)
             self.skip_attribute()
@@ -348,15 +400,16 @@ class _Line:
     def read_operands(self, made: Instruction) -> None:
         op = made.op
         if op == "alloca":
-            made.type, made.held = POINTER, self.type()
+            made.type, made.held = self.pointer_into(0), self.type()
         elif op == "load":
             made.type, made.operands = self.type(), [self.typed()]
         elif op == "store":
             made.operands = [self.typed(), self.typed()]
         elif op == "getelementptr":
-            made.type, made.held = POINTER, self.type()
+            made.held = self.type()
             while self.accept(",") and self.next[0] != "!":
                 made.operands.append(self.typed())
+            made.type = made.operands[0].type
         elif op in CASTS:
             made.operands, made.type = [self.typed()], self.type()
         elif op == "call":
@@ -382,14 +435,19 @@ class _Line:
             while self.accept(",") and self.next.isdecimal():
                 made.indexes.append(int(self.take()))
                 made.type = made.type.part(made.indexes[-1]) if op[0] == "e" else made.type
+        elif op in ("extractelement", "insertelement", "shufflevector"):
+            made.operands = [self.typed() for _ in range(2 if op[0] == "e" else 3)]
+            first, last = made.operands[0].type, made.operands[-1].type
+            made.type = {"e": first.scalar, "i": first, "s": last.of(first.scalar)}[op[0]]
         elif op in ("select", "fneg", "freeze"):
             made.operands = [self.typed() for _ in range(3 if op == "select" else 1)]
             made.type = made.operands[-1].type
         elif op != "unreachable":
-            start, given = self.at, self.type()
-            made.word = self.tokens[max(start, self.at - 2)]
+            while not _TYPE.fullmatch(self.next):  # The last flag is a comparison's predicate.
+                made.word = self.take()
+            given = self.type()
             made.operands = [self.value(given), self.value(given)]
-            made.type = BOOL if op in ("icmp", "fcmp") else given
+            made.type = given.of(BOOL) if op in ("icmp", "fcmp") else given
 
     def read_call(self, made: Instruction) -> None:
         made.type = self.type()
