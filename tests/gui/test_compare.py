@@ -24,6 +24,7 @@ from tests.gui.driving import (
     turn_wheel,
     words_in,
 )
+from tests.replay.kernels import run
 from tests.support import SAMPLES
 
 
@@ -157,3 +158,16 @@ def test_diff_opens_the_window_with_its_tolerances(window, monkeypatch):
     for tolerance, matters in ((["--rtol", "0.01"], False), (["--ulps", "0"], True)):
         run_command(["diff", *pair, *tolerance, "--window"])
         assert window.compare_page.compared.comparison.matters == matters
+
+
+def test_a_large_map_of_elements_says_which_each_cell_is(window):
+    source = "kernel void k(global int *a) { a[get_global_id(0)] = get_global_id(0) == ODD; }"
+    buffers = {"a": {"count": 40_000}}
+    a, b = (run(source, 40_000, 50, buffers=buffers, build_options=f"-DODD={n}") for n in (-1, 0))
+    window.compare_page.compare(NamedTrace(a, "a"), NamedTrace(b, "b"))
+    window.context.flush()
+    elements = window.compare_page.elements.map
+    rows = [(box, text) for box, text in elements.labels() if not text.startswith("+")]
+    assert len(rows) > 2
+    for box, text in rows:
+        assert f"{elements.element_at(QPointF(box.right() + 5, box.center().y())):,}" == text

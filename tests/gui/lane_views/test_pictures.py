@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 from PySide6.QtCore import QPoint, QRectF, QSizeF
 from PySide6.QtGui import QColor, QImage
@@ -6,13 +8,16 @@ from PySide6.QtWidgets import QApplication
 
 from lanescope.gui.memory import colouring
 from lanescope.gui.memory.buffer_painting import notes_on
+from lanescope.gui.theme import theme
 from lanescope.replay.regions import find_element
-from tests.gui.driving import LEFT, PLAIN, click, opened, press
+from lanescope.session.loading import NamedTrace
+from tests.gui.driving import LEFT, PLAIN, click, opened, press, turn_wheel
 from tests.gui.lane_views.looking import (
     click_row,
     colours_in,
     go,
     grid,
+    middle,
     table_rows,
     tip_at,
     view,
@@ -28,6 +33,7 @@ SKY = """kernel void sky(global uchar *out, int width, int height, int pitch) {
 }"""
 
 
+@cache
 def sky(wrong=1, width=300, **launch):
     return run(
         SKY,
@@ -116,3 +122,23 @@ def test_the_user_sets_the_type_pitch_channels_and_range(window):
     choose(window, "As the kernel sees it")
     go(window, address=find_element(trace, "out[1000]").address)
     assert grid(window, "out").width == 1024 // 3  # The selection is in its padding.
+
+
+def test_compare_shows_both_pictures_and_their_difference_leads_to_the_store(window):
+    page = window.compare_page
+    page.compare(NamedTrace(sky(wrong=0), "a"), NamedTrace(sky(), "b"))
+    window.context.flush()
+    pictures = page.elements.pictures
+    a, b, difference = pictures.grids
+    assert pictures.isVisible()
+    assert page.elements.legend.keys[0].text == "1 pixel differs"
+    assert theme().error.name() in colours_in(pictures, difference.area)
+
+    near = middle(difference.box_at(211, 97)) + QPoint(3, -2)
+    assert "out(211, 97) A (0, 48, 200) B (255, 0, 0)" in tip_at(pictures, near)
+    turn_wheel(pictures, middle(difference.box_at(211, 97)), 8)
+    assert "#ff0000" in colours_in(pictures, b.box_at(211, 97))
+    assert "#ff0000" not in colours_in(pictures, a.box_at(211, 97))
+    click(window, pictures, middle(b.box_at(211, 97)))
+    assert view(window, "code").source.marks.current == line_of(SKY, "(255, 0, 0)")
+    assert window.workspace.views["writes"].title.text() == "out(211, 97) = (255, 0, 0)"

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from lanescope.sim.interpreter.reexecution.history import GroupHistory
     from lanescope.sim.interpreter.reexecution.resuming import Standing
     from lanescope.sim.job import Buffer, Job
+    from lanescope.spirv.module import Module
 
 _LONG_RUNS = 10_000
 WINDOW_ACCESSES = 4_000_000
@@ -205,6 +206,13 @@ def checkpoint(dispatch: Dispatch, step: int) -> "Checkpoint":
     from lanescope.sim.details import checkpoint_before
 
     return checkpoint_before(dispatch, step)
+
+
+def module_of(dispatch: Dispatch) -> "Module":
+    """Read again from the trace's copy."""
+    from lanescope.sim import preparing
+
+    return preparing.module_of(dispatch)
 
 
 @derived()

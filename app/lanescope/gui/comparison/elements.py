@@ -1,41 +1,74 @@
-"""A map of the elements that differ. Each leads to the store that wrote it."""
+"""The elements that differ, as a map or as pictures. Each leads to the store that wrote it."""
 
-import math
+from dataclasses import replace
+from typing import NamedTuple
 
-import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QComboBox, QToolTip, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QComboBox
 
 from lanescope.compare.model import Comparison
 from lanescope.compare.output_model import BufferDifference, FirstDifference
+from lanescope.gui.comparison.element_map import ElementMap
+from lanescope.gui.comparison.pictures import (
+    Pictures,
+    Sides,
+    heat_of_difference,
+    sides_of,
+    values_at,
+)
 from lanescope.gui.comparison.state import Compared, ComparedView
 from lanescope.gui.context import Context
-from lanescope.gui.theme import faded, theme
-from lanescope.gui.timeline.painting import draw_pixels
+from lanescope.gui.lane_common.elements import Choice, choice_of, choices_of, chosen_raster, uncover
+from lanescope.gui.memory.buffer_grid import BufferGrid
+from lanescope.gui.memory.shape_dialog import ShapeDialog
+from lanescope.gui.theme import theme
 from lanescope.gui.view import Empty
-from lanescope.gui.widgets import ENTER_KEYS, tip
+from lanescope.gui.widgets import IconButton
 from lanescope.gui.widgets.legend import Key
+from lanescope.replay.address import Region, region_of
+from lanescope.replay.pictures.finding import raster_of
+from lanescope.replay.regions import layout_of
+from lanescope.trace.model import Trace
+from lanescope.trace.progress import watched
 from lanescope.trace.table import NONE
 from lanescope.wording.units import counted
 
-_MAX_CELLS = 4096  # beyond these, a cell stands for several elements and differs if any does
-_MARGIN = 12
-_LEAST_BOX = 9  # pixels; smaller cells are drawn as one image
+
+class _Place(NamedTuple):
+    """Where a kernel's argument points."""
+
+    trace: Trace
+    command: int
+    region: Region
+    offset_bytes: int
+
+
+class Pointed(NamedTuple):
+    """An element, or its whole pixel."""
+
+    name: str
+    values: list[str]  # in A and in B
+    span: range  # bytes from where the argument points
 
 
 class Elements(ComparedView):
+    pictured = Signal()  # it has begun to show pictures, which want more room, or has ceased to
+
     def __init__(self, context: Context, compared: Compared) -> None:
         super().__init__(context, compared)
         self._shown: FirstDifference | None = None
+        self._place: _Place | None = None
         self.buffer = QComboBox()
         self.buffer.activated.connect(self._show_buffer)
-        self.controls.addWidget(self.buffer)
-        self.map = ElementMap()
-        self.map.chosen.connect(
-            lambda n: compared.element_chosen.emit(self.buffer.currentIndex(), n)
-        )
-        self.body.addWidget(self.map)
+        self.shape = IconButton("table-cog", "Type, pitch, channels and range", self._ask, size=14)
+        self.map, self.pictures = ElementMap(), Pictures(context)
+        for control in (self.buffer, self.shape):
+            self.controls.addWidget(control)
+        for part in (self.map, self.pictures):
+            part.chosen.connect(
+                lambda n: compared.element_chosen.emit(self.buffer.currentIndex(), n)
+            )
+            self.body.addWidget(part)
 
     def empty(self) -> Empty | None:
         comparison = self.compared.comparison
@@ -56,142 +89,102 @@ class Elements(ComparedView):
             self.buffer.addItems([each.name[:40] for each in first.buffers])
             self._show_buffer(0)
 
+    def pointed(self, buffer: BufferDifference, index: int) -> Pointed:
+        sides, offset = self.pictures.sides, index * buffer.a.itemsize
+        if sides is None or sides.buffer is not buffer or not sides.raster.holds(offset):
+            values = [str(each) for each in buffer.values_of(index)]
+            return Pointed(buffer.name_of(index), values, range(offset, offset + buffer.a.itemsize))
+        x, y = sides.raster.place_of(offset)
+        span = range(sides.raster.offset_of(x, y), sides.raster.offset_of(x + 1, y))
+        return Pointed(f"{buffer.name}({x}, {y})", values_at(sides, span.start), span)
+
     def _show_buffer(self, index: int) -> None:
-        assert self._shown is not None
+        assert self._shown is not None and self.compared.comparison is not None
         buffer = self._shown.buffers[index]
         self.map.show_buffer(buffer)
-        differing = int(buffer.differs.sum())
-        keys = [
-            Key(
-                counted(differing, f"{buffer.noun} differs", f"{buffer.noun}s differ"),
-                theme().error,
-            ),
-            Key(counted(len(buffer.differs) - differing, "agrees", "agree"), theme().border),
-            Key(f"{self.map.pooled:,} to a cell" if self.map.pooled > 1 else ""),
-            Key("Click one for its lanes."),
-        ]
+        self._show_sides(None)
+        self._place = place = _place_of(self.compared.comparison, self._shown, buffer)
+        self.shape.setEnabled(place is not None)
+        self.context.tasks.cancel(self)
+        if place is not None:
+            work = watched(lambda: _sides(place, buffer))
+            self.context.tasks.start("Drawing the outputs", work, self._show_sides, key=self)
+
+    def _show_sides(self, sides: Sides | None) -> None:
+        assert self._shown is not None
+        self.map.setVisible(sides is None)
+        self.pictures.setVisible(sides is not None)
+        self.pictures.sides, buffer = None, self._shown.buffers[self.buffer.currentIndex()]
+        if sides is not None and (place := self._place):
+            self.pictures.show_sides(sides, layout_of(place.trace, place.region))
+            differing = counted(int((sides.heat != 0).sum()), "pixel differs", "pixels differ")
+            keys = [
+                Key(differing, heat_of_difference()),
+                Key("Click one for its lanes; the wheel zooms."),
+            ]
+        else:
+            count = int(buffer.differs.sum())
+            keys = [
+                Key(
+                    counted(count, f"{buffer.noun} differs", f"{buffer.noun}s differ"),
+                    theme().error,
+                ),
+                Key(counted(len(buffer.differs) - count, "agrees", "agree"), theme().border),
+                Key(f"{self.map.pooled:,} to a cell" if self.map.pooled > 1 else ""),
+                Key("Click one for its lanes."),
+            ]
         self.legend.set_keys([key for key in keys if key.text])
+        self.pictured.emit()
+
+    def _ask(self) -> None:
+        assert self._place is not None
+        trace, _, region, _ = self._place
+
+        def choose(choice: Choice) -> None:
+            choices_of(trace)[region] = replace(choice, as_picture=True)
+            self._show_buffer(self.buffer.currentIndex())
+
+        grid = BufferGrid(layout_of(trace, region), chosen_raster(trace, region))
+        ShapeDialog(self.window(), trace, grid, choose).open()
 
 
-class ElementMap(QWidget):
-    chosen = Signal(int)
+def _place_of(
+    comparison: Comparison, first: FirstDifference, buffer: BufferDifference
+) -> _Place | None:
+    if buffer.any_order:
+        return None
+    if lanes := first.lanes:
+        given = lanes.dispatch.arguments[buffer.argument]
+        start = lanes.dispatch.allocations[given.allocation].start_bytes + given.offset_bytes
+        return _Place(
+            lanes.trace, lanes.command, region_of(lanes.dispatch, given.allocation), start
+        )
+    capture = comparison.b.trace.capture_of(first.command_b)
+    if capture is None or buffer.argument >= len(capture.arguments):
+        return None
+    argument = capture.arguments[buffer.argument]
+    if (
+        argument.snapshot == NONE
+        or (snapshot := capture.snapshots[argument.snapshot]).buffer == NONE
+    ):
+        return None
+    start = snapshot.offset_bytes + argument.offset_bytes
+    return _Place(comparison.b.trace, first.command_b, Region(snapshot.buffer), start)
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.pooled = 1  # elements to a cell
-        self._current = 0  # the cell that the keyboard is on
-        self._buffer: BufferDifference | None = None
-        self._cells = np.zeros(0, np.bool_)
-        self.setMouseTracking(True)
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setCursor(Qt.CursorShape.PointingHandCursor)
 
-    def show_buffer(self, buffer: BufferDifference) -> None:
-        count = len(buffer.differs)
-        self._buffer, self.pooled = buffer, 1 << (max(count - 1, 0) // _MAX_CELLS).bit_length()
-        self._cells = np.logical_or.reduceat(buffer.differs, np.arange(0, count, self.pooled))
-        self._current = int(self._cells.argmax())
-        self.update()
-
-    def cell_box(self, cell: int) -> QRectF:
-        columns, width, height = self._grid()
-        row, column = divmod(cell, columns)
-        return QRectF(_MARGIN + column * width, 2 + row * height, width, height)
-
-    def element_at(self, point: QPointF) -> int:
-        columns, width, height = self._grid()
-        column, row = (point.x() - _MARGIN) // width, (point.y() - 2) // height
-        cell = int(row * columns + column)
-        inside = 0 <= column < columns and 0 <= cell < len(self._cells)
-        return self._element_in(cell) if inside else NONE
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        if self._buffer is None:
-            return
-        with QPainter(self) as painter:
-            if min(self._grid()[1:]) < _LEAST_BOX:
-                self._paint_pixels(painter)
-            else:
-                self._paint_boxes(painter)
-            if self.hasFocus():
-                painter.setPen(QPen(theme().text, 2))
-                painter.setBrush(Qt.BrushStyle.NoBrush)
-                painter.drawRect(self.cell_box(self._current).adjusted(0, 0, -1, -1))
-
-    def _paint_pixels(self, painter: QPainter) -> None:
-        look, (columns, width, height) = theme(), self._grid()
-        rows = math.ceil(len(self._cells) / columns)
-        pixels = np.zeros(rows * columns, np.uint32)
-        pixels[: len(self._cells)] = np.where(self._cells, look.error.rgba(), look.border.rgba())
-        target = QRectF(_MARGIN, 2, columns * width, rows * height)
-        draw_pixels(painter, target, pixels.reshape(rows, columns))
-
-    def _paint_boxes(self, painter: QPainter) -> None:
-        look = theme()
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setFont(look.font(11, mono=True))
-        for cell, differs in enumerate(self._cells.tolist()):
-            box = self.cell_box(cell).adjusted(0.5, 0.5, -2.5, -2.5)
-            caption = self._caption(cell, box)
-            colour = look.error if differs else look.border
-            painter.setPen(colour)
-            painter.setBrush(faded(colour, 0.2 if caption else 1))
-            painter.drawRoundedRect(box, 3, 3)
-            painter.setPen(look.text if differs else look.muted)
-            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, caption)
-
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        index, buffer, text = self.element_at(event.position()), self._buffer, ""
-        if buffer is not None and index != NONE:
-            values = zip("AB", map(str, buffer.values_of(index)), strict=True)
-            text = tip(buffer.name_of(index), values, "Click for the store that wrote it")
-        QToolTip.showText(event.globalPosition().toPoint(), text, self)
-
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if (index := self.element_at(event.position())) != NONE:
-            QToolTip.hideText()
-            self.chosen.emit(index)
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        columns = self._grid()[0]
-        moves: dict[int, int] = {
-            Qt.Key.Key_Left: -1,
-            Qt.Key.Key_Right: 1,
-            Qt.Key.Key_Up: -columns,
-            Qt.Key.Key_Down: columns,
-        }
-        if event.key() in ENTER_KEYS:
-            self.chosen.emit(self._element_in(self._current))
-        elif event.key() not in moves:
-            super().keyPressEvent(event)
-        elif 0 <= (cell := self._current + moves[event.key()]) < len(self._cells):
-            self._current = cell
-            self.update()
-
-    def _element_in(self, cell: int) -> int:
-        """The element in a cell. If the cell stands for several, the first that differs."""
-        assert self._buffer is not None
-        first = cell * self.pooled
-        return first + int(self._buffer.differs[first : first + self.pooled].argmax())
-
-    def _caption(self, cell: int, box: QRectF) -> str:
-        """Both values, as much of them as fits."""
-        assert self._buffer is not None
-        metrics, space = theme().metrics(11, mono=True), int(box.width()) - 2
-        lines_that_fit = box.height() // metrics.height()
-        if self.pooled > 1 or lines_that_fit < 2 or space < metrics.horizontalAdvance("A 0.00"):
-            return ""
-        a, b = self._buffer.values_of(cell)
-        lines = [f"A {a!s}", f"B {b!s}"]
-        if lines_that_fit > 2:
-            lines.insert(0, self._buffer.name_of(cell).removeprefix(self._buffer.name))
-        middle = Qt.TextElideMode.ElideMiddle  # which keeps an exponent
-        return "\n".join(metrics.elidedText(line, middle, space) for line in lines)
-
-    def _grid(self) -> tuple[int, float, float]:
-        """Columns, a power of two so that strides show as stripes; and a cell's size."""
-        width, height = max(self.width() - 2 * _MARGIN, 1), max(self.height() - 4, 1)
-        count = max(len(self._cells), 1)
-        columns = 2 ** max(round(math.log2(count * width / height) / 2), 0)
-        rows = math.ceil(count / columns)
-        return columns, min(width / columns, theme().px(110)), min(height / rows, theme().px(70))
+def _sides(place: _Place, buffer: BufferDifference) -> Sides | None:
+    """None unless it is a picture."""
+    trace, command, region, offset = place
+    choice, size = choice_of(trace, region), buffer.a.nbytes
+    choice.found = raster_of(trace, region, command)
+    first = int(buffer.differs.argmax()) * buffer.a.itemsize
+    uncover(trace, region, offset + first)
+    raster = chosen_raster(trace, region)
+    if raster is None or not (choice.as_picture or raster.looks_like_picture):
+        return None
+    if buffer.struct and len(raster.channels) == 1 and not choice.as_picture:
+        return None
+    raster = replace(raster, start_bytes=raster.start_bytes - offset)
+    if raster.start_bytes < 0:
+        raster = replace(raster, start_bytes=raster.start_bytes % raster.pitch_bytes).whole(size)
+    return sides_of(buffer, raster, choice.ends) if raster.start_bytes < size else None

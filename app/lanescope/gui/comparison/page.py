@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QSplitter
 
 from lanescope.compare.comparing import compare
 from lanescope.compare.explaining import writer_of
-from lanescope.compare.model import Comparison, Options
+from lanescope.compare.model import Comparison, Difference, Options
 from lanescope.compare.page import page
 from lanescope.gui.comparison.changes import Differences, Explanation, Timings
 from lanescope.gui.comparison.elements import Elements
@@ -54,7 +54,7 @@ class ComparePage(QSplitter):
         self.timings = Timings(*shared)
 
         self._tables = self._panel({"Elements": self.elements, "Timings": self.timings})
-        bottom = QSplitter(handleWidth=6, childrenCollapsible=False)
+        bottom = self._bottom = QSplitter(handleWidth=6, childrenCollapsible=False)
         bottom.addWidget(self._panel({"Details": self.explanation}))
         bottom.addWidget(self._tables)
         bottom.setSizes([5600, 4400])
@@ -63,6 +63,11 @@ class ComparePage(QSplitter):
         )
         rows.addWidget(self._panel({"Timelines": self.timelines}))
         rows.addWidget(bottom)
+        self._tables.maximise.show()
+        self._tables.maximise_toggled.connect(self._toggle_maximised)
+        self._is_maximised = self._is_pictured = False
+        for signal in (self.elements.pictured, self.compared.changed, self._tables.tab_clicked):
+            signal.connect(self._share_room)
         self.addWidget(frame(column(self.differences, margin=1), "card"))
         self.addWidget(rows)
         self.setStretchFactor(1, 1)
@@ -124,7 +129,24 @@ class ComparePage(QSplitter):
         panel.picture_wanted.connect(lambda: self._saver.save_picture(panel.front))
         return panel
 
+    def _toggle_maximised(self) -> None:
+        self._is_maximised = not self._is_maximised
+        self._share_room()
+
+    def _share_room(self) -> None:
+        """Pictures of the chosen difference take the timelines' room."""
+        chosen, has_pictures = self.compared.chosen, self.elements.pictures.sides is not None
+        is_chosen = isinstance(chosen, Difference) and chosen.first is not None
+        is_pictured = has_pictures and is_chosen and self._tables.current == "Elements"
+        for splitter in (self, self._rows, self._bottom):
+            if first := splitter.widget(0):
+                first.setHidden(self._is_maximised or (is_pictured and splitter is self._rows))
+        if is_pictured != self._is_pictured:
+            self._is_pictured = is_pictured
+            self._bottom.setSizes([3400, 6600] if is_pictured else [5600, 4400])
+
     def _show(self, comparison: Comparison, charts: list[Chart], tolerances: Options) -> None:
+        self._is_maximised = False
         self.compared.show(comparison, charts, tolerances)
         self._tables.raise_view("Elements" if comparison.first_difference else "Timings")
         # Where outputs differ, the times are beside the point.
@@ -157,18 +179,18 @@ class ComparePage(QSplitter):
             context.failed.emit(first.explanation if first else "")
             return
         difference = first.buffers[buffer]
-        name, (a, b) = difference.name_of(index), difference.values_of(index)
+        name, (a, b), span = self.elements.pointed(difference, index)
         if (writer := writer_of(lanes, difference, index)) is None:
             context.said.emit(f"No work-item wrote {name}.")
         elif self._open(lanes.trace, lanes.side):
-            argument, size = lanes.dispatch.arguments[difference.argument], difference.a.itemsize
-            offset = argument.offset_bytes + index * size
+            argument, size = lanes.dispatch.arguments[difference.argument], len(span)
+            offset = argument.offset_bytes + span.start
             address = address_of(lanes.dispatch, argument.allocation, writer.lane, offset, size)
             context.cursor.move(
                 step=writer.step, lane=writer.lane, address=address, command=lanes.command
             )
             context.view_wanted.emit("memory")
             context.said.emit(
-                f"{name} is {a!s} in A and {b!s} in B. The values here are simulated, from "
+                f"{name} is {a} in A and {b} in B. The values here are simulated, from "
                 f"{lanes.side}'s inputs. Compare, in the toolbar, leads back."
             )

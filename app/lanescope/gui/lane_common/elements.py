@@ -64,6 +64,18 @@ def chosen_raster(trace: Trace, region: Region) -> Raster | None:
     return raster
 
 
+def uncover(trace: Trace, region: Region, offset_bytes: int) -> None:
+    """Brings into a picture a byte that is in its padding, or in another slice of an image."""
+    raster = chosen_raster(trace, region)
+    if raster is None or raster.holds(offset_bytes):
+        return
+    choice, placed = choice_of(trace, region), image_in(trace, region)
+    if not (placed and raster.image):
+        choice.with_padding = True
+    elif texel := placed[0].texel_at(offset_bytes - placed[1]):
+        choice.plane = (*texel.coordinates, 0, 0)[2], texel.level
+
+
 def chosen_layout(cursor: Cursor, region: Region) -> Layout:
     layout = _named_by_kernel(cursor, layout_of(cursor.trace, region))
     choice = choice_of(cursor.trace, region)

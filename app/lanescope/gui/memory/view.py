@@ -12,11 +12,13 @@ from PySide6.QtWidgets import QComboBox, QToolButton
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common.detail_view import DetailView
 from lanescope.gui.lane_common.elements import (
+    Choice,
     any_group,
     choice_of,
     choices_of,
     chosen_layout,
     chosen_raster,
+    uncover,
 )
 from lanescope.gui.lane_common.empty import failed_launch
 from lanescope.gui.lane_common.fetch import Fetcher
@@ -34,7 +36,7 @@ from lanescope.replay.address import Region
 from lanescope.replay.cursor import Change
 from lanescope.replay.for_views.memory_map import Measure
 from lanescope.replay.for_views.subgroup_traffic import Traffic, traffic_at
-from lanescope.replay.pictures.finding import image_in, raster_of
+from lanescope.replay.pictures.finding import raster_of
 from lanescope.replay.pictures.raster import Raster
 from lanescope.trace.table import NONE
 
@@ -74,6 +76,7 @@ class MemoryView(DetailView):
         self._rest = QTimer(self, singleShot=True, interval=_REST_MS)
         self._rest.timeout.connect(self._find_peaks)
         context.flushing.connect(self._hurry)
+        self._choices: dict[Region, Choice] = {}
         self.release()
 
     @property
@@ -96,7 +99,8 @@ class MemoryView(DetailView):
         self.canvas.grids, self.canvas.traffic = [], None
         self.canvas.layers.clear()
         self._shapes.cancel()
-        choices_of(self.context.trace).clear()
+        self._choices.clear()
+        self._choices = choices_of(self.context.trace)
         self._regions: list[Region] = []
         self._asked: object = None  # the regions, and the command, whose rasters were asked for
         self._step, self._command = 0, NONE  # at the last refresh
@@ -117,8 +121,8 @@ class MemoryView(DetailView):
             self._command = cursor.current_command
             self._regions = self.regions.follow(change)
             self._find_rasters()
-            if Change.MEMORY in change:
-                self._uncover_selection()
+            if Change.MEMORY in change and (address := cursor.place.address):
+                uncover(cursor.trace, address.region, address.offset_bytes)
             self._set_grids()
             if Change.MEMORY in change:
                 canvas.reveal_selection()
@@ -140,27 +144,20 @@ class MemoryView(DetailView):
         self._asked, is_asking = (regions, command), True
 
         def note(rasters: list[Raster | None]) -> None:
+            address, renamed = self.context.cursor.place.address, False
             for region, raster in zip(regions, rasters, strict=True):
-                choice_of(trace, region).found = raster
-            if not is_asking:
-                self.invalidate(Change.MEMORY)
+                choice = choice_of(trace, region)
+                renamed |= bool(address and address.region == region and choice.found != raster)
+                choice.found = raster
+            if renamed:  # The other views name the selection by it.
+                self.context.changed.emit(Change.MEMORY)
+            elif not is_asking:
+                self._look_again()
 
         self._shapes.get(
             self._asked, lambda: [raster_of(trace, region, command) for region in regions], note
         )
         is_asking = False
-
-    def _uncover_selection(self) -> None:
-        """It may be in a picture's padding, or in another slice of an image."""
-        trace, address = self.context.trace, self.context.cursor.place.address
-        raster = chosen_raster(trace, address.region) if address else None
-        if address is None or raster is None or raster.holds(address.offset_bytes):
-            return
-        choice, placed = choice_of(trace, address.region), image_in(trace, address.region)
-        if not (placed and raster.image):
-            choice.with_padding = True
-        elif texel := placed[0].texel_at(address.offset_bytes - placed[1]):
-            choice.plane = (*texel.coordinates, 0, 0)[2], texel.level
 
     def _set_grids(self) -> None:
         """A grid keeps its zoom when it only comes to show another work-group's copy."""

@@ -12,6 +12,7 @@ import numpy as np
 from lanescope.replay.address import Region, region_of
 from lanescope.replay.pictures import sampling
 from lanescope.replay.pictures.sampling import Touches, rank_among
+from lanescope.sim.simulator import module_of
 from lanescope.spirv.module import Instruction, Module
 from lanescope.trace.arrays import Ints
 from lanescope.trace.derived import derived
@@ -62,8 +63,6 @@ def addressing_of(trace: Trace, command: int) -> Addressing:
 
 
 def _addressing(trace: Trace, command: int) -> Addressing:
-    from lanescope.sim.preparing import module_of
-
     described = sampling.with_groups(trace, command, [])
     geometry, module = described.geometry, module_of(described)
     by_line = {each.listing_line: each for each in module.instructions}
