@@ -47,6 +47,6 @@ def test_what_a_replay_left_out_is_unchecked():
 
 
 def test_inline_assembly_is_named():
-    source = 'kernel void k(global int *a) { __asm__ volatile("" ::: "memory"); a[0] = 1; }'
+    source = 'kernel void k(global int *a) { __asm__("membar.gl;"); a[0] = 1; }'
     with pytest.raises(InputError, match="has inline assembly"):
         run(source, 1, 1, buffers=zeros(1, "a"))
