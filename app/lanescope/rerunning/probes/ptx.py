@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-_NAME = r"[A-Za-z_$%][\w$]*"
+_NAME = r"[A-Za-z_$%][\w$]*(?![\w$])"
 _COMMENT_OR_TEXT = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
 _FUNCTION = re.compile(r"\.(entry|func)\b")
 _HEADER = re.compile(
@@ -18,7 +18,7 @@ _HEADER = re.compile(
 _STATEMENT = re.compile(
     rf"\s*(?:(?P<brace>[{{}}])|(?P<loc>\.loc\b[^\n]*)|(?P<label>{_NAME})\s*:(?!:)"
     r"|(?P<directive>\.[^;]*;|;)"
-    rf"|(?P<instruction>(?P<guard>@\s*!?\s*{_NAME}\s+)?(?P<opcode>[a-z][\w.:]*)[^;]*;))"
+    rf"|(?P<instruction>(?P<guard>@\s*!?\s*{_NAME}\s+)?(?P<opcode>[a-z][\w.:]*)(?![\w.:])[^;]*;))"
 )
 _PLACE = r"\s+(\d{1,9})\s+(\d{1,9})\s+(\d{1,9})\b"
 _LOC = re.compile(rf"\.loc{_PLACE}(?:.*\binlined_at{_PLACE})?")
