@@ -9,6 +9,7 @@ import lanescope
 from lanescope.capture.drivers import find_any_driver
 from lanescope.diagnose import measured_words
 from lanescope.diagnose.measured import Figures, measured_lines
+from lanescope.evidence.reruns import CannotProbe
 from lanescope.files.cropping import crop
 from lanescope.replay.residency import Residency, residency_of
 from lanescope.rerunning.from_capture import launch_of
@@ -16,6 +17,7 @@ from lanescope.rerunning.launch import Queued, Run
 from lanescope.rerunning.probes.measuring import Measurer
 from lanescope.rerunning.probes.overlap import batches
 from lanescope.rerunning.process import DriverProcess
+from lanescope.rerunning.reruns import RerunLaunch
 from lanescope.sim.comparer.tolerances import Tolerance
 from lanescope.trace.errors import InputError
 from lanescope.trace.file import save_trace
@@ -138,6 +140,22 @@ def test_another_output_in_any_probed_run_is_noticed(unsteady, output):
 def test_only_launches_in_no_order_were_meant_to_overlap(form, count):
     found = batches(sample(f"small_kernels_{form}_nvidia"), range(4))
     assert list(found) == [[(command, ()) for command in range(4)]] * count
+
+
+def test_a_rerun_joins_again_what_it_joined_before():
+    trace = sample("measured_queue_each")
+    assert list(batches(trace, range(4))) == [[(command, ()) for command in range(4)]]
+    apart = [replace(each, together=[]) for each in trace.measurements]
+    assert not list(batches(replace(trace, measurements=apart), range(4)))
+
+
+def test_a_launch_passes_only_if_its_probes_ran_and_left_its_output():
+    trace = sample("measured_escape")
+    launch = RerunLaunch(0, "escape", trace.dispatches[0].verdict)
+    sound = trace.measurements[0]
+    assert replace(launch, measurement=sound).passed
+    for run in (ProbedRun(CannotProbe("why")), ProbedRun(output=Agreement.DIFFERENT)):
+        assert not replace(launch, measurement=replace(sound, counting=run)).passed
 
 
 def test_an_event_between_two_of_a_batch_is_kept():

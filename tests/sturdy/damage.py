@@ -184,6 +184,25 @@ def structs(chance, folder):
         command(chance.choice(["who", "origin"]), path, element, *chance.choice([[], ["--json"]]))
 
 
+def measured(chance, folder, views=()):
+    """The frozen fixtures hold nothing that probes measured."""
+    whole = SAMPLES / "measured_queue_each.lanescope"
+
+    def part_of(manifest):
+        return chance.choice([(manifest["trace"], "measurements")] * 3 + [(manifest, "trace")])
+
+    _damage(chance, whole, path := folder / "damaged.lanescope", part_of)
+    load_trace(path)
+    command("report", path, chance.choice(["--all", "--json"]))
+    command("export", path, "--from", "1ns", "--to", "1s", "-o", folder / "a.lanescope")
+    for view in views:
+        command("shot", path, "--view", view, "--size", "800x500", "-o", folder / "a.png")
+
+
+def measured_window(chance, folder):
+    measured(chance, folder, [chance.choice(["window", "lanes", "occupancy"])])
+
+
 def window(chance, folder):
     inconsistent_trace(chance, path := folder / "damaged.lanescope")
     load_trace(path)

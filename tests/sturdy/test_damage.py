@@ -28,6 +28,7 @@ def outcomes(trial, seeds, tmp_path, *more):
         (damage.trace, 16),
         (damage.summary, 16),
         (damage.structs, 10),
+        (damage.measured, 20),
         (damage.spirv_binary, 10),
         (damage.spirv_text, 25),
         (damage.spirv_instruction, 600),

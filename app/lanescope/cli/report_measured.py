@@ -16,7 +16,7 @@ def print_measurements(trace: Trace, in_full: bool) -> None:
         return
     longest = sorted(trace.measurements, key=lambda each: -each.duration_ns)
     shown = {each.command for each in longest[: None if in_full else _LISTED]}
-    shown |= {each.command for each in longest if each.changed_output}
+    shown |= {each.command for each in longest if not each.is_sound}
     shown |= {each.together[0] for each in longest if each.command in shown and each.together}
     print(f"\n{styled('Measured on the device', BOLD)}")
     for measured in trace.measurements:

@@ -28,7 +28,7 @@ lanescope rerun reduce.toml --driver pocl --repeats 20
 lanescope rerun reduce.toml --driver nvidia --probe -o measured.lanescope
 
 This runs the trace's code natively, so use it only on traces that you trust.
-The status is 1 if any launch differs, could not be run, or gave another output with probes."""
+The status is 1 if any launch differs, with probes or without, or could not be run or probed."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -96,3 +96,5 @@ def _print(done: Rerun, original: Trace) -> None:
     launched = int((done.trace.commands.kind == CommandKind.KERNEL).sum())
     share = f"{len(done.launches):,} of {counted(launched, 'launch', 'launches')}"
     print(printable(f"{share}, on {done.device.name}: {tally}."))
+    if unsound := sum(not each.is_sound for each in done.trace.measurements):
+        print(f"Probes failed, or changed the output, in {counted(unsound, 'launch', 'launches')}.")

@@ -21,6 +21,7 @@ class Sample:
     step: int | None  # where it opens
     repaired: Path | None
     compare_with: Path | None
+    view: str = ""  # that it opens on
 
 
 def sample_folder() -> Path:
@@ -69,4 +70,5 @@ def _read(path: Path) -> Sample:
         about.get("step"),
         other("repaired"),
         other("compare_with"),
+        about.get("view", ""),
     )

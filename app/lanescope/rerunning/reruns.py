@@ -74,7 +74,7 @@ class RerunLaunch:
 
     @property
     def passed(self) -> bool:
-        if self.measurement and self.measurement.changed_output:
+        if self.measurement and not self.measurement.is_sound:
             return False
         if self.verdict is None:
             return isinstance(self.failure, reruns.Ignored)

@@ -131,6 +131,8 @@ class Session:
                 self.cursor.move(step=max(ends))
             elif trace.measurements:
                 self.cursor.move(step=trace.steps.last(trace.measurements[0].command))
+        if sample is not None and sample.view:
+            self.view_wanted.emit(sample.view)
 
         def matters(finding: Finding) -> bool:
             if sample is not None and sample.finding:

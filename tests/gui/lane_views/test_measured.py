@@ -5,6 +5,7 @@ from dataclasses import replace
 from PySide6.QtCore import QPointF, Qt
 
 from lanescope.evidence.reruns import CannotProbe
+from lanescope.files.samples import samples
 from lanescope.trace.measured import Measurement, ProbedRun
 from tests.gui.driving import button, click, opened, words_in
 from tests.support import SAMPLES
@@ -54,7 +55,10 @@ def test_each_of_four_kernels_is_drawn_on_its_own_unit(window):
 
 
 def test_lanes_and_code_have_measured_beside_simulated(window):
-    lanes = view_of(window, "interleaved", "lanes")
+    window.opener.open_sample(next(e for e in samples() if e.path.stem == "measured_interleaved"))
+    window.context.flush()
+    lanes = window.workspace.views["lanes"]
+    assert lanes.measured.isVisible()
     worst = min(lanes.measured.canvas.lines, key=lambda each: each.active)
     assert worst.simulated and "in the simulator" in words_in(lanes.measured)
     pane = window.workspace.views["code"].source

@@ -65,5 +65,8 @@ class Measurement:
         return replace(self, command=int(rows[self.command]), together=together)
 
     @property
-    def changed_output(self) -> bool:
-        return Agreement.DIFFERENT in (self.timing.output, self.counting.output)
+    def is_sound(self) -> bool:
+        """Whether every probed run took place, and none was seen to change the output."""
+        runs = self.timing, self.counting
+        failed = self.together_failure or any(each.failure for each in runs)
+        return not failed and all(each.output is not Agreement.DIFFERENT for each in runs)

@@ -19,11 +19,14 @@ class Member(NamedTuple):
 
 def batches(trace: Trace, commands: Sequence[int]) -> Iterator[list[Member]]:
     """Stretches of these launches, in their order, that hold some pair which could overlap."""
-    if not trace.has_wait_lists:
+    if not (trace.has_wait_lists or trace.measurements):
         return
     order = Order(trace)
 
     def owner(command: int) -> tuple[int, int]:
+        if not trace.has_wait_lists:  # A rerun lacks the host's waits, but knows what it joined.
+            measured = trace.measurement_of(command)
+            return 0, measured.together[0] if measured and measured.together else command
         queue = trace.queues[trace.commands.queue[command]]
         return queue.device, queue.process
 
