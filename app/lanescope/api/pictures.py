@@ -32,12 +32,12 @@ class Picture:
             stream.write(self.data)
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        if self.format == "svg":
-            return {_TYPES["svg"]: self.data.decode()}
-        encoded = b64encode(self.data).decode()
-        if self.format == "gif":  # Not every notebook shows that type by itself.
-            return {"text/html": f'<img src="data:{_TYPES["gif"]};base64,{encoded}">'}
-        return {_TYPES["png"]: encoded}
+        """Not every notebook shows a GIF by itself, and SVGs in one page would share their ids."""
+        kind, encoded = _TYPES[self.format], b64encode(self.data).decode()
+        if self.format == "png":
+            return {kind: encoded}
+        image = {"text/html": f'<img src="data:{kind};base64,{encoded}">'}
+        return image | ({kind: self.data.decode()} if self.format == "svg" else {})
 
 
 def picture(

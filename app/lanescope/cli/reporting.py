@@ -79,7 +79,7 @@ class Report:
             "findings": [finding.to_json() for finding in self.findings],
         }
 
-    def print(self, *, in_full: bool) -> None:
+    def print(self, *, in_full: bool, with_costs: bool = False) -> None:
         trace, time = self.trace, profile(self.trace, self.time_range)
         _print_summary(trace, summarise(trace), self.title)
         if trace.has_program_times and time.total_ns:
@@ -87,7 +87,8 @@ class Report:
         if in_full or len(trace.dispatches) <= _LISTED or not trace.has_measured_times:
             _print_lanes(trace)
         print_measurements(trace, in_full)
-        self._print_costs(in_full or bool(self.kernel))
+        if with_costs or in_full:
+            self._print_costs(in_full or bool(self.kernel))
         _print_problems(trace)
         _print_mismatches(trace, self.refusals)
         print_findings(trace, triage(trace, self.findings, time.busy_ns), in_full)

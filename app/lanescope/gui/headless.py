@@ -57,7 +57,7 @@ def _only(entry: Entry) -> str:
 def choose(window: MainWindow, view: View, title: str) -> None:
     """Presses one of the choices in a view's header, as a user would."""
     window.context.flush()
-    controls, known = view.controls_widget, []
+    controls, known = view.header, []
     for segments in controls.findChildren(Segments):
         for button in filter(QWidget.isVisible, segments.buttons):
             known.append(button.text())

@@ -2,13 +2,12 @@
 
 import os
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lanescope.devices.model import DeviceModel
-from lanescope.diagnose.cost.kernel import Measured, chosen_launches, kernel_cost
+from lanescope.diagnose.cost.kernel import Measured, chosen_launches, kernel_cost, names_of
 from lanescope.diagnose.cost.versions import Version
 from lanescope.diagnose.findings import all_findings
 from lanescope.diagnose.replaying import replay
@@ -82,6 +81,11 @@ def versions_of(
     return told_apart(found)
 
 
+def lanes_or_captures(trace: Trace) -> list[int]:
+    """The commands that can be versions."""
+    return sorted({each.command for each in trace.dispatches} | {c.command for c in trace.captures})
+
+
 def _with_lanes(
     source: Source, device: DeviceModel | None, will_run: bool, progress: Progress
 ) -> tuple[Trace, list[int]]:
@@ -94,10 +98,12 @@ def _with_lanes(
 
         launch = replace(given, device=device) if device else given
         given, device = (captured_launch if will_run else simulate)(launch, progress), None
-    known = sorted(
-        {each.command for each in given.dispatches} | {c.command for c in given.captures}
-    )
-    trace, commands = given, chosen_launches(given, known, source.choice)
+    trace, commands = given, chosen_launches(given, lanes_or_captures(given), source.choice)
+    if len(commands) > MOST_VERSIONS:
+        raise InputError(
+            f"{len(commands):,} kernels are too many to set side by side. Choose among them with "
+            f"FILE:KERNEL; there are: {names_of(trace, commands)}"
+        )
     lacking = [
         each
         for each in commands
@@ -134,14 +140,16 @@ def _origin(source: Source) -> str:
 
 
 def told_apart(versions: Sequence[Gathered]) -> list[Gathered]:
-    """Versions of one name take their files' names, or failing that, their places."""
-    counts = Counter(each.name for each in versions)
-    names = [
-        file.stem if counts[each.name] > 1 and (file := each.source.file) else each.name
-        for each in versions
+    """Versions of one name take their files' names, or else their commands, or their places."""
+    namings: list[Callable[[Gathered], str]] = [
+        lambda each: each.source.file.stem if each.source.file else each.name,
+        lambda each: f"{each.name} {each.source.choice}",
+        lambda each: f"{each.name} ({versions.index(each) + 1})",
     ]
-    counts = Counter(names)
-    return [
-        replace(each, name=name if counts[name] == 1 else f"{each.name} ({place})")
-        for place, (name, each) in enumerate(zip(names, versions, strict=True), 1)
-    ]
+
+    def name_of(version: Gathered) -> str:
+        alike = [each for each in versions if each.name == version.name]
+        apart = (name for name in namings if len(set(map(name, alike))) == len(alike))
+        return version.name if len(alike) == 1 else next(apart)(version)
+
+    return [replace(each, name=name_of(each)) for each in versions]

@@ -28,8 +28,7 @@ class Versions:
 
     def add(self, sources: Sequence[Source]) -> None:
         """A launch or trace that is there already is not added again. A file is: it may change."""
-        there = [at for each in self.shown for at in (each.source.of, each.kernel.trace)]
-        new = [each for each in sources if not any(each.of is at for at in there)]
+        new = [each for each in sources if not any(_is_of(v, each) for v in self.shown)]
         self._gather(new, self.device, lambda found: self.show([*self.shown, *found]))
 
     def model_on(self, device: DeviceModel | None) -> None:
@@ -71,3 +70,8 @@ class Versions:
             return found
 
         self._tasks.start("Modelling the versions", work, done, key=self)
+
+
+def _is_of(version: Gathered, source: Source) -> bool:
+    is_same = source.of is version.source.of or source.of is version.kernel.trace
+    return is_same and source.choice in ("*", version.source.choice)

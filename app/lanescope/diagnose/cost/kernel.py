@@ -21,6 +21,9 @@ from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.wording.dialects import Dialect
 from lanescope.wording.names import short
+from lanescope.wording.phrases import first_of
+
+_NAMES_LISTED = 12
 
 
 @dataclass(frozen=True)
@@ -124,17 +127,21 @@ def kernel_cost(trace: Trace, dispatch: Dispatch, findings: Iterable[Finding]) -
 def chosen_launches(trace: Trace, commands: Iterable[int], choice: str = "*") -> list[int]:
     """Of these launches, the longest of each kernel that matches a glob; or the one '#4' names."""
     names = {command: trace.command_name(command) for command in commands}
-    by_kernel: dict[str, list[int]] = {}
+    by_kernel: dict[tuple[str, int], list[int]] = {}  # One name may be built from several sources.
     for command, name in names.items():
         if choice in (f"#{command}", name) or fnmatchcase(name, choice) or choice == short(name):
-            by_kernel.setdefault(name, []).append(command)
+            by_kernel.setdefault((name, int(trace.code_numbers[command])), []).append(command)
     if not names:
         raise InputError("no kernel has lanes: record with --capture '*', and replay the trace")
     if not by_kernel:
-        there = ", ".join(dict.fromkeys(map(short, names.values())))
-        raise InputError(f"no kernel with lanes is {choice}; there are: {there}")
+        raise InputError(f"no kernel with lanes is {choice}; there are: {names_of(trace, names)}")
     lasted_ns = np.where(trace.commands.timed(), trace.commands.end_ns - trace.commands.start_ns, 0)
     return [max(each, key=lasted_ns.__getitem__) for each in by_kernel.values()]
+
+
+def names_of(trace: Trace, commands: Iterable[int]) -> str:
+    names = list(dict.fromkeys(short(trace.command_name(each)) for each in commands))
+    return first_of(names[:_NAMES_LISTED], len(names))
 
 
 def _measured(trace: Trace, command: int) -> Measured | None:

@@ -1,12 +1,14 @@
 """The Versions page: what adds, orders and opens versions, around their view."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox
 
 from lanescope.devices.model import device_names, load_device
+from lanescope.diagnose.cost.kernel import chosen_launches
 from lanescope.diagnose.cost.versions import Version
 from lanescope.diagnose.finding import Finding
 from lanescope.gui.context import Context
@@ -16,10 +18,10 @@ from lanescope.gui.panel import Panel
 from lanescope.gui.versions.lanes import excerpt_of
 from lanescope.gui.versions.view import VersionsView
 from lanescope.gui.widgets import IconButton
-from lanescope.session.gathering import Gathered, Source
+from lanescope.session.gathering import Gathered, Source, lanes_or_captures
 from lanescope.session.versions import Versions
 
-_LATEST_RUNS = 4
+_AT_ONCE = 4
 
 
 class VersionsPage(Panel):
@@ -62,15 +64,18 @@ class VersionsPage(Panel):
             self.add_files(paths)
 
     def add_what_is_open(self) -> None:
-        """The editor's latest runs, or else the open trace's kernels."""
+        """The editor's latest runs; or the open trace's kernels, and of many, the one in sight."""
         context, trace = self._context, self._context.trace
-        if len(runs := context.runs.kept[-_LATEST_RUNS:]) > 1:
+        if len(runs := context.runs.kept[-_AT_ONCE:]) > 1:
             self.state.add([Source(run.launch, run.name) for run in runs])
-        elif trace.dispatches or trace.captures:
-            launch = None if context.editor.is_stale else context.editor.launch
-            self.state.add([Source(launch or trace, origin=context.session.path)])
-        else:
-            self.ready.emit()
+            return
+        known = lanes_or_captures(trace)
+        commands = chosen_launches(trace, known) if known else []
+        if (here := context.cursor.current_command) in known:
+            commands = sorted({here, *commands}) if 1 < len(commands) <= _AT_ONCE else [here]
+        launch = None if context.editor.is_stale else context.editor.launch
+        source = partial(Source, launch or trace, origin=context.session.path)
+        self.state.add([source(choice=f"#{each}") for each in commands[:_AT_ONCE]])
 
     def _show_device(self) -> None:
         if not self._context.tasks.is_running(self.state):
