@@ -53,6 +53,7 @@ class Workspace(QWidget):
         context.focus_wanted.connect(lambda name: self.show_view(name, focus=True))
         context.lesson.changed.connect(self._cover_views)
         context.editor.changed.connect(self._follow_editor)
+        context.analysed.connect(self._follow_finding)
         context.theme_changed.connect(self.arrange)
         self.arrange()
 
@@ -164,13 +165,18 @@ class Workspace(QWidget):
         return bool(self.context.trace.dispatches or self.context.trace.measurements)
 
     def _timeline_is_spare(self) -> bool:
-        """Whether it is only a tab. One kernel's bar says little; and the side panel lists those
-        that were simulated one after another, where the lanes need the space."""
-        trace = self.context.trace
+        """Whether it is only a tab. One kernel's bar says little. In a small window it also gives
+        way to a finding within a kernel, and to the side panel's list of simulated kernels."""
+        trace, finding = self.context.trace, self.context.session.finding
         if not self._shows_lanes:
             return False
         is_a_list = not trace.has_measured_times and len(trace.queues) < 2
-        return len(trace.commands) < 2 or (is_a_list and not self.is_tiled)
+        is_within = finding is not None and finding.step is not None
+        return len(trace.commands) < 2 or ((is_a_list or is_within) and not self.is_tiled)
+
+    def _follow_finding(self) -> None:
+        if self._timeline_is_spare() == bool(self.panels[Area.TIMELINE].views):
+            self.arrange()
 
     def _timeline_rows(self) -> int:
         trace = self.context.trace
@@ -230,7 +236,9 @@ class Workspace(QWidget):
                     panel.raise_view(name)
             return
         for name, view in self.views.items():
-            if view.wants_front(change) and (panel := self.panel_of(name)) is not None:
+            if not view.wants_front(change) or (panel := self.panel_of(name)) is None:
+                continue
+            if not (panel.current == "timeline" and panel.front.underMouse()):  # in mid-click
                 panel.raise_view(name)
 
     def _follow_editor(self) -> None:

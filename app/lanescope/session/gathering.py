@@ -38,7 +38,7 @@ class Source:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Gathered(Version):
-    source: Source  # of it alone
+    source: Source  # of it alone, with the name that it has unless another has that too
 
 
 def parse_source(text: str, name: str = "") -> Source:
@@ -75,7 +75,9 @@ def versions_of(
             kernel = replace(kernel, measured=timed.get(dispatch.command, kernel.measured))
             named = f"{source.name}: " * bool(source.name) + short(dispatch.kernel)
             name = source.name if source.name and len(commands) == 1 else named
-            found.append(Gathered(name, kernel, replace(source, choice=f"#{dispatch.command}")))
+            found.append(
+                Gathered(name, kernel, replace(source, name=name, choice=f"#{dispatch.command}"))
+            )
         if len(found) > MOST_VERSIONS:
             raise InputError(f"at most {MOST_VERSIONS} kernels fit side by side: use FILE:KERNEL")
     return told_apart(found)
@@ -142,14 +144,14 @@ def _origin(source: Source) -> str:
 def told_apart(versions: Sequence[Gathered]) -> list[Gathered]:
     """Versions of one name take their files' names, or else their commands, or their places."""
     namings: list[Callable[[Gathered], str]] = [
-        lambda each: each.source.file.stem if each.source.file else each.name,
-        lambda each: f"{each.name} {each.source.choice}",
-        lambda each: f"{each.name} ({versions.index(each) + 1})",
+        lambda each: each.source.file.stem if each.source.file else each.source.name,
+        lambda each: f"{each.source.name} {each.source.choice}",
+        lambda each: f"{each.source.name} ({versions.index(each) + 1})",
     ]
 
     def name_of(version: Gathered) -> str:
-        alike = [each for each in versions if each.name == version.name]
+        alike = [each for each in versions if each.source.name == version.source.name]
         apart = (name for name in namings if len(set(map(name, alike))) == len(alike))
-        return version.name if len(alike) == 1 else next(apart)(version)
+        return version.source.name if len(alike) == 1 else next(apart)(version)
 
     return [replace(each, name=name_of(each)) for each in versions]

@@ -36,16 +36,22 @@ class Versions:
             self.device = device
             self.show(found)
 
-        self._gather([replace(each.source, name=each.name) for each in self.shown], device, take)
+        self._gather([each.source for each in self.shown], device, take)
 
     def rename(self, version: Version, name: str) -> None:
         if (name := name.strip()) != version.name:
-            renamed = name or version.name
-            self.shown = [replace(v, name=renamed) if v is version else v for v in self.shown]
+            self.shown = told_apart(
+                [
+                    replace(each, source=replace(each.source, name=name))
+                    if each is version and name
+                    else each
+                    for each in self.shown
+                ]
+            )
             self.changed.emit()
 
     def remove(self, version: Version) -> None:
-        self.shown = [each for each in self.shown if each is not version]
+        self.shown = told_apart([each for each in self.shown if each is not version])
         self.changed.emit()
 
     def sort(self) -> None:

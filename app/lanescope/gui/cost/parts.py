@@ -62,7 +62,9 @@ def counter_bars(
 
 def finding_entry(finding: Finding, choose: Callable[[Finding], object]) -> QWidget:
     icon = Glyph(SEVERITY_ICONS[finding.severity], SEVERITY_COLOURS[finding.severity], 14)
-    layout = row(icon, Elided(finding.title, "prose"), STRETCH, margin=3)
+    is_placed = not finding.line or f"line {finding.line}" in finding.title
+    where = label("" if is_placed else f"line {finding.line}", "small")
+    layout = row(icon, Elided(finding.title, "prose"), where, STRETCH, spacing=5, margin=1)
     if saving := sentences.saving(finding):
         layout.addWidget(Badge(saving, "good" if finding.saving_ns else "muted"))
     entry = Clickable(layout, partial(choose, finding))

@@ -34,11 +34,11 @@ from lanescope.replay.cursor import Change
 from lanescope.trace.progress import watched
 from lanescope.wording.cost import limit_words
 from lanescope.wording.names import short
-from lanescope.wording.units import counted, duration, percentage
+from lanescope.wording.units import duration, percentage
 
 SUMMARY, LINES, ROOFLINE = range(3)
 _TWO_COLUMNS = 700  # pixels
-_TOP_LINES = 4
+_TOP_LINES, _TOP_FINDINGS = 4, 5
 
 
 class CostView(View):
@@ -66,7 +66,7 @@ class CostView(View):
         self.kernel: KernelCost | None = None
         self._asked: object = None
         self._drawn: object = None
-        self._unfolded = False  # the findings that would save nothing
+        self._unfolded = False  # the lesser findings
 
     @property
     def whole(self) -> QWidget:
@@ -102,6 +102,7 @@ class CostView(View):
             self.scroller.fill(self._page(self.kernel, is_wide))
 
     def _take(self, kernel: KernelCost) -> None:
+        self._unfolded &= self.kernel is not None and self.kernel.dispatch is kernel.dispatch
         self.kernel = kernel
         self.invalidate()
 
@@ -119,9 +120,14 @@ class CostView(View):
             return layout
         limits = [limit for limit, ns in kernel.limits if ns]
         bars = limit_bars(kernel, limits, colour, kernel.cost.time_ns)
+        words = limit_words(kernel.cost.bound_by, kernel.dialect)
         counters = counter_bars(kernel, counters_among([kernel]))
         parts: list[list[Part]] = [
-            [heading("Limits", "the time that each would take alone"), Bars(self.context, bars)],
+            [
+                heading("Limits", "the time that each would take alone"),
+                Bars(self.context, bars),
+                paragraph(f"{words.message} {words.fix}", "note"),
+            ],
             [*self._lines(kernel, colour), *self._findings(kernel)],
             [heading("Counters", "simulated"), Bars(self.context, counters)],
             [heading("Roofline"), chart, place],
@@ -156,12 +162,15 @@ class CostView(View):
     def _findings(self, kernel: KernelCost) -> list[Part]:
         if not kernel.findings:
             return []
-        shown = [*kernel.errors, *kernel.waste, *(kernel.harmless if self._unfolded else ())]
+        ranked = [*kernel.errors, *kernel.waste]
+        shown = [*ranked, *kernel.harmless] if self._unfolded else ranked[:_TOP_FINDINGS]
         parts: list[Part] = [heading("Findings", "by the modelled saving")]
         parts += [finding_entry(each, self.context.session.choose_finding) for each in shown]
+        folded = [f"{len(ranked) - len(shown):,} more"] * (len(ranked) > len(shown))
         if kernel.harmless and not self._unfolded:
-            text = f"Show {counted(len(kernel.harmless), 'finding')} that would save nothing"
-            parts.append(row(link_button(text, self._unfold), STRETCH))
+            folded.append(f"{len(kernel.harmless):,} that would save nothing")
+        if folded:
+            parts.append(row(link_button(f"Show {', and '.join(folded)}", self._unfold), STRETCH))
         return parts
 
     def _unfold(self) -> None:
@@ -183,4 +192,4 @@ def _headline(kernel: KernelCost) -> list[QWidget]:
     ]
     if doubts := sentences.doubts(kernel):
         parts.append(paragraph(doubts, "error"))
-    return [*parts, paragraph(f"{words.message} {words.fix}", "note")]
+    return parts

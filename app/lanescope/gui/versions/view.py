@@ -114,12 +114,28 @@ class VersionsView(View):
             kernel, time_ns = version.kernel, version.time_ns
             about = tip(f"Modelled on {kernel.device}, {sentences.model_standing(kernel)}")
             bars = [
-                Bar("modelled", duration(time_ns), time_ns / longest_ns, colour, about, "", True)
+                Bar(
+                    f"modelled on {kernel.device}",
+                    duration(time_ns),
+                    time_ns / longest_ns,
+                    colour,
+                    about,
+                    "",
+                    True,
+                )
             ]
             if measured := kernel.measured:
                 share = measured.time_ns / max(longest_measured_ns, 1)
                 about = tip(sentences.measured_time(kernel))
-                bars.append(Bar("measured", duration(measured.time_ns), share, colour, about))
+                bars.append(
+                    Bar(
+                        f"measured on {measured.device}",
+                        duration(measured.time_ns),
+                        share,
+                        colour,
+                        about,
+                    )
+                )
             parts: list[Part] = [self._name(version, colour), Bars(self.context, bars)]
             if doubts := sentences.doubts(kernel):
                 parts.append(paragraph(doubts, "error"))
