@@ -187,7 +187,9 @@ ze_result_t zeDeviceGetCacheProperties(ze_device_handle_t, uint32_t *count,
 }
 
 ze_result_t zeDeviceGetImageProperties(ze_device_handle_t, ze_device_image_properties_t *out) {
-    DESCRIBE(out, .maxImageDims1D = 0);
+    DESCRIBE(out, .maxImageDims1D = 8192, .maxImageDims2D = 8192, .maxImageDims3D = 2048,
+             .maxImageArraySlices = 2048, .maxSamplers = 16, .maxReadImageArgs = 128,
+             .maxWriteImageArgs = 128);
     return OK;
 }
 

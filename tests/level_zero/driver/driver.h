@@ -21,6 +21,7 @@
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 #define SIGNAL_AND_WAITS ze_event_handle_t signal, uint32_t wait_count, ze_event_handle_t *waits
 
+enum { GARBAGE = 0xCD }; /* what new memory holds */
 enum { COMPUTE_ORDINAL, COPY_ORDINAL, ORDINALS };
 enum { MOST_ENGINES = 16, MOST_GROUP_SIZE = 1024, LOCAL_BYTES = 65536, SUBGROUP_SIZE = 16 };
 
@@ -89,6 +90,11 @@ bool pocl_open(void);
 void *pocl_build(const Part *parts, uint32_t count, char **log);
 /* False if there is no such variable, or this PoCL cannot tell where it is. */
 bool pocl_variable(void *program, const char *name, size_t *size, void **address);
+/* Of a cl_image_format and a cl_image_desc. It uses the texels in place. */
+void *pocl_image(const void *format, const void *shape, void *texels);
+void pocl_release_image(void *image);
+void *pocl_sampler(bool normalised, uint32_t addressing, uint32_t filter);
+void pocl_release_sampler(void *sampler);
 bool pocl_describe(Kernel *kernel);
 bool pocl_run(const Kernel *kernel, const ze_group_count_t *groups, uint32_t engine,
               int64_t *start_ns);

@@ -5,7 +5,7 @@
 
 #include "driver.h"
 
-enum { PAGE = 4096, ALIGNMENT = 128, GARBAGE = 0xCD };
+enum { PAGE = 4096, ALIGNMENT = 128 };
 
 typedef struct {
     char *start;

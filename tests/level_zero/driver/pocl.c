@@ -150,6 +150,22 @@ bool pocl_variable(void *program, const char *name, size_t *size, void **address
     return find && !find(device, program, name, size, address);
 }
 
+void *pocl_image(const void *format, const void *shape, void *texels) {
+    return cl->clCreateImage(context, CL_MEM_USE_HOST_PTR, format, shape, texels, NULL);
+}
+
+void pocl_release_image(void *image) {
+    cl->clReleaseMemObject(image);
+}
+
+void *pocl_sampler(bool normalised, uint32_t addressing, uint32_t filter) {
+    return cl->clCreateSampler(context, normalised, addressing, filter, NULL);
+}
+
+void pocl_release_sampler(void *sampler) {
+    cl->clReleaseSampler(sampler);
+}
+
 bool pocl_describe(Kernel *kernel) {
     cl_kernel own =
         cl->clCreateKernel(kernel->entry->program, kernel->entry->signature->name, NULL);
@@ -172,7 +188,9 @@ static cl_int set_arguments(cl_kernel own, const Kernel *kernel) {
     cl_int error = CL_SUCCESS;
     for (uint32_t i = 0; !error && i < signature->count; i++) {
         const Argument *argument = &kernel->arguments[i];
-        if (signature->parameters[i].kind != PARAMETER_POINTER)
+        if (signature->parameters[i].kind == PARAMETER_HANDLE)
+            error = cl->clSetKernelArg(own, i, sizeof(void *), *(void **)argument->value);
+        else if (signature->parameters[i].kind != PARAMETER_POINTER)
             error = cl->clSetKernelArg(own, i, argument->size, argument->value);
         else if (*(void **)argument->value)
             error = cl->clSetKernelArgSVMPointer(own, i, *(void **)argument->value);

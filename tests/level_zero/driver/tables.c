@@ -61,12 +61,16 @@ TABLE(CommandList, {0, 0, zeCommandListCreate}, {1, 0, zeCommandListCreateImmedi
       {5, 0, zeCommandListAppendWriteGlobalTimestamp}, {6, 0, zeCommandListAppendBarrier},
       {7, 0, zeCommandListAppendMemoryRangesBarrier}, {8, 0, zeCommandListAppendMemoryCopy},
       {9, 0, zeCommandListAppendMemoryFill}, {10, 0, zeCommandListAppendMemoryCopyRegion},
-      {11, 0, zeCommandListAppendMemoryCopyFromContext}, {16, 0, nothing_to_do},
+      {11, 0, zeCommandListAppendMemoryCopyFromContext}, {12, 0, zeCommandListAppendImageCopy},
+      {13, 0, zeCommandListAppendImageCopyRegion}, {14, 0, zeCommandListAppendImageCopyToMemory},
+      {15, 0, zeCommandListAppendImageCopyFromMemory}, {16, 0, nothing_to_do},
       {17, 0, nothing_to_do}, {18, 0, zeCommandListAppendSignalEvent},
       {19, 0, zeCommandListAppendWaitOnEvents}, {20, 0, zeCommandListAppendEventReset},
       {21, 0, zeCommandListAppendQueryKernelTimestamps}, {22, 0, zeCommandListAppendLaunchKernel},
       {23, 0, zeCommandListAppendLaunchKernel}, {24, 0, zeCommandListAppendLaunchKernelIndirect},
-      {25, 0, zeCommandListAppendLaunchMultipleKernelsIndirect}, {28, 6, list_synchronize},
+      {25, 0, zeCommandListAppendLaunchMultipleKernelsIndirect},
+      {26, 3, zeCommandListAppendImageCopyToMemoryExt},
+      {27, 3, zeCommandListAppendImageCopyFromMemoryExt}, {28, 6, list_synchronize},
       {29, 9, list_device}, {30, 9, list_context}, {31, 9, list_ordinal}, {32, 9, list_index},
       {33, 9, list_is_immediate}, {36, 14, launch_with_parameters}, {37, 14, launch_with_arguments},
       {38, 16, copy_with}, {39, 16, fill_with}, {40, 16, append_lists_with}, {45, 17, graph_begin},
@@ -96,15 +100,15 @@ TABLE(KernelExp, {0, 1, zeKernelSetGlobalOffsetExp}, {1, 2, nothing_to_do})
 TABLE(Mem, {0, 0, zeMemAllocShared}, {1, 0, zeMemAllocDevice}, {2, 0, zeMemAllocHost},
       {3, 0, zeMemFree}, {4, 0, zeMemGetAllocProperties}, {5, 0, zeMemGetAddressRange},
       {9, 3, zeMemFreeExt})
+TABLE(Image, {1, 0, zeImageCreate}, {2, 0, zeImageDestroy})
+TABLE(ImageExp, {1, 2, zeImageViewCreateExp})
+TABLE(Sampler, {0, 0, zeSamplerCreate}, {1, 0, zeSamplerDestroy})
 TABLE(PhysicalMem, {0, 0, zePhysicalMemCreate}, {1, 0, zePhysicalMemDestroy})
 TABLE(VirtualMem, {0, 0, zeVirtualMemReserve}, {1, 0, zeVirtualMemFree},
       {2, 0, zeVirtualMemQueryPageSize}, {3, 0, zeVirtualMemMap}, {4, 0, zeVirtualMemUnmap})
 
 /* Older loaders refuse a driver that lacks any of these. */
 EMPTY(ze, DeviceExp)
-EMPTY(ze, Image)
-EMPTY(ze, ImageExp)
-EMPTY(ze, Sampler)
 EMPTY(ze, FabricEdgeExp)
 EMPTY(ze, FabricVertexExp)
 EMPTY(zet, Device)
