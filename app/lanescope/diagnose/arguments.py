@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lanescope.trace.kernels import ArgumentKind, KernelParameter, LaunchArgument
+from lanescope.trace.kernels import ArgumentKind, KernelParameter, LaunchArgument, sampler_in
 from lanescope.trace.model import Trace
 from lanescope.trace.scalars import SCALARS
 from lanescope.trace.table import NONE
@@ -56,6 +56,8 @@ class NamedArguments:
         if argument.kind == ArgumentKind.POINTER or parameter.space in ("global", "constant"):
             address = int.from_bytes(argument.value, "little")
             return {"address": hex(address)} if address else None
+        if parameter.type_name == "sampler_t" and (sampler := sampler_in(argument.value)):
+            return {"sampler": str(sampler)}
         return _numbers(parameter, argument.value)
 
 
@@ -81,6 +83,8 @@ def format_argument(value: Any) -> str:
             return f"{size(size_bytes)} of local memory"
         case {"address": text} | {"bytes": text}:
             return shortened(text, _LONGEST_VALUE)
+        case {"sampler": text}:
+            return f"({text})"
         case {}:
             return "unknown"
     return shortened(str(value), _LONGEST_VALUE)

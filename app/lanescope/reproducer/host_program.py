@@ -7,8 +7,11 @@ options and code are data files, which the program reads as it runs.
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
+from lanescope.capture.level_zero_images import KINDS, format_of, sampler_fields, width_of
+from lanescope.rerunning.images import cl_image, cl_sampler, host_pitches, whole_region
 from lanescope.rerunning.launch import ALIGNMENT, OPENCL, Code, Launch, Local, Place, Pointer
 from lanescope.trace.errors import InputError
+from lanescope.trace.images import Image, ImageKind, Sampler
 
 Files = dict[str, bytes]
 
@@ -95,12 +98,15 @@ def _building(code: Code, kernel: str, made: Files) -> Iterator[str]:
 def _allocating(launch: Launch, api: str, made: Files) -> Iterator[str]:
     for row, memory in enumerate(launch.memories):
         size, offsets = max(len(memory.data), 1), launch.offsets_into(row)
+        image = launch.image_in(row)
         add_data(made, f"{row}.input", memory.data.tobytes(), memory.pointers)
         if memory.variable:
             if api == OPENCL:
                 raise InputError(f"OpenCL cannot set the program-scope variable {memory.variable}")
             add_data(made, f"{row}.variable", memory.variable.encode())
             yield f"find_variable({row}, {size});"
+        elif image and (api != OPENCL or image.kind is not ImageKind.ONE_D_BUFFER):
+            yield f"create_image({row}, {size}, {_image(image, api)});"
         elif api != OPENCL or memory.address or len({each % ALIGNMENT for each in offsets}) > 1:
             yield f"create_shared({row}, {size}, {memory.address % ALIGNMENT:d});"
         else:
@@ -111,7 +117,12 @@ def _allocating(launch: Launch, api: str, made: Files) -> Iterator[str]:
 
 def _launching(launch: Launch, api: str, made: Files) -> Iterator[str]:
     for index, each in enumerate(launch.arguments):
-        if isinstance(each, Place):
+        if isinstance(each, Sampler):
+            fields = cl_sampler(each) if api == OPENCL else sampler_fields(each)
+            yield f"set_sampler({index}, {_listed(fields)});"
+        elif isinstance(each, Place) and each.image:
+            yield _setting_image(launch, api, index, each, each.image)
+        elif isinstance(each, Place):
             yield f"set_memory({index}, {each.memory:d}, {each.offset_bytes:d});"
         elif isinstance(each, Local):
             yield f"set_size({index}, {each.size_bytes:d});"
@@ -128,9 +139,35 @@ def _launching(launch: Launch, api: str, made: Files) -> Iterator[str]:
         ("global", launch.global_size, 1),
         ("local", launch.local_size, int(bool(launch.local_size))),
     ):
-        numbers = ", ".join(f"{each:d}" for each in (*given, rest, rest, rest)[:3])
-        yield f"const size_t {name}[] = {{{numbers}}};"
+        yield f"const size_t {name}[] = {{{_listed((*given, rest, rest, rest)[:3])}}};"
     yield f"launch({len(launch.global_size)}, offset, global, local);"
+
+
+def _setting_image(launch: Launch, api: str, index: int, place: Place, image: Image) -> str:
+    first = launch.image_in(place.memory)
+    if api != OPENCL and not first:
+        raise InputError("Level Zero has no images over buffers")
+    if image == first and (api != OPENCL or image.kind is not ImageKind.ONE_D_BUFFER):
+        return f"set_image({index}, {place.memory:d});"
+    return f"set_view({index}, {place.memory:d}, {place.offset_bytes:d}, {_image(image, api)});"
+
+
+def _image(image: Image, api: str) -> str:
+    """A `struct image`, as the API's header has it."""
+    if api == OPENCL:
+        kind, *form = cl_image(image)
+        width = image.width
+    else:
+        kind, form, width = KINDS.index(image.kind), list(format_of(image)), width_of(image)
+    sizes = width, image.height, image.depth, image.layers * image.kind.is_array
+    parts = (
+        f"{{{_listed(each)}}}" for each in (form, sizes, whole_region(image), host_pitches(image))
+    )
+    return f"(struct image){{{kind:d}, {', '.join(parts)}}}"
+
+
+def _listed(numbers: Sequence[int]) -> str:
+    return ", ".join(f"{each:d}" for each in numbers)
 
 
 def _comparing(launch: Launch, element_sizes: Sequence[int]) -> Iterator[str]:

@@ -27,6 +27,7 @@ from lanescope.trace.api_trace import Program
 from lanescope.trace.arrays import Bytes
 from lanescope.trace.captures import Capture
 from lanescope.trace.errors import InputError
+from lanescope.trace.images import Sampler
 from lanescope.trace.kernels import ArgumentKind
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
@@ -123,7 +124,7 @@ def _link_options(program: Program) -> str:
 
 def _arguments(
     trace: Trace, capture: Capture, program: Program, addresses: Addresses
-) -> Iterator[Place | Local | bytes]:
+) -> Iterator[Place | Local | Sampler | bytes]:
     """As the host gave them. Where there is SPIR-V, it tells a size from a value."""
     recorded = enumerate(trace.arguments_of(capture.command) or [])
     pointers = {index for index, each in recorded if each.kind is ArgumentKind.POINTER}
@@ -134,10 +135,15 @@ def _arguments(
         parameters = []
     for index, captured in enumerate(capture.arguments):
         if captured.snapshot != NONE:
-            yield Place(captured.snapshot, captured.offset_bytes)
+            yield Place(captured.snapshot, captured.offset_bytes, captured.image)
+            continue
+        if captured.sampler:
+            yield captured.sampler
             continue
         given: ArgumentValue = bytes(captured.value) or LocalMemory(captured.local_bytes or 8)
         if index < len(parameters):
+            if (kind := parameters[index].type.kind) in ("image", "sampler"):  # a stale handle
+                raise Refused(refusals.UnsupportedArgument(index, f"{kind} that was made unseen"))
             given = argument_value(parameters[index], captured, [])
         elif index in pointers and any(captured.value):
             given = RealAddress(int.from_bytes(captured.value[:8], "little"))

@@ -9,6 +9,7 @@ import numpy as np
 
 from lanescope.trace.arrays import Bytes, Ints
 from lanescope.trace.measured import MeasuredGroups, MeasuredLines
+from lanescope.trace.images import Image, Sampler
 
 OPENCL, LEVEL_ZERO = "OpenCL", "Level Zero"
 ALIGNMENT = 128  # that of long16, the most that a type can ask for
@@ -45,6 +46,7 @@ class Memory:
 class Place(NamedTuple):
     memory: int
     offset_bytes: int
+    image: Image | None = None  # that starts there, for an image's parameter
 
 
 class Local(NamedTuple):
@@ -72,7 +74,7 @@ class Launch:
     global_size: tuple[int, ...]
     local_size: tuple[int, ...]  # empty: the driver chooses
     offset: tuple[int, ...]
-    arguments: list[Place | Local | Value]
+    arguments: list[Place | Local | Value | Sampler]
     memories: list[Memory]
     uses_addresses: bool = False  # it loads, stores or compares them, so buffers will not do
     probe: Probe | None = None
@@ -87,6 +89,14 @@ class Launch:
     def offsets_into(self, memory: int) -> list[int]:
         places = (each for each in self.arguments if isinstance(each, Place))
         return [each.offset_bytes for each in places if each.memory == memory]
+
+    def image_in(self, memory: int) -> Image | None:
+        """The first, if the launch has this memory only as images that start with it and have one
+        shape. It then needs no buffer, whether or not it was recorded over one."""
+        own = [each for each in self.arguments if isinstance(each, Place) and each.memory == memory]
+        images = [each.image for each in own if each.image and not each.offset_bytes]
+        shapes = {(each.kind, each.extent, each.strides) for each in images}
+        return images[0] if len(images) == len(own) and len(shapes) == 1 else None
 
 
 class Queued(NamedTuple):

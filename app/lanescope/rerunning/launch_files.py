@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lanescope.evidence import reruns
 from lanescope.sim import simulator
-from lanescope.sim.job import Buffer, Job, LocalMemory, Pointer
+from lanescope.sim.job import Buffer, ImageView, Job, LocalMemory, Pointer
 from lanescope.sim.launch.binding import Binder
 from lanescope.sim.launch.model import DispatchSpec, Launch
 from lanescope.sim.launch.reading import read_launch
@@ -19,6 +19,7 @@ from lanescope.trace.api_trace import Program, SpecConstant
 from lanescope.trace.captures import Capture, CapturedArgument, Snapshot
 from lanescope.trace.chunks import pack, set_stored
 from lanescope.trace.errors import InputError
+from lanescope.trace.images import Sampler
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of
 
@@ -87,7 +88,9 @@ def _capture(command: int, job: Job) -> tuple[Capture, list[Buffer]]:
     if job.items_off:
         return Capture(command, refusal_reason=reruns.ItemsOff()), []
     buffers = list(
-        dict.fromkeys(each.buffer for each in job.arguments if isinstance(each, Pointer))
+        dict.fromkeys(
+            each.buffer for each in job.arguments if isinstance(each, Pointer | ImageView)
+        )
     )
     capture = Capture(command)
     for buffer in buffers:
@@ -97,6 +100,11 @@ def _capture(command: int, job: Job) -> tuple[Capture, list[Buffer]]:
     for each in job.arguments:
         if isinstance(each, Pointer):
             argument = CapturedArgument(buffers.index(each.buffer), each.offset_bytes)
+        elif isinstance(each, ImageView):
+            row = buffers.index(each.buffer)
+            argument = CapturedArgument(row, each.offset_bytes, image=each.image)
+        elif isinstance(each, Sampler):
+            argument = CapturedArgument(sampler=each)
         elif isinstance(each, LocalMemory):
             argument = CapturedArgument(local_bytes=each.size_bytes)
         else:

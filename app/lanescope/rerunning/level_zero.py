@@ -2,11 +2,13 @@
 
 import ctypes
 from contextlib import ExitStack
-from ctypes import byref, c_char, c_char_p, c_size_t, c_uint32, c_uint64, c_void_p
+from ctypes import byref, c_bool, c_char, c_char_p, c_size_t, c_uint32, c_uint64, c_void_p
 from typing import Any
 
 import numpy as np
 
+from lanescope.capture.level_zero_images import KINDS, format_of, sampler_fields, width_of
+from lanescope.rerunning.images import host_pitches
 from lanescope.rerunning.launch import (
     ALIGNMENT,
     BuildError,
@@ -22,7 +24,9 @@ from lanescope.rerunning.launch import (
     relocated,
     restore_addresses,
 )
+from lanescope.trace.images import Image, Sampler
 
+_KERNEL_WRITE = 1
 _FOREVER = c_uint64(2**64 - 1)
 _CPU, _COMPUTES, _INTEL = 2, 1, 0x8086
 _HOST_VISIBLE_TIMESTAMPS, _HOST_SCOPE, _ANY_INDIRECT_ACCESS = 5, 4, 7
@@ -62,6 +66,10 @@ _module_desc = _struct(
     0x1B, format=_u32, size=c_size_t, code=c_char_p, options=c_char_p, constants=c_void_p
 )
 _kernel_desc = _struct(0x1D, flags=_u32, name=c_char_p)
+_image_desc = _struct(
+    0x13, flags=_u32, type=_u32, format=_u32 * 6, width=c_uint64, sizes=_u32 * 3, levels=_u32
+)
+_sampler_desc = _struct(0x1F, addressing=_u32, filter=_u32, normalised=c_bool)
 
 
 class _Constants(ctypes.Structure):
@@ -167,11 +175,18 @@ class LevelZeroKernel:
                 stack.callback(device.call, f"ze{kind}Destroy", made)
                 return made
 
-            addresses = [self._allocate(each, stack) for each in launch.memories]
+            rows = range(len(launch.memories))
+            images = {row: image for row in rows if (image := launch.image_in(row))}
+            addresses = [  # An image's is its handle.
+                self._create_image(images[row], 0, stack)
+                if row in images
+                else self._allocate(each, stack)
+                for row, each in enumerate(launch.memories)
+            ]
             kernel = create(
                 "Kernel", self._module, byref(_kernel_desc(name=launch.kernel.encode()))
             )
-            self._set_arguments(kernel, addresses)
+            self._set_arguments(kernel, addresses, stack)
             groups = self._set_sizes(kernel)
             pool_desc = _pool_desc(flags=_HOST_VISIBLE_TIMESTAMPS, count=1)
             pool = create("EventPool", device.context, byref(pool_desc), 1, byref(device.handle))
@@ -185,18 +200,22 @@ class LevelZeroKernel:
             data = [
                 relocated(each.data, each.pointers, addresses).copy() for each in launch.memories
             ]
-            copies = [
-                (c_void_p(address), c_void_p(host.ctypes.data), c_size_t(len(host)))
-                for address, host in zip(addresses, data, strict=True)
-                if len(host)
-            ]
-            for on_device, on_host, size in copies:
-                append("MemoryCopy", on_device, on_host, size)
+
+            def copy_all(direction: str) -> None:
+                for row, (address, host) in enumerate(zip(addresses, data, strict=True)):
+                    ends = [c_void_p(address), c_void_p(host.ctypes.data)]
+                    ends = ends if direction == "From" else ends[::-1]
+                    if row in images:
+                        pitches = host_pitches(images[row])
+                        append(f"ImageCopy{direction}MemoryExt", *ends, None, *pitches)
+                    elif len(host):
+                        append("MemoryCopy", *ends, c_size_t(len(host)))
+
+            copy_all("From")
             append("Barrier")
             append("LaunchKernel", kernel, groups, signal=event)
             append("Barrier")
-            for on_device, on_host, size in copies:
-                append("MemoryCopy", on_host, on_device, size)
+            copy_all("To")
             device.call("zeCommandListClose", commands)
             device.call("zeCommandQueueExecuteCommandLists", device.queue, 1, byref(commands), None)
             device.call("zeCommandQueueSynchronize", device.queue, _FOREVER)
@@ -219,12 +238,48 @@ class LevelZeroKernel:
         stack.callback(device.call, "zeMemFree", device.context, address)
         return (address.value or 0) + lead
 
-    def _set_arguments(self, kernel: c_void_p, addresses: list[int]) -> None:
+    def _create_image(self, image: Image, viewed: int, stack: ExitStack) -> int:
+        """With `viewed`, a view of that image."""
+        device = self._device
+        described = _image_desc(
+            flags=_KERNEL_WRITE,
+            type=KINDS.index(image.kind),
+            format=tuple(format_of(image)),
+            width=width_of(image),
+            sizes=(image.height, image.depth, image.layers * image.kind.is_array),
+        )
+        about = device.context, device.handle, byref(described)
+        if viewed:
+            made = device.create("zeImageViewCreateExp", *about, c_void_p(viewed))
+        else:
+            made = device.create("zeImageCreate", *about)
+        stack.callback(device.call, "zeImageDestroy", made)
+        return made.value or 0
+
+    def _handle(self, given: Place | Sampler, addresses: list[int], stack: ExitStack) -> int:
+        """Or a pointer."""
+        device = self._device
+        if isinstance(given, Sampler):
+            addressing, filtering, normalised = sampler_fields(given)
+            described = _sampler_desc(
+                addressing=addressing, filter=filtering, normalised=normalised
+            )
+            made = device.create("zeSamplerCreate", device.context, device.handle, byref(described))
+            stack.callback(device.call, "zeSamplerDestroy", made)
+            return made.value or 0
+        first, address = self._launch.image_in(given.memory), addresses[given.memory]
+        if given.image and not first:
+            raise DriverError("Level Zero has no images over buffers")
+        if given.image and given.image != first:
+            return self._create_image(given.image, address, stack)
+        return address + given.offset_bytes
+
+    def _set_arguments(self, kernel: c_void_p, addresses: list[int], stack: ExitStack) -> None:
         for index, each in enumerate(self._launch.arguments):
             if isinstance(each, Local):
                 size, value = each.size_bytes, None
-            elif isinstance(each, Place):
-                size, value = 8, (addresses[each.memory] + each.offset_bytes).to_bytes(8, "little")
+            elif isinstance(each, Place | Sampler):
+                size, value = 8, self._handle(each, addresses, stack).to_bytes(8, "little")
             else:
                 size = len(each.data)
                 value = relocated(each.data, each.pointers, addresses).tobytes()

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyopencl
 
+from lanescope.rerunning.images import cl_image, cl_sampler, host_pitches, whole_region
 from lanescope.rerunning.launch import (
     ALIGNMENT,
     BuildError,
@@ -20,10 +21,13 @@ from lanescope.rerunning.launch import (
     Place,
     Queued,
     Run,
+    Value,
     chosen_device,
     relocated,
     restore_addresses,
 )
+from lanescope.trace.errors import InputError
+from lanescope.trace.images import Image, ImageKind, Sampler
 
 cl: Any = pyopencl  # Most of its attributes are made as it is imported.
 _SVM_POINTERS = 0x11B6  # CL_KERNEL_EXEC_INFO_SVM_PTRS
@@ -33,7 +37,7 @@ _SVM_POINTERS = 0x11B6  # CL_KERNEL_EXEC_INFO_SVM_PTRS
 def reporting(kind: type[DriverError] = DriverError) -> Iterator[None]:
     try:
         yield
-    except cl.Error as error:
+    except (cl.Error, InputError) as error:
         raise kind(str(error).strip()) from None
 
 
@@ -118,14 +122,7 @@ class OpenCLKernel:
         for memory, given in zip(memories, launch.memories, strict=True):
             if len(given.data):
                 memory.write(queue, relocated(given.data, given.pointers, addresses))
-        arguments = [
-            memories[each.memory].argument(each.offset_bytes)
-            if isinstance(each, Place)
-            else cl.LocalMemory(each.size_bytes)
-            if isinstance(each, Local)
-            else relocated(each.data, each.pointers, addresses).tobytes()
-            for each in launch.arguments
-        ]
+        arguments = [self._argument(each, memories, stack) for each in launch.arguments]
         for index, argument in enumerate(arguments):
             kernel.set_arg(index, argument)
         if launch.uses_addresses:
@@ -142,19 +139,42 @@ class OpenCLKernel:
     def result(self, event: Any) -> Run:
         event.wait()
         launch, queue = self._launch, self._device.queue
-        outputs = [np.empty_like(each.data) for each in launch.memories]
+        outputs = [np.array(each.data) for each in launch.memories]  # for any padding
         for memory, output in zip(self._memories, outputs, strict=True):
             if len(output):
                 memory.read(queue, output)
         restore_addresses(launch, outputs, [each.address for each in self._memories])
         return Run(outputs, *_stamps(event))
 
-    def _allocate(self, row: int, stack: ExitStack) -> "_Buffer | _Shared":
+    def _argument(
+        self, given: Place | Local | Value | Sampler, memories: list["_Memory"], stack: ExitStack
+    ) -> Any:
+        if isinstance(given, Local):
+            return cl.LocalMemory(given.size_bytes)
+        if isinstance(given, Sampler):
+            normalised, *modes = cl_sampler(given)
+            return cl.Sampler(self._device.context, bool(normalised), *modes)
+        if isinstance(given, Value):
+            addresses = [each.address for each in memories]
+            return relocated(given.data, given.pointers, addresses).tobytes()
+        memory = memories[given.memory]
+        whole = memory.argument(given.offset_bytes)
+        if given.image is None or (isinstance(memory, _Image) and memory.image == given.image):
+            return whole
+        if isinstance(memory, _Shared):
+            raise DriverError("it has an image over SVM")
+        return _create_image(self._device.context, given.image, whole, stack)
+
+    def _allocate(self, row: int, stack: ExitStack) -> "_Memory":
         """As it was recorded, unless this device lacks SVM or aligns sub-buffers otherwise."""
         device, launch = self._device, self._launch
         memory, alignment = launch.memories[row], device.device.mem_base_addr_align // 8
         if memory.variable:
             raise DriverError(f"OpenCL cannot set the program-scope variable {memory.variable}")
+        if image := launch.image_in(row):
+            if image.kind is ImageKind.ONE_D_BUFFER:
+                return _Buffer(device.context, len(memory.data), 0, stack)
+            return _Image(device.context, image, stack)
         leads = {-offset % alignment for offset in launch.offsets_into(row)} or {0}
         needs_svm = len(leads) > 1 or (memory.address and launch.uses_addresses)
         if (needs_svm or memory.address) and device.offers("svm_capabilities"):
@@ -236,6 +256,53 @@ class _Shared:
 
     def read(self, queue: Any, data: Any) -> None:
         cl.enqueue_copy(queue, data, self.argument(0))
+
+
+class _Image:
+    """One with memory of its own. Its padding stays on the host."""
+
+    address = 0
+
+    def __init__(self, context: Any, image: Image, stack: ExitStack) -> None:
+        self.image, self._made = image, _create_image(context, image, None, stack)
+        self._all = {
+            "origin": (0, 0, 0),
+            "region": whole_region(image),
+            "pitches": host_pitches(image),
+        }
+
+    def argument(self, offset: int) -> Any:
+        return self._made
+
+    def write(self, queue: Any, data: Any) -> None:
+        cl.enqueue_copy(queue, self._made, data, **self._all)
+
+    def read(self, queue: Any, data: Any) -> None:
+        cl.enqueue_copy(queue, data, self._made, **self._all)
+
+
+_Memory = _Buffer | _Shared | _Image
+
+
+def _create_image(context: Any, image: Image, over: Any, stack: ExitStack) -> Any:
+    """PyOpenCL cannot give a pitch to one over a buffer. Some formats can only be read."""
+    kind, order, channel_type = cl_image(image)
+    has_pitch = isinstance(over, cl.Buffer) and image.kind is ImageKind.TWO_D
+    pitch = image.row_pitch_bytes if has_pitch else 0
+    sizes = image.width, image.height, image.depth, image.layers, pitch, 0
+    described = (ctypes.c_size_t * 9)(kind, *sizes, 0, over.int_ptr if over else 0)
+    create, status = ctypes.CDLL(cl._cl.__file__).clCreateImage, ctypes.c_int32()
+    create.restype = ctypes.c_void_p
+    for flags in (cl.mem_flags.READ_WRITE, cl.mem_flags.READ_ONLY):
+        about = ctypes.c_uint64(flags), (ctypes.c_uint32 * 2)(order, channel_type), described
+        if handle := create(ctypes.c_void_p(context.int_ptr), *about, None, ctypes.byref(status)):
+            made = cl.Image.from_int_ptr(handle, retain=False)
+            stack.callback(made.release)
+            return made
+    raise DriverError(
+        f"clCreateImage failed with error {status.value}, for a {image.kind} image of "
+        f"{image.order} and {image.type}"
+    )
 
 
 def _stamps(event: Any) -> tuple[int | None, int]:

@@ -187,6 +187,7 @@ def _add_contents(whole: Trace, trace: Trace, rows: Rows) -> None:
         places = {name: int(rows[f"{name}s"][getattr(item, name)]) for name in own}
         return replace_stored(item, **places, **parts)
 
+    whole.images += [moved(image) for image in trace.images]
     whole.host_data += [moved(payload) for payload in trace.host_data]
     whole.transfer_ends += [moved(payload) for payload in trace.transfer_ends]
     whole.boxes += [moved(box) for box in trace.boxes]

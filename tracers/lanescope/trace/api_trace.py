@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from lanescope.evidence.problems import ProblemEvidence, Severity, Tally
 from lanescope.evidence.saved import AnyEvidence, Sentence, saved_kind, tag_of
+from lanescope.trace.images import Image
 from lanescope.trace.table import Column, StoredBytes, Table
 from lanescope.trace.upgrades import evidence_of_sentence
 from lanescope.wording import render
@@ -306,6 +307,15 @@ class Buffers(Table):
     host_address = Column(np.uint64)  # of the data that it was made with; 0 if not known
     address = Column(np.uint64)  # of SVM or USM, as kernels see it; 0 if not known
     on_host = Column(np.bool_)  # it goes on using the memory at `host_address`
+
+
+@dataclass
+class PlacedImage:
+    """An image that a program made. One with a buffer of its own fills that, with no padding."""
+
+    buffer: int
+    offset_bytes: int
+    image: Image
 
 
 class Access(IntFlag):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from lanescope.evidence.saved import AnyEvidence
 from lanescope.trace.chunks import PackedBytes, PackedFlags, hide_packed, stored, unpacking
+from lanescope.trace.images import Image, Sampler
 from lanescope.trace.table import NONE, StoredBytes
 from lanescope.wording.saved import both_forms
 
@@ -42,6 +43,8 @@ class CapturedArgument:
     offset_bytes: int = 0  # within the snapshot
     local_bytes: int = 0
     value: StoredBytes = b""
+    image: Image | None = None  # that starts there
+    sampler: Sampler | None = None  # that `value` stands for
 
 
 @dataclass(eq=False)

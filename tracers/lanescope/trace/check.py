@@ -6,7 +6,15 @@ from typing import TypeVar
 
 import numpy as np
 
-from lanescope.trace.api_trace import Access, BufferKind, CallKind, CommandKind, Commands, Queue
+from lanescope.trace.api_trace import (
+    Access,
+    BufferKind,
+    CallKind,
+    CommandKind,
+    Commands,
+    PlacedImage,
+    Queue,
+)
 from lanescope.trace.bounds import (
     LARGEST,
     MAX_BUFFER_BYTES,
@@ -62,6 +70,7 @@ def check_trace(trace: Trace) -> None:
     _check_arguments(trace)
     _check_ranges(trace)
     _check_each(trace, "queues", trace.queues, _check_queue)
+    _check_each(trace, "images", trace.images, _check_image)
     _check_each(trace, "captures", trace.captures, _check_capture)
     _check_each(trace, "payloads", trace.payloads, _check_payload)
     _check_each(trace, "host_data", trace.host_data, _check_payload)
@@ -129,6 +138,12 @@ def _check_queue(queue: Queue, trace: Trace) -> None:
     row_of("device", queue.device, trace.devices)
 
 
+def _check_image(placed: PlacedImage, trace: Trace) -> None:
+    row_of("buffer", placed.buffer, trace.buffers)
+    room = int(trace.buffers.size_bytes[placed.buffer]) - placed.image.size_bytes
+    within("offset_bytes", placed.offset_bytes, 0, room)
+
+
 def _check_capture(capture: Capture, trace: Trace) -> None:
     row_of("command", capture.command, trace.commands)
     for snapshot in capture.snapshots:
@@ -145,6 +160,10 @@ def _check_capture(capture: Capture, trace: Trace) -> None:
         row_of("an argument's snapshot", argument.snapshot, capture.snapshots, optional=True)
         within("an argument's offset_bytes", argument.offset_bytes)
         within("an argument's local_bytes", argument.local_bytes)
+        if argument.image:
+            row_of("an image's snapshot", argument.snapshot, capture.snapshots)
+            room = capture.snapshots[argument.snapshot].size_bytes - argument.image.size_bytes
+            within("an image's offset_bytes", argument.offset_bytes, 0, room)
 
 
 def _check_box(box: Box, trace: Trace) -> None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lanescope.trace.images import CL_ADDRESSING, Filter, Sampler
 from lanescope.trace.table import NONE, Column, Table
 
 
@@ -34,7 +35,7 @@ class Kernel:
 
 class ArgumentKind(IntEnum):
     UNKNOWN = 0
-    VALUE = 1  # its bytes; also those of a null pointer, or of a sampler's handle
+    VALUE = 1  # its bytes; also those of a null pointer, or of a sampler: see `sampler_in`
     MEMORY = 2  # a place in a buffer, an image or a shared allocation
     LOCAL = 3  # `size_bytes` of local memory
     POINTER = 4  # the bytes of an address outside every known allocation
@@ -70,3 +71,12 @@ class LaunchArgument(NamedTuple):
     value: bytes = b""
     buffer: int = NONE
     offset_bytes: int = 0
+
+
+def sampler_in(value: bytes) -> Sampler | None:
+    """A sampler's value is the 32 bits that OpenCL C's constants would give it."""
+    bits, modes = int.from_bytes(value, "little"), list(CL_ADDRESSING.values())
+    mode, filtering = bits >> 1 & 7, {1: Filter.NEAREST, 2: Filter.LINEAR}.get(bits >> 4)
+    if len(value) != 4 or mode >= len(modes) or filtering is None:
+        return None
+    return Sampler(bool(bits & 1), modes[mode], filtering)

@@ -16,6 +16,7 @@ from lanescope.trace.api_trace import (
     Commands,
     Device,
     Mappings,
+    PlacedImage,
     Problem,
     Program,
     Queue,
@@ -90,6 +91,7 @@ class Trace:
     argument_bytes: ArgumentBytes = field(default_factory=ArgumentBytes)
     ranges: Ranges = field(default_factory=Ranges)
     frames: Frames = field(default_factory=Frames)
+    images: list[PlacedImage] = field(default_factory=list)
     mappings: Mappings = field(default_factory=Mappings)
     changed_sources: ChangedSources = field(default_factory=ChangedSources)
     host_data: list[Payload] = field(default_factory=list)  # the host's side of reads and writes

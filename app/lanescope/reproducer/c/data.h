@@ -14,6 +14,15 @@ struct file {
     size_t size;
 };
 
+/* In the API's own numbers. */
+struct image {
+    uint32_t kind, format[6];
+    size_t sizes[4];   /* width, height, depth and layers */
+    size_t region[3];  /* all of it */
+    size_t pitches[2]; /* of its rows and its slices, in its data */
+};
+
+static struct image images[MEMORIES + 1]; /* of the memories that are images */
 static char *addresses[MEMORIES + 1]; /* on the device, of those that have one */
 
 static inline struct file read_file(const char *path) {

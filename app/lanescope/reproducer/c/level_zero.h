@@ -12,6 +12,7 @@ static ze_command_list_handle_t list; /* immediate and synchronous */
 static ze_module_handle_t module;
 static ze_kernel_handle_t kernel;
 static size_t sizes[MEMORIES + 1];
+static ze_image_handle_t handles[MEMORIES + 1]; /* of `images` */
 static struct file spirv;
 static uint32_t constant_ids[CONSTANTS + 1], constant_count;
 static const void *constant_values[CONSTANTS + 1];
@@ -74,15 +75,61 @@ static inline void find_variable(int memory, size_t size) {
     sizes[memory] = size;
 }
 
+static inline ze_image_desc_t describe(struct image image) {
+    const uint32_t *format = image.format;
+    return *DESC(image, IMAGE, .flags = ZE_IMAGE_FLAG_KERNEL_WRITE, .type = image.kind,
+                 .format = {format[0], format[1], format[2], format[3], format[4], format[5]},
+                 .width = image.sizes[0], .height = image.sizes[1], .depth = image.sizes[2],
+                 .arraylevels = image.sizes[3]);
+}
+
+static inline void create_image(int memory, size_t size, struct image image) {
+    ze_image_desc_t desc = describe(images[memory] = image);
+    CHECK(zeImageCreate(context, device, &desc, &handles[memory]));
+    sizes[memory] = size;
+}
+
 static inline void upload(int memory) {
     struct file in = read_data(memory, "input");
-    CHECK(zeCommandListAppendMemoryCopy(list, addresses[memory], in.data, in.size, NO_EVENTS));
+    const size_t *pitches = images[memory].pitches;
+    if (handles[memory])
+        CHECK(zeCommandListAppendImageCopyFromMemoryExt(list, handles[memory], in.data, NULL,
+                                                        pitches[0], pitches[1], NO_EVENTS));
+    else
+        CHECK(zeCommandListAppendMemoryCopy(list, addresses[memory], in.data, in.size, NO_EVENTS));
 }
 
 static inline char *download(int memory) {
-    char *data = malloc(sizes[memory]);
-    CHECK(zeCommandListAppendMemoryCopy(list, data, addresses[memory], sizes[memory], NO_EVENTS));
+    char *data = read_data(memory, "input").data; /* An image leaves its padding alone. */
+    const size_t *pitches = images[memory].pitches;
+    if (handles[memory])
+        CHECK(zeCommandListAppendImageCopyToMemoryExt(list, data, handles[memory], NULL, pitches[0],
+                                                      pitches[1], NO_EVENTS));
+    else
+        CHECK(zeCommandListAppendMemoryCopy(list, data, addresses[memory], sizes[memory], NO_EVENTS));
     return data;
+}
+
+static inline void set_image(uint32_t index, int memory) {
+    CHECK(zeKernelSetArgumentValue(kernel, index, sizeof(ze_image_handle_t), &handles[memory]));
+}
+
+/* Of an image, which starts where its memory does. */
+static inline void set_view(uint32_t index, int memory, size_t offset, struct image image) {
+    (void)offset;
+    ze_image_desc_t desc = describe(image);
+    ze_image_handle_t view;
+    CHECK(zeImageViewCreateExp(context, device, &desc, handles[memory], &view));
+    CHECK(zeKernelSetArgumentValue(kernel, index, sizeof(ze_image_handle_t), &view));
+}
+
+static inline void set_sampler(uint32_t index, int addressing, int filter, ze_bool_t normalised) {
+    ze_sampler_handle_t sampler;
+    CHECK(zeSamplerCreate(context, device,
+                          DESC(sampler, SAMPLER, .addressMode = addressing, .filterMode = filter,
+                               .isNormalized = normalised),
+                          &sampler));
+    CHECK(zeKernelSetArgumentValue(kernel, index, sizeof(ze_sampler_handle_t), &sampler));
 }
 
 static inline void set_memory(uint32_t index, int memory, size_t offset) {

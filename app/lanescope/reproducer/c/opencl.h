@@ -15,7 +15,7 @@ static cl_program program;
 static cl_kernel kernel;
 static cl_int status;
 static struct {
-    cl_mem buffer; /* none for SVM */
+    cl_mem buffer; /* or an image; none for SVM */
     size_t lead, size;
 } memories[MEMORIES + 1];
 
@@ -89,9 +89,35 @@ static inline void create_shared(int memory, size_t size, size_t lead) {
     addresses[memory] = start + lead;
 }
 
+/* `over` is a buffer, an image or NULL. Some formats can only be read. */
+static inline cl_mem new_image(struct image image, cl_mem over, size_t row_pitch) {
+    cl_image_format format = {image.format[0], image.format[1]};
+    cl_image_desc shape = {.image_type = image.kind,
+                           .image_width = image.sizes[0],
+                           .image_height = image.sizes[1],
+                           .image_depth = image.sizes[2],
+                           .image_array_size = image.sizes[3],
+                           .image_row_pitch = image.kind == CL_MEM_OBJECT_IMAGE2D ? row_pitch : 0,
+                           .buffer = over};
+    cl_mem made = clCreateImage(context, CL_MEM_READ_WRITE, &format, &shape, NULL, NULL);
+    if (!made)
+        CREATE(made, clCreateImage(context, CL_MEM_READ_ONLY, &format, &shape, NULL, &status));
+    return made;
+}
+
+static inline void create_image(int memory, size_t size, struct image image) {
+    memories[memory].size = size;
+    memories[memory].buffer = new_image(images[memory] = image, NULL, 0);
+}
+
 static inline void upload(int memory) {
     struct file in = read_data(memory, "input");
-    if (addresses[memory])
+    const struct image *image = &images[memory];
+    if (image->region[0])
+        CHECK(clEnqueueWriteImage(queue, memories[memory].buffer, CL_TRUE, (size_t[3]){0},
+                                  image->region, image->pitches[0], image->pitches[1], in.data,
+                                  NO_EVENTS));
+    else if (addresses[memory])
         CHECK(clEnqueueSVMMemcpy(queue, CL_TRUE, addresses[memory], in.data, in.size, NO_EVENTS));
     else
         CHECK(clEnqueueWriteBuffer(queue, memories[memory].buffer, CL_TRUE, memories[memory].lead,
@@ -100,8 +126,13 @@ static inline void upload(int memory) {
 
 static inline char *download(int memory) {
     size_t size = memories[memory].size;
-    char *data = malloc(size);
-    if (addresses[memory])
+    char *data = read_data(memory, "input").data; /* An image leaves its padding alone. */
+    const struct image *image = &images[memory];
+    if (image->region[0])
+        CHECK(clEnqueueReadImage(queue, memories[memory].buffer, CL_TRUE, (size_t[3]){0},
+                                 image->region, image->pitches[0], image->pitches[1], data,
+                                 NO_EVENTS));
+    else if (addresses[memory])
         CHECK(clEnqueueSVMMemcpy(queue, CL_TRUE, data, addresses[memory], size, NO_EVENTS));
     else
         CHECK(clEnqueueReadBuffer(queue, memories[memory].buffer, CL_TRUE, memories[memory].lead,
@@ -109,16 +140,37 @@ static inline char *download(int memory) {
     return data;
 }
 
-static inline void set_memory(cl_uint index, int memory, size_t offset) {
-    if (addresses[memory]) {
-        CHECK(clSetKernelArgSVMPointer(kernel, index, addresses[memory] + offset));
-        return;
-    }
+static inline cl_mem part_of(int memory, size_t offset) {
     cl_mem buffer = memories[memory].buffer;
     cl_buffer_region part = {memories[memory].lead + offset, memories[memory].size - offset};
     if (part.origin)
         CREATE(buffer, clCreateSubBuffer(buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &part, &status));
-    CHECK(clSetKernelArg(kernel, index, sizeof(cl_mem), &buffer));
+    return buffer;
+}
+
+static inline void set_memory(cl_uint index, int memory, size_t offset) {
+    if (addresses[memory])
+        CHECK(clSetKernelArgSVMPointer(kernel, index, addresses[memory] + offset));
+    else
+        CHECK(clSetKernelArg(kernel, index, sizeof(cl_mem), &(cl_mem){part_of(memory, offset)}));
+}
+
+static inline void set_image(cl_uint index, int memory) {
+    set_memory(index, memory, 0);
+}
+
+/* An image over a buffer, or over another image. */
+static inline void set_view(cl_uint index, int memory, size_t offset, struct image image) {
+    size_t pitch = images[memory].region[0] ? 0 : image.pitches[0];
+    cl_mem view = new_image(image, part_of(memory, offset), pitch);
+    CHECK(clSetKernelArg(kernel, index, sizeof(cl_mem), &view));
+}
+
+static inline void set_sampler(cl_uint index, cl_bool normalised, cl_addressing_mode addressing,
+                               cl_filter_mode filter) {
+    cl_sampler sampler;
+    CREATE(sampler, clCreateSampler(context, normalised, addressing, filter, &status));
+    CHECK(clSetKernelArg(kernel, index, sizeof(cl_sampler), &sampler));
 }
 
 static inline void set_value(cl_uint index) {

@@ -10,7 +10,7 @@ from collections import deque
 import numpy as np
 
 from lanescope.sim.captured.addresses import Addresses
-from lanescope.sim.job import ArgumentValue, Buffer, LocalMemory, Pointer, RealAddress
+from lanescope.sim.job import ArgumentValue, Buffer, ImageView, LocalMemory, Pointer, RealAddress
 from lanescope.spirv.element_types import component_name, element_dtype, struct_of
 from lanescope.spirv.module import EntryPoint, Module, Parameter
 from lanescope.spirv.types import Type
@@ -106,6 +106,10 @@ def _is_signed(module: Module, struct: Type, offset: int) -> bool | None:
 def argument_value(
     parameter: Parameter, captured: CapturedArgument, buffers: list[Buffer]
 ) -> ArgumentValue:
+    if captured.image:
+        return ImageView(buffers[captured.snapshot], captured.image, captured.offset_bytes)
+    if captured.sampler:
+        return captured.sampler
     if captured.snapshot != NONE:
         return Pointer(buffers[captured.snapshot], captured.offset_bytes)
     if parameter.type.storage == "Workgroup":  # A null pointer is set just as 8 local bytes are.

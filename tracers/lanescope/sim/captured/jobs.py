@@ -109,6 +109,11 @@ class JobMaker:
             raise Refused(
                 refusals.WrongArgumentCount(len(entry.parameters), len(capture.arguments))
             )
+        for index, (parameter, given) in enumerate(
+            zip(entry.parameters, capture.arguments, strict=True)
+        ):
+            if parameter.type.kind == "image" and not given.image:
+                raise Refused(refusals.UnsupportedArgument(index, "image that was made unseen"))
         variables = self.variables(command)
         buffers = captured_buffers(trace, capture, module, entry, keeps_pointers=bool(variables))
         arguments = [
