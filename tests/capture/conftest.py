@@ -26,3 +26,9 @@ def memory(tmp_path_factory):
 @pytest.fixture(scope="session")
 def builds(tmp_path_factory):
     return _program(tmp_path_factory, "builds")
+
+
+@pytest.fixture(scope="session")
+def images(tmp_path_factory):
+    target, kernels = tmp_path_factory.mktemp("programs") / "images", PROGRAMS / "images.cl"
+    return compile_c(PROGRAMS / "images.c", target, f'-DKERNELS="{kernels}"', "-lOpenCL")

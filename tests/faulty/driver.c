@@ -7,6 +7,9 @@
  *   FAULT=copy-long, fill-zero                    copy a word too many; fill with zeros
  *   FAULT=read-pitch, write-pitch, copy-pitch     of a rectangle: half the row pitch
  *   FAULT=svm-short                               leave out an SVM copy's last word
+ *   FAULT=image-origin, image-pitch               write an image at x = 0, or with no host pitch
+ *   FAULT=image-copy, image-fill                  copy from x = 0; fill with red and blue swapped
+ *   FAULT=border, nearest                         a sampler has no border colour, or no filter
  *   FAULT_TRANSFER=N      only in the Nth of its kind, from 1; reads count from an offset of 1 KiB,
  *                         to leave out the tracer's own
  *   FAULT_ROUNDING        is no bug: never contract, and so round otherwise
@@ -18,6 +21,7 @@
  *   FAULT_LAUNCH=N        only in the Nth of those in a process, from 1
  */
 #define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl_icd.h>
 #include <dlfcn.h>
 #include <signal.h>
@@ -151,6 +155,46 @@ static cl_int copy_svm(cl_command_queue queue, cl_bool blocks, void *to, const v
     return pocl.clEnqueueSVMMemcpy(queue, blocks, to, from, size, count, waits, event);
 }
 
+static cl_int write_image(cl_command_queue queue, cl_mem image, cl_bool blocks,
+                          const size_t *origin, const size_t *region, size_t row, size_t slice,
+                          const void *host, WAITS) {
+    size_t at[] = {fault("image-origin") ? 0 : origin[0], origin[1], origin[2]};
+    return pocl.clEnqueueWriteImage(queue, image, blocks, at, region,
+                                    fault("image-pitch") ? 0 : row, slice, host, count, waits,
+                                    event);
+}
+
+static cl_int copy_image(cl_command_queue queue, cl_mem source, cl_mem target, const size_t *from,
+                         const size_t *to, const size_t *region, WAITS) {
+    size_t at[] = {fault("image-copy") ? 0 : from[0], from[1], from[2]};
+    return pocl.clEnqueueCopyImage(queue, source, target, at, to, region, count, waits, event);
+}
+
+static cl_int fill_image(cl_command_queue queue, cl_mem image, const void *colour,
+                         const size_t *origin, const size_t *region, WAITS) {
+    const cl_uint *given = colour, swapped[] = {given[2], given[1], given[0], given[3]};
+    return pocl.clEnqueueFillImage(queue, image, fault("image-fill") ? swapped : given, origin,
+                                   region, count, waits, event);
+}
+
+/* The tracer asks a sampler what it is, so only the kernel is given another. */
+static cl_sampler sound_sampler, wrong_sampler;
+
+static cl_sampler create_sampler(cl_context context, cl_bool normalised,
+                                 cl_addressing_mode addressing, cl_filter_mode filter,
+                                 cl_int *status) {
+    wrong_sampler = pocl.clCreateSampler(context, normalised,
+                                         fault("border") ? CL_ADDRESS_CLAMP_TO_EDGE : addressing,
+                                         fault("nearest") ? CL_FILTER_NEAREST : filter, NULL);
+    return sound_sampler = pocl.clCreateSampler(context, normalised, addressing, filter, status);
+}
+
+static cl_int set_argument(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
+    bool is_sampler = value && sound_sampler && size == sizeof(cl_sampler) &&
+                      !memcmp(value, &sound_sampler, size);
+    return pocl.clSetKernelArg(kernel, index, size, is_sampler ? &wrong_sampler : value);
+}
+
 static bool is_chosen(cl_kernel kernel) {
     static _Atomic long launches;
     char name[256] = "";
@@ -194,6 +238,11 @@ static void seed_bugs(cl_icd_dispatch *table) {
     table->clEnqueueWriteBufferRect = write_rectangle;
     table->clEnqueueCopyBufferRect = copy_rectangle;
     table->clEnqueueSVMMemcpy = copy_svm;
+    table->clEnqueueWriteImage = write_image;
+    table->clEnqueueCopyImage = copy_image;
+    table->clEnqueueFillImage = fill_image;
+    table->clCreateSampler = create_sampler;
+    table->clSetKernelArg = set_argument;
     table->clEnqueueNDRangeKernel = launch;
 }
 

@@ -53,7 +53,6 @@ class Ends:
         self._trace = trace
         self._payloads, self._ends = _by_command(trace.payloads), _by_command(trace.transfer_ends)
         self._host_data = _by_command(steady_host_data(trace))
-        self._boxes = {(box.command, box.written): box for box in trace.boxes}
 
     def of(self, command: int, uses: Uses) -> tuple[End, End] | None:
         """The source and the target. None if the trace does not say where they lie."""
@@ -63,25 +62,24 @@ class Ends:
 
     def _end(self, command: int, uses: Uses, way: Access) -> End | None:
         size, uses = int(self._trace.commands.size_bytes[command]), uses.take(uses.access == way)
-        row = Box(command, way == Access.WRITE, size, 1, 1, size, size)
+        row = Box.row(command, way == Access.WRITE, size)
         is_fill = self._trace.commands.kind[command] == CommandKind.FILL
         if not len(uses):
             kept = (self._payloads if is_fill else self._host_data)[command]
-            data = [np.resize(each.data, size) for each in kept if each.size_bytes == size]
+            data = [
+                np.resize(each.data, size) for each in kept if is_fill or each.size_bytes == size
+            ]
             return End(NONE, 0, row, next(iter(data), None))
-        box = self._boxes.get((command, row.written), row)
+        box = self._trace.box_of(command, row.written) or row
         buffer, start = int(uses.buffer[0]), int(uses.offset_bytes[0])
         fits = start + box.span_bytes <= self._trace.buffers.size_bytes[buffer]
-        moves_all = box.width_bytes * box.rows * box.slices == size <= box.span_bytes
+        moves_all = box.size_bytes == size <= box.span_bytes
         if len(uses) > 1 or not (fits and moves_all and box.span_bytes == uses.size_bytes[0]):
             return None
         uploads = self._payloads[command] if row.written and not is_fill else []
-        data = [
-            each.data
-            for each in self._ends[command] + uploads
-            if (each.buffer, each.offset_bytes, len(each.data)) == (buffer, start, box.span_bytes)
-        ]
-        return End(buffer, start, box, next(iter(data), None))
+        own = (each for each in self._ends[command] + uploads if each.buffer == buffer)
+        parts = (each.part(start, box.span_bytes) for each in own)  # An image's has whole rows.
+        return End(buffer, start, box, next((each for each in parts if each is not None), None))
 
 
 def _by_command(payloads: Iterable[Payload]) -> dict[int, list[Payload]]:

@@ -13,7 +13,7 @@ from lanescope.compare.transfer_ends import End, Ends
 from lanescope.evidence.differences.outputs import FaultyTransfer
 from lanescope.evidence.problems import Cropped
 from lanescope.replay.stale import concurrent_writers_of
-from lanescope.trace.api_trace import Access, BufferKind, CommandFlag, CommandKind, Uses
+from lanescope.trace.api_trace import Access, CommandFlag, CommandKind, Uses
 from lanescope.trace.arrays import Bools, Bytes
 from lanescope.trace.captures import Capture
 from lanescope.trace.model import Source, Trace
@@ -79,7 +79,7 @@ class _Checker:
         uses, buffers = trace.uses, trace.buffers
         self._followed = np.zeros(len(buffers), np.bool_)
         self._followed[uses.buffer[np.isin(trace.commands.kind[uses.command], _TRANSFERS)]] = True
-        self._followed &= ~buffers.host_visible & (buffers.kind != BufferKind.IMAGE)
+        self._followed &= ~buffers.host_visible
         self._uses_left = np.bincount(uses.buffer, minlength=len(buffers))
         self._overlapping = _overlapping(trace)
         self._expected: dict[int, _Expected] = {}
@@ -109,8 +109,7 @@ class _Checker:
     def _ends_of(self, command: int, uses: Uses) -> tuple[End, End] | None:
         commands = self._trace.commands
         is_known = len(uses) and commands.flags[command] & CommandFlag.USES_KNOWN
-        is_image = (self._trace.buffers.kind[uses.buffer] == BufferKind.IMAGE).any()
-        if commands.kind[command] not in _TRANSFERS or not is_known or is_image:
+        if commands.kind[command] not in _TRANSFERS or not is_known:
             return None
         return self._ends.of(command, uses)
 

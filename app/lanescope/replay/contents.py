@@ -17,6 +17,7 @@ from lanescope.replay.indexes.buffer_accesses import (
     BufferAccessKind,
     buffer_accesses_of,
     copy_source,
+    gaps_of,
     is_whole,
     payloads_of,
     walk,
@@ -25,6 +26,7 @@ from lanescope.replay.moments import Moment, after_step, own_moment, past_of
 from lanescope.replay.settled import overlay_settled
 from lanescope.replay.stale import stale_bytes
 from lanescope.trace.arrays import Bools, Bytes, Ints
+from lanescope.trace.captures import Box
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, search
@@ -144,12 +146,16 @@ class _Wanted:
         self.left = len(self.positions)
         self.span = int(self.positions[0]), int(self.positions[-1]) + 1
 
-    def take(self, start: int, end: int) -> tuple[Ints, Ints]:
-        """Closes the open bytes within a range, and gives their offsets and destinations."""
+    def take(self, start: int, end: int, box: Box | None = None) -> tuple[Ints, Ints]:
+        """Closes the open bytes within a range, or only those in a box that starts with it, and
+        gives their offsets and destinations."""
         if (start, end) in self._taken:
             return self.positions[:0], self.destinations[:0]
-        self._taken.add((start, end))
-        rows = slice(*self.positions.searchsorted((start, end)))
+        rows: slice | Ints = slice(*(ends := self.positions.searchsorted((start, end))))
+        if box:
+            rows = ends[0] + np.flatnonzero(box.places(self.positions[rows] - start) != NONE)
+        else:
+            self._taken.add((start, end))
         found = self.positions[rows], self.destinations[rows]
         if not (still := self._open[rows]).all():
             found = found[0][still], found[1][still]
@@ -199,7 +205,7 @@ class _Search:
             buffer_accesses_of(trace, wanted.buffer), wanted.turn, *wanted.span, back=True
         ):
             if self._shows_end(access):
-                at, destinations = wanted.take(access.start, access.end)
+                at, destinations = wanted.take(access.start, access.end, gaps_of(trace, access))
                 if len(at):
                     self._after(access, at, destinations)
                 if not wanted.left:
@@ -212,7 +218,7 @@ class _Search:
     def _look_ahead(self, wanted: _Wanted) -> None:
         accesses = buffer_accesses_of(self._trace, wanted.buffer)
         for access in walk(accesses, wanted.turn, *wanted.span, back=False):
-            at, destinations = wanted.take(access.start, access.end)
+            at, destinations = wanted.take(access.start, access.end, gaps_of(self._trace, access))
             self._before(access, at, destinations)
             if not wanted.left:
                 return
@@ -272,7 +278,9 @@ class _Search:
         elif known := self._shortcuts.get((access.buffer, access.turn, int(at[0]), len(at))):
             self.data[destinations], self.status[destinations] = known.data[0], known.status[0]
         elif source := copy_source(trace, access):
-            self._pending.append(_Wanted(source[0], access.turn, at + source[1], destinations))
+            self._pending.append(
+                _Wanted(source.buffer, access.turn, source.offsets(at), destinations)
+            )
         else:
             self._from_payloads(access.command, access.buffer, at, destinations)
 

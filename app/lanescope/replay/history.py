@@ -24,6 +24,7 @@ from lanescope.replay.indexes.buffer_accesses import (
     buffer_accesses_of,
     copy_source,
     is_whole,
+    leaves_out,
 )
 from lanescope.replay.lane_writes import LaneWrites, in_detail, lane_writes
 from lanescope.replay.moments import Moment, after_step, moment_of, own_moment, rows_before
@@ -155,6 +156,8 @@ class _Search:
         near = (accesses.turn < turn) & (accesses.end > address.offset_bytes)
         near &= accesses.start < address.offset_bytes + address.size_bytes
         writes = accesses.take(near & (accesses.kind == BufferAccessKind.WRITE))
+        start, end = address.offset_bytes, address.offset_bytes + address.size_bytes
+        writes = writes.take(~leaves_out(trace, writes, start, end))
         # One buffer may be several of a kernel's arguments.
         writes = writes.take(np.diff(writes.turn, prepend=NONE) != 0)
         turns = accesses.turn[near & (accesses.kind == BufferAccessKind.LANES)]
@@ -226,9 +229,9 @@ class _Search:
             self._shortcuts[key] = after
         write = Write(by, access.command, trace.steps.last(access.command), data, certain)
         if source := copy_source(trace, access):
-            start = max(address.offset_bytes, access.start)
-            size = min(address.offset_bytes + address.size_bytes, access.end) - start
-            return replace(write, source=Address(Region(source[0]), start + source[1], size))
+            at = source.offsets(address.offset_bytes + np.arange(address.size_bytes))
+            size = int((at - at[0] == np.arange(len(at))).sum())  # those in one row
+            return replace(write, source=Address(Region(source.buffer), int(at[0]), size))
         return write
 
     def _changed(self, access: BufferAccess, after: Contents) -> bool:

@@ -8,6 +8,7 @@ from lanescope.reproducer.allowances import Allowance
 from lanescope.reproducer.cutting import Box
 from lanescope.rerunning.launch import LEVEL_ZERO, OPENCL, Launch, Local, Place
 from lanescope.rerunning.reruns import RerunLaunch
+from lanescope.trace.images import Sampler
 from lanescope.trace.model import Trace
 from lanescope.wording.units import counted
 
@@ -85,6 +86,12 @@ def readme(
     for index, each in enumerate(launch.arguments):
         if isinstance(each, Place):
             what = f"memory {each.memory}, from byte {each.offset_bytes}"
+            if image := each.image:
+                what += (
+                    f", a {image.kind} image of {sizes(image.extent)}, {image.order} {image.type}"
+                )
+        elif isinstance(each, Sampler):
+            what = f"a sampler: {each}"
         elif isinstance(each, Local):
             what = f"{counted(each.size_bytes, 'byte')} with no value (local memory, or null)"
         else:

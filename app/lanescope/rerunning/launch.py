@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from lanescope.trace.arrays import Bytes, Ints
-from lanescope.trace.measured import MeasuredGroups, MeasuredLines
 from lanescope.trace.images import Image, Sampler
+from lanescope.trace.measured import MeasuredGroups, MeasuredLines
 
 OPENCL, LEVEL_ZERO = "OpenCL", "Level Zero"
 ALIGNMENT = 128  # that of long16, the most that a type can ask for

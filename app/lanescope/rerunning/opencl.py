@@ -26,7 +26,6 @@ from lanescope.rerunning.launch import (
     relocated,
     restore_addresses,
 )
-from lanescope.trace.errors import InputError
 from lanescope.trace.images import Image, ImageKind, Sampler
 
 cl: Any = pyopencl  # Most of its attributes are made as it is imported.
@@ -37,7 +36,7 @@ _SVM_POINTERS = 0x11B6  # CL_KERNEL_EXEC_INFO_SVM_PTRS
 def reporting(kind: type[DriverError] = DriverError) -> Iterator[None]:
     try:
         yield
-    except (cl.Error, InputError) as error:
+    except cl.Error as error:
         raise kind(str(error).strip()) from None
 
 

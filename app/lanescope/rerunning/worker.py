@@ -15,6 +15,7 @@ from collections.abc import Callable
 from typing import Any
 
 from lanescope.rerunning.launch import LEVEL_ZERO, Device, DriverError, Launch, Queued
+from lanescope.trace.errors import InputError
 
 _SET_PARENT_DEATH_SIGNAL = 1
 
@@ -39,6 +40,8 @@ def _run(
             send(kernel.run())
     except DriverError as error:
         send(error)
+    except InputError as error:  # The API has no such image or sampler.
+        send(DriverError(str(error)))
 
 
 def main(api: str, wanted: str, descriptor: str) -> None:

@@ -29,7 +29,11 @@ class CopyRefused(TracerRefusal, frozen=True, tag="copy-refused"): ...
 
 class UnsupportedArgument(SavedEvidence, frozen=True, tag="unsupported-argument"):
     index: int
-    argument_type: str  # as the tracer names it, such as "image"
+    argument_type: str  # as the tracer names it, such as "pipe"
+
+
+class UnsupportedImage(SavedEvidence, frozen=True, tag="unsupported-image"):
+    index: int
 
 
 class NeverReadBack(SavedEvidence, frozen=True, tag="never-read-back"): ...

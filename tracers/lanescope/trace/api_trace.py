@@ -334,7 +334,7 @@ class Uses(Table):
     certain = Column(np.bool_)  # false where `access` is only an upper bound
     parameter = Column(np.int32, into="names")  # a kernel's name for it
     first_range = Column(np.int32, into="ranges")
-    range_count = Column(np.uint8)  # 0 where it is not known which of its bytes a launch uses
+    range_count = Column(np.uint8)  # 0 where it is not known which of its bytes are used
 
 
 class Mappings(Table):

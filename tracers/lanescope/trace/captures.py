@@ -1,8 +1,12 @@
 """What `record --capture` keeps, so that a real dispatch can be run again in the simulator."""
 
 from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
 
 from lanescope.evidence.saved import AnyEvidence
+from lanescope.trace.arrays import Bytes, Ints
 from lanescope.trace.chunks import PackedBytes, PackedFlags, hide_packed, stored, unpacking
 from lanescope.trace.images import Image, Sampler
 from lanescope.trace.table import NONE, StoredBytes
@@ -82,6 +86,12 @@ class Payload:
     def __post_init__(self) -> None:
         hide_packed(self)
 
+    def part(self, offset_bytes: int, size_bytes: int) -> Bytes | None:
+        """A range of the buffer, if it holds all of that."""
+        start = offset_bytes - self.offset_bytes
+        holds = 0 <= start <= len(stored(self, "data")) - size_bytes
+        return np.asarray(self.data)[start : start + size_bytes] if holds else None
+
 
 @dataclass
 class Box:
@@ -99,3 +109,32 @@ class Box:
     def span_bytes(self) -> int:
         last_row = (self.slices - 1) * self.slice_pitch + (self.rows - 1) * self.row_pitch
         return last_row + self.width_bytes
+
+    @classmethod
+    def row(cls, command: int, written: bool, size_bytes: int) -> Self:
+        """An end that has no gaps."""
+        return cls(command, written, size_bytes, 1, 1, size_bytes, size_bytes)
+
+    @property
+    def size_bytes(self) -> int:
+        """Without the gaps."""
+        return self.width_bytes * self.rows * self.slices
+
+    def places(self, offsets: Ints) -> Ints:
+        """For bytes counted from its first, their places among those that move; NONE in a gap."""
+        slice_pitch = self.slice_pitch if self.slices > 1 else self.span_bytes
+        row_pitch = self.row_pitch if self.rows > 1 else slice_pitch
+        z, rest = np.divmod(offsets, max(slice_pitch, 1))
+        y, x = np.divmod(rest, max(row_pitch, 1))
+        inside = (offsets >= 0) & (z < self.slices) & (y < self.rows) & (x < self.width_bytes)
+        return np.where(inside, (z * self.rows + y) * self.width_bytes + x, NONE)
+
+    def offsets(self, places: Ints) -> Ints:
+        """The inverse of `places`."""
+        row, x = np.divmod(places, self.width_bytes)
+        z, y = np.divmod(row, self.rows)
+        found: Ints = z * self.slice_pitch + y * self.row_pitch + x
+        return found
+
+    def row_starts(self) -> Ints:
+        return self.offsets(np.arange(self.rows * self.slices) * self.width_bytes)

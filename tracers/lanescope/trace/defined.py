@@ -60,12 +60,13 @@ class Defined:
             for row in rows
         ]
         kind, carried = trace.commands.kind[command], None
-        if kind == CommandKind.COPY and len(rows) == 2 and uses.certain[rows].all():
-            source, target = places if uses.access[rows[0]] == Access.READ else places[::-1]
-            carried = self.of(*source) if source[2] == target[2] else None
+        if kind == CommandKind.COPY and len(rows) == 2 and self._is_placed(command, rows):
+            carried = self.of(*places[0 if uses.access[rows[0]] == Access.READ else 1])
+            if carried is not None and (box := trace.box_of(command, written=False)):
+                carried = carried[box.offsets(np.arange(box.size_bytes))]
         for row, place in zip(rows, places, strict=True):
-            if uses.access[row] & Access.WRITE:
-                self.write(*place, carried)
+            if uses.access[row] & Access.WRITE and self._followed[place[0]]:
+                self.write(*place, self._written(command, place[2], carried))
         analysed = trace.commands.flags[command] & CommandFlag.ANALYSED
         if not analysed and (capture := trace.capture_of(command)):
             self._whole[[capture.snapshots[row].buffer for row in capture.reached]] = True
@@ -75,6 +76,27 @@ class Defined:
             self._whole[self._existing(command)] = True
         elif kind == CommandKind.KERNEL:  # It may have followed a pointer to any of these.
             self._whole[self._existing(command) & self._has_address] = True
+
+    def _is_placed(self, command: int, rows: range) -> bool:
+        """Whether it is known where each byte of a copy comes from."""
+        uses, sizes = self._trace.uses, set()
+        for row in rows:
+            box = self._trace.box_of(command, written=bool(uses.access[row] & Access.WRITE))
+            end = uses.offset_bytes[row] + uses.size_bytes[row]
+            is_whole = box.span_bytes == uses.size_bytes[row] if box else uses.certain[row]
+            if not is_whole or end > self._trace.buffers.size_bytes[uses.buffer[row]]:
+                return False
+            sizes.add(box.size_bytes if box else int(uses.size_bytes[row]))
+        return len(sizes) == 1
+
+    def _written(self, command: int, span_bytes: int, carried: Mask | None) -> Mask | None:
+        """Of a target's range, from that of the bytes that move."""
+        box = self._trace.box_of(command, written=True)
+        if box is None or box.span_bytes != span_bytes:
+            return carried
+        written = np.zeros(span_bytes, np.bool_)
+        written[box.offsets(np.arange(box.size_bytes))] = True if carried is None else carried
+        return written
 
     def _existing(self, command: int) -> Mask:
         made_earlier: Mask = self._trace.buffers.call < self._trace.commands.call[command]

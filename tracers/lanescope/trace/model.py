@@ -180,6 +180,15 @@ class Trace:
         index = NONE if queue == NONE else self.queues[queue].device
         return self.devices[index] if 0 <= index < len(self.devices) else Device("")
 
+    def box_of(self, command: int, written: bool) -> Box | None:
+        """Of a transfer's target, or else its source. None if that has no gaps."""
+        return self._boxes_by_end.get((command, written))
+
+    def image_at(self, buffer: int, offset_bytes: int) -> PlacedImage | None:
+        """The first that has a texel there."""
+        own = (each for each in self.images if each.buffer == buffer)
+        return next((n for n in own if n.image.texel_at(offset_bytes - n.offset_bytes)), None)
+
     def program_of(self, command: int) -> Program | None:
         shape = self.commands.shape[command]
         row = NONE if shape == NONE else self.shapes.program[shape]
@@ -253,6 +262,10 @@ class Trace:
     @cached_property
     def _dispatches_by_command(self) -> dict[int, Dispatch]:
         return {dispatch.command: dispatch for dispatch in self.dispatches}
+
+    @cached_property
+    def _boxes_by_end(self) -> dict[tuple[int, bool], Box]:
+        return {(box.command, box.written): box for box in self.boxes}
 
     @cached_property
     def _captures_by_command(self) -> dict[int, Capture]:

@@ -1,4 +1,5 @@
-"""The bytes of its arguments that a launch may touch and must touch, as its code shows them."""
+"""The bytes of its arguments that a launch may touch and must touch, as its code shows them;
+and those of a transfer's end that has gaps."""
 
 from enum import IntFlag
 

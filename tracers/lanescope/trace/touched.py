@@ -23,7 +23,7 @@ class Footprints(Table):
 def may_touch(trace: Trace, rows: Ints) -> Footprints:
     """For some uses. A launch that has `USES_KNOWN` and `ANALYSED` touches nothing else."""
     uses = trace.uses
-    has_ranges = (uses.range_count[rows] > 0) & uses.certain[rows]
+    has_ranges = (uses.range_count[rows] > 0) & (uses.certain[rows] | ~_of_kernel(trace, rows))
     whole = _whole(trace, rows[~has_ranges])
     whole = whole.replace(unbounded=_is_pointer(trace, whole.use) & _of_kernel(trace, whole.use))
     return Footprints.concatenate([whole, _of_ranges(trace, rows[has_ranges], Touch.MAY)])
@@ -33,6 +33,14 @@ def must_touch(trace: Trace, rows: Ints) -> Footprints:
     """For some uses."""
     transfers = rows[trace.uses.certain[rows] & ~_of_kernel(trace, rows)]
     return Footprints.concatenate([_whole(trace, transfers), _of_ranges(trace, rows, Touch.MUST)])
+
+
+def is_told(trace: Trace) -> Bools:
+    """For each use, whether it is known to read or to write. A transfer with gaps is not `certain`
+    of all its range, but its `Ranges` tell."""
+    uses = trace.uses
+    found: Bools = uses.certain | (uses.range_count > 0) & ~_of_kernel(trace, np.arange(len(uses)))
+    return found
 
 
 def _of_kernel(trace: Trace, rows: Ints) -> Bools:

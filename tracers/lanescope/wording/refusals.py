@@ -12,6 +12,9 @@ _TEMPLATES: Templates = {
     refusals.NoStagingMemory: "the driver had no memory for the copies",
     refusals.CopyRefused: "the driver refused to copy its buffers",
     refusals.UnsupportedArgument: "argument {index} is {argument_type:a}",
+    refusals.UnsupportedImage: (
+        "argument {index} is an image with planes, mip levels, or an unknown format or pitch"
+    ),
     refusals.NeverReadBack: (
         "its memory was never read back, as the run ended first or memory ran out"
     ),

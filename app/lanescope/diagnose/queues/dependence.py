@@ -13,7 +13,7 @@ from lanescope.trace.bounds import LARGEST, MAX_BUFFER_BYTES
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, spans
-from lanescope.trace.touched import Footprints, may_touch, must_touch
+from lanescope.trace.touched import Footprints, is_told, may_touch, must_touch
 
 # The budget of `_cells`.
 _CELLS_FOR_A_USE = 4
@@ -72,7 +72,7 @@ class Dependence(Conflicts):
         self.may_reach_further[uses.command[ranges.use[shortened]]] = True
         super().__init__(trace, turn, Footprints.concatenate([ranges, self._touched]))
 
-        known, first, second = uses.certain | self.replayed, self.uses.before, self.uses.after
+        known, first, second = is_told(trace) | self.replayed, self.uses.before, self.uses.after
         self.certain = known[first] & known[second] & self.overlap
         """It is known of both uses whether they read or write, and they may share a byte."""
         is_kernel = commands.kind == int(CommandKind.KERNEL)

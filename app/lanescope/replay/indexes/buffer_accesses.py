@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lanescope.trace.api_trace import Access, BufferKind, CommandFlag, CommandKind
-from lanescope.trace.arrays import Ints
-from lanescope.trace.captures import Payload
+from lanescope.trace.arrays import Bools, Ints
+from lanescope.trace.captures import Box, Payload
 from lanescope.trace.derived import derived
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Source, Trace
@@ -95,22 +95,63 @@ def payloads_of(trace: Trace, command: int, buffer: int) -> list[Payload]:
     return _payloads(trace).get((command, buffer), [])
 
 
-def copy_source(trace: Trace, access: BufferAccess) -> tuple[int, int] | None:
-    """For a plain copy, the buffer that it read and what to add to an offset to get there."""
-    if trace.commands.kind[access.command] != CommandKind.COPY or not access.certain:
+def gaps_of(trace: Trace, access: BufferAccess) -> Box | None:
+    """For a transfer that writes only some rows of its range, which."""
+    box = trace.box_of(access.command, written=True)
+    fits = (
+        box
+        and access.kind == BufferAccessKind.WRITE
+        and box.span_bytes == access.end - access.start
+    )
+    return box if fits else None
+
+
+def leaves_out(trace: Trace, accesses: BufferAccesses, start: int, end: int) -> Bools:
+    """For each write, whether all of some bytes lie in its gaps."""
+    found = np.zeros(len(accesses), np.bool_)
+    for row in np.flatnonzero(np.isin(accesses.command, _commands_with_gaps(trace))).tolist():
+        access = buffer_access_at(accesses, row)
+        if box := gaps_of(trace, access):
+            found[row] = (box.places(np.arange(start, end) - access.start) == NONE).all()
+    return found
+
+
+class CopySource(NamedTuple):
+    buffer: int
+    start: int
+    box: Box
+    target_start: int
+    target: Box
+
+    def offsets(self, written: Ints) -> Ints:
+        """Where some bytes came from. Those that the copy did not write are left out."""
+        places = self.target.places(written - self.target_start)
+        return self.start + self.box.offsets(places[places != NONE])
+
+
+def copy_source(trace: Trace, access: BufferAccess) -> CopySource | None:
+    command, uses = access.command, trace.uses
+    if trace.commands.kind[command] != CommandKind.COPY or not access.certain:
         return None
-    uses = trace.uses
-    rows = range(search(uses.command, access.command), search(uses.command, access.command + 1))
+    rows = range(search(uses.command, command), search(uses.command, command + 1))
     reads = [row for row in rows if uses.access[row] & Access.READ]
     writes = [row for row in rows if uses.access[row] & Access.WRITE]
     if len(reads) != len(writes):
         return None
     for read, write in zip(reads, writes, strict=True):
         if uses.offset_bytes[write] == access.start and uses.buffer[read] != NONE:
-            if uses.size_bytes[read] != access.end - access.start:
+            target = gaps_of(trace, access) or Box.row(command, True, access.end - access.start)
+            box = trace.box_of(command, written=False) or Box.row(command, False, target.size_bytes)
+            if (box.span_bytes, box.size_bytes) != (uses.size_bytes[read], target.size_bytes):
                 return None
-            return int(uses.buffer[read]), int(uses.offset_bytes[read]) - access.start
+            start = int(uses.offset_bytes[read])
+            return CopySource(int(uses.buffer[read]), start, box, access.start, target)
     return None
+
+
+@derived()
+def _commands_with_gaps(trace: Trace) -> Ints:
+    return np.array([box.command for box in trace.boxes if box.written], np.int64)
 
 
 @derived()
@@ -156,7 +197,8 @@ def _all_accesses(trace: Trace) -> BufferAccesses:
                 buffer=used.buffer,
                 start=used.offset_bytes,
                 end=used.offset_bytes + used.size_bytes,
-                certain=used.certain & (trace.commands.kind[used.command] != CommandKind.KERNEL),
+                certain=(used.certain | np.isin(used.command, _commands_with_gaps(trace)))
+                & (trace.commands.kind[used.command] != CommandKind.KERNEL),
             )
         )
     accesses = BufferAccesses.concatenate(tables)

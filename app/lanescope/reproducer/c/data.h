@@ -23,7 +23,7 @@ struct image {
 };
 
 static struct image images[MEMORIES + 1]; /* of the memories that are images */
-static char *addresses[MEMORIES + 1]; /* on the device, of those that have one */
+static char *addresses[MEMORIES + 1];     /* on the device, of those that have one */
 
 static inline struct file read_file(const char *path) {
     FILE *stream = fopen(path, "rb");

@@ -106,7 +106,8 @@ static inline char *download(int memory) {
         CHECK(zeCommandListAppendImageCopyToMemoryExt(list, data, handles[memory], NULL, pitches[0],
                                                       pitches[1], NO_EVENTS));
     else
-        CHECK(zeCommandListAppendMemoryCopy(list, data, addresses[memory], sizes[memory], NO_EVENTS));
+        CHECK(
+            zeCommandListAppendMemoryCopy(list, data, addresses[memory], sizes[memory], NO_EVENTS));
     return data;
 }
 

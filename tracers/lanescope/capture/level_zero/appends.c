@@ -36,83 +36,95 @@ void describe_launches(struct call *call) {
     call->op->command.flags |= LS_INDIRECT;
 }
 
-static bool on_host(const void *address) {
-    return ((struct buffer *)buffer_at(address)->value)->type == ZE_MEMORY_TYPE_HOST;
+static struct end row_at(const void *address, size_t size) {
+    return (struct end){.address = address, .box = ls_row_of(size)};
 }
 
-static void touch(struct call *call, const void *address, uint8_t access, size_t span) {
+static bool is_plain(struct end end) {
+    return !end.image && !buffer_at(end.address);
+}
+
+static bool on_host(struct end end) {
+    return !end.image &&
+           ((struct buffer *)buffer_at(end.address)->value)->type == ZE_MEMORY_TYPE_HOST;
+}
+
+static void touch(struct call *call, struct end end, uint8_t access) {
     struct op *op = call->op;
+    uint64_t span = ls_box_span(end.box);
+    struct ls_use use = {
+        .argument = -1, .access = access, .size = span, .sparse = span != op->command.bytes};
     if (!span)
         return;
-    call->ends[op->use_count] = address;
-    buffer_use(
-        op, address,
-        (struct ls_use){
-            .argument = -1, .access = access, .size = span, .sparse = span != op->command.bytes});
+    call->ends[op->use_count] = end;
+    if (end.image) {
+        use.buffer = end.image->buffer;
+        use.offset = end.offset;
+        use_add(op, use);
+    } else {
+        buffer_use(op, end.address, use);
+    }
 }
 
 /* Plain host memory has no place in the trace, so a copy from or to it is the host's doing. */
-static enum ls_command_kind direction(const void *to, const void *from) {
-    if (!buffer_at(from))
+static enum ls_command_kind direction(struct end to, struct end from) {
+    if (is_plain(from))
         return LS_WRITE;
-    if (!buffer_at(to))
+    if (is_plain(to))
         return LS_READ;
     if (on_host(from) == on_host(to))
         return LS_COPY;
     return on_host(from) ? LS_WRITE : LS_READ;
 }
 
-static void copy(struct call *call, const void *to, struct ls_box to_box, const void *from,
-                 struct ls_box from_box) {
+static void copy(struct call *call, struct end to, struct end from) {
     struct op *op = call->op;
-    op->command.bytes = ls_box_bytes(from_box);
+    uint64_t bytes = op->command.bytes = ls_box_bytes(from.box);
     op->command.kind = direction(to, from);
-    touch(call, from, LS_READS, ls_box_span(from_box));
-    touch(call, to, LS_WRITES, ls_box_span(to_box));
-    const char *host = !buffer_at(from) ? from : !buffer_at(to) ? to : NULL;
-    op->command.host_address = LS_KEY(host);
-    if (op->command.kind == LS_WRITE && ls_box_span(from_box) == op->command.bytes)
-        op->source = from;
-    if (op->use_count && ls_capturing() && NEW(op->transfer))
-        *op->transfer = (struct transfer){from_box, to_box,
+    touch(call, from, LS_READS);
+    touch(call, to, LS_WRITES);
+    struct end host = is_plain(from) ? from : is_plain(to) ? to : (struct end){0};
+    op->command.host_address = LS_KEY(host.address);
+    if (op->command.kind == LS_WRITE && ls_box_span(from.box) == bytes)
+        op->source = from.address;
+    bool has_gaps = ls_box_span(from.box) != bytes || ls_box_span(to.box) != bytes;
+    if (op->use_count && (ls_capturing() || has_gaps) && NEW(op->transfer))
+        *op->transfer = (struct transfer){from.box, to.box,
                                           .host = {.buffer = op->uses->buffer,
                                                    .offset = op->uses->offset,
-                                                   .start = host,
-                                                   .box = host == from ? from_box : to_box}};
+                                                   .start = ls_capturing() ? host.address : NULL,
+                                                   .box = host.box}};
 }
 
 void describe_copy(struct call *call) {
-    struct ls_box row = ls_row_of(ARG(call, 3, size_t));
-    copy(call, ARG(call, 1, void *), row, ARG(call, 2, void *), row);
+    size_t size = ARG(call, 3, size_t);
+    copy(call, row_at(ARG(call, 1, void *), size), row_at(ARG(call, 2, void *), size));
 }
 
 void describe_copy_from_context(struct call *call) {
-    struct ls_box row = ls_row_of(ARG(call, 4, size_t));
-    copy(call, ARG(call, 1, void *), row, ARG(call, 3, void *), row);
+    size_t size = ARG(call, 4, size_t);
+    copy(call, row_at(ARG(call, 1, void *), size), row_at(ARG(call, 3, void *), size));
 }
 
-/* The first byte of the box that four arguments give. */
-static const char *box_start(struct call *call, int first, struct ls_box *box) {
+/* The box that four arguments give. */
+static struct end box_at(struct call *call, int first) {
     const ze_copy_region_t *region = ARG(call, first + 1, ze_copy_region_t *);
     size_t pitch = ARG(call, first + 2, uint32_t), slice = ARG(call, first + 3, uint32_t);
-    *box = ls_row_of(0);
     if (!region)
-        return NULL;
-    *box = (struct ls_box){region->width, region->height, region->depth ?: 1, pitch, slice};
-    return ARG(call, first, char *) + region->originX + region->originY * pitch +
-           region->originZ * slice;
+        return row_at(NULL, 0);
+    size_t corner = region->originX + region->originY * pitch + region->originZ * slice;
+    return (struct end){.address = ARG(call, first, char *) + corner,
+                        .box = {region->width, region->height, region->depth ?: 1, pitch, slice}};
 }
 
 void describe_box_copy(struct call *call) {
-    struct ls_box to_box, from_box;
-    const char *to = box_start(call, 1, &to_box), *from = box_start(call, 5, &from_box);
-    copy(call, to, to_box, from, from_box);
+    copy(call, box_at(call, 1), box_at(call, 5));
 }
 
 void describe_fill(struct call *call) {
     call->op->command.kind = LS_FILL;
     call->op->command.bytes = ARG(call, 4, size_t);
-    touch(call, ARG(call, 1, void *), LS_WRITES, ARG(call, 4, size_t));
+    touch(call, row_at(ARG(call, 1, void *), ARG(call, 4, size_t)), LS_WRITES);
     capture_pattern(call->op, ARG(call, 2, void *), ARG(call, 3, size_t));
 }
 
@@ -121,16 +133,62 @@ static void unknown_memory(struct call *call, enum ls_command_kind kind, uint32_
     call->op->command.flags |= LS_INDIRECT | flags;
 }
 
+/* False if it is not known where the region lies. With none given, it is the whole image. */
+static bool find_region(const void *handle, const ze_image_region_t *given, struct end *end,
+                        struct ls_region *region) {
+    const struct image *image = image_of(handle);
+    if (!image || !image->texels.texel_bytes)
+        return false;
+    *region = given ? (struct ls_region){{given->originX, given->originY, given->originZ},
+                                         {given->width, given->height ?: 1, given->depth ?: 1}}
+                    : ls_image_region(&image->texels);
+    *end = (struct end){.image = image};
+    end->box = ls_region_in_image(&image->texels, *region, &end->offset);
+    return end->offset < image->size && ls_box_span(end->box) <= image->size - end->offset;
+}
+
+static void copy_images(struct call *call, const ze_image_region_t *to_region,
+                        const ze_image_region_t *from_region) {
+    struct end to, from;
+    struct ls_region region;
+    if (find_region(ARG(call, 1, void *), to_region, &to, &region) &&
+        find_region(ARG(call, 2, void *), from_region, &from, &region) &&
+        ls_box_bytes(to.box) == ls_box_bytes(from.box))
+        copy(call, to, from);
+    else
+        unknown_memory(call, LS_COPY, 0);
+}
+
 void describe_image_copy(struct call *call) {
-    unknown_memory(call, LS_COPY, 0);
+    copy_images(call, NULL, NULL);
+}
+
+void describe_region_copy(struct call *call) {
+    copy_images(call, ARG(call, 3, ze_image_region_t *), ARG(call, 4, ze_image_region_t *));
+}
+
+/* The calls of the extension have two pitches after their region. */
+static void copy_texels(struct call *call, enum ls_command_kind kind) {
+    enum { WITH_PITCHES = 9 };
+    bool reads = kind == LS_READ, pitched = call->hook->count == WITH_PITCHES;
+    struct end image, memory = {.address = ARG(call, reads ? 1 : 2, char *)};
+    struct ls_region region;
+    if (!find_region(ARG(call, reads ? 2 : 1, void *), ARG(call, 3, void *), &image, &region)) {
+        unknown_memory(call, kind, 0);
+        return;
+    }
+    memory.box =
+        ls_region_in_memory(&image.image->texels, region, pitched ? ARG(call, 4, uint32_t) : 0,
+                            pitched ? ARG(call, 5, uint32_t) : 0);
+    copy(call, reads ? memory : image, reads ? image : memory);
 }
 
 void describe_image_read(struct call *call) {
-    unknown_memory(call, LS_READ, 0);
+    copy_texels(call, LS_READ);
 }
 
 void describe_image_write(struct call *call) {
-    unknown_memory(call, LS_WRITE, 0);
+    copy_texels(call, LS_WRITE);
 }
 
 void describe_graph(struct call *call) {
@@ -151,7 +209,7 @@ void describe_timestamp(struct call *call) {
     call->op->command.kind = LS_OTHER;
     call->op->command.flags |= LS_UNTIMED;
     call->op->command.bytes = sizeof(uint64_t);
-    touch(call, ARG(call, 1, void *), LS_WRITES, sizeof(uint64_t));
+    touch(call, row_at(ARG(call, 1, void *), sizeof(uint64_t)), LS_WRITES);
 }
 
 void describe_stamp_query(struct call *call) {

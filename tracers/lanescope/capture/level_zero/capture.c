@@ -68,6 +68,16 @@ static struct capture *capture_new(struct call *call) {
     return NEW(call->op->capture);
 }
 
+/* What several arguments share is copied once. */
+static void add_image(struct ls_snapshots *all, const struct image *image) {
+    if (!image || !image->texels.texel_bytes)
+        return;
+    for (size_t i = all->allocations; i < all->count; i++)
+        if (all->copies[i].buffer == image->buffer)
+            return;
+    ls_snapshots_add(all, image_copy(image, 0, image->size));
+}
+
 /* An immediate launch runs once, so its occurrence can be counted now. */
 static bool plan_kernel(struct call *call) {
     const struct kernel *kernel = call->kernel;
@@ -88,6 +98,8 @@ static bool plan_kernel(struct call *call) {
         buffers_offer(&capture->all, call->list, kernel);
     else
         capture->skipped = "size-unknown";
+    for (uint32_t i = 0; i < kernel->count; i++)
+        add_image(&capture->all, kernel_image(kernel, i));
     return true;
 }
 
@@ -96,21 +108,25 @@ static bool plan_transfer(struct call *call) {
     struct op *op = call->op;
     for (uint32_t i = 0; ls_is_transfer(op->command.kind) && i < op->use_count; i++) {
         const struct ls_use *use = &op->uses[i];
-        const struct ls_range *range = call->ends[i] ? buffer_at(call->ends[i]) : NULL;
+        const struct end *end = &call->ends[i];
+        const struct ls_range *range = end->address ? buffer_at(end->address) : NULL;
         bool is_upload = op->command.kind == LS_WRITE && use->access == LS_WRITES;
-        if (!range ||
-            (!is_upload && ((struct buffer *)range->value)->type == ZE_MEMORY_TYPE_DEVICE))
+        bool host_visible = range && ((struct buffer *)range->value)->type != ZE_MEMORY_TYPE_DEVICE;
+        if (!host_visible && !(is_upload && (range || end->image)))
             continue;
+        struct ls_copy copy = {.buffer = use->buffer,
+                               .offset = use->offset,
+                               .size = use->size,
+                               .named = true,
+                               .is_end = !is_upload,
+                               .own.offset = LS_KEY(end->address)};
+        if (end->image)
+            copy = image_copy(end->image, use->offset, use->size);
         if (!op->capture && !capture_new(call))
             return false;
-        if (!ls_capture_transfer_fits(use->size))
+        if (!ls_capture_transfer_fits(copy.size))
             op->capture->skipped = LS_OVER_BUDGET;
-        ls_snapshots_add(&op->capture->all, (struct ls_copy){.buffer = use->buffer,
-                                                             .offset = use->offset,
-                                                             .size = use->size,
-                                                             .named = true,
-                                                             .is_end = !is_upload,
-                                                             .own.offset = LS_KEY(call->ends[i])});
+        ls_snapshots_add(&op->capture->all, copy);
     }
     return op->capture && op->capture->all.count;
 }
@@ -158,8 +174,9 @@ static bool append_copies(ze_command_list_handle_t list, const struct ls_snapsho
                           bool after) {
     for (const struct ls_copy *copy = all->copies; copy < all->copies + all->count; copy++) {
         const void *from = (void *)(uintptr_t)(copy->address ?: copy->own.offset);
-        if (copy->wanted &&
-            !append_copy(list, after ? copy->after : copy->before, from, copy->size))
+        void *to = after ? copy->after : copy->before;
+        if (copy->wanted && !(copy->own.image ? append_image_copy(list, to, copy)
+                                              : append_copy(list, to, from, copy->size)))
             return false;
     }
     return true;
@@ -220,11 +237,14 @@ void capture_after(struct call *call) {
 
 /* Without a signature, what looks like a pointer may be a structure that holds one. */
 static struct ls_argument as_captured(const struct ls_given *given, bool has_signature) {
-    if (given->kind == LS_GIVEN_MEMORY && has_signature)
-        return (struct ls_argument){"buffer", .buffer = given->buffer, .offset = given->offset};
+    if (given->kind == LS_GIVEN_MEMORY && (has_signature || given->image))
+        return (struct ls_argument){"buffer", .buffer = given->buffer, .offset = given->offset,
+                                    .image = given->image};
     if (given->kind == LS_GIVEN_UNKNOWN)
-        return (struct ls_argument){.kind = "image or sampler"};
-    return (struct ls_argument){given->kind == LS_GIVEN_LOCAL ? "local" : "value",
+        return (struct ls_argument){.kind = "handle that was made unseen"};
+    return (struct ls_argument){given->kind == LS_GIVEN_LOCAL ? "local"
+                                : given->is_sampler           ? "sampler"
+                                                              : "value",
                                 .value = (void *)given->value, .size = given->size};
 }
 

@@ -56,7 +56,7 @@
     APPEND(MemoryFill, 8, describe_fill)                                                       \
     APPEND(MemoryFillWithParameters, 9, describe_fill)                                         \
     APPEND(ImageCopy, 6, describe_image_copy)                                                  \
-    APPEND(ImageCopyRegion, 8, describe_image_copy)                                            \
+    APPEND(ImageCopyRegion, 8, describe_region_copy)                                           \
     APPEND(ImageCopyToMemory, 7, describe_image_read)                                          \
     APPEND(ImageCopyToMemoryExt, 9, describe_image_read)                                       \
     APPEND(ImageCopyFromMemory, 7, describe_image_write)                                       \
@@ -95,6 +95,12 @@
     CALL(MemCloseIpcHandle, 2, freeing, plain_after)                                           \
     CALL(VirtualMemUnmap, 3, freeing, plain_after)                                             \
     CALL(MemFreeExt, 3, freeing_with_policy, plain_after)                                      \
+    CALL(ImageCreate, 4, allocating, image_created)                                            \
+    CALL(ImageViewCreateExp, 5, plain_before, image_viewed)                                    \
+    CALL(ImageViewCreateExt, 5, plain_before, image_viewed)                                    \
+    CALL(ImageDestroy, 1, image_destroying, plain_after)                                       \
+    CALL(SamplerCreate, 4, NULL, sampler_created)                                              \
+    CALL(SamplerDestroy, 1, sampler_destroying, NULL)                                          \
     CALL(ModuleCreate, 5, module_creating, module_created)                                     \
     CALL(ModuleDynamicLink, 3, modules_linking, modules_linked)                                \
     CALL(ModuleGetNativeBinary, 3, NULL, binary_given)                                         \

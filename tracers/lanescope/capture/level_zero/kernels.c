@@ -143,8 +143,27 @@ static ParameterKind argument_kind(const struct kernel *kernel, uint32_t index) 
         return kernel->parameters[index].kind;
     if (argument->size != sizeof(void *))
         return argument->value ? PARAMETER_VALUE : PARAMETER_LOCAL;
+    if (image_of(pointer_at(argument, 0)) || sampler_of(pointer_at(argument, 0)))
+        return PARAMETER_HANDLE;
     return !argument->value || buffer_at(pointer_at(argument, 0)) ? PARAMETER_POINTER
                                                                   : PARAMETER_VALUE;
+}
+
+const struct image *kernel_image(const struct kernel *kernel, uint32_t index) {
+    bool is_handle = argument_kind(kernel, index) == PARAMETER_HANDLE;
+    return is_handle ? image_of(pointer_at(&kernel->arguments[index], 0)) : NULL;
+}
+
+static void describe_handle(struct op *op, const void *handle, struct ls_use use) {
+    const struct image *image = image_of(handle);
+    if (image) {
+        use.buffer = image->buffer;
+        use.offset = image->offset;
+        use.size = image->size;
+        use_add(op, use);
+    } else if (!sampler_of(handle)) {
+        op->command.flags |= LS_INDIRECT;
+    }
 }
 
 static void describe_argument(struct op *op, const struct kernel *kernel, uint32_t index) {
@@ -161,7 +180,7 @@ static void describe_argument(struct op *op, const struct kernel *kernel, uint32
         buffer_use(op, pointer, use);
         break;
     case PARAMETER_HANDLE:
-        op->command.flags |= LS_INDIRECT;
+        describe_handle(op, pointer, use);
         break;
     case PARAMETER_VALUE: /* SYCL passes pointers inside structures */
         use.argument = -1;
@@ -170,18 +189,26 @@ static void describe_argument(struct op *op, const struct kernel *kernel, uint32
     }
 }
 
-static struct ls_given as_given(const struct kernel *kernel, uint32_t index) {
+/* `sampler` is room for the value of one. */
+static struct ls_given as_given(const struct kernel *kernel, uint32_t index, uint32_t *sampler) {
     const struct argument *argument = &kernel->arguments[index];
     ParameterKind kind = argument_kind(kernel, index);
     const void *pointer = pointer_at(argument, 0);
     const struct ls_range *range = kind == PARAMETER_POINTER ? buffer_at(pointer) : NULL;
+    const struct image *image = kernel_image(kernel, index);
+    if (image)
+        return (struct ls_given){LS_GIVEN_MEMORY, image->buffer, image->offset,
+                                 .image = image->texels.id};
+    if (kind == PARAMETER_HANDLE && (*sampler = sampler_of(pointer)))
+        return (struct ls_given){LS_GIVEN_VALUE, .size = sizeof *sampler, .value = sampler,
+                                 .is_sampler = true};
     if (kind == PARAMETER_HANDLE ||
         (!argument->value && !argument->size && kind != PARAMETER_POINTER))
         return (struct ls_given){LS_GIVEN_UNKNOWN};
     if (range)
         return (struct ls_given){LS_GIVEN_MEMORY, ((struct buffer *)range->value)->id,
                                  (uintptr_t)pointer - range->start, argument->size,
-                                 argument->value};
+                                 .value = argument->value};
     if (!argument->value)
         return (struct ls_given){LS_GIVEN_LOCAL, .size = argument->size};
     return (struct ls_given){kind == PARAMETER_POINTER ? LS_GIVEN_POINTER : LS_GIVEN_VALUE,
@@ -198,7 +225,8 @@ static void give_arguments(struct op *op, const struct kernel *kernel) {
     char *values = (char *)(op->given + kernel->count);
     for (; op->given_count < kernel->count; op->given_count++) {
         struct ls_given *given = &op->given[op->given_count];
-        if ((*given = as_given(kernel, op->given_count)).value) {
+        uint32_t sampler;
+        if ((*given = as_given(kernel, op->given_count, &sampler)).value) {
             given->value = memcpy(values, given->value, given->size);
             values += given->size;
         }

@@ -7,22 +7,26 @@ const struct ls_range *buffer_at(const void *address) {
     return ls_ranges_find(&buffers, address);
 }
 
-/* Adds a use that starts at an address. Without a size, it runs to the allocation's end. */
-void buffer_use(struct op *op, const void *address, struct ls_use use) {
-    const struct ls_range *range = buffer_at(address);
-    if (!range)
-        return;
+void use_add(struct op *op, struct ls_use use) {
     struct ls_use *uses = realloc(op->uses, (op->use_count + 1) * sizeof *uses);
     if (!uses) {
         op->command.flags |= LS_INDIRECT;
         return;
     }
+    op->uses = uses;
+    uses[op->use_count++] = use;
+}
+
+/* Adds a use that starts at an address. Without a size, it runs to the allocation's end. */
+void buffer_use(struct op *op, const void *address, struct ls_use use) {
+    const struct ls_range *range = buffer_at(address);
+    if (!range)
+        return;
     use.buffer = ((struct buffer *)range->value)->id;
     use.offset = (uintptr_t)address - range->start;
     if (!use.size || use.size > range->size - use.offset)
         use.size = range->size - use.offset;
-    op->uses = uses;
-    uses[op->use_count++] = use;
+    use_add(op, use);
 }
 
 /* A held buffer outlives its place among the others. */

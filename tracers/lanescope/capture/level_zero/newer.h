@@ -19,6 +19,7 @@ enum {
 
     STYPE_KERNEL_MAX_GROUP_SIZE = 0x10013,
     STYPE_COUNTER_BASED_POOL = 0x20014,
+    STYPE_PITCHED_IMAGE = 0x2001F,
     STYPE_COUNTER_BASED_EVENT = 0x2003A,
     STYPE_INTEL_COPY_OFFLOAD = 0x3001B,
 };
@@ -41,6 +42,12 @@ typedef struct {
     Chained head;
     ze_bool_t enabled;
 } CopyOffloadDesc;
+
+/* ze_image_pitched_exp_desc_t: an image over USM. */
+typedef struct {
+    Chained head;
+    void *start;
+} PitchedImageDesc;
 
 typedef struct {
     uint32_t x, y, z;

@@ -15,6 +15,7 @@
 
 #include "arguments.h"
 #include "host_data.h"
+#include "images.h"
 #include "log.h"
 #include "map.h"
 #include "newer.h"
@@ -162,6 +163,15 @@ struct buffer {
     bool freed, free_later;
 };
 
+/* A range of a logged buffer. */
+struct image {
+    void *handle;
+    ls_id buffer;
+    uint64_t offset, size;
+    struct ls_image texels;
+    bool is_view; /* of another image, or of USM */
+};
+
 enum op_role {
     OP_COMMAND,
     OP_RESET,       /* the device resets `subject` */
@@ -169,7 +179,7 @@ enum op_role {
     OP_HOLD,        /* keeps `subject`, a stand-in whose stamps the list copies, from reuse */
 };
 
-/* What a copy's uses do not say. Only under capture. */
+/* What a copy's uses do not say. Only under capture, or where an end has gaps. */
 struct transfer {
     struct ls_box from, to;
     struct ls_host_end host; /* its `start` is NULL if both ends are buffers */

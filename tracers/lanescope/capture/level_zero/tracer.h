@@ -55,6 +55,7 @@
     X(zeCommandListDestroy)                    \
     X(zeCommandListAppendBarrier)              \
     X(zeCommandListAppendMemoryCopy)           \
+    X(zeCommandListAppendImageCopyToMemory)    \
     X(zeCommandListAppendEventReset)           \
     X(zeCommandListAppendQueryKernelTimestamps)
 
@@ -67,6 +68,14 @@ extern struct loader {
 extern pthread_mutex_t tracer_lock;
 /* How many traced calls this thread is inside. Only the outermost is the program's. */
 extern PER_THREAD int call_depth;
+
+/* Of a transfer: in memory, or in an image, which the tracer may not know. */
+struct end {
+    const char *address;
+    const struct image *image;
+    uint64_t offset; /* in the image */
+    struct ls_box box;
+};
 
 /* One of the program's calls, from before it to after it. */
 struct call {
@@ -84,12 +93,12 @@ struct call {
     ze_fence_handle_t fence;
     ze_module_build_log_handle_t build_log;   /* our own, if the program wants none */
     ze_module_build_log_handle_t earlier_log; /* what the program's variable held */
-    const char *ends[2];          /* of a transfer: where each of its op's uses starts */
-    struct ls_host_reads reads;   /* those that a wait may show to have ended */
-    struct pending *first, *last; /* those that it added */
-    bool blocks;                  /* a wait, not a poll */
-    bool relays;                  /* its op's marker or relay is still to be appended */
-    bool holds_back;              /* that relay is on a list that is not in order */
+    struct end ends[2];                       /* of a transfer: one for each of its op's uses */
+    struct ls_host_reads reads;               /* those that a wait may show to have ended */
+    struct pending *first, *last;             /* those that it added */
+    bool blocks;                              /* a wait, not a poll */
+    bool relays;                              /* its op's marker or relay is still to be appended */
+    bool holds_back;                          /* that relay is on a list that is not in order */
     uint64_t horizon;
     ls_id signals; /* the fence that its commands signal, or what it waits for */
     void *scratch; /* freed afterwards */
@@ -157,6 +166,7 @@ Step event_created, counter_event_created, event_destroying, event_resetting, ev
 
 /* memory.c */
 const struct ls_range *buffer_at(const void *address);
+void use_add(struct op *op, struct ls_use use);
 void buffer_use(struct op *op, const void *address, struct ls_use use);
 void buffers_forget(const struct context *context);
 /* Adds each allocation that a kernel may reach. A copy's `own.handle` is its buffer. */
@@ -169,6 +179,15 @@ void variables_forget(ze_module_handle_t module);
 Step allocating, shared_allocated, device_allocated, host_allocated, memory_mapped, memory_opened;
 Step freeing, freeing_with_policy;
 
+/* images.c */
+const struct image *image_of(const void *handle);
+/* Its value, as images.h has it; 0 if the handle is no sampler's. */
+uint32_t sampler_of(const void *handle);
+/* Of the rows that hold some of its bytes. */
+struct ls_copy image_copy(const struct image *image, uint64_t offset, uint64_t size);
+bool append_image_copy(ze_command_list_handle_t list, void *to, const struct ls_copy *copy);
+Step image_created, image_viewed, image_destroying, sampler_created, sampler_destroying;
+
 /* modules.c */
 struct module *module_of(ze_module_handle_t handle);
 const Signature *module_signature(const struct module *module, const char *name);
@@ -179,6 +198,8 @@ Step binary_given, variable_found;
 /* kernels.c */
 struct kernel *kernel_of(ze_kernel_handle_t handle);
 void kernel_take_arguments(struct kernel *kernel, ze_kernel_handle_t handle, void **values);
+/* The image that an argument is, or NULL. */
+const struct image *kernel_image(const struct kernel *kernel, uint32_t index);
 void kernel_describe(struct op *op, const struct kernel *kernel, const ze_group_count_t *groups);
 Step kernel_created, kernel_destroying;
 Step argument_set, group_size_set, offset_set, indirect_access_set;
@@ -186,7 +207,7 @@ Step argument_set, group_size_set, offset_set, indirect_access_set;
 /* appends.c: the `describe` steps. */
 Step describe_launch, describe_launch_with_arguments, describe_indirect_launch, describe_launches;
 Step describe_copy, describe_copy_from_context, describe_box_copy, describe_fill;
-Step describe_image_copy, describe_image_read, describe_image_write;
+Step describe_image_copy, describe_region_copy, describe_image_read, describe_image_write;
 Step describe_barrier, describe_timestamp, describe_graph, describe_other;
 Step describe_stamp_query, describe_memory_wait, describe_memory_write;
 

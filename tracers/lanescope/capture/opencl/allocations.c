@@ -63,8 +63,8 @@ void pointer_allocated(struct ls_call *call, cl_context context, void *pointer, 
                        enum memory_kind kind, bool host_visible, cl_int status) {
     struct allocation *allocation = pointer ? malloc(sizeof *allocation) : NULL;
     if (allocation) {
-        struct memory memory = {ls_new_id(), kind,    LS_READS | LS_WRITES, 0,
-                                size,        pointer, host_visible};
+        struct memory memory = {ls_new_id(), kind,    LS_READS | LS_WRITES,        0,
+                                size,        pointer, .host_visible = host_visible};
         *allocation = (struct allocation){memory, context, .holders = 1};
         call->object = memory.buffer;
         ls_log_pointer(memory.buffer, pointer, size, host_visible);

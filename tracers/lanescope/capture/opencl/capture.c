@@ -6,24 +6,34 @@
  */
 #include "layer.h"
 
-/* A copy's `own.held` is its allocation, or for a buffer the one that it is read through. */
+/* A copy's `own.held` is its allocation, or for an object the buffer that it is read through. */
 struct capture {
     struct ls_snapshots all;
     cl_mem flag; /* what the device copies to `inputs_copied` */
     bool refused;
 };
 
+static bool is_object(enum memory_kind kind) {
+    return kind == MEMORY_BUFFER || kind == MEMORY_IMAGE;
+}
+
+static bool can_copy(const struct memory *memory) {
+    return memory->kind != MEMORY_IMAGE || memory->image.texel_bytes;
+}
+
 static struct ls_argument as_logged(const struct argument *argument) {
     const struct memory *memory = &argument->memory;
     switch (argument->kind) {
     case ARGUMENT_VALUE:
     case ARGUMENT_POINTER:
-        return (struct ls_argument){"value", .value = argument->value, .size = argument->size};
+        return (struct ls_argument){argument->is_sampler ? "sampler" : "value",
+                                    .value = argument->value, .size = argument->size};
     case ARGUMENT_LOCAL:
         return (struct ls_argument){"local", .size = argument->size};
     case ARGUMENT_MEMORY:
-        return (struct ls_argument){memory->kind == MEMORY_IMAGE ? "image" : "buffer",
-                                    .buffer = memory->buffer,
+        return (struct ls_argument){memory->kind == MEMORY_IMAGE && !memory->image.id ? "pipe"
+                                                                                      : "buffer",
+                                    .image = memory->image.id, .buffer = memory->buffer,
                                     .offset = memory->offset + argument->offset};
     default:
         return (struct ls_argument){.kind = "value that was never set"};
@@ -33,27 +43,31 @@ static struct ls_argument as_logged(const struct argument *argument) {
 /* `offset` counts from the start of `memory`. What several arguments share is copied once. */
 static void add_range(struct ls_snapshots *all, struct memory memory, uint64_t offset,
                       uint64_t size) {
-    void *handle = memory.kind == MEMORY_BUFFER ? memory.handle : (char *)memory.handle + offset;
+    struct ls_region region = {0};
+    if (memory.kind == MEMORY_IMAGE)
+        region = ls_region_around(&memory.image, &offset, &size);
+    void *handle = is_object(memory.kind) ? memory.handle : (char *)memory.handle + offset;
     for (size_t i = all->allocations; all->kernel && i < all->count; i++)
-        if (all->copies[i].own.handle == handle)
+        if (all->copies[i].own.handle == handle && all->copies[i].size >= size)
             return;
-    ls_snapshots_add(
-        all,
-        (struct ls_copy){.buffer = memory.buffer,
-                         .offset = memory.offset + offset,
-                         .size = size,
-                         .named = true,
-                         .own = {.handle = handle, .offset = offset, .kind = (int)memory.kind}});
+    ls_snapshots_add(all, (struct ls_copy){.buffer = memory.buffer,
+                                           .offset = memory.offset + offset,
+                                           .size = size,
+                                           .named = true,
+                                           .own = {.handle = handle,
+                                                   .offset = offset,
+                                                   .kind = (int)memory.kind,
+                                                   .region = region}});
 }
 
 static void add_argument(struct ls_snapshots *all, const struct argument *argument) {
     const struct memory *memory = &argument->memory;
     if (argument->kind == ARGUMENT_VALUE || argument->kind == ARGUMENT_POINTER)
         ls_snapshots_name(all, argument->value, argument->size);
-    if (argument->kind != ARGUMENT_MEMORY || memory->kind == MEMORY_IMAGE)
+    if (argument->kind != ARGUMENT_MEMORY || !can_copy(memory))
         return;
     struct ls_copy *copy = ls_snapshots_at(all, (uintptr_t)memory->handle);
-    if (memory->kind == MEMORY_BUFFER) {
+    if (is_object(memory->kind)) {
         add_range(all, *memory, 0, memory->size);
     } else if (copy) {
         /* The program knows that this one is in use, and a blocking free of it must block. */
@@ -110,7 +124,7 @@ void capture_kernel(struct enqueue *e, const struct kernel *kernel) {
 /* Taken from the device: the host's data need not be there until the wait list has ended. */
 void capture_transfer(struct enqueue *e, struct memory memory, uint64_t offset, uint64_t size,
                       bool is_upload) {
-    if (!e->queue || memory.kind == MEMORY_IMAGE || !size)
+    if (!e->queue || !can_copy(&memory) || !size)
         return;
     if (!ls_capture_transfer_fits(size)) {
         ls_log_transfer_over_budget(e->command.id);
@@ -144,18 +158,23 @@ static void chain(struct enqueue *e, cl_event event) {
     e->waits = &e->last_copy;
 }
 
-/* A buffer that the host may not read goes through one that it may. */
-static cl_int read_buffer(struct enqueue *e, cl_command_queue on, struct ls_copy *copy, void *to,
+/* An object that the host may not read goes through a buffer that it may. */
+static cl_int read_object(struct enqueue *e, cl_command_queue on, struct ls_copy *copy, void *to,
                           cl_event *copied) {
     cl_mem from = copy->own.handle;
     cl_mem_flags flags = 0;
     uint64_t offset = copy->own.offset;
+    const size_t *origin = copy->own.region.origin, *region = copy->own.region.size;
+    bool is_image = copy->own.kind == MEMORY_IMAGE;
     next.clGetMemObjectInfo(from, CL_MEM_FLAGS, sizeof flags, &flags, NULL);
     if (flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY)) {
         if (!copy->own.held)
             copy->own.held = next.clCreateBuffer(e->queue->context, 0, copy->size, NULL, NULL);
-        cl_int status = next.clEnqueueCopyBuffer(on, from, copy->own.held, offset, 0, copy->size,
-                                                 e->wait_count, e->waits, copied);
+        cl_int status =
+            is_image ? next.clEnqueueCopyImageToBuffer(on, from, copy->own.held, origin, region, 0,
+                                                       e->wait_count, e->waits, copied)
+                     : next.clEnqueueCopyBuffer(on, from, copy->own.held, offset, 0, copy->size,
+                                                e->wait_count, e->waits, copied);
         if (status != CL_SUCCESS)
             return status;
         chain(e, *copied);
@@ -163,6 +182,9 @@ static cl_int read_buffer(struct enqueue *e, cl_command_queue on, struct ls_copy
             copy->own.events[0] = *copied;
         from = copy->own.held;
         offset = 0;
+    } else if (is_image) {
+        return next.clEnqueueReadImage(on, from, CL_FALSE, origin, region, 0, 0, to, e->wait_count,
+                                       e->waits, copied);
     }
     return next.clEnqueueReadBuffer(on, from, CL_FALSE, offset, copy->size, to, e->wait_count,
                                     e->waits, copied);
@@ -170,8 +192,8 @@ static cl_int read_buffer(struct enqueue *e, cl_command_queue on, struct ls_copy
 
 static cl_int enqueue_copy(struct enqueue *e, cl_command_queue on, struct ls_copy *copy, void *to,
                            cl_event *copied) {
-    if (copy->own.kind == MEMORY_BUFFER)
-        return read_buffer(e, on, copy, to, copied);
+    if (is_object(copy->own.kind))
+        return read_object(e, on, copy, to, copied);
     if (copy->own.kind == MEMORY_SVM)
         return next.clEnqueueSVMMemcpy(on, CL_FALSE, to, copy->own.handle, copy->size,
                                        e->wait_count, e->waits, copied);
@@ -267,7 +289,7 @@ void store_snapshots(struct capture *capture, bool completed) {
 void free_snapshots(struct capture *capture) {
     struct ls_snapshots *all = &capture->all;
     for (struct ls_copy *copy = all->copies; copy < all->copies + all->count; copy++) {
-        if (copy->own.kind != MEMORY_BUFFER)
+        if (!is_object(copy->own.kind))
             let_go(copy->own.held);
         else if (copy->own.held)
             next.clReleaseMemObject(copy->own.held);

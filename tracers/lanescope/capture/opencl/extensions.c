@@ -178,7 +178,7 @@ static cl_mem create_buffer(cl_context context, const cl_ulong *properties, cl_m
     struct ls_call call = ls_call_begin(NAME_OF(create_buffer), LS_CALL_ALLOCATE);
     cl_int status = CL_SUCCESS;
     cl_mem handle = IN_CONTEXT(create_buffer)(context, properties, flags, size, host, &status);
-    return object_created(&call, handle, host, status, status_out);
+    return object_created(&call, handle, (struct contents){.start = host}, status, status_out);
 }
 
 static cl_command_queue create_queue_khr(cl_context context, cl_device_id device,

@@ -100,8 +100,11 @@ static cl_kernel clone_kernel(cl_kernel original_handle, cl_int *status) {
         set_value(&kernel->listed[i], original->listed[i].value, original->listed[i].size);
     for (cl_uint i = 0; i < kernel->argument_count; i++) {
         const struct argument *from = &original->arguments[i];
-        kernel->arguments[i] = (struct argument){
-            .kind = from->kind, .memory = from->memory, .offset = from->offset, .size = from->size};
+        kernel->arguments[i] = (struct argument){.kind = from->kind,
+                                                 .is_sampler = from->is_sampler,
+                                                 .memory = from->memory,
+                                                 .offset = from->offset,
+                                                 .size = from->size};
         if (from->kind == ARGUMENT_VALUE || from->kind == ARGUMENT_POINTER)
             set_value(&kernel->arguments[i], from->value, from->size);
         kernel->arguments[i].kind = from->kind;
@@ -127,8 +130,12 @@ static cl_int set_argument(cl_kernel handle, cl_uint index, size_t size, const v
     argument->memory = object ? find_object(object) : (struct memory){0};
     argument->offset = 0;
     argument->size = size;
+    uint32_t sampler = object && !argument->memory.buffer ? find_sampler(object) : 0;
+    argument->is_sampler = sampler;
     if (argument->memory.buffer)
         argument->kind = ARGUMENT_MEMORY;
+    else if (sampler)
+        set_value(argument, &sampler, sizeof sampler);
     else if (value)
         set_value(argument, value, size);
     else

@@ -119,8 +119,9 @@ static void list_arguments(const struct kernel *kernel, struct ls_given *given) 
                                                [ARGUMENT_POINTER] = LS_GIVEN_POINTER};
     for (cl_uint i = 0; i < kernel->argument_count; i++) {
         const struct argument *each = &kernel->arguments[i];
-        given[i] = (struct ls_given){kinds[each->kind], each->memory.buffer,
-                                     each->memory.offset + each->offset, each->size, each->value};
+        given[i] =
+            (struct ls_given){kinds[each->kind], each->memory.buffer,
+                              each->memory.offset + each->offset, each->size, .value = each->value};
     }
 }
 

@@ -70,6 +70,7 @@ static void adopt_loader(cl_uint entries, const cl_icd_dispatch *target) {
     hook_events(&hooks);
     hook_allocations(&hooks);
     hook_memory(&hooks);
+    hook_samplers(&hooks);
     hook_programs(&hooks);
     hook_kernels(&hooks);
     hook_launches(&hooks);

@@ -98,7 +98,8 @@ void hook_events(cl_icd_dispatch *table);
 
 enum memory_kind { MEMORY_BUFFER, MEMORY_IMAGE, MEMORY_SVM, MEMORY_USM };
 
-/* A memory object or allocation, as a range of a logged buffer. `buffer` is 0 if unknown. */
+/* A memory object or allocation, as a range of a logged buffer. `buffer` is 0 if unknown. An image
+ * over a buffer has that buffer's kind and handle. */
 struct memory {
     ls_id buffer;
     enum memory_kind kind;
@@ -106,12 +107,31 @@ struct memory {
     uint64_t offset, size; /* a sub-buffer's place in its parent */
     void *handle;          /* the cl_mem, or the allocation's first byte */
     bool host_visible;     /* the host can write it unseen */
+    struct ls_image image;
+};
+
+/* The host's data that an object is made with. The pitches are an image's. */
+struct contents {
+    const void *start;
+    size_t row_pitch, slice_pitch;
 };
 
 struct memory find_object(cl_mem handle);
-cl_mem object_created(struct ls_call *call, cl_mem handle, const void *contents, cl_int status,
+cl_mem object_created(struct ls_call *call, cl_mem handle, struct contents contents, cl_int status,
                       cl_int *status_out);
 void hook_memory(cl_icd_dispatch *table);
+
+/* images.c */
+
+struct enqueue;
+
+/* `over` is what it was made from, if anything. */
+struct ls_image describe_image(cl_mem handle, cl_mem_object_type type, const struct memory *over);
+void log_image(cl_mem handle, cl_mem_object_type type, const struct memory *memory);
+void log_fill_colour(const struct enqueue *e, cl_mem handle, const void *colour);
+/* Its value, as images.h has it; 0 if the handle is no sampler's. */
+uint32_t find_sampler(const void *handle);
+void hook_samplers(cl_icd_dispatch *table);
 
 /* allocations.c: SVM and USM */
 
@@ -143,6 +163,7 @@ void hook_programs(cl_icd_dispatch *table);
 
 struct argument {
     enum { ARGUMENT_UNSET, ARGUMENT_VALUE, ARGUMENT_LOCAL, ARGUMENT_MEMORY, ARGUMENT_POINTER } kind;
+    bool is_sampler; /* a value that stands for one */
     struct memory memory;
     uint64_t offset; /* into `memory` */
     size_t size, capacity;
@@ -212,7 +233,17 @@ void use_rectangle(struct enqueue *e, cl_mem buffer, uint8_t access, const size_
 void use_host(struct enqueue *e, const void *host, struct ls_box box);
 void use_host_rectangle(struct enqueue *e, const void *host, const size_t *origin,
                         const size_t *region, size_t row_pitch, size_t slice_pitch);
-void use_image(struct enqueue *e, cl_mem image, uint8_t access, const size_t *region);
+/* `offset` counts from the start of `memory`. */
+void use_box(struct enqueue *e, struct memory memory, uint8_t access, uint64_t offset,
+             struct ls_box box);
+/* Where a region lies in an image. False if that is not known. */
+bool find_region(struct memory image, const size_t *origin, const size_t *region, uint64_t *offset,
+                 struct ls_box *box);
+void use_image(struct enqueue *e, cl_mem image, uint8_t access, const size_t *origin,
+               const size_t *region);
+/* The host's end of a read or a write of an image. */
+void use_host_region(struct enqueue *e, const void *host, cl_mem image, const size_t *region,
+                     size_t row_pitch, size_t slice_pitch);
 /* With an access of 0, only their sizes count. */
 void use_objects(struct enqueue *e, cl_uint count, const cl_mem *objects, uint8_t access);
 void use_pointer(struct enqueue *e, const void *pointer, uint8_t access, size_t size);

@@ -5,32 +5,33 @@
  * several objects, as a buffer and its sub-buffer are. */
 struct mapping {
     struct mapping *earlier;
-    void *owner;           /* the `handle` of its memory */
-    uint64_t offset, size; /* within that */
-    bool writable, sparse;
+    void *owner;       /* the `handle` of its memory */
+    uint64_t offset;   /* within that */
+    struct ls_box box; /* empty where it is not known which part of an image it is */
+    bool writable;
     ls_id command; /* the map */
 };
 
 static struct ls_map mappings;
 
 static void log_mapping(const struct mapping *mapping, struct memory memory) {
-    if (!memory.buffer || mapping->sparse)
+    if (!memory.buffer || !ls_box_bytes(mapping->box))
         return;
     struct ls_metadata record = ls_metadata_begin("mapping", mapping->command);
     ls_metadata_int(&record, "buffer", memory.buffer);
     ls_metadata_int(&record, "offset", (int64_t)(memory.offset + mapping->offset));
-    ls_metadata_int(&record, "size", (int64_t)mapping->size);
+    ls_metadata_int(&record, "size", (int64_t)ls_box_span(mapping->box));
     ls_metadata_int(&record, "writable", mapping->writable);
     ls_metadata_end(&record);
 }
 
 static void *mapped(const struct enqueue *e, struct memory memory, void *pointer,
-                    cl_map_flags flags, uint64_t offset, uint64_t size, bool sparse) {
+                    cl_map_flags flags, uint64_t offset, struct ls_box box) {
     struct mapping *mapping = pointer ? malloc(sizeof *mapping) : NULL;
     if (!mapping)
         return pointer;
-    *mapping = (struct mapping){NULL,   memory.handle, offset, size, flags != CL_MAP_READ,
-                                sparse, e->command.id};
+    *mapping =
+        (struct mapping){NULL, memory.handle, offset, box, flags != CL_MAP_READ, e->command.id};
     log_mapping(mapping, memory);
     pthread_mutex_lock(&state_lock);
     mapping->earlier = ls_map_get(&mappings, LS_KEY(pointer));
@@ -60,12 +61,14 @@ static void use_unmapped(struct enqueue *e, struct memory memory, const void *po
     struct mapping *mapping = take_mapping(memory.handle, pointer);
     if (!mapping)
         return;
-    e->command.bytes = mapping->size;
+    e->command.bytes = ls_box_bytes(mapping->box);
     struct ls_metadata record = ls_metadata_begin("mapping", mapping->command);
     ls_metadata_int(&record, "unmap", e->command.id);
     ls_metadata_end(&record);
-    if (mapping->writable)
-        use_memory(e, memory, LS_WRITES, mapping->offset, mapping->size, mapping->sparse);
+    if (mapping->writable && ls_box_bytes(mapping->box))
+        use_box(e, memory, LS_WRITES, mapping->offset, mapping->box);
+    else if (mapping->writable)
+        use_memory(e, memory, LS_WRITES, 0, memory.size, true);
     free(mapping);
 }
 
@@ -82,14 +85,23 @@ static void *map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
     enqueue_end(&e, status);
     if (status_out)
         *status_out = status;
-    return mapped(&e, find_object(buffer), pointer, flags, offset, size, false);
+    return mapped(&e, find_object(buffer), pointer, flags, offset, ls_row_of(size));
 }
 
 static void *map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, cl_map_flags flags,
                        const size_t *origin, const size_t *region, size_t *row, size_t *slice,
                        EVENT_PARAMETERS, cl_int *status_out) {
     BEGIN(e, "clEnqueueMapImage", LS_MAP, blocking);
-    use_image(&e, image, LS_READS, region);
+    struct memory memory = find_object(image);
+    uint64_t offset = 0;
+    struct ls_box box;
+    if (!find_region(memory, origin, region, &offset, &box))
+        box = ls_row_of(0);
+    e.command.bytes = ls_box_bytes(box);
+    if (flags & CL_MAP_WRITE_INVALIDATE_REGION)
+        ls_log_box(e.command.id, LS_READS, box); /* of its mapping */
+    else
+        use_image(&e, image, LS_READS, origin, region);
     enqueue_submit(&e);
     cl_int status = CL_SUCCESS;
     void *pointer = next.clEnqueueMapImage(queue, image, blocking, flags, origin, region, row,
@@ -97,8 +109,7 @@ static void *map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, c
     enqueue_end(&e, status);
     if (status_out)
         *status_out = status;
-    struct memory memory = find_object(image);
-    return mapped(&e, memory, pointer, flags, 0, memory.size, e.command.bytes < memory.size);
+    return mapped(&e, memory, pointer, flags, offset, box);
 }
 
 static cl_int unmap(cl_command_queue queue, cl_mem object, void *pointer, EVENT_PARAMETERS) {
@@ -118,7 +129,7 @@ static cl_int svm_map(cl_command_queue queue, cl_bool blocking, cl_map_flags fla
     uint64_t offset;
     struct memory memory = find_pointer(pointer, &offset);
     if (status == CL_SUCCESS && memory.buffer)
-        mapped(&e, memory, pointer, flags, offset, size, false);
+        mapped(&e, memory, pointer, flags, offset, ls_row_of(size));
     return status;
 }
 

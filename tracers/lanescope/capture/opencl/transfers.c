@@ -77,8 +77,8 @@ static cl_int read_image(cl_command_queue queue, cl_mem image, cl_bool blocking,
                          const size_t *origin, const size_t *region, size_t row, size_t slice,
                          void *host, EVENT_PARAMETERS) {
     BEGIN(e, "clEnqueueReadImage", LS_READ, blocking);
-    e.command.host_address = (uintptr_t)host;
-    use_image(&e, image, LS_READS, region);
+    use_host_region(&e, host, image, region, row, slice);
+    use_image(&e, image, LS_READS, origin, region);
     return SUBMIT(e, next.clEnqueueReadImage(queue, image, blocking, origin, region, row, slice,
                                              host, EVENTS(e)));
 }
@@ -87,9 +87,8 @@ static cl_int write_image(cl_command_queue queue, cl_mem image, cl_bool blocking
                           const size_t *origin, const size_t *region, size_t row, size_t slice,
                           const void *host, EVENT_PARAMETERS) {
     BEGIN(e, "clEnqueueWriteImage", LS_WRITE, blocking);
-    e.command.host_address = (uintptr_t)host;
-    e.source = row || slice ? NULL : host;
-    use_image(&e, image, LS_WRITES, region);
+    use_host_region(&e, host, image, region, row, slice);
+    use_image(&e, image, LS_WRITES, origin, region);
     return SUBMIT(e, next.clEnqueueWriteImage(queue, image, blocking, origin, region, row, slice,
                                               host, EVENTS(e)));
 }
@@ -97,8 +96,8 @@ static cl_int write_image(cl_command_queue queue, cl_mem image, cl_bool blocking
 static cl_int copy_image(cl_command_queue queue, cl_mem from, cl_mem to, const size_t *from_origin,
                          const size_t *to_origin, const size_t *region, EVENT_PARAMETERS) {
     BEGIN(e, "clEnqueueCopyImage", LS_COPY, false);
-    use_image(&e, from, LS_READS, region);
-    use_image(&e, to, LS_WRITES, region);
+    use_image(&e, from, LS_READS, from_origin, region);
+    use_image(&e, to, LS_WRITES, to_origin, region);
     return SUBMIT(
         e, next.clEnqueueCopyImage(queue, from, to, from_origin, to_origin, region, EVENTS(e)));
 }
@@ -107,7 +106,7 @@ static cl_int copy_image_to_buffer(cl_command_queue queue, cl_mem image, cl_mem 
                                    const size_t *origin, const size_t *region, size_t offset,
                                    EVENT_PARAMETERS) {
     BEGIN(e, "clEnqueueCopyImageToBuffer", LS_COPY, false);
-    use_image(&e, image, LS_READS, region);
+    use_image(&e, image, LS_READS, origin, region);
     use_buffer(&e, buffer, LS_WRITES, offset, e.command.bytes);
     return SUBMIT(e, next.clEnqueueCopyImageToBuffer(queue, image, buffer, origin, region, offset,
                                                      EVENTS(e)));
@@ -117,7 +116,7 @@ static cl_int copy_buffer_to_image(cl_command_queue queue, cl_mem buffer, cl_mem
                                    size_t offset, const size_t *origin, const size_t *region,
                                    EVENT_PARAMETERS) {
     BEGIN(e, "clEnqueueCopyBufferToImage", LS_COPY, false);
-    use_image(&e, image, LS_WRITES, region);
+    use_image(&e, image, LS_WRITES, origin, region);
     use_buffer(&e, buffer, LS_READS, offset, e.command.bytes);
     return SUBMIT(e, next.clEnqueueCopyBufferToImage(queue, buffer, image, offset, origin, region,
                                                      EVENTS(e)));
@@ -126,7 +125,8 @@ static cl_int copy_buffer_to_image(cl_command_queue queue, cl_mem buffer, cl_mem
 static cl_int fill_image(cl_command_queue queue, cl_mem image, const void *colour,
                          const size_t *origin, const size_t *region, EVENT_PARAMETERS) {
     BEGIN(e, "clEnqueueFillImage", LS_FILL, false);
-    use_image(&e, image, LS_WRITES, region);
+    use_image(&e, image, LS_WRITES, origin, region);
+    log_fill_colour(&e, image, colour);
     return SUBMIT(e, next.clEnqueueFillImage(queue, image, colour, origin, region, EVENTS(e)));
 }
 

@@ -11,8 +11,11 @@ void use_memory(struct enqueue *e, struct memory memory, uint8_t access, uint64_
     ls_log_uses(e->command.id, &use, 1);
     /* The reader can work out what a plain fill or copy leaves behind. */
     bool derivable = !sparse && (e->command.kind == LS_FILL || e->command.kind == LS_COPY);
-    bool is_upload = access & LS_WRITES && !derivable;
-    if ((is_upload || (memory.host_visible && ls_is_transfer(e->command.kind))) && ls_capturing())
+    /* Only an image that was filled shows how its colour was rounded. */
+    bool fills_image = memory.image.id && e->command.kind == LS_FILL;
+    bool is_upload = access & LS_WRITES && !derivable && !fills_image;
+    bool is_end = fills_image || (memory.host_visible && ls_is_transfer(e->command.kind));
+    if ((is_upload || is_end) && ls_capturing())
         capture_transfer(e, memory, offset, size, is_upload);
     e->host.buffer = use.buffer;
     e->host.offset = use.offset;
@@ -32,17 +35,22 @@ static struct ls_box box_of(const size_t *origin, const size_t *region, size_t r
     return (struct ls_box){region[0], region[1], region[2], row_pitch, slice_pitch};
 }
 
-/* Logged as the range from its first byte to its last. */
+/* Its use is the range from its first byte to its last. */
+void use_box(struct enqueue *e, struct memory memory, uint8_t access, uint64_t offset,
+             struct ls_box box) {
+    size_t span = ls_box_span(box);
+    e->command.bytes = ls_box_bytes(box);
+    ls_log_box(e->command.id, access, box);
+    use_memory(e, memory, access, offset, span, span != e->command.bytes);
+}
+
 void use_rectangle(struct enqueue *e, cl_mem buffer, uint8_t access, const size_t *origin,
                    const size_t *region, size_t row_pitch, size_t slice_pitch) {
     if (!origin || !region)
         return;
     size_t offset;
     struct ls_box box = box_of(origin, region, row_pitch, slice_pitch, &offset);
-    size_t span = ls_box_span(box);
-    e->command.bytes = ls_box_bytes(box);
-    ls_log_box(e->command.id, access, box);
-    use_memory(e, find_object(buffer), access, offset, span, span != e->command.bytes);
+    use_box(e, find_object(buffer), access, offset, box);
 }
 
 void use_host(struct enqueue *e, const void *host, struct ls_box box) {
@@ -63,15 +71,40 @@ void use_host_rectangle(struct enqueue *e, const void *host, const size_t *origi
     use_host(e, (const char *)host + offset, box);
 }
 
-/* An image's layout is the driver's secret, so any part counts as some of the whole. */
-void use_image(struct enqueue *e, cl_mem image, uint8_t access, const size_t *region) {
+bool find_region(struct memory image, const size_t *origin, const size_t *region, uint64_t *offset,
+                 struct ls_box *box) {
+    if (!image.image.texel_bytes || !origin || !region)
+        return false;
+    struct ls_region given = {{origin[0], origin[1], origin[2]}, {region[0], region[1], region[2]}};
+    *box = ls_region_in_image(&image.image, given, offset);
+    return *offset < image.size && ls_box_span(*box) <= image.size - *offset;
+}
+
+/* A part of one that is not just rows counts as some of the whole. */
+void use_image(struct enqueue *e, cl_mem image, uint8_t access, const size_t *origin,
+               const size_t *region) {
     struct memory memory = find_object(image);
-    size_t pixel = 0;
-    if (memory.buffer && region) {
-        next.clGetImageInfo(image, CL_IMAGE_ELEMENT_SIZE, sizeof pixel, &pixel, NULL);
-        e->command.bytes = pixel * region[0] * region[1] * region[2];
+    uint64_t offset;
+    struct ls_box box;
+    if (find_region(memory, origin, region, &offset, &box)) {
+        use_box(e, memory, access, offset, box);
+        return;
     }
-    use_memory(e, memory, access, 0, memory.size, e->command.bytes < memory.size);
+    size_t texel = 0;
+    if (memory.buffer && region) {
+        next.clGetImageInfo(image, CL_IMAGE_ELEMENT_SIZE, sizeof texel, &texel, NULL);
+        e->command.bytes = texel * region[0] * region[1] * region[2];
+    }
+    use_memory(e, memory, access, 0, memory.size, true);
+}
+
+void use_host_region(struct enqueue *e, const void *host, cl_mem image, const size_t *region,
+                     size_t row_pitch, size_t slice_pitch) {
+    struct ls_image texels = find_object(image).image;
+    struct ls_region given = {0};
+    if (region)
+        memcpy(given.size, region, sizeof given.size);
+    use_host(e, host, ls_region_in_memory(&texels, given, row_pitch, slice_pitch));
 }
 
 void use_objects(struct enqueue *e, cl_uint count, const cl_mem *objects, uint8_t access) {

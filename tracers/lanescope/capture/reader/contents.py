@@ -11,20 +11,25 @@ import numpy as np
 from lanescope.capture.reader import metadata
 from lanescope.capture.reader.budget import over_budget
 from lanescope.capture.reader.ids import Ids
+from lanescope.capture.reader.images import filled_texel
 from lanescope.capture.reader.snapshots import LeftOut, SnapshotReader
 from lanescope.capture.reader.submissions import Submissions
 from lanescope.evidence import problems, refusals
 from lanescope.evidence.saved import SavedEvidence, Sentence, kinds_of
 from lanescope.spirv.programs import spirv_of
-from lanescope.trace.api_trace import NO_TIME, Access, CommandKind, Problem
-from lanescope.trace.captures import Box, Capture, CapturedArgument, Payload, Snapshot
+from lanescope.trace.api_trace import NO_TIME, Access, CommandKind, PlacedImage, Problem
+from lanescope.trace.captures import Capture, CapturedArgument, Payload, Snapshot
 from lanescope.trace.errors import InputError
+from lanescope.trace.kernels import sampler_in
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, search
 
 
 class Contents:
-    def __init__(self, trace: Trace, run: Submissions, buffer_ids: Ids) -> None:
+    def __init__(
+        self, trace: Trace, run: Submissions, buffer_ids: Ids, images: dict[int, PlacedImage]
+    ) -> None:
+        self._images = images
         self._trace, self._run, self._log, self._buffer_ids = trace, run, run.log, buffer_ids
         self._snapshots = SnapshotReader(run, buffer_ids)
         self._uploads = [*self._initial_data(), *self._transfers("after")]
@@ -48,7 +53,6 @@ class Contents:
         dropped = over_budget(*parts, kernels, budget) if budget else set()
         trace.host_data = [each for each in self._host_data if each not in dropped]
         trace.transfer_ends = [each for each in self._ends if each not in dropped]
-        trace.boxes = list(self._boxes())
         if lost := self._lost_transfers(dropped):
             trace.problems.append(Problem.of(problems.TransfersNotKept(), len(lost)))
         self._uploads = [each for each in self._uploads if each not in dropped]
@@ -65,7 +69,7 @@ class Contents:
 
     def add_payloads(self) -> None:
         """Needs the trace's captures and uses."""
-        payloads = [*self._uploads, *self._patterns()]
+        payloads = [*self._uploads, *self._patterns(), *self._colours()]
         self._trace.payloads = sorted(payloads, key=lambda payload: payload.command)
         if self._trace.captures:
             _report_missing_uploads(self._trace, payloads)
@@ -103,13 +107,19 @@ class Contents:
             return CapturedArgument(local_bytes=logged.size)
         if kind in ("value", "null"):
             return CapturedArgument(value=bytes.fromhex(logged.value))
+        if kind == "sampler" and (sampler := sampler_in(value := bytes.fromhex(logged.value))):
+            return CapturedArgument(value=value, sampler=sampler)
+        placed = self._images.get(logged.image)
+        if logged.image and not placed:
+            raise LeftOut(refusals.UnsupportedImage(logged.index))
         if kind != "buffer":
             raise LeftOut(refusals.UnsupportedArgument(logged.index, kind))
         buffer = self._buffer_ids.row(logged.buffer)
         for index, snapshot in enumerate(snapshots):
             offset = logged.offset - snapshot.offset_bytes
-            if snapshot.buffer == buffer and 0 <= offset < snapshot.size_bytes:
-                return CapturedArgument(index, offset)
+            least = placed.image.size_bytes if placed else 1
+            if snapshot.buffer == buffer and 0 <= offset <= snapshot.size_bytes - least:
+                return CapturedArgument(index, offset, image=placed.image if placed else None)
         raise LeftOut(refusals.NeverReadBack())
 
     def _initial_data(self) -> Iterator[Payload]:
@@ -140,13 +150,6 @@ class Contents:
                 lost.add(self._run.command_ids.row(logged_id))
         return lost - {NONE}
 
-    def _boxes(self) -> Iterator[Box]:
-        for logged_id in self._log.of(metadata.Box):
-            if (command := self._run.command_ids.row(logged_id)) != NONE:
-                for box in self._log.many(metadata.Box, logged_id):
-                    sizes = box.width, box.rows, box.slices, box.row_pitch, box.slice_pitch
-                    yield Box(command, bool(box.written), *sizes)
-
     def _patterns(self) -> Iterator[Payload]:
         uses = self._trace.uses
         for logged_id, logged in self._log.one(metadata.Pattern).items():
@@ -156,6 +159,23 @@ class Contents:
             for use in range(first, end):
                 offset, size = int(uses.offset_bytes[use]), int(uses.size_bytes[use])
                 yield Payload(command, int(uses.buffer[use]), offset, size, pattern)
+
+    def _colours(self) -> Iterator[Payload]:
+        """Each image's fill, as a pattern of one texel."""
+        uses, ends = self._trace.uses, {each.command: each for each in self._trace.transfer_ends}
+        for logged_id, logged in self._log.one(metadata.Colour).items():
+            command = self._run.command_ids.row(logged_id)
+            use = search(uses.command, command)
+            if logged.image not in self._images or command not in uses.command[use : use + 1]:
+                continue
+            image, seen = self._images[logged.image].image, None
+            offset, size = int(uses.offset_bytes[use]), int(uses.size_bytes[use])
+            if (end := ends.get(command)) and (
+                data := end.part(offset, image.texel_bytes)
+            ) is not None:
+                seen = data.copy()
+            if (texel := filled_texel(image, bytes.fromhex(logged.value), seen)) is not None:
+                yield Payload(command, int(uses.buffer[use]), offset, size, texel)
 
 
 def _keep_code(trace: Trace, command: int) -> SavedEvidence | None:

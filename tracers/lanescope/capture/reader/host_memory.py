@@ -1,5 +1,7 @@
 """What the host had in its hands while commands ran: mappings, and the sources of uploads."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from lanescope.capture.reader import metadata
@@ -7,6 +9,7 @@ from lanescope.capture.reader.ids import Ids
 from lanescope.capture.reader.submissions import Submissions
 from lanescope.trace.api_trace import ChangedSources, Mappings
 from lanescope.trace.bounds import MAX_BUFFER_BYTES
+from lanescope.trace.captures import Box
 from lanescope.trace.table import NONE
 
 
@@ -21,6 +24,16 @@ def read_mappings(run: Submissions, buffer_ids: Ids) -> Mappings:
         writable=[bool(each.writable) for each in logged],
     )
     return found.take((found.map != NONE) & (found.buffer != NONE))
+
+
+def read_boxes(run: Submissions) -> Iterator[Box]:
+    for logged_id in run.log.of(metadata.Box):
+        if (command := run.command_ids.row(logged_id)) != NONE:
+            for box in run.log.many(metadata.Box, logged_id):
+                sizes = box.width, box.rows, box.slices, box.row_pitch, box.slice_pitch
+                made = Box(command, bool(box.written), *sizes)
+                if min(sizes[:3]) and made.span_bytes <= MAX_BUFFER_BYTES:  # or it was refused
+                    yield made
 
 
 def read_changed_sources(run: Submissions) -> ChangedSources:

@@ -94,6 +94,21 @@ class Buffer(Metadata):
     program: Id = 0
 
 
+class Image(Metadata):
+    buffer: Id
+    kind: Count
+    offset: Count = 0
+    texel_bytes: Count = 0
+    width: Count = 0
+    rows: Count = 0
+    slices: Count = 0
+    row_pitch: Count = 0
+    order: int = 0
+    type: int = 0
+    format: Annotated[str, Meta(pattern=r"^([0-9a-f]{48})?\Z")] = ""
+    srgb: int = 0
+
+
 class Program(Metadata):
     source: str | None = None
     spirv: str | None = None
@@ -156,6 +171,7 @@ class Argument(Metadata):
     buffer: Id = 0
     offset: Count = 0
     size: int = 0
+    image: Id = 0
 
 
 class Snapshot(Metadata):
@@ -180,6 +196,11 @@ class Box(Metadata):
 
 class Pattern(Metadata):
     value: Hex
+
+
+class Colour(Metadata):
+    image: Id
+    value: Annotated[str, Meta(pattern=r"^([0-9a-f]{8}){1,4}\Z")]
 
 
 class Mapping(Metadata):

@@ -13,8 +13,9 @@ from lanescope.capture.reader import metadata
 from lanescope.capture.reader.arguments import LoggedArguments
 from lanescope.capture.reader.contents import Contents
 from lanescope.capture.reader.edges import read_edges
-from lanescope.capture.reader.host_memory import read_changed_sources, read_mappings
+from lanescope.capture.reader.host_memory import read_boxes, read_changed_sources, read_mappings
 from lanescope.capture.reader.ids import Ids
+from lanescope.capture.reader.images import read_images
 from lanescope.capture.reader.kernels import read_kernels
 from lanescope.capture.reader.log import Log, LoggedFlag, Relation, has
 from lanescope.capture.reader.macros import learn_macros
@@ -98,11 +99,14 @@ class _Process:
         trace.commands = read_times(trace, self.run, self.devices)
         read_edges(trace, self.run)
         trace.mappings = read_mappings(self.run, self.buffer_ids)
+        trace.boxes = list(read_boxes(self.run))
+        images = read_images(log, trace.buffers, self.buffer_ids)
+        trace.images = list(images.values())
         trace.changed_sources = read_changed_sources(self.run)
         trace.programs = self.programs.programs
         code = self._read_kernels(compilers)
         read_uses(trace, log, self.run.commands, self.buffer_ids, self.names, code)
-        contents = Contents(trace, self.run, self.buffer_ids)
+        contents = Contents(trace, self.run, self.buffer_ids, images)
         contents.add_captures()
         contents.add_payloads()
         self._report_binaries()

@@ -11,10 +11,11 @@ from lanescope.evidence.problems import SpirvUnreadable
 from lanescope.trace.api_trace import Access, BufferKind, Buffers, CommandFlag, Problem, Uses
 from lanescope.trace.arrays import Ints, changes
 from lanescope.trace.bounds import MAX_BUFFER_BYTES
+from lanescope.trace.captures import Box
 from lanescope.trace.joins import follow
 from lanescope.trace.kernels import Kernel
 from lanescope.trace.model import Names, Trace
-from lanescope.trace.ranges import Ranges
+from lanescope.trace.ranges import MAX_RANGES, Ranges, Touch
 from lanescope.trace.table import NONE, spans
 
 _BOTH = Access.READ | Access.WRITE
@@ -35,11 +36,24 @@ def read_uses(
         uses.describe(own, trace.kernels[row], by_qualifiers=not code[row].accesses)
         if (accesses := code[row].accesses) and len(own := own[known[own]]):
             uses.narrow(own, code[row], touched_by(trace, own, accesses))
+    uses.add_boxes()
     uses.store()
     unreadable = {k.name: each.unreadable for k, each in zip(trace.kernels, code, strict=True)}
     trace.problems += [
         Problem.of(SpirvUnreadable(name, why)) for name, why in sorted(unreadable.items()) if why
     ]
+
+
+def _ranges_of(box: Box) -> list[dict[str, int]]:
+    """One for each slice, or for each row through the slices. None if that would be too many."""
+    (count, stride), (parts, step) = sorted(
+        [(box.rows, box.row_pitch), (box.slices, box.slice_pitch)], reverse=True
+    )
+    if box.slice_pitch == box.rows * box.row_pitch:
+        count, stride, parts = box.rows * box.slices, box.row_pitch, 1
+    common = {"size_bytes": box.width_bytes, "stride_bytes": stride, "count": count}
+    common["touch"] = Touch.MAY | Touch.MUST
+    return [common | {"offset_bytes": n * step} for n in range(parts * (parts <= MAX_RANGES))]
 
 
 class _Uses:
@@ -80,6 +94,19 @@ class _Uses:
         trace.uses = uses.take(np.argsort(uses.command, kind="stable"))
         trace.ranges = Ranges.concatenate(self._ranges)
         trace.commands = trace.commands.replace(flags=self._flags)
+
+    def add_boxes(self) -> None:
+        """Gives a transfer's end that has gaps its ranges."""
+        uses, count = self._logged, sum(map(len, self._ranges))
+        rows: list[dict[str, int]] = []
+        for box in self._trace.boxes:
+            way = Access.WRITE if box.written else Access.READ
+            for use in range(self._first[box.command], self._first[box.command + 1]):
+                if uses.access[use] == way and uses.size_bytes[use] == box.span_bytes:
+                    own = [each | {"access": way} for each in _ranges_of(box)]
+                    uses.first_range[use], uses.range_count[use] = count + len(rows), len(own)
+                    rows += own
+        self._ranges.append(Ranges.from_rows(rows))
 
     def describe(self, commands: Ints, kernel: Kernel, by_qualifiers: bool) -> None:
         """Names the parameters of a kernel's launches, and may take `const` at its word."""

@@ -18,6 +18,8 @@ struct ls_given {
     ls_id buffer;
     uint64_t offset, size;
     const void *value;
+    ls_id image;     /* that the memory is. With the next, for a capture alone. */
+    bool is_sampler; /* the value stands for one */
 };
 
 /* Takes one for each parameter. A launch that is `like` an earlier one needs none. */

@@ -12,7 +12,7 @@
 static struct ls_host_reads unseen; /* under ls_lock */
 
 void ls_log_box(ls_id command, uint8_t access, struct ls_box box) {
-    if (ls_box_span(box) == ls_box_bytes(box) || !ls_capturing())
+    if (ls_box_span(box) == ls_box_bytes(box))
         return;
     struct ls_metadata record = ls_metadata_begin("box", command);
     ls_metadata_int(&record, "written", access == LS_WRITES);
@@ -42,7 +42,8 @@ void ls_keep_host_end(const struct ls_host_end *end) {
     int saved = errno;
     char *packed = ls_capture_transfer_fits(size) ? malloc(size) : NULL;
     if (!packed || pack(packed, end->start, end->box))
-        ls_log_snapshot(end->command, end->buffer, "host", end->offset, packed, size);
+        ls_log_snapshot(end->command, end->buffer, end->command ? "host" : "after", end->offset,
+                        packed, size);
     free(packed);
     errno = saved;
 }

@@ -45,7 +45,7 @@ struct ls_host_end {
     uint64_t queue, event, later; /* keys of what a wait for a read may name, or 0 */
 };
 
-/* Logs the bytes now, side by side. */
+/* Logs the bytes now, side by side. With no command, they are what the buffer was made with. */
 void ls_keep_host_end(const struct ls_host_end *end);
 
 struct ls_host_reads {

@@ -171,6 +171,8 @@ void ls_log_argument(ls_id command, uint32_t index, struct ls_argument argument)
         ls_metadata_int(&record, "buffer", argument.buffer);
         ls_metadata_int(&record, "offset", (int64_t)argument.offset);
     }
+    if (argument.image)
+        ls_metadata_int(&record, "image", argument.image);
     ls_metadata_int(&record, "size", (int64_t)argument.size);
     ls_metadata_end(&record);
 }

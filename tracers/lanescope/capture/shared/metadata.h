@@ -21,6 +21,9 @@
  *                       it unseen), initialised (it was created with contents), host_address
  *                       (where they were), address (a pointer's own), variable and
  *                       program (if it is a program-scope variable)
+ *   image      its own  buffer, offset, kind (the API's number), texel_bytes (0 if it is not just
+ *                       rows), width, rows, slices, row_pitch; OpenCL's order and type, or Level
+ *                       Zero's format (bytes) and srgb
  *   program    its own  source, spirv or binary (a blob); options; log; rebuilds (the program
  *                       whose code it has); linked (program ids, separated by spaces); device
  *                       (that it was built for); loaded_by (the libraries that were on the stack
@@ -41,6 +44,7 @@
  *                       memory is "host", and one in a host-visible buffer "end".
  *   box        command  many: written, and the fields of ls_box
  *   pattern    command  value (bytes); of a fill
+ *   colour     command  image, value (bytes); of an image's fill
  *   mapping    command  of a map: buffer, offset, size, writable; unmap (the command that ends it)
  *   upload     command  changed_before (a call that waits; see uploads.h)
  *   untraced   0        many: name, of a function that could submit work unseen
@@ -79,11 +83,13 @@ ls_id ls_name(const char *text);
 
 /* Of a captured launch. */
 struct ls_argument {
-    const char *kind; /* "value", "buffer", "local", "null", or what cannot be replayed: "image" */
-    void *value;      /* a value's bytes, or NULL */
-    ls_id buffer;     /* with `offset`, where it points; or 0 */
+    const char
+        *kind;    /* "value", "sampler", "buffer", "local", "null", or what cannot be replayed */
+    void *value;  /* a value's bytes, or NULL */
+    ls_id buffer; /* with `offset`, where it points; or 0 */
     uint64_t offset;
     uint64_t size; /* of a value, or of local memory */
+    ls_id image;   /* that lies there, or 0 */
 };
 
 /* The metadata that both tracers log in the same way. */

@@ -17,7 +17,7 @@
 #ifndef LANESCOPE_SNAPSHOTS_H
 #define LANESCOPE_SNAPSHOTS_H
 
-#include "metadata.h"
+#include "images.h"
 
 struct ls_copy {
     ls_id buffer;
@@ -35,6 +35,8 @@ struct ls_copy {
         void *events[2];
         uint64_t offset;
         int kind;
+        void *image; /* with `region`, what holds these bytes, if that is an image */
+        struct ls_region region;
     } own; /* for the tracer */
 };
 

@@ -18,6 +18,7 @@ from lanescope.evidence.queues.errors import (
 )
 from lanescope.trace.api_trace import Access, BufferKind, CommandFlag, CommandKind
 from lanescope.trace.arrays import Bools, Ints, distinct
+from lanescope.trace.captures import Box
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, spans
@@ -51,6 +52,13 @@ def _still_mapped(analysis: Analysis) -> Iterator[Finding]:
     covered = (mappings.offset_bytes <= start) & (end <= mapped_end)
     is_kernel = analysis.is_kernel[uses.command]
     sure = np.where(is_kernel, covered & (uses.certain | mappings.writable), uses.certain | covered)
+    for row in np.flatnonzero(clash if trace.boxes else []).tolist():
+        held = trace.box_of(int(mappings.map[row]), written=False)
+        own = trace.box_of(int(uses.command[row]), written=bool(uses.access[row] & Access.WRITE))
+        if held or own:
+            ends = (held, mappings.offset_bytes[row], mapped_end[row]), (own, start[row], end[row])
+            clash[row] = _meet(*(_rows(*each) for each in ends))
+            sure[row] = not is_kernel[row]
     earliest = np.full(len(trace.mappings), len(trace.commands))
     np.minimum.at(earliest, rows[clash], uses.command[clash])
     name = np.append(trace.commands.name, NONE)[earliest[rows]]
@@ -68,6 +76,16 @@ def _still_mapped(analysis: Analysis) -> Iterator[Finding]:
         )
         caveats: list[Caveat] = [] if sure[first] else [MappedBytesUnknown()]
         yield _finding(analysis, found, commands, caveats, is_error=bool(sure[first]))
+
+
+def _rows(box: Box | None, start: int, end: int) -> tuple[Ints, Ints]:
+    """Where each starts and ends."""
+    starts = start + (box.row_starts() if box else np.zeros(1, np.int64))
+    return starts, starts + (box.width_bytes if box else end - start)
+
+
+def _meet(one: tuple[Ints, Ints], other: tuple[Ints, Ints]) -> bool:
+    return bool((other[0].searchsorted(one[1]) > other[1].searchsorted(one[0], "right")).any())
 
 
 def _uses_meanwhile(trace: Trace, writable: bool) -> tuple[Ints, Ints]:

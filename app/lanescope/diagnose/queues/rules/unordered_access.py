@@ -13,6 +13,7 @@ from lanescope.evidence.queues.errors import ElementsUnknown, Outcome, Unordered
 from lanescope.evidence.queues.serialisation import UseUnknown
 from lanescope.trace.arrays import Bools, Ints, distinct
 from lanescope.trace.joins import distinct_rows, follow
+from lanescope.trace.touched import is_told
 
 _MOST_FINDINGS = 20  # of each confidence; the last takes in all the rest
 
@@ -20,11 +21,9 @@ _MOST_FINDINGS = 20  # of each confidence; the last takes in all the rest
 def find(analysis: Analysis) -> Iterator[Finding]:
     """Proven from the bytes that both must touch, and likely from those that they may."""
     dependence, uses = analysis.dependence, analysis.trace.uses
-    is_told = (
-        uses.certain | analysis.is_kernel[uses.command]
-    )  # unlike a rectangle or a part of an image
+    told = is_told(analysis.trace) | analysis.is_kernel[uses.command]
     racing = _racing(
-        analysis, dependence, is_told[dependence.uses.before] & is_told[dependence.uses.after]
+        analysis, dependence, told[dependence.uses.before] & told[dependence.uses.after]
     )
     if not racing.any():
         return
@@ -104,7 +103,7 @@ def _may_be_benign(analysis: Analysis, racing: Bools) -> Bools:
     fed[kernel_use[piece & by_device]] = True
     launches = np.bincount(name[analysis.is_kernel] + 1, minlength=len(analysis.trace.names) + 1)
     in_pieces = piece & fed[kernel_use] & (launches[name[uses.command[kernel_use]] + 1] > 1)
-    known = (uses.range_count > 0) | dependence.replayed
+    known = (uses.range_count > 0) & analysis.is_kernel[uses.command] | dependence.replayed
     unknown = ~known[dependence.uses.before] & ~known[dependence.uses.after]
     benign: Bools = (same_kernel & (dependence.only_writes | unknown)) | in_pieces
     return benign
