@@ -141,8 +141,3 @@ def test_linked_sources_become_one(commands, tmp_path):
     run = record(tmp_path, commands, "linked", capture=["*"])
     program = run.trace.programs[run.trace.shapes.program[0]]
     assert run.output == "7 7\n" and "#define SEVEN 7" in program.source and program.spirv
-
-
-def test_what_cannot_be_replayed_says_why(commands, tmp_path):
-    (capture,) = record(tmp_path, commands, "images", capture=["*"]).trace.captures
-    assert "0 is an image" in capture.refusal

@@ -62,7 +62,8 @@ class _Expected:
 
 
 def check_transfers(trace: Trace, side: str) -> Transfers:
-    if not trace.captures or trace.source == Source.RERUN:  # in which no transfer ran
+    is_kept = trace.captures or trace.host_data
+    if not is_kept or trace.source == Source.RERUN:  # in which no transfer ran
         return Transfers()
     checker = _Checker(trace, side)
     ran = trace.commands.ran()
@@ -92,6 +93,7 @@ class _Checker:
         trace, flags = self._trace, self._trace.commands.flags[command]
         rows = slice(*(search(trace.uses.command, command, after=end) for end in (False, True)))
         uses, capture = trace.uses.take(rows), trace.capture_of(command)
+        kind = trace.commands.kind[command]
         is_sound = command not in self._overlapping and not flags & (
             CommandFlag.FAILED | CommandFlag.UNKNOWN_OUTCOME
         )
@@ -99,6 +101,8 @@ class _Checker:
             self._kernel(capture)
         elif is_sound and (ends := self._ends_of(command, uses)):
             self._transfer(command, *ends)
+        elif is_sound and kind == CommandKind.UNMAP and (ends := self._ends.of(command, uses)):
+            self._unmap(ends[1])
         else:
             self._forget(command, uses)
         for buffer in uses.buffer.tolist():
@@ -144,6 +148,15 @@ class _Checker:
             self._see(command, each.buffer, memory, each.offset_bytes, each.before)
             known = True if each.defined is None else each.defined | (each.before != each.after)
             memory.set(each.offset_bytes, each.after, known)
+
+    def _unmap(self, target: End) -> None:
+        """The host's bytes take the place of what transfers had left there."""
+        if into := self._memory(target.buffer):
+            target.spread(target.seen is not None, into.known[target.span])
+            if target.seen is not None:
+                target.spread(target.gather(target.seen), into.data[target.span])
+            if target.box.size_bytes == target.box.span_bytes:
+                into.settle(target.span)
 
     def _transfer(self, command: int, source: End, target: End) -> None:
         into = self._memory(target.buffer)
@@ -258,6 +271,7 @@ class _Checker:
                 int(values[0][first]),
                 int(values[1][first]),
                 tuple((each, trace.command_name(each)) for each in others),
+                _texel(trace, buffer, start + first),
             )
         )
 

@@ -54,9 +54,9 @@ def _still_mapped(analysis: Analysis) -> Iterator[Finding]:
     sure = np.where(is_kernel, covered & (uses.certain | mappings.writable), uses.certain | covered)
     for row in np.flatnonzero(clash if trace.boxes else []).tolist():
         held = trace.box_of(int(mappings.map[row]), written=False)
-        own = trace.box_of(int(uses.command[row]), written=bool(uses.access[row] & Access.WRITE))
-        if held or own:
-            ends = (held, mappings.offset_bytes[row], mapped_end[row]), (own, start[row], end[row])
+        moved = trace.box_of(int(uses.command[row]), written=bool(uses.access[row] & Access.WRITE))
+        if held or moved:
+            ends = (held, mappings.offset_bytes[row], mapped_end[row]), (moved, start[row], end[row])
             clash[row] = _meet(*(_rows(*each) for each in ends))
             sure[row] = not is_kernel[row]
     earliest = np.full(len(trace.mappings), len(trace.commands))
