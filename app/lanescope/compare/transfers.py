@@ -271,7 +271,6 @@ class _Checker:
                 int(values[0][first]),
                 int(values[1][first]),
                 tuple((each, trace.command_name(each)) for each in others),
-                _texel(trace, buffer, start + first),
             )
         )
 

@@ -56,7 +56,10 @@ def _still_mapped(analysis: Analysis) -> Iterator[Finding]:
         held = trace.box_of(int(mappings.map[row]), written=False)
         moved = trace.box_of(int(uses.command[row]), written=bool(uses.access[row] & Access.WRITE))
         if held or moved:
-            ends = (held, mappings.offset_bytes[row], mapped_end[row]), (moved, start[row], end[row])
+            ends = (
+                (held, mappings.offset_bytes[row], mapped_end[row]),
+                (moved, start[row], end[row]),
+            )
             clash[row] = _meet(*(_rows(*each) for each in ends))
             sure[row] = not is_kernel[row]
     earliest = np.full(len(trace.mappings), len(trace.commands))
