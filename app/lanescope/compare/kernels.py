@@ -25,7 +25,7 @@ from lanescope.sim.comparer.byte_kinds import (
 )
 from lanescope.sim.comparer.reference import Reference
 from lanescope.sim.comparer.values import usual_ulps
-from lanescope.sim.job import Job, Pointer
+from lanescope.sim.job import ImageView, Job, Pointer
 from lanescope.spirv.element_types import element_dtype, is_signed, struct_of
 from lanescope.spirv.module import Module, Parameter
 from lanescope.spirv.reader import read_module
@@ -33,6 +33,7 @@ from lanescope.trace.api_trace import Access, Program
 from lanescope.trace.arrays import Bools, Bytes
 from lanescope.trace.chunks import replace_stored
 from lanescope.trace.errors import InputError
+from lanescope.trace.images import Image
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
 from lanescope.trace.table import NONE, search
@@ -44,7 +45,7 @@ class Kernels:
     def __init__(self, trace: Trace, side: str) -> None:
         self.trace, self.side = trace, side
         self._maker = JobMaker(trace, ReplayOptions())
-        self._layouts: dict[tuple[int, str, int, int], Layout] = {}
+        self._layouts: dict[tuple[int, str, int, int | Image], Layout] = {}
         self.reached: dict[int, list[int]] = {}
         """By command: the snapshots that count as its further arguments, on both sides alike."""
 
@@ -119,11 +120,19 @@ class Kernels:
 
     def layout(self, command: int, argument: int, buffer: int) -> Layout:
         """Kept for the kernel's later launches, with what a replay has added to it."""
-        own = buffer if self._is_reached(command, argument) else NONE
+        image = self._image(command, argument)
+        own = image or (buffer if self._is_reached(command, argument) else NONE)
         key = (self._program_row(command), self.trace.command_name(command), argument, own)
         if key not in self._layouts:
-            self._layouts[key] = self._find_layout(command, argument, buffer)
+            self._layouts[key] = layout = self._find_layout(command, argument, buffer)
+            if image:
+                layout.dtype, layout.struct, layout.image = image.format.dtype, None, image
         return self._layouts[key]
+
+    def _image(self, command: int, argument: int) -> Image | None:
+        launch = self.trace.capture_of(command) or self.trace.dispatch_of(command)
+        given = launch.arguments if launch else []
+        return given[argument].image if argument < len(given) else None
 
     def _is_reached(self, command: int, argument: int) -> bool:
         capture = self.trace.capture_of(command)
@@ -194,10 +203,10 @@ class Kernels:
         job.reached = list(dict.fromkeys([*first, *job.reached]))
         given = [*job.arguments, *map(Pointer, job.reached)]
         for argument, data in inputs.items():
-            if isinstance(pointer := given[argument], Pointer):
+            if isinstance(pointer := given[argument], Pointer | ImageView):
                 pointer.buffer.data[pointer.offset_bytes :][: len(data)] = data
         for argument, mask in uninitialised.items():
-            if isinstance(pointer := given[argument], Pointer):
+            if isinstance(pointer := given[argument], Pointer | ImageView):
                 buffer = pointer.buffer
                 if buffer.defined is None:
                     buffer.defined = np.ones(len(buffer.data), bool)

@@ -203,6 +203,7 @@ def _by_element(
 
     a, b = x.after.view(dtype), y.after.view(dtype)
     found = BufferDifference(layout.name, a, b, elements(differs), argument, layout.struct)
+    found.image = layout.image
     if x.unwritten is not None and y.unwritten is not None:
         found.unwritten = elements(x.unwritten), elements(y.unwritten)
     if wrong:

@@ -10,6 +10,8 @@ from lanescope.sim.comparer.byte_kinds import Kind
 from lanescope.sim.comparer.tolerances import Tolerance
 from lanescope.sim.operations.accuracy import USUAL_ULPS
 from lanescope.trace.arrays import Bools, Bytes
+from lanescope.trace.images import Image
+from lanescope.trace.scalars import Scalar, channel_at, scalar_at
 from lanescope.trace.structs import Struct
 
 
@@ -22,11 +24,17 @@ class Layout:
     ulps: int = USUAL_ULPS  # that its kernel's functions are allowed
     kinds: Bytes | None = None  # by byte, where a replay has shown what is stored
     struct: Struct | None = None
+    image: Image | None = None  # that starts it
 
     @property
     def is_typed(self) -> bool:
         """Whether anything is known of it but its bytes."""
-        return self.dtype.itemsize > 1 or self.kinds is not None or self.struct is not None
+        return self.dtype.itemsize > 1 or self.kinds is not None or bool(self.struct or self.image)
+
+    def scalar_at(self, offset_bytes: int) -> Scalar:
+        if self.image:
+            return channel_at(self.name, self.image, offset_bytes)
+        return scalar_at(self.name, self.dtype, (), self.struct, offset_bytes)
 
     def in_members(self, size: int) -> Bools:
         """Which bytes are not a struct's padding."""

@@ -21,9 +21,10 @@ from lanescope.evidence.differences.outputs import (
 from lanescope.evidence.verdicts import Bounded
 from lanescope.sim.comparer.values import value_text
 from lanescope.trace.arrays import Bools, Bytes
+from lanescope.trace.images import Image
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.model import Trace
-from lanescope.trace.scalars import Scalar, scalar_at
+from lanescope.trace.scalars import Scalar, channel_at, scalar_at
 from lanescope.trace.structs import Struct
 from lanescope.wording.dialects import GENERIC, Dialect
 from lanescope.wording.renderer import words
@@ -45,6 +46,7 @@ class BufferDifference:
     unwritten: tuple[Bools, Bools] | None = None  # in A and in B; known only for simulations
     any_order: bool = False  # then `differs` marks the elements of B that A lacks
     wrong: tuple[Bools, Bools] | None = None  # in A and in B: what the simulator does not allow
+    image: Image | None = None  # whose stored numbers the elements are
 
     @property
     def noun(self) -> Literal["byte", "element"]:
@@ -64,6 +66,8 @@ class BufferDifference:
         return a.view(dtype)[0], b.view(dtype)[0]
 
     def _scalar(self, index: int) -> Scalar:
+        if self.image:
+            return channel_at(self.name, self.image, index * self.a.itemsize)
         return scalar_at(self.name, self.a.dtype, (), self.struct, index * self.a.itemsize)
 
 

@@ -31,7 +31,6 @@ from lanescope.trace.arrays import Bytes
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, part_of
-from lanescope.trace.scalars import scalar_at
 from lanescope.trace.table import NONE
 
 _MOST_REPLAYS = 8  # of dispatches that differ, since each may take seconds
@@ -246,7 +245,7 @@ class _Search:
                 reordered = reordered or layout.name
             if differs.any():
                 offset = int(differs.argmax())
-                return _Inputs(scalar_at(layout.name, layout.dtype, (), layout.struct, offset).name)
+                return _Inputs(layout.scalar_at(offset).name)
             if close.any():
                 rounded = rounded or layout.name
         return _Inputs("", rounded, reordered)

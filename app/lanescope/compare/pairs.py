@@ -18,6 +18,7 @@ from lanescope.evidence.differences.outputs import (
 )
 from lanescope.replay.stale import concurrent_writers_of
 from lanescope.trace.arrays import Bools, Bytes
+from lanescope.trace.images import Image, Sampler
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 
@@ -61,7 +62,16 @@ def pair_of(a: Trace, b: Trace, command_a: int, command_b: int) -> Pair | None:
             seen.add(address)
         elif x != y:
             pair.unequal_values.append(index)
+    seen_as = zip(
+        _images_and_samplers(a, command_a), _images_and_samplers(b, command_b), strict=False
+    )
+    pair.unequal_values += [index for index, (x, y) in enumerate(seen_as) if x != y]
     return pair if pair.memories else None
+
+
+def _images_and_samplers(trace: Trace, command: int) -> list[tuple[Image | None, Sampler | None]]:
+    launch = trace.capture_of(command) or trace.dispatch_of(command)
+    return [(each.image, each.sampler) for each in launch.arguments] if launch else []
 
 
 def why_unknown(trace: Trace, side: str, command: int) -> UnknownOutput | None:

@@ -271,6 +271,7 @@ class _Checker:
                 int(values[0][first]),
                 int(values[1][first]),
                 tuple((each, trace.command_name(each)) for each in others),
+                trace.channel_name(buffer, start + first),
             )
         )
 

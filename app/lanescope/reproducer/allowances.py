@@ -13,6 +13,7 @@ from lanescope.sim.comparer.reference import Reference
 from lanescope.sim.comparer.tolerances import Tolerance
 from lanescope.trace.arrays import Bytes
 from lanescope.trace.captures import Capture
+from lanescope.trace.images import Image
 from lanescope.trace.model import Trace
 
 
@@ -22,7 +23,8 @@ class Allowance(NamedTuple):
     name: str
     element_size: int
     kinds: Bytes  # a `Kind` for each byte
-    tolerance: Bytes  # at each float's place, a float of its type
+    tolerance: Bytes  # at each float's or channel's place, a number of its type
+    image: Image | None = None
 
 
 def allowances(
@@ -55,5 +57,6 @@ def allowances(
         kinds[writers.surely_written(capture.command, snapshot) & ~own] = Kind.PADDING
         if given.ignore or given.any_order:  # The program cannot sort.
             kinds[:] = Kind.PADDING
-        found.append(Allowance(memory.name, np.dtype(memory.dtype).itemsize, kinds, tolerance))
+        size = np.dtype(memory.dtype).itemsize
+        found.append(Allowance(memory.name, size, kinds, tolerance, memory.image))
     return found

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
 from lanescope.capture.level_zero_images import KINDS, format_of, sampler_fields, width_of
+from lanescope.reproducer.allowances import Allowance
 from lanescope.rerunning.images import cl_image, cl_sampler, host_pitches, whole_region
 from lanescope.rerunning.launch import ALIGNMENT, OPENCL, Code, Launch, Local, Place, Pointer
 from lanescope.trace.errors import InputError
@@ -38,7 +39,7 @@ int main(void) {{
 """
 
 
-def host_files(launch: Launch, api: str, element_sizes: Sequence[int]) -> Files:
+def host_files(launch: Launch, api: str, allowed: Sequence[Allowance]) -> Files:
     header, loader = (
         ("opencl.h", "libOpenCL") if api == OPENCL else ("level_zero.h", "libze_loader")
     )
@@ -49,7 +50,7 @@ def host_files(launch: Launch, api: str, element_sizes: Sequence[int]) -> Files:
         _building(launch.code, launch.kernel, made),
         _allocating(launch, api, made),
         _launching(launch, api, made),
-        _comparing(launch, element_sizes),
+        _comparing(launch, allowed, made),
     )
     paragraphs = ("\n".join(f"    {line}" for line in step) for step in steps)
     made["main.c"] = _MAIN.format(
@@ -170,9 +171,14 @@ def _listed(numbers: Sequence[int]) -> str:
     return ", ".join(f"{each:d}" for each in numbers)
 
 
-def _comparing(launch: Launch, element_sizes: Sequence[int]) -> Iterator[str]:
+def _comparing(launch: Launch, allowed: Sequence[Allowance], made: Files) -> Iterator[str]:
     yield "size_t wrong = 0;"
-    for row, (memory, size) in enumerate(zip(launch.memories, element_sizes, strict=True)):
+    for row, (memory, allowance) in enumerate(zip(launch.memories, allowed, strict=True)):
+        size = allowance.element_size
+        if image := allowance.image:
+            add_data(made, f"{row}.channels", "\0".join(image.format.names).encode())
+            is_unsigned, strides = image.format.dtype.kind == "u", _listed(image.strides)
+            yield f"texels[{row}] = (struct texels){{{is_unsigned:d}, {{{strides}}}}};"
         if len(memory.data):
             yield f"wrong += compare({row}, download({row}), {size:d});"
     yield "return conclude(wrong);"

@@ -85,7 +85,7 @@ def _make(
     captured_variables = any(each.variable for each in launch.memories)
     made.lacks_variables = launch.code.has_variables and not captured_variables
     allowed = allowances(trace, capture, simulated, options.rerun.tolerance_of(launch.kernel))
-    files = host_files(launch, made.api, [each.element_size for each in allowed])
+    files = host_files(launch, made.api, allowed)
     _add_expectations(files, trace, capture, launch, allowed)
     files["README.txt"] = readme(trace, command, launch, made, allowed).encode()
     return made, files

@@ -113,6 +113,8 @@ def _by_bytes(trace: Trace, capture: Capture, outputs: list[Bytes], why: SavedCa
     count, (snapshot, ours, places) = sum(len(each[2]) for each in found), found[0]
     at = int(places[0])
     first = f"Byte {snapshot.offset_bytes + at} of {trace.buffer_name(snapshot.buffer)}"
+    if channel := trace.channel_name(snapshot.buffer, snapshot.offset_bytes + at):
+        first += f", in {channel},"
     evidence = verdicts.ValuesDiffer(
         count, first, str(ours[at]), str(np.asarray(snapshot.after)[at])
     )

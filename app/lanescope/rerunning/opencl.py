@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyopencl
 
-from lanescope.rerunning.images import cl_image, cl_sampler, host_pitches, whole_region
+from lanescope.rerunning.images import cl_sampler
 from lanescope.rerunning.launch import (
     ALIGNMENT,
     BuildError,
@@ -26,7 +26,14 @@ from lanescope.rerunning.launch import (
     relocated,
     restore_addresses,
 )
-from lanescope.trace.images import Image, ImageKind, Sampler
+from lanescope.rerunning.opencl_memory import (
+    BufferMemory,
+    DeviceMemory,
+    ImageMemory,
+    SharedMemory,
+    create_image,
+)
+from lanescope.trace.images import ImageKind, Sampler
 
 cl: Any = pyopencl  # Most of its attributes are made as it is imported.
 _SVM_POINTERS = 0x11B6  # CL_KERNEL_EXEC_INFO_SVM_PTRS
@@ -146,7 +153,7 @@ class OpenCLKernel:
         return Run(outputs, *_stamps(event))
 
     def _argument(
-        self, given: Place | Local | Value | Sampler, memories: list["_Memory"], stack: ExitStack
+        self, given: Place | Local | Value | Sampler, memories: list[DeviceMemory], stack: ExitStack
     ) -> Any:
         if isinstance(given, Local):
             return cl.LocalMemory(given.size_bytes)
@@ -158,13 +165,13 @@ class OpenCLKernel:
             return relocated(given.data, given.pointers, addresses).tobytes()
         memory = memories[given.memory]
         whole = memory.argument(given.offset_bytes)
-        if given.image is None or (isinstance(memory, _Image) and memory.image == given.image):
+        if given.image is None or (isinstance(memory, ImageMemory) and memory.image == given.image):
             return whole
-        if isinstance(memory, _Shared):
+        if isinstance(memory, SharedMemory):
             raise DriverError("it has an image over SVM")
-        return _create_image(self._device.context, given.image, whole, stack)
+        return create_image(self._device.context, given.image, whole, stack)
 
-    def _allocate(self, row: int, stack: ExitStack) -> "_Memory":
+    def _allocate(self, row: int, stack: ExitStack) -> DeviceMemory:
         """As it was recorded, unless this device lacks SVM or aligns sub-buffers otherwise."""
         device, launch = self._device, self._launch
         memory, alignment = launch.memories[row], device.device.mem_base_addr_align // 8
@@ -172,15 +179,15 @@ class OpenCLKernel:
             raise DriverError(f"OpenCL cannot set the program-scope variable {memory.variable}")
         if image := launch.image_in(row):
             if image.kind is ImageKind.ONE_D_BUFFER:
-                return _Buffer(device.context, len(memory.data), 0, stack)
-            return _Image(device.context, image, stack)
+                return BufferMemory(device.context, len(memory.data), 0, stack)
+            return ImageMemory(device.context, image, stack)
         leads = {-offset % alignment for offset in launch.offsets_into(row)} or {0}
         needs_svm = len(leads) > 1 or (memory.address and launch.uses_addresses)
         if (needs_svm or memory.address) and device.offers("svm_capabilities"):
-            return _Shared(device.context, len(memory.data), memory.address % ALIGNMENT, stack)
+            return SharedMemory(device.context, len(memory.data), memory.address % ALIGNMENT, stack)
         if needs_svm:
             raise DriverError("its pointers need SVM, which the device lacks")
-        return _Buffer(device.context, len(memory.data), leads.pop(), stack)
+        return BufferMemory(device.context, len(memory.data), leads.pop(), stack)
 
 
 class Together:
@@ -210,98 +217,6 @@ class Together:
                 gate.set_status(cl.command_execution_status.COMPLETE)
             cl.wait_for_events(events)
             return [each.result(event) for each, event in zip(self._kernels, events, strict=True)]
-
-
-class _Buffer:
-    """Its data start after `lead` bytes, so that its sub-buffers are aligned."""
-
-    address = 0
-
-    def __init__(self, context: Any, size: int, lead: int, stack: ExitStack) -> None:
-        self._lead, self._stack = lead, stack
-        self._buffer = cl.Buffer(context, cl.mem_flags.READ_WRITE, max(lead + size, 1))
-        stack.callback(self._buffer.release)
-
-    def argument(self, offset: int) -> Any:
-        if not (origin := self._lead + offset):
-            return self._buffer
-        part = self._buffer.get_sub_region(origin, self._buffer.size - origin)
-        self._stack.callback(part.release)
-        return part
-
-    def write(self, queue: Any, data: Any) -> None:
-        cl.enqueue_copy(queue, self._buffer, data, dst_offset=self._lead)
-
-    def read(self, queue: Any, data: Any) -> None:
-        cl.enqueue_copy(queue, data, self._buffer, src_offset=self._lead)
-
-
-class _Shared:
-    """SVM, with a byte to spare, so that no allocation's end is another's start."""
-
-    def __init__(self, context: Any, size: int, lead: int, stack: ExitStack) -> None:
-        flags = cl.svm_mem_flags.READ_WRITE
-        allocation = cl.SVMAllocation(context, lead + size + 1, ALIGNMENT, flags)
-        stack.callback(allocation.release)
-        self.address: int = allocation.svm_ptr + lead
-        self._size = size
-
-    def argument(self, offset: int) -> Any:
-        span = ctypes.c_ubyte * max(self._size - offset, 1)
-        return cl.SVM(span.from_address(self.address + offset))
-
-    def write(self, queue: Any, data: Any) -> None:
-        cl.enqueue_copy(queue, self.argument(0), np.require(data, requirements="W"))
-
-    def read(self, queue: Any, data: Any) -> None:
-        cl.enqueue_copy(queue, data, self.argument(0))
-
-
-class _Image:
-    """One with memory of its own. Its padding stays on the host."""
-
-    address = 0
-
-    def __init__(self, context: Any, image: Image, stack: ExitStack) -> None:
-        self.image, self._made = image, _create_image(context, image, None, stack)
-        self._all = {
-            "origin": (0, 0, 0),
-            "region": whole_region(image),
-            "pitches": host_pitches(image),
-        }
-
-    def argument(self, offset: int) -> Any:
-        return self._made
-
-    def write(self, queue: Any, data: Any) -> None:
-        cl.enqueue_copy(queue, self._made, data, **self._all)
-
-    def read(self, queue: Any, data: Any) -> None:
-        cl.enqueue_copy(queue, data, self._made, **self._all)
-
-
-_Memory = _Buffer | _Shared | _Image
-
-
-def _create_image(context: Any, image: Image, over: Any, stack: ExitStack) -> Any:
-    """PyOpenCL cannot give a pitch to one over a buffer. Some formats can only be read."""
-    kind, order, channel_type = cl_image(image)
-    has_pitch = isinstance(over, cl.Buffer) and image.kind is ImageKind.TWO_D
-    pitch = image.row_pitch_bytes if has_pitch else 0
-    sizes = image.width, image.height, image.depth, image.layers, pitch, 0
-    described = (ctypes.c_size_t * 9)(kind, *sizes, 0, over.int_ptr if over else 0)
-    create, status = ctypes.CDLL(cl._cl.__file__).clCreateImage, ctypes.c_int32()
-    create.restype = ctypes.c_void_p
-    for flags in (cl.mem_flags.READ_WRITE, cl.mem_flags.READ_ONLY):
-        about = ctypes.c_uint64(flags), (ctypes.c_uint32 * 2)(order, channel_type), described
-        if handle := create(ctypes.c_void_p(context.int_ptr), *about, None, ctypes.byref(status)):
-            made = cl.Image.from_int_ptr(handle, retain=False)
-            stack.callback(made.release)
-            return made
-    raise DriverError(
-        f"clCreateImage failed with error {status.value}, for a {image.kind} image of "
-        f"{image.order} and {image.type}"
-    )
 
 
 def _stamps(event: Any) -> tuple[int | None, int]:

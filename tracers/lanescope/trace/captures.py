@@ -41,14 +41,14 @@ class Snapshot:
 
 @dataclass
 class CapturedArgument:
-    """A pointer into a snapshot, local memory, a value's bytes, or with none of them, null."""
+    """A pointer into a snapshot, local memory, a value's bytes, a sampler, or else null."""
 
     snapshot: int = NONE
     offset_bytes: int = 0  # within the snapshot
     local_bytes: int = 0
     value: StoredBytes = b""
     image: Image | None = None  # that starts there
-    sampler: Sampler | None = None  # that `value` stands for
+    sampler: Sampler | None = None
 
 
 @dataclass(eq=False)

@@ -39,6 +39,7 @@ from lanescope.trace.kernels import (
 from lanescope.trace.lanes import Dispatch
 from lanescope.trace.measured import Measurement
 from lanescope.trace.ranges import Ranges
+from lanescope.trace.scalars import channel_at
 from lanescope.trace.stacks import Frames, HostLine
 from lanescope.trace.steps import Steps
 from lanescope.trace.table import NONE
@@ -184,10 +185,13 @@ class Trace:
         """Of a transfer's target, or else its source. None if that has no gaps."""
         return self._boxes_by_end.get((command, written))
 
-    def image_at(self, buffer: int, offset_bytes: int) -> PlacedImage | None:
-        """The first that has a texel there."""
-        own = (each for each in self.images if each.buffer == buffer)
-        return next((n for n in own if n.image.texel_at(offset_bytes - n.offset_bytes)), None)
+    def channel_name(self, buffer: int, offset_bytes: int) -> str:
+        """Such as `frame(3, 5).g`, by the first image that has a texel there; else empty."""
+        for each in self.images:
+            offset = offset_bytes - each.offset_bytes
+            if each.buffer == buffer and each.image.texel_at(offset):
+                return channel_at(self.buffer_name(buffer), each.image, offset).name
+        return ""
 
     def program_of(self, command: int) -> Program | None:
         shape = self.commands.shape[command]

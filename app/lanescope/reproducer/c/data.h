@@ -22,6 +22,13 @@ struct image {
     size_t pitches[2]; /* of its rows and its slices, in its data */
 };
 
+/* How to read a memory that the kernel has only as an image. */
+struct texels {
+    int is_unsigned;
+    size_t strides[3]; /* along each coordinate that it has */
+};
+
+static struct texels texels[MEMORIES + 1];
 static struct image images[MEMORIES + 1]; /* of the memories that are images */
 static char *addresses[MEMORIES + 1];     /* on the device, of those that have one */
 
@@ -79,28 +86,56 @@ static inline double float_at(const char *at, size_t size) {
     return value.of2 >> 15 ? -half : half;
 }
 
-/* Counts the values that differ. Each float may differ by the one at its place in `tolerance`. */
+static inline long long number_at(const char *at, size_t size, int is_unsigned) {
+    return is_unsigned ? integer_at(at, size) & ((1LL << 8 * size) - 1) : integer_at(at, size);
+}
+
+/* Such as out[7], or frame(3, 5).g */
+static inline void print_name(int memory, size_t at, size_t element_size) {
+    const size_t *strides = texels[memory].strides;
+    fputs(read_data(memory, "name").data, stdout);
+    if (!strides[0]) {
+        printf("[%zu]", at / element_size);
+        return;
+    }
+    for (int axis = 0; axis < 3 && strides[axis]; axis++) {
+        size_t within = axis < 2 && strides[axis + 1] ? at % strides[axis + 1] : at;
+        printf("%s%zu", axis ? ", " : "(", within / strides[axis]);
+    }
+    const char *channel = read_data(memory, "channels").data;
+    for (size_t skipped = at % strides[0] / element_size; skipped; skipped--)
+        channel += strlen(channel) + 1;
+    printf(").%s", channel);
+}
+
+/* Counts the values that differ. Each may differ by the one at its place in `tolerance`. */
 static inline size_t compare(int memory, const char *got, size_t element_size) {
     struct file expected = read_data(memory, "expected"), kinds = read_data(memory, "kinds");
-    const char *name = read_data(memory, "name").data;
     const char *tolerance = read_data(memory, "tolerance").data;
     size_t wrong = 0;
     for (size_t at = 0, size; at < expected.size; at += size) {
-        size_t index = at / element_size;
         size = kinds.data[at] > EXACT ? (size_t)kinds.data[at] : 1;
         if (kinds.data[at] == PADDING || !memcmp(got + at, expected.data + at, size))
             continue;
         if (kinds.data[at] > EXACT) {
             double a = float_at(got + at, size), b = float_at(expected.data + at, size);
             double allowed = float_at(tolerance + at, size);
-            if (!(fabs(a - b) <= allowed) && !(isnan(a) && isnan(b)) && wrong++ < MOST_SHOWN)
-                printf("%s[%zu] is %.9g, and should be %.9g +- %.2g\n", name, index, a, b, allowed);
+            if (!(fabs(a - b) <= allowed) && !(isnan(a) && isnan(b)) && wrong++ < MOST_SHOWN) {
+                print_name(memory, at, element_size);
+                printf(" is %.9g, and should be %.9g +- %.2g\n", a, b, allowed);
+            }
         } else {
-            size_t start = index * element_size, rest = expected.size - start;
+            size_t start = at - at % element_size, rest = expected.size - start;
             size_t whole = rest < element_size ? rest : element_size;
-            if (wrong++ < MOST_SHOWN)
-                printf("%s[%zu] is %lld, and should be %lld\n", name, index,
-                       integer_at(got + start, whole), integer_at(expected.data + start, whole));
+            long long a = number_at(got + start, whole, texels[memory].is_unsigned);
+            long long b = number_at(expected.data + start, whole, texels[memory].is_unsigned);
+            long long steps =
+                texels[memory].strides[0] ? number_at(tolerance + start, whole, 1) : 0;
+            if ((!steps || llabs(a - b) > steps) && wrong++ < MOST_SHOWN) {
+                print_name(memory, at, element_size);
+                printf(" is %lld, and should be %lld", a, b);
+                printf(steps ? " +- %lld\n" : "\n", steps);
+            }
             size = start + whole - at;
         }
     }

@@ -107,8 +107,8 @@ class Contents:
             return CapturedArgument(local_bytes=logged.size)
         if kind in ("value", "null"):
             return CapturedArgument(value=bytes.fromhex(logged.value))
-        if kind == "sampler" and (sampler := sampler_in(value := bytes.fromhex(logged.value))):
-            return CapturedArgument(value=value, sampler=sampler)
+        if kind == "sampler" and (sampler := sampler_in(bytes.fromhex(logged.value))):
+            return CapturedArgument(sampler=sampler)
         placed = self._images.get(logged.image)
         if logged.image and not placed:
             raise LeftOut(refusals.UnsupportedImage(logged.index))

@@ -44,6 +44,7 @@ class FaultyTransfer(Evidence, frozen=True, tag="faulty-transfer"):
     expected: int  # that byte
     found: int
     others: tuple[tuple[int, str], ...]  # commands that moved the same bytes, and may be at fault
+    channel: str = ""  # of an image, that holds that byte
 
 
 class OtherOutput(Evidence, frozen=True, tag="other-output"):

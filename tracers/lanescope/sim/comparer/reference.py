@@ -162,12 +162,13 @@ class Reference:
     def allowed(
         self, allocation: int, ours: Bytes, expected: Bytes, tolerance: Tolerance
     ) -> tuple[Bytes, Bytes]:
-        """For a comparer that cannot simulate: kinds, and at each float's place how far it may be
-        from the one expected. An integer that rounding leaves open is given as padding."""
+        """For a comparer that cannot simulate: kinds, and at each float's or channel's place how
+        far it may be from the one expected. Another integer that rounding leaves open is padding."""
         kinds, errors = self.kinds(allocation).copy(), np.zeros_like(ours)
         ways = (written_bytes(self._dispatch, allocation, atomically=way) for way in (False, True))
         written = np.logical_or(*ways)
         kinds[self._bits_among(allocation, written) | (tolerance.exact & (kinds > 0))] = Kind.EXACT
+        is_image = self._dispatch.allocations[allocation].image is not None
         numbers = list(self._suspects(allocation, ours, expected, written, kinds))
         with np.errstate(all="ignore"):
             if numbers and self._has_floats and not tolerance.is_given:
@@ -176,6 +177,11 @@ class Reference:
                         each.allow(run, np.ones(len(each.starts), np.bool_))
             for each in numbers:
                 places = each.starts[:, None] + np.arange(each.size)
+                if is_image and each.channel and each.channel.bits == 8 * each.size:
+                    apart = each.theirs - each.ours
+                    steps = np.maximum(each.high - apart, apart - each.low) * each.passes
+                    errors[places] = steps.astype(f"u{each.size}")[:, None].view(np.uint8)
+                    continue
                 if not each.is_float:
                     kinds[places[each.low < each.high]] = Kind.PADDING
                     continue

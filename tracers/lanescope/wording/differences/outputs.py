@@ -228,9 +228,11 @@ def _command_facts(facts: records.CommandFacts, dialect: Dialect) -> Words:
 def _faulty_transfer(fault: records.FaultyTransfer, dialect: Dialect) -> Words:
     facts, verb = fault.command, "gave" if fault.operation == "read" else "left"
     wrong = counted(fault.wrong_bytes, "wrong byte")
+    place = f"byte {fault.offset_bytes:,} of {fault.buffer}"
+    place += f", in {fault.channel}," if fault.channel else ""
     message = (
-        f"{facts.name} (command {facts.command}) {verb} {wrong}: byte {fault.offset_bytes:,} of "
-        f"{fault.buffer} is {fault.found}, and by {facts.side}'s own run should be "
+        f"{facts.name} (command {facts.command}) {verb} {wrong}: {place} "
+        f"is {fault.found}, and by {facts.side}'s own run should be "
         f"{fault.expected}."
     )
     if fault.others:
