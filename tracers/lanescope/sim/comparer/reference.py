@@ -163,7 +163,7 @@ class Reference:
         self, allocation: int, ours: Bytes, expected: Bytes, tolerance: Tolerance
     ) -> tuple[Bytes, Bytes]:
         """For a comparer that cannot simulate: kinds, and at each float's or channel's place how
-        far it may be from the one expected. Another integer that rounding leaves open is padding."""
+        far it may be from the one expected. Any other integer that may differ is padding."""
         kinds, errors = self.kinds(allocation).copy(), np.zeros_like(ours)
         ways = (written_bytes(self._dispatch, allocation, atomically=way) for way in (False, True))
         written = np.logical_or(*ways)
