@@ -153,6 +153,19 @@ def cases_of(image):
             yield sampling(image, sampler, integers=True)
 
 
+def is_drivers_fault(driver, case):
+    """Where one driver goes against the standard, and the other agrees with us."""
+    if driver == "oclgrind":
+        return "none, linear" in case.name  # It filters with the wrong texels and weights.
+    kind, order, of = case.name.partition(":")[0].split()
+    reads_alpha = "write" not in case.name and "queries" not in case.name
+    return (
+        (kind.endswith("array") and " normalised" in case.name)  # It scales the layer too.
+        or (order in ("R", "A") and of == "HALF_FLOAT")  # It takes them for integers.
+        or (order == "R" and reads_alpha and ("SIGNED" in of or " clamp," in case.name))  # It is 0.
+    )
+
+
 def run_on_driver(driver, cases, folder, timeout=170):
     (folder / "cases").write_bytes(pickle.dumps(cases))
     command = [

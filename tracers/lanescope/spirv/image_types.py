@@ -83,6 +83,8 @@ def glsl_format(name: str) -> Format | None:
 
 def constant_sampler(constant: Instruction) -> Sampler:
     addressing, normalised, smoothing = constant.operands
-    if addressing > 4 or smoothing > 1:
-        raise CannotRun("there is no such addressing mode or filter")
-    return Sampler(bool(normalised), list(Addressing)[addressing], list(Filter)[smoothing])
+    if addressing > 4:
+        raise CannotRun("there is no such addressing mode")
+    # Source that names no filter gets the number -1 from llvm-spirv, and nearest from drivers.
+    chosen = Filter.LINEAR if smoothing == 1 else Filter.NEAREST
+    return Sampler(bool(normalised), list(Addressing)[addressing], chosen)

@@ -13,8 +13,8 @@ _DTYPES = {"half": "f2", "float": "f4", "double": "f8"} | {
     f"i{8 * size}": f"i{size}" for size in (1, 2, 4, 8)
 }
 
-# The values that each argument of a barrier or a fence can have. The flag for images is dropped.
-_FLAGS, _ORDERS, _SCOPES = (0, 1, 2, 3), (0, 2, 3, 4, 5), (0, 1, 2, 3, 4)
+# The values that each argument of a barrier or a fence can have.
+_FLAGS, _ORDERS, _SCOPES = tuple(range(8)), (0, 2, 3, 4, 5), (0, 1, 2, 3, 4)
 _FENCES: dict[str, list[tuple[int, ...]]] = {
     "_Z7barrierj": [_FLAGS],
     "_Z9mem_fencej": [_FLAGS],
@@ -95,7 +95,7 @@ def _chooser(name: str, fence: str, constants: tuple[str | None, ...]) -> str:
     lines, key = [], "0"
     for at in varying:
         lines += [
-            f"%masked{at} = and i32 %a{at}, {7 if at else 3}",
+            f"%masked{at} = and i32 %a{at}, 7",
             f"%moved{at} = shl i32 %masked{at}, {3 * at}",
             f"%key{at} = or i32 {key}, %moved{at}",
         ]

@@ -227,7 +227,7 @@ def _check_waiting(dispatch: Dispatch) -> None:
     never_falls("barriers.step", barriers.step)
     inside = barriers.subgroup // geometry.subgroups_per_group == barriers.group
     each_row("barriers.subgroup is outside its group", inside | (barriers.subgroup == NONE))
-    within("barriers.fence", barriers.fence, 0, Fence.LOCAL | Fence.GLOBAL)
+    within("barriers.fence", barriers.fence, 0, sum(Fence))
     within("barriers.memory_scope", barriers.memory_scope, 0, max(Scope))
     within("async_copies.waited_step", copies.waited_step, NONE, dispatch.step_count)
     _check_async_accesses(dispatch)

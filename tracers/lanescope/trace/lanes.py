@@ -131,6 +131,13 @@ class Accesses(Table):
 class Fence(IntFlag):
     LOCAL = 1
     GLOBAL = 2
+    IMAGE = 4  # only in a dispatch that has images
+
+    @classmethod
+    def of_semantics(cls, semantics: int) -> "Fence":
+        """From SPIR-V's: WorkgroupMemory; CrossWorkgroupMemory or UniformMemory; ImageMemory."""
+        bits = {cls.LOCAL: 0x100, cls.GLOBAL: 0x200 | 0x40, cls.IMAGE: 0x800}
+        return cls(sum(fence for fence, own in bits.items() if semantics & own))
 
 
 class Scope(IntEnum):
@@ -368,6 +375,17 @@ class Dispatch:
         if not len(self.runs):
             return self.window[1] if self.window else 0
         return int(self.runs.steps_before[-1]) + int(self.runs.length[-1])
+
+    def fences(self) -> list[Fence]:
+        """What orders each allocation. Either of two does, if it is both a buffer and an image."""
+        given: dict[int, int] = {}
+        for each in self.arguments:
+            fence = Fence.IMAGE if each.image else Fence.GLOBAL
+            given[each.allocation] = given.get(each.allocation, 0) | fence
+        return [
+            Fence.LOCAL if each.space is Space.LOCAL else Fence(given.get(row, Fence.GLOBAL))
+            for row, each in enumerate(self.allocations)
+        ]
 
     def run_at(self, step: int) -> int:
         """The row of `runs` that holds this step; NONE for step 0."""

@@ -323,8 +323,8 @@ def _access_violation(e: faults.AccessViolation, d: Dialect) -> Words:
     return Words(
         _message(e, d),
         "Access that the memory does not allow",
-        "Make the buffer readable and writable where it is created, or take this access out. A "
-        "real device may ignore it, or give garbage.",
+        f"Make the {'image' if e.space == 'image' else 'buffer'} readable and writable where it is "
+        "created, or take this access out. A real device may ignore it, or give garbage.",
     )
 
 
@@ -339,9 +339,10 @@ def _uninitialised_read(e: faults.UninitialisedRead, d: Dialect) -> Words:
     elif e.space == "private" or e.allocation is None:
         fix = "Give the variable a value on every path that leads here."
     else:
+        whole, parts = ("image", "texels") if e.space == "image" else ("buffer", "bytes")
         fix = (
-            "A new buffer holds garbage, which is often zero by luck. Write or fill these bytes "
-            "before this kernel runs, or do not read them."
+            f"A new {whole} holds garbage, which is often zero by luck. Write or fill these "
+            f"{parts} before this kernel runs, or do not read them."
         )
     return Words(_message(e, d), "Read of an uninitialised value", fix)
 

@@ -37,7 +37,7 @@ def _data_race(e: DataRace, d: Dialect) -> Words:
     why, fix = _weak_barrier(e, e.barrier, d) if e.barrier else _no_barrier(e, d)
     if e.crosses_groups and e.why != WhyUnordered.DIFFERENT_GROUPS:
         why += f" Others race from different {d.work_group}s, which no barrier orders."
-        fix = _fix_between_groups(d)
+        fix = _fix_between_groups(e, d)
 
     if e.atomics != Atomics.NONE:  # `AtomicsMayOrder` says why
         return Words(
@@ -134,7 +134,7 @@ def _no_barrier(e: DataRace, d: Dialect) -> tuple[str, str]:
     if e.why == WhyUnordered.DIFFERENT_GROUPS:
         return (
             f"They are in different {d.work_group}s, and no barrier orders anything between those.",
-            _fix_between_groups(d),
+            _fix_between_groups(e, d),
         )
     if e.why == WhyUnordered.COPY_IN_FLIGHT:
         return (
@@ -185,7 +185,12 @@ def _fix_within_group(e: DataRace, d: Dialect) -> str:
     )
 
 
-def _fix_between_groups(d: Dialect) -> str:
+def _fix_between_groups(e: DataRace, d: Dialect) -> str:
+    if e.space == "image":
+        return (
+            f"Give each {d.work_item} its own texels, write the results to a second image, or "
+            "split the kernel here into two launches."
+        )
     return (
         f"Give each {d.work_item} its own elements, write the results to a second buffer, update "
         "the element with atomics only, or split the kernel here into two launches."

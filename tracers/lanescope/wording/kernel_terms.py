@@ -23,12 +23,13 @@ def memory(space: str, dialect: Dialect) -> str:
 
 
 def fence_flag(space: str) -> str:
-    return "CLK_LOCAL_MEM_FENCE" if space == "local" else "CLK_GLOBAL_MEM_FENCE"
+    return f"CLK_{space.upper() if space in ('local', 'image') else 'GLOBAL'}_MEM_FENCE"
 
 
 def barrier(space: str, dialect: Dialect) -> str:
     """The call that orders an address space for a work-group, as code."""
-    glsl = "`barrier()`" if space == "local" else "`memoryBarrierBuffer(); barrier()`"
+    fence = "memoryBarrierImage" if space == "image" else "memoryBarrierBuffer"
+    glsl = "`barrier()`" if space == "local" else f"`{fence}(); barrier()`"
     return dialect.choose(
         {GENERIC: f"`barrier({fence_flag(space)})`", GLSL: glsl, CUDA: "`__syncthreads()`"}
     )

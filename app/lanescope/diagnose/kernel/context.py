@@ -55,8 +55,19 @@ class KernelContext:
     def is_local(self, allocation: int) -> bool:
         return self.dispatch.allocations[allocation].space == Space.LOCAL
 
+    @cached_property
+    def _fences(self) -> list[Fence]:
+        return self.dispatch.fences()
+
     def fence_for(self, allocation: int) -> Fence:
-        return Fence.LOCAL if self.is_local(allocation) else Fence.GLOBAL
+        return self._fences[allocation]
+
+    def is_image(self, allocation: int, code: int) -> bool:
+        """Whether a row of code has it as an image. It may be a buffer to other rows."""
+        fence, line = self.fence_for(allocation), int(self.dispatch.code.listing_line[code])
+        if fence != Fence.IMAGE | Fence.GLOBAL:
+            return fence == Fence.IMAGE
+        return "OpImage" in "".join(self.dispatch.listing.split("\n")[line - 1 : line])
 
     def trace_step(self, step: int) -> int:
         """From the dispatch's own numbering to the whole trace's."""
@@ -99,9 +110,8 @@ class KernelContext:
             memory = dispatch.allocations[allocation]
             buffer = memory.name
             made = None if memory.buffer == NONE else self.trace.host_of_buffer(memory.buffer)
-            evidence = replace(
-                evidence, allocation=int(allocation), memory=buffer, space=memory.space.value
-            )
+            space = "image" if codes and self.is_image(allocation, codes[0]) else memory.space.value
+            evidence = replace(evidence, allocation=int(allocation), memory=buffer, space=space)
             if offset_bytes is not None:
                 element = offset_bytes // type_of(memory)[0].itemsize
                 name = scalar_in(memory, offset_bytes).name

@@ -8,7 +8,6 @@ from lanescope.trace.derived import derived
 from lanescope.trace.errors import InputError
 from lanescope.trace.lanes import Dispatch, Fence, Scope
 
-_SPACE_BITS = {Fence.LOCAL: 0x100, Fence.GLOBAL: 0x40 | 0x200}  # of memory semantics
 _DEVICE_SCOPES = (0, 1, 5)  # CrossDevice, Device and QueueFamily
 _NARROW_SCOPES = {2: Scope.WORK_GROUP, 3: Scope.SUBGROUP, 4: Scope.WORK_ITEM}
 _NAMES_SCOPE = re.compile(r"\batomic_(\w+_explicit|work_item_fence)\b")
@@ -72,7 +71,7 @@ def spirv_facts(dispatch: Dispatch) -> SpirvFacts:
             facts.unused_results.add(code)
         if each.op == "OpMemoryBarrier":
             semantics = module.values.get(each.operands[1], 0)
-            spaces = Fence(sum(space for space, bits in _SPACE_BITS.items() if semantics & bits))
+            spaces = Fence.of_semantics(semantics)
             facts.synchronisers.append(
                 Synchroniser(code, semantics, spaces, scope=chosen(code, each.operands[0]))
             )
@@ -80,7 +79,7 @@ def spirv_facts(dispatch: Dispatch) -> SpirvFacts:
             scope, order = map(module.values.get, each.operands[1:3])
             own = chosen(code, each.operands[1])
             is_known = scope in _DEVICE_SCOPES or own < Scope.DEVICE
-            spaces = Fence.LOCAL | Fence.GLOBAL if is_known else Fence.LOCAL
+            spaces = ~Fence(0) if is_known else Fence.LOCAL
             facts.synchronisers.append(
                 Synchroniser(
                     code, order or 0, spaces, each.op in _COUNTING, own, "Compare" in each.op

@@ -29,8 +29,9 @@ Key = tuple[int, int, int, bool]
 class _History:
     """A part's accesses to one allocation: by cell, and then in the order executed."""
 
-    def __init__(self, part: Dispatch, cells: CellAccesses, *, is_local: bool) -> None:
-        self.part, self.is_local = part, is_local
+    def __init__(self, part: Dispatch, cells: CellAccesses, fence: Fence) -> None:
+        self.part, self._fence = part, fence
+        self.is_local = is_local = self._fence is Fence.LOCAL
         place = numbered(cells.group, cells.cell)[0] if is_local else cells.cell
         order = stable_order(place)
         self.cells = cells.take(order)
@@ -68,7 +69,7 @@ class _History:
 
     @cached_property
     def ordering(self) -> BarrierOrder:
-        return BarrierOrder(self.part, Fence.LOCAL if self.is_local else Fence.GLOBAL)
+        return BarrierOrder(self.part, self._fence)
 
 
 class Screening:
@@ -84,12 +85,12 @@ class Screening:
 
     def add(self, part: Dispatch, unfinished: int) -> None:
         """The work-group `unfinished`, unless it is NONE, has not ended with this part."""
-        batches, patches = part.batches, []
+        batches, patches, fences = part.batches, [], part.fences()
         for row in distinct(batches.allocation).tolist():
             memory, own = part.allocations[row], batches.allocation == row
             sweep = Sweep(part, whole_batches(part, own))
             if memory.space is Space.LOCAL:
-                history = _History(part, sweep.cell_accesses(), is_local=True)
+                history = _History(part, sweep.cell_accesses(), Fence.LOCAL)
                 before = history.cells.value[history.last_write]
             else:
                 assert memory.initial is not None
@@ -101,7 +102,7 @@ class Screening:
                 if not (is_write(sweep.kinds).any() or shadow.kinds.intersection(WRITES)):
                     _note_reads(shadow, cells)
                     continue
-                history = _History(part, cells, is_local=False)
+                history = _History(part, cells, fences[row])
                 before, found = self._follow_writers(history, shadow, row)
                 patches.append(found)
                 self._between_groups(history, shadow, before)

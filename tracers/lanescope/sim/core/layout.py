@@ -25,7 +25,7 @@ class Program(Structure):
 class Allocation(Structure):
     _fields_ = (
         *_fields(c_void_p, "data defined read"),
-        *_fields(c_uint64, "size number space rights address is_stored_to"),
+        *_fields(c_uint64, "size number space rights address is_stored_to fences"),
     )
 
 

@@ -187,6 +187,7 @@ class Core:
         stored = stored_numbers(program, self.encoded.store_bases)
         made = (layout.Allocation * len(program.allocations))()
         self._held.append(made)
+        fences = self.work.dispatch.fences()
         for row, (number, each) in enumerate(
             zip(program.numbers, program.allocations, strict=True)
         ):
@@ -204,6 +205,7 @@ class Core:
                 each.readable | is_writable << 1,
                 each.address,
                 is_stored_to,
+                fences[row],
             )
         return made
 

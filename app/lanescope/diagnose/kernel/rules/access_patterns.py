@@ -25,6 +25,8 @@ def find_uncoalesced(context: KernelContext) -> Iterator[Finding]:
         allocation = int(sites.allocation[0])
         if dispatch.allocations[allocation].space != Space.GLOBAL:
             continue
+        if context.is_image(allocation, int(sites.code[0])):  # The driver lays out its texels.
+            continue
         worst = worst_request(
             dispatch, sites, lambda detail, each: traffic.sectors(detail, device, each).scattered
         )

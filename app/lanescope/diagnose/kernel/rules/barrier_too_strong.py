@@ -89,7 +89,7 @@ def _is_needed(context: KernelContext, ignored: Bools) -> bool:
     return any(
         unordered(cells, barrier_order_of(context, allocation)) != unordered(cells, weaker)
         for allocation, cells in shared_accesses(context).items()
-        if not context.is_local(allocation)
+        if context.fence_for(allocation) & Fence.GLOBAL
     )
 
 

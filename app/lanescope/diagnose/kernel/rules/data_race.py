@@ -35,11 +35,11 @@ from lanescope.evidence.kernel_races import (
 )
 from lanescope.trace.arrays import Ints, distinct
 from lanescope.trace.counts import counters_of
-from lanescope.trace.lanes import WRITES, CodeKind, Fence, Scope, Space
+from lanescope.trace.lanes import WRITES, CodeKind, Fence, Scope
 from lanescope.trace.record import ASYNC, ATOMICS, batch_of, is_write
 from lanescope.trace.table import NONE, spans
 
-_SPACES = {Fence.LOCAL: Space.LOCAL, Fence.GLOBAL: Space.GLOBAL}
+_SPACES = {Fence.LOCAL: "local", Fence.GLOBAL: "global", Fence.IMAGE: "image"}
 
 
 @dataclass(frozen=True)
@@ -212,7 +212,7 @@ def _why_unordered(
 
     barriers = context.dispatch.barriers
     fence = Fence(int(barriers.fence[row]))
-    spaces = tuple(space.value for flag, space in _SPACES.items() if fence & flag)
+    spaces = tuple(space for flag, space in _SPACES.items() if fence & flag)
     barrier = WeakBarrier(line=context.dispatch.code.line_of(barriers.code[row]), spaces=spaces)
     if barriers.subgroup[row] != NONE and first.subgroup != second.subgroup:
         return WhyUnordered.SUBGROUP_BARRIER, barrier

@@ -82,6 +82,7 @@ typedef struct {
     u64 size, number, space, rights;
     u64 address;      // on a real device, or 0
     u64 is_stored_to; // 0 if no store can reach it, so that its readers need no shadow
+    u64 fences;       // any of which orders it
 } Allocation;
 
 typedef struct {

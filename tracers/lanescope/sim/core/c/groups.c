@@ -88,7 +88,7 @@ void start_group(Core *core) {
     find_present_lanes(core);
     reset_regions(core);
     reset_spinners(core);
-    order_accesses(core, NONE, LOCAL_FENCE | GLOBAL_FENCE, GROUP_SCOPE);
+    order_accesses(core, NONE, LOCAL_FENCE | GLOBAL_FENCE | IMAGE_FENCE, GROUP_SCOPE);
     park(core, &core->ready, 0, core->present);
 }
 

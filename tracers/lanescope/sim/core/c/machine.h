@@ -25,7 +25,7 @@ typedef enum {
     ASYNC_READ,
     ASYNC_WRITE
 } AccessKind;
-enum { LOCAL_FENCE = 1, GLOBAL_FENCE = 2 };
+enum { LOCAL_FENCE = 1, GLOBAL_FENCE = 2, IMAGE_FENCE = 4, FENCES = 8 };
 enum { SUBGROUP_SCOPE = 1, GROUP_SCOPE = 2 };
 
 // What an atomic update, a reduction or a scan makes of two values.
@@ -204,7 +204,7 @@ struct Core { // NOLINT(clang-analyzer-optin.performance.Padding)
     Scratch scratch;
 
     u64 clock, tick, access_number; // for the shadow's marks
-    Order local_order, global_order;
+    Order orders[FENCES];           // by the set of fences of which any orders an allocation
     u64 copies_started;
     u64 first_pending; // of the async copies: all before it have been waited for, or never will be
     u32 *first_site;   // by code: a row plus 1

@@ -7,8 +7,8 @@ void make_shadow(Core *core) {
     core->tick = 1ULL << LANE_SHIFT;
     while (core->tick >> LANE_SHIFT < core->lanes_per_group)
         core->tick *= 2;
-    core->local_order.for_subgroup = allocate(core, core->subgroups_per_group, sizeof(u64));
-    core->global_order.for_subgroup = allocate(core, core->subgroups_per_group, sizeof(u64));
+    for (u32 fences = 0; fences < FENCES; fences++)
+        core->orders[fences].for_subgroup = allocate(core, core->subgroups_per_group, sizeof(u64));
 }
 
 void advance_clock(Core *core) {
@@ -33,10 +33,9 @@ void order_accesses(Core *core, i64 subgroup, u32 fence, u32 scope) {
         return;
     if (subgroup == NONE)
         advance_clock(core);
-    if (fence & LOCAL_FENCE)
-        order_in(core, &core->local_order, subgroup, scope);
-    if (fence & GLOBAL_FENCE)
-        order_in(core, &core->global_order, subgroup, scope);
+    for (u32 fences = 0; fences < FENCES; fences++)
+        if (fence & fences)
+            order_in(core, &core->orders[fences], subgroup, scope);
 }
 
 const Group *group_of(const Core *core, u64 mark) {

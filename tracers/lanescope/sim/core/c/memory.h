@@ -36,7 +36,7 @@ struct Region {
     u8 *word_states; // of private memory
     const Allocation *allocation;
     u64 base, size;
-    u32 row, space, rights;
+    u32 row, space, rights, fences;
     Shadow shadow;
 };
 

@@ -28,7 +28,8 @@ void make_regions(Core *core) {
                            .size = given->size,
                            .row = row,
                            .space = (u32)given->space,
-                           .rights = (u32)given->rights};
+                           .rights = (u32)given->rights,
+                           .fences = (u32)(given->fences % FENCES)};
         if (region->space >= LOCAL) {
             region->data = allocate(core, bytes_held(core, region), 1);
             region->defined = allocate(core, bytes_held(core, region), 1);

@@ -40,7 +40,7 @@ ALWAYS_INLINE Screening begin(Core *core, const Reach *reach, AccessKind kind, u
     if (is_atomic(kind) && !shadow->has_atomics)
         add_plain_tracks(core, region);
     bool is_global = region->space != LOCAL;
-    const Order *order = is_global ? &core->global_order : &core->local_order;
+    const Order *order = &core->orders[region->fences];
     // In local memory, what a barrier orders is of no interest. It does not order a pending copy.
     bool looks_back = is_global || core->first_pending < core->async_copies.count;
     return (Screening){.core = core,

@@ -12,9 +12,6 @@ from lanescope.spirv.module import Instruction
 from lanescope.trace.lanes import CodeKind, Fence, Scope
 
 _SCOPES = {2: Scope.WORK_GROUP, 3: Scope.SUBGROUP, 4: Scope.WORK_ITEM}
-_LOCAL_SEMANTICS = 0x100  # WorkgroupMemory
-_GLOBAL_SEMANTICS = 0x240  # CrossWorkgroupMemory, and Vulkan's UniformMemory
-_IMAGE_SEMANTICS = 0x800  # Images lie in global memory, and are ordered with it.
 
 
 def scope_of(builder: Builder, value: int) -> Scope:
@@ -32,11 +29,9 @@ def for_whole_group(builder: Builder) -> Iterator[None]:
 
 def _fence_of(builder: Builder, value: int) -> Fence:
     """One that is not a constant is taken to order everything."""
-    semantics = builder.module.values.get(value, _LOCAL_SEMANTICS | _GLOBAL_SEMANTICS)
-    if semantics & _IMAGE_SEMANTICS and any(each.image for each in builder.dispatch.arguments):
-        semantics |= _GLOBAL_SEMANTICS
-    local = Fence.LOCAL if semantics & _LOCAL_SEMANTICS else Fence(0)
-    return local | (Fence.GLOBAL if semantics & _GLOBAL_SEMANTICS else Fence(0))
+    fence = Fence.of_semantics(builder.module.values.get(value, -1))
+    has_images = any(each.image for each in builder.dispatch.arguments)
+    return fence if has_images else fence & ~Fence.IMAGE
 
 
 def _memory_barrier(builder: Builder, instruction: Instruction) -> None:
