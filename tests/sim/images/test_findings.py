@@ -25,7 +25,7 @@ kernel void k(read_only image2d_t in, read_only image2d_t ids, read_only image2d
     sums[p.y * 4 + p.x] = sum;
 }"""
 SAID = {
-    9: ("out-of-bounds", "reads in(4, 0), but in is 4 × 2 texels. It happens 2 times"),
+    9: ("out-of-bounds", "reads in(4, 0), but in is 4 × 2 texels. It happens twice"),
     10: ("out-of-bounds", "reads in(0, -1) through a sampler with no addressing mode"),
     11: ("uninitialised-read", "uses fresh(0, 0) before anything has been written"),
     12: ("undefined-result", "ids, whose format is R UNSIGNED_INT8, as signed integers"),
