@@ -38,6 +38,7 @@ def blurred(image):
         ("cost", "roofline", "matmul", 0),
         ("cost", "lines", "barrier", 0),
         ("code", "source", "barrier", 0),
+        ("occupancy", "limits", "50%", 6),
         ("lanes", "time", "line", 4),
     ],
 )

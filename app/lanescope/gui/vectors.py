@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from xml.etree import ElementTree as ET
 
-from PySide6.QtCore import QBuffer, QPoint, QRect
-from PySide6.QtGui import QColor, QPaintEngine, QPainter
+from PySide6.QtCore import QBuffer, QPoint, QPointF, QRect
+from PySide6.QtGui import QColor, QPaintEngine, QPainter, QTransform
 from PySide6.QtWidgets import QWidget
 
 _SVG, _XLINK = "http://www.w3.org/2000/svg", "http://www.w3.org/1999/xlink"
+_POINT = re.compile(r"([-+\d.e]+),([-+\d.e]+)")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")  # a trace's names may hold these
 
 
@@ -72,15 +73,39 @@ def _drawn(widget: QWidget, id_prefix: str) -> ET.Element:
     generator.setSize(widget.size())
     generator.setResolution(widget.logicalDpiY())
     with QPainter(generator) as painter:
-        widget.render(painter, QPoint(), renderFlags=QWidget.RenderFlag(0))
+        # A plot has a `render` of its own.
+        QWidget.render(widget, painter, QPoint(), renderFlags=QWidget.RenderFlag(0))
     drawn = ET.fromstring(_NOT_XML.sub("\ufffd", bytes(buffer.data().data()).decode()))
     for element in drawn.iter():
+        _unscale(element)
         for name, value in element.items():
             element.set(
                 name,
                 id_prefix + value if name == "id" else value.replace("url(#", f"url(#{id_prefix}"),
             )
     return drawn
+
+
+def _unscale(group: ET.Element) -> None:
+    """A plot's lines are in its own units, with pens that are not to be scaled. Few programs but
+    browsers heed that, so their points are mapped here."""
+    shapes = [each for each in group if each.get("vector-effect") == "non-scaling-stroke"]
+    matrix = re.fullmatch(r"matrix\((.*)\)", group.get("transform", ""))
+    if matrix is None or not shapes:
+        return
+    transform = QTransform(*map(float, matrix[1].split(",")))
+
+    def mapped(point: re.Match[str]) -> str:
+        place = transform.map(QPointF(float(point[1]), float(point[2])))
+        return f"{place.x():.2f},{place.y():.2f}"
+
+    del group.attrib["transform"]
+    for child in group:
+        points = next((name for name in ("d", "points") if name in child.attrib), None)
+        if child in shapes and points:
+            child.set(points, _POINT.sub(mapped, child.attrib[points]))
+        else:
+            child.set("transform", matrix[0])
 
 
 def _prune(parent: ET.Element) -> None:

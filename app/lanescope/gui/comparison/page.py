@@ -150,8 +150,9 @@ class ComparePage(QSplitter):
         self.compared.show(comparison, charts, tolerances)
         self._tables.raise_view("Elements" if comparison.first_difference else "Timings")
         # Where outputs differ, the times are beside the point.
-        halves = comparison.first_difference and self.window().height() >= theme().px(_TALL_PX)
-        self._rows.setSizes([5000, 5000] if halves else [6600, 3400])
+        share = 5000 if self.window().height() >= theme().px(_TALL_PX) else 5600
+        share = share if comparison.first_difference else 6600
+        self._rows.setSizes([share, 10_000 - share])
         self._context.succeeded.emit()
         self.ready.emit()
         self.timelines.canvases[0].setFocus()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QPainter
 
 from lanescope.diagnose.cost.versions import Version
@@ -113,6 +113,8 @@ class LaneStrips(Canvas):
                 write(
                     painter, line.translated(0, px(31)), look.muted, shown, f"{lanes.total} lanes"
                 )
+                least = QRectF(self.box(index).topLeft(), QSizeF(1, lanes.pixels))
+                painter.fillRect(least, self._colours[index])  # where it is under a pixel long
                 painter.drawImage(self.box(index).topLeft(), picture.image)
 
     def spot_at(self, point: QPointF) -> Spot | None:
