@@ -283,7 +283,7 @@ def test_with_no_compiler_the_list_and_the_views_say_so(window, monkeypatch):
     for module in (compilers, chooser):
         monkeypatch.setattr(module, "find_opencl_compiler", lambda: None)
     dialog = window.choose_lesson()
-    assert "apt install" in words_in(dialog)
+    assert "lanescope[compiler]" in words_in(dialog)
     dialog.reject()
     begin(window, read_lesson(built_in_lessons()[1].path))
     for name in ("code", "lanes", "memory"):

@@ -14,7 +14,7 @@ from lanescope.cli.display import how_to_mend_qt
 from lanescope.cli.options import add_json
 from lanescope.cli.terminal import print_json, printable
 from lanescope.sim.simulator import why_no_core
-from lanescope.spirv.compilers import compile_opencl, find_opencl_compiler
+from lanescope.spirv.compilers import compile_program, find_opencl_compiler
 from lanescope.spirv.glsl import find_glsl_compiler
 from lanescope.system import how_to_install
 from lanescope.trace.errors import InputError
@@ -23,6 +23,10 @@ EXAMPLES = """\
 lanescope doctor
 lanescope doctor --json"""
 
+_KERNELS = {
+    "OpenCL C": ("a.cl", "kernel void k(global int *p) { *p = 1; }"),
+    "CUDA": ("a.cu", "__global__ void k(int *p) { *p = 1; }"),
+}
 _SHOW_A_WINDOW = (
     "from PySide6 import QtCore, QtWidgets; app = QtWidgets.QApplication([]); "
     "print('Qt', QtCore.qVersion(), 'on', app.platformName())"
@@ -61,12 +65,12 @@ def _simulator_checks() -> Iterator[Check]:
         yield Check("Compiled core", False, f"large launches run slowly, in numpy: {problem}")
     else:
         yield Check("Compiled core", True, "compiled")
-    try:
-        compile_opencl("kernel void k(global int *p) { *p = 1; }", "check.cl")
-        pair = str(find_opencl_compiler())
-        yield Check("OpenCL C", True, pair, "LANESCOPE_LLVM chooses another release")
-    except InputError as error:
-        yield Check("OpenCL C", False, str(error))
+    for language, (name, source) in _KERNELS.items():
+        try:
+            compile_program(source, name)
+            yield Check(language, True, str(find_opencl_compiler()))
+        except InputError as error:
+            yield Check(language, False, str(error))
     if glsl := find_glsl_compiler():
         yield Check("GLSL", True, glsl)
     else:

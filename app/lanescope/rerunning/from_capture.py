@@ -22,6 +22,7 @@ from lanescope.sim.captured.jobs import Refused, refusal, sizes_of
 from lanescope.sim.captured.program_variables import ProgramVariables
 from lanescope.sim.job import ArgumentValue, LocalMemory, RealAddress
 from lanescope.spirv.includes import includes_a_file
+from lanescope.spirv.module import FOR_SIMULATOR
 from lanescope.spirv.programs import module_of, spirv_of
 from lanescope.trace.api_trace import Program
 from lanescope.trace.arrays import Bytes
@@ -91,6 +92,8 @@ def _code(trace: Trace, program: Program, api: str, vendor: str) -> Code:
         spirv = bytes(spirv_of(program))
     except InputError as error:
         raise Refused(reruns.NoSpirv(str(error))) from None
+    if FOR_SIMULATOR.encode() in spirv:
+        raise Refused(reruns.NoSpirv("a driver takes only what llvm-spirv has made"))
     return Code(
         spirv=spirv,
         options="" if program.source else _for_vendor(program.options, vendor),

@@ -51,7 +51,8 @@ _TAKEN = (
 )
 _OPENCL_FLAGS = (
     "-x cl -target spir64 -g -cl-kernel-arg-info "
-    "-Wno-error=implicit-int"  # An error from LLVM 16 on.
+    # Drivers take these, which are errors from LLVM 16 and 22 on.
+    "-Wno-error=implicit-int -Wno-error=incompatible-pointer-types"
 )
 
 

@@ -22,6 +22,8 @@ __all__ = [
 
 CUDA_SOURCE = "CUDA"
 """The OpSourceExtension of a module that was compiled from CUDA."""
+FOR_SIMULATOR = "for Lanescope's simulator"
+"""The OpSourceExtension of OpenCL C that our own translator made, which a driver would not take."""
 SHARED_BYTES = 0
 """The SpecId of the size of CUDA's `extern __shared__` array."""
 NOT_COVERED = "not covered: "

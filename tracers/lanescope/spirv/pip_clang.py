@@ -9,7 +9,13 @@ from pathlib import Path
 
 from lanescope.spirv.toolchain import Toolchain, Unit
 
-_WITHOUT_HEADER = ("-cl-no-stdinc", "-Xclang", "-fdeclare-opencl-builtins")
+_WITHOUT_HEADER = (
+    "-cl-no-stdinc -Xclang -fdeclare-opencl-builtins "
+    # Older releases do not offer these, and a source must take the same branches under each.
+    "-Xclang -cl-ext=-cl_intel_bfloat16_conversions,-cl_intel_required_subgroup_size,"
+    "-cl_intel_subgroup_buffer_prefetch,-cl_intel_subgroup_local_block_io,"
+    "-cl_khr_subgroup_named_barrier"
+)
 
 
 class PipClang(Toolchain):
@@ -29,4 +35,6 @@ class PipClang(Toolchain):
     def with_opencl_header(self, unit: Unit) -> Unit:
         from lanescope.spirv.opencl.header import header
 
-        return replace(unit, arguments=[*unit.arguments, *_WITHOUT_HEADER], prelude=header())
+        return replace(
+            unit, arguments=[*unit.arguments, *_WITHOUT_HEADER.split()], prelude=header()
+        )

@@ -24,16 +24,14 @@ from lanescope.lessons.lesson import Lesson
 from lanescope.lessons.progress import steps_done
 from lanescope.lessons.reading import built_in_lessons, read_lesson
 from lanescope.spirv.compilers import find_opencl_compiler
+from lanescope.system import how_to_install_compiler
 from lanescope.wording.units import counted
 
 _ABOUT = (
     "Each step asks for a prediction or a change, and checks your own run. Your progress is kept. "
     "A lesson is a text file: copy one to make your own, and open it like a trace."
 )
-_NO_COMPILER = (
-    "Lessons in OpenCL C need clang and llvm-spirv, which were not found (on Debian: apt install "
-    "clang-15 llvm-spirv-15). The others work without them."
-)
+_NO_COMPILER = "Lessons in OpenCL C and CUDA need a compiler. To get one, run: {}"
 
 
 class _Entry(Clickable):
@@ -65,7 +63,9 @@ class LessonChooser(QDialog):
         scroller.fill(column(*self.entries, STRETCH, spacing=0))
         heading = column(label("Lessons", "title"), label(_ABOUT, "muted", wrap=True), spacing=3)
         if self._lacks_compiler:
-            heading.addWidget(label(_NO_COMPILER, "warning", wrap=True))
+            heading.addWidget(
+                label(_NO_COMPILER.format(how_to_install_compiler()), "warning", wrap=True)
+            )
         foot = row(STRETCH, Button("Close", self.reject))
         self.setLayout(column(heading, scroller, foot, spacing=10, margin=18))
         self.resize(theme().px(760), min(theme().px(800), parent.height() - 40))

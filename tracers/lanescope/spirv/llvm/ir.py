@@ -12,7 +12,9 @@ _NUMBER = re.compile(r"-?\d.*|true|false")
 _TYPE = re.compile(r"void|ptr|i\d+|half|b?float|double|opaque|target|%.*|<?\{|[\[<]")
 _NOTHING = ("null", "zeroinitializer", "undef", "poison")
 _DECLARE = re.compile(r"dbg[._]declare\((?:metadata )?ptr (%\S+), (?:metadata )?(!\d+)")
-_VALUE = re.compile(r"dbg[._]value\([^%!]*(%\S+), (?:metadata )?(!\d+), (?![^)]*fragment)")
+_VALUE = re.compile(
+    r"dbg[._]value\((?!target)[^%!]*(%\S+), (?:metadata )?(!\d+), (?![^)]*fragment)"
+)
 _LOCATION = re.compile(r"!dbg (!\d+)")
 CASTS = frozenset(
     {"trunc", "zext", "sext", "fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp"}

@@ -70,8 +70,10 @@ class Variables:
         writer, debug = self._writer, self._debug
         self._open.add(variable.name)
         given = variable.initial if pointer.name != "Workgroup" else None
-        initial = [self.constant(given)] if given else []
-        self._open.remove(variable.name)
+        try:
+            initial = [self.constant(given)] if given else []
+        finally:
+            self._open.remove(variable.name)
         storage = grammar.number_of("StorageClass", pointer.name)
         result = writer.make("globals", "OpVariable", pointer, storage, *initial)
         described = debug.node(variable.description).get("var", "")

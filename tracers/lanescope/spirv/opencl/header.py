@@ -100,6 +100,7 @@ typedef enum memory_scope {
 } memory_scope;
 // Enough of device-side enqueue for a kernel that uses it to be refused by name.
 #define CLK_SUCCESS 0
+#define CLK_NULL_QUEUE 0
 typedef int kernel_enqueue_flags_t, clk_profiling_info;
 typedef struct { uint dimensions; size_t offset[3], global_size[3], local_size[3]; } ndrange_t;
 """

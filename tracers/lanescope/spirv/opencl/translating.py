@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 
 from lanescope.spirv import grammar
@@ -13,6 +14,7 @@ from lanescope.spirv.llvm.pointers import Pointers
 from lanescope.spirv.llvm.simplifying import simplify
 from lanescope.spirv.llvm.variables import Variables
 from lanescope.spirv.llvm.writer import Writer, pointer_to
+from lanescope.spirv.module import FOR_SIMULATOR
 from lanescope.spirv.opencl import arithmetic, groups, images, intrinsics, synchronising
 from lanescope.spirv.opencl.calls import Call
 from lanescope.spirv.opencl.debug import OpenclDebugInfo
@@ -37,17 +39,19 @@ _FUNCTIONS = {
 def translate(ir: str) -> bytes:
     unit, writer = Unit(ir, _STORAGES), Writer()
     debug = OpenclDebugInfo(unit, writer, ())
+    writer.add("strings", "OpSourceExtension", FOR_SIMULATOR)
     functions: dict[str, Function] = {}
     for symbol in unit.kernels:
         name, body = symbol.strip('@"'), _BODY + symbol[1:]
         kernel = _reach(unit, body if unit.calls(symbol, body) else symbol, functions)
         kernel.is_kernel, debug.kernel_names[kernel.description] = True, name
         _declare_kernel(writer, unit, name, kernel)
-    found = [each for each in map(unit.variable, unit.variables) if each and each.initial]
+    found = [each for each in map(unit.variable, unit.variables) if each]
     variables = _Variables(writer, debug, [found], "")
     for each in found:
         if variables.storage_of(each) == "CrossWorkgroup":  # Another kernel may point to it.
-            variables.address(each.name)
+            with suppress(CannotRun):  # A kernel that uses it is refused.
+                variables.address(each.name)
     pointers = Pointers(functions, {})
     ids = {name: writer.once(name, writer.new_id) for name in functions}
     for function in functions.values():

@@ -4,6 +4,8 @@ Every private variable is first assumed to fit in registers. Lowering finds thos
 escapes, and is then done again with them in memory.
 """
 
+import re
+
 from lanescope.sim.interpreter.decode import (
     accesses,
     atomics,
@@ -45,6 +47,10 @@ _HANDLERS: dict[str, Handler] = {
         variables,
     )
     for op, handler in part.HANDLERS.items()
+}
+_LEFT_OUT = {
+    "Pipe|ReserveId": "pipes cannot be simulated",
+    "Enqueue|NDRange|Queue|Event|GetKernel": "device-side enqueue cannot be simulated",
 }
 _AT_MODULE_SCOPE = {
     *composites.HANDLERS,
@@ -125,7 +131,8 @@ def _lower_instruction(builder: Builder, instruction: Instruction) -> None:
         if handler := _HANDLERS.get(op):
             handler(builder, instruction)
         elif not (instruction.type and lower_pure(builder, instruction, op, instruction.used)):
-            raise InputError(f"{instruction.place}: {op} is not supported")
+            parts = [f": {name}" for words, name in _LEFT_OUT.items() if re.search(words, op)]
+            raise InputError(f"{instruction.place}: {op} is not supported{''.join(parts[:1])}")
 
 
 def _finish(builder: Builder) -> Program:
