@@ -180,13 +180,25 @@ static cl_int fill_image(cl_command_queue queue, cl_mem image, const void *colou
 /* The tracer asks a sampler what it is, so only the kernel is given another. */
 static cl_sampler sound_sampler, wrong_sampler;
 
+static cl_sampler with_twin(cl_context context, cl_sampler made) {
+    cl_uint own[3] = {0};
+    for (cl_uint i = 0; i < 3; i++)
+        pocl.clGetSamplerInfo(made, CL_SAMPLER_NORMALIZED_COORDS + i, sizeof *own, &own[i], NULL);
+    wrong_sampler = pocl.clCreateSampler(context, own[0],
+                                         fault("border") ? CL_ADDRESS_CLAMP_TO_EDGE : own[1],
+                                         fault("nearest") ? CL_FILTER_NEAREST : own[2], NULL);
+    return sound_sampler = made;
+}
+
 static cl_sampler create_sampler(cl_context context, cl_bool normalised,
                                  cl_addressing_mode addressing, cl_filter_mode filter,
                                  cl_int *status) {
-    wrong_sampler = pocl.clCreateSampler(context, normalised,
-                                         fault("border") ? CL_ADDRESS_CLAMP_TO_EDGE : addressing,
-                                         fault("nearest") ? CL_FILTER_NEAREST : filter, NULL);
-    return sound_sampler = pocl.clCreateSampler(context, normalised, addressing, filter, status);
+    return with_twin(context, pocl.clCreateSampler(context, normalised, addressing, filter, status));
+}
+
+static cl_sampler create_sampler_with(cl_context context, const cl_sampler_properties *properties,
+                                      cl_int *status) {
+    return with_twin(context, pocl.clCreateSamplerWithProperties(context, properties, status));
 }
 
 static cl_int set_argument(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
@@ -242,6 +254,7 @@ static void seed_bugs(cl_icd_dispatch *table) {
     table->clEnqueueCopyImage = copy_image;
     table->clEnqueueFillImage = fill_image;
     table->clCreateSampler = create_sampler;
+    table->clCreateSamplerWithProperties = create_sampler_with;
     table->clSetKernelArg = set_argument;
     table->clEnqueueNDRangeKernel = launch;
 }

@@ -177,7 +177,7 @@ class _Checker:
         if origin:
             shown = source.spread(True, np.zeros(len(span), np.bool_))
             data = source.spread(moved, span)
-            self._see(command, source.buffer, origin, source.start, data, shown)
+            self._see(command, source.buffer, origin, source.start, data, shown, (source, target))
         elif source.seen is not None:
             self.found.checked.add(command)
             sent = target.spread(source.gather(source.seen), result.copy())
@@ -218,8 +218,10 @@ class _Checker:
         start: int,
         data: Bytes,
         shown: Bools | bool = True,
+        ends: tuple[End, End] | None = None,
     ) -> None:
-        """`command` is the kernel or the transfer that read the data; NONE for the tracer."""
+        """`command` is the kernel or the transfer that read the data; NONE for the tracer. A copy
+        with `ends` shows its source by what it left in its target, which is then the one named."""
         part = slice(start, start + len(data))
         if part.stop > len(memory.data):
             return
@@ -238,7 +240,16 @@ class _Checker:
                 [] if is_read else memory.astray(start + int(wrong.argmax()))
             )
             values = memory.data[part], data
-            if suspects or is_read:
+            if ends and ends[1].buffer != NONE:
+                source, target = ends
+                buffer, first = target.buffer, target.start
+                wrong_there, *moved = (
+                    target.spread(source.gather(each), np.zeros(target.box.span_bytes, each.dtype))
+                    for each in (wrong, *values)
+                )
+                blamed = [*suspects, command]
+                self._blame(blamed, None, buffer, first, wrong_there, (moved[0], moved[1]))
+            elif suspects or is_read:
                 shown_by = command if suspects and is_read else None
                 self._blame(suspects or [command], shown_by, buffer, start, wrong, values)
             memory.known[part] &= ~wrong

@@ -32,6 +32,7 @@ from lanescope.rerunning.opencl_memory import (
     ImageMemory,
     SharedMemory,
     create_image,
+    loader_call,
 )
 from lanescope.trace.images import ImageKind, Sampler
 
@@ -228,9 +229,8 @@ def _stamps(event: Any) -> tuple[int | None, int]:
 
 
 def _allow_indirect_access(kernel: Any, addresses: list[int]) -> None:
-    """PyOpenCL lacks this call, so it is found in the loader that PyOpenCL is linked to."""
     pointers = (ctypes.c_void_p * len(addresses))(*addresses)
     size = ctypes.c_size_t(ctypes.sizeof(pointers))
-    call = ctypes.CDLL(cl._cl.__file__).clSetKernelExecInfo
+    call = loader_call("clSetKernelExecInfo")
     if status := call(ctypes.c_void_p(kernel.int_ptr), _SVM_POINTERS, size, pointers):
         raise DriverError(f"clSetKernelExecInfo failed with error {status}")

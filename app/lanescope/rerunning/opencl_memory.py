@@ -14,6 +14,11 @@ from lanescope.trace.images import Image, ImageKind
 cl: Any = pyopencl  # Most of its attributes are made as it is imported.
 
 
+def loader_call(name: str) -> Any:
+    """For what PyOpenCL lacks: a function of the loader that it is linked to."""
+    return ctypes.CDLL(cl._cl.__file__)[name]
+
+
 class BufferMemory:
     """Its data start after `lead` bytes, so that its sub-buffers are aligned."""
 
@@ -66,20 +71,25 @@ class ImageMemory:
 
     def __init__(self, context: Any, image: Image, stack: ExitStack) -> None:
         self.image, self._made = image, create_image(context, image, None, stack)
-        self._all = {
-            "origin": (0, 0, 0),
-            "region": whole_region(image),
-            "pitches": host_pitches(image),
-        }
 
     def argument(self, offset: int) -> Any:
         return self._made
 
     def write(self, queue: Any, data: Any) -> None:
-        cl.enqueue_copy(queue, self._made, data, **self._all)
+        self._copy("clEnqueueWriteImage", queue, data)
 
     def read(self, queue: Any, data: Any) -> None:
-        cl.enqueue_copy(queue, data, self._made, **self._all)
+        self._copy("clEnqueueReadImage", queue, data)
+
+    def _copy(self, name: str, queue: Any, data: Any) -> None:
+        """PyOpenCL copies only 2D and 3D images."""
+        sizes, pointer = ctypes.c_size_t * 3, ctypes.c_void_p
+        handles = pointer(queue.int_ptr), pointer(self._made.int_ptr)
+        region = sizes(), sizes(*whole_region(self.image))
+        pitches = map(ctypes.c_size_t, host_pitches(self.image))
+        host = pointer(data.ctypes.data)
+        if status := loader_call(name)(*handles, 1, *region, *pitches, host, 0, None, None):
+            raise DriverError(f"{name} failed with error {status}")
 
 
 DeviceMemory = BufferMemory | SharedMemory | ImageMemory
@@ -92,7 +102,7 @@ def create_image(context: Any, image: Image, over: Any, stack: ExitStack) -> Any
     pitch = image.row_pitch_bytes if has_pitch else 0
     sizes = image.width, image.height, image.depth, image.layers, pitch, 0
     described = (ctypes.c_size_t * 9)(kind, *sizes, 0, over.int_ptr if over else 0)
-    create, status = ctypes.CDLL(cl._cl.__file__).clCreateImage, ctypes.c_int32()
+    create, status = loader_call("clCreateImage"), ctypes.c_int32()
     create.restype = ctypes.c_void_p
     for flags in (cl.mem_flags.READ_WRITE, cl.mem_flags.READ_ONLY):
         about = ctypes.c_uint64(flags), (ctypes.c_uint32 * 2)(order, channel_type), described

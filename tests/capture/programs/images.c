@@ -151,6 +151,13 @@ static void beyond(void) {
     OK(clFinish(queue));
 }
 
+static void edges(void) {
+    cl_mem objects[] = {flat(UNIT, CL_MEM_COPY_HOST_PTR).handle, flat(UNIT, 0).handle,
+                        new_buffer(numbers)};
+    run(kernel_of("edges", 3, objects), (size_t[]){WIDTH, ROWS, 1});
+    OK(clFinish(queue));
+}
+
 /* unordered X: two queues write four columns each, from 0 and from X. */
 static void unordered(void) {
     struct image image = flat(WHOLE, 0);
@@ -184,16 +191,9 @@ static void half_written(void) {
 
 int main(int count, char **words) {
     (void)count;
-    static const struct scenario all[] = {SCENARIO(transfers),
-                                          SCENARIO(fill),
-                                          SCENARIO(shift),
-                                          SCENARIO(kinds),
-                                          SCENARIO(alias),
-                                          SCENARIO(pitched),
-                                          SCENARIO(beyond),
-                                          SCENARIO(unordered),
-                                          SCENARIO(mapped),
-                                          SCENARIO(half_written),
-                                          {0}};
+    static const struct scenario all[] = {
+        SCENARIO(transfers), SCENARIO(fill),    SCENARIO(shift),        SCENARIO(kinds),
+        SCENARIO(alias),     SCENARIO(pitched), SCENARIO(beyond),       SCENARIO(edges),
+        SCENARIO(unordered), SCENARIO(mapped),  SCENARIO(half_written), {0}};
     return run_scenario(all, words);
 }

@@ -24,3 +24,16 @@ kernel void beyond(read_only image2d_t in, write_only image2d_t out) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     write_imagef(out, at, read_imagef(in, unchecked, at + (int2)(at.y == 0, 0)));
 }
+
+/* The filter reaches past the first column. Every bit but the lowest is a tie, which may go either way. */
+kernel void edges(read_only image2d_t in, write_only image2d_t out, global uint *bits) {
+    const sampler_t smooth = CLK_ADDRESS_NONE | CLK_FILTER_LINEAR;
+    int2 at = (int2)(get_global_id(0), get_global_id(1));
+    float2 place = convert_float2(at) + (float2)(0, 0.5f);
+    write_imagef(out, at, read_imagef(in, smooth, place));
+    uint ties = 0;
+    for (int bit = 1; bit < 32; bit++)
+        if (read_imagef(in, smooth, place).y < read_imagef(in, smooth, place + 1e-9f).y)
+            ties |= 1u << bit;
+    bits[at.y * 8 + at.x] = ties;
+}

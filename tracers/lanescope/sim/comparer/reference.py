@@ -49,6 +49,7 @@ class _Suspects:
     ours: NDArray[Any]
     theirs: NDArray[Any]
     channel: Channel | None = None  # of an image, which a float was rounded to: only its bits count
+    is_unsigned: bool = False  # in the source, although `dtype` has a sign
     low: NDArray[Any] = field(init=False)  # these two less `ours`, for integers
     high: NDArray[Any] = field(init=False)
     passes: Bools = field(init=False)
@@ -60,6 +61,7 @@ class _Suspects:
         start = self.ours.astype(float) if self.is_float else np.zeros_like(self.ours)
         self.low, self.high = start, start
         self._first: NDArray[Any] | None = None
+        self._least = self._most = self.ours.astype(f"u{self.size}") if self.is_unsigned else start
 
     def _own_bits(self, numbers: NDArray[Any]) -> NDArray[Any]:
         if self.channel is None:
@@ -84,6 +86,11 @@ class _Suspects:
             self.low = np.minimum(self.low, value - first)
             self.high = np.maximum(self.high, value - first)
             inside = (self.low <= self.theirs - self.ours) & (self.theirs - self.ours <= self.high)
+            if self.is_unsigned:  # Decisions that each set a bit may span over half its range.
+                own = (self.ours + (value - first)).astype(self._least.dtype)
+                self._least, self._most = np.minimum(self._least, own), np.maximum(self._most, own)
+                theirs = self.theirs.astype(own.dtype)
+                inside |= (self._least <= theirs) & (theirs <= self._most)
         self.passes = ran & inside
 
     def errors(self) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -230,10 +237,11 @@ class Reference:
             for size in np.unique(sizes).tolist():
                 starts = np.unique(places[sizes == size] // size * size)
                 found.append((f"i{size}", starts[starts + size <= len(ours)]))
+        declared = np.dtype(self._dispatch.allocations[allocation].dtype)
         for dtype, starts in found:
-            yield _Suspects(
-                dtype, starts, values_at(ours, starts, dtype), values_at(theirs, starts, dtype)
-            )
+            a, b = (values_at(each, starts, dtype) for each in (ours, theirs))
+            is_unsigned = declared.kind == "u" and dtype == f"i{declared.itemsize}"
+            yield _Suspects(dtype, starts, a, b, is_unsigned=is_unsigned)
 
     def _judge(self, allocation: int, suspects: list[_Suspects]) -> None:
         """Worst first. One that there is no time for passes if a worse one did, in both ways."""

@@ -92,8 +92,20 @@ class Sampling:
             return self._texel(level, [self._nearest(level, axis) for axis in axes], offsets)
         spans = [_span(self._texels(level, axis).allowing(SUBTEXEL) - 0.5) for axis in axes]
         ends = [[each.first, each.first + _step(each, 1)] for each in spans]
-        texels = [self._texel(level, at[::-1], offsets) for at in product(*ends[::-1])]
+        corners = [at[::-1] for at in product(*ends[::-1])]
+        texels = [self._texel(level, at, offsets) for at in corners]
+        if self._sampler.addressing is Addressing.NONE:
+            texels = [self._or_border(level, *each) for each in zip(corners, texels, strict=True)]
         return self._blend(texels, spans)
+
+    def _or_border(self, level: Level, at: Sequence[Term], edge: Colour) -> Colour:
+        """With no addressing mode, a filter's neighbour outside the image is undefined. Some
+        devices take the border colour, and others the edge's texel."""
+        inside = reduce(and_, (a.is_index_of(n) for a, n in zip(at, level.extent, strict=False)))
+        return [
+            value.allowing(inside.select(value.like(0), abs(value))) if channel else value
+            for value, channel in zip(edge, self._access.form.sources, strict=True)
+        ]
 
     def _nearest(self, level: Level, axis: int) -> Term:
         if self._is_exact:
