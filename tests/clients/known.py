@@ -21,6 +21,13 @@ TRUE_ERRORS = {
         ("ccl_union_find_merge", "data-race"): "Plain loads follow links that atomics change.",
         ("ccl_union_find_compress", "data-race"): "It follows links that others are shortening.",
     },
+    "ffmpeg": {
+        ("unsharp_global", "out-of-bounds"): "Its window runs over the picture's edges, through a "
+        "sampler that has no addressing mode.",
+        ("overlay_external_alpha", "out-of-bounds"): "For a subsampled plane it scales the pixel's "
+        "place to find its alpha, but not the overlay's corner, which it then subtracts.",
+        ("pad", "out-of-bounds"): "A subsampled plane is launched with the first plane's size.",
+    },
     "boost_compute": {
         ("fill", "out-of-bounds"): "A second call of the Mersenne twister's generate starts in the "
         "middle of the state, and still takes 624 words from it.",
@@ -39,6 +46,9 @@ MAY_DIFFER = {
     },
     "pyclesperanto": {"ccl_union_find_merge": "The shape of its trees depends on the order."},
     "boost_compute": {"fill": "It reads out of bounds."},
+    "ffmpeg": dict.fromkeys(
+        ["unsharp_global", "overlay_external_alpha"], "It reads out of bounds."
+    ),
 }
 
 # By library: how its run on Intel's CPU runtime really differs from that on PoCL, and why. The

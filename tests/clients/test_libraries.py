@@ -68,8 +68,7 @@ def check(library, least, command, folder, record_property, options=(), **variab
     rows = {row["command"]: row for row in rows}
     wrong = [row for row in rows.values() if row["verdict"] not in MATCHING]
     refused = [row for row in wrong if row["verdict"] == "not replayed"]
-    with_images = {kernel_of[row["command"]] for row in refused if "image" in row["message"]}
-    counted = set(kernel_of.values()) - with_images
+    counted = set(kernel_of.values())
     matching = {kernel_of[each] for each in rows} - {kernel_of[row["command"]] for row in wrong}
     errors = {
         (each["kernel"], each["kind"])
@@ -82,7 +81,7 @@ def check(library, least, command, folder, record_property, options=(), **variab
     COUNTS.append((len(matching), len(counted)))
 
     assert len(counted) >= least
-    assert all(kernel_of[row["command"]] in with_images for row in refused), refused
+    assert not refused
     others = {name for name, _ in counted - matching} - MAY_DIFFER.get(library, {}).keys()
     assert len(others) <= 0.02 * len(counted), [(row["kernel"], row["message"]) for row in wrong]
     assert errors <= TRUE_ERRORS.get(library, {}).keys()
@@ -92,6 +91,18 @@ def check(library, least, command, folder, record_property, options=(), **variab
 def test_a_library_on_opencl(library, tmp_path, record_property):
     command, options = workload(library, tmp_path), ["--driver", DRIVER]
     check(library, ON_OPENCL[library], command, tmp_path, record_property, options)
+
+
+@pytest.mark.parametrize("driver", [DRIVER, "intel"])
+def test_ffmpeg(driver, tmp_path, record_property):
+    """Only the second has the images of two channels that tone mapping needs."""
+    libraries = CLIENTS / "ffmpeg/usr/lib/x86_64-linux-gnu"
+    folders = [libraries / each for each in ("", "pulseaudio", "blas", "lapack")]
+    if driver == "intel":
+        driver, folders = CLIENTS / "venv/lib/libintelocl.so", [*folders, CLIENTS / "venv/lib"]
+    command = [*workload("ffmpeg", tmp_path), CLIENTS / "ffmpeg/usr/bin/ffmpeg"]
+    variables = {"LD_LIBRARY_PATH": ":".join(map(str, folders))}
+    check("ffmpeg", 40, command, tmp_path, record_property, ["--driver", driver], **variables)
 
 
 def test_dpnp_on_opencl(tmp_path, record_property):

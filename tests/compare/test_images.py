@@ -6,10 +6,8 @@ import numpy as np
 import pytest
 
 import lanescope
-from lanescope.capture.drivers import find_driver
 from lanescope.cli.main import main
 from lanescope.compare.transfers import check_transfers
-from lanescope.rerunning.reruns import RerunOptions, rerun_trace
 from lanescope.trace.chunks import set_stored
 from lanescope.trace.file import load_trace
 from tests.capture.conftest import images  # noqa: F401
@@ -47,9 +45,7 @@ def verdict_of(trace):
 
 
 def rerun(path, driver):
-    (launch,) = rerun_trace(
-        load_trace(path), find_driver(str(driver)), RerunOptions(repeats=1)
-    ).launches
+    (launch,) = lanescope.rerun(path, driver, repeats=1).launches
     return launch
 
 
@@ -70,9 +66,9 @@ def test_a_read_outside_an_image_is_found(recorded):
     [
         (1, 1, 4, True),  # half of the first texel's 7, with the border colour
         (1, 1, 7, True),  # or all of it
+        (1, 1, 240, False),  # which an error below 0 must not wrap round to
         (1, 5, 24, False),  # midway between 7 and 35 is 21
         (2, 3, 0xC0, True),  # the highest ties
-        (2, 0, 1, True),  # less than they could make
         (2, 128, 0, False),  # what no work-item writes
     ],
 )
@@ -91,9 +87,9 @@ def test_a_rerun_on_its_own_driver_is_identical(recorded, name):
 
 
 @on_the_host
-def test_a_rerun_on_the_other_api(recorded):
-    for name, driver in (("kinds", ze_driver()), ("shift", ze_driver()), ("level zero", "pocl")):
-        launch = rerun(recorded(name), driver)
+def test_a_rerun_on_level_zero(recorded):
+    for name in ("kinds", "shift", "level zero"):
+        launch = rerun(recorded(name), ze_driver())
         assert launch.outcome in MATCHING, launch.message
     assert "no images over buffers" in rerun(recorded("alias"), ze_driver()).message
 

@@ -184,16 +184,17 @@ static cl_sampler with_twin(cl_context context, cl_sampler made) {
     cl_uint own[3] = {0};
     for (cl_uint i = 0; i < 3; i++)
         pocl.clGetSamplerInfo(made, CL_SAMPLER_NORMALIZED_COORDS + i, sizeof *own, &own[i], NULL);
-    wrong_sampler = pocl.clCreateSampler(context, own[0],
-                                         fault("border") ? CL_ADDRESS_CLAMP_TO_EDGE : own[1],
-                                         fault("nearest") ? CL_FILTER_NEAREST : own[2], NULL);
+    wrong_sampler =
+        pocl.clCreateSampler(context, own[0], fault("border") ? CL_ADDRESS_CLAMP_TO_EDGE : own[1],
+                             fault("nearest") ? CL_FILTER_NEAREST : own[2], NULL);
     return sound_sampler = made;
 }
 
 static cl_sampler create_sampler(cl_context context, cl_bool normalised,
                                  cl_addressing_mode addressing, cl_filter_mode filter,
                                  cl_int *status) {
-    return with_twin(context, pocl.clCreateSampler(context, normalised, addressing, filter, status));
+    return with_twin(context,
+                     pocl.clCreateSampler(context, normalised, addressing, filter, status));
 }
 
 static cl_sampler create_sampler_with(cl_context context, const cl_sampler_properties *properties,

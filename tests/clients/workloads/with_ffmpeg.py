@@ -77,5 +77,4 @@ with tempfile.TemporaryDirectory() as folder:
         command = [sys.argv[1], "-v", "error", "-init_hw_device", "opencl=cl"]
         command += ["-filter_hw_device", "cl", "-filter_complex"]
         command += [f"{graph},hwdownload,format={pixels}", "-frames:v", str(frames)]
-        done = subprocess.run([*command, "-f", "null", "-"], stdin=subprocess.DEVNULL, timeout=600)
-        print("failed" if done.returncode else "ran", graph)
+        subprocess.run([*command, "-f", "null", "-"], stdin=subprocess.DEVNULL, timeout=600)

@@ -79,6 +79,8 @@ cv2.matchTemplate(grey, cv2.UMat(grey.get()[8:14, 18:24].copy()), cv2.TM_CCOEFF_
 cv2.BFMatcher(cv2.NORM_L2).match(x, y)
 
 cv2.calcOpticalFlowFarneback(grey, moved, None, 0.5, 1, 7, 1, 5, 1.1, 0)
+corners = cv2.UMat(np.float32([[20, 10], [44, 29], [30, 35]]).reshape(1, -1, 2))
+cv2.calcOpticalFlowPyrLK(grey, moved, corners, None, winSize=(9, 9), maxLevel=1)  # on images
 background = cv2.createBackgroundSubtractorMOG2()
 for frame in (grey, moved):
     background.apply(frame)

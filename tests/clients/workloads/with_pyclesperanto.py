@@ -26,6 +26,8 @@ for name in ("maximum", "mean", "sum", "std"):
 cle.crop(stack, start_x=2, start_y=3, width=9, height=7, depth=2)
 cle.convolve(picture, cle.push(np.full((3, 3), 1 / 9, np.float32)))
 cle.rotate(picture, angle_z=20)
+cle.rotate(picture, angle_z=20, interpolate=True)  # These two sample an image.
+cle.scale(stack, factor_x=1.5, factor_z=0.75, interpolate=True, resize=True)
 cle.gamma_correction(picture, gamma=0.6)
 cle.hessian_eigenvalues(picture)
 cle.multiply_matrix(picture, cle.transpose_xy(picture))

@@ -118,7 +118,9 @@ def _stored(channel: Channel, value: Term, is_shader: bool) -> Term:
             scaled = (unit < 0.0031308).select(unit * 12.92, curved) * most
         case _:
             scaled = (value * most).clamp(0, most)
-    return scaled.allowing(_WRITE_STEPS).apply("rint").to_integer()
+    least = -most - 1 if channel.encoding is Encoding.SNORM else 0
+    # It is clamped again for the runs that push it to the ends of its error bound.
+    return scaled.allowing(_WRITE_STEPS).apply("rint").to_integer().clamp(least, most)
 
 
 def filter_error(channel: Channel, largest: Term) -> Term:

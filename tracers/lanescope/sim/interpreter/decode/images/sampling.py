@@ -94,18 +94,13 @@ class Sampling:
         ends = [[each.first, each.first + _step(each, 1)] for each in spans]
         corners = [at[::-1] for at in product(*ends[::-1])]
         texels = [self._texel(level, at, offsets) for at in corners]
-        if self._sampler.addressing is Addressing.NONE:
-            texels = [self._or_border(level, *each) for each in zip(corners, texels, strict=True)]
-        return self._blend(texels, spans)
-
-    def _or_border(self, level: Level, at: Sequence[Term], edge: Colour) -> Colour:
-        """With no addressing mode, a filter's neighbour outside the image is undefined. Some
-        devices take the border colour, and others the edge's texel."""
-        inside = reduce(and_, (a.is_index_of(n) for a, n in zip(at, level.extent, strict=False)))
-        return [
-            value.allowing(inside.select(value.like(0), abs(value))) if channel else value
-            for value, channel in zip(edge, self._access.form.sources, strict=True)
+        if self._sampler.addressing is not Addressing.NONE:
+            return self._blend(texels, spans)
+        inside = [
+            reduce(and_, (a.is_index_of(count) for a, count in zip(at, level.extent, strict=False)))
+            for at in corners
         ]
+        return self._blend(texels, spans, inside)
 
     def _nearest(self, level: Level, axis: int) -> Term:
         if self._is_exact:
@@ -161,8 +156,11 @@ class Sampling:
         )
         return [1 if part == "1" and channel else None for part, channel in wanted]
 
-    def _blend(self, texels: list[Colour], spans: list[_Span]) -> Colour:
-        """The first axis varies fastest among the texels."""
+    def _blend(
+        self, texels: list[Colour], spans: list[_Span], defined: Sequence[Term] = ()
+    ) -> Colour:
+        """The first axis varies fastest among the texels. With no addressing mode, one outside
+        the image is not `defined`: some devices take the edge's texel, and others the border."""
         blended, weights = [], [spans[0].share.like(1)]
         for _, share in spans:
             weights = [each * part for part in (-share + 1, share) for each in weights]
@@ -184,6 +182,8 @@ class Sampling:
             error = (high - low) * (SUBTEXEL / 2 * (len(spans) > 1))
             if channel:
                 error = error + filter_error(channel, high.at_least(-low))
+            for is_inside, value, weight in zip(defined, values, weights, strict=False):
+                error = error + is_inside.select(value.like(0), abs(value) * weight)
             name = f"filter({self._access.name})"
             blended.append(left[0].allowing(error).shown_as(name, values, weights))
         return blended
