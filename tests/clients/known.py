@@ -26,7 +26,7 @@ TRUE_ERRORS = {
         "sampler that has no addressing mode.",
         ("overlay_external_alpha", "out-of-bounds"): "For a subsampled plane it scales the pixel's "
         "place to find its alpha, but not the overlay's corner, which it then subtracts.",
-        ("pad", "out-of-bounds"): "A subsampled plane is launched with the first plane's size.",
+        ("pad", "out-of-bounds"): "Its launch is rounded up to 16 texels, and it has no guard.",
     },
     "boost_compute": {
         ("fill", "out-of-bounds"): "A second call of the Mersenne twister's generate starts in the "
