@@ -1,5 +1,7 @@
 """Recorded launches with images are replayed, compared, rerun and reproduced."""
 
+# ruff: noqa: F811
+
 from functools import cache
 
 import numpy as np
@@ -22,7 +24,7 @@ MATCHING = ("identical", "within tolerance")
 
 
 @pytest.fixture(scope="module")
-def recorded(tmp_path_factory, images):  # noqa: F811
+def recorded(tmp_path_factory, images):
     """Gives the path of a trace of a scenario."""
 
     @cache
@@ -104,7 +106,7 @@ def test_a_faulty_sampler_is_named_by_its_first_texel(
     tmp_path,
     monkeypatch,
     fault,
-    texel,  # noqa: F811
+    texel,
 ):
     sound = recorded("shift")
     monkeypatch.setenv("FAULT", fault)
@@ -157,7 +159,7 @@ def test_a_faulty_transfer_is_named_with_its_texel(
     monkeypatch,
     fault,
     function,
-    channel,  # noqa: F811
+    channel,
 ):
     monkeypatch.setenv("FAULT", fault)
     trace = captured(tmp_path, images, "transfers", KINDS["2d"], driver=str(faulty_driver())).trace
