@@ -1,7 +1,7 @@
-"""Runs the public test suites of Oclgrind and Talvos, and ggml's kernels, from a checkout of each.
+"""Runs the public test suites of Oclgrind, Talvos and Amber, and ggml's kernels, from checkouts.
 
-python -m tests.conformance --oclgrind PATH --talvos PATH --ggml PATH [--build-options=-O2]
-                            [--only TEXT] [--engines]
+python -m tests.conformance --oclgrind PATH --talvos PATH --ggml PATH --amber PATH
+                            [--images DRIVER ...] [--build-options=-O2] [--only TEXT] [--engines]
 """
 
 import argparse
@@ -10,7 +10,8 @@ import traceback
 from contextlib import nullcontext
 from pathlib import Path
 
-from tests.conformance import ggml, oclgrind, talvos
+from tests.conformance import amber, ggml, images, oclgrind, talvos
+from tests.oracles.drivers import DRIVERS
 from tests.sim.core.parity import engines_compared
 
 
@@ -27,6 +28,10 @@ def main():
     parser.add_argument("--oclgrind", type=Path, help="a checkout of jrprice/Oclgrind")
     parser.add_argument("--talvos", type=Path, help="a checkout of talvos/talvos")
     parser.add_argument("--ggml", type=Path, help="a checkout of ggml-org/ggml")
+    parser.add_argument("--amber", type=Path, help="a checkout of google/amber")
+    parser.add_argument(
+        "--images", nargs="+", choices=DRIVERS, default=[], help="hold ours to theirs"
+    )
     parser.add_argument("--build-options", default="", help="added to each OpenCL test's own")
     parser.add_argument("--only", default="", help="run the tests whose paths hold this")
     parser.add_argument("--engines", action="store_true", help="also hold the two to each other")
@@ -35,9 +40,10 @@ def main():
         "Oclgrind": (oclgrind, args.oclgrind),
         "Talvos": (talvos, args.talvos),
         "ggml": (ggml, args.ggml),
+        "Amber": (amber, args.amber),
     }
-    if not (args.oclgrind or args.talvos or args.ggml):
-        parser.error("give a checkout of at least one suite")
+    if not (args.oclgrind or args.talvos or args.ggml or args.amber or args.images):
+        parser.error("give a checkout of at least one suite, or a driver")
     totals = []
     for name, (suite, checkout) in suites.items():
         if checkout is None:
@@ -51,6 +57,8 @@ def main():
                 print(f"FAILED {name} {path.parent.name}/{path.stem}: {failure}", file=sys.stderr)
             passed += not failure
         totals.append((name, passed, len(tests)))
+    for driver in args.images:
+        totals.append((f"Images on {driver}", *images.totals(driver, args.build_options)))
     print("| Suite | Passed | Of |\n|---|---|---|")
     for total in totals:
         print("| {} | {} | {} |".format(*total))

@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--element",
         type=element,
         metavar="'BUFFER[INDEX]'",
-        help="only the work-group that wrote this element",
+        help="only the work-group that wrote this element, or the texel IMAGE(X, Y)",
     )
     add(
         "--local-size",

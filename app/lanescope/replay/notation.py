@@ -3,6 +3,7 @@
 import re
 
 from lanescope.trace.errors import InputError
+from lanescope.trace.images import Texel
 
 _MOST_IN_A_RANGE = 1 << 24
 
@@ -27,8 +28,12 @@ def parse_group_size(text: str) -> list[int]:
     return [int(each) for each in re.findall(size, text)]
 
 
-def parse_element(text: str) -> tuple[str, int]:
-    """The name and the index in 'out[17]'."""
+def parse_element(text: str) -> tuple[str, int | Texel]:
+    """The name and the index in 'out[17]', or the texel in 'frame(3, 5)'."""
+    if found := re.fullmatch(
+        r"(.+?)\s*\(((?:\s*[0-9]{1,10}\s*,)*\s*[0-9]{1,10}\s*)\)", text.strip()
+    ):
+        return found[1], Texel(tuple(map(int, found[2].split(","))))
     if not (found := re.fullmatch(r"(.+?)\s*\[\s*([0-9]{1,18})\s*\]", text.strip())):
         raise InputError(f"{text!r} is not an element; give a buffer and an index, such as out[17]")
     return found[1], int(found[2])

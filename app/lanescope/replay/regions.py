@@ -9,6 +9,7 @@ import numpy as np
 from lanescope.replay.address import Address, Region, region_of
 from lanescope.replay.aside import lanes_of
 from lanescope.replay.element_types import element_type_of, struct_in
+from lanescope.trace.api_trace import BufferKind
 from lanescope.trace.arrays import Ints
 from lanescope.trace.derived import derived
 from lanescope.trace.errors import InputError
@@ -227,7 +228,8 @@ def find_layout(trace: Trace, name: str, group: int = 0, command: int = NONE) ->
     whole = layout_of(trace, Region(int(trace.uses.buffer[use])))
     start = int(trace.uses.offset_bytes[use])
     struct = _if_aligned(whole.struct, start)
-    image = None if start else whole.image
+    placed = {(each.buffer, each.offset_bytes): each.image for each in reversed(trace.images)}
+    image = placed.get((whole.region.buffer, start))
     return replace(whole, name=name, shape=(), start_bytes=start, struct=struct, image=image)
 
 
@@ -312,9 +314,11 @@ def _if_aligned(struct: Struct | None, start_bytes: int) -> Struct | None:
 
 @derived()
 def _own_images(trace: Trace) -> dict[int, Image]:
-    """By buffer: those that were made as images, and not over a buffer."""
+    """By buffer: the image that it was made as, or else the one that its last kernel had."""
     seen = _last_allocations(trace).items()
-    return {buffer: memory.image for buffer, memory in seen if memory.image}
+    found = {row: memory.image for row, memory in seen if memory.image and not memory.start_bytes}
+    own = (each for each in trace.images if trace.buffers.kind[each.buffer] == BufferKind.IMAGE)
+    return found | {each.buffer: each.image for each in reversed(list(own))}
 
 
 @derived()

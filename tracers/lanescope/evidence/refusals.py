@@ -96,6 +96,14 @@ class ElementNotWritten(SavedEvidence, frozen=True, tag="element-not-written"):
     index: int
 
 
+class NoSuchTexel(SavedEvidence, frozen=True, tag="no-such-texel"):
+    name: str
+
+
+class TexelNotWritten(SavedEvidence, frozen=True, tag="texel-not-written"):
+    name: str
+
+
 class GroupStopped(SavedEvidence, frozen=True, tag="group-stopped"):
     group: int
     reason: AnyEvidence

@@ -44,6 +44,8 @@ _TEMPLATES: Templates = {
     refusals.NoSuchBuffer: "it has no buffer called {name}; it has {buffers:list}",
     refusals.ElementOutside: "{buffer}[{index}] is outside the buffer",
     refusals.ElementNotWritten: "none of its work-groups writes {buffer}[{index}]",
+    refusals.NoSuchTexel: "{name} is not a texel of one of its images",
+    refusals.TexelNotWritten: "none of its work-groups writes {name}",
     refusals.GroupStopped: "work-group {group} did not finish: {reason}",
     refusals.CannotSimulate: "{error}",
     # Why a simulation did not run to its end.

@@ -9,13 +9,16 @@ from lanescope.evidence import refusals
 from lanescope.sim import simulator
 from lanescope.sim.captured.jobs import Refused
 from lanescope.sim.job import Job
+from lanescope.trace.images import Texel
 from lanescope.trace.lanes import BY_GROUP, Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
 from lanescope.trace.table import NONE
 
 
-def group_that_wrote(trace: Trace, job: Job, name: str, index: int, progress: Progress) -> int:
+def group_that_wrote(
+    trace: Trace, job: Job, name: str, index: int | Texel, progress: Progress
+) -> int:
     """`name` is a parameter's or a buffer's. `index` counts numbers, or structs where the kernel
     points to those. It changes the job's buffers."""
     job = replace(job, schedule=BY_GROUP, program_variables=deepcopy(job.program_variables))
@@ -30,15 +33,26 @@ def group_that_wrote(trace: Trace, job: Job, name: str, index: int, progress: Pr
     if dispatch.stop_reason:
         unfinished = dispatch.residency.group[(dispatch.residency.last_step == NONE).argmax()]
         raise Refused(refusals.GroupStopped(int(unfinished), dispatch.stop_reason))
-    raise Refused(refusals.ElementNotWritten(name, index))
+    raise Refused(
+        refusals.ElementNotWritten(name, index)
+        if isinstance(index, int)
+        else refusals.TexelNotWritten(f"{name}{index}")
+    )
 
 
-def _locate(trace: Trace, dispatch: Dispatch, name: str, index: int) -> tuple[int, int, int]:
+def _locate(
+    trace: Trace, dispatch: Dispatch, name: str, index: int | Texel
+) -> tuple[int, int, int]:
     """Its allocation, and its first and end offsets."""
     pointers = [each for each in dispatch.arguments if each.allocation != NONE]
     for argument in pointers:
         memory = dispatch.allocations[argument.allocation]
         if memory.buffer != NONE and name in (argument.name, trace.buffer_name(memory.buffer)):
+            if isinstance(index, Texel):
+                if not argument.image or (offset := argument.image.offset_of(index)) is None:
+                    raise Refused(refusals.NoSuchTexel(f"{name}{index}"))
+                start = argument.offset_bytes + offset
+                return argument.allocation, start, start + argument.image.texel_bytes
             size = np.dtype(memory.dtype).itemsize
             if memory.struct and not memory.struct.is_vector:
                 size = memory.struct.size_bytes

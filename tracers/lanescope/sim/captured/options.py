@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from lanescope.devices.model import DeviceModel
 from lanescope.sim.job import DEFAULT_MAX_BYTES, DEFAULT_SCHEDULE
+from lanescope.trace.images import Texel
 
 
 @dataclass
@@ -16,7 +17,7 @@ class ReplayOptions:
     registers: int | None = None  # by default the driver's count, or else an estimate
     local_size: Sequence[int] = ()  # for dispatches that left it to the driver
     groups: Sequence[int] | None = None  # only these work-groups, numbered with x fastest
-    element: tuple[str, int] | None = None  # only the one that wrote this parameter's or buffer's
+    element: tuple[str, int | Texel] | None = None  # only the one that wrote this; by name
     ulps: int | None = None  # by default as much as each value's computation allows
     max_steps: int | None = None  # for each dispatch
     max_bytes: int = DEFAULT_MAX_BYTES  # for all together, if it is given

@@ -33,10 +33,9 @@ def simulate(
     binder = Binder(launch)
     binder.buffers.update(buffers or {})
     jobs = [binder.job(spec) for spec in launch.dispatches]
-    made = binder.every_buffer()
     _check_dumps(launch, binder)
 
-    builder = TraceBuilder(launch, binder.device, made)
+    builder = TraceBuilder(binder)
     steps = recorded = 0
     for action in _in_order(launch, jobs):
         if isinstance(action, Dump):

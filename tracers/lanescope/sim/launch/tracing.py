@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from lanescope.devices.model import DeviceModel
 from lanescope.evidence.problems import DispatchesNotRun, SimulationStopped
 from lanescope.sim.job import Buffer, Job
-from lanescope.sim.launch.model import Launch
+from lanescope.sim.launch.binding import Binder
 from lanescope.trace import api_trace
 from lanescope.trace.lanes import AccessKind, Dispatch, Space
 from lanescope.trace.model import Names, Source, Trace
@@ -21,11 +20,20 @@ _ACCESS = dict.fromkeys(AccessKind, api_trace.Access.READ) | {
 
 
 class TraceBuilder:
-    def __init__(self, launch: Launch, device: DeviceModel, buffers: list[Buffer]) -> None:
-        self.launch = launch
-        self.device = device
+    def __init__(self, binder: Binder) -> None:
+        """Once it has made the jobs."""
+        self.launch = binder.launch
+        self.device = binder.device
         self.names = Names()
-        self.buffers = [self._buffer_row(each, api_trace.BufferKind.BUFFER) for each in buffers]
+        kinds = dict.fromkeys(self.launch.images, api_trace.BufferKind.IMAGE)
+        self.buffers = [
+            self._buffer_row(each, kinds.get(each.name, api_trace.BufferKind.BUFFER))
+            for each in binder.every_buffer()
+        ]
+        self.images = [
+            api_trace.PlacedImage(each.buffer.index, each.offset_bytes, each.image)
+            for each in binder.images.values()
+        ]
         self.dispatches: list[Dispatch] = []
         self.commands: list[dict[str, int]] = []
         self.shapes: list[dict[str, int]] = []
@@ -143,6 +151,7 @@ class TraceBuilder:
             commands=api_trace.Commands.from_rows(self.commands),
             shapes=api_trace.Shapes.from_rows(self.shapes),
             buffers=api_trace.Buffers.from_rows(self.buffers),
+            images=self.images,
             uses=api_trace.Uses.from_rows(self.uses),
             dispatches=self.dispatches,
         )

@@ -109,6 +109,10 @@ def _intel_shuffle(call: Call, how: str) -> None:
 
 
 def _intel_block(call: Call, way: str) -> None:
+    if call.arguments[0].type.kind == "opaque":
+        emit = call.give if way == "read" else call.do
+        emit(f"OpSubgroupImageBlock{way.title()}INTEL", *call.ids)
+        return
     pointer = call.pointer(0, call.element)
     if way == "read":
         call.give("OpSubgroupBlockReadINTEL", pointer)

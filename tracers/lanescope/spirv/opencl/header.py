@@ -196,6 +196,8 @@ def _intel_subgroups() -> Iterator[str]:
         kind, pointer = scalar + width, f"__global {scalar} *"
         yield declare(kind, f"block_read{ending}{width}", f"const {pointer}")
         yield declare("void", f"block_write{ending}{width}", f"{pointer}, {kind}")
+        yield declare(kind, f"block_read{ending}{width}", "read_only image2d_t, int2")
+        yield declare("void", f"block_write{ending}{width}", f"write_only image2d_t, int2, {kind}")
     operations = product(("reduce", "scan_inclusive", "scan_exclusive"), ("add", "min", "max"))
     for (how, name), kind in product(operations, _INTEGERS[:4]):
         yield declare(kind, f"{how}_{name}", kind)

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from functools import reduce
 from operator import and_
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
 
 from lanescope.evidence.kernel_faults import ImageMisuse, MisuseCause, OutsideImage
 from lanescope.sim.interpreter.decode.builder import POINTER, Builder
@@ -74,6 +76,28 @@ class TexelAccess:
     def store(self, at: Sequence[Term], level: Level, wanted: Term, numbers: list[Term]) -> None:
         inputs = [each.register for each in (self.pointer(at, level, wanted), *numbers)]
         self.builder.act(Opcode.STORE, inputs, detail=self._site())
+
+    def load_bytes(self, x: Term, y: Term, dtype: np.dtype[Any]) -> int:
+        """Unconverted, from byte `x` of a row. Outside the image, it is the nearest such number."""
+        last = self.image.width * self.form.size_bytes - dtype.itemsize
+        at = [x.clamp(0, last), y.clamp(0, self.image.height - 1)]
+        pointer = self.pointer(at, self._in_bytes(dtype), self.active).register
+        site = Site(self.builder.code, dtype)
+        return self.builder.act(Opcode.LOAD, [pointer], [dtype], site).outputs[0]
+
+    def store_bytes(self, x: Term, y: Term, value: int) -> None:
+        """Outside the image, it is dropped."""
+        dtype = self.builder.dtypes[value]
+        level = self._in_bytes(dtype)
+        pointer = self.pointer([x, y], level, self.contains([x, y], level)).register
+        self.builder.act(Opcode.STORE, [pointer, value], detail=Site(self.builder.code, dtype))
+
+    def _in_bytes(self, dtype: np.dtype[Any]) -> Level:
+        """The first level, with a column for each byte at which such a number may start."""
+        number, start, (width, height), (size, pitch) = self.level()
+        return Level(
+            number, start, [width * size - (dtype.itemsize - 1), height], [size.like(1), pitch]
+        )
 
     def _site(self) -> Site:
         dtype = self._dtypes[0] if self.form.numbers == 1 else cell_dtype(self.form.size_bytes)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lanescope.sim.interpreter.decode.builder import BOOL, POINTER, Builder, Handler
+from lanescope.sim.interpreter.decode.built_ins import built_in_registers
 from lanescope.sim.interpreter.decode.images.access import Level, TexelAccess
 from lanescope.sim.interpreter.decode.images.channels import encoded, held_as
 from lanescope.sim.interpreter.decode.images.handles import (
@@ -21,7 +22,7 @@ from lanescope.spirv import grammar
 from lanescope.spirv.image_types import FACES, constant_sampler, declared_image
 from lanescope.spirv.instruction import CannotRun
 from lanescope.spirv.module import Instruction
-from lanescope.spirv.types import Type
+from lanescope.spirv.types import Type, scalar_type
 from lanescope.trace.images import (
     CL_FIRST_ORDER,
     CL_FIRST_TYPE,
@@ -29,6 +30,7 @@ from lanescope.trace.images import (
     CL_TYPES,
     Addressing,
     Filter,
+    ImageKind,
 )
 from lanescope.trace.lanes import CodeKind, Space
 
@@ -233,6 +235,29 @@ def _lod(use: _Use, access: TexelAccess) -> Term | None:
     return reduce(lambda a, b: a.at_least(b), least, lod) if lod else None
 
 
+def _block(builder: Builder, instruction: Instruction) -> None:
+    """Intel's: the lanes of a subgroup lie along a row, and each component is of the next row."""
+    use, stored = _Use(builder, instruction, len(instruction.operands)), instruction.operands[2:]
+    kind = builder.operand(stored[0]).type if stored else builder.result_type(instruction)
+    if use.declared.kind is not ImageKind.TWO_D or kind.scalar.kind != "int":
+        raise CannotRun("it moves integers, of a 2d image")
+    (lane,) = built_in_registers(builder, "SubgroupLocalInvocationId", scalar_type("int", 32))
+    x, y = use.terms(instruction.operands[1], 2, "u", "coordinate")
+    x += Term(builder, lane) * kind.dtype.itemsize
+
+    def read(access: TexelAccess) -> list[Term]:
+        rows = range(kind.components)
+        return [Term(builder, access.load_bytes(x, y + row, kind.dtype)) for row in rows]
+
+    builder.mark(CodeKind.STORE if stored else CodeKind.LOAD)
+    if not stored:
+        builder.loads[builder.code] = Space.GLOBAL
+        use.define(read)
+    for access in use.accesses() if stored else ():
+        for row, value in enumerate(builder.registers(stored[0])):
+            access.store_bytes(x, y + row, value)
+
+
 def _texel_pointer(builder: Builder, instruction: Instruction) -> None:
     """For an atomic. Outside the image, that does nothing."""
     use, pointee = _Use(builder, instruction, 3), builder.result_type(instruction).pointee
@@ -308,6 +333,8 @@ HANDLERS: dict[str, Handler] = {
     "OpImageRead": _read,
     "OpImageFetch": _read,
     "OpImageWrite": _write,
+    "OpSubgroupImageBlockReadINTEL": _block,
+    "OpSubgroupImageBlockWriteINTEL": _block,
     "OpImageTexelPointer": _texel_pointer,
     **dict.fromkeys((*_SAMPLES, "OpImageGather"), _sample),
     **dict.fromkeys(("OpImageQuerySize", "OpImageQuerySizeLod"), _size),
