@@ -2,6 +2,9 @@
 PYTHON ?= python3
 export PYTHON
 BIN := .venv/bin
+# The tests that run again under the compiler from pip. Any of them can.
+WITH_PIP := tests/spirv/test_compilers.py tests/spirv/test_linking.py \
+	tests/spirv/test_llvm_releases.py tests/oracles/test_coverage.py
 
 .PHONY: run test lint test-clients bench samples pictures wheel dev
 
@@ -14,6 +17,7 @@ run:
 test: lint
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 	tests/with-llvm-19
+	LANESCOPE_LLVM=pip $(BIN)/pytest -q $(WITH_PIP)
 
 lint: dev
 	$(BIN)/ruff check .

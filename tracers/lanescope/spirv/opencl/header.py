@@ -85,7 +85,9 @@ _ALL_VERSIONS = """
 #define __opencl_c_named_address_space_builtins 1
 #endif
 typedef uint cl_mem_fence_flags;
+#if __OPENCL_C_VERSION__ >= 120 || __OPENCL_CPP_VERSION__
 int printf(__constant const char *, ...) __attribute__((format(printf, 1, 2)));
+#endif
 """
 _FROM_VERSION_2 = """
 #define ATOMIC_FLAG_INIT 0

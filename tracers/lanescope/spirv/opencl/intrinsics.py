@@ -57,17 +57,19 @@ def _reduce(call: Call, name: str) -> None:
 
 
 def _with_overflow(call: Call, sign: str, name: str) -> None:
-    """It has overflowed if saturating gives something else."""
-    of, given = call.arguments[0].type, call.ids
-    wrapped = call.make(f"OpI{name.title()}", of, *given)
+    """A sum has overflowed if saturating differs, and a product if it needs its upper half."""
+    of = call.arguments[0].type
+    wrapped = plain = call.make(f"OpI{name.title()}", of, *call.ids)
     if name == "mul":
-        name, given = "mad", [*given, call.number(0, of)]
-    saturated = call.make(f"OpenCL.std.{sign}_{name}_sat", of, *given)
-    overflowed = call.make("OpINotEqual", of.of(BOOL), wrapped, saturated)
-    if name == "mad" and sign == "u":  # A product may wrap to the very greatest number.
-        high = call.make("OpenCL.std.u_mul_hi", of, *call.ids)
-        overflowed = call.make("OpINotEqual", of.of(BOOL), high, call.number(0, of))
-    call.give("OpCompositeConstruct", wrapped, overflowed)
+        last = call.number(of.scalar.length - 1, of)
+        is_signed = sign == "s"
+        plain = (
+            call.make("OpShiftRightArithmetic", of, wrapped, last)
+            if is_signed
+            else call.number(0, of)
+        )
+    exact = call.make(f"OpenCL.std.{sign}_{name}_{'hi' if name == 'mul' else 'sat'}", of, *call.ids)
+    call.give("OpCompositeConstruct", wrapped, call.make("OpINotEqual", of.of(BOOL), plain, exact))
 
 
 def _three_way(call: Call, sign: str) -> None:
