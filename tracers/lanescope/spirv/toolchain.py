@@ -130,16 +130,25 @@ class Toolchain(ABC):
                 overlay.write_bytes(_file_system_of(visible))
                 command += ["-ivfsoverlay", str(overlay)]
             text = f'#line 1 "{unit.name}"\n{unit.source}\n'.encode()
-            return tools.run([*command, *PIPED], text, unit.folder or Path(scratch))
+            finished = tools.run([*command, *PIPED], text, unit.folder or Path(scratch))
+        return _with_plain_newlines(finished)
 
     def convert(self, given: bytes, *flags: str) -> bytes:
         """Between LLVM's bitcode and its text."""
         command = [*self.clang, "-target", "spir64", "-emit-llvm", "-fno-discard-value-names"]
-        converted = tools.run([*command, "-O0", *flags, *PIPED], given)
+        converted = _with_plain_newlines(tools.run([*command, "-O0", *flags, *PIPED], given))
         if converted.returncode:
             log = tools.errors_in(converted.stderr)
             raise InputError(f"the compiler's output cannot be made SPIR-V; try -O0:\n{log}")
         return converted.stdout
+
+
+def _with_plain_newlines(finished: tools.Finished) -> tools.Finished:
+    """On Windows, clang ends the lines of text with two characters."""
+    finished.stderr = finished.stderr.replace(b"\r\n", b"\n")
+    if not finished.stdout.startswith(b"BC"):
+        finished.stdout = finished.stdout.replace(b"\r\n", b"\n")
+    return finished
 
 
 def _file_system_of(folders: Sequence[Path]) -> bytes:
