@@ -3,8 +3,7 @@
 import argparse
 
 from lanescope.cli.options import add_step, add_trace, at_least, checked_step, other_output
-from lanescope.cli.terminal import progress_bar, say
-from lanescope.files import open_trace
+from lanescope.cli.terminal import opened, progress_bar, say
 from lanescope.replay.element_types import C_TYPES
 from lanescope.replay.pictures.dumping import Dump, check_suffix, dump_of
 from lanescope.replay.pictures.pixels import read_range
@@ -40,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     check_suffix(args.output)
-    trace = open_trace(args.trace)
+    trace = opened(args.trace)
     sizes = args.width, args.height, args.pitch, args.offset
     overrides = Overrides(C_TYPES.get(args.type), CHANNELS.get(args.channels), *sizes)
     with progress_bar("Reading memory") as progress, watching(progress):

@@ -10,11 +10,10 @@ import orjson
 from numpy.typing import NDArray
 
 from lanescope.cli.options import add_json, add_trace
-from lanescope.cli.terminal import printable, progress_bar
+from lanescope.cli.terminal import opened, printable, progress_bar
 from lanescope.diagnose.arguments import NamedArguments
 from lanescope.diagnose.summary import lane_figures
 from lanescope.diagnose.unfinished import Unfinished
-from lanescope.files import open_trace
 from lanescope.trace.api_trace import NO_TIME, CommandFlag, CommandKind
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
@@ -54,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with progress_bar("Reading") as progress:
-        trace = open_trace(args.trace, progress)
+        trace = opened(args.trace, progress)
     order, footer = trace.steps.order, ""
     if args.critical_path:
         path = _causes(trace).critical_path()

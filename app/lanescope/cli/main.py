@@ -107,6 +107,8 @@ def _prepare_output() -> None:
 
 def run_command(words: list[str]) -> int:
     """As `main`, but an error is raised and not printed."""
+    if speech := sys.modules.get("lanescope.wording.speech"):  # An earlier command chose its words.
+        speech.speak(speech.Speech())
     if words and words[0] in COMMANDS:
         name = words.pop(0)
         command = import_module(f"lanescope.cli.{name}")

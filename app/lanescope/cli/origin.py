@@ -6,8 +6,7 @@ from typing import Any
 
 from lanescope.cli.elements import add_element, chosen_element, how_to_get_lanes
 from lanescope.cli.options import add_json, add_step, add_trace, at_least, checked_step
-from lanescope.cli.terminal import print_json, printable, progress_bar
-from lanescope.files import open_trace
+from lanescope.cli.terminal import opened, print_json, printable, progress_bar
 from lanescope.replay.history import Writer
 from lanescope.replay.origin import Origin, OriginKind, origin_of_element
 from lanescope.trace.progress import watching
@@ -43,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    trace = open_trace(args.trace)
+    trace = opened(args.trace)
     element, step = chosen_element(trace, args), checked_step(trace, args.step)
     with progress_bar("Finding values") as progress, watching(progress):
         root = origin_of_element(trace, element, step)

@@ -4,13 +4,12 @@ import argparse
 
 from lanescope.cli.options import add_json, add_time_range, add_trace, time_range_of
 from lanescope.cli.reporting import Report, add_baseline_arguments, use_baselines
-from lanescope.cli.terminal import print_json, progress_bar, say
+from lanescope.cli.terminal import opened, print_json, progress_bar, say
 from lanescope.diagnose.cost.kernel import chosen_launches
 from lanescope.diagnose.finding import Severity
 from lanescope.diagnose.findings import all_findings, unchecked
 from lanescope.diagnose.steady import steady_state
 from lanescope.diagnose.triage import within
-from lanescope.files import open_trace
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 
@@ -48,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with progress_bar("Reading") as progress:
-        trace = open_trace(args.trace, progress)
+        trace = opened(args.trace, progress)
     if args.kernel:
         chosen_launches(trace, [each.command for each in trace.dispatches], args.kernel)
     time_range, steady = time_range_of(args), steady_state(trace) if args.steady else None

@@ -14,6 +14,8 @@ from lanescope.sim.launch.simulate import simulate
 from lanescope.trace.file import save_trace
 from lanescope.trace.input import read_bytes
 from lanescope.trace.model import Trace
+from lanescope.trace.speech import speech_of
+from lanescope.wording.speech import speak
 from lanescope.wording.units import counted
 
 EXAMPLES = """\
@@ -49,6 +51,7 @@ def run(args: argparse.Namespace) -> int:
     save_trace(trace, args.output, compress=args.compress)  # First: stdout may be a closed pipe.
     sys.stdout.writelines(printed)
     sys.stdout.flush()
+    speak(speech_of(trace))
     _summarise(trace, args.output)
     return 0
 

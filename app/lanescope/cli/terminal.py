@@ -5,20 +5,38 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from lanescope.trace.progress import Progress
+from lanescope.trace.progress import Progress, ignore_progress
+from lanescope.wording.speech import speak, spoken
+
+if TYPE_CHECKING:
+    from lanescope.trace.model import Trace
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _QUIET_SECONDS = 1.0
 
 
 def printable(text: str, *, lines: bool = False) -> str:
-    """Text from a trace or a file, with nothing left in it that a terminal would obey."""
+    """Text from a trace or a file, with nothing left in it that a terminal would obey.
+
+    Our own terms in it become CUDA's, once `opened` has opened a trace of CUDA.
+    """
     kept = "\n\t" if lines else ""
-    return _CONTROL.sub(lambda m: m[0] if m[0] in kept else repr(m[0])[1:-1], text)
+    return _CONTROL.sub(lambda m: m[0] if m[0] in kept else repr(m[0])[1:-1], spoken(text))
+
+
+def opened(path: Path, progress: Progress = ignore_progress) -> "Trace":
+    """A trace, in whose words the command speaks from here on."""
+    from lanescope.files import open_trace
+    from lanescope.trace.speech import speech_of
+
+    trace = open_trace(path, progress)
+    speak(speech_of(trace))
+    return trace
 
 
 def say(text: str) -> None:

@@ -4,8 +4,7 @@ import argparse
 
 from lanescope.api.moment import at
 from lanescope.cli.options import add_json, add_step, add_trace
-from lanescope.cli.terminal import print_json, printable, progress_bar
-from lanescope.files import open_trace
+from lanescope.cli.terminal import opened, print_json, printable, progress_bar
 from lanescope.replay.values import LaneValues
 from lanescope.trace.geometry import Triple
 from lanescope.trace.lanes import Dispatch
@@ -27,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    trace = open_trace(args.trace)
+    trace = opened(args.trace)
     captured = (trace.steps.last(each.command) for each in trace.captures if not each.refusal)
     last = trace.last_simulated_step or max(captured, default=0)
     moment = at(trace, last if args.step is None else args.step)

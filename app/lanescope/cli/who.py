@@ -7,8 +7,7 @@ import numpy as np
 
 from lanescope.cli.elements import add_element, chosen_element, how_to_get_lanes
 from lanescope.cli.options import add_step, add_trace, checked_step
-from lanescope.cli.terminal import print_json, printable, progress_bar
-from lanescope.files import open_trace
+from lanescope.cli.terminal import opened, print_json, printable, progress_bar
 from lanescope.replay.history import History, Write, Writer, bytes_at, history
 from lanescope.replay.regions import element_at
 from lanescope.replay.shown import ElementReader, plain, text_of
@@ -47,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    trace = open_trace(args.trace)
+    trace = opened(args.trace)
     step, element = checked_step(trace, args.step), chosen_element(trace, args)
     with progress_bar("Finding writes") as progress, watching(progress):
         writes = history(trace, element.address, step, simulate=True)

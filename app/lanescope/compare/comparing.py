@@ -20,7 +20,8 @@ from lanescope.diagnose.findings import all_findings
 from lanescope.diagnose.summary import summarise
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of
-from lanescope.wording.dialects import GENERIC, Dialect, dialect_of
+from lanescope.trace.speech import is_cuda
+from lanescope.wording.dialects import CUDA, GENERIC, Dialect, dialect_of
 
 
 def compare(
@@ -92,6 +93,8 @@ def _align(a: Trace, b: Trace, keys_a: Keys, keys_b: Keys, options: Options) -> 
 
 
 def _common_dialect(a: Trace, b: Trace) -> Dialect:
+    if is_cuda(a) and is_cuda(b):
+        return CUDA
     dialects = {dialect_of(device.api) for trace in (a, b) for device in trace.devices}
     return dialects.pop() if len(dialects) == 1 else GENERIC
 

@@ -18,6 +18,7 @@ Pixels = Annotated[int, msgspec.Meta(ge=0, le=100_000)]
 @dataclass
 class Settings:
     theme: str = ""  # none: the desktop's
+    cuda_words: bool = False  # for every trace, and not for CUDA's alone
     geometry: str = ""  # Qt's own record, in hexadecimal
     side_width: Pixels = 0
     tiled: bool | None = None

@@ -35,6 +35,7 @@ from lanescope.gui.frame.shortcuts import key_names, show_shortcuts
 from lanescope.gui.frame.side import SidePanel
 from lanescope.gui.frame.status import Banner, StatusBar
 from lanescope.gui.frame.toolbar import Toolbar
+from lanescope.gui.frame.words import SpokenAction, Words
 from lanescope.gui.lessons.chooser import LessonChooser
 from lanescope.gui.lessons.tabs import LessonTabs
 from lanescope.gui.settings import Settings
@@ -68,6 +69,7 @@ class MainWindow(QMainWindow):
         self.context = context = Context(self)
         context.lesson.remembers = self._remembers
         choose_theme(theme_name or self._usual_theme())
+        self.words = Words(self, context, self.settings)
         self.player = Player(context)
         self.saver = Saver(self, context, self.settings)
         self.unsaved = UnsavedWork(self, context, self.settings, self.saver)
@@ -91,7 +93,7 @@ class MainWindow(QMainWindow):
         )
         self.action: dict[str, QAction] = {}
         for action in ACTIONS:
-            made = self.action[action.name] = QAction(action.title, self)
+            made = self.action[action.name] = SpokenAction(action.title, self)
             made.setShortcuts([QKeySequence(key) for key in action.keys])
             made.triggered.connect(partial(self.run, action.name))
             self.addAction(made)
@@ -245,6 +247,12 @@ class MainWindow(QMainWindow):
     def toggle_theme(self) -> None:
         self.settings.theme = "light" if theme().is_dark else "dark"
         self.context.set_theme(self.settings.theme, theme().scale)
+
+    def toggle_cuda_words(self) -> None:
+        self.settings.cuda_words = not self.settings.cuda_words
+        self.words.choose()
+        whose = "every trace" if self.settings.cuda_words else "CUDA's traces alone"
+        self.context.said.emit(f"Thread, warp, block and SM: for {whose}")
 
     def scale_type(self, by: int) -> None:
         """Changes to the next larger size of type, or with -1, the next smaller."""

@@ -11,6 +11,7 @@ from lanescope.diagnose.kernel.findings import kernel_findings
 from lanescope.evidence import kernel, kernel_faults, kernel_races
 from lanescope.trace.file import load_trace, save_trace
 from lanescope.wording.dialects import CUDA, GLSL, LEVEL_ZERO, OPENCL
+from tests.cuda import support as cuda
 from tests.diagnose.kernel.test_advice import ADD, FLAG, TWO_ITEMS
 from tests.diagnose.kernel.test_findings import BARRIER, FULL_BARRIER, HEAD, TRANSPOSE
 from tests.replay.kernels import run, zeros
@@ -120,7 +121,8 @@ def every_finding():
 
 
 def test_the_cases_cover_every_record():
-    found = every_finding()
+    only_cudas = cuda.run("__global__ void k(int *out) { assert(0); __syncwarp(1); }")
+    found = every_finding() + cuda.errors_of(only_cudas)
     records = [part for each in found for part in (each.evidence, *each.caveats)]
     records += [each.cause for each in records if isinstance(each, kernel_faults.FaultEvidence)]
     families = (kernel.Evidence, kernel.Caveat)

@@ -9,7 +9,7 @@ def limit_words(limit: Limit, d: Dialect = GENERIC) -> Words:
     """What a limit is, its name for use within a sentence, and what eases it."""
     return {
         Limit.ISSUE: Words(
-            f"A {d.compute_unit} issues only so many instructions in a cycle, each for a whole "
+            f"One {d.compute_unit} issues only so many instructions in a cycle, each for a whole "
             f"{d.subgroup}, however few of its lanes are active.",
             "instruction issue",
             "Keep lanes together, and avoid divisions, doubles and exact functions.",

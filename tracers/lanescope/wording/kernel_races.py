@@ -80,23 +80,16 @@ def _too_narrow(e: DataRace, narrow: TooNarrow, pair: str, d: Dialect) -> Words:
     apart = d.work_group if narrow.needs_device else d.subgroup
     if (e.first.work_group, e.first.subgroup) == (e.second.work_group, e.second.subgroup):
         apart = "lane"
-    wider = {
-        GENERIC: "memory_scope_work_group",
-        GLSL: "gl_ScopeWorkgroup",
-        CUDA: "thread_scope_block",
-    }
+    wider = {GENERIC: "memory_scope_work_group", GLSL: "gl_ScopeWorkgroup"}
     if narrow.needs_device:
-        wider = {
-            GENERIC: "memory_scope_device",
-            GLSL: "gl_ScopeDevice",
-            CUDA: "thread_scope_device",
-        }
+        wider = {GENERIC: "memory_scope_device", GLSL: "gl_ScopeDevice"}
+    fix = f"Use the scope `{d.choose(wider)}` on {where}."
     what = "atomic" if e.why == WhyUnordered.NARROW_ATOMIC else "release or acquire"
     return Words(
         f"{pair} They are in different {apart}s, and the memory scope of the {what} on {where} is "
         "too narrow to take in both.",
         f"Data race on {e.memory}: the scope is too narrow",
-        f"Use the scope `{d.choose(wider)}` on {where}.",
+        d.choose({GENERIC: fix, CUDA: f"Take `_block` off the function's name on {where}."}),
     )
 
 

@@ -55,12 +55,18 @@ def spirv_facts(dispatch: Dispatch) -> SpirvFacts:
     operands = {value for each in instructions for value in each.used}
     by_line = {each.listing_line: each for each in instructions}
     exchange = any(each.op.startswith(("OpGroup", "OpSubgroup")) for each in instructions)
+    calls = {
+        each: module.functions[each.operands[0]].imported
+        for each in instructions
+        if module.is_cuda and each.op == "OpFunctionCall"
+    }
+    exchange |= any("_sync" in name for name in calls.values())
     facts = SpirvFacts([], set(), exchange)
     is_shader, is_cpp = module.addressing == "Logical", "OpSource OpenCL_CPP" in dispatch.listing
 
     def chosen(code: int, operand: int) -> Scope:
         scope = _NARROW_SCOPES.get(module.values.get(operand, 0), Scope.DEVICE)
-        may_be_implied = scope == Scope.WORK_GROUP and not is_shader
+        may_be_implied = scope == Scope.WORK_GROUP and not is_shader and not module.is_cuda
         is_implied = may_be_implied and not _names_its_scope(dispatch, code, is_cpp=is_cpp)
         return Scope.DEVICE if is_implied else scope
 
@@ -75,6 +81,8 @@ def spirv_facts(dispatch: Dispatch) -> SpirvFacts:
             facts.synchronisers.append(
                 Synchroniser(code, semantics, spaces, scope=chosen(code, each.operands[0]))
             )
+        elif calls.get(each, "").startswith("atomic"):  # CUDA's atomicInc and atomicDec
+            facts.synchronisers.append(Synchroniser(code, 0, ~Fence(0), counts=True))
         elif each.op.startswith("OpAtomic"):
             scope, order = map(module.values.get, each.operands[1:3])
             own = chosen(code, each.operands[1])
@@ -91,7 +99,8 @@ def spirv_facts(dispatch: Dispatch) -> SpirvFacts:
 def may_choose_scopes(dispatch: Dispatch) -> bool:
     """False saves reading the module."""
     texts = [each.text for each in dispatch.sources]
-    return not any(texts) or any("scope" in each.lower() for each in texts)
+    word = "_block" if dispatch.language == "CUDA" else "scope"
+    return not any(texts) or any(word in each.lower() for each in texts)
 
 
 def _names_its_scope(dispatch: Dispatch, code: int, *, is_cpp: bool) -> bool:

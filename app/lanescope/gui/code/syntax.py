@@ -1,10 +1,10 @@
-"""Splits lines of OpenCL C, GLSL, SPIR-V and the host's C or Python into coloured pieces."""
+"""Splits lines of CUDA, OpenCL C, GLSL, SPIR-V and the host's C or Python into coloured pieces."""
 
 from enum import Enum, auto
 from typing import Any, ClassVar
 
-from pygments.lexer import Lexer, RegexLexer
-from pygments.lexers.c_cpp import CLexer
+from pygments.lexer import Lexer, RegexLexer, inherit
+from pygments.lexers.c_cpp import CLexer, CppLexer
 from pygments.lexers.graphics import GLShaderLexer
 from pygments.lexers.python import PythonLexer
 from pygments.token import Comment, Keyword, Name, Number, String, Text
@@ -62,13 +62,20 @@ class SpirvLexer(RegexLexer):
     }
 
 
+class CudaLexer(CppLexer):  # Pygments' own lacks C++'s keywords.
+    tokens: ClassVar[dict[str, list[Any]]] = {
+        "keywords": [(r"__(global|device|host|shared|constant|restrict)__\b", Keyword), inherit]
+    }
+
+
 class Coloured:
     """The pieces of each line of one text."""
 
     def __init__(self, lines: list[str], name: str, *, spirv: bool = False) -> None:
         self.lines = [line[:_LONGEST_LINE] for line in lines]
         is_glsl = name.endswith((".comp", ".glsl"))
-        kind = SpirvLexer if spirv else GLShaderLexer if is_glsl else CLexer
+        kind: type[Lexer] = SpirvLexer if spirv else GLShaderLexer if is_glsl else CLexer
+        kind = CudaLexer if name.endswith((".cu", ".cuh")) and not spirv else kind
         self._lexer: Lexer = (PythonLexer if name.endswith(".py") else kind)(stripnl=False)
         self._pieces: dict[int, list[Piece]] = {}
         if not spirv and sum(map(len, self.lines)) <= _MOST_AT_ONCE:

@@ -10,6 +10,7 @@ from lanescope.gui.context import Context
 from lanescope.gui.lane_common.canvas import Canvas, Spot
 from lanescope.gui.lane_common.painting import RIGHT, pill, write, write_elided
 from lanescope.gui.theme import mix, theme
+from lanescope.wording.speech import spoken
 
 _ROW = 19  # pixels
 
@@ -33,7 +34,7 @@ class Bars(Canvas):
         self.bars = bars
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setFixedHeight(len(bars) * theme().px(_ROW))
-        self.setAccessibleDescription("; ".join(f"{bar.title} {bar.value}" for bar in bars))
+        self.setAccessibleDescription("; ".join(f"{spoken(bar.title)} {bar.value}" for bar in bars))
 
     def box(self, index: int) -> QRectF:
         return QRectF(0, index * theme().px(_ROW), self.width(), theme().px(_ROW) - 2)

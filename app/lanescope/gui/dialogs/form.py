@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QDialog, QFormLayout, QLayout, QLineEdit, QWidget
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import STRETCH, Button, column, frame, label, row
 from lanescope.trace.errors import InputError
+from lanescope.wording.speech import spoken
 
 Answer = TypeVar("Answer")
 
@@ -34,7 +35,7 @@ class FormDialog(QDialog):
     def add_field(self, title: str, field: QWidget | QLayout) -> None:
         name = label(title, "muted")
         if isinstance(field, QWidget):
-            field.setAccessibleName(title)
+            field.setAccessibleName(spoken(title))
         self.form.addRow(name, field)
 
     def add_text(self, title: str, example: str) -> QLineEdit:

@@ -17,6 +17,7 @@ from lanescope.gui.context import Context
 from lanescope.gui.frame.go_to import Choice, destinations, refusal
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import column
+from lanescope.wording.speech import spoken
 
 _LINES = 14
 _MOVES = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
@@ -31,7 +32,7 @@ class Palette(QDialog):
         self.setProperty("role", "popup")
         self._context, self._choices = context, choices
         self.shown: list[Choice] = []
-        self.entry = QLineEdit(placeholderText=prompt)
+        self.entry = QLineEdit(placeholderText=spoken(prompt))
         self.entry.setProperty("role", "large")
         self.entry.textChanged.connect(self._filter)
         self.entry.returnPressed.connect(self._run)
@@ -57,7 +58,9 @@ class Palette(QDialog):
 
     def _filter(self, text: str) -> None:
         words = text.casefold().split()
-        named = [c for c in self._choices if all(word in c.title.casefold() for word in words)]
+        named = [
+            c for c in self._choices if all(word in spoken(c.title).casefold() for word in words)
+        ]
         if words:  # the closest matches first
             named.sort(key=lambda c: (not c.title.casefold().startswith(words[0]), len(c.title)))
         self.shown = [*destinations(self._context, text.strip()), *named]
@@ -65,7 +68,7 @@ class Palette(QDialog):
             self.shown = [refusal("Nothing matches", "places look like 120, #4, 2,0,0 or out[7]")]
         self._list.clear()
         for choice in self.shown:
-            item = QTreeWidgetItem(self._list, [choice.title, choice.note])
+            item = QTreeWidgetItem(self._list, [spoken(choice.title), spoken(choice.note)])
             item.setIcon(0, theme().icon(choice.icon or "circle-small"))
             item.setForeground(1, theme().muted)
             item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)

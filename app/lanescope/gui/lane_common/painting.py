@@ -6,6 +6,8 @@ from functools import lru_cache
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QStaticText
 
+from lanescope.wording.speech import spoken
+
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 CENTRE = Qt.AlignmentFlag.AlignCenter
@@ -50,7 +52,7 @@ def write(
     """Draws the first of `texts` that fits, and says whether any did."""
     font, width = painter.font().toString(), box.width()
     for text in texts:
-        shaped, across, down = _shaped(font, text[:_LONGEST_TEXT])
+        shaped, across, down = _shaped(font, spoken(text)[:_LONGEST_TEXT])
         if across <= width:
             spare = 0 if align is LEFT else (width - across) / (1 if align is RIGHT else 2)
             painter.setPen(colour)
@@ -63,6 +65,7 @@ def write(
 
 def write_elided(painter: QPainter, box: QRectF, colour: QColor, text: str) -> float:
     """Draws as much as fits, and gives its width."""
+    text = spoken(text)
     if write(painter, box, colour, text):
         return _shaped(painter.font().toString(), text[:_LONGEST_TEXT])[1]
     metrics = painter.fontMetrics()
@@ -82,7 +85,7 @@ def choose_format(
     for font in fonts:
         described = font.toString()
         for texts in zip(*labels, strict=True):
-            if all(_shaped(described, text)[1] <= width for text in texts):
+            if all(_shaped(described, spoken(text))[1] <= width for text in texts):
                 painter.setFont(font)
                 return texts
     return ()

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionView
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import tip
 from lanescope.gui.widgets.table import RowTable
+from lanescope.wording.speech import spoken
 
 Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
@@ -47,7 +48,7 @@ class _Model(QAbstractTableModel):
 
     def data(self, index: Index, role: int = _Role.DisplayRole) -> object:
         if role == _Role.DisplayRole:
-            return self.row(index.row()).texts[index.column()]
+            return spoken(self.row(index.row()).texts[index.column()])
         if role == _Role.ForegroundRole:
             return self.row(index.row()).ink
         if role == _Role.BackgroundRole:
@@ -62,7 +63,7 @@ class _Model(QAbstractTableModel):
             return None
         if role == _Role.TextAlignmentRole:
             return self._alignment(section)
-        return self._titles[section] if role == _Role.DisplayRole else None
+        return spoken(self._titles[section]) if role == _Role.DisplayRole else None
 
     def _alignment(self, column: int) -> Qt.AlignmentFlag:
         side = (

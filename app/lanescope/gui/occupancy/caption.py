@@ -11,6 +11,7 @@ from lanescope.gui.lane_common.canvas import Canvas, Spot
 from lanescope.gui.lane_common.painting import write_elided
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import tip
+from lanescope.wording.speech import spoken
 
 
 class Caption(Canvas):
@@ -25,7 +26,7 @@ class Caption(Canvas):
         self.setFixedHeight(theme().px(15) * lines + 4)
 
     def set_text(self, text: str) -> None:
-        if text != self.text:
+        if (text := spoken(text)) != self.text:
             self.text = text
             self.setAccessibleName(text)
             self.update()

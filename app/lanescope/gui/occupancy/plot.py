@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QToolTip
 
 from lanescope.gui.lane_common.canvas import Spot
 from lanescope.gui.theme import theme
+from lanescope.wording.speech import spoken
 
 
 class Plot(pyqtgraph.PlotWidget):  # type: ignore[misc]
@@ -37,7 +38,9 @@ class Plot(pyqtgraph.PlotWidget):  # type: ignore[misc]
             axis.setTextPen(look.muted)
             axis.setTickPen(look.border)
             axis.setStyle(tickFont=look.font(10), hideOverlappingLabels=False)
-            axis.setLabel(title, **{"font-size": f"{look.px(11)}px", "color": look.muted.name()})
+            axis.setLabel(
+                spoken(title), **{"font-size": f"{look.px(11)}px", "color": look.muted.name()}
+            )
         self.plotItem.showGrid(x=True, y=True, alpha=0.55)
 
     def set_axis(

@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor, QImage, QPainter
 
 from lanescope.gui.theme import theme
 from lanescope.gui.vectors import is_vector
+from lanescope.wording.speech import spoken
 
 _KEPT = 4096
 _MAX_CHARACTERS = 300
@@ -24,7 +25,7 @@ def draw_text(
 ) -> list[QRectF]:
     """Draws one line, cut short to fit or else left out if it must be `whole`. Takes the space
     that the whole line needs, and a gap, off the left of `box`. Gives where it drew, if it did."""
-    text, space, scale = text[:_MAX_CHARACTERS], int(box.width()), theme().scale
+    text, space, scale = spoken(text)[:_MAX_CHARACTERS], int(box.width()), theme().scale
     width = _width(text, size, bold, scale)
     drawn = []
     if text and (width <= space or (space > 12 and not whole)):

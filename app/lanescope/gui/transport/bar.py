@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from lanescope.gui.transport.player import RATES_HZ, STRIDES, Player
 from lanescope.gui.widgets import IconButton, row, tip
+from lanescope.wording.speech import spoken
 
 ButtonMaker = Callable[..., IconButton]
 
@@ -17,11 +18,11 @@ class TransportBar(QWidget):
         super().__init__()
         self._player, self._context = player, player.context
         self._play_back, self._play = button("play_back"), button("play", role="primary", size=20)
-        self.stride = _combo(list(STRIDES.values()), "What one step goes to")
+        self.stride = _Choice(list(STRIDES.values()), "What one step goes to")
         self.stride.activated.connect(lambda index: player.set_stride(list(STRIDES)[index]))
-        self.scope = _combo(["Machine", "Subgroup"], "Step all lanes, or the subgroup in focus")
+        self.scope = _Choice(["Machine", "Subgroup"], "Step all lanes, or the subgroup in focus")
         self.scope.activated.connect(self._choose_scope)
-        self.rate = _combo([_rate(hz) for hz in RATES_HZ], "Steps a second, while playing")
+        self.rate = _Choice([_rate(hz) for hz in RATES_HZ], "Steps a second, while playing")
         self.rate.activated.connect(lambda index: player.set_rate(RATES_HZ[index]))
         layout = row(
             button("start"),
@@ -54,14 +55,20 @@ class TransportBar(QWidget):
         self.scope.setVisible(has_lanes)
 
 
-def _combo(titles: list[str], about: str) -> QComboBox:
-    combo = QComboBox(maxVisibleItems=20)
-    combo.addItems(titles)
-    combo.setToolTip(tip(about))
-    combo.setAccessibleName(about)
-    combo.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-    return combo
+class _Choice(QComboBox):
+    def __init__(self, titles: list[str], about: str) -> None:
+        super().__init__(maxVisibleItems=20)
+        self._titles, self._about = titles, about
+        self.addItems(titles)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.speak_again()
+
+    def speak_again(self) -> None:
+        for index, title in enumerate(self._titles):
+            self.setItemText(index, spoken(title))
+        self.setToolTip(tip(self._about))
+        self.setAccessibleName(spoken(self._about))
 
 
 def _rate(hz: float) -> str:

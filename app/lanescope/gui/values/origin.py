@@ -22,6 +22,7 @@ from lanescope.replay.origin import Origin, OriginKind, origin_of_element
 from lanescope.trace.errors import InputError
 from lanescope.trace.table import NONE
 from lanescope.wording.names import short
+from lanescope.wording.speech import spoken
 
 _TITLES = ("Value", "From", "Work-item", "Line", "Step")
 _SHARES = (0.33, 0.32, 0.18, 0.05)  # of the width; the last column takes the rest
@@ -88,7 +89,7 @@ class OriginPage(View):
         self.tree = tree = Tree()
         tree.setUniformRowHeights(True)
         tree.setIndentation(14)
-        tree.setHeaderLabels(_TITLES)
+        self.speak_again()
         tree.setProperty("role", "mono")
         tree.setStyleSheet("QTreeView::item { padding: 1px 4px; }")
         tree.setExpandsOnDoubleClick(False)
@@ -143,6 +144,9 @@ class OriginPage(View):
     def resizeEvent(self, event: QResizeEvent) -> None:
         for column, share in enumerate(_SHARES):
             self.tree.setColumnWidth(column, round((self.width() - 20) * share))
+
+    def speak_again(self) -> None:
+        self.tree.setHeaderLabels(list(map(spoken, _TITLES)))
 
     def refresh(self, change: Change) -> None:
         trace, place, answer = self.context.trace, self.context.cursor.place, self._answer

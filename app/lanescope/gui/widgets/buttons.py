@@ -18,13 +18,14 @@ from lanescope.gui.theme import theme
 from lanescope.gui.widgets.focus import focus_next, tab_stops
 from lanescope.gui.widgets.labels import tip
 from lanescope.gui.widgets.layouts import row
+from lanescope.wording.speech import spoken
 
 ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 
 class Button(QPushButton):
     def __init__(self, text: str, clicked: Callable[[], object], *, primary: bool = False) -> None:
-        super().__init__(text.replace("&", "&&"))
+        super().__init__(spoken(text).replace("&", "&&"))
         self.setProperty("role", "primary" if primary else "")
         self.setAutoDefault(False)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -62,9 +63,10 @@ class IconButton(QToolButton):
         super().__init__()
         self._icon, self._size, self._icon_theme = icon, size, theme()
         self.setProperty("role", role)
-        self.setText(text.replace("&", "&&"))
-        self.setToolTip(tip(about) if about else "")
-        self.setAccessibleName(text or about)
+        self._about = about
+        self.setText(spoken(text).replace("&", "&&"))
+        self.setAccessibleName(spoken(text))
+        self.speak_again()
         self.setCheckable(checkable)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         if text and icon:
@@ -73,6 +75,11 @@ class IconButton(QToolButton):
             self.clicked.connect(lambda: clicked())
         self.toggled.connect(self._draw_icon)
         self._draw_icon()
+
+    def speak_again(self) -> None:
+        if self._about:
+            self.setToolTip(tip(self._about))
+            self.setAccessibleName(self.text() or spoken(self._about))
 
     def set_icon(self, icon: str) -> None:
         if icon != self._icon:

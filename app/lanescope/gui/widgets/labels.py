@@ -13,15 +13,30 @@ from PySide6.QtWidgets import (
 )
 
 from lanescope.gui.theme import faded, theme
+from lanescope.wording.speech import spoken
 
 _CODE = re.compile(r"`([^`]+)`")
 _TIP_CHARACTERS = 300
 _TIP_WRAPS_FROM = 60  # characters
 
 
+class Label(QLabel):
+    """Says its text in the words that are being spoken: see `wording.speech`."""
+
+    _said = ""
+
+    def setText(self, text: str) -> None:
+        self._said = text
+        super().setText(text if self.textFormat() == Qt.TextFormat.RichText else spoken(text))
+
+    def speak_again(self) -> None:
+        if self._said:
+            self.setText(self._said)
+
+
 def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
     """Plain text. The roles are in style.qss: muted, small, strong, heading, title, mono, …"""
-    made = QLabel()
+    made = Label()
     made.setTextFormat(Qt.TextFormat.PlainText)
     made.setText(text)
     made.setProperty("role", role)
@@ -44,7 +59,7 @@ def prose(text: str, role: str = "") -> QLabel:
 def prose_html(text: str) -> str:
     look = theme()
     style = f"font-family:'{look.font(mono=True).families()[0]}'; color:{look.accent.name()}"
-    html = _CODE.sub(lambda code: f'<span style="{style}">{code[1]}</span>', escape(text))
+    html = _CODE.sub(lambda code: f'<span style="{style}">{code[1]}</span>', escape(spoken(text)))
     return html.replace("\n", "<br>")
 
 
@@ -52,6 +67,7 @@ def tip(title: str, rows: Iterable[tuple[str, str]] = (), hint: str = "") -> str
     """A tooltip. Qt reads tooltips as HTML, so every one that quotes a trace is made here."""
 
     def safe(text: str) -> str:
+        text = spoken(text)
         return escape(text if len(text) <= _TIP_CHARACTERS else text[:_TIP_CHARACTERS] + "…")
 
     def cell(text: str) -> str:
@@ -84,7 +100,7 @@ def set_role(label: QLabel, role: str) -> None:
     label.style().polish(label)
 
 
-class Elided(QLabel):
+class Elided(Label):
     """One line of plain text that gives way with an ellipsis, and then has a tooltip."""
 
     def __init__(self, text: str = "", role: str = "", *, middle: bool = False) -> None:

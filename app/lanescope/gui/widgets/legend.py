@@ -1,13 +1,14 @@
 """The strip under a view that says what its colours mean."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QLinearGradient, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from lanescope.gui.theme import theme
+from lanescope.wording.speech import spoken
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,9 @@ class Legend(QWidget):
         self.setFixedHeight(0)
 
     def set_keys(self, keys: Sequence[Key]) -> None:
-        if list(keys) != self.keys:
-            self.keys = list(keys)
+        said = [replace(key, text=spoken(key.text), low=spoken(key.low)) for key in keys]
+        if said != self.keys:
+            self.keys = said
             self.fit()
 
     def fit(self) -> None:

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QHeaderView, QTableView
 
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import ENTER_KEYS, tip
+from lanescope.wording.speech import spoken
 
 Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
@@ -57,7 +58,7 @@ class _Model(QAbstractTableModel):
             return None
         field = self.fields[section]
         shown: dict[int, object] = {
-            _Role.DisplayRole: field.title + self._arrow * (section == self._sorted_by),
+            _Role.DisplayRole: spoken(field.title) + self._arrow * (section == self._sorted_by),
             _Role.TextAlignmentRole: _alignment(field),
         }
         return shown.get(role)

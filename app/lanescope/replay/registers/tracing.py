@@ -207,7 +207,7 @@ class LaneTracer:
                 self.register(register, instance.position, with_sign, depth)
                 for register in instance.op.inputs
             ]
-        how = expression(self._instruction(instance).op, [each.what for each in sources])
+        how = expression(self._operation(instance), [each.what for each in sources])
         return "" if instance.op.role is Role.MOVE else how, sources
 
     def _loaded(
@@ -271,9 +271,7 @@ class LaneTracer:
                     for register in op.inputs[1:]
                 ),
             ]
-            return expression(
-                self._instruction(instance).op, [each.what for each in sources]
-            ), sources
+            return expression(self._operation(instance), [each.what for each in sources]), sources
         registers, start = [], 0
         for register in op.inputs[1:]:
             end = start + self._naming.program.dtypes[register].itemsize
@@ -319,6 +317,13 @@ class LaneTracer:
             line=int(self._dispatch.code.line[instance.op.code]) or None,
             explain=explain,
         )
+
+    def _operation(self, instance: Instance) -> str:
+        """A call is named for its function, such as __shfl_down_sync."""
+        made = self._instruction(instance)
+        if made.op != "OpFunctionCall":
+            return made.op
+        return self._naming.module.functions[made.operands[0]].name.partition(".")[0]
 
     def _instruction(self, instance: Instance) -> Instruction:
         return self._naming.program.symbols.steps[instance.op.code].instruction

@@ -80,7 +80,7 @@ def _elsewhere(core: Core, row: dict[str, Any]) -> tuple[FaultKind, SavedEvidenc
             return FaultKind.OUT_OF_BOUNDS, evidence.OutsideArray(
                 array=bound.name, index=first, length=bound.length
             )
-        case "unassigned":
+        case "unassigned" | "unmet":
             guard = _detail(core, row)
             return guard.kind, guard.evidence
         case "outside image" | "undefined texel":

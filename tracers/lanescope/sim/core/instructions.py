@@ -14,6 +14,7 @@ from lanescope.sim.interpreter.opcodes.collectives import COMBINERS, POSITIONS, 
 from lanescope.sim.interpreter.program import Exchange, Op, Opcode, Role
 from lanescope.sim.interpreter.regions import Site
 from lanescope.trace.lanes import AccessKind, FaultKind
+from lanescope.trace.table import NONE
 
 _LONG = np.dtype(np.uint64)
 _CHANGES = {
@@ -228,7 +229,8 @@ class _Instruction:
         return [self._emit.make(CoreOp("check_index", (*self._inputs, length)))]
 
     def check_assigned(self) -> Results:
-        self._emit.add(CoreOp("check_assigned", tuple(self._inputs)))
+        always_matters = self._op.detail.register == NONE
+        self._emit.add(CoreOp("check_assigned", tuple(self._inputs), option=always_matters))
         return []
 
     def check_texel(self) -> Results:

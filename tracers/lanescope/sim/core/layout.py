@@ -82,7 +82,7 @@ BUILT_INS = _numbered(
 CAUSES = (
     *("outside memory", "stray pointer", "outside array", "misaligned", "forbidden", "unwritten"),
     *("unassigned", "part of group", "part of subgroup", "arguments differ", "endless wait"),
-    *("unknown event", "not waited for", "outside image", "undefined texel"),
+    *("unknown event", "not waited for", "outside image", "undefined texel", "unmet"),
 )
 
 _ROWS: dict[str, list[tuple[str, Any]]] = {

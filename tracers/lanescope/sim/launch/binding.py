@@ -163,12 +163,13 @@ class Binder:
             )
 
     def variables(self, module: Module, spec: DispatchSpec) -> dict[str, Buffer]:
-        """A `__constant__` or `__device__` variable is the buffer of its name, if there is one."""
+        """A `__constant__` or `__device__` variable is the buffer of its name, unless a parameter
+        has taken that."""
         key = spec.program.content if module.is_cuda else module.content
         found = self.program_variables.setdefault(key, {})
         for each in module.variables if module.is_cuda else ():
             name, pointer = module.names.get(each.result, ""), module.types[each.type]
-            is_given = name in self.launch.buffers and name not in found
+            is_given = name in self.launch.buffers and name not in {*found, *self.buffers}
             if is_given and pointer.pointee and pointer.storage in _GIVEN_BY_HOST:
                 with about(f"buffer {name}"):
                     found[name] = variable_buffer(module, each.result, self.launch.buffers[name])

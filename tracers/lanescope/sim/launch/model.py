@@ -1,5 +1,6 @@
 """What to simulate, whichever format it came from. An editor may change any field."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from lanescope.devices.model import DeviceModel, load_device
 from lanescope.sim.job import DEFAULT_MAX_BYTES, DEFAULT_SCHEDULE, Binding, LocalMemory
 from lanescope.spirv.compilers import compile_program, language_of
 from lanescope.spirv.module import Module
+from lanescope.trace.errors import InputError
 from lanescope.trace.images import ImageKind, Sampler
 
 Number = int | float
@@ -26,7 +28,9 @@ class KernelSource:
 
     @property
     def is_cuda(self) -> bool:
-        return language_of(self.content, self.name) == "cuda"
+        with suppress(InputError):  # which compiling it will raise
+            return language_of(self.content, self.name) == "cuda"
+        return False
 
     def edited(self, text: str) -> "KernelSource":
         return KernelSource(self.name, text.encode(), folder=self._own_folder())
@@ -176,6 +180,10 @@ class Launch:
     halt_on_fault: bool = False
     images: dict[str, ImageSpec] = field(default_factory=dict)
     samplers: dict[str, Sampler] = field(default_factory=dict)
+
+    @property
+    def is_cuda(self) -> bool:
+        return bool(self.dispatches) and all(each.program.is_cuda for each in self.dispatches)
 
     def device_model(self) -> DeviceModel:
         if isinstance(self.device, DeviceModel):

@@ -14,6 +14,7 @@ from lanescope.sim.tiers import run_job
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress, part_of
+from lanescope.wording.speech import Speech
 
 MAX_DISPATCHES = 100_000
 
@@ -29,6 +30,22 @@ def simulate(
     Raises InputError if the launch cannot run. A kernel's faults, and a run that meets its budget,
     are in the trace instead; nothing runs after a dispatch that was stopped.
     """
+    if not launch.is_cuda:
+        return _simulate(launch, progress, output, buffers)
+    for spec in launch.dispatches:  # The compiler's errors quote the source, and stay as they are.
+        launch.module_of(spec).entry_point(spec.kernel)
+    try:
+        return _simulate(launch, progress, output, buffers)
+    except InputError as error:
+        raise InputError(Speech(is_cuda=True, quoted=launch.buffers)(str(error))) from None
+
+
+def _simulate(
+    launch: Launch,
+    progress: Progress,
+    output: Callable[[str], object] | None,
+    buffers: dict[str, Buffer] | None,
+) -> Trace:
     total = check_dispatch_count(launch)
     binder = Binder(launch)
     binder.buffers.update(buffers or {})

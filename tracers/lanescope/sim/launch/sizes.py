@@ -32,10 +32,14 @@ def choose_local_size(global_size: Triple, most: int) -> Triple:
 
 
 def geometry_of(spec: DispatchSpec, entry: EntryPoint, device: DeviceModel) -> Geometry:
+    if spec.program.is_cuda and not (spec.global_size or (spec.groups and spec.local_size)):
+        raise InputError("give grid and block, as between <<< and >>>")
     if bool(spec.global_size) == bool(spec.groups):
         raise InputError("give one of global (work-items) and groups (work-groups)")
     given = {"global": spec.global_size, "groups": spec.groups, "local": spec.local_size}
     for name, sizes in given.items():
+        if spec.program.is_cuda:
+            name = {"groups": "grid", "local": "block"}.get(name, name)
         if len(sizes) > 3 or min(sizes, default=1) < 1:
             raise InputError(
                 f"{name} takes one to three sizes of at least 1, not {format_sizes(sizes)}"

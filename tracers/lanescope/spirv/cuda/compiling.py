@@ -30,6 +30,8 @@ _HEADERS = {
     "cuda.cuh": "",
     "math.cuh": "",
     "std.cuh": "",
+    "half.cuh": r"fp16|cublas|\bmma\.h|__half|2half|half2",
+    "cooperative_groups.cuh": "cooperative_groups",
 }
 _MARKER = re.compile(r'# (\d+) "((?:[^"\\]|\\.)*)"')
 _DIAGNOSTIC = re.compile(r"(?m)^(.*?):(\d+):(\d+): (?:fatal )?(error|note): (.*)")
@@ -57,7 +59,7 @@ def compile_cuda(
 
     def leave_out(header: str, is_quoted: bool) -> str:
         missing.extend([header] * is_quoted)
-        return "// left out"
+        return f"// {header}"
 
     whole = inline_includes(source, options, folder, name, leave_out)
     sources = split_sources(whole, name) | ({} if "#line" in source else {name: source})
@@ -144,10 +146,15 @@ class _Build:
     def _take_out(self, errors: list[tuple[_Error, list[Piece]]]) -> None:
         """The host's errors come first, for the device's may follow from them."""
         hosts: dict[Piece, _Error] = {}
+        unread: set[Piece] = set()  # functions that clang could not make out, for a parameter
         for error, around in errors:
             open_to_change = [each for each in around if each.instead]
-            if open_to_change and not any(each.is_device for each in around):
+            if open_to_change and not any(each.is_device or each in unread for each in around):
                 hosts.setdefault(open_to_change[0], error)
+                unread.update(around[1:2] if around[0].is_parameter else ())
+        hosts = {piece: error for piece, error in hosts.items() if piece not in unread}
+        # A launch may be at fault only because something before it is.
+        hosts = {piece: error for piece, error in hosts.items() if not piece.launches} or hosts
         for piece, error in hosts.items():
             piece.replaced = piece.instead.pop(0)
             if not piece.replaced:

@@ -11,7 +11,7 @@ _LEFT_OUT = {
     r"cub|thrust|cutlass|cute|torch|at|c10": "libraries such as CUB, Thrust and PyTorch",
     r"curand\w*": "cuRAND",
     r"cuda|__pipeline\w*|__mbarrier\w*|memcpy_async": "libcu++ (cuda::) and asynchronous copies",
-    r"\w*cluster\w*|multi_grid_group|__grid_sync": "clusters, and barriers across a grid",
+    r"\w*cluster\w*|multi_grid_group": "clusters",
     r"malloc|free|operator new(\[\])?": "allocation in a kernel",
     r"clock|clock64|clock_t": "clocks",
     r"cuda[A-Z]\w*": "launches and runtime calls in a kernel",
@@ -33,6 +33,8 @@ def left_out(error: str) -> str:
     """What the error's cause is called, if it is our doing and not the user's."""
     if "reference to __global__ function" in error or "call to global function" in error:
         return "launches in a kernel"
+    if own := re.search(r"does not cover ([^\"]*)", error):
+        return own[1]
     if "operator new" in error:
         return "allocation in a kernel"
     if not (unknown := _UNKNOWN.search(error)):

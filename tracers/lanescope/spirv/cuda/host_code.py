@@ -17,6 +17,7 @@ _CONFIGURATION = re.compile(r"(?<!operator)<<\s*<[^;{}]{3,}?>>\s*>(?=\s*\()")
 _DEVICE = frozenset({"__global__", "__device__", "__shared__", "__constant__"})
 _CLASSES = frozenset({"struct", "class", "union"})
 _ATTRIBUTES = frozenset({"__attribute__", "__declspec", "alignas", "decltype", "noexcept"})
+_ONLY_PARTS = "its lambdas"  # in place of a statement
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -34,6 +35,8 @@ class Piece:
     is_device: bool = False
     is_kernel: bool = False
     is_template: bool = False
+    is_parameter: bool = False
+    launches: bool = False  # a statement that may launch a template
     replaced: str | None = None
 
 
@@ -67,13 +70,24 @@ class File:
             first, last = self._spans[piece.start][0], self._spans[piece.end - 1][1]
             parts.append(self._text[start:first])
             offset += first - start
-            if piece.replaced is None:
+            if piece.replaced == _ONLY_PARTS:
+                parts.append(self._render_only(first, last, piece.parts, offset))
+            elif piece.replaced is None:
                 parts.append(self._render(first, last, piece.parts, offset))
             else:
                 parts.append(piece.replaced + "\n" * self._text.count("\n", first, last))
             self._shown.append((offset, offset + len(parts[-1]), piece))
             start, offset = last, offset + len(parts[-1])
         return "".join([*parts, self._text[start:end]])
+
+    def _render_only(self, start: int, end: int, lambdas: list[Piece], offset: int) -> str:
+        text = "{"
+        for each in lambdas:
+            first, last = self._spans[each.start][0], self._spans[each.end - 1][1]
+            text += "\n" * self._text.count("\n", start, first)
+            text += self._render(first, last, [each], offset + len(text)) + ";"
+            start = last
+        return text + "}" + "\n" * self._text.count("\n", start, end)
 
     # Tokens
 
@@ -123,7 +137,9 @@ class File:
         while at < end and (word := words[at]) != ";":
             is_open = not piece.name and "=" not in head
             if word == "template" or (word == "<" and is_open):
-                piece.is_template |= word == "template" and words[at + 1] == "<" != words[at + 2]
+                piece.is_template |= (
+                    word == "template" and words[at + 1] == "<" and words[at + 2] != ">"
+                )
                 at = max(self._after_angles(at + (word == "template")), at + 1)
                 continue
             if word == "operator" and is_open:
@@ -206,7 +222,7 @@ class File:
         for first, last in self._separated(start, end):
             if first < last:
                 default = " = 0" * ("=" in self._words[first:last])
-                yield Piece(first, last, [f"__Unknown{default}"])
+                yield Piece(first, last, [f"__Unknown{default}"], is_parameter=True)
 
     def _statements(self, at: int, end: int, launchers: set[str]) -> Iterator[Piece]:
         """Flat: the head of an `if` or a loop is one piece, and what it governs are others."""
@@ -227,7 +243,26 @@ class File:
                 last = ":" if word in ("case", "default") else ";"
                 at = next((n + 1 for n in self._outermost(at, end) if words[n] == last), end)
                 simpler = self._simpler(start, at - 1, launchers) if last == ";" else []
-                yield Piece(start, at, [*simpler, ";"])
+                lambdas = list(self._lambdas(start, at, launchers))
+                instead = [*[_ONLY_PARTS] * bool(lambdas), *simpler, ";"]
+                launches = self._mentions(start, at, launchers)
+                yield Piece(start, at, instead, lambdas, launches=launches)
+
+    def _lambdas(self, at: int, end: int, launchers: set[str]) -> Iterator[Piece]:
+        """Those that may launch a template, as in `time([&] { add<float><<<1, 32>>>(a); })`."""
+        words = self._words
+        while at < end:
+            start, at = at, at + 1
+            if words[start] != "[" or words[start - 1] not in ("(", ",", "="):
+                continue
+            opens = self._after(start)
+            body = next((n for n in self._outermost(opens, end) if words[n] == "{"), end)
+            if self._mentions(body, min(self._after(body), end), launchers):
+                given = self._parameters(opens + 1, self._after(opens) - 1)
+                at = self._after(body)
+                yield Piece(
+                    start, at, parts=[*given, *self._statements(body + 1, at - 1, launchers)]
+                )
 
     def _simpler(self, start: int, end: int, launchers: set[str]) -> list[str]:
         """What of a statement may be saved: its launches, their templates, or what it declares."""

@@ -93,6 +93,10 @@ class DebugInfo:
             elif member["kind"] == "member" and "size" in member:
                 yield offset, member
 
+    def has_bit_fields(self, variable: str) -> bool:
+        struct = self._unaliased(self.node(variable).get("type", ""))[1]
+        return any("BitField" in each.get("flags", "") for _, each in self._members(struct))
+
     def _counts(self, array: Node) -> list[int]:
         given = [self.node(each).get("count", "") for each in self._listed(array["elements"])]
         return [int(each) if each.isdecimal() else 0 for each in given]

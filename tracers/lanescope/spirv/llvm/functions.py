@@ -142,7 +142,11 @@ class FunctionWriter:
         for each in function.instructions:
             if each.op == "alloca":
                 held = code.pointers.held_by(function, each.result, each.held)
-                code.define(each.result, "OpVariable", pointer_to(held, "Function"), _PRIVATE)
+                # Setting a bit-field loads its whole word, and we follow no unwritten single bits.
+                packs = self._debug.has_bit_fields(function.variables.get(each.result, ""))
+                zeros = [self._writer.constant("OpConstantNull", held)] if packs else []
+                pointer = pointer_to(held, "Function")
+                code.define(each.result, "OpVariable", pointer, _PRIVATE, *zeros)
                 self._name(each)
         for name in dict.fromkeys(parameter.name for parameter, *_ in self._members):
             code.define(name, "OpVariable", code.types[name], _PRIVATE)

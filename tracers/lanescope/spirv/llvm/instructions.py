@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial, reduce
+from itertools import islice
 
 from lanescope.spirv import grammar
 from lanescope.spirv.instruction import CannotRun
@@ -337,15 +338,19 @@ def _call(code: Code, each: Instruction) -> None:
         pointer, *values = each.operands
         address = code.pointing_to(pointer, each.type)
         orders = [number(0)] * len(values)  # A compare-exchange has two, and its new value first.
-        code.give(each, symbol, address, number(_DEVICE), *orders, *map(code.id_of, values[::-1]))
+        op, _, within_block = symbol.partition(".")
+        scope = number(_BLOCK if within_block else _DEVICE)
+        code.give(each, op, address, scope, *orders, *map(code.id_of, values[::-1]))
     elif symbol == "OpMemoryBarrier":
         code.writer.add("code", symbol, code.id_of(each.operands[0]), number(_ALL_MEMORY))
     elif symbol.startswith("OpGroup"):
         code.give(each, symbol, number(_BLOCK), 0, code.id_of(each.operands[0]))
+    elif re.match(r"_Z(n[wa]|d[la])", symbol):
+        raise CannotRun("allocation in a kernel (new and delete)")
     elif plain_name(each.word) == "__printf":
         code.give(each, "OpenCL.std.printf", *map(code.id_of, each.operands))
     elif symbol.startswith("Half."):
-        _convert_half(code, each)
+        _on_half(code, each)
     elif re.match(r"Op[A-Z]|OpenCL\.std\.", symbol):
         _operation(code, each, symbol)
     else:
@@ -370,9 +375,14 @@ def _operation(code: Code, each: Instruction, symbol: str) -> None:
             code.writer.decorate(code.ids[each.result], "SaturatedConversion")
 
 
-def _convert_half(code: Code, each: Instruction) -> None:
-    given = code.id_of(each.operands[0])
-    if each.type == SHORT:
+def _on_half(code: Code, each: Instruction) -> None:
+    """The header holds a half as its bits."""
+    given = code.id_of(each.operands[-1])
+    if each.word.endswith("atomicAdd"):
+        address, number = code.pointing_to(each.operands[0], HALF), code.writer.number
+        operands = address, number(_DEVICE), number(0), code.make("OpBitcast", HALF, given)
+        code.give(each, "OpBitcast", code.make("OpAtomicFAddEXT", HALF, *operands))
+    elif each.type == SHORT:
         code.give(each, "OpBitcast", code.make("OpFConvert", HALF, given))
     else:
         code.give(each, "OpFConvert", code.make("OpBitcast", HALF, given))
@@ -417,26 +427,25 @@ def _intrinsic(code: Code, each: Instruction, name: str) -> None:
 
 
 def _moved_as(code: Code, size: Value, alignment: int, *pointers: Value) -> Type | None:
-    """A type of that size and without gaps, as which the bytes can be loaded and stored."""
+    """A type as which the bytes can be loaded and stored, with no scalar that is part padding."""
     if size.name or not 0 < size.bits <= _LARGEST_VALUE:
         return None
     private_first = sorted(pointers, key=lambda each: code.type_of(each).name != "Function")
     pointees = [each for each in map(code.pointee_of, private_first) if each and each != BYTE]
+    scalars = []
     for pointee in pointees:
-        if pointee.size == size.bits == sum(leaf.size for _, _, leaf in pointee.leaves()):
+        leaves = [leaf for _, _, leaf in islice(pointee.leaves(), _LARGEST_VALUE)]
+        if pointee.size == size.bits == sum(leaf.size for leaf in leaves):
             return pointee
-    scalars = [leaf for each in pointees for _, _, leaf in list(_first_leaf(each))]
+        if len(set(leaves)) > 1:
+            return None
+        scalars += leaves[:1]
     element = next(
         each
         for each in (*scalars, INT, SHORT, BYTE)
         if not size.bits % each.size and each.size <= max(alignment, 1)
     )
     return Type("array", size.bits // element.size, (element,))
-
-
-def _first_leaf(of: Type) -> list[tuple[int, tuple[int, ...], Type]]:
-    first = next(of.leaves(), None)
-    return [first] if first else []
 
 
 def _copy(code: Code, each: Instruction) -> None:

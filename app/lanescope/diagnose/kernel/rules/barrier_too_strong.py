@@ -25,6 +25,8 @@ from lanescope.trace.table import NONE
 
 
 def find(whole: KernelContext) -> Iterator[Finding]:
+    if whole.dispatch.language == "CUDA":  # whose barriers have no weaker form
+        return
     if whole.dispatch.stopped or whole.dispatch.faults or not _fences_global_memory(whole):
         return
     if races_of(unordered_detail(whole)):

@@ -28,7 +28,7 @@ typedef double f64;
     X(check_index)    /* target = a, if b < c; `option` as for keep */                             \
     X(resolve)        /* target = the real address a, whose access chain began at b */             \
     X(check_texel)    /* a; the list is its place, and `option` says that it is out of bounds */   \
-    X(check_assigned) /* a */                                                                      \
+    X(check_assigned) /* a; `option` if no value rests on it */                                    \
     X(load)           /* the list = `size` bytes at a; `option` is an AccessKind */                \
     X(store)          /* the reverse */                                                            \
     X(update)         /* the list = what was at a, which change `option` combines with b (if c) */ \

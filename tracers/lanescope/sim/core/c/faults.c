@@ -6,7 +6,7 @@ static const u8 kind_of[CAUSES] = {
     [OUTSIDE_MEMORY] = 0,   [STRAY_POINTER] = 0,    [OUTSIDE_ARRAY] = 0,   [MISALIGNED] = 1,
     [FORBIDDEN] = 2,        [UNWRITTEN] = 3,        [UNASSIGNED] = 3,      [PART_OF_GROUP] = 4,
     [PART_OF_SUBGROUP] = 4, [ARGUMENTS_DIFFER] = 4, [ENDLESS_WAIT] = 5,    [UNKNOWN_EVENT] = 6,
-    [NOT_WAITED_FOR] = 6,   [OUTSIDE_IMAGE] = 0,    [UNDEFINED_TEXEL] = 7,
+    [NOT_WAITED_FOR] = 6,   [OUTSIDE_IMAGE] = 0,    [UNDEFINED_TEXEL] = 7, [UNMET] = 8,
 };
 
 Fault fault_at(const Core *core, const Op *op, Cause cause) {
@@ -124,7 +124,7 @@ void run_check_assigned(Core *core, const Op *op) {
     const u32 *guilty = NULL;
     u32 count = blame_false(core, &core->registers[op->a], &guilty);
     if (count)
-        report_fault(core, fault_at(core, op, UNASSIGNED), guilty, count);
+        report_fault(core, fault_at(core, op, op->option ? UNMET : UNASSIGNED), guilty, count);
 }
 
 // The first guilty lane's place goes into `first` and `second`, 32 bits for each of `size` numbers.

@@ -88,6 +88,7 @@ typedef enum {
     NOT_WAITED_FOR,
     OUTSIDE_IMAGE,
     UNDEFINED_TEXEL,
+    UNMET, // an assertion, or what a warp function asks of its mask
     CAUSES
 } Cause;
 
@@ -376,7 +377,7 @@ void run_read_lane(Core *core, const Op *op);
 void run_ballot(Core *core, const Op *op);
 
 // faults.c
-enum { FAULT_KINDS = 8 };
+enum { FAULT_KINDS = 9 };
 // Of the fault, it fills in the count and the lanes, which must not fall. It does not halt.
 void note_fault(Core *core, Fault fault, const u32 *lanes, u64 count);
 void report_fault(Core *core, Fault fault, const u32 *lanes, u64 count);

@@ -30,8 +30,8 @@ def lower_call(builder: Builder, instruction: Instruction, name: str) -> bool:
         what = name.removeprefix(NOT_COVERED)
         raise InputError(f"{instruction.place}: Lanescope's CUDA does not cover {what}")
     given = instruction.operands[1:]
-    if name in ("atomicInc", "atomicDec") and len(given) == 2:
-        atomics.count_round(builder, instruction, name)
+    if name.removesuffix(".block") in ("atomicInc", "atomicDec") and len(given) == 2:
+        atomics.count_round(builder, instruction, name.removesuffix(".block"))
     elif name == "assert" and len(given) == 1:
         _demand(builder, builder.scalar(given[0]), faults.AssertionFailed())
     elif name in _WARP_FUNCTIONS:
@@ -155,7 +155,7 @@ class _Warp:
             whole, bits = np.dtype(f"u{dtype.itemsize}"), 8 * dtype.itemsize
             types = scalar_type("int", bits), [scalar_type("float", bits)]
             formula = self._builder.formula("OpBitcast", *types)
-            value = self._builder.compute_many(formula, [value], [whole])[0] if formula else value
+            value = self._builder.compute(Opcode.COMPUTE, [value], whole, formula)
         alike = self._number(0)
         for lane in range(self._width):
             same = self._compute("OpIEqual", self._read(value, self._number(lane)), value)

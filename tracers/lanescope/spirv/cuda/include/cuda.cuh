@@ -126,7 +126,7 @@ LS_BOTH int __reduce_max_sync(unsigned mask, int) LS_IS("__reduce_max_sync.signe
 
 #define LS_ATOMIC(name, what, T, ...)                                                              \
     LS_BOTH T name(T *address, ##__VA_ARGS__, T value) LS_IS(what);                                \
-    LS_BOTH T name##_block(T *address, ##__VA_ARGS__, T value) LS_IS(what);                        \
+    LS_BOTH T name##_block(T *address, ##__VA_ARGS__, T value) LS_IS(what ".block");               \
     LS_BOTH T name##_system(T *address, ##__VA_ARGS__, T value) LS_IS(what);
 #define LS_INTEGER_ATOMICS(T, sign)                                                                \
     LS_ATOMIC(atomicMin, "OpAtomic" sign "Min", T)                                                 \

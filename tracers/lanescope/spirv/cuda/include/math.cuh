@@ -4,8 +4,8 @@ template <class T> struct __only_if<true, T> {
     typedef T type;
 };
 // As in C++, integers and mixed arguments are taken as doubles.
-template <class... T>
-using __as_double = typename __only_if<(__is_arithmetic(T) && ...), double>::type;
+template <class... T> struct __numbers : __only_if<(__is_arithmetic(T) && ...), double> {};
+template <class... T> using __as_double = typename __numbers<T...>::type;
 
 #define LS_MATH(name, what, ...)                                                                   \
     LS_BOTH float name##f(__VA_ARGS__(float)) LS_IS("OpenCL.std." #what);                          \

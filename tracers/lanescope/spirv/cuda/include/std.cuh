@@ -63,6 +63,16 @@ template <class T> struct numeric_limits {
 LS_LIMITS(float, __FLT)
 LS_LIMITS(double, __DBL)
 
+template <class T> class initializer_list {
+    const T *first;
+    size_t count;
+
+  public:
+    constexpr LS_INLINE const T *begin() const { return first; }
+    constexpr LS_INLINE const T *end() const { return first + count; }
+    constexpr LS_INLINE size_t size() const { return count; }
+};
+
 template <class T, size_t N> struct array {
     T elements[N];
     constexpr LS_INLINE T &operator[](size_t at) { return elements[at]; }
