@@ -56,6 +56,8 @@ def assert_transfers_are_sound(trace):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_transfer_is_followed_and_checked(images, tmp_path, kind):
+    if (DRIVER, kind) == ("nvidia", "1d-array"):
+        pytest.skip("its driver refuses to copy several layers of one to a buffer")
     done = captured(tmp_path, images, "transfers", KINDS[kind])
     assert [(n.image.kind, n.image.extent) for n in done.trace.images] == [
         (kind, EXTENTS[kind])

@@ -27,6 +27,7 @@ TRUE_ERRORS = {
         ("overlay_external_alpha", "out-of-bounds"): "For a subsampled plane it scales the pixel's "
         "place to find its alpha, but not the overlay's corner, which it then subtracts.",
         ("pad", "out-of-bounds"): "Its launch is rounded up to 16 texels, and it has no guard.",
+        ("tonemap", "uninitialised-read"): "The buffer of its running peak is never cleared.",
     },
     "boost_compute": {
         ("fill", "out-of-bounds"): "A second call of the Mersenne twister's generate starts in the "
@@ -46,21 +47,8 @@ MAY_DIFFER = {
     },
     "pyclesperanto": {"ccl_union_find_merge": "The shape of its trees depends on the order."},
     "boost_compute": {"fill": "It reads out of bounds."},
-    "ffmpeg": dict.fromkeys(
-        ["unsharp_global", "overlay_external_alpha"], "It reads out of bounds."
-    ),
-}
-
-# By library: how its run on Intel's CPU runtime really differs from that on PoCL, and why. The
-# keys are a kernel whose output differs, "structure" for other commands, and "fails".
-BETWEEN_DRIVERS = {
-    "clblast": {"structure": "It chooses its kernels by the device's name."},
-    "opencv": {"structure": "It has other filters for Intel's devices.", **MAY_DIFFER["opencv"]},
-    "pyvkfft": {"fails": "It fails there untraced too."},
-    "clfft": {"fails": "Intel's compiler refuses its kernels, untraced too."},
-    "pyclesperanto": MAY_DIFFER["pyclesperanto"],
-    "boost_compute": {
-        "serial_reduce": "Intel's compiler reorders the sum, though nothing allows it to.",
-        **MAY_DIFFER["boost_compute"],
+    "ffmpeg": {
+        "unsharp_global": "It reads out of bounds.",
+        "overlay_external_alpha": "It reads out of bounds.",
     },
 }

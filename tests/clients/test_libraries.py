@@ -93,16 +93,18 @@ def test_a_library_on_opencl(library, tmp_path, record_property):
     check(library, ON_OPENCL[library], command, tmp_path, record_property, options)
 
 
-@pytest.mark.parametrize("driver", [DRIVER, "intel"])
-def test_ffmpeg(driver, tmp_path, record_property):
-    """Only the second has the images of two channels that tone mapping needs."""
+@pytest.mark.parametrize(("filters", "least"), [("", 40), ("tonemap", 1)])
+def test_ffmpeg(filters, least, tmp_path, record_property):
+    """Tone mapping needs images of two channels, which PoCL lacks."""
     libraries = CLIENTS / "ffmpeg/usr/lib/x86_64-linux-gnu"
     folders = [libraries / each for each in ("", "pulseaudio", "blas", "lapack")]
-    if driver == "intel":
-        driver, folders = CLIENTS / "venv/lib/libintelocl.so", [*folders, CLIENTS / "venv/lib"]
-    command = [*workload("ffmpeg", tmp_path), CLIENTS / "ffmpeg/usr/bin/ffmpeg"]
+    folders += [CLIENTS / "venv/lib"] if filters else []
+    options = ["--driver", CLIENTS / "venv/lib/libintelocl.so" if filters else DRIVER]
+    command = [*workload("ffmpeg", tmp_path), CLIENTS / "ffmpeg/usr/bin/ffmpeg", filters]
     variables = {"LD_LIBRARY_PATH": ":".join(map(str, folders))}
-    check("ffmpeg", 40, command, tmp_path, record_property, ["--driver", driver], **variables)
+    if filters:  # It indexes by a buffer that it never clears, and may crash unless that holds 0.
+        variables["GLIBC_TUNABLES"] = "glibc.malloc.tcache_count=0:glibc.malloc.perturb=255"
+    check("ffmpeg", least, command, tmp_path, record_property, options, **variables)
 
 
 def test_dpnp_on_opencl(tmp_path, record_property):

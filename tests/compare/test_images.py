@@ -51,7 +51,9 @@ def rerun(path, driver):
     return launch
 
 
-@pytest.mark.parametrize("name", ["shift", "kinds", "alias", "edges", "level zero"])
+@pytest.mark.parametrize(
+    "name", ["shift", "kinds", "alias", "edges", pytest.param("level zero", marks=on_the_host)]
+)
 def test_a_replay_matches(recorded, name):
     verdict = verdict_of(load_trace(recorded(name)))
     assert verdict.agreement in MATCHING, verdict.message

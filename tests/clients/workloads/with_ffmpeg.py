@@ -1,4 +1,7 @@
-"""Each of ffmpeg's OpenCL filters, on a few small frames. The argument is the program."""
+"""Each of ffmpeg's OpenCL filters, on a few small frames.
+
+The arguments are the program, and a word that a filter's graph must hold.
+"""
 
 import subprocess
 import sys
@@ -74,6 +77,8 @@ def graphs(own):
 with tempfile.TemporaryDirectory() as folder:
     (own := Path(folder, "own.cl")).write_text(OWN)
     for graph, pixels, frames in graphs(own):
+        if sys.argv[2] not in graph:
+            continue
         command = [sys.argv[1], "-v", "error", "-init_hw_device", "opencl=cl"]
         command += ["-filter_hw_device", "cl", "-filter_complex"]
         command += [f"{graph},hwdownload,format={pixels}", "-frames:v", str(frames)]
