@@ -2,6 +2,7 @@
 
 # ruff: noqa: F811
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -19,6 +20,7 @@ from tests.faulty.support import faulty_driver
 from tests.level_zero.support import on_test_driver
 from tests.level_zero.test_images import captured as captured_on_level_zero
 from tests.rerunning.test_reproducer import DIFFERENT, SAME, run
+from tests.support import SAMPLES
 
 MATCHING = ("identical", "within tolerance")
 
@@ -167,3 +169,12 @@ def test_a_faulty_transfer_is_named_with_its_texel(
     trace = captured(tmp_path, images, "transfers", KINDS["2d"], driver=str(faulty_driver())).trace
     found = check_transfers(trace, "B").faults[0]
     assert (found.command.name, found.channel) == (function, channel)
+
+
+def test_the_sample_from_a_gpu_matches_and_its_black_pixel_leads_to_its_line():
+    trace = load_trace(SAMPLES / "lens.lanescope")
+    again = with_lanes(replace(trace, dispatches=[]))
+    assert [each.verdict.agreement for each in again.dispatches] == ["within tolerance"] * 2
+    first = lanescope.diff(load_trace(SAMPLES / "lens_repaired.lanescope"), trace).first_difference
+    assert first.buffers[0].name_of(first.index) == "seen(58, 27).r"
+    assert first.buffers[0].differs.sum() == 3 and "write_imagef(seen" in first.writer.source

@@ -1,7 +1,7 @@
 """Says which command of a program a difference is in."""
 
 from lanescope.compare.commands import shape_of
-from lanescope.diagnose.arguments import NamedArguments
+from lanescope.diagnose.arguments import NamedArguments, format_argument
 from lanescope.evidence.differences.outputs import CommandFacts
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.model import Trace
@@ -21,7 +21,7 @@ def facts_of(trace: Trace, command: int, side: str) -> CommandFacts:
         int(alike.sum()),
         shape_of(trace, command, "global"),
         shape_of(trace, command, "local"),
-        tuple((name, str(value)) for name, value in (arguments or {}).items()),
+        tuple((name, format_argument(value)) for name, value in (arguments or {}).items()),
         program.options if program else "",
         None if host is None else (host.file, host.line, host.function, host.module),
     )
