@@ -33,6 +33,7 @@ FORMATS = {
     "vec3<float>": ("RGB", "FLOAT"),
     "vec2<float>": ("RG", "FLOAT"),
     "float": ("R", "FLOAT"),
+    "int32": ("R", "SIGNED_INT32"),
     "vec4<int32>": ("RGBA", "SIGNED_INT32"),
 }
 FRAMEBUFFER_SIDE = 256

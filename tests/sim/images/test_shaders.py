@@ -106,5 +106,6 @@ def test_an_image_must_be_as_it_is_declared():
     other = STORAGE_LAUNCH.replace("size = 7,", "size = 8, format = 'rgba16',")
     said = "declares odd as RGBA UNORM_INT8, but its format is RGBA UNORM_INT16"
     assert any(said in each.message for each in traced(STORAGE, other).dispatches[0].faults)
-    with pytest.raises(InputError, match="takes a 1d image, and odd is 2d"):
-        traced(STORAGE, STORAGE_LAUNCH.replace("size = 7", "kind = '2d', size = [7, 1]"))
+    other = STORAGE_LAUNCH.replace("size = 7", "kind = '2d', size = [7, 2]")
+    said = "takes odd for a 1d image, but it is 2d"
+    assert any(said in each.message for each in traced(STORAGE, other).dispatches[0].faults)

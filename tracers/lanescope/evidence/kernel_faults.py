@@ -96,6 +96,7 @@ class OutsideImage(SavedEvidence, frozen=True, kw_only=True, tag="outside-image"
 
 
 MisuseCause = Literal[
+    "wrong-kind",  # such as a 2d image for an array
     "wrong-numbers",  # such as floats from an image of integers
     "wrong-format",  # a shader's layout qualifier is not the image's
     "integer-coordinates",  # with a sampler that is for floats
@@ -109,8 +110,8 @@ class ImageMisuse(SavedEvidence, frozen=True, kw_only=True, tag="image-misuse"):
 
     cause: MisuseCause
     image: str = ""
-    format: str  # its channel order and type
-    given: str  # the numbers, the format or the sampler that does not fit
+    format: str  # its channel order and type; for the wrong kind, its kind
+    given: str  # the kind, the numbers, the format or the sampler that does not fit
     use: UnwrittenUse | None = None
 
 

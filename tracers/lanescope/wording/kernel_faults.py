@@ -142,6 +142,11 @@ def _image_misuse(e: faults.ImageMisuse, d: Dialect) -> Words:
     )
     sampler = f"a sampler that is {e.given}"
     said, title, fix = {
+        "wrong-kind": (
+            f"takes {e.image} for a {e.given} image, but it is {e.format}",
+            "Image of the wrong kind",
+            "Create the image as the kind that the kernel declares, or change the declaration.",
+        ),
         "wrong-numbers": (
             f"uses {e.image}, whose format is {e.format}, as {e.given}",
             "Image used as the wrong type",

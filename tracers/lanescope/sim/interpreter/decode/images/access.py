@@ -1,6 +1,7 @@
 """Reaches the texels of one image, by integer coordinates."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 from operator import and_
 from typing import Any, Literal, NamedTuple
@@ -14,7 +15,7 @@ from lanescope.sim.interpreter.decode.images.terms import Term, literal
 from lanescope.sim.interpreter.memory import REPORTED
 from lanescope.sim.interpreter.program import Opcode, TexelCheck
 from lanescope.sim.interpreter.regions import Site, address_of, cell_dtype
-from lanescope.trace.images import Sampler
+from lanescope.trace.images import Image, ImageKind, Sampler
 from lanescope.trace.lanes import Argument, FaultKind
 
 
@@ -27,14 +28,29 @@ class Level(NamedTuple):
     strides: list[Term]
 
 
+def _as_kind(image: Image, kind: ImageKind) -> Image:
+    """Of an image that is not of the kind declared, the part that such a one could have."""
+    if image.kind is kind:
+        return image
+    return replace(
+        image,
+        kind=kind,
+        height=image.height if kind.dimensions > 1 else 1,
+        depth=image.depth if kind.dimensions > 2 else 1,
+        layers=image.layers if kind.is_array else 1,
+        levels=1,
+    )
+
+
 class TexelAccess:
-    """`active` is whether this is the image that a lane was given."""
+    """`kind` is as declared. `active` is whether this is the image that a lane was given."""
 
     def __init__(
-        self, builder: Builder, argument: Argument, sampler: Sampler | None, active: Term
+        self, builder: Builder, argument: Argument, kind: ImageKind, sampler: Sampler | None, active: Term,
     ) -> None:
         assert argument.image is not None
-        self.builder, self.image, self.sampler = builder, argument.image, sampler
+        self.builder, self.sampler = builder, sampler
+        self.given_kind, self.image = argument.image.kind, _as_kind(argument.image, kind)
         self.name = argument.name
         self.form, self.active = self.image.format, active
         self.is_shader = builder.entry.model != "Kernel"
@@ -124,7 +140,7 @@ class TexelAccess:
         self._check(inside, [*at, level.number], kind, evidence, results)
 
     def report_misuse(self, cause: MisuseCause, given: str, results: Sequence[Term]) -> None:
-        held = f"{self.image.order} {self.image.type}"
+        held = self.given_kind.value if cause == "wrong-kind" else f"{self.image.order} {self.image.type}"
         evidence = ImageMisuse(cause=cause, format=held, given=given)
         never = self.active.like(False)
         self._check(

@@ -41,8 +41,6 @@ def _handle_of(builder: Builder, argument: Argument, kind: Type) -> int:
     if image is None:
         raise CannotRun(f"it takes an image, and {name} is none")
     declared = declared_image(builder.module, kind)
-    if image.kind is not declared.kind:
-        raise CannotRun(f"it takes a {declared.kind} image, and {name} is {image.kind}")
     has_faces = not image.layers % FACES if declared.is_arrayed else image.layers == FACES
     if declared.is_cube and not (has_faces and image.width == image.height):
         raise CannotRun(f"a cube has six square layers, and {name} is {image.size_text}")

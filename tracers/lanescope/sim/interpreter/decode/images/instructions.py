@@ -66,7 +66,7 @@ class _Use:
                 active = (Term(builder, builder.scalar(given)) & kept).equals(handle)
             image, sampler = builder.symbols.held_by(handle)
             assert image is not None
-            yield TexelAccess(builder, image, sampler, active)
+            yield TexelAccess(builder, image, self.declared.kind, sampler, active)
 
     def _named(self, handle: int, samples: bool) -> tuple[object, ...]:
         return self.builder.symbols.held_by(handle)[: 1 + samples]
@@ -109,7 +109,9 @@ class _Use:
             is_signed = "SignExtend" in self.options or used.signed
             kinds = "i" if is_signed and "ZeroExtend" not in self.options else "u"
         declared = self.declared.format
-        if held not in kinds:
+        if access.given_kind is not self.declared.kind:
+            access.report_misuse("wrong-kind", self.declared.kind.value, results)
+        elif held not in kinds:
             access.report_misuse("wrong-numbers", _NUMBERS.get(kinds, "integers"), results)
         elif declared and declared != (access.image.order, access.image.type):
             access.report_misuse("wrong-format", " ".join(declared), results)
