@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from lanescope.trace.errors import InputError
 from tests.sim.images.support import errors, numbers, traced
 
 HEAD = "#version 460\n#extension GL_EXT_nonuniform_qualifier : enable\n"

@@ -46,7 +46,12 @@ class TexelAccess:
     """`kind` is as declared. `active` is whether this is the image that a lane was given."""
 
     def __init__(
-        self, builder: Builder, argument: Argument, kind: ImageKind, sampler: Sampler | None, active: Term,
+        self,
+        builder: Builder,
+        argument: Argument,
+        kind: ImageKind,
+        sampler: Sampler | None,
+        active: Term,
     ) -> None:
         assert argument.image is not None
         self.builder, self.sampler = builder, sampler
@@ -140,7 +145,11 @@ class TexelAccess:
         self._check(inside, [*at, level.number], kind, evidence, results)
 
     def report_misuse(self, cause: MisuseCause, given: str, results: Sequence[Term]) -> None:
-        held = self.given_kind.value if cause == "wrong-kind" else f"{self.image.order} {self.image.type}"
+        held = (
+            self.given_kind.value
+            if cause == "wrong-kind"
+            else f"{self.image.order} {self.image.type}"
+        )
         evidence = ImageMisuse(cause=cause, format=held, given=given)
         never = self.active.like(False)
         self._check(
