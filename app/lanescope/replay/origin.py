@@ -15,7 +15,7 @@ from lanescope.replay.address import Address, address_of
 from lanescope.replay.aside import is_aside, lanes_of
 from lanescope.replay.history import Write, bytes_before, write_before
 from lanescope.replay.moments import Moment, before_access, moment_of
-from lanescope.replay.regions import Element, element_at
+from lanescope.replay.regions import Element, element_at, layout_of
 from lanescope.replay.registers.nodes import Explanation, Origin, OriginKind
 from lanescope.replay.registers.reexecuting import naming_of
 from lanescope.replay.registers.tracing import LaneTracer
@@ -41,7 +41,7 @@ def origin_of_element(trace: Trace, element: Element, step: int | None = None) -
             element.name,
             OriginKind.ELEMENT,
             {name: part.shown for name, part in parts.items()},
-            "a texel" if element.texel else "a struct",
+            "a texel" if layout_of(trace, element.address.region).image else "a struct",
             address=element.address,
             explain=lambda: ("", list(parts.values())),
         )

@@ -35,6 +35,8 @@ LOOKUPS = {
     "texture(cube, vec3(1, 0.5, 1)).r": (17 + 0) / 2,
     "texture(cube, vec3(1, 1, 1)).r": (17 + 0 + 11) / 3,
     "textureSize(cube, 0).y": 2,
+    "textureLod(sampler2DShadow(plain, smooth_), vec3(0.5, 0.5, 7), 0.0)": 0.5,
+    "dot(textureGather(sampler2DShadow(plain, edge), vec2(0.5), 9.0), vec4(8, 4, 2, 1))": 3,
     "texelFetch(list, 2).g": -5,
     "textureSize(list)": 4,
 }
@@ -49,10 +51,12 @@ def test_lookups():
     layout(binding = 4) uniform samplerCube cube;
     layout(binding = 5) uniform isamplerBuffer list;
     layout(binding = 6) buffer B {{ float out_[]; }};
+    layout(binding = 7) uniform sampler smooth_;
     void main() {{ {lines} }}"""
     trace = traced(
         source,
         f"""global = 1
+        args.smooth_ = 'smooth'
         buffers.out_ = {{ count = {len(LOOKUPS)} }}
         buffers.data = {{ type = 'int', count = 8, series = [0, -1] }}
         [images]
@@ -62,7 +66,7 @@ def test_lookups():
         list = {{ buffer = 'data', size = 4, format = 'rg32i' }}
         [samplers]
         smooth = {{ normalised = true, addressing = 'repeat', filter = 'linear', mip_filter = 'linear' }}
-        edge = {{ normalised = true, addressing = 'mirrored-clamp-to-edge' }}
+        edge = {{ normalised = true, addressing = 'mirrored-clamp-to-edge', compare = 'greater' }}
         white = {{ normalised = true, addressing = 'clamp', border = 'opaque-white' }}""",  # noqa: E501
     )
     assert dict(zip(LOOKUPS, numbers(trace, "out_").tolist(), strict=True)) == pytest.approx(
@@ -85,7 +89,7 @@ STORAGE_LAUNCH = """global = 8
 descriptors = { 0 = 'counts', '1[0]' = 'even', '1[1]' = 'odd', 2 = 'seen' }
 buffers.seen = { count = 8 }
 images.counts = { size = [2, 2], fill = 0 }
-images.even = { size = 3, fill = [0, 0, 0.2, 1] }
+images.even = { size = 3, format = 'rgba8', fill = [0, 0, 0.2, 1] }
 images.odd = { size = 7, fill = [1, 0, 0, 0] }"""
 
 
@@ -108,3 +112,9 @@ def test_an_image_must_be_as_it_is_declared():
     other = STORAGE_LAUNCH.replace("size = 7", "kind = '2d', size = [7, 2]")
     said = "takes odd for a 1d image, but it is 2d"
     assert any(said in each.message for each in traced(STORAGE, other).dispatches[0].faults)
+
+
+def test_an_index_that_names_no_image_is_out_of_bounds():
+    faults = traced(STORAGE, STORAGE_LAUNCH.replace("'1[0]' = 'even', ", "")).dispatches[0].faults
+    unbound = [each for each in faults if "none is bound" in each.message]
+    assert [(each.kind, each.lanes) for each in unbound] == [("out-of-bounds", [0, 2, 4, 6])] * 2

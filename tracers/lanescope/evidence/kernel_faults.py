@@ -95,6 +95,10 @@ class OutsideImage(SavedEvidence, frozen=True, kw_only=True, tag="outside-image"
     use: UnwrittenUse | None = None
 
 
+class UnboundImage(SavedEvidence, frozen=True, kw_only=True, tag="unbound-image"):
+    """An index into a shader's array of images or samplers names none."""
+
+
 MisuseCause = Literal[
     "wrong-kind",  # such as a 2d image for an array
     "wrong-numbers",  # such as floats from an image of integers

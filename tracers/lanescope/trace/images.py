@@ -370,6 +370,17 @@ class Border(StrEnum):
     OPAQUE_WHITE = "opaque-white"
 
 
+class Comparison(StrEnum):
+    """What a shader's shadow sampler asks of a reference, against each texel."""
+
+    LESS = "less"
+    LESS_OR_EQUAL = "less-or-equal"
+    EQUAL = "equal"
+    NOT_EQUAL = "not-equal"
+    GREATER_OR_EQUAL = "greater-or-equal"
+    GREATER = "greater"
+
+
 CL_ADDRESSING = dict(enumerate(list(Addressing)[:5], 0x1130))
 CL_FILTERS = dict(enumerate(Filter, 0x1140))
 
@@ -381,6 +392,7 @@ class Sampler:
     filter: Filter = Filter.NEAREST
     mip_filter: Filter = Filter.NEAREST  # between levels
     border: Border = Border.TRANSPARENT_BLACK
+    compare: Comparison = Comparison.LESS_OR_EQUAL  # only for a shadow lookup
 
     def __str__(self) -> str:
         return f"{'' if self.normalised else 'un'}normalised, {self.addressing}, {self.filter}"

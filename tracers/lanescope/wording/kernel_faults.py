@@ -131,6 +131,14 @@ def _outside_image(e: faults.OutsideImage, d: Dialect) -> Words:
 
 
 @words.register
+def _unbound_image(e: faults.UnboundImage, d: Dialect) -> Words:
+    return Words(
+        "The kernel uses an element of an array of images or samplers to which none is bound.",
+        fix="Check the index against the array's length, and bind every element that is used.",
+    )
+
+
+@words.register
 def _image_misuse(e: faults.ImageMisuse, d: Dialect) -> Words:
     typed = d.choose(
         {
@@ -284,7 +292,7 @@ def _message(e: faults.FaultEvidence, d: Dialect) -> str:
 
 @words.register
 def _out_of_bounds(e: faults.OutOfBounds, d: Dialect) -> Words:
-    if isinstance(e.cause, faults.OutsideImage):
+    if isinstance(e.cause, faults.OutsideImage | faults.UnboundImage):
         fix = words(e.cause, d).fix
     elif e.allocation is None:
         fix = "Check the index against the array's length, and that the pointer is not null."

@@ -73,7 +73,7 @@ def _work_item(context: Context, text: str) -> Iterator[Choice]:
 
 
 def _element(context: Context, text: str) -> Iterator[Choice]:
-    if "]" not in text:
+    if "]" not in text and not re.search(r"\w\(.*\)", text):
         return
     try:
         element = find_element(context.trace, text)

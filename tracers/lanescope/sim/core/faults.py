@@ -86,8 +86,7 @@ def _elsewhere(core: Core, row: dict[str, Any]) -> tuple[FaultKind, SavedEvidenc
         case "outside image" | "undefined texel":
             check = _detail(core, row)
             place = np.array([first, second], np.int64).view(np.int32)[:size].tolist()
-            name = core.work.program.allocations[check.allocation].name
-            return check.kind, check.filled_in(name, place)
+            return check.kind, check.filled_in(core.work.program.allocations, place)
         case "part of group":
             return FaultKind.BARRIER_DIVERGENCE, evidence.PartOfGroup(
                 arrived=size,

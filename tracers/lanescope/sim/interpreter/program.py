@@ -19,8 +19,10 @@ from lanescope.evidence.kernel_faults import (
     ImageMisuse,
     OutsideImage,
     UnassignedVariable,
+    UnboundImage,
     UndefinedValue,
 )
+from lanescope.evidence.saved import SavedEvidence
 from lanescope.sim.operations.operation import Value
 from lanescope.spirv.types import Decorations, Type
 from lanescope.trace.lanes import Allocation, Code, FaultKind, Fence, Scope, Space
@@ -115,14 +117,17 @@ class Guard(NamedTuple):
 class TexelCheck(NamedTuple):
     kind: FaultKind
     allocation: int
-    evidence: OutsideImage | ImageMisuse  # but for the image's name and the place
+    evidence: OutsideImage | ImageMisuse | UnboundImage  # but for the image's name and the place
     results: Registers  # that are undefined if it fails
 
-    def filled_in(self, image: str, place: Sequence[int]) -> OutsideImage | ImageMisuse:
+    def filled_in(self, allocations: list[Allocation], place: Sequence[int]) -> SavedEvidence:
         """`place` has the values of the operation's inputs, after the first."""
-        if isinstance(self.evidence, ImageMisuse):
-            return replace(self.evidence, image=image)
-        return replace(self.evidence, image=image, coordinates=tuple(place[:-1]), level=place[-1])
+        if isinstance(self.evidence, UnboundImage):
+            return self.evidence
+        named = replace(self.evidence, image=allocations[self.allocation].name)
+        if isinstance(named, ImageMisuse):
+            return named
+        return replace(named, coordinates=tuple(place[:-1]), level=place[-1])
 
 
 class Allowance(NamedTuple):

@@ -13,7 +13,7 @@ from lanescope.sim.job import SCHEDULES, Binding, LocalMemory
 from lanescope.sim.launch import model
 from lanescope.sim.launch.dumps import STYLES
 from lanescope.trace.errors import InputError
-from lanescope.trace.images import Addressing, Border, Filter, ImageKind, Sampler
+from lanescope.trace.images import Addressing, Border, Comparison, Filter, ImageKind, Sampler
 from lanescope.trace.input import parse_toml, read_bytes
 from lanescope.trace.validation import (
     Count,
@@ -120,6 +120,7 @@ class _SamplerTable(Struct):
     filter: str = Sampler.filter
     mip_filter: str = Sampler.mip_filter
     border: str = Sampler.border
+    compare: str = Sampler.compare
 
 
 class _DumpTable(Struct):
@@ -263,6 +264,7 @@ def _sampler(values: object, where: str) -> Sampler:
         _member(Filter, table.filter, "filter", where),
         _member(Filter, table.mip_filter, "mip_filter", where),
         _member(Border, table.border, "border", where),
+        _member(Comparison, table.compare, "compare", where),
     )
 
 

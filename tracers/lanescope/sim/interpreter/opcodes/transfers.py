@@ -128,7 +128,7 @@ def bind_texel_check(machine: "Machine", op: Op) -> Function:
             lanes, row = machine.now.lanes, check.allocation
             bad = ~lanes.array(is_fine)
             first = [int(signed(lanes.array(each)[bad][0])) for each in place]
-            evidence = check.filled_in(machine.program.allocations[row].name, first)
+            evidence = check.filled_in(machine.program.allocations, first)
             machine.faults.add(check.kind, op.code, lanes.numbers[bad], evidence, allocation=row)
 
     return run

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from lanescope.evidence.kernel_faults import UnboundImage
 from lanescope.sim.interpreter.decode.builder import BOOL, POINTER, Builder, Handler
 from lanescope.sim.interpreter.decode.built_ins import built_in_registers
 from lanescope.sim.interpreter.decode.images.access import Level, TexelAccess
@@ -18,6 +19,7 @@ from lanescope.sim.interpreter.decode.images.handles import (
 from lanescope.sim.interpreter.decode.images.sampling import Sampling
 from lanescope.sim.interpreter.decode.images.terms import WORD, Term, literal, terms_of
 from lanescope.sim.interpreter.memory import REPORTED
+from lanescope.sim.interpreter.program import Opcode, TexelCheck
 from lanescope.spirv import grammar
 from lanescope.spirv.image_types import FACES, constant_sampler, declared_image
 from lanescope.spirv.instruction import CannotRun
@@ -32,7 +34,8 @@ from lanescope.trace.images import (
     Filter,
     ImageKind,
 )
-from lanescope.trace.lanes import CodeKind, Space
+from lanescope.trace.lanes import CodeKind, FaultKind, Space
+from lanescope.trace.table import NONE
 
 _REPEATING = (Addressing.REPEAT, Addressing.MIRRORED_REPEAT)
 _NUMBERS = {"f": "floats", "i": "signed integers", "u": "unsigned integers"}
@@ -60,6 +63,7 @@ class _Use:
         if not bound:
             has_image = any(each & IMAGE_BITS for each in handles)
             raise CannotRun(f"it was given no {'sampler' if has_image else 'image'}")
+        has_any = literal(builder, False, BOOL)
         for handle in bound:
             active = literal(builder, True, BOOL)
             if len(handles) > 1:
@@ -67,6 +71,11 @@ class _Use:
             image, sampler = builder.symbols.held_by(handle)
             assert image is not None
             yield TexelAccess(builder, image, self.declared.kind, sampler, active)
+            has_any |= active
+        if len(bound) < len(handles):
+            check = TexelCheck(FaultKind.OUT_OF_BOUNDS, NONE, UnboundImage(), ())
+            inputs = [has_any.register, literal(builder, 0).register]
+            builder.act(Opcode.CHECK_TEXEL, inputs, detail=check)
 
     def _named(self, handle: int, samples: bool) -> tuple[object, ...]:
         return self.builder.symbols.held_by(handle)[: 1 + samples]
@@ -179,8 +188,8 @@ def _write(builder: Builder, instruction: Instruction) -> None:
 
 
 def _sample(builder: Builder, instruction: Instruction) -> None:
-    gathers = instruction.op == "OpImageGather"
-    use = _Use(builder, instruction, 2 + gathers)
+    gathers, compares = "Gather" in instruction.op, "Dref" in instruction.op
+    use = _Use(builder, instruction, 2 + (gathers or compares))
 
     def sample(access: TexelAccess) -> list[Term]:
         sampler, is_cube, projects = access.sampler, use.declared.is_cube, "Proj" in instruction.op
@@ -188,8 +197,10 @@ def _sample(builder: Builder, instruction: Instruction) -> None:
         count = 3 + use.declared.is_arrayed if is_cube else len(access.image.extent) + projects
         kinds = "f" if access.is_shader or gathers or projects or is_cube else "uf"
         at = use.terms(instruction.operands[1], count, kinds, "coordinate")
-        at = [each / at[-1] for each in at[:-1]] if projects else at
-        sampling = Sampling(access, sampler, at, is_cube=is_cube)
+        reference = use.terms(instruction.operands[2], 1, "f", "reference")[0] if compares else None
+        if projects:
+            at, reference = [each / at[-1] for each in at[:-1]], reference and reference / at[-1]
+        sampling = Sampling(access, sampler, at, reference, is_cube=is_cube)
         if gathers:
             results = use.results(_gathered(use, access, sampling))
         else:
@@ -211,7 +222,7 @@ def _sample(builder: Builder, instruction: Instruction) -> None:
 
 
 def _gathered(use: _Use, access: TexelAccess, sampling: Sampling) -> list[Term]:
-    part = use.builder.literal(use.instruction.operands[2])
+    part = 0 if "Dref" in use.instruction.op else use.builder.literal(use.instruction.operands[2])
     if part > 3 or access.image.kind.dimensions != 2:
         raise CannotRun("it gathers one of four channels, of an image with two dimensions")
     four = use.option("ConstOffsets Offsets", 8)
@@ -320,12 +331,12 @@ def _combine(builder: Builder, instruction: Instruction) -> None:
 
 
 _SAMPLES = [
-    f"OpImageSample{projects}{how}Lod"
-    for projects in ("", "Proj")
+    f"OpImageSample{form}{how}Lod"
+    for form in ("", "Proj", "Dref", "ProjDref")
     for how in ("Implicit", "Explicit")
-]
+] + ["OpImageGather", "OpImageDrefGather"]
 
-ACCESSES = (*_SAMPLES, "OpImageGather", "OpImageRead", "OpImageFetch", "OpImageWrite")
+ACCESSES = (*_SAMPLES, "OpImageRead", "OpImageFetch", "OpImageWrite")
 """Their first operands are the image and the coordinates."""
 
 HANDLERS: dict[str, Handler] = {
@@ -338,7 +349,7 @@ HANDLERS: dict[str, Handler] = {
     "OpSubgroupImageBlockReadINTEL": _block,
     "OpSubgroupImageBlockWriteINTEL": _block,
     "OpImageTexelPointer": _texel_pointer,
-    **dict.fromkeys((*_SAMPLES, "OpImageGather"), _sample),
+    **dict.fromkeys(_SAMPLES, _sample),
     **dict.fromkeys(("OpImageQuerySize", "OpImageQuerySizeLod"), _size),
     **dict.fromkeys(
         [f"OpImageQuery{each}" for each in ("Order", "Format", "Levels", "Samples")], _query

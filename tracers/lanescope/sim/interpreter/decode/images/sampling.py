@@ -6,12 +6,21 @@ from itertools import product
 from operator import and_
 from typing import NamedTuple
 
+from lanescope.sim.interpreter.decode.builder import BOOL
 from lanescope.sim.interpreter.decode.images import cubes
 from lanescope.sim.interpreter.decode.images.access import Level, TexelAccess
 from lanescope.sim.interpreter.decode.images.channels import filter_error
 from lanescope.sim.interpreter.decode.images.terms import Term
 from lanescope.spirv.image_types import FACES
-from lanescope.trace.images import Addressing, Border, ChannelOrder, Encoding, Filter, Sampler
+from lanescope.trace.images import (
+    Addressing,
+    Border,
+    ChannelOrder,
+    Comparison,
+    Encoding,
+    Filter,
+    Sampler,
+)
 
 SUBTEXEL = 2.0**-8
 """OpenCL leaves the precision of all but unnormalised, nearest sampling to the device. Direct3D and
@@ -20,6 +29,14 @@ CUDA fix it at eight bits of a texel, and so hardware has that."""
 _FAR = 2.0**30  # texels: far outside any image, and yet an integer with room for a neighbour
 _PADDED = (ChannelOrder.RX, ChannelOrder.RGX, ChannelOrder.RGBX, ChannelOrder.SRGBX)
 _GATHERED = ((0, 1), (1, 1), (1, 0), (0, 0))
+_COMPARISONS = {
+    Comparison.LESS: ("OpFOrdLessThan", "<"),
+    Comparison.LESS_OR_EQUAL: ("OpFOrdLessThanEqual", "<="),
+    Comparison.EQUAL: ("OpFOrdEqual", "=="),
+    Comparison.NOT_EQUAL: ("OpFUnordNotEqual", "!="),
+    Comparison.GREATER_OR_EQUAL: ("OpFOrdGreaterThanEqual", ">="),
+    Comparison.GREATER: ("OpFOrdGreaterThan", ">"),
+}
 
 Colour = list[Term]
 
@@ -32,12 +49,23 @@ class _Span(NamedTuple):
 
 
 class Sampling:
-    """One lookup. `at` has a coordinate for each dimension, and then any layer."""
+    """One lookup. `at` has a coordinate for each dimension, and then any layer.
+
+    With a `reference`, each texel counts as 1 or 0, by the sampler's comparison.
+    """
 
     def __init__(
-        self, access: TexelAccess, sampler: Sampler, at: Sequence[Term], *, is_cube: bool = False
+        self,
+        access: TexelAccess,
+        sampler: Sampler,
+        at: Sequence[Term],
+        reference: Term | None,
+        *,
+        is_cube: bool,
     ) -> None:
         self._access, self._sampler, image = access, sampler, access.image
+        is_unit = access.form.channels[0].encoding is Encoding.UNORM
+        self._reference = reference.clamp(0, 1) if reference and is_unit else reference
         self._face: Term | None = None
         self._layer: list[Term] = []
         if is_cube:
@@ -121,6 +149,14 @@ class Sampling:
         return at.clamp(-_FAR, _FAR)
 
     def _texel(self, level: Level, at: Sequence[Term], offsets: Sequence[Term]) -> Colour:
+        colour, reference = self._addressed(level, at, offsets), self._reference
+        if reference is None or colour[0].dtype != reference.dtype:
+            return colour
+        name, sign = _COMPARISONS[self._sampler.compare]
+        holds = reference.apply(name, colour[0], to=BOOL).select(reference.like(1), 0)
+        return [holds.shown_as(f"({{}} {sign} {{}})", [reference, colour[0]]), *colour[1:]]
+
+    def _addressed(self, level: Level, at: Sequence[Term], offsets: Sequence[Term]) -> Colour:
         access, always = self._access, self._access.active.like(True)
         at = [a + b for a, b in zip(at, offsets, strict=False)] or at
         if self._face:
@@ -208,7 +244,7 @@ def _between(a: Term, b: Term, span: _Span, may_be_infinite: bool) -> Term:
     value = (b - a).apply("fma", span.share, a)
     if not may_be_infinite:
         return value
-    is_finite = (b - a).apply("OpIsFinite", to=(span.share > 0).dtype)
+    is_finite = (b - a).apply("OpIsFinite", to=BOOL)
     weighted = a * (-span.share + 1) + b * span.share
     return is_finite.select(value, (span.share > 0).select(weighted, a))
 
