@@ -86,7 +86,7 @@ def basis(versions: list[Version]) -> str:
     kernels = [each.kernel for each in versions]
     models = dict.fromkeys(f"{k.device} ({sentences.model_standing(k)})" for k in kernels)
     devices = dict.fromkeys(k.measured.device for k in kernels if k.measured)
-    said = f"Counters are simulated, and times modelled on {' and '.join(models)}."
+    said = f"Times, instructions and traffic are modelled on {' and '.join(models)}."
     return said + (f" Measured times are of {' and '.join(devices)}." if devices else "")
 
 

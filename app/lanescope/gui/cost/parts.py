@@ -52,7 +52,7 @@ def counter_bars(
     def bar(counter: Counter) -> Bar:
         value, title = kernel.counters[counter.key], counter.title(kernel.dialect)
         most = max((each.counters[counter.key] for each in among), default=0)
-        about = tip(title, [("Simulated", f"{value:,}" if value > 1 else counter.show(value))])
+        about = tip(title, [("In all", f"{value:,}" if value > 1 else counter.show(value))])
         tint = colour if colour and counter in chief else theme().muted
         share = value / most if most else 0
         return Bar(title, counter.show(value), share, tint, about, is_chief=counter in chief)
