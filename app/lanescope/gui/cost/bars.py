@@ -8,11 +8,12 @@ from PySide6.QtGui import QColor, QPainter
 
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common.canvas import Canvas, Spot
-from lanescope.gui.lane_common.painting import RIGHT, pill, write, write_elided
+from lanescope.gui.lane_common.painting import LEFT, RIGHT, pill, write
 from lanescope.gui.theme import mix, theme
 from lanescope.wording.speech import spoken
 
 _ROW = 19  # pixels
+_ELIDE = Qt.TextElideMode.ElideRight
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,10 @@ class Bars(Canvas):
             write(painter, box, look.text, bar.value, align=RIGHT)
             box.adjust(0, 0, -painter.fontMetrics().horizontalAdvance(bar.value) - 10, 0)
             painter.setFont(look.font(12, bold=bar.is_chief, mono=bar.is_code))
-            write_elided(painter, box, look.text, bar.title)
+            title = bar.title if bar.is_code else spoken(bar.title)
+            shown = painter.fontMetrics().elidedText(title, _ELIDE, int(box.width()))
+            painter.setPen(look.text)
+            painter.drawText(box, LEFT | Qt.TextFlag.TextSingleLine, shown)
 
     def spot_at(self, point: QPointF) -> Spot | None:
         if not 0 <= (index := int(point.y() // theme().px(_ROW))) < len(self.bars):

@@ -16,7 +16,7 @@ from lanescope.diagnose.cost.lines import LineCost
 from lanescope.gui.code.syntax import Coloured, Piece, Role
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common.canvas import Canvas, Spot
-from lanescope.gui.lane_common.painting import RIGHT, pill, write
+from lanescope.gui.lane_common.painting import LEFT, RIGHT, pill, write
 from lanescope.gui.theme import mix, theme
 from lanescope.gui.widgets import tip
 from lanescope.replay.listing import file_and_line, text_lines
@@ -157,7 +157,8 @@ class Listing(Canvas):
                     column = indent + low - part.start + len(words) - len(words.lstrip())
                     cell = QRectF(px(_GUTTER) + column * advance, 0, 1e4, px(_ROW))
                     cell.moveTop(box.top() + row * px(_ROW))
-                    write(painter, cell, role.colour(), words.strip())
+                    painter.setPen(role.colour())  # not `write`, which puts prose into a dialect
+                    painter.drawText(cell, LEFT, words.strip())
                 start += len(text)
 
     def _wrapped(self, line: Line, width: int) -> list[tuple[int, range]]:

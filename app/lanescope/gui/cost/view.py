@@ -129,7 +129,10 @@ class CostView(View):
                 paragraph(f"{words.message} {words.fix}", "note"),
             ],
             [*self._lines(kernel, colour), *self._findings(kernel)],
-            [heading("Counters", "simulated; instructions and traffic are modelled"), Bars(self.context, counters)],
+            [
+                heading("Counters", "simulated; instructions and traffic are modelled"),
+                Bars(self.context, counters),
+            ],
             [heading("Roofline"), chart, place],
         ]
         if not is_wide:

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
 )
 
 from lanescope.gui.widgets.labels import Glyph, label
+from lanescope.wording.speech import spoken
 
 STRETCH = None
 """In `row` and `column`: space that takes what is left."""
@@ -75,7 +76,7 @@ class Scroller(QScrollArea):
 
 def list_heading(title: str, count: int) -> QWidget:
     counter = label(f"{count:,}" if count else "", "small")
-    layout = row(label(title.upper(), "heading"), STRETCH, counter)
+    layout = row(label(spoken(title).upper(), "heading"), STRETCH, counter)
     layout.setContentsMargins(8, 10, 8, 3)
     return frame(layout)
 
