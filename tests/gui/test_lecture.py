@@ -57,12 +57,12 @@ def test_runs_on_two_clocks_are_compared_in_time(window, editor_session):
     set_field(window, "latency", "8")
     set_field(window, "device", "classroom")
     last, this = editor_session.outcomes[-2:]
-    assert last.figures["ticks"] == this.figures["ticks"]
+    assert last.figures["cycles"] == this.figures["cycles"]
     said = "2× faster than the last run in modelled time, at 1,000 MHz against 500"
     assert editor_session.comparison.startswith(said)
     set_field(window, "device", "classroom (as opened)")
     judged = {each.measure: judgement(each, *editor_session.outcomes[-2:]) for each in FIGURES}
-    assert (judged["time_ns"], judged["ticks"]) == (-1, 0)
+    assert (judged["time_ns"], judged["cycles"]) == (-1, 0)
 
 
 def begin(window, tmp_path, question):

@@ -195,4 +195,5 @@ def test_like_groups_take_the_ticks_of_lockstep(items):
         source = HEAD + KERNELS["a sum"] + "}"
         return run(source, items, GROUP, *arrays, schedule=schedule).ticks
 
-    assert ticks("by-group") == ticks("lockstep")
+    # Their loads straddle different numbers of sectors, which a summary has only the mean of.
+    assert ticks("by-group") == pytest.approx(ticks("lockstep"), rel=0.02)

@@ -34,7 +34,7 @@ def print_findings(trace: Trace, triage: Triage, in_full: bool) -> None:
         print()
     for group in triage.shown[told:]:
         print(_headline(group.first))
-    slight = f"each under {thresholds.SLIGHT_SHARE:.0%} of the time"
+    slight = f"each under {thresholds.SLIGHT_SHARE:.0%} of the time, or saving nothing"
     _print_folded(triage.slight, f"cannot matter, {slight}")
     _print_folded(triage.accepted, "accepted")
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from lanescope.diagnose.remedy import Cut, Overlap
 from lanescope.evidence import Caveat, Evidence, kind_of
+from lanescope.evidence.kernel import KernelSaving
 from lanescope.trace.stacks import HostLine
 from lanescope.wording import Words, render
 from lanescope.wording.dialects import GENERIC, Dialect
@@ -57,7 +58,7 @@ class Finding:
     caveats: list[Caveat] = field(default_factory=list)
     dialect: Dialect = GENERIC  # of the API or the language that the program is written in
     commands: NDArray[np.int64] | list[int] = field(default_factory=list)  # may be millions
-    saving_ns: int | None = None  # an upper bound
+    saving_ns: int | None = None  # an upper bound; within a kernel, modelled
     count: int = 1  # how many times the cause occurred
     calls: NDArray[np.int64] | list[int] = field(default_factory=list)  # host calls to blame
     remedy: Cut | Overlap | None = None  # for `what_if`
@@ -89,6 +90,11 @@ class Finding:
         texts = sorted({"".join(text.split()) for text in self.line_texts or self.subjects})
         identity = msgspec.json.encode([self.kind, self.kernel, texts])
         return blake2b(identity, digest_size=6).hexdigest()
+
+    @property
+    def saves_nothing(self) -> bool:
+        """It is waste, but the cost model gives the same time without it."""
+        return any(isinstance(each, KernelSaving) and not each.share for each in self.caveats)
 
     @property
     def confidence(self) -> Confidence:

@@ -50,6 +50,7 @@ def triage(trace: Trace, findings: Iterable[Finding], whole_ns: int) -> Triage:
     for group in groups:
         is_slight = trace.has_measured_times and group.first.severity != Severity.ERROR
         is_slight &= 0 < group.at_stake_ns < thresholds.SLIGHT_SHARE * whole_ns
+        is_slight |= all(each.saves_nothing for each in group.findings)
         heap = (
             found.accepted if group.first.accepted else found.slight if is_slight else found.shown
         )
@@ -97,8 +98,8 @@ class _Times:
         self._by_name_ns = np.bincount(self._names, self._lasted_ns)
 
     def at_stake_ns(self, finding: Finding) -> int:
-        if finding.saving_ns:
-            return finding.saving_ns
+        if finding.saving_ns or finding.saves_nothing:
+            return finding.saving_ns or 0
         if finding.kernel and len(finding.commands):  # The other launches run the same code.
             return int(self._by_name_ns[self._names[finding.commands[0]]])
         return int(self._lasted_ns[finding.commands].sum())

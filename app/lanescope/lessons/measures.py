@@ -14,11 +14,12 @@ from lanescope.diagnose.kernel.metrics import Metrics, lane_metrics
 from lanescope.diagnose.summary import summarise
 from lanescope.replay.history import bytes_at, history
 from lanescope.replay.listing import instruction
-from lanescope.replay.machine import device_of, theoretical_occupancy
+from lanescope.replay.machine import theoretical_occupancy
 from lanescope.replay.memory import Memory, memory_at
 from lanescope.replay.regions import find_element, find_layout
 from lanescope.replay.values import values_at
 from lanescope.sim import simulator
+from lanescope.sim.cost.model import cost_of
 from lanescope.sim.launch.model import Launch
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.errors import InputError
@@ -105,7 +106,7 @@ def _resident(run: Run, _: str) -> float:
 
 def _time_ns(run: Run, _: str) -> float:
     """The modelled time. Unlike cycles, it can be compared between devices."""
-    return sum(each.ticks * 1000 / device_of(each).clock_mhz for each in run.trace.dispatches)
+    return sum(cost_of(each).time_ns for each in run.trace.dispatches)
 
 
 def _span_ms(run: Run, _: str) -> float:
@@ -129,6 +130,7 @@ MEASURES: dict[str, Measure] = {
     "occupancy": lambda run, _: 100 * theoretical_occupancy(run.dispatch),
     "steps": lambda run, _: run.trace.steps.count,
     "ticks": lambda run, _: sum(each.ticks for each in run.trace.dispatches),
+    "cycles": lambda run, _: sum(cost_of(each).cycles for each in run.trace.dispatches),
     "time_ns": _time_ns,
     "issued": lambda run, _: run.metrics.issued,
     "efficiency": lambda run, _: 100 * run.metrics.simt_efficiency,

@@ -23,7 +23,7 @@ class Figure(NamedTuple):
 FIGURES = (
     Figure("items", "work-items", "{:,.0f}".format, 0),
     Figure("time_ns", "time, modelled", duration, -1),
-    Figure("ticks", "cycles", "{:,.0f}".format, -1),
+    Figure("cycles", "cycles", "{:,.0f}".format, -1),
     Figure("efficiency", "lanes active", "{:.0f}%".format, 1),
     Figure("occupancy", "occupancy limit", "{:.0f}%".format, 1),
     Figure("sectors", "sectors/request", "{:.3g}".format, -1),
@@ -58,7 +58,7 @@ def outcome_of(trace: Trace, change: str) -> Outcome:
 
 def judgement(figure: Figure, last: Outcome, this: Outcome) -> int:
     """1 if it got better, -1 if it got worse, and 0 if neither can be said."""
-    other_clock = figure.measure == "ticks" and last.clock_mhz != this.clock_mhz
+    other_clock = figure.measure == "cycles" and last.clock_mhz != this.clock_mhz
     if last.stopped or this.stopped or other_clock:
         return 0
     before, after = last.figures[figure.measure], this.figures[figure.measure]
@@ -84,7 +84,7 @@ def did_it_help(last: Outcome, this: Outcome) -> str:
     for key, what in (("sectors", "sectors per request"), ("conflicts", "bank conflicts")):
         if before[key] != after[key] and (before[key] or key == "conflicts"):
             more = "more" if after[key] > before[key] else "fewer"
-            parts.append(f"{more} {what}, which the model's time leaves out")
+            parts.append(f"{more} {what}")
     if differing := [
         name for name, sum_ in this.results.items() if last.results.get(name, sum_) != sum_
     ]:

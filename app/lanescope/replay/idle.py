@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.trace.arrays import Ints, changes
+from lanescope.devices.model import device_of
+from lanescope.devices.ticks import held_in
+from lanescope.trace.arrays import Ints, changes, distinct, totals
 from lanescope.trace.derived import derived
 from lanescope.trace.lanes import BY_GROUP, Dispatch
 from lanescope.trace.table import search, spans
@@ -18,14 +20,16 @@ class Pauses(NamedTuple):
 
 @derived()
 def pauses_of(dispatch: Dispatch) -> Pauses:
-    """A summary has none: its work-groups are not simulated side by side."""
-    if dispatch.schedule == BY_GROUP:
+    """A summary has none: its work-groups are not simulated side by side. Nor has `lockstep`,
+    on a device whose time is not its ticks."""
+    is_modelled = dispatch.schedule == "lockstep" and not device_of(dispatch).counts_ticks
+    if dispatch.schedule == BY_GROUP or is_modelled:
         return Pauses(*np.empty((2, 0), np.int64))
     runs = dispatch.runs
     if dispatch.schedule == "lockstep":
         return _within_runs(dispatch)
     start = runs.tick.astype(np.int64)
-    waited = start[1:] - np.maximum.accumulate(start + runs.length)[:-1]
+    waited = start[1:] - np.maximum.accumulate(start + runs.length + _held(dispatch))[:-1]
     rows = np.flatnonzero(waited > 0)
     return Pauses(runs.steps_before[rows + 1] + 1, waited[rows])
 
@@ -37,12 +41,22 @@ def idle_ticks(dispatch: Dispatch, step: int) -> int:
     return int(pauses.ticks[row]) if row < len(pauses.steps) and pauses.steps[row] == step else 0
 
 
+def _held(dispatch: Dispatch) -> Ints:
+    """For each run, the most ticks for which its requests keep a unit busy."""
+    held, residency, most = held_in(dispatch), dispatch.residency, np.zeros(len(dispatch.runs), int)
+    unit = residency.unit.take(residency.group.searchsorted(held.group), mode="clip")
+    run = dispatch.runs.steps_before.searchsorted(held.step) - 1
+    for each in distinct(unit).tolist():
+        np.maximum(most, totals(run, held.ticks * (unit == each), len(most)), out=most)
+    return most
+
+
 def _within_runs(dispatch: Dispatch) -> Pauses:
     """A lockstep run has its loads inside it. They share what its busiest unit does not fill."""
     waits, runs = dispatch.code.wait_ticks, dispatch.runs
     loads = np.flatnonzero(waits)
     loads_before = np.append(0, np.cumsum(waits != 0))
-    spare = runs.ready_tick - runs.tick - runs.length  # if a unit had only one subgroup
+    spare = runs.ready_tick - runs.tick - runs.length - _held(dispatch)  # with one subgroup a unit
     rows = np.flatnonzero(spare > 0)
     first, end = loads_before[runs.code[rows]], loads_before[runs.code[rows] + runs.length[rows]]
     rows, first, end = rows[end > first], first[end > first], end[end > first]

@@ -71,8 +71,11 @@ def theoretical_occupancy(dispatch: Dispatch) -> float:
 @derived()
 def in_cycles(dispatch: Dispatch) -> Dispatch:
     """A summary's residency alone, as a dispatch whose steps are the modelled cycles."""
-    start, end = dispatch.residency.start_tick, dispatch.residency.end_tick
-    residency = dispatch.residency.replace(from_step=start, last_step=np.maximum(end, start + 1))
+    from lanescope.sim.cost.model import cost_of
+
+    each, stays = cost_of(dispatch).cycles / max(dispatch.ticks, 1), dispatch.residency
+    start, end = np.rint(stays.start_tick * each), np.rint(stays.end_tick * each)
+    residency = stays.replace(from_step=start, last_step=np.maximum(end, start + 1))
     cycles = int(residency.last_step.max(initial=0))
     return dispatch.changed(summary=None, faults=[], residency=residency, window=(1, cycles))
 

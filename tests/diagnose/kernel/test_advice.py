@@ -109,6 +109,9 @@ CASES = {
     "tile": Case(
         "bank-conflict", "one element longer",
         f"local int t[64][%s]; t[l][0] = i; {BARRIER} b[i] = t[63 - l][0];", "32", "33", I ^ 63),
+    "one counter": Case(
+        "atomic-contention", "one atomic for each address", "%s", "atomic_add(b + i / 999, i);",
+        "i = work_group_reduce_add(i); if (l == 0) atomic_add(b, i);", [8128]),
     "one for all": Case(
         "redundant-store", "if (get_global_id(0) == 0)", "%s b[0] = 3;", "",
         "if (get_global_id(0) == 0)", [3]),

@@ -28,6 +28,7 @@ CASES = [
     ("divergence", "if (i % 2) for (int k = 0; k < 9; k++) b[i] += a[k];", {}),
     ("uncoalesced", "b[i] = a[i * 2];", {"repeat": 2}),
     ("bank-conflict", TRANSPOSE % 32, {"size": [32, 32], "local": [32, 32]}),
+    ("atomic-contention", "atomic_max((global int *)b + i / 999, i);", {}),
     ("redundant-store", "b[y] = n;", {}),
     ("redundant-store", f"local int t;\n t = n;\n {BARRIER} b[i] = t;", {}),
     ("unread-store", "b[i] = 1;\n b[i] = a[i];", {}),

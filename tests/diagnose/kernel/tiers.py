@@ -19,6 +19,7 @@ def outline(trace):
                 each.buffer or "",
             )
             for each in kernel_findings(replace(trace, dispatches=[dispatch]))
+            if each.kind != "atomic-contention"  # How long lanes spin depends on the order.
         )
         for dispatch in trace.dispatches
     ]

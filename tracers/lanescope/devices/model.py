@@ -20,6 +20,7 @@ from lanescope.trace.validation import (
 )
 
 _FOLDER = Path(__file__).parent
+_MAKERS = {"NVIDIA": "h100", "AMD": "mi250", "Intel": "arc-a770"}
 _SYNONYMS = {
     **dict.fromkeys(("lanes", "width", "warp_size", "wavefront_size"), "subgroup_width"),
     **dict.fromkeys(("compute_units", "multiprocessors", "sms", "cores"), "units"),
@@ -27,6 +28,8 @@ _SYNONYMS = {
 
 _Size = Annotated[int, Meta(ge=1, le=1 << 30)]
 _SizeOrZero = Annotated[int, Meta(ge=0, le=1 << 30)]
+_Ticks = Annotated[float, Meta(ge=0, le=1 << 30)]
+_Rate = Annotated[float, Meta(ge=1e-6, le=1 << 30)]
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,40 @@ class DeviceModel:
     banks: Annotated[int, Meta(ge=1, le=1024)] = 8
     bank_bytes: _Size = 4
 
+    counts_ticks: bool = True  # its time is the simulator's ticks; otherwise the limits set it
+    sector_ticks: _SizeOrZero = 4  # of those, for each sector of a request after its first
+    conflict_ticks: _SizeOrZero = 2
+    atomic_ticks: _Ticks = 4.0  # for each turn that atomics take
+    fence_ticks: _SizeOrZero = 8  # that a barrier waits for global memory
+
+    # The rest is only for the limits. Rates are of one unit, but for L2's and the starts.
+    is_checked: bool = False  # the model has been held to a real one
+    launch_ns: _Ticks = 0.0
+    group_starts_per_us: _Rate = 1000.0
+    issues_per_tick: _Rate = 1.0
+    logic_per_tick: _Rate = 1.0
+    doubles_per_tick: _Rate = 0.5
+    specials_per_tick: _Rate = 0.25
+    barriers_per_tick: _Rate = 1.0
+    arithmetic_latency_ticks: _Ticks = 1.0
+    special_latency_ticks: _Ticks = 1.0
+    branch_latency_ticks: _Ticks = 1.0
+    barrier_latency_ticks: _Ticks = 1.0
+    l1_latency_ticks: _Ticks = 2.0
+    l2_latency_ticks: _Ticks = 4.0
+    line_bytes: _Size = 32
+    lines_per_pass: _Size = 1
+    l1_bytes: _SizeOrZero = 0
+    l1_holds_local: bool = False  # the local memory that is in use comes out of it
+    l2_bytes: _SizeOrZero = 0
+    l2_reads_per_tick: _Rate = 4.0  # in sectors
+    l2_writes_per_tick: _Rate = 4.0
+    l2_lines_per_tick: _Rate = 4.0
+    burst_bytes: _Size = 32  # that the device's memory gives at once
+    random_read_ps: _Ticks = 0.0  # of the memory, for a burst that is far from any other
+    random_write_ps: _Ticks = 0.0
+    atomic_block_bytes: _Size = 32  # adjacent bytes whose atomics share a queue
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -75,7 +112,8 @@ class DeviceModel:
         """Checks every value. `base` names a built-in model that gives the keys left out."""
         table = as_table(values, where)
         if base := convert_value(table.get("base", ""), str, "base", where):
-            table = load_device(check_choice(base, device_names(), "base", where)).to_dict() | table
+            model = load_device(check_choice(base, device_names(), "base", where))
+            table = model.to_dict() | {"is_checked": False} | table
         return convert_table(table, cls, where, also=["base"], synonyms=_SYNONYMS)
 
 
@@ -100,4 +138,7 @@ def load_device(name_or_path: str | Path, folder: Path = Path()) -> DeviceModel:
 @derived()
 def device_of(dispatch: Dispatch) -> DeviceModel:
     """The device that a dispatch was simulated on."""
-    return DeviceModel.from_dict(dispatch.device, "the trace's device")
+    keys = dispatch.device
+    if "counts_ticks" not in keys:  # The first release had no costs: it gets its maker's.
+        keys = {"base": _MAKERS.get(str(keys.get("vendor")), "classroom"), **keys}
+    return DeviceModel.from_dict(keys, "the trace's device")

@@ -42,6 +42,7 @@ def nearest_model(device: Device) -> DeviceModel:
         return _built_in(device.name)
     words = "" if device.is_cpu else f"{device.vendor} {device.name} {device.api}".lower()
     own = next((name for name, maker in _BY_MAKER.items() if re.search(maker, words)), None)
+    own = "h200" if own == "h100" and re.search(r"\bh200\b", words) else own
     model = _built_in(own or _BY_WIDTH.get(device.subgroup_width, "h100"))
     # Intel's drivers count vector engines as units, and a kernel may have any of several widths.
     if device.is_cpu or own == "arc-a770":

@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from lanescope.evidence import Caveat, Evidence
+from lanescope.evidence.cost import Limit
 
 GlobalId = tuple[int, int, int]
 SharedBy = Literal["launch", "work-group", "subgroup"]
@@ -55,6 +56,14 @@ class BankConflict(KernelEvidence, frozen=True, kw_only=True, tag="bank-conflict
     conflicts: int  # extra passes
     banks: int
     stride_bytes: int | None
+
+
+class AtomicContention(KernelEvidence, frozen=True, kw_only=True, tag="atomic-contention"):
+    """Its element is the busiest."""
+
+    updates: int  # on the line
+    addresses: int  # in local memory, of each work-group
+    busiest_share: float  # of the updates, in a sample of the work-groups
 
 
 class RedundantStore(KernelEvidence, frozen=True, kw_only=True, tag="redundant-store"):
@@ -134,6 +143,15 @@ class CountedAtLeast(Caveat, frozen=True, kw_only=True, tag="counted-at-least"):
     """The count comes from a summary's screening, which does not compare every pair."""
 
     is_doubt = False
+
+
+class KernelSaving(Caveat, frozen=True, kw_only=True, tag="kernel-saving"):
+    """What the cost model gives without the waste."""
+
+    is_doubt = False
+    share: float  # of the kernel's time; 0 if it would save nothing
+    device: str
+    bound_by: Limit  # as the kernel is now
 
 
 class SeveralDispatches(Caveat, frozen=True, kw_only=True, tag="several-dispatches"):

@@ -37,7 +37,9 @@ def short_record(job: Job, work: Work) -> Dispatch | None:
 
 def _like_the_last(job: Job, work: Work, most: int) -> Dispatch:
     has_limit = job.max_steps is not None or not isinstance(job.max_bytes, DefaultBytes)
-    if (precedents := job.precedents) is None or has_limit or job.halt_on_fault:
+    # Where ticks are counted they follow the addresses too, and a precedent has only the steps.
+    precedents = None if job.device.counts_ticks else job.precedents
+    if precedents is None or has_limit or job.halt_on_fault:
         return record_whole(job, work, LOCKSTEP, most)
     precedent: Precedent | None = precedents.pop(key := likeness(work), None)
     if not (record := precedent and precedent.follow(work)):

@@ -1,6 +1,5 @@
 """Runs a job, and keeps its full record or its summary."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,16 +11,18 @@ from lanescope.evidence.refusals import (
     OverSizeBudget,
     OverStepBudget,
 )
+from lanescope.sim.cost import programs
 from lanescope.sim.engine import Work
 from lanescope.sim.engines import engine_for
-from lanescope.sim.interpreter.program import Exit, Opcode, Program
+from lanescope.sim.interpreter.program import Exit
+from lanescope.sim.interpreter.schedulers import fences
 from lanescope.sim.job import DefaultBytes, DefaultSchedule, Job
 from lanescope.sim.preparing import work_of
 from lanescope.sim.recording import recorded, short_record, start_again
-from lanescope.sim.timing import modelled_residency
+from lanescope.sim.timing import place_groups
 from lanescope.sim.unwritten import judged_faults, unwritten_loads
 from lanescope.trace.counts import counters_of
-from lanescope.trace.lanes import BY_GROUP, LOCKSTEP, Dispatch, Fence
+from lanescope.trace.lanes import BY_GROUP, LOCKSTEP, Dispatch
 from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.record import ATOMICS, among, is_write, issued_in
 
@@ -35,6 +36,7 @@ _TRIAL_ITEMS = 1 << 11  # With no more, a short record is tried first.
 def run_job(job: Job, progress: Progress = ignore_progress) -> Dispatch:
     """The dispatch's `command` is 0, for the caller to set."""
     work = work_of(job, progress)
+    programs.keep(work.dispatch, work.program)
     dispatch = _run(job, work)
     if isinstance(reason := dispatch.stop_reason, OverDefaultBudget):
         line = dispatch.code.line[counters_of(dispatch).runs.argmax()]
@@ -124,25 +126,13 @@ def _summarised(job: Job, work: Work) -> Dispatch:
         set(summary.sites.allocation[is_write(summary.sites.kind)].tolist()) & work.memory.keys()
     )
     summary.final = {row: work.memory[row].frozen() for row in sorted(written)}
-    summary.global_barriers = [
-        code for code in _global_barriers(work.program) if summary.counters.runs[code]
-    ]
-    residency = modelled_residency(work, summary, stopped=reason is not None)
-    return work.dispatch.changed(
+    summary.global_barriers = np.flatnonzero(fences(work.program) * summary.counters.runs).tolist()
+    dispatch = work.dispatch.changed(
         schedule=BY_GROUP,
         summary=summary,
-        residency=residency,
-        ticks=int(residency.end_tick.max(initial=0)),
         faults=outcome.faults,
         printed=outcome.printed.decode(errors="replace"),
         stop_reason=reason,
     )
-
-
-def _global_barriers(program: Program) -> Iterator[int]:
-    for segment in program.segments:
-        for op in segment.ops:
-            if op.opcode is Opcode.SUBGROUP_BARRIER and op.detail[0] & Fence.GLOBAL:
-                yield op.code
-        if segment.exit is Exit.BARRIER and segment.fence & Fence.GLOBAL:
-            yield segment.last_code
+    place_groups(dispatch)
+    return dispatch

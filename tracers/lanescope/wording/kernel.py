@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from lanescope.evidence.kernel import (
     AssumedGroupSize,
+    AtomicContention,
     BankConflict,
     BarrierTooStrong,
     CountedAtLeast,
     Divergence,
     EstimatedRegisters,
+    KernelSaving,
     LowOccupancy,
     LowParallelism,
     OneInput,
@@ -18,6 +20,7 @@ from lanescope.evidence.kernel import (
     UnreadStore,
 )
 from lanescope.wording import kernel_terms as terms
+from lanescope.wording.cost import limit_words
 from lanescope.wording.dialects import CUDA, GENERIC, GLSL, Dialect
 from lanescope.wording.kernel_terms import a, line, work_item
 from lanescope.wording.phrases import capitalised
@@ -82,6 +85,30 @@ def _bank_conflict(e: BankConflict, d: Dialect) -> Words:
         f"Bank conflicts in {e.memory}",
         "Put neighbouring lanes in neighbouring words. For a column of a tile, make each row "
         "one element longer, as in `tile[N][N + 1]`: an odd stride reaches every bank.",
+    )
+
+
+@words.register
+def _atomic_contention(e: AtomicContention, d: Dialect) -> Words:
+    is_local, where = e.space == "local", e.element_name
+    if e.addresses > 1:
+        where = f"{e.addresses:,} addresses of {e.memory}"
+        if e.busiest_share > max(4 / e.addresses, 0.05):
+            where += f", and about {e.busiest_share:.0%} of them on {e.element_name}"
+    fix = (
+        f"Combine values in {d.local_memory} first, so that a {d.work_group} makes one atomic for "
+        "each address, and give it many elements. Or keep several copies, far apart."
+    )
+    if is_local:
+        fix = (
+            f"Combine values in each {d.work_item} or {d.subgroup} first, or give neighbouring "
+            "lanes copies of their own."
+        )
+    return Words(
+        f"On {line(e.lines[0])}, {e.updates:,} atomics fall on {where}. Those on one address, or "
+        f"{'in one bank' if is_local else 'close to it'}, take their turns.",
+        f"Atomics queue on {e.memory}",
+        fix,
     )
 
 
@@ -226,6 +253,19 @@ def _one_input(caveat: OneInput, d: Dialect) -> Words:
 @words.register
 def _counted_at_least(caveat: CountedAtLeast, d: Dialect) -> Words:
     return Words("There may be more than were counted.")
+
+
+@words.register
+def _kernel_saving(caveat: KernelSaving, d: Dialect) -> Words:
+    if caveat.share:
+        share = min(caveat.share, 0.99)
+        return Words(
+            f"Modelled on {caveat.device}, mending it saves {share:.0%} of the kernel's time."
+        )
+    return Words(
+        f"Modelled on {caveat.device}, mending it saves nothing: the kernel is bound by "
+        f"{limit_words(caveat.bound_by, d).title}."
+    )
 
 
 @words.register

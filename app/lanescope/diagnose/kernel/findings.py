@@ -7,6 +7,7 @@ from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.kernel.context import KernelContext
 from lanescope.diagnose.kernel.rules import (
     access_patterns,
+    atomic_contention,
     barrier_too_strong,
     data_race,
     divergence,
@@ -32,6 +33,7 @@ RULES = (
     divergence.find,
     access_patterns.find_uncoalesced,
     access_patterns.find_bank_conflicts,
+    atomic_contention.find,
     redundant_store.find,
     unread_store.find,
     barrier_too_strong.find,
@@ -92,11 +94,16 @@ def _once_for_each_line(trace: Trace, findings: Iterable[Finding]) -> list[Findi
         )
         key = found.kind, found.severity, found.confidence, where, allocation_of(found)
         alike.setdefault(key, []).append(found)
-    return [_merged(each) for each in alike.values()]
+    return [_merged(trace, each) for each in alike.values()]
 
 
-def _merged(alike: list[Finding]) -> Finding:
+def _merged(trace: Trace, alike: list[Finding]) -> Finding:
     first = alike[0]
+    if first.severity != Severity.ERROR:
+        from lanescope.diagnose.kernel.savings import saving_of
+
+        if saving := saving_of(trace, alike):
+            first.saving_ns, first.caveats = saving[0], [*first.caveats, saving[1]]
     first.count = sum(each.count for each in alike)
     first.commands = list(dict.fromkeys(int(each.commands[0]) for each in alike))
     if len(first.commands) > 1:

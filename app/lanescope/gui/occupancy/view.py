@@ -31,7 +31,7 @@ from lanescope.gui.widgets import Segments
 from lanescope.gui.widgets.legend import Key
 from lanescope.replay.cursor import Change
 from lanescope.replay.idle import pauses_of
-from lanescope.replay.machine import achieved_occupancy, theoretical_occupancy
+from lanescope.replay.machine import achieved_occupancy, device_of, theoretical_occupancy
 from lanescope.trace.lanes import Dispatch
 
 if TYPE_CHECKING:  # the plots are imported on first use, since pyqtgraph is slow to load
@@ -185,7 +185,10 @@ class OccupancyView(DetailView):
             text += f" It reaches {units:,} of the {dispatch.units:,} compute units."
         if idle := int(pauses_of(dispatch).ticks.sum()):
             keys.append(Key("all wait for memory", theme().warning))
-            text += f" Nothing ran in {idle:,} of its {dispatch.ticks:,} cycles."
+            part = f"{idle:,} of its {dispatch.ticks:,} cycles"
+            if not device_of(dispatch).counts_ticks:  # Its time is the cost model's.
+                part = f"{idle / dispatch.ticks:.0%} of this schedule, which has no caches"
+            text += f" Nothing ran in {part}."
         self.legend.set_keys(keys)
         self.caption.set_text(text)
 

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from lanescope.devices.ticks import held_in
 from lanescope.evidence.refusals import OverSizeBudget, OverStepBudget
 from lanescope.sim.core.running import Core
 from lanescope.sim.core.tables import record_of, stop_reason
 from lanescope.sim.engine import Work
 from lanescope.sim.interpreter import budget
 from lanescope.sim.job import Job
+from lanescope.trace.arrays import totals
 from lanescope.trace.lanes import LOCKSTEP, Dispatch, Residency
 from lanescope.trace.table import NONE
 
@@ -32,7 +34,9 @@ def record_lone_group(job: Job, work: Work) -> Dispatch:
     runs, waited = dispatch.runs, np.append(0, np.cumsum(dispatch.code.wait_ticks))
     alone = waited[runs.code + runs.length] - waited[runs.code] + runs.length
     issuing = dispatch.lane_sets.count[runs.lane_set].astype(np.int64) * runs.length
-    ticks = np.append(0, np.cumsum(np.maximum(issuing, alone)))
+    held = held_in(dispatch)
+    holding = totals(runs.steps_before.searchsorted(held.step) - 1, held.ticks, len(runs))
+    ticks = np.append(0, np.cumsum(np.maximum(issuing, alone) + holding))
     return dispatch.changed(
         schedule=LOCKSTEP,
         runs=runs.replace(tick=ticks[:-1], ready_tick=ticks[1:]),

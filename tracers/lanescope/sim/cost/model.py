@@ -1,51 +1,50 @@
-"""Time is the greatest of a few limits, plus a launch."""
+"""A dispatch's cost, and what a change would save."""
 
 import numpy as np
 
 from lanescope.devices.model import device_of
-from lanescope.devices.sites import sites_of
-from lanescope.evidence.cost import InstructionClass, Limit
-from lanescope.sim.cost.result import Cost
-from lanescope.trace.counts import counters_of
+from lanescope.evidence.cost import Limit
+from lanescope.sim.cost import counted, limits
+from lanescope.sim.cost.change import Change, no_change
+from lanescope.sim.cost.result import Cost, Timing
 from lanescope.trace.derived import derived
-from lanescope.trace.lanes import CodeKind, Dispatch
+from lanescope.trace.lanes import Dispatch
 
 
 @derived()
 def cost_of(dispatch: Dispatch) -> Cost:
-    """Safe to call off the window's thread."""
-    device, counts, sites = device_of(dispatch), counters_of(dispatch), sites_of(dispatch)
-    code, groups = dispatch.code, max(len(dispatch.residency), 1)
-    share, cycle_ns = -(-groups // device.units) / groups, 1000 / device.clock_mhz
-    waves = -(-groups // (device.units * dispatch.groups_per_unit))
-    passes = np.bincount(
-        sites.code, (sites.requests + sites.conflicts) * (sites.sectors == 0), len(code)
-    )
-    moved = np.bincount(sites.code, sites.sectors * device.sector_bytes, len(code))
-    by_code = {
-        Limit.ISSUE: counts.issued * share * cycle_ns,
-        Limit.LOCAL: passes * share * cycle_ns,
-        Limit.DRAM: moved / device.bandwidth_gb_s,
-        Limit.LATENCY: counts.runs * (1.0 + code.wait_ticks) * waves / groups * cycle_ns,
-    }
-    limits = {limit: float(each.sum()) for limit, each in by_code.items()}
-    time_ns, weights = max(limits.values()), np.max(list(by_code.values()), axis=0)
-    classes = {
-        InstructionClass.FLOAT: code.flops > 0,
-        InstructionClass.INTEGER: (code.kind == CodeKind.COMPUTE) & (code.flops == 0),
-        InstructionClass.GLOBAL: (code.kind > CodeKind.COMPUTE) & (code.kind < CodeKind.JUMP),
-        InstructionClass.CONTROL: code.kind >= CodeKind.JUMP,
-    }
+    """Safe to call off the window's thread. It may run a few work-groups again."""
+    device, change = device_of(dispatch), no_change(dispatch)
+    timing, tick_ns = _timing(dispatch, change), 1000 / device.clock_mhz
+    cycles = (device.counts_ticks and dispatch.ticks) or round(timing.ticks)
+    limit_ns = {limit: min(ticks, cycles) * tick_ns for limit, ticks in timing.limits.items()}
+    if device.launch_ns:
+        limit_ns[Limit.LAUNCH] = device.launch_ns
+    # Ticks that are counted add up. On a real device an instruction's limits overlap.
+    weights = (np.sum if device.counts_ticks else np.max)(list(timing.code_limits.values()), axis=0)
     return Cost(
-        time_ns=max(round(time_ns), 1),
-        cycles=round(time_ns / cycle_ns),
-        limits=limits,
-        code_ns=weights * time_ns / (weights.sum() or 1),
-        code_limits=by_code,
-        code_instructions=counts.issued.astype(np.float64),
-        instructions={kind: int(counts.issued[rows].sum()) for kind, rows in classes.items()},
-        l2_bytes=int(moved.sum()),
-        dram_bytes=int(moved.sum()),
-        busy_share=1 / (share * device.units),
-        is_checked=False,
+        time_ns=max(round(cycles * tick_ns + device.launch_ns), 1),
+        cycles=cycles,
+        limits=limit_ns,
+        code_ns=weights * (cycles * tick_ns / (weights.sum() or 1)),
+        code_limits={limit: each * tick_ns for limit, each in timing.code_limits.items()},
+        code_instructions=np.sum(list(timing.instructions.values()), axis=0),
+        instructions={kind: round(each.sum()) for kind, each in timing.instructions.items()},
+        l2_bytes=round(timing.l2_bytes),
+        dram_bytes=round(timing.dram_bytes),
+        busy_share=1 / (change.grid.busiest_share * device.units),
+        is_checked=device.is_checked,
     )
+
+
+def saved_share(dispatch: Dispatch, change: Change) -> float:
+    """Of the dispatch's time."""
+    before, after = (_timing(dispatch, each).ticks for each in (no_change(dispatch), change))
+    cost = cost_of(dispatch)
+    running = 1 - device_of(dispatch).launch_ns / cost.time_ns
+    return max(1 - after / before, 0) * running if before else 0
+
+
+def _timing(dispatch: Dispatch, change: Change) -> Timing:
+    timing_of = counted.timing_of if device_of(dispatch).counts_ticks else limits.timing_of
+    return timing_of(dispatch, change)

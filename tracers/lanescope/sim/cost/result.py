@@ -1,6 +1,7 @@
 """What the cost model says of a dispatch. All of it is modelled."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,17 @@ from lanescope.evidence.cost import InstructionClass, Limit
 from lanescope.trace.lanes import Code
 
 Floats = NDArray[np.float64]
+
+
+class Timing(NamedTuple):
+    """What `limits` and `counted` give: in ticks, and with no launch."""
+
+    ticks: float
+    limits: dict[Limit, float]
+    code_limits: dict[Limit, Floats]
+    instructions: dict[InstructionClass, Floats]
+    l2_bytes: float
+    dram_bytes: float
 
 
 @dataclass(frozen=True, eq=False)

@@ -54,7 +54,7 @@ def roofline(dispatch: Dispatch, *, counts_flops: bool | None = None) -> Rooflin
     device, cost, width = device_of(dispatch), cost_of(dispatch), dispatch.geometry.width
     flops = int(counters_of(dispatch).lanes @ dispatch.code.flops)
     counts_flops = flops > 0 if counts_flops is None else counts_flops
-    issue_rate = dispatch.units * width * device.clock_mhz / 1000
+    issue_rate = device.units * device.issues_per_tick * width * device.clock_mhz / 1000
     return Roofline(
         counts_flops,
         flops if counts_flops else sum(cost.instructions.values()) * width,

@@ -57,7 +57,8 @@ class Dispatcher:
             residents.started_in[slots] = 0
             self._machine.copier.retire(groups, step)
 
-    def table(self, runs: Runs, ticks: int) -> Residency:
+    def table(self) -> Residency:
+        """Without its ticks."""
         group, slot, from_step = np.concatenate([np.empty((3, 0), int), *self._admitted], axis=1)
         last_step = np.full(len(group), NONE)
         for rows, step in self._retired:
@@ -68,9 +69,15 @@ class Dispatcher:
             slot=slot // self._units,
             from_step=from_step,
             last_step=last_step,
-            start_tick=_tick_after(runs, from_step),
-            end_tick=np.where(last_step == NONE, ticks, _tick_after(runs, last_step)),
         )
+
+
+def with_ticks(residency: Residency, runs: Runs, ticks: int) -> Residency:
+    last_step = residency.last_step
+    return residency.replace(
+        start_tick=_tick_after(runs, residency.from_step),
+        end_tick=np.where(last_step == NONE, ticks, _tick_after(runs, last_step)),
+    )
 
 
 def _tick_after(runs: Runs, steps: NDArray[np.int64]) -> NDArray[np.int64]:

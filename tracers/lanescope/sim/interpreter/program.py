@@ -232,6 +232,7 @@ class Inputs(NamedTuple):
     numbers: dict[int, tuple[int, int]]  # by register: the argument, and an offset in its bytes
     structs: dict[int, int]  # by allocation: the argument
     push_constants: list[int]  # allocations
+    restricted: list[int]  # the arguments that are `restrict`
     folded: dict[int, Value]  # by register: a number that chose a part of a private variable
 
 

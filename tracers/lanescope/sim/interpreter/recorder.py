@@ -1,7 +1,7 @@
 """Keeps what cannot be recomputed, as cheaply as it can, and makes the tables at the end."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -93,11 +93,20 @@ class StepLog:
         return found
 
 
+class Batch(NamedTuple):
+    allocation: int
+    kind: AccessKind
+    size_bytes: int
+    lanes: NDArray[np.uint32]  # dispatch-wide
+    offsets: NDArray[np.intp]
+
+
 class AccessLog:
     """Accesses to all but private memory."""
 
     def __init__(self, now: Now) -> None:
         self._now = now
+        self.listener: Callable[[Batch], None] | None = None
         self._batches = ColumnLog(np.int64)  # step, code, allocation, kind, size and count
         self._lanes = ColumnLog(np.uint32)
         self._offsets = ColumnLog(np.uint32)
@@ -125,6 +134,8 @@ class AccessLog:
         """`values` are those read or written, and then any that an atomic update returned."""
         step = self._now.base + code
         self._batches.pending += (step, code, allocation, kind, values[0].itemsize, len(lanes))
+        if self.listener and len(lanes):
+            self.listener(Batch(allocation, kind, values[0].itemsize, lanes, offsets))
         self._lanes.extend(lanes)
         self._offsets.extend(offsets)
         for each in values:

@@ -1,10 +1,12 @@
 """Runs all the resident work-groups together, under a scheduler, and keeps the full record."""
 
+from functools import partial
+
 import numpy as np
 
 from lanescope.sim.engine import Work
 from lanescope.sim.interpreter.budget import Budget
-from lanescope.sim.interpreter.dispatcher import Dispatcher
+from lanescope.sim.interpreter.dispatcher import Dispatcher, with_ticks
 from lanescope.sim.interpreter.executor import Executor
 from lanescope.sim.interpreter.fitting import slots_for
 from lanescope.sim.interpreter.machine import Machine
@@ -36,6 +38,8 @@ def record_whole(
     scheduler: Scheduler = Lockstep(segments, waits, residents, job.device)
     if schedule != LOCKSTEP:
         scheduler = Interleaving(segments, waits, residents, job.device, schedule, job.seed)
+        if job.device.counts_ticks:
+            accesses.listener = partial(scheduler.hold, dispatch.allocations)
     logs = (steps, accesses, machine.barrier_log)
     budget = Budget(
         job,
@@ -50,13 +54,15 @@ def record_whole(
         dispatch.set_stop_reason(executor.run())
 
     keep_defined(work, machine)
-    dispatch.runs = scheduler.timed(steps.runs(segments, 0, executor.steps), steps)
-    dispatch.ticks = int(dispatch.runs.ready_tick.max(initial=0))
+    dispatch.runs = steps.runs(segments, 0, executor.steps)
     dispatch.lane_sets, dispatch.masks = steps.tables()
     dispatch.batches, dispatch.accesses, dispatch.values = accesses.tables()
     dispatch.barriers = machine.barrier_log.table()
     dispatch.async_copies = machine.copier.table()
-    dispatch.residency = dispatcher.table(dispatch.runs, dispatch.ticks)
+    dispatch.residency = dispatcher.table()
+    dispatch.runs = scheduler.timed(dispatch, steps)
+    dispatch.ticks = int(dispatch.runs.ready_tick.max(initial=0))
+    dispatch.residency = with_ticks(dispatch.residency, dispatch.runs, dispatch.ticks)
     dispatch.faults = list(machine.faults.found.values())
     dispatch.printed = machine.printed.decode(errors="replace")
     return dispatch

@@ -15,11 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.devices.model import DeviceModel
+from lanescope.devices.ticks import Form, held_in, held_ticks
 from lanescope.sim.interpreter.column_log import ColumnLog
-from lanescope.sim.interpreter.program import Program, Segment
-from lanescope.sim.interpreter.recorder import StepLog
+from lanescope.sim.interpreter.program import Exit, Opcode, Program, Segment
+from lanescope.sim.interpreter.recorder import Batch, StepLog
 from lanescope.sim.interpreter.residents import LaneSet, Residents
-from lanescope.trace.lanes import Runs, Space, mask_bits
+from lanescope.trace.arrays import Bools, changes, distinct
+from lanescope.trace.lanes import Allocation, Dispatch, Fence, Runs, Space, mask_bits
 
 Work = tuple[int, LaneSet]
 """A segment's index, and lanes that are about to run it."""
@@ -42,13 +44,25 @@ class Order(Protocol):
 
 
 class Scheduler(Order, Protocol):
-    def timed(self, runs: Runs, log: StepLog) -> Runs:
-        """The runs with their ticks."""
+    def timed(self, record: Dispatch, log: StepLog) -> Runs:
+        """The record's runs with their ticks."""
+
+
+def fences(program: Program) -> Bools:
+    """For each row of the code, whether it is a barrier that fences global memory."""
+    found = np.zeros(len(program.code), np.bool_)
+    for segment in program.segments:
+        for op in segment.ops:
+            if op.opcode is Opcode.SUBGROUP_BARRIER and op.detail[0] & Fence.GLOBAL:
+                found[op.code] = True
+        if segment.exit is Exit.BARRIER and segment.fence & Fence.GLOBAL:
+            found[segment.last_code] = True
+    return found
 
 
 def wait_ticks(program: Program, device: DeviceModel) -> NDArray[np.int64]:
     """For each row of the code, how long its subgroup then waits for memory."""
-    ticks = np.zeros(len(program.code), np.int64)
+    ticks = fences(program) * np.int64(device.fence_ticks)
     for row, space in program.loads.items():
         is_local = space is Space.LOCAL
         ticks[row] = device.local_latency_ticks if is_local else device.global_latency_ticks
@@ -113,23 +127,28 @@ class Lockstep(Earliest):
             spread = np.bincount(units, minlength=self._units).astype(np.int32).tobytes()
             self._spread_of.append(self._spreads.setdefault(spread, len(self._spreads)))
 
-    def timed(self, runs: Runs, log: StepLog) -> Runs:
+    def timed(self, record: Dispatch, log: StepLog) -> Runs:
         """Each unit keeps its own time, and a run ends at the latest of their times so far.
 
         A run takes a unit a tick for each instruction of each subgroup that it has there, or if
-        that is longer, as long as one subgroup takes with all its loads. So a run on units that
-        are behind the others may add no ticks.
+        that is longer, as long as one subgroup takes with all its loads; and then the ticks for
+        which requests hold it. So a run on units that are behind the others may add no ticks.
         """
+        runs, held, residency = record.runs, held_in(record), record.residency
+        held_unit = residency.unit[residency.group.searchsorted(held.group)]
+        held_run = runs.steps_before.searchsorted(held.step) - 1
         spreads = np.frombuffer(b"".join(self._spreads), np.int32).reshape(-1, self._units)
         spread_of_run = np.array(self._spread_of, np.int32)[runs.lane_set]
         alone = log.for_each_run(self._latencies) + runs.length
         if len(runs):
             alone[-1] = _last_alone(runs, self._waits)
         ready = np.zeros(len(runs), np.int64)
-        for unit in {each.tobytes(): each for each in spreads.T}.values():  # Like units are one.
-            subgroups = unit[spread_of_run]
+        unlike = {each.tobytes(): unit for unit, each in enumerate(spreads.T)}
+        for unit in {*unlike.values(), *distinct(held_unit).tolist()}:
+            subgroups, own = spreads[spread_of_run, unit], held_unit == unit
             ticks = np.multiply(subgroups, runs.length, dtype=np.int64)
             np.maximum(ticks, alone, out=ticks, where=subgroups > 0)
+            np.add.at(ticks, held_run[own], held.ticks[own])
             np.maximum(ready, np.cumsum(ticks, out=ticks), out=ready)
         return runs.replace(tick=np.append(0, ready)[:-1], ready_tick=ready)
 
@@ -155,7 +174,7 @@ class Interleaving:
         self._residents = residents
         self._lengths = [segment.length for segment in segments]
         self._waits, self._latencies = waits, _latencies(segments, waits)
-        self._policy = policy
+        self._device, self._policy = device, policy
         self._random = random.Random(seed)
         self._tick = 0
         self._end = 0  # of the run that was last issued
@@ -192,6 +211,7 @@ class Interleaving:
         return self._issued.popleft() if self._issued else None
 
     def ran(self, segment: int, lanes: LaneSet) -> None:
+        self._running = segment, lanes
         if not self._lengths[segment]:
             return
         self._end = self._tick + self._lengths[segment]
@@ -202,9 +222,27 @@ class Interleaving:
             self._last_issued[subgroup] = self._tick
         self._ticks.pending += (self._tick, ready)
 
-    def timed(self, runs: Runs, log: StepLog) -> Runs:
+    def hold(self, allocations: list[Allocation], batch: Batch) -> None:
+        """Takes some accesses of the run that is under way."""
+        if not self._lengths[self._running[0]]:
+            return
+        width, physical = self._residents.geometry.width, self._running[1].masks[0]
+        numbers = (self._residents.lane_at[::width][physical] // width).tolist()
+        subgroup_of = dict(zip(numbers, physical.tolist(), strict=True))
+        form = Form(allocations[batch.allocation].space, batch.kind, batch.size_bytes)
+        starts = changes(subgroups := batch.lanes // width)
+        held = held_ticks(self._device, form, np.cumsum(starts) - 1, batch.offsets)
+        for number, ticks in zip(subgroups[starts].tolist(), held.tolist(), strict=True):
+            if ticks:
+                subgroup = subgroup_of[number]
+                self._busy_until[self._unit_of[subgroup]] += ticks
+                self._ready_at[subgroup] += ticks
+                self._ticks.pending[-1] = max(self._ticks.pending[-1], self._ready_at[subgroup])
+
+    def timed(self, record: Dispatch, log: StepLog) -> Runs:
+        runs = record.runs
         tick, ready = self._ticks.column().reshape(-1, 2)[: len(runs)].T.copy()
-        if len(runs):
+        if len(runs) and record.stop_reason:
             ready[-1] = tick[-1] + _last_alone(runs, self._waits)
         return runs.replace(tick=tick, ready_tick=ready)
 

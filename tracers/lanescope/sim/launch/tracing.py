@@ -3,6 +3,7 @@
 import numpy as np
 
 from lanescope.evidence.problems import DispatchesNotRun, SimulationStopped
+from lanescope.sim.cost.model import cost_of
 from lanescope.sim.job import Buffer, Job
 from lanescope.sim.launch.binding import Binder
 from lanescope.trace import api_trace
@@ -60,7 +61,7 @@ class TraceBuilder:
         dispatch.command = len(self.dispatches)
         self.dispatches.append(dispatch)
         start_ns = self.now_ns
-        self.now_ns += max(1, round(dispatch.ticks * 1000 / self.device.clock_mhz))
+        self.now_ns += cost_of(dispatch).time_ns
         self.commands.append(
             {
                 "kind": api_trace.CommandKind.KERNEL,

@@ -67,7 +67,7 @@ class Builder:
         self.constants: dict[int, Value] = {}
         self._constant_registers: dict[tuple[str, bytes], int] = {}
         self._formulas: dict[tuple[object, ...], Formula] = {}
-        self.inputs = Inputs({}, {}, {}, [], {})
+        self.inputs = Inputs({}, {}, {}, [], [], {})
         self.loaded: dict[int, Loaded] = {}  # by register
 
         bound = 1 + max((each.allocation for each in dispatch.arguments), default=-1)

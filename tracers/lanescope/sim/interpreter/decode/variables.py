@@ -92,6 +92,8 @@ def bind_parameter(builder: Builder, parameter: Parameter, index: int) -> None:
     elif kind.pointee is not None:
         register = builder.argument(argument_address(argument, builder.numbers), parameter.name)
         inputs.pointers[register] = index
+        if "restrict" in parameter.qualifiers:
+            inputs.restricted.append(index)
         builder.bind(parameter.id, Operand(kind, (register,), kind.pointee, name=parameter.name))
     elif len(argument.value) < kind.size:
         raise CannotRun(f"it takes {kind.size} bytes, but was given {len(argument.value)}")
