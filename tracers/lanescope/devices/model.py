@@ -91,6 +91,8 @@ class DeviceModel:
     barrier_latency_ticks: _Ticks = 1.0
     l1_latency_ticks: _Ticks = 2.0
     l2_latency_ticks: _Ticks = 4.0
+    loads_in_flight: _Rate = 8.0  # of an unrolled loop, that a compiler finds registers for
+    merged_lines: _SizeOrZero = 0  # the most in a store that the next can merge with
     line_bytes: _Size = 32
     lines_per_pass: _Size = 1
     l1_bytes: _SizeOrZero = 0

@@ -46,7 +46,7 @@ class MachineCode:
     def __init__(
         self, program: Program, counters: Counters, memories: Mapping[int, Hashable], local: Bools
     ) -> None:
-        self._program, self._local = program, local
+        self._program, self._memories, self._local = program, memories, local
         self.graph = graph = Graph(program, memories)
         self.flow, self._first_made = graph.flow, len(graph.values)
         self.issued, self.runs = (self._by_segment(n) for n in (counters.issued, counters.runs))
@@ -180,8 +180,13 @@ class MachineCode:
         self.instructions = {value: found[value] for value in order if value in found}
         self._uses = Counter(each for n in found.values() for each in n.inputs)
         self._uses.update(graph.selectors.values())
+        # A counter that is used as a number, beside its step and its test, is needed in each copy.
+        as_number = Counter(v for n in found.values() if n.value.name != "imul" for v in n.inputs)
+        for counter in (each for loop in graph.carried.values() for each in loop):
+            if as_number[counter] > 2 and counter.inputs[-1] in found:
+                found[counter.inputs[-1]].share = self._share(counter.inputs[-1])
         for instruction in found.values():
-            instruction.is_used = instruction.value in self._uses
+            instruction.is_used = instruction.value in self._uses or instruction.value.name == "copy"
             self._fuse(instruction)
 
     def _instruction(self, value: Value) -> Instruction:
@@ -190,6 +195,10 @@ class MachineCode:
             address = self._without_offsets(inputs[0])
             inputs = [address, *inputs[1:]] if address else inputs[1:]
             return Instruction(value, inputs, self._access(value), share)
+        if value.name == "copy":  # of a struct, word by word
+            is_shared, words = value.code in self._memories, _literal(inputs[2], 4) / 4
+            pipe = Pipe.LOCAL if self._local[value.code] else Pipe.GLOBAL
+            return Instruction(value, inputs, Expansion(pipe, words * is_shared), share)
         steps = self._program.symbols.steps
         if steps and "Image" in steps[value.code].instruction.op:  # A sampler works it out.
             return Instruction(value, inputs, FREE, share)
@@ -319,8 +328,12 @@ class MachineCode:
             if is_uniform and "Exchange" not in change and "AtomicF" not in change:
                 self.is_combined[row] = True
                 self.counts[Pipe.INTEGER, row] += issued * _COMBINING
-            adds_one = change == "OpAtomicIAdd" and value.inputs[1].detail == 1
+            adds_one = change == "OpAtomicIAdd" and _literal(value.inputs[1], 0) == 1
             self.is_tally[row] = not instruction.is_used and (adds_one or "Increment" in change)
+
+
+def _literal(value: Value, otherwise: int) -> int:
+    return int(value.detail) if value.name == "literal" else otherwise
 
 
 def _unconverted(value: Value) -> Value:

@@ -37,29 +37,30 @@ class Expansion(NamedTuple):
 
 FREE = Expansion(Pipe.INTEGER, 0)
 
-# Issue slots and ticks for a float, and then for a double. The names that follow take the same.
+# Issue slots and ticks for a float, and then for a double. The first name was measured.
+# Where the special pipe hid a count, 4 is that of the machine's code.
 _FUNCTIONS = {
-    "recip": (4, 40, 26, 124),
+    "recip": (8, 40, 28, 123),
     "sqrt": (4, 39, 28, 91),
-    "rsqrt inversesqrt": (4, 39, 19, 66),
-    "exp expm1 exp10": (10, 43, 37, 149),
-    "exp2 ldexp": (4, 39, 38, 160),
-    "log log2 log10 log1p logb": (28, 88, 100, 290),
-    "sin cos tan sinpi cospi tanpi": (27, 149, 75, 367),
-    "tanh sinh cosh": (12, 65, 48, 222),
-    "atan atanpi atanh asinh acosh": (34, 121, 57, 227),
-    "acos asin acospi asinpi": (20, 91, 72, 263),
-    "atan2 atan2pi sincos": (37, 127, 148, 362),
-    "erf erfc": (27, 68, 114, 388),
-    "cbrt": (25, 89, 59, 313),
-    "hypot": (20, 79, 96, 341),
-    "fmod frem remainder remquo": (29, 185, 108, 412),
-    "pow powr pown rootn tgamma lgamma lgamma_r": (105, 341, 368, 1680),
+    "rsqrt inversesqrt": (4, 39, 20, 66),
+    "exp expm1 exp10": (10, 43, 38, 150),
+    "exp2 ldexp": (4, 39, 39, 161),
+    "log log2 log10 log1p logb": (28, 87, 111, 289),
+    "sin cos tan sinpi cospi tanpi": (31, 162, 102, 627),
+    "tanh sinh cosh": (14, 65, 57, 221),
+    "atan atanpi atanh asinh acosh": (33, 121, 59, 228),
+    "acos asin acospi asinpi": (20, 90, 77, 345),
+    "atan2 atan2pi sincos": (37, 126, 167, 361),
+    "erf erfc": (27, 67, 128, 385),
+    "cbrt": (25, 89, 63, 313),
+    "hypot": (20, 79, 116, 338),
+    "fmod frem remainder remquo": (35, 193, 391, 864),
+    "pow powr pown rootn tgamma lgamma lgamma_r": (120, 351, 382, 1688),
 }
 _FUNCTION_OF = {name: row for names, row in _FUNCTIONS.items() for name in names.split()}
 _FUNCTION_OF["fdiv"] = _FUNCTION_OF["recip"]
 _BRANCHING = ("sin", "cos", "tan", "pow", "fmod", "frem", "rem")
-_NATIVE = Expansion(Pipe.FLOAT, 3, 1, 40)
+_NATIVE = Expansion(Pipe.FLOAT, 3, 1, 43)
 
 _FOLDED = {  # into a neighbour's operands, or into the choice of registers
     *("literal", "argument", "join", "carried", "part", "displace", "high_word", "descriptor"),
@@ -125,10 +126,10 @@ def _division(value: Value, by_constant: bool, words: int) -> Expansion:
         return Expansion(Pipe.INTEGER, 13, 2, 68) if words == 1 else FREE
     if not by_constant:
         if words == 2:
-            return Expansion(Pipe.INTEGER, 33, 3, 180, branches=True)
-        return Expansion(Pipe.INTEGER, 16 if is_signed else 12, 0, 70)
+            return Expansion(Pipe.INTEGER, 34, 3, 181, branches=True)
+        return Expansion(Pipe.INTEGER, 17 if is_signed else 13, 0, 70)
     divisor = value.inputs[1].inputs[0]
     # One that is no literal nearly always comes of doubling or halving, in an unrolled loop.
     if divisor.name != "literal" or int(divisor.detail).bit_count() == 1:
         return Expansion(Pipe.LOGIC, words * (2 if is_signed else 1))
-    return Expansion(Pipe.INTEGER, 6, 0, 19) if words == 1 else Expansion(Pipe.INTEGER, 28, 0, 52)
+    return Expansion(Pipe.INTEGER, 6, 0, 19) if words == 1 else Expansion(Pipe.INTEGER, 31, 0, 54)

@@ -84,7 +84,7 @@ def timing_of(dispatch: Dispatch, change: Change) -> Timing:
     queued = by_row(traffic.queued_turns) * device.atomic_ticks
     ticks = {
         Limit.ISSUE: _issue(counts, device) * share,
-        Limit.LOCAL: by_row(traffic.local_passes) * share,
+        Limit.LOCAL: np.maximum(by_row(traffic.local_passes), counts[Pipe.LOCAL]) * share,
         Limit.L1: by_row(traffic.l1_passes) * share,
         Limit.L2: by_row(_l2(traffic, device, share)),
         Limit.DRAM: by_row(dram_ns) * device.clock_mhz / 1000,
@@ -96,13 +96,13 @@ def timing_of(dispatch: Dispatch, change: Change) -> Timing:
     sums = {limit: float(each.sum()) for limit, each in ticks.items()}
     sums[Limit.GROUP_STARTS] = grid.groups * device.clock_mhz / device.group_starts_per_us
     banks = sums[Limit.LOCAL] + sums[Limit.L1] + float(local_turns.sum())
-    servers = [sums[each] for each in (Limit.ISSUE, Limit.L2, Limit.DRAM, Limit.GROUP_STARTS)]
+    # The parts of a unit work side by side, and so do the levels of memory.
+    memory = max(sums[Limit.L2], sums[Limit.DRAM], float(queued.sum()))
+    servers = [max(sums[Limit.ISSUE], banks), memory, sums[Limit.GROUP_STARTS]]
     # Barriers keep a work-group's subgroups together, so that they queue as one.
     queuing = grid.resident * (1 if counts[Pipe.BARRIER].any() else grid.subgroups_per_group)
     return Timing(
-        ticks=_queued(
-            sums[Limit.LATENCY], [*servers, banks, float(queued.sum())], min(queuing, _MOST_QUEUING)
-        ),
+        ticks=_queued(sums[Limit.LATENCY], servers, min(queuing, _MOST_QUEUING)),
         limits=sums,
         code_limits=ticks,
         instructions={kind: counts[pipes].sum(axis=0) for kind, pipes in _CLASSES.items()},
@@ -147,7 +147,7 @@ def _l2(traffic: Traffic, device: DeviceModel, busiest_share: float) -> Floats:
     writes += traffic.written_lines / device.l2_lines_per_tick
     lines = traffic.read_lines + traffic.written_lines + traffic.written_sectors
     # A unit sends one of those in a tick.
-    longer: Floats = max(reads + writes, lines * busiest_share, key=np.sum)
+    longer: Floats = max(reads + writes, lines * busiest_share, traffic.queued_stores, key=np.sum)
     return longer
 
 

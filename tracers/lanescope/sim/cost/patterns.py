@@ -21,6 +21,7 @@ class Patterns:
         self._site, self._group, self._batch = (
             each[firsts] for each in (sample.site, sample.group, sample.batch)
         )
+        self._subgroup = sample.lane[firsts] // device.subgroup_width
         self._keys: Ints = np.sort(sample.request << _OFFSET_BITS | sample.offset)
 
     def mean(self, by_request: Floats | Ints | Bools) -> Floats:
@@ -99,6 +100,18 @@ class Patterns:
             self.mean(self._count(request, waits) > 0),
         )
 
+    def unmerged(self, allocation: Ints, is_store: Bools) -> Floats:
+        """The share of a site's sectors that do not merge with those of the store just before."""
+        request, sector, _ = self._units(self._device.sector_bytes)
+        order = stable_order(self._subgroup)
+        turn = np.empty(len(order), np.int64)  # rises by 1 within a subgroup, and more between
+        turn[order] = np.cumsum(1 + changes(self._subgroup[order]))
+        may_merge = (is_store[self._site] & (self.lines <= self._device.merged_lines))[request]
+        rows = np.flatnonzero(may_merge)[stable_order(turn[request[may_merge]])]
+        storing = request[rows]
+        ages = _ages(allocation[self._site[storing]] << _OFFSET_BITS | sector[rows], turn[storing])
+        return 1 - self._ratio(self._count(storing, ages[0] == 1), self._count(request))
+
     def irregularity(self) -> Floats:
         """The share of the distances between neighbouring lanes that are like no other of the
         site's: near 0 for any stride, and near 1 for addresses that are random."""
@@ -111,7 +124,7 @@ class Patterns:
         return found
 
     def turns(self, wanted: Bools, is_combined: Bools) -> tuple[Floats, float, float]:
-        """For some sites of atomics, all on one allocation. A turn updates each word of a sector
+        """For some sites that write one allocation. A turn updates each word of a sector
         once. Gives their turns for each request; the share of all turns that fall in the busiest
         block that work-groups share; and how many blocks a work-group uses."""
         request, word, lanes = (each[wanted[self._site[self._words[0]]]] for each in self._words)
@@ -127,9 +140,7 @@ class Patterns:
         halves = [group <= np.median(group), group > np.median(group)]
         if not halves[1].any():
             halves = [group < group.max(), group == group.max()]
-        shares = [
-            np.bincount(number, turns * half) / turns[half].sum() for half in halves if half.any()
-        ]
+        shares = [np.bincount(number, turns * half) / max(turns[half].sum(), 1) for half in halves]
         each_uses = len(distinct(group << _OFFSET_BITS | block)) / len(distinct(group))
         return self.mean(self._count(request, turns)), float(np.min(shares, 0).max()), each_uses
 

@@ -30,6 +30,7 @@ class Traffic:
     written_sectors: Floats
     written_lines: Floats
     queued_turns: Floats  # of atomics, in the busiest block of global memory
+    queued_stores: Floats  # likewise, of the sectors of plain stores
     dram_bytes: Floats
     random_ps: Floats  # the time of those that are far from any other
     l2_waits: Floats  # the share of its requests that wait for L2, or longer
@@ -95,8 +96,7 @@ class _Estimate:
             own = self._sites.allocation == allocation
             footprint = footprint_of(self._dispatch, allocation, self._device)
             self._keep_in_l1(own, footprint)
-            if (own & self._is_atomic).any():
-                self._queue(own & self._is_atomic, footprint)
+            self._queue(own, footprint)
             self._dram(own, footprint, irregularity)
 
     def _passes(self) -> None:
@@ -135,10 +135,11 @@ class _Estimate:
         writes = (is_write(sites.kind) | self._is_atomic) & ~self._is_local
         reads = ~writes & ~self._is_local
         is_cached = reads & ~self._dispatch.code.volatile[sites.code]
+        allocations = sites.allocation.astype(np.int64)
         room = device.l1_bytes - self._resident * self._dispatch.local_bytes * device.l1_holds_local
         lines = max(room, 0) / self._resident / device.line_bytes
         missed, lines_each, waits = self._patterns.misses(
-            sites.allocation.astype(np.int64), is_cached, lines
+            allocations, is_cached, lines
         )
         all_lines = self._lines * sites.requests
         traffic.read_sectors[:] = sites.sectors * _or(missed, 1) * reads
@@ -148,8 +149,9 @@ class _Estimate:
         size = sites.size_bytes / sites.accesses
         piece = np.where(among(sites.kind, ASYNC), size, self._code.piece_bytes[sites.code])
         each_sector = np.maximum(np.minimum(size, device.sector_bytes) / piece, 1)
-        traffic.written_sectors[:] = sites.sectors * each_sector * writes
-        traffic.written_lines[:] = all_lines * np.ceil(size / piece) * writes
+        left = self._patterns.unmerged(allocations, writes & ~self._is_atomic)
+        traffic.written_sectors[:] = sites.sectors * each_sector * writes * _or(left, 1)
+        traffic.written_lines[:] = all_lines * np.ceil(size / piece) * writes * _or(left, 1)
         traffic.l2_waits[:] = np.where(is_cached, _or(waits, 1), 1) * ~self._is_local
 
     def _keep_in_l1(self, own: Bools, footprint: Footprint) -> None:
@@ -163,14 +165,24 @@ class _Estimate:
                 column[cached] *= most / asked
 
     def _queue(self, own: Bools, footprint: Footprint) -> None:
-        """Atomics queue in a block that work-groups share, or in the few that a wave is using."""
-        device, sites, traffic = self._device, self._sites, self._traffic
-        each, shared, group_uses = self._patterns.turns(own, self._code.is_combined[sites.code])
-        turns = _or(each * sites.requests, sites.sectors) * own
-        waves = self._groups / (self._resident * device.units)
+        sites, traffic = self._sites, self._traffic
+        if (atomics := own & self._is_atomic).any():
+            each, share = self._in_busiest(atomics, self._code.is_combined[sites.code], footprint)
+            turns = _or(each * sites.requests, sites.sectors)[atomics]
+            traffic.queued_turns[atomics] = turns * share
+            traffic.written_sectors[atomics] = np.maximum(turns, sites.sectors[atomics])
+        stores = own & is_write(sites.kind) & ~self._is_atomic
+        if traffic.written_sectors[stores].sum() * self._device.sector_bytes > footprint.written:
+            share = self._in_busiest(stores, stores, footprint)[1]
+            traffic.queued_stores[stores] = traffic.written_sectors[stores] * share
+
+    def _in_busiest(self, own: Bools, combined: Bools, footprint: Footprint) -> tuple[Floats, float]:
+        """Each site's turns for a request, and the share of all that are in the longest queue:
+        that of a block which work-groups share, or of one of the few that a wave is using."""
+        each, shared, group_uses = self._patterns.turns(own, combined)
+        waves = self._groups / (self._resident * self._device.units)
         in_use = max(footprint.atomic_blocks / max(waves, 1), group_uses, 1)
-        traffic.queued_turns[own] = turns[own] * max(shared, 1 / in_use)
-        traffic.written_sectors[own] = np.maximum(turns, sites.sectors)[own]
+        return each, max(shared, 1 / in_use)
 
     def _dram(self, own: Bools, footprint: Footprint, irregularity: Floats) -> None:
         """Everything crosses once. What is used at random, and does not fit in L2, does again."""

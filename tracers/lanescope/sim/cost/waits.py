@@ -16,7 +16,6 @@ from lanescope.sim.cost.flow import Loop, is_barrier
 from lanescope.sim.cost.result import Floats
 from lanescope.sim.cost.values import ACCESSES, Value
 
-_MOST_SIDE_BY_SIDE = 16  # copies; a compiler spends no more registers on their loads
 
 
 class Misses(NamedTuple):
@@ -34,7 +33,9 @@ def waits_of(code: MachineCode, misses: Misses, device: DeviceModel) -> Floats:
         by_segment.setdefault(each.value.segment, []).append(each)
     for block in _blocks(code):
         instructions = [each for index in block for each in by_segment.get(index, ())]
-        chains = _Chains(instructions, _side_by_side(code, block), misses, device)
+        loads = sum(n.expansion.size * n.share for n in instructions if _is_far_load(n))
+        copies = min(_side_by_side(code, block), max(device.loads_in_flight / max(loads, 1), 1))
+        chains = _Chains(instructions, copies, misses, device)
         loops = code.flow.loops_of[block[0]]
         carried = code.graph.carried[loops[0]] if loops else []
         for value, ticks in chains.waits(carried):
@@ -45,6 +46,10 @@ def waits_of(code: MachineCode, misses: Misses, device: DeviceModel) -> Floats:
             ticks += is_barrier(segment) * device.barrier_latency_ticks
             waits[segment.last_code] += ticks * code.runs[index]
     return waits
+
+
+def _is_far_load(instruction: Instruction) -> bool:
+    return instruction.value.name == "load" and instruction.expansion.pipe is Pipe.GLOBAL
 
 
 def _blocks(code: MachineCode) -> Iterator[list[int]]:
@@ -70,7 +75,7 @@ def _cuts(code: MachineCode, index: int) -> bool:
 
 
 def _side_by_side(code: MachineCode, block: list[int]) -> float:
-    """How many copies of a block run at once."""
+    """How many copies of a block could run at once."""
     copies = 1.0
     for loop in code.flow.loops_of[block[0]]:
         inside = [n for n in code.instructions.values() if n.value.segment in loop.segments]
@@ -83,7 +88,7 @@ def _side_by_side(code: MachineCode, block: list[int]) -> float:
         copies *= min(code.copies[loop], code.trips[loop])
         if not code.is_unrolled(loop):
             break
-    return min(copies, _MOST_SIDE_BY_SIDE)
+    return copies
 
 
 class _Chains:
