@@ -21,7 +21,20 @@ kernel void k(global int *p, global int *out, int n, int a, int b) {
 LOCAL = "local int s[2048]; for (int k = t; k < 2048; k += get_local_size(0)) s[k] = a; barrier(1);"
 ROLLED = '_Pragma("unroll 1") for (int k = 0; k < n; k++)'
 UNROLLED = '_Pragma("unroll 8") for (int k = 0; k < n; k++)'
-FUNCTIONS = "sqrt rsqrt exp exp2 log sin tanh atan acos erf cbrt native_exp".split()
+FUNCTIONS = [
+    "sqrt",
+    "rsqrt",
+    "exp",
+    "exp2",
+    "log",
+    "sin",
+    "tanh",
+    "atan",
+    "acos",
+    "erf",
+    "cbrt",
+    "native_exp",
+]
 MIB = 1 << 20
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from lanescope.sim.engine import Checkpoint, Watch, Work
 from lanescope.sim.engines import engine_for
-from lanescope.sim.job import DEFAULT_MAX_BYTES, Buffer
+from lanescope.sim.job import DEFAULT_MAX_BYTES, Buffer, sparing_copy
 from lanescope.sim.preparing import program_of
 from lanescope.sim.simulator import does_not_fit
 from lanescope.sim.splicing import joined, shifted
@@ -195,12 +195,20 @@ def _patch(summary: Summary, memory: dict[int, Buffer], first: int, last: int) -
 
 
 def _initial_memory(dispatch: Dispatch) -> dict[int, Buffer]:
+    """What was only read, with all its bytes defined, needs no copy."""
+    summary = None if dispatch.faults else dispatch.summary
     return {
         row: Buffer(
-            each.name, each.initial.copy(), None if each.defined is None else each.defined.copy()
+            each.name,
+            sparing_copy(each.initial),
+            None if each.defined is None else sparing_copy(each.defined),
         )
         for row, each in enumerate(dispatch.allocations)
         if each.space in (Space.GLOBAL, Space.CONSTANT) and each.initial is not None
+        if not summary
+        or row in summary.final
+        or row in summary.patches.allocation
+        or each.defined is not None
     }
 
 

@@ -186,7 +186,9 @@ class MachineCode:
             if as_number[counter] > 2 and counter.inputs[-1] in found:
                 found[counter.inputs[-1]].share = self._share(counter.inputs[-1])
         for instruction in found.values():
-            instruction.is_used = instruction.value in self._uses or instruction.value.name == "copy"
+            instruction.is_used = (
+                instruction.value in self._uses or instruction.value.name == "copy"
+            )
             self._fuse(instruction)
 
     def _instruction(self, value: Value) -> Instruction:

@@ -138,9 +138,7 @@ class _Estimate:
         allocations = sites.allocation.astype(np.int64)
         room = device.l1_bytes - self._resident * self._dispatch.local_bytes * device.l1_holds_local
         lines = max(room, 0) / self._resident / device.line_bytes
-        missed, lines_each, waits = self._patterns.misses(
-            allocations, is_cached, lines
-        )
+        missed, lines_each, waits = self._patterns.misses(allocations, is_cached, lines)
         all_lines = self._lines * sites.requests
         traffic.read_sectors[:] = sites.sectors * _or(missed, 1) * reads
         lines_each = _or(lines_each, all_lines / np.maximum(sites.sectors, 1))
@@ -176,7 +174,9 @@ class _Estimate:
             share = self._in_busiest(stores, stores, footprint)[1]
             traffic.queued_stores[stores] = traffic.written_sectors[stores] * share
 
-    def _in_busiest(self, own: Bools, combined: Bools, footprint: Footprint) -> tuple[Floats, float]:
+    def _in_busiest(
+        self, own: Bools, combined: Bools, footprint: Footprint
+    ) -> tuple[Floats, float]:
         """Each site's turns for a request, and the share of all that are in the longest queue:
         that of a block which work-groups share, or of one of the few that a wave is using."""
         each, shared, group_uses = self._patterns.turns(own, combined)

@@ -17,7 +17,6 @@ from lanescope.sim.cost.result import Floats
 from lanescope.sim.cost.values import ACCESSES, Value
 
 
-
 class Misses(NamedTuple):
     """For each row of the code, the share of its requests that wait for a level of memory."""
 
