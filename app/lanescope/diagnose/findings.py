@@ -3,6 +3,8 @@
 import numpy as np
 
 from lanescope.diagnose.finding import SERIALISATION_KINDS, Finding, Severity, in_order
+from lanescope.evidence.kernel import GuessedLaunch
+from lanescope.evidence.problems import LaunchGuessed
 from lanescope.evidence.queues.causes import KernelCoverage
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.joins import follow
@@ -24,8 +26,11 @@ def all_findings(trace: Trace, progress: Progress = ignore_progress) -> list[Fin
         from lanescope.diagnose.kernel.findings import kernel_findings
 
         found += kernel_findings(trace, part_of(progress, levels - 1, levels))
+    is_guessed = any(each.is_of(LaunchGuessed) for each in trace.problems)
     for finding in found:
         _locate(trace, finding)
+        if is_guessed:
+            finding.caveats = [GuessedLaunch(), *finding.caveats]
     progress(1)
     return in_order(found)
 

@@ -3,9 +3,7 @@
 import re
 from dataclasses import dataclass
 
-_LOCATION = re.compile(
-    r"(?:^|[\s:])(?P<file>[^\s:]+):(?P<line>\d+):(?:\d+:)?\s*(?:error:\s*)?(?P<what>.*)"
-)
+_LONGEST_MESSAGE = 400
 _ADVICE = {
     r"undeclared identifier": (
         "Every name must be declared before it is used, with a type: `int i = get_global_id(0);`. "
@@ -44,11 +42,23 @@ class Complaint:
     message: str
     line: int | None = None
     advice: str = ""
+    lines: frozenset[int] = frozenset()  # of every error, this one's too
+
+    @property
+    def text(self) -> str:
+        return f"Line {self.line}: " * bool(self.line) + self.message[:_LONGEST_MESSAGE]
 
 
 def complaint_about(error: str, file: str) -> Complaint:
     """Reads a build's error for its first mention of a line of `file`, or else takes it all."""
-    found = next((each for each in _LOCATION.finditer(error) if each["file"] == file), None)
-    message = found["what"] if found else error
+    place = rf"(?:^|[\s:/]){re.escape(file)}:(?P<line>\d+):(?:\d+:)?[ \t]*"
+    mentions = re.finditer(place + r"(?:(?:fatal )?error:\s*)?(?P<what>.*)", error, re.MULTILINE)
+    errors = [each for each in mentions if not each["what"].startswith(("note:", "warning:"))]
+    message = errors[0]["what"] if errors else error
     advice = next((words for sign, words in _ADVICE.items() if re.search(sign, message)), "")
-    return Complaint(message, int(found["line"]) if found else None, advice)
+    if "get_global_id" in advice and not file.endswith((".cl", ".clcpp")):
+        advice = ""
+    if not errors:
+        return Complaint(message, None, advice)
+    lines = frozenset(int(each["line"]) for each in errors)
+    return Complaint(message, int(errors[0]["line"]), advice, lines)

@@ -6,29 +6,34 @@ from itertools import accumulate
 from math import prod
 from pathlib import Path
 
+from lanescope.evidence.problems import LaunchGuessed
 from lanescope.lessons.fields import with_dispatch
-from lanescope.sim.job import LocalMemory
+from lanescope.lessons.guessing.candidates import SMALL_DEVICE, Filling
+from lanescope.lessons.guessing.guess import Guess, guessed
+from lanescope.lessons.guessing.needs import needs_of
 from lanescope.sim.launch.model import (
-    ArgumentSpec,
-    BufferSpec,
     DispatchSpec,
-    ImageSpec,
     KernelSource,
     Launch,
-    Random,
-    Series,
 )
 from lanescope.spirv.binary import is_binary
-from lanescope.spirv.image_types import declared_image
-from lanescope.spirv.module import Parameter
+from lanescope.spirv.compilers import language_of
+from lanescope.trace.api_trace import Problem
 from lanescope.trace.errors import InputError
-from lanescope.trace.images import Sampler
 from lanescope.trace.input import decode_source, read_bytes
+from lanescope.trace.model import Trace
+from lanescope.trace.progress import Progress
 
 MAX_ITEMS = 1 << 22
 """In the editor, where a run starts with every change."""
 
-_USUAL_ITEMS = 64
+LANGUAGES = {
+    "OpenCL C": ".cl",
+    "C++ for OpenCL": ".clcpp",
+    "CUDA": ".cu",
+    "GLSL": ".comp",
+    "SPIR-V": ".spvasm",
+}
 
 
 def source_of(launch: Launch, index: int = 0) -> str:
@@ -44,8 +49,7 @@ def with_source(launch: Launch, text: str, index: int = 0) -> Launch:
     new = old.edited(text)
     if is_binary(old.content):
         new = replace(new, name=str(Path(old.name).with_suffix(".spvasm")))
-    dispatches = [replace(d, program=new) if d.program == old else d for d in launch.dispatches]
-    return replace(launch, dispatches=dispatches)
+    return _with_program(launch, old, new)
 
 
 def spec_index(launch: Launch, command: int) -> int:
@@ -60,15 +64,36 @@ def with_item_switched(launch: Launch, index: int, item: tuple[int, ...]) -> Lau
     return with_dispatch(launch, index, items_off=[*off, item] if others == off else others)
 
 
-def launch_of_program(path: Path) -> Launch:
-    """A first launch for a kernel that comes without one."""
-    spec = DispatchSpec(
-        KernelSource(path.name, read_bytes(path), path), global_size=(_USUAL_ITEMS,)
-    )
-    launch = Launch([spec], title=path.name, folder=path.parent, device="classroom")
-    if kernels := launch.module_of(spec).entry_points:
-        spec.kernel = kernels[0].name if len(kernels) > 1 else ""
-    return fitted(launch)
+def language_name(program: KernelSource) -> str:
+    """A key of `LANGUAGES`."""
+    if program.name.lower().endswith(".clcpp"):
+        return "C++ for OpenCL"
+    names = {"opencl": "OpenCL C", "cuda": "CUDA", "glsl": "GLSL", "spirv": "SPIR-V"}
+    return names[language_of(program.content, program.name)]
+
+
+def with_language(launch: Launch, language: str, index: int = 0) -> Launch:
+    """The same text, under a name that ends as that language's do."""
+    old = launch.dispatches[index].program
+    name = str(Path(old.name).with_suffix(LANGUAGES[language]))
+    return _with_program(launch, old, replace(old.edited(source_of(launch, index)), name=name))
+
+
+def _with_program(launch: Launch, old: KernelSource, new: KernelSource) -> Launch:
+    dispatches = [replace(d, program=new) if d.program == old else d for d in launch.dispatches]
+    return replace(launch, dispatches=dispatches)
+
+
+def kernels_of(launch: Launch, index: int = 0) -> list[str]:
+    """Those of the program, whether or not they can run. It compiles, and may raise InputError."""
+    module = launch.module_of(replace(launch.dispatches[index], kernel=""))
+    return [*(each.name for each in module.entry_points), *module.refused_kernels]
+
+
+def bare_launch(path: Path) -> Launch:
+    """For a program that comes without one. All of `SIZES` have yet to be guessed."""
+    spec = DispatchSpec(KernelSource(path.name, read_bytes(path), path), global_size=(64,))
+    return Launch([spec], title=path.name, folder=path.parent, device=SMALL_DEVICE)
 
 
 def fitted(launch: Launch) -> Launch:
@@ -77,47 +102,36 @@ def fitted(launch: Launch) -> Launch:
     It compiles the kernels, and so raises InputError with the compiler's words.
     """
     for index, spec in enumerate(launch.dispatches):
-        entry = launch.module_of(spec).entry_point(spec.kernel)
-        items = prod(spec.groups + spec.local_size if spec.groups else spec.global_size)
-        if items > MAX_ITEMS:
-            raise InputError(
-                f"{items:,} work-items are a great many to watch: each leaves a record of all that "
-                f"it does. The editor runs up to {MAX_ITEMS:,}, and `lanescope sim` more."
-            )
-        if entry.model != "Kernel":
-            continue
-        arguments, buffers = {}, dict(launch.buffers)
-        images, samplers = dict(launch.images), dict(launch.samplers)
-        for parameter in entry.parameters:
-            name = parameter.name
-            arguments[name] = (
-                spec.arguments[name] if name in spec.arguments else _usual(parameter, items)
-            )
-            if arguments[name] != name:
-                continue
-            if parameter.type.kind == "sampler":
-                samplers.setdefault(name, Sampler())
-            elif parameter.type.kind == "image":
-                kind = declared_image(launch.module_of(spec), parameter.type).kind
-                size = (*spec.global_size, 1, 1, 1)[: kind.dimensions + kind.is_array]
-                images.setdefault(name, ImageSpec(size, "rgba8", contents=Random(0, 1)))
-            elif name not in buffers and name not in images:
-                buffers[name] = BufferSpec(shape=(items,), contents=Series())
-        launch = with_dispatch(launch, index, arguments=arguments)
-        launch = replace(launch, buffers=buffers, images=images, samplers=samplers)
+        _check_size(spec)
+        module = launch.module_of(spec)
+        launch = Filling(launch, index, needs_of(module, module.entry_point(spec.kernel))).launch
     return launch
 
 
-def _usual(parameter: Parameter, items: int) -> ArgumentSpec:
-    """A value to start with. A pointer to global memory names a buffer after itself."""
-    kind = parameter.type
-    if kind.is_image:
-        return parameter.name
-    if kind.pointee is None or parameter.by_value:
-        held = kind.pointee or kind
-        if held.kind == "int" and held.bits >= 32:
-            return items  # most likely a count
-        return 1 if held.components == 1 else (1,) * held.components
-    if kind.storage == "Workgroup":
-        return LocalMemory(max(kind.pointee.size, 1) * min(items, 256))
-    return parameter.name
+def completed(
+    launch: Launch, guess: Guess | None, progress: Progress
+) -> tuple[Launch, Guess | None]:
+    """As `fitted`. With a guess, values are tried out on the kernel."""
+    if guess is None or len(launch.dispatches) != 1:
+        return fitted(launch), guess
+    _check_size(launch.dispatches[0])
+    return guessed(launch, guess, progress)
+
+
+def simulated(launch: Launch, guess: Guess | None, progress: Progress) -> Trace:
+    """The trace says so if its launch is a guess."""
+    from lanescope.sim.launch.simulate import simulate
+
+    trace = simulate(launch, progress)
+    if guess and guess.matters:
+        trace.problems = [Problem.of(LaunchGuessed()), *trace.problems]
+    return trace
+
+
+def _check_size(spec: DispatchSpec) -> None:
+    items = prod(spec.groups + spec.local_size if spec.groups else spec.global_size)
+    if items > MAX_ITEMS:
+        raise InputError(
+            f"{items:,} work-items are a great many to watch: each leaves a record of all that "
+            f"it does. The editor runs up to {MAX_ITEMS:,}, and `lanescope sim` more."
+        )

@@ -18,7 +18,8 @@ from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 
-_OF_THE_TASK = ("off", "registers", "schedule", "args", "size", "data")  # with the hardware
+# With the hardware, these are the task.
+_OF_THE_TASK = ("off", "registers", "schedule", "args", "size", "data", "format", "push")
 _OF_FAULTS = {"errors", "faults", "findings", "stopped"}
 
 

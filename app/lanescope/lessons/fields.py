@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from typing import Any
 
 from lanescope.devices.model import DeviceModel, device_names
@@ -17,8 +18,17 @@ from lanescope.lessons.field_text import (
     sizes_text,
 )
 from lanescope.sim.job import SCHEDULES, LocalMemory
-from lanescope.sim.launch.model import ArgumentSpec, BufferSpec, DispatchSpec, Launch
+from lanescope.sim.launch.images import parse_format
+from lanescope.sim.launch.model import (
+    ArgumentSpec,
+    BufferSpec,
+    DispatchSpec,
+    FillTexel,
+    ImageSpec,
+    Launch,
+)
 from lanescope.trace.errors import InputError, did_you_mean
+from lanescope.trace.images import Addressing, Filter, Sampler
 
 YES_NO = ("no", "yes")
 _HARDWARE = {  # each key's title, field of `DeviceModel`, and tooltip
@@ -32,7 +42,17 @@ _HARDWARE = {  # each key's title, field of `DeviceModel`, and tooltip
     "local_latency": ("Local latency", "local_latency_ticks", "The same for local memory"),
 }
 HARDWARE_KEYS = frozenset({"device", *_HARDWARE})
+_OF_SIZES = ("global", "groups", "local", "offset", "off")
+_COORDINATES = ("texels", "0 to 1")
 _CONTENTS_HELP = "Empty: unwritten. Or one value; a list; a series, '0, 2, ...'; or 'random 0 1'"
+
+
+class Section(Enum):
+    """In the order shown."""
+
+    ARGUMENTS = auto()
+    SIZES = auto()
+    HARDWARE = auto()
 
 
 @dataclass(frozen=True)
@@ -43,6 +63,12 @@ class Field:
     about: str
     choices: tuple[str, ...] = ()  # if it has any, the text is one of them
     blank: str = ""  # what no text means
+
+    @property
+    def section(self) -> Section:
+        if "." in self.key or self.key in ("push", "shared"):
+            return Section.ARGUMENTS
+        return Section.SIZES if self.key in _OF_SIZES else Section.HARDWARE
 
     def change_to(self, text: str) -> str:
         """Such as 'group size 8', for the table of runs."""
@@ -58,11 +84,15 @@ def fields_of(launch: Launch, index: int = 0) -> list[Field]:
     if spec.groups:
         work = Field("groups", "Work-groups", sizes_text(spec.groups), "Work-groups: 16, or 4x4")
     off = " ".join(",".join(map(str, item)) for item in spec.items_off)
+    group = Field(
+        "local", "Group size", sizes_text(spec.local_size), "Work-items in a group", blank="any"
+    )
+    if spec.program.name.endswith(".cu"):
+        work = replace(work, title="Grid", about="Blocks: 16, or 4x4") if spec.groups else work
+        group = replace(group, title="Block", about="Threads in a block")
     return [
         work,
-        Field(
-            "local", "Group size", sizes_text(spec.local_size), "Work-items in a group", blank="any"
-        ),
+        group,
         Field("offset", "Offset", sizes_text(spec.offset), "The first global id", blank="0"),
         Field("off", "Switched off", off, "Work-items that run nothing: 2 5, or 1,0", blank="none"),
         Field("device", "Hardware", device.name, device.title, _device_choices(device)),
@@ -80,6 +110,7 @@ def fields_of(launch: Launch, index: int = 0) -> list[Field]:
         ),
         *_argument_fields(spec),
         *_buffer_fields(launch),
+        *_image_fields(launch),
     ]
 
 
@@ -109,6 +140,10 @@ def _argument_fields(spec: DispatchSpec) -> Iterator[Field]:
             yield Field(f"args.{name}", f"{name}, bytes", str(value.size_bytes), "Local memory")
         elif isinstance(value, int | float | tuple):
             yield Field(f"args.{name}", name, numbers_text(value), "An argument")
+    if not isinstance(push := spec.push_constants, bytes):
+        yield Field("push", "Push constants", numbers_text(push), "Their numbers, in order")
+    if spec.shared_bytes:
+        yield Field("shared", "Shared, bytes", str(spec.shared_bytes), "Of its extern array")
 
 
 def _buffer_fields(launch: Launch) -> Iterator[Field]:
@@ -119,6 +154,32 @@ def _buffer_fields(launch: Launch) -> Iterator[Field]:
             yield Field(f"size.{name}", f"{name}, bytes", str(buffer.size_bytes), "Its size")
         if (text := contents_text(buffer.contents)) is not None:
             yield Field(f"data.{name}", f"{name} holds", text, _CONTENTS_HELP, blank="unwritten")
+
+
+def _image_fields(launch: Launch) -> Iterator[Field]:
+    for name, image in launch.images.items():
+        size, form = sizes_text(image.size), image.format
+        yield Field(f"size.{name}", f"{name}, texels", size, "Width x height", blank="its file's")
+        formats = "Such as rgba8, r32f or BGRA UNORM_INT8"
+        yield Field(f"format.{name}", f"{name}, format", form, formats, blank="as declared")
+        if (
+            not isinstance(image.contents, FillTexel)
+            and (text := contents_text(image.contents)) is not None
+        ):
+            yield Field(f"data.{name}", f"{name} holds", text, _CONTENTS_HELP, blank="unwritten")
+    for name, sampler in launch.samplers.items():
+        for key, text, choices in (
+            ("filter", sampler.filter, Filter),
+            ("edge", sampler.addressing, Addressing),
+            ("coordinates", _COORDINATES[sampler.normalised], _COORDINATES),
+        ):
+            yield Field(
+                f"{key}.{name}",
+                f"{name}, {key}",
+                str(text),
+                "A sampler's",
+                tuple(map(str, choices)),
+            )
 
 
 def _changed(launch: Launch, key: str, text: str, index: int) -> Launch:
@@ -139,6 +200,16 @@ def _changed(launch: Launch, key: str, text: str, index: int) -> Launch:
             arguments = launch.dispatches[index].arguments
             value = _argument(arguments[name], text)
             return with_dispatch(launch, index, arguments=arguments | {name: value})
+        case "push":
+            return with_dispatch(launch, index, push_constants=_argument(0, text))
+        case "shared":
+            return with_dispatch(launch, index, shared_bytes=read_integer(text, 1))
+        case "filter" | "edge" | "coordinates":
+            sampler = _sampler(launch.samplers[name], kind, text)
+            return replace(launch, samplers=launch.samplers | {name: sampler})
+        case "size" | "data" | "format" if name in launch.images:
+            image = _image(launch.images[name], kind, text)
+            return replace(launch, images=launch.images | {name: image})
         case "size" | "data":
             buffer = _buffer(launch.buffers[name], kind, text)
             return replace(launch, buffers=launch.buffers | {name: buffer})
@@ -171,6 +242,29 @@ def _buffer(old: BufferSpec, kind: str, text: str) -> BufferSpec:
     if old.shape is None:
         return replace(old, size_bytes=read_integer(text, 1))
     return replace(old, shape=read_integers(text, 1, required=True))
+
+
+def _image(old: ImageSpec, kind: str, text: str) -> ImageSpec:
+    if kind == "size":
+        return replace(old, size=read_integers(text, 1))
+    if kind == "data":
+        return replace(old, contents=read_contents(text))
+    try:
+        if text:
+            parse_format(text)
+    except InputError as error:
+        raise FieldError(str(error)) from None
+    return replace(old, format=text)
+
+
+def _sampler(old: Sampler, kind: str, text: str) -> Sampler:
+    if kind == "coordinates":
+        return replace(old, normalised=text == _COORDINATES[True])
+    return (
+        replace(old, filter=Filter(text))
+        if kind == "filter"
+        else replace(old, addressing=Addressing(text))
+    )
 
 
 def _device_choices(device: DeviceModel) -> tuple[str, ...]:

@@ -149,7 +149,7 @@ def find_element(trace: Trace, text: str, group: int = 0, dtype: str | None = No
     text = text.strip()
     if texel := _TEXEL.fullmatch(text):
         at = Texel(tuple(map(int, texel["at"].split(","))), int(texel["level"] or 0))
-        return _find_texel(text, find_layout(trace, texel["name"]), at, texel["channel"])
+        return find_texel(text, find_layout(trace, texel["name"]), at, texel["channel"])
     if not (match := _ELEMENT.fullmatch(text)):
         raise InputError(
             f"{text!r} is not an element: write it as BUFFER[INDEX], such as 'out[7]', or as "
@@ -162,7 +162,7 @@ def find_element(trace: Trace, text: str, group: int = 0, dtype: str | None = No
     layout = find_layout(trace, match["name"].strip(), group)
     struct = layout.struct
     if layout.image and (len(indexes) > 1 or match["member"]):  # Rows come first, as in a buffer.
-        return _find_texel(text, layout, Texel(tuple(indexes[::-1])), match["member"])
+        return find_texel(text, layout, Texel(tuple(indexes[::-1])), match["member"])
     if match["member"]:
         struct, member = _member(layout, match["member"])
         element_type = np.dtype(dtype or member.dtype)
@@ -181,7 +181,7 @@ def find_element(trace: Trace, text: str, group: int = 0, dtype: str | None = No
     return Element(text, address, element_type)
 
 
-def _find_texel(text: str, layout: Layout, texel: Texel, channel: str | None) -> Element:
+def find_texel(text: str, layout: Layout, texel: Texel, channel: str | None) -> Element:
     """One of several stored numbers is like a struct."""
     if (image := layout.image) is None:
         raise InputError(f"{layout.name} is no image: write {layout.name}[INDEX]")

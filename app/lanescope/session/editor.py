@@ -3,12 +3,20 @@
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from lanescope.lessons.devices import Hardware
-from lanescope.lessons.editing import fitted, spec_index, with_item_switched
+from lanescope.lessons.editing import (
+    completed,
+    kernels_of,
+    simulated,
+    spec_index,
+    with_item_switched,
+)
 from lanescope.lessons.fields import fields_of, with_field
+from lanescope.lessons.guessing.guess import Guess
 from lanescope.replay.cursor import Change
+from lanescope.session.loading import Loaded
 from lanescope.session.session import Session
 from lanescope.session.signals import Signal
 from lanescope.sim.launch.model import Launch
@@ -21,6 +29,13 @@ if TYPE_CHECKING:  # the simulator and the lessons are imported on first use
 
 _RUNS_KEPT = 12
 _QUICK_SECONDS = 3.0  # a slower launch waits to be run, rather than running as one types
+
+
+class _Run(NamedTuple):
+    launch: Launch
+    guess: Guess | None
+    trace: Trace
+    outcome: "Outcome"
 
 
 class EditorSession:
@@ -39,6 +54,8 @@ class EditorSession:
     def _reset(self, launch: Launch | None) -> None:
         self.launch: Launch | None = launch
         self.index = 0  # of the dispatch that the controls show
+        self.guess: Guess | None = None  # None in a lesson, whose launch is the teacher's
+        self.kernels: list[str] = []  # of the program, when it last built
         self.path: Path | None = None  # where it was saved
         self.unsaved = False
         self.typed: dict[str, str] = {}  # by field: text that is not in the launch yet
@@ -51,18 +68,41 @@ class EditorSession:
         self._is_due = False  # an edit waits for a pause in the typing
         self._session.tasks.cancel(self)
 
-    def open(self, launch: Launch, trace: Trace | None = None, *, unsaved: bool = False) -> None:
-        """Starts to edit a launch, and runs it unless `trace`, the open one, was made from it."""
+    def open(self, launch: Launch, guess: Guess | None = None, *, unsaved: bool = False) -> None:
+        """Starts to edit a launch, and runs it."""
         self._reset(launch)
         self.hardware.start(launch)
-        self._trace, self.unsaved = trace, unsaved
-        if trace is None:
-            self.run()
-        else:
-            self._session.tasks.start(
-                "Summing up", lambda _: _outcome(trace, ""), self._note, key=self
-            )
+        self._trace, self.guess, self.unsaved = None, guess, unsaved
+        self.run()
         self.changed.emit()
+
+    def take(self, loaded: Loaded) -> None:
+        """Starts to edit the launch whose trace has just been opened."""
+        assert loaded.launch is not None
+        self._reset(loaded.launch)
+        self.hardware.start(loaded.launch)
+        self._trace, self.guess, self.index = loaded.trace, loaded.guess, loaded.dispatch
+        self.error, self.is_stale = loaded.error, bool(loaded.error)
+        launch, tasks = loaded.launch, self._session.tasks
+
+        def work(_: Progress) -> "Outcome | None":
+            with suppress(InputError):
+                self.kernels = kernels_of(launch, loaded.dispatch)
+            return None if loaded.error else _outcome(loaded.trace, "")
+
+        tasks.start("Summing up", work, self._note, key=self)
+        self.changed.emit()
+
+    def guess_again(self) -> None:
+        """Works out all the sizes and arguments anew."""
+        if self.apply_typed_or_fail("Not guessed") and self.launch is not None:
+            self.guess = Guess.of_everything(self.launch)
+            self.edit(self.launch, "another guess")
+
+    def accept_guess(self) -> None:
+        if self.apply_typed_or_fail("Not accepted") and self.launch is not None:
+            self.guess = Guess()
+            self.edit(self.launch, "the guess accepted")
 
     def show_instead(self, trace: Trace) -> None:
         """Opens a trace that has no launch, without emitting `left`."""
@@ -74,6 +114,8 @@ class EditorSession:
 
     def edit(self, launch: Launch, change: str, delay_ms: int = 0) -> None:
         """`change` says what was changed, for the table of runs."""
+        if self.guess and self.launch:
+            self.guess = self.guess.after_edit(self.launch, launch)
         self.launch, self.unsaved, self.is_stale = launch, True, True
         self.edit_count += 1
         self.hardware.offer_that_of(launch, "changed")
@@ -163,13 +205,21 @@ class EditorSession:
         self._is_due = False
         self.is_stale, change = True, "; ".join(dict.fromkeys(self._changes))
 
-        def work(progress: Progress) -> tuple[Launch, Trace, "Outcome"]:
-            from lanescope.sim.launch.simulate import simulate
+        guess, index = self.guess, self.index
 
-            started, whole = time.monotonic(), fitted(launch)
-            trace = simulate(whole, progress)
+        def work(progress: Progress) -> _Run:
+            started = time.monotonic()
+            self.kernels = kernels_of(launch, index)
+            whole, made = completed(launch, guess, progress)
+            trace = simulated(whole, made, progress)
             self._is_quick = time.monotonic() - started < _QUICK_SECONDS
-            return whole, trace, _outcome(trace, change)
+            is_new = change and made and made.matters and whole != launch
+            changes = (
+                "; ".join(dict.fromkeys([*change.split("; "), "another guess"]))
+                if is_new
+                else change
+            )
+            return _Run(whole, made, trace, _outcome(trace, changes))
 
         self._session.tasks.start("Simulating", work, self._show, failed=self._fail, key=self)
 
@@ -189,11 +239,11 @@ class EditorSession:
 
         return did_it_help(*self.outcomes[-2:]) if len(self.outcomes) > 1 else ""
 
-    def _show(self, result: tuple[Launch, Trace, "Outcome"]) -> None:
+    def _show(self, result: _Run) -> None:
         session, cursor = self._session, self._session.cursor
         # A cursor at the end of the last run goes to the end of this one.
         stays = session.trace is self._trace and cursor.step < cursor.step_count and self.outcomes
-        self.launch, self._trace, outcome = result
+        self.launch, self.guess, self._trace, outcome = result
         self.error, self.is_stale, self._changes = "", False, []
         with cursor.together():
             session.open(self._trace, keep_place=bool(self.outcomes))
@@ -206,8 +256,9 @@ class EditorSession:
         self._note(outcome)
         self.ran.emit()
 
-    def _note(self, outcome: "Outcome") -> None:
-        self.outcomes = [*self.outcomes[1 - _RUNS_KEPT :], outcome]
+    def _note(self, outcome: "Outcome | None") -> None:
+        if outcome is not None:
+            self.outcomes = [*self.outcomes[1 - _RUNS_KEPT :], outcome]
         self.changed.emit()
 
     def _fail(self, message: str) -> None:

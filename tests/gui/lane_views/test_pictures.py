@@ -6,6 +6,8 @@ from PySide6.QtGui import QColor, QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from lanescope import dump
+from lanescope.gui.headless import go_to
 from lanescope.gui.memory import colouring
 from lanescope.gui.memory.buffer_painting import notes_on
 from lanescope.gui.theme import theme
@@ -30,6 +32,15 @@ SKY = """kernel void sky(global uchar *out, int width, int height, int pitch) {
     vstore3((uchar3)(0, y / 2, 200), 0, out + y * pitch + 3 * x);
     if (x == 211 && y == 97 && WRONG)
         vstore3((uchar3)(255, 0, 0), 0, out + y * pitch + 3 * x);
+}"""
+
+
+LAYERS = """kernel void layers(write_only image2d_array_t volume) {
+    int4 at = (int4)(get_global_id(0), get_global_id(1), get_global_id(2), 0);
+    if (all(at == (int4)(31, 9, 2, 0)))
+        write_imagef(volume, at, (float4)(1, 0, 0, 1));
+    else
+        write_imagef(volume, at, (float4)(0, at.y / 32.f, 0.7f, 1));
 }"""
 
 
@@ -99,6 +110,20 @@ def test_a_wrong_pixel_of_a_buffer_leads_to_the_line_that_made_it(window):
     assert colours_in(canvas, below) == {hatching.fill.name(), hatching.ink.name()}
 
 
+def test_a_wrong_pixel_of_an_image_leads_to_the_line_that_made_it(window):
+    images = {"volume": {"size": [48, 32, 3], "format": "BGRA UNORM_INT8"}}
+    trace = run(LAYERS, [48, 32, 3], [8, 8, 1], images=images, build_options="-cl-std=CL2.0")
+    cursor = opened(window, trace)
+    go_to(window, "volume(0, 0, 2)")  # which is in another slice than the first
+    assert click_the_red_pixel(window, "volume").startswith(
+        "volume(31, 9, 2) B, G, R, A (0, 0, 255"
+    )
+    click_row(window, window.workspace.views["writes"].table, 0)
+    assert view(window, "code").source.marks.current == line_of(LAYERS, "(1, 0, 0, 1)")
+    assert cursor.dispatch.geometry.item(cursor.place.lane) == (31, 9, 2)
+    assert dump(trace, "volume")[2, 9, 31].tolist() == [0, 0, 255, 255]
+
+
 def test_the_user_sets_the_type_pitch_channels_and_range(window):
     trace = sky()
     opened(window, trace)
@@ -120,6 +145,9 @@ def test_the_user_sets_the_type_pitch_channels_and_range(window):
     assert notes_on(grid(window, "out"))[0] == "2000 × 80 uint8, pitch 2,048 B · 0 to 400"
 
     choose(window, "As the kernel sees it")
+    go_to(window, "out(211, 97)")
+    window.context.flush()
+    assert window.workspace.views["writes"].title.text() == "out(211, 97) = (255, 0, 0)"
     go(window, address=find_element(trace, "out[1000]").address)
     assert grid(window, "out").width == 1024 // 3  # The selection is in its padding.
 

@@ -131,6 +131,10 @@ class AssumedGroupSize(Caveat, frozen=True, kw_only=True, tag="assumed-group-siz
     local_size: tuple[int, ...]
 
 
+class GuessedLaunch(Caveat, frozen=True, kw_only=True, tag="guessed-launch"):
+    """Nobody gave some of the launch's sizes or values."""
+
+
 class EstimatedRegisters(Caveat, frozen=True, kw_only=True, tag="estimated-registers"):
     """The finding rests on our estimate, and not on a compiler's count."""
 

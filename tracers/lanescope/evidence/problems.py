@@ -294,6 +294,9 @@ class SimulationStopped(ProblemEvidence, frozen=True, tag="simulation-stopped"):
     reason: AnyEvidence
 
 
+class LaunchGuessed(Notice, frozen=True, tag="launch-guessed"): ...
+
+
 class DispatchesNotRun(ProblemEvidence, frozen=True, tag="dispatches-not-run"): ...
 
 

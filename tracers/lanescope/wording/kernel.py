@@ -10,6 +10,7 @@ from lanescope.evidence.kernel import (
     CountedAtLeast,
     Divergence,
     EstimatedRegisters,
+    GuessedLaunch,
     KernelSaving,
     LowOccupancy,
     LowParallelism,
@@ -243,6 +244,11 @@ def _assumed_group_size(caveat: AssumedGroupSize, d: Dialect) -> Words:
 @words.register
 def _estimated_registers(caveat: EstimatedRegisters, d: Dialect) -> Words:
     return Words("", fix="Give your compiler's count to be sure.")
+
+
+@words.register
+def _guessed_launch(caveat: GuessedLaunch, d: Dialect) -> Words:
+    return Words("The launch's sizes and values are a guess: check them first.")
 
 
 @words.register

@@ -149,6 +149,10 @@ _TEMPLATES: Templates = {
     problems.BlobNotWritten: "Code or buffer contents could not be written to the disk",
     # Simulating.
     problems.SimulationStopped: "{kernel}: {reason}",
+    problems.LaunchGuessed: (
+        "The launch's sizes and values are a guess, from what the kernel does. What is found may "
+        "be the guess's fault"
+    ),
     problems.DispatchesNotRun: "The dispatches after it were not run",
     problems.ReplayStopped: "The replay of {kernel} (command {command}): {reason}",
     # Rerunning.

@@ -17,12 +17,13 @@ from lanescope.lessons.lesson import Lesson
 from lanescope.lessons.reading import is_lesson, read_lesson
 from lanescope.session.loading import (
     LAUNCH_SUFFIXES,
+    Loaded,
     NamedTrace,
     is_launch,
+    is_program,
     is_sample,
     load_with_launch,
 )
-from lanescope.sim.launch.model import Launch
 from lanescope.trace.errors import InputError
 from lanescope.trace.model import Trace
 
@@ -58,13 +59,17 @@ class Opener(QObject):
             return
         edit_count = self._editor.edit_count
 
-        def show(loaded: tuple[Trace, Launch | None]) -> None:
+        def show(loaded: Loaded) -> None:
             if self._editor.edit_count != edit_count and not self._unsaved.may_discard():
                 return  # there were more edits while it was being read
-            trace, launch = loaded
-            self._session.show(trace, path, sample_at(path))
-            if launch is not None and trace.dispatches:
-                self._editor.open(launch, trace)
+            self._session.show(loaded.trace, path, sample_at(path))
+            if loaded.launch is not None and (loaded.trace.dispatches or loaded.error):
+                self._editor.take(loaded)
+                if loaded.error or is_program(path):
+                    self._session.view_wanted.emit("launch")
+                    self._session.view_wanted.emit("editor")
+            if loaded.note:
+                self._session.said.emit(loaded.note)
             self._remember(path)
 
         label = f"{'Simulating' if is_launch(path) else 'Opening'} {path.name}"

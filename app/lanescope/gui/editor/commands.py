@@ -5,6 +5,7 @@ from pathlib import Path
 
 from lanescope.files.samples import launch_of_sample
 from lanescope.gui.context import Context
+from lanescope.lessons.guessing.guess import Guess
 from lanescope.lessons.reading import built_in_lessons
 from lanescope.sim.launch.model import Launch
 from lanescope.sim.launch.reading import read_launch
@@ -36,7 +37,7 @@ class EditorCommands:
             return False
         self._context.lesson.end()
         self._editor.ran.connect_once(self._show_editor)
-        self._editor.open(launch, unsaved=unsaved)
+        self._editor.open(launch, Guess(), unsaved=unsaved)
         return True
 
     def run(self) -> None:

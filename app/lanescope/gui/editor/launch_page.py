@@ -1,21 +1,22 @@
-"""The Launch page: sizes, hardware, scheduler, arguments and buffers."""
+"""The Launch page: arguments and buffers, then sizes, then the hardware and its scheduler."""
 
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QComboBox, QFileDialog, QLineEdit
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QComboBox, QFileDialog, QLabel, QLineEdit, QWidget
 
 from lanescope.devices.model import device_names, load_device
 from lanescope.gui.context import Context
 from lanescope.gui.theme import theme
 from lanescope.gui.view import View
-from lanescope.gui.widgets import STRETCH, Elided, Scroller, column, frame, label, tip
+from lanescope.gui.widgets import STRETCH, Scroller, column, frame, label, link_button, tip
 from lanescope.gui.widgets.flow import Flow
 from lanescope.gui.widgets.labels import set_role
-from lanescope.lessons.fields import Field, fields_of, with_field
+from lanescope.lessons.build_errors import complaint_about
+from lanescope.lessons.fields import Field, Section, fields_of, with_field
 from lanescope.replay.cursor import Change
 from lanescope.trace.errors import InputError
 
@@ -24,6 +25,17 @@ _NARROW = (
     *("seed", "offset", "registers"),
 )
 _FROM_A_FILE = "From a file…"
+
+
+class _Rule(QWidget):
+    """Between two sections of fields."""
+
+    def sizeHint(self) -> QSize:
+        return QSize(theme().px(9), 1)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.width() // 2, 2, 1, self.height() - 2, theme().faint)
 
 
 class LaunchPage(View):
@@ -36,18 +48,24 @@ class LaunchPage(View):
         self.entries: dict[str, QLineEdit | QComboBox] = {}
         self._shape: object = None  # which fields there are
         self._scroller = Scroller()
-        self.body.addWidget(self._scroller)
-        self.verdict = Elided(role="small")
+        self.verdict = label(role="small", wrap=True)
+        self.verdict.setContentsMargins(8, 0, 8, 0)
+        self.body.addWidget(self.verdict)
+        self.body.addWidget(self._scroller, 1)
+        self._titles: dict[str, QLabel] = {}
+        self._key = label("? is a guess", "small")
+        self._accept = link_button("Accept", self._editor.accept_guess)
+        self._again = link_button("Guess again", self._editor.guess_again)
+        self._again.setToolTip(tip("Works out every size and argument from what the kernel does"))
         self._dispatch = QComboBox()
         self._dispatch.setAccessibleName("Dispatch")
         self._dispatch.activated.connect(self._choose_dispatch)
-        self.controls.addWidget(self.verdict)
-        self.controls.addWidget(self._dispatch)
+        for control in (self._key, self._accept, self._again, self._dispatch):
+            self.controls.addWidget(control)
         self._editor.changed.connect(self.invalidate)
 
     def restyle(self) -> None:
         self._shape = None
-        self.verdict.setMaximumWidth(theme().px(420))
 
     def refresh(self, change: Change) -> None:
         editor = self._editor
@@ -67,8 +85,20 @@ class LaunchPage(View):
         self._dispatch.setVisible(self._dispatch.count() > 1)
         comparison = "" if self.is_covered else editor.comparison
         state = "F5 runs it." if editor.is_waiting else comparison
-        error = editor.refusal or editor.error
-        self.verdict.setText(error.partition("\n")[0].removesuffix(":") or state)
+        guess, spec = editor.guess, editor.launch.dispatches[editor.index]
+        is_guess = guess is not None and guess.matters
+        self._key.setVisible(is_guess)
+        self._accept.setVisible(is_guess)
+        self._again.setVisible(guess is not None and len(editor.launch.dispatches) == 1)
+        self._again.setText("Guess again" if is_guess else "Fit to the kernel")
+        guessed = guess.keys - {"device"} if guess else frozenset[str]()
+        for field in fields:
+            is_marked = field.key in guessed and (field.text or field.key != "local")
+            self._titles[field.key].setText(field.title + " ?" * bool(is_marked))
+        if error := editor.refusal or editor.error:
+            state = " ".join(complaint_about(error, spec.program.name).text.split())
+        self.verdict.setText(state)
+        self.verdict.setVisible(bool(self.verdict.text()))
         set_role(self.verdict, "error" if error else "small")
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -101,11 +131,14 @@ class LaunchPage(View):
         if focused := next((key for key, old in self.entries.items() if old.hasFocus()), ""):
             self.window().setFocus()
         self.entries = {field.key: self._entry(field) for field in fields}
-        labelled = (
-            frame(column(label(field.title, "small"), self.entries[field.key], spacing=1))
-            for field in fields
-        )
-        self._scroller.fill(column(Flow(labelled, (8, 4)), STRETCH, margin=8))
+        self._titles = {field.key: label(field.title, "small") for field in fields}
+        parts: list[QWidget] = []
+        for section in Section:
+            own = [each.key for each in fields if each.section is section]
+            if parts and own:
+                parts.append(_Rule())
+            parts += [frame(column(self._titles[key], self.entries[key], spacing=1)) for key in own]
+        self._scroller.fill(column(Flow(parts, (8, 4)), STRETCH, margin=8))
         if focused in self._editor.typed:
             self.entries[focused].setFocus()
 

@@ -6,6 +6,7 @@ from PySide6.QtGui import (
     QPainter,
     QPaintEvent,
     QResizeEvent,
+    QShowEvent,
     QSyntaxHighlighter,
     QTextCursor,
     QTextFormat,
@@ -29,6 +30,8 @@ class TextArea(QPlainTextEdit):
         self.setProperty("role", "editor")
         self.setAccessibleName("The kernel's text")
         self.faulty_lines: set[int] = set()
+        self._faults: list[QTextEdit.ExtraSelection] = []
+        self._matches: list[QTextEdit.ExtraSelection] = []
         self.highlighter = _Highlighter(self)
         self._numbers = _LineNumbers(self)
         self.updateRequest.connect(lambda *_: self._numbers.update())
@@ -64,8 +67,16 @@ class TextArea(QPlainTextEdit):
                 mark.format.setBackground(faded(theme().error, 0.18))
                 mark.format.setProperty(QTextFormat.Property.FullWidthSelection, True)
                 marks.append(mark)
-        self.setExtraSelections(marks)
+        self._faults = marks
+        self.setExtraSelections(self._faults + self._matches)
         self._numbers.update()
+
+    def mark_matches(self, matches: list[QTextCursor]) -> None:
+        self._matches = [QTextEdit.ExtraSelection() for _ in matches]
+        for mark, match in zip(self._matches, matches, strict=True):
+            mark.cursor = match
+            mark.format.setBackground(faded(theme().cursor, 0.25))
+        self.setExtraSelections(self._faults + self._matches)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         plain = not event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
@@ -87,10 +98,17 @@ class TextArea(QPlainTextEdit):
         if self.hasFocus():  # a message below has taken some of its room
             self.ensureCursorVisible()
 
+    def showEvent(self, event: QShowEvent) -> None:
+        """Qt may have wrapped its lines for another width while it was hidden."""
+        super().showEvent(event)
+        self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.setLineWrapMode(QPlainTextEdit.LineWrapMode.WidgetWidth)
+
     def _fit_numbers(self) -> None:
         digits = "0" * (max(len(str(self.blockCount())), 2) + 2)
         width = theme().metrics(11, mono=True).horizontalAdvance(digits)
-        self.setViewportMargins(width, 0, 0, 0)
+        if width != self.viewportMargins().left():
+            self.setViewportMargins(width, 0, 0, 0)
         self._numbers.setGeometry(0, self.viewport().y(), width, self.viewport().height())
 
 

@@ -2,8 +2,13 @@
 
 from functools import partial
 
+from PySide6.QtCore import QEvent
+from PySide6.QtGui import QKeyEvent, QKeySequence
+
 from lanescope.diagnose.finding import Severity
 from lanescope.gui.context import Context
+from lanescope.gui.editor.find_bar import FindBar
+from lanescope.gui.editor.program_bar import ProgramBar
 from lanescope.gui.editor.text_area import TextArea
 from lanescope.gui.view import View
 from lanescope.gui.widgets import Clickable, IconButton, column, label
@@ -14,7 +19,8 @@ from lanescope.replay.cursor import Change
 
 # How long typing must pause. A compiler is too slow to start for every half-typed line.
 _SPIRV_DELAY_MS, _COMPILER_DELAY_MS = 100, 500
-_LONGEST_MESSAGE = 400
+_GUESSED = "Its sizes and arguments, in Launch, are a guess. "
+_IN_DOUBT = "The sizes and arguments are a guess, so check Launch first."
 
 
 class EditorView(View):
@@ -29,12 +35,17 @@ class EditorView(View):
         self._complaint: Complaint | None = None
         self.area = TextArea()
         self.area.textChanged.connect(self._edited)
+        self.program, self.finder = ProgramBar(context), FindBar(self.area)
         self.message, self.advice = label(wrap=True), label(role="note", wrap=True)
+        self.doubt = label(role="note", wrap=True)
         self._foot = Clickable(
-            column(self.message, self.advice, spacing=2, margin=6), self._go_to_fault
+            column(self.doubt, self.message, self.advice, spacing=2, margin=6), self._go_to_fault
         )
+        self.body.addWidget(self.program)
+        self.body.addWidget(self.finder)
         self.body.addWidget(self.area, 1)
         self.body.addWidget(self._foot)
+        self.controls.addWidget(IconButton("magnify", "Find (Ctrl+F)", self.finder.begin))
         for icon, about, action in (
             ("play-outline", "Run (F5)", "run"),
             ("content-save-outline", "Save the kernel and its launch (Ctrl+S)", "save_launch"),
@@ -43,6 +54,19 @@ class EditorView(View):
                 IconButton(icon, about, partial(context.action_wanted.emit, action))
             )
         self._editor.changed.connect(self.invalidate)
+
+    def event(self, event: QEvent) -> bool:
+        """While the keyboard is here, Ctrl+F is not the timeline's."""
+        if isinstance(event, QKeyEvent) and event.matches(QKeySequence.StandardKey.Find):
+            if event.type() == QEvent.Type.KeyPress:
+                self.finder.begin()
+            event.accept()
+            return True
+        return super().event(event)
+
+    def take_focus(self) -> None:
+        self.flush()
+        self.area.setFocus()
 
     def restyle(self) -> None:
         self._is_filling = True
@@ -61,6 +85,8 @@ class EditorView(View):
         elif text.replace("\N{NO-BREAK SPACE}", " ") != self.area.toPlainText():  # as Qt gives it
             self.area.replace_text(text)
         self._is_filling = False
+        self.program.setVisible(self._editor.guess is not None)
+        self.program.refresh()
         self._show_state(name)
 
     def _edited(self) -> None:
@@ -79,19 +105,21 @@ class EditorView(View):
         lines, self._complaint = set[int](), None
         if editor.error:
             self._complaint = complaint_about(editor.error, name)
-            lines = {self._complaint.line or 0}
+            lines = set(self._complaint.lines)
         elif errors and not editor.is_stale and not self.is_covered:
             self._complaint = Complaint(errors[0].title, errors[0].line, errors[0].fix)
             lines = {line for each in errors if each.file in (name, None) for line in each.lines}
         self.area.mark_lines(lines)
+        is_guess = editor.guess is not None and editor.guess.matters
+        is_in_doubt = is_guess and self._complaint is not None and not editor.error
+        set_prose(self.doubt, _IN_DOUBT * is_in_doubt)
         if complaint := self._complaint:
-            where = f"Line {complaint.line}: " if complaint.line else ""
-            self._say(where + complaint.message[:_LONGEST_MESSAGE], complaint.advice, "error")
+            self._say(complaint.text, complaint.advice, "error")
         elif editor.is_waiting:
             self._say("F5 runs it.", "", "note")
         else:
             comparison = "" if self.is_covered else editor.comparison
-            self._say(comparison or "It runs again as you type.", "", "note")
+            self._say(comparison or _GUESSED * is_guess + "It runs again as you type.", "", "note")
 
     def _say(self, message: str, advice: str, role: str) -> None:
         set_role(self.message, role)

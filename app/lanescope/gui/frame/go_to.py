@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from lanescope.gui.context import Context
 from lanescope.gui.describe import command_title
+from lanescope.gui.lane_common.elements import find_pixel
 from lanescope.replay.regions import find_element
 from lanescope.trace.errors import InputError
 
@@ -27,7 +28,7 @@ def refusal(title: str, note: str = "") -> Choice:
 
 
 def destinations(context: Context, text: str) -> list[Choice]:
-    """Where `120`, `#4`, `2,0,0` or `out[7]` could lead. A lone number is a work-item too."""
+    """Where `120`, `#4`, `2,0,0`, `out[7]` or `out(3, 5)` could lead. `120` is a work-item too."""
     readers = (_step, _command, _work_item, _element) if context.session.is_open else ()
     return [choice for read in readers for choice in read(context, text)]
 
@@ -73,10 +74,10 @@ def _work_item(context: Context, text: str) -> Iterator[Choice]:
 
 
 def _element(context: Context, text: str) -> Iterator[Choice]:
-    if "]" not in text and not re.search(r"\w\(.*\)", text):
+    if "]" not in text and not re.match(r"(?!item\b)\w+\s*\(.*\)", text):
         return
     try:
-        element = find_element(context.trace, text)
+        element = find_pixel(context.cursor, text) or find_element(context.trace, text)
     except InputError as error:
         yield refusal(str(error))
         return

@@ -12,6 +12,7 @@ from lanescope.diagnose.checking import mismatches
 from lanescope.diagnose.finding import Finding
 from lanescope.diagnose.triage import Group, Triage
 from lanescope.diagnose.unfinished import Unfinished
+from lanescope.evidence.problems import LaunchGuessed
 from lanescope.gui.context import Context
 from lanescope.gui.describe import command_title, host_facts
 from lanescope.gui.frame.verdicts import group_entry, outcome_card
@@ -103,6 +104,9 @@ class SidePanel(View):
         layout = column(self._heading(), spacing=1, margin=6)
         if analysis.outcome is not None:
             layout.addWidget(outcome_card(trace, analysis.outcome))
+        guesses = [each for each in trace.problems if each.is_of(LaunchGuessed)]
+        for guess in guesses:  # before the findings that it may have caused
+            layout.addWidget(problem_entry(guess, partial(self.context.view_wanted.emit, "launch")))
         if analysis.triage is None or not analysis.triage.groups:
             layout.addWidget(list_heading(_FINDINGS, 0))
             layout.addWidget(self._no_findings(bool(unreplayed)))
@@ -114,7 +118,8 @@ class SidePanel(View):
         if self.context.analysis.overlap:
             layout.addLayout(row(label(self.context.analysis.overlap, "note", wrap=True), margin=8))
         unfinished = Unfinished(trace)
-        self._section(layout, "Problems", trace.problems, partial(self._problem, unfinished))
+        problems = [each for each in trace.problems if each not in guesses]
+        self._section(layout, "Problems", problems, partial(self._problem, unfinished))
         firsts = unfinished.firsts.tolist()
         others = np.setdiff1d(unfinished.commands, unfinished.firsts).tolist()
         self._section(layout, "Unfinished", firsts + others, partial(self._unfinished, set(firsts)))
@@ -140,6 +145,8 @@ class SidePanel(View):
             text = "None in this range of time."
         elif can_replay:
             text = "None so far. Replay the kernels to check inside them."
+        elif self.context.editor.launch and not self.context.trace.dispatches:
+            text = "The kernel has not run yet."
         elif not self.context.trace.dispatches:
             text = "None between commands. The kernels were not checked inside."
         else:

@@ -1,5 +1,6 @@
 """Memory's elements as every view names them: in the types and rows that the user chose."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,14 +8,17 @@ import numpy as np
 
 from lanescope.replay.address import Address, Region
 from lanescope.replay.cursor import Cursor
-from lanescope.replay.pictures.finding import image_in
+from lanescope.replay.pictures.finding import images_in
 from lanescope.replay.pictures.pixels import Range
 from lanescope.replay.pictures.raster import Overrides, Raster, raster_of_image
-from lanescope.replay.regions import Element, Layout, layout_of
+from lanescope.replay.regions import Element, Layout, find_layout, find_texel, layout_of
 from lanescope.trace.derived import derived
 from lanescope.trace.errors import InputError
+from lanescope.trace.images import Image
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, search
+
+_PIXEL = re.compile(r"(.+?)\s*\(\s*(\d{1,10})\s*,\s*(\d{1,10})\s*\)", re.ASCII)
 
 
 @dataclass
@@ -28,6 +32,7 @@ class Choice:
     as_picture: bool | None = None
     channel: str = ""  # a letter, to see it alone
     ends: Range | None = None
+    image: int = 0  # among those over one buffer
     plane: tuple[int, int] = (0, 0)  # an image's slice and mip level
 
 
@@ -43,6 +48,12 @@ def choices_of(trace: Trace) -> dict[Region, Choice]:
 def any_group(region: Region) -> Region:
     """The same for every work-group's copy of a local array."""
     return replace(region, group=min(region.group, 0))
+
+
+def image_in(trace: Trace, region: Region) -> tuple[Image, int] | None:
+    """The one that is seen, and where it starts."""
+    placed = images_in(trace, region)
+    return placed[choice_of(trace, region).image] if placed else None
 
 
 def chosen_raster(trace: Trace, region: Region) -> Raster | None:
@@ -65,22 +76,23 @@ def chosen_raster(trace: Trace, region: Region) -> Raster | None:
 
 
 def uncover(trace: Trace, region: Region, offset_bytes: int) -> None:
-    """Brings into a picture a byte that is in its padding, or in another slice of an image."""
+    """Brings into a picture a byte that is in its padding, or in another slice or image."""
     raster = chosen_raster(trace, region)
     if raster is None or raster.holds(offset_bytes):
         return
-    choice, placed = choice_of(trace, region), image_in(trace, region)
-    if not (placed and raster.image):
-        choice.with_padding = True
-    elif texel := placed[0].texel_at(offset_bytes - placed[1]):
-        choice.plane = (*texel.coordinates, 0, 0)[2], texel.level
+    choice = choice_of(trace, region)
+    choice.with_padding = not raster.image
+    for number, (image, start) in enumerate(images_in(trace, region) if raster.image else ()):
+        if texel := image.texel_at(offset_bytes - start):
+            choice.image, choice.plane = number, ((*texel.coordinates, 0, 0)[2], texel.level)
+            return
 
 
 def chosen_layout(cursor: Cursor, region: Region) -> Layout:
     layout = _named_by_kernel(cursor, layout_of(cursor.trace, region))
     choice = choice_of(cursor.trace, region)
     if (chosen := choice.overrides.dtype) is not None:
-        return replace(_retyped(layout, np.dtype(chosen)), struct=None)
+        return replace(_retyped(layout, np.dtype(chosen)), struct=None, image=None)
     if layout.struct:
         return _in_cells(layout)
     if placed := image_in(cursor.trace, region):
@@ -107,21 +119,37 @@ def element_named(cursor: Cursor, address: Address) -> Element:
 def _pixel(trace: Trace, layout: Layout, address: Address) -> Element | None:
     """It goes by its place, such as `out(3, 5)`, where the source has no index for it."""
     raster, offset = chosen_raster(trace, address.region), address.offset_bytes
-    if raster is None or address.size_bytes != raster.pixel_bytes or not raster.holds(offset):
+    if raster is None or address.size_bytes != raster.pixel_bytes:
         return None
-    place: tuple[int, ...] = raster.place_of(offset)
-    is_cast = not layout.struct and layout.dtype != layout_of(trace, address.region).dtype
-    is_plain = len(raster.channels) == 1 and not raster.image
-    if offset != raster.offset_of(*place) or (is_plain and (layout.shape or not is_cast)):
-        return None
-    if (placed := image_in(trace, address.region)) and raster.image:
+    if raster.image and (placed := image_in(trace, address.region)):
+        seen = replace(layout, image=placed[0], start_bytes=placed[1])
         texel = placed[0].texel_at(offset - placed[1])
-        place = texel.coordinates if texel else place
-    fields = [
-        (letter.replace("x", f"x{at}"), raster.dtype) for at, letter in enumerate(raster.channels)
-    ]
-    name = f"{layout.name}({', '.join(map(str, place))})"
-    return Element(name, address, np.dtype(fields) if len(fields) > 1 else raster.dtype)
+        whole = texel and find_texel("", seen, texel, None)
+        return whole if whole and whole.address == address else None
+    x, y = raster.place_of(offset)
+    is_cast = not layout.struct and layout.dtype != layout_of(trace, address.region).dtype
+    is_plain = len(raster.channels) == 1 and (layout.shape or not is_cast)
+    if is_plain or not raster.holds(offset) or offset != raster.offset_of(x, y):
+        return None
+    fields = np.dtype([(letter, raster.dtype) for letter in raster.channels])
+    return Element(
+        f"{layout.name}({x}, {y})", address, fields if len(raster.channels) > 1 else raster.dtype
+    )
+
+
+def find_pixel(cursor: Cursor, text: str) -> Element | None:
+    """Reads `NAME(X, Y)`, for a buffer that has been seen as a picture."""
+    if not (found := _PIXEL.fullmatch(text.strip())):
+        return None
+    region = find_layout(cursor.trace, found[1], command=cursor.current_command).region
+    raster, x, y = chosen_raster(cursor.trace, region), int(found[2]), int(found[3])
+    if raster is None or raster.image:
+        return None
+    address = Address(region, raster.offset_of(x, y), raster.pixel_bytes)
+    is_held = address.span.stop <= layout_of(cursor.trace, region).size_bytes
+    if x >= raster.width or y >= raster.height or not is_held:
+        raise InputError(f"{text} is outside {found[1]}, which is {raster.width} × {raster.height}")
+    return element_named(cursor, address)
 
 
 def _in_cells(layout: Layout) -> Layout:

@@ -2,6 +2,7 @@
 
 from lanescope.gui.context import Context
 from lanescope.gui.view import Empty
+from lanescope.lessons.build_errors import complaint_about
 from lanescope.trace.model import Source
 from lanescope.trace.table import NONE
 from lanescope.wording.names import short
@@ -9,8 +10,12 @@ from lanescope.wording.names import short
 
 def failed_launch(context: Context) -> Empty | None:
     """Applies until the edited launch first runs. After that, its last good run is shown."""
-    if context.editor.error and not context.trace.dispatches:
-        return Empty("The kernel did not run", context.editor.error[:400], "alert-outline")
+    editor = context.editor
+    if editor.error and editor.launch and not context.trace.dispatches:
+        complaint = complaint_about(
+            editor.error, editor.launch.dispatches[editor.index].program.name
+        )
+        return Empty("The kernel did not run", complaint.text, "alert-outline")
     return None
 
 

@@ -220,7 +220,7 @@ class MemoryCanvas(Canvas):
         """Of the pixel, or else the element, that holds a byte."""
         cursor, size = self.context.cursor, 1
         raster = chosen_raster(cursor.trace, region)
-        if raster and len(raster.channels) > 1 and raster.holds(offset_bytes):
+        if raster and (len(raster.channels) > 1 or raster.image) and raster.holds(offset_bytes):
             offset_bytes, size = (
                 raster.offset_of(*raster.place_of(offset_bytes)),
                 raster.pixel_bytes,

@@ -6,9 +6,8 @@ from dataclasses import replace
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from lanescope.gui.dialogs.form import FormDialog
-from lanescope.gui.lane_common.elements import Choice, choice_of
+from lanescope.gui.lane_common.elements import Choice, choice_of, image_in
 from lanescope.gui.memory.buffer_grid import BufferGrid
-from lanescope.replay.pictures.finding import image_in
 from lanescope.replay.pictures.pixels import read_range
 from lanescope.replay.pictures.raster import CHANNELS, Overrides, raster_of_image
 from lanescope.trace.errors import InputError

@@ -7,12 +7,20 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu
 
-from lanescope.gui.lane_common.elements import Choice, any_group, choice_of, choices_of
+from lanescope.gui.lane_common.elements import (
+    Choice,
+    any_group,
+    choice_of,
+    choices_of,
+    chosen_raster,
+)
 from lanescope.gui.memory.buffer_grid import BufferGrid
 from lanescope.gui.memory.canvas import MemoryCanvas
 from lanescope.gui.memory.shape_dialog import TYPES, ShapeDialog
+from lanescope.replay.pictures.finding import images_in
 from lanescope.replay.pictures.raster import Overrides
 
+_MOST_IMAGES = 20
 _CHANNEL_NAMES = {"r": "Red", "g": "Green", "b": "Blue", "a": "Alpha"}
 
 
@@ -39,10 +47,14 @@ class ShapeMenu(QMenu):
         def offer(title: str, chosen: bool, choice: Choice) -> None:
             _offer(menu, title, chosen, partial(self._choose, grid, choice))
 
-        as_found = Choice(now.found, plane=now.plane)
+        as_found = Choice(now.found, image=now.image, plane=now.plane)
         offer("As the kernel sees it", now == as_found, as_found)
         offer("One dimension", now.is_flat, replace(now, is_flat=not now.is_flat))
         menu.addAction("Pitch, channels and range…", partial(self._ask, grid))
+        placed = images_in(self._cursor.trace, grid.layout.region)
+        for number, (image, start) in enumerate(placed[:_MOST_IMAGES] if len(placed) > 1 else ()):
+            title = f"{image.size_text} {image.order} {image.type}, at byte {start:,}"
+            offer(title, number == now.image, Choice(now.found, image=number))
         if (raster := grid.given) is not None:
             menu.addSeparator()
             if len(raster.channels) == 1 and not raster.image:
@@ -81,7 +93,9 @@ class ShapeMenu(QMenu):
         choices_of(cursor.trace)[region], address = choice, cursor.place.address
         if address is not None and any_group(address.region) == region:
             cursor.move(address=None)  # It may have another size or meaning now.
-            cursor.move(address=self._canvas.address_at(address.region, address.offset_bytes))
+            raster = chosen_raster(cursor.trace, region)
+            if raster is None or raster.holds(address.offset_bytes):
+                cursor.move(address=self._canvas.address_at(address.region, address.offset_bytes))
         self.changed.emit()
 
 

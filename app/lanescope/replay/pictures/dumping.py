@@ -9,7 +9,7 @@ from PIL import Image as Bitmap
 
 from lanescope.replay.contents import Contents, Status
 from lanescope.replay.pictures import pixels
-from lanescope.replay.pictures.finding import image_in, raster_of
+from lanescope.replay.pictures.finding import images_in, raster_of
 from lanescope.replay.pictures.pixels import Pixels, Range
 from lanescope.replay.pictures.raster import Overrides, Raster, raster_of_image
 from lanescope.replay.regions import Layout, find_layout
@@ -79,7 +79,8 @@ def dump_of(
     command = NONE if step is None else trace.steps.locate(step)[0]
     layout = find_layout(trace, name, group, command)
     contents = whole_contents(trace, version_at(trace, layout.region, step))
-    placed = None if flat or overrides != Overrides() else image_in(trace, layout.region)
+    own = [(layout.image, layout.start_bytes)] if layout.image else images_in(trace, layout.region)
+    placed = own[0] if own and not flat and overrides == Overrides() else None
     if not placed and (slice_ or level):
         raise InputError(f"{name} is not seen as an image, so it has no slices or levels")
     if placed:

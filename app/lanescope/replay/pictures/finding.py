@@ -1,5 +1,6 @@
 """A region's raster: an image's own, a declared shape, or else what kernels' addresses show."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -25,8 +26,8 @@ def raster_of(trace: Trace, region: Region, command: int = NONE) -> Raster | Non
     """As it is around a command, since a buffer may be used again for another picture; by default
     at the end. It may run a few work-groups of a few launches."""
     layout = layout_of(trace, region)
-    if placed := image_in(trace, region):
-        return raster_of_image(*placed)
+    if placed := images_in(trace, region):
+        return raster_of_image(*placed[0])
     if len(layout.shape) > 1:
         return _declared(layout)
     if layout.space == Space.LOCAL:
@@ -34,19 +35,21 @@ def raster_of(trace: Trace, region: Region, command: int = NONE) -> Raster | Non
     return _worked_out(trace, region, _launches(trace, region, command))
 
 
-def image_in(trace: Trace, region: Region) -> tuple[Image, int] | None:
-    """The first that it holds, and where that starts."""
-    return _images(trace).get(region)
+def images_in(trace: Trace, region: Region) -> list[tuple[Image, int]]:
+    """Each with the byte at which it starts. Several may lie over one buffer."""
+    return list(_images(trace).get(region, ()))
 
 
 @derived()
-def _images(trace: Trace) -> dict[Region, tuple[Image, int]]:
-    found: dict[Region, tuple[Image, int]] = {}
+def _images(trace: Trace) -> dict[Region, dict[tuple[Image, int], None]]:
+    found: dict[Region, dict[tuple[Image, int], None]] = defaultdict(dict)
+    for made in trace.images:
+        found[Region(made.buffer)][made.image, made.offset_bytes] = None
     for dispatch in trace.dispatches:
         for each in dispatch.arguments:
             if each.image:
                 start = dispatch.allocations[each.allocation].start_bytes + each.offset_bytes
-                found.setdefault(region_of(dispatch, each.allocation), (each.image, start))
+                found[region_of(dispatch, each.allocation)][each.image, start] = None
     return found
 
 

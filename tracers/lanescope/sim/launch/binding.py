@@ -46,7 +46,7 @@ def parameter_element(module: Module, parameter: Parameter) -> Element:
     return element_of(module, held, is_signed(module, parameter))
 
 
-class _Resource(NamedTuple):
+class Resource(NamedTuple):
     """A shader's variable that takes a buffer."""
 
     variable: int
@@ -134,7 +134,7 @@ class Binder:
         with about(entry.name):
             geometry = geometry_of(spec, entry, self.device)
             takes = [each.name for each in entry.parameters]
-            takes += [name for each in _resources(special) for name in each.names]
+            takes += [name for each in resources_of(special) for name in each.names]
             for name in spec.arguments:
                 if name not in takes:
                     raise InputError(f"it has no parameter {name!r}{did_you_mean(name, takes)}")
@@ -211,7 +211,7 @@ class Binder:
     ) -> dict[Binding, Descriptor]:
         names = dict(spec.descriptors or {})
         types: dict[tuple[int, int], Type] = {}
-        for resource in _resources(module):
+        for resource in resources_of(module):
             types.setdefault(resource.place, resource.held)
             if (name := self._buffer_name_for(resource, spec)) is not None:
                 names[*resource.place, 0] = name
@@ -232,7 +232,7 @@ class Binder:
             return self.sampler(name)
         return self.buffer(name, element_of(module, of, None) if of else None)
 
-    def _buffer_name_for(self, resource: _Resource, spec: DispatchSpec) -> str | None:
+    def _buffer_name_for(self, resource: Resource, spec: DispatchSpec) -> str | None:
         """The one under [args], or else, if there are no [descriptors], one of its own names."""
         for name in resource.names:
             if name in spec.arguments:
@@ -252,8 +252,8 @@ def _held_by(module: Module, variable: int) -> Type:
     return of.pointee or of
 
 
-def _resources(module: Module) -> list[_Resource]:
-    found: list[_Resource] = []
+def resources_of(module: Module) -> list[Resource]:
+    found: list[Resource] = []
     taken: set[str] = set()
     for each in module.variables:
         if place := module.descriptor_of(each.result):
@@ -266,7 +266,7 @@ def _resources(module: Module) -> list[_Resource]:
             free = [name for name in names if name and name not in taken]
             taken.update(free)
             found.append(
-                _Resource(each.result, place, block, free or ["binding{}_{}".format(*place)])
+                Resource(each.result, place, block, free or ["binding{}_{}".format(*place)])
             )
     return found
 
