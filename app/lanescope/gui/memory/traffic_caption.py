@@ -26,7 +26,7 @@ def draw_caption(painter: QPainter, traffic: Traffic, width: int) -> None:
     if traffic.fault is not None:
         write_elided(painter, line, look.error, texts[0])
     else:
-        wasteful = traffic.requests and _is_wasteful(traffic.requests[-1])
+        wasteful = traffic.requests and _is_wasteful(traffic.dispatch, traffic.requests[-1])
         write(painter, line, look.warning if wasteful else look.muted, *texts)
 
 
@@ -43,9 +43,15 @@ def captions(traffic: Traffic) -> list[str]:
     return [ago + text for text in _costs(traffic.dispatch, traffic.requests[-1])]
 
 
-def _is_wasteful(request: Request) -> bool:
+def _spares_sectors(dispatch: Dispatch, request: Request) -> bool:
+    """The driver lays out an image's texels, so no kernel is to blame for their sectors."""
+    is_image = dispatch.allocations[request.allocation].image is not None
+    return request.sectors > request.fewest_sectors and not is_image
+
+
+def _is_wasteful(dispatch: Dispatch, request: Request) -> bool:
     queues = request.bank_conflicts > 0 or max(atomic_queues(request)) > 1
-    return queues or request.sectors > request.fewest_sectors
+    return queues or _spares_sectors(dispatch, request)
 
 
 def _costs(dispatch: Dispatch, request: Request) -> list[str]:
@@ -59,7 +65,7 @@ def _costs(dispatch: Dispatch, request: Request) -> list[str]:
         cost = counted(conflicts, "conflict") if conflicts else "no conflict"
         return [f"{what}: {banks} of {device.banks}, {cost}", f"{banks}, {cost}", cost]
     cost, fewest = counted(request.sectors, "sector"), request.fewest_sectors
-    spare = f", where {fewest} would do" if request.sectors > fewest else ""
+    spare = f", where {fewest} would do" if _spares_sectors(dispatch, request) else ""
     whole = f"{what}: {cost} of {device.sector_bytes} B{spare}"
     return [whole, f"{what}: {cost}", cost + spare, cost]
 
