@@ -1,9 +1,11 @@
 """`versions`, the cost in `report`, and their twins in Python."""
 
+import csv
+
 import pytest
 
 import lanescope as api
-from tests.support import SAMPLES, lanescope, lanescope_json
+from tests.support import SAMPLES, lanescope, lanescope_json, shared_file
 from tests.versions import launch_file
 
 EDGES = SAMPLES / "edges_nvidia.lanescope"
@@ -17,9 +19,29 @@ def test_a_cure_is_explained_by_the_limit_and_the_counter_that_it_changes(tmp_pa
     assert against["speedup"] == first["modelled_ns"] / second["modelled_ns"] > 1.4
     assert against["limit"] == first["bound_by"] == "issue"
     assert "simt_efficiency" in against["counters"]
+    assert against["waste"] == ["divergence"] and first["findings"][0]["saves"] > 0.3
     assert sum(line["share"] for line in first["lines"]) == pytest.approx(1)
     assert {line["line"] for line in first["lines"][:2]} == {5, 7}
     assert first["measured_ns"] is None and not first["device_is_checked"]
+
+
+@pytest.mark.parametrize(
+    ("family", "ladder"),
+    [
+        ("transpose", {"tiled": "global_store_sectors", "padded": "bank_conflicts"}),
+        ("histogram", {"in_local": "global_atomics"}),
+    ],
+)
+def test_a_lecture_comes_out_in_the_hardwares_order_with_its_reason(family, ladder):
+    folder = shared_file("hardware/kernels")
+    with (folder / "measured.csv").open() as table:
+        rows = [row for row in csv.DictReader(table) if row["launch"].startswith(family)]
+    rows.sort(key=lambda row: -float(row["time_us"]))
+    versions = api.versions([folder / f"{row['launch']}.toml" for row in rows], device="h200")
+    steps = {each["name"]: each["against"] for each in versions.to_json()[1:]}
+    assert list(steps) == list(ladder)
+    for name, counter in ladder.items():
+        assert steps[name]["speedup"] > 1.3 and steps[name]["counters"] == [counter]
 
 
 def test_a_driver_adds_measured_times(tmp_path):

@@ -44,6 +44,27 @@ def test_the_cost_view_names_the_bound_and_leads_to_the_costliest_line(window):
     assert chart.grab().toImage().pixelColor(dot) == window.context.kernel_colour("matmul")
 
 
+def test_waste_that_would_save_nothing_is_folded(window, tmp_path):
+    (tmp_path / "k.cl").write_text("""kernel void k(global const float *in, global float *out) {
+        int i = get_global_id(0);
+        float x = in[i * 8];
+        if (i % 2)
+            for (int k = 0; k < 4; k++) x = x * x + 1;
+        out[i] = x;
+    }""")
+    (tmp_path / "k.toml").write_text(
+        'program = "k.cl"\nglobal = 1048576\nlocal = 256\ndevice = "h200"\n[buffers]\n'
+        'in = { type = "float", count = 8388608, fill = 1 }\n'
+        'out = { type = "float", count = 1048576 }'
+    )
+    opened(window, tmp_path / "k.toml")
+    page = view(window, "cost")
+    said = words_in(page)
+    assert "this model is checked" in said and "Uncoalesced" in said and "diverge" not in said
+    click(window, button(page, "Show 1 that would save nothing"))
+    assert "diverge" in words_in(page)
+
+
 @pytest.mark.parametrize("schedule", ["lockstep", "round-robin", "by-group"])
 def test_on_the_axis_of_time_each_pixel_shows_the_step_that_it_leads_to(window, tmp_path, schedule):
     cursor = opened(window, launch_file(tmp_path, "by_lane", schedule=schedule))
@@ -58,8 +79,6 @@ def test_on_the_axis_of_time_each_pixel_shows_the_step_that_it_leads_to(window, 
         image = canvas.picture.image
         for x in range(0, image.width(), 3):
             step = canvas.steps.index(canvas.area.left() + x) + 1
-            if canvas.cell(step, lane).width() < 2:  # its pixel may show a neighbour
-                continue
             state = lane_state(dispatch, step, lane)
             kind = dispatch.code.kind[dispatch.code_at(step)]
             paint = paints[ACTIVE_KEYS[kind] if state == LaneState.ACTIVE else state]

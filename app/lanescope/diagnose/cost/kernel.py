@@ -10,9 +10,10 @@ import numpy as np
 from lanescope.devices.model import device_of
 from lanescope.diagnose.cost.counters import counters
 from lanescope.diagnose.cost.lines import LineCost, line_costs
-from lanescope.diagnose.finding import Finding, Severity, in_order
+from lanescope.diagnose.finding import Finding, Severity
 from lanescope.diagnose.kernel.context import KernelContext
 from lanescope.evidence.cost import Limit
+from lanescope.evidence.kernel import KernelSaving
 from lanescope.sim.cost.model import cost_of
 from lanescope.sim.cost.result import Cost
 from lanescope.sim.cost.roofline import Roofline, roofline
@@ -68,11 +69,11 @@ class KernelCost:
     @property
     def waste(self) -> list[Finding]:
         """Those that would save time, or of which the model cannot say."""
-        return [f for f in self.findings if f.severity != Severity.ERROR and f.saving_ns != 0]
+        return [f for f in self.findings if f.severity != Severity.ERROR and not f.saves_nothing]
 
     @property
     def harmless(self) -> list[Finding]:
-        return [f for f in self.findings if f.severity != Severity.ERROR and f.saving_ns == 0]
+        return [each for each in self.findings if each.saves_nothing]
 
     def to_json(self) -> dict[str, Any]:
         cost, roofs, measured = self.cost, self.roofline, self.measured
@@ -98,7 +99,7 @@ class KernelCost:
                 "bandwidth_gb_s": roofs.bandwidth,
             },
             "findings": [
-                {key: each.to_json()[key] for key in ("id", "kind", "title", "line", "saving_ns")}
+                {"id": each.id, "kind": each.kind, "line": each.line, "saves": saved_share(each)}
                 for each in self.findings
             ],
         }
@@ -119,9 +120,14 @@ def kernel_cost(trace: Trace, dispatch: Dispatch, findings: Iterable[Finding]) -
         line_costs(dispatch),
         roofline(dispatch),
         _measured(trace, dispatch.command),
-        in_order(own),
+        sorted(own, key=lambda f: (f.severity != Severity.ERROR, -(saved_share(f) or 0))),
         KernelContext(trace, dispatch).dialect,
     )
+
+
+def saved_share(finding: Finding) -> float | None:
+    """Of its kernel's time; None if the model cannot say."""
+    return next((each.share for each in finding.caveats if isinstance(each, KernelSaving)), None)
 
 
 def chosen_launches(trace: Trace, commands: Iterable[int], choice: str = "*") -> list[int]:

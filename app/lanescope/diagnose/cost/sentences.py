@@ -1,6 +1,6 @@
 """A kernel's cost in words, the same in the window, the terminal and a notebook."""
 
-from lanescope.diagnose.cost.kernel import KernelCost
+from lanescope.diagnose.cost.kernel import KernelCost, saved_share
 from lanescope.diagnose.cost.lines import LineCost
 from lanescope.diagnose.cost.versions import Difference
 from lanescope.diagnose.finding import Finding
@@ -42,13 +42,9 @@ def doubts(kernel: KernelCost) -> str:
 
 
 def saving(finding: Finding) -> str:
-    if finding.saving_ns is None:
+    if (share := saved_share(finding)) is None:
         return ""
-    if not finding.saving_ns:
-        return "saves nothing"
-    launches = len(finding.commands)
-    whole = f" in {launches:,} launches" if launches > 1 else ""
-    return f"saves ≤ {duration(finding.saving_ns)}{whole}"
+    return f"saves {percentage(share) if share else 'nothing'}"
 
 
 def line_remark(kernel: KernelCost, line: LineCost) -> str:

@@ -96,5 +96,7 @@ def _costliest(kernel: KernelCost) -> list[str]:
         for each in kernel.lines[:1]
     ]
     return lines + [
-        f"{each.title}: {sentences.saving(each)}." for each in kernel.waste[:2] if each.saving_ns
+        f"{each.title}: mending it {sentences.saving(each)}."
+        for each in kernel.waste[:2]
+        if each.saving_ns
     ]

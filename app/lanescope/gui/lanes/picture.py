@@ -56,9 +56,8 @@ def picture_of(dispatch: Dispatch, steps: Span, lanes: Span, tiles: Tiles) -> Pi
     shown, step = steps.shown, steps.indexes() + 1
     wanted = range(shown.start + 1, shown.stop + 1)
     edges: int | Ints = steps.pixels + 2
-    if isinstance(steps, TimedSpan):  # A step that is pixels wide has a column to itself.
-        wide = step[1:][np.diff(step) == 0]
-        edges = np.unique(np.concatenate([[wanted.start, wanted.stop], step, wide + 1]))
+    if isinstance(steps, TimedSpan):  # A pixel shows the step under way, so colours share the time.
+        edges = np.unique(np.concatenate([[wanted.start, wanted.stop], step, step + 1]))
     raster, keys = _keys(dispatch, subgroups, by_lane, wanted, edges)
     columns = np.clip(raster.edges.searchsorted(step, "right") - 1, GAP, keys.shape[1] - 1)
     if isinstance(steps, TimedSpan):

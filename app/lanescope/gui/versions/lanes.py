@@ -106,7 +106,7 @@ class LaneStrips(Canvas):
             write_elided(painter, line, look.text, version.name)
             painter.setFont(look.font(11))
             dispatch = version.kernel.dispatch
-            write(painter, line.translated(0, px(16)), look.muted, duration(working_ns(dispatch)))
+            write(painter, line.translated(0, px(16)), look.muted, duration(version.time_ns))
             if (strip := self.strip(index)) is not None:
                 _, lanes, picture = strip
                 shown = f"{lanes.total:,} of {dispatch.geometry.lane_count:,} lanes"

@@ -199,7 +199,7 @@ class VersionsView(View):
         legend, tiles = Legend(), state_tiles()
         keys = (key for each in versions for key in state_legend(each.kernel.dispatch, tiles))
         legend.set_keys(list({key.text: key for key in keys}.values()))
-        remark = "each step is as wide as its modelled time"
+        remark = "each step is as wide as its modelled time, and the launch is left out"
         if any(each.kernel.dispatch.summary for each in versions):
             remark += "; of a large launch, one work-group is stretched over the whole"
         switch = link_button("Fit each" if self._share_axis else "One scale", self._switch_axis)
