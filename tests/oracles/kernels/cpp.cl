@@ -29,6 +29,7 @@ constexpr int factorial(int n) { return n ? n * factorial(n - 1) : 1; }
 template <typename... T> auto total(T... each) { return (each + ...); }
 template <typename T> void exchange(T &a, T &b) { T old = a; a = b; b = old; }
 template <typename T> int kind(T) { if constexpr (sizeof(T) == 8) return 1; else return 2; }
+template <typename F> void applied(F &function, uint x) { function(x); }
 int overloaded(float) { return 3; }
 int overloaded(uint) { return 4; }
 constexpr int table[] = {factorial(3), factorial(4)};
@@ -49,7 +50,7 @@ KERNEL {
   SAME(a, lid); SAME(b, id);
   SAME(kind(A), 1); SAME(kind(X), 2); SAME(overloaded(X), 3); SAME(overloaded(id), 4);
   auto add = [&a, id](uint x) { return a += x + id; };
-  add(1);
+  applied(add, 1);
   SAME(a, lid + id + 1);
   auto [low, high] = Two{id, lid};
   SAME(low + high, id + lid);

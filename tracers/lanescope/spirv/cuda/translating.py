@@ -1,16 +1,12 @@
-"""Makes a SPIR-V module of a unit's kernels, and of all that they can reach.
-
-It is for our simulator, which lets a pointer be stored or passed as one of another type: the casts
-that a validator would want there would each be a step.
-"""
+"""Makes a SPIR-V module of a unit's kernels, and of all that they can reach."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from lanescope.spirv import grammar
+from lanescope.spirv.cuda.calls import CudaFunctionWriter
 from lanescope.spirv.llvm.debug import DebugInfo, Place
-from lanescope.spirv.llvm.functions import FunctionWriter
 from lanescope.spirv.llvm.ir import Function, Global, Unit, Value
 from lanescope.spirv.llvm.pointers import Pointers
 from lanescope.spirv.llvm.simplifying import exit_at_once, simplify
@@ -46,7 +42,7 @@ def translate(ir: str, places: Sequence[Place], source: str, named: str = "") ->
         model = grammar.number_of("ExecutionModel", "Kernel")
         writer.add("entries", "OpEntryPoint", model, ids[symbol], name)
     for function in functions.values():
-        FunctionWriter(writer, debug, pointers, variables, functions, ids, function).write()
+        CudaFunctionWriter(writer, debug, pointers, variables, functions, ids, function).write()
     return writer.binary()
 
 

@@ -46,11 +46,14 @@ class DebugInfo:
         line = int(node.get("line", 0))
         return self._places[line - 1] if 0 < line <= len(self._places) else ("", 0)
 
+    def _line_of(self, line: int) -> int:
+        return self._places[line - 1][1] if self._places else line
+
     def name_of(self, reference: str) -> str:
         """A function's or a variable's, with its namespaces and classes."""
         node = self.node(reference)
         name = re.sub(r"\b(\d+)[UL]+\b", r"\1", node.get("name", "")).replace("> >", ">>")
-        name = _LAMBDA.sub(lambda at: f"lambda on line {self._places[int(at[1]) - 1][1]}", name)
+        name = _LAMBDA.sub(lambda at: f"lambda on line {self._line_of(int(at[1]))}", name)
         scope = node.get("scope", "")
         if self.node(scope)["kind"] not in ("Namespace", *_COMPOSITES):
             return name

@@ -1,4 +1,4 @@
-"""A module's constants, and its `__shared__`, `__constant__` and `__device__` variables."""
+"""A module's constants, and its variables in local, constant and global memory."""
 
 import re
 from collections.abc import Sequence

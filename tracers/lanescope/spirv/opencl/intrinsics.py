@@ -2,10 +2,7 @@
 
 from functools import partial, reduce
 
-from lanescope.spirv import grammar
-from lanescope.spirv.instruction import CannotRun
-from lanescope.spirv.llvm.ir import BOOL, BYTE, Type, Value
-from lanescope.spirv.llvm.writer import pointer_to
+from lanescope.spirv.llvm.ir import BOOL, Type
 from lanescope.spirv.opencl.calls import Call, Functions
 
 _REDUCTIONS = {
@@ -103,19 +100,6 @@ def _is_of_class(call: Call) -> None:
     call.give("OpCopyObject", found)
 
 
-def _fill(call: Call) -> None:
-    """As llvm-spirv does, so that both give the same steps."""
-    _, byte, size = call.arguments[:3]
-    if byte.name or size.name:
-        raise CannotRun("a memset of a variable size or value")
-    array = Type("array", size.bits or 1, (BYTE,))
-    initial = call.code.id_of(Value(array, parts=(byte,) * array.length * bool(byte.bits)))
-    storage = grammar.number_of("StorageClass", "UniformConstant")
-    pointer = pointer_to(array, "UniformConstant")
-    source = call.code.writer.constant("OpVariable", pointer, storage, initial)
-    call.do("OpCopyMemorySized", call.ids[0], source, call.ids[2])
-
-
 FUNCTIONS: Functions = {
     r"llvm\.([su])(min|max|add\.sat|sub\.sat)\..*": _signed_or_not,
     r"llvm\.fsh([lr])\..*": _funnel_shift,
@@ -126,6 +110,4 @@ FUNCTIONS: Functions = {
     r"llvm\.([su])(add|sub|mul)\.with\.overflow\..*": _with_overflow,
     r"llvm\.([su])cmp\..*": _three_way,
     r"llvm\.is\.fpclass\..*": _is_of_class,
-    r"llvm\.mem(?:cpy|move)\..*": lambda call: call.do("OpCopyMemorySized", *call.ids[:3]),
-    r"llvm\.memset\..*": _fill,
 }

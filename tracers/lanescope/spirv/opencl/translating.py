@@ -95,8 +95,6 @@ def _lowering(name: str) -> Callable[[Call], None] | None:
 
 class _FunctionWriter(FunctionWriter):
     def _translate(self, each: Instruction) -> None:
-        if each.op == "asm" and each.word.strip():
-            raise CannotRun("inline assembly")
         name, parameters = each.word[1:], ""
         if mangled := _MANGLED.fullmatch(name):
             name, parameters = mangled[2][: int(mangled[1])], mangled[2][int(mangled[1]) :]
