@@ -30,5 +30,4 @@ def builds(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def images(tmp_path_factory):
-    target, kernels = tmp_path_factory.mktemp("programs") / "images", PROGRAMS / "images.cl"
-    return compile_c(PROGRAMS / "images.c", target, f'-DKERNELS="{kernels}"', "-lOpenCL")
+    return _program(tmp_path_factory, "images")

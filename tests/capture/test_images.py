@@ -108,8 +108,11 @@ def test_a_launch_keeps_its_images_and_its_sampler(images, tmp_path, driver, wor
         (None, SMOOTH)
     ]
     given = (np.arange(4)[:, None] * 48 + np.arange(32)) * 7  # rows of the host's, 48 bytes apart
-    if driver != "oclgrind":  # It ignores that pitch.
-        assert capture.snapshots[0].before.tolist() == (given.ravel() % 256).tolist()
+    faults = [(each.operation, each.channel) for each in check_transfers(done.trace, "A").faults]
+    if driver == "oclgrind":  # It ignores that pitch.
+        assert faults == [("creation", "in(0, 1).r")]
+    else:
+        assert capture.snapshots[0].before.tolist() == (given.ravel() % 256).tolist() and not faults
     assert capture.snapshots[1].after.tobytes().hex() == done.output.strip()
 
 

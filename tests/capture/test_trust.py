@@ -268,6 +268,8 @@ def test_the_layer_is_clean_under_sanitizers(tmp_path, monkeypatch, sanitizer):
         ("builds", "values 70", ["*"]),
         ("builds", "values 5000", []),
         ("builds", f"round_trip {tmp_path}/k.bin kernel/**/void/**/k(global/**/int*o){{}} -w", []),
+        ("images", "transfers 0x10F2", ["*"]),
+        ("images", "shift hidden", ["*"]),
         ("memory", "list", ["*"]),
         ("memory", "freed", ["*"]),
         ("memory", "unreadable", ["*"]),

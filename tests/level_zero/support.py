@@ -116,6 +116,12 @@ def with_modules(name, *sources, number=0, options="", flags=()):
     return [program(PROGRAMS / "modules.c", *flags), first, name, str(number), *others]
 
 
+def with_images(name, number=0, flags=()):
+    """The command that runs one of the scenarios in images.c, on the OpenCL tests' kernels."""
+    kernels = module(ROOT / "tests/capture/programs/images.cl")
+    return [program(PROGRAMS / "images.c", *flags), kernels, name, str(number)]
+
+
 def engines(form):
     return [program(SOURCES / "engines.c"), module(SOURCES / "engines.cl"), form]
 

@@ -8,7 +8,6 @@ from lanescope.capture.level_zero_images import KINDS, Format, format_of, order_
 from lanescope.trace.api_trace import CommandFlag
 from lanescope.trace.errors import InputError
 from lanescope.trace.images import ChannelOrder, ChannelType
-from tests.capture.support import PROGRAMS as OPENCL_PROGRAMS
 from tests.capture.test_images import (
     EXTENTS,
     SMOOTH,
@@ -16,12 +15,11 @@ from tests.capture.test_images import (
     assert_it_ends_as_printed,
     assert_transfers_are_sound,
 )
-from tests.level_zero.support import PROGRAMS, module, program, record
+from tests.level_zero.support import record, with_images
 
 
 def captured(folder, name, number=0):
-    command = [program(PROGRAMS / "images.c"), module(OPENCL_PROGRAMS / "images.cl"), name, number]
-    return record(command, folder, {"capture": ["*"]})
+    return record(with_images(name, number), folder, {"capture": ["*"]})
 
 
 @pytest.mark.parametrize("kind", EXTENTS)

@@ -16,6 +16,7 @@ from tests.level_zero.support import (
     record,
     run,
     scenario,
+    with_images,
     with_modules,
 )
 
@@ -139,8 +140,9 @@ def test_the_sanitizers_find_nothing(tmp_path, monkeypatch, sanitizer):
     runs = [run(scenario(name, 6, flags), tmp_path, **variables) for name in names]
     linked = with_modules("linked", "caller.cl", "callee.cl", flags=flags)
     pointers = with_modules("pointers", "pointers.cl", flags=flags)
+    images = with_images("transfers", 4, flags)
     variables["LANESCOPE_CAPTURE_OCCURRENCES"] = ""
-    runs += [run(command, tmp_path, **variables) for command in (linked, pointers)]
+    runs += [run(command, tmp_path, **variables) for command in (linked, pointers, images)]
     assert not any("Sanitizer" in done.output for done in runs)
     commands = read_logs(tmp_path).commands
     timed = commands.timed() & (commands.kind == CommandKind.KERNEL)

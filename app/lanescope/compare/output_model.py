@@ -226,7 +226,7 @@ def transfer_to_json(fault: FaultyTransfer, explanation: str) -> dict[str, Any]:
         **dict.fromkeys(("kernel", "line", "file", "global_id", "command_a", "command_b", "cause")),
         "buffer": fault.buffer,
         "index": fault.offset_bytes,
-        "element": f"{fault.buffer}[{fault.offset_bytes}]",
+        "element": fault.channel or f"{fault.buffer}[{fault.offset_bytes}]",
         "a": a,
         "b": b,
         "a_text": str(a),

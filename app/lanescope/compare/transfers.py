@@ -13,7 +13,7 @@ from lanescope.compare.transfer_ends import End, Ends
 from lanescope.evidence.differences.outputs import FaultyTransfer
 from lanescope.evidence.problems import Cropped
 from lanescope.replay.stale import concurrent_writers_of
-from lanescope.trace.api_trace import Access, CommandFlag, CommandKind, Uses
+from lanescope.trace.api_trace import Access, BufferKind, CommandFlag, CommandKind, Uses
 from lanescope.trace.arrays import Bools, Bytes
 from lanescope.trace.captures import Capture
 from lanescope.trace.model import Source, Trace
@@ -68,7 +68,7 @@ def check_transfers(trace: Trace, side: str) -> Transfers:
     checker = _Checker(trace, side)
     ran = trace.commands.ran()
     checker.found.total = int((ran & np.isin(trace.commands.kind, _TRANSFERS)).sum())
-    for command in trace.steps.order.tolist() if checker.found.total else ():
+    for command in trace.steps.order.tolist() if checker.found.total or trace.images else ():
         checker.visit(command)
     return checker.found
 
@@ -80,7 +80,8 @@ class _Checker:
         uses, buffers = trace.uses, trace.buffers
         self._followed = np.zeros(len(buffers), np.bool_)
         self._followed[uses.buffer[np.isin(trace.commands.kind[uses.command], _TRANSFERS)]] = True
-        self._followed &= ~buffers.host_visible
+        self._copied_in = (buffers.kind == BufferKind.IMAGE) & buffers.from_host & ~buffers.on_host
+        self._followed = (self._followed | self._copied_in) & ~buffers.host_visible
         self._uses_left = np.bincount(uses.buffer, minlength=len(buffers))
         self._overlapping = _overlapping(trace)
         self._expected: dict[int, _Expected] = {}
@@ -139,12 +140,17 @@ class _Checker:
     def _kernel(self, capture: Capture) -> None:
         command, writers = capture.command, concurrent_writers_of(self._trace)
         for each in capture.snapshots:
+            is_new_image = self._copied_in[each.buffer] and each.buffer in self._initial
             if (memory := self._memory(each.buffer)) is None:
                 continue
             others = (find(command, each.buffer) for find in (writers.earlier, writers.later))
             if any(map(len, others)) or each.after is None:
                 del self._expected[each.buffer]
                 continue
+            if is_new_image and len(memory.data) == each.size_bytes:  # with the host's pitches
+                values = memory.data, np.asarray(each.before)
+                if (wrong := memory.known & (values[0] != values[1])).any():
+                    self._blame([command], None, each.buffer, 0, wrong, values)
             self._see(command, each.buffer, memory, each.offset_bytes, each.before)
             known = True if each.defined is None else each.defined | (each.before != each.after)
             memory.set(each.offset_bytes, each.after, known)
@@ -268,6 +274,7 @@ class _Checker:
     ) -> None:
         trace, first = self._trace, int(wrong.argmax())
         command = suspects[-1]
+        kind = CommandKind(trace.commands.kind[command])
         others = [each for each in dict.fromkeys(suspects) if each != command]
         if any(each.command.name == trace.command_name(command) for each in self.found.faults):
             return
@@ -275,7 +282,7 @@ class _Checker:
         self.found.faults.append(
             FaultyTransfer(
                 facts_of(trace, command, self._side),
-                CommandKind(trace.commands.kind[command]).name.lower(),
+                "creation" if kind == CommandKind.KERNEL else kind.name.lower(),
                 trace.buffer_name(buffer),
                 start + first,
                 int(wrong.sum()),

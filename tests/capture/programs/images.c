@@ -48,7 +48,8 @@ static void print(struct image image) {
 
 static cl_kernel kernel_of(const char *name, int count, const cl_mem *objects) {
     static char source[4096];
-    FILE *file = fopen(KERNELS, "r");
+    char path[] = __FILE__ "l"; /* images.cl */
+    FILE *file = fopen(path, "r");
     OK(!file || !fread(source, 1, sizeof source - 1, file) || fclose(file));
     cl_kernel kernel = MADE(clCreateKernel(build(source, ""), name, &status));
     for (int i = 0; i < count; i++)

@@ -43,6 +43,7 @@ static void log_object(const struct memory *memory, struct contents contents, bo
     ls_metadata_int(&record, "initialised", contents.start != NULL);
     /* With a pitch, an offset in the buffer is not one in the host's memory. */
     ls_metadata_int(&record, "on_host", on_host && ls_box_span(box) == memory->size);
+    ls_metadata_int(&record, "host_visible", on_host && ls_box_span(box) != memory->size);
     ls_metadata_int(&record, "host_address", (int64_t)((uintptr_t)contents.start & INT64_MAX));
     ls_metadata_end(&record);
     if (!contents.start || !ls_capture_transfer_fits(memory->size))

@@ -37,7 +37,7 @@ class CommandFacts(Evidence, frozen=True, tag="command-facts"):
 
 class FaultyTransfer(Evidence, frozen=True, tag="faulty-transfer"):
     command: CommandFacts
-    operation: str  # read, write, copy or fill
+    operation: str  # read, write, copy or fill; or an image's creation, which `command` shows
     buffer: str
     offset_bytes: int  # of the first wrong byte
     wrong_bytes: int

@@ -226,7 +226,7 @@ def _command_facts(facts: records.CommandFacts, dialect: Dialect) -> Words:
 
 @words.register
 def _faulty_transfer(fault: records.FaultyTransfer, dialect: Dialect) -> Words:
-    facts, verb = fault.command, "gave" if fault.operation == "read" else "left"
+    facts, verb = fault.command, {"read": "gave", "creation": "found"}.get(fault.operation, "left")
     wrong = counted(fault.wrong_bytes, "wrong byte")
     place = f"byte {fault.offset_bytes:,} of {fault.buffer}"
     place += f", in {fault.channel}," if fault.channel else ""
@@ -235,6 +235,9 @@ def _faulty_transfer(fault: records.FaultyTransfer, dialect: Dialect) -> Words:
         f"is {fault.found}, and by {facts.side}'s own run should be "
         f"{fault.expected}."
     )
+    if fault.operation == "creation":
+        message += " The driver made the image from the host's data, and nothing has written it."
+        return Words(message, f"{fault.buffer} is made wrongly in {facts.side}")
     if fault.others:
         others = " or ".join(f"{name} (command {command})" for command, name in fault.others[:4])
         message += f" The same bytes passed through {others}, which may be at fault instead."
