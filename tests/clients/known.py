@@ -14,6 +14,8 @@ TRUE_ERRORS = {
     "opencv": {
         ("stage2_hysteresis", "data-race"): "Work-items test and mark neighbouring pixels with "
         "plain accesses. They all store the same mark.",
+        ("lkSparse", "data-race"): "The first work-item replaces a point that all have read. The "
+        "barriers between order local memory only.",
         ("fastNlMeansDenoising", "data-race"): "Every work-item reads the first one's column sums "
         "with no barrier, and the next pixel's weights overwrite those that are being added up.",
     },

@@ -58,7 +58,8 @@ def test_without_a_capture_it_says_who_wrote_and_who_may_have(folder):
         ("copy", COPY, None, True),
         ("kernel", BUMP, None, False),
     ]
-    assert story(trace, f"{LAST}[24]") == [("copy", RECTANGLE, None, False)]
+    assert story(trace, f"{LAST}[24]") == [("copy", RECTANGLE, None, True)]
+    assert story(trace, f"{LAST}[22]") == []  # between its rows
     status = memory_at(trace, find_layout(trace, LAST).region).status
     assert status[[15, 16]].tolist() == [Status.UNKNOWN, Status.UNDEFINED]
     said = lanescope("who", folder / "plain", "data[1]").stdout

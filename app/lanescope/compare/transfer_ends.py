@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from lanescope.compare.host_data import steady_host_data
@@ -32,20 +31,13 @@ class End:
 
     def gather(self, span: NDArray[Any]) -> NDArray[Any]:
         """The bytes, or their flags, that the transfer moves."""
-        return self._within(span).flatten()
+        return self.box.within(span).flatten()
 
     def spread(self, moved: NDArray[Any] | bool, span: NDArray[Any]) -> NDArray[Any]:
         """Puts the moved bytes, or their flags, in their places in `span`."""
-        within = self._within(span)
+        within = self.box.within(span)
         within[...] = moved if isinstance(moved, bool) else moved.reshape(within.shape)
         return span
-
-    def _within(self, span: NDArray[Any]) -> NDArray[Any]:
-        box = self.box
-        if span.shape != (box.span_bytes,):
-            raise ValueError("an end's span is not its box's")
-        shape = box.slices, box.rows, box.width_bytes
-        return as_strided(np.ascontiguousarray(span), shape, (box.slice_pitch, box.row_pitch, 1))
 
 
 class Ends:

@@ -1,12 +1,15 @@
 """What `record --capture` keeps, so that a real dispatch can be run again in the simulator."""
 
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
 
 from lanescope.evidence.saved import AnyEvidence
 from lanescope.trace.arrays import Bytes, Ints
+from lanescope.trace.bounds import MAX_BUFFER_BYTES
 from lanescope.trace.chunks import PackedBytes, PackedFlags, hide_packed, stored, unpacking
 from lanescope.trace.images import Image, Sampler
 from lanescope.trace.table import NONE, StoredBytes
@@ -120,6 +123,17 @@ class Box:
         """Without the gaps."""
         return self.width_bytes * self.rows * self.slices
 
+    @property
+    def is_possible(self) -> bool:
+        """It has bytes, and its rows follow each other."""
+        slice_span = (self.rows - 1) * self.row_pitch + self.width_bytes
+        return (
+            min(self.width_bytes, self.rows, self.slices) > 0
+            and self.row_pitch >= self.width_bytes * (self.rows > 1)
+            and self.slice_pitch >= slice_span * (self.slices > 1)
+            and self.span_bytes <= MAX_BUFFER_BYTES
+        )
+
     def places(self, offsets: Ints) -> Ints:
         """For bytes counted from its first, their places among those that move; NONE in a gap."""
         slice_pitch = self.slice_pitch if self.slices > 1 else self.span_bytes
@@ -135,6 +149,16 @@ class Box:
         z, y = np.divmod(row, self.rows)
         found: Ints = z * self.slice_pitch + y * self.row_pitch + x
         return found
+
+    def within(self, span: NDArray[Any]) -> NDArray[Any]:
+        """A view of the bytes that move, or of their flags, by slice and row."""
+        if span.shape != (self.span_bytes,):
+            raise ValueError("an end's span is not its box's")
+        shape, strides = (
+            (self.slices, self.rows, self.width_bytes),
+            (self.slice_pitch, self.row_pitch, 1),
+        )
+        return as_strided(np.ascontiguousarray(span), shape, strides)
 
     def row_starts(self) -> Ints:
         return self.offsets(np.arange(self.rows * self.slices) * self.width_bytes)

@@ -168,9 +168,8 @@ def _check_capture(capture: Capture, trace: Trace) -> None:
 
 def _check_box(box: Box, trace: Trace) -> None:
     row_of("command", box.command, trace.commands)
-    within("span", box.span_bytes)
-    if min(box.width_bytes, box.rows, box.slices) < 1 or min(box.row_pitch, box.slice_pitch) < 0:
-        raise ValueError("it is empty, or has a negative pitch")
+    if not box.is_possible:
+        raise ValueError("it is empty or too large, or its rows overlap")
 
 
 def _check_payload(payload: Payload, trace: Trace) -> None:

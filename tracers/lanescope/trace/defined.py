@@ -63,7 +63,7 @@ class Defined:
         if kind == CommandKind.COPY and len(rows) == 2 and self._is_placed(command, rows):
             carried = self.of(*places[0 if uses.access[rows[0]] == Access.READ else 1])
             if carried is not None and (box := trace.box_of(command, written=False)):
-                carried = carried[box.offsets(np.arange(box.size_bytes))]
+                carried = box.within(carried).flatten()
         for row, place in zip(rows, places, strict=True):
             if uses.access[row] & Access.WRITE and self._followed[place[0]]:
                 self.write(*place, self._written(command, place[2], carried))
@@ -95,7 +95,8 @@ class Defined:
         if box is None or box.span_bytes != span_bytes:
             return carried
         written = np.zeros(span_bytes, np.bool_)
-        written[box.offsets(np.arange(box.size_bytes))] = True if carried is None else carried
+        within = box.within(written)
+        within[...] = True if carried is None else carried.reshape(within.shape)
         return written
 
     def _existing(self, command: int) -> Mask:

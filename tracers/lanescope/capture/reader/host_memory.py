@@ -32,7 +32,7 @@ def read_boxes(run: Submissions) -> Iterator[Box]:
             for box in run.log.many(metadata.Box, logged_id):
                 sizes = box.width, box.rows, box.slices, box.row_pitch, box.slice_pitch
                 made = Box(command, bool(box.written), *sizes)
-                if min(sizes[:3]) and made.span_bytes <= MAX_BUFFER_BYTES:  # or it was refused
+                if made.is_possible:
                     yield made
 
 

@@ -24,6 +24,7 @@ from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, spans
 from lanescope.wording.dialects import LEVEL_ZERO
 
+_MOST_ROWS = 1 << 20  # that are matched one by one
 _USES_FOR_MAPPING = 64  # Mappings that are never ended would otherwise each meet every later use.
 
 
@@ -55,13 +56,15 @@ def _still_mapped(analysis: Analysis) -> Iterator[Finding]:
     for row in np.flatnonzero(clash if trace.boxes else []).tolist():
         held = trace.box_of(int(mappings.map[row]), written=False)
         moved = trace.box_of(int(uses.command[row]), written=bool(uses.access[row] & Access.WRITE))
-        if held or moved:
+        if 0 < sum(each.rows * each.slices for each in (held, moved) if each) <= _MOST_ROWS:
             ends = (
                 (held, mappings.offset_bytes[row], mapped_end[row]),
                 (moved, start[row], end[row]),
             )
             clash[row] = _meet(*(_rows(*each) for each in ends))
             sure[row] = not is_kernel[row]
+        elif held:
+            sure[row] = False
     earliest = np.full(len(trace.mappings), len(trace.commands))
     np.minimum.at(earliest, rows[clash], uses.command[clash])
     name = np.append(trace.commands.name, NONE)[earliest[rows]]
