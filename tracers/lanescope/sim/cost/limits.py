@@ -5,6 +5,7 @@ as long they delay each other a little: `_queued` works that out.
 """
 
 from collections.abc import Hashable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,10 +21,12 @@ from lanescope.sim.cost.programs import decoded
 from lanescope.sim.cost.result import Floats, Timing
 from lanescope.sim.cost.traffic import Traffic, in_space, traffic_of
 from lanescope.sim.cost.waits import Misses, waits_of
+from lanescope.sim.interpreter.program import Program
 from lanescope.sim.interpreter.schedulers import fences
 from lanescope.trace.arrays import Bools, Ints
 from lanescope.trace.derived import derived
 from lanescope.trace.lanes import Dispatch, Space
+from lanescope.trace.summary import Counters
 
 _MOST_QUEUING = 256  # More would change little, and take long.
 _CLASSES = {
@@ -59,7 +62,8 @@ def _demand_of(dispatch: Dispatch) -> _Demand:
         memories[row] = allocation if is_apart or allocation in restricted else Space.GLOBAL
     rows = len(dispatch.code)
     local = np.bincount(sites.code, in_space(dispatch, Space.LOCAL), rows) > 0
-    code = MachineCode(program, counters, memories, local)
+    counts = counters.issued.tobytes(), counters.runs.tobytes()
+    code = _compiled(program, counts, tuple(memories.items()), local.tobytes())
     traffic = traffic_of(dispatch, code)
 
     requests = np.maximum(np.bincount(sites.code, sites.requests, rows), 1)
@@ -69,6 +73,19 @@ def _demand_of(dispatch: Dispatch) -> _Demand:
     waits = waits_of(code, misses, device)
     owners = np.array([*sites.code, *(access.code for access, _ in code.private)], np.int64)
     return _Demand(code.counts, waits, fence_waits, traffic, owners)
+
+
+@lru_cache(16)
+def _compiled(
+    program: Program,
+    counts: tuple[bytes, bytes],
+    memories: tuple[tuple[int, Hashable], ...],
+    local: bytes,
+) -> MachineCode:
+    """A kernel's launches often take the same steps."""
+    issued, runs = (np.frombuffer(each, np.int64) for each in counts)
+    counters = Counters(issued=issued, runs=runs)
+    return MachineCode(program, counters, dict(memories), np.frombuffer(local, np.bool_))
 
 
 def timing_of(dispatch: Dispatch, change: Change) -> Timing:

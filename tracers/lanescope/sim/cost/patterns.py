@@ -6,7 +6,7 @@ import numpy as np
 
 from lanescope.devices.model import DeviceModel
 from lanescope.sim.cost.result import Floats
-from lanescope.sim.cost.sample import Sample
+from lanescope.sim.cost.sample import GOLDEN, Sample
 from lanescope.trace.arrays import Bools, Ints, changes, distinct, divided, stable_order
 
 _OFFSET_BITS = 32
@@ -87,7 +87,8 @@ class Patterns:
         line_ages = _ages((owner << _OFFSET_BITS | line)[starts_line], clock[starts_line])[0]
         kept_for = _lifetime(line_ages, lines)
         ages, order = _ages(owner << _OFFSET_BITS | sector, clock)
-        missed = ages > kept_for
+        # Subgroups drift apart, so an older sector is only less likely to be there.
+        missed = ages * (1 - np.arange(len(ages)) * GOLDEN % 1) > max(kept_for, lines)
         # Whoever wants a sector in the step that first asks for it waits as long.
         latest_miss = np.maximum.accumulate(np.where(missed[order], np.arange(len(order)), 0))
         batch, waits = self._batch[request][order], np.empty_like(missed)

@@ -15,7 +15,7 @@ _MOST_GROUPS = 8
 _ENOUGH_ACCESSES = 1 << 15
 _MOST_ACCESSES = 1 << 19  # Longer work-groups are cut short.
 _MOST_STEPS = 1 << 18
-_GOLDEN = 0.6180339887
+GOLDEN = 0.6180339887
 
 
 class Sample(NamedTuple):
@@ -66,7 +66,7 @@ def _chosen_groups(dispatch: Dispatch) -> Ints:
     count = int(np.clip(_ENOUGH_ACCESSES / max(each, 1), 1 + may_share, _MOST_GROUPS))
     if len(ran) <= count:
         return ran
-    places: Ints = distinct((np.arange(1, count + 1) * _GOLDEN % 1 * len(ran)).astype(np.int64))
+    places: Ints = distinct((np.arange(1, count + 1) * GOLDEN % 1 * len(ran)).astype(np.int64))
     return ran[places]
 
 

@@ -110,7 +110,9 @@ class _Estimate:
         by_tags = np.ceil(patterns.lines / device.lines_per_pass)
         passes = _or(patterns.mean(np.maximum(banked, by_tags)), self._lines)
         passes = np.maximum(passes, words) * np.ceil(size / piece)
-        constant = in_space(self._dispatch, Space.CONSTANT)  # It gives one address in a pass.
+        # The program's own constants have a cache that gives one address in a pass.
+        given = [each.allocation for each in self._dispatch.arguments]
+        constant = in_space(self._dispatch, Space.CONSTANT) & ~np.isin(sites.allocation, given)
         passes = np.where(constant, _or(patterns.mean(patterns.words), 1), passes)
 
         fewest = np.ceil(
