@@ -19,12 +19,13 @@ from lanescope.replay.indexes.address_index import allocations_in
 from lanescope.replay.moments import Moment, Past, moment_of, own_moment, past_of
 from lanescope.replay.regions import layout_of
 from lanescope.replay.settled import LastWriters, summary_of, turn_after
-from lanescope.trace.arrays import Ints, distinct
+from lanescope.trace.arrays import Ints, changes, distinct
 from lanescope.trace.derived import derived
 from lanescope.trace.lanes import Batches, Dispatch
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import tell_watcher
 from lanescope.trace.record import is_write, kinds_of_access
+from lanescope.trace.summary import Writers
 from lanescope.trace.table import NONE, spans
 
 _AT_ONCE = 1 << 17  # bytes, whose indexes then stay in the processor's cache
@@ -107,7 +108,7 @@ def _add_final(contents: Contents, region: Region, dispatch: Dispatch, steps: in
     summary, turn = summary_of(dispatch), turn_after(dispatch, steps)
     unsure = [np.empty(0, np.int64)]
     for allocation in set(allocations_in(dispatch, region)) & summary.final.keys():
-        memory, ranges = dispatch.allocations[allocation], summary.writers.of(allocation)
+        memory, ranges = dispatch.allocations[allocation], _by_group(dispatch, allocation)
         writers = LastWriters(ranges.group.astype(np.int64), ranges.several)
         final = ranges.take(turn.is_final(writers)).covered(memory.size_bytes)
         own = slice(memory.start_bytes, memory.start_bytes + memory.size_bytes)
@@ -116,6 +117,17 @@ def _add_final(contents: Contents, region: Region, dispatch: Dispatch, steps: in
         ranges = ranges.take(turn.is_open(writers))
         unsure.append(memory.start_bytes + spans(ranges.offset_bytes, ranges.size_bytes))
     return np.concatenate(unsure)
+
+
+@derived()
+def _by_group(dispatch: Dispatch, allocation: int) -> Writers:
+    """A summary's ranges, joined across sites: channels stored one by one have one each."""
+    ranges = summary_of(dispatch).writers.of(allocation)
+    starts, ends = ranges.offset_bytes, ranges.offset_bytes + ranges.size_bytes
+    is_first = changes(ranges.group, ranges.several)
+    is_first[1:] |= starts[1:] != ends[:-1]
+    joined = ranges.take(first := np.flatnonzero(is_first))
+    return joined.replace(size_bytes=ends[np.roll(first, -1) - 1] - starts[first])
 
 
 def _written(record: Dispatch, region: Region, accesses: int) -> Ints:

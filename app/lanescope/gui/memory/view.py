@@ -2,10 +2,8 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QComboBox, QToolButton
 
@@ -228,7 +226,7 @@ class MemoryView(DetailView):
             for grid, picture in zip(framed, pictures, strict=True):
                 if picture is not grid.picture:
                     grid.content, grid.picture = None, picture
-                    self._seen |= {MARKS[each] for each in _among(picture.marks) if each}
+                    self._seen |= {key for mark, key in MARKS.items() if mark in picture.marks}
             self._show(grids, contents)
             if stepped and any(each.cells.written_step.max() > since for each in contents):
                 canvas.flash.begin()
@@ -246,7 +244,7 @@ class MemoryView(DetailView):
             )
             if is_current and content is not grid.content:
                 grid.content, grid.picture = content, None
-                self._seen |= _among(content.keys)
+                self._seen |= set(np.flatnonzero(np.bincount(content.keys.ravel())).tolist())
         has_cells = not all(grid.picture for grid in self.canvas.grids)
         explained = self.measure, self.canvas.tiles, set(self._seen)
         if self._explained != (explained, has_cells):
@@ -286,7 +284,3 @@ class MemoryView(DetailView):
 
 def _identity(grid: BufferGrid) -> object:
     return any_group(grid.layout.region), grid.layout.dtype, grid.given, grid.is_picture
-
-
-def _among(keys: NDArray[Any]) -> set[int]:
-    return set(np.flatnonzero(np.bincount(keys.ravel())).tolist())
