@@ -265,7 +265,11 @@ class Session:
         self.select_command(min(commands, key=lambda command: abs(steps.before(command) - here)))
 
     def show_region(self, region: Region) -> None:
-        self.cursor.jump(region=region)
+        """A recording opens before its first command, when there is nothing in memory to see."""
+        is_unmoved = not self.cursor.step and not self.trace.dispatches
+        self.cursor.jump(
+            region=region, step=self.cursor.step_count if is_unmoved else self.cursor.step
+        )
         self._buffer = region.buffer
         self.chosen.emit()
         self.view_wanted.emit("memory")

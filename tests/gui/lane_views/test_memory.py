@@ -26,6 +26,7 @@ from tests.gui.lane_views.looking import (
     view,
 )
 from tests.replay.kernels import run, zeros
+from tests.support import SAMPLES
 
 STRIDED = """kernel void strided(global int *a, global int *b) {
     local int tile[64];
@@ -168,7 +169,7 @@ def test_one_hot_cell_among_a_million_shows_and_can_be_zoomed_to(window):
 
 
 def test_one_buffer_alone_as_another_type_and_by_keys(window):
-    cursor = opened(window, sample("matmul"))
+    cursor = opened(window, SAMPLES / "matmul.lanescope")  # A trace keeps what was chosen.
     memory = view(window, "memory")
     click(window, memory.canvas, grid(window, "B").title_box.topLeft().toPoint() + QPoint(4, 8))
     assert [each.layout.name for each in memory.canvas.grids] == ["B"]

@@ -1,5 +1,3 @@
-from functools import cache
-
 import numpy as np
 from PySide6.QtCore import QPoint, QRectF, QSizeF
 from PySide6.QtGui import QColor, QImage
@@ -44,7 +42,6 @@ LAYERS = """kernel void layers(write_only image2d_array_t volume) {
 }"""
 
 
-@cache
 def sky(wrong=1, width=300, **launch):
     return run(
         SKY,
@@ -143,8 +140,11 @@ def test_the_user_sets_the_type_pitch_channels_and_range(window):
     dialog.go.click()
     window.context.flush()
     assert notes_on(grid(window, "out"))[0] == "2000 × 80 uint8, pitch 2,048 B · 0 to 400"
+    opened(window, sky(wrong=0))  # as after an edit, or a replay
+    assert grid(window, "out").width == 2000
 
     choose(window, "As the kernel sees it")
+    opened(window, trace := sky())
     go_to(window, "out(211, 97)")
     window.context.flush()
     assert window.workspace.views["writes"].title.text() == "out(211, 97) = (255, 0, 0)"

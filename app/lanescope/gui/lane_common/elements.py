@@ -45,6 +45,20 @@ def choices_of(trace: Trace) -> dict[Region, Choice]:
     return {}
 
 
+def carry_choices(old: Trace, new: Trace) -> None:
+    """A replay, or another run of an edited kernel, is a new trace with the same buffers."""
+
+    def described(trace: Trace, region: Region) -> object:
+        if not 0 <= region.buffer < len(trace.buffers):
+            return object()
+        size = trace.buffers.size_bytes[region.buffer]
+        return trace.title, trace.buffer_name(region.buffer), size, images_in(trace, region)
+
+    for region, choice in choices_of(old).items():
+        if described(old, region) == described(new, region):
+            choices_of(new).setdefault(region, replace(choice))
+
+
 def any_group(region: Region) -> Region:
     """The same for every work-group's copy of a local array."""
     return replace(region, group=min(region.group, 0))

@@ -11,13 +11,14 @@ from lanescope.gui.theme import theme
 _TITLE = 110  # pixels that a title wants
 _WITH_AXES = 190
 _AMPLE = 16  # pixels for a cell, beyond which an array may as well give way
+_LEGIBLE = 11  # pixels for a cell that can hold its number
 _MOST_UNEQUAL = 5  # between the sides of two boxes
 
 
 def arrange(grids: list[BufferGrid], space: QRectF) -> None:
     """In whichever columns, and proportions, give large cells to all and tiny ones to none."""
     trials = [grid.unplaced() for grid in grids]
-    ways = product(range(1, len(grids) + 1), (0, 0.1, 0.2, 0.3, 0.4, 0.5))
+    ways = product(range(1, len(grids) + 1), [step / 20 for step in range(11)])
     _place(grids, space, *max(ways, key=lambda way: _place(trials, space, *way)))
 
 
@@ -34,7 +35,7 @@ def _place(grids: list[BufferGrid], space: QRectF, columns: int, power: float) -
             width = space.width() * sides[index] / sum(sides[each] for each in row)
             axes = len(grids) == 1 or min(width, height) >= px(_WITH_AXES)
             cell = grids[index].fit_in(QRectF(left, top, width - 4, height), axes=axes)
-            cells.append(min(cell, px(_AMPLE)))
+            cells.append(min(cell, px(_AMPLE)) * (1.5 if cell >= px(_LEGIBLE) else 1))
             titles *= min(width / px(_TITLE), 1) * min(height / px(36), 1)
             left += width
         top += height

@@ -10,10 +10,9 @@ from PySide6.QtWidgets import QComboBox, QToolButton
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common.detail_view import DetailView
 from lanescope.gui.lane_common.elements import (
-    Choice,
     any_group,
+    carry_choices,
     choice_of,
-    choices_of,
     chosen_layout,
     chosen_raster,
     uncover,
@@ -74,7 +73,7 @@ class MemoryView(DetailView):
         self._rest = QTimer(self, singleShot=True, interval=_REST_MS)
         self._rest.timeout.connect(self._find_peaks)
         context.flushing.connect(self._hurry)
-        self._choices: dict[Region, Choice] = {}
+        self._trace = context.trace
         self.release()
 
     @property
@@ -97,8 +96,8 @@ class MemoryView(DetailView):
         self.canvas.grids, self.canvas.traffic = [], None
         self.canvas.layers.clear()
         self._shapes.cancel()
-        self._choices.clear()
-        self._choices = choices_of(self.context.trace)
+        carry_choices(self._trace, self.context.trace)
+        self._trace = self.context.trace
         self._regions: list[Region] = []
         self._asked: object = None  # the regions, and the command, whose rasters were asked for
         self._step, self._command = 0, NONE  # at the last refresh
