@@ -18,6 +18,11 @@ ANSWERS = {
     "6_coalescing_and_banks": ["4", "2", "", "56", ""],
     "7_barriers_and_races": ["No", "", "Yes", "Yes", "", "No"],
     "8_one_item_or_a_grid": ["It is no faster", "", "32", ""],
+    "10_reduction": ["", "Under 80%", "", "Yes", "", ""],
+    "11_transpose": ["8", "", "", "224", "", ""],
+    "12_matrix_product": ["33", "", "", "", "No: there is a race"],
+    "13_histogram": ["Less", "", "It rises", "", "No"],
+    "14_scan": ["", "", "129", "57", "", "528 less"],
     "9_queues": ["1", "1", "Yes", "It falls to about a quarter", "1"],
 }
 

@@ -136,6 +136,7 @@ MEASURES: dict[str, Measure] = {
     "efficiency": lambda run, _: 100 * run.metrics.simt_efficiency,
     "sectors": lambda run, _: run.metrics.sectors_per_request or 0,
     "load_sectors": lambda run, _: run.metrics.global_load_sectors,
+    "store_sectors": lambda run, _: run.metrics.global_store_sectors,
     "conflicts": lambda run, _: run.metrics.bank_conflicts,
     "flops": lambda run, _: run.metrics.flops,
     "bytes": lambda run, _: run.metrics.global_bytes,
