@@ -135,7 +135,7 @@ def test_a_spent_budget_fails_and_what_is_ignored_does_not(run):
     ignored = compare(run(), short, Options(rules=rules_from("*", None), require_outputs=True))
     assert "Ignored, as asked: advance, particles" in ignored.coverage
     assert [each.title for each in ignored.differences if each.matters] == [
-        "Transfers could not be checked"
+        "Transfers in B could not be checked"
     ]
 
 

@@ -165,7 +165,7 @@ def _transfers_over_budget(found: records.TransfersOverBudget, dialect: Dialect)
     return Words(
         f"The size budget had no room for the data of {counted(found.count, 'transfer')} in "
         f"{found.side}. Raise `--budget`.",
-        "Transfers could not be checked",
+        f"Transfers in {found.side} could not be checked",
     )
 
 
