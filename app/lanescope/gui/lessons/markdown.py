@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QLabel
 
 from lanescope.gui.theme import theme
 from lanescope.gui.widgets import label
+from lanescope.wording.speech import spoken
 
 
 def markdown(text: str, role: str = "") -> QLabel:
@@ -23,7 +24,7 @@ def markdown(text: str, role: str = "") -> QLabel:
     made = label(role=role, wrap=True)
     made.setTextFormat(Qt.TextFormat.RichText)
     made.setOpenExternalLinks(True)
-    made.setText(f"<style>{style}</style>{html_of(text)}")
+    made.setText(f"<style>{style}</style>{html_of(spoken(text))}")
     return made
 
 
