@@ -141,7 +141,8 @@ def _check_queue(queue: Queue, trace: Trace) -> None:
 def _check_image(placed: PlacedImage, trace: Trace) -> None:
     row_of("buffer", placed.buffer, trace.buffers)
     room = int(trace.buffers.size_bytes[placed.buffer]) - placed.image.size_bytes
-    within("offset_bytes", placed.offset_bytes, 0, room)
+    if not 0 <= placed.offset_bytes <= room:
+        raise ValueError("it does not fit its buffer")
 
 
 def _check_capture(capture: Capture, trace: Trace) -> None:
@@ -163,7 +164,8 @@ def _check_capture(capture: Capture, trace: Trace) -> None:
         if argument.image:
             row_of("an image's snapshot", argument.snapshot, capture.snapshots)
             room = capture.snapshots[argument.snapshot].size_bytes - argument.image.size_bytes
-            within("an image's offset_bytes", argument.offset_bytes, 0, room)
+            if argument.offset_bytes > room:
+                raise ValueError("an image does not fit its snapshot")
 
 
 def _check_box(box: Box, trace: Trace) -> None:
