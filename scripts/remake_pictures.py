@@ -25,6 +25,7 @@ def lanes(window: MainWindow) -> None:
     opened(window, "mandelbrot")
     go_to(window, "1330")
     go_to(window, "27,22,0")
+    window.context.view_wanted.emit("lanes")
 
 
 def finding(window: MainWindow) -> None:
@@ -38,6 +39,7 @@ def replay(window: MainWindow) -> None:
     go_to(window, "232")
     go_to(window, "10,10,0")
     go_to(window, "slope[330]")
+    window.context.flush()
     window.context.view_wanted.emit("origin")
 
 

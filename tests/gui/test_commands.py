@@ -34,6 +34,7 @@ def test_shot_draws_a_view_at_a_step_without_a_display(tmp_path):
     [
         ("--step 999999999", "no step"),
         ("--view lane", "one of window"),
+        ("--view cost --steps 0:5", "name the output .gif"),
         ("--view runs", "being edited"),
     ],
 )

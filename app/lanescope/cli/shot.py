@@ -159,4 +159,9 @@ def _open(window: "MainWindow", name: str, args: argparse.Namespace) -> "View | 
         context.cursor.move(step=trace.last_simulated_step)
     for place in args.go:
         go_to(window, place)
+    if name == "cost" and context.cursor.dispatch is None:
+        raise InputError(
+            "only a kernel with lanes has a cost: replay the trace, or give --view versions, "
+            "which replays what it needs"
+        )
     return None if name == "window" else view_alone(window, name)

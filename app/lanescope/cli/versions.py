@@ -51,7 +51,8 @@ def run(args: argparse.Namespace) -> int:
         require_qt()
         from lanescope.gui.main import run_window
 
-        return run_window([], "", versions=versions_from(args.sources, args))
+        device = load_device(args.device) if args.device else None
+        return run_window([], "", versions=versions_from(args.sources, args), device=device)
     versions = versions_from(args.sources, args)
     if args.json:
         print_json(table.Versions(versions).to_json())

@@ -15,6 +15,7 @@ from lanescope.gui.window import MainWindow
 
 if TYPE_CHECKING:
     from lanescope.compare.model import Options
+    from lanescope.devices.model import DeviceModel
     from lanescope.session.gathering import Gathered
 
 
@@ -23,6 +24,7 @@ def run_window(
     theme: str,
     tolerances: "Options | None" = None,
     versions: Sequence["Gathered"] = (),
+    device: "DeviceModel | None" = None,  # that they were modelled on
 ) -> int:
     running = application()
     window = MainWindow(theme, load_settings())
@@ -30,6 +32,7 @@ def run_window(
     window.show()
     window.opener.open_all(files, tolerances)
     if versions:
+        window.versions_page.state.device = device
         window.versions_page.state.show(versions)
 
     def end() -> None:

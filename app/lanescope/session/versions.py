@@ -32,11 +32,13 @@ class Versions:
         self._gather(new, self.device, lambda found: self.show([*self.shown, *found]))
 
     def model_on(self, device: DeviceModel | None) -> None:
+        before = list(self.shown)
+
         def take(found: list[Gathered]) -> None:
             self.device = device
-            self.show(found)
+            self.show([_with_measured(new, old) for new, old in zip(found, before, strict=True)])
 
-        self._gather([each.source for each in self.shown], device, take)
+        self._gather([each.source for each in before], device, take)
 
     def rename(self, version: Version, name: str) -> None:
         if (name := name.strip()) != version.name:
@@ -76,6 +78,11 @@ class Versions:
             return found
 
         self._tasks.start("Modelling the versions", work, done, key=self)
+
+
+def _with_measured(new: Gathered, old: Gathered) -> Gathered:
+    """A time that a driver gave holds under any model."""
+    return replace(new, kernel=replace(new.kernel, measured=old.kernel.measured))
 
 
 def _is_of(version: Gathered, source: Source) -> bool:
