@@ -87,7 +87,7 @@ def seen(trace, name="p"):
         (["shorts"], ("int16", PITCH // 2, H, PITCH)),  # Half of a row is not padding.
         (["vectors"], ("RGBA uint8", W, H, PITCH)),
         (["turned", (48, 52)], ("int32", W, H, PITCH)),
-        (["four_rows", (64, 9), (64, 1)], ("float32", W, H, PITCH)),
+        (["four_rows", (256, 9), (256, 1)], ("float32", W, H, PITCH)),
         (["upside_down"], ("float32", W, H, PITCH)),
         (["every_other", (25, 18), (5, 2)], ("float32", PITCH // 4, H + 3, PITCH)),
         (["folded", (1824,), (32,)], ("float32", W, H, PITCH)),

@@ -65,7 +65,5 @@ def _described(dump: Dump, args: argparse.Namespace) -> str:
     if dump.pixels is None or args.output.suffix.lower() == ".npy":
         return f"{dump.array.dtype}, of shape {dump.array.shape}"
     raster = dump.pixels.raster
-    text = f"{raster.width} x {raster.height} {raster.format_text}"
-    if raster.image and len(raster.image.extent) == 3:
-        text += f", slice {args.slice or 0} of {raster.image.level(args.level)[1].slices}"
+    text = f"{raster.width} x {raster.height} {raster.format_text}{raster.part}"
     return f"{text}, pitch {raster.pitch_bytes:,} bytes, values {args.range or dump.range()}"

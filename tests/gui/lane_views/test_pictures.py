@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 from PySide6.QtCore import QPoint, QRectF, QSizeF
 from PySide6.QtGui import QColor, QImage
@@ -5,11 +7,12 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from lanescope import dump
+from lanescope.files import open_trace
 from lanescope.gui.headless import go_to
 from lanescope.gui.memory import colouring
 from lanescope.gui.memory.buffer_painting import notes_on
 from lanescope.gui.theme import theme
-from lanescope.replay.regions import find_element
+from lanescope.replay.regions import find_element, find_layout
 from lanescope.session.loading import NamedTrace
 from tests.gui.driving import LEFT, PLAIN, click, opened, press, turn_wheel
 from tests.gui.lane_views.looking import (
@@ -23,6 +26,7 @@ from tests.gui.lane_views.looking import (
     view,
 )
 from tests.replay.kernels import line_of, run
+from tests.support import SAMPLES
 
 SKY = """kernel void sky(global uchar *out, int width, int height, int pitch) {
     int x = get_global_id(0), y = get_global_id(1);
@@ -170,3 +174,10 @@ def test_compare_shows_both_pictures_and_their_difference_leads_to_the_store(win
     click(window, pictures, middle(b.box_at(211, 97)))
     assert view(window, "code").source.marks.current == line_of(SKY, "(255, 0, 0)")
     assert window.workspace.views["writes"].title.text() == "out(211, 97) = (255, 0, 0)"
+
+
+def test_a_recorded_image_is_seen_as_it_ended_from_the_list_of_buffers(window):
+    trace = replace(open_trace(SAMPLES / "lens.lanescope"), dispatches=[])
+    assert opened(window, trace).step == 0
+    click(window, window.side.entries[find_layout(trace, "seen").region])
+    assert grid(window, "seen").picture.colours[27, 58] == 0xFF000000

@@ -96,7 +96,11 @@ def data_formats(data: bytes, dtype: np.dtype[Any]) -> list[str]:
     """As `formats`, for some bytes."""
     if len(data) == dtype.itemsize and not dtype.names:
         return formats(np.frombuffer(data, dtype)[0].item())
-    return [data_text(data, dtype)]
+    if len(data) % dtype.itemsize:
+        return [data_text(data, dtype)]
+    values = np.frombuffer(data, dtype).tolist()
+    numbers = [formats(each) for each in (values[0] if dtype.names else values)]
+    return [" ".join(each[at] for each in numbers) for at in (0, -1)]
 
 
 def data_text(data: bytes | None, dtype: np.dtype[Any]) -> str:

@@ -64,12 +64,10 @@ def notes_on(grid: BufferGrid) -> list[str]:
     layout, raster = grid.layout, grid.given
     scale = _scale(grid.content) if grid.content else ""
     if raster and grid.is_picture:
-        sizes, kind = f"{raster.width} × {raster.height}", raster.format_text
+        sizes, kind = f"{raster.width} × {raster.height}", raster.format_text + raster.part
         if picture := grid.picture:
             channel = picture.sight.channel
             scale = f" · {channel.upper()} alone" * bool(channel) + f" · {picture.ends}"
-        if (image := raster.image) and (image.slices > 1 or image.levels > 1):
-            sizes += f" of {image.size_text}"
         whole = f"{sizes} {kind}, pitch {raster.pitch_bytes:,} B{scale}"
         return [whole, f"{sizes} {kind}{scale}", f"{sizes} {kind}", sizes]
     kind, shape = type_name(layout), layout.shape or (grid.count,)

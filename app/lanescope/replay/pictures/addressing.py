@@ -4,7 +4,7 @@ From one work-item to the next, an instruction's address moves by a stride along
 launch. The least stride is along a row, and the next is across rows: the pitch, or a multiple.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,9 +48,10 @@ class Addressing(NamedTuple):
     named: frozenset[int]  # the integers among the kernel's arguments
 
 
-class _Axis(NamedTuple):
+@dataclass(frozen=True, order=True)
+class _Axis:
     stride: int  # in bytes
-    length: int
+    length: int = field(compare=False)  # as far as work-items were seen along it
 
 
 @derived()
@@ -109,12 +110,10 @@ class _Walker:
     ) -> None:
         geometry = dispatch.geometry
         self._memory, self._touches, self._named = memory, touches, named
-        self._sizes = geometry.global_size
         x, y, z = geometry.global_id(touches.lane)
         self._item = [x - geometry.offset[0], y - geometry.offset[1], z - geometry.offset[2]]
         if fold:
             self._item[1], self._item[0] = np.divmod(self._item[0], fold)
-            self._sizes = fold, -(-geometry.item_count // fold), 1
         self._visit = rank_among(touches.lane * len(dispatch.code) + touches.code)
 
     def walk(self, dtype: np.dtype[Any], start: int) -> Walk | None:
@@ -142,8 +141,8 @@ class _Walker:
 
     def _axes(self, rows: Ints, number_bytes: int) -> tuple[_Axis, ...]:
         """Along a row, and across rows if it goes that way. A loop may take an axis's place."""
-        lengths = (*self._sizes, int(self._visit[rows].max()) + 1)
         places = [each[rows] for each in (*self._item, self._visit)]
+        lengths = tuple(int(each.max()) + 1 for each in places)
         *axes, loop = (
             _Axis(_stride(places, lengths, axis, self._touches.offset[rows]), length)
             for axis, length in enumerate(lengths)
@@ -157,7 +156,9 @@ class _Walker:
                 axes = pair
         if any(each.stride % number_bytes for each in axes):
             return ()
-        has_rows = len(axes) > 1 and axes[1].stride > _MOST_CHANNELS * axes[0].stride
+        has_rows = len(axes) > 1 and axes[1].stride > max(
+            axes[0].stride, _MOST_CHANNELS * number_bytes
+        )
         return tuple(axes[: 1 + has_rows])
 
     def _is_named(self, size_bytes: int, *units: int) -> bool:
@@ -189,7 +190,7 @@ class _Walker:
         offsets = np.unique(item.offset)[:256]
 
         def could_be(distances: set[int]) -> set[int]:
-            least = along.stride * along.length // 2  # a launch may be rounded up, but not so far
+            least = along.stride * along.length // 2  # a row is no shorter
             fitting = (each for each in distances if each > least and each % number_bytes == 0)
             return {each for each in fitting if across.stride % each == 0}
 

@@ -26,6 +26,7 @@ class Raster:
     pitch_bytes: int
     start_bytes: int = 0
     image: Image | None = None
+    part: str = ""  # of the image, such as ", slice 2 of 4"
 
     @property
     def pixel_bytes(self) -> int:
@@ -77,7 +78,8 @@ def raster_of_image(image: Image, start_bytes: int, slice_: int = 0, level: int 
     letters = "v" if form.is_packed else "".join(names.get(n, "x") for n in range(form.numbers))
     rows = (own.layers, own.slice_pitch_bytes) if is_row else (own.height, own.row_pitch_bytes)
     start += start_bytes + slice_ * own.slice_pitch_bytes
-    return Raster(form.dtype, letters, own.width, *rows, start, image)
+    part = f", slice {slice_} of {slices}" * (slices > 1) + f", level {level}" * (image.levels > 1)
+    return Raster(form.dtype, letters, own.width, *rows, start, image, part)
 
 
 @dataclass(frozen=True)
