@@ -10,7 +10,7 @@ from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from unittest import mock
+from unittest import SkipTest, mock
 
 import numpy as np
 
@@ -78,7 +78,15 @@ def built(name, inputs, make):
 
 
 @cache
+def has_headers():
+    command = ["cc", "-E", "-include", "level_zero/ze_api.h", "-x", "c", os.devnull]
+    return not subprocess.run(command, capture_output=True, timeout=TIMEOUT_S).returncode
+
+
+@cache
 def program(source, *flags):
+    if not has_headers():
+        raise SkipTest("Level Zero's headers are not installed")
     headers = [PROGRAMS / "scenario.h", SOURCES / "level_zero.h", TRACER / "newer.h"]
     compiler = ["cc", "-std=gnu2x", "-D_GNU_SOURCE", "-g", *STRICT, f"-I{SOURCES}", f"-I{TRACER}"]
 

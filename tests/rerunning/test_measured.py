@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import lanescope
-from lanescope.capture.drivers import find_any_driver
+from lanescope.capture.drivers import find_driver
 from lanescope.diagnose import measured_words
 from lanescope.diagnose.measured import Figures, measured_lines
 from lanescope.evidence.reruns import CannotProbe
@@ -166,7 +166,7 @@ def test_an_event_between_two_of_a_batch_is_kept():
 
 def test_launches_that_run_together_keep_their_own_memory_and_their_order(pipeline):
     trace = lanescope.open(pipeline)
-    with DriverProcess(find_any_driver("pocl"), 60) as process:
+    with DriverProcess(find_driver("pocl"), 60) as process:
         queued = [
             Queued(launch_of(trace, each.command, "OpenCL", ""), row % 2, row % 2 == 1, after)
             for row, (each, after) in enumerate(

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import lanescope
-from lanescope.capture.drivers import find_any_driver
+from lanescope.capture.drivers import find_driver
 from lanescope.cli.main import main
 from lanescope.rerunning.process import DriverProcess
 from lanescope.rerunning.reruns import with_outputs
@@ -164,11 +164,11 @@ def test_a_shader_never_passes():
 
 def test_a_level_zero_driver_is_found_by_its_name(ze_driver, monkeypatch):
     monkeypatch.setenv("ZE_ENABLE_ALT_DRIVERS", ze_driver)
-    by_path = find_any_driver(ze_driver)
+    by_path = find_driver(ze_driver)
     assert by_path.api == "Level Zero"
-    assert find_any_driver(by_path.name) == find_any_driver("ze_test") == by_path
+    assert find_driver(by_path.name) == find_driver("ze_test") == by_path
     with pytest.raises(InputError, match=r"pocl.*and of Level Zero: ze_test"):
-        find_any_driver("absent")
+        find_driver("absent")
 
 
 def test_a_library_that_is_no_driver_is_an_error(pipeline, tmp_path):

@@ -39,7 +39,7 @@ def rerun(
 
     This executes the trace's code natively. The result's `passed` is the command's status 0.
     """
-    from lanescope.capture.drivers import find_any_driver
+    from lanescope.capture.drivers import find_driver
     from lanescope.diagnose.replaying import chosen_captures
     from lanescope.rerunning.launch_files import captured_launch
     from lanescope.rerunning.opening import open_captured
@@ -47,7 +47,7 @@ def rerun(
     from lanescope.sim.comparer.tolerances import Tolerance, rules_from
     from lanescope.sim.launch.model import Launch
 
-    destination, found = checked_output(output), find_any_driver(os.fspath(driver))
+    destination, found = checked_output(output), find_driver(os.fspath(driver))
     if isinstance(trace, Launch):
         trace = captured_launch(trace)
     elif not isinstance(trace, Trace):

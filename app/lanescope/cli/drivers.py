@@ -7,7 +7,7 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
-from lanescope.capture.drivers import find_any_driver, list_drivers
+from lanescope.capture.drivers import find_driver, list_drivers
 from lanescope.capture.options import DEFAULT_BUDGET_BYTES, RecordOptions, parse_size
 from lanescope.cli.comparisons import (
     add_comparison_arguments,
@@ -128,7 +128,7 @@ def labelled(names: list[str]) -> dict[str, str]:
     seen: Counter[str] = Counter()
     labels = {}
     for name in names:
-        label = find_any_driver(name).name
+        label = find_driver(name).name
         seen[label] += 1
         labels[label if seen[label] == 1 else f"{label}.{seen[label]}"] = name
     return labels

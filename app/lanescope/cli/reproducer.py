@@ -4,7 +4,7 @@ import argparse
 import shlex
 from pathlib import Path
 
-from lanescope.capture.drivers import find_any_driver
+from lanescope.capture.drivers import find_driver
 from lanescope.cli.options import at_least
 from lanescope.cli.rerun import add_run_arguments
 from lanescope.cli.terminal import printable, progress_bar
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    driver = find_any_driver(args.driver) if args.driver else None
+    driver = find_driver(args.driver) if args.driver else None
     rerun = RerunOptions(None, args.repeats, args.timeout, tolerance_of(args), rules_of(args))
     options = ReproducerOptions(args.expect == "simulator", _APIS.get(args.api, ""), driver, rerun)
     with progress_bar("Making the reproducer") as progress:

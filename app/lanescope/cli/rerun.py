@@ -4,7 +4,7 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
-from lanescope.capture.drivers import find_any_driver
+from lanescope.capture.drivers import find_driver
 from lanescope.cli.options import add_json, add_trace_output, at_least, parsed_by
 from lanescope.cli.prose import paragraph
 from lanescope.cli.report_measured import print_measurement
@@ -65,7 +65,7 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    driver = find_any_driver(args.driver)
+    driver = find_driver(args.driver)
     with progress_bar("Reading") as progress:
         trace = open_captured(args.trace, progress)
     commands = chosen_captures(trace, args.command or (), args.kernel or "*")

@@ -8,7 +8,7 @@ from functools import cache, partial
 from itertools import product, zip_longest
 from pathlib import Path
 
-from lanescope.capture.drivers import find_any_driver
+from lanescope.capture.drivers import find_driver
 from lanescope.capture.options import RecordOptions
 from lanescope.capture.recording import Recording
 from lanescope.compare.comparing import compare
@@ -132,7 +132,7 @@ def compare_drivers(
 
         @cache
         def baseline() -> DriverProcess | None:
-            driver = find_any_driver(results[0].driver)
+            driver = find_driver(results[0].driver)
             with suppress(InputError):  # The simulator then stands in, as the coverage says.
                 return stack.enter_context(
                     DriverProcess(driver, timeout_s or RerunOptions.timeout_s)

@@ -18,11 +18,12 @@ from lanescope.evidence.differences.timing import Change, Durations, Spread
 from lanescope.sim.comparer.tolerances import Rule, Tolerance, tolerance_for
 from lanescope.trace.arrays import Ints
 from lanescope.trace.model import Trace
-from lanescope.wording import Words, render
+from lanescope.wording import render
 from lanescope.wording.dialects import GENERIC, Dialect
 from lanescope.wording.differences.timing import format_change, timed_name
 from lanescope.wording.html import table
 from lanescope.wording.renderer import words
+from lanescope.wording.worded import Worded
 
 _LISTED_COMMANDS = 100  # in JSON
 
@@ -70,7 +71,7 @@ class Kind(StrEnum):
 
 
 @dataclass(eq=False)
-class Difference:
+class Difference(Worded):
     kind: Kind
     evidence: Evidence
     matters: bool  # it gives exit status 1
@@ -79,22 +80,6 @@ class Difference:
     first: FirstDifference | None = None  # where a kernel wrote other values
     caveats: list[Caveat] = field(default_factory=list)
     dialect: Dialect = GENERIC
-
-    def words(self, dialect: Dialect | None = None) -> Words:
-        return render(self.evidence, self.caveats, dialect or self.dialect)
-
-    @property
-    def title(self) -> str:
-        return self.words().title
-
-    @property
-    def message(self) -> str:
-        return self.words().message
-
-    @property
-    def fix(self) -> str:
-        """Empty unless an error in the kernel is the cause."""
-        return self.words().fix
 
     @property
     def command(self) -> str:

@@ -16,7 +16,7 @@ from lanescope.evidence.differences.outputs import (
     Uncaptured,
     UnknownOutput,
 )
-from lanescope.replay.stale import concurrent_writers_of
+from lanescope.sim.captured.concurrent_writers import concurrent_writers_of
 from lanescope.trace.arrays import Bools, Bytes
 from lanescope.trace.images import Image, Sampler
 from lanescope.trace.model import Trace

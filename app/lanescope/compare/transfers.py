@@ -12,7 +12,7 @@ from lanescope.compare.describing import facts_of
 from lanescope.compare.transfer_ends import End, Ends
 from lanescope.evidence.differences.outputs import FaultyTransfer
 from lanescope.evidence.problems import Cropped
-from lanescope.replay.stale import concurrent_writers_of
+from lanescope.sim.captured.concurrent_writers import concurrent_writers_of
 from lanescope.trace.api_trace import Access, BufferKind, CommandFlag, CommandKind, Uses
 from lanescope.trace.arrays import Bools, Bytes
 from lanescope.trace.captures import Capture

@@ -14,9 +14,9 @@ from lanescope.diagnose.remedy import Cut, Overlap
 from lanescope.evidence import Caveat, Evidence, kind_of
 from lanescope.evidence.kernel import KernelSaving
 from lanescope.trace.stacks import HostLine
-from lanescope.wording import Words, render
 from lanescope.wording.dialects import GENERIC, Dialect
 from lanescope.wording.phrases import first_of
+from lanescope.wording.worded import Worded
 
 SERIALISATION_KINDS = frozenset(
     {
@@ -52,7 +52,7 @@ class Confidence(StrEnum):
 
 
 @dataclass(eq=False)
-class Finding:
+class Finding(Worded):
     evidence: Evidence
     severity: Severity
     caveats: list[Caveat] = field(default_factory=list)
@@ -100,21 +100,6 @@ class Finding:
     def confidence(self) -> Confidence:
         in_doubt = any(caveat.is_doubt for caveat in self.caveats)
         return Confidence.LIKELY if in_doubt else Confidence.PROVEN
-
-    def words(self, dialect: Dialect | None = None) -> Words:
-        return render(self.evidence, self.caveats, dialect or self.dialect)
-
-    @property
-    def title(self) -> str:
-        return self.words().title
-
-    @property
-    def message(self) -> str:
-        return self.words().message
-
-    @property
-    def fix(self) -> str:
-        return self.words().fix
 
     @property
     def details(self) -> dict[str, Any]:

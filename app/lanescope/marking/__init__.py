@@ -1,5 +1,5 @@
 """Marks many submissions without a window. See docs/teaching.md.
 
-`running.mark_all` is the way in. A worker process holds one `Marker` (`tasks`), which gives a
+`running.mark_all` is the way in. A worker process holds one `Marker` (`markers`), which gives a
 submission the reference's launch (`binding`) and judges its run.
 """

@@ -6,6 +6,7 @@ from pathlib import Path
 from lanescope.sim.job import Buffer, ImageView, Job
 from lanescope.sim.launch.binding import Binder
 from lanescope.sim.launch.model import DispatchSpec, KernelSource, Launch
+from lanescope.sim.suffixes import LAUNCH_FILES
 from lanescope.spirv.module import EntryPoint, Module
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import read_bytes
@@ -33,7 +34,7 @@ def check_is_plain_file(path: Path) -> None:
 
 
 def read_submission(path: Path) -> Submitted:
-    if path.suffix.lower() in (".toml", ".sim", ".tcf", ".lanescope"):
+    if path.suffix.lower() in (*LAUNCH_FILES, ".lanescope"):
         raise InputError(f"{path.name} is not a kernel's source")
     return Submitted(path.name, read_bytes(path, MOST_SOURCE_BYTES))
 

@@ -28,8 +28,8 @@ from lanescope.replay.indexes.buffer_accesses import (
 )
 from lanescope.replay.lane_writes import LaneWrites, in_detail, lane_writes
 from lanescope.replay.moments import Moment, after_step, moment_of, own_moment, rows_before
-from lanescope.replay.stale import concurrent_writers_of
 from lanescope.replay.writes import Write, Writer
+from lanescope.sim.captured.concurrent_writers import concurrent_writers_of
 from lanescope.trace import record
 from lanescope.trace.api_trace import CommandKind
 from lanescope.trace.arrays import distinct

@@ -20,9 +20,8 @@ from lanescope.replay.registers.nodes import Explanation, Origin, OriginKind
 from lanescope.replay.registers.reexecuting import naming_of
 from lanescope.replay.registers.tracing import LaneTracer
 from lanescope.replay.shown import text_of
-from lanescope.replay.stale import concurrent_writers_of
 from lanescope.replay.values import Value
-from lanescope.sim.captured.concurrent_writers import within
+from lanescope.sim.captured.concurrent_writers import concurrent_writers_of, within
 from lanescope.sim.interpreter.reexecution.history import Instance
 from lanescope.spirv.element_types import unpadded
 from lanescope.trace import record

@@ -1,20 +1,11 @@
 """Which bytes of a capture's snapshots may lack the writes of a command that began earlier."""
 
-import weakref
-
 import numpy as np
 
-from lanescope.sim.captured.concurrent_writers import ConcurrentWriters
+from lanescope.sim.captured.concurrent_writers import concurrent_writers_of
 from lanescope.trace.api_trace import Uses
 from lanescope.trace.arrays import Bools, Ints, totals
-from lanescope.trace.derived import derived
 from lanescope.trace.model import Trace
-
-
-@derived()
-def concurrent_writers_of(trace: Trace) -> ConcurrentWriters:
-    # It is kept in the trace, and must not keep that alive.
-    return ConcurrentWriters(weakref.proxy(trace))
 
 
 def stale_bytes(trace: Trace, command: int, buffer: int, at: Ints, *, after: bool) -> Bools | None:

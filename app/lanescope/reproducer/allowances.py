@@ -7,7 +7,7 @@ import numpy as np
 
 from lanescope.rerunning.judging import Simulated
 from lanescope.sim.captured.buffers import allocations_of
-from lanescope.sim.captured.concurrent_writers import ConcurrentWriters
+from lanescope.sim.captured.concurrent_writers import concurrent_writers_of
 from lanescope.sim.comparer.byte_kinds import Kind, written_bytes
 from lanescope.sim.comparer.reference import Reference
 from lanescope.sim.comparer.tolerances import Tolerance
@@ -46,7 +46,7 @@ def allowances(
         ]
     job, dispatch, buffers, build_options = simulated
     reference = Reference(job.module, dispatch, build_options)
-    writers, found = ConcurrentWriters(trace), []
+    writers, found = concurrent_writers_of(trace), []
     for index, row in allocations_of(capture, dispatch).items():
         snapshot, memory = capture.snapshots[index], dispatch.allocations[row]
         given, expected = tolerance_of(buffers[index].name), np.asarray(snapshot.after)

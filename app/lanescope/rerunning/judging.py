@@ -9,7 +9,7 @@ import numpy as np
 from lanescope.diagnose.replaying import error_to_blame
 from lanescope.evidence import refusals, reruns, verdicts
 from lanescope.evidence.saved import SavedCaveat, SavedEvidence
-from lanescope.sim.captured.concurrent_writers import ConcurrentWriters
+from lanescope.sim.captured.concurrent_writers import concurrent_writers_of
 from lanescope.sim.captured.jobs import JobMaker, Refused
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.sim.captured.reasons import likely_reason
@@ -85,7 +85,7 @@ def judge_outputs(
         reason = likely_reason(trace, job, dispatch, verdict)
         return reason if isinstance(reason, _OF_THE_KERNEL) else reruns.DriversDiffer()
 
-    writers = ConcurrentWriters(trace)
+    writers = concurrent_writers_of(trace)
     return judge(
         job, dispatch, capture, buffers, options, tolerance_of, [], explain, writers, outputs
     )

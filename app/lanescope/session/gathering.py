@@ -123,12 +123,12 @@ def _with_lanes(
 
 
 def _timed(trace: Trace, commands: list[int], driver: str) -> dict[int, Measured]:
-    from lanescope.capture.drivers import find_any_driver
+    from lanescope.capture.drivers import find_driver
     from lanescope.rerunning.reruns import RerunOptions, rerun_trace
 
     if any(trace.capture_of(each) is None for each in commands):
         raise InputError("only a launch file or a captured kernel can run on a driver")
-    done = rerun_trace(trace, find_any_driver(driver), RerunOptions(commands))
+    done = rerun_trace(trace, find_driver(driver), RerunOptions(commands))
     timed = {}
     for each in done.launches:
         if each.duration_ns is None:

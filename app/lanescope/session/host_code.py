@@ -22,11 +22,7 @@ class StackFrame(NamedTuple):
 
 def stack_of(trace: Trace, call: int) -> list[StackFrame]:
     """Innermost first. A damaged trace's may be a circle, which is followed once."""
-    rows: dict[int, None] = {}
-    row = NONE if call == NONE else int(trace.calls.frame[call])
-    while row != NONE and row not in rows and len(rows) < _DEEPEST:
-        rows[row] = None
-        row = int(trace.frames.caller[row])
+    rows = trace.frames.stack(NONE if call == NONE else int(trace.calls.frame[call]))[:_DEEPEST]
     alike = groupby((trace.host_line(row), bool(trace.frames.is_own[row])) for row in rows)
     return [StackFrame(line, is_own, len(list(run))) for (line, is_own), run in alike]
 

@@ -4,20 +4,10 @@
  *
  * An argument is bN, for buffer N, or a number. Buffer 0 holds floats, and the rest are unwritten.
  */
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "../../first_device.h"
 #include <string.h>
 
 enum { ITEMS = 512, GROUP = 256, BUFFERS = 5 };
-
-static void check(cl_int status) {
-    if (status != CL_SUCCESS) {
-        fprintf(stderr, "OpenCL error %d\n", status);
-        exit(1);
-    }
-}
 
 int main(int count, char **words) {
     static char text[1 << 16];
@@ -25,11 +15,8 @@ int main(int count, char **words) {
     if (!file || !fread(text, 1, sizeof text - 1, file))
         return 2;
 
-    cl_platform_id platform;
-    cl_device_id device;
     cl_int status;
-    check(clGetPlatformIDs(1, &platform, NULL));
-    check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
+    cl_device_id device = first_device();
     cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
     cl_command_queue queue = clCreateCommandQueue(context, device, 0, &status);
     cl_program program =

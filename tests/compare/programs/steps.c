@@ -1,9 +1,6 @@
 /* A sound simulation of five steps, each with every kind of transfer and four kernels.
  * `advance` is chaotic, so a difference in its rounding grows, and reaches all the others. */
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "../../first_device.h"
 
 enum { ITEMS = 256, GROUP = 64, STEPS = 5, KERNELS = 4, PART = 64, OFFSET = 128 };
 
@@ -22,19 +19,9 @@ static const char *const kernels[KERNELS][2] = {
            "barrier(CLK_LOCAL_MEM_FENCE); atomic_add(out + l, part[63 - l] / 3);"),
 };
 
-static void check(cl_int status) {
-    if (status != CL_SUCCESS) {
-        fprintf(stderr, "OpenCL error %d\n", status);
-        exit(1);
-    }
-}
-
 int main(void) {
     cl_bool blocking = !getenv("STEPS_WAIT_LATER");
-    cl_platform_id platform;
-    cl_device_id device;
-    check(clGetPlatformIDs(1, &platform, NULL));
-    check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
+    cl_device_id device = first_device();
     cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
 

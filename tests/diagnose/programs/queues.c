@@ -3,10 +3,7 @@
  * varied input, and prints a checksum of its output.
  */
 #define _DEFAULT_SOURCE
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "../../first_device.h"
 #include <string.h>
 #include <unistd.h>
 
@@ -28,11 +25,6 @@ static cl_mem input, out[N];
 static size_t items = 2, group = 2, offset;
 static cl_int turns = TURNS;
 static char host[2 * N][CHUNK];
-
-static void check(cl_int status) {
-    if (status != CL_SUCCESS)
-        exit((fprintf(stderr, "OpenCL error %d\n", status), 1));
-}
 
 static cl_program build(const char *options) {
     cl_program program = clCreateProgramWithSource(context, 1, &SOURCE, NULL, NULL);
@@ -365,9 +357,7 @@ static const struct {
 };
 
 static void run(void (*form)(void)) {
-    cl_platform_id platform;
-    check(clGetPlatformIDs(1, &platform, NULL));
-    check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
+    device = first_device();
     context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     kernel = clCreateKernel(build(NULL), "spin", NULL);
     input = buffer(BYTES);

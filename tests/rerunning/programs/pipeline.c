@@ -1,18 +1,10 @@
 /* Launches the kernels of pipeline.cl, which between them take every kind of argument. */
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "../../first_device.h"
 
 #define COUNT 512
 #define SET(index, value) check(clSetKernelArg(kernel, index, sizeof(value), &(value)))
 
 static cl_command_queue queue;
-
-static void check(cl_int status) {
-    if (status != CL_SUCCESS)
-        exit(1);
-}
 
 static void launch(cl_kernel kernel, cl_uint dimensions, const size_t *offset, const size_t *global,
                    const size_t *local) {
@@ -27,10 +19,7 @@ int main(int count, char **words) {
     size_t length = fread(source, 1, sizeof source, file);
     fclose(file);
 
-    cl_platform_id platform;
-    cl_device_id device;
-    check(clGetPlatformIDs(1, &platform, NULL));
-    check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
+    cl_device_id device = first_device();
     cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     queue = clCreateCommandQueue(context, device, 0, NULL);
     cl_program program =

@@ -78,26 +78,6 @@ def _named_libraries() -> list[str]:
     return [each for each in os.environ.get("OCL_ICD_FILENAMES", "").split(":") if each]
 
 
-def find_driver(name: str) -> Driver:
-    """By its name, by a part that only one name has, or by the path of an .icd file or library."""
-    drivers = list_drivers()
-    matches = [driver for driver in drivers if driver.name == name.lower()] or [
-        driver for driver in drivers if name and name.lower() in driver.name
-    ]
-    if len(matches) == 1:
-        return matches[0]
-    path = Path(name)
-    if path.is_file() and (path.suffix == ".icd" or ".so" in path.suffixes):
-        library = _read_icd(path) if path.suffix == ".icd" else str(path.absolute())
-        if not library:
-            raise InputError(f"{name} names no library")
-        return Driver(_name_of(name), library, False)
-    names = ", ".join(driver.name for driver in matches or drivers) or "none"
-    if matches:
-        raise InputError(f"'{name}' fits several OpenCL drivers: {names}")
-    raise InputError(f"there is no OpenCL driver called '{name}'; this machine has: {names}")
-
-
 def level_zero_drivers() -> list[Driver]:
     """Those that the environment gives the loader, then Intel's. Their names start with `ze_`."""
     named = filter(None, os.environ.get("ZE_ENABLE_ALT_DRIVERS", "").split(","))
@@ -109,20 +89,40 @@ def _level_zero(library: str) -> Driver:
     return Driver(f"ze_{_name_of(library).removeprefix('ze_')}", library, api="Level Zero")
 
 
-def find_any_driver(name: str) -> Driver:
-    """As `find_driver`, or one of Level Zero's by its name or the path of its library."""
-    path, others = Path(name), level_zero_drivers()
+def find_driver(name: str) -> Driver:
+    """By its name, by a part that only one name has, or by the path of an .icd file or library.
+    A part is sought among OpenCL's drivers first."""
+    opencl, level_zero = list_drivers(), level_zero_drivers()
+    exact = [each for each in opencl + level_zero if each.name == name.lower()]
+    if not exact and (driver := _driver_at(name)):
+        return driver
+    partly = ([d for d in some if name and name.lower() in d.name] for some in (opencl, level_zero))
+    matches = exact[:1] or next(filter(None, partly), [])
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise InputError(f"'{name}' fits several drivers: {_listed(matches)}")
+    raise InputError(
+        f"there is no OpenCL driver called '{name}'; this machine has: {_listed(opencl)}; "
+        f"and of Level Zero: {_listed(level_zero)}"
+    )
+
+
+def _driver_at(name: str) -> Driver | None:
+    """None if it is the path of neither an .icd file nor a library."""
+    path = Path(name)
     if is_native(path) and b"\0zeGetGlobalProcAddrTable\0" in path.read_bytes():
         return _level_zero(str(path.absolute()))
-    try:
-        return next((each for each in others if each.name == name.lower()), None) or find_driver(
-            name
-        )
-    except InputError as error:
-        if len(matches := [each for each in others if name and name.lower() in each.name]) == 1:
-            return matches[0]
-        names = ", ".join(each.name for each in others) or "none"
-        raise InputError(f"{error}; and of Level Zero: {names}") from None
+    if not path.is_file() or not (path.suffix == ".icd" or ".so" in path.suffixes):
+        return None
+    library = _read_icd(path) if path.suffix == ".icd" else str(path.absolute())
+    if not library:
+        raise InputError(f"{name} names no library")
+    return Driver(_name_of(name), library, False)
+
+
+def _listed(drivers: list[Driver]) -> str:
+    return ", ".join(each.name for each in drivers) or "none"
 
 
 def opencl_loaders(program: str = "") -> dict[Path, bool]:

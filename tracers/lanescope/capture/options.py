@@ -16,7 +16,7 @@ _PREFIXES = {None: 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
 class RecordOptions:
     command: Sequence[str]
     output: Path
-    driver: str = ""  # see `drivers.find_any_driver`
+    driver: str = ""  # see `drivers.find_driver`
     capture: Sequence[str] = ()  # globs of kernel names
     occurrences: str = ""  # which launches of each kernel to capture, such as "1,5-9,20-"
     budget_bytes: int = DEFAULT_BUDGET_BYTES  # of captured contents, for each process

@@ -14,7 +14,7 @@ from pathlib import Path
 from lanescope.capture import library_caches
 from lanescope.capture.description import describe_run, explain_gaps, name_abrupt_children
 from lanescope.capture.device_compiler import DeviceCompilers
-from lanescope.capture.drivers import find_any_driver
+from lanescope.capture.drivers import find_driver
 from lanescope.capture.options import RecordOptions, capture_environment
 from lanescope.capture.reader.folder import read_logs
 from lanescope.capture.tracers import add_tracers, choose_driver
@@ -55,7 +55,7 @@ class Recording:
         self._own_session = piped or options.timeout_s is not None
         self._stops = 0
         self._environment = _own_environment() | capture_environment(options)
-        driver = find_any_driver(options.driver) if options.driver else None
+        driver = find_driver(options.driver) if options.driver else None
         self.logs = _make_log_folder(self.output)
         self._environment["LANESCOPE_LOG_DIR"] = str(self.logs)
         with ExitStack() as unless_started:

@@ -304,6 +304,3 @@ class ReplayStopped(ProblemEvidence, frozen=True, tag="replay-stopped"):
     kernel: str
     command: int
     reason: AnyEvidence
-
-
-# Rerunning.

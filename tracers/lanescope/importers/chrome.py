@@ -7,10 +7,11 @@ import numpy as np
 
 from lanescope.importers.api_names import LARGEST_GROUP, Work, copy_kind
 from lanescope.importers.draft import Draft, find_ids
-from lanescope.importers.events import Events, Label, Mask, Track
+from lanescope.importers.events import Events, Label, Track
 from lanescope.importers.numbers import whole_number
 from lanescope.trace.api_trace import NO_TIME, CommandFlag, CommandKind, Device, Queue
-from lanescope.trace.joins import Integers, find, follow, latest
+from lanescope.trace.arrays import Bools, Ints
+from lanescope.trace.joins import find, follow, latest
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 
@@ -52,16 +53,16 @@ def kind_of(label: Label) -> list[CommandKind]:
     return [_KINDS[word.strip()] for word in words if word.strip() in _KINDS]
 
 
-def set_commands(draft: Draft, chosen: Mask) -> None:
+def set_commands(draft: Draft, chosen: Bools) -> None:
     draft.set_commands(np.flatnonzero(chosen), _work)
     set_sizes(draft, draft.command_rows)
 
 
-def size(events: Events, key: str, rows: Integers, default: int = 0, item: int = 0) -> Integers:
+def size(events: Events, key: str, rows: Ints, default: int = 0, item: int = 0) -> Ints:
     return np.clip(events.argument(key, rows, default, item), 0, LARGEST_GROUP)
 
 
-def set_sizes(draft: Draft, rows: Integers) -> None:
+def set_sizes(draft: Draft, rows: Ints) -> None:
     """From a slice for each command, under the keys that Kineto made usual."""
     events = draft.events
     if len(events.values("bytes")):
@@ -89,7 +90,7 @@ def link(
     draft: Draft,
     may_launch: Callable[[Label], bool],
     key: str = "correlation",
-    scopes: tuple[Integers, Integers] | None = None,
+    scopes: tuple[Ints, Ints] | None = None,
 ) -> None:
     """Finds each command's call: by an id that they share, or else along a flow."""
     events = draft.events

@@ -17,7 +17,8 @@ from lanescope.importers.numbers import integers, nanoseconds, whole_number
 from lanescope.importers.python_stacks import CALL_STACK
 from lanescope.importers.scan import AnyEvent, Event
 from lanescope.trace.api_trace import NO_TIME
-from lanescope.trace.joins import Integers, pair_ends
+from lanescope.trace.arrays import Ints
+from lanescope.trace.joins import pair_ends
 from lanescope.trace.table import Table
 
 AnyTable = TypeVar("AnyTable", bound=Table)
@@ -80,7 +81,7 @@ class _Collector:
         self.slice_count = 0
         self.flows: list[Flows] = []
         self.arguments: dict[str, list[Values]] = defaultdict(list)
-        self.halves: list[Integers] = []  # rows of: stack, time, slice (or -1 for an end)
+        self.halves: list[Ints] = []  # rows of: stack, time, slice (or -1 for an end)
         self.thread_names: dict[Track, str] = {}
         self.process_names: dict[str, str] = {}
         self.notes: dict[str, list[dict[str, Any]]] = defaultdict(list)
@@ -117,9 +118,7 @@ class _Collector:
             case name:
                 self.notes[name].append(arguments)
 
-    def _timed(
-        self, events: list[AnyEvent], *more: list[Any]
-    ) -> tuple[list[AnyEvent], list[Integers]]:
+    def _timed(self, events: list[AnyEvent], *more: list[Any]) -> tuple[list[AnyEvent], list[Ints]]:
         """The events that have a `ts` and a time in each of `more`, and those times."""
         if not events:
             return events, []
@@ -151,7 +150,7 @@ class _Collector:
         start = times[0][begins]
         self._add_slices(list(compress(events, begins)), start, np.full_like(start, NO_TIME))
 
-    def _add_slices(self, events: list[AnyEvent], start: Integers, end: Integers) -> None:
+    def _add_slices(self, events: list[AnyEvent], start: Ints, end: Ints) -> None:
         kind = self.kinds.of(events, attrgetter("cat", "name", "pid", "tid"))
         self.slices.append(Slices(label=kind, start_ns=start, end_ns=end))
         rows = np.arange(self.slice_count, self.slice_count + len(events))
@@ -166,7 +165,7 @@ class _Collector:
             alike = sizes == size
             self._add_arguments(rows[alike], list(compress(arguments, alike.tolist())))
 
-    def _add_arguments(self, rows: Integers, arguments: list[dict[str, Any]]) -> None:
+    def _add_arguments(self, rows: Ints, arguments: list[dict[str, Any]]) -> None:
         keys = set[str]().union(*arguments)
         for key in keys.intersection(self.packed):
             for each in arguments:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from lanescope.evidence import problems
 from lanescope.importers.api_names import Work, call_kind
-from lanescope.importers.events import Events, Label, Mask, Track
+from lanescope.importers.events import Events, Label, Track
 from lanescope.importers.numbers import whole_number
 from lanescope.trace.api_trace import (
     NO_TIME,
@@ -23,7 +23,8 @@ from lanescope.trace.api_trace import (
     Shapes,
     Thread,
 )
-from lanescope.trace.joins import Integers, Keys, distinct_rows, find, follow, latest
+from lanescope.trace.arrays import Bools, Ints
+from lanescope.trace.joins import Keys, distinct_rows, find, follow, latest
 from lanescope.trace.model import Names, Source, Trace
 from lanescope.trace.table import NONE
 
@@ -37,8 +38,8 @@ class Draft:
         self.events = events
         self.trace = Trace(Source.IMPORTED, made_by=made_by)
         self.names = Names()
-        self.call_rows: Integers = np.empty(0, np.int64)  # the slice of each call
-        self.command_rows: Integers = np.empty(0, np.int64)
+        self.call_rows: Ints = np.empty(0, np.int64)  # the slice of each call
+        self.command_rows: Ints = np.empty(0, np.int64)
         self._devices: dict[Hashable, int] = {}
 
     def finished(self) -> Trace:
@@ -55,7 +56,7 @@ class Draft:
             self.trace.devices.append(device)
         return self._devices[key]
 
-    def set_calls(self, chosen: Mask, name_of: Callable[[str], str] = str) -> None:
+    def set_calls(self, chosen: Bools, name_of: Callable[[str], str] = str) -> None:
         """Makes a call of each chosen slice, in order of time, and a thread of each track."""
         events, rows = self.events, np.flatnonzero(chosen & ~self.events.unstamped)
         events.damage[problems.UntimedEvents] += int(chosen.sum()) - len(rows)
@@ -89,13 +90,13 @@ class Draft:
         name = self.events.thread_name(track) or plain or processes.get(track.process) or "Host"
         return Thread(name, whole_number(track.process), max(number, 0))
 
-    def set_commands(self, rows: Integers, describe: Callable[[Label], Work]) -> None:
+    def set_commands(self, rows: Ints, describe: Callable[[Label], Work]) -> None:
         """Makes a command of each of the slices `rows`."""
         labels, label = self._labels_of(rows)
         self._set_commands(rows, list(map(describe, labels)), label)
 
     def set_commands_of_two_apis(
-        self, rows: Integers, level_zero: Mask, describe: Callable[[Label, bool], Work]
+        self, rows: Ints, level_zero: Bools, describe: Callable[[Label, bool], Work]
     ) -> None:
         """The same for Intel's tools, in which a label means one thing on Level Zero and another
         on OpenCL. They all time Level Zero with events of their own, of host scope."""
@@ -105,7 +106,7 @@ class Draft:
         self._set_commands(rows, list(map(describe, labels, level_zero[first].tolist())), which)
         self.flag(level_zero, CommandFlag.HOST_SCOPE_EVENT | CommandFlag.INJECTED_EVENT)
 
-    def _set_commands(self, rows: Integers, works: Sequence[Work], which: Integers) -> None:
+    def _set_commands(self, rows: Ints, works: Sequence[Work], which: Ints) -> None:
         """Command i is the slice `rows[i]`, and does `works[which[i]]`."""
         slices = self.events.slices
         self.command_rows = rows
@@ -122,7 +123,7 @@ class Draft:
         if any(work.size_bytes for work in works):
             self.change_commands(size_bytes=np.array([work.size_bytes for work in works])[which])
 
-    def set_shapes(self, columns: dict[str, Integers], has_shape: Mask) -> None:
+    def set_shapes(self, columns: dict[str, Ints], has_shape: Bools) -> None:
         """From the columns of `Shapes`, with a row for each command. Equal rows become one."""
         first, shape = distinct_rows(*columns.values())
         self.trace.shapes = Shapes(**{name: column[first] for name, column in columns.items()})
@@ -138,7 +139,7 @@ class Draft:
         by_command = self.events.by_track((numbers[key] for key in keys), self.command_rows)
         self.set_queues(by_command, lambda row: make(keys[track[row]]))
 
-    def set_queues(self, key: Integers, make: Callable[[int], Queue]) -> None:
+    def set_queues(self, key: Ints, make: Callable[[int], Queue]) -> None:
         """Puts commands with one key on one queue, which is made from the first one's slice."""
         first, queue = distinct_rows(key)
         self.trace.queues = [make(int(row)) for row in self.command_rows[first]]
@@ -147,7 +148,7 @@ class Draft:
     def track_of(self, row: int) -> Track:
         return self.events.tracks[int(self.events.slices.track[row])]
 
-    def link(self, call: Integers) -> None:
+    def link(self, call: Ints) -> None:
         """Names the call of each command that has none yet."""
         commands, calls = self.trace.commands, self.trace.calls
         if (call == NONE).all():
@@ -158,17 +159,17 @@ class Draft:
         kind[linked[kind[linked] == CallKind.OTHER]] = CallKind.ENQUEUE
         self.trace.calls = calls.replace(kind=kind)
 
-    def flag(self, which: Mask, flag: CommandFlag) -> None:
+    def flag(self, which: Bools, flag: CommandFlag) -> None:
         if which.any():
             self.change_commands(flags=self.trace.commands.flags | which * np.uint16(flag))
 
-    def calls_around(self, track: Integers, time_ns: Integers) -> Integers:
+    def calls_around(self, track: Ints, time_ns: Ints) -> Ints:
         """The call that last began on each track, if it was still going on at each time."""
         calls = self.trace.calls
         call = latest(self.events.slices.track[self.call_rows], calls.start_ns, track, time_ns)
         return np.where(follow(call, calls.end_ns, NO_TIME) >= time_ns, call, NONE)
 
-    def set_stages(self, queued: Mask, submitted: Mask) -> None:
+    def set_stages(self, queued: Bools, submitted: Bools) -> None:
         """Takes each command's earlier times from the slices of its stages, which share its id."""
         events, own = self.events, self.command_rows
         for column, chosen in (("queued_ns", queued), ("submitted_ns", submitted)):
@@ -179,7 +180,7 @@ class Draft:
                 times = follow(stage, events.slices.start_ns[rows], NO_TIME)
                 self.change_commands(**{column: times})
 
-    def add_unknown_outcomes(self, calls: Integers, describe: Callable[[Label], Work]) -> None:
+    def add_unknown_outcomes(self, calls: Ints, describe: Callable[[Label], Work]) -> None:
         """Adds a command with no times for each of `calls`. It must be the last step."""
         labels, label = self._labels_of(self.call_rows[calls])
         works = list(map(describe, labels))
@@ -201,18 +202,18 @@ class Draft:
         self.trace.commands = Commands.concatenate([self.trace.commands, unknown])
         self.link(np.concatenate([np.full(known, NONE), calls[is_work]]))
 
-    def _labels_of(self, rows: Integers) -> tuple[list[Label], Integers]:
+    def _labels_of(self, rows: Ints) -> tuple[list[Label], Ints]:
         label = self.events.slices.label[rows]
         first, which = distinct_rows(label)
         return [self.events.labels[at] for at in label[first]], which
 
 
-def find_ids(ids: Integers, wanted: Integers, scopes: tuple[Keys, Keys] | None = None) -> Integers:
+def find_ids(ids: Ints, wanted: Ints, scopes: tuple[Keys, Keys] | None = None) -> Ints:
     """As `joins.find`, but what has no id does not match something else that has none."""
     return np.where(wanted == NONE, NONE, find(ids, wanted, scopes))
 
 
-def merge_tiles(draft: Draft, tiled: Mask, ids: Integers) -> Integers:
+def merge_tiles(draft: Draft, tiled: Bools, ids: Ints) -> Ints:
     """Widens the first slice of each command that was split over tiles to cover them all.
 
     `tiled` and `ids` are by slice. Returns the other slices, which are no commands of their own.

@@ -10,14 +10,12 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lanescope.evidence.problems import ImportDamage
 from lanescope.trace.api_trace import NO_TIME
-from lanescope.trace.joins import Integers
+from lanescope.trace.arrays import Bools, Ints
 from lanescope.trace.table import NONE, Column, Table
 
-Mask = NDArray[np.bool_]
 Damage = Counter[type[ImportDamage]]
 """How much of each kind an import has dropped or repaired."""
 
@@ -86,43 +84,43 @@ class Events:
     allow_cancel: Callable[[], None] = lambda: None  # to call between long steps
 
     @cached_property
-    def unstamped(self) -> Mask:
+    def unstamped(self) -> Bools:
         """The slices that start at 0, a stamp that nothing set, if all others lie far from 0."""
         start_ns = self.slices.start_ns
-        zero: Mask = start_ns == 0
+        zero: Bools = start_ns == 0
         if zero.all() or not zero.any():
             return np.zeros_like(zero)
         others = self.slices.take(~zero)
         first_ns = int(others.start_ns.min())
         return zero & (earliest_ns(first_ns, int(others.end_ns.max(initial=first_ns))) > 0)
 
-    def labelled(self, test: Callable[[Label], object]) -> Mask:
+    def labelled(self, test: Callable[[Label], object]) -> Bools:
         """Which slices have a label that passes."""
         return np.array([bool(test(label)) for label in self.labels], bool)[self.slices.label]
 
-    def named_ending(self, *endings: str) -> Mask:
+    def named_ending(self, *endings: str) -> Bools:
         return self.labelled(lambda label: label.name.endswith(endings))
 
-    def on_track(self, test: Callable[[Track], object]) -> Mask:
+    def on_track(self, test: Callable[[Track], object]) -> Bools:
         return np.array([bool(test(track)) for track in self.tracks], bool)[self.slices.track]
 
-    def by_track(self, values: Iterable[int], rows: Integers) -> Integers:
+    def by_track(self, values: Iterable[int], rows: Ints) -> Ints:
         """Gives each of the slices `rows` the value of its track."""
         return np.fromiter(values, np.int64)[self.slices.track[rows]]
 
-    def process_of(self, rows: Integers) -> Integers:
+    def process_of(self, rows: Ints) -> Ints:
         """A small number for each slice's process."""
         numbers: dict[str, int] = {}
         return self.by_track((numbers.setdefault(p, len(numbers)) for p, _ in self.tracks), rows)
 
-    def by_label(self, value: Callable[[Label], int], rows: Integers) -> Integers:
+    def by_label(self, value: Callable[[Label], int], rows: Ints) -> Ints:
         """Gives each of the slices `rows` the value of its label."""
         return np.fromiter(map(value, self.labels), np.int64)[self.slices.label[rows]]
 
     def values(self, key: str) -> Values:
         return self.arguments.get(key) or Values()
 
-    def argument(self, key: str, rows: Integers, default: int = NONE, item: int = 0) -> Integers:
+    def argument(self, key: str, rows: Ints, default: int = NONE, item: int = 0) -> Ints:
         """The value under `key` for each of the slices `rows`, or one item of it if a list."""
         values = self.values(key)
         if not len(values):

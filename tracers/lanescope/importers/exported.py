@@ -19,8 +19,9 @@ from lanescope.trace.api_trace import (
     Thread,
     Waits,
 )
+from lanescope.trace.arrays import Ints
 from lanescope.trace.errors import InputError
-from lanescope.trace.joins import Integers, find
+from lanescope.trace.joins import find
 from lanescope.trace.manifest import decode
 from lanescope.trace.model import Source, Trace
 from lanescope.trace.stacks import Frames
@@ -136,7 +137,7 @@ def _decode(data: Any, kind: type) -> Any:
     return decode(data, kind, no_arrays, kind.__name__.lower(), strict=False)
 
 
-def _within(index: Integers, length: int) -> Integers:
+def _within(index: Ints, length: int) -> Ints:
     return np.where((index >= 0) & (index < length), index, NONE)
 
 
@@ -207,7 +208,7 @@ def _read_commands(draft: Draft) -> None:
     _read_waits(draft, ids, unplaced)
 
 
-def _read_waits(draft: Draft, ids: Integers, unplaced: list[Unplaced]) -> None:
+def _read_waits(draft: Draft, ids: Ints, unplaced: list[Unplaced]) -> None:
     """Those of commands, and of the host. `ids` has each command's."""
     events, trace = draft.events, draft.trace
     waits, saw = events.values("waits"), events.values("saw")

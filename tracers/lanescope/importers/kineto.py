@@ -7,11 +7,12 @@ import numpy as np
 
 from lanescope.importers import chrome
 from lanescope.importers.draft import Draft, find_ids
-from lanescope.importers.events import Events, Label, Mask
+from lanescope.importers.events import Events, Label
 from lanescope.importers.numbers import whole_number
 from lanescope.importers.python_stacks import CALL_STACK, add_stacks
 from lanescope.trace.api_trace import NO_TIME, CallKind, Device, Queue, Syncs, Waits
-from lanescope.trace.joins import Integers, distinct_rows, follow, latest
+from lanescope.trace.arrays import Bools, Ints
+from lanescope.trace.joins import distinct_rows, follow, latest
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 
@@ -51,7 +52,7 @@ def read(events: Events) -> Trace:
     return draft.finished()
 
 
-def _move_waits_to_their_threads(events: Events) -> Mask:
+def _move_waits_to_their_threads(events: Events) -> Bools:
     """XPU's waits are host calls under the process -1. Gives those that a call repeats."""
     is_wait = events.labelled(lambda label: label.category == "xpu_sync")
     if not is_wait.any():
@@ -80,7 +81,7 @@ def _api(events: Events) -> str:
     return "CUDA" if events.values("stream") or events.values("grid") else ""
 
 
-def _set_queues(draft: Draft) -> Integers:
+def _set_queues(draft: Draft) -> Ints:
     """Returns each command's stream number."""
     events, rows, api = draft.events, draft.command_rows, _api(draft.events)
     by_track = (whole_number(track.thread.removeprefix("stream "), NONE) for track in events.tracks)
@@ -136,7 +137,7 @@ def _set_earlier_times(draft: Draft) -> None:
             draft.change_commands(**{column: times})
 
 
-def _add_synchronisation(draft: Draft, stream: Integers) -> None:
+def _add_synchronisation(draft: Draft, stream: Ints) -> None:
     """Reads `cuda_sync` slices. Correlation ids rise with each call, so they order a stream."""
     events, trace = draft.events, draft.trace
     rows = np.flatnonzero(events.labelled(lambda label: label.category == "cuda_sync"))
@@ -146,7 +147,7 @@ def _add_synchronisation(draft: Draft, stream: Integers) -> None:
     own = events.argument("correlation", rows)
     scopes = events.process_of(draft.command_rows), events.process_of(rows)
 
-    def queue_under(key: str) -> Integers:
+    def queue_under(key: str) -> Ints:
         return follow(find_ids(stream, events.argument(key, rows), scopes), queue)
 
     # The last command before the event was recorded, and the first after the wait for it.

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.trace.api_trace import NO_TIME
-from lanescope.trace.joins import Integers
+from lanescope.trace.arrays import Ints
 
 PAIR = 1 << 62
 """Marks the id `k.c` (execution c of appended command k): `PAIR | k << PAIR_SHIFT | c`."""
@@ -26,12 +26,12 @@ _FLOATS = msgspec.json.Decoder(list[float])
 _ID = re.compile(r"(\d{1,9})\.(?!0$)(\d{1,9})|(-?\d{1,18})(?:\.0)?")
 
 
-def nanoseconds(microseconds: Sequence[Any]) -> Integers:
+def nanoseconds(microseconds: Sequence[Any]) -> Ints:
     """Numbers, or numbers as text. Anything else, or out of range, gives NO_TIME."""
     with suppress(ValueError, TypeError, OverflowError, msgspec.DecodeError):
         whole, fraction = _split(microseconds)
         if len(whole) == len(fraction) == len(microseconds) and np.abs(whole).max() < _MAX_US:
-            result: Integers = whole.astype(np.int64) * 1000
+            result: Ints = whole.astype(np.int64) * 1000
             result += np.rint(fraction * 1000).astype(np.int64)
             return result
     return np.array([_one_time(value) for value in microseconds], np.int64)
@@ -60,7 +60,7 @@ def _one_time(value: Any) -> int:
     return NO_TIME
 
 
-def integers(rows: Integers, values: list[Any]) -> tuple[Integers, Integers]:
+def integers(rows: Ints, values: list[Any]) -> tuple[Ints, Ints]:
     """Every integer in `values`, beside its row. A value may hold none, one or a list."""
     sorts = set(map(type, values))
     if type(None) in sorts:

@@ -7,10 +7,11 @@ import numpy as np
 from lanescope.evidence import problems
 from lanescope.importers.api_names import Work, pti_work, transfer
 from lanescope.importers.draft import Draft, merge_tiles
-from lanescope.importers.events import Events, Label, Mask, Track
+from lanescope.importers.events import Events, Label, Track
 from lanescope.importers.numbers import PAIR, PAIR_SHIFT, whole_number
 from lanescope.trace.api_trace import CommandKind, Device, Queue
-from lanescope.trace.joins import Integers, find, follow
+from lanescope.trace.arrays import Bools, Ints
+from lanescope.trace.joins import find, follow
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 
@@ -95,7 +96,7 @@ def _set_queues(draft: Draft) -> None:
     events.damage[problems.QueueUnknown] += int(lost.sum())
 
 
-def _link(draft: Draft, ids: Integers, level_zero: Mask) -> None:
+def _link(draft: Draft, ids: Ints, level_zero: Bools) -> None:
     """An execution lists the pairs that it runs. An immediate list has only the append."""
     events, values = draft.events, draft.events.values("id")
     call_of_slice = np.full(len(events.slices), NONE)

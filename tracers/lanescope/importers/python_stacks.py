@@ -10,7 +10,8 @@ import numpy as np
 from lanescope.importers.draft import Draft
 from lanescope.trace import ownership
 from lanescope.trace.api_trace import NO_TIME, CallKind
-from lanescope.trace.joins import Integers, follow, latest
+from lanescope.trace.arrays import Ints
+from lanescope.trace.joins import follow, latest
 from lanescope.trace.stacks import Frame, FrameTree, HostLine
 from lanescope.trace.table import NONE
 
@@ -84,7 +85,7 @@ def _enclosing(threads: list[int], starts_ns: list[int], ends_ns: list[int]) -> 
     return outer
 
 
-def _climb(rows: Integers, outer: Integers, has_ended: Callable[[Integers], np.ndarray]) -> None:
+def _climb(rows: Ints, outer: Ints, has_ended: Callable[[Ints], np.ndarray]) -> None:
     """Moves each of `rows` outwards, until its slice has not ended."""
     moving = np.flatnonzero(rows != NONE)
     while len(moving := moving[has_ended(moving)]):

@@ -26,9 +26,10 @@ from lanescope.importers.events import Damage, Events
 from lanescope.importers.scan import Scanner
 from lanescope.importers.text import text_blocks
 from lanescope.trace.api_trace import NO_TIME, CommandFlag, Problem
+from lanescope.trace.arrays import Ints
 from lanescope.trace.errors import InputError
 from lanescope.trace.input import reading
-from lanescope.trace.joins import Integers, follow
+from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress, ignore_progress
 from lanescope.trace.table import Table
@@ -134,7 +135,7 @@ def _start_at_zero(trace: Trace) -> None:
     known = [int(t.min()) for times in starts if len(t := times[times != NO_TIME])]
     origin = min(known, default=0)
 
-    def shifted(table: Table) -> dict[str, Integers]:
+    def shifted(table: Table) -> dict[str, Ints]:
         times = {name: column for name, column in table.given.items() if name.endswith("_ns")}
         return {name: np.where(t == NO_TIME, NO_TIME, t - origin) for name, t in times.items()}
 

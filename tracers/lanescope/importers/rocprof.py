@@ -7,9 +7,10 @@ import numpy as np
 from lanescope.importers import chrome
 from lanescope.importers.api_names import Work, copy_kind
 from lanescope.importers.draft import Draft, find_ids
-from lanescope.importers.events import Events, Label, Mask
+from lanescope.importers.events import Events, Label
 from lanescope.trace.api_trace import CallKind, CommandKind, Device, Queue
-from lanescope.trace.joins import Integers, distinct_rows, find, follow
+from lanescope.trace.arrays import Bools, Ints
+from lanescope.trace.joins import distinct_rows, find, follow
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 
@@ -83,10 +84,10 @@ def _use_exact_times(events: Events) -> int:
     return offset_ns
 
 
-def _repeated(events: Events, on_device: Mask) -> Mask:
+def _repeated(events: Events, on_device: Bools) -> Bools:
     """With both traced, HSA's commands are HIP's again. Only HIP's have a `dev-id`."""
     from_hip = events.argument("dev-id", np.arange(len(events.slices))) != NONE
-    repeated: Mask = on_device & ~from_hip & from_hip.any()
+    repeated: Bools = on_device & ~from_hip & from_hip.any()
     events.not_drawn["repeated"] += int(repeated.sum())
     return repeated
 
@@ -102,7 +103,7 @@ def _work(label: Label) -> Work:
     return Work(name)
 
 
-def _link(draft: Draft, coarse_ns: Integers, offset_ns: int) -> None:
+def _link(draft: Draft, coarse_ns: Ints, offset_ns: int) -> None:
     """A flow leaves from within a call, and reaches a command at its `ts`."""
     events, rows = draft.events, draft.command_rows
     sources, ends = (events.flows.take(events.flows.is_source == side) for side in (True, False))

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from lanescope.importers.events import Mask, earliest_ns, margin_ns
+from lanescope.importers.events import earliest_ns, margin_ns
 from lanescope.trace.api_trace import NO_TIME, CallKind, CommandFlag, CommandKind
+from lanescope.trace.arrays import Bools
 from lanescope.trace.joins import follow
 from lanescope.trace.model import Trace
 from lanescope.trace.progress import Progress
@@ -15,7 +16,7 @@ _EDGE_NS = 50_000
 _OUTLIER_FACTOR = 50
 
 
-def impossible(trace: Trace, progress: Progress) -> Mask:
+def impossible(trace: Trace, progress: Progress) -> Bools:
     """Which commands have such stamps. They must be in the order of submission."""
     commands = trace.commands
     stamped = commands.timed()
@@ -41,7 +42,7 @@ def leads_ns(trace: Trace) -> dict[int, tuple[int, int]]:
     }
 
 
-def _outside_the_run(trace: Trace, trusted: Mask) -> Mask:
+def _outside_the_run(trace: Trace, trusted: Bools) -> Bools:
     """Long before its own call, or long after the host, which waited, made its last one."""
     commands, calls = trace.commands, trace.calls
     if not len(calls):
@@ -55,22 +56,22 @@ def _outside_the_run(trace: Trace, trusted: Mask) -> Mask:
     late = (commands.end_ns > last + margin) & (called <= waits.max(initial=NO_TIME))
     # If no command is near the host's calls, the clocks differ and the durations are still good.
     apart = not (trusted & ~early & ~late).any() and np.ptp(commands.start_ns[trusted]) > 0
-    found: Mask = (early | late) & (not apart)
+    found: Bools = (early | late) & (not apart)
     return found
 
 
-def _stuck(trace: Trace, trusted: Mask) -> Mask:
+def _stuck(trace: Trace, trusted: Bools) -> Bools:
     """No length, before its call, and at the same instant as another: the timer stood still."""
     commands = trace.commands
     called = follow(commands.call, trace.calls.start_ns, NO_TIME)
     empty = trusted & (commands.end_ns == commands.start_ns)
     early = empty & (commands.start_ns < called)
     instants, counts = np.unique(commands.start_ns[early], return_counts=True)
-    found: Mask = empty & np.isin(commands.start_ns, instants[counts > 1])
+    found: Bools = empty & np.isin(commands.start_ns, instants[counts > 1])
     return found
 
 
-def _longer_than_the_run(trace: Trace, trusted: Mask) -> Mask:
+def _longer_than_the_run(trace: Trace, trusted: Bools) -> Bools:
     """A transfer or fill that outlasts many times over everything else, some of it later."""
     commands, calls = trace.commands, trace.calls
     length = commands.end_ns - commands.start_ns
@@ -80,11 +81,11 @@ def _longer_than_the_run(trace: Trace, trusted: Mask) -> Mask:
         return np.zeros_like(trusted)
     first = calls.start_ns.min(initial=commands.start_ns[rest].min())
     last = calls.end_ns.max(initial=commands.end_ns[rest].max())
-    found: Mask = long & (length // _OUTLIER_FACTOR > last - first) & (commands.start_ns < last)
+    found: Bools = long & (length // _OUTLIER_FACTOR > last - first) & (commands.start_ns < last)
     return found
 
 
-def _spans_its_successor(trace: Trace, trusted: Mask) -> Mask:
+def _spans_its_successor(trace: Trace, trusted: Bools) -> Bools:
     commands = trace.commands
     in_order = np.array([queue.in_order is True for queue in trace.queues], bool)
     rows = np.flatnonzero(

@@ -9,7 +9,8 @@ from lanescope.importers.draft import Draft, merge_tiles
 from lanescope.importers.events import Events, Label, Track
 from lanescope.importers.numbers import whole_number
 from lanescope.trace.api_trace import CallKind, Device, EngineGroup, Queue, Syncs
-from lanescope.trace.joins import Integers, find, follow
+from lanescope.trace.arrays import Ints
+from lanescope.trace.joins import find, follow
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
 
@@ -97,7 +98,7 @@ def _note_engine(device: Device, queue: Queue, computes: bool) -> None:
         device.engines.append(EngineGroup(queue.engine_ordinal or 0, 0, computes))
 
 
-def _link(draft: Draft, ids: Integers) -> None:
+def _link(draft: Draft, ids: Ints) -> None:
     """H2D flows leave the call that submits, and D2H flows reach the call that saw the end."""
     events, flows = draft.events, draft.events.flows
     found = [_FLOW.match(family) for family in events.families]

@@ -3,14 +3,12 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lanescope.trace.api_trace import NO_TIME, Access, BufferKind, CommandFlag, CommandKind
+from lanescope.trace.arrays import Bools
 from lanescope.trace.chunks import pack, set_stored
 from lanescope.trace.model import Trace
 from lanescope.trace.table import search
-
-Mask = NDArray[np.bool_]
 
 
 class Defined:
@@ -20,7 +18,7 @@ class Defined:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
         self._whole = trace.buffers.from_host | trace.buffers.host_visible
-        self._masks: dict[int, Mask] = {}  # only of buffers that are partly written
+        self._masks: dict[int, Bools] = {}  # only of buffers that are partly written
         self._has_address = trace.buffers.kind == BufferKind.SHARED_POINTER
         uses = trace.uses
         self._followed = np.zeros(len(trace.buffers), np.bool_)
@@ -28,7 +26,7 @@ class Defined:
         copied = trace.commands.kind[uses.command] == CommandKind.COPY
         self._followed[uses.buffer[copied & (uses.access == Access.READ)]] = True
 
-    def of(self, buffer: int, offset: int, size: int) -> Mask | None:
+    def of(self, buffer: int, offset: int, size: int) -> Bools | None:
         """None if every byte of the range has been written."""
         if self._whole[buffer]:
             return None
@@ -37,7 +35,7 @@ class Defined:
         part = self._masks[buffer][offset : offset + size]
         return None if part.all() else part.copy()
 
-    def write(self, buffer: int, offset: int, size: int, written: Mask | None = None) -> None:
+    def write(self, buffer: int, offset: int, size: int, written: Bools | None = None) -> None:
         """Marks a range, or those of its bytes that `written` picks."""
         total = int(self._trace.buffers.size_bytes[buffer])
         if self._whole[buffer] or not self._followed[buffer]:
@@ -89,7 +87,7 @@ class Defined:
             sizes.add(box.size_bytes if box else int(uses.size_bytes[row]))
         return len(sizes) == 1
 
-    def _written(self, command: int, span_bytes: int, carried: Mask | None) -> Mask | None:
+    def _written(self, command: int, span_bytes: int, carried: Bools | None) -> Bools | None:
         """Of a target's range, from that of the bytes that move."""
         box = self._trace.box_of(command, written=True)
         if box is None or box.span_bytes != span_bytes:
@@ -99,8 +97,8 @@ class Defined:
         within[...] = True if carried is None else carried.reshape(within.shape)
         return written
 
-    def _existing(self, command: int) -> Mask:
-        made_earlier: Mask = self._trace.buffers.call < self._trace.commands.call[command]
+    def _existing(self, command: int) -> Bools:
+        made_earlier: Bools = self._trace.buffers.call < self._trace.commands.call[command]
         return made_earlier
 
 

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.trace.arrays import Ints
 from lanescope.trace.table import NONE
 
-Integers = NDArray[np.int64]
 Keys = NDArray[Any]
 
 
-def pair_ends(stack: Keys, time: Keys, is_begin: NDArray[np.bool_]) -> tuple[Integers, Integers]:
+def pair_ends(stack: Keys, time: Keys, is_begin: NDArray[np.bool_]) -> tuple[Ints, Ints]:
     """The rows of beginnings and of their ends, which nest like brackets within each stack."""
     order = np.lexsort((time, stack))
     stack, opens = stack[order], is_begin[order]
@@ -24,7 +24,7 @@ def pair_ends(stack: Keys, time: Keys, is_begin: NDArray[np.bool_]) -> tuple[Int
     return order[first[paired]], order[second[paired]]
 
 
-def find(keys: Keys, wanted: Keys, scopes: tuple[Keys, Keys] | None = None) -> Integers:
+def find(keys: Keys, wanted: Keys, scopes: tuple[Keys, Keys] | None = None) -> Ints:
     """For each wanted key, the first row of `keys` that has it, in the same scope; or NONE."""
     if not len(keys) or not len(wanted):
         return np.full(len(wanted), NONE)
@@ -36,7 +36,7 @@ def find(keys: Keys, wanted: Keys, scopes: tuple[Keys, Keys] | None = None) -> I
     return np.where(keys[rows] == wanted, rows, NONE)
 
 
-def latest(group: Keys, value: Keys, wanted_group: Keys, limit: Keys) -> Integers:
+def latest(group: Keys, value: Keys, wanted_group: Keys, limit: Keys) -> Ints:
     """For each limit, the row of its group with the greatest value not above it; or NONE."""
     if not len(group) or not len(limit):
         return np.full(len(limit), NONE)
@@ -48,14 +48,14 @@ def latest(group: Keys, value: Keys, wanted_group: Keys, limit: Keys) -> Integer
     return np.where((at >= 0) & (group[order[at]] == wanted_group), order[at], NONE)
 
 
-def follow(rows: Keys, column: Keys, default: int = NONE) -> Integers:
+def follow(rows: Keys, column: Keys, default: int = NONE) -> Ints:
     """`column[rows]`, with `default` where a row is NONE."""
     if not len(column):
         return np.full(len(rows), default)
     return np.where(rows == NONE, default, column[rows].astype(np.int64, copy=False))
 
 
-def distinct_rows(*columns: Keys) -> tuple[Integers, Integers]:
+def distinct_rows(*columns: Keys) -> tuple[Ints, Ints]:
     """The first row of each distinct combination of values, and each row's combination."""
     key = np.zeros(len(columns[0]), np.int64)
     for column in columns:
@@ -66,7 +66,7 @@ def distinct_rows(*columns: Keys) -> tuple[Integers, Integers]:
     return first, key
 
 
-def _ranks(values: Keys) -> Integers:
+def _ranks(values: Keys) -> Ints:
     """Each value's place among the distinct ones."""
     lowest = int(values.min())
     if (reach := int(values.max()) - lowest) <= 4 * len(values):  # small ids need no sort

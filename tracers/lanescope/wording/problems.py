@@ -8,7 +8,7 @@ from lanescope.wording.renderer import Words, words
 from lanescope.wording.saved import Templates, register_templates
 
 _TEMPLATES: Templates = {
-    # Importing. These are listed in this order.
+    # Importing.
     problems.UnreadableLines: "{count:#line} could not be read",
     problems.RepairedEvents: "A raw quote or backslash was repaired in {count:#event}",
     problems.BadCharacters: (
@@ -106,7 +106,7 @@ _TEMPLATES: Templates = {
         "The SPIR-V of {kernel} could not be read, so what it reads and writes may be overstated: "
         "{error}"
     ),
-    # What a tracer could not do. It logs the tag, with `ls_problem`.
+    # What a tracer could not do.
     problems.NoTracingLayer: (
         "The Level Zero loader has no tracing layer (libze_tracing_layer.so.1), so nothing "
         "was traced"
@@ -155,7 +155,6 @@ _TEMPLATES: Templates = {
     ),
     problems.DispatchesNotRun: "The dispatches after it were not run",
     problems.ReplayStopped: "The replay of {kernel} (command {command}): {reason}",
-    # Rerunning.
 }
 register_templates(_TEMPLATES)
 

@@ -3,6 +3,7 @@
 from lanescope.evidence import Caveat, Evidence, reruns, verdicts
 from lanescope.evidence.saved import Sentence
 from lanescope.wording.dialects import Dialect
+from lanescope.wording.phrases import capitalised, sentence
 from lanescope.wording.renderer import Words, render, words
 from lanescope.wording.saved import Templates, register_templates
 from lanescope.wording.units import counted
@@ -39,8 +40,8 @@ register_templates(_TEMPLATES)
 def _no_verdict(record: reruns.NoVerdict, dialect: Dialect) -> Words:
     clause = words(record.reason, dialect).message
     if clause.partition(" ")[0].islower():  # and so not the name of a call
-        clause = clause[:1].upper() + clause[1:]
-    return Words(f"{clause.rstrip('.')}.")
+        clause = capitalised(clause)
+    return Words(sentence(clause))
 
 
 @words.register

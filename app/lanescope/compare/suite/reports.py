@@ -44,13 +44,10 @@ def _article(name: str, cells: Sequence[Cell], drivers: Sequence[str]) -> Iterat
     yield f'<p class="brand">Lanescope suite · {escape(name)}</p>'
     style = "bad" if any(cell.new for cell in cells) else "good"
     yield f'<h1 class="{style}">{verdict(cells)}</h1>'
-    links = {
-        (
-            cell.case,
-            cell.driver,
-        ): f'<a class="{_STYLES[cell.outcome]}" href="#{n}">{cell.outcome}</a>'
-        for n, cell in enumerate(cells)
-    }
+    links = {}
+    for n, cell in enumerate(cells):
+        link = f'<a class="{_STYLES[cell.outcome]}" href="#{n}">{cell.outcome}</a>'
+        links[cell.case, cell.driver] = link
     rows = [
         [
             escape(case),

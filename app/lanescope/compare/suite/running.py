@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from lanescope.capture.drivers import find_any_driver
+from lanescope.capture.drivers import find_driver
 from lanescope.capture.options import RecordOptions
 from lanescope.compare.describing import facts_of
 from lanescope.compare.driver_runs import compare_drivers, run_on_drivers
@@ -91,7 +91,7 @@ class Suite:
         chosen = RerunOptions(
             chosen_captures(trace), self.runs, timeout_s, options.tolerance, options.rules
         )
-        launches = rerun_trace(trace, find_any_driver(self.drivers[driver]), chosen).launches
+        launches = rerun_trace(trace, find_driver(self.drivers[driver]), chosen).launches
         firsts = {(n.kernel, n.outcome): n for n in reversed(launches) if not n.passed}
         failures = [
             _failure(LaunchFailed(facts_of(trace, n.command, "The trace"), n.outcome, n.message))

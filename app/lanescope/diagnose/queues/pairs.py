@@ -183,10 +183,8 @@ class KernelPairs:
         from_ns = np.where(from_ns == NO_TIME, analysis.commands.start_ns[earlier], from_ns)
         to_ns = analysis.order.enqueue_ns[later]
         own_ns = to_ns - from_ns - analysis.host_waiting.within(from_ns, to_ns)
-        calls, builds = (
-            analysis.trace.calls,
-            analysis.repeated_builds,
-        )  # which are a finding of their own
+        # Repeated builds are a finding of their own.
+        calls, builds = analysis.trace.calls, analysis.repeated_builds
         own_ns -= IntervalSet(calls.start_ns[builds], calls.end_ns[builds]).within(from_ns, to_ns)
         return own_ns < analysis.duration_of(earlier)
 

@@ -157,9 +157,8 @@ class Stalls:
             order = np.argsort(times, kind="stable")
             totals = np.append(0, np.cumsum(share[kernels.ids[order]]))
             taken += sign * totals[times[order].searchsorted(at, "right")]
-        no_free_core = analysis.utilisation.on_cpu[commands] & (
-            taken * FULL >= 1
-        )  # which a transfer needs
+        # On a CPU, a transfer needs a core too.
+        no_free_core = analysis.utilisation.on_cpu[commands] & (taken * FULL >= 1)
         return np.where(analysis.is_kernel[commands], taken + share[commands] > FULL, no_free_core)
 
     @cached_property

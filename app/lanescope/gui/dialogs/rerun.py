@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QCheckBox, QComboBox, QPlainTextEdit, QWidget
 
-from lanescope.capture.drivers import Driver, find_any_driver, level_zero_drivers, list_drivers
+from lanescope.capture.drivers import Driver, find_driver, level_zero_drivers, list_drivers
 from lanescope.diagnose.measured import Figures
 from lanescope.diagnose.measured_words import all_about, joined
 from lanescope.gui.dialogs.form import FormDialog
@@ -56,7 +56,7 @@ class RerunDialog(FormDialog):
         command = self.launches.currentData()
         options = RerunOptions(None if command is None else [command])
         options.device, options.probe = self.device.text().strip(), self.probe.isChecked()
-        return find_any_driver(name), options
+        return find_driver(name), options
 
 
 class RerunResults(FormDialog):

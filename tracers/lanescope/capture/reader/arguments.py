@@ -6,8 +6,9 @@ from numpy.typing import NDArray
 from lanescope.capture.reader.ids import Ids
 from lanescope.capture.reader.log import PIECE, Records, described_by
 from lanescope.capture.reader.submissions import Submissions
+from lanescope.trace.arrays import Ints
 from lanescope.trace.bounds import MAX_BUFFER_BYTES
-from lanescope.trace.joins import Integers, distinct_rows, follow
+from lanescope.trace.joins import distinct_rows, follow
 from lanescope.trace.kernels import ArgumentBytes, ArgumentKind, ArgumentLists, Arguments
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, spans
@@ -31,7 +32,7 @@ class LoggedArguments:
         self._list_of = Ids(ids).rows(described_by(run.commands))
 
     @property
-    def counts(self) -> Integers:
+    def counts(self) -> Ints:
         """How many each command has."""
         return follow(self._list_of, self._length, 0)
 
@@ -49,9 +50,7 @@ class LoggedArguments:
         first_argument = np.where(whole, follow(self._list_of, first), NONE)
         trace.commands = trace.commands.replace(first_argument=first_argument)
 
-    def _mark_null_pointers(
-        self, trace: Trace, heads: Records, lists: Integers, kernels: Integers
-    ) -> None:
+    def _mark_null_pointers(self, trace: Trace, heads: Records, lists: Ints, kernels: Ints) -> None:
         """A null pointer is set just as 8 bytes of local memory are. Its parameter tells which."""
         kernel_of_list = np.full(len(self._first), NONE)
         kernel_of_list[lists] = kernels
@@ -64,7 +63,7 @@ class LoggedArguments:
         null = local[known][np.isin(spaces, ("global", "constant"))[parameter]]
         heads[null] = (ArgumentKind.VALUE, _WORD, 0)
 
-    def _add_distinct(self, trace: Trace, heads: Records, buffer_ids: Ids) -> Integers:
+    def _add_distinct(self, trace: Trace, heads: Records, buffer_ids: Ids) -> Ints:
         """Returns each logged argument's row."""
         kind, word = heads["kind"].copy(), heads["word"].view(np.int64).copy()
         has_bytes = np.isin(kind, (ArgumentKind.VALUE, ArgumentKind.POINTER))
@@ -94,7 +93,7 @@ class LoggedArguments:
         trace.argument_bytes = ArgumentBytes(byte=words.view(np.uint8)[spans(start[first], size)])
         return rows
 
-    def _add_lists(self, trace: Trace, rows: Integers) -> Integers:
+    def _add_lists(self, trace: Trace, rows: Ints) -> Ints:
         """Returns where each logged list begins. Equal ones begin at the same place."""
         begins = np.empty(len(self._first), np.int64)
         parts: list[NDArray[np.int64]] = []

@@ -22,8 +22,9 @@ from lanescope.spirv.element_types import element_dtype, is_signed
 from lanescope.spirv.module import Module, Parameter
 from lanescope.spirv.programs import module_of
 from lanescope.trace.api_trace import Program
+from lanescope.trace.arrays import Ints
 from lanescope.trace.errors import InputError
-from lanescope.trace.joins import Integers, follow
+from lanescope.trace.joins import follow
 from lanescope.trace.kernels import Kernel, KernelParameter
 from lanescope.trace.model import Trace
 from lanescope.trace.scalars import SCALARS
@@ -40,7 +41,7 @@ def read_kernels(
     trace: Trace,
     log: Log,
     logged_ids: Sequence[int],
-    argument_counts: Integers,
+    argument_counts: Ints,
     programs: Programs,
     compilers: DeviceCompilers | None,
 ) -> list[tuple[Kernel, KernelCode]]:

@@ -5,6 +5,7 @@ first may have started as soon as the kernel's waits were over, long before the 
 second is known to be over only when its queue has moved on.
 """
 
+import weakref
 from functools import cache
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from lanescope.trace.api_trace import NO_TIME, Access, CallKind, CommandFlag, CommandKind, Uses
 from lanescope.trace.captures import Capture, Snapshot
+from lanescope.trace.derived import derived
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE, spans
 from lanescope.trace.touched import must_touch
@@ -20,8 +22,14 @@ _UNTIMED = CommandFlag.SUSPECT | CommandFlag.UNKNOWN_OUTCOME
 _NEVER = int(np.iinfo(np.int64).max)
 
 
+@derived()
+def concurrent_writers_of(trace: Trace) -> "ConcurrentWriters":
+    # It is kept in the trace, and must not keep that alive.
+    return ConcurrentWriters(weakref.proxy(trace))
+
+
 class ConcurrentWriters:
-    """It caches its answers, so keep one for each trace."""
+    """It caches its answers, so get it from `concurrent_writers_of`."""
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from lanescope.evidence import verdicts
-from lanescope.sim.captured.concurrent_writers import ConcurrentWriters, within
+from lanescope.sim.captured.concurrent_writers import concurrent_writers_of, within
 from lanescope.sim.captured.jobs import sizes_of
 from lanescope.sim.comparer.byte_kinds import written_bytes
 from lanescope.sim.job import Job
@@ -82,7 +82,7 @@ def _other_writers(
     trace: Trace, dispatch: Dispatch, verdict: Verdict
 ) -> Iterator[tuple[int, Allocation]]:
     """Those that could write the element that differs, then those that could write an input."""
-    writers, command, commands = ConcurrentWriters(trace), dispatch.command, trace.commands
+    writers, command, commands = concurrent_writers_of(trace), dispatch.command, trace.commands
     memory = dispatch.allocations[verdict.allocation]
     size = np.dtype(memory.dtype).itemsize
     start = memory.buffer_offset + verdict.element * size

@@ -9,7 +9,7 @@ from lanescope.evidence.problems import ReplayStopped
 from lanescope.evidence.refusals import BudgetSpent, CannotSimulate
 from lanescope.evidence.saved import SavedCaveat, SavedEvidence
 from lanescope.sim.captured.buffers import share_contents
-from lanescope.sim.captured.concurrent_writers import ConcurrentWriters
+from lanescope.sim.captured.concurrent_writers import concurrent_writers_of
 from lanescope.sim.captured.elements import group_that_wrote
 from lanescope.sim.captured.jobs import JobMaker, Refused, sizes_of
 from lanescope.sim.captured.options import ReplayOptions
@@ -90,7 +90,7 @@ class _Replayer:
         self.explain = explain
         self.progress = progress
         self.maker = JobMaker(trace, options)
-        self.writers = ConcurrentWriters(trace)
+        self.writers = concurrent_writers_of(trace)
         self.bytes_spent = 0
         self.replayed: dict[int, Dispatch] = {}
         self.refused: dict[int, SavedEvidence] = {}

@@ -5,7 +5,7 @@ import shlex
 from lanescope.evidence.differences import outputs as records
 from lanescope.wording.dialects import Dialect
 from lanescope.wording.hosts import format_host
-from lanescope.wording.phrases import capitalised, dimensions, sentence, shortened
+from lanescope.wording.phrases import capitalised, dimensions, first_of, sentence, shortened
 from lanescope.wording.renderer import Words, words
 from lanescope.wording.units import counted
 
@@ -149,8 +149,7 @@ def _ignored(note: records.Ignored, dialect: Dialect) -> Words:
 
 @words.register
 def _not_captured(note: records.NotCaptured, dialect: Dialect) -> Words:
-    more = f" and {rest:,} more" if (rest := note.count - len(note.kernels)) else ""
-    return Words(f"The capture left out launches of {', '.join(note.kernels)}{more}.")
+    return Words(f"The capture left out launches of {first_of([*note.kernels], note.count)}.")
 
 
 @words.register

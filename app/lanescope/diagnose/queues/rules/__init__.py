@@ -1,1 +1,1 @@
-"""One file for each kind of finding. Its `find(run)` yields the findings of that kind."""
+"""One file for each kind of finding. Its `find(analysis)` yields the findings of that kind."""
