@@ -53,10 +53,15 @@ def test_completion(shell, tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
-    ("words", "name"), [("sim --device cla", "classroom"), ("shot --view timel", "timeline")]
+    ("words", "names"),
+    [
+        ("sim --device cla", ["classroom"]),
+        ("shot --view timel", ["timeline"]),
+        ("rerun --device cla", []),  # It is the driver's, and no model.
+    ],
 )
-def test_names_are_completed(words, name, tmp_path, capsys):
+def test_names_are_completed(words, names, tmp_path, capsys):
     assert main(["completion", "bash"]) == 0
     (script := tmp_path / "script").write_text(capsys.readouterr().out)
     ask = ["bash", "-c", BASH.format(words=words, last=3), script]
-    assert subprocess.run(ask, capture_output=True, text=True, timeout=60).stdout.split() == [name]
+    assert subprocess.run(ask, capture_output=True, text=True, timeout=60).stdout.split() == names

@@ -2,6 +2,7 @@
 
 import pytest
 
+from lanescope.compare.comparing import compare
 from tests.cuda.support import errors_of, final, run
 
 SHUFFLE = "out[i] = __shfl_down_sync(%s, i, 1);"
@@ -48,6 +49,12 @@ def test_a_mask_is_told_how_it_is_wrong():
     (absent,) = errors_of(run(KERNEL % "if (i % 2) __syncwarp();"))
     assert "leaves it out" in lacks.message and lacks.work_items[0] == (16, 0, 0)
     assert "`__syncwarp` names lanes" in absent.message and "__ballot_sync" in absent.fix
+
+
+def test_a_wrong_mask_explains_a_difference():
+    a, b = (run(KERNEL % f"out[i] = __ballot_sync({mask}, 1);") for mask in ("~0u", "0xffff"))
+    first = compare(a, b).first_difference
+    assert first.cause.kind == "warp-mask" and "a wrong mask on line 5" in first.explanation
 
 
 def test_a_warp_is_the_devices_and_need_not_be_full():

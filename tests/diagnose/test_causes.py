@@ -4,6 +4,7 @@ import pytest
 from lanescope.diagnose import what_if as scheduling
 from lanescope.diagnose.causes import WaitedFor, causes_of
 from lanescope.diagnose.findings import all_findings
+from lanescope.diagnose.launch_occupancy import launch_occupancy
 from lanescope.diagnose.what_if import what_if
 from lanescope.trace.api_trace import CommandFlag, CommandKind
 from lanescope.trace.model import Source, Trace
@@ -138,3 +139,15 @@ def test_a_long_run_is_modelled_in_part_and_says_so(monkeypatch):
 
 def test_a_finding_without_a_saving_has_no_schedule():
     assert schedule_of(one_queue(), "low-parallelism") is None
+
+
+@pytest.mark.parametrize(
+    ("api", "said"), [("OpenCL", "work-groups a compute unit"), ("CUDA", "blocks an SM")]
+)
+def test_a_launchs_occupancy_names_what_it_assumes(api, said):
+    script = Script(api)
+    kernel = script.kernel(script.queue(), 1, 2, group=1024)
+    sentence = launch_occupancy(script.trace(), kernel)
+    assert sentence.startswith("100% on the") and said in sentence
+    assert sentence.endswith("Registers are not known, and may lower it.")
+    assert "assumed" not in sentence and "CPU" not in sentence

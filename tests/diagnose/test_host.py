@@ -87,3 +87,14 @@ def test_a_refusal_is_an_error_unless_it_may_be_a_probe(function, kind, status, 
         script.calls[-1]["name"] = script.names["clEnqueueNDRangeKernel"]
     finding = only(script.findings(), "refused-call")
     assert (finding.severity, list(finding.calls)) == (severity, refused)
+
+
+def test_many_probes_hide_no_error_and_each_refusal_is_accepted_alone():
+    script = Script()
+    for status in range(-60, -30):
+        script.call("clSetKernelArg", CallKind.OTHER, status=status)
+    for status in (-30, -38):
+        script.call("clEnqueueReadBuffer", CallKind.ENQUEUE, status=status)
+    found = script.findings()
+    assert [each.severity for each in found] == ["error"] * 2 + ["warning"] * 18
+    assert len({each.id for each in found}) == 20

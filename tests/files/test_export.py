@@ -18,7 +18,8 @@ from lanescope.files.stripping import strip, without_folders
 from lanescope.trace.api_trace import CommandFlag, CommandKind
 from lanescope.trace.check import check_trace
 from lanescope.trace.errors import Cancelled
-from tests.diagnose.script import Script, kinds
+from lanescope.trace.model import Source
+from tests.diagnose.script import Script, kinds, one_queue, serialisation
 from tests.importers.support import names
 from tests.perfetto import load_in_perfetto, perfetto_folder
 from tests.support import SAMPLES, lanescope, shared_file
@@ -163,6 +164,13 @@ def test_stripping_keeps_the_runs_findings(sample):
 )
 def test_only_the_folders_of_a_path_go(text, left):
     assert without_folders(text) == left
+
+
+def test_an_exported_rerun_is_not_taken_for_a_programs_times(tmp_path):
+    trace = one_queue().trace()
+    for source, found in ((Source.RECORDED, ["in-order-queue"]), (Source.RERUN, [])):
+        export_trace(replace(trace, source=source), tmp_path / "out.json")
+        assert serialisation(all_findings(open_trace(tmp_path / "out.json"))) == found
 
 
 def test_cropping_keeps_a_capture_with_its_command():

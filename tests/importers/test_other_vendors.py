@@ -8,7 +8,7 @@ from lanescope.compare.comparing import compare
 from lanescope.diagnose.findings import all_findings
 from lanescope.diagnose.summary import summarise
 from lanescope.files import open_trace
-from lanescope.trace.api_trace import CommandKind
+from lanescope.trace.api_trace import CallKind, CommandKind
 from lanescope.trace.errors import InputError
 from tests.importers.support import (
     call_names,
@@ -125,10 +125,14 @@ def rocprofv3_process(pid):
             {"id": cpu, "type": 1, "name": "EPYC"},
             {"id": gpu, "type": 2, "name": "gfx90a", "cu_count": 104, "wave_front_size": 64},
         ],
-        "strings": {"buffer_records": [{}, {"operations": ["hipMemcpy", "hipLaunchKernel"]}]},
+        "strings": {
+            "buffer_records": [{}, {"operations": ["hipMemcpy", "hipLaunchKernel"]}],
+            "marker_api": [{"key": 3, "value": "frame"}],
+        },
         "kernel_symbols": [{"kernel_id": 9, "kernel_name": "blur.kd"}],
         "buffer_records": {
             "hip_api": [record(1, 0, 900, kind=1), record(2, 1000 + pid, 50, kind=1, operation=1)],
+            "marker_api": [record(3, 1500, 20_000)],
             "memory_copy": [record(1, 100, 700, **copy)],
             "kernel_dispatch": [record(2, 2000, 12_345, dispatch_info=launch)],
         },
@@ -144,6 +148,8 @@ def test_rocprofv3(tmp_path):
     assert callers == [trace.queues[queue].process for queue in trace.commands.queue]
     assert (trace.commands.start_ns[2], figures(trace)["kernel_time_ns"]) == (2000, 2 * 12_345)
     assert [(each.name, each.units) for each in trace.devices] == [("gfx90a", 104)]
+    ranges = trace.calls.name[trace.calls.kind == CallKind.RANGE]
+    assert list(map(trace.name, ranges)) == ["frame"] * 2
     assert "secret" not in repr([trace.details, trace.names, trace.title])
 
 

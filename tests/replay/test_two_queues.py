@@ -12,6 +12,7 @@ import pytest
 
 from lanescope.compare.comparing import compare
 from lanescope.compare.model import Options
+from lanescope.diagnose.checking import outcome
 from lanescope.diagnose.replaying import replay
 from lanescope.replay.history import bytes_at, history
 from lanescope.replay.memory import memory_at
@@ -20,6 +21,7 @@ from lanescope.replay.regions import find_element
 from lanescope.sim.captured.options import ReplayOptions
 from lanescope.trace.api_trace import CommandFlag, CommandKind, Syncs, Waits
 from lanescope.trace.file import load_trace
+from lanescope.wording import render
 from tests.oracles.drivers import environment, host_command
 from tests.support import lanescope
 
@@ -119,9 +121,12 @@ def test_the_other_kernel_is_the_reason_though_the_two_never_ran_at_once(recorde
     ("race", "command"), [("copied too early", SECOND), ("copied too late", FIRST)]
 )
 def test_the_slice_that_the_other_kernel_must_write_is_left_out(recorded, race, command):
-    verdict = replay(raced(recorded, race), ReplayOptions([command])).replayed[0].verdict
+    done = replay(raced(recorded, race), ReplayOptions([command]))
+    verdict = done.replayed[0].verdict
     assert verdict.agreement.name == "IDENTICAL"
     assert (verdict.coverage.compared_bytes, "wrote meanwhile" in verdict.message) == (7, True)
+    last_line = render(outcome(done.trace, [], some_left_out=True)).message
+    assert "checked; in 1, bytes that another command wrote were not compared" in last_line
 
 
 def test_a_kernel_that_was_waited_for_is_not_the_reason(recorded):

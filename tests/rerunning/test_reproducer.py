@@ -70,6 +70,19 @@ def test_it_allows_what_the_comparer_does(
     assert run(reproducer(pipeline, command_of["thirds"], "--ulps", 0), driver)[0] == DIFFERENT
 
 
+def test_it_says_what_it_does_not_compare(pipeline, command_of, reproducer, tmp_path, capsys):
+    (tolerances := tmp_path / "limits.toml").write_text('["thirds:out"]\nany_order = true')
+    folder = reproducer(pipeline, command_of["thirds"], "--tolerances", tolerances)
+    assert "It does not compare out: it may come in any order" in capsys.readouterr().out
+    status, printed = run(folder)
+    assert status == SAME
+    assert printed.endswith("out is not compared: see README.txt\nPASS, in what was compared\n")
+
+    words = [pipeline, "--command", command_of["thirds"], "-o", tmp_path / "none", "--ignore", "*"]
+    assert main(["reproducer", *map(str, words)]) == 2
+    assert "could never fail" in capsys.readouterr().err
+
+
 def test_the_simulator_is_expected_in_place_of_a_faulty_recording(
     pipeline, command_of, reproducer, monkeypatch, tmp_path
 ):

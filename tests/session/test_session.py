@@ -11,8 +11,10 @@ from lanescope.diagnose.replaying import replay
 from lanescope.files import open_trace
 from lanescope.lessons.reading import built_in_lessons
 from lanescope.session.editor import EditorSession
+from lanescope.session.gathering import Source
 from lanescope.session.lesson_state import LessonState
 from lanescope.session.session import Session
+from lanescope.session.versions import Versions
 from lanescope.sim.captured.options import ReplayOptions
 from tests.support import SAMPLES
 
@@ -115,3 +117,11 @@ def test_a_lessons_choice_is_marked(session):
         state.submit(answer)
         session.tasks.wait()
         assert state.marks[0].right == right
+
+
+def test_versions_that_are_asked_for_meanwhile_all_arrive(session):
+    versions = Versions(session.tasks, lambda version: None)
+    for name in ("reduction", "fill_idx"):
+        versions.add([Source(SAMPLES / f"{name}.lanescope", name)])
+    session.tasks.wait()
+    assert [each.name for each in versions.shown] == ["reduction", "fill_idx"]

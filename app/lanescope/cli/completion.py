@@ -13,7 +13,7 @@ EXAMPLES = """\
 lanescope completion bash > ~/.local/share/bash-completion/completions/lanescope
 lanescope completion zsh > ~/.zfunc/_lanescope    # a folder in $fpath
 lanescope completion fish > ~/.config/fish/completions/lanescope.fish"""
-_FILES = ("TRACE", "LAUNCH", "FILE", "OUT", "OUT.png", "A", "B", "PROGRAM")  # as metavars
+_FILES = ("TRACE", "VERSION", "TASK", "FILE", "OUT", "A", "B", "PROGRAM")  # as metavars
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
         parser = commands.add_parser(name, help=about, description=about)
         import_module(f"lanescope.cli.{name}").add_arguments(parser)
         for action in parser._actions:
-            if action.dest in names:
+            if action.dest in names and action.metavar == "NAME":  # not `rerun`'s --device
                 action.choices = names[action.dest]
             elif action.type is Path or action.metavar in _FILES:
                 vars(action)["complete"] = shtab.FILE

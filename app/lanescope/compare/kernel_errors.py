@@ -23,6 +23,7 @@ _CORRUPTING_FAULTS = {
     "access-violation",
     "event-misuse",
     "undefined-result",
+    "warp-mask",
 }
 
 

@@ -39,8 +39,7 @@ def _locate(trace: Trace, finding: Finding) -> None:
     """Gives it the line of the commands or calls that it blames, or else of all its commands."""
     commands, calls = np.asarray(finding.commands, np.int64), np.asarray(finding.calls, np.int64)
     if finding.severity == Severity.ERROR:  # Accepting one error must not accept another.
-        names = trace.commands.name[commands[:2]], trace.calls.name[calls[:1]]
-        finding.subjects = [trace.name(index) for index in np.concatenate(names)]
+        finding.subjects = [*finding.subjects, *map(trace.command_name, commands[:2].tolist())]
     if not len(trace.frames):
         return
     blamed = calls if len(calls) else trace.origin_calls[commands]

@@ -5,9 +5,11 @@ from math import prod
 from lanescope.devices.nearest import nearest_model
 from lanescope.devices.occupancy import format_limits, occupancy
 from lanescope.diagnose import thresholds
+from lanescope.evidence.queues.causes import LaunchOccupancy
 from lanescope.trace.model import Trace
 from lanescope.trace.table import NONE
-from lanescope.wording.units import counted
+from lanescope.wording import render
+from lanescope.wording.dialects import dialect_of
 
 
 def launch_occupancy(trace: Trace, command: int) -> str:
@@ -22,14 +24,13 @@ def launch_occupancy(trace: Trace, command: int) -> str:
     known = prod(max(int(side[shape]), 1) for side in sides) if shapes.local_x[shape] > 0 else 0
     local_bytes = max(int(shapes.local_bytes[shape]), 0)
     fit = occupancy(model, known or thresholds.ASSUMED_GPU_GROUP, registers, local_bytes)
-    caveats = []
-    if device.is_cpu:
-        caveats.append("The real device is a CPU.")
-    if not known:
-        caveats.append(f"A group size of {thresholds.ASSUMED_GPU_GROUP} is assumed.")
-    if not registers:
-        caveats.append("Registers are not known, and may lower it.")
-    groups = counted(fit.groups_per_unit, "work-group") + " a compute unit"
-    limits = format_limits(fit.limited_by)
-    said = f"{fit.occupancy:.0%} on the {model.name} model: {groups}, limited by {limits}."
-    return " ".join([said, *caveats])
+    found = LaunchOccupancy(
+        model=model.name,
+        occupancy=fit.occupancy,
+        groups_per_unit=fit.groups_per_unit,
+        limited_by=format_limits(fit.limited_by),
+        on_cpu=device.is_cpu,
+        assumed_group_size=0 if known else thresholds.ASSUMED_GPU_GROUP,
+        registers_known=registers > 0,
+    )
+    return render(found, dialect=dialect_of(device.api)).message

@@ -117,6 +117,7 @@ class _Writer:
             trace.queues,
             trace.threads,
             [self._frame(each) for each in _records(trace.frames)],
+            trace.source == Source.RERUN,
         )
         yield _meta(exported.DESCRIPTION, _HOST_PID, 0, about)
         for pid, name in enumerate(["Host", *(d.name for d in trace.devices)], _HOST_PID):

@@ -25,6 +25,7 @@ class Allowance(NamedTuple):
     kinds: Bytes  # a `Kind` for each byte
     tolerance: Bytes  # at each float's or channel's place, a number of its type
     image: Image | None = None
+    why_not_compared: str = ""  # a clause
 
 
 def allowances(
@@ -55,8 +56,14 @@ def allowances(
         kinds[np.arange(len(kinds)) + kinds > len(kinds)] = Kind.EXACT  # a float that is cut off
         own = written | written_bytes(dispatch, row, atomically=True)
         kinds[writers.surely_written(capture.command, snapshot) & ~own] = Kind.PADDING
-        if given.ignore or given.any_order:  # The program cannot sort.
+        if why_not := _why_not_compared(given):
             kinds[:] = Kind.PADDING
         size = np.dtype(memory.dtype).itemsize
-        found.append(Allowance(memory.name, size, kinds, tolerance, memory.image))
+        found.append(Allowance(memory.name, size, kinds, tolerance, memory.image, why_not))
     return found
+
+
+def _why_not_compared(tolerance: Tolerance) -> str:
+    if tolerance.ignore:
+        return "it is ignored"
+    return "it may come in any order, and this program cannot sort" if tolerance.any_order else ""

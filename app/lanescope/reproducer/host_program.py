@@ -179,6 +179,8 @@ def _comparing(launch: Launch, allowed: Sequence[Allowance], made: Files) -> Ite
             add_data(made, f"{row}.channels", "\0".join(image.format.names).encode())
             is_unsigned, strides = image.format.dtype.kind == "u", _listed(image.strides)
             yield f"texels[{row}] = (struct texels){{{is_unsigned:d}, {{{strides}}}}};"
-        if len(memory.data):
+        if allowance.why_not_compared:
+            yield f"leave_out({row});"
+        elif len(memory.data):
             yield f"wrong += compare({row}, download({row}), {size:d});"
     yield "return conclude(wrong);"

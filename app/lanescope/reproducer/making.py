@@ -85,6 +85,9 @@ def _make(
     captured_variables = any(each.variable for each in launch.memories)
     made.lacks_variables = launch.code.has_variables and not captured_variables
     allowed = allowances(trace, capture, simulated, options.rerun.tolerance_of(launch.kernel))
+    made.not_compared = tuple((a.name, a.why_not_compared) for a in allowed if a.why_not_compared)
+    if allowed and len(made.not_compared) == len(allowed):
+        raise InputError("the tolerances leave out all of its memory, so it could never fail")
     files = host_files(launch, made.api, allowed)
     _add_expectations(files, trace, capture, launch, allowed)
     files["README.txt"] = readme(trace, command, launch, made, allowed).encode()

@@ -34,6 +34,7 @@ class Reproducer:
     api: str
     expected_from: str  # a device's name, or "the simulator"
     unsimulated: str = ""  # why it is compared as bytes, if it is
+    not_compared: tuple[tuple[str, str], ...] = ()  # memories, each with the reason
     lacks_variables: bool = False  # program-scope ones, of which there are no snapshots
     device: str = ""  # that it was tried on
     tried: RerunLaunch | None = None  # what it gave there, as it was written
@@ -44,6 +45,8 @@ class Reproducer:
         yield f"It expects the output of {self.expected_from}."
         if self.unsimulated:
             yield f"Every byte must be equal, as it cannot be simulated: {self.unsimulated}"
+        for name, why in self.not_compared:
+            yield f"It does not compare {name}: {why}."
         if self.lacks_variables:
             yield "Its program-scope variables start from their initialisers, not as they were."
         if self.box:
@@ -95,9 +98,8 @@ def readme(
         elif isinstance(each, Local):
             what = f"{counted(each.size_bytes, 'byte')} with no value (local memory, or null)"
         else:
-            what = f"bytes {each.data[:_SHOWN_BYTES].hex(' ')}" + " ..." * (
-                len(each.data) > _SHOWN_BYTES
-            )
+            more = " ..." if len(each.data) > _SHOWN_BYTES else ""
+            what = f"bytes {each.data[:_SHOWN_BYTES].hex(' ')}{more}"
         lines.append(f"Argument {index:<3} {': '.join(filter(None, [names.get(index), what]))}")
     use = _USE.format(api=made.api, choosing=_CHOOSING[made.api])
     return "\n".join([*map(plain, lines), use])

@@ -20,6 +20,10 @@ class Versions:
         self.shown: list[Gathered] = []
         self.device: DeviceModel | None = None  # for all, in place of their own
         self._tasks, self._prepare = tasks, prepare
+        self._waiting: list[
+            Callable[[], None]
+        ] = []  # Each request builds on the last one's result.
+        tasks.changed.connect(self._start_next)
 
     def show(self, versions: Sequence[Gathered]) -> None:
         self.shown = told_apart(versions[-MOST_VERSIONS:])
@@ -28,17 +32,24 @@ class Versions:
 
     def add(self, sources: Sequence[Source]) -> None:
         """A launch or trace that is there already is not added again. A file is: it may change."""
-        new = [each for each in sources if not any(_is_of(v, each) for v in self.shown)]
-        self._gather(new, self.device, lambda found: self.show([*self.shown, *found]))
+
+        def start() -> None:
+            new = [each for each in sources if not any(_is_of(v, each) for v in self.shown)]
+            self._gather(new, self.device, lambda found: self.show([*self.shown, *found]))
+
+        self._in_turn(start)
 
     def model_on(self, device: DeviceModel | None) -> None:
-        before = list(self.shown)
+        def start() -> None:
+            before = list(self.shown)
 
-        def take(found: list[Gathered]) -> None:
-            self.device = device
-            self.show([_with_measured(new, old) for new, old in zip(found, before, strict=True)])
+            def take(found: list[Gathered]) -> None:
+                self.device = device
+                self.show([_with_measured(*pair) for pair in zip(found, before, strict=True)])
 
-        self._gather([each.source for each in before], device, take)
+            self._gather([each.source for each in before], device, take)
+
+        self._in_turn(start)
 
     def rename(self, version: Version, name: str) -> None:
         if (name := name.strip()) != version.name:
@@ -62,8 +73,16 @@ class Versions:
 
     def clear(self) -> None:
         self._tasks.cancel(self)
-        self.shown = []
+        self.shown, self._waiting = [], []
         self.changed.emit()
+
+    def _in_turn(self, start: Callable[[], None]) -> None:
+        self._waiting.append(start)
+        self._start_next()
+
+    def _start_next(self) -> None:
+        if self._waiting and not self._tasks.is_running(self):
+            self._waiting.pop(0)()
 
     def _gather(
         self,

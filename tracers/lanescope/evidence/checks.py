@@ -10,6 +10,7 @@ class CheckOutcome(Evidence, frozen=True, kw_only=True, tag="check"):
     checked: int
     unchecked: int
     left_out: int  # by the user
+    partly_compared: int  # launches, of whose buffers another command wrote a part meanwhile
     exit_status: int  # the program's
 
     @property

@@ -30,6 +30,9 @@ from lanescope.trace.table import NONE
 
 Key = TypeVar("Key", bound=tuple[str | int, ...])
 
+RANGE = "user_annotation"
+"""The category of a stretch that the program named."""
+
 
 class Draft:
     """Its times are the file's, and its commands are in the file's order."""
@@ -69,7 +72,7 @@ class Draft:
         labels, label = self._labels_of(rows)
         names = [name_of(label.name) for label in labels]
         kinds = [
-            CallKind.RANGE if label.category == "user_annotation" else call_kind(name)
+            CallKind.RANGE if label.category == RANGE else call_kind(name)
             for label, name in zip(labels, names, strict=True)
         ]
         first, thread = distinct_rows(slices.track)

@@ -84,6 +84,7 @@ class Description:
     queues: list[Queue] = field(default_factory=list)
     threads: list[Thread] = field(default_factory=list)
     frames: list[Frame] = field(default_factory=list)
+    is_rerun: bool = False  # so its launches were only laid end to end
 
 
 @dataclass
@@ -113,7 +114,8 @@ def _read(events: Events) -> Trace:
         raise ValueError("a queue names a device that does not exist")
     draft = Draft(events, about.made_by)
     trace = draft.trace
-    trace.source = Source.SIMULATED if about.simulated else Source.IMPORTED
+    if about.simulated or about.is_rerun:
+        trace.source = Source.SIMULATED if about.simulated else Source.RERUN
     trace.title, trace.epoch_ns, trace.problems = about.title, about.epoch_ns, about.problems
     trace.timing_disturbed = about.timing_disturbed
     trace.devices, trace.queues = about.devices, about.queues

@@ -14,7 +14,7 @@ from msgspec import Meta, Struct, field
 
 from lanescope.importers import chrome
 from lanescope.importers.api_names import LARGEST_GROUP
-from lanescope.importers.draft import Draft
+from lanescope.importers.draft import RANGE, Draft
 from lanescope.importers.events import Events
 from lanescope.importers.scan import AnyEvent, Event
 from lanescope.trace.api_trace import Device, Queue
@@ -183,7 +183,7 @@ class _EventsOf:
 
     def marker(self, record: _Record) -> AnyEvent:
         name = self._markers.get(record.correlation_id.internal, "marker")
-        return self._event(record, "marker", name, record.thread_id, {})
+        return self._event(record, RANGE, name, record.thread_id, {})
 
     def kernel(self, record: _Dispatch) -> AnyEvent:
         launch, astuple = record.dispatch_info, msgspec.structs.astuple

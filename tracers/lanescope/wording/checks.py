@@ -18,6 +18,10 @@ def _outcome(found: CheckOutcome, dialect: Dialect) -> Words:
         (found.unchecked, f"{_launches(found.unchecked)} not checked"),
         (found.exit_status, f"the program ended with status {found.exit_status}"),
         (True, f"{_launches(found.checked) if found.checked else 'no launch was'} checked"),
+        (
+            found.partly_compared,
+            f"in {found.partly_compared:,}, bytes that another command wrote were not compared",
+        ),
         (found.left_out, f"{found.left_out:,} left out, as you asked"),
         (found.accepted, f"{counted(found.accepted, 'finding')} accepted"),
     ]

@@ -1,6 +1,6 @@
-"""The cost model's limits and classes of instruction."""
+"""The cost model's limits."""
 
-from lanescope.evidence.cost import InstructionClass, Limit
+from lanescope.evidence.cost import Limit
 from lanescope.wording.dialects import GENERIC, Dialect
 from lanescope.wording.renderer import Words
 
@@ -58,11 +58,3 @@ def limit_words(limit: Limit, d: Dialect = GENERIC) -> Words:
             "Give a launch more work, or fuse kernels.",
         ),
     }[limit]
-
-
-def class_name(kind: InstructionClass, d: Dialect = GENERIC) -> str:
-    return {
-        InstructionClass.SPECIAL: "special function",
-        InstructionClass.GLOBAL: "global memory",
-        InstructionClass.LOCAL: d.local_memory,
-    }.get(kind, kind.value)

@@ -31,6 +31,7 @@ struct texels {
 static struct texels texels[MEMORIES + 1];
 static struct image images[MEMORIES + 1]; /* of the memories that are images */
 static char *addresses[MEMORIES + 1];     /* on the device, of those that have one */
+static int left_out;                      /* memories that are not compared */
 
 static inline struct file read_file(const char *path) {
     FILE *stream = fopen(path, "rb");
@@ -142,11 +143,16 @@ static inline size_t compare(int memory, const char *got, size_t element_size) {
     return wrong;
 }
 
+static inline void leave_out(int memory) {
+    printf("%s is not compared: see README.txt\n", read_data(memory, "name").data);
+    left_out++;
+}
+
 static inline int conclude(size_t wrong) {
     if (wrong)
         printf("FAIL: %zu %s\n", wrong, wrong == 1 ? "value differs" : "values differ");
     else
-        puts("PASS");
+        puts(left_out ? "PASS, in what was compared" : "PASS");
     return wrong ? DIFFERENT : SAME;
 }
 

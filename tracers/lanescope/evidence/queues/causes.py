@@ -60,6 +60,18 @@ class ModelledSaving(Evidence, frozen=True, tag="modelled-saving"):
     commands: int | None  # how many were scheduled, unless all were
 
 
+class LaunchOccupancy(Evidence, frozen=True, tag="launch-occupancy"):
+    """Theoretical, from a launch's sizes alone."""
+
+    model: str
+    occupancy: float
+    groups_per_unit: int
+    limited_by: str  # in words
+    on_cpu: bool
+    assumed_group_size: int  # 0 where the real one is known
+    registers_known: bool
+
+
 class KernelCoverage(Evidence, frozen=True, tag="kernel-coverage"):
     """How many launches were checked inside, and why the others were not."""
 

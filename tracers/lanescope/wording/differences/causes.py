@@ -17,6 +17,7 @@ _ERRORS = {
     "misaligned": "a misaligned access",
     "access-violation": "an access that the memory does not allow",
     "undefined-result": "an operation whose result is undefined",
+    "warp-mask": "a warp function with a wrong mask",
     "event-misuse": "an async copy that is not waited for",
 }
 

@@ -2,6 +2,7 @@
 
 from lanescope.evidence.queues import causes as evidence
 from lanescope.wording.dialects import Dialect
+from lanescope.wording.kernel_terms import a
 from lanescope.wording.names import short
 from lanescope.wording.queues.phrases import named, queue_of
 from lanescope.wording.renderer import Words, words
@@ -113,6 +114,22 @@ def _no_overlap_advised(verdict: evidence.NoOverlapAdvised, dialect: Dialect) ->
 def _modelled_saving(saving: evidence.ModelledSaving, dialect: Dialect) -> Words:
     ends = "the run ends" if saving.commands is None else f"{saving.commands:,} commands end"
     return Words(f"Modelled: with this fix, {ends} {duration(saving.saving_ns)} sooner")
+
+
+@words.register
+def _launch_occupancy(fit: evidence.LaunchOccupancy, dialect: Dialect) -> Words:
+    sentences = [
+        f"{fit.occupancy:.0%} on the {fit.model} model: "
+        f"{counted(fit.groups_per_unit, dialect.work_group)} {a(dialect.compute_unit)}, "
+        f"limited by {fit.limited_by}."
+    ]
+    if fit.on_cpu:
+        sentences.append("The real device is a CPU.")
+    if fit.assumed_group_size:
+        sentences.append(f"A group size of {fit.assumed_group_size} is assumed.")
+    if not fit.registers_known:
+        sentences.append("Registers are not known, and may lower it.")
+    return Words(" ".join(sentences))
 
 
 @words.register

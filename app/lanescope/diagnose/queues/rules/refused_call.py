@@ -9,14 +9,14 @@ from lanescope.diagnose.queues.analysis import Analysis
 from lanescope.evidence import Caveat
 from lanescope.evidence.queues.errors import MayBeProbing, MayBeSetAgain, Refused, RefusedCall
 from lanescope.trace.api_trace import CallKind
-from lanescope.trace.arrays import Ints
+from lanescope.trace.arrays import Ints, stable_order
 from lanescope.trace.joins import distinct_rows
 from lanescope.trace.model import Trace
 from lanescope.trace.statuses import error_name, failed_work
 from lanescope.trace.table import NONE
 from lanescope.wording.dialects import dialect_of_function
 
-_MOST_FINDINGS = 20
+_MOST_FINDINGS = 20  # the gravest: a tuner's many probes must not hide an error
 # What one device refuses and another takes, so that a program may try it to find out.
 _LIMITS = (
     *("OUT_OF_", "MEM_OBJECT_ALLOCATION_FAILURE", "UNSUPPORTED", "IMAGE_FORMAT_NOT_SUPPORTED"),
@@ -32,8 +32,9 @@ def find(analysis: Analysis) -> Iterator[Finding]:
     firsts, group = distinct_rows(
         calls.name[refused], calls.status[refused], _code(analysis.trace)[calls.program[refused]]
     )
-    for index in np.argsort(firsts)[:_MOST_FINDINGS]:
-        yield _finding(analysis, refused[group == index])
+    alike = np.split(refused[stable_order(group)], np.cumsum(np.bincount(group))[:-1])
+    found = (_finding(analysis, alike[index]) for index in np.argsort(firsts))
+    yield from sorted(found, key=lambda each: each.severity.rank)[:_MOST_FINDINGS]
 
 
 def _code(trace: Trace) -> Ints:
@@ -64,4 +65,7 @@ def _finding(analysis: Analysis, rows: Ints) -> Finding:
         function, int(calls.status[first]), error, len(rows), refused, launched, log
     )
     dialect = dialect_of_function(function)
-    return Finding(found, severity, caveats, dialect, count=len(rows), calls=rows)
+    subjects = [function, error or str(found.status)]
+    return Finding(
+        found, severity, caveats, dialect, count=len(rows), calls=rows, subjects=subjects
+    )
