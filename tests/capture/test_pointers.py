@@ -90,6 +90,7 @@ def test_stores_through_a_struct_are_compared_and_traced(captured):
 @needs_compiler
 def test_what_is_reached_has_the_type_of_the_pointers_to_it(captured):
     lanes = replay(captured("list")).trace
+    assert lanes.dispatches
     for dispatch in lanes.dispatches:
         nodes = [each for each in dispatch.allocations if each.buffer in (1, 2, 3)]
         members = [[member.name for member in each.struct.members] for each in nodes]

@@ -47,7 +47,8 @@ def test_lane_states_are_told_apart_with_any_colour_vision(window, name):
 
 def test_a_sample_with_no_error_opens_in_mid_run_on_a_lane_that_works(window):
     names = {"reduction", "matmul", "fill_idx", "shared_slot_barrier", "mandelbrot"}
-    for sample in (each for each in samples() if each.path.stem in names):
+    by_name = {each.path.stem: each for each in samples()}
+    for sample in (by_name[name] for name in sorted(names)):
         cursor = opened(window, sample.path)
         assert 0 < cursor.dispatch_step < cursor.dispatch.step_count
         if sample.step is None:

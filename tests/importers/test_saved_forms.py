@@ -6,7 +6,6 @@ import json
 import lzma
 import os
 import threading
-from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
@@ -210,8 +209,11 @@ def test_no_value_in_any_field_crashes(seeds, data):
             place = place["args"]
         value = data.draw(st.sampled_from([*ODD, ODD[:8]]))
         place[data.draw(st.sampled_from(sorted(place)))] = value
-    with suppress(InputError):
+    try:
         trace = imported(folder, events)
+    except InputError as error:
+        assert str(error).startswith("cannot import")
+    else:
         assert figures(trace)["kernel_time_ns"] >= 0
         export_trace(trace, folder / "out.lanescope")
 

@@ -51,9 +51,8 @@ def test_one_engine_gets_no_advice_of_another_index_and_no_promise(tmp_path):
     "name", ["pipeline", "pile-up", "immediate", "wait-first", "copy-engine", "counters", "nested"]
 )
 def test_ordered_dependent_work_raises_no_alarm(tmp_path, name):
-    for finding in findings(scenario(name), tmp_path):
-        assert finding["severity"] != "error", finding
-        assert finding["kind"] not in CAUSES, finding
+    found = findings(scenario(name), tmp_path)
+    assert [each for each in found if each["severity"] == "error" or each["kind"] in CAUSES] == []
 
 
 def test_launches_get_their_ranges_from_the_module(tmp_path):

@@ -86,5 +86,6 @@ def count_more_instructions_as_steps(monkeypatch):
 def test_values_and_origins_outlast_a_change_of_the_decoder(trace, change, monkeypatch):
     if change:
         change(monkeypatch)
+    assert ANSWERS["values"][trace]
     for question, then in ANSWERS["values"][trace].items():
         assert_says_as_much(answer(question), then, question)

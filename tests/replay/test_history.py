@@ -16,7 +16,9 @@ from tests.support import SAMPLES, lanescope, lanescope_json
 @pytest.mark.parametrize("schedule", ["lockstep", "random"])
 def test_every_write_to_every_element(schedule):
     trace = mixed_trace(schedule)
-    for layout in regions_of(trace, trace.dispatches[0], 3):
+    layouts = regions_of(trace, trace.dispatches[0], 3)
+    assert {"data", "sums"} < {each.name for each in layouts}
+    for layout in layouts:
         for element in range(min(layout.element_count, 9)):
             address = layout.address(element)
             expected, writes = replay_of(trace).writes_to(address), history(trace, address)

@@ -68,7 +68,9 @@ def test_a_trace_comes_back_whole(tmp_path, compress):
 
 
 def test_columns_are_mapped_in_place_and_aligned(saved):
-    for column in load_trace(saved).commands.given.values():
+    columns = load_trace(saved).commands.given
+    assert "start_ns" in columns
+    for column in columns.values():
         assert not column.flags.writeable and column.ctypes.data % 64 == 0
 
 

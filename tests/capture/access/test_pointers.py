@@ -98,7 +98,7 @@ def test_launches_evaluated_together_keep_their_own_ranges():
         for n in (0, 3, 16, 40, -5)
     ]
     results = compared(module, "k", launches).values()
-    assert all((may == must).all() for may, must, _ in results)
+    assert results and all((may == must).all() for may, must, _ in results)
 
 
 @pytest.mark.parametrize(

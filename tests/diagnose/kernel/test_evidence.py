@@ -188,15 +188,17 @@ def test_details_keep_the_keys_of_the_release():
         "divergence": {"kernel", "lane", "lost_share", "simt_efficiency"},
         "low-occupancy": {"kernel", "occupancy", "groups_per_unit", "limited_by"},
     }
+    assert keys.keys() <= {found.kind for found in every_finding()}
     for found in every_finding():
         details = msgspec.json.decode(msgspec.json.encode(found.to_json()))["details"]
         assert details.keys() >= keys.get(found.kind, {"kernel"})
 
 
 def test_a_trace_keeps_a_faults_evidence_and_can_do_without_it(tmp_path):
-    for trace, found in map(case, range(len(CASES))):
-        if not isinstance(found.evidence, kernel_faults.FaultEvidence):
-            continue
+    cases = map(case, range(len(CASES)))
+    faults = [each for each in cases if isinstance(each[1].evidence, kernel_faults.FaultEvidence)]
+    assert faults
+    for trace, found in faults:
         save_trace(trace, tmp_path / "t.lanescope")
         opened = load_trace(tmp_path / "t.lanescope")
         assert of_kind(found.kind, opened).evidence == found.evidence

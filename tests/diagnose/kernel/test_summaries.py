@@ -45,6 +45,7 @@ def counts(findings):
 )
 def test_counts_are_of_the_whole_dispatch(body, launch):
     summarised = found_in(body, **launch | {"schedule": "by-group"})
+    assert summarised
     for ours, theirs in zip(counts(summarised), counts(found_in(body, **launch)), strict=True):
         assert ours[0] == theirs[0] and 0.7 * theirs[1] <= ours[1] <= theirs[1]
 

@@ -86,6 +86,7 @@ def test_cells_match_a_fresh_query_after_any_walk(window):
     for _ in range(30):
         step += int(draw.integers(-6, 14))
         go(window, step=step)
+        assert memory.canvas.grids
         for each in memory.canvas.grids:
             counts = memory_at(trace, each.layout.region, cursor.step).read_counts
             assert (each.content.cells.figure.ravel()[: len(counts)] == counts).all()
