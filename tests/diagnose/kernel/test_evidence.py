@@ -7,14 +7,19 @@ from functools import cache
 import msgspec
 import pytest
 
+from lanescope.diagnose.findings import all_findings
 from lanescope.diagnose.kernel.findings import kernel_findings
 from lanescope.evidence import kernel, kernel_faults, kernel_races
+from lanescope.evidence.problems import LaunchGuessed
+from lanescope.trace.api_trace import Problem
 from lanescope.trace.file import load_trace, save_trace
 from lanescope.wording.dialects import CUDA, GLSL, LEVEL_ZERO, OPENCL
 from tests.cuda import support as cuda
 from tests.diagnose.kernel.test_advice import ADD, FLAG, TWO_ITEMS
 from tests.diagnose.kernel.test_findings import BARRIER, FULL_BARRIER, HEAD, TRANSPOSE
 from tests.replay.kernels import run, zeros
+from tests.sim.images.support import traced
+from tests.sim.images.test_shaders import STORAGE, STORAGE_LAUNCH
 
 TILE = "local float t[64];"
 COPY = "event_t e = async_work_group_copy(t, a, 64, 0);"
@@ -121,9 +126,19 @@ def every_finding():
     return [*found, of_kind("low-occupancy", trace)]
 
 
+@cache
+def image_findings():
+    """CUDA has none. The first launch counts as a guess."""
+    unbound = STORAGE_LAUNCH.replace("'1[0]' = 'even', ", "")
+    misused = STORAGE_LAUNCH.replace("size = 7,", "size = 8, format = 'rgba16',")
+    traces = [traced(STORAGE, each) for each in (STORAGE_LAUNCH, unbound, misused)]
+    traces[0].problems = [Problem.of(LaunchGuessed())]
+    return [found for trace in traces for found in all_findings(trace)]
+
+
 def test_the_cases_cover_every_record():
     only_cudas = cuda.run("__global__ void k(int *out) { assert(0); __syncwarp(1); }")
-    found = every_finding() + cuda.errors_of(only_cudas)
+    found = every_finding() + image_findings() + cuda.errors_of(only_cudas)
     records = [part for each in found for part in (each.evidence, *each.caveats)]
     records += [each.cause for each in records if isinstance(each, kernel_faults.FaultEvidence)]
     families = (kernel.Evidence, kernel.Caveat)
@@ -138,7 +153,7 @@ def test_the_cases_cover_every_record():
 
 @pytest.mark.parametrize("dialect", FOREIGN, ids=lambda each: each.name)
 def test_every_kind_is_worded_in_a_dialects_own_terms(dialect):
-    for found in every_finding():
+    for found in every_finding() + ([] if dialect is CUDA else image_findings()):
         words = found.words(dialect)
         assert all(words) and words.message.endswith(".") and words.fix.endswith(".")
         assert not re.search(FOREIGN[dialect] + r"|\ba (invocation|SM)", " ".join(words), re.I)
