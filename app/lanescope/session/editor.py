@@ -263,9 +263,8 @@ class EditorSession:
 
     def _fail(self, message: str) -> None:
         self.error = message
-        if (
-            self._trace is None and self.launch is not None
-        ):  # the editor shows only with a trace open
+        # The editor shows only with a trace open.
+        if self._trace is None and self.launch is not None:
             self._trace = Trace(Source.SIMULATED, self.launch.title)
             self._session.open(self._trace)
             self._session.view_wanted.emit("editor")

@@ -20,9 +20,7 @@ class Versions:
         self.shown: list[Gathered] = []
         self.device: DeviceModel | None = None  # for all, in place of their own
         self._tasks, self._prepare = tasks, prepare
-        self._waiting: list[
-            Callable[[], None]
-        ] = []  # Each request builds on the last one's result.
+        self._waiting: list[Callable[[], None]] = []  # each builds on the last one's result
         tasks.changed.connect(self._start_next)
 
     def show(self, versions: Sequence[Gathered]) -> None:

@@ -4,6 +4,7 @@ An argument is stored once, however many launches it was given to, and so is a l
 launch then costs 4 bytes, and one whose list is new 4 more for each parameter.
 """
 
+import re
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
@@ -80,3 +81,10 @@ def sampler_in(value: bytes) -> Sampler | None:
     if len(value) != 4 or mode >= len(modes) or filtering is None:
         return None
     return Sampler(bool(bits & 1), modes[mode], filtering)
+
+
+def registers_in(build_log: str, kernel: str) -> int:
+    """NVIDIA's driver tells them nowhere else. 0 if the log does not."""
+    pattern = rf"entry function '{re.escape(kernel)}'.*?Used (\d+) registers"
+    found = re.search(pattern, build_log, re.S)
+    return int(found[1]) if found else 0

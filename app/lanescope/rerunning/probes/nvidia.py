@@ -1,6 +1,5 @@
 """Builds and runs a launch with probes, in the process that has loaded NVIDIA's driver."""
 
-import re
 from contextlib import ExitStack
 from math import prod
 from pathlib import Path
@@ -24,6 +23,7 @@ from lanescope.rerunning.probes import rewriting
 from lanescope.rerunning.probes.ptx import Module, PtxError, read_ptx
 from lanescope.rerunning.probes.rewriting import COUNTER, GROUP, HEADER, MOST_GROUPS, Probed
 from lanescope.spirv.includes import files_of, named_units
+from lanescope.trace.kernels import registers_in
 
 _GRANULE = 8  # registers are given out in eights
 _FREE_REGISTERS = 32  # with no more, they never limit residency
@@ -86,11 +86,11 @@ class ProbingDevice(OpenCLDevice):
 
     def _rewrite(self, plain: _Plain, kernel: str, probe: Probe) -> _Built:
         """If probes take more registers than the kernel was given, it is held to those."""
-        given = max(-(-_registers(plain.log, kernel) // _GRANULE) * _GRANULE, _FREE_REGISTERS)
+        given = max(-(-registers_in(plain.log, kernel) // _GRANULE) * _GRANULE, _FREE_REGISTERS)
         for most in (0, given):
             probed = rewriting.add_probes(plain.module, kernel, probe, most)
             program, log = self._assemble(probed.text, plain.options)
-            if (registers := _registers(log, kernel)) <= given:
+            if (registers := registers_in(log, kernel)) <= given:
                 break
         return _Built(program, probed, registers)
 
@@ -100,11 +100,6 @@ class ProbingDevice(OpenCLDevice):
         program = cl.Program(context, [device], [text.encode(errors="surrogateescape")])
         program.build([f"{options} -cl-nv-verbose"])
         return program, program.get_build_info(device, cl.program_build_info.LOG)
-
-
-def _registers(log: str, kernel: str) -> int:
-    found = re.search(rf"entry function '{re.escape(kernel)}'.*?Used (\d+) registers", log, re.S)
-    return int(found[1]) if found else 0
 
 
 class ProbedKernel(OpenCLKernel):
@@ -132,7 +127,7 @@ class ProbedKernel(OpenCLKernel):
         except PtxError as error:
             raise ProbeError(str(error)) from None
         plain, built = self._plain, self._built
-        registers = _registers(plain.log, self._launch.kernel), built.registers
+        registers = registers_in(plain.log, self._launch.kernel), built.registers
         return run._replace(readings=Readings(*registers, plain.files, found))
 
     def _times(self) -> Times:

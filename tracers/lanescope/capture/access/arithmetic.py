@@ -67,9 +67,7 @@ def product(scope: Scope, a: Form, b: Form) -> Form:
 
 def floor_division(scope: Scope, a: Form, by: Numbers) -> tuple[Form, Form]:
     """The quotient and the remainder, for a positive divisor."""
-    whole = Form(0.0, {s: where(f % by == 0, f // by, 0.0) for s, f in a.factors.items()}).times(
-        1.0
-    )
+    whole = Form.of({s: where(f % by == 0, f // by, 0.0) for s, f in a.factors.items()})
     rest = a.plus(whole, -by)
     low, high = scope.bounds(rest)
     is_exact = a.magnitude(scope.box) < EXACT

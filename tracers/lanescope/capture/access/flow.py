@@ -78,8 +78,6 @@ class Flow:
                         latches += sources[label]
                 loops[header] = sorted(body, key=place.__getitem__)[1:]
                 room -= len(body)
-                if (
-                    room < 0 or header in loops[header]
-                ):  # nested too deep, or it has a second way in
-                    raise NotFollowed
+                if room < 0 or header in loops[header]:
+                    raise NotFollowed  # It is nested too deep, or has a second way in.
         return loops

@@ -60,6 +60,11 @@ class Form:
     constant: Numbers = 0.0
     factors: dict[Symbol, Numbers] = field(default_factory=dict)
 
+    @staticmethod
+    def of(factors: dict[Symbol, Numbers]) -> "Form":
+        """Without the factors that are 0."""
+        return Form().plus(Form(0.0, factors))
+
     def plus(self, other: "Form", times: Numbers = 1.0) -> "Form":
         factors = dict(self.factors)
         for symbol, factor in other.factors.items():

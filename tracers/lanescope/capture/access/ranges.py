@@ -58,9 +58,7 @@ def may_touch(scope: Scope, offset: Form, size: int) -> Rows:
         return hull
     # The symbols that move it by whole strides choose a row, and the others a place in the row.
     stride = most(gap, 1.0)
-    row = Form(0.0, {s: where(f % stride == 0, f, 0.0) for s, f in offset.factors.items()}).times(
-        1.0
-    )
+    row = Form.of({s: where(f % stride == 0, f, 0.0) for s, f in offset.factors.items()})
     (first, last), (start, end) = scope.bounds(row), scope.bounds(offset.plus(row, -1.0))
     first = -(-most(first, low - end) // stride)
     last = most(least(last, high - start) // stride, first)

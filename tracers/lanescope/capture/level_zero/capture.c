@@ -144,8 +144,7 @@ static void place_copies(struct capture *capture, const struct staging_buffer *s
     }
 }
 
-/* A word past an allocation's end names it, though the program may not think so. So all are held.
- */
+/* A word past an allocation's end names it, unknown to the program. So all are held. */
 static const char *stage(struct op *op, const struct list *list) {
     struct capture *capture = op->capture;
     struct ls_snapshots *all = &capture->all;

@@ -159,8 +159,7 @@ void stamp_packets_querying(struct call *call) {
         ARG(call, 0, ze_event_handle_t) = event->stand_in->handle;
 }
 
-/* The program has the device copy stamps. A regular list may do so for any later use of an event.
- */
+/* The program has the device copy stamps. A regular list may do so for an event's later uses. */
 void relay_redirect_copy(struct call *call) {
     uint32_t count = ARG(call, 1, uint32_t);
     const ze_event_handle_t *given = ARG(call, 2, ze_event_handle_t *);

@@ -109,8 +109,8 @@ cl_mem object_created(struct ls_call *call, cl_mem handle, struct contents conte
     return handle;
 }
 
-/* The body of a wrapper whose last parameter is `status_out`. */
 #define CONTENTS(...) ((struct contents){.start = __VA_ARGS__})
+/* The body of a wrapper whose last parameter is `status_out`. */
 #define CREATE(function, contents, ...)                                        \
     struct ls_call call = ls_call_begin(LS_NAME(#function), LS_CALL_ALLOCATE); \
     cl_int status = CL_SUCCESS;                                                \

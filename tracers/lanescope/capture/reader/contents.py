@@ -105,7 +105,7 @@ class Contents:
         kind = logged.kind
         if kind == "local":
             return CapturedArgument(local_bytes=logged.size)
-        if kind in ("value", "null"):
+        if kind == "value":
             return CapturedArgument(value=bytes.fromhex(logged.value))
         if kind == "sampler" and (sampler := sampler_in(bytes.fromhex(logged.value))):
             return CapturedArgument(sampler=sampler)

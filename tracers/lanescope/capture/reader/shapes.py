@@ -1,7 +1,5 @@
 """How each kernel was launched: its geometry and its resources."""
 
-import re
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +10,7 @@ from lanescope.capture.reader.programs import Programs
 from lanescope.capture.reader.submissions import Submissions
 from lanescope.trace.api_trace import Shapes
 from lanescope.trace.joins import distinct_rows
+from lanescope.trace.kernels import registers_in
 from lanescope.trace.table import NONE
 
 
@@ -48,16 +47,11 @@ def read_shapes(
 
 def _resources(programs: Programs, kernel: metadata.Kernel) -> dict[str, int]:
     """The columns that a kernel has whatever its launch."""
-    name, program = re.escape(kernel.name), programs.row(kernel.program, kernel.device)
-    # NVIDIA's driver gives the registers only in its build log.
-    reported = re.search(
-        rf"entry function '{name}'.*?Used (\d+) registers",
-        "" if program == NONE else programs.programs[program].log,
-        re.S,
-    )
+    program = programs.row(kernel.program, kernel.device)
+    log = "" if program == NONE else programs.programs[program].log
     return {
         "local_bytes": kernel.local_bytes,
         "private_bytes": kernel.private_bytes,
-        "registers": int(reported[1]) if reported else kernel.registers,
+        "registers": registers_in(log, kernel.name) or kernel.registers,
         "program": program,
     }

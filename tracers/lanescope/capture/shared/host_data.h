@@ -1,5 +1,4 @@
-/* Under capture, keeps the ends of reads and writes that lie in plain host memory, to check them
- * by.
+/* Under capture, keeps the ends of reads and writes in plain host memory, to check them by.
  *
  * A read that does not block is kept as the program's next wait returns, if that waited for it.
  * Once the program may have learnt of its end in any other way, the memory may be reused or freed,

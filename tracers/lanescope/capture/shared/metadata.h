@@ -10,11 +10,10 @@
  *   module     its own  path, modified_ns
  *   name       its own  text
  *   device     its own  name, vendor, driver, platform, is_cpu, units, units_per_core,
- *                       subgroup_size,
- *                       max_group_size, local_bytes, ticks_per_second (1e9), timer_bits (64; of
- *                       ls_log_clock), stamp_bits (64), identity (bytes; tells apart devices of
- *                       one name, and is not kept), version, extensions and features (separated
- *                       by spaces), library (the driver's path; not kept)
+ *                       subgroup_size, max_group_size, local_bytes, ticks_per_second (1e9),
+ *                       timer_bits (64; of ls_log_clock), stamp_bits (64), identity (bytes; tells
+ *                       apart devices of one name, and is not kept), version, extensions and
+ *                       features (separated by spaces), library (the driver's path; not kept)
  *   engine     device   many: ordinal, count, compute
  *   queue      its own  device, in_order, ordinal, index, immediate, synchronous, offloads_copies
  *   buffer     its own  size, kind ("buffer", "image", "pointer"), host_visible (the host can write
@@ -83,10 +82,9 @@ ls_id ls_name(const char *text);
 
 /* Of a captured launch. */
 struct ls_argument {
-    const char
-        *kind;    /* "value", "sampler", "buffer", "local", "null", or what cannot be replayed */
-    void *value;  /* a value's bytes, or NULL */
-    ls_id buffer; /* with `offset`, where it points; or 0 */
+    const char *kind; /* "value", "sampler", "buffer", "local", or what cannot be replayed */
+    void *value;      /* a value's bytes, or NULL */
+    ls_id buffer;     /* with `offset`, where it points; or 0 */
     uint64_t offset;
     uint64_t size; /* of a value, or of local memory */
     ls_id image;   /* that lies there, or 0 */
