@@ -6,7 +6,7 @@ BIN := .venv/bin
 WITH_PIP := tests/spirv/test_compilers.py tests/spirv/test_linking.py \
 	tests/spirv/test_llvm_releases.py tests/oracles/test_coverage.py
 
-.PHONY: run test lint test-clients bench samples pictures wheel dev
+.PHONY: run test lint test-clients conformance bench samples pictures wheel dev
 
 run:
 	@scripts/system-packages window
@@ -29,6 +29,11 @@ lint: dev
 # Installs about 4 GB of third-party clients and drivers under build/.
 test-clients: dev
 	tests/clients/run
+
+# Give checkouts of any of the public suites: OCLGRIND=PATH TALVOS=PATH AMBER=PATH GGML=PATH.
+conformance: dev
+	$(BIN)/python -m tests.conformance $(OCLGRIND:%=--oclgrind=%) $(TALVOS:%=--talvos=%) \
+		$(AMBER:%=--amber=%) $(GGML:%=--ggml=%)
 
 bench: dev
 	$(BIN)/python -m tests.benchmarks $(ONLY)

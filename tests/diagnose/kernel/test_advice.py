@@ -9,6 +9,7 @@ from lanescope.api.moment import at
 from lanescope.diagnose.kernel.findings import kernel_findings
 from lanescope.evidence import kernel, kernel_faults, kernel_races
 from lanescope.evidence.kernel import KernelEvidence
+from tests.cuda import support as cuda
 from tests.diagnose.kinds import kinds_in
 from tests.replay.kernels import run, zeros
 
@@ -165,9 +166,29 @@ def test_following_the_advice_mends_it(name):
     assert output(mended)[: len(case.expected)].tolist() == list(case.expected)
 
 
+# By kind: a CUDA kernel's body, a part of the advice, and the body once that is followed.
+IN_CUDA = {
+    "warp-mask": (
+        "if (i % 2) __syncwarp();",
+        "__ballot_sync",
+        "unsigned mask = __ballot_sync(~0u, i % 2); if (i % 2) __syncwarp(mask);",
+    ),
+    "assertion": ("assert(i != 7);", "Step back", "assert(i != 77);"),
+}
+
+
+@pytest.mark.parametrize("kind", IN_CUDA)
+def test_following_the_advice_mends_it_in_cuda(kind):
+    wrong, advice, mended = IN_CUDA[kind]
+    source = "__global__ void k(int *out) { int i = threadIdx.x; %s out[i] = i; }"
+    (found,) = cuda.errors_of(cuda.run(source % wrong))
+    assert found.kind == kind and advice in found.fix
+    assert not cuda.errors_of(cuda.run(source % mended))
+
+
 def test_every_kind_has_a_case():
     kinds = kinds_in(KernelEvidence, kernel, kernel_faults, kernel_races)
-    assert kinds == {each.kind for each in CASES.values()}
+    assert kinds == {each.kind for each in CASES.values()} | IN_CUDA.keys()
 
 
 def test_packed_vectors_of_three_are_named_and_a_launch_that_is_too_large_is_not():

@@ -42,7 +42,7 @@ def test_the_gutter_counts_sets_breakpoints_and_leads_to_findings(window):
     pane = code.source
     pane.reveal(12)
     assert "Run by a work-item 1,536 times" in tip_at(pane, on_line(pane, 10, 200))
-    assert "Lanes active 72%" in tip_at(pane, on_line(pane, 12, 200))
+    assert "Lanes active, simulated 72%" in tip_at(pane, on_line(pane, 12, 200))
 
     click(window, pane, on_line(pane, 12, 16))
     assert cursor.breakpoints == {Breakpoint("mandelbrot.cl", 12)}

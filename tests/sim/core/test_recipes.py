@@ -73,7 +73,8 @@ def in_the_core(op, operands, results):
     if encoding.encoded(program).exchange_rows:
         return None
     memory = {row: Buffer("a", each.view(np.uint8)) for row, each in enumerate(arrays)}
-    with Core(replace(work, program=program, memory=memory)) as core:
+    dispatch = work.dispatch.changed(allocations=program.allocations)
+    with Core(replace(work, dispatch=dispatch, program=program, memory=memory)) as core:
         core.run()
     return arrays[len(operands) :]
 

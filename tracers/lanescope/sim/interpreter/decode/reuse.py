@@ -15,7 +15,7 @@ from lanescope.trace.lanes import Dispatch
 
 def program_for(module: Module, dispatch: Dispatch) -> Program:
     """Optimised. Its segments are shared with other launches, and must not be changed."""
-    kept = _kept(module, _layout(dispatch))
+    kept = _kept(module, _layout(module, dispatch))
     if kept:
         program = _launched(kept[0], dispatch)
         if all(program.constants[n] == value for n, value in program.inputs.folded.items()):
@@ -37,11 +37,11 @@ def _kept(module: Module, layout: tuple[object, ...]) -> list[Program]:
     return []
 
 
-def _layout(dispatch: Dispatch) -> tuple[object, ...]:
+def _layout(module: Module, dispatch: Dispatch) -> tuple[object, ...]:
     """All that decoding reads of a launch, but for what `Program.inputs` names."""
     return (
         dispatch.kernel,
-        dispatch.geometry.width,
+        module.is_cuda and dispatch.geometry.width,
         dispatch.schedule in ("lockstep", "by-group"),
         len(dispatch.allocations),
         any(each.address for each in dispatch.allocations),
