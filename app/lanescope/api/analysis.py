@@ -82,6 +82,7 @@ def diff(
     globs = (any_order,) if isinstance(any_order, str) else tuple(any_order)
     options = Options(ulps, atol, rtol, timing_threshold, replay, globs, require_outputs, any_size)
     options = replace(options, exact=exact, rules=rules_from(ignore, tolerances))
+    options.tolerance.checked("diff")
     comparison = compare(opened(a), opened(b), options, progress)
     for side, given in ((comparison.a, a), (comparison.b, b)):
         if not isinstance(given, Trace):

@@ -52,7 +52,7 @@ def rerun(
         trace = captured_launch(trace)
     elif not isinstance(trace, Trace):
         trace = open_captured(Path(trace))
-    limits = Tolerance(ulps, atol, rtol, exact), rules_from(ignore, tolerances)
+    limits = Tolerance(ulps, atol, rtol, exact).checked("rerun"), rules_from(ignore, tolerances)
     chosen = chosen_captures(trace, commands, kernel)
     options = RerunOptions(chosen, repeats, timeout_s, *limits, str(device), probe)
     done = rerun_trace(trace, found, options, progress)

@@ -12,6 +12,7 @@ from lanescope.evidence.differences.causes import KernelError
 from lanescope.evidence.differences.outputs import OtherOutput
 from lanescope.evidence.differences.structure import FindingOnOneSide
 from lanescope.evidence.differences.timing import OtherConcurrency
+from lanescope.evidence.queues.errors import RefusedCall
 
 
 def cited(finding: Finding) -> Cited:
@@ -51,8 +52,11 @@ def _only_in(own: Side, other: Side) -> Iterator[Finding]:
 
 def _key(finding: Finding) -> tuple[object, ...]:
     """Lines and buffers' numbers shift when a program is edited."""
+    is_error = finding.severity == Severity.ERROR
+    if isinstance(finding.evidence, RefusedCall):
+        return finding.kind, is_error, finding.evidence.function
     kernel = finding.kernel if finding.lines else None
-    return finding.kind, finding.severity == Severity.ERROR, kernel, kernel and finding.buffer
+    return finding.kind, is_error, kernel, kernel and finding.buffer
 
 
 def _could_find(side: Side, finding: Finding) -> bool:

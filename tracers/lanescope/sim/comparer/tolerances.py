@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from os import PathLike
 from pathlib import Path
 from sys import float_info
-from typing import Annotated
+from typing import Annotated, Self
 
 import msgspec
 
@@ -29,6 +29,11 @@ class Tolerance(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def is_given(self) -> bool:
         return self.exact or self.ulps is not None or self.atol > 0 or self.rtol > 0
+
+    def checked(self, where: str) -> Self:
+        if self.exact and (self.ulps or self.atol or self.rtol):
+            raise InputError(f"{where}: exact allows no ulps, atol or rtol")
+        return self
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,5 @@ def _read_rules(path: Path) -> tuple[Rule, ...]:
             tolerance = msgspec.convert(table, Tolerance)
         except msgspec.ValidationError as error:
             raise InputError(f"{path}: [{glob}]: {error}") from error
-        if tolerance.exact and (tolerance.ulps or tolerance.atol or tolerance.rtol):
-            raise InputError(f"{path}: [{glob}]: exact allows no ulps, atol or rtol")
-        rules.append(Rule(glob, tolerance))
+        rules.append(Rule(glob, tolerance.checked(f"{path}: [{glob}]")))
     return tuple(rules)
