@@ -1,7 +1,7 @@
 """Writes the lessons' [times]: their own kernels at full size, measured and modelled.
 
-python -m tests.benchmarks.lesson_times measure    on an NVIDIA H200
-python -m tests.benchmarks.lesson_times model      anywhere
+python -m tests.benchmarks.cost.lessons measure    on an NVIDIA H200
+python -m tests.benchmarks.cost.lessons model      anywhere
 """
 
 import sys
