@@ -4,7 +4,7 @@ export PYTHON
 BIN := .venv/bin
 # The tests that run again under the compiler from pip. Any of them can.
 WITH_PIP := tests/spirv/test_compilers.py tests/spirv/test_linking.py \
-	tests/spirv/test_llvm_releases.py tests/oracles/test_coverage.py
+	tests/spirv/test_llvm_releases.py tests/oracles/test_coverage.py tests/cuda/test_against_gpu.py
 
 .PHONY: run test lint test-clients conformance bench samples pictures wheel dev
 

@@ -56,6 +56,7 @@ def test_overloads_and_namespaces_are_told_apart():
 
 
 def test_lines_and_names_are_those_of_the_file_and_its_headers(tmp_path):
+    (tmp_path / "iostream").write_text("__global__ no header, but a program of that name")
     (tmp_path / "twice.cuh").write_text(
         "#pragma once\n#include <iostream>\n__device__ int twice(int x) {\n  return 2 * x;\n}"
     )
@@ -97,26 +98,30 @@ def test_an_error_in_device_code_is_given_at_its_line(source, said):
         run(source)
 
 
-@pytest.mark.parametrize(
-    ("body", "what"),
-    [
-        ("*out = tex2D<float>(0, 1, 2);", "textures"),
-        ("cub::BlockScan<int, 64> scan;", "CUB"),
-        ("__nv_bfloat16 x;", "bfloat16"),
-        ("*out = *new int;", "allocation"),
-        ("other<<<1, 1>>>(out);", "launches in a kernel"),
-        ('asm("bar.sync 1;");', r"inline PTX \(bar.sync 1;\)"),
-        ("cooperative_groups::this_grid().sync();", "barriers across a grid"),
-        ("int (*f)(int) = [](int x) { return x; }; *out = f(1);", "pointers"),
-        ("*out = __shfl(1, 2);", "without _sync"),
-        ("std::sort(out, out + 2);", "std::sort"),
-    ],
-)
-def test_what_is_not_covered_is_refused_by_name_and_spares_the_rest(body, what):
-    source = "__global__ void other(int *out) { out[threadIdx.x] = 4; }\n" + PLAIN % body
-    with pytest.raises(InputError, match=f"k.cu:2: Lanescope's CUDA does not cover .*{what}"):
-        run(source, kernel="k")
-    assert compile_program(source, "k.cu").entry_point("other")
+NOT_COVERED = {
+    "*out = tex2D<float>(0, 1, 2);": "textures",
+    "cub::BlockScan<int, 64> scan;": "CUB",
+    "__nv_fp8_e4m3 x;": "fp8",
+    "*out = *new int;": "allocation",
+    "other<<<1, 1>>>(out);": "launches in a kernel",
+    'asm("bar.sync 1;");': r"inline PTX \(bar.sync 1;\)",
+    "cooperative_groups::this_grid().sync();": "barriers across a grid",
+    "int (*f)(int) = [](int x) { return x; }; *out = f(1);": "pointers",
+    "*out = __shfl(1, 2);": "without _sync",
+    "std::sort(out, out + 2);": "std::sort",
+}
+
+
+def test_what_is_not_covered_is_refused_by_name_and_spares_the_rest():
+    source = "__global__ void other(int *out) { out[threadIdx.x] = 4; }\n"
+    for line, body in enumerate(NOT_COVERED, 2):
+        source += f"__global__ void k{line}(int *out) {{ {body} }}\n"
+    for line, what in enumerate(NOT_COVERED.values(), 2):
+        with pytest.raises(
+            InputError, match=f"cu:{line}: Lanescope's CUDA does not cover .*{what}"
+        ):
+            run(source, kernel=f"k{line}")
+    assert final(run(source, kernel="other"))[63] == 4
 
 
 def test_another_language_is_told_which_we_take():
@@ -151,6 +156,22 @@ def test_variables_take_the_buffers_of_their_names_and_outlast_a_launch():
         run(source, kernel="add<1>", buffers={"out": {"count": 1}, "scale": {"count": 5}})
 
 
+def test_a_parameter_hides_a_variable_of_its_name():
+    source = "__constant__ int out[2]; __global__ void first(int *to) { *to = out[0]; }"
+    assert final(run(source + PLAIN % "out[63] = 5;", kernel="k", block=1))[63] == 5
+
+
+def test_a_shared_variable_does_without_its_constructor():
+    body = """struct V { int x; __device__ V() : x(9) {} };
+    __shared__ V cells[2][32], last;
+    cells[threadIdx.x / 32][threadIdx.x % 32].x = threadIdx.x;
+    __syncthreads();
+    out[threadIdx.x] = cells[1][3].x;"""
+    trace = run(PLAIN % body)
+    assert final(trace)[0] == 35 and trace.dispatches[0].local_bytes == 260
+    assert "cells" in [each.name for each in trace.dispatches[0].allocations]
+
+
 def test_printf_takes_any_number():
     body = 'printf("%d %s %.1f %lld %c\\n", (short)-2, "is", 0.5f, 1LL << 40, 65);'
     assert run(PLAIN % body, block=1).dispatches[0].printed == f"-2 is 0.5 {1 << 40} A\n"
@@ -178,3 +199,9 @@ def test_a_launch_is_saved_in_cudas_keys(tmp_path):
 def test_a_launch_that_cannot_be_is_refused_in_cudas_words(keys, said):
     with pytest.raises(InputError, match=said):
         run(PLAIN % "extern __shared__ int s[]; s[0] = 1; __syncwarp();", **keys)
+
+
+def test_bfloat16_rounds_to_the_nearest_even():
+    body = """__nv_bfloat16 x = 256 + threadIdx.x;
+    out[threadIdx.x] = __bfloat162float(__hadd2(make_bfloat162(x, x), {0.0f, 0.0f}).y);"""
+    assert final(run(PLAIN % body))[:6].tolist() == [256, 256, 258, 260, 260, 260]

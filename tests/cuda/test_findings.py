@@ -3,6 +3,7 @@
 import pytest
 
 from lanescope.compare.comparing import compare
+from lanescope.sim.cost.model import cost_of
 from tests.cuda.support import errors_of, final, run
 
 SHUFFLE = "out[i] = __shfl_down_sync(%s, i, 1);"
@@ -36,12 +37,18 @@ __global__ void k(int *out) {
 }"""
 
 
-@pytest.mark.parametrize("body", CASES)
-def test_an_error_is_found_at_its_line(body):
+EVERY_CASE = "__constant__ int table[2];" + "".join(
+    f"__global__ void k{n}(int *out) {{ extern __shared__ int s[]; int i = threadIdx.x; {body} }}\n"
+    for n, body in enumerate(CASES, 1)
+)
+
+
+@pytest.mark.parametrize(("line", "body"), list(enumerate(CASES, 1)))
+def test_an_error_is_found_at_its_line(line, body):
     for schedule in ("lockstep", "by-group"):
-        errors = errors_of(run(KERNEL % body, shared=256, schedule=schedule))
+        errors = errors_of(run(EVERY_CASE, kernel=f"k{line}", shared=256, schedule=schedule))
         assert {each.kind for each in errors} == CASES[body]
-        assert all(each.lines == [5] and each.dialect.name == "CUDA" for each in errors)
+        assert all(each.lines == [line] and each.dialect.name == "CUDA" for each in errors)
 
 
 def test_a_mask_is_told_how_it_is_wrong():
@@ -55,6 +62,21 @@ def test_a_wrong_mask_explains_a_difference():
     a, b = (run(KERNEL % f"out[i] = __ballot_sync({mask}, 1);") for mask in ("~0u", "0xffff"))
     first = compare(a, b).first_difference
     assert first.cause.kind == "warp-mask" and "a wrong mask on line 5" in first.explanation
+
+
+def test_calls_on_both_sides_of_a_branch_may_meet():
+    (both,) = errors_of(run(KERNEL % "if (i % 2) __syncwarp(); else __syncwarp();"))
+    (one,) = errors_of(run(KERNEL % "if (i % 2) { __syncwarp(); __syncwarp(); }"))
+    assert (both.confidence, one.confidence) == ("likely", "proven")
+
+
+def test_a_warp_function_is_not_charged_for_our_checks():
+    def issued(value):
+        trace = run(KERNEL % f"out[i] = {value};", block=32, device="h200")
+        return cost_of(trace.dispatches[0]).code_instructions.sum()
+
+    calls = ("__shfl_down_sync(~0u, i, 1)", "__reduce_add_sync(~0u, i)", "__ballot_sync(~0u, i)")
+    assert all(1 <= issued(each) - issued("i") <= 2 for each in calls)
 
 
 def test_a_warp_is_the_devices_and_need_not_be_full():

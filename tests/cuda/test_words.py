@@ -114,7 +114,7 @@ def foreign(texts):
 
 
 def test_the_window_speaks_cuda_of_a_cuda_trace(window, drawn):  # noqa: F811
-    opened(window, SAMPLES / "cuda_mask.lanescope")
+    opened(window, SAMPLES / "sources/cuda/cuda_mask.toml")
     go_to(window, "total[0]")
     said = list(walk(window))
     opened(window, run(FAULTY, device="classroom", grid=9))

@@ -35,6 +35,22 @@ _ADVICE = {
         "In SPIR-V each %name is given its value once, on a line `%name = ...` before its uses."
     ),
 }
+_CUDA_ADVICE = {
+    r"undeclared identifier": (
+        "Every name must be declared before it is used, with a type: `int i = threadIdx.x;`. "
+        "Check the spelling too."
+    ),
+    r"initialization is not supported for __shared__": (
+        "A block shares this memory, so no one thread can initialise it. Store to it, and then "
+        "call `__syncthreads()`."
+    ),
+    r"__host__ (function|variable)": (
+        "A kernel can use only functions and variables that are marked `__device__`."
+    ),
+    r"variable.length array|constant expression": (
+        "An array's size must be a constant. For one chosen at launch, use `extern __shared__`."
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -55,7 +71,8 @@ def complaint_about(error: str, file: str) -> Complaint:
     mentions = re.finditer(place + r"(?:(?:fatal )?error:\s*)?(?P<what>.*)", error, re.MULTILINE)
     errors = [each for each in mentions if not each["what"].startswith(("note:", "warning:"))]
     message = errors[0]["what"] if errors else error
-    advice = next((words for sign, words in _ADVICE.items() if re.search(sign, message)), "")
+    known = _ADVICE | _CUDA_ADVICE if file.endswith(".cu") else _ADVICE
+    advice = next((words for sign, words in known.items() if re.search(sign, message)), "")
     if "get_global_id" in advice and not file.endswith((".cl", ".clcpp")):
         advice = ""
     if not errors:

@@ -87,13 +87,15 @@ def fields_of(launch: Launch, index: int = 0) -> list[Field]:
     group = Field(
         "local", "Group size", sizes_text(spec.local_size), "Work-items in a group", blank="any"
     )
-    if spec.program.name.endswith(".cu"):
+    offset = [Field("offset", "Offset", sizes_text(spec.offset), "The first global id", blank="0")]
+    if spec.program.is_cuda:
+        offset = []
         work = replace(work, title="Grid", about="Blocks: 16, or 4x4") if spec.groups else work
         group = replace(group, title="Block", about="Threads in a block")
     return [
         work,
         group,
-        Field("offset", "Offset", sizes_text(spec.offset), "The first global id", blank="0"),
+        *offset,
         Field("off", "Switched off", off, "Work-items that run nothing: 2 5, or 1,0", blank="none"),
         Field("device", "Hardware", device.name, device.title, _device_choices(device)),
         *(
@@ -142,7 +144,7 @@ def _argument_fields(spec: DispatchSpec) -> Iterator[Field]:
             yield Field(f"args.{name}", name, numbers_text(value), "An argument")
     if not isinstance(push := spec.push_constants, bytes):
         yield Field("push", "Push constants", numbers_text(push), "Their numbers, in order")
-    if spec.shared_bytes:
+    if spec.program.is_cuda:
         yield Field("shared", "Shared, bytes", str(spec.shared_bytes), "Of its extern array")
 
 
@@ -203,7 +205,7 @@ def _changed(launch: Launch, key: str, text: str, index: int) -> Launch:
         case "push":
             return with_dispatch(launch, index, push_constants=_argument(0, text))
         case "shared":
-            return with_dispatch(launch, index, shared_bytes=read_integer(text, 1))
+            return with_dispatch(launch, index, shared_bytes=read_integer(text or "0", 0))
         case "filter" | "edge" | "coordinates":
             sampler = _sampler(launch.samplers[name], kind, text)
             return replace(launch, samplers=launch.samplers | {name: sampler})

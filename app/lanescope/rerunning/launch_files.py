@@ -28,6 +28,10 @@ def captured_launch(launch: Launch | Path, progress: Progress = ignore_progress)
     """Each capture's output is the simulator's."""
     if isinstance(launch, Path):
         launch = read_launch(launch)
+    if any(each.program.is_cuda for each in launch.dispatches):
+        raise InputError(
+            "a CUDA kernel cannot be rerun: only OpenCL and Level Zero drivers are used"
+        )
     total = check_dispatch_count(launch)
     binder = Binder(launch)
     jobs = [binder.job(spec) for spec in launch.dispatches]

@@ -137,7 +137,9 @@ def image_findings():
 
 
 def test_the_cases_cover_every_record():
-    only_cudas = cuda.run("__global__ void k(int *out) { assert(0); __syncwarp(1); }")
+    only_cudas = cuda.run(
+        "__global__ void k(int *out) { assert(0); threadIdx.x ? __syncwarp() : __syncwarp(); }"
+    )
     found = every_finding() + image_findings() + cuda.errors_of(only_cudas)
     records = [part for each in found for part in (each.evidence, *each.caveats)]
     records += [each.cause for each in records if isinstance(each, kernel_faults.FaultEvidence)]

@@ -144,6 +144,10 @@ class BadMask(SavedEvidence, frozen=True, kw_only=True, tag="bad-mask"):
     lacks_caller: bool  # otherwise it names a lane that has not exited, and is not there
 
 
+class MayMeetElsewhere(Caveat, frozen=True, tag="may-meet-elsewhere"):
+    """Lanes were missing at another call of the same warp function too."""
+
+
 class AssertionFailed(SavedEvidence, frozen=True, kw_only=True, tag="assertion-failed"):
     pass
 

@@ -60,7 +60,11 @@ def _inline(
             quoted, bracketed, _ = directive.groups()
             beside = [open_files[-1].parent] if open_files and quoted else []
             header = quoted or bracketed
-            text = _included(header, beside, folders, open_files, _LARGEST - size, missing)
+            # A compiled program may lie beside its source with the name of one of C++'s headers.
+            is_standard = not quoted and "." not in header
+            text = None
+            if not is_standard:
+                text = _included(header, beside, folders, open_files, _LARGEST - size, missing)
             text = missing(header, bool(quoted)) if text is None else text
             size += len(text)
             rest = lines[index][directive.start(3) :]  # It may open a comment.

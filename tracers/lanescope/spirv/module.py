@@ -204,7 +204,8 @@ class Module:
         if self.refused_kernels and not self.entry_points:
             raise InputError("\n".join(self.refused_kernels.values()))
         if not self.entry_points:
-            raise InputError(f"{self.name} has no kernel or compute entry point")
+            kernel = "__global__ function" if self.is_cuda else "kernel or compute entry point"
+            raise InputError(f"{self.name} has no {kernel}")
         choices = ("; " if self.is_cuda else ", ").join(e.name for e in found or self.entry_points)
         if name and not found:
             raise InputError(f"{self.name} has no kernel called {name!r}; it has: {choices}")

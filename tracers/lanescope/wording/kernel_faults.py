@@ -237,6 +237,14 @@ def _warp_mask(e: faults.WarpMask, d: Dialect) -> Words:
 
 
 @words.register
+def _may_meet_elsewhere(e: faults.MayMeetElsewhere, d: Dialect) -> Words:
+    return Words(
+        "They may be at another call of it, which would meet this one on Volta and later; the "
+        "simulator runs the two apart."
+    )
+
+
+@words.register
 def _assertion_failed(e: faults.AssertionFailed, d: Dialect) -> Words:
     return Words("The assertion does not hold.")
 
@@ -311,6 +319,8 @@ def _out_of_bounds(e: faults.OutOfBounds, d: Dialect) -> Words:
         )
     elif e.space in ("local", "private"):
         fix = "Check the index against the array's length, or make the array longer."
+        if d == CUDA and e.space == "local":
+            fix += " An `extern __shared__` array has the bytes that the launch gives as `shared`."
     else:
         fix = (
             f"Check the index against the size. A launch often has more {d.work_item}s than there "

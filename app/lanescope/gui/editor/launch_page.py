@@ -19,6 +19,7 @@ from lanescope.lessons.build_errors import complaint_about
 from lanescope.lessons.fields import Field, Section, fields_of, with_field
 from lanescope.replay.cursor import Change
 from lanescope.trace.errors import InputError
+from lanescope.wording.speech import spoken
 
 _NARROW = (
     *("units", "lanes", "subgroups", "slots", "banks", "sector", "latency", "local_latency"),
@@ -80,7 +81,8 @@ class LaunchPage(View):
         ]
         self._show_fields(fields)
         self._dispatch.clear()
-        self._dispatch.addItems([f"Dispatch {n + 1}" for n in range(len(editor.launch.dispatches))])
+        numbers = range(1, len(editor.launch.dispatches) + 1)
+        self._dispatch.addItems([spoken(f"Dispatch {number}") for number in numbers])
         self._dispatch.setCurrentIndex(editor.index)
         self._dispatch.setVisible(self._dispatch.count() > 1)
         comparison = "" if self.is_covered else editor.comparison
@@ -155,7 +157,7 @@ class LaunchPage(View):
             # An assistive tool sets the text without that signal.
             entry.returnPressed.connect(lambda: self._editor.type_in(field.key, typed.text()))
             entry.editingFinished.connect(self._editor.apply_typed)
-        entry.setAccessibleName(field.title)
+        entry.setAccessibleName(spoken(field.title))
         entry.setToolTip(tip(field.title, hint=field.about))
         return entry
 

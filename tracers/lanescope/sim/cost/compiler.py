@@ -49,6 +49,14 @@ class MachineCode:
         self._program, self._memories, self._local = program, memories, local
         self.graph = graph = Graph(program, memories)
         self.flow, self._first_made = graph.flow, len(graph.values)
+        # A warp function of CUDA's is many operations to us, and one instruction to the machine.
+        self._warp_calls = {
+            each.code: each
+            for each in reversed(graph.values)
+            if each.name == "across_lanes"
+            and program.symbols.steps[each.code].instruction.op == "OpFunctionCall"
+            and each.detail.name != "Unfinished"
+        }
         self.issued, self.runs = (self._by_segment(n) for n in (counters.issued, counters.runs))
         self.trips = {loop: self._trips(loop) for loop in self.flow.loops}
         self.copies = dict.fromkeys(self.flow.loops, 1.0)  # of a loop's body, side by side
@@ -203,6 +211,8 @@ class MachineCode:
             return Instruction(value, inputs, Expansion(pipe, words * is_shared), share)
         steps = self._program.symbols.steps
         if steps and "Image" in steps[value.code].instruction.op:  # A sampler works it out.
+            return Instruction(value, inputs, FREE, share)
+        if value.code in self._warp_calls and value is not self._warp_calls[value.code]:
             return Instruction(value, inputs, FREE, share)
         by_constant = bool(inputs) and self.is_constant(inputs[-1])
         return Instruction(value, inputs, expansion_of(value, by_constant), share)

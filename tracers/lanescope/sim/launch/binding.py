@@ -152,7 +152,7 @@ class Binder:
                 descriptors=self.descriptors(special, entry, spec),
                 push_constants=_push_constants(special, entry, spec),
                 specialisation=constants,
-                program_variables=self.variables(module, spec),
+                program_variables=self.variables(module, entry, spec),
                 schedule=launch.schedule,
                 seed=launch.seed,
                 registers=launch.registers,
@@ -162,19 +162,21 @@ class Binder:
                 items_off=[triple(item, 0) for item in spec.items_off],
             )
 
-    def variables(self, module: Module, spec: DispatchSpec) -> dict[str, Buffer]:
-        """A `__constant__` or `__device__` variable is the buffer of its name, unless a parameter
-        has taken that."""
+    def variables(self, module: Module, entry: EntryPoint, spec: DispatchSpec) -> dict[str, Buffer]:
+        """A `__constant__` or `__device__` variable is the buffer of its name, unless the kernel
+        has a parameter so named."""
         key = spec.program.content if module.is_cuda else module.content
         found = self.program_variables.setdefault(key, {})
+        wanted = self.launch.buffers.keys() - found - {each.name for each in entry.parameters}
         for each in module.variables if module.is_cuda else ():
             name, pointer = module.names.get(each.result, ""), module.types[each.type]
-            is_given = name in self.launch.buffers and name not in {*found, *self.buffers}
-            if is_given and pointer.pointee and pointer.storage in _GIVEN_BY_HOST:
+            if name in wanted and pointer.storage in _GIVEN_BY_HOST:
                 with about(f"buffer {name}"):
-                    found[name] = variable_buffer(module, each.result, self.launch.buffers[name])
-                found[name].index = list(self.launch.buffers).index(name)
-                self.buffers[name] = found[name]
+                    made = variable_buffer(module, each.result, self.launch.buffers[name])
+                    made.index = list(self.launch.buffers).index(name)
+                    found[name] = self.buffers.setdefault(name, made)
+                    if len(found[name].data) != len(made.data):
+                        raise InputError("it is a variable too, and must have that one's size")
         return found
 
     def argument(self, module: Module, parameter: Parameter, spec: DispatchSpec) -> ArgumentValue:

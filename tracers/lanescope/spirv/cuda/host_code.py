@@ -18,6 +18,7 @@ _DEVICE = frozenset({"__global__", "__device__", "__shared__", "__constant__"})
 _CLASSES = frozenset({"struct", "class", "union"})
 _ATTRIBUTES = frozenset({"__attribute__", "__declspec", "alignas", "decltype", "noexcept"})
 _ONLY_PARTS = "its lambdas"  # in place of a statement
+_RAW = "auto &{1} = []() -> auto & {{ __shared__ __Raw<{0}{2}> {1}; return {1}.held; }}();"
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -36,6 +37,7 @@ class Piece:
     is_kernel: bool = False
     is_template: bool = False
     is_parameter: bool = False
+    is_shared: bool = False  # a `__shared__` variable, which can do without its constructor
     launches: bool = False  # a statement that may launch a template
     replaced: str | None = None
 
@@ -50,6 +52,9 @@ class File:
         self.declarations = list(self._declarations(0, len(found), in_template=False))
         self._shown: list[tuple[int, int, Piece]] = []
         self._take_out_functions(keep_launches)
+        for each in self.declarations:
+            if each.is_device and each.body:
+                each.parts += self._shared_variables(each.body, each.end)
 
     def text(self) -> str:
         """As it now stands."""
@@ -205,6 +210,17 @@ class File:
 
     def _mentions(self, start: int, end: int, names: set[str]) -> bool:
         return not names.isdisjoint(self._words[start:end])
+
+    def _shared_variables(self, start: int, end: int) -> Iterator[Piece]:
+        """nvcc leaves out a constructor that clang would refuse to run for one."""
+        words = self._words
+        for at in (n for n in range(start, end) if words[n] == "__shared__"):
+            last = next((n for n in self._outermost(at, end) if words[n] == ";"), at)
+            declarators = [self._source(*each) for each in self._separated(at + 1, last)]
+            found = [re.fullmatch(r"([^=(]*?)(\w+)\s*(\[.*\])?", each) for each in declarators]
+            if (parts := [each for each in found if each]) and all(found):
+                text = "".join(_RAW.format(parts[0][1], e[2], e[3] or "") for e in parts)
+                yield Piece(at - (words[at - 1] == "static"), last + 1, [text], is_shared=True)
 
     # Host functions that stay
 

@@ -36,6 +36,8 @@ def find(context: KernelContext) -> Iterator[Finding]:
         caveats = context.group_size_caveats() if _rests_on_group_size(context, first) else []
         if first.kind is FaultKind.UNINITIALISED_READ and not any(map(_has_use, [first, *others])):
             caveats.append(kernel_faults.UseNotSeen())
+        if _may_meet_elsewhere(context, first):
+            caveats.append(kernel_faults.MayMeetElsewhere())
         evidence = _EVIDENCE[first.kind](
             cause=first.evidence or Sentence(first.message), count=count
         )
@@ -66,6 +68,19 @@ def _packed_vectors(context: KernelContext, fault: Fault) -> kernel_faults.Packe
         return None
     names = (name for name, dtype in SCALARS.items() if dtype == vector.members[0].dtype)
     return kernel_faults.PackedVectors(next(names, "uchar"), vector.size_bytes)
+
+
+def _may_meet_elsewhere(context: KernelContext, fault: Fault) -> bool:
+    """The first lanes at the two calls are of one warp, and are not the same lanes."""
+    if not isinstance(fault.evidence, kernel_faults.BadMask) or fault.evidence.lacks_caller:
+        return False
+    width = context.geometry.width
+    return any(
+        other.evidence == fault.evidence
+        and other.lanes[0] != fault.lanes[0]
+        and other.lanes[0] // width == fault.lanes[0] // width
+        for other in context.dispatch.faults
+    )
 
 
 def _has_use(fault: Fault) -> bool:

@@ -84,7 +84,11 @@ struct thread_block_tile : __within_warp<thread_block_tile<N, Parent>> {
     LS_INLINE unsigned meta_group_rank() const { return __rank_in_block() % parent_size / N; }
 #define LS_TILE_SHUFFLE(name)                                                                      \
     template <class T> static LS_INLINE T name(T value, int which) {                               \
-        return __##name##_sync(lanes(), value, which, N);                                          \
+        if constexpr (__is_arithmetic(T) || sizeof(T) % 4)                                         \
+            return __##name##_sync(lanes(), value, which, N);                                      \
+        for (unsigned at = 0; at < sizeof(T) / 4; at++)                                            \
+            ((int *)&value)[at] = __##name##_sync(lanes(), ((int *)&value)[at], which, N);         \
+        return value;                                                                              \
     }
     LS_TILE_SHUFFLE(shfl) LS_TILE_SHUFFLE(shfl_up) LS_TILE_SHUFFLE(shfl_down)
     LS_TILE_SHUFFLE(shfl_xor)

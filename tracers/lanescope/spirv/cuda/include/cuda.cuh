@@ -11,7 +11,7 @@
 #define LS_BOTH __host__ __device__
 #define LS_INLINE __attribute__((always_inline, nodebug)) inline __host__ __device__
 
-typedef unsigned long size_t, uintptr_t, uint64_t, uint_fast32_t, ulong;
+typedef unsigned long size_t, uintptr_t, uint64_t, ulong;
 typedef long ptrdiff_t, intptr_t, ssize_t, int64_t;
 typedef unsigned uint32_t, uint;
 typedef int int32_t;
@@ -178,6 +178,11 @@ LS_INLINE void *memset(void *target, int byte, size_t bytes) {
     return target;
 }
 LS_INLINE void *operator new(size_t, void *place) { return place; }
+
+template <class T> union __Raw {
+    T held;
+    __device__ __Raw() {}
+};
 
 // As much of the host's side as a launch needs. __unknown stands for what host code was taken out.
 typedef struct CUstream_st *cudaStream_t;

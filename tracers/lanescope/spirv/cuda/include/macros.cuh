@@ -5,7 +5,7 @@
 #define __host__ __host__
 #define __shared__ __shared__
 #define __constant__ __constant__
-#define __managed__
+#define __managed__ __device__
 #define __grid_constant__
 #define __forceinline__ inline
 #define __noinline__
@@ -62,6 +62,7 @@
 #define UINT32_C(number) number##U
 
 #define FLT_MAX __FLT_MAX__
+#define MAXFLOAT FLT_MAX
 #define FLT_MIN __FLT_MIN__
 #define FLT_EPSILON __FLT_EPSILON__
 #define DBL_MAX __DBL_MAX__

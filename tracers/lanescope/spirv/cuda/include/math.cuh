@@ -40,9 +40,14 @@ LS_MATH_2(atan2) LS_MATH_2(copysign) LS_MATH_2(fdim) LS_MATH_2(fmax) LS_MATH_2(f
 LS_MATH_2(hypot) LS_MATH_2(nextafter) LS_MATH_2(remainder)
 LS_BOTH float pow(float, int) LS_IS("OpenCL.std.pown");
 LS_MATH_2(pow)
+template <class T, class U, class V> LS_BOTH __as_double<T, U, V> fma(T, U, V);
 LS_MATH(fma, fma, LS_THREE)
+template <class T, class U, class V> LS_INLINE __as_double<T, U, V> fma(T x, U y, V z) {
+    return fma(double(x), double(y), double(z));
+}
 LS_MATH(nearbyint, rint, LS_ONE)
 LS_MATH(ldexp, ldexp, LS_AND_INT)
+LS_INLINE double ldexp(int x, int exponent) { return ldexp(double(x), exponent); }
 LS_MATH(scalbn, ldexp, LS_AND_INT)
 LS_MATH(frexp, frexp, LS_AND_INT_POINTER)
 LS_MATH(modf, modf, LS_AND_POINTER)
@@ -65,6 +70,7 @@ LS_MATH(modf, modf, LS_AND_POINTER)
     LS_BOTH T abs(T) LS_IS("OpenCL.std.fabs");
 LS_DERIVED(float, f)
 LS_DERIVED(double, )
+LS_INLINE bool isnan(int) { return false; }
 LS_INLINE void sincos(float x, float *sine, float *cosine) { sincosf(x, sine, cosine); }
 
 #define LS_MIN_MAX(T, family)                                                                      \
@@ -88,10 +94,15 @@ LS_MIN_MAX(double, "f")
 LS_MIXED_MIN_MAX(float, double)
 LS_BOTH unsigned umin(unsigned, unsigned) LS_IS("OpenCL.std.u_min"),
     umax(unsigned, unsigned) LS_IS("OpenCL.std.u_max");
+LS_BOTH long long llmin(long long, long long) LS_IS("OpenCL.std.s_min"),
+    llmax(long long, long long) LS_IS("OpenCL.std.s_max");
+LS_BOTH uint64_t ullmin(uint64_t, uint64_t) LS_IS("OpenCL.std.u_min"),
+    ullmax(uint64_t, uint64_t) LS_IS("OpenCL.std.u_max");
 
 #define LS_FAST(name) LS_BOTH float __##name##f(float) LS_IS("OpenCL.std.native_" #name);
 LS_FAST(sin) LS_FAST(cos) LS_FAST(tan) LS_FAST(exp) LS_FAST(exp10) LS_FAST(log) LS_FAST(log2)
 LS_FAST(log10)
+LS_BOTH float __tanhf(float) LS_IS("OpenCL.std.tanh");
 LS_BOTH float __powf(float, float) LS_IS("OpenCL.std.native_powr");
 LS_BOTH float __fdividef(float, float) LS_IS("OpenCL.std.native_divide");
 LS_BOTH float fdividef(float, float) LS_IS("OpFDiv"), __frsqrt_rn(float) LS_IS("OpenCL.std.rsqrt");

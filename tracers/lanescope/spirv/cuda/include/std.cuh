@@ -73,6 +73,12 @@ template <class T> class initializer_list {
     constexpr LS_INLINE size_t size() const { return count; }
 };
 
+template <class T, class U> struct pair {
+    T first;
+    U second;
+};
+template <class T, class U> constexpr LS_INLINE pair<T, U> make_pair(T a, U b) { return {a, b}; }
+
 template <class T, size_t N> struct array {
     T elements[N];
     constexpr LS_INLINE T &operator[](size_t at) { return elements[at]; }
