@@ -21,6 +21,12 @@ def opened(window: MainWindow, name: str) -> None:
     window.context.flush()
 
 
+def check(window: MainWindow) -> None:
+    opened(window, "warp_sum_pocl")
+    window.run("replay_all")
+    window.context.flush()
+
+
 def lanes(window: MainWindow) -> None:
     opened(window, "mandelbrot")
     go_to(window, "1330")
@@ -58,6 +64,7 @@ def lesson(window: MainWindow) -> None:
 
 
 PICTURES: list[tuple[Callable[[MainWindow], None], str, tuple[int, int]]] = [
+    (check, "dark", (1440, 810)),
     (lanes, "dark", (1600, 1000)),
     (finding, "dark", (1280, 720)),
     (replay, "dark", (1600, 1000)),

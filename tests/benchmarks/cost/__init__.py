@@ -1,1 +1,1 @@
-"""Holds the cost model to a real GPU. docs/cost-model.md says how to run each part."""
+"""Holds the cost model to a real GPU. docs/maintaining.md says how to run each part."""
