@@ -10,7 +10,7 @@ Floats = NDArray[np.float64]
 
 TOLERANCE_NS = 100_000  # a stamp further than this outside its bracket is impossible
 LARGEST_DRIFT = 1e-3
-_CRYSTAL_DRIFT = 1e-4
+_CRYSTAL_DRIFT = 1e-4  # allowed for in the stated error, where the run could not show the drift
 _NOISE_NS = 2_000  # brackets that disagree by less do not show drift
 _WILD_NS = 1e12  # a larger miss would drown the rest in rounding
 _DRIFT_COST_NS = 1e6  # so that of equally good drifts, the least is taken
