@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 
 from lanescope.spirv.compilers import compile_program
@@ -100,28 +102,32 @@ def test_a_stored_shader_reads_no_file(before, word, tmp_path):
     assert "private" not in str(refusal.value)
 
 
+PROBES = [
+    '#if __has_include("FILE")\n#error private\n#endif',
+    "#undef __has_include\n#if __has_include_next(<FILE>)\n#error private\n#endif",
+    '#ifdef __has_embed\n#if __has_embed("FILE")\n#error private\n#endif\n#endif',
+    'constant char words[] = {\n#embed "FILE"\n};',
+    '#pragma GCC dependency "FILE"',
+    '_Pragma("clang dependency \\"FILE\\"")',
+    '#define NAME "FILE"\n// \\ \n\n#include NAME',
+    '#pragma clang module build m\nmodule m { header "FILE" }\n#pragma clang module endbuild',
+    '__asm__(".incbin \\"FILE\\"");',
+    'void f() { __asm__(".include \\"FILE\\""); }',
+    '#line 1 "FILE"\nint wrong = ;',
+    '#line 1 "FILE"\nkernel void other(global int *p) { *p = 1; }',
+]
+
+
 @pytest.mark.parametrize(
-    "probe",
-    [
-        '#if __has_include("FILE")\n#error private\n#endif',
-        "#undef __has_include\n#if __has_include_next(<FILE>)\n#error private\n#endif",
-        '#ifdef __has_embed\n#if __has_embed("FILE")\n#error private\n#endif\n#endif',
-        'constant char words[] = {\n#embed "FILE"\n};',
-        '#pragma GCC dependency "FILE"',
-        '_Pragma("clang dependency \\"FILE\\"")',
-        '#define NAME "FILE"\n// \\ \n\n#include NAME',
-        '#pragma clang module build m\nmodule m { header "FILE" }\n#pragma clang module endbuild',
-        '__asm__(".incbin \\"FILE\\"");',
-        'void f() { __asm__(".include \\"FILE\\""); }',
-        '#line 1 "FILE"\nint wrong = ;',
-        '#line 1 "FILE"\nkernel void other(global int *p) { *p = 1; }',
-    ],
+    ("probe", "name"), [*product(PROBES, ["k.cl"]), *product(PROBES[0:5:2], ["k.cu"])]
 )
-def test_stored_source_cannot_tell_whether_a_file_exists(probe, tmp_path):
+def test_stored_source_cannot_tell_whether_a_file_exists(probe, name, tmp_path):
     def outcome():
         source = probe.replace("FILE", str(tmp_path / "own.h")) + "\nkernel void k() {}"
+        if name == "k.cu":
+            source = f"#define kernel __global__\n#define global\n#define constant const\n{source}"
         try:
-            module = compile_program(source, "k.cl")
+            module = compile_program(source, name)
         except InputError as error:
             return str(error)
         return module.content, module.sources

@@ -12,7 +12,7 @@ from lanescope.sim.launch.model import DispatchSpec, Launch
 from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.simulate import check_dispatch_count
 from lanescope.sim.launch.tracing import TraceBuilder
-from lanescope.spirv.build_options import parse_build_options
+from lanescope.spirv.build_options import options_for_file, parse_build_options
 from lanescope.spirv.compilers import language_of
 from lanescope.spirv.includes import inline_includes
 from lanescope.trace.api_trace import Program, SpecConstant
@@ -69,7 +69,8 @@ def _program(launch: Launch, spec: DispatchSpec, job: Job) -> Program:
         source = inline_includes(
             given.content.decode(errors="replace"), launch.build_options, folder
         )
-        options = parse_build_options(launch.build_options)  # Drivers take no -O.
+        # Drivers take no -O.
+        options = parse_build_options(options_for_file(given.name, launch.build_options))
         macros = "".join(map(_directive, options.macros))
         source = f"{macros}#line 1\n{source}" if macros else source
         program = Program(options=" ".join(options.flags), source=source)

@@ -14,6 +14,7 @@ from lanescope.sim.operations import (
     core,
     dot_products,
     find,
+    floats,
     glsl,
     linear,
     opencl,
@@ -238,3 +239,8 @@ def test_printf_of_vectors_and_text():
     assert (
         format_printf("%v2hhd %.1v2hlf %-5.3s|%c 9%% %d", arguments) == "-1,2 1.0,2.5 lan  |A 9% %d"
     )
+
+
+def test_the_sign_of_gamma_is_zero_at_its_poles():
+    _, signs = floats.log_gamma_and_sign(np.array([0.0, -0.0, -1.0, -2.0, -0.5, -1.5, 3.0]))
+    assert signs.tolist() == [0, 0, 0, 0, -1, 1, 1]

@@ -61,6 +61,11 @@ def parse_build_options(text: str) -> BuildOptions:
     return options
 
 
+def options_for_file(name: str, options: str) -> str:
+    """A .clcpp file is C++ for OpenCL, unless the options say otherwise."""
+    return f"-cl-std=CLC++ {options}" if name.lower().endswith(".clcpp") else options
+
+
 def checked_build_options(text: str) -> BuildOptions:
     options = parse_build_options(text)
     if options.refused:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lanescope.spirv.binary import is_binary
-from lanescope.spirv.build_options import checked_build_options
+from lanescope.spirv.build_options import checked_build_options, options_for_file
 from lanescope.spirv.glsl import compile_glsl
 from lanescope.spirv.includes import inline_includes, split_sources
 from lanescope.spirv.installed_llvm import find_installed
@@ -148,8 +148,7 @@ def compile_opencl(
 def opencl_unit(
     source: str, name: str, options: str = "", folder: Path | None = None, flags: Sequence[str] = ()
 ) -> Unit:
-    standard = "CLC++" if name.lower().endswith(".clcpp") else "CL1.2"
-    parsed = checked_build_options(f"-cl-std={standard} {options}")
+    parsed = checked_build_options(f"-cl-std=CL1.2 {options_for_file(name, options)}")
     version = max(parsed.version, "1.2").replace(".", "")
     arguments = [
         *_OPENCL_FLAGS.split(),
