@@ -7,7 +7,22 @@ from lanescope.sim.cost.model import cost_of
 from tests.cuda.support import errors_of, final, run
 
 SHUFFLE = "out[i] = __shfl_down_sync(%s, i, 1);"
+SYNC = "__syncwarp();"
+LOOP = "for (int n = 0; n < 4; n++)"
 CASES = {
+    f"{LOOP} {{ if (i % 8 == n) return; {SYNC} }} {SYNC}": set(),
+    f"{LOOP} {{ if (i == n) {{ if (n % 2) out[i] = 1; return; }} {SYNC} }}": set(),
+    f"{LOOP} {{ if (i == n) {{ {LOOP} atomicAdd(out, n); return; }} {SYNC} }}": set(),
+    f"{LOOP} {{ for (int m = 0; m < 3; m++) {{ if (i == n + m) return; {SYNC} }} }}": set(),
+    f"{LOOP} {{ {LOOP} if (i == n) return; {SYNC} }}": set(),
+    f"{LOOP} {{ if (i != n) {SYNC} else return; }}": set(),
+    f"for (int n = 0;; n++) {{ if (i == n) return; {SYNC} }}": set(),
+    f"int n = 0; do {{ {SYNC} if (i == n) return; }} while (++n < 4);": set(),
+    f"if (i < 40) {SYNC} else return;": set(),
+    f"if (i < 40) {{ {SYNC} return; }} else return;": set(),
+    f"{LOOP} {{ if (i == n) break; {SYNC} }}": {"warp-mask"},
+    f"for (int n = 0;; n++) {{ if (i == n) break; {SYNC} }} out[i] = 1;": {"warp-mask"},
+    f"if (i < 64) {{ for (int n = 0; n < i; n++) {SYNC} return; }} out[0] = 1;": {"warp-mask"},
     f"if (i < 48) {SHUFFLE % '~0u'}": {"warp-mask", "undefined-result"},
     f"if (i < 32) {SHUFFLE % '~0u'}": set(),
     "out[i] = __ballot_sync(0xffff, 1);": {"warp-mask"},

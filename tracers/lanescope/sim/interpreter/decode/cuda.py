@@ -46,6 +46,10 @@ def lower_call(builder: Builder, instruction: Instruction, name: str) -> bool:
     return True
 
 
+def is_warp_function(name: str) -> bool:
+    return name in _WARP_FUNCTIONS
+
+
 def _demand(builder: Builder, holds: int, failure: faults.AssertionFailed | faults.BadMask) -> None:
     builder.act(Opcode.CHECK_ASSIGNED, [holds], detail=Guard(NONE, failure))
 
