@@ -73,6 +73,12 @@ def test_a_mask_is_told_how_it_is_wrong():
     assert "`__syncwarp` names lanes" in absent.message and "__ballot_sync" in absent.fix
 
 
+def test_lanes_exit_at_a_return_in_a_macro_or_after_any_letters():
+    macros = "#define LEAVE \\\n return\n#define NEED(c) do { if (!(c)) LEAVE; } while (0)\n"
+    body = f"NEED(i < 40); {LOOP} {{ NEED(i != n); /* é */ if (i == 9) return; {SYNC} }}"
+    assert not errors_of(run(macros + KERNEL % body))
+
+
 def test_a_wrong_mask_explains_a_difference():
     a, b = (run(KERNEL % f"out[i] = __ballot_sync({mask}, 1);") for mask in ("~0u", "0xffff"))
     first = compare(a, b).first_difference

@@ -16,6 +16,7 @@ from lanescope.spirv.module import CUDA_SOURCE
 
 NAMED_KERNEL = "__lanescope_kernel"
 """A variable that points to the instance of a template that the launch has named."""
+_MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)((?:.*\\\r?\n)*.*)", re.MULTILINE)
 
 
 def translate(ir: str, places: Sequence[Place], source: str, named: str = "") -> bytes:
@@ -31,11 +32,12 @@ def translate(ir: str, places: Sequence[Place], source: str, named: str = "") ->
     pointers = Pointers(functions, storages)
     ids = {name: writer.new_id() for name in functions}
     writer.add("strings", "OpSourceExtension", CUDA_SOURCE)
-    lines = source.split("\n")
+    lines, returning = source.encode(errors="replace").split(b"\n"), _words_that_return(source)
 
     def is_return(location: str) -> bool:
         line, column = (int(debug.node(location).get(key, 1)) - 1 for key in ("line", "column"))
-        return "".join(lines[line : line + 1]).startswith("return", column)
+        word = re.match(rb"\w*", b"".join(lines[line : line + 1])[column:])
+        return word is not None and word[0].decode() in returning
 
     for symbol, name in names.items():
         exit_at_once(functions[symbol], is_return)
@@ -44,6 +46,15 @@ def translate(ir: str, places: Sequence[Place], source: str, named: str = "") ->
     for function in functions.values():
         CudaFunctionWriter(writer, debug, pointers, variables, functions, ids, function).write()
     return writer.binary()
+
+
+def _words_that_return(source: str) -> set[str]:
+    """The keyword, and the macros that hold it: all their code has the place of their name."""
+    words = {"return"}
+    for name, body in _MACRO.findall(source):
+        if words.intersection(re.findall(r"\w+", body)):
+            words.add(name)
+    return words
 
 
 def _kernel_names(unit: Unit, debug: DebugInfo, named: str) -> dict[str, str]:
