@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from lanescope import findings
@@ -5,6 +7,7 @@ from lanescope.lessons.beside import launch_beside
 from lanescope.lessons.editing import bare_launch, with_source
 from lanescope.lessons.fields import fields_of, with_field
 from lanescope.lessons.guessing.guess import SIZES, Guess, guessed
+from lanescope.lessons.guessing.host_launch import host_launch
 from lanescope.session.loading import load_with_launch
 from lanescope.trace.progress import ignore_progress
 
@@ -36,6 +39,22 @@ KERNELS = {
             atomicAdd(sums, pairs[at] + pairs[at + 1]);
         }""",
         {"groups": "4", "shared": "128", "size.m": "4096", "size.sums": "1", "data.sums": "0"},
+    ),
+    "bins.cu": (
+        """__global__ void count(int *v, int *bins) { atomicAdd(bins + v[threadIdx.x], 1); }
+        void f(int *a, int *b) { cudaMalloc(&a, 160); cudaMalloc(&b, 12); count<<<1, 40>>>(a, b); }
+        """,
+        {"local": "40", "size.v": "40", "size.bins": "3"},
+    ),
+    "large.cu": (
+        """__global__ void fill(int *v, int n) { for (int i = threadIdx.x; i < n; i += 48)
+            v[i] = 1; }
+        int main() { int *a; cudaMalloc(&a, 4 << 24); fill<<<1, 48>>>(a, 1 << 24); }""",
+        {"local": "48", "args.n": "48"},
+    ),
+    "warp.cu": (
+        "__global__ void swap(int *v) { v[threadIdx.x] = __shfl_xor_sync(~0u, threadIdx.x, 16); }",
+        {"local": "32", "lanes": "32"},
     ),
     "picture.comp": (
         """#version 450
@@ -95,6 +114,57 @@ def test_a_guess_follows_what_the_user_gives_and_outlasts_a_new_bug(tmp_path):
         "36x36",
     ]
     assert "global" not in guess.keys
+
+
+ADD = """#define N 1000
+__global__ void add(const float *a, float *c, int n, float k) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i <= n) c[i] = a[i] * k;
+}
+void other() { int n = 5; }
+int main(int argc, char **argv) {
+    int n = N; size_t bytes = n * sizeof(float);  // n = 7;
+    float *in, *out;
+    cudaMalloc(&in, bytes); CHECK(cudaMalloc((void **)&out, bytes));
+    dim3 block(128), grid((n + block.x - 1) / block.x, 1);
+    add<<<grid, block>>>(in, out, n, 2.5f);
+}"""
+
+
+def test_a_cuda_hosts_own_sizes_are_used_and_show_the_bug_that_it_has(tmp_path):
+    (path := tmp_path / "add.cu").write_text(ADD)
+    loaded = load_with_launch(path, ignore_progress)
+    keys = ("groups", "local", "args.n", "args.k", "size.a", "size.c")
+    assert [texts(loaded.launch)[key] for key in keys] == [
+        "8",
+        "128",
+        "1000",
+        "2.5",
+        "1000",
+        "1000",
+    ]
+    assert {each.kind for each in errors(loaded.trace)} == {"out-of-bounds"}
+
+    more = with_field(loaded.launch, "args.n", "1010")
+    more, _ = guessed(more, loaded.guess.after_edit(loaded.launch, more), ignore_progress)
+    assert texts(more)["size.a"] == "1024"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "groups", "local"),
+    [
+        ("<<<grid, block>>>", "<<<(int)ceil((float)n / 256), 1u << 8>>>", (4,), (256,)),
+        ("<<<grid, block>>>", " <<< dim3(2, 3), dim3(8, 4) >>> ", (2, 3), (8, 4)),
+        ("int n = N;", "int n = N; if (argc > 1) n = atoi(argv[1]);", (), (128,)),
+        ("int n = N;", 'int n = N; scanf("%d", &n);', (), (128,)),
+        ("int n = N;", "int n = n / 0;", (), (128,)),
+        ("add<<<", "block.x *= 2; add<<<", (), ()),
+        ("add<<<", "// add<<<", (), ()),
+    ],
+)
+def test_only_what_the_host_code_fixes_is_taken_from_it(old, new, groups, local):
+    found = host_launch(ADD.replace(old, new), SimpleNamespace(name="add", parameters=[]))
+    assert (found.groups, found.local) == (groups, local)
 
 
 def test_only_a_launch_file_that_runs_the_program_is_used(tmp_path):

@@ -150,7 +150,7 @@ _TEMPLATES: Templates = {
     # Simulating.
     problems.SimulationStopped: "{kernel}: {reason}",
     problems.LaunchGuessed: (
-        "The launch's sizes and values are a guess, from what the kernel does. What is found may "
+        "The launch's sizes and values are a guess, from the kernel's code. What is found may "
         "be the guess's fault"
     ),
     problems.DispatchesNotRun: "The dispatches after it were not run",

@@ -6,6 +6,7 @@ from math import prod
 from typing import TypeVar
 
 from lanescope.devices.model import load_device
+from lanescope.lessons.guessing.host_launch import HostLaunch
 from lanescope.lessons.guessing.needs import Input, Needs
 from lanescope.sim.job import LocalMemory
 from lanescope.sim.launch import model
@@ -28,6 +29,7 @@ _LARGEST_GROUP = 1024
 _LAYERS = 2  # of an image, along an axis that the launch lacks
 _FORMATS = ("rgba8", "rgba32ui", "rgba32i")
 _MOST_ELEMENTS = 1 << 21
+MOST_TRIED_ITEMS = 1 << 16
 
 
 class Filling:
@@ -49,6 +51,7 @@ class Filling:
     ) -> None:
         self.counts: dict[str, int] = {}  # of the candidates for each choice
         self.keys: set[str] = set()  # that it has filled
+        self.allocated: set[str] = set()  # buffers that have the size that the host code gives
         self._needs, self._reopened, self._choices = needs, reopened, choices or {}
         self._integers = 0  # so far
         given = launch.dispatches[index]
@@ -63,6 +66,15 @@ class Filling:
         self._fill_sizes()
         self.work = work_size(spec, needs)
         self._elements = prod(self.work)
+        host = needs.host
+        self._is_hosts = (
+            _is_small(host)
+            and (spec.groups, spec.local_size) == (host.groups, host.local)
+            and all(
+                spec.arguments.get(name, number) == number or f"args.{name}" in reopened
+                for name, number in host.numbers.items()
+            )
+        )
         if roomy:
             self._elements = min(
                 max(16 * self._elements, (4 * max(*self.work, 16)) ** 2), _MOST_ELEMENTS
@@ -82,11 +94,11 @@ class Filling:
         return candidates[min(self._choices.get(key, 0), len(candidates) - 1)]
 
     def _fill_sizes(self) -> None:
-        spec, needs = self.spec, self._needs
+        spec, needs, host = self.spec, self._needs, self._needs.host
         dimensions, demanded = max(needs.dimensions, 1), needs.entry.local_size
         is_free = "global" in self._reopened
         if self._opens("local"):
-            candidates = list(dict.fromkeys(_group_sizes(needs)))
+            candidates = [host.local] if host.local else list(dict.fromkeys(_group_sizes(needs)))
             if not is_free and spec.global_size:
                 candidates = [each for each in candidates if _divides(each, spec.global_size)]
             spec.local_size = () if demanded else self._choose("local", candidates or [()])
@@ -97,10 +109,13 @@ class Filling:
             spec.global_size, spec.groups = tuple(count * each for each in local), ()
             if spec.program.is_cuda or needs.entry.model != "Kernel":
                 spec.global_size, spec.groups = (), (count,) * dimensions
+            if spec.local_size == host.local and _is_small(host):
+                spec.groups = host.groups
         if self._opens("device"):
             small = load_device(SMALL_DEVICE)
             fits = (
-                prod(local) <= small.max_group_size and needs.local_bytes <= small.max_local_bytes
+                prod(demanded or spec.local_size) <= small.max_group_size
+                and needs.local_bytes <= small.max_local_bytes
             )
             self.launch.device = SMALL_DEVICE if fits and not needs.uses_subgroups else LARGE_DEVICE
 
@@ -125,7 +140,8 @@ class Filling:
         elif not needs.push and "push" in self._reopened:
             spec.push_constants = b""
         if needs.takes_shared and self._opens("shared", not spec.shared_bytes):
-            spec.shared_bytes = self._local_bytes("shared", 4)
+            hosts = needs.host.shared_bytes if spec.local_size == needs.host.local else 0
+            spec.shared_bytes = hosts or self._local_bytes("shared", 4)
         elif not spec.program.is_cuda:
             spec.shared_bytes = 0
 
@@ -147,17 +163,33 @@ class Filling:
             is_new, buffer = name not in launch.buffers, launch.buffers.get(name, BufferSpec())
             if self._opens(f"data.{name}", is_new):
                 is_plain = of.kind == "buffer" or of.type.components > 16
-                buffer = replace(
-                    buffer, contents=model.Series() if is_plain else model.Fill(self.work[0])
-                )
+                contents = self._data(name, of) if is_plain else model.Fill(self.work[0])
+                buffer = replace(buffer, contents=contents)
             if self._opens(f"size.{name}", is_new):
+                shape: Sizes | None
                 shape, size = (
                     ((self._elements,), None) if of.kind == "buffer" else (None, of.type.size)
                 )
+                if count := self._count_allocated(of):
+                    shape = self.work[::-1] if count == prod(self.work) else (count,)
+                    self.allocated.add(name)
                 if isinstance(buffer.contents, model.Values | model.FromFile):
                     shape = size = None
                 buffer = replace(buffer, shape=shape, size_bytes=size)
             launch.buffers[name] = buffer
+
+    def _data(self, name: str, of: Input) -> model.Contents:
+        """Integers may be indices, and a buffer of the host's size does not grow to suit them."""
+        counts = [count for each in self._needs.inputs if (count := self._count_allocated(each))]
+        if not counts or of.type.kind != "int":
+            return model.Series()
+        indices = model.Random(0, min(*counts, 1 << of.type.bits - 1))
+        candidates: list[model.Contents] = [model.Series(), indices]
+        return self._choose(f"data.{name}", candidates)
+
+    def _count_allocated(self, of: Input) -> int:
+        size = self._needs.host.buffer_bytes.get(of.names[0], 0) if self._is_hosts else 0
+        return size // max(of.type.size, 1)
 
     def _fill_sampler(self, name: str) -> None:
         if self._opens(f"filter.{name}", name not in self.launch.samplers):
@@ -186,6 +218,8 @@ class Filling:
     def _argument(self, key: str, of: Input) -> model.ArgumentSpec:
         if of.kind == "local":
             return LocalMemory(self._local_bytes(key, max(of.type.size, 1)))
+        if self._is_hosts and of.names[0] in self._needs.host.numbers:
+            return self._needs.host.numbers[of.names[0]]
         return self._value(key, of.type)
 
     def _local_bytes(self, key: str, element_bytes: int) -> int:
@@ -211,6 +245,17 @@ def work_size(spec: DispatchSpec, needs: Needs) -> Sizes:
     local = (*(needs.entry.local_size or spec.local_size), 1, 1, 1)
     return (
         spec.global_size or tuple(n * m for n, m in zip(spec.groups, local, strict=False)) or (1,)
+    )
+
+
+def _is_small(host: HostLaunch) -> bool:
+    """Whether all of it can be tried. Of a larger one, only the block's size is taken."""
+    amounts = [*(size // 4 for size in host.buffer_bytes.values()), *host.numbers.values()]
+    is_whole = bool(host.groups and host.local)
+    return (
+        is_whole
+        and prod(host.groups + host.local) <= MOST_TRIED_ITEMS
+        and max(amounts, default=0) <= _MOST_ELEMENTS
     )
 
 

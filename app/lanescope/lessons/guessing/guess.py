@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lanescope.lessons.fields import Section, fields_of, with_dispatch
-from lanescope.lessons.guessing.candidates import SCALE, Filling
+from lanescope.lessons.guessing.candidates import MOST_TRIED_ITEMS, SCALE, Filling
 from lanescope.lessons.guessing.needs import Needs, needs_of
 from lanescope.sim.launch.model import Fill, Launch
 from lanescope.sim.simulator import why_no_core
@@ -26,7 +26,6 @@ from lanescope.trace.table import NONE
 SIZES = frozenset({"global", "groups", "local", "device"})
 _MOST_TRIALS = 80
 _MOST_SECONDS = 4  # of this thread's time, after which the best so far will do
-_MOST_TRIED_ITEMS = 1 << 16
 _BEARING = ("global", "groups", "local", "offset", "args", "push")  # on the other fields
 
 
@@ -91,7 +90,7 @@ def guessed(launch: Launch, guess: Guess, progress: Progress) -> tuple[Launch, G
     if guess.basis == _basis(launch, needs, guess.keys):
         return launch, guess
     first = Filling(launch, 0, needs, guess.keys)
-    if not first.keys or prod(first.work) > _MOST_TRIED_ITEMS:
+    if not first.keys or prod(first.work) > MOST_TRIED_ITEMS:
         keys = frozenset(first.keys)
         return first.launch, Guess(keys, _basis(first.launch, needs, keys))
     flaws, filling, dispatch = _best(launch, needs, guess.keys, progress)
@@ -210,7 +209,7 @@ def _fitted_to(dispatch: Dispatch, filling: Filling) -> Launch:
             launch.images[name] = replace(launch.images[name], contents=None)
         if (buffer := launch.buffers.get(name)) is None:
             continue
-        if f"size.{name}" in filling.keys and buffer.shape:
+        if f"size.{name}" in filling.keys and buffer.shape and name not in filling.allocated:
             used = _bytes_used(dispatch, row)
             reach = int(used[-1]) * buffer.shape[0] // memory.size_bytes + 1 if len(used) else 0
             reach = max(reach, prod(filling.work)) if dispatch.stopped else reach

@@ -3,12 +3,23 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from lanescope.lessons.guessing.host_launch import HostLaunch, host_launch
 from lanescope.sim.launch.binding import resources_of
 from lanescope.spirv.module import SHARED_BYTES, EntryPoint, Instruction, Module
 from lanescope.spirv.types import Type
 
 _OF_THE_GRID = ("GlobalInvocationId", "WorkgroupId", "GlobalLinearId")
 _OF_THE_GROUP = ("LocalInvocationId", "LocalInvocationIndex", "SubgroupLocalInvocationId")
+_OF_A_WARP = (
+    "__shfl",
+    "__ballot",
+    "__any",
+    "__all",
+    "__match",
+    "__reduce",
+    "__syncwarp",
+    "__activemask",
+)
 _PICKS = ("OpCompositeExtract", "OpVectorExtractDynamic")
 
 
@@ -31,13 +42,14 @@ class Needs:
     local_arrays: list[tuple[int, ...]]  # their shapes
     local_bytes: int
     uses_subgroups: bool
+    host: HostLaunch
 
     @property
     def outline(self) -> object:
         """Equal for two kernels that the same launch suits."""
         inputs = [(each.names, each.kind, repr(each.type)) for each in self.inputs]
         sizes = self.entry.local_size, self.dimensions, self.has_groups, self.local_arrays
-        return self.entry.name, inputs, repr(self.push), self.takes_shared, sizes
+        return self.entry.name, inputs, repr(self.push), self.takes_shared, sizes, self.host
 
 
 def needs_of(module: Module, entry: EntryPoint) -> Needs:
@@ -65,8 +77,16 @@ def needs_of(module: Module, entry: EntryPoint) -> Needs:
         any(name in _OF_THE_GRID for name in ids.values()),
         [shape for each in held["Workgroup"] if (shape := _shape(each))],
         sum(each.size for each in held["Workgroup"]),
-        any(each.op.startswith(("OpGroupNonUniform", "OpSubgroup")) for each in code),
+        any(_is_across_lanes(module, each) for each in code),
+        host_launch("\n".join(module.sources.values()), entry) if module.is_cuda else HostLaunch(),
     )
+
+
+def _is_across_lanes(module: Module, instruction: Instruction) -> bool:
+    if instruction.op == "OpFunctionCall" and module.is_cuda:
+        callee = module.functions[instruction.operands[0]]
+        return (callee.imported or callee.name).startswith(_OF_A_WARP)
+    return instruction.op.startswith(("OpGroupNonUniform", "OpSubgroup"))
 
 
 def _inputs(module: Module, entry: EntryPoint, used: set[int]) -> list[Input]:
