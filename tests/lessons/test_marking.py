@@ -38,6 +38,18 @@ HELPER = "kernel void clear(global float *out) { out[0] = 0; }\n"
 SUBMISSIONS = {
     "renamed": ({"sums": "mine", "in,": "src,", "in[": "src[", "out": "dst"}, None),
     "reordered": ({"float *in, global float *out": "float *out, global float *in"}, None),
+    "names swapped": (
+        {
+            "*in, global float *out": "*out, global float *in",
+            "+= in[": "+= out[",
+            "out[row] =": "in[row] =",
+        },
+        None,
+    ),
+    "reordered and renamed": (
+        {"*in, global float *out, int n": "*out, int n, global float *m", "+= in[": "+= m["},
+        None,
+    ),
     "two kernels": ({"kernel void sums": HELPER + "kernel void mine"}, None),
     "backwards": ({"int k = 0; k < n; k++": "int k = n - 1; k >= 0; k--"}, None),
     "vectors": (
@@ -78,13 +90,13 @@ def folder(tmp_path_factory):
 def test_a_class_is_marked_in_order_into_json_csv_and_junit(folder):
     (folder / "=link.cl").symlink_to("reference.cl")
     names = [*(f"{name}.cl" for name in SUBMISSIONS), "=link.cl", "task.toml", "missing.cl"]
-    words = ["mark", "task.toml", *names, "--json", "--csv", "m.csv", "--junit", "m.xml"]
+    words = ["mark", "task.toml", "--json", *names, "--csv", "m.csv", "--junit", "m.xml"]
     rows = json.loads(lanescope(*words, cwd=folder, status=1).stdout)
     kinds = [*(kind for _, kind in SUBMISSIONS.values()), *["not-run"] * 3]
     found = [(each["submission"], (each["evidence"] or {}).get("kind")) for each in rows]
     assert found == list(zip(names, kinds, strict=True))
     assert [each["passed"] for each in rows] == [kind is None for kind in kinds]
-    assert "`out[9]` is " in rows[5]["reason"] and "line 3" in rows[10]["reason"]
+    assert "`out[9]` is " in rows[7]["reason"] and "line 3" in rows[12]["reason"]
     table = list(csv.DictReader((folder / "m.csv").read_text("utf-8-sig").splitlines(True)))
     assert [table[0]["passed"], table[-3]["submission"]] == ["1", "'=link.cl"]
     assert ElementTree.parse(folder / "m.xml").getroot().get("failures") == "14"

@@ -115,7 +115,7 @@ def run_command(words: list[str]) -> int:
         parser = _parser(f"lanescope {name}", COMMANDS[name], f"examples:\n{command.EXAMPLES}")
     else:
         _refuse_unknown_command(words)
-        command = import_module("lanescope.cli.window")
+        name, command = "", import_module("lanescope.cli.window")
         listing = "\n".join(f"  {name:<11} {about}" for name, about in COMMANDS.items())
         parser = _parser(
             "lanescope",
@@ -124,7 +124,10 @@ def run_command(words: list[str]) -> int:
         )
         parser.add_argument("--version", action="version", version=_version())
     command.add_arguments(parser)
-    status: int = command.run(parser.parse_args(words))
+    # Options may stand among these commands' files.
+    has_many = name in ("mark", "merge", "shot", "versions")
+    parse = parser.parse_intermixed_args if has_many else parser.parse_args
+    status: int = command.run(parse(words))
     return status
 
 

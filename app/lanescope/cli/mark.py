@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add, usual = parser.add_argument, MarkOptions()
     add("task", metavar="TASK", help="a launch file, a lesson's file, or a built-in lesson's name")
     about = "a kernel's source, or a lesson that was handed in"
-    add("submissions", nargs="*", type=Path, metavar="SUBMISSION", help=about)
+    add("submissions", nargs="*", default=[], type=Path, metavar="SUBMISSION", help=about)
     add_json(parser)
     add("--csv", type=other_output, metavar="FILE", help="write a table for a spreadsheet")
     add("--junit", type=other_output, metavar="FILE", help="write JUnit XML")

@@ -39,20 +39,28 @@ def read_submission(path: Path) -> Submitted:
     return Submitted(path.name, read_bytes(path, MOST_SOURCE_BYTES))
 
 
-def with_submission(reference: Launch, source: Submitted) -> tuple[Launch, dict[str, Buffer]]:
-    """It replaces the first dispatch's program. The buffers have the reference's types."""
+def with_submission(
+    reference: Launch, source: Submitted, *, by_name: bool
+) -> tuple[Launch, dict[str, Buffer]]:
+    """It replaces the first dispatch's program. The buffers have the reference's types.
+
+    With `by_name`, parameters that have the reference's names get those arguments, and the others
+    the rest in order. Without, all go by their place, as the reference's host would give them.
+    """
     binder, program = Binder(reference), reference.dispatches[0].program
     dispatches = []
     for spec in reference.dispatches:
         job = binder.job(spec)
         if spec.program == program:
             module = source.module(reference.build_options, reference.folder, spec.kernel)
-            spec = _rebound(spec, job, source, module)
+            spec = _rebound(spec, job, source, module, by_name)
         dispatches.append(spec)
     return replace(reference, dispatches=dispatches, dumps=[]), binder.buffers
 
 
-def _rebound(spec: DispatchSpec, job: Job, source: Submitted, module: Module) -> DispatchSpec:
+def _rebound(
+    spec: DispatchSpec, job: Job, source: Submitted, module: Module, by_name: bool
+) -> DispatchSpec:
     ours = job.module.entry_point(job.kernel)
     theirs = _counterpart(ours, job.module, module)
     if ours.model != theirs.model:
@@ -67,9 +75,9 @@ def _rebound(spec: DispatchSpec, job: Job, source: Submitted, module: Module) ->
             f"{theirs.name} has {counted(len(their_names), 'parameter')}, and should have "
             f"{len(names)}: {', '.join(names)}"
         )
-    renamed = dict(
-        zip(names, names if set(names) == set(their_names) else their_names, strict=True)
-    )
+    alike = set(names) & set(their_names) if by_name else set()
+    rest = (each for each in their_names if each not in alike)
+    renamed = {name: name if name in alike else next(rest) for name in names}
     others = {name: value for name, value in spec.arguments.items() if name not in names}
     arguments = {renamed[name]: spec.arguments.get(name, name) for name in names}
     return replace(spec, arguments=others | arguments)

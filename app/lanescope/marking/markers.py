@@ -1,5 +1,6 @@
 """Judges one submission at a time, against a launch file or a lesson."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -18,6 +19,7 @@ from lanescope.lessons.reading import is_lesson, read_lesson
 from lanescope.marking.binding import Submitted, read_submission, with_submission
 from lanescope.marking.model import MarkOptions, Result
 from lanescope.sim.comparer.tolerances import Tolerance, tolerance_for
+from lanescope.sim.job import Buffer
 from lanescope.sim.launch.model import Launch
 from lanescope.sim.launch.reading import read_launch
 from lanescope.sim.launch.simulate import simulate
@@ -53,10 +55,11 @@ class _LaunchMarker:
         return tolerance_for(options.rules, options.tolerance, kernel, buffer)
 
     def mark(self, path: Path) -> Result:
-        run = _run_in_place_of(self._reference, read_submission(path))
-        objection = fault_in(run.trace, run.findings, self._options.fail_on)
-        objection = objection or self._solution.wrong_output(run.trace)
-        return _with_cost(Result(path.name, objection), run, self._reference, self._options)
+        return _mark_kernel(path, self._reference, self._objection_to, self._options)
+
+    def _objection_to(self, run: Run) -> Evidence | None:
+        fault = fault_in(run.trace, run.findings, self._options.fail_on)
+        return fault or self._solution.wrong_output(run.trace)
 
 
 class _LessonMarker:
@@ -85,11 +88,12 @@ class _LessonMarker:
         if path.suffix.lower() == ".toml":
             return self._mark_hand_in(path)
         step = self._step_of(self._lesson(path.suffix.lower() == ".cu"))
-        reference = last_run(step)
-        run = _run_in_place_of(reference, read_submission(path))
-        objection = mark(step, "", replace(run, launch=None), first_run(step)).objection
-        objection = objection or fault_in(run.trace, run.findings, self._options.fail_on)
-        return _with_cost(Result(path.name, objection), run, reference, self._options)
+
+        def objection_to(run: Run) -> Evidence | None:
+            objection = mark(step, "", replace(run, launch=None), first_run(step)).objection
+            return objection or fault_in(run.trace, run.findings, self._options.fail_on)
+
+        return _mark_kernel(path, last_run(step), objection_to, self._options)
 
     def _mark_hand_in(self, path: Path) -> Result:
         """It passes if every goal is met unaided, and every question has an answer."""
@@ -146,9 +150,29 @@ def _is_right(step: Step, answer: str) -> bool:
         return False
 
 
-def _run_in_place_of(reference: Run, source: Submitted) -> Run:
+def _mark_kernel(
+    path: Path, reference: Run, judge: Callable[[Run], Evidence | None], options: MarkOptions
+) -> Result:
+    """Names may mislead, as in `(b, a)` for `(a, b)`, and so may places: either reading passes."""
     assert reference.launch is not None
-    launch, buffers = with_submission(reference.launch, source)
+    source = read_submission(path)
+    named, placed = (with_submission(reference.launch, source, by_name=n) for n in (True, False))
+    results, refusals = list[Result](), list[InputError]()
+    for launch, buffers in [placed] if named[0] == placed[0] else [named, placed]:
+        try:
+            run = _run_in_place_of(reference, launch, buffers)
+        except InputError as error:  # such as a number for a pointer
+            refusals.append(error)
+            continue
+        results.append(_with_cost(Result(path.name, judge(run)), run, reference, options))
+        if results[-1].passed:
+            return results[-1]
+    if not results:
+        raise refusals[0]
+    return results[0]
+
+
+def _run_in_place_of(reference: Run, launch: Launch, buffers: dict[str, Buffer]) -> Run:
     if launch.max_steps is None:
         launch.max_steps = max(_STEPS_FOR_EACH * reference.trace.steps.count, _LEAST_STEPS)
     trace = simulate(launch, buffers=buffers)
