@@ -16,6 +16,7 @@ from lanescope.lessons.measures import MEASURES, Run
 from lanescope.lessons.reading import built_in_lessons, read_lesson
 from lanescope.marking.markers import marker_for
 from lanescope.marking.model import MarkOptions
+from lanescope.replay.listing import first_step_with
 from lanescope.sim.launch.reading import read_launch
 from lanescope.spirv import compilers
 from tests.gui import driving
@@ -170,6 +171,36 @@ def test_a_learners_own_solution_counts_and_is_kept(window, qtbot):
     qtbot.mouseClick(window.lesson_tabs.panel.back, LEFT)
     window.context.flush()
     assert "return;" in window.workspace.views["editor"].area.toPlainText()
+
+
+def test_the_cursor_follows_a_steps_access_through_edits_until_it_is_moved(window, qtbot):
+    state, cursor = window.context.lesson, window.context.cursor
+    state.begin(built_in_lessons()[5])
+    window.context.flush()
+    state.go_to(2)
+    window.context.flush()
+    first = cursor.step
+    retype(qtbot, window, "x * 8 + y", "x * 4 + x * 4 + y")
+    assert cursor.step == first_step_with(cursor.dispatch, "m[at] =") > first
+    cursor.move(step=3)
+    retype(qtbot, window, "x * 4 + x * 4", "x * 8")
+    assert cursor.step == 3
+
+
+def test_the_list_keeps_its_own_words_beside_a_cuda_kernel(window):
+    driving.opened(window, SAMPLES / "cuda_mask.lanescope")
+    assert "sixteen work-items" in words_in(window.choose_lesson())
+
+
+def test_a_lesson_that_is_written_for_cuda_is_not_reworded(window, tmp_path):
+    (path := tmp_path / "mine.toml").write_text(
+        'title = "Search"\n[[step]]\ntitle = "One"\ntext = "Take an item from the queue."\n'
+        'launch = { program = "k.cu", source = "__global__ void k() {}", groups = 1 }'
+    )
+    window.opener.open(path)
+    window.context.flush()
+    assert "an item from the queue" in words_in(window.lesson_tabs.panel)
+    assert "warp" in window.action["scope"].text()
 
 
 def test_progress_is_kept_without_asking_and_can_be_handed_in(window, qtbot, monkeypatch, tmp_path):

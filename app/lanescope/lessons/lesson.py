@@ -126,6 +126,12 @@ class Lesson:
     timed_on: str = ""  # what the steps' times are of
 
     @property
+    def is_written_for_cuda(self) -> bool:
+        """So that its words are CUDA's already. A CUDA version shares OpenCL's text."""
+        starts = (step.start for step in self.steps)
+        return not self.in_cuda and any(isinstance(e, Launch) and e.is_cuda for e in starts)
+
+    @property
     def needs_compiler(self) -> bool:
         launches = [step.start for step in self.steps if isinstance(step.start, Launch)]
         names = (each.program.name for launch in launches for each in launch.dispatches)

@@ -32,6 +32,7 @@ class LessonState:
         self._before: Run | None = None  # what the step began with, once that has run
         self._answer: str | None = None  # to be marked when the run has ended
         self._destination: Change | None = None  # it places the cursor when the run has ended
+        self._placed: tuple[Change, int] | None = None  # what last did so, and at which step
         self._editor.ran.connect(self._ran)
         self._editor.left.connect(self.end)
 
@@ -135,7 +136,7 @@ class LessonState:
     def _enter(self, index: int) -> None:
         self.index, self.notice, self.is_changed = index, "", False
         self._before, self._answer, self._destination = None, None, self.step.first
-        self._has_looked = False
+        self._has_looked, self._placed = False, None
         self._session.tasks.cancel(self)
         assert self.lesson is not None
         self._own_work.is_done |= self.step.is_reading and index == len(self.lesson.steps) - 1
@@ -208,12 +209,20 @@ class LessonState:
             self._session.view_wanted.emit(name)
 
     def _place_cursor(self) -> None:
-        destination, self._destination = self._destination, None
+        """It follows its instruction through edits, until the learner moves it."""
+        asked, self._destination = self._destination, None
+        last, step = self._placed or (None, 0)
+        is_asked = asked is not None and (asked.go_to or asked.focus is not None)
+        destination = asked if is_asked else last if step == self._session.cursor.step else None
+        if destination is None:
+            return
         try:
-            run = with_cursor(self._run(), destination or Change())
+            run = with_cursor(self._run(), destination)
         except InputError as error:
-            self._session.failed.emit(f"The lesson's step {self.index + 1}: {error}")
+            if destination is asked:
+                self._session.failed.emit(f"The lesson's step {self.index + 1}: {error}")
         else:
+            self._placed = destination, run.step
             self._session.cursor.move(step=run.step, lane=run.lane)
 
     def _mark(self) -> None:

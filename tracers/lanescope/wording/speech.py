@@ -5,7 +5,8 @@ of the window and the commands are not: they pass through `spoken` on their way 
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 
 from lanescope.wording.dialects import CUDA, GENERIC
@@ -75,6 +76,17 @@ def speak(speech: Speech) -> bool:
     global _current
     was, _current = _current, speech
     return speech.is_cuda != was.is_cuda
+
+
+@contextmanager
+def as_written() -> Iterator[None]:
+    """For text that is not ours to reword, or is not about the open kernel."""
+    was = _current
+    speak(Speech())
+    try:
+        yield
+    finally:
+        speak(was)
 
 
 def spoken(text: str) -> str:

@@ -25,6 +25,7 @@ from lanescope.lessons.progress import steps_done
 from lanescope.lessons.reading import built_in_lessons, read_lesson
 from lanescope.spirv.compilers import find_opencl_compiler
 from lanescope.system import how_to_install_compiler
+from lanescope.wording.speech import as_written
 from lanescope.wording.units import counted
 
 _ABOUT = (
@@ -58,7 +59,9 @@ class LessonChooser(QDialog):
         self.in_cuda: dict[str, Button] = {}  # by the lesson's title
         self._lacks_compiler = find_opencl_compiler() is None
         for number, lesson in enumerate(built_in_lessons(), 1):
-            self.entries.append(_Entry(self._line(number, lesson), partial(self._choose, lesson)))
+            with as_written():
+                line = self._line(number, lesson)
+            self.entries.append(_Entry(line, partial(self._choose, lesson)))
         scroller = Scroller()
         scroller.fill(column(*self.entries, STRETCH, spacing=0))
         heading = column(label("Lessons", "title"), label(_ABOUT, "muted", wrap=True), spacing=3)

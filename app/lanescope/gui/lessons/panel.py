@@ -1,6 +1,7 @@
 """A lesson's current step: what it says, what it asks, and how the answer was marked."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
@@ -24,7 +25,9 @@ from lanescope.gui.widgets import (
     prose,
     row,
 )
+from lanescope.lessons.lesson import Lesson
 from lanescope.lessons.marking import Mark
+from lanescope.wording.speech import as_written
 
 _GOAL_MARKS = {
     True: ("check-circle", "good"),
@@ -87,16 +90,19 @@ class LessonPanel(QWidget):
         (onward or answer or self._submit_button).setFocus()
 
     def _fill(self) -> None:
+        if (lesson := self._state.lesson) is not None:
+            with as_written() if lesson.is_written_for_cuda else nullcontext():
+                self._fill_with(lesson)
+
+    def _fill_with(self, lesson: Lesson) -> None:
         state = self._state
-        if state.lesson is None:
-            return
         step, mark = state.step, state.marks.get(state.index)
-        if self._shown_step != (shown := (state.lesson.path, state.index)):
+        if self._shown_step != (shown := (lesson.path, state.index)):
             self._shown_step, self._answer, self._shows_hint = shown, "", False
         if self._scroller.isAncestorOf(self.window().focusWidget() or self):
             self.setFocus()  # or it would fall to whatever comes next in the window
         self.buttons, self.choices, self.entry = {}, {}, None
-        heading = label(state.lesson.title.upper(), "heading", wrap=True)
+        heading = label(lesson.title.upper(), "heading", wrap=True)
         layout = column(
             column(heading, label(step.title, "title", wrap=True), spacing=2), spacing=10
         )
@@ -115,7 +121,7 @@ class LessonPanel(QWidget):
         if mark or self._shows_hint or state.notice:
             QTimer.singleShot(0, self, self._scroll_to_end)
 
-        count = len(state.lesson.steps)
+        count = len(lesson.steps)
         self._progress.setText(f"Step {state.index + 1} of {count}")
         self._tick.setVisible(state.is_done(state.index))
         self.back.setEnabled(state.index > 0)

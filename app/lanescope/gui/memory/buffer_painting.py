@@ -20,6 +20,7 @@ from lanescope.trace.arrays import Ints
 from lanescope.trace.lanes import Space
 from lanescope.trace.model import Trace
 from lanescope.trace.scalars import shape_in_structs
+from lanescope.wording.speech import spoken
 
 _MOST_FRESH = 2000  # boxes
 
@@ -79,7 +80,8 @@ def notes_on(grid: BufferGrid) -> list[str]:
     if layout.space == Space.LOCAL:
         group = layout.region.group
         whose, short = f"local to work-group {group:,}", f"local, group {group:,}"
-    return [f"{sizes} {kind}, {whose}{scale}", short + scale, short, layout.space.value]
+    alone = spoken(f"{layout.space} memory").removesuffix(" memory")
+    return [f"{sizes} {kind}, {whose}{scale}", short + scale, short, alone]
 
 
 def type_name(layout: Layout) -> str:

@@ -164,7 +164,7 @@ class MemoryCanvas(Canvas):
             rows = [
                 ("Holds", notes_on(grid)[0]),
                 ("Size", size(layout.size_bytes)),
-                ("Space", layout.space.value),
+                ("Space", f"{layout.space} memory"),
             ]
             hint = "Click to see it alone" if len(self.grids) > 1 else "Click to see all"
             click = partial(self.title_clicked.emit, layout.region)
