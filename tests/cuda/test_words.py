@@ -138,6 +138,21 @@ def test_a_setting_has_it_speak_so_of_any_trace(window):  # noqa: F811
     assert "subgroup" in window.action["scope"].text()
 
 
+def test_what_a_view_has_drawn_is_drawn_again_in_the_other_words(window):  # noqa: F811
+    opened(window, SAMPLES / "reduction.lanescope")
+    window.workspace.show_view("lanes")
+    window.context.flush()
+    canvas, pictures = window.workspace.views["lanes"].canvas, []
+    for _ in range(2):
+        pictures.append(canvas.grab().toImage())
+        window.run("cuda_words")
+        window.context.flush()
+        kept = canvas.grab().toImage()
+        canvas.layers.clear()
+        assert kept == canvas.grab().toImage()
+    assert pictures[0] != pictures[1]
+
+
 @pytest.mark.parametrize("schedule", ["lockstep", "by-group"])
 def test_the_commands_speak_cuda_of_a_cuda_trace(tmp_path, capsys, schedule):
     path = str(tmp_path / "faulty.lanescope")

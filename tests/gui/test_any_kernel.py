@@ -100,3 +100,28 @@ def test_find_goes_round_the_matches_and_gives_the_keys_back(window, tmp_path):
     press(window, "Escape")
     assert editor.area.hasFocus() and not editor.area.extraSelections()
     assert not window.context.editor.unsaved
+
+
+def test_each_dispatch_offers_the_kernels_of_its_own_program(window, tmp_path):
+    (tmp_path / "a.cl").write_text("kernel void a(global int *p) { p[0] = 1; }")
+    (tmp_path / "b.cl").write_text("kernel void b(global int *p) { p[0] = 2; }")
+    (tmp_path / "two.toml").write_text(
+        'global = 1\nbuffers.p = { type = "int", count = 1 }\n'
+        '[[dispatch]]\nprogram = "a.cl"\n[[dispatch]]\nprogram = "b.cl"'
+    )
+    opened(window, tmp_path / "two.toml")
+    box = view(window, "editor").program.kernel
+    for index, name in ((1, "b"), (0, "a")):
+        window.context.editor.choose_dispatch(index)
+        window.context.flush()
+        assert [box.itemText(n) for n in range(box.count())] == [name]
+
+
+def test_text_that_qt_respells_is_not_put_in_again_at_each_change(window, tmp_path):
+    (tmp_path / "k.cl").write_bytes(f"{TILES}// a\u2028b\xa0c\r\n".encode())
+    opened(window, tmp_path / "k.cl")
+    editor = view(window, "editor")
+    editor.area.go_to_line(3)
+    rerun(window)
+    assert editor.area.textCursor().blockNumber() == 2
+    assert not editor.area.document().isUndoAvailable()

@@ -158,4 +158,4 @@ def test_a_version_that_fails_names_its_file_and_leaves_the_others(window, tmp_p
     (tmp_path / "bad.toml").write_text("program = 3")
     page.add_files([tmp_path / "bad.toml"])
     window.context.flush()
-    assert "bad.toml" in window.banner.text.text() and len(page.state.shown) == 1
+    assert window.banner.text.text().count("bad.toml") == 1 and len(page.state.shown) == 1

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import threading
 from itertools import groupby
 
 import pytest
@@ -108,6 +109,22 @@ def test_an_edit_runs_when_it_is_due_and_another_trace_ends_the_editing(session)
     assert session.trace.dispatches[0].geometry.item_count == 3 and not editor.is_waiting
     session.open(open_trace(FAULTY))
     assert editor.launch is None and not editor.has_edits
+
+
+def test_a_cancelled_run_leaves_nothing_behind(session, monkeypatch):
+    editor, left = EditorSession(session), threading.Event()
+
+    def slow_kernels(launch, index):
+        assert left.wait(30)
+        return ["stale"]
+
+    monkeypatch.setattr("lanescope.session.editor.kernels_of", slow_kernels)
+    editor.open(built_in_lessons()[0].steps[1].start)
+    session.open(open_trace(FAULTY))
+    left.set()
+    session.tasks.wait()
+    session.tasks.close()  # which waits for the cancelled one too
+    assert editor.kernels == []
 
 
 def test_a_lessons_choice_is_marked(session):

@@ -36,6 +36,7 @@ class _Run(NamedTuple):
     guess: Guess | None
     trace: Trace
     outcome: "Outcome"
+    seconds: float
 
 
 class EditorSession:
@@ -55,7 +56,7 @@ class EditorSession:
         self.launch: Launch | None = launch
         self.index = 0  # of the dispatch that the controls show
         self.guess: Guess | None = None  # None in a lesson, whose launch is the teacher's
-        self.kernels: list[str] = []  # of the program, when it last built
+        self.kernels: list[str] = []  # of that dispatch's program, when it last built
         self.path: Path | None = None  # where it was saved
         self.unsaved = False
         self.typed: dict[str, str] = {}  # by field: text that is not in the launch yet
@@ -67,6 +68,7 @@ class EditorSession:
         self._is_quick = True
         self._is_due = False  # an edit waits for a pause in the typing
         self._session.tasks.cancel(self)
+        self._session.tasks.cancel((self, "kernels"))
 
     def open(self, launch: Launch, guess: Guess | None = None, *, unsaved: bool = False) -> None:
         """Starts to edit a launch, and runs it."""
@@ -83,14 +85,17 @@ class EditorSession:
         self.hardware.start(loaded.launch)
         self._trace, self.guess, self.index = loaded.trace, loaded.guess, loaded.dispatch
         self.error, self.is_stale = loaded.error, bool(loaded.error)
-        launch, tasks = loaded.launch, self._session.tasks
+        self._list_kernels(loaded.launch)
+        if not loaded.error:
+            tasks = self._session.tasks
+            tasks.start("Summing up", lambda _: _outcome(loaded.trace, ""), self._note, key=self)
+        self.changed.emit()
 
-        def work(_: Progress) -> "Outcome | None":
-            with suppress(InputError):
-                self.kernels = kernels_of(launch, loaded.dispatch)
-            return None if loaded.error else _outcome(loaded.trace, "")
-
-        tasks.start("Summing up", work, self._note, key=self)
+    def choose_dispatch(self, index: int) -> None:
+        """Turns the controls to another dispatch, unless what was typed cannot be applied."""
+        if self.apply_typed() and self.launch is not None and index != self.index:
+            self.index, self.kernels = index, []
+            self._list_kernels(self.launch)
         self.changed.emit()
 
     def guess_again(self) -> None:
@@ -203,25 +208,30 @@ class EditorSession:
         if (launch := self.launch) is None:
             return
         self._is_due = False
-        self.is_stale, change = True, "; ".join(dict.fromkeys(self._changes))
-
-        guess, index = self.guess, self.index
+        self.is_stale = True
+        guess, index, changes = self.guess, self.index, list(self._changes)
+        kernels: list[str] = []  # a program that builds has them, even if its run then fails
 
         def work(progress: Progress) -> _Run:
             started = time.monotonic()
-            self.kernels = kernels_of(launch, index)
+            kernels.extend(kernels_of(launch, index))
             whole, made = completed(launch, guess, progress)
             trace = simulated(whole, made, progress)
-            self._is_quick = time.monotonic() - started < _QUICK_SECONDS
-            is_new = change and made and made.matters and whole != launch
-            changes = (
-                "; ".join(dict.fromkeys([*change.split("; "), "another guess"]))
-                if is_new
-                else change
-            )
-            return _Run(whole, made, trace, _outcome(trace, changes))
+            seconds = time.monotonic() - started
+            if changes and made and made.matters and whole != launch:
+                changes.append("another guess")
+            outcome = _outcome(trace, "; ".join(dict.fromkeys(changes)))
+            return _Run(whole, made, trace, outcome, seconds)
 
-        self._session.tasks.start("Simulating", work, self._show, failed=self._fail, key=self)
+        def show(result: _Run) -> None:
+            self._take_kernels(index, kernels)
+            self._show(result)
+
+        def fail(message: str) -> None:
+            self._take_kernels(index, kernels)
+            self._fail(message)
+
+        self._session.tasks.start("Simulating", work, show, failed=fail, key=self)
 
     @property
     def is_running(self) -> bool:
@@ -239,11 +249,31 @@ class EditorSession:
 
         return did_it_help(*self.outcomes[-2:]) if len(self.outcomes) > 1 else ""
 
+    def _list_kernels(self, launch: Launch) -> None:
+        index = self.index
+
+        def work(_: Progress) -> list[str]:
+            with suppress(InputError):  # the run says why it does not build
+                return kernels_of(launch, index)
+            return []
+
+        def show(kernels: list[str]) -> None:
+            self._take_kernels(index, kernels)
+            self.changed.emit()
+
+        self._session.tasks.start("Listing the kernels", work, show, key=(self, "kernels"))
+
+    def _take_kernels(self, index: int, kernels: list[str]) -> None:
+        if kernels and index == self.index:
+            self._session.tasks.cancel((self, "kernels"))  # which may be of an older text
+            self.kernels = kernels
+
     def _show(self, result: _Run) -> None:
         session, cursor = self._session, self._session.cursor
         # A cursor at the end of the last run goes to the end of this one.
         stays = session.trace is self._trace and cursor.step < cursor.step_count and self.outcomes
-        self.launch, self.guess, self._trace, outcome = result
+        self.launch, self.guess, self._trace, outcome, seconds = result
+        self._is_quick = seconds < _QUICK_SECONDS
         self.error, self.is_stale, self._changes = "", False, []
         with cursor.together():
             session.open(self._trace, keep_place=bool(self.outcomes))
@@ -256,9 +286,8 @@ class EditorSession:
         self._note(outcome)
         self.ran.emit()
 
-    def _note(self, outcome: "Outcome | None") -> None:
-        if outcome is not None:
-            self.outcomes = [*self.outcomes[1 - _RUNS_KEPT :], outcome]
+    def _note(self, outcome: "Outcome") -> None:
+        self.outcomes = [*self.outcomes[1 - _RUNS_KEPT :], outcome]
         self.changed.emit()
 
     def _fail(self, message: str) -> None:

@@ -68,7 +68,8 @@ def versions_of(
             trace, commands = _with_lanes(source, device, bool(driver), part_of(own, 0, 2))
             timed = _timed(trace, commands, driver) if driver else {}
         except InputError as error:
-            raise InputError(f"{_origin(source)}: {error}") from error
+            origin = f"{_origin(source)}: "  # with which a file's reader has begun already
+            raise InputError(origin + str(error).removeprefix(origin)) from error
         findings = all_findings(trace, part_of(own, 1, 2))
         for dispatch in filter(None, map(trace.dispatch_of, commands)):
             kernel = kernel_cost(trace, dispatch, findings)

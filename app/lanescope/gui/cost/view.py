@@ -80,6 +80,9 @@ class CostView(View):
         self.scroller.empty()
         self.kernel = self._asked = self._drawn = None
 
+    def restyle(self) -> None:
+        self._drawn = None
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.invalidate()
 
@@ -96,7 +99,7 @@ class CostView(View):
             self._drawn = None
             return
         is_wide = self.width() >= theme().px(_TWO_COLUMNS)
-        shows = self.kernel, self.modes.index, is_wide, self._unfolded, theme()
+        shows = self.kernel, self.modes.index, is_wide, self._unfolded
         if shows != self._drawn:
             self._drawn = shows
             self.scroller.fill(self._page(self.kernel, is_wide))

@@ -60,7 +60,7 @@ class LaunchPage(View):
         self._again.setToolTip(tip("Works out every size and argument from what the kernel does"))
         self._dispatch = QComboBox()
         self._dispatch.setAccessibleName("Dispatch")
-        self._dispatch.activated.connect(self._choose_dispatch)
+        self._dispatch.activated.connect(self._editor.choose_dispatch)
         for control in (self._key, self._accept, self._again, self._dispatch):
             self.controls.addWidget(control)
         self._editor.changed.connect(self.invalidate)
@@ -190,8 +190,3 @@ class LaunchPage(View):
         if device != editor.launch.device_model() or editor.error:
             launch = replace(editor.launch, device=entry if entry in device_names() else device)
             editor.edit(launch, f"hardware {entry}")
-
-    def _choose_dispatch(self, index: int) -> None:
-        if self._editor.apply_typed():
-            self._editor.index = index
-        self._editor.changed.emit()

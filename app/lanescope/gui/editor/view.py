@@ -32,6 +32,7 @@ class EditorView(View):
         super().__init__(context)
         self._editor = context.editor
         self._is_filling = False  # the text is changing, but not by the user's hand
+        self._source = ""  # as last shown or typed: Qt gives some spaces and breaks back changed
         self._complaint: Complaint | None = None
         self.area = TextArea()
         self.area.textChanged.connect(self._edited)
@@ -82,9 +83,9 @@ class EditorView(View):
         if name != self.area.highlighter.file_name:
             self.area.highlighter.file_name = name
             self.area.setPlainText(text)
-        elif text.replace("\N{NO-BREAK SPACE}", " ") != self.area.toPlainText():  # as Qt gives it
+        elif text != self._source:
             self.area.replace_text(text)
-        self._is_filling = False
+        self._source, self._is_filling = text, False
         self.program.setVisible(self._editor.guess is not None)
         self.program.refresh()
         self._show_state(name)
@@ -92,7 +93,8 @@ class EditorView(View):
     def _edited(self) -> None:
         editor = self._editor
         if editor.launch is not None and not self._is_filling:
-            launch = with_source(editor.launch, self.area.toPlainText(), editor.index)
+            self._source = self.area.toPlainText()
+            launch = with_source(editor.launch, self._source, editor.index)
             name = self.area.highlighter.file_name = launch.dispatches[editor.index].program.name
             delay_ms = _SPIRV_DELAY_MS if name.endswith(".spvasm") else _COMPILER_DELAY_MS
             editor.edit(launch, "the kernel", delay_ms)

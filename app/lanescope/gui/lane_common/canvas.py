@@ -65,6 +65,10 @@ class Canvas(QWidget):
     def drag(self, start: QPointF, point: QPointF, moved: QPointF) -> None:
         """The pointer, pressed at `start`, has just `moved` to `point`."""
 
+    def speak_again(self) -> None:
+        self.layers.clear()
+        self.update()
+
     def focus_next_item(self, way: int) -> None:
         """Puts the next work-item in focus, or with -1, the one before."""
         cursor = self.context.cursor
