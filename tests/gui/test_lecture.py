@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from lanescope.gui.catalogue import Area
-from lanescope.gui.pictures import Still, write_gif
+from lanescope.gui.gif import Still, write_gif
 from lanescope.lessons.outcomes import FIGURES, judgement
 from tests.gui.driving import button, click, opened, press, type_text, words_in
 from tests.gui.lane_views.looking import view

@@ -123,10 +123,8 @@ def _both_ways(stride: Stride, where: str, keys: tuple[str, str]) -> Iterator[Ac
 
 
 def _views() -> Iterator[Action]:
-    keys = "1", "2", "3", "4", "5", "6", "7", "8", "9", "0", "Backspace", "C"
-    lettered = {"grid": 1, "cost": 2}
-    entries = sorted((*VIEWS, *PAGES), key=lambda e: (e.is_occasional, lettered.get(e.name, 0)))
-    for number, entry in enumerate(entries):
+    entries = sorted((*VIEWS, *PAGES), key=lambda each: (not each.key, not each.key.isdigit()))
+    for entry in entries:
 
         def run(on: Targets, name: str = entry.name) -> None:
             on.workspace.show_view(name, focus=True)
@@ -138,7 +136,7 @@ def _views() -> Iterator[Action]:
             f"show_{entry.name}",
             f"Show {entry.title}",
             run,
-            keys[number : number + 1],
+            (entry.key,) if entry.key else (),
             "dock-window",
             VIEW,
             enabled,

@@ -42,35 +42,32 @@ class Entry:
     title: str
     make: type[View]
     area: Area = Area.INSPECTOR
+    key: str = ""  # that shows it
     needs_lanes: bool = False  # a page with no tab while the lane views are put away
     needs_launch: bool = False  # one with no tab unless a launch is being edited
     needs_times: bool = False  # or unless the trace's times are measured
     needs_stacks: bool = False  # or unless it has call stacks
 
-    @property
-    def is_occasional(self) -> bool:
-        return self.needs_launch or self.needs_times or self.needs_stacks
-
 
 VIEWS: tuple[Entry, ...] = (
-    Entry("timeline", "Timeline", TimelineView, Area.TIMELINE),
-    Entry("code", "Code", CodeFaces, Area.CODE),
+    Entry("timeline", "Timeline", TimelineView, Area.TIMELINE, key="1"),
+    Entry("code", "Code", CodeFaces, Area.CODE, key="2"),
     Entry("editor", "Edit", EditorView, Area.CODE, needs_launch=True),
-    Entry("grid", "Grid", GridView, Area.LANES),
-    Entry("lanes", "Lanes", LanesFaces, Area.LANES),
-    Entry("occupancy", "Occupancy", OccupancyFaces, Area.UNDER_CODE),
-    Entry("memory", "Memory", MemoryView, Area.UNDER_LANES),
-    Entry("cost", "Cost", CostView, Area.LANES),
+    Entry("grid", "Grid", GridView, Area.LANES, key="Backspace"),
+    Entry("lanes", "Lanes", LanesFaces, Area.LANES, key="3"),
+    Entry("occupancy", "Occupancy", OccupancyFaces, Area.UNDER_CODE, key="4"),
+    Entry("memory", "Memory", MemoryView, Area.UNDER_LANES, key="5"),
+    Entry("cost", "Cost", CostView, Area.LANES, key="C"),
 )
 
 PAGES: tuple[Entry, ...] = (
-    Entry("details", "Details", DetailsPage),
-    Entry("values", "Values", ValuesPage, needs_lanes=True),
-    Entry("writes", "Writes", WritesPage, needs_lanes=True),
-    Entry("origin", "Origin", OriginPage, needs_lanes=True),
+    Entry("details", "Details", DetailsPage, key="6"),
+    Entry("values", "Values", ValuesPage, needs_lanes=True, key="7"),
+    Entry("writes", "Writes", WritesPage, needs_lanes=True, key="8"),
+    Entry("origin", "Origin", OriginPage, needs_lanes=True, key="9"),
     Entry("time", "Where the time goes", TimeView, Area.TIME, needs_times=True),
     Entry("host", "Host code", HostView, Area.TABLES, needs_stacks=True),
-    Entry("kernels", "Kernels", KernelsPage, Area.TABLES),
+    Entry("kernels", "Kernels", KernelsPage, Area.TABLES, key="0"),
     Entry("launch", "Launch", LaunchPage, needs_launch=True),
     Entry("runs", "Runs", RunsPage, needs_launch=True),
 )

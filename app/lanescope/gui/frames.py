@@ -6,7 +6,8 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QWidget
 
-from lanescope.gui.pictures import Still, picture_of
+from lanescope.gui.gif import Still
+from lanescope.gui.pictures import picture_of
 from lanescope.gui.theme import theme
 from lanescope.replay.cursor import Cursor
 

@@ -10,7 +10,8 @@ from lanescope.gui.catalogue import Entry
 from lanescope.gui.frame.errors import ErrorReporter
 from lanescope.gui.frame.go_to import destinations
 from lanescope.gui.frames import still_of
-from lanescope.gui.pictures import Still, write_gif, write_picture
+from lanescope.gui.gif import Still, write_gif
+from lanescope.gui.pictures import write_picture
 from lanescope.gui.view import View
 from lanescope.gui.widgets import Segments
 from lanescope.gui.window import MainWindow

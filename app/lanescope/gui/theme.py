@@ -57,6 +57,10 @@ class Theme:
     def metrics(self, size: float = 13, *, bold: bool = False, mono: bool = False) -> QFontMetrics:
         return QFontMetrics(_font(self.px(size), bold, mono))
 
+    def character_width(self, size: float) -> float:
+        """In the font of code. It need not be whole pixels."""
+        return self.metrics(size, mono=True).horizontalAdvance("0" * 100) / 100
+
     def icon(self, name: str, colour: QColor | None = None, outlined: bool = False) -> QIcon:
         """A Material Design icon, such as 'play' or 'memory'; 'play mirrored' faces left."""
         name, _, mirrored = name.partition(" ")
@@ -83,7 +87,8 @@ class Theme:
         return (self.accent, self.warning)[side]
 
     def severity_colour(self, severity: str) -> QColor:
-        return {"error": self.error, "warning": self.warning}.get(severity, self.accent)
+        colour: QColor = getattr(self, SEVERITY_COLOURS[severity])
+        return colour
 
     def heat_table(self) -> NDArray[np.uint8]:
         """256 rows of red, green and blue along `heat`."""

@@ -93,9 +93,13 @@ class Pane(ScrollingCanvas):
         self._edges = Edges(*accumulate((px(8), number, figure, *shares, px(18))))
         left, top = self._edges.finding, px(16)
         space = self.width() - 8 - left
-        sizes = (size for size in _FONT_SIZES if _character(size) * (self._longest + 1) <= space)
+        sizes = (
+            size
+            for size in _FONT_SIZES
+            if look.character_width(size) * (self._longest + 1) <= space
+        )
         self._font_size = next(sizes, _FONT_SIZES[1])
-        character = _character(self._font_size)
+        character = look.character_width(self._font_size)
         width = None if self.file == NONE else max(int(space // character), 1)
         if width != self._wrapped.width:
             self._wrapped = Wrapped(self._text.lines, width)
@@ -309,8 +313,3 @@ class Pane(ScrollingCanvas):
         if is_cut:
             painter.setPen(look.muted)
             painter.drawText(QPointF(x, y), "…")
-
-
-def _character(font_size: int) -> float:
-    """The width of one, which need not be whole pixels."""
-    return theme().metrics(font_size, mono=True).horizontalAdvance("0" * 100) / 100

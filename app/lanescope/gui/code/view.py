@@ -29,7 +29,7 @@ from lanescope.trace.lanes import Dispatch
 from lanescope.trace.table import NONE
 
 SOURCE, SPIRV, BOTH = range(3)
-_PIXELS_FOR_BOTH = 1000  # pixels across
+_PIXELS_FOR_BOTH = 1000  # of width
 
 
 class CodeView(DetailView):

@@ -19,6 +19,7 @@ from lanescope.gui.dialogs.tolerances import TolerancesDialog
 from lanescope.gui.documents.opener import Opener
 from lanescope.gui.documents.saver import Saver
 from lanescope.gui.panel import Panel
+from lanescope.gui.pictures import write_bytes
 from lanescope.gui.theme import theme
 from lanescope.gui.timeline.tracks import Chart
 from lanescope.gui.view import View
@@ -26,7 +27,6 @@ from lanescope.gui.widgets import column, frame
 from lanescope.replay.address import address_of
 from lanescope.session.loading import NamedTrace, load
 from lanescope.trace.model import Trace
-from lanescope.trace.output import replacing
 from lanescope.trace.progress import Progress, part_of
 from lanescope.trace.table import NONE
 
@@ -107,8 +107,7 @@ class ComparePage(QSplitter):
             return
 
         def write(_: Progress) -> None:
-            with replacing(path) as stream:
-                stream.write(page([shown]).encode(errors="replace"))
+            write_bytes(page([shown]).encode(errors="replace"), path)
 
         self._context.session.write(path, write)
 

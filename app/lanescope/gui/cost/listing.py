@@ -14,6 +14,7 @@ from lanescope.diagnose.cost import sentences
 from lanescope.diagnose.cost.kernel import KernelCost
 from lanescope.diagnose.cost.lines import LineCost
 from lanescope.gui.code.syntax import Coloured, Piece, Role
+from lanescope.gui.code.wrapping import Row, Wrapped
 from lanescope.gui.context import Context
 from lanescope.gui.lane_common.canvas import Canvas, Spot
 from lanescope.gui.lane_common.painting import LEFT, RIGHT, pill, write
@@ -26,6 +27,7 @@ from lanescope.wording.names import short
 from lanescope.wording.units import duration, percentage
 
 _ROW, _GUTTER = 17, 62  # pixels
+_FONT_SIZE, _LEAST_COLUMNS = 11, 12
 _MOST_LINES = 150  # of a longer kernel, only the costliest are listed
 _NEAR = 4  # lines that did not run are kept between two that did, if they are no more than this
 
@@ -146,35 +148,21 @@ class Listing(Canvas):
         return None
 
     def _draw_code(self, painter: QPainter, line: Line, box: QRectF) -> None:
-        px, advance = theme().px, _advance()
-        painter.setFont(theme().font(11, mono=True))
-        for row, (indent, part) in enumerate(self._wrapped(line, self.width())):
+        px, advance = theme().px, theme().character_width(_FONT_SIZE)
+        painter.setFont(theme().font(_FONT_SIZE, mono=True))
+        for index, row in enumerate(self._wrapped(line, self.width())):
             start = 0
             for text, role in line.pieces:
-                low, high = max(start, part.start), min(start + len(text), part.stop)
+                low, high = max(start, row.start), min(start + len(text), row.end)
                 words = text[low - start : high - start] if low < high else ""
                 if words.strip():
-                    column = indent + low - part.start + len(words) - len(words.lstrip())
+                    column = row.column + low - row.start + len(words) - len(words.lstrip())
                     cell = QRectF(px(_GUTTER) + column * advance, 0, 1e4, px(_ROW))
-                    cell.moveTop(box.top() + row * px(_ROW))
+                    cell.moveTop(box.top() + index * px(_ROW))
                     painter.setPen(role.colour())  # not `write`, which puts prose into a dialect
                     painter.drawText(cell, LEFT, words.strip())
                 start += len(text)
 
-    def _wrapped(self, line: Line, width: int) -> list[tuple[int, range]]:
-        """For each row, its indent and the characters that it shows. Rows break at spaces."""
-        text, columns = line.text.rstrip(), max(int((width - theme().px(_GUTTER)) / _advance()), 12)
-        start = len(text) - len(text.lstrip())
-        indent, rows = min(start, columns // 4), list[tuple[int, range]]()
-        while not rows or start < len(text):
-            own = indent + 2 * bool(rows)
-            end = start + columns - own
-            if end < len(text) and (space := text.rfind(" ", start + 1, end + 1)) > 0:
-                end = space
-            rows.append((own, range(start, end)))
-            start = end + text.startswith(" ", end)
-        return rows
-
-
-def _advance() -> float:
-    return theme().metrics(11, mono=True).horizontalAdvance("0" * 100) / 100
+    def _wrapped(self, line: Line, width: int) -> list[Row]:
+        columns = int((width - theme().px(_GUTTER)) / theme().character_width(_FONT_SIZE))
+        return Wrapped([line.text], max(columns, _LEAST_COLUMNS)).rows

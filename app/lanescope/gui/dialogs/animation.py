@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QComboBox, QProgressBar, QSpinBox, QWidget
 from lanescope.gui.context import Context
 from lanescope.gui.dialogs.form import FormDialog
 from lanescope.gui.frames import MAX_FRAMES, frame_steps, still_of
-from lanescope.gui.pictures import Still, write_gif
+from lanescope.gui.gif import Still, write_gif
 from lanescope.gui.widgets import Button
 
 _ABOUT = f"A GIF for slides. A stretch of more than {MAX_FRAMES} steps is sampled evenly."

@@ -11,7 +11,6 @@ from lanescope.gui.describe import command_title
 from lanescope.gui.documents.opener import Opener
 from lanescope.gui.grid.view import opens_on_grid
 from lanescope.gui.settings import Settings
-from lanescope.replay.address import Address
 from lanescope.session.loading import NamedTrace, with_steps
 from lanescope.session.session import Session
 from lanescope.sim.captured.options import ReplayOptions
@@ -70,9 +69,9 @@ class Replayer:
 
     def replay_and_go(self, command: int, own_step: int, lane: int) -> None:
         """For a link into a kernel that has no steps yet."""
-        session = self._session
+        session, address = self._session, self._session.cursor.place.address
 
-        def go(address: Address | None = session.cursor.place.address) -> None:
+        def go() -> None:
             step = session.trace.steps.before(command) + own_step
             session.cursor.jump(step=step, lane=lane, address=address)
             session.view_wanted.emit("lanes")

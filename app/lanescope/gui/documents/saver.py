@@ -16,8 +16,6 @@ from lanescope.gui.view import View
 from lanescope.lessons.lesson import Lesson
 from lanescope.trace.input import read_bytes
 from lanescope.trace.model import Trace
-from lanescope.trace.output import replacing
-from lanescope.trace.progress import Progress
 
 _NATIVE = "Lanescope trace (*.lanescope)"
 _EXPORTS = "JSON for Perfetto (*.json);;CSV for a spreadsheet (*.csv)"
@@ -75,14 +73,8 @@ class Saver:
 
     def copy_lesson(self, lesson: Lesson) -> None:
         path = self.ask_where("Copy the lesson", "Lesson (*.toml)", lesson.path.stem)
-        if path is None:
-            return
-
-        def write(_: Progress) -> None:
-            with replacing(path) as stream:
-                stream.write(read_bytes(lesson.path))
-
-        self._session.write(path, write)
+        if path is not None:
+            self._session.write(path, lambda _: write_bytes(read_bytes(lesson.path), path))
 
     def _export(self, title: str, filters: str, make: Callable[[], Trace], stem: str = "") -> None:
         if (path := self.ask_where(title, filters, stem)) is not None:

@@ -24,6 +24,7 @@ from lanescope.gui.lane_common.painting import (
     choose_format,
     outline,
     write,
+    write_heading,
 )
 from lanescope.gui.lane_common.span import Span, covered_area
 from lanescope.gui.lane_common.tiles import with_gaps
@@ -59,7 +60,7 @@ class GridCanvas(ScrollingCanvas):
         self.errors = Errors()
         self.tiles = map_tiles(Colouring.WORK)
         self.columns, self.rows = Span(), Span()
-        self._zoom = 1.0  # from the size at which the whole sheet fits
+        self._zoom = 1.0  # from the size at which the whole map fits
         self.keys = {
             **zoom_keys(self.zoom),
             **dict.fromkeys(ENTER_KEYS, lambda: self.entered.emit(self.context.cursor.group)),
@@ -216,14 +217,10 @@ class GridCanvas(ScrollingCanvas):
         title = counted(geometry.group_count, "work-group")
         if geometry.group_count not in geometry.groups:
             title = f"{words.sizes(geometry.groups)} work-groups"
-        painter.setFont(look.font(11, bold=True))
-        write(painter, box, look.text, title)
-        box.adjust(painter.fontMetrics().horizontalAdvance(title) + 6, 0, 0, 0)
         parts = [f"of {words.sizes(geometry.local_size)} work-items", "click one to see its lanes"]
         if down * across > 1:
             parts.append(f"a dot is the peak of {down * across:,}")
-        painter.setFont(look.font(11))
-        write(painter, box, look.muted, *(" · ".join(parts[:n]) for n in (3, 2, 1)))
+        write_heading(painter, box, title, *(" · ".join(parts[:n]) for n in (3, 2, 1)))
 
     def _draw_axes(self, painter: QPainter, sheet: Sheet) -> None:
         """Wrapped rows are labelled with their first work-group, and columns with what to add."""

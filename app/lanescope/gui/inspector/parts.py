@@ -29,10 +29,12 @@ from lanescope.trace.model import Trace
 from lanescope.trace.stacks import HostLine
 from lanescope.trace.table import NONE
 from lanescope.wording.hosts import format_host
+from lanescope.wording.phrases import shortened
 
 Part = QWidget | QLayout
 MAX_LINKS = 12
 _MOST_ARGUMENTS = 64
+_LONGEST_NAME = 32
 
 
 def page(icon: Glyph, title: str, beside: Sequence[QWidget | None], *parts: Part) -> QBoxLayout:
@@ -126,7 +128,11 @@ def command_chip(context: Context, command: int, note: str = "") -> QWidget:
     name = command_title(context.trace, command)
     dot = Glyph("square-rounded", context.command_colour(command), 12)
     layout = row(
-        dot, label(_short(name)), label(note or f"#{command}", "small"), spacing=4, margin=2
+        dot,
+        label(shortened(name, _LONGEST_NAME)),
+        label(note or f"#{command}", "small"),
+        spacing=4,
+        margin=2,
     )
     return Clickable(layout, lambda: context.session.select_command(command))
 
@@ -135,16 +141,12 @@ def call_chip(context: Context, call: int, note: str = "") -> QWidget:
     name = call_title(context.trace, call)
     layout = row(
         Glyph("code-parentheses", size=12),
-        label(_short(name)),
+        label(shortened(name, _LONGEST_NAME)),
         label(note, "small"),
         spacing=4,
         margin=2,
     )
     return Clickable(layout, lambda: context.cursor.jump(call=call, command=NONE))
-
-
-def _short(name: str) -> str:
-    return name if len(name) <= 32 else name[:31] + "…"
 
 
 def problem_entry(problem: Problem, go: Callable[[], object] | None = None) -> QWidget:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QStaticText
 
+from lanescope.gui.theme import theme
 from lanescope.wording.speech import spoken
 
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
@@ -73,6 +74,16 @@ def write_elided(painter: QPainter, box: QRectF, colour: QColor, text: str) -> f
     painter.setPen(colour)
     painter.drawText(box, LEFT | Qt.TextFlag.TextSingleLine, shown)
     return metrics.horizontalAdvance(shown)
+
+
+def write_heading(painter: QPainter, box: QRectF, title: str, *notes: str) -> None:
+    """A title, and the first of `notes` that fits after it."""
+    look = theme()
+    painter.setFont(look.font(11, bold=True))
+    write(painter, box, look.text, title)
+    rest = box.adjusted(painter.fontMetrics().horizontalAdvance(spoken(title)) + 6, 0, 0, 0)
+    painter.setFont(look.font(11))
+    write(painter, rest, look.muted, *notes)
 
 
 def choose_format(

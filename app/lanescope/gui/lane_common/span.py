@@ -7,6 +7,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter
 
 from lanescope.gui.lane_common.painting import pill
+from lanescope.gui.lane_common.tiles import GAP
 from lanescope.gui.theme import theme
 from lanescope.trace.arrays import Ints
 
@@ -115,8 +116,14 @@ class Span:
         found = np.floor(self.start + (np.arange(self.pixels) + 0.5) / self.size).astype(np.int64)
         return found[found < self.end]
 
+    def indexes_in(self, fetched: range) -> Ints:
+        """At each pixel, which of the evenly spaced things `fetched` stands for it, or `GAP`."""
+        found = (self.indexes() - fetched.start) // fetched.step
+        found[(found < 0) | (found >= len(fetched))] = GAP
+        return found
+
     def ticks(self, space: float, unit: int = 0, shift: int = 0) -> range:
-        """Things to label, at least `room` pixels apart.
+        """Things to label, at least `space` pixels apart.
 
         Each, plus `shift`, is a round number; or with `unit`, a multiple of it by a power of two.
         """

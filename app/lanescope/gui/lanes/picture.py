@@ -14,7 +14,7 @@ from lanescope.replay.listing import codes_at
 from lanescope.trace.arrays import Bytes, Ints
 from lanescope.trace.lanes import Dispatch
 
-PIXELS_FOR_GAPS = 6  # pixels
+PIXELS_FOR_GAPS = 6
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from lanescope.gui.theme import theme
 from lanescope.replay.listing import codes_at, file_and_line, line_text, opcode
 from lanescope.trace.lanes import Dispatch
 
-_PIXELS_FOR_LINES, _PIXELS_FOR_OPCODES = 2, 44  # pixels of a step
+_PIXELS_FOR_LINES, _PIXELS_FOR_OPCODES = 2, 44  # of a step
 
 
 class LineStrip:

@@ -47,7 +47,8 @@ def _parser() -> MarkdownIt:
 
 def _keep_operator(state: StateInline, silent: bool) -> bool:
     """`__shared__` and `2*i + 3*j` are code, even with no backticks."""
-    before, sign, after = (f" {state.src} "[state.pos + at] for at in range(3))
+    text, at = state.src, state.pos
+    before, sign, after = text[at - 1] if at else " ", text[at], text[at + 1 : at + 2]
     is_product = (before.isalnum() or before in ")]") and (after.isalnum() or after == "(")
     if not (sign == "_" or (sign == "*" and is_product)):
         return False

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtCore import QRectF, QSize
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from lanescope.gui.lane_common.painting import LEFT
 from lanescope.gui.theme import faded, theme
 from lanescope.lessons.lesson import Timed
 from lanescope.wording.units import duration
 
 _NAME, _BAR, _GAP, _FIGURE = 17, 14, 6, 112  # heights, and the width of a bar's words
-_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 
 
 class TimeBars(QWidget):
@@ -36,7 +36,7 @@ class TimeBars(QWidget):
             for each in self.times:
                 painter.setFont(look.font(12, bold=True))
                 painter.setPen(look.text)
-                painter.drawText(QRectF(0, top, self.width(), px(_NAME)), _LEFT, each.name)
+                painter.drawText(QRectF(0, top, self.width(), px(_NAME)), LEFT, each.name)
                 top += px(_NAME)
                 painter.setFont(look.font(11))
                 bars = (each.measured_us, look.accent), (each.modelled_us, faded(look.muted, 0.6))
@@ -45,7 +45,7 @@ class TimeBars(QWidget):
                     painter.fillRect(QRectF(0, top + px(3), length, px(_BAR - 6)), colour)
                     painter.setPen(look.text if colour is look.accent else look.muted)
                     painter.drawText(
-                        QRectF(length + px(5), top, px(_FIGURE), px(_BAR)), _LEFT, caption
+                        QRectF(length + px(5), top, px(_FIGURE), px(_BAR)), LEFT, caption
                     )
                     top += px(_BAR)
                 top += px(_GAP)

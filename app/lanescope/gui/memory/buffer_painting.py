@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QPainter, QPolygonF
 from lanescope.gui.lane_common import words
 from lanescope.gui.lane_common.painting import CENTRE, RIGHT, outline, write, write_elided
 from lanescope.gui.lane_common.span import Span
-from lanescope.gui.lane_common.tiles import GAP, Tiles, with_gaps
+from lanescope.gui.lane_common.tiles import Tiles, with_gaps
 from lanescope.gui.memory import colouring
 from lanescope.gui.memory.buffer_grid import BufferGrid, cells_in_struct
 from lanescope.gui.memory.content import Content
@@ -139,10 +139,8 @@ def _fresh_boxes(grid: BufferGrid) -> list[QRectF]:
 
 
 def _cell_at_each_pixel(span: Span, fetched: range, has_gaps: bool) -> Ints:
-    things = span.indexes()
-    cells = (things - fetched.start) // fetched.step
-    cells[(cells < 0) | (cells >= len(fetched))] = GAP
-    return with_gaps(cells, things) if has_gaps else cells
+    cells = span.indexes_in(fetched)
+    return with_gaps(cells, span.indexes()) if has_gaps else cells
 
 
 def _scale(content: Content) -> str:

@@ -25,7 +25,7 @@ class Row(NamedTuple):
 
 
 class Tinted(QStyledItemDelegate):
-    """A style grid that styles items drops their backgrounds, so this paints them."""
+    """A style sheet that styles items drops their backgrounds, so this paints them."""
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         super().paint(painter, option, index)

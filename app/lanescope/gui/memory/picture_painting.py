@@ -7,7 +7,6 @@ from PySide6.QtGui import QColor, QImage, QPainter
 
 from lanescope.gui.lane_common import words
 from lanescope.gui.lane_common.painting import CENTRE, write
-from lanescope.gui.lane_common.span import Span
 from lanescope.gui.lane_common.tiles import Tiles
 from lanescope.gui.memory import colouring
 from lanescope.gui.memory.buffer_grid import BufferGrid
@@ -32,38 +31,31 @@ def draw_picture(painter: QPainter, grid: BufferGrid, picture: Picture, tiles: T
     sight, area = picture.sight, grid.area
     painter.save()
     painter.setClipRect(area)
-    rows, columns = _patches(grid.rows, sight.rows), _patches(grid.columns, sight.columns)
+    rows, columns = grid.rows.indexes_in(sight.rows), grid.columns.indexes_in(sight.columns)
     if min(grid.rows.size, grid.columns.size) < 1:
         left, top = grid.columns.at(sight.columns.start), grid.rows.at(sight.rows.start)
         right, bottom = grid.columns.at(sight.columns.stop), grid.rows.at(sight.rows.stop)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        painter.drawImage(QRectF(left, top, right - left, bottom - top), image_of(picture.colours))
+        painter.drawImage(QRectF(left, top, right - left, bottom - top), _image_of(picture.colours))
     else:
-        painter.drawImage(area.topLeft(), image_of(spread(picture.colours, rows, columns)))
+        painter.drawImage(area.topLeft(), _image_of(_spread(picture.colours, rows, columns)))
     if picture.marks.any():
         keys = np.zeros(max(MARKS) + 1, np.uint16)
         keys[list(MARKS)] = list(MARKS.values())
-        marks = spread(picture.marks, rows, columns)
-        painter.drawImage(area.topLeft(), image_of(tiles.pixels(keys[marks]) * (marks != 0)))
+        marks = _spread(picture.marks, rows, columns)
+        painter.drawImage(area.topLeft(), _image_of(tiles.pixels(keys[marks]) * (marks != 0)))
     if min(grid.rows.size, grid.columns.size) >= theme().px(_RULED) and sight.rows.step == 1:
         _draw_rules(painter, grid)
         _draw_values(painter, grid, picture)
     painter.restore()
 
 
-def _patches(span: Span, fetched: range) -> Ints:
-    """The patch at each pixel of the screen; -1 for none."""
-    patches = (span.indexes() - fetched.start) // fetched.step
-    patches[(patches < 0) | (patches >= len(fetched))] = -1
-    return patches
-
-
-def spread(layer: NDArray[np.generic], rows: Ints, columns: Ints) -> NDArray[np.uint32]:
+def _spread(layer: NDArray[np.generic], rows: Ints, columns: Ints) -> NDArray[np.uint32]:
     found: NDArray[np.uint32] = np.pad(layer, (0, 1)).take(columns, axis=1).take(rows, axis=0)
     return found
 
 
-def image_of(colours: NDArray[np.uint32]) -> QImage:
+def _image_of(colours: NDArray[np.uint32]) -> QImage:
     """0 is transparent."""
     (height, width), data = colours.shape, np.ascontiguousarray(colours, np.uint32).data
     return QImage(data, width, height, 4 * width, QImage.Format.Format_ARGB32_Premultiplied).copy()

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter
 
-from lanescope.gui.lane_common.painting import RIGHT, write
+from lanescope.gui.lane_common.painting import RIGHT, write, write_heading
 from lanescope.gui.occupancy.frame import Frame
 from lanescope.gui.theme import faded, theme
 from lanescope.replay.lanes import id_limits
@@ -25,14 +25,14 @@ def draw_headings(painter: QPainter, frame: Frame, width: int) -> None:
         parts.insert(0, f"{plan.layout.slots:,} of {dispatch.groups_per_unit:,} slots shown")
     counts = range(len(parts), -1, -1)
     notes = [*(" · ".join([each, *parts[:count]]) for count in counts for each in units), full]
-    _draw_heading(painter, QRectF(10, 0, left - 18, height), device_of(dispatch).name[:16], *notes)
+    write_heading(painter, QRectF(10, 0, left - 18, height), device_of(dispatch).name[:16], *notes)
 
     sizes = " × ".join(f"{size:,}" for size in geometry.global_size[: len(id_limits(geometry))])
     if plan.items.share > 1:
         sizes += f", 1 in {plan.items.share:,}"
     queued = f"{sizes} · {counted(machine.queued_groups, 'group')} queued"
     notes = [f"{queued}, {machine.finished_groups:,} done", queued, sizes]
-    _draw_heading(painter, QRectF(left, 0, width - left - 6, height), "Work-items", *notes)
+    write_heading(painter, QRectF(left, 0, width - left - 6, height), "Work-items", *notes)
 
 
 def draw_unit_outlines(frame: Frame, running: list[bool], painter: QPainter) -> None:
@@ -79,13 +79,3 @@ def draw_unit_labels(painter: QPainter, frame: Frame) -> None:
                     cells.left() - layout.label, cells.top() - 1, layout.label - 2, height
                 )
                 write(painter, label, look.muted, str(group), align=RIGHT)
-
-
-def _draw_heading(painter: QPainter, box: QRectF, title: str, *notes: str) -> None:
-    """A title, and the first of `notes` that fits after it."""
-    look = theme()
-    painter.setFont(look.font(11, bold=True))
-    write(painter, box, look.text, title)
-    box.adjust(painter.fontMetrics().horizontalAdvance(title) + 6, 0, 0, 0)
-    painter.setFont(look.font(11))
-    write(painter, box, look.muted, *notes)

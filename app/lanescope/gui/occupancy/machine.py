@@ -158,7 +158,7 @@ class MachineCanvas(Canvas):
             pill(painter, box, faded(theme().cursor, min(left * 2, 0.6)))
 
     def _point_out(self, painter: QPainter, plan: Plan, lane: int, *, hovered: bool) -> None:
-        """Outlines a work-item and its lane on the floor, and if it is hovered, joins the two."""
+        """Outlines a work-item and its lane in the device, and if it is hovered, joins the two."""
         if not holds_item(plan.dispatch.geometry, lane):
             return
         colour = theme().cursor if hovered else theme().text

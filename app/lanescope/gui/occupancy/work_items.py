@@ -100,10 +100,10 @@ class ItemMap:
         cells = span.indexes() // stride
         ends_group = with_gaps(cells, groups[cells]) == GAP
         if span.size < 5:
-            fits_text = ends_group.sum() * 6 <= len(cells)
-            return np.where(ends_group & fits_text, GAP, cells)
-        fits_text = ends_group.sum() * 12 <= len(cells)
-        return np.where(np.roll(ends_group, 1) & fits_text, GAP, with_gaps(cells, cells))
+            fits_gaps = ends_group.sum() * 6 <= len(cells)
+            return np.where(ends_group & fits_gaps, GAP, cells)
+        fits_gaps = ends_group.sum() * 12 <= len(cells)
+        return np.where(np.roll(ends_group, 1) & fits_gaps, GAP, with_gaps(cells, cells))
 
 
 def _row_length(geometry: Geometry, box: QRectF) -> int:

@@ -75,7 +75,7 @@ class Scale:
         return np.floor(self.start_ns + np.linspace(0, self.span_ns, pixels + 1)).astype(np.int64)
 
     def ticks(self, space: int, origin_ns: int = 0) -> Iterator[tuple[float, str]]:
-        """Round times at least `room` pixels apart, with their labels."""
+        """Round times at least `space` pixels apart, with their labels."""
         start, end = self.start_ns - origin_ns, self.start_ns + self.span_ns - origin_ns
         largest = max(abs(start), abs(end), 1)
         space += 7 * max(math.ceil(math.log10(largest / self.span_ns)) - 1, 0)  # for more digits

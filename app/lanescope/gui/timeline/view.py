@@ -112,9 +112,9 @@ class TimelineView(View):
         self.canvas.restyle()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        is_wide = self.height() >= theme().px(_SLIM_HEIGHT)
-        self.minimap.setVisible(is_wide)
-        self.legend.setVisible(is_wide)
+        is_tall = self.height() >= theme().px(_SLIM_HEIGHT)
+        self.minimap.setVisible(is_tall)
+        self.legend.setVisible(is_tall)
 
     def refresh(self, change: Change) -> None:
         if Change.TRACE in change:

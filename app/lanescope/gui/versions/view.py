@@ -111,31 +111,8 @@ class VersionsView(View):
         for version, colour, difference in zip(
             versions, colours, differences(versions), strict=True
         ):
-            kernel, time_ns = version.kernel, version.time_ns
-            about = tip(f"Modelled on {kernel.device}, {sentences.model_standing(kernel)}")
-            bars = [
-                Bar(
-                    f"modelled on {kernel.device}",
-                    duration(time_ns),
-                    time_ns / longest_ns,
-                    colour,
-                    about,
-                    "",
-                    True,
-                )
-            ]
-            if measured := kernel.measured:
-                share = measured.time_ns / max(longest_measured_ns, 1)
-                about = tip(sentences.measured_time(kernel))
-                bars.append(
-                    Bar(
-                        f"measured on {measured.device}",
-                        duration(measured.time_ns),
-                        share,
-                        colour,
-                        about,
-                    )
-                )
+            kernel = version.kernel
+            bars = _time_bars(version, colour, longest_ns, longest_measured_ns)
             parts: list[Part] = [self._name(version, colour), Bars(self.context, bars)]
             if doubts := sentences.doubts(kernel):
                 parts.append(paragraph(doubts, "error"))
@@ -239,21 +216,31 @@ class VersionsView(View):
         self.finding_wanted.emit(version, finding)
 
 
+def _time_bars(
+    version: Version, colour: QColor, longest_ns: float, longest_measured_ns: float
+) -> list[Bar]:
+    kernel, time_ns = version.kernel, version.time_ns
+    title = f"modelled on {kernel.device}"
+    about = tip(f"Modelled on {kernel.device}, {sentences.model_standing(kernel)}")
+    bars = [Bar(title, duration(time_ns), time_ns / longest_ns, colour, about, is_chief=True)]
+    if measured := kernel.measured:
+        title, about = f"measured on {measured.device}", tip(sentences.measured_time(kernel))
+        share = measured.time_ns / max(longest_measured_ns, 1)
+        bars.append(Bar(title, duration(measured.time_ns), share, colour, about))
+    return bars
+
+
 def _reasons(difference: Difference | None) -> list[QWidget]:
     if difference is None:
         return []
     ratio = round(difference.speedup or 1, 2)
-    role = (
-        "muted"
-        if ratio == 1 or difference.after.kernel.errors
-        else "good"
-        if ratio > 1
-        else "error"
-    )
-    parts = [label(sentences.verdict(difference), role, wrap=True)]
+    role = "good" if ratio > 1 else "error"
+    if ratio == 1 or difference.after.kernel.errors:
+        role = "muted"
+    parts: list[QWidget] = [label(sentences.verdict(difference), role, wrap=True)]
     if why := _UNIT.sub("\N{NO-BREAK SPACE}", sentences.reason(difference)):
         parts.append(label(why, "note", wrap=True))
-    return [*parts]
+    return parts
 
 
 def _columns(cells: Sequence[Part]) -> QLayout:
