@@ -1,14 +1,35 @@
 """A stranger's trace stays text in the window."""
 
-import pytest
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QTextDocument
-from PySide6.QtWidgets import QAbstractItemView, QLabel, QWidget
+import random
+from contextlib import suppress
+from itertools import product
+from unittest.mock import patch
+from xml.etree import ElementTree
 
+import pytest
+from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtGui import QHelpEvent, QTextDocument
+from PySide6.QtWidgets import QAbstractItemView, QApplication, QLabel, QToolTip, QWidget
+
+from lanescope.cli.main import main
 from lanescope.gui.describe import command_tip
 from lanescope.gui.widgets import prose
+from lanescope.session.gathering import Source, versions_of
+from lanescope.trace.errors import InputError
+from lanescope.trace.file import save_trace
 from tests.gui.driving import opened
-from tests.sturdy.hostile import MARKUP, hostile_trace
+from tests.sturdy import damage_v2
+from tests.sturdy.hostile import HOSTILE, MARKUP, hostile_trace
+
+
+def tips_in(view):
+    """What is shown as the pointer rests here and there."""
+    with patch.object(QToolTip, "showText") as show:
+        for widget in filter(QWidget.isVisible, view.findChildren(QWidget)):
+            for x, y in product(range(9, widget.width(), 90), range(9, widget.height(), 25)):
+                point = QPoint(x, y)
+                QApplication.sendEvent(widget, QHelpEvent(QEvent.Type.ToolTip, point, point))
+    return [call.args[1] for call in show.call_args_list]
 
 
 def markup_in(window):
@@ -23,7 +44,7 @@ def markup_in(window):
                 yield model.index(0, column).data(Qt.ItemDataRole.ToolTipRole) or ""
 
 
-@pytest.mark.parametrize("name", ["opencl", "simulated"])
+@pytest.mark.parametrize("name", ["opencl", "simulated", "v2/replayed", "v2/cuda", "v2/rerun"])
 def test_no_label_or_tooltip_obeys_a_trace(window, name):
     cursor = opened(window, hostile_trace(name))
     cursor.move(step=window.context.trace.steps.count // 2)
@@ -32,8 +53,36 @@ def test_no_label_or_tooltip_obeys_a_trace(window, name):
         window.workspace.show_view(view)
         window.context.flush()
         texts += markup_in(window)
+        texts += tips_in(window.workspace.views[view])
     assert any("&lt;img" in text for text in texts)
     assert not [text for text in texts if MARKUP in text]
+
+
+def test_nor_do_versions_side_by_side(window):
+    trace = hostile_trace("v2/cuda")
+    window.versions_page.state.show(versions_of([Source(trace, HOSTILE), Source(trace)], None))
+    window.context.flush()
+    texts = tips_in(window.versions_page.view)
+    texts += [each.toolTip() for each in window.versions_page.view.findChildren(QWidget)]
+    assert any("&lt;img" in text for text in texts)
+    assert not [text for text in texts if MARKUP in text]
+
+
+@pytest.mark.parametrize("view", ["window", "cost", "versions"])
+def test_an_svg_holds_its_text_as_text(qtbot, tmp_path, view):
+    save_trace(hostile_trace("v2/cuda"), path := tmp_path / "t.lanescope")
+    assert main(["shot", str(path), "--view", view, "-o", str(tmp_path / "a.svg")]) == 0
+    parts = list(ElementTree.parse(tmp_path / "a.svg").iter())
+    assert any("<img" in (each.text or "") for each in parts)
+    assert not [each for each in parts if each.tag.endswith(("img", "script", "foreignObject"))]
+    links = [value for each in parts for name, value in each.items() if name.endswith("href")]
+    assert all(link.startswith(("data:image/", "#")) for link in links)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_damaged_trace_is_drawn_or_refused(qtbot, tmp_path, seed):
+    with suppress(InputError):
+        damage_v2.views(random.Random(seed), tmp_path)
 
 
 def test_prose_draws_code_and_obeys_nothing_else(qtbot):

@@ -68,8 +68,7 @@ def rocprof_event(name, begin_ns, length_ns, pid, tid, origin_ns, **args):
     return event(name, str(ts), str(dur), str(tid), str(pid)) | {"args": texts}
 
 
-@pytest.mark.parametrize("origin_ns", [0, 5_000_000_000_000])
-def test_rocprof(tmp_path, origin_ns):
+def rocprof_events(origin_ns):
     labels = {2: "CPU HIP API", 1: "COPY", 6: "GPU0"}
     events = [{}, *(meta("process_name", pid, name=name) for pid, name in labels.items())]
     sizes = "numBlocks({z(1)y(1)x(2}) dimBlocks({z(1)y(1)x(256}) sharedMemBytes(0)"
@@ -90,7 +89,12 @@ def test_rocprof(tmp_path, origin_ns):
             flow | {"ph": "s", "pid": 2, "tid": 77, "ts": (ns - origin_ns) // 1000 + 4},
             flow | {"ph": "t", "pid": pid, "tid": stream, "ts": (ns + 15_250 - origin_ns) // 1000},
         ]
-    trace = imported(tmp_path, {"traceEvents": events})
+    return events
+
+
+@pytest.mark.parametrize("origin_ns", [0, 5_000_000_000_000])
+def test_rocprof(tmp_path, origin_ns):
+    trace = imported(tmp_path, {"traceEvents": rocprof_events(origin_ns)})
     assert figures(trace) == {
         "commands": 5,
         "kernels": 4,

@@ -15,10 +15,10 @@ from itertools import count
 from pathlib import Path
 
 from lanescope.trace.errors import InputError
-from tests.sturdy import damage
+from tests.sturdy import damage, damage_v2
 
 MEMORY_BYTES = 4 << 30
-TRIAL_SECONDS = 8
+TRIAL_SECONDS = 8  # of CPU
 
 
 class TooSlow(BaseException):
@@ -31,7 +31,8 @@ def too_slow(*_):
 
 def main(name, seconds, first=0, *logs):
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
-    signal.signal(signal.SIGALRM, too_slow)
+    signal.signal(signal.SIGPROF, too_slow)
+    trial = (vars(damage) | vars(damage_v2))[name]
     outcomes, end = Counter(), time.monotonic() + float(seconds)
 
     def escaped(kind, error, stack):
@@ -48,16 +49,16 @@ def main(name, seconds, first=0, *logs):
     for seed in count(int(first)):
         if time.monotonic() > end:
             break
-        signal.alarm(TRIAL_SECONDS)
+        signal.setitimer(signal.ITIMER_PROF, TRIAL_SECONDS)
         try:
             with tempfile.TemporaryDirectory() as folder:
-                getattr(damage, name)(random.Random(seed), Path(folder), *map(Path, logs))
+                trial(random.Random(seed), Path(folder), *map(Path, logs))
             outcomes["read"] += 1
         except InputError:
             outcomes["refused"] += 1
         except (Exception, TooSlow):
             escaped(*sys.exc_info())
-    signal.alarm(0)
+    signal.setitimer(signal.ITIMER_PROF, 0)
     read, refused = outcomes.pop("read", 0), outcomes.pop("refused", 0)
     print(f"{name}, to seed {seed}: {read} read, {refused} refused, {outcomes.total()} escaped")
     return bool(outcomes)

@@ -3,21 +3,14 @@
 Each trial takes a `random.Random` and an empty folder. `python -m tests.sturdy` runs many more.
 """
 
-import copy
-import io
 import json
 import re
 import shutil
-import tomllib
-import zipfile
-from contextlib import redirect_stderr, redirect_stdout, suppress
 from functools import cache
 
 import numpy as np
-import tomlkit
 
 from lanescope.capture.reader.folder import read_logs
-from lanescope.cli.main import run_command
 from lanescope.lessons.reading import read_lesson
 from lanescope.sim.launch.model import KernelSource
 from lanescope.sim.launch.reading import read_launch
@@ -26,6 +19,16 @@ from lanescope.trace.errors import InputError
 from lanescope.trace.file import load_trace, save_trace
 from tests.replay.kernels import run, zeros
 from tests.replay.test_structs import moved
+from tests.sturdy.changes import (
+    NUMBERS,
+    changed_somewhere,
+    changed_word,
+    command,
+    damage_toml,
+    damage_trace,
+    read_zip,
+    write_zip,
+)
 from tests.sturdy.instructions import run_made_up
 from tests.support import ROOT, SAMPLES
 
@@ -38,82 +41,13 @@ ELEMENTS = {
     "level_zero": "buffer0[0]",
     "imported": "buffer0[0]",
 }
-NUMBERS = (-(2**63), -(2**31), -2, -1, 0, 1, 2, 3, 7, 64, 255, 2**16, 2**31 - 1, 2**40, 2**63 - 1)
-ODDITIES = ("", "é\0<b>", "/", "float128", "1x", [], [[]], ["a"], {}, {"a": 1}, 0.5, 1e308, True)
-
-
-def changed_somewhere(chance, tree, oddities=ODDITIES):
-    """A copy of parsed JSON or TOML, with one part removed or replaced."""
-    tree = copy.deepcopy(tree)
-    owner, key = chance.choice(list(_places(tree)))
-    if chance.random() < 0.15:
-        del owner[key]
-    elif isinstance(owner[key], int) and chance.random() < 0.8:
-        owner[key] = chance.choice((*NUMBERS, owner[key] + 1, owner[key] - 1))
-    elif isinstance(owner[key], str) and chance.random() < 0.6:
-        owner[key] = changed_word(chance, owner[key])
-    else:
-        owner[key] = chance.choice((*oddities, *NUMBERS[2:6]))
-    return tree
-
-
-def _places(tree):
-    for key in tree if isinstance(tree, dict) else range(min(len(tree), 4)):
-        yield tree, key
-        if isinstance(tree[key], dict | list):
-            yield from _places(tree[key])
-
-
-def changed_word(chance, text):
-    words = re.split(r"([\w%.-]+)", text)
-    at = chance.randrange(len(words)) | 1 if len(words) > 1 else 0
-    alike = [word for word in words[1::2] if word[0] == "".join(words[at : at + 1])[:1]]
-    words[at : at + 1] = [
-        str(chance.choice(chance.choice([NUMBERS, ODDITIES, *[alike or "x"] * 4])))
-    ]
-    return "".join(words)
-
-
-def command(*words):
-    """Runs a command in this process, where a crash is an exception."""
-    quiet = io.StringIO()
-    with redirect_stdout(quiet), redirect_stderr(quiet), suppress(InputError):
-        assert run_command([str(word) for word in words]) in (0, 1)
 
 
 def inconsistent_trace(chance, path):
     """Writes a well-formed file in which one cell or field is wrong. Gives its fixture's name."""
     name = chance.choice([*ELEMENTS, "simulated", "simulated", "replayed"])
-    _damage(chance, FIXTURES / f"{name}.lanescope", path, lambda manifest: (manifest, "trace"))
+    damage_trace(chance, FIXTURES / f"{name}.lanescope", path, lambda manifest: (manifest, "trace"))
     return name
-
-
-def _damage(chance, whole, path, part_of):
-    """`part_of` gives the owner and the key of the part of the manifest to damage."""
-    with zipfile.ZipFile(whole) as archive:
-        members = {member: archive.read(member) for member in archive.namelist()}
-    manifest = json.loads(members["manifest.json"])
-    parent, part = part_of(manifest)
-    if chance.random() < 0.4:
-        parent[part] = changed_somewhere(chance, parent[part], (*ODDITIES, None))
-    else:
-        places = [
-            (owner, key) for owner, key in _places(parent[part]) if str(owner[key]) in members
-        ]
-        owner, key = chance.choice(places)
-        column = np.load(io.BytesIO(members[owner[key]]))
-        if len(column):
-            number = np.array(chance.choice(NUMBERS)).astype(column.dtype)
-            column[chance.choice([0, -1, chance.randrange(len(column)), slice(None)])] = number
-        np.save(stream := io.BytesIO(), column)
-        owner[key], members["changed.npy"] = "changed.npy", stream.getvalue()
-    _write_zip(path, members | {"manifest.json": json.dumps(manifest)})
-
-
-def _write_zip(path, members):
-    with zipfile.ZipFile(path, "w") as archive:
-        for member, contents in members.items():
-            archive.writestr(member, contents)
 
 
 def trace(chance, folder):
@@ -148,7 +82,7 @@ def _summarised(ending):
 
 
 def summary(chance, folder):
-    """The frozen fixtures hold no summary."""
+    """With patches, witnesses and faults."""
     ending = chance.choice(["", "out[40] += 1; a[1] = 2;", "atomic_inc(out + 40); a[i * 99] = 1;"])
     save_trace(_summarised(ending), whole := folder / "whole.lanescope")
 
@@ -156,7 +90,7 @@ def summary(chance, folder):
         dispatches = manifest["trace"]["dispatches"]
         return chance.choice([(dispatches, 0), (dispatches[0], "summary")])
 
-    _damage(chance, whole, path := folder / "damaged.lanescope", part_of)
+    damage_trace(chance, whole, path := folder / "damaged.lanescope", part_of)
     opened = load_trace(path)
     command("report", path, "--json")
     command("list", path, "--json")
@@ -170,37 +104,17 @@ def summary(chance, folder):
 def structs(chance, folder):
     """The frozen fixtures hold no struct."""
     save_trace(moved(), path := folder / "damaged.lanescope")
-    with zipfile.ZipFile(path) as archive:
-        members = {member: archive.read(member) for member in archive.namelist()}
+    members = read_zip(path)
     manifest = json.loads(members["manifest.json"])
     allocations = manifest["trace"]["dispatches"][0]["allocations"]
     memory = chance.choice([each for each in allocations if each["struct"]])
     memory["struct"] = changed_somewhere(chance, memory["struct"])
-    _write_zip(path, members | {"manifest.json": json.dumps(manifest)})
+    write_zip(path, members | {"manifest.json": json.dumps(manifest)})
     load_trace(path)
     command("report", path)
     command("values", path, "--item", "3")
     for element in ("ps[7]", "ps[3].pos.z", "points[1]", "v[63]", "tile[1][2]", "ids[3]"):
         command(chance.choice(["who", "origin"]), path, element, *chance.choice([[], ["--json"]]))
-
-
-def measured(chance, folder, views=()):
-    """The frozen fixtures hold nothing that probes measured."""
-    whole = SAMPLES / "measured_queue_each.lanescope"
-
-    def part_of(manifest):
-        return chance.choice([(manifest["trace"], "measurements")] * 3 + [(manifest, "trace")])
-
-    _damage(chance, whole, path := folder / "damaged.lanescope", part_of)
-    load_trace(path)
-    command("report", path, chance.choice(["--all", "--json"]))
-    command("export", path, "--from", "1ns", "--to", "1s", "-o", folder / "a.lanescope")
-    for view in views:
-        command("shot", path, "--view", view, "--size", "800x500", "-o", folder / "a.png")
-
-
-def measured_window(chance, folder):
-    measured(chance, folder, [chance.choice(["window", "lanes", "occupancy"])])
 
 
 def window(chance, folder):
@@ -210,14 +124,18 @@ def window(chance, folder):
     command("shot", path, "--view", view, "--size", "800x500", "-o", folder / "a.png")
 
 
-def _simulated(launch, folder):
-    """What the simulator makes of anything must open again."""
-    launch.max_steps = 1000
-    save_trace(simulate(launch, output=len), folder / "made.lanescope")
+def load_again(path):
+    """What Lanescope makes of anything must open."""
     try:
-        load_trace(folder / "made.lanescope")
+        load_trace(path)
     except InputError as error:
         raise AssertionError(error) from error
+
+
+def simulated(launch, folder):
+    launch.max_steps = 1000
+    save_trace(simulate(launch, output=len), folder / "made.lanescope")
+    load_again(folder / "made.lanescope")
 
 
 @cache
@@ -228,7 +146,7 @@ def _module():
 def _run_program(name, content, folder, launch=FIXTURES / "launch.toml"):
     launch = read_launch(launch)
     launch.dispatches[0].program = KernelSource(name, content)
-    _simulated(launch, folder)
+    simulated(launch, folder)
 
 
 def spirv_binary(chance, folder):
@@ -264,22 +182,17 @@ def _with_one_damaged(chance, folder, name):
     (folder / "count.cl").write_bytes(source if name == "lesson.toml" else _module().module)
     for each in FIXTURES.glob("*.toml"):
         shutil.copy(each, folder)
-    text = (folder / name).read_text()
-    if chance.random() < 0.2:
-        text = changed_word(chance, text)
-    else:
-        text = tomlkit.dumps(changed_somewhere(chance, tomllib.loads(text)))
-    (folder / name).write_text(text)
+    damage_toml(chance, folder / name)
 
 
 def launch(chance, folder):
     _with_one_damaged(chance, folder, "launch.toml")
-    _simulated(read_launch(folder / "launch.toml"), folder)
+    simulated(read_launch(folder / "launch.toml"), folder)
 
 
 def device(chance, folder):
     _with_one_damaged(chance, folder, "device.toml")
-    _simulated(read_launch(folder / "launch.toml"), folder)
+    simulated(read_launch(folder / "launch.toml"), folder)
 
 
 def lesson(chance, folder):
@@ -300,7 +213,7 @@ def foreign_launch(chance, folder):
     shutil.copy(SAMPLES / "sources" / "fill_idx.spvasm", folder / "fill.spvasm")
     name = chance.choice(list(FOREIGN_LAUNCHES))
     (folder / name).write_text(changed_word(chance, FOREIGN_LAUNCHES[name]))
-    _simulated(read_launch(folder / name), folder)
+    simulated(read_launch(folder / name), folder)
 
 
 def tracer_log(chance, folder, logs):
@@ -318,8 +231,5 @@ def tracer_log(chance, folder, logs):
         content[at : at + 4] = (chance.choice(NUMBERS) % 2**32).to_bytes(4, "little")
     (folder / log.name).write_bytes(content)
     save_trace(read_logs(folder), folder / "made.lanescope")
-    try:
-        load_trace(folder / "made.lanescope")
-    except InputError as error:
-        raise AssertionError(error) from error
+    load_again(folder / "made.lanescope")
     command("report", folder / "made.lanescope")

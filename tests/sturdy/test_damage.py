@@ -7,7 +7,7 @@ from lanescope.capture.options import RecordOptions
 from lanescope.capture.recording import Recording
 from lanescope.trace.errors import InputError
 from tests.capture.support import DRIVER, PROGRAMS, compile_c
-from tests.sturdy import damage
+from tests.sturdy import damage, damage_v2
 
 
 def outcomes(trial, seeds, tmp_path, *more):
@@ -28,18 +28,38 @@ def outcomes(trial, seeds, tmp_path, *more):
         (damage.trace, 16),
         (damage.summary, 16),
         (damage.structs, 10),
-        (damage.measured, 20),
         (damage.spirv_binary, 10),
         (damage.spirv_text, 25),
         (damage.spirv_instruction, 600),
         (damage.launch, 12),
         (damage.foreign_launch, 30),
-        (damage.device, 8),
+        (damage.device, 20),
         (damage.lesson, 30),
+        (damage_v2.recording, 6),
+        (damage_v2.simulation, 6),
+        (damage_v2.measured, 10),
+        (damage_v2.image_launch, 6),
+        (damage_v2.image_file, 12),
+        (damage_v2.cuda_launch, 8),
+        (damage_v2.cost_keys, 5),
+        (damage_v2.cuda_source, 5),
+        (damage_v2.llvm_text, 15),
+        (damage_v2.ptx, 10),
+        (damage_v2.foreign_trace, 20),
+        (damage_v2.baseline, 25),
+        (damage_v2.tolerances, 6),
+        (damage_v2.suite, 10),
+        (damage_v2.lesson_keys, 6),
+        (damage_v2.answers, 8),
     ],
 )
 def test_a_damaged_file_is_read_or_refused(trial, seeds, tmp_path):
     assert set(outcomes(trial, seeds, tmp_path)) == {True, False}
+
+
+@pytest.mark.parametrize(("trial", "seeds"), [(damage_v2.chunks, 1), (damage_v2.progress, 20)])
+def test_damage_that_opening_need_not_see(trial, seeds, tmp_path):
+    assert any(outcomes(trial, seeds, tmp_path))
 
 
 def test_a_damaged_log_gives_a_trace_that_opens(tmp_path):

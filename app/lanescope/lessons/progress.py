@@ -40,10 +40,10 @@ class Work:
 
 class _KeptWork(Struct):
     answer: str
-    tries: int
+    tries: Count
     is_done: bool
     saw_solution: bool
-    cursor: tuple[int, int] | None
+    cursor: tuple[Count, Count] | None
     launches: tuple[str, str]  # as launch files; empty for none
 
 

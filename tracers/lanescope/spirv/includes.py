@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from lanescope.spirv.build_options import parse_build_options
+from lanescope.trace.errors import InputError
 from lanescope.trace.input import decode_source
 
 _DIRECTIVE = re.compile(r'\s*#\s*include\s*(?:"([^"\n]+)"|<([^>\n]+)>)(.*)')
@@ -19,6 +20,7 @@ _READS_A_FILE = re.compile(
     rf"(?:^|[\r\n\ufeff]|\*/)(?:[^\S\r\n]|\0)*(?:#|%:){_GAP}(?:include|import|embed|__include)"
 )
 _LARGEST = 1 << 24
+_MOST_SKIPPED_LINES = 1 << 20
 _Missing = Callable[[str, bool], str]  # text for a header that is not found, and if it was "quoted"
 
 
@@ -112,13 +114,15 @@ def without_comments(source: str) -> str:
 def split_sources(source: str, name: str) -> dict[str, str]:
     """Undoes `inline_includes`: each file's text, with its lines where #line puts them."""
     files: dict[str, list[str]] = {name: []}
-    lines, number = files[name], 1
+    lines, number, room = files[name], 1, len(source) + _MOST_SKIPPED_LINES
     for line in source.split("\n"):
         if directive := _LINE.fullmatch(line):
             number = max(1, int(directive[1]))
             if directive[2] is not None:
                 lines = files.setdefault(directive[2].removeprefix("./"), [])
             continue
+        if (room := room - max(number - len(lines), 0)) < 0:
+            raise InputError("the source's #line directives skip more than a million lines")
         lines += [""] * (number - len(lines))
         lines[number - 1] = line
         number += 1

@@ -1,38 +1,68 @@
 """Runs a compiler's programs, and reads their logs."""
 
+import os
+import re
 import subprocess
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from lanescope.trace.errors import InputError
+from lanescope.wording.units import size
 
 Finished = subprocess.CompletedProcess[bytes]
 
 TIMEOUT_S = 120
+# A few lines of macros can expand without end. Only Linux can set these for another process.
+MEMORY_BYTES, OUTPUT_BYTES = 4 << 30, 256 << 20
+_OUT_OF_MEMORY = re.compile(rb"(?m)^LLVM ERROR: out of memory|^terminate .*bad_alloc")
 
 
 @contextmanager
 def started(command: Sequence[str], folder: Path | None) -> Iterator[Callable[[bytes], Finished]]:
     """Starts a tool, and gives the function that hands it its input and waits for it."""
-    pipe = subprocess.PIPE
-    try:
-        process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder)
-    except OSError as error:
-        raise InputError(f"cannot run {command[0]}: {error.strerror}") from None
+    name = Path(command[0]).name
 
     def finish(given: bytes) -> Finished:
         try:
-            output, log = process.communicate(given, TIMEOUT_S)
+            process.communicate(given, TIMEOUT_S)
         except subprocess.TimeoutExpired:
-            raise InputError(f"{Path(command[0]).name} did not finish in {TIMEOUT_S} s") from None
-        return subprocess.CompletedProcess(command, process.returncode, output, log)
+            raise InputError(f"{name} did not finish in {TIMEOUT_S} s") from None
+        if any(each.seek(0, os.SEEK_END) >= OUTPUT_BYTES for each in (output, log)):
+            raise InputError(f"{name} wrote more than {size(OUTPUT_BYTES)}")
+        output.seek(0)
+        log.seek(0)
+        done = subprocess.CompletedProcess(command, process.returncode, output.read(), log.read())
+        if done.returncode and _OUT_OF_MEMORY.search(done.stderr):
+            raise InputError(f"{name} ran out of memory; it may have {size(MEMORY_BYTES)}")
+        return done
 
-    with process:
+    with ExitStack() as stack:
         try:
-            yield finish
-        finally:
-            process.kill()
+            output, log = (stack.enter_context(TemporaryFile()) for _ in range(2))
+            process = stack.enter_context(
+                subprocess.Popen(
+                    command, stdin=subprocess.PIPE, stdout=output, stderr=log, cwd=folder
+                )
+            )
+        except OSError as error:
+            raise InputError(f"cannot run {command[0]}: {error.strerror}") from None
+        stack.callback(process.kill)
+        _limit(process.pid)
+        yield finish
+
+
+def _limit(pid: int) -> None:
+    if sys.platform == "linux":
+        import resource
+
+        limits = {resource.RLIMIT_AS: MEMORY_BYTES, resource.RLIMIT_FSIZE: OUTPUT_BYTES}
+        for kind, most in (limits | {resource.RLIMIT_CORE: 0}).items():
+            with suppress(OSError):  # It has ended.
+                if not 0 <= resource.prlimit(pid, kind)[0] <= most:
+                    resource.prlimit(pid, kind, (most, most))
 
 
 def run(command: Sequence[str], given: bytes = b"", folder: Path | None = None) -> Finished:

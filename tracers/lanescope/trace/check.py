@@ -28,6 +28,7 @@ from lanescope.trace.captures import Box, Capture, Payload
 from lanescope.trace.check_lanes import check_dispatch
 from lanescope.trace.check_measured import check_measurement
 from lanescope.trace.chunks import stored
+from lanescope.trace.images import Image
 from lanescope.trace.joins import follow
 from lanescope.trace.kernels import ArgumentKind
 from lanescope.trace.model import Trace
@@ -71,7 +72,8 @@ def check_trace(trace: Trace) -> None:
     _check_ranges(trace)
     _check_each(trace, "queues", trace.queues, _check_queue)
     _check_each(trace, "images", trace.images, _check_image)
-    _check_each(trace, "captures", trace.captures, _check_capture)
+    made = {(each.buffer, each.offset_bytes, each.image) for each in trace.images}
+    _check_each(trace, "captures", trace.captures, partial(_check_capture, made=made))
     _check_each(trace, "payloads", trace.payloads, _check_payload)
     _check_each(trace, "host_data", trace.host_data, _check_payload)
     _check_each(trace, "transfer_ends", trace.transfer_ends, _check_payload)
@@ -145,7 +147,7 @@ def _check_image(placed: PlacedImage, trace: Trace) -> None:
         raise ValueError("it does not fit its buffer")
 
 
-def _check_capture(capture: Capture, trace: Trace) -> None:
+def _check_capture(capture: Capture, trace: Trace, made: set[tuple[int, int, Image]]) -> None:
     row_of("command", capture.command, trace.commands)
     for snapshot in capture.snapshots:
         row_of("a snapshot's buffer", snapshot.buffer, trace.buffers)
@@ -163,9 +165,12 @@ def _check_capture(capture: Capture, trace: Trace) -> None:
         within("an argument's local_bytes", argument.local_bytes)
         if argument.image:
             row_of("an image's snapshot", argument.snapshot, capture.snapshots)
-            room = capture.snapshots[argument.snapshot].size_bytes - argument.image.size_bytes
-            if argument.offset_bytes > room:
+            snapshot = capture.snapshots[argument.snapshot]
+            if argument.offset_bytes > snapshot.size_bytes - argument.image.size_bytes:
                 raise ValueError("an image does not fit its snapshot")
+            start = snapshot.offset_bytes + argument.offset_bytes
+            if (snapshot.buffer, start, argument.image) not in made:
+                raise ValueError("an argument's image is none of the trace's images")
 
 
 def _check_box(box: Box, trace: Trace) -> None:

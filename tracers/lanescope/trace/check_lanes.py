@@ -143,6 +143,8 @@ def _check_lists(dispatch: Dispatch) -> None:
             row_of("an image's allocation", argument.allocation, allocations)
             room = allocations[argument.allocation].size_bytes - argument.offset_bytes
             within("the size of an image", argument.image.size_bytes, 0, room)
+            if allocations[argument.allocation].image not in (None, argument.image):
+                raise ValueError(f"the image of {argument.name} is not its allocation's")
     for fault in dispatch.faults:
         row_of("a fault's code", fault.code, dispatch.code)
         row_of("a fault's allocation", fault.allocation, allocations, optional=True)

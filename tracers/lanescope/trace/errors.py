@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+_MOST_LISTED = 30
+
 
 class InputError(Exception):
     """Bad input or use, or output that cannot be written. The message names the cause."""
@@ -12,10 +14,11 @@ class Cancelled(Exception):
 
 
 def did_you_mean(word: str, choices: Sequence[str]) -> str:
-    """The end of a message: the nearest choice, or else all of them."""
+    """The end of a message: the nearest choice, or else a list of them."""
     import difflib
 
     near = difflib.get_close_matches(word, choices, n=1, cutoff=0.75)  # A wrong guess misleads.
     if near:
         return f"; did you mean {near[0]!r}?"
-    return f"; the choices are {', '.join(choices)}" if choices else ""
+    more = f" and {len(choices) - _MOST_LISTED:,} more" if len(choices) > _MOST_LISTED else ""
+    return f"; the choices are {', '.join(choices[:_MOST_LISTED])}{more}" if choices else ""

@@ -123,7 +123,9 @@ def _describe(info: inspect.Type) -> str:
             return f"a whole number from {least} {limit}"
         case inspect.ListType(item_type=item) if not isinstance(item, inspect.AnyType):
             return f"a list, with each item {_describe(item)}"
-    return _WORDS[type(info)]
+        case inspect.TupleType(item_types=items):
+            return f"a list of {len(items)}: {', then '.join(map(_describe, items))}"
+    return _WORDS.get(type(info), "something else")
 
 
 _WORDS: dict[type, str] = {

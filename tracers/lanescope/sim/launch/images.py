@@ -31,6 +31,7 @@ _TYPES = {
     "float32": ChannelType.FLOAT,
     "float64": ChannelType.FLOAT,
 }
+_MOST_PIXELS = 1 << 25  # which 8K has room in. A small file can claim any number.
 _LEAST = {Encoding.UNORM: 0, Encoding.SRGB: 0, Encoding.SNORM: -1}
 
 
@@ -105,16 +106,21 @@ def describe(
 
 def _load_png(path: Path) -> NDArray[Any]:
     """A grey one has one channel, and any other four."""
-    from PIL import Image as Picture
+    from PIL.PngImagePlugin import PngImageFile
 
     content = read_bytes(path, MAX_BUFFER_BYTES)
     try:
-        with Picture.open(io.BytesIO(content), formats=["PNG"]) as picture:
+        with PngImageFile(io.BytesIO(content)) as picture:
+            if picture.width * picture.height > _MOST_PIXELS:
+                raise InputError(
+                    f"{path} has {picture.width:,} by {picture.height:,} pixels, and a PNG may "
+                    f"have {_MOST_PIXELS:,} in all"
+                )
             if picture.mode.startswith("I"):
                 return np.asarray(picture).astype(np.uint16)
             return np.asarray(picture.convert("L" if picture.mode in ("1", "L") else "RGBA"))
-    except (OSError, SyntaxError, ValueError, Picture.DecompressionBombError):
-        raise InputError(f"{path} is not a whole PNG picture, or is too large") from None
+    except (OSError, SyntaxError, ValueError):
+        raise InputError(f"{path} is not a whole PNG picture") from None
 
 
 def _shaped(image: Image, given: NDArray[Any], path: Path) -> NDArray[Any]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from lanescope.spirv import grammar
 from lanescope.spirv.cuda.calls import CudaFunctionWriter
 from lanescope.spirv.llvm.debug import DebugInfo, Place
+from lanescope.spirv.llvm.failures import refusing_odd_text
 from lanescope.spirv.llvm.ir import Function, Global, Unit, Value
 from lanescope.spirv.llvm.pointers import Pointers
 from lanescope.spirv.llvm.simplifying import exit_at_once, simplify
@@ -19,6 +20,7 @@ NAMED_KERNEL = "__lanescope_kernel"
 _MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)((?:.*\\\r?\n)*.*)", re.MULTILINE)
 
 
+@refusing_odd_text()
 def translate(ir: str, places: Sequence[Place], source: str, named: str = "") -> bytes:
     """`source` is the text that clang was given, and `places` says where its lines are from."""
     unit, writer = Unit(ir), Writer()

@@ -4,8 +4,12 @@ import re
 import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
+from lanescope.trace.errors import InputError
+
+_MOST_MEMBERS = 1 << 16
 _TOKEN = re.compile(r'[%@!#$c]?"[^"]*"|[%@!#$]?[-+\w.$]+|<\{|\}>|\S')
 _FLOAT_BITS = {"half": 16, "float": 32, "double": 64}
 _NUMBER = re.compile(r"-?\d.*|true|false")
@@ -38,6 +42,12 @@ class Type(NamedTuple):
     def is_bare(self) -> bool:
         """A pointer as LLVM has it, with no pointee."""
         return self.kind == "pointer" and not self.parts
+
+    def walk(self) -> Iterator["Type"]:
+        """It, and the types within. A few nested structs can hold billions."""
+        yield self
+        for part in self.parts:
+            yield from part.walk()
 
     def of(self, scalar: "Type") -> "Type":
         """A vector of the same length, or for a scalar, the other."""
@@ -174,6 +184,8 @@ class Unit:
     def struct(self, name: str) -> Type:
         if name not in self._types:
             made = _Line(self, self._structs[name]).type()
+            if next(islice(made.walk(), _MOST_MEMBERS, None), None):
+                raise InputError(f"{name[1:]} has over {_MOST_MEMBERS:,} members, with theirs")
             # Not every clang has a half type for this target, so the header keeps its bits.
             self._types[name] = made._replace(
                 name=name, parts=(HALF,) if name == "%struct.__half" else made.parts

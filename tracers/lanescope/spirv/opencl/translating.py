@@ -7,6 +7,7 @@ from functools import cache
 
 from lanescope.spirv import grammar
 from lanescope.spirv.instruction import CannotRun
+from lanescope.spirv.llvm.failures import refusing_odd_text
 from lanescope.spirv.llvm.functions import FunctionWriter
 from lanescope.spirv.llvm.instructions import PLAIN
 from lanescope.spirv.llvm.ir import BYTE, Function, Global, Instruction, Type, Unit, Value
@@ -36,6 +37,7 @@ _FUNCTIONS = {
 }
 
 
+@refusing_odd_text()
 def translate(ir: str) -> bytes:
     unit, writer = Unit(ir, _STORAGES), Writer()
     debug = OpenclDebugInfo(unit, writer, ())
