@@ -140,6 +140,15 @@ def test_two_recordings_differ_by_what_is_behind_their_pointers(captured):
     assert (first.kernel, first.writer.line) == ("reverse", 11)
 
 
+@needs_compiler
+def test_a_variable_that_is_not_the_modules_own_is_reached_by_its_address(captured):
+    """As Level Zero captures a constant, or a variable of a module that was linked."""
+    trace = captured("views")
+    second = trace.captures[1]
+    second.snapshots[second.reached.pop()].variable = "table"
+    assert outcomes(replay(trace).trace) == ["identical"] * 2
+
+
 def test_memory_may_be_freed_while_an_unrelated_kernel_waits(captured):
     (capture,) = captured("freed").captures
     assert buffers(capture) == [2] and capture.snapshots[0].after.view("i4")[0] == 1

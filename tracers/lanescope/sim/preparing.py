@@ -147,11 +147,6 @@ def _attach_program_variables(job: Job, program: Program, rows: dict[Buffer, int
             program.allocations[row] = replace(
                 constant, shape=declared.shape, struct=declared.struct
             )
-    # One that was captured, and that the kernel does not name, can be reached by its address.
-    for buffer in job.program_variables.values():
-        if buffer.address and buffer not in rows:
-            rows[buffer] = len(program.allocations)
-            program.allocations.append(allocation_of(buffer, Space.GLOBAL, "uint8"))
 
 
 def _groups_to_run(job: Job, dispatch: Dispatch) -> Ints:

@@ -124,6 +124,13 @@ class JobMaker:
         local_size = self.local_size(command, entry, global_size)
         # The driver's count holds only for a model of the driver's own device.
         drivers_count = 0 if options.device else int(trace.shapes.registers[shape])
+        own = variables.captured(capture, buffers)
+        # Any other variable, such as a constant or a linked module's, is known only by its address.
+        others = [
+            buffer
+            for row, (snapshot, buffer) in enumerate(zip(capture.snapshots, buffers, strict=True))
+            if snapshot.variable and buffer not in own.values() and row not in capture.reached
+        ]
         job = Job(
             module,
             entry.name,
@@ -133,8 +140,8 @@ class JobMaker:
             sizes_of(trace, command, "offset"),
             int(trace.shapes.dimensions[shape]) or 3,
             arguments,
-            reached=[buffers[row] for row in capture.reached],
-            program_variables=variables.before(command) | variables.captured(capture, buffers),
+            reached=[buffers[row] for row in capture.reached] + others,
+            program_variables=variables.before(command) | own,
             shown_as=shown_names(entry.name),
             schedule=options.schedule,
             seed=options.seed,

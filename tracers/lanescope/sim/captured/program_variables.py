@@ -55,13 +55,13 @@ class ProgramVariables:
         return deepcopy(self._values)
 
     def captured(self, capture: Capture, buffers: list[Buffer]) -> dict[str, Buffer]:
-        """Those of a job's buffers that are snapshots of variables."""
+        """Those of a job's buffers that are snapshots of the module's own variables."""
         module, names = self._module, {}
         for each in self._types:
             exported = module.decoration(each, "LinkageAttributes") or [module.names.get(each)]
             names[exported[0]] = variable_name(module, each)
         pairs = zip(capture.snapshots, buffers, strict=True)
-        return {names.get(s.variable, s.variable): buffer for s, buffer in pairs if s.variable}
+        return {names[s.variable]: buffer for s, buffer in pairs if s.variable in names}
 
     def replayed(self, command: int, values: dict[str, Buffer]) -> None:
         """Takes what a whole and faithful replay left."""

@@ -13,7 +13,7 @@ from lanescope.evidence import refusals
 from lanescope.evidence.kernel_faults import StrayPointer, UnassignedVariable, UnwrittenMemory
 from lanescope.sim import simulator
 from lanescope.sim.captured.addresses import input_words
-from lanescope.sim.job import Job, Pointer
+from lanescope.sim.job import ImageView, Job, Pointer
 from lanescope.trace.captures import Capture
 from lanescope.trace.chunks import writable_copy
 from lanescope.trace.lanes import AccessKind, Batches, CodeKind, Dispatch, Fault, FaultKind, Space
@@ -94,7 +94,7 @@ def _may_be_memory(trace: Trace, capture: Capture, address: int) -> bool:
 
 def _rewind(job: Job, dispatch: Dispatch) -> None:
     """Puts the job's memory back as the dispatch found it."""
-    given = [each.buffer for each in job.arguments if isinstance(each, Pointer)]
+    given = [each.buffer for each in job.arguments if isinstance(each, Pointer | ImageView)]
     shared = (each for each in dispatch.allocations if each.space in (Space.GLOBAL, Space.CONSTANT))
     found = {(each.name, each.buffer, each.buffer_offset): each for each in shared}
     for buffer in (*given, *job.reached, *job.program_variables.values()):

@@ -28,4 +28,5 @@ def _key(dispatch: Dispatch) -> Hashable:
         (dispatch.module, dispatch.kernel, *dispatch.specialisation.items()),
         (dispatch.code.listing_line.tobytes(), dispatch.schedule in (LOCKSTEP, BY_GROUP)),
         *(each.space for each in dispatch.allocations),
+        *((each.image, each.sampler) for each in dispatch.arguments),
     )
